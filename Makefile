@@ -1,0 +1,50 @@
+# make          build/campaignd and build/campaign
+# make demo     a small campaign, start to finish
+# make test     unit and end-to-end tests, plain and under ASan and UBSan
+# docs/development.md lists the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
+
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat
+# The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+SHARED := $(wildcard common/*.c proto/*.c)
+DAEMON := $(wildcard daemon/*/*.c)
+CLIENT := $(wildcard client/*.c)
+
+.PHONY: all clean have-libraries
+all: $(BUILD)/campaignd $(BUILD)/campaign
+
+have-libraries:
+	@tests/packages check build
+
+$(BUILD)/obj/%.o: %.c | have-libraries
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(COMPILE_FLAGS) -MMD -MP -c $< -o $@
+	@sed -n 's|^EMBED_FILE(.*"\(.*\)");|$@: \1|p' $< >>$(@:.o=.d)
+
+$(BUILD)/shared.a: $(call objects,$(SHARED))
+$(BUILD)/daemon.a: $(call objects,$(DAEMON))
+$(BUILD)/%.a:
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/campaignd: $(call objects,$(wildcard daemon/*.c)) $(BUILD)/daemon.a $(BUILD)/shared.a
+$(BUILD)/campaign: $(call objects,$(CLIENT)) $(BUILD)/shared.a
+$(BUILD)/campaignd $(BUILD)/campaign:
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+-include tests/tests.mk
+-include systemd/install.mk

@@ -1,0 +1,70 @@
+/* json.h - cJSON with case-sensitive, NULL-tolerant accessors. A missing or mistyped member reads as absent. */
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include "common/buf.h"
+#include "common/strv.h"
+
+#define JSON_EACH(item, parent) for (cJSON *item = json_first(parent); item; (item) = (item)->next)
+
+static inline void json_drop(cJSON **value)
+{
+	cJSON_Delete(*value);
+}
+
+static inline cJSON *json_first(const cJSON *parent)
+{
+	return parent ? parent->child : NULL;
+}
+
+/* Moves a value out of a scoped variable. */
+static inline cJSON *json_steal(cJSON **place)
+{
+	cJSON *value = *place;
+
+	*place = NULL;
+	return value;
+}
+
+/* Makes cJSON allocate like the rest of the program, so that its results need no NULL checks. */
+void json_init(void);
+
+/* NULL unless `text` is exactly one JSON value. */
+cJSON *json_parse(const char *text);
+void json_print(struct buf *out, const cJSON *value);
+char *json_text(const cJSON *value);
+cJSON *json_copy(const cJSON *value);
+
+/* JSON null reads as NULL too. */
+cJSON *json_get(const cJSON *object, const char *key);
+const char *json_str(const cJSON *object, const char *key);
+double json_num(const cJSON *object, const char *key, double fallback);
+long json_int(const cJSON *object, const char *key, long fallback);
+bool json_bool(const cJSON *object, const char *key);
+long json_count(const cJSON *object, const char *key);
+void json_to_strv(const cJSON *array, struct strv *out);
+cJSON *json_from_strv(const struct strv *list);
+
+/* Setters replace a member of the same name. NULL and NAN are stored as null. json_set owns `value`, and returns it. */
+cJSON *json_set(cJSON *object, const char *key, cJSON *value);
+void json_set_str(cJSON *object, const char *key, const char *text);
+void json_set_num(cJSON *object, const char *key, double number);
+void json_set_int(cJSON *object, const char *key, long number);
+void json_set_bool(cJSON *object, const char *key, bool flag);
+void json_set_seconds(cJSON *object, const char *key, double seconds);
+void json_remove(cJSON *object, const char *key);
+
+/* RFC 3339; a time of 0 is null. */
+void json_set_time(cJSON *object, const char *key, double epoch);
+
+/* Copies each member of `from` into `object`. */
+void json_merge(cJSON *object, const cJSON *from);
+
+/* The member, created empty if it is absent. */
+cJSON *json_object_at(cJSON *object, const char *key);
+cJSON *json_array_at(cJSON *object, const char *key);
+
+cJSON *json_push_object(cJSON *array);
+void json_push_str(cJSON *array, const char *text);
+void json_push_num(cJSON *array, double number);

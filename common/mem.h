@@ -1,0 +1,63 @@
+/*
+ * mem.h - allocation that cannot fail, and scoped cleanup.
+ *
+ * Running out of memory aborts: the store holds everything that matters, so a restart is the recovery.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+#define SCOPED(kind) __attribute__((cleanup(kind##_drop)))
+
+/* Appends a zeroed element to a heap array and yields its address. Capacity is implied by the count. */
+#define ARRAY_PUSH(array, count) ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])
+
+/* Walks a list linked through `next`. The body may unlink and free the current element. */
+#define LIST_EACH(item, head)                                                                                          \
+	for (__typeof__(&*(head)) item = (head), item##_next; (item) && (item##_next = (item)->next, true);            \
+	     (item) = item##_next)
+
+#define LIST_APPEND(head, item)                                                                                        \
+	do {                                                                                                           \
+		__typeof__(head) *link_ = &(head);                                                                     \
+		while (*link_)                                                                                         \
+			link_ = &(*link_)->next;                                                                       \
+		*link_ = (item);                                                                                       \
+	} while (0)
+
+#define LIST_UNLINK(head, item)                                                                                        \
+	do {                                                                                                           \
+		__typeof__(head) *link_ = &(head);                                                                     \
+		while (*link_ && *link_ != (item))                                                                     \
+			link_ = &(*link_)->next;                                                                       \
+		if (*link_)                                                                                            \
+			*link_ = (item)->next;                                                                         \
+	} while (0)
+
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xrealloc(void *old, size_t size);
+__attribute__((returns_nonnull)) void *array_grow(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
+__attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
+
+/* NULL stays NULL. */
+char *xstrdup(const char *text);
+
+/* Replaces *place with a copy of `text`, which may be NULL or *place itself. */
+void str_assign(char **place, const char *text);
+
+static inline void str_drop(char **text)
+{
+	free(*text);
+}
+
+/* For a scoped pointer to any plain heap block. */
+static inline void mem_drop(void *pointer)
+{
+	free(*(void **)pointer);
+}

@@ -1,0 +1,35 @@
+/* proctree.h - what /proc says about processes. A zombie counts as gone, unless one of its threads still lives. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct process {
+	pid_t pid, parent;
+	long cpu_ticks;   /* its own and those of the children it has reaped */
+	long start_ticks; /* with the pid, identifies the process */
+	char name[17];
+};
+
+struct process_list {
+	struct process *items;
+	size_t count;
+};
+
+void process_list_drop(struct process_list *list);
+
+/* False if it is gone. */
+bool process_read(pid_t pid, struct process *out);
+
+/* Whether one of its threads is in uninterruptible sleep (state D). */
+bool process_blocked(pid_t pid);
+
+void proctree_descendants(pid_t root, struct process_list *out);
+
+/* This user's processes, the caller aside, whose environment has an entry that begins with `prefix` and not with
+ * `but_not`. */
+void proctree_tagged(const char *prefix, const char *but_not, struct process_list *out);
+
+void proctree_signal(const struct process_list *list, int signal_number);
+long proctree_cpu_ticks(const struct process_list *list);

@@ -1,0 +1,25 @@
+/* regex.h - Python-style patterns, searched anywhere in the text. A pattern belongs to one thread at a time. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/err.h"
+
+struct regex;
+
+/* `what` names the option or line that the pattern came from, for the error. */
+struct regex *regex_compile(const char *pattern, const char *what, struct err *e);
+
+/* For a pattern that is known to be valid. NULL gives NULL. */
+struct regex *regex_of(const char *pattern);
+void regex_drop(struct regex **regex);
+
+bool regex_search(struct regex *regex, const char *text);
+
+/* A group of the last successful search in `text`, or NULL if it took no part. The caller frees it. */
+char *regex_group(const struct regex *regex, const char *text, unsigned group);
+
+/* The whole line of `text` that holds the first match, or NULL. The caller frees it. */
+char *regex_matching_line(struct regex *regex, const char *text);
+
+/* Replaces every match in `text` with the literal `replacement`. */
+void regex_replace(struct regex *regex, struct buf *text, const char *replacement);

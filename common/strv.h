@@ -1,0 +1,43 @@
+/* strv.h - an owned, NULL-terminated list of strings, and its use as a process environment. */
+#pragma once
+
+#include "common/mem.h"
+
+struct strv {
+	char **items;
+	size_t count;
+};
+
+#define STRV_EACH(item, list)                                                                                          \
+	for (const char *const *item##_at = (const char *const *)(list)->items, *item;                                 \
+	     item##_at && ((item) = *item##_at); item##_at++)
+
+void strv_push(struct strv *list, const char *text);
+void strv_push_owned(struct strv *list, char *text);
+void strv_extend(struct strv *list, char *const *items);
+bool strv_contains(const struct strv *list, const char *text);
+void strv_drop(struct strv *list);
+
+/* Appends the non-empty pieces of `text` between any of `separators`, trimmed of blanks. */
+void strv_split(struct strv *list, const char *text, const char *separators);
+
+/* Splits at blanks, with quotes and backslashes as in a shell and no expansion. False if a quote is left open. */
+bool strv_split_words(struct strv *list, const char *text);
+
+/* The caller frees the result. */
+char *strv_join(const struct strv *list, const char *separator);
+
+/* strv_find needs a sorted list, and returns the index or -1. */
+void strv_sort(struct strv *list);
+long strv_find(const struct strv *list, const char *text);
+
+const char *env_get(const struct strv *env, const char *name);
+
+/* A NULL value unsets. */
+void env_set(struct strv *env, const char *name, const char *value);
+
+/* Applies "NAME=VALUE", or unsets a bare "NAME". */
+void env_put(struct strv *env, const char *assignment);
+
+/* The NAME of "NAME=VALUE". The caller frees it. */
+char *env_name(const char *assignment);

@@ -1,0 +1,160 @@
+#include "proto/commands.h"
+
+#include <stddef.h>
+
+#include "proto/limits.h"
+
+/* clang-format off */
+#define LIST(...) (const struct option[]){ __VA_ARGS__, { 0 } }
+#define OWN(...) &(const struct option_group){ "Options", LIST(__VA_ARGS__) }
+#define GROUPS(...) .groups = (const struct option_group *const[]){ __VA_ARGS__, &OPTIONS_COMMON, NULL }
+#define NO_GROUPS .groups = (const struct option_group *const[]){ &OPTIONS_COMMON, NULL }
+
+#define ANY_CAMPAIGN { "campaign", ARG_CAMPAIGN, "ID", "A number or name, or ID:RUN (default: the live one, else the newest)" }
+#define CAMPAIGN { "campaign", ARG_CAMPAIGN, "ID", "A number or name, or ID:RUN", .required = true }
+#define NODE { "node", ARG_TESTS, "NODE", "A node id", .required = true }
+#define PATHS { "paths", ARG_TESTS, "PATH", "A file, folder or node id (default: what pytest collects there)", .many = true }
+#define REASON { "reason", ARG_TEXT, "TEXT", "Why; the report shows it", .required = true }
+#define BASELINE { "baseline", ARG_CAMPAIGN, "ID", "Count only failures that this campaign does not have" }
+#define OUTPUT { "output", ARG_PATH, "FILE", "Write there instead of to stdout", .letter = 'o', .local = true }
+#define DRY_RUN { "dry-run", ARG_FLAG, .help = "Only say what would go", .letter = 'n' }
+#define RUN_GROUPS &OPTIONS_EXCLUDING, &OPTIONS_LIMITS, &OPTIONS_BATCHES, &OPTIONS_DEVICES, &OPTIONS_CLUSTER, \
+	&OPTIONS_HEALTH, &OPTIONS_WINDOWS, &OPTIONS_TELLING
+#define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_RUN_TESTS
+
+const struct command COMMANDS[] = {
+	{ "submit", "Queue a campaign and print its id",
+	  "The campaign runs in the daemon with your environment, and goes on when you log out. "
+	  "Durations are written 90, 2.5s, 15m or 1h30m.",
+	  "campaign submit tests/ --timeout 10m\n"
+	  "campaign submit -C ~/pytorch --preset inductor --window 'Mon-Fri 18:00-08:00'\n"
+	  "campaign submit --cpu --jobs 4 -- -m 'not slow'",
+	  LIST(PATHS), GROUPS(SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true, .section = "Run" },
+	{ "run", "Submit, watch, and exit as wait does", "Ctrl-C only detaches: the campaign goes on.",
+	  "campaign run tests/test_ops.py --retries 0\ncampaign run --baseline last-night",
+	  LIST(PATHS), GROUPS(OWN(BASELINE), SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true },
+	{ "rerun", "Add a run of some nodes, and print ID:RUN",
+	  "The run takes the options and environment of run 1 (given ID:RUN, of that run), with yours on top. "
+	  "It selects from the latest view: the unresolved nodes, unless you say otherwise.",
+	  "campaign rerun nightly\ncampaign rerun nightly --select p1 --timeout 15m\n"
+	  "campaign rerun nightly --signature hipblaslt --unset HSA_XNACK --diagnostic",
+	  LIST(CAMPAIGN, { "nodes", ARG_TESTS, "NODE", "A node, class or file to run, whatever its outcome", .many = true }),
+	  GROUPS(OWN({ "diagnostic", ARG_FLAG, .help = "An experiment: it never changes the latest view" }), &OPTIONS_SELECTION,
+		 &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_ENVIRONMENT, RUN_GROUPS),
+	  .takes_pytest_args = true, .takes_environment = true },
+	{ "pause", "Stop after the running nodes, and give the devices up", NULL,
+	  "campaign pause\ncampaign pause nightly --now --until 18:00\ncampaign pause --all",
+	  LIST(ANY_CAMPAIGN),
+	  GROUPS(OWN({ "now", ARG_FLAG, .help = "Interrupt the running nodes, at no cost to them" },
+		     { "until", ARG_TEXT, "TIME", "Go on by itself then: 18:00, '2026-08-17 18:00' or 2h" },
+		     { "all", ARG_FLAG, .help = "Every live campaign; returns once nothing of ours holds a GPU" })) },
+	{ "resume", "Go on after a pause or a halt", NULL, "campaign resume\ncampaign resume nightly --ignore-window",
+	  LIST(ANY_CAMPAIGN),
+	  GROUPS(OWN({ "ignore-window", ARG_FLAG, .help = "Also run through this closed period" },
+		     { "accept-environment", ARG_FLAG, .help = "Go on although the checkout, torch or Triton changed" },
+		     { "all", ARG_FLAG, .help = "Every paused campaign" })) },
+	{ "cancel", "End the live run, and keep its results", NULL, "campaign cancel nightly", LIST(CAMPAIGN), NO_GROUPS },
+	{ "set", "Change the live run",
+	  "Windows, --timeout-for rules and devices are replaced, and exclusions added. "
+	  "A new limit holds for nodes that have not started.",
+	  "campaign set nightly --window always\ncampaign set nightly --timeout 15m --num-gpus 2",
+	  LIST(CAMPAIGN), GROUPS(&OPTIONS_WINDOWS, &OPTIONS_LIMITS, &OPTIONS_EXCLUDING, &OPTIONS_DEVICES) },
+
+	{ "list", "List the campaigns", NULL, "campaign list", NULL,
+	  GROUPS(OWN({ "no-sizes", ARG_FLAG, .help = "Do not measure their disk use, which can take a while" })), .section = "Follow" },
+	{ "status", "Show a campaign's progress once", NULL, "campaign status\ncampaign status nightly:2 --json",
+	  LIST(ANY_CAMPAIGN), NO_GROUPS },
+	{ "watch", "Follow a campaign live",
+	  "A terminal gets a live view and a pipe gets plain lines; --json prints the events. It ends when wait would.",
+	  "campaign watch\ncampaign watch nightly --json --from 0", LIST(ANY_CAMPAIGN),
+	  GROUPS(OWN({ "from", ARG_INTEGER, "SEQ", "Start after this event; 0 is all (default: now)", .max = 1L << 52 })) },
+	{ "wait", "Wait until a campaign completes, halts or is cancelled",
+	  "Exits 0 if every node is resolved, 1 if some are not, and 3 if the campaign halted or was cancelled.",
+	  "campaign wait nightly && echo green\ncampaign wait nightly --baseline last-week",
+	  LIST(ANY_CAMPAIGN), GROUPS(OWN(BASELINE)) },
+	{ "log", "Print a campaign's log", NULL, "campaign log nightly -f", LIST(ANY_CAMPAIGN),
+	  GROUPS(OWN({ "follow", ARG_FLAG, .help = "Go on printing until wait would return", .letter = 'f' },
+		     { "from", ARG_INTEGER, "SEQ", "Start after this event", .max = 1L << 52 })) },
+
+	{ "results", "List the nodes and their verdicts", "Options that choose nodes intersect.",
+	  "campaign results --select unresolved\ncampaign results nightly:1 --regex fp8 --json", LIST(ANY_CAMPAIGN),
+	  GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING,
+		 OWN({ "limit", ARG_INTEGER, "N", "At most this many", .min = 1, .max = MAX_NODES },
+		     { "after", ARG_TESTS, "NODE", "Start after this node" })), .section = "Understand" },
+	{ "show", "Show one node's attempts, output and history", NULL, "campaign show nightly 'test/test_ops.py::T::test_add'",
+	  LIST(CAMPAIGN, NODE), NO_GROUPS },
+	{ "report", "Write the campaign's report", "A report can be made at any moment; that of an unfinished campaign says so.",
+	  "campaign report nightly\ncampaign report nightly --format html -o nightly.html", LIST(ANY_CAMPAIGN),
+	  GROUPS(OWN({ "format", ARG_CHOICE, "FORMAT", "What to write", "md", "md|html|json|junit|csv" }, OUTPUT, BASELINE),
+		 &OPTIONS_RULES) },
+	{ "compare", "Show what changed between two campaigns or runs", "Exits 1 if a node regressed.",
+	  "campaign compare last-week nightly\ncampaign compare nightly:1 nightly:2",
+	  LIST({ "a", ARG_CAMPAIGN, "A", "The earlier campaign or run", .required = true },
+	       { "b", ARG_CAMPAIGN, "B", "The later one", .required = true }), NO_GROUPS },
+	{ "env", "Show a run's environment fingerprint", NULL, "campaign env nightly:2", LIST(ANY_CAMPAIGN), NO_GROUPS },
+	{ "spec", "Print a campaign's options as JSON, for --spec", NULL, "campaign spec nightly > nightly.json",
+	  LIST(ANY_CAMPAIGN), NO_GROUPS },
+	{ "flaky", "List nodes that passed and failed on the same code", NULL,
+	  "campaign flaky\ncampaign flaky --format disabled-tests > disabled.json", NULL,
+	  GROUPS(OWN({ "format", ARG_CHOICE, "FORMAT", "What to write", "table", "table|disabled-tests|issue" }), &OPTIONS_CHOOSING) },
+	{ "bisect", "Find the earlier node that makes a node fail",
+	  "For a node that failed in its batch and passes alone. It queues a diagnostic run, and waits for the answer.",
+	  "campaign bisect nightly 'test/test_ops.py::T::test_add'", LIST(CAMPAIGN, NODE), NO_GROUPS },
+
+	{ "note", "Attach a note to a campaign, node or signature",
+	  "A signature's note shows again when the signature turns up in a later campaign.",
+	  "campaign note nightly 'First pass on the new firmware'\n"
+	  "campaign note nightly --signature hipblaslt --owner math-libs 'No FP8 kernel yet'",
+	  LIST(CAMPAIGN, { "text", ARG_TEXT, "TEXT", "Your assessment" }),
+	  GROUPS(OWN({ "node", ARG_TESTS, "NODE", "The note is about this node" },
+		     { "signature", ARG_REGEX, "RE", "The note is about the signatures that match" },
+		     { "owner", ARG_TEXT, "WHO", "Who is on it" }, { "link", ARG_TEXT, "URL", "Where it is tracked" }), &OPTIONS_RULES),
+	  .section = "Keep the record" },
+	{ "correct", "Overrule a node's outcome in the latest view", "The runs themselves stay as they happened.",
+	  "campaign correct nightly 'test/a.py::test_x' xfailed --reason 'known upstream'",
+	  LIST(CAMPAIGN, NODE, { "outcome", ARG_CHOICE, "OUTCOME", "The outcome to show",
+				 .choices = "passed|skipped|xfailed|failed|error|timedout|missed", .required = true }),
+	  GROUPS(OWN(REASON)) },
+	{ "invalidate", "Take a run out of the latest view", "The run stays on record, marked invalid. A live run is cancelled.",
+	  "campaign invalidate nightly:2 --reason 'HSA_HOTSWAP_ENABLE was set'",
+	  LIST({ "campaign", ARG_CAMPAIGN, "ID:RUN", "The run", .required = true }), GROUPS(OWN(REASON)) },
+	{ "publish", "Write the report into a GitHub issue",
+	  "It goes between this campaign's own markers in the issue's body, through your gh. The rest of the body is kept.",
+	  "campaign publish nightly my-org/bring-up#6",
+	  LIST(CAMPAIGN, { "issue", ARG_TEXT, "OWNER/REPO#N", "The issue", .required = true }), GROUPS(&OPTIONS_RULES),
+	  .takes_environment = true },
+	{ "import", "Make a campaign from CI results, and print its id",
+	  "Reads JUnit XML, pytest -v logs and run_tests.py logs. Only verdicts that a file proves are recorded.",
+	  "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711",
+	  LIST({ "files", ARG_INPUT, "FILE", "A file, or a folder of XML files", .many = true, .required = true }),
+	  GROUPS(OWN({ "name", ARG_TEXT, "NAME", "A unique name for the campaign" },
+		     { "into", ARG_CAMPAIGN, "ID", "Add the results to this campaign, as a rerun" },
+		     { "revision", ARG_TEXT, "TEXT", "What was tested; for flaky, imports with the same text ran the same code" })) },
+	{ "export", "Write the manifest and journals as JSON Lines", NULL, "campaign export nightly -o nightly.jsonl",
+	  LIST(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },
+	{ "remove", "Delete a campaign that is over", "The durations of its nodes stay, for the ETA.",
+	  "campaign remove nightly --dry-run", LIST(CAMPAIGN), GROUPS(OWN(DRY_RUN)) },
+	{ "prune", "Free disk space",
+	  "With no option it deletes only the compile caches of campaigns that are over. It never touches a live campaign.",
+	  "campaign prune\ncampaign prune --older-than 30d --keep 10 --dry-run", NULL,
+	  GROUPS(OWN({ "older-than", ARG_DURATION, "D", "Also remove campaigns that ended this long ago" },
+		     { "keep", ARG_INTEGER, "N", "Also remove campaigns, but for the newest N that are over", .max = 1000000 }, DRY_RUN)) },
+
+	{ "gpus", "List the GPUs, with their state and health", NULL, "campaign gpus", NULL, NO_GROUPS, .section = "This machine" },
+	{ "schedule", "Preview when windows open", NULL,
+	  "campaign schedule --window 'Mon-Fri 18:00-08:00' --timezone America/Chicago", NULL,
+	  GROUPS(&OPTIONS_WINDOWS, OWN({ "from", ARG_TEXT, "TIME", "Start then (default: now)" },
+				       { "count", ARG_INTEGER, "N", "How many openings", "7", .min = 1, .max = 1000 })),
+	  .takes_environment = true },
+	{ "doctor", "Check for what makes campaigns die at night", "Each problem comes with its fix. Exits 1 if a check fails.",
+	  "campaign doctor --python /opt/venv/bin/python", NULL,
+	  GROUPS(OWN({ "python", ARG_TEXT, "PATH", "The interpreter to check (default: python3 on your PATH)" })),
+	  .takes_environment = true },
+	{ "daemon", "Start, stop or ask after the daemon",
+	  "Any other command starts the daemon when it needs it. A stop interrupts attempts at no cost, "
+	  "and campaigns go on at the next start.",
+	  "campaign daemon status\ncampaign daemon start --foreground",
+	  LIST({ "action", ARG_CHOICE, "ACTION", "What to do", .choices = "start|stop|status", .required = true }),
+	  GROUPS(OWN({ "foreground", ARG_FLAG, .help = "With start: be the daemon, as a container's entrypoint", .local = true })) },
+	{ 0 },
+};

@@ -1,0 +1,17 @@
+/* limits.h - the bounds that docs/reliability.md states. */
+#pragma once
+
+enum {
+	MAX_NODES = 2000000, /* in one campaign */
+	MAX_NODEID_BYTES = 16 << 10,
+	MAX_MESSAGE_BYTES = 4 << 10, /* an attempt's message; longer ones are cut, like the two below */
+	MAX_TRACEBACK_BYTES = 64 << 10,
+	MAX_OUTPUT_BYTES = 128 << 10,
+	MAX_PASSING_OUTPUT_BYTES = 8 << 10,
+	MAX_REQUEST_BYTES = 16 << 20,           /* one line from a client */
+	MAX_BUFFERED_REQUEST_BYTES = 128 << 20, /* unfinished lines of all clients together */
+	MAX_WORKER_LINE_BYTES = 64 << 20,
+	MAX_CLIENTS = 4096,
+	MAX_GPUS = 64,    /* on one host */
+	MAX_SLOTS = 1024, /* of one run */
+};

@@ -1,0 +1,18 @@
+/* lines.h - cuts a byte stream into lines of bounded length. */
+#pragma once
+
+#include "common/buf.h"
+
+struct lines {
+	struct buf data;
+	size_t start, scanned;
+};
+
+void lines_feed(struct lines *lines, const char *bytes, size_t length);
+
+/* The next whole line without its newline, valid until the next call; or NULL. `length` may be NULL. */
+char *lines_next(struct lines *lines, size_t *length);
+
+/* How much is buffered and not yet returned. */
+size_t lines_pending(const struct lines *lines);
+void lines_drop(struct lines *lines);

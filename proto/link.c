@@ -1,0 +1,174 @@
+#include "proto/link.h"
+
+#include "proto/limits.h"
+
+/* A request of usual size is never refused for what other clients hold. */
+enum { SMALL_LINE = 64 << 10 };
+static size_t total_buffered;
+
+static bool account(struct link *link)
+{
+	size_t held = link->shares_budget && !link->closed ? lines_pending(&link->incoming) : 0;
+
+	total_buffered += held - link->budget_used;
+	link->budget_used = held;
+	return held <= SMALL_LINE || total_buffered <= MAX_BUFFERED_REQUEST_BYTES;
+}
+
+struct link *link_new(uv_loop_t *loop, bool duplex, size_t line_limit, const struct link_handlers *handlers,
+		      void *owner)
+{
+	struct link *link = xcalloc(1, sizeof *link);
+
+	link->duplex = duplex;
+	link->paused = true;
+	link->open_handles = duplex ? 1 : 2;
+	link->line_limit = line_limit;
+	link->handlers = handlers;
+	link->owner = owner;
+	uv_pipe_init(loop, &link->in, 0);
+	if (!duplex)
+		uv_pipe_init(loop, &link->out, 0);
+	link->in.data = link->out.data = link->write.data = link;
+	return link;
+}
+
+static void end(struct link *link, bool line_too_long)
+{
+	link->at_end = true;
+	uv_read_stop((uv_stream_t *)&link->in);
+	link->handlers->ended(link->owner, line_too_long);
+}
+
+static void deliver(struct link *link)
+{
+	size_t length;
+	char *line;
+
+	if (link->delivering)
+		return;
+	link->delivering = true;
+	while (!link->closed && !link->paused && !link->at_end && (line = lines_next(&link->incoming, &length))) {
+		if (length > link->line_limit)
+			end(link, true);
+		else
+			link->handlers->line(link->owner, line, length);
+	}
+	link->delivering = false;
+	bool within_budget = account(link);
+
+	if (!link->closed && !link->paused && !link->at_end &&
+	    (!within_budget || lines_pending(&link->incoming) > link->line_limit)) {
+		lines_drop(&link->incoming);
+		account(link);
+		end(link, true);
+	}
+}
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+	static char shared[65536];
+
+	*buffer = uv_buf_init(shared, sizeof shared);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
+{
+	struct link *link = stream->data;
+
+	if (length < 0) {
+		end(link, false);
+		return;
+	}
+	lines_feed(&link->incoming, buffer->base, (size_t)length);
+	deliver(link);
+}
+
+void link_resume(struct link *link)
+{
+	if (!link->paused || link->at_end)
+		return;
+	link->paused = false;
+	uv_read_start((uv_stream_t *)&link->in, lend_buffer, on_read);
+	deliver(link);
+}
+
+void link_pause(struct link *link)
+{
+	link->paused = true;
+	uv_read_stop((uv_stream_t *)&link->in);
+}
+
+void link_send(struct link *link, const cJSON *message)
+{
+	json_print(&link->outgoing, message);
+	buf_putc(&link->outgoing, '\n');
+}
+
+static void on_written(uv_write_t *write, int status)
+{
+	struct link *link = write->data;
+
+	link->writing = false;
+	buf_drop(&link->in_flight);
+	if (link->closed)
+		return;
+	if (status < 0 && link->duplex && (link->paused || link->at_end))
+		end(link, false); /* otherwise the reading side finds out, after it has read what was said last */
+	else if (link->flush_wanted)
+		link_flush(link);
+	else if (link->handlers->drained)
+		link->handlers->drained(link->owner);
+}
+
+void link_flush(struct link *link)
+{
+	link->flush_wanted = link->writing && link->outgoing.len;
+	if (link->writing || !link->outgoing.len)
+		return;
+	link->in_flight = link->outgoing;
+	link->outgoing = (struct buf){ 0 };
+	uv_buf_t bytes = { .base = link->in_flight.data, .len = link->in_flight.len };
+
+	link->writing =
+		!uv_write(&link->write, (uv_stream_t *)(link->duplex ? &link->in : &link->out), &bytes, 1, on_written);
+	if (!link->writing)
+		buf_drop(&link->in_flight);
+}
+
+size_t link_unsent(const struct link *link)
+{
+	return link->outgoing.len + link->in_flight.len;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+	struct link *link = handle->data;
+
+	if (--link->open_handles)
+		return;
+	lines_drop(&link->incoming);
+	buf_drop(&link->outgoing);
+	buf_drop(&link->in_flight);
+	free(link);
+}
+
+void link_close(struct link **link)
+{
+	if (!*link)
+		return;
+	(*link)->closed = true;
+	account(*link);
+	uv_close((uv_handle_t *)&(*link)->in, on_closed);
+	if (!(*link)->duplex)
+		uv_close((uv_handle_t *)&(*link)->out, on_closed);
+	*link = NULL;
+}
+
+cJSON *message_new(const char *type)
+{
+	cJSON *message = cJSON_CreateObject();
+
+	json_set_str(message, "type", type);
+	return message;
+}

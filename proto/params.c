@@ -1,0 +1,208 @@
+#include "proto/params.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/fs.h"
+#include "common/regex.h"
+#include "common/text.h"
+#include "common/timefmt.h"
+
+struct value {
+	const struct option *option;
+	const char *label; /* "--timeout", or "NODE" */
+	const char *text;
+	const char *cwd;
+};
+
+static cJSON *as_integer(const struct value *v, struct err *e)
+{
+	const struct option *option = v->option;
+	long number;
+
+	if (is_choice(option->choices, v->text))
+		return cJSON_CreateString(v->text);
+	if (str_to_long(v->text, &number) && number >= option->min && number <= option->max)
+		return cJSON_CreateNumber((double)number);
+	err_format(e, ERR_INPUT, "%s: '%s' is not a whole number from %ld to %ld%s%s", v->label, v->text, option->min,
+		   option->max, option->choices ? ", or " : "", str_or(option->choices, ""));
+	return NULL;
+}
+
+static cJSON *as_duration(const struct value *v, struct err *e)
+{
+	double seconds;
+
+	if (parse_duration(v->text, &seconds) && seconds > 0)
+		return cJSON_CreateNumber(seconds);
+	err_format(e, ERR_INPUT, "%s: '%s' is not a duration above zero: use 90, 2.5s, 15m or 1h30m", v->label,
+		   v->text);
+	return NULL;
+}
+
+static cJSON *as_path(const struct value *v, struct err *e)
+{
+	if (*v->text == '/' || (*v->text && v->cwd)) {
+		SCOPED(str) char *path = path_absolute(v->cwd, v->text);
+
+		return cJSON_CreateString(path);
+	}
+	err_format(e, ERR_INPUT, "%s: '%s' is not %s path", v->label, v->text, *v->text ? "an absolute" : "a");
+	return NULL;
+}
+
+static cJSON *convert_text(const struct value *v, struct err *e)
+{
+	switch (v->option->type) {
+	case ARG_INTEGER:
+		return as_integer(v, e);
+	case ARG_DURATION:
+		return as_duration(v, e);
+	case ARG_PATH:
+	case ARG_INPUT:
+		return as_path(v, e);
+	case ARG_REGEX: {
+		SCOPED(regex) struct regex *regex = regex_compile(v->text, v->label, e);
+
+		/* A signature pasted from a report need not be a valid pattern. */
+		return regex || str_equal(v->option->name, "signature") ? cJSON_CreateString(v->text) : NULL;
+	}
+	case ARG_CHOICE:
+		if (is_choice(v->option->choices, v->text))
+			break;
+		err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label, v->text, v->option->choices);
+		return NULL;
+	case ARG_RETIRED:
+		err_format(e, ERR_INPUT, "%s is not needed here: %s", v->label, v->option->help);
+		return NULL;
+	case ARG_FLAG:
+		err_format(e, ERR_INPUT, "%s is true or false, not '%s'", v->label, v->text);
+		return NULL;
+	case ARG_TEXT:
+	case ARG_CAMPAIGN:
+	case ARG_TESTS:
+		break;
+	}
+	return cJSON_CreateString(v->text);
+}
+
+static cJSON *convert_one(struct value v, const cJSON *given, struct err *e)
+{
+	SCOPED(str) char *printed = cJSON_IsString(given) ? NULL : json_text(given);
+
+	if (v.option->type == ARG_FLAG && cJSON_IsBool(given))
+		return json_copy(given);
+	if (printed && !cJSON_IsNumber(given) && v.option->type != ARG_RETIRED) {
+		err_format(e, ERR_INPUT, "%s takes %s, not %.200s", v.label, str_or(v.option->value, "true or false"),
+			   printed);
+		return NULL;
+	}
+	v.text = printed ? printed : given->valuestring;
+	return convert_text(&v, e);
+}
+
+static cJSON *convert(struct value v, const cJSON *given, struct err *e)
+{
+	if (!v.option->many)
+		return convert_one(v, given, e);
+	SCOPED(json) cJSON *list = cJSON_CreateArray();
+	bool several = cJSON_IsArray(given);
+
+	for (const cJSON *item = several ? given->child : given; item; item = several ? item->next : NULL) {
+		cJSON *converted = convert_one(v, item, e);
+
+		if (!converted)
+			return NULL;
+		cJSON_AddItemToArray(list, converted);
+	}
+	return json_steal(&list);
+}
+
+int params_unknown_option(const struct command *command, const char *name, struct err *e)
+{
+	struct suggestion suggestion = { .word = name };
+	const struct option *option;
+
+	for (int position = 0; (option = command_next_option(command, &position));)
+		suggestion_offer(&suggestion, option->name);
+	if (suggestion.best)
+		return err_input(e, "%s has no option --%s. Did you mean --%s?", command->name, name, suggestion.best);
+	return err_input(e, "%s has no option --%s: see 'campaign %s --help'%s", command->name, name, command->name,
+			 command->takes_pytest_args ? ", and put pytest's own arguments after --" : "");
+}
+
+/* Params that have no option of their own. */
+static const struct option *find_implied(const struct command *command, const char *name)
+{
+	static const struct option pytest_args = { "pytest-args", ARG_TEXT, "words", .many = true };
+	static const struct option environment = { "environment", ARG_TEXT, "NAME=VALUE strings", .many = true };
+	static const struct option cwd = { "cwd", ARG_PATH, "a folder" };
+
+	if (command->takes_pytest_args && is_choice("pytest_args|pytest-args", name))
+		return &pytest_args;
+	if (command->takes_environment && str_equal(name, "environment"))
+		return &environment;
+	return str_equal(name, "cwd") ? &cwd : NULL;
+}
+
+cJSON *params_normalize(const struct command *command, const cJSON *params, const char *cwd, struct err *e)
+{
+	SCOPED(json) cJSON *normal = cJSON_CreateObject();
+
+	JSON_EACH(given, params) {
+		const struct option *argument = command_find_argument(command, given->string);
+		const struct option *option = argument ? argument : command_find_option(command, given->string);
+		char label[64];
+
+		if (!option && !(option = find_implied(command, given->string))) {
+			params_unknown_option(command, given->string, e);
+			return NULL;
+		}
+		if (cJSON_IsNull(given))
+			continue;
+		snprintf(label, sizeof label, "%s%s", argument ? "" : "--", argument ? option->value : option->name);
+		cJSON *value = convert((struct value){ option, label, NULL, cwd }, given, e);
+
+		if (!value)
+			return NULL;
+		json_set(normal, option_key(option).text, value);
+	}
+	return json_steal(&normal);
+}
+
+static bool is_missing(const struct option *option, const cJSON *params)
+{
+	const cJSON *value = json_get(params, option_key(option).text);
+
+	return option->required && (option->many ? !json_first(value) : !str_or(cJSON_GetStringValue(value), NULL));
+}
+
+int params_check_required(const struct command *command, const cJSON *params, struct err *e)
+{
+	const struct option *option;
+
+	for (option = command->arguments; option && option->name; option++)
+		if (is_missing(option, params))
+			return err_input(e, "%s needs %s: see 'campaign %s --help'", command->name,
+					 str_or(option->choices, option->value), command->name);
+	for (int position = 0; (option = command_next_option(command, &position));)
+		if (is_missing(option, params))
+			return err_input(e, "%s needs --%s %s", command->name, option->name, option->value);
+	return 0;
+}
+
+void params_add_defaults(const struct command *command, cJSON *params)
+{
+	const struct option *option;
+
+	for (int position = 0; (option = command_next_option(command, &position));) {
+		if (!option->fallback || json_get(params, option_key(option).text))
+			continue;
+		SCOPED(json) cJSON *fallback = cJSON_CreateString(option->fallback);
+		struct err ignored;
+
+		json_set(params, option_key(option).text,
+			 convert((struct value){ option, "", NULL, NULL }, fallback, &ignored));
+	}
+}

@@ -1,0 +1,87 @@
+#include "proto/rpc.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+int rpc_parse_request(const char *line, size_t length, struct rpc_request *out, struct err *e)
+{
+	SCOPED(json) cJSON *message = strlen(line) == length ? json_parse(line) : NULL;
+	const cJSON *id = cJSON_IsObject(message) ? cJSON_GetObjectItemCaseSensitive(message, "id") : NULL;
+	cJSON *params = json_get(message, "params");
+
+	*out = (struct rpc_request){ 0 };
+	if (!message) {
+		err_format(e, ERR_INPUT, "the line is not JSON, or nests more than %d deep", CJSON_NESTING_LIMIT);
+		return RPC_PARSE_ERROR;
+	}
+	if (cJSON_IsString(id) || cJSON_IsNumber(id) || cJSON_IsNull(id))
+		out->id = json_copy(id);
+	if (!str_equal(json_str(message, "jsonrpc"), "2.0") || !json_str(message, "method") || (id && !out->id)) {
+		err_format(e, ERR_INPUT,
+			   "a request is one object with \"jsonrpc\": \"2.0\", an id, a method and params");
+		return RPC_INVALID_REQUEST;
+	}
+	if (params && !cJSON_IsObject(params)) {
+		err_format(e, ERR_INPUT, "params must be an object");
+		return RPC_BAD_INPUT;
+	}
+	out->method = xstrdup(json_str(message, "method"));
+	out->params = params ? cJSON_DetachItemViaPointer(message, params) : cJSON_CreateObject();
+	return 0;
+}
+
+void rpc_request_drop(struct rpc_request *request)
+{
+	cJSON_Delete(request->id);
+	cJSON_Delete(request->params);
+	free(request->method);
+	*request = (struct rpc_request){ 0 };
+}
+
+void rpc_write_request(struct buf *out, const char *method, const cJSON *params)
+{
+	buf_printf(out, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":", method);
+	json_print(out, params);
+	buf_puts(out, "}\n");
+}
+
+static void write_reply(struct buf *out, const cJSON *id, const char *member, const char *value)
+{
+	buf_puts(out, "{\"jsonrpc\":\"2.0\",\"id\":");
+	json_print(out, id);
+	buf_printf(out, ",\"%s\":", member);
+	/* Paths and arguments are bytes; a reply must be UTF-8 whatever they hold. */
+	for (size_t at = 0, length = strlen(value), plain = 0; at <= length;) {
+		unsigned c;
+		size_t width = at < length ? utf8_decode(value + at, length - at, &c) : 0;
+
+		if (!width) {
+			buf_add(out, value + plain, at - plain);
+			buf_puts(out, at < length ? "\\ufffd" : "}\n");
+			plain = at + 1;
+		}
+		at += width ? width : 1;
+	}
+}
+
+void rpc_write_result(struct buf *out, const cJSON *id, const char *result)
+{
+	write_reply(out, id, "result", result);
+}
+
+void rpc_write_error(struct buf *out, const cJSON *id, int code, const char *message)
+{
+	SCOPED(json) cJSON *error = cJSON_CreateObject();
+
+	json_set_int(error, "code", code);
+	json_set_str(error, "message", message);
+	SCOPED(str) char *text = json_text(error);
+
+	write_reply(out, id, "error", text);
+}
+
+void rpc_write_notification(struct buf *out, const char *method, const char *params)
+{
+	buf_printf(out, "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":%s}\n", method, params);
+}

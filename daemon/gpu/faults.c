@@ -1,0 +1,50 @@
+#include "daemon/gpu/faults.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+static const char *const KERNEL_FAULTS[] = { "GPU reset",    "page fault (src_id:",     " timeout",
+					     "VRAM is lost", "Queue preemption failed", "NVRM: Xid" };
+static const char *const RUNTIME_FAULTS[] = { "Memory access fault by GPU",
+					      "HW Exception by GPU",
+					      "GPU Hang",
+					      "HSA_STATUS_ERROR_EXCEPTION",
+					      "HSA_STATUS_ERROR_MEMORY_",
+					      "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION",
+					      "HSA_STATUS_ERROR_OUT_OF_RESOURCES",
+					      "an illegal memory access was encountered",
+					      "unspecified launch failure" };
+enum { LONGEST_LINE = 400 };
+
+static bool mentions(const char *line, const char *const *phrases, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strstr(line, phrases[i]))
+			return true;
+	return false;
+}
+
+bool kernel_line_is_fault(const char *line)
+{
+	return mentions(line, KERNEL_FAULTS, ARRAY_LEN(KERNEL_FAULTS));
+}
+
+char *gpu_fault_line(const char *output)
+{
+	if (!output || (!mentions(output, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)) && !strstr(output, "[kernel] ")))
+		return NULL;
+	for (size_t length; *output; output += length + (output[length] != '\0')) {
+		length = strcspn(output, "\n");
+		SCOPED(str) char *line = xstrndup(output, length);
+
+		if (mentions(line, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)) ||
+		    (str_starts(line, "[kernel] ") && kernel_line_is_fault(line))) {
+			char shown[LONGEST_LINE];
+
+			str_copy(shown, sizeof shown, str_trim(line));
+			return xstrdup(shown);
+		}
+	}
+	return NULL;
+}

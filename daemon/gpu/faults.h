@@ -1,0 +1,10 @@
+/* faults.h - recognising GPU faults in text. */
+#pragma once
+
+#include <stdbool.h>
+
+bool kernel_line_is_fault(const char *line);
+
+/* The first line of a test's output in which the runtime or the kernel reports a fault, or NULL. The caller frees it.
+ */
+char *gpu_fault_line(const char *output);

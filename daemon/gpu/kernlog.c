@@ -1,0 +1,65 @@
+#include "daemon/gpu/kernlog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/gpu/sysroot.h"
+
+enum { MOST_READS = 256, BUS_LENGTH = 10 /* "0000:47:00": partitions differ only in the function */ };
+
+void kernlog_open(struct kernlog *log, const cJSON *buses)
+{
+	SCOPED(str) char *path = system_path("/dev/kmsg");
+
+	log->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (log->fd >= 0)
+		lseek(log->fd, 0, SEEK_END);
+	json_to_strv(buses, &log->buses);
+}
+
+static bool concerns_us(const struct kernlog *log, const char *text)
+{
+	const char *device = strstr(text, "amdgpu ");
+
+	if (!strstr(text, "amdgpu") && !strstr(text, "kfd") && !strstr(text, "NVRM"))
+		return false;
+	device = device ? device + strlen("amdgpu ") : "";
+	if (!log->buses.count || strlen(device) < BUS_LENGTH || device[4] != ':' || device[7] != ':')
+		return true;
+	STRV_EACH(bus, &log->buses)
+		if (!strncmp(device, bus, BUS_LENGTH))
+			return true;
+	return false;
+}
+
+void kernlog_read(struct kernlog *log, struct strv *lines)
+{
+	for (int reads = 0; log->fd >= 0 && reads < MOST_READS; reads++) {
+		char record[8192];
+		ssize_t length = read(log->fd, record, sizeof record);
+
+		if (length < 0 && errno == EPIPE) /* the ring overtook us */
+			continue;
+		if (length <= 0)
+			return;
+		lines_feed(&log->lines, record, (size_t)length);
+		/* A record is "level,sequence,time,flags;text", then indented lines of properties. */
+		for (const char *line; (line = lines_next(&log->lines, NULL));) {
+			const char *text = strchr(line, ';') ? strchr(line, ';') + 1 : line;
+
+			if (*line != ' ' && concerns_us(log, text))
+				strv_push(lines, text);
+		}
+	}
+}
+
+void kernlog_close(struct kernlog *log)
+{
+	fd_drop(&log->fd);
+	lines_drop(&log->lines);
+	strv_drop(&log->buses);
+}

@@ -1,0 +1,16 @@
+/* kernlog.h - the GPU driver's new lines in the kernel log, where this user may read it. It never blocks. */
+#pragma once
+
+#include "common/json.h"
+#include "proto/lines.h"
+
+struct kernlog {
+	int fd; /* -1 if not open */
+	struct lines lines;
+	struct strv buses;
+};
+
+/* Lines that name a PCI address other than one of `buses` are left out, unless that list is empty. */
+void kernlog_open(struct kernlog *log, const cJSON *buses);
+void kernlog_read(struct kernlog *log, struct strv *lines);
+void kernlog_close(struct kernlog *log);

@@ -1,0 +1,31 @@
+#include "daemon/gpu/sysroot.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+
+const char *sysroot(void)
+{
+	return str_or(getenv("CAMPAIGN_SYSROOT"), "");
+}
+
+char *system_path(const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof path, format, args);
+	va_end(args);
+	return xasprintf("%s%s", sysroot(), path);
+}
+
+bool host_has_amd_driver(void)
+{
+	SCOPED(str) char *path = system_path("/dev/kfd");
+
+	return fs_exists(path);
+}

@@ -1,0 +1,117 @@
+#include "daemon/worker/capture.h"
+
+#include <string.h>
+
+#include "common/secrets.h"
+#include "common/text.h"
+
+static size_t at_most(size_t value, size_t limit)
+{
+	return value < limit ? value : limit;
+}
+
+void capture_add(struct capture *capture, const char *bytes, size_t length)
+{
+	size_t to_head = at_most(length, capture->limit - capture->head.len);
+	size_t to_tail = at_most(length - to_head, capture->limit);
+
+	capture->total += length;
+	if (to_head)
+		buf_add(&capture->head, bytes, to_head);
+	if (to_tail)
+		buf_add(&capture->tail, bytes + length - to_tail, to_tail);
+	if (capture->tail.len > 4 * capture->limit)
+		buf_consume(&capture->tail, capture->tail.len - capture->limit);
+}
+
+char *capture_text(const struct capture *capture, size_t limit, const struct strv *secrets)
+{
+	SCOPED(buf) struct buf head = { 0 };
+	SCOPED(buf) struct buf tail = { 0 };
+	struct buf text = { 0 };
+
+	buf_add(&head, capture->head.data, capture->head.len);
+	buf_add(&head, capture->tail.data, capture->tail.len);
+	if (capture->total > limit) {
+		/* The end gets more room: that is where a crash explains itself. */
+		size_t head_length = limit / 4, tail_length = limit - head_length;
+
+		buf_add(&tail, head.data + head.len - tail_length, tail_length);
+		buf_truncate(&head, head_length);
+	}
+	secrets_mask(secrets, &head);
+	if (tail.len) {
+		secrets_mask(secrets, &tail);
+		secrets_trim_end(secrets, &head);
+		secrets_trim_start(secrets, &tail);
+		buf_printf(&head, "\n[... %zu bytes cut ...]\n", capture->total - limit);
+		buf_add(&head, tail.data, tail.len);
+	}
+	text_add_utf8(&text, head.data, head.len);
+	return buf_take(&text);
+}
+
+void capture_drop(struct capture *capture)
+{
+	buf_drop(&capture->head);
+	buf_drop(&capture->tail);
+	capture->total = 0;
+}
+
+char *bounded_text(const char *text, size_t limit, const struct strv *secrets)
+{
+	SCOPED(capture) struct capture capture = { .limit = limit };
+
+	if (!text)
+		return NULL;
+	capture_add(&capture, text, strlen(text));
+	return capture_text(&capture, limit, secrets);
+}
+
+static struct capture take_open(struct segments *segments)
+{
+	struct capture taken = segments->open;
+
+	segments->open = (struct capture){ .limit = taken.limit };
+	return taken;
+}
+
+void segments_add(struct segments *segments, const char *bytes, size_t length)
+{
+	struct buf *data = &segments->undecided;
+	size_t marker_length = strlen(segments->marker), at = 0;
+
+	buf_add(data, bytes, length);
+	for (const char *found; (found = memmem(data->data + at, data->len - at, segments->marker, marker_length));) {
+		capture_add(&segments->open, data->data + at, (size_t)(found - data->data) - at);
+		*ARRAY_PUSH(segments->closed, segments->closed_count) = take_open(segments);
+		at = (size_t)(found - data->data) + marker_length;
+	}
+	size_t decided = data->len - at_most(data->len - at, marker_length - 1);
+
+	capture_add(&segments->open, data->data + at, decided - at);
+	buf_consume(data, decided);
+}
+
+struct capture segments_take(struct segments *segments)
+{
+	if (segments->taken == segments->closed_count) {
+		capture_add(&segments->open, segments->undecided.data, segments->undecided.len);
+		buf_truncate(&segments->undecided, 0);
+		return take_open(segments);
+	}
+	struct capture taken = segments->closed[segments->taken++];
+
+	if (segments->taken == segments->closed_count)
+		segments->taken = segments->closed_count = 0;
+	return taken;
+}
+
+void segments_drop(struct segments *segments)
+{
+	for (size_t i = segments->taken; i < segments->closed_count; i++)
+		capture_drop(&segments->closed[i]);
+	free(segments->closed);
+	capture_drop(&segments->open);
+	buf_drop(&segments->undecided);
+}

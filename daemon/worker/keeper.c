@@ -1,0 +1,215 @@
+#include "daemon/worker/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/proctree.h"
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "proto/link.h"
+
+static const double TERM_GRACE = 2;
+static const double LEAK_GRACE = 0.1; /* helpers such as multiprocessing's tracker leave by themselves */
+
+struct keeper {
+	pid_t child;
+	struct lines orders;
+	bool orphaned, told_to_end, reported_stuck;
+	double kill_at, first_kill; /* INFINITY until set */
+};
+
+double stuck_seconds(void)
+{
+	const char *chosen = getenv("CAMPAIGN_STUCK_AFTER");
+	double seconds;
+
+	return chosen && parse_duration(chosen, &seconds) ? seconds : 20;
+}
+
+static void report(cJSON *owned_message)
+{
+	SCOPED(json) cJSON *message = owned_message;
+	SCOPED(buf) struct buf line = { 0 };
+
+	json_print(&line, message);
+	buf_putc(&line, '\n');
+	fd_write_all(STDIN_FILENO, line.data, line.len);
+}
+
+static void report_number(const char *type, long value)
+{
+	cJSON *message = message_new(type);
+
+	json_set_int(message, "value", value);
+	report(message);
+}
+
+static void report_process(const char *type, const struct process *process)
+{
+	cJSON *message = message_new(type);
+
+	json_set_int(message, "pid", process->pid);
+	json_set_int(message, "start", process->start_ticks);
+	json_set_str(message, "name", process->name);
+	report(message);
+}
+
+static bool read_more(struct keeper *keeper)
+{
+	char bytes[16384];
+	ssize_t length = read(STDIN_FILENO, bytes, sizeof bytes);
+
+	if (length > 0)
+		lines_feed(&keeper->orders, bytes, (size_t)length);
+	return length > 0;
+}
+
+static bool redirect(int target, const char *path, int flags)
+{
+	int fd = open(str_or(path, "/dev/null"), flags);
+
+	return fd >= 0 && dup2(fd, target) >= 0 && (fd == target || close(fd) == 0);
+}
+
+static _Noreturn void become_child(const cJSON *spec, pid_t keeper)
+{
+	struct strv argv = { 0 }, env = { 0 };
+	const char *cwd = str_or(json_str(spec, "cwd"), "/");
+	sigset_t none;
+
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* A GPU fault would write a core of the size of the GPU's memory into the checkout. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	signal(SIGPIPE, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	json_to_strv(json_get(spec, "argv"), &argv);
+	json_to_strv(json_get(spec, "env"), &env);
+	if (getppid() != keeper || !argv.count || !redirect(STDIN_FILENO, json_str(spec, "stdin"), O_RDONLY) ||
+	    !redirect(STDOUT_FILENO, json_str(spec, "stdout"), O_WRONLY) ||
+	    !redirect(STDERR_FILENO, json_str(spec, "stderr"), O_WRONLY))
+		_exit(126);
+	closefrom(STDERR_FILENO + 1);
+	if (chdir(cwd) < 0) {
+		dprintf(STDERR_FILENO, "cannot enter %s: %s\n", cwd, strerror(errno));
+		_exit(126);
+	}
+	execve(argv.items[0], argv.items, env.items);
+	dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv.items[0], strerror(errno));
+	_exit(127);
+}
+
+static void end_tree(struct keeper *keeper, bool gently)
+{
+	if (gently && !keeper->told_to_end) {
+		SCOPED(process_list) struct process_list tree = { 0 };
+
+		proctree_descendants(getpid(), &tree);
+		proctree_signal(&tree, SIGTERM);
+		proctree_signal(&tree, SIGCONT);
+	}
+	keeper->told_to_end = true;
+	keeper->kill_at = fmin(keeper->kill_at, mono_now() + (gently ? TERM_GRACE : 0));
+}
+
+/* Repeated until nothing is left, since a process can fork between the listing and the signal. */
+static void kill_tree(struct keeper *keeper)
+{
+	SCOPED(process_list) struct process_list tree = { 0 };
+	double now = mono_now();
+
+	if (keeper->child)
+		kill(keeper->child, SIGKILL);
+	proctree_descendants(getpid(), &tree);
+	proctree_signal(&tree, SIGKILL);
+	for (size_t i = 0; !keeper->told_to_end && i < tree.count && i < 16; i++)
+		report_process("leaked", &tree.items[i]);
+	keeper->told_to_end = true;
+	keeper->first_kill = fmin(keeper->first_kill, now);
+	keeper->kill_at = now + fmin(1, 0.02 + (now - keeper->first_kill) / 4);
+	if (tree.count && !keeper->reported_stuck && now - keeper->first_kill > stuck_seconds()) {
+		keeper->reported_stuck = true;
+		report_process("stuck", &tree.items[0]);
+	}
+}
+
+/* Returns whether any descendant is left. */
+static bool reap(struct keeper *keeper)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		if (pid != keeper->child)
+			continue;
+		keeper->child = 0;
+		keeper->kill_at = fmin(keeper->kill_at, mono_now() + LEAK_GRACE);
+		report_number("exit", status);
+	}
+	return pid == 0;
+}
+
+static void wait_for_news(struct keeper *keeper, int signals)
+{
+	struct pollfd watched[] = { { signals, POLLIN, 0 }, { keeper->orphaned ? -1 : STDIN_FILENO, POLLIN, 0 } };
+	double seconds = keeper->kill_at - mono_now();
+	struct signalfd_siginfo ignored;
+
+	poll(watched, ARRAY_LEN(watched), isinf(seconds) ? -1 : (int)ceil(fmax(seconds, 0) * 1000));
+	if (watched[0].revents && read(signals, &ignored, sizeof ignored) < 0)
+		return;
+	if (watched[1].revents && !read_more(keeper)) {
+		keeper->orphaned = true;
+		end_tree(keeper, false);
+	}
+}
+
+int keeper_main(void)
+{
+	struct keeper keeper = { .kill_at = INFINITY, .first_kill = INFINITY };
+	pid_t self = getpid();
+	sigset_t signals;
+	const char *line;
+
+	sigfillset(&signals);
+	sigprocmask(SIG_SETMASK, &signals, NULL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	SCOPED(fd) int child_signals = signalfd(-1, &signals, SFD_CLOEXEC);
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	while (!(line = lines_next(&keeper.orders, NULL)))
+		if (!read_more(&keeper))
+			_exit(1);
+	SCOPED(json) cJSON *spec = json_parse(line);
+
+	keeper.child = fork();
+	if (keeper.child == 0)
+		become_child(spec, self);
+	if (keeper.child < 0)
+		_exit(1);
+	report_number("pid", keeper.child);
+	while (reap(&keeper)) {
+		while ((line = lines_next(&keeper.orders, NULL)))
+			end_tree(&keeper, str_equal(line, "term"));
+		if (mono_now() >= keeper.kill_at)
+			kill_tree(&keeper);
+		wait_for_news(&keeper, child_signals);
+	}
+	report(message_new("gone"));
+	lines_drop(&keeper.orders);
+	return 0;
+}

@@ -1,0 +1,385 @@
+#include "daemon/worker/pytest.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "daemon/worker/identity.h"
+#include "proto/limits.h"
+
+/* Waking for each message costs more than a trivial test does. */
+enum { REST_MS = 10, HEAVY_TRAFFIC_BYTES = 16 << 10 };
+enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3 };
+
+static char BOOTSTRAP[] =
+	"import sys\nif not sys.path[0]: del sys.path[0]\n"
+	"with open(sys.argv[1]) as source: code = compile(source.read(), '<campaignd>', 'exec')\nexec(code)";
+
+struct pytest *pytest_find(const struct worker *worker, long id)
+{
+	LIST_EACH(process, worker->processes)
+		if (process->id == id && process->tree)
+			return process;
+	return NULL;
+}
+
+static void write_orders(void *owner)
+{
+	struct pytest *process = owner;
+	struct buf *unsent = &process->unsent_orders;
+	ssize_t written = write(process->orders->fd, unsent->data, unsent->len);
+
+	if (written > 0)
+		buf_consume(unsent, (size_t)written);
+	tap_watch(process->orders, unsent->len ? UV_WRITABLE : 0);
+}
+
+static void send_order(struct pytest *process, cJSON *order)
+{
+	json_print(&process->unsent_orders, order);
+	buf_putc(&process->unsent_orders, '\n');
+	cJSON_Delete(order);
+	write_orders(process);
+}
+
+static void keep_events(void *lines, const char *bytes, size_t length)
+{
+	lines_feed(lines, bytes, length);
+}
+
+static void keep_output(void *segments, const char *bytes, size_t length)
+{
+	segments_add(segments, bytes, length);
+}
+
+static void keep_stacks(void *capture, const char *bytes, size_t length)
+{
+	capture_add(capture, bytes, length);
+}
+
+/* Events first: the output that an event owns was written before it, so it is then in the pipe too. */
+static size_t drain(struct pytest *process)
+{
+	size_t bytes = tap_drain(process->events, keep_events, &process->event_lines);
+
+	bytes += tap_drain(process->output, keep_output, &process->segments);
+	tap_drain(process->stacks, keep_stacks, &process->stack_dump);
+	if (lines_pending(&process->event_lines))
+		worker_read_kernlog(process->worker);
+	for (const char *line; (line = lines_next(&process->event_lines, NULL));) {
+		SCOPED(json) cJSON *event = json_parse(line);
+
+		if (event && process->cut == CUT_NONE)
+			events_handle(process, event);
+	}
+	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES)
+		lines_drop(&process->event_lines);
+	return bytes;
+}
+
+static void watch_pipes(struct pytest *process, int events)
+{
+	tap_watch(process->events, events);
+	tap_watch(process->output, events);
+	tap_watch(process->stacks, events);
+}
+
+static void on_rested(uv_timer_t *timer)
+{
+	watch_pipes(timer->data, UV_READABLE);
+}
+
+static void on_readable(void *owner)
+{
+	struct pytest *process = owner;
+
+	/* With little in hand the plugin is about to wait for us, or to finish. */
+	if (drain(process) < HEAVY_TRAFFIC_BYTES && (process->leased_count > 2 || process->phase == PYTEST_IN_NODE) &&
+	    process->leased_count) {
+		watch_pipes(process, 0);
+		uv_timer_start(&process->rest, on_rested, REST_MS, 0);
+	}
+}
+
+void pytest_cut_short(struct pytest *process, enum pytest_cut cut, bool gently)
+{
+	process->cut = cut;
+	if (!process->tree)
+		return;
+	send_order(process, message_new("stop")); /* in case the test outlives TERM */
+	tree_end(process->tree, gently);
+}
+
+static long cpu_ticks(const struct pytest *process)
+{
+	SCOPED(process_list) struct process_list processes = { 0 };
+
+	tree_processes(process->tree, &processes);
+	return proctree_cpu_ticks(&processes);
+}
+
+static void on_stacks_taken(uv_timer_t *timer)
+{
+	struct pytest *process = timer->data;
+
+	process->was_busy = cpu_ticks(process) - process->ticks_at_deadline >= BUSY_TICKS;
+	pytest_cut_short(process, CUT_DEADLINE, true);
+}
+
+static void take_stacks(struct pytest *process)
+{
+	pid_t pid = tree_pid(process->tree);
+
+	process->cut = CUT_TAKING_STACKS;
+	process->ticks_at_deadline = cpu_ticks(process);
+	send_order(process, message_new("stop"));
+	if (pid) {
+		kill(pid, SIGRTMIN + 9); /* STACK_DUMP_SIGNAL in plugin.py */
+		kill(pid, SIGCONT);
+	}
+	uv_timer_start(&process->tick, on_stacks_taken, STACK_DUMP_MS, 0);
+}
+
+static void write_oom_score(pid_t pid, const char *score)
+{
+	SCOPED(str) char *path = xasprintf("/proc/%d/oom_score_adj", pid);
+	SCOPED(fd) int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		fd_write_all(fd, score, strlen(score));
+}
+
+static void offer_to_oom_killer(struct pytest *process)
+{
+	char own[16];
+
+	if (!process->is_spare || process->oom_score || !tree_pid(process->tree))
+		return;
+	process->oom_score = xstrdup(fs_read_small("/proc/self/oom_score_adj", own, sizeof own) ? own : "0");
+	write_oom_score(tree_pid(process->tree), "1000");
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+	struct pytest *process = timer->data;
+	double next = watchdog_tick(&process->watchdog);
+
+	if (watchdog_expired(&process->watchdog))
+		drain(process);
+	if (process->cut != CUT_NONE || tree_has_exited(process->tree))
+		return;
+	offer_to_oom_killer(process);
+	if (watchdog_expired(&process->watchdog))
+		take_stacks(process);
+	else if (watchdog_finds_blocked(&process->watchdog, process->tree))
+		pytest_cut_short(process, CUT_BLOCKED, false);
+	else
+		uv_timer_start(timer, on_tick,
+			       process->is_spare && !process->oom_score ? REST_MS : (uint64_t)ceil(next * 1000), 0);
+}
+
+void pytest_expect_progress(struct pytest *process)
+{
+	bool has_work = process->leased_count >= 2 || process->has_last_lease || process->stopping;
+
+	if (process->phase == PYTEST_BETWEEN_NODES)
+		watchdog_arm(&process->watchdog, has_work ? fmin(fmax(process->node_timeout, 10), 60) : INFINITY);
+}
+
+static void on_last_close(uv_handle_t *handle)
+{
+	struct pytest *process = handle->data;
+
+	buf_drop(&process->unsent_orders);
+	lines_drop(&process->event_lines);
+	segments_drop(&process->segments);
+	capture_drop(&process->stack_dump);
+	strv_drop(&process->end.leaked);
+	free(process->leased);
+	free(process->cut_cause);
+	free(process->oom_score);
+	free(process);
+}
+
+static void on_first_close(uv_handle_t *handle)
+{
+	struct pytest *process = handle->data;
+
+	uv_close((uv_handle_t *)&process->tick, on_last_close);
+}
+
+static void finish(uv_timer_t *timer)
+{
+	struct pytest *process = timer->data;
+
+	events_report_end(process);
+	LIST_UNLINK(process->worker->processes, process);
+	tap_close(process->orders);
+	tap_close(process->events);
+	tap_close(process->output);
+	tap_close(process->stacks);
+	uv_close((uv_handle_t *)&process->rest, on_first_close);
+}
+
+static void on_gone(void *owner, const struct tree_end *end)
+{
+	struct pytest *process = owner;
+	/* A shutdown signals every process, the worker perhaps last: give its turn a moment to come. */
+	bool maybe_shutdown = process->cut == CUT_NONE && WIFSIGNALED(end->status) && WTERMSIG(end->status) == SIGTERM;
+
+	process->tree = NULL;
+	process->end = (struct tree_end){ .status = end->status, .stuck = end->stuck };
+	strv_extend(&process->end.leaked, end->leaked.items);
+	drain(process);
+	uv_timer_stop(&process->rest);
+	watch_pipes(process, 0);
+	uv_timer_start(&process->tick, finish, maybe_shutdown ? SHARED_SIGNAL_MS : 0, 0);
+}
+
+static char *describe_channel(const struct pytest *process)
+{
+	SCOPED(json) cJSON *channel = cJSON_CreateObject();
+	cJSON *paths = json_object_at(channel, "paths");
+
+	json_set_str(paths, "orders", descriptor_path(process->orders->far_fd).text);
+	json_set_str(paths, "events", descriptor_path(process->events->far_fd).text);
+	json_set_str(paths, "output", descriptor_path(process->output->far_fd).text);
+	json_set_str(paths, "stacks", descriptor_path(process->stacks->far_fd).text);
+	json_set_str(channel, "marker", process->marker);
+	return json_text(channel);
+}
+
+static void spawn(struct pytest *process)
+{
+	struct worker *worker = process->worker;
+	struct short_text plugin = descriptor_path(worker->plugin_fd);
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+
+	strv_push(&argv, str_or(json_str(worker->setup, "python"), ""));
+	strv_extend(&argv, (char *[]){ "-u", "-c", BOOTSTRAP, plugin.text, NULL });
+	strv_push_owned(&argv, describe_channel(process));
+	strv_extend(&env, worker->env.items);
+	scratch_attach(&worker->scratch, process->id);
+	scratch_add_variables(&worker->scratch, process->id, &env);
+	struct tree_spec spec = {
+		&argv, &env, json_str(worker->setup, "dir"), -1, process->output->far_fd, process->output->far_fd
+	};
+
+	process->tree = tree_start(worker->loop, &spec, on_gone, process);
+}
+
+void pytest_start(struct worker *worker, const cJSON *order)
+{
+	struct pytest *process = xcalloc(1, sizeof *process);
+	cJSON *job = cJSON_CreateObject();
+
+	*process = (struct pytest){ .worker = worker,
+				    .id = json_int(order, "process", 0),
+				    .is_spare = json_bool(order, "spare"),
+				    .segments = { .marker = process->marker, .open.limit = MAX_OUTPUT_BYTES },
+				    .stack_dump.limit = MAX_TRACEBACK_BYTES,
+				    .began = mono_now(),
+				    .collect_timeout = json_num(order, "collect_timeout", 600) };
+	snprintf(process->marker, sizeof process->marker, "\x1e%.24s\x1e", random_hex(24).hex);
+	process->orders = tap_open(worker->loop, false, write_orders, process);
+	process->events = tap_open(worker->loop, true, on_readable, process);
+	process->output = tap_open(worker->loop, true, on_readable, process);
+	process->stacks = tap_open(worker->loop, true, on_readable, process);
+	uv_timer_init(worker->loop, &process->tick);
+	uv_timer_init(worker->loop, &process->rest);
+	process->tick.data = process->rest.data = process;
+	LIST_APPEND(worker->processes, process);
+
+	json_merge(job, json_get(worker->setup, "job"));
+	json_merge(job, json_get(order, "job"));
+	json_set_str(job, "cache", worker->scratch.caches);
+	send_order(process, job);
+	spawn(process);
+	watch_pipes(process, UV_READABLE);
+	watchdog_arm(&process->watchdog, process->collect_timeout);
+	uv_timer_start(&process->tick, on_tick, REST_MS, 0);
+}
+
+static void become_batch(struct pytest *process)
+{
+	SCOPED(process_list) struct process_list processes = { 0 };
+
+	if (process->oom_score)
+		tree_processes(process->tree, &processes);
+	for (size_t i = 0; i < processes.count; i++)
+		write_oom_score(processes.items[i].pid, process->oom_score);
+	if (process->is_spare)
+		scratch_attach(&process->worker->scratch, process->id);
+	process->is_spare = false;
+	process->has_lease = true;
+}
+
+void pytest_lease(struct pytest *process, const cJSON *order)
+{
+	const char *identity = json_str(order, "identity");
+
+	if (process->cut != CUT_NONE)
+		return;
+	if (identity && !identity_unchanged(identity)) {
+		pytest_cut_short(process, CUT_STALE, false);
+		return;
+	}
+	if (!process->has_lease)
+		become_batch(process);
+	cJSON *lease = message_new("lease"), *nodes = json_array_at(lease, "nodes");
+
+	JSON_EACH(node, json_get(order, "nodes")) {
+		cJSON *entry = cJSON_CreateArray();
+		struct leased_node leased = { json_int(node, "key", 0), json_num(node, "timeout", INFINITY) };
+
+		*ARRAY_PUSH(process->leased, process->leased_count) = leased;
+		json_push_num(entry, (double)leased.key);
+		json_push_str(entry, str_or(json_str(node, "id"), ""));
+		cJSON_AddItemToArray(entry, cJSON_CreateBool(json_bool(node, "careful")));
+		cJSON_AddItemToArray(nodes, entry);
+	}
+	process->has_last_lease = json_bool(order, "last");
+	json_set_bool(lease, "last", process->has_last_lease);
+	send_order(process, lease);
+	pytest_expect_progress(process);
+}
+
+void pytest_proceed(struct pytest *process)
+{
+	send_order(process, message_new("proceed"));
+	if (process->phase == PYTEST_IN_NODE)
+		watchdog_arm(&process->watchdog, process->node_timeout);
+}
+
+void pytest_stop(struct pytest *process)
+{
+	drain(process);
+	if (process->phase == PYTEST_COLLECTING) {
+		pytest_interrupt(process, NULL, false);
+		return;
+	}
+	process->stopping = true;
+	send_order(process, message_new("stop"));
+	pytest_expect_progress(process);
+}
+
+void pytest_interrupt(struct pytest *process, const char *cause, bool gently)
+{
+	if (!process->tree)
+		return;
+	drain(process);
+	if (process->cut == CUT_NONE && !tree_has_exited(process->tree)) {
+		str_assign(&process->cut_cause, cause);
+		pytest_cut_short(process, CUT_INTERRUPTED, gently && process->phase == PYTEST_IN_NODE);
+	} else if (!gently) {
+		tree_end(process->tree, false);
+	}
+}

@@ -1,0 +1,162 @@
+#include "daemon/worker/task.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/worker/capture.h"
+#include "daemon/worker/self.h"
+#include "daemon/worker/tap.h"
+
+enum { STDOUT_LIMIT = 4 << 20, STDERR_LIMIT = 16 << 10, PROBLEM_LIMIT = 400 };
+
+struct task {
+	struct task *next;
+	struct tree *tree;
+	struct tap *out_tap, *error_tap;
+	struct capture out, errors;
+	struct strv secrets;
+	uv_timer_t deadline;
+	int input;
+	double began, timeout;
+	bool timed_out, cancelled;
+	task_done *done;
+	void *owner;
+};
+
+static struct task *running;
+
+static void keep(void *capture, const char *bytes, size_t length)
+{
+	capture_add(capture, bytes, length);
+}
+
+static void drain(void *owner)
+{
+	struct task *task = owner;
+
+	tap_drain(task->out_tap, keep, &task->out);
+	tap_drain(task->error_tap, keep, &task->errors);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+	struct task *task = timer->data;
+
+	task->timed_out = !tree_has_exited(task->tree);
+	tree_end(task->tree, false);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+	struct task *task = handle->data;
+
+	capture_drop(&task->out);
+	capture_drop(&task->errors);
+	strv_drop(&task->secrets);
+	free(task);
+}
+
+static char *word_problem(const struct task *task, const struct task_result *result)
+{
+	SCOPED(str) char *last_words = text_last_line(str_or(result->errors, result->out));
+	char line[PROBLEM_LIMIT];
+
+	str_copy(line, sizeof line, last_words);
+	if (result->stuck.pid)
+		return xasprintf("its process %d cannot be killed", result->stuck.pid);
+	if (result->timed_out)
+		return xasprintf("no answer within %s", format_duration(task->timeout).text);
+	if (*line)
+		return xasprintf("%s (%s)", line, describe_status(result->status).text);
+	return xstrdup(describe_status(result->status).text);
+}
+
+static void on_gone(void *owner, const struct tree_end *end)
+{
+	struct task *task = owner;
+
+	drain(task);
+	SCOPED(str) char *out = capture_text(&task->out, STDOUT_LIMIT, &task->secrets);
+	SCOPED(str) char *errors = capture_text(&task->errors, STDERR_LIMIT, &task->secrets);
+	struct task_result result = { .ok = !end->status && !task->timed_out && !end->stuck.pid,
+				      .timed_out = task->timed_out,
+				      .cancelled = task->cancelled,
+				      .status = end->status,
+				      .stuck = end->stuck,
+				      .out = out,
+				      .errors = errors,
+				      .seconds = mono_now() - task->began };
+	SCOPED(str) char *problem = word_problem(task, &result);
+
+	result.problem = problem;
+	LIST_UNLINK(running, task);
+	tap_close(task->out_tap);
+	tap_close(task->error_tap);
+	if (task->input >= 0)
+		close(task->input);
+	uv_close((uv_handle_t *)&task->deadline, on_closed);
+	task->done(task->owner, &result);
+}
+
+struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done *done, void *owner)
+{
+	struct task *task = xcalloc(1, sizeof *task);
+
+	*task = (struct task){ .next = running,
+			       .out.limit = STDOUT_LIMIT,
+			       .errors.limit = STDERR_LIMIT,
+			       .input = spec->input ? memory_file(spec->input) : -1,
+			       .began = mono_now(),
+			       .timeout = spec->timeout,
+			       .done = done,
+			       .owner = owner };
+	running = task;
+	if (spec->secrets)
+		strv_extend(&task->secrets, spec->secrets->items);
+	task->out_tap = tap_open(loop, true, drain, task);
+	task->error_tap = tap_open(loop, true, drain, task);
+	tap_watch(task->out_tap, UV_READABLE);
+	tap_watch(task->error_tap, UV_READABLE);
+	struct tree_spec tree = {
+		spec->argv, spec->env, spec->cwd, task->input, task->out_tap->far_fd, task->error_tap->far_fd
+	};
+
+	task->tree = tree_start(loop, &tree, on_gone, task);
+	uv_timer_init(loop, &task->deadline);
+	task->deadline.data = task;
+	uv_update_time(loop);
+	uv_timer_start(&task->deadline, on_deadline, (uint64_t)ceil(spec->timeout * 1000), 0);
+	return task;
+}
+
+void task_cancel(struct task *task)
+{
+	task->cancelled = true;
+	tree_end(task->tree, false);
+}
+
+void task_cancel_all(void)
+{
+	LIST_EACH(task, running)
+		task_cancel(task);
+}
+
+void argv_for_shell(struct strv *argv, const char *command)
+{
+	strv_extend(argv, (char *[]){ "/bin/sh", "-c", (char *)command, NULL });
+}
+
+void argv_for_role(struct strv *argv, const char *role, const char *argument)
+{
+	strv_extend(argv, (char *[]){ SELF_EXE, (char *)role, (char *)argument, NULL });
+}
+
+void argv_for_python(struct strv *argv, const char *python, const char *argument)
+{
+	/* The working directory must not shadow an installed package. */
+	static char run_stdin[] = "import sys\nif not sys.path[0]: del sys.path[0]\nexec(sys.stdin.read())";
+
+	strv_extend(argv, (char *[]){ (char *)python, "-B", "-c", run_stdin, (char *)argument, NULL });
+}

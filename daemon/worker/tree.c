@@ -1,0 +1,191 @@
+#include "daemon/worker/tree.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/worker/keeper.h"
+#include "daemon/worker/self.h"
+#include "proto/limits.h"
+
+struct tree {
+	uv_process_t keeper;
+	uv_timer_t sweeper;
+	struct link *link;
+	char *tag;
+	pid_t pid;
+	bool exited, reported, keeper_alive;
+	double sweep_until;
+	int open_handles;
+	struct tree_end end;
+	void (*gone)(void *owner, const struct tree_end *end);
+	void *owner;
+};
+
+struct short_text descriptor_path(int fd)
+{
+	struct short_text path = { "" };
+
+	if (fd >= 0)
+		snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", getpid(), fd);
+	return path;
+}
+
+struct short_text describe_status(int status)
+{
+	struct short_text out;
+
+	if (!WIFSIGNALED(status))
+		snprintf(out.text, sizeof out.text, "exit %d", WEXITSTATUS(status));
+	else if (sigabbrev_np(WTERMSIG(status)))
+		snprintf(out.text, sizeof out.text, "SIG%s", sigabbrev_np(WTERMSIG(status)));
+	else
+		snprintf(out.text, sizeof out.text, "signal %d", WTERMSIG(status));
+	return out;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+	struct tree *tree = handle->data;
+
+	if (--tree->open_handles)
+		return;
+	strv_drop(&tree->end.leaked);
+	free(tree->tag);
+	free(tree);
+}
+
+static void finish(struct tree *tree)
+{
+	tree->reported = true;
+	link_close(&tree->link);
+	/* A keeper above a stuck process stays, and must not keep this process from exiting. */
+	if (tree->end.stuck.pid)
+		uv_unref((uv_handle_t *)&tree->keeper);
+	tree->gone(tree->owner, &tree->end);
+	uv_close((uv_handle_t *)&tree->sweeper, on_closed);
+}
+
+static void on_keeper_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+	struct tree *tree = process->data;
+
+	tree->keeper_alive = false;
+	uv_close((uv_handle_t *)process, on_closed);
+}
+
+static void sweep(uv_timer_t *timer)
+{
+	struct tree *tree = timer->data;
+	struct process survivor;
+
+	if (!self_kill_tagged(tree->tag, &survivor)) {
+		finish(tree);
+	} else if (mono_now() > tree->sweep_until) {
+		tree->end.stuck = survivor;
+		finish(tree);
+	}
+}
+
+/* Without its keeper, a tree can be found only by its tag. */
+static void on_keeper_lost(void *owner, bool line_too_long)
+{
+	struct tree *tree = owner;
+
+	link_close(&tree->link);
+	tree->sweep_until = mono_now() + stuck_seconds();
+	uv_timer_start(&tree->sweeper, sweep, 20, 20);
+}
+
+static void on_report(void *owner, char *line, size_t length)
+{
+	struct tree *tree = owner;
+	SCOPED(json) cJSON *report = json_parse(line);
+	const char *type = json_str(report, "type");
+
+	if (str_equal(type, "pid")) {
+		tree->pid = (pid_t)json_int(report, "value", 0);
+	} else if (str_equal(type, "exit")) {
+		tree->exited = true;
+		tree->end.status = (int)json_int(report, "value", 0);
+	} else if (str_equal(type, "leaked")) {
+		strv_push(&tree->end.leaked, str_or(json_str(report, "name"), "?"));
+	} else if (str_equal(type, "stuck") || str_equal(type, "gone")) {
+		tree->end.stuck.pid = (pid_t)json_int(report, "pid", 0);
+		tree->end.stuck.start_ticks = json_int(report, "start", 0);
+		finish(tree);
+	}
+}
+
+static void send_spec(struct tree *tree, const struct tree_spec *spec)
+{
+	SCOPED(json) cJSON *message = cJSON_CreateObject();
+	SCOPED(strv) struct strv env = { 0 };
+
+	strv_extend(&env, spec->env->items);
+	env_set(&env, TAG_VARIABLE, tree->tag);
+	json_set(message, "argv", json_from_strv(spec->argv));
+	json_set(message, "env", json_from_strv(&env));
+	json_set_str(message, "cwd", spec->cwd);
+	json_set_str(message, "stdin", descriptor_path(spec->in).text);
+	json_set_str(message, "stdout", descriptor_path(spec->out).text);
+	json_set_str(message, "stderr", descriptor_path(spec->errors).text);
+	link_send(tree->link, message);
+	link_flush(tree->link);
+}
+
+struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec,
+			void (*gone)(void *owner, const struct tree_end *end), void *owner)
+{
+	static const struct link_handlers handlers = { on_report, on_keeper_lost, NULL };
+	struct tree *tree = xcalloc(1, sizeof *tree);
+	SCOPED(strv) struct strv env = { 0 };
+
+	*tree = (struct tree){
+		.tag = self_new_tag(), .open_handles = 2, .end.status = SIGKILL, .gone = gone, .owner = owner
+	};
+	tree->link = link_new(loop, true, MAX_MESSAGE_BYTES, &handlers, tree);
+	uv_timer_init(loop, &tree->sweeper);
+	self_environment(tree->tag, &env);
+	/* The campaign's environment travels in the spec: its LD_PRELOAD is not meant for the keeper. */
+	tree->keeper_alive = !self_spawn(&tree->keeper, SELF_EXE, (char *[]){ "campaignd", "keeper", NULL }, &env,
+					 tree->link, NULL, on_keeper_exit);
+	tree->keeper.data = tree->sweeper.data = tree;
+	if (tree->keeper_alive) {
+		send_spec(tree, spec);
+		link_resume(tree->link);
+	} else {
+		uv_close((uv_handle_t *)&tree->keeper, on_closed);
+		on_keeper_lost(tree, false);
+	}
+	return tree;
+}
+
+void tree_end(struct tree *tree, bool gently)
+{
+	if (!tree->link)
+		return;
+	buf_puts(&tree->link->outgoing, gently ? "term\n" : "kill\n");
+	link_flush(tree->link);
+	if (tree->keeper_alive)
+		uv_process_kill(&tree->keeper, SIGCONT); /* a test may have stopped its parent */
+}
+
+pid_t tree_pid(const struct tree *tree)
+{
+	return tree->exited || !tree->link ? 0 : tree->pid;
+}
+
+bool tree_has_exited(const struct tree *tree)
+{
+	return tree->exited;
+}
+
+void tree_processes(const struct tree *tree, struct process_list *out)
+{
+	if (tree->keeper_alive)
+		proctree_descendants(tree->keeper.pid, out);
+}

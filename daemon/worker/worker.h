@@ -1,0 +1,34 @@
+/*
+ * worker.h - `campaignd worker`: starts and times the processes of one slot.
+ *
+ * It needs nothing but its stdio, so it also runs under srun. docs/protocol.md lists the messages.
+ */
+#pragma once
+
+#include "daemon/gpu/kernlog.h"
+#include "daemon/worker/scratch.h"
+#include "proto/link.h"
+
+struct worker {
+	uv_loop_t *loop;
+	struct link *daemon; /* NULL once the worker is leaving */
+	cJSON *setup;
+	struct strv env, secrets;
+	struct scratch scratch;
+	struct kernlog kernlog;
+	struct buf kernel_lines; /* since the last attempt was reported */
+	struct pytest *processes;
+	int plugin_fd;
+};
+
+/* A message about one process, for worker_send, which frees it. */
+cJSON *worker_message(const char *type, long process);
+void worker_send(struct worker *worker, cJSON *message);
+
+/* Reads the kernel log, and tells the daemon of any GPU fault in it. */
+void worker_read_kernlog(struct worker *worker);
+
+/* Tells the daemon if this output shows a GPU fault. */
+void worker_scan_output(struct worker *worker, const char *output);
+
+int worker_main(void);

@@ -1,0 +1,85 @@
+#include "daemon/core/devices.h"
+
+#include <math.h>
+
+static const double LONGEST_BACKOFF = 300, SETTLING_TIME = 3, FRESH_SCAN = 0.5;
+
+double backoff_seconds(int failures, double longest)
+{
+	return fmin(ldexp(1, failures < 30 ? failures : 30), longest);
+}
+
+void health_fail(struct health *health, long run, double now)
+{
+	health->failed_probes = health->fenced && health->fenced_by == run ? health->failed_probes + 1 : 0;
+	health->fenced = true;
+	health->fenced_by = run;
+	health->next_probe = now + backoff_seconds(health->failed_probes, LONGEST_BACKOFF);
+}
+
+enum availability device_availability(const struct device_facts *device, long run, double now)
+{
+	const struct health *health = &device->health;
+	bool scanned_since_release = device->scanned_at > device->released_at;
+
+	if (device->owned)
+		return health->fenced ? DEVICE_FENCED : DEVICE_OWNED;
+	/* Another campaign has its own checks and its own recovery, and need not sit out this one's back-off. */
+	double probe_at =
+		health->fenced_by == run ? health->next_probe : fmin(health->next_probe, device->released_at + 1);
+
+	if (health->fenced && now < probe_at)
+		return DEVICE_FENCED;
+	if (scanned_since_release && device->has_clients && device->scanned_at >= device->released_at + SETTLING_TIME)
+		return health->fenced ? DEVICE_FENCED : DEVICE_BUSY;
+	if (scanned_since_release && !device->present && !health->fenced)
+		return DEVICE_FENCED;
+	if (!scanned_since_release || device->has_clients || now - device->heard_at > FRESH_SCAN)
+		return DEVICE_UNKNOWN;
+	return health->fenced ? DEVICE_PROBE_DUE : DEVICE_FREE;
+}
+
+static enum lack lack_of(enum availability state)
+{
+	switch (state) {
+	case DEVICE_FREE:
+		break;
+	case DEVICE_OWNED:
+		return LACK_QUEUED;
+	case DEVICE_UNKNOWN:
+		return LACK_UNKNOWN;
+	case DEVICE_BUSY:
+		return LACK_BUSY;
+	case DEVICE_FENCED:
+	case DEVICE_PROBE_DUE:
+		return LACK_UNHEALTHY;
+	}
+	return LACK_NONE;
+}
+
+struct allotment devices_allot(const enum availability *states, device_set eligible, int per_job)
+{
+	struct allotment out = { 0 };
+	int found = 0;
+
+	for (size_t i = 0; i < 8 * sizeof eligible; i++) {
+		if (!(eligible & device_bit(i)))
+			continue;
+		enum lack lack = lack_of(states[i]);
+
+		if (states[i] == DEVICE_FREE && found++ < per_job)
+			out.take |= device_bit(i);
+		if (states[i] == DEVICE_PROBE_DUE && !out.probe)
+			out.probe = device_bit(i);
+		if (lack != LACK_NONE && (out.lack == LACK_NONE || lack < out.lack)) {
+			out.lack = lack;
+			out.lacking = i;
+		}
+	}
+	if (found >= per_job)
+		return (struct allotment){ .take = out.take };
+	/* Only a device that a campaign of ours will give up is worth keeping others idle for. */
+	out.keep_free = out.lack <= LACK_QUEUED ? out.take : 0;
+	out.take = 0;
+	return out;
+}

@@ -1,0 +1,58 @@
+/* devices.h - a device's health, and which devices a run may take. Times are monotonic. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One bit per entry of the daemon's table of GPUs. */
+typedef uint64_t device_set;
+
+static inline device_set device_bit(size_t entry)
+{
+	return (device_set)1 << entry;
+}
+
+struct health {
+	bool fenced;
+	int failed_probes;
+	double next_probe;
+	long fenced_by; /* the run that found it sick */
+};
+
+/* Fences the device, or puts off its next probe: 1 s at first, doubling up to 5 minutes. */
+void health_fail(struct health *health, long run, double now);
+double backoff_seconds(int failures, double longest);
+
+struct device_facts {
+	struct health health;
+	bool present, owned;
+	bool has_clients;            /* in the latest scan */
+	double scanned_at, heard_at; /* when the latest scan began, and when its answer came */
+	double released_at;
+};
+
+enum availability {
+	DEVICE_FREE,
+	DEVICE_OWNED,
+	DEVICE_UNKNOWN, /* needs a scan, or our own processes may still be leaving the driver's list */
+	DEVICE_BUSY,
+	DEVICE_FENCED,
+	DEVICE_PROBE_DUE,
+};
+
+enum availability device_availability(const struct device_facts *device, long run, double now);
+
+/* Why a run has fewer devices than it wants, in the order in which a reason is preferred. */
+enum lack { LACK_NONE, LACK_UNKNOWN, LACK_QUEUED, LACK_BUSY, LACK_UNHEALTHY };
+
+struct allotment {
+	device_set take;      /* one job's worth, or nothing */
+	device_set keep_free; /* too few to use yet; lower priorities must leave them */
+	device_set probe;     /* one fenced device, or nothing */
+	enum lack lack;
+	size_t lacking; /* the device that the reason is about */
+};
+
+/* `states` has an entry for each bit of `eligible`. */
+struct allotment devices_allot(const enum availability *states, device_set eligible, int per_job);

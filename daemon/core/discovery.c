@@ -1,0 +1,221 @@
+#include "daemon/core/discovery.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "proto/limits.h"
+
+enum { MOST_BLAMELESS_DEATHS = 3 };
+
+void discovery_init(struct discovery *discovery, const struct strv *paths)
+{
+	*discovery = (struct discovery){ .alone = -1, .current = -1 };
+	strv_extend(&discovery->paths, paths->items);
+}
+
+static void forget_nodes(struct discovery *discovery, struct found_file *file)
+{
+	discovery->node_count -= file->nodes.count;
+	strv_drop(&file->nodes);
+	file->serial_count = 0;
+	file->listed = false;
+}
+
+void discovery_drop(struct discovery *discovery)
+{
+	for (size_t i = 0; i < discovery->file_count; i++) {
+		struct found_file *file = &discovery->files[i];
+
+		strv_drop(&file->nodes);
+		free(file->path);
+		free(file->note);
+		free(file->serial);
+		cJSON_Delete(file->failure);
+	}
+	free(discovery->files);
+	free(discovery->problem);
+	strv_drop(&discovery->paths);
+	cJSON_Delete(discovery->config_args);
+	*discovery = (struct discovery){ 0 };
+}
+
+static bool is_conftest(const struct found_file *file)
+{
+	return str_equal(file->path, "conftest.py") || str_ends(file->path, "/conftest.py");
+}
+
+static long find_file(const struct discovery *discovery, const char *path)
+{
+	for (size_t i = discovery->file_count; i-- > 0;)
+		if (str_equal(discovery->files[i].path, path))
+			return (long)i;
+	return -1;
+}
+
+static long find_or_add_file(struct discovery *discovery, const char *path)
+{
+	long index = find_file(discovery, path);
+
+	if (index >= 0 || !path)
+		return index;
+	ARRAY_PUSH(discovery->files, discovery->file_count)->path = xstrdup(path);
+	return (long)discovery->file_count - 1;
+}
+
+static long first_suspect(const struct discovery *discovery)
+{
+	for (size_t i = 0; i < discovery->file_count; i++)
+		if (discovery->files[i].state == FILE_SUSPECT && !is_conftest(&discovery->files[i]))
+			return (long)i;
+	return -1;
+}
+
+bool discovery_is_over(const struct discovery *discovery)
+{
+	return discovery->problem || (discovery->collected_all && first_suspect(discovery) < 0);
+}
+
+cJSON *discovery_next_job(struct discovery *discovery)
+{
+	cJSON *job = cJSON_CreateObject(), *skip = json_array_at(job, "skip");
+
+	discovery->alone = discovery->collected_all ? first_suspect(discovery) : -1;
+	discovery->current = -1;
+	discovery->pass_succeeded = discovery->pass_blamed = false;
+	for (size_t i = 0; i < discovery->file_count; i++) {
+		struct found_file *file = &discovery->files[i];
+		/* A conftest cannot be collected alone, so its second chance is the next pass. */
+		bool left_out = is_conftest(file) ? file->state == FILE_BROKEN : file->state != FILE_FINE;
+
+		if (discovery->alone < 0 || discovery->alone == (long)i)
+			forget_nodes(discovery, file);
+		if (left_out && discovery->alone != (long)i)
+			json_push_str(skip, file->path);
+	}
+	if (discovery->alone < 0) {
+		json_set(job, "paths", json_from_strv(&discovery->paths));
+		json_array_at(job, "config_args");
+	} else {
+		json_set_str(job, "only", discovery->files[discovery->alone].path);
+		json_set(job, "config_args", json_copy(discovery->config_args));
+	}
+	return job;
+}
+
+static void blame(struct discovery *discovery, long index, const cJSON *message)
+{
+	struct found_file *file = &discovery->files[index];
+	bool only_one_asked = discovery->paths.count == 1 && str_equal(discovery->paths.items[0], file->path);
+	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
+	bool was_alone = only_one_asked && !str_ends(json_str(message, "message"), "SIGKILL");
+
+	file->state = file->state != FILE_FINE || was_alone ? FILE_BROKEN : FILE_SUSPECT;
+	cJSON_Delete(file->failure);
+	file->failure = json_copy(message);
+	forget_nodes(discovery, file);
+	discovery->pass_blamed = true;
+}
+
+static void give_up(struct discovery *discovery, const char *why)
+{
+	if (!discovery->problem)
+		discovery->problem = xstrdup(why);
+}
+
+static void add_nodes(struct discovery *discovery, const cJSON *message)
+{
+	long index = find_or_add_file(discovery, json_str(message, "file"));
+
+	if (index < 0 || (discovery->alone >= 0 && index != discovery->alone))
+		return;
+	struct found_file *file = &discovery->files[index];
+	size_t before = file->nodes.count;
+
+	file->listed = true;
+	str_assign(&file->note, json_str(message, "note"));
+	json_to_strv(json_get(message, "nodes"), &file->nodes);
+	for (size_t i = before; i < file->nodes.count; i++) {
+		*ARRAY_PUSH(file->serial, file->serial_count) = false;
+		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES) {
+			SCOPED(str)
+			char *why = xasprintf(
+				"a node id in %s is longer than the limit of %d bytes: give its parameters short ids",
+				file->path, MAX_NODEID_BYTES);
+
+			give_up(discovery, why);
+		}
+	}
+	JSON_EACH(position, json_get(message, "serial"))
+		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
+			file->serial[before + (size_t)position->valueint] = true;
+	discovery->node_count += file->nodes.count - before;
+	if (discovery->node_count > MAX_NODES)
+		give_up(discovery,
+			"the suite has more than 2,000,000 nodes, the limit of one campaign: submit it in parts");
+}
+
+/* pytest puts the reason for a usage error before its notes on the ini file and the root folder. */
+static char *last_words(const cJSON *ended)
+{
+	const char *output = str_or(json_str(ended, "output"), "");
+	const char *usage = strstr(output, "error: "), *error = strstr(output, "ERROR: ");
+
+	return usage || error ? text_first_line(usage ? usage : error) : text_last_line(output);
+}
+
+static void end_pass(struct discovery *discovery, const cJSON *ended)
+{
+	long culprit = discovery->alone >= 0 ? discovery->alone : discovery->current;
+	const char *how = json_str(ended, "how"); /* "finished" too if the plugin has already named a culprit */
+
+	if (discovery->pass_succeeded) {
+		if (discovery->alone >= 0 && !discovery->pass_blamed)
+			discovery->files[discovery->alone].state = FILE_FINE;
+		discovery->collected_all = true;
+	} else if (str_equal(how, "interrupted") || str_equal(how, "finished") || json_bool(ended, "disk_full")) {
+		return;
+	} else if (culprit >= 0) {
+		blame(discovery, culprit, ended);
+	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
+		SCOPED(str) char *words = last_words(ended);
+		SCOPED(str)
+		char *why =
+			xasprintf("pytest cannot collect (%s): %.600s", str_or(json_str(ended, "message"), "?"), words);
+
+		give_up(discovery, why);
+	}
+}
+
+static void hear_uncollectable(struct discovery *discovery, const cJSON *message)
+{
+	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, json_str(message, "file"));
+
+	if (index >= 0) {
+		blame(discovery, index, message);
+		if (index == discovery->current)
+			discovery->current = -1;
+	} else {
+		SCOPED(str) char *line = text_first_line(json_str(message, "message"));
+		SCOPED(str) char *why = xasprintf("pytest cannot collect: %.600s", line);
+
+		give_up(discovery, why);
+	}
+}
+
+void discovery_hear(struct discovery *discovery, const cJSON *message)
+{
+	const char *type = json_str(message, "type");
+
+	if (str_equal(type, "configured") && !discovery->config_args)
+		discovery->config_args = json_copy(json_get(message, "args"));
+	else if (str_equal(type, "collecting"))
+		discovery->current = find_or_add_file(discovery, json_str(message, "file"));
+	else if (str_equal(type, "uncollectable"))
+		hear_uncollectable(discovery, message);
+	else if (str_equal(type, "suite"))
+		add_nodes(discovery, message);
+	else if (str_equal(type, "collected"))
+		discovery->pass_succeeded = true;
+	else if (str_equal(type, "ended"))
+		end_pass(discovery, message);
+}

@@ -1,0 +1,236 @@
+#include "daemon/core/eta.h"
+
+#include <math.h>
+
+#include "common/mem.h"
+
+/* The range is meant to hold the truth nine times in ten. */
+static const double RANGE_DEVIATIONS = 1.645;
+/* How many nodes' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
+static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
+/* Before the run shows otherwise, suites are taken to differ about a hundredfold: the variance of their log pace. */
+static const double SUITE_SPREAD = 1.7, SUITE_SPREAD_PRIOR = 3;
+static const double SHORTEST = 1e-5;
+
+static void add_sample(struct sample *sample, double seconds)
+{
+	sample->count++;
+	sample->sum += seconds;
+	sample->squares += seconds * seconds;
+}
+
+int eta_add_group(struct eta *eta, int suite)
+{
+	while (eta->suite_count <= (size_t)suite)
+		(void)ARRAY_PUSH(eta->suites, eta->suite_count);
+	ARRAY_PUSH(eta->groups, eta->group_count)->suite = suite;
+	return (int)eta->group_count - 1;
+}
+
+static void count_open(struct eta *eta, struct eta_group *group, double history, int sign)
+{
+	eta->open += sign;
+	eta->suites[group->suite].open += sign;
+	if (history < 0)
+		group->open_unknown += sign;
+	else
+		group->open_history += sign * history;
+}
+
+void eta_add_node(struct eta *eta, int index, double history)
+{
+	struct eta_group *group = &eta->groups[index];
+
+	count_open(eta, group, history, +1);
+	if (history >= 0) {
+		add_sample(&group->history, history);
+		add_sample(&eta->suites[group->suite].history, history);
+	}
+}
+
+void eta_close_node(struct eta *eta, int index, double history, double seconds)
+{
+	struct eta_group *group = &eta->groups[index];
+	struct eta_suite *suite = &eta->suites[group->suite];
+
+	count_open(eta, group, history, -1);
+	if (seconds < 0)
+		return;
+	eta->finished++;
+	add_sample(&group->seen, seconds);
+	add_sample(&suite->seen, seconds);
+	if (history >= 0) {
+		suite->paired_count++;
+		suite->paired_seconds += seconds;
+		suite->paired_history += history;
+	}
+}
+
+void eta_note_retry(struct eta *eta, double seconds)
+{
+	eta->retries++;
+	eta->retry_seconds += seconds;
+}
+
+void eta_drop(struct eta *eta)
+{
+	free(eta->groups);
+	free(eta->suites);
+	*eta = (struct eta){ 0 };
+}
+
+struct scale {
+	double ratio, uncertainty;
+};
+
+/* Each suite gets a vote that levels off, since one suite may have changed in a way that the others have not. */
+static struct scale scale_of_history(const struct eta *eta)
+{
+	double votes = 0, log_sum = 0, all_history = 0, all_count = 0;
+
+	for (size_t i = 0; i < eta->suite_count; i++) {
+		all_history += eta->suites[i].history.sum;
+		all_count += eta->suites[i].history.count;
+	}
+	for (size_t i = 0; i < eta->suite_count; i++) {
+		const struct eta_suite *suite = &eta->suites[i];
+		/* Quick nodes say little about slow ones. */
+		double evidence =
+			fmin(suite->paired_count, suite->paired_history * all_count / fmax(all_history, SHORTEST) * 10);
+		double vote = evidence / (evidence + SUITE_PRIOR);
+
+		if (suite->paired_count > 0) {
+			votes += vote;
+			log_sum += vote *
+				   log(fmax(suite->paired_seconds, SHORTEST) / fmax(suite->paired_history, SHORTEST));
+		}
+	}
+	return (struct scale){ exp(log_sum / (votes + 0.1)), hypot(0.04, 0.13 / sqrt(votes + 0.1)) };
+}
+
+static double suite_scale(const struct eta_suite *suite, double run_scale)
+{
+	double prior = SUITE_PRIOR * fmax(suite->history.sum / fmax(suite->history.count, 1), SHORTEST);
+
+	return (suite->paired_seconds + run_scale * prior) / (suite->paired_history + prior);
+}
+
+/* What is known of a class's or a suite's pace: this run's nodes, and the history of its other nodes. */
+static struct sample evidence(const struct sample *seen, const struct sample *history, double scale)
+{
+	return (struct sample){ seen->count + history->count, seen->sum + scale * history->sum,
+				seen->squares + scale * scale * history->squares };
+}
+
+struct estimate {
+	double seconds, log_deviation;
+};
+
+static void add_estimate(struct forecast *forecast, struct estimate part)
+{
+	forecast->fast += part.seconds * exp(-RANGE_DEVIATIONS * part.log_deviation);
+	forecast->point += part.seconds;
+	forecast->conservative += part.seconds * exp(RANGE_DEVIATIONS * part.log_deviation);
+}
+
+/* The nodes of suites that nothing is known about, as draws from a log-normal fitted to the other suites. */
+static struct estimate estimate_unseen(const struct eta *eta, double scale, int *nodes)
+{
+	double known = 0, log_sum = 0, log_squares = 0, open_squares = 0;
+
+	for (size_t i = 0; i < eta->suite_count; i++) {
+		const struct eta_suite *suite = &eta->suites[i];
+		struct sample pace = evidence(&suite->seen, &suite->history, scale);
+
+		if (pace.count > 0) {
+			double weight = pace.count / (pace.count + 1),
+			       log_pace = log(fmax(pace.sum / pace.count, SHORTEST));
+
+			known += weight;
+			log_sum += weight * log_pace;
+			log_squares += weight * log_pace * log_pace;
+		} else {
+			*nodes += suite->open;
+			open_squares += (double)suite->open * suite->open;
+		}
+	}
+	if (!*nodes || known == 0)
+		return (struct estimate){ 0 };
+	double mean = log_sum / known, weight = fmax(known - 1, 0) + SUITE_SPREAD_PRIOR;
+	double spread = fmin((log_squares - known * mean * mean + SUITE_SPREAD * SUITE_SPREAD_PRIOR) / weight,
+			     2 * SUITE_SPREAD);
+	double sum_spread = log1p(expm1(spread) * open_squares / ((double)*nodes * *nodes));
+
+	return (struct estimate){ *nodes * exp(mean + (spread - sum_spread) / 2), sqrt(sum_spread + spread / known) };
+}
+
+/* The nodes without a history in suites that something is known about. */
+static struct estimate estimate_by_suite(const struct eta *eta, double scale, int *nodes)
+{
+	double seconds = 0, variance = 0;
+
+	for (size_t i = 0; i < eta->group_count; i++) {
+		const struct eta_group *group = &eta->groups[i];
+		const struct eta_suite *suite = &eta->suites[group->suite];
+		struct sample own = evidence(&group->seen, &group->history, scale),
+			      all = evidence(&suite->seen, &suite->history, scale);
+
+		if (!group->open_unknown || all.count == 0)
+			continue;
+		double suite_pace = all.sum / all.count, open = group->open_unknown;
+		double pace = (own.sum + CLASS_PRIOR * suite_pace) / (own.count + CLASS_PRIOR);
+		double spread = (all.squares - all.sum * suite_pace + 4 * suite_pace * suite_pace) / (all.count + 1);
+
+		*nodes += group->open_unknown;
+		seconds += open * pace;
+		variance += open * spread + open * suite->open * (spread / all.count + 0.02 * pace * pace);
+	}
+	return (struct estimate){ seconds, seconds > 0 ? sqrt(log1p(variance / (seconds * seconds))) : 0 };
+}
+
+static struct estimate estimate_by_history(const struct eta *eta, struct scale scale, int nodes)
+{
+	double seconds = 0;
+
+	for (size_t i = 0; i < eta->group_count; i++)
+		seconds += fmax(eta->groups[i].open_history, 0) *
+			   suite_scale(&eta->suites[eta->groups[i].suite], scale.ratio);
+	return (struct estimate){ seconds, hypot(scale.uncertainty, 0.3 / sqrt(nodes + 1.0)) };
+}
+
+static struct estimate estimate_overhead(const struct eta *eta, const struct eta_conditions *conditions)
+{
+	double batches = 0, share = (double)eta->open / (eta->finished + SUITE_PRIOR);
+
+	for (size_t i = 0; i < eta->suite_count; i++)
+		batches += ceil((double)eta->suites[i].open / conditions->batch_size);
+	batches = fmax(0, batches - conditions->slots) + share * eta->retries;
+	return (struct estimate){ batches * conditions->start_cost + share * eta->retry_seconds, 0.4 };
+}
+
+bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out)
+{
+	struct scale scale = scale_of_history(eta);
+
+	*out = (struct forecast){ .scale = scale.ratio };
+	struct estimate parts[3] = { estimate_unseen(eta, scale.ratio, &out->by_others),
+				     estimate_by_suite(eta, scale.ratio, &out->by_suite) };
+
+	if (out->by_others && parts[0].seconds == 0)
+		return false;
+	out->by_history = eta->open - out->by_suite - out->by_others;
+	parts[2] = estimate_by_history(eta, scale, out->by_history);
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		add_estimate(out, (struct estimate){ parts[i].seconds * conditions->repeat, parts[i].log_deviation });
+	add_estimate(out, estimate_overhead(eta, conditions));
+
+	double slots = fmax(1, fmin(conditions->slots, eta->open));
+
+	out->fast = fmax(0, out->fast - conditions->already_run) / slots;
+	out->point = fmax(0, out->point - conditions->already_run) / slots;
+	out->conservative = fmax(0, out->conservative - conditions->already_run) / slots;
+	out->confidence = out->conservative <= 1.6 * out->fast ? CONFIDENCE_HIGH
+			  : out->conservative <= 3 * out->fast ? CONFIDENCE_MEDIUM
+							       : CONFIDENCE_LOW;
+	return true;
+}

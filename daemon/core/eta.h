@@ -1,0 +1,65 @@
+/*
+ * eta.h - how much active time a run still needs.
+ *
+ * A node is forecast from its own history, scaled by how this run compares; failing that from its class, then its
+ * suite, then from the spread of the other suites. docs/performance.md has the backtest.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct sample {
+	double count, sum, squares;
+};
+
+struct eta_group {
+	int suite;
+	double open_history; /* seconds, of the open nodes that have a history */
+	int open_unknown;
+	struct sample seen, history;
+};
+
+struct eta_suite {
+	int open;
+	struct sample seen, history;
+	double paired_count, paired_seconds, paired_history; /* finished nodes that have a history */
+};
+
+struct eta {
+	struct eta_group *groups; /* classes */
+	struct eta_suite *suites;
+	size_t group_count, suite_count;
+	int open, finished;
+	double retry_seconds, retries;
+};
+
+int eta_add_group(struct eta *eta, int suite);
+
+/* `history` is below 0 for a node that has none. */
+void eta_add_node(struct eta *eta, int group, double history);
+
+/* `seconds` is below 0 if the node closes without having run. */
+void eta_close_node(struct eta *eta, int group, double history, double seconds);
+
+/* An attempt that brought no verdict. */
+void eta_note_retry(struct eta *eta, double seconds);
+void eta_drop(struct eta *eta);
+
+struct eta_conditions {
+	int slots, repeat, batch_size;
+	double start_cost;  /* what a slot loses between batches */
+	double already_run; /* of the nodes that are running, up to what each was expected to take */
+};
+
+enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
+
+struct forecast {
+	double fast, point, conservative;
+	enum confidence confidence;
+	int by_history, by_suite, by_others; /* open nodes, by what their forecast rests on */
+	double scale;                        /* this run against the history */
+};
+
+/* False if there is no basis for one yet. */
+bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out);

@@ -1,0 +1,107 @@
+/*
+ * queue.h - the nodes of a run that still need a verdict, and which slot runs them.
+ *
+ * Work is handed out in pieces: contiguous nodes of one suite. A slot claims a piece and leases its nodes to its batch
+ * in order. When the batch ends, what is still open is leased again from the front, so a retry is always the first
+ * node of the next process. Owners are small positive numbers; 0 is nobody.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "daemon/core/ledger.h"
+
+enum { NO_PIECE = -1 };
+
+/* Lower goes first. */
+enum rank { RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_DEFERRED, RANK_ALONE };
+
+struct queue_node {
+	struct ledger ledger;
+	int suite, piece; /* NO_PIECE once it needs nothing more */
+	int leased;       /* executions that a batch holds and has not reported */
+	float history;    /* seconds, or below 0 */
+	bool serial;
+	bool hazard;    /* it has broken a GPU or a host before */
+	bool careful;   /* its start is stored before it may begin */
+	bool unsettled; /* an attempt waits for a check */
+};
+
+struct queue_suite {
+	int finished;
+	double seconds, recent; /* of finished attempts: the sum, and a moving mean */
+	double running_for;     /* the longest that an unfinished attempt has been seen to run */
+};
+
+struct piece {
+	int suite, from, to, cursor; /* no node before `cursor` can be leased */
+	int owner, reserved_by;
+	enum rank rank;
+	bool exclusive; /* needs its device to itself */
+	int open, leased, without_history;
+	double history;
+};
+
+struct queue {
+	struct queue_node *nodes;
+	struct queue_suite *suites;
+	struct piece *pieces;
+	size_t node_count, suite_count, piece_count;
+	int open, leased, repeat;
+	int finished;
+	double seconds, paired_seconds, paired_history;
+};
+
+/* Nodes of a suite are added together, in order. Returns the node's index. */
+int queue_add(struct queue *queue, int suite, double history, bool serial);
+
+/* After the last queue_add, with ledgers in place. With `shared_devices`, serial nodes form pieces of their own. */
+void queue_arrange(struct queue *queue, int repeat, bool shared_devices);
+void queue_drop(struct queue *queue);
+
+struct claim {
+	int owner;
+	bool parallel;     /* longest first, and split, rather than in manifest order */
+	double start_cost; /* of a process */
+	double time_left;  /* a piece whose next node is known to take longer is passed over */
+};
+
+/* Claims a piece, splitting another slot's if that pays. NO_PIECE if there is nothing to do. */
+int queue_claim(struct queue *queue, const struct claim *claim);
+
+/* Whether a slot that had all the time it needs would find work. */
+bool queue_has_work(const struct queue *queue, double start_cost);
+bool queue_has_unclaimed(const struct queue *queue);
+
+/* The owner of a batch that holds far more than it should, because its nodes turned out slow; or 0. */
+int queue_hoarder(const struct queue *queue, double start_cost);
+
+/* Sets up to `wanted` unclaimed pieces aside as the owner's next. Returns how many it has, in `pieces`. */
+size_t queue_reserve(struct queue *queue, int owner, bool parallel, int *pieces, size_t wanted);
+
+/* How many more executions the piece's batch should be given now. */
+int queue_lease_size(const struct queue *queue, int piece);
+
+/* The next node to lease, or -1 if none is left or it is known to need more than `time_left`, leases included. */
+int queue_peek(struct queue *queue, int piece, double time_left);
+void queue_lease(struct queue *queue, int node);
+
+/* The batch has reported on one leased execution. `seconds` is below 0 if it says nothing about speed. */
+void queue_report(struct queue *queue, int node, double seconds);
+
+/* The piece's batch is over, and its leases with it. */
+void queue_rewind(struct queue *queue, int piece);
+void queue_release(struct queue *queue, int piece);
+void queue_forget_owner(struct queue *queue, int owner);
+
+/* The node has a verdict, or is excluded. */
+void queue_close(struct queue *queue, int node);
+
+/* Puts an open node where its ledger says that it belongs. */
+void queue_place(struct queue *queue, int node);
+void queue_defer_suite(struct queue *queue, int suite);
+
+/* The node that a single slot would take after `running`, which may be -1; or -1. */
+int queue_next(const struct queue *queue, int running);
+
+double queue_suite_pace(const struct queue *queue, int suite, double start_cost);

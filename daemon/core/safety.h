@@ -1,0 +1,29 @@
+/* safety.h - the rules that notice a run of failures too uniform to be the tests' fault. One streak per slot. */
+#pragma once
+
+#include "daemon/core/ledger.h"
+
+enum { TRIPS_BEFORE_HALT = 5 };
+
+struct safety_limits {
+	int aborts, timeouts; /* 0 turns a rule off */
+	bool halt_on_trip;
+};
+
+struct streak {
+	int aborts, timeouts;
+};
+
+/* What an earlier run of the campaign saw of the node. */
+struct precedent {
+	bool aborted, timed_out;
+};
+
+enum trip { TRIP_NONE, TRIP_ABORTS, TRIP_TIMEOUTS, TRIP_PATTERN };
+
+/* At each verdict. `matched` is whether one of the node's attempts that did not pass printed a stop pattern. */
+enum trip safety_judge(struct streak *streak, const struct safety_limits *limits, const struct ledger *node,
+		       struct precedent before, bool matched);
+
+/* `trips` counts those since the last passing node, this one included. */
+bool safety_halts(const struct safety_limits *limits, int trips);

@@ -1,0 +1,52 @@
+#include "daemon/core/spares.h"
+
+#include <math.h>
+
+static const double QUIET_RATE = 0.02;
+enum { RECENT_NODES = 24, MOST_AUTOMATIC = 12 };
+
+double spares_next_rate(double rate, int seen, bool failed)
+{
+	return rate + (failed - rate) / fmin(seen + 1, RECENT_NODES);
+}
+
+int spares_cap(const struct spare_facts *facts)
+{
+	if (facts->chosen_cap >= 0)
+		return facts->chosen_cap;
+	double by_cores = facts->failure_rate < QUIET_RATE ? 1 : fmax(1, (double)facts->cores / facts->slots_on_host);
+	/* Half the memory is left to the tests. */
+	double by_memory = facts->memory > 0 && facts->process_memory > 0
+				   ? facts->memory / 2 / facts->slots_on_host / facts->process_memory
+				   : INFINITY;
+
+	return (int)fmin(fmin(by_cores, by_memory), MOST_AUTOMATIC);
+}
+
+/* The processes that a piece will ask for within the time that it takes to start one, twice over. */
+static double demand(const struct spare_facts *facts, const struct outlook *piece)
+{
+	int untried = piece->open - (piece->failures_so_far > 0);
+	double soon = fmin(untried, 1 + 2 * facts->start_cost / fmax(piece->pace, 1e-6));
+	double failures = facts->failure_rate < QUIET_RATE ? 0 : round(facts->failure_rate * soon);
+	double processes = !piece->has_process + failures * (facts->retries + 1);
+
+	if (piece->failures_so_far)
+		processes += fmax(0, facts->retries - piece->failures_so_far) + (untried > 0);
+	else if (failures >= untried && failures > 0)
+		processes--; /* nothing follows the last failure */
+	return fmax(processes, ceil((double)piece->open / facts->batch_size) - piece->has_process);
+}
+
+void spares_plan(const struct spare_facts *facts, struct outlook *outlooks, size_t count)
+{
+	int left = spares_cap(facts);
+	bool quiet = facts->failure_rate < QUIET_RATE;
+
+	for (size_t i = 0; i < count; i++) {
+		outlooks[i].wanted = (int)fmin(left, demand(facts, &outlooks[i]));
+		left -= outlooks[i].wanted;
+		if (quiet && outlooks[i].wanted)
+			left = 0;
+	}
+}

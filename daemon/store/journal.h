@@ -1,0 +1,78 @@
+/* journal.h - what a run writes as it goes: its manifest, leases, attempts and verdicts; and reading that back. */
+#pragma once
+
+#include "daemon/core/ledger.h"
+#include "daemon/store/store.h"
+
+long store_add_suite(struct store *store, long campaign, const char *path, const char *note);
+
+struct new_node {
+	long suite, position;
+	const char *nodeid;
+	bool serial;
+	const char *exclusion_cause, *exclusion_reason; /* both NULL unless it is excluded */
+};
+
+/* Adds the node to the run, and to the campaign if it is new there. Returns its key. */
+long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node);
+long store_find_node(struct store *store, long campaign, const char *nodeid);
+void store_freeze(struct store *store, struct scope run, const char *manifest_sha256);
+
+/* Takes back a manifest that was only partly stored. */
+void store_thaw(struct store *store, struct scope run);
+void store_exclude(struct store *store, struct scope run, bool counts, long node, const char *reason);
+
+enum lease { LEASE_FREE, LEASE_GIVEN, LEASE_STARTED };
+void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now);
+
+struct attempt_row {
+	long node, batch;
+	struct judged judged;
+	bool settled, inner;
+	double started, duration; /* NAN if unknown */
+	const char *slot, *host, *message, *traceback, *output;
+};
+long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt);
+void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
+
+/* Those that no check will settle any more become interrupted. */
+void store_abandon_unsettled(struct store *store);
+
+struct verdict_row {
+	long node;
+	struct decision decision;
+	int attempts;
+	double time, expected; /* the duration that its history promised; below 0 if it had none */
+};
+
+/* `counts` is whether the run is part of the latest view. */
+void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict);
+
+/* The setting of imported results, whose durations serve any run that has none of its own. */
+#define SETTING_IMPORTED "imported"
+void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds);
+
+/* A NULL cause takes the node off the list. */
+void store_set_hazard(struct store *store, const char *arch, const char *nodeid, const char *cause);
+cJSON *store_hazards(struct store *store, const char *arch);
+
+struct open_node {
+	long key, suite;
+	const char *nodeid, *suite_path;
+	bool serial, has_attempts, is_open;
+	enum lease lease;
+	double started, history, duration; /* the last two are below 0 if unknown */
+};
+
+/* The nodes of a run that are not excluded, in its order; of finished ones only the duration matters. */
+void store_each_node(struct store *store, struct scope run, const char *setting,
+		     void (*visit)(void *context, const struct open_node *node), void *context);
+
+struct past_attempt {
+	long id;
+	int run;
+	bool inner, counts;
+	struct judged judged;
+};
+void store_each_past_attempt(struct store *store, long campaign, long node,
+			     void (*visit)(void *context, const struct past_attempt *attempt), void *context);

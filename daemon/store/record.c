@@ -1,0 +1,96 @@
+#include "daemon/store/record.h"
+
+#include "daemon/store/sql.h"
+
+static void apply_correction(struct store *store, long correction)
+{
+	sql_write(
+		store,
+		"UPDATE result SET outcome = c.outcome, flaky = 0, cause = 'corrected', message = c.reason, decided = c.time "
+		"FROM correction c WHERE c.id = ? AND result.campaign = c.campaign AND result.run = 0 AND result.node = c.node",
+		"l", correction);
+}
+
+void store_correct(struct store *store, long campaign, long node, enum outcome outcome, const char *reason, double now)
+{
+	apply_correction(
+		store,
+		sql_insert(
+			store,
+			"INSERT INTO correction (campaign, node, time, was, outcome, reason) "
+			"SELECT campaign, node, ?, outcome, ?, ? FROM result WHERE campaign = ? AND run = 0 AND node = ?",
+			"dssll", now, outcome_name(outcome), reason, campaign, node));
+}
+
+cJSON *store_corrections(struct store *store, long campaign)
+{
+	return sql_rows(
+		store,
+		"SELECT nodeid, was, outcome, reason, time AS 'time:time' FROM correction c JOIN node n ON n.id = c.node "
+		"WHERE c.campaign = ? ORDER BY c.id",
+		"l", campaign);
+}
+
+#define RESULT_COLUMNS "campaign, run, node, outcome, flaky, attempt, attempts, source, decided, cause, message"
+
+static void overlay_run(struct store *store, struct scope run)
+{
+	sql_write(
+		store,
+		"INSERT INTO result (" RESULT_COLUMNS
+		") SELECT campaign, 0, node, outcome, flaky, attempt, attempts, source, "
+		"iif(lease, NULL, decided), cause, message FROM result WHERE campaign = ? AND run = ? "
+		"ON CONFLICT DO UPDATE SET (outcome, flaky, attempt, attempts, source, decided, cause, message) = (excluded.outcome, "
+		"excluded.flaky, excluded.attempt, excluded.attempts, excluded.source, excluded.decided, excluded.cause, excluded.message) "
+		"WHERE excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome)",
+		"c", run);
+}
+
+void store_invalidate(struct store *store, struct scope run, const char *reason)
+{
+	long campaign = run.campaign;
+
+	sql_write(store, "UPDATE run SET invalid_reason = ?3 WHERE campaign = ?1 AND number = ?2", "cs", run, reason);
+	sql_write(store, "DELETE FROM result WHERE campaign = ? AND run = 0", "l", campaign);
+	sql_write(store, "DELETE FROM tally WHERE campaign = ? AND run = 0", "l", campaign);
+	/* The manifest stands even if run 1 is the invalid one. */
+	sql_write(
+		store,
+		"INSERT INTO result (campaign, run, node, outcome, cause, message) SELECT campaign, 0, node, "
+		"iif(outcome = 'excluded', outcome, 'pending'), cause, message FROM result WHERE campaign = ? AND run = 1",
+		"l", campaign);
+	SCOPED(json)
+	cJSON *runs = sql_rows(store,
+			       "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
+			       "AND kind NOT IN ('diagnostic', 'bisect') ORDER BY number",
+			       "l", campaign);
+
+	JSON_EACH(counted, runs)
+		overlay_run(store, (struct scope){ campaign, (int)json_int(counted, "number", 0) });
+	SCOPED(json)
+	cJSON *corrections = sql_rows(
+		store,
+		"SELECT c.id FROM correction c JOIN result r ON r.campaign = c.campaign AND r.run = 0 AND r.node = c.node "
+		"WHERE c.campaign = ? AND (c.time > coalesce(r.decided, 0) OR r.outcome = 'missed') ORDER BY c.id",
+		"l", campaign);
+
+	JSON_EACH(correction, corrections)
+		apply_correction(store, json_int(correction, "id", 0));
+}
+
+void store_add_note(struct store *store, long campaign, const cJSON *note, double now)
+{
+	sql_write(
+		store,
+		"INSERT INTO note (campaign, time, nodeid, signature, owner, link, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		"ldsssss", campaign, now, json_str(note, "node"), json_str(note, "signature"), json_str(note, "owner"),
+		json_str(note, "link"), json_str(note, "text"));
+}
+
+cJSON *store_notes(struct store *store, long campaign)
+{
+	return sql_rows(store,
+			"SELECT campaign, time AS 'time:time', nodeid, signature, owner, link, text FROM note "
+			"WHERE campaign = ? OR signature IS NOT NULL ORDER BY id",
+			"l", campaign);
+}

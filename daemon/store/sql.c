@@ -1,0 +1,207 @@
+#include "daemon/store/sql.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "common/text.h"
+
+static void fail(struct store *store)
+{
+	int reason = sqlite3_system_errno(store->db);
+
+	if (store->failure)
+		return;
+	store->failure = sqlite3_errcode(store->db);
+	if (store->failure == SQLITE_IOERR && (reason == ENOSPC || reason == EDQUOT))
+		store->failure = SQLITE_FULL;
+	str_copy(store->failure_text, sizeof store->failure_text, sqlite3_errmsg(store->db));
+}
+
+bool sql_script(struct store *store, const char *sql)
+{
+	if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK)
+		return true;
+	fail(store);
+	return false;
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
+{
+	sqlite3_stmt *statement = NULL;
+
+	for (size_t i = 0; i < store->cached; i++)
+		if (store->cache[i].sql == sql)
+			return store->cache[i].statement;
+	if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
+		fail(store);
+	else
+		*ARRAY_PUSH(store->cache, store->cached) = (struct cached_statement){ sql, statement };
+	return statement;
+}
+
+static void bind_scope(sqlite3_stmt *statement, int *at, struct scope scope)
+{
+	sqlite3_bind_int64(statement, *at, scope.campaign);
+	sqlite3_bind_int(statement, ++*at, scope.run);
+}
+
+static void bind_id(sqlite3_stmt *statement, int at, long id)
+{
+	if (id)
+		sqlite3_bind_int64(statement, at, id);
+}
+
+static struct cursor start(struct store *store, const char *sql, const char *types, va_list args)
+{
+	sqlite3_stmt *statement = prepare(store, sql);
+
+	for (int at = 1; statement && *types; types++, at++) {
+		if (*types == 'i')
+			sqlite3_bind_int(statement, at, va_arg(args, int));
+		else if (*types == 'l')
+			sqlite3_bind_int64(statement, at, va_arg(args, long));
+		else if (*types == 'n')
+			bind_id(statement, at, va_arg(args, long));
+		else if (*types == 'd')
+			sqlite3_bind_double(statement, at, va_arg(args, double));
+		else if (*types == 's')
+			sqlite3_bind_text(statement, at, va_arg(args, const char *), -1, SQLITE_STATIC);
+		else if (*types == 'j')
+			sqlite3_bind_text(statement, at, json_text(va_arg(args, const cJSON *)), -1, free);
+		else
+			bind_scope(statement, &at, va_arg(args, struct scope));
+	}
+	return (struct cursor){ store, statement };
+}
+
+#define START(cursor)                                                                                                  \
+	va_list args;                                                                                                  \
+	va_start(args, types);                                                                                         \
+	SCOPED(cursor) struct cursor cursor = start(store, sql, types, args);                                          \
+	va_end(args)
+
+struct cursor sql_query(struct store *store, const char *sql, const char *types, ...)
+{
+	va_list args;
+
+	va_start(args, types);
+	struct cursor cursor = start(store, sql, types, args);
+
+	va_end(args);
+	return cursor;
+}
+
+bool sql_next(struct cursor *cursor)
+{
+	int code = cursor->statement ? sqlite3_step(cursor->statement) : SQLITE_DONE;
+
+	if (code != SQLITE_ROW && code != SQLITE_DONE)
+		fail(cursor->store);
+	return code == SQLITE_ROW;
+}
+
+void cursor_drop(struct cursor *cursor)
+{
+	if (cursor->statement) {
+		sqlite3_reset(cursor->statement);
+		sqlite3_clear_bindings(cursor->statement);
+	}
+}
+
+static bool write_now(struct cursor *cursor)
+{
+	struct store *store = cursor->store;
+
+	if (!store->dirty && !store->failure)
+		sql_script(store, "BEGIN IMMEDIATE");
+	store->dirty = true;
+	/* SQLite may have rolled back already, and a later statement would then commit by itself. */
+	if (!store->failure)
+		sql_next(cursor);
+	return !store->failure;
+}
+
+void sql_write(struct store *store, const char *sql, const char *types, ...)
+{
+	START(cursor);
+	write_now(&cursor);
+}
+
+long sql_insert(struct store *store, const char *sql, const char *types, ...)
+{
+	START(cursor);
+	return write_now(&cursor) && sqlite3_changes(store->db) ? sqlite3_last_insert_rowid(store->db) : 0;
+}
+
+long sql_update(struct store *store, const char *sql, const char *types, ...)
+{
+	START(cursor);
+	return write_now(&cursor) ? sqlite3_changes(store->db) : 0;
+}
+
+long sql_long(struct store *store, const char *sql, const char *types, ...)
+{
+	START(cursor);
+	return sql_next(&cursor) ? sql_int(&cursor, 0) : 0;
+}
+
+cJSON *sql_row(struct store *store, const char *sql, const char *types, ...)
+{
+	START(cursor);
+	return sql_next(&cursor) ? sql_object(&cursor) : NULL;
+}
+
+cJSON *sql_rows(struct store *store, const char *sql, const char *types, ...)
+{
+	cJSON *rows = cJSON_CreateArray();
+
+	START(cursor);
+	while (sql_next(&cursor))
+		cJSON_AddItemToArray(rows, sql_object(&cursor));
+	return rows;
+}
+
+const char *sql_text(const struct cursor *cursor, int column)
+{
+	return (const char *)sqlite3_column_text(cursor->statement, column);
+}
+
+long sql_int(const struct cursor *cursor, int column)
+{
+	return sqlite3_column_int64(cursor->statement, column);
+}
+
+double sql_real(const struct cursor *cursor, int column, double if_null)
+{
+	return sqlite3_column_type(cursor->statement, column) == SQLITE_NULL
+		       ? if_null
+		       : sqlite3_column_double(cursor->statement, column);
+}
+
+cJSON *sql_object(const struct cursor *cursor)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	for (int i = 0; i < sqlite3_column_count(cursor->statement); i++) {
+		char key[48];
+
+		str_copy(key, sizeof key, sqlite3_column_name(cursor->statement, i));
+		char *conversion = strchr(key, ':');
+
+		if (conversion)
+			*conversion++ = '\0';
+		if (str_equal(conversion, "time"))
+			json_set_time(object, key, sql_real(cursor, i, 0));
+		else if (str_equal(conversion, "bool"))
+			json_set_bool(object, key, sql_int(cursor, i));
+		else if (str_equal(conversion, "json"))
+			json_set(object, key, json_parse(sql_text(cursor, i)));
+		else if (sqlite3_column_type(cursor->statement, i) == SQLITE_TEXT)
+			json_set_str(object, key, sql_text(cursor, i));
+		else
+			json_set_num(object, key, sql_real(cursor, i, NAN));
+	}
+	return object;
+}

@@ -1,0 +1,183 @@
+#include "daemon/store/store.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "common/embed.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/core/ledger.h"
+#include "daemon/store/sql.h"
+#include "proto/home.h"
+
+EMBED_FILE(SCHEMA_1, "daemon/store/schema_1.sql");
+
+/* Entry N takes a store of format N to format N + 1. */
+static const char *const MIGRATIONS[] = { SCHEMA_1 };
+enum { FORMAT = ARRAY_LEN(MIGRATIONS), APPLICATION_ID = 0x636d7064, LUSTRE_MAGIC = 0x0bd00bd0 };
+
+static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	enum outcome shown = outcome_parse((const char *)sqlite3_value_text(values[0]));
+
+	sqlite3_result_int(context,
+			   overlay_replaces(shown, outcome_parse((const char *)sqlite3_value_text(values[1]))));
+}
+
+static struct store *connect_to(const char *path, int flags, struct err *e)
+{
+	struct store *store = xcalloc(1, sizeof *store);
+
+	if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+		err_format(e, ERR_SYSTEM, "cannot open %s: %s", path, sqlite3_errmsg(store->db));
+		store_drop(&store);
+		return NULL;
+	}
+	sqlite3_busy_timeout(store->db, flags & SQLITE_OPEN_READONLY ? 5000 : 20);
+	sqlite3_create_function(store->db, "overlay_replaces", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+				overlay_replaces_in_sql, NULL, NULL);
+	return store;
+}
+
+void store_drop(struct store **store)
+{
+	if (!*store)
+		return;
+	for (size_t i = 0; i < (*store)->cached; i++)
+		sqlite3_finalize((*store)->cache[i].statement);
+	sqlite3_close((*store)->db);
+	free((*store)->cache);
+	free(*store);
+	*store = NULL;
+}
+
+int store_check_disk(const char *home, struct err *e)
+{
+	struct statfs info;
+
+	if (statfs(home, &info) < 0)
+		return 0;
+	unsigned type = (unsigned)info.f_type;
+
+	if (type == NFS_SUPER_MAGIC || type == SMB_SUPER_MAGIC || type == CIFS_SUPER_MAGIC ||
+	    type == SMB2_SUPER_MAGIC || type == LUSTRE_MAGIC)
+		return err_system(
+			e,
+			"%s is on a network file system, where SQLite's log is unsafe: set CAMPAIGN_HOME to a "
+			"folder on a local disk, such as /var/tmp/$USER/campaignd",
+			home);
+	return 0;
+}
+
+/* Through a read-only connection, which unlike a writing one does not fold the log into the file when it closes. */
+static int inspect(const char *path, long *format, struct err *e)
+{
+	SCOPED(store) struct store *store = connect_to(path, SQLITE_OPEN_READONLY, e);
+
+	if (!store)
+		return -1;
+	*format = sql_long(store, "PRAGMA user_version", "");
+	long application = sql_long(store, "PRAGMA application_id", "");
+	bool is_empty = !sql_long(store, "SELECT count(*) FROM sqlite_schema", "");
+
+	if (*format > FORMAT)
+		return err_system(
+			e,
+			"%s has format %ld, from a newer campaignd than this one (format %d): use that version, "
+			"or another CAMPAIGN_HOME",
+			path, *format, FORMAT);
+	SCOPED(json) cJSON *check = sql_row(store, "PRAGMA quick_check(1)", "");
+	const char *finding = store->failure ? store->failure_text : json_str(check, "quick_check");
+
+	if (store->failure && store->failure != SQLITE_CORRUPT && store->failure != SQLITE_NOTADB)
+		return err_system(e, "cannot read %s: %s", path, finding);
+	if (!str_equal(finding, "ok") || *format < 0 || (application != APPLICATION_ID && !is_empty))
+		return err_system(
+			e,
+			"%s is damaged (%.200s) and was left untouched: restore a copy, or move it aside to start afresh",
+			path, str_equal(finding, "ok") ? "it is not campaignd's" : str_or(finding, "unreadable"));
+	return 0;
+}
+
+static void migrate(struct store *store, long format)
+{
+	for (; format < FORMAT && !store->failure; format++) {
+		SCOPED(str)
+		char *script =
+			xasprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %ld; COMMIT",
+				  MIGRATIONS[format], APPLICATION_ID, format + 1);
+
+		sql_script(store, script);
+	}
+}
+
+struct store *store_open(const char *home, struct err *e)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);
+	long format = 0;
+
+	if (store_check_disk(home, e) < 0 || (fs_exists(path) && inspect(path, &format, e) < 0))
+		return NULL;
+	struct store *store = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, e);
+
+	if (!store)
+		return NULL;
+	chmod(path, 0600);
+	if (!format)
+		sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
+	sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
+			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY");
+	migrate(store, format);
+	if (store->failure) {
+		err_format(e, ERR_SYSTEM, "cannot prepare %s: %s", path, store->failure_text);
+		store_drop(&store);
+	}
+	return store;
+}
+
+struct store *store_open_reader(const char *home, struct err *e)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);
+	struct store *store = connect_to(path, SQLITE_OPEN_READONLY, e);
+
+	if (store)
+		sql_script(store, "BEGIN");
+	return store;
+}
+
+bool store_is_dirty(const struct store *store)
+{
+	return store->dirty || store->failure;
+}
+
+int store_check(const struct store *store, struct err *e)
+{
+	return store->failure ? err_system(e, "the store failed: %s", store->failure_text) : 0;
+}
+
+int store_commit(struct store *store, bool *disk_full, struct err *e)
+{
+	if (store->dirty && !store->failure)
+		sql_script(store, "COMMIT");
+	store->dirty = false;
+	*disk_full = store->failure == SQLITE_FULL;
+	if (store_check(store, e) == 0)
+		return 0;
+	sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	store->failure = 0;
+	return -1;
+}
+
+bool store_shrink(struct store *store)
+{
+	if (store_is_dirty(store))
+		return false;
+	long before = sql_long(store, "PRAGMA freelist_count", "");
+
+	sqlite3_exec(store->db, "PRAGMA incremental_vacuum(1024)", NULL, NULL, NULL);
+	sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	long after = sql_long(store, "PRAGMA freelist_count", "");
+
+	return after > 0 && after < before;
+}

@@ -1,0 +1,40 @@
+/*
+ * store.h - opening the SQLite store, and its transactions.
+ *
+ * The daemon's loop has the one writing connection. Writes open a transaction as needed and report no error of their
+ * own: the first failure is kept, later writes are dropped, and store_commit reports it. Threads open readers, each of
+ * which sees one committed state for as long as it is open.
+ */
+#pragma once
+
+#include "common/err.h"
+#include "common/json.h"
+
+struct store;
+
+/* One run of a campaign, or its latest view. */
+struct scope {
+	long campaign;
+	int run;
+};
+enum { LATEST_VIEW = 0 };
+
+/* Creates or migrates it. A newer or damaged store is refused untouched. */
+struct store *store_open(const char *home, struct err *e);
+struct store *store_open_reader(const char *home, struct err *e);
+void store_drop(struct store **store);
+
+bool store_is_dirty(const struct store *store);
+
+/* Syncs what was written. On failure all of it is rolled back, and *disk_full says whether room was the problem. */
+int store_commit(struct store *store, bool *disk_full, struct err *e);
+
+/* Fails if a query on this connection has. */
+int store_check(const struct store *store, struct err *e);
+
+/* Gives some space of deleted rows, and the write-ahead log's, back to the file system. Returns whether there is more.
+ */
+bool store_shrink(struct store *store);
+
+/* Fails if the folder is on a file system that cannot hold the store. */
+int store_check_disk(const char *home, struct err *e);

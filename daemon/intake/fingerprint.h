@@ -1,0 +1,25 @@
+/* fingerprint.h - what a run was tested on, and how two such descriptions differ. */
+#pragma once
+
+#include "common/json.h"
+
+/* The probe's script, and its answer out of all that it printed (NULL if there is none). */
+const char *probe_script(void);
+cJSON *probe_parse(const char *printed);
+
+/* From the probe's answer and the environment with our injections. It has no secret, and a `sha256` of the rest. */
+cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON *options, const cJSON *injections,
+			const cJSON *placement);
+
+/* Appends { key, a, b } for each leaf that differs, with dotted keys. Absent and null are the same. */
+void json_differences(const char *prefix, const cJSON *a, const cJSON *b, cJSON *differences);
+void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences);
+
+/* The same for options, leaving out those that only choose nodes, set variables or say whom to tell. */
+void options_differences(const cJSON *a, const cJSON *b, cJSON *differences);
+
+/* Whether a difference with this key means that other code is being tested. */
+bool difference_is_of_code(const char *key);
+
+/* Equal for runs in which a node should behave the same. The caller frees it. */
+char *fingerprint_code(const cJSON *fingerprint, const cJSON *probe, const cJSON *options);

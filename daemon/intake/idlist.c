@@ -1,0 +1,241 @@
+#include "daemon/intake/idlist.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/textfile.h"
+#include "proto/commands.h"
+#include "proto/limits.h"
+
+enum { HEADER_WITHIN = 50 };
+
+struct reader {
+	const char *at, *name;
+	long line;
+	char delimiter;
+	long id_column, reason_column; /* -1 if there is none */
+	size_t columns;
+	cJSON *entries;
+	size_t entry_count;
+};
+
+/* Blanks, and the no-break and zero-width spaces that come with pasted text. */
+static char *trim(char *text)
+{
+	static const char *const spaces[] = { "\xc2\xa0", "\xe2\x80\x8b", "\xef\xbb\xbf" };
+
+	for (size_t before = SIZE_MAX; (text = str_trim(text)), strlen(text) != before;) {
+		before = strlen(text);
+		for (size_t i = 0; i < ARRAY_LEN(spaces); i++) {
+			if (str_ends(text, spaces[i]))
+				text[strlen(text) - strlen(spaces[i])] = '\0';
+			if (str_starts(text, spaces[i]))
+				text += strlen(spaces[i]);
+		}
+	}
+	return text;
+}
+
+/* Returns false if a quote is never closed. */
+static bool read_cell(struct reader *reader, struct buf *cell)
+{
+	reader->at += strspn(reader->at, " ");
+	if (*reader->at == '"') {
+		for (reader->at++; *reader->at != '"' || reader->at[1] == '"'; reader->at += 1 + (*reader->at == '"')) {
+			if (!*reader->at)
+				return false;
+			reader->line += *reader->at == '\n';
+			buf_putc(cell, *reader->at);
+		}
+		reader->at++;
+	}
+	while (*reader->at && *reader->at != '\n' && *reader->at != reader->delimiter)
+		buf_putc(cell, *reader->at++);
+	return true;
+}
+
+static void skip_line(struct reader *reader)
+{
+	reader->at += strcspn(reader->at, "\n");
+	reader->at += *reader->at == '\n';
+	reader->line++;
+}
+
+static bool read_row(struct reader *reader, struct strv *cells)
+{
+	for (;; reader->at++) {
+		struct buf cell = { 0 };
+		bool closed = read_cell(reader, &cell);
+		SCOPED(str) char *text = buf_take(&cell);
+
+		strv_push(cells, trim(text));
+		if (!closed)
+			return false;
+		if (*reader->at != reader->delimiter || *reader->at == '\n')
+			break;
+	}
+	skip_line(reader);
+	return true;
+}
+
+static long find_column(const struct strv *cells, const char *names)
+{
+	for (size_t i = 0; i < cells->count; i++) {
+		SCOPED(buf) struct buf plain = { 0 };
+
+		for (const char *at = cells->items[i]; *at; at++)
+			if (!strchr(" _-\n'", *at))
+				buf_putc(&plain, (char)tolower((unsigned char)*at));
+		if (is_choice(names, buf_str(&plain)))
+			return (long)i;
+	}
+	return -1;
+}
+
+static bool read_header(struct reader *reader, char delimiter)
+{
+	SCOPED(strv) struct strv cells = { 0 };
+	struct reader trial = *reader;
+
+	trial.delimiter = delimiter;
+	if (!read_row(&trial, &cells))
+		return false;
+	trial.id_column = find_column(&cells, "nodeid");
+	if (trial.id_column < 0)
+		trial.id_column = find_column(&cells, "testname");
+	if (trial.id_column < 0)
+		return false;
+	trial.reason_column = find_column(&cells, "reason|why|comment|note|notes");
+	trial.columns = cells.count;
+	/* With one column nobody quotes the commas inside ids. */
+	if (cells.count == 1)
+		trial.delimiter = '\n';
+	*reader = trial;
+	return true;
+}
+
+static bool find_header(struct reader *reader)
+{
+	for (struct reader trial = *reader; *trial.at && trial.line <= HEADER_WITHIN; skip_line(&trial)) {
+		for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
+			if (read_header(&trial, *delimiter)) {
+				*reader = trial;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* Where the id ends: at a comment or a separator that is not among its parameters. */
+static size_t id_length(const char *text)
+{
+	size_t open = strcspn(text, "["), at = 0;
+
+	for (; text[at]; at++) {
+		if (at == open) {
+			/* The parameters end at the first bracket that nothing but a comment or separators follows. */
+			const char *close = strchr(text + at, ']');
+
+			while (close && close[1 + strspn(close + 1, " \t,;")] &&
+			       !(isspace((unsigned char)close[1]) && close[1 + strspn(close + 1, " \t")] == '#'))
+				close = strchr(close + 1, ']');
+			close = close ? close : strrchr(text + at, ']');
+			return close ? (size_t)(close + 1 - text) : strlen(text);
+		}
+		if (strchr(",;\t", text[at]) || (text[at] == ' ' && text[at + strspn(text + at, " ")] == '#'))
+			break;
+	}
+	return at;
+}
+
+static int add_entry(struct reader *reader, long line, const char *id, const char *reason, struct err *e)
+{
+	const char *bracket = strstr(id, "::") ? strchr(strstr(id, "::"), '[') : NULL;
+	SCOPED(str) char *stem = xstrndup(id, bracket ? (size_t)(bracket - id) : strlen(id));
+	const char *name = strstr(stem, "::");
+	bool is_path = str_ends(stem, ".py") || (strchr(stem, '/') && !strchr(stem, ' '));
+
+	if (name ? strchr(name, ' ') || name == stem : !is_path)
+		return err_input(e,
+				 "%s, line %ld: '%.200s' is not a node id, such as test/test_a.py::Class::test_x; "
+				 "start a comment with #, and give a table a test_name or nodeid column",
+				 reader->name, line, id);
+	if (bracket && !str_ends(id, "]"))
+		return err_input(
+			e,
+			"%s, line %ld: '%.200s' ends inside its parameters: put an id that holds a separator in double quotes",
+			reader->name, line, id);
+	if (strlen(id) > MAX_NODEID_BYTES || ++reader->entry_count > MAX_NODES)
+		return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", reader->name, line,
+				 MAX_NODES, MAX_NODEID_BYTES);
+	cJSON *entry = json_push_object(reader->entries);
+
+	/* Our own CSV has a quote before anything that a spreadsheet would take for a formula. */
+	json_set_str(entry, "node", id + (*id == '\'' && id[1] && strchr("=+-@", id[1])));
+	json_set_int(entry, "line", line);
+	if (str_or(reason, NULL))
+		json_set_str(entry, "reason", reason);
+	return 0;
+}
+
+static int add_plain_entry(struct reader *reader, long line, char *text, struct err *e)
+{
+	size_t length = id_length(text);
+	SCOPED(str) char *id = xstrndup(text, length);
+	char *rest = text + length + strspn(text + length, " \t,;");
+
+	if (*rest && *rest != '#')
+		return err_input(
+			e,
+			"%s, line %ld: '%.200s' has several columns: add a header row with test_name or nodeid, "
+			"or put # before a comment",
+			reader->name, line, text);
+	return length ? add_entry(reader, line, trim(id), trim(rest + (*rest == '#')), e) : 0;
+}
+
+static int add_row(struct reader *reader, long line, struct strv *cells, struct err *e)
+{
+	if (*cells->items[0] == '#' || (size_t)reader->id_column >= cells->count ||
+	    find_column(cells, "nodeid|testname") == reader->id_column)
+		return 0;
+	char *id = cells->items[reader->id_column];
+	bool has_reason = reader->reason_column >= 0 && (size_t)reader->reason_column < cells->count;
+
+	if (!*id || *id == '#')
+		return 0;
+	if (reader->delimiter == '\n')
+		return add_plain_entry(reader, line, id, e);
+	return add_entry(reader, line, id, has_reason ? cells->items[reader->reason_column] : NULL, e);
+}
+
+int idlist_parse(const char *text, const char *name, cJSON *entries, struct err *e)
+{
+	struct reader reader = {
+		.at = text, .name = name, .line = 1, .delimiter = '\n', .reason_column = -1, .entries = entries
+	};
+
+	find_header(&reader);
+	while (*reader.at) {
+		SCOPED(strv) struct strv cells = { 0 };
+		long line = reader.line;
+
+		if (reader.at[strspn(reader.at, " \t")] == '#') {
+			skip_line(&reader);
+			continue;
+		}
+		if (!read_row(&reader, &cells))
+			return err_input(e, "%s, line %ld: a double quote is never closed", name, line);
+		if (add_row(&reader, line, &cells, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int idlist_read(const char *path, cJSON *entries, struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+
+	return textfile_read(path, &text, e) < 0 ? -1 : idlist_parse(buf_str(&text), path, entries, e);
+}

@@ -1,0 +1,12 @@
+/* idlist.h - lists of node ids, plain or CSV, as people and spreadsheets save them. */
+#pragma once
+
+#include "common/err.h"
+#include "common/json.h"
+
+/*
+ * Appends { node, reason, line } for each entry of `text`, which is UTF-8 with \n line ends. The reason comes from a
+ * reason column or a trailing comment. `name` is the file's, for errors.
+ */
+int idlist_parse(const char *text, const char *name, cJSON *entries, struct err *e);
+int idlist_read(const char *path, cJSON *entries, struct err *e);

@@ -1,0 +1,46 @@
+/* import.h - results that were made elsewhere: JUnit XML, pytest -v logs and run_tests.py logs. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/err.h"
+#include "common/strv.h"
+#include "daemon/core/ledger.h"
+
+struct imported_attempt {
+	char *nodeid, *cause, *message, *traceback, *output;
+	enum outcome outcome;     /* interrupted if it began and the file does not say how it ended */
+	bool inner;               /* pytest ran it again in the same process */
+	double started, duration; /* NAN if unknown */
+	double file_time;
+	size_t order;
+};
+
+struct imported_node {
+	const char *nodeid;
+	size_t first, count;     /* in `attempts` */
+	size_t order;            /* of its first attempt */
+	struct decision verdict; /* its attempt is an index in `attempts` */
+};
+
+struct imported {
+	struct imported_attempt *attempts;
+	size_t attempt_count;
+	struct imported_node *nodes; /* after import_conclude, in the order of their first attempts */
+	size_t node_count;
+	struct strv unused; /* what could not be used, and why */
+};
+
+/* A file of any of the kinds, or a folder of XML files. */
+int import_path(struct imported *imported, const char *path, struct err *e);
+void import_conclude(struct imported *imported);
+void imported_drop(struct imported *imported);
+
+/* For the readers. The attempt is valid until the next is added. */
+struct imported_attempt *import_add(struct imported *imported, const char *nodeid, enum outcome outcome);
+void import_note_unused(struct imported *imported, char *owned_note);
+int import_junit(struct imported *imported, const char *bytes, size_t length, const char *name, struct err *e);
+
+/* These rewrite `text`, which has been through text_decode. */
+void import_pytest_log(struct imported *imported, char *text, const char *name);
+void import_runner_log(struct imported *imported, char *text, const char *name);
+int import_log(struct imported *imported, struct buf *text, const char *name, struct err *e);

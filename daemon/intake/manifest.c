@@ -1,0 +1,265 @@
+#include "daemon/intake/manifest.h"
+
+#include <string.h>
+
+#include "common/regex.h"
+#include "common/text.h"
+#include "daemon/intake/exclusions.h"
+#include "daemon/intake/nodeid.h"
+
+struct candidate {
+	const char *nodeid;
+	const struct found_file *file;
+	size_t position; /* in the order of collection */
+	bool serial, taken;
+};
+
+struct builder {
+	struct manifest *manifest;
+	const struct discovery *discovery;
+	struct candidate *candidates;
+	size_t count;
+	struct regex *regex;
+	struct strv uncollected; /* the wanted ids that are no candidates, sorted */
+	bool *uncollected_taken;
+};
+
+static size_t suite_index(struct manifest *manifest, const char *path, const char *note)
+{
+	for (size_t i = manifest->suite_count; i-- > 0;)
+		if (str_equal(manifest->suites[i].path, path))
+			return i;
+	*ARRAY_PUSH(manifest->suites, manifest->suite_count) = (struct manifest_suite){ xstrdup(path), note };
+	return manifest->suite_count - 1;
+}
+
+static struct manifest_node *add_node(struct manifest *manifest, const char *nodeid, const char *file,
+				      struct judged known)
+{
+	size_t suite = suite_index(manifest, file, NULL);
+	struct manifest_node *node = ARRAY_PUSH(manifest->nodes, manifest->node_count);
+
+	*node = (struct manifest_node){
+		.nodeid = nodeid, .suite = suite, .order = manifest->node_count, .known = known
+	};
+	return node;
+}
+
+static void take(struct builder *builder, struct candidate *candidate)
+{
+	const struct found_file *file = candidate->file;
+
+	if (candidate->taken)
+		return;
+	candidate->taken = true;
+	if (file->state == FILE_BROKEN)
+		add_node(builder->manifest, file->path, file->path, (struct judged){ OUTCOME_ERROR, "collection" })
+			->failure = file->failure;
+	else if (!file->nodes.count)
+		suite_index(builder->manifest, file->path, file->note);
+	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
+		add_node(builder->manifest, candidate->nodeid, file->path, (struct judged){ OUTCOME_PENDING, NULL })
+			->serial = candidate->serial;
+}
+
+/* A broken or empty file is one candidate, named as the file. */
+static void list_candidates(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->discovery->file_count; i++) {
+		const struct found_file *file = &builder->discovery->files[i];
+		size_t count = file->state == FILE_BROKEN ? 0 : file->nodes.count;
+
+		for (size_t at = 0; at < count || (!at && (file->listed || file->state == FILE_BROKEN)); at++) {
+			struct candidate candidate = { count ? file->nodes.items[at] : file->path, file, builder->count,
+						       count && file->serial[at] };
+
+			*ARRAY_PUSH(builder->candidates, builder->count) = candidate;
+		}
+	}
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return strcmp(((const struct candidate *)a)->nodeid, ((const struct candidate *)b)->nodeid);
+}
+
+static int by_position(const void *a, const void *b)
+{
+	size_t left = (*(struct candidate *const *)a)->position, right = (*(struct candidate *const *)b)->position;
+
+	return (left > right) - (left < right);
+}
+
+static size_t first_from(const struct builder *builder, const char *prefix)
+{
+	size_t low = 0;
+
+	for (size_t high = builder->count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (strcmp(builder->candidates[middle].nodeid, prefix) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Returns whether it covers anything. */
+static bool take_under(struct builder *builder, const char *wanted)
+{
+	const char *prefix = str_equal(wanted, ".") ? "" : wanted;
+	SCOPED(mem) struct candidate **found = NULL;
+	size_t count = 0;
+
+	for (size_t i = first_from(builder, prefix);
+	     i < builder->count && str_starts(builder->candidates[i].nodeid, prefix); i++) {
+		if (nodeid_is_under(builder->candidates[i].nodeid, wanted))
+			*ARRAY_PUSH(found, count) = &builder->candidates[i];
+		if (str_equal(builder->candidates[i].nodeid, wanted))
+			break;
+	}
+	if (count)
+		qsort(found, count, sizeof *found, by_position);
+	for (size_t i = 0; i < count; i++)
+		take(builder, found[i]);
+	return count;
+}
+
+static const struct found_file *broken_above(const struct discovery *discovery, const char *file)
+{
+	for (size_t i = 0; i < discovery->file_count; i++) {
+		const struct found_file *other = &discovery->files[i];
+		size_t folder = strlen(other->path) - strlen("conftest.py");
+
+		if (other->state == FILE_BROKEN &&
+		    (str_equal(other->path, file) ||
+		     (str_ends(other->path, "conftest.py") && !strncmp(other->path, file, folder))))
+			return other;
+	}
+	return NULL;
+}
+
+static void take_uncollected(struct builder *builder, const char *wanted, bool listed)
+{
+	SCOPED(str) char *file = nodeid_file(wanted);
+	const struct found_file *broken = broken_above(builder->discovery, file);
+	bool *taken = &builder->uncollected_taken[strv_find(&builder->uncollected, wanted)];
+	bool is_file = str_equal(file, wanted);
+
+	if (broken && (!listed || is_file))
+		take_under(builder, broken->path);
+	else if (*taken || (builder->regex && !regex_search(builder->regex, wanted)) || str_ends(wanted, "conftest.py"))
+		return;
+	else if (broken)
+		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_ERROR, "collection" })->failure =
+			broken->failure;
+	else if (!is_file || str_ends(file, ".py"))
+		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, "vanished" });
+	*taken = true;
+}
+
+static void take_wanted(struct builder *builder, const cJSON *choice)
+{
+	if (builder->count)
+		qsort(builder->candidates, builder->count, sizeof *builder->candidates, by_id);
+	json_to_strv(json_get(choice, "wanted"), &builder->uncollected);
+	strv_sort(&builder->uncollected);
+	builder->uncollected_taken = xcalloc(builder->uncollected.count, sizeof(bool));
+	JSON_EACH(wanted, json_get(choice, "wanted"))
+		if (!take_under(builder, wanted->valuestring))
+			take_uncollected(builder, wanted->valuestring, json_bool(choice, "listed"));
+	/* A file that was one error node, and collects now, needs a verdict as well as its tests do. */
+	JSON_EACH(file, json_get(choice, "file_nodes")) {
+		size_t at = first_from(builder, file->valuestring);
+		bool collects =
+			str_ends(file->valuestring, "conftest.py") ||
+			(at < builder->count && nodeid_is_under(builder->candidates[at].nodeid, file->valuestring));
+
+		if (collects && !broken_above(builder->discovery, file->valuestring))
+			add_node(builder->manifest, file->valuestring, file->valuestring,
+				 (struct judged){ OUTCOME_PASSED, "collection" });
+	}
+	strv_drop(&builder->uncollected);
+	free(builder->uncollected_taken);
+}
+
+static int by_suite(const void *a, const void *b)
+{
+	const struct manifest_node *left = a, *right = b;
+
+	if (left->suite != right->suite)
+		return left->suite < right->suite ? -1 : 1;
+	return (left->order > right->order) - (left->order < right->order);
+}
+
+static void apply_exclusions(struct manifest *manifest, const cJSON *rules)
+{
+	SCOPED(exclusions) struct exclusions exclusions;
+	SCOPED(strv) struct strv used = { 0 };
+	const cJSON *previous = NULL;
+
+	exclusions_index(&exclusions, rules);
+	for (size_t i = 0; i < manifest->node_count; i++) {
+		const cJSON *rule = manifest->nodes[i].exclusion =
+			exclusions_match(&exclusions, manifest->nodes[i].nodeid);
+
+		if (rule != previous && json_str(rule, "node"))
+			strv_push(&used, json_str(rule, "node"));
+		previous = rule;
+	}
+	strv_sort(&used);
+	JSON_EACH(rule, rules)
+		if (json_str(rule, "node") && strv_find(&used, json_str(rule, "node")) < 0)
+			strv_push(&manifest->idle_exclusions, json_str(rule, "node"));
+}
+
+static bool is_listed(const cJSON *files, const char *path)
+{
+	JSON_EACH(file, files)
+		if (nodeid_is_under(path, str_or(file->valuestring, "")))
+			return true;
+	return false;
+}
+
+void manifest_build(struct manifest *manifest, const struct discovery *discovery, const cJSON *choice,
+		    const cJSON *serial_files)
+{
+	struct builder builder = { .manifest = manifest,
+				   .discovery = discovery,
+				   .regex = regex_of(json_str(choice, "regex")) };
+	bool in_serial_file = false;
+
+	*manifest = (struct manifest){ 0 };
+	list_candidates(&builder);
+	if (json_get(choice, "wanted"))
+		take_wanted(&builder, choice);
+	for (size_t i = 0; !json_get(choice, "wanted") && i < builder.count; i++)
+		take(&builder, &builder.candidates[i]);
+	free(builder.candidates);
+	regex_drop(&builder.regex);
+	if (manifest->node_count)
+		qsort(manifest->nodes, manifest->node_count, sizeof *manifest->nodes, by_suite);
+	apply_exclusions(manifest, json_get(choice, "exclusions"));
+	for (size_t i = 0; i < manifest->node_count; i++) {
+		struct manifest_node *node = &manifest->nodes[i];
+
+		if (!i || node->suite != node[-1].suite)
+			in_serial_file = is_listed(serial_files, manifest->suites[node->suite].path);
+		node->serial |= in_serial_file;
+		if (!node->exclusion)
+			buf_printf(&manifest->text, "%s\n", node->nodeid);
+	}
+	manifest->sha256 = sha256_of(buf_str(&manifest->text), manifest->text.len);
+}
+
+void manifest_drop(struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->suite_count; i++)
+		free(manifest->suites[i].path);
+	free(manifest->suites);
+	free(manifest->nodes);
+	buf_drop(&manifest->text);
+	strv_drop(&manifest->idle_exclusions);
+	*manifest = (struct manifest){ 0 };
+}

@@ -1,0 +1,84 @@
+#include "daemon/intake/nodeid.h"
+
+#include <string.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+
+char *nodeid_file(const char *nodeid)
+{
+	const char *separator = strstr(nodeid, "::");
+
+	return xstrndup(nodeid, separator ? (size_t)(separator - nodeid) : strlen(nodeid));
+}
+
+/* Parameters may hold "::" too, so only what comes before the first bracket is looked at. */
+static const char *last_separator(const char *nodeid, const char *before)
+{
+	const char *last = strstr(nodeid, "::");
+
+	if (!last || last >= before)
+		return NULL;
+	const char *parameters = last + strcspn(last, "[");
+
+	for (const char *next; (next = strstr(last + 2, "::")) && next < parameters && next < before;)
+		last = next;
+	return last;
+}
+
+const char *nodeid_name(const char *nodeid)
+{
+	const char *separator = last_separator(nodeid, nodeid + strlen(nodeid));
+
+	return separator ? separator + 2 : nodeid;
+}
+
+char *nodeid_class(const char *nodeid)
+{
+	const char *end = last_separator(nodeid, nodeid + strlen(nodeid));
+	const char *start = end ? last_separator(nodeid, end) : NULL;
+
+	return start ? xstrndup(start + 2, (size_t)(end - start - 2)) : xstrdup("");
+}
+
+static const char *existing_tail(const char *dir, const char *path)
+{
+	for (const char *tail = path; (tail = strchr(tail, '/'));) {
+		SCOPED(str) char *candidate = xasprintf("%s/%s", dir, ++tail);
+
+		if (str_ends(tail, ".py") && fs_exists(candidate))
+			return tail;
+	}
+	return NULL;
+}
+
+char *nodeid_relative(const char *dir, const char *given, struct err *e)
+{
+	SCOPED(str) char *file = nodeid_file(given);
+	const char *rest = given + strlen(file);
+
+	for (char *at = file; (at = strchr(at, '\\'));)
+		*at = '/';
+	SCOPED(str) char *path = path_absolute(dir, file);
+	const char *inside = path_inside(dir, path);
+	SCOPED(str) char *real = inside ? NULL : realpath(path, NULL);
+
+	if (!inside)
+		inside = real ? path_inside(dir, real) : existing_tail(dir, path);
+	if (inside)
+		return xasprintf("%s%s", str_or(inside, "."), rest);
+	err_format(e, ERR_INPUT, "%s is outside %s: choose a --dir that holds it", file, dir);
+	return NULL;
+}
+
+bool nodeid_is_under(const char *nodeid, const char *prefix)
+{
+	if (str_equal(prefix, "."))
+		return true;
+	if (!str_starts(nodeid, prefix))
+		return false;
+	const char *rest = nodeid + strlen(prefix);
+
+	return !*rest ||
+	       (!str_ends(prefix, "]") && (str_starts(rest, "::") || *rest == (strstr(prefix, "::") ? '[' : '/')));
+}

@@ -1,0 +1,258 @@
+"""Describes an interpreter and a project, as one line of JSON, without importing torch or pytest.
+
+It runs in the campaign's own interpreter and environment. Its argument is JSON: `dir`, and optionally `paths` (to
+guess the first test files), `preset`, and `identity` (where to list the files whose change means other code).
+"""
+
+from __future__ import annotations
+
+import ast
+import glob
+import hashlib
+import importlib.util
+import json
+import os
+import platform
+import re
+import runpy
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+GUESSES = 4
+LARGEST_UNVERSIONED_PROJECT = 20_000
+NOT_SOURCE = {"__pycache__", "node_modules", "site-packages", "build", "dist", "venv"}
+
+
+def read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def package_folder(name: str) -> str | None:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return None
+    return os.path.dirname(spec.origin) if spec and spec.origin else None
+
+
+def assigned(path: str) -> dict[str, ast.expr]:
+    """The top-level assignments of a Python file."""
+    try:
+        statements = ast.parse(read(path)).body
+    except (SyntaxError, ValueError):
+        return {}
+    values = {}
+    for statement in statements:
+        if isinstance(statement, (ast.Assign, ast.AnnAssign)) and statement.value:
+            target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+            values[getattr(target, "id", "")] = statement.value
+    return values
+
+
+def constants(path: str) -> dict[str, Any]:
+    return {name: value.value for name, value in assigned(path).items() if isinstance(value, ast.Constant)}
+
+
+def git(folder: str, *args: str) -> bytes | None:
+    # In a container the checkout often belongs to another user; its tests are about to run anyway.
+    command = ["git", "--no-optional-locks", "-c", "safe.directory=*", "-C", folder, *args]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError:
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def describe_checkout(folder: str, watched: list[str]) -> dict[str, Any] | None:
+    found = git(
+        folder, "rev-parse", "HEAD", "--git-path", "HEAD", "--git-path", "logs/HEAD", "--symbolic-full-name", "HEAD"
+    )
+    tracked = git(folder, "ls-files", "-z") if found else None
+    if not found or not tracked:
+        return None
+    commit, head, head_log, branch = os.fsdecode(found).splitlines()
+    reference = os.fsdecode(git(folder, "rev-parse", "--git-path", branch) or b"").strip()
+    names = [head, head_log, reference, *os.fsdecode(tracked).split("\0")]
+    watched += [path for name in names if name and not os.path.isdir(path := os.path.join(folder, name))]
+    diff = git(
+        folder, "diff", "--no-ext-diff", "--no-color", "--binary", "--ignore-submodules=dirty", "HEAD", "--", "."
+    )
+    return {"commit": commit, "dirty": bool(diff), "diff_sha256": hashlib.sha256(diff).hexdigest() if diff else None}
+
+
+def source_files(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in NOT_SOURCE)
+        yield from (os.path.join(parent, name) for name in sorted(files) if name.endswith(".py"))
+
+
+def hash_sources(folder: str) -> str | None:
+    """Stands in for a commit where there is none, so that a fix is not taken for flakiness."""
+    digest = hashlib.sha256()
+    for count, path in enumerate(source_files(folder)):
+        if count == LARGEST_UNVERSIONED_PROJECT:
+            return None
+        digest.update(os.fsencode(os.path.relpath(path, folder)) + b"\0" + read(path).encode() + b"\0")
+    return digest.hexdigest()
+
+
+def installed_packages() -> tuple[dict[str, str], dict[str, str]]:
+    """Versions by name, and the metadata folder of each. Folder names say both, far faster than the metadata."""
+    versions: dict[str, str] = {}
+    folders: dict[str, str] = {}
+    for entry in sys.path:
+        for folder in sorted(glob.glob(os.path.join(glob.escape(entry), "*-info"))):
+            name, _, version = os.path.basename(folder).rsplit(".", 1)[0].partition("-")
+            name = re.sub(r"[_.]+", "-", name).lower()
+            if name not in versions:
+                stated = None if version else re.search(r"^Version: (.*)", read(f"{folder}/PKG-INFO"), re.M)
+                versions[name], folders[name] = stated[1] if stated else version.split("-py")[0], folder
+    return dict(sorted(versions.items())), folders
+
+
+def describe_torch(watched: list[str]) -> dict[str, Any] | None:
+    folder = package_folder("torch")
+    if not folder:
+        return None
+    watched += [f"{folder}/version.py", f"{folder}/__init__.py", *glob.glob(f"{glob.escape(folder)}/lib/libtorch*.so")]
+    found = constants(f"{folder}/version.py")
+    names = {"version": "__version__", "commit": "git_version", "hip": "hip", "cuda": "cuda"}
+    return {**{key: found.get(name) for key, name in names.items()}, "path": folder}
+
+
+def describe_triton(versions: dict[str, str], folders: dict[str, str], watched: list[str]) -> dict[str, Any] | None:
+    folder = package_folder("triton")
+    if not folder:
+        return None
+    watched += [f"{folder}/__init__.py", f"{folder}/_C/libtriton.so"]
+    name = next((name for name in versions if re.fullmatch(r"(pytorch-)?triton(-rocm)?", name)), "")
+    version = versions.get(name) or constants(f"{folder}/__init__.py").get("__version__")
+    origin = json.loads(read(f"{folders.get(name)}/direct_url.json") or "{}")
+    in_version = re.search(r"git([0-9a-f]{7,})", str(version))
+    commit = origin.get("vcs_info", {}).get("commit_id") or (in_version and in_version[1])
+    if not commit and origin.get("url", "").startswith("file://"):
+        commit = (git(origin["url"].removeprefix("file://"), "rev-parse", "HEAD") or b"").decode().strip()
+    source_version = constants(f"{folder}/__init__.py").get("__version__")
+    return {"version": version, "source_version": source_version, "commit": commit or None, "path": folder}
+
+
+def find_hip_library(torch: dict[str, Any] | None) -> str | None:
+    """The copy that the tests will load: a wheel's own, before the system's."""
+    folders = [torch and f"{torch['path']}/lib", *(f"{entry}/_rocm_sdk_core/lib" for entry in sys.path)]
+    found = (
+        path for folder in folders if folder for path in sorted(glob.glob(f"{glob.escape(folder)}/libamdhip64.so*"))
+    )
+    return next(found, None)
+
+
+def describe_system() -> dict[str, Any]:
+    release = re.search(r'^PRETTY_NAME="?([^"\n]*)', read("/etc/os-release"), re.M)
+    markers = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
+    container = next((name for path, name in markers.items() if os.path.exists(path)), os.environ.get("container"))
+    sysroot = os.environ.get("CAMPAIGN_SYSROOT", "")
+    driver = read(f"{sysroot}/sys/module/amdgpu/version") or read(f"{sysroot}/sys/module/nvidia/version")
+    system = os.uname()
+    return {
+        "host": system.nodename,
+        "kernel": system.release,
+        "machine": system.machine,
+        "os": release and release[1],
+        "container": container,
+        "driver": driver.strip() or None,
+    }
+
+
+def listed_tests(folder: str) -> list[str]:
+    return list(runpy.run_path(f"{folder}/tools/testing/discover_tests.py")["TESTS"])
+
+
+def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
+    is_unbuilt = os.path.exists(f"{folder}/torch/__init__.py") and not glob.glob(f"{glob.escape(folder)}/torch/_C*.so")
+    is_unbuilt &= package_folder("torch") != f"{folder}/torch"
+    signs = ["tools/testing/discover_tests.py", "test/run_test.py", "test/inductor", "torch/__init__.py"]
+    if not any(os.path.exists(f"{folder}/{sign}") for sign in signs):
+        return None
+    lists = assigned(f"{folder}/test/run_test.py")
+    serial = [
+        f"test/{node.value}.py"
+        for name in ("CI_SERIAL_LIST", "RUN_PARALLEL_BLOCKLIST")
+        if name in lists
+        for node in ast.walk(lists[name])
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
+    if "FSDP_TEST" in lists:
+        serial.append("test/distributed/fsdp")
+    facts: dict[str, Any] = {"unbuilt": is_unbuilt, "serial": serial}
+    if preset == "inductor":
+        try:
+            facts["inductor"] = [f"test/{name}.py" for name in listed_tests(folder) if name.startswith("inductor/")]
+        except Exception as error:
+            facts["list_error"] = f"{type(error).__name__}: {error}"
+    return facts
+
+
+def guess_first_files(folder: str, paths: list[str]) -> list[str]:
+    guesses = []
+    for path in paths or ["."]:
+        whole = os.path.join(folder, path.split("::")[0])
+        inside = (file for file in source_files(whole) if os.path.basename(file).startswith("test_"))
+        for file in [whole] if whole.endswith(".py") else inside:
+            guesses.append(os.path.relpath(file, folder))
+            if len(guesses) == GUESSES:
+                return guesses
+    return guesses
+
+
+def write_identity(path: str, watched: list[str]) -> None:
+    with open(f"{path}.new", "wb") as out:
+        for name in watched:
+            try:
+                status = os.lstat(name)
+                out.write(b"%d %d %s\0" % (status.st_mtime_ns, status.st_size, os.fsencode(name)))
+            except OSError:
+                out.write(b"-1 -1 %s\0" % os.fsencode(name))
+    os.replace(f"{path}.new", path)
+
+
+def describe(request: dict[str, Any]) -> dict[str, Any]:
+    folder = request["dir"]
+    watched: list[str] = []
+    versions, folders = installed_packages()
+    pytest_folder = package_folder("_pytest") if package_folder("pytest") else None
+    pytest_version = re.search(r"version = ['\"](.*?)['\"]", read(f"{pytest_folder}/_version.py"))
+    plugins = {name: versions[name] for name in versions if "[pytest11]" in read(f"{folders[name]}/entry_points.txt")}
+    torch = describe_torch(watched)
+    checkout = describe_checkout(folder, watched)
+    fingerprint = {
+        "system": describe_system(),
+        "python": {"version": platform.python_version(), "path": sys.executable},
+        "pytest": pytest_folder and {"version": pytest_version[1] if pytest_version else "unknown", "plugins": plugins},
+        "torch": torch,
+        "triton": describe_triton(versions, folders, watched),
+        "checkout": {"path": folder, **(checkout or {"commit": None, "dirty": None, "diff_sha256": None})},
+        "packages": versions,
+    }
+    if request.get("identity"):
+        write_identity(request["identity"], watched)
+    devel = (path for entry in sys.path if os.path.isdir(path := f"{entry}/_rocm_sdk_devel"))
+    return {
+        "fingerprint": fingerprint,
+        "sources_sha256": None if checkout else hash_sources(folder),
+        "pytorch": describe_pytorch(folder, request.get("preset")),
+        "hip_library": find_hip_library(torch),
+        "rocm_sdk": next(devel, None),
+        "guesses": guess_first_files(folder, request.get("paths", [])),
+    }
+
+
+if __name__ == "__main__":
+    # On a line of its own, after whatever a sitecustomize or the checkout's own script has printed.
+    text = json.dumps(describe(json.loads(sys.argv[1])), ensure_ascii=False)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"\n" + text.encode("utf-8", "replace") + b"\n")

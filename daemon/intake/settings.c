@@ -1,0 +1,135 @@
+#include "daemon/intake/settings.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/zone.h"
+#include "proto/limits.h"
+#include "proto/params.h"
+
+int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e)
+{
+	*schedule = (struct schedule){ .zone = str_or(json_str(options, "timezone"), "UTC"), .offset = zone_offset };
+	if (zone_check(schedule->zone, e) < 0)
+		return -1;
+	JSON_EACH(window, json_get(options, "window"))
+		if (schedule_add_window(schedule, window->valuestring, e) < 0)
+			return -1;
+	return 0;
+}
+
+int issue_parse(const char *text, struct issue *issue, struct err *e)
+{
+	SCOPED(regex)
+	struct regex *form = regex_of(
+		"^(?:https://github\\.com/)?(\\w[\\w-]{0,60}/(?!\\.+[#/])[\\w.-]{1,100})(?:#|/issues/)([1-9]\\d{0,9})\\z");
+
+	if (!regex_search(form, text))
+		return err_input(e, "'%s' is not a GitHub issue: write OWNER/REPO#N", text);
+	SCOPED(str) char *repository = regex_group(form, text, 1);
+	SCOPED(str) char *number = regex_group(form, text, 2);
+
+	str_copy(issue->repository, sizeof issue->repository, repository);
+	str_to_long(number, &issue->number);
+	return 0;
+}
+
+static int add_timeout_rule(struct settings *settings, const char *text, struct err *e)
+{
+	const char *equals = strrchr(text, '=');
+	struct timeout_rule rule;
+
+	if (!equals || !parse_duration(equals + 1, &rule.seconds) || rule.seconds <= 0)
+		return err_input(e, "--timeout-for: '%s' is not REGEX=DURATION, such as 'max_pool=15m'", text);
+	SCOPED(str) char *pattern = xstrndup(text, (size_t)(equals - text));
+
+	if (!(rule.pattern = regex_compile(pattern, "--timeout-for", e)))
+		return -1;
+	*ARRAY_PUSH(settings->timeout_rules, settings->timeout_rule_count) = rule;
+	return 0;
+}
+
+static int parse_patterns(struct settings *settings, struct err *e)
+{
+	JSON_EACH(rule, json_get(settings->options, "timeout_for"))
+		if (add_timeout_rule(settings, rule->valuestring, e) < 0)
+			return -1;
+	JSON_EACH(pattern, json_get(settings->options, "stop_pattern"))
+		if (*pattern->valuestring)
+			*ARRAY_PUSH(settings->stop_patterns, settings->stop_pattern_count) =
+				regex_of(pattern->valuestring);
+	return 0;
+}
+
+static int batch_size_of(const cJSON *options)
+{
+	const char *mode = json_str(options, "batch_mode");
+
+	return str_equal(mode, "test")    ? 1
+	       : str_equal(mode, "shard") ? (int)json_int(options, "shard_size", 1)
+					  : INT_MAX;
+}
+
+int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
+{
+	cJSON *options = json_copy(given);
+	struct issue issue;
+
+	params_add_defaults(command_find("submit"), options);
+	*settings = (struct settings){
+		.options = options,
+		.dir = json_str(options, "dir"),
+		.python = json_str(options, "python"),
+		.smoke_command = str_or(json_str(options, "smoke_command"), NULL),
+		.recover_command = str_or(json_str(options, "recover_command"), NULL),
+		.slurm = json_str(options, "slurm"),
+		.timeout = json_num(options, "timeout", 0),
+		.collect_timeout = json_num(options, "collect_timeout", 0),
+		.batch_timeout = json_num(options, "batch_timeout", 0),
+		.smoke_timeout = json_num(options, "smoke_timeout", 0),
+		.policy = { (int)json_int(options, "retries", 0), (int)json_int(options, "repeat", 1) },
+		.batch_size = batch_size_of(options),
+		.spares = (int)json_int(options, "spares", -1),
+		.jobs = (int)json_int(options, "jobs", 1),
+		.gpus_per_job = (int)json_int(options, "gpus_per_job", 1),
+		.priority = (int)json_int(options, "priority", 0),
+		.stop_on_failure = json_bool(options, "stop_on_failure"),
+		.safety = { (int)json_int(options, "max_adjacent_aborts", 0),
+			    (int)json_int(options, "max_adjacent_timeouts", 0),
+			    str_equal(json_str(options, "on_trip"), "halt") },
+	};
+	if (json_str(options, "progress_issue") && issue_parse(json_str(options, "progress_issue"), &issue, e) < 0)
+		return -1;
+	return parse_patterns(settings, e) < 0 ? -1 : schedule_from_options(&settings->schedule, options, e);
+}
+
+void settings_drop(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->timeout_rule_count; i++)
+		regex_drop(&settings->timeout_rules[i].pattern);
+	for (size_t i = 0; i < settings->stop_pattern_count; i++)
+		regex_drop(&settings->stop_patterns[i]);
+	free(settings->timeout_rules);
+	free(settings->stop_patterns);
+	schedule_drop(&settings->schedule);
+	cJSON_Delete(settings->options);
+	*settings = (struct settings){ 0 };
+}
+
+double settings_timeout_for(const struct settings *settings, const char *nodeid)
+{
+	for (size_t i = settings->timeout_rule_count; i-- > 0;)
+		if (regex_search(settings->timeout_rules[i].pattern, nodeid))
+			return settings->timeout_rules[i].seconds;
+	return settings->timeout;
+}
+
+char *settings_stop_line(const struct settings *settings, const char *text)
+{
+	char *line = NULL;
+
+	for (size_t i = 0; !line && i < settings->stop_pattern_count; i++)
+		line = regex_matching_line(settings->stop_patterns[i], text);
+	return line;
+}

@@ -1,0 +1,43 @@
+/* settings.h - a run's options, checked and in the form that the engine uses. */
+#pragma once
+
+#include "common/json.h"
+#include "common/regex.h"
+#include "daemon/core/safety.h"
+#include "daemon/core/schedule.h"
+
+struct settings {
+	cJSON *options; /* with the defaults filled in; the strings below point into it */
+	const char *dir, *python, *smoke_command, *recover_command, *slurm;
+	double timeout, collect_timeout, batch_timeout, smoke_timeout;
+	struct timeout_rule {
+		struct regex *pattern;
+		double seconds;
+	} * timeout_rules;
+	size_t timeout_rule_count;
+	struct retry_policy policy;
+	int batch_size, spares, jobs, gpus_per_job, priority;
+	bool stop_on_failure;
+	struct safety_limits safety;
+	struct regex **stop_patterns;
+	size_t stop_pattern_count;
+	struct schedule schedule;
+};
+
+/* The caller drops *settings whether or not this fails. */
+int settings_parse(struct settings *settings, const cJSON *options, struct err *e);
+void settings_drop(struct settings *settings);
+
+double settings_timeout_for(const struct settings *settings, const char *nodeid);
+
+/* The line of `text` that matches a stop pattern, or NULL. The caller frees it. */
+char *settings_stop_line(const struct settings *settings, const char *text);
+
+/* From the `window` and `timezone` of `options`, which must outlive the schedule. */
+int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e);
+
+struct issue {
+	char repository[200];
+	long number;
+};
+int issue_parse(const char *text, struct issue *issue, struct err *e);

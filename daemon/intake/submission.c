@@ -1,0 +1,307 @@
+#include "daemon/intake/submission.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "common/zone.h"
+#include "daemon/intake/choice.h"
+#include "daemon/intake/environment.h"
+#include "daemon/intake/fingerprint.h"
+#include "daemon/intake/launch.h"
+#include "daemon/intake/placement.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/runs.h"
+#include "proto/commands.h"
+
+static const char NOT_OPTIONS[] =
+	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec";
+static const char CHOICES_OF_ONE_RUN[] = "paths|regex|from_file|exclude|exclude_file|disabled_tests|rerun_failed|"
+					 "rerun_include_timeouts|select|signature|nodes";
+
+void submission_warn(struct submission *submission, const char *format, ...)
+{
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof text, format, args);
+	va_end(args);
+	json_push_str(submission->warnings, text);
+}
+
+static void describe_value(struct buf *out, const char *name, const struct strv *env)
+{
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	secrets_of(env, &secrets);
+	SCOPED(str) char *value = secrets_masked(&secrets, env_get(env, name));
+
+	if (value)
+		buf_printf(out, "'%.120s'", secret_name(name) ? SECRET_MASK : value);
+	else
+		buf_puts(out, "unset");
+}
+
+/* People expect a rerun to have their shell's variables, and it has the earlier run's. */
+static void warn_of_shell_differences(struct submission *submission)
+{
+	SCOPED(strv) struct strv names = { 0 };
+	const struct strv *sides[] = { &submission->caller_env, &submission->env };
+
+	for (size_t side = 0; side < ARRAY_LEN(sides); side++)
+		STRV_EACH(assignment, sides[side])
+			strv_push_owned(&names, env_name(assignment));
+	strv_sort(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		SCOPED(buf) struct buf text = { 0 };
+
+		if ((i && str_equal(name, names.items[i - 1])) ||
+		    str_equal(env_get(sides[0], name), env_get(sides[1], name)) ||
+		    environment_is_chosen(submission->params, name) ||
+		    !(environment_matters(name) || environment_is_chosen(submission->options, name)))
+			continue;
+		describe_value(&text, name, sides[0]);
+		buf_puts(&text, " in this shell, but the rerun keeps it ");
+		describe_value(&text, name, sides[1]);
+		submission_warn(submission, "%s is %s; --env or --unset changes that", name, text.data);
+	}
+}
+
+static int inherit(struct submission *submission, struct store *reader, struct err *e)
+{
+	SCOPED(json) cJSON *base = store_run(reader, submission->base);
+	SCOPED(str)
+	char *path = artifact_path(submission->home, submission->base.campaign, submission->base.run, "environment");
+
+	JSON_EACH(option, json_get(base, "options"))
+		if (!is_choice(CHOICES_OF_ONE_RUN, option->string))
+			json_set(submission->options, option->string, json_copy(option));
+	if (str_equal(json_str(base, "kind"), "import")) {
+		json_remove(submission->options, "files");
+		json_remove(submission->options, "revision");
+		strv_extend(&submission->env, submission->caller_env.items);
+		return 0;
+	}
+	if (environment_load(path, &submission->env, e) < 0)
+		return -1;
+	if (!submission->is_bisection && json_get(submission->params, "environment"))
+		warn_of_shell_differences(submission);
+	return 0;
+}
+
+static int resolve_project(struct submission *submission, struct err *e)
+{
+	cJSON *options = submission->options;
+	const char *cwd = str_or(json_str(submission->params, "cwd"), "/");
+	const char *dir = str_or(json_str(options, "dir"), json_str(submission->params, "cwd"));
+	const char *python = json_str(options, "python") ? json_str(options, "python") : "python3";
+
+	if (!dir)
+		return err_input(e, "the request needs a dir, or a cwd");
+	SCOPED(str) char *real_dir = realpath(dir, NULL);
+
+	if (!real_dir || !fs_is_dir(real_dir))
+		return err_input(e, "--dir: %s is not a folder%s%s", dir, real_dir ? "" : ": ",
+				 real_dir ? "" : strerror(errno));
+	SCOPED(str) char *found = *python ? path_find_program(python, env_get(&submission->env, "PATH"), cwd) : NULL;
+
+	if (!found)
+		return err_input(e, "there is no interpreter '%s'%s: choose one that has pytest with --python PATH",
+				 python, strchr(python, '/') ? "" : " on your PATH");
+	json_set_str(options, "dir", real_dir);
+	json_set_str(options, "python", found);
+	return 0;
+}
+
+static int check_helpers(const struct submission *submission, struct err *e)
+{
+	const char *log_file = json_str(submission->options, "log_file"),
+		   *slurm = json_str(submission->options, "slurm");
+	SCOPED(str) char *log_folder = log_file ? path_absolute(log_file, "..") : NULL;
+	SCOPED(str) char *srun = slurm ? path_find_program("srun", env_get(&submission->env, "PATH"), "/") : NULL;
+	SCOPED(strv) struct strv words = { 0 };
+
+	if (log_file && (fs_is_dir(log_file) || access(fs_exists(log_file) ? log_file : log_folder, W_OK) < 0))
+		return err_input(e, "--log-file: cannot write %s: %s", log_file,
+				 strerror(fs_is_dir(log_file) ? EISDIR : errno));
+	if (slurm && !srun)
+		return err_input(e, "--slurm needs srun on your PATH: submit from a login node");
+	if (!strv_split_words(&words, slurm) || (words.count && *words.items[0] != '-'))
+		return err_input(e, "--slurm: '%s' is not a list of srun options, such as '-p mi300 --time 4:00:00'",
+				 slurm);
+	return 0;
+}
+
+static void force_one_process(struct submission *submission)
+{
+	static const char *const dropped[] = { "batch_mode", "shard_size",      "repeat",
+					       "jobs",       "stop_on_failure", "progress_issue" };
+	cJSON *options = submission->options;
+
+	for (size_t i = 0; i < ARRAY_LEN(dropped); i++)
+		json_remove(options, dropped[i]);
+	json_set_int(options, "retries", 0);
+	if (json_get(options, "num_gpus") || json_get(options, "gpu_ids"))
+		json_set_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
+}
+
+int submission_begin(struct submission *submission, struct store *reader, struct err *e)
+{
+	bool is_rerun = submission->base.campaign;
+
+	submission->options = cJSON_CreateObject();
+	submission->warnings = cJSON_CreateArray();
+	environment_leave_login(&submission->caller_env);
+	if (submission->is_bisection && bisection_choose(submission, reader, e) < 0)
+		return -1;
+	if (is_rerun ? inherit(submission, reader, e) < 0 : choice_translate(submission->params, e) < 0)
+		return -1;
+	if (!is_rerun)
+		strv_extend(&submission->env, submission->caller_env.items);
+	placement_override(submission->options, submission->params);
+	JSON_EACH(param, submission->params)
+		if (!is_choice(NOT_OPTIONS, param->string))
+			json_set(submission->options, param->string, json_copy(param));
+	if (submission->is_bisection)
+		force_one_process(submission);
+	if (!json_get(submission->options, "timezone")) {
+		SCOPED(str) char *zone = zone_of_user(env_get(&submission->caller_env, "TZ"));
+		/* A zone that nobody asked for, and that no window needs, is no reason to refuse. */
+		bool usable = json_get(submission->options, "window") || zone_check(zone, e) == 0;
+
+		json_set_str(submission->options, "timezone", usable ? zone : "UTC");
+	}
+	if (environment_apply_choices(&submission->env, submission->params, submission->options, e) < 0 ||
+	    resolve_project(submission, e) < 0 || check_helpers(submission, e) < 0)
+		return -1;
+	return is_rerun && !submission->is_bisection ? rerun_choose(submission, reader, e) : 0;
+}
+
+char *submission_probe_request(const struct submission *submission, const char *identity_path)
+{
+	SCOPED(json) cJSON *request = cJSON_CreateObject();
+
+	json_set_str(request, "dir", json_str(submission->options, "dir"));
+	json_set_str(request, "preset", submission->base.campaign ? NULL : json_str(submission->options, "preset"));
+	json_set_str(request, "identity", identity_path);
+	json_array_at(request, "paths");
+	if (json_first(json_get(submission->options, "paths")))
+		json_push_str(json_get(request, "paths"),
+			      json_first(json_get(submission->options, "paths"))->valuestring);
+	return json_text(request);
+}
+
+/* What discovery and the first spares need is small, and stays in memory with the run. */
+static void add_plan(struct submission *submission)
+{
+	const cJSON *paths = json_get(submission->choice, "paths");
+	SCOPED(json) cJSON *guesses = cJSON_CreateArray();
+
+	json_set(submission->project, "paths", json_copy(paths));
+	json_set_bool(submission->project, "nothing_to_collect",
+		      !json_first(paths) && json_get(submission->choice, "wanted"));
+	json_set_num(submission->project, "failure_rate", submission->failure_rate);
+	JSON_EACH(path, paths)
+		if (str_ends(path->valuestring, ".py") && cJSON_GetArraySize(guesses) < 64)
+			json_push_str(guesses, path->valuestring);
+	if (json_first(paths) && str_ends(json_first(paths)->valuestring, ".py"))
+		json_set(submission->project, "guesses", json_steal(&guesses));
+	if (submission->is_bisection)
+		json_set_str(submission->project, "victim", submission->nodeids.items[submission->nodeids.count - 1]);
+}
+
+static void warn_of_hazards(struct submission *submission, struct store *reader)
+{
+	SCOPED(json) cJSON *hazards = store_hazards(reader, json_str(submission->placement, "arch"));
+	const cJSON *paths = json_get(submission->choice, "paths");
+	int told = 0;
+
+	JSON_EACH(hazard, hazards) {
+		bool may_be_chosen = !json_first(paths);
+
+		JSON_EACH(path, paths)
+			may_be_chosen |= str_equal(path->valuestring, ".") ||
+					 str_starts(json_str(hazard, "nodeid"), path->valuestring);
+		if (may_be_chosen && told++ < 10)
+			submission_warn(
+				submission,
+				"%s has %s before; if it is in this campaign it runs last, alone (--exclude leaves it out)",
+				json_str(hazard, "nodeid"),
+				str_equal(json_str(hazard, "cause"), "host_lost") ? "taken a host down"
+										  : "broken a GPU");
+	}
+}
+
+static int check_interpreter(const struct submission *submission, struct err *e)
+{
+	const cJSON *fingerprint = json_get(submission->project, "fingerprint");
+	const char *python = json_str(submission->options, "python"),
+		   *version = json_str(json_get(fingerprint, "pytest"), "version");
+
+	if (!version)
+		return err_input(e,
+				 "%s has no pytest: install it there, or choose another interpreter with --python PATH",
+				 python);
+	if (strverscmp(version, "7") < 0)
+		return err_input(
+			e,
+			"%s has pytest %s, and 7 or later is needed: upgrade it, or choose another with --python PATH",
+			python, version);
+	if (!submission->gpus && !json_bool(submission->options, "cpu") && !json_get(submission->options, "slurm"))
+		return err_system(e, "the GPU driver does not answer: see 'campaign doctor', or pass --cpu");
+	return 0;
+}
+
+int submission_complete(struct submission *submission, struct store *reader, struct err *e)
+{
+	const cJSON *options = submission->options,
+		    *torch = json_get(json_get(submission->project, "fingerprint"), "torch");
+	const char *dir = json_str(options, "dir");
+
+	if (check_interpreter(submission, e) < 0)
+		return -1;
+	submission->choice = submission->base.campaign
+				     ? choice_of_nodes(&submission->nodeids, dir)
+				     : choice_of_options(options, json_get(submission->project, "pytorch"), e);
+	if (!submission->choice ||
+	    !(submission->placement = placement_resolve(options, &submission->env, submission->gpus, torch, e)))
+		return -1;
+	const cJSON *injections = json_set(submission->project, "injections",
+					   environment_injections(&submission->env, options, submission->project,
+								  json_str(submission->placement, "vendor")));
+
+	strv_extend(&submission->injected_env, submission->env.items);
+	environment_inject(&submission->injected_env, injections);
+	if (choice_exclude(submission->choice, options, dir, &submission->injected_env, e) < 0)
+		return -1;
+	add_plan(submission);
+	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
+						   submission->placement);
+	submission->code = fingerprint_code(submission->fingerprint, submission->project, options);
+	submission->setting = placement_setting(submission->placement, &submission->injected_env);
+	if (!submission->base.campaign)
+		warn_of_hazards(submission, reader);
+	return 0;
+}
+
+void submission_drop(struct submission *submission)
+{
+	cJSON *values[] = { submission->options, submission->warnings,  submission->project,    submission->gpus,
+			    submission->choice,  submission->placement, submission->fingerprint };
+
+	for (size_t i = 0; i < ARRAY_LEN(values); i++)
+		cJSON_Delete(values[i]);
+	strv_drop(&submission->caller_env);
+	strv_drop(&submission->env);
+	strv_drop(&submission->nodeids);
+	strv_drop(&submission->injected_env);
+	free(submission->setting);
+	free(submission->code);
+}

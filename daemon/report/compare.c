@@ -1,0 +1,204 @@
+#include "daemon/report/compare.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/intake/fingerprint.h"
+#include "daemon/store/results.h"
+#include "daemon/store/runs.h"
+
+static const double SLOWER_FACTOR = 2, SLOWER_SECONDS = 1;
+
+struct earlier {
+	struct known {
+		char *nodeid;
+		enum outcome outcome;
+		double duration;
+		bool met;
+	} * nodes;
+	size_t count;
+	cJSON *out;
+	long compared;
+};
+
+static bool remember(void *context, const struct result_row *row)
+{
+	struct earlier *earlier = context;
+
+	*ARRAY_PUSH(earlier->nodes, earlier->count) =
+		(struct known){ xstrdup(row->nodeid), row->outcome, row->duration };
+	return true;
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return strcmp(((const struct known *)a)->nodeid, ((const struct known *)b)->nodeid);
+}
+
+static struct earlier read_earlier(struct store *store, struct scope scope, const char *lists)
+{
+	struct earlier earlier = { .out = cJSON_CreateObject() };
+	SCOPED(strv) struct strv names = { 0 };
+
+	strv_split(&names, lists, " ");
+	STRV_EACH(name, &names)
+		json_array_at(earlier.out, name);
+	store_each_result(store, scope, 0, remember, &earlier);
+	if (earlier.count)
+		qsort(earlier.nodes, earlier.count, sizeof *earlier.nodes, by_id);
+	return earlier;
+}
+
+static void earlier_drop(struct earlier *earlier)
+{
+	for (size_t i = 0; i < earlier->count; i++)
+		free(earlier->nodes[i].nodeid);
+	free(earlier->nodes);
+}
+
+static struct known *find(const struct earlier *earlier, const char *nodeid)
+{
+	return earlier->count ? bsearch(&(struct known){ (char *)nodeid }, earlier->nodes, earlier->count,
+					sizeof *earlier->nodes, by_id)
+			      : NULL;
+}
+
+static const char *change_between(enum outcome before, enum outcome after)
+{
+	if (after == OUTCOME_SKIPPED)
+		return before == OUTCOME_SKIPPED ? NULL : "now_skipped";
+	if (outcome_is_unresolved(before) == outcome_is_unresolved(after))
+		return NULL;
+	return outcome_is_unresolved(after) ? "regressed" : "fixed";
+}
+
+static bool compare_row(void *context, const struct result_row *row)
+{
+	struct earlier *earlier = context;
+	struct known *known = find(earlier, row->nodeid);
+
+	if (!known) {
+		json_push_str(json_get(earlier->out, "added"), row->nodeid);
+		return true;
+	}
+	known->met = true;
+	if (!outcome_is_verdict(known->outcome) || !outcome_is_verdict(row->outcome))
+		return true;
+	const char *change = change_between(known->outcome, row->outcome);
+
+	earlier->compared++;
+	if (change)
+		json_push_str(json_get(earlier->out, change), row->nodeid);
+	if (known->outcome == OUTCOME_PASSED && row->outcome == OUTCOME_PASSED &&
+	    row->duration >= SLOWER_FACTOR * known->duration && row->duration >= known->duration + SLOWER_SECONDS) {
+		cJSON *slower = json_push_object(json_get(earlier->out, "slower"));
+
+		json_set_str(slower, "nodeid", row->nodeid);
+		json_set_num(slower, "a", known->duration);
+		json_set_num(slower, "b", row->duration);
+	}
+	return true;
+}
+
+static struct scope settings_of(struct scope scope)
+{
+	return (struct scope){ scope.campaign, scope.run ? scope.run : 1 };
+}
+
+cJSON *compare_settings(struct store *store, struct scope a, struct scope b)
+{
+	SCOPED(json) cJSON *run_a = store_run(store, settings_of(a));
+	SCOPED(json) cJSON *run_b = store_run(store, settings_of(b));
+	SCOPED(json) cJSON *fingerprint_a = store_document(store, settings_of(a), "fingerprint");
+	SCOPED(json) cJSON *fingerprint_b = store_document(store, settings_of(b), "fingerprint");
+	cJSON *differences = cJSON_CreateArray();
+
+	if (fingerprint_a && fingerprint_b) {
+		fingerprint_differences(fingerprint_a, fingerprint_b, differences);
+		options_differences(json_get(run_a, "options"), json_get(run_b, "options"), differences);
+	}
+	return differences;
+}
+
+/* Why the list of differences is not the whole story, or NULL. */
+static const char *caveat_of(struct store *store, struct scope a, struct scope b)
+{
+	SCOPED(json) cJSON *project_a = store_document(store, settings_of(a), "project");
+	SCOPED(json) cJSON *project_b = store_document(store, settings_of(b), "project");
+	const struct scope sides[] = { a, b };
+
+	if (!project_a || !project_b)
+		return "an imported run says nothing of its environment";
+	if (json_str(project_a, "sources_sha256") &&
+	    !str_equal(json_str(project_a, "sources_sha256"), json_str(project_b, "sources_sha256")))
+		return "the project's Python files differ too, and it has no git commit to name them by";
+	for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
+		SCOPED(json) cJSON *later = store_document(store, settings_of(sides[i]), "latest_fingerprint");
+
+		if (later)
+			return "the environment also changed in the course of a run";
+		if (!sides[i].run && store_view_has_reruns(store, sides[i].campaign))
+			return "a latest view mixes in reruns, whose settings are not compared here (name ID:RUN to compare one)";
+	}
+	return NULL;
+}
+
+static void add_statement(cJSON *out, const char *caveat)
+{
+	const cJSON *differences = json_get(out, "differences");
+	int count = cJSON_GetArraySize(differences);
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (count == 1)
+		buf_printf(&text, "%s thing changed: %s", caveat ? "One recorded" : "Exactly one",
+			   json_str(differences->child, "key"));
+	else if (count)
+		buf_printf(&text, "%d things changed, so no difference in results can be put down to one of them",
+			   count);
+	else
+		buf_puts(&text, "Nothing changed in the recorded environment and options");
+	buf_printf(&text, "%s%s.", caveat ? "; but " : "", str_or(caveat, ""));
+	json_set_bool(out, "exactly_one_change", count == 1 && !caveat);
+	json_set_str(out, "statement", text.data);
+}
+
+cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
+{
+	SCOPED(earlier)
+	struct earlier earlier = read_earlier(store, a, "fixed regressed now_skipped added removed slower");
+
+	store_each_result(store, b, 0, compare_row, &earlier);
+	/* A rerun has only the nodes that it selected; the others were neither added nor removed. */
+	for (size_t i = 0; i < earlier.count && b.run <= 1; i++)
+		if (!earlier.nodes[i].met)
+			json_push_str(json_get(earlier.out, "removed"), earlier.nodes[i].nodeid);
+	if (a.run > 1)
+		json_set(earlier.out, "added", cJSON_CreateArray());
+	json_set_int(earlier.out, "compared", earlier.compared);
+	json_set(earlier.out, "differences", compare_settings(store, a, b));
+	add_statement(earlier.out, caveat_of(store, a, b));
+	return earlier.out;
+}
+
+static bool judge_row(void *context, const struct result_row *row)
+{
+	const struct earlier *earlier = context;
+	const struct known *known = find(earlier, row->nodeid);
+	bool is_known = known && outcome_is_unresolved(known->outcome);
+
+	if (outcome_is_unresolved(row->outcome))
+		json_push_str(json_get(earlier->out, is_known ? "known_failures" : "new_failures"), row->nodeid);
+	else if (is_known && row->outcome == OUTCOME_PASSED)
+		json_push_str(json_get(earlier->out, "unexpected_passes"), row->nodeid);
+	return true;
+}
+
+cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
+{
+	SCOPED(earlier)
+	struct earlier earlier = read_earlier(store, baseline, "new_failures known_failures unexpected_passes");
+
+	json_set_int(earlier.out, "campaign", baseline.campaign);
+	store_each_result(store, scope, 0, judge_row, &earlier);
+	return earlier.out;
+}

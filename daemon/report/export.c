@@ -1,0 +1,89 @@
+/* The manifest, the started-node journal and the result journal, one record to a line. */
+#include "common/text.h"
+#include "daemon/report/report.h"
+#include "daemon/store/record.h"
+#include "daemon/store/runs.h"
+
+struct exporter {
+	struct buf *out;
+	int run;
+};
+
+/* Frees `fields`. */
+static void write_record(const struct exporter *exporter, const char *type, cJSON *fields)
+{
+	SCOPED(json) cJSON *owned = fields;
+	SCOPED(json) cJSON *record = cJSON_CreateObject();
+
+	json_set_str(record, "type", type);
+	json_merge(record, fields);
+	if (exporter->run)
+		json_set_int(record, "run", exporter->run);
+	json_print(exporter->out, record);
+	buf_putc(exporter->out, '\n');
+}
+
+static bool write_manifest_entry(void *exporter, const struct result_row *row)
+{
+	cJSON *entry = cJSON_CreateObject();
+
+	json_set_str(entry, "nodeid", row->nodeid);
+	json_set_str(entry, "excluded", row->outcome == OUTCOME_EXCLUDED ? str_or(row->message, "excluded") : NULL);
+	write_record(exporter, "manifest", entry);
+	return true;
+}
+
+static void write_attempt(void *exporter, const cJSON *attempt)
+{
+	static const char *const of_start[] = { "nodeid", "started", "slot", "host" };
+	cJSON *started = cJSON_CreateObject();
+
+	for (size_t i = 0; i < ARRAY_LEN(of_start); i++)
+		json_set_str(started, of_start[i], json_str(attempt, of_start[i]));
+	write_record(exporter, "started", started);
+	write_record(exporter, "attempt", json_copy(attempt));
+}
+
+static bool write_result(void *exporter, const struct result_row *row)
+{
+	if (outcome_is_verdict(row->outcome))
+		write_record(exporter, "result", result_to_json(row));
+	return true;
+}
+
+static cJSON *describe_run(struct store *store, struct scope run)
+{
+	cJSON *row = store_run(store, run);
+
+	json_set_time(row, "created", json_num(row, "created", 0));
+	json_set_time(row, "finished", json_num(row, "finished", 0));
+	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
+	json_remove(row, "memory");
+	json_remove(row, "token");
+	json_remove(row, "code");
+	json_remove(row, "number");
+	return row;
+}
+
+void export_journals(struct store *store, struct scope scope, struct buf *out)
+{
+	SCOPED(json) cJSON *corrections = store_corrections(store, scope.campaign);
+	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
+	struct exporter exporter = { out };
+	int last;
+
+	for (scope_runs(store, scope, &exporter.run, &last); exporter.run <= last; exporter.run++) {
+		struct scope run = { scope.campaign, exporter.run };
+
+		write_record(&exporter, "run", describe_run(store, run));
+		store_each_result(store, run, 0, write_manifest_entry, &exporter);
+		store_each_attempt(store, run, write_attempt, &exporter);
+		store_each_result(store, run, 0, write_result, &exporter);
+	}
+	exporter.run = 0;
+	JSON_EACH(correction, scope.run ? NULL : corrections)
+		write_record(&exporter, "correction", json_copy(correction));
+	JSON_EACH(note, scope.run ? NULL : notes)
+		if (json_int(note, "campaign", 0) == scope.campaign)
+			write_record(&exporter, "note", json_copy(note));
+}

@@ -1,0 +1,72 @@
+#include "daemon/report/filter.h"
+
+#include <strings.h>
+
+#include "common/text.h"
+
+#define BIT(name) (1U << OUTCOME_##name)
+
+static int select_one(struct filter *filter, const char *word, struct err *e)
+{
+	static const struct {
+		const char *name;
+		unsigned outcomes;
+	} groups[] = { { "p1", BIT(TIMEDOUT) | BIT(MISSED) },
+		       { "p2", BIT(FAILED) | BIT(ERROR) },
+		       { "unresolved", BIT(TIMEDOUT) | BIT(MISSED) | BIT(FAILED) | BIT(ERROR) },
+		       { "all", (BIT(EXCLUDED) << 1) - 1 } };
+	unsigned named = 0;
+	bool flaky = !strcasecmp(word, "flaky"), disabled = !strcasecmp(word, "disabled");
+
+	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
+		named |= strcasecmp(word, groups[i].name) ? 0 : groups[i].outcomes;
+	for (enum outcome outcome = 0; outcome <= OUTCOME_EXCLUDED; outcome++)
+		named |= strcasecmp(word, outcome_name(outcome)) ? 0 : 1U << outcome;
+	if (!named && !flaky && !disabled)
+		return err_input(
+			e,
+			"--select: '%s' is not one of passed, skipped, xfailed, failed, error, timedout, missed, pending, "
+			"excluded, unresolved, p1, p2, flaky, disabled, all",
+			word);
+	filter->outcomes |= named;
+	filter->flaky |= flaky;
+	filter->disabled |= disabled;
+	return 0;
+}
+
+int filter_parse(struct filter *filter, const cJSON *params, const char *fallback, const char *home, struct err *e)
+{
+	SCOPED(strv) struct strv words = { 0 };
+
+	*filter = (struct filter){ .regex = regex_of(json_str(params, "regex")),
+				   .signature = json_str(params, "signature"),
+				   .signature_pattern = regex_of(json_str(params, "signature")) };
+	strv_split(&words, str_or(json_str(params, "select"), fallback), ", ");
+	STRV_EACH(word, &words)
+		if (select_one(filter, word, e) < 0)
+			return -1;
+	if (filter->signature && !(filter->signer = signer_new(json_str(params, "rules"), home, e)))
+		return -1;
+	return 0;
+}
+
+bool filter_passes(const struct filter *filter, const struct result_row *row)
+{
+	bool selected = (filter->outcomes & 1U << row->outcome) || (filter->flaky && row->flaky) ||
+			(filter->disabled && row->outcome == OUTCOME_EXCLUDED && str_equal(row->cause, "disabled"));
+
+	if (!selected || (filter->regex && !regex_search(filter->regex, row->nodeid)))
+		return false;
+	if (!filter->signature)
+		return true;
+	SCOPED(str) char *signature = outcome_is_unresolved(row->outcome) ? signature_of(filter->signer, row) : NULL;
+
+	return str_equal(signature, filter->signature) || regex_search(filter->signature_pattern, signature);
+}
+
+void filter_drop(struct filter *filter)
+{
+	regex_drop(&filter->regex);
+	regex_drop(&filter->signature_pattern);
+	signer_drop(&filter->signer);
+}

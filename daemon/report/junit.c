@@ -1,0 +1,176 @@
+/* JUnit XML in the form of Jenkins' junit-10.xsd, with pytest's spelling of class names. */
+#include <math.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/intake/nodeid.h"
+#include "daemon/report/report.h"
+
+struct figures {
+	long tests, failures, errors, skipped;
+	double seconds;
+};
+
+struct writer {
+	const struct report_source *source;
+	struct buf suites, cases;
+	char *file;
+	struct figures of_suite, of_all;
+};
+
+static void add_text(struct buf *out, const char *text, bool in_attribute)
+{
+	SCOPED(buf) struct buf printable = { 0 };
+
+	text_add_printable(&printable, text, true);
+	for (const char *at = buf_str(&printable); *at;) {
+		size_t plain = strcspn(at, in_attribute ? "<>&\"\n\t" : "<>&");
+
+		buf_add(out, at, plain);
+		at += plain;
+		if (*at)
+			buf_printf(out, "&#%d;", *at++);
+	}
+}
+
+static void add_attribute(struct buf *out, const char *name, const char *value)
+{
+	buf_printf(out, " %s=\"", name);
+	add_text(out, value, true);
+	buf_putc(out, '"');
+}
+
+static void add_element(struct buf *out, const char *name, const char *text)
+{
+	if (!str_or(text, NULL))
+		return;
+	buf_printf(out, "<%s>", name);
+	add_text(out, text, false);
+	buf_printf(out, "</%s>", name);
+}
+
+static void add_figures(struct buf *out, const struct figures *figures)
+{
+	buf_printf(out, " tests=\"%ld\" failures=\"%ld\" errors=\"%ld\" time=\"%.3f\"", figures->tests,
+		   figures->failures, figures->errors, figures->seconds);
+}
+
+static void end_suite(struct writer *writer)
+{
+	if (!writer->of_suite.tests)
+		return;
+	buf_puts(&writer->suites, "<testsuite");
+	add_attribute(&writer->suites, "name", writer->file);
+	add_figures(&writer->suites, &writer->of_suite);
+	buf_printf(&writer->suites, " skipped=\"%ld\">\n%s</testsuite>\n", writer->of_suite.skipped,
+		   writer->cases.data);
+	buf_truncate(&writer->cases, 0);
+	writer->of_suite = (struct figures){ 0 };
+}
+
+static void add_names(struct buf *out, const char *nodeid, const char *file)
+{
+	const char *name = nodeid_name(nodeid);
+	SCOPED(buf) struct buf dotted = { 0 };
+
+	buf_add(&dotted, file, strlen(file) - (str_ends(file, ".py") ? 3 : 0));
+	for (const char *at = nodeid + strlen(file); at + 2 < name; at += 1 + str_starts(at, "::"))
+		buf_putc(&dotted, str_starts(at, "::") ? '.' : *at);
+	for (char *slash = dotted.data; (slash = strchr(slash, '/'));)
+		*slash = '.';
+	add_attribute(out, "classname", name == nodeid ? "" : dotted.data);
+	add_attribute(out, "name", name == nodeid ? dotted.data : name);
+}
+
+static void add_result(struct buf *out, const struct result_row *row)
+{
+	const char *element = row->outcome == OUTCOME_FAILED        ? "failure"
+			      : outcome_is_unresolved(row->outcome) ? "error"
+								    : "skipped";
+	const char *type = row->outcome == OUTCOME_XFAILED                ? "pytest.xfail"
+			   : row->outcome == OUTCOME_SKIPPED              ? "pytest.skip"
+			   : row->outcome == OUTCOME_FAILED && row->cause ? row->cause
+									  : outcome_name(row->outcome);
+
+	if (row->outcome == OUTCOME_PASSED)
+		return;
+	buf_printf(out, "<%s", element);
+	add_attribute(out, "type", type);
+	add_attribute(out, "message", row->outcome == OUTCOME_PENDING ? "not run yet" : row->message);
+	buf_putc(out, '>');
+	add_text(out, row->traceback, false);
+	buf_printf(out, "</%s>", element);
+}
+
+static void add_earlier_attempts(struct writer *writer, const struct result_row *row)
+{
+	const struct report_source *source = writer->source;
+	SCOPED(json)
+	cJSON *attempts = store_attempts(source->store, (struct scope){ source->scope.campaign, row->run }, row->node);
+
+	JSON_EACH(attempt, attempts) {
+		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
+		SCOPED(str)
+		char *element = xasprintf("%s%s", outcome_is_unresolved(row->outcome) ? "rerun" : "flaky",
+					  outcome == OUTCOME_FAILED ? "Failure" : "Error");
+
+		if (json_int(attempt, "id", 0) == row->attempt || !outcome_is_failure(outcome))
+			continue;
+		buf_printf(&writer->cases, "<%s", element);
+		add_attribute(&writer->cases, "type", str_or(json_str(attempt, "cause"), outcome_name(outcome)));
+		add_attribute(&writer->cases, "message", json_str(attempt, "message"));
+		buf_putc(&writer->cases, '>');
+		add_element(&writer->cases, "stackTrace", json_str(attempt, "traceback"));
+		add_element(&writer->cases, "system-out", json_str(attempt, "output"));
+		buf_printf(&writer->cases, "</%s>", element);
+	}
+}
+
+static void count(struct figures *figures, const struct result_row *row)
+{
+	figures->tests++;
+	figures->failures += row->outcome == OUTCOME_FAILED;
+	figures->errors += row->outcome != OUTCOME_FAILED && outcome_is_unresolved(row->outcome);
+	figures->skipped += row->outcome != OUTCOME_PASSED && !outcome_is_unresolved(row->outcome);
+	figures->seconds += isnan(row->duration) ? 0 : row->duration;
+}
+
+static bool add_case(void *context, const struct result_row *row)
+{
+	struct writer *writer = context;
+	SCOPED(str) char *file = nodeid_file(row->nodeid);
+
+	if (row->outcome == OUTCOME_EXCLUDED)
+		return true;
+	if (!str_equal(file, writer->file)) {
+		end_suite(writer);
+		str_assign(&writer->file, file);
+	}
+	count(&writer->of_suite, row);
+	count(&writer->of_all, row);
+	buf_puts(&writer->cases, "<testcase");
+	add_names(&writer->cases, row->nodeid, file);
+	buf_printf(&writer->cases, " time=\"%.3f\">", isnan(row->duration) ? 0 : row->duration);
+	add_result(&writer->cases, row);
+	if (row->attempts > 1)
+		add_earlier_attempts(writer, row);
+	add_element(&writer->cases, "system-out", row->output);
+	buf_puts(&writer->cases, "</testcase>\n");
+	return true;
+}
+
+void report_junit(const struct report_source *source, struct buf *out)
+{
+	struct writer writer = { .source = source };
+	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);
+
+	store_each_result(source->store, source->scope, 0, add_case, &writer);
+	end_suite(&writer);
+	buf_puts(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
+	add_attribute(out, "name", str_or(json_str(source->status, "name"), name));
+	add_figures(out, &writer.of_all);
+	buf_printf(out, ">\n%s</testsuites>\n", buf_str(&writer.suites));
+	buf_drop(&writer.suites);
+	buf_drop(&writer.cases);
+	free(writer.file);
+}

@@ -1,0 +1,274 @@
+/* What the report says about results, in the order that it says it. */
+#include "daemon/report/outline.h"
+
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "daemon/report/groups.h"
+#include "daemon/report/report.h"
+
+#define OUTCOME_COLUMNS "#Passed|#Skipped|#Xfailed|#Failed|#Error|#Timed out|#Missed"
+#define OUTCOME_CELLS(counts)                                                                                          \
+	json_int(counts, "passed", 0), json_int(counts, "skipped", 0), json_int(counts, "xfailed", 0),                 \
+		json_int(counts, "failed", 0), json_int(counts, "error", 0), json_int(counts, "timedout", 0),          \
+		json_int(counts, "missed", 0)
+
+static cJSON *fold(cJSON *block)
+{
+	return json_array_at(block, "blocks");
+}
+
+static void add_opening(cJSON *blocks, const cJSON *model)
+{
+	const cJSON *counts = json_get(model, "counts"), *rates = json_get(model, "rates");
+	long total = json_int(model, "total", 0), pending = json_int(model, "pending", 0);
+	SCOPED(str) char *run = json_get(model, "run") ? xasprintf(", run %ld", json_int(model, "run", 0)) : NULL;
+
+	json_set_int(block_add(blocks, "heading", "Campaign %d%s %c", json_int(model, "id", 0), run,
+			       json_str(model, "name")),
+		     "level", 1);
+	json_set_bool(block_add(blocks, "text", "This campaign %s %s.", json_bool(model, "complete") ? "has" : "is",
+				json_str(model, "classification")),
+		      "strong", true);
+	if (!json_bool(model, "complete"))
+		block_add(blocks, "text", "Its state is %s, and the figures below are partial. %c",
+			  json_str(model, "state"), json_str(model, "detail"));
+	block_add(blocks, "text", "Planned %d, done %d, pending %d, excluded %d.", total, json_int(model, "done", 0),
+		  pending, json_int(model, "excluded", 0));
+	block_add_heading(blocks, 2, "Overall result");
+	table_add_row(block_add_table(blocks, "#Total|" OUTCOME_COLUMNS "|#Flaky"), "%d|%d|%d|%d|%d|%d|%d|%d|%d", total,
+		      OUTCOME_CELLS(counts), json_count(model, "flaky"));
+	block_add(blocks, "item", "Pass rate: %f = %d passed / %d", json_num(rates, "pass", 0),
+		  json_int(counts, "passed", 0), total);
+	block_add(blocks, "item", "Non-failing rate: %f = (%d passed + %d skipped + %d xfailed) / %d",
+		  json_num(rates, "non_failing", 0), json_int(counts, "passed", 0), json_int(counts, "skipped", 0),
+		  json_int(counts, "xfailed", 0), total);
+	block_add(blocks, "item", "Unresolved rate: %f = (%d failed + %d error + %d timed out + %d missed) / %d",
+		  json_num(rates, "unresolved", 0), json_int(counts, "failed", 0), json_int(counts, "error", 0),
+		  json_int(counts, "timedout", 0), json_int(counts, "missed", 0), total);
+	if (pending)
+		block_add(blocks, "item", "The rest, %f, is pending.", share_of((double)pending, (double)total));
+	else if (total)
+		block_add(blocks, "item", "The non-failing and unresolved rates add up to %f.", 100.0);
+}
+
+static void add_note(cJSON *blocks, const cJSON *note, long campaign)
+{
+	SCOPED(str)
+	char *origin = json_int(note, "campaign", 0) == campaign
+			       ? NULL
+			       : xasprintf(" from campaign %ld", json_int(note, "campaign", 0));
+
+	block_add(blocks, "item", "Note%s%s%c: %s%s%c %s", origin, json_str(note, "nodeid") ? " on " : "",
+		  json_str(note, "nodeid"), json_str(note, "text"), json_str(note, "owner") ? " Owner: " : "",
+		  json_str(note, "owner"), json_str(note, "link"));
+}
+
+static void add_node_list(cJSON *blocks, const cJSON *nodeids)
+{
+	JSON_EACH(nodeid, nodeids)
+		block_add(blocks, "item", "%c", nodeid->valuestring);
+}
+
+static void add_baseline(cJSON *blocks, const cJSON *baseline)
+{
+	static const char *const lists[][2] = { { "new_failures", "New failures" },
+						{ "unexpected_passes", "Unexpected passes" },
+						{ "known_failures", "Known failures" } };
+
+	if (!baseline)
+		return;
+	json_set_int(
+		block_add(blocks, "heading", "Against the baseline, campaign %d", json_int(baseline, "campaign", 0)),
+		"level", 2);
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		cJSON *block = block_add(blocks, i < 2 ? "text" : "fold", "%s: %d", lists[i][1],
+					 json_count(baseline, lists[i][0]));
+
+		add_node_list(i < 2 ? blocks : fold(block), json_get(baseline, lists[i][0]));
+	}
+}
+
+static void add_clusters(cJSON *blocks, const cJSON *model)
+{
+	const cJSON *clusters = json_get(model, "clusters");
+	double unresolved = (double)(json_count(model, "p1") + json_count(model, "p2"));
+
+	if (!json_first(clusters))
+		return;
+	block_add_heading(blocks, 2, "Failures by signature");
+	cJSON *table = block_add_table(blocks, "#Nodes|#Share|Signature|Owner");
+
+	json_set_str(table, "name", "signatures");
+	JSON_EACH(cluster, clusters) {
+		const cJSON *example = json_get(cluster, "example");
+		const char *owner = NULL;
+		cJSON *details = fold(block_add(blocks, "fold", "%d x %c", json_int(cluster, "count", 0),
+						json_str(cluster, "signature")));
+
+		JSON_EACH(note, json_get(cluster, "notes")) {
+			owner = str_or(json_str(note, "owner"), owner);
+			add_note(details, note, json_int(model, "id", 0));
+		}
+		table_add_row(table, "%d|%f|%c|%c", json_int(cluster, "count", 0),
+			      share_of(json_num(cluster, "count", 0), unresolved), json_str(cluster, "signature"),
+			      owner);
+		block_add(details, "text", "Example: %c", json_str(example, "nodeid"));
+		if (json_str(cluster, "gpu_fault"))
+			block_add(details, "text", "GPU fault: %c", json_str(cluster, "gpu_fault"));
+		block_add_code(details, json_str(cluster, "repro"), false);
+		block_add_code(details, str_or(json_str(example, "traceback"), json_str(example, "message")), true);
+		if (json_int(cluster, "count", 0) > 1)
+			add_node_list(details, json_get(cluster, "nodeids"));
+	}
+}
+
+static void add_suites(cJSON *blocks, const cJSON *model)
+{
+	double seconds = 0;
+
+	block_add_heading(blocks, 2, "Suites");
+	block_add(blocks, "text", "P1 is timed out or missed, and P2 failed or error. A suite with both is P1.");
+	cJSON *table = block_add_table(blocks, "Priority|Suite|#Total|" OUTCOME_COLUMNS "|#Time");
+
+	JSON_EACH(suite, json_get(model, "suites")) {
+		seconds += json_num(suite, "seconds", 0);
+		table_add_row(table, "%s|%c|%d|%d|%d|%d|%d|%d|%d|%d|%s", json_str(suite, "priority"),
+			      json_str(suite, "suite"), json_int(suite, "total", 0),
+			      OUTCOME_CELLS(json_get(suite, "counts")),
+			      format_duration(json_num(suite, "seconds", 0)).text);
+	}
+	table_add_row(table, "|Total|%d|%d|%d|%d|%d|%d|%d|%d|%s", json_int(model, "total", 0),
+		      OUTCOME_CELLS(json_get(model, "counts")), format_duration(seconds).text);
+	json_set_bool(table, "total", true);
+	json_set_str(table, "name", "suites");
+	cJSON *empty = NULL;
+
+	JSON_EACH(suite, json_get(model, "suites"))
+		if (json_str(suite, "note"))
+			block_add(empty = empty ? empty : fold(block_add(blocks, "fold", "Files without nodes")),
+				  "item", "%c: %c", json_str(suite, "suite"), json_str(suite, "note"));
+}
+
+static void add_queues(cJSON *blocks, const cJSON *model)
+{
+	SCOPED(json) cJSON *suites = json_copy(json_get(model, "suites"));
+
+	if (json_count(model, "p1"))
+		block_add_heading(blocks, 2, "Priority 1: timed out or missed");
+	JSON_EACH(node, json_get(model, "p1"))
+		block_add(blocks, "item", "%c: %s, %c", json_str(node, "nodeid"), json_str(node, "outcome"),
+			  json_str(node, "signature"));
+	if (!json_count(model, "clusters"))
+		return;
+	block_add_heading(blocks, 2, "Priority 2 queue, and all unresolved nodes by suite");
+	cJSON *table = block_add_table(blocks, "Suite|#Failed|#Error|#All unresolved");
+
+	json_sort_by(suites, "unresolved");
+	JSON_EACH(suite, suites)
+		if (json_int(suite, "unresolved", 0))
+			table_add_row(table, "%c|%d|%d|%d", json_str(suite, "suite"),
+				      json_int(json_get(suite, "counts"), "failed", 0),
+				      json_int(json_get(suite, "counts"), "error", 0),
+				      json_int(suite, "unresolved", 0));
+	if (!json_count(model, "classes"))
+		return;
+	block_add_heading(blocks, 3, "By class");
+	table = block_add_table(blocks, "Class|#Unresolved");
+	JSON_EACH(class, json_get(model, "classes"))
+		table_add_row(table, "%c|%d", json_str(class, "class"), json_int(class, "count", 0));
+}
+
+static void add_flaky(cJSON *blocks, const cJSON *model)
+{
+	if (!json_count(model, "flaky"))
+		return;
+	block_add_heading(blocks, 2, "Flaky nodes");
+	block_add(blocks, "text", "Their attempts disagreed. The other unresolved nodes failed on every attempt.");
+	JSON_EACH(node, json_get(model, "flaky")) {
+		SCOPED(buf) struct buf command = { 0 };
+		bool alone = json_bool(node, "passed_only_alone");
+
+		buf_printf(&command, "campaign bisect %ld ", json_int(model, "id", 0));
+		text_add_shell_word(&command, json_str(node, "nodeid"));
+		block_add(blocks, "item", "%c: %s after %d attempts.%s%c", json_str(node, "nodeid"),
+			  json_str(node, "outcome"), json_int(node, "attempts", 0),
+			  alone ? " It failed after other nodes and passed in a fresh process; to look for a polluter: "
+				: "",
+			  alone ? command.data : NULL);
+	}
+}
+
+static void add_skips(cJSON *blocks, const cJSON *model)
+{
+	SCOPED(json) cJSON *suites = json_copy(json_get(model, "suites"));
+	long skipped = json_int(json_get(model, "counts"), "skipped", 0), rocm = 0;
+
+	if (!skipped)
+		return;
+	JSON_EACH(suite, suites) {
+		rocm += json_int(suite, "rocm_skips", 0);
+		json_set_int(suite, "skipped", json_int(json_get(suite, "counts"), "skipped", 0));
+	}
+	json_sort_by(suites, "skipped");
+	block_add_heading(blocks, 2, "Skips");
+	block_add(
+		blocks, "text",
+		"%d nodes were skipped. %d of them (%f) give a reason that names ROCm or AMD hardware, and %d (%f) do not.",
+		skipped, rocm, share_of((double)rocm, (double)skipped), skipped - rocm,
+		share_of((double)(skipped - rocm), (double)skipped));
+	cJSON *table = block_add_table(blocks, "#Nodes|#Share|ROCm|Reason");
+
+	JSON_EACH(skip, json_get(model, "skips"))
+		table_add_row(table, "%d|%f|%s|%c", json_int(skip, "count", 0), json_num(skip, "share", 0),
+			      json_bool(skip, "rocm") ? "yes" : "", json_str(skip, "reason"));
+	table = block_add_table(fold(block_add(blocks, "fold", "Skips by suite")),
+				"Suite|#Skipped|#Share|#ROCm|#Other");
+	JSON_EACH(suite, suites)
+		if (json_int(suite, "skipped", 0))
+			table_add_row(table, "%c|%d|%f|%d|%d", json_str(suite, "suite"), json_int(suite, "skipped", 0),
+				      share_of(json_num(suite, "skipped", 0), (double)skipped),
+				      json_int(suite, "rocm_skips", 0),
+				      json_int(suite, "skipped", 0) - json_int(suite, "rocm_skips", 0));
+}
+
+static void add_lists(cJSON *blocks, const cJSON *model)
+{
+	if (json_count(model, "slowest")) {
+		block_add_heading(blocks, 2, "Slowest nodes");
+		cJSON *table = block_add_table(blocks, "#Time|Outcome|Node");
+
+		JSON_EACH(node, json_get(model, "slowest"))
+			table_add_row(table, "%s|%s|%c", format_duration(json_num(node, "duration", 0)).text,
+				      json_str(node, "outcome"), json_str(node, "nodeid"));
+	}
+	if (json_count(model, "exclusions"))
+		block_add_heading(blocks, 2, "Excluded nodes");
+	JSON_EACH(node, json_get(model, "exclusions"))
+		block_add(blocks, "item", "%c: %c", json_str(node, "nodeid"), json_str(node, "reason"));
+	if (json_count(model, "corrections"))
+		block_add_heading(blocks, 2, "Corrections");
+	JSON_EACH(correction, json_get(model, "corrections"))
+		block_add(blocks, "item", "%c: %s, corrected to %s at %s: %s", json_str(correction, "nodeid"),
+			  json_str(correction, "was"), json_str(correction, "outcome"), json_str(correction, "time"),
+			  json_str(correction, "reason"));
+}
+
+cJSON *outline_of(const cJSON *model)
+{
+	cJSON *blocks = cJSON_CreateArray();
+
+	add_opening(blocks, model);
+	if (json_count(model, "notes"))
+		block_add_heading(blocks, 2, "Notes");
+	JSON_EACH(note, json_get(model, "notes"))
+		add_note(blocks, note, json_int(model, "id", 0));
+	add_baseline(blocks, json_get(model, "baseline"));
+	add_clusters(blocks, model);
+	add_queues(blocks, model);
+	add_flaky(blocks, model);
+	add_suites(blocks, model);
+	add_skips(blocks, model);
+	add_lists(blocks, model);
+	outline_add_runs(blocks, model);
+	return blocks;
+}

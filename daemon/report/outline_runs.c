@@ -1,0 +1,203 @@
+/* What the report says about each run, and about the environment. */
+#include <math.h>
+
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "daemon/intake/fingerprint.h"
+#include "daemon/report/outline.h"
+#include "daemon/report/report.h"
+#include "proto/commands.h"
+
+/* The caller frees it. */
+static char *shown(const cJSON *value)
+{
+	return !value || cJSON_IsNull(value)               ? xstrdup("(unset)")
+	       : str_or(cJSON_GetStringValue(value), NULL) ? xstrdup(value->valuestring)
+							   : json_text(value);
+}
+
+static void add_differences(cJSON *blocks, const cJSON *differences, const char *columns)
+{
+	cJSON *table = block_add_table(blocks, columns);
+
+	JSON_EACH(difference, differences) {
+		SCOPED(str) char *a = shown(json_get(difference, "a"));
+		SCOPED(str) char *b = shown(json_get(difference, "b"));
+
+		table_add_row(table, "%c|%c|%c", json_str(difference, "key"), a, b);
+	}
+}
+
+static void add_times(cJSON *blocks, const cJSON *run)
+{
+	const cJSON *slots = json_get(run, "slot_seconds");
+	double all = 0;
+
+	block_add(blocks, "item", "From %s to %s: %s active, %s by the wall clock, %d pauses and %d resumes",
+		  json_str(run, "created"), str_or(json_str(run, "finished"), "now"),
+		  format_duration(json_num(run, "active_seconds", 0)).text,
+		  json_get(run, "wall_seconds") ? format_duration(json_num(run, "wall_seconds", 0)).text : "more",
+		  json_int(run, "pauses", 0), json_int(run, "resumes", 0));
+	JSON_EACH(share, slots)
+		all += share->valuedouble;
+	if (all > 0)
+		block_add(blocks, "item", "Slot time: %f tests, %f start-up, %f checks, %f idle",
+			  share_of(json_num(slots, "tests", 0), all), share_of(json_num(slots, "startup", 0), all),
+			  share_of(json_num(slots, "checks", 0), all), share_of(json_num(slots, "idle", 0), all));
+	JSON_EACH(host, json_get(run, "hosts"))
+		block_add(blocks, "item", "Host %c: %d batches in %c", json_str(host, "host"),
+			  json_int(host, "batches", 0), json_str(host, "slots"));
+}
+
+static void add_incidents(cJSON *blocks, const cJSON *run)
+{
+	const cJSON *health = json_get(run, "health");
+
+	if (json_int(health, "checks", 0))
+		block_add(blocks, "item", "Health checks: %d, of which %d failed; the last %s. %c",
+			  json_int(health, "checks", 0), json_count(health, "failed"),
+			  json_bool(health, "last_ok") ? "passed" : "failed", json_str(health, "method"));
+	JSON_EACH(check, json_get(health, "failed"))
+		block_add(blocks, "item", "%s: the %s check of %s on %c failed: %c", json_str(check, "time"),
+			  json_str(check, "check"), json_str(check, "device"), json_str(check, "host"),
+			  json_str(check, "detail"));
+	JSON_EACH(state, json_get(run, "states"))
+		if (is_choice("paused|waiting|halted|cancelled", json_str(state, "state")))
+			block_add(blocks, "item", "%s: %s %c %c", json_str(state, "time"), json_str(state, "state"),
+				  json_str(state, "reason"), json_str(state, "detail"));
+	JSON_EACH(stretch, json_get(run, "stretches"))
+		if (stretch != json_first(json_get(run, "stretches")))
+			block_add(blocks, "item", "%s: resumed, for %s", json_str(stretch, "began"),
+				  format_duration(json_num(stretch, "seconds", 0)).text);
+	JSON_EACH(trip, json_get(run, "trips"))
+		block_add(blocks, "item", "%s: %c", json_str(trip, "time"), json_str(trip, "message"));
+	JSON_EACH(change, json_get(run, "environment_changes"))
+		block_add(blocks, "item", "%s: %c", json_str(change, "time"), json_str(change, "message"));
+}
+
+static void add_forecasts(cJSON *blocks, const cJSON *run)
+{
+	const cJSON *forecasts = json_get(run, "forecasts");
+	long held = 0;
+
+	if (!json_get(json_first(forecasts), "held"))
+		return;
+	JSON_EACH(forecast, forecasts)
+		held += json_bool(forecast, "held");
+	cJSON *fold = block_add(blocks, "fold", "The ETA's range held the truth in %d of %d forecasts", held,
+				(long)cJSON_GetArraySize(forecasts));
+	cJSON *table = block_add_table(json_array_at(fold, "blocks"), "#Done|#Fast|#Point|#Conservative|#Actual");
+
+	JSON_EACH(forecast, forecasts) {
+		const cJSON *left = json_get(forecast, "active_seconds");
+
+		table_add_row(table, "%d|%s|%s|%s|%s", json_int(forecast, "done", 0),
+			      format_duration(json_num(left, "fast", 0)).text,
+			      format_duration(json_num(left, "point", 0)).text,
+			      format_duration(json_num(left, "conservative", 0)).text,
+			      format_duration(json_num(forecast, "actual_seconds", 0)).text);
+	}
+}
+
+static void add_findings(cJSON *blocks, const cJSON *run)
+{
+	const cJSON *bisection = json_get(run, "bisection");
+
+	if (bisection)
+		block_add(blocks, "text", "Bisection of %c: %s.", json_str(bisection, "nodeid"),
+			  json_str(bisection, "summary"));
+	block_add_code(blocks, json_str(bisection, "repro"), false);
+	if (!json_count(run, "repeats"))
+		return;
+	block_add(
+		blocks, "text",
+		"By PyTorch's rule, a disabled test has earned its way back after 150 passes and no failure in 7 days.");
+	cJSON *table = block_add_table(blocks, "Node|#Passes|#Failures|Disabled test");
+
+	JSON_EACH(node, json_get(run, "repeats"))
+		if (json_bool(node, "disabled") || json_int(node, "failures", 0))
+			table_add_row(table, "%c|%d|%d|%s", json_str(node, "nodeid"), json_int(node, "passes", 0),
+				      json_int(node, "failures", 0),
+				      !json_bool(node, "disabled")       ? ""
+				      : json_bool(node, "earned_return") ? "has earned its way back"
+				      : json_int(node, "failures", 0)    ? "still fails"
+									 : "needs more passes");
+}
+
+static void add_run(cJSON *blocks, const cJSON *run)
+{
+	SCOPED(str) char *selection = json_count(run, "selection") ? json_text(json_get(run, "selection")) : NULL;
+	SCOPED(str) char *counts = counts_in_words(json_get(run, "counts"));
+	long number = json_int(run, "run", 1), differences = json_count(run, "differences");
+
+	json_set_int(block_add(blocks, "heading", "Run %d: %s%s, %s", number,
+			       json_str(run, "invalid") ? "INVALID " : "", json_str(run, "kind"),
+			       json_str(run, "state")),
+		     "level", 3);
+	if (!json_bool(run, "counts_in_latest_view"))
+		block_add(blocks, "text", "This run is %s%s and is in none of the campaign's totals.",
+			  json_str(run, "invalid") ? "invalid: " : "diagnostic,", json_str(run, "invalid"));
+	block_add(blocks, "item", "Selection: %s%c, %d nodes",
+		  selection    ? ""
+		  : number > 1 ? "the unresolved nodes"
+			       : "all that pytest collects",
+		  selection, json_int(run, "total", 0));
+	block_add(blocks, "item", "Outcomes: %s", counts);
+	if (number > 1)
+		block_add(blocks, "item", "It %s %d nodes that were unresolved before it",
+			  json_bool(run, "counts_in_latest_view") ? "resolved" : "would have resolved",
+			  json_int(run, "resolved", 0));
+	block_add(blocks, "item", "SHA-256 of the manifest %c, of the environment %c",
+		  str_or(json_str(run, "manifest_sha256"), "none"),
+		  str_or(json_str(run, "fingerprint_sha256"), "none"));
+	add_times(blocks, run);
+	add_incidents(blocks, run);
+	if (number > 1 && json_str(run, "fingerprint_sha256"))
+		block_add(blocks, "text", "%s from run 1%s.",
+			  !differences       ? "Nothing differed"
+			  : differences == 1 ? "Exactly one thing differed"
+					     : "Several things differed",
+			  differences > 1 ? ", so no change in results can be put down to one of them" : "");
+	if (differences)
+		add_differences(blocks, json_get(run, "differences"), "What|Run 1|This run");
+	add_findings(blocks, run);
+	block_add_code(blocks, json_str(run, "command"), false);
+	add_forecasts(blocks, run);
+}
+
+static void add_environment(cJSON *blocks, const cJSON *fingerprint)
+{
+	SCOPED(json) cJSON *leaves = cJSON_CreateArray();
+
+	if (!fingerprint)
+		return;
+	block_add_heading(blocks, 2, "Environment");
+	cJSON *main = block_add_table(blocks, "What|Value");
+	cJSON *variables =
+		block_add_table(json_array_at(block_add(blocks, "fold", "Variables"), "blocks"), "Name|Value");
+	cJSON *packages = block_add_table(json_array_at(block_add(blocks, "fold", "Installed packages"), "blocks"),
+					  "Name|Version");
+
+	fingerprint_differences(fingerprint, NULL, leaves);
+	JSON_EACH(leaf, leaves) {
+		SCOPED(str) char *value = shown(json_get(leaf, "a"));
+
+		if (!str_starts(json_str(leaf, "key"), "env.") && !str_starts(json_str(leaf, "key"), "packages."))
+			table_add_row(main, "%c|%c", json_str(leaf, "key"), value);
+	}
+	JSON_EACH(variable, json_get(fingerprint, "env")) {
+		SCOPED(str) char *value = shown(variable);
+
+		table_add_row(variables, "%c|%c", variable->string, value);
+	}
+	JSON_EACH(package, json_get(fingerprint, "packages"))
+		table_add_row(packages, "%c|%c", package->string, package->valuestring);
+}
+
+void outline_add_runs(cJSON *blocks, const cJSON *model)
+{
+	block_add_heading(blocks, 2, "Runs");
+	JSON_EACH(run, json_get(model, "runs"))
+		add_run(blocks, run);
+	add_environment(blocks, json_get(model, "environment"));
+}

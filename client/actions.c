@@ -1,0 +1,291 @@
+#include "client/actions.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/daemon.h"
+#include "client/render.h"
+#include "client/status.h"
+#include "common/text.h"
+#include "proto/version.h"
+
+enum { PAGE = 5000 };
+
+struct action {
+	const char *name;
+	int (*perform)(struct invocation *call, struct err *e); /* instead of one call and `put` */
+	void (*put)(struct screen *screen, const cJSON *reply);
+	int (*exit_code)(const cJSON *reply);
+	const char *if_empty;
+};
+
+static void tell_warnings(const cJSON *reply)
+{
+	JSON_EACH(warning, json_get(reply, "warnings"))
+		tell("warning: %s", warning->valuestring);
+}
+
+static int show_collection(const struct invocation *call, const cJSON *found)
+{
+	long broken = 0;
+
+	JSON_EACH(node, json_get(found, "nodes")) {
+		SCOPED(str) char *line = text_first_line(json_str(node, "message"));
+
+		broken += str_equal(json_str(node, "outcome"), "error");
+		if (json_str(node, "cause"))
+			tell("%s cannot be collected: %s", json_str(node, "nodeid"),
+			     str_or(line, "pytest does not have it"));
+	}
+	if (call->json)
+		print_json(json_get(found, "nodes"));
+	else
+		printf("%ld\n", json_int(found, "total", 0));
+	tell("%ld nodes in %ld files, %ld more excluded, %ld of the nodes being files that cannot be collected",
+	     json_int(found, "total", 0), json_int(found, "files", 0), json_int(found, "excluded", 0), broken);
+	return broken > 0;
+}
+
+/* submit, run, rerun and import all print what they made. */
+static int create(struct invocation *call, struct err *e)
+{
+	bool is_run = str_equal(call->command->name, "run");
+	SCOPED(json) cJSON *baseline = cJSON_CreateObject();
+
+	json_set_str(baseline, "campaign", json_str(call->params, "baseline"));
+	json_remove(call->params, "baseline");
+	SCOPED(json)
+	cJSON *known = json_get(baseline, "campaign") ? daemon_call("status", baseline, e) : cJSON_CreateObject();
+	SCOPED(json)
+	cJSON *reply = known ? daemon_call(is_run ? "submit" : call->command->name, call->params, e) : NULL;
+	long id = json_int(reply, "id", 0), run = json_int(reply, "run", 1);
+
+	if (!reply)
+		return -1;
+	if (json_bool(call->params, "collect_only"))
+		return show_collection(call, reply);
+	tell_warnings(reply);
+	if (is_run) {
+		tell("submitted as campaign %ld", id);
+		return follow_to_the_end(call, id, json_str(baseline, "campaign"), e);
+	}
+	if (call->json)
+		print_json(reply);
+	else
+		printf(run > 1 ? "%ld:%ld\n" : "%ld\n", id, run);
+	return 0;
+}
+
+/* In pages, so that neither side holds a million rows. */
+static int list_results(struct invocation *call, struct err *e)
+{
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	for (long left = json_int(call->params, "limit", INT32_MAX); left > 0; left -= PAGE) {
+		json_set_int(call->params, "limit", left < PAGE ? left : PAGE);
+		SCOPED(json) cJSON *page = daemon_call("results", call->params, e);
+
+		if (!page)
+			return -1;
+		if (call->json)
+			print_json(page);
+		else
+			put_results(&screen, page);
+		screen_flush(&screen);
+		if (cJSON_GetArraySize(page) < PAGE)
+			break;
+		json_set_str(call->params, "after", json_str(page->child->prev, "nodeid"));
+	}
+	return 0;
+}
+
+static int write_document(struct invocation *call, struct err *e)
+{
+	const char *path = json_str(call->local, "output");
+
+	if (call->json && str_equal(call->command->name, "report") && !json_get(call->params, "format"))
+		json_set_str(call->params, "format", "json");
+	SCOPED(json) cJSON *reply = daemon_call(call->command->name, call->params, e);
+	SCOPED(str) char *printed = reply && !json_get(reply, "text") ? json_text(reply) : NULL;
+
+	if (!reply)
+		return -1;
+	FILE *out = path && !str_equal(path, "-") ? fopen(path, "we") : stdout;
+
+	if (!out)
+		return err_input(e, "cannot write %s: %s", path, strerror(errno));
+	bool failed = fprintf(out, "%s%s", printed ? printed : json_str(reply, "text"), printed ? "\n" : "") < 0;
+
+	if ((out == stdout ? fflush(out) : fclose(out)) || failed)
+		return err_input(e, "cannot write %s: %s", str_or(path, "the output"), strerror(errno));
+	return 0;
+}
+
+static void put_pretty(struct screen *screen, const cJSON *reply)
+{
+	SCOPED(str) char *text = cJSON_Print(reply);
+
+	put(screen, PLAIN, "%s\n", text);
+}
+
+static int list_flaky(struct invocation *call, struct err *e)
+{
+	const char *format = json_str(call->params, "format");
+	SCOPED(json) cJSON *reply = daemon_call("flaky", call->params, e);
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!reply)
+		return -1;
+	if (call->json)
+		print_json(reply);
+	else if (str_equal(format, "disabled-tests"))
+		put_pretty(&screen, reply);
+	else if (!json_first(reply))
+		tell("no node has both passed and failed on the same code and environment");
+	else
+		(str_equal(format, "issue") ? put_issues : put_flaky)(&screen, reply);
+	return 0;
+}
+
+static int manage_daemon(struct invocation *call, struct err *e)
+{
+	const char *action = json_str(call->params, "action");
+
+	if (json_bool(call->local, "foreground"))
+		return str_equal(action, "start") ? daemon_become(e)
+						  : err_input(e, "--foreground goes with 'daemon start'");
+	if (str_equal(action, "stop")) {
+		if (daemon_stop(e) < 0)
+			return -1;
+		puts(call->json ? "{\"pid\":null}" : "The daemon is stopped.");
+		return 0;
+	}
+	if (str_equal(action, "status") && !daemon_is_running())
+		return err_system(e, "the daemon is not running; 'campaign daemon start' starts it");
+	SCOPED(json) cJSON *reply = daemon_call("daemon", call->params, e);
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!reply)
+		return -1;
+	if (call->json)
+		print_json(reply);
+	else
+		put(&screen, PLAIN, "campaignd %s is running as pid %ld, on %s\n", json_str(reply, "version"),
+		    json_int(reply, "pid", 0), json_str(reply, "socket"));
+	if (!str_equal(json_str(reply, "version"), CAMPAIGN_VERSION))
+		tell("this client is version " CAMPAIGN_VERSION
+		     "; after 'campaign daemon stop' the next command starts the same version");
+	return 0;
+}
+
+static void put_full_status(struct screen *screen, const cJSON *status)
+{
+	put_status(screen, status, 0);
+}
+
+static void put_changed(struct screen *screen, const cJSON *reply)
+{
+	if (!json_get(reply, "campaigns"))
+		put_summary(screen, reply);
+	JSON_EACH(status, json_get(reply, "campaigns"))
+		put_summary(screen, status);
+	JSON_EACH(pid, json_get(reply, "stuck"))
+		tell("warning: process %d cannot be killed, and still holds a GPU", pid->valueint);
+}
+
+static void put_corrected(struct screen *screen, const cJSON *result)
+{
+	put(screen, PLAIN, "%s now shows as %s\n", json_str(result, "nodeid"), json_str(result, "outcome"));
+}
+
+static void put_noted(struct screen *screen, const cJSON *reply)
+{
+	JSON_EACH(signature, json_get(reply, "signatures"))
+		put(screen, PLAIN, "Noted on the signature: %s\n", signature->valuestring);
+	if (!json_count(reply, "signatures"))
+		put(screen, PLAIN, "Noted on %s\n", str_or(json_str(reply, "nodeid"), "the campaign"));
+}
+
+static void put_published(struct screen *screen, const cJSON *reply)
+{
+	put(screen, PLAIN, "Published to %s%s\n", str_or(json_str(reply, "url"), json_str(reply, "issue")),
+	    json_bool(reply, "trimmed") ? ", trimmed to GitHub's size limit" : "");
+}
+
+static int has_regressions(const cJSON *comparison)
+{
+	return json_count(comparison, "regressed") > 0;
+}
+
+static int has_failed_check(const cJSON *findings)
+{
+	JSON_EACH(finding, findings)
+		if (str_equal(json_str(finding, "status"), "fail"))
+			return 1;
+	return 0;
+}
+
+static int was_cut_short(const cJSON *answer)
+{
+	return is_choice("halted|cancelled", str_or(json_str(answer, "result"), "")) ? 3 : 0;
+}
+
+static const struct action ACTIONS[] = {
+	{ "submit", create },
+	{ "run", create },
+	{ "rerun", create },
+	{ "import", create },
+	{ "wait", action_wait },
+	{ "watch", action_watch },
+	{ "log", action_log },
+	{ "results", list_results },
+	{ "report", write_document },
+	{ "export", write_document },
+	{ "flaky", list_flaky },
+	{ "daemon", manage_daemon },
+	{ "status", .put = put_full_status },
+	{ "show", .put = put_node },
+	{ "env", .put = put_fingerprint },
+	{ "spec", .put = put_pretty },
+	{ "pause", .put = put_changed },
+	{ "resume", .put = put_changed },
+	{ "cancel", .put = put_changed },
+	{ "set", .put = put_changed },
+	{ "invalidate", .put = put_changed },
+	{ "correct", .put = put_corrected },
+	{ "note", .put = put_noted },
+	{ "publish", .put = put_published },
+	{ "schedule", .put = put_openings },
+	{ "remove", .put = put_freed },
+	{ "list", .put = put_list, .if_empty = "there is no campaign yet" },
+	{ "gpus", .put = put_gpu_table, .if_empty = "this machine shows no GPU" },
+	{ "prune", .put = put_freed, .if_empty = "there is nothing to free" },
+	{ "compare", .put = put_comparison, .exit_code = has_regressions },
+	{ "bisect", .put = put_bisection, .exit_code = was_cut_short },
+	{ "doctor", .put = put_findings, .exit_code = has_failed_check },
+};
+
+int action_perform(struct invocation *call, struct err *e)
+{
+	const char *name = call->command->name;
+	const struct action *action = ACTIONS;
+
+	while (!str_equal(action->name, name))
+		action++;
+	if (action->perform)
+		return action->perform(call, e);
+	SCOPED(json)
+	cJSON *reply = str_equal(name, "doctor") ? daemon_run_role(name, json_str(call->params, "python"), e)
+						 : daemon_call(name, call->params, e);
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!reply)
+		return -1;
+	if (call->json)
+		print_json(reply);
+	else if (action->if_empty && !json_first(reply))
+		tell("%s", action->if_empty);
+	else
+		action->put(&screen, reply);
+	return action->exit_code ? action->exit_code(reply) : 0;
+}

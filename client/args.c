@@ -1,0 +1,206 @@
+#include "client/args.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "common/textfile.h"
+#include "proto/params.h"
+
+void invocation_drop(struct invocation *call)
+{
+	STRV_EACH(path, &call->spooled)
+		unlink(path);
+	strv_drop(&call->spooled);
+	cJSON_Delete(call->params);
+	cJSON_Delete(call->local);
+}
+
+/* The daemon cannot open our stdin, or the pipe of a process substitution, so it gets a copy. */
+static const char *spool_if_piped(struct invocation *call, const char *path, struct err *e)
+{
+	SCOPED(buf) struct buf bytes = { 0 };
+	struct stat info;
+	bool is_ours = str_equal(path, "-") || str_equal(path, "/dev/stdin") || str_starts(path, "/dev/fd/") ||
+		       str_starts(path, "/proc/self/");
+
+	if (!is_ours && (stat(path, &info) < 0 || !S_ISFIFO(info.st_mode)))
+		return path;
+	SCOPED(fd) int fd = str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	char *copy = xasprintf("%s/campaign-stdin-XXXXXX", str_or(getenv("TMPDIR"), "/tmp"));
+	SCOPED(fd) int out = mkostemp(copy, O_CLOEXEC);
+
+	strv_push_owned(&call->spooled, copy);
+	if (fd >= 0 && out >= 0 && fd_read_all(fd, TEXT_FILE_LIMIT, &bytes) && fd_write_all(out, bytes.data, bytes.len))
+		return copy;
+	err_format(e, ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
+	return NULL;
+}
+
+static int store(struct invocation *call, const struct option *option, const char *text, struct err *e)
+{
+	cJSON *into = option->local ? call->local : call->params;
+	struct param_key key = option_key(option);
+
+	if (option->type == ARG_INPUT && !(text = spool_if_piped(call, text, e)))
+		return -1;
+	if (option->many)
+		json_push_str(json_array_at(into, key.text), text);
+	else if (text)
+		json_set_str(into, key.text, text);
+	else
+		json_set_bool(into, key.text, true);
+	return 0;
+}
+
+static const struct option *find_letter(const struct command *command, char letter)
+{
+	const struct option *option;
+
+	for (int position = 0; (option = command_next_option(command, &position));)
+		if (option->letter == letter)
+			return option;
+	return NULL;
+}
+
+/* Reads the option at **at with its values, and leaves *at on the last word that it used. */
+static int parse_option(struct invocation *call, char ***at, struct err *e)
+{
+	const char *word = **at;
+	bool is_long = word[1] == '-';
+	SCOPED(str) char *name = xstrndup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
+	const struct option *option =
+		is_long ? command_find_option(call->command, name) : find_letter(call->command, word[1]);
+	const char *value = is_long ? strchr(word, '=') ? strchr(word, '=') + 1 : NULL : str_or(word + 2, NULL);
+
+	if (!option && !is_long && !name[1])
+		return err_input(e, "%s has no option %s: see 'campaign %s --help'%s", call->command->name, word,
+				 call->command->name,
+				 call->command->takes_pytest_args ? ", and put pytest's own arguments after --" : "");
+	if (!option)
+		return params_unknown_option(call->command, name, e);
+	if (option->type == ARG_RETIRED)
+		return err_input(e, "--%s is not needed here: %s", option->name, option->help);
+	if (option->type == ARG_FLAG)
+		return value ? err_input(e, "--%s takes no value, and was given '%s'", option->name, value)
+			     : store(call, option, NULL, e);
+	if (!value && !(*at)[1])
+		return err_input(e, "--%s needs a value: %s", option->name, option->value);
+	if (store(call, option, value ? value : *++*at, e) < 0)
+		return -1;
+	while (option->greedy && (*at)[1] && *(*at)[1] != '-')
+		if (store(call, option, *++*at, e) < 0)
+			return -1;
+	return 0;
+}
+
+static int parse_words(struct invocation *call, char **at, struct err *e)
+{
+	const struct option *argument = call->command->arguments;
+	bool options_ended = false;
+
+	for (; *at; at++) {
+		if (options_ended && call->command->takes_pytest_args) {
+			json_push_str(json_array_at(call->params, "pytest_args"), *at);
+		} else if (!options_ended && str_equal(*at, "--")) {
+			options_ended = true;
+		} else if (!options_ended && **at == '-' && (*at)[1]) {
+			if (parse_option(call, &at, e) < 0)
+				return -1;
+		} else if (!argument || !argument->name) {
+			return err_input(e, "%s does not take the argument '%s': see 'campaign %s --help'",
+					 call->command->name, *at, call->command->name);
+		} else {
+			if (store(call, argument, *at, e) < 0)
+				return -1;
+			argument += !argument->many;
+		}
+	}
+	return 0;
+}
+
+/* The command line wins, except that its variables and exclusions come on top of the file's. */
+static void merge_over(cJSON *spec, const cJSON *params)
+{
+	JSON_EACH(param, params) {
+		if (!is_choice("env|unset|exclude|exclude_file", param->string)) {
+			json_set(spec, param->string, json_copy(param));
+			continue;
+		}
+		JSON_EACH(entry, param)
+			cJSON_AddItemToArray(json_array_at(spec, param->string), json_copy(entry));
+	}
+}
+
+static void accept_env_object(cJSON *spec)
+{
+	SCOPED(json)
+	cJSON *variables =
+		cJSON_IsObject(json_get(spec, "env")) ? cJSON_DetachItemFromObjectCaseSensitive(spec, "env") : NULL;
+
+	JSON_EACH(variable, variables) {
+		SCOPED(str) char *printed = json_text(variable);
+		SCOPED(str)
+		char *assignment = xasprintf("%s=%s", variable->string,
+					     cJSON_IsString(variable) ? variable->valuestring : printed);
+
+		json_push_str(json_array_at(spec, cJSON_IsNull(variable) ? "unset" : "env"),
+			      cJSON_IsNull(variable) ? variable->string : assignment);
+	}
+}
+
+static int apply_spec(struct invocation *call, const char *path, const char *cwd, struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+	SCOPED(json) cJSON *given = textfile_read(path, &text, e) < 0 ? NULL : json_parse_file(buf_str(&text), path, e);
+
+	if (!given)
+		return -1;
+	accept_env_object(given);
+	cJSON *spec = params_normalize(call->command, given, cwd, e);
+
+	if (!spec)
+		return err_input(e, "%s: %s", path, e->msg);
+	merge_over(spec, call->params);
+	cJSON_Delete(call->params);
+	call->params = spec;
+	return 0;
+}
+
+static bool asks_for_help(char **words)
+{
+	for (; *words && !str_equal(*words, "--"); words++)
+		if (is_choice("--help|-h", *words))
+			return true;
+	return false;
+}
+
+int args_parse(struct invocation *call, const struct command *command, char **words, struct err *e)
+{
+	SCOPED(str) char *cwd = getcwd(NULL, 0);
+
+	*call = (struct invocation){ .command = command,
+				     .params = cJSON_CreateObject(),
+				     .local = cJSON_CreateObject() };
+	json_set_bool(call->local, "help", asks_for_help(words));
+	if (json_bool(call->local, "help"))
+		return 0;
+	if (parse_words(call, words, e) < 0)
+		return -1;
+	SCOPED(json) cJSON *given = json_steal(&call->params);
+
+	call->json = json_bool(call->local, "json");
+	if (!(call->params = params_normalize(command, given, cwd, e)))
+		return -1;
+	if (json_str(call->local, "spec") && apply_spec(call, json_str(call->local, "spec"), cwd, e) < 0)
+		return -1;
+	if (command->takes_environment) {
+		json_set(call->params, "environment", json_from_strv(&(struct strv){ environ, 0 }));
+		json_set_str(call->params, "cwd", cwd);
+	}
+	return params_check_required(command, call->params, e);
+}

@@ -1,0 +1,145 @@
+#include "client/daemon.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "client/screen.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "proto/commands.h"
+#include "proto/home.h"
+#include "proto/lines.h"
+#include "proto/rpc.h"
+#include "proto/version.h"
+
+enum { MOST_TRIES = 5, RECONNECT_MICROSECONDS = 200000 };
+enum ending { ANSWERED, REFUSED, STOPPING, LOST };
+
+struct exchange {
+	const char *method;
+	cJSON *params;
+	event_listener *heard;
+	void *context;
+	cJSON *result;
+	bool not_understood;
+};
+
+bool daemon_is_running(void)
+{
+	struct err ignored;
+	SCOPED(str) char *home = home_path(&ignored);
+
+	return home && home_daemon_pid(home);
+}
+
+static enum ending conclude(struct exchange *exchange, cJSON *reply, struct err *e)
+{
+	const cJSON *error = json_get(reply, "error");
+	const char *message = str_or(json_str(error, "message"), "the daemon's reply makes no sense");
+	long code = json_int(error, "code", RPC_SYSTEM);
+
+	exchange->result = cJSON_DetachItemFromObjectCaseSensitive(reply, "result");
+	if (exchange->result)
+		return ANSWERED;
+	/* The options passed our own table, so a daemon that does not know one has another table. */
+	exchange->not_understood = code == RPC_NO_METHOD || strstr(message, " has no option --");
+	err_format(e, code == RPC_BAD_INPUT ? ERR_INPUT : ERR_SYSTEM, "%s", message);
+	return code == RPC_STOPPING ? STOPPING : REFUSED;
+}
+
+static void pass_event(struct exchange *exchange, const cJSON *message, char *line)
+{
+	const cJSON *event = json_get(message, "params");
+	char *text = strstr(line, "\"params\":");
+
+	if (!exchange->heard || !text)
+		return;
+	line[strlen(line) - 1] = '\0';
+	json_set(exchange->params, "from", json_copy(json_get(event, "seq")));
+	exchange->heard(exchange->context, event, text + strlen("\"params\":"));
+}
+
+static enum ending converse(int fd, struct exchange *exchange, struct err *e)
+{
+	SCOPED(buf) struct buf request = { 0 };
+	SCOPED(lines) struct lines lines = { 0 };
+	char bytes[65536];
+	ssize_t length;
+
+	rpc_write_request(&request, exchange->method, exchange->params);
+	/* If this fails, the daemon may still have said why. */
+	for (size_t sent = 0;
+	     sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0;)
+		sent += (size_t)length;
+	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
+		lines_feed(&lines, bytes, (size_t)length);
+		for (char *line; (line = lines_next(&lines, NULL));) {
+			SCOPED(json) cJSON *message = json_parse(line);
+
+			if (!json_get(message, "method"))
+				return conclude(exchange, message, e);
+			pass_event(exchange, message, line);
+		}
+		fflush(stdout);
+	}
+	err_format(e, ERR_SYSTEM,
+		   "the daemon went away before it answered: 'campaign list' shows whether that was done");
+	return LOST;
+}
+
+static enum ending try_once(const char *home, struct exchange *exchange, struct err *e)
+{
+	SCOPED(fd) int fd = daemon_connect(home, e);
+	enum ending ending = fd < 0 ? REFUSED : converse(fd, exchange, e);
+
+	if (exchange->not_understood)
+		err_format(e, ERR_SYSTEM,
+			   "the running daemon is not version " CAMPAIGN_VERSION
+			   " (%s): run 'campaign daemon stop' and try "
+			   "again; its campaigns go on at no cost",
+			   e->msg);
+	return ending;
+}
+
+cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	struct exchange exchange = { method, (cJSON *)params };
+	bool repeatable = !is_choice("submit|rerun|bisect|import|note|correct|invalidate|remove|cancel", method);
+
+	for (int tries = 0; home && tries < MOST_TRIES; tries++) {
+		enum ending ending = try_once(home, &exchange, e);
+
+		if (ending == ANSWERED || ending == REFUSED || (ending == LOST && !repeatable))
+			break;
+		usleep(RECONNECT_MICROSECONDS);
+	}
+	return exchange.result;
+}
+
+cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	struct exchange exchange = { method, (cJSON *)params };
+
+	*stopped = home && daemon_was_stopped(home);
+	if (home && !*stopped)
+		*stopped = try_once(home, &exchange, e) >= STOPPING;
+	return exchange.result;
+}
+
+cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	struct exchange exchange = { method, params, heard, context };
+
+	while (home && try_once(home, &exchange, e) >= STOPPING) {
+		usleep(RECONNECT_MICROSECONDS);
+		if (daemon_was_stopped(home))
+			tell("the daemon has been stopped; waiting for 'campaign daemon start'");
+		while (daemon_was_stopped(home))
+			usleep(RECONNECT_MICROSECONDS);
+	}
+	return exchange.result;
+}

@@ -1,0 +1,33 @@
+/* daemon.h - reaching the daemon, and starting it when there is none. */
+#pragma once
+
+#include "common/err.h"
+#include "common/json.h"
+
+bool daemon_is_running(void);
+
+/* The result, or NULL. A command that only reads is sent again if the daemon dies under it. */
+cJSON *daemon_call(const char *method, const cJSON *params, struct err *e);
+
+/*
+ * For wait, watch and log. It outlasts the daemon: one that died is started again, and one that was stopped is waited
+ * for. Each event goes to `heard`, as JSON and as text, and params' "from" follows them, so none is lost or repeated.
+ */
+typedef void event_listener(void *context, const cJSON *event, const char *text);
+cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e);
+
+/* As daemon_call, but a daemon that was stopped on purpose stays so: that gives NULL with *stopped set. */
+cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struct err *e);
+
+/* start.c */
+int daemon_connect(const char *home, struct err *e);
+
+/* Whether the last daemon was stopped, rather than killed. */
+bool daemon_was_stopped(const char *home);
+int daemon_stop(struct err *e);
+
+/* Replaces this process with the daemon. Returns only on failure. */
+int daemon_become(struct err *e);
+
+/* Runs `campaignd ROLE ARGUMENT`, and returns the JSON that it prints. */
+cJSON *daemon_run_role(const char *role, const char *argument, struct err *e);

@@ -1,0 +1,126 @@
+/* The commands that stay with a campaign: wait, watch, log, and the second half of run. */
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/actions.h"
+#include "client/daemon.h"
+#include "client/render.h"
+#include "client/status.h"
+#include "common/text.h"
+#include "proto/logline.h"
+
+enum { INTERRUPTED = 130 };
+enum manner { AS_JSON, AS_LOG, AS_BRIEF_LOG };
+
+static void print_event(void *context, const cJSON *event, const char *text)
+{
+	enum manner manner = *(const enum manner *)context;
+	SCOPED(buf) struct buf line = { 0 };
+
+	if (manner == AS_JSON)
+		buf_printf(&line, "%s\n", text);
+	else
+		logline_add(&line, event, manner == AS_BRIEF_LOG);
+	fputs(buf_str(&line), stdout);
+}
+
+/* After a reconnect, "the live campaign" and "from now" could mean something else. */
+static int pin(cJSON *params, bool from_now, struct err *e)
+{
+	SCOPED(json) cJSON *asked = cJSON_CreateObject();
+
+	json_set_str(asked, "campaign", json_str(params, "campaign"));
+	SCOPED(json) cJSON *status = daemon_call("status", asked, e);
+	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+
+	if (!json_get(params, "campaign"))
+		json_set_str(params, "campaign", id);
+	if (from_now && !json_get(params, "from"))
+		json_set_int(params, "from", json_int(status, "seq", 0));
+	return status ? 0 : -1;
+}
+
+static int wait_and_tell(cJSON *params, bool json, bool in_full, struct err *e)
+{
+	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!status)
+		return -1;
+	if (json)
+		print_json(status);
+	else if (in_full)
+		put_status(&screen, status, 0);
+	else
+		put_summary(&screen, status);
+	if (!json && json_get(status, "baseline"))
+		put_baseline(&screen, json_get(status, "baseline"));
+	return status_exit_code(status);
+}
+
+int action_wait(struct invocation *call, struct err *e)
+{
+	return pin(call->params, false, e) < 0 ? -1 : wait_and_tell(call->params, call->json, false, e);
+}
+
+/* Returns 0 once the campaign is at rest, or INTERRUPTED. */
+static int watch(cJSON *params, bool json, bool live, struct err *e)
+{
+	enum manner manner = json ? AS_JSON : AS_BRIEF_LOG;
+	SCOPED(json) cJSON *asked = cJSON_CreateObject();
+
+	json_set_str(asked, "campaign", json_str(params, "campaign"));
+	SCOPED(json)
+	cJSON *status = live ? watch_live(asked, e) : daemon_follow("watch", params, print_event, &manner, e);
+
+	if (status || e->kind)
+		return status ? 0 : -1;
+	tell("detached; campaign %s goes on", json_str(params, "campaign"));
+	return INTERRUPTED;
+}
+
+int action_watch(struct invocation *call, struct err *e)
+{
+	bool live = !call->json && stdout_is_terminal() && !json_get(call->params, "from");
+	int code = pin(call->params, true, e) < 0 ? -1 : watch(call->params, call->json, live, e);
+
+	json_remove(call->params, "from");
+	if (code || call->json)
+		return code;
+	return wait_and_tell(call->params, false, live, e) < 0 ? -1 : 0;
+}
+
+int action_log(struct invocation *call, struct err *e)
+{
+	enum manner manner = call->json ? AS_JSON : AS_LOG;
+	SCOPED(json)
+	cJSON *status =
+		pin(call->params, false, e) < 0 ? NULL : daemon_follow("log", call->params, print_event, &manner, e);
+
+	return status ? 0 : -1;
+}
+
+static void detach(int number)
+{
+	static const char notice[] = "\ncampaign: detached; the campaign goes on\n";
+
+	_exit(write(STDERR_FILENO, notice, sizeof notice - 1) < 0 ? 1 : INTERRUPTED);
+}
+
+int follow_to_the_end(const struct invocation *call, long campaign, const char *baseline, struct err *e)
+{
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
+	SCOPED(str) char *id = xasprintf("%ld", campaign);
+	bool live = !call->json && stdout_is_terminal();
+
+	json_set_str(params, "campaign", id);
+	json_set_int(params, "from", 0);
+	signal(SIGINT, detach);
+	/* With --json there is one object, the final status. */
+	int code = call->json ? 0 : watch(params, false, live, e);
+
+	json_remove(params, "from");
+	json_set_str(params, "baseline", baseline);
+	return code ? code : wait_and_tell(params, call->json, live, e);
+}

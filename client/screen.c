@@ -1,0 +1,224 @@
+#include "client/screen.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "common/text.h"
+#include "common/zone.h"
+#include "proto/outcome.h"
+
+enum { WRAP_AT = 80 };
+
+bool stdout_is_terminal(void)
+{
+	return isatty(STDOUT_FILENO) && !str_equal(getenv("TERM"), "dumb");
+}
+
+struct screen screen_for_stdout(void)
+{
+	return (struct screen){ .color = stdout_is_terminal() && !str_or(getenv("NO_COLOR"), NULL) };
+}
+
+static size_t measure(const char *at, int *columns)
+{
+	unsigned c;
+	size_t length = utf8_decode(at, strnlen(at, 4), &c);
+
+	*columns = wcwidth((wchar_t)c) < 0 ? 1 : wcwidth((wchar_t)c);
+	return length ? length : 1;
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	for (int columns; *text; width += columns)
+		text += measure(text, &columns);
+	return width;
+}
+
+static void add(struct screen *screen, enum style style, const char *printable)
+{
+	static const char *const codes[] = { "", "\033[1m", "\033[2m", "\033[32m", "\033[33m", "\033[31m", "\033[36m" };
+	bool styled = screen->color && style != PLAIN;
+
+	buf_puts(&screen->text, styled ? codes[style] : NULL);
+	for (const char *at = printable; *at;) {
+		int columns;
+		size_t length = measure(at, &columns);
+
+		screen->column = *at == '\n' ? 0 : screen->column + columns;
+		if (!screen->width || screen->column <= screen->width)
+			buf_add(&screen->text, at, length);
+		at += length;
+	}
+	buf_puts(&screen->text, styled ? "\033[0m" : NULL);
+}
+
+static char *format_printable(bool multiline, const char *format, va_list args)
+{
+	char *text = NULL;
+	struct buf printable = { 0 };
+
+	if (vasprintf(&text, format, args) >= 0) {
+		text_add_printable(&printable, text, multiline);
+		free(text);
+	}
+	return buf_take(&printable);
+}
+
+void put(struct screen *screen, enum style style, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	SCOPED(str) char *text = format_printable(true, format, args);
+
+	va_end(args);
+	add(screen, style, text);
+}
+
+void put_fitted(struct screen *screen, enum style style, const char *text, int width)
+{
+	SCOPED(buf) struct buf printable = { 0 };
+	SCOPED(buf) struct buf shown = { 0 };
+
+	text_add_printable(&printable, text, false);
+	int whole = text_width(buf_str(&printable)), head = (width - 3) / 4, seen = 0;
+
+	for (const char *at = buf_str(&printable); *at;) {
+		int columns;
+		size_t length = measure(at, &columns);
+
+		/* The end of an id tells it from its neighbours. */
+		if (whole <= width || seen + columns <= head || whole - seen <= width - 3 - head)
+			buf_add(&shown, at, length);
+		else if (seen <= head)
+			buf_puts(&shown, "...");
+		seen += columns;
+		at += length;
+	}
+	add(screen, style, buf_str(&shown));
+	put(screen, PLAIN, "%*s", width > text_width(buf_str(&shown)) ? width - text_width(buf_str(&shown)) : 0, "");
+}
+
+void put_indented(struct screen *screen, const char *text, int indent)
+{
+	for (size_t length; text && *text; text += length + (text[length] != '\0')) {
+		length = strcspn(text, "\n");
+		put(screen, PLAIN, "%*s%.*s\n", length ? indent : 0, "", (int)length, text);
+	}
+}
+
+void put_wrapped(struct screen *screen, const char *text, int indent)
+{
+	SCOPED(strv) struct strv words = { 0 };
+	int limit = screen->width && screen->width < WRAP_AT ? screen->width : WRAP_AT;
+
+	strv_split(&words, text, " ");
+	for (size_t i = 0; i < words.count; i++) {
+		if (i && screen->column + 1 + text_width(words.items[i]) > limit)
+			put(screen, PLAIN, "\n%*s", indent, "");
+		else if (i)
+			put(screen, PLAIN, " ");
+		put(screen, PLAIN, "%s", words.items[i]);
+	}
+	put(screen, PLAIN, "\n");
+}
+
+void screen_flush(struct screen *screen)
+{
+	fputs(buf_str(&screen->text), stdout);
+	fflush(stdout);
+	buf_drop(&screen->text);
+}
+
+void screen_drop(struct screen *screen)
+{
+	screen_flush(screen);
+}
+
+enum style outcome_style(const char *name)
+{
+	enum outcome outcome = outcome_parse(name);
+
+	if (outcome_is_unresolved(outcome))
+		return RED;
+	return outcome == OUTCOME_PASSED ? GREEN : outcome <= OUTCOME_XFAILED ? YELLOW : DIM;
+}
+
+void tell(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	SCOPED(str) char *text = format_printable(false, format, args);
+
+	va_end(args);
+	fflush(stdout);
+	fprintf(stderr, "campaign: %s\n", text);
+}
+
+void print_json(const cJSON *value)
+{
+	bool several = cJSON_IsArray(value);
+
+	for (const cJSON *item = several ? value->child : value; item; item = several ? item->next : NULL) {
+		SCOPED(str) char *text = json_text(item);
+
+		puts(text);
+	}
+}
+
+struct short_text local_time(const cJSON *object, const char *key, const char *zone)
+{
+	static char own_zone[128];
+	double epoch;
+	bool zoned;
+
+	if (!*own_zone) { /* before anything has switched TZ */
+		SCOPED(str) char *found = zone_of_user(getenv("TZ"));
+
+		str_copy(own_zone, sizeof own_zone, found);
+	}
+	return parse_datetime(json_str(object, key), &epoch, &zoned) ? zone_format(str_or(zone, own_zone), epoch)
+								     : (struct short_text){ "-" };
+}
+
+struct table table_new(const char *headings)
+{
+	struct table table = { 0 };
+
+	strv_split(&table.cells, headings, "|");
+	table.columns = table.cells.count;
+	return table;
+}
+
+void table_cell(struct table *table, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	strv_push_owned(&table->cells, format_printable(false, format, args));
+	va_end(args);
+}
+
+void put_table(struct screen *screen, struct table *table)
+{
+	SCOPED(mem) int *widths = xcalloc(table->columns, sizeof *widths);
+
+	for (size_t i = 0; i < table->cells.count; i++)
+		if (text_width(table->cells.items[i]) > widths[i % table->columns])
+			widths[i % table->columns] = text_width(table->cells.items[i]);
+	for (size_t i = 0; i < table->cells.count; i++) {
+		enum style style = i < table->columns ? BOLD : PLAIN;
+
+		if ((i + 1) % table->columns)
+			put_fitted(screen, style, table->cells.items[i], widths[i % table->columns] + 2);
+		else
+			put(screen, style, "%s\n", table->cells.items[i]);
+	}
+	strv_drop(&table->cells);
+}

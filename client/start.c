@@ -1,0 +1,174 @@
+/* Starting and stopping the daemon. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/daemon.h"
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/proctree.h"
+#include "common/text.h"
+#include "proto/home.h"
+
+/* A daemon that holds the lock may be checking a large store, or waiting for a stuck process as it stops. */
+static const double PATIENCE = 120;
+enum { POLL_MICROSECONDS = 10000 };
+
+/* Beside this program, or else on PATH. */
+static char *find_daemon(struct err *e)
+{
+	SCOPED(str) char *own = realpath("/proc/self/exe", NULL);
+	char *found = own ? path_find_program("../campaignd", NULL, own) : NULL;
+
+	if (!found && !(found = path_find_program("campaignd", getenv("PATH"), "/")))
+		err_format(e, ERR_SYSTEM, "campaignd is neither beside %s nor on your PATH: install it",
+			   str_or(own, "this program"));
+	return found;
+}
+
+static void leave_service_behind(void)
+{
+	static const char *const inherited[] = { "CAMPAIGN_TAG", "NOTIFY_SOCKET", "LISTEN_FDS", "WATCHDOG_USEC",
+						 "JOURNAL_STREAM" };
+	sigset_t none;
+
+	for (size_t i = 0; i < ARRAY_LEN(inherited); i++)
+		unsetenv(inherited[i]);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns what the program wrote to the descriptor `captured`, by the time that it closed it. */
+static bool run_program(char *const *argv, int captured, bool detach, struct buf *said)
+{
+	int ends[2], status = 1;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+	pid_t child = fork();
+
+	if (child == 0) {
+		if (detach && (setsid() < 0 || fork() != 0))
+			_exit(0);
+		int writer = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1), nothing = open("/dev/null", O_RDWR);
+
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+			dup2(fd == captured ? writer : nothing, fd);
+		closefrom(STDERR_FILENO + 1);
+		leave_service_behind();
+		execvp(argv[0], argv);
+		dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
+		_exit(127);
+	}
+	close(ends[1]);
+	fd_read_all(ends[0], 16 << 20, said);
+	close(ends[0]);
+	return child > 0 && waitpid(child, &status, 0) == child && !status;
+}
+
+/* The units serve the usual folder, and systemctl fails if they are not installed. */
+static bool start_through_systemd(const char *home)
+{
+	SCOPED(str) char *served = xasprintf("%s/.local/state/campaignd", str_or(getenv("HOME"), ""));
+	SCOPED(str) char *manager = xasprintf("%s/systemd/private", str_or(getenv("XDG_RUNTIME_DIR"), "/nonexistent"));
+	SCOPED(buf) struct buf said = { 0 };
+
+	return str_equal(home, served) && fs_exists(manager) &&
+	       run_program((char *[]){ "systemctl", "--user", "start", "campaignd.service", NULL }, STDERR_FILENO,
+			   false, &said);
+}
+
+static int start(const char *home, struct err *e)
+{
+	SCOPED(buf) struct buf said = { 0 };
+
+	if (start_through_systemd(home))
+		return 0;
+	SCOPED(str) char *program = find_daemon(e);
+
+	if (!program)
+		return -1;
+	setenv("CAMPAIGN_HOME", home, 1);
+	if (!run_program((char *[]){ program, "--detached", NULL }, STDERR_FILENO, true, &said))
+		return err_system(e, "cannot start %s: %s", program, strerror(errno));
+	SCOPED(str) char *line = text_last_line(said.data);
+
+	/* Another client's daemon won the race. */
+	if (!*line || strstr(line, "another daemon already serves") || home_daemon_pid(home))
+		return 0;
+	return err_system(e, "%s", line + (str_starts(line, "campaignd: ") ? strlen("campaignd: ") : 0));
+}
+
+int daemon_connect(const char *home, struct err *e)
+{
+	double give_up_at = mono_now() + PATIENCE;
+
+	for (int starts = 0; mono_now() < give_up_at && starts < 5; usleep(POLL_MICROSECONDS)) {
+		int fd = home_connect(home);
+
+		if (fd < 0 && errno == EACCES)
+			return err_system(e, "cannot reach the daemon in %s: %s; use a CAMPAIGN_HOME of your own", home,
+					  strerror(errno));
+		if (fd < 0 && !home_daemon_pid(home)) {
+			if (start(home, e) < 0)
+				return -1;
+			starts++;
+			fd = home_connect(home);
+		}
+		if (fd >= 0)
+			return fd;
+	}
+	return err_system(e, "the daemon does not answer on %s/" HOME_SOCKET ": see " HOME_LOG " beside it", home);
+}
+
+bool daemon_was_stopped(const char *home)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STOPPED, home);
+
+	return fs_exists(path);
+}
+
+int daemon_stop(struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	SCOPED(json) cJSON *params = json_parse("{\"action\": \"stop\"}");
+	int pid = home ? home_daemon_pid(home) : 0;
+	struct process process;
+
+	if (!pid)
+		return home ? 0 : -1;
+	if (pid < 0) /* it is in another container */
+		cJSON_Delete(daemon_call("daemon", params, e));
+	else if (kill(pid, SIGTERM) < 0 && errno != ESRCH)
+		return err_system(e, "cannot stop the daemon, pid %d: %s", pid, strerror(errno));
+	for (double give_up_at = mono_now() + PATIENCE; mono_now() < give_up_at; usleep(POLL_MICROSECONDS))
+		if (home_daemon_pid(home) != pid && (pid < 0 || !process_read(pid, &process)))
+			return 0;
+	return err_system(e, "the daemon, pid %d, has not stopped: see %s/" HOME_LOG, pid, home);
+}
+
+int daemon_become(struct err *e)
+{
+	SCOPED(str) char *program = find_daemon(e);
+
+	if (!program)
+		return -1;
+	execl(program, "campaignd", NULL);
+	return err_system(e, "cannot run %s: %s", program, strerror(errno));
+}
+
+cJSON *daemon_run_role(const char *role, const char *argument, struct err *e)
+{
+	SCOPED(str) char *program = find_daemon(e);
+	SCOPED(buf) struct buf said = { 0 };
+
+	if (!program)
+		return NULL;
+	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, false, &said);
+	err_format(e, ERR_SYSTEM, "'%s %s' failed", program, role);
+	return json_parse(said.data);
+}

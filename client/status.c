@@ -1,0 +1,244 @@
+#include "client/status.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "proto/outcome.h"
+
+enum { LABEL = 9, USUAL_WIDTH = 80, FIXED_LINES = 12 };
+
+static int width_of(const struct screen *screen)
+{
+	return screen->width ? screen->width : USUAL_WIDTH;
+}
+
+static long count_of(const cJSON *status, enum outcome outcome)
+{
+	return json_int(json_get(status, "counts"), outcome_name(outcome), 0);
+}
+
+long status_unresolved(const cJSON *status)
+{
+	return count_of(status, OUTCOME_FAILED) + count_of(status, OUTCOME_ERROR) + count_of(status, OUTCOME_TIMEDOUT) +
+	       count_of(status, OUTCOME_MISSED);
+}
+
+int status_exit_code(const cJSON *status)
+{
+	if (!str_equal(json_str(status, "state"), "completed"))
+		return 3;
+	return json_get(status, "baseline") ? json_count(json_get(status, "baseline"), "new_failures") > 0
+					    : status_unresolved(status) > 0;
+}
+
+static void put_label(struct screen *screen, const char *label)
+{
+	put(screen, DIM, "%-*s", LABEL, label);
+}
+
+static void put_title(struct screen *screen, const cJSON *status)
+{
+	enum run_state state = run_state_parse(json_str(status, "state"));
+	long run = json_int(json_get(status, "progress"), "run", 1);
+	enum style style = state == RUN_HALTED ? RED : state == RUN_COMPLETED || state == RUN_RUNNING ? GREEN : YELLOW;
+
+	put(screen, BOLD, "Campaign %ld%s%s", json_int(status, "id", 0), json_str(status, "name") ? " " : "",
+	    str_or(json_str(status, "name"), ""));
+	if (run > 1)
+		put(screen, PLAIN, ", run %ld (%s)", run,
+		    json_str(status, "invalid") ? "invalid" : str_or(json_str(status, "kind"), "rerun"));
+	put(screen, PLAIN, ": ");
+	put(screen, style, "%s%s", run_state_name(state), json_bool(status, "pausing") ? ", pausing" : "");
+	if (json_str(status, "reason"))
+		put(screen, style, " (%s)", json_str(status, "reason"));
+}
+
+static void put_bar(struct screen *screen, const cJSON *progress)
+{
+	long total = json_int(progress, "total", 0), done = json_int(progress, "done", 0);
+	SCOPED(str) char *figures = xasprintf(" %3ld%%  %ld/%ld", total ? 100 * done / total : 0, done, total);
+	int cells = (int)fmax(4, fmin(width_of(screen), 100) - text_width(figures) - 3);
+	int filled = total ? (int)(cells * done / total) : 0;
+
+	if (!total)
+		return;
+	put(screen, PLAIN, "[");
+	for (int cell = 0; cell < cells; cell++)
+		put(screen, cell < filled ? CYAN : DIM, cell < filled ? "#" : ".");
+	put(screen, PLAIN, "]%s\n", figures);
+}
+
+static void put_count(struct screen *screen, long count, const char *name, enum style style, bool *first)
+{
+	SCOPED(str) char *text = xasprintf("%ld %s", count, name);
+
+	if (!count)
+		return;
+	if (!*first)
+		put(screen, PLAIN,
+		    screen->width && screen->column + 3 + text_width(text) > screen->width ? ",\n" : ", ");
+	put(screen, style, "%s", text);
+	*first = false;
+}
+
+static void put_counts(struct screen *screen, const cJSON *status)
+{
+	bool first = true;
+
+	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
+		put_count(screen, count_of(status, outcome), outcome_name(outcome),
+			  outcome_style(outcome_name(outcome)), &first);
+	put_count(screen, json_int(status, "flaky", 0), "flaky", YELLOW, &first);
+	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
+	put_count(screen, json_int(status, "excluded", 0), "excluded", DIM, &first);
+	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
+}
+
+void put_summary(struct screen *screen, const cJSON *status)
+{
+	put_title(screen, status);
+	put(screen, PLAIN, ": ");
+	put_counts(screen, status);
+	put_indented(screen, json_str(status, "detail"), 0);
+}
+
+static void put_times(struct screen *screen, const cJSON *status)
+{
+	static const char *const shares[][2] = {
+		{ "tests", "tests" }, { "startup", "start-up" }, { "checks", "checks" }, { "idle", "idle" }
+	};
+	const cJSON *slot_seconds = json_get(status, "slot_seconds");
+	long pauses = json_int(status, "pauses", 0);
+	double total = 0;
+
+	put_label(screen, "Time");
+	put(screen, PLAIN, "%s active, %s wall, %ld pause%s\n",
+	    format_duration(json_num(status, "active_seconds", 0)).text,
+	    format_duration(json_num(status, "wall_seconds", 0)).text, pauses, plural(pauses));
+	JSON_EACH(share, slot_seconds)
+		total += share->valuedouble;
+	for (size_t i = 0; total > 0 && i < ARRAY_LEN(shares); i++) {
+		if (!i)
+			put_label(screen, "Slots");
+		put(screen, PLAIN, "%.0f%% %s%s", 100 * json_num(slot_seconds, shares[i][0], 0) / total, shares[i][1],
+		    i + 1 < ARRAY_LEN(shares) ? ", " : "\n");
+	}
+}
+
+static void put_outlook(struct screen *screen, const cJSON *status)
+{
+	const cJSON *eta = json_get(status, "eta"), *left = json_get(eta, "active_seconds"),
+		    *schedule = json_get(status, "schedule");
+	const char *zone = json_str(schedule, "timezone");
+
+	if (eta) {
+		put_label(screen, "ETA");
+		put(screen, PLAIN, "%s of testing (%s to %s), %s confidence\n",
+		    format_duration(json_num(left, "point", 0)).text, format_duration(json_num(left, "fast", 0)).text,
+		    format_duration(json_num(left, "conservative", 0)).text, str_or(json_str(eta, "confidence"), "?"));
+		put(screen, PLAIN, "%*s%s", LABEL, "", local_time(json_get(eta, "finish"), "point", zone).text);
+		put(screen, DIM, ", at worst %s\n", local_time(json_get(eta, "finish"), "conservative", zone).text);
+	}
+	if (json_str(schedule, "next_boundary")) {
+		put_label(screen, "Window");
+		put(screen, PLAIN, "%s %s\n", json_bool(schedule, "open") ? "open; closes" : "closed; opens",
+		    local_time(schedule, "next_boundary", zone).text);
+	}
+}
+
+static const cJSON *node_of(const cJSON *status, const cJSON *slot)
+{
+	JSON_EACH(active, json_get(status, "active"))
+		if (str_equal(json_str(active, "slot"), json_str(slot, "slot")))
+			return active;
+	return NULL;
+}
+
+static void put_slot(struct screen *screen, const cJSON *status, const cJSON *slot)
+{
+	const cJSON *active = node_of(status, slot);
+	double seconds = json_num(active, "seconds", 0), limit = json_num(active, "timeout", INFINITY);
+	SCOPED(str)
+	char *clock = xasprintf(" %s / %s", format_duration(floor(seconds)).text, format_duration(limit).text);
+
+	put(screen, CYAN, "%-*s ", LABEL - 1, str_or(json_str(slot, "slot"), "?"));
+	if (str_equal(json_str(status, "device"), "cluster") && json_str(slot, "host"))
+		put(screen, PLAIN, "%s ", json_str(slot, "host"));
+	if (!active) {
+		put(screen, DIM, "%s %s\n", str_or(json_str(slot, "doing"), ""), str_or(json_str(slot, "file"), ""));
+		return;
+	}
+	const char *nodeid = str_or(json_str(active, "nodeid"), "");
+
+	put_fitted(screen, PLAIN, nodeid,
+		   screen->width ? screen->width - screen->column - text_width(clock) : text_width(nodeid));
+	put(screen, seconds > 0.8 * limit ? RED : DIM, "%s\n", clock);
+}
+
+static void put_gpus(struct screen *screen, const cJSON *status)
+{
+	JSON_EACH(gpu, json_get(status, "gpus")) {
+		bool sick = str_equal(json_str(gpu, "state"), "unhealthy");
+		const char *health = !json_get(gpu, "last_check") || !str_equal(json_str(gpu, "state"), "running")
+					     ? json_str(gpu, "state")
+					     : "healthy";
+
+		if (gpu == json_first(json_get(status, "gpus")))
+			put_label(screen, "GPUs");
+		else
+			put(screen, PLAIN, screen->column + 20 > width_of(screen) ? "\n%*s" : ", ", LABEL, "");
+		put(screen, sick ? RED : PLAIN, "%ld %s", json_int(gpu, "index", -1), str_or(health, "?"));
+		if (json_get(gpu, "temperature"))
+			put(screen, DIM, " %.0fC", json_num(gpu, "temperature", 0));
+		if (!gpu->next)
+			put(screen, PLAIN, "\n");
+	}
+	JSON_EACH(host, json_get(status, "differing_hosts")) {
+		put_label(screen, "Hosts");
+		put(screen, YELLOW, "%s differs from the others: see 'campaign env'\n", host->valuestring);
+	}
+}
+
+static void put_failures(struct screen *screen, const cJSON *failures, int most)
+{
+	int count = cJSON_GetArraySize(failures);
+
+	if (count && most > 0)
+		put(screen, BOLD, "\nLatest failures\n");
+	for (int i = count > most ? count - most : 0; i < count; i++) {
+		const cJSON *failure = cJSON_GetArrayItem(failures, i);
+		const char *nodeid = str_or(json_str(failure, "nodeid"), "");
+
+		put(screen, RED, "%-*s", LABEL, str_or(json_str(failure, "outcome"), ""));
+		put_fitted(screen, PLAIN, nodeid,
+			   screen->width && text_width(nodeid) > screen->width - LABEL ? screen->width - LABEL
+										       : text_width(nodeid));
+		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, "signature"), ""));
+	}
+}
+
+void put_status(struct screen *screen, const cJSON *status, int height)
+{
+	int slots = (int)json_count(status, "slots"), room = height ? (int)fmax(height - FIXED_LINES, 2) : INT16_MAX,
+	    shown = 0;
+
+	put_title(screen, status);
+	put(screen, PLAIN, "\n");
+	if (json_str(status, "detail"))
+		put_wrapped(screen, json_str(status, "detail"), 0);
+	put_bar(screen, json_get(status, "progress"));
+	put_counts(screen, status);
+	put(screen, PLAIN, "\n");
+	put_outlook(screen, status);
+	put_times(screen, status);
+	put_gpus(screen, status);
+	if (slots)
+		put(screen, PLAIN, "\n");
+	JSON_EACH(slot, json_get(status, "slots"))
+		if (shown < room - (slots > room) && ++shown)
+			put_slot(screen, status, slot);
+	if (shown < slots)
+		put(screen, DIM, "and %d more slots\n", slots - shown);
+	put_failures(screen, json_get(status, "failures"), (room - slots) / 2);
+}

@@ -1,0 +1,122 @@
+/* wait, watch and log. Events are read from the store at each client's own pace, so a slow one holds nothing. */
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/engine/run.h"
+#include "daemon/report/compare.h"
+#include "daemon/store/events.h"
+#include "daemon/store/runs.h"
+#include "proto/rpc.h"
+
+enum { EVENTS_PER_CHUNK = 2000 };
+
+/* Watchers that have caught up all want the same next events. */
+static struct {
+	struct scope scope;
+	long after, last;
+	struct buf text;
+} chunk;
+
+bool has_come_to_rest(struct scope scope)
+{
+	const struct run *run = engine_find_run(scope.campaign);
+
+	if (!engine.outage)
+		return !run || (scope.run && scope.run != run->scope.run) ||
+		       (run->state == RUN_HALTED && run->wish == WISH_HALT);
+	SCOPED(json) cJSON *status = status_of(scope);
+
+	return !status || run_state_ends_waiting(run_state_parse(json_str(status, "state")));
+}
+
+static int add_baseline(struct query *query, struct err *e)
+{
+	json_set(query->status, "baseline", compare_with_baseline(query->store, query->scope, query->other));
+	json_print(&query->out, query->status);
+	return 0;
+}
+
+static bool reply_at_rest(struct request *request)
+{
+	struct scope baseline;
+	struct err e;
+
+	if (!has_come_to_rest(request->scope))
+		return false;
+	SCOPED(json) cJSON *status = status_of(request->scope);
+
+	if (!status)
+		request_refuse(request, "campaign %ld has been removed", request->scope.campaign);
+	else if (request_baseline(request, &baseline, &e) < 0)
+		request_fail(request, &e);
+	else if (baseline.campaign)
+		request_query(request, add_baseline, baseline, json_steal(&status));
+	else
+		request_reply(request, json_steal(&status));
+	return true;
+}
+
+void handle_wait(struct request *request)
+{
+	struct scope baseline;
+	struct err e;
+
+	if (request_baseline(request, &baseline, &e) < 0)
+		request_fail(request, &e);
+	else
+		request_wait(request, reply_at_rest);
+}
+
+static void add_event(void *text, const char *event)
+{
+	rpc_write_notification(text, "event", event);
+}
+
+/* Returns whether the client has everything so far. */
+static bool send_events(struct request *request)
+{
+	struct link *link = request->connection->link;
+
+	if (link_unsent(link))
+		return false;
+	if (chunk.scope.campaign != request->scope.campaign || chunk.scope.run != request->scope.run ||
+	    chunk.after != request->cursor || chunk.last == chunk.after) {
+		if (store_last_event(engine.store, request->scope.campaign) <= request->cursor)
+			return true;
+		buf_truncate(&chunk.text, 0);
+		chunk.scope = request->scope;
+		chunk.after = request->cursor;
+		chunk.last = store_each_event(engine.store, request->scope, request->cursor, EVENTS_PER_CHUNK,
+					      add_event, &chunk.text);
+	}
+	request->cursor = chunk.last;
+	buf_add(&link->outgoing, chunk.text.data, chunk.text.len);
+	link_flush(link);
+	if (!chunk.text.len)
+		engine_poke();
+	return false;
+}
+
+static bool follow(struct request *request)
+{
+	return send_events(request) && reply_at_rest(request);
+}
+
+static bool replay(struct request *request)
+{
+	if (!send_events(request))
+		return false;
+	request_reply(request, status_of(request->scope));
+	return true;
+}
+
+void handle_watch(struct request *request)
+{
+	request->cursor = json_int(request->params, "from", store_last_event(engine.store, request->scope.campaign));
+	request_wait(request, follow);
+}
+
+void handle_log(struct request *request)
+{
+	request->cursor = json_int(request->params, "from", 0);
+	request_wait(request, json_bool(request->params, "follow") ? follow : replay);
+}

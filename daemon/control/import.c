@@ -1,0 +1,190 @@
+/* import: parse off the loop, then store in slices. A new campaign is out of sight until its last node is in. */
+#include "daemon/intake/import.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/engine/run.h"
+#include "daemon/intake/nodeid.h"
+#include "daemon/store/events.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/runs.h"
+
+enum { NODES_PER_SLICE = 200 };
+
+struct importing {
+	struct request *request;
+	struct imported imported;
+	struct scope run;
+	bool is_new, failed;
+	long outages;
+	size_t stored;
+	struct buf manifest;
+	struct err error;
+};
+
+static void release(struct importing *importing)
+{
+	imported_drop(&importing->imported);
+	buf_drop(&importing->manifest);
+	free(importing);
+}
+
+static void parse(void *context)
+{
+	struct importing *importing = context;
+	bool proves_anything = false;
+
+	JSON_EACH(file, json_get(importing->request->params, "files"))
+		if (!importing->failed)
+			importing->failed = import_path(&importing->imported, file->valuestring, &importing->error) < 0;
+	import_conclude(&importing->imported);
+	for (size_t i = 0; i < importing->imported.node_count; i++)
+		proves_anything |= importing->imported.nodes[i].verdict.is_verdict;
+	if (!importing->failed && !proves_anything)
+		importing->failed = err_input(
+			&importing->error,
+			"%s proves no verdict%s%s; import reads JUnit XML, 'pytest -v' logs and run_tests.py logs",
+			json_first(json_get(importing->request->params, "files"))->valuestring,
+			importing->imported.unused.count ? ": " : "",
+			importing->imported.unused.count ? importing->imported.unused.items[0] : "");
+}
+
+/* PyTorch's CI spells ids from test/, and a campaign from the checkout. */
+static char *id_in_campaign(const struct importing *importing, const char *nodeid)
+{
+	char *in_test = xasprintf("test/%s", nodeid);
+
+	if (!importing->is_new && !store_find_node(engine.store, importing->run.campaign, nodeid) &&
+	    store_find_node(engine.store, importing->run.campaign, in_test))
+		return in_test;
+	free(in_test);
+	return xstrdup(nodeid);
+}
+
+static void store_node(struct importing *importing, const struct imported_node *node)
+{
+	SCOPED(str) char *nodeid = id_in_campaign(importing, node->nodeid);
+	SCOPED(str) char *file = nodeid_file(nodeid);
+	struct new_node row = { store_add_suite(engine.store, importing->run.campaign, file, NULL),
+				(long)importing->stored, nodeid };
+	struct verdict_row verdict = { store_add_node(engine.store, importing->run, true, &row), node->verdict,
+				       (int)node->count, wall_now(), -1 };
+
+	for (size_t i = node->first; i < node->first + node->count; i++) {
+		const struct imported_attempt *a = &importing->imported.attempts[i];
+		long id = store_add_attempt(engine.store, importing->run,
+					    &(struct attempt_row){ .node = verdict.node,
+								   .judged = { a->outcome, a->cause },
+								   .settled = true,
+								   .inner = a->inner,
+								   .started = a->started,
+								   .duration = a->duration,
+								   .message = a->message,
+								   .traceback = a->traceback,
+								   .output = a->output });
+
+		if ((long)i != node->verdict.attempt)
+			continue;
+		verdict.decision.attempt = id;
+		if (!isnan(a->duration))
+			store_remember_duration(engine.store, SETTING_IMPORTED, nodeid, a->duration);
+	}
+	store_set_verdict(engine.store, importing->run, true, &verdict);
+	buf_printf(&importing->manifest, "%s\n", nodeid);
+}
+
+static void add_run(struct importing *importing)
+{
+	const cJSON *params = importing->request->params;
+	const char *revision = json_str(params, "revision");
+	SCOPED(json) cJSON *options = cJSON_CreateObject();
+	SCOPED(json) cJSON *event = cJSON_CreateObject();
+	/* Without a word on what was tested, a pass and a failure are comparable only within one import. */
+	SCOPED(str) char *code = xasprintf("imported %s", revision ? revision : random_hex(16).hex);
+
+	json_set(options, "files", json_copy(json_get(params, "files")));
+	json_set_str(options, "revision", revision);
+	store_add_run(engine.store, importing->run.campaign,
+		      &(struct new_run){ "import", SETTING_IMPORTED, code, options, wall_now() });
+	store_freeze(engine.store, importing->run, sha256_of(importing->manifest.data, importing->manifest.len).hex);
+	store_set_state(engine.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
+	json_set_str(event, "state", "completed");
+	store_add_event(engine.store, importing->run, wall_now(), "state", 0, event);
+}
+
+static bool store_slice(void *context)
+{
+	struct importing *importing = context;
+	const struct imported *imported = &importing->imported;
+	/* The latest view of an existing campaign must change in one commit. */
+	size_t end = importing->is_new ? importing->stored + NODES_PER_SLICE : SIZE_MAX;
+
+	if (importing->outages != engine.outages) {
+		err_format(&importing->error, ERR_SYSTEM,
+			   "the store could not be written: free some space, and import again");
+		request_fail(importing->request, &importing->error);
+		release(importing);
+		return false;
+	}
+	for (; importing->stored < end && importing->stored < imported->node_count; importing->stored++)
+		if (imported->nodes[importing->stored].verdict.is_verdict)
+			store_node(importing, &imported->nodes[importing->stored]);
+	if (importing->stored < imported->node_count)
+		return true;
+	add_run(importing);
+	cJSON *reply = status_of(importing->run);
+
+	json_set_int(reply, "run", importing->run.run);
+	json_set(reply, "warnings", json_from_strv(&imported->unused));
+	request_reply(importing->request, reply);
+	release(importing);
+	return false;
+}
+
+static int find_target(struct importing *importing, struct err *e)
+{
+	const struct request *request = importing->request;
+
+	importing->is_new = !json_get(request->params, "into");
+	if (importing->is_new)
+		return check_campaign_name(json_str(request->params, "name"), e);
+	if (json_get(request->params, "name"))
+		return err_input(e, "--name is for a new campaign, and does not go with --into");
+	return request_find(request, "into", true, &importing->run, e) < 0
+		       ? -1
+		       : check_no_live_run(importing->run.campaign, e);
+}
+
+static void on_parsed(void *context)
+{
+	struct importing *importing = context;
+
+	if (importing->failed || find_target(importing, &importing->error) < 0) {
+		request_fail(importing->request, &importing->error);
+		release(importing);
+		return;
+	}
+	if (importing->is_new)
+		importing->run.campaign =
+			store_add_campaign(engine.store, json_str(importing->request->params, "name"), wall_now());
+	SCOPED(json) cJSON *campaign = store_campaign(engine.store, importing->run.campaign);
+
+	importing->run.run = (int)json_int(campaign, "runs", 0) + 1;
+	importing->outages = engine.outages;
+	if (store_slice(importing))
+		in_slices(store_slice, importing);
+}
+
+void handle_import(struct request *request)
+{
+	struct importing *importing = xcalloc(1, sizeof *importing);
+
+	importing->request = request;
+	offload(parse, on_parsed, importing);
+}

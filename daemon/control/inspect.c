@@ -1,0 +1,222 @@
+/* The commands that only read. Whatever grows with a campaign runs off the loop. */
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/engine/run.h"
+#include "daemon/report/compare.h"
+#include "daemon/report/filter.h"
+#include "daemon/report/history.h"
+#include "daemon/report/report.h"
+#include "daemon/store/events.h"
+#include "daemon/store/runs.h"
+
+static const struct scope NO_OTHER = { 0 };
+
+static int reply_with(struct query *query, cJSON *value)
+{
+	json_print(&query->out, value);
+	cJSON_Delete(value);
+	return value ? 0 : -1;
+}
+
+static int reply_with_text(struct query *query, const char *format, const struct buf *text)
+{
+	cJSON *reply = cJSON_CreateObject();
+
+	json_set_str(reply, "format", format);
+	json_set(reply, "text", cJSON_CreateStringReference(buf_str(text)));
+	return reply_with(query, reply);
+}
+
+void handle_status(struct request *request)
+{
+	cJSON *status = status_of(request->scope);
+
+	json_set_int(status, "seq", store_last_event(engine.store, request->scope.campaign));
+	request_reply(request, status);
+}
+
+static int add_sizes(struct query *query, struct err *e)
+{
+	JSON_EACH(status, query->status)
+		json_set_num(status, "size",
+			     fs_tree_size(json_str(status, "artifacts")) +
+				     store_campaign_size(query->store, json_int(status, "id", 0)));
+	json_print(&query->out, query->status);
+	return 0;
+}
+
+void handle_list(struct request *request)
+{
+	SCOPED(json) cJSON *campaigns = store_campaigns(engine.store);
+	cJSON *statuses = cJSON_CreateArray();
+
+	JSON_EACH(campaign, campaigns)
+		cJSON_AddItemToArray(statuses, status_of((struct scope){ json_int(campaign, "id", 0), LATEST_VIEW }));
+	if (json_bool(request->params, "no_sizes"))
+		request_reply(request, statuses);
+	else
+		request_query(request, add_sizes, NO_OTHER, statuses);
+}
+
+struct listing {
+	struct filter filter;
+	struct buf *out;
+	long left;
+};
+
+static bool list_result(void *context, const struct result_row *row)
+{
+	struct listing *listing = context;
+
+	if (!filter_passes(&listing->filter, row))
+		return true;
+	SCOPED(json) cJSON *result = result_to_json(row);
+
+	if (listing->out->len > 1)
+		buf_putc(listing->out, ',');
+	json_print(listing->out, result);
+	return --listing->left > 0;
+}
+
+static int list_results(struct query *query, struct err *e)
+{
+	struct listing listing = { .out = &query->out, .left = json_int(query->params, "limit", MAX_NODES) };
+	const char *after = json_str(query->params, "after");
+	long from = after ? find_node(query->store, query->scope.campaign, after, e) : 0;
+	int status = after && !from ? -1 : filter_parse(&listing.filter, query->params, "all", engine.home, e);
+
+	buf_putc(&query->out, '[');
+	if (status == 0)
+		store_each_result(query->store, query->scope, from, list_result, &listing);
+	buf_putc(&query->out, ']');
+	filter_drop(&listing.filter);
+	return status;
+}
+
+void handle_results(struct request *request)
+{
+	request_query(request, list_results, NO_OTHER, NULL);
+}
+
+static int show_node(struct query *query, struct err *e)
+{
+	long node = find_node(query->store, query->scope.campaign, json_str(query->params, "node"), e);
+
+	return node ? reply_with(query, history_of_node(query->store, query->scope, node, e)) : -1;
+}
+
+void handle_show(struct request *request)
+{
+	request_query(request, show_node, NO_OTHER, NULL);
+}
+
+void handle_env(struct request *request)
+{
+	struct scope run = { request->scope.campaign, request->scope.run ? request->scope.run : 1 };
+	cJSON *fingerprint = store_document(engine.store, run, "fingerprint");
+
+	if (!fingerprint) {
+		request_refuse(request, "run %ld:%d was imported, and its files say nothing of its environment",
+			       run.campaign, run.run);
+		return;
+	}
+	json_set(fingerprint, "hosts", store_document(engine.store, run, "hosts"));
+	json_set(fingerprint, "changes", store_run_events(engine.store, run, "environment"));
+	request_reply(request, fingerprint);
+}
+
+void handle_spec(struct request *request)
+{
+	SCOPED(json)
+	cJSON *row = store_run(engine.store,
+			       (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
+
+	if (str_equal(json_str(row, "kind"), "import"))
+		request_refuse(request, "campaign %ld was imported, and has no options of its own",
+			       request->scope.campaign);
+	else
+		request_reply(request, spec_of_options(json_get(row, "options")));
+}
+
+static int compare(struct query *query, struct err *e)
+{
+	return reply_with(query, compare_scopes(query->store, query->scope, query->other));
+}
+
+void handle_compare(struct request *request)
+{
+	struct scope later;
+	struct err e;
+
+	if (request_find(request, "a", false, &request->scope, &e) < 0 ||
+	    request_find(request, "b", false, &later, &e) < 0)
+		request_fail(request, &e);
+	else
+		request_query(request, compare, later, NULL);
+}
+
+static int write_report(struct query *query, struct err *e)
+{
+	const char *format = str_or(json_str(query->params, "format"), "md");
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), engine.home, e);
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (!signer)
+		return -1;
+	struct report_source source = { query->store, query->scope, query->other, query->status, signer };
+
+	if (str_equal(format, "json"))
+		return reply_with(query, report_model(&source));
+	if (str_equal(format, "junit"))
+		report_junit(&source, &text);
+	else if (str_equal(format, "csv"))
+		report_csv(&source, &text);
+	else if (str_equal(format, "html"))
+		report_html(&source, &text);
+	else
+		report_markdown(&source, &text);
+	return reply_with_text(query, format, &text);
+}
+
+void handle_report(struct request *request)
+{
+	struct scope baseline;
+	struct err e;
+
+	if (request_baseline(request, &baseline, &e) < 0)
+		request_fail(request, &e);
+	else
+		request_query(request, write_report, baseline, status_of(request->scope));
+}
+
+static int write_export(struct query *query, struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+
+	export_journals(query->store, query->scope, &text);
+	return reply_with_text(query, "jsonl", &text);
+}
+
+void handle_export(struct request *request)
+{
+	request_query(request, write_export, NO_OTHER, NULL);
+}
+
+static int list_flaky(struct query *query, struct err *e)
+{
+	const char *format = json_str(query->params, "format");
+	SCOPED(signer) struct signer *signer = signer_new(NULL, engine.home, e);
+	SCOPED(json) cJSON *nodes = signer ? flaky_nodes(query->store, signer, json_str(query->params, "regex")) : NULL;
+
+	if (!nodes)
+		return -1;
+	if (str_equal(format, "disabled-tests"))
+		return reply_with(query, flaky_as_disabled_tests(nodes));
+	return reply_with(query, str_equal(format, "issue") ? flaky_as_issues(nodes) : json_steal(&nodes));
+}
+
+void handle_flaky(struct request *request)
+{
+	request_query(request, list_flaky, NO_OTHER, NULL);
+}

@@ -1,0 +1,131 @@
+#include "daemon/control/methods.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "daemon/engine/run.h"
+#include "daemon/store/runs.h"
+#include "proto/params.h"
+
+enum { LONGEST_NAME = 200 };
+
+/* `run` is submit, watch and wait, which the client does in turn. */
+static const struct method METHODS[] = {
+	{ "submit", handle_submit, true },
+	{ "rerun", handle_rerun, true },
+	{ "bisect", handle_bisect, true },
+	{ "pause", handle_pause, true },
+	{ "resume", handle_resume, true },
+	{ "cancel", handle_cancel, true },
+	{ "set", handle_set, true },
+	{ "note", handle_note, true },
+	{ "correct", handle_correct, true },
+	{ "invalidate", handle_invalidate, true },
+	{ "import", handle_import, true },
+	{ "remove", handle_remove, true },
+	{ "prune", handle_prune },
+	{ "wait", handle_wait },
+	{ "watch", handle_watch },
+	{ "log", handle_log },
+	{ "status", handle_status },
+	{ "list", handle_list },
+	{ "results", handle_results },
+	{ "show", handle_show },
+	{ "env", handle_env },
+	{ "spec", handle_spec },
+	{ "compare", handle_compare },
+	{ "report", handle_report },
+	{ "export", handle_export },
+	{ "flaky", handle_flaky },
+	{ "publish", handle_publish },
+	{ "gpus", handle_gpus },
+	{ "schedule", handle_schedule },
+	{ "doctor", handle_doctor },
+	{ "daemon", handle_daemon },
+};
+
+const struct method *method_find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(METHODS); i++)
+		if (str_equal(METHODS[i].name, name))
+			return &METHODS[i];
+	return NULL;
+}
+
+static int prepare(const struct method *method, struct request *request, struct err *e)
+{
+	const struct command *command = command_find(method->name);
+	const char *cwd = json_str(request->params, "cwd");
+	cJSON *normal = params_normalize(command, request->params, str_starts(cwd, "/") ? cwd : NULL, e);
+
+	if (!normal)
+		return -1;
+	cJSON_Delete(request->params);
+	request->params = normal;
+	if (params_check_required(command, normal, e) < 0)
+		return -1;
+	if (method->writes && engine.outage)
+		return err_system(e, "%s", engine.outage);
+	if (json_bool(normal, "all") || !command_find_argument(command, "campaign"))
+		return 0;
+	return request_find(request, "campaign", method->writes, &request->scope, e);
+}
+
+void method_call(const struct method *method, struct request *request)
+{
+	struct err e;
+
+	if (prepare(method, request, &e) < 0)
+		request_fail(request, &e);
+	else
+		method->handle(request);
+}
+
+void request_environment(const struct request *request, struct strv *env)
+{
+	if (json_get(request->params, "environment"))
+		json_to_strv(json_get(request->params, "environment"), env);
+	else
+		strv_extend(env, environ);
+}
+
+int request_baseline(const struct request *request, struct scope *baseline, struct err *e)
+{
+	*baseline = (struct scope){ 0 };
+	return json_get(request->params, "baseline") ? request_find(request, "baseline", false, baseline, e) : 0;
+}
+
+int check_campaign_name(const char *name, struct err *e)
+{
+	SCOPED(buf) struct buf printable = { 0 };
+	long number;
+
+	if (!name)
+		return 0;
+	text_add_printable(&printable, name, false);
+	if (!*name || *name == '-' || !name[strspn(name, "0123456789")] || strchr(name, ':') ||
+	    !str_equal(name, buf_str(&printable)) || strlen(name) > LONGEST_NAME)
+		return err_input(
+			e,
+			"--name: '%.300s' will not do: a name is up to %d printable characters, is not a number, has no ':' "
+			"and does not start with '-'",
+			buf_str(&printable), LONGEST_NAME);
+	if ((number = store_find_campaign(engine.store, name)))
+		return err_input(e, "--name: '%s' is the name of campaign %ld: choose another, or use 'campaign rerun'",
+				 name, number);
+	return 0;
+}
+
+int check_no_live_run(long campaign, struct err *e)
+{
+	const struct run *run = engine_find_run(campaign);
+	SCOPED(json) cJSON *row = store_campaign(engine.store, campaign);
+
+	if (!json_int(row, "runs", 0))
+		return err_input(e, "campaign %ld has been removed", campaign);
+	if (!run)
+		return 0;
+	return err_input(e, "run %d of campaign %ld is still live (%s): let it finish, or use 'campaign cancel %ld'",
+			 run->scope.run, campaign, run_state_name(run->state), campaign);
+}

@@ -1,0 +1,70 @@
+/* methods.h - a method for each command, and its handler. */
+#pragma once
+
+#include "daemon/control/request.h"
+
+struct method {
+	const char *name;
+	void (*handle)(struct request *request);
+	bool writes;
+};
+
+const struct method *method_find(const char *name);
+
+/* Checks the params against the command table and finds the campaign, then calls the handler. */
+void method_call(const struct method *method, struct request *request);
+
+/* submit.c */
+void handle_submit(struct request *request);
+void handle_rerun(struct request *request);
+void handle_bisect(struct request *request);
+
+/* steer.c */
+void handle_pause(struct request *request);
+void handle_resume(struct request *request);
+void handle_cancel(struct request *request);
+void handle_set(struct request *request);
+
+/* follow.c */
+void handle_wait(struct request *request);
+void handle_watch(struct request *request);
+void handle_log(struct request *request);
+
+/* Whether `wait` would return. */
+bool has_come_to_rest(struct scope scope);
+
+/* inspect.c */
+void handle_status(struct request *request);
+void handle_list(struct request *request);
+void handle_results(struct request *request);
+void handle_show(struct request *request);
+void handle_env(struct request *request);
+void handle_spec(struct request *request);
+void handle_compare(struct request *request);
+void handle_report(struct request *request);
+void handle_export(struct request *request);
+void handle_flaky(struct request *request);
+
+/* record.c, import.c, publish.c, tidy.c */
+void handle_note(struct request *request);
+void handle_correct(struct request *request);
+void handle_invalidate(struct request *request);
+void handle_import(struct request *request);
+void handle_publish(struct request *request);
+void handle_remove(struct request *request);
+void handle_prune(struct request *request);
+void finish_interrupted_removals(void);
+
+/* machine.c */
+void handle_gpus(struct request *request);
+void handle_schedule(struct request *request);
+void handle_doctor(struct request *request);
+void handle_daemon(struct request *request);
+
+/* The caller's environment, or the daemon's if the request has none. */
+void request_environment(const struct request *request, struct strv *env);
+
+/* The `baseline` param; campaign 0 if there is none. */
+int request_baseline(const struct request *request, struct scope *baseline, struct err *e);
+int check_campaign_name(const char *name, struct err *e);
+int check_no_live_run(long campaign, struct err *e);

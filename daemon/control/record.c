@@ -1,0 +1,164 @@
+/* note, correct and invalidate. */
+#include "daemon/store/record.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/engine/run.h"
+#include "daemon/report/filter.h"
+#include "daemon/store/events.h"
+#include "daemon/store/runs.h"
+
+static void log_change(struct scope scope, const char *type, char *owned_message)
+{
+	SCOPED(str) char *message = owned_message;
+	SCOPED(json) cJSON *data = cJSON_CreateObject();
+	SCOPED(buf) struct buf clean = { 0 };
+
+	text_add_printable(&clean, message, false);
+	json_set_str(data, "message", clean.data);
+	store_add_event(engine.store, (struct scope){ scope.campaign, scope.run ? scope.run : 1 }, wall_now(), type, 0,
+			data);
+}
+
+void handle_correct(struct request *request)
+{
+	const char *nodeid = json_str(request->params, "node"), *outcome = json_str(request->params, "outcome");
+	const char *reason = json_str(request->params, "reason");
+	struct scope view = { request->scope.campaign, LATEST_VIEW };
+	struct err e;
+	long node = find_node(engine.store, view.campaign, nodeid, &e);
+	SCOPED(json) cJSON *before = node ? store_result(engine.store, view, node) : NULL;
+
+	if (!node) {
+		request_fail(request, &e);
+	} else if (request->scope.run) {
+		request_refuse(request, "a run stays as it happened: correct the campaign, as %ld", view.campaign);
+	} else if (!before) {
+		request_refuse(request, "%s is not in the latest view", nodeid);
+	} else {
+		store_correct(engine.store, view.campaign, node, outcome_parse(outcome), reason, wall_now());
+		log_change(view, "correction",
+			   xasprintf("%s is corrected from %s to %s: %s", nodeid, json_str(before, "outcome"), outcome,
+				     reason));
+		request_reply(request, store_result(engine.store, view, node));
+	}
+}
+
+static bool reply_once_over(struct request *request)
+{
+	const struct run *run = engine_find_run(request->scope.campaign);
+
+	if (run && run->scope.run == request->scope.run)
+		return false;
+	request_reply(request, status_of(request->scope));
+	return true;
+}
+
+void handle_invalidate(struct request *request)
+{
+	const char *reason = json_str(request->params, "reason");
+	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
+	struct run *run = engine_find_run(request->scope.campaign);
+
+	if (!row) {
+		request_refuse(request, "say which run is invalid, as %ld:RUN", request->scope.campaign);
+		return;
+	}
+	if (json_str(row, "invalid_reason")) {
+		request_refuse(request, "that run is invalid already: %s", json_str(row, "invalid_reason"));
+		return;
+	}
+	if (run && run->scope.run == request->scope.run) {
+		run->counts = false;
+		run_wish(run, WISH_CANCEL, true);
+	}
+	store_invalidate(engine.store, request->scope, reason);
+	log_change(request->scope, "invalidation", xasprintf("run %d is invalid: %s", request->scope.run, reason));
+	engine_commit_soon();
+	request_wait(request, reply_once_over);
+}
+
+struct noting {
+	struct request *request;
+	struct filter filter;
+	struct strv signatures;
+	bool failed;
+	struct err error;
+};
+
+static bool gather_signature(void *context, const struct result_row *row)
+{
+	struct noting *noting = context;
+	SCOPED(str)
+	char *signature = filter_passes(&noting->filter, row) ? signature_of(noting->filter.signer, row) : NULL;
+
+	if (signature && !strv_contains(&noting->signatures, signature))
+		strv_push(&noting->signatures, signature);
+	return true;
+}
+
+static void find_signatures(void *context)
+{
+	struct noting *noting = context;
+	const struct request *request = noting->request;
+	SCOPED(store) struct store *reader = store_open_reader(engine.home, &noting->error);
+
+	noting->failed = !reader ||
+			 filter_parse(&noting->filter, request->params, "unresolved", engine.home, &noting->error) < 0;
+	if (!noting->failed)
+		store_each_result(reader, request->scope, 0, gather_signature, noting);
+	filter_drop(&noting->filter);
+}
+
+static void add_notes(struct request *request, const struct strv *signatures)
+{
+	SCOPED(json) cJSON *note = json_copy(request->params);
+	cJSON *reply = cJSON_CreateObject();
+
+	for (size_t i = 0; i < signatures->count || !i; i++) {
+		json_set_str(note, "signature", signatures->count ? signatures->items[i] : NULL);
+		store_add_note(engine.store, request->scope.campaign, note, wall_now());
+	}
+	json_set_int(reply, "campaign", request->scope.campaign);
+	json_set_str(reply, "nodeid", json_str(note, "node"));
+	json_set(reply, "signatures", json_from_strv(signatures));
+	request_reply(request, reply);
+}
+
+static void note_signatures(void *context)
+{
+	SCOPED(mem) struct noting *noting = context;
+	struct request *request = noting->request;
+
+	if (noting->failed)
+		request_fail(request, &noting->error);
+	else if (!noting->signatures.count)
+		request_refuse(request, "no signature of campaign %ld matches '%s': 'campaign report' lists them",
+			       request->scope.campaign, json_str(request->params, "signature"));
+	else
+		add_notes(request, &noting->signatures);
+	strv_drop(&noting->signatures);
+}
+
+void handle_note(struct request *request)
+{
+	const cJSON *params = request->params;
+	struct err e;
+
+	if (!str_or(json_str(params, "text"), NULL) && !json_get(params, "owner") && !json_get(params, "link")) {
+		request_refuse(request, "a note needs a text, an --owner or a --link");
+	} else if (json_get(params, "node") && json_get(params, "signature")) {
+		request_refuse(request, "a note is about a --node or a --signature, not both");
+	} else if (json_get(params, "node") &&
+		   !find_node(engine.store, request->scope.campaign, json_str(params, "node"), &e)) {
+		request_fail(request, &e);
+	} else if (json_get(params, "signature")) {
+		struct noting *noting = xcalloc(1, sizeof *noting);
+
+		noting->request = request;
+		offload(find_signatures, note_signatures, noting);
+	} else {
+		add_notes(request, &(struct strv){ 0 });
+	}
+}

@@ -1,0 +1,246 @@
+#include "daemon/control/request.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/engine/run.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/runs.h"
+#include "proto/rpc.h"
+
+static struct request *requests;
+static long finished_count;
+
+struct request *request_new(struct connection *connection, cJSON *id, cJSON *params)
+{
+	struct request *request = xcalloc(1, sizeof *request);
+
+	*request = (struct request){ .next = requests, .connection = connection, .id = id, .params = params };
+	connection->pending++;
+	return requests = request;
+}
+
+static void finish(struct request *request)
+{
+	LIST_UNLINK(requests, request);
+	finished_count++;
+	if (request->connection) {
+		request->connection->pending--;
+		connection_settle(request->connection);
+	}
+	cJSON_Delete(request->id);
+	cJSON_Delete(request->params);
+	free(request);
+}
+
+static void reject(struct request *request, int code, const char *message)
+{
+	if (request->connection && request->id)
+		rpc_write_error(&request->connection->link->outgoing, request->id, code, message);
+	finish(request);
+}
+
+void request_fail(struct request *request, const struct err *e)
+{
+	reject(request, e->kind == ERR_INPUT ? RPC_BAD_INPUT : RPC_SYSTEM, e->msg);
+}
+
+void request_refuse(struct request *request, const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof message, format, args);
+	va_end(args);
+	reject(request, RPC_BAD_INPUT, message);
+}
+
+static void send_result(struct request *request, const char *json)
+{
+	if (request->connection && request->id)
+		rpc_write_result(&request->connection->link->outgoing, request->id, json);
+	finish(request);
+}
+
+void request_reply_text(struct request *request, const char *json)
+{
+	struct err e;
+
+	if (store_is_dirty(engine.store))
+		engine_poke(); /* for the watchers */
+	if (store_is_dirty(engine.store) && engine_commit(&e) < 0)
+		request_fail(request, &e);
+	else
+		send_result(request, json);
+}
+
+void request_reply(struct request *request, cJSON *result)
+{
+	SCOPED(str) char *text = json_text(result);
+
+	cJSON_Delete(result);
+	request_reply_text(request, str_or(text, "null"));
+}
+
+void request_wait(struct request *request, bool (*is_answered)(struct request *request))
+{
+	if (!request->connection) {
+		finish(request);
+		return;
+	}
+	request->is_answered = is_answered;
+	engine_poke();
+}
+
+/* An answer may close a connection and so end other requests: each visit starts from the head again. */
+static void visit_waiting(void (*visit)(struct request *request))
+{
+	static unsigned round;
+
+	round++;
+	for (struct request *request = requests; request;) {
+		if (!request->is_answered || request->visited == round) {
+			request = request->next;
+			continue;
+		}
+		struct request *next = request->next;
+		long before = finished_count;
+
+		request->visited = round;
+		visit(request);
+		request = finished_count == before ? next : requests;
+	}
+}
+
+static void recheck(struct request *request)
+{
+	bool (*is_answered)(struct request * request) = request->is_answered;
+
+	if (request->connection)
+		is_answered(request);
+	else
+		finish(request);
+}
+
+void requests_recheck(void)
+{
+	visit_waiting(recheck);
+}
+
+static void dismiss(struct request *request)
+{
+	reject(request, RPC_STOPPING, "the daemon is stopping");
+}
+
+void requests_dismiss(void)
+{
+	visit_waiting(dismiss);
+}
+
+void requests_orphan(const struct connection *connection)
+{
+	LIST_EACH(request, requests)
+		if (request->connection == connection)
+			request->connection = NULL;
+	engine_poke();
+}
+
+struct running_query {
+	struct request *request;
+	query_function *function;
+	struct query query;
+	struct err error;
+	int status;
+};
+
+static void run_query(void *context)
+{
+	struct running_query *running = context;
+	SCOPED(store) struct store *reader = running->query.store = store_open_reader(engine.home, &running->error);
+
+	running->status = !reader || running->function(&running->query, &running->error) < 0
+				  ? -1
+				  : store_check(reader, &running->error);
+}
+
+static void answer_query(void *context)
+{
+	SCOPED(mem) struct running_query *running = context;
+
+	if (running->status < 0)
+		request_fail(running->request, &running->error);
+	else
+		send_result(running->request, running->query.out.data);
+	cJSON_Delete(running->query.status);
+	buf_drop(&running->query.out);
+}
+
+void request_query(struct request *request, query_function *function, struct scope other, cJSON *status)
+{
+	struct running_query *running = xcalloc(1, sizeof *running);
+
+	*running = (struct running_query){
+		request,
+		function,
+		{ .params = request->params, .scope = request->scope, .other = other, .status = status }
+	};
+	request->is_answered = NULL;
+	if (store_is_dirty(engine.store)) {
+		engine_poke();
+		engine_commit(&running->error); /* if that fails, the query reads the last good state */
+	}
+	offload(run_query, answer_query, running);
+}
+
+static int find_default(bool changes_it, struct scope *scope, struct err *e)
+{
+	SCOPED(buf) struct buf live = { 0 };
+	const struct run *chosen = NULL;
+
+	LIST_EACH(run, engine.runs) {
+		buf_printf(&live, "%s%ld", live.len ? ", " : "", run->scope.campaign);
+		if (!chosen || (run->holdings && !chosen->holdings) ||
+		    (!run->holdings == !chosen->holdings && run->created > chosen->created))
+			chosen = run;
+	}
+	if (changes_it && engine.runs && engine.runs->next)
+		return err_input(e, "several campaigns are live (%.500s): say which", live.data);
+	*scope = (struct scope){ chosen ? chosen->scope.campaign : store_newest_campaign(engine.store), LATEST_VIEW };
+	return scope->campaign ? 0 : err_input(e, "there is no campaign yet: start one with 'campaign submit'");
+}
+
+int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e)
+{
+	const char *given = json_str(request->params, key);
+
+	if (!given)
+		return find_default(changes_it, scope, e);
+	SCOPED(str) char *name = xstrndup(given, strcspn(given, ":"));
+	const char *colon = strchr(given, ':');
+	long number = LATEST_VIEW;
+
+	*scope = (struct scope){ store_find_campaign(engine.store, name), LATEST_VIEW };
+	SCOPED(json) cJSON *campaign = store_campaign(engine.store, scope->campaign);
+	long runs = json_int(campaign, "runs", 0);
+
+	if (!runs)
+		return err_input(e, "there is no campaign '%s': 'campaign list' shows those there are", name);
+	if (colon && (!str_to_long(colon + 1, &number) || number < 1 || number > runs))
+		return err_input(e, "campaign %s has no run '%s': it has %ld run%s", name, colon + 1, runs,
+				 plural(runs));
+	scope->run = (int)number;
+	return 0;
+}
+
+long find_node(struct store *store, long campaign, const char *nodeid, struct err *e)
+{
+	long node = store_find_node(store, campaign, nodeid + (str_starts(nodeid, "./") ? 2 : 0));
+
+	if (!node)
+		err_format(e, ERR_INPUT,
+			   "campaign %ld has no node '%.500s': 'campaign results %ld --regex RE' finds ids", campaign,
+			   nodeid, campaign);
+	return node;
+}

@@ -1,0 +1,63 @@
+/*
+ * request.h - one client request, from its handler's side.
+ *
+ * A handler answers exactly once, now or later; that frees the request. An answer is sent only after a commit.
+ */
+#pragma once
+
+#include "daemon/engine/engine.h"
+#include "proto/link.h"
+
+struct connection {
+	struct connection *next;
+	struct link *link;
+	uv_timer_t resume;
+	int pending; /* requests not yet answered */
+	bool input_ended;
+};
+
+struct request {
+	struct request *next;
+	struct connection *connection; /* NULL once the client has gone */
+	cJSON *id, *params;
+	struct scope scope;
+	bool (*is_answered)(struct request *request); /* while it waits */
+	unsigned visited;
+	long cursor; /* the last event sent */
+};
+
+struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);
+
+/* Frees `result`. */
+void request_reply(struct request *request, cJSON *result);
+void request_reply_text(struct request *request, const char *json);
+void request_fail(struct request *request, const struct err *e);
+PRINTF_LIKE(2, 3) void request_refuse(struct request *request, const char *format, ...);
+
+/* Calls `is_answered` after each commit, until it answers and returns true. A client that goes away ends the wait. */
+void request_wait(struct request *request, bool (*is_answered)(struct request *request));
+void requests_recheck(void);
+void requests_orphan(const struct connection *connection);
+
+/* Tells the clients that are waiting that the daemon is stopping. */
+void requests_dismiss(void);
+
+/* What a query needs, on a thread with a reader of its own. It writes JSON to `out`. */
+struct query {
+	struct store *store;
+	const cJSON *params;
+	struct scope scope, other; /* `other` is a baseline, or the later side of a comparison; campaign 0 if none */
+	cJSON *status;             /* taken on the loop just before; the query may change it */
+	struct buf out;
+};
+typedef int query_function(struct query *query, struct err *e);
+void request_query(struct request *request, query_function *function, struct scope other, cJSON *status);
+
+/* Resolves the param `key`, "ID" or "ID:RUN". Without one: the only live campaign, or else the newest. */
+int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e);
+
+/* The key of the campaign's node that the param "node" names, or 0. */
+long find_node(struct store *store, long campaign, const char *nodeid, struct err *e);
+
+/* server.c */
+void connection_settle(struct connection *connection);

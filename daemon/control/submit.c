@@ -1,0 +1,306 @@
+/* submit, rerun and bisect: prepare off the loop, probe and scan, then create the run. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/engine/collect.h"
+#include "daemon/engine/github.h"
+#include "daemon/engine/gpus.h"
+#include "daemon/engine/run.h"
+#include "daemon/host/survival.h"
+#include "daemon/intake/environment.h"
+#include "daemon/intake/fingerprint.h"
+#include "daemon/intake/launch.h"
+#include "daemon/intake/submission.h"
+#include "daemon/store/runs.h"
+#include "daemon/worker/task.h"
+
+static const double PROBE_TIMEOUT = 120;
+
+struct intake {
+	struct request *request;
+	struct submission submission;
+	int (*step)(struct submission *submission, struct store *reader, struct err *e);
+	void (*next)(struct intake *intake);
+	char *identity;
+	int awaited;
+	bool failed;
+	struct err error;
+};
+
+static void release(struct intake *intake)
+{
+	unlink(intake->identity);
+	submission_drop(&intake->submission);
+	free(intake->identity);
+	free(intake);
+}
+
+static void give_up(struct intake *intake)
+{
+	request_fail(intake->request, &intake->error);
+	release(intake);
+}
+
+static void run_step(void *context)
+{
+	struct intake *intake = context;
+	SCOPED(store) struct store *reader = store_open_reader(engine.home, &intake->error);
+
+	intake->failed = !reader || intake->step(&intake->submission, reader, &intake->error) < 0;
+}
+
+static void after_step(void *context)
+{
+	struct intake *intake = context;
+
+	if (!intake->failed && engine.stopping)
+		intake->failed = err_system(&intake->error, "the daemon is stopping: submit again");
+	if (intake->failed)
+		give_up(intake);
+	else
+		intake->next(intake);
+}
+
+static int store_files(const struct intake *intake, long campaign, int run, struct err *e)
+{
+	SCOPED(str) char *folder = artifacts_path(engine.home, campaign, run);
+	SCOPED(str) char *environment = artifact_path(engine.home, campaign, run, "environment");
+	SCOPED(str) char *identity = artifact_path(engine.home, campaign, run, "identity");
+
+	if (fs_make_dirs(folder, e) < 0 || environment_save(environment, &intake->submission.env, e) < 0)
+		return -1;
+	return rename(intake->identity, identity) < 0 ? err_system(e, "cannot write %s: %s", identity, strerror(errno))
+						      : 0;
+}
+
+static const char *kind_of(const struct submission *submission)
+{
+	if (!submission->base.campaign)
+		return "primary";
+	return submission->is_bisection                      ? "bisect"
+	       : json_bool(submission->params, "diagnostic") ? "diagnostic"
+							     : "rerun";
+}
+
+static int create_run(const struct intake *intake, struct scope *scope, struct err *e)
+{
+	const struct submission *submission = &intake->submission;
+	const char *name = json_str(submission->params, "name");
+	long campaign = submission->base.campaign;
+
+	if (engine.outage)
+		return err_system(e, "%s", engine.outage);
+	if ((campaign ? check_no_live_run(campaign, e) : check_campaign_name(name, e)) < 0)
+		return -1;
+	SCOPED(json) cJSON *existing = store_campaign(engine.store, campaign);
+	SCOPED(json) cJSON *memory = cJSON_CreateObject();
+
+	if (store_files(intake, campaign ? campaign : store_next_campaign(engine.store),
+			(int)json_int(existing, "runs", 0) + 1, e) < 0)
+		return -1;
+	*scope = store_add_run(engine.store, campaign ? campaign : store_add_campaign(engine.store, name, wall_now()),
+			       &(struct new_run){ kind_of(submission), submission->setting, submission->code,
+						  submission->options, wall_now() });
+	json_set(memory, "placement", json_copy(submission->placement));
+	store_set_memory(engine.store, *scope, memory);
+	store_put_document(engine.store, *scope, "project", submission->project);
+	store_put_document(engine.store, *scope, "choice", submission->choice);
+	store_put_document(engine.store, *scope, "fingerprint", submission->fingerprint);
+	return engine_commit(e);
+}
+
+static bool bisection_is_answered(struct request *request)
+{
+	if (!has_come_to_rest(request->scope))
+		return false;
+	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
+	cJSON *answer = json_copy(json_get(json_get(row, "memory"), "answer"));
+
+	if (!answer) {
+		answer = cJSON_CreateObject();
+		json_set_str(answer, "nodeid", json_str(request->params, "node"));
+		json_array_at(answer, "polluters");
+		json_set_str(answer, "result", json_str(row, "state"));
+		json_set_str(answer, "summary", str_or(json_str(row, "detail"), "the run was cancelled"));
+	}
+	json_set_int(answer, "run", request->scope.run);
+	request_reply(request, answer);
+	return true;
+}
+
+static void create(struct intake *intake)
+{
+	struct request *request = intake->request;
+
+	if (create_run(intake, &request->scope, &intake->error) < 0) {
+		give_up(intake);
+		return;
+	}
+	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
+
+	run_load(row, true);
+	engine_cycle();
+	if (intake->submission.is_bisection) {
+		request_wait(request, bisection_is_answered);
+	} else {
+		cJSON *reply = cJSON_CreateObject();
+
+		json_set_int(reply, "id", request->scope.campaign);
+		json_set_int(reply, "run", request->scope.run);
+		json_set_str(reply, "name", json_str(row, "name"));
+		survival_add_warnings(engine.home, intake->submission.warnings);
+		json_set(reply, "warnings", json_steal(&intake->submission.warnings));
+		request_reply(request, reply);
+	}
+	release(intake);
+}
+
+static void on_issue_checked(void *owner, const cJSON *reply, const char *problem)
+{
+	struct intake *intake = owner;
+
+	if (problem)
+		intake->failed = err_input(&intake->error,
+					   "--progress-issue: cannot read %s: %s; check the name and 'gh auth status'",
+					   json_str(intake->submission.options, "progress_issue"), problem);
+	intake->next = create;
+	after_step(intake);
+}
+
+static void on_collected(void *owner, cJSON *found, const struct err *e)
+{
+	struct intake *intake = owner;
+
+	if (found)
+		request_reply(intake->request, found);
+	else
+		request_fail(intake->request, e);
+	release(intake);
+}
+
+static bool is_abandoned(const void *owner)
+{
+	return !((const struct intake *)owner)->request->connection;
+}
+
+static void proceed(struct intake *intake)
+{
+	const struct submission *submission = &intake->submission;
+	const char *target = json_str(submission->options, "progress_issue");
+	struct issue issue;
+
+	if (json_bool(submission->params, "collect_only")) {
+		collect_start(submission, on_collected, is_abandoned, intake);
+	} else if (target && issue_parse(target, &issue, &intake->error) == 0) {
+		SCOPED(str) char *path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number);
+
+		github_call(&submission->env, "GET", path, NULL, on_issue_checked, intake);
+	} else {
+		create(intake);
+	}
+}
+
+static void complete_when_ready(struct intake *intake)
+{
+	if (--intake->awaited)
+		return;
+	intake->step = submission_complete;
+	intake->next = proceed;
+	if (intake->failed)
+		give_up(intake);
+	else
+		offload(run_step, after_step, intake);
+}
+
+static void on_scanned(void *context, const cJSON *present)
+{
+	struct intake *intake = context;
+
+	intake->submission.gpus = json_copy(present);
+	complete_when_ready(intake);
+}
+
+static void on_probed(void *owner, const struct task_result *result)
+{
+	struct intake *intake = owner;
+
+	intake->submission.project = probe_parse(result->out);
+	if (strstr(result->problem, "No space left"))
+		intake->failed = err_system(&intake->error, "the disk of %s is full: free some space", engine.home);
+	else if (!intake->submission.project)
+		intake->failed =
+			err_input(&intake->error,
+				  "%s does not work as Python 3.9 or later: %s; choose another with --python PATH",
+				  json_str(intake->submission.options, "python"), result->problem);
+	complete_when_ready(intake);
+}
+
+static void probe(struct intake *intake)
+{
+	const struct submission *submission = &intake->submission;
+	SCOPED(settings) struct settings settings = { 0 };
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+	SCOPED(str) char *argument = submission_probe_request(submission, intake->identity);
+
+	if (settings_parse(&settings, submission->options, &intake->error) < 0) {
+		give_up(intake);
+		return;
+	}
+	intake->awaited = 2;
+	argv_for_python(&argv, settings.python, argument);
+	secrets_of(&submission->env, &secrets);
+	task_start(
+		engine.loop,
+		&(struct task_spec){ &argv, &submission->env, settings.dir, probe_script(), PROBE_TIMEOUT, &secrets },
+		on_probed, intake);
+	gpus_scan(on_scanned, intake);
+}
+
+static void begin(struct request *request, struct scope base, bool is_bisection)
+{
+	struct intake *intake = xcalloc(1, sizeof *intake);
+
+	*intake = (struct intake){ .request = request,
+				   .step = submission_begin,
+				   .next = probe,
+				   .submission = { .home = engine.home,
+						   .params = request->params,
+						   .base = base,
+						   .is_bisection = is_bisection },
+				   .identity = xasprintf("%s/identity-%s", engine.home, random_hex(12).hex) };
+	request_environment(request, &intake->submission.caller_env);
+	if (base.campaign ? check_no_live_run(base.campaign, &intake->error) < 0
+			  : check_campaign_name(json_str(request->params, "name"), &intake->error) < 0)
+		give_up(intake);
+	else
+		offload(run_step, after_step, intake);
+}
+
+void handle_submit(struct request *request)
+{
+	begin(request, (struct scope){ 0 }, false);
+}
+
+void handle_rerun(struct request *request)
+{
+	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 }, false);
+}
+
+void handle_bisect(struct request *request)
+{
+	struct err e;
+
+	if (find_node(engine.store, request->scope.campaign, json_str(request->params, "node"), &e))
+		begin(request, request->scope, true);
+	else
+		request_fail(request, &e);
+}

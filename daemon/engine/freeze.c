@@ -1,0 +1,158 @@
+/* From a finished discovery to a stored manifest, a slice at a time so that the loop stays free. */
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/engine/verdict.h"
+#include "daemon/intake/exclusions.h"
+#include "daemon/intake/manifest.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/runs.h"
+
+enum { NODES_PER_SLICE = 400 };
+
+struct freeze {
+	struct run *run;
+	struct scope scope;
+	struct discovery *discovery;
+	cJSON *choice, *serial_files;
+	char *manifest_path;
+	struct manifest manifest;
+	long *suite_keys;
+	size_t stored;
+	struct err error;
+};
+
+static void release(struct freeze *freeze)
+{
+	freeze->run->freezing = false;
+	run_release(freeze->run);
+	manifest_drop(&freeze->manifest);
+	discovery_drop(freeze->discovery);
+	cJSON_Delete(freeze->choice);
+	cJSON_Delete(freeze->serial_files);
+	free(freeze->discovery);
+	free(freeze->manifest_path);
+	free(freeze->suite_keys);
+	free(freeze);
+}
+
+static void record_known_verdict(struct run *run, const struct manifest_node *node)
+{
+	const char *fallback =
+		node->known.outcome == OUTCOME_MISSED ? "pytest does not collect this id" : "the file collects now";
+	struct attempt_row attempt = { .node = store_find_node(engine.store, run->scope.campaign, node->nodeid),
+				       .judged = node->known,
+				       .settled = true,
+				       .started = wall_now(),
+				       .duration = NAN,
+				       .message = str_or(json_str(node->failure, "message"), fallback),
+				       .traceback = json_str(node->failure, "traceback"),
+				       .output = json_str(node->failure, "output") };
+	struct decision decision = { true, false, node->known.outcome,
+				     store_add_attempt(engine.store, run->scope, &attempt) };
+
+	verdict_record(run, node->nodeid, &(struct verdict_row){ attempt.node, decision, 1, wall_now(), -1 }, NAN);
+}
+
+static void complete(struct freeze *freeze)
+{
+	struct run *run = freeze->run;
+	const struct manifest *manifest = &freeze->manifest;
+	long excluded = 0;
+
+	for (size_t i = 0; i < manifest->node_count; i++)
+		excluded += manifest->nodes[i].exclusion != NULL;
+	store_freeze(engine.store, run->scope, manifest->sha256.hex);
+	run_say(run, "%zu node%s in %zu file%s, %ld of them excluded; manifest %s", manifest->node_count,
+		plural((long)manifest->node_count), manifest->suite_count, plural((long)manifest->suite_count),
+		excluded, manifest->sha256.hex);
+	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
+		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
+	for (size_t i = 0; i < manifest->node_count; i++)
+		if (outcome_is_verdict(manifest->nodes[i].known.outcome) && !manifest->nodes[i].exclusion)
+			record_known_verdict(run, &manifest->nodes[i]);
+	run_remember(run, "config_args", json_copy(freeze->discovery->config_args));
+	run->frozen = true;
+	run->fruitless_losses = 0;
+	run->announce_total = true;
+}
+
+static bool store_slice(void *context)
+{
+	struct freeze *freeze = context;
+	const struct manifest *manifest = &freeze->manifest;
+	struct run *run = freeze->run;
+	size_t end = freeze->stored + NODES_PER_SLICE;
+
+	for (; !run->dropped && freeze->stored < end && freeze->stored < manifest->node_count; freeze->stored++) {
+		const struct manifest_node *node = &manifest->nodes[freeze->stored];
+		struct new_node row = { freeze->suite_keys[node->suite],
+					(long)freeze->stored,
+					node->nodeid,
+					node->serial,
+					node->exclusion ? exclusion_cause(node->exclusion) : NULL,
+					json_str(node->exclusion, "reason") };
+
+		store_add_node(engine.store, run->scope, run->counts, &row);
+	}
+	if (!run->dropped && freeze->stored < manifest->node_count)
+		return true;
+	if (!run->dropped)
+		complete(freeze);
+	release(freeze);
+	return false;
+}
+
+static void build(void *context)
+{
+	struct freeze *freeze = context;
+	SCOPED(store) struct store *reader = store_open_reader(engine.home, &freeze->error);
+	struct err ignored; /* the file is a convenience; the store has the manifest */
+
+	freeze->choice = reader ? store_document(reader, freeze->scope, "choice") : NULL;
+	if (!freeze->choice)
+		return;
+	manifest_build(&freeze->manifest, freeze->discovery, freeze->choice, freeze->serial_files);
+	fs_write(freeze->manifest_path, buf_str(&freeze->manifest.text), freeze->manifest.text.len, 0600, &ignored);
+}
+
+static void on_built(void *context)
+{
+	struct freeze *freeze = context;
+	const struct manifest *manifest = &freeze->manifest;
+	struct run *run = freeze->run;
+
+	if (!run->dropped && !freeze->choice)
+		run_halt(run, "preflight_failed", "cannot read the store: %s", freeze->error.msg);
+	else if (!run->dropped && !manifest->node_count)
+		run_halt(run, "no_tests",
+			 "no test was found%s: check the paths and pytest's arguments, and submit again",
+			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
+	if (run->dropped || !manifest->node_count) {
+		release(freeze);
+		return;
+	}
+	store_thaw(engine.store, run->scope);
+	freeze->suite_keys = xcalloc(manifest->suite_count, sizeof(long));
+	for (size_t i = 0; i < manifest->suite_count; i++)
+		freeze->suite_keys[i] = store_add_suite(engine.store, run->scope.campaign, manifest->suites[i].path,
+							manifest->suites[i].note);
+	in_slices(store_slice, freeze);
+}
+
+void freeze_begin(struct run *run)
+{
+	struct freeze *freeze = xcalloc(1, sizeof *freeze);
+
+	*freeze = (struct freeze){ .run = run_hold(run),
+				   .scope = run->scope,
+				   .discovery = run->discovery,
+				   .serial_files = json_copy(json_get(json_get(run->project, "pytorch"), "serial")),
+				   .manifest_path = run_artifact(run, "manifest.txt") };
+	run->discovery = NULL;
+	run->discoverer = NULL;
+	run->freezing = true;
+	offload(build, on_built, freeze);
+}

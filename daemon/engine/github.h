@@ -1,0 +1,16 @@
+/* github.h - GitHub's REST API, through the user's own gh and its login. */
+#pragma once
+
+#include "common/json.h"
+
+enum { GITHUB_BODY_LIMIT = 65536 };
+
+/* `problem` is NULL on success. It is called from the loop, later. */
+typedef void github_done(void *owner, const cJSON *reply, const char *problem);
+
+/* A copy without the secrets of `env`, which the caller frees. */
+char *github_masked(const struct strv *env, const char *text);
+
+/* `body`, which may be NULL, is sent as the "body" field. */
+void github_call(const struct strv *env, const char *method, const char *path, const char *body, github_done *done,
+		 void *owner);

@@ -1,0 +1,249 @@
+#include "daemon/host/doctor.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "common/zone.h"
+#include "daemon/gpu/sysroot.h"
+#include "daemon/host/survival.h"
+#include "daemon/intake/fingerprint.h"
+#include "daemon/intake/placement.h"
+#include "daemon/store/store.h"
+#include "daemon/worker/task.h"
+#include "proto/home.h"
+#include "proto/limits.h"
+
+static const double CHECK_TIMEOUT = 60, ROOMY = 5e9, CRAMPED = 50e6;
+
+struct examination {
+	cJSON *findings, *probe, *gpus;
+	struct strv env;
+};
+
+struct outcome_of_task {
+	bool ok;
+	char *out, *problem;
+};
+
+static void outcome_of_task_drop(struct outcome_of_task *outcome)
+{
+	free(outcome->out);
+	free(outcome->problem);
+}
+
+static void keep_outcome(void *owner, const struct task_result *result)
+{
+	*(struct outcome_of_task *)owner =
+		(struct outcome_of_task){ result->ok, xstrdup(result->out), xstrdup(result->problem) };
+}
+
+static struct outcome_of_task run_now(const struct strv *argv, const struct strv *env, const char *input)
+{
+	struct outcome_of_task outcome = { 0 };
+
+	task_start(uv_default_loop(), &(struct task_spec){ argv, env, "/", input, CHECK_TIMEOUT, NULL }, keep_outcome,
+		   &outcome);
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	return outcome;
+}
+
+PRINTF_LIKE(5, 6)
+static void find(struct examination *exam, const char *check, const char *status, const char *fix, const char *format,
+		 ...)
+{
+	cJSON *finding = json_push_object(exam->findings);
+	char detail[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(detail, sizeof detail, format, args);
+	va_end(args);
+	json_set_str(finding, "check", check);
+	json_set_str(finding, "status", status);
+	json_set_str(finding, "detail", detail);
+	json_set_str(finding, "fix", str_equal(status, "ok") ? NULL : fix);
+}
+
+/* `problem` is "what is wrong: how to fix it", or NULL. */
+static void find_worded(struct examination *exam, const char *check, const char *status, const char *problem,
+			const char *fine)
+{
+	const char *colon = problem ? strstr(problem, ": ") : NULL;
+
+	if (colon)
+		find(exam, check, status, colon + 2, "%.*s", (int)(colon - problem), problem);
+	else
+		find(exam, check, problem ? status : "ok", NULL, "%s", problem ? problem : fine);
+}
+
+static void check_room(struct examination *exam, const char *check, const char *path, const char *fix)
+{
+	double room = fs_free_space(path);
+
+	find(exam, check,
+	     room < CRAMPED ? "fail"
+	     : room < ROOMY ? "warn"
+			    : "ok",
+	     fix, "%s free in %s", format_size(room).text, path);
+}
+
+static void check_state(struct examination *exam)
+{
+	struct err e;
+	SCOPED(str) char *home = home_path(&e);
+	bool usable = home && home_prepare(home, &e) == 0 && store_check_disk(home, &e) == 0;
+	SCOPED(str)
+	char *logout = survival_of_logout(usable && home_daemon_pid(home) > 0 ? home_daemon_pid(home) : getpid());
+
+	find_worded(exam, "logout", "fail", logout, "the daemon outlives a logout (linger and KillUserProcesses)");
+	find_worded(exam, "state", "fail", usable ? NULL : e.msg, str_or(home, ""));
+	if (!usable)
+		return;
+	SCOPED(str) char *container = survival_of_container(home);
+
+	find_worded(exam, "container", "warn", container, "the state does not depend on a container");
+	check_room(exam, "disk", home, "free some space ('campaign prune'), or set CAMPAIGN_HOME to a larger disk");
+	check_room(exam, "scratch", str_or(getenv("TMPDIR"), "/tmp"),
+		   "free some space, or set TMPDIR to a larger disk");
+}
+
+static void check_interpreter(struct examination *exam, const char *wanted)
+{
+	SCOPED(str) char *cwd = getcwd(NULL, 0);
+	SCOPED(str) char *python = path_find_program(wanted, getenv("PATH"), str_or(cwd, "/"));
+	SCOPED(strv) struct strv argv = { 0 };
+	const char *fix = "install pytest 7 or later there, or choose another interpreter with --python PATH";
+
+	if (!python) {
+		find(exam, "python", "fail", "choose an interpreter with --python PATH", "there is no %s", wanted);
+		return;
+	}
+	argv_for_python(&argv, python, "{\"dir\": \"/nonexistent\"}");
+	SCOPED(outcome_of_task) struct outcome_of_task probe = run_now(&argv, &exam->env, probe_script());
+	const cJSON *fingerprint = json_get(exam->probe = probe_parse(probe.out), "fingerprint");
+	const char *pytest = json_str(json_get(fingerprint, "pytest"), "version");
+
+	if (!fingerprint)
+		find(exam, "python", "fail", "choose Python 3.9 or later with --python PATH", "%s: %s", python,
+		     probe.problem);
+	else
+		find(exam, "python", pytest && strverscmp(pytest, "7") >= 0 ? "ok" : "fail", fix,
+		     "%s is Python %s, with %s%s", python, json_str(json_get(fingerprint, "python"), "version"),
+		     pytest ? "pytest " : "no pytest", str_or(pytest, ""));
+}
+
+static void check_access(struct examination *exam, const char *device)
+{
+	SCOPED(str) char *path = system_path("%s", device);
+	bool allowed = access(path, R_OK | W_OK) == 0;
+
+	find(exam, "access", allowed ? "ok" : "fail",
+	     errno == ENOENT ? "load amdgpu, or start the container with --device /dev/kfd --device /dev/dri"
+			     : "join the group that owns it (usually render and video), and log in again",
+	     "%s%s%s", device, allowed ? "" : ": ", allowed ? "" : strerror(errno));
+}
+
+static void check_masks(struct examination *exam)
+{
+	const char *rocr = getenv("ROCR_VISIBLE_DEVICES"), *hip = getenv("HIP_VISIBLE_DEVICES"),
+		   *cuda = getenv("CUDA_VISIBLE_DEVICES");
+	int indexes[MAX_GPUS], total = cJSON_GetArraySize(exam->gpus);
+	size_t visible = placement_visible(&exam->env, exam->gpus, indexes);
+	bool conflict = (rocr && (hip || cuda)) || (hip && cuda && !str_equal(hip, cuda));
+
+	find(exam, "visibility",
+	     total && !visible ? "fail"
+	     : conflict        ? "warn"
+			       : "ok",
+	     "set only one of them: each numbers what the one before it has left",
+	     "%zu of %d GPUs visible; ROCR_VISIBLE_DEVICES=%s HIP_VISIBLE_DEVICES=%s CUDA_VISIBLE_DEVICES=%s", visible,
+	     total, rocr ? rocr : "(unset)", hip ? hip : "(unset)", cuda ? cuda : "(unset)");
+}
+
+static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
+{
+	SCOPED(json) cJSON *spec = json_copy(gpu);
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(str) char *number = xasprintf("%d", index);
+	bool is_amd = str_equal(json_str(gpu, "vendor"), "amd");
+
+	if (is_amd)
+		check_access(exam, json_str(gpu, "render_node"));
+	if (json_count(gpu, "clients")) {
+		find(exam, "smoke", "warn", "run this again when it is idle", "GPU %d is in use, and was not checked",
+		     index);
+		return;
+	}
+	json_set_str(spec, "library", json_str(exam->probe, "hip_library"));
+	SCOPED(str) char *argument = json_text(spec);
+
+	argv_for_role(&argv, "smoke", argument);
+	strv_extend(&env, exam->env.items);
+	env_set(&env, "HIP_VISIBLE_DEVICES", NULL);
+	env_set(&env, "ROCR_VISIBLE_DEVICES", is_amd ? number : NULL);
+	env_set(&env, "CUDA_VISIBLE_DEVICES", is_amd ? NULL : str_or(json_str(gpu, "uuid"), number));
+	SCOPED(outcome_of_task) struct outcome_of_task smoke = run_now(&argv, &env, NULL);
+	SCOPED(str) char *summary = text_last_line(smoke.out);
+
+	find(exam, "smoke", smoke.ok ? "ok" : "fail",
+	     strstr(smoke.problem, "cannot load") ? "install the runtime, or put its folder on LD_LIBRARY_PATH"
+						  : "look at dmesg; reset the GPU or reload its driver",
+	     "GPU %d: %s", index, smoke.ok ? summary : smoke.problem);
+}
+
+static void check_gpus(struct examination *exam)
+{
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(str) char *driver = system_path("/sys/class/kfd");
+	bool needs_gpu = torch_is_gpu_build(json_get(json_get(exam->probe, "fingerprint"), "torch"));
+	int index = 0;
+
+	argv_for_role(&argv, "scan", NULL);
+	SCOPED(outcome_of_task) struct outcome_of_task scan = run_now(&argv, &exam->env, NULL);
+
+	exam->gpus = json_parse(scan.out);
+	if (!exam->gpus)
+		find(exam, "gpus", "fail", "look at dmesg; reset the GPU or reload its driver",
+		     "the driver does not answer: %s", scan.problem);
+	else
+		find(exam, "gpus", json_first(exam->gpus) || !needs_gpu ? "ok" : "fail",
+		     "load the driver, give the container its devices, or submit with --cpu", "%d found%s",
+		     cJSON_GetArraySize(exam->gpus),
+		     json_first(exam->gpus) ? ""
+		     : needs_gpu            ? ", and torch is a GPU build"
+					    : "; campaigns run on the cpu");
+	if (fs_exists(driver))
+		check_access(exam, "/dev/kfd");
+	check_masks(exam);
+	JSON_EACH(gpu, exam->gpus)
+		check_gpu(exam, gpu, index++);
+}
+
+int doctor_main(const char *python)
+{
+	struct examination exam = { .findings = cJSON_CreateArray() };
+	SCOPED(str) char *zone = zone_of_user(getenv("TZ"));
+	struct err e;
+
+	strv_extend(&exam.env, environ);
+	check_state(&exam);
+	check_interpreter(&exam, str_or(python, "python3"));
+	check_gpus(&exam);
+	find_worded(&exam, "zones", "warn",
+		    zone_check("America/Chicago", &e) < 0 ? "there is no zone data: install tzdata"
+		    : zone_check(zone, &e) < 0            ? e.msg
+							  : NULL,
+		    zone);
+	SCOPED(str) char *text = json_text(exam.findings);
+
+	cJSON_Delete(exam.findings);
+	cJSON_Delete(exam.probe);
+	cJSON_Delete(exam.gpus);
+	strv_drop(&exam.env);
+	return puts(text) < 0;
+}

@@ -1,0 +1,16 @@
+/* service.h - living under systemd, or as a container's first process. Without either, these do nothing. */
+#pragma once
+
+#include <uv.h>
+
+/* The socket that systemd passed, or -1. */
+int service_socket(void);
+
+/* Says READY, and from then on feeds the watchdog from the loop. */
+void service_ready(uv_loop_t *loop);
+void service_status(const char *text);
+void service_stopping(void);
+void service_close(void);
+
+/* As pid 1, forks: the parent stays to reap orphans and pass signals on, and only the child returns. */
+void service_leave_init(void);

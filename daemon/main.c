@@ -1,0 +1,49 @@
+/* campaignd is one binary with several roles. Only the daemon is for people to start. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "daemon/gpu/scan.h"
+#include "daemon/gpu/smoke.h"
+#include "daemon/host/doctor.h"
+#include "daemon/serve.h"
+#include "daemon/worker/keeper.h"
+#include "daemon/worker/self.h"
+#include "daemon/worker/worker.h"
+#include "proto/version.h"
+
+static const char USAGE[] = "usage: campaignd [--help | --version]\n\n"
+			    "Runs the campaign daemon in the foreground, on the state in $CAMPAIGN_HOME\n"
+			    "(default: ~/.local/state/campaignd). Any 'campaign' command starts it when needed.\n\n"
+			    "Examples:\n  campaignd\n  CAMPAIGN_HOME=/data/campaigns campaignd\n";
+
+int main(int argc, char **argv)
+{
+	const char *role = argc > 1 ? argv[1] : NULL, *argument = argc > 2 ? argv[2] : NULL;
+
+	json_init();
+	signal(SIGPIPE, SIG_IGN);
+	prctl(PR_SET_NAME, "campaignd"); /* started through /proc, it would be called "exe" */
+	if (!role || str_equal(role, "--foreground") || str_equal(role, "--detached"))
+		return serve(str_equal(role, "--detached"));
+	if (str_equal(role, "worker"))
+		return worker_main();
+	if (str_equal(role, "keeper"))
+		return keeper_main();
+	if (str_equal(role, "scan"))
+		return scan_main();
+	if (str_equal(role, "smoke"))
+		return smoke_main(argument);
+	if (str_equal(role, "sweep"))
+		return sweep_main(argument);
+	if (str_equal(role, "doctor"))
+		return doctor_main(argument);
+	if (str_equal(role, "--version"))
+		return puts("campaignd " CAMPAIGN_VERSION) < 0;
+	if (str_equal(role, "--help") || str_equal(role, "-h"))
+		return fputs(USAGE, stdout) < 0;
+	fprintf(stderr, "campaignd: unknown argument '%s'\n%s", role, USAGE);
+	return 2;
+}

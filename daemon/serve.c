@@ -1,0 +1,148 @@
+#include "daemon/serve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "common/zone.h"
+#include "daemon/control/methods.h"
+#include "daemon/control/server.h"
+#include "daemon/engine/log.h"
+#include "daemon/engine/work.h"
+#include "daemon/host/service.h"
+#include "proto/home.h"
+#include "proto/version.h"
+
+enum { WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10 };
+
+static uv_signal_t stop_signals[2], hangup;
+
+static void report_progress(void)
+{
+	static double reported_at;
+	static const struct run *reported_first;
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (mono_now() < reported_at + 1 && engine.runs == reported_first && engine.runs && engine.runs->holdings)
+		return;
+	reported_at = mono_now();
+	reported_first = engine.runs;
+	LIST_EACH(run, engine.runs) {
+		buf_printf(&text, "%scampaign %ld %s", text.len ? "; " : "", run->scope.campaign,
+			   run_state_name(run->state));
+		if (run->work)
+			buf_printf(&text, ", %ld of %ld done", run->work->total - run->work->queue.open,
+				   run->work->total);
+	}
+	service_status(engine.outage ? engine.outage : str_or(text.data, "idle"));
+}
+
+static void mark_stopped(const char *home, bool stopped)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STOPPED, home);
+	SCOPED(fd) int marker = stopped ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+
+	if (marker < 0)
+		unlink(path);
+}
+
+static void on_committed(void)
+{
+	static bool announced;
+
+	if (engine.stopping && !announced) {
+		announced = true;
+		mark_stopped(engine.home, true);
+		service_stopping();
+		server_stop_listening();
+	}
+	requests_recheck();
+	report_progress();
+}
+
+static void on_stopped(void)
+{
+	server_close();
+	engine_close();
+	service_close();
+	uv_close((uv_handle_t *)&hangup, NULL);
+	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)
+		uv_close((uv_handle_t *)&stop_signals[i], NULL);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+	if (number != SIGHUP)
+		engine_stop();
+}
+
+static void prepare_process(uv_loop_t *loop)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < WANTED_DESCRIPTORS) {
+		files.rlim_cur = files.rlim_max < WANTED_DESCRIPTORS ? files.rlim_max : WANTED_DESCRIPTORS;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	/* What a report or a discovery needed for a moment goes back to the system. */
+	mallopt(M_ARENA_MAX, 2);
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	zone_offset("UTC", 0); /* sets TZ up before there are threads */
+	uv_signal_init(loop, &hangup);
+	uv_signal_start(&hangup, on_signal, SIGHUP);
+	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
+		uv_signal_init(loop, &stop_signals[i]);
+		uv_signal_start(&stop_signals[i], on_signal, i ? SIGINT : SIGTERM);
+	}
+}
+
+static int run(const char *home, bool detached, struct err *e)
+{
+	int activated = service_socket();
+	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : home_lock(home, e);
+	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
+	uv_loop_t *loop = uv_default_loop();
+
+	if (!store)
+		return -1;
+	int listener = activated >= 0 ? activated : home_listen(home);
+
+	if (listener < 0)
+		return err_system(e, "cannot listen on %s/" HOME_SOCKET ": %s", home, strerror(errno));
+	if (chdir("/") < 0)
+		return err_system(e, "cannot leave the working folder: %s", strerror(errno));
+	mark_stopped(home, false);
+	log_open(home, detached);
+	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
+	prepare_process(loop);
+	service_ready(loop);
+	engine.committed = on_committed;
+	engine.stopped = on_stopped;
+	engine_start(loop, home, store);
+	finish_interrupted_removals();
+	server_start(listener);
+	uv_run(loop, UV_RUN_DEFAULT);
+	requests_recheck();
+	engine_free();
+	log_info("campaignd has stopped");
+	return 0;
+}
+
+int serve(bool detached)
+{
+	struct err e;
+
+	service_leave_init();
+	SCOPED(str) char *home = home_path(&e);
+
+	if (home && run(home, detached, &e) == 0)
+		return 0;
+	fprintf(stderr, "campaignd: %s\n", e.msg);
+	return e.kind;
+}

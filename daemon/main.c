@@ -14,9 +14,10 @@
 #include "daemon/worker/worker.h"
 #include "proto/version.h"
 
-static const char USAGE[] = "usage: campaignd [--help | --version]\n\n"
+static const char USAGE[] = "usage: campaignd [--take-over | --help | --version]\n\n"
 			    "Runs the campaign daemon in the foreground, on the state in $CAMPAIGN_HOME\n"
-			    "(default: ~/.local/state/campaignd). Any 'campaign' command starts it when needed.\n\n"
+			    "(default: ~/.local/state/campaignd). Any 'campaign' command starts it when needed.\n"
+			    "--take-over first stops a daemon that already serves that state.\n\n"
 			    "Examples:\n  campaignd\n  CAMPAIGN_HOME=/data/campaigns campaignd\n";
 
 int main(int argc, char **argv)
@@ -26,8 +27,12 @@ int main(int argc, char **argv)
 	json_init();
 	signal(SIGPIPE, SIG_IGN);
 	prctl(PR_SET_NAME, "campaignd"); /* started through /proc, it would be called "exe" */
-	if (!role || str_equal(role, "--foreground") || str_equal(role, "--detached"))
-		return serve(str_equal(role, "--detached"));
+	if (!role || str_equal(role, "--foreground"))
+		return serve(START_FOREGROUND);
+	if (str_equal(role, "--detached"))
+		return serve(START_DETACHED);
+	if (str_equal(role, "--take-over"))
+		return serve(START_TAKING_OVER);
 	if (str_equal(role, "worker"))
 		return worker_main();
 	if (str_equal(role, "keeper"))

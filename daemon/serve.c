@@ -19,7 +19,7 @@
 #include "proto/home.h"
 #include "proto/version.h"
 
-enum { WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10 };
+enum { WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10, LOCK_POLL_MICROSECONDS = 10000 };
 
 static uv_signal_t stop_signals[2], hangup;
 
@@ -102,10 +102,24 @@ static void prepare_process(uv_loop_t *loop)
 	}
 }
 
-static int run(const char *home, bool detached, struct err *e)
+/* A client may have started a daemon before the unit was, and systemd's socket has replaced that one's. */
+static int take_lock(const char *home, enum start start, struct err *e)
+{
+	int lock = home_lock(home, e);
+
+	for (int holder; lock < 0 && start == START_TAKING_OVER && (holder = home_daemon_pid(home)) > 0;) {
+		kill(holder, SIGTERM);
+		while (home_daemon_pid(home) == holder)
+			usleep(LOCK_POLL_MICROSECONDS);
+		lock = home_lock(home, e);
+	}
+	return lock;
+}
+
+static int run(const char *home, enum start start, struct err *e)
 {
 	int activated = service_socket();
-	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : home_lock(home, e);
+	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
 	uv_loop_t *loop = uv_default_loop();
 
@@ -118,7 +132,7 @@ static int run(const char *home, bool detached, struct err *e)
 	if (chdir("/") < 0)
 		return err_system(e, "cannot leave the working folder: %s", strerror(errno));
 	mark_stopped(home, false);
-	log_open(home, detached);
+	log_open(home, start == START_DETACHED);
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
 	prepare_process(loop);
 	service_ready(loop);
@@ -134,14 +148,14 @@ static int run(const char *home, bool detached, struct err *e)
 	return 0;
 }
 
-int serve(bool detached)
+int serve(enum start start)
 {
 	struct err e;
 
 	service_leave_init();
 	SCOPED(str) char *home = home_path(&e);
 
-	if (home && run(home, detached, &e) == 0)
+	if (home && run(home, start, &e) == 0)
 		return 0;
 	fprintf(stderr, "campaignd: %s\n", e.msg);
 	return e.kind;

@@ -1,7 +1,7 @@
-/* serve.h - the daemon proper: takes the lock, opens the store and the socket, and runs the loop. */
+/* serve.h - the daemon's life, from taking the state folder to a clean stop. */
 #pragma once
 
-#include <stdbool.h>
+enum start { START_FOREGROUND, START_DETACHED, START_TAKING_OVER };
 
-/* With `detached`, stderr is a pipe to the client that started it, which is closed once the socket listens. */
-int serve(bool detached);
+/* Returns the exit status. */
+int serve(enum start start);

@@ -76,6 +76,12 @@ void method_call(const struct method *method, struct request *request)
 {
 	struct err e;
 
+	/* Clients hear only of what is committed. If this fails, the handler finds the outage and the last good state.
+	 */
+	if (store_is_dirty(engine.store)) {
+		engine_poke();
+		engine_commit(&e);
+	}
 	if (prepare(method, request, &e) < 0)
 		request_fail(request, &e);
 	else

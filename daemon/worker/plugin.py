@@ -21,6 +21,7 @@ import traceback
 import types
 from collections import deque
 from collections.abc import Generator
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 import pytest
@@ -160,6 +161,18 @@ def keep_bytecode_out_of(root: str, cache: str) -> None:
 
     loader.cache_from_source, rewrite.get_cache_dir = cache_from_source, get_cache_dir
     sys.dont_write_bytecode = False
+
+
+class InstalledTorch:
+    """Finds torch anywhere but in the unbuilt checkout, which a conftest or a test may put on sys.path."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        return PathFinder.find_spec(name, [folder for folder in sys.path if os.path.realpath(folder) != self.root])
 
 
 def failure_of(report: Any) -> dict[str, str]:
@@ -494,7 +507,9 @@ def main() -> int:
         keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
     # Look like `python -m pytest` to conftests that read sys.argv, and to multiprocessing's children.
     sys.modules["__main__"].__file__ = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
-    if not job.get("workdir") and not getattr(sys.flags, "safe_path", False):
+    if job.get("workdir"):
+        sys.meta_path.insert(0, InstalledTorch(job["root"]))
+    elif not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, job["root"])
     # Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash.
     args = [*job["config_args"], *job["args"], f"--rootdir={job['root']}", "--capture=no", "--color=no"]

@@ -1,0 +1,39 @@
+"""A suite with one of each thing that a long campaign meets."""
+
+import ctypes
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("size", range(20))
+def test_passes(size):
+    time.sleep(0.1)
+    assert sum(range(size)) == size * (size - 1) // 2
+
+
+@pytest.mark.skip(reason="skipIfRocm: not ported yet")
+def test_is_skipped():
+    raise NotImplementedError
+
+
+def test_flakes():
+    marker = Path(tempfile.gettempdir(), "campaign-example-was-tried")
+    tried_before = marker.exists()
+    marker.touch()
+    assert tried_before, "fails on the first try only"
+
+
+def test_crashes():
+    print("about to read address 0")
+    ctypes.string_at(0)
+
+
+def test_hangs():
+    time.sleep(3600)
+
+
+def test_runs_after_all_that():
+    assert Path(__file__).exists()

@@ -1,0 +1,42 @@
+# make install, make uninstall and make deb.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+SYSTEM_UNIT_DIR ?= $(PREFIX)/lib/systemd/system
+# Under ~/.local, systemd looks in share and not in lib.
+USER_UNIT_DIR ?= $(PREFIX)/$(if $(filter /usr /usr/local,$(PREFIX)),lib,share)/systemd/user
+
+# SOURCE:DESTINATION
+PROGRAMS = $(BUILD)/campaign:$(BINDIR)/campaign $(BUILD)/campaignd:$(BINDIR)/campaignd \
+	docs/example/demo:$(DATADIR)/doc/campaignd/docs/example/demo
+UNITS = $(foreach unit,campaignd.service campaignd.socket,systemd/$(unit):$(USER_UNIT_DIR)/$(unit)) \
+	systemd/campaignd@.service:$(SYSTEM_UNIT_DIR)/campaignd@.service
+DATA = $(BUILD)/campaign.1:$(DATADIR)/man/man1/campaign.1 docs/campaignd.8:$(DATADIR)/man/man8/campaignd.8 \
+	client/campaign.bash:$(DATADIR)/bash-completion/completions/campaign \
+	client/campaign.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_campaign \
+	$(foreach page,$(wildcard README.md docs/*.md docs/*.png docs/example/*.py docs/example/*.ini),$(page):$(DATADIR)/doc/campaignd/$(page))
+
+.PHONY: install uninstall deb
+
+$(BUILD)/campaign.1: $(BUILD)/campaign
+	@$< --manual >$@
+
+# install(1) replaces a file rather than writing into it, so a running daemon keeps its own image.
+install: all $(BUILD)/campaign.1
+	@set -e; umask 022; \
+	for pair in $(PROGRAMS); do install -D -m 755 $${pair%%:*} "$(DESTDIR)$${pair#*:}"; done; \
+	for pair in $(UNITS) $(DATA); do install -D -m 644 $${pair%%:*} "$(DESTDIR)$${pair#*:}"; done; \
+	for pair in $(UNITS); do sed -i 's|@BINDIR@|$(BINDIR)|' "$(DESTDIR)$${pair#*:}"; done
+	@echo "Installed in $(DESTDIR)$(PREFIX)."
+
+uninstall:
+	@for pair in $(PROGRAMS) $(UNITS) $(DATA); do rm -f "$(DESTDIR)$${pair#*:}"; done
+	@rm -rf "$(DESTDIR)$(DATADIR)/doc/campaignd"
+	@echo "Removed from $(DESTDIR)$(PREFIX). Campaigns stay in each user's state folder."
+
+deb: all
+	@tests/packages install deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) install PREFIX=/usr SYSTEM_UNIT_DIR=/lib/systemd/system DESTDIR=$(BUILD)/deb/root >/dev/null
+	@systemd/make-deb $(BUILD)/deb $(BUILD)

@@ -1,0 +1,25 @@
+// Compiles only if each of our declarations passes its arguments as HIP's own does.
+#define __HIP_DISABLE_CPP_FUNCTIONS__
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+#include <type_traits>
+
+#include "daemon/gpu/hip_api.h"
+
+template <typename A, typename B>
+constexpr bool alike = sizeof(A) == sizeof(B) && std::is_pointer_v<A> == std::is_pointer_v<B>;
+
+template <typename Result, typename... Ours> struct Declared {
+	template <typename Real, typename... Theirs> static constexpr bool matches(Real (*)(Theirs...))
+	{
+		return alike<Result, Real> && (alike<Ours, Theirs> && ...);
+	}
+};
+template <typename Result> struct Declared<Result, void> : Declared<Result> {
+};
+
+#define CHECK(name, ...) static_assert(Declared<__VA_ARGS__>::matches(&name), #name);
+HIP_API(CHECK)
+HIPRTC_API(CHECK)
+static_assert(HIP_TO_DEVICE == +hipMemcpyHostToDevice && HIP_TO_HOST == +hipMemcpyDeviceToHost &&
+	      HIP_ON_DEVICE == +hipMemcpyDeviceToDevice);

@@ -1,0 +1,175 @@
+"""Reports in each format, and publishing them through gh."""
+
+import csv
+import io
+import json
+import os
+import re
+import shutil
+import socketserver
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler
+from xml.etree import ElementTree
+
+import pytest
+from harness import PYTHON, eventually
+
+HOSTILE = "</script><img src=x onerror=alert(1)> @everyone `|` ]]>"
+
+
+@pytest.fixture
+def finished(cli, project):
+    project.tests(f"""
+        @pytest.mark.parametrize("m", range(3))
+        def test_blas(m):
+            try: raise RuntimeError(f"no solution for m={{m}} at {{hex(id(m))}} in /tmp/x{{m}}/k.py")
+            except RuntimeError as error: raise Exception("Caused by sample input") from error
+        @pytest.mark.parametrize("v", [{HOSTILE!r}])
+        def test_hostile(v):
+            os.write(1, b"\\0\\xff\\x1b[2J")
+            pytest.fail("=1+1\\x1b[31m\\udc80" + v)
+        def test_fault(): os.write(2, b"Memory access fault by GPU node-1\\n"); os.abort()
+        def test_flaky(): assert not once("a")
+        def test_rocm(): pytest.skip("skipIfRocm: no")
+        def test_other(): pytest.skip("\\x1b[1mslow")
+    """)
+    cli.run("--retries", 1, code=1)
+
+
+def test_clusters_rules_and_notes(cli, project, finished):
+    report = cli.json("report")
+    assert report["rates"] == {"pass": 12.5, "non_failing": 37.5, "unresolved": 62.5}
+    blas, *others = report["clusters"]
+    assert (blas["signature"], blas["count"]) == ("RuntimeError: no solution for m=N at <address> in <tmp>", 3)
+    assert {cluster["signature"]: cluster["gpu_fault"] for cluster in others}[
+        "SIGABRT"
+    ] == "Memory access fault by GPU node-1"
+    assert sorted((skip["rocm"], skip["share"]) for skip in report["skips"]) == [(False, 50), (True, 50)]
+    assert len(cli.results("--signature", blas["signature"])) == 3
+    rules = project.put("my.rules", "# ours\r\nGPU fault = access fault by GPU\r\n".encode("utf-16"))
+    assert list(cli.results("--signature", "^GPU fault$", "--rules", rules)) == ["test_fault"]
+    assert "line 1" in cli("report", "--rules", project.put("bad.rules", "x = ("), code=2).stderr
+    cli("note", 1, "--signature", "no solution", "--owner", "math-libs", "Tracked upstream")
+    cli.run("--regex", "blas", "--retries", 0, code=1)
+    assert "Note from campaign 1: Tracked upstream" in cli("report", 2).stdout
+
+
+def test_text_stays_text_in_every_format(cli, project, finished):
+    texts = {form: cli("report", "--format", form).stdout for form in ("md", "html", "junit", "csv")}
+    assert not any(
+        "\x1b" in text for text in [*texts.values(), cli("results").stdout, cli("status").stdout, cli("log").stdout]
+    )
+    prose = re.sub(r"(`+).*?\1", "", texts["md"], flags=re.S)
+    assert "<img" not in prose and "@everyone" not in prose and "<img" not in texts["html"]
+    cases = {case.get("name"): case for case in ElementTree.fromstring(texts["junit"]).iter("testcase")}
+    assert len(cases) == 8 and [child.tag for child in cases["test_flaky"]] == ["flakyFailure"]
+    assert [child.tag for child in cases[f"test_hostile[{HOSTILE}]"]] == ["failure", "rerunFailure", "system-out"]
+    assert not any(cell.startswith("=") for row in csv.reader(io.StringIO(texts["csv"])) for cell in row)
+    assert cli.submit("--collect-only", project.put("all.csv", texts["csv"])) == "8"
+    assert cli.outcomes(cli("import", project.put("own.xml", texts["junit"])).stdout.strip()) == cli.outcomes(1)
+
+
+def test_an_unfinished_campaign_says_so(cli, project):
+    project.many(2, "i and gate()")
+    cli.submit()
+    eventually(lambda: cli.json("status")["counts"]["passed"])
+    assert (
+        "**This campaign is unfinished.**" in cli("report").stdout
+        and "Planned 2, done 1, pending 1" in cli("report").stdout
+    )
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_html_report_draws_searches_and_opens(cli, finished):
+    actions = """<script>
+        search.value = "blas[1]"; search.dispatchEvent(new Event("input"));
+        document.querySelector("details").dispatchEvent(new Event("toggle"));</script>"""
+    page = cli.scratch / "report.html"
+    page.write_text(cli("report", "--format", "html").stdout.replace("</body>", actions))
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        f"--user-data-dir={cli.scratch}/browser",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
+    dom = subprocess.run(
+        ["chromium", *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    drawn = dom.split('<script id="data"')[0]
+    assert ">1 of 8<" in drawn and "Caused by sample input" in drawn and "<polyline" in drawn
+    assert "<img" not in drawn and "&lt;img" in drawn
+
+
+class GitHub(BaseHTTPRequestHandler):
+    def answer(self):
+        state, path = self.server.state, self.path.split("/repos/o/r/")[-1]
+        sent = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        path = "issues/comments/9000000001" if (self.command, path) == ("POST", "issues/6/comments") else path
+        state["posts"] += self.command == "POST"
+        status = 500 if state["broken"] else 422 if len(sent.get("body", "")) > 65536 else 200 if path in state else 404
+        if status == 200 and sent:
+            state[path] = sent["body"]
+        body = json.dumps({"id": 9000000001, "body": state.get(path), "message": "no"}).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = do_PATCH = answer
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def github(cli, project):
+    if not shutil.which("gh"):
+        pytest.skip("needs gh")
+    server = socketserver.UnixStreamServer(str(cli.scratch / "gh.sock"), GitHub)
+    server.state = {"issues/6": "Written by a person.", "issues/comments/9000000001": "", "posts": 0, "broken": False}
+    project.put("../gh/config.yml", f"http_unix_socket: {cli.scratch}/gh.sock\n")
+    cli.env.update(GH_CONFIG_DIR=str(cli.scratch / "gh"), GH_TOKEN="not-a-real-token", GH_NO_UPDATE_NOTIFIER="1")
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server.state
+    server.shutdown()
+
+
+def test_one_rolling_comment(cli, project, github):
+    project.many(2, "gate()")
+    assert "404" in cli.refusal("--progress-issue", "o/r#7")
+    cli.submit("--progress-issue", "o/r#6")
+    eventually(lambda: "0 of 2 nodes" in github["issues/comments/9000000001"])
+    github["broken"] = True
+    cli("pause", "--now")
+    eventually(lambda: "updating --progress-issue failed" in cli("log").stdout)
+    github["broken"] = False
+    project.open_gate()
+    cli("resume")
+    eventually(lambda: "completed" in github["issues/comments/9000000001"])
+    assert github["posts"] == 1
+
+
+def test_publish_keeps_the_rest_of_the_issue_and_fits_its_limit(cli, project, github):
+    project.many(1, "assert False, 'raw ' + 'log'")
+    cli("run", "--python", PYTHON, "--retries", 0, code=1)
+    hangs = "".join(
+        f'<testcase classname="test_a" name="test_{"x" * 60}[{i}]"><error type="timedout"/></testcase>'
+        for i in range(3000)
+    )
+    cli("import", project.put("big.xml", f"<testsuite>{hangs}</testsuite>"))
+    assert [cli.json("publish", campaign, "o/r#6")["trimmed"] for campaign in (1, 2, 1)] == [False, True, False]
+    body = github["issues/6"]
+    assert (
+        body.startswith("Written by a person.\n\n")
+        and body.count(" begin -->") == 2
+        and body.count("# Campaign 1") == 1
+    )
+    assert "trimmed to fit" in body and "def test_n" not in body
+    assert "404" in cli("publish", 1, "o/r#7", code=2).stderr

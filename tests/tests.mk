@@ -1,0 +1,76 @@
+# The test, benchmark and lint targets of the top-level Makefile.
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
+# The end-to-end tests mostly wait.
+PARALLEL := -n 3
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so)
+FUZZ_SECONDS ?= 5
+FUZZERS := rpc worker window duration idlist disabled rules log junit sysfs
+
+.PHONY: demo test unit e2e doubles bench chaos fuzz lint
+.SECONDARY:
+
+demo:
+	@tests/packages install build demo
+	@$(MAKE) all
+	@docs/example/demo $(BUILD)/campaign $(PYTHON)
+
+test:
+	@tests/packages install build test browser cluster
+	@$(MAKE) unit
+	@$(MAKE) e2e
+	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' unit
+	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' e2e SELECT='-m "not system"'
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/daemon.a $(BUILD)/shared.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -lcmocka -o $@
+
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+build/doubles/lib%: tests/doubles/gpu_runtime.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC -Wno-attribute-alias $< -o $@
+build/doubles/%.so: tests/doubles/%.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC $< -o $@
+doubles: $(DOUBLES)
+
+e2e: all doubles
+	CAMPAIGN_BUILD=$(BUILD) $(PYTEST) $(PARALLEL) tests/e2e $(SELECT)
+
+chaos: all doubles
+	CHAOS_FAULTS=1000 SOAK_CAMPAIGNS=200 $(PYTEST) -rP tests/e2e/test_chaos.py tests/e2e/test_limits.py::test_memory_and_descriptors_are_flat
+
+$(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD)/shared.a
+	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+bench: all $(BUILD)/backtest
+	$(BUILD)/backtest tests/bench/suite-sizes.txt
+	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/e2e $(PYTHON) tests/bench/bench.py $(ONLY)
+
+$(BUILD)/fuzzer: $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/daemon.a $(BUILD)/shared.a
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LINK_LIBRARIES) -o $@
+
+fuzz:
+	@tests/packages install build fuzz
+	@$(MAKE) CC=clang BUILD=build/fuzz CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' build/fuzz/fuzzer
+	@set -e; for target in $(FUZZERS); do \
+		mkdir -p build/fuzz/corpus/$$target; cp tests/fuzz/seeds/$$target build/fuzz/corpus/$$target/; \
+		FUZZ_TARGET=$$target build/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=build/fuzz/ \
+			build/fuzz/corpus/$$target 2>build/fuzz/$$target.log || { tail -n 50 build/fuzz/$$target.log; exit 1; }; \
+		echo "$$target: $$(tail -n 1 build/fuzz/$$target.log)"; \
+	done
+
+C_FILES = $(shell find client common daemon proto tests -name '*.c')
+RUFF ?= ruff
+lint:
+	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
+	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
+	$(RUFF) check --no-cache .
+	$(RUFF) format --no-cache --check .
+	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
+	shellcheck .ci/run tests/packages docs/example/demo systemd/make-deb client/campaign.bash

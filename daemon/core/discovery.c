@@ -137,8 +137,7 @@ static void add_nodes(struct discovery *discovery, const cJSON *message)
 	for (size_t i = before; i < file->nodes.count; i++) {
 		*ARRAY_PUSH(file->serial, file->serial_count) = false;
 		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES) {
-			SCOPED(str)
-			char *why = xasprintf(
+			SCOPED(str) char *why = xasprintf(
 				"a node id in %s is longer than the limit of %d bytes: give its parameters short ids",
 				file->path, MAX_NODEID_BYTES);
 
@@ -178,8 +177,7 @@ static void end_pass(struct discovery *discovery, const cJSON *ended)
 		blame(discovery, culprit, ended);
 	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
 		SCOPED(str) char *words = last_words(ended);
-		SCOPED(str)
-		char *why =
+		SCOPED(str) char *why =
 			xasprintf("pytest cannot collect (%s): %.600s", str_or(json_str(ended, "message"), "?"), words);
 
 		give_up(discovery, why);

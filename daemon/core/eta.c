@@ -10,6 +10,8 @@ static const double RANGE_DEVIATIONS = 1.645;
 static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
 /* Before the run shows otherwise, suites are taken to differ about a hundredfold: the variance of their log pace. */
 static const double SUITE_SPREAD = 1.7, SUITE_SPREAD_PRIOR = 3;
+/* Timeouts and a test's fixed costs bound a suite's pace, so its tails are lighter than a log-normal's. */
+static const double BOUNDED_TAILS = 0.7;
 static const double SHORTEST = 1e-5;
 
 static void add_sample(struct sample *sample, double seconds)
@@ -161,7 +163,8 @@ static struct estimate estimate_unseen(const struct eta *eta, double scale, int 
 			     2 * SUITE_SPREAD);
 	double sum_spread = log1p(expm1(spread) * open_squares / ((double)*nodes * *nodes));
 
-	return (struct estimate){ *nodes * exp(mean + (spread - sum_spread) / 2), sqrt(sum_spread + spread / known) };
+	return (struct estimate){ *nodes * exp(mean + (spread - sum_spread) / 2),
+				  BOUNDED_TAILS * sqrt(sum_spread + spread / known) };
 }
 
 /* The nodes without a history in suites that something is known about. */

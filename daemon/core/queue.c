@@ -113,7 +113,7 @@ void queue_defer_suite(struct queue *queue, int suite)
 }
 
 /* How this run compares with the history; a second's worth of agreement is assumed. */
-static double history_scale(const struct queue *queue)
+double queue_history_scale(const struct queue *queue)
 {
 	return (queue->paired_seconds + 1) / (queue->paired_history + 1);
 }
@@ -124,18 +124,6 @@ double queue_suite_pace(const struct queue *queue, int index, double start_cost)
 	double guess = queue->finished ? queue->seconds / queue->finished : fmax(1, start_cost);
 
 	return suite->finished ? suite->seconds / suite->finished : fmax(guess, suite->running_for);
-}
-
-static double node_seconds(const struct queue *queue, const struct queue_node *node, double start_cost)
-{
-	return queue->repeat * (node->history < 0 ? queue_suite_pace(queue, node->suite, start_cost)
-						  : node->history * history_scale(queue));
-}
-
-static double piece_seconds(const struct queue *queue, const struct piece *piece, double start_cost)
-{
-	return queue->repeat * (piece->history * history_scale(queue) +
-				piece->without_history * queue_suite_pace(queue, piece->suite, start_cost));
 }
 
 static bool is_leasable(const struct queue *queue, int index, int piece)
@@ -166,93 +154,11 @@ int queue_peek(struct queue *queue, int index, double time_left)
 			needed += fmax(node->history, 0) * node->leased;
 		}
 	}
-	return needed * history_scale(queue) <= time_left ? piece->cursor : -1;
+	return needed * queue_history_scale(queue) <= time_left ? piece->cursor : -1;
 }
 
-static bool goes_before(const struct queue *queue, const struct piece *a, const struct piece *b,
-			const struct claim *claim)
+int queue_split(struct queue *queue, int victim, int cut)
 {
-	if (a->rank != b->rank)
-		return a->rank < b->rank;
-	/* A spare is waiting for a reserved piece: our own comes first, another slot's last. */
-	int a_claim = !a->reserved_by ? 1 : a->reserved_by == claim->owner ? 0 : 2;
-	int b_claim = !b->reserved_by ? 1 : b->reserved_by == claim->owner ? 0 : 2;
-
-	if (!claim->parallel)
-		return a->from < b->from;
-	if (a_claim != b_claim)
-		return a_claim < b_claim;
-	return piece_seconds(queue, a, claim->start_cost) > piece_seconds(queue, b, claim->start_cost);
-}
-
-static int best_unclaimed(struct queue *queue, const struct claim *claim, bool unreserved_only)
-{
-	int best = NO_PIECE;
-
-	for (int i = 0; i < (int)queue->piece_count; i++) {
-		const struct piece *piece = &queue->pieces[i];
-
-		if (piece->owner || !piece->open || (unreserved_only && piece->reserved_by))
-			continue;
-		if ((best == NO_PIECE || goes_before(queue, piece, &queue->pieces[best], claim)) &&
-		    queue_peek(queue, i, claim->time_left) >= 0)
-			best = i;
-	}
-	return best;
-}
-
-/* Where to cut so that both halves end together, or -1 if that gains less than a process costs. */
-static int split_point(const struct queue *queue, int index, double start_cost, double *gain)
-{
-	const struct piece *piece = &queue->pieces[index];
-	double total = piece_seconds(queue, piece, start_cost), tail = 0;
-	int cut = -1, kept = piece->open;
-
-	*gain = 0;
-	for (int at = piece->to - 1; at >= piece->cursor && kept > 1; at--) {
-		const struct queue_node *node = &queue->nodes[at];
-
-		if (node->piece != index)
-			continue;
-		tail += node_seconds(queue, node, start_cost);
-		double gained = total - fmax(total - tail, tail + start_cost);
-
-		if (node->leased || node->unsettled || gained < *gain)
-			break;
-		kept--;
-		cut = at;
-		*gain = gained;
-	}
-	return *gain > start_cost ? cut : -1;
-}
-
-static int best_split(const struct queue *queue, double start_cost, int *victim)
-{
-	double best_gain = 0, gain;
-	int best_cut = -1;
-
-	for (int i = 0; i < (int)queue->piece_count; i++) {
-		const struct piece *piece = &queue->pieces[i];
-
-		if (!piece->owner || piece_seconds(queue, piece, start_cost) < 2 * best_gain)
-			continue;
-		int cut = split_point(queue, i, start_cost, &gain);
-
-		if (cut >= 0 && gain > best_gain) {
-			best_gain = gain;
-			best_cut = cut;
-			*victim = i;
-		}
-	}
-	return best_cut;
-}
-
-static int split(struct queue *queue, double start_cost)
-{
-	int victim = NO_PIECE, cut = best_split(queue, start_cost, &victim);
-
-	if (cut < 0)
-		return NO_PIECE;
 	struct piece whole = queue->pieces[victim];
 	int tail = add_piece(queue, cut, whole.to, whole.rank, whole.exclusive);
 
@@ -263,23 +169,6 @@ static int split(struct queue *queue, double start_cost)
 	return tail;
 }
 
-int queue_claim(struct queue *queue, const struct claim *claim)
-{
-	int index = best_unclaimed(queue, claim, false);
-
-	if (index == NO_PIECE && claim->parallel && !queue_has_unclaimed(queue))
-		index = split(queue, claim->start_cost);
-	if (index == NO_PIECE || queue_peek(queue, index, claim->time_left) < 0)
-		return NO_PIECE;
-	struct piece *piece = &queue->pieces[index];
-
-	piece->owner = claim->owner;
-	piece->reserved_by = 0;
-	if (piece->rank == RANK_INTERRUPTED)
-		piece->rank = RANK_USUAL;
-	return index;
-}
-
 bool queue_has_unclaimed(const struct queue *queue)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
@@ -288,67 +177,12 @@ bool queue_has_unclaimed(const struct queue *queue)
 	return false;
 }
 
-bool queue_has_work(const struct queue *queue, double start_cost)
-{
-	int victim;
-
-	return queue_has_unclaimed(queue) || best_split(queue, start_cost, &victim) >= 0;
-}
-
-static int first_open(const struct queue *queue, int piece, int from)
+int queue_first_open(const struct queue *queue, int piece, int from)
 {
 	for (int at = from; piece != NO_PIECE && at < queue->pieces[piece].to; at++)
 		if (queue->nodes[at].piece == piece)
 			return at;
 	return -1;
-}
-
-int queue_next(const struct queue *queue, int running)
-{
-	int own = running < 0 ? NO_PIECE : queue->nodes[running].piece, next = first_open(queue, own, running + 1),
-	    best = NO_PIECE;
-
-	for (int i = 0; next < 0 && i < (int)queue->piece_count; i++)
-		if (i != own && queue->pieces[i].open &&
-		    (best == NO_PIECE ||
-		     goes_before(queue, &queue->pieces[i], &queue->pieces[best], &(struct claim){ 0 })))
-			best = i;
-	return best == NO_PIECE ? next : first_open(queue, best, queue->pieces[best].from);
-}
-
-int queue_hoarder(const struct queue *queue, double start_cost)
-{
-	for (size_t i = 0; i < queue->piece_count; i++) {
-		const struct piece *piece = &queue->pieces[i];
-
-		if (piece->owner && piece->leased > 4 && queue->repeat == 1 &&
-		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(start_cost, 1))
-			return piece->owner;
-	}
-	return 0;
-}
-
-size_t queue_reserve(struct queue *queue, int owner, bool parallel, int *pieces, size_t wanted)
-{
-	struct claim claim = { owner, parallel, 1, INFINITY };
-	size_t count = 0;
-
-	for (int i = 0; i < (int)queue->piece_count; i++) {
-		struct piece *piece = &queue->pieces[i];
-
-		if (piece->reserved_by != owner)
-			continue;
-		/* With one slot the order is fixed, and is simply looked up again. */
-		if (parallel && piece->open && count < wanted)
-			pieces[count++] = i;
-		else
-			piece->reserved_by = 0;
-	}
-	for (int next; count < wanted && (next = best_unclaimed(queue, &claim, true)) != NO_PIECE;) {
-		queue->pieces[next].reserved_by = owner;
-		pieces[count++] = next;
-	}
-	return count;
 }
 
 int queue_lease_size(const struct queue *queue, int index)

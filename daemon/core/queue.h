@@ -59,25 +59,13 @@ int queue_add(struct queue *queue, int suite, double history, bool serial);
 void queue_arrange(struct queue *queue, int repeat, bool shared_devices);
 void queue_drop(struct queue *queue);
 
-struct claim {
-	int owner;
-	bool parallel;     /* longest first, and split, rather than in manifest order */
-	double start_cost; /* of a process */
-	double time_left;  /* a piece whose next node is known to take longer is passed over */
-};
-
-/* Claims a piece, splitting another slot's if that pays. NO_PIECE if there is nothing to do. */
-int queue_claim(struct queue *queue, const struct claim *claim);
-
-/* Whether a slot that had all the time it needs would find work. */
-bool queue_has_work(const struct queue *queue, double start_cost);
 bool queue_has_unclaimed(const struct queue *queue);
 
-/* The owner of a batch that holds far more than it should, because its nodes turned out slow; or 0. */
-int queue_hoarder(const struct queue *queue, double start_cost);
+/* Makes the piece's nodes from `cut` on a piece of their own, and returns it. */
+int queue_split(struct queue *queue, int piece, int cut);
 
-/* Sets up to `wanted` unclaimed pieces aside as the owner's next. Returns how many it has, in `pieces`. */
-size_t queue_reserve(struct queue *queue, int owner, bool parallel, int *pieces, size_t wanted);
+/* The piece's first open node at or after `from`, or -1. */
+int queue_first_open(const struct queue *queue, int piece, int from);
 
 /* How many more executions the piece's batch should be given now. */
 int queue_lease_size(const struct queue *queue, int piece);
@@ -101,7 +89,5 @@ void queue_close(struct queue *queue, int node);
 void queue_place(struct queue *queue, int node);
 void queue_defer_suite(struct queue *queue, int suite);
 
-/* The node that a single slot would take after `running`, which may be -1; or -1. */
-int queue_next(const struct queue *queue, int running);
-
 double queue_suite_pace(const struct queue *queue, int suite, double start_cost);
+double queue_history_scale(const struct queue *queue);

@@ -66,9 +66,17 @@ static double time_left(const struct slot *slot)
 	return slot->has_leased ? window_time_left(slot->run) : INFINITY;
 }
 
+struct claim slot_claim(const struct slot *slot)
+{
+	const struct run *run = slot->run;
+
+	return (struct claim){ slot->id, run_planned_slots(run), run->start_cost, time_left(slot),
+			       spares_warm_suite(slot) };
+}
+
 static void relieve_hoarder(struct run *run)
 {
-	int hoarder = queue_hoarder(&run->work->queue, run->start_cost);
+	int hoarder = claim_hoarder(&run->work->queue, run->start_cost);
 
 	LIST_EACH(holding, run->holdings)
 		LIST_EACH(slot, holding->slots)
@@ -76,7 +84,7 @@ static void relieve_hoarder(struct run *run)
 				batch_stop(slot, slot->current);
 }
 
-static void claim(struct slot *slot)
+static void find_work(struct slot *slot)
 {
 	struct run *run = slot->run;
 	struct queue *queue = &run->work->queue;
@@ -87,8 +95,9 @@ static void claim(struct slot *slot)
 		engine_wake_in(slot->next_claim_at - now);
 		return;
 	}
-	slot->piece = queue_claim(
-		queue, &(struct claim){ slot->id, run_planned_slots(run) > 1, run->start_cost, time_left(slot) });
+	struct claim claim = slot_claim(slot);
+
+	slot->piece = claim_piece(queue, &claim);
 	if (slot->piece != NO_PIECE)
 		return;
 	if (queue_has_unclaimed(queue) && !isinf(time_left(slot)) && !run->window.nothing_fits) {
@@ -148,7 +157,7 @@ void batch_begin(struct slot *slot)
 	if (trial_advance(run))
 		return;
 	if (slot->piece == NO_PIECE)
-		claim(slot);
+		find_work(slot);
 	if (slot->piece == NO_PIECE || (work->queue.pieces[slot->piece].exclusive && !clear_device(slot)))
 		return;
 	int suite = work->queue.pieces[slot->piece].suite;
@@ -327,12 +336,13 @@ static void fence_if_stuck(struct slot *slot, const cJSON *ended)
 
 	if (!stuck && !blocked)
 		return;
-	SCOPED(str)
-	char *problem = xasprintf(stuck ? "process %ld cannot be killed" : "process %ld stayed blocked in the kernel",
-				  stuck ? stuck : blocked);
+	SCOPED(str) char *problem =
+		xasprintf(stuck ? "process %ld cannot be killed" : "process %ld stayed blocked in the kernel",
+			  stuck ? stuck : blocked);
 
 	GPU_EACH(entry, slot->holding->devices)
-	gpus[entry].stuck = (struct process){ .pid = (pid_t)stuck, .start_ticks = json_int(ended, "stuck_start", 0) };
+		gpus[entry].stuck =
+			(struct process){ .pid = (pid_t)stuck, .start_ticks = json_int(ended, "stuck_start", 0) };
 	if (slot->holding->kind == ON_CPU)
 		run_say(slot->run, "%s: %s", slot->name, problem);
 	else

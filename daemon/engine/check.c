@@ -32,7 +32,7 @@ static char *smoke_spec(const struct slot *slot, device_set device)
 	json_set_str(spec, "library", json_str(run->project, "hip_library"));
 	json_set_str(spec, "cache", device ? run->temporary : NULL);
 	GPU_EACH(entry, device)
-	json_set_str(spec, "arch", json_str(gpus[entry].seen, "arch"));
+		json_set_str(spec, "arch", json_str(gpus[entry].seen, "arch"));
 	return json_text(spec);
 }
 
@@ -68,8 +68,7 @@ static void send_step(struct slot *slot)
 
 	describe_command(slot, step, order);
 	strv_push_owned(&env, xasprintf("CAMPAIGN_ID=%ld", slot->run->scope.campaign));
-	GPU_EACH(entry, step->device)
-	{
+	GPU_EACH(entry, step->device) {
 		gpus_visibility(step->device, &env);
 		strv_push_owned(&env, xasprintf("CAMPAIGN_GPU_BUS=%s", gpu_bus(entry)));
 		strv_push_owned(&env, xasprintf("CAMPAIGN_GPU_INDEX=%d", gpus[entry].index));
@@ -99,7 +98,7 @@ void check_begin(struct slot *slot)
 {
 	check_forget(slot);
 	GPU_EACH(entry, slot->holding->devices)
-	plan_device(slot, device_bit(entry));
+		plan_device(slot, device_bit(entry));
 	if (slot->holding->kind == ON_CLUSTER) {
 		plan_device(slot, 0);
 		if (!json_get(json_get(slot->run->memory, "known_hosts"), str_or(slot->host, "")))
@@ -118,10 +117,9 @@ static void record(struct slot *slot, const struct check_step *step, bool ok, co
 	json_set_bool(data, "ok", ok);
 	json_set_str(data, "detail", str_or(detail, NULL));
 	json_set_seconds(data, "seconds", seconds);
-	GPU_EACH(entry, step->device)
-	{
-		SCOPED(str)
-		char *name = gpus[entry].index < 0 ? xstrdup(gpu_bus(entry)) : xasprintf("gpu%d", gpus[entry].index);
+	GPU_EACH(entry, step->device) {
+		SCOPED(str) char *name =
+			gpus[entry].index < 0 ? xstrdup(gpu_bus(entry)) : xasprintf("gpu%d", gpus[entry].index);
 
 		json_set_str(data, "device", name);
 		if (step->kind != STEP_RECOVER)
@@ -139,8 +137,7 @@ static void pass(struct slot *slot)
 	if (!json_bool(slot->run->memory, "ever_passed"))
 		run_remember(slot->run, "ever_passed", cJSON_CreateTrue());
 	if (holding->is_probe) {
-		GPU_EACH(entry, holding->devices)
-		{
+		GPU_EACH(entry, holding->devices) {
 			gpu_unfence(entry);
 			run_say(slot->run, "%s is healthy again", gpu_label(entry).text);
 		}
@@ -153,8 +150,7 @@ static void pass(struct slot *slot)
 /* What no command's success can outweigh. */
 static const char *standing_problem(device_set device)
 {
-	GPU_EACH(entry, device)
-	{
+	GPU_EACH(entry, device) {
 		if (gpu_is_held(entry))
 			return "a process of ours cannot be killed";
 		if (!gpus[entry].facts.present)
@@ -176,8 +172,8 @@ void check_hear(struct slot *slot, const cJSON *message)
 		return;
 	}
 	GPU_EACH(entry, json_int(message, "stuck", 0) ? step.device : 0)
-	gpus[entry].stuck = (struct process){ .pid = (pid_t)json_int(message, "stuck", 0),
-					      .start_ticks = json_int(message, "stuck_start", 0) };
+		gpus[entry].stuck = (struct process){ .pid = (pid_t)json_int(message, "stuck", 0),
+						      .start_ticks = json_int(message, "stuck_start", 0) };
 	const char *problem = json_bool(message, "ok")
 				      ? step.kind == STEP_RECOVER ? NULL : standing_problem(step.device)
 				      : str_or(json_str(message, "problem"), "it failed");

@@ -109,8 +109,8 @@ static void limit_view(const struct submission *submission, struct strv *env)
 	SCOPED(strv) struct strv masks = { 0 };
 
 	GPU_EACH(entry, eligible)
-	if (__builtin_popcountll(chosen) < json_int(submission->options, "gpus_per_job", 1))
-		chosen |= device_bit(entry);
+		if (__builtin_popcountll(chosen) < json_int(submission->options, "gpus_per_job", 1))
+			chosen |= device_bit(entry);
 	if (chosen || json_bool(submission->placement, "hide_gpus"))
 		gpus_visibility(chosen, &masks);
 	STRV_EACH(mask, &masks)

@@ -187,8 +187,7 @@ void gpus_visibility(device_set set, struct strv *assignments)
 	SCOPED(buf) struct buf list = { 0 };
 	bool is_nvidia = false;
 
-	GPU_EACH(entry, set)
-	{
+	GPU_EACH(entry, set) {
 		is_nvidia = str_equal(json_str(gpus[entry].seen, "vendor"), "nvidia");
 		if (gpus[entry].index < 0)
 			continue;
@@ -208,8 +207,7 @@ void gpus_visibility(device_set set, struct strv *assignments)
 
 void gpus_claim(device_set set, struct run *run)
 {
-	GPU_EACH(entry, set)
-	{
+	GPU_EACH(entry, set) {
 		gpus[entry].owner = run;
 		gpus[entry].facts.owned = run;
 	}
@@ -219,7 +217,7 @@ void gpus_release(device_set set)
 {
 	gpus_claim(set, NULL);
 	GPU_EACH(entry, set)
-	gpus[entry].facts.released_at = mono_now();
+		gpus[entry].facts.released_at = mono_now();
 }
 
 static void save(size_t entry)

@@ -17,7 +17,7 @@ static void name_devices(device_set devices, char *name, size_t size)
 	SCOPED(buf) struct buf text = { 0 };
 
 	GPU_EACH(entry, devices)
-	buf_printf(&text, "%s%d", text.len ? "+" : "gpu", gpus[entry].index);
+		buf_printf(&text, "%s%d", text.len ? "+" : "gpu", gpus[entry].index);
 	str_copy(name, size, str_or(text.data, "cpu"));
 }
 
@@ -86,8 +86,7 @@ bool holding_is_working(const struct holding *holding)
 /* A campaign that breaks a GPU with its last node should not leave it so without having tried its recovery. */
 bool holdings_owe_probe(const struct run *run)
 {
-	GPU_EACH(entry, run->eligible)
-	{
+	GPU_EACH(entry, run->eligible) {
 		const struct gpu *gpu = &gpus[entry];
 		const struct health *health = &gpu->facts.health;
 		bool others_are_on_it = (gpu->owner && gpu->owner != run) ||
@@ -115,7 +114,7 @@ static bool wants_more(struct run *run)
 		return false;
 	if (!run->work)
 		return !run->frozen;
-	return work_is_left(run) && queue_has_work(&run->work->queue, run->start_cost);
+	return work_is_left(run) && claim_would_succeed(&run->work->queue, run->start_cost);
 }
 
 static void acquire_gpus(struct run *run, struct contest *contest)
@@ -125,8 +124,7 @@ static void acquire_gpus(struct run *run, struct contest *contest)
 	device_set candidates = 0;
 	bool wanting = wants_more(run);
 
-	GPU_EACH(entry, run->eligible)
-	{
+	GPU_EACH(entry, run->eligible) {
 		const struct device_facts *facts = &gpus[entry].facts;
 		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == run->scope.campaign;
 
@@ -186,8 +184,8 @@ static void fail_preflight_if_hopeless(struct run *run, const char *problem)
 	if (json_bool(run->memory, "ever_passed"))
 		return;
 	GPU_EACH(entry, run->eligible)
-	if (run->failed_checks[entry] < needed)
-		return;
+		if (run->failed_checks[entry] < needed)
+			return;
 	run_halt(run, "preflight_failed",
 		 "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume", problem);
 }
@@ -201,8 +199,7 @@ void holding_fail(struct slot *witness, device_set sick, const char *problem)
 		return;
 	holding->failed = true;
 	holding->leave = LEAVE_NOW;
-	GPU_EACH(entry, sick)
-	{
+	GPU_EACH(entry, sick) {
 		bool is_news = !gpus[entry].facts.health.fenced;
 
 		gpu_fence(entry, run->scope.campaign, problem);
@@ -274,15 +271,15 @@ static bool has_nothing_to_do(const struct holding *holding)
 		return true;
 	/* While others have nodes that are not leased yet, a share of those may still come our way. */
 	if (holding->kind == ON_CLUSTER && !holding->granted)
-		return !queue_has_work(&run->work->queue, run->start_cost);
+		return !claim_would_succeed(&run->work->queue, run->start_cost);
 	return run->work->queue.open * run->settings.policy.repeat <= run->work->queue.leased;
 }
 
 void holding_advance(struct holding *holding)
 {
 	GPU_EACH(entry, holding->is_probe ? 0 : holding->devices)
-	if (!gpus[entry].facts.present && holding->slots)
-		holding_fail(holding->slots, device_bit(entry), "it has vanished");
+		if (!gpus[entry].facts.present && holding->slots)
+			holding_fail(holding->slots, device_bit(entry), "it has vanished");
 	if (holding->devices)
 		gpus_keep_fresh(SCAN_WHILE_HOLDING);
 	if (holding->leave == STAY && !holding->is_probe && (is_outdated(holding) || has_nothing_to_do(holding)))

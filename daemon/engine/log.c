@@ -99,9 +99,8 @@ void log_warning(const char *format, ...)
 
 void log_about_run(struct scope run, const char *state, const char *text)
 {
-	SCOPED(str)
-	char *line = xasprintf("campaign %ld:%d is %s%s%s", run.campaign, run.run, state, text ? ": " : "",
-			       str_or(text, ""));
+	SCOPED(str) char *line = xasprintf("campaign %ld:%d is %s%s%s", run.campaign, run.run, state, text ? ": " : "",
+					   str_or(text, ""));
 
 	if (sink.journal)
 		sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", text ? LOG_NOTICE : LOG_INFO, "CAMPAIGN_ID=%ld",

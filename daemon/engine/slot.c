@@ -97,7 +97,7 @@ static void hear_fault(struct slot *slot, const char *line)
 {
 	holding_drop_spares(slot->holding);
 	GPU_EACH(entry, slot->holding->devices)
-	gpu_record_fault(entry, line);
+		gpu_record_fault(entry, line);
 	run_say(slot->run, "%s: %s", slot->name, line);
 }
 
@@ -161,7 +161,7 @@ static void replace_worker(struct slot *slot, const struct remote_end *end)
 			 "its workers keep dying before any test ends: see %s/daemon.log, then resume", engine.home);
 	if (end->stuck.pid && slot->holding->devices) {
 		GPU_EACH(entry, slot->holding->devices)
-		gpus[entry].stuck = end->stuck;
+			gpus[entry].stuck = end->stuck;
 		holding_fail(slot, slot->holding->devices, "a process of ours cannot be killed");
 	}
 }
@@ -185,8 +185,7 @@ static void send_setup(struct slot *slot)
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv masks = { 0 };
 	/* Caches are local to each host, and the state folder is not. */
-	SCOPED(str)
-	char *caches =
+	SCOPED(str) char *caches =
 		holding->kind == ON_CLUSTER ? xasprintf("%s/caches", run->temporary) : run_artifact(run, "caches");
 	SCOPED(str) char *name = xasprintf("%s-%s", slot->name, random_hex(6).hex);
 
@@ -203,7 +202,7 @@ static void send_setup(struct slot *slot)
 	json_set_bool(setup, "cluster", holding->kind == ON_CLUSTER);
 	json_set_num(setup, "daemon_silence", holding->kind == ON_CLUSTER ? DAEMON_SILENCE : NAN);
 	GPU_EACH(entry, holding->devices)
-	json_push_str(json_array_at(setup, "buses"), gpu_bus(entry));
+		json_push_str(json_array_at(setup, "buses"), gpu_bus(entry));
 	remote_send(slot->remote, setup);
 }
 

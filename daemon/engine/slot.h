@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/core/claim.h"
 #include "daemon/engine/remote.h"
 #include "daemon/engine/run.h"
 
@@ -122,6 +123,7 @@ void batch_hear(struct slot *slot, struct batch *batch, const cJSON *message);
 void batch_retire(struct slot *slot, struct batch *batch);
 void batch_free(struct slot *slot, struct batch *batch);
 void slot_release_piece(struct slot *slot);
+struct claim slot_claim(const struct slot *slot);
 
 /* discover.c */
 void discover_begin(struct slot *slot);
@@ -134,4 +136,10 @@ void discover_abandon(struct slot *slot);
 /* spare.c */
 void spares_adjust(struct slot *slot);
 void spares_drop(struct slot *slot);
+
+/* The suite of the slot's newest spare, or -1. */
+int spares_warm_suite(const struct slot *slot);
+
+/* When the work has been loaded: steers it to the slots that started a process for it during discovery. */
+void spares_claim_guesses(struct run *run);
 void spares_note_death(struct slot *slot, const char *file);

@@ -32,6 +32,35 @@ void spares_note_death(struct slot *slot, const char *file)
 		work->suites[suite].spare_deaths += str_equal(work->suites[suite].path, file);
 }
 
+int spares_warm_suite(const struct slot *slot)
+{
+	const struct work *work = slot->run->work;
+	int found = -1;
+
+	LIST_EACH(batch, slot->batches)
+		for (size_t suite = 0; batch->role == ROLE_SPARE && suite < work->suite_count; suite++)
+			found = str_equal(work->suites[suite].path, batch->file) ? (int)suite : found;
+	return found;
+}
+
+void spares_claim_guesses(struct run *run)
+{
+	LIST_EACH(holding, run->holdings)
+		LIST_EACH(slot, holding->slots)
+			claim_prefer(&run->work->queue, slot->id, spares_warm_suite(slot), run_planned_slots(run));
+}
+
+/* The batches on this slot's host that are waited for, and still importing. */
+static int count_importing(const struct slot *own)
+{
+	int count = 0;
+
+	LIST_EACH(holding, own->run->holdings)
+		LIST_EACH(slot, holding->slots)
+			count += slot->current && !slot->current->ready && str_equal(slot->host, own->host);
+	return count;
+}
+
 static struct spare_facts gather(const struct slot *slot)
 {
 	const struct run *run = slot->run;
@@ -69,18 +98,41 @@ static void add_piece(struct wish_list *list, const struct slot *slot, int index
 	};
 }
 
+static bool is_choosing_next(const struct slot *slot)
+{
+	const struct queue *queue = &slot->run->work->queue;
+
+	for (size_t i = 0; i < queue->piece_count; i++)
+		if (queue->pieces[i].reserved_by == slot->id)
+			return true;
+	return slot->piece == NO_PIECE || claim_is_due(queue, slot->piece, slot->run->start_cost);
+}
+
+static void add_likely_share(struct wish_list *list, const struct slot *slot)
+{
+	const struct work *work = slot->run->work;
+	struct claim claim = slot_claim(slot);
+	int suite = claim_likely_share(&work->queue, slot->piece, &claim);
+
+	if (suite >= 0 && work->suites[suite].spare_deaths < MOST_SPARE_DEATHS) {
+		list->files[list->count] = work->suites[suite].path;
+		list->outlooks[list->count++] = (struct outlook){ .open = 1, .pace = 1 };
+	}
+}
+
 static void list_pieces(struct wish_list *list, const struct slot *slot, int cap)
 {
 	const struct run *run = slot->run;
-	bool parallel = run_planned_slots(run) > 1;
-	int ahead[MOST_PIECES_AHEAD];
-	size_t wanted = parallel ? 1 : (size_t)fmin(cap, MOST_PIECES_AHEAD);
-	size_t count = queue_reserve(&run->work->queue, slot->id, parallel, ahead, wanted);
+	int slots = run_planned_slots(run), ahead[MOST_PIECES_AHEAD];
+	size_t wanted = slots > 1 ? is_choosing_next(slot) : (size_t)fmin(cap, MOST_PIECES_AHEAD);
+	size_t count = claim_reserve(&run->work->queue, slot->id, slots, ahead, wanted);
 
 	if (slot->piece != NO_PIECE)
 		add_piece(list, slot, slot->piece);
 	for (size_t i = 0; i < count; i++)
 		add_piece(list, slot, ahead[i]);
+	if (slots > 1 && wanted && !count && slot->piece != NO_PIECE)
+		add_likely_share(list, slot);
 }
 
 /* Before the manifest exists, each slot bets on one of the first files. */
@@ -88,7 +140,8 @@ static void list_guess(struct wish_list *list, const struct slot *slot)
 {
 	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->run->project, "guesses"), slot->id - 1);
 
-	if (guess && !slot->guess_failed) {
+	/* A bet must not take discovery's core. */
+	if (guess && !slot->guess_failed && (slot->id == 1 || slot->id < slot->cores)) {
 		list->files[0] = guess->valuestring;
 		list->outlooks[list->count++] =
 			(struct outlook){ .open = slot->run->failure_rate > 0 ? 2 : 1, .pace = 1 };
@@ -113,6 +166,11 @@ static void follow(struct slot *slot, const struct wish_list *list, int cap)
 			may_serve |= str_equal(list->files[i], batch->file);
 		if (!may_serve)
 			batch_interrupt(slot, batch, NULL, false);
+	}
+	/* A spare would only slow those down. */
+	if (count_importing(slot) >= fmax(slot->cores, 2)) {
+		engine_wake_in(PLAN_INTERVAL);
+		return;
 	}
 	for (size_t i = 0; i < list->count; i++)
 		while (count_spares(slot, list->files[i]) < list->outlooks[i].wanted && count_spares(slot, NULL) < cap)

@@ -77,7 +77,7 @@ static const char *next_node(const struct run *run)
 		LIST_EACH(slot, holding->slots)
 			if (running < 0 && slot->current && slot->current->role == ROLE_BATCH)
 				running = slot->current->running;
-	int node = queue_next(&run->work->queue, running);
+	int node = claim_next_node(&run->work->queue, running);
 
 	return node < 0 ? NULL : work_nodeid(run->work, node);
 }
@@ -91,8 +91,8 @@ static void add_live(cJSON *status, struct run *run)
 		LIST_EACH(slot, holding->slots)
 			add_slot(status, slot);
 	GPU_EACH(entry, run->eligible)
-	if (gpus[entry].owner == run || gpus[entry].facts.health.fenced || run->state == RUN_WAITING)
-		cJSON_AddItemToArray(json_array_at(status, "gpus"), gpu_to_json(entry));
+		if (gpus[entry].owner == run || gpus[entry].facts.health.fenced || run->state == RUN_WAITING)
+			cJSON_AddItemToArray(json_array_at(status, "gpus"), gpu_to_json(entry));
 	json_set_str(status, "next", next_node(run));
 	json_set_seconds(status, "active_seconds", run_active_seconds(run));
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
@@ -141,8 +141,8 @@ cJSON *status_of(struct scope scope)
 
 	if (!row)
 		return NULL;
-	SCOPED(json)
-	cJSON *first = !scope.run && run.run > 1 ? store_run(engine.store, (struct scope){ run.campaign, 1 }) : NULL;
+	SCOPED(json) cJSON *first =
+		!scope.run && run.run > 1 ? store_run(engine.store, (struct scope){ run.campaign, 1 }) : NULL;
 	SCOPED(str) char *artifacts = artifacts_path(engine.home, scope.campaign, scope.run);
 	struct run *live = engine_find_run(scope.campaign);
 	cJSON *memory = json_object_at(row, "memory"), *status = cJSON_CreateObject();

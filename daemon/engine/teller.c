@@ -137,9 +137,8 @@ static void notify(struct teller *teller)
 static void append_log(void *context)
 {
 	struct teller *teller = context;
-	SCOPED(fd)
-	int fd = open(json_str(teller->options, "log_file"), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK,
-		      0666);
+	SCOPED(fd) int fd = open(json_str(teller->options, "log_file"),
+				 O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
 
 	teller->log_errno = fd >= 0 && fd_write_all(fd, teller->log_text.data, teller->log_text.len) ? 0 : errno;
 }
@@ -187,8 +186,8 @@ static void on_commented(void *owner, const cJSON *reply, const char *problem)
 	struct teller *teller = owner;
 	SCOPED(json) cJSON *still_there = store_run(engine.store, teller->scope);
 	bool was_deleted = problem && strstr(problem, "HTTP 404");
-	SCOPED(json)
-	cJSON *known = store_document(engine.store, comment_scope(teller), json_str(teller->options, "progress_issue"));
+	SCOPED(json) cJSON *known =
+		store_document(engine.store, comment_scope(teller), json_str(teller->options, "progress_issue"));
 	SCOPED(json) cJSON *comment = cJSON_CreateObject();
 
 	teller->updating = false;
@@ -224,9 +223,8 @@ static void update_progress(struct teller *teller)
 	SCOPED(str) char *text = markdown_progress(status);
 	SCOPED(str) char *body = github_masked(&teller->env, text);
 	long id = json_int(comment, "id", 0);
-	SCOPED(str)
-	char *path = id ? xasprintf("repos/%s/issues/comments/%ld", issue.repository, id)
-			: xasprintf("repos/%s/issues/%ld/comments", issue.repository, issue.number);
+	SCOPED(str) char *path = id ? xasprintf("repos/%s/issues/comments/%ld", issue.repository, id)
+				    : xasprintf("repos/%s/issues/%ld/comments", issue.repository, issue.number);
 
 	teller->update_wanted = false;
 	teller->updated_at = now;

@@ -61,8 +61,7 @@ static void trip(struct slot *slot, int node, enum trip rule)
 	struct run *run = slot->run;
 	struct work *work = run->work;
 	int suite = work->queue.nodes[node].suite, trips = (int)json_int(run->memory, "trips", 0) + 1;
-	SCOPED(str)
-	char *evidence =
+	SCOPED(str) char *evidence =
 		rule == TRIP_PATTERN
 			? xasprintf("%s printed '%.200s'", work_nodeid(work, node), work->nodes[node].stop_line)
 			: xasprintf("%d nodes in a row %s, the last %s",
@@ -303,8 +302,8 @@ void verdict_lose_node(struct run *run, struct slot *slot, int node, double star
 {
 	SCOPED(json) cJSON *message = cJSON_CreateObject();
 	bool host_lost = str_equal(cause, "host_lost");
-	SCOPED(str)
-	char *text = host_lost ? xstrdup("the host went down while it ran") : xasprintf("interrupted: %s", cause);
+	SCOPED(str) char *text =
+		host_lost ? xstrdup("the host went down while it ran") : xasprintf("interrupted: %s", cause);
 
 	json_set_str(message, "outcome", outcome_name(host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED));
 	json_set_str(message, "cause", cause);

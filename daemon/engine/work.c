@@ -216,6 +216,7 @@ static void adopt(struct run *run, const struct load *load)
 				queue_defer_suite(&work->queue, (int)suite);
 	work_exclude(run, json_get(run->memory, "late_exclusions"));
 	run_remember(run, "late_exclusions", NULL);
+	spares_claim_guesses(run);
 }
 
 static void on_read(void *context)

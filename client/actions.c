@@ -54,10 +54,10 @@ static int create(struct invocation *call, struct err *e)
 
 	json_set_str(baseline, "campaign", json_str(call->params, "baseline"));
 	json_remove(call->params, "baseline");
-	SCOPED(json)
-	cJSON *known = json_get(baseline, "campaign") ? daemon_call("status", baseline, e) : cJSON_CreateObject();
-	SCOPED(json)
-	cJSON *reply = known ? daemon_call(is_run ? "submit" : call->command->name, call->params, e) : NULL;
+	SCOPED(json) cJSON *known =
+		json_get(baseline, "campaign") ? daemon_call("status", baseline, e) : cJSON_CreateObject();
+	SCOPED(json) cJSON *reply =
+		known ? daemon_call(is_run ? "submit" : call->command->name, call->params, e) : NULL;
 	long id = json_int(reply, "id", 0), run = json_int(reply, "run", 1);
 
 	if (!reply)
@@ -274,9 +274,9 @@ int action_perform(struct invocation *call, struct err *e)
 		action++;
 	if (action->perform)
 		return action->perform(call, e);
-	SCOPED(json)
-	cJSON *reply = str_equal(name, "doctor") ? daemon_run_role(name, json_str(call->params, "python"), e)
-						 : daemon_call(name, call->params, e);
+	SCOPED(json) cJSON *reply = str_equal(name, "doctor")
+					    ? daemon_run_role(name, json_str(call->params, "python"), e)
+					    : daemon_call(name, call->params, e);
 	SCOPED(screen) struct screen screen = screen_for_stdout();
 
 	if (!reply)

@@ -138,15 +138,13 @@ static void merge_over(cJSON *spec, const cJSON *params)
 
 static void accept_env_object(cJSON *spec)
 {
-	SCOPED(json)
-	cJSON *variables =
+	SCOPED(json) cJSON *variables =
 		cJSON_IsObject(json_get(spec, "env")) ? cJSON_DetachItemFromObjectCaseSensitive(spec, "env") : NULL;
 
 	JSON_EACH(variable, variables) {
 		SCOPED(str) char *printed = json_text(variable);
-		SCOPED(str)
-		char *assignment = xasprintf("%s=%s", variable->string,
-					     cJSON_IsString(variable) ? variable->valuestring : printed);
+		SCOPED(str) char *assignment = xasprintf("%s=%s", variable->string,
+							 cJSON_IsString(variable) ? variable->valuestring : printed);
 
 		json_push_str(json_array_at(spec, cJSON_IsNull(variable) ? "unset" : "env"),
 			      cJSON_IsNull(variable) ? variable->string : assignment);

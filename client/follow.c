@@ -71,8 +71,8 @@ static int watch(cJSON *params, bool json, bool live, struct err *e)
 	SCOPED(json) cJSON *asked = cJSON_CreateObject();
 
 	json_set_str(asked, "campaign", json_str(params, "campaign"));
-	SCOPED(json)
-	cJSON *status = live ? watch_live(asked, e) : daemon_follow("watch", params, print_event, &manner, e);
+	SCOPED(json) cJSON *status =
+		live ? watch_live(asked, e) : daemon_follow("watch", params, print_event, &manner, e);
 
 	if (status || e->kind)
 		return status ? 0 : -1;
@@ -94,8 +94,7 @@ int action_watch(struct invocation *call, struct err *e)
 int action_log(struct invocation *call, struct err *e)
 {
 	enum manner manner = call->json ? AS_JSON : AS_LOG;
-	SCOPED(json)
-	cJSON *status =
+	SCOPED(json) cJSON *status =
 		pin(call->params, false, e) < 0 ? NULL : daemon_follow("log", call->params, print_event, &manner, e);
 
 	return status ? 0 : -1;

@@ -58,9 +58,8 @@ static void print_command(const struct command *command)
 {
 	SCOPED(buf) struct buf synopsis = { 0 };
 	SCOPED(buf) struct buf shared = { 0 };
-	SCOPED(str)
-	char *about = xasprintf("%s.%s%s", command->summary, command->description ? " " : "",
-				str_or(command->description, ""));
+	SCOPED(str) char *about = xasprintf("%s.%s%s", command->summary, command->description ? " " : "",
+					    str_or(command->description, ""));
 	bool has_list = false;
 
 	help_add_synopsis(&synopsis, command);

@@ -159,8 +159,8 @@ static void put_slot(struct screen *screen, const cJSON *status, const cJSON *sl
 {
 	const cJSON *active = node_of(status, slot);
 	double seconds = json_num(active, "seconds", 0), limit = json_num(active, "timeout", INFINITY);
-	SCOPED(str)
-	char *clock = xasprintf(" %s / %s", format_duration(floor(seconds)).text, format_duration(limit).text);
+	SCOPED(str) char *clock =
+		xasprintf(" %s / %s", format_duration(floor(seconds)).text, format_duration(limit).text);
 
 	put(screen, CYAN, "%-*s ", LABEL - 1, str_or(json_str(slot, "slot"), "?"));
 	if (str_equal(json_str(status, "device"), "cluster") && json_str(slot, "host"))

@@ -128,9 +128,8 @@ void handle_env(struct request *request)
 
 void handle_spec(struct request *request)
 {
-	SCOPED(json)
-	cJSON *row = store_run(engine.store,
-			       (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
+	SCOPED(json) cJSON *row = store_run(
+		engine.store, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
 
 	if (str_equal(json_str(row, "kind"), "import"))
 		request_refuse(request, "campaign %ld was imported, and has no options of its own",

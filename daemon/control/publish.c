@@ -94,10 +94,10 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 	int before = (int)(start ? (size_t)(start - body) : strlen(body));
 	const char *after = end ? end + strlen(publishing->closing) : "";
 	size_t taken = (size_t)before + strlen(after) + strlen(publishing->opening) + strlen(publishing->closing) + 8;
-	SCOPED(str)
-	char *report = taken < GITHUB_BODY_LIMIT
-			       ? markdown_within(publishing->outline, GITHUB_BODY_LIMIT - taken, &publishing->trimmed)
-			       : NULL;
+	SCOPED(str) char *report =
+		taken < GITHUB_BODY_LIMIT
+			? markdown_within(publishing->outline, GITHUB_BODY_LIMIT - taken, &publishing->trimmed)
+			: NULL;
 
 	if (!report) {
 		give_up(publishing, "fit a report into", "its body is already at GitHub's size limit");
@@ -106,8 +106,7 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 	SCOPED(str) char *masked = github_masked(&publishing->env, report);
 
 	buf_printf(&publishing->section, "%s\n%s\n%s", publishing->opening, masked, publishing->closing);
-	SCOPED(str)
-	char *whole =
+	SCOPED(str) char *whole =
 		xasprintf("%.*s%s%s%s", before, body, before && !start ? "\n\n" : "", publishing->section.data, after);
 
 	github_call(&publishing->env, "PATCH", publishing->path, whole, on_written, publishing);
@@ -118,13 +117,11 @@ static void build(void *context)
 	struct publishing *publishing = context;
 	const struct request *request = publishing->request;
 	SCOPED(store) struct store *reader = store_open_reader(engine.home, &publishing->error);
-	SCOPED(signer)
-	struct signer *signer =
+	SCOPED(signer) struct signer *signer =
 		reader ? signer_new(json_str(request->params, "rules"), engine.home, &publishing->error) : NULL;
-	SCOPED(json)
-	cJSON *model = signer ? report_model(&(struct report_source){
-					reader, request->scope, { 0 }, publishing->status, signer })
-			      : NULL;
+	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){
+						     reader, request->scope, { 0 }, publishing->status, signer })
+					   : NULL;
 
 	publishing->outline = model ? outline_of(model) : NULL;
 }

@@ -90,8 +90,8 @@ struct noting {
 static bool gather_signature(void *context, const struct result_row *row)
 {
 	struct noting *noting = context;
-	SCOPED(str)
-	char *signature = filter_passes(&noting->filter, row) ? signature_of(noting->filter.signer, row) : NULL;
+	SCOPED(str) char *signature =
+		filter_passes(&noting->filter, row) ? signature_of(noting->filter.signer, row) : NULL;
 
 	if (signature && !strv_contains(&noting->signatures, signature))
 		strv_push(&noting->signatures, signature);

@@ -43,8 +43,8 @@ static bool reply_with_status(struct request *request)
 	LIST_EACH(run, engine.runs)
 		cJSON_AddItemToArray(campaigns, status_of((struct scope){ run->scope.campaign, LATEST_VIEW }));
 	GPU_EACH(entry, ~(device_set)0)
-	if (gpu_is_held(entry))
-		json_push_num(json_array_at(reply, "stuck"), gpus[entry].stuck.pid);
+		if (gpu_is_held(entry))
+			json_push_num(json_array_at(reply, "stuck"), gpus[entry].stuck.pid);
 	request_reply(request, reply);
 	return true;
 }
@@ -208,9 +208,9 @@ static int apply(struct run *run, const struct change *change, struct err *e)
 
 	if (settings_parse(&settings, options, e) < 0)
 		return -1;
-	SCOPED(json)
-	cJSON *placement = changes_devices(params) ? placement_resolve(options, &run->env, change->gpus, torch, e)
-						   : json_copy(run_placement(run));
+	SCOPED(json) cJSON *placement = changes_devices(params)
+						? placement_resolve(options, &run->env, change->gpus, torch, e)
+						: json_copy(run_placement(run));
 
 	if (!placement)
 		return -1;

@@ -27,9 +27,8 @@ static void free_files(void *context)
 		double bytes = whole && reader ? store_campaign_size(reader, id) : 0;
 
 		for (int run = whole ? 0 : 1; run <= (whole ? 0 : json_int(target, "runs", 0)); run++) {
-			SCOPED(str)
-			char *path = whole ? artifacts_path(engine.home, id, 0)
-					   : artifact_path(engine.home, id, run, "caches");
+			SCOPED(str) char *path = whole ? artifacts_path(engine.home, id, 0)
+						       : artifact_path(engine.home, id, run, "caches");
 
 			bytes += fs_tree_size(path);
 			if (!tidying->dry_run)

@@ -96,8 +96,8 @@ static void check_state(struct examination *exam)
 	struct err e;
 	SCOPED(str) char *home = home_path(&e);
 	bool usable = home && home_prepare(home, &e) == 0 && store_check_disk(home, &e) == 0;
-	SCOPED(str)
-	char *logout = survival_of_logout(usable && home_daemon_pid(home) > 0 ? home_daemon_pid(home) : getpid());
+	SCOPED(str) char *logout =
+		survival_of_logout(usable && home_daemon_pid(home) > 0 ? home_daemon_pid(home) : getpid());
 
 	find_worded(exam, "logout", "fail", logout, "the daemon outlives a logout (linger and KillUserProcesses)");
 	find_worded(exam, "state", "fail", usable ? NULL : e.msg, str_or(home, ""));

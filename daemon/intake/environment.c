@@ -72,8 +72,8 @@ static void choose(struct strv *env, cJSON *options, const char *list, const cha
 	env_put(env, choice);
 	secrets_of(env, &secrets);
 	SCOPED(str) char *value = strchr(choice, '=') ? secrets_masked(&secrets, strchr(choice, '=') + 1) : NULL;
-	SCOPED(str)
-	char *shown = value ? xasprintf("%s=%s", name, secret_name(name) ? SECRET_MASK : value) : xstrdup(name);
+	SCOPED(str) char *shown =
+		value ? xasprintf("%s=%s", name, secret_name(name) ? SECRET_MASK : value) : xstrdup(name);
 
 	json_push_str(json_array_at(options, list), shown);
 }

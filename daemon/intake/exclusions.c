@@ -103,9 +103,8 @@ int exclusions_parse_disabled(const char *text, const char *name, const struct s
 			continue;
 		SCOPED(str) char *function = regex_group(form, test->string, 1);
 		SCOPED(str) char *class = regex_group(form, test->string, 2);
-		SCOPED(str)
-		char *reason = xasprintf("disabled: %s",
-					 str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
+		SCOPED(str) char *reason = xasprintf(
+			"disabled: %s", str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
 		cJSON *rule = json_push_object(rules);
 
 		json_set_str(rule, "name", function);

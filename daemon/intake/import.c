@@ -53,8 +53,7 @@ void imported_drop(struct imported *imported)
 int import_log(struct imported *imported, struct buf *text, const char *name, struct err *e)
 {
 	SCOPED(regex) struct regex *colour = regex_of("\\x1b\\[[0-9;]*[A-Za-z]");
-	SCOPED(regex)
-	struct regex *timestamp = regex_of(
+	SCOPED(regex) struct regex *timestamp = regex_of(
 		"(?m)^(?:[^\\t\\n]+\\t[^\\t\\n]+\\t)?(?:\\[(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d[\\d.,:Z+-]*\\] ?|"
 		"(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d[\\d.,:Z+-]*(?: +|$))");
 	SCOPED(regex) struct regex *runner_heading = regex_of("(?m)^={70}\\n(?:\\[[^]]*\\] *)?Running: \\S");

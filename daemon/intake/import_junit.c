@@ -113,9 +113,7 @@ static void begin_result(struct reader *reader, const char *element, const char 
 	if (outcome_is_unresolved(final->outcome))
 		return;
 	final->outcome = outcome;
-	final->cause = !strstr(reader->nodeid, "::") ? xstrdup("collection")
-		       : str_starts(type, "SIG")     ? xstrdup(type)
-						     : NULL;
+	str_assign(&final->cause, !strstr(reader->nodeid, "::") ? "collection" : str_starts(type, "SIG") ? type : NULL);
 	free(final->message);
 	final->message = message ? xstrndup(message, MAX_MESSAGE_BYTES) : NULL;
 }

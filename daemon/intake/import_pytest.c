@@ -244,8 +244,8 @@ static void enter_section(struct reader *reader, const char *title)
 /* Tests print banners too, so only pytest's own titles count. */
 static bool read_section(struct reader *reader, const char *line)
 {
-	SCOPED(str)
-	char *title = *line == '=' && matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
+	SCOPED(str) char *title =
+		*line == '=' && matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
 	bool is_pytests =
 		title &&
 		(is_choice(

@@ -42,8 +42,7 @@ static void add_signal(struct imported *imported, size_t first, struct regex *li
 void import_runner_log(struct imported *imported, char *text, const char *name)
 {
 	SCOPED(regex) struct regex *heading = regex_of("^(?:\\[[^]]*\\] *)?Running: (\\S.*?) *$");
-	SCOPED(regex)
-	struct regex *verdict =
+	SCOPED(regex) struct regex *verdict =
 		regex_of("^(?:✓|✗|\\?) (PASSED|SKIPPED|XFAILED|FAILED|ERROR|TIMEDOUT|MISSED)\\b(?: \\(([\\d.]+)s)?");
 	SCOPED(regex) struct regex *listed = regex_of("^ *- (\\S.*) \\([\\d.]+s, signal=(\\w+)\\)$");
 	SCOPED(buf) struct buf output = { 0 };

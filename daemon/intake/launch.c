@@ -111,12 +111,11 @@ char *launch_repro(const struct launch *launch, const struct strv *nodeids)
 	JSON_EACH(argument, json_get(launch->options, "pytest_args"))
 		add_word(&command, argument->valuestring);
 	STRV_EACH(nodeid, nodeids) {
-		SCOPED(str)
-		char *word = xasprintf("%s%s",
-				       is_unbuilt(launch) ? "../"
-				       : *nodeid == '-'   ? "./"
-							  : "",
-				       nodeid);
+		SCOPED(str) char *word = xasprintf("%s%s",
+						   is_unbuilt(launch) ? "../"
+						   : *nodeid == '-'   ? "./"
+								      : "",
+						   nodeid);
 
 		add_word(&command, word);
 	}

@@ -51,8 +51,8 @@ static int read_names(struct chooser *chooser, struct store *reader, cJSON *pref
 	if (list && idlist_read(list, entries, e) < 0)
 		return -1;
 	JSON_EACH(entry, entries) {
-		SCOPED(str)
-		char *nodeid = nodeid_relative(json_str(submission->options, "dir"), json_str(entry, "node"), e);
+		SCOPED(str) char *nodeid =
+			nodeid_relative(json_str(submission->options, "dir"), json_str(entry, "node"), e);
 
 		if (!nodeid)
 			return -1;

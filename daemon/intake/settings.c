@@ -21,8 +21,7 @@ int schedule_from_options(struct schedule *schedule, const cJSON *options, struc
 
 int issue_parse(const char *text, struct issue *issue, struct err *e)
 {
-	SCOPED(regex)
-	struct regex *form = regex_of(
+	SCOPED(regex) struct regex *form = regex_of(
 		"^(?:https://github\\.com/)?(\\w[\\w-]{0,60}/(?!\\.+[#/])[\\w.-]{1,100})(?:#|/issues/)([1-9]\\d{0,9})\\z");
 
 	if (!regex_search(form, text))

@@ -77,8 +77,8 @@ static void warn_of_shell_differences(struct submission *submission)
 static int inherit(struct submission *submission, struct store *reader, struct err *e)
 {
 	SCOPED(json) cJSON *base = store_run(reader, submission->base);
-	SCOPED(str)
-	char *path = artifact_path(submission->home, submission->base.campaign, submission->base.run, "environment");
+	SCOPED(str) char *path =
+		artifact_path(submission->home, submission->base.campaign, submission->base.run, "environment");
 
 	JSON_EACH(option, json_get(base, "options"))
 		if (!is_choice(CHOICES_OF_ONE_RUN, option->string))

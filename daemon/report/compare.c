@@ -164,8 +164,8 @@ static void add_statement(cJSON *out, const char *caveat)
 
 cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 {
-	SCOPED(earlier)
-	struct earlier earlier = read_earlier(store, a, "fixed regressed now_skipped added removed slower");
+	SCOPED(earlier) struct earlier earlier =
+		read_earlier(store, a, "fixed regressed now_skipped added removed slower");
 
 	store_each_result(store, b, 0, compare_row, &earlier);
 	/* A rerun has only the nodes that it selected; the others were neither added nor removed. */
@@ -195,8 +195,8 @@ static bool judge_row(void *context, const struct result_row *row)
 
 cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
 {
-	SCOPED(earlier)
-	struct earlier earlier = read_earlier(store, baseline, "new_failures known_failures unexpected_passes");
+	SCOPED(earlier) struct earlier earlier =
+		read_earlier(store, baseline, "new_failures known_failures unexpected_passes");
 
 	json_set_int(earlier.out, "campaign", baseline.campaign);
 	store_each_result(store, scope, 0, judge_row, &earlier);

@@ -29,8 +29,8 @@ static void add_cell(struct buf *out, const char *text, char separator)
 static bool add_row(void *context, const struct result_row *row)
 {
 	const struct writer *writer = context;
-	SCOPED(str)
-	char *signature = outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row) : NULL;
+	SCOPED(str) char *signature =
+		outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row) : NULL;
 	SCOPED(str) char *message = text_first_line(row->message);
 
 	add_cell(writer->out, row->nodeid, ',');

@@ -12,11 +12,11 @@ struct exporter {
 /* Frees `fields`. */
 static void write_record(const struct exporter *exporter, const char *type, cJSON *fields)
 {
-	SCOPED(json) cJSON *owned = fields;
 	SCOPED(json) cJSON *record = cJSON_CreateObject();
 
 	json_set_str(record, "type", type);
 	json_merge(record, fields);
+	cJSON_Delete(fields);
 	if (exporter->run)
 		json_set_int(record, "run", exporter->run);
 	json_print(exporter->out, record);

@@ -31,8 +31,8 @@ cJSON *history_of_node(struct store *store, struct scope scope, long node, struc
 		return NULL;
 	}
 	SCOPED(str) char *nodeid = xstrdup(json_str(shown, "nodeid"));
-	SCOPED(str)
-	char *repro = repro_of_node(store, (struct scope){ scope.campaign, (int)json_int(shown, "run", 1) }, nodeid);
+	SCOPED(str) char *repro =
+		repro_of_node(store, (struct scope){ scope.campaign, (int)json_int(shown, "run", 1) }, nodeid);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
 
 	json_set_str(shown, "repro", repro);
@@ -82,11 +82,9 @@ cJSON *flaky_nodes(struct store *store, struct signer *signer, const char *patte
 		if (regex && !regex_search(regex, sample.nodeid))
 			continue;
 		SCOPED(str) char *signature = signature_of(signer, &sample);
-		SCOPED(str)
-		char *repro =
-			repro_of_node(store,
-				      (struct scope){ json_int(row, "campaign", 0), (int)json_int(row, "run", 1) },
-				      sample.nodeid);
+		SCOPED(str) char *repro = repro_of_node(
+			store, (struct scope){ json_int(row, "campaign", 0), (int)json_int(row, "run", 1) },
+			sample.nodeid);
 		cJSON *node = json_push_object(nodes);
 
 		for (size_t i = 0; i < ARRAY_LEN(copied); i++)

@@ -33,9 +33,8 @@ static void add_string(struct buf *out, const char *text)
 static bool add_node(void *context, const struct result_row *row)
 {
 	struct writer *writer = context;
-	SCOPED(str)
-	char *text = outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row)
-							 : text_first_line(row->message);
+	SCOPED(str) char *text = outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row)
+								     : text_first_line(row->message);
 	char note[LONGEST_NOTE];
 
 	str_copy(note, sizeof note, text);

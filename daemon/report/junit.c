@@ -105,14 +105,13 @@ static void add_result(struct buf *out, const struct result_row *row)
 static void add_earlier_attempts(struct writer *writer, const struct result_row *row)
 {
 	const struct report_source *source = writer->source;
-	SCOPED(json)
-	cJSON *attempts = store_attempts(source->store, (struct scope){ source->scope.campaign, row->run }, row->node);
+	SCOPED(json) cJSON *attempts =
+		store_attempts(source->store, (struct scope){ source->scope.campaign, row->run }, row->node);
 
 	JSON_EACH(attempt, attempts) {
 		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
-		SCOPED(str)
-		char *element = xasprintf("%s%s", outcome_is_unresolved(row->outcome) ? "rerun" : "flaky",
-					  outcome == OUTCOME_FAILED ? "Failure" : "Error");
+		SCOPED(str) char *element = xasprintf("%s%s", outcome_is_unresolved(row->outcome) ? "rerun" : "flaky",
+						      outcome == OUTCOME_FAILED ? "Failure" : "Error");
 
 		if (json_int(attempt, "id", 0) == row->attempt || !outcome_is_failure(outcome))
 			continue;

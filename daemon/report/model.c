@@ -78,11 +78,11 @@ static void add_unresolved(struct builder *builder, const struct result_row *row
 static void add_flaky(const struct builder *builder, const struct result_row *row)
 {
 	const struct report_source *source = builder->source;
-	SCOPED(json)
-	cJSON *failure = row->outcome == OUTCOME_PASSED
-				 ? store_failure_in_company(
-					   source->store, (struct scope){ source->scope.campaign, row->run }, row->node)
-				 : NULL;
+	SCOPED(json) cJSON *failure =
+		row->outcome == OUTCOME_PASSED
+			? store_failure_in_company(source->store, (struct scope){ source->scope.campaign, row->run },
+						   row->node)
+			: NULL;
 	cJSON *entry = list_node(builder, "flaky", row);
 
 	json_set_int(entry, "attempts", row->attempts);
@@ -188,8 +188,7 @@ static void complete_cluster(const struct report_source *source, cJSON *cluster,
 			chosen = member;
 	}
 	store_each_result(source->store, source->scope, json_int(chosen, "node", 1) - 1, describe_example, example);
-	SCOPED(str)
-	char *repro =
+	SCOPED(str) char *repro =
 		repro_of_node(source->store, (struct scope){ source->scope.campaign, (int)json_int(example, "run", 1) },
 			      json_str(chosen, "nodeid"));
 

@@ -53,10 +53,9 @@ static void add_opening(cJSON *blocks, const cJSON *model)
 
 static void add_note(cJSON *blocks, const cJSON *note, long campaign)
 {
-	SCOPED(str)
-	char *origin = json_int(note, "campaign", 0) == campaign
-			       ? NULL
-			       : xasprintf(" from campaign %ld", json_int(note, "campaign", 0));
+	SCOPED(str) char *origin = json_int(note, "campaign", 0) == campaign
+					   ? NULL
+					   : xasprintf(" from campaign %ld", json_int(note, "campaign", 0));
 
 	block_add(blocks, "item", "Note%s%s%c: %s%s%c %s", origin, json_str(note, "nodeid") ? " on " : "",
 		  json_str(note, "nodeid"), json_str(note, "text"), json_str(note, "owner") ? " Owner: " : "",

@@ -33,8 +33,7 @@ static void write_event(const struct cursor *row, struct buf *out)
 long store_each_event(struct store *store, struct scope scope, long after, long limit,
 		      void (*visit)(void *context, const char *event), void *context)
 {
-	SCOPED(cursor)
-	struct cursor rows =
+	SCOPED(cursor) struct cursor rows =
 		sql_query(store, SELECT_EVENT "WHERE event.campaign = ?1 AND seq > ?3 ORDER BY seq LIMIT ?4", "cll",
 			  scope, after, limit);
 	SCOPED(buf) struct buf text = { 0 };
@@ -56,12 +55,10 @@ long store_last_event(struct store *store, long campaign)
 
 cJSON *store_run_events(struct store *store, struct scope scope, const char *type)
 {
-	SCOPED(cursor)
-	struct cursor rows =
-		sql_query(store,
-			  SELECT_EVENT
-			  "WHERE event.campaign = ?1 AND type = ?3 AND node IS NULL AND ?2 IN (0, run) ORDER BY seq",
-			  "cs", scope, type);
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store,
+		SELECT_EVENT "WHERE event.campaign = ?1 AND type = ?3 AND node IS NULL AND ?2 IN (0, run) ORDER BY seq",
+		"cs", scope, type);
 	SCOPED(buf) struct buf text = { 0 };
 	cJSON *events = cJSON_CreateArray();
 

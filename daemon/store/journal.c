@@ -132,8 +132,7 @@ cJSON *store_hazards(struct store *store, const char *arch)
 void store_each_node(struct store *store, struct scope run, const char *setting,
 		     void (*visit)(void *context, const struct open_node *node), void *context)
 {
-	SCOPED(cursor)
-	struct cursor rows = sql_query(
+	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT node.id, suite.id, nodeid, path, serial, EXISTS (SELECT 1 FROM attempt WHERE attempt.node = node.id), "
 		"outcome = 'pending', lease, decided, "
@@ -156,8 +155,7 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 void store_each_past_attempt(struct store *store, long campaign, long node,
 			     void (*visit)(void *context, const struct past_attempt *attempt), void *context)
 {
-	SCOPED(cursor)
-	struct cursor rows =
+	SCOPED(cursor) struct cursor rows =
 		sql_query(store,
 			  "SELECT id, number, inner, invalid_reason IS NULL, outcome, cause FROM attempt "
 			  "JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",

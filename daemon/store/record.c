@@ -59,16 +59,14 @@ void store_invalidate(struct store *store, struct scope run, const char *reason)
 		"INSERT INTO result (campaign, run, node, outcome, cause, message) SELECT campaign, 0, node, "
 		"iif(outcome = 'excluded', outcome, 'pending'), cause, message FROM result WHERE campaign = ? AND run = 1",
 		"l", campaign);
-	SCOPED(json)
-	cJSON *runs = sql_rows(store,
-			       "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
-			       "AND kind NOT IN ('diagnostic', 'bisect') ORDER BY number",
-			       "l", campaign);
+	SCOPED(json) cJSON *runs = sql_rows(store,
+					    "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
+					    "AND kind NOT IN ('diagnostic', 'bisect') ORDER BY number",
+					    "l", campaign);
 
 	JSON_EACH(counted, runs)
 		overlay_run(store, (struct scope){ campaign, (int)json_int(counted, "number", 0) });
-	SCOPED(json)
-	cJSON *corrections = sql_rows(
+	SCOPED(json) cJSON *corrections = sql_rows(
 		store,
 		"SELECT c.id FROM correction c JOIN result r ON r.campaign = c.campaign AND r.run = 0 AND r.node = c.node "
 		"WHERE c.campaign = ? AND (c.time > coalesce(r.decided, 0) OR r.outcome = 'missed') ORDER BY c.id",

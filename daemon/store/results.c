@@ -8,8 +8,7 @@
 
 struct tally store_tally(struct store *store, struct scope scope)
 {
-	SCOPED(cursor)
-	struct cursor rows =
+	SCOPED(cursor) struct cursor rows =
 		sql_query(store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", "c", scope);
 	struct tally tally = { 0 };
 
@@ -42,8 +41,7 @@ long tally_unresolved(const struct tally *tally)
 
 void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context)
 {
-	SCOPED(cursor)
-	struct cursor rows = sql_query(
+	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
 		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
@@ -119,8 +117,7 @@ cJSON *store_attempts(struct store *store, struct scope scope, long node)
 void store_each_attempt(struct store *store, struct scope run, void (*visit)(void *context, const cJSON *attempt),
 			void *context)
 {
-	SCOPED(cursor)
-	struct cursor rows = sql_query(
+	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT nodeid, " ATTEMPT_COLUMNS " FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
 		"(SELECT attempt.id FROM node JOIN attempt ON attempt.node = node.id WHERE campaign = ? AND run = ? AND settled) ORDER BY a.id",
@@ -135,8 +132,7 @@ void store_each_attempt(struct store *store, struct scope run, void (*visit)(voi
 
 void store_predecessors(struct store *store, struct scope run, long attempt, struct strv *nodeids)
 {
-	SCOPED(cursor)
-	struct cursor rows = sql_query(
+	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT n.nodeid FROM attempt victim JOIN node v ON v.id = victim.node "
 		"JOIN node n ON n.campaign = ?1 AND n.suite = v.suite AND n.id != v.id JOIN attempt a ON a.node = n.id "

@@ -158,9 +158,8 @@ void store_put_document(struct store *store, struct scope run, const char *name,
 
 cJSON *store_document(struct store *store, struct scope run, const char *name)
 {
-	SCOPED(cursor)
-	struct cursor row = sql_query(store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?",
-				      "cs", run, name);
+	SCOPED(cursor) struct cursor row = sql_query(
+		store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?", "cs", run, name);
 
 	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
 }

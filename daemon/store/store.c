@@ -103,8 +103,7 @@ static int inspect(const char *path, long *format, struct err *e)
 static void migrate(struct store *store, long format)
 {
 	for (; format < FORMAT && !store->failure; format++) {
-		SCOPED(str)
-		char *script =
+		SCOPED(str) char *script =
 			xasprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %ld; COMMIT",
 				  MIGRATIONS[format], APPLICATION_ID, format + 1);
 

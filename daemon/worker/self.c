@@ -47,8 +47,8 @@ size_t self_kill_tagged(const char *tag, struct process *survivor)
 	SCOPED(str) char *prefix = xasprintf(TAG_VARIABLE "=%s", tag);
 	SCOPED(process_list) struct process_list found = { 0 };
 
-	SCOPED(str)
-	char *spared = getenv(SPARE_VARIABLE) ? xasprintf(TAG_VARIABLE "=%s", getenv(SPARE_VARIABLE)) : NULL;
+	SCOPED(str) char *spared =
+		getenv(SPARE_VARIABLE) ? xasprintf(TAG_VARIABLE "=%s", getenv(SPARE_VARIABLE)) : NULL;
 
 	proctree_tagged(prefix, spared, &found);
 	proctree_signal(&found, SIGKILL);

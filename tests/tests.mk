@@ -7,7 +7,7 @@ PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so)
 FUZZ_SECONDS ?= 5
-FUZZERS := rpc worker window duration idlist disabled rules log junit sysfs
+FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
 .PHONY: demo test unit e2e doubles bench chaos fuzz lint
 .SECONDARY:
@@ -61,13 +61,14 @@ fuzz:
 	@set -e; for target in $(FUZZERS); do \
 		mkdir -p build/fuzz/corpus/$$target; cp tests/fuzz/seeds/$$target build/fuzz/corpus/$$target/; \
 		FUZZ_TARGET=$$target build/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=build/fuzz/ \
-			build/fuzz/corpus/$$target 2>build/fuzz/$$target.log || { tail -n 50 build/fuzz/$$target.log; exit 1; }; \
+			build/fuzz/corpus/$$target 2>build/fuzz/$$target.log || { grep -v '^#[0-9]' build/fuzz/$$target.log; exit 1; }; \
 		echo "$$target: $$(tail -n 1 build/fuzz/$$target.log)"; \
 	done
 
 C_FILES = $(shell find client common daemon proto tests -name '*.c')
 RUFF ?= ruff
 lint:
+	@tests/packages install build test lint
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	$(RUFF) check --no-cache .

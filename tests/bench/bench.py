@@ -1,0 +1,195 @@
+"""usage: bench.py [NAME...]
+
+Each figure is a ratio of two sides measured in this run. docs/performance.md has the method.
+"""
+
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import shapes
+from harness import PYTHON, ROOT, Product, Project, resident_megabytes
+
+LONGEST = 3600
+PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
+
+
+@contextlib.contextmanager
+def product():
+    with tempfile.TemporaryDirectory(prefix="cb") as folder:
+        cli = Product(Path(folder), Project(Path(folder, "project")))
+        try:
+            yield cli
+        finally:
+            cli.close()
+
+
+def timed(action, *args, **how):
+    began = time.monotonic()
+    action(*args, **how)
+    return time.monotonic() - began
+
+
+def campaign(cli, *options, code=0):
+    """Seconds from the submission to the end of `wait`."""
+    return timed(lambda: cli("wait", cli.submit("--cpu", *options), code=code, seconds=LONGEST))
+
+
+def plain(cli, *options, python=PYTHON, **how):
+    how = {"cwd": cli.project.root, "env": cli.env, **how}
+    return timed(subprocess.run, [python, "-m", "pytest", "-q", *options], stdout=subprocess.DEVNULL, check=True, **how)
+
+
+def cpu_seconds(pid):
+    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def report(text, met=None):
+    print(text + {None: "", True: ": met", False: ": MISSED"}[met], flush=True)
+
+
+def trivial(cli):
+    shapes.trivial(cli.project)
+    rounds = [(campaign(cli), plain(cli), plain(cli, "-p", "xdist.plugin", "-n1")) for _ in range(3)]
+    ours, theirs, xdist = map(statistics.median, zip(*rounds))
+    assert cli.json("status")["counts"]["passed"] == 20000
+    report(
+        f"trivial: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s); xdist -n 1 {xdist / theirs:.2f} x",
+        ours <= theirs,
+    )
+
+
+def rocky(cli):
+    shapes.rocky(cli.project)
+    cold, warm = (campaign(cli, "--spares", spares, code=1) for spares in (0, 12))
+    assert [row["outcome"] for row in cli.rows("results", 1)] == [row["outcome"] for row in cli.rows("results", 2)]
+    report(
+        f"rocky: --spares 12 is {cold / warm:.1f} x as fast as --spares 0 ({warm:.1f} s, {cold:.1f} s)",
+        cold >= 6 * warm,
+    )
+
+
+def skewed(cli):
+    ideal = shapes.skewed(cli.project) / 8
+    first, second = (campaign(cli, "--jobs", 8) / ideal for _ in range(2))
+    by_file, by_load = (
+        plain(cli, "-p", "xdist.plugin", "-n8", f"--dist={how}") / ideal for how in ("loadfile", "load")
+    )
+    report(
+        f"skewed: {first:.3f} x work / 8 without history, {second:.3f} x with; xdist loadfile {by_file:.2f} x, load {by_load:.2f} x",
+        max(first, second) <= min(1.1, by_file, by_load),
+    )
+
+
+def pytorch(cli):
+    if "PYTORCH" not in os.environ:
+        return report("pytorch: not measured; set PYTORCH to a checkout, with its python3 first on PATH")
+    checkout, python = os.environ["PYTORCH"], shutil.which("python3")
+    cli.env = {**os.environ, **{name: cli.env[name] for name in ("CAMPAIGN_HOME", "TMPDIR", "TEST_SCRATCH")}}
+    del cli.env["PYTHONPATH"]
+
+    def file_by_file():
+        env = {**cli.env, "TMPDIR": (empty := tempfile.mkdtemp(dir=cli.scratch)), "TORCHINDUCTOR_CACHE_DIR": empty}
+        return sum(
+            plain(cli, "-p", "no:cacheprovider", file, python=python, cwd=checkout, env=env) for file in PYTORCH_FILES
+        )
+
+    rounds = [(campaign(cli, "--python", python, "-C", checkout, *PYTORCH_FILES), file_by_file()) for _ in range(3)]
+    ours, theirs = map(statistics.median, zip(*rounds))
+    report(
+        f"pytorch: {theirs / ours:.2f} x as fast as pytest once per file ({ours:.1f} s, {theirs:.1f} s)",
+        theirs >= 1.25 * ours,
+    )
+
+
+def scale(_):
+    costs = []
+    for files in (44, 440):
+        with product() as cli:
+            shapes.trivial(cli.project, files)
+            seconds = campaign(cli)
+            assert cli.json("status")["counts"]["passed"] == 1000 * files
+            costs.append((seconds / files, resident_megabytes(cli.daemon_pid(), "VmHWM")))
+    (small_time, small_memory), (large_time, large_memory) = costs
+    time_ratio, memory_ratio = large_time / small_time, large_memory / small_memory / 10
+    report(
+        f"scale: 440,000 nodes take {time_ratio:.2f} x the time and {memory_ratio:.2f} x the memory a node of 44,000 "
+        f"({large_time:.2f} and {small_time:.2f} ms a node; daemon peaks of {large_memory:.0f} and {small_memory:.0f} MB)",
+        max(time_ratio, memory_ratio) <= 1.2 and small_memory < 50,
+    )
+
+
+def status_p99(cli, goes_on):
+    times = []
+    while goes_on(times):
+        times.append(timed(cli, "status", "--json"))
+        time.sleep(0.01)
+    return 1000 * statistics.quantiles(times, n=100)[98]
+
+
+def status(_):
+    for shape, options in [(shapes.trivial, []), (shapes.rocky, ["--spares", 12]), (shapes.skewed, ["--jobs", 8])]:
+        with product() as cli:
+            shape(cli.project)
+            cli.submit("--cpu", *options)
+            watchers = [cli.start("watch", "--json", stdout=subprocess.DEVNULL) for _ in range(50)]
+            busy = status_p99(cli, lambda _, last=watchers[-1]: last.poll() is None)
+            assert [watcher.wait() for watcher in watchers] == [0] * 50
+            idle = status_p99(cli, lambda times: len(times) < 1000)
+            report(
+                f"status during {shape.__name__}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms)",
+                busy <= 5 * idle,
+            )
+
+
+def idle(cli):
+    def share_of_a_core():
+        before = cpu_seconds(pid)
+        time.sleep(30)
+        return 100 * (cpu_seconds(pid) - before) / 30
+
+    shapes.trivial(cli.project, 1)
+    campaign(cli)
+    pid = cli.daemon_pid()
+    resting = share_of_a_core()
+    cli.submit("--cpu", "--window", time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200)))
+    waiting = share_of_a_core()
+    report(
+        f"idle: {resting:.3f}% of a core, and {waiting:.3f}% while a campaign waits for its window",
+        max(resting, waiting) < 0.1,
+    )
+
+
+def cluster(cli):
+    work = shapes.wide(cli.project, 64)
+    (cli.scratch / "bin").mkdir()
+    (cli.scratch / "bin/srun").symlink_to(ROOT / "tests/doubles/srun")
+    for unused in ("squeue", "scancel"):
+        (cli.scratch / "bin" / unused).symlink_to(shutil.which("true"))
+    cli.env["PATH"] = f"{cli.scratch}/bin:{cli.env['PATH']}"
+    seconds = timed(
+        lambda: cli(
+            "wait", cli.submit("--slurm", "-p any", "--num-gpus", 64, "--smoke-command", "true"), seconds=LONGEST
+        )
+    )
+    shown, cpu = cli.json("status"), cpu_seconds(cli.daemon_pid())
+    assert shown["counts"]["passed"] == work
+    report(
+        f"cluster: 64 slots are {work / seconds:.1f} x one ideal slot ({seconds:.0f} s; slot seconds {shown['slot_seconds']}); "
+        f"the daemon used {100 * cpu / seconds:.1f}% of a core, {1000 * cpu / work:.2f} ms a node"
+    )
+
+
+if __name__ == "__main__":
+    benchmarks = {each.__name__: each for each in (trivial, rocky, skewed, pytorch, scale, status, idle, cluster)}
+    if not set(sys.argv[1:]) <= set(benchmarks):
+        sys.exit(f"{__doc__}NAME is one of: {', '.join(benchmarks)}")
+    for name in sys.argv[1:] or benchmarks:
+        with product() as fresh:
+            benchmarks[name](fresh)

@@ -1,0 +1,157 @@
+"""Records this version's store and replies in a new folder beside this file. A released folder is never changed."""
+
+import contextlib
+import json
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from harness import PYTHON, Product, Project, eventually
+
+NODE = "test_a.py::test_fails"
+COMMANDS = [
+    "list",
+    "status nightly",
+    "status nightly:2",
+    "status paused",
+    "wait nightly",
+    "wait nightly --baseline nightly:1",
+    "results nightly",
+    "results nightly:1 --select unresolved --regex fails",
+    "results nightly --signature SIGABRT",
+    f"show nightly {NODE}",
+    "log nightly",
+    "watch nightly --from 3",
+    "report nightly",
+    "compare nightly:1 nightly:2",
+    "compare nightly:2 nightly:1",
+    "env nightly",
+    "spec nightly",
+    "flaky",
+    "export nightly",
+    "results imported",
+    "gpus",
+    "schedule --window 18:00-08:00 --timezone America/Chicago --from 2026-03-07 --count 2",
+    "status 99",
+    "submit --retries x",
+    "remove imported --dry-run",
+    "prune --keep 1 --dry-run",
+    "daemon status",
+    "set paused --timeout 5m --priority 2",
+    "note nightly --owner me later",
+    f"correct nightly {NODE} skipped --reason later",
+    "invalidate nightly:2 --reason later",
+    f"submit --python {PYTHON} --collect-only test_b.py",
+    f"submit --python {PYTHON} --name new --per-test-timeout 60 --retry-attempts 0 --batch-mode shard --shard-size 2 --cpu test_a.py --regex passes",
+    "wait new",
+    "rerun new --select all --diagnostic",
+    "wait new",
+    "cancel paused",
+    "wait paused",
+]
+REQUESTS = [
+    ("status", {"campaign": "1"}),
+    ("results", {"campaign": "nightly", "select": "p2"}),
+    ("list", {"no_sizes": True}),
+    ("show", {"campaign": "1", "node": NODE}),
+    ("status", {"campaign": "none"}),
+    ("nothing", {}),
+]
+# These depend on the moment or the machine, or are sentences for people.
+UNSTABLE = {"wall_seconds", "size", "bytes", "pid", "version", "generated", "warnings", "eta", "basis", "detail"}
+UNSTABLE_WHEN_LIVE = UNSTABLE | {
+    "state",
+    "created",
+    "finished",
+    "active_seconds",
+    "slot_seconds",
+    "slots",
+    "active",
+    "next",
+    "time",
+    "progress",
+    "seq",
+}
+
+
+def loosen(value, keys):
+    if isinstance(value, dict):
+        return {key: "@ANY@" if key in keys else loosen(inner, keys) for key, inner in value.items()}
+    return [loosen(inner, keys) for inner in value] if isinstance(value, list) else value
+
+
+def make_history(cli, project):
+    project.put("conftest.py", "")
+    project.tests("""
+        def test_passes(): pass
+        def test_skips(): pytest.skip("skipIfRocm")
+        def test_flakes(): assert not once("flaked")
+        def test_fails(): assert 1 == 2
+        def test_aborts(): os.environ.get("FIXED") or os.abort()
+        def test_excluded(): pass
+    """)
+    project.many(3, "i and gate()", "test_b.py")
+    cli.run("--name", "nightly", "--retries", 1, "--exclude", "test_a.py::test_excluded", "test_a.py", code=1)
+    cli("wait", cli("rerun", "nightly", "--env", "FIXED=1").stdout.strip(), code=1)
+    cli("note", "nightly", "--signature", "assert", "--owner", "kernels", "Known")
+    cli("correct", "nightly", "test_a.py::test_skips", "xfailed", "--reason", "on purpose")
+    cli("import", "--name", "imported", project.put("../ci.log", f"{NODE} FAILED\n"))
+    cli.submit("--name", "paused", "test_b.py")
+    eventually(lambda: cli.json("status")["counts"]["passed"] and cli.json("status")["active"])
+    cli("pause", "--now")
+    cli("daemon", "stop")
+
+
+def dump(path):
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        pragmas = [
+            f"PRAGMA {name} = {store.execute(f'PRAGMA {name}').fetchone()[0]};"
+            for name in ("auto_vacuum", "application_id", "user_version")
+        ]
+        return "\n".join([*pragmas, *store.iterdump()])
+
+
+def exchanges(cli):
+    for method, params in REQUESTS:
+        reply = cli.call(method, **params)
+        yield {
+            "request": method,
+            "params": params,
+            "reply": loosen(reply, UNSTABLE | ({"message"} if "error" in reply else set())),
+        }
+    keys = UNSTABLE
+    for command in map(str.split, COMMANDS):
+        keys = UNSTABLE_WHEN_LIVE if command[0] == "set" else keys
+        done = cli(command[0], "--json", *command[1:], code=None)
+        yield {
+            "command": command,
+            "exit": done.returncode,
+            "lines": loosen([json.loads(line) for line in done.stdout.splitlines()], keys),
+        }
+
+
+def record(cli, project):
+    folder = Path(__file__).parent / cli("--version").stdout.split()[1]
+    folder.mkdir()
+
+    def write(name, text):
+        (folder / name).write_text(text.replace(str(cli.scratch), "@SCRATCH@").replace(PYTHON, "@PYTHON@") + "\n")
+
+    make_history(cli, project)
+    kept = [*project.root.glob("test_*.py"), *cli.home.glob("campaigns/*/run-*/*")]
+    write(
+        "files.json",
+        json.dumps({str(path.relative_to(cli.scratch)): path.read_text() for path in kept if path.is_file()}, indent=1),
+    )
+    write("store.sql", dump(cli.home / "store.db"))
+    cli("daemon", "start")
+    write("exchanges.jsonl", "\n".join(map(json.dumps, exchanges(cli))))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        product = Product(Path(scratch), Project(Path(scratch, "project")))
+        try:
+            record(product, product.project)
+        finally:
+            product.close()

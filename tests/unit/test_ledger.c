@@ -1,0 +1,168 @@
+#include "common/text.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/safety.h"
+#include "tests/unit/unit.h"
+
+static const struct retry_policy TWO_RETRIES = { 2, 1 };
+
+static struct decision attempt(struct ledger *ledger, struct attempt_facts facts)
+{
+	return ledger_apply(ledger, TWO_RETRIES, ledger_judge(ledger, &facts), ledger->recorded + 1);
+}
+
+static struct decision plain(struct ledger *ledger, enum outcome outcome, const char *cause)
+{
+	return attempt(ledger, (struct attempt_facts){ .seen = { outcome, cause } });
+}
+
+TEST(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure)
+{
+	struct ledger passes = { 0 }, skips = { 0 };
+
+	assert_false(plain(&passes, OUTCOME_FAILED, NULL).is_verdict);
+	assert_true(plain(&passes, OUTCOME_PASSED, NULL).flaky);
+	plain(&skips, OUTCOME_ERROR, NULL);
+	struct decision decision = plain(&skips, OUTCOME_SKIPPED, NULL);
+
+	assert_true(decision.is_verdict && !decision.flaky);
+	assert_int_equal(decision.outcome, OUTCOME_ERROR);
+	assert_int_equal(decision.attempt, 1);
+}
+
+TEST(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes)
+{
+	struct ledger ledger = { 0 };
+
+	assert_false(ledger_awaits_check(&ledger, OUTCOME_PASSED));
+	assert_false(attempt(&ledger, (struct attempt_facts){ { OUTCOME_FAILED }, GPU_FAILED }).is_verdict);
+	assert_true(ledger_runs_alone(&ledger) && ledger_awaits_check(&ledger, OUTCOME_PASSED));
+	assert_int_equal(attempt(&ledger, (struct attempt_facts){ { OUTCOME_PASSED }, GPU_FAILED }).outcome,
+			 OUTCOME_FAILED);
+}
+
+TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
+{
+	struct ledger ledger = { 0 };
+
+	for (int lost = 0; lost < 2; lost++) {
+		assert_false(ledger_runs_alone(&ledger));
+		assert_false(plain(&ledger, OUTCOME_INTERRUPTED, "worker_lost").is_verdict);
+	}
+	assert_true(ledger_runs_alone(&ledger));
+	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, "worker_lost").outcome, OUTCOME_FAILED);
+}
+
+/* The model: of the attempts that count, the first that is no failure, or the last allowed, decides. */
+TEST(retries_follow_the_model_whatever_interrupts_them)
+{
+	EACH_SEED(5000) {
+		struct retry_policy policy = { below(4), 1 };
+		struct ledger ledger = { 0 };
+		struct decision decision = { 0 };
+		enum outcome last_failure = OUTCOME_PENDING;
+
+		for (int failures = 0; !decision.is_verdict; failures++) {
+			while (!below(3))
+				assert_false(ledger_apply(&ledger, policy,
+							  (struct judged){ OUTCOME_INTERRUPTED, "pause" }, 0)
+						     .is_verdict);
+			enum outcome outcome = (enum outcome)below(OUTCOME_TIMEDOUT + 1);
+
+			decision = ledger_apply(&ledger, policy, (struct judged){ outcome }, 0);
+			last_failure = outcome_is_failure(outcome) ? outcome : last_failure;
+			assert_int_equal(decision.is_verdict,
+					 !outcome_is_failure(outcome) || failures == policy.retries);
+			if (!decision.is_verdict)
+				continue;
+			assert_int_equal(decision.outcome,
+					 outcome == OUTCOME_SKIPPED && failures ? last_failure : outcome);
+			assert_int_equal(decision.flaky, failures && !outcome_is_failure(decision.outcome));
+		}
+	}
+}
+
+TEST(nothing_that_a_node_can_cause_loops)
+{
+	static const struct attempt_facts troubles[] = {
+		{ { OUTCOME_FAILED, "SIGKILL" } },
+		{ { OUTCOME_INTERRUPTED, "worker_lost" } },
+		{ { OUTCOME_FAILED }, GPU_FAILED },
+		{ { OUTCOME_TIMEDOUT }, GPU_HELD_BY_PROCESS },
+		{ { OUTCOME_ERROR }, .disk_full = true },
+		{ { OUTCOME_INTERRUPTED, "window" }, .had_longest_stretch = true },
+	};
+
+	EACH_SEED(5000) {
+		struct ledger ledger = { 0 };
+		int kinds = 1 + below(ARRAY_LEN(troubles));
+
+		while (!attempt(&ledger, troubles[seed % 2 ? kinds - 1 : below(kinds)]).is_verdict)
+			assert_true(ledger.recorded < 12);
+	}
+}
+
+TEST(repeats_keep_the_worst_and_are_flaky_if_they_differ)
+{
+	static const enum outcome mildest_first[] = { OUTCOME_SKIPPED, OUTCOME_PASSED, OUTCOME_ERROR, OUTCOME_FAILED,
+						      OUTCOME_TIMEDOUT };
+
+	EACH_SEED(1000) {
+		struct retry_policy policy = { 2, 2 + below(4) };
+		struct ledger ledger = { 0 };
+		struct decision decision = { 0 };
+		int worst = 0, mildest = ARRAY_LEN(mildest_first);
+
+		for (int i = 0; i < policy.repeat; i++) {
+			int drawn = below(ARRAY_LEN(mildest_first));
+
+			assert_false(decision.is_verdict);
+			decision = ledger_apply(&ledger, policy, (struct judged){ mildest_first[drawn] }, i);
+			worst = drawn > worst ? drawn : worst;
+			mildest = drawn < mildest ? drawn : mildest;
+		}
+		assert_true(decision.is_verdict);
+		assert_int_equal(decision.outcome, mildest_first[worst]);
+		assert_int_equal(decision.flaky, worst != mildest);
+	}
+}
+
+/* The model looks backwards: the newest verdict that is not missed, else missed, else the newest of all. */
+TEST(the_overlay_follows_the_model)
+{
+	EACH_SEED(5000) {
+		enum outcome runs[5] = { 0 }, shown = OUTCOME_PENDING;
+		int count = 1 + below(ARRAY_LEN(runs)), expected = count - 1;
+
+		for (int run = 0; run < count; run++) {
+			runs[run] = (enum outcome)(OUTCOME_ERROR + below(OUTCOME_EXCLUDED - OUTCOME_ERROR + 1));
+			shown = overlay_replaces(shown, runs[run]) ? runs[run] : shown;
+		}
+		for (int run = expected; run >= 0 && runs[expected] >= OUTCOME_MISSED; run--)
+			expected = runs[run] <= OUTCOME_MISSED ? run : expected;
+		assert_int_equal(shown, runs[expected]);
+	}
+}
+
+TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
+{
+	static const struct safety_limits limits = { .aborts = 3, .timeouts = 2 };
+	/* a: aborts, A: aborts as it did before, t: times out, p: passes, m: matches a stop pattern */
+	static const char nodes[] = "aapaAAaaaatptt.m", trips[] = "0000000100000203";
+	struct streak streak = { 0 };
+
+	for (size_t i = 0; nodes[i]; i++) {
+		struct ledger node = { .aborted = nodes[i] == 'a' || nodes[i] == 'A', .timed_out = nodes[i] == 't' };
+
+		assert_int_equal(
+			safety_judge(&streak, &limits, &node, (struct precedent){ nodes[i] == 'A' }, nodes[i] == 'm'),
+			trips[i] - '0');
+	}
+	assert_false(safety_halts(&limits, 4));
+	assert_true(safety_halts(&limits, 5) && safety_halts(&(struct safety_limits){ .halt_on_trip = true }, 1));
+}
+
+RUN(CASE(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure),
+    CASE(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes),
+    CASE(the_third_lost_worker_is_a_verdict_and_comes_alone), CASE(retries_follow_the_model_whatever_interrupts_them),
+    CASE(nothing_that_a_node_can_cause_loops), CASE(repeats_keep_the_worst_and_are_flaky_if_they_differ),
+    CASE(the_overlay_follows_the_model), CASE(streaks_trip_reset_and_ignore_what_an_earlier_run_saw))

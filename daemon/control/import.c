@@ -9,6 +9,7 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
 #include "daemon/intake/nodeid.h"
 #include "daemon/store/events.h"

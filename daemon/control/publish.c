@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/github.h"
 #include "daemon/engine/run.h"
 #include "daemon/report/markdown.h"

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
 #include "daemon/report/filter.h"
 #include "daemon/store/events.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/gpus.h"
 #include "daemon/engine/slot.h"
 #include "daemon/engine/work.h"

@@ -10,6 +10,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/collect.h"
 #include "daemon/engine/github.h"
 #include "daemon/engine/gpus.h"

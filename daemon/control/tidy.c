@@ -5,6 +5,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/engine/background.h"
 #include "daemon/intake/launch.h"
 #include "daemon/store/runs.h"
 

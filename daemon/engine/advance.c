@@ -5,6 +5,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/cluster.h"
 #include "daemon/engine/gpus.h"
 #include "daemon/engine/log.h"

@@ -1,6 +1,7 @@
 #include "daemon/engine/collect.h"
 
 #include "common/text.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/engine.h"
 #include "daemon/engine/gpus.h"
 #include "daemon/engine/remote.h"

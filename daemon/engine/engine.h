@@ -54,12 +54,3 @@ void engine_cycle(void);
 
 struct run *engine_find_run(long campaign);
 void engine_add_run(struct run *run);
-
-/* Runs `work` on another thread, then `done` on the loop. */
-void offload(void (*work)(void *context), void (*done)(void *context), void *context);
-
-/* Calls `step` once in each turn of the loop, for as long as it returns true. */
-void in_slices(bool (*step)(void *context), void *context);
-
-/* Deletes a folder, off the loop. */
-void remove_in_background(const char *path);

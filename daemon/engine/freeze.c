@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest.h"

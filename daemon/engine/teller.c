@@ -9,6 +9,7 @@
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/github.h"
 #include "daemon/report/markdown.h"
 #include "daemon/store/events.h"

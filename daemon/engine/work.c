@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/engine/background.h"
 #include "daemon/engine/slot.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/intake/exclusions.h"

@@ -147,7 +147,7 @@ static int place_on_gpus(cJSON *placement, const cJSON *options, const cJSON *gp
 	long all = (long)count < per_job ? per_job : (long)count / per_job * per_job;
 	long wanted = json_int(options, "num_gpus", json_str(options, "num_gpus") ? all : ids ? (long)count : per_job);
 
-	if (wanted > (long)count)
+	if (!count || wanted > (long)count)
 		return err_input(
 			e,
 			"%ld GPU%s wanted, but %zu can be used here: see 'campaign gpus' and your *_VISIBLE_DEVICES, or pass --cpu",

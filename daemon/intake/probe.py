@@ -154,7 +154,7 @@ def find_hip_library(torch: dict[str, Any] | None) -> str | None:
 def describe_system() -> dict[str, Any]:
     release = re.search(r'^PRETTY_NAME="?([^"\n]*)', read("/etc/os-release"), re.M)
     markers = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
-    container = next((name for path, name in markers.items() if os.path.exists(path)), os.environ.get("container"))
+    container = next((name for path, name in markers.items() if os.path.exists(path)), os.environ.get("container"))  # noqa: SIM112
     sysroot = os.environ.get("CAMPAIGN_SYSROOT", "")
     driver = read(f"{sysroot}/sys/module/amdgpu/version") or read(f"{sysroot}/sys/module/nvidia/version")
     system = os.uname()

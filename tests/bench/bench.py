@@ -60,7 +60,8 @@ def trivial(cli):
     ours, theirs, xdist = map(statistics.median, zip(*rounds))
     assert cli.json("status")["counts"]["passed"] == 20000
     report(
-        f"trivial: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s); xdist -n 1 {xdist / theirs:.2f} x",
+        f"trivial: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s); "
+        f"xdist -n 1 {xdist / theirs:.2f} x",
         ours <= theirs,
     )
 
@@ -82,7 +83,8 @@ def skewed(cli):
         plain(cli, "-p", "xdist.plugin", "-n8", f"--dist={how}") / ideal for how in ("loadfile", "load")
     )
     report(
-        f"skewed: {first:.3f} x work / 8 without history, {second:.3f} x with; xdist loadfile {by_file:.2f} x, load {by_load:.2f} x",
+        f"skewed: {first:.3f} x work / 8 without history, {second:.3f} x with; "
+        f"xdist loadfile {by_file:.2f} x, load {by_load:.2f} x",
         max(first, second) <= min(1.1, by_file, by_load),
     )
 
@@ -120,7 +122,8 @@ def scale(_):
     time_ratio, memory_ratio = large_time / small_time, large_memory / small_memory / 10
     report(
         f"scale: 440,000 nodes take {time_ratio:.2f} x the time and {memory_ratio:.2f} x the memory a node of 44,000 "
-        f"({large_time:.2f} and {small_time:.2f} ms a node; daemon peaks of {large_memory:.0f} and {small_memory:.0f} MB)",
+        f"({large_time:.2f} and {small_time:.2f} ms a node; "
+        f"daemon peaks of {large_memory:.0f} and {small_memory:.0f} MB)",
         max(time_ratio, memory_ratio) <= 1.2 and small_memory < 50,
     )
 
@@ -181,7 +184,8 @@ def cluster(cli):
     shown, cpu = cli.json("status"), cpu_seconds(cli.daemon_pid())
     assert shown["counts"]["passed"] == work
     report(
-        f"cluster: 64 slots are {work / seconds:.1f} x one ideal slot ({seconds:.0f} s; slot seconds {shown['slot_seconds']}); "
+        f"cluster: 64 slots are {work / seconds:.1f} x one ideal slot ({seconds:.0f} s; "
+        f"slot seconds {shown['slot_seconds']}); "
         f"the daemon used {100 * cpu / seconds:.1f}% of a core, {1000 * cpu / work:.2f} ms a node"
     )
 

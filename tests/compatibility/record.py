@@ -42,7 +42,8 @@ COMMANDS = [
     f"correct nightly {NODE} skipped --reason later",
     "invalidate nightly:2 --reason later",
     f"submit --python {PYTHON} --collect-only test_b.py",
-    f"submit --python {PYTHON} --name new --per-test-timeout 60 --retry-attempts 0 --batch-mode shard --shard-size 2 --cpu test_a.py --regex passes",
+    f"submit --python {PYTHON} --name new --per-test-timeout 60 --retry-attempts 0 "
+    "--batch-mode shard --shard-size 2 --cpu test_a.py --regex passes",
     "wait new",
     "rerun new --select all --diagnostic",
     "wait new",

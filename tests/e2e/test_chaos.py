@@ -105,7 +105,8 @@ def test_random_faults(cli, project):
     eventually(lambda: cli.processes() == [cli.daemon_pid()])
     check_store(cli)
     print(
-        f"{len(injected)} faults, {verdicts} verdicts, {wrong} of them of a test that was itself hit: {dict(Counter(injected))}"
+        f"{len(injected)} faults, {verdicts} verdicts, {wrong} of them of a test that was itself hit: "
+        f"{dict(Counter(injected))}"
     )
 
 

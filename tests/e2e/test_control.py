@@ -176,7 +176,8 @@ def test_collect_only_and_pytest_arguments(cli, project):
 def test_the_environment_is_the_submitters_less_the_login(cli, project):
     project.tests("""
         def test_env():
-            assert [os.environ.get(k) for k in ("A", "B", "SSH_TTY", "OLD", "PYTHONHASHSEED")] == ["1", None, None, None, "0"]
+            assert (os.environ["A"], os.environ["PYTHONHASHSEED"]) == ("1", "0")
+            assert not {"B", "SSH_TTY", "OLD"} & set(os.environ)
             assert os.environb[b"RAW"] == b"\\xff"
     """)
     cli("daemon", "start", env={"OLD": "1"})

@@ -72,7 +72,8 @@ def test_a_ci_log_with_reruns_retries_and_a_cut(cli, project):
 
 
 def test_a_folder_of_pytorchs_reports_merges_by_time(cli, project):
-    case = '<testsuite timestamp="2026-01-01T00:00:0{}"><testcase classname="T" name="test_x" file="inductor/test_c.py">{}</testcase></testsuite>'
+    case = """<testsuite timestamp="2026-01-01T00:00:0{}">
+        <testcase classname="T" name="test_x" file="inductor/test_c.py">{}</testcase></testsuite>"""
     project.put("reports/z.xml", case.format(1, '<rerun message="a"/><failure message="b"/>'))
     project.put("reports/deep/a.xml", case.format(2, ""))
     assert summary(cli, "reports") == {"test/inductor/test_c.py::T::test_x": ("passed", 3, True)}
@@ -110,7 +111,12 @@ def test_what_proves_nothing_is_refused(cli, project, content, said):
 
 
 def test_flaky_is_not_fixed_or_broken_and_a_baseline_hides_the_known(cli, project):
-    source = "class T(unittest.TestCase):\n    def test_coin(self): assert not once('a')\n    def test_fixed(self): assert {}\n    def test_known(self): assert False"
+    source = """
+        class T(unittest.TestCase):
+            def test_coin(self): assert not once("a")
+            def test_fixed(self): assert {}
+            def test_known(self): assert False
+    """
     project.tests(source.format(False))
     cli.run("--retries", 0, code=1)
     cli("run", "--python", PYTHON, "--retries", 0, "--baseline", 1)
@@ -141,7 +147,8 @@ def test_flaky_is_not_fixed_or_broken_and_a_baseline_hides_the_known(cli, projec
 )
 def test_bisect(cli, project, passes_if, result, polluters):
     project.tests(
-        f"SEEN = set()\n@pytest.mark.parametrize('i', range(8))\ndef test_n(i): SEEN.add(i)\ndef test_victim(): assert {passes_if}"
+        f"SEEN = set()\n@pytest.mark.parametrize('i', range(8))\ndef test_n(i): SEEN.add(i)\n"
+        f"def test_victim(): assert {passes_if}"
     )
     cli.run("--retries", 1, code=None)
     before = cli.outcomes()

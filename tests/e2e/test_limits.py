@@ -99,7 +99,8 @@ def test_another_user_is_refused_whatever_the_modes(cli):
     cli("daemon", "start")
     for path in (cli.scratch, cli.home, cli.home / "control.sock"):
         path.chmod(0o777)
-    script = f"import socket; s = socket.socket(socket.AF_UNIX); s.connect('{cli.home}/control.sock'); print(s.makefile().read())"
+    script = "import socket; s = socket.socket(socket.AF_UNIX); "
+    script += f"s.connect('{cli.home}/control.sock'); print(s.makefile().read())"
     assert (
         "another user"
         in subprocess.run(["/usr/bin/python3", "-c", script], user=65534, capture_output=True, text=True).stdout
@@ -135,6 +136,7 @@ def test_memory_and_descriptors_are_flat(cli, project):
     total = int(os.environ.get("SOAK_CAMPAIGNS", 16))
     (early_memory, early_descriptors), (memory, descriptors) = after(total // 4), after(total - total // 4)
     print(
-        f"after {total // 4} and {total} campaigns: {early_memory:.1f} and {memory:.1f} MB, {early_descriptors} and {descriptors} descriptors"
+        f"after {total // 4} and {total} campaigns: {early_memory:.1f} and {memory:.1f} MB, "
+        f"{early_descriptors} and {descriptors} descriptors"
     )
     assert memory < early_memory + 4 and descriptors <= early_descriptors + 2

@@ -53,8 +53,9 @@ def test_serial_nodes_have_the_device_to_themselves(cli, checkout):
         def others():
             mine = os.environ["TEST_SCRATCH"].encode()
             def is_pytest(folder):
-                try: return b"<campaignd>" in (folder / "cmdline").read_bytes() and mine in (folder / "environ").read_bytes()
+                try: command, environ = (folder / "cmdline").read_bytes(), (folder / "environ").read_bytes()
                 except OSError: return False
+                return b"<campaignd>" in command and mine in environ
             return [p for p in Path("/proc").glob("[0-9]*") if int(p.name) != os.getpid() and is_pytest(p)]
         {mark}
         def test_alone(): assert not others()
@@ -84,7 +85,8 @@ def test_serial_nodes_have_the_device_to_themselves(cli, checkout):
 )
 def test_lists_as_people_save_them(cli, project, content):
     project.tests(
-        "@pytest.mark.parametrize('v', ['a, b'])\ndef test_p(v): pass\n@pytest.mark.parametrize('i', range(3))\ndef test_n(i): pass"
+        "@pytest.mark.parametrize('v', ['a, b'])\ndef test_p(v): pass\n"
+        "@pytest.mark.parametrize('i', range(3))\ndef test_n(i): pass"
     )
     nodes = cli.rows("submit", "--python", PYTHON, "--collect-only", project.put("nodes.csv", content))
     assert [node["nodeid"] for node in nodes] == LIST.splitlines()

@@ -50,7 +50,8 @@ def test_a_node_longer_than_the_longest_window_times_out(cli, project):
 
 
 def test_history_holds_back_what_would_overrun_and_the_eta_knows_the_windows(cli, project):
-    report = '<testsuite><testcase classname="test_a" name="test_quick" time="0"/><testcase classname="test_a" name="test_slow" time="7200"/></testsuite>'
+    report = """<testsuite><testcase classname="test_a" name="test_quick" time="0"/>
+        <testcase classname="test_a" name="test_slow" time="7200"/></testsuite>"""
     cli("import", project.put("past.xml", report))
     project.tests("def test_quick(): pass\ndef test_slow(): pass")
     now = int(time.time())

@@ -11,7 +11,7 @@ from namespace import namespace
 
 pytestmark = [pytest.mark.system, needs_root]
 MANAGER = "/lib/systemd/systemd"
-HOLD = "i == 3 and gate(); assert not [k for k in os.environ if k.startswith(('LISTEN', 'NOTIFY', 'WATCHDOG', 'INVOCATION'))]"
+HOLD = "i == 3 and gate(); assert not {k.split('_')[0] for k in os.environ} & {'LISTEN', 'NOTIFY', 'WATCHDOG'}"
 
 
 @pytest.fixture

@@ -41,8 +41,10 @@ static int show_collection(const struct invocation *call, const cJSON *found)
 		print_json(json_get(found, "nodes"));
 	else
 		printf("%ld\n", json_int(found, "total", 0));
-	tell("%ld nodes in %ld files, %ld more excluded, %ld of the nodes being files that cannot be collected",
-	     json_int(found, "total", 0), json_int(found, "files", 0), json_int(found, "excluded", 0), broken);
+	long nodes = json_int(found, "total", 0) - broken, files = json_int(found, "files", 0);
+
+	tell("%ld node%s in %ld file%s (excluded: %ld; files that cannot be collected, one more node each: %ld)", nodes,
+	     plural(nodes), files, plural(files), json_int(found, "excluded", 0), broken);
 	return broken > 0;
 }
 

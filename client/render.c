@@ -125,7 +125,7 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 			   : json_get(gpu, "owner") ? "campaign %ld"
 						    : "-",
 			   client ? client->valueint : json_int(gpu, "owner", 0));
-		table_cell(&table, check ? "%s %.12s" : "-", json_bool(check, "ok") ? "ok" : "failed",
+		table_cell(&table, check ? "%s %.11s" : "-", json_bool(check, "ok") ? "ok" : "failed",
 			   check ? local_time(check, "time", NULL).text + 9 : "");
 	}
 	put_table(screen, &table);

@@ -114,7 +114,10 @@ static bool wants_more(struct run *run)
 		return false;
 	if (!run->work)
 		return !run->frozen;
-	return work_is_left(run) && claim_would_succeed(&run->work->queue, run->start_cost);
+	int slots = count_held(run, NULL) / run->settings.gpus_per_job * run->settings.jobs;
+
+	return work_is_left(run) && slots < run->work->queue.open &&
+	       claim_would_succeed(&run->work->queue, run->start_cost);
 }
 
 static void acquire_gpus(struct run *run, struct contest *contest)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/regex.h"
 #include "common/text.h"
 #include "daemon/worker/pytest.h"
 #include "proto/limits.h"
@@ -258,11 +259,24 @@ static const char *name_ending(const struct pytest *process)
 	return "died";
 }
 
+/* Every stack ends in the same forty frames of pytest and the plugin. The innermost frame always stays. */
+static char *take_stacks(const struct pytest *process)
+{
+	SCOPED(regex) struct regex *machinery = regex_of(
+		"(?m)^  File \".*\\n\\K(?:  File \"(?:[^\"\\n]*/(?:_pytest|pluggy)/|<campaignd>|<string>).*\\n)+");
+	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
+	struct buf stacks = { 0 };
+
+	buf_puts(&stacks, dump);
+	regex_replace(machinery, &stacks, "");
+	return buf_take(&stacks);
+}
+
 void events_report_end(struct pytest *process)
 {
 	struct worker *worker = process->worker;
 	SCOPED(str) char *explanation = explain_end(process);
-	SCOPED(str) char *stacks = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &worker->secrets);
+	SCOPED(str) char *stacks = take_stacks(process);
 	cJSON *message = worker_message("ended", process->id);
 	bool was_idle = process->phase == PYTEST_BETWEEN_NODES || process->phase == PYTEST_EXITING;
 

@@ -101,6 +101,7 @@ def test_a_crash_keeps_its_signal_stack_and_last_words(cli, project):
     cli.run()
     first, second = cli.attempts("test_aborts_once")
     assert first["cause"] == "SIGABRT" and "deep_inside" in first["traceback"]
+    assert "in test_aborts_once" in first["traceback"] and "pluggy" not in first["traceback"]
     assert first["output"] == "Memory access fault by GPU node-2\n"
     assert second["outcome"] == "passed" and cli.results()["test_aborts_once"]["flaky"]
     assert project.names_ran() == ["test_before", "test_aborts_once", "test_aborts_once", "test_after"]

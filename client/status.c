@@ -138,7 +138,8 @@ static void put_outlook(struct screen *screen, const cJSON *status)
 		    format_duration(json_num(left, "point", 0)).text, format_duration(json_num(left, "fast", 0)).text,
 		    format_duration(json_num(left, "conservative", 0)).text, str_or(json_str(eta, "confidence"), "?"));
 		put(screen, PLAIN, "%*s%s", LABEL, "", local_time(json_get(eta, "finish"), "point", zone).text);
-		put(screen, DIM, ", at worst %s\n", local_time(json_get(eta, "finish"), "conservative", zone).text);
+		put(screen, DIM, ", or as late as %s\n",
+		    local_time(json_get(eta, "finish"), "conservative", zone).text);
 	}
 	if (json_str(schedule, "next_boundary")) {
 		put_label(screen, "Window");
@@ -187,8 +188,8 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 		if (gpu == json_first(json_get(status, "gpus")))
 			put_label(screen, "GPUs");
 		else
-			put(screen, PLAIN, screen->column + 20 > width_of(screen) ? "\n%*s" : ", ", LABEL, "");
-		put(screen, sick ? RED : PLAIN, "%ld %s", json_int(gpu, "index", -1), str_or(health, "?"));
+			put(screen, PLAIN, screen->column + 24 > width_of(screen) ? "\n%*s" : ", ", LABEL, "");
+		put(screen, sick ? RED : PLAIN, "gpu%ld %s", json_int(gpu, "index", -1), str_or(health, "?"));
 		if (json_get(gpu, "temperature"))
 			put(screen, DIM, " %.0fC", json_num(gpu, "temperature", 0));
 		if (!gpu->next)

@@ -71,7 +71,8 @@ lint:
 	@tests/packages install build test lint
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
+	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
-	shellcheck .ci/run tests/packages docs/example/demo systemd/make-deb client/campaign.bash
+	shellcheck .ci/run tests/packages docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

@@ -4,11 +4,11 @@
 #include "daemon/control/methods.h"
 #include "daemon/engine/run.h"
 #include "daemon/report/compare.h"
-#include "daemon/report/filter.h"
 #include "daemon/report/history.h"
 #include "daemon/report/report.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/filter.h"
 
 static const struct scope NO_OTHER = { 0 };
 

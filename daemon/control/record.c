@@ -6,9 +6,9 @@
 #include "daemon/control/methods.h"
 #include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
-#include "daemon/report/filter.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/filter.h"
 
 static void log_change(struct scope scope, const char *type, char *owned_message)
 {

@@ -9,8 +9,8 @@
 
 #include <uv.h>
 
-#include "daemon/report/signature.h"
 #include "daemon/store/store.h"
+#include "daemon/triage/signature.h"
 
 struct engine {
 	uv_loop_t *loop;

@@ -4,8 +4,8 @@
 #include "daemon/intake/idlist.h"
 #include "daemon/intake/nodeid.h"
 #include "daemon/intake/submission.h"
-#include "daemon/report/filter.h"
 #include "daemon/store/journal.h"
+#include "daemon/triage/filter.h"
 
 struct chooser {
 	struct submission *submission;

@@ -1,7 +1,7 @@
 /* history.h - one node across attempts and campaigns, and the nodes that are flaky. */
 #pragma once
 
-#include "daemon/report/signature.h"
+#include "daemon/triage/signature.h"
 
 /* As `show` prints it. */
 cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e);

@@ -1,7 +1,7 @@
 /* report.h - a campaign's report. One model, and one renderer for each format. All of it runs off the loop. */
 #pragma once
 
-#include "daemon/report/signature.h"
+#include "daemon/triage/signature.h"
 
 struct report_source {
 	struct store *store;

@@ -12,7 +12,7 @@
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/intake/import.h"
-#include "daemon/report/signature.h"
+#include "daemon/triage/signature.h"
 #include "daemon/worker/attempt.h"
 #include "daemon/worker/capture.h"
 #include "proto/lines.h"

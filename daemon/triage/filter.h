@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/regex.h"
-#include "daemon/report/signature.h"
+#include "daemon/triage/signature.h"
 
 struct filter {
 	unsigned outcomes; /* a bit for each */

@@ -1,4 +1,4 @@
-#include "daemon/report/filter.h"
+#include "daemon/triage/filter.h"
 
 #include <strings.h>
 

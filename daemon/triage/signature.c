@@ -1,4 +1,4 @@
-#include "daemon/report/signature.h"
+#include "daemon/triage/signature.h"
 
 #include <string.h>
 

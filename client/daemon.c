@@ -14,6 +14,7 @@
 #include "proto/version.h"
 
 enum { MOST_TRIES = 5, RECONNECT_MICROSECONDS = 200000 };
+static const char SEQ_KEY[] = "\"seq\":";
 enum ending { ANSWERED, REFUSED, STOPPING, LOST };
 
 struct exchange {
@@ -22,6 +23,7 @@ struct exchange {
 	event_listener *heard;
 	void *context;
 	cJSON *result;
+	long last_seq;
 	bool not_understood;
 };
 
@@ -48,16 +50,17 @@ static enum ending conclude(struct exchange *exchange, cJSON *reply, struct err 
 	return code == RPC_STOPPING ? STOPPING : REFUSED;
 }
 
-static void pass_event(struct exchange *exchange, const cJSON *message, char *line)
+/* Returns whether the line is an event. Those are not parsed here, since --json only prints them. */
+static bool pass_event(struct exchange *exchange, char *line)
 {
-	const cJSON *event = json_get(message, "params");
-	char *text = strstr(line, "\"params\":");
+	const char *event = rpc_notification_params(line, "event");
+	const char *seq = event ? strstr(event, SEQ_KEY) : NULL;
 
-	if (!exchange->heard || !text)
-		return;
-	line[strlen(line) - 1] = '\0';
-	json_set(exchange->params, "from", json_copy(json_get(event, "seq")));
-	exchange->heard(exchange->context, event, text + strlen("\"params\":"));
+	if (seq && exchange->heard) {
+		exchange->last_seq = strtol(seq + strlen(SEQ_KEY), NULL, 10);
+		exchange->heard(exchange->context, event);
+	}
+	return event;
 }
 
 static enum ending converse(int fd, struct exchange *exchange, struct err *e)
@@ -75,11 +78,12 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
 		lines_feed(&lines, bytes, (size_t)length);
 		for (char *line; (line = lines_next(&lines, NULL));) {
+			if (pass_event(exchange, line))
+				continue;
 			SCOPED(json) cJSON *message = json_parse(line);
 
 			if (!json_get(message, "method"))
 				return conclude(exchange, message, e);
-			pass_event(exchange, message, line);
 		}
 		fflush(stdout);
 	}
@@ -135,6 +139,8 @@ cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, v
 	struct exchange exchange = { method, params, heard, context };
 
 	while (home && try_once(home, &exchange, e) >= STOPPING) {
+		if (exchange.last_seq)
+			json_set_int(params, "from", exchange.last_seq);
 		usleep(RECONNECT_MICROSECONDS);
 		if (daemon_was_stopped(home))
 			tell("the daemon has been stopped; waiting for 'campaign daemon start'");

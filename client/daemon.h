@@ -11,9 +11,9 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e);
 
 /*
  * For wait, watch and log. It outlasts the daemon: one that died is started again, and one that was stopped is waited
- * for. Each event goes to `heard`, as JSON and as text, and params' "from" follows them, so none is lost or repeated.
+ * for. Each event goes to `heard`, as JSON text, and params' "from" follows them, so none is lost or repeated.
  */
-typedef void event_listener(void *context, const cJSON *event, const char *text);
+typedef void event_listener(void *context, const char *event);
 cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e);
 
 /* As daemon_call, but a daemon that was stopped on purpose stays so: that gives NULL with *stopped set. */

@@ -13,15 +13,18 @@
 enum { INTERRUPTED = 130 };
 enum manner { AS_JSON, AS_LOG, AS_BRIEF_LOG };
 
-static void print_event(void *context, const cJSON *event, const char *text)
+static void print_event(void *context, const char *text)
 {
 	enum manner manner = *(const enum manner *)context;
+
+	if (manner == AS_JSON) {
+		puts(text);
+		return;
+	}
+	SCOPED(json) cJSON *event = json_parse(text);
 	SCOPED(buf) struct buf line = { 0 };
 
-	if (manner == AS_JSON)
-		buf_printf(&line, "%s\n", text);
-	else
-		logline_add(&line, event, manner == AS_BRIEF_LOG);
+	logline_add(&line, event, manner == AS_BRIEF_LOG);
 	fputs(buf_str(&line), stdout);
 }
 

@@ -1,8 +1,12 @@
 #include "proto/rpc.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "common/text.h"
+
+/* Released clients match these very bytes. */
+#define NOTIFICATION_START "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":"
 
 int rpc_parse_request(const char *line, size_t length, struct rpc_request *out, struct err *e)
 {
@@ -83,5 +87,16 @@ void rpc_write_error(struct buf *out, const cJSON *id, int code, const char *mes
 
 void rpc_write_notification(struct buf *out, const char *method, const char *params)
 {
-	buf_printf(out, "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":%s}\n", method, params);
+	buf_printf(out, NOTIFICATION_START "%s}\n", method, params);
+}
+
+char *rpc_notification_params(char *line, const char *method)
+{
+	char start[128];
+	int length = snprintf(start, sizeof start, NOTIFICATION_START, method);
+
+	if (!str_starts(line, start) || !str_ends(line + length, "}"))
+		return NULL;
+	line[strlen(line) - 1] = '\0';
+	return line + length;
 }

@@ -28,4 +28,6 @@ void rpc_write_request(struct buf *out, const char *method, const cJSON *params)
 /* `result` and `params` are JSON text. */
 void rpc_write_result(struct buf *out, const cJSON *id, const char *result);
 void rpc_write_notification(struct buf *out, const char *method, const char *params);
+/* The params of a line that rpc_write_notification wrote for this method, cut out in place; or NULL. */
+char *rpc_notification_params(char *line, const char *method);
 void rpc_write_error(struct buf *out, const cJSON *id, int code, const char *message);

@@ -7,7 +7,7 @@
 #include "daemon/store/runs.h"
 #include "proto/rpc.h"
 
-enum { EVENTS_PER_CHUNK = 2000 };
+enum { EVENTS_PER_CHUNK = 2000, BEAT_MS = 100 };
 
 /* Watchers that have caught up all want the same next events. */
 static struct {
@@ -71,6 +71,19 @@ static void add_event(void *text, const char *event)
 	rpc_write_notification(text, "event", event);
 }
 
+/* Those that have caught up hear the news together and not too often, so that fifty cost little more than one. */
+static bool is_on_the_beat(void)
+{
+	static uint64_t beat;
+	uint64_t now = uv_now(engine.loop);
+
+	if (now >= beat + BEAT_MS)
+		beat = now;
+	if (now != beat)
+		engine_wake_in((double)(beat + BEAT_MS - now) / 1000);
+	return now == beat;
+}
+
 /* Returns whether the client has everything so far. */
 static bool send_events(struct request *request)
 {
@@ -78,10 +91,14 @@ static bool send_events(struct request *request)
 
 	if (link_unsent(link))
 		return false;
+	long newest = store_last_event(engine.store, request->scope.campaign);
+
+	if (newest <= request->cursor)
+		return true;
+	if (request->caught_up && engine_find_run(request->scope.campaign) && !is_on_the_beat())
+		return false;
 	if (chunk.scope.campaign != request->scope.campaign || chunk.scope.run != request->scope.run ||
-	    chunk.after != request->cursor || chunk.last == chunk.after) {
-		if (store_last_event(engine.store, request->scope.campaign) <= request->cursor)
-			return true;
+	    chunk.after != request->cursor) {
 		buf_truncate(&chunk.text, 0);
 		chunk.scope = request->scope;
 		chunk.after = request->cursor;
@@ -89,6 +106,7 @@ static bool send_events(struct request *request)
 					      add_event, &chunk.text);
 	}
 	request->cursor = chunk.last;
+	request->caught_up = chunk.last == newest;
 	buf_add(&link->outgoing, chunk.text.data, chunk.text.len);
 	link_flush(link);
 	if (!chunk.text.len)

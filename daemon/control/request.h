@@ -23,7 +23,8 @@ struct request {
 	struct scope scope;
 	bool (*is_answered)(struct request *request); /* while it waits */
 	unsigned visited;
-	long cursor; /* the last event sent */
+	long cursor;    /* the last event sent */
+	bool caught_up; /* it had every event when it was last sent any */
 };
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);

@@ -77,14 +77,20 @@ def rocky(cli):
 
 
 def skewed(cli):
+    def xdist(how):
+        return plain(cli, "-p", "xdist.plugin", "-n8", f"--dist={how}")
+
+    def one_round():
+        with product() as new:
+            shapes.skewed(new.project)
+            return campaign(new, "--jobs", 8), campaign(new, "--jobs", 8), xdist("load")
+
     ideal = shapes.skewed(cli.project) / 8
-    first, second = (campaign(cli, "--jobs", 8) / ideal for _ in range(2))
-    by_file, by_load = (
-        plain(cli, "-p", "xdist.plugin", "-n8", f"--dist={how}") / ideal for how in ("loadfile", "load")
-    )
+    first, second, by_load = (statistics.median(side) / ideal for side in zip(*(one_round() for _ in range(3))))
+    by_file = xdist("loadfile") / ideal
     report(
         f"skewed: {first:.3f} x work / 8 without history, {second:.3f} x with; "
-        f"xdist loadfile {by_file:.2f} x, load {by_load:.2f} x",
+        f"xdist loadfile {by_file:.3f} x, load {by_load:.3f} x",
         max(first, second) <= min(1.1, by_file, by_load),
     )
 
@@ -129,11 +135,12 @@ def scale(_):
 
 
 def status_p99(cli, goes_on):
+    """In ms; and that of `--version`, which needs no daemon and so shows what the busy cores alone cost."""
     times = []
     while goes_on(times):
-        times.append(timed(cli, "status", "--json"))
+        times.append((timed(cli, "status", "--json"), timed(cli, "--version")))
         time.sleep(0.01)
-    return 1000 * statistics.quantiles(times, n=100)[98]
+    return [1000 * statistics.quantiles(side, n=100)[98] for side in zip(*times)]
 
 
 def status(_):
@@ -142,11 +149,12 @@ def status(_):
             shape(cli.project)
             cli.submit("--cpu", *options)
             watchers = [cli.start("watch", "--json", stdout=subprocess.DEVNULL) for _ in range(50)]
-            busy = status_p99(cli, lambda _, last=watchers[-1]: last.poll() is None)
+            busy, floor = status_p99(cli, lambda _, last=watchers[-1]: last.poll() is None)
             assert [watcher.wait() for watcher in watchers] == [0] * 50
-            idle = status_p99(cli, lambda times: len(times) < 1000)
+            idle, _ = status_p99(cli, lambda times: len(times) < 1000)
             report(
-                f"status during {shape.__name__}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms)",
+                f"status during {shape.__name__}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms); "
+                f"--version meanwhile {floor:.1f} ms",
                 busy <= 5 * idle,
             )
 

@@ -64,13 +64,18 @@ static void keep_stacks(void *capture, const char *bytes, size_t length)
 	capture_add(capture, bytes, length);
 }
 
-/* Events first: the output that an event owns was written before it, so it is then in the pipe too. */
+/*
+ * A stack dump belongs to the start before it, and output to the event after it. Read in this order, each finds its
+ * owner in hand.
+ */
 static size_t drain(struct pytest *process)
 {
+	SCOPED(capture) struct capture stacks = { .limit = MAX_TRACEBACK_BYTES };
+
+	tap_drain(process->stacks, keep_stacks, &stacks);
 	size_t bytes = tap_drain(process->events, keep_events, &process->event_lines);
 
 	bytes += tap_drain(process->output, keep_output, &process->segments);
-	tap_drain(process->stacks, keep_stacks, &process->stack_dump);
 	if (lines_pending(&process->event_lines))
 		worker_read_kernlog(process->worker);
 	for (const char *line; (line = lines_next(&process->event_lines, NULL));) {
@@ -79,6 +84,8 @@ static size_t drain(struct pytest *process)
 		if (event && process->cut == CUT_NONE)
 			events_handle(process, event);
 	}
+	capture_add(&process->stack_dump, stacks.head.data, stacks.head.len);
+	capture_add(&process->stack_dump, stacks.tail.data, stacks.tail.len);
 	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES)
 		lines_drop(&process->event_lines);
 	return bytes;

@@ -59,7 +59,19 @@ REQUESTS = [
     ("nothing", {}),
 ]
 # These depend on the moment or the machine, or are sentences for people.
-UNSTABLE = {"wall_seconds", "size", "bytes", "pid", "version", "generated", "warnings", "eta", "basis", "detail"}
+UNSTABLE = {
+    "wall_seconds",
+    "size",
+    "bytes",
+    "pid",
+    "version",
+    "generated",
+    "warnings",
+    "eta",
+    "basis",
+    "detail",
+    "next",
+}
 UNSTABLE_WHEN_LIVE = UNSTABLE | {
     "state",
     "created",
@@ -68,7 +80,6 @@ UNSTABLE_WHEN_LIVE = UNSTABLE | {
     "slot_seconds",
     "slots",
     "active",
-    "next",
     "time",
     "progress",
     "seq",

@@ -107,6 +107,12 @@ def test_a_crash_keeps_its_signal_stack_and_last_words(cli, project):
     assert project.names_ran() == ["test_before", "test_aborts_once", "test_aborts_once", "test_after"]
 
 
+def test_a_crash_right_after_quick_tests_keeps_its_stack(cli, project):
+    project.many(40, "i % 4 == 3 and os.abort()")
+    cli.run("--retries", 0, code=1)
+    assert all("in test_n" in cli.attempts(name)[0]["traceback"] for name in cli.results("--select", "failed"))
+
+
 def test_deadlines_are_enforced_from_outside(cli, project):
     project.tests("""
         def helper(): time.sleep(600)

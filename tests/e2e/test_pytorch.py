@@ -64,7 +64,7 @@ def test_serial_nodes_have_the_device_to_themselves(cli, checkout):
         alone.format(mark="@pytest.mark.serial") + "    def test_usual(): time.sleep(0.5)", "test/inductor/test_a.py"
     )
     checkout.tests(alone.format(mark=""), "test/inductor/test_b.py")
-    cli.run("--cpu", "--jobs", 3, "--retries", 0, "test")
+    cli.run("--cpu", "--jobs", 3, "--retries", 0, "test/inductor", "test/test_ops.py")
     assert cli.json("status")["total"] == 5
 
 

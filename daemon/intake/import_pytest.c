@@ -13,6 +13,7 @@
 #define ID "([^\\s:\\[]+\\.\\w+::[^\\s\\[]+(?:\\[.*?\\])?)"
 #define WORD "(?:\\('|(?<![A-Z_]))(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+)\\b(?:', \\{.*?\\}\\))?"
 #define TAIL "(?: \\[([\\d.]+)s\\])?(?: ?\\((.*)\\)| ?\\(.*| ?\\[.*?\\])?"
+#define FAILED_SUBTEST "(?:[\\[(].*? )?SUBFAIL(?:ED)?(?: ?[\\[(].*?)?"
 #define SHARE " *\\[ *\\d+(?:%|/\\d+)\\]"
 
 enum pattern {
@@ -34,7 +35,7 @@ static const char *const PATTERNS[] = {
 	[XDIST] = "^\\[gw\\d+\\](?:" SHARE ")? " WORD "(?: \\[([\\d.]+)s\\])? " ID "(?: <- \\S+)? *$",
 	[SECTION] = "^={1,} (.*?) ={1,}$",
 	[FAILURE_TITLE] = "^_+ (?:ERROR (?:at \\w+ of|collecting) )?([^_ ].*?) _+$",
-	[SUMMARY] = "^(FAILED|ERROR)(?: \\[[\\d.]+s\\])? (?|" ID "|([^\\s:\\[]+\\.py))(?: - (.*))?$",
+	[SUMMARY] = "^(FAILED|ERROR|" FAILED_SUBTEST ")(?: \\[[\\d.]+s\\])? (?|" ID "|([^\\s:\\[]+\\.py))(?: - (.*))?$",
 	[FULL_ID] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+)::",
 	[FATAL] = "Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating)",
 };
@@ -203,7 +204,7 @@ static void read_failure(struct reader *reader, const char *line)
 	}
 }
 
-/* The summary proves a failure even where the start of the log is cut off. */
+/* The summary proves a failure even where the start of the log is cut off, or a subtest's node was called PASSED. */
 static void read_summary(struct reader *reader, const char *line)
 {
 	if (!matches(reader, SUMMARY, line))
@@ -215,7 +216,7 @@ static void read_summary(struct reader *reader, const char *line)
 	if (!attempt || attempt->inner)
 		attempt = import_add(reader->imported, nodeid, OUTCOME_INTERRUPTED);
 	if (!outcome_is_failure(attempt->outcome))
-		attempt->outcome = *line == 'F' ? OUTCOME_FAILED : OUTCOME_ERROR;
+		attempt->outcome = str_starts(line, "ERROR") ? OUTCOME_ERROR : OUTCOME_FAILED;
 	if (!strstr(nodeid, "::"))
 		str_assign(&attempt->cause, "collection");
 	/* One that is cut to the terminal's width says less than the traceback does. */

@@ -28,7 +28,7 @@ def test_plain_pytests_xml_and_log_import_as_a_campaign_would_run(cli, project):
                 def test_p(self, v): assert v == "1.5"
         class TestSub(unittest.TestCase):
             def test_sub(self):
-                with self.subTest(): self.fail()
+                with self.subTest("a b", i=1): self.fail()
         def test_teardown(down): pass
         def test_both(down): assert False
         def test_skip(): pytest.skip("no")

@@ -5,7 +5,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
 # The end-to-end tests mostly wait.
 PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
-DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so)
+DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so)
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 

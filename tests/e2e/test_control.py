@@ -7,7 +7,8 @@ import sqlite3
 import subprocess
 
 import pytest
-from harness import PYTHON, eventually, is_alive
+from harness import DOUBLES, PYTHON, eventually, is_alive, needs_root
+from namespace import namespace
 
 
 def test_every_command_has_help_with_examples(cli):
@@ -241,3 +242,27 @@ def test_doctor_gives_a_fix_for_each_problem(cli):
     assert {row["status"] for row in cli.rows("doctor", "--python", PYTHON)} <= {"ok", "warn"}
     failed = [row for row in cli.rows("doctor", "--python", "/no/python", code=1) if row["status"] == "fail"]
     assert [row["check"] for row in failed] == ["python"] and "--python" in failed[0]["fix"]
+
+
+def test_state_on_nfs_is_refused_with_advice(cli):
+    on_nfs = {"LD_PRELOAD": str(DOUBLES / "on_nfs.so")}
+    assert "set CAMPAIGN_HOME to a folder on a local disk" in cli("list", env=on_nfs, code=4).stderr
+    failed = [row for row in cli.rows("doctor", "--python", PYTHON, env=on_nfs, code=1) if row["status"] == "fail"]
+    assert [row["check"] for row in failed] == ["state"] and not (cli.home / "store.db").exists()
+
+
+@needs_root
+def test_submit_warns_if_logout_or_the_container_would_end_it(cli, project):
+    project.many(1)
+    project.put("../etc/logind.conf", "[Login]\nKillUserProcesses=yes\n")
+    session = project.put("../cgroup", "0::/user.slice/user-0.slice/session-3.scope\n")
+    with namespace(cli, "mount") as space:
+        space.run("mount", "--bind", cli.scratch / "etc", "/etc/systemd")
+        space.run("mount", "-t", "tmpfs", "run", "/run")
+        space.run("touch", "/run/.containerenv")
+        cli("daemon", "start")
+        space.run("mount", "--bind", session, f"/proc/{cli.daemon_pid()}/cgroup")
+        warnings = cli("submit", "--python", PYTHON).stderr
+        assert "loginctl enable-linger" in warnings
+        assert ("mounted volume" in warnings) == (cli.home.stat().st_dev == os.stat("/").st_dev)
+        assert "KillUserProcesses=yes" in cli("doctor", "--python", PYTHON, code=1).stdout

@@ -28,6 +28,15 @@ struct reader {
 	size_t first_retry;
 };
 
+/* New versions of Expat deprecate this for a function that old ones lack. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static unsigned long current_line(XML_Parser parser)
+{
+	return XML_GetCurrentLineNumber(parser);
+}
+#pragma GCC diagnostic pop
+
 static const char *attribute(const char **attributes, const char *name)
 {
 	for (; *attributes; attributes += 2)
@@ -94,7 +103,7 @@ static void begin_case(struct reader *reader, const char **attributes)
 	if (!reader->nodeid)
 		import_note_unused(reader->imported,
 				   xasprintf("%s, line %lu: a test case does not say which file or test it is",
-					     reader->name, (unsigned long)XML_GetCurrentLineNumber(reader->parser)));
+					     reader->name, current_line(reader->parser)));
 }
 
 static void begin_result(struct reader *reader, const char *element, const char **attributes)
@@ -259,7 +268,7 @@ int import_junit(struct imported *imported, const char *bytes, size_t length, co
 	XML_SetParamEntityParsing(reader.parser, XML_PARAM_ENTITY_PARSING_NEVER);
 	blank = blank < length && bytes[blank] == '<' ? blank : 0;
 	if (XML_Parse(reader.parser, bytes + blank, (int)(length - blank), true) != XML_STATUS_OK) {
-		status = err_input(e, "%s, line %lu: %s", name, (unsigned long)XML_GetCurrentLineNumber(reader.parser),
+		status = err_input(e, "%s, line %lu: %s", name, current_line(reader.parser),
 				   str_or(reader.refusal, XML_ErrorString(XML_GetErrorCode(reader.parser))));
 		/* The cases that were complete before the damage still prove their verdicts. */
 		if (!reader.refusal && imported->attempt_count > before) {

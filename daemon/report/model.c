@@ -225,7 +225,7 @@ static const char *classify(const cJSON *status, const struct tally *tally)
 	enum run_state state = run_state_parse(json_str(status, "state"));
 
 	if (state == RUN_CANCELLED && (tally->nodes[OUTCOME_PENDING] || !tally->total))
-		return "cancelled before it was complete";
+		return "cancelled and incomplete";
 	if (run_state_is_live(state) || tally->nodes[OUTCOME_PENDING])
 		return "unfinished";
 	return tally_unresolved(tally) ? "completed with test failures" : "completed with no failures";

@@ -1,6 +1,8 @@
 /* What the report says about each run, and about the environment. */
 #include <math.h>
 
+#include <string.h>
+
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/intake/fingerprint.h"
@@ -49,30 +51,43 @@ static void add_times(cJSON *blocks, const cJSON *run)
 			  json_int(host, "batches", 0), json_str(host, "slots"));
 }
 
+/* Each of these items begins with its time. */
+static void move_in_order(cJSON *items, cJSON *blocks)
+{
+	for (cJSON *earliest; (earliest = json_first(items));) {
+		JSON_EACH(item, items)
+			if (strcmp(json_str(item, "text"), json_str(earliest, "text")) < 0)
+				earliest = item;
+		cJSON_AddItemToArray(blocks, cJSON_DetachItemViaPointer(items, earliest));
+	}
+}
+
 static void add_incidents(cJSON *blocks, const cJSON *run)
 {
 	const cJSON *health = json_get(run, "health");
+	SCOPED(json) cJSON *items = cJSON_CreateArray();
 
 	if (json_int(health, "checks", 0))
 		block_add(blocks, "item", "Health checks: %d, of which %d failed; the last %s. %c",
 			  json_int(health, "checks", 0), json_count(health, "failed"),
 			  json_bool(health, "last_ok") ? "passed" : "failed", json_str(health, "method"));
 	JSON_EACH(check, json_get(health, "failed"))
-		block_add(blocks, "item", "%s: the %s check of %s on %c failed: %c", json_str(check, "time"),
+		block_add(items, "item", "%s: the %s check of %s on %c failed: %c", json_str(check, "time"),
 			  json_str(check, "check"), json_str(check, "device"), json_str(check, "host"),
 			  json_str(check, "detail"));
 	JSON_EACH(state, json_get(run, "states"))
 		if (is_choice("paused|waiting|halted|cancelled", json_str(state, "state")))
-			block_add(blocks, "item", "%s: %s %c %c", json_str(state, "time"), json_str(state, "state"),
+			block_add(items, "item", "%s: %s %c %c", json_str(state, "time"), json_str(state, "state"),
 				  json_str(state, "reason"), json_str(state, "detail"));
 	JSON_EACH(stretch, json_get(run, "stretches"))
 		if (stretch != json_first(json_get(run, "stretches")))
-			block_add(blocks, "item", "%s: resumed, for %s", json_str(stretch, "began"),
+			block_add(items, "item", "%s: resumed, for %s", json_str(stretch, "began"),
 				  format_duration(json_num(stretch, "seconds", 0)).text);
 	JSON_EACH(trip, json_get(run, "trips"))
-		block_add(blocks, "item", "%s: %c", json_str(trip, "time"), json_str(trip, "message"));
+		block_add(items, "item", "%s: %c", json_str(trip, "time"), json_str(trip, "message"));
 	JSON_EACH(change, json_get(run, "environment_changes"))
-		block_add(blocks, "item", "%s: %c", json_str(change, "time"), json_str(change, "message"));
+		block_add(items, "item", "%s: %c", json_str(change, "time"), json_str(change, "message"));
+	move_in_order(items, blocks);
 }
 
 static void add_forecasts(cJSON *blocks, const cJSON *run)

@@ -42,7 +42,10 @@ def pytest_runtest_logstart(nodeid, now=time.time, dumps=json.dumps):
         log.write(dumps(seen) + "\\n")
 """
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a namespace or a cgroup")
+needs_root = pytest.mark.skipif(
+    subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0,
+    reason="needs root, with the right to make namespaces",
+)
 
 
 def eventually(condition, seconds=PATIENCE):

@@ -1,11 +1,12 @@
 """Debian's Slurm with two nodes and four stand-in GPUs, in a network of its own."""
 
 import os
+import re
 import shutil
 import stat
 
 import pytest
-from harness import PYTHON, eventually, needs_root
+from harness import BUILD, PYTHON, eventually, needs_root
 from namespace import namespace
 
 pytestmark = [
@@ -141,6 +142,28 @@ def test_a_host_that_lacks_the_interpreter_is_named(cli, project, slurm):
     slurm.run("scontrol", "update", "PartitionName=lab", "State=UP")
     assert f"the interpreter {python} is missing" in (detail := cli.json("wait", code=3)["detail"])
     assert "on east" in detail or "on west" in detail
+
+
+def test_a_host_that_lacks_campaignd_is_named(cli, project, slurm):
+    for program in ("campaign", "campaignd"):
+        shutil.copy(BUILD / program, cli.scratch)
+    cli.binary = cli.scratch / "campaign"
+    project.many(1)
+    cli("daemon", "start")
+    (cli.scratch / "campaignd").unlink()
+    detail = cli.json("status", cli.run(*CLUSTER, code=3))["detail"]
+    assert re.search(f"on (east|west), campaignd cannot be run .*{cli.scratch}/campaignd", detail)
+
+
+def test_hosts_that_differ_are_flagged(cli, project, slurm):
+    project.put("../on-west/odd-1.0.dist-info/METADATA", "Name: odd\nVersion: 1.0\n")
+    python = project.put("python", f'#!/bin/sh\nPYTHONPATH={cli.scratch}/on-$SLURMD_NODENAME exec {PYTHON} "$@"\n')
+    python.chmod(0o755)
+    for name in "abc":
+        project.many(1, "gate()", f"test_{name}.py")
+    cli.submit(*CLUSTER, "--python", python, "--num-gpus", 3)
+    eventually(lambda: cli.json("status")["differing_hosts"])
+    assert "packages.odd" in cli("report").stdout
 
 
 def test_a_node_that_outlasts_a_whole_allocation_times_out(cli, project, slurm):

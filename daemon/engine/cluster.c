@@ -149,10 +149,11 @@ static struct slot *find_slot(const struct run *run, int id)
 	return NULL;
 }
 
-/* srun says "execve(): PATH: No such file or directory", then "srun: error: HOST: task 0: Exited with exit code 2". */
+/* srun says "execve(): PATH: No such file or directory" and "srun: error: HOST: task 0: Exited", in either order. */
 static void explain_no_start(struct slot *slot, const char *errors)
 {
-	SCOPED(regex) struct regex *lacking = regex_of("(?s)execve\\(\\): ([^\\n]*).*srun: error: ([\\w.-]+): task");
+	SCOPED(regex) struct regex *lacking =
+		regex_of("(?s)^(?=.*execve\\(\\): ([^\\n]*)).*srun: error: ([\\w.-]+): task");
 	SCOPED(str) char *said = text_last_line(errors);
 
 	if (!regex_search(lacking, errors)) {

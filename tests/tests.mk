@@ -67,6 +67,7 @@ fuzz:
 
 C_FILES = $(shell find client common daemon proto tests -name '*.c')
 RUFF ?= ruff
+# tsort fails on a cycle among the folders' includes. Debian 12's pluggy has no types for pytest.hookimpl.
 lint:
 	@tests/packages install build test lint
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
@@ -74,5 +75,5 @@ lint:
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
-	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
+	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
 	shellcheck .ci/run tests/packages docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

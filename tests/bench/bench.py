@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import shapes
-from harness import PYTHON, ROOT, Product, Project, resident_megabytes
+from harness import PYTHON, ROOT, Product, Project, closed_window, resident_megabytes
 
 LONGEST = 3600
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
@@ -169,7 +169,7 @@ def idle(cli):
     campaign(cli)
     pid = cli.daemon_pid()
     resting = share_of_a_core()
-    cli.submit("--cpu", "--window", time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200)))
+    cli.submit("--cpu", "--window", closed_window())
     waiting = share_of_a_core()
     report(
         f"idle: {resting:.3f}% of a core, and {waiting:.3f}% while a campaign waits for its window",

@@ -74,6 +74,11 @@ def seconds_of(rfc3339):
     return datetime.fromisoformat(rfc3339.replace("Z", "+00:00")).timestamp()
 
 
+def closed_window():
+    """Half a minute, two hours from now."""
+    return time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200))
+
+
 def resident_megabytes(pid, field="VmRSS"):
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 

@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections import Counter
 
-from harness import DOUBLES, Kfd, eventually
+from harness import DOUBLES, Kfd, closed_window, eventually
 
 FAULTS = int(os.environ.get("CHAOS_FAULTS", 25))
 FAULTS_PER_CAMPAIGN = 50
@@ -44,7 +44,6 @@ class Chaos:
         return True
 
     def inject(self):
-        closed = time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200))
         faults = {
             f"{number.name} {name}": lambda word=word, number=number: self.strike(word, number)
             for name, word in {
@@ -57,7 +56,7 @@ class Chaos:
         }
         faults["pause"] = lambda: self.steer(["pause"], ["resume"])
         faults["pause --now"] = lambda: self.steer(["pause", "--now"], ["resume"])
-        faults["window"] = lambda: self.steer(["set", "--window", closed], ["set", "--window", "always"])
+        faults["window"] = lambda: self.steer(["set", "--window", closed_window()], ["set", "--window", "always"])
         faults["gpu"] = self.sicken_gpu
         name = self.chance.choice(sorted(faults))
         return [name] if faults[name]() else []
@@ -114,9 +113,7 @@ def test_a_crash_at_each_commit(cli, project):
     project.many(8, "i == 3 and pytest.skip('no'); assert i != 7")
     cli("daemon", "start")
     for commit in range(1, 200):
-        campaign = cli.submit(
-            "--retries", 1, "--window", time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200))
-        )
+        campaign = cli.submit("--retries", 1, "--window", closed_window())
         cli("daemon", "stop")
         crashed = cli.scratch / f"crashed-{commit}"
         cli(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import faulthandler
 import fcntl
+import gc
 import importlib
 import io
 import json
@@ -30,6 +31,8 @@ STACK_DUMP_SIGNAL = signal.SIGRTMIN + 9
 # The worker cuts text to its limits; this only keeps a huge message from being encoded and sent whole.
 LONGEST_TEXT = 200_000
 NODES_PER_MESSAGE = 500
+# Nearly all that imports allocate stays, so searching it for garbage at the usual pace is wasted.
+GC_THRESHOLD_WHILE_IMPORTING = 100_003  # a number that no project would choose
 Hook = Generator[None, Any, None]
 
 
@@ -216,6 +219,8 @@ class Plugin:
 
     def __init__(self, channel: Channel, job: dict[str, Any]) -> None:
         self.channel, self.job = channel, job
+        self.usual_gc_threshold = gc.get_threshold()[0]
+        gc.set_threshold(GC_THRESHOLD_WHILE_IMPORTING)
 
     def is_wanted(self, file: str) -> bool:
         return self.job.get("only") in (None, file)
@@ -477,6 +482,8 @@ class Batch(Plugin):
             return True
         for item in session.items:
             self.items.setdefault(clean(item.nodeid), []).append(item)
+        if gc.get_threshold()[0] == GC_THRESHOLD_WHILE_IMPORTING:  # else the project chose its own
+            gc.set_threshold(self.usual_gc_threshold)
         self.channel.arm_stack_dumps()
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         self.channel.send_with_output("ready", count=len(self.items), memory=memory)
@@ -489,6 +496,7 @@ class Batch(Plugin):
             traceback.print_exc()
         self.channel.repair()
         self.channel.send("done")
+        gc.freeze()  # pytest 8.4 and later would now search the whole heap five times, for warnings that nobody reads
         return True
 
 
@@ -515,7 +523,9 @@ def main() -> int:
     args = [*job["config_args"], *job["args"], f"--rootdir={job['root']}", "--capture=no", "--color=no"]
     args += [path if not path.startswith("-") else f"./{path}" for path in job["paths"]]
     sys.argv[:] = [str(sys.modules["__main__"].__file__), *args]
-    return int(pytest.main(args, plugins=[Discovery(channel, job) if "skip" in job else Batch(channel, job)]))
+    status = pytest.main(args, plugins=[Discovery(channel, job) if "skip" in job else Batch(channel, job)])
+    gc.unfreeze()  # so that the interpreter's exit runs every finalizer
+    return int(status)
 
 
 if __name__ == "__main__":

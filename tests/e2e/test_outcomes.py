@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import PYTHON, is_alive
+from harness import PYTHON, eventually, is_alive
 
 pytestmark = pytest.mark.plugin
 
@@ -289,3 +289,21 @@ def test_repeat_keeps_the_worst(cli, project):
         ("failed", True, 4),
         ("passed", False, 4),
     ]
+
+
+def test_tests_and_the_exit_have_the_usual_garbage_collector(cli, project):
+    project.tests("""
+        import gc
+        class Cycle:
+            def __del__(self, mkdir=os.mkdir, path=str(HERE / "finalized")): mkdir(path)
+        def test_usual():
+            fresh = subprocess.check_output([sys.executable, "-c", "import gc; print(gc.get_threshold())"], text=True)
+            assert str(gc.get_threshold()) == fresh.strip() and gc.isenabled()
+            gc.disable()
+            garbage = Cycle()
+            garbage.itself = garbage
+    """)
+    project.tests("import gc\ngc.set_threshold(5)\ndef test_own(): assert gc.get_threshold()[0] == 5", "test_b.py")
+    cli.run("--retries", 0)
+    assert cli.outcomes() == {"test_usual": "passed", "test_own": "passed"}
+    eventually((project.root / "finalized").exists)

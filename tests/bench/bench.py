@@ -17,6 +17,8 @@ import shapes
 from harness import PYTHON, ROOT, Product, Project, closed_window, resident_megabytes
 
 LONGEST = 3600
+CHECKOUT = os.environ.get("PYTORCH")
+NO_CHECKOUT = "not measured; set PYTORCH to a checkout, with its python3 first on PATH"
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
 
 
@@ -95,20 +97,25 @@ def skewed(cli):
     )
 
 
-def pytorch(cli):
-    if "PYTORCH" not in os.environ:
-        return report("pytorch: not measured; set PYTORCH to a checkout, with its python3 first on PATH")
-    checkout, python = os.environ["PYTORCH"], shutil.which("python3")
+def enter_pytorch(cli):
+    """Gives `cli` this environment, and returns the options that run the files."""
     cli.env = {**os.environ, **{name: cli.env[name] for name in ("CAMPAIGN_HOME", "TMPDIR", "TEST_SCRATCH")}}
     del cli.env["PYTHONPATH"]
+    return ["--python", shutil.which("python3"), "-C", CHECKOUT, *PYTORCH_FILES]
+
+
+def pytorch(cli):
+    if not CHECKOUT:
+        return report(f"pytorch: {NO_CHECKOUT}")
+    options, python = enter_pytorch(cli), shutil.which("python3")
 
     def file_by_file():
         env = {**cli.env, "TMPDIR": (empty := tempfile.mkdtemp(dir=cli.scratch)), "TORCHINDUCTOR_CACHE_DIR": empty}
         return sum(
-            plain(cli, "-p", "no:cacheprovider", file, python=python, cwd=checkout, env=env) for file in PYTORCH_FILES
+            plain(cli, "-p", "no:cacheprovider", file, python=python, cwd=CHECKOUT, env=env) for file in PYTORCH_FILES
         )
 
-    rounds = [(campaign(cli, "--python", python, "-C", checkout, *PYTORCH_FILES), file_by_file()) for _ in range(3)]
+    rounds = [(campaign(cli, *options), file_by_file()) for _ in range(3)]
     ours, theirs = map(statistics.median, zip(*rounds))
     report(
         f"pytorch: {theirs / ours:.2f} x as fast as pytest once per file ({ours:.1f} s, {theirs:.1f} s)",
@@ -143,20 +150,33 @@ def status_p99(cli, goes_on):
     return [1000 * statistics.quantiles(side, n=100)[98] for side in zip(*times)]
 
 
-def status(_):
-    for shape, options in [(shapes.trivial, []), (shapes.rocky, ["--spares", 12]), (shapes.skewed, ["--jobs", 8])]:
-        with product() as cli:
-            shape(cli.project)
-            cli.submit("--cpu", *options)
-            watchers = [cli.start("watch", "--json", stdout=subprocess.DEVNULL) for _ in range(50)]
-            busy, floor = status_p99(cli, lambda _, last=watchers[-1]: last.poll() is None)
-            assert [watcher.wait() for watcher in watchers] == [0] * 50
-            idle, _ = status_p99(cli, lambda times: len(times) < 1000)
-            report(
-                f"status during {shape.__name__}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms); "
-                f"--version meanwhile {floor:.1f} ms",
-                busy <= 5 * idle,
-            )
+def status_during(name, cli, *options):
+    cli.submit("--cpu", *options)
+    watchers = [cli.start("watch", "--json", stdout=subprocess.DEVNULL) for _ in range(50)]
+    busy, floor = status_p99(cli, lambda _: watchers[-1].poll() is None)
+    assert [watcher.wait() for watcher in watchers] == [0] * 50
+    idle, _ = status_p99(cli, lambda times: len(times) < 1000)
+    report(
+        f"status during {name}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms); "
+        f"--version meanwhile {floor:.1f} ms",
+        busy <= 5 * idle,
+    )
+
+
+def status(cli):
+    for name, shape, options in [
+        ("trivial", shapes.trivial, []),
+        ("rocky", shapes.rocky, ["--spares", 12]),
+        ("skewed", shapes.skewed, ["--jobs", 8]),
+        ("44,000 nodes", lambda project: shapes.trivial(project, 44), []),
+        ("440,000 nodes", lambda project: shapes.trivial(project, 440), []),
+    ]:
+        with product() as new:
+            shape(new.project)
+            status_during(name, new, *options)
+    if not CHECKOUT:
+        return report(f"status during pytorch: {NO_CHECKOUT}")
+    status_during("pytorch", cli, *enter_pytorch(cli))
 
 
 def idle(cli):

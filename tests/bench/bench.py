@@ -17,7 +17,7 @@ import shapes
 from harness import PYTHON, ROOT, Product, Project, closed_window, resident_megabytes
 
 LONGEST = 3600
-CHECKOUT = os.environ.get("PYTORCH")
+CHECKOUT, TORCH_PYTHON = os.environ.get("PYTORCH"), shutil.which("python3")
 NO_CHECKOUT = "not measured; set PYTORCH to a checkout, with its python3 first on PATH"
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
 
@@ -101,18 +101,19 @@ def enter_pytorch(cli):
     """Gives `cli` this environment, and returns the options that run the files."""
     cli.env = {**os.environ, **{name: cli.env[name] for name in ("CAMPAIGN_HOME", "TMPDIR", "TEST_SCRATCH")}}
     del cli.env["PYTHONPATH"]
-    return ["--python", shutil.which("python3"), "-C", CHECKOUT, *PYTORCH_FILES]
+    return ["--python", TORCH_PYTHON, "-C", CHECKOUT, *PYTORCH_FILES]
 
 
 def pytorch(cli):
     if not CHECKOUT:
         return report(f"pytorch: {NO_CHECKOUT}")
-    options, python = enter_pytorch(cli), shutil.which("python3")
+    options = enter_pytorch(cli)
 
     def file_by_file():
         env = {**cli.env, "TMPDIR": (empty := tempfile.mkdtemp(dir=cli.scratch)), "TORCHINDUCTOR_CACHE_DIR": empty}
         return sum(
-            plain(cli, "-p", "no:cacheprovider", file, python=python, cwd=CHECKOUT, env=env) for file in PYTORCH_FILES
+            plain(cli, "-p", "no:cacheprovider", file, python=TORCH_PYTHON, cwd=CHECKOUT, env=env)
+            for file in PYTORCH_FILES
         )
 
     rounds = [(campaign(cli, *options), file_by_file()) for _ in range(3)]
@@ -189,7 +190,7 @@ def idle(cli):
     campaign(cli)
     pid = cli.daemon_pid()
     resting = share_of_a_core()
-    cli.submit("--cpu", "--window", closed_window())
+    cli.submit("--cpu", *closed_window())
     waiting = share_of_a_core()
     report(
         f"idle: {resting:.3f}% of a core, and {waiting:.3f}% while a campaign waits for its window",

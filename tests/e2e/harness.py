@@ -74,9 +74,14 @@ def seconds_of(rfc3339):
     return datetime.fromisoformat(rfc3339.replace("Z", "+00:00")).timestamp()
 
 
+def window(opens, closes):
+    return "--window", "-".join(time.strftime("%H:%M:%S", time.gmtime(edge)) for edge in (opens, closes))
+
+
 def closed_window():
     """Half a minute, two hours from now."""
-    return time.strftime("%H:%M-%H:%M:30", time.gmtime(time.time() + 7200))
+    opens = time.time() + 7200
+    return window(opens, opens + 30)
 
 
 def resident_megabytes(pid, field="VmRSS"):

@@ -56,7 +56,7 @@ class Chaos:
         }
         faults["pause"] = lambda: self.steer(["pause"], ["resume"])
         faults["pause --now"] = lambda: self.steer(["pause", "--now"], ["resume"])
-        faults["window"] = lambda: self.steer(["set", "--window", closed_window()], ["set", "--window", "always"])
+        faults["window"] = lambda: self.steer(["set", *closed_window()], ["set", "--window", "always"])
         faults["gpu"] = self.sicken_gpu
         name = self.chance.choice(sorted(faults))
         return [name] if faults[name]() else []
@@ -113,7 +113,7 @@ def test_a_crash_at_each_commit(cli, project):
     project.many(8, "i == 3 and pytest.skip('no'); assert i != 7")
     cli("daemon", "start")
     for commit in range(1, 200):
-        campaign = cli.submit("--retries", 1, "--window", closed_window())
+        campaign = cli.submit("--retries", 1, *closed_window())
         cli("daemon", "stop")
         crashed = cli.scratch / f"crashed-{commit}"
         cli(

@@ -6,13 +6,9 @@ import subprocess
 import time
 
 import pytest
-from harness import SANITIZED, eventually, is_alive, seconds_of
+from harness import SANITIZED, eventually, is_alive, seconds_of, window
 
 FAKETIME = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-
-
-def window(opens, closes):
-    return "--window", "-".join(time.strftime("%H:%M:%S", time.gmtime(edge)) for edge in (opens, closes))
 
 
 def test_the_repeated_hour_opens_twice(cli):

@@ -16,7 +16,7 @@ LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/n
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED := $(wildcard common/*.c proto/*.c)
-DAEMON := $(wildcard daemon/*/*.c)
+DAEMON := $(wildcard daemon/*/*.c daemon/*/*/*.c)
 CLIENT := $(wildcard client/*.c)
 
 .PHONY: all clean have-libraries
@@ -29,7 +29,7 @@ $(BUILD)/obj/%.o: %.c | have-libraries
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(COMPILE_FLAGS) -MMD -MP -c $< -o $@
-	@sed -n 's|^EMBED_FILE(.*"\(.*\)");|$@: \1|p' $< >>$(@:.o=.d)
+	@sed -n 's|^EMBED_FILE(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))
 $(BUILD)/daemon.a: $(call objects,$(DAEMON))

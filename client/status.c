@@ -28,8 +28,11 @@ int status_exit_code(const cJSON *status)
 {
 	if (!str_equal(json_str(status, "state"), "completed"))
 		return 3;
-	return json_get(status, "baseline") ? json_count(json_get(status, "baseline"), "new_failures") > 0
-					    : status_unresolved(status) > 0;
+	const cJSON *baseline = json_get(status, "baseline");
+
+	if (baseline)
+		return json_count(baseline, "new_failures") || json_count(baseline, "new_session_failures");
+	return status_unresolved(status) || json_count(status, "session_failures");
 }
 
 static void put_label(struct screen *screen, const char *label)
@@ -95,12 +98,31 @@ static void put_counts(struct screen *screen, const cJSON *status)
 	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
 }
 
+static void put_notices(struct screen *screen, const cJSON *status)
+{
+	JSON_EACH(warning, json_get(status, "warnings")) {
+		put(screen, YELLOW, "warning: ");
+		put_wrapped(screen, warning->valuestring, LABEL);
+	}
+	JSON_EACH(failure, json_get(status, "session_failures")) {
+		const cJSON *file = json_first(json_get(failure, "files"));
+		long others = json_count(failure, "files") - 1;
+
+		put(screen, RED, "pytest failed the session%s%s", file ? " of " : "", file ? file->valuestring : "");
+		if (others > 0)
+			put(screen, RED, " and of %ld more file%s", others, plural(others));
+		put(screen, RED, ", outside any test:\n");
+		put_indented(screen, json_str(failure, "message"), 2);
+	}
+}
+
 void put_summary(struct screen *screen, const cJSON *status)
 {
 	put_title(screen, status);
 	put(screen, PLAIN, ": ");
 	put_counts(screen, status);
 	put_indented(screen, json_str(status, "detail"), 0);
+	put_notices(screen, status);
 }
 
 static void put_times(struct screen *screen, const cJSON *status)
@@ -242,4 +264,12 @@ void put_status(struct screen *screen, const cJSON *status, int height)
 	if (shown < slots)
 		put(screen, DIM, "and %d more slots\n", slots - shown);
 	put_failures(screen, json_get(status, "failures"), (room - slots) / 2);
+	long notices = json_count(status, "warnings") + json_count(status, "session_failures");
+
+	if (notices && height)
+		put(screen, YELLOW, "%ld notice%s: see 'campaign status'\n", notices, plural(notices));
+	else if (notices)
+		put(screen, PLAIN, "\n");
+	if (!height)
+		put_notices(screen, status);
 }

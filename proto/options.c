@@ -35,7 +35,7 @@ GROUP(OPTIONS_EXCLUDING, "Choosing nodes",
 	{ "exclude-file", ARG_INPUT, "FILE", "Exclusions: 'NODE  # reason' lines, or CSV with a reason column", .many = true });
 
 GROUP(OPTIONS_LIMITS, "Limits",
-	{ "timeout", ARG_DURATION, "D", "Limit for one node", "300s", .alias = "per-test-timeout" },
+	{ "timeout", ARG_DURATION, "D", "Limit for one node; unless it is given, PyTorch's slow tests get more", "300s", .alias = "per-test-timeout" },
 	{ "timeout-for", ARG_TEXT, "RE=D", "Another limit for matching nodes; the last match wins", .many = true },
 	{ "collect-timeout", ARG_DURATION, "D", "Limit for importing one file", "10m" },
 	{ "batch-timeout", ARG_DURATION, "D", "End a process at its next node after this long", "12h", .alias = "per-file-timeout" },
@@ -43,7 +43,9 @@ GROUP(OPTIONS_LIMITS, "Limits",
 	  .alias = "retry-attempts|reruns", .max = 1000 });
 
 GROUP(OPTIONS_BATCHES, "Processes",
-	{ "batch-mode", ARG_CHOICE, "MODE", "What one pytest process runs", "file", "file|shard|test" },
+	{ "batch-mode", ARG_CHOICE, "MODE", "What one pytest process runs", "file", "file|shard|test|session" },
+	{ "on-failure", ARG_CHOICE, "ACTION", "After a failure, start a fresh process or go on as pytest does (default: restart; "
+	  "continue with --batch-mode session)", .choices = "restart|continue" },
 	{ "shard-size", ARG_INTEGER, "N", "Nodes in a shard", "100", .min = 1, .max = MAX_NODES },
 	{ "repeat", ARG_INTEGER, "N", "Run each node N times, with no retries, and keep the worst", "1", .min = 1, .max = 100000 },
 	{ "stop-on-failure", ARG_FLAG, .help = "Halt at the first node that still fails after its retries" },

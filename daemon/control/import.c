@@ -11,7 +11,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
-#include "daemon/intake/nodeid.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"

@@ -56,7 +56,7 @@ static int split_point(const struct queue *queue, int index, double start_cost, 
 	int cut = -1, kept = piece->open;
 
 	*gain = 0;
-	for (int at = piece->to - 1; at >= piece->cursor && kept > 1; at--) {
+	for (int at = piece->to - 1; at >= piece->cursor && kept > 1 && !queue->keeps_suites_whole; at--) {
 		const struct queue_node *node = &queue->nodes[at];
 
 		if (node->piece != index)
@@ -179,7 +179,7 @@ int claim_hoarder(const struct queue *queue, double start_cost)
 	for (size_t i = 0; i < queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (piece->owner && piece->leased > 4 && queue->repeat == 1 &&
+		if (piece->owner && piece->leased > 4 && queue->repeat == 1 && !queue->keeps_suites_whole &&
 		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(start_cost, 1))
 			return piece->owner;
 	}
@@ -228,7 +228,7 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 	for (const struct piece *piece = queue->pieces; piece < queue->pieces + queue->piece_count; piece++) {
 		double left_then = piece_seconds(queue, piece, claim->start_cost) - own_seconds;
 
-		if (!piece->owner || piece->exclusive || piece->open <= piece->leased ||
+		if (!piece->owner || piece->exclusive || queue->keeps_suites_whole || piece->open <= piece->leased ||
 		    left_then < 3 * cost_of_joining(piece, claim))
 			continue;
 		if (piece->suite == claim->warm_suite)

@@ -7,17 +7,18 @@
 
 enum { MOST_BLAMELESS_DEATHS = 3 };
 
-void discovery_init(struct discovery *discovery, const struct strv *paths)
+void discovery_init(struct discovery *discovery, const cJSON *request)
 {
-	*discovery = (struct discovery){ .alone = -1, .current = -1 };
-	strv_extend(&discovery->paths, paths->items);
+	*discovery = (struct discovery){ .request = json_copy(request), .alone = -1, .current = -1 };
+	/* Every file of the list is gone, and with no path pytest would collect the whole project. */
+	discovery->collected_all = json_bool(request, "nothing_to_collect");
 }
 
 static void forget_nodes(struct discovery *discovery, struct found_file *file)
 {
 	discovery->node_count -= file->nodes.count;
 	strv_drop(&file->nodes);
-	file->serial_count = 0;
+	file->detail_count = 0;
 	file->listed = false;
 }
 
@@ -29,13 +30,14 @@ void discovery_drop(struct discovery *discovery)
 		strv_drop(&file->nodes);
 		free(file->path);
 		free(file->note);
-		free(file->serial);
+		free(file->details);
+		cJSON_Delete(file->traits);
 		cJSON_Delete(file->failure);
 	}
 	free(discovery->files);
 	free(discovery->problem);
-	strv_drop(&discovery->paths);
-	cJSON_Delete(discovery->config_args);
+	cJSON_Delete(discovery->request);
+	cJSON_Delete(discovery->summary);
 	*discovery = (struct discovery){ 0 };
 }
 
@@ -77,7 +79,7 @@ bool discovery_is_over(const struct discovery *discovery)
 
 cJSON *discovery_next_job(struct discovery *discovery)
 {
-	cJSON *job = cJSON_CreateObject(), *skip = json_array_at(job, "skip");
+	cJSON *job = json_copy(discovery->request), *skip = json_array_at(job, "skip");
 
 	discovery->alone = discovery->collected_all ? first_suspect(discovery) : -1;
 	discovery->current = -1;
@@ -92,20 +94,22 @@ cJSON *discovery_next_job(struct discovery *discovery)
 		if (left_out && discovery->alone != (long)i)
 			json_push_str(skip, file->path);
 	}
-	if (discovery->alone < 0) {
-		json_set(job, "paths", json_from_strv(&discovery->paths));
-		json_array_at(job, "config_args");
-	} else {
-		json_set_str(job, "only", discovery->files[discovery->alone].path);
-		json_set(job, "config_args", json_copy(discovery->config_args));
+	json_set_bool(job, "discover", true);
+	if (discovery->alone >= 0) {
+		json_remove(job, "only");
+		json_push_str(json_array_at(job, "only"), discovery->files[discovery->alone].path);
+		json_set(job, "conftests", json_copy(json_get(discovery->summary, "conftests")));
 	}
+	json_array_at(job, "conftests");
 	return job;
 }
 
 static void blame(struct discovery *discovery, long index, const cJSON *message)
 {
 	struct found_file *file = &discovery->files[index];
-	bool only_one_asked = discovery->paths.count == 1 && str_equal(discovery->paths.items[0], file->path);
+	const cJSON *asked =
+		json_first(json_get(discovery->request, json_get(discovery->request, "only") ? "only" : "paths"));
+	bool only_one_asked = asked && !asked->next && str_equal(asked->valuestring, file->path);
 	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
 	bool was_alone = only_one_asked && !str_ends(json_str(message, "message"), "SIGKILL");
 
@@ -129,13 +133,18 @@ static void add_nodes(struct discovery *discovery, const cJSON *message)
 	if (index < 0 || (discovery->alone >= 0 && index != discovery->alone))
 		return;
 	struct found_file *file = &discovery->files[index];
+	const cJSON *at = json_first(json_get(message, "positions"));
 	size_t before = file->nodes.count;
 
 	file->listed = true;
 	str_assign(&file->note, json_str(message, "note"));
+	cJSON_Delete(file->traits);
+	file->traits = json_copy(json_get(message, "traits"));
 	json_to_strv(json_get(message, "nodes"), &file->nodes);
 	for (size_t i = before; i < file->nodes.count; i++) {
-		*ARRAY_PUSH(file->serial, file->serial_count) = false;
+		ARRAY_PUSH(file->details, file->detail_count)->position =
+			at && discovery->alone < 0 ? at->valueint : MAX_NODES;
+		at = at ? at->next : NULL;
 		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES) {
 			SCOPED(str) char *why = xasprintf(
 				"a node id in %s is longer than the limit of %d bytes: give its parameters short ids",
@@ -146,7 +155,7 @@ static void add_nodes(struct discovery *discovery, const cJSON *message)
 	}
 	JSON_EACH(position, json_get(message, "serial"))
 		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
-			file->serial[before + (size_t)position->valueint] = true;
+			file->details[before + (size_t)position->valueint].serial = true;
 	discovery->node_count += file->nodes.count - before;
 	if (discovery->node_count > MAX_NODES)
 		give_up(discovery,
@@ -168,8 +177,10 @@ static void end_pass(struct discovery *discovery, const cJSON *ended)
 	const char *how = json_str(ended, "how"); /* "finished" too if the plugin has already named a culprit */
 
 	if (discovery->pass_succeeded) {
-		if (discovery->alone >= 0 && !discovery->pass_blamed)
+		if (discovery->alone >= 0 && !discovery->pass_blamed) {
 			discovery->files[discovery->alone].state = FILE_FINE;
+			discovery->files[discovery->alone].only_alone = true;
+		}
 		discovery->collected_all = true;
 	} else if (str_equal(how, "interrupted") || str_equal(how, "finished") || json_bool(ended, "disk_full")) {
 		return;
@@ -200,20 +211,53 @@ static void hear_uncollectable(struct discovery *discovery, const cJSON *message
 	}
 }
 
+static void hear_collected(struct discovery *discovery, const cJSON *message)
+{
+	discovery->pass_succeeded = true;
+	if (discovery->alone < 0) {
+		cJSON_Delete(discovery->summary);
+		discovery->summary = json_copy(message);
+	}
+}
+
 void discovery_hear(struct discovery *discovery, const cJSON *message)
 {
 	const char *type = json_str(message, "type");
 
-	if (str_equal(type, "configured") && !discovery->config_args)
-		discovery->config_args = json_copy(json_get(message, "args"));
-	else if (str_equal(type, "collecting"))
+	if (str_equal(type, "collecting"))
 		discovery->current = find_or_add_file(discovery, json_str(message, "file"));
 	else if (str_equal(type, "uncollectable"))
 		hear_uncollectable(discovery, message);
 	else if (str_equal(type, "suite"))
 		add_nodes(discovery, message);
 	else if (str_equal(type, "collected"))
-		discovery->pass_succeeded = true;
+		hear_collected(discovery, message);
 	else if (str_equal(type, "ended"))
 		end_pass(discovery, message);
+}
+
+cJSON *discovery_origins(const struct discovery *discovery)
+{
+	static const char *const asked[] = { "paths", "only" }, *const found[] = { "conftests", "selective", "own_loop",
+										   "test_folder" };
+	cJSON *origins = cJSON_CreateObject(), *suites = json_object_at(origins, "suites");
+
+	for (size_t i = 0; i < ARRAY_LEN(asked); i++)
+		json_set(origins, asked[i], json_copy(json_get(discovery->request, asked[i])));
+	for (size_t i = 0; i < ARRAY_LEN(found); i++)
+		json_set(origins, found[i], json_copy(json_get(discovery->summary, found[i])));
+	for (size_t i = 0; i < discovery->file_count; i++) {
+		const struct found_file *file = &discovery->files[i];
+
+		if (file->state == FILE_BROKEN || file->only_alone)
+			json_push_str(json_array_at(origins, "skip"), file->path);
+		if (is_conftest(file) && !file->listed)
+			continue;
+		cJSON *suite = cJSON_AddObjectToObject(suites, file->path);
+
+		json_merge(suite, file->traits);
+		if (file->only_alone)
+			json_set_bool(suite, "alone", true);
+	}
+	return origins;
 }

@@ -14,17 +14,22 @@ struct found_file {
 	char *path, *note;
 	enum file_state state;
 	struct strv nodes;
-	bool *serial; /* one per node */
-	size_t serial_count;
-	cJSON *failure; /* message, traceback and output */
-	bool listed;    /* the latest pass reported it as a suite */
+	struct found_node {
+		int position; /* in pytest's order of all files, if that was asked for */
+		bool serial;
+	} * details; /* one per node */
+	size_t detail_count;
+	cJSON *traits;   /* what the plugin noted of where its nodes come from */
+	bool only_alone; /* it collects by itself, but not among the others */
+	cJSON *failure;  /* message, traceback and output */
+	bool listed;     /* the latest pass reported it as a suite */
 };
 
 struct discovery {
-	struct strv paths; /* what the user asked for; none means pytest's own choice */
+	cJSON *request; /* what all passes' jobs have: `paths`, and perhaps `only` and `conftests` */
 	struct found_file *files;
 	size_t file_count, node_count;
-	cJSON *config_args; /* what makes a batch read the same configuration */
+	cJSON *summary; /* the `collected` message of the pass over all files */
 	bool collected_all;
 	long alone, current; /* indexes of files, or -1 */
 	bool pass_succeeded, pass_blamed;
@@ -32,7 +37,7 @@ struct discovery {
 	char *problem; /* why discovery cannot succeed */
 };
 
-void discovery_init(struct discovery *discovery, const struct strv *paths);
+void discovery_init(struct discovery *discovery, const cJSON *request);
 void discovery_drop(struct discovery *discovery);
 
 /* Whether it is over, with or without a problem. */
@@ -43,3 +48,6 @@ cJSON *discovery_next_job(struct discovery *discovery);
 
 /* Takes each worker message about that process, `ended` last. */
 void discovery_hear(struct discovery *discovery, const cJSON *message);
+
+/* Once it is over: all that a later process needs in order to collect the same. framework/pytest/origins.h reads it. */
+cJSON *discovery_origins(const struct discovery *discovery);

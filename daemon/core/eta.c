@@ -12,6 +12,8 @@ static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
 static const double SUITE_SPREAD = 1.7, SUITE_SPREAD_PRIOR = 3;
 /* Timeouts and a test's fixed costs bound a suite's pace, so its tails are lighter than a log-normal's. */
 static const double BOUNDED_TAILS = 0.7;
+/* A list's figures are from other hardware. */
+static const double LISTED_DEVIATION = 0.7;
 static const double SHORTEST = 1e-5;
 
 static void add_sample(struct sample *sample, double seconds)
@@ -66,6 +68,12 @@ void eta_close_node(struct eta *eta, int index, double history, double seconds)
 		suite->paired_seconds += seconds;
 		suite->paired_history += history;
 	}
+}
+
+void eta_count_listed(struct eta *eta, double seconds, int sign)
+{
+	eta->listed += sign;
+	eta->listed_seconds += sign * seconds;
 }
 
 void eta_note_retry(struct eta *eta, double seconds)
@@ -206,7 +214,7 @@ static struct estimate estimate_overhead(const struct eta *eta, const struct eta
 	double batches = 0, share = (double)eta->open / (eta->finished + SUITE_PRIOR);
 
 	for (size_t i = 0; i < eta->suite_count; i++)
-		batches += ceil((double)eta->suites[i].open / conditions->batch_size);
+		batches += ceil((double)eta->suites[i].open / (eta->suites[i].isolated ? 1 : conditions->batch_size));
 	batches = fmax(0, batches - conditions->slots) + share * eta->retries;
 	return (struct estimate){ batches * conditions->start_cost + share * eta->retry_seconds, 0.4 };
 }
@@ -216,18 +224,24 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 	struct scale scale = scale_of_history(eta);
 
 	*out = (struct forecast){ .scale = scale.ratio };
-	struct estimate parts[3] = { estimate_unseen(eta, scale.ratio, &out->by_others),
+	struct estimate parts[4] = { estimate_unseen(eta, scale.ratio, &out->by_others),
 				     estimate_by_suite(eta, scale.ratio, &out->by_suite) };
 
-	if (out->by_others && parts[0].seconds == 0)
-		return false;
 	out->by_history = eta->open - out->by_suite - out->by_others;
+	out->by_list = eta->listed;
+	if (parts[0].seconds == 0) {
+		out->left_out = out->by_others;
+		out->by_others = 0;
+	}
+	if (out->left_out && !eta->listed)
+		return false;
+	parts[3] = (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION };
 	parts[2] = estimate_by_history(eta, scale, out->by_history);
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
 		add_estimate(out, (struct estimate){ parts[i].seconds * conditions->repeat, parts[i].log_deviation });
 	add_estimate(out, estimate_overhead(eta, conditions));
 
-	double slots = fmax(1, fmin(conditions->slots, eta->open));
+	double slots = fmax(1, fmin(conditions->slots, eta->open + eta->listed));
 
 	out->fast = fmax(0, out->fast - conditions->already_run) / slots;
 	out->point = fmax(0, out->point - conditions->already_run) / slots;

@@ -22,6 +22,7 @@ struct eta_group {
 
 struct eta_suite {
 	int open;
+	bool isolated; /* each node has a process of its own */
 	struct sample seen, history;
 	double paired_count, paired_seconds, paired_history; /* finished nodes that have a history */
 };
@@ -32,6 +33,8 @@ struct eta {
 	size_t group_count, suite_count;
 	int open, finished;
 	double retry_seconds, retries;
+	int listed; /* open nodes that are in no group */
+	double listed_seconds;
 };
 
 int eta_add_group(struct eta *eta, int suite);
@@ -41,6 +44,9 @@ void eta_add_node(struct eta *eta, int group, double history);
 
 /* `seconds` is below 0 if the node closes without having run. */
 void eta_close_node(struct eta *eta, int group, double history, double seconds);
+
+/* Adds a node that the project lists as slow, or with `sign` -1 closes it. It says nothing of its neighbours' pace. */
+void eta_count_listed(struct eta *eta, double seconds, int sign);
 
 /* An attempt that brought no verdict. */
 void eta_note_retry(struct eta *eta, double seconds);
@@ -57,8 +63,8 @@ enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
 struct forecast {
 	double fast, point, conservative;
 	enum confidence confidence;
-	int by_history, by_suite, by_others; /* open nodes, by what their forecast rests on */
-	double scale;                        /* this run against the history */
+	int by_history, by_list, by_suite, by_others, left_out; /* open nodes, by what their forecast rests on */
+	double scale;                                           /* this run against the history */
 };
 
 /* False if there is no basis for one yet. */

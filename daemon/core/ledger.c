@@ -50,11 +50,11 @@ static void count_up(uint8_t *counter, bool happened)
 	*counter += happened && *counter < UINT8_MAX;
 }
 
-/* Causes that a retry could only repeat, at a price. */
+/* Causes that a retry could only repeat, at a price; or, for a wider fixture's teardown, only hide. */
 static bool is_final(struct judged attempt)
 {
-	static const char *const causes[] = { "gpu_fault",  "worker_lost", "window",
-					      "allocation", "collection",  "host_lost" };
+	static const char *const causes[] = { "gpu_fault",  "worker_lost", "window",  "allocation",
+					      "collection", "host_lost",   "teardown" };
 
 	return str_index(causes, ARRAY_LEN(causes), attempt.cause) >= 0;
 }
@@ -114,7 +114,11 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 
 	if (failed_before && proves_nothing)
 		return verdict(ledger, false);
-	stand(ledger, attempt.outcome, attempt_id);
+	/* A retry lacks what earlier nodes built, so the first failure is the telling one, unless the machine suffered.
+	 */
+	if (!failed_before || !outcome_is_failure(attempt.outcome) ||
+	    (is_final(attempt) && !str_equal(attempt.cause, "teardown")))
+		stand(ledger, attempt.outcome, attempt_id);
 	if (outcome_is_failure(attempt.outcome) && !is_final(attempt) && ledger->counted <= policy.retries)
 		return (struct decision){ 0 };
 	return verdict(ledger, !outcome_is_unresolved(attempt.outcome) && (failed_before || ledger->mixed));

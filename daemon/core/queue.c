@@ -80,7 +80,7 @@ static void arrange_suite(struct queue *queue, int from, int to, bool shared_dev
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
 
 	for (int index = from; index < to; index++) {
-		bool apart = queue->nodes[index].serial && shared_devices;
+		bool apart = queue->nodes[index].serial && shared_devices && !queue->keeps_suites_whole;
 
 		if (apart && serial == NO_PIECE)
 			serial = add_piece(queue, from, to, RANK_SERIAL, true);
@@ -225,7 +225,7 @@ void queue_report(struct queue *queue, int index, double seconds)
 	suite->seconds += seconds;
 	queue->finished++;
 	queue->seconds += seconds;
-	if (node->history >= 0) {
+	if (node->history >= 0 && !node->is_listed) {
 		queue->paired_seconds += seconds;
 		queue->paired_history += node->history;
 	}

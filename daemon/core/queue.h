@@ -21,6 +21,7 @@ struct queue_node {
 	int suite, piece; /* NO_PIECE once it needs nothing more */
 	int leased;       /* executions that a batch holds and has not reported */
 	float history;    /* seconds, or below 0 */
+	bool is_listed;   /* `history` is only a figure from the project's own list */
 	bool serial;
 	bool hazard;    /* it has broken a GPU or a host before */
 	bool careful;   /* its start is stored before it may begin */
@@ -47,6 +48,7 @@ struct queue {
 	struct queue_suite *suites;
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
+	bool keeps_suites_whole; /* since a node may rely on those before it */
 	int open, leased, repeat;
 	int finished;
 	double seconds, paired_seconds, paired_history;

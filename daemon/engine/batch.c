@@ -7,6 +7,7 @@
 #include "daemon/engine/slot.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
+#include "daemon/framework/pytest/origins.h"
 #include "daemon/store/runs.h"
 
 static const double CLAIM_INTERVAL = 0.1, CLUSTER_PROBE_INTERVAL = 300;
@@ -18,7 +19,8 @@ struct batch *batch_start(struct slot *slot, enum role role, cJSON *job)
 
 	*batch = (struct batch){ .id = ++slot->last_process,
 				 .role = role,
-				 .file = xstrdup(json_str(job, "only")),
+				 .file = xstrdup(json_str(job, "file")),
+				 .job = json_copy(job),
 				 .running = -1,
 				 .piece = NO_PIECE,
 				 .began = mono_now() };
@@ -30,14 +32,28 @@ struct batch *batch_start(struct slot *slot, enum role role, cJSON *job)
 	return batch;
 }
 
+static cJSON *job_for(const struct slot *slot, const char *file)
+{
+	const struct run *run = slot->run;
+	cJSON *job = origins_job(run->origins, file);
+	bool goes_on = run->is_bisection || (run->settings.goes_on && slot->holding->kind == ON_CPU);
+
+	json_set_str(job, "after_failure", goes_on ? "go" : run->settings.goes_on ? "ask" : "stop");
+	return job;
+}
+
 struct batch *batch_start_for(struct slot *slot, enum role role, const char *file)
 {
-	cJSON *job = cJSON_CreateObject();
+	return batch_start(slot, role, job_for(slot, file));
+}
 
-	json_set_str(job, "only", file);
-	json_set(job, "config_args", json_copy(json_array_at(slot->run->memory, "config_args")));
-	json_set_bool(job, "keep_going", slot->run->is_bisection);
-	return batch_start(slot, role, job);
+/* A spare may date from before discovery knew how the file must be collected. */
+bool batch_serves(const struct slot *slot, const struct batch *batch, const char *file)
+{
+	SCOPED(json) cJSON *job =
+		batch->role == ROLE_SPARE && str_equal(batch->file, file) ? job_for(slot, file) : NULL;
+
+	return job && cJSON_Compare(job, batch->job, true);
 }
 
 void batch_free(struct slot *slot, struct batch *batch)
@@ -46,6 +62,8 @@ void batch_free(struct slot *slot, struct batch *batch)
 		slot->current = NULL;
 	LIST_UNLINK(slot->batches, batch);
 	cJSON_Delete(batch->collection_failure);
+	cJSON_Delete(batch->job);
+	free(batch->marks);
 	free(batch->file);
 	free(batch->leased);
 	free(batch);
@@ -120,9 +138,9 @@ static bool clear_device(struct slot *slot)
 			batch_stop(other, other->current);
 		LIST_EACH(batch, other->batches) {
 			bool is_usable =
-				other == slot && batch->role == ROLE_SPARE && batch == slot->batches &&
-				str_equal(
-					batch->file,
+				other == slot && batch == slot->batches &&
+				batch_serves(
+					slot, batch,
 					slot->run->work->suites[slot->run->work->queue.pieces[slot->piece].suite].path);
 
 			if (batch->role == ROLE_SPARE && !is_usable)
@@ -139,8 +157,7 @@ static struct batch *take_spare(const struct slot *slot, const char *file)
 	struct batch *found = NULL;
 
 	LIST_EACH(batch, slot->batches)
-		if (batch->role == ROLE_SPARE && str_equal(batch->file, file) &&
-		    (!found || batch->ready > found->ready))
+		if (batch_serves(slot, batch, file) && (!found || batch->ready > found->ready))
 			found = batch;
 	return found;
 }
@@ -166,6 +183,7 @@ void batch_begin(struct slot *slot)
 	slot->current = batch = batch ? batch : batch_start_for(slot, ROLE_BATCH, work->suites[suite].path);
 	batch->role = ROLE_BATCH;
 	batch->suite = suite;
+	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->piece = slot->piece;
 	batch->began = mono_now();
 	batch->row = store_begin_batch(engine.store, run->scope, slot->name, slot->host, work->suites[suite].key,
@@ -190,7 +208,7 @@ static void lease_node(struct slot *slot, struct batch *batch, int node, cJSON *
 			batch->running == node ? LEASE_STARTED : LEASE_GIVEN, wall_now());
 	json_set_int(entry, "key", node);
 	json_set_str(entry, "id", nodeid);
-	json_set_num(entry, "timeout", settings_timeout_for(&run->settings, nodeid));
+	json_set_num(entry, "timeout", run_timeout_for(run, nodeid));
 	if (run->work->queue.nodes[node].careful)
 		json_set_bool(entry, "careful", true);
 	slot->has_leased = true;
@@ -198,12 +216,27 @@ static void lease_node(struct slot *slot, struct batch *batch, int node, cJSON *
 
 static int next_node(const struct slot *slot, const struct batch *batch)
 {
-	if (batch->leased_count >= (size_t)slot->run->settings.batch_size)
+	if (batch->leased_count >= (size_t)slot->run->work->suites[batch->suite].batch_size)
 		return -1;
 	double running_for = batch->running >= 0 ? mono_now() - batch->running_since : 0;
+	struct queue *queue = &slot->run->work->queue;
+	int node = queue_peek(queue, batch->piece, slot->run->is_bisection ? INFINITY : time_left(slot) + running_for);
+	bool is_retry = node >= 0 && queue->repeat == 1 && queue->nodes[node].ledger.counted;
 
-	return queue_peek(&slot->run->work->queue, batch->piece,
-			  slot->run->is_bisection ? INFINITY : time_left(slot) + running_for);
+	return is_retry && batch->leased_count ? -1 : node; /* a retry is the first node of its process */
+}
+
+/* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
+static void widen(struct slot *slot, struct batch *batch)
+{
+	struct run *run = slot->run;
+
+	batch->has_last_lease = true;
+	if (!origins_may_widen(run->origins, batch->file))
+		return;
+	origins_widen(run->origins, batch->file);
+	store_put_document(engine.store, run->scope, "origins", run->origins);
+	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
 }
 
 void batch_feed(struct slot *slot)
@@ -215,6 +248,11 @@ void batch_feed(struct slot *slot)
 		return;
 	struct queue *queue = &run->work->queue;
 
+	if (batch->may_widen && !origins_marks_agree(run->origins, batch->file, batch->marks)) {
+		widen(slot, batch);
+		batch_stop(slot, batch);
+		return;
+	}
 	if (batch->running >= 0)
 		queue->suites[batch->suite].running_for =
 			fmax(queue->suites[batch->suite].running_for, mono_now() - batch->running_since);
@@ -237,6 +275,7 @@ void batch_feed(struct slot *slot)
 	for (; wanted > 0 && (node = next_node(slot, batch)) >= 0; wanted--)
 		lease_node(slot, batch, node, nodes);
 	batch->has_last_lease = next_node(slot, batch) < 0;
+	json_set_bool(order, "may_widen", batch->may_widen);
 	json_set_bool(order, "last", batch->has_last_lease);
 	slot_order(slot, "lease", batch, order);
 	engine_commit_soon();
@@ -290,6 +329,7 @@ static void hear_ready(struct slot *slot, struct batch *batch, const cJSON *mess
 	struct run *run = slot->run;
 
 	batch->ready = true;
+	str_assign(&batch->marks, json_str(message, "marks"));
 	run->start_cost += (json_num(message, "seconds", 0) - run->start_cost) / fmin(++run->processes_ready, 8);
 	run->process_memory = fmax(run->process_memory, json_num(message, "memory", 0));
 }
@@ -323,11 +363,12 @@ static void report_untidy_end(struct slot *slot, const struct batch *batch, cons
 	SCOPED(str) char *names = strv_join(&leaked, ", ");
 
 	if (leaked.count && batch->started)
-		run_say(slot->run, "%s leaked processes, which were killed: %s", batch->file, names);
+		run_say(slot->run, "%s leaked processes, which were killed: %s", str_or(batch->file, "the session"),
+			names);
 	if (str_equal(json_str(ended, "how"), "hung"))
 		run_say(slot->run,
 			"%s hung after its last test (in teardown, or on a thread that it left) and was killed; its verdicts stand",
-			batch->file);
+			str_or(batch->file, "the session"));
 }
 
 static void fence_if_stuck(struct slot *slot, const cJSON *ended)
@@ -371,6 +412,14 @@ static void hear_ended(struct slot *slot, struct batch *batch, const cJSON *ende
 	fence_if_stuck(slot, ended);
 }
 
+static void hear_waiting(struct slot *slot, struct batch *batch, const cJSON *attempt)
+{
+	if (batch->saw_fault || json_bool(attempt, "disk_full") || !str_equal(json_str(attempt, "waits"), "fit"))
+		batch_stop(slot, batch);
+	if (!batch->stopping)
+		batch->awaits_check = slot->check_due = slot->used_since_check = true;
+}
+
 static bool is_ours(const struct slot *slot, const struct batch *batch, long node)
 {
 	return batch->role == ROLE_BATCH && node >= 0 && node < (long)slot->run->work->node_count;
@@ -386,10 +435,16 @@ void batch_hear(struct slot *slot, struct batch *batch, const cJSON *message)
 	} else if (str_equal(type, "attempt") && is_ours(slot, batch, node)) {
 		batch->running = batch->running == node ? -1 : batch->running;
 		verdict_take_attempt(slot, batch, (int)node, message);
+		if (json_str(message, "waits"))
+			hear_waiting(slot, batch, message);
 	} else if (str_equal(type, "ended")) {
 		hear_ended(slot, batch, message);
 	} else if (batch->role == ROLE_DISCOVERY) {
 		discover_hear(slot, message);
+	} else if (str_equal(type, "widen")) {
+		widen(slot, batch);
+	} else if (str_equal(type, "session_failure")) {
+		verdict_take_session_failure(slot, batch, message);
 	} else if (str_equal(type, "ready")) {
 		hear_ready(slot, batch, message);
 	} else if (str_equal(type, "uncollectable") && !batch->collection_failure) {

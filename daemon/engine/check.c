@@ -145,6 +145,11 @@ static void pass(struct slot *slot)
 	}
 	verdict_settle(slot, GPU_HEALTHY);
 	discover_settle(slot);
+	if (slot->current && slot->current->awaits_check) {
+		slot->current->awaits_check = false;
+		if (!slot->current->stopping)
+			slot_order(slot, "proceed", slot->current, NULL);
+	}
 }
 
 /* What no command's success can outweigh. */

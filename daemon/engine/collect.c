@@ -124,7 +124,7 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 	static const struct remote_handlers handlers = { on_message, on_gone };
 	struct collection *collection = xcalloc(1, sizeof *collection);
 	SCOPED(settings) struct settings settings = { 0 };
-	SCOPED(strv) struct strv paths = { 0 };
+	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, false, false);
 	SCOPED(strv) struct strv env = { 0 };
 	struct err ignored; /* they have been checked */
 
@@ -137,9 +137,7 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 					   .is_abandoned = is_abandoned,
 					   .owner = owner };
 	collections = collection;
-	json_to_strv(json_get(submission->project, "paths"), &paths);
-	discovery_init(&collection->discovery, &paths);
-	collection->discovery.collected_all = json_bool(submission->project, "nothing_to_collect");
+	discovery_init(&collection->discovery, request);
 	strv_extend(&env, submission->injected_env.items);
 	limit_view(submission, &env);
 	SCOPED(str) char *caches = xasprintf("%s/caches", collection->temporary);

@@ -1,21 +1,19 @@
 /* Discovery in one of a run's slots. */
 #include "common/text.h"
 #include "daemon/engine/slot.h"
-#include "daemon/store/runs.h"
+#include "daemon/intake/launch.h"
 
 void discover_begin(struct slot *slot)
 {
 	struct run *run = slot->run;
 
 	if (!run->discovery) {
-		SCOPED(strv) struct strv paths = { 0 };
+		SCOPED(json) cJSON *request =
+			launch_discovery_request(run->project, run->settings.is_session, run->settings.goes_on);
 
-		json_to_strv(json_get(run->project, "paths"), &paths);
 		run->discovery = xcalloc(1, sizeof *run->discovery);
 		run->discoverer = slot;
-		discovery_init(run->discovery, &paths);
-		/* Every file of the list is gone, and with no path pytest would collect the whole project. */
-		run->discovery->collected_all = json_bool(run->project, "nothing_to_collect");
+		discovery_init(run->discovery, request);
 	}
 	if (discovery_is_over(run->discovery))
 		discover_settle(slot);
@@ -30,9 +28,6 @@ void discover_hear(struct slot *slot, const cJSON *message)
 	if (run->discoverer != slot)
 		return;
 	discovery_hear(run->discovery, message);
-	/* From here on spares can be started, with the same configuration. */
-	if (str_equal(json_str(message, "type"), "configured"))
-		run_remember(run, "config_args", json_copy(run->discovery->config_args));
 	if (str_equal(json_str(message, "type"), "ended") && slot->holding->kind == ON_CPU)
 		discover_settle(slot);
 }

@@ -53,10 +53,14 @@ static char *word_basis(const struct forecast *forecast)
 	if (forecast->by_history)
 		strv_push_owned(&parts,
 				xasprintf("%d from their own history (x%.2f)", forecast->by_history, forecast->scale));
+	if (forecast->by_list)
+		strv_push_owned(&parts, xasprintf("%d from slow_tests.json", forecast->by_list));
 	if (forecast->by_suite)
 		strv_push_owned(&parts, xasprintf("%d from their class and suite", forecast->by_suite));
 	if (forecast->by_others)
 		strv_push_owned(&parts, xasprintf("%d from the other suites", forecast->by_others));
+	if (forecast->left_out)
+		strv_push_owned(&parts, xasprintf("%d not counted until one has run", forecast->left_out));
 	return strv_join(&parts, ", ");
 }
 

@@ -6,9 +6,11 @@
 #include "common/text.h"
 #include "daemon/engine/background.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest.h"
 #include "daemon/store/journal.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 
 enum { NODES_PER_SLICE = 400 };
@@ -57,6 +59,24 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 	verdict_record(run, node->nodeid, &(struct verdict_row){ attempt.node, decision, 1, wall_now(), -1 }, NAN);
 }
 
+static void warn(const struct freeze *freeze)
+{
+	struct run *run = freeze->run;
+	const struct manifest *manifest = &freeze->manifest;
+	SCOPED(json) cJSON *warnings = cJSON_CreateArray();
+	SCOPED(strv) struct strv files = { 0 };
+
+	for (size_t i = 0, last = SIZE_MAX; i < manifest->node_count; i++)
+		if (!manifest->nodes[i].exclusion && manifest->nodes[i].suite != last)
+			strv_push(&files, manifest->suites[last = manifest->nodes[i].suite].path);
+	pytorch_warn(json_get(run->project, "pytorch"), &files, json_str(run_placement(run), "vendor"), warnings);
+	JSON_EACH(warning, json_get(freeze->discovery->summary, "warnings"))
+		json_push_str(warnings, warning->valuestring);
+	JSON_EACH(warning, warnings)
+		run_say(run, "warning: %s", warning->valuestring);
+	store_set_warnings(engine.store, run->scope, warnings);
+}
+
 static void complete(struct freeze *freeze)
 {
 	struct run *run = freeze->run;
@@ -74,7 +94,10 @@ static void complete(struct freeze *freeze)
 	for (size_t i = 0; i < manifest->node_count; i++)
 		if (outcome_is_verdict(manifest->nodes[i].known.outcome) && !manifest->nodes[i].exclusion)
 			record_known_verdict(run, &manifest->nodes[i]);
-	run_remember(run, "config_args", json_copy(freeze->discovery->config_args));
+	warn(freeze);
+	cJSON_Delete(run->origins);
+	run->origins = discovery_origins(freeze->discovery);
+	store_put_document(engine.store, run->scope, "origins", run->origins);
 	run->frozen = true;
 	run->fruitless_losses = 0;
 	run->announce_total = true;
@@ -90,7 +113,9 @@ static bool store_slice(void *context)
 	for (; !run->dropped && freeze->stored < end && freeze->stored < manifest->node_count; freeze->stored++) {
 		const struct manifest_node *node = &manifest->nodes[freeze->stored];
 		struct new_node row = { freeze->suite_keys[node->suite],
-					(long)freeze->stored,
+					run->settings.is_session && node->position < MAX_NODES
+						? node->position - MAX_NODES
+						: (long)freeze->stored,
 					node->nodeid,
 					node->serial,
 					node->exclusion ? exclusion_cause(node->exclusion) : NULL,

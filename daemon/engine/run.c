@@ -11,6 +11,7 @@
 #include "daemon/engine/slot.h"
 #include "daemon/engine/teller.h"
 #include "daemon/engine/work.h"
+#include "daemon/framework/pytest/origins.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
@@ -34,6 +35,11 @@ char *run_artifact(const struct run *run, const char *name)
 double run_active_seconds(const struct run *run)
 {
 	return run->earlier_active + (run->stretch ? mono_now() - run->stretch_began : 0);
+}
+
+double run_timeout_for(const struct run *run, const char *nodeid)
+{
+	return settings_timeout_for(&run->settings, json_get(run->project, "pytorch"), nodeid);
 }
 
 int run_planned_slots(const struct run *run)
@@ -182,6 +188,10 @@ struct run *run_load(const cJSON *row, bool just_submitted)
 	run->state_to_tell = just_submitted;
 	run->counts &= !json_str(row, "invalid_reason");
 	run->project = store_document(engine.store, run->scope, "project");
+	run->origins = store_document(engine.store, run->scope, "origins");
+	if (!run->origins)
+		run->origins = run->frozen ? origins_of_old_run(json_get(run->memory, "config_args"))
+					   : origins_presumed(json_get(run->project, "paths"));
 	recall(run);
 	SCOPED(str) char *environment = run_artifact(run, "environment");
 	int parsed = apply_options(run, json_get(row, "options"), &e);
@@ -216,6 +226,7 @@ void run_release(struct run *run)
 	strv_drop(&run->env);
 	cJSON_Delete(run->options);
 	cJSON_Delete(run->project);
+	cJSON_Delete(run->origins);
 	cJSON_Delete(run->memory);
 	free(run->token);
 	free(run->setting);

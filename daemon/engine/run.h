@@ -31,7 +31,7 @@ struct run {
 	char *token, *setting;
 	double created;
 	bool counts, is_bisection;
-	cJSON *options, *project;
+	cJSON *options, *project, *origins;
 	struct settings settings;
 	struct strv env; /* with our injections */
 	char *temporary;
@@ -113,6 +113,7 @@ void run_remember(struct run *run, const char *key, cJSON *value);
 const cJSON *run_placement(const struct run *run);
 char *run_artifact(const struct run *run, const char *name);
 double run_active_seconds(const struct run *run);
+double run_timeout_for(const struct run *run, const char *nodeid);
 int run_planned_slots(const struct run *run);
 
 /* window.c */

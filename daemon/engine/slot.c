@@ -96,6 +96,9 @@ static void hear_unfit(struct slot *slot, const char *problem)
 static void hear_fault(struct slot *slot, const char *line)
 {
 	holding_drop_spares(slot->holding);
+	LIST_EACH(other, slot->holding->slots)
+		if (other->current)
+			other->current->saw_fault = true;
 	GPU_EACH(entry, slot->holding->devices)
 		gpu_record_fault(entry, line);
 	run_say(slot->run, "%s: %s", slot->name, line);
@@ -277,18 +280,19 @@ static struct slot_facts gather(const struct slot *slot)
 	const struct run *run = slot->run;
 	const struct holding *holding = slot->holding;
 
-	return (struct slot_facts){ .leave = slot_leave(slot),
-				    .worker_ready = slot->ready,
-				    .occupied = slot->current || slot_is_checking(slot),
-				    .has_processes = slot->batches,
-				    .check_due = slot->check_due,
-				    .used_since_check = slot->used_since_check,
-				    .may_use_device = holding->proven || slot == holding->slots,
-				    .discovered = run->work,
-				    .discovery_wanted = !run->frozen && !run->freezing &&
-							(!run->discoverer || run->discoverer == slot),
-				    .held_back = (!holding->is_probe && (run->probing || run->probe_due)) ||
-						 (holding->exclusive && holding->exclusive != slot) };
+	return (struct slot_facts){
+		.leave = slot_leave(slot),
+		.worker_ready = slot->ready,
+		.occupied = (slot->current && !slot->current->awaits_check) || slot_is_checking(slot),
+		.has_processes = slot->batches,
+		.check_due = slot->check_due,
+		.used_since_check = slot->used_since_check,
+		.may_use_device = holding->proven || slot == holding->slots,
+		.discovered = run->work,
+		.discovery_wanted = !run->frozen && !run->freezing && (!run->discoverer || run->discoverer == slot),
+		.held_back = (!holding->is_probe && (run->probing || run->probe_due)) ||
+			     (holding->exclusive && holding->exclusive != slot)
+	};
 }
 
 static void account_time(struct slot *slot)

@@ -31,8 +31,10 @@ struct batch {
 	struct batch *next;
 	long id;
 	enum role role;
-	char *file;
-	bool ready, has_last_lease, stopping, interrupted;
+	char *file, *marks; /* `file` is NULL if it has all files */
+	cJSON *job;
+	bool awaits_check, saw_fault; /* after a failure, it goes on only if its GPU is well */
+	bool may_widen, ready, has_last_lease, stopping, interrupted;
 	int suite, piece;
 	int *leased; /* every node that it was given */
 	size_t leased_count;
@@ -113,6 +115,7 @@ static inline bool slot_is_checking(const struct slot *slot)
 /* batch.c */
 struct batch *batch_start(struct slot *slot, enum role role, cJSON *job);
 struct batch *batch_start_for(struct slot *slot, enum role role, const char *file);
+bool batch_serves(const struct slot *slot, const struct batch *batch, const char *file);
 void batch_begin(struct slot *slot);
 void batch_feed(struct slot *slot);
 void batch_stop(struct slot *slot, struct batch *batch);

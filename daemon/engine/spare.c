@@ -65,15 +65,19 @@ static struct spare_facts gather(const struct slot *slot)
 {
 	const struct run *run = slot->run;
 
-	return (struct spare_facts){ .chosen_cap = run->settings.spares,
-				     .cores = slot->cores,
-				     .slots_on_host = run->kind == ON_CLUSTER ? 1 : run_planned_slots(run),
-				     .memory = slot->memory,
-				     .process_memory = run->process_memory,
-				     .failure_rate = run->failure_rate,
-				     .retries = run->settings.policy.repeat > 1 ? 0 : run->settings.policy.retries,
-				     .batch_size = run->settings.batch_size,
-				     .start_cost = run->start_cost };
+	return (struct spare_facts){
+		.chosen_cap = run->settings.spares,
+		.cores = slot->cores,
+		.slots_on_host = run->kind == ON_CLUSTER ? 1 : run_planned_slots(run),
+		.memory = slot->memory,
+		.process_memory = run->process_memory,
+		.failure_rate = run->settings.goes_on ? 0 : run->failure_rate,
+		.retries = run->settings.policy.repeat > 1 ? 0 : run->settings.policy.retries,
+		.batch_size = slot->piece == NO_PIECE || !run->work
+				      ? run->settings.batch_size
+				      : run->work->suites[run->work->queue.pieces[slot->piece].suite].batch_size,
+		.start_cost = run->start_cost
+	};
 }
 
 static void add_piece(struct wish_list *list, const struct slot *slot, int index)
@@ -141,7 +145,8 @@ static void list_guess(struct wish_list *list, const struct slot *slot)
 	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->run->project, "guesses"), slot->id - 1);
 
 	/* A bet must not take discovery's core. */
-	if (guess && !slot->guess_failed && (slot->id == 1 || slot->id < slot->cores)) {
+	if (guess && !slot->guess_failed && !slot->run->settings.is_session &&
+	    (slot->id == 1 || slot->id < slot->cores)) {
 		list->files[0] = guess->valuestring;
 		list->outlooks[list->count++] =
 			(struct outlook){ .open = slot->run->failure_rate > 0 ? 2 : 1, .pace = 1 };
@@ -163,7 +168,7 @@ static void follow(struct slot *slot, const struct wish_list *list, int cap)
 		bool may_serve = batch->role != ROLE_SPARE;
 
 		for (size_t i = 0; i < list->count; i++)
-			may_serve |= str_equal(list->files[i], batch->file);
+			may_serve |= batch_serves(slot, batch, list->files[i]);
 		if (!may_serve)
 			batch_interrupt(slot, batch, NULL, false);
 	}
@@ -184,7 +189,7 @@ void spares_adjust(struct slot *slot)
 
 	if (!slot->ready || slot->check_due || slot_is_checking(slot) || slot->holding->exclusive ||
 	    slot->holding->is_probe || run->is_bisection || run->probing || run->probe_due ||
-	    !json_get(run->memory, "config_args") || (run->frozen && !run->work) || mono_now() < slot->next_spares_at)
+	    (run->frozen ? !run->work : !run->discovery && !run->freezing) || mono_now() < slot->next_spares_at)
 		return;
 	struct spare_facts facts = gather(slot);
 	int cap = spares_cap(&facts);

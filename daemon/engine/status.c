@@ -7,6 +7,7 @@
 #include "daemon/engine/slot.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/launch.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 
 static void add_counts(cJSON *status, struct scope scope, struct scope run, bool frozen)
@@ -64,7 +65,7 @@ static void add_slot(cJSON *status, const struct slot *slot)
 	json_set_str(active, "host", slot->host);
 	json_set_str(active, "nodeid", nodeid);
 	json_set_seconds(active, "seconds", mono_now() - batch->running_since);
-	json_set_num(active, "timeout", settings_timeout_for(&slot->run->settings, nodeid));
+	json_set_num(active, "timeout", run_timeout_for(slot->run, nodeid));
 }
 
 static const char *next_node(const struct run *run)
@@ -160,6 +161,9 @@ cJSON *status_of(struct scope scope)
 	add_times(status, run, row);
 	json_set(status, "eta", NULL);
 	json_set(status, "failures", json_copy(json_array_at(memory, "failures")));
+	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(engine.store, scope)))
+		json_remove(failure, "traceback");
+	json_set(status, "warnings", store_warnings(engine.store, scope));
 	json_set(status, "differing_hosts", json_copy(json_array_at(memory, "odd_hosts")));
 	json_set_str(status, "device", json_str(json_get(memory, "placement"), "kind"));
 	json_set_str(status, "manifest_sha256", json_str(first ? first : row, "manifest_sha256"));

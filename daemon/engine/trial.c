@@ -6,7 +6,7 @@
 #include "daemon/core/bisect.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
-#include "daemon/intake/launch.h"
+#include "daemon/intake/repro.h"
 #include "daemon/store/results.h"
 
 enum { MOST_BROKEN_TRIALS = 3 };
@@ -73,7 +73,8 @@ static void answer(struct run *run, const char *result, const char *summary, int
 	json_set_str(found, "result", result);
 	json_set_str(found, "summary", summary);
 	strv_push(&nodeids, json_str(run->project, "victim"));
-	SCOPED(str) char *repro = launch_repro(&(struct launch){ run->options, run->project, NULL }, &nodeids);
+	SCOPED(str) char *repro =
+		repro_command(&(struct launch){ run->options, run->project, NULL }, run->origins, &nodeids);
 
 	json_set_str(found, "repro", to > from || str_equal(result, "fails_alone") ? repro : NULL);
 	run_remember(run, "answer", found);

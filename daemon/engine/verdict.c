@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/work.h"
+#include "daemon/store/notices.h"
 
 enum { MOST_EARLY_DEATHS = 3, FAILURES_SHOWN = 5 };
 
@@ -127,7 +128,7 @@ static void close_node(const struct report *report, struct judged judged, struct
 	}
 	verdict_record(run, nodeid,
 		       &(struct verdict_row){ work->nodes[report->node].key, decision, node->ledger.recorded,
-					      wall_now(), node->history },
+					      wall_now(), node->is_listed ? -1 : node->history },
 		       duration);
 	if (ran)
 		store_remember_duration(engine.store, run->setting, nodeid, duration);
@@ -283,7 +284,7 @@ void verdict_take_attempt(struct slot *slot, struct batch *batch, int index, con
 	weigh_for_spares(slot, node, outcome);
 	queue_report(&run->work->queue, index, outcome < OUTCOME_MISSED ? json_num(message, "duration", -1) : -1);
 	/* The plugin ends the batch by itself. */
-	batch->stopping |= outcome_is_failure(outcome) && !run->is_bisection;
+	batch->stopping |= outcome_is_failure(outcome) && !run->is_bisection && !run->settings.goes_on;
 	JSON_EACH(rerun, json_get(message, "reruns")) {
 		store_attempt(&report, rerun, seen_in(rerun), true, json_str(rerun, "message"));
 		ledger_note_inner_failure(&node->ledger);
@@ -347,12 +348,36 @@ void verdict_take_early_death(struct slot *slot, int suite, const cJSON *message
 		cJSON_AddItemToArray(slot->unsettled, json_steal(&death));
 }
 
+static void record_session_failure(struct run *run, const cJSON *failure)
+{
+	const char *file = json_str(failure, "file"), *message = str_or(json_str(failure, "message"), "?");
+
+	if (store_add_session_failure(engine.store, run->scope, file, message, json_str(failure, "traceback")))
+		run_say(run, "pytest failed the session%s%s: %s", file ? " of " : "", str_or(file, ""), message);
+}
+
+void verdict_take_session_failure(struct slot *slot, const struct batch *batch, const cJSON *message)
+{
+	SCOPED(json) cJSON *failure = json_copy(message);
+
+	json_set_str(failure, "file", batch->file);
+	if (json_bool(message, "disk_full") || !batch->started || slot->run->is_bisection)
+		return;
+	if (slot->holding->kind == ON_CPU)
+		record_session_failure(slot->run, failure);
+	else if (!slot->holding->failed)
+		cJSON_AddItemToArray(slot->unsettled, json_steal(&failure));
+}
+
 void verdict_settle(struct slot *slot, enum gpu_finding finding)
 {
 	for (cJSON *first; (first = cJSON_DetachItemFromArray(slot->unsettled, 0));) {
 		SCOPED(json) cJSON *held = first;
 
-		if (!json_get(held, "suite"))
+		if (str_equal(json_str(held, "type"), "session_failure")) {
+			if (finding != GPU_FAILED)
+				record_session_failure(slot->run, held);
+		} else if (!json_get(held, "suite"))
 			judge(&(struct report){ slot->run, slot, (int)json_int(held, "key", 0), 0,
 						json_int(held, "row", 0), held },
 			      finding);

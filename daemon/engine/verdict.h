@@ -9,6 +9,9 @@ void verdict_take_attempt(struct slot *slot, struct batch *batch, int node, cons
 
 /* A batch ended before its first node. */
 void verdict_take_early_death(struct slot *slot, int suite, const cJSON *message);
+
+/* pytest failed a batch for a reason that is no node's. On a GPU that too waits for verdict_settle. */
+void verdict_take_session_failure(struct slot *slot, const struct batch *batch, const cJSON *message);
 void verdict_settle(struct slot *slot, enum gpu_finding finding);
 
 /* The node was running when its worker, allocation, daemon or host went. `slot` is NULL for the last two. */

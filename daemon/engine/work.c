@@ -6,8 +6,10 @@
 #include "daemon/engine/background.h"
 #include "daemon/engine/slot.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/framework/pytest/nodeid.h"
+#include "daemon/framework/pytest/origins.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
-#include "daemon/intake/nodeid.h"
 
 struct found_lease {
 	int node;
@@ -21,12 +23,15 @@ struct load {
 	struct scope scope;
 	char *setting, *arch;
 	struct retry_policy policy;
-	bool is_bisection, shared_devices;
+	bool is_bisection, shared_devices, is_session, keeps_suites_whole;
+	int batch_size;
+	cJSON *pytorch, *origins;
 
 	struct store *reader;
 	struct strv hazards;
 	char *class_name;
 	int group;
+	long suite;
 	struct work *work;
 	struct found_lease *leases;
 	size_t lease_count;
@@ -65,7 +70,10 @@ void work_drop(struct work **place)
 void work_close(struct work *work, int node, double seconds)
 {
 	queue_close(&work->queue, node);
-	eta_close_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
+	if (work->queue.nodes[node].is_listed)
+		eta_count_listed(&work->eta, work->queue.nodes[node].history, -1);
+	else
+		eta_close_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
 }
 
 long work_exclude(struct run *run, const cJSON *rules)
@@ -108,17 +116,32 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	}
 }
 
+static void enter_file(struct load *load, const struct open_node *node)
+{
+	struct work *work = load->work;
+	bool in_session = load->is_session && !origins_trait(load->origins, node->suite_path, "alone");
+	bool isolated = !in_session && !load->is_bisection && pytorch_isolates(load->pytorch, node->suite_path);
+
+	load->suite = node->suite;
+	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
+		*ARRAY_PUSH(work->suites, work->suite_count) =
+			(struct work_suite){ .key = node->suite,
+					     .path = in_session ? NULL : xstrdup(node->suite_path),
+					     .batch_size = isolated ? 1 : load->batch_size };
+}
+
 static int suite_of(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
-	bool is_new = !work->suite_count || work->suites[work->suite_count - 1].key != node->suite;
+	bool is_new_file = node->suite != load->suite;
 	char *class_name = nodeid_class(node->nodeid);
 
-	if (is_new)
-		*ARRAY_PUSH(work->suites, work->suite_count) =
-			(struct work_suite){ .key = node->suite, .path = xstrdup(node->suite_path) };
-	if (is_new || !str_equal(class_name, load->class_name))
+	if (is_new_file)
+		enter_file(load, node);
+	if (is_new_file || !str_equal(class_name, load->class_name)) {
 		load->group = eta_add_group(&work->eta, (int)work->suite_count - 1);
+		work->eta.suites[work->suite_count - 1].isolated = work->suites[work->suite_count - 1].batch_size == 1;
+	}
 	free(load->class_name);
 	load->class_name = class_name;
 	return (int)work->suite_count - 1;
@@ -129,15 +152,22 @@ static void add_node(void *context, const struct open_node *node)
 	struct load *load = context;
 	struct work *work = load->work;
 	int suite = suite_of(load, node);
+	double listed = node->history < 0 ? pytorch_listed_seconds(load->pytorch, node->nodeid) : -1;
 
 	work->total++;
-	eta_add_node(&work->eta, load->group, node->history);
+	if (listed >= 0 && !node->is_open)
+		return;
+	if (listed >= 0)
+		eta_count_listed(&work->eta, (float)listed, +1);
+	else
+		eta_add_node(&work->eta, load->group, node->history);
 	if (!node->is_open) {
 		eta_close_node(&work->eta, load->group, node->history, node->duration);
 		return;
 	}
-	int index = queue_add(&work->queue, suite, node->history, node->serial);
+	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history, node->serial);
 
+	work->queue.nodes[index].is_listed = listed >= 0;
 	*ARRAY_PUSH(work->nodes, work->node_count) =
 		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
@@ -165,6 +195,7 @@ static void read_work(void *context)
 	strv_sort(&load->hazards);
 	load->work = xcalloc(1, sizeof *load->work);
 	store_each_node(reader, load->scope, load->setting, add_node, load);
+	load->work->queue.keeps_suites_whole = load->keeps_suites_whole;
 	queue_arrange(&load->work->queue, load->policy.repeat, load->shared_devices);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
@@ -236,6 +267,8 @@ static void on_read(void *context)
 	}
 	run_release(run);
 	strv_drop(&load->hazards);
+	cJSON_Delete(load->pytorch);
+	cJSON_Delete(load->origins);
 	free(load->setting);
 	free(load->arch);
 	free(load->class_name);
@@ -258,6 +291,11 @@ void work_load(struct run *run)
 			       .arch = xstrdup(json_str(run_placement(run), "arch")),
 			       .policy = run->settings.policy,
 			       .is_bisection = run->is_bisection,
+			       .is_session = run->settings.is_session,
+			       .keeps_suites_whole = run->settings.keeps_suites_whole,
+			       .batch_size = run->settings.batch_size,
+			       .pytorch = json_copy(json_get(run->project, "pytorch")),
+			       .origins = json_copy(run->origins),
 			       .shared_devices = run->settings.jobs > 1 && !run->is_bisection };
 	run->loading = true;
 	offload(read_work, on_read, load);

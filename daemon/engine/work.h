@@ -15,7 +15,8 @@ struct work_node {
 
 struct work_suite {
 	long key;
-	char *path;
+	char *path; /* NULL if it is all the files of a session */
+	int batch_size;
 	int early_deaths, spare_deaths;
 };
 

@@ -30,6 +30,14 @@ bool kernel_line_is_fault(const char *line)
 	return mentions(line, KERNEL_FAULTS, ARRAY_LEN(KERNEL_FAULTS));
 }
 
+bool gpu_error_sticks(const char *text)
+{
+	static const char *const errors[] = { "HIP error", "hipError", "CUDA error", "cudaError" };
+
+	return text &&
+	       (mentions(text, errors, ARRAY_LEN(errors)) || mentions(text, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)));
+}
+
 char *gpu_fault_line(const char *output)
 {
 	if (!output || (!mentions(output, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)) && !strstr(output, "[kernel] ")))

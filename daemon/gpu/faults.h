@@ -8,3 +8,6 @@ bool kernel_line_is_fault(const char *line);
 /* The first line of a test's output in which the runtime or the kernel reports a fault, or NULL. The caller frees it.
  */
 char *gpu_fault_line(const char *output);
+
+/* Whether a failure's text has an error of the GPU runtime, after which its process is of no use. */
+bool gpu_error_sticks(const char *text);

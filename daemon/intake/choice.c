@@ -6,10 +6,10 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/intake/import.h"
-#include "daemon/intake/nodeid.h"
 
 static const char WRAPPED_FILES[] =
 	"test/test_modules.py test/test_ops.py test/test_ops_gradients.py test/test_torch.py";

@@ -6,8 +6,8 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"
-#include "daemon/intake/nodeid.h"
 #include "proto/commands.h"
 
 static int add_rule(cJSON *rules, const char *dir, const char *given, const char *reason, struct err *e)

@@ -5,8 +5,8 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/import.h"
-#include "daemon/intake/nodeid.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "daemon/worker/scratch.h"
@@ -28,10 +27,24 @@ char *temporary_path(const struct strv *env, const char *token, int run)
 	return xasprintf("%s/campaign-%s-%d", str_starts(base, "/") ? base : "/tmp", token, run);
 }
 
-/* Started in the root of an unbuilt checkout, Python would import its torch/ folder instead of the installed one. */
-static bool is_unbuilt(const struct launch *launch)
+/* PyTorch's own runner does; and in the root of an unbuilt checkout, Python would import its torch/ folder. */
+bool launch_is_in_test_folder(const struct launch *launch)
 {
-	return json_bool(json_get(launch->project, "pytorch"), "unbuilt");
+	const cJSON *pytorch = json_get(launch->project, "pytorch");
+
+	return json_bool(pytorch, "unbuilt") || json_bool(pytorch, "in_test_folder");
+}
+
+cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on)
+{
+	cJSON *request = cJSON_CreateObject();
+	static const char *const keys[] = { "paths", "only", "conftests", "nothing_to_collect" };
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+		json_set(request, keys[i], json_copy(json_get(project, keys[i])));
+	json_set_bool(request, "session", is_session);
+	json_set_bool(request, "like_pytest", is_session && goes_on);
+	return request;
 }
 
 cJSON *launch_setup(const struct launch *launch, const char *temporary, const char *caches)
@@ -53,72 +66,14 @@ cJSON *launch_setup(const struct launch *launch, const char *temporary, const ch
 	if (!json_bool(launch->options, "warm_caches") && !environment_is_chosen(launch->options, "TMPDIR"))
 		json_push_str(variables, "TMPDIR");
 	json_set_str(job, "root", dir);
-	json_set_str(job, "workdir", is_unbuilt(launch) ? test_folder : NULL);
+	json_set_str(job, "workdir", launch_is_in_test_folder(launch) ? test_folder : NULL);
+	json_set_bool(job, "unbuilt", json_bool(json_get(launch->project, "pytorch"), "unbuilt"));
+	json_set_bool(job, "is_pytorch", json_get(launch->project, "pytorch"));
+	json_set_str(job, "run", strrchr(temporary, '/') + strlen("/campaign-"));
 	json_set_bool(job, "keep_bytecode_out",
 		      json_get(json_get(launch->project, "injections"), "PYTHONDONTWRITEBYTECODE"));
 	json_array_at(job, "args");
 	JSON_EACH(argument, json_get(launch->options, "pytest_args"))
 		json_push_str(json_get(job, "args"), argument->valuestring);
 	return setup;
-}
-
-static void add_word(struct buf *command, const char *word)
-{
-	buf_putc(command, ' ');
-	text_add_shell_word(command, word);
-}
-
-static void add_variables(struct buf *command, const struct launch *launch)
-{
-	SCOPED(strv) struct strv set = { 0 };
-	SCOPED(strv) struct strv unset = { 0 };
-
-	json_to_strv(json_get(launch->options, "unset"), &unset);
-	JSON_EACH(variable, json_get(launch->project, "injections")) {
-		if (cJSON_IsString(variable))
-			env_set(&set, variable->string, variable->valuestring);
-		else
-			strv_push(&unset, variable->string);
-	}
-	json_to_strv(json_get(launch->options, "env"), &set);
-	if (set.count || unset.count)
-		add_word(command, "env");
-	STRV_EACH(name, &unset) {
-		add_word(command, "-u");
-		add_word(command, name);
-	}
-	/* A secret is left to the shell that the command is pasted into. */
-	STRV_EACH(assignment, &set)
-		if (!strstr(assignment, SECRET_MASK))
-			add_word(command, assignment);
-}
-
-char *launch_repro(const struct launch *launch, const struct strv *nodeids)
-{
-	const char *dir = json_str(launch->options, "dir");
-	struct buf command = { 0 };
-
-	if (dir) {
-		SCOPED(str) char *workdir = xasprintf("%s%s", dir, is_unbuilt(launch) ? "/test" : "");
-
-		buf_puts(&command, "cd");
-		add_word(&command, workdir);
-		buf_puts(&command, " &&");
-	}
-	add_variables(&command, launch);
-	add_word(&command, str_or(json_str(launch->options, "python"), "python"));
-	buf_puts(&command, " -m pytest");
-	JSON_EACH(argument, json_get(launch->options, "pytest_args"))
-		add_word(&command, argument->valuestring);
-	STRV_EACH(nodeid, nodeids) {
-		SCOPED(str) char *word = xasprintf("%s%s",
-						   is_unbuilt(launch) ? "../"
-						   : *nodeid == '-'   ? "./"
-								      : "",
-						   nodeid);
-
-		add_word(&command, word);
-	}
-	buf_consume(&command, *buf_str(&command) == ' ');
-	return buf_take(&command);
 }

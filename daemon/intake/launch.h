@@ -1,4 +1,4 @@
-/* launch.h - how a run's pytest processes are started: by a worker, or by hand to reproduce a failure. */
+/* launch.h - how a run's pytest processes are started, and where they keep their files. */
 #pragma once
 
 #include "common/json.h"
@@ -12,8 +12,11 @@ struct launch {
 /* A worker's setup message, less what depends on its slot. */
 cJSON *launch_setup(const struct launch *launch, const char *temporary, const char *caches);
 
-/* A shell command that runs these nodes in one process. `env` is not used. The caller frees it. */
-char *launch_repro(const struct launch *launch, const struct strv *nodeids);
+/* Whether the tests run from the test/ of a PyTorch checkout. */
+bool launch_is_in_test_folder(const struct launch *launch);
+
+/* For discovery_init. */
+cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on);
 
 /* A campaign's artifacts, or with a run above 0, that run's. The caller frees these. */
 char *artifacts_path(const char *home, long campaign, int run);

@@ -4,14 +4,15 @@
 
 #include "common/regex.h"
 #include "common/text.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/exclusions.h"
-#include "daemon/intake/nodeid.h"
 
 struct candidate {
 	const char *nodeid;
 	const struct found_file *file;
 	size_t position; /* in the order of collection */
-	bool serial, taken;
+	struct found_node details;
+	bool taken;
 };
 
 struct builder {
@@ -45,6 +46,15 @@ static struct manifest_node *add_node(struct manifest *manifest, const char *nod
 	return node;
 }
 
+static void add_collected(struct manifest *manifest, const struct candidate *candidate)
+{
+	struct manifest_node *node =
+		add_node(manifest, candidate->nodeid, candidate->file->path, (struct judged){ OUTCOME_PENDING, NULL });
+
+	node->serial = candidate->details.serial;
+	node->position = candidate->details.position;
+}
+
 static void take(struct builder *builder, struct candidate *candidate)
 {
 	const struct found_file *file = candidate->file;
@@ -58,8 +68,7 @@ static void take(struct builder *builder, struct candidate *candidate)
 	else if (!file->nodes.count)
 		suite_index(builder->manifest, file->path, file->note);
 	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
-		add_node(builder->manifest, candidate->nodeid, file->path, (struct judged){ OUTCOME_PENDING, NULL })
-			->serial = candidate->serial;
+		add_collected(builder->manifest, candidate);
 }
 
 /* A broken or empty file is one candidate, named as the file. */
@@ -71,7 +80,7 @@ static void list_candidates(struct builder *builder)
 
 		for (size_t at = 0; at < count || (!at && (file->listed || file->state == FILE_BROKEN)); at++) {
 			struct candidate candidate = { count ? file->nodes.items[at] : file->path, file, builder->count,
-						       count && file->serial[at] };
+						       count ? file->details[at] : (struct found_node){ 0 } };
 
 			*ARRAY_PUSH(builder->candidates, builder->count) = candidate;
 		}
@@ -176,7 +185,11 @@ static void take_wanted(struct builder *builder, const cJSON *choice)
 			str_ends(file->valuestring, "conftest.py") ||
 			(at < builder->count && nodeid_is_under(builder->candidates[at].nodeid, file->valuestring));
 
-		if (collects && !broken_above(builder->discovery, file->valuestring))
+		/* A hook may give a test an id that looks like a file's. */
+		bool is_test = at < builder->count && builder->candidates[at].file->nodes.count &&
+			       str_equal(builder->candidates[at].nodeid, file->valuestring);
+
+		if (collects && !is_test && !broken_above(builder->discovery, file->valuestring))
 			add_node(builder->manifest, file->valuestring, file->valuestring,
 				 (struct judged){ OUTCOME_PASSED, "collection" });
 	}

@@ -8,6 +8,7 @@
 struct manifest_node {
 	const char *nodeid;
 	size_t suite, order;
+	int position; /* in pytest's order of all files */
 	bool serial;
 	const cJSON *exclusion; /* the rule, if it is excluded */
 	struct judged known;    /* a verdict that discovery has already proved; otherwise pending */

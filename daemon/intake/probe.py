@@ -10,6 +10,7 @@ import ast
 import glob
 import hashlib
 import importlib.util
+import itertools
 import json
 import os
 import platform
@@ -18,9 +19,12 @@ import runpy
 import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 GUESSES = 4
+MOST_SLOW_TESTS = 10_000
+LONGEST_SLOW_TEST = 7 * 86400
 LARGEST_UNVERSIONED_PROJECT = 20_000
 NOT_SOURCE = {"__pycache__", "node_modules", "site-packages", "build", "dist", "venv"}
 
@@ -172,23 +176,67 @@ def listed_tests(folder: str) -> list[str]:
     return list(runpy.run_path(f"{folder}/tools/testing/discover_tests.py")["TESTS"])
 
 
-def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
-    is_unbuilt = os.path.exists(f"{folder}/torch/__init__.py") and not glob.glob(f"{glob.escape(folder)}/torch/_C*.so")
-    is_unbuilt &= package_folder("torch") != f"{folder}/torch"
-    signs = ["tools/testing/discover_tests.py", "test/run_test.py", "test/inductor", "torch/__init__.py"]
-    if not any(os.path.exists(f"{folder}/{sign}") for sign in signs):
-        return None
-    lists = assigned(f"{folder}/test/run_test.py")
+def find_checkout(folder: str) -> str | None:
+    """The folder itself, or the checkout whose test/ it is in."""
+    signs = ["tools/testing/discover_tests.py", "test/run_test.py", "test/inductor", "test/dynamo_expected_failures"]
+    if any(os.path.exists(f"{folder}/{sign}") for sign in [*signs, "torch/__init__.py"]):
+        return folder
+    above = (str(path.parent) for path in (Path(folder), *Path(folder).parents) if path.name == "test")
+    return next((root for root in above if any(os.path.exists(f"{root}/{sign}") for sign in signs)), None)
+
+
+def strings_in(node: ast.AST | None) -> list[str]:
+    nodes = ast.walk(node) if node else ()
+    return [inner.value for inner in nodes if isinstance(inner, ast.Constant) and isinstance(inner.value, str)]
+
+
+def runner_lists(checkout: str, folder: str) -> dict[str, list[str]]:
+    """What test/run_test.py says of its files, which are spelled from `folder`."""
+    lists = assigned(f"{checkout}/test/run_test.py")
+    table = lists.get("CUSTOM_HANDLERS")
+    handlers = zip(table.keys, table.values) if isinstance(table, ast.Dict) else ()
+    isolates = {f"{name}.py": "subprocess" in ast.unparse(value) for key, value in handlers for name in strings_in(key)}
+    blocked = (f"{glob.escape(name)}*.py" for name in strings_in(lists.get("ROCM_BLOCKLIST")))  # each is a prefix
     serial = [
-        f"test/{node.value}.py"
-        for name in ("CI_SERIAL_LIST", "RUN_PARALLEL_BLOCKLIST")
-        if name in lists
-        for node in ast.walk(lists[name])
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        f"{name}.py" for key in ("CI_SERIAL_LIST", "RUN_PARALLEL_BLOCKLIST") for name in strings_in(lists.get(key))
     ]
-    if "FSDP_TEST" in lists:
-        serial.append("test/distributed/fsdp")
-    facts: dict[str, Any] = {"unbuilt": is_unbuilt, "serial": serial}
+    found = {
+        "serial": [*serial, "distributed/fsdp"] if "FSDP_TEST" in lists else serial,
+        "isolated": [name for name in isolates if isolates[name]],
+        "special": [name for name in isolates if not isolates[name] and os.path.exists(f"{checkout}/test/{name}")],
+        "rocm_blocklist": sorted(
+            path for name in blocked for path in glob.glob(f"{glob.escape(checkout)}/test/{name}")
+        ),
+    }
+    tests = os.path.join(checkout, "test")
+    return {key: [os.path.relpath(os.path.join(tests, name), folder) for name in names] for key, names in found.items()}
+
+
+def slow_tests(checkout: str) -> dict[str, dict[str, float]]:
+    """Seconds by test and class. They are only estimates, so a file that cannot be read is passed over."""
+    try:
+        entries = dict(json.loads(read(f"{checkout}/test/slow_tests.json").lstrip("\ufeff")))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+    slow: dict[str, dict[str, float]] = {}
+    for title, seconds in itertools.islice(entries.items(), MOST_SLOW_TESTS):
+        match = re.fullmatch(r"\s*(\S+)\s+\((?:\S*\.)?(\w+)\)\s*", str(title))
+        if match and isinstance(seconds, (int, float)) and 0 < seconds < LONGEST_SLOW_TEST:
+            slow.setdefault(match[1], {})[match[2]] = round(seconds, 3)
+    return slow
+
+
+def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
+    checkout = find_checkout(folder)
+    if not checkout:
+        return None
+    is_unbuilt = os.path.exists(f"{folder}/torch/__init__.py") and not glob.glob(f"{glob.escape(folder)}/torch/_C*.so")
+    facts: dict[str, Any] = {
+        "unbuilt": is_unbuilt and package_folder("torch") != f"{folder}/torch",
+        "in_test_folder": checkout == folder and os.path.isfile(f"{folder}/test/run_test.py"),
+        "slow": slow_tests(checkout),
+        **runner_lists(checkout, folder),
+    }
     if preset == "inductor":
         try:
             facts["inductor"] = [f"test/{name}.py" for name in listed_tests(folder) if name.startswith("inductor/")]

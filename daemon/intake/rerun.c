@@ -1,14 +1,15 @@
 /* Choosing the nodes of a later run from what the campaign has recorded. */
 #include "common/text.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
-#include "daemon/intake/nodeid.h"
 #include "daemon/intake/submission.h"
 #include "daemon/store/journal.h"
 #include "daemon/triage/filter.h"
 
 struct chooser {
 	struct submission *submission;
+	struct store *reader;
 	struct filter filter;
 	bool uses_filter;
 	struct strv named;          /* exact ids, sorted */
@@ -16,6 +17,23 @@ struct chooser {
 	struct strv matched_prefixes;
 	long failures, hazards;
 };
+
+static void add_with_predecessors(struct chooser *chooser, const struct result_row *row)
+{
+	struct strv *nodeids = &chooser->submission->nodeids;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < nodeids->count; i++) { /* if it was named, it is there already */
+		if (str_equal(nodeids->items[i], row->nodeid))
+			free(nodeids->items[i]);
+		else
+			nodeids->items[kept++] = nodeids->items[i];
+	}
+	nodeids->count = kept;
+	store_predecessors(chooser->reader, (struct scope){ chooser->submission->base.campaign, row->run },
+			   row->attempt, nodeids);
+	strv_push(nodeids, row->nodeid);
+}
 
 static bool consider(void *context, const struct result_row *row)
 {
@@ -33,7 +51,10 @@ static bool consider(void *context, const struct result_row *row)
 	if (!is_named && is_wanted && is_hazard && chooser->hazards++ < 10)
 		submission_warn(chooser->submission, "%s is left out (%s): name it to run it again", row->nodeid,
 				row->cause);
-	if (!is_named && is_wanted && !is_hazard)
+	/* Alone it would pass: the teardown that failed is that of all the nodes that shared the fixture. */
+	if ((is_named || is_wanted) && str_equal(row->cause, "teardown"))
+		add_with_predecessors(chooser, row);
+	else if (!is_named && is_wanted && !is_hazard)
 		strv_push(&chooser->submission->nodeids, row->nodeid);
 	chooser->failures += (is_named || (is_wanted && !is_hazard)) && outcome_is_failure(row->outcome);
 	return true;
@@ -104,7 +125,7 @@ static int choose(struct chooser *chooser, struct store *reader, cJSON *prefixes
 
 int rerun_choose(struct submission *submission, struct store *reader, struct err *e)
 {
-	struct chooser chooser = { .submission = submission };
+	struct chooser chooser = { .submission = submission, .reader = reader };
 	SCOPED(json) cJSON *prefixes = cJSON_CreateArray();
 	int status = choose(&chooser, reader, prefixes, e);
 

@@ -1,12 +1,17 @@
 #include "daemon/intake/settings.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "proto/limits.h"
 #include "proto/params.h"
+
+/* The list's figures are means, on hardware that works. */
+static const double SLOW_TEST_MARGIN = 3;
 
 int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e)
 {
@@ -98,6 +103,13 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 			    (int)json_int(options, "max_adjacent_timeouts", 0),
 			    str_equal(json_str(options, "on_trip"), "halt") },
 	};
+	settings->timeout_is_given = json_get(given, "timeout");
+	settings->is_session = str_equal(json_str(options, "batch_mode"), "session");
+	settings->goes_on = json_get(options, "on_failure") ? str_equal(json_str(options, "on_failure"), "continue")
+							    : settings->is_session;
+	settings->keeps_suites_whole = settings->is_session || (settings->goes_on && settings->batch_size == INT_MAX);
+	if (settings->is_session && !json_get(given, "batch_timeout"))
+		settings->batch_timeout = INFINITY;
 	if (json_str(options, "progress_issue") && issue_parse(json_str(options, "progress_issue"), &issue, e) < 0)
 		return -1;
 	return parse_patterns(settings, e) < 0 ? -1 : schedule_from_options(&settings->schedule, options, e);
@@ -116,12 +128,14 @@ void settings_drop(struct settings *settings)
 	*settings = (struct settings){ 0 };
 }
 
-double settings_timeout_for(const struct settings *settings, const char *nodeid)
+double settings_timeout_for(const struct settings *settings, const cJSON *pytorch, const char *nodeid)
 {
 	for (size_t i = settings->timeout_rule_count; i-- > 0;)
 		if (regex_search(settings->timeout_rules[i].pattern, nodeid))
 			return settings->timeout_rules[i].seconds;
-	return settings->timeout;
+	if (settings->timeout_is_given)
+		return settings->timeout;
+	return fmax(settings->timeout, ceil(SLOW_TEST_MARGIN * pytorch_listed_seconds(pytorch, nodeid)));
 }
 
 char *settings_stop_line(const struct settings *settings, const char *text)

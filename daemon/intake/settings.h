@@ -18,6 +18,10 @@ struct settings {
 	struct retry_policy policy;
 	int batch_size, spares, jobs, gpus_per_job, priority;
 	bool stop_on_failure;
+	bool timeout_is_given;
+	bool is_session;         /* one process has all the files */
+	bool goes_on;            /* a failure does not end its process */
+	bool keeps_suites_whole; /* no file is shared between slots */
 	struct safety_limits safety;
 	struct regex **stop_patterns;
 	size_t stop_pattern_count;
@@ -28,7 +32,8 @@ struct settings {
 int settings_parse(struct settings *settings, const cJSON *options, struct err *e);
 void settings_drop(struct settings *settings);
 
-double settings_timeout_for(const struct settings *settings, const char *nodeid);
+/* `pytorch` is the probe's facts, or NULL. */
+double settings_timeout_for(const struct settings *settings, const cJSON *pytorch, const char *nodeid);
 
 /* The line of `text` that matches a stop pattern, or NULL. The caller frees it. */
 char *settings_stop_line(const struct settings *settings, const char *text);

@@ -10,6 +10,9 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/pytest/nodeid.h"
+#include "daemon/framework/pytest/origins.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/fingerprint.h"
@@ -146,7 +149,8 @@ static void force_one_process(struct submission *submission)
 	cJSON *options = submission->options;
 
 	for (size_t i = 0; i < ARRAY_LEN(dropped); i++)
-		json_remove(options, dropped[i]);
+		if (!str_equal(json_str(options, dropped[i]), "session"))
+			json_remove(options, dropped[i]);
 	json_set_int(options, "retries", 0);
 	if (json_get(options, "num_gpus") || json_get(options, "gpu_ids"))
 		json_set_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
@@ -196,6 +200,32 @@ char *submission_probe_request(const struct submission *submission, const char *
 		json_push_str(json_get(request, "paths"),
 			      json_first(json_get(submission->options, "paths"))->valuestring);
 	return json_text(request);
+}
+
+/* A rerun starts pytest as the earlier run did, so that it finds the same nodes under the same configuration. */
+static void collect_as_before(struct submission *submission, struct store *reader)
+{
+	SCOPED(json) cJSON *origins = store_document(reader, submission->base, "origins");
+	SCOPED(strv) struct strv files = { 0 };
+
+	STRV_EACH(nodeid, &submission->nodeids) {
+		SCOPED(str) char *file = nodeid_file(nodeid);
+
+		if (!files.count || (!str_equal(file, files.items[files.count - 1]) && !strv_contains(&files, file)))
+			strv_push(&files, file);
+	}
+	SCOPED(json) cJSON *request = origins_request_again(origins, &files, json_str(submission->options, "dir"));
+
+	json_merge(submission->project, request);
+}
+
+static void warn_of_files(struct submission *submission)
+{
+	SCOPED(strv) struct strv paths = { 0 };
+
+	json_to_strv(json_get(submission->choice, "paths"), &paths);
+	pytorch_warn(json_get(submission->project, "pytorch"), &paths, json_str(submission->placement, "vendor"),
+		     submission->warnings);
 }
 
 /* What discovery and the first spares need is small, and stays in memory with the run. */
@@ -282,6 +312,9 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	if (choice_exclude(submission->choice, options, dir, &submission->injected_env, e) < 0)
 		return -1;
 	add_plan(submission);
+	if (submission->base.campaign)
+		collect_as_before(submission, reader);
+	warn_of_files(submission);
 	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
 						   submission->placement);
 	submission->code = fingerprint_code(submission->fingerprint, submission->project, options);

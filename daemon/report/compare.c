@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/intake/fingerprint.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 #include "daemon/store/runs.h"
 
@@ -193,6 +194,27 @@ static bool judge_row(void *context, const struct result_row *row)
 	return true;
 }
 
+/* Their words change from night to night, so one is known if the baseline failed the same file's session. */
+static cJSON *new_session_failures(struct store *store, struct scope scope, struct scope baseline)
+{
+	SCOPED(json) cJSON *now = store_session_failures(store, scope);
+	SCOPED(json) cJSON *before = store_session_failures(store, baseline);
+	SCOPED(strv) struct strv known = { 0 };
+	cJSON *messages = cJSON_CreateArray();
+
+	JSON_EACH(failure, before)
+		json_to_strv(json_get(failure, "files"), &known);
+	JSON_EACH(failure, now) {
+		bool is_new = !json_first(before);
+
+		JSON_EACH(file, json_get(failure, "files"))
+			is_new |= known.count && !strv_contains(&known, file->valuestring);
+		if (is_new)
+			json_push_str(messages, json_str(failure, "message"));
+	}
+	return messages;
+}
+
 cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
 {
 	SCOPED(earlier) struct earlier earlier =
@@ -200,5 +222,6 @@ cJSON *compare_with_baseline(struct store *store, struct scope scope, struct sco
 
 	json_set_int(earlier.out, "campaign", baseline.campaign);
 	store_each_result(store, scope, 0, judge_row, &earlier);
+	json_set(earlier.out, "new_session_failures", new_session_failures(store, scope, baseline));
 	return earlier.out;
 }

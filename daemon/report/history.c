@@ -4,8 +4,8 @@
 
 #include "common/regex.h"
 #include "common/text.h"
-#include "daemon/intake/launch.h"
-#include "daemon/intake/nodeid.h"
+#include "daemon/framework/pytest/nodeid.h"
+#include "daemon/intake/repro.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/report.h"
 #include "daemon/store/record.h"
@@ -16,9 +16,10 @@ char *repro_of_node(struct store *store, struct scope run, const char *nodeid)
 	run.run = run.run ? run.run : 1;
 	SCOPED(json) cJSON *row = store_run(store, run);
 	SCOPED(json) cJSON *project = store_document(store, run, "project");
+	SCOPED(json) cJSON *origins = store_document(store, run, "origins");
 
-	return launch_repro(&(struct launch){ json_get(row, "options"), project, NULL },
-			    &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
+	return repro_command(&(struct launch){ json_get(row, "options"), project, NULL }, origins,
+			     &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
 }
 
 cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e)

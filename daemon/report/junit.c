@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/intake/nodeid.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/report.h"
+#include "daemon/store/notices.h"
 
 struct figures {
 	long tests, failures, errors, skipped;
@@ -158,12 +159,29 @@ static bool add_case(void *context, const struct result_row *row)
 	return true;
 }
 
+/* As errors of a suite of their own, so that a CI server does not show green. */
+static void add_session_failures(struct writer *writer)
+{
+	SCOPED(json) cJSON *failures = store_session_failures(writer->source->store, writer->source->scope);
+	int number = 0;
+
+	JSON_EACH(failure, failures) {
+		SCOPED(str) char *nodeid = xasprintf("pytest::session_failure_%d", ++number);
+
+		add_case(writer, &(struct result_row){ .nodeid = nodeid,
+						       .outcome = OUTCOME_ERROR,
+						       .message = json_str(failure, "message"),
+						       .traceback = json_str(failure, "traceback") });
+	}
+}
+
 void report_junit(const struct report_source *source, struct buf *out)
 {
 	struct writer writer = { .source = source };
 	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);
 
 	store_each_result(source->store, source->scope, 0, add_case, &writer);
+	add_session_failures(&writer);
 	end_suite(&writer);
 	buf_puts(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
 	add_attribute(out, "name", str_or(json_str(source->status, "name"), name));

@@ -4,12 +4,13 @@
 
 #include "common/regex.h"
 #include "common/text.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/intake/nodeid.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/history.h"
 #include "daemon/report/report.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/record.h"
 #include "daemon/store/runs.h"
 
@@ -228,7 +229,10 @@ static const char *classify(const cJSON *status, const struct tally *tally)
 		return "cancelled and incomplete";
 	if (run_state_is_live(state) || tally->nodes[OUTCOME_PENDING])
 		return "unfinished";
-	return tally_unresolved(tally) ? "completed with test failures" : "completed with no failures";
+	if (tally_unresolved(tally))
+		return "completed with test failures";
+	return json_count(status, "session_failures") ? "completed with failures outside the tests"
+						      : "completed with no failures";
 }
 
 static void add_totals(const struct builder *builder)
@@ -283,6 +287,8 @@ cJSON *report_model(const struct report_source *source)
 	add_totals(&builder);
 	add_suites(&builder);
 	add_groups(&builder);
+	json_set(builder.model, "session_failures", store_session_failures(source->store, source->scope));
+	json_set(builder.model, "warnings", store_warnings(source->store, source->scope));
 	json_set(builder.model, "corrections",
 		 source->scope.run ? cJSON_CreateArray() : store_corrections(source->store, source->scope.campaign));
 	json_set(builder.model, "runs", report_runs(source));

@@ -252,11 +252,33 @@ static void add_lists(cJSON *blocks, const cJSON *model)
 			  json_str(correction, "reason"));
 }
 
+static void add_notices(cJSON *blocks, const cJSON *model)
+{
+	if (json_count(model, "warnings"))
+		block_add_heading(blocks, 2, "Warnings");
+	JSON_EACH(warning, json_get(model, "warnings"))
+		block_add(blocks, "item", "%s", warning->valuestring);
+	if (json_count(model, "session_failures"))
+		block_add_heading(blocks, 2, "Failures outside the tests");
+	JSON_EACH(failure, json_get(model, "session_failures")) {
+		SCOPED(strv) struct strv files = { 0 };
+
+		json_to_strv(json_get(failure, "files"), &files);
+		SCOPED(str) char *names = strv_join(&files, ", ");
+
+		block_add(blocks, "text", "In run %d, pytest failed the session%s%c:", json_int(failure, "run", 1),
+			  files.count ? " of " : "", files.count ? names : NULL);
+		block_add_code(blocks, json_str(failure, "message"), false);
+		block_add_code(blocks, json_str(failure, "traceback"), true);
+	}
+}
+
 cJSON *outline_of(const cJSON *model)
 {
 	cJSON *blocks = cJSON_CreateArray();
 
 	add_opening(blocks, model);
+	add_notices(blocks, model);
 	if (json_count(model, "notes"))
 		block_add_heading(blocks, 2, "Notes");
 	JSON_EACH(note, json_get(model, "notes"))

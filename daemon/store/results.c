@@ -134,8 +134,8 @@ void store_predecessors(struct store *store, struct scope run, long attempt, str
 {
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
-		"SELECT n.nodeid FROM attempt victim JOIN node v ON v.id = victim.node "
-		"JOIN node n ON n.campaign = ?1 AND n.suite = v.suite AND n.id != v.id JOIN attempt a ON a.node = n.id "
+		"SELECT n.nodeid FROM attempt victim "
+		"JOIN node n ON n.campaign = ?1 AND n.id != victim.node JOIN attempt a ON a.node = n.id "
 		"WHERE victim.id = ?3 AND a.run = ?2 AND a.batch = victim.batch AND a.id < victim.id AND a.outcome != 'missed' "
 		"GROUP BY n.id ORDER BY min(a.id)",
 		"cl", run, attempt);

@@ -153,7 +153,8 @@ char *signature_of(struct signer *signer, const struct result_row *row)
 		    regex_search(pattern, row->output) || regex_search(pattern, row->cause))
 			return xstrdup(signer->rules[i].name);
 	}
-	if (row->cause && !str_equal(row->cause, "collection") && !str_equal(row->cause, "corrected"))
+	if (row->cause && !str_equal(row->cause, "collection") && !str_equal(row->cause, "corrected") &&
+	    !str_equal(row->cause, "teardown"))
 		return xstrdup(row->cause);
 	if (row->outcome == OUTCOME_TIMEDOUT) {
 		add_innermost_frame(signer, row->traceback, &text);

@@ -47,7 +47,7 @@ static void add_failure(struct attempt *attempt, const cJSON *phase)
 
 	/* The first failure names the attempt; thousands of failing subtests must not grow it without bound. */
 	if (!outcome_is_failure(attempt->outcome))
-		conclude(attempt, outcome, NULL, json_str(phase, "message"));
+		conclude(attempt, outcome, json_bool(phase, "shared") ? "teardown" : NULL, json_str(phase, "message"));
 	if (attempt->traceback.len < MAX_TRACEBACK_BYTES)
 		add_traceback(attempt, json_str(phase, "traceback"));
 }

@@ -1,10 +1,12 @@
 /* Turns the plugin's events, and the end of its process, into messages for the daemon. */
 #include <math.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "common/clock.h"
 #include "common/regex.h"
 #include "common/text.h"
+#include "daemon/gpu/faults.h"
 #include "daemon/worker/pytest.h"
 #include "proto/limits.h"
 
@@ -42,6 +44,12 @@ static void send_attempt(struct pytest *process, double duration, pid_t stuck)
 		json_set_bool(message, "disk_full", true);
 	if (stuck)
 		json_set_bool(message, "stuck", true);
+	if (process->waits)
+		json_set_str(message, "waits",
+			     gpu_error_sticks(process->attempt.message) ||
+					     gpu_error_sticks(process->attempt.traceback.data)
+				     ? "spoiled"
+				     : "fit");
 	worker_scan_output(worker, printed);
 	attempt_write(&process->attempt, message, &worker->secrets);
 	json_set_seconds(message, "duration", duration);
@@ -97,6 +105,7 @@ static void on_end(struct pytest *process, const cJSON *event)
 {
 	double claimed = json_num(event, "duration", 0);
 
+	process->waits = json_bool(event, "waits");
 	attempt_complete(&process->attempt, json_bool(event, "proven"));
 	send_attempt(process, fmax(0, fmin(claimed, mono_now() - process->began)), 0);
 	process->phase = PYTEST_BETWEEN_NODES;
@@ -162,6 +171,7 @@ static void on_ready(struct pytest *process, const cJSON *event)
 	process->phase = PYTEST_BETWEEN_NODES;
 	pytest_expect_progress(process);
 	json_set_int(message, "count", json_int(event, "count", 0));
+	json_set_str(message, "marks", json_str(event, "marks"));
 	json_set_num(message, "memory", json_num(event, "memory", 0));
 	json_set_seconds(message, "seconds", mono_now() - process->began);
 	worker_send(process->worker, message);
@@ -174,8 +184,32 @@ static void on_closing(struct pytest *process, const cJSON *event)
 	watchdog_arm(&process->watchdog, fmax(process->node_timeout, SHORTEST_TEARDOWN));
 }
 
+static void send_session_failure(struct pytest *process, const char *text, const char *details)
+{
+	cJSON *message = worker_message("session_failure", process->id);
+
+	set_bounded(process, message, "message", text, MAX_MESSAGE_BYTES);
+	set_bounded(process, message, "traceback", details, MAX_SESSION_DETAIL_BYTES);
+	json_set_bool(message, "disk_full", scratch_is_full(&process->worker->scratch, details));
+	worker_send(process->worker, message);
+}
+
+static void on_session_failure(struct pytest *process, const cJSON *event)
+{
+	/* Within a node, the output is the node's. */
+	SCOPED(str) char *output = process->phase == PYTEST_IN_NODE ? NULL : take_output(process, MAX_MESSAGE_BYTES);
+	const char *said = output ? str_or(str_trim(output), NULL) : NULL;
+	SCOPED(str) char *text = xasprintf("pytest ended with status %ld%s%s", json_int(event, "status", 1),
+					   said ? ": " : ", and gave no reason", str_or(said, ""));
+
+	if (said || !json_bool(event, "if_said"))
+		send_session_failure(process, str_or(json_str(event, "message"), text),
+				     str_or(json_str(event, "traceback"), json_str(event, "message") ? said : NULL));
+}
+
 static void on_done(struct pytest *process, const cJSON *event)
 {
+	process->exit_status = (int)json_int(event, "status", 0);
 	process->phase = PYTEST_EXITING;
 	watchdog_arm(&process->watchdog, EXIT_GRACE);
 	/* The interpreter takes seconds to exit, and after a failure the retry is waiting. */
@@ -198,10 +232,14 @@ void events_handle(struct pytest *process, const cJSON *event)
 		{ "limit", PYTEST_IN_NODE, on_limit },
 		{ "vanished", PYTEST_BETWEEN_NODES, on_vanished },
 		{ "vanished", PYTEST_IN_NODE, on_vanished },
+		{ "widen", PYTEST_BETWEEN_NODES, relay },
+		{ "widen", PYTEST_IN_NODE, relay },
+		{ "session_failure", PYTEST_IN_NODE, on_session_failure },
+		{ "session_failure", PYTEST_TEARING_DOWN, on_session_failure },
+		{ "session_failure", PYTEST_COLLECTING, on_session_failure },
 		{ "closing", PYTEST_BETWEEN_NODES, on_closing },
 		{ "done", PYTEST_TEARING_DOWN, on_done },
 		{ "ready", PYTEST_COLLECTING, on_ready },
-		{ "configured", PYTEST_COLLECTING, relay },
 		{ "collecting", PYTEST_COLLECTING, on_collecting },
 		{ "uncollectable", PYTEST_COLLECTING, on_uncollectable },
 		{ "suite", PYTEST_COLLECTING, relay },
@@ -272,6 +310,28 @@ static char *take_stacks(const struct pytest *process)
 	return buf_take(&stacks);
 }
 
+/* Plain pytest would have exited so too. SIGKILL and SIGTERM come from outside, and say nothing of the tests. */
+static bool ended_badly(const struct pytest *process)
+{
+	int status = process->end.status;
+
+	if (process->phase < PYTEST_TEARING_DOWN || !process->has_lease || process->cut != CUT_NONE)
+		return process->phase == PYTEST_TEARING_DOWN && missed_deadline(process);
+	if (WIFSIGNALED(status))
+		return WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM;
+	return WEXITSTATUS(status) && WEXITSTATUS(status) != process->exit_status;
+}
+
+static void report_bad_end(struct pytest *process, const char *explanation, const char *stacks, const char *output)
+{
+	SCOPED(str) char *last_words = text_last_line(output);
+	SCOPED(str) char *text =
+		xasprintf("after the last test, %s%s%s", explanation, *last_words ? ": " : "", last_words);
+	SCOPED(str) char *details = xasprintf("%s%s", stacks, str_or(output, ""));
+
+	send_session_failure(process, text, details);
+}
+
 void events_report_end(struct pytest *process)
 {
 	struct worker *worker = process->worker;
@@ -288,6 +348,8 @@ void events_report_end(struct pytest *process)
 		worker->scratch.generation++;
 	SCOPED(str) char *output = take_output(process, MAX_OUTPUT_BYTES);
 
+	if (ended_badly(process))
+		report_bad_end(process, explanation, stacks, output);
 	json_set_str(message, "how", name_ending(process));
 	json_set_str(message, "message", explanation);
 	json_set_str(message, "traceback", stacks);

@@ -11,16 +11,13 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/framework/pytest/plugin.h"
 #include "daemon/worker/identity.h"
 #include "proto/limits.h"
 
 /* Waking for each message costs more than a trivial test does. */
 enum { REST_MS = 10, HEAVY_TRAFFIC_BYTES = 16 << 10 };
 enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3 };
-
-static char BOOTSTRAP[] =
-	"import sys\nif not sys.path[0]: del sys.path[0]\n"
-	"with open(sys.argv[1]) as source: code = compile(source.read(), '<campaignd>', 'exec')\nexec(code)";
 
 struct pytest *pytest_find(const struct worker *worker, long id)
 {
@@ -148,7 +145,7 @@ static void take_stacks(struct pytest *process)
 	process->ticks_at_deadline = cpu_ticks(process);
 	send_order(process, message_new("stop"));
 	if (pid) {
-		kill(pid, SIGRTMIN + 9); /* STACK_DUMP_SIGNAL in plugin.py */
+		kill(pid, SIGRTMIN + 9); /* STACK_DUMP_SIGNAL in channel.py */
 		kill(pid, SIGCONT);
 	}
 	uv_timer_start(&process->tick, on_stacks_taken, STACK_DUMP_MS, 0);
@@ -194,7 +191,8 @@ static void on_tick(uv_timer_t *timer)
 
 void pytest_expect_progress(struct pytest *process)
 {
-	bool has_work = process->leased_count >= 2 || process->has_last_lease || process->stopping;
+	bool has_work =
+		process->stopping || (!process->waits && (process->leased_count >= 2 || process->has_last_lease));
 
 	if (process->phase == PYTEST_BETWEEN_NODES)
 		watchdog_arm(&process->watchdog, has_work ? fmin(fmax(process->node_timeout, 10), 60) : INFINITY);
@@ -270,8 +268,7 @@ static void spawn(struct pytest *process)
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
-	strv_push(&argv, str_or(json_str(worker->setup, "python"), ""));
-	strv_extend(&argv, (char *[]){ "-u", "-c", BOOTSTRAP, plugin.text, NULL });
+	plugin_argv(&argv, str_or(json_str(worker->setup, "python"), ""), plugin.text);
 	strv_push_owned(&argv, describe_channel(process));
 	strv_extend(&env, worker->env.items);
 	scratch_attach(&worker->scratch, process->id);
@@ -355,6 +352,7 @@ void pytest_lease(struct pytest *process, const cJSON *order)
 	}
 	process->has_last_lease = json_bool(order, "last");
 	json_set_bool(lease, "last", process->has_last_lease);
+	json_set_bool(lease, "may_widen", json_bool(order, "may_widen"));
 	send_order(process, lease);
 	pytest_expect_progress(process);
 }
@@ -364,6 +362,8 @@ void pytest_proceed(struct pytest *process)
 	send_order(process, message_new("proceed"));
 	if (process->phase == PYTEST_IN_NODE)
 		watchdog_arm(&process->watchdog, process->node_timeout);
+	process->waits = false;
+	pytest_expect_progress(process);
 }
 
 void pytest_stop(struct pytest *process)

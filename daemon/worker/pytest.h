@@ -35,6 +35,8 @@ struct pytest {
 	bool was_busy; /* at the deadline, the tree was using CPU */
 	long ticks_at_deadline;
 	bool is_spare, has_lease, has_last_lease, stopping, has_failed;
+	bool waits;      /* after a failure, to hear whether it may go on */
+	int exit_status; /* pytest's own, once it is done */
 	char *oom_score; /* what to restore when a spare becomes a batch */
 
 	struct tap *orders, *events, *output, *stacks;

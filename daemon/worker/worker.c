@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/embed.h"
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/framework/pytest/plugin.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/worker/pytest.h"
@@ -17,8 +17,6 @@
 #include "daemon/worker/task.h"
 #include "proto/limits.h"
 #include "proto/version.h"
-
-EMBED_FILE(PLUGIN_SOURCE, "daemon/worker/plugin.py");
 
 static const double HEARTBEAT = 2;
 
@@ -294,8 +292,10 @@ static void flush_messages(uv_prepare_t *prepare)
 int worker_main(void)
 {
 	static const struct link_handlers handlers = { on_order, leave, NULL };
-	struct worker worker = { .loop = uv_default_loop(), .kernlog.fd = -1, .plugin_fd = memory_file(PLUGIN_SOURCE) };
+	char *plugin = plugin_bundle();
+	struct worker worker = { .loop = uv_default_loop(), .kernlog.fd = -1, .plugin_fd = memory_file(plugin) };
 
+	free(plugin);
 	worker.daemon = link_new(worker.loop, false, MAX_WORKER_LINE_BYTES, &handlers, &worker);
 	if (uv_guess_handle(STDIN_FILENO) != UV_NAMED_PIPE || uv_pipe_open(&worker.daemon->in, STDIN_FILENO) < 0 ||
 	    uv_pipe_open(&worker.daemon->out, STDOUT_FILENO) < 0) {

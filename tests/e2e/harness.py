@@ -63,6 +63,12 @@ def make(*arguments):
     return subprocess.check_output(command, env=env, text=True)
 
 
+def with_plugins(cli, *modules):
+    if subprocess.run([PYTHON, "-c", f"import {', '.join(modules)}"], capture_output=True).returncode:
+        pytest.skip(f"{PYTHON} lacks one of {modules}")
+    del cli.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] not in "ZX"

@@ -3,15 +3,9 @@
 import subprocess
 
 import pytest
-from harness import PYTHON, eventually, is_alive
+from harness import eventually, is_alive, with_plugins
 
 pytestmark = pytest.mark.plugin
-
-
-def with_plugins(cli, *modules):
-    if subprocess.run([PYTHON, "-c", f"import {', '.join(modules)}"], capture_output=True).returncode:
-        pytest.skip(f"{PYTHON} lacks one of {modules}")
-    del cli.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
 
 
 def test_the_outcome_table(cli, project):

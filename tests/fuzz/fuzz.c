@@ -48,7 +48,7 @@ static void fuzz_worker(struct buf *input)
 	SCOPED(json) cJSON *message = cJSON_CreateObject();
 	struct attempt attempt;
 
-	discovery_init(&discovery, &(struct strv){ 0 });
+	discovery_init(&discovery, &(cJSON){ .type = cJSON_Object });
 	attempt_begin(&attempt, 0, 0);
 	for (size_t at = 0, length; at < input->len; at += length) {
 		length = input->len - at < 7 ? input->len - at : 7;

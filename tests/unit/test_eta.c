@@ -68,5 +68,17 @@ TEST(starts_retries_and_slots_count)
 	assert_near(forecast_of(&eta, ONE_SLOT).point, 1500, 20);
 }
 
-RUN(CASE(there_is_none_without_a_basis_and_a_weak_one_says_so), CASE(history_is_scaled_by_how_this_run_compares),
-    CASE(a_class_is_believed_over_its_suite), CASE(starts_retries_and_slots_count))
+TEST(a_listed_node_counts_for_itself_alone)
+{
+	SCOPED(eta) struct eta eta = { 0 };
+
+	eta_count_listed(&eta, 1000, +1);
+	add_class(&eta, 0, 200, -1, 100, 1);
+	assert_near(forecast_of(&eta, ONE_SLOT).point, 1100, 5);
+	eta_count_listed(&eta, 1000, -1);
+	assert_near(forecast_of(&eta, ONE_SLOT).point, 100, 5);
+}
+
+RUN(CASE(a_listed_node_counts_for_itself_alone), CASE(there_is_none_without_a_basis_and_a_weak_one_says_so),
+    CASE(history_is_scaled_by_how_this_run_compares), CASE(a_class_is_believed_over_its_suite),
+    CASE(starts_retries_and_slots_count))

@@ -52,14 +52,14 @@ TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, "worker_lost").outcome, OUTCOME_FAILED);
 }
 
-/* The model: of the attempts that count, the first that is no failure, or the last allowed, decides. */
+/* The model: of the attempts that count, the first that is no failure, or the last allowed, ends them. */
 TEST(retries_follow_the_model_whatever_interrupts_them)
 {
 	EACH_SEED(5000) {
 		struct retry_policy policy = { below(4), 1 };
 		struct ledger ledger = { 0 };
 		struct decision decision = { 0 };
-		enum outcome last_failure = OUTCOME_PENDING;
+		enum outcome first_failure = OUTCOME_PENDING;
 
 		for (int failures = 0; !decision.is_verdict; failures++) {
 			while (!below(3))
@@ -69,13 +69,14 @@ TEST(retries_follow_the_model_whatever_interrupts_them)
 			enum outcome outcome = (enum outcome)below(OUTCOME_TIMEDOUT + 1);
 
 			decision = ledger_apply(&ledger, policy, (struct judged){ outcome }, 0);
-			last_failure = outcome_is_failure(outcome) ? outcome : last_failure;
+			first_failure = failures ? first_failure : outcome;
 			assert_int_equal(decision.is_verdict,
 					 !outcome_is_failure(outcome) || failures == policy.retries);
 			if (!decision.is_verdict)
 				continue;
-			assert_int_equal(decision.outcome,
-					 outcome == OUTCOME_SKIPPED && failures ? last_failure : outcome);
+			assert_int_equal(decision.outcome, outcome == OUTCOME_PASSED || outcome == OUTCOME_XFAILED
+								   ? outcome
+								   : first_failure);
 			assert_int_equal(decision.flaky, failures && !outcome_is_failure(decision.outcome));
 		}
 	}

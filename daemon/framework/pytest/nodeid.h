@@ -3,7 +3,7 @@
 
 #include "common/err.h"
 
-/* The part before the first "::". */
+/* The part that names the file. */
 char *nodeid_file(const char *nodeid);
 
 /* The innermost class, or ""; and the function with its parameters. */

@@ -1,23 +1,37 @@
-#include "daemon/intake/nodeid.h"
+#include "daemon/framework/pytest/nodeid.h"
 
 #include <string.h>
 
 #include "common/fs.h"
 #include "common/text.h"
 
+/* A folder's name may hold "::" too, so the first one after a name with an extension is preferred. */
+static const char *end_of_file(const char *nodeid)
+{
+	const char *first = strstr(nodeid, "::"), *end = nodeid + strlen(nodeid);
+	const char *parameters = first ? first + strcspn(first, "[") : end;
+
+	for (const char *at = first; at && at <= parameters;
+	     at = at == end ? NULL : str_or(strstr(at + 2, "::"), end)) {
+		const char *slash = memrchr(nodeid, '/', (size_t)(at - nodeid)), *name = slash ? slash : nodeid;
+
+		if ((at == first || slash > first) && memchr(name, '.', (size_t)(at - name)))
+			return at;
+	}
+	return first ? first : end;
+}
+
 char *nodeid_file(const char *nodeid)
 {
-	const char *separator = strstr(nodeid, "::");
-
-	return xstrndup(nodeid, separator ? (size_t)(separator - nodeid) : strlen(nodeid));
+	return xstrndup(nodeid, (size_t)(end_of_file(nodeid) - nodeid));
 }
 
 /* Parameters may hold "::" too, so only what comes before the first bracket is looked at. */
 static const char *last_separator(const char *nodeid, const char *before)
 {
-	const char *last = strstr(nodeid, "::");
+	const char *last = end_of_file(nodeid);
 
-	if (!last || last >= before)
+	if (last >= before)
 		return NULL;
 	const char *parameters = last + strcspn(last, "[");
 

@@ -1,0 +1,170 @@
+"""The collection that discovery and batches share.
+
+Both start pytest with the same arguments, so it finds the same root, configuration and first conftests. A batch then
+only leaves files unopened, and folders unvisited. Suites and nodes are named from the campaign's folder, whatever
+pytest takes as its root.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import os
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import Any
+
+import pytest
+
+from campaignd_plugin import Hook, Job
+from campaignd_plugin.text import clean
+
+
+def file_of(node: Any) -> Any:
+    """The test file that a node belongs to; None for the session, a folder or a package."""
+    while node is not None and (not isinstance(node, pytest.File) or isinstance(node, pytest.Package)):
+        node = node.parent
+    return node
+
+
+def accept_any_path() -> None:
+    """pytest reads a bracket or '::' in an argument as part of a test's name, even where it is part of a folder's."""
+    main: Any = importlib.import_module("_pytest.main")
+    usual = main.resolve_collection_argument
+
+    def resolve(folder: Path, argument: str, *args: Any, **kwargs: Any) -> Any:
+        if ("[" in argument or "::" in argument) and os.path.exists(folder / argument):
+            return usual(folder / argument, ".", *args, **{**kwargs, "as_pypath": False})
+        return usual(folder, argument, *args, **kwargs)
+
+    main.resolve_collection_argument = resolve
+
+
+class Collection:
+    def __init__(self, job: Job) -> None:
+        self.root = job["root"]
+        self.inside = os.path.join(self.root, "")
+        self.only = None if job.get("only") is None else set(job["only"])
+        self.skipped = set(job["skip"])
+        self.closed_folders = tuple(
+            file.removesuffix("conftest.py") for file in self.skipped if os.path.basename(file) == "conftest.py"
+        )
+        wanted = [PurePath(file) for file in [*(self.only or ()), *job["conftests"]]]
+        self.on_the_way = {str(path) for file in wanted for path in (file, *file.parents)}
+        self.around_conftest: Callable[[str], Any] = lambda name: contextlib.nullcontext()
+        self.first_conftests: list[str] = []
+        self.conftests = self.first_conftests  # those that the collection itself reached, once it has begun
+        self.names: dict[Any, str] = {}
+        self.as_collected: list[tuple[Any, str, int]] = []
+        self.deselected: set[str] = set()
+        self.is_selective = False
+        self.marks: dict[str, str] = {}
+        accept_any_path()
+
+    def relative(self, path: object) -> str | None:
+        whole = str(path)
+        return clean(whole[len(self.inside) :]) if whole.startswith(self.inside) else None
+
+    def name_of(self, file: Any) -> str:
+        if file not in self.names:
+            self.names[file] = self.relative(file.path) or clean(file.nodeid or file.path.name)
+        return self.names[file]
+
+    def identify(self, item: Any) -> tuple[str, str]:
+        """Its suite and its id."""
+        nodeid, file = clean(item.nodeid), file_of(item)
+        if file is None:
+            return nodeid.split("::")[0] or nodeid, nodeid
+        name = self.name_of(file)
+        return name, nodeid if name == file.nodeid else nodeid.replace(f"{clean(file.nodeid)}::", f"{name}::", 1)
+
+    def is_skipped(self, name: str) -> bool:
+        return name in self.skipped or name.startswith(self.closed_folders)
+
+    def is_wanted(self, name: str) -> bool:
+        return (self.only is None or name in self.only) and not self.is_skipped(name)
+
+    def leads_nowhere(self, path: object) -> bool:
+        name = self.relative(path)
+        return bool(name) and (name in self.skipped or (self.only is not None and name not in self.on_the_way))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> None:
+        """No hook surrounds a conftest's import, and one that fails takes the whole collection with it."""
+        import_conftest = early_config.pluginmanager._importconftest
+        seen: set[str] = set()
+
+        def watched(path: Any, *args: Any, **kwargs: Any) -> Any:
+            name = clean(os.path.relpath(path, self.root))
+            if self.is_skipped(name):
+                return types.ModuleType("conftest")
+            if name in seen:
+                return import_conftest(path, *args, **kwargs)
+            seen.add(name)
+            self.conftests.append(name)
+            with self.around_conftest(name):
+                return import_conftest(path, *args, **kwargs)
+
+        early_config.pluginmanager._importconftest = watched
+
+    @contextlib.contextmanager
+    def fewer_arguments(self, config: Any) -> Iterator[None]:
+        """Each one costs a scan of its folder."""
+
+        def is_idle(argument: str) -> bool:
+            paths = (os.path.normpath(os.path.join(self.root, text)) for text in (argument, argument.split("::")[0]))
+            return self.leads_nowhere(next((path for path in paths if os.path.exists(path)), ""))
+
+        usual, config.args = config.args, [argument for argument in config.args if not is_idle(argument)]
+        yield
+        config.args = usual
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_collection(self, session: Any) -> Hook:
+        self.conftests = []
+        for implementation in session.config.hook.pytest_collection_modifyitems.get_hookimpls():
+            if implementation.plugin_name in ("main", "mark"):  # --deselect, -k and -m
+                implementation.function = self.noting_deselection(implementation)
+        with self.fewer_arguments(session.config):
+            yield
+        self.compare_with_collected(session.items)
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        # pytest 7 enters a package through its __init__.py.
+        return True if collection_path.name != "__init__.py" and self.leads_nowhere(collection_path) else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        file = file_of(collector)
+        if file and not self.is_wanted(self.name_of(file)):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        self.as_collected.append((item, item.nodeid, len(item.own_markers)))
+
+    def noting_deselection(self, implementation: Any) -> Callable[..., None]:
+        usual, position = implementation.function, implementation.argnames.index("items")
+
+        def select(*args: Any) -> None:
+            before = list(args[position])
+            usual(*args)
+            if len(args[position]) != len(before):
+                self.deselected |= {item.nodeid for item in before} - {item.nodeid for item in args[position]}
+
+        return select
+
+    def compare_with_collected(self, items: list[Any]) -> None:
+        """What hooks do to an item may depend on all the others, so it is noted for a batch to be held against."""
+        kept = {item.nodeid for item in items}
+        marked: dict[str, list[str]] = {}
+        for item, nodeid, mark_count in self.as_collected:
+            self.is_selective |= nodeid not in kept and nodeid not in self.deselected
+            if len(item.own_markers) != mark_count and item.nodeid in kept:
+                suite, name = self.identify(item)
+                marked.setdefault(suite, []).append(f"{name} {[mark.name for mark in item.own_markers]}")
+        for suite, lines in marked.items():
+            self.marks[suite] = hashlib.sha256(clean("\n".join(sorted(lines))).encode()).hexdigest()[:16]
+        self.as_collected, self.deselected = [], set()

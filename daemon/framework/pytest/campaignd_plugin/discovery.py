@@ -1,0 +1,175 @@
+"""Collects every file, saying which one it is at so that a crash or a hang has a culprit."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from campaignd_plugin import Hook, Job
+from campaignd_plugin.channel import Channel
+from campaignd_plugin.collection import Collection, file_of
+from campaignd_plugin.options import Options
+from campaignd_plugin.pytorch import test_folder_above
+from campaignd_plugin.text import clean, failure_of, raised, skip_reason
+
+NODES_PER_MESSAGE = 500
+CONFIGURATIONS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+# Plugins, and their marks, with which a test relies on those before it.
+ORDERING_PLUGINS = ("pytest_dependency", "pytest_depends", "pytest_order", "pytest_ordering", "pytest_steps")
+ORDERING_MARKS = {"dependency", "depends", "order"}
+
+
+class Discovery:
+    def __init__(self, channel: Channel, job: Job, collection: Collection, options: Options) -> None:
+        self.channel, self.job, self.collection, self.options = channel, job, collection, options
+        self.current: str | None = None
+        self.files: dict[str, Any] = {}
+        self.notes: dict[str, str] = {}
+        self.broken: set[str] = set()
+        self.items: list[Any] | None = None
+        self.ordering = ""
+        collection.around_conftest = self.importing_conftest
+
+    def move_to(self, file: str | None) -> None:
+        if file != self.current:
+            self.current = file
+            self.channel.repair()
+            self.channel.send_with_output("collecting", file=file)
+
+    def report_broken(self, file: str, failure: dict[str, str], fatal: bool = False) -> None:
+        if file not in self.broken:
+            self.broken.add(file)
+            self.channel.repair()
+            self.channel.send_with_output("uncollectable", file=file, fatal=fatal, **failure)
+
+    @contextlib.contextmanager
+    def importing_conftest(self, name: str) -> Iterator[None]:
+        outer = self.current
+        self.move_to(name)
+        try:
+            yield
+        except Exception as error:
+            self.report_broken(name, raised(error.__cause__ or error), fatal=True)
+            self.channel.exit(1)
+        self.move_to(outer)
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        file = file_of(collector)
+        name = self.collection.name_of(file) if file else None
+        if name and self.collection.is_wanted(name):
+            self.files[name] = file
+            self.notes.setdefault(name, "no tests")
+        self.move_to(name if name in self.notes else None)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Hook:
+        outcome = yield
+        if outcome.excinfo:
+            return
+        report, file = outcome.get_result(), file_of(collector)
+        name = self.collection.name_of(file) if file else clean(report.nodeid)
+        if report.failed:
+            self.report_broken(name, failure_of(report))
+        elif report.skipped and name in self.notes:
+            self.notes[name] = f"skipped at import: {skip_reason(report)}"
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self) -> Hook:
+        self.move_to(None)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session: Any) -> Hook:
+        if not (yield).excinfo:
+            self.items = list(session.items)
+
+    def pytest_runtestloop(self, session: Any) -> None:
+        self.finish(own_loop=len(session.items) < len(self.items or ()))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Only a plugin's own run loop gets as far as this hook, or the ones below."""
+        if self.items is not None:
+            self.finish(own_loop=True)
+
+    pytest_runtest_protocol = pytest_runtest_logstart = pytest_runtest_setup = pytest_sessionfinish
+    pytest_runtest_makereport = pytest_runtest_logreport = pytest_sessionfinish
+
+    def can_be_named(self, name: str) -> bool:
+        """Whether plain pytest, given only the file, would collect it as here."""
+        file, collection = self.files[name], self.collection
+        root = file.config.rootpath
+        below_root = [folder for folder in file.path.parents if root in folder.parents]
+        # They may define the user's options.
+        needed = collection.first_conftests if self.job["args"] else []
+        return (
+            collection.relative(file.path) is not None
+            and "[" not in name
+            and "::" not in name
+            and not any(os.path.exists(folder / ini) for folder in below_root for ini in CONFIGURATIONS)
+            and all(name.startswith(path.removesuffix("conftest.py")) or path.startswith("../") for path in needed)
+        )
+
+    def traits_of(self, name: str) -> dict[str, object]:
+        if name not in self.files:  # a plugin made its items, out of no file
+            return {"whole": True, "indirect": True}
+        spelling = clean(self.files[name].nodeid)
+        traits = {"marks": self.collection.marks.get(name), "indirect": not self.can_be_named(name)}
+        return {
+            **{key: value for key, value in traits.items() if value},
+            **({} if spelling == name else {"as": spelling}),
+        }
+
+    def list_suites(self) -> dict[str, dict[str, tuple[int, bool]]]:
+        suites: dict[str, dict[str, tuple[int, bool]]] = {file: {} for file in self.notes}
+        for position, item in enumerate(self.items or ()):
+            suite, nodeid = self.collection.identify(item)
+            marks = {mark.name for mark in item.iter_markers()}
+            suites.setdefault(suite, {}).setdefault(nodeid, (position, "serial" in marks))
+            if not marks.isdisjoint(ORDERING_MARKS):
+                self.ordering = f"tests are marked '{min(marks & ORDERING_MARKS)}'"
+        return suites
+
+    def send_suite(self, file: str, nodes: dict[str, tuple[int, bool]]) -> None:
+        ids, traits = [] if file in self.broken else list(nodes), self.traits_of(file)
+        for start in range(0, len(ids) or 1, NODES_PER_MESSAGE):
+            part = ids[start : start + NODES_PER_MESSAGE]
+            self.channel.send(
+                "suite",
+                file=file,
+                nodes=part,
+                positions=[nodes[nodeid][0] for nodeid in part] if self.job.get("session") else [],
+                serial=[index for index, nodeid in enumerate(part) if nodes[nodeid][1]],
+                note=None if ids else self.notes.get(file),
+                traits=traits,
+            )
+
+    def warn_of_ordering(self) -> None:
+        loaded = [f"{name.replace('_', '-')} is loaded" for name in ORDERING_PLUGINS if name in sys.modules]
+        if (sign := loaded[0] if loaded else self.ordering) and not self.job.get("like_pytest"):
+            self.options.warnings.append(
+                f"{sign}, so tests may rely on earlier ones, and be skipped or fail without them: "
+                "--on-failure continue keeps the process after a failure, "
+                "and --batch-mode session runs all files in one, in pytest's order"
+            )
+
+    def finish(self, own_loop: bool) -> None:
+        self.channel.repair()
+        for file, nodes in self.list_suites().items():
+            self.send_suite(file, nodes)
+        self.warn_of_ordering()
+        self.channel.send(
+            "collected",
+            conftests=self.collection.conftests,
+            selective=self.collection.is_selective,
+            own_loop=own_loop,
+            test_folder=test_folder_above(Path(str(sys.modules["__main__"].__file__))),
+            warnings=[clean(warning) for warning in self.options.warnings],
+        )
+        self.channel.exit(0)

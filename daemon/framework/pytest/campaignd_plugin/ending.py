@@ -1,0 +1,74 @@
+"""The end of a batch's session, and what pytest fails it for that is no node's."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from typing import Any
+
+import pytest
+from pytest import ExitCode
+
+from campaignd_plugin import Hook
+from campaignd_plugin.channel import Channel
+from campaignd_plugin.terminal import Terminal
+from campaignd_plugin.text import bounded, raised
+
+
+class Untouched(int):
+    """An exit status that shows whether a hook has set it again, even to the same number."""
+
+
+def makes_warnings_errors(config: Any) -> bool:
+    filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings") or ()), *sys.warnoptions]
+    return any(text.lstrip().startswith("e") for text in filters)
+
+
+class Ending:
+    def __init__(self, channel: Channel, terminal: Terminal) -> None:
+        self.channel, self.terminal = channel, terminal
+        self.session: Any = None
+        self.node_failures = 0
+        self.status_was_set = False
+
+    def report(self, **failure: object) -> None:
+        """Without a message, the worker takes what was printed since the last node."""
+        self.channel.repair()
+        self.channel.send_with_output("session_failure", **failure)
+
+    def begin(self, session: Any) -> None:
+        self.session, self.node_failures = session, session.testsfailed
+        self.channel.send("closing")
+        self.terminal.speak_up()
+        try:
+            session._setupstate.teardown_exact(
+                None
+            )  # after an early end, fixtures are up for a node that will not come
+        except (pytest.skip.Exception, pytest.xfail.Exception):
+            pass
+        except BaseException as error:
+            failure = raised(error)
+            self.report(message=f"a fixture's teardown failed: {failure['message']}", traceback=failure["traceback"])
+        if not makes_warnings_errors(session.config):
+            gc.freeze()  # pytest 8.4 and later would search the whole heap five times, for warnings that nobody reads
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: Any) -> Hook:
+        session.exitstatus = Untouched(session.exitstatus)
+        yield
+
+    def finish(self, status: int, error: BaseException | None) -> None:
+        session = self.session
+        reason = session.shouldfail or session.shouldstop
+        was_set = not isinstance(session.exitstatus, Untouched) or session.testsfailed > self.node_failures
+        usual = (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED, ExitCode.TESTS_FAILED if self.node_failures else None)
+        if error:
+            self.report(**raised(error))
+        elif reason:
+            self.report(message=bounded(reason if isinstance(reason, str) else "a hook stopped the session"))
+        elif status and was_set and self.node_failures:  # it may only have given their failure another number
+            self.report(status=status, if_said=True)
+        elif status not in usual:
+            self.report(status=status)
+        self.channel.repair()
+        self.channel.send("done", status=status)

@@ -1,0 +1,102 @@
+"""Makes the process look like `python -m pytest`, and runs pytest with the plugins that the job needs."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+import pytest
+
+from campaignd_plugin import Job
+from campaignd_plugin.batch import Batch
+from campaignd_plugin.channel import Channel, unbuffered
+from campaignd_plugin.collection import Collection
+from campaignd_plugin.discovery import Discovery
+from campaignd_plugin.ending import Ending
+from campaignd_plugin.options import Options
+from campaignd_plugin.pytorch import PyTorch
+from campaignd_plugin.terminal import Terminal
+
+# Nearly all that imports allocate stays, so searching it for garbage at the usual pace is wasted.
+GC_THRESHOLD_WHILE_IMPORTING = 100_003  # a number that no project would choose
+
+
+def keep_bytecode_out_of(root: str, cache: str) -> None:
+    """Caches the project's bytecode elsewhere. PYTHONPYCACHEPREFIX would also recompile every installed package."""
+    loader: Any = importlib.import_module("importlib._bootstrap_external")
+    rewrite: Any = importlib.import_module("_pytest.assertion.rewrite")
+    for_import, for_pytest = loader.cache_from_source, rewrite.get_cache_dir
+
+    def is_in_project(path: object) -> bool:
+        return str(path).startswith(root + "/") and "/site-packages/" not in str(path)
+
+    def cache_from_source(path: Any, *args: Any, **kwargs: Any) -> Any:
+        usual = for_import(path, *args, **kwargs)
+        return cache + usual if is_in_project(path) else usual
+
+    def get_cache_dir(path: Any) -> Any:
+        usual = for_pytest(path)
+        return type(usual)(cache + str(usual)) if is_in_project(path) else usual
+
+    loader.cache_from_source, rewrite.get_cache_dir = cache_from_source, get_cache_dir
+    sys.dont_write_bytecode = False
+
+
+class Importing:
+    """What holds only until the tests are collected."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel, self.usual_gc_threshold = channel, gc.get_threshold()[0]
+        gc.set_threshold(GC_THRESHOLD_WHILE_IMPORTING)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self) -> None:
+        self.channel.arm_stack_dumps()  # pytest has just armed its own
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        if gc.get_threshold()[0] == GC_THRESHOLD_WHILE_IMPORTING:  # else the project chose its own
+            gc.set_threshold(self.usual_gc_threshold)
+
+
+def pose_as_pytest(job: Job) -> list[str]:
+    """To conftests that read sys.argv; and to multiprocessing, whose children leave a package's __main__ alone."""
+    main = sys.modules["__main__"]
+    main.__file__ = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
+    main.__spec__ = ModuleSpec("pytest.__main__", None)
+    if not job.get("unbuilt") and not getattr(sys.flags, "safe_path", False):
+        sys.path.insert(0, job["root"])
+    # Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash.
+    args = [*job.get("config_args", ()), *job["args"], "--capture=no", "--color=no"]
+    args += [f"./{path}" if path.startswith(("-", "@")) else path for path in job["paths"]]
+    sys.argv[:] = [main.__file__, *args]
+    return args
+
+
+def main() -> int:
+    channel = Channel(**json.loads(sys.argv[2]))
+    job = channel.receive_job()
+    sys.stdout, sys.stderr = unbuffered(1), unbuffered(2)
+    if job["keep_bytecode_out"]:
+        keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
+    args = pose_as_pytest(job)
+    options, collection, terminal = Options(job), Collection(job), Terminal()
+    plugins: list[object] = [Importing(channel), PyTorch(job), options, collection, terminal]
+    if job.get("discover"):
+        return int(pytest.main(args, [*plugins, Discovery(channel, job, collection, options)]))
+    ending, failure = Ending(channel, terminal), None
+    try:
+        status = int(pytest.main(args, [*plugins, ending, Batch(channel, job, collection, ending)]))
+    except BaseException as error:
+        if not ending.session:
+            raise
+        status, failure = 1, error
+    if ending.session:
+        ending.finish(status, failure)
+    gc.unfreeze()  # so that the interpreter's exit runs every finalizer
+    return status

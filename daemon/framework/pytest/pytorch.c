@@ -1,0 +1,46 @@
+#include "daemon/framework/pytest/pytorch.h"
+
+#include "common/text.h"
+#include "daemon/framework/pytest/nodeid.h"
+
+double pytorch_listed_seconds(const cJSON *facts, const char *nodeid)
+{
+	const cJSON *classes = json_get(json_get(facts, "slow"), nodeid_name(nodeid));
+	SCOPED(str) char *class = classes ? nodeid_class(nodeid) : NULL;
+
+	return class ? json_num(classes, class, -1) : -1;
+}
+
+bool pytorch_isolates(const cJSON *facts, const char *file)
+{
+	JSON_EACH(isolated, json_get(facts, "isolated"))
+		if (str_equal(isolated->valuestring, file))
+			return true;
+	return false;
+}
+
+static void warn_of(const cJSON *files, const struct strv *paths, const char *format, cJSON *warnings)
+{
+	SCOPED(strv) struct strv found = { 0 };
+
+	JSON_EACH(file, files)
+		STRV_EACH(path, paths)
+			if (nodeid_is_under(file->valuestring, path) && !strv_contains(&found, file->valuestring))
+				strv_push(&found, file->valuestring);
+	SCOPED(str) char *names = strv_join(&found, ", ");
+	SCOPED(str) char *warning = xasprintf(format, names);
+
+	if (found.count)
+		json_push_str(warnings, warning);
+}
+
+void pytorch_warn(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings)
+{
+	if (!str_equal(vendor, "nvidia"))
+		warn_of(json_get(facts, "rocm_blocklist"), paths,
+			"PyTorch's own runner does not run these on ROCm (ROCM_BLOCKLIST), so expect failures, or --exclude them: %s",
+			warnings);
+	warn_of(json_get(facts, "special"), paths,
+		"PyTorch's own runner gives these a set-up that campaignd does not (CUSTOM_HANDLERS), so their verdicts may differ: %s",
+		warnings);
+}

@@ -1,0 +1,111 @@
+#include "daemon/store/notices.h"
+
+#include "common/text.h"
+#include "daemon/store/runs.h"
+#include "daemon/store/sql.h"
+#include "proto/limits.h"
+
+static const char OVERFLOW[] = "more sessions failed, each in other words: see 'campaign log'";
+
+static cJSON *list_in(struct store *store, struct scope run, const char *name)
+{
+	cJSON *list = store_document(store, run, name);
+
+	return list ? list : cJSON_CreateArray();
+}
+
+void store_set_warnings(struct store *store, struct scope run, const cJSON *warnings)
+{
+	if (json_first(warnings))
+		store_put_document(store, run, "warnings", warnings);
+}
+
+cJSON *store_warnings(struct store *store, struct scope scope)
+{
+	return list_in(store, (struct scope){ scope.campaign, scope.run ? scope.run : 1 }, "warnings");
+}
+
+static cJSON *find_message(const cJSON *failures, const char *message)
+{
+	JSON_EACH(failure, failures)
+		if (str_equal(json_str(failure, "message"), message))
+			return failure;
+	return NULL;
+}
+
+bool store_add_session_failure(struct store *store, struct scope run, const char *file, const char *message,
+			       const char *traceback)
+{
+	SCOPED(json) cJSON *failures = list_in(store, run, "session_failures");
+	bool overflows = !find_message(failures, message) && cJSON_GetArraySize(failures) >= MAX_SESSION_FAILURES;
+	cJSON *failure = find_message(failures, overflows ? OVERFLOW : message);
+	SCOPED(strv) struct strv files = { 0 };
+
+	json_to_strv(json_get(failure, "files"), &files);
+	if (failure && (!file || strv_contains(&files, file)))
+		return overflows;
+	if (!failure) {
+		failure = json_push_object(failures);
+		json_set_int(failure, "run", run.run);
+		json_set_str(failure, "message", overflows ? OVERFLOW : message);
+		json_set_str(failure, "traceback", overflows ? NULL : str_or(traceback, NULL));
+		json_array_at(failure, "files");
+	}
+	if (file)
+		json_push_str(json_get(failure, "files"), file);
+	store_put_document(store, run, "session_failures", failures);
+	return true;
+}
+
+/* The files that still show a verdict of this run or an earlier one. */
+static void list_not_rerun(struct store *store, struct scope run, struct strv *files)
+{
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store,
+		"SELECT DISTINCT path FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
+		"WHERE result.campaign = ?1 AND run = 0 AND outcome != 'excluded' AND coalesce(source, 0) <= ?2",
+		"c", run);
+
+	while (sql_next(&rows))
+		strv_push(files, sql_text(&rows, 0));
+	strv_sort(files);
+}
+
+static void keep_standing(struct store *store, struct scope run, const cJSON *failures, cJSON *standing)
+{
+	SCOPED(strv) struct strv not_rerun = { 0 };
+
+	list_not_rerun(store, run, &not_rerun);
+	JSON_EACH(failure, failures) {
+		SCOPED(json) cJSON *kept = json_copy(failure);
+		cJSON *files = json_set(kept, "files", cJSON_CreateArray());
+
+		JSON_EACH(file, json_get(failure, "files"))
+			if (strv_find(&not_rerun, file->valuestring) >= 0)
+				json_push_str(files, file->valuestring);
+		if (json_count(failure, "files") ? json_first(files) != NULL : not_rerun.count > 0)
+			cJSON_AddItemToArray(standing, json_steal(&kept));
+	}
+}
+
+cJSON *store_session_failures(struct store *store, struct scope scope)
+{
+	if (scope.run)
+		return list_in(store, scope, "session_failures");
+	SCOPED(json) cJSON *runs = sql_rows(
+		store,
+		"SELECT number, body AS 'failures:json', number = (SELECT max(number) FROM run WHERE campaign = ?1) AS 'newest:bool' "
+		"FROM run JOIN document d ON d.campaign = ?1 AND d.run = number AND d.name = 'session_failures' "
+		"WHERE run.campaign = ?1 AND kind IN ('primary', 'rerun') AND invalid_reason IS NULL ORDER BY number",
+		"l", scope.campaign);
+	cJSON *standing = cJSON_CreateArray();
+
+	JSON_EACH(run, runs) {
+		if (!json_bool(run, "newest"))
+			keep_standing(store, (struct scope){ scope.campaign, (int)json_int(run, "number", 0) },
+				      json_get(run, "failures"), standing);
+		JSON_EACH(failure, json_bool(run, "newest") ? json_get(run, "failures") : NULL)
+			cJSON_AddItemToArray(standing, json_copy(failure));
+	}
+	return standing;
+}

@@ -21,6 +21,7 @@ enum { NODES_PER_SLICE = 200 };
 struct importing {
 	struct request *request;
 	struct imported imported;
+	struct strv warnings;
 	struct scope run;
 	bool is_new, failed;
 	long outages;
@@ -32,6 +33,7 @@ struct importing {
 static void release(struct importing *importing)
 {
 	imported_drop(&importing->imported);
+	strv_drop(&importing->warnings);
 	buf_drop(&importing->manifest);
 	free(importing);
 }
@@ -45,15 +47,16 @@ static void parse(void *context)
 		if (!importing->failed)
 			importing->failed = import_path(&importing->imported, file->valuestring, &importing->error) < 0;
 	import_conclude(&importing->imported);
+	import_warnings(&importing->imported, &importing->warnings);
 	for (size_t i = 0; i < importing->imported.node_count; i++)
 		proves_anything |= importing->imported.nodes[i].verdict.is_verdict;
 	if (!importing->failed && !proves_anything)
 		importing->failed = err_input(
 			&importing->error,
-			"%s proves no verdict%s%s; import reads JUnit XML, 'pytest -v' logs and run_tests.py logs",
+			"%s proves no verdict%s%s; import reads JUnit XML, pytest's logs and run_tests.py logs",
 			json_first(json_get(importing->request->params, "files"))->valuestring,
-			importing->imported.unused.count ? ": " : "",
-			importing->imported.unused.count ? importing->imported.unused.items[0] : "");
+			importing->warnings.count ? ": " : "",
+			importing->warnings.count ? importing->warnings.items[0] : "");
 }
 
 /* PyTorch's CI spells ids from test/, and a campaign from the checkout. */
@@ -79,6 +82,7 @@ static void store_node(struct importing *importing, const struct imported_node *
 
 	for (size_t i = node->first; i < node->first + node->count; i++) {
 		const struct imported_attempt *a = &importing->imported.attempts[i];
+		SCOPED(str) char *host = import_origin(a);
 		long id = store_add_attempt(engine.store, importing->run,
 					    &(struct attempt_row){ .node = verdict.node,
 								   .judged = { a->outcome, a->cause },
@@ -86,6 +90,7 @@ static void store_node(struct importing *importing, const struct imported_node *
 								   .inner = a->inner,
 								   .started = a->started,
 								   .duration = a->duration,
+								   .host = host,
 								   .message = a->message,
 								   .traceback = a->traceback,
 								   .output = a->output });
@@ -98,6 +103,42 @@ static void store_node(struct importing *importing, const struct imported_node *
 	}
 	store_set_verdict(engine.store, importing->run, true, &verdict);
 	buf_printf(&importing->manifest, "%s\n", nodeid);
+}
+
+static cJSON *totals_json(const struct totals *totals)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	for (enum total total = 0; total < TOTAL_COUNT; total++)
+		if (totals->of[total] != NOT_COUNTED)
+			json_set_int(object, total_name(total), totals->of[total]);
+	return object;
+}
+
+static cJSON *mismatches_json(const struct mismatches *mismatches)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	for (size_t i = 0; i < mismatches->count; i++) {
+		const struct mismatch *mismatch = &mismatches->items[i];
+		cJSON *entry = json_push_object(list);
+
+		json_set_str(entry, "file", mismatch->file);
+		json_set_str(entry, "message", mismatch->message);
+		json_set(entry, "counted", totals_json(&mismatch->counted));
+		json_set(entry, "found", totals_json(&mismatch->found));
+	}
+	return list;
+}
+
+static void log_warnings(const struct importing *importing)
+{
+	STRV_EACH(warning, &importing->warnings) {
+		SCOPED(json) cJSON *event = cJSON_CreateObject();
+
+		json_set_str(event, "message", warning);
+		store_add_event(engine.store, importing->run, wall_now(), "log", 0, event);
+	}
 }
 
 static void add_run(struct importing *importing)
@@ -115,6 +156,7 @@ static void add_run(struct importing *importing)
 		      &(struct new_run){ "import", SETTING_IMPORTED, code, options, wall_now() });
 	store_freeze(engine.store, importing->run, sha256_of(importing->manifest.data, importing->manifest.len).hex);
 	store_set_state(engine.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
+	log_warnings(importing);
 	json_set_str(event, "state", "completed");
 	store_add_event(engine.store, importing->run, wall_now(), "state", 0, event);
 }
@@ -142,7 +184,8 @@ static bool store_slice(void *context)
 	cJSON *reply = status_of(importing->run);
 
 	json_set_int(reply, "run", importing->run.run);
-	json_set(reply, "warnings", json_from_strv(&imported->unused));
+	json_set(reply, "warnings", json_from_strv(&importing->warnings));
+	json_set(reply, "mismatches", mismatches_json(&imported->mismatches));
 	request_reply(importing->request, reply);
 	release(importing);
 	return false;

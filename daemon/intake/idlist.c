@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/intake/import_collected.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 
@@ -216,7 +217,8 @@ int idlist_parse(const char *text, const char *name, cJSON *entries, struct err 
 		.at = text, .name = name, .line = 1, .delimiter = '\n', .reason_column = -1, .entries = entries
 	};
 
-	find_header(&reader);
+	if (!find_header(&reader) && collected_is_listing(text))
+		return collected_parse(text, name, entries, e);
 	while (*reader.at) {
 		SCOPED(strv) struct strv cells = { 0 };
 		long line = reader.line;

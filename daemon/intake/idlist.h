@@ -1,4 +1,4 @@
-/* idlist.h - lists of node ids, plain or CSV, as people and spreadsheets save them. */
+/* idlist.h - lists of node ids, plain or CSV, as people, spreadsheets and pytest --collect-only -q write them. */
 #pragma once
 
 #include "common/err.h"

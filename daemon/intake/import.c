@@ -11,7 +11,7 @@
 #include "common/textfile.h"
 #include "proto/limits.h"
 
-enum { MOST_NOTES = 20 };
+enum { MOST_NOTES = 20, LONGEST_ORIGIN = 255 };
 
 struct imported_attempt *import_add(struct imported *imported, const char *nodeid, enum outcome outcome)
 {
@@ -34,10 +34,41 @@ void import_note_unused(struct imported *imported, char *owned_note)
 	free(owned_note);
 }
 
-void imported_drop(struct imported *imported)
+static const char *keep_origin(struct strv *origins, const char *name)
 {
-	for (size_t i = 0; i < imported->attempt_count; i++) {
-		const struct imported_attempt *attempt = &imported->attempts[i];
+	if (!name)
+		return NULL;
+	SCOPED(str) char *kept = xcalloc(LONGEST_ORIGIN + 1, 1);
+
+	str_copy(kept, LONGEST_ORIGIN + 1, name);
+	if (!origins->count || !str_equal(origins->items[origins->count - 1], kept))
+		strv_push(origins, kept);
+	return origins->items[origins->count - 1];
+}
+
+void import_set_origin(struct imported *imported, size_t first, const char *host, const char *platform)
+{
+	if (first == imported->attempt_count)
+		return;
+	host = keep_origin(&imported->origins, host);
+	platform = keep_origin(&imported->origins, platform);
+	for (size_t i = first; i < imported->attempt_count; i++) {
+		imported->attempts[i].host = host;
+		imported->attempts[i].platform = platform;
+	}
+}
+
+void import_warnings(const struct imported *imported, struct strv *warnings)
+{
+	mismatches_tell(&imported->mismatches, warnings);
+	STRV_EACH(note, &imported->unused)
+		strv_push(warnings, note);
+}
+
+void import_forget(struct imported *imported, size_t first)
+{
+	while (imported->attempt_count > first) {
+		const struct imported_attempt *attempt = &imported->attempts[--imported->attempt_count];
 
 		free(attempt->nodeid);
 		free(attempt->cause);
@@ -45,27 +76,39 @@ void imported_drop(struct imported *imported)
 		free(attempt->traceback);
 		free(attempt->output);
 	}
+}
+
+void imported_drop(struct imported *imported)
+{
+	import_forget(imported, 0);
 	free(imported->attempts);
 	free(imported->nodes);
 	strv_drop(&imported->unused);
+	strv_drop(&imported->origins);
+	mismatches_drop(&imported->mismatches);
 }
 
 int import_log(struct imported *imported, struct buf *text, const char *name, struct err *e)
 {
-	SCOPED(regex) struct regex *colour = regex_of("\\x1b\\[[0-9;]*[A-Za-z]");
-	SCOPED(regex) struct regex *timestamp = regex_of(
-		"(?m)^(?:[^\\t\\n]+\\t[^\\t\\n]+\\t)?(?:\\[(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d[\\d.,:Z+-]*\\] ?|"
-		"(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d[\\d.,:Z+-]*(?: +|$))");
+	SCOPED(ci_log) struct ci_log log = { 0 };
 	SCOPED(regex) struct regex *runner_heading = regex_of("(?m)^={70}\\n(?:\\[[^]]*\\] *)?Running: \\S");
 
 	if (text_decode(text, name, e) < 0)
 		return -1;
-	regex_replace(colour, text, "");
-	regex_replace(timestamp, text, "");
-	if (regex_search(runner_heading, text->data))
-		import_runner_log(imported, text->data, name);
-	else
-		import_pytest_log(imported, text->data, name);
+	if (strcasestr(buf_str(text), "log truncated"))
+		import_note_unused(imported,
+				   xasprintf("%s says that it is truncated; only what it shows is recorded", name));
+	ci_log_read(&log, text);
+	for (struct ci_job *job = log.jobs; job < log.jobs + log.job_count; job++) {
+		size_t first = imported->attempt_count;
+
+		if (!regex_search(runner_heading, job->text.data))
+			continue;
+		import_runner_log(imported, job->text.data, name);
+		import_set_origin(imported, first, job->name, NULL);
+		buf_drop(&job->text);
+	}
+	import_pytest_log(imported, &log, name);
 	return 0;
 }
 
@@ -100,18 +143,13 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static int compare_orders(size_t a, size_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_file_time(const void *a, const void *b)
 {
 	const struct imported_attempt *left = a, *right = b;
 
 	if (left->file_time != right->file_time)
 		return left->file_time < right->file_time ? -1 : 1;
-	return compare_orders(left->order, right->order);
+	return (left->order > right->order) - (left->order < right->order);
 }
 
 /* PyTorch gives each process's report a random name, so a retry is told from a first try by its timestamp. */
@@ -147,57 +185,4 @@ static int import_folder(struct imported *imported, const char *path, struct err
 int import_path(struct imported *imported, const char *path, struct err *e)
 {
 	return fs_is_dir(path) ? import_folder(imported, path, e) : import_file(imported, path, e);
-}
-
-static int by_node(const void *a, const void *b)
-{
-	const struct imported_attempt *left = a, *right = b;
-	int order = strcmp(left->nodeid, right->nodeid);
-
-	return order ? order : compare_orders(left->order, right->order);
-}
-
-static int by_first_attempt(const void *a, const void *b)
-{
-	return compare_orders(((const struct imported_node *)a)->order, ((const struct imported_node *)b)->order);
-}
-
-/* As in a campaign: the last attempt stands, except that a skip or a miss clears no failure. */
-static struct decision decide(const struct imported *imported, const struct imported_node *node)
-{
-	struct decision decision = { 0 };
-	bool failed_before = false;
-
-	for (size_t i = node->first; i < node->first + node->count; i++) {
-		const struct imported_attempt *attempt = &imported->attempts[i];
-		bool proves_nothing = attempt->outcome == OUTCOME_SKIPPED || attempt->outcome == OUTCOME_MISSED;
-
-		if (!attempt->inner && outcome_is_verdict(attempt->outcome) && !(proves_nothing && decision.is_verdict))
-			decision = (struct decision){ true, failed_before && attempt->outcome == OUTCOME_PASSED,
-						      attempt->outcome, (long)i };
-		failed_before |= outcome_is_failure(attempt->outcome);
-	}
-	return decision;
-}
-
-void import_conclude(struct imported *imported)
-{
-	if (!imported->attempt_count)
-		return;
-	qsort(imported->attempts, imported->attempt_count, sizeof *imported->attempts, by_node);
-	for (size_t first = 0, end = 0; first < imported->attempt_count; first = end) {
-		struct imported_node node = { imported->attempts[first].nodeid, first,
-					      .order = imported->attempts[first].order };
-
-		while (end < imported->attempt_count && str_equal(imported->attempts[end].nodeid, node.nodeid))
-			end++;
-		node.count = end - first;
-		node.verdict = decide(imported, &node);
-		node.verdict.is_verdict &= strlen(node.nodeid) <= MAX_NODEID_BYTES;
-		if (!node.verdict.is_verdict)
-			import_note_unused(imported,
-					   xasprintf("%.300s began, but nothing says how it ended", node.nodeid));
-		*ARRAY_PUSH(imported->nodes, imported->node_count) = node;
-	}
-	qsort(imported->nodes, imported->node_count, sizeof *imported->nodes, by_first_attempt);
 }

@@ -1,5 +1,4 @@
-/* JUnit XML as pytest, PyTorch's CI, Surefire's convention for retries, and we ourselves write it. */
-#include <ctype.h>
+/* JUnit XML as pytest, xmlrunner, PyTorch's CI, Surefire's convention for retries, and we ourselves write it. */
 #include <expat.h>
 #include <math.h>
 #include <string.h>
@@ -7,6 +6,8 @@
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/intake/import.h"
+#include "daemon/intake/import_junit_id.h"
+#include "daemon/intake/import_junit_suite.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 
@@ -17,11 +18,12 @@ struct reader {
 	struct imported *imported;
 	const char *name, *refusal;
 	int depth;
-	double clock; /* when the next test case began */
-	bool by_pytest;
-	size_t first_of_suite;
+	double clock;              /* when the next test case began */
+	struct junit_suite *suite; /* the innermost; the outermost stands for the file */
 
-	char *nodeid; /* while inside a test case */
+	int case_depth; /* 0 outside a test case */
+	char *nodeid;   /* NULL if the case does not tell it */
+	struct totals results;
 	struct imported_attempt final;
 	bool is_usable, in_retry;
 	struct buf text;
@@ -37,67 +39,21 @@ static unsigned long current_line(XML_Parser parser)
 }
 #pragma GCC diagnostic pop
 
-static const char *attribute(const char **attributes, const char *name)
-{
-	for (; *attributes; attributes += 2)
-		if (str_equal(attributes[0], name))
-			return attributes[1];
-	return NULL;
-}
-
-/* How many of a classname's parts are the module: up to the last that looks like a test file, or is not capitalised. */
-static size_t module_length(const struct strv *parts)
-{
-	size_t lowercase = 0, like_a_file = 0;
-
-	for (size_t i = 0; i < parts->count; i++) {
-		const char *part = parts->items[i];
-
-		if (str_starts(part, "test_") || str_ends(part, "_test"))
-			like_a_file = i + 1;
-		if (!isupper((unsigned char)*part))
-			lowercase = i + 1;
-	}
-	return like_a_file ? like_a_file : lowercase;
-}
-
-static char *nodeid_of(const char *classname, const char *name, const char *file)
-{
-	SCOPED(strv) struct strv parts = { 0 };
-	struct buf id = { 0 };
-
-	/* A file that could not be collected has no class, and its module as its name. */
-	strv_split(&parts, str_or(classname, name), ".");
-	size_t module = str_or(classname, NULL) ? module_length(&parts) : parts.count;
-
-	/* PyTorch moves the module to `file`, and drops the test/ before it. */
-	if (!module && file)
-		buf_printf(&id, "%s%s", str_starts(file, "test/") ? "" : "test/", file);
-	for (size_t i = 0; i < parts.count; i++)
-		buf_printf(&id, "%s%s%s",
-			   i >= module ? "::"
-			   : i         ? "/"
-				       : "",
-			   parts.items[i], i + 1 == module ? ".py" : "");
-	if (str_or(classname, NULL))
-		buf_printf(&id, "::%s", name);
-	if (module || file)
-		return buf_take(&id);
-	buf_drop(&id);
-	return NULL;
-}
-
 static void begin_case(struct reader *reader, const char **attributes)
 {
-	const char *name = str_or(attribute(attributes, "name"), NULL), *classname = attribute(attributes, "classname");
-	const char *time = attribute(attributes, "time");
+	struct case_names names = { junit_attribute(attributes, "classname"), junit_attribute(attributes, "name"),
+				    str_or(junit_attribute(attributes, "file"), reader->suite->file),
+				    junit_attribute(attributes, "line") };
+	const char *time = junit_attribute(attributes, "time");
 	double seconds = time ? strtod(time, NULL) : NAN;
 
-	reader->nodeid = name ? nodeid_of(classname, name, attribute(attributes, "file")) : NULL;
+	reader->case_depth = reader->depth;
+	reader->results = (struct totals){ 0 };
+	reader->nodeid = names.name ? junit_nodeid(&names) : NULL;
 	reader->final = (struct imported_attempt){ .outcome = OUTCOME_PASSED,
 						   .started = reader->clock,
 						   .duration = seconds >= 0 && seconds < 1e9 ? seconds : NAN };
-	reader->is_usable = true;
+	reader->is_usable = reader->nodeid;
 	reader->first_retry = reader->imported->attempt_count;
 	reader->clock += isnan(reader->final.duration) ? 0 : reader->final.duration;
 	if (!reader->nodeid)
@@ -108,18 +64,21 @@ static void begin_case(struct reader *reader, const char **attributes)
 
 static void begin_result(struct reader *reader, const char *element, const char **attributes)
 {
-	const char *type = attribute(attributes, "type"), *message = str_or(attribute(attributes, "message"), NULL);
+	const char *type = junit_attribute(attributes, "type"), *message = junit_attribute(attributes, "message");
 	enum outcome named = outcome_parse(type),
 		     outcome = str_equal(element, "failure") ? OUTCOME_FAILED : OUTCOME_ERROR;
 	struct imported_attempt *final = &reader->final;
 
+	reader->results.of[str_equal(element, "failure") ? TOTAL_FAILED
+			   : str_equal(element, "error") ? TOTAL_ERRORS
+							 : TOTAL_SKIPPED]++;
 	if (str_equal(element, "skipped"))
 		outcome =
 			str_equal(type, "pytest.xfail") || str_equal(type, "XFAIL") ? OUTCOME_XFAILED : OUTCOME_SKIPPED;
 	else if (outcome_is_unresolved(named))
 		outcome = named;
 	reader->is_usable &= named != OUTCOME_PENDING && !str_equal(message, "collection skipped");
-	if (outcome_is_unresolved(final->outcome))
+	if (!reader->nodeid || outcome_is_unresolved(final->outcome))
 		return;
 	final->outcome = outcome;
 	str_assign(&final->cause, !strstr(reader->nodeid, "::") ? "collection" : str_starts(type, "SIG") ? type : NULL);
@@ -134,13 +93,18 @@ static void begin_retry(struct reader *reader, const char *element, const char *
 
 	retry->inner = true;
 	retry->started = reader->final.started;
-	retry->message = xstrndup(str_or(attribute(attributes, "message"), ""), MAX_MESSAGE_BYTES);
+	retry->message = xstrndup(str_or(junit_attribute(attributes, "message"), ""), MAX_MESSAGE_BYTES);
 	reader->in_retry = true;
 }
 
 static bool is_retry(const char *element)
 {
 	return is_choice("rerun|rerunFailure|rerunError|flakyFailure|flakyError", element);
+}
+
+static bool is_suite(const struct reader *reader, const char *element)
+{
+	return !reader->case_depth && is_choice("testsuite|testsuites", element);
 }
 
 static void on_start(void *context, const char *element, const char **attributes)
@@ -151,14 +115,13 @@ static void on_start(void *context, const char *element, const char **attributes
 	if (++reader->depth > DEEPEST) {
 		reader->refusal = "it nests more than 100 deep";
 		XML_StopParser(reader->parser, false);
-	} else if (str_equal(element, "testsuite")) {
-		reader->by_pytest = str_equal(attribute(attributes, "name"), "pytest");
-		reader->first_of_suite = reader->imported->attempt_count;
-		if (!parse_datetime(attribute(attributes, "timestamp"), &reader->clock, &zoned))
+	} else if (is_suite(reader, element)) {
+		reader->suite = junit_suite_open(reader->suite, attributes, current_line(reader->parser));
+		if (!parse_datetime(junit_attribute(attributes, "timestamp"), &reader->clock, &zoned))
 			reader->clock = NAN;
-	} else if (str_equal(element, "testcase") && !reader->nodeid) {
+	} else if (str_equal(element, "testcase") && !reader->case_depth) {
 		begin_case(reader, attributes);
-	} else if (reader->nodeid && is_choice("failure|error|skipped", element)) {
+	} else if (reader->case_depth && is_choice("failure|error|skipped", element)) {
 		begin_result(reader, element, attributes);
 	} else if (reader->nodeid && is_retry(element)) {
 		begin_retry(reader, element, attributes);
@@ -196,26 +159,27 @@ static void discard(struct imported_attempt *attempt)
 static void end_case(struct reader *reader)
 {
 	struct imported *imported = reader->imported;
-	struct imported_attempt *before =
-		reader->first_retry > reader->first_of_suite ? &imported->attempts[reader->first_retry - 1] : NULL;
-	bool repeats = before && reader->by_pytest && str_equal(before->nodeid, reader->nodeid);
+	struct junit_suite *suite = reader->suite;
+	size_t latest = reader->nodeid ? string_index_get(&suite->latest, reader->nodeid) : 0;
+	const struct imported_attempt *before = latest ? &imported->attempts[latest - 1] : NULL;
+	bool is_teardown = str_starts(reader->final.message, "failed on teardown");
+	/* pytest writes a failed teardown after a failed call as a second case. */
+	bool is_second_case = is_teardown && before && before->outcome == OUTCOME_FAILED;
 
-	/* pytest writes a failed teardown after a failed call as a second case, and a rerun as an empty one. */
-	if (repeats && outcome_is_failure(before->outcome) && str_starts(reader->final.message, "failed on teardown")) {
-		reader->is_usable = false;
-	} else if (repeats && before->outcome == OUTCOME_PASSED) {
-		before->outcome = OUTCOME_FAILED;
-		before->inner = true;
-		str_assign(&before->message, "pytest ran it again");
-	}
-	if (reader->is_usable) {
+	junit_suite_count(suite, &reader->results, is_teardown, is_second_case);
+	if (before && before->outcome == OUTCOME_PASSED && reader->is_usable)
+		*ARRAY_PUSH(suite->repeated, suite->repeated_count) = latest - 1;
+	if (reader->is_usable && !is_second_case) {
 		struct imported_attempt *added = import_add(imported, reader->nodeid, reader->final.outcome);
 
 		reader->final.nodeid = added->nodeid;
 		reader->final.order = added->order;
 		*added = reader->final;
 		reader->final = (struct imported_attempt){ 0 };
+		*string_index_at(&suite->latest, reader->nodeid) = imported->attempt_count;
 	}
+	import_set_origin(imported, reader->first_retry, suite->host, NULL);
+	reader->case_depth = 0;
 	discard(&reader->final);
 	str_assign(&reader->nodeid, NULL);
 	reader->in_retry = false;
@@ -224,9 +188,11 @@ static void end_case(struct reader *reader)
 static void on_end(void *context, const char *element)
 {
 	struct reader *reader = context;
+	bool ends_case = reader->depth-- == reader->case_depth;
 
-	reader->depth--;
-	if (!reader->nodeid)
+	if (is_suite(reader, element) && !reader->refusal)
+		reader->suite = junit_suite_close(reader->suite, reader->imported, reader->name);
+	if (!reader->case_depth)
 		return;
 	struct imported_attempt *attempt =
 		reader->in_retry ? &reader->imported->attempts[reader->imported->attempt_count - 1] : &reader->final;
@@ -237,7 +203,7 @@ static void on_end(void *context, const char *element)
 		append(&attempt->traceback, &reader->text, MAX_TRACEBACK_BYTES);
 	reader->in_retry &= !is_retry(element);
 	buf_truncate(&reader->text, 0);
-	if (str_equal(element, "testcase"))
+	if (ends_case)
 		end_case(reader);
 }
 
@@ -257,7 +223,7 @@ int import_junit(struct imported *imported, const char *bytes, size_t length, co
 				 .imported = imported,
 				 .name = name,
 				 .clock = NAN,
-				 .first_of_suite = imported->attempt_count };
+				 .suite = junit_suite_open(NULL, (const char *[]){ NULL }, 0) };
 	size_t before = imported->attempt_count, blank = strspn(bytes, " \t\r\n");
 	int status = 0;
 
@@ -276,6 +242,8 @@ int import_junit(struct imported *imported, const char *bytes, size_t length, co
 			status = 0;
 		}
 	}
+	while (reader.suite)
+		reader.suite = junit_suite_close(reader.suite, imported, name);
 	XML_ParserFree(reader.parser);
 	discard(&reader.final);
 	buf_drop(&reader.text);

@@ -1,55 +1,56 @@
-/* The terminal output of `pytest -v`, perhaps of several processes one after another. */
-#include <math.h>
+/* pytest's terminal output in any style, perhaps of several processes one after another. */
 #include <string.h>
 
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/import.h"
-#include "proto/commands.h"
+#include "daemon/intake/import_line.h"
 #include "proto/limits.h"
 
-#define ID "([^\\s:\\[]+\\.\\w+::[^\\s\\[]+(?:\\[.*?\\])?)"
-#define WORD "(?:\\('|(?<![A-Z_]))(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+)\\b(?:', \\{.*?\\}\\))?"
-#define TAIL "(?: \\[([\\d.]+)s\\])?(?: ?\\((.*)\\)| ?\\(.*| ?\\[.*?\\])?"
-#define FAILED_SUBTEST "(?:[\\[(].*? )?SUBFAIL(?:ED)?(?: ?[\\[(].*?)?"
-#define SHARE " *\\[ *\\d+(?:%|/\\d+)\\]"
-
-enum pattern {
-	ID_AND_WORD,
-	ID_ALONE,
-	WORD_ALONE,
-	XDIST,
-	SECTION,
-	FAILURE_TITLE,
-	SUMMARY,
-	FULL_ID,
-	FATAL,
-	PATTERN_COUNT
-};
+enum pattern { SECTION, TOTALS, LISTED, TITLE, CAPTURED, LOST, FATAL, XDIST, PLATFORM, MACHINE, PATTERN_COUNT };
 static const char *const PATTERNS[] = {
-	[ID_AND_WORD] = "^" ID "(?: <- \\S+)? +" WORD TAIL "(?:" SHARE ")? *$",
-	[ID_ALONE] = "^" ID "(?: |$)",
-	[WORD_ALONE] = "()(?|^" WORD TAIL "(?:" SHARE ")?|" WORD TAIL SHARE ") *$",
-	[XDIST] = "^\\[gw\\d+\\](?:" SHARE ")? " WORD "(?: \\[([\\d.]+)s\\])? " ID "(?: <- \\S+)? *$",
-	[SECTION] = "^={1,} (.*?) ={1,}$",
-	[FAILURE_TITLE] = "^_+ (?:ERROR (?:at \\w+ of|collecting) )?([^_ ].*?) _+$",
-	[SUMMARY] = "^(FAILED|ERROR|" FAILED_SUBTEST ")(?: \\[[\\d.]+s\\])? (?|" ID "|([^\\s:\\[]+\\.py))(?: - (.*))?$",
-	[FULL_ID] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+)::",
-	[FATAL] = "Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating)",
+	/* What a test left without a newline may come before a banner. */
+	[SECTION] = "(?|^=++ (.*?) =+$|(?<!=)={10,}+ (test session starts) =+$|^-++ (generated xml|coverage:) )",
+	[TOTALS] = TOTALS_LINE,
+	[LISTED] = "^" COLLECTED_LINE,
+	[TITLE] = "^_++ (?:ERROR at \\w+ of |(ERROR collecting )|\\[doctest\\] )?([^_ ].*?) _+$",
+	[CAPTURED] = "^-++ Captured \\w+ \\w+ -+$",
+	[LOST] = "^worker '\\w+' crashed while running ['\"](.*)['\"]$",
+	[FATAL] = "(Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating).*)",
+	[XDIST] = "^scheduling tests via ",
+	[PLATFORM] = "^platform (\\w+) -- (Python \\d+\\.\\d+)",
+	/* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
+	[MACHINE] = "^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))",
+};
+
+enum section { RESULTS, FAILURES, ERRORS, RERUNS, SUMMARY, RERUN_SUMMARY, ELSEWHERE, START, NO_SECTION };
+
+/* One pytest process. */
+struct process {
+	struct session *session;
+	size_t first_attempt;
+	enum section section;
+	bool has_header, has_summary, has_words, is_verbose, is_xdist;
+	char *platform;
+	struct buf *traceback; /* the one being read, or NULL */
+	bool in_captured;      /* the output of a test, which may have run a pytest of its own */
+	long nested;           /* how many of those have begun and not ended */
 };
 
 struct reader {
 	struct imported *imported;
+	const char *name, *job;
+	char *machine;
 	struct regex *patterns[PATTERN_COUNT];
-	enum { IN_RESULTS, IN_FAILURES, IN_SUMMARY, ELSEWHERE } section;
-	size_t session_start; /* the first attempt of this process */
-	long open;            /* the attempt whose verdict may come on a later line, or -1 */
-	bool subtest_failed, in_reruns;
-	long explained; /* the attempt whose traceback is being read, or -1 */
-	struct buf traceback;
-	char *full_file; /* a file as the root folder spells it; pytest prints ids from its working folder */
+	struct line_parser *parser;
+	long finished; /* processes */
+	struct process process;
+
+	/* pytest prints exactly one word between an id and the next. This is the likeliest so far. */
+	struct test_line running;
+	char *crash;
+	const char *signal;
 };
 
 static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
@@ -62,70 +63,18 @@ static char *group(const struct reader *reader, enum pattern pattern, const char
 	return regex_group(reader->patterns[pattern], line, number);
 }
 
-static char *full_id(const struct reader *reader, char *printed)
+/* Unless pytest `went_on`, it may never have printed a word, and only a clear one is believed. */
+static void end_test(struct reader *reader, bool went_on)
 {
-	SCOPED(str) char *id = printed;
-	const char *plain = id;
+	const struct test_line *running = &reader->running;
+	bool has_word = went_on ? running->certainty > NO_WORD : running->certainty >= WORD_ALONE;
 
-	while (str_starts(plain, "../"))
-		plain += strlen("../");
-	SCOPED(str) char *file = nodeid_file(plain);
-	SCOPED(str) char *tail = xasprintf("/%s", file);
-
-	return xasprintf("%s%s", str_ends(reader->full_file, tail) ? reader->full_file : file, plain + strlen(file));
-}
-
-static struct imported_attempt *latest_of(const struct reader *reader, const char *nodeid)
-{
-	for (size_t i = reader->imported->attempt_count; i-- > reader->session_start;)
-		if (str_equal(reader->imported->attempts[i].nodeid, nodeid))
-			return &reader->imported->attempts[i];
-	return NULL;
-}
-
-/* A second line for a node goes on with its attempt, unless that has ended in a rerun. */
-static void open_attempt(struct reader *reader, const char *nodeid)
-{
-	struct imported *imported = reader->imported;
-	const struct imported_attempt *last = imported->attempt_count > reader->session_start
-						      ? &imported->attempts[imported->attempt_count - 1]
-						      : NULL;
-
-	if (!last || last->inner || !str_equal(last->nodeid, nodeid)) {
-		import_add(imported, nodeid, OUTCOME_INTERRUPTED);
-		reader->subtest_failed = false;
-	}
-	reader->open = (long)imported->attempt_count - 1;
-}
-
-static void apply_word(struct reader *reader, const char *word, const char *seconds, const char *reason)
-{
-	static const char *const words[] = { "PASSED", "SKIPPED", "XFAIL", "FAILED",
-					     "ERROR" }; /* in the order of enum outcome */
-	struct imported_attempt *attempt = &reader->imported->attempts[reader->open];
-	int index = str_index(words, ARRAY_LEN(words),
-			      str_equal(word, "XPASS")   ? "PASSED"
-			      : str_equal(word, "RERUN") ? "FAILED"
-							 : word);
-
-	reader->subtest_failed |= str_starts(word, "SUBFAIL");
-	if (index < 0 || (index == OUTCOME_ERROR && attempt->outcome == OUTCOME_FAILED))
-		return;
-	attempt->outcome = reader->subtest_failed ? OUTCOME_FAILED : (enum outcome)index;
-	attempt->inner = str_equal(word, "RERUN");
-	str_assign(&attempt->cause, str_equal(word, "XPASS") ? "xpass" : NULL);
-	str_assign(&attempt->message, reason);
-	if (seconds && isnan(attempt->duration))
-		attempt->duration = fmin(strtod(seconds, NULL), 1e9);
-}
-
-static void read_word(struct reader *reader, enum pattern pattern, const char *line)
-{
-	SCOPED(str) char *word = group(reader, pattern, line, pattern == XDIST ? 1 : 2);
-	SCOPED(str) char *seconds = group(reader, pattern, line, pattern == XDIST ? 2 : 3);
-	SCOPED(str) char *reason = pattern == XDIST ? NULL : group(reader, pattern, line, 4);
-
-	apply_word(reader, word, seconds, reason);
+	if (has_word)
+		session_add_result(reader->process.session, running->nodeid, &running->result);
+	if (reader->crash && (!has_word || (!went_on && running->certainty < WORD_WITH_PROGRESS)))
+		session_add_crash(reader->process.session, running->nodeid, reader->signal, reader->crash);
+	test_line_drop(&reader->running);
+	str_assign(&reader->crash, NULL);
 }
 
 static void read_crash(struct reader *reader, const char *line)
@@ -135,160 +84,278 @@ static void read_crash(struct reader *reader, const char *line)
 						  { "Bus error", "SIGBUS" },
 						  { "Illegal instruction", "SIGILL" },
 						  { "Floating", "SIGFPE" } };
-	struct imported_attempt *attempt = &reader->imported->attempts[reader->open];
-	SCOPED(str) char *what = group(reader, FATAL, line, 1);
+
+	/* With xdist it could be any worker's. */
+	if (reader->crash || reader->process.is_xdist || !matches(reader, FATAL, line))
+		return;
+	SCOPED(str) char *what = group(reader, FATAL, line, 2);
 
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		if (str_equal(what, signals[i][0]))
-			str_assign(&attempt->cause, signals[i][1]);
-	attempt->outcome = OUTCOME_FAILED;
-	str_assign(&attempt->message, strstr(line, "Fatal Python error"));
+			reader->signal = signals[i][1];
+	reader->crash = group(reader, FATAL, line, 1);
 }
 
-static void read_result(struct reader *reader, const char *line)
+static void read_later_word(struct reader *reader, const char *text)
 {
-	enum pattern pattern = matches(reader, XDIST, line)         ? XDIST
-			       : matches(reader, ID_AND_WORD, line) ? ID_AND_WORD
-			       : matches(reader, ID_ALONE, line)    ? ID_ALONE
-								    : PATTERN_COUNT;
+	struct test_line *running = &reader->running;
+	SCOPED(test_line) struct test_line line = { 0 };
 
-	if (pattern != PATTERN_COUNT) {
-		SCOPED(str) char *nodeid = full_id(reader, group(reader, pattern, line, pattern == XDIST ? 3 : 1));
+	if (running->certainty == WORD_WITH_PROGRESS || !line_parse_word(reader->parser, text, &line))
+		return;
+	bool has_rival = running->certainty > NO_WORD;
 
-		open_attempt(reader, nodeid);
+	if (line.certainty >= running->certainty) {
+		free(running->result.message);
+		running->result = line.result;
+		running->certainty = line.certainty;
+		line.result.message = NULL;
+		str_assign(&reader->crash, NULL);
 	}
-	if (pattern == XDIST || pattern == ID_AND_WORD) {
-		read_word(reader, pattern, line);
-		reader->open = -1;
-	} else if (reader->open >= 0 && matches(reader, WORD_ALONE, line)) {
-		read_word(reader, WORD_ALONE, line);
-	} else if (reader->open >= 0 && reader->imported->attempts[reader->open].outcome == OUTCOME_INTERRUPTED &&
-		   matches(reader, FATAL, line)) {
-		read_crash(reader, line);
-	}
+	running->result.is_guess = has_rival && running->certainty < WORD_WITH_PROGRESS;
 }
 
-static void end_traceback(struct reader *reader)
+static void read_summary(struct reader *reader, const char *text)
 {
-	if (reader->explained >= 0 && !reader->imported->attempts[reader->explained].traceback)
-		reader->imported->attempts[reader->explained].traceback = buf_take(&reader->traceback);
-	buf_drop(&reader->traceback);
-	reader->explained = -1;
+	SCOPED(test_line) struct test_line line = { 0 };
+
+	if (line_parse_summary(reader->parser, text, reader->process.session, &line))
+		session_add_summary(reader->process.session, line.nodeid, &line.result);
 }
 
-/* A title spells "Class.test_x[a]". */
-static bool has_title(const char *nodeid, const char *title)
+static void read_result(struct reader *reader, const char *text)
 {
-	SCOPED(str) char *class = nodeid_class(nodeid);
-	SCOPED(str) char *own = xasprintf("%s%s%s", class, *class ? "." : "", nodeid_name(nodeid));
+	struct process *process = &reader->process;
+	SCOPED(test_line) struct test_line line = { 0 };
 
-	return str_equal(own, title) || (*class && str_ends(title, own));
-}
-
-static void read_failure(struct reader *reader, const char *line)
-{
-	if (!matches(reader, FAILURE_TITLE, line)) {
-		if (reader->explained >= 0 && reader->traceback.len < MAX_TRACEBACK_BYTES)
-			buf_printf(&reader->traceback, "%s\n", line);
+	if (line_parse_xdist(reader->parser, text, process->session, &line)) {
+		process->has_words = process->is_verbose = process->is_xdist = true;
+		test_line_drop(&reader->running);
+		str_assign(&reader->crash, NULL);
+		session_add_result(process->session, line.nodeid, &line.result);
 		return;
 	}
-	SCOPED(str) char *title = group(reader, FAILURE_TITLE, line, 1);
-
-	end_traceback(reader);
-	for (size_t i = reader->session_start; i < reader->imported->attempt_count && reader->explained < 0; i++) {
-		const struct imported_attempt *attempt = &reader->imported->attempts[i];
-
-		if (outcome_is_failure(attempt->outcome) && !attempt->traceback &&
-		    attempt->inner == reader->in_reruns && has_title(attempt->nodeid, title))
-			reader->explained = (long)i;
+	if (line_parse_start(reader->parser, text, process->is_xdist, &line)) {
+		end_test(reader, true);
+		process->is_verbose = true;
+		session_begin_node(process->session, line.nodeid);
+		if (!process->is_xdist) {
+			reader->running = line;
+			reader->running.result.is_guess = line.certainty < WORD_ALONE;
+			line = (struct test_line){ 0 };
+		}
+	} else if (reader->running.nodeid) {
+		read_later_word(reader, text);
+	} else if (!reader->finished && !process->has_header) {
+		/* The end of a log, cut off below the summary's banner. */
+		read_summary(reader, text);
 	}
+	process->has_words |= reader->running.certainty >= WORD_ALONE;
+	if (reader->running.nodeid)
+		read_crash(reader, text);
 }
 
-/* The summary proves a failure even where the start of the log is cut off, or a subtest's node was called PASSED. */
-static void read_summary(struct reader *reader, const char *line)
+static void read_traceback(struct reader *reader, const char *line)
 {
-	if (!matches(reader, SUMMARY, line))
+	struct process *process = &reader->process;
+
+	if (matches(reader, TITLE, line)) {
+		SCOPED(str) char *collecting = group(reader, TITLE, line, 1);
+		SCOPED(str) char *title = group(reader, TITLE, line, 2);
+		enum word word = process->section == RERUNS   ? WORD_RERUN
+				 : process->section == ERRORS ? WORD_ERROR
+							      : WORD_FAILED;
+
+		process->in_captured = false;
+		process->traceback = collecting && (str_ends(title, ".py") || !strchr(title, ' '))
+					     ? session_add_uncollected(process->session, title)
+					     : session_add_traceback(process->session, word, title);
 		return;
-	SCOPED(str) char *nodeid = full_id(reader, group(reader, SUMMARY, line, 2));
-	SCOPED(str) char *message = group(reader, SUMMARY, line, 3);
-	struct imported_attempt *attempt = latest_of(reader, nodeid);
+	}
+	/* xdist gives a crash only its file as a title. */
+	if (matches(reader, LOST, line)) {
+		SCOPED(str) char *nodeid = group(reader, LOST, line, 1);
 
-	if (!attempt || attempt->inner)
-		attempt = import_add(reader->imported, nodeid, OUTCOME_INTERRUPTED);
-	if (!outcome_is_failure(attempt->outcome))
-		attempt->outcome = str_starts(line, "ERROR") ? OUTCOME_ERROR : OUTCOME_FAILED;
-	if (!strstr(nodeid, "::"))
-		str_assign(&attempt->cause, "collection");
-	/* One that is cut to the terminal's width says less than the traceback does. */
-	if (message && !attempt->message && !(attempt->traceback && str_ends(message, "...")))
-		attempt->message = xstrndup(message, MAX_MESSAGE_BYTES);
+		process->traceback = session_add_traceback_of(process->session, nodeid);
+	}
+	if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES)
+		buf_printf(process->traceback, "%s\n", line);
 }
 
-static void enter_section(struct reader *reader, const char *title)
+static void read_setting(struct reader *reader, const char *line)
 {
-	bool ends_session = strstr(title, " in ") && (strstr(title, "passed") || strstr(title, "failed") ||
-						      strstr(title, "skipped") || strstr(title, "error"));
+	struct process *process = &reader->process;
 
-	end_traceback(reader);
-	reader->open = -1;
-	reader->in_reruns = str_equal(title, "RERUNS");
-	if (str_equal(title, "test session starts") || ends_session) {
-		reader->section = IN_RESULTS;
-		reader->session_start = reader->imported->attempt_count;
-	} else if (is_choice("FAILURES|ERRORS|RERUNS", title)) {
-		reader->section = IN_FAILURES;
-	} else {
-		reader->section = str_equal(title, "short test summary info") ? IN_SUMMARY : ELSEWHERE;
+	process->is_xdist |= matches(reader, XDIST, line);
+	if (!process->platform && matches(reader, PLATFORM, line)) {
+		SCOPED(str) char *system = group(reader, PLATFORM, line, 1);
+		SCOPED(str) char *python = group(reader, PLATFORM, line, 2);
+
+		process->platform = xasprintf("%s %s", system, python);
+	} else if (!process->has_header && !process->is_verbose && matches(reader, MACHINE, line)) {
+		free(reader->machine);
+		reader->machine = group(reader, MACHINE, line, 1);
 	}
+}
+
+static void begin_process(struct reader *reader)
+{
+	reader->process = (struct process){ .session = session_new(reader->imported),
+					    .first_attempt = reader->imported->attempt_count };
+}
+
+/* `counted` is NULL if it printed no totals. */
+static void end_process(struct reader *reader, const struct totals *counted)
+{
+	struct imported *imported = reader->imported;
+	struct process *process = &reader->process;
+
+	end_test(reader, counted);
+	struct totals named = session_finish(process->session);
+
+	import_set_origin(imported, process->first_attempt, str_or(reader->job, reader->machine), process->platform);
+	if (counted || process->has_header || imported->attempt_count > process->first_attempt) {
+		SCOPED(buf) struct buf where = { 0 };
+
+		buf_printf(&where, "%s%s%.200s", reader->name, reader->job ? ", job " : "", str_or(reader->job, ""));
+		if (reader->finished++)
+			buf_printf(&where, ", session %ld", reader->finished);
+		mismatches_check_log(&imported->mismatches, reader->name, where.data, counted, &named,
+				     process->is_verbose);
+	}
+	session_drop(&process->session);
+	free(process->platform);
+}
+
+/* The ids that --collect-only prints look like tests that began. */
+static void forget_listed(struct reader *reader)
+{
+	struct process *process = &reader->process;
+
+	test_line_drop(&reader->running);
+	str_assign(&reader->crash, NULL);
+	session_drop(&process->session);
+	free(process->platform);
+	import_forget(reader->imported, process->first_attempt);
+	begin_process(reader);
+}
+
+static bool read_totals(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+
+	if (matches(reader, LISTED, line) && !process->has_words && !process->in_captured)
+		forget_listed(reader);
+	else if (process->nested && *line == '=' && matches(reader, LISTED, line))
+		process->nested--;
+	if (!matches(reader, TOTALS, line))
+		return false;
+	SCOPED(str) char *frame = group(reader, TOTALS, line, 1);
+	SCOPED(str) char *parts = group(reader, TOTALS, line, 2);
+	struct totals counted = totals_parse(parts);
+
+	if (process->nested) {
+		process->nested -= frame != NULL;
+		return false;
+	}
+	/* Only -q leaves the frame out, and the header with it. So this is a test's output. */
+	if (!frame && process->has_header && (process->in_captured || reader->running.nodeid))
+		return false;
+	end_process(reader, &counted);
+	begin_process(reader);
+	return true;
 }
 
 /* Tests print banners too, so only pytest's own titles count. */
-static bool read_section(struct reader *reader, const char *line)
+static enum section section_titled(const char *title)
 {
-	SCOPED(str) char *title =
-		*line == '=' && matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
-	bool is_pytests =
-		title &&
-		(is_choice(
-			 "test session starts|FAILURES|ERRORS|RERUNS|PASSES|XFAILURES|XPASSES|short test summary info",
-			 title) ||
-		 str_starts(title, "warnings summary") || str_starts(title, "slowest ") ||
-		 str_starts(title, "rerun test summary") || (*title >= '0' && *title <= '9' && strstr(title, " in ")));
+	static const struct {
+		const char *title;
+		enum section section;
+	} sections[] = { { "test session starts", START },
+			 { "FAILURES", FAILURES },
+			 { "ERRORS", ERRORS },
+			 { "RERUNS", RERUNS },
+			 { "short test summary info", SUMMARY },
+			 { "rerun test summary info", RERUN_SUMMARY },
+			 { "PASSES", ELSEWHERE },
+			 { "XFAILURES", ELSEWHERE },
+			 { "XPASSES", ELSEWHERE },
+			 { "tests coverage", ELSEWHERE },
+			 { "coverage:", ELSEWHERE },
+			 { "generated xml", ELSEWHERE } };
 
-	if (is_pytests)
-		enter_section(reader, title);
-	return is_pytests;
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++)
+		if (str_equal(title, sections[i].title))
+			return sections[i].section;
+	return str_starts(title, "warnings summary") || str_starts(title, "slowest ") ? ELSEWHERE : NO_SECTION;
 }
 
-void import_pytest_log(struct imported *imported, char *text, const char *name)
+static bool read_section(struct reader *reader, const char *line)
 {
-	struct reader reader = {
-		.imported = imported, .session_start = imported->attempt_count, .open = -1, .explained = -1
-	};
+	struct process *process = &reader->process;
+	SCOPED(str) char *title = matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
+	enum section section = section_titled(title);
 
-	if (text && strcasestr(text, "log truncated"))
-		import_note_unused(imported,
-				   xasprintf("%s says that it is truncated; only what it shows is recorded", name));
+	process->nested += section == START && process->in_captured;
+	if (section == NO_SECTION || process->nested)
+		return false;
+	/* With -qq, only the order of the sections tells that another process has begun. */
+	if (section == START || (process->has_summary && section != ELSEWHERE)) {
+		end_process(reader, NULL);
+		begin_process(reader);
+	}
+	end_test(reader, true);
+	process->section = section == START ? RESULTS : section;
+	process->has_header |= section == START;
+	process->has_summary |= section == SUMMARY;
+	process->traceback = NULL;
+	process->in_captured = false;
+	return true;
+}
+
+static void read_line(struct reader *reader, char *line)
+{
+	struct process *process = &reader->process;
+
+	line_learn_paths(reader->parser, line);
+	if (strlen(line) > 2 * (size_t)MAX_NODEID_BYTES)
+		line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
+	for (char *end = line + strlen(line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
+		*--end = '\0';
+	if (read_totals(reader, line) || read_section(reader, line))
+		return;
+	if (process->section == RESULTS) {
+		read_setting(reader, line);
+		read_result(reader, line);
+	} else if (process->section == SUMMARY || process->section == RERUN_SUMMARY) {
+		read_summary(reader, line);
+	} else if (process->section != ELSEWHERE && !process->nested) {
+		read_traceback(reader, line);
+	} else if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES) {
+		buf_printf(process->traceback, "%s\n", line);
+	}
+	process->in_captured |= process->section != RESULTS && matches(reader, CAPTURED, line);
+}
+
+void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name)
+{
+	SCOPED(line_parser) struct line_parser *parser = line_parser_new();
+	struct reader reader = { .imported = imported, .name = name, .parser = parser };
+
 	for (size_t i = 0; i < PATTERN_COUNT; i++)
 		reader.patterns[i] = regex_of(PATTERNS[i]);
-	for (char *line; (line = text_next_line(&text));) {
-		if (strlen(line) > 2 * (size_t)MAX_NODEID_BYTES)
-			line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
-		if (matches(&reader, FULL_ID, line)) {
-			free(reader.full_file);
-			reader.full_file = group(&reader, FULL_ID, line, 1);
-		}
-		if (read_section(&reader, line))
-			continue;
-		if (reader.section == IN_RESULTS)
-			read_result(&reader, line);
-		else if (reader.section == IN_FAILURES)
-			read_failure(&reader, line);
-		else if (reader.section == IN_SUMMARY)
-			read_summary(&reader, line);
+	for (const struct ci_job *job = log->jobs; job < log->jobs + log->job_count; job++) {
+		char *rest = job->text.data;
+
+		reader.job = job->name;
+		reader.finished = 0;
+		begin_process(&reader);
+		for (char *line; (line = text_next_line(&rest));)
+			read_line(&reader, line);
+		end_process(&reader, NULL);
 	}
-	end_traceback(&reader);
 	for (size_t i = 0; i < PATTERN_COUNT; i++)
 		regex_drop(&reader.patterns[i]);
-	free(reader.full_file);
+	free(reader.machine);
 }

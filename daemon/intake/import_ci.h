@@ -1,0 +1,20 @@
+/* import_ci.h - gets back what a program printed from the log that a CI system made of it. */
+#pragma once
+
+#include "common/buf.h"
+
+/* Jobs that run side by side share a log, and each of their lines begins with the job's name. */
+struct ci_log {
+	struct ci_job {
+		char *name; /* NULL for the lines that have none */
+		struct buf text;
+	} * jobs;
+	size_t job_count;
+};
+
+/* Colour, and the other sequences that a terminal or a CI system's viewer does not show. */
+void ci_strip_escapes(struct buf *text);
+
+/* Uses up `text`, which has been through text_decode. */
+void ci_log_read(struct ci_log *log, struct buf *text);
+void ci_log_drop(struct ci_log *log);

@@ -1,0 +1,81 @@
+#include "daemon/intake/import_collected.h"
+
+#include <string.h>
+
+#include "common/regex.h"
+#include "common/text.h"
+#include "common/textfile.h"
+#include "daemon/intake/import_ci.h"
+#include "daemon/intake/import_totals.h"
+#include "proto/limits.h"
+
+#define SECTION "=+ (?:ERRORS|warnings summary|short test summary info)\\b.*="
+#define TREE " *<(?:Dir|Package|Module|Class|UnitTestCase|Function|TestCaseFunction) .*>$"
+#define FILE_AND_COUNT "[^\\s:#][^:\\n]*\\.py: \\d+$"
+
+static const char *const HOW = "make the list with pytest --collect-only -q";
+
+bool collected_is_listing(const char *text)
+{
+	SCOPED(regex) struct regex *mark = regex_of("(?m)^(?:\\x1b\\[[\\d;]*m)*+(?:" COLLECTED_LINE "|" SECTION "|" TREE
+						    "|" FILE_AND_COUNT "|=+ test session starts =)");
+
+	return regex_search(mark, text);
+}
+
+static int explain_no_ids(const char *text, const char *name, struct err *e)
+{
+	SCOPED(regex) struct regex *tree = regex_of("(?m)^" TREE);
+	SCOPED(regex) struct regex *counts = regex_of("(?m)^" FILE_AND_COUNT);
+	SCOPED(regex) struct regex *totals = regex_of("(?m)^" COLLECTED_LINE);
+
+	if (regex_search(tree, text))
+		return err_input(e, "%s is pytest's tree of tests, which holds no node ids: %s (a -v undoes a -q)",
+				 name, HOW);
+	if (regex_search(counts, text))
+		return err_input(e,
+				 "%s has only a count for each file, as -qq prints, and no node ids: %s "
+				 "(a -q in addopts counts too)",
+				 name, HOW);
+	if (!regex_search(totals, text))
+		return err_input(e, "%s is the log of a pytest run, not a list: %s, or use --rerun-failed", name, HOW);
+	return 0;
+}
+
+int collected_parse(const char *text, const char *name, cJSON *entries, struct err *e)
+{
+	SCOPED(regex) struct regex *totals = regex_of("^" COLLECTED_LINE);
+	SCOPED(regex) struct regex *section = regex_of("^" SECTION);
+	/* pytest quotes nothing, so only what follows an id's last bracket can be a comment. */
+	SCOPED(regex) struct regex *id =
+		regex_of("^([^\\s:#<][^:]*\\.\\w+::[^\\s\\[][^\\[#]*+(?:\\[.*\\])?) *(?:#.*)?$");
+	SCOPED(regex) struct regex *broken = regex_of("^_++ ERROR collecting (.*\\.py|[^\\s.]\\S*) _+$");
+	SCOPED(regex) struct regex *result = regex_of("(?m)::.* (?:PASSED|FAILED)(?: +\\[[ \\d%/]+\\])?$");
+	SCOPED(buf) struct buf plain = { 0 };
+	bool in_ids = true;
+	long number = 0, count = 0, ids = 0;
+
+	buf_puts(&plain, text);
+	ci_strip_escapes(&plain);
+	SCOPED(str) char *lines = xstrdup(buf_str(&plain));
+
+	for (char *rest = lines, *line; (line = text_next_line(&rest));) {
+		in_ids = regex_search(totals, line) || (in_ids && !regex_search(section, line));
+		struct regex *wanted = in_ids ? id : broken;
+
+		number++;
+		if (!regex_search(wanted, line) || regex_search(result, line))
+			continue;
+		SCOPED(str) char *nodeid = regex_group(wanted, line, 1);
+
+		if (strlen(nodeid) > MAX_NODEID_BYTES || ++count > MAX_NODES)
+			return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", name, number,
+					 MAX_NODES, MAX_NODEID_BYTES);
+		cJSON *entry = json_push_object(entries);
+
+		json_set_str(entry, "node", str_trim(nodeid));
+		json_set_int(entry, "line", number);
+		ids += in_ids;
+	}
+	return ids ? 0 : explain_no_ids(buf_str(&plain), name, e);
+}

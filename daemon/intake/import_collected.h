@@ -1,0 +1,11 @@
+/* import_collected.h - the output of `pytest --collect-only -q`, as a list of node ids. */
+#pragma once
+
+#include "common/err.h"
+#include "common/json.h"
+
+/* Whether the text has lines that only pytest prints. Its ids alone are a plain list. */
+bool collected_is_listing(const char *text);
+
+/* Appends { node, line } for each id, and for each file that pytest could not collect. */
+int collected_parse(const char *text, const char *name, cJSON *entries, struct err *e);

@@ -1,0 +1,148 @@
+#include "daemon/intake/import_junit_suite.h"
+
+#include "common/text.h"
+
+const char *junit_attribute(const char **attributes, const char *name)
+{
+	for (; *attributes; attributes += 2)
+		if (str_equal(attributes[0], name))
+			return str_or(attributes[1], NULL);
+	return NULL;
+}
+
+static char *inherited(const char **attributes, const char *name, const char *of_parent)
+{
+	return xstrdup(str_or(junit_attribute(attributes, name), of_parent));
+}
+
+struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **attributes, unsigned long line)
+{
+	static const struct {
+		const char *attribute;
+		enum total total;
+	} counts[] = { { "tests", TOTAL_TESTS },
+		       { "failures", TOTAL_FAILED },
+		       { "errors", TOTAL_ERRORS },
+		       { "skips", TOTAL_SKIPPED },
+		       { "skipped", TOTAL_SKIPPED } };
+	struct junit_suite *suite = xcalloc(1, sizeof *suite);
+
+	*suite = (struct junit_suite){ .parent = parent,
+				       .name = inherited(attributes, "name", NULL),
+				       .host = inherited(attributes, "hostname", parent ? parent->host : NULL),
+				       .file = inherited(attributes, "file", parent ? parent->file : NULL),
+				       .line = line,
+				       .counted = totals_unknown() };
+	for (size_t i = 0; i < ARRAY_LEN(counts); i++) {
+		const char *text = junit_attribute(attributes, counts[i].attribute);
+		long count;
+
+		if (text && str_to_long(text, &count) && count >= 0)
+			suite->counted.of[counts[i].total] = count;
+	}
+	return suite;
+}
+
+void junit_suite_count(struct junit_suite *suite, const struct totals *results, bool is_teardown, bool is_second_case)
+{
+	long elements = 0;
+
+	for (size_t i = TOTAL_FAILED; i < TOTAL_COUNT; i++) {
+		suite->own.least.of[i] += results->of[i] > 0;
+		suite->own.most.of[i] += results->of[i];
+		elements += results->of[i];
+	}
+	/* Before 9.1, pytest counts the pass before a failed teardown as a test of its own. */
+	suite->own.least.of[TOTAL_TESTS] += !is_second_case;
+	suite->own.most.of[TOTAL_TESTS] += elements > 1 ? elements : 1 + (is_teardown && !is_second_case);
+}
+
+/* pytest writes a rerun as an empty case, and leaves it out of its count. */
+static void find_reruns(struct junit_suite *suite, struct imported *imported)
+{
+	if (suite->counted.of[TOTAL_TESTS] == suite->own.least.of[TOTAL_TESTS])
+		return;
+	for (size_t i = 0; i < suite->repeated_count; i++) {
+		struct imported_attempt *attempt = &imported->attempts[suite->repeated[i]];
+
+		attempt->outcome = OUTCOME_FAILED;
+		attempt->inner = true;
+		str_assign(&attempt->message, "pytest ran it again");
+	}
+	suite->own.least.of[TOTAL_TESTS] -= (long)suite->repeated_count;
+}
+
+static void add_range(struct count_range *sum, const struct count_range *range)
+{
+	for (size_t i = 0; i < TOTAL_COUNT; i++) {
+		sum->least.of[i] += range->least.of[i];
+		sum->most.of[i] += range->most.of[i];
+	}
+}
+
+/* `found` becomes the numbers in the range that are nearest to those counted. */
+static bool agrees(const struct totals *counted, const struct count_range *range, struct totals *found)
+{
+	bool all = true;
+
+	for (size_t i = 0; i < TOTAL_COUNT; i++) {
+		long count = counted->of[i];
+
+		found->of[i] = count == NOT_COUNTED         ? NOT_COUNTED
+			       : count < range->least.of[i] ? range->least.of[i]
+			       : count > range->most.of[i]  ? range->most.of[i]
+							    : count;
+		all &= found->of[i] == count;
+	}
+	return all;
+}
+
+static void tell_difference(const struct junit_suite *suite, const struct totals *found, struct imported *imported,
+			    const char *file)
+{
+	struct totals said = suite->counted, held = *found;
+	bool only_tests = true;
+
+	for (size_t i = 0; i < TOTAL_COUNT; i++) {
+		if (said.of[i] == held.of[i])
+			said.of[i] = held.of[i] = NOT_COUNTED;
+		else
+			only_tests &= i == TOTAL_TESTS && said.of[i] > held.of[i];
+	}
+	SCOPED(str) char *counts = totals_describe(&said, 0);
+	SCOPED(str) char *holds = totals_describe(&held, 0);
+
+	mismatches_add(&imported->mismatches, file, &suite->counted, found,
+		       xasprintf("%s, line %lu: the totals differ: suite '%.200s' counts %s, but holds %s%s", file,
+				 suite->line, str_or(suite->name, ""), counts, holds,
+				 only_tests ? " (cases are missing, or it counts subtests that passed)" : ""));
+}
+
+struct junit_suite *junit_suite_close(struct junit_suite *suite, struct imported *imported, const char *file)
+{
+	struct junit_suite *parent = suite->parent;
+	struct totals found;
+
+	find_reruns(suite, imported);
+	struct count_range all = suite->own;
+
+	add_range(&all, &suite->inner);
+	/* Some writers leave inner suites out of a suite's counts. What an inner one got wrong is not said twice. */
+	bool differs = !suite->inner_differs &&
+		       !(suite->own.most.of[TOTAL_TESTS] && agrees(&suite->counted, &suite->own, &found)) &&
+		       !agrees(&suite->counted, &all, &found);
+
+	if (differs)
+		tell_difference(suite, &found, imported, file);
+	if (parent) {
+		add_range(&parent->inner, &all);
+		parent->inner_differs |= differs || suite->inner_differs;
+	}
+	free(suite->name);
+	free(suite->host);
+	free(suite->file);
+	free(suite->repeated);
+	string_index_drop(&suite->latest);
+	free(suite);
+	return parent;
+}

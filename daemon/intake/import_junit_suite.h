@@ -1,0 +1,32 @@
+/* import_junit_suite.h - a <testsuite> or <testsuites>: what it counts, held against the cases that it holds. */
+#pragma once
+
+#include "daemon/intake/import.h"
+#include "daemon/intake/import_index.h"
+
+/* Writers count a case with several results once or once for each, so whatever lies between agrees. */
+struct count_range {
+	struct totals least, most;
+};
+
+struct junit_suite {
+	struct junit_suite *parent;
+	char *name, *host, *file; /* the last two may be its parent's */
+	unsigned long line;
+	struct totals counted;
+	struct count_range own, inner; /* its own cases, and those of the suites inside it */
+	bool inner_differs;
+	struct string_index latest; /* by id: the position of its last attempt, plus one */
+	size_t *repeated;           /* cases without a result whose id came again */
+	size_t repeated_count;
+};
+
+const char *junit_attribute(const char **attributes, const char *name);
+
+struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **attributes, unsigned long line);
+
+/* `results` counts the case's failure, error and skipped elements. */
+void junit_suite_count(struct junit_suite *suite, const struct totals *results, bool is_teardown, bool is_second_case);
+
+/* Checks the counts, frees the suite and returns its parent. */
+struct junit_suite *junit_suite_close(struct junit_suite *suite, struct imported *imported, const char *file);

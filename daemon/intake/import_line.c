@@ -1,0 +1,325 @@
+#include "daemon/intake/import_line.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/regex.h"
+#include "common/text.h"
+#include "daemon/intake/import_index.h"
+#include "proto/limits.h"
+
+/* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */
+#define PLAIN "PASSED|FAILED|SKIPPED|XFAIL|XPASS|RERUN"
+#define SUBTEST "(SUB(?:FAIL|PASS|SKIP|XFAIL|XPASS))[A-Z]*+(?:[\\[(].*?[])])??"
+#define WORD "(?|(?:\\(')?(" PLAIN "|ERROR)(?:', \\{.*?\\}\\))?|" SUBTEST ")"
+#define SUBTEST_NAME "(?:[\\[(].{0,1000}? (?=SUB))?" /* some versions put it before the word */
+#define SECONDS "(?: \\[([\\d.]+)s\\])?"
+#define REASON "(?| ?\\((.*)\\)| ?\\((.*)| \\[.*?\\])??"
+#define SHARE "\\[ *\\d+(?:%| ?/ ?\\d+ ?)\\]"
+#define TIME "([\\d.]+[um]?s|\\d+m \\d+s|\\d+h \\d+m)"
+#define PATH "(?:[^\\s:]++|[^\\s:][^][:()]*+)"
+
+enum { MOST_ID_ENDS = 32, DEEPEST_WORKING_FOLDER = 8 };
+
+enum pattern { HEAD, PROGRESS, ALONE, AT_END, AT_START, IN_TEXT, XDIST, SUMMARY, FILE_ALONE, SHARD, PATTERN_COUNT };
+static const char *const PATTERNS[] = {
+	[HEAD] = "^((?!(?:" PLAIN "|ERROR) |[\\[(\"'])" PATH "::[^\\s\\[]+)",
+	[PROGRESS] = "(?<![A-Z_])" WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME " *$)",
+	[ALONE] = "^" SUBTEST_NAME WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME ")? *$",
+	[AT_END] = "(?<!_)" WORD SECONDS REASON "() *$",
+	[AT_START] = "^(" PLAIN ")(?![ :])()()()",
+	[IN_TEXT] = "(" PLAIN ")()()()",
+	[XDIST] = "\\[gw\\d+\\](?: " SHARE ")?(?: " TIME ")? " SUBTEST_NAME WORD SECONDS " ((?![\\[(])" PATH "::.*)",
+	[SUMMARY] = "^" SUBTEST_NAME WORD SECONDS " (?|((?![\\[(])" PATH "::.*)|(?<=ERROR |s\\] )(\\S.*))",
+	[FILE_ALONE] = "^([^:]+?\\.py|[^\\s:]+)(?: - |$)",
+	[SHARD] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+::.*)",
+};
+
+struct line_parser {
+	struct regex *patterns[PATTERN_COUNT];
+	struct strv files;         /* as the root folder spells them */
+	struct string_index tails; /* of their paths: the position in `files`, plus one */
+};
+
+/* Parameters may hold anything, so an id could end at any bracket before a space. */
+struct id_ends {
+	size_t at[MOST_ID_ENDS], count;
+	bool is_plain; /* a Python file, with no space in its path */
+};
+
+struct line_parser *line_parser_new(void)
+{
+	struct line_parser *parser = xcalloc(1, sizeof *parser);
+
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		parser->patterns[i] = regex_of(PATTERNS[i]);
+	return parser;
+}
+
+void line_parser_drop(struct line_parser **parser)
+{
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		regex_drop(&(*parser)->patterns[i]);
+	strv_drop(&(*parser)->files);
+	string_index_drop(&(*parser)->tails);
+	free(*parser);
+}
+
+void test_line_drop(struct test_line *line)
+{
+	free(line->nodeid);
+	free(line->result.message);
+	*line = (struct test_line){ 0 };
+}
+
+static char *first_group(const struct line_parser *parser, enum pattern pattern, const char *text)
+{
+	return regex_search(parser->patterns[pattern], text) ? regex_group(parser->patterns[pattern], text, 1) : NULL;
+}
+
+/* Of two files with the same tail, the one that is nearer to the working folder is printed so. */
+static void learn_path(struct line_parser *parser, const char *file)
+{
+	const char *tail = file;
+
+	strv_push(&parser->files, file);
+	for (int depth = 0; tail && depth <= DEEPEST_WORKING_FOLDER; depth++) {
+		size_t *position = string_index_at(&parser->tails, tail);
+
+		if (!*position || strlen(file) < strlen(parser->files.items[*position - 1]))
+			*position = parser->files.count;
+		tail = strchr(tail, '/');
+		tail += tail ? 1 : 0;
+	}
+}
+
+void line_learn_paths(struct line_parser *parser, const char *text)
+{
+	SCOPED(str) char *ids = first_group(parser, SHARD, text);
+	const char *last = NULL;
+
+	if (!ids)
+		return;
+	strv_drop(&parser->files);
+	string_index_drop(&parser->tails);
+	for (char *rest = ids, *id; (id = strsep(&rest, " "));) {
+		char *separator = strstr(id, "::");
+
+		if (!separator || separator - id > MAX_NODEID_BYTES)
+			continue;
+		*separator = '\0';
+		if (!str_equal(id, last))
+			learn_path(parser, id);
+		last = id;
+	}
+}
+
+static char *full_id(const struct line_parser *parser, const char *text, size_t length)
+{
+	SCOPED(str) char *printed = xstrndup(text, length);
+	char *file = printed, *rest = strstr(printed, "::");
+
+	if (rest)
+		*rest = '\0';
+	for (char *at = file; (at = strchr(at, '\\'));)
+		*at = '/';
+	while (str_starts(file, "../"))
+		file += strlen("../");
+	size_t position = string_index_get(&parser->tails, file);
+
+	/* --dist loadgroup appends "@group". */
+	if (rest && str_ends(file, ".py") && !str_ends(rest + 1, "]")) {
+		char *close = strrchr(rest + 1, ']');
+
+		*strchrnul(close ? close : rest + 1, '@') = '\0';
+	}
+	return xasprintf("%s%s%s", position ? parser->files.items[position - 1] : file, rest ? ":" : "",
+			 rest ? rest + 1 : "");
+}
+
+static bool find_id_ends(const struct line_parser *parser, const char *text, struct id_ends *ends)
+{
+	SCOPED(str) char *head = first_group(parser, HEAD, text);
+
+	if (!head || !memchr(head, '.', strcspn(head, ":")))
+		return false;
+	const char *at = text + strlen(head);
+
+	*ends = (struct id_ends){ .is_plain = !strchr(head, ' ') && strstr(head, ".py::") };
+	if (*at != '[') {
+		ends->at[ends->count++] = (size_t)(at - text);
+		return true;
+	}
+	while ((at = strchr(at, ']'))) {
+		at += at[1] == '@' ? 1 + strcspn(at + 1, " ]") : 1;
+		/* Beyond the limit, the last one is the likeliest. */
+		if (!*at || *at == ' ')
+			ends->at[ends->count < MOST_ID_ENDS ? ends->count++ : MOST_ID_ENDS - 1] = (size_t)(at - text);
+	}
+	return ends->count > 0;
+}
+
+static bool closes_a_bracket(const char *text)
+{
+	for (long depth = 0; *text; text++)
+		if ((depth += (*text == '[') - (*text == ']')) < 0)
+			return true;
+	return false;
+}
+
+/* The longest id that the session knows; failing that, the shortest that leaves no bracket to close. */
+static size_t likeliest_end(const struct line_parser *parser, const char *text, const struct id_ends *ends,
+			    const struct session *session)
+{
+	for (size_t i = ends->count; session && ends->count > 1 && i-- > 0;) {
+		SCOPED(str) char *nodeid = full_id(parser, text, ends->at[i]);
+
+		if (session_knows(session, nodeid))
+			return ends->at[i];
+	}
+	for (size_t i = 0; i < ends->count; i++)
+		if (!closes_a_bracket(text + ends->at[i]))
+			return ends->at[i];
+	return ends->at[0];
+}
+
+/* Past the id's " <- file", which names where an inherited test is defined. */
+static const char *after_id(const char *rest)
+{
+	if (str_starts(rest, " <- "))
+		rest += strlen(" <- ") + strcspn(rest + strlen(" <- "), " ");
+	return rest + strspn(rest, " ");
+}
+
+static double parse_time(const char *text)
+{
+	char *unit;
+
+	if (!str_or(text, NULL))
+		return NAN;
+	double number = fmin(strtod(text, &unit), 1e9);
+
+	if (*unit && unit[1] == ' ')
+		return (number * 60 + fmin(strtod(unit + 1, NULL), 60)) * (*unit == 'h' ? 60 : 1);
+	return number * (*unit == 'u' ? 1e-6 : *unit == 'm' ? 1e-3 : 1);
+}
+
+/* From a pattern that has just matched. `time` is the group of style "times", or 0. */
+static void read_word(const struct regex *regex, const char *text, unsigned word, unsigned time,
+		      struct reported *result)
+{
+	static const char *const words[] = {
+		"PASSED", "SKIPPED", "XFAIL", "XPASS", "FAILED", "ERROR", "RERUN", "SUBFAIL", "SUBSKIP", "SUBXFAIL"
+	}; /* as in enum word */
+	SCOPED(str) char *name = regex_group(regex, text, word);
+	SCOPED(str) char *seconds = regex_group(regex, text, word + 1);
+	SCOPED(str) char *styled = time ? regex_group(regex, text, time) : NULL;
+	int index = str_index(words, ARRAY_LEN(words), name);
+
+	result->word = index < 0 ? WORD_SUBPASSED : (enum word)index;
+	result->seconds = parse_time(str_or(seconds, styled));
+}
+
+static bool match_word(const struct line_parser *parser, enum pattern pattern, const char *text, struct test_line *line)
+{
+	struct regex *regex = parser->patterns[pattern];
+
+	if (!regex_search(regex, text))
+		return false;
+	SCOPED(str) char *reason = regex_group(regex, text, 3);
+
+	read_word(regex, text, 1, 4, &line->result);
+	if (str_or(reason, NULL) && line->result.word <= WORD_XPASS)
+		line->result.message = xstrndup(reason, MAX_MESSAGE_BYTES);
+	line->certainty = pattern == IN_TEXT                                                  ? WORD_IN_TEXT
+			  : pattern == PROGRESS || (pattern == ALONE && str_ends(text, "%]")) ? WORD_WITH_PROGRESS
+			  : pattern == ALONE                                                  ? WORD_ALONE
+											      : WORD_AT_EDGE;
+	return true;
+}
+
+bool line_parse_word(struct line_parser *parser, const char *text, struct test_line *line)
+{
+	static const enum pattern order[] = { ALONE, PROGRESS, AT_START, AT_END, IN_TEXT };
+
+	for (size_t i = 0; i < ARRAY_LEN(order); i++)
+		if (match_word(parser, order[i], text, line))
+			return true;
+	return false;
+}
+
+bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdist, struct test_line *line)
+{
+	struct id_ends ends;
+
+	if (!find_id_ends(parser, text, &ends))
+		return false;
+	size_t last = ends.at[ends.count - 1], end = is_xdist && !*after_id(text + last) ? last : 0;
+
+	for (size_t i = 0; i < ends.count && !end; i++)
+		if (match_word(parser, ALONE, after_id(text + ends.at[i]), line))
+			end = ends.at[i];
+	/* Output that mentions an id or a C++ name looks like any other id, so a word must bear those out. */
+	if (!ends.is_plain && !line->certainty)
+		return false;
+	if (!end) {
+		end = likeliest_end(parser, text, &ends, NULL);
+		line_parse_word(parser, after_id(text + end), line);
+	}
+	line->nodeid = full_id(parser, text, end);
+	return true;
+}
+
+bool line_parse_xdist(struct line_parser *parser, const char *text, const struct session *session,
+		      struct test_line *line)
+{
+	struct regex *regex = parser->patterns[XDIST];
+	SCOPED(str) char *rest = regex_search(regex, text) ? regex_group(regex, text, 4) : NULL;
+	struct id_ends ends;
+
+	if (!rest || !find_id_ends(parser, rest, &ends))
+		return false;
+	size_t last = ends.at[ends.count - 1];
+
+	read_word(regex, text, 2, 1, &line->result);
+	line->nodeid =
+		full_id(parser, rest, *after_id(rest + last) ? likeliest_end(parser, rest, &ends, session) : last);
+	return true;
+}
+
+static size_t summary_id_length(const struct line_parser *parser, const char *text, const struct session *session,
+				enum word word)
+{
+	struct id_ends ends, before_dash = { 0 };
+
+	if (!find_id_ends(parser, text, &ends)) {
+		SCOPED(str) char *path = word == WORD_ERROR ? first_group(parser, FILE_ALONE, text) : NULL;
+
+		return path && (str_ends(path, ".py") || session_knows(session, path)) ? strlen(path) : 0;
+	}
+	/* pytest 7 puts no dash before the reason of an XPASS. */
+	for (size_t i = 0; i < ends.count; i++)
+		if (word == WORD_XPASS || !text[ends.at[i]] || str_starts(text + ends.at[i], " -"))
+			before_dash.at[before_dash.count++] = ends.at[i];
+	return before_dash.count ? likeliest_end(parser, text, &before_dash, session) : 0;
+}
+
+bool line_parse_summary(struct line_parser *parser, const char *text, const struct session *session,
+			struct test_line *line)
+{
+	struct regex *regex = parser->patterns[SUMMARY];
+	SCOPED(str) char *rest = regex_search(regex, text) ? regex_group(regex, text, 3) : NULL;
+
+	if (!rest)
+		return false;
+	read_word(regex, text, 1, 0, &line->result);
+	size_t length = summary_id_length(parser, rest, session, line->result.word);
+	const char *message = rest + length + (str_starts(rest + length, " -") ? 2 : 0);
+
+	if (!length)
+		return false;
+	message += strspn(message, " ");
+	line->nodeid = full_id(parser, rest, length);
+	line->result.message = *message ? xstrndup(message, MAX_MESSAGE_BYTES) : NULL;
+	return true;
+}

@@ -10,8 +10,8 @@
 #include "proto/limits.h"
 
 #define SECTION "=+ (?:ERRORS|warnings summary|short test summary info)\\b.*="
-#define TREE " *<(?:Dir|Package|Module|Class|UnitTestCase|Function|TestCaseFunction) .*>$"
-#define FILE_AND_COUNT "[^\\s:#][^:\\n]*\\.py: \\d+$"
+#define TREE " *<(?:Dir|Package|Module|Class|UnitTestCase|Function|TestCaseFunction) .*> *$"
+#define FILE_AND_COUNT "[^\\s:#][^:\\n]*\\.py: \\d+ *$"
 
 static const char *const HOW = "make the list with pytest --collect-only -q";
 
@@ -23,11 +23,18 @@ bool collected_is_listing(const char *text)
 	return regex_search(mark, text);
 }
 
+static bool is_of_a_run(const char *text)
+{
+	SCOPED(regex) struct regex *run = regex_of("(?m)" TOTALS_LINE "| (?:PASSED|FAILED) ++\\[ *\\d+%\\] *$");
+	SCOPED(regex) struct regex *listed = regex_of("(?m)^" COLLECTED_LINE);
+
+	return regex_search(run, text) && !regex_search(listed, text);
+}
+
 static int explain_no_ids(const char *text, const char *name, struct err *e)
 {
 	SCOPED(regex) struct regex *tree = regex_of("(?m)^" TREE);
 	SCOPED(regex) struct regex *counts = regex_of("(?m)^" FILE_AND_COUNT);
-	SCOPED(regex) struct regex *totals = regex_of("(?m)^" COLLECTED_LINE);
 
 	if (regex_search(tree, text))
 		return err_input(e, "%s is pytest's tree of tests, which holds no node ids: %s (a -v undoes a -q)",
@@ -37,8 +44,6 @@ static int explain_no_ids(const char *text, const char *name, struct err *e)
 				 "%s has only a count for each file, as -qq prints, and no node ids: %s "
 				 "(a -q in addopts counts too)",
 				 name, HOW);
-	if (!regex_search(totals, text))
-		return err_input(e, "%s is the log of a pytest run, not a list: %s, or use --rerun-failed", name, HOW);
 	return 0;
 }
 
@@ -49,14 +54,15 @@ int collected_parse(const char *text, const char *name, cJSON *entries, struct e
 	/* pytest quotes nothing, so only what follows an id's last bracket can be a comment. */
 	SCOPED(regex) struct regex *id =
 		regex_of("^([^\\s:#<][^:]*\\.\\w+::[^\\s\\[][^\\[#]*+(?:\\[.*\\])?) *(?:#.*)?$");
-	SCOPED(regex) struct regex *broken = regex_of("^_++ ERROR collecting (.*\\.py|[^\\s.]\\S*) _+$");
-	SCOPED(regex) struct regex *result = regex_of("(?m)::.* (?:PASSED|FAILED)(?: +\\[[ \\d%/]+\\])?$");
+	SCOPED(regex) struct regex *broken = regex_of("^_++ ERROR collecting (.*\\.py|[^\\s.]\\S*) _+ *$");
 	SCOPED(buf) struct buf plain = { 0 };
 	bool in_ids = true;
 	long number = 0, count = 0, ids = 0;
 
 	buf_puts(&plain, text);
 	ci_strip_escapes(&plain);
+	if (is_of_a_run(buf_str(&plain)))
+		return err_input(e, "%s is the log of a pytest run, not a list: %s, or use --rerun-failed", name, HOW);
 	SCOPED(str) char *lines = xstrdup(buf_str(&plain));
 
 	for (char *rest = lines, *line; (line = text_next_line(&rest));) {
@@ -64,7 +70,7 @@ int collected_parse(const char *text, const char *name, cJSON *entries, struct e
 		struct regex *wanted = in_ids ? id : broken;
 
 		number++;
-		if (!regex_search(wanted, line) || regex_search(result, line))
+		if (!regex_search(wanted, line))
 			continue;
 		SCOPED(str) char *nodeid = regex_group(wanted, line, 1);
 

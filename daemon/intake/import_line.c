@@ -1,5 +1,6 @@
 #include "daemon/intake/import_line.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@
 #define TIME "([\\d.]+[um]?s|\\d+m \\d+s|\\d+h \\d+m)"
 #define PATH "(?:[^\\s:]++|[^\\s:][^][:()]*+)"
 
-enum { MOST_ID_ENDS = 32, DEEPEST_WORKING_FOLDER = 8 };
+enum { MOST_ID_ENDS = 32, DEEPEST_WORKING_FOLDER = 8, LAST_WORDS = 4 };
 
 enum pattern { HEAD, PROGRESS, ALONE, AT_END, AT_START, IN_TEXT, XDIST, SUMMARY, FILE_ALONE, SHARD, PATTERN_COUNT };
 static const char *const PATTERNS[] = {
@@ -238,14 +239,28 @@ static bool match_word(const struct line_parser *parser, enum pattern pattern, c
 	return true;
 }
 
+/* A pattern may read to the end of the line from each word that it tries, so it is given only the last few. */
+static const char *from_last_words(const char *text)
+{
+	const char *at = text + strlen(text);
+
+	for (int words = 0, capitals = 0; at > text; at--) {
+		bool is_capital = isupper((unsigned char)at[-1]) || at[-1] == '_';
+
+		if (!is_capital && capitals >= (int)strlen("ERROR") && ++words == LAST_WORDS)
+			break;
+		capitals = is_capital ? capitals + 1 : 0;
+	}
+	return at;
+}
+
 bool line_parse_word(struct line_parser *parser, const char *text, struct test_line *line)
 {
-	static const enum pattern order[] = { ALONE, PROGRESS, AT_START, AT_END, IN_TEXT };
+	const char *tail = from_last_words(text);
 
-	for (size_t i = 0; i < ARRAY_LEN(order); i++)
-		if (match_word(parser, order[i], text, line))
-			return true;
-	return false;
+	return match_word(parser, ALONE, text, line) || match_word(parser, PROGRESS, tail, line) ||
+	       match_word(parser, AT_START, text, line) || match_word(parser, AT_END, tail, line) ||
+	       match_word(parser, IN_TEXT, text, line);
 }
 
 bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdist, struct test_line *line)

@@ -12,8 +12,8 @@ enum pattern { SECTION, TOTALS, LISTED, TITLE, CAPTURED, LOST, FATAL, XDIST, PLA
 static const char *const PATTERNS[] = {
 	/* What a test left without a newline may come before a banner. */
 	[SECTION] = "(?|^=++ (.*?) =+$|(?<!=)={10,}+ (test session starts) =+$|^-++ (generated xml|coverage:) )",
-	[TOTALS] = TOTALS_LINE,
-	[LISTED] = "^" COLLECTED_LINE,
+	[TOTALS] = (TOTALS_LINE),
+	[LISTED] = ("^" COLLECTED_LINE),
 	[TITLE] = "^_++ (?:ERROR at \\w+ of |(ERROR collecting )|\\[doctest\\] )?([^_ ].*?) _+$",
 	[CAPTURED] = "^-++ Captured \\w+ \\w+ -+$",
 	[LOST] = "^worker '\\w+' crashed while running ['\"](.*)['\"]$",

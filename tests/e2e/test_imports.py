@@ -410,6 +410,7 @@ def test_from_file_reads_what_pytest_collects(cli, project):
     )
     project.put("test_broken.py", "import missing")
     listing = pytest_output(cli, project, "--collect-only", "-q", "--color=yes", "-k", "not deselected")
+    listing = listing.replace("\n", "  \r\n")
     cli.run("--from-file", project.put("ids.txt", f"Using --randomly-seed=1\n{listing}"), "--retries", 0, code=1)
     passes = dict.fromkeys(["test_p[a, b]", 'test_p[c "d]', "test_p[e] # f]", "test_p[g;h]"], "passed")
     assert cli.outcomes() == passes | {"test_broken.py": "error"}
@@ -420,3 +421,9 @@ def test_from_file_reads_what_pytest_collects(cli, project):
 def test_from_file_says_why_other_output_of_pytest_holds_no_ids(cli, project, options, said):
     project.many(2)
     assert said in cli.refusal("--from-file", project.put("ids.txt", pytest_output(cli, project, *options.split())))
+
+
+@pytest.mark.parametrize("piece", ["PASSED (", "PASSED [", "SUBFAIL[", "] "])
+def test_long_lines_of_near_misses_are_read_quickly(cli, project, piece):
+    log = project.put("ci.log", "a.py::t output\n" + f"{piece * 3000}x\n" * 500 + "FAILED [100%]\n")
+    assert cli.json("import", log, seconds=20)["counts"]["failed"] == 1

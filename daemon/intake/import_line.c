@@ -40,6 +40,7 @@ struct line_parser {
 	struct regex *patterns[PATTERN_COUNT];
 	struct strv files;         /* as the root folder spells them */
 	struct string_index tails; /* of their paths: the position in `files`, plus one */
+	char *last_file;           /* of the last id that began a line, as printed, with its "::" */
 };
 
 /* Parameters may hold anything, so an id could end at any bracket before a space. */
@@ -63,6 +64,7 @@ void line_parser_drop(struct line_parser **parser)
 		regex_drop(&(*parser)->patterns[i]);
 	strv_drop(&(*parser)->files);
 	string_index_drop(&(*parser)->tails);
+	free((*parser)->last_file);
 	free(*parser);
 }
 
@@ -90,7 +92,7 @@ static void learn_path(struct line_parser *parser, const char *file)
 		if (!*position || strlen(file) < strlen(parser->files.items[*position - 1]))
 			*position = parser->files.count;
 		tail = strchr(tail, '/');
-		tail += tail ? 1 : 0;
+		tail = tail ? tail + 1 : NULL;
 	}
 }
 
@@ -274,9 +276,11 @@ bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdis
 	for (size_t i = 0; i < ends.count && !end; i++)
 		if (match_word(parser, ALONE, after_id(text + ends.at[i]), line))
 			end = ends.at[i];
-	/* Output that mentions an id or a C++ name looks like any other id, so a word must bear those out. */
-	if (!ends.is_plain && !line->certainty)
+	/* Output that mentions an id or a C++ name looks like any other id, so a word must bear out such a file. */
+	if (!ends.is_plain && !line->certainty && !(parser->last_file && str_starts(text, parser->last_file)))
 		return false;
+	free(parser->last_file);
+	parser->last_file = xstrndup(text, strcspn(text, ":") + strlen("::"));
 	if (!end) {
 		end = likeliest_end(parser, text, &ends, NULL);
 		line_parse_word(parser, after_id(text + end), line);

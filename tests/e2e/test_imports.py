@@ -427,3 +427,11 @@ def test_from_file_says_why_other_output_of_pytest_holds_no_ids(cli, project, op
 def test_long_lines_of_near_misses_are_read_quickly(cli, project, piece):
     log = project.put("ci.log", "a.py::t output\n" + f"{piece * 3000}x\n" * 500 + "FAILED [100%]\n")
     assert cli.json("import", log, seconds=20)["counts"]["failed"] == 1
+
+
+def test_a_path_may_have_spaces(cli, project):
+    log = (
+        "my tests/a.py::t PASSED\nmy tests/a.py::u output\nsee also b.py::v\nFAILED\n= 1 failed, 1 passed in 1.00s =\n"
+    )
+    outcomes = {"my tests/a.py::t": "passed", "my tests/a.py::u": "failed"}
+    assert imported(cli, project.put("ci.log", log)) == (outcomes, [])

@@ -124,7 +124,7 @@ const struct command COMMANDS[] = {
 	  LIST(CAMPAIGN, { "issue", ARG_TEXT, "OWNER/REPO#N", "The issue", .required = true }), GROUPS(&OPTIONS_RULES),
 	  .takes_environment = true },
 	{ "import", "Make a campaign from CI results, and print its id",
-	  "Reads JUnit XML, pytest -v logs and run_tests.py logs. Only verdicts that a file proves are recorded.",
+	  "Reads JUnit XML, pytest's logs and run_tests.py logs. Only verdicts that a file proves are recorded.",
 	  "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711",
 	  LIST({ "files", ARG_INPUT, "FILE", "A file, or a folder of XML files", .many = true, .required = true }),
 	  GROUPS(OWN({ "name", ARG_TEXT, "NAME", "A unique name for the campaign" },

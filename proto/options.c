@@ -27,7 +27,7 @@ GROUP(OPTIONS_CHOOSING, "Choosing nodes",
 	{ "regex", ARG_REGEX, "RE", "Only nodes whose id matches" });
 
 GROUP(OPTIONS_SOURCES, "Choosing nodes",
-	{ "from-file", ARG_INPUT, "FILE", "Node ids: one a line, or CSV with a test_name or nodeid column" },
+	{ "from-file", ARG_INPUT, "FILE", "Node ids: one a line, as from pytest --collect-only -q, or CSV with a nodeid column" },
 	{ "disabled-tests", ARG_INPUT, "FILE", "Exclude what PyTorch's disabled-tests JSON disables here" });
 
 GROUP(OPTIONS_EXCLUDING, "Choosing nodes",

@@ -166,7 +166,7 @@ static int want_from_file(struct chooser *chooser, const char *path, struct err 
 	return idlist_read(path, entries, e) < 0 ? -1 : want_listed(chooser, entries, path, e);
 }
 
-static int want_failed(struct chooser *chooser, const cJSON *options, struct err *e)
+static int want_failed(struct chooser *chooser, const cJSON *options, struct strv *warnings, struct err *e)
 {
 	const char *path = json_str(options, "rerun_failed");
 	SCOPED(json) cJSON *entries = cJSON_CreateArray();
@@ -177,6 +177,7 @@ static int want_failed(struct chooser *chooser, const cJSON *options, struct err
 	if (import_path(&imported, path, e) < 0)
 		return -1;
 	import_conclude(&imported);
+	import_warnings(&imported, warnings);
 	for (size_t i = 0; i < imported.node_count; i++) {
 		enum outcome outcome = imported.nodes[i].verdict.outcome;
 
@@ -219,7 +220,7 @@ static cJSON *finish(const struct chooser *chooser, bool listed)
 	return choice;
 }
 
-cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct err *e)
+cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e)
 {
 	SCOPED(chooser) struct chooser chooser = { .dir = json_str(options, "dir") };
 	const char *preset = json_str(options, "preset");
@@ -228,7 +229,8 @@ cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct err 
 	JSON_EACH(path, json_get(options, "paths"))
 		if (want_existing(&chooser, path->valuestring, e) < 0)
 			return NULL;
-	if (want_from_file(&chooser, json_str(options, "from_file"), e) < 0 || want_failed(&chooser, options, e) < 0)
+	if (want_from_file(&chooser, json_str(options, "from_file"), e) < 0 ||
+	    want_failed(&chooser, options, warnings, e) < 0)
 		return NULL;
 	/* With nodes of the user's own choosing, a preset only sets the mode. */
 	if (preset && !chooser.wanted.count && want_preset(&chooser, preset, pytorch, e) < 0)

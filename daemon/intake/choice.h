@@ -14,7 +14,7 @@
 int choice_translate(cJSON *params, struct err *e);
 
 /* For a new campaign. `pytorch` is from the probe, and may be NULL. */
-cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct err *e);
+cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e);
 
 /* For nodes of an existing campaign. Those that are whole files are also listed as `file_nodes`. */
 cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir);

@@ -294,12 +294,16 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	const cJSON *options = submission->options,
 		    *torch = json_get(json_get(submission->project, "fingerprint"), "torch");
 	const char *dir = json_str(options, "dir");
+	SCOPED(strv) struct strv warnings = { 0 };
 
 	if (check_interpreter(submission, e) < 0)
 		return -1;
-	submission->choice = submission->base.campaign
-				     ? choice_of_nodes(&submission->nodeids, dir)
-				     : choice_of_options(options, json_get(submission->project, "pytorch"), e);
+	submission->choice =
+		submission->base.campaign
+			? choice_of_nodes(&submission->nodeids, dir)
+			: choice_of_options(options, json_get(submission->project, "pytorch"), &warnings, e);
+	STRV_EACH(warning, &warnings)
+		submission_warn(submission, "%s", warning);
 	if (!submission->choice ||
 	    !(submission->placement = placement_resolve(options, &submission->env, submission->gpus, torch, e)))
 		return -1;

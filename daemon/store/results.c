@@ -174,12 +174,14 @@ cJSON *store_flaky(struct store *store)
 		"WITH suspect AS (SELECT DISTINCT nodeid FROM attempt a JOIN node n ON n.id = a.node WHERE a.outcome" FAILED
 		"), "
 		"tried AS MATERIALIZED (SELECT n.nodeid, r.code, r.setting, c.id AS campaign, a.id, a.outcome = 'passed' AS passed, "
-		"  coalesce(a.started, r.created) AS time FROM suspect s CROSS JOIN campaign c "
+		"  coalesce(a.started, r.created) AS time, iif(r.kind = 'import', a.host, NULL) AS host FROM suspect s CROSS JOIN campaign c "
 		"  CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = s.nodeid JOIN attempt a ON a.node = n.id "
 		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind != 'bisect' "
 		"  AND (a.outcome = 'passed' OR a.outcome" FAILED
 		") AND coalesce(a.cause, '') NOT IN ('window', 'allocation')), "
-		"mixed AS (SELECT nodeid, code FROM tried GROUP BY nodeid, code HAVING min(passed) < max(passed)), "
+		/* Imported hosts may differ in anything, so a pass on one says nothing of a failure on another. */
+		"mixed AS (SELECT nodeid, code FROM tried GROUP BY nodeid, code HAVING min(passed) < max(passed) AND count(DISTINCT host) < 2 "
+		"  UNION SELECT nodeid, code FROM tried WHERE host IS NOT NULL GROUP BY nodeid, code, host HAVING min(passed) < max(passed)), "
 		"summed AS (SELECT nodeid, sum(passed) AS passes, sum(NOT passed) AS failures, count(DISTINCT campaign) AS campaigns, "
 		"  max(iif(passed, 0, time)) AS last_seen, max(iif(passed, 0, id)) AS sample, group_concat(DISTINCT setting) AS settings "
 		"  FROM tried JOIN mixed USING (nodeid, code) GROUP BY nodeid) "

@@ -351,12 +351,20 @@ def test_a_pass_on_another_host_is_not_a_retry(cli, project, kind):
     assert (row["outcome"], row["flaky"], reply["mismatches"]) == ("failed", False, [])
     assert "does not clear" in reply["warnings"][0]
     assert len({attempt["host"] for attempt in cli.attempts("a.py::test_y")}) == 2
+    assert cli.rows("flaky") == []
 
 
 def test_a_pass_on_the_same_or_an_unnamed_host_is_a_retry(cli, project):
     failure = project.put("1.xml", suite(case("<failure/>"), hostname="gpu1"))
     for retry in suite(case(), hostname="gpu1"), PASSING:
         assert summary(cli, failure, project.put("2.txt", retry))["a.py::test_y"] == ("passed", 2, True)
+    assert [(row["passes"], row["failures"]) for row in cli.rows("flaky")] == [(2, 2)]
+
+
+def test_rerun_failed_says_when_its_file_does_not_add_up(cli, project):
+    project.tests("def test_y(): pass", "a.py")
+    report = project.put("r.xml", suite(case("<failure/>"), tests=2, failures=2))
+    assert "counts 2 tests, 2 failed, but holds 1 test" in cli("run", "--cpu", "--rerun-failed", report).stderr
 
 
 @pytest.mark.plugin

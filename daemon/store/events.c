@@ -7,8 +7,9 @@
 
 void store_add_event(struct store *store, struct scope run, double now, const char *type, long node, const cJSON *data)
 {
-	sql_write(store, "INSERT INTO event (campaign, run, time, type, node, data) VALUES (?, ?, ?, ?, ?, ?)", "cdsnj",
-		  run, now, type, node, data);
+	sql_write(store,
+		  "INSERT INTO event (campaign, run, time, type, node, data) VALUES (?, ?, ?, ?, nullif(?, 0), ?)", run,
+		  now, type, node, data);
 }
 
 #define SELECT_EVENT                                                                                                   \
@@ -34,8 +35,8 @@ long store_each_event(struct store *store, struct scope scope, long after, long 
 		      void (*visit)(void *context, const char *event), void *context)
 {
 	SCOPED(cursor) struct cursor rows =
-		sql_query(store, SELECT_EVENT "WHERE event.campaign = ?1 AND seq > ?3 ORDER BY seq LIMIT ?4", "cll",
-			  scope, after, limit);
+		sql_query(store, SELECT_EVENT "WHERE event.campaign = ?1 AND seq > ?3 ORDER BY seq LIMIT ?4", scope,
+			  after, limit);
 	SCOPED(buf) struct buf text = { 0 };
 
 	while (sql_next(&rows)) {
@@ -50,7 +51,7 @@ long store_each_event(struct store *store, struct scope scope, long after, long 
 
 long store_last_event(struct store *store, long campaign)
 {
-	return sql_long(store, "SELECT max(seq) FROM event WHERE campaign = ?", "l", campaign);
+	return sql_long(store, "SELECT max(seq) FROM event WHERE campaign = ?", campaign);
 }
 
 cJSON *store_run_events(struct store *store, struct scope scope, const char *type)
@@ -58,7 +59,7 @@ cJSON *store_run_events(struct store *store, struct scope scope, const char *typ
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		SELECT_EVENT "WHERE event.campaign = ?1 AND type = ?3 AND node IS NULL AND ?2 IN (0, run) ORDER BY seq",
-		"cs", scope, type);
+		scope, type);
 	SCOPED(buf) struct buf text = { 0 };
 	cJSON *events = cJSON_CreateArray();
 

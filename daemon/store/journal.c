@@ -7,19 +7,18 @@
 
 long store_add_suite(struct store *store, long campaign, const char *path, const char *note)
 {
-	sql_write(store, "INSERT OR IGNORE INTO suite (campaign, path, note) VALUES (?, ?, ?)", "lss", campaign, path,
-		  note);
-	return sql_long(store, "SELECT id FROM suite WHERE campaign = ? AND path = ?", "ls", campaign, path);
+	sql_write(store, "INSERT OR IGNORE INTO suite (campaign, path, note) VALUES (?, ?, ?)", campaign, path, note);
+	return sql_long(store, "SELECT id FROM suite WHERE campaign = ? AND path = ?", campaign, path);
 }
 
 long store_find_node(struct store *store, long campaign, const char *nodeid)
 {
-	return sql_long(store, "SELECT id FROM node WHERE campaign = ? AND nodeid = ?", "ls", campaign, nodeid);
+	return sql_long(store, "SELECT id FROM node WHERE campaign = ? AND nodeid = ?", campaign, nodeid);
 }
 
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node)
 {
-	long key = sql_insert(store, "INSERT OR IGNORE INTO node (campaign, suite, nodeid) VALUES (?, ?, ?)", "lls",
+	long key = sql_insert(store, "INSERT OR IGNORE INTO node (campaign, suite, nodeid) VALUES (?, ?, ?)",
 			      run.campaign, node->suite, node->nodeid);
 	struct scope scopes[] = { run, { run.campaign, LATEST_VIEW } };
 
@@ -30,7 +29,7 @@ long store_add_node(struct store *store, struct scope run, bool counts, const st
 			store,
 			"INSERT OR IGNORE INTO result (campaign, run, node, position, serial, outcome, cause, message) "
 			"VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			"cllisss", scopes[i], key, node->position, node->serial,
+			scopes[i], key, node->position, node->serial,
 			outcome_name(node->exclusion_cause ? OUTCOME_EXCLUDED : OUTCOME_PENDING), node->exclusion_cause,
 			node->exclusion_reason);
 	return key;
@@ -38,7 +37,7 @@ long store_add_node(struct store *store, struct scope run, bool counts, const st
 
 void store_freeze(struct store *store, struct scope run, const char *manifest_sha256)
 {
-	sql_write(store, "UPDATE run SET manifest_sha256 = ?3 WHERE campaign = ?1 AND number = ?2", "cs", run,
+	sql_write(store, "UPDATE run SET manifest_sha256 = ?3 WHERE campaign = ?1 AND number = ?2", run,
 		  manifest_sha256);
 }
 
@@ -47,10 +46,10 @@ void store_thaw(struct store *store, struct scope run)
 	sql_write(
 		store,
 		"DELETE FROM attempt WHERE run = ?2 AND node IN (SELECT node FROM result WHERE campaign = ?1 AND run = ?2)",
-		"c", run);
-	sql_write(store, "DELETE FROM result WHERE campaign = ?1 AND run IN (?2, iif(?2 = 1, 0, ?2))", "c", run);
-	sql_write(store, "DELETE FROM tally WHERE campaign = ?1 AND run IN (?2, iif(?2 = 1, 0, ?2))", "c", run);
-	sql_write(store, "DELETE FROM node WHERE campaign = ?1 AND ?2 = 1", "c", run);
+		run);
+	sql_write(store, "DELETE FROM result WHERE campaign = ?1 AND run IN (?2, iif(?2 = 1, 0, ?2))", run);
+	sql_write(store, "DELETE FROM tally WHERE campaign = ?1 AND run IN (?2, iif(?2 = 1, 0, ?2))", run);
+	sql_write(store, "DELETE FROM node WHERE campaign = ?1 AND ?2 = 1", run);
 }
 
 void store_exclude(struct store *store, struct scope run, bool counts, long node, const char *reason)
@@ -58,7 +57,7 @@ void store_exclude(struct store *store, struct scope run, bool counts, long node
 	sql_write(store,
 		  "UPDATE result SET outcome = 'excluded', cause = 'excluded', message = ?5, lease = 0 "
 		  "WHERE campaign = ?1 AND run IN (?2, iif(?3, 0, ?2)) AND node = ?4 AND outcome = 'pending'",
-		  "cils", run, counts, node, reason);
+		  run, counts, node, reason);
 }
 
 void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now)
@@ -66,7 +65,7 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 	sql_write(
 		store,
 		"UPDATE result SET lease = ?4, decided = ?5 WHERE campaign = ?1 AND run = ?2 AND node = ?3 AND outcome = 'pending'",
-		"clid", run, node, (int)lease, lease == LEASE_STARTED ? now : NAN);
+		run, node, (int)lease, lease == LEASE_STARTED ? now : NAN);
 }
 
 long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *a)
@@ -74,25 +73,24 @@ long store_add_attempt(struct store *store, struct scope run, const struct attem
 	return sql_insert(
 		store,
 		"INSERT INTO attempt (run, node, batch, settled, inner, outcome, cause, started, duration, slot, host, "
-		"message, traceback, output) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		"ilniissddsssss", run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->judged.outcome),
-		a->judged.cause, a->started, a->duration, a->slot, a->host, a->message, a->traceback, a->output);
+		"message, traceback, output) VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->judged.outcome), a->judged.cause,
+		a->started, a->duration, a->slot, a->host, a->message, a->traceback, a->output);
 }
 
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message)
 {
 	sql_write(store,
 		  "UPDATE attempt SET settled = 1, outcome = ?, cause = ?, message = ? WHERE id = ? AND NOT settled",
-		  "sssl", outcome_name(judged.outcome), judged.cause, message, attempt);
+		  outcome_name(judged.outcome), judged.cause, message, attempt);
 }
 
 void store_abandon_unsettled(struct store *store)
 {
-	if (sql_long(store, "SELECT count(*) FROM attempt WHERE NOT settled", ""))
+	if (sql_long(store, "SELECT count(*) FROM attempt WHERE NOT settled"))
 		sql_write(
 			store,
-			"UPDATE attempt SET settled = 1, outcome = 'interrupted', cause = 'unchecked' WHERE NOT settled",
-			"");
+			"UPDATE attempt SET settled = 1, outcome = 'interrupted', cause = 'unchecked' WHERE NOT settled");
 }
 
 void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict)
@@ -102,31 +100,30 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 	for (size_t i = 0; i < (counts ? 2U : 1U); i++)
 		sql_write(
 			store,
-			"UPDATE result SET outcome = ?4, flaky = ?5, attempt = ?6, attempts = ?7, source = ?8, decided = ?9, "
+			"UPDATE result SET outcome = ?4, flaky = ?5, attempt = nullif(?6, 0), attempts = ?7, source = ?8, decided = ?9, "
 			"expected = ?10, lease = 0, cause = NULL, message = NULL WHERE campaign = ?1 AND run = ?2 AND node = ?3 "
 			"AND iif(?2, outcome = 'pending', overlay_replaces(outcome, ?4))",
-			"clsiniidd", scopes[i], verdict->node, outcome_name(verdict->decision.outcome),
-			verdict->decision.flaky, verdict->decision.attempt, verdict->attempts, run.run, verdict->time,
-			verdict->expected);
+			scopes[i], verdict->node, outcome_name(verdict->decision.outcome), verdict->decision.flaky,
+			verdict->decision.attempt, verdict->attempts, run.run, verdict->time, verdict->expected);
 }
 
 void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds)
 {
-	sql_write(store, "INSERT INTO duration VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seconds = ?3", "ssd",
-		  setting, nodeid, seconds);
+	sql_write(store, "INSERT INTO duration VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seconds = ?3", setting,
+		  nodeid, seconds);
 }
 
 void store_set_hazard(struct store *store, const char *arch, const char *nodeid, const char *cause)
 {
 	if (cause)
-		sql_write(store, "INSERT OR REPLACE INTO hazard VALUES (?, ?, ?)", "sss", arch, nodeid, cause);
+		sql_write(store, "INSERT OR REPLACE INTO hazard VALUES (?, ?, ?)", arch, nodeid, cause);
 	else
-		sql_write(store, "DELETE FROM hazard WHERE arch = ? AND nodeid = ?", "ss", arch, nodeid);
+		sql_write(store, "DELETE FROM hazard WHERE arch = ? AND nodeid = ?", arch, nodeid);
 }
 
 cJSON *store_hazards(struct store *store, const char *arch)
 {
-	return sql_rows(store, "SELECT nodeid, cause FROM hazard WHERE arch = ? ORDER BY nodeid", "s", arch);
+	return sql_rows(store, "SELECT nodeid, cause FROM hazard WHERE arch = ? ORDER BY nodeid", arch);
 }
 
 void store_each_node(struct store *store, struct scope run, const char *setting,
@@ -142,7 +139,7 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 		"(SELECT duration FROM attempt WHERE id = result.attempt) "
 		"FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
 		"WHERE result.campaign = ?1 AND run = ?2 AND outcome != 'excluded' ORDER BY position",
-		"cs", run, setting);
+		run, setting);
 
 	while (sql_next(&rows))
 		visit(context,
@@ -159,7 +156,7 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 		sql_query(store,
 			  "SELECT id, number, inner, invalid_reason IS NULL, outcome, cause FROM attempt "
 			  "JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
-			  "ll", campaign, node);
+			  campaign, node);
 
 	while (sql_next(&rows))
 		visit(context, &(struct past_attempt){ sql_int(&rows, 0),

@@ -64,7 +64,7 @@ static void list_not_rerun(struct store *store, struct scope run, struct strv *f
 		store,
 		"SELECT DISTINCT path FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
 		"WHERE result.campaign = ?1 AND run = 0 AND outcome != 'excluded' AND coalesce(source, 0) <= ?2",
-		"c", run);
+		run);
 
 	while (sql_next(&rows))
 		strv_push(files, sql_text(&rows, 0));
@@ -97,7 +97,7 @@ cJSON *store_session_failures(struct store *store, struct scope scope)
 		"SELECT number, body AS 'failures:json', number = (SELECT max(number) FROM run WHERE campaign = ?1) AS 'newest:bool' "
 		"FROM run JOIN document d ON d.campaign = ?1 AND d.run = number AND d.name = 'session_failures' "
 		"WHERE run.campaign = ?1 AND kind IN ('primary', 'rerun') AND invalid_reason IS NULL ORDER BY number",
-		"l", scope.campaign);
+		scope.campaign);
 	cJSON *standing = cJSON_CreateArray();
 
 	JSON_EACH(run, runs) {

@@ -8,7 +8,7 @@ static void apply_correction(struct store *store, long correction)
 		store,
 		"UPDATE result SET outcome = c.outcome, flaky = 0, cause = 'corrected', message = c.reason, decided = c.time "
 		"FROM correction c WHERE c.id = ? AND result.campaign = c.campaign AND result.run = 0 AND result.node = c.node",
-		"l", correction);
+		correction);
 }
 
 void store_correct(struct store *store, long campaign, long node, enum outcome outcome, const char *reason, double now)
@@ -19,7 +19,7 @@ void store_correct(struct store *store, long campaign, long node, enum outcome o
 			store,
 			"INSERT INTO correction (campaign, node, time, was, outcome, reason) "
 			"SELECT campaign, node, ?, outcome, ?, ? FROM result WHERE campaign = ? AND run = 0 AND node = ?",
-			"dssll", now, outcome_name(outcome), reason, campaign, node));
+			now, outcome_name(outcome), reason, campaign, node));
 }
 
 cJSON *store_corrections(struct store *store, long campaign)
@@ -28,7 +28,7 @@ cJSON *store_corrections(struct store *store, long campaign)
 		store,
 		"SELECT nodeid, was, outcome, reason, time AS 'time:time' FROM correction c JOIN node n ON n.id = c.node "
 		"WHERE c.campaign = ? ORDER BY c.id",
-		"l", campaign);
+		campaign);
 }
 
 #define RESULT_COLUMNS "campaign, run, node, outcome, flaky, attempt, attempts, source, decided, cause, message"
@@ -43,26 +43,26 @@ static void overlay_run(struct store *store, struct scope run)
 		"ON CONFLICT DO UPDATE SET (outcome, flaky, attempt, attempts, source, decided, cause, message) = (excluded.outcome, "
 		"excluded.flaky, excluded.attempt, excluded.attempts, excluded.source, excluded.decided, excluded.cause, excluded.message) "
 		"WHERE excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome)",
-		"c", run);
+		run);
 }
 
 void store_invalidate(struct store *store, struct scope run, const char *reason)
 {
 	long campaign = run.campaign;
 
-	sql_write(store, "UPDATE run SET invalid_reason = ?3 WHERE campaign = ?1 AND number = ?2", "cs", run, reason);
-	sql_write(store, "DELETE FROM result WHERE campaign = ? AND run = 0", "l", campaign);
-	sql_write(store, "DELETE FROM tally WHERE campaign = ? AND run = 0", "l", campaign);
+	sql_write(store, "UPDATE run SET invalid_reason = ?3 WHERE campaign = ?1 AND number = ?2", run, reason);
+	sql_write(store, "DELETE FROM result WHERE campaign = ? AND run = 0", campaign);
+	sql_write(store, "DELETE FROM tally WHERE campaign = ? AND run = 0", campaign);
 	/* The manifest stands even if run 1 is the invalid one. */
 	sql_write(
 		store,
 		"INSERT INTO result (campaign, run, node, outcome, cause, message) SELECT campaign, 0, node, "
 		"iif(outcome = 'excluded', outcome, 'pending'), cause, message FROM result WHERE campaign = ? AND run = 1",
-		"l", campaign);
+		campaign);
 	SCOPED(json) cJSON *runs = sql_rows(store,
 					    "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
 					    "AND kind NOT IN ('diagnostic', 'bisect') ORDER BY number",
-					    "l", campaign);
+					    campaign);
 
 	JSON_EACH(counted, runs)
 		overlay_run(store, (struct scope){ campaign, (int)json_int(counted, "number", 0) });
@@ -70,7 +70,7 @@ void store_invalidate(struct store *store, struct scope run, const char *reason)
 		store,
 		"SELECT c.id FROM correction c JOIN result r ON r.campaign = c.campaign AND r.run = 0 AND r.node = c.node "
 		"WHERE c.campaign = ? AND (c.time > coalesce(r.decided, 0) OR r.outcome = 'missed') ORDER BY c.id",
-		"l", campaign);
+		campaign);
 
 	JSON_EACH(correction, corrections)
 		apply_correction(store, json_int(correction, "id", 0));
@@ -81,7 +81,7 @@ void store_add_note(struct store *store, long campaign, const cJSON *note, doubl
 	sql_write(
 		store,
 		"INSERT INTO note (campaign, time, nodeid, signature, owner, link, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		"ldsssss", campaign, now, json_str(note, "node"), json_str(note, "signature"), json_str(note, "owner"),
+		campaign, now, json_str(note, "node"), json_str(note, "signature"), json_str(note, "owner"),
 		json_str(note, "link"), json_str(note, "text"));
 }
 
@@ -90,5 +90,5 @@ cJSON *store_notes(struct store *store, long campaign)
 	return sql_rows(store,
 			"SELECT campaign, time AS 'time:time', nodeid, signature, owner, link, text FROM note "
 			"WHERE campaign = ? OR signature IS NOT NULL ORDER BY id",
-			"l", campaign);
+			campaign);
 }

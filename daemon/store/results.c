@@ -9,7 +9,7 @@
 struct tally store_tally(struct store *store, struct scope scope)
 {
 	SCOPED(cursor) struct cursor rows =
-		sql_query(store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", "c", scope);
+		sql_query(store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", scope);
 	struct tally tally = { 0 };
 
 	while (sql_next(&rows)) {
@@ -49,7 +49,7 @@ void store_each_result(struct store *store, struct scope scope, long after, resu
 		"iif(r.lease, NULL, r.decided), r.attempts, coalesce(r.source, r.run), r.flaky "
 		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.campaign = ? AND r.run = ? AND r.node > ? ORDER BY r.node",
-		"cl", scope, after);
+		scope, after);
 
 	while (sql_next(&rows) &&
 	       visit(context,
@@ -99,7 +99,7 @@ cJSON *store_result(struct store *store, struct scope scope, long node)
 
 cJSON *store_suites(struct store *store, long campaign)
 {
-	return sql_rows(store, "SELECT id, path, note FROM suite WHERE campaign = ? ORDER BY id", "l", campaign);
+	return sql_rows(store, "SELECT id, path, note FROM suite WHERE campaign = ? ORDER BY id", campaign);
 }
 
 #define ATTEMPT_COLUMNS                                                                                                    \
@@ -111,7 +111,7 @@ cJSON *store_attempts(struct store *store, struct scope scope, long node)
 	return sql_rows(store,
 			"SELECT " ATTEMPT_COLUMNS
 			" FROM attempt a WHERE node = ?3 AND ?2 IN (0, run) AND settled ORDER BY id",
-			"cl", scope, node);
+			scope, node);
 }
 
 void store_each_attempt(struct store *store, struct scope run, void (*visit)(void *context, const cJSON *attempt),
@@ -121,7 +121,7 @@ void store_each_attempt(struct store *store, struct scope run, void (*visit)(voi
 		store,
 		"SELECT nodeid, " ATTEMPT_COLUMNS " FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
 		"(SELECT attempt.id FROM node JOIN attempt ON attempt.node = node.id WHERE campaign = ? AND run = ? AND settled) ORDER BY a.id",
-		"c", run);
+		run);
 
 	while (sql_next(&rows)) {
 		SCOPED(json) cJSON *attempt = sql_object(&rows);
@@ -138,7 +138,7 @@ void store_predecessors(struct store *store, struct scope run, long attempt, str
 		"JOIN node n ON n.campaign = ?1 AND n.id != victim.node JOIN attempt a ON a.node = n.id "
 		"WHERE victim.id = ?3 AND a.run = ?2 AND a.batch = victim.batch AND a.id < victim.id AND a.outcome != 'missed' "
 		"GROUP BY n.id ORDER BY min(a.id)",
-		"cl", run, attempt);
+		run, attempt);
 
 	while (sql_next(&rows))
 		strv_push(nodeids, sql_text(&rows, 0));
@@ -153,7 +153,7 @@ cJSON *store_failure_in_company(struct store *store, struct scope scope, long no
 		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind != 'bisect' AND a.settled AND a.outcome" FAILED
 		"AND EXISTS (SELECT 1 FROM attempt b WHERE b.id BETWEEN a.id - 20000 AND a.id - 1 AND b.batch = a.batch "
 		"AND b.node != a.node ORDER BY b.id DESC) ORDER BY a.id DESC",
-		"cl", scope, node);
+		scope, node);
 }
 
 cJSON *store_node_history(struct store *store, const char *nodeid)
@@ -164,7 +164,7 @@ cJSON *store_node_history(struct store *store, const char *nodeid)
 		"FROM campaign c CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = ? "
 		"JOIN result r ON r.campaign = c.id AND r.run = 0 AND r.node = n.id LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.outcome != 'pending' ORDER BY c.id DESC",
-		"s", nodeid);
+		nodeid);
 }
 
 cJSON *store_flaky(struct store *store)
@@ -187,8 +187,7 @@ cJSON *store_flaky(struct store *store)
 		"  FROM tried JOIN mixed USING (nodeid, code) GROUP BY nodeid) "
 		"SELECT s.nodeid, passes, failures, campaigns, last_seen AS 'last_seen:time', settings, n.campaign, a.run, a.outcome, a.cause, "
 		"a.message, a.traceback FROM summed s JOIN attempt a ON a.id = sample JOIN node n ON n.id = a.node "
-		"ORDER BY failures DESC, s.nodeid",
-		"");
+		"ORDER BY failures DESC, s.nodeid");
 }
 
 cJSON *store_repeat_counts(struct store *store, struct scope run)
@@ -201,7 +200,7 @@ cJSON *store_repeat_counts(struct store *store, struct scope run)
 		"JOIN run ON run.campaign = ?1 AND run.number = a.run AND (invalid_reason IS NULL OR a.run = r.run) "
 		"WHERE r.campaign = ?1 AND r.run = ?2 AND a.settled AND a.started > coalesce(r.decided, 0) - 7 * 86400 "
 		"GROUP BY n.id ORDER BY n.id",
-		"c", run);
+		run);
 }
 
 long store_resolved_by(struct store *store, struct scope run)
@@ -212,13 +211,13 @@ long store_resolved_by(struct store *store, struct scope run)
 		"(SELECT b.outcome FROM run CROSS JOIN result b ON b.campaign = ?1 AND b.run = run.number AND b.node = r.node "
 		"WHERE run.campaign = ?1 AND number < ?2 AND invalid_reason IS NULL AND kind NOT IN ('diagnostic', 'bisect') "
 		"AND b.attempt IS NOT NULL ORDER BY number DESC) IN ('failed', 'error', 'timedout', 'missed')",
-		"c", run);
+		run);
 }
 
 bool store_view_has_reruns(struct store *store, long campaign)
 {
 	return sql_long(store, "SELECT EXISTS (SELECT 1 FROM result WHERE campaign = ? AND run = 0 AND source > 1)",
-			"l", campaign);
+			campaign);
 }
 
 cJSON *store_progress(struct store *store, struct scope run)
@@ -229,5 +228,5 @@ cJSON *store_progress(struct store *store, struct scope run)
 		"span AS (SELECT min(decided) AS first, max(max(decided) - min(decided), 0.001) AS length FROM done) "
 		"SELECT max(decided) AS time, sum(count(*)) OVER (ORDER BY max(decided)) AS done FROM span, done "
 		"GROUP BY CAST(400 * (decided - first) / length AS INTEGER) ORDER BY time",
-		"c", run);
+		run);
 }

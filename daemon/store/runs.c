@@ -8,7 +8,7 @@
 
 long store_add_campaign(struct store *store, const char *name, double now)
 {
-	return sql_insert(store, "INSERT INTO campaign (name, created, token) VALUES (?, ?, ?)", "sds", name, now,
+	return sql_insert(store, "INSERT INTO campaign (name, created, token) VALUES (?, ?, ?)", name, now,
 			  random_hex(10).hex);
 }
 
@@ -20,13 +20,13 @@ long store_find_campaign(struct store *store, const char *text)
 	long id;
 
 	if (str_to_long(text, &id))
-		return sql_long(store, "SELECT id FROM campaign WHERE id = ? AND" VISIBLE, "l", id);
-	return sql_long(store, "SELECT id FROM campaign WHERE name = ?", "s", text);
+		return sql_long(store, "SELECT id FROM campaign WHERE id = ? AND" VISIBLE, id);
+	return sql_long(store, "SELECT id FROM campaign WHERE name = ?", text);
 }
 
 long store_newest_campaign(struct store *store)
 {
-	return sql_long(store, "SELECT max(campaign) FROM run", "");
+	return sql_long(store, "SELECT max(campaign) FROM run");
 }
 
 cJSON *store_campaign(struct store *store, long campaign)
@@ -34,7 +34,7 @@ cJSON *store_campaign(struct store *store, long campaign)
 	return sql_row(store,
 		       "SELECT id, name, token, created, (SELECT max(number) FROM run WHERE campaign = ?1) AS runs "
 		       "FROM campaign WHERE id = ?1",
-		       "l", campaign);
+		       campaign);
 }
 
 cJSON *store_campaigns(struct store *store)
@@ -42,13 +42,12 @@ cJSON *store_campaigns(struct store *store)
 	return sql_rows(
 		store,
 		"SELECT id, name, token, (SELECT finished FROM run WHERE campaign = id ORDER BY number DESC) AS finished "
-		"FROM campaign WHERE" VISIBLE "ORDER BY id",
-		"");
+		"FROM campaign WHERE" VISIBLE "ORDER BY id");
 }
 
 long store_next_campaign(struct store *store)
 {
-	return 1 + sql_long(store, "SELECT seq FROM sqlite_sequence WHERE name = 'campaign'", "");
+	return 1 + sql_long(store, "SELECT seq FROM sqlite_sequence WHERE name = 'campaign'");
 }
 
 /* The file, shared out by number of results: adding up each row's length would read the whole store. */
@@ -57,13 +56,13 @@ double store_campaign_size(struct store *store, long campaign)
 	return (double)sql_long(store,
 				"SELECT (SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) * "
 				"total(nodes * (campaign = ?)) / max(total(nodes), 1) FROM tally",
-				"l", campaign);
+				campaign);
 }
 
 void store_hide_campaign(struct store *store, long campaign)
 {
-	sql_write(store, "DELETE FROM run WHERE campaign = ?", "l", campaign);
-	sql_write(store, "UPDATE campaign SET name = NULL WHERE id = ?", "l", campaign);
+	sql_write(store, "DELETE FROM run WHERE campaign = ?", campaign);
+	sql_write(store, "UPDATE campaign SET name = NULL WHERE id = ?", campaign);
 }
 
 bool store_remove_some(struct store *store, long campaign)
@@ -85,30 +84,30 @@ bool store_remove_some(struct store *store, long campaign)
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(large); i++)
-		if (sql_update(store, large[i], "l", campaign))
+		if (sql_write(store, large[i], campaign))
 			return true;
-	sql_write(store, "DELETE FROM attempt WHERE node IN " SOME_NODES, "l", campaign);
-	if (sql_update(store, "DELETE FROM node WHERE id IN " SOME_NODES, "l", campaign))
+	sql_write(store, "DELETE FROM attempt WHERE node IN " SOME_NODES, campaign);
+	if (sql_write(store, "DELETE FROM node WHERE id IN " SOME_NODES, campaign))
 		return true;
 	for (size_t i = 0; i < ARRAY_LEN(small); i++)
-		sql_write(store, small[i], "l", campaign);
+		sql_write(store, small[i], campaign);
 	return false;
 }
 
 cJSON *store_hidden_campaigns(struct store *store)
 {
-	return sql_rows(store, "SELECT id FROM campaign WHERE NOT" VISIBLE, "");
+	return sql_rows(store, "SELECT id FROM campaign WHERE NOT" VISIBLE);
 }
 
 struct scope store_add_run(struct store *store, long campaign, const struct new_run *run)
 {
-	struct scope scope = { campaign, 1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?", "l",
-							   campaign) };
+	struct scope scope = { campaign,
+			       1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?", campaign) };
 
 	sql_write(
 		store,
 		"INSERT INTO run (campaign, number, kind, setting, code, options, created) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		"csssjd", scope, run->kind, run->setting, run->code, run->options, run->created);
+		scope, run->kind, run->setting, run->code, run->options, run->created);
 	return scope;
 }
 
@@ -118,12 +117,12 @@ struct scope store_add_run(struct store *store, long campaign, const struct new_
 
 cJSON *store_run(struct store *store, struct scope run)
 {
-	return sql_row(store, SELECT_RUN "WHERE campaign = ? AND number = ?", "c", run);
+	return sql_row(store, SELECT_RUN "WHERE campaign = ? AND number = ?", run);
 }
 
 cJSON *store_live_runs(struct store *store)
 {
-	return sql_rows(store, SELECT_RUN "WHERE finished IS NULL ORDER BY run.rowid", "");
+	return sql_rows(store, SELECT_RUN "WHERE finished IS NULL ORDER BY run.rowid");
 }
 
 void store_set_state(struct store *store, struct scope run, enum run_state state, const char *reason,
@@ -132,53 +131,52 @@ void store_set_state(struct store *store, struct scope run, enum run_state state
 	sql_write(
 		store,
 		"UPDATE run SET state = ?3, reason = ?4, detail = ?5, finished = ?6 WHERE campaign = ?1 AND number = ?2",
-		"csssd", run, run_state_name(state), reason, detail, run_state_is_live(state) ? NAN : now);
+		run, run_state_name(state), reason, detail, run_state_is_live(state) ? NAN : now);
 }
 
 void store_set_options(struct store *store, struct scope run, const cJSON *options, const char *setting)
 {
-	sql_write(store, "UPDATE run SET options = ?3, setting = ?4 WHERE campaign = ?1 AND number = ?2", "cjs", run,
-		  options, setting);
+	sql_write(store, "UPDATE run SET options = ?3, setting = ?4 WHERE campaign = ?1 AND number = ?2", run, options,
+		  setting);
 }
 
 void store_set_memory(struct store *store, struct scope run, const cJSON *memory)
 {
-	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", "cj", run, memory);
+	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", run, memory);
 }
 
 void store_set_code(struct store *store, struct scope run, const char *code)
 {
-	sql_write(store, "UPDATE run SET code = ?3 WHERE campaign = ?1 AND number = ?2", "cs", run, code);
+	sql_write(store, "UPDATE run SET code = ?3 WHERE campaign = ?1 AND number = ?2", run, code);
 }
 
 void store_put_document(struct store *store, struct scope run, const char *name, const cJSON *body)
 {
-	sql_write(store, "INSERT OR REPLACE INTO document VALUES (?, ?, ?, ?)", "csj", run, name, body);
+	sql_write(store, "INSERT OR REPLACE INTO document VALUES (?, ?, ?, ?)", run, name, body);
 }
 
 cJSON *store_document(struct store *store, struct scope run, const char *name)
 {
-	SCOPED(cursor) struct cursor row = sql_query(
-		store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?", "cs", run, name);
+	SCOPED(cursor) struct cursor row =
+		sql_query(store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?", run, name);
 
 	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
 }
 
 long store_begin_stretch(struct store *store, struct scope run, double now)
 {
-	return sql_insert(store, "INSERT INTO stretch (campaign, run, began) VALUES (?, ?, ?)", "cd", run, now);
+	return sql_insert(store, "INSERT INTO stretch (campaign, run, began) VALUES (?, ?, ?)", run, now);
 }
 
 void store_update_stretch(struct store *store, long stretch, double seconds, const char *ended_by)
 {
-	sql_write(store, "UPDATE stretch SET seconds = ?, ended_by = ? WHERE id = ?", "dsl", seconds, ended_by,
-		  stretch);
+	sql_write(store, "UPDATE stretch SET seconds = ?, ended_by = ? WHERE id = ?", seconds, ended_by, stretch);
 }
 
 void store_end_open_stretches(struct store *store, const char *ended_by)
 {
-	if (sql_long(store, "SELECT count(*) FROM stretch WHERE ended_by IS NULL", ""))
-		sql_write(store, "UPDATE stretch SET ended_by = ? WHERE ended_by IS NULL", "s", ended_by);
+	if (sql_long(store, "SELECT count(*) FROM stretch WHERE ended_by IS NULL"))
+		sql_write(store, "UPDATE stretch SET ended_by = ? WHERE ended_by IS NULL", ended_by);
 }
 
 cJSON *store_activity(struct store *store, struct scope scope, long except_stretch)
@@ -188,7 +186,7 @@ cJSON *store_activity(struct store *store, struct scope scope, long except_stret
 		"SELECT total(seconds * (id != ?3)) AS seconds, "
 		"total(ended_by NOT IN ('completed', 'cancelled')) AS pauses, count(*) - count(DISTINCT run) AS resumes "
 		"FROM stretch WHERE campaign = ?1 AND ?2 IN (0, run)",
-		"cl", scope, except_stretch);
+		scope, except_stretch);
 }
 
 cJSON *store_stretches(struct store *store, struct scope run)
@@ -197,7 +195,7 @@ cJSON *store_stretches(struct store *store, struct scope run)
 		store,
 		"SELECT began AS 'began:time', began + seconds AS 'ended:time', round(seconds, 3) AS seconds, ended_by "
 		"FROM stretch WHERE campaign = ? AND run = ? ORDER BY id",
-		"c", run);
+		run);
 }
 
 long store_begin_batch(struct store *store, struct scope run, const char *slot, const char *host, long suite,
@@ -205,12 +203,12 @@ long store_begin_batch(struct store *store, struct scope run, const char *slot, 
 {
 	return sql_insert(store,
 			  "INSERT INTO batch (campaign, run, slot, host, suite, started) VALUES (?, ?, ?, ?, ?, ?)",
-			  "cssld", run, slot, host, suite, now);
+			  run, slot, host, suite, now);
 }
 
 void store_end_batch(struct store *store, long batch, double now)
 {
-	sql_write(store, "UPDATE batch SET ended = ? WHERE id = ?", "dl", now, batch);
+	sql_write(store, "UPDATE batch SET ended = ? WHERE id = ?", now, batch);
 }
 
 cJSON *store_batches(struct store *store, struct scope run)
@@ -219,7 +217,7 @@ cJSON *store_batches(struct store *store, struct scope run)
 		store,
 		"SELECT batch.id, slot, host, path AS suite, started, ended FROM batch JOIN suite ON suite.id = suite "
 		"WHERE batch.campaign = ? AND run = ? ORDER BY batch.id",
-		"c", run);
+		run);
 }
 
 cJSON *store_slots(struct store *store, struct scope run)
@@ -227,17 +225,17 @@ cJSON *store_slots(struct store *store, struct scope run)
 	return sql_rows(store,
 			"SELECT host, group_concat(DISTINCT slot) AS slots, count(*) AS batches FROM batch "
 			"WHERE campaign = ? AND run = ? GROUP BY host",
-			"c", run);
+			run);
 }
 
 void store_put_device(struct store *store, const char *bus, const cJSON *record)
 {
-	sql_write(store, "INSERT OR REPLACE INTO device VALUES (?, ?)", "sj", bus, record);
+	sql_write(store, "INSERT OR REPLACE INTO device VALUES (?, ?)", bus, record);
 }
 
 cJSON *store_device(struct store *store, const char *bus)
 {
-	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT record FROM device WHERE bus = ?", "s", bus);
+	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT record FROM device WHERE bus = ?", bus);
 
 	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
 }

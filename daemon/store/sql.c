@@ -1,8 +1,8 @@
 #include "daemon/store/sql.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -41,56 +41,26 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 	return statement;
 }
 
-static void bind_scope(sqlite3_stmt *statement, int *at, struct scope scope)
-{
-	sqlite3_bind_int64(statement, *at, scope.campaign);
-	sqlite3_bind_int(statement, ++*at, scope.run);
-}
-
-static void bind_id(sqlite3_stmt *statement, int at, long id)
-{
-	if (id)
-		sqlite3_bind_int64(statement, at, id);
-}
-
-static struct cursor start(struct store *store, const char *sql, const char *types, va_list args)
+struct cursor sql_start(struct store *store, const char *sql, const struct sql_value *value)
 {
 	sqlite3_stmt *statement = prepare(store, sql);
+	int at = 0;
 
-	for (int at = 1; statement && *types; types++, at++) {
-		if (*types == 'i')
-			sqlite3_bind_int(statement, at, va_arg(args, int));
-		else if (*types == 'l')
-			sqlite3_bind_int64(statement, at, va_arg(args, long));
-		else if (*types == 'n')
-			bind_id(statement, at, va_arg(args, long));
-		else if (*types == 'd')
-			sqlite3_bind_double(statement, at, va_arg(args, double));
-		else if (*types == 's')
-			sqlite3_bind_text(statement, at, va_arg(args, const char *), -1, SQLITE_STATIC);
-		else if (*types == 'j')
-			sqlite3_bind_text(statement, at, json_text(va_arg(args, const cJSON *)), -1, free);
+	for (; statement && value->type != SQL_END; value++) {
+		if (value->type == SQL_SCOPE)
+			sqlite3_bind_int64(statement, ++at, value->scope.campaign);
+		if (value->type == SQL_REAL)
+			sqlite3_bind_double(statement, ++at, value->real);
+		else if (value->type == SQL_TEXT)
+			sqlite3_bind_text(statement, ++at, value->text, -1, SQLITE_STATIC);
+		else if (value->type == SQL_JSON)
+			sqlite3_bind_text(statement, ++at, json_text(value->json), -1, free);
 		else
-			bind_scope(statement, &at, va_arg(args, struct scope));
+			sqlite3_bind_int64(statement, ++at,
+					   value->type == SQL_SCOPE ? value->scope.run : value->integer);
 	}
+	assert(!statement || at >= sqlite3_bind_parameter_count(statement));
 	return (struct cursor){ store, statement };
-}
-
-#define START(cursor)                                                                                                  \
-	va_list args;                                                                                                  \
-	va_start(args, types);                                                                                         \
-	SCOPED(cursor) struct cursor cursor = start(store, sql, types, args);                                          \
-	va_end(args)
-
-struct cursor sql_query(struct store *store, const char *sql, const char *types, ...)
-{
-	va_list args;
-
-	va_start(args, types);
-	struct cursor cursor = start(store, sql, types, args);
-
-	va_end(args);
-	return cursor;
 }
 
 bool sql_next(struct cursor *cursor)
@@ -110,54 +80,44 @@ void cursor_drop(struct cursor *cursor)
 	}
 }
 
-static bool write_now(struct cursor *cursor)
+long cursor_write(struct cursor query)
 {
-	struct store *store = cursor->store;
+	SCOPED(cursor) struct cursor cursor = query;
+	struct store *store = cursor.store;
 
 	if (!store->dirty && !store->failure)
 		sql_script(store, "BEGIN IMMEDIATE");
 	store->dirty = true;
 	/* SQLite may have rolled back already, and a later statement would then commit by itself. */
 	if (!store->failure)
-		sql_next(cursor);
-	return !store->failure;
+		sql_next(&cursor);
+	return store->failure ? 0 : sqlite3_changes(store->db);
 }
 
-void sql_write(struct store *store, const char *sql, const char *types, ...)
+long cursor_insert(struct cursor query)
 {
-	START(cursor);
-	write_now(&cursor);
+	return cursor_write(query) ? sqlite3_last_insert_rowid(query.store->db) : 0;
 }
 
-long sql_insert(struct store *store, const char *sql, const char *types, ...)
+long cursor_long(struct cursor query)
 {
-	START(cursor);
-	return write_now(&cursor) && sqlite3_changes(store->db) ? sqlite3_last_insert_rowid(store->db) : 0;
-}
+	SCOPED(cursor) struct cursor cursor = query;
 
-long sql_update(struct store *store, const char *sql, const char *types, ...)
-{
-	START(cursor);
-	return write_now(&cursor) ? sqlite3_changes(store->db) : 0;
-}
-
-long sql_long(struct store *store, const char *sql, const char *types, ...)
-{
-	START(cursor);
 	return sql_next(&cursor) ? sql_int(&cursor, 0) : 0;
 }
 
-cJSON *sql_row(struct store *store, const char *sql, const char *types, ...)
+cJSON *cursor_row(struct cursor query)
 {
-	START(cursor);
+	SCOPED(cursor) struct cursor cursor = query;
+
 	return sql_next(&cursor) ? sql_object(&cursor) : NULL;
 }
 
-cJSON *sql_rows(struct store *store, const char *sql, const char *types, ...)
+cJSON *cursor_rows(struct cursor query)
 {
+	SCOPED(cursor) struct cursor cursor = query;
 	cJSON *rows = cJSON_CreateArray();
 
-	START(cursor);
 	while (sql_next(&cursor))
 		cJSON_AddItemToArray(rows, sql_object(&cursor));
 	return rows;

@@ -77,9 +77,9 @@ static int inspect(const char *path, long *format, struct err *e)
 
 	if (!store)
 		return -1;
-	*format = sql_long(store, "PRAGMA user_version", "");
-	long application = sql_long(store, "PRAGMA application_id", "");
-	bool is_empty = !sql_long(store, "SELECT count(*) FROM sqlite_schema", "");
+	*format = sql_long(store, "PRAGMA user_version");
+	long application = sql_long(store, "PRAGMA application_id");
+	bool is_empty = !sql_long(store, "SELECT count(*) FROM sqlite_schema");
 
 	if (*format > FORMAT)
 		return err_system(
@@ -87,7 +87,7 @@ static int inspect(const char *path, long *format, struct err *e)
 			"%s has format %ld, from a newer campaignd than this one (format %d): use that version, "
 			"or another CAMPAIGN_HOME",
 			path, *format, FORMAT);
-	SCOPED(json) cJSON *check = sql_row(store, "PRAGMA quick_check(1)", "");
+	SCOPED(json) cJSON *check = sql_row(store, "PRAGMA quick_check(1)");
 	const char *finding = store->failure ? store->failure_text : json_str(check, "quick_check");
 
 	if (store->failure && store->failure != SQLITE_CORRUPT && store->failure != SQLITE_NOTADB)
@@ -172,11 +172,11 @@ bool store_shrink(struct store *store)
 {
 	if (store_is_dirty(store))
 		return false;
-	long before = sql_long(store, "PRAGMA freelist_count", "");
+	long before = sql_long(store, "PRAGMA freelist_count");
 
 	sqlite3_exec(store->db, "PRAGMA incremental_vacuum(1024)", NULL, NULL, NULL);
 	sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-	long after = sql_long(store, "PRAGMA freelist_count", "");
+	long after = sql_long(store, "PRAGMA freelist_count");
 
 	return after > 0 && after < before;
 }

@@ -1,5 +1,5 @@
 /* import: parse off the loop, then store in slices. A new campaign is out of sight until its last node is in. */
-#include "daemon/intake/import.h"
+#include "daemon/import/import.h"
 
 #include <math.h>
 #include <string.h>

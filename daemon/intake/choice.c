@@ -7,9 +7,9 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/import/import.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
-#include "daemon/intake/import.h"
 
 static const char WRAPPED_FILES[] =
 	"test/test_modules.py test/test_ops.py test/test_ops_gradients.py test/test_torch.py";

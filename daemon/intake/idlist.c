@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/intake/import_collected.h"
+#include "daemon/import/collected.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 

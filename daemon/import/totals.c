@@ -1,4 +1,4 @@
-#include "daemon/intake/import_totals.h"
+#include "daemon/import/totals.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/intake/import_junit_suite.h"
+#include "daemon/import/junit_suite.h"
 
 #include "common/text.h"
 

@@ -4,8 +4,8 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/intake/import.h"
-#include "daemon/intake/import_line.h"
+#include "daemon/import/import.h"
+#include "daemon/import/line.h"
 #include "proto/limits.h"
 
 enum pattern { SECTION, TOTALS, LISTED, TITLE, CAPTURED, LOST, FATAL, XDIST, PLATFORM, MACHINE, PATTERN_COUNT };

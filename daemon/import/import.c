@@ -1,4 +1,4 @@
-#include "daemon/intake/import.h"
+#include "daemon/import/import.h"
 
 #include <fts.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "daemon/intake/import_junit_id.h"
+#include "daemon/import/junit_id.h"
 
 #include <ctype.h>
 #include <string.h>

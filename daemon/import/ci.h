@@ -1,4 +1,4 @@
-/* import_ci.h - gets back what a program printed from the log that a CI system made of it. */
+/* ci.h - gets back what a program printed from the log that a CI system made of it. */
 #pragma once
 
 #include "common/buf.h"

@@ -5,9 +5,9 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
-#include "daemon/intake/import.h"
-#include "daemon/intake/import_junit_id.h"
-#include "daemon/intake/import_junit_suite.h"
+#include "daemon/import/import.h"
+#include "daemon/import/junit_id.h"
+#include "daemon/import/junit_suite.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 

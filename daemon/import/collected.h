@@ -1,4 +1,4 @@
-/* import_collected.h - the output of `pytest --collect-only -q`, as a list of node ids. */
+/* collected.h - the output of `pytest --collect-only -q`, as a list of node ids. */
 #pragma once
 
 #include "common/err.h"

@@ -5,8 +5,8 @@
 #include "common/err.h"
 #include "common/strv.h"
 #include "daemon/core/ledger.h"
-#include "daemon/intake/import_ci.h"
-#include "daemon/intake/import_totals.h"
+#include "daemon/import/ci.h"
+#include "daemon/import/totals.h"
 
 struct imported_attempt {
 	char *nodeid, *cause, *message, *traceback, *output;

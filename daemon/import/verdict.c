@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/intake/import.h"
+#include "daemon/import/import.h"
 #include "proto/limits.h"
 
 static int compare_orders(size_t a, size_t b)

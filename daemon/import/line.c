@@ -1,4 +1,4 @@
-#include "daemon/intake/import_line.h"
+#include "daemon/import/line.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 
 #include "common/regex.h"
 #include "common/text.h"
-#include "daemon/intake/import_index.h"
+#include "daemon/import/index.h"
 #include "proto/limits.h"
 
 /* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */

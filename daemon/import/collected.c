@@ -1,12 +1,12 @@
-#include "daemon/intake/import_collected.h"
+#include "daemon/import/collected.h"
 
 #include <string.h>
 
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/intake/import_ci.h"
-#include "daemon/intake/import_totals.h"
+#include "daemon/import/ci.h"
+#include "daemon/import/totals.h"
 #include "proto/limits.h"
 
 #define SECTION "=+ (?:ERRORS|warnings summary|short test summary info)\\b.*="

@@ -1,10 +1,10 @@
-#include "daemon/intake/import_session.h"
+#include "daemon/import/session.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/intake/import_index.h"
+#include "daemon/import/index.h"
 
 static const struct {
 	enum total total;     /* TOTAL_COUNT if it is in none */

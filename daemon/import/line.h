@@ -1,7 +1,7 @@
-/* import_line.h - the lines in which pytest names a test or its outcome. */
+/* line.h - the lines in which pytest names a test or its outcome. */
 #pragma once
 
-#include "daemon/intake/import_session.h"
+#include "daemon/import/session.h"
 
 /* How likely a word is pytest's. Without capture, a test's own output comes right before and after it. */
 enum certainty { NO_WORD, WORD_IN_TEXT, WORD_AT_EDGE, WORD_ALONE, WORD_WITH_PROGRESS };

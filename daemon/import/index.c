@@ -1,4 +1,4 @@
-#include "daemon/intake/import_index.h"
+#include "daemon/import/index.h"
 
 #include <search.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 /*
- * import_session.h - what one pytest process reported, gathered from its log.
+ * session.h - what one pytest process reported, gathered from its log.
  *
  * pytest may name a result twice, as the test ends and in the summary, and prints tracebacks under titles that lack
  * the file. A session makes attempts of all this, and counts each report once, as pytest's totals do.
  */
 #pragma once
 
-#include "daemon/intake/import.h"
+#include "daemon/import/import.h"
 
 enum word {
 	WORD_PASSED,

@@ -1,4 +1,4 @@
-/* import_junit_id.h - the node id of a JUnit test case. */
+/* junit_id.h - the node id of a JUnit test case. */
 #pragma once
 
 #include <stdbool.h>

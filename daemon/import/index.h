@@ -1,4 +1,4 @@
-/* import_index.h - a map from strings to numbers. A zeroed one is empty. */
+/* index.h - a map from strings to numbers. A zeroed one is empty. */
 #pragma once
 
 #include <stddef.h>

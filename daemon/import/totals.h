@@ -1,4 +1,4 @@
-/* import_totals.h - what a file counts, held against what it names. */
+/* totals.h - what a file counts, held against what it names. */
 #pragma once
 
 #include "common/strv.h"

@@ -6,8 +6,8 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/intake/import.h"
-#include "daemon/intake/import_index.h"
+#include "daemon/import/import.h"
+#include "daemon/import/index.h"
 #include "proto/limits.h"
 
 static bool is_rule(const char *line)

@@ -11,7 +11,8 @@ MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-director
 LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat
 # The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+# The simulator loads the same objects as a shared library.
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -6,10 +6,11 @@ PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
 PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so)
+SIM_SEEDS ?= 300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-.PHONY: demo test unit e2e doubles bench chaos fuzz lint
+.PHONY: demo test unit sim e2e doubles bench chaos fuzz lint
 .SECONDARY:
 
 demo:
@@ -20,8 +21,10 @@ demo:
 test:
 	@tests/packages install build test browser cluster
 	@$(MAKE) unit
+	@$(MAKE) sim
 	@$(MAKE) e2e
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' unit
+	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' sim SIM_SEEDS=100
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' e2e SELECT='-m "not system"'
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/daemon.a $(BUILD)/shared.a
@@ -30,6 +33,20 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/daemon.a $(BUILD)/shared.a
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
+
+# Without libuv, so that a call which the simulator lacks fails by name. The simulator keeps the other libraries loaded.
+SIM_LIBRARIES = $(shell pkg-config --libs $(filter-out libuv,$(LIBRARIES))) -ldl -lm
+
+$(BUILD)/campaignd.so: $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c))) $(BUILD)/daemon.a $(BUILD)/shared.a
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) -shared -Wl,-z,lazy $^ $(SIM_LIBRARIES) -o $@
+
+$(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c)) $(BUILD)/shared.a tests/sim/exports | $(BUILD)/campaignd.so
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(filter %.o %.a,$^) -Wl,--dynamic-list=tests/sim/exports,--no-as-needed $(SIM_LIBRARIES) -o $@
+
+sim: $(BUILD)/sim
+	$(BUILD)/sim --seeds $(SIM_SEEDS)
 
 build/doubles/lib%: tests/doubles/gpu_runtime.c
 	@mkdir -p $(@D)
@@ -48,8 +65,10 @@ chaos: all doubles
 $(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD)/shared.a
 	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
-bench: all $(BUILD)/backtest
+bench: all $(BUILD)/backtest $(BUILD)/sim
 	$(BUILD)/backtest tests/bench/suite-sizes.txt
+	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --within 10)
+	$(if $(ONLY),,$(BUILD)/sim --seeds 10000 --within 600)
 	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/e2e $(PYTHON) tests/bench/bench.py $(ONLY)
 
 $(BUILD)/fuzzer: $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/daemon.a $(BUILD)/shared.a

@@ -1,0 +1,94 @@
+#include "tests/sim/bisection.h"
+
+#include "common/text.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/client.h"
+#include "tests/sim/tally.h"
+#include "tests/sim/trace.h"
+#include "tests/sim/worker.h"
+
+/* Whether its failures in the campaign were all its own, and there was one. */
+static bool failed_by_itself(const struct test *test, long campaign)
+{
+	bool has_failed = false;
+
+	LIST_EACH(execution, test->executions) {
+		if (execution->run->campaign != campaign)
+			continue;
+		if (execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED)
+			return false;
+		has_failed |= outcome_is_failure(execution->outcome);
+	}
+	return has_failed;
+}
+
+static bool was_disturbed(const struct run *bisection)
+{
+	const struct project *project = bisection->project;
+
+	for (const struct suite *suite = project->suites; suite < project->suites + project->suite_count; suite++)
+		for (size_t i = 0; i < suite->count; i++)
+			LIST_EACH(execution, suite->tests[i]->executions)
+				if (execution->run == bisection &&
+				    ((execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED) ||
+				     gpus_failed_since(execution->worker->gpus, execution->worker->spawned) ||
+				     execution->worker->exit_status))
+					return true;
+	return false;
+}
+
+static bool is_right(const cJSON *answer, const struct test *test)
+{
+	const char *result = json_str(answer, "result");
+	const cJSON *polluter = json_first(json_get(answer, "polluters"));
+
+	if (test->kind != TEST_VICTIM)
+		return str_equal(result, "fails_alone");
+	return str_equal(result, "found") && polluter && !polluter->next &&
+	       str_equal(polluter->valuestring, test->polluter->nodeid);
+}
+
+static void on_answered(struct call *call, const cJSON *answer)
+{
+	if (!answer)
+		return;
+	const struct run *bisection = record_run(call->run->campaign, (int)json_int(answer, "run", 0));
+	const struct test *test = test_named(json_str(call->params, "node"));
+	const char *result = json_str(answer, "result");
+
+	tally("bisection", result);
+	if (bisection->state != RUN_COMPLETED || test->kind == TEST_FLAKY || is_right(answer, test) ||
+	    !failed_by_itself(test, bisection->campaign) ||
+	    (str_equal(result, "inconclusive") && was_disturbed(bisection)))
+		return;
+	SCOPED(str) char *text = json_text(json_get(answer, "polluters"));
+
+	violation("the bisection of %s has the wrong answer: %s %s", test->nodeid, result, text);
+}
+
+static bool is_under_way(long campaign)
+{
+	LIST_EACH(call, calls)
+		if (call->ended == on_answered && call->run->campaign == campaign)
+			return true;
+	LIST_EACH(run, runs)
+		if (run->campaign == campaign && run->is_bisection && run_state_is_live(run->state))
+			return true;
+	return false;
+}
+
+bool bisection_ask(struct run *run)
+{
+	for (int tries = 0; tries < 40 && !is_under_way(run->campaign); tries++) {
+		const struct test *test = project_pick_test(run->project);
+
+		if (!failed_by_itself(test, run->campaign) || (test->kind != TEST_VICTIM && chance(0.95)))
+			continue;
+		cJSON *params = params_for(run, false);
+
+		json_set_str(params, "node", test->nodeid);
+		client_call("bisect", params, run, on_answered);
+		return true;
+	}
+	return false;
+}

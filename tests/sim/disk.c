@@ -1,0 +1,44 @@
+#include "tests/sim/disk.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/fs.h"
+#include "tests/sim/loop.h"
+#include "tests/sim/trace.h"
+
+/* 0 if it never had that trouble. */
+static double ends_at[DISK_TROUBLE_COUNT];
+
+void disk_begin_trouble(enum disk_trouble trouble, double seconds)
+{
+	ends_at[trouble] = fmax(ends_at[trouble], mono_now() + seconds);
+}
+
+void disk_end_trouble(enum disk_trouble trouble)
+{
+	ends_at[trouble] = fmin(ends_at[trouble], mono_now());
+}
+
+bool disk_had(enum disk_trouble trouble, double time)
+{
+	return ends_at[trouble] > fmax(time, 0);
+}
+
+bool disk_has(enum disk_trouble trouble)
+{
+	return disk_had(trouble, mono_now());
+}
+
+bool disk_had_outage(double time)
+{
+	return disk_had(DISK_FULL, time) || disk_had(LONG_LOCK, time);
+}
+
+double fs_free_space(const char *path)
+{
+	if (!loop_is_in_work())
+		violation("free space is read on the loop, where a hung mount would freeze the daemon");
+	loop_block_work(ends_at[HUNG_MOUNT]);
+	return disk_has(DISK_FULL) || (disk_has(SCRATCH_FULL) && strstr(path, "/scratch/")) ? 0 : 1e11;
+}

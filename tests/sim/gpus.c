@@ -1,0 +1,210 @@
+#include "tests/sim/gpus.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/proctree.h"
+#include "common/text.h"
+#include "tests/sim/agenda.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/trace.h"
+#include "tests/sim/worker.h"
+
+#define PROBLEM "no answer from GPU #"
+
+enum { FIRST_STUCK_PID = 900, STRANGER_PID = 800 };
+
+/* Long enough for whatever was unsettled on a vanished GPU to have been dealt with. */
+static const double ABSENCE = 40;
+
+static struct gpu {
+	char bus[16];
+	bool is_sick, is_absent, is_fenced;
+	double heals_at; /* infinite until its sickness is on record */
+	double stuck_until, stranger_until;
+	double passed_check_began, failed_at;
+} gpus[GPU_COUNT];
+
+static int local_count;
+static gpu_set last_scanned;
+
+void gpus_install(int count)
+{
+	local_count = count;
+	for (int gpu = 0; gpu < GPU_COUNT; gpu++)
+		snprintf(gpus[gpu].bus, sizeof gpus[gpu].bus, "0000:%02x:00.0", 0x10 + gpu);
+	trace("planted: %d GPUs", count);
+}
+
+int gpus_local_count(void)
+{
+	return local_count;
+}
+
+static void describe(int gpu, cJSON *out)
+{
+	cJSON *clients = json_array_at(out, "clients");
+
+	json_set_str(out, "vendor", "amd");
+	json_set_str(out, "arch", "gfx942");
+	json_set_str(out, "bus", gpus[gpu].bus);
+	LIST_EACH(worker, workers)
+		if (worker->gpus >> gpu & 1 && worker->processes)
+			json_push_num(clients, worker->pid);
+	if (mono_now() < gpus[gpu].stuck_until)
+		json_push_num(clients, FIRST_STUCK_PID + gpu);
+	if (mono_now() < gpus[gpu].stranger_until)
+		json_push_num(clients, STRANGER_PID);
+}
+
+char *gpus_scan(void)
+{
+	SCOPED(json) cJSON *found = cJSON_CreateArray();
+
+	last_scanned = 0;
+	for (int gpu = 0; gpu < local_count; gpu++) {
+		if (gpus[gpu].is_absent) {
+			gpus[gpu].failed_at = mono_now();
+			continue;
+		}
+		last_scanned |= 1U << gpu;
+		describe(gpu, json_push_object(found));
+	}
+	return json_text(found);
+}
+
+gpu_set gpus_at_bus(const char *bus)
+{
+	for (int gpu = 0; gpu < local_count; gpu++)
+		if (str_equal(gpus[gpu].bus, bus))
+			return 1U << gpu;
+	violation("the daemon names a GPU that the machine never had: %s", str_or(bus, "none"));
+}
+
+gpu_set gpus_in_mask(const char *mask)
+{
+	gpu_set set = 0;
+	char digit = '0';
+
+	GPU_EACH(gpu, last_scanned)
+		set |= strchr(str_or(mask, ""), digit++) ? 1U << gpu : 0;
+	return set;
+}
+
+void gpus_sicken(gpu_set set)
+{
+	GPU_EACH(gpu, set) {
+		trace("GPU #%d is sick", gpu);
+		gpus[gpu].is_sick = true;
+		gpus[gpu].heals_at = INFINITY;
+	}
+}
+
+static void come_back(void *owner)
+{
+	struct gpu *gpu = owner;
+
+	if (workers_last_used(1U << (gpu - gpus)) > mono_now() - ABSENCE && !gpu->is_fenced) {
+		agenda_add(5, come_back, gpu);
+		return;
+	}
+	trace("GPU #%d is back", (int)(gpu - gpus));
+	gpu->is_absent = false;
+}
+
+void gpus_vanish(gpu_set set)
+{
+	GPU_EACH(gpu, set) {
+		gpus[gpu].is_absent = true;
+		agenda_add(15, come_back, &gpus[gpu]);
+	}
+}
+
+void gpus_host_stranger(gpu_set set, double seconds)
+{
+	GPU_EACH(gpu, set)
+		gpus[gpu].stranger_until = mono_now() + seconds;
+}
+
+int gpus_wedge(gpu_set set, double seconds)
+{
+	int gpu = __builtin_ctz(set);
+
+	gpus[gpu].stuck_until = mono_now() + seconds;
+	gpus[gpu].failed_at = mono_now();
+	return FIRST_STUCK_PID + gpu;
+}
+
+bool process_read(pid_t pid, struct process *out)
+{
+	int gpu = pid - FIRST_STUCK_PID;
+
+	*out = (struct process){ .pid = pid };
+	return gpu >= 0 && gpu < GPU_COUNT && mono_now() < gpus[gpu].stuck_until;
+}
+
+bool gpus_are_sick(gpu_set set)
+{
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].is_sick || gpus[gpu].is_absent)
+			return true;
+	return false;
+}
+
+char *gpus_check(gpu_set set, double began)
+{
+	GPU_EACH(gpu, set) {
+		gpus[gpu].is_sick &= began < gpus[gpu].heals_at;
+		if (gpus_are_sick(1U << gpu) || mono_now() < gpus[gpu].stuck_until) {
+			gpus[gpu].failed_at = mono_now();
+			return xasprintf(PROBLEM "%d", gpu);
+		}
+		gpus[gpu].is_fenced = false;
+		gpus[gpu].passed_check_began = fmax(gpus[gpu].passed_check_began, began);
+	}
+	return NULL;
+}
+
+void gpus_recover(gpu_set set)
+{
+	GPU_EACH(gpu, set)
+		gpus[gpu].heals_at = mono_now();
+}
+
+void gpus_note_failure_stored(const char *detail)
+{
+	const char *problem = strstr(str_or(detail, ""), PROBLEM);
+
+	if (!problem)
+		return;
+	struct gpu *gpu = &gpus[strtol(problem + strlen(PROBLEM), NULL, 10)];
+
+	gpu->is_fenced = true;
+	if (isinf(gpu->heals_at))
+		gpu->heals_at = mono_now() + chance_seconds(0.5, 12);
+}
+
+bool gpus_are_fenced(gpu_set set)
+{
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].is_fenced)
+			return true;
+	return false;
+}
+
+bool gpus_passed_since(gpu_set set, double time)
+{
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].passed_check_began < time)
+			return false;
+	return true;
+}
+
+bool gpus_failed_since(gpu_set set, double time)
+{
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].failed_at >= time)
+			return true;
+	return false;
+}

@@ -1,0 +1,182 @@
+/* Plays seeds, each in a process of its own, so that a segfault or a hang is only that seed's failure. */
+#include <ftw.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "tests/sim/scenario.h"
+#include "tests/sim/tally.h"
+#include "tests/sim/trace.h"
+
+static const char USAGE[] =
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--long SUITE_SIZES] [--within SECONDS]\n";
+
+enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
+
+struct plan {
+	long first, count, within;
+	bool traces;
+	struct scenario scenario;
+};
+
+/* Shared among the processes. */
+struct progress {
+	long taken, failed;
+	uint64_t hashes[]; /* of each player's latest seed */
+};
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+	return remove(path);
+}
+
+static void make_folder(char *path, size_t size)
+{
+	/* The daemon syncs its side files, which costs nothing in memory. */
+	snprintf(path, size, "%s/campaign-sim-XXXXXX", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+	if (!mkdtemp(path)) {
+		perror(path);
+		exit(2);
+	}
+}
+
+static bool play(struct scenario scenario, enum trace_mode mode, uint64_t *hash)
+{
+	char folder[64];
+	int status = 0;
+
+	make_folder(folder, sizeof folder);
+	scenario.folder = folder;
+	pid_t child = fork();
+
+	if (child == 0) {
+		alarm(MOST_REAL_SECONDS);
+		trace_begin(scenario.seed, mode, folder);
+		scenario_play(&scenario);
+		*hash = trace_hash();
+		_exit(0);
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		abort();
+	nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	if (WIFSIGNALED(status))
+		printf("seed %ld: %s\n", scenario.seed,
+		       WTERMSIG(status) == SIGALRM ? "hangs" : strsignal(WTERMSIG(status)));
+	else if (status && WEXITSTATUS(status) != BROKEN_INVARIANT)
+		printf("seed %ld: exits with %d\n", scenario.seed, WEXITSTATUS(status));
+	return !status;
+}
+
+static bool play_twice(struct scenario scenario, enum trace_mode mode, uint64_t *hash)
+{
+	if (!play(scenario, mode, hash))
+		return false;
+	uint64_t first = *hash;
+
+	if (play(scenario, TRACE_HASHED, hash) && *hash == first)
+		return true;
+	printf("seed %ld: its replay has another trace (%016" PRIx64 ", %016" PRIx64 ")\n", scenario.seed, first,
+	       *hash);
+	return false;
+}
+
+static void take_seeds(const struct plan *plan, struct progress *progress, uint64_t *hash)
+{
+	struct scenario scenario = plan->scenario;
+
+	for (long index; (index = __atomic_fetch_add(&progress->taken, 1, __ATOMIC_RELAXED)) < plan->count;) {
+		scenario.seed = plan->first + index;
+		bool held = plan->traces || scenario.seed % REPLAYED_EVERY == 0
+				    ? play_twice(scenario, plan->traces ? TRACE_PRINTED : TRACE_HASHED, hash)
+				    : play(scenario, TRACE_OFF, hash);
+
+		__atomic_add_fetch(&progress->failed, !held, __ATOMIC_RELAXED);
+	}
+}
+
+/* Returns how many seeds failed. */
+static long play_all(const struct plan *plan)
+{
+	long players = plan->traces ? 1 : sysconf(_SC_NPROCESSORS_ONLN);
+	struct progress *progress = mmap(NULL, sizeof *progress + players * sizeof(uint64_t), PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (progress == MAP_FAILED)
+		abort();
+	for (long player = 1; player < players; player++) {
+		if (fork() == 0) {
+			take_seeds(plan, progress, &progress->hashes[player]);
+			_exit(0);
+		}
+	}
+	take_seeds(plan, progress, &progress->hashes[0]);
+	for (int status; wait(&status) > 0;)
+		progress->failed += status != 0;
+	return progress->failed;
+}
+
+static bool parse(int argc, char **argv, struct plan *plan)
+{
+	static const struct option options[] = {
+		{ "seed", required_argument, NULL, 's' },   { "seeds", required_argument, NULL, 'n' },
+		{ "within", required_argument, NULL, 'w' }, { "long", required_argument, NULL, 'l' },
+		{ "trace", no_argument, NULL, 't' },        { 0 }
+	};
+
+	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+		long *number = letter == 's' ? &plan->first : letter == 'n' ? &plan->count : &plan->within;
+
+		if (letter == 't')
+			plan->traces = true;
+		else if (letter == 'l')
+			plan->scenario.suite_sizes = optarg;
+		else if (letter == '?' || !str_to_long(optarg, number) || *number < 1)
+			return false;
+	}
+	return optind == argc;
+}
+
+static double real_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+int main(int argc, char **argv)
+{
+	SCOPED(str) char *self = realpath("/proc/self/exe", NULL);
+	SCOPED(str) char *library = xasprintf("%s/campaignd.so", dirname(self));
+	struct plan plan = { .first = 1, .count = 1, .scenario.library = library };
+	double began = real_seconds();
+
+	if (!parse(argc, argv, &plan)) {
+		fputs(USAGE, stderr);
+		return 2;
+	}
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	json_init();
+	tally_open();
+	long failed = play_all(&plan);
+	double seconds = real_seconds() - began;
+	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print(),
+	     is_slow = plan.within && seconds > plan.within;
+
+	printf("%ld seed%s in %.1f s, %ld failed\n", plan.count, plural(plan.count), seconds, failed);
+	if (failed)
+		printf("replay one with: %s --seed SEED --trace\n", argv[0]);
+	if (has_gaps)
+		puts("something that is counted above never happened");
+	if (is_slow)
+		printf("the target is %ld s\n", plan.within);
+	return failed || has_gaps || is_slow;
+}

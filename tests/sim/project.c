@@ -1,0 +1,186 @@
+#include "tests/sim/project.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "tests/sim/agenda.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/trace.h"
+
+static const struct {
+	const char *name;
+	enum outcome outcome;
+	double prevalence; /* the share of projects that have such tests */
+} KINDS[TEST_KIND_COUNT] = {
+	[TEST_PASSES] = { "passes", OUTCOME_PASSED, 1 },
+	[TEST_SKIPS] = { "skips", OUTCOME_SKIPPED, 0.3 },
+	[TEST_XFAILS] = { "xfails", OUTCOME_XFAILED, 0.2 },
+	[TEST_FAILS] = { "fails", OUTCOME_FAILED, 0.4 },
+	[TEST_ERRS] = { "errs", OUTCOME_ERROR, 0.2 },
+	[TEST_ABORTS] = { "aborts", OUTCOME_FAILED, 0.3 },
+	[TEST_HANGS] = { "hangs", OUTCOME_TIMEDOUT, 0.2 },
+	[TEST_FLAKY] = { "flaky", OUTCOME_PASSED, 0.2 },
+	[TEST_VICTIM] = { "victim", OUTCOME_PASSED, 0.5 },
+	[TEST_SLOW] = { "slow", OUTCOME_PASSED, 0.2 },
+	[TEST_LACKS_KERNEL] = { "lacks_kernel", OUTCOME_FAILED, 0.1 },
+	[TEST_BREAKS_GPU] = { "breaks_gpu", OUTCOME_FAILED, 0.12 },
+	[TEST_KILLS_WORKER] = { "kills_worker", OUTCOME_FAILED, 0.1 },
+	[TEST_UNCOLLECTABLE] = { "uncollectable", OUTCOME_ERROR, 0.1 },
+};
+
+static struct project **projects;
+static struct test **tests;
+static size_t project_count, test_count;
+
+static struct project *add_project(const char *folder)
+{
+	struct project *project = lasting(sizeof *project);
+
+	project->dir = xasprintf("%s/project%zu", folder, project_count);
+	mkdir(project->dir, 0700);
+	return *ARRAY_PUSH(projects, project_count) = project;
+}
+
+/* A name has the number of its test, or of its first, which is how test_named finds it. */
+static struct suite *add_suite(struct project *project)
+{
+	struct suite *suite = ARRAY_PUSH(project->suites, project->suite_count);
+
+	suite->file = xasprintf("test_%zu.py", test_count);
+	SCOPED(str) char *path = xasprintf("%s/%s", project->dir, suite->file);
+
+	close(open(path, O_WRONLY | O_CREAT, 0600));
+	return suite;
+}
+
+static struct test *add_test(struct suite *suite, enum test_kind kind, double seconds)
+{
+	struct test *test = lasting(sizeof *test);
+
+	test->kind = kind;
+	test->seconds = seconds;
+	test->nodeid = kind == TEST_UNCOLLECTABLE
+			       ? xstrdup(suite->file)
+			       : xasprintf("%s::test_%zu_%s", suite->file, test_count, KINDS[kind].name);
+	*ARRAY_PUSH(tests, test_count) = test;
+	return *ARRAY_PUSH(suite->tests, suite->count) = test;
+}
+
+static void invent_suite(struct project *project, const enum test_kind *odd_kinds, int odd_count, double longest)
+{
+	struct suite *suite = add_suite(project);
+	enum test_kind kind = TEST_PASSES;
+
+	for (int left = chance_int(1, 8); left > 0; left--) {
+		/* The safety rules are about neighbours that end alike. */
+		if (!(kind == TEST_ABORTS || kind == TEST_HANGS || kind == TEST_SLOW) || chance(0.4))
+			kind = odd_count && chance(0.35) ? odd_kinds[chance_int(0, odd_count - 1)] : TEST_PASSES;
+		if (kind == TEST_VICTIM && !suite->count)
+			kind = TEST_PASSES;
+		struct test *test = add_test(
+			suite, kind, kind == TEST_SLOW ? chance_seconds(6, 50) : chance_seconds(0.005, longest));
+
+		test->serial = chance(0.08);
+		if (kind == TEST_VICTIM)
+			test->polluter = suite->tests[chance_int(0, (int)suite->count - 2)];
+		trace("planted: %s, %.3f s%s%s%s", test->nodeid, test->seconds, test->serial ? ", serial" : "",
+		      test->polluter ? ", polluted by " : "", test->polluter ? test->polluter->nodeid : "");
+	}
+}
+
+struct project *project_invent(const char *folder)
+{
+	struct project *project = add_project(folder);
+	enum test_kind odd_kinds[TEST_KIND_COUNT];
+	int odd_count = 0;
+	double longest = chance(0.2) ? 0.05 : 3;
+
+	project->import_seconds = chance_seconds(0.1, 1.5);
+	for (enum test_kind kind = TEST_SKIPS; kind < TEST_UNCOLLECTABLE; kind++)
+		if (chance(KINDS[kind].prevalence))
+			odd_kinds[odd_count++] = kind;
+	for (int left = chance_int(1, 3); left > 0; left--)
+		invent_suite(project, odd_kinds, odd_count, longest);
+	if (chance(KINDS[TEST_UNCOLLECTABLE].prevalence))
+		add_test(add_suite(project), TEST_UNCOLLECTABLE, 0);
+	return project;
+}
+
+struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds)
+{
+	struct project *project = add_project(folder);
+	FILE *sizes = fopen(sizes_path, "r");
+	char line[256];
+	double total = 0;
+
+	if (!sizes)
+		violation("cannot read %s", sizes_path);
+	while (fgets(line, sizeof line, sizes)) {
+		long size = strtol(line, NULL, 10);
+		struct suite *suite = size > 0 ? add_suite(project) : NULL;
+		double pace = chance_seconds(1, 10);
+
+		for (; size > 0; size--) {
+			enum test_kind kind = chance(0.004) ? TEST_FAILS : chance(0.15) ? TEST_SKIPS : TEST_PASSES;
+
+			total += add_test(suite, kind, pace * chance_seconds(0.1, 4))->seconds;
+		}
+	}
+	fclose(sizes);
+	for (size_t i = 0; i < test_count; i++)
+		tests[i]->seconds *= seconds / total;
+	project->import_seconds = 8;
+	return project;
+}
+
+struct project *project_at(const char *dir)
+{
+	for (size_t i = 0; i < project_count; i++)
+		if (str_equal(projects[i]->dir, dir))
+			return projects[i];
+	return NULL;
+}
+
+struct test *test_named(const char *nodeid)
+{
+	const char *name = nodeid && strchr(nodeid, ':') ? strrchr(nodeid, ':') + 1 : nodeid;
+	size_t number = str_starts(name, "test_") ? strtoul(name + strlen("test_"), NULL, 10) : test_count;
+
+	return number < test_count && str_equal(tests[number]->nodeid, nodeid) ? tests[number] : NULL;
+}
+
+struct test *project_pick_test(const struct project *project)
+{
+	const struct suite *suite = &project->suites[chance_int(0, (int)project->suite_count - 1)];
+
+	return suite->tests[chance_int(0, (int)suite->count - 1)];
+}
+
+static bool is_polluted(const struct execution *execution)
+{
+	LIST_EACH(earlier, execution->test->polluter->executions)
+		if (earlier->process == execution->process)
+			return true;
+	return false;
+}
+
+static bool is_first_in_run(const struct execution *execution)
+{
+	LIST_EACH(earlier, execution->next)
+		if (earlier->run == execution->run)
+			return false;
+	return true;
+}
+
+enum outcome execution_truth(const struct execution *execution)
+{
+	enum test_kind kind = execution->test->kind;
+
+	if ((kind == TEST_VICTIM && is_polluted(execution)) || (kind == TEST_FLAKY && is_first_in_run(execution)))
+		return OUTCOME_FAILED;
+	return KINDS[kind].outcome;
+}

@@ -1,0 +1,300 @@
+#include "tests/sim/pytest.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/collection.h"
+#include "tests/sim/disk.h"
+#include "tests/sim/life.h"
+#include "tests/sim/rules.h"
+#include "tests/sim/tasks.h"
+
+static void go_on(struct pytest *process);
+
+struct pytest *pytest_find(const struct worker *worker, long id)
+{
+	LIST_EACH(process, worker->processes)
+		if (process->id == id)
+			return process;
+	return NULL;
+}
+
+static const char *message_of(const struct execution *execution)
+{
+	if (execution->mishap == MISHAP_FULL_DISK)
+		return "OSError: No space left on device";
+	if (execution->mishap == MISHAP_NONE && execution->test->kind == TEST_LACKS_KERNEL)
+		return "HIP error: invalid device function";
+	return outcome_name(execution->outcome);
+}
+
+/* `more` continues the message, as the fields of worker_say do. */
+static void end_node(struct pytest *process, const char *cause, const char *more)
+{
+	struct execution *execution = process->execution;
+	double duration = mono_now() - execution->began;
+	SCOPED(str) char *cause_field = cause ? xasprintf(",\"cause\":\"%s\"", cause) : xstrdup("");
+
+	execution->ended = mono_now();
+	process->execution = NULL;
+	process->has_failed |= outcome_is_failure(execution->outcome);
+	worker_say(
+		process->worker, "attempt",
+		",\"process\":%ld,\"key\":%ld,\"started\":%.3f,\"duration\":%.3f,\"outcome\":\"%s\",\"message\":\"%s\"%s%s%s%s",
+		process->id, process->current->key, wall_now() - duration, duration, outcome_name(execution->outcome),
+		message_of(execution), cause_field, execution->mishap == MISHAP_FULL_DISK ? ",\"disk_full\":true" : "",
+		process->stuck_pid ? ",\"stuck\":true" : "", more);
+}
+
+static void on_gone(void *owner)
+{
+	struct pytest *process = owner;
+
+	if (process->execution)
+		end_node(process, process->cause, "");
+	worker_say(process->worker, "ended",
+		   ",\"process\":%ld,\"how\":\"%s\",\"message\":\"the process ended\",\"leaked\":[],\"stuck\":%d",
+		   process->id, process->ending, process->stuck_pid);
+	alarm_cancel(&process->step);
+	LIST_UNLINK(process->worker->processes, process);
+	worker_settle(process->worker);
+}
+
+static void die(struct pytest *process, const char *ending, double seconds)
+{
+	process->phase = PYTEST_DYING;
+	process->ending = ending;
+	alarm_set(&process->step, seconds, on_gone, process);
+}
+
+static void spoil(struct execution *execution, enum outcome outcome, enum mishap mishap)
+{
+	execution->outcome = outcome;
+	execution->mishap = mishap;
+}
+
+void pytest_abandon(struct pytest *process, enum mishap mishap, double lingering)
+{
+	if (process->execution && process->execution->mishap != MISHAP_WORKER_LOST)
+		spoil(process->execution, OUTCOME_INTERRUPTED, mishap);
+	die(process, "interrupted", lingering);
+	if (lingering == 0)
+		on_gone(process);
+}
+
+void pytest_interrupt(struct pytest *process, const char *cause, bool gently)
+{
+	if (process->phase == PYTEST_DYING)
+		return;
+	if (process->execution)
+		spoil(process->execution, OUTCOME_INTERRUPTED,
+		      str_equal(cause, "window") ? MISHAP_WINDOW : MISHAP_INTERRUPTED);
+	process->cause = xstrdup(cause);
+	die(process, "interrupted", chance_seconds(0.005, gently && process->execution ? 2 : 0.1));
+}
+
+bool pytest_kill(struct pytest *process)
+{
+	/* A batch that keeps dying before its first node is taken for a file that cannot be collected. */
+	if (process->phase != PYTEST_IN_NODE && (process->phase != PYTEST_BETWEEN_NODES || !process->current))
+		return false;
+	if (process->execution)
+		spoil(process->execution, OUTCOME_FAILED, MISHAP_SIGKILL);
+	process->cause = xstrdup("SIGKILL");
+	die(process, "died", 0.01);
+	return true;
+}
+
+bool pytest_wedge(struct pytest *process)
+{
+	if (process->phase != PYTEST_IN_NODE || !process->worker->gpus || process->worker->errors)
+		return false;
+	spoil(process->execution, OUTCOME_TIMEDOUT, MISHAP_STUCK);
+	process->stuck_pid = gpus_wedge(process->worker->gpus, chance_seconds(5, 30));
+	die(process, "died", 0.01);
+	return true;
+}
+
+static void on_timeout(void *owner)
+{
+	struct pytest *process = owner;
+
+	process->execution->outcome = OUTCOME_TIMEDOUT;
+	die(process, "died", chance_seconds(0.3, 1));
+}
+
+static void decide_outcome(struct pytest *process)
+{
+	struct execution *execution = process->execution;
+	struct worker *worker = process->worker;
+
+	execution->outcome = execution_truth(execution);
+	if (execution->test->kind == TEST_BREAKS_GPU && worker->gpus)
+		gpus_sicken(1U << __builtin_ctz(worker->gpus));
+	if (gpus_are_sick(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
+		spoil(execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
+		if (chance(0.5))
+			worker_say(worker, "fault", ",\"text\":\"%s\"", "Memory access fault by GPU");
+	} else if ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5)) {
+		spoil(execution, OUTCOME_FAILED, MISHAP_FULL_DISK);
+	}
+}
+
+static void on_node_end(void *owner)
+{
+	struct pytest *process = owner;
+	const struct execution *execution = process->execution;
+
+	if (execution->test->kind == TEST_KILLS_WORKER) {
+		worker_kill(process->worker, MISHAP_WORKER_LOST);
+		return;
+	}
+	rules_check_running(execution);
+	decide_outcome(process);
+	if (execution->test->kind == TEST_ABORTS && execution->mishap == MISHAP_NONE) {
+		process->cause = xstrdup("SIGABRT");
+		die(process, "died", 0.01);
+		return;
+	}
+	const char *after = outcome_is_failure(execution->outcome) ? json_str(process->job, "after_failure") : "go";
+
+	process->stopping |= str_equal(after, "stop");
+	bool waits = str_equal(after, "ask") && !process->stopping;
+
+	end_node(process, NULL, waits ? ",\"waits\":\"fit\"" : "");
+	process->phase = waits ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_NODES;
+	go_on(process);
+}
+
+static void run_node(struct pytest *process)
+{
+	const struct lease *lease = process->current;
+
+	process->phase = PYTEST_IN_NODE;
+	if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
+		alarm_set(&process->step, lease->timeout, on_timeout, process);
+	else
+		alarm_set(&process->step, lease->test->seconds, on_node_end, process);
+}
+
+static void begin_node(struct pytest *process)
+{
+	struct lease *lease = process->current = process->queue;
+	struct worker *worker = process->worker;
+	struct execution *execution = process->execution = lasting(sizeof *execution);
+
+	process->queue = lease->next;
+	*execution = (struct execution){ .next = lease->test->executions,
+					 .test = lease->test,
+					 .run = worker->run,
+					 .worker = worker,
+					 .process = process,
+					 .is_workers_first = !worker->nodes_started++,
+					 .boot = life_boot(),
+					 .began = mono_now(),
+					 .ended = INFINITY,
+					 .outcome = OUTCOME_PENDING };
+	lease->test->executions = execution;
+	rules_check_start(execution);
+	/* The worker may die with the news of the start, which is what careful starts are for. */
+	if (lease->test->kind == TEST_KILLS_WORKER && !lease->careful && chance(0.3)) {
+		worker_kill(worker, MISHAP_WORKER_LOST);
+		return;
+	}
+	worker_say(worker, "started", ",\"process\":%ld,\"key\":%ld", process->id, lease->key);
+	if (lease->careful)
+		process->phase = PYTEST_AWAITS_START;
+	else
+		run_node(process);
+}
+
+static void on_torn_down(void *owner)
+{
+	struct pytest *process = owner;
+
+	if (process->has_failed) {
+		die(process, "finished", 0.01);
+		return;
+	}
+	worker_say(process->worker, "done", ",\"process\":%ld,\"status\":0", process->id);
+	process->ending = "finished";
+	alarm_set(&process->step, chance_seconds(0.01, 0.5), on_gone, process);
+}
+
+/* The plugin begins a node only once it knows which comes next. */
+static void go_on(struct pytest *process)
+{
+	if (process->phase != PYTEST_BETWEEN_NODES && !(process->phase == PYTEST_AWAITS_CHECK && process->stopping))
+		return;
+	if (process->stopping || (process->has_last_lease && !process->queue)) {
+		process->phase = PYTEST_CLOSING;
+		alarm_set(&process->step, chance_seconds(0.005, 0.1), on_torn_down, process);
+	} else if (process->has_last_lease || (process->queue && process->queue->next)) {
+		begin_node(process);
+	}
+}
+
+static void on_collected(void *owner)
+{
+	struct pytest *process = owner;
+
+	if (!collection_report(process->worker, process->id, process->job, mono_now() - process->began)) {
+		die(process, "finished", 0.01);
+		return;
+	}
+	process->phase = PYTEST_BETWEEN_NODES;
+	go_on(process);
+}
+
+void pytest_start(struct worker *worker, const cJSON *order)
+{
+	struct pytest *process = lasting(sizeof *process);
+
+	*process = (struct pytest){ .worker = worker,
+				    .id = json_int(order, "process", 0),
+				    .job = json_copy(json_get(order, "job")),
+				    .began = mono_now() };
+	LIST_APPEND(worker->processes, process);
+	rules_check_use(worker);
+	alarm_set(&process->step, worker->project->import_seconds * chance_seconds(0.7, 1.4), on_collected, process);
+}
+
+static void take_lease(struct pytest *process, const cJSON *order)
+{
+	const char *identity = json_str(order, "identity");
+
+	if (identity && !tasks_identity_holds(identity, process->worker->project)) {
+		die(process, "stale", 0.01);
+		return;
+	}
+	process->has_last_lease = json_bool(order, "last");
+	JSON_EACH(node, json_get(order, "nodes")) {
+		struct lease *lease = lasting(sizeof *lease);
+
+		*lease = (struct lease){ .test = test_named(json_str(node, "id")),
+					 .key = json_int(node, "key", 0),
+					 .timeout = json_num(node, "timeout", INFINITY),
+					 .careful = json_bool(node, "careful") };
+		LIST_APPEND(process->queue, lease);
+	}
+}
+
+void pytest_obey(struct pytest *process, const cJSON *order)
+{
+	const char *type = json_str(order, "type");
+
+	if (process->phase == PYTEST_DYING)
+		return;
+	if (str_equal(type, "interrupt") || (str_equal(type, "stop") && process->phase == PYTEST_COLLECTING))
+		pytest_interrupt(process, json_str(order, "cause"), json_bool(order, "gently"));
+	else if (str_equal(type, "stop"))
+		process->stopping = true;
+	else if (str_equal(type, "lease") && !process->has_last_lease)
+		take_lease(process, order);
+	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_START)
+		run_node(process);
+	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_CHECK)
+		process->phase = PYTEST_BETWEEN_NODES;
+	go_on(process);
+}

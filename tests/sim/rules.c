@@ -1,0 +1,113 @@
+#include "tests/sim/rules.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "tests/sim/disk.h"
+#include "tests/sim/life.h"
+#include "tests/sim/pytest.h"
+#include "tests/sim/record.h"
+#include "tests/sim/tally.h"
+#include "tests/sim/trace.h"
+#include "tests/sim/windows.h"
+
+/* For news to reach a worker and take effect. */
+static const double NOTICE = 1;
+
+static void check_lease(const struct worker *worker, const cJSON *order)
+{
+	JSON_EACH(node, json_get(order, "nodes")) {
+		const struct test *test = test_named(json_str(node, "id"));
+
+		if (!test || record_lease(worker->run->campaign, worker->run_number, test) == LEASE_NONE)
+			violation("the lease of %s left before its commit", json_str(node, "id"));
+	}
+}
+
+static void check_careful_start(const struct worker *worker, const struct test *test)
+{
+	if (record_lease(worker->run->campaign, worker->run_number, test) < LEASE_STARTED)
+		violation("%s was told to proceed before its start was committed", test->nodeid);
+	tally("checked", "careful start");
+}
+
+void rules_check_order(const struct worker *worker, const cJSON *order)
+{
+	const char *type = json_str(order, "type");
+	const struct pytest *process = pytest_find(worker, json_int(order, "process", -1));
+
+	record_refresh();
+	if (str_equal(type, "setup") && !worker->run && gpus_are_fenced(worker->gpus))
+		violation("--collect-only was given a fenced GPU");
+	/* A lease that waited behind a full pipe may since have been taken back from a process that is over. */
+	if (str_equal(type, "lease") && process && process->phase < PYTEST_CLOSING)
+		check_lease(worker, order);
+	if (str_equal(type, "proceed") && process && process->phase == PYTEST_AWAITS_START)
+		check_careful_start(worker, process->current->test);
+}
+
+/* Slots are named HOLDING.NUMBER, so two with one name are of two holdings. */
+static bool share_holding(const struct worker *a, const struct worker *b)
+{
+	return a->run == b->run && a->run_number == b->run_number && a->gpus == b->gpus && !str_equal(a->slot, b->slot);
+}
+
+void rules_check_use(const struct worker *worker)
+{
+	if (!worker->run)
+		return;
+	if (worker->run->is_held)
+		violation("run %ld:%d starts a process after its pause was answered", worker->run->campaign,
+			  worker->run->number);
+	LIST_EACH(other, workers)
+		if (other != worker && other->run && other->gpus & worker->gpus &&
+		    (other->processes || other->commands) && !share_holding(worker, other))
+			violation("a GPU has two owners: worker %d (%s) and worker %d (%s)", worker->pid, worker->slot,
+				  other->pid, other->slot);
+}
+
+static bool share_device(const struct worker *a, const struct worker *b)
+{
+	return a->gpus ? a->gpus & b->gpus : a->run == b->run && !b->gpus;
+}
+
+void rules_check_start(const struct execution *execution)
+{
+	const struct test *test = execution->test;
+
+	if (test->serial)
+		tally("checked", "serial node");
+	LIST_EACH(worker, workers) {
+		LIST_EACH(process, worker->processes) {
+			const struct execution *other = process->execution;
+
+			if (other && other != execution && (test->serial || other->test->serial) &&
+			    share_device(execution->worker, worker))
+				violation("a serial node has a neighbour: %s starts beside %s", test->nodeid,
+					  other->test->nodeid);
+		}
+	}
+	rules_check_running(execution);
+}
+
+void rules_check_running(const struct execution *execution)
+{
+	const struct run *run = execution->run;
+	double now = wall_now();
+
+	if (execution->outcome == OUTCOME_PENDING && mono_now() > run->windowed_since + NOTICE &&
+	    now > run->ignores_windows_until && !windows_are_open(now) && !windows_are_open(now - NOTICE))
+		violation("%s runs outside the windows of run %ld:%d", execution->test->nodeid, run->campaign,
+			  run->number);
+}
+
+void rules_check_drop(const struct worker *worker)
+{
+	if (!isinf(worker->dropped) || life_is_stopping() || disk_had_outage(mono_now() - NOTICE))
+		return;
+	LIST_EACH(process, worker->processes)
+		if (process->execution)
+			violation("%s is interrupted because the daemon dropped its worker%s",
+				  process->execution->test->nodeid,
+				  disk_had(BRIEF_LOCK, mono_now() - NOTICE) ? " over a brief lock on the store" : "");
+}

@@ -1,0 +1,104 @@
+#include "tests/sim/scenario.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/sim/chance.h"
+#include "tests/sim/client.h"
+#include "tests/sim/faults.h"
+#include "tests/sim/life.h"
+#include "tests/sim/options.h"
+#include "tests/sim/pipe.h"
+#include "tests/sim/slurm.h"
+#include "tests/sim/supervisor.h"
+#include "tests/sim/tasks.h"
+#include "tests/sim/trace.h"
+#include "tests/sim/user.h"
+#include "tests/sim/windows.h"
+
+enum { HOUR = 3600 };
+
+/* Longer than the daemon's longest back-off, which is an hour away from a cluster's host. */
+static const double SMALL_PATIENCE = 4000;
+
+static void furnish(const char *folder)
+{
+	static const char *const programs[] = { "python3", "srun" };
+	SCOPED(str) char *bin = xasprintf("%s/bin", folder);
+	SCOPED(str) char *home = xasprintf("%s/home", folder);
+
+	mkdir(bin, 0700);
+	for (size_t i = 0; i < ARRAY_LEN(programs); i++) {
+		SCOPED(str) char *path = xasprintf("%s/%s", bin, programs[i]);
+
+		close(open(path, O_WRONLY | O_CREAT, 0700));
+	}
+	clearenv();
+	setenv("CAMPAIGN_HOME", home, 1);
+	setenv("TZ", "UTC", 1);
+}
+
+static void invent_windows(void)
+{
+	for (int left = chance_int(1, 3), time = chance_int(0, 5); left > 0; left--) {
+		int closes = time + chance_int(16, 30);
+
+		windows_add(time, closes);
+		time = closes + chance_int(3, 10);
+	}
+}
+
+static void invent_small_world(const char *folder)
+{
+	gpus_install(chance(0.15) ? 0 : chance_int(1, 4));
+	tasks_set_gpu_torch(chance(0.4));
+	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
+	if (chance(0.3))
+		invent_windows();
+	if (chance(0.4))
+		slurm_set_time_limit(chance_int(15, 40));
+	user_begin(folder, chance_int(2, 10));
+	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
+	supervisor_begin(SMALL_PATIENCE, true);
+}
+
+static void submit(void *params)
+{
+	client_call("submit", params, NULL, NULL);
+}
+
+/* 28 hours of tests on one GPU, in windows of a little over five hours. */
+static void invent_long_campaign(const struct scenario *scenario)
+{
+	cJSON *params =
+		options_minimal(scenario->folder, project_of_sizes(scenario->folder, scenario->suite_sizes, 28 * HOUR));
+
+	gpus_install(1);
+	tasks_set_gpu_torch(true);
+	windows_add(18 * HOUR, 23 * HOUR + 600);
+	windows_to_options(params);
+	agenda_add(0.1, submit, params);
+	supervisor_begin(DAY, false);
+}
+
+void scenario_play(const struct scenario *scenario)
+{
+	chance_seed((uint64_t)scenario->seed);
+	furnish(scenario->folder);
+	life_prepare(scenario->library);
+	if (scenario->suite_sizes)
+		invent_long_campaign(scenario);
+	else
+		invent_small_world(scenario->folder);
+	for (life_live(); !supervisor_is_done(); life_live())
+		for (double back_at = mono_now() + chance_seconds(0.02, 5); agenda_step(back_at);)
+			;
+	if (!scenario->suite_sizes)
+		return;
+	if (!runs || runs->state != RUN_COMPLETED)
+		violation("the long campaign did not complete");
+	printf("the campaign ended on day %.0f, after %ld events\n", 1 + (double)(long)(mono_now() / DAY),
+	       record_last_seq());
+}

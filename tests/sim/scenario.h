@@ -1,0 +1,12 @@
+/* scenario.h - one seed, from an empty machine to the daemon's last stop. Each needs a process of its own. */
+#pragma once
+
+struct scenario {
+	long seed;
+	const char *folder;      /* empty, and the scenario's to fill */
+	const char *library;     /* the daemon */
+	const char *suite_sizes; /* a file of them gives the long campaign, and NULL a small random world */
+};
+
+/* Returns only if every invariant held. */
+void scenario_play(const struct scenario *scenario);

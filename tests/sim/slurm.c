@@ -1,0 +1,106 @@
+#include "tests/sim/slurm.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/pipe.h"
+
+struct job {
+	struct job *next;
+	struct worker *worker;
+	char *name;
+	gpu_set excluded;
+	const char *end_state;
+};
+
+static struct job *jobs;
+static double time_limit = INFINITY;
+
+void slurm_set_time_limit(double seconds)
+{
+	time_limit = seconds;
+}
+
+double slurm_time_limit(void)
+{
+	return time_limit;
+}
+
+static void end_job(struct job *job, const char *state, const char *last_words)
+{
+	if (job->worker->state == WORKER_EXITED)
+		return;
+	job->end_state = state;
+	pipe_send(job->worker->errors, last_words);
+	worker_kill(job->worker, MISHAP_ALLOCATION);
+}
+
+static void on_time_limit(void *owner)
+{
+	end_job(owner, "TIMEOUT", "slurmstepd: error: *** STEP CANCELLED DUE TO TIME LIMIT ***");
+}
+
+static void try_to_grant(void *owner)
+{
+	struct job *job = owner;
+	gpu_set taken = job->excluded;
+
+	if (job->worker->state != WORKER_QUEUED)
+		return;
+	LIST_EACH(worker, workers)
+		taken |= worker->gpus;
+	for (int host = FIRST_CLUSTER_GPU; host < GPU_COUNT; host++) {
+		if (taken >> host & 1)
+			continue;
+		worker_begin(job->worker, 1U << host);
+		agenda_add(time_limit, on_time_limit, job);
+		return;
+	}
+	if (job->excluded >> FIRST_CLUSTER_GPU == (1U << (GPU_COUNT - FIRST_CLUSTER_GPU)) - 1)
+		end_job(job, "FAILED", "srun: error: Requested node configuration is not available");
+	else
+		agenda_add(2, try_to_grant, job);
+}
+
+void slurm_submit(struct worker *worker, char *const *argv)
+{
+	struct job *job = lasting(sizeof *job);
+
+	*job = (struct job){ .next = jobs, .worker = worker, .end_state = "FAILED" };
+	jobs = job;
+	for (; *argv; argv++) {
+		if (str_equal(*argv, "--job-name"))
+			job->name = xstrdup(argv[1]);
+		for (const char *host = *argv; str_starts(*argv, "--exclude=") && (host = strstr(host, "node"));)
+			job->excluded |= 1U << strtol(host += strlen("node"), NULL, 10);
+	}
+	agenda_add(chance_seconds(0.1, 6), try_to_grant, job);
+}
+
+void slurm_preempt(struct worker *worker)
+{
+	LIST_EACH(job, jobs)
+		if (job->worker == worker)
+			end_job(job, "PREEMPTED", "slurmstepd: error: *** STEP CANCELLED DUE TO PREEMPTION ***");
+}
+
+const char *slurm_answer(const char *script, const char *argument)
+{
+	const char *answer = "";
+
+	LIST_EACH(job, jobs) {
+		bool has_id = job->worker->pid == strtol(argument, NULL, 10);
+
+		if (!has_id && !str_equal(job->name, argument))
+			continue;
+		if (has_id)
+			answer = job->worker->state == WORKER_EXITED ? job->end_state : "RUNNING";
+		else if (job->worker->state == WORKER_QUEUED)
+			answer = "Resources";
+		if (strstr(script, "scancel"))
+			end_job(job, "CANCELLED", "srun: Job has been revoked");
+	}
+	return answer;
+}

@@ -1,0 +1,169 @@
+#include "tests/sim/verdicts.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "tests/sim/disk.h"
+#include "tests/sim/life.h"
+#include "tests/sim/tally.h"
+#include "tests/sim/trace.h"
+#include "tests/sim/windows.h"
+#include "tests/sim/worker.h"
+
+/* How often a node is forgiven each mishap, as docs/reliability.md and docs/gpus.md promise. */
+enum { FORGIVEN_GPU_FAULTS = 1, FORGIVEN_KILLS = 1, FORGIVEN_WORKER_LOSSES = 2, FORGIVEN_FULL_DISKS = 3 };
+
+/* An attempt's end is committed within this, so only a later one can be lost with the host. */
+static const double COMMIT_DELAY = 0.5;
+
+/* What really happened to a node in a run. */
+struct history {
+	int mishaps[MISHAP_COUNT];
+	int true_results[VERDICT_COUNT]; /* failures count once their GPU has passed a check */
+	int gpu_faults;                  /* executions that a failed check may be blamed on */
+	bool has_failed, lost_with_host, had_whole_window, had_whole_allocation;
+	const struct execution *last;
+};
+
+struct entry *entry_of(const struct run *run, struct test *test)
+{
+	LIST_EACH(entry, test->entries)
+		if (entry->run == run)
+			return entry;
+	struct entry *entry = lasting(sizeof *entry);
+
+	*entry = (struct entry){ .next = test->entries, .run = run, .verdict = OUTCOME_PENDING };
+	return test->entries = entry;
+}
+
+static bool is_cleared(const struct execution *execution)
+{
+	return !outcome_is_failure(execution->outcome) || gpus_passed_since(execution->worker->gpus, execution->ended);
+}
+
+static bool was_lost_with_host(const struct execution *execution)
+{
+	double unsure_from = fmin(execution->ended, execution->worker->dropped);
+
+	return execution->boot != life_boot() && (execution->ended > execution->worker->dropped - COMMIT_DELAY ||
+						  disk_had_outage(unsure_from) || disk_had(BRIEF_LOCK, unsure_from));
+}
+
+static void add_to_history(struct history *history, const struct execution *execution)
+{
+	bool had_whole_stretch = execution->is_workers_first;
+
+	history->mishaps[execution->mishap]++;
+	if (execution->mishap == MISHAP_NONE && outcome_is_verdict(execution->outcome) && is_cleared(execution))
+		history->true_results[execution->outcome]++;
+	history->gpu_faults += gpus_failed_since(execution->worker->gpus, execution->worker->spawned);
+	history->has_failed |= outcome_is_failure(execution->outcome);
+	history->lost_with_host |= was_lost_with_host(execution);
+	history->had_whole_window |= had_whole_stretch && execution->mishap == MISHAP_WINDOW &&
+				     execution->ended - execution->began > windows_longest() / 2;
+	history->had_whole_allocation |= had_whole_stretch && execution->mishap == MISHAP_ALLOCATION;
+}
+
+static struct history history_of(const struct run *run, const struct test *test)
+{
+	struct history history = { 0 };
+
+	LIST_EACH(execution, test->executions) {
+		if (execution->run != run)
+			continue;
+		history.last = history.last ? history.last : execution;
+		add_to_history(&history, execution);
+	}
+	return history;
+}
+
+static int beyond(int count, int forgiven)
+{
+	return count > forgiven ? count - forgiven : 0;
+}
+
+/* Returns NULL, or what is wrong with a verdict that rests on the test's own behaviour. */
+static const char *objection_to_plain(const struct run *run, const struct history *history, enum outcome verdict)
+{
+	int repeat = (int)json_int(run->options, "repeat", 1), full_disks = history->mishaps[MISHAP_FULL_DISK];
+	int tries = beyond(history->mishaps[MISHAP_SIGKILL], FORGIVEN_KILLS) + beyond(full_disks, FORGIVEN_FULL_DISKS);
+
+	if (history->last && !is_cleared(history->last))
+		return "no check of its GPU began after its last attempt";
+	if (verdict == OUTCOME_FAILED && full_disks > FORGIVEN_FULL_DISKS)
+		return NULL;
+	if (!history->true_results[verdict])
+		return "it never did so on a healthy machine";
+	for (enum outcome outcome = 0; outcome <= OUTCOME_MISSED; outcome++)
+		tries += repeat > 1 || outcome == verdict ? history->true_results[outcome] : 0;
+	if (tries < (repeat > 1 ? repeat : outcome_is_failure(verdict) ? run->fewest_retries + 1 : 1))
+		return "it has not had all its tries";
+	return NULL;
+}
+
+static const char *unless(bool holds, const char *objection)
+{
+	return holds ? NULL : objection;
+}
+
+static const char *objection_to(const struct run *run, const struct test *test, enum outcome verdict, const char *cause)
+{
+	struct history history = history_of(run, test);
+	const int *mishaps = history.mishaps;
+
+	if (test->kind == TEST_UNCOLLECTABLE || str_equal(cause, "collection"))
+		return unless(test->kind == TEST_UNCOLLECTABLE && verdict == OUTCOME_ERROR, "its file says otherwise");
+	if (verdict == OUTCOME_FAILED && str_equal(cause, "gpu_fault"))
+		return unless(mishaps[MISHAP_STUCK] || history.gpu_faults > FORGIVEN_GPU_FAULTS,
+			      "its GPU did not fail after it twice");
+	if (verdict == OUTCOME_FAILED && str_equal(cause, "worker_lost"))
+		return unless(mishaps[MISHAP_WORKER_LOST] > FORGIVEN_WORKER_LOSSES, "it did not lose three workers");
+	if (verdict == OUTCOME_FAILED && str_equal(cause, "SIGKILL"))
+		return unless(mishaps[MISHAP_SIGKILL] > FORGIVEN_KILLS, "it was not killed twice");
+	if (verdict == OUTCOME_MISSED && str_equal(cause, "host_lost"))
+		return unless(history.lost_with_host, "the host did not go down under it");
+	if (verdict == OUTCOME_TIMEDOUT && str_equal(cause, "window"))
+		return unless(history.had_whole_window, "it never had even half of the longest window");
+	if (verdict == OUTCOME_TIMEDOUT && str_equal(cause, "allocation"))
+		return unless(history.had_whole_allocation, "it never had an allocation to itself");
+	return objection_to_plain(run, &history, verdict);
+}
+
+void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
+{
+	struct entry *entry = entry_of(run, test);
+	enum outcome verdict = outcome_parse(json_str(event, "outcome"));
+
+	if (entry->verdict != OUTCOME_PENDING || !outcome_is_verdict(verdict))
+		violation("%s was %s in run %ld:%d, and is now %s", test->nodeid, outcome_name(entry->verdict),
+			  run->campaign, run->number, outcome_name(verdict));
+	entry->verdict = verdict;
+	if (run->is_bisection) /* its verdicts only repeat its last trials */
+		return;
+	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
+	const char *objection = objection_to(run, test, verdict, cause);
+
+	if (!objection && json_bool(event, "flaky") && !history_of(run, test).has_failed)
+		objection = "it is called flaky, and never failed";
+	if (objection)
+		violation("wrong verdict: %s is %s (%s) in run %ld:%d, but %s", test->nodeid, outcome_name(verdict),
+			  str_or(cause, "no cause"), run->campaign, run->number, objection);
+	tally("verdict", json_bool(event, "flaky") ? "flaky" : str_or(cause, outcome_name(verdict)));
+}
+
+void verdicts_check_shown(const struct run *run, const char *nodeid, enum outcome shown, bool is_current)
+{
+	struct test *test = test_named(nodeid);
+
+	if (!test)
+		violation("run %ld:%d shows a node that no project has: %s", run->campaign, run->number, nodeid);
+	enum outcome verdict = entry_of(run, test)->verdict;
+
+	if (shown == OUTCOME_PENDING && !is_current)
+		return;
+	if (shown == OUTCOME_PENDING && run->state == RUN_COMPLETED)
+		violation("run %ld:%d is completed, but %s is pending", run->campaign, run->number, nodeid);
+	if ((shown == OUTCOME_EXCLUDED ? OUTCOME_PENDING : shown) != verdict)
+		violation("%s is shown as %s in run %ld:%d, but its events say %s", nodeid, outcome_name(shown),
+			  run->campaign, run->number, outcome_name(verdict));
+}

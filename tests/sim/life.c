@@ -28,7 +28,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
-static const char *library_path;
+static const char *library_path, *home_folder;
 static jmp_buf crash_site;
 static int lives, boot;
 static bool is_on, is_stopping, host_is_lost;
@@ -81,9 +81,19 @@ static void at_sync(bool is_done)
 	life_crash(planned.crash);
 }
 
-void life_prepare(const char *library)
+/* The daemon puts a buffer of its own there, which goes when it is unloaded. */
+static void reset_environment(void)
+{
+	clearenv();
+	setenv("CAMPAIGN_HOME", home_folder, 1);
+	setenv("TZ", "UTC", 1);
+}
+
+void life_prepare(const char *library, const char *folder)
 {
 	library_path = library;
+	home_folder = xasprintf("%s/home", folder);
+	reset_environment();
 	vfs_register(at_sync);
 }
 
@@ -121,6 +131,7 @@ void life_live(void)
 	is_stopping = host_is_lost = false;
 	serve_from(library);
 	is_on = false;
+	reset_environment();
 	dlclose(library);
 	if (dlopen(library_path, RTLD_LAZY | RTLD_NOLOAD))
 		violation("the daemon cannot be unloaded, so its next life would inherit its statics");

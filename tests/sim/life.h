@@ -5,8 +5,8 @@
 
 enum crash { CRASH_OF_DAEMON, CRASH_OF_HOST };
 
-/* `library` is the daemon as a shared object. */
-void life_prepare(const char *library);
+/* `library` is the daemon as a shared object; its state goes under `folder`. */
+void life_prepare(const char *library, const char *folder);
 
 /* Returns when the daemon has stopped or crashed. */
 void life_live(void);

@@ -27,7 +27,6 @@ static void furnish(const char *folder)
 {
 	static const char *const programs[] = { "python3", "srun" };
 	SCOPED(str) char *bin = xasprintf("%s/bin", folder);
-	SCOPED(str) char *home = xasprintf("%s/home", folder);
 
 	mkdir(bin, 0700);
 	for (size_t i = 0; i < ARRAY_LEN(programs); i++) {
@@ -35,9 +34,6 @@ static void furnish(const char *folder)
 
 		close(open(path, O_WRONLY | O_CREAT, 0700));
 	}
-	clearenv();
-	setenv("CAMPAIGN_HOME", home, 1);
-	setenv("TZ", "UTC", 1);
 }
 
 static void invent_windows(void)
@@ -87,7 +83,7 @@ void scenario_play(const struct scenario *scenario)
 {
 	chance_seed((uint64_t)scenario->seed);
 	furnish(scenario->folder);
-	life_prepare(scenario->library);
+	life_prepare(scenario->library, scenario->folder);
 	if (scenario->suite_sizes)
 		invent_long_campaign(scenario);
 	else

@@ -93,10 +93,10 @@ static bool remove_gpu(struct worker *unused)
 
 static bool admit_stranger(struct worker *unused)
 {
-	gpu_set gpu = pick_local_gpu();
+	gpu_set taken = chance(0.5) ? pick_local_gpu() : (1U << gpus_local_count()) - 1;
 
-	gpus_host_stranger(gpu, chance_seconds(3, 20));
-	return gpu;
+	gpus_host_stranger(taken, chance_seconds(5, 30));
+	return taken;
 }
 
 static bool fill_disk(struct worker *unused)
@@ -163,7 +163,7 @@ static const struct {
 	{ "worker killed", kill_worker, 0.3 },
 	{ "worker frozen", freeze_worker, 0.15 },
 	{ "process killed", kill_process, 0.25 },
-	{ "stuck process", wedge_process, 0.15 },
+	{ "stuck process", wedge_process, 0.25 },
 	{ "sick gpu", sicken_gpu, 0.35 },
 	{ "vanished gpu", remove_gpu, 0.1 },
 	{ "stranger", admit_stranger, 0.15 },

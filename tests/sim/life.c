@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/fs.h"
 #include "common/hash.h"
@@ -159,6 +160,11 @@ struct digest random_hex(size_t digits)
 	for (size_t i = 0; i < digits; i++)
 		digest.hex[i] = "0123456789abcdef"[chance_int(0, 15)];
 	return digest;
+}
+
+pid_t getpid(void)
+{
+	return 100;
 }
 
 int home_lock(const char *home, struct err *e)

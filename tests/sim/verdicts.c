@@ -143,7 +143,7 @@ void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
 	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
 	const char *objection = objection_to(run, test, verdict, cause);
 
-	if (!objection && json_bool(event, "flaky") && !history_of(run, test).has_failed)
+	if (!objection && !cause && json_bool(event, "flaky") && !history_of(run, test).has_failed)
 		objection = "it is called flaky, and never failed";
 	if (objection)
 		violation("wrong verdict: %s is %s (%s) in run %ld:%d, but %s", test->nodeid, outcome_name(verdict),

@@ -27,6 +27,7 @@ struct file {
 struct handle {
 	sqlite3_file base;
 	struct file *file;
+	struct file temporary; /* is `file`, if that has no name: a large sort's */
 	int lock;
 	unsigned shared, exclusive; /* a bit for each lock of the shared memory */
 };
@@ -175,6 +176,7 @@ static int file_lock(sqlite3_file *base, int level)
 
 static int file_close(sqlite3_file *base)
 {
+	buf_drop(&((struct handle *)base)->temporary.bytes);
 	return file_lock(base, SQLITE_LOCK_NONE);
 }
 
@@ -266,16 +268,17 @@ static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int 
 		file_size,   file_lock,  file_lock, file_is_reserved, file_control,  file_sector_size,
 		file_traits, shm_map,    shm_lock,  shm_barrier,      shm_unmap
 	};
-	struct file *file = file_named(path);
+	struct handle *handle = (struct handle *)base;
+	struct file *file = path ? file_named(path) : &handle->temporary;
 
-	base->pMethods = NULL;
-	if (!path || (!file->exists && !(flags & SQLITE_OPEN_CREATE)))
+	*handle = (struct handle){ .file = file };
+	if (!file->exists && !(flags & SQLITE_OPEN_CREATE))
 		return SQLITE_CANTOPEN;
 	/* The daemon looks for its store in the real folder. */
 	if (file == &database && !file->exists)
 		close(open(path, O_WRONLY | O_CREAT, 0600));
 	file->exists = true;
-	*(struct handle *)base = (struct handle){ .base.pMethods = &methods, .file = file };
+	base->pMethods = &methods;
 	if (out_flags)
 		*out_flags = flags;
 	return SQLITE_OK;

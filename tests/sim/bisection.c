@@ -82,7 +82,7 @@ bool bisection_ask(struct run *run)
 	for (int tries = 0; tries < 40 && !is_under_way(run->campaign); tries++) {
 		const struct test *test = project_pick_test(run->project);
 
-		if (!failed_by_itself(test, run->campaign) || (test->kind != TEST_VICTIM && chance(0.95)))
+		if (!failed_by_itself(test, run->campaign) || (test->kind != TEST_VICTIM && chance(0.97)))
 			continue;
 		cJSON *params = params_for(run, false);
 

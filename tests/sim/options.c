@@ -93,7 +93,7 @@ void options_add_for_submit(cJSON *params, const struct project *project)
 	json_push_str(json_array_at(params, "timeout_for"), "_slow=60");
 	choose_devices(params);
 	choose_policy(params);
-	if (chance(0.7))
+	if (chance(0.5))
 		windows_to_options(params);
 	if (chance(0.1))
 		exclude_one(params, project);
@@ -116,22 +116,22 @@ void options_add_for_rerun(cJSON *params, const struct run *run)
 
 void options_add_for_set(cJSON *params, const struct run *run)
 {
-	int choice = chance_int(0, 9);
+	int choice = chance_int(0, 7);
 
-	if (choice < 3 && windows_exist()) {
-		if (choice)
+	if (windows_exist() && chance(run->is_bisection ? 0.6 : 0.3)) {
+		if (chance(0.8))
 			windows_to_options(params);
 		else
 			json_push_str(json_array_at(params, "window"), "always");
-	} else if (choice < 5) {
+	} else if (choice < 3) {
 		json_set_int(params, "jobs", chance_int(1, 3));
-	} else if (choice == 5 && gpus_local_count()) {
+	} else if (choice == 3 && gpus_local_count()) {
 		choose_gpus(params);
-	} else if (choice <= 6) {
+	} else if (choice <= 4) {
 		exclude_one(params, run->project);
-	} else if (choice == 7) {
+	} else if (choice == 5) {
 		json_set_int(params, "retries", chance_int(0, 2));
-	} else if (choice == 8) {
+	} else if (choice == 6) {
 		json_set_int(params, "timeout", chance_int(4, 8));
 	} else {
 		json_set_int(params, "priority", chance_int(-2, 2));

@@ -21,6 +21,7 @@ struct pipe {
 	struct alarm delivery;
 	uv_write_t **writes; /* whose callbacks are still to come */
 	size_t write_count;
+	struct pipe *drains_too; /* when this one is next read */
 	const struct pipe_handlers *handlers;
 	void *owner;
 };
@@ -117,7 +118,7 @@ int uv_write(uv_write_t *write, uv_stream_t *stream, const uv_buf_t buffers[], u
 	write->error = pipe->closed ? UV_EPIPE : 0;
 	*ARRAY_PUSH(pipe->writes, pipe->write_count) = write;
 	loop_add_pending(+1);
-	loop_post(chance(congestion) ? chance_seconds(1e-3, 0.1) : 0, on_writable, pipe);
+	loop_post(chance(congestion) ? chance_seconds(0.01, 0.4) : 0, on_writable, pipe);
 	for (unsigned i = 0; i < count && !pipe->closed; i++)
 		lines_feed(&pipe->from_daemon, buffers[i].base, buffers[i].len);
 	for (const char *line; (line = lines_next(&pipe->from_daemon, NULL));) {
@@ -167,10 +168,9 @@ static void on_readable(void *owner)
 	buf_consume(&pipe->to_daemon, length);
 	offer_to_daemon(pipe);
 	stream->read_cb(stream, (ssize_t)length, &buffer);
-	/* A peer that answers has been reading, so its pipe has room again in this same turn. */
-	LIST_EACH(other, pipes)
-		if (other->owner == pipe->owner)
-			on_writable(other);
+	if (pipe->drains_too)
+		on_writable(pipe->drains_too);
+	pipe->drains_too = NULL;
 }
 
 void pipe_send(struct pipe *pipe, const char *line)
@@ -181,6 +181,11 @@ void pipe_send(struct pipe *pipe, const char *line)
 	buf_puts(&pipe->to_daemon, line);
 	buf_putc(&pipe->to_daemon, '\n');
 	offer_to_daemon(pipe);
+}
+
+void pipe_drain_with_read(struct pipe *written, struct pipe *read)
+{
+	read->drains_too = written;
 }
 
 void pipe_close(struct pipe *pipe)

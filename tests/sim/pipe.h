@@ -25,6 +25,9 @@ void pipe_send(struct pipe *pipe, const char *line);
 /* While it is held, what the daemon writes waits in the pipe. */
 void pipe_hold(struct pipe *pipe, bool held);
 
+/* A late write to the one completes right after the daemon next reads the other, before its loop turns. */
+void pipe_drain_with_read(struct pipe *written, struct pipe *read);
+
 /* Closes our end: no handler is called again. */
 void pipe_close(struct pipe *pipe);
 

@@ -10,6 +10,7 @@
 #include "tests/sim/agenda.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/trace.h"
+#include "tests/sim/windows.h"
 
 static const struct {
 	const char *name;
@@ -92,6 +93,19 @@ static void invent_suite(struct project *project, const enum test_kind *odd_kind
 	}
 }
 
+/* Its bisection needs trials that are longer than a window. */
+static void invent_long_suite(struct project *project)
+{
+	struct suite *suite = add_suite(project);
+
+	while (suite->count < 4)
+		add_test(suite, TEST_SLOW, chance_seconds(7, 10));
+	struct test *victim = add_test(suite, TEST_VICTIM, 0.1);
+
+	victim->polluter = suite->tests[chance_int(0, 3)];
+	trace("planted: %s, polluted by %s", victim->nodeid, victim->polluter->nodeid);
+}
+
 struct project *project_invent(const char *folder)
 {
 	struct project *project = add_project(folder);
@@ -105,6 +119,8 @@ struct project *project_invent(const char *folder)
 			odd_kinds[odd_count++] = kind;
 	for (int left = chance_int(1, 3); left > 0; left--)
 		invent_suite(project, odd_kinds, odd_count, longest);
+	if (windows_exist() && chance(0.4))
+		invent_long_suite(project);
 	if (chance(KINDS[TEST_UNCOLLECTABLE].prevalence))
 		add_test(add_suite(project), TEST_UNCOLLECTABLE, 0);
 	return project;

@@ -7,10 +7,11 @@
 #include "tests/sim/collection.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/life.h"
+#include "tests/sim/pipe.h"
 #include "tests/sim/rules.h"
 #include "tests/sim/tasks.h"
 
-static void go_on(struct pytest *process);
+static void go_on(void *owner);
 
 struct pytest *pytest_find(const struct worker *worker, long id)
 {
@@ -164,7 +165,7 @@ static void on_node_end(void *owner)
 
 	end_node(process, NULL, waits ? ",\"waits\":\"fit\"" : "");
 	process->phase = waits ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_NODES;
-	go_on(process);
+	alarm_set(&process->step, chance_seconds(1e-4, 0.02), go_on, process);
 }
 
 static void run_node(struct pytest *process)
@@ -203,10 +204,12 @@ static void begin_node(struct pytest *process)
 		return;
 	}
 	worker_say(worker, "started", ",\"process\":%ld,\"key\":%ld", process->id, lease->key);
-	if (lease->careful)
-		process->phase = PYTEST_AWAITS_START;
-	else
+	if (!lease->careful) {
 		run_node(process);
+		return;
+	}
+	process->phase = PYTEST_AWAITS_START;
+	pipe_drain_with_read(worker->orders, worker->messages); /* the worst moment: `proceed` awaits its commit */
 }
 
 static void on_torn_down(void *owner)
@@ -223,8 +226,10 @@ static void on_torn_down(void *owner)
 }
 
 /* The plugin begins a node only once it knows which comes next. */
-static void go_on(struct pytest *process)
+static void go_on(void *owner)
 {
+	struct pytest *process = owner;
+
 	if (process->phase != PYTEST_BETWEEN_NODES && !(process->phase == PYTEST_AWAITS_CHECK && process->stopping))
 		return;
 	if (process->stopping || (process->has_last_lease && !process->queue)) {

@@ -14,11 +14,16 @@
 /* For news to reach a worker and take effect. */
 static const double NOTICE = 1;
 
-static void check_lease(const struct worker *worker, const cJSON *order)
+static void check_lease(const struct pytest *process, const cJSON *order)
 {
+	const struct worker *worker = process->worker;
+
 	JSON_EACH(node, json_get(order, "nodes")) {
 		const struct test *test = test_named(json_str(node, "id"));
 
+		/* With --repeat, an attempt that has ended since may have cleared it. */
+		if (process->current && process->current->test == test)
+			continue;
 		if (!test || record_lease(worker->run->campaign, worker->run_number, test) == LEASE_NONE)
 			violation("the lease of %s left before its commit", json_str(node, "id"));
 	}
@@ -41,7 +46,7 @@ void rules_check_order(const struct worker *worker, const cJSON *order)
 		violation("--collect-only was given a fenced GPU");
 	/* A lease that waited behind a full pipe may since have been taken back from a process that is over. */
 	if (str_equal(type, "lease") && process && process->phase < PYTEST_CLOSING)
-		check_lease(worker, order);
+		check_lease(process, order);
 	if (str_equal(type, "proceed") && process && process->phase == PYTEST_AWAITS_START)
 		check_careful_start(worker, process->current->test);
 }

@@ -55,7 +55,7 @@ static void invent_small_world(const char *folder)
 		invent_windows();
 	if (chance(0.4))
 		slurm_set_time_limit(chance_int(15, 40));
-	user_begin(folder, chance_int(2, 10));
+	user_begin(folder, chance_int(1, 8));
 	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
 	supervisor_begin(SMALL_PATIENCE, true);
 }

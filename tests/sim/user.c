@@ -14,6 +14,7 @@ enum { MOST_CAMPAIGNS = 3, MOST_IDLE_THOUGHTS = 200 };
 
 static const char *seed_folder;
 static int commands_left, submits, idle_thoughts;
+static int afterthoughts; /* the last commands, which wait for every campaign to end */
 
 static void on_run_made(struct call *call, const cJSON *result)
 {
@@ -187,7 +188,7 @@ static const struct {
 	{ pause_some, { 8, 8, 0 } },  { resume, { 3, 3, 1 } },          { cancel, { 1, 1, 0 } },
 	{ rerun, { 2, 2, 10 } },      { bisection_ask, { 4, 0, 40 } },  { invalidate, { 1, 1, 6 } },
 	{ status, { 4, 2, 1 } },      { results, { 3, 1, 2 } },         { watch, { 3, 1, 1 } },
-	{ stop_daemon, { 2, 2, 0 } }, { wait_a_little, { 50, 20, 0 } },
+	{ stop_daemon, { 2, 2, 0 } }, { wait_a_little, { 70, 20, 0 } },
 };
 
 static bool give_command(struct run *run)
@@ -211,11 +212,19 @@ static struct run *pick_run(void)
 	return run;
 }
 
+static bool is_waiting(void)
+{
+	LIST_EACH(run, runs)
+		if (commands_left <= afterthoughts && run_state_is_live(run->state) && !run->is_bisection)
+			return true;
+	return false;
+}
+
 static void think(void *unused)
 {
 	if (life_is_on()) {
 		record_reload_runs();
-		if (runs ? give_command(pick_run()) : !calls && submit(NULL))
+		if (runs ? !is_waiting() && give_command(pick_run()) : !calls && submit(NULL))
 			commands_left--;
 		else
 			idle_thoughts++;
@@ -227,7 +236,8 @@ static void think(void *unused)
 void user_begin(const char *folder, int commands)
 {
 	seed_folder = folder;
-	commands_left = commands;
+	afterthoughts = chance_int(0, 3);
+	commands_left = commands + afterthoughts;
 	agenda_add(0.1, think, NULL);
 }
 

@@ -15,17 +15,15 @@ struct job {
 	const char *end_state;
 };
 
+/* Slurm's default SlurmdTimeout. */
+static const double NODE_TIMEOUT = 300;
+
 static struct job *jobs;
 static double time_limit = INFINITY;
 
 void slurm_set_time_limit(double seconds)
 {
 	time_limit = seconds;
-}
-
-double slurm_time_limit(void)
-{
-	return time_limit;
 }
 
 static void end_job(struct job *job, const char *state, const char *last_words)
@@ -79,11 +77,28 @@ void slurm_submit(struct worker *worker, char *const *argv)
 	agenda_add(chance_seconds(0.1, 6), try_to_grant, job);
 }
 
+static struct job *job_of(const struct worker *worker)
+{
+	struct job *job = jobs;
+
+	while (job->worker != worker)
+		job = job->next;
+	return job;
+}
+
 void slurm_preempt(struct worker *worker)
 {
-	LIST_EACH(job, jobs)
-		if (job->worker == worker)
-			end_job(job, "PREEMPTED", "slurmstepd: error: *** STEP CANCELLED DUE TO PREEMPTION ***");
+	end_job(job_of(worker), "PREEMPTED", "slurmstepd: error: *** STEP CANCELLED DUE TO PREEMPTION ***");
+}
+
+static void on_node_failure(void *owner)
+{
+	end_job(owner, "NODE_FAIL", "srun: error: Node failure");
+}
+
+void slurm_notice_silence(struct worker *worker)
+{
+	agenda_add(NODE_TIMEOUT, on_node_failure, job_of(worker));
 }
 
 const char *slurm_answer(const char *script, const char *argument)

@@ -51,17 +51,15 @@ static bool was_lost_with_host(const struct execution *execution)
 
 static void add_to_history(struct history *history, const struct execution *execution)
 {
-	bool had_whole_stretch = execution->is_workers_first;
-
 	history->mishaps[execution->mishap]++;
 	if (execution->mishap == MISHAP_NONE && outcome_is_verdict(execution->outcome) && is_cleared(execution))
 		history->true_results[execution->outcome]++;
 	history->gpu_faults += gpus_failed_since(execution->worker->gpus, execution->worker->spawned);
 	history->has_failed |= outcome_is_failure(execution->outcome);
 	history->lost_with_host |= was_lost_with_host(execution);
-	history->had_whole_window |= had_whole_stretch && execution->mishap == MISHAP_WINDOW &&
+	history->had_whole_window |= execution->is_workers_first && execution->mishap == MISHAP_WINDOW &&
 				     execution->ended - execution->began > windows_longest() / 2;
-	history->had_whole_allocation |= had_whole_stretch && execution->mishap == MISHAP_ALLOCATION;
+	history->had_whole_allocation |= execution->is_workers_first && execution->mishap == MISHAP_ALLOCATION;
 }
 
 static struct history history_of(const struct run *run, const struct test *test)

@@ -117,6 +117,8 @@ void worker_freeze(struct worker *worker)
 	worker->dropped = mono_now();
 	pipe_hold(worker->orders, true);
 	abandon_processes(worker, MISHAP_WORKER_LOST, INFINITY);
+	if (worker->errors)
+		slurm_notice_silence(worker);
 }
 
 static void leave(void *owner)

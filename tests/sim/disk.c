@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/fs.h"
-#include "tests/sim/loop.h"
+#include "tests/sim/pool.h"
 #include "tests/sim/trace.h"
 
 /* 0 if it never had that trouble. */
@@ -37,8 +38,8 @@ bool disk_had_outage(double time)
 
 double fs_free_space(const char *path)
 {
-	if (!loop_is_in_work())
+	if (!pool_is_caller())
 		violation("free space is read on the loop, where a hung mount would freeze the daemon");
-	loop_block_work(ends_at[HUNG_MOUNT]);
+	pool_block_until(ends_at[HUNG_MOUNT]);
 	return disk_has(DISK_FULL) || (disk_has(SCRATCH_FULL) && strstr(path, "/scratch/")) ? 0 : 1e11;
 }

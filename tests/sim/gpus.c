@@ -23,7 +23,9 @@ static struct gpu {
 	bool is_sick, is_absent, is_fenced;
 	double heals_at; /* infinite until its sickness is on record */
 	double stuck_until, stranger_until;
-	double passed_check_began, failed_at;
+	double passed_check_began;
+	double *failures; /* when it showed itself sick */
+	size_t failure_count;
 } gpus[GPU_COUNT];
 
 static int local_count;
@@ -40,6 +42,11 @@ void gpus_install(int count)
 int gpus_local_count(void)
 {
 	return local_count;
+}
+
+static void note_failure(int gpu)
+{
+	*ARRAY_PUSH(gpus[gpu].failures, gpus[gpu].failure_count) = mono_now();
 }
 
 static void describe(int gpu, cJSON *out)
@@ -65,7 +72,7 @@ char *gpus_scan(void)
 	last_scanned = 0;
 	for (int gpu = 0; gpu < local_count; gpu++) {
 		if (gpus[gpu].is_absent) {
-			gpus[gpu].failed_at = mono_now();
+			note_failure(gpu);
 			continue;
 		}
 		last_scanned |= 1U << gpu;
@@ -132,7 +139,7 @@ int gpus_wedge(gpu_set set, double seconds)
 	int gpu = __builtin_ctz(set);
 
 	gpus[gpu].stuck_until = mono_now() + seconds;
-	gpus[gpu].failed_at = mono_now();
+	note_failure(gpu);
 	return FIRST_STUCK_PID + gpu;
 }
 
@@ -157,7 +164,7 @@ char *gpus_check(gpu_set set, double began)
 	GPU_EACH(gpu, set) {
 		gpus[gpu].is_sick &= began < gpus[gpu].heals_at;
 		if (gpus_are_sick(1U << gpu) || mono_now() < gpus[gpu].stuck_until) {
-			gpus[gpu].failed_at = mono_now();
+			note_failure(gpu);
 			return xasprintf(PROBLEM "%d", gpu);
 		}
 		gpus[gpu].is_fenced = false;
@@ -201,10 +208,11 @@ bool gpus_passed_since(gpu_set set, double time)
 	return true;
 }
 
-bool gpus_failed_since(gpu_set set, double time)
+bool gpus_failed_between(gpu_set set, double from, double to)
 {
 	GPU_EACH(gpu, set)
-		if (gpus[gpu].failed_at >= time)
-			return true;
+		for (size_t i = 0; i < gpus[gpu].failure_count; i++)
+			if (gpus[gpu].failures[i] >= from && gpus[gpu].failures[i] <= to)
+				return true;
 	return false;
 }

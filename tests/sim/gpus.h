@@ -43,5 +43,5 @@ bool gpus_are_fenced(gpu_set set);
 /* Whether each has passed a check that began after `time`. */
 bool gpus_passed_since(gpu_set set, double time);
 
-/* Whether one has shown itself sick, to a check or a scan, after `time`. */
-bool gpus_failed_since(gpu_set set, double time);
+/* Whether one has shown itself sick, to a check or a scan, in that time. */
+bool gpus_failed_between(gpu_set set, double from, double to);

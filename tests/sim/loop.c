@@ -25,8 +25,8 @@ static struct state {
 	size_t active_count, closing_count;
 	int pending;
 	uint64_t now, timers_started;
-	bool woken, in_work;
-	double work_returns_at, counted_since;
+	bool woken;
+	double counted_since;
 	int turns;
 } loop;
 
@@ -208,45 +208,6 @@ void loop_signal(int number)
 			handle->signal_cb(handle, number);
 	}
 	loop.woken = true;
-}
-
-static void finish_work(void *owner)
-{
-	uv_work_t *request = owner;
-
-	loop.pending--;
-	request->after_work_cb(request, 0);
-}
-
-static void do_work(void *owner)
-{
-	uv_work_t *request = owner;
-
-	loop.in_work = true;
-	loop.work_returns_at = mono_now() + chance_seconds(1e-4, 0.03);
-	request->work_cb(request);
-	loop.in_work = false;
-	loop_post(loop.work_returns_at - mono_now(), finish_work, request);
-}
-
-int uv_queue_work(uv_loop_t *unused, uv_work_t *request, uv_work_cb work, uv_after_work_cb done)
-{
-	request->loop = &default_loop;
-	request->work_cb = work;
-	request->after_work_cb = done;
-	loop.pending++;
-	loop_post(chance_seconds(1e-4, 0.03), do_work, request);
-	return 0;
-}
-
-bool loop_is_in_work(void)
-{
-	return loop.in_work;
-}
-
-void loop_block_work(double time)
-{
-	loop.work_returns_at = fmax(loop.work_returns_at, time);
 }
 
 static uv_timer_t *next_timer(void)

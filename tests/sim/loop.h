@@ -1,4 +1,4 @@
-/* loop.h - libuv's loop, timers, signals and thread pool, on the agenda. pipe.c has its streams. */
+/* loop.h - libuv's loop, timers and signals, on the agenda. pipe.c has its streams, and pool.c its threads. */
 #pragma once
 
 #include <uv.h>
@@ -19,12 +19,6 @@ void loop_init_process(uv_process_t *process, uv_process_t **reference);
 void loop_add_pending(int change);
 
 void loop_signal(int number);
-
-/* Whether the caller is queued work, rather than the loop. */
-bool loop_is_in_work(void);
-
-/* The present work does not return before `time`. */
-void loop_block_work(double time);
 
 /* The daemon's process is gone. */
 void loop_reset(void);

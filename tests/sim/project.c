@@ -163,7 +163,9 @@ struct project *project_at(const char *dir)
 
 struct test *test_named(const char *nodeid)
 {
-	const char *name = nodeid && strchr(nodeid, ':') ? strrchr(nodeid, ':') + 1 : nodeid;
+	if (!nodeid)
+		return NULL;
+	const char *name = strchr(nodeid, ':') ? strrchr(nodeid, ':') + 1 : nodeid;
 	size_t number = str_starts(name, "test_") ? strtoul(name + strlen("test_"), NULL, 10) : test_count;
 
 	return number < test_count && str_equal(tests[number]->nodeid, nodeid) ? tests[number] : NULL;

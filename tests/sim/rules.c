@@ -42,8 +42,11 @@ void rules_check_order(const struct worker *worker, const cJSON *order)
 	const struct pytest *process = pytest_find(worker, json_int(order, "process", -1));
 
 	record_refresh();
-	if (str_equal(type, "setup") && !worker->run && gpus_are_fenced(worker->gpus))
-		violation("--collect-only was given a fenced GPU");
+	if (!worker->run) {
+		if (str_equal(type, "setup") && gpus_are_fenced(worker->gpus))
+			violation("--collect-only was given a fenced GPU");
+		return;
+	}
 	/* A lease that waited behind a full pipe may since have been taken back from a process that is over. */
 	if (str_equal(type, "lease") && process && process->phase < PYTEST_CLOSING)
 		check_lease(process, order);

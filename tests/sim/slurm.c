@@ -37,7 +37,10 @@ static void end_job(struct job *job, const char *state, const char *last_words)
 
 static void on_time_limit(void *owner)
 {
-	end_job(owner, "TIMEOUT", "slurmstepd: error: *** STEP CANCELLED DUE TO TIME LIMIT ***");
+	struct job *job = owner;
+
+	job->worker->ran_out_of_time = job->worker->state != WORKER_EXITED;
+	end_job(job, "TIMEOUT", "slurmstepd: error: *** STEP CANCELLED DUE TO TIME LIMIT ***");
 }
 
 static void try_to_grant(void *owner)

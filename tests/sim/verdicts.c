@@ -21,6 +21,7 @@ struct history {
 	int mishaps[MISHAP_COUNT];
 	int true_results[VERDICT_COUNT]; /* failures count once their GPU has passed a check */
 	int gpu_faults;                  /* executions that a failed check may be blamed on */
+	bool is_suspect;                 /* one of those did not pass, after which even a pass may be blamed */
 	bool has_failed, lost_with_host, had_whole_window, had_whole_allocation;
 	const struct execution *last;
 };
@@ -54,12 +55,14 @@ static void add_to_history(struct history *history, const struct execution *exec
 	history->mishaps[execution->mishap]++;
 	if (execution->mishap == MISHAP_NONE && outcome_is_verdict(execution->outcome) && is_cleared(execution))
 		history->true_results[execution->outcome]++;
-	history->gpu_faults += gpus_failed_since(execution->worker->gpus, execution->worker->spawned);
+	history->gpu_faults += worker_had_failing_gpu(execution->worker);
+	history->is_suspect |= execution->outcome >= OUTCOME_FAILED && worker_had_failing_gpu(execution->worker);
 	history->has_failed |= outcome_is_failure(execution->outcome);
 	history->lost_with_host |= was_lost_with_host(execution);
 	history->had_whole_window |= execution->is_workers_first && execution->mishap == MISHAP_WINDOW &&
 				     execution->ended - execution->began > windows_longest() / 2;
-	history->had_whole_allocation |= execution->is_workers_first && execution->mishap == MISHAP_ALLOCATION;
+	history->had_whole_allocation |= execution->is_workers_first && execution->worker->ran_out_of_time &&
+					 execution->outcome == OUTCOME_INTERRUPTED;
 }
 
 static struct history history_of(const struct run *run, const struct test *test)
@@ -112,7 +115,7 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 	if (test->kind == TEST_UNCOLLECTABLE || str_equal(cause, "collection"))
 		return unless(test->kind == TEST_UNCOLLECTABLE && verdict == OUTCOME_ERROR, "its file says otherwise");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "gpu_fault"))
-		return unless(mishaps[MISHAP_STUCK] || history.gpu_faults > FORGIVEN_GPU_FAULTS,
+		return unless(mishaps[MISHAP_STUCK] || (history.is_suspect && history.gpu_faults > FORGIVEN_GPU_FAULTS),
 			      "its GPU did not fail after it twice");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "worker_lost"))
 		return unless(mishaps[MISHAP_WORKER_LOST] > FORGIVEN_WORKER_LOSSES, "it did not lose three workers");

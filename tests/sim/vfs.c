@@ -275,7 +275,7 @@ static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int 
 	if (!file->exists && !(flags & SQLITE_OPEN_CREATE))
 		return SQLITE_CANTOPEN;
 	/* The daemon looks for its store in the real folder. */
-	if (file == &database && !file->exists)
+	if (path && file == &database && !file->exists)
 		close(open(path, O_WRONLY | O_CREAT, 0600));
 	file->exists = true;
 	base->pMethods = &methods;

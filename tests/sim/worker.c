@@ -21,6 +21,9 @@
 
 static const double HEARTBEAT = 2;
 
+/* For the daemon to notice a silent worker, wait out a lock on its store, and start another. */
+static const double LONGEST_REPLACEMENT = 90;
+
 struct worker *workers;
 static double last_used[GPU_COUNT];
 
@@ -74,6 +77,12 @@ void worker_settle(struct worker *worker)
 	GPU_EACH(gpu, worker->gpus)
 		last_used[gpu] = mono_now();
 	LIST_UNLINK(workers, worker);
+}
+
+bool worker_had_failing_gpu(const struct worker *worker)
+{
+	return gpus_failed_between(worker->gpus, worker->spawned,
+				   worker->dropped + (worker->exit_status ? LONGEST_REPLACEMENT : 0));
 }
 
 double workers_last_used(gpu_set set)

@@ -23,6 +23,7 @@ struct worker {
 	uv_process_t *handle; /* NULL once the daemon has let go of it */
 	uv_exit_cb exited;
 	int exit_status;
+	bool ran_out_of_time;                    /* Slurm's limit ended it */
 	struct pipe *orders, *messages, *errors; /* only srun has `errors` */
 	struct alarm heartbeat, closing;
 	double spawned, dropped; /* `dropped` is when it lost the daemon, and infinite before */
@@ -60,6 +61,9 @@ void workers_sweep(const char *tag, const char *spared);
 
 /* The daemon's process is gone, and perhaps its host. */
 void workers_orphan(bool host_is_lost);
+
+/* Whether a GPU of its failed in its time, or in the first check by a worker that replaced it. */
+bool worker_had_failing_gpu(const struct worker *worker);
 
 /* The last moment at which a worker had one of these GPUs. */
 double workers_last_used(gpu_set set);

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import PYTHON, Product, Project, eventually
+from recordings import placeholders
 
 NODE = "test_a.py::test_fails"
 COMMANDS = [
@@ -142,28 +143,36 @@ def exchanges(cli):
         }
 
 
-def record(cli, project):
+def write(cli, path, text):
+    for placeholder, value in placeholders(cli).items():
+        text = text.replace(value, placeholder)
+    path.write_text(text + "\n")
+
+
+def save(cli, folder):
+    kept = [*cli.project.root.glob("test_*.py"), *cli.home.glob("campaigns/*/run-*/*")]
+    files = {str(path.relative_to(cli.scratch)): path.read_text() for path in kept if path.is_file()}
+    write(cli, folder / "files.json", json.dumps(files, indent=1))
+    write(cli, folder / "store.sql", dump(cli.home / "store.db"))
+
+
+@contextlib.contextmanager
+def new_product():
+    with tempfile.TemporaryDirectory() as scratch:
+        product = Product(Path(scratch), Project(Path(scratch, "project")))
+        with contextlib.closing(product):
+            yield product
+
+
+def record(cli):
     folder = Path(__file__).parent / cli("--version").stdout.split()[1]
     folder.mkdir()
-
-    def write(name, text):
-        (folder / name).write_text(text.replace(str(cli.scratch), "@SCRATCH@").replace(PYTHON, "@PYTHON@") + "\n")
-
-    make_history(cli, project)
-    kept = [*project.root.glob("test_*.py"), *cli.home.glob("campaigns/*/run-*/*")]
-    write(
-        "files.json",
-        json.dumps({str(path.relative_to(cli.scratch)): path.read_text() for path in kept if path.is_file()}, indent=1),
-    )
-    write("store.sql", dump(cli.home / "store.db"))
+    make_history(cli, cli.project)
+    save(cli, folder)
     cli("daemon", "start")
-    write("exchanges.jsonl", "\n".join(map(json.dumps, exchanges(cli))))
+    write(cli, folder / "exchanges.jsonl", "\n".join(map(json.dumps, exchanges(cli))))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        product = Product(Path(scratch), Project(Path(scratch, "project")))
-        try:
-            record(product, product.project)
-        finally:
-            product.close()
+    with new_product() as product:
+        record(product)

@@ -1,13 +1,14 @@
 """What each release stored, and answered, must open and be answered in every later one. Fields may be added."""
 
-import contextlib
 import json
-import sqlite3
+from collections import Counter
 
 import pytest
-from harness import PYTHON, ROOT
+from harness import ROOT
+from recordings import finish, read, restore
 
 RELEASES = sorted(path for path in (ROOT / "tests/compatibility").glob("[0-9]*"))
+UNFINISHED = sorted((ROOT / "tests/compatibility").glob("unfinished-*"))
 
 
 def assert_contains(now, then, where):
@@ -24,16 +25,9 @@ def assert_contains(now, then, where):
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
-def recording(request, cli, project):
-    def read(name):
-        return (request.param / name).read_text().replace("@SCRATCH@", str(cli.scratch)).replace("@PYTHON@", PYTHON)
-
-    for name, text in json.loads(read("files.json")).items():
-        project.put(cli.scratch / name, text.encode())
-    with contextlib.closing(sqlite3.connect(cli.home / "store.db")) as store:
-        store.executescript(read("store.sql"))
-    cli("daemon", "start")
-    return [json.loads(line) for line in read("exchanges.jsonl").splitlines()]
+def recording(request, cli):
+    restore(cli, request.param)
+    return [json.loads(line) for line in read(cli, request.param / "exchanges.jsonl").splitlines()]
 
 
 def test_recorded_commands_and_requests_get_their_replies(cli, recording):
@@ -52,3 +46,12 @@ def test_a_paused_campaign_goes_on_where_it_stopped(cli, project, recording):
     assert cli.json("wait", "paused")["counts"]["passed"] == 3
     assert project.names_ran() == ["test_n[1]", "test_n[2]"]
     cli("wait", cli("rerun", "nightly").stdout.strip(), code=1)
+
+
+@pytest.mark.parametrize("folder", UNFINISHED, ids=lambda path: path.name)
+def test_unfinished_runs_reach_the_answers_of_their_release_and_redo_nothing(cli, folder):
+    restore(cli, folder)
+    for campaign, then in json.loads(read(cli, folder / "answers.json")).items():
+        now = finish(cli, campaign)
+        assert not now["starts"] - Counter(then.pop("starts")), campaign
+        assert_contains(now, then, campaign)

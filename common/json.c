@@ -168,6 +168,14 @@ void json_push_str(cJSON *array, const char *text)
 	cJSON_AddItemToArray(array, cJSON_CreateString(text));
 }
 
+void json_push_format(cJSON *array, const char *format, ...)
+{
+	char text[2048];
+
+	FORMAT_INTO(text, format);
+	json_push_str(array, text);
+}
+
 void json_push_num(cJSON *array, double number)
 {
 	cJSON_AddItemToArray(array, cJSON_CreateNumber(number));

@@ -67,4 +67,5 @@ cJSON *json_array_at(cJSON *object, const char *key);
 
 cJSON *json_push_object(cJSON *array);
 void json_push_str(cJSON *array, const char *text);
+PRINTF_LIKE(2, 3) void json_push_format(cJSON *array, const char *format, ...);
 void json_push_num(cJSON *array, double number);

@@ -5,14 +5,25 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define SCOPED(kind) __attribute__((cleanup(kind##_drop)))
+
+/* In a function whose last named parameter is `format`: prints into an array, as much as fits. */
+#define FORMAT_INTO(array, format)                                                                                     \
+	do {                                                                                                           \
+		va_list args_;                                                                                         \
+		va_start(args_, format);                                                                               \
+		vsnprintf(array, sizeof(array), format, args_);                                                        \
+		va_end(args_);                                                                                         \
+	} while (0)
 
 /* Appends a zeroed element to a heap array and yields its address. Capacity is implied by the count. */
 #define ARRAY_PUSH(array, count) ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])

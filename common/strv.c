@@ -34,6 +34,16 @@ bool strv_contains(const struct strv *list, const char *text)
 	return false;
 }
 
+void strv_remove(struct strv *list, const char *text)
+{
+	int at = str_index((const char *const *)list->items, list->count, text);
+
+	if (at < 0)
+		return;
+	free(list->items[at]);
+	memmove(&list->items[at], &list->items[at + 1], (list->count-- - (size_t)at) * sizeof *list->items);
+}
+
 void strv_drop(struct strv *list)
 {
 	for (size_t i = 0; i < list->count; i++)

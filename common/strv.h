@@ -16,6 +16,9 @@ void strv_push(struct strv *list, const char *text);
 void strv_push_owned(struct strv *list, char *text);
 void strv_extend(struct strv *list, char *const *items);
 bool strv_contains(const struct strv *list, const char *text);
+
+/* Its first entry that equals `text`, if it has one. */
+void strv_remove(struct strv *list, const char *text);
 void strv_drop(struct strv *list);
 
 /* Appends the non-empty pieces of `text` between any of `separators`, trimmed of blanks. */

@@ -13,9 +13,10 @@
 #include "common/zone.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/server.h"
-#include "daemon/engine/log.h"
 #include "daemon/engine/work.h"
+#include "daemon/experiment/experiment.h"
 #include "daemon/host/service.h"
+#include "daemon/loop/log.h"
 #include "proto/home.h"
 #include "proto/version.h"
 
@@ -29,18 +30,20 @@ static void report_progress(void)
 	static const struct run *reported_first;
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (mono_now() < reported_at + 1 && engine.runs == reported_first && engine.runs && engine.runs->holdings)
+	if (mono_now() < reported_at + 1 && live_runs == reported_first && live_runs && live_runs->holdings)
 		return;
 	reported_at = mono_now();
-	reported_first = engine.runs;
-	LIST_EACH(run, engine.runs) {
+	reported_first = live_runs;
+	LIST_EACH(run, live_runs) {
+		if (run->parent)
+			continue;
 		buf_printf(&text, "%scampaign %ld %s", text.len ? "; " : "", run->scope.campaign,
-			   run_state_name(run->state));
+			   run_state_name(run->standing.next));
 		if (run->work)
 			buf_printf(&text, ", %ld of %ld done", run->work->total - run->work->queue.open,
 				   run->work->total);
 	}
-	service_status(engine.outage ? engine.outage : str_or(text.data, "idle"));
+	service_status(loop.outage ? loop.outage : str_or(text.data, "idle"));
 }
 
 static void mark_stopped(const char *home, bool stopped)
@@ -56,13 +59,13 @@ static void on_committed(void)
 {
 	static bool announced;
 
-	if (engine.stopping && !announced) {
+	requests_recheck();
+	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
-		mark_stopped(engine.home, true);
+		mark_stopped(loop.home, true);
 		service_stopping();
 		server_stop_listening();
 	}
-	requests_recheck();
 	report_progress();
 }
 
@@ -82,7 +85,7 @@ static void on_signal(uv_signal_t *handle, int number)
 		engine_stop();
 }
 
-static void prepare_process(uv_loop_t *loop)
+static void prepare_process(uv_loop_t *uv)
 {
 	struct rlimit files;
 
@@ -94,10 +97,10 @@ static void prepare_process(uv_loop_t *loop)
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	zone_offset("UTC", 0); /* sets TZ up before there are threads */
-	uv_signal_init(loop, &hangup);
+	uv_signal_init(uv, &hangup);
 	uv_signal_start(&hangup, on_signal, SIGHUP);
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
-		uv_signal_init(loop, &stop_signals[i]);
+		uv_signal_init(uv, &stop_signals[i]);
 		uv_signal_start(&stop_signals[i], on_signal, i ? SIGINT : SIGTERM);
 	}
 }
@@ -118,10 +121,11 @@ static int take_lock(const char *home, enum start start, struct err *e)
 
 static int run(const char *home, enum start start, struct err *e)
 {
+	static const struct engine_handlers handlers = { experiments_advance, on_committed, on_stopped };
 	int activated = service_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
-	uv_loop_t *loop = uv_default_loop();
+	uv_loop_t *uv = uv_default_loop();
 
 	if (!store)
 		return -1;
@@ -134,14 +138,12 @@ static int run(const char *home, enum start start, struct err *e)
 	mark_stopped(home, false);
 	log_open(home, start == START_DETACHED);
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
-	prepare_process(loop);
-	service_ready(loop);
-	engine.committed = on_committed;
-	engine.stopped = on_stopped;
-	engine_start(loop, home, store);
-	finish_interrupted_removals();
+	prepare_process(uv);
+	service_ready(uv);
+	engine_start(uv, home, store, &handlers);
+	loop_later(finish_interrupted_removals, NULL);
 	server_start(listener);
-	uv_run(loop, UV_RUN_DEFAULT);
+	uv_run(uv, UV_RUN_DEFAULT);
 	requests_recheck();
 	engine_free();
 	log_info("campaignd has stopped");

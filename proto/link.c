@@ -105,6 +105,8 @@ void link_send(struct link *link, const cJSON *message)
 	buf_putc(&link->outgoing, '\n');
 }
 
+static void write_flushed(struct link *link);
+
 static void on_written(uv_write_t *write, int status)
 {
 	struct link *link = write->data;
@@ -115,25 +117,34 @@ static void on_written(uv_write_t *write, int status)
 		return;
 	if (status < 0 && link->duplex && (link->paused || link->at_end))
 		end(link, false); /* otherwise the reading side finds out, after it has read what was said last */
-	else if (link->flush_wanted)
-		link_flush(link);
+	else if (link->flushed)
+		write_flushed(link);
 	else if (link->handlers->drained)
 		link->handlers->drained(link->owner);
 }
 
-void link_flush(struct link *link)
+/* What was added after the last flush may rest on a commit that is still to come. */
+static void write_flushed(struct link *link)
 {
-	link->flush_wanted = link->writing && link->outgoing.len;
-	if (link->writing || !link->outgoing.len)
-		return;
 	link->in_flight = link->outgoing;
 	link->outgoing = (struct buf){ 0 };
+	if (link->flushed < link->in_flight.len)
+		buf_add(&link->outgoing, link->in_flight.data + link->flushed, link->in_flight.len - link->flushed);
+	buf_truncate(&link->in_flight, link->flushed);
+	link->flushed = 0;
 	uv_buf_t bytes = { .base = link->in_flight.data, .len = link->in_flight.len };
 
 	link->writing =
 		!uv_write(&link->write, (uv_stream_t *)(link->duplex ? &link->in : &link->out), &bytes, 1, on_written);
 	if (!link->writing)
 		buf_drop(&link->in_flight);
+}
+
+void link_flush(struct link *link)
+{
+	link->flushed = link->outgoing.len;
+	if (!link->writing && link->flushed)
+		write_flushed(link);
 }
 
 size_t link_unsent(const struct link *link)

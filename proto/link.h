@@ -19,13 +19,14 @@ struct link_handlers {
 
 struct link {
 	uv_pipe_t in, out; /* `out` is used only if the link is not duplex */
-	bool duplex, writing, flush_wanted, paused, delivering, closed, at_end;
+	bool duplex, writing, paused, delivering, closed, at_end;
 	bool shares_budget; /* its unfinished line counts towards MAX_BUFFERED_REQUEST_BYTES */
 	size_t budget_used;
 	int open_handles;
 	size_t line_limit;
 	struct lines incoming;
 	struct buf outgoing, in_flight;
+	size_t flushed; /* how much of `outgoing` only waits for the write in flight */
 	uv_write_t write;
 	const struct link_handlers *handlers;
 	void *owner;
@@ -42,5 +43,5 @@ void link_flush(struct link *link);
 size_t link_unsent(const struct link *link);
 void link_close(struct link **link);
 
-/* A new object with this "type", as worker messages are. */
+/* A new object with this "type", for a plugin or a keeper. */
 cJSON *message_new(const char *type);

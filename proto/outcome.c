@@ -2,19 +2,19 @@
 
 #include "common/text.h"
 
-static const char *const outcomes[] = { "passed", "skipped", "xfailed",  "failed",      "error", "timedout",
-					"missed", "pending", "excluded", "interrupted", "void",  "unknown" };
+const char *const OUTCOME_NAMES[] = { "passed", "skipped", "xfailed",  "failed",      "error", "timedout",
+				      "missed", "pending", "excluded", "interrupted", "void",  "unknown" };
 static const char *const states[] = { "queued",  "discovering", "running",   "paused",
 				      "waiting", "halted",      "completed", "cancelled" };
 
 const char *outcome_name(enum outcome outcome)
 {
-	return outcomes[outcome];
+	return OUTCOME_NAMES[outcome];
 }
 
 enum outcome outcome_parse(const char *name)
 {
-	int index = str_index(outcomes, ARRAY_LEN(outcomes), name);
+	int index = str_index(OUTCOME_NAMES, ARRAY_LEN(OUTCOME_NAMES), name);
 
 	return index < 0 ? OUTCOME_UNKNOWN : (enum outcome)index;
 }

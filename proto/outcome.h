@@ -22,6 +22,7 @@ enum outcome {
 };
 enum { VERDICT_COUNT = OUTCOME_MISSED + 1 };
 
+extern const char *const OUTCOME_NAMES[OUTCOME_UNKNOWN + 1];
 const char *outcome_name(enum outcome outcome);
 enum outcome outcome_parse(const char *name);
 

@@ -86,12 +86,13 @@ fuzz:
 
 C_FILES = $(shell find client common daemon proto tests -name '*.c')
 RUFF ?= ruff
-# tsort fails on a cycle among the folders' includes. Debian 12's pluggy has no types for pytest.hookimpl.
+# tsort fails on a circle among the includes of folders, and of the engine's files. Debian 12's pluggy has no types for pytest.hookimpl.
 lint:
 	@tests/packages install build test lint
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
+	grep -roP '(?<=#include ")[\w/]+' --include='*.[ch]' $(addprefix daemon/,core loop device engine experiment) | sed 's|\.[ch]:| |' | tsort >/dev/null
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')

@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
 #include "daemon/report/compare.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
@@ -18,12 +19,11 @@ static struct {
 
 bool has_come_to_rest(struct scope scope)
 {
-	const struct run *run = engine_find_run(scope.campaign);
-
-	if (!engine.outage)
-		return !run || (scope.run && scope.run != run->scope.run) ||
-		       (run->state == RUN_HALTED && run->wish == WISH_HALT);
-	SCOPED(json) cJSON *status = status_of(scope);
+	LIST_EACH(run, live_runs)
+		if (run_is_named(run, scope) &&
+		    (run->standing.next != RUN_HALTED || run->record.control.intent != INTENT_HALT))
+			return false;
+	SCOPED(json) cJSON *status = loop.outage || loop.is_locked_out ? status_of(scope) : NULL;
 
 	return !status || run_state_ends_waiting(run_state_parse(json_str(status, "state")));
 }
@@ -75,12 +75,12 @@ static void add_event(void *text, const char *event)
 static bool is_on_the_beat(void)
 {
 	static uint64_t beat;
-	uint64_t now = uv_now(engine.loop);
+	uint64_t now = uv_now(loop.uv);
 
 	if (now >= beat + BEAT_MS)
 		beat = now;
 	if (now != beat)
-		engine_wake_in((double)(beat + BEAT_MS - now) / 1000);
+		loop_wake_in((double)(beat + BEAT_MS - now) / 1000);
 	return now == beat;
 }
 
@@ -91,26 +91,26 @@ static bool send_events(struct request *request)
 
 	if (link_unsent(link))
 		return false;
-	long newest = store_last_event(engine.store, request->scope.campaign);
+	long newest = store_last_event(loop.store, request->scope.campaign);
 
 	if (newest <= request->cursor)
 		return true;
-	if (request->caught_up && engine_find_run(request->scope.campaign) && !is_on_the_beat())
+	if (request->caught_up && run_find(request->scope) && !is_on_the_beat())
 		return false;
 	if (chunk.scope.campaign != request->scope.campaign || chunk.scope.run != request->scope.run ||
 	    chunk.after != request->cursor) {
 		buf_truncate(&chunk.text, 0);
 		chunk.scope = request->scope;
 		chunk.after = request->cursor;
-		chunk.last = store_each_event(engine.store, request->scope, request->cursor, EVENTS_PER_CHUNK,
-					      add_event, &chunk.text);
+		chunk.last = store_each_event(loop.store, request->scope, request->cursor, EVENTS_PER_CHUNK, add_event,
+					      &chunk.text);
 	}
 	request->cursor = chunk.last;
 	request->caught_up = chunk.last == newest;
 	buf_add(&link->outgoing, chunk.text.data, chunk.text.len);
 	link_flush(link);
 	if (!chunk.text.len)
-		engine_poke();
+		loop_poke();
 	return false;
 }
 
@@ -129,7 +129,7 @@ static bool replay(struct request *request)
 
 void handle_watch(struct request *request)
 {
-	request->cursor = json_int(request->params, "from", store_last_event(engine.store, request->scope.campaign));
+	request->cursor = json_int(request->params, "from", store_last_event(loop.store, request->scope.campaign));
 	request_wait(request, follow);
 }
 

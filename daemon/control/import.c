@@ -9,9 +9,10 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
@@ -64,8 +65,8 @@ static char *id_in_campaign(const struct importing *importing, const char *nodei
 {
 	char *in_test = xasprintf("test/%s", nodeid);
 
-	if (!importing->is_new && !store_find_node(engine.store, importing->run.campaign, nodeid) &&
-	    store_find_node(engine.store, importing->run.campaign, in_test))
+	if (!importing->is_new && !store_find_node(loop.store, importing->run.campaign, nodeid) &&
+	    store_find_node(loop.store, importing->run.campaign, in_test))
 		return in_test;
 	free(in_test);
 	return xstrdup(nodeid);
@@ -75,17 +76,18 @@ static void store_node(struct importing *importing, const struct imported_node *
 {
 	SCOPED(str) char *nodeid = id_in_campaign(importing, node->nodeid);
 	SCOPED(str) char *file = nodeid_file(nodeid);
-	struct new_node row = { store_add_suite(engine.store, importing->run.campaign, file, NULL),
+	struct new_node row = { store_add_suite(loop.store, importing->run.campaign, file, NULL),
 				(long)importing->stored, nodeid };
-	struct verdict_row verdict = { store_add_node(engine.store, importing->run, true, &row), node->verdict,
+	struct verdict_row verdict = { store_add_node(loop.store, importing->run, true, &row), node->verdict,
 				       (int)node->count, wall_now(), -1 };
 
 	for (size_t i = node->first; i < node->first + node->count; i++) {
 		const struct imported_attempt *a = &importing->imported.attempts[i];
 		SCOPED(str) char *host = import_origin(a);
-		long id = store_add_attempt(engine.store, importing->run,
+		long id = store_add_attempt(loop.store, importing->run,
 					    &(struct attempt_row){ .node = verdict.node,
-								   .judged = { a->outcome, a->cause },
+								   .outcome = a->outcome,
+								   .cause = a->cause,
 								   .settled = true,
 								   .inner = a->inner,
 								   .started = a->started,
@@ -99,9 +101,9 @@ static void store_node(struct importing *importing, const struct imported_node *
 			continue;
 		verdict.decision.attempt = id;
 		if (!isnan(a->duration))
-			store_remember_duration(engine.store, SETTING_IMPORTED, nodeid, a->duration);
+			store_remember_duration(loop.store, SETTING_IMPORTED, nodeid, a->duration);
 	}
-	store_set_verdict(engine.store, importing->run, true, &verdict);
+	store_set_verdict(loop.store, importing->run, true, &verdict);
 	buf_printf(&importing->manifest, "%s\n", nodeid);
 }
 
@@ -137,7 +139,7 @@ static void log_warnings(const struct importing *importing)
 		SCOPED(json) cJSON *event = cJSON_CreateObject();
 
 		json_set_str(event, "message", warning);
-		store_add_event(engine.store, importing->run, wall_now(), "log", 0, event);
+		store_add_event(loop.store, importing->run, wall_now(), "log", 0, event);
 	}
 }
 
@@ -152,13 +154,13 @@ static void add_run(struct importing *importing)
 
 	json_set(options, "files", json_copy(json_get(params, "files")));
 	json_set_str(options, "revision", revision);
-	store_add_run(engine.store, importing->run.campaign,
-		      &(struct new_run){ "import", SETTING_IMPORTED, code, options, wall_now() });
-	store_freeze(engine.store, importing->run, sha256_of(importing->manifest.data, importing->manifest.len).hex);
-	store_set_state(engine.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
+	store_add_run(loop.store, importing->run.campaign,
+		      &(struct new_run){ KIND_IMPORT, SETTING_IMPORTED, code, options, wall_now() });
+	store_freeze(loop.store, importing->run, sha256_of(importing->manifest.data, importing->manifest.len).hex);
+	store_set_state(loop.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
 	log_warnings(importing);
 	json_set_str(event, "state", "completed");
-	store_add_event(engine.store, importing->run, wall_now(), "state", 0, event);
+	store_add_event(loop.store, importing->run, wall_now(), "state", 0, event);
 }
 
 static bool store_slice(void *context)
@@ -168,7 +170,7 @@ static bool store_slice(void *context)
 	/* The latest view of an existing campaign must change in one commit. */
 	size_t end = importing->is_new ? importing->stored + NODES_PER_SLICE : SIZE_MAX;
 
-	if (importing->outages != engine.outages) {
+	if (importing->outages != loop.outages) {
 		err_format(&importing->error, ERR_SYSTEM,
 			   "the store could not be written: free some space, and import again");
 		request_fail(importing->request, &importing->error);
@@ -202,7 +204,7 @@ static int find_target(struct importing *importing, struct err *e)
 		return err_input(e, "--name is for a new campaign, and does not go with --into");
 	return request_find(request, "into", true, &importing->run, e) < 0
 		       ? -1
-		       : check_no_live_run(importing->run.campaign, e);
+		       : check_no_live_run(importing->run.campaign, KIND_IMPORT, e);
 }
 
 static void on_parsed(void *context)
@@ -216,11 +218,11 @@ static void on_parsed(void *context)
 	}
 	if (importing->is_new)
 		importing->run.campaign =
-			store_add_campaign(engine.store, json_str(importing->request->params, "name"), wall_now());
-	SCOPED(json) cJSON *campaign = store_campaign(engine.store, importing->run.campaign);
+			store_add_campaign(loop.store, json_str(importing->request->params, "name"), wall_now());
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, importing->run.campaign);
 
 	importing->run.run = (int)json_int(campaign, "runs", 0) + 1;
-	importing->outages = engine.outages;
+	importing->outages = loop.outages;
 	if (store_slice(importing))
 		in_slices(store_slice, importing);
 }

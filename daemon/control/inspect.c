@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/history.h"
 #include "daemon/report/report.h"
@@ -32,7 +33,7 @@ void handle_status(struct request *request)
 {
 	cJSON *status = status_of(request->scope);
 
-	json_set_int(status, "seq", store_last_event(engine.store, request->scope.campaign));
+	json_set_int(status, "seq", store_last_event(loop.store, request->scope.campaign));
 	request_reply(request, status);
 }
 
@@ -48,7 +49,7 @@ static int add_sizes(struct query *query, struct err *e)
 
 void handle_list(struct request *request)
 {
-	SCOPED(json) cJSON *campaigns = store_campaigns(engine.store);
+	SCOPED(json) cJSON *campaigns = store_campaigns(loop.store);
 	cJSON *statuses = cJSON_CreateArray();
 
 	JSON_EACH(campaign, campaigns)
@@ -84,7 +85,7 @@ static int list_results(struct query *query, struct err *e)
 	struct listing listing = { .out = &query->out, .left = json_int(query->params, "limit", MAX_NODES) };
 	const char *after = json_str(query->params, "after");
 	long from = after ? find_node(query->store, query->scope.campaign, after, e) : 0;
-	int status = after && !from ? -1 : filter_parse(&listing.filter, query->params, "all", engine.home, e);
+	int status = after && !from ? -1 : filter_parse(&listing.filter, query->params, "all", loop.home, e);
 
 	buf_putc(&query->out, '[');
 	if (status == 0)
@@ -114,22 +115,22 @@ void handle_show(struct request *request)
 void handle_env(struct request *request)
 {
 	struct scope run = { request->scope.campaign, request->scope.run ? request->scope.run : 1 };
-	cJSON *fingerprint = store_document(engine.store, run, "fingerprint");
+	cJSON *fingerprint = store_document(loop.store, run, "fingerprint");
 
 	if (!fingerprint) {
 		request_refuse(request, "run %ld:%d was imported, and its files say nothing of its environment",
 			       run.campaign, run.run);
 		return;
 	}
-	json_set(fingerprint, "hosts", store_document(engine.store, run, "hosts"));
-	json_set(fingerprint, "changes", store_run_events(engine.store, run, "environment"));
+	json_set(fingerprint, "hosts", store_document(loop.store, run, "hosts"));
+	json_set(fingerprint, "changes", store_run_events(loop.store, run, "environment"));
 	request_reply(request, fingerprint);
 }
 
 void handle_spec(struct request *request)
 {
 	SCOPED(json) cJSON *row = store_run(
-		engine.store, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
+		loop.store, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
 
 	if (str_equal(json_str(row, "kind"), "import"))
 		request_refuse(request, "campaign %ld was imported, and has no options of its own",
@@ -158,7 +159,7 @@ void handle_compare(struct request *request)
 static int write_report(struct query *query, struct err *e)
 {
 	const char *format = str_or(json_str(query->params, "format"), "md");
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), engine.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
 	SCOPED(buf) struct buf text = { 0 };
 
 	if (!signer)
@@ -205,7 +206,7 @@ void handle_export(struct request *request)
 static int list_flaky(struct query *query, struct err *e)
 {
 	const char *format = json_str(query->params, "format");
-	SCOPED(signer) struct signer *signer = signer_new(NULL, engine.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(NULL, loop.home, e);
 	SCOPED(json) cJSON *nodes = signer ? flaky_nodes(query->store, signer, json_str(query->params, "regex")) : NULL;
 
 	if (!nodes)

@@ -6,9 +6,9 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/gpus.h"
+#include "daemon/device/gpus.h"
 #include "daemon/intake/settings.h"
-#include "daemon/worker/task.h"
+#include "daemon/loop/background.h"
 #include "proto/home.h"
 #include "proto/params.h"
 #include "proto/version.h"
@@ -29,7 +29,7 @@ static void list_gpus(void *request, const cJSON *present)
 		return;
 	}
 	cJSON_Delete(list);
-	err_format(&e, ERR_SYSTEM, "the GPU driver does not answer: see %s/" HOME_LOG, engine.home);
+	err_format(&e, ERR_SYSTEM, "the GPU driver does not answer: see %s/" HOME_LOG, loop.home);
 	request_fail(request, &e);
 }
 
@@ -100,23 +100,22 @@ void handle_doctor(struct request *request)
 
 	argv_for_role(&argv, "doctor", json_str(request->params, "python"));
 	request_environment(request, &env);
-	env_set(&env, "CAMPAIGN_HOME", engine.home);
-	task_start(engine.loop,
-		   &(struct task_spec){ &argv, &env, json_str(request->params, "cwd"), NULL, DOCTOR_TIMEOUT, NULL },
-		   on_examined, request);
+	env_set(&env, "CAMPAIGN_HOME", loop.home);
+	run_task(&(struct task_spec){ &argv, &env, json_str(request->params, "cwd"), NULL, DOCTOR_TIMEOUT, NULL },
+		 on_examined, request);
 }
 
 void handle_daemon(struct request *request)
 {
-	SCOPED(str) char *socket = xasprintf("%s/" HOME_SOCKET, engine.home);
+	SCOPED(str) char *socket = xasprintf("%s/" HOME_SOCKET, loop.home);
 	cJSON *reply = cJSON_CreateObject();
 	bool stop = str_equal(json_str(request->params, "action"), "stop");
 
 	json_set_int(reply, "pid", getpid());
 	json_set_str(reply, "socket", socket);
 	json_set_str(reply, "version", CAMPAIGN_VERSION);
-	json_set_str(reply, "home", engine.home);
-	json_set_bool(reply, "stopping", stop || engine.stopping);
+	json_set_str(reply, "home", loop.home);
+	json_set_bool(reply, "stopping", stop || loop.stopping);
 	request_reply(request, reply);
 	if (stop)
 		engine_stop();

@@ -12,19 +12,19 @@ enum { LONGEST_NAME = 200 };
 
 /* `run` is submit, watch and wait, which the client does in turn. */
 static const struct method METHODS[] = {
-	{ "submit", handle_submit, true },
-	{ "rerun", handle_rerun, true },
-	{ "bisect", handle_bisect, true },
-	{ "pause", handle_pause, true },
-	{ "resume", handle_resume, true },
-	{ "cancel", handle_cancel, true },
-	{ "set", handle_set, true },
-	{ "note", handle_note, true },
-	{ "correct", handle_correct, true },
-	{ "invalidate", handle_invalidate, true },
-	{ "import", handle_import, true },
-	{ "remove", handle_remove, true },
-	{ "prune", handle_prune },
+	{ "submit", handle_submit, METHOD_WRITES },
+	{ "rerun", handle_rerun, METHOD_WRITES },
+	{ "bisect", handle_bisect, METHOD_WRITES },
+	{ "pause", handle_pause, METHOD_WRITES },
+	{ "resume", handle_resume, METHOD_WRITES },
+	{ "cancel", handle_cancel, METHOD_WRITES },
+	{ "set", handle_set, METHOD_WRITES },
+	{ "note", handle_note, METHOD_WRITES },
+	{ "correct", handle_correct, METHOD_WRITES },
+	{ "invalidate", handle_invalidate, METHOD_WRITES },
+	{ "import", handle_import, METHOD_WRITES },
+	{ "remove", handle_remove, METHOD_WRITES },
+	{ "prune", handle_prune, METHOD_FREES_SPACE },
 	{ "wait", handle_wait },
 	{ "watch", handle_watch },
 	{ "log", handle_log },
@@ -42,7 +42,7 @@ static const struct method METHODS[] = {
 	{ "gpus", handle_gpus },
 	{ "schedule", handle_schedule },
 	{ "doctor", handle_doctor },
-	{ "daemon", handle_daemon },
+	{ "daemon", handle_daemon, METHOD_NEEDS_NO_STORE },
 };
 
 const struct method *method_find(const char *name)
@@ -65,27 +65,42 @@ static int prepare(const struct method *method, struct request *request, struct 
 	request->params = normal;
 	if (params_check_required(command, normal, e) < 0)
 		return -1;
-	if (method->writes && engine.outage)
-		return err_system(e, "%s", engine.outage);
+	if (method->access == METHOD_WRITES && loop.outage)
+		return err_system(e, "%s", loop.outage);
 	if (json_bool(normal, "all") || !command_find_argument(command, "campaign"))
 		return 0;
-	return request_find(request, "campaign", method->writes, &request->scope, e);
+	return request_find(request, "campaign", method->access == METHOD_WRITES, &request->scope, e);
 }
 
-void method_call(const struct method *method, struct request *request)
+static void call(void *context)
 {
+	struct request *request = context;
 	struct err e;
 
-	/* Clients hear only of what is committed. If this fails, the handler finds the outage and the last good state.
-	 */
-	if (store_is_dirty(engine.store)) {
-		engine_poke();
-		engine_commit(&e);
-	}
-	if (prepare(method, request, &e) < 0)
+	if (prepare(request->method, request, &e) < 0)
 		request_fail(request, &e);
 	else
-		method->handle(request);
+		request->method->handle(request);
+}
+
+static bool call_when_committed(struct request *request)
+{
+	request->is_answered = NULL;
+	call(request);
+	return true;
+}
+
+/* What writes is done in a cycle, and what reads sees only what is committed. */
+void method_call(const struct method *method, struct request *request)
+{
+	request->method = method;
+	request->writes = method->access == METHOD_WRITES || method->access == METHOD_FREES_SPACE;
+	if (request->writes)
+		loop_later(call, request);
+	else if (method->access == METHOD_READS && !loop_is_settled())
+		request_wait(request, call_when_committed);
+	else
+		call(request);
 }
 
 void request_environment(const struct request *request, struct strv *env)
@@ -117,21 +132,24 @@ int check_campaign_name(const char *name, struct err *e)
 			"--name: '%.300s' will not do: a name is up to %d printable characters, is not a number, has no ':' "
 			"and does not start with '-'",
 			buf_str(&printable), LONGEST_NAME);
-	if ((number = store_find_campaign(engine.store, name)))
+	if ((number = store_find_campaign(loop.store, name)))
 		return err_input(e, "--name: '%s' is the name of campaign %ld: choose another, or use 'campaign rerun'",
 				 name, number);
 	return 0;
 }
 
-int check_no_live_run(long campaign, struct err *e)
+int check_no_live_run(long campaign, enum run_kind beside, struct err *e)
 {
-	const struct run *run = engine_find_run(campaign);
-	SCOPED(json) cJSON *row = store_campaign(engine.store, campaign);
+	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
 
 	if (!json_int(row, "runs", 0))
 		return err_input(e, "campaign %ld has been removed", campaign);
-	if (!run)
-		return 0;
-	return err_input(e, "run %d of campaign %ld is still live (%s): let it finish, or use 'campaign cancel %ld'",
-			 run->scope.run, campaign, run_state_name(run->state), campaign);
+	LIST_EACH(run, live_runs)
+		if (run->scope.campaign == campaign && !run->parent &&
+		    (beside == KIND_PRIMARY || (run_kind_counts(beside) && run_kind_counts(run->kind))))
+			return err_input(
+				e,
+				"run %d of campaign %ld is still live (%s): let it finish, or use 'campaign cancel %ld:%d'",
+				run->scope.run, campaign, run_state_name(run->standing.next), campaign, run->scope.run);
+	return 0;
 }

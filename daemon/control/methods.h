@@ -6,7 +6,7 @@
 struct method {
 	const char *name;
 	void (*handle)(struct request *request);
-	bool writes;
+	enum { METHOD_READS, METHOD_WRITES, METHOD_FREES_SPACE, METHOD_NEEDS_NO_STORE } access;
 };
 
 const struct method *method_find(const char *name);
@@ -53,7 +53,7 @@ void handle_import(struct request *request);
 void handle_publish(struct request *request);
 void handle_remove(struct request *request);
 void handle_prune(struct request *request);
-void finish_interrupted_removals(void);
+void finish_interrupted_removals(void *unused);
 
 /* machine.c */
 void handle_gpus(struct request *request);
@@ -67,4 +67,6 @@ void request_environment(const struct request *request, struct strv *env);
 /* The `baseline` param; campaign 0 if there is none. */
 int request_baseline(const struct request *request, struct scope *baseline, struct err *e);
 int check_campaign_name(const char *name, struct err *e);
-int check_no_live_run(long campaign, struct err *e);
+
+/* Fails if a run of that kind cannot be added now. No live run at all goes with KIND_PRIMARY. */
+int check_no_live_run(long campaign, enum run_kind beside, struct err *e);

@@ -3,9 +3,10 @@
 
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
-#include "daemon/engine/github.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/github.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
@@ -117,9 +118,9 @@ static void build(void *context)
 {
 	struct publishing *publishing = context;
 	const struct request *request = publishing->request;
-	SCOPED(store) struct store *reader = store_open_reader(engine.home, &publishing->error);
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &publishing->error);
 	SCOPED(signer) struct signer *signer =
-		reader ? signer_new(json_str(request->params, "rules"), engine.home, &publishing->error) : NULL;
+		reader ? signer_new(json_str(request->params, "rules"), loop.home, &publishing->error) : NULL;
 	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){
 						     reader, request->scope, { 0 }, publishing->status, signer })
 					   : NULL;
@@ -144,11 +145,11 @@ void handle_publish(struct request *request)
 	struct issue issue;
 	struct err e;
 
-	if (issue_parse(json_str(request->params, "issue"), &issue, &e) < 0 || engine_commit(&e) < 0) {
+	if (issue_parse(json_str(request->params, "issue"), &issue, &e) < 0) {
 		request_fail(request, &e);
 		return;
 	}
-	SCOPED(json) cJSON *campaign = store_campaign(engine.store, request->scope.campaign);
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, request->scope.campaign);
 	struct publishing *publishing = xcalloc(1, sizeof *publishing);
 
 	*publishing = (struct publishing){ .request = request,

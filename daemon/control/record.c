@@ -4,8 +4,9 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/filter.h"
@@ -18,7 +19,7 @@ static void log_change(struct scope scope, const char *type, char *owned_message
 
 	text_add_printable(&clean, message, false);
 	json_set_str(data, "message", clean.data);
-	store_add_event(engine.store, (struct scope){ scope.campaign, scope.run ? scope.run : 1 }, wall_now(), type, 0,
+	store_add_event(loop.store, (struct scope){ scope.campaign, scope.run ? scope.run : 1 }, wall_now(), type, 0,
 			data);
 }
 
@@ -28,8 +29,8 @@ void handle_correct(struct request *request)
 	const char *reason = json_str(request->params, "reason");
 	struct scope view = { request->scope.campaign, LATEST_VIEW };
 	struct err e;
-	long node = find_node(engine.store, view.campaign, nodeid, &e);
-	SCOPED(json) cJSON *before = node ? store_result(engine.store, view, node) : NULL;
+	long node = find_node(loop.store, view.campaign, nodeid, &e);
+	SCOPED(json) cJSON *before = node ? store_result(loop.store, view, node) : NULL;
 
 	if (!node) {
 		request_fail(request, &e);
@@ -38,19 +39,17 @@ void handle_correct(struct request *request)
 	} else if (!before) {
 		request_refuse(request, "%s is not in the latest view", nodeid);
 	} else {
-		store_correct(engine.store, view.campaign, node, outcome_parse(outcome), reason, wall_now());
+		store_correct(loop.store, view.campaign, node, outcome_parse(outcome), reason, wall_now());
 		log_change(view, "correction",
 			   xasprintf("%s is corrected from %s to %s: %s", nodeid, json_str(before, "outcome"), outcome,
 				     reason));
-		request_reply(request, store_result(engine.store, view, node));
+		request_reply(request, store_result(loop.store, view, node));
 	}
 }
 
 static bool reply_once_over(struct request *request)
 {
-	const struct run *run = engine_find_run(request->scope.campaign);
-
-	if (run && run->scope.run == request->scope.run)
+	if (run_find(request->scope))
 		return false;
 	request_reply(request, status_of(request->scope));
 	return true;
@@ -59,8 +58,8 @@ static bool reply_once_over(struct request *request)
 void handle_invalidate(struct request *request)
 {
 	const char *reason = json_str(request->params, "reason");
-	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
-	struct run *run = engine_find_run(request->scope.campaign);
+	SCOPED(json) cJSON *row = store_run(loop.store, request->scope);
+	struct run *run = run_find(request->scope);
 
 	if (!row) {
 		request_refuse(request, "say which run is invalid, as %ld:RUN", request->scope.campaign);
@@ -70,13 +69,12 @@ void handle_invalidate(struct request *request)
 		request_refuse(request, "that run is invalid already: %s", json_str(row, "invalid_reason"));
 		return;
 	}
-	if (run && run->scope.run == request->scope.run) {
+	if (run) {
 		run->counts = false;
-		run_wish(run, WISH_CANCEL, true);
+		run_steer(run, CONTROL_CANCEL, 0);
 	}
-	store_invalidate(engine.store, request->scope, reason);
+	store_invalidate(loop.store, request->scope, reason);
 	log_change(request->scope, "invalidation", xasprintf("run %d is invalid: %s", request->scope.run, reason));
-	engine_commit_soon();
 	request_wait(request, reply_once_over);
 }
 
@@ -103,10 +101,10 @@ static void find_signatures(void *context)
 {
 	struct noting *noting = context;
 	const struct request *request = noting->request;
-	SCOPED(store) struct store *reader = store_open_reader(engine.home, &noting->error);
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &noting->error);
 
-	noting->failed = !reader ||
-			 filter_parse(&noting->filter, request->params, "unresolved", engine.home, &noting->error) < 0;
+	noting->failed =
+		!reader || filter_parse(&noting->filter, request->params, "unresolved", loop.home, &noting->error) < 0;
 	if (!noting->failed)
 		store_each_result(reader, request->scope, 0, gather_signature, noting);
 	filter_drop(&noting->filter);
@@ -119,7 +117,7 @@ static void add_notes(struct request *request, const struct strv *signatures)
 
 	for (size_t i = 0; i < signatures->count || !i; i++) {
 		json_set_str(note, "signature", signatures->count ? signatures->items[i] : NULL);
-		store_add_note(engine.store, request->scope.campaign, note, wall_now());
+		store_add_note(loop.store, request->scope.campaign, note, wall_now());
 	}
 	json_set_int(reply, "campaign", request->scope.campaign);
 	json_set_str(reply, "nodeid", json_str(note, "node"));
@@ -152,7 +150,7 @@ void handle_note(struct request *request)
 	} else if (json_get(params, "node") && json_get(params, "signature")) {
 		request_refuse(request, "a note is about a --node or a --signature, not both");
 	} else if (json_get(params, "node") &&
-		   !find_node(engine.store, request->scope.campaign, json_str(params, "node"), &e)) {
+		   !find_node(loop.store, request->scope.campaign, json_str(params, "node"), &e)) {
 		request_fail(request, &e);
 	} else if (json_get(params, "signature")) {
 		struct noting *noting = xcalloc(1, sizeof *noting);

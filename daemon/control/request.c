@@ -1,11 +1,10 @@
 #include "daemon/control/request.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/engine/background.h"
 #include "daemon/engine/run.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 #include "proto/rpc.h"
@@ -30,6 +29,7 @@ static void finish(struct request *request)
 		request->connection->pending--;
 		connection_settle(request->connection);
 	}
+	free(request->reply);
 	cJSON_Delete(request->id);
 	cJSON_Delete(request->params);
 	free(request);
@@ -50,11 +50,8 @@ void request_fail(struct request *request, const struct err *e)
 void request_refuse(struct request *request, const char *format, ...)
 {
 	char message[2048];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
-	va_end(args);
+	FORMAT_INTO(message, format);
 	reject(request, RPC_BAD_INPUT, message);
 }
 
@@ -65,16 +62,20 @@ static void send_result(struct request *request, const char *json)
 	finish(request);
 }
 
+static bool send_kept_reply(struct request *request)
+{
+	send_result(request, request->reply);
+	return true;
+}
+
 void request_reply_text(struct request *request, const char *json)
 {
-	struct err e;
-
-	if (store_is_dirty(engine.store))
-		engine_poke(); /* for the watchers */
-	if (store_is_dirty(engine.store) && engine_commit(&e) < 0)
-		request_fail(request, &e);
-	else
+	if (store_is_dirty(loop.store)) {
+		request->reply = xstrdup(json);
+		request_wait(request, send_kept_reply);
+	} else {
 		send_result(request, json);
+	}
 }
 
 void request_reply(struct request *request, cJSON *result)
@@ -92,7 +93,10 @@ void request_wait(struct request *request, bool (*is_answered)(struct request *r
 		return;
 	}
 	request->is_answered = is_answered;
-	engine_poke();
+	request->awaits_commit = request->writes;
+	request->outages = loop.outages;
+	loop_commit_soon();
+	loop_poke();
 }
 
 /* An answer may close a connection and so end other requests: each visit starts from the head again. */
@@ -118,11 +122,15 @@ static void visit_waiting(void (*visit)(struct request *request))
 static void recheck(struct request *request)
 {
 	bool (*is_answered)(struct request * request) = request->is_answered;
+	bool was_undone = request->awaits_commit && request->outages != loop.outages;
 
-	if (request->connection)
-		is_answered(request);
-	else
+	request->awaits_commit = false;
+	if (!request->connection)
 		finish(request);
+	else if (was_undone)
+		reject(request, RPC_SYSTEM, str_or(loop.outage, "the store could not be written: ask again"));
+	else
+		is_answered(request);
 }
 
 void requests_recheck(void)
@@ -145,7 +153,7 @@ void requests_orphan(const struct connection *connection)
 	LIST_EACH(request, requests)
 		if (request->connection == connection)
 			request->connection = NULL;
-	engine_poke();
+	loop_poke();
 }
 
 struct running_query {
@@ -159,7 +167,7 @@ struct running_query {
 static void run_query(void *context)
 {
 	struct running_query *running = context;
-	SCOPED(store) struct store *reader = running->query.store = store_open_reader(engine.home, &running->error);
+	SCOPED(store) struct store *reader = running->query.store = store_open_reader(loop.home, &running->error);
 
 	running->status = !reader || running->function(&running->query, &running->error) < 0
 				  ? -1
@@ -188,10 +196,6 @@ void request_query(struct request *request, query_function *function, struct sco
 		{ .params = request->params, .scope = request->scope, .other = other, .status = status }
 	};
 	request->is_answered = NULL;
-	if (store_is_dirty(engine.store)) {
-		engine_poke();
-		engine_commit(&running->error); /* if that fails, the query reads the last good state */
-	}
 	offload(run_query, answer_query, running);
 }
 
@@ -199,16 +203,20 @@ static int find_default(bool changes_it, struct scope *scope, struct err *e)
 {
 	SCOPED(buf) struct buf live = { 0 };
 	const struct run *chosen = NULL;
+	int campaigns = 0;
 
-	LIST_EACH(run, engine.runs) {
-		buf_printf(&live, "%s%ld", live.len ? ", " : "", run->scope.campaign);
+	LIST_EACH(run, live_runs) {
+		if (run == run_find((struct scope){ run->scope.campaign, LATEST_VIEW })) {
+			buf_printf(&live, "%s%ld", live.len ? ", " : "", run->scope.campaign);
+			campaigns++;
+		}
 		if (!chosen || (run->holdings && !chosen->holdings) ||
 		    (!run->holdings == !chosen->holdings && run->created > chosen->created))
 			chosen = run;
 	}
-	if (changes_it && engine.runs && engine.runs->next)
+	if (changes_it && campaigns > 1)
 		return err_input(e, "several campaigns are live (%.500s): say which", live.data);
-	*scope = (struct scope){ chosen ? chosen->scope.campaign : store_newest_campaign(engine.store), LATEST_VIEW };
+	*scope = (struct scope){ chosen ? chosen->scope.campaign : store_newest_campaign(loop.store), LATEST_VIEW };
 	return scope->campaign ? 0 : err_input(e, "there is no campaign yet: start one with 'campaign submit'");
 }
 
@@ -222,8 +230,8 @@ int request_find(const struct request *request, const char *key, bool changes_it
 	const char *colon = strchr(given, ':');
 	long number = LATEST_VIEW;
 
-	*scope = (struct scope){ store_find_campaign(engine.store, name), LATEST_VIEW };
-	SCOPED(json) cJSON *campaign = store_campaign(engine.store, scope->campaign);
+	*scope = (struct scope){ store_find_campaign(loop.store, name), LATEST_VIEW };
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, scope->campaign);
 	long runs = json_int(campaign, "runs", 0);
 
 	if (!runs)

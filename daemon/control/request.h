@@ -22,6 +22,10 @@ struct request {
 	cJSON *id, *params;
 	struct scope scope;
 	bool (*is_answered)(struct request *request); /* while it waits */
+	const struct method *method;
+	char *reply; /* that waits for a commit */
+	bool writes, awaits_commit;
+	long outages; /* as it began to wait for that */
 	unsigned visited;
 	long cursor;    /* the last event sent */
 	bool caught_up; /* it had every event when it was last sent any */

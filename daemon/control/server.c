@@ -72,7 +72,7 @@ static void on_line(void *owner, char *line, size_t length)
 	if (!code && !method) {
 		code = RPC_NO_METHOD;
 		err_format(&e, ERR_INPUT, "this daemon has no method '%.100s'", message.method);
-	} else if (!code && engine.stopping && !str_equal(message.method, "daemon")) {
+	} else if (!code && loop.stopping && !str_equal(message.method, "daemon")) {
 		code = RPC_STOPPING;
 		err_format(&e, ERR_SYSTEM, "the daemon is stopping");
 	}
@@ -114,7 +114,7 @@ static void on_drained(void *owner)
 	struct connection *connection = owner;
 
 	if (connection->pending)
-		engine_poke(); /* a watcher can take more */
+		loop_poke(); /* a watcher can take more */
 	connection_settle(connection);
 }
 
@@ -138,9 +138,9 @@ static void on_connection(uv_stream_t *server, int status)
 		return;
 	struct connection *connection = xcalloc(1, sizeof *connection);
 
-	connection->link = link_new(engine.loop, true, MAX_REQUEST_BYTES, &handlers, connection);
+	connection->link = link_new(loop.uv, true, MAX_REQUEST_BYTES, &handlers, connection);
 	connection->link->shares_budget = true;
-	uv_timer_init(engine.loop, &connection->resume);
+	uv_timer_init(loop.uv, &connection->resume);
 	connection->resume.data = connection;
 	connection->next = connections;
 	connections = connection;
@@ -160,7 +160,7 @@ static void on_connection(uv_stream_t *server, int status)
 
 void server_start(int fd)
 {
-	uv_pipe_init(engine.loop, &listener, 0);
+	uv_pipe_init(loop.uv, &listener, 0);
 	uv_pipe_open(&listener, fd);
 	uv_listen((uv_stream_t *)&listener, SOMAXCONN, on_connection);
 }

@@ -5,21 +5,27 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/slot.h"
-#include "daemon/engine/work.h"
+#include "daemon/device/gpus.h"
+#include "daemon/engine/advance.h"
+#include "daemon/engine/collect.h"
+#include "daemon/engine/dispatch.h"
+#include "daemon/engine/provenance.h"
+#include "daemon/engine/status.h"
+#include "daemon/experiment/experiment.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/placement.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/runs.h"
 #include "proto/commands.h"
 
 /* Refuses the request if there is none. */
 static struct run *live_run(struct request *request)
 {
-	struct run *run = engine_find_run(request->scope.campaign);
+	struct scope scope = request->scope;
+	struct run *run = run_find(
+		(struct scope){ scope.campaign, scope.run ? scope.run : store_main_run(loop.store, scope.campaign) });
 
-	if (run && (!request->scope.run || request->scope.run == run->scope.run))
+	if (run)
 		return run;
 	SCOPED(json) cJSON *status = status_of(request->scope);
 
@@ -30,7 +36,7 @@ static struct run *live_run(struct request *request)
 
 static bool is_chosen(const struct request *request, const struct run *run)
 {
-	return json_bool(request->params, "all") || run->scope.campaign == request->scope.campaign;
+	return json_bool(request->params, "all") ? !run->parent : run_is_named(run, request->scope);
 }
 
 static bool reply_with_status(struct request *request)
@@ -41,8 +47,9 @@ static bool reply_with_status(struct request *request)
 	}
 	cJSON *reply = cJSON_CreateObject(), *campaigns = json_array_at(reply, "campaigns");
 
-	LIST_EACH(run, engine.runs)
-		cJSON_AddItemToArray(campaigns, status_of((struct scope){ run->scope.campaign, LATEST_VIEW }));
+	LIST_EACH(run, live_runs)
+		if (run == run_find((struct scope){ run->scope.campaign, LATEST_VIEW }))
+			cJSON_AddItemToArray(campaigns, status_of((struct scope){ run->scope.campaign, LATEST_VIEW }));
 	GPU_EACH(entry, ~(device_set)0)
 		if (gpu_is_held(entry))
 			json_push_num(json_array_at(reply, "stuck"), gpus[entry].stuck.pid);
@@ -52,11 +59,12 @@ static bool reply_with_status(struct request *request)
 
 static bool reply_once_empty(struct request *request)
 {
-	LIST_EACH(run, engine.runs)
-		if (is_chosen(request, run) && run->wish != WISH_GO &&
-		    (run->holdings || run->freezing || run->wish == WISH_CANCEL))
+	LIST_EACH(run, live_runs)
+		if (is_chosen(request, run) && run->record.control.intent != INTENT_GO &&
+		    (run_has_processes(run) || run->record.control.intent == INTENT_CANCEL))
 			return false;
-	return engine.swept && reply_with_status(request);
+	return engine_has_swept() && !(loop.outage && remotes_alive()) && collections_are_paused() &&
+	       reply_with_status(request);
 }
 
 static bool check_target(struct request *request)
@@ -66,19 +74,6 @@ static bool check_target(struct request *request)
 		return false;
 	}
 	return json_bool(request->params, "all") || live_run(request);
-}
-
-static void pause_run(struct run *run, bool now, double until)
-{
-	if (run->wish == WISH_CANCEL)
-		return;
-	/* A halt keeps its reason: a later `resume --all` must not clear it. */
-	if (run->wish == WISH_HALT && until == 0) {
-		run_remember(run, "urgent", now ? cJSON_CreateTrue() : NULL);
-		return;
-	}
-	run_wish(run, WISH_PAUSE, now);
-	run_remember(run, "pause_until", until > 0 ? cJSON_CreateNumber(until) : NULL);
 }
 
 static int parse_until(const struct request *request, const struct run *run, double *until, struct err *e)
@@ -99,59 +94,53 @@ void handle_pause(struct request *request)
 
 	if (!check_target(request))
 		return;
-	LIST_EACH(run, engine.runs) {
+	LIST_EACH(run, live_runs) {
 		if (is_chosen(request, run) && parse_until(request, run, &until, &e) < 0) {
 			request_fail(request, &e);
 			return;
 		}
 	}
-	LIST_EACH(run, engine.runs)
+	LIST_EACH(run, live_runs)
 		if (is_chosen(request, run) && parse_until(request, run, &until, &e) == 0)
-			pause_run(run, now, until);
-	engine_commit_soon();
+			run_steer(run, now ? CONTROL_PAUSE_NOW : CONTROL_PAUSE, until);
+	if (json_bool(request->params, "all"))
+		collections_pause();
 	request_wait(request, now || json_bool(request->params, "all") ? reply_once_empty : reply_with_status);
 }
 
 static void resume_run(struct run *run, const cJSON *params)
 {
-	if (run->wish == WISH_CANCEL || (run->wish == WISH_HALT && (json_bool(params, "all") || run->cannot_start)))
+	if (!run_steer(run, json_bool(params, "all") ? CONTROL_RESUME_ALL : CONTROL_RESUME, 0))
 		return;
-	if (run->wish == WISH_HALT) {
-		for (size_t entry = 0; entry < MAX_GPUS; entry++)
-			run->failed_checks[entry] = 0;
-		run->fruitless_losses = 0;
-		run->next_worker_at = 0;
-		run_remember(run, "trips", NULL);
-		run_remember(run, "avoided_hosts", NULL);
+	run->record.accept_environment |= json_bool(params, "accept_environment");
+	if (json_bool(params, "ignore_window") && !schedule_is_always_open(&run->settings.schedule))
+		run->record.ignore_window_until = window_next(&run->settings.schedule, wall_now()).opens;
+	FAMILY_EACH(member, run)
+	{
+		if (json_bool(params, "accept_environment"))
+			provenance_doubt(member);
+		if (json_bool(params, "ignore_window"))
+			member->window.valid_until = 0;
 	}
-	run_wish(run, WISH_GO, false);
-	if (json_bool(params, "accept_environment")) {
-		run_remember(run, "accept_environment", cJSON_CreateTrue());
-		run->probe_due = true;
-	}
-	if (json_bool(params, "ignore_window"))
-		window_ignore(run);
 }
 
 void handle_resume(struct request *request)
 {
 	if (!check_target(request))
 		return;
-	LIST_EACH(run, engine.runs)
+	LIST_EACH(run, live_runs)
 		if (is_chosen(request, run))
 			resume_run(run, request->params);
-	engine_commit_soon();
 	request_wait(request, reply_with_status);
 }
 
 void handle_cancel(struct request *request)
 {
-	struct run *run = live_run(request);
-
-	if (!run)
+	if (!live_run(request))
 		return;
-	run_wish(run, WISH_CANCEL, true);
-	engine_commit_soon();
+	LIST_EACH(run, live_runs)
+		if (is_chosen(request, run))
+			run_steer(run, CONTROL_CANCEL, 0);
 	request_wait(request, reply_once_empty);
 }
 
@@ -176,8 +165,10 @@ static cJSON *changed_options(const struct run *run, const cJSON *params)
 	cJSON *options = json_copy(run->options);
 
 	placement_override(options, params);
-	if (run->kind == ON_CLUSTER)
+	if (run->record.placement.kind == DEVICE_CLUSTER)
 		json_set(options, "slurm", json_copy(json_get(run->options, "slurm")));
+	if (run_kind_has_trials(run_root(run)->kind) && json_get(params, "gpu_ids"))
+		json_set_int(options, "num_gpus", run->settings.gpus_per_job);
 	JSON_EACH(param, params) {
 		if (is_choice("exclude|exclude_file", param->string)) {
 			JSON_EACH(entry, param)
@@ -192,43 +183,58 @@ static cJSON *changed_options(const struct run *run, const cJSON *params)
 static void add_exclusions(struct run *run, const cJSON *rules)
 {
 	if (run->work) {
-		run_say(run, "%ld more nodes are excluded", work_exclude(run, rules));
+		run_say(run, "%ld more nodes are excluded", dispatch_exclude(run, rules));
 		return;
 	}
+	if (!run->record.late_exclusions)
+		run->record.late_exclusions = cJSON_CreateArray();
 	JSON_EACH(rule, rules)
-		cJSON_AddItemToArray(json_array_at(run->memory, "late_exclusions"), json_copy(rule));
+		cJSON_AddItemToArray(run_edit(run)->late_exclusions, json_copy(rule));
 }
 
-static int apply(struct run *run, const struct change *change, struct err *e)
+static int reconfigure(struct run *run, const struct change *change, struct err *e)
 {
 	const cJSON *params = change->request->params,
 		    *torch = json_get(json_get(run->project, "fingerprint"), "torch");
 	SCOPED(json) cJSON *options = changed_options(run, params);
 	SCOPED(settings) struct settings settings = { 0 };
-	SCOPED(buf) struct buf names = { 0 };
+	SCOPED(placement) struct placement placement = { 0 };
+	enum device_kind kind = run->record.placement.kind;
 
-	if (settings_parse(&settings, options, e) < 0)
+	if (settings_parse(&settings, options, e) < 0 ||
+	    (changes_devices(params) && placement_resolve(&placement, options, &run->env, change->gpus, torch, e) < 0))
 		return -1;
-	SCOPED(json) cJSON *placement = changes_devices(params)
-						? placement_resolve(options, &run->env, change->gpus, torch, e)
-						: json_copy(run_placement(run));
-
-	if (!placement)
-		return -1;
-	if (run->frozen && !str_equal(json_str(placement, "kind"), json_str(run_placement(run), "kind")))
+	if (run->phase >= RUN_FREEZING && placement.kind && placement.kind != kind)
 		return err_input(
 			e,
 			"the run's nodes were collected for the %s, and cannot move: cancel it, and use rerun or submit",
-			json_str(run_placement(run), "kind"));
-	run_reconfigure(run, options, placement);
+			DEVICE_KIND_NAMES[kind]);
+	run_reconfigure(run, options, placement.kind ? &placement : NULL);
+	return 0;
+}
+
+static int apply(struct run *run, const struct change *change, struct err *e)
+{
+	const cJSON *params = change->request->params;
+	SCOPED(buf) struct buf names = { 0 };
+	SCOPED(mem) struct run **trials = NULL; /* a new priority reorders the list */
+	size_t trial_count = 0;
+
+	if (experiment_check_change(run, params, e) < 0 || reconfigure(run, change, e) < 0)
+		return -1;
+	LIST_EACH(trial, live_runs)
+		if (trial->parent == run)
+			*ARRAY_PUSH(trials, trial_count) = trial;
+	for (size_t i = 0; i < trial_count; i++)
+		reconfigure(trials[i], change, e); /* what suits the run suits its trials */
 	JSON_EACH(param, params)
 		if (!is_choice("campaign|cwd", param->string))
 			buf_printf(&names, " %s", param->string);
 	run_say(run, "set:%s", buf_str(&names));
 	if (json_get(params, "window"))
-		run_remember(run, "ignore_window_until", NULL);
+		run_edit(run)->ignore_window_until = 0;
 	if (json_get(params, "timeout") || json_get(params, "timeout_for"))
-		holdings_recall_leases(run);
+		dispatch_recall_leases(run);
 	if (json_first(change->rules))
 		add_exclusions(run, change->rules);
 	return 0;
@@ -242,7 +248,6 @@ static void finish_change(void *context)
 	if (change->failed || (run && apply(run, change, &change->error) < 0)) {
 		request_fail(change->request, &change->error);
 	} else if (run) {
-		engine_commit_soon();
 		request_wait(change->request, reply_with_status);
 	}
 	cJSON_Delete(change->rules);

@@ -10,18 +10,16 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
+#include "daemon/device/gpus.h"
 #include "daemon/engine/collect.h"
-#include "daemon/engine/github.h"
-#include "daemon/engine/gpus.h"
 #include "daemon/engine/run.h"
 #include "daemon/host/survival.h"
 #include "daemon/intake/environment.h"
-#include "daemon/intake/fingerprint.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/submission.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/github.h"
 #include "daemon/store/runs.h"
-#include "daemon/worker/task.h"
 
 static const double PROBE_TIMEOUT = 120;
 
@@ -50,10 +48,10 @@ static void give_up(struct intake *intake)
 	release(intake);
 }
 
-static void run_step(void *context)
+static void take_step(void *context)
 {
 	struct intake *intake = context;
-	SCOPED(store) struct store *reader = store_open_reader(engine.home, &intake->error);
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &intake->error);
 
 	intake->failed = !reader || intake->step(&intake->submission, reader, &intake->error) < 0;
 }
@@ -62,7 +60,7 @@ static void after_step(void *context)
 {
 	struct intake *intake = context;
 
-	if (!intake->failed && engine.stopping)
+	if (!intake->failed && loop.stopping)
 		intake->failed = err_system(&intake->error, "the daemon is stopping: submit again");
 	if (intake->failed)
 		give_up(intake);
@@ -72,23 +70,14 @@ static void after_step(void *context)
 
 static int store_files(const struct intake *intake, long campaign, int run, struct err *e)
 {
-	SCOPED(str) char *folder = artifacts_path(engine.home, campaign, run);
-	SCOPED(str) char *environment = artifact_path(engine.home, campaign, run, "environment");
-	SCOPED(str) char *identity = artifact_path(engine.home, campaign, run, "identity");
+	SCOPED(str) char *folder = artifacts_path(loop.home, campaign, run);
+	SCOPED(str) char *environment = artifact_path(loop.home, campaign, run, "environment");
+	SCOPED(str) char *identity = artifact_path(loop.home, campaign, run, "identity");
 
 	if (fs_make_dirs(folder, e) < 0 || environment_save(environment, &intake->submission.env, e) < 0)
 		return -1;
 	return rename(intake->identity, identity) < 0 ? err_system(e, "cannot write %s: %s", identity, strerror(errno))
 						      : 0;
-}
-
-static const char *kind_of(const struct submission *submission)
-{
-	if (!submission->base.campaign)
-		return "primary";
-	return submission->is_bisection                      ? "bisect"
-	       : json_bool(submission->params, "diagnostic") ? "diagnostic"
-							     : "rerun";
 }
 
 static int create_run(const struct intake *intake, struct scope *scope, struct err *e)
@@ -97,33 +86,32 @@ static int create_run(const struct intake *intake, struct scope *scope, struct e
 	const char *name = json_str(submission->params, "name");
 	long campaign = submission->base.campaign;
 
-	if (engine.outage)
-		return err_system(e, "%s", engine.outage);
-	if ((campaign ? check_no_live_run(campaign, e) : check_campaign_name(name, e)) < 0)
+	if (loop.outage)
+		return err_system(e, "%s", loop.outage);
+	if ((campaign ? check_no_live_run(campaign, submission->kind, e) : check_campaign_name(name, e)) < 0)
 		return -1;
-	SCOPED(json) cJSON *existing = store_campaign(engine.store, campaign);
-	SCOPED(json) cJSON *memory = cJSON_CreateObject();
+	SCOPED(json) cJSON *existing = store_campaign(loop.store, campaign);
 
-	if (store_files(intake, campaign ? campaign : store_next_campaign(engine.store),
+	if (store_files(intake, campaign ? campaign : store_next_campaign(loop.store),
 			(int)json_int(existing, "runs", 0) + 1, e) < 0)
 		return -1;
-	*scope = store_add_run(engine.store, campaign ? campaign : store_add_campaign(engine.store, name, wall_now()),
-			       &(struct new_run){ kind_of(submission), submission->setting, submission->code,
-						  submission->options, wall_now() });
-	json_set(memory, "placement", json_copy(submission->placement));
-	store_set_memory(engine.store, *scope, memory);
-	store_put_document(engine.store, *scope, "project", submission->project);
-	store_put_document(engine.store, *scope, "choice", submission->choice);
-	store_put_document(engine.store, *scope, "fingerprint", submission->fingerprint);
-	return engine_commit(e);
+	*scope = store_add_run(loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
+			       &(struct new_run){ submission->kind, submission->setting, submission->code,
+						  submission->options, wall_now(),
+						  &(struct run_record){ submission->placement } });
+	store_put_document(loop.store, *scope, "project", submission->project);
+	store_put_document(loop.store, *scope, "choice", submission->choice);
+	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
+	return store_check(loop.store, e);
 }
 
 static bool bisection_is_answered(struct request *request)
 {
 	if (!has_come_to_rest(request->scope))
 		return false;
-	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
-	cJSON *answer = json_copy(json_get(json_get(row, "memory"), "answer"));
+	SCOPED(json) cJSON *row = store_run(loop.store, request->scope);
+	SCOPED(run_record) struct run_record record = run_record_of(row);
+	cJSON *answer = json_copy(record.answer);
 
 	if (!answer) {
 		answer = cJSON_CreateObject();
@@ -145,19 +133,17 @@ static void create(struct intake *intake)
 		give_up(intake);
 		return;
 	}
-	SCOPED(json) cJSON *row = store_run(engine.store, request->scope);
-
-	run_load(row, true);
-	engine_cycle();
-	if (intake->submission.is_bisection) {
+	engine_add_run(request->scope);
+	if (intake->submission.kind == KIND_BISECT) {
 		request_wait(request, bisection_is_answered);
 	} else {
+		SCOPED(json) cJSON *row = store_campaign(loop.store, request->scope.campaign);
 		cJSON *reply = cJSON_CreateObject();
 
 		json_set_int(reply, "id", request->scope.campaign);
 		json_set_int(reply, "run", request->scope.run);
 		json_set_str(reply, "name", json_str(row, "name"));
-		survival_add_warnings(engine.home, intake->submission.warnings);
+		survival_add_warnings(loop.home, intake->submission.warnings);
 		json_set(reply, "warnings", json_steal(&intake->submission.warnings));
 		request_reply(request, reply);
 	}
@@ -218,7 +204,7 @@ static void complete_when_ready(struct intake *intake)
 	if (intake->failed)
 		give_up(intake);
 	else
-		offload(run_step, after_step, intake);
+		offload(take_step, after_step, intake);
 }
 
 static void on_scanned(void *context, const cJSON *present)
@@ -233,9 +219,9 @@ static void on_probed(void *owner, const struct task_result *result)
 {
 	struct intake *intake = owner;
 
-	intake->submission.project = probe_parse(result->out);
+	intake->submission.project = framework_of(intake->submission.options)->read_probe(result->out);
 	if (strstr(result->problem, "No space left"))
-		intake->failed = err_system(&intake->error, "the disk of %s is full: free some space", engine.home);
+		intake->failed = err_system(&intake->error, "the disk of %s is full: free some space", loop.home);
 	else if (!intake->submission.project)
 		intake->failed =
 			err_input(&intake->error,
@@ -250,58 +236,55 @@ static void probe(struct intake *intake)
 	SCOPED(settings) struct settings settings = { 0 };
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
-	SCOPED(str) char *argument = submission_probe_request(submission, intake->identity);
+	const char *input = submission_probe(submission, intake->identity, &argv);
 
 	if (settings_parse(&settings, submission->options, &intake->error) < 0) {
 		give_up(intake);
 		return;
 	}
 	intake->awaited = 2;
-	argv_for_python(&argv, settings.python, argument);
 	secrets_of(&submission->env, &secrets);
-	task_start(
-		engine.loop,
-		&(struct task_spec){ &argv, &submission->env, settings.dir, probe_script(), PROBE_TIMEOUT, &secrets },
-		on_probed, intake);
+	run_task(&(struct task_spec){ &argv, &submission->env, settings.dir, input, PROBE_TIMEOUT, &secrets },
+		 on_probed, intake);
 	gpus_scan(on_scanned, intake);
 }
 
-static void begin(struct request *request, struct scope base, bool is_bisection)
+static void begin(struct request *request, struct scope base, enum run_kind kind)
 {
 	struct intake *intake = xcalloc(1, sizeof *intake);
 
-	*intake = (struct intake){ .request = request,
-				   .step = submission_begin,
-				   .next = probe,
-				   .submission = { .home = engine.home,
-						   .params = request->params,
-						   .base = base,
-						   .is_bisection = is_bisection },
-				   .identity = xasprintf("%s/identity-%s", engine.home, random_hex(12).hex) };
+	*intake = (struct intake){
+		.request = request,
+		.step = submission_begin,
+		.next = probe,
+		.submission = { .home = loop.home, .params = request->params, .base = base, .kind = kind },
+		.identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)
+	};
 	request_environment(request, &intake->submission.caller_env);
-	if (base.campaign ? check_no_live_run(base.campaign, &intake->error) < 0
+	if (base.campaign ? check_no_live_run(base.campaign, kind, &intake->error) < 0
 			  : check_campaign_name(json_str(request->params, "name"), &intake->error) < 0)
 		give_up(intake);
 	else
-		offload(run_step, after_step, intake);
+		offload(take_step, after_step, intake);
 }
 
 void handle_submit(struct request *request)
 {
-	begin(request, (struct scope){ 0 }, false);
+	begin(request, (struct scope){ 0 }, KIND_PRIMARY);
 }
 
 void handle_rerun(struct request *request)
 {
-	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 }, false);
+	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 },
+	      json_bool(request->params, "diagnostic") ? KIND_DIAGNOSTIC : KIND_RERUN);
 }
 
 void handle_bisect(struct request *request)
 {
 	struct err e;
 
-	if (find_node(engine.store, request->scope.campaign, json_str(request->params, "node"), &e))
-		begin(request, request->scope, true);
+	if (find_node(loop.store, request->scope.campaign, json_str(request->params, "node"), &e))
+		begin(request, request->scope, KIND_BISECT);
 	else
 		request_fail(request, &e);
 }

@@ -5,22 +5,22 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/background.h"
 #include "daemon/intake/launch.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/runs.h"
 
 struct tidying {
 	struct request *request; /* NULL for what an earlier daemon left half done */
 	cJSON *targets;          /* id, name, runs, and whether the whole campaign goes or only its caches */
 	const cJSON *current;
-	bool dry_run;
+	bool dry_run, has_shrunk;
 };
 
 static void free_files(void *context)
 {
 	const struct tidying *tidying = context;
 	struct err ignored; /* the size is only for show */
-	SCOPED(store) struct store *reader = store_open_reader(engine.home, &ignored);
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
 
 	JSON_EACH(target, tidying->targets) {
 		long id = json_int(target, "id", 0);
@@ -28,8 +28,8 @@ static void free_files(void *context)
 		double bytes = whole && reader ? store_campaign_size(reader, id) : 0;
 
 		for (int run = whole ? 0 : 1; run <= (whole ? 0 : json_int(target, "runs", 0)); run++) {
-			SCOPED(str) char *path = whole ? artifacts_path(engine.home, id, 0)
-						       : artifact_path(engine.home, id, run, "caches");
+			SCOPED(str) char *path =
+				whole ? artifacts_path(loop.home, id, 0) : artifact_path(loop.home, id, run, "caches");
 
 			bytes += fs_tree_size(path);
 			if (!tidying->dry_run)
@@ -42,15 +42,16 @@ static void free_files(void *context)
 static bool remove_rows(void *context)
 {
 	struct tidying *tidying = context;
-	struct err ignored;
 
-	if (tidying->current && !tidying->dry_run && !engine.outage) {
+	if (tidying->current && !tidying->dry_run && !loop.outage) {
 		if (!json_bool(tidying->current, "removed") ||
-		    !store_remove_some(engine.store, json_int(tidying->current, "id", 0)))
+		    !store_remove_some(loop.store, json_int(tidying->current, "id", 0)))
 			tidying->current = tidying->current->next;
 		return true;
 	}
-	if (!tidying->dry_run && engine_commit(&ignored) == 0 && store_shrink(engine.store))
+	loop.shrinking |= !tidying->dry_run && !tidying->has_shrunk;
+	tidying->has_shrunk = true;
+	if (loop.shrinking && !tidying->dry_run && !loop.stopping)
 		return true;
 	cJSON *reply = cJSON_CreateArray();
 
@@ -82,13 +83,13 @@ static void tidy(struct request *request, cJSON *targets)
 	/* Out of sight first, so that nothing can start a run in it meanwhile. */
 	JSON_EACH(target, targets)
 		if (json_bool(target, "removed") && !tidying->dry_run)
-			store_hide_campaign(engine.store, json_int(target, "id", 0));
+			store_hide_campaign(loop.store, json_int(target, "id", 0));
 	offload(free_files, on_files_freed, tidying);
 }
 
 static void add_target(cJSON *targets, long campaign, bool whole)
 {
-	SCOPED(json) cJSON *row = store_campaign(engine.store, campaign);
+	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
 	cJSON *target = json_push_object(targets);
 
 	json_set_int(target, "id", campaign);
@@ -104,7 +105,7 @@ void handle_remove(struct request *request)
 	if (request->scope.run) {
 		request_refuse(request,
 			       "remove takes a whole campaign; 'campaign invalidate' takes one run out of the results");
-	} else if (check_no_live_run(request->scope.campaign, &e) < 0) {
+	} else if (check_no_live_run(request->scope.campaign, KIND_PRIMARY, &e) < 0) {
 		request_fail(request, &e);
 	} else {
 		cJSON *targets = cJSON_CreateArray();
@@ -116,8 +117,8 @@ void handle_remove(struct request *request)
 
 void handle_prune(struct request *request)
 {
-	SCOPED(json) cJSON *campaigns = store_campaigns(engine.store);
-	bool removes = !engine.outage && (json_get(request->params, "older_than") || json_get(request->params, "keep"));
+	SCOPED(json) cJSON *campaigns = store_campaigns(loop.store);
+	bool removes = !loop.outage && (json_get(request->params, "older_than") || json_get(request->params, "keep"));
 	double ended_before = wall_now() - json_num(request->params, "older_than", 0);
 	cJSON *targets = cJSON_CreateArray();
 	long newer = 0;
@@ -132,9 +133,9 @@ void handle_prune(struct request *request)
 	tidy(request, targets);
 }
 
-void finish_interrupted_removals(void)
+void finish_interrupted_removals(void *unused)
 {
-	SCOPED(json) cJSON *hidden = store_hidden_campaigns(engine.store);
+	SCOPED(json) cJSON *hidden = store_hidden_campaigns(loop.store);
 
 	if (!json_first(hidden))
 		return;

@@ -1,5 +1,7 @@
 #include "daemon/core/bisect.h"
 
+enum { MOST_BROKEN_TRIALS = 3 };
+
 struct bisect bisect_begin(int candidates)
 {
 	return (struct bisect){ .stage = BISECT_ALONE, .failing = candidates };
@@ -18,7 +20,7 @@ static struct bisect narrow(struct bisect state)
 			  state.failing);
 }
 
-struct bisect bisect_step(struct bisect state, bool victim_failed)
+static struct bisect learn(struct bisect state, bool victim_failed)
 {
 	switch (state.stage) {
 	case BISECT_ALONE:
@@ -33,10 +35,25 @@ struct bisect bisect_step(struct bisect state, bool victim_failed)
 	case BISECT_SINGLE:
 		return next_trial(state, victim_failed ? BISECT_FOUND_ONE : BISECT_FOUND_PREFIX,
 				  victim_failed ? state.from : 0, state.to);
-	case BISECT_FAILS_ALONE:
-	case BISECT_NOT_REPRODUCED:
-	case BISECT_FOUND_ONE:
-	case BISECT_FOUND_PREFIX:
+	default:
+		return state;
+	}
+}
+
+struct bisect bisect_step(struct bisect state, enum trial_ending ending)
+{
+	switch (bisect_is_over(state) ? TRIAL_DISTURBED : ending) {
+	case TRIAL_PASSED:
+	case TRIAL_FAILED:
+		return learn(state, ending == TRIAL_FAILED);
+	case TRIAL_BROKE:
+		return ++state.broken_trials < MOST_BROKEN_TRIALS ? state
+								  : next_trial(state, BISECT_KEEPS_BREAKING, 0, 0);
+	case TRIAL_TOO_LONG:
+		return next_trial(state, BISECT_TOO_LONG, 0, 0);
+	case TRIAL_NO_NODE:
+		return next_trial(state, BISECT_NO_NODE, 0, 0);
+	case TRIAL_DISTURBED:
 		break;
 	}
 	return state;

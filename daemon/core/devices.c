@@ -4,6 +4,14 @@
 
 static const double LONGEST_BACKOFF = 300, SETTLING_TIME = 3, FRESH_SCAN = 0.5;
 
+void placement_drop(struct placement *placement)
+{
+	free(placement->vendor);
+	free(placement->arch);
+	strv_drop(&placement->buses);
+	*placement = (struct placement){ 0 };
+}
+
 double backoff_seconds(int failures, double longest)
 {
 	return fmin(ldexp(1, failures < 30 ? failures : 30), longest);

@@ -1,9 +1,19 @@
 /* devices.h - a device's health, and which devices a run may take. Times are monotonic. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/strv.h"
+
+enum device_kind { DEVICE_NONE, DEVICE_CPU, DEVICE_GPU, DEVICE_CLUSTER };
+
+/* Where a run may work. */
+struct placement {
+	enum device_kind kind;
+	int wanted; /* GPUs */
+	char *vendor, *arch;
+	struct strv buses;
+	bool hide_gpus;
+};
+void placement_drop(struct placement *placement);
 
 /* One bit per entry of the daemon's table of GPUs. */
 typedef uint64_t device_set;
@@ -44,7 +54,7 @@ enum availability {
 enum availability device_availability(const struct device_facts *device, long run, double now);
 
 /* Why a run has fewer devices than it wants, in the order in which a reason is preferred. */
-enum lack { LACK_NONE, LACK_UNKNOWN, LACK_QUEUED, LACK_BUSY, LACK_UNHEALTHY };
+enum lack { LACK_NONE, LACK_UNKNOWN, LACK_QUEUED, LACK_BUSY, LACK_UNHEALTHY, LACK_PENDING };
 
 struct allotment {
 	device_set take;      /* one job's worth, or nothing */

@@ -32,12 +32,12 @@ void discovery_drop(struct discovery *discovery)
 		free(file->note);
 		free(file->details);
 		cJSON_Delete(file->traits);
-		cJSON_Delete(file->failure);
+		message_drop(&file->failure);
 	}
 	free(discovery->files);
 	free(discovery->problem);
 	cJSON_Delete(discovery->request);
-	cJSON_Delete(discovery->summary);
+	message_drop(&discovery->summary);
 	*discovery = (struct discovery){ 0 };
 }
 
@@ -98,24 +98,26 @@ cJSON *discovery_next_job(struct discovery *discovery)
 	if (discovery->alone >= 0) {
 		json_remove(job, "only");
 		json_push_str(json_array_at(job, "only"), discovery->files[discovery->alone].path);
-		json_set(job, "conftests", json_copy(json_get(discovery->summary, "conftests")));
+		json_set(job, "conftests",
+			 discovery->summary ? json_from_strv(&discovery->summary->collected.conftests)
+					    : cJSON_CreateArray());
 	}
 	json_array_at(job, "conftests");
 	return job;
 }
 
-static void blame(struct discovery *discovery, long index, const cJSON *message)
+static void blame(struct discovery *discovery, long index, const struct message *message)
 {
 	struct found_file *file = &discovery->files[index];
 	const cJSON *asked =
 		json_first(json_get(discovery->request, json_get(discovery->request, "only") ? "only" : "paths"));
 	bool only_one_asked = asked && !asked->next && str_equal(asked->valuestring, file->path);
 	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
-	bool was_alone = only_one_asked && !str_ends(json_str(message, "message"), "SIGKILL");
+	bool was_alone = only_one_asked && !str_ends(message->account.message, "SIGKILL");
 
 	file->state = file->state != FILE_FINE || was_alone ? FILE_BROKEN : FILE_SUSPECT;
-	cJSON_Delete(file->failure);
-	file->failure = json_copy(message);
+	message_drop(&file->failure);
+	file->failure = message_copy(message);
 	forget_nodes(discovery, file);
 	discovery->pass_blamed = true;
 }
@@ -126,21 +128,21 @@ static void give_up(struct discovery *discovery, const char *why)
 		discovery->problem = xstrdup(why);
 }
 
-static void add_nodes(struct discovery *discovery, const cJSON *message)
+static void add_nodes(struct discovery *discovery, const struct message *message)
 {
-	long index = find_or_add_file(discovery, json_str(message, "file"));
+	long index = find_or_add_file(discovery, message->file);
 
 	if (index < 0 || (discovery->alone >= 0 && index != discovery->alone))
 		return;
 	struct found_file *file = &discovery->files[index];
-	const cJSON *at = json_first(json_get(message, "positions"));
+	const cJSON *at = json_first(message->suite.positions);
 	size_t before = file->nodes.count;
 
 	file->listed = true;
-	str_assign(&file->note, json_str(message, "note"));
+	str_assign(&file->note, message->suite.note);
 	cJSON_Delete(file->traits);
-	file->traits = json_copy(json_get(message, "traits"));
-	json_to_strv(json_get(message, "nodes"), &file->nodes);
+	file->traits = json_copy(message->suite.traits);
+	strv_extend(&file->nodes, message->suite.nodes.items);
 	for (size_t i = before; i < file->nodes.count; i++) {
 		ARRAY_PUSH(file->details, file->detail_count)->position =
 			at && discovery->alone < 0 ? at->valueint : MAX_NODES;
@@ -153,7 +155,7 @@ static void add_nodes(struct discovery *discovery, const cJSON *message)
 			give_up(discovery, why);
 		}
 	}
-	JSON_EACH(position, json_get(message, "serial"))
+	JSON_EACH(position, message->suite.serial)
 		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
 			file->details[before + (size_t)position->valueint].serial = true;
 	discovery->node_count += file->nodes.count - before;
@@ -163,18 +165,18 @@ static void add_nodes(struct discovery *discovery, const cJSON *message)
 }
 
 /* pytest puts the reason for a usage error before its notes on the ini file and the root folder. */
-static char *last_words(const cJSON *ended)
+static char *last_words(const struct message *ended)
 {
-	const char *output = str_or(json_str(ended, "output"), "");
+	const char *output = str_or(ended->account.output, "");
 	const char *usage = strstr(output, "error: "), *error = strstr(output, "ERROR: ");
 
 	return usage || error ? text_first_line(usage ? usage : error) : text_last_line(output);
 }
 
-static void end_pass(struct discovery *discovery, const cJSON *ended)
+static void end_pass(struct discovery *discovery, const struct message *ended)
 {
 	long culprit = discovery->alone >= 0 ? discovery->alone : discovery->current;
-	const char *how = json_str(ended, "how"); /* "finished" too if the plugin has already named a culprit */
+	enum ending how = ended->ended.how; /* finished too if the plugin has already named a culprit */
 
 	if (discovery->pass_succeeded) {
 		if (discovery->alone >= 0 && !discovery->pass_blamed) {
@@ -182,70 +184,68 @@ static void end_pass(struct discovery *discovery, const cJSON *ended)
 			discovery->files[discovery->alone].only_alone = true;
 		}
 		discovery->collected_all = true;
-	} else if (str_equal(how, "interrupted") || str_equal(how, "finished") || json_bool(ended, "disk_full")) {
+	} else if (how == ENDING_INTERRUPTED || how == ENDING_FINISHED || ended->disk_full) {
 		return;
 	} else if (culprit >= 0) {
 		blame(discovery, culprit, ended);
 	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
 		SCOPED(str) char *words = last_words(ended);
 		SCOPED(str) char *why =
-			xasprintf("pytest cannot collect (%s): %.600s", str_or(json_str(ended, "message"), "?"), words);
+			xasprintf("pytest cannot collect (%s): %.600s", str_or(ended->account.message, "?"), words);
 
 		give_up(discovery, why);
 	}
 }
 
-static void hear_uncollectable(struct discovery *discovery, const cJSON *message)
+static void hear_uncollectable(struct discovery *discovery, const struct message *message)
 {
-	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, json_str(message, "file"));
+	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, message->file);
 
 	if (index >= 0) {
 		blame(discovery, index, message);
 		if (index == discovery->current)
 			discovery->current = -1;
 	} else {
-		SCOPED(str) char *line = text_first_line(json_str(message, "message"));
+		SCOPED(str) char *line = text_first_line(message->account.message);
 		SCOPED(str) char *why = xasprintf("pytest cannot collect: %.600s", line);
 
 		give_up(discovery, why);
 	}
 }
 
-static void hear_collected(struct discovery *discovery, const cJSON *message)
+static void hear_collected(struct discovery *discovery, const struct message *message)
 {
 	discovery->pass_succeeded = true;
 	if (discovery->alone < 0) {
-		cJSON_Delete(discovery->summary);
-		discovery->summary = json_copy(message);
+		message_drop(&discovery->summary);
+		discovery->summary = message_copy(message);
 	}
 }
 
-void discovery_hear(struct discovery *discovery, const cJSON *message)
+void discovery_hear(struct discovery *discovery, const struct message *message)
 {
-	const char *type = json_str(message, "type");
-
-	if (str_equal(type, "collecting"))
-		discovery->current = find_or_add_file(discovery, json_str(message, "file"));
-	else if (str_equal(type, "uncollectable"))
+	if (message->type == MESSAGE_COLLECTING)
+		discovery->current = find_or_add_file(discovery, message->file);
+	else if (message->type == MESSAGE_UNCOLLECTABLE)
 		hear_uncollectable(discovery, message);
-	else if (str_equal(type, "suite"))
+	else if (message->type == MESSAGE_SUITE)
 		add_nodes(discovery, message);
-	else if (str_equal(type, "collected"))
+	else if (message->type == MESSAGE_COLLECTED)
 		hear_collected(discovery, message);
-	else if (str_equal(type, "ended"))
+	else if (message->type == MESSAGE_ENDED)
 		end_pass(discovery, message);
 }
 
 cJSON *discovery_origins(const struct discovery *discovery)
 {
-	static const char *const asked[] = { "paths", "only" }, *const found[] = { "conftests", "selective", "own_loop",
-										   "test_folder" };
-	cJSON *origins = cJSON_CreateObject(), *suites = json_object_at(origins, "suites");
+	cJSON *origins = discovery->summary ? message_encode(discovery->summary) : cJSON_CreateObject();
+	cJSON *suites = json_object_at(origins, "suites");
 
-	for (size_t i = 0; i < ARRAY_LEN(asked); i++)
-		json_set(origins, asked[i], json_copy(json_get(discovery->request, asked[i])));
-	for (size_t i = 0; i < ARRAY_LEN(found); i++)
-		json_set(origins, found[i], json_copy(json_get(discovery->summary, found[i])));
+	json_remove(origins, "type");
+	json_remove(origins, "process");
+	json_remove(origins, "warnings");
+	json_set(origins, "paths", json_copy(json_get(discovery->request, "paths")));
+	json_set(origins, "only", json_copy(json_get(discovery->request, "only")));
 	for (size_t i = 0; i < discovery->file_count; i++) {
 		const struct found_file *file = &discovery->files[i];
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "proto/message.h"
 
 enum file_state { FILE_FINE, FILE_SUSPECT, FILE_BROKEN };
 
@@ -21,15 +21,15 @@ struct found_file {
 	size_t detail_count;
 	cJSON *traits;   /* what the plugin noted of where its nodes come from */
 	bool only_alone; /* it collects by itself, but not among the others */
-	cJSON *failure;  /* message, traceback and output */
-	bool listed;     /* the latest pass reported it as a suite */
+	struct message *failure;
+	bool listed; /* the latest pass reported it as a suite */
 };
 
 struct discovery {
 	cJSON *request; /* what all passes' jobs have: `paths`, and perhaps `only` and `conftests` */
 	struct found_file *files;
 	size_t file_count, node_count;
-	cJSON *summary; /* the `collected` message of the pass over all files */
+	struct message *summary; /* the `collected` message of the pass over all files */
 	bool collected_all;
 	long alone, current; /* indexes of files, or -1 */
 	bool pass_succeeded, pass_blamed;
@@ -47,7 +47,7 @@ bool discovery_is_over(const struct discovery *discovery);
 cJSON *discovery_next_job(struct discovery *discovery);
 
 /* Takes each worker message about that process, `ended` last. */
-void discovery_hear(struct discovery *discovery, const cJSON *message);
+void discovery_hear(struct discovery *discovery, const struct message *message);
 
 /* Once it is over: all that a later process needs in order to collect the same. framework/pytest/origins.h reads it. */
 cJSON *discovery_origins(const struct discovery *discovery);

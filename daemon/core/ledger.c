@@ -1,25 +1,32 @@
 #include "daemon/core/ledger.h"
 
-#include "common/text.h"
+enum { MOST_WORKER_LOSSES = 3, MOST_FULL_DISKS = 3, MOST_CLOSED_WINDOWS = 7 };
 
-enum { MOST_WORKER_LOSSES = 3, MOST_FULL_DISKS = 3 };
-
-bool ledger_awaits_check(const struct ledger *ledger, enum outcome outcome)
+enum gpu_finding ledger_finding(const struct ledger *ledger, struct arrival arrival)
 {
+	if (!arrival.on_gpu)
+		return GPU_HEALTHY;
+	if (arrival.is_stuck)
+		return GPU_HELD_BY_PROCESS;
+	if (arrival.gpu_has_failed && arrival.outcome >= OUTCOME_FAILED)
+		return GPU_FAILED;
 	/* A node that may have broken the GPU once is under suspicion even when it passes. */
-	return outcome_is_unresolved(outcome) || (ledger->gpu_faults && outcome_is_verdict(outcome));
+	if (outcome_is_unresolved(arrival.outcome) || (ledger->gpu_faults && outcome_is_verdict(arrival.outcome)))
+		return GPU_UNCHECKED;
+	return GPU_HEALTHY;
 }
 
 static bool never_ran(struct judged seen)
 {
-	return seen.outcome == OUTCOME_MISSED || str_equal(seen.cause, "collection");
+	return seen.outcome == OUTCOME_MISSED || seen.cause == CAUSE_COLLECTION;
 }
 
 static struct judged judge_interruption(const struct ledger *ledger, const struct attempt_facts *facts)
 {
-	if (str_equal(facts->seen.cause, "worker_lost") && ledger->worker_losses + 1 >= MOST_WORKER_LOSSES)
-		return (struct judged){ OUTCOME_FAILED, "worker_lost" };
-	if (facts->had_longest_stretch)
+	if (facts->seen.cause == CAUSE_WORKER_LOST && ledger->worker_losses + 1 >= MOST_WORKER_LOSSES)
+		return (struct judged){ OUTCOME_FAILED, CAUSE_WORKER_LOST };
+	/* If it always begins late, it is the start of its process that takes the time. */
+	if (facts->had_longest_stretch && (!facts->began_late || ledger->closed_windows >= MOST_CLOSED_WINDOWS))
 		return (struct judged){ OUTCOME_TIMEDOUT, facts->seen.cause };
 	return facts->seen;
 }
@@ -29,19 +36,19 @@ struct judged ledger_judge(const struct ledger *ledger, const struct attempt_fac
 	struct judged seen = facts->seen;
 
 	if (facts->gpu == GPU_FAILED && never_ran(seen))
-		return (struct judged){ OUTCOME_VOID, "gpu_unhealthy" };
+		return (struct judged){ OUTCOME_VOID, CAUSE_GPU_UNHEALTHY };
 	if (facts->gpu == GPU_HELD_BY_PROCESS || (facts->gpu == GPU_FAILED && ledger->gpu_faults))
-		return (struct judged){ OUTCOME_FAILED, "gpu_fault" };
+		return (struct judged){ OUTCOME_FAILED, CAUSE_GPU_FAULT };
 	if (facts->gpu == GPU_FAILED)
-		return (struct judged){ OUTCOME_VOID, "gpu_fault" };
+		return (struct judged){ OUTCOME_VOID, CAUSE_GPU_FAULT };
 	if (seen.outcome == OUTCOME_INTERRUPTED)
 		return judge_interruption(ledger, facts);
 	if (facts->gpu == GPU_UNCHECKED)
-		return (struct judged){ OUTCOME_INTERRUPTED, "unchecked" };
+		return (struct judged){ OUTCOME_INTERRUPTED, CAUSE_UNCHECKED };
 	if (outcome_is_failure(seen.outcome) && facts->disk_full && ledger->full_disks < MOST_FULL_DISKS)
-		return (struct judged){ OUTCOME_VOID, "disk_full" };
-	if (seen.outcome == OUTCOME_FAILED && str_equal(seen.cause, "SIGKILL") && !ledger->kills)
-		return (struct judged){ OUTCOME_VOID, "SIGKILL" };
+		return (struct judged){ OUTCOME_VOID, CAUSE_DISK_FULL };
+	if (seen.outcome == OUTCOME_FAILED && seen.cause == CAUSE_SIGKILL && !ledger->kills)
+		return (struct judged){ OUTCOME_VOID, CAUSE_SIGKILL };
 	return seen;
 }
 
@@ -53,10 +60,9 @@ static void count_up(uint8_t *counter, bool happened)
 /* Causes that a retry could only repeat, at a price; or, for a wider fixture's teardown, only hide. */
 static bool is_final(struct judged attempt)
 {
-	static const char *const causes[] = { "gpu_fault",  "worker_lost", "window",  "allocation",
-					      "collection", "host_lost",   "teardown" };
-
-	return str_index(causes, ARRAY_LEN(causes), attempt.cause) >= 0;
+	return ledger_is_hazard(attempt.cause) || attempt.cause == CAUSE_WORKER_LOST || attempt.cause == CAUSE_WINDOW ||
+	       attempt.cause == CAUSE_ALLOCATION || attempt.cause == CAUSE_COLLECTION ||
+	       attempt.cause == CAUSE_TEARDOWN;
 }
 
 static int badness(enum outcome outcome)
@@ -84,7 +90,7 @@ static struct decision apply_repeat(struct ledger *ledger, int repeat, struct ju
 {
 	bool is_first = ledger->counted++ == 0;
 
-	ledger->mixed |= !is_first && attempt.outcome != ledger->standing;
+	ledger->mixed |= !is_first && attempt.outcome != ledger->standing && attempt.outcome != OUTCOME_MISSED;
 	if (is_first || is_final(attempt) || badness(attempt.outcome) > badness((enum outcome)ledger->standing))
 		stand(ledger, attempt.outcome, attempt_id);
 	if (ledger->counted >= repeat || is_final(attempt) || attempt.outcome == OUTCOME_MISSED)
@@ -97,27 +103,28 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 	ledger->recorded++;
 	ledger->was_interrupted = attempt.outcome == OUTCOME_INTERRUPTED;
 	if (!outcome_is_verdict(attempt.outcome)) {
-		count_up(&ledger->kills, str_equal(attempt.cause, "SIGKILL"));
-		count_up(&ledger->worker_losses, str_equal(attempt.cause, "worker_lost"));
-		count_up(&ledger->gpu_faults, str_equal(attempt.cause, "gpu_fault"));
-		count_up(&ledger->full_disks, str_equal(attempt.cause, "disk_full"));
+		count_up(&ledger->kills, attempt.cause == CAUSE_SIGKILL);
+		count_up(&ledger->worker_losses, attempt.cause == CAUSE_WORKER_LOST);
+		count_up(&ledger->gpu_faults, attempt.cause == CAUSE_GPU_FAULT);
+		count_up(&ledger->closed_windows, attempt.cause == CAUSE_WINDOW);
+		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);
 		return (struct decision){ 0 };
 	}
-	ledger->aborted |= str_equal(attempt.cause, "SIGABRT");
+	ledger->aborted |= attempt.cause == CAUSE_SIGABRT;
 	ledger->timed_out |= attempt.outcome == OUTCOME_TIMEDOUT && !attempt.cause;
 	if (policy.repeat > 1)
 		return apply_repeat(ledger, policy.repeat, attempt, attempt_id);
 
 	bool failed_before = ledger->counted++ > 0;
 	bool proves_nothing =
-		attempt.outcome == OUTCOME_SKIPPED || (never_ran(attempt) && !str_equal(attempt.cause, "host_lost"));
+		attempt.outcome == OUTCOME_SKIPPED || (never_ran(attempt) && attempt.cause != CAUSE_HOST_LOST);
 
 	if (failed_before && proves_nothing)
 		return verdict(ledger, false);
 	/* A retry lacks what earlier nodes built, so the first failure is the telling one, unless the machine suffered.
 	 */
 	if (!failed_before || !outcome_is_failure(attempt.outcome) ||
-	    (is_final(attempt) && !str_equal(attempt.cause, "teardown")))
+	    (is_final(attempt) && attempt.cause != CAUSE_TEARDOWN))
 		stand(ledger, attempt.outcome, attempt_id);
 	if (outcome_is_failure(attempt.outcome) && !is_final(attempt) && ledger->counted <= policy.retries)
 		return (struct decision){ 0 };
@@ -128,6 +135,12 @@ void ledger_note_inner_failure(struct ledger *ledger)
 {
 	ledger->recorded++;
 	ledger->mixed = true;
+}
+
+/* Each repeat of a suspect waits for a check, which comes only when its process has ended. */
+bool ledger_needs_fresh_process(const struct ledger *ledger, int repeat)
+{
+	return ledger->gpu_faults || (repeat == 1 && ledger->counted);
 }
 
 bool ledger_runs_alone(const struct ledger *ledger)

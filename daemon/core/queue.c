@@ -231,6 +231,16 @@ void queue_report(struct queue *queue, int index, double seconds)
 	}
 }
 
+void queue_set_unsettled(struct queue *queue, int index, bool unsettled)
+{
+	struct queue_node *node = &queue->nodes[index];
+
+	node->unsettled += unsettled ? 1 : -1;
+	queue->unsettled += unsettled ? 1 : -1;
+	if (node->piece != NO_PIECE && !queue->pieces[node->piece].owner)
+		queue_rewind(queue, node->piece);
+}
+
 void queue_rewind(struct queue *queue, int index)
 {
 	struct piece *piece = &queue->pieces[index];

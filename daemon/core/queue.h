@@ -23,9 +23,9 @@ struct queue_node {
 	float history;    /* seconds, or below 0 */
 	bool is_listed;   /* `history` is only a figure from the project's own list */
 	bool serial;
-	bool hazard;    /* it has broken a GPU or a host before */
-	bool careful;   /* its start is stored before it may begin */
-	bool unsettled; /* an attempt waits for a check */
+	bool hazard;     /* it has broken a GPU or a host before */
+	bool careful;    /* its start is stored before it may begin */
+	short unsettled; /* attempts that wait for a check */
 };
 
 struct queue_suite {
@@ -49,7 +49,7 @@ struct queue {
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
 	bool keeps_suites_whole; /* since a node may rely on those before it */
-	int open, leased, repeat;
+	int open, leased, unsettled, repeat;
 	int finished;
 	double seconds, paired_seconds, paired_history;
 };
@@ -78,6 +78,9 @@ void queue_lease(struct queue *queue, int node);
 
 /* The batch has reported on one leased execution. `seconds` is below 0 if it says nothing about speed. */
 void queue_report(struct queue *queue, int node, double seconds);
+
+/* An attempt of the node waits for a check, or no longer does. */
+void queue_set_unsettled(struct queue *queue, int node, bool unsettled);
 
 /* The piece's batch is over, and its leases with it. */
 void queue_rewind(struct queue *queue, int piece);

@@ -5,6 +5,12 @@ static void extend(int *length, bool happened, bool happened_before)
 	*length = happened ? *length + !happened_before : 0;
 }
 
+void precedent_note(struct precedent *precedent, struct judged attempt)
+{
+	precedent->aborted |= attempt.outcome == OUTCOME_FAILED && attempt.cause == CAUSE_SIGABRT;
+	precedent->timed_out |= attempt.outcome == OUTCOME_TIMEDOUT;
+}
+
 enum trip safety_judge(struct streak *streak, const struct safety_limits *limits, const struct ledger *node,
 		       struct precedent before, bool matched)
 {

@@ -19,6 +19,9 @@ struct precedent {
 	bool aborted, timed_out;
 };
 
+/* Only an attempt of a valid run may be noted. */
+void precedent_note(struct precedent *precedent, struct judged attempt);
+
 enum trip { TRIP_NONE, TRIP_ABORTS, TRIP_TIMEOUTS, TRIP_PATTERN };
 
 /* At each verdict. `matched` is whether one of the node's attempts that did not pass printed a stop pattern. */

@@ -1,90 +1,76 @@
-/* One cycle of a run: gather the facts, let its holdings move, and record the state that follows. */
+#include "daemon/engine/advance.h"
+
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/engine/background.h"
-#include "daemon/engine/cluster.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/log.h"
-#include "daemon/engine/slot.h"
-#include "daemon/engine/teller.h"
+#include "daemon/device/pool.h"
+#include "daemon/engine/drive.h"
+#include "daemon/engine/forecast.h"
+#include "daemon/engine/holding.h"
+#include "daemon/engine/notifier.h"
+#include "daemon/engine/provenance.h"
+#include "daemon/engine/space.h"
+#include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
-#include "daemon/store/results.h"
-#include "daemon/store/runs.h"
-#include "daemon/worker/scratch.h"
+#include "daemon/loop/log.h"
 
-static const double STRETCH_SAVE_INTERVAL = 2, DISK_CHECK_INTERVAL = 1, WALL_CLOCK_CHECK = 2;
+/* Timers are blind to a suspend and to steps of the clock. */
+static const double WALL_CLOCK_CHECK = 2;
 
-/* The fuller of the two disks that a run writes to, if it is too full. */
-static const char *full_folder(const struct run *run, double needed)
+static void follow_clock(struct run *run)
 {
-	if (fs_free_space(engine.home) < needed)
-		return engine.home;
-	return run->kind != ON_CLUSTER && fs_free_space(run->temporary) < needed ? run->temporary : NULL;
+	double now = wall_now();
+
+	run_steer(run, CONTROL_TICK, now);
+	window_update(&run->window, &run->settings.schedule, run_root(run)->record.ignore_window_until, now);
+	struct control control = run_control(run);
+	double next = control.intent == INTENT_GO ? run->window.valid_until
+		      : control.pause_until > 0   ? control.pause_until
+						  : INFINITY;
+
+	if (!isinf(next))
+		loop_wake_in(fmin(next - now, WALL_CLOCK_CHECK));
 }
 
-static void check_disk(struct run *run)
+bool run_has_processes(const struct run *run)
 {
-	if (run->wish != WISH_GO || (!run->holdings && !run->disk_full))
-		return;
-	if (mono_now() >= run->disk_checked_at + DISK_CHECK_INTERVAL) {
-		run->disk_checked_at = mono_now();
-		if (full_folder(run, DISK_FULL_BYTES) == engine.home)
-			store_shrink(engine.store);
-		run->disk_full = full_folder(run, run->disk_full ? 2 * DISK_FULL_BYTES : DISK_FULL_BYTES);
-	}
-	if (run->disk_full)
-		engine_wake_in(DISK_CHECK_INTERVAL);
+	FAMILY_EACH(member, run)
+	if (member->holdings || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
+	    (member != run && run_control(member).intent == INTENT_CANCEL))
+		return true;
+	return false;
 }
 
-static void end_timed_pause(struct run *run)
+/* The one whose devices and disks are the run's concern: its newest trial, or itself. */
+static const struct run *front_of(const struct run *run)
 {
-	double left = json_num(run->memory, "pause_until", INFINITY) - wall_now();
+	const struct run *front = run;
 
-	if (left <= 0)
-		run_wish(run, WISH_GO, false);
-	else if (!isinf(left))
-		engine_wake_in(fmin(left, WALL_CLOCK_CHECK));
+	LIST_EACH(trial, live_runs)
+		front = trial->parent == run ? trial : front;
+	return front;
 }
 
-static struct run_facts gather(const struct run *run)
+static struct run_step standing_of(const struct run *run)
 {
-	struct run_facts facts = { .state = run->state,
-				   .wish = run->wish,
-				   .urgent = json_bool(run->memory, "urgent"),
-				   .discovered = run->work,
-				   .work_left = run->work && work_is_left(run),
-				   .has_processes = run->holdings || run->freezing || run->cancelling_jobs,
-				   .owes_probe = holdings_owe_probe(run),
+	const struct run *front = front_of(run);
+	struct run_facts facts = { .control = run_control(run),
+				   .halt_reason = run_root(run)->record.halt_reason,
+				   .discovered = run->work || run->phase == RUN_DELEGATING,
+				   .work_left = run->work ? run->work->queue.open : !run->record.answer,
+				   .has_processes = run_has_processes(run),
+				   .owes_probe = run->work && pool_owes_probe(&run->pool),
 				   .window_closed = run->window.closed,
-				   .nothing_fits = run->window.nothing_fits,
-				   .disk_full = run->disk_full,
-				   .daemon_stopping = engine.stopping,
-				   .lack = run->lack };
+				   .nothing_fits = front->window.nothing_fits,
+				   .disk_full = space_lacking(front),
+				   .daemon_stopping = loop.stopping,
+				   .lack = front->pool.lack };
 
-	LIST_EACH(holding, run->holdings)
-		facts.has_device |= holding_is_working(holding);
-	facts.waits_for_cluster = run->kind == ON_CLUSTER && run->cluster_detail;
-	return facts;
-}
-
-static char *explain_gpu(const struct run *run, bool busy)
-{
-	const struct gpu *gpu = &gpus[run->lacking];
-	SCOPED(buf) struct buf pids = { 0 };
-
-	if (!busy)
-		return xasprintf("%s is fenced: %s; the campaign goes on by itself once it passes a check",
-				 gpu_label(run->lacking).text,
-				 gpu->facts.present ? str_or(json_str(gpu->record, "problem"), "it failed a check")
-						    : "it has vanished");
-	JSON_EACH(client, json_get(gpu->seen, "clients"))
-		buf_printf(&pids, "%s%d", pids.len ? ", " : "", client->valueint);
-	return xasprintf("%s is in use by pid %s; the campaign goes on by itself once it is free",
-			 gpu_label(run->lacking).text, buf_str(&pids));
+	FAMILY_EACH(member, run)
+	facts.has_device |= holdings_are_working(member);
+	return run_step(run->standing.next, &facts);
 }
 
 static char *explain_window(const struct run *run)
@@ -98,142 +84,100 @@ static char *explain_window(const struct run *run)
 			 zone_format(run->settings.schedule.zone, next.opens).text, run->scope.campaign);
 }
 
-static char *explain(const struct run *run, struct standing standing)
+static char *explain(const struct run *run, struct run_step step)
 {
-	double pause_until = json_num(run->memory, "pause_until", 0);
+	double pause_until = run->record.control.pause_until;
 
-	if (standing.state == RUN_HALTED)
-		return xstrdup(json_str(run->memory, "halt_detail"));
-	if (standing.state == RUN_PAUSED && pause_until > 0)
+	if (step.next == RUN_HALTED)
+		return xstrdup(run->record.halt_detail);
+	if (step.next == RUN_PAUSED && pause_until > 0)
 		return xasprintf("it goes on by itself at %s",
 				 zone_format(run->settings.schedule.zone, pause_until).text);
-	if (standing.state == RUN_COMPLETED)
-		return xstrdup(json_str(json_get(run->memory, "answer"), "summary"));
-	if (standing.state != RUN_WAITING)
-		return NULL;
-	if (str_equal(standing.reason, "window_closed"))
+	if (step.next == RUN_COMPLETED)
+		return xstrdup(json_str(run->record.answer, "summary"));
+	if (step.reason == REASON_WINDOW_CLOSED)
 		return explain_window(run);
-	if (str_equal(standing.reason, "disk_full"))
+	if (step.reason == REASON_DISK_FULL)
 		return xasprintf("the disk of %s is full; free some space, and the campaign goes on by itself",
-				 str_or(full_folder(run, 2 * DISK_FULL_BYTES), engine.home));
-	if (str_equal(standing.reason, "cluster_pending"))
-		return xstrdup(run->cluster_detail);
-	return explain_gpu(run, str_equal(standing.reason, "gpu_busy"));
+				 space_lacking(front_of(run)));
+	return step.next == RUN_WAITING ? pool_explain_lack(&front_of(run)->pool) : NULL;
 }
 
-static void record_state(struct run *run, struct standing standing)
+static void record_state(struct run *run, struct run_step step)
 {
-	SCOPED(str) char *detail = standing.keep_detail ? NULL : explain(run, standing);
-	const char *reason = standing.state == RUN_HALTED ? json_str(run->memory, "halt_reason") : standing.reason;
-	bool changed = standing.state != run->state || !str_equal(reason, run->reason);
+	SCOPED(str) char *detail = step.is_undecided ? xstrdup(run->detail) : explain(run, step);
 
-	if (standing.keep_detail || (!changed && str_equal(detail, run->detail)))
+	step.reason = step.is_undecided ? run->standing.reason : step.reason;
+	bool changed = step.next != run->standing.next || step.reason != run->standing.reason;
+
+	if (step.release != run->standing.release)
+		loop_poke();
+	run->standing = step;
+	if (run->parent || (!changed && str_equal(detail, run->detail)))
 		return;
-	run->state = standing.state;
-	str_assign(&run->reason, reason);
 	str_assign(&run->detail, detail);
-	store_set_state(engine.store, run->scope, run->state, reason, detail, wall_now());
-	engine_commit_soon();
-	run->state_to_tell |= changed;
+	store_set_state(loop.store, run->scope, step.next, REASON_NAMES[step.reason], detail, wall_now());
+	loop_commit_soon();
 	if (changed)
-		run->lacking_since = mono_now();
+		run->news = NEWS_OF_STATE;
 }
 
-static void tell_state(struct run *run)
-{
-	cJSON *data = cJSON_CreateObject();
-
-	json_set_str(data, "state", run_state_name(run->state));
-	json_set_str(data, "reason", run->reason);
-	json_set_str(data, "detail", run->detail);
-	run_event(run, "state", 0, data);
-	log_about_run(run->scope, run_state_name(run->state), run->detail);
-	run_save(run);
-	teller_tell(run->teller);
-	run->state_to_tell = false;
-}
-
+/* NULL while it is active. That goes on while a failed device is being left, and from one trial to the next. */
 static const char *why_inactive(const struct run *run)
 {
-	if (run->work && !work_is_left(run))
+	enum run_state state = run->standing.next;
+	bool was_active = stretch_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
+
+	FAMILY_EACH(member, run)
+	{
+		if (holdings_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
+			return NULL;
+		LIST_EACH(holding, was_active ? member->holdings : NULL)
+			if (holding->state == HOLDING_FAILED)
+				return NULL;
+	}
+	if (run->work && !run->work->queue.open)
 		return "completed";
-	if (run->state == RUN_RUNNING || run->state == RUN_DISCOVERING)
-		return engine.stopping ? "daemon_stopped" : run->wish == WISH_CANCEL ? "cancelled" : "device_changed";
-	return str_or(run->reason, run_state_name(run->state));
+	if (seems_active)
+		return loop.stopping                              ? "daemon_stopped"
+		       : run_control(run).intent == INTENT_CANCEL ? "cancelled"
+								  : "device_changed";
+	return str_or(REASON_NAMES[run->standing.reason], run_state_name(state));
 }
 
-static void account_stretch(struct run *run)
+static void tell_news(struct run *run)
 {
-	double now = mono_now();
-	bool active = false;
+	if (run->news == NEWS_OF_STATE) {
+		cJSON *data = cJSON_CreateObject();
 
-	LIST_EACH(holding, run->holdings)
-		active |= holding_is_working(holding) ||
-			  (run->stretch && !holding->is_probe && (run->kind != ON_CLUSTER || holding->granted));
-	if (active && !run->stretch) {
-		run->stretch = store_begin_stretch(engine.store, run->scope, wall_now());
-		run->stretch_began = run->stretch_saved_at = now;
-	} else if (run->stretch && (!active || now >= run->stretch_saved_at + STRETCH_SAVE_INTERVAL)) {
-		store_update_stretch(engine.store, run->stretch, now - run->stretch_began,
-				     active ? NULL : why_inactive(run));
-		run->stretch_saved_at = now;
-		run->memory_changed = true;
+		json_set_str(data, "state", run_state_name(run->standing.next));
+		json_set_str(data, "reason", REASON_NAMES[run->standing.reason]);
+		json_set_str(data, "detail", run->detail);
+		run_event(run, "state", 0, data);
+		log_about_run(run->scope, run_state_name(run->standing.next), run->detail);
 	}
-	if (active) {
-		engine_wake_in(run->stretch_saved_at + STRETCH_SAVE_INTERVAL - now);
-	} else if (run->stretch) {
-		run->earlier_active += now - run->stretch_began;
-		run->stretch = 0;
-	}
+	if (run->news >= NEWS_OF_FENCE)
+		notifier_tell(run->notifier);
+	if (run->news)
+		notifier_update_progress(run->notifier);
+	run->news = NEWS_NONE;
 }
 
-/* Tracebacks cite files in the compile caches, so those stay while anything is unresolved. */
-static void finish(struct run *run)
+void advance_run(struct run *run, struct contest *contest)
 {
-	struct tally tally = store_tally(engine.store, run->scope);
-	SCOPED(str) char *caches = run_artifact(run, "caches");
+	follow_clock(run);
+	space_advance(run);
+	struct run_step before = standing_of(run);
+	bool may_take = before.release == RELEASE_NEVER && run->phase < RUN_DELEGATING;
 
-	if (!tally_unresolved(&tally))
-		remove_in_background(caches);
-	remove_in_background(run->temporary);
-	run_save(run);
-	run_abandon(run);
-}
-
-void run_advance(struct run *run, struct contest *contest)
-{
-	end_timed_pause(run);
-	window_update(run);
-	check_disk(run);
-	if (run->frozen && !run->work && !run->loading && engine.swept && !engine.stopping)
-		work_load(run);
-	struct run_facts facts = gather(run);
-
-	run->leave = run_standing(&facts).leave;
-	LIST_EACH(holding, run->holdings)
-		holding_advance(holding);
-	run->lack = LACK_NONE;
-	if (run->leave == STAY && engine.swept && !run->cannot_start)
-		holdings_acquire(run, contest);
-	provenance_advance(run);
-	if (run->kind == ON_CLUSTER)
-		cluster_advance(run);
-
-	facts = gather(run);
-	struct standing standing = run_standing(&facts);
-
-	if (standing.leave != run->leave)
-		engine_poke();
-	record_state(run, standing);
-	account_stretch(run);
+	run->standing.release = before.release;
+	run->standing.cause = before.cause;
+	drive_holdings(run, may_take ? contest : NULL);
+	provenance_advance(run, may_take && holdings_are_working(run));
+	record_state(run, standing_of(run));
+	if (run->parent)
+		return;
+	stretch_advance(run, why_inactive(run));
 	forecast_advance(run);
-	if (run->state_to_tell)
-		tell_state(run);
-	else if (run->fence_to_tell)
-		teller_tell(run->teller);
-	if (run->announce_total)
-		teller_update_progress(run->teller);
-	run->fence_to_tell = run->announce_total = false;
-	if (!run_state_is_live(run->state))
-		finish(run);
+	tell_news(run);
 }

@@ -1,34 +1,33 @@
-/* The checks of a slot's GPUs: a list of commands that its worker runs one by one. */
+#include "daemon/engine/check.h"
+
+#include <math.h>
+
 #include "common/text.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/slot.h"
-#include "daemon/engine/verdict.h"
-#include "daemon/gpu/smoke.h"
-#include "daemon/intake/fingerprint.h"
-#include "daemon/intake/placement.h"
+#include "daemon/device/gpus.h"
+#include "daemon/engine/provenance.h"
 #include "daemon/worker/task.h"
 
 /* A reset, and a first `import torch` from a cold disk, both take far longer than a smoke check. */
 static const double SLOW_STEP_TIMEOUT = 300;
 
 struct check_step {
-	enum { STEP_RECOVER, STEP_SMOKE, STEP_TENSORS, STEP_FINGERPRINT } kind;
+	enum step_kind { STEP_RECOVER, STEP_SMOKE, STEP_TENSORS, STEP_FINGERPRINT } kind;
 	device_set device; /* none on a cluster */
 };
 static const char *const STEP_NAMES[] = { "recover", "smoke", "torch", "fingerprint" };
 
-bool check_adds_tensors(const struct run *run)
+bool check_can_add_tensors(const struct run *run)
 {
-	return !run->settings.smoke_command &&
-	       torch_is_gpu_build(json_get(json_get(run->project, "fingerprint"), "torch"));
+	SCOPED(strv) struct strv argv = { 0 };
+
+	return !run->settings.smoke_command && run->settings.framework->exercise_gpu(run_project(run), &argv);
 }
 
-static char *smoke_spec(const struct slot *slot, device_set device)
+static char *smoke_spec(const struct run *run, device_set device)
 {
-	const struct run *run = slot->run;
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
 
-	json_set_str(spec, "vendor", json_str(run_placement(run), "vendor"));
+	json_set_str(spec, "vendor", run->record.placement.vendor);
 	json_set_str(spec, "library", json_str(run->project, "hip_library"));
 	json_set_str(spec, "cache", device ? run->temporary : NULL);
 	GPU_EACH(entry, device)
@@ -36,126 +35,111 @@ static char *smoke_spec(const struct slot *slot, device_set device)
 	return json_text(spec);
 }
 
-static void describe_command(const struct slot *slot, const struct check_step *step, cJSON *order)
+static void describe_command(const struct run *run, const struct check_step *step, struct command_order *command)
 {
-	const struct settings *settings = &slot->run->settings;
-	SCOPED(strv) struct strv argv = { 0 };
+	const struct settings *settings = &run->settings;
+	SCOPED(str) char *spec = smoke_spec(run, step->device);
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
 	json_set_str(request, "dir", settings->dir);
-	SCOPED(str) char *argument = step->kind == STEP_SMOKE ? smoke_spec(slot, step->device) : json_text(request);
-
-	if (step->kind == STEP_RECOVER || (step->kind == STEP_SMOKE && settings->smoke_command)) {
-		argv_for_shell(&argv, step->kind == STEP_RECOVER ? settings->recover_command : settings->smoke_command);
-	} else if (step->kind == STEP_SMOKE) {
-		argv_for_role(&argv, "smoke", argument);
-	} else {
-		argv_for_python(&argv, settings->python, argument);
-		json_set_str(order, "input", step->kind == STEP_TENSORS ? smoke_tensor_script() : probe_script());
-		json_set_bool(order, "neutral", step->kind == STEP_TENSORS);
-	}
-	json_set(order, "argv", json_from_strv(&argv));
-	json_set_num(order, "timeout",
-		     step->kind == STEP_SMOKE || settings->smoke_timeout > SLOW_STEP_TIMEOUT ? settings->smoke_timeout
-											     : SLOW_STEP_TIMEOUT);
+	if (step->kind == STEP_RECOVER || (step->kind == STEP_SMOKE && settings->smoke_command))
+		argv_for_shell(&command->argv,
+			       step->kind == STEP_RECOVER ? settings->recover_command : settings->smoke_command);
+	else if (step->kind == STEP_SMOKE)
+		argv_for_role(&command->argv, "smoke", spec);
+	else if (step->kind == STEP_TENSORS)
+		command->input = settings->framework->exercise_gpu(run_project(run), &command->argv);
+	else
+		command->input = settings->framework->probe(run->options, request, &command->argv);
+	command->neutral = step->kind == STEP_TENSORS;
+	command->timeout = fmax(settings->smoke_timeout, step->kind == STEP_SMOKE ? 0 : SLOW_STEP_TIMEOUT);
 }
 
-static void send_step(struct slot *slot)
+static void send_step(const struct check *check)
 {
-	const struct check_step *step = &slot->steps[slot->step];
-	SCOPED(strv) struct strv env = { 0 };
-	cJSON *order = cJSON_CreateObject();
+	const struct check_step *step = &check->steps[check->step];
+	struct place *runner = check->runner;
+	struct order order = { ORDER_COMMAND, ++runner->last_process, .command = { .input = NULL } };
+	struct strv *env = &order.command.env;
 
-	describe_command(slot, step, order);
-	strv_push_owned(&env, xasprintf("CAMPAIGN_ID=%ld", slot->run->scope.campaign));
+	describe_command(runner->run, step, &order.command);
+	strv_push_owned(env, xasprintf("CAMPAIGN_ID=%ld", runner->run->scope.campaign));
 	GPU_EACH(entry, step->device) {
-		gpus_visibility(step->device, &env);
-		strv_push_owned(&env, xasprintf("CAMPAIGN_GPU_BUS=%s", gpu_bus(entry)));
-		strv_push_owned(&env, xasprintf("CAMPAIGN_GPU_INDEX=%d", gpus[entry].index));
+		gpus_visibility(step->device, env);
+		strv_push_owned(env, xasprintf("CAMPAIGN_GPU_BUS=%s", gpu_bus(entry)));
+		strv_push_owned(env, xasprintf("CAMPAIGN_GPU_INDEX=%d", gpus[entry].index));
 	}
-	json_set(order, "env", json_from_strv(&env));
-	json_set_int(order, "process", ++slot->last_process);
-	slot_order(slot, "command", NULL, order);
+	remote_send(runner->remote, &order);
+	strv_drop(&order.command.argv);
+	strv_drop(env);
 }
 
-static void plan_device(struct slot *slot, device_set device)
+static void plan(struct check *check, enum step_kind kind, device_set device)
 {
-	if (slot->holding->is_probe && slot->run->settings.recover_command)
-		*ARRAY_PUSH(slot->steps, slot->step_count) = (struct check_step){ STEP_RECOVER, device };
-	*ARRAY_PUSH(slot->steps, slot->step_count) = (struct check_step){ STEP_SMOKE, device };
-	if (slot->wants_tensor_check && check_adds_tensors(slot->run))
-		*ARRAY_PUSH(slot->steps, slot->step_count) = (struct check_step){ STEP_TENSORS, device };
+	*ARRAY_PUSH(check->steps, check->step_count) = (struct check_step){ kind, device };
 }
 
-void check_forget(struct slot *slot)
+static void plan_device(struct check *check, device_set device)
 {
-	free(slot->steps);
-	slot->steps = NULL;
-	slot->step = slot->step_count = 0;
+	if (check->runner->grant->is_probe && check->runner->run->settings.recover_command)
+		plan(check, STEP_RECOVER, device);
+	plan(check, STEP_SMOKE, device);
+	if (check->adds_tensors && check_can_add_tensors(check->runner->run))
+		plan(check, STEP_TENSORS, device);
 }
 
-void check_begin(struct slot *slot)
+void check_forget(struct check *check)
 {
-	check_forget(slot);
-	GPU_EACH(entry, slot->holding->devices)
-		plan_device(slot, device_bit(entry));
-	if (slot->holding->kind == ON_CLUSTER) {
-		plan_device(slot, 0);
-		if (!json_get(json_get(slot->run->memory, "known_hosts"), str_or(slot->host, "")))
-			*ARRAY_PUSH(slot->steps, slot->step_count) = (struct check_step){ STEP_FINGERPRINT, 0 };
-	}
-	send_step(slot);
+	free(check->steps);
+	*check = (struct check){ .adds_tensors = check->adds_tensors };
 }
 
-static void record(struct slot *slot, const struct check_step *step, bool ok, const char *detail, double seconds)
+void check_begin(struct check *check, struct place *runner)
+{
+	check->runner = runner;
+	GPU_EACH(entry, runner->grant->devices)
+		plan_device(check, device_bit(entry));
+	if (runner->grant->kind == DEVICE_CLUSTER)
+		plan_device(check, 0);
+	if (runner->grant->kind == DEVICE_CLUSTER && !provenance_knows_host(runner->run, runner->host))
+		plan(check, STEP_FINGERPRINT, 0);
+	send_step(check);
+}
+
+void check_cancel(struct check *check)
+{
+	if (check->runner && !check->is_cancelled)
+		remote_send(check->runner->remote, &(struct order){ ORDER_CANCEL_COMMANDS });
+	check->is_cancelled = check->runner;
+}
+
+static void record(const struct place *runner, struct check_step step, bool ok, const char *detail, double seconds)
 {
 	cJSON *data = cJSON_CreateObject();
 
-	json_set_str(data, "device", slot->holding->name);
-	json_set_str(data, "host", slot->host);
-	json_set_str(data, "check", STEP_NAMES[step->kind]);
+	json_set_str(data, "device", runner->grant->name);
+	json_set_str(data, "host", runner->host);
+	json_set_str(data, "check", STEP_NAMES[step.kind]);
 	json_set_bool(data, "ok", ok);
 	json_set_str(data, "detail", str_or(detail, NULL));
 	json_set_seconds(data, "seconds", seconds);
-	GPU_EACH(entry, step->device) {
+	GPU_EACH(entry, step.device) {
 		SCOPED(str) char *name =
 			gpus[entry].index < 0 ? xstrdup(gpu_bus(entry)) : xasprintf("gpu%d", gpus[entry].index);
 
 		json_set_str(data, "device", name);
-		if (step->kind != STEP_RECOVER)
+		if (step.kind != STEP_RECOVER)
 			gpu_record_check(entry, ok, str_or(detail, NULL));
 	}
-	run_event(slot->run, "health", 0, data);
+	run_event(runner->run, "health", 0, data);
 }
 
-static void pass(struct slot *slot)
+static const char *problem_of(struct check_step step, const struct message *done)
 {
-	struct holding *holding = slot->holding;
-
-	slot->check_due = slot->used_since_check = slot->wants_tensor_check = false;
-	holding->proven = true;
-	if (!json_bool(slot->run->memory, "ever_passed"))
-		run_remember(slot->run, "ever_passed", cJSON_CreateTrue());
-	if (holding->is_probe) {
-		GPU_EACH(entry, holding->devices) {
-			gpu_unfence(entry);
-			run_say(slot->run, "%s is healthy again", gpu_label(entry).text);
-		}
-		holding->leave = LEAVE_NOW;
-	}
-	verdict_settle(slot, GPU_HEALTHY);
-	discover_settle(slot);
-	if (slot->current && slot->current->awaits_check) {
-		slot->current->awaits_check = false;
-		if (!slot->current->stopping)
-			slot_order(slot, "proceed", slot->current, NULL);
-	}
-}
-
-/* What no command's success can outweigh. */
-static const char *standing_problem(device_set device)
-{
-	GPU_EACH(entry, device) {
+	if (!done->command.ok)
+		return str_or(done->command.problem, "it failed");
+	/* No command's success can outweigh these. */
+	GPU_EACH(entry, step.kind == STEP_RECOVER ? 0 : step.device) {
 		if (gpu_is_held(entry))
 			return "a process of ours cannot be killed";
 		if (!gpus[entry].facts.present)
@@ -164,38 +148,39 @@ static const char *standing_problem(device_set device)
 	return NULL;
 }
 
-void check_hear(struct slot *slot, const cJSON *message)
+static struct check_result take_step(struct check *check, const struct message *done)
 {
-	if (!slot_is_checking(slot))
-		return;
-	struct check_step step = slot->steps[slot->step++];
-	SCOPED(str) char *said = text_last_line(json_str(message, "out"));
+	struct check_step step = check->steps[check->step++];
+	struct check_result result = { check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED, step.device };
+	SCOPED(str) char *said = text_last_line(done->command.out);
 	char detail[400];
 
-	if (json_bool(message, "cancelled") || slot->check_cancelled) {
-		check_forget(slot);
-		return;
-	}
-	GPU_EACH(entry, json_int(message, "stuck", 0) ? step.device : 0)
-		gpus[entry].stuck = (struct process){ .pid = (pid_t)json_int(message, "stuck", 0),
-						      .start_ticks = json_int(message, "stuck_start", 0) };
-	const char *problem = json_bool(message, "ok")
-				      ? step.kind == STEP_RECOVER ? NULL : standing_problem(step.device)
-				      : str_or(json_str(message, "problem"), "it failed");
+	gpus_note_stuck(step.device, (struct process){ .pid = (pid_t)done->stuck, .start_ticks = done->stuck_start });
+	const char *problem = problem_of(step, done);
 
 	str_copy(detail, sizeof detail, str_or(problem, said));
 	if (step.kind == STEP_FINGERPRINT)
-		provenance_record_host(slot->run, slot->host, json_str(message, "out"));
+		provenance_record_host(check->runner->run, check->runner->host, done->command.out);
 	else
-		record(slot, &step, !problem, detail, json_num(message, "seconds", 0));
+		record(check->runner, step, !problem, detail, done->seconds);
 	if (problem && (step.kind == STEP_SMOKE || step.kind == STEP_TENSORS)) {
-		SCOPED(str) char *why = xasprintf("the %s check failed: %s", STEP_NAMES[step.kind], detail);
-
-		check_forget(slot);
-		holding_fail(slot, step.device, why);
-	} else if (slot_is_checking(slot)) {
-		send_step(slot);
-	} else {
-		pass(slot);
+		result.progress = CHECK_FAILED;
+		snprintf(result.problem, sizeof result.problem, "the %s check failed: %s", STEP_NAMES[step.kind],
+			 detail);
 	}
+	check->adds_tensors &= result.progress != CHECK_PASSED || step.kind == STEP_SMOKE;
+	return result;
+}
+
+struct check_result check_hear(struct check *check, const struct message *done)
+{
+	struct check_result result = done->command.cancelled || check->is_cancelled
+					     ? (struct check_result){ CHECK_CANCELLED }
+					     : take_step(check, done);
+
+	if (result.progress == CHECK_GOES_ON)
+		send_step(check);
+	else
+		check_forget(check);
+	return result;
 }

@@ -1,13 +1,13 @@
 #include "daemon/engine/collect.h"
 
 #include "common/text.h"
-#include "daemon/engine/background.h"
-#include "daemon/engine/engine.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/remote.h"
+#include "daemon/device/gpus.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/manifest.h"
 #include "daemon/intake/settings.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/loop.h"
+#include "daemon/loop/remote.h"
 
 struct collection {
 	struct collection *next;
@@ -41,8 +41,8 @@ static void describe(void *context)
 
 		json_set_str(entry, "nodeid", node->nodeid);
 		json_set_str(entry, "outcome", outcome_name(node->known.outcome));
-		json_set_str(entry, "cause", node->known.cause);
-		json_set_str(entry, "message", json_str(node->failure, "message"));
+		json_set_str(entry, "cause", CAUSE_NAMES[node->known.cause]);
+		json_set_str(entry, "message", node->failure ? node->failure->message : NULL);
 	}
 	json_set_int(found, "total", (long)manifest.node_count - excluded);
 	json_set_int(found, "excluded", excluded);
@@ -58,7 +58,7 @@ static void conclude(void *context)
 	if (collection->discovery.problem)
 		err_format(&e, ERR_INPUT, "%s", collection->discovery.problem);
 	else
-		err_format(&e, ERR_SYSTEM, "the collection was cut short: see %s/daemon.log", engine.home);
+		err_format(&e, ERR_SYSTEM, "the collection was cut short: see %s/daemon.log", loop.home);
 	remove_in_background(collection->temporary);
 	collection->done(collection->owner, collection->found, &e);
 	discovery_drop(&collection->discovery);
@@ -82,53 +82,57 @@ static void next_pass(struct collection *collection)
 		remote_close(collection->remote);
 		return;
 	}
-	cJSON *order = message_new("start");
+	SCOPED(json) cJSON *job = discovery_next_job(&collection->discovery);
 
-	json_set_int(order, "process", ++collection->processes);
-	json_set(order, "job", discovery_next_job(&collection->discovery));
-	json_set_num(order, "collect_timeout", collection->timeout);
-	remote_send(collection->remote, order);
+	remote_send(collection->remote, &(struct order){ ORDER_START, ++collection->processes,
+							 .start = { job, false, collection->timeout } });
 }
 
-static void on_message(void *owner, const cJSON *message)
+static void on_message(void *owner, const struct message *message)
 {
 	struct collection *collection = owner;
-	const char *type = json_str(message, "type");
 
 	discovery_hear(&collection->discovery, message);
-	if (str_equal(type, "unfit") || (str_equal(type, "ended") && json_bool(message, "disk_full")))
+	if (message->type == MESSAGE_UNFIT || (message->type == MESSAGE_ENDED && message->disk_full))
 		str_assign(&collection->discovery.problem,
-			   str_or(json_str(message, "text"), "the temporary folder's disk is full"));
-	if (str_equal(type, "fit") || str_equal(type, "unfit") || str_equal(type, "ended"))
+			   str_or(message->text, "the temporary folder's disk is full"));
+	if (message->type == MESSAGE_FIT || message->type == MESSAGE_UNFIT || message->type == MESSAGE_ENDED)
 		next_pass(collection);
 }
 
 /* It sees as many GPUs as a batch would, since some tests exist only with two. */
-static void limit_view(const struct submission *submission, struct strv *env)
+static int limit_view(const struct submission *submission, struct strv *env, struct err *e)
 {
-	device_set eligible = gpus_named(json_get(submission->placement, "buses")), chosen = 0;
+	device_set eligible = gpus_named(&submission->placement.buses);
+	device_set chosen = gpus_to_glance_at(eligible, (int)json_int(submission->options, "gpus_per_job", 1));
 	SCOPED(strv) struct strv masks = { 0 };
 
-	GPU_EACH(entry, eligible)
-		if (__builtin_popcountll(chosen) < json_int(submission->options, "gpus_per_job", 1))
-			chosen |= device_bit(entry);
-	if (chosen || json_bool(submission->placement, "hide_gpus"))
+	if (eligible && !chosen)
+		return err_system(e,
+				  "the GPUs that it would collect on are fenced: see 'campaign gpus', or pass --cpu");
+	if (chosen || submission->placement.hide_gpus)
 		gpus_visibility(chosen, &masks);
 	STRV_EACH(mask, &masks)
 		env_put(env, mask);
+	return 0;
 }
 
 void collect_start(const struct submission *submission, collect_done *done, bool (*is_abandoned)(const void *owner),
 		   void *owner)
 {
 	static const struct remote_handlers handlers = { on_message, on_gone };
-	struct collection *collection = xcalloc(1, sizeof *collection);
 	SCOPED(settings) struct settings settings = { 0 };
 	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, false, false);
 	SCOPED(strv) struct strv env = { 0 };
-	struct err ignored; /* they have been checked */
+	struct err e;
 
-	settings_parse(&settings, submission->options, &ignored);
+	strv_extend(&env, submission->injected_env.items);
+	if (settings_parse(&settings, submission->options, &e) < 0 || limit_view(submission, &env, &e) < 0) {
+		done(owner, NULL, &e);
+		return;
+	}
+	struct collection *collection = xcalloc(1, sizeof *collection);
+
 	*collection = (struct collection){ .next = collections,
 					   .submission = submission,
 					   .timeout = settings.collect_timeout,
@@ -138,21 +142,37 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 					   .owner = owner };
 	collections = collection;
 	discovery_init(&collection->discovery, request);
-	strv_extend(&env, submission->injected_env.items);
-	limit_view(submission, &env);
 	SCOPED(str) char *caches = xasprintf("%s/caches", collection->temporary);
-	cJSON *setup = launch_setup(&(struct launch){ submission->options, submission->project, &env },
-				    collection->temporary, caches);
+	SCOPED(order) struct order *order = launch_setup((struct project){ submission->options, submission->project },
+							 &env, collection->temporary, caches);
 
-	json_set_str(setup, "name", "collect");
+	order->setup.name = xstrdup("collect");
 	collection->remote = remote_start(NULL, NULL, &handlers, collection);
-	remote_send(collection->remote, setup);
-	engine_poke();
+	remote_send(collection->remote, order);
 }
 
 void collections_advance(void)
 {
 	LIST_EACH(collection, collections)
-		if (engine.stopping || collection->is_abandoned(collection->owner))
+		if (loop.stopping || collection->is_abandoned(collection->owner))
 			remote_close(collection->remote);
+}
+
+void collections_pause(void)
+{
+	LIST_EACH(collection, collections) {
+		if (!discovery_is_over(&collection->discovery))
+			str_assign(
+				&collection->discovery.problem,
+				"'campaign pause --all' ended the collection: submit again when the machine is free");
+		remote_close(collection->remote);
+	}
+}
+
+bool collections_are_paused(void)
+{
+	LIST_EACH(collection, collections)
+		if (discovery_is_over(&collection->discovery))
+			return false;
+	return true;
 }

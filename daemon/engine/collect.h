@@ -13,3 +13,7 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 
 /* Ends those that are abandoned, or all of them when the daemon stops. */
 void collections_advance(void);
+
+/* Ends all of them; and whether those that were ended are gone. */
+void collections_pause(void);
+bool collections_are_paused(void);

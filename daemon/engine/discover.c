@@ -1,59 +1,73 @@
-/* Discovery in one of a run's slots. */
-#include "common/text.h"
-#include "daemon/engine/slot.h"
+#include "daemon/engine/discover.h"
+
+#include "daemon/engine/freeze.h"
 #include "daemon/intake/launch.h"
 
-void discover_begin(struct slot *slot)
-{
-	struct run *run = slot->run;
+struct discover {
+	const struct place *place;
+	struct discovery discovery;
+};
 
-	if (!run->discovery) {
+static struct discovery *discovery_in(const struct place *place)
+{
+	struct discover *discover = place->run->discover;
+
+	return discover && discover->place == place ? &discover->discovery : NULL;
+}
+
+bool discover_may_use(const struct place *place)
+{
+	return place->run->phase == RUN_UNDISCOVERED || discovery_in(place);
+}
+
+static void end(struct run *run, enum phase_event event)
+{
+	discovery_drop(&run->discover->discovery);
+	free(run->discover);
+	run->discover = NULL;
+	run_step_phase(run, event);
+}
+
+cJSON *discover_next(struct place *place)
+{
+	struct run *run = place->run;
+
+	if (!run->discover) {
 		SCOPED(json) cJSON *request =
 			launch_discovery_request(run->project, run->settings.is_session, run->settings.goes_on);
 
-		run->discovery = xcalloc(1, sizeof *run->discovery);
-		run->discoverer = slot;
-		discovery_init(run->discovery, request);
+		run->discover = xcalloc(1, sizeof *run->discover);
+		run->discover->place = place;
+		discovery_init(&run->discover->discovery, request);
+		run_step_phase(run, PHASE_BEGIN);
 	}
-	if (discovery_is_over(run->discovery))
-		discover_settle(slot);
+	struct discovery *discovery = &run->discover->discovery;
+
+	if (!discovery_is_over(discovery))
+		return discovery_next_job(discovery);
+	if (discovery->problem)
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and resume, or cancel", discovery->problem);
 	else
-		slot->current = batch_start(slot, ROLE_DISCOVERY, discovery_next_job(run->discovery));
+		freeze_begin(run, discovery);
+	end(run, discovery->problem ? PHASE_GIVE_UP : PHASE_FINISH);
+	return NULL;
 }
 
-void discover_hear(struct slot *slot, const cJSON *message)
+void discover_hear(struct place *place, const struct message *message)
 {
-	struct run *run = slot->run;
-
-	if (run->discoverer != slot)
-		return;
-	discovery_hear(run->discovery, message);
-	if (str_equal(json_str(message, "type"), "ended") && slot->holding->kind == ON_CPU)
-		discover_settle(slot);
+	if (discovery_in(place))
+		discovery_hear(discovery_in(place), message);
 }
 
-void discover_settle(struct slot *slot)
+void discover_abandon(struct place *place)
 {
-	struct run *run = slot->run;
-
-	if (run->discoverer != slot || !discovery_is_over(run->discovery))
-		return;
-	if (!run->discovery->problem) {
-		freeze_begin(run);
-		return;
-	}
-	run_halt(run, "preflight_failed", "%s; mend that and resume, or cancel", run->discovery->problem);
-	discover_abandon(slot);
+	if (discovery_in(place))
+		end(place->run, PHASE_GIVE_UP);
 }
 
-void discover_abandon(struct slot *slot)
+const char *discover_file(const struct place *place)
 {
-	struct run *run = slot->run;
+	const struct discovery *discovery = discovery_in(place);
 
-	if (run->discoverer != slot)
-		return;
-	discovery_drop(run->discovery);
-	free(run->discovery);
-	run->discovery = NULL;
-	run->discoverer = NULL;
+	return discovery && discovery->current >= 0 ? discovery->files[discovery->current].path : NULL;
 }

@@ -1,56 +1,25 @@
-/*
- * engine.h - the daemon's state, and its one cycle: advance every run, commit, then speak.
- *
- * Callbacks only note what happened and call engine_poke. Nothing reaches a worker or a client before the writes that
- * it rests on are committed. If a commit fails, everything in memory is dropped and later rebuilt from the store, just
- * as after a crash.
- */
+/* engine.h - the live runs' part in the loop's cycle, from the daemon's start to its stop. */
 #pragma once
 
-#include <uv.h>
+#include "daemon/engine/run.h"
 
-#include "daemon/store/store.h"
-#include "daemon/triage/signature.h"
-
-struct engine {
-	uv_loop_t *loop;
-	const char *home;
-	struct store *store;
-	struct run *runs; /* the live ones, by priority and then by age */
-	struct run *cpu_owner;
-	struct signer *signer;
-	char boot_id[40];
-	bool swept; /* nothing of an earlier daemon is left, so devices may be taken */
-	bool stopping;
-	char *outage;            /* why the store cannot be written, or NULL */
-	long outages;            /* how many there have been */
-	void (*committed)(void); /* called after each cycle that left nothing uncommitted */
+struct engine_handlers {
+	void (*plan)(void);      /* in each cycle, before the runs move */
+	void (*committed)(void); /* after each cycle that left nothing uncommitted */
 	void (*stopped)(void);
 };
-extern struct engine engine;
 
-void engine_start(uv_loop_t *loop, const char *home, struct store *store);
+void engine_start(uv_loop_t *uv, const char *home, struct store *store, const struct engine_handlers *handlers);
 
-/* Interrupts all attempts, and calls engine.stopped once every process is gone. */
+/* Interrupts all attempts, and calls `stopped` once every process is gone. */
 void engine_stop(void);
 
 /* Closes the engine's handles, and once the loop has ended, frees what is left. */
 void engine_close(void);
 void engine_free(void);
 
-void engine_poke(void);
+/* Makes a run live that has just been stored. */
+struct run *engine_add_run(struct scope scope);
 
-/* Asks for a cycle within this many seconds. Runs ask again in each cycle. */
-void engine_wake_in(double seconds);
-
-/* Makes the current cycle commit, for a message that may not leave before that. */
-void engine_commit_soon(void);
-
-/* Commits now. */
-int engine_commit(struct err *e);
-
-/* Runs a cycle now, so that a reply can show what a request changed. */
-void engine_cycle(void);
-
-struct run *engine_find_run(long campaign);
-void engine_add_run(struct run *run);
+/* Whether nothing of an earlier daemon is left. */
+bool engine_has_swept(void);

@@ -1,28 +1,42 @@
-/* A run's ETA, as status shows it and as the events keep it. */
+#include "daemon/engine/forecast.h"
+
 #include <math.h>
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/slot.h"
+#include "daemon/engine/holding.h"
+#include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
 
 static const double FRESH = 0.2, SHORTEST_GAP = 2, LONGEST_GAP = 600, SHARE_BETWEEN = 0.05;
 
-static struct eta_conditions gather(const struct run *run)
+struct forecaster {
+	struct forecast latest;
+	bool has_one;
+	double made_at, told_at, told_share;
+	double discovery_seconds; /* of its slots */
+};
+
+static double seconds_between_tests(const struct run *run)
+{
+	return run->record.slot_seconds[ACTIVITY_STARTUP] + run->record.slot_seconds[ACTIVITY_CHECKS];
+}
+
+static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
-	double lost = run->slot_time[ACTIVITY_STARTUP] + run->slot_time[ACTIVITY_CHECKS] - run->discovery_slot_time;
+	double lost = seconds_between_tests(run) - run->forecast->discovery_seconds;
 	struct eta_conditions conditions = { .repeat = run->settings.policy.repeat,
 					     .batch_size = run->settings.batch_size,
-					     .start_cost =
-						     (fmax(lost, 0) + run->start_cost / 2) / (run->batches_begun + 1) };
+					     .start_cost = (fmax(lost, 0) + run->pace.start_cost / 2) /
+							   (run->pace.batches_begun + 1) };
 
 	LIST_EACH(holding, run->holdings) {
-		LIST_EACH(slot, holding_is_working(holding) ? holding->slots : NULL) {
+		LIST_EACH(slot, holding_is_working(holding->state) ? holding->slots : NULL) {
 			const struct batch *batch = slot->current;
 
 			conditions.slots++;
-			if (!batch || batch->role != ROLE_BATCH || batch->running < 0)
+			if (slot_running_node(slot) < 0)
 				continue;
 			double history = queue->nodes[batch->running].history;
 
@@ -32,18 +46,18 @@ static struct eta_conditions gather(const struct run *run)
 		}
 	}
 	if (!conditions.slots)
-		conditions.slots = run_planned_slots(run);
+		conditions.slots = pool_slots(&run->pool);
 	return conditions;
 }
 
 static void refresh(struct run *run)
 {
-	if (mono_now() - run->forecast_at < FRESH && run->has_forecast)
+	if (mono_now() - run->forecast->made_at < FRESH && run->forecast->has_one)
 		return;
-	struct eta_conditions conditions = gather(run);
+	struct eta_conditions conditions = conditions_of(run);
 
-	run->forecast_at = mono_now();
-	run->has_forecast = eta_forecast(&run->work->eta, &conditions, &run->forecast);
+	run->forecast->made_at = mono_now();
+	run->forecast->has_one = eta_forecast(&run->work->eta, &conditions, &run->forecast->latest);
 }
 
 static char *word_basis(const struct forecast *forecast)
@@ -69,46 +83,52 @@ cJSON *forecast_to_json(struct run *run)
 	static const char *const confidences[] = { "low", "medium", "high" }, *const names[] = { "fast", "point",
 												 "conservative" };
 
-	if (!run->work || run->is_bisection || !work_is_left(run))
+	if (!run->work || !run->work->queue.open || !run->forecast)
 		return NULL;
 	refresh(run);
-	if (!run->has_forecast)
+	if (!run->forecast->has_one)
 		return NULL;
-	const double seconds[] = { run->forecast.fast, run->forecast.point, run->forecast.conservative };
-	double start = fmax(wall_now(), json_num(run->memory, "pause_until", 0));
-	SCOPED(str) char *basis = word_basis(&run->forecast);
+	const double seconds[] = { run->forecast->latest.fast, run->forecast->latest.point,
+				   run->forecast->latest.conservative };
+	double start = fmax(wall_now(), run->record.control.pause_until);
+	SCOPED(str) char *basis = word_basis(&run->forecast->latest);
 	cJSON *eta = cJSON_CreateObject();
 
 	if (run->window.nothing_fits && !run->holdings)
 		start = fmax(start, run->window.opening.closes);
-	json_set_str(eta, "confidence", confidences[run->forecast.confidence]);
+	json_set_str(eta, "confidence", confidences[run->forecast->latest.confidence]);
 	json_set_str(eta, "basis", basis);
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		json_set_seconds(json_object_at(eta, "active_seconds"), names[i], seconds[i]);
-		json_set_time(json_object_at(eta, "finish"), names[i],
-			      schedule_finish(&run->settings.schedule, start, seconds[i],
-					      json_num(run->memory, "ignore_window_until", 0)));
+		json_set_time(
+			json_object_at(eta, "finish"), names[i],
+			schedule_finish(&run->settings.schedule, start, seconds[i], run->record.ignore_window_until));
 	}
 	return eta;
 }
 
 void forecast_advance(struct run *run)
 {
-	if (!run->work || !run->batches_begun)
-		run->discovery_slot_time = run->slot_time[ACTIVITY_STARTUP] + run->slot_time[ACTIVITY_CHECKS];
-	if (!run->work || !run->stretch || !run->work->total)
+	if (!run->forecast) {
+		run->forecast = xcalloc(1, sizeof *run->forecast);
+		run->forecast->told_at = -INFINITY;
+	}
+	if (!run->pace.batches_begun)
+		run->forecast->discovery_seconds = seconds_between_tests(run);
+	if (!run->work || !stretch_is_open(run) || !run->work->total)
 		return;
-	double since = mono_now() - run->forecast_told_at,
+	double since = mono_now() - run->forecast->told_at,
 	       share = 1 - (double)run->work->queue.open / (double)run->work->total;
-	bool due = since >= LONGEST_GAP || (since >= SHORTEST_GAP && share >= run->forecast_told_share + SHARE_BETWEEN);
+	bool due =
+		since >= LONGEST_GAP || (since >= SHORTEST_GAP && share >= run->forecast->told_share + SHARE_BETWEEN);
 	cJSON *eta = due ? forecast_to_json(run) : NULL;
 
 	if (!eta)
 		return;
-	run->forecast_told_at = mono_now();
-	run->forecast_told_share = share;
+	run->forecast->told_at = mono_now();
+	run->forecast->told_share = share;
 	json_set_int(eta, "done", run->work->total - run->work->queue.open);
 	json_set_int(eta, "total", run->work->total);
-	json_set_seconds(eta, "elapsed", run_active_seconds(run));
+	json_set_seconds(eta, "elapsed", stretch_active_seconds(run));
 	run_event(run, "eta", 0, eta);
 }

@@ -1,14 +1,14 @@
-/* From a finished discovery to a stored manifest, a slice at a time so that the loop stays free. */
+#include "daemon/engine/freeze.h"
+
 #include <math.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/engine/background.h"
 #include "daemon/engine/verdict.h"
-#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest.h"
+#include "daemon/loop/background.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
@@ -18,7 +18,7 @@ enum { NODES_PER_SLICE = 400 };
 struct freeze {
 	struct run *run;
 	struct scope scope;
-	struct discovery *discovery;
+	struct discovery discovery;
 	cJSON *choice, *serial_files;
 	char *manifest_path;
 	struct manifest manifest;
@@ -29,13 +29,12 @@ struct freeze {
 
 static void release(struct freeze *freeze)
 {
-	freeze->run->freezing = false;
+	run_step_phase(freeze->run, PHASE_GIVE_UP); /* unless it is frozen by now */
 	run_release(freeze->run);
 	manifest_drop(&freeze->manifest);
-	discovery_drop(freeze->discovery);
+	discovery_drop(&freeze->discovery);
 	cJSON_Delete(freeze->choice);
 	cJSON_Delete(freeze->serial_files);
-	free(freeze->discovery);
 	free(freeze->manifest_path);
 	free(freeze->suite_keys);
 	free(freeze);
@@ -45,62 +44,66 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 {
 	const char *fallback =
 		node->known.outcome == OUTCOME_MISSED ? "pytest does not collect this id" : "the file collects now";
-	struct attempt_row attempt = { .node = store_find_node(engine.store, run->scope.campaign, node->nodeid),
-				       .judged = node->known,
+	const struct account *failure = node->failure ? node->failure : &(const struct account){ 0 };
+	struct attempt_row attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
+				       .outcome = node->known.outcome,
+				       .cause = CAUSE_NAMES[node->known.cause],
 				       .settled = true,
 				       .started = wall_now(),
 				       .duration = NAN,
-				       .message = str_or(json_str(node->failure, "message"), fallback),
-				       .traceback = json_str(node->failure, "traceback"),
-				       .output = json_str(node->failure, "output") };
+				       .message = str_or(failure->message, fallback),
+				       .traceback = failure->traceback,
+				       .output = failure->output };
 	struct decision decision = { true, false, node->known.outcome,
-				     store_add_attempt(engine.store, run->scope, &attempt) };
+				     store_add_attempt(loop.store, run->scope, &attempt) };
 
 	verdict_record(run, node->nodeid, &(struct verdict_row){ attempt.node, decision, 1, wall_now(), -1 }, NAN);
 }
 
-static void warn(const struct freeze *freeze)
+static void announce(const struct freeze *freeze)
 {
 	struct run *run = freeze->run;
 	const struct manifest *manifest = &freeze->manifest;
 	SCOPED(json) cJSON *warnings = cJSON_CreateArray();
 	SCOPED(strv) struct strv files = { 0 };
+	long excluded = 0;
 
-	for (size_t i = 0, last = SIZE_MAX; i < manifest->node_count; i++)
+	for (size_t i = 0, last = SIZE_MAX; i < manifest->node_count; i++) {
+		excluded += manifest->nodes[i].exclusion != NULL;
 		if (!manifest->nodes[i].exclusion && manifest->nodes[i].suite != last)
 			strv_push(&files, manifest->suites[last = manifest->nodes[i].suite].path);
-	pytorch_warn(json_get(run->project, "pytorch"), &files, json_str(run_placement(run), "vendor"), warnings);
-	JSON_EACH(warning, json_get(freeze->discovery->summary, "warnings"))
-		json_push_str(warnings, warning->valuestring);
+	}
+	run_say(run, "%zu node%s in %zu file%s, %ld of them excluded; manifest %s", manifest->node_count,
+		plural((long)manifest->node_count), manifest->suite_count, plural((long)manifest->suite_count),
+		excluded, manifest->sha256.hex);
+	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
+		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
+	run->settings.framework->warn(run->project, &files, run->record.placement.vendor, warnings);
+	if (freeze->discovery.summary)
+		STRV_EACH(warning, &freeze->discovery.summary->collected.warnings)
+			json_push_str(warnings, warning);
 	JSON_EACH(warning, warnings)
 		run_say(run, "warning: %s", warning->valuestring);
-	store_set_warnings(engine.store, run->scope, warnings);
+	store_set_warnings(loop.store, run->scope, warnings);
+	run->news = run->news ? run->news : NEWS_OF_TOTAL;
 }
 
 static void complete(struct freeze *freeze)
 {
 	struct run *run = freeze->run;
 	const struct manifest *manifest = &freeze->manifest;
-	long excluded = 0;
 
-	for (size_t i = 0; i < manifest->node_count; i++)
-		excluded += manifest->nodes[i].exclusion != NULL;
-	store_freeze(engine.store, run->scope, manifest->sha256.hex);
-	run_say(run, "%zu node%s in %zu file%s, %ld of them excluded; manifest %s", manifest->node_count,
-		plural((long)manifest->node_count), manifest->suite_count, plural((long)manifest->suite_count),
-		excluded, manifest->sha256.hex);
-	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
-		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
+	store_freeze(loop.store, run->scope, manifest->sha256.hex);
+	if (!run->parent)
+		announce(freeze);
 	for (size_t i = 0; i < manifest->node_count; i++)
 		if (outcome_is_verdict(manifest->nodes[i].known.outcome) && !manifest->nodes[i].exclusion)
 			record_known_verdict(run, &manifest->nodes[i]);
-	warn(freeze);
 	cJSON_Delete(run->origins);
-	run->origins = discovery_origins(freeze->discovery);
-	store_put_document(engine.store, run->scope, "origins", run->origins);
-	run->frozen = true;
-	run->fruitless_losses = 0;
-	run->announce_total = true;
+	run->origins = discovery_origins(&freeze->discovery);
+	store_put_document(loop.store, run->scope, "origins", run->origins);
+	run->pool.fruitless_losses = 0;
+	run_step_phase(run, PHASE_FINISH);
 }
 
 static bool store_slice(void *context)
@@ -121,7 +124,7 @@ static bool store_slice(void *context)
 					node->exclusion ? exclusion_cause(node->exclusion) : NULL,
 					json_str(node->exclusion, "reason") };
 
-		store_add_node(engine.store, run->scope, run->counts, &row);
+		store_add_node(loop.store, run->scope, run->counts, &row);
 	}
 	if (!run->dropped && freeze->stored < manifest->node_count)
 		return true;
@@ -134,14 +137,16 @@ static bool store_slice(void *context)
 static void build(void *context)
 {
 	struct freeze *freeze = context;
-	SCOPED(store) struct store *reader = store_open_reader(engine.home, &freeze->error);
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &freeze->error);
 	struct err ignored; /* the file is a convenience; the store has the manifest */
 
 	freeze->choice = reader ? store_document(reader, freeze->scope, "choice") : NULL;
 	if (!freeze->choice)
 		return;
-	manifest_build(&freeze->manifest, freeze->discovery, freeze->choice, freeze->serial_files);
-	fs_write(freeze->manifest_path, buf_str(&freeze->manifest.text), freeze->manifest.text.len, 0600, &ignored);
+	manifest_build(&freeze->manifest, &freeze->discovery, freeze->choice, freeze->serial_files);
+	if (freeze->manifest_path)
+		fs_write(freeze->manifest_path, buf_str(&freeze->manifest.text), freeze->manifest.text.len, 0600,
+			 &ignored);
 }
 
 static void on_built(void *context)
@@ -151,34 +156,32 @@ static void on_built(void *context)
 	struct run *run = freeze->run;
 
 	if (!run->dropped && !freeze->choice)
-		run_halt(run, "preflight_failed", "cannot read the store: %s", freeze->error.msg);
+		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", freeze->error.msg);
 	else if (!run->dropped && !manifest->node_count)
-		run_halt(run, "no_tests",
+		run_halt(run, REASON_NO_TESTS,
 			 "no test was found%s: check the paths and pytest's arguments, and submit again",
 			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
 	if (run->dropped || !manifest->node_count) {
 		release(freeze);
 		return;
 	}
-	store_thaw(engine.store, run->scope);
+	store_thaw(loop.store, run->scope);
 	freeze->suite_keys = xcalloc(manifest->suite_count, sizeof(long));
 	for (size_t i = 0; i < manifest->suite_count; i++)
-		freeze->suite_keys[i] = store_add_suite(engine.store, run->scope.campaign, manifest->suites[i].path,
+		freeze->suite_keys[i] = store_add_suite(loop.store, run->scope.campaign, manifest->suites[i].path,
 							manifest->suites[i].note);
 	in_slices(store_slice, freeze);
 }
 
-void freeze_begin(struct run *run)
+void freeze_begin(struct run *run, struct discovery *discovery)
 {
 	struct freeze *freeze = xcalloc(1, sizeof *freeze);
 
 	*freeze = (struct freeze){ .run = run_hold(run),
 				   .scope = run->scope,
-				   .discovery = run->discovery,
+				   .discovery = *discovery,
 				   .serial_files = json_copy(json_get(json_get(run->project, "pytorch"), "serial")),
-				   .manifest_path = run_artifact(run, "manifest.txt") };
-	run->discovery = NULL;
-	run->discoverer = NULL;
-	run->freezing = true;
+				   .manifest_path = run->parent ? NULL : run_artifact(run, "manifest.txt") };
+	*discovery = (struct discovery){ 0 };
 	offload(build, on_built, freeze);
 }

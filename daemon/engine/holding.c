@@ -1,297 +1,277 @@
-/* Taking devices, and giving them up. */
+#include "daemon/engine/holding.h"
+
 #include <math.h>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/text.h"
-#include "daemon/engine/cluster.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/slot.h"
-#include "daemon/engine/teller.h"
-#include "daemon/engine/verdict.h"
-#include "daemon/engine/work.h"
+#include "daemon/core/queue.h"
+#include "daemon/device/gpus.h"
+#include "daemon/device/pool.h"
+#include "daemon/engine/discover.h"
+#include "daemon/engine/space.h"
+#include "daemon/intake/launch.h"
+#include "proto/version.h"
 
-static const double SCAN_WHILE_HOLDING = 10, SCAN_WHILE_SETTLING = 0.2, SLOWEST_SCAN = 10;
-
-static void name_devices(device_set devices, char *name, size_t size)
+static int free_slot_id(const struct run *run, int from)
 {
-	SCOPED(buf) struct buf text = { 0 };
-
-	GPU_EACH(entry, devices)
-		buf_printf(&text, "%s%d", text.len ? "+" : "gpu", gpus[entry].index);
-	str_copy(name, size, str_or(text.data, "cpu"));
+	SLOT_EACH(slot, run)
+	if (slot->id == from)
+		return free_slot_id(run, from + 1);
+	return from;
 }
 
-static int free_cluster_number(const struct run *run)
+void holding_take(struct run *run, struct grant grant)
 {
-	for (int number = 0;; number++) {
-		SCOPED(str) char *name = xasprintf("slurm%d", number);
-		bool taken = false;
-
-		LIST_EACH(holding, run->holdings)
-			taken |= str_equal(holding->name, name);
-		if (!taken)
-			return number;
-	}
-}
-
-static bool opens_longest_window(const struct run *run)
-{
-	struct opening opening = run->window.opening;
-	double now = wall_now();
-
-	return schedule_in_longest(&run->settings.schedule, now) &&
-	       now - opening.opens <= fmax(2, (opening.closes - opening.opens) / 20);
-}
-
-static void take(struct run *run, device_set devices, bool is_probe)
-{
+	static const enum holding_state first[] = {
+		[DEVICE_CPU] = HOLDING_WORKING, [DEVICE_GPU] = HOLDING_PROVING, [DEVICE_CLUSTER] = HOLDING_PENDING
+	};
 	struct holding *holding = xcalloc(1, sizeof *holding);
 
-	*holding = (struct holding){ .run = run,
-				     .kind = run->kind,
-				     .devices = devices,
-				     .jobs = is_probe ? 1 : run->settings.jobs,
-				     .is_probe = is_probe,
-				     .proven = run->kind == ON_CPU,
-				     .has_whole_window = opens_longest_window(run) };
-	name_devices(devices, holding->name, sizeof holding->name);
-	if (run->kind == ON_CLUSTER)
-		snprintf(holding->name, sizeof holding->name, "slurm%d", free_cluster_number(run));
-	if (run->kind == ON_CPU)
-		engine.cpu_owner = run;
-	gpus_claim(devices, run);
+	*holding = (struct holding){ NULL,
+				     run,
+				     grant,
+				     grant.is_probe ? HOLDING_PROBING : first[grant.kind],
+				     grant.is_probe ? 1 : run->settings.jobs,
+				     .check.adds_tensors = true };
 	LIST_APPEND(run->holdings, holding);
-	for (int number = 0; number < holding->jobs; number++)
-		slot_add(holding, number);
-	engine_poke();
+	for (int number = 0, id = 0; number < holding->jobs; number++) {
+		struct slot *slot = xcalloc(1, sizeof *slot);
+
+		*slot = (struct slot){ .holding = holding,
+				       .place = { run, &holding->grant,
+						  grant.kind == DEVICE_CPU ? NULL : &holding->unsettled,
+						  .whole_window = window_whole_length(
+							  &run->window, &run->settings.schedule, wall_now()) },
+				       .id = id = free_slot_id(run, id + 1),
+				       .piece = NO_PIECE,
+				       .activity = ACTIVITY_IDLE,
+				       .activity_since = mono_now() };
+		snprintf(slot->place.name, sizeof slot->place.name, "%s.%d", grant.name, number);
+		slot_need_check(slot, CHECK_BEFORE_USE);
+		LIST_APPEND(holding->slots, slot);
+	}
+	loop_poke();
 }
 
 void holding_free(struct holding *holding)
 {
-	while (holding->slots)
-		slot_free(holding->slots);
-	if (holding->kind == ON_CPU)
-		engine.cpu_owner = NULL;
-	gpus_release(holding->devices);
+	LIST_EACH(slot, holding->slots)
+		slot_free(slot);
+	check_forget(&holding->check);
+	unsettled_drop(&holding->unsettled);
+	pool_release(&holding->run->pool, &holding->grant);
 	LIST_UNLINK(holding->run->holdings, holding);
 	free(holding);
-	engine_poke();
+	loop_poke();
 }
 
-bool holding_is_working(const struct holding *holding)
+bool holdings_are_working(const struct run *run)
 {
-	return !holding->is_probe && !holding->failed && (holding->kind != ON_CLUSTER || holding->granted);
-}
-
-/* A campaign that breaks a GPU with its last node should not leave it so without having tried its recovery. */
-bool holdings_owe_probe(const struct run *run)
-{
-	GPU_EACH(entry, run->eligible) {
-		const struct gpu *gpu = &gpus[entry];
-		const struct health *health = &gpu->facts.health;
-		bool others_are_on_it = (gpu->owner && gpu->owner != run) ||
-					(gpu->facts.has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
-
-		if (health->fenced && health->fenced_by == run->scope.campaign && !health->failed_probes &&
-		    !others_are_on_it && json_bool(run->memory, "ever_passed") && mono_now() < health->next_probe + 60)
+	LIST_EACH(holding, run->holdings)
+		if (holding_is_working(holding->state))
 			return true;
-	}
 	return false;
 }
 
-static int count_held(const struct run *run, const struct holding *before)
+/* Returns the actions, of which it has done only those that need nothing more to go on. */
+static unsigned apply(struct holding *holding, enum holding_event event, const struct holding_facts *facts)
 {
-	int held = 0;
+	struct holding_step step = holding_step(holding->state, event, facts);
+	enum cause for_run = holding->run->standing.cause ? holding->run->standing.cause : CAUSE_PAUSE;
 
-	for (const struct holding *holding = run->holdings; holding != before; holding = holding->next)
-		held += holding->is_probe || holding->failed ? 0 : run->settings.gpus_per_job;
-	return held;
-}
-
-static bool wants_more(struct run *run)
-{
-	if (run->window.nothing_fits || count_held(run, NULL) >= run->wanted)
-		return false;
-	if (!run->work)
-		return !run->frozen;
-	int slots = count_held(run, NULL) / run->settings.gpus_per_job * run->settings.jobs;
-
-	return work_is_left(run) && slots < run->work->queue.open &&
-	       claim_would_succeed(&run->work->queue, run->start_cost);
-}
-
-static void acquire_gpus(struct run *run, struct contest *contest)
-{
-	enum availability states[MAX_GPUS];
-	double now = mono_now();
-	device_set candidates = 0;
-	bool wanting = wants_more(run);
-
-	GPU_EACH(entry, run->eligible) {
-		const struct device_facts *facts = &gpus[entry].facts;
-		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == run->scope.campaign;
-
-		if ((!wanting && !is_ours_to_mend) || (gpus[entry].owner == run && !facts->health.fenced))
-			continue;
-		candidates |= device_bit(entry);
-		states[entry] = contest->kept_free & device_bit(entry)
-					? DEVICE_OWNED
-					: device_availability(facts, run->scope.campaign, now);
-		if (states[entry] == DEVICE_UNKNOWN)
-			gpus_keep_fresh(facts->has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
-		if (states[entry] == DEVICE_FENCED && !facts->owned && now < facts->health.next_probe)
-			engine_wake_in(is_ours_to_mend ? facts->health.next_probe - now : 1);
-	}
-	struct allotment allotment = devices_allot(states, candidates, run->settings.gpus_per_job);
-
-	if (allotment.take || allotment.probe)
-		take(run, allotment.take ? allotment.take : allotment.probe, !allotment.take);
-	/* What this run is about to take is not for a lower priority. */
-	contest->kept_free |= allotment.keep_free | (allotment.take && wants_more(run) ? run->eligible : 0);
-	run->lack = allotment.lack;
-	run->lacking = allotment.lacking;
-	if (run->lack < LACK_BUSY && !str_starts(run->reason, "gpu_"))
-		run->lacking_since = now;
-	if (run->lack >= LACK_BUSY)
-		gpus_keep_fresh(fmin(0.5 + (now - run->lacking_since) / 10, SLOWEST_SCAN));
-}
-
-void holdings_acquire(struct run *run, struct contest *contest)
-{
-	if (run->kind == ON_GPUS) {
-		acquire_gpus(run, contest);
-	} else if (run->kind == ON_CLUSTER) {
-		if (mono_now() < run->next_worker_at)
-			engine_wake_in(run->next_worker_at - mono_now());
-		else if (wants_more(run) && cluster_may_ask(run))
-			take(run, 0, false);
-	} else if (engine.cpu_owner || contest->cpu_is_kept) {
-		run->lack = engine.cpu_owner == run ? LACK_NONE : LACK_QUEUED;
-	} else if (wants_more(run)) {
-		take(run, 0, false);
-	} else {
-		contest->cpu_is_kept = run->frozen && !run->work; /* it is only loading */
-	}
-}
-
-void holding_drop_spares(struct holding *holding)
-{
-	LIST_EACH(slot, holding->slots)
-		spares_drop(slot);
-}
-
-static void fail_preflight_if_hopeless(struct run *run, const char *problem)
-{
-	int needed = run->settings.recover_command ? 2 : 1;
-
-	if (json_bool(run->memory, "ever_passed"))
-		return;
-	GPU_EACH(entry, run->eligible)
-		if (run->failed_checks[entry] < needed)
-			return;
-	run_halt(run, "preflight_failed",
-		 "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume", problem);
-}
-
-void holding_fail(struct slot *witness, device_set sick, const char *problem)
-{
-	struct holding *holding = witness->holding;
-	struct run *run = holding->run;
-
-	if (holding->failed)
-		return;
-	holding->failed = true;
-	holding->leave = LEAVE_NOW;
-	GPU_EACH(entry, sick) {
-		bool is_news = !gpus[entry].facts.health.fenced;
-
-		gpu_fence(entry, run->scope.campaign, problem);
-		run->failed_checks[entry] += run->failed_checks[entry] < UINT8_MAX;
-		if (is_news)
-			run_say(run, "%s is fenced: %s", gpu_label(entry).text, problem);
-		run->fence_to_tell |= is_news;
-	}
-	LIST_EACH(slot, holding->slots) {
-		verdict_settle(slot, GPU_FAILED);
-		discover_abandon(slot);
-	}
-	if (holding->kind == ON_CLUSTER)
-		cluster_avoid_host(run, witness->host, problem);
-	else
-		fail_preflight_if_hopeless(run, problem);
-	engine_poke();
-}
-
-void holdings_withdraw_node(struct run *run, int node)
-{
-	LIST_EACH(holding, run->holdings) {
-		LIST_EACH(slot, holding->slots) {
-			struct batch *batch = slot->current;
-
-			if (!batch || batch->role != ROLE_BATCH || !run->work->queue.nodes[node].leased ||
-			    batch->piece != run->work->queue.nodes[node].piece)
-				continue;
-			if (batch->running == node)
-				batch_interrupt(slot, batch, "excluded", true);
-			else
-				batch_stop(slot, batch);
-		}
-	}
-}
-
-void holdings_recall_leases(struct run *run)
-{
-	LIST_EACH(holding, run->holdings)
+	if (step.next != holding->state && holding_release(step.next) != RELEASE_NEVER)
 		LIST_EACH(slot, holding->slots)
-			if (slot->current && slot->current->leased_count)
-				batch_stop(slot, slot->current);
+			slot->place.leaving_for = event == HOLDING_TICK   ? for_run
+						  : event == HOLDING_LOST ? CAUSE_WORKER_LOST
+									  : CAUSE_GPU_UNHEALTHY;
+	holding->state = step.next;
+	GPU_EACH(entry, step.actions & HOLDING_DO_UNFENCE ? holding->grant.devices : 0) {
+		gpu_unfence(entry);
+		run_say(holding->run, "%s is healthy again", gpu_label(entry).text);
+	}
+	/* The last word on a GPU that ran out of work is the campaign's own torch's. */
+	if ((step.actions & HOLDING_DO_FINAL_CHECK) && check_can_add_tensors(holding->run)) {
+		holding->check.adds_tensors = true;
+		slot_need_check(holding->slots, CHECK_OWED);
+	}
+	return step.actions;
 }
 
-/* After `set`, or after a vanished GPU has renumbered the others. */
-static bool is_outdated(const struct holding *holding)
+void holding_tick(struct holding *holding, const struct holding_facts *facts)
 {
-	const struct run *run = holding->run;
-	char name[sizeof holding->name];
-
-	name_devices(holding->devices, name, sizeof name);
-	if (holding->kind != run->kind || holding->jobs != run->settings.jobs ||
-	    count_held(run, holding) >= run->wanted)
-		return true;
-	return holding->kind == ON_GPUS && ((holding->devices & ~run->eligible) || !str_equal(name, holding->name) ||
-					    __builtin_popcountll(holding->devices) != run->settings.gpus_per_job);
-}
-
-static bool has_nothing_to_do(const struct holding *holding)
-{
-	struct run *run = holding->run;
-
-	if (!run->work || run->is_bisection)
-		return false;
-	LIST_EACH(slot, holding->slots)
-		if (slot->piece != NO_PIECE || slot->current || (slot->check_due && slot->used_since_check))
-			return false;
-	if (run->window.nothing_fits)
-		return true;
-	/* While others have nodes that are not leased yet, a share of those may still come our way. */
-	if (holding->kind == ON_CLUSTER && !holding->granted)
-		return !claim_would_succeed(&run->work->queue, run->start_cost);
-	return run->work->queue.open * run->settings.policy.repeat <= run->work->queue.leased;
-}
-
-void holding_advance(struct holding *holding)
-{
-	GPU_EACH(entry, holding->is_probe ? 0 : holding->devices)
-		if (!gpus[entry].facts.present && holding->slots)
-			holding_fail(holding->slots, device_bit(entry), "it has vanished");
-	if (holding->devices)
-		gpus_keep_fresh(SCAN_WHILE_HOLDING);
-	if (holding->leave == STAY && !holding->is_probe && (is_outdated(holding) || has_nothing_to_do(holding)))
-		holding->leave = LEAVE_AT_BOUNDARY;
-	/* Once its slots have begun to close it cannot come back, even if the run is resumed. */
-	if (holding->run->leave > holding->leave)
-		holding->leave = holding->run->leave;
-	LIST_EACH(slot, holding->slots)
-		slot_advance(slot);
-	if (!holding->slots)
+	if (apply(holding, HOLDING_TICK, facts) & HOLDING_DO_RELEASE) {
+		unsettled_settle(&holding->unsettled, GPU_UNCHECKED);
 		holding_free(holding);
+	}
+}
+
+void holding_fail(struct holding *holding, device_set sick, const char *problem)
+{
+	if (!(apply(holding, HOLDING_SICKENED, NULL) & HOLDING_DO_FENCE))
+		return;
+	pool_fence(&holding->run->pool, &holding->grant, sick, holding->slots->place.host, problem);
+	unsettled_settle(&holding->unsettled, GPU_FAILED);
+	LIST_EACH(slot, holding->slots)
+		discover_abandon(&slot->place);
+	loop_poke();
+}
+
+void holding_begin_check(struct slot *runner)
+{
+	struct holding *holding = runner->holding;
+
+	LIST_EACH(slot, holding->slots)
+		slot->need_is_covered = true;
+	unsettled_cover(&holding->unsettled);
+	check_begin(&holding->check, &runner->place);
+}
+
+static void pass_check(struct holding *holding)
+{
+	if (!holding->run->pool.history->ever_passed)
+		run_edit(run_root(holding->run))->devices.ever_passed = true;
+	apply(holding, HOLDING_CHECK_PASSED, NULL);
+	unsettled_settle(&holding->unsettled, GPU_HEALTHY);
+	LIST_EACH(slot, holding->slots) {
+		if (slot->need_is_covered)
+			slot->need = CHECK_NOT_NEEDED;
+		if (slot->need_is_covered && slot->current && !slot->place.has_tripped)
+			batch_apply(slot->current, BATCH_CHECK_PASSED, CAUSE_NONE);
+	}
+}
+
+static void hear_command(struct holding *holding, const struct message *done)
+{
+	struct check_result result = check_hear(&holding->check, done);
+
+	if (result.progress == CHECK_PASSED)
+		pass_check(holding);
+	else if (result.progress == CHECK_FAILED)
+		holding_fail(holding, result.sick, result.problem);
+}
+
+static void hear_hello(struct slot *slot, const struct message *message)
+{
+	str_assign(&slot->place.host, message->hello.host);
+	str_assign(&slot->place.job, message->hello.job);
+	slot->cores = message->hello.cores;
+	slot->memory = message->memory;
+	if (!str_equal(message->hello.version, CAMPAIGN_VERSION))
+		run_halt(slot->place.run, REASON_PREFLIGHT_FAILED,
+			 "%s runs campaignd %s, not " CAMPAIGN_VERSION
+			 ": restart the daemon with 'campaign daemon stop', then resume",
+			 slot->place.host, str_or(message->hello.version, "?"));
+}
+
+static void hear_unfit(struct holding *holding, const char *problem)
+{
+	if (holding->grant.kind == DEVICE_CLUSTER)
+		holding_fail(holding, 0, problem);
+	else if (str_ends(problem, "No space left on device"))
+		space_doubt(holding->run, true);
+	else
+		run_halt(holding->run, REASON_PREFLIGHT_FAILED, "%s; mend that, then resume", problem);
+	apply(holding, HOLDING_LOST, NULL);
+}
+
+/* A spare's context may have been caught in the fault or the reset, even if the next check passes. */
+static void hear_fault(struct slot *witness, const char *line)
+{
+	LIST_EACH(slot, witness->holding->slots) {
+		slot_drop_spares(slot);
+		if (slot->current)
+			slot->current->saw_fault = true;
+	}
+	GPU_EACH(entry, witness->holding->grant.devices)
+		gpu_record_fault(entry, line);
+	run_say(witness->place.run, "%s: %s", witness->place.name, line);
+}
+
+static void fence_if_stuck(struct slot *slot, const struct message *ended)
+{
+	struct holding *holding = slot->holding;
+	SCOPED(str) char *problem =
+		xasprintf(ended->stuck ? "process %ld cannot be killed" : "process %ld stayed blocked in the kernel",
+			  ended->stuck ? ended->stuck : ended->ended.blocked);
+
+	gpus_note_stuck(holding->grant.devices,
+			(struct process){ .pid = (pid_t)ended->stuck, .start_ticks = ended->stuck_start });
+	if (holding->grant.kind == DEVICE_CPU)
+		run_say(holding->run, "%s: %s", slot->place.name, problem);
+	else
+		holding_fail(holding, holding->grant.devices, problem);
+}
+
+static void on_message(void *owner, const struct message *message)
+{
+	struct slot *slot = owner;
+	struct holding *holding = slot->holding;
+
+	if (message->type == MESSAGE_HELLO) {
+		hear_hello(slot, message);
+	} else if (message->type == MESSAGE_FIT) {
+		slot->state = slot_step(slot->state, SLOT_WORKER_FIT, NULL).next;
+		apply(holding, HOLDING_GRANTED, NULL);
+	} else if (message->type == MESSAGE_UNFIT) {
+		hear_unfit(holding, str_or(message->text, "?"));
+	} else if (message->type == MESSAGE_FAULT) {
+		hear_fault(slot, str_or(message->text, "?"));
+	} else if (message->type == MESSAGE_COMMAND_DONE && holding->check.runner == &slot->place) {
+		hear_command(holding, message);
+	} else {
+		slot_hear(slot, message);
+	}
+	if (message->type == MESSAGE_ENDED && (message->stuck || message->ended.blocked))
+		fence_if_stuck(slot, message);
+}
+
+static void on_loss_explained(void *owner, const struct loss *loss)
+{
+	struct slot *slot = owner;
+	struct holding *holding = slot->holding;
+	struct slot_step step = slot_step(slot->state, SLOT_LOSS_EXPLAINED, NULL);
+
+	slot->state = step.next;
+	if (!(step.actions & SLOT_DO_RECORD_LOSS))
+		return;
+	slot->place.had_whole_allocation = loss->had_whole_allocation;
+	slot_lose(slot, loss->cause);
+	gpus_note_stuck(holding->grant.devices, loss->stuck);
+	if (loss->stuck.pid && holding->grant.devices)
+		holding_fail(holding, holding->grant.devices, "a process of ours cannot be killed");
+	if (loss->ends_grant)
+		apply(holding, HOLDING_LOST, NULL);
+}
+
+static void on_gone(void *owner, const struct remote_end *end)
+{
+	struct slot *slot = owner;
+	struct place *place = &slot->place;
+	struct slot_step step = slot_step(slot->state, SLOT_WORKER_GONE, NULL);
+
+	place->remote = NULL;
+	slot->state = step.next;
+	if (slot->holding->check.runner == place)
+		check_forget(&slot->holding->check);
+	if (step.actions & SLOT_DO_ASK_DEVICE)
+		pool_explain_loss(
+			&place->run->pool, place->grant,
+			&(struct lost_worker){ place->name, place->host, place->job, step.next == SLOT_CLOSING, end },
+			on_loss_explained, slot);
+}
+
+void holding_start_worker(struct slot *slot)
+{
+	static const struct remote_handlers handlers = { on_message, on_gone };
+	struct place *place = &slot->place;
+	struct run *run = place->run;
+	/* Caches are local to each host, and the state folder is not. */
+	SCOPED(str) char *caches = place->grant->kind == DEVICE_CLUSTER ? xasprintf("%s/caches", run->temporary)
+									: run_artifact(run, "caches");
+	SCOPED(order) struct order *order = launch_setup(run_project(run), &run->env, run->temporary, caches);
+
+	order->setup.name = xasprintf("%s-%s", place->name, random_hex(6).hex);
+	place->remote = pool_start_worker(&run->pool, place->grant, order, &handlers, slot);
+	slot->told_stop_at = INFINITY;
 }

@@ -1,18 +1,58 @@
-/* Taking a run's fingerprint again, and stopping it if the code under test has changed. */
+#include "daemon/engine/provenance.h"
+
+#include <math.h>
+
 #include "common/clock.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/engine/slot.h"
 #include "daemon/intake/fingerprint.h"
-#include "daemon/store/runs.h"
-#include "daemon/worker/task.h"
+#include "daemon/loop/background.h"
 
-static const double PROBE_TIMEOUT = 300;
+static const double PROBE_TIMEOUT = 300, CLUSTER_PROBE_INTERVAL = 300, TRUSTED_FOR = 2;
+
+struct provenance {
+	bool is_due, is_probing;
+	double probed_at, trusted_until;
+};
+
+static struct provenance *provenance_of(struct run *run)
+{
+	if (!run->provenance) {
+		run->provenance = xcalloc(1, sizeof *run->provenance);
+		*run->provenance =
+			(struct provenance){ .is_due = true, .probed_at = mono_now(), .trusted_until = -INFINITY };
+	}
+	return run->provenance;
+}
+
+void provenance_trust(struct run *run)
+{
+	provenance_of(run)->trusted_until = mono_now() + TRUSTED_FOR;
+	run->provenance->is_due = false;
+}
+
+void provenance_doubt(struct run *run)
+{
+	provenance_of(run)->is_due = true;
+}
+
+/* A cluster's hosts cannot see the list of files that is checked before each batch. */
+void provenance_note_batch(struct run *run)
+{
+	if (run->record.placement.kind == DEVICE_CLUSTER &&
+	    mono_now() > provenance_of(run)->probed_at + CLUSTER_PROBE_INTERVAL)
+		provenance_doubt(run);
+}
+
+bool provenance_is_in_doubt(const struct run *run)
+{
+	return !run->provenance || run->provenance->is_due || run->provenance->is_probing;
+}
 
 static cJSON *fingerprint_now(const struct run *run, const cJSON *probe)
 {
 	return fingerprint_make(probe, &run->env, run->options, json_get(run->project, "injections"),
-				run_placement(run));
+				&run->record.placement);
 }
 
 static void record_change(struct run *run, const cJSON *differences, const char *host)
@@ -39,107 +79,105 @@ static const char *changed_code(const cJSON *differences)
 	return NULL;
 }
 
-static void compare(struct run *run, const cJSON *probe)
+/* Returns whether the run may go on. */
+static bool compare(struct run *run, const cJSON *probe)
 {
-	SCOPED(json) cJSON *latest = store_document(engine.store, run->scope, "latest_fingerprint");
-	SCOPED(json) cJSON *first = latest ? NULL : store_document(engine.store, run->scope, "fingerprint");
+	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_fingerprint");
+	SCOPED(json) cJSON *first = latest ? NULL : store_document(loop.store, run->scope, "fingerprint");
 	SCOPED(json) cJSON *now = fingerprint_now(run, probe);
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
-	bool accepted = json_bool(run->memory, "accept_environment");
+	bool accepted = run->record.accept_environment;
 
 	fingerprint_differences(latest ? latest : first, now, differences);
-	run_remember(run, "accept_environment", NULL);
+	run_edit(run)->accept_environment = false;
 	if (!json_first(differences))
-		return;
+		return true;
 	record_change(run, differences, NULL);
-	if (!run->frozen) { /* nothing has been tested on the old one */
+	if (run->phase < RUN_FROZEN) { /* nothing has been tested on the old one */
 		SCOPED(str) char *code = fingerprint_code(now, probe, run->options);
 
-		store_put_document(engine.store, run->scope, "fingerprint", now);
-		store_set_code(engine.store, run->scope, code);
+		store_put_document(loop.store, run->scope, "fingerprint", now);
+		store_set_code(loop.store, run->scope, code);
 	} else if (changed_code(differences) && !accepted) {
 		run_halt(
-			run, "environment_changed",
+			run, REASON_ENVIRONMENT_CHANGED,
 			"%s changed in mid-run: put it back and resume, or use 'campaign resume %ld --accept-environment'",
 			changed_code(differences), run->scope.campaign);
-		run->probe_due = true;
+		return false;
 	} else {
-		store_put_document(engine.store, run->scope, "latest_fingerprint", now);
+		store_put_document(loop.store, run->scope, "latest_fingerprint", now);
 		if (changed_code(differences))
-			store_set_code(engine.store, run->scope, NULL); /* it says nothing of flakiness any more */
+			store_set_code(loop.store, run->scope, NULL); /* it says nothing of flakiness any more */
 	}
+	return true;
 }
 
 static void on_probed(void *owner, const struct task_result *result)
 {
 	struct run *run = owner;
-	SCOPED(json) cJSON *probe = probe_parse(result->out);
+	SCOPED(json) cJSON *probe = run->settings.framework->read_probe(result->out);
+	bool is_heard = !run->dropped && !result->cancelled;
 
-	run->probing = false;
-	run->probed_at = mono_now();
-	if (run->dropped || result->cancelled) {
-		run->probe_due = true;
-	} else if (probe) {
-		compare(run, probe);
-	} else {
-		run_halt(run, "preflight_failed", "%s does not work any more: %s; mend it and resume",
+	run->provenance->is_probing = false;
+	run->provenance->probed_at = mono_now();
+	if (!is_heard || !probe || !compare(run_root(run), probe))
+		provenance_doubt(run);
+	if (is_heard && !probe)
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s does not work any more: %s; mend it and resume",
 			 run->settings.python, result->problem);
-		run->probe_due = true;
-	}
 	run_release(run);
 }
 
-void provenance_advance(struct run *run)
+void provenance_advance(struct run *run, bool is_wanted)
 {
+	struct provenance *provenance = provenance_of(run);
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 
 	/* Whatever kept a run off its devices also gave the environment time to change. */
-	if (!run->holdings && (!run->just_probed || mono_now() > run->probed_at + 2))
-		run->probe_due = true;
-	if (!run->probe_due || run->probing || !run->holdings || run->leave != STAY || run->wish != WISH_GO)
-		return;
-	LIST_EACH(holding, run->holdings)
-		if (holding_is_working(holding))
-			run->probing = true;
-	if (!run->probing)
+	provenance->is_due |= !run->holdings && mono_now() > provenance->trusted_until;
+	if (!provenance->is_due || provenance->is_probing || !is_wanted)
 		return;
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 	SCOPED(str) char *identity = run_artifact(run, "identity");
 
 	json_set_str(request, "dir", run->settings.dir);
 	json_set_str(request, "identity", identity);
-	SCOPED(str) char *argument = json_text(request);
+	const char *input = run->settings.framework->probe(run->options, request, &argv);
 
-	argv_for_python(&argv, run->settings.python, argument);
 	secrets_of(&run->env, &secrets);
-	run->probe_due = false;
-	task_start(engine.loop,
-		   &(struct task_spec){ &argv, &run->env, run->settings.dir, probe_script(), PROBE_TIMEOUT, &secrets },
-		   on_probed, run_hold(run));
+	provenance->is_due = false;
+	provenance->is_probing = true;
+	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets }, on_probed,
+		 run_hold(run));
 }
 
-void provenance_record_host(struct run *run, const char *host, const char *probe_output)
+bool provenance_knows_host(const struct run *run, const char *host)
 {
-	SCOPED(json) cJSON *probe = probe_parse(probe_output);
-	SCOPED(json) cJSON *stored = store_document(engine.store, run->scope, "hosts");
+	return strv_contains(&run_root(run)->record.known_hosts, host);
+}
+
+void provenance_record_host(struct run *reporter, const char *host, const char *probe_output)
+{
+	struct run *run = run_root(reporter);
+	SCOPED(json) cJSON *probe = run->settings.framework->read_probe(probe_output);
+	SCOPED(json) cJSON *stored = store_document(loop.store, run->scope, "hosts");
 	SCOPED(json) cJSON *hosts = stored ? json_steal(&stored) : cJSON_CreateObject();
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
 
-	if (!probe || json_get(hosts, host))
+	if (!probe || !host || json_get(hosts, host))
 		return;
 	cJSON *fingerprint = json_set(hosts, host, fingerprint_now(run, probe));
 
 	json_set_str(json_object_at(fingerprint, "system"), "host", host);
-	store_put_document(engine.store, run->scope, "hosts", hosts);
-	json_set_bool(json_object_at(run->memory, "known_hosts"), host, true);
-	run->memory_changed = true;
+	store_put_document(loop.store, run->scope, "hosts", hosts);
+	strv_push(&run_edit(run)->known_hosts, host);
 	fingerprint_differences(json_first(hosts), fingerprint, differences);
 	for (int i = cJSON_GetArraySize(differences); i-- > 0;)
 		if (str_equal(json_str(cJSON_GetArrayItem(differences, i), "key"), "system.host"))
 			cJSON_DeleteItemFromArray(differences, i);
 	if (json_first(differences)) {
 		record_change(run, differences, host);
-		json_push_str(json_array_at(run->memory, "odd_hosts"), host);
+		strv_push(&run->record.odd_hosts, host);
 	}
 }

@@ -1,212 +1,216 @@
-/* A run's life in memory: loading, remembering, and letting go. */
 #include "daemon/engine/run.h"
 
-#include <math.h>
-#include <stdarg.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/cluster.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/slot.h"
-#include "daemon/engine/teller.h"
-#include "daemon/engine/work.h"
-#include "daemon/framework/pytest/origins.h"
+#include "daemon/device/pool.h"
+#include "daemon/framework/origins.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
 #include "daemon/store/events.h"
-#include "daemon/store/runs.h"
 
-static const char *const WISHES[] = { "go", "pause", "halt", "cancel" };
-const char *const ACTIVITY_NAMES[] = { "tests", "startup", "checks", "idle" };
 static const double FIRST_START_COST = 0.5;
 
-const cJSON *run_placement(const struct run *run)
+struct run *live_runs;
+
+struct run *run_find(struct scope scope)
 {
-	return json_get(run->memory, "placement");
+	LIST_EACH(run, live_runs)
+		if (run_is_named(run, scope))
+			return run;
+	return NULL;
 }
 
 char *run_artifact(const struct run *run, const char *name)
 {
-	return artifact_path(engine.home, run->scope.campaign, run->scope.run, name);
-}
-
-double run_active_seconds(const struct run *run)
-{
-	return run->earlier_active + (run->stretch ? mono_now() - run->stretch_began : 0);
+	return artifact_path(loop.home, run->scope.campaign, run_root(run)->scope.run, name);
 }
 
 double run_timeout_for(const struct run *run, const char *nodeid)
 {
-	return settings_timeout_for(&run->settings, json_get(run->project, "pytorch"), nodeid);
+	return settings_timeout_for(&run->settings, run->project, nodeid);
 }
 
-int run_planned_slots(const struct run *run)
+struct run_record *run_edit(struct run *run)
 {
-	return run->settings.jobs * (run->kind == ON_CPU ? 1 : run->wanted / run->settings.gpus_per_job);
+	run->record_changed = true;
+	return &run->record;
 }
 
-void run_remember(struct run *run, const char *key, cJSON *value)
+void run_event(const struct run *run, const char *type, long node, cJSON *data)
 {
-	if (value)
-		json_set(run->memory, key, value);
-	else
-		json_remove(run->memory, key);
-	run->memory_changed = true;
-}
-
-void run_save(struct run *run)
-{
-	if (!run->memory_changed)
-		return;
-	for (size_t i = 0; i < ACTIVITY_COUNT; i++)
-		json_set_seconds(json_object_at(run->memory, "slot_seconds"), ACTIVITY_NAMES[i], run->slot_time[i]);
-	store_set_memory(engine.store, run->scope, run->memory);
-	run->memory_changed = false;
-}
-
-void run_event(struct run *run, const char *type, long node, cJSON *data)
-{
-	store_add_event(engine.store, run->scope, wall_now(), type, node, data);
+	store_add_event(loop.store, run_root(run)->scope, wall_now(), type, node, data);
 	cJSON_Delete(data);
 }
 
-static cJSON *formatted(const char *format, va_list args)
+static char *as_utf8(const char *text)
 {
-	SCOPED(buf) struct buf clean = { 0 };
-	char text[2048];
-	int length = vsnprintf(text, sizeof text, format, args);
+	struct buf clean = { 0 };
 
-	text_add_utf8(&clean, text, length < (int)sizeof text ? (size_t)length : sizeof text - 1);
-	return cJSON_CreateString(clean.data);
+	text_add_utf8(&clean, text, strlen(text));
+	return buf_take(&clean);
 }
 
-void run_say(struct run *run, const char *format, ...)
+void run_say(const struct run *run, const char *format, ...)
 {
 	cJSON *data = cJSON_CreateObject();
-	va_list args;
+	char text[2048];
 
-	va_start(args, format);
-	json_set(data, "message", formatted(format, args));
-	va_end(args);
+	FORMAT_INTO(text, format);
+	SCOPED(str) char *message = as_utf8(text);
+
+	json_set_str(data, "message", message);
 	run_event(run, "log", 0, data);
 }
 
-void run_wish(struct run *run, enum wish wish, bool urgent)
+struct control run_control(const struct run *run)
 {
-	run->wish = wish;
-	run_remember(run, "wish", cJSON_CreateString(WISHES[wish]));
-	run_remember(run, "urgent", urgent ? cJSON_CreateTrue() : NULL);
-	run_remember(run, "pause_until", NULL);
-	engine_poke();
+	return (run->record.control.intent == INTENT_CANCEL ? run : run_root(run))->record.control;
 }
 
-void run_halt(struct run *run, const char *reason, const char *format, ...)
+bool run_steer(struct run *run, enum control_event event, double time)
 {
-	va_list args;
+	struct control_step step = control_step(run->record.control, event, time);
 
-	if (run->wish == WISH_CANCEL || run->wish == WISH_HALT)
+	if (!step.actions || (run->phase == RUN_BROKEN && event != CONTROL_CANCEL))
+		return false;
+	run_edit(run)->control = step.next;
+	FAMILY_EACH(member, run)
+	{
+		if (step.actions & CONTROL_DO_FORGIVE) {
+			pool_forgive(&member->pool);
+			run_edit(member)->trips = 0;
+		}
+	}
+	loop_commit_soon();
+	loop_poke();
+	return true;
+}
+
+void run_halt(struct run *run, enum reason reason, const char *format, ...)
+{
+	struct run *root = run_root(run);
+	char text[2048];
+
+	if (run_control(run).intent == INTENT_CANCEL || !run_steer(root, CONTROL_HALT, 0))
 		return;
-	run_wish(run, WISH_HALT, json_bool(run->memory, "urgent"));
-	run_remember(run, "halt_reason", cJSON_CreateString(reason));
-	va_start(args, format);
-	run_remember(run, "halt_detail", formatted(format, args));
-	va_end(args);
+	FORMAT_INTO(text, format);
+	free(root->record.halt_detail);
+	root->record.halt_detail = as_utf8(text);
+	root->record.halt_reason = reason;
 }
 
-static void apply_placement(struct run *run)
+void run_step_phase(struct run *run, enum phase_event event)
 {
-	const cJSON *placement = run_placement(run);
-	const char *kind = json_str(placement, "kind");
-
-	run->kind = str_equal(kind, "gpu") ? ON_GPUS : str_equal(kind, "cluster") ? ON_CLUSTER : ON_CPU;
-	run->eligible = gpus_named(json_get(placement, "buses"));
-	run->wanted = (int)json_int(placement, "wanted", 1);
+	run->phase = phase_step(run->phase, event);
+	loop_poke();
 }
 
-static int apply_options(struct run *run, const cJSON *options, struct err *e)
+static bool goes_first(const struct run *a, const struct run *b)
 {
+	if (a->settings.priority != b->settings.priority)
+		return a->settings.priority > b->settings.priority;
+	return a->parent == b || run_root(a)->created < run_root(b)->created;
+}
+
+static int configure(struct run *run, const cJSON *options, struct err *e)
+{
+	struct run **place = &live_runs;
+
 	cJSON_Delete(run->options);
 	run->options = json_copy(options);
 	settings_drop(&run->settings);
 	run->window.valid_until = 0;
-	return settings_parse(&run->settings, options, e);
+	int status = settings_parse(&run->settings, options, e);
+
+	pool_configure(&run->pool);
+	LIST_UNLINK(live_runs, run);
+	while (*place && !goes_first(run, *place))
+		place = &(*place)->next;
+	run->next = *place;
+	*place = run;
+	loop_poke();
+	return status;
 }
 
-void run_reconfigure(struct run *run, const cJSON *options, const cJSON *placement)
+void run_reconfigure(struct run *run, const cJSON *options, struct placement *placement)
 {
 	struct err ignored;
 
-	apply_options(run, options, &ignored);
-	run_remember(run, "placement", json_copy(placement));
-	apply_placement(run);
+	if (placement) {
+		placement_drop(&run->record.placement);
+		run_edit(run)->placement = *placement;
+		*placement = (struct placement){ 0 };
+	}
+	configure(run, options, &ignored);
 	free(run->setting);
-	run->setting = placement_setting(placement, &run->env);
-	store_set_options(engine.store, run->scope, options, run->setting);
-	engine_add_run(run);
+	run->setting = placement_setting(&run->record.placement, &run->env);
+	store_set_options(loop.store, run->scope, options, run->setting);
 }
 
-static void recall(struct run *run)
+static void on_pool_says(void *run, const char *text)
 {
-	SCOPED(json) cJSON *activity = store_activity(engine.store, run->scope, 0);
-	int wish = str_index(WISHES, ARRAY_LEN(WISHES), json_str(run->memory, "wish"));
-
-	run->wish = wish < 0 ? WISH_GO : (enum wish)wish;
-	run->earlier_active = json_num(activity, "seconds", 0);
-	run->failure_rate = json_num(run->project, "failure_rate", 0);
-	for (size_t i = 0; i < ACTIVITY_COUNT; i++)
-		run->slot_time[i] = json_num(json_get(run->memory, "slot_seconds"), ACTIVITY_NAMES[i], 0);
-	apply_placement(run);
+	run_say(run, "%s", text);
 }
 
-struct run *run_load(const cJSON *row, bool just_submitted)
+static void on_pool_halts(void *run, const char *why)
 {
+	run_halt(run, REASON_PREFLIGHT_FAILED, "%s", why);
+}
+
+static void on_pool_fences(void *run)
+{
+	struct run *root = run_root(run);
+
+	run_edit(root);
+	root->news = root->news > NEWS_OF_FENCE ? root->news : NEWS_OF_FENCE;
+}
+
+struct run *run_new(const cJSON *row)
+{
+	static const struct pool_handlers handlers = { on_pool_says, on_pool_halts, on_pool_fences };
 	struct run *run = xcalloc(1, sizeof *run);
-	const char *kind = json_str(row, "kind");
+	struct scope scope = { json_int(row, "campaign", 0), (int)json_int(row, "number", 0) };
+	int parent = (int)json_int(row, "parent", 0),
+	    reason = str_index(REASON_NAMES, REASON_COUNT, json_str(row, "reason"));
+	enum run_kind kind = run_kind_of(row);
 	struct err e;
 
-	*run = (struct run){ .references = 1,
-			     .scope = { json_int(row, "campaign", 0), (int)json_int(row, "number", 0) },
+	*run = (struct run){ .parent = parent ? run_hold(run_find((struct scope){ scope.campaign, parent })) : NULL,
+			     .references = 1,
+			     .scope = scope,
+			     .kind = kind,
+			     .counts = run_kind_counts(kind) && !json_str(row, "invalid_reason"),
+			     .created = json_num(row, "created", 0),
 			     .token = xstrdup(json_str(row, "token")),
 			     .setting = xstrdup(json_str(row, "setting")),
-			     .created = json_num(row, "created", 0),
-			     .counts = str_equal(kind, "primary") || str_equal(kind, "rerun"),
-			     .is_bisection = str_equal(kind, "bisect"),
-			     .memory = json_copy(json_get(row, "memory")),
-			     .state = run_state_parse(json_str(row, "state")),
-			     .reason = xstrdup(json_str(row, "reason")),
-			     .detail = xstrdup(json_str(row, "detail")),
-			     .frozen = json_str(row, "manifest_sha256"),
-			     .just_probed = just_submitted,
-			     .probed_at = mono_now(),
-			     .lacking_since = mono_now(),
-			     .start_cost = FIRST_START_COST,
-			     .disk_checked_at = -INFINITY,
-			     .forecast_at = -INFINITY,
-			     .forecast_told_at = -INFINITY };
-	run->state_to_tell = just_submitted;
-	run->counts &= !json_str(row, "invalid_reason");
-	run->project = store_document(engine.store, run->scope, "project");
-	run->origins = store_document(engine.store, run->scope, "origins");
+			     .project = store_document(loop.store, scope, "project"),
+			     .origins = store_document(loop.store, scope, "origins"),
+			     .record = run_record_of(row),
+			     .phase = run_kind_has_trials(kind)          ? RUN_DELEGATING
+				      : json_str(row, "manifest_sha256") ? RUN_FROZEN
+									 : RUN_UNDISCOVERED,
+			     .standing = { run_state_parse(json_str(row, "state")),
+					   reason < 0 ? REASON_NONE : (enum reason)reason },
+			     .detail = xstrdup(json_str(row, "detail")) };
+	run->pace = (struct pace){ FIRST_START_COST, .failure_rate = json_num(run->project, "failure_rate", 0) };
+	run->pool = (struct pool){ scope.campaign, run->token, &run->record.placement,
+				   &run->settings, &run->env,  &run_root(run)->record.devices,
+				   &handlers,      run };
 	if (!run->origins)
-		run->origins = run->frozen ? origins_of_old_run(json_get(run->memory, "config_args"))
-					   : origins_presumed(json_get(run->project, "paths"));
-	recall(run);
+		run->origins = run->phase == RUN_FROZEN ? origins_of_old_run(run->record.config_args)
+							: origins_presumed(json_get(run->project, "paths"));
 	SCOPED(str) char *environment = run_artifact(run, "environment");
-	int parsed = apply_options(run, json_get(row, "options"), &e);
 
-	if (parsed < 0 || environment_load(environment, &run->env, &e) < 0) {
-		run_halt(run, "preflight_failed", "%s; mend that and restart the daemon, or cancel the campaign",
+	if (configure(run, json_get(row, "options"), &e) < 0 || environment_load(environment, &run->env, &e) < 0) {
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and restart the daemon, or cancel the campaign",
 			 e.msg);
-		run->cannot_start = true;
+		run->phase = RUN_BROKEN;
 	}
 	environment_inject(&run->env, json_get(run->project, "injections"));
-	run->temporary = temporary_path(&run->env, run->token, run->scope.run);
-	run->teller = teller_new(run, just_submitted);
-	if (run->kind == ON_CLUSTER && !just_submitted)
-		cluster_cancel_leftovers(run);
-	engine_add_run(run);
+	run->temporary = temporary_path(&run->env, run->token, scope.run);
 	return run;
 }
 
@@ -218,31 +222,28 @@ struct run *run_hold(struct run *run)
 
 void run_release(struct run *run)
 {
-	engine_poke();
+	void *owned[] = { run->token, run->setting, run->temporary, run->detail, run->provenance,
+			  run->space, run->stretch, run->forecast,  run };
+
+	loop_poke();
 	if (--run->references)
 		return;
-	work_drop(&run->work);
+	if (run->parent)
+		run_release(run->parent);
 	settings_drop(&run->settings);
+	run_record_drop(&run->record);
 	strv_drop(&run->env);
 	cJSON_Delete(run->options);
 	cJSON_Delete(run->project);
 	cJSON_Delete(run->origins);
-	cJSON_Delete(run->memory);
-	free(run->token);
-	free(run->setting);
-	free(run->temporary);
-	free(run->reason);
-	free(run->detail);
-	free(run->cluster_detail);
-	free(run);
+	for (size_t i = 0; i < ARRAY_LEN(owned); i++)
+		free(owned[i]);
 }
 
-void run_abandon(struct run *run)
+void run_leave(struct run *run)
 {
-	while (run->holdings)
-		holding_free(run->holdings);
-	teller_let_go(run->teller);
-	LIST_UNLINK(engine.runs, run);
+	pool_drop(&run->pool);
+	LIST_UNLINK(live_runs, run);
 	run->dropped = true;
 	run_release(run);
 }

@@ -1,20 +1,25 @@
-/* The status object: the store's facts, and for a live run what only memory knows. */
+#include "daemon/engine/status.h"
+
 #include <math.h>
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/gpus.h"
-#include "daemon/engine/slot.h"
+#include "daemon/core/claim.h"
+#include "daemon/device/gpus.h"
+#include "daemon/engine/discover.h"
+#include "daemon/engine/forecast.h"
+#include "daemon/engine/holding.h"
+#include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/launch.h"
 #include "daemon/store/notices.h"
-#include "daemon/store/runs.h"
+#include "daemon/store/results.h"
 
 static void add_counts(cJSON *status, struct scope scope, struct scope run, bool frozen)
 {
 	/* A manifest that is still being stored has no total yet. */
-	struct tally own = frozen ? store_tally(engine.store, run) : (struct tally){ 0 };
-	struct tally shown = scope.run || (!frozen && run.run == 1) ? own : store_tally(engine.store, scope);
+	struct tally own = frozen ? store_tally(loop.store, run) : (struct tally){ 0 };
+	struct tally shown = scope.run || (!frozen && run.run == 1) ? own : store_tally(loop.store, scope);
 
 	json_set_int(status, "total", shown.total);
 	json_set_int(status, "pending", shown.nodes[OUTCOME_PENDING]);
@@ -30,84 +35,85 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 
 static const char *doing(const struct slot *slot)
 {
-	if (slot_is_checking(slot))
-		return slot->holding->is_probe ? "recovering" : "checking";
-	if (!slot->ready)
-		return slot->holding->kind == ON_CLUSTER ? "pending" : "starting";
+	if (slot->state == SLOT_CHECKING)
+		return slot->place.grant->is_probe ? "recovering" : "checking";
+	if (slot->state < SLOT_IDLE || slot->state == SLOT_LOST)
+		return slot->place.grant->kind == DEVICE_CLUSTER ? "pending" : "starting";
 	if (!slot->current)
 		return "idle";
-	return slot->current->role == ROLE_DISCOVERY ? "discovering" : slot->current->ready ? "testing" : "importing";
+	return batch_is_discovery(slot->current->state) ? "discovering"
+	       : slot->current->state == BATCH_STARTING ? "importing"
+							: "testing";
 }
 
 static void add_slot(cJSON *status, const struct slot *slot)
 {
 	const struct batch *batch = slot->current;
-	const struct discovery *discovery = slot->run->discoverer == slot ? slot->run->discovery : NULL;
+	const struct place *place = &slot->place;
 	cJSON *entry = json_push_object(json_array_at(status, "slots"));
 	int spares = 0;
 
 	LIST_EACH(other, slot->batches)
-		spares += other->role == ROLE_SPARE;
-	json_set_str(entry, "slot", slot->name);
-	json_set_str(entry, "host", slot->host);
+		spares += batch_is_spare(other->state);
+	json_set_str(entry, "slot", place->name);
+	json_set_str(entry, "host", place->host);
 	json_set_str(entry, "doing", doing(slot));
-	json_set_str(entry, "file",
-		     discovery && discovery->current >= 0 ? discovery->files[discovery->current].path
-		     : batch                              ? batch->file
-							  : NULL);
+	json_set_str(entry, "file", str_or(discover_file(place), batch ? batch->file : NULL));
 	json_set_int(entry, "spares", spares);
-	if (!batch || batch->role != ROLE_BATCH || batch->running < 0)
+	if (!batch || batch->running < 0)
 		return;
-	const char *nodeid = work_nodeid(slot->run->work, batch->running);
+	const char *nodeid = work_nodeid(place->run->work, batch->running);
 	cJSON *active = json_push_object(json_array_at(status, "active"));
 
-	json_set_str(active, "slot", slot->name);
-	json_set_str(active, "host", slot->host);
+	json_set_str(active, "slot", place->name);
+	json_set_str(active, "host", place->host);
 	json_set_str(active, "nodeid", nodeid);
 	json_set_seconds(active, "seconds", mono_now() - batch->running_since);
-	json_set_num(active, "timeout", run_timeout_for(slot->run, nodeid));
+	json_set_num(active, "timeout", run_timeout_for(place->run, nodeid));
 }
 
-static const char *next_node(const struct run *run)
+/* Returns the GPUs that it holds. */
+static device_set add_work(cJSON *status, const struct run *run)
 {
+	device_set held = 0;
 	int running = -1;
 
-	if (!run->work)
-		return NULL;
-	LIST_EACH(holding, run->holdings)
-		LIST_EACH(slot, holding->slots)
-			if (running < 0 && slot->current && slot->current->role == ROLE_BATCH)
-				running = slot->current->running;
-	int node = claim_next_node(&run->work->queue, running);
+	SLOT_EACH(slot, run)
+	{
+		if (slot->state != SLOT_CLOSED)
+			add_slot(status, slot);
+		running = running < 0 ? slot_running_node(slot) : running;
+		held |= slot->place.grant->devices;
+	}
+	int next = run->work ? claim_next_node(&run->work->queue, running) : -1;
 
-	return node < 0 ? NULL : work_nodeid(run->work, node);
+	if (next >= 0)
+		json_set_str(status, "next", work_nodeid(run->work, next));
+	return held;
 }
 
 static void add_live(cJSON *status, struct run *run)
 {
 	const struct schedule *schedule = &run->settings.schedule;
 	cJSON *shown = json_get(status, "schedule");
+	device_set held = 0;
 
-	LIST_EACH(holding, run->holdings)
-		LIST_EACH(slot, holding->slots)
-			add_slot(status, slot);
-	GPU_EACH(entry, run->eligible)
-		if (gpus[entry].owner == run || gpus[entry].facts.health.fenced || run->state == RUN_WAITING)
+	FAMILY_EACH(member, run)
+	held |= add_work(status, member);
+	GPU_EACH(entry, run->pool.eligible)
+		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || run->standing.next == RUN_WAITING)
 			cJSON_AddItemToArray(json_array_at(status, "gpus"), gpu_to_json(entry));
-	json_set_str(status, "next", next_node(run));
-	json_set_seconds(status, "active_seconds", run_active_seconds(run));
+	json_set_seconds(status, "active_seconds", stretch_active_seconds(run));
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
 	json_set_time(shown, "next_boundary", schedule_next_boundary(schedule, wall_now()));
 	json_set(status, "eta", forecast_to_json(run));
-	if (run->wish == WISH_PAUSE && run->state != RUN_PAUSED)
+	if (run->record.control.intent == INTENT_PAUSE && run->standing.next != RUN_PAUSED)
 		json_set_bool(status, "pausing", true);
-	for (size_t i = 0; i < ACTIVITY_COUNT; i++)
-		json_set_seconds(json_object_at(status, "slot_seconds"), ACTIVITY_NAMES[i], run->slot_time[i]);
 }
 
 static void add_times(cJSON *status, struct scope run, const cJSON *row)
 {
-	SCOPED(json) cJSON *activity = store_activity(engine.store, run, 0);
+	SCOPED(json) cJSON *activity = store_activity(loop.store, run);
 
 	json_set_time(status, "created", json_num(row, "created", 0));
 	json_set_time(status, "finished", json_num(row, "finished", 0));
@@ -116,7 +122,6 @@ static void add_times(cJSON *status, struct scope run, const cJSON *row)
 			 fmax(0, json_num(row, "finished", wall_now()) - json_num(row, "created", 0)));
 	json_set_int(status, "pauses", json_int(activity, "pauses", 0));
 	json_set_int(status, "resumes", json_int(activity, "resumes", 0));
-	json_set(status, "slot_seconds", json_copy(json_get(json_get(row, "memory"), "slot_seconds")));
 	cJSON *schedule = json_object_at(status, "schedule");
 
 	json_set_str(schedule, "timezone", str_or(json_str(json_get(row, "options"), "timezone"), "UTC"));
@@ -127,26 +132,30 @@ static void add_times(cJSON *status, struct scope run, const cJSON *row)
 static void add_state(cJSON *status, const cJSON *row)
 {
 	enum run_state state = run_state_parse(json_str(row, "state"));
-	bool stalled = engine.outage && state != RUN_PAUSED && !run_state_ends_waiting(state);
+	bool stalled = loop.outage && state != RUN_PAUSED && !run_state_ends_waiting(state);
 
 	json_set_str(status, "state", run_state_name(stalled ? RUN_WAITING : state));
-	json_set_str(status, "reason", stalled ? "disk_full" : json_str(row, "reason"));
-	json_set_str(status, "detail", stalled ? engine.outage : json_str(row, "detail"));
+	json_set_str(status, "reason",
+		     stalled ? REASON_NAMES[loop.is_locked_out ? REASON_STORE_LOCKED : REASON_DISK_FULL]
+			     : json_str(row, "reason"));
+	json_set_str(status, "detail", stalled ? loop.outage : json_str(row, "detail"));
 }
 
 cJSON *status_of(struct scope scope)
 {
-	SCOPED(json) cJSON *campaign = store_campaign(engine.store, scope.campaign);
-	struct scope run = { scope.campaign, scope.run ? scope.run : (int)json_int(campaign, "runs", 0) };
-	SCOPED(json) cJSON *row = store_run(engine.store, run);
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, scope.campaign);
+	struct scope run = { scope.campaign, scope.run ? scope.run : store_main_run(loop.store, scope.campaign) };
+	SCOPED(json) cJSON *row = store_run(loop.store, run);
 
 	if (!row)
 		return NULL;
 	SCOPED(json) cJSON *first =
-		!scope.run && run.run > 1 ? store_run(engine.store, (struct scope){ run.campaign, 1 }) : NULL;
-	SCOPED(str) char *artifacts = artifacts_path(engine.home, scope.campaign, scope.run);
-	struct run *live = engine_find_run(scope.campaign);
-	cJSON *memory = json_object_at(row, "memory"), *status = cJSON_CreateObject();
+		!scope.run && run.run > 1 ? store_run(loop.store, (struct scope){ run.campaign, 1 }) : NULL;
+	SCOPED(str) char *artifacts = artifacts_path(loop.home, scope.campaign, scope.run);
+	struct run *live = run_find(run);
+	SCOPED(run_record) struct run_record stored = run_record_of(live ? NULL : row);
+	const struct run_record *record = live ? &live->record : &stored;
+	cJSON *status = cJSON_CreateObject();
 
 	json_set_int(status, "id", scope.campaign);
 	json_set_str(status, "name", json_str(campaign, "name"));
@@ -159,16 +168,17 @@ cJSON *status_of(struct scope scope)
 	json_array_at(status, "gpus");
 	json_set_str(status, "next", NULL);
 	add_times(status, run, row);
+	json_set(status, "slot_seconds", run_record_slot_seconds(record));
 	json_set(status, "eta", NULL);
-	json_set(status, "failures", json_copy(json_array_at(memory, "failures")));
-	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(engine.store, scope)))
+	json_set(status, "failures", json_copy(record->failures));
+	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(loop.store, scope)))
 		json_remove(failure, "traceback");
-	json_set(status, "warnings", store_warnings(engine.store, scope));
-	json_set(status, "differing_hosts", json_copy(json_array_at(memory, "odd_hosts")));
-	json_set_str(status, "device", json_str(json_get(memory, "placement"), "kind"));
+	json_set(status, "warnings", store_warnings(loop.store, scope));
+	json_set(status, "differing_hosts", json_from_strv(&record->odd_hosts));
+	json_set_str(status, "device", DEVICE_KIND_NAMES[record->placement.kind]);
 	json_set_str(status, "manifest_sha256", json_str(first ? first : row, "manifest_sha256"));
 	json_set_str(status, "artifacts", artifacts);
-	if (live && live->scope.run == run.run)
+	if (live)
 		add_live(status, live);
 	return status;
 }

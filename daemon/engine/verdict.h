@@ -1,20 +1,30 @@
-/* verdict.h - recording attempts, and the verdicts, trips and halts that follow from them. */
+/* verdict.h - recording attempts, and the verdicts that follow from them. */
 #pragma once
 
-#include "daemon/engine/slot.h"
+#include "daemon/engine/place.h"
 #include "daemon/store/journal.h"
 
-/* A worker's `attempt` message. On a GPU, one that did not pass waits for verdict_settle. */
-void verdict_take_attempt(struct slot *slot, struct batch *batch, int node, const cJSON *message);
+/* An attempt on its way to being judged. */
+struct report {
+	struct run *run;
+	struct place *place; /* NULL if it is found in the store after a restart */
+	int node;
+	long batch, row; /* `row` is 0 until it is stored */
+	const struct message *message;
+};
 
-/* A batch ended before its first node. */
-void verdict_take_early_death(struct slot *slot, int suite, const cJSON *message);
+/* The executions that the framework itself repeated. */
+void verdict_store_reruns(const struct report *report);
 
-/* pytest failed a batch for a reason that is no node's. On a GPU that too waits for verdict_settle. */
-void verdict_take_session_failure(struct slot *slot, const struct batch *batch, const cJSON *message);
-void verdict_settle(struct slot *slot, enum gpu_finding finding);
+/* Stores it as unsettled, to be judged later. */
+void verdict_put_off(struct report *report);
+void verdict_judge(struct report *report, enum gpu_finding finding);
 
-/* The node was running when its worker, allocation, daemon or host went. `slot` is NULL for the last two. */
-void verdict_lose_node(struct run *run, struct slot *slot, int node, double started, const char *cause);
+/* The node was running when its worker, allocation, daemon or host went. The report has no message. */
+void verdict_lose_node(struct report *report, double started, enum cause cause);
+
+/* A batch ended before its first node, on a device that is well. */
+void verdict_count_early_death(struct place *place, int suite, const struct account *death);
 
 void verdict_record(struct run *run, const char *nodeid, const struct verdict_row *verdict, double duration);
+void verdicts_close(void);

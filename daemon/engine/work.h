@@ -1,9 +1,10 @@
 /* work.h - a run's nodes in memory: the queue, the ETA's model, and the names that go with their indexes. */
 #pragma once
 
+#include "common/buf.h"
+#include "daemon/core/eta.h"
 #include "daemon/core/queue.h"
-#include "daemon/engine/run.h"
-#include "daemon/store/journal.h"
+#include "daemon/core/safety.h"
 
 struct work_node {
 	long key;
@@ -28,25 +29,10 @@ struct work {
 	size_t node_count, suite_count;
 	struct buf ids;
 	long total;
-	bool trial_begun, trial_judged, victim_failed; /* of a bisection */
 };
 
-/* Reads them off the loop. run->work is set when that is done. */
-void work_load(struct run *run);
 void work_drop(struct work **work);
-
-bool work_is_left(const struct run *run);
 const char *work_nodeid(const struct work *work, int node);
 
 /* The node needs nothing more. `seconds` is below 0 if it did not run. */
 void work_close(struct work *work, int node, double seconds);
-
-/* Excludes the open nodes that these rules cover, and returns how many. */
-long work_exclude(struct run *run, const cJSON *rules);
-
-/* trial.c: a bisection is a run whose work is loaded afresh for each trial. */
-void trial_arrange(struct run *run);
-void trial_hear(struct run *run, int node, struct decision decision);
-
-/* When the slot has nothing in hand. Returns whether it ended a trial, and with it the work that was loaded. */
-bool trial_advance(struct run *run);

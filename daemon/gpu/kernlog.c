@@ -11,14 +11,14 @@
 
 enum { MOST_READS = 256, BUS_LENGTH = 10 /* "0000:47:00": partitions differ only in the function */ };
 
-void kernlog_open(struct kernlog *log, const cJSON *buses)
+void kernlog_open(struct kernlog *log, const struct strv *buses)
 {
 	SCOPED(str) char *path = system_path("/dev/kmsg");
 
 	log->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (log->fd >= 0)
 		lseek(log->fd, 0, SEEK_END);
-	json_to_strv(buses, &log->buses);
+	strv_extend(&log->buses, buses->items);
 }
 
 static bool concerns_us(const struct kernlog *log, const char *text)

@@ -11,6 +11,6 @@ struct kernlog {
 };
 
 /* Lines that name a PCI address other than one of `buses` are left out, unless that list is empty. */
-void kernlog_open(struct kernlog *log, const cJSON *buses);
+void kernlog_open(struct kernlog *log, const struct strv *buses);
 void kernlog_read(struct kernlog *log, struct strv *lines);
 void kernlog_close(struct kernlog *log);

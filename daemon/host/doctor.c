@@ -8,9 +8,10 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/pytest/pytest.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/survival.h"
-#include "daemon/intake/fingerprint.h"
 #include "daemon/intake/placement.h"
 #include "daemon/store/store.h"
 #include "daemon/worker/task.h"
@@ -122,9 +123,13 @@ static void check_interpreter(struct examination *exam, const char *wanted)
 		find(exam, "python", "fail", "choose an interpreter with --python PATH", "there is no %s", wanted);
 		return;
 	}
-	argv_for_python(&argv, python, "{\"dir\": \"/nonexistent\"}");
-	SCOPED(outcome_of_task) struct outcome_of_task probe = run_now(&argv, &exam->env, probe_script());
-	const cJSON *fingerprint = json_get(exam->probe = probe_parse(probe.out), "fingerprint");
+	SCOPED(json) cJSON *request = cJSON_CreateObject();
+
+	json_set_str(request, "python", python);
+	json_set_str(request, "dir", "/nonexistent");
+	SCOPED(outcome_of_task) struct outcome_of_task probe =
+		run_now(&argv, &exam->env, PYTEST.probe(request, request, &argv));
+	const cJSON *fingerprint = json_get(exam->probe = PYTEST.read_probe(probe.out), "fingerprint");
 	const char *pytest = json_str(json_get(fingerprint, "pytest"), "version");
 
 	if (!fingerprint)

@@ -2,28 +2,12 @@
 
 #include <string.h>
 
-#include "common/embed.h"
 #include "common/hash.h"
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "proto/params.h"
 #include "proto/version.h"
-
-EMBED_FILE(PROBE_SCRIPT, "daemon/intake/probe.py");
-
-const char *probe_script(void)
-{
-	return PROBE_SCRIPT;
-}
-
-cJSON *probe_parse(const char *printed)
-{
-	const char *start = strstr(str_or(printed, ""), "\n{\"fingerprint\"");
-	SCOPED(str) char *line = start ? text_first_line(start) : NULL;
-
-	return json_parse(line);
-}
 
 static bool is_our_scratch(const char *name, const cJSON *options)
 {
@@ -58,7 +42,7 @@ static cJSON *describe_variables(const struct strv *env, const cJSON *options, c
 }
 
 cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON *options, const cJSON *injections,
-			const cJSON *placement)
+			const struct placement *placement)
 {
 	cJSON *fingerprint = cJSON_CreateObject();
 	SCOPED(json) cJSON *leaves = cJSON_CreateArray();
@@ -67,9 +51,9 @@ cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON 
 	json_set_str(fingerprint, "campaignd", CAMPAIGN_VERSION);
 	cJSON *gpu = json_object_at(fingerprint, "gpu");
 
-	json_set_str(gpu, "vendor", json_str(placement, "vendor"));
-	json_set_str(gpu, "arch", json_str(placement, "arch"));
-	json_set(gpu, "buses", json_copy(json_get(placement, "buses")));
+	json_set_str(gpu, "vendor", placement->vendor);
+	json_set_str(gpu, "arch", placement->arch);
+	json_set(gpu, "buses", placement->buses.count ? json_from_strv(&placement->buses) : NULL);
 	json_merge(fingerprint, json_get(probe, "fingerprint"));
 	json_set(fingerprint, "env", describe_variables(env, options, injections));
 	cJSON *injected = json_array_at(fingerprint, "injected");

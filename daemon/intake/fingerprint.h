@@ -2,14 +2,11 @@
 #pragma once
 
 #include "common/json.h"
-
-/* The probe's script, and its answer out of all that it printed (NULL if there is none). */
-const char *probe_script(void);
-cJSON *probe_parse(const char *printed);
+#include "daemon/core/devices.h"
 
 /* From the probe's answer and the environment with our injections. It has no secret, and a `sha256` of the rest. */
 cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON *options, const cJSON *injections,
-			const cJSON *placement);
+			const struct placement *placement);
 
 /* Appends { key, a, b } for each leaf that differs, with dotted keys. Absent and null are the same. */
 void json_differences(const char *prefix, const cJSON *a, const cJSON *b, cJSON *differences);

@@ -1,11 +1,9 @@
 #include "daemon/intake/launch.h"
 
-#include <string.h>
-
 #include "common/text.h"
 #include "daemon/intake/environment.h"
+#include "daemon/intake/settings.h"
 #include "daemon/worker/scratch.h"
-#include "proto/link.h"
 
 char *artifacts_path(const char *home, long campaign, int run)
 {
@@ -27,14 +25,6 @@ char *temporary_path(const struct strv *env, const char *token, int run)
 	return xasprintf("%s/campaign-%s-%d", str_starts(base, "/") ? base : "/tmp", token, run);
 }
 
-/* PyTorch's own runner does; and in the root of an unbuilt checkout, Python would import its torch/ folder. */
-bool launch_is_in_test_folder(const struct launch *launch)
-{
-	const cJSON *pytorch = json_get(launch->project, "pytorch");
-
-	return json_bool(pytorch, "unbuilt") || json_bool(pytorch, "in_test_folder");
-}
-
 cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on)
 {
 	cJSON *request = cJSON_CreateObject();
@@ -47,33 +37,23 @@ cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes
 	return request;
 }
 
-cJSON *launch_setup(const struct launch *launch, const char *temporary, const char *caches)
+struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches)
 {
-	cJSON *setup = message_new("setup"), *job = json_object_at(setup, "job");
-	cJSON *variables = json_array_at(setup, "scratch_variables");
-	const char *dir = json_str(launch->options, "dir");
-	SCOPED(str) char *test_folder = xasprintf("%s/test", dir);
+	struct order *order = xcalloc(1, sizeof *order);
+	struct setup *setup = &order->setup;
+	bool has_own_caches = !json_bool(project.options, "warm_caches");
 
-	json_set_str(setup, "dir", dir);
-	json_set_str(setup, "python", json_str(launch->options, "python"));
-	json_set(setup, "env", json_from_strv(launch->env));
-	json_set_str(setup, "temporary", temporary);
-	json_set_str(setup, "caches", caches);
-	for (const char *const *name = CACHE_VARIABLES; *name && !json_bool(launch->options, "warm_caches"); name++)
-		if (!environment_is_chosen(launch->options, *name))
-			json_push_str(variables, *name);
+	order->type = ORDER_SETUP;
+	setup->dir = xstrdup(json_str(project.options, "dir"));
+	setup->temporary = xstrdup(temporary);
+	setup->caches = xstrdup(caches);
+	strv_extend(&setup->env, env->items);
+	for (const char *const *name = CACHE_VARIABLES; *name && has_own_caches; name++)
+		if (!environment_is_chosen(project.options, *name))
+			strv_push(&setup->scratch_variables, *name);
 	/* Inductor's usual cache is in the usual TMPDIR. */
-	if (!json_bool(launch->options, "warm_caches") && !environment_is_chosen(launch->options, "TMPDIR"))
-		json_push_str(variables, "TMPDIR");
-	json_set_str(job, "root", dir);
-	json_set_str(job, "workdir", launch_is_in_test_folder(launch) ? test_folder : NULL);
-	json_set_bool(job, "unbuilt", json_bool(json_get(launch->project, "pytorch"), "unbuilt"));
-	json_set_bool(job, "is_pytorch", json_get(launch->project, "pytorch"));
-	json_set_str(job, "run", strrchr(temporary, '/') + strlen("/campaign-"));
-	json_set_bool(job, "keep_bytecode_out",
-		      json_get(json_get(launch->project, "injections"), "PYTHONDONTWRITEBYTECODE"));
-	json_array_at(job, "args");
-	JSON_EACH(argument, json_get(launch->options, "pytest_args"))
-		json_push_str(json_get(job, "args"), argument->valuestring);
-	return setup;
+	if (has_own_caches && !environment_is_chosen(project.options, "TMPDIR"))
+		strv_push(&setup->scratch_variables, "TMPDIR");
+	framework_of(project.options)->launch(project, setup);
+	return order;
 }

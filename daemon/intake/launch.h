@@ -1,19 +1,10 @@
-/* launch.h - how a run's pytest processes are started, and where they keep their files. */
+/* launch.h - how a run's test processes are started, and where they keep their files. */
 #pragma once
 
-#include "common/json.h"
+#include "daemon/framework/framework.h"
 
-struct launch {
-	const cJSON *options;
-	const cJSON *project;   /* the probe's answer, and `injections` */
-	const struct strv *env; /* with the injections */
-};
-
-/* A worker's setup message, less what depends on its slot. */
-cJSON *launch_setup(const struct launch *launch, const char *temporary, const char *caches);
-
-/* Whether the tests run from the test/ of a PyTorch checkout. */
-bool launch_is_in_test_folder(const struct launch *launch);
+/* A worker's first order, less what depends on its slot. `env` has our injections. */
+struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches);
 
 /* For discovery_init. */
 cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on);

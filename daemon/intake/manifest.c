@@ -48,8 +48,8 @@ static struct manifest_node *add_node(struct manifest *manifest, const char *nod
 
 static void add_collected(struct manifest *manifest, const struct candidate *candidate)
 {
-	struct manifest_node *node =
-		add_node(manifest, candidate->nodeid, candidate->file->path, (struct judged){ OUTCOME_PENDING, NULL });
+	struct manifest_node *node = add_node(manifest, candidate->nodeid, candidate->file->path,
+					      (struct judged){ OUTCOME_PENDING, CAUSE_NONE });
 
 	node->serial = candidate->details.serial;
 	node->position = candidate->details.position;
@@ -63,8 +63,8 @@ static void take(struct builder *builder, struct candidate *candidate)
 		return;
 	candidate->taken = true;
 	if (file->state == FILE_BROKEN)
-		add_node(builder->manifest, file->path, file->path, (struct judged){ OUTCOME_ERROR, "collection" })
-			->failure = file->failure;
+		add_node(builder->manifest, file->path, file->path, (struct judged){ OUTCOME_ERROR, CAUSE_COLLECTION })
+			->failure = &file->failure->account;
 	else if (!file->nodes.count)
 		suite_index(builder->manifest, file->path, file->note);
 	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
@@ -161,10 +161,10 @@ static void take_uncollected(struct builder *builder, const char *wanted, bool l
 	else if (*taken || (builder->regex && !regex_search(builder->regex, wanted)) || str_ends(wanted, "conftest.py"))
 		return;
 	else if (broken)
-		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_ERROR, "collection" })->failure =
-			broken->failure;
+		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_ERROR, CAUSE_COLLECTION })->failure =
+			&broken->failure->account;
 	else if (!is_file || str_ends(file, ".py"))
-		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, "vanished" });
+		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, CAUSE_VANISHED });
 	*taken = true;
 }
 
@@ -191,7 +191,7 @@ static void take_wanted(struct builder *builder, const cJSON *choice)
 
 		if (collects && !is_test && !broken_above(builder->discovery, file->valuestring))
 			add_node(builder->manifest, file->valuestring, file->valuestring,
-				 (struct judged){ OUTCOME_PASSED, "collection" });
+				 (struct judged){ OUTCOME_PASSED, CAUSE_COLLECTION });
 	}
 	strv_drop(&builder->uncollected);
 	free(builder->uncollected_taken);

@@ -12,7 +12,7 @@ struct manifest_node {
 	bool serial;
 	const cJSON *exclusion; /* the rule, if it is excluded */
 	struct judged known;    /* a verdict that discovery has already proved; otherwise pending */
-	const cJSON *failure;   /* its message, traceback and output */
+	const struct account *failure;
 };
 
 struct manifest {

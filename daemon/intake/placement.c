@@ -4,12 +4,8 @@
 #include <strings.h>
 
 #include "common/text.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "proto/limits.h"
-
-bool torch_is_gpu_build(const cJSON *torch)
-{
-	return json_str(torch, "hip") || json_str(torch, "cuda");
-}
 
 void placement_override(cJSON *options, const cJSON *params)
 {
@@ -136,8 +132,8 @@ static int check_count(const cJSON *options, long wanted, struct err *e)
 	return 0;
 }
 
-static int place_on_gpus(cJSON *placement, const cJSON *options, const cJSON *gpus, int *indexes, size_t count,
-			 struct err *e)
+static int place_on_gpus(struct placement *placement, const cJSON *options, const cJSON *gpus, int *indexes,
+			 size_t count, struct err *e)
 {
 	const char *ids = json_str(options, "gpu_ids");
 	long per_job = json_int(options, "gpus_per_job", 1);
@@ -156,21 +152,21 @@ static int place_on_gpus(cJSON *placement, const cJSON *options, const cJSON *gp
 		return -1;
 	const cJSON *first = cJSON_GetArrayItem(gpus, indexes[0]);
 
-	json_set_str(placement, "kind", "gpu");
-	json_set_int(placement, "wanted", wanted);
-	json_set_str(placement, "vendor", json_str(first, "vendor"));
-	json_set_str(placement, "arch", json_str(first, "arch"));
+	placement->kind = DEVICE_GPU;
+	placement->wanted = (int)wanted;
+	placement->vendor = xstrdup(json_str(first, "vendor"));
+	placement->arch = xstrdup(json_str(first, "arch"));
 	for (size_t i = 0; i < count; i++) {
 		const cJSON *gpu = cJSON_GetArrayItem(gpus, indexes[i]);
 
 		/* One report must not mix architectures by accident. */
 		if (wanted > per_job || str_equal(json_str(gpu, "arch"), json_str(first, "arch")))
-			json_push_str(json_array_at(placement, "buses"), json_str(gpu, "bus"));
+			strv_push(&placement->buses, json_str(gpu, "bus"));
 	}
 	return 0;
 }
 
-static int place_on_cluster(cJSON *placement, const cJSON *options, const cJSON *torch, struct err *e)
+static int place_on_cluster(struct placement *placement, const cJSON *options, const cJSON *torch, struct err *e)
 {
 	long wanted = json_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
 
@@ -178,15 +174,15 @@ static int place_on_cluster(cJSON *placement, const cJSON *options, const cJSON 
 		return err_input(e, "with --slurm, Slurm chooses the GPUs: give their number with --num-gpus N");
 	if (json_int(options, "jobs", 1) > 1)
 		return err_input(e, "with --slurm each GPU runs one job: leave out --jobs, and raise --num-gpus");
-	json_set_str(placement, "kind", "cluster");
-	json_set_int(placement, "wanted", wanted);
-	json_set_str(placement, "vendor", json_str(torch, "hip") ? "amd" : json_str(torch, "cuda") ? "nvidia" : NULL);
-	json_set_str(placement, "arch", "cluster");
+	placement->kind = DEVICE_CLUSTER;
+	placement->wanted = (int)wanted;
+	placement->vendor = xstrdup(json_str(torch, "hip") ? "amd" : json_str(torch, "cuda") ? "nvidia" : NULL);
+	placement->arch = xstrdup("cluster");
 	return check_count(options, wanted, e);
 }
 
-static int place(cJSON *placement, const cJSON *options, const struct strv *env, const cJSON *gpus, const cJSON *torch,
-		 struct err *e)
+int placement_resolve(struct placement *placement, const cJSON *options, const struct strv *env, const cJSON *gpus,
+		      const cJSON *torch, struct err *e)
 {
 	bool asks_for_gpus = json_get(options, "num_gpus") || json_get(options, "gpu_ids") ||
 			     json_int(options, "gpus_per_job", 1) > 1;
@@ -207,23 +203,15 @@ static int place(cJSON *placement, const cJSON *options, const struct strv *env,
 				 "see 'campaign doctor', or pass --cpu if that is what you want",
 				 json_get(options, "preset") ? "the preset is for a GPU"
 							     : "the interpreter has a GPU build of torch");
-	json_set_str(placement, "kind", "cpu");
-	json_set_str(placement, "arch", "cpu");
-	json_set_int(placement, "wanted", 1);
-	json_set_bool(placement, "hide_gpus", json_first(gpus));
+	placement->kind = DEVICE_CPU;
+	placement->arch = xstrdup("cpu");
+	placement->wanted = 1;
+	placement->hide_gpus = json_first(gpus);
 	return 0;
 }
 
-cJSON *placement_resolve(const cJSON *options, const struct strv *env, const cJSON *gpus, const cJSON *torch,
-			 struct err *e)
+char *placement_setting(const struct placement *placement, const struct strv *env)
 {
-	SCOPED(json) cJSON *placement = cJSON_CreateObject();
-
-	return place(placement, options, env, gpus, torch, e) < 0 ? NULL : json_steal(&placement);
-}
-
-char *placement_setting(const cJSON *placement, const struct strv *env)
-{
-	return xasprintf("%s%s", json_str(placement, "arch"),
+	return xasprintf("%s%s", placement->arch,
 			 str_equal(env_get(env, "PYTORCH_TEST_WITH_INDUCTOR"), "1") ? " wrapped" : "");
 }

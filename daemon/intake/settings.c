@@ -6,12 +6,17 @@
 
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/framework/pytest/pytorch.h"
+#include "daemon/framework/pytest/pytest.h"
 #include "proto/limits.h"
 #include "proto/params.h"
 
 /* The list's figures are means, on hardware that works. */
 static const double SLOW_TEST_MARGIN = 3;
+
+const struct framework *framework_of(const cJSON *options)
+{
+	return &PYTEST;
+}
 
 int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e)
 {
@@ -83,6 +88,7 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 	params_add_defaults(command_find("submit"), options);
 	*settings = (struct settings){
 		.options = options,
+		.framework = framework_of(options),
 		.dir = json_str(options, "dir"),
 		.python = json_str(options, "python"),
 		.smoke_command = str_or(json_str(options, "smoke_command"), NULL),
@@ -128,14 +134,14 @@ void settings_drop(struct settings *settings)
 	*settings = (struct settings){ 0 };
 }
 
-double settings_timeout_for(const struct settings *settings, const cJSON *pytorch, const char *nodeid)
+double settings_timeout_for(const struct settings *settings, const cJSON *facts, const char *nodeid)
 {
 	for (size_t i = settings->timeout_rule_count; i-- > 0;)
 		if (regex_search(settings->timeout_rules[i].pattern, nodeid))
 			return settings->timeout_rules[i].seconds;
 	if (settings->timeout_is_given)
 		return settings->timeout;
-	return fmax(settings->timeout, ceil(SLOW_TEST_MARGIN * pytorch_listed_seconds(pytorch, nodeid)));
+	return fmax(settings->timeout, ceil(SLOW_TEST_MARGIN * settings->framework->listed_seconds(facts, nodeid)));
 }
 
 char *settings_stop_line(const struct settings *settings, const char *text)

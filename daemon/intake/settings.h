@@ -5,9 +5,11 @@
 #include "common/regex.h"
 #include "daemon/core/safety.h"
 #include "daemon/core/schedule.h"
+#include "daemon/framework/framework.h"
 
 struct settings {
 	cJSON *options; /* with the defaults filled in; the strings below point into it */
+	const struct framework *framework;
 	const char *dir, *python, *smoke_command, *recover_command, *slurm;
 	double timeout, collect_timeout, batch_timeout, smoke_timeout;
 	struct timeout_rule {
@@ -28,12 +30,14 @@ struct settings {
 	struct schedule schedule;
 };
 
+const struct framework *framework_of(const cJSON *options);
+
 /* The caller drops *settings whether or not this fails. */
 int settings_parse(struct settings *settings, const cJSON *options, struct err *e);
 void settings_drop(struct settings *settings);
 
-/* `pytorch` is the probe's facts, or NULL. */
-double settings_timeout_for(const struct settings *settings, const cJSON *pytorch, const char *nodeid);
+/* `facts` is the probe's answer. */
+double settings_timeout_for(const struct settings *settings, const cJSON *facts, const char *nodeid);
 
 /* The line of `text` that matches a stop pattern, or NULL. The caller frees it. */
 char *settings_stop_line(const struct settings *settings, const char *text);

@@ -1,8 +1,6 @@
 #include "daemon/intake/submission.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,14 +8,15 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/origins.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/framework/pytest/origins.h"
-#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
+#include "daemon/intake/rerun.h"
+#include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 #include "proto/commands.h"
@@ -26,17 +25,6 @@ static const char NOT_OPTIONS[] =
 	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec";
 static const char CHOICES_OF_ONE_RUN[] = "paths|regex|from_file|exclude|exclude_file|disabled_tests|rerun_failed|"
 					 "rerun_include_timeouts|select|signature|nodes";
-
-void submission_warn(struct submission *submission, const char *format, ...)
-{
-	char text[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof text, format, args);
-	va_end(args);
-	json_push_str(submission->warnings, text);
-}
 
 static void describe_value(struct buf *out, const char *name, const struct strv *env)
 {
@@ -73,7 +61,7 @@ static void warn_of_shell_differences(struct submission *submission)
 		describe_value(&text, name, sides[0]);
 		buf_puts(&text, " in this shell, but the rerun keeps it ");
 		describe_value(&text, name, sides[1]);
-		submission_warn(submission, "%s is %s; --env or --unset changes that", name, text.data);
+		json_push_format(submission->warnings, "%s is %s; --env or --unset changes that", name, text.data);
 	}
 }
 
@@ -94,7 +82,7 @@ static int inherit(struct submission *submission, struct store *reader, struct e
 	}
 	if (environment_load(path, &submission->env, e) < 0)
 		return -1;
-	if (!submission->is_bisection && json_get(submission->params, "environment"))
+	if (json_get(submission->params, "environment") && !run_kind_has_trials(submission->kind))
 		warn_of_shell_differences(submission);
 	return 0;
 }
@@ -156,6 +144,14 @@ static void force_one_process(struct submission *submission)
 		json_set_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
 }
 
+static int choose_again(struct submission *submission, struct store *reader, struct err *e)
+{
+	return rerun_choose(&(struct rerun){ submission->params, submission->base.campaign, submission->home,
+					     json_str(submission->options, "dir"), &submission->nodeids,
+					     submission->warnings, &submission->failure_rate },
+			    reader, e);
+}
+
 int submission_begin(struct submission *submission, struct store *reader, struct err *e)
 {
 	bool is_rerun = submission->base.campaign;
@@ -163,7 +159,8 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	submission->options = cJSON_CreateObject();
 	submission->warnings = cJSON_CreateArray();
 	environment_leave_login(&submission->caller_env);
-	if (submission->is_bisection && bisection_choose(submission, reader, e) < 0)
+	if (submission->kind == KIND_BISECT &&
+	    bisection_choose(submission->params, &submission->base, reader, &submission->nodeids, e) < 0)
 		return -1;
 	if (is_rerun ? inherit(submission, reader, e) < 0 : choice_translate(submission->params, e) < 0)
 		return -1;
@@ -173,7 +170,7 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	JSON_EACH(param, submission->params)
 		if (!is_choice(NOT_OPTIONS, param->string))
 			json_set(submission->options, param->string, json_copy(param));
-	if (submission->is_bisection)
+	if (run_kind_has_trials(submission->kind))
 		force_one_process(submission);
 	if (!json_get(submission->options, "timezone")) {
 		SCOPED(str) char *zone = zone_of_user(env_get(&submission->caller_env, "TZ"));
@@ -185,10 +182,10 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	if (environment_apply_choices(&submission->env, submission->params, submission->options, e) < 0 ||
 	    resolve_project(submission, e) < 0 || check_helpers(submission, e) < 0)
 		return -1;
-	return is_rerun && !submission->is_bisection ? rerun_choose(submission, reader, e) : 0;
+	return is_rerun && !submission->nodeids.count ? choose_again(submission, reader, e) : 0;
 }
 
-char *submission_probe_request(const struct submission *submission, const char *identity_path)
+const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv)
 {
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
@@ -199,7 +196,7 @@ char *submission_probe_request(const struct submission *submission, const char *
 	if (json_first(json_get(submission->options, "paths")))
 		json_push_str(json_get(request, "paths"),
 			      json_first(json_get(submission->options, "paths"))->valuestring);
-	return json_text(request);
+	return framework_of(submission->options)->probe(submission->options, request, argv);
 }
 
 /* A rerun starts pytest as the earlier run did, so that it finds the same nodes under the same configuration. */
@@ -224,8 +221,8 @@ static void warn_of_files(struct submission *submission)
 	SCOPED(strv) struct strv paths = { 0 };
 
 	json_to_strv(json_get(submission->choice, "paths"), &paths);
-	pytorch_warn(json_get(submission->project, "pytorch"), &paths, json_str(submission->placement, "vendor"),
-		     submission->warnings);
+	framework_of(submission->options)
+		->warn(submission->project, &paths, submission->placement.vendor, submission->warnings);
 }
 
 /* What discovery and the first spares need is small, and stays in memory with the run. */
@@ -243,13 +240,13 @@ static void add_plan(struct submission *submission)
 			json_push_str(guesses, path->valuestring);
 	if (json_first(paths) && str_ends(json_first(paths)->valuestring, ".py"))
 		json_set(submission->project, "guesses", json_steal(&guesses));
-	if (submission->is_bisection)
+	if (submission->kind == KIND_BISECT)
 		json_set_str(submission->project, "victim", submission->nodeids.items[submission->nodeids.count - 1]);
 }
 
 static void warn_of_hazards(struct submission *submission, struct store *reader)
 {
-	SCOPED(json) cJSON *hazards = store_hazards(reader, json_str(submission->placement, "arch"));
+	SCOPED(json) cJSON *hazards = store_hazards(reader, submission->placement.arch);
 	const cJSON *paths = json_get(submission->choice, "paths");
 	int told = 0;
 
@@ -260,8 +257,8 @@ static void warn_of_hazards(struct submission *submission, struct store *reader)
 			may_be_chosen |= str_equal(path->valuestring, ".") ||
 					 str_starts(json_str(hazard, "nodeid"), path->valuestring);
 		if (may_be_chosen && told++ < 10)
-			submission_warn(
-				submission,
+			json_push_format(
+				submission->warnings,
 				"%s has %s before; if it is in this campaign it runs last, alone (--exclude leaves it out)",
 				json_str(hazard, "nodeid"),
 				str_equal(json_str(hazard, "cause"), "host_lost") ? "taken a host down"
@@ -303,13 +300,13 @@ int submission_complete(struct submission *submission, struct store *reader, str
 			? choice_of_nodes(&submission->nodeids, dir)
 			: choice_of_options(options, json_get(submission->project, "pytorch"), &warnings, e);
 	STRV_EACH(warning, &warnings)
-		submission_warn(submission, "%s", warning);
+		json_push_str(submission->warnings, warning);
 	if (!submission->choice ||
-	    !(submission->placement = placement_resolve(options, &submission->env, submission->gpus, torch, e)))
+	    placement_resolve(&submission->placement, options, &submission->env, submission->gpus, torch, e) < 0)
 		return -1;
-	const cJSON *injections = json_set(submission->project, "injections",
-					   environment_injections(&submission->env, options, submission->project,
-								  json_str(submission->placement, "vendor")));
+	const cJSON *injections = json_set(
+		submission->project, "injections",
+		environment_injections(&submission->env, options, submission->project, submission->placement.vendor));
 
 	strv_extend(&submission->injected_env, submission->env.items);
 	environment_inject(&submission->injected_env, injections);
@@ -320,9 +317,9 @@ int submission_complete(struct submission *submission, struct store *reader, str
 		collect_as_before(submission, reader);
 	warn_of_files(submission);
 	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
-						   submission->placement);
+						   &submission->placement);
 	submission->code = fingerprint_code(submission->fingerprint, submission->project, options);
-	submission->setting = placement_setting(submission->placement, &submission->injected_env);
+	submission->setting = placement_setting(&submission->placement, &submission->injected_env);
 	if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
 	return 0;
@@ -330,11 +327,12 @@ int submission_complete(struct submission *submission, struct store *reader, str
 
 void submission_drop(struct submission *submission)
 {
-	cJSON *values[] = { submission->options, submission->warnings,  submission->project,    submission->gpus,
-			    submission->choice,  submission->placement, submission->fingerprint };
+	cJSON *values[] = { submission->options, submission->warnings, submission->project,
+			    submission->gpus,    submission->choice,   submission->fingerprint };
 
 	for (size_t i = 0; i < ARRAY_LEN(values); i++)
 		cJSON_Delete(values[i]);
+	placement_drop(&submission->placement);
 	strv_drop(&submission->caller_env);
 	strv_drop(&submission->env);
 	strv_drop(&submission->nodeids);

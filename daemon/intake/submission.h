@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/core/devices.h"
+#include "daemon/store/runs.h"
 
 struct submission {
 	/* Given. */
@@ -14,7 +15,7 @@ struct submission {
 	cJSON *params;
 	struct strv caller_env;
 	struct scope base; /* the run whose settings a rerun inherits; campaign 0 for a new campaign */
-	bool is_bisection;
+	enum run_kind kind;
 
 	/* After submission_begin. `env` is the user's, without our injections. */
 	cJSON *options, *warnings;
@@ -25,20 +26,15 @@ struct submission {
 	cJSON *project, *gpus;
 
 	/* After submission_complete. */
-	cJSON *choice, *placement, *fingerprint;
+	cJSON *choice, *fingerprint;
+	struct placement placement;
 	struct strv injected_env;
 	char *setting, *code;
 };
 
 int submission_begin(struct submission *submission, struct store *reader, struct err *e);
 
-/* The probe's argument. The caller frees it. */
-char *submission_probe_request(const struct submission *submission, const char *identity_path);
+/* Fills the probe's command, and returns its input. */
+const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv);
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);
 void submission_drop(struct submission *submission);
-
-PRINTF_LIKE(2, 3) void submission_warn(struct submission *submission, const char *format, ...);
-
-/* rerun.c: these fill `nodeids`. A bisection also sets base.run, to the run in which its node failed. */
-int rerun_choose(struct submission *submission, struct store *reader, struct err *e);
-int bisection_choose(struct submission *submission, struct store *reader, struct err *e);

@@ -59,6 +59,7 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	json_set_time(row, "finished", json_num(row, "finished", 0));
 	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
 	json_remove(row, "memory");
+	json_remove(row, "parent");
 	json_remove(row, "token");
 	json_remove(row, "code");
 	json_remove(row, "number");

@@ -5,7 +5,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/intake/repro.h"
+#include "daemon/intake/settings.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/report.h"
 #include "daemon/store/record.h"
@@ -18,8 +18,9 @@ char *repro_of_node(struct store *store, struct scope run, const char *nodeid)
 	SCOPED(json) cJSON *project = store_document(store, run, "project");
 	SCOPED(json) cJSON *origins = store_document(store, run, "origins");
 
-	return repro_command(&(struct launch){ json_get(row, "options"), project, NULL }, origins,
-			     &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
+	return framework_of(json_get(row, "options"))
+		->repro((struct project){ json_get(row, "options"), project }, origins,
+			&(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
 }
 
 cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e)

@@ -83,7 +83,8 @@ static cJSON *judge_repeats(struct store *store, struct scope run)
 
 static void add_history(cJSON *entry, struct store *store, struct scope run, const cJSON *row)
 {
-	SCOPED(json) cJSON *activity = store_activity(store, run, 0);
+	SCOPED(json) cJSON *activity = store_activity(store, run);
+	SCOPED(run_record) struct run_record record = run_record_of(row);
 	double active = json_num(activity, "seconds", 0);
 
 	json_set_time(entry, "created", json_num(row, "created", 0));
@@ -92,7 +93,8 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 	json_set_seconds(entry, "wall_seconds", json_num(row, "finished", NAN) - json_num(row, "created", 0));
 	json_set_int(entry, "pauses", json_int(activity, "pauses", 0));
 	json_set_int(entry, "resumes", json_int(activity, "resumes", 0));
-	json_set(entry, "slot_seconds", json_copy(json_get(json_get(row, "memory"), "slot_seconds")));
+	json_set(entry, "slot_seconds", run_record_slot_seconds(&record));
+	json_set(entry, "bisection", json_copy(record.answer));
 	json_set(entry, "stretches", store_stretches(store, run));
 	json_set(entry, "states", store_run_events(store, run, "state"));
 	json_set(entry, "trips", store_run_events(store, run, "trip"));
@@ -117,8 +119,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 		json_set_str(entry, copied[i], json_str(row, copied[i]));
 	json_set_str(entry, "invalid", json_str(row, "invalid_reason"));
 	json_set_bool(entry, "counts_in_latest_view",
-		      !json_str(row, "invalid_reason") && !str_equal(json_str(row, "kind"), "diagnostic") &&
-			      !str_equal(json_str(row, "kind"), "bisect"));
+		      !json_str(row, "invalid_reason") && run_kind_counts(run_kind_of(row)));
 	json_set(entry, "selection", describe_selection(options));
 	json_set_str(entry, "fingerprint_sha256", json_str(fingerprint, "sha256"));
 	json_set_int(entry, "total", tally.total);
@@ -128,7 +129,6 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	json_set(entry, "differences",
 		 run.run > 1 ? compare_settings(store, (struct scope){ run.campaign, 1 }, run) : cJSON_CreateArray());
 	json_set_str(entry, "command", command);
-	json_set(entry, "bisection", json_copy(json_get(json_get(row, "memory"), "answer")));
 	json_set(entry, "repeats", json_int(options, "repeat", 1) > 1 ? judge_repeats(store, run) : NULL);
 	add_history(entry, store, run, row);
 }

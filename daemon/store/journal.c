@@ -5,6 +5,13 @@
 #include "common/text.h"
 #include "daemon/store/sql.h"
 
+static const char *const LEASES[] = { NULL, "given", "started" };
+
+static enum lease lease_parse(const char *name)
+{
+	return name ? (enum lease)str_index(LEASES, ARRAY_LEN(LEASES), name) : LEASE_FREE;
+}
+
 long store_add_suite(struct store *store, long campaign, const char *path, const char *note)
 {
 	sql_write(store, "INSERT OR IGNORE INTO suite (campaign, path, note) VALUES (?, ?, ?)", campaign, path, note);
@@ -55,7 +62,7 @@ void store_thaw(struct store *store, struct scope run)
 void store_exclude(struct store *store, struct scope run, bool counts, long node, const char *reason)
 {
 	sql_write(store,
-		  "UPDATE result SET outcome = 'excluded', cause = 'excluded', message = ?5, lease = 0 "
+		  "UPDATE result SET outcome = 'excluded', cause = 'excluded', message = ?5, lease = NULL "
 		  "WHERE campaign = ?1 AND run IN (?2, iif(?3, 0, ?2)) AND node = ?4 AND outcome = 'pending'",
 		  run, counts, node, reason);
 }
@@ -65,7 +72,7 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 	sql_write(
 		store,
 		"UPDATE result SET lease = ?4, decided = ?5 WHERE campaign = ?1 AND run = ?2 AND node = ?3 AND outcome = 'pending'",
-		run, node, (int)lease, lease == LEASE_STARTED ? now : NAN);
+		run, node, LEASES[lease], lease == LEASE_STARTED ? now : NAN);
 }
 
 long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *a)
@@ -74,15 +81,15 @@ long store_add_attempt(struct store *store, struct scope run, const struct attem
 		store,
 		"INSERT INTO attempt (run, node, batch, settled, inner, outcome, cause, started, duration, slot, host, "
 		"message, traceback, output) VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->judged.outcome), a->judged.cause,
-		a->started, a->duration, a->slot, a->host, a->message, a->traceback, a->output);
+		run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->outcome), a->cause, a->started,
+		a->duration, a->slot, a->host, a->message, a->traceback, a->output);
 }
 
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message)
 {
 	sql_write(store,
 		  "UPDATE attempt SET settled = 1, outcome = ?, cause = ?, message = ? WHERE id = ? AND NOT settled",
-		  outcome_name(judged.outcome), judged.cause, message, attempt);
+		  outcome_name(judged.outcome), CAUSE_NAMES[judged.cause], message, attempt);
 }
 
 void store_abandon_unsettled(struct store *store)
@@ -101,7 +108,7 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 		sql_write(
 			store,
 			"UPDATE result SET outcome = ?4, flaky = ?5, attempt = nullif(?6, 0), attempts = ?7, source = ?8, decided = ?9, "
-			"expected = ?10, lease = 0, cause = NULL, message = NULL WHERE campaign = ?1 AND run = ?2 AND node = ?3 "
+			"expected = ?10, lease = NULL, cause = NULL, message = NULL WHERE campaign = ?1 AND run = ?2 AND node = ?3 "
 			"AND iif(?2, outcome = 'pending', overlay_replaces(outcome, ?4))",
 			scopes[i], verdict->node, outcome_name(verdict->decision.outcome), verdict->decision.flaky,
 			verdict->decision.attempt, verdict->attempts, run.run, verdict->time, verdict->expected);
@@ -135,7 +142,7 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 		"outcome = 'pending', lease, decided, "
 		"coalesce(expected, (SELECT seconds FROM duration WHERE setting = ?3 AND duration.nodeid = node.nodeid), "
 		"(SELECT seconds FROM duration WHERE setting = '" SETTING_IMPORTED
-		"' AND duration.nodeid = node.nodeid)), "
+		"' AND ?3 IS NOT NULL AND duration.nodeid = node.nodeid)), "
 		"(SELECT duration FROM attempt WHERE id = result.attempt) "
 		"FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
 		"WHERE result.campaign = ?1 AND run = ?2 AND outcome != 'excluded' ORDER BY position",
@@ -145,8 +152,8 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 		visit(context,
 		      &(struct open_node){ sql_int(&rows, 0), sql_int(&rows, 1), sql_text(&rows, 2), sql_text(&rows, 3),
 					   sql_int(&rows, 4), sql_int(&rows, 5), sql_int(&rows, 6),
-					   (enum lease)sql_int(&rows, 7), sql_real(&rows, 8, 0), sql_real(&rows, 9, -1),
-					   sql_real(&rows, 10, -1) });
+					   lease_parse(sql_text(&rows, 7)), sql_real(&rows, 8, 0),
+					   sql_real(&rows, 9, -1), sql_real(&rows, 10, -1) });
 }
 
 void store_each_past_attempt(struct store *store, long campaign, long node,
@@ -159,9 +166,10 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 			  campaign, node);
 
 	while (sql_next(&rows))
-		visit(context, &(struct past_attempt){ sql_int(&rows, 0),
-						       (int)sql_int(&rows, 1),
-						       sql_int(&rows, 2),
-						       sql_int(&rows, 3),
-						       { outcome_parse(sql_text(&rows, 4)), sql_text(&rows, 5) } });
+		visit(context,
+		      &(struct past_attempt){ sql_int(&rows, 0),
+					      (int)sql_int(&rows, 1),
+					      sql_int(&rows, 2),
+					      sql_int(&rows, 3),
+					      { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) } });
 }

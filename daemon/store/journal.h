@@ -27,7 +27,8 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 
 struct attempt_row {
 	long node, batch;
-	struct judged judged;
+	enum outcome outcome;
+	const char *cause; /* an imported one may be any text */
 	bool settled, inner;
 	double started, duration; /* NAN if unknown */
 	const char *slot, *host, *message, *traceback, *output;
@@ -64,14 +65,15 @@ struct open_node {
 	double started, history, duration; /* the last two are below 0 if unknown */
 };
 
-/* The nodes of a run that are not excluded, in its order; of finished ones only the duration matters. */
+/* The nodes of a run that are not excluded, in its order; of finished ones only the duration matters.
+ * With a NULL `setting` none has a history. */
 void store_each_node(struct store *store, struct scope run, const char *setting,
 		     void (*visit)(void *context, const struct open_node *node), void *context);
 
 struct past_attempt {
 	long id;
 	int run;
-	bool inner, counts;
+	bool inner, is_valid;
 	struct judged judged;
 };
 void store_each_past_attempt(struct store *store, long campaign, long node,

@@ -1,5 +1,6 @@
 #include "daemon/store/record.h"
 
+#include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 
 static void apply_correction(struct store *store, long correction)
@@ -39,7 +40,7 @@ static void overlay_run(struct store *store, struct scope run)
 		store,
 		"INSERT INTO result (" RESULT_COLUMNS
 		") SELECT campaign, 0, node, outcome, flaky, attempt, attempts, source, "
-		"iif(lease, NULL, decided), cause, message FROM result WHERE campaign = ? AND run = ? "
+		"iif(lease IS NULL, decided, NULL), cause, message FROM result WHERE campaign = ? AND run = ? "
 		"ON CONFLICT DO UPDATE SET (outcome, flaky, attempt, attempts, source, decided, cause, message) = (excluded.outcome, "
 		"excluded.flaky, excluded.attempt, excluded.attempts, excluded.source, excluded.decided, excluded.cause, excluded.message) "
 		"WHERE excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome)",
@@ -61,7 +62,7 @@ void store_invalidate(struct store *store, struct scope run, const char *reason)
 		campaign);
 	SCOPED(json) cJSON *runs = sql_rows(store,
 					    "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
-					    "AND kind NOT IN ('diagnostic', 'bisect') ORDER BY number",
+					    "AND kind IN " COUNTING_KINDS " ORDER BY number",
 					    campaign);
 
 	JSON_EACH(counted, runs)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 
 #define FAILED " IN ('failed', 'error', 'timedout') "
@@ -46,7 +47,7 @@ void store_each_result(struct store *store, struct scope scope, long after, resu
 		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
 		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
 		", a.output, NULL), r.outcome, a.duration, "
-		"iif(r.lease, NULL, r.decided), r.attempts, coalesce(r.source, r.run), r.flaky "
+		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky "
 		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.campaign = ? AND r.run = ? AND r.node > ? ORDER BY r.node",
 		scope, after);
@@ -110,7 +111,7 @@ cJSON *store_attempts(struct store *store, struct scope scope, long node)
 {
 	return sql_rows(store,
 			"SELECT " ATTEMPT_COLUMNS
-			" FROM attempt a WHERE node = ?3 AND ?2 IN (0, run) AND settled ORDER BY id",
+			" FROM attempt a WHERE node = ?3 AND ?2 IN (0, run) AND run > 0 AND settled ORDER BY id",
 			scope, node);
 }
 
@@ -150,7 +151,7 @@ cJSON *store_failure_in_company(struct store *store, struct scope scope, long no
 	return sql_row(
 		store,
 		"SELECT a.id, a.run FROM attempt a JOIN run r ON r.campaign = ?1 AND r.number = a.run "
-		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind != 'bisect' AND a.settled AND a.outcome" FAILED
+		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind NOT IN ('bisect', 'trial') AND a.settled AND a.outcome" FAILED
 		"AND EXISTS (SELECT 1 FROM attempt b WHERE b.id BETWEEN a.id - 20000 AND a.id - 1 AND b.batch = a.batch "
 		"AND b.node != a.node ORDER BY b.id DESC) ORDER BY a.id DESC",
 		scope, node);
@@ -176,7 +177,7 @@ cJSON *store_flaky(struct store *store)
 		"tried AS MATERIALIZED (SELECT n.nodeid, r.code, r.setting, c.id AS campaign, a.id, a.outcome = 'passed' AS passed, "
 		"  coalesce(a.started, r.created) AS time, iif(r.kind = 'import', a.host, NULL) AS host FROM suspect s CROSS JOIN campaign c "
 		"  CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = s.nodeid JOIN attempt a ON a.node = n.id "
-		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind != 'bisect' "
+		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind NOT IN ('bisect', 'trial') "
 		"  AND (a.outcome = 'passed' OR a.outcome" FAILED
 		") AND coalesce(a.cause, '') NOT IN ('window', 'allocation')), "
 		/* Imported hosts may differ in anything, so a pass on one says nothing of a failure on another. */
@@ -209,7 +210,7 @@ long store_resolved_by(struct store *store, struct scope run)
 		store,
 		"SELECT count(*) FROM result r WHERE campaign = ?1 AND run = ?2 AND outcome IN ('passed', 'xfailed') AND "
 		"(SELECT b.outcome FROM run CROSS JOIN result b ON b.campaign = ?1 AND b.run = run.number AND b.node = r.node "
-		"WHERE run.campaign = ?1 AND number < ?2 AND invalid_reason IS NULL AND kind NOT IN ('diagnostic', 'bisect') "
+		"WHERE run.campaign = ?1 AND number < ?2 AND invalid_reason IS NULL AND kind IN " COUNTING_KINDS " "
 		"AND b.attempt IS NOT NULL ORDER BY number DESC) IN ('failed', 'error', 'timedout', 'missed')",
 		run);
 }

@@ -41,7 +41,7 @@ cJSON *store_campaigns(struct store *store)
 {
 	return sql_rows(
 		store,
-		"SELECT id, name, token, (SELECT finished FROM run WHERE campaign = id ORDER BY number DESC) AS finished "
+		"SELECT id, name, token, (SELECT iif(count(finished) = count(*), max(finished), NULL) FROM run WHERE campaign = id) AS finished "
 		"FROM campaign WHERE" VISIBLE "ORDER BY id");
 }
 
@@ -99,21 +99,70 @@ cJSON *store_hidden_campaigns(struct store *store)
 	return sql_rows(store, "SELECT id FROM campaign WHERE NOT" VISIBLE);
 }
 
+static const char *const KINDS[] = { "primary", "rerun", "import", "diagnostic", "bisect", "trial" };
+
+enum run_kind run_kind_of(const cJSON *row)
+{
+	return (enum run_kind)fmax(0, str_index(KINDS, ARRAY_LEN(KINDS), json_str(row, "kind")));
+}
+
 struct scope store_add_run(struct store *store, long campaign, const struct new_run *run)
 {
 	struct scope scope = { campaign,
-			       1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?", campaign) };
+			       run->number ? run->number
+					   : 1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?",
+							       campaign) };
 
 	sql_write(
 		store,
-		"INSERT INTO run (campaign, number, kind, setting, code, options, created) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		scope, run->kind, run->setting, run->code, run->options, run->created);
+		"INSERT INTO run (campaign, number, kind, setting, code, options, created, parent) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
+		scope, KINDS[run->kind], run->setting, run->code, run->options, run->created, run->parent);
+	if (run->record)
+		store_set_record(store, scope, run->record);
 	return scope;
+}
+
+int store_trial_number(struct store *store, long campaign, int previous)
+{
+	return (int)sql_long(store, "SELECT min(min(number), ?) - 1 FROM run WHERE campaign = ?", previous, campaign);
+}
+
+#define ATTEMPTS_OF_RUN " WHERE run = ?2 AND node IN (SELECT node FROM result WHERE campaign = ?1 AND run = ?2)"
+
+int store_count_processes(struct store *store, struct scope run)
+{
+	return (int)sql_long(store, "SELECT count(DISTINCT batch) FROM attempt" ATTEMPTS_OF_RUN, run);
+}
+
+void store_fold_trial(struct store *store, struct scope trial, int parent)
+{
+	static const char *const statements[] = {
+		"UPDATE attempt SET run = ?3" ATTEMPTS_OF_RUN,
+		"UPDATE batch SET run = ?3 WHERE campaign = ?1 AND run = ?2",
+		"DELETE FROM result WHERE campaign = ? AND run = ?",
+		"DELETE FROM tally WHERE campaign = ? AND run = ?",
+		"DELETE FROM document WHERE campaign = ? AND run = ?",
+		"DELETE FROM run WHERE campaign = ? AND number = ?",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(statements); i++)
+		sql_write(store, statements[i], trial, parent);
+}
+
+int store_main_run(struct store *store, long campaign)
+{
+	return (int)sql_long(
+		store,
+		"SELECT number FROM run WHERE campaign = ?1 AND number > 0 ORDER BY finished IS NULL DESC, "
+		"iif(finished IS NULL, kind IN " COUNTING_KINDS
+		", number = (SELECT run FROM event INDEXED BY event_of_run "
+		"WHERE campaign = ?1 AND type = 'state' AND node IS NULL ORDER BY seq DESC)) DESC, number DESC",
+		campaign);
 }
 
 #define SELECT_RUN                                                                                                      \
 	"SELECT campaign, number, kind, state, reason, detail, run.created, finished, manifest_sha256, setting, code, " \
-	"invalid_reason, options AS 'options:json', memory AS 'memory:json', name, token FROM run JOIN campaign ON id = campaign "
+	"invalid_reason, parent, options AS 'options:json', memory AS 'memory:json', name, token FROM run JOIN campaign ON id = campaign "
 
 cJSON *store_run(struct store *store, struct scope run)
 {
@@ -140,9 +189,11 @@ void store_set_options(struct store *store, struct scope run, const cJSON *optio
 		  setting);
 }
 
-void store_set_memory(struct store *store, struct scope run, const cJSON *memory)
+void store_set_record(struct store *store, struct scope run, const struct run_record *record)
 {
-	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", run, memory);
+	SCOPED(json) cJSON *encoded = run_record_encode(record);
+
+	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", run, encoded);
 }
 
 void store_set_code(struct store *store, struct scope run, const char *code)
@@ -179,14 +230,14 @@ void store_end_open_stretches(struct store *store, const char *ended_by)
 		sql_write(store, "UPDATE stretch SET ended_by = ? WHERE ended_by IS NULL", ended_by);
 }
 
-cJSON *store_activity(struct store *store, struct scope scope, long except_stretch)
+cJSON *store_activity(struct store *store, struct scope scope)
 {
 	return sql_row(
 		store,
-		"SELECT total(seconds * (id != ?3)) AS seconds, "
+		"SELECT total(seconds) AS seconds, "
 		"total(ended_by NOT IN ('completed', 'cancelled')) AS pauses, count(*) - count(DISTINCT run) AS resumes "
 		"FROM stretch WHERE campaign = ?1 AND ?2 IN (0, run)",
-		scope, except_stretch);
+		scope);
 }
 
 cJSON *store_stretches(struct store *store, struct scope run)

@@ -85,7 +85,7 @@ long cursor_write(struct cursor query)
 	SCOPED(cursor) struct cursor cursor = query;
 	struct store *store = cursor.store;
 
-	if (!store->dirty && !store->failure)
+	if (sqlite3_get_autocommit(store->db) && !store->failure)
 		sql_script(store, "BEGIN IMMEDIATE");
 	store->dirty = true;
 	/* SQLite may have rolled back already, and a later statement would then commit by itself. */

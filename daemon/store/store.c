@@ -12,9 +12,10 @@
 #include "proto/home.h"
 
 EMBED_FILE(SCHEMA_1, "daemon/store/schema_1.sql");
+EMBED_FILE(SCHEMA_2, "daemon/store/schema_2.sql");
 
 /* Entry N takes a store of format N to format N + 1. */
-static const char *const MIGRATIONS[] = { SCHEMA_1 };
+static const char *const MIGRATIONS[] = { SCHEMA_1, SCHEMA_2 };
 enum { FORMAT = ARRAY_LEN(MIGRATIONS), APPLICATION_ID = 0x636d7064, LUSTRE_MAGIC = 0x0bd00bd0 };
 
 static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
@@ -34,7 +35,7 @@ static struct store *connect_to(const char *path, int flags, struct err *e)
 		store_drop(&store);
 		return NULL;
 	}
-	sqlite3_busy_timeout(store->db, flags & SQLITE_OPEN_READONLY ? 5000 : 20);
+	sqlite3_busy_timeout(store->db, 5000);
 	sqlite3_create_function(store->db, "overlay_replaces", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
 				overlay_replaces_in_sql, NULL, NULL);
 	return store;
@@ -128,6 +129,7 @@ struct store *store_open(const char *home, struct err *e)
 	sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
 			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY");
 	migrate(store, format);
+	sqlite3_busy_timeout(store->db, 0); /* from here on, the loop would wait */
 	if (store->failure) {
 		err_format(e, ERR_SYSTEM, "cannot prepare %s: %s", path, store->failure_text);
 		store_drop(&store);
@@ -145,6 +147,17 @@ struct store *store_open_reader(const char *home, struct err *e)
 	return store;
 }
 
+bool store_lock(struct store *store)
+{
+	if (store->failure || !sqlite3_get_autocommit(store->db))
+		return true;
+	sql_long(store, "BEGIN IMMEDIATE");
+	if ((store->failure & 0xff) != SQLITE_BUSY)
+		return true;
+	store->failure = 0;
+	return false;
+}
+
 bool store_is_dirty(const struct store *store)
 {
 	return store->dirty || store->failure;
@@ -157,8 +170,8 @@ int store_check(const struct store *store, struct err *e)
 
 int store_commit(struct store *store, bool *disk_full, struct err *e)
 {
-	if (store->dirty && !store->failure)
-		sql_script(store, "COMMIT");
+	if (!sqlite3_get_autocommit(store->db) && !store->failure)
+		sql_long(store, "COMMIT");
 	store->dirty = false;
 	*disk_full = store->failure == SQLITE_FULL;
 	if (store_check(store, e) == 0)

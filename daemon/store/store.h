@@ -24,6 +24,8 @@ struct store *store_open(const char *home, struct err *e);
 struct store *store_open_reader(const char *home, struct err *e);
 void store_drop(struct store **store);
 
+/* Takes the write lock, until the next commit. False if another program has it. */
+bool store_lock(struct store *store);
 bool store_is_dirty(const struct store *store);
 
 /* Syncs what was written. On failure all of it is rolled back, and *disk_full says whether room was the problem. */

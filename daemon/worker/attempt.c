@@ -6,9 +6,11 @@
 
 enum { MOST_RERUNS_KEPT = 100 };
 
-void attempt_begin(struct attempt *attempt, long key, double started)
+void attempt_begin(struct attempt *attempt, int key, double started)
 {
-	*attempt = (struct attempt){ .key = key, .started = started, .outcome = OUTCOME_PENDING };
+	*attempt = (struct attempt){ xcalloc(1, sizeof *attempt->report) };
+	*attempt->report =
+		(struct message){ MESSAGE_ATTEMPT, .account.outcome = OUTCOME_PENDING, .attempt = { key, started } };
 }
 
 static void add_traceback(struct attempt *attempt, const char *text)
@@ -17,28 +19,23 @@ static void add_traceback(struct attempt *attempt, const char *text)
 		buf_printf(&attempt->traceback, "%s%s", attempt->traceback.len ? "\n\n" : "", text);
 }
 
-static void conclude(struct attempt *attempt, enum outcome outcome, const char *cause, const char *message)
+static void conclude(struct attempt *attempt, enum outcome outcome, enum cause cause, const char *message)
 {
-	attempt->outcome = outcome;
-	str_assign(&attempt->cause, cause);
-	str_assign(&attempt->message, message);
+	attempt->report->account.outcome = outcome;
+	attempt->report->account.cause = cause;
+	str_assign(&attempt->report->account.message, message);
 }
 
-/* Moves the conclusion so far into `to`. */
-static void write_conclusion(struct attempt *attempt, cJSON *to, const struct strv *secrets)
+static struct account take_conclusion(struct attempt *attempt, const struct strv *secrets)
 {
-	SCOPED(str) char *message = bounded_text(attempt->message, MAX_MESSAGE_BYTES, secrets);
-	SCOPED(str) char *traceback = bounded_text(attempt->traceback.data, MAX_TRACEBACK_BYTES, secrets);
+	const struct account *so_far = &attempt->report->account;
+	struct account account = { so_far->outcome, so_far->cause,
+				   bounded_text(so_far->message, MAX_MESSAGE_BYTES, secrets),
+				   bounded_text(attempt->traceback.data, MAX_TRACEBACK_BYTES, secrets) };
 
-	json_set_str(to, "outcome", outcome_name(attempt->outcome));
-	if (attempt->cause)
-		json_set_str(to, "cause", attempt->cause);
-	if (message)
-		json_set_str(to, "message", message);
-	if (traceback)
-		json_set_str(to, "traceback", traceback);
-	conclude(attempt, OUTCOME_PENDING, NULL, NULL);
+	conclude(attempt, OUTCOME_PENDING, CAUSE_NONE, NULL);
 	buf_drop(&attempt->traceback);
+	return account;
 }
 
 static void add_failure(struct attempt *attempt, const cJSON *phase)
@@ -46,10 +43,21 @@ static void add_failure(struct attempt *attempt, const cJSON *phase)
 	enum outcome outcome = str_equal(json_str(phase, "when"), "call") ? OUTCOME_FAILED : OUTCOME_ERROR;
 
 	/* The first failure names the attempt; thousands of failing subtests must not grow it without bound. */
-	if (!outcome_is_failure(attempt->outcome))
-		conclude(attempt, outcome, json_bool(phase, "shared") ? "teardown" : NULL, json_str(phase, "message"));
+	if (!outcome_is_failure(attempt->report->account.outcome))
+		conclude(attempt, outcome, json_bool(phase, "shared") ? CAUSE_TEARDOWN : CAUSE_NONE,
+			 json_str(phase, "message"));
 	if (attempt->traceback.len < MAX_TRACEBACK_BYTES)
 		add_traceback(attempt, json_str(phase, "traceback"));
+}
+
+static void add_rerun(struct message *report, struct account rerun)
+{
+	if (report->attempt.reruns.count < MOST_RERUNS_KEPT) {
+		*ARRAY_PUSH(report->attempt.reruns.items, report->attempt.reruns.count) = rerun;
+		return;
+	}
+	free(rerun.message);
+	free(rerun.traceback);
 }
 
 void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct strv *secrets)
@@ -59,46 +67,39 @@ void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct
 	if (str_equal(outcome, "failed")) {
 		add_failure(attempt, phase);
 	} else if (str_equal(outcome, "rerun")) {
-		SCOPED(json) cJSON *rerun = cJSON_CreateObject();
-
 		add_failure(attempt, phase);
-		write_conclusion(attempt, rerun, secrets);
-		if (!attempt->reruns)
-			attempt->reruns = cJSON_CreateArray();
-		if (cJSON_GetArraySize(attempt->reruns) < MOST_RERUNS_KEPT)
-			cJSON_AddItemToArray(attempt->reruns, json_steal(&rerun));
-	} else if (attempt->outcome == OUTCOME_PENDING) {
+		add_rerun(attempt->report, take_conclusion(attempt, secrets));
+	} else if (attempt->report->account.outcome == OUTCOME_PENDING) {
 		if (str_equal(outcome, "xpassed"))
-			conclude(attempt, OUTCOME_PASSED, "xpass", message);
+			conclude(attempt, OUTCOME_PASSED, CAUSE_XPASS, message);
 		else
-			conclude(attempt, str_equal(outcome, "xfailed") ? OUTCOME_XFAILED : OUTCOME_SKIPPED, NULL,
+			conclude(attempt, str_equal(outcome, "xfailed") ? OUTCOME_XFAILED : OUTCOME_SKIPPED, CAUSE_NONE,
 				 message);
 	}
 }
 
 void attempt_complete(struct attempt *attempt, bool proven)
 {
-	if (attempt->outcome != OUTCOME_PENDING)
+	if (attempt->report->account.outcome != OUTCOME_PENDING)
 		return;
 	if (proven)
-		conclude(attempt, OUTCOME_PASSED, NULL, NULL);
+		conclude(attempt, OUTCOME_PASSED, CAUSE_NONE, NULL);
 	else
-		conclude(attempt, OUTCOME_ERROR, NULL,
+		conclude(attempt, OUTCOME_ERROR, CAUSE_NONE,
 			 "pytest reported no result for this node: a plugin kept it from running");
 }
 
-void attempt_cut(struct attempt *attempt, enum outcome outcome, const char *cause, const char *message,
+void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause, const char *message,
 		 const char *stacks)
 {
 	conclude(attempt, outcome, cause, message);
 	add_traceback(attempt, stacks);
 }
 
-void attempt_write(struct attempt *attempt, cJSON *message, const struct strv *secrets)
+struct message *attempt_take(struct attempt *attempt, const struct strv *secrets)
 {
-	json_set_int(message, "key", attempt->key);
-	json_set_seconds(message, "started", attempt->started);
-	write_conclusion(attempt, message, secrets);
-	if (attempt->reruns)
-		json_set(message, "reruns", json_steal(&attempt->reruns));
+	struct account account = take_conclusion(attempt, secrets);
+
+	attempt->report->account = account;
+	return attempt->report;
 }

@@ -8,6 +8,7 @@
 #include "daemon/worker/capture.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/tap.h"
+#include "proto/cause.h"
 
 enum { STDOUT_LIMIT = 4 << 20, STDERR_LIMIT = 16 << 10, PROBLEM_LIMIT = 400 };
 
@@ -69,8 +70,8 @@ static char *word_problem(const struct task *task, const struct task_result *res
 	if (result->timed_out)
 		return xasprintf("no answer within %s", format_duration(task->timeout).text);
 	if (*line)
-		return xasprintf("%s (%s)", line, describe_status(result->status).text);
-	return xstrdup(describe_status(result->status).text);
+		return xasprintf("%s (%s)", line, CAUSE_NAMES[cause_of_status(result->status)]);
+	return xstrdup(CAUSE_NAMES[cause_of_status(result->status)]);
 }
 
 static void on_gone(void *owner, const struct tree_end *end)
@@ -151,12 +152,4 @@ void argv_for_shell(struct strv *argv, const char *command)
 void argv_for_role(struct strv *argv, const char *role, const char *argument)
 {
 	strv_extend(argv, (char *[]){ SELF_EXE, (char *)role, (char *)argument, NULL });
-}
-
-void argv_for_python(struct strv *argv, const char *python, const char *argument)
-{
-	/* The working directory must not shadow an installed package. */
-	static char run_stdin[] = "import sys\nif not sys.path[0]: del sys.path[0]\nexec(sys.stdin.read())";
-
-	strv_extend(argv, (char *[]){ (char *)python, "-B", "-c", run_stdin, (char *)argument, NULL });
 }

@@ -29,7 +29,6 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 void task_cancel(struct task *task);
 void task_cancel_all(void);
 
-/* Fills an argv for a user's command, for this binary in a role, or for a script that will arrive on stdin. */
+/* Fills an argv for a user's command, or for this binary in a role. */
 void argv_for_shell(struct strv *argv, const char *command);
 void argv_for_role(struct strv *argv, const char *role, const char *argument);
-void argv_for_python(struct strv *argv, const char *python, const char *argument);

@@ -34,19 +34,6 @@ struct short_text descriptor_path(int fd)
 	return path;
 }
 
-struct short_text describe_status(int status)
-{
-	struct short_text out;
-
-	if (!WIFSIGNALED(status))
-		snprintf(out.text, sizeof out.text, "exit %d", WEXITSTATUS(status));
-	else if (sigabbrev_np(WTERMSIG(status)))
-		snprintf(out.text, sizeof out.text, "SIG%s", sigabbrev_np(WTERMSIG(status)));
-	else
-		snprintf(out.text, sizeof out.text, "signal %d", WTERMSIG(status));
-	return out;
-}
-
 static void on_closed(uv_handle_t *handle)
 {
 	struct tree *tree = handle->data;

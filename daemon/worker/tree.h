@@ -33,8 +33,5 @@ pid_t tree_pid(const struct tree *tree);
 bool tree_has_exited(const struct tree *tree);
 void tree_processes(const struct tree *tree, struct process_list *out);
 
-/* "SIGABRT" or "exit 3". */
-struct short_text describe_status(int status);
-
 /* The path by which another process opens this one's descriptor. */
 struct short_text descriptor_path(int fd);

@@ -8,10 +8,9 @@
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/framework/pytest/plugin.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
-#include "daemon/worker/pytest.h"
+#include "daemon/worker/process.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/tap.h"
 #include "daemon/worker/task.h"
@@ -33,27 +32,12 @@ static struct {
 	double last_heard, last_beat, last_tick;
 } timing;
 
-cJSON *worker_message(const char *type, long process)
+void worker_send(struct worker *worker, const struct message *message)
 {
-	cJSON *message = message_new(type);
+	SCOPED(json) cJSON *object = message_encode(message);
 
-	json_set_int(message, "process", process);
-	return message;
-}
-
-void worker_send(struct worker *worker, cJSON *message)
-{
 	if (worker->daemon)
-		link_send(worker->daemon, message);
-	cJSON_Delete(message);
-}
-
-static void send_text(struct worker *worker, const char *type, const char *text)
-{
-	cJSON *message = message_new(type);
-
-	json_set_str(message, "text", text);
-	worker_send(worker, message);
+		link_send(worker->daemon, object);
 }
 
 void worker_read_kernlog(struct worker *worker)
@@ -66,7 +50,7 @@ void worker_read_kernlog(struct worker *worker)
 		if (worker->kernel_lines.len < MAX_PASSING_OUTPUT_BYTES)
 			buf_printf(&worker->kernel_lines, "[kernel] %s\n", line);
 		if (!told && kernel_line_is_fault(line)) {
-			send_text(worker, "fault", line);
+			worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line });
 			told = true;
 		}
 	}
@@ -74,16 +58,16 @@ void worker_read_kernlog(struct worker *worker)
 
 void worker_scan_output(struct worker *worker, const char *output)
 {
-	SCOPED(str) char *line = json_bool(worker->setup, "gpu") ? gpu_fault_line(output) : NULL;
+	SCOPED(str) char *line = worker->setup->gpu ? gpu_fault_line(output) : NULL;
 
 	if (line)
-		send_text(worker, "fault", line);
+		worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line });
 }
 
-static void end_everything(struct worker *worker, const char *cause)
+static void end_everything(struct worker *worker, enum cause cause)
 {
 	LIST_EACH(process, worker->processes)
-		pytest_interrupt(process, cause, false);
+		process_interrupt(process, cause, false);
 	task_cancel_all();
 }
 
@@ -94,7 +78,7 @@ static void leave(void *owner, bool line_too_long)
 	if (!worker->daemon)
 		return;
 	link_close(&worker->daemon);
-	end_everything(worker, NULL);
+	end_everything(worker, CAUSE_NONE);
 	uv_close((uv_handle_t *)&timing.clock, NULL);
 	uv_close((uv_handle_t *)&timing.flusher, NULL);
 	uv_close((uv_handle_t *)&timing.terminate, NULL);
@@ -114,16 +98,17 @@ static void on_clock(uv_timer_t *timer)
 	if (now - timing.last_tick > 2 * HEARTBEAT)
 		timing.last_heard = now; /* it is we who were not listening */
 	timing.last_tick = now;
-	if (now - timing.last_heard > json_num(worker->setup, "daemon_silence", INFINITY)) {
+	if (worker->setup && worker->setup->daemon_silence > 0 &&
+	    now - timing.last_heard > worker->setup->daemon_silence) {
 		leave(worker, false);
 		return;
 	}
 	if (until_close <= 0)
-		end_everything(worker, "window");
+		end_everything(worker, CAUSE_WINDOW);
 	if (now - timing.last_beat >= HEARTBEAT) {
 		timing.last_beat = now;
 		worker_read_kernlog(worker);
-		worker_send(worker, message_new("heartbeat"));
+		worker_send(worker, &(struct message){ MESSAGE_HEARTBEAT });
 	}
 	uv_timer_start(timer, on_clock, (uint64_t)ceil(1000 * (until_close > 0 ? fmin(until_close, 1) : 1)), 0);
 }
@@ -140,17 +125,14 @@ static double available_memory(void)
 
 static void send_hello(struct worker *worker)
 {
-	cJSON *hello = message_new("hello");
 	char host[256] = "";
 
 	gethostname(host, sizeof host - 1);
-	json_set_str(hello, "version", CAMPAIGN_VERSION);
-	json_set_str(hello, "host",
-		     str_or(json_bool(worker->setup, "cluster") ? getenv("SLURMD_NODENAME") : NULL, host));
-	json_set_str(hello, "job", getenv("SLURM_JOB_ID"));
-	json_set_int(hello, "cores", uv_available_parallelism());
-	json_set_num(hello, "memory", available_memory());
-	worker_send(worker, hello);
+	worker_send(worker, &(struct message){
+				    MESSAGE_HELLO, .memory = available_memory(),
+				    .hello = { CAMPAIGN_VERSION,
+					       str_or(worker->setup->cluster ? getenv("SLURMD_NODENAME") : NULL, host),
+					       getenv("SLURM_JOB_ID"), (int)uv_available_parallelism() } });
 }
 
 /* Under srun, which GPU is ours, and what job this is, come from Slurm and not from the submitter. */
@@ -173,112 +155,98 @@ static void adopt_slurm_variables(struct worker *worker)
 
 static int check_host(const struct worker *worker, struct err *e)
 {
-	const char *dir = str_or(json_str(worker->setup, "dir"), ""),
-		   *python = str_or(json_str(worker->setup, "python"), "");
+	const char *dir = str_or(worker->setup->dir, ""),
+		   *program = worker->setup->argv.count ? worker->setup->argv.items[0] : "";
 
 	if (!fs_is_dir(dir))
 		return err_system(e, "the folder %s is missing", dir);
-	if (access(python, X_OK) < 0)
-		return err_system(e, "the interpreter %s is missing", python);
+	if (access(program, X_OK) < 0)
+		return err_system(e, "the interpreter %s is missing", program);
 	return scratch_prepare(&worker->scratch, e);
 }
 
-static void set_up(struct worker *worker, const cJSON *setup)
+static void set_up(struct worker *worker, const cJSON *order)
 {
+	worker->first_order = order_decode(order);
+	const struct setup *setup = worker->setup = &worker->first_order->setup;
 	struct err e;
 
-	if (worker->setup)
-		return;
-	worker->setup = json_copy(setup);
-	json_to_strv(json_get(setup, "env"), &worker->env);
+	worker->plugin_fd = memory_file(str_or(setup->plugin, ""));
+	strv_extend(&worker->env, setup->env.items);
 	secrets_of(&worker->env, &worker->secrets);
-	if (json_bool(setup, "cluster"))
+	if (setup->cluster)
 		adopt_slurm_variables(worker);
-	worker->scratch.temporary = xstrdup(str_or(json_str(setup, "temporary"), ""));
-	worker->scratch.caches = xstrdup(str_or(json_str(setup, "caches"), ""));
-	worker->scratch.name = xstrdup(json_str(setup, "name"));
-	json_to_strv(json_get(setup, "scratch_variables"), &worker->scratch.variables);
-	if (json_bool(setup, "gpu"))
-		kernlog_open(&worker->kernlog, json_get(setup, "buses"));
+	worker->scratch.temporary = xstrdup(str_or(setup->temporary, ""));
+	worker->scratch.caches = xstrdup(str_or(setup->caches, ""));
+	worker->scratch.name = xstrdup(setup->name);
+	strv_extend(&worker->scratch.variables, setup->scratch_variables.items);
+	if (setup->gpu)
+		kernlog_open(&worker->kernlog, &setup->buses);
 	send_hello(worker);
-	if (check_host(worker, &e) < 0)
-		send_text(worker, "unfit", e.msg);
-	else
-		worker_send(worker, message_new("fit"));
+	worker_send(worker,
+		    &(struct message){ check_host(worker, &e) < 0 ? MESSAGE_UNFIT : MESSAGE_FIT, .text = e.msg });
 }
 
 static void on_command_done(void *owner, const struct task_result *result)
 {
 	SCOPED(mem) struct command_run *run = owner;
-	cJSON *message = worker_message("command_done", run->id);
 
 	worker_read_kernlog(run->worker);
-	json_set_bool(message, "ok", result->ok);
-	json_set_bool(message, "cancelled", result->cancelled);
-	json_set_str(message, "problem", result->problem);
-	json_set_str(message, "out", result->out);
-	json_set_int(message, "stuck", result->stuck.pid);
-	json_set_int(message, "stuck_start", result->stuck.start_ticks);
-	json_set_seconds(message, "seconds", result->seconds);
-	worker_send(run->worker, message);
+	worker_send(run->worker,
+		    &(struct message){ MESSAGE_COMMAND_DONE, run->id, .seconds = result->seconds,
+				       .stuck = result->stuck.pid, .stuck_start = result->stuck.start_ticks,
+				       .command = { result->ok, result->cancelled, result->problem, result->out } });
 }
 
-static void run_command(struct worker *worker, const cJSON *order)
+static void run_command(struct worker *worker, long id, const struct command_order *command)
 {
 	struct command_run *run = xcalloc(1, sizeof *run);
-	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 	struct scratch own_caches = worker->scratch;
 
-	*run = (struct command_run){ worker, json_int(order, "process", 0) };
-	json_to_strv(json_get(order, "argv"), &argv);
+	*run = (struct command_run){ worker, id };
 	strv_extend(&env, worker->env.items);
-	JSON_EACH(assignment, json_get(order, "env"))
-		env_put(&env, str_or(assignment->valuestring, ""));
-	if (json_bool(order, "neutral")) {
-		own_caches.generation = -run->id;
-		scratch_attach(&own_caches, run->id);
-		scratch_add_variables(&own_caches, run->id, &env);
+	STRV_EACH(assignment, &command->env)
+		env_put(&env, assignment);
+	if (command->neutral) {
+		own_caches.generation = -id;
+		scratch_attach(&own_caches, id);
+		scratch_add_variables(&own_caches, id, &env);
 	}
-	struct task_spec spec = { &argv,
-				  &env,
-				  json_bool(order, "neutral") ? "/" : json_str(worker->setup, "dir"),
-				  json_str(order, "input"),
-				  json_num(order, "timeout", 60),
-				  &worker->secrets };
-
-	task_start(worker->loop, &spec, on_command_done, run);
+	task_start(worker->loop,
+		   &(struct task_spec){ &command->argv, &env, command->neutral ? "/" : worker->setup->dir,
+					command->input, command->timeout, &worker->secrets },
+		   on_command_done, run);
 }
 
 static void on_order(void *owner, char *line, size_t length)
 {
 	struct worker *worker = owner;
-	SCOPED(json) cJSON *order = json_parse(line);
-	const char *type = json_str(order, "type");
-	struct pytest *process = pytest_find(worker, json_int(order, "process", -1));
+	SCOPED(json) cJSON *object = json_parse(line);
+	SCOPED(order) struct order *order = order_decode(object);
+	struct test_process *process = process_find(worker, order->process);
 
 	timing.last_heard = mono_now();
-	if (str_equal(type, "setup")) {
-		set_up(worker, order);
-	} else if (!worker->setup) {
-		return;
-	} else if (str_equal(type, "window")) {
-		timing.closes_at = json_num(order, "closes", 0);
+	if (!worker->setup) {
+		if (order->type == ORDER_SETUP)
+			set_up(worker, object);
+	} else if (order->type == ORDER_WINDOW) {
+		timing.closes_at = order->closes;
 		uv_timer_start(&timing.clock, on_clock, 0, 0);
-	} else if (str_equal(type, "start")) {
-		pytest_start(worker, order);
-	} else if (str_equal(type, "command")) {
-		run_command(worker, order);
-	} else if (str_equal(type, "cancel_commands")) {
+	} else if (order->type == ORDER_START) {
+		process_start(worker, order);
+	} else if (order->type == ORDER_COMMAND) {
+		run_command(worker, order->process, &order->command);
+	} else if (order->type == ORDER_CANCEL_COMMANDS) {
 		task_cancel_all();
-	} else if (process && str_equal(type, "lease")) {
-		pytest_lease(process, order);
-	} else if (process && str_equal(type, "proceed")) {
-		pytest_proceed(process);
-	} else if (process && str_equal(type, "stop")) {
-		pytest_stop(process);
-	} else if (process && str_equal(type, "interrupt")) {
-		pytest_interrupt(process, json_str(order, "cause"), json_bool(order, "gently"));
+	} else if (process && order->type == ORDER_LEASE) {
+		process_lease(process, order);
+	} else if (process && order->type == ORDER_PROCEED) {
+		process_proceed(process);
+	} else if (process && order->type == ORDER_STOP) {
+		process_stop(process);
+	} else if (process && order->type == ORDER_INTERRUPT) {
+		process_interrupt(process, order->interrupt.cause, order->interrupt.gently);
 	}
 }
 
@@ -292,10 +260,8 @@ static void flush_messages(uv_prepare_t *prepare)
 int worker_main(void)
 {
 	static const struct link_handlers handlers = { on_order, leave, NULL };
-	char *plugin = plugin_bundle();
-	struct worker worker = { .loop = uv_default_loop(), .kernlog.fd = -1, .plugin_fd = memory_file(plugin) };
+	struct worker worker = { .loop = uv_default_loop(), .kernlog.fd = -1 };
 
-	free(plugin);
 	worker.daemon = link_new(worker.loop, false, MAX_WORKER_LINE_BYTES, &handlers, &worker);
 	if (uv_guess_handle(STDIN_FILENO) != UV_NAMED_PIPE || uv_pipe_open(&worker.daemon->in, STDIN_FILENO) < 0 ||
 	    uv_pipe_open(&worker.daemon->out, STDOUT_FILENO) < 0) {
@@ -313,7 +279,7 @@ int worker_main(void)
 	link_resume(worker.daemon);
 	uv_run(worker.loop, UV_RUN_DEFAULT);
 
-	cJSON_Delete(worker.setup);
+	order_drop(&worker.first_order);
 	strv_drop(&worker.env);
 	strv_drop(&worker.secrets);
 	scratch_drop(&worker.scratch);

@@ -8,22 +8,23 @@
 #include "daemon/gpu/kernlog.h"
 #include "daemon/worker/scratch.h"
 #include "proto/link.h"
+#include "proto/message.h"
+#include "proto/order.h"
 
 struct worker {
 	uv_loop_t *loop;
 	struct link *daemon; /* NULL once the worker is leaving */
-	cJSON *setup;
+	struct order *first_order;
+	const struct setup *setup; /* from that order */
 	struct strv env, secrets;
 	struct scratch scratch;
 	struct kernlog kernlog;
 	struct buf kernel_lines; /* since the last attempt was reported */
-	struct pytest *processes;
+	struct test_process *processes;
 	int plugin_fd;
 };
 
-/* A message about one process, for worker_send, which frees it. */
-cJSON *worker_message(const char *type, long process);
-void worker_send(struct worker *worker, cJSON *message);
+void worker_send(struct worker *worker, const struct message *message);
 
 /* Reads the kernel log, and tells the daemon of any GPU fault in it. */
 void worker_read_kernlog(struct worker *worker);

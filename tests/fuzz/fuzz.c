@@ -16,6 +16,7 @@
 #include "daemon/worker/attempt.h"
 #include "daemon/worker/capture.h"
 #include "proto/lines.h"
+#include "proto/order.h"
 #include "proto/params.h"
 #include "proto/rpc.h"
 
@@ -45,7 +46,6 @@ static void fuzz_worker(struct buf *input)
 	SCOPED(lines) struct lines lines = { 0 };
 	SCOPED(segments) struct segments output = { .marker = "\x1e!\x1e", .open.limit = 64 };
 	SCOPED(discovery) struct discovery discovery;
-	SCOPED(json) cJSON *message = cJSON_CreateObject();
 	struct attempt attempt;
 
 	discovery_init(&discovery, &(cJSON){ .type = cJSON_Object });
@@ -57,15 +57,18 @@ static void fuzz_worker(struct buf *input)
 		for (const char *line; (line = lines_next(&lines, NULL));) {
 			SCOPED(json) cJSON *event = json_parse(line);
 			SCOPED(capture) struct capture printed = segments_take(&output);
+			SCOPED(message) struct message *message = message_decode(event);
+			SCOPED(message) struct message *copy = message_copy(message);
+			SCOPED(order) struct order *order = order_decode(event);
 
 			free(capture_text(&printed, 64, &secrets));
 			attempt_add_phase(&attempt, event, &secrets);
-			discovery_hear(&discovery, event);
-			if (str_equal(json_str(event, "type"), "ended") && !discovery_is_over(&discovery))
+			discovery_hear(&discovery, copy);
+			if (copy->type == MESSAGE_ENDED && !discovery_is_over(&discovery))
 				cJSON_Delete(discovery_next_job(&discovery));
 		}
 	}
-	attempt_write(&attempt, message, &secrets);
+	SCOPED(message) struct message *report = attempt_take(&attempt, &secrets);
 }
 
 static void fuzz_window(struct buf *input)

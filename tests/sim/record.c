@@ -232,10 +232,9 @@ enum lease_state record_lease(long campaign, int run, const struct test *test)
 
 	if (str_equal(text_at(row, 1), "excluded"))
 		return LEASE_EXCLUDED;
-	/* Format 1 has numbers. */
-	if (str_equal(lease, "started") || str_equal(lease, "2"))
+	if (str_equal(lease, "started"))
 		return LEASE_STARTED;
-	return str_equal(lease, "given") || str_equal(lease, "1") ? LEASE_GIVEN : LEASE_NONE;
+	return str_equal(lease, "given") ? LEASE_GIVEN : LEASE_NONE;
 }
 
 char *record_cause(const struct run *run, const struct test *test)

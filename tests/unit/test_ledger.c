@@ -1,4 +1,3 @@
-#include "common/text.h"
 #include "daemon/core/ledger.h"
 #include "daemon/core/safety.h"
 #include "tests/unit/unit.h"
@@ -10,7 +9,7 @@ static struct decision attempt(struct ledger *ledger, struct attempt_facts facts
 	return ledger_apply(ledger, TWO_RETRIES, ledger_judge(ledger, &facts), ledger->recorded + 1);
 }
 
-static struct decision plain(struct ledger *ledger, enum outcome outcome, const char *cause)
+static struct decision plain(struct ledger *ledger, enum outcome outcome, enum cause cause)
 {
 	return attempt(ledger, (struct attempt_facts){ .seen = { outcome, cause } });
 }
@@ -19,10 +18,10 @@ TEST(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure)
 {
 	struct ledger passes = { 0 }, skips = { 0 };
 
-	assert_false(plain(&passes, OUTCOME_FAILED, NULL).is_verdict);
-	assert_true(plain(&passes, OUTCOME_PASSED, NULL).flaky);
-	plain(&skips, OUTCOME_ERROR, NULL);
-	struct decision decision = plain(&skips, OUTCOME_SKIPPED, NULL);
+	assert_false(plain(&passes, OUTCOME_FAILED, CAUSE_NONE).is_verdict);
+	assert_true(plain(&passes, OUTCOME_PASSED, CAUSE_NONE).flaky);
+	plain(&skips, OUTCOME_ERROR, CAUSE_NONE);
+	struct decision decision = plain(&skips, OUTCOME_SKIPPED, CAUSE_NONE);
 
 	assert_true(decision.is_verdict && !decision.flaky);
 	assert_int_equal(decision.outcome, OUTCOME_ERROR);
@@ -33,9 +32,10 @@ TEST(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes)
 {
 	struct ledger ledger = { 0 };
 
-	assert_false(ledger_awaits_check(&ledger, OUTCOME_PASSED));
+	assert_int_equal(ledger_finding(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }), GPU_HEALTHY);
 	assert_false(attempt(&ledger, (struct attempt_facts){ { OUTCOME_FAILED }, GPU_FAILED }).is_verdict);
-	assert_true(ledger_runs_alone(&ledger) && ledger_awaits_check(&ledger, OUTCOME_PASSED));
+	assert_true(ledger_runs_alone(&ledger));
+	assert_int_equal(ledger_finding(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }), GPU_UNCHECKED);
 	assert_int_equal(attempt(&ledger, (struct attempt_facts){ { OUTCOME_PASSED }, GPU_FAILED }).outcome,
 			 OUTCOME_FAILED);
 }
@@ -46,10 +46,10 @@ TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 
 	for (int lost = 0; lost < 2; lost++) {
 		assert_false(ledger_runs_alone(&ledger));
-		assert_false(plain(&ledger, OUTCOME_INTERRUPTED, "worker_lost").is_verdict);
+		assert_false(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).is_verdict);
 	}
 	assert_true(ledger_runs_alone(&ledger));
-	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, "worker_lost").outcome, OUTCOME_FAILED);
+	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).outcome, OUTCOME_FAILED);
 }
 
 /* The model: of the attempts that count, the first that is no failure, or the last allowed, ends them. */
@@ -64,7 +64,7 @@ TEST(retries_follow_the_model_whatever_interrupts_them)
 		for (int failures = 0; !decision.is_verdict; failures++) {
 			while (!below(3))
 				assert_false(ledger_apply(&ledger, policy,
-							  (struct judged){ OUTCOME_INTERRUPTED, "pause" }, 0)
+							  (struct judged){ OUTCOME_INTERRUPTED, CAUSE_PAUSE }, 0)
 						     .is_verdict);
 			enum outcome outcome = (enum outcome)below(OUTCOME_TIMEDOUT + 1);
 
@@ -85,12 +85,13 @@ TEST(retries_follow_the_model_whatever_interrupts_them)
 TEST(nothing_that_a_node_can_cause_loops)
 {
 	static const struct attempt_facts troubles[] = {
-		{ { OUTCOME_FAILED, "SIGKILL" } },
-		{ { OUTCOME_INTERRUPTED, "worker_lost" } },
+		{ { OUTCOME_FAILED, CAUSE_SIGKILL } },
+		{ { OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST } },
 		{ { OUTCOME_FAILED }, GPU_FAILED },
 		{ { OUTCOME_TIMEDOUT }, GPU_HELD_BY_PROCESS },
 		{ { OUTCOME_ERROR }, .disk_full = true },
-		{ { OUTCOME_INTERRUPTED, "window" }, .had_longest_stretch = true },
+		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true },
+		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true, .began_late = true },
 	};
 
 	EACH_SEED(5000) {
@@ -98,7 +99,7 @@ TEST(nothing_that_a_node_can_cause_loops)
 		int kinds = 1 + below(ARRAY_LEN(troubles));
 
 		while (!attempt(&ledger, troubles[seed % 2 ? kinds - 1 : below(kinds)]).is_verdict)
-			assert_true(ledger.recorded < 12);
+			assert_true(ledger.recorded < 19);
 	}
 }
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "common/zone.h"
-#include "daemon/core/lifecycle.h"
+#include "daemon/core/run.h"
 #include "daemon/core/schedule.h"
 #include "tests/unit/unit.h"
 
@@ -54,18 +54,19 @@ TEST(what_is_no_window_is_refused)
 /* Works through the windows on a fake clock, as the engine does. Returns when it completes. */
 static double run_campaign(const struct schedule *schedule, double now, double work, int *waits)
 {
+	enum run_state shown = RUN_QUEUED;
 	struct run_facts facts = { .discovered = true, .work_left = true, .has_device = true };
 
 	for (*waits = 0;; now += MINUTE) {
 		facts.window_closed = !schedule_is_open(schedule, now);
 		facts.work_left = work > 0;
-		enum run_state next = run_standing(&facts).state;
+		enum run_state next = run_step(shown, &facts).next;
 
 		if (next == RUN_COMPLETED)
 			return now;
-		*waits += next == RUN_WAITING && facts.state != RUN_WAITING;
+		*waits += next == RUN_WAITING && shown != RUN_WAITING;
 		work -= next == RUN_RUNNING ? MINUTE : 0;
-		facts.state = next;
+		shown = next;
 	}
 }
 

@@ -39,7 +39,7 @@ char *plugin_bundle(void)
 	return buf_take(&bundle);
 }
 
-void plugin_argv(struct strv *argv, const char *python, const char *bundle_path)
+void plugin_argv(struct strv *argv, const char *python)
 {
-	strv_extend(argv, (char *[]){ (char *)python, "-u", "-c", BOOTSTRAP, (char *)bundle_path, NULL });
+	strv_extend(argv, (char *[]){ (char *)python, "-u", "-c", BOOTSTRAP, NULL });
 }

@@ -6,5 +6,5 @@
 /* Its modules as one text. The caller frees it. */
 char *plugin_bundle(void);
 
-/* `bundle_path` is where the interpreter can read that text. */
-void plugin_argv(struct strv *argv, const char *python, const char *bundle_path);
+/* Its next argument is a path at which it can read that text. */
+void plugin_argv(struct strv *argv, const char *python);

@@ -3,9 +3,25 @@
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 
+static const cJSON *list_of(const cJSON *facts, const char *name)
+{
+	return json_get(json_get(facts, "pytorch"), name);
+}
+
+bool torch_is_gpu_build(const cJSON *torch)
+{
+	return json_str(torch, "hip") || json_str(torch, "cuda");
+}
+
+/* PyTorch's own runner does; and in the root of an unbuilt checkout, Python would import its torch/ folder. */
+bool pytorch_runs_in_test_folder(const cJSON *facts)
+{
+	return cJSON_IsTrue(list_of(facts, "unbuilt")) || cJSON_IsTrue(list_of(facts, "in_test_folder"));
+}
+
 double pytorch_listed_seconds(const cJSON *facts, const char *nodeid)
 {
-	const cJSON *classes = json_get(json_get(facts, "slow"), nodeid_name(nodeid));
+	const cJSON *classes = json_get(list_of(facts, "slow"), nodeid_name(nodeid));
 	SCOPED(str) char *class = classes ? nodeid_class(nodeid) : NULL;
 
 	return class ? json_num(classes, class, -1) : -1;
@@ -13,7 +29,7 @@ double pytorch_listed_seconds(const cJSON *facts, const char *nodeid)
 
 bool pytorch_isolates(const cJSON *facts, const char *file)
 {
-	JSON_EACH(isolated, json_get(facts, "isolated"))
+	JSON_EACH(isolated, list_of(facts, "isolated"))
 		if (str_equal(isolated->valuestring, file))
 			return true;
 	return false;
@@ -37,10 +53,10 @@ static void warn_of(const cJSON *files, const struct strv *paths, const char *fo
 void pytorch_warn(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings)
 {
 	if (!str_equal(vendor, "nvidia"))
-		warn_of(json_get(facts, "rocm_blocklist"), paths,
+		warn_of(list_of(facts, "rocm_blocklist"), paths,
 			"PyTorch's own runner does not run these on ROCm (ROCM_BLOCKLIST), so expect failures, or --exclude them: %s",
 			warnings);
-	warn_of(json_get(facts, "special"), paths,
+	warn_of(list_of(facts, "special"), paths,
 		"PyTorch's own runner gives these a set-up that campaignd does not (CUSTOM_HANDLERS), so their verdicts may differ: %s",
 		warnings);
 }

@@ -1,7 +1,12 @@
-/* pytorch.h - what PyTorch's own runner knows of its tests. `facts` is the probe's, and NULL outside a checkout. */
+/* pytorch.h - what PyTorch's own runner knows of its tests. `facts` is the probe's answer. */
 #pragma once
 
 #include "common/json.h"
+
+bool torch_is_gpu_build(const cJSON *torch);
+
+/* Whether the tests run from the test/ of a checkout. */
+bool pytorch_runs_in_test_folder(const cJSON *facts);
 
 /* The seconds that slow_tests.json gives a node; below 0 if it has none. */
 double pytorch_listed_seconds(const cJSON *facts, const char *nodeid);

@@ -1,0 +1,19 @@
+/* appetite.h - whether a run has a use for devices. */
+#pragma once
+
+#include "daemon/core/queue.h"
+#include "daemon/core/run.h"
+
+struct appetite {
+	enum run_phase phase;
+	const struct queue *queue; /* NULL until it is loaded */
+	double start_cost;
+	bool nothing_fits;         /* into what is left of the window */
+	int held, wanted, per_job; /* GPUs; the cpu counts as one */
+	int jobs;
+};
+
+bool appetite_wants_more(const struct appetite *appetite);
+
+/* Of one more holding than those that are `held`. `is_pending` if the cluster has yet to grant it. */
+bool appetite_keeps(const struct appetite *appetite, bool is_in_use, bool is_pending);

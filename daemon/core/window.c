@@ -1,0 +1,33 @@
+#include "daemon/core/window.h"
+
+#include <math.h>
+
+void window_update(struct window *window, const struct schedule *schedule, double free_until, double now)
+{
+	if (now >= window->valid_from && now < window->valid_until)
+		return;
+	struct opening opening = schedule_opening(schedule, fmax(now, free_until));
+
+	window->nothing_fits &= opening.closes == window->opening.closes && window->valid_until > 0;
+	window->opening = opening;
+	window->stop_at = opening.closes - schedule_lead(opening);
+	window->closed = (now < opening.opens && now >= free_until) || now >= window->stop_at;
+	window->valid_from = now;
+	window->valid_until = now < opening.opens     ? opening.opens
+			      : now < window->stop_at ? window->stop_at
+						      : opening.closes;
+}
+
+struct opening window_next(const struct schedule *schedule, double now)
+{
+	struct opening opening = schedule_opening(schedule, now);
+
+	return opening.opens <= now && !isinf(opening.closes) ? schedule_opening(schedule, opening.closes) : opening;
+}
+
+double window_whole_length(const struct window *window, const struct schedule *schedule, double now)
+{
+	double length = window->opening.closes - window->opening.opens;
+
+	return schedule_in_longest(schedule, now) && now - window->opening.opens <= fmax(2, length / 20) ? length : 0;
+}

@@ -1,0 +1,21 @@
+/* window.h - where a run stands in its schedule. Times are by the wall clock. */
+#pragma once
+
+#include "daemon/core/schedule.h"
+
+struct window {
+	bool closed;
+	double stop_at;                 /* a little before the closing time; INFINITY without windows */
+	struct opening opening;         /* the present one, or the next */
+	double valid_from, valid_until; /* zero the second when the schedule changes */
+	bool nothing_fits;              /* in what is left of this opening */
+};
+
+/* Before `free_until` the windows are ignored. */
+void window_update(struct window *window, const struct schedule *schedule, double free_until, double now);
+
+/* The first opening that begins after `now`. */
+struct opening window_next(const struct schedule *schedule, double now);
+
+/* If work that begins now has all of the longest window before it, the length of that; otherwise 0. */
+double window_whole_length(const struct window *window, const struct schedule *schedule, double now);

@@ -1,0 +1,156 @@
+#include "daemon/device/local.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/device/gpus.h"
+#include "daemon/loop/loop.h"
+
+static const double SCAN_WHILE_SETTLING = 0.2, SLOWEST_SCAN = 10;
+enum { MOST_FRUITLESS_LOSSES = 10 };
+
+static const struct pool *cpu_owner;
+
+static struct grant acquire_cpu(struct pool *pool, struct demand demand, struct contest *contest)
+{
+	if (cpu_owner != pool && (cpu_owner || contest->cpu_is_kept))
+		pool->lack = LACK_QUEUED;
+	if (cpu_owner || contest->cpu_is_kept || !demand.wants_more)
+		return (struct grant){ DEVICE_NONE };
+	cpu_owner = pool;
+	return (struct grant){ DEVICE_CPU, .name = "cpu" };
+}
+
+static void release_cpu(struct pool *pool, const struct grant *grant)
+{
+	cpu_owner = NULL;
+}
+
+void local_name(device_set devices, char *name, size_t size)
+{
+	SCOPED(buf) struct buf text = { 0 };
+
+	GPU_EACH(entry, devices)
+		buf_printf(&text, "%s%d", text.len ? "+" : "gpu", gpus[entry].index);
+	str_copy(name, size, buf_str(&text));
+}
+
+static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct contest *contest)
+{
+	enum availability states[MAX_GPUS];
+	double now = mono_now();
+	device_set candidates = 0;
+
+	GPU_EACH(entry, pool->eligible) {
+		const struct device_facts *facts = &gpus[entry].facts;
+		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == pool->campaign;
+
+		if ((!demand.wants_more && !is_ours_to_mend) || (gpus[entry].owner == pool && !facts->health.fenced))
+			continue;
+		candidates |= device_bit(entry);
+		states[entry] = contest->kept_free & device_bit(entry)
+					? DEVICE_OWNED
+					: device_availability(facts, pool->campaign, now);
+		if (states[entry] == DEVICE_UNKNOWN)
+			gpus_keep_fresh(facts->has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
+		if (states[entry] == DEVICE_FENCED && !facts->owned && now < facts->health.next_probe)
+			loop_wake_in(is_ours_to_mend ? facts->health.next_probe - now : 1);
+	}
+	struct allotment allotment = devices_allot(states, candidates, pool->settings->gpus_per_job);
+	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
+			       .is_probe = !allotment.take };
+
+	contest->kept_free |= allotment.keep_free;
+	pool->lack = allotment.lack;
+	pool->lacking = allotment.lacking;
+	if (pool->lack != LACK_UNKNOWN && pool->lack < LACK_BUSY)
+		pool->lacking_since = now;
+	if (pool->lack >= LACK_BUSY)
+		gpus_keep_fresh(fmin(0.5 + (now - pool->lacking_since) / 10, SLOWEST_SCAN));
+	if (grant.devices) {
+		grant.kind = DEVICE_GPU;
+		local_name(grant.devices, grant.name, sizeof grant.name);
+		gpus_claim(grant.devices, pool);
+	}
+	return grant;
+}
+
+static void release_gpus(struct pool *pool, const struct grant *grant)
+{
+	gpus_claim(grant->devices, NULL);
+}
+
+static void fence_gpus(struct pool *pool, device_set sick, const char *host, const char *problem)
+{
+	GPU_EACH(entry, sick) {
+		if (!gpus[entry].facts.health.fenced) {
+			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, problem);
+			pool->handlers->fenced(pool->owner);
+		}
+		gpu_fence(entry, pool->campaign, problem);
+		pool->failed_checks[entry] += pool->failed_checks[entry] < UINT8_MAX;
+	}
+	GPU_EACH(entry, pool->eligible)
+		if (pool->history->ever_passed ||
+		    pool->failed_checks[entry] < (pool->settings->recover_command ? 2 : 1))
+			return;
+	POOL_TELL(pool, halt, "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
+		  problem);
+}
+
+static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
+{
+	return remote_start(NULL, NULL, handlers, owner);
+}
+
+static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
+{
+	struct loss loss = { CAUSE_WORKER_LOST, .stuck = worker->end->stuck };
+	SCOPED(str) char *said = text_last_line(worker->end->errors);
+
+	if (!worker->was_closed) {
+		POOL_TELL(pool, say, "%s: its worker %s, and is replaced%s%s", worker->slot,
+			  worker->end->fell_silent ? "fell silent" : "was lost", *said ? ": " : "", said);
+		pool->next_worker_at = mono_now() + backoff_seconds(pool->fruitless_losses++, 50) / 50;
+		loss.ends_grant = pool->fruitless_losses >= MOST_FRUITLESS_LOSSES * pool_slots(pool);
+	}
+	if (loss.ends_grant)
+		POOL_TELL(pool, halt, "its workers keep dying before any test ends: see %s/daemon.log, then resume",
+			  loop.home);
+	done(owner, &loss);
+}
+
+char *local_explain_lack(const struct pool *pool)
+{
+	const struct gpu *gpu = &gpus[pool->lacking];
+	SCOPED(buf) struct buf pids = { 0 };
+
+	if (pool->lack != LACK_BUSY)
+		return xasprintf("%s is fenced: %s; the campaign goes on by itself once it passes a check",
+				 gpu_label(pool->lacking).text,
+				 gpu->facts.present ? str_or(json_str(gpu->record, "problem"), "it failed a check")
+						    : "it has vanished");
+	JSON_EACH(client, json_get(gpu->seen, "clients"))
+		buf_printf(&pids, "%s%d", pids.len ? ", " : "", client->valueint);
+	return xasprintf("%s is in use by pid %s; the campaign goes on by itself once it is free",
+			 gpu_label(pool->lacking).text, buf_str(&pids));
+}
+
+bool local_owes_probe(const struct pool *pool)
+{
+	GPU_EACH(entry, pool->history->ever_passed ? pool->eligible : 0) {
+		const struct gpu *gpu = &gpus[entry];
+		const struct health *health = &gpu->facts.health;
+		bool others_are_on_it = (gpu->owner && gpu->owner != pool) ||
+					(gpu->facts.has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
+
+		if (health->fenced && health->fenced_by == pool->campaign && !health->failed_probes &&
+		    !others_are_on_it && mono_now() < health->next_probe + 60)
+			return true;
+	}
+	return false;
+}
+
+const struct device_ops CPU_OPS = { acquire_cpu, release_cpu, NULL, start_worker, explain_loss };
+const struct device_ops GPU_OPS = { acquire_gpus, release_gpus, fence_gpus, start_worker, explain_loss };

@@ -1,0 +1,15 @@
+/* local.h - this host's cpu and GPUs. */
+#pragma once
+
+#include "daemon/device/device.h"
+
+extern const struct device_ops CPU_OPS, GPU_OPS;
+
+/* The name that a grant of these GPUs has now. A vanished GPU renumbers the others. */
+void local_name(device_set devices, char *name, size_t size);
+
+/* Why the run waits for the GPU that it lacks. The caller frees it. */
+char *local_explain_lack(const struct pool *pool);
+
+/* A campaign that breaks a GPU with its last node should not leave it so without having tried its recovery. */
+bool local_owes_probe(const struct pool *pool);

@@ -1,0 +1,134 @@
+#include "daemon/device/pool.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/device/gpus.h"
+#include "daemon/device/local.h"
+#include "daemon/device/slurm.h"
+
+static const double SCAN_WHILE_HOLDING = 10, DAEMON_SILENCE = 60;
+static const struct device_ops *const OPS[] = { &CPU_OPS, &CPU_OPS, &GPU_OPS, &SLURM_OPS };
+
+void pool_configure(struct pool *pool)
+{
+	pool->eligible = gpus_named(&pool->placement->buses);
+	pool->lacking_since = mono_now();
+}
+
+void pool_recover(struct pool *pool)
+{
+	if (pool->placement->kind == DEVICE_CLUSTER)
+		slurm_cancel_leftovers(pool);
+}
+
+void pool_drop(struct pool *pool)
+{
+	slurm_forget_questions(pool);
+	strv_drop(&pool->held);
+	free(pool->pending_reason);
+}
+
+struct grant pool_acquire(struct pool *pool, struct demand demand, bool has_device, struct contest *contest)
+{
+	pool->lack = LACK_NONE;
+	if (pool->placement->kind == DEVICE_CLUSTER)
+		slurm_advance(pool, contest && !has_device);
+	if (!contest)
+		pool->lacking_since = mono_now();
+	struct grant grant =
+		contest ? OPS[pool->placement->kind]->acquire(pool, demand, contest) : (struct grant){ DEVICE_NONE };
+
+	if (grant.kind)
+		strv_push(&pool->held, grant.name);
+	return grant;
+}
+
+void pool_release(struct pool *pool, const struct grant *grant)
+{
+	strv_remove(&pool->held, grant->name);
+	if (OPS[grant->kind]->release)
+		OPS[grant->kind]->release(pool, grant);
+}
+
+void pool_keep(const struct pool *pool, struct contest *contest)
+{
+	contest->kept_free |= pool->eligible;
+	contest->cpu_is_kept |= pool->placement->kind == DEVICE_CPU;
+}
+
+bool pool_allows(const struct pool *pool, const struct grant *grant)
+{
+	char name[sizeof grant->name];
+
+	if (grant->kind != DEVICE_GPU || grant->kind != pool->placement->kind)
+		return grant->kind == pool->placement->kind;
+	local_name(grant->devices, name, sizeof name);
+	return !(grant->devices & ~pool->eligible) && str_equal(name, grant->name) &&
+	       __builtin_popcountll(grant->devices) == pool->settings->gpus_per_job;
+}
+
+device_set pool_watch(const struct grant *grant)
+{
+	device_set vanished = 0;
+
+	GPU_EACH(entry, grant->devices) {
+		gpus_keep_fresh(SCAN_WHILE_HOLDING);
+		vanished |= gpus[entry].facts.present || grant->is_probe ? 0 : device_bit(entry);
+	}
+	return vanished;
+}
+
+struct remote *pool_start_worker(struct pool *pool, const struct grant *grant, struct order *order,
+				 const struct remote_handlers *handlers, void *owner)
+{
+	struct remote *remote = OPS[grant->kind]->start_worker(pool, handlers, owner);
+	struct setup *setup = &order->setup;
+	SCOPED(strv) struct strv masks = { 0 };
+
+	setup->gpu = grant->kind != DEVICE_CPU;
+	setup->cluster = grant->kind == DEVICE_CLUSTER;
+	setup->daemon_silence = setup->cluster ? DAEMON_SILENCE : 0;
+	if (setup->gpu || pool->placement->hide_gpus)
+		gpus_visibility(grant->devices, &masks);
+	STRV_EACH(mask, &masks)
+		if (!setup->cluster || !strchr(mask, '='))
+			env_put(&setup->env, mask);
+	GPU_EACH(entry, grant->devices)
+		strv_push(&setup->buses, gpu_bus(entry));
+	remote_send(remote, order);
+	return remote;
+}
+
+void pool_explain_loss(struct pool *pool, const struct grant *grant, const struct lost_worker *worker,
+		       loss_explained *done, void *owner)
+{
+	OPS[grant->kind]->explain_loss(pool, worker, done, owner);
+}
+
+void pool_fence(struct pool *pool, const struct grant *grant, device_set sick, const char *host, const char *problem)
+{
+	OPS[grant->kind]->fence(pool, sick, host, problem);
+}
+
+void pool_forgive(struct pool *pool)
+{
+	struct device_history *history = pool->history;
+
+	memset(pool->failed_checks, 0, sizeof pool->failed_checks);
+	pool->fruitless_losses = 0;
+	pool->next_worker_at = 0;
+	while (history->avoided_hosts.count)
+		free(history->avoided_hosts.items[--history->avoided_hosts.count].host);
+}
+
+bool pool_owes_probe(const struct pool *pool)
+{
+	return local_owes_probe(pool);
+}
+
+char *pool_explain_lack(const struct pool *pool)
+{
+	return pool->lack == LACK_PENDING ? xstrdup(pool->pending_reason) : local_explain_lack(pool);
+}

@@ -1,0 +1,273 @@
+#include "daemon/device/slurm.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/device/gpus.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/loop.h"
+#include "daemon/worker/self.h"
+#include "proto/commands.h"
+
+static const double SLURM_TIMEOUT = 60, LONGEST_BACKOFF = 300, SHORTEST_AVOIDANCE = 60, LONGEST_AVOIDANCE = 3600;
+enum { HOPELESS_AFTER = 3 };
+
+/* A command of Slurm's. It may outlive its pool. */
+struct question {
+	struct question *next;
+	struct pool *pool;
+	void (*answered)(const struct question *question, const char *first_line);
+
+	/* If it is about a job that ended. */
+	char *slot, *host, *job, *errors;
+	bool was_closed, fell_silent;
+	loss_explained *done;
+	void *owner;
+};
+
+static char *job_name(const struct pool *pool)
+{
+	return xasprintf("campaign-%ld-%s", pool->campaign, pool->token);
+}
+
+static void on_answer(void *owner, const struct task_result *result)
+{
+	SCOPED(mem) struct question *question = owner;
+	SCOPED(str) char *line = text_first_line(result->out);
+
+	if (question->pool) {
+		LIST_UNLINK(question->pool->questions, question);
+		question->answered(question, line);
+	}
+	free(question->slot);
+	free(question->host);
+	free(question->job);
+	free(question->errors);
+}
+
+/* $1 is the job's id if the question is about one, and otherwise the name of the campaign's jobs. */
+static void ask(struct pool *pool, const char *script, struct question asked)
+{
+	struct question *question = xcalloc(1, sizeof *question);
+	SCOPED(strv) struct strv argv = { 0 };
+
+	*question = asked;
+	question->pool = pool;
+	LIST_APPEND(pool->questions, question);
+	argv_for_shell(&argv, script);
+	strv_push(&argv, "sh");
+	strv_push_owned(&argv, asked.slot ? xstrdup(str_or(asked.job, "")) : job_name(pool));
+	run_task(&(struct task_spec){ &argv, pool->env, "/", NULL, SLURM_TIMEOUT, NULL }, on_answer, question);
+}
+
+void slurm_forget_questions(struct pool *pool)
+{
+	LIST_EACH(question, pool->questions)
+		question->pool = NULL;
+}
+
+static char *own_path(void)
+{
+	char path[PATH_MAX] = "";
+	ssize_t length = readlink(SELF_EXE, path, sizeof path - 1);
+
+	/* After an upgrade the path names the new binary, whose version the worker then reports. */
+	return xstrndup(path,
+			length < 0 ? 0 : (size_t)length - (str_ends(path, " (deleted)") ? strlen(" (deleted)") : 0));
+}
+
+static char *avoided_hosts(const struct device_history *history)
+{
+	SCOPED(strv) struct strv hosts = { 0 };
+
+	for (size_t i = 0; i < history->avoided_hosts.count; i++)
+		if (history->avoided_hosts.items[i].until > wall_now())
+			strv_push(&hosts, history->avoided_hosts.items[i].host);
+	return strv_join(&hosts, ",");
+}
+
+/* srun heeds only its last --exclude, so ours must repeat the user's. */
+static char *with_exclusions(const struct strv *argv, const char *avoided)
+{
+	const char *own = NULL;
+
+	for (size_t i = 0; i < argv->count; i++) {
+		if (is_choice("-x|--exclude", argv->items[i]))
+			own = argv->items[i + 1];
+		else if (str_starts(argv->items[i], "--exclude="))
+			own = strchr(argv->items[i], '=') + 1;
+	}
+	return xasprintf("--exclude=%s%s%s", str_or(own, ""), own ? "," : "", avoided);
+}
+
+static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
+{
+	static const char *const passed_on[] = { "CAMPAIGN_SYSROOT", "CAMPAIGN_STUCK_AFTER" };
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(str) char *name = job_name(pool);
+	SCOPED(str) char *avoided = avoided_hosts(pool->history);
+	SCOPED(str) char *srun = path_find_program("srun", env_get(pool->env, "PATH"), "/");
+
+	strv_push(&argv, str_or(srun, "srun"));
+	strv_push_owned(&argv, xasprintf("--gres=gpu:%d", pool->settings->gpus_per_job));
+	strv_push(&argv, "--chdir=/");
+	strv_split_words(&argv, pool->settings->slurm);
+	strv_extend(&argv, (char *[]){ "--nodes=1", "--ntasks=1", "--job-name", name, NULL });
+	if (*avoided)
+		strv_push_owned(&argv, with_exclusions(&argv, avoided));
+	strv_push_owned(&argv, own_path());
+	strv_push(&argv, "worker");
+	strv_extend(&env, pool->env->items);
+	for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
+		env_set(&env, passed_on[i], getenv(passed_on[i]));
+	/* The submitter's masks describe the login node. */
+	for (char *const *mask = VISIBILITY_VARIABLES; *mask; mask++)
+		env_set(&env, *mask, NULL);
+	return remote_start(&argv, &env, handlers, owner);
+}
+
+static struct grant acquire(struct pool *pool, struct demand demand, struct contest *contest)
+{
+	struct grant grant = { DEVICE_NONE };
+
+	if (pool->pending_reason)
+		pool->lack = LACK_PENDING;
+	if (mono_now() < pool->next_worker_at)
+		loop_wake_in(pool->next_worker_at - mono_now());
+	else if (demand.wants_more && !pool->is_cancelling && (demand.has_work || !pool->held.count))
+		grant.kind = DEVICE_CLUSTER; /* discovery needs one GPU, and the others would only idle */
+	for (int number = 0; grant.kind && (!number || strv_contains(&pool->held, grant.name)); number++)
+		snprintf(grant.name, sizeof grant.name, "slurm%d", number);
+	return grant;
+}
+
+static void set_reason(struct pool *pool, const char *why)
+{
+	free(pool->pending_reason);
+	pool->pending_reason =
+		xasprintf("Slurm has granted no GPU: %s; the campaign goes on by itself when it does", why);
+}
+
+static void back_off(struct pool *pool, const char *problem)
+{
+	pool->next_worker_at =
+		fmax(pool->next_worker_at,
+		     mono_now() + backoff_seconds(pool->fruitless_losses / pool_slots(pool), LONGEST_BACKOFF));
+	set_reason(pool, problem);
+	if (++pool->fruitless_losses >= HOPELESS_AFTER && !pool->history->ever_passed)
+		POOL_TELL(pool, halt, "no Slurm job has worked: %s; mend that, then resume",
+			  str_or(pool->history->host_problem, problem));
+}
+
+static void avoid_host(struct pool *pool, device_set sick, const char *host, const char *problem)
+{
+	struct device_history *history = pool->history;
+	size_t at = 0;
+
+	while (at < history->avoided_hosts.count && !str_equal(history->avoided_hosts.items[at].host, str_or(host, "")))
+		at++;
+	if (at == history->avoided_hosts.count)
+		ARRAY_PUSH(history->avoided_hosts.items, history->avoided_hosts.count)->host =
+			xstrdup(str_or(host, ""));
+	struct avoided_host *entry = &history->avoided_hosts.items[at];
+	double seconds = fmin(SHORTEST_AVOIDANCE * backoff_seconds(entry->times++, INFINITY), LONGEST_AVOIDANCE);
+
+	entry->until = wall_now() + seconds;
+	free(history->host_problem);
+	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), problem);
+	POOL_TELL(pool, say, "%s; that host is avoided for %s", history->host_problem, format_duration(seconds).text);
+	pool->handlers->fenced(pool->owner);
+	set_reason(pool, history->host_problem);
+}
+
+/* srun says "execve(): PATH: No such file or directory" and "srun: error: HOST: task 0: Exited", in either order. */
+static void explain_no_start(const struct question *job)
+{
+	SCOPED(regex) struct regex *lacking =
+		regex_of("(?s)^(?=.*execve\\(\\): ([^\\n]*)).*srun: error: ([\\w.-]+): task");
+	SCOPED(str) char *said = text_last_line(job->errors);
+
+	if (!regex_search(lacking, job->errors)) {
+		POOL_TELL(job->pool, say, "%s: srun ended before its worker began: %s", job->slot, said);
+		back_off(job->pool, str_or(said, "srun ended without a word"));
+		return;
+	}
+	SCOPED(str) char *detail = regex_group(lacking, job->errors, 1);
+	SCOPED(str) char *host = regex_group(lacking, job->errors, 2);
+	SCOPED(str) char *problem = xasprintf("campaignd cannot be run (%s): every host needs it at that path", detail);
+
+	avoid_host(job->pool, 0, host, problem);
+}
+
+static void on_job_described(const struct question *job, const char *state)
+{
+	bool timed_out = str_equal(state, "TIMEOUT") || strstr(job->errors, "TIME LIMIT");
+	bool by_slurm = timed_out || job->fell_silent || strstr(job->errors, "CANCELLED") ||
+			is_choice("CANCELLED|PREEMPTED|NODE_FAIL|BOOT_FAIL|DEADLINE|REQUEUED|PENDING", state);
+
+	if (!job->was_closed && job->host)
+		POOL_TELL(job->pool, say, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
+			  str_or(job->job, "?"), job->host,
+			  job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
+	job->done(job->owner, &(struct loss){ by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST, timed_out, true });
+	if (!job->was_closed && job->host)
+		back_off(job->pool, "its last job ended");
+	else if (!job->was_closed)
+		explain_no_start(job);
+}
+
+/* It also makes sure that the job is gone. */
+static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
+{
+	ask(pool, "[ -n \"$1\" ] || exit 0; squeue -h -t all -j \"$1\" -o %T; scancel \"$1\"",
+	    (struct question){ .answered = on_job_described,
+			       xstrdup(worker->slot),
+			       xstrdup(worker->host),
+			       xstrdup(worker->job),
+			       xstrdup(worker->end->errors),
+			       worker->was_closed,
+			       worker->end->fell_silent,
+			       done,
+			       owner });
+}
+
+static void on_queue_listed(const struct question *question, const char *reason)
+{
+	if (*reason && !str_equal(reason, "None"))
+		set_reason(question->pool, reason);
+}
+
+void slurm_advance(struct pool *pool, bool is_waiting)
+{
+	double now = mono_now(), due_in = pool->asked_at + fmin(0.5 + (now - pool->lacking_since) / 5, 60) - now;
+
+	if (!is_waiting) {
+		str_assign(&pool->pending_reason, NULL);
+		pool->lacking_since = pool->asked_at = now;
+	} else if (pool->held.count && !pool->questions) {
+		loop_wake_in(fmax(due_in, 0.5));
+		if (due_in > 0)
+			return;
+		pool->asked_at = now;
+		ask(pool, "squeue -h -t PD -n \"$1\" -o %r", (struct question){ .answered = on_queue_listed });
+	}
+}
+
+static void on_cancelled(const struct question *question, const char *said)
+{
+	question->pool->is_cancelling = false;
+}
+
+void slurm_cancel_leftovers(struct pool *pool)
+{
+	pool->is_cancelling = true;
+	ask(pool, "scancel --user \"$(id -un)\" --name \"$1\"", (struct question){ .answered = on_cancelled });
+}
+
+const struct device_ops SLURM_OPS = { acquire, NULL, avoid_host, start_worker, explain_loss };

@@ -1,0 +1,10 @@
+/* advance.h - one cycle of a run: let its holdings move, and record the state that follows. */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+/* `contest` is NULL while no device may be taken. */
+void advance_run(struct run *run, struct contest *contest);
+
+/* Whether anything of the run or its trials is alive. */
+bool run_has_processes(const struct run *run);

@@ -1,0 +1,52 @@
+/* batch.h - one test process: leasing nodes to it, and hearing how they went. */
+#pragma once
+
+#include "daemon/core/batch.h"
+#include "daemon/engine/place.h"
+
+struct batch {
+	struct batch *next;
+	struct place *place;
+	long id;
+	enum batch_state state;
+	char *file, *marks; /* `file` is NULL if it has all files */
+	cJSON *job;
+	double began; /* monotonic */
+	struct message *collection_failure;
+	bool saw_fault;
+
+	/* Once it has been assigned. */
+	int suite, piece;
+	long row;
+	bool may_widen, has_last_lease;
+	int *leased; /* every node that it was given */
+	size_t leased_count;
+	int running, started; /* a node or -1, and how many it has begun */
+	double running_since;
+};
+
+/* Takes `job`. */
+struct batch *batch_start(struct place *place, enum batch_state state, cJSON *job);
+cJSON *batch_job(const struct place *place, const char *file);
+void batch_free(struct batch *batch);
+
+/* Whether it is a spare for that file. One may date from before discovery knew how the file must be collected. */
+bool batch_serves(const struct batch *batch, const char *file);
+void batch_assign(struct batch *batch, int piece);
+
+/* Steps its machine, and returns the actions. It has done all but BATCH_DO_OWE_CHECK. `cause` is an interruption's. */
+unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cause);
+
+/* A message about one of its nodes, or its readiness for them. Returns the actions, as above. */
+unsigned batch_hear(struct batch *batch, const struct message *message);
+
+/* Tops its leases up. No node is given that is known to need more than `time_left`. */
+void batch_feed(struct batch *batch, double time_left);
+
+/* Its worker is gone. */
+void batch_lose(struct batch *batch, enum cause cause);
+
+static inline bool batch_died_early(const struct batch *batch, const struct message *ended)
+{
+	return !batch->started && (ended->ended.how == ENDING_DIED || batch->collection_failure);
+}

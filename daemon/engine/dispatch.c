@@ -1,0 +1,145 @@
+#include "daemon/engine/dispatch.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "daemon/engine/provenance.h"
+#include "daemon/engine/work.h"
+#include "daemon/intake/exclusions.h"
+
+static const double CLAIM_INTERVAL = 0.1;
+
+struct claim dispatch_claim(const struct slot *slot)
+{
+	const struct run *run = slot->place.run;
+
+	return (struct claim){ slot->id, pool_slots(&run->pool), run->pace.start_cost,
+			       slot->place.has_leased ? run->window.stop_at - wall_now() : INFINITY,
+			       slot_warm_suite(slot) };
+}
+
+const struct slot *dispatch_exclusive(const struct holding *holding)
+{
+	LIST_EACH(slot, holding->slots)
+		if (slot->piece != NO_PIECE && holding->run->work->queue.pieces[slot->piece].exclusive)
+			return slot;
+	return NULL;
+}
+
+static void find_work(struct slot *slot, const struct claim *claim)
+{
+	struct run *run = slot->place.run;
+	struct queue *queue = &run->work->queue;
+
+	slot->piece = claim_piece(queue, claim);
+	if (slot->piece != NO_PIECE)
+		return;
+	if (queue_has_unclaimed(queue) && !isinf(claim->time_left) && !run->window.nothing_fits) {
+		run->window.nothing_fits = true;
+		loop_poke();
+	}
+	int hoarder = claim_hoarder(queue, run->pace.start_cost);
+
+	SLOT_EACH(other, run)
+	if (other->id == hoarder)
+		slot_stop_batch(other);
+	slot->next_claim_at = mono_now() + CLAIM_INTERVAL;
+}
+
+/* Returns whether the device is now this slot's alone. */
+static bool clear_device(struct slot *slot, const char *file)
+{
+	bool clear = !slot->holding->check.runner;
+
+	LIST_EACH(other, slot->holding->slots) {
+		LIST_EACH(batch, other->batches) {
+			if (other == slot && batch == slot->batches && batch_serves(batch, file))
+				continue;
+			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
+			clear = false;
+		}
+		clear &= other->need != CHECK_OWED;
+	}
+	return clear;
+}
+
+static struct batch *best_spare(const struct slot *slot, const char *file)
+{
+	struct batch *found = NULL;
+
+	LIST_EACH(batch, slot->batches)
+		if (batch_serves(batch, file) && (!found || batch->state > found->state))
+			found = batch;
+	return found;
+}
+
+void dispatch_batch(struct slot *slot)
+{
+	struct run *run = slot->place.run;
+	struct queue *queue = &run->work->queue;
+
+	/* Looking for a split walks the nodes, so an idle slot does it only now and then. */
+	if (slot->piece != NO_PIECE || mono_now() >= slot->next_claim_at || queue_has_unclaimed(queue)) {
+		struct claim claim = dispatch_claim(slot);
+
+		if (slot->piece != NO_PIECE)
+			queue_rewind(queue, slot->piece);
+		if (slot->piece != NO_PIECE && queue_peek(queue, slot->piece, claim.time_left) < 0)
+			slot_release_piece(slot);
+		if (slot->piece == NO_PIECE)
+			find_work(slot, &claim);
+	}
+	if (slot->piece == NO_PIECE) {
+		loop_wake_in(slot->next_claim_at - mono_now());
+		return;
+	}
+	const char *file = run->work->suites[queue->pieces[slot->piece].suite].path;
+
+	if (queue->pieces[slot->piece].exclusive && !clear_device(slot, file))
+		return;
+	if (!(slot->current = best_spare(slot, file)))
+		slot_start(slot, BATCH_STARTING, batch_job(&slot->place, file));
+	batch_assign(slot->current, slot->piece);
+	slot->next_spares_at = 0;
+	provenance_note_batch(run);
+}
+
+static void withdraw(struct run *run, int index)
+{
+	const struct queue_node *node = &run->work->queue.nodes[index];
+
+	SLOT_EACH(slot, run)
+	if (node->leased && slot->current && slot->current->piece == node->piece)
+		batch_apply(slot->current, slot->current->running == index ? BATCH_INTERRUPT : BATCH_STOP,
+			    CAUSE_EXCLUDED);
+}
+
+long dispatch_exclude(struct run *run, const cJSON *rules)
+{
+	SCOPED(exclusions) struct exclusions exclusions;
+	struct work *work = run->work;
+	long count = 0;
+
+	exclusions_index(&exclusions, rules);
+	for (int node = 0; node < (int)work->node_count && exclusions.count; node++) {
+		const cJSON *rule = work->queue.nodes[node].piece == NO_PIECE
+					    ? NULL
+					    : exclusions_match(&exclusions, work_nodeid(work, node));
+
+		if (!rule)
+			continue;
+		withdraw(run, node);
+		store_exclude(loop.store, run->scope, run->counts, work->nodes[node].key, json_str(rule, "reason"));
+		work_close(work, node, -1);
+		work->total--;
+		count++;
+	}
+	return count;
+}
+
+void dispatch_recall_leases(struct run *run)
+{
+	SLOT_EACH(slot, run)
+	if (slot->current && slot->current->leased_count)
+		slot_stop_batch(slot);
+}

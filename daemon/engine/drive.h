@@ -1,0 +1,7 @@
+/* drive.h - one cycle of a run's holdings and slots: state the facts, step the machines, and do what they ask. */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+/* It also takes more devices, if the run wants them and `contest` leaves it any. */
+void drive_holdings(struct run *run, struct contest *contest);

@@ -1,0 +1,224 @@
+#include "daemon/engine/load.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/engine/dispatch.h"
+#include "daemon/engine/spare.h"
+#include "daemon/engine/verdict.h"
+#include "daemon/engine/work.h"
+#include "daemon/framework/origins.h"
+#include "daemon/loop/background.h"
+
+struct found_lease {
+	int node;
+	enum lease lease;
+	double started;
+};
+
+/* The thread has copies of what it needs: the run may change, or go, meanwhile. */
+struct load {
+	struct run *run;
+	struct scope scope;
+	const char *boot_id;
+	char *setting, *arch;
+	struct settings settings; /* its pointers may dangle, but for the framework */
+	cJSON *facts, *origins;
+
+	struct store *reader;
+	struct strv hazards;
+	char *group_name;
+	int group;
+	long suite;
+	struct work *work;
+	struct found_lease *leases;
+	size_t lease_count;
+	struct err error;
+};
+
+static void replay_attempt(void *context, const struct past_attempt *attempt)
+{
+	const struct load *load = context;
+	struct ledger *ledger = &load->work->queue.nodes[load->work->node_count - 1].ledger;
+	struct precedent *precedent = &load->work->nodes[load->work->node_count - 1].precedent;
+
+	if (attempt->run != load->scope.run) {
+		if (attempt->is_valid)
+			precedent_note(precedent, attempt->judged);
+	} else if (attempt->inner) {
+		ledger_note_inner_failure(ledger);
+	} else {
+		ledger_apply(ledger, load->settings.policy, attempt->judged, attempt->id);
+	}
+}
+
+static void enter_file(struct load *load, const struct open_node *node)
+{
+	struct work *work = load->work;
+	bool in_session = load->settings.is_session && !origins_trait(load->origins, node->suite_path, "alone");
+	bool isolated = !in_session && load->settings.framework->isolates(load->facts, node->suite_path);
+
+	load->suite = node->suite;
+	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
+		*ARRAY_PUSH(work->suites, work->suite_count) =
+			(struct work_suite){ .key = node->suite,
+					     .path = in_session ? NULL : xstrdup(node->suite_path),
+					     .batch_size = isolated ? 1 : load->settings.batch_size };
+}
+
+static int suite_of(struct load *load, const struct open_node *node)
+{
+	struct work *work = load->work;
+	bool is_new_file = node->suite != load->suite;
+	char *group_name = load->settings.framework->group_of(node->nodeid);
+
+	if (is_new_file)
+		enter_file(load, node);
+	if (is_new_file || !str_equal(group_name, load->group_name)) {
+		load->group = eta_add_group(&work->eta, (int)work->suite_count - 1);
+		work->eta.suites[work->suite_count - 1].isolated = work->suites[work->suite_count - 1].batch_size == 1;
+	}
+	free(load->group_name);
+	load->group_name = group_name;
+	return (int)work->suite_count - 1;
+}
+
+static void add_node(void *context, const struct open_node *node)
+{
+	struct load *load = context;
+	struct work *work = load->work;
+	int suite = suite_of(load, node);
+	double listed = node->history < 0 && load->setting
+				? load->settings.framework->listed_seconds(load->facts, node->nodeid)
+				: -1;
+
+	work->total++;
+	if (listed >= 0 && !node->is_open)
+		return;
+	if (listed >= 0)
+		eta_count_listed(&work->eta, (float)listed, +1);
+	else
+		eta_add_node(&work->eta, load->group, node->history);
+	if (!node->is_open) {
+		eta_close_node(&work->eta, load->group, node->history, node->duration);
+		return;
+	}
+	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history, node->serial);
+
+	work->queue.nodes[index].is_listed = listed >= 0;
+	*ARRAY_PUSH(work->nodes, work->node_count) =
+		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
+	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
+	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
+	if (node->has_attempts)
+		store_each_past_attempt(load->reader, load->scope.campaign, node->key, replay_attempt, load);
+	if (node->lease != LEASE_FREE)
+		*ARRAY_PUSH(load->leases, load->lease_count) =
+			(struct found_lease){ index, node->lease, node->started };
+}
+
+static void read_work(void *context)
+{
+	struct load *load = context;
+	SCOPED(store) struct store *reader = load->reader = store_open_reader(loop.home, &load->error);
+
+	if (!reader)
+		return;
+	SCOPED(json) cJSON *hazards = store_hazards(reader, load->arch);
+
+	JSON_EACH(hazard, hazards)
+		strv_push(&load->hazards, json_str(hazard, "nodeid"));
+	strv_sort(&load->hazards);
+	load->work = xcalloc(1, sizeof *load->work);
+	store_each_node(reader, load->scope, load->setting, add_node, load);
+	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
+	queue_arrange(&load->work->queue, load->settings.policy.repeat, load->settings.jobs > 1);
+	if (store_check(reader, &load->error) < 0)
+		work_drop(&load->work);
+}
+
+/* A lease that is still in the store belongs to a daemon that did not stop cleanly. */
+static void recover_leases(struct run *run, const struct load *load)
+{
+	struct run_record *record = run_edit(run);
+	bool host_lost = record->boot_id && !str_equal(record->boot_id, load->boot_id) &&
+			 record->placement.kind != DEVICE_CLUSTER;
+
+	record->careful |= host_lost && load->lease_count;
+	for (const struct found_lease *found = load->leases; found < load->leases + load->lease_count; found++) {
+		if (found->lease == LEASE_STARTED)
+			verdict_lose_node(&(struct report){ run, .node = found->node }, found->started,
+					  host_lost ? CAUSE_HOST_LOST : CAUSE_DAEMON_LOST);
+		else if (record->careful)
+			run->work->queue.nodes[found->node].careful = true;
+		else
+			store_set_lease(loop.store, run->scope, run->work->nodes[found->node].key, LEASE_FREE, 0);
+		if (found->lease == LEASE_STARTED && host_lost)
+			run->first_process.cut_by = CAUSE_HOST_LOST;
+	}
+	str_assign(&record->boot_id, load->boot_id);
+}
+
+static void adopt(struct run *run, const struct load *load)
+{
+	struct work *work = run->work = load->work;
+	struct run_record *record = run_edit(run);
+	SCOPED(json) cJSON *exclusions = json_steal(&record->late_exclusions);
+
+	recover_leases(run, load);
+	for (int node = 0; node < (int)work->node_count && !record->warned_of_hazards; node++)
+		if (work->queue.nodes[node].hazard)
+			run_say(run, "warning: %s has broken a GPU or taken a host down before, so it runs last, alone",
+				work_nodeid(work, node));
+	record->warned_of_hazards = true;
+	for (size_t suite = 0; suite < work->suite_count; suite++)
+		if (strv_contains(&record->deferred, work->suites[suite].path))
+			queue_defer_suite(&work->queue, (int)suite);
+	dispatch_exclude(run, exclusions);
+	spares_claim_guesses(run);
+}
+
+static void on_read(void *context)
+{
+	SCOPED(mem) struct load *load = context;
+	struct run *run = load->run;
+
+	if (run->dropped)
+		work_drop(&load->work);
+	else if (load->work)
+		adopt(run, load);
+	else
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and restart the daemon", load->error.msg);
+	run_step_phase(run, load->work ? PHASE_FINISH : PHASE_GIVE_UP);
+	run_release(run);
+	strv_drop(&load->hazards);
+	cJSON_Delete(load->facts);
+	cJSON_Delete(load->origins);
+	free(load->setting);
+	free(load->arch);
+	free(load->group_name);
+	free(load->leases);
+}
+
+void load_work(struct run *run, const char *boot_id)
+{
+	/* The reader sees only what is committed. */
+	if (store_is_dirty(loop.store)) {
+		loop_commit_soon();
+		loop_poke();
+		return;
+	}
+	struct load *load = xcalloc(1, sizeof *load);
+
+	/* A trial runs as it is told, whatever is known of its nodes. */
+	*load = (struct load){ .run = run_hold(run),
+			       .scope = run->scope,
+			       .boot_id = boot_id,
+			       .setting = xstrdup(run->parent ? NULL : run->setting),
+			       .arch = xstrdup(run->parent ? NULL : run->record.placement.arch),
+			       .settings = run->settings,
+			       .facts = json_copy(run->project),
+			       .origins = json_copy(run->origins) };
+	run_step_phase(run, PHASE_BEGIN);
+	offload(read_work, on_read, load);
+}

@@ -1,0 +1,287 @@
+#include "daemon/engine/notifier.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/engine/status.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/github.h"
+#include "daemon/report/markdown.h"
+#include "daemon/store/events.h"
+#include "daemon/store/runs.h"
+#include "proto/logline.h"
+
+static const double NOTIFY_TIMEOUT = 60, FIRST_UPDATE = 600, UPDATE_INTERVAL = 1800, SHORTEST_UPDATE_GAP = 1;
+/* Notifications go out in order, but one that hangs holds the next up only this long. */
+static const double NOTIFY_PATIENCE = 1;
+enum { MOST_COMMANDS = 16, MOST_QUEUED = 64, EVENTS_PER_WRITE = 2000 };
+
+struct notifier {
+	struct notifier *next;
+	struct scope scope;
+	cJSON *options;
+	struct strv env, secrets;
+	bool run_is_gone;
+
+	cJSON *statuses;
+	int commands; /* that are running */
+	double notified_at;
+
+	long logged_up_to;
+	struct buf log_text;
+	bool writing, log_failed;
+	int log_errno;
+
+	bool update_wanted, updating;
+	double updated_at, next_update;
+};
+
+static struct notifier *notifiers;
+
+struct notifier *notifier_new(const struct run *run, bool just_submitted)
+{
+	const cJSON *options = run->options;
+
+	if (!json_get(options, "notify_command") && !json_get(options, "log_file") &&
+	    !json_get(options, "progress_issue"))
+		return NULL;
+	struct notifier *notifier = xcalloc(1, sizeof *notifier);
+
+	*notifier = (struct notifier){ .next = notifiers,
+				       .scope = run->scope,
+				       .options = json_copy(options),
+				       .statuses = cJSON_CreateArray(),
+				       .logged_up_to = store_last_event(loop.store, run->scope.campaign),
+				       .notified_at = -INFINITY,
+				       .updated_at = -INFINITY,
+				       .next_update = mono_now() + (just_submitted ? FIRST_UPDATE : UPDATE_INTERVAL) };
+	strv_extend(&notifier->env, run->env.items);
+	secrets_of(&notifier->env, &notifier->secrets);
+	return notifiers = notifier;
+}
+
+void notifier_update_progress(struct notifier *notifier)
+{
+	if (notifier)
+		notifier->update_wanted = json_get(notifier->options, "progress_issue");
+}
+
+void notifier_tell(struct notifier *notifier)
+{
+	if (!notifier || !json_get(notifier->options, "notify_command"))
+		return;
+	cJSON_AddItemToArray(notifier->statuses, status_of((struct scope){ notifier->scope.campaign, LATEST_VIEW }));
+	if (cJSON_GetArraySize(notifier->statuses) > MOST_QUEUED)
+		cJSON_DeleteItemFromArray(notifier->statuses, 0);
+}
+
+void notifier_let_go(struct notifier *notifier)
+{
+	if (notifier)
+		notifier->run_is_gone = true;
+}
+
+static void complain(const struct notifier *notifier, const char *what, const char *problem)
+{
+	SCOPED(json) cJSON *data = cJSON_CreateObject();
+	SCOPED(json) cJSON *still_there = store_run(loop.store, notifier->scope);
+	SCOPED(str) char *message = xasprintf("%s failed: %s", what, problem);
+
+	json_set_str(data, "message", message);
+	if (still_there && !loop.outage)
+		store_add_event(loop.store, notifier->scope, wall_now(), "log", 0, data);
+}
+
+static void on_notified(void *owner, const struct task_result *result)
+{
+	struct notifier *notifier = owner;
+
+	notifier->commands--;
+	if (!result->ok && !result->cancelled)
+		complain(notifier, "--notify-command", result->problem);
+}
+
+static void notify(struct notifier *notifier)
+{
+	double patience = notifier->notified_at + NOTIFY_PATIENCE - mono_now();
+
+	if (!json_first(notifier->statuses) || notifier->commands >= MOST_COMMANDS)
+		return;
+	if (notifier->commands && patience > 0) {
+		loop_wake_in(patience);
+		return;
+	}
+	SCOPED(json) cJSON *status = cJSON_DetachItemFromArray(notifier->statuses, 0);
+	SCOPED(buf) struct buf input = { 0 };
+	SCOPED(strv) struct strv argv = { 0 };
+
+	json_print(&input, status);
+	buf_putc(&input, '\n');
+	argv_for_shell(&argv, json_str(notifier->options, "notify_command"));
+	notifier->commands++;
+	notifier->notified_at = mono_now();
+	run_task(&(struct task_spec){ &argv, &notifier->env, json_str(notifier->options, "dir"), input.data,
+				      NOTIFY_TIMEOUT, &notifier->secrets },
+		 on_notified, notifier);
+	loop_wake_in(NOTIFY_PATIENCE);
+}
+
+static void append_log(void *context)
+{
+	struct notifier *notifier = context;
+	SCOPED(fd) int fd = open(json_str(notifier->options, "log_file"),
+				 O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+
+	notifier->log_errno = fd >= 0 && fd_write_all(fd, notifier->log_text.data, notifier->log_text.len) ? 0 : errno;
+}
+
+static void on_log_appended(void *context)
+{
+	struct notifier *notifier = context;
+
+	if (notifier->log_errno && !notifier->log_failed)
+		complain(notifier, "writing --log-file", strerror(notifier->log_errno));
+	notifier->log_failed = notifier->log_errno;
+	notifier->writing = false;
+	buf_drop(&notifier->log_text);
+}
+
+static void add_log_line(void *text, const char *line)
+{
+	SCOPED(json) cJSON *event = json_parse(line);
+
+	logline_add(text, event, false);
+}
+
+static void write_log(struct notifier *notifier)
+{
+	for (long before = -1;
+	     json_get(notifier->options, "log_file") && !notifier->writing && before != notifier->logged_up_to;) {
+		before = notifier->logged_up_to;
+		notifier->logged_up_to = store_each_event(loop.store, notifier->scope, before, EVENTS_PER_WRITE,
+							  add_log_line, &notifier->log_text);
+		notifier->writing = notifier->log_text.len;
+		if (notifier->writing)
+			offload(append_log, on_log_appended, notifier);
+	}
+}
+
+/* The comment belongs to the campaign, so a rerun goes on in the same one. */
+static struct scope comment_scope(const struct notifier *notifier)
+{
+	return (struct scope){ notifier->scope.campaign, LATEST_VIEW };
+}
+
+static void on_commented(void *owner, const cJSON *reply, const char *problem)
+{
+	struct notifier *notifier = owner;
+	SCOPED(json) cJSON *still_there = store_run(loop.store, notifier->scope);
+	bool was_deleted = problem && strstr(problem, "HTTP 404");
+	SCOPED(json) cJSON *known =
+		store_document(loop.store, comment_scope(notifier), json_str(notifier->options, "progress_issue"));
+	SCOPED(json) cJSON *comment = cJSON_CreateObject();
+
+	notifier->updating = false;
+	notifier->update_wanted |= was_deleted && json_get(known, "id");
+	json_set(comment, "id", json_copy(json_get(reply, "id")));
+	if (problem)
+		complain(notifier, "updating --progress-issue", problem);
+	if ((!problem || was_deleted) && still_there && !loop.outage && !cJSON_Compare(known, comment, true))
+		store_put_document(loop.store, comment_scope(notifier), json_str(notifier->options, "progress_issue"),
+				   comment);
+}
+
+static void update_progress(struct notifier *notifier)
+{
+	const char *target = json_str(notifier->options, "progress_issue");
+	const struct run *run = run_find(notifier->scope);
+	double now = mono_now();
+	struct issue issue;
+	struct err e;
+
+	if (!target || notifier->updating || issue_parse(target, &issue, &e) < 0)
+		return;
+	if (now >= notifier->next_update) {
+		notifier->next_update = now + UPDATE_INTERVAL;
+		notifier->update_wanted |= run && run->standing.next == RUN_RUNNING;
+	}
+	loop_wake_in((notifier->update_wanted ? notifier->updated_at + SHORTEST_UPDATE_GAP : notifier->next_update) -
+		     now);
+	if (!notifier->update_wanted || now < notifier->updated_at + SHORTEST_UPDATE_GAP)
+		return;
+	SCOPED(json) cJSON *status = status_of(comment_scope(notifier));
+	SCOPED(json) cJSON *comment = store_document(loop.store, comment_scope(notifier), target);
+	SCOPED(str) char *text = markdown_progress(status);
+	SCOPED(str) char *body = github_masked(&notifier->env, text);
+	long id = json_int(comment, "id", 0);
+	SCOPED(str) char *path = id ? xasprintf("repos/%s/issues/comments/%ld", issue.repository, id)
+				    : xasprintf("repos/%s/issues/%ld/comments", issue.repository, issue.number);
+
+	notifier->update_wanted = false;
+	notifier->updated_at = now;
+	notifier->updating = status;
+	if (status)
+		github_call(&notifier->env, id ? "PATCH" : "POST", path, body, on_commented, notifier);
+}
+
+static bool is_busy(const struct notifier *notifier)
+{
+	return notifier->commands || notifier->writing || notifier->updating;
+}
+
+static void notifier_free(struct notifier *notifier)
+{
+	LIST_UNLINK(notifiers, notifier);
+	cJSON_Delete(notifier->options);
+	cJSON_Delete(notifier->statuses);
+	strv_drop(&notifier->env);
+	strv_drop(&notifier->secrets);
+	buf_drop(&notifier->log_text);
+	free(notifier);
+}
+
+void notifiers_advance(void)
+{
+	LIST_EACH(notifier, notifiers) {
+		notify(notifier);
+		write_log(notifier);
+		update_progress(notifier);
+		if (notifier->run_is_gone && !is_busy(notifier) && !notifier->update_wanted &&
+		    !json_first(notifier->statuses))
+			notifier_free(notifier);
+	}
+}
+
+void notifiers_discard(void)
+{
+	LIST_EACH(notifier, notifiers) {
+		while (json_first(notifier->statuses))
+			cJSON_DeleteItemFromArray(notifier->statuses, 0);
+		notifier->update_wanted = false;
+	}
+}
+
+/* A stopping daemon gives its last words a moment, but does not wait for a hook that hangs. */
+bool notifiers_busy(void)
+{
+	static double give_up_at;
+	bool busy = false;
+
+	if (give_up_at == 0)
+		give_up_at = mono_now() + 3;
+	LIST_EACH(notifier, notifiers)
+		busy |= is_busy(notifier) || notifier->update_wanted || json_first(notifier->statuses);
+	return busy && mono_now() < give_up_at;
+}
+
+void notifiers_close(void)
+{
+	while (notifiers)
+		notifier_free(notifiers);
+}

@@ -1,0 +1,18 @@
+/* provenance.h - taking a run's fingerprint again, and stopping it if the code under test has changed. */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+/* Its fingerprint has just been taken. */
+void provenance_trust(struct run *run);
+void provenance_doubt(struct run *run);
+void provenance_note_batch(struct run *run);
+
+/* Until it has been taken again, no process may start. */
+bool provenance_is_in_doubt(const struct run *run);
+
+/* `is_wanted` if the run has a device, and means to use it. */
+void provenance_advance(struct run *run, bool is_wanted);
+
+bool provenance_knows_host(const struct run *run, const char *host);
+void provenance_record_host(struct run *run, const char *host, const char *probe_output);

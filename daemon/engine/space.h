@@ -1,0 +1,15 @@
+/* space.h - whether the disks that a run writes to have room. */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+void space_advance(struct run *run);
+
+/* Something has failed for lack of room, or with `is_certain` cannot even begin. */
+void space_doubt(struct run *run, bool is_certain);
+
+/* Until the disks have been measured again. */
+bool space_is_in_doubt(const struct run *run);
+
+/* The folder whose disk is full, or NULL. */
+const char *space_lacking(const struct run *run);

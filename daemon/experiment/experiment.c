@@ -1,0 +1,172 @@
+#include "daemon/experiment/experiment.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "daemon/engine/engine.h"
+#include "daemon/engine/verdict.h"
+#include "daemon/engine/work.h"
+#include "daemon/experiment/bisection.h"
+#include "daemon/store/results.h"
+#include "proto/commands.h"
+
+static const struct strategy *strategy_of(const struct run *run)
+{
+	return run->kind == KIND_BISECT ? &BISECTION : NULL;
+}
+
+int experiment_check_change(const struct run *run, const cJSON *params, struct err *e)
+{
+	JSON_EACH(param, strategy_of(run) ? params : NULL)
+		if (!is_choice("campaign|cwd|window|timezone|priority|gpu_ids", param->string))
+			return err_input(
+				e,
+				"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority and --gpu-ids can change",
+				run->scope.run, strategy_of(run)->name);
+	return 0;
+}
+
+/* Its nodes need no discovery: the campaign has them all. */
+static void freeze(struct run *run)
+{
+	SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+	SCOPED(buf) struct buf text = { 0 };
+	long position = 0;
+
+	store_thaw(loop.store, run->scope);
+	JSON_EACH(nodeid, json_get(choice, "wanted")) {
+		store_add_node(loop.store, run->scope, false,
+			       &(struct new_node){ .position = position++, .nodeid = nodeid->valuestring });
+		buf_printf(&text, "%s\n", nodeid->valuestring);
+	}
+	store_freeze(loop.store, run->scope, sha256_of(buf_str(&text), text.len).hex);
+}
+
+static void add_open_node(void *nodes, const struct open_node *node)
+{
+	if (node->is_open)
+		strv_push(nodes, node->nodeid);
+}
+
+static void list_nodes(struct run *run, struct strv *nodes)
+{
+	SCOPED(json) cJSON *row = store_run(loop.store, run->scope);
+
+	if (!json_str(row, "manifest_sha256"))
+		freeze(run);
+	store_each_node(loop.store, run->scope, NULL, add_open_node, nodes);
+}
+
+static void start_trial(struct run *run, const struct strv *nodes)
+{
+	SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+	SCOPED(json) cJSON *options = json_copy(run->options);
+	struct run_record record = { .placement = run->record.placement };
+
+	/* Nothing but a crash may end its one process. */
+	json_set_str(options, "on_failure", "continue");
+	json_set_num(options, "batch_timeout", 1e9);
+	json_set_int(options, "retries", 0);
+	json_set_int(options, "jobs", 1);
+	json_set(choice, "wanted", json_from_strv(nodes));
+	json_set_bool(choice, "listed", true);
+	json_remove(choice, "exclusions");
+	run->record.last_trial = store_trial_number(loop.store, run->scope.campaign, run->record.last_trial);
+	struct scope trial = store_add_run(loop.store, run->scope.campaign,
+					   &(struct new_run){ KIND_TRIAL, run->setting, NULL, options, wall_now(),
+							      &record, run->scope.run, run_edit(run)->last_trial });
+
+	store_put_document(loop.store, trial, "project", run->project);
+	store_put_document(loop.store, trial, "choice", choice);
+	engine_add_run(trial);
+}
+
+static bool keep_verdict(void *judged, const struct result_row *row)
+{
+	*(struct judged *)judged = (struct judged){ row->outcome, cause_parse(row->cause) };
+	return false;
+}
+
+/* If its process ended early, the state that it built is gone, and what it has not run is of no use. */
+static bool is_over(const struct run *trial)
+{
+	return trial->work && !trial->work->queue.unsettled &&
+	       (!trial->work->queue.open || trial->first_process.is_over);
+}
+
+static void end_trial(struct run *run, struct run *trial)
+{
+	SCOPED(json) cJSON *choice = store_document(loop.store, trial->scope, "choice");
+	const cJSON *last = cJSON_GetArrayItem(json_get(choice, "wanted"), (int)json_count(choice, "wanted") - 1);
+	struct trial_facts facts = { { OUTCOME_PENDING },
+				     store_count_processes(loop.store, trial->scope),
+				     trial->first_process.cut_by,
+				     trial->first_process.had_whole_window };
+
+	store_each_result(loop.store, trial->scope,
+			  store_find_node(loop.store, run->scope.campaign, cJSON_GetStringValue(last)) - 1,
+			  keep_verdict, &facts.last);
+	strategy_of(run)->learn(run, trial_judge(&facts));
+	cJSON_Delete(run->origins);
+	run->origins = json_copy(trial->origins);
+	store_put_document(loop.store, run->scope, "origins", run->origins);
+	run_steer(trial, CONTROL_CANCEL, 0);
+}
+
+/* Each node's verdict in the run is its last attempt; one that no trial needed is excluded. */
+static void close_node(struct run *run, const char *nodeid)
+{
+	long key = store_find_node(loop.store, run->scope.campaign, nodeid);
+	SCOPED(json) cJSON *attempts = store_attempts(loop.store, run->scope, key);
+	struct verdict_row row = { key, .attempts = cJSON_GetArraySize(attempts), .time = wall_now(), .expected = -1 };
+	SCOPED(str) char *reason = xasprintf("the %s did not need it", strategy_of(run)->name);
+
+	JSON_EACH(attempt, attempts) {
+		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
+
+		if (outcome_is_verdict(outcome))
+			row.decision = (struct decision){ true, false, outcome, json_int(attempt, "id", 0) };
+	}
+	if (row.decision.is_verdict)
+		verdict_record(run, nodeid, &row, NAN);
+	else
+		store_exclude(loop.store, run->scope, false, key, reason);
+}
+
+static void advance(struct run *run)
+{
+	SCOPED(strv) struct strv nodes = { 0 };
+	SCOPED(strv) struct strv next = { 0 };
+	bool has_trials = false;
+
+	LIST_EACH(trial, live_runs) {
+		if (trial->parent != run)
+			continue;
+		has_trials = true;
+		if (run_control(trial).intent == INTENT_CANCEL)
+			continue;
+		if (!is_over(trial))
+			return;
+		end_trial(run, trial);
+	}
+	if (run->record.control.intent != INTENT_GO || loop.stopping)
+		return;
+	list_nodes(run, &nodes);
+	/* The next is in the queue before the last has left its device, so that no lower priority slips in between. */
+	if (strategy_of(run)->next(run, &nodes, &next)) {
+		start_trial(run, &next);
+	} else if (!has_trials) {
+		run_edit(run)->answer = strategy_of(run)->answer(run, &nodes);
+		STRV_EACH(nodeid, &nodes)
+			close_node(run, nodeid);
+	}
+}
+
+void experiments_advance(void)
+{
+	LIST_EACH(run, live_runs)
+		if (run->phase == RUN_DELEGATING && !run->record.answer)
+			advance(run);
+}

@@ -1,0 +1,14 @@
+/*
+ * experiment.h - running the trials that a strategy asks for.
+ *
+ * A trial is a child run: it waits in the queue, discovers, obeys windows and has its GPU checked like any other.
+ */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+/* In each cycle, before the runs move. */
+void experiments_advance(void);
+
+/* Fails if `set` with these params could change the run's answer. */
+int experiment_check_change(const struct run *run, const cJSON *params, struct err *e);

@@ -1,0 +1,142 @@
+#include "daemon/framework/pytest/repro.h"
+
+#include <string.h>
+
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/framework/origins.h"
+#include "daemon/framework/pytest/nodeid.h"
+#include "daemon/framework/pytest/pytorch.h"
+
+/* An installed torch looks for its known failures above __main__. With a __spec__, spawned children do not run that
+ * file. */
+static const char AS_PYTORCH[] = "__file__, __spec__ = sys.argv.pop(1), pytest.__spec__; ";
+static const char BY_ARGUMENT[] = "sys.exit(pytest.main())";
+/* Collects all that the campaign did, and keeps the ids before "--". */
+static const char BY_FILTER[] =
+	"n = sys.argv.index(\"--\"); pytest_collection_finish = lambda session: "
+	"setattr(session, \"items\", [item for item in session.items if item.nodeid in sys.argv[1:n]]); "
+	"sys.exit(pytest.main(sys.argv[n + 1:], [sys.modules[__name__]]))";
+
+static void add_word(struct buf *command, const char *word)
+{
+	buf_putc(command, ' ');
+	text_add_shell_word(command, word);
+}
+
+static void add_variables(struct buf *command, struct project project)
+{
+	SCOPED(strv) struct strv set = { 0 };
+	SCOPED(strv) struct strv unset = { 0 };
+
+	json_to_strv(json_get(project.options, "unset"), &unset);
+	JSON_EACH(variable, json_get(project.facts, "injections")) {
+		if (cJSON_IsString(variable))
+			env_set(&set, variable->string, variable->valuestring);
+		else
+			strv_push(&unset, variable->string);
+	}
+	json_to_strv(json_get(project.options, "env"), &set);
+	if (set.count || unset.count)
+		add_word(command, "env");
+	STRV_EACH(name, &unset) {
+		add_word(command, "-u");
+		add_word(command, name);
+	}
+	/* A secret is left to the shell that the command is pasted into. */
+	STRV_EACH(assignment, &set)
+		if (!strstr(assignment, SECRET_MASK))
+			add_word(command, assignment);
+}
+
+static void add_path(struct buf *command, const char *path, bool from_test_folder)
+{
+	SCOPED(str) char *word = xasprintf("%s%s", from_test_folder ? "../" : strchr("-@", *path) ? "./" : "", path);
+
+	add_word(command, word);
+}
+
+static bool can_be_named(const cJSON *origins, const char *nodeid)
+{
+	SCOPED(str) char *file = nodeid_file(nodeid);
+
+	if (!json_get(origins, "suites") || str_ends(nodeid, ".py"))
+		return true;
+	return json_get(json_get(origins, "suites"), file) && !origins_trait(origins, file, "indirect") &&
+	       !origins_trait(origins, file, "whole") && !json_bool(origins, "selective");
+}
+
+static void add_as_pytest_spells_it(struct buf *command, const cJSON *origins, const char *nodeid)
+{
+	JSON_EACH(suite, json_get(origins, "suites")) {
+		if (json_str(suite, "as") && nodeid_is_under(nodeid, suite->string)) {
+			SCOPED(str) char *spelled =
+				xasprintf("%s%s", json_str(suite, "as"), nodeid + strlen(suite->string));
+
+			add_word(command, spelled);
+			return;
+		}
+	}
+	add_word(command, nodeid);
+}
+
+static void add_python(struct buf *command, struct project project, const cJSON *origins, bool by_name)
+{
+	SCOPED(buf) struct buf script = { 0 };
+
+	add_word(command, str_or(json_str(project.options, "python"), "python"));
+	if (by_name && !json_str(origins, "test_folder")) {
+		buf_puts(command, " -m pytest");
+		return;
+	}
+	buf_puts(&script, "import sys, pytest; ");
+	if (json_str(origins, "test_folder"))
+		buf_puts(&script, AS_PYTORCH);
+	buf_puts(&script, by_name ? BY_ARGUMENT : BY_FILTER);
+	buf_puts(command, " -c");
+	add_word(command, script.data);
+	if (json_str(origins, "test_folder")) {
+		SCOPED(str) char *inside = xasprintf("%s/conftest.py", json_str(origins, "test_folder"));
+
+		add_word(command, inside);
+	}
+}
+
+char *repro_command(struct project project, const cJSON *origins, const struct strv *nodeids)
+{
+	const char *dir = json_str(project.options, "dir");
+	bool in_test_folder = pytorch_runs_in_test_folder(project.facts), by_name = true, expandable = false;
+	struct buf command = { 0 };
+
+	STRV_EACH(nodeid, nodeids) {
+		by_name &= can_be_named(origins, nodeid);
+		expandable |= json_get(project.facts, "pytorch") && strstr(nodeid, "_expandable_segments.py::");
+	}
+	if (dir) {
+		SCOPED(str) char *workdir = xasprintf("%s%s", dir, in_test_folder ? "/test" : "");
+
+		buf_puts(&command, "cd");
+		add_word(&command, workdir);
+		buf_puts(&command, " &&");
+	}
+	if (expandable)
+		buf_puts(&command, " PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True");
+	add_variables(&command, project);
+	add_python(&command, project, origins, by_name);
+	if (!by_name) {
+		STRV_EACH(nodeid, nodeids)
+			add_as_pytest_spells_it(&command, origins, nodeid);
+		buf_puts(&command, " --");
+	}
+	JSON_EACH(argument, json_get(project.options, "pytest_args"))
+		add_word(&command, argument->valuestring);
+	if (by_name) {
+		STRV_EACH(nodeid, nodeids)
+			add_path(&command, nodeid, in_test_folder);
+	} else {
+		JSON_EACH(path, json_get(origins, "paths"))
+			add_path(&command, path->valuestring, in_test_folder);
+	}
+	buf_consume(&command, *buf_str(&command) == ' ');
+	return buf_take(&command);
+}

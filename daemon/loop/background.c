@@ -1,0 +1,108 @@
+#include "daemon/loop/background.h"
+
+#include "common/fs.h"
+#include "daemon/loop/loop.h"
+#include "daemon/worker/self.h"
+
+struct offloaded {
+	uv_work_t request;
+	void (*work)(void *context), (*done)(void *context);
+	void *context;
+};
+
+static void run_offloaded(uv_work_t *request)
+{
+	const struct offloaded *job = request->data;
+
+	job->work(job->context);
+}
+
+static void finish_offloaded(uv_work_t *request, int status)
+{
+	SCOPED(mem) struct offloaded *job = request->data;
+
+	loop_later(job->done, job->context);
+}
+
+void offload(void (*work)(void *context), void (*done)(void *context), void *context)
+{
+	struct offloaded *job = xcalloc(1, sizeof *job);
+
+	*job = (struct offloaded){ .request.data = job, .work = work, .done = done, .context = context };
+	uv_queue_work(loop.uv, &job->request, run_offloaded, finish_offloaded);
+}
+
+struct sliced {
+	bool (*step)(void *context);
+	void *context;
+};
+
+static void run_slice(void *context)
+{
+	SCOPED(mem) struct sliced *job = context;
+
+	if (job->step(job->context))
+		in_slices(job->step, job->context);
+}
+
+void in_slices(bool (*step)(void *context), void *context)
+{
+	struct sliced *job = xcalloc(1, sizeof *job);
+
+	*job = (struct sliced){ step, context };
+	loop_later(run_slice, job);
+}
+
+struct awaited_task {
+	task_done *done;
+	void *owner;
+	struct task_result result;
+};
+
+static void deliver_result(void *context)
+{
+	SCOPED(mem) struct awaited_task *task = context;
+
+	task->done(task->owner, &task->result);
+	free((char *)task->result.out);
+	free((char *)task->result.problem);
+}
+
+static void keep_result(void *owner, const struct task_result *result)
+{
+	struct awaited_task *task = owner;
+
+	task->result = *result;
+	task->result.out = xstrdup(result->out);
+	task->result.problem = xstrdup(result->problem);
+	task->result.errors = NULL;
+	loop_later(deliver_result, task);
+}
+
+void run_task(const struct task_spec *spec, task_done *done, void *owner)
+{
+	struct awaited_task *task = xcalloc(1, sizeof *task);
+
+	*task = (struct awaited_task){ done, owner };
+	task_start(loop.uv, spec, keep_result, task);
+}
+
+void run_role(const char *role, const char *argument, double timeout, task_done *done, void *owner)
+{
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+
+	argv_for_role(&argv, role, argument);
+	self_environment("", &env);
+	run_task(&(struct task_spec){ &argv, &env, .timeout = timeout }, done, owner);
+}
+
+static void remove_tree(void *path)
+{
+	fs_remove_tree(path);
+}
+
+void remove_in_background(const char *path)
+{
+	offload(remove_tree, free, xstrdup(path));
+}

@@ -1,0 +1,51 @@
+#include "daemon/loop/github.h"
+
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/loop/background.h"
+
+static const double GH_TIMEOUT = 60;
+enum { NOT_FOUND_STATUS = 127 << 8 };
+
+struct call {
+	github_done *done;
+	void *owner;
+};
+
+static void on_done(void *owner, const struct task_result *result)
+{
+	SCOPED(mem) struct call *call = owner;
+	SCOPED(json) cJSON *reply = result->ok ? json_parse(result->out) : NULL;
+	const char *problem = result->status == NOT_FOUND_STATUS
+				      ? "gh is not on your PATH: install GitHub's CLI, and run 'gh auth login'"
+			      : result->ok ? "gh did not print JSON"
+					   : result->problem;
+
+	call->done(call->owner, reply, reply ? NULL : problem);
+}
+
+char *github_masked(const struct strv *env, const char *text)
+{
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	secrets_of(env, &secrets);
+	return secrets_masked(&secrets, text);
+}
+
+void github_call(const struct strv *env, const char *method, const char *path, const char *body, github_done *done,
+		 void *owner)
+{
+	struct call *call = xcalloc(1, sizeof *call);
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv plain_env = { 0 };
+
+	*call = (struct call){ done, owner };
+	strv_extend(&argv, (char *[]){ "/usr/bin/env", "gh", "api", "-X", (char *)method, (char *)path, NULL });
+	if (body)
+		strv_extend(&argv, (char *[]){ "-F", "body=@-", NULL });
+	strv_extend(&plain_env, env->items);
+	env_set(&plain_env, "CLICOLOR_FORCE", NULL);
+	env_set(&plain_env, "GH_FORCE_TTY", NULL);
+	/* The reply is not masked: an issue's body is written back, and must stay as its authors left it. */
+	run_task(&(struct task_spec){ &argv, &plain_env, "/", body, GH_TIMEOUT, NULL }, on_done, call);
+}

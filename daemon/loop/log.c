@@ -1,0 +1,110 @@
+#include "daemon/loop/log.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <syslog.h>
+#include <systemd/sd-journal.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "proto/home.h"
+
+enum { LARGEST_LOG = 2 << 20 };
+
+static struct {
+	char path[4096];
+	int fd;
+	bool journal, detached;
+} sink = { .fd = -1 };
+
+static bool stderr_is_journal(void)
+{
+	struct stat info;
+	char own[64];
+
+	if (fstat(STDERR_FILENO, &info) < 0)
+		return false;
+	snprintf(own, sizeof own, "%lu:%lu", (unsigned long)info.st_dev, (unsigned long)info.st_ino);
+	return str_equal(getenv("JOURNAL_STREAM"), own);
+}
+
+static void open_file(void)
+{
+	fd_drop(&sink.fd);
+	sink.fd = open(sink.path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+	if (sink.detached && sink.fd >= 0)
+		dup2(sink.fd, STDERR_FILENO);
+}
+
+void log_open(const char *home, bool detached)
+{
+	snprintf(sink.path, sizeof sink.path, "%s/" HOME_LOG, home);
+	sink.detached = detached;
+	sink.journal = !detached && stderr_is_journal();
+	if (!sink.journal)
+		open_file();
+}
+
+static void write_line(const char *text)
+{
+	SCOPED(buf) struct buf line = { 0 };
+
+	if (lseek(sink.fd, 0, SEEK_END) > LARGEST_LOG) {
+		SCOPED(str) char *older = xasprintf("%s.1", sink.path);
+
+		rename(sink.path, older);
+		open_file();
+	}
+	buf_printf(&line, "%s ", format_rfc3339(wall_now()).text);
+	text_add_printable(&line, text, false);
+	buf_putc(&line, '\n');
+	fd_write_all(sink.fd, line.data, line.len);
+	if (!sink.detached)
+		fd_write_all(STDERR_FILENO, line.data, line.len);
+}
+
+static void log_at(int priority, const char *format, va_list args)
+{
+	char text[2048];
+
+	vsnprintf(text, sizeof text, format, args);
+	if (sink.journal)
+		sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", priority, NULL);
+	else
+		write_line(text);
+}
+
+void log_info(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	log_at(LOG_INFO, format, args);
+	va_end(args);
+}
+
+void log_warning(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	log_at(LOG_WARNING, format, args);
+	va_end(args);
+}
+
+void log_about_run(struct scope run, const char *state, const char *text)
+{
+	SCOPED(str) char *line = xasprintf("campaign %ld:%d is %s%s%s", run.campaign, run.run, state, text ? ": " : "",
+					   str_or(text, ""));
+
+	if (sink.journal)
+		sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", text ? LOG_NOTICE : LOG_INFO, "CAMPAIGN_ID=%ld",
+				run.campaign, "CAMPAIGN_RUN=%d", run.run, "CAMPAIGN_STATE=%s", state, NULL);
+	else
+		write_line(line);
+}

@@ -1,0 +1,152 @@
+#include "daemon/loop/loop.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "daemon/loop/log.h"
+
+static const double COMMIT_INTERVAL = 0.05, LOCK_RETRY = 0.02, LOCK_PATIENCE = 60, LOCK_PATIENCE_WHEN_STOPPING = 5;
+
+struct loop loop;
+
+struct pending {
+	void (*action)(void *context);
+	void *context;
+};
+
+static struct {
+	const struct loop_handlers *handlers;
+	uv_idle_t poke;
+	uv_timer_t wake;
+	struct pending *pending;
+	size_t pending_count;
+	double wake_at, dirty_since, locked_out_since;
+	bool commit_now, closed;
+} cycle;
+
+void loop_wake_in(double seconds)
+{
+	cycle.wake_at = fmin(cycle.wake_at, mono_now() + seconds);
+}
+
+void loop_commit_soon(void)
+{
+	cycle.commit_now = true;
+}
+
+bool loop_is_settled(void)
+{
+	return !cycle.pending_count && !store_is_dirty(loop.store);
+}
+
+static void handle_pending(void)
+{
+	SCOPED(mem) struct pending *pending = cycle.pending;
+	size_t count = cycle.pending_count;
+
+	cycle.pending = NULL;
+	cycle.pending_count = 0;
+	for (size_t i = 0; i < count; i++)
+		pending[i].action(pending[i].context);
+}
+
+static void begin_outage(char *owned_why)
+{
+	free(loop.outage);
+	loop.outage = owned_why;
+	loop.outages++;
+	log_warning("%s", loop.outage);
+	cycle.handlers->discard();
+	loop_poke();
+}
+
+/* While someone else has the lock, what happens waits on the list, and the tests run on. */
+static bool may_advance(void)
+{
+	loop.is_locked_out = !store_lock(loop.store);
+	cycle.locked_out_since = loop.is_locked_out ? fmin(cycle.locked_out_since, mono_now()) : INFINITY;
+	if (!loop.is_locked_out || loop.outage)
+		return true;
+	if (mono_now() > cycle.locked_out_since + (loop.stopping ? LOCK_PATIENCE_WHEN_STOPPING : LOCK_PATIENCE))
+		begin_outage(xasprintf(
+			"another program keeps the store in %s locked: end it, and the campaign goes on by itself",
+			loop.home));
+	loop_wake_in(LOCK_RETRY);
+	return false;
+}
+
+static void commit_if_due(void)
+{
+	struct err e;
+	bool disk_full;
+
+	cycle.dirty_since = fmin(cycle.dirty_since, mono_now());
+	if (store_is_dirty(loop.store) && !cycle.commit_now && !loop.stopping && !loop.shrinking &&
+	    mono_now() < cycle.dirty_since + COMMIT_INTERVAL) {
+		loop_wake_in(cycle.dirty_since + COMMIT_INTERVAL - mono_now());
+		return;
+	}
+	cycle.commit_now = false;
+	cycle.dirty_since = INFINITY;
+	if (store_commit(loop.store, &disk_full, &e) < 0 && !loop.is_locked_out)
+		begin_outage(xasprintf("%s: free some space on the disk of %s%s", e.msg, loop.home,
+				       disk_full ? "" : ", or check that disk"));
+	if (loop.shrinking && (loop.shrinking = store_shrink(loop.store)))
+		loop_poke();
+}
+
+static void on_wake(uv_timer_t *timer)
+{
+	loop_poke();
+}
+
+static void run_cycle(uv_idle_t *idle)
+{
+	uv_idle_stop(idle);
+	cycle.wake_at = INFINITY;
+	if (may_advance()) {
+		handle_pending();
+		cycle.handlers->advance();
+		commit_if_due();
+	}
+	cycle.handlers->speak(!store_is_dirty(loop.store));
+	uv_update_time(loop.uv);
+	if (isinf(cycle.wake_at) || cycle.closed)
+		uv_timer_stop(&cycle.wake);
+	else
+		uv_timer_start(&cycle.wake, on_wake, (uint64_t)ceil(fmax(0, cycle.wake_at - mono_now()) * 1000) + 1, 0);
+}
+
+void loop_poke(void)
+{
+	if (!cycle.closed)
+		uv_idle_start(&cycle.poke, run_cycle);
+}
+
+void loop_later(void (*action)(void *context), void *context)
+{
+	if (cycle.closed) {
+		action(context);
+		return;
+	}
+	*ARRAY_PUSH(cycle.pending, cycle.pending_count) = (struct pending){ action, context };
+	loop_poke();
+}
+
+void loop_start(uv_loop_t *uv, const char *home, struct store *store, const struct loop_handlers *handlers)
+{
+	loop = (struct loop){ uv, home, store };
+	cycle.handlers = handlers;
+	cycle.dirty_since = cycle.locked_out_since = INFINITY;
+	uv_idle_init(uv, &cycle.poke);
+	uv_timer_init(uv, &cycle.wake);
+	loop_poke();
+}
+
+void loop_close(void)
+{
+	cycle.closed = true;
+	uv_close((uv_handle_t *)&cycle.poke, NULL);
+	uv_close((uv_handle_t *)&cycle.wake, NULL);
+	handle_pending();
+}

@@ -1,0 +1,65 @@
+#include "daemon/store/run_record.h"
+
+const char *const DEVICE_KIND_NAMES[] = { NULL, "cpu", "gpu", "cluster" };
+static const char *const INTENTS[] = { "go", "pause", "halt", "cancel" };
+static const char *const STAGES[] = { NULL,        "alone",        "all",         "prefix",         "single",
+				      "found_one", "found_prefix", "fails_alone", "not_reproduced", "keeps_breaking",
+				      "too_long",  "no_node" };
+
+/* clang-format off */
+#define OWN(member) FIELD(struct run_record, member)
+#define OF(part, member) FIELD_AS(#member, struct run_record, part.member)
+
+static const struct field PLACEMENT[] = {
+	ENUM_FIELD("kind", struct placement, kind, DEVICE_KIND_NAMES, DEVICE_NONE), FIELD(struct placement, wanted),
+	FIELD(struct placement, vendor), FIELD(struct placement, arch), FIELD(struct placement, buses),
+	FIELD(struct placement, hide_gpus), { 0 }
+}, AVOIDED_HOST[] = {
+	FIELD(struct avoided_host, host), FIELD(struct avoided_host, times), FIELD(struct avoided_host, until), { 0 }
+}, STREAK[] = {
+	FIELD(struct slot_streak, slot), FIELD_AS("aborts", struct slot_streak, streak.aborts),
+	FIELD_AS("timeouts", struct slot_streak, streak.timeouts), { 0 }
+}, BISECT[] = {
+	ENUM_FIELD("stage", struct bisect, stage, STAGES, BISECT_UNBEGUN), FIELD(struct bisect, passing),
+	FIELD(struct bisect, failing), FIELD(struct bisect, from), FIELD(struct bisect, to),
+	FIELD(struct bisect, broken_trials), { 0 }
+}, SLOT_SECONDS[] = {
+	{ "tests", ACTIVITY_TESTS * sizeof(double), FIELD_NUMBER }, { "startup", ACTIVITY_STARTUP * sizeof(double), FIELD_NUMBER },
+	{ "checks", ACTIVITY_CHECKS * sizeof(double), FIELD_NUMBER }, { "idle", ACTIVITY_IDLE * sizeof(double), FIELD_NUMBER }, { 0 }
+}, RECORD[] = {
+	STRUCT_FIELD(struct run_record, placement, PLACEMENT), OF(devices, ever_passed), OF(devices, host_problem),
+	{ "avoided_hosts", offsetof(struct run_record, devices.avoided_hosts), FIELD_LIST, AVOIDED_HOST, sizeof(struct avoided_host) },
+	ENUM_FIELD("intent", struct run_record, control.intent, INTENTS, INTENT_GO), OF(control, urgent), OF(control, pause_until),
+	ENUM_FIELD("halt_reason", struct run_record, halt_reason, REASON_NAMES, REASON_NONE), OWN(halt_detail),
+	OWN(ignore_window_until), OWN(accept_environment), OWN(late_exclusions),
+	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
+	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
+	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial),
+	STRUCT_FIELD(struct run_record, slot_seconds, SLOT_SECONDS), OWN(failures), OWN(answer), { 0 }
+};
+/* clang-format on */
+
+cJSON *run_record_encode(const struct run_record *record)
+{
+	return codec_encode(RECORD, record, cJSON_CreateObject());
+}
+
+struct run_record run_record_of(const cJSON *row)
+{
+	struct run_record record = { 0 };
+
+	codec_decode(RECORD, &record, json_get(row, "memory"));
+	if (!record.failures)
+		record.failures = cJSON_CreateArray();
+	return record;
+}
+
+void run_record_drop(struct run_record *record)
+{
+	codec_drop(RECORD, record);
+}
+
+cJSON *run_record_slot_seconds(const struct run_record *record)
+{
+	return record->placement.kind ? codec_encode(SLOT_SECONDS, record->slot_seconds, cJSON_CreateObject()) : NULL;
+}

@@ -1,0 +1,66 @@
+/* run_record.h - what a run must know after a restart, and has no table of its own for. */
+#pragma once
+
+#include "daemon/core/bisect.h"
+#include "daemon/core/run.h"
+#include "daemon/core/safety.h"
+#include "proto/codec.h"
+
+enum activity { ACTIVITY_TESTS, ACTIVITY_STARTUP, ACTIVITY_CHECKS, ACTIVITY_IDLE, ACTIVITY_COUNT };
+
+struct avoided_host {
+	char *host;
+	int times;
+	double until; /* by the wall clock */
+};
+
+struct device_history {
+	bool ever_passed; /* a check */
+	LIST_OF(struct avoided_host) avoided_hosts;
+	char *host_problem;
+};
+
+struct slot_streak {
+	char *slot;
+	struct streak streak;
+};
+
+struct run_record {
+	struct placement placement;
+	struct device_history devices;
+
+	struct control control;
+	enum reason halt_reason;
+	char *halt_detail;
+	double ignore_window_until;
+	bool accept_environment;
+	cJSON *late_exclusions; /* rules that came before the work was loaded */
+
+	LIST_OF(struct slot_streak) streaks;
+	int trips;
+	struct strv deferred; /* suites */
+
+	char *boot_id;
+	bool careful; /* the host has gone down under it */
+	bool warned_of_hazards;
+	struct strv known_hosts, odd_hosts;
+	cJSON *config_args; /* what release 1.0 kept of discovery */
+
+	struct bisect bisect;
+	int last_trial;
+
+	/* These are only shown. */
+	double slot_seconds[ACTIVITY_COUNT];
+	cJSON *failures, *answer;
+};
+
+extern const char *const DEVICE_KIND_NAMES[DEVICE_CLUSTER + 1];
+
+cJSON *run_record_encode(const struct run_record *record);
+
+/* From a row of store_run. */
+struct run_record run_record_of(const cJSON *row);
+void run_record_drop(struct run_record *record);
+
+/* By activity; NULL for a run that has had no slots, as an import has not. */
+cJSON *run_record_slot_seconds(const struct run_record *record);

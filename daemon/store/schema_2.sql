@@ -1,0 +1,24 @@
+-- Format 2: enums are stored by name, and a run may have trials.
+
+-- A trial has a negative number. When it ends, its attempts go to its parent and its own rows are deleted.
+ALTER TABLE run ADD COLUMN parent INTEGER;
+
+ALTER TABLE result RENAME COLUMN lease TO lease_number;
+ALTER TABLE result ADD COLUMN lease TEXT; -- NULL, given or started
+UPDATE result SET lease = iif(lease_number = 1, 'given', 'started') WHERE lease_number;
+ALTER TABLE result DROP COLUMN lease_number;
+
+-- run_record.c describes run.memory.
+UPDATE run SET memory = json_set(
+	json_remove(memory, '$.wish'),
+	'$.intent', json_extract(memory, '$.wish'),
+	'$.deferred', json((SELECT json_group_array(key) FROM json_each(memory, '$.deferred'))),
+	'$.known_hosts', json((SELECT json_group_array(key) FROM json_each(memory, '$.known_hosts'))),
+	'$.streaks', json((SELECT json_group_array(json_set(value, '$.slot', key)) FROM json_each(memory, '$.streaks'))),
+	'$.avoided_hosts',
+	json((SELECT json_group_array(json_set(value, '$.host', key)) FROM json_each(memory, '$.avoided_hosts'))));
+
+UPDATE run SET memory = json_set(memory, '$.bisect.stage', json_extract(
+	'["alone", "all", "prefix", "single", "fails_alone", "not_reproduced", "found_one", "found_prefix"]',
+	'$[' || json_extract(memory, '$.bisect.stage') || ']'))
+WHERE json_extract(memory, '$.bisect.stage') IS NOT NULL

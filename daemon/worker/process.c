@@ -1,0 +1,391 @@
+#include "daemon/worker/process.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "daemon/worker/events.h"
+#include "daemon/worker/identity.h"
+#include "proto/limits.h"
+
+/* Waking for each message costs more than a trivial test does. */
+enum { REST_MS = 10, HEAVY_TRAFFIC_BYTES = 16 << 10 };
+enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3 };
+
+struct test_process *process_find(const struct worker *worker, long id)
+{
+	LIST_EACH(process, worker->processes)
+		if (process->id == id && process->tree)
+			return process;
+	return NULL;
+}
+
+static void write_orders(void *owner)
+{
+	struct test_process *process = owner;
+	struct buf *unsent = &process->unsent_orders;
+	ssize_t written = write(process->orders->fd, unsent->data, unsent->len);
+
+	if (written > 0)
+		buf_consume(unsent, (size_t)written);
+	tap_watch(process->orders, unsent->len ? UV_WRITABLE : 0);
+}
+
+static void send_order(struct test_process *process, cJSON *order)
+{
+	json_print(&process->unsent_orders, order);
+	buf_putc(&process->unsent_orders, '\n');
+	cJSON_Delete(order);
+	write_orders(process);
+}
+
+static void keep_events(void *lines, const char *bytes, size_t length)
+{
+	lines_feed(lines, bytes, length);
+}
+
+static void keep_output(void *segments, const char *bytes, size_t length)
+{
+	segments_add(segments, bytes, length);
+}
+
+static void keep_stacks(void *capture, const char *bytes, size_t length)
+{
+	capture_add(capture, bytes, length);
+}
+
+/*
+ * A stack dump belongs to the start before it, and output to the event after it. Read in this order, each finds its
+ * owner in hand.
+ */
+static size_t drain(struct test_process *process)
+{
+	SCOPED(capture) struct capture stacks = { .limit = MAX_TRACEBACK_BYTES };
+
+	tap_drain(process->stacks, keep_stacks, &stacks);
+	size_t bytes = tap_drain(process->events, keep_events, &process->event_lines);
+
+	bytes += tap_drain(process->output, keep_output, &process->segments);
+	if (lines_pending(&process->event_lines))
+		worker_read_kernlog(process->worker);
+	for (const char *line; (line = lines_next(&process->event_lines, NULL));) {
+		SCOPED(json) cJSON *event = json_parse(line);
+
+		if (event && process->cut == CUT_NONE)
+			events_handle(process, event);
+	}
+	capture_add(&process->stack_dump, stacks.head.data, stacks.head.len);
+	capture_add(&process->stack_dump, stacks.tail.data, stacks.tail.len);
+	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES)
+		lines_drop(&process->event_lines);
+	return bytes;
+}
+
+static void watch_pipes(struct test_process *process, int events)
+{
+	tap_watch(process->events, events);
+	tap_watch(process->output, events);
+	tap_watch(process->stacks, events);
+}
+
+static void on_rested(uv_timer_t *timer)
+{
+	watch_pipes(timer->data, UV_READABLE);
+}
+
+static void on_readable(void *owner)
+{
+	struct test_process *process = owner;
+
+	/* With little in hand the plugin is about to wait for us, or to finish. */
+	if (drain(process) < HEAVY_TRAFFIC_BYTES && (process->leased_count > 2 || process->phase == PHASE_IN_NODE) &&
+	    process->leased_count) {
+		watch_pipes(process, 0);
+		uv_timer_start(&process->rest, on_rested, REST_MS, 0);
+	}
+}
+
+void process_cut_short(struct test_process *process, enum process_cut cut, bool gently)
+{
+	process->cut = cut;
+	if (!process->tree)
+		return;
+	send_order(process, message_new("stop")); /* in case the test outlives TERM */
+	tree_end(process->tree, gently);
+}
+
+static long cpu_ticks(const struct test_process *process)
+{
+	SCOPED(process_list) struct process_list processes = { 0 };
+
+	tree_processes(process->tree, &processes);
+	return proctree_cpu_ticks(&processes);
+}
+
+static void on_stacks_taken(uv_timer_t *timer)
+{
+	struct test_process *process = timer->data;
+
+	process->was_busy = cpu_ticks(process) - process->ticks_at_deadline >= BUSY_TICKS;
+	process_cut_short(process, CUT_DEADLINE, true);
+}
+
+static void take_stacks(struct test_process *process)
+{
+	pid_t pid = tree_pid(process->tree);
+
+	process->cut = CUT_TAKING_STACKS;
+	process->ticks_at_deadline = cpu_ticks(process);
+	send_order(process, message_new("stop"));
+	if (pid) {
+		kill(pid, SIGRTMIN + 9); /* STACK_DUMP_SIGNAL in channel.py */
+		kill(pid, SIGCONT);
+	}
+	uv_timer_start(&process->tick, on_stacks_taken, STACK_DUMP_MS, 0);
+}
+
+static void write_oom_score(pid_t pid, const char *score)
+{
+	SCOPED(str) char *path = xasprintf("/proc/%d/oom_score_adj", pid);
+	SCOPED(fd) int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		fd_write_all(fd, score, strlen(score));
+}
+
+static void offer_to_oom_killer(struct test_process *process)
+{
+	char own[16];
+
+	if (!process->is_spare || process->oom_score || !tree_pid(process->tree))
+		return;
+	process->oom_score = xstrdup(fs_read_small("/proc/self/oom_score_adj", own, sizeof own) ? own : "0");
+	write_oom_score(tree_pid(process->tree), "1000");
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+	struct test_process *process = timer->data;
+	double next = watchdog_tick(&process->watchdog);
+
+	if (watchdog_expired(&process->watchdog))
+		drain(process);
+	if (process->cut != CUT_NONE || tree_has_exited(process->tree))
+		return;
+	offer_to_oom_killer(process);
+	if (watchdog_expired(&process->watchdog))
+		take_stacks(process);
+	else if (watchdog_finds_blocked(&process->watchdog, process->tree))
+		process_cut_short(process, CUT_BLOCKED, false);
+	else
+		uv_timer_start(timer, on_tick,
+			       process->is_spare && !process->oom_score ? REST_MS : (uint64_t)ceil(next * 1000), 0);
+}
+
+void process_expect_progress(struct test_process *process)
+{
+	bool has_work =
+		process->stopping || (!process->waits && (process->leased_count >= 2 || process->has_last_lease));
+
+	if (process->phase == PHASE_BETWEEN_NODES)
+		watchdog_arm(&process->watchdog, has_work ? fmin(fmax(process->node_timeout, 10), 60) : INFINITY);
+}
+
+static void on_last_close(uv_handle_t *handle)
+{
+	struct test_process *process = handle->data;
+
+	buf_drop(&process->unsent_orders);
+	lines_drop(&process->event_lines);
+	segments_drop(&process->segments);
+	capture_drop(&process->stack_dump);
+	strv_drop(&process->end.leaked);
+	free(process->leased);
+	free(process->oom_score);
+	free(process);
+}
+
+static void on_first_close(uv_handle_t *handle)
+{
+	struct test_process *process = handle->data;
+
+	uv_close((uv_handle_t *)&process->tick, on_last_close);
+}
+
+static void finish(uv_timer_t *timer)
+{
+	struct test_process *process = timer->data;
+
+	events_report_end(process);
+	LIST_UNLINK(process->worker->processes, process);
+	tap_close(process->orders);
+	tap_close(process->events);
+	tap_close(process->output);
+	tap_close(process->stacks);
+	uv_close((uv_handle_t *)&process->rest, on_first_close);
+}
+
+static void on_gone(void *owner, const struct tree_end *end)
+{
+	struct test_process *process = owner;
+	/* A shutdown signals every process, the worker perhaps last: give its turn a moment to come. */
+	bool maybe_shutdown = process->cut == CUT_NONE && WIFSIGNALED(end->status) && WTERMSIG(end->status) == SIGTERM;
+
+	process->tree = NULL;
+	process->end = (struct tree_end){ .status = end->status, .stuck = end->stuck };
+	strv_extend(&process->end.leaked, end->leaked.items);
+	drain(process);
+	uv_timer_stop(&process->rest);
+	watch_pipes(process, 0);
+	uv_timer_start(&process->tick, finish, maybe_shutdown ? SHARED_SIGNAL_MS : 0, 0);
+}
+
+static char *describe_channel(const struct test_process *process)
+{
+	SCOPED(json) cJSON *channel = cJSON_CreateObject();
+	cJSON *paths = json_object_at(channel, "paths");
+
+	json_set_str(paths, "orders", descriptor_path(process->orders->far_fd).text);
+	json_set_str(paths, "events", descriptor_path(process->events->far_fd).text);
+	json_set_str(paths, "output", descriptor_path(process->output->far_fd).text);
+	json_set_str(paths, "stacks", descriptor_path(process->stacks->far_fd).text);
+	json_set_str(channel, "marker", process->marker);
+	return json_text(channel);
+}
+
+static void spawn(struct test_process *process)
+{
+	struct worker *worker = process->worker;
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+
+	strv_extend(&argv, worker->setup->argv.items);
+	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
+	strv_push_owned(&argv, describe_channel(process));
+	strv_extend(&env, worker->env.items);
+	scratch_attach(&worker->scratch, process->id);
+	scratch_add_variables(&worker->scratch, process->id, &env);
+	struct tree_spec spec = {
+		&argv, &env, worker->setup->dir, -1, process->output->far_fd, process->output->far_fd
+	};
+
+	process->tree = tree_start(worker->loop, &spec, on_gone, process);
+}
+
+void process_start(struct worker *worker, const struct order *order)
+{
+	struct test_process *process = xcalloc(1, sizeof *process);
+	cJSON *job = cJSON_CreateObject();
+
+	*process = (struct test_process){ .worker = worker,
+					  .id = order->process,
+					  .is_spare = order->start.spare,
+					  .segments = { .marker = process->marker, .open.limit = MAX_OUTPUT_BYTES },
+					  .stack_dump.limit = MAX_TRACEBACK_BYTES,
+					  .began = mono_now(),
+					  .collect_timeout = order->start.collect_timeout };
+	snprintf(process->marker, sizeof process->marker, "\x1e%.24s\x1e", random_hex(24).hex);
+	process->orders = tap_open(worker->loop, false, write_orders, process);
+	process->events = tap_open(worker->loop, true, on_readable, process);
+	process->output = tap_open(worker->loop, true, on_readable, process);
+	process->stacks = tap_open(worker->loop, true, on_readable, process);
+	uv_timer_init(worker->loop, &process->tick);
+	uv_timer_init(worker->loop, &process->rest);
+	process->tick.data = process->rest.data = process;
+	LIST_APPEND(worker->processes, process);
+
+	json_merge(job, worker->setup->job);
+	json_merge(job, order->start.job);
+	json_set_str(job, "cache", worker->scratch.caches);
+	send_order(process, job);
+	spawn(process);
+	watch_pipes(process, UV_READABLE);
+	watchdog_arm(&process->watchdog, process->collect_timeout);
+	uv_timer_start(&process->tick, on_tick, REST_MS, 0);
+}
+
+static void become_batch(struct test_process *process)
+{
+	SCOPED(process_list) struct process_list processes = { 0 };
+
+	if (process->oom_score)
+		tree_processes(process->tree, &processes);
+	for (size_t i = 0; i < processes.count; i++)
+		write_oom_score(processes.items[i].pid, process->oom_score);
+	if (process->is_spare)
+		scratch_attach(&process->worker->scratch, process->id);
+	process->is_spare = false;
+	process->has_lease = true;
+}
+
+void process_lease(struct test_process *process, const struct order *order)
+{
+	const char *identity = order->lease.identity;
+
+	if (process->cut != CUT_NONE)
+		return;
+	if (identity && !identity_unchanged(identity)) {
+		process_cut_short(process, CUT_STALE, false);
+		return;
+	}
+	if (!process->has_lease)
+		become_batch(process);
+	cJSON *lease = message_new("lease"), *nodes = json_array_at(lease, "nodes");
+
+	for (size_t i = 0; i < order->lease.nodes.count; i++) {
+		const struct leased *node = &order->lease.nodes.items[i];
+		cJSON *entry = cJSON_CreateArray();
+
+		*ARRAY_PUSH(process->leased, process->leased_count) = (struct leased_node){ node->key, node->timeout };
+		json_push_num(entry, node->key);
+		json_push_str(entry, str_or(node->id, ""));
+		cJSON_AddItemToArray(entry, cJSON_CreateBool(node->careful));
+		cJSON_AddItemToArray(nodes, entry);
+	}
+	process->has_last_lease = order->lease.last;
+	json_set_bool(lease, "last", process->has_last_lease);
+	json_set_bool(lease, "may_widen", order->lease.may_widen);
+	send_order(process, lease);
+	process_expect_progress(process);
+}
+
+void process_proceed(struct test_process *process)
+{
+	send_order(process, message_new("proceed"));
+	if (process->phase == PHASE_IN_NODE)
+		watchdog_arm(&process->watchdog, process->node_timeout);
+	process->waits = false;
+	process_expect_progress(process);
+}
+
+void process_stop(struct test_process *process)
+{
+	drain(process);
+	if (process->phase == PHASE_COLLECTING) {
+		process_interrupt(process, CAUSE_NONE, false);
+		return;
+	}
+	process->stopping = true;
+	send_order(process, message_new("stop"));
+	process_expect_progress(process);
+}
+
+void process_interrupt(struct test_process *process, enum cause cause, bool gently)
+{
+	if (!process->tree)
+		return;
+	drain(process);
+	if (process->cut == CUT_NONE && !tree_has_exited(process->tree)) {
+		process->cut_cause = cause;
+		process_cut_short(process, CUT_INTERRUPTED, gently && process->phase == PHASE_IN_NODE);
+	} else if (!gently) {
+		tree_end(process->tree, false);
+	}
+}

@@ -1,0 +1,66 @@
+/* process.h - one test process of a worker: discovery, a spare or a batch. */
+#pragma once
+
+#include "daemon/worker/attempt.h"
+#include "daemon/worker/capture.h"
+#include "daemon/worker/tap.h"
+#include "daemon/worker/watchdog.h"
+#include "daemon/worker/worker.h"
+
+enum process_phase {
+	PHASE_COLLECTING,
+	PHASE_BETWEEN_NODES,
+	PHASE_IN_NODE,
+	PHASE_TEARING_DOWN,
+	PHASE_EXITING,
+};
+
+/* Why the worker is ending the process, if it is. From then on nothing that the plugin says counts. */
+enum process_cut { CUT_NONE, CUT_TAKING_STACKS, CUT_DEADLINE, CUT_BLOCKED, CUT_INTERRUPTED, CUT_FINISHED, CUT_STALE };
+
+struct leased_node {
+	int key;
+	double timeout;
+};
+
+struct test_process {
+	struct test_process *next;
+	struct worker *worker;
+	long id;
+	struct tree *tree;
+	struct tree_end end; /* once the tree is gone */
+	enum process_phase phase;
+	enum process_cut cut;
+	enum cause cut_cause;
+	bool was_busy; /* at the deadline, the tree was using CPU */
+	long ticks_at_deadline;
+	bool is_spare, has_lease, has_last_lease, stopping, has_failed;
+	bool waits;      /* after a failure, to hear whether it may go on */
+	int exit_status; /* pytest's own, once it is done */
+	char *oom_score; /* what to restore when a spare becomes a batch */
+
+	struct tap *orders, *events, *output, *stacks;
+	struct buf unsent_orders;
+	struct lines event_lines;
+	struct segments segments;
+	struct capture stack_dump;
+	char marker[40];
+	uv_timer_t tick, rest;
+	struct watchdog watchdog;
+
+	struct leased_node *leased;
+	size_t leased_count;
+	struct attempt attempt;
+	double began, node_began, collect_timeout, node_timeout;
+};
+
+void process_start(struct worker *worker, const struct order *order);
+struct test_process *process_find(const struct worker *worker, long id);
+void process_lease(struct test_process *process, const struct order *order);
+void process_proceed(struct test_process *process);
+
+/* At the next node boundary. */
+void process_stop(struct test_process *process);
+void process_interrupt(struct test_process *process, enum cause cause, bool gently);
+void process_cut_short(struct test_process *process, enum process_cut cut, bool gently);
+void process_expect_progress(struct test_process *process);

@@ -1,0 +1,38 @@
+/* cause.h - why an attempt ended as it did, where its outcome does not say. */
+#pragma once
+
+#include <signal.h>
+
+enum cause {
+	CAUSE_NONE,
+	CAUSE_XPASS,
+	CAUSE_TEARDOWN,
+	CAUSE_COLLECTION,
+	CAUSE_VANISHED,
+	CAUSE_GPU_FAULT,
+	CAUSE_GPU_UNHEALTHY,
+	CAUSE_UNCHECKED,
+	CAUSE_DISK_FULL,
+	CAUSE_WORKER_LOST,
+	CAUSE_HOST_LOST,
+	CAUSE_DAEMON_LOST,
+	CAUSE_DAEMON_STOPPED,
+	CAUSE_WINDOW,
+	CAUSE_ALLOCATION,
+	CAUSE_PAUSE,
+	CAUSE_CANCEL,
+	CAUSE_EXCLUDED,
+	/* The process ended: these two plus the number of its signal, or its exit code. */
+	CAUSE_SIGNAL,
+	CAUSE_EXIT = CAUSE_SIGNAL + 128,
+	CAUSE_COUNT = CAUSE_EXIT + 256,
+	CAUSE_SIGABRT = CAUSE_SIGNAL + SIGABRT,
+	CAUSE_SIGKILL = CAUSE_SIGNAL + SIGKILL,
+};
+
+/* That of CAUSE_NONE is NULL. */
+extern const char *CAUSE_NAMES[CAUSE_COUNT];
+
+/* An unknown name reads as none. */
+enum cause cause_parse(const char *name);
+enum cause cause_of_status(int wait_status);

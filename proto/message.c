@@ -1,0 +1,87 @@
+#include "proto/message.h"
+
+#include "common/text.h"
+
+static const char *const ENDINGS[] = { "died", "finished", "interrupted", "hung", "stale" };
+static const char *const WAITINGS[] = { NULL, "fit", "spoiled" };
+
+/* clang-format off */
+#define OWN(member) FIELD(struct message, member)
+#define OF(part, member) FIELD_AS(#member, struct message, part.member)
+#define WORDS OF(account, message), OF(account, traceback), OF(account, output)
+#define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
+
+static const struct field RERUN[] = {
+	ENUM_FIELD("outcome", struct account, outcome, OUTCOME_NAMES, OUTCOME_FAILED),
+	ENUM_FIELD("cause", struct account, cause, CAUSE_NAMES, CAUSE_NONE),
+	FIELD(struct account, message), FIELD(struct account, traceback), { 0 }
+};
+
+static const struct {
+	const char *name;
+	const struct field *fields;
+} TYPES[] = {
+	[MESSAGE_UNKNOWN] = TYPE(NULL),
+	[MESSAGE_HEARTBEAT] = TYPE("heartbeat"),
+	[MESSAGE_HELLO] = TYPE("hello", OF(hello, version), OF(hello, host), OF(hello, job), OF(hello, cores), OWN(memory)),
+	[MESSAGE_FIT] = TYPE("fit"),
+	[MESSAGE_UNFIT] = TYPE("unfit", OWN(text)),
+	[MESSAGE_FAULT] = TYPE("fault", OWN(text)),
+	[MESSAGE_COMMAND_DONE] = TYPE("command_done", OWN(process), OF(command, ok), OF(command, cancelled),
+		OF(command, problem), OF(command, out), OWN(stuck), OWN(stuck_start), OWN(seconds)),
+	[MESSAGE_COLLECTING] = TYPE("collecting", OWN(process), OWN(file)),
+	[MESSAGE_UNCOLLECTABLE] = TYPE("uncollectable", OWN(process), OWN(file), WORDS),
+	[MESSAGE_SUITE] = TYPE("suite", OWN(process), OWN(file), OF(suite, nodes), OF(suite, positions), OF(suite, serial),
+		OF(suite, traits), OF(suite, note)),
+	[MESSAGE_COLLECTED] = TYPE("collected", OWN(process), OF(collected, conftests), OF(collected, warnings),
+		OF(collected, selective), OF(collected, own_loop), OF(collected, test_folder)),
+	[MESSAGE_READY] = TYPE("ready", OWN(process), OWN(marks), OWN(memory), OWN(seconds)),
+	[MESSAGE_STARTED] = TYPE("started", OWN(process), OF(attempt, key)),
+	[MESSAGE_ATTEMPT] = TYPE("attempt", OWN(process), OF(attempt, key), OF(attempt, started), OF(attempt, duration),
+		ENUM_FIELD("outcome", struct message, account.outcome, OUTCOME_NAMES, OUTCOME_UNKNOWN),
+		ENUM_FIELD("cause", struct message, account.cause, CAUSE_NAMES, CAUSE_NONE),
+		ENUM_FIELD("waits", struct message, attempt.waits, WAITINGS, NOT_WAITING),
+		{ "reruns", offsetof(struct message, attempt.reruns), FIELD_LIST, RERUN, sizeof(struct account) },
+		WORDS, OF(attempt, stuck), OWN(disk_full)),
+	[MESSAGE_WIDEN] = TYPE("widen", OWN(process)),
+	[MESSAGE_SESSION_FAILURE] = TYPE("session_failure", OWN(process), OWN(file), WORDS, OWN(disk_full)),
+	[MESSAGE_DONE] = TYPE("done", OWN(process)),
+	[MESSAGE_ENDED] = TYPE("ended", OWN(process), ENUM_FIELD("how", struct message, ended.how, ENDINGS, ENDING_DIED),
+		WORDS, OF(ended, leaked), OF(ended, blocked), OWN(stuck), OWN(stuck_start), OWN(disk_full)),
+};
+/* clang-format on */
+
+cJSON *message_encode(const struct message *message)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	json_set_str(object, "type", TYPES[message->type].name);
+	return codec_encode(TYPES[message->type].fields, message, object);
+}
+
+struct message *message_decode(const cJSON *object)
+{
+	struct message *message = xcalloc(1, sizeof *message);
+	const char *name = json_str(object, "type");
+
+	for (size_t type = 0; type < ARRAY_LEN(TYPES); type++)
+		if (str_equal(TYPES[type].name, name))
+			message->type = (enum message_type)type;
+	codec_decode(TYPES[message->type].fields, message, object);
+	return message;
+}
+
+struct message *message_copy(const struct message *message)
+{
+	SCOPED(json) cJSON *object = message_encode(message);
+
+	return message_decode(object);
+}
+
+void message_drop(struct message **message)
+{
+	if (*message)
+		codec_drop(TYPES[(*message)->type].fields, *message);
+	free(*message);
+	*message = NULL;
+}

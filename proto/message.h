@@ -1,0 +1,94 @@
+/*
+ * message.h - what a worker says to the daemon. docs/protocol.md describes it.
+ *
+ * The tables in message.c say which fields each type has.
+ */
+#pragma once
+
+#include "proto/cause.h"
+#include "proto/codec.h"
+#include "proto/outcome.h"
+
+enum message_type {
+	/* About the worker. */
+	MESSAGE_UNKNOWN,
+	MESSAGE_HEARTBEAT,
+	MESSAGE_HELLO,
+	MESSAGE_FIT,
+	MESSAGE_UNFIT,
+	MESSAGE_FAULT,
+	MESSAGE_COMMAND_DONE,
+	/* About one of its test processes. */
+	MESSAGE_COLLECTING,
+	MESSAGE_UNCOLLECTABLE,
+	MESSAGE_SUITE,
+	MESSAGE_COLLECTED,
+	MESSAGE_READY,
+	MESSAGE_STARTED,
+	MESSAGE_ATTEMPT,
+	MESSAGE_WIDEN,
+	MESSAGE_SESSION_FAILURE,
+	MESSAGE_DONE,
+	MESSAGE_ENDED,
+};
+
+enum ending { ENDING_DIED, ENDING_FINISHED, ENDING_INTERRUPTED, ENDING_HUNG, ENDING_STALE };
+
+/* After a failure, a process may ask whether to go on. An error that sticks to its GPU context spoils it. */
+enum waiting { NOT_WAITING, WAITING_FIT, WAITING_SPOILED };
+
+/* What was seen of one execution of a node, or of a process that failed. */
+struct account {
+	enum outcome outcome;
+	enum cause cause;
+	char *message, *traceback, *output;
+};
+
+struct message {
+	enum message_type type;
+	long process;
+	const char *text, *file;
+	struct account account;
+	bool disk_full;
+	double seconds, memory;
+	long stuck, stuck_start; /* a process that cannot be killed */
+	union {
+		struct {
+			const char *version, *host, *job;
+			int cores;
+		} hello;
+		struct {
+			bool ok, cancelled;
+			const char *problem, *out;
+		} command;
+		struct {
+			struct strv nodes;
+			cJSON *positions, *serial, *traits;
+			const char *note;
+		} suite;
+		struct {
+			struct strv conftests, warnings;
+			bool selective, own_loop;
+			const char *test_folder;
+		} collected;
+		struct {
+			int key;
+			double started, duration;
+			bool stuck;
+			enum waiting waits;
+			LIST_OF(struct account) reruns; /* the executions that the framework itself repeated */
+		} attempt;
+		struct {
+			enum ending how;
+			struct strv leaked;
+			long blocked;
+		} ended;
+		const char *marks; /* of a process that is ready */
+	};
+};
+
+/* The caller frees what these return. */
+cJSON *message_encode(const struct message *message);
+struct message *message_decode(const cJSON *object);
+struct message *message_copy(const struct message *message);
+void message_drop(struct message **message);

@@ -1,0 +1,62 @@
+#include "proto/order.h"
+
+#include "common/text.h"
+
+/* clang-format off */
+#define OWN(member) FIELD(struct order, member)
+#define OF(part, member) FIELD_AS(#member, struct order, part.member)
+#define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
+
+static const struct field LEASED[] = {
+	FIELD(struct leased, key), FIELD(struct leased, id), FIELD(struct leased, timeout), FIELD(struct leased, careful), { 0 }
+};
+
+static const struct {
+	const char *name;
+	const struct field *fields;
+} TYPES[] = {
+	[ORDER_UNKNOWN] = TYPE(NULL),
+	[ORDER_HEARTBEAT] = TYPE("heartbeat"),
+	[ORDER_SETUP] = TYPE("setup", OF(setup, argv), OF(setup, plugin), OF(setup, job), OF(setup, dir), OF(setup, name),
+		OF(setup, temporary), OF(setup, caches), OF(setup, env), OF(setup, scratch_variables), OF(setup, buses),
+		OF(setup, gpu), OF(setup, cluster), OF(setup, daemon_silence)),
+	[ORDER_WINDOW] = TYPE("window", OWN(closes)),
+	[ORDER_COMMAND] = TYPE("command", OWN(process), OF(command, argv), OF(command, env), OF(command, input),
+		OF(command, neutral), OF(command, timeout)),
+	[ORDER_CANCEL_COMMANDS] = TYPE("cancel_commands"),
+	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout)),
+	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, identity), OF(lease, may_widen), OF(lease, last),
+		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
+	[ORDER_PROCEED] = TYPE("proceed", OWN(process)),
+	[ORDER_STOP] = TYPE("stop", OWN(process)),
+	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
+		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),
+};
+/* clang-format on */
+
+cJSON *order_encode(const struct order *order)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	json_set_str(object, "type", TYPES[order->type].name);
+	return codec_encode(TYPES[order->type].fields, order, object);
+}
+
+struct order *order_decode(const cJSON *object)
+{
+	struct order *order = xcalloc(1, sizeof *order);
+
+	for (size_t type = 0; type < ARRAY_LEN(TYPES); type++)
+		if (str_equal(TYPES[type].name, json_str(object, "type")))
+			order->type = (enum order_type)type;
+	codec_decode(TYPES[order->type].fields, order, object);
+	return order;
+}
+
+void order_drop(struct order **order)
+{
+	if (*order)
+		codec_drop(TYPES[(*order)->type].fields, *order);
+	free(*order);
+	*order = NULL;
+}

@@ -1,0 +1,72 @@
+/* order.h - what the daemon says to a worker. docs/protocol.md describes it. */
+#pragma once
+
+#include "proto/cause.h"
+#include "proto/codec.h"
+
+enum order_type {
+	ORDER_UNKNOWN,
+	ORDER_HEARTBEAT,
+	ORDER_SETUP,
+	ORDER_WINDOW,
+	ORDER_COMMAND,
+	ORDER_CANCEL_COMMANDS,
+	ORDER_START,
+	ORDER_LEASE,
+	ORDER_PROCEED,
+	ORDER_STOP,
+	ORDER_INTERRUPT,
+};
+
+struct setup {
+	struct strv argv;   /* of a test process; the worker adds the plugin's path and its pipes */
+	const char *plugin; /* a text that the process can read at that path */
+	cJSON *job;         /* what all jobs have in common */
+	const char *dir, *name, *temporary, *caches;
+	struct strv env, scratch_variables, buses;
+	bool gpu, cluster;
+	double daemon_silence; /* after which it leaves; 0 for never */
+};
+
+struct command_order {
+	struct strv argv, env;
+	const char *input;
+	bool neutral; /* away from the project's folder and its caches */
+	double timeout;
+};
+
+struct leased {
+	int key;
+	const char *id;
+	double timeout;
+	bool careful;
+};
+
+struct order {
+	enum order_type type;
+	long process;
+	union {
+		struct setup setup;
+		struct command_order command;
+		struct {
+			cJSON *job;
+			bool spare;
+			double collect_timeout;
+		} start;
+		struct {
+			LIST_OF(struct leased) nodes;
+			const char *identity;
+			bool may_widen, last;
+		} lease;
+		struct {
+			enum cause cause;
+			bool gently;
+		} interrupt;
+		double closes; /* of the window, by the wall clock; read as 0 if it never does */
+	};
+};
+
+/* The caller frees what these return. */
+cJSON *order_encode(const struct order *order);
+struct order *order_decode(const cJSON *object);
+void order_drop(struct order **order);

@@ -1,0 +1,45 @@
+#include "daemon/core/devices.h"
+#include "tests/unit/unit.h"
+
+TEST(probes_back_off_from_a_second_to_five_minutes)
+{
+	static const double waits[] = { 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300 };
+	struct device_facts device = { .present = true };
+
+	for (size_t i = 0; i < ARRAY_LEN(waits); i++) {
+		double now = device.health.next_probe;
+
+		health_fail(&device.health, 1, now);
+		device.scanned_at = device.heard_at = now + waits[i] - 0.1;
+		assert_int_equal(device_availability(&device, 1, now + waits[i] - 0.1), DEVICE_FENCED);
+		assert_int_equal(device_availability(&device, 1, now + waits[i]), DEVICE_PROBE_DUE);
+	}
+}
+
+TEST(clients_count_only_after_ours_have_had_time_to_leave)
+{
+	struct device_facts device = {
+		.present = true, .has_clients = true, .released_at = 100, .scanned_at = 101, .heard_at = 101
+	};
+
+	assert_int_equal(device_availability(&device, 1, 101), DEVICE_UNKNOWN);
+	device.scanned_at = device.heard_at = 104;
+	assert_int_equal(device_availability(&device, 1, 104), DEVICE_BUSY);
+	device.has_clients = false;
+	assert_int_equal(device_availability(&device, 1, 104), DEVICE_FREE);
+	assert_int_equal(device_availability(&device, 1, 110), DEVICE_UNKNOWN);
+}
+
+TEST(a_job_gets_all_its_gpus_or_keeps_them_only_from_our_own_campaigns)
+{
+	static const enum availability states[] = { DEVICE_FREE, DEVICE_OWNED, DEVICE_BUSY, DEVICE_FREE };
+
+	assert_int_equal(devices_allot(states, 0xf, 2).take, 0x9);
+	struct allotment queued = devices_allot(states, 0x3, 2), busy = devices_allot(states, 0x5, 2);
+
+	assert_true(!queued.take && queued.keep_free == 0x1 && queued.lack == LACK_QUEUED);
+	assert_true(!busy.take && !busy.keep_free && busy.lack == LACK_BUSY && busy.lacking == 2);
+}
+
+RUN(CASE(probes_back_off_from_a_second_to_five_minutes), CASE(clients_count_only_after_ours_have_had_time_to_leave),
+    CASE(a_job_gets_all_its_gpus_or_keeps_them_only_from_our_own_campaigns))

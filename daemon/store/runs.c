@@ -137,7 +137,6 @@ int store_count_processes(struct store *store, struct scope run)
 void store_fold_trial(struct store *store, struct scope trial, int parent)
 {
 	static const char *const statements[] = {
-		"UPDATE attempt SET run = ?3" ATTEMPTS_OF_RUN,
 		"UPDATE batch SET run = ?3 WHERE campaign = ?1 AND run = ?2",
 		"DELETE FROM result WHERE campaign = ? AND run = ?",
 		"DELETE FROM tally WHERE campaign = ? AND run = ?",
@@ -145,6 +144,7 @@ void store_fold_trial(struct store *store, struct scope trial, int parent)
 		"DELETE FROM run WHERE campaign = ? AND number = ?",
 	};
 
+	sql_write(store, "UPDATE attempt SET run = ?3" ATTEMPTS_OF_RUN, trial, parent);
 	for (size_t i = 0; i < ARRAY_LEN(statements); i++)
 		sql_write(store, statements[i], trial, parent);
 }

@@ -61,6 +61,7 @@ static void fuzz_worker(struct buf *input)
 			SCOPED(message) struct message *copy = message_copy(message);
 			SCOPED(order) struct order *order = order_decode(event);
 
+			cJSON_Delete(order_encode(order));
 			free(capture_text(&printed, 64, &secrets));
 			attempt_add_phase(&attempt, event, &secrets);
 			discovery_hear(&discovery, copy);
@@ -69,6 +70,8 @@ static void fuzz_worker(struct buf *input)
 		}
 	}
 	SCOPED(message) struct message *report = attempt_take(&attempt, &secrets);
+
+	cJSON_Delete(message_encode(report));
 }
 
 static void fuzz_window(struct buf *input)

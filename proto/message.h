@@ -50,6 +50,8 @@ struct message {
 	const char *text, *file;
 	struct account account;
 	bool disk_full;
+	bool is_reset;    /* of a fault: the driver is resetting a GPU */
+	bool sees_no_gpu; /* of a process that has collected, and should see one */
 	double seconds, memory;
 	long stuck, stuck_start; /* a process that cannot be killed */
 	union {

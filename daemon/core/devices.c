@@ -36,7 +36,7 @@ enum availability device_availability(const struct device_facts *device, long ru
 	double probe_at =
 		health->fenced_by == run ? health->next_probe : fmin(health->next_probe, device->released_at + 1);
 
-	if (health->fenced && now < probe_at)
+	if (health->fenced && now < fmax(probe_at, health->distrusted_until))
 		return DEVICE_FENCED;
 	if (scanned_since_release && device->has_clients && device->scanned_at >= device->released_at + SETTLING_TIME)
 		return health->fenced ? DEVICE_FENCED : DEVICE_BUSY;

@@ -26,7 +26,7 @@ static inline device_set device_bit(size_t entry)
 struct health {
 	bool fenced;
 	int failed_probes;
-	double next_probe;
+	double next_probe, distrusted_until;
 	long fenced_by; /* the run that found it sick */
 };
 

@@ -56,6 +56,7 @@ static long add_entry(const char *bus)
 			     .index = -1 };
 	json_set_str(gpu->seen, "bus", bus);
 	gpu->facts.health.fenced = json_str(record, "problem");
+	gpu->facts.health.distrusted_until = mono_now() + json_num(record, "distrusted_until", 0) - wall_now();
 	gpu->facts.scanned_at = gpu->facts.heard_at = -INFINITY;
 	gpu->facts.released_at = swept_at;
 	return (long)gpu_count++;
@@ -257,12 +258,16 @@ void gpu_record_fault(size_t entry, const char *line)
 	save(entry);
 }
 
-void gpu_fence(size_t entry, long run, const char *problem)
+void gpu_fence(size_t entry, long run, const char *problem, double seconds)
 {
 	if (!gpus[entry].facts.health.fenced)
 		gpu_record_fault(entry, problem);
 	health_fail(&gpus[entry].facts.health, run, mono_now());
 	json_set_str(gpus[entry].record, "problem", problem);
+	if (seconds > 0) {
+		gpus[entry].facts.health.distrusted_until = mono_now() + seconds;
+		json_set_num(gpus[entry].record, "distrusted_until", wall_now() + seconds);
+	}
 	save(entry);
 }
 
@@ -270,6 +275,7 @@ void gpu_unfence(size_t entry)
 {
 	gpus[entry].facts.health = (struct health){ 0 };
 	json_remove(gpus[entry].record, "problem");
+	json_remove(gpus[entry].record, "distrusted_until");
 	save(entry);
 }
 
@@ -290,8 +296,8 @@ bool gpu_is_held(size_t entry)
 
 cJSON *gpu_to_json(size_t entry)
 {
-	static const char *const shown[] = { "vendor",      "arch",   "name",        "bus",        "uuid",
-					     "render_node", "memory", "memory_used", "temperature" };
+	static const char *const shown[] = { "vendor", "arch",        "name",   "bus",         "uuid",
+					     "hive",   "render_node", "memory", "memory_used", "temperature" };
 	const struct gpu *gpu = &gpus[entry];
 	bool unhealthy = gpu->facts.health.fenced || !gpu->facts.present, busy = !gpu->owner && gpu->facts.has_clients;
 	cJSON *out = cJSON_CreateObject();

@@ -53,7 +53,9 @@ device_set gpus_to_glance_at(device_set eligible, int count);
 
 void gpu_record_check(size_t entry, bool ok, const char *detail);
 void gpu_record_fault(size_t entry, const char *line);
-void gpu_fence(size_t entry, long run, const char *problem);
+
+/* With `seconds` above 0 its check proves nothing, and nobody probes it for that long. */
+void gpu_fence(size_t entry, long run, const char *problem, double seconds);
 void gpu_unfence(size_t entry);
 
 /* Nothing happens if its pid is 0. */

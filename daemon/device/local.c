@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/loop/loop.h"
 
@@ -44,6 +45,7 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 
 	GPU_EACH(entry, pool->eligible) {
 		const struct device_facts *facts = &gpus[entry].facts;
+		double probe_at = fmax(facts->health.next_probe, facts->health.distrusted_until);
 		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == pool->campaign;
 
 		if ((!demand.wants_more && !is_ours_to_mend) || (gpus[entry].owner == pool && !facts->health.fenced))
@@ -54,8 +56,8 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 					: device_availability(facts, pool->campaign, now);
 		if (states[entry] == DEVICE_UNKNOWN)
 			gpus_keep_fresh(facts->has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
-		if (states[entry] == DEVICE_FENCED && !facts->owned && now < facts->health.next_probe)
-			loop_wake_in(is_ours_to_mend ? facts->health.next_probe - now : 1);
+		if (states[entry] == DEVICE_FENCED && !facts->owned && now < probe_at)
+			loop_wake_in(is_ours_to_mend ? probe_at - now : 1);
 	}
 	struct allotment allotment = devices_allot(states, candidates, pool->settings->gpus_per_job);
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
@@ -79,24 +81,6 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 static void release_gpus(struct pool *pool, const struct grant *grant)
 {
 	gpus_claim(grant->devices, NULL);
-}
-
-static void fence_gpus(struct pool *pool, device_set sick, const char *host, const char *problem)
-{
-	GPU_EACH(entry, sick) {
-		if (!gpus[entry].facts.health.fenced) {
-			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, problem);
-			pool->handlers->fenced(pool->owner);
-		}
-		gpu_fence(entry, pool->campaign, problem);
-		pool->failed_checks[entry] += pool->failed_checks[entry] < UINT8_MAX;
-	}
-	GPU_EACH(entry, pool->eligible)
-		if (pool->history->ever_passed ||
-		    pool->failed_checks[entry] < (pool->settings->recover_command ? 2 : 1))
-			return;
-	POOL_TELL(pool, halt, "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
-		  problem);
 }
 
 static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
@@ -135,21 +119,6 @@ char *local_explain_lack(const struct pool *pool)
 		buf_printf(&pids, "%s%d", pids.len ? ", " : "", client->valueint);
 	return xasprintf("%s is in use by pid %s; the campaign goes on by itself once it is free",
 			 gpu_label(pool->lacking).text, buf_str(&pids));
-}
-
-bool local_owes_probe(const struct pool *pool)
-{
-	GPU_EACH(entry, pool->history->ever_passed ? pool->eligible : 0) {
-		const struct gpu *gpu = &gpus[entry];
-		const struct health *health = &gpu->facts.health;
-		bool others_are_on_it = (gpu->owner && gpu->owner != pool) ||
-					(gpu->facts.has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
-
-		if (health->fenced && health->fenced_by == pool->campaign && !health->failed_probes &&
-		    !others_are_on_it && mono_now() < health->next_probe + 60)
-			return true;
-	}
-	return false;
 }
 
 const struct device_ops CPU_OPS = { acquire_cpu, release_cpu, NULL, start_worker, explain_loss };

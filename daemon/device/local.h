@@ -10,6 +10,3 @@ void local_name(device_set devices, char *name, size_t size);
 
 /* Why the run waits for the GPU that it lacks. The caller frees it. */
 char *local_explain_lack(const struct pool *pool);
-
-/* A campaign that breaks a GPU with its last node should not leave it so without having tried its recovery. */
-bool local_owes_probe(const struct pool *pool);

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/local.h"
 #include "daemon/device/slurm.h"
@@ -125,7 +126,7 @@ void pool_forgive(struct pool *pool)
 
 bool pool_owes_probe(const struct pool *pool)
 {
-	return local_owes_probe(pool);
+	return fence_owes_probe(pool);
 }
 
 char *pool_explain_lack(const struct pool *pool)

@@ -25,6 +25,11 @@ static bool mentions(const char *line, const char *const *phrases, size_t count)
 	return false;
 }
 
+bool kernel_line_is_reset(const char *line)
+{
+	return strstr(line, "GPU reset begin");
+}
+
 bool kernel_line_is_fault(const char *line)
 {
 	return mentions(line, KERNEL_FAULTS, ARRAY_LEN(KERNEL_FAULTS));

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+bool kernel_line_is_reset(const char *line);
 bool kernel_line_is_fault(const char *line);
 
 /* The first line of a test's output in which the runtime or the kernel reports a fault, or NULL. The caller frees it.

@@ -7,9 +7,10 @@
 
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 
-enum { MOST_READS = 256, BUS_LENGTH = 10 /* "0000:47:00": partitions differ only in the function */ };
+enum { MOST_READS = 256 };
 
 void kernlog_open(struct kernlog *log, const struct strv *buses)
 {
@@ -21,14 +22,22 @@ void kernlog_open(struct kernlog *log, const struct strv *buses)
 	strv_extend(&log->buses, buses->items);
 }
 
+const char *kernlog_bus_in(const char *line)
+{
+	const char *device = strstr(line, "amdgpu ");
+
+	device = device ? device + strlen("amdgpu ") : "";
+	return strlen(device) >= BUS_LENGTH && device[4] == ':' && device[7] == ':' ? device : "";
+}
+
 static bool concerns_us(const struct kernlog *log, const char *text)
 {
-	const char *device = strstr(text, "amdgpu ");
+	const char *device = kernlog_bus_in(text);
 
 	if (!strstr(text, "amdgpu") && !strstr(text, "kfd") && !strstr(text, "NVRM"))
 		return false;
-	device = device ? device + strlen("amdgpu ") : "";
-	if (!log->buses.count || strlen(device) < BUS_LENGTH || device[4] != ':' || device[7] != ':')
+	/* Any GPU's reset shuts new processes out of all of them. */
+	if (!log->buses.count || !*device || kernel_line_is_reset(text))
 		return true;
 	STRV_EACH(bus, &log->buses)
 		if (!strncmp(device, bus, BUS_LENGTH))

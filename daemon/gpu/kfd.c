@@ -42,6 +42,8 @@ cJSON *kfd_describe(const char *properties)
 	json_set_str(gpu, "bus", text);
 	snprintf(text, sizeof text, "GPU-%016llx", unique);
 	json_set_str(gpu, "uuid", unique ? text : NULL);
+	snprintf(text, sizeof text, "%016llx", kfd_property(properties, "hive_id"));
+	json_set_str(gpu, "hive", kfd_property(properties, "hive_id") ? text : NULL);
 	snprintf(text, sizeof text, "/dev/dri/renderD%llu", kfd_property(properties, "drm_render_minor"));
 	json_set_str(gpu, "render_node", text);
 	return gpu;

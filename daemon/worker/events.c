@@ -165,9 +165,10 @@ static void on_ready(struct test_process *process, const cJSON *event)
 	free(take_output(process, 0));
 	process->phase = PHASE_BETWEEN_NODES;
 	process_expect_progress(process);
-	tell_daemon(process, &(struct message){ MESSAGE_READY, .marks = json_str(event, "marks"),
-						.memory = json_num(event, "memory", 0),
-						.seconds = mono_now() - process->began });
+	tell_daemon(process,
+		    &(struct message){ MESSAGE_READY, .sees_no_gpu = json_bool(event, "sees_no_gpu"),
+				       .marks = json_str(event, "marks"), .memory = json_num(event, "memory", 0),
+				       .seconds = mono_now() - process->began });
 }
 
 static void on_closing(struct test_process *process, const cJSON *event)

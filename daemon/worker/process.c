@@ -303,6 +303,7 @@ void process_start(struct worker *worker, const struct order *order)
 
 	json_merge(job, worker->setup->job);
 	json_merge(job, order->start.job);
+	json_set_bool(job, "on_gpu", worker->setup->gpu);
 	json_set_str(job, "cache", worker->scratch.caches);
 	send_order(process, job);
 	spawn(process);

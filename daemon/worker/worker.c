@@ -49,8 +49,9 @@ void worker_read_kernlog(struct worker *worker)
 	STRV_EACH(line, &lines) {
 		if (worker->kernel_lines.len < MAX_PASSING_OUTPUT_BYTES)
 			buf_printf(&worker->kernel_lines, "[kernel] %s\n", line);
-		if (!told && kernel_line_is_fault(line)) {
-			worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line });
+		if (kernel_line_is_reset(line) || (!told && kernel_line_is_fault(line))) {
+			worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line,
+							       .is_reset = kernel_line_is_reset(line) });
 			told = true;
 		}
 	}

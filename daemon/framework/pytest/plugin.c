@@ -10,6 +10,7 @@ EMBED_FILE(TERMINAL, "daemon/framework/pytest/campaignd_plugin/terminal.py");
 EMBED_FILE(OPTIONS, "daemon/framework/pytest/campaignd_plugin/options.py");
 EMBED_FILE(COLLECTION, "daemon/framework/pytest/campaignd_plugin/collection.py");
 EMBED_FILE(PYTORCH, "daemon/framework/pytest/campaignd_plugin/pytorch.py");
+EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
 EMBED_FILE(DISCOVERY, "daemon/framework/pytest/campaignd_plugin/discovery.py");
 EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
 EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
@@ -26,12 +27,12 @@ static char BOOTSTRAP[] = "import sys\n"
 char *plugin_bundle(void)
 {
 	/* Each comes after those that it imports. */
-	static const char *const modules[][2] = { { "", PACKAGE },         { ".text", TEXT },
-						  { ".channel", CHANNEL }, { ".terminal", TERMINAL },
-						  { ".options", OPTIONS }, { ".collection", COLLECTION },
-						  { ".pytorch", PYTORCH }, { ".discovery", DISCOVERY },
-						  { ".ending", ENDING },   { ".batch", BATCH },
-						  { ".main", MAIN } };
+	static const char *const modules[][2] = {
+		{ "", PACKAGE },           { ".text", TEXT },       { ".channel", CHANNEL },
+		{ ".terminal", TERMINAL }, { ".options", OPTIONS }, { ".collection", COLLECTION },
+		{ ".pytorch", PYTORCH },   { ".gpu", GPU },         { ".discovery", DISCOVERY },
+		{ ".ending", ENDING },     { ".batch", BATCH },     { ".main", MAIN }
+	};
 	struct buf bundle = { 0 };
 
 	for (size_t i = 0; i < ARRAY_LEN(modules); i++)

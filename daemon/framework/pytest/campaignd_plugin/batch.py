@@ -14,6 +14,7 @@ from campaignd_plugin import Hook, Job
 from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.ending import Ending
+from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.text import bounded, failure_of, raised, skip_reason
 
 
@@ -205,7 +206,9 @@ class Batch:
         self.channel.arm_stack_dumps()
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         marks = self.collection.marks.get(self.job.get("file") or "")
-        self.channel.send_with_output("ready", count=len(self.items), memory=memory, marks=marks)
+        self.channel.send_with_output(
+            "ready", count=len(self.items), memory=memory, marks=marks, sees_no_gpu=sees_no_gpu(self.job)
+        )
         self.run_leases()
         self.ending.begin(session)
 

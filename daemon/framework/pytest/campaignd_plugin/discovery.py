@@ -14,6 +14,7 @@ import pytest
 from campaignd_plugin import Hook, Job
 from campaignd_plugin.channel import Channel
 from campaignd_plugin.collection import Collection, file_of
+from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import test_folder_above
 from campaignd_plugin.text import clean, failure_of, raised, skip_reason
@@ -169,6 +170,7 @@ class Discovery:
             conftests=self.collection.conftests,
             selective=self.collection.is_selective,
             own_loop=own_loop,
+            sees_no_gpu=sees_no_gpu(self.job),
             test_folder=test_folder_above(Path(str(sys.modules["__main__"].__file__))),
             warnings=[clean(warning) for warning in self.options.warnings],
         )

@@ -6,8 +6,8 @@ bool appetite_wants_more(const struct appetite *appetite)
 {
 	if (appetite->nothing_fits || appetite->held >= appetite->wanted)
 		return false;
-	if (!appetite->queue)
-		return appetite->phase <= RUN_FREEZING;
+	if (!appetite->queue || appetite->needs_other_site)
+		return appetite->needs_other_site || appetite->phase <= RUN_FREEZING;
 	return appetite->held / appetite->per_job * appetite->jobs < appetite->queue->open &&
 	       claim_would_succeed(appetite->queue, appetite->start_cost);
 }

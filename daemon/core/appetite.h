@@ -11,6 +11,7 @@ struct appetite {
 	bool nothing_fits;         /* into what is left of the window */
 	int held, wanted, per_job; /* GPUs; the cpu counts as one */
 	int jobs;
+	bool needs_other_site; /* it has one, which some node must not run at */
 };
 
 bool appetite_wants_more(const struct appetite *appetite);

@@ -16,11 +16,19 @@ static double piece_seconds(const struct queue *queue, const struct piece *piece
 				piece->without_history * queue_suite_pace(queue, piece->suite, start_cost));
 }
 
+static int strikes(const struct queue *queue, const struct piece *alone)
+{
+	return queue->nodes[alone->from].ledger.gpu_faults;
+}
+
 static bool goes_before(const struct queue *queue, const struct piece *a, const struct piece *b,
 			const struct claim *claim)
 {
 	if (a->rank != b->rank)
 		return a->rank < b->rank;
+	/* Each suspect has its turn before any has another. */
+	if (a->rank == RANK_ALONE && a->open && b->open && strikes(queue, a) != strikes(queue, b))
+		return strikes(queue, a) < strikes(queue, b);
 	/* A spare is waiting for a reserved piece: our own comes first, another slot's last. */
 	int a_claim = !a->reserved_by ? 1 : a->reserved_by == claim->owner ? 0 : 2;
 	int b_claim = !b->reserved_by ? 1 : b->reserved_by == claim->owner ? 0 : 2;
@@ -39,7 +47,8 @@ static int best_unclaimed(struct queue *queue, const struct claim *claim, bool u
 	for (int i = 0; i < (int)queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (piece->owner || !piece->open || (unreserved_only && piece->reserved_by))
+		if (!queue_offers(queue, piece) || (piece->avoid && piece->avoid == claim->site) ||
+		    (unreserved_only && piece->reserved_by))
 			continue;
 		if ((best == NO_PIECE || goes_before(queue, piece, &queue->pieces[best], claim)) &&
 		    queue_peek(queue, i, claim->time_left) >= 0)
@@ -120,10 +129,31 @@ static int straggler(const struct queue *queue, const struct claim *claim)
 	return longest > total / claim->slots + claim->start_cost ? found : NO_PIECE;
 }
 
+static bool has_unclaimed(struct queue *queue, const struct claim *claim)
+{
+	struct claim patient = *claim;
+
+	patient.time_left = INFINITY;
+	return best_unclaimed(queue, &patient, false) != NO_PIECE;
+}
+
+bool claim_lacks_time(struct queue *queue, const struct claim *claim)
+{
+	return !isinf(claim->time_left) && has_unclaimed(queue, claim);
+}
+
+bool claim_shuns(const struct queue *queue, short site)
+{
+	for (size_t i = 0; i < queue->piece_count && site; i++)
+		if (queue->pieces[i].avoid == site && queue_offers(queue, &queue->pieces[i]))
+			return true;
+	return false;
+}
+
 /* Takes the tail of another slot's piece: any that pays if there is no other work, and otherwise a straggler's. */
 static int steal(struct queue *queue, const struct claim *claim)
 {
-	bool has_other_work = queue_has_unclaimed(queue);
+	bool has_other_work = has_unclaimed(queue, claim);
 	int victim = has_other_work ? straggler(queue, claim) : NO_PIECE, cut = -1;
 	double gain;
 
@@ -137,7 +167,7 @@ static int steal(struct queue *queue, const struct claim *claim)
 int claim_piece(struct queue *queue, const struct claim *claim)
 {
 	int index = best_unclaimed(queue, claim, false);
-	bool is_urgent = index != NO_PIECE && queue->pieces[index].rank == RANK_INTERRUPTED;
+	bool is_urgent = index != NO_PIECE && queue->pieces[index].rank <= RANK_INTERRUPTED;
 	int stolen = claim->slots > 1 && !is_urgent ? steal(queue, claim) : NO_PIECE;
 
 	if (stolen != NO_PIECE && queue_peek(queue, stolen, claim->time_left) >= 0)
@@ -186,9 +216,10 @@ int claim_hoarder(const struct queue *queue, double start_cost)
 	return 0;
 }
 
-size_t claim_reserve(struct queue *queue, int owner, int slots, int *pieces, size_t wanted)
+size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *pieces, size_t wanted)
 {
-	struct claim claim = { owner, slots, 1, INFINITY, -1 };
+	int owner = of_slot->owner, slots = of_slot->slots;
+	struct claim claim = { owner, slots, 1, INFINITY, -1, of_slot->site };
 	size_t count = 0;
 
 	for (int i = 0; i < (int)queue->piece_count; i++) {

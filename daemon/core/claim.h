@@ -9,10 +9,17 @@ struct claim {
 	double start_cost; /* of a process */
 	double time_left;  /* a piece whose next node is known to take longer is passed over */
 	int warm_suite;    /* the slot has a spare for it; or -1 */
+	short site;        /* the slot's, if the run has another; or 0 */
 };
 
 /* Claims a piece, splitting another slot's if that pays. NO_PIECE if there is nothing to do. */
 int claim_piece(struct queue *queue, const struct claim *claim);
+
+/* Whether only the time that is left keeps the slot from an unclaimed piece. */
+bool claim_lacks_time(struct queue *queue, const struct claim *claim);
+
+/* Whether an unclaimed piece must not run at that site. */
+bool claim_shuns(const struct queue *queue, short site);
 
 /* Whether a slot that had all the time it needs would find work. */
 bool claim_would_succeed(const struct queue *queue, double start_cost);
@@ -21,7 +28,7 @@ bool claim_would_succeed(const struct queue *queue, double start_cost);
 int claim_hoarder(const struct queue *queue, double start_cost);
 
 /* Sets up to `wanted` unclaimed pieces aside as the owner's next. Returns how many it has, in `pieces`. */
-size_t claim_reserve(struct queue *queue, int owner, int slots, int *pieces, size_t wanted);
+size_t claim_reserve(struct queue *queue, const struct claim *claim, int *pieces, size_t wanted);
 
 /* Whether it is time to choose what follows the piece. Choosing earlier would keep long work from other slots. */
 bool claim_is_due(const struct queue *queue, int piece, double start_cost);

@@ -1,57 +1,5 @@
 #include "daemon/core/ledger.h"
 
-enum { MOST_WORKER_LOSSES = 3, MOST_FULL_DISKS = 3, MOST_CLOSED_WINDOWS = 7 };
-
-enum gpu_finding ledger_finding(const struct ledger *ledger, struct arrival arrival)
-{
-	if (!arrival.on_gpu)
-		return GPU_HEALTHY;
-	if (arrival.is_stuck)
-		return GPU_HELD_BY_PROCESS;
-	if (arrival.gpu_has_failed && arrival.outcome >= OUTCOME_FAILED)
-		return GPU_FAILED;
-	/* A node that may have broken the GPU once is under suspicion even when it passes. */
-	if (outcome_is_unresolved(arrival.outcome) || (ledger->gpu_faults && outcome_is_verdict(arrival.outcome)))
-		return GPU_UNCHECKED;
-	return GPU_HEALTHY;
-}
-
-static bool never_ran(struct judged seen)
-{
-	return seen.outcome == OUTCOME_MISSED || seen.cause == CAUSE_COLLECTION;
-}
-
-static struct judged judge_interruption(const struct ledger *ledger, const struct attempt_facts *facts)
-{
-	if (facts->seen.cause == CAUSE_WORKER_LOST && ledger->worker_losses + 1 >= MOST_WORKER_LOSSES)
-		return (struct judged){ OUTCOME_FAILED, CAUSE_WORKER_LOST };
-	/* If it always begins late, it is the start of its process that takes the time. */
-	if (facts->had_longest_stretch && (!facts->began_late || ledger->closed_windows >= MOST_CLOSED_WINDOWS))
-		return (struct judged){ OUTCOME_TIMEDOUT, facts->seen.cause };
-	return facts->seen;
-}
-
-struct judged ledger_judge(const struct ledger *ledger, const struct attempt_facts *facts)
-{
-	struct judged seen = facts->seen;
-
-	if (facts->gpu == GPU_FAILED && never_ran(seen))
-		return (struct judged){ OUTCOME_VOID, CAUSE_GPU_UNHEALTHY };
-	if (facts->gpu == GPU_HELD_BY_PROCESS || (facts->gpu == GPU_FAILED && ledger->gpu_faults))
-		return (struct judged){ OUTCOME_FAILED, CAUSE_GPU_FAULT };
-	if (facts->gpu == GPU_FAILED)
-		return (struct judged){ OUTCOME_VOID, CAUSE_GPU_FAULT };
-	if (seen.outcome == OUTCOME_INTERRUPTED)
-		return judge_interruption(ledger, facts);
-	if (facts->gpu == GPU_UNCHECKED)
-		return (struct judged){ OUTCOME_INTERRUPTED, CAUSE_UNCHECKED };
-	if (outcome_is_failure(seen.outcome) && facts->disk_full && ledger->full_disks < MOST_FULL_DISKS)
-		return (struct judged){ OUTCOME_VOID, CAUSE_DISK_FULL };
-	if (seen.outcome == OUTCOME_FAILED && seen.cause == CAUSE_SIGKILL && !ledger->kills)
-		return (struct judged){ OUTCOME_VOID, CAUSE_SIGKILL };
-	return seen;
-}
-
 static void count_up(uint8_t *counter, bool happened)
 {
 	*counter += happened && *counter < UINT8_MAX;
@@ -107,6 +55,8 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->worker_losses, attempt.cause == CAUSE_WORKER_LOST);
 		count_up(&ledger->gpu_faults, attempt.cause == CAUSE_GPU_FAULT);
 		count_up(&ledger->closed_windows, attempt.cause == CAUSE_WINDOW);
+		count_up(&ledger->unsound_gpus,
+			 attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_UNHEALTHY);
 		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);
 		return (struct decision){ 0 };
 	}
@@ -117,7 +67,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 
 	bool failed_before = ledger->counted++ > 0;
 	bool proves_nothing =
-		attempt.outcome == OUTCOME_SKIPPED || (never_ran(attempt) && attempt.cause != CAUSE_HOST_LOST);
+		attempt.outcome == OUTCOME_SKIPPED || (judged_never_ran(attempt) && attempt.cause != CAUSE_HOST_LOST);
 
 	if (failed_before && proves_nothing)
 		return verdict(ledger, false);
@@ -137,15 +87,20 @@ void ledger_note_inner_failure(struct ledger *ledger)
 	ledger->mixed = true;
 }
 
-/* Each repeat of a suspect waits for a check, which comes only when its process has ended. */
-bool ledger_needs_fresh_process(const struct ledger *ledger, int repeat)
+void ledger_note_site(struct ledger *ledger, struct judged attempt, short site, bool is_first_in_process)
 {
-	return ledger->gpu_faults || (repeat == 1 && ledger->counted);
+	if (attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_FAULT)
+		ledger->fault_site = site;
+	if (!outcome_is_failure(attempt.outcome))
+		return;
+	ledger->site = !ledger->counted || ledger->site == site ? site : SEVERAL_SITES;
+	ledger->failed_first_in_process |= is_first_in_process;
 }
 
-bool ledger_runs_alone(const struct ledger *ledger)
+void ledger_forgive_failures(struct ledger *ledger)
 {
-	return ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES;
+	ledger->counted = ledger->site = 0;
+	ledger->aborted = ledger->timed_out = ledger->failed_first_in_process = false;
 }
 
 bool overlay_replaces(enum outcome shown, enum outcome newer)

@@ -31,6 +31,7 @@ static void tally(struct queue *queue, const struct queue_node *node, int sign)
 	struct piece *piece = &queue->pieces[node->piece];
 
 	queue->open += sign;
+	queue->open_alone += piece->rank == RANK_ALONE ? sign : 0;
 	queue->leased += sign * node->leased;
 	piece->open += sign;
 	piece->leased += sign * node->leased;
@@ -61,18 +62,31 @@ static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool
 	return (int)queue->piece_count - 1;
 }
 
+struct placing queue_placing(const struct queue *queue, int node)
+{
+	return circumstances_next_placing(&queue->nodes[node].ledger,
+					  (struct retry_policy){ queue->retries, queue->repeat });
+}
+
 void queue_place(struct queue *queue, int index)
 {
 	const struct queue_node *node = &queue->nodes[index];
+	struct placing placing = queue_placing(queue, index);
 
 	if (node->piece == NO_PIECE)
 		return;
-	enum rank rank = queue->pieces[node->piece].rank;
+	struct piece now = queue->pieces[node->piece];
+	bool is_apart = now.rank == RANK_ALONE || now.rank == RANK_ELSEWHERE;
 
-	if ((node->hazard || ledger_runs_alone(&node->ledger)) && rank != RANK_ALONE)
+	if ((node->hazard || placing.alone) && now.rank != RANK_ALONE)
 		move_node(queue, index, add_piece(queue, index, index + 1, RANK_ALONE, true));
-	else if (node->ledger.was_interrupted && rank == RANK_USUAL)
+	else if (placing.avoid && queue->has_several_sites && !is_apart)
+		move_node(queue, index,
+			  add_piece(queue, index, index + 1, RANK_ELSEWHERE, now.exclusive && node->serial));
+	else if (node->ledger.was_interrupted && now.rank == RANK_USUAL)
 		queue->pieces[node->piece].rank = RANK_INTERRUPTED;
+	if (queue->pieces[node->piece].rank == RANK_ALONE || queue->pieces[node->piece].rank == RANK_ELSEWHERE)
+		queue->pieces[node->piece].avoid = placing.avoid;
 }
 
 static void arrange_suite(struct queue *queue, int from, int to, bool shared_devices)
@@ -90,9 +104,10 @@ static void arrange_suite(struct queue *queue, int from, int to, bool shared_dev
 	}
 }
 
-void queue_arrange(struct queue *queue, int repeat, bool shared_devices)
+void queue_arrange(struct queue *queue, struct retry_policy policy, bool shared_devices)
 {
-	queue->repeat = repeat;
+	queue->retries = policy.retries;
+	queue->repeat = policy.repeat;
 	for (size_t from = 0, to = 0; from < queue->node_count; from = to) {
 		while (to < queue->node_count && queue->nodes[to].suite == queue->nodes[from].suite)
 			to++;
@@ -108,7 +123,8 @@ void queue_close(struct queue *queue, int node)
 void queue_defer_suite(struct queue *queue, int suite)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED)
+		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED &&
+		    queue->pieces[i].rank != RANK_ELSEWHERE)
 			queue->pieces[i].rank = RANK_DEFERRED;
 }
 
@@ -169,10 +185,16 @@ int queue_split(struct queue *queue, int victim, int cut)
 	return tail;
 }
 
+bool queue_offers(const struct queue *queue, const struct piece *piece)
+{
+	return piece->open && !piece->owner &&
+	       !(piece->rank == RANK_ALONE && queue->gathers && queue->open > queue->open_alone);
+}
+
 bool queue_has_unclaimed(const struct queue *queue)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue->pieces[i].open && !queue->pieces[i].owner)
+		if (queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;
 }

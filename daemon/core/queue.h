@@ -9,12 +9,12 @@
 
 #include <stddef.h>
 
-#include "daemon/core/ledger.h"
+#include "daemon/core/circumstances.h"
 
 enum { NO_PIECE = -1 };
 
 /* Lower goes first. */
-enum rank { RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_DEFERRED, RANK_ALONE };
+enum rank { RANK_ELSEWHERE, RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_DEFERRED, RANK_ALONE };
 
 struct queue_node {
 	struct ledger ledger;
@@ -39,6 +39,7 @@ struct piece {
 	int owner, reserved_by;
 	enum rank rank;
 	bool exclusive; /* needs its device to itself */
+	short avoid;    /* a site */
 	int open, leased, without_history;
 	double history;
 };
@@ -49,7 +50,10 @@ struct queue {
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
 	bool keeps_suites_whole; /* since a node may rely on those before it */
-	int open, leased, unsettled, repeat;
+	bool has_several_sites;
+	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
+	int retries, repeat;
+	int open, open_alone, leased, unsettled;
 	int finished;
 	double seconds, paired_seconds, paired_history;
 };
@@ -58,9 +62,11 @@ struct queue {
 int queue_add(struct queue *queue, int suite, double history, bool serial);
 
 /* After the last queue_add, with ledgers in place. With `shared_devices`, serial nodes form pieces of their own. */
-void queue_arrange(struct queue *queue, int repeat, bool shared_devices);
+void queue_arrange(struct queue *queue, struct retry_policy policy, bool shared_devices);
 void queue_drop(struct queue *queue);
 
+/* Whether it has work, no owner, and no reason to wait. */
+bool queue_offers(const struct queue *queue, const struct piece *piece);
 bool queue_has_unclaimed(const struct queue *queue);
 
 /* Makes the piece's nodes from `cut` on a piece of their own, and returns it. */
@@ -91,6 +97,7 @@ void queue_forget_owner(struct queue *queue, int owner);
 void queue_close(struct queue *queue, int node);
 
 /* Puts an open node where its ledger says that it belongs. */
+struct placing queue_placing(const struct queue *queue, int node);
 void queue_place(struct queue *queue, int node);
 void queue_defer_suite(struct queue *queue, int suite);
 

@@ -42,7 +42,8 @@ struct pool {
 	enum lack lack;
 	size_t lacking; /* the GPU that `lack` is about */
 	double lacking_since;
-	unsigned char failed_checks[MAX_GPUS];
+	device_set shunned; /* its check failed there, and has never passed anywhere */
+	char *check_problem;
 	int fruitless_losses; /* of workers, since the last sign of progress */
 	double next_worker_at;
 
@@ -71,12 +72,18 @@ struct loss {
 };
 typedef void loss_explained(void *owner, const struct loss *loss);
 
+struct sickness {
+	enum { FAILED_CHECK, LOST_OR_HELD, WRONG_RESULTS } kind;
+	device_set devices;
+	const char *host, *problem;
+};
+
 struct device_ops {
 	struct grant (*acquire)(struct pool *pool, struct demand demand, struct contest *contest);
 	void (*release)(struct pool *pool, const struct grant *grant);
 
 	/* Takes what is sick out of use. */
-	void (*fence)(struct pool *pool, device_set sick, const char *host, const char *problem);
+	void (*fence)(struct pool *pool, const struct sickness *sickness);
 
 	struct remote *(*start_worker)(struct pool *pool, const struct remote_handlers *handlers, void *owner);
 

@@ -2,23 +2,63 @@
 
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/hive.h"
 
-void fence_gpus(struct pool *pool, device_set sick, const char *host, const char *problem)
+static const double DISTRUST = 3600, LONGEST_RESET = 30, WAIT_FOR_RESET = 2;
+
+/* A check that has never passed says more of the run's environment than of the GPU. */
+static void shun(struct pool *pool, const struct sickness *sickness)
 {
-	GPU_EACH(entry, sick) {
+	if (mono_now() < host_last_fault_at() + LONGEST_RESET) {
+		pool->next_worker_at = mono_now() + WAIT_FOR_RESET;
+		return;
+	}
+	pool->shunned |= sickness->devices;
+	pool->eligible &= ~sickness->devices;
+	str_assign(&pool->check_problem, sickness->problem);
+}
+
+void fence_gpus(struct pool *pool, const struct sickness *sickness)
+{
+	if (sickness->kind == FAILED_CHECK && !pool->history->ever_passed) {
+		shun(pool, sickness);
+		return;
+	}
+	GPU_EACH(entry, sickness->devices) {
 		if (!gpus[entry].facts.health.fenced) {
-			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, problem);
+			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, sickness->problem);
 			pool->handlers->fenced(pool->owner);
 		}
-		gpu_fence(entry, pool->campaign, problem, 0);
-		pool->failed_checks[entry] += pool->failed_checks[entry] < UINT8_MAX;
+		gpu_fence(entry, pool->campaign, sickness->problem, sickness->kind == WRONG_RESULTS ? DISTRUST : 0);
 	}
-	GPU_EACH(entry, pool->eligible)
-		if (pool->history->ever_passed ||
-		    pool->failed_checks[entry] < (pool->settings->recover_command ? 2 : 1))
-			return;
-	POOL_TELL(pool, halt, "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
-		  problem);
+}
+
+void fence_readmit(struct pool *pool)
+{
+	pool->eligible |= pool->shunned;
+	pool->shunned = 0;
+}
+
+void fence_halt_if_hopeless(struct pool *pool)
+{
+	bool waits_in_vain = pool->lack > LACK_UNKNOWN && __builtin_popcountll(pool->shunned) > 1;
+
+	if (pool->shunned && !pool->held.count && (pool->lack == LACK_NONE || waits_in_vain))
+		POOL_TELL(pool, halt,
+			  "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
+			  pool->check_problem);
+}
+
+bool fence_needs_recovery(const struct pool *pool, device_set device)
+{
+	GPU_EACH(entry, pool->settings->recover_command ? device : 0) {
+		const struct health *health = &gpus[entry].facts.health;
+
+		/* It may only have been caught in a neighbour's reset, and its own would take the neighbours down
+		 * again. */
+		return hive_of(device) == device || health->failed_probes || health->fenced_by != pool->campaign;
+	}
+	return false;
 }
 
 bool fence_owes_probe(const struct pool *pool)
@@ -29,8 +69,13 @@ bool fence_owes_probe(const struct pool *pool)
 		bool others_are_on_it = (gpu->owner && gpu->owner != pool) ||
 					(gpu->facts.has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
 
-		if (health->fenced && health->fenced_by == pool->campaign && !health->failed_probes &&
-		    mono_now() >= health->distrusted_until && !others_are_on_it && mono_now() < health->next_probe + 60)
+		if (!health->fenced || health->fenced_by != pool->campaign || others_are_on_it ||
+		    mono_now() < health->distrusted_until)
+			continue;
+		bool recovers_second =
+			pool->settings->recover_command && hive_of(device_bit(entry)) != device_bit(entry);
+
+		if (health->failed_probes <= recovers_second && mono_now() < health->next_probe + 60)
 			return true;
 	}
 	return false;

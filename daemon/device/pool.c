@@ -14,6 +14,7 @@ static const struct device_ops *const OPS[] = { &CPU_OPS, &CPU_OPS, &GPU_OPS, &S
 
 void pool_configure(struct pool *pool)
 {
+	pool->shunned = 0;
 	pool->eligible = gpus_named(&pool->placement->buses);
 	pool->lacking_since = mono_now();
 }
@@ -29,11 +30,14 @@ void pool_drop(struct pool *pool)
 	slurm_forget_questions(pool);
 	strv_drop(&pool->held);
 	free(pool->pending_reason);
+	free(pool->check_problem);
 }
 
 struct grant pool_acquire(struct pool *pool, struct demand demand, bool has_device, struct contest *contest)
 {
 	pool->lack = LACK_NONE;
+	if (pool->history->ever_passed)
+		fence_readmit(pool);
 	if (pool->placement->kind == DEVICE_CLUSTER)
 		slurm_advance(pool, contest && !has_device);
 	if (!contest)
@@ -43,6 +47,8 @@ struct grant pool_acquire(struct pool *pool, struct demand demand, bool has_devi
 
 	if (grant.kind)
 		strv_push(&pool->held, grant.name);
+	else if (demand.wants_more)
+		fence_halt_if_hopeless(pool);
 	return grant;
 }
 
@@ -108,16 +114,31 @@ void pool_explain_loss(struct pool *pool, const struct grant *grant, const struc
 	OPS[grant->kind]->explain_loss(pool, worker, done, owner);
 }
 
-void pool_fence(struct pool *pool, const struct grant *grant, device_set sick, const char *host, const char *problem)
+void pool_fence(struct pool *pool, enum device_kind kind, const struct sickness *sickness)
 {
-	OPS[grant->kind]->fence(pool, sick, host, problem);
+	OPS[kind]->fence(pool, sickness);
+}
+
+bool pool_note_pass(struct pool *pool, const char *host)
+{
+	struct device_history *history = pool->history;
+	bool is_news = !history->ever_passed;
+
+	history->ever_passed = true;
+	for (size_t i = 0; i < history->avoided_hosts.count; i++) {
+		struct avoided_host *avoided = &history->avoided_hosts.items[i];
+
+		is_news |= avoided->times && str_equal(avoided->host, host);
+		avoided->times = str_equal(avoided->host, host) ? 0 : avoided->times;
+	}
+	return is_news;
 }
 
 void pool_forgive(struct pool *pool)
 {
 	struct device_history *history = pool->history;
 
-	memset(pool->failed_checks, 0, sizeof pool->failed_checks);
+	fence_readmit(pool);
 	pool->fruitless_losses = 0;
 	pool->next_worker_at = 0;
 	while (history->avoided_hosts.count)

@@ -28,7 +28,10 @@ struct remote *pool_start_worker(struct pool *pool, const struct grant *grant, s
 				 const struct remote_handlers *handlers, void *owner);
 void pool_explain_loss(struct pool *pool, const struct grant *grant, const struct lost_worker *worker,
 		       loss_explained *done, void *owner);
-void pool_fence(struct pool *pool, const struct grant *grant, device_set sick, const char *host, const char *problem);
+void pool_fence(struct pool *pool, enum device_kind kind, const struct sickness *sickness);
+
+/* A check has passed on that host. Returns whether the history changed. */
+bool pool_note_pass(struct pool *pool, const char *host);
 
 /* Forgets the failures that led to a halt. */
 void pool_forgive(struct pool *pool);

@@ -165,8 +165,9 @@ static void back_off(struct pool *pool, const char *problem)
 			  str_or(pool->history->host_problem, problem));
 }
 
-static void avoid_host(struct pool *pool, device_set sick, const char *host, const char *problem)
+static void avoid_host(struct pool *pool, const struct sickness *sickness)
 {
+	const char *host = sickness->host, *problem = sickness->problem;
 	struct device_history *history = pool->history;
 	size_t at = 0;
 
@@ -178,6 +179,7 @@ static void avoid_host(struct pool *pool, device_set sick, const char *host, con
 	struct avoided_host *entry = &history->avoided_hosts.items[at];
 	double seconds = fmin(SHORTEST_AVOIDANCE * backoff_seconds(entry->times++, INFINITY), LONGEST_AVOIDANCE);
 
+	seconds = sickness->kind == WRONG_RESULTS ? LONGEST_AVOIDANCE : seconds;
 	entry->until = wall_now() + seconds;
 	free(history->host_problem);
 	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), problem);
@@ -202,7 +204,7 @@ static void explain_no_start(const struct question *job)
 	SCOPED(str) char *host = regex_group(lacking, job->errors, 2);
 	SCOPED(str) char *problem = xasprintf("campaignd cannot be run (%s): every host needs it at that path", detail);
 
-	avoid_host(job->pool, 0, host, problem);
+	avoid_host(job->pool, &(struct sickness){ LOST_OR_HELD, 0, host, problem });
 }
 
 static void on_job_described(const struct question *job, const char *state)

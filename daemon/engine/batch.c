@@ -10,6 +10,8 @@
 #include "daemon/framework/origins.h"
 
 static const double SHORTEST_WAIT = 0.1;
+/* A fault that shows within this of a process's imports may have hidden the GPU from them. */
+static const double START_IN_DOUBT = 30;
 
 struct batch *batch_start(struct place *place, enum batch_state state, cJSON *job)
 {
@@ -21,6 +23,7 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 				 xstrdup(json_str(job, "file")),
 				 .job = job,
 				 .began = mono_now(),
+				 .past = { mono_now(), INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	remote_send(place->remote,
@@ -63,6 +66,7 @@ void batch_assign(struct batch *batch, int piece)
 	batch_apply(batch, BATCH_ASSIGNED, CAUSE_NONE);
 	batch->piece = piece;
 	batch->suite = run->work->queue.pieces[piece].suite;
+	batch->past.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
 	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
 	batch->row = store_begin_batch(loop.store, run->scope, place->name, place->host,
@@ -124,10 +128,7 @@ static int next_node(const struct batch *batch, double time_left)
 	int node = queue_peek(&work->queue, batch->piece,
 			      time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0));
 
-	return node >= 0 && batch->leased_count &&
-			       ledger_needs_fresh_process(&work->queue.nodes[node].ledger, work->queue.repeat)
-		       ? -1
-		       : node;
+	return node >= 0 && batch->leased_count && queue_placing(&work->queue, node).in_fresh_process ? -1 : node;
 }
 
 /* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
@@ -202,7 +203,7 @@ static void hear_started(struct batch *batch, int node)
 
 	batch->running = node;
 	batch->running_since = mono_now();
-	batch->started++;
+	batch->past.is_on_first_node = !batch->started++;
 	place->nodes_started++;
 	work->suites[batch->suite].early_deaths = 0;
 	set_lease(batch, node, LEASE_STARTED);
@@ -218,7 +219,7 @@ static void hear_started(struct batch *batch, int node)
 
 static struct report report_of(const struct batch *batch, int node, const struct message *message)
 {
-	return (struct report){ batch->place->run, batch->place, node, batch->row, 0, message };
+	return (struct report){ batch->place->run, batch->place, node, batch->row, 0, message, batch->past };
 }
 
 static unsigned hear_attempt(struct batch *batch, int index, const struct message *message)
@@ -250,6 +251,7 @@ static unsigned hear_ready(struct batch *batch, const struct message *message)
 {
 	struct pace *pace = &batch->place->run->pace;
 
+	batch->past.in_doubt_until = mono_now() + START_IN_DOUBT;
 	str_assign(&batch->marks, message->marks);
 	pace->start_cost += (message->seconds - pace->start_cost) / fmin(++pace->processes_ready, 8);
 	pace->process_memory = fmax(pace->process_memory, message->memory);

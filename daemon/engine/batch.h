@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/core/batch.h"
-#include "daemon/engine/place.h"
+#include "daemon/engine/verdict.h"
 
 struct batch {
 	struct batch *next;
@@ -14,6 +14,7 @@ struct batch {
 	double began; /* monotonic */
 	struct message *collection_failure;
 	bool saw_fault;
+	struct process_past past;
 
 	/* Once it has been assigned. */
 	int suite, piece;

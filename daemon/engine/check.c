@@ -2,8 +2,11 @@
 
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/hive.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/worker/task.h"
 
@@ -81,7 +84,7 @@ static void plan(struct check *check, enum step_kind kind, device_set device)
 
 static void plan_device(struct check *check, device_set device)
 {
-	if (check->runner->grant->is_probe && check->runner->run->settings.recover_command)
+	if (check->runner->grant->is_probe && fence_needs_recovery(&check->runner->run->pool, device))
 		plan(check, STEP_RECOVER, device);
 	plan(check, STEP_SMOKE, device);
 	if (check->adds_tensors && check_can_add_tensors(check->runner->run))
@@ -97,6 +100,7 @@ void check_forget(struct check *check)
 void check_begin(struct check *check, struct place *runner)
 {
 	check->runner = runner;
+	check->began = mono_now();
 	GPU_EACH(entry, runner->grant->devices)
 		plan_device(check, device_bit(entry));
 	if (runner->grant->kind == DEVICE_CLUSTER)
@@ -151,13 +155,16 @@ static const char *problem_of(struct check_step step, const struct message *done
 static struct check_result take_step(struct check *check, const struct message *done)
 {
 	struct check_step step = check->steps[check->step++];
-	struct check_result result = { check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED, step.device };
+	struct check_result result = { check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED, step.device,
+				       check->began };
 	SCOPED(str) char *said = text_last_line(done->command.out);
 	char detail[400];
 
 	gpus_note_stuck(step.device, (struct process){ .pid = (pid_t)done->stuck, .start_ticks = done->stuck_start });
 	const char *problem = problem_of(step, done);
 
+	if (step.kind == STEP_RECOVER)
+		hive_note_fault(step.device, true);
 	str_copy(detail, sizeof detail, str_or(problem, said));
 	if (step.kind == STEP_FINGERPRINT)
 		provenance_record_host(check->runner->run, check->runner->host, done->command.out);

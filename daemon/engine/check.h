@@ -7,6 +7,7 @@ struct check {
 	struct place *runner; /* NULL while none is under way */
 	struct check_step *steps;
 	size_t step_count, step;
+	double began;
 	bool is_cancelled;
 	bool adds_tensors; /* the next one also asks the tests' own library */
 };
@@ -16,6 +17,7 @@ enum check_progress { CHECK_GOES_ON, CHECK_CANCELLED, CHECK_PASSED, CHECK_FAILED
 struct check_result {
 	enum check_progress progress;
 	device_set sick;
+	double began;
 	char problem[500];
 };
 

@@ -15,6 +15,11 @@ static struct discovery *discovery_in(const struct place *place)
 	return discover && discover->place == place ? &discover->discovery : NULL;
 }
 
+bool discover_is_in(const struct place *place)
+{
+	return discovery_in(place);
+}
+
 bool discover_may_use(const struct place *place)
 {
 	return place->run->phase == RUN_UNDISCOVERED || discovery_in(place);

@@ -3,6 +3,7 @@
 
 #include "daemon/engine/place.h"
 
+bool discover_is_in(const struct place *place);
 bool discover_may_use(const struct place *place);
 
 /* The job of the next process; or NULL, as discovery is over. The device must have been found healthy since the last.

@@ -3,19 +3,41 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "daemon/engine/neighbours.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/site.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/exclusions.h"
 
-static const double CLAIM_INTERVAL = 0.1;
+static const double CLAIM_INTERVAL = 0.1, WAIT_FOR_SITE = 30;
 
-struct claim dispatch_claim(const struct slot *slot)
+/* A run that may take another GPU is given a moment to do so. */
+static bool has_other_site(struct slot *slot)
+{
+	struct run *run = slot->place.run;
+
+	if (!run_has_several_sites(run))
+		return false;
+	LIST_EACH(holding, run->holdings) {
+		if (holding->state == HOLDING_WORKING && site_of(&holding->slots->place) != site_of(&slot->place)) {
+			slot->passed_over_since = 0;
+			return true;
+		}
+	}
+	return run->pool.lack <= LACK_UNKNOWN &&
+	       (slot->passed_over_since == 0 || mono_now() < slot->passed_over_since + WAIT_FOR_SITE);
+}
+
+struct claim dispatch_claim(struct slot *slot)
 {
 	const struct run *run = slot->place.run;
 
-	return (struct claim){ slot->id, pool_slots(&run->pool), run->pace.start_cost,
+	return (struct claim){ slot->id,
+			       pool_slots(&run->pool),
+			       run->pace.start_cost,
 			       slot->place.has_leased ? run->window.stop_at - wall_now() : INFINITY,
-			       slot_warm_suite(slot) };
+			       slot_warm_suite(slot),
+			       has_other_site(slot) ? site_of(&slot->place) : 0 };
 }
 
 const struct slot *dispatch_exclusive(const struct holding *holding)
@@ -32,9 +54,15 @@ static void find_work(struct slot *slot, const struct claim *claim)
 	struct queue *queue = &run->work->queue;
 
 	slot->piece = claim_piece(queue, claim);
-	if (slot->piece != NO_PIECE)
+	slot->claimed_at = mono_now();
+	slot->has_used_piece = false;
+	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_shuns(queue, claim->site))
+		slot->passed_over_since = mono_now();
+	if (slot->piece != NO_PIECE) {
+		loop_poke(); /* others may have to make way */
 		return;
-	if (queue_has_unclaimed(queue) && !isinf(claim->time_left) && !run->window.nothing_fits) {
+	}
+	if (!run->window.nothing_fits && claim_lacks_time(queue, claim)) {
 		run->window.nothing_fits = true;
 		loop_poke();
 	}
@@ -73,6 +101,22 @@ static struct batch *best_spare(const struct slot *slot, const char *file)
 	return found;
 }
 
+/* Each attempt of a node that was set apart is placed anew. */
+static bool must_claim_again(const struct slot *slot)
+{
+	enum rank rank = slot->place.run->work->queue.pieces[slot->piece].rank;
+
+	return slot->has_used_piece && (rank == RANK_ALONE || rank == RANK_ELSEWHERE);
+}
+
+/* Returns whether the hive is now this slot's alone. The others make way in their own turn. */
+static bool clear_hive(const struct slot *slot)
+{
+	const struct slot *claimant = neighbours_claimant(slot->holding);
+
+	return !claimant || (claimant == slot && neighbours_are_idle(slot->holding));
+}
+
 void dispatch_batch(struct slot *slot)
 {
 	struct run *run = slot->place.run;
@@ -84,7 +128,8 @@ void dispatch_batch(struct slot *slot)
 
 		if (slot->piece != NO_PIECE)
 			queue_rewind(queue, slot->piece);
-		if (slot->piece != NO_PIECE && queue_peek(queue, slot->piece, claim.time_left) < 0)
+		if (slot->piece != NO_PIECE &&
+		    (must_claim_again(slot) || queue_peek(queue, slot->piece, claim.time_left) < 0))
 			slot_release_piece(slot);
 		if (slot->piece == NO_PIECE)
 			find_work(slot, &claim);
@@ -95,11 +140,12 @@ void dispatch_batch(struct slot *slot)
 	}
 	const char *file = run->work->suites[queue->pieces[slot->piece].suite].path;
 
-	if (queue->pieces[slot->piece].exclusive && !clear_device(slot, file))
+	if (queue->pieces[slot->piece].exclusive && !(clear_device(slot, file) && clear_hive(slot)))
 		return;
 	if (!(slot->current = best_spare(slot, file)))
 		slot_start(slot, BATCH_STARTING, batch_job(&slot->place, file));
 	batch_assign(slot->current, slot->piece);
+	slot->has_used_piece = true;
 	slot->next_spares_at = 0;
 	provenance_note_batch(run);
 }

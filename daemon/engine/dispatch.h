@@ -6,7 +6,7 @@
 
 /* Begins a batch in the slot, if there is work that it can do now. */
 void dispatch_batch(struct slot *slot);
-struct claim dispatch_claim(const struct slot *slot);
+struct claim dispatch_claim(struct slot *slot);
 
 /* The slot that needs the holding to itself, or NULL. */
 const struct slot *dispatch_exclusive(const struct holding *holding);

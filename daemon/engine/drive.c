@@ -5,12 +5,14 @@
 #include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/neighbours.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/site.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/work.h"
 
-static struct slot_facts facts_of_slot(const struct slot *slot)
+static struct slot_facts facts_of_slot(const struct slot *slot, bool yields_hive)
 {
 	const struct holding *holding = slot->holding;
 	const struct run *run = holding->run;
@@ -22,10 +24,10 @@ static struct slot_facts facts_of_slot(const struct slot *slot)
 		.is_busy = slot->current && slot->current->state != BATCH_AWAITING_CHECK,
 		.has_processes = slot->batches,
 		.need = slot->need,
-		.check_is_running = holding->check.runner,
+		.check_is_running = holding->check.runner || holding->check_awaits_neighbours,
 		.check_is_ours = holding->check.runner == &slot->place,
-		.held_back = (!holding->grant.is_probe && (provenance_is_in_doubt(run) || space_is_in_doubt(run))) ||
-			     (exclusive && exclusive != slot),
+		.held_back = yields_hive || (exclusive && exclusive != slot) ||
+			     (!holding->grant.is_probe && (provenance_is_in_doubt(run) || space_is_in_doubt(run))),
 		.has_work = run->work,
 		.may_discover = discover_may_use(&slot->place),
 	};
@@ -80,16 +82,16 @@ static void act(struct slot *slot, unsigned actions)
 	}
 }
 
-static void drive_slot(struct slot *slot)
+static void drive_slot(struct slot *slot, bool yields_hive)
 {
 	struct run *run = slot->place.run;
 	enum release release = holding_release(slot->holding->state);
 
 	if (slot->place.has_tripped)
 		slot_heed_trip(slot);
-	LIST_EACH(batch, release == RELEASE_NEVER ? NULL : slot->batches)
+	LIST_EACH(batch, release != RELEASE_NEVER || yields_hive ? slot->batches : NULL)
 		batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP, slot->place.leaving_for);
-	struct slot_facts facts = facts_of_slot(slot);
+	struct slot_facts facts = facts_of_slot(slot, yields_hive);
 	struct slot_step step = slot_step(slot->state, SLOT_TICK, &facts);
 
 	slot->state = step.next;
@@ -146,9 +148,13 @@ static struct holding_facts facts_of_holding(const struct holding *holding)
 static void drive_holding(struct holding *holding)
 {
 	device_set vanished = pool_watch(&holding->grant);
+	short site = holding->grant.is_probe ? 0 : site_of(&holding->slots->place);
 
 	if (vanished)
-		holding_fail(holding, vanished, "it has vanished");
+		holding_fail(holding, (struct sickness){ LOST_OR_HELD, vanished, .problem = "it has vanished" });
+	if (site && holding->run->record.sites.items[site - 1].must_be_left)
+		holding_fail(holding, (struct sickness){ WRONG_RESULTS });
+	neighbours_advance(holding);
 	struct holding_facts facts = facts_of_holding(holding);
 
 	holding_tick(holding, &facts);
@@ -156,21 +162,34 @@ static void drive_holding(struct holding *holding)
 		return; /* it is gone */
 	if (holding_release(holding->state) == RELEASE_NOW)
 		check_cancel(&holding->check);
+	bool yields_hive = neighbours_must_yield(holding, neighbours_claimant(holding));
+
 	LIST_EACH(slot, holding->slots)
-		drive_slot(slot);
+		drive_slot(slot, yields_hive);
 }
 
 static bool wants_more(const struct run *run)
 {
 	struct appetite appetite = appetite_of(run, NULL);
 
+	appetite.needs_other_site = run->work && run->holdings && !run->holdings->next &&
+				    claim_shuns(&run->work->queue, run->holdings->slots->place.site);
 	return appetite_wants_more(&appetite);
 }
 
 void drive_holdings(struct run *run, struct contest *contest)
 {
+	if (run->work) {
+		struct queue *queue = &run->work->queue;
+
+		queue->retries = run->settings.policy.retries;
+		queue->has_several_sites = run_has_several_sites(run);
+		queue->gathers = run->holdings && run->holdings->hive != run->holdings->grant.devices;
+	}
 	LIST_EACH(holding, run->holdings)
 		drive_holding(holding);
+	for (size_t site = 0; site < run->record.sites.count; site++)
+		run->record.sites.items[site].must_be_left = false;
 	struct grant grant = pool_acquire(&run->pool, (struct demand){ contest && wants_more(run), run->work },
 					  holdings_are_working(run), contest);
 

@@ -7,11 +7,17 @@
 #include "common/text.h"
 #include "daemon/core/queue.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/hive.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/space.h"
+#include "daemon/gpu/kernlog.h"
 #include "daemon/intake/launch.h"
 #include "proto/version.h"
+
+enum { MOST_BLIND_STARTS = 5 };
+
+static long resets; /* that the kernel has logged */
 
 static int free_slot_id(const struct run *run, int from)
 {
@@ -33,7 +39,9 @@ void holding_take(struct run *run, struct grant grant)
 				     grant,
 				     grant.is_probe ? HOLDING_PROBING : first[grant.kind],
 				     grant.is_probe ? 1 : run->settings.jobs,
-				     .check.adds_tensors = true };
+				     .check.adds_tensors = true,
+				     .hive = hive_of(grant.devices),
+				     .last_fault_heard = host_last_fault() };
 	LIST_APPEND(run->holdings, holding);
 	for (int number = 0, id = 0; number < holding->jobs; number++) {
 		struct slot *slot = xcalloc(1, sizeof *slot);
@@ -45,6 +53,7 @@ void holding_take(struct run *run, struct grant grant)
 							  &run->window, &run->settings.schedule, wall_now()) },
 				       .id = id = free_slot_id(run, id + 1),
 				       .piece = NO_PIECE,
+				       .claimed_at = mono_now(),
 				       .activity = ACTIVITY_IDLE,
 				       .activity_since = mono_now() };
 		snprintf(slot->place.name, sizeof slot->place.name, "%s.%d", grant.name, number);
@@ -101,17 +110,26 @@ static unsigned apply(struct holding *holding, enum holding_event event, const s
 void holding_tick(struct holding *holding, const struct holding_facts *facts)
 {
 	if (apply(holding, HOLDING_TICK, facts) & HOLDING_DO_RELEASE) {
-		unsettled_settle(&holding->unsettled, GPU_UNCHECKED);
+		unsettled_settle(&holding->unsettled, SETTLE_ALL, GPU_UNCHECKED);
 		holding_free(holding);
 	}
 }
 
-void holding_fail(struct holding *holding, device_set sick, const char *problem)
+void holding_fail(struct holding *holding, struct sickness sickness)
 {
+	struct pool *pool = &holding->run->pool;
+
 	if (!(apply(holding, HOLDING_SICKENED, NULL) & HOLDING_DO_FENCE))
 		return;
-	pool_fence(&holding->run->pool, &holding->grant, sick, holding->slots->place.host, problem);
-	unsettled_settle(&holding->unsettled, GPU_FAILED);
+	if (sickness.devices && pool->history->ever_passed && !holding->grant.is_probe)
+		hive_note_fault(sickness.devices, false);
+	sickness.host = holding->slots->place.host;
+	if (sickness.kind != WRONG_RESULTS) /* that is fenced already */
+		pool_fence(pool, holding->grant.kind, &sickness);
+	holding->run->pace.blind_starts = 0;
+	holding->check_awaits_neighbours = false;
+	holding->unsettled.finding = sickness.kind == WRONG_RESULTS ? GPU_UNSOUND : GPU_FAILED;
+	unsettled_settle(&holding->unsettled, SETTLE_ALL, holding->unsettled.finding);
 	LIST_EACH(slot, holding->slots)
 		discover_abandon(&slot->place);
 	loop_poke();
@@ -127,12 +145,21 @@ void holding_begin_check(struct slot *runner)
 	check_begin(&holding->check, &runner->place);
 }
 
-static void pass_check(struct holding *holding)
+static void pass_check(struct holding *holding, double began)
 {
-	if (!holding->run->pool.history->ever_passed)
-		run_edit(run_root(holding->run))->devices.ever_passed = true;
 	apply(holding, HOLDING_CHECK_PASSED, NULL);
-	unsettled_settle(&holding->unsettled, GPU_HEALTHY);
+	if (pool_note_pass(&holding->run->pool, holding->slots->place.host))
+		run_edit(run_root(holding->run));
+	hive_note_pass(holding->grant.devices, began);
+	holding->check_awaits_neighbours = holding->state != HOLDING_FAILED;
+	holding->check_passed_at = mono_now();
+}
+
+void holding_conclude_check(struct holding *holding)
+{
+	holding->check_awaits_neighbours = false;
+	unsettled_settle(&holding->unsettled, SETTLE_COVERED, GPU_HEALTHY);
+	holding->failed_since = 0;
 	LIST_EACH(slot, holding->slots) {
 		if (slot->need_is_covered)
 			slot->need = CHECK_NOT_NEEDED;
@@ -146,9 +173,9 @@ static void hear_command(struct holding *holding, const struct message *done)
 	struct check_result result = check_hear(&holding->check, done);
 
 	if (result.progress == CHECK_PASSED)
-		pass_check(holding);
+		pass_check(holding, result.began);
 	else if (result.progress == CHECK_FAILED)
-		holding_fail(holding, result.sick, result.problem);
+		holding_fail(holding, (struct sickness){ FAILED_CHECK, result.sick, .problem = result.problem });
 }
 
 static void hear_hello(struct slot *slot, const struct message *message)
@@ -167,7 +194,7 @@ static void hear_hello(struct slot *slot, const struct message *message)
 static void hear_unfit(struct holding *holding, const char *problem)
 {
 	if (holding->grant.kind == DEVICE_CLUSTER)
-		holding_fail(holding, 0, problem);
+		holding_fail(holding, (struct sickness){ LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
 		space_doubt(holding->run, true);
 	else
@@ -188,6 +215,48 @@ static void hear_fault(struct slot *witness, const char *line)
 	run_say(witness->place.run, "%s: %s", witness->place.name, line);
 }
 
+/* Every worker on the host reads each reset from the kernel's log, some of them seconds later. */
+static void hear_reset(struct slot *witness, const char *line)
+{
+	device_set named = *kernlog_bus_in(line) ? hive_named_in(line) : witness->holding->grant.devices;
+
+	if (witness->holding->grant.kind == DEVICE_CLUSTER) {
+		slot_suffer_fault(witness, GPU_UNSOUND);
+		hear_fault(witness, line);
+	} else if (++witness->resets_heard > resets) {
+		resets++;
+		hive_note_fault(named, false);
+		GPU_EACH(entry, named)
+			gpu_record_fault(entry, line);
+		run_say(witness->place.run, "%s: %s", witness->place.name, line);
+	}
+}
+
+/* Its tests would skip their way to green. */
+static void hear_start(struct slot *slot, const struct message *message)
+{
+	struct run *run = slot->place.run;
+	bool is_explained = slot->need != CHECK_NOT_NEEDED;
+
+	if (!message->sees_no_gpu) {
+		run->pace.blind_starts = 0;
+		return;
+	}
+	run_say(run, "%s: torch saw no GPU, so that process runs nothing", slot->place.name);
+	discover_abandon(&slot->place);
+	slot_suffer_fault(slot, GPU_UNSOUND);
+	if (is_explained)
+		return;
+	if (slot->holding->grant.devices)
+		hive_note_fault(0, false);
+	if (++run->pace.blind_starts >= MOST_BLIND_STARTS) {
+		run->pace.blind_starts = 0;
+		run_halt(run, REASON_PREFLIGHT_FAILED,
+			 "the GPU passes its check, but the tests' torch does not see it: "
+			 "look at the build, the conftests and 'campaign doctor', then resume");
+	}
+}
+
 static void fence_if_stuck(struct slot *slot, const struct message *ended)
 {
 	struct holding *holding = slot->holding;
@@ -200,7 +269,7 @@ static void fence_if_stuck(struct slot *slot, const struct message *ended)
 	if (holding->grant.kind == DEVICE_CPU)
 		run_say(holding->run, "%s: %s", slot->place.name, problem);
 	else
-		holding_fail(holding, holding->grant.devices, problem);
+		holding_fail(holding, (struct sickness){ LOST_OR_HELD, holding->grant.devices, .problem = problem });
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -216,12 +285,14 @@ static void on_message(void *owner, const struct message *message)
 	} else if (message->type == MESSAGE_UNFIT) {
 		hear_unfit(holding, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_FAULT) {
-		hear_fault(slot, str_or(message->text, "?"));
+		(message->is_reset ? hear_reset : hear_fault)(slot, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_COMMAND_DONE && holding->check.runner == &slot->place) {
 		hear_command(holding, message);
 	} else {
 		slot_hear(slot, message);
 	}
+	if (message->type == MESSAGE_READY || message->type == MESSAGE_COLLECTED)
+		hear_start(slot, message);
 	if (message->type == MESSAGE_ENDED && (message->stuck || message->ended.blocked))
 		fence_if_stuck(slot, message);
 }
@@ -239,7 +310,8 @@ static void on_loss_explained(void *owner, const struct loss *loss)
 	slot_lose(slot, loss->cause);
 	gpus_note_stuck(holding->grant.devices, loss->stuck);
 	if (loss->stuck.pid && holding->grant.devices)
-		holding_fail(holding, holding->grant.devices, "a process of ours cannot be killed");
+		holding_fail(holding, (struct sickness){ LOST_OR_HELD, holding->grant.devices,
+							 .problem = "a process of ours cannot be killed" });
 	if (loss->ends_grant)
 		apply(holding, HOLDING_LOST, NULL);
 }
@@ -274,4 +346,5 @@ void holding_start_worker(struct slot *slot)
 	order->setup.name = xasprintf("%s-%s", place->name, random_hex(6).hex);
 	place->remote = pool_start_worker(&run->pool, place->grant, order, &handlers, slot);
 	slot->told_stop_at = INFINITY;
+	slot->resets_heard = resets;
 }

@@ -19,6 +19,10 @@ struct holding {
 	struct slot *slots;
 	struct check check;
 	struct unsettled unsettled;
+	bool check_awaits_neighbours;         /* it has passed, but theirs may yet show a reset */
+	double check_passed_at, failed_since; /* the second: of its oldest failure that waits; 0 if none does */
+	device_set hive;                      /* with its own */
+	long last_fault_heard;
 };
 
 #define SLOT_EACH(slot, run)                                                                                           \
@@ -32,8 +36,11 @@ void holding_free(struct holding *holding);
 void holding_tick(struct holding *holding, const struct holding_facts *facts);
 
 /* Fences what is sick, voids what is unsettled, and gives everything up. */
-void holding_fail(struct holding *holding, device_set sick, const char *problem);
+void holding_fail(struct holding *holding, struct sickness sickness);
 
 void holding_start_worker(struct slot *slot);
 void holding_begin_check(struct slot *runner);
+
+/* The check has passed, and nothing else is in doubt. */
+void holding_conclude_check(struct holding *holding);
 bool holdings_are_working(const struct run *run);

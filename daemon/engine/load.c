@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/site.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
@@ -24,6 +25,9 @@ struct load {
 	char *setting, *arch;
 	struct settings settings; /* its pointers may dangle, but for the framework */
 	cJSON *facts, *origins;
+	struct strv sites;
+	long *forgiven_up_to; /* for each */
+	bool has_several_sites;
 
 	struct store *reader;
 	struct strv hazards;
@@ -48,7 +52,14 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	} else if (attempt->inner) {
 		ledger_note_inner_failure(ledger);
 	} else {
-		ledger_apply(ledger, load->settings.policy, attempt->judged, attempt->id);
+		short site = site_find(&load->sites, attempt->slot, attempt->host);
+
+		ledger_note_site(ledger, attempt->judged, site, false);
+		if (site && attempt->id <= load->forgiven_up_to[site - 1] &&
+		    outcome_is_failure(attempt->judged.outcome) && load->settings.policy.repeat == 1)
+			ledger->recorded++;
+		else
+			ledger_apply(ledger, load->settings.policy, attempt->judged, attempt->id);
 	}
 }
 
@@ -132,7 +143,8 @@ static void read_work(void *context)
 	load->work = xcalloc(1, sizeof *load->work);
 	store_each_node(reader, load->scope, load->setting, add_node, load);
 	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
-	queue_arrange(&load->work->queue, load->settings.policy.repeat, load->settings.jobs > 1);
+	load->work->queue.has_several_sites = load->has_several_sites;
+	queue_arrange(&load->work->queue, load->settings.policy, load->settings.jobs > 1);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
 }
@@ -192,6 +204,8 @@ static void on_read(void *context)
 	run_step_phase(run, load->work ? PHASE_FINISH : PHASE_GIVE_UP);
 	run_release(run);
 	strv_drop(&load->hazards);
+	strv_drop(&load->sites);
+	free(load->forgiven_up_to);
 	cJSON_Delete(load->facts);
 	cJSON_Delete(load->origins);
 	free(load->setting);
@@ -219,6 +233,12 @@ void load_work(struct run *run, const char *boot_id)
 			       .settings = run->settings,
 			       .facts = json_copy(run->project),
 			       .origins = json_copy(run->origins) };
+	load->has_several_sites = run_has_several_sites(run);
+	load->forgiven_up_to = xcalloc(run->record.sites.count + 1, sizeof(long));
+	for (size_t i = 0; i < run->record.sites.count; i++) {
+		strv_push(&load->sites, run->record.sites.items[i].name);
+		load->forgiven_up_to[i] = run->record.sites.items[i].forgiven_up_to;
+	}
 	run_step_phase(run, PHASE_BEGIN);
 	offload(read_work, on_read, load);
 }

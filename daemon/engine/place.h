@@ -9,6 +9,7 @@ struct place {
 	struct unsettled *unsettled; /* its holding's; NULL on the cpu, which needs no check */
 	char name[80];
 	char *host, *job;
+	short site; /* site_of finds it */
 	struct remote *remote;
 	long last_process;
 	int nodes_started;

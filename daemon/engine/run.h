@@ -10,6 +10,8 @@
 struct pace {
 	double start_cost, process_memory, failure_rate;
 	int processes_ready, batches_begun, first_attempts;
+	int blind_starts;          /* in a row: torch saw no GPU, and no fault explains that */
+	int disturbed_discoveries; /* by a fault */
 };
 
 /* The first of its processes that ran a node and is over. */
@@ -103,6 +105,11 @@ PRINTF_LIKE(2, 3) void run_say(const struct run *run, const char *format, ...);
 
 char *run_artifact(const struct run *run, const char *name);
 double run_timeout_for(const struct run *run, const char *nodeid);
+
+static inline bool run_has_several_sites(const struct run *run)
+{
+	return run->record.placement.wanted > run->settings.gpus_per_job;
+}
 
 static inline struct project run_project(const struct run *run)
 {

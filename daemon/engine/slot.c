@@ -1,10 +1,13 @@
 #include "daemon/engine/slot.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/work.h"
+
+enum { MOST_DISTURBED_DISCOVERIES = 3 };
 
 struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
 {
@@ -73,6 +76,24 @@ void slot_drop_spares(struct slot *slot)
 	LIST_EACH(batch, slot->batches)
 		if (batch_is_spare(batch->state))
 			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
+}
+
+void slot_suffer_fault(struct slot *slot, enum gpu_finding finding)
+{
+	struct pace *pace = &slot->place.run->pace;
+
+	/* A long discovery must end some time, and it reports for itself whether torch saw a GPU. */
+	if (discover_is_in(&slot->place) && pace->disturbed_discoveries++ < MOST_DISTURBED_DISCOVERIES)
+		discover_abandon(&slot->place);
+	LIST_EACH(batch, slot->batches) {
+		if (discover_is_in(&slot->place) && batch == slot->current)
+			continue;
+		if (finding == GPU_FAILED || mono_now() < batch->past.in_doubt_until) {
+			batch->past.gpu = batch->past.gpu == GPU_FAILED ? GPU_FAILED : finding;
+			batch_apply(batch, BATCH_STOP, CAUSE_GPU_UNHEALTHY);
+		}
+	}
+	slot_need_check(slot, CHECK_BEFORE_USE);
 }
 
 void slot_stop_batch(struct slot *slot)

@@ -16,7 +16,9 @@ struct slot {
 	struct batch *batches, *current; /* `current` is the one that occupies it */
 	int piece;
 	double next_claim_at, next_spares_at;
-	bool guess_failed;
+	double claimed_at, passed_over_since; /* its piece; and one that must run elsewhere, or 0 */
+	bool has_used_piece, guess_failed;
+	long resets_heard;
 
 	enum check_need need;
 	bool need_is_covered; /* by the check that is running */
@@ -30,6 +32,9 @@ struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job);
 void slot_hear(struct slot *slot, const struct message *message);
 void slot_need_check(struct slot *slot, enum check_need need);
 void slot_drop_spares(struct slot *slot);
+
+/* A fault has reached these processes: all of them, or those whose start is in doubt. None begins another node. */
+void slot_suffer_fault(struct slot *slot, enum gpu_finding finding);
 
 /* At its next node. */
 void slot_stop_batch(struct slot *slot);

@@ -87,7 +87,7 @@ static bool is_choosing_next(const struct slot *slot)
 	return slot->piece == NO_PIECE || claim_is_due(queue, slot->piece, slot->place.run->pace.start_cost);
 }
 
-static void add_likely_share(struct spare_plan *list, const struct slot *slot)
+static void add_likely_share(struct spare_plan *list, struct slot *slot)
 {
 	const struct work *work = slot->place.run->work;
 	struct claim claim = dispatch_claim(slot);
@@ -99,12 +99,13 @@ static void add_likely_share(struct spare_plan *list, const struct slot *slot)
 	}
 }
 
-static void list_pieces(struct spare_plan *list, const struct slot *slot, int cap)
+static void list_pieces(struct spare_plan *list, struct slot *slot, int cap)
 {
 	const struct run *run = slot->place.run;
 	int slots = pool_slots(&run->pool), ahead[MOST_PIECES_AHEAD];
+	struct claim claim = dispatch_claim(slot);
 	size_t wanted = slots > 1 ? is_choosing_next(slot) : (size_t)fmin(cap, MOST_PIECES_AHEAD);
-	size_t count = claim_reserve(&run->work->queue, slot->id, slots, ahead, wanted);
+	size_t count = claim_reserve(&run->work->queue, &claim, ahead, wanted);
 
 	if (slot->piece != NO_PIECE)
 		add_piece(list, slot, slot->piece);

@@ -1,5 +1,6 @@
 #include "daemon/engine/unsettled.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "daemon/engine/work.h"
 #include "daemon/store/notices.h"
@@ -9,7 +10,7 @@ struct held {
 	struct report report;
 	struct message *message; /* the report's */
 	int suite;
-	bool is_covered;
+	bool only_waits_for_start, is_covered;
 };
 
 static void record_session_failure(struct run *run, const char *file, const struct account *failure)
@@ -26,10 +27,27 @@ static void settle(struct report *report, int suite, enum gpu_finding finding)
 
 	if (message->type == MESSAGE_ATTEMPT)
 		verdict_judge(report, finding);
-	else if (message->type == MESSAGE_SESSION_FAILURE && finding != GPU_FAILED)
+	else if (message->type == MESSAGE_SESSION_FAILURE && (finding == GPU_HEALTHY || finding == GPU_UNCHECKED))
 		record_session_failure(report->run, report->run->work->suites[suite].path, &message->account);
 	else if (finding == GPU_HEALTHY)
 		verdict_count_early_death(report->place, suite, &message->account);
+}
+
+static bool is_failure(const struct message *message)
+{
+	return message->type != MESSAGE_ATTEMPT || outcome_is_failure(message->account.outcome);
+}
+
+static void append(struct unsettled *unsettled, struct held *held)
+{
+	double due = held->report.process.in_doubt_until;
+
+	held->next = NULL;
+	*(unsettled->held ? unsettled->end : &unsettled->held) = held;
+	unsettled->end = &held->next;
+	unsettled->failures += is_failure(held->message);
+	if (held->only_waits_for_start && (unsettled->next_due == 0 || due < unsettled->next_due))
+		unsettled->next_due = due;
 }
 
 void unsettled_take(struct report report, int suite)
@@ -37,10 +55,11 @@ void unsettled_take(struct report report, int suite)
 	struct unsettled *unsettled = report.place->unsettled;
 	const struct message *message = report.message;
 	bool is_attempt = message->type == MESSAGE_ATTEMPT;
+	struct ledger ledger = is_attempt ? report.run->work->queue.nodes[report.node].ledger : (struct ledger){ 0 };
 	struct arrival arrival = { is_attempt ? message->account.outcome : OUTCOME_ERROR, unsettled,
-				   unsettled && unsettled->device_failed, is_attempt && message->attempt.stuck };
-	enum gpu_finding finding = ledger_finding(
-		is_attempt ? &report.run->work->queue.nodes[report.node].ledger : &(struct ledger){ 0 }, arrival);
+				   unsettled && unsettled->finding ? unsettled->finding : report.process.gpu,
+				   mono_now() < report.process.in_doubt_until, is_attempt && message->attempt.stuck };
+	enum gpu_finding finding = circumstances_on_arrival(&ledger, arrival);
 
 	if (finding != GPU_UNCHECKED || !unsettled) {
 		settle(&report, suite, finding);
@@ -50,9 +69,11 @@ void unsettled_take(struct report report, int suite)
 
 	if (is_attempt)
 		verdict_put_off(&report);
-	*held = (struct held){ NULL, report, message_copy(message), suite };
+	arrival.start_is_in_doubt = false;
+	*held = (struct held){ NULL, report, message_copy(message), suite,
+			       circumstances_on_arrival(&ledger, arrival) == GPU_HEALTHY };
 	held->report.message = held->message;
-	LIST_APPEND(unsettled->held, held);
+	append(unsettled, held);
 }
 
 void unsettled_cover(struct unsettled *unsettled)
@@ -61,23 +82,37 @@ void unsettled_cover(struct unsettled *unsettled)
 		held->is_covered = true;
 }
 
-static void drop_first(struct unsettled *unsettled)
+static bool is_among(const struct held *held, enum settling which)
 {
-	SCOPED(mem) struct held *first = unsettled->held;
+	bool is_young = mono_now() < held->report.process.in_doubt_until;
 
-	unsettled->held = first->next;
-	message_drop(&first->message);
+	return which == SETTLE_ALL || (which == SETTLE_COVERED && held->is_covered) ||
+	       (which == SETTLE_YOUNG && is_young) || (which == SETTLE_DUE && held->only_waits_for_start && !is_young);
 }
 
-void unsettled_settle(struct unsettled *unsettled, enum gpu_finding finding)
+static void held_free(struct held *held)
 {
-	unsettled->device_failed |= finding == GPU_FAILED;
-	for (; unsettled->held && (unsettled->held->is_covered || finding != GPU_HEALTHY); drop_first(unsettled))
-		settle(&unsettled->held->report, unsettled->held->suite, finding);
+	message_drop(&held->message);
+	free(held);
+}
+
+void unsettled_settle(struct unsettled *unsettled, enum settling which, enum gpu_finding finding)
+{
+	struct held *all = unsettled->held;
+
+	*unsettled = (struct unsettled){ .finding = unsettled->finding };
+	LIST_EACH(held, all) {
+		if (!is_among(held, which)) {
+			append(unsettled, held);
+			continue;
+		}
+		settle(&held->report, held->suite, finding);
+		held_free(held);
+	}
 }
 
 void unsettled_drop(struct unsettled *unsettled)
 {
-	while (unsettled->held)
-		drop_first(unsettled);
+	LIST_EACH(held, unsettled->held)
+		held_free(held);
 }

@@ -4,8 +4,10 @@
 #include "daemon/engine/verdict.h"
 
 struct unsettled {
-	struct held *held; /* oldest first */
-	bool device_failed;
+	struct held *held, **end; /* oldest first */
+	enum gpu_finding finding; /* of a holding that has failed */
+	double next_due;          /* when a skip has waited long enough; 0 if none waits */
+	int failures;             /* among those that are held */
 };
 
 /* An attempt, a session failure, or the end of a batch that began no node of `suite`. On the cpu it counts at once. */
@@ -14,6 +16,11 @@ void unsettled_take(struct report report, int suite);
 /* A check begins. */
 void unsettled_cover(struct unsettled *unsettled);
 
-/* A healthy GPU settles what its check covered, and any other finding everything. */
-void unsettled_settle(struct unsettled *unsettled, enum gpu_finding finding);
+enum settling {
+	SETTLE_ALL,
+	SETTLE_COVERED,
+	SETTLE_YOUNG, /* those of processes whose start is still in doubt */
+	SETTLE_DUE,   /* skips of processes whose start no longer is */
+};
+void unsettled_settle(struct unsettled *unsettled, enum settling which, enum gpu_finding finding);
 void unsettled_drop(struct unsettled *unsettled);

@@ -4,6 +4,8 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/hive.h"
+#include "daemon/engine/site.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/trip.h"
 #include "daemon/engine/work.h"
@@ -166,6 +168,26 @@ static bool had_longest_stretch(const struct place *place, enum cause cause)
 				     : cause == CAUSE_ALLOCATION && place->had_whole_allocation;
 }
 
+static struct suspicion suspicion_of(const struct report *report)
+{
+	const struct queue *queue = &report->run->work->queue;
+	device_set devices = report->place->grant->devices;
+	struct hive_history history = hive_history(devices);
+	struct suspicion suspicion = { hive_of(devices) != devices, report->process.had_hive,
+				       queue->nodes[report->node].hazard, .watched = history.watched,
+				       .exposure = mono_now() - report->process.began };
+	int laid_on_suspects = 1; /* the present one */
+
+	for (int node = 0; node < (int)queue->node_count; node++) {
+		int faults = queue->nodes[node].piece == NO_PIECE ? 0 : queue->nodes[node].ledger.gpu_faults;
+
+		laid_on_suspects += faults;
+		suspicion.other_suspects += faults && node != report->node;
+	}
+	suspicion.unexplained_faults = history.faults > laid_on_suspects ? history.faults - laid_on_suspects : 0;
+	return suspicion;
+}
+
 static void log_attempt(const struct report *report, struct judged judged, bool runs_again)
 {
 	cJSON *event = cJSON_CreateObject();
@@ -189,9 +211,11 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 				       report->message->disk_full,
 				       had_longest_stretch(report->place, seen->cause) };
 
+	if (finding == GPU_FAILED || finding == GPU_HELD_BY_PROCESS)
+		facts.suspicion = suspicion_of(report);
 	facts.began_late = seen->cause == CAUSE_WINDOW && report->place &&
 			   report->message->attempt.duration < report->place->whole_window / 2;
-	struct judged judged = ledger_judge(&node->ledger, &facts);
+	struct judged judged = circumstances_judge(&node->ledger, &facts);
 	SCOPED(str) char *message = word_message(seen, judged);
 
 	if (report->row) {
@@ -203,6 +227,10 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 			(struct account){ judged.outcome, judged.cause, message, seen->traceback, seen->output }, true,
 			false);
 	}
+	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)
+		hive_explain_faults(report->place->grant->devices, node->ledger.gpu_faults + 1);
+	if (report->place)
+		site_note_attempt(report->place, report->node, judged, report->row, report->process.is_on_first_node);
 	struct decision decision = ledger_apply(&node->ledger, run->settings.policy, judged, report->row);
 
 	log_attempt(report, judged, !decision.is_verdict);

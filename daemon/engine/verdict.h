@@ -11,6 +11,11 @@ struct report {
 	int node;
 	long batch, row; /* `row` is 0 until it is stored */
 	const struct message *message;
+	struct process_past {
+		double began, in_doubt_until; /* until then, a fault may have overlapped its start */
+		enum gpu_finding gpu;         /* since it began */
+		bool had_hive, is_on_first_node;
+	} process;
 };
 
 /* The executions that the framework itself repeated. */

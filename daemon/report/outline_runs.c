@@ -85,6 +85,8 @@ static void add_incidents(cJSON *blocks, const cJSON *run)
 				  format_duration(json_num(stretch, "seconds", 0)).text);
 	JSON_EACH(trip, json_get(run, "trips"))
 		block_add(items, "item", "%s: %c", json_str(trip, "time"), json_str(trip, "message"));
+	JSON_EACH(site, json_get(run, "distrusted"))
+		block_add(items, "item", "%s: %c", json_str(site, "time"), json_str(site, "message"));
 	JSON_EACH(change, json_get(run, "environment_changes"))
 		block_add(items, "item", "%s: %c", json_str(change, "time"), json_str(change, "message"));
 	move_in_order(items, blocks);

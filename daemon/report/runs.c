@@ -98,6 +98,7 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 	json_set(entry, "stretches", store_stretches(store, run));
 	json_set(entry, "states", store_run_events(store, run, "state"));
 	json_set(entry, "trips", store_run_events(store, run, "trip"));
+	json_set(entry, "distrusted", store_run_events(store, run, "distrust"));
 	json_set(entry, "environment_changes", store_run_events(store, run, "environment"));
 	json_set(entry, "health", describe_health(store, run));
 	json_set(entry, "hosts", store_slots(store, run));

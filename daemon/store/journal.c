@@ -161,7 +161,7 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 {
 	SCOPED(cursor) struct cursor rows =
 		sql_query(store,
-			  "SELECT id, number, inner, invalid_reason IS NULL, outcome, cause FROM attempt "
+			  "SELECT id, number, inner, invalid_reason IS NULL, outcome, cause, slot, host FROM attempt "
 			  "JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
 			  campaign, node);
 
@@ -171,5 +171,7 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 					      (int)sql_int(&rows, 1),
 					      sql_int(&rows, 2),
 					      sql_int(&rows, 3),
-					      { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) } });
+					      { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) },
+					      sql_text(&rows, 6),
+					      sql_text(&rows, 7) });
 }

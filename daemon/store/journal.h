@@ -75,6 +75,7 @@ struct past_attempt {
 	int run;
 	bool inner, is_valid;
 	struct judged judged;
+	const char *slot, *host;
 };
 void store_each_past_attempt(struct store *store, long campaign, long node,
 			     void (*visit)(void *context, const struct past_attempt *attempt), void *context);

@@ -19,6 +19,10 @@ static const struct field PLACEMENT[] = {
 }, STREAK[] = {
 	FIELD(struct slot_streak, slot), FIELD_AS("aborts", struct slot_streak, streak.aborts),
 	FIELD_AS("timeouts", struct slot_streak, streak.timeouts), { 0 }
+}, SITE[] = {
+	FIELD(struct site, name), FIELD(struct site, buses), FIELD(struct site, forgiven_up_to),
+	FIELD_AS("passed_elsewhere", struct site, evidence.passed_elsewhere),
+	FIELD_AS("passed_here", struct site, evidence.passed_here), { 0 }
 }, BISECT[] = {
 	ENUM_FIELD("stage", struct bisect, stage, STAGES, BISECT_UNBEGUN), FIELD(struct bisect, passing),
 	FIELD(struct bisect, failing), FIELD(struct bisect, from), FIELD(struct bisect, to),
@@ -32,6 +36,7 @@ static const struct field PLACEMENT[] = {
 	ENUM_FIELD("intent", struct run_record, control.intent, INTENTS, INTENT_GO), OF(control, urgent), OF(control, pause_until),
 	ENUM_FIELD("halt_reason", struct run_record, halt_reason, REASON_NAMES, REASON_NONE), OWN(halt_detail),
 	OWN(ignore_window_until), OWN(accept_environment), OWN(late_exclusions),
+	LIST_FIELD(struct run_record, sites, SITE),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
 	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial),

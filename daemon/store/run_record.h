@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/bisect.h"
+#include "daemon/core/circumstances.h"
 #include "daemon/core/run.h"
 #include "daemon/core/safety.h"
 #include "proto/codec.h"
@@ -25,9 +26,19 @@ struct slot_streak {
 	struct streak streak;
 };
 
+/* A GPU, or a cluster's host, that the run has worked on. */
+struct site {
+	char *name;
+	struct strv buses;
+	struct site_evidence evidence;
+	long forgiven_up_to; /* its failures until this attempt do not count */
+	bool must_be_left;
+};
+
 struct run_record {
 	struct placement placement;
 	struct device_history devices;
+	LIST_OF(struct site) sites; /* the first is site 1 */
 
 	struct control control;
 	enum reason halt_reason;

@@ -274,7 +274,8 @@ class Terminal:
 class Kfd:
     """A KFD tree under the sysroot."""
 
-    def __init__(self, cli, count):
+    def __init__(self, cli, count, hive=0):
+        self.hive = hive
         self.sysroot, self.root = cli.sysroot, cli.sysroot / "sys/class/kfd/kfd"
         self.put("dev/kfd", "")
         self.put("dev/kmsg", "")
@@ -292,7 +293,7 @@ class Kfd:
         self.put(
             f"{node}/properties",
             f"simd_count 304\ngfx_target_version 90402\ndomain 0\nunique_id {0xAB00 + index}\n"
-            f"location_id {location or (index + 1) << 8}\ndrm_render_minor {128 + index}\n",
+            f"location_id {location or (index + 1) << 8}\ndrm_render_minor {128 + index}\nhive_id {self.hive}\n",
         )
         self.put(f"dev/dri/renderD{128 + index}", "")
 

@@ -150,7 +150,7 @@ def test_a_sick_gpu_is_fenced_recovered_and_blames_only_the_culprit(cli, project
     project.tests(f"""
         def test_culprit():
             with open("{kfd.sysroot}/dev/kmsg", "a") as log:
-                log.write("3,1,1,-;amdgpu 0000:01:00.0: GPU reset begin!\\n3,2,2,-;amdgpu 0000:09:00.0: ring timeout\\n")
+                log.write("3,1,1,-;amdgpu 0000:01:00.0: GPU reset begin!\\n3,2,2,-;amdgpu 0000:09:00.0: other\\n")
             (HERE / "sick").touch()
             assert once("a") is False
         def test_innocent(): pass

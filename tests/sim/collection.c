@@ -43,10 +43,11 @@ static void list_suite(struct worker *worker, long process, const struct suite *
 		   process, suite->file, buf_str(&nodes), buf_str(&positions), buf_str(&serial));
 }
 
-bool collection_report(struct worker *worker, long process, const cJSON *job, double seconds)
+bool collection_report(struct worker *worker, long process, const cJSON *job, bool sees_no_gpu, double seconds)
 {
 	const struct project *project = worker->project;
 	bool discovers = json_bool(job, "discover");
+	const char *blindness = sees_no_gpu ? ",\"sees_no_gpu\":true" : "";
 	size_t count = 0;
 
 	for (const struct suite *suite = project->suites; suite < project->suites + project->suite_count; suite++) {
@@ -62,9 +63,10 @@ bool collection_report(struct worker *worker, long process, const cJSON *job, do
 		}
 	}
 	if (discovers)
-		worker_say(worker, "collected", ",\"process\":%ld,\"conftests\":[],\"warnings\":[]", process);
+		worker_say(worker, "collected", ",\"process\":%ld,\"conftests\":[],\"warnings\":[]%s", process,
+			   blindness);
 	else
-		worker_say(worker, "ready", ",\"process\":%ld,\"count\":%zu,\"memory\":1e9,\"seconds\":%.3f", process,
-			   count, seconds);
+		worker_say(worker, "ready", ",\"process\":%ld,\"count\":%zu,\"memory\":1e9,\"seconds\":%.3f%s", process,
+			   count, seconds, blindness);
 	return !discovers;
 }

@@ -7,12 +7,16 @@
 #include "tests/sim/rules.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
+#include "tests/sim/trace.h"
+
+static const char NO_LIBRARY[] = "no such library";
+static const double MENDED_AT = 40;
 
 struct command {
 	struct command *next;
 	struct worker *worker;
 	long id;
-	enum { COMMAND_CHECK, COMMAND_RECOVER, COMMAND_PROBE } kind;
+	enum { COMMAND_CHECK, COMMAND_BROKEN, COMMAND_RECOVER, COMMAND_PROBE } kind;
 	gpu_set gpus;
 	double began;
 	struct alarm end;
@@ -41,8 +45,9 @@ static void finish(void *owner)
 	if (command->kind == COMMAND_RECOVER) {
 		tally("checked", "recovery");
 		gpus_recover(command->gpus);
+		rules_check_hive_is_idle(command->worker);
 	}
-	report(command, problem, str_or(printed, ""), false);
+	report(command, command->kind == COMMAND_BROKEN ? NO_LIBRARY : problem, str_or(printed, ""), false);
 }
 
 void command_start(struct worker *worker, const cJSON *order)
@@ -62,11 +67,19 @@ void command_start(struct worker *worker, const cJSON *order)
 				     .began = mono_now() };
 	if (strv_contains(&argv, RECOVER_COMMAND))
 		command->kind = COMMAND_RECOVER;
+	else if (strv_contains(&argv, BROKEN_CHECK) && mono_now() < MENDED_AT)
+		command->kind = COMMAND_BROKEN;
 	else if (strstr(str_or(json_str(order, "input"), ""), "fingerprint"))
 		command->kind = COMMAND_PROBE;
 	worker->commands = command;
 	rules_check_use(worker);
 	alarm_set(&command->end, chance_seconds(0.02, 0.6), finish, command);
+}
+
+void commands_check_blame(const char *line)
+{
+	if (strstr(line, "is fenced") && strstr(line, NO_LIBRARY))
+		violation("a check that has never passed is believed: %s", line);
 }
 
 void commands_cancel(struct worker *worker)

@@ -2,6 +2,7 @@
 
 #include "tests/sim/chance.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pytest.h"
@@ -85,6 +86,11 @@ static bool sicken_gpu(struct worker *worker)
 	return gpu;
 }
 
+static bool reset_hive(struct worker *unused)
+{
+	return gpus_local_count() && hives_reset(__builtin_ctz(pick_local_gpu()));
+}
+
 static bool remove_gpu(struct worker *unused)
 {
 	gpus_vanish(pick_local_gpu());
@@ -165,6 +171,7 @@ static const struct {
 	{ "process killed", kill_process, 0.25 },
 	{ "stuck process", wedge_process, 0.25 },
 	{ "sick gpu", sicken_gpu, 0.35 },
+	{ "hive reset to come", reset_hive, 0.5 },
 	{ "vanished gpu", remove_gpu, 0.1 },
 	{ "stranger", admit_stranger, 0.15 },
 	{ "full disk", fill_disk, 0.2 },

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "tests/sim/agenda.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/worker.h"
 
@@ -20,7 +21,7 @@ static const double ABSENCE = 40;
 
 static struct gpu {
 	char bus[16];
-	bool is_sick, is_absent, is_fenced;
+	bool is_sick, is_absent, is_fenced, lies;
 	double heals_at; /* infinite until its sickness is on record */
 	double stuck_until, stranger_until;
 	double passed_check_began;
@@ -49,6 +50,27 @@ static void note_failure(int gpu)
 	*ARRAY_PUSH(gpus[gpu].failures, gpus[gpu].failure_count) = mono_now();
 }
 
+void gpus_note_failure(gpu_set set)
+{
+	GPU_EACH(gpu, set)
+		note_failure(gpu);
+}
+
+const char *gpus_bus(int gpu)
+{
+	return gpus[gpu].bus;
+}
+
+void gpus_make_liar(int gpu)
+{
+	gpus[gpu].lies = true;
+}
+
+bool gpus_lie(gpu_set set)
+{
+	return set && gpus[__builtin_ctz(set)].lies;
+}
+
 static void describe(int gpu, cJSON *out)
 {
 	cJSON *clients = json_array_at(out, "clients");
@@ -56,6 +78,7 @@ static void describe(int gpu, cJSON *out)
 	json_set_str(out, "vendor", "amd");
 	json_set_str(out, "arch", "gfx942");
 	json_set_str(out, "bus", gpus[gpu].bus);
+	json_set_str(out, "hive", hives_name(gpu));
 	LIST_EACH(worker, workers)
 		if (worker->gpus >> gpu & 1 && worker->processes)
 			json_push_num(clients, worker->pid);
@@ -156,14 +179,14 @@ bool gpus_are_sick(gpu_set set)
 	GPU_EACH(gpu, set)
 		if (gpus[gpu].is_sick || gpus[gpu].is_absent)
 			return true;
-	return false;
+	return hives_are_down(set);
 }
 
 char *gpus_check(gpu_set set, double began)
 {
 	GPU_EACH(gpu, set) {
 		gpus[gpu].is_sick &= began < gpus[gpu].heals_at;
-		if (gpus_are_sick(1U << gpu) || mono_now() < gpus[gpu].stuck_until) {
+		if (gpus_are_sick(1U << gpu) || hives_hide(1U << gpu) || mono_now() < gpus[gpu].stuck_until) {
 			note_failure(gpu);
 			return xasprintf(PROBLEM "%d", gpu);
 		}
@@ -179,7 +202,7 @@ void gpus_recover(gpu_set set)
 		gpus[gpu].heals_at = mono_now();
 }
 
-void gpus_note_failure_stored(const char *detail)
+void gpus_note_failure_stored(const char *detail, bool is_proven)
 {
 	const char *problem = strstr(str_or(detail, ""), PROBLEM);
 
@@ -187,7 +210,8 @@ void gpus_note_failure_stored(const char *detail)
 		return;
 	struct gpu *gpu = &gpus[strtol(problem + strlen(PROBLEM), NULL, 10)];
 
-	gpu->is_fenced = true;
+	hives_note_failure_stored((int)(gpu - gpus), is_proven && !gpu->is_fenced);
+	gpu->is_fenced |= is_proven;
 	if (isinf(gpu->heals_at))
 		gpu->heals_at = mono_now() + chance_seconds(0.5, 12);
 }

@@ -16,6 +16,7 @@ int gpus_local_count(void);
 
 /* What `campaignd scan` prints. The caller frees it. */
 char *gpus_scan(void);
+const char *gpus_bus(int gpu);
 gpu_set gpus_at_bus(const char *bus);
 
 /* By a list of indexes into the latest scan. */
@@ -23,6 +24,7 @@ gpu_set gpus_in_mask(const char *mask);
 
 /* Tests fail on a sick GPU, and so do checks. It stays so at least until the daemon has stored a failed check. */
 void gpus_sicken(gpu_set set);
+void gpus_make_liar(int gpu);
 void gpus_vanish(gpu_set set);
 void gpus_host_stranger(gpu_set set, double seconds);
 
@@ -30,12 +32,17 @@ void gpus_host_stranger(gpu_set set, double seconds);
 int gpus_wedge(gpu_set set, double seconds);
 bool gpus_are_sick(gpu_set set);
 
+/* Whether tests fail on one though its checks pass. */
+bool gpus_lie(gpu_set set);
+void gpus_note_failure(gpu_set set);
+
 /* The result of a check that began then and ends now: NULL, or the problem, which the caller frees. */
 char *gpus_check(gpu_set set, double began);
 void gpus_recover(gpu_set set);
 
-/* The store has a failed check, with the problem that gpus_check gave in its `detail`. */
-void gpus_note_failure_stored(const char *detail);
+/* The store has a failed check, with the problem that gpus_check gave in its `detail`. `is_proven` if it has ever
+ * passed. */
+void gpus_note_failure_stored(const char *detail, bool is_proven);
 
 /* Whether one has a stored failure, and has passed no check since. */
 bool gpus_are_fenced(gpu_set set);

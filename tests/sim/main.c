@@ -17,7 +17,7 @@
 #include "tests/sim/trace.h"
 
 static const char USAGE[] =
-	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--long SUITE_SIZES] [--within SECONDS]\n";
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--long SUITE_SIZES] [--within SECONDS]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
@@ -125,17 +125,21 @@ static long play_all(const struct plan *plan)
 
 static bool parse(int argc, char **argv, struct plan *plan)
 {
-	static const struct option options[] = {
-		{ "seed", required_argument, NULL, 's' },   { "seeds", required_argument, NULL, 'n' },
-		{ "within", required_argument, NULL, 'w' }, { "long", required_argument, NULL, 'l' },
-		{ "trace", no_argument, NULL, 't' },        { 0 }
-	};
+	static const struct option options[] = { { "seed", required_argument, NULL, 's' },
+						 { "seeds", required_argument, NULL, 'n' },
+						 { "within", required_argument, NULL, 'w' },
+						 { "long", required_argument, NULL, 'l' },
+						 { "trace", no_argument, NULL, 't' },
+						 { "hives", no_argument, NULL, 'h' },
+						 { 0 } };
 
 	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
 		long *number = letter == 's' ? &plan->first : letter == 'n' ? &plan->count : &plan->within;
 
 		if (letter == 't')
 			plan->traces = true;
+		else if (letter == 'h')
+			plan->scenario.only_hives = true;
 		else if (letter == 'l')
 			plan->scenario.suite_sizes = optarg;
 		else if (letter == '?' || !str_to_long(optarg, number) || *number < 1)
@@ -168,7 +172,7 @@ int main(int argc, char **argv)
 	tally_open();
 	long failed = play_all(&plan);
 	double seconds = real_seconds() - began;
-	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print(),
+	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print() && !plan.scenario.only_hives,
 	     is_slow = plan.within && seconds > plan.within;
 
 	printf("%ld seed%s in %.1f s, %ld failed\n", plan.count, plural(plan.count), seconds, failed);

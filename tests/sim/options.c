@@ -100,7 +100,7 @@ void options_add_for_submit(cJSON *params, const struct project *project)
 	for (size_t i = 0, count = chance(0.5) ? project->suite_count : 0; i < count; i++)
 		json_push_str(json_array_at(params, "paths"), project->suites[i].file);
 	maybe_str(params, 0.3, "recover_command", RECOVER_COMMAND);
-	maybe_str(params, 0.2, "smoke_command", "check-gpu");
+	maybe_str(params, 0.2, "smoke_command", chance(0.3) ? BROKEN_CHECK : "check-gpu");
 	maybe_str(params, 0.15, "notify_command", "tell-me");
 }
 

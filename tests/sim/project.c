@@ -126,6 +126,27 @@ struct project *project_invent(const char *folder)
 	return project;
 }
 
+struct project *project_of_plain_tests(const char *folder, int files, int culprits)
+{
+	struct project *project = add_project(folder);
+
+	project->import_seconds = chance_seconds(0.1, 1.5);
+	for (; files > 0; files--) {
+		struct suite *suite = add_suite(project);
+
+		for (int left = chance_int(3, 9); left > 0; left--) {
+			enum test_kind kind = chance(0.08) ? TEST_FAILS : chance(0.1) ? TEST_SKIPS : TEST_PASSES;
+
+			add_test(suite, kind, chance_seconds(0.2, 3));
+		}
+		if (chance_int(1, files) <= culprits) {
+			add_test(suite, TEST_BREAKS_GPU, chance_seconds(0.2, 3));
+			culprits--;
+		}
+	}
+	return project;
+}
+
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds)
 {
 	struct project *project = add_project(folder);

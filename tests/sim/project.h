@@ -26,6 +26,7 @@ enum test_kind {
 enum mishap {
 	MISHAP_NONE,
 	MISHAP_SICK_GPU,
+	MISHAP_LYING_GPU,
 	MISHAP_STUCK,
 	MISHAP_FULL_DISK,
 	MISHAP_SIGKILL,
@@ -43,6 +44,7 @@ struct execution {
 	const struct worker *worker;
 	const struct pytest *process;
 	bool is_workers_first;
+	bool had_company; /* in its hive */
 	int boot;
 	double began, ended; /* `ended` is infinite while it runs */
 	enum outcome outcome;
@@ -75,6 +77,9 @@ struct project {
 
 /* Creates it under `folder`, with a few small suites. */
 struct project *project_invent(const char *folder);
+
+/* Files of tests that pass, skip or fail, among which `culprits` break their GPU. */
+struct project *project_of_plain_tests(const char *folder, int files, int culprits);
 
 /* A campaign of `seconds` in all, nearly all of it passing, whose suites have the sizes that a file lists. */
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds);

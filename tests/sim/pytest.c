@@ -6,9 +6,11 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/collection.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/rules.h"
+#include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
 
 static void go_on(void *owner);
@@ -117,6 +119,16 @@ bool pytest_wedge(struct pytest *process)
 	return true;
 }
 
+void pytest_lose_context(struct pytest *process)
+{
+	process->has_dead_context = process->phase != PYTEST_COLLECTING;
+	if (process->phase != PYTEST_IN_NODE || process->execution->outcome != OUTCOME_PENDING)
+		return;
+	spoil(process->execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
+	process->cause = xstrdup("SIGABRT");
+	die(process, "died", chance_seconds(0.005, 0.5));
+}
+
 static void on_timeout(void *owner)
 {
 	struct pytest *process = owner;
@@ -131,9 +143,16 @@ static void decide_outcome(struct pytest *process)
 	struct worker *worker = process->worker;
 
 	execution->outcome = execution_truth(execution);
-	if (execution->test->kind == TEST_BREAKS_GPU && worker->gpus)
+	if (process->is_blind) {
+		spoil(execution, OUTCOME_SKIPPED, MISHAP_SICK_GPU);
+		return;
+	}
+	if (execution->test->kind == TEST_BREAKS_GPU && worker->gpus && !hives_reset(__builtin_ctz(worker->gpus)))
 		gpus_sicken(1U << __builtin_ctz(worker->gpus));
-	if (gpus_are_sick(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
+	if (gpus_lie(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
+		spoil(execution, OUTCOME_FAILED, MISHAP_LYING_GPU);
+	} else if ((gpus_are_sick(worker->gpus) || process->has_dead_context) &&
+		   execution->outcome != OUTCOME_SKIPPED) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
 		if (chance(0.5))
 			worker_say(worker, "fault", ",\"text\":\"%s\"", "Memory access fault by GPU");
@@ -244,7 +263,11 @@ static void on_collected(void *owner)
 {
 	struct pytest *process = owner;
 
-	if (!collection_report(process->worker, process->id, process->job, mono_now() - process->began)) {
+	process->is_blind = hives_hide(process->worker->gpus);
+	if (process->is_blind)
+		tally("fault", "blind start");
+	if (!collection_report(process->worker, process->id, process->job, process->is_blind && tasks_have_gpu_torch(),
+			       mono_now() - process->began)) {
 		die(process, "finished", 0.01);
 		return;
 	}

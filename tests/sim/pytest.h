@@ -32,8 +32,9 @@ struct pytest {
 	struct lease *queue, *current;
 	struct execution *execution; /* while a node has begun and not ended */
 	bool has_last_lease, stopping, has_failed;
-	const char *ending; /* the `how` of its last message */
-	char *cause;        /* of its interruption */
+	bool is_blind, has_dead_context; /* it was imported during a reset; or it has lived through one */
+	const char *ending;              /* the `how` of its last message */
+	char *cause;                     /* of its interruption */
 	int stuck_pid;
 };
 
@@ -49,6 +50,9 @@ bool pytest_kill(struct pytest *process);
 
 /* Its present node will never be killed, but by time. False if it is in no node on a GPU of this host. */
 bool pytest_wedge(struct pytest *process);
+
+/* Its hive is reset: the node that it is in aborts, and later ones fail. */
+void pytest_lose_context(struct pytest *process);
 
 /* Nothing more is heard of it, and it is gone after `lingering`. */
 void pytest_abandon(struct pytest *process, enum mishap mishap, double lingering);

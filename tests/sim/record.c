@@ -7,12 +7,14 @@
 #include "common/text.h"
 #include "proto/home.h"
 #include "tests/sim/agenda.h"
+#include "tests/sim/command.h"
 #include "tests/sim/gpus.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/trips.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/vfs.h"
+#include "tests/sim/worlds.h"
 
 enum query { NEW_EVENTS, OLD_EVENTS, RUNS, RESULT, RESULTS, QUERY_COUNT };
 
@@ -177,7 +179,12 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 		last_progress = mono_now();
 		verdicts_take(run, test, data);
 	} else if (str_equal(type, "health")) {
-		gpus_note_failure_stored(json_str(data, "detail"));
+		gpus_note_failure_stored(json_str(data, "detail"), run->check_has_passed);
+		run->check_has_passed |= json_bool(data, "ok") && !str_equal(json_str(data, "check"), "recover");
+	} else if (str_equal(type, "distrust")) {
+		worlds_take_distrust(json_str(data, "device"));
+	} else if (str_equal(type, "log")) {
+		commands_check_blame(json_str(data, "message"));
 	} else if (str_equal(type, "state")) {
 		tally("state", json_str(data, "state"));
 		if (json_str(data, "reason"))
@@ -247,6 +254,7 @@ char *record_cause(const struct run *run, const struct test *test)
 void record_audit(void)
 {
 	record_refresh();
+	worlds_audit();
 	LIST_EACH(run, runs) {
 		SCOPED(reset) sqlite3_stmt *row = query(RESULTS, run->campaign, run->number, NULL);
 		size_t count = 0, planted = 0;

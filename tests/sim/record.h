@@ -16,6 +16,7 @@ struct run {
 	char *reason;
 	double first_seen, invalidated; /* `invalidated` is infinite while it is valid */
 	cJSON *options;
+	bool check_has_passed;
 	int fewest_retries;    /* that it ever had */
 	double windowed_since; /* infinite without windows */
 

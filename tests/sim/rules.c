@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/pytest.h"
 #include "tests/sim/record.h"
@@ -74,12 +75,21 @@ void rules_check_use(const struct worker *worker)
 				  other->pid, other->slot);
 }
 
+void rules_check_hive_is_idle(const struct worker *worker)
+{
+	LIST_EACH(other, workers)
+		LIST_EACH(process,
+			  other->gpus & hives_around(worker->gpus) && isinf(other->dropped) ? other->processes : NULL)
+			if (process->execution)
+				violation("a recovery resets the hive under %s", process->execution->test->nodeid);
+}
+
 static bool share_device(const struct worker *a, const struct worker *b)
 {
 	return a->gpus ? a->gpus & b->gpus : a->run == b->run && !b->gpus;
 }
 
-void rules_check_start(const struct execution *execution)
+void rules_check_start(struct execution *execution)
 {
 	const struct test *test = execution->test;
 
@@ -87,8 +97,10 @@ void rules_check_start(const struct execution *execution)
 		tally("checked", "serial node");
 	LIST_EACH(worker, workers) {
 		LIST_EACH(process, worker->processes) {
-			const struct execution *other = process->execution;
+			struct execution *other = process->execution;
 
+			if (other && other != execution && worker->gpus & hives_around(execution->worker->gpus))
+				other->had_company = execution->had_company = true;
 			if (other && other != execution && (test->serial || other->test->serial) &&
 			    share_device(execution->worker, worker))
 				violation("a serial node has a neighbour: %s starts beside %s", test->nodeid,

@@ -9,8 +9,11 @@ void rules_check_order(const struct worker *worker, const cJSON *order);
 /* The worker has started a process or a command. */
 void rules_check_use(const struct worker *worker);
 
-void rules_check_start(const struct execution *execution);
+void rules_check_start(struct execution *execution);
 void rules_check_running(const struct execution *execution);
 
 /* Its stdin has closed. */
 void rules_check_drop(const struct worker *worker);
+
+/* It is about to reset its GPU. */
+void rules_check_hive_is_idle(const struct worker *worker);

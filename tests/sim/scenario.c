@@ -8,6 +8,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/client.h"
 #include "tests/sim/faults.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/options.h"
 #include "tests/sim/pipe.h"
@@ -17,6 +18,7 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/user.h"
 #include "tests/sim/windows.h"
+#include "tests/sim/worlds.h"
 
 enum { HOUR = 3600 };
 
@@ -46,9 +48,19 @@ static void invent_windows(void)
 	}
 }
 
+/* Without a kernel log, nothing tells of a reset in a hive that the daemon does not use. */
+static void invent_hives(void)
+{
+	bool has_kernel_log = chance(0.5);
+
+	hives_install(has_kernel_log ? chance_int(2, gpus_local_count()) : gpus_local_count(), has_kernel_log);
+}
+
 static void invent_small_world(const char *folder)
 {
 	gpus_install(chance(0.15) ? 0 : chance_int(1, 4));
+	if (gpus_local_count() > 1 && chance(0.4))
+		invent_hives();
 	tasks_set_gpu_torch(chance(0.4));
 	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
 	if (chance(0.3))
@@ -57,6 +69,16 @@ static void invent_small_world(const char *folder)
 		slurm_set_time_limit(chance_int(15, 40));
 	user_begin(folder, chance_int(1, 8));
 	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
+}
+
+static void invent_world(const struct scenario *scenario)
+{
+	if (scenario->only_hives || chance(0.06))
+		world_of_flapping_hive(scenario->folder);
+	else if (chance(0.03))
+		world_of_lying_gpu(scenario->folder);
+	else
+		invent_small_world(scenario->folder);
 	supervisor_begin(SMALL_PATIENCE, true);
 }
 
@@ -87,7 +109,7 @@ void scenario_play(const struct scenario *scenario)
 	if (scenario->suite_sizes)
 		invent_long_campaign(scenario);
 	else
-		invent_small_world(scenario->folder);
+		invent_world(scenario);
 	for (life_live(); !supervisor_is_done(); life_live())
 		for (double back_at = mono_now() + chance_seconds(0.02, 5); agenda_step(back_at);)
 			;

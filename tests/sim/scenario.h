@@ -1,8 +1,11 @@
 /* scenario.h - one seed, from an empty machine to the daemon's last stop. Each needs a process of its own. */
 #pragma once
 
+#include <stdbool.h>
+
 struct scenario {
 	long seed;
+	bool only_hives;         /* of flapping GPUs */
 	const char *folder;      /* empty, and the scenario's to fill */
 	const char *library;     /* the daemon */
 	const char *suite_sizes; /* a file of them gives the long campaign, and NULL a small random world */

@@ -6,15 +6,16 @@
 
 #include "tests/sim/trace.h"
 
-enum { MOST_NAMES = 24 };
+enum { MOST_NAMES = 40 };
 
 static const struct {
 	const char *group, *names[MOST_NAMES];
 } EXPECTED[] = {
-	{ "fault",
-	  { "crash", "crash before sync", "crash after sync", "host lost", "stop signal", "worker killed",
-	    "worker frozen", "process killed", "sick gpu", "vanished gpu", "stuck process", "stranger", "full disk",
-	    "full scratch disk", "brief lock", "long lock", "hung mount", "job preempted", "checkout changed" } },
+	{ "fault", { "crash",         "crash before sync", "crash after sync", "host lost",         "stop signal",
+		     "worker killed", "worker frozen",     "process killed",   "sick gpu",          "vanished gpu",
+		     "stuck process", "stranger",          "full disk",        "full scratch disk", "brief lock",
+		     "long lock",     "hung mount",        "job preempted",    "checkout changed",  "hive reset",
+		     "blind start",   "lying gpu" } },
 	{ "command",
 	  { "submit", "collect", "set", "pause", "resume", "cancel", "rerun", "bisect", "invalidate", "status",
 	    "results", "watch", "daemon" } },
@@ -25,10 +26,11 @@ static const struct {
 	{ "state", { "queued", "paused", "completed", "cancelled" } },
 	{ "reason",
 	  { "window_closed", "gpu_busy", "gpu_unhealthy", "disk_full", "cluster_pending", "safety_rule",
-	    "stop_on_failure", "environment_changed" } },
+	    "stop_on_failure", "environment_changed", "preflight_failed" } },
 	{ "trip", { "aborts", "timeouts", "stop_pattern" } },
 	{ "bisection", { "found", "fails_alone" } },
-	{ "checked", { "careful start", "serial node", "binding pause", "recovery" } },
+	{ "checked",
+	  { "careful start", "serial node", "binding pause", "recovery", "distrust", "conviction in a hive" } },
 };
 
 static long (*counts)[MOST_NAMES];

@@ -29,6 +29,11 @@ void tasks_set_gpu_torch(bool has_gpu_build)
 	torch_is_gpu_build = has_gpu_build;
 }
 
+bool tasks_have_gpu_torch(void)
+{
+	return torch_is_gpu_build;
+}
+
 void tasks_reset(void)
 {
 	running = NULL;

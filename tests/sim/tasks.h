@@ -12,4 +12,5 @@ char *tasks_probe_output(const struct project *project);
 bool tasks_identity_holds(const char *path, const struct project *project);
 
 /* The daemon's process is gone. */
+bool tasks_have_gpu_torch(void);
 void tasks_reset(void);

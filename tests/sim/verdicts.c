@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
@@ -89,6 +90,7 @@ static const char *objection_to_plain(const struct run *run, const struct histor
 	int repeat = (int)json_int(run->options, "repeat", 1), full_disks = history->mishaps[MISHAP_FULL_DISK];
 	int tries = beyond(history->mishaps[MISHAP_SIGKILL], FORGIVEN_KILLS) + beyond(full_disks, FORGIVEN_FULL_DISKS);
 
+	tries += history->mishaps[MISHAP_LYING_GPU];
 	if (history->last && !is_cleared(history->last))
 		return "no check of its GPU began after its last attempt";
 	if (verdict == OUTCOME_FAILED && full_disks > FORGIVEN_FULL_DISKS)
@@ -107,6 +109,22 @@ static const char *unless(bool holds, const char *objection)
 	return holds ? NULL : objection;
 }
 
+static const char *objection_to_conviction(const struct test *test, const struct history *history)
+{
+	gpu_set gpus = history->last ? history->last->worker->gpus : 0;
+
+	if (hives_around(gpus) != gpus) {
+		tally("checked", "conviction in a hive");
+		if (history->last->had_company)
+			return "it did not have the hive to itself";
+	}
+	if (hives_are_flapping() && test->kind != TEST_BREAKS_GPU)
+		return "it is innocent";
+	return unless(history->mishaps[MISHAP_STUCK] ||
+			      (history->is_suspect && history->gpu_faults > FORGIVEN_GPU_FAULTS),
+		      "its GPU did not fail after it twice");
+}
+
 static const char *objection_to(const struct run *run, const struct test *test, enum outcome verdict, const char *cause)
 {
 	struct history history = history_of(run, test);
@@ -115,8 +133,7 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 	if (test->kind == TEST_UNCOLLECTABLE || str_equal(cause, "collection"))
 		return unless(test->kind == TEST_UNCOLLECTABLE && verdict == OUTCOME_ERROR, "its file says otherwise");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "gpu_fault"))
-		return unless(mishaps[MISHAP_STUCK] || (history.is_suspect && history.gpu_faults > FORGIVEN_GPU_FAULTS),
-			      "its GPU did not fail after it twice");
+		return objection_to_conviction(test, &history);
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "worker_lost"))
 		return unless(mishaps[MISHAP_WORKER_LOST] > FORGIVEN_WORKER_LOSSES, "it did not lose three workers");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "SIGKILL"))

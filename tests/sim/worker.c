@@ -189,6 +189,7 @@ static void greet(struct worker *worker)
 						 : xstrdup("\"host\":\"local\"");
 
 	worker_say(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":8,\"memory\":64e9", place);
+	worker->has_greeted = true;
 	worker_say(worker, "fit", "%s", "");
 }
 

@@ -35,6 +35,7 @@ struct worker {
 	int run_number; /* a trial's is not its bisection's */
 	gpu_set gpus;
 
+	bool has_greeted;
 	int nodes_started;
 	struct pytest *processes;
 	struct command *commands;

@@ -1,4 +1,4 @@
-#include "daemon/core/ledger.h"
+#include "daemon/core/circumstances.h"
 #include "daemon/core/safety.h"
 #include "tests/unit/unit.h"
 
@@ -6,7 +6,7 @@ static const struct retry_policy TWO_RETRIES = { 2, 1 };
 
 static struct decision attempt(struct ledger *ledger, struct attempt_facts facts)
 {
-	return ledger_apply(ledger, TWO_RETRIES, ledger_judge(ledger, &facts), ledger->recorded + 1);
+	return ledger_apply(ledger, TWO_RETRIES, circumstances_judge(ledger, &facts), ledger->recorded + 1);
 }
 
 static struct decision plain(struct ledger *ledger, enum outcome outcome, enum cause cause)
@@ -32,10 +32,12 @@ TEST(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes)
 {
 	struct ledger ledger = { 0 };
 
-	assert_int_equal(ledger_finding(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }), GPU_HEALTHY);
+	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }),
+			 GPU_HEALTHY);
 	assert_false(attempt(&ledger, (struct attempt_facts){ { OUTCOME_FAILED }, GPU_FAILED }).is_verdict);
-	assert_true(ledger_runs_alone(&ledger));
-	assert_int_equal(ledger_finding(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }), GPU_UNCHECKED);
+	assert_true(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
+	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }),
+			 GPU_UNCHECKED);
 	assert_int_equal(attempt(&ledger, (struct attempt_facts){ { OUTCOME_PASSED }, GPU_FAILED }).outcome,
 			 OUTCOME_FAILED);
 }
@@ -45,10 +47,10 @@ TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 	struct ledger ledger = { 0 };
 
 	for (int lost = 0; lost < 2; lost++) {
-		assert_false(ledger_runs_alone(&ledger));
+		assert_false(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
 		assert_false(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).is_verdict);
 	}
-	assert_true(ledger_runs_alone(&ledger));
+	assert_true(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
 	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).outcome, OUTCOME_FAILED);
 }
 
@@ -89,6 +91,8 @@ TEST(nothing_that_a_node_can_cause_loops)
 		{ { OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST } },
 		{ { OUTCOME_FAILED }, GPU_FAILED },
 		{ { OUTCOME_TIMEDOUT }, GPU_HELD_BY_PROCESS },
+		{ { OUTCOME_SKIPPED }, GPU_UNSOUND },
+		{ { OUTCOME_FAILED }, GPU_FAILED, .suspicion = { .shares_hive = true } },
 		{ { OUTCOME_ERROR }, .disk_full = true },
 		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true },
 		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true, .began_late = true },
@@ -99,7 +103,7 @@ TEST(nothing_that_a_node_can_cause_loops)
 		int kinds = 1 + below(ARRAY_LEN(troubles));
 
 		while (!attempt(&ledger, troubles[seed % 2 ? kinds - 1 : below(kinds)]).is_verdict)
-			assert_true(ledger.recorded < 19);
+			assert_true(ledger.recorded < 56);
 	}
 }
 

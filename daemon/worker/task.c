@@ -21,8 +21,8 @@ struct task {
 	uv_timer_t deadline;
 	int input;
 	double began, timeout;
-	bool timed_out, cancelled;
-	task_done *done;
+	bool timed_out, cancelled, answers_in_one_line;
+	task_done *done; /* NULL once it has been called */
 	void *owner;
 };
 
@@ -39,6 +39,22 @@ static void drain(void *owner)
 
 	tap_drain(task->out_tap, keep, &task->out);
 	tap_drain(task->error_tap, keep, &task->errors);
+}
+
+static void on_output(void *owner)
+{
+	struct task *task = owner;
+	task_done *done = task->done;
+
+	drain(task);
+	if (!task->answers_in_one_line || !done)
+		return;
+	SCOPED(str) char *out = capture_text(&task->out, STDOUT_LIMIT, &task->secrets);
+
+	if (!str_ends(out, "\n"))
+		return;
+	task->done = NULL;
+	done(task->owner, &(struct task_result){ .ok = true, .out = out, .errors = "", .problem = "" });
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -98,7 +114,8 @@ static void on_gone(void *owner, const struct tree_end *end)
 	if (task->input >= 0)
 		close(task->input);
 	uv_close((uv_handle_t *)&task->deadline, on_closed);
-	task->done(task->owner, &result);
+	if (task->done)
+		task->done(task->owner, &result);
 }
 
 struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done *done, void *owner)
@@ -111,12 +128,13 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 			       .input = spec->input ? memory_file(spec->input) : -1,
 			       .began = mono_now(),
 			       .timeout = spec->timeout,
+			       .answers_in_one_line = spec->answers_in_one_line,
 			       .done = done,
 			       .owner = owner };
 	running = task;
 	if (spec->secrets)
 		strv_extend(&task->secrets, spec->secrets->items);
-	task->out_tap = tap_open(loop, true, drain, task);
+	task->out_tap = tap_open(loop, true, on_output, task);
 	task->error_tap = tap_open(loop, true, drain, task);
 	tap_watch(task->out_tap, UV_READABLE);
 	tap_watch(task->error_tap, UV_READABLE);

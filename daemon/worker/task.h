@@ -10,6 +10,7 @@ struct task_spec {
 	const char *cwd, *input; /* either may be NULL */
 	double timeout;
 	const struct strv *secrets; /* masked in what it prints; may be NULL */
+	bool answers_in_one_line;   /* `done` comes with that line, since a blocked thread may keep it from exiting */
 };
 
 struct task_result {

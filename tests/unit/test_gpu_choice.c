@@ -1,0 +1,43 @@
+#include "daemon/core/architecture.h"
+#include "daemon/core/clients.h"
+#include "tests/unit/unit.h"
+
+#define IGNORING(...) (&(struct strv){ (char *[]){ __VA_ARGS__, NULL }, ARRAY_LEN(((char *[]){ __VA_ARGS__ })) })
+
+TEST(the_commonest_architecture_wins_and_then_the_largest)
+{
+	const struct gpu_model integrated = { "gfx1036", 4, 64e9 }, desktop = { "gfx1100", 192, 24e9 },
+			       small = { "sm_75", 0, 8e9 }, large = { "sm_90", 0, 80e9 };
+
+	assert_int_equal(architecture_choose((struct gpu_model[]){ large, small, small }, 3), 1);
+	assert_int_equal(architecture_choose((struct gpu_model[]){ small, large }, 2), 1);
+	assert_int_equal(architecture_choose((struct gpu_model[]){ integrated, desktop }, 2), 1);
+	assert_int_equal(architecture_choose((struct gpu_model[]){ desktop, integrated }, 2), 0);
+	assert_int_equal(architecture_choose((struct gpu_model[]){ desktop, large }, 2), 1);
+}
+
+TEST(a_client_is_ignored_by_its_pid_or_whole_name)
+{
+	const struct client agent = { 77, CLIENT_FOREIGN, "device-metrics-", "python3" };
+
+	assert_true(client_is_in_the_way(&agent, &(struct strv){ 0 }));
+	assert_true(client_is_in_the_way(&agent, IGNORING("7", "python", "device")));
+	assert_false(client_is_in_the_way(&agent, IGNORING("7", "77")));
+	assert_false(client_is_in_the_way(&agent, IGNORING("python3")));
+	assert_false(client_is_in_the_way(&agent, IGNORING("device-metrics-exporter")));
+	assert_false(client_is_in_the_way(&agent, IGNORING("all")));
+}
+
+TEST(ours_are_never_ignored_and_only_a_known_foreigner_is_a_stranger)
+{
+	const struct client ours = { 1, CLIENT_OURS }, unknown = { 2, CLIENT_UNKNOWN }, foreign = { 3, CLIENT_FOREIGN };
+
+	assert_true(client_is_in_the_way(&ours, IGNORING("all")));
+	assert_false(client_is_in_the_way(&unknown, IGNORING("all")));
+	assert_false(client_is_stranger(&ours, IGNORING("rdcd")) || client_is_stranger(&unknown, IGNORING("rdcd")));
+	assert_true(client_is_stranger(&foreign, IGNORING("rdcd")));
+	assert_false(client_is_stranger(&foreign, IGNORING("3")));
+}
+
+RUN(CASE(the_commonest_architecture_wins_and_then_the_largest), CASE(a_client_is_ignored_by_its_pid_or_whole_name),
+    CASE(ours_are_never_ignored_and_only_a_known_foreigner_is_a_stranger))

@@ -112,7 +112,8 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 	struct table table = table_new("GPU|ARCH|BUS|MEMORY|TEMP|STATE|OWNER|LAST CHECK");
 
 	JSON_EACH(gpu, gpus) {
-		const cJSON *check = json_get(gpu, "last_check"), *client = json_first(json_get(gpu, "clients"));
+		const cJSON *check = json_get(gpu, "last_check");
+		const cJSON *client = json_get(gpu, "owner") ? NULL : json_first(json_get(gpu, "clients"));
 
 		table_cell(&table, json_get(gpu, "index") ? "%ld" : "-", json_int(gpu, "index", 0));
 		table_cell(&table, "%s", text_of(gpu, "arch"));
@@ -130,6 +131,11 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 	}
 	put_table(screen, &table);
 	JSON_EACH(gpu, gpus) {
+		put_gpu_clients(screen, gpu);
+		if (json_bool(gpu, "mig"))
+			put(screen, YELLOW, "%s is in MIG mode, and cannot be used\n", text_of(gpu, "bus"));
+		JSON_EACH(topic, json_get(gpu, "silent"))
+			put(screen, YELLOW, "%s gives no answer about: %s\n", text_of(gpu, "bus"), topic->valuestring);
 		if (json_str(gpu, "problem"))
 			put(screen, RED, "%s is fenced: %s\n", text_of(gpu, "bus"), json_str(gpu, "problem"));
 		JSON_EACH(fault, json_get(gpu, "faults"))

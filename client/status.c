@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "proto/gpu_clients.h"
 #include "proto/outcome.h"
 
 enum { LABEL = 9, USUAL_WIDTH = 80, FIXED_LINES = 12 };
@@ -199,6 +200,16 @@ static void put_slot(struct screen *screen, const cJSON *status, const cJSON *sl
 	put(screen, seconds > 0.8 * limit ? RED : DIM, "%s\n", clock);
 }
 
+void put_gpu_clients(struct screen *screen, const cJSON *gpu)
+{
+	SCOPED(str) char *names = gpu_clients_text(json_get(gpu, "client_details"));
+	bool is_held = json_get(gpu, "owner");
+
+	if (*names)
+		put(screen, is_held ? YELLOW : PLAIN, "%s is %s %s\n", str_or(json_str(gpu, "bus"), "?"),
+		    is_held ? "shared with a stranger:" : "in use by", names);
+}
+
 static void put_gpus(struct screen *screen, const cJSON *status)
 {
 	JSON_EACH(gpu, json_get(status, "gpus")) {
@@ -217,6 +228,9 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 		if (!gpu->next)
 			put(screen, PLAIN, "\n");
 	}
+	JSON_EACH(gpu, json_get(status, "gpus"))
+		if (json_get(gpu, "owner"))
+			put_gpu_clients(screen, gpu);
 	JSON_EACH(host, json_get(status, "differing_hosts")) {
 		put_label(screen, "Hosts");
 		put(screen, YELLOW, "%s differs from the others: see 'campaign env'\n", host->valuestring);

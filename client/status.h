@@ -17,3 +17,6 @@ long status_unresolved(const cJSON *status);
  */
 struct err;
 cJSON *watch_live(const cJSON *params, struct err *e);
+
+/* A line on who else is on the GPU, if anyone is. */
+void put_gpu_clients(struct screen *screen, const cJSON *gpu);

@@ -99,7 +99,7 @@ void proctree_descendants(pid_t root, struct process_list *out)
 	}
 }
 
-static bool carries(pid_t pid, const char *prefix, const char *but_not)
+bool process_carries(pid_t pid, const char *prefix, const char *but_not)
 {
 	SCOPED(str) char *path = xasprintf("/proc/%d/environ", pid);
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -121,7 +121,7 @@ void proctree_tagged(const char *prefix, const char *but_not, struct process_lis
 
 	list_all(&all);
 	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i].pid != getpid() && carries(all.items[i].pid, prefix, but_not))
+		if (all.items[i].pid != getpid() && process_carries(all.items[i].pid, prefix, but_not))
 			*ARRAY_PUSH(out->items, out->count) = all.items[i];
 }
 

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* Every process that we start has this variable. Its value is a path: a parent's tag, then the child's number. */
+#define TAG_VARIABLE "CAMPAIGN_TAG"
+
 struct process {
 	pid_t pid, parent;
 	long cpu_ticks;   /* its own and those of the children it has reaped */
@@ -27,8 +30,10 @@ bool process_blocked(pid_t pid);
 
 void proctree_descendants(pid_t root, struct process_list *out);
 
-/* This user's processes, the caller aside, whose environment has an entry that begins with `prefix` and not with
- * `but_not`. */
+/* Whether it is this user's, and its environment has an entry that begins with `prefix` and not with `but_not`. */
+bool process_carries(pid_t pid, const char *prefix, const char *but_not);
+
+/* All that do, the caller aside. */
 void proctree_tagged(const char *prefix, const char *but_not, struct process_list *out);
 
 void proctree_signal(const struct process_list *list, int signal_number);

@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	if (str_equal(role, "keeper"))
 		return keeper_main();
 	if (str_equal(role, "scan"))
-		return scan_main();
+		return scan_main(argument);
 	if (str_equal(role, "smoke"))
 		return smoke_main(argument);
 	if (str_equal(role, "sweep"))

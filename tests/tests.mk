@@ -48,6 +48,9 @@ $(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c)) $(BUILD)/shared.a tests/
 sim: $(BUILD)/sim
 	$(BUILD)/sim --seeds $(SIM_SEEDS)
 
+build/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC $< -o $@
 build/doubles/lib%: tests/doubles/gpu_runtime.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC -Wno-attribute-alias $< -o $@

@@ -22,7 +22,7 @@ static void list_gpus(void *request, const cJSON *present)
 
 	for (int index = 0; index <= (int)gpu_count; index++) /* and last those that have vanished */
 		GPU_EACH(entry, ~(device_set)0)
-			if (gpus[entry].index == (index < (int)gpu_count ? index : -1))
+			if (gpus[entry].position == (index < (int)gpu_count ? index : -1))
 				cJSON_AddItemToArray(list, gpu_to_json(entry));
 	if (present || gpu_count) {
 		request_reply(request, list);

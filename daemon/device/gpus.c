@@ -4,12 +4,16 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/clients.h"
+#include "daemon/gpu/survey.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/loop.h"
 #include "daemon/store/runs.h"
+#include "daemon/worker/self.h"
 
-static const double SCAN_TIMEOUT = 20;
+static const double SCAN_TIMEOUT = 20, SLOW_SCAN = 3, LONGEST_SKIP = 3600;
+static const struct strv NONE_IGNORED = { 0 };
 enum { FAULTS_KEPT = 5 };
 
 struct gpu gpus[MAX_GPUS];
@@ -24,9 +28,14 @@ struct scan_waiter {
 };
 
 static struct {
-	bool running;
+	bool running, failed;
 	double began, wanted_age;
 	struct scan_waiter *waiting, *served;
+
+	/* Each try of a sensor that blocks delays the scan, and may leave a process that cannot be killed. */
+	char *skipped;
+	int silent_tries;
+	double next_try;
 } scan = { .began = -INFINITY, .wanted_age = INFINITY };
 
 static double swept_at = -INFINITY;
@@ -53,7 +62,8 @@ static long add_entry(const char *bus)
 
 	*gpu = (struct gpu){ .seen = cJSON_CreateObject(),
 			     .record = record ? record : cJSON_CreateObject(),
-			     .index = -1 };
+			     .index = -1,
+			     .position = -1 };
 	json_set_str(gpu->seen, "bus", bus);
 	gpu->facts.health.fenced = json_str(record, "problem");
 	gpu->facts.health.distrusted_until = mono_now() + json_num(record, "distrusted_until", 0) - wall_now();
@@ -83,10 +93,10 @@ device_set gpus_named(const struct strv *buses)
 
 static void absorb(const cJSON *present)
 {
-	int index = 0;
+	int position = 0, amd = 0, nvidia = 0;
 
 	for (size_t entry = 0; entry < gpu_count; entry++)
-		gpus[entry].index = -1;
+		gpus[entry].index = gpus[entry].position = -1;
 	JSON_EACH(seen, present) {
 		long entry = find_or_add_entry(json_str(seen, "bus"));
 
@@ -94,16 +104,43 @@ static void absorb(const cJSON *present)
 			continue;
 		cJSON_Delete(gpus[entry].seen);
 		gpus[entry].seen = json_copy(seen);
-		gpus[entry].index = index++;
+		gpus[entry].position = position++;
+		gpus[entry].index = str_equal(json_str(seen, "vendor"), "nvidia") ? nvidia++ : amd++;
 	}
 	for (struct gpu *gpu = gpus; gpu < gpus + gpu_count; gpu++) {
 		gpu->facts.present = gpu->index >= 0;
 		gpu->facts.scanned_at = scan.began;
 		gpu->facts.heard_at = mono_now();
-		gpu->facts.has_clients = false;
-		JSON_EACH(client, json_get(gpu->seen, "clients"))
-			gpu->facts.has_clients |= gpu->facts.present && client->valueint != gpu->stuck.pid;
+		gpu->facts.has_clients =
+			gpu->facts.present && clients_are_in_the_way(gpu->seen, gpu->stuck.pid, &NONE_IGNORED);
 	}
+}
+
+struct device_facts gpu_facts_for(size_t entry, const struct pool *pool)
+{
+	const struct gpu *gpu = &gpus[entry];
+	struct device_facts facts = gpu->facts;
+
+	if (facts.has_clients && pool->settings->ignored_clients.count)
+		facts.has_clients = clients_are_in_the_way(gpu->seen, gpu->stuck.pid, &pool->settings->ignored_clients);
+	return facts;
+}
+
+static void note_silent_sensors(const cJSON *present)
+{
+	SCOPED(strv) struct strv silent = { 0 };
+
+	survey_list_silent(present, &silent);
+	SCOPED(str) char *keys = silent.count ? strv_join(&silent, ",") : NULL;
+
+	if (!str_equal(keys, scan.skipped)) {
+		scan.silent_tries = 0;
+		if (keys)
+			log_warning("the GPU scan goes on without what does not answer: %s", keys);
+	}
+	if (keys && (!scan.silent_tries || scan.began >= scan.next_try))
+		scan.next_try = mono_now() + backoff_seconds(++scan.silent_tries, LONGEST_SKIP);
+	str_assign(&scan.skipped, keys);
 }
 
 static void start_scan(void);
@@ -115,10 +152,13 @@ static void on_scanned(void *owner, const struct task_result *result)
 
 	scan.served = NULL;
 	scan.running = false;
-	if (present)
+	scan.failed = !present;
+	if (present) {
 		absorb(present);
-	else if (!result->cancelled)
+		note_silent_sensors(present);
+	} else if (!result->cancelled) {
 		log_warning("the GPU scan failed: %s", result->problem);
+	}
 	LIST_EACH(waiter, served) {
 		waiter->done(waiter->context, present);
 		free(waiter);
@@ -129,13 +169,24 @@ static void on_scanned(void *owner, const struct task_result *result)
 
 static void start_scan(void)
 {
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+
 	if (scan.running)
 		return;
 	scan.running = true;
 	scan.began = mono_now();
 	scan.served = scan.waiting;
 	scan.waiting = NULL;
-	run_role("scan", NULL, SCAN_TIMEOUT, on_scanned, NULL);
+	argv_for_role(&argv, "scan", scan.began < scan.next_try ? scan.skipped : NULL);
+	self_environment("", &env);
+	run_task(&(struct task_spec){ &argv, &env, .timeout = SCAN_TIMEOUT, .answers_in_one_line = true }, on_scanned,
+		 NULL);
+}
+
+bool gpus_driver_is_silent(void)
+{
+	return scan.failed || (scan.running && mono_now() - scan.began > SLOW_SCAN);
 }
 
 void gpus_scan(void (*done)(void *context, const cJSON *present), void *context)
@@ -186,9 +237,8 @@ void gpus_visibility(device_set set, struct strv *assignments)
 		if (gpus[entry].index < 0)
 			continue;
 		buf_puts(&list, list.len ? "," : "");
-		/* CUDA numbers GPUs by speed, not as the driver lists them. */
-		if (is_nvidia && json_str(gpus[entry].seen, "uuid"))
-			buf_puts(&list, json_str(gpus[entry].seen, "uuid"));
+		if (json_str(gpus[entry].seen, "mask"))
+			buf_puts(&list, json_str(gpus[entry].seen, "mask"));
 		else
 			buf_printf(&list, "%d", gpus[entry].index);
 	}
@@ -197,6 +247,9 @@ void gpus_visibility(device_set set, struct strv *assignments)
 		strv_push_owned(assignments, xasprintf("ROCR_VISIBLE_DEVICES=%s", buf_str(&list)));
 	if (is_nvidia || !set)
 		strv_push_owned(assignments, xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&list)));
+	/* CUDA would number them by speed. A UUID needs no order, but some libraries cannot parse one. */
+	if (is_nvidia)
+		strv_push(assignments, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
 }
 
 void gpus_claim(device_set set, const struct pool *owner)
@@ -294,6 +347,19 @@ bool gpu_is_held(size_t entry)
 	return stuck->pid;
 }
 
+/* On a GPU that we hold, only those that are known not to be ours. */
+static void add_clients(cJSON *out, const struct gpu *gpu)
+{
+	cJSON *pids = json_array_at(out, "clients");
+	cJSON *details = gpu->owner && gpu->facts.present
+				 ? clients_strangers(gpu->seen, &gpu->owner->settings->ignored_clients)
+			 : gpu->facts.has_clients ? clients_in_the_way(gpu->seen, &NONE_IGNORED)
+						  : cJSON_CreateArray();
+
+	JSON_EACH(client, json_set(out, "client_details", details))
+		json_push_num(pids, json_num(client, "pid", 0));
+}
+
 cJSON *gpu_to_json(size_t entry)
 {
 	static const char *const shown[] = { "vendor", "arch",        "name",   "bus",         "uuid",
@@ -307,7 +373,9 @@ cJSON *gpu_to_json(size_t entry)
 		json_set(out, shown[i], json_copy(json_get(gpu->seen, shown[i])));
 	json_set_str(out, "state", unhealthy ? "unhealthy" : gpu->owner ? "running" : busy ? "busy" : "idle");
 	json_set_num(out, "owner", gpu->owner ? (double)gpu->owner->campaign : NAN);
-	json_set(out, "clients", busy ? json_copy(json_get(gpu->seen, "clients")) : cJSON_CreateArray());
+	add_clients(out, gpu);
+	json_set_bool(out, "mig", json_bool(gpu->seen, "mig"));
+	json_set(out, "silent", json_copy(json_array_at(gpu->seen, "silent")));
 	json_set_str(out, "problem", gpu->facts.present ? json_str(gpu->record, "problem") : "it has vanished");
 	json_set(out, "last_check", json_copy(json_get(gpu->record, "last_check")));
 	json_set(out, "faults", json_copy(json_array_at(gpu->record, "faults")));
@@ -321,4 +389,5 @@ void gpus_close(void)
 		cJSON_Delete(gpus[entry].record);
 	}
 	gpu_count = 0;
+	str_assign(&scan.skipped, NULL);
 }

@@ -9,7 +9,8 @@
 struct gpu {
 	cJSON *seen;   /* from the latest scan that had it */
 	cJSON *record; /* stored: problem, last_check, faults */
-	int index;     /* as the runtime numbers it; -1 while it is missing */
+	int index;     /* as its vendor's runtime numbers it; -1 while it is missing */
+	int position;  /* among those of all vendors; likewise */
 	struct device_facts facts;
 	const struct pool *owner;
 	struct process stuck; /* a process of ours that would not die */
@@ -29,6 +30,12 @@ void gpus_scan(void (*done)(void *context, const cJSON *present), void *context)
 /* Asks, for this cycle, that the scan be no older than this. */
 void gpus_keep_fresh(double seconds);
 void gpus_advance(void);
+
+/* The latest scan failed, or the present one is overdue. */
+bool gpus_driver_is_silent(void);
+
+/* Its facts, less the clients that this run ignores. */
+struct device_facts gpu_facts_for(size_t entry, const struct pool *pool);
 
 device_set gpus_named(const struct strv *buses);
 const char *gpu_bus(size_t entry);

@@ -7,10 +7,11 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/gpu/scan.h"
 #include "daemon/gpu/sysroot.h"
 
 #define KFD "/sys/class/kfd/kfd"
+
+enum { OPEN_PATIENCE = 1 };
 
 unsigned long long kfd_property(const char *properties, const char *key)
 {
@@ -46,6 +47,7 @@ cJSON *kfd_describe(const char *properties)
 	json_set_str(gpu, "hive", kfd_property(properties, "hive_id") ? text : NULL);
 	snprintf(text, sizeof text, "/dev/dri/renderD%llu", kfd_property(properties, "drm_render_minor"));
 	json_set_str(gpu, "render_node", text);
+	json_set_num(gpu, "simds", (double)kfd_property(properties, "simd_count"));
 	return gpu;
 }
 
@@ -65,71 +67,90 @@ static void list(char *path, struct strv *names)
 	free(path);
 }
 
-/* Every client has a vram file for every GPU that it may use, so only a value or a queue shows real use. */
-static bool uses_gpu(const char *pid, long gpu_id)
+/* Every client has a vram file for every GPU that it may use, so only a queue or a value shows real use. */
+static bool uses_gpu(long pid, long gpu_id)
 {
 	SCOPED(strv) struct strv queues = { 0 };
 
-	if (read_number(system_path(KFD "/proc/%s/vram_%ld", pid, gpu_id)) > 0)
-		return true;
-	list(system_path(KFD "/proc/%s/queues", pid), &queues);
+	list(system_path(KFD "/proc/%ld/queues", pid), &queues);
 	STRV_EACH(queue, &queues)
-		if ((long)read_number(system_path(KFD "/proc/%s/queues/%s/gpuid", pid, queue)) == gpu_id)
+		if ((long)read_number(system_path(KFD "/proc/%ld/queues/%s/gpuid", pid, queue)) == gpu_id)
 			return true;
-	return false;
+	return read_number(system_path(KFD "/proc/%ld/vram_%ld", pid, gpu_id)) > 0;
 }
 
-static void add_clients(cJSON *gpu, long gpu_id)
+static void read_client(const cJSON *gpu, long pid, cJSON *answer)
 {
-	SCOPED(strv) struct strv pids = { 0 };
-	cJSON *clients = json_array_at(gpu, "clients");
-	long number;
-
-	list(system_path(KFD "/proc"), &pids);
-	STRV_EACH(pid, &pids)
-		if (str_to_long(pid, &number) && uses_gpu(pid, gpu_id))
-			json_push_num(clients, (double)number);
+	if (uses_gpu(pid, (long)read_number(system_path(KFD "/topology/nodes/%ld/gpu_id", json_int(gpu, "node", 0)))))
+		json_push_num(json_array_at(answer, "clients"), (double)pid);
 }
 
-static double memory_of_node(long node)
+static const char *render_name(const cJSON *gpu)
 {
-	SCOPED(str) char *path = system_path(KFD "/topology/nodes/%ld/mem_banks/0/properties", node);
+	return basename(json_str(gpu, "render_node"));
+}
+
+static void read_memory(const cJSON *gpu, long unused, cJSON *answer)
+{
+	SCOPED(str) char *path =
+		system_path(KFD "/topology/nodes/%ld/mem_banks/0/properties", json_int(gpu, "node", 0));
 	char text[1024];
-
-	return fs_read_small(path, text, sizeof text) ? (double)kfd_property(text, "size_in_bytes") : -1;
-}
-
-static void add_sensors(cJSON *gpu, long node)
-{
-	const char *render = strrchr(json_str(gpu, "render_node"), '/') + 1;
-	SCOPED(strv) struct strv monitors = { 0 };
-	double memory = memory_of_node(node);
-	double used = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_used", render));
+	double memory = fs_read_small(path, text, sizeof text) ? (double)kfd_property(text, "size_in_bytes") : -1;
 
 	if (memory <= 0)
-		memory = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_total", render));
+		memory = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_total", render_name(gpu)));
 	if (memory > 0)
-		json_set_num(gpu, "memory", memory);
+		json_set_num(answer, "memory", memory);
+}
+
+static void read_memory_used(const cJSON *gpu, long unused, cJSON *answer)
+{
+	double used = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_used", render_name(gpu)));
+
 	if (used >= 0)
-		json_set_num(gpu, "memory_used", used);
-	list(system_path("/sys/class/drm/%s/device/hwmon", render), &monitors);
+		json_set_num(answer, "memory_used", used);
+}
+
+static void read_temperature(const cJSON *gpu, long unused, cJSON *answer)
+{
+	SCOPED(strv) struct strv monitors = { 0 };
+
+	list(system_path("/sys/class/drm/%s/device/hwmon", render_name(gpu)), &monitors);
 	/* MI300 has no temp1. */
-	for (int sensor = 1; sensor <= 3 && monitors.count && !json_get(gpu, "temperature"); sensor++) {
-		double millidegrees = read_number(system_path("/sys/class/drm/%s/device/hwmon/%s/temp%d_input", render,
-							      monitors.items[0], sensor));
+	for (int sensor = 1; sensor <= 3 && monitors.count && !json_get(answer, "temperature"); sensor++) {
+		double millidegrees = read_number(system_path("/sys/class/drm/%s/device/hwmon/%s/temp%d_input",
+							      render_name(gpu), monitors.items[0], sensor));
 
 		if (millidegrees >= 0)
-			json_set_num(gpu, "temperature", millidegrees / 1000);
+			json_set_num(answer, "temperature", millidegrees / 1000);
+	}
+}
+
+void kfd_ask(struct survey *survey, cJSON *gpu)
+{
+	SCOPED(strv) struct strv pids = { 0 };
+	long pid;
+
+	survey_ask(survey, gpu, "memory", read_memory, 0);
+	survey_ask(survey, gpu, "memory_used", read_memory_used, 0);
+	survey_ask(survey, gpu, "temperature", read_temperature, 0);
+	list(system_path(KFD "/proc"), &pids);
+	STRV_EACH(name, &pids) {
+		SCOPED(str) char *topic = xasprintf("client %s", name);
+
+		if (str_to_long(name, &pid))
+			survey_ask(survey, gpu, topic, read_client, pid);
 	}
 }
 
 /* As ROCr decides it, so that our indexes are its indexes: a container hides a GPU with ENOENT or EPERM. */
-static bool is_usable(const cJSON *gpu)
+static void try_render_node(const cJSON *gpu, long unused, cJSON *answer)
 {
 	SCOPED(str) char *path = system_path("%s", json_str(gpu, "render_node"));
 	SCOPED(fd) int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 
-	return fd >= 0 || (errno != ENOENT && errno != EPERM);
+	if (fd < 0 && (errno == ENOENT || errno == EPERM))
+		json_set_bool(answer, "hidden", true);
 }
 
 static int in_numeric_order(const void *a, const void *b)
@@ -137,8 +158,9 @@ static int in_numeric_order(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-void scan_amd(cJSON *gpus)
+void kfd_list(cJSON *gpus, struct survey *survey)
 {
+	SCOPED(json) cJSON *found = cJSON_CreateArray();
 	SCOPED(strv) struct strv nodes = { 0 };
 
 	list(system_path(KFD "/topology/nodes"), &nodes);
@@ -151,12 +173,16 @@ void scan_amd(cJSON *gpus)
 
 		if (!str_to_long(name, &node) || !fs_read_small(path, properties, sizeof properties))
 			continue;
-		SCOPED(json) cJSON *gpu = kfd_describe(properties);
+		cJSON *gpu = kfd_describe(properties);
 
-		if (!gpu || !is_usable(gpu))
+		if (!gpu)
 			continue;
-		add_sensors(gpu, node);
-		add_clients(gpu, (long)read_number(system_path(KFD "/topology/nodes/%ld/gpu_id", node)));
-		cJSON_AddItemToArray(gpus, json_steal(&gpu));
+		json_set_int(gpu, "node", node);
+		cJSON_AddItemToArray(found, gpu);
+		survey_ask(survey, gpu, "render_node", try_render_node, 0);
 	}
+	survey_finish(survey, OPEN_PATIENCE);
+	JSON_EACH(gpu, found)
+		if (!json_bool(gpu, "hidden"))
+			cJSON_AddItemToArray(gpus, json_copy(gpu));
 }

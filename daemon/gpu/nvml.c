@@ -1,10 +1,18 @@
-/* NVIDIA's GPUs, through the driver's management library. */
-#include <ctype.h>
+#include "daemon/gpu/nvml.h"
+
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/gpu/scan.h"
+#include "common/fs.h"
+#include "common/text.h"
 #include "daemon/gpu/symbols.h"
+#include "daemon/gpu/sysroot.h"
+#include "proto/limits.h"
+
+/* Without persistence mode, the driver takes about a second to start each GPU. */
+enum { START_PATIENCE = 15 };
+enum { NVML_TEMPERATURE_GPU = 0, NVML_DEVICE_MIG_ENABLE = 1 };
 
 struct nvml_pci {
 	char legacy_bus[16];
@@ -32,61 +40,134 @@ struct nvml_process {
 	X(nvmlDeviceGetTemperature, int, void *, int, unsigned *)                                                      \
 	X(nvmlDeviceGetComputeRunningProcesses_v2, int, void *, unsigned *, struct nvml_process *)
 
-struct nvml {
+static struct {
 	NVML_API(API_MEMBER)
-};
+} nvml;
 
-static void add_clients(const struct nvml *nvml, void *device, cJSON *gpu)
+/* Only a driver that knows of MIG has this. */
+static int (*get_mig_mode)(void *device, unsigned *current, unsigned *pending);
+
+static void read_clients(const cJSON *gpu, long index, cJSON *answer)
 {
 	struct nvml_process processes[1024];
 	unsigned count = ARRAY_LEN(processes);
-	cJSON *clients = json_array_at(gpu, "clients");
+	void *device;
 
-	if (nvml->nvmlDeviceGetComputeRunningProcesses_v2(device, &count, processes) == 0)
+	if (nvml.nvmlDeviceGetHandleByIndex_v2((unsigned)index, &device) == 0 &&
+	    nvml.nvmlDeviceGetComputeRunningProcesses_v2(device, &count, processes) == 0)
 		for (unsigned i = 0; i < count; i++)
-			json_push_num(clients, processes[i].pid);
+			json_push_num(json_array_at(answer, "clients"), processes[i].pid);
 }
 
-static void describe(const struct nvml *nvml, void *device, cJSON *gpus)
+static void read_memory(const cJSON *gpu, long index, cJSON *answer)
+{
+	struct nvml_memory memory;
+	void *device;
+
+	if (nvml.nvmlDeviceGetHandleByIndex_v2((unsigned)index, &device) ||
+	    nvml.nvmlDeviceGetMemoryInfo(device, &memory))
+		return;
+	json_set_num(answer, "memory", (double)memory.total);
+	json_set_num(answer, "memory_used", (double)memory.used);
+}
+
+static void read_temperature(const cJSON *gpu, long index, cJSON *answer)
+{
+	unsigned degrees;
+	void *device;
+
+	if (nvml.nvmlDeviceGetHandleByIndex_v2((unsigned)index, &device) == 0 &&
+	    nvml.nvmlDeviceGetTemperature(device, NVML_TEMPERATURE_GPU, &degrees) == 0)
+		json_set_num(answer, "temperature", degrees);
+}
+
+void nvml_ask(struct survey *survey, cJSON *gpu)
+{
+	long index = json_int(gpu, "nvml_index", 0);
+
+	survey_ask(survey, gpu, "clients", read_clients, index);
+	survey_ask(survey, gpu, "memory", read_memory, index);
+	survey_ask(survey, gpu, "temperature", read_temperature, index);
+}
+
+/* NULL for one that is lost, or that a cgroup denies. */
+static cJSON *describe(unsigned index)
 {
 	struct nvml_pci pci;
-	struct nvml_memory memory;
 	char text[96];
 	int major = 0, minor = 0;
-	unsigned degrees;
+	unsigned mig, mig_after_reset;
+	void *device;
 
-	if (nvml->nvmlDeviceGetPciInfo_v3(device, &pci))
-		return;
-	cJSON *gpu = json_push_object(gpus);
+	if (nvml.nvmlDeviceGetHandleByIndex_v2(index, &device) || nvml.nvmlDeviceGetPciInfo_v3(device, &pci))
+		return NULL;
+	cJSON *gpu = cJSON_CreateObject();
 
 	json_set_str(gpu, "vendor", "nvidia");
-	nvml->nvmlDeviceGetCudaComputeCapability(device, &major, &minor);
+	json_set_int(gpu, "nvml_index", index);
+	nvml.nvmlDeviceGetCudaComputeCapability(device, &major, &minor);
 	snprintf(text, sizeof text, "sm_%d%d", major, minor);
 	json_set_str(gpu, "arch", text);
 	snprintf(text, sizeof text, "%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
 	json_set_str(gpu, "bus", text);
-	json_set_str(gpu, "uuid", nvml->nvmlDeviceGetUUID(device, text, sizeof text) ? NULL : text);
-	json_set_str(gpu, "name", nvml->nvmlDeviceGetName(device, text, sizeof text) ? NULL : text);
-	if (nvml->nvmlDeviceGetMemoryInfo(device, &memory) == 0) {
-		json_set_num(gpu, "memory", (double)memory.total);
-		json_set_num(gpu, "memory_used", (double)memory.used);
-	}
-	if (nvml->nvmlDeviceGetTemperature(device, 0, &degrees) == 0)
-		json_set_num(gpu, "temperature", degrees);
-	add_clients(nvml, device, gpu);
+	json_set_str(gpu, "uuid", nvml.nvmlDeviceGetUUID(device, text, sizeof text) ? NULL : text);
+	json_set_str(gpu, "name", nvml.nvmlDeviceGetName(device, text, sizeof text) ? NULL : text);
+	if (get_mig_mode && get_mig_mode(device, &mig, &mig_after_reset) == 0 && mig == NVML_DEVICE_MIG_ENABLE)
+		json_set_bool(gpu, "mig", true);
+	return gpu;
 }
 
-void scan_nvidia(cJSON *gpus)
+/* NVML promises no order. A domain may have more than four digits. */
+static int in_bus_order(const void *a, const void *b)
+{
+	const char *left = json_str(*(cJSON *const *)a, "bus"), *right = json_str(*(cJSON *const *)b, "bus");
+
+	return strlen(left) == strlen(right) ? strcmp(left, right) : (int)strlen(left) - (int)strlen(right);
+}
+
+static bool start_library(void)
 {
 	struct err ignored; /* most hosts have no such driver */
-	void *library = symbols_open((const char *[]){ "libnvidia-ml.so.1", NULL }, &ignored), *device;
-	struct nvml nvml;
-	unsigned count;
+	void *library = symbols_open((const char *[]){ "libnvidia-ml.so.1", NULL }, &ignored);
 
-	if (!library || symbols_bind(library, (const char *[]){ NVML_API(API_NAME) NULL }, &nvml, &ignored) < 0 ||
-	    nvml.nvmlInit_v2() || nvml.nvmlDeviceGetCount_v2(&count))
+	if (!library || symbols_bind(library, (const char *[]){ NVML_API(API_NAME) NULL }, &nvml, &ignored) < 0)
+		return false;
+	get_mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
+	return nvml.nvmlInit_v2() == 0;
+}
+
+static void read_gpus(const cJSON *driver, long unused, cJSON *answer)
+{
+	cJSON *found[MAX_GPUS];
+	unsigned listed, count = 0;
+	bool any_is_split = false;
+
+	if (!start_library() || nvml.nvmlDeviceGetCount_v2(&listed))
 		return;
-	for (unsigned i = 0; i < count; i++)
-		if (nvml.nvmlDeviceGetHandleByIndex_v2(i, &device) == 0)
-			describe(&nvml, device, gpus);
+	for (unsigned index = 0; index < listed && count < MAX_GPUS; index++)
+		if ((found[count] = describe(index)))
+			any_is_split |= json_bool(found[count++], "mig");
+	qsort(found, count, sizeof(cJSON *), in_bus_order);
+	for (unsigned i = 0; i < count; i++) {
+		/* CUDA counts MIG instances, not the GPUs that they are part of, so no index can be trusted. */
+		if (any_is_split)
+			json_set_str(found[i], "mask", json_str(found[i], "uuid"));
+		cJSON_AddItemToArray(json_array_at(answer, "gpus"), found[i]);
+	}
+}
+
+bool nvml_list(cJSON *gpus)
+{
+	SCOPED(str) char *control = system_path("/dev/nvidiactl");
+	SCOPED(json) cJSON *driver = cJSON_CreateObject();
+	struct survey survey = { 0 };
+
+	/* The library knows nothing of a sysroot. Without one it is always asked, since it may create that node. */
+	if (*sysroot() && !fs_exists(control))
+		return true;
+	survey_ask(&survey, driver, "gpus", read_gpus, 0);
+	survey_finish(&survey, START_PATIENCE);
+	JSON_EACH(gpu, json_get(driver, "gpus"))
+		cJSON_AddItemToArray(gpus, json_copy(gpu));
+	return !json_get(driver, "silent");
 }

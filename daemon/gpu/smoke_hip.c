@@ -9,7 +9,7 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/gpu/hip_api.h"
-#include "daemon/gpu/scan.h"
+#include "daemon/gpu/kfd.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/gpu/symbols.h"
 
@@ -165,7 +165,7 @@ int smoke_hip(struct smoke *smoke, const cJSON *spec, struct err *e)
 	int version = 0;
 
 	if (!json_str(spec, "arch"))
-		scan_amd(gpus);
+		kfd_list(gpus, &(struct survey){ 0 });
 	const char *arch = str_or(json_str(spec, "arch"), json_str(json_first(gpus), "arch"));
 
 	if (arch)

@@ -12,11 +12,10 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/survival.h"
-#include "daemon/intake/placement.h"
+#include "daemon/intake/candidates.h"
 #include "daemon/store/store.h"
 #include "daemon/worker/task.h"
 #include "proto/home.h"
-#include "proto/limits.h"
 
 static const double CHECK_TIMEOUT = 60, ROOMY = 5e9, CRAMPED = 50e6;
 
@@ -156,8 +155,8 @@ static void check_masks(struct examination *exam)
 {
 	const char *rocr = getenv("ROCR_VISIBLE_DEVICES"), *hip = getenv("HIP_VISIBLE_DEVICES"),
 		   *cuda = getenv("CUDA_VISIBLE_DEVICES");
-	int indexes[MAX_GPUS], total = cJSON_GetArraySize(exam->gpus);
-	size_t visible = placement_visible(&exam->env, exam->gpus, indexes);
+	int total = cJSON_GetArraySize(exam->gpus);
+	size_t visible = candidates_count_visible(exam->gpus, &exam->env);
 	bool conflict = (rocr && (hip || cuda)) || (hip && cuda && !str_equal(hip, cuda));
 
 	find(exam, "visibility",
@@ -169,7 +168,12 @@ static void check_masks(struct examination *exam)
 	     total, rocr ? rocr : "(unset)", hip ? hip : "(unset)", cuda ? cuda : "(unset)");
 }
 
-static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
+static const cJSON *torch_of(const struct examination *exam)
+{
+	return json_get(json_get(exam->probe, "fingerprint"), "torch");
+}
+
+static void smoke_gpu(struct examination *exam, const cJSON *gpu, int index, const char *label)
 {
 	SCOPED(json) cJSON *spec = json_copy(gpu);
 	SCOPED(strv) struct strv argv = { 0 };
@@ -177,13 +181,6 @@ static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
 	SCOPED(str) char *number = xasprintf("%d", index);
 	bool is_amd = str_equal(json_str(gpu, "vendor"), "amd");
 
-	if (is_amd)
-		check_access(exam, json_str(gpu, "render_node"));
-	if (json_count(gpu, "clients")) {
-		find(exam, "smoke", "warn", "run this again when it is idle", "GPU %d is in use, and was not checked",
-		     index);
-		return;
-	}
 	json_set_str(spec, "library", json_str(exam->probe, "hip_library"));
 	SCOPED(str) char *argument = json_text(spec);
 
@@ -191,22 +188,59 @@ static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
 	strv_extend(&env, exam->env.items);
 	env_set(&env, "HIP_VISIBLE_DEVICES", NULL);
 	env_set(&env, "ROCR_VISIBLE_DEVICES", is_amd ? number : NULL);
-	env_set(&env, "CUDA_VISIBLE_DEVICES", is_amd ? NULL : str_or(json_str(gpu, "uuid"), number));
+	env_set(&env, "CUDA_VISIBLE_DEVICES", is_amd ? NULL : str_or(json_str(gpu, "mask"), number));
+	env_set(&env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 	SCOPED(outcome_of_task) struct outcome_of_task smoke = run_now(&argv, &env, NULL);
 	SCOPED(str) char *summary = text_last_line(smoke.out);
 
 	find(exam, "smoke", smoke.ok ? "ok" : "fail",
 	     strstr(smoke.problem, "cannot load") ? "install the runtime, or put its folder on LD_LIBRARY_PATH"
 						  : "look at dmesg; reset the GPU or reload its driver",
-	     "GPU %d: %s", index, smoke.ok ? summary : smoke.problem);
+	     "%s: %s", label, smoke.ok ? summary : smoke.problem);
+}
+
+/* `index` is its vendor's own. */
+static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
+{
+	const char *vendor = json_str(gpu, "vendor");
+	SCOPED(str) char *label = xasprintf("GPU %d (%s)", index, json_str(gpu, "arch"));
+
+	JSON_EACH(topic, json_get(gpu, "silent"))
+		find(exam, "sensors", "warn", "look at dmesg; campaigns go on without it",
+		     "%s gives no answer about: %s", label, topic->valuestring);
+	if (!str_equal(vendor, str_or(candidates_vendor_of(torch_of(exam)), vendor))) {
+		find(exam, "smoke", "ok", NULL, "%s is not used: torch is built for another vendor", label);
+		return;
+	}
+	if (str_equal(vendor, "amd"))
+		check_access(exam, json_str(gpu, "render_node"));
+	if (json_bool(gpu, "mig"))
+		find(exam, "smoke", "warn", "turn MIG off with 'nvidia-smi -mig 0'",
+		     "%s is in MIG mode, and cannot be used", label);
+	else if (json_count(gpu, "clients"))
+		find(exam, "smoke", "warn",
+		     "run this again when it is idle; a campaign can pass a monitoring agent by with --ignore-client",
+		     "%s is in use, and was not checked", label);
+	else
+		smoke_gpu(exam, gpu, index, label);
+}
+
+static int count_usable(const struct examination *exam)
+{
+	const char *vendor = candidates_vendor_of(torch_of(exam));
+	int usable = 0;
+
+	JSON_EACH(gpu, exam->gpus)
+		usable += !json_bool(gpu, "mig") && (!vendor || str_equal(json_str(gpu, "vendor"), vendor));
+	return usable;
 }
 
 static void check_gpus(struct examination *exam)
 {
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(str) char *driver = system_path("/sys/class/kfd");
-	bool needs_gpu = torch_is_gpu_build(json_get(json_get(exam->probe, "fingerprint"), "torch"));
-	int index = 0;
+	bool needs_gpu = torch_is_gpu_build(torch_of(exam));
+	int amd = 0, nvidia = 0;
 
 	argv_for_role(&argv, "scan", NULL);
 	SCOPED(outcome_of_task) struct outcome_of_task scan = run_now(&argv, &exam->env, NULL);
@@ -215,6 +249,10 @@ static void check_gpus(struct examination *exam)
 	if (!exam->gpus)
 		find(exam, "gpus", "fail", "look at dmesg; reset the GPU or reload its driver",
 		     "the driver does not answer: %s", scan.problem);
+	else if (json_first(exam->gpus) && !count_usable(exam))
+		find(exam, "gpus", "fail",
+		     "choose an interpreter whose torch is built for them with --python PATH, or turn MIG off",
+		     "%d found, but none can be used", cJSON_GetArraySize(exam->gpus));
 	else
 		find(exam, "gpus", json_first(exam->gpus) || !needs_gpu ? "ok" : "fail",
 		     "load the driver, give the container its devices, or submit with --cpu", "%d found%s",
@@ -226,7 +264,7 @@ static void check_gpus(struct examination *exam)
 		check_access(exam, "/dev/kfd");
 	check_masks(exam);
 	JSON_EACH(gpu, exam->gpus)
-		check_gpu(exam, gpu, index++);
+		check_gpu(exam, gpu, str_equal(json_str(gpu, "vendor"), "amd") ? amd++ : nvidia++);
 }
 
 int doctor_main(const char *python)

@@ -13,8 +13,5 @@ int placement_resolve(struct placement *placement, const cJSON *options, const s
 /* Removes from `options` the inherited choices of device that those in `params` replace. */
 void placement_override(cJSON *options, const cJSON *params);
 
-/* The indexes that the visibility variables leave, in the order that a process would number them. */
-size_t placement_visible(const struct strv *env, const cJSON *gpus, int *indexes);
-
 /* Whose durations are comparable: "gfx1250", or "gfx1250 wrapped". The caller frees it. */
 char *placement_setting(const struct placement *placement, const struct strv *env);

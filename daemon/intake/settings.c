@@ -71,6 +71,19 @@ static int parse_patterns(struct settings *settings, struct err *e)
 	return 0;
 }
 
+static int parse_ignored_clients(struct settings *settings, struct err *e)
+{
+	long pid;
+
+	json_to_strv(json_get(settings->options, "ignore_client"), &settings->ignored_clients);
+	STRV_EACH(word, &settings->ignored_clients)
+		if (!*word || strchr(word, '/') || (str_to_long(word, &pid) && pid < 0))
+			return err_input(
+				e, "--ignore-client: '%s' is not a pid, a program's name without its folder, or all",
+				word);
+	return 0;
+}
+
 static int batch_size_of(const cJSON *options)
 {
 	const char *mode = json_str(options, "batch_mode");
@@ -118,7 +131,9 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 		settings->batch_timeout = INFINITY;
 	if (json_str(options, "progress_issue") && issue_parse(json_str(options, "progress_issue"), &issue, e) < 0)
 		return -1;
-	return parse_patterns(settings, e) < 0 ? -1 : schedule_from_options(&settings->schedule, options, e);
+	if (parse_patterns(settings, e) < 0 || parse_ignored_clients(settings, e) < 0)
+		return -1;
+	return schedule_from_options(&settings->schedule, options, e);
 }
 
 void settings_drop(struct settings *settings)
@@ -129,6 +144,7 @@ void settings_drop(struct settings *settings)
 		regex_drop(&settings->stop_patterns[i]);
 	free(settings->timeout_rules);
 	free(settings->stop_patterns);
+	strv_drop(&settings->ignored_clients);
 	schedule_drop(&settings->schedule);
 	cJSON_Delete(settings->options);
 	*settings = (struct settings){ 0 };

@@ -27,6 +27,7 @@ struct settings {
 	struct safety_limits safety;
 	struct regex **stop_patterns;
 	size_t stop_pattern_count;
+	struct strv ignored_clients;
 	struct schedule schedule;
 };
 

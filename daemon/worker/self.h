@@ -1,14 +1,12 @@
 /* self.h - starting this same binary in another role, and marking processes as ours. */
 #pragma once
 
+#include "common/proctree.h"
 #include "common/strv.h"
 #include "proto/link.h"
 
 /* The running image, even after an upgrade has replaced the file. */
 #define SELF_EXE "/proc/self/exe"
-
-/* Every process that we start has this variable. Its value is a path: a parent's tag, then the child's number. */
-#define TAG_VARIABLE "CAMPAIGN_TAG"
 
 /* In a sweep's environment: the tag of the living daemon, whose processes it leaves alone. */
 #define SPARE_VARIABLE "CAMPAIGN_SPARE_TAG"
@@ -24,7 +22,6 @@ int self_spawn(uv_process_t *process, const char *program, char **argv, const st
 	       uv_stream_t *errors, uv_exit_cb exited);
 
 /* Kills the processes whose tag begins with `tag`. Returns how many it found, and one of them in *survivor. */
-struct process;
 size_t self_kill_tagged(const char *tag, struct process *survivor);
 
 /* `campaignd sweep TAG`: kills them until none is left. Prints the pid and start time of one that will not go. */

@@ -1,5 +1,5 @@
 /*
- * Stands in for libamdhip64, libcuda and libnvidia-ml, with host memory for a GPU. The file $FAKE_GPU_MODE says how it
+ * Stands in for libamdhip64 and libcuda, with host memory for a GPU. The file $FAKE_GPU_MODE says how it
  * behaves: healthy, corrupt, fail, hang, absent or compiler-crash.
  */
 #include <stdbool.h>
@@ -44,8 +44,6 @@ SUCCEEDS(cuDevicePrimaryCtxRetain)
 SUCCEEDS(cuCtxSetCurrent)
 SUCCEEDS(cuModuleLoadData)
 SUCCEEDS(cuModuleGetFunction)
-SUCCEEDS(nvmlInit_v2)
-SUCCEEDS(nvmlDeviceGetHandleByIndex_v2)
 
 int hipGetDeviceCount(int *count)
 {
@@ -117,31 +115,3 @@ SAME_AS(cuMemcpyHtoD_v2, hipMemcpy);
 SAME_AS(cuMemcpyDtoD_v2, hipMemcpy);
 SAME_AS(cuMemcpyDtoH_v2, hipMemcpy);
 SAME_AS(cuLaunchKernel, hipModuleLaunchKernel);
-SAME_AS(nvmlDeviceGetCount_v2, hipGetDeviceCount);
-
-int nvmlDeviceGetUUID(void *device, char *text, unsigned size)
-{
-	return snprintf(text, size, "GPU-double") < 0;
-}
-
-int nvmlDeviceGetPciInfo_v3(void *device, void *info)
-{
-	memset(info, 0, 68);
-	return 0;
-}
-
-int nvmlDeviceGetCudaComputeCapability(void *device, int *major, int *minor)
-{
-	*major = 9;
-	*minor = 0;
-	return 0;
-}
-
-int nvmlDeviceGetMemoryInfo(void)
-{
-	return 3; /* not supported */
-}
-
-SAME_AS(nvmlDeviceGetName, nvmlDeviceGetUUID);
-SAME_AS(nvmlDeviceGetTemperature, nvmlDeviceGetMemoryInfo);
-SAME_AS(nvmlDeviceGetComputeRunningProcesses_v2, nvmlDeviceGetMemoryInfo);

@@ -18,6 +18,7 @@ BUILD = Path(os.environ.get("CAMPAIGN_BUILD", ROOT / "build")).resolve()
 DOUBLES = ROOT / "build/doubles"
 PYTHON = os.environ.get("CAMPAIGN_TEST_PYTHON", sys.executable)
 SANITIZED = BUILD.name == "asan"
+FREEZER = Path("/sys/fs/cgroup/freezer")
 PATIENCE = 90
 
 PRELUDE = """import os, signal, subprocess, sys, threading, time, unittest

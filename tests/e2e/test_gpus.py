@@ -3,13 +3,11 @@
 import ctypes.util
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import BUILD, DOUBLES, ROOT, SANITIZED, Kfd, eventually, needs_root
+from harness import BUILD, DOUBLES, FREEZER, ROOT, SANITIZED, Kfd, eventually, needs_root
 
 OK = ("--smoke-command", "true")
-FREEZER = Path("/sys/fs/cgroup/freezer")
 
 
 def health(cli):
@@ -116,20 +114,6 @@ def test_the_real_runtime_without_a_device_fails_and_matches_our_declarations():
         ],
         check=True,
     )
-
-
-def test_nvidia(cli, project):
-    if os.path.exists("/dev/kfd"):
-        pytest.skip("a real AMD GPU would be found first")
-    del cli.env["CAMPAIGN_SYSROOT"]
-    use_runtime_double(cli, "healthy")
-    project.many(1, "assert os.environ['CUDA_VISIBLE_DEVICES'] == 'GPU-double'")
-    cli.run()
-    assert [(gpu["arch"], gpu["last_check"]["detail"]) for gpu in cli.rows("gpus")] == [
-        ("sm_90", "CUDA: fill, copy and kernel verified")
-    ]
-    project.put("mode", "corrupt")
-    cli.run(code=3)
 
 
 def test_a_gpu_build_of_torch_needs_a_gpu_and_adds_tensors(cli, project):

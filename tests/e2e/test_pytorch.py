@@ -30,6 +30,8 @@ def checkout(cli, project):
 def test_presets_and_injected_variables(cli, checkout):
     assert "--cpu" in cli.refusal("--preset", "inductor")
     Kfd(cli, 1)
+    assert "CPU build of torch" in cli.refusal("--preset", "inductor")
+    checkout.put("../site/torch/version.py", "__version__ = '2.9.0'\ngit_version = 'abc'\nhip = '7.0'")
     cli.run("--include-inductor-all-tests", "--smoke-command", "true", "--unset", "HSA_FORCE_FINE_GRAIN_PCIE")
     assert [row["nodeid"].split("::")[0] for row in cli.rows("results")] == [
         "test/inductor/test_a.py",

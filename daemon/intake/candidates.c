@@ -1,0 +1,221 @@
+#include "daemon/intake/candidates.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "common/text.h"
+#include "daemon/core/architecture.h"
+#include "proto/limits.h"
+
+#define MIG_ADVICE ", which campaignd does not support: use a whole GPU, or turn MIG off with 'nvidia-smi -mig 0'"
+
+static const char *const VENDORS[] = { "amd", "nvidia" };
+
+static const char *vendor_title(const char *vendor)
+{
+	return str_equal(vendor, "nvidia") ? "NVIDIA" : "AMD";
+}
+
+const char *candidates_vendor_of(const cJSON *torch)
+{
+	return json_str(torch, "hip") ? "amd" : json_str(torch, "cuda") ? "nvidia" : NULL;
+}
+
+/* Positions in it are that vendor's own indexes, which masks and --gpu-ids use. The caller deletes it. */
+static cJSON *gpus_of(const cJSON *gpus, const char *vendor)
+{
+	cJSON *own = cJSON_CreateArray();
+
+	JSON_EACH(gpu, gpus)
+		if (str_equal(json_str(gpu, "vendor"), vendor))
+			cJSON_AddItemToArray(own, json_copy(gpu));
+	return own;
+}
+
+static long position_of(const int *indexes, size_t count, long index)
+{
+	for (size_t i = 0; i < count; i++)
+		if (indexes[i] == index)
+			return (long)i;
+	return -1;
+}
+
+static int named_by(const char *entry, const cJSON *gpus, const int *indexes, size_t count)
+{
+	long position;
+
+	if (str_to_long(entry, &position))
+		return position >= 0 && position < (long)count ? indexes[position] : -1;
+	for (size_t i = 0; i < count && strlen(entry) > strlen("GPU-"); i++)
+		if (!strncasecmp(str_or(json_str(cJSON_GetArrayItem(gpus, indexes[i]), "uuid"), ""), entry,
+				 strlen(entry)))
+			return indexes[i];
+	return -1;
+}
+
+/* As the runtimes read a mask: it renumbers what is left, and a bad or repeated entry ends it. */
+static size_t apply_mask(const char *mask, const cJSON *gpus, int *indexes, size_t count)
+{
+	SCOPED(strv) struct strv entries = { 0 };
+	int kept[MAX_GPUS];
+	size_t kept_count = 0;
+
+	if (!mask)
+		return count;
+	strv_split(&entries, mask, ",");
+	STRV_EACH(entry, &entries) {
+		int index = named_by(entry, gpus, indexes, count);
+
+		if (index < 0 || position_of(kept, kept_count, index) >= 0)
+			break;
+		kept[kept_count++] = index;
+	}
+	memcpy(indexes, kept, kept_count * sizeof *kept);
+	return kept_count;
+}
+
+static size_t find_visible(const struct strv *env, const cJSON *gpus, int *indexes)
+{
+	const char *hip = env_get(env, "HIP_VISIBLE_DEVICES"), *cuda = env_get(env, "CUDA_VISIBLE_DEVICES");
+	size_t count = 0;
+
+	for (; count < MAX_GPUS && count < (size_t)cJSON_GetArraySize(gpus); count++)
+		indexes[count] = (int)count;
+	if (!str_equal(json_str(json_first(gpus), "vendor"), "amd"))
+		return apply_mask(cuda, gpus, indexes, count);
+	count = apply_mask(env_get(env, "ROCR_VISIBLE_DEVICES"), gpus, indexes, count);
+	/* Slurm gives all the masks the same indexes, and means them once. */
+	if (str_equal(hip ? hip : cuda, env_get(env, "ROCR_VISIBLE_DEVICES")))
+		return count;
+	return apply_mask(hip ? hip : cuda, gpus, indexes, count);
+}
+
+static int parse_ids(const char *text, const cJSON *gpus, int *indexes, size_t *count, struct err *e)
+{
+	SCOPED(strv) struct strv ranges = { 0 };
+	int chosen[MAX_GPUS];
+	size_t chosen_count = 0;
+
+	strv_split(&ranges, text, ", ");
+	for (size_t i = 0; i < ranges.count; i++) {
+		char *dash = strchr(ranges.items[i], '-');
+		long first, last;
+
+		if (dash)
+			*dash = '\0';
+		if (!str_to_long(ranges.items[i], &first) || !str_to_long(dash ? dash + 1 : ranges.items[i], &last) ||
+		    last < first)
+			return err_input(e, "--gpu-ids: '%s' is not a list of indexes, such as 0,2-3", text);
+		for (long index = first; index <= last; index++) {
+			if (index >= cJSON_GetArraySize(gpus))
+				return err_input(
+					e,
+					"--gpu-ids: there is no GPU %ld; 'campaign gpus' lists the %d that this run could use",
+					index, cJSON_GetArraySize(gpus));
+			if (json_bool(cJSON_GetArrayItem(gpus, (int)index), "mig"))
+				return err_input(e, "--gpu-ids: GPU %ld is in MIG mode" MIG_ADVICE, index);
+			if (position_of(indexes, *count, index) < 0)
+				return err_input(
+					e,
+					"--gpu-ids: GPU %ld is hidden by your ROCR_, HIP_ or CUDA_VISIBLE_DEVICES: choose another, or --unset that variable",
+					index);
+			if (position_of(chosen, chosen_count, index) < 0)
+				chosen[chosen_count++] = (int)index;
+		}
+	}
+	if (!chosen_count)
+		return err_input(e, "--gpu-ids: '%s' names no GPU", text);
+	memcpy(indexes, chosen, chosen_count * sizeof *chosen);
+	*count = chosen_count;
+	return 0;
+}
+
+static int add_visible(cJSON *out, const cJSON *gpus, const char *vendor, const struct strv *env, const char *ids,
+		       struct err *e)
+{
+	SCOPED(json) cJSON *own = gpus_of(gpus, vendor);
+	int indexes[MAX_GPUS];
+	size_t count = find_visible(env, own, indexes);
+
+	if (ids && parse_ids(ids, own, indexes, &count, e) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		cJSON_AddItemToArray(out, json_copy(cJSON_GetArrayItem(own, indexes[i])));
+	return 0;
+}
+
+/* Of all vendors if `vendor` is NULL. The caller deletes the list. */
+static cJSON *list_visible(const cJSON *gpus, const char *vendor, const struct strv *env)
+{
+	cJSON *visible = cJSON_CreateArray();
+
+	for (size_t i = 0; i < ARRAY_LEN(VENDORS); i++)
+		if (!vendor || str_equal(vendor, VENDORS[i]))
+			add_visible(visible, gpus, VENDORS[i], env, NULL, NULL);
+	return visible;
+}
+
+size_t candidates_count_visible(const cJSON *gpus, const struct strv *env)
+{
+	SCOPED(json) cJSON *visible = list_visible(gpus, NULL, env);
+
+	return (size_t)cJSON_GetArraySize(visible);
+}
+
+/* NULL if all are in MIG mode. */
+static const cJSON *find_typical(const cJSON *visible)
+{
+	const cJSON *whole[MAX_GPUS];
+	struct gpu_model models[MAX_GPUS];
+	size_t count = 0;
+
+	JSON_EACH(gpu, visible) {
+		if (json_bool(gpu, "mig") || count == MAX_GPUS)
+			continue;
+		whole[count] = gpu;
+		models[count++] = (struct gpu_model){ json_str(gpu, "arch"), json_num(gpu, "simds", 0),
+						      json_num(gpu, "memory", 0) };
+	}
+	return count ? whole[architecture_choose(models, count)] : NULL;
+}
+
+static int check_usable(const cJSON *gpus, const char *vendor, const struct strv *env, struct err *e)
+{
+	SCOPED(json) cJSON *own = gpus_of(gpus, vendor);
+	const char *mask = env_get(env, "CUDA_VISIBLE_DEVICES");
+
+	if (vendor && json_first(gpus) && !json_first(own))
+		return err_input(e,
+				 "the interpreter's torch is built for %s GPUs, and this machine shows only %s's: "
+				 "choose another with --python PATH, or pass --cpu",
+				 vendor_title(vendor), vendor_title(json_str(json_first(gpus), "vendor")));
+	if (!str_equal(vendor, "amd") && mask && strstr(mask, "MIG-"))
+		return err_input(e, "your CUDA_VISIBLE_DEVICES names a MIG instance" MIG_ADVICE);
+	return 0;
+}
+
+int candidates_choose(cJSON *chosen, const cJSON *gpus, const struct strv *env, const cJSON *torch, const char *ids,
+		      struct err *e)
+{
+	const char *vendor = candidates_vendor_of(torch);
+	SCOPED(json) cJSON *visible = list_visible(gpus, vendor, env);
+	const cJSON *typical = find_typical(visible);
+	int others = 0;
+
+	if (check_usable(gpus, vendor, env, e) < 0)
+		return -1;
+	if (json_first(visible) && !typical)
+		return err_input(e, "every GPU that could be used here is in MIG mode" MIG_ADVICE);
+	vendor = str_or(vendor, json_str(typical ? typical : json_first(gpus), "vendor"));
+	if (ids)
+		return add_visible(chosen, gpus, vendor, env, ids, e);
+	JSON_EACH(gpu, visible) {
+		if (json_bool(gpu, "mig") || !str_equal(json_str(gpu, "vendor"), vendor))
+			continue;
+		if (str_equal(json_str(gpu, "arch"), json_str(typical, "arch")))
+			cJSON_AddItemToArray(chosen, json_copy(gpu));
+		else
+			others++;
+	}
+	return others;
+}

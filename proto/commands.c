@@ -55,7 +55,7 @@ const struct command COMMANDS[] = {
 		     { "all", ARG_FLAG, .help = "Every paused campaign" })) },
 	{ "cancel", "End the live run, and keep its results", NULL, "campaign cancel nightly", LIST(CAMPAIGN), NO_GROUPS },
 	{ "set", "Change the live run",
-	  "Windows, --timeout-for rules and devices are replaced, and exclusions added. "
+	  "Windows, --timeout-for rules and devices are replaced, and exclusions and ignored clients added. "
 	  "A new limit holds for nodes that have not started.",
 	  "campaign set nightly --window always\ncampaign set nightly --timeout 15m --num-gpus 2",
 	  LIST(CAMPAIGN), GROUPS(&OPTIONS_WINDOWS, &OPTIONS_LIMITS, &OPTIONS_EXCLUDING, &OPTIONS_DEVICES) },

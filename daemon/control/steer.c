@@ -170,7 +170,7 @@ static cJSON *changed_options(const struct run *run, const cJSON *params)
 	if (run_kind_has_trials(run_root(run)->kind) && json_get(params, "gpu_ids"))
 		json_set_int(options, "num_gpus", run->settings.gpus_per_job);
 	JSON_EACH(param, params) {
-		if (is_choice("exclude|exclude_file", param->string)) {
+		if (is_choice("exclude|exclude_file|ignore_client", param->string)) {
 			JSON_EACH(entry, param)
 				cJSON_AddItemToArray(json_array_at(options, param->string), json_copy(entry));
 		} else if (!is_choice("campaign|cwd", param->string)) {

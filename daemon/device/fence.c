@@ -66,8 +66,9 @@ bool fence_owes_probe(const struct pool *pool)
 	GPU_EACH(entry, pool->history->ever_passed ? pool->eligible : 0) {
 		const struct gpu *gpu = &gpus[entry];
 		const struct health *health = &gpu->facts.health;
-		bool others_are_on_it = (gpu->owner && gpu->owner != pool) ||
-					(gpu->facts.has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
+		bool others_are_on_it =
+			(gpu->owner && gpu->owner != pool) ||
+			(gpu_facts_for(entry, pool).has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
 
 		if (!health->fenced || health->fenced_by != pool->campaign || others_are_on_it ||
 		    mono_now() < health->distrusted_until)

@@ -6,6 +6,8 @@
 #include "common/text.h"
 #include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/lack.h"
+#include "daemon/device/strangers.h"
 #include "daemon/loop/loop.h"
 
 static const double SCAN_WHILE_SETTLING = 0.2, SLOWEST_SCAN = 10;
@@ -43,8 +45,9 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 	double now = mono_now();
 	device_set candidates = 0;
 
+	strangers_tell(pool);
 	GPU_EACH(entry, pool->eligible) {
-		const struct device_facts *facts = &gpus[entry].facts;
+		const struct device_facts as_judged = gpu_facts_for(entry, pool), *facts = &as_judged;
 		double probe_at = fmax(facts->health.next_probe, facts->health.distrusted_until);
 		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == pool->campaign;
 
@@ -107,18 +110,7 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 
 char *local_explain_lack(const struct pool *pool)
 {
-	const struct gpu *gpu = &gpus[pool->lacking];
-	SCOPED(buf) struct buf pids = { 0 };
-
-	if (pool->lack != LACK_BUSY)
-		return xasprintf("%s is fenced: %s; the campaign goes on by itself once it passes a check",
-				 gpu_label(pool->lacking).text,
-				 gpu->facts.present ? str_or(json_str(gpu->record, "problem"), "it failed a check")
-						    : "it has vanished");
-	JSON_EACH(client, json_get(gpu->seen, "clients"))
-		buf_printf(&pids, "%s%d", pids.len ? ", " : "", client->valueint);
-	return xasprintf("%s is in use by pid %s; the campaign goes on by itself once it is free",
-			 gpu_label(pool->lacking).text, buf_str(&pids));
+	return lack_explain(pool, cpu_owner);
 }
 
 const struct device_ops CPU_OPS = { acquire_cpu, release_cpu, NULL, start_worker, explain_loss };

@@ -8,5 +8,5 @@ extern const struct device_ops CPU_OPS, GPU_OPS;
 /* The name that a grant of these GPUs has now. A vanished GPU renumbers the others. */
 void local_name(device_set devices, char *name, size_t size);
 
-/* Why the run waits for the GPU that it lacks. The caller frees it. */
+/* Why the run waits for the device that it lacks. The caller frees it. */
 char *local_explain_lack(const struct pool *pool);

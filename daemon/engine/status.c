@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/core/claim.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/forecast.h"
 #include "daemon/engine/holding.h"
@@ -92,6 +93,24 @@ static device_set add_work(cJSON *status, const struct run *run)
 	return held;
 }
 
+/* This is not stored with the state, since it changes with each device that changes hands. */
+static void add_lack(cJSON *status, const struct run *run)
+{
+	const struct pool *pool = &run->pool;
+	bool has_device = false;
+
+	FAMILY_EACH(member, run)
+	{
+		has_device |= holdings_are_working(member);
+		pool = member->pool.lack ? &member->pool : pool;
+	}
+	bool is_stalled = !has_device && pool->lack == LACK_UNKNOWN && gpus_driver_is_silent();
+	SCOPED(str) char *detail = run->standing.next == RUN_QUEUED || is_stalled ? pool_explain_lack(pool) : NULL;
+
+	if (detail && !json_str(status, "detail"))
+		json_set_str(status, "detail", detail);
+}
+
 static void add_live(cJSON *status, struct run *run)
 {
 	const struct schedule *schedule = &run->settings.schedule;
@@ -103,6 +122,7 @@ static void add_live(cJSON *status, struct run *run)
 	GPU_EACH(entry, run->pool.eligible)
 		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || run->standing.next == RUN_WAITING)
 			cJSON_AddItemToArray(json_array_at(status, "gpus"), gpu_to_json(entry));
+	add_lack(status, run);
 	json_set_seconds(status, "active_seconds", stretch_active_seconds(run));
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
 	json_set_time(shown, "next_boundary", schedule_next_boundary(schedule, wall_now()));

@@ -20,10 +20,10 @@ static const struct strategy *strategy_of(const struct run *run)
 int experiment_check_change(const struct run *run, const cJSON *params, struct err *e)
 {
 	JSON_EACH(param, strategy_of(run) ? params : NULL)
-		if (!is_choice("campaign|cwd|window|timezone|priority|gpu_ids", param->string))
+		if (!is_choice("campaign|cwd|window|timezone|priority|gpu_ids|ignore_client", param->string))
 			return err_input(
 				e,
-				"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority and --gpu-ids can change",
+				"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
 				run->scope.run, strategy_of(run)->name);
 	return 0;
 }

@@ -1,5 +1,6 @@
 """Hosts as they are: with monitoring agents, strangers, mixed cards and sensors that block."""
 
+import getpass
 import os
 import subprocess
 
@@ -51,6 +52,48 @@ def block(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     os.mkfifo(path)
+
+
+def test_agents_are_named_and_can_be_ignored(cli, project, agent):
+    kfd = Kfd(cli, 1)
+    kfd.occupy(0, agent)
+    kfd.occupy(0, 4194000)
+    project.many(1)
+    assert "not a pid" in cli.refusal("--ignore-client", "/bin/sh")
+    cli.submit(*OK)
+    detail = cli.reach("waiting", "gpu_busy")["detail"]
+    assert f"pid {agent} ({getpass.getuser()}: agent" in detail and "--ignore-client" in detail
+    assert "\033" not in detail and "hunter2" not in detail
+    assert sorted(cli.json("gpus")["clients"]) == sorted([agent, 4194000])
+    cli("set", 1, "--ignore-client", "sh")
+    eventually(lambda: "in use by pid 4194000;" in cli.json("status")["detail"])
+    cli("set", 1, "--ignore-client", 4194000)
+    cli("wait")
+    assert cli.json("spec", 1)["ignore_client"] == ["sh", "4194000"]
+    cli.run(*OK, "--ignore-client", "all")
+    assert "ignore_client" not in cli("compare", 1, 2).stdout
+
+
+def test_a_stranger_in_mid_run_is_told_apart_from_our_own(cli, project, agent):
+    kfd = Kfd(cli, 1)
+    project.many(
+        1, "child = subprocess.Popen(['/bin/sleep', '600'], env={}); print(child.pid, file=open('child', 'w')); gate()"
+    )
+    cli.submit(*OK)
+    child = project.root / "child"
+    for pid in (int(eventually(lambda: child.exists() and child.read_text())), project.ran()[0]["pid"], 4194000):
+        kfd.occupy(0, pid)
+    assert cli.json("gpus")["clients"] == []
+    kfd.occupy(0, agent)
+    assert cli.json("gpus")["clients"] == [agent]
+    assert cli.json("status")["gpus"][0]["client_details"][0]["user"] == getpass.getuser()
+    for command in ("gpus", "status", "log"):
+        eventually(lambda command=command: cli(command).stdout.count(f"shared with a stranger: pid {agent} (") == 1)
+    kfd.vacate(0, agent)
+    cli("gpus")
+    project.open_gate()
+    cli("wait")
+    assert "no stranger" in cli("log").stdout
 
 
 def test_in_a_container_a_pid_of_the_host_names_nobody(cli, agent):
@@ -148,3 +191,18 @@ def test_a_sensor_in_state_d_does_not_hold_back_the_scan(cli):
         (group / "freezer.state").write_text("THAWED")
         eventually(lambda: not (group / "tasks").read_text())
         group.rmdir()
+
+
+def test_a_queued_campaign_says_what_it_waits_for(cli, project):
+    kfd = Kfd(cli, 1)
+    project.many(1, "gate()")
+    for device in (OK, ["--cpu"]):
+        first = cli.submit(*device, "--name", f"first{len(device)}")
+        cli.reach("running", campaign=[first])
+        second = cli.submit(*device)
+        holder = f"held by campaign {first} (first{len(device)})"
+        eventually(lambda second=second, holder=holder: holder in cli.json("status", second)["detail"])
+        assert holder in cli("status", second).stdout and cli.json("status", second)["reason"] is None
+    block(kfd.root / "topology/nodes/0/properties")
+    cli("cancel", 1)
+    eventually(lambda: "driver does not answer" in cli.json("status", 2)["detail"])

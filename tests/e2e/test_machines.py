@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import DOUBLES, FREEZER, PYTHON, ROOT, Kfd, eventually, needs_root
+from harness import BUILD, DOUBLES, FREEZER, PYTHON, ROOT, SANITIZED, Kfd, eventually, needs_root
 
 OK = ("--smoke-command", "true")
 NOTE_MASKS = (
@@ -206,3 +206,15 @@ def test_a_queued_campaign_says_what_it_waits_for(cli, project):
     block(kfd.root / "topology/nodes/0/properties")
     cli("cancel", 1)
     eventually(lambda: "driver does not answer" in cli.json("status", 2)["detail"])
+
+
+@pytest.mark.skipif(
+    "CAMPAIGN_TEST_HIP" not in os.environ or os.path.exists("/dev/kfd") or SANITIZED,
+    reason="needs CAMPAIGN_TEST_HIP, the path of a libamdhip64, and no GPU",
+)
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1250"])
+def test_a_newer_hip_without_a_device_fails_with_its_own_error(arch):
+    """HIP 6.3 can compile for the first, and crashes on the second."""
+    spec = f'{{"vendor": "amd", "arch": "{arch}", "library": "{os.environ["CAMPAIGN_TEST_HIP"]}"}}'
+    done = subprocess.run([BUILD / "campaignd", "smoke", spec], capture_output=True, text=True)
+    assert done.returncode == 1 and "hipInit failed: hipErrorNoDevice" in done.stderr

@@ -14,14 +14,14 @@
 
 #define PROBLEM "no answer from GPU #"
 
-enum { FIRST_STUCK_PID = 900, STRANGER_PID = 800 };
+enum { FIRST_STUCK_PID = 900 };
 
 /* Long enough for whatever was unsettled on a vanished GPU to have been dealt with. */
 static const double ABSENCE = 40;
 
 static struct gpu {
 	char bus[16];
-	bool is_sick, is_absent, is_fenced, lies;
+	bool is_sick, is_absent, is_fenced, lies, is_odd;
 	double heals_at; /* infinite until its sickness is on record */
 	double stuck_until, stranger_until;
 	double passed_check_began;
@@ -66,6 +66,11 @@ void gpus_make_liar(int gpu)
 	gpus[gpu].lies = true;
 }
 
+void gpus_make_odd(int gpu)
+{
+	gpus[gpu].is_odd = true;
+}
+
 bool gpus_lie(gpu_set set)
 {
 	return set && gpus[__builtin_ctz(set)].lies;
@@ -76,7 +81,7 @@ static void describe(int gpu, cJSON *out)
 	cJSON *clients = json_array_at(out, "clients");
 
 	json_set_str(out, "vendor", "amd");
-	json_set_str(out, "arch", "gfx942");
+	json_set_str(out, "arch", gpus[gpu].is_odd ? "gfx1036" : "gfx942");
 	json_set_str(out, "bus", gpus[gpu].bus);
 	json_set_str(out, "hive", hives_name(gpu));
 	LIST_EACH(worker, workers)

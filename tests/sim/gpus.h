@@ -5,7 +5,7 @@
 
 /* A bit for each GPU. Those from FIRST_CLUSTER_GPU on stand for a cluster host each. */
 typedef unsigned gpu_set;
-enum { FIRST_CLUSTER_GPU = 8, GPU_COUNT = 12 };
+enum { FIRST_CLUSTER_GPU = 8, GPU_COUNT = 12, STRANGER_PID = 800 };
 
 #define GPU_EACH(gpu, set)                                                                                             \
 	for (int gpu = 0; gpu < GPU_COUNT; gpu++)                                                                      \
@@ -25,6 +25,9 @@ gpu_set gpus_in_mask(const char *mask);
 /* Tests fail on a sick GPU, and so do checks. It stays so at least until the daemon has stored a failed check. */
 void gpus_sicken(gpu_set set);
 void gpus_make_liar(int gpu);
+
+/* Of another architecture than the rest. */
+void gpus_make_odd(int gpu);
 void gpus_vanish(gpu_set set);
 void gpus_host_stranger(gpu_set set, double seconds);
 

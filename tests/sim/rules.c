@@ -11,6 +11,7 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/windows.h"
+#include "tests/sim/worlds.h"
 
 /* For news to reach a worker and take effect. */
 static const double NOTICE = 1;
@@ -65,6 +66,7 @@ void rules_check_use(const struct worker *worker)
 {
 	if (!worker->run)
 		return;
+	worlds_check_use(worker->gpus);
 	if (worker->run->is_held)
 		violation("run %ld:%d starts a process after its pause was answered", worker->run->campaign,
 			  worker->run->number);

@@ -77,6 +77,8 @@ static void invent_world(const struct scenario *scenario)
 		world_of_flapping_hive(scenario->folder);
 	else if (chance(0.03))
 		world_of_lying_gpu(scenario->folder);
+	else if (chance(0.03))
+		world_of_watched_gpus(scenario->folder);
 	else
 		invent_small_world(scenario->folder);
 	supervisor_begin(SMALL_PATIENCE, true);

@@ -1,5 +1,7 @@
 #include "tests/sim/worlds.h"
 
+#include <math.h>
+
 #include "common/text.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/client.h"
@@ -15,7 +17,8 @@ enum { ENOUGH_EVIDENCE = 12 };
 
 static const struct project *lied_to;
 static int liar = -1;
-static bool is_found_out;
+static bool is_found_out, agent_is_in_the_way;
+static gpu_set odd_gpu;
 
 static void submit(void *params)
 {
@@ -59,6 +62,50 @@ void world_of_lying_gpu(const char *folder)
 	lied_to = project_of_plain_tests(folder, 3 * count, 0);
 	submit_soon(folder, lied_to, count, chance_int(1, 2));
 	tally("fault", "lying gpu");
+}
+
+static void ignore_agent(cJSON *params)
+{
+	SCOPED(str) char *pid = xasprintf("%d", STRANGER_PID);
+
+	json_push_str(json_array_at(params, "ignore_client"), chance(0.5) ? "all" : pid);
+	agent_is_in_the_way = false;
+}
+
+static void ignore_agent_late(void *unused)
+{
+	if (!runs || !str_equal(runs->reason, "gpu_busy"))
+		violation("a campaign that waits for an agent does not say gpu_busy");
+	cJSON *params = params_for(runs, false);
+
+	ignore_agent(params);
+	client_call("set", params, runs, NULL);
+}
+
+void world_of_watched_gpus(const char *folder)
+{
+	int count = chance_int(3, 5), odd = chance_int(0, count - 1);
+
+	gpus_install(count);
+	gpus_make_odd(odd);
+	odd_gpu = 1U << odd;
+	gpus_host_stranger((1U << count) - 1, INFINITY);
+	agent_is_in_the_way = true;
+	cJSON *params = submit_soon(folder, project_of_plain_tests(folder, count, 0), chance_int(1, count - 1), 0);
+
+	if (chance(0.5))
+		ignore_agent(params);
+	else
+		agenda_add(chance_seconds(20, 60), ignore_agent_late, NULL);
+	tally("fault", "agent");
+}
+
+void worlds_check_use(gpu_set used)
+{
+	if (used & odd_gpu)
+		violation("a campaign uses the one GPU of another architecture");
+	if (used && agent_is_in_the_way)
+		violation("a campaign takes a GPU from an agent that it was not told to ignore");
 }
 
 void worlds_take_distrust(const char *device)

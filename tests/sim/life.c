@@ -74,9 +74,10 @@ void life_crash_at_sync(enum crash crash, int nth, bool after)
 	planned.after = after;
 }
 
+/* Our own connection syncs too, as it closes after the daemon has gone. */
 static void at_sync(bool is_done)
 {
-	if (is_done != planned.after || !planned.syncs_left || --planned.syncs_left)
+	if (!is_on || is_done != planned.after || !planned.syncs_left || --planned.syncs_left)
 		return;
 	tally("fault", is_done ? "crash after sync" : "crash before sync");
 	life_crash(planned.crash);

@@ -113,7 +113,7 @@ static const char *objection_to_conviction(const struct test *test, const struct
 {
 	gpu_set gpus = history->last ? history->last->worker->gpus : 0;
 
-	if (hives_around(gpus) != gpus) {
+	if (history->last && hives_around(gpus) != gpus) {
 		tally("checked", "conviction in a hive");
 		if (history->last->had_company)
 			return "it did not have the hive to itself";

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "client/borrow.h"
 #include "client/daemon.h"
 #include "client/render.h"
 #include "client/status.h"
@@ -193,6 +194,8 @@ static void put_changed(struct screen *screen, const cJSON *reply)
 		put_summary(screen, status);
 	JSON_EACH(pid, json_get(reply, "stuck"))
 		tell("warning: process %d cannot be killed, and still holds a GPU", pid->valueint);
+	JSON_EACH(index, json_get(reply, "borrowed"))
+		tell("warning: GPU %d is borrowed, and stays so until 'campaign borrow' ends", index->valueint);
 }
 
 static void put_corrected(struct screen *screen, const cJSON *result)
@@ -245,6 +248,7 @@ static const struct action ACTIONS[] = {
 	{ "export", write_document },
 	{ "flaky", list_flaky },
 	{ "daemon", manage_daemon },
+	{ "borrow", action_borrow },
 	{ "status", .put = put_full_status },
 	{ "show", .put = put_node },
 	{ "env", .put = put_fingerprint },

@@ -106,6 +106,8 @@ static int parse_words(struct invocation *call, char **at, struct err *e)
 	for (; *at; at++) {
 		if (options_ended && call->command->takes_pytest_args) {
 			json_push_str(json_array_at(call->params, "pytest_args"), *at);
+		} else if (options_ended && call->command->takes_command) {
+			json_push_str(json_array_at(call->local, "command"), *at);
 		} else if (!options_ended && str_equal(*at, "--")) {
 			options_ended = true;
 		} else if (!options_ended && **at == '-' && (*at)[1]) {

@@ -25,6 +25,8 @@ struct exchange {
 	cJSON *result;
 	long last_seq;
 	bool not_understood;
+	bool (*suffices)(const cJSON *news);
+	int *connection; /* where it is kept open */
 };
 
 bool daemon_is_running(void)
@@ -84,6 +86,10 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 
 			if (!json_get(message, "method"))
 				return conclude(exchange, message, e);
+			if (exchange->suffices && exchange->suffices(json_get(message, "params"))) {
+				exchange->result = json_copy(json_get(message, "params"));
+				return ANSWERED;
+			}
 		}
 		fflush(stdout);
 	}
@@ -97,6 +103,10 @@ static enum ending try_once(const char *home, struct exchange *exchange, struct 
 	SCOPED(fd) int fd = daemon_connect(home, e);
 	enum ending ending = fd < 0 ? REFUSED : converse(fd, exchange, e);
 
+	if (ending == ANSWERED && exchange->connection) {
+		*exchange->connection = fd;
+		fd = -1;
+	}
 	if (exchange->not_understood)
 		err_format(e, ERR_SYSTEM,
 			   "the running daemon is not version " CAMPAIGN_VERSION
@@ -119,6 +129,18 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
 			break;
 		usleep(RECONNECT_MICROSECONDS);
 	}
+	return exchange.result;
+}
+
+cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(const cJSON *news), int *connection,
+		    struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	struct exchange exchange = { method, (cJSON *)params, .suffices = suffices };
+
+	exchange.connection = connection;
+	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) == LOST; tries++)
+		usleep(RECONNECT_MICROSECONDS);
 	return exchange.result;
 }
 

@@ -16,6 +16,13 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e);
 typedef void event_listener(void *context, const char *event);
 cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e);
 
+/*
+ * For a request that lasts: returns the first notification that `suffices`, and leaves *connection open for the caller
+ * to close. A daemon that dies before that is started and asked again; one that is stopped is not.
+ */
+cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(const cJSON *news), int *connection,
+		    struct err *e);
+
 /* As daemon_call, but a daemon that was stopped on purpose stays so: that gives NULL with *stopped set. */
 cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struct err *e);
 

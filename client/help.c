@@ -44,6 +44,7 @@ void help_add_synopsis(struct buf *out, const struct command *command)
 		if (option->required)
 			buf_printf(out, "--%s %s ", option->name, option->value);
 	buf_printf(out, "[OPTIONS]%s", command->takes_pytest_args ? " [-- PYTEST_ARGS]" : "");
+	buf_puts(out, command->takes_command ? " [-- COMMAND]" : "");
 }
 
 void help_add_option_name(struct buf *out, const struct option *option)

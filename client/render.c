@@ -121,16 +121,22 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 		table_cell(&table, "%s", json_get(gpu, "memory") ? format_size(json_num(gpu, "memory", 0)).text : "-");
 		table_cell(&table, json_get(gpu, "temperature") ? "%.0fC" : "-", json_num(gpu, "temperature", 0));
 		table_cell(&table, "%s", text_of(gpu, "state"));
-		table_cell(&table,
-			   client                   ? "pid %ld"
-			   : json_get(gpu, "owner") ? "campaign %ld"
-						    : "-",
-			   client ? client->valueint : json_int(gpu, "owner", 0));
+		if (json_str(json_get(gpu, "holder"), "user"))
+			table_cell(&table, "%s", json_str(json_get(gpu, "holder"), "user"));
+		else
+			table_cell(&table,
+				   client                   ? "pid %ld"
+				   : json_get(gpu, "owner") ? "campaign %ld"
+							    : "-",
+				   client ? client->valueint : json_int(gpu, "owner", 0));
 		table_cell(&table, check ? "%s %.11s" : "-", json_bool(check, "ok") ? "ok" : "failed",
 			   check ? local_time(check, "time", NULL).text + 9 : "");
 	}
 	put_table(screen, &table);
 	JSON_EACH(gpu, gpus) {
+		if (json_get(gpu, "holder"))
+			put(screen, PLAIN, "%s is %s\n", text_of(gpu, "bus"),
+			    text_of(json_get(gpu, "holder"), "summary"));
 		put_gpu_clients(screen, gpu);
 		if (json_bool(gpu, "mig"))
 			put(screen, YELLOW, "%s is in MIG mode, and cannot be used\n", text_of(gpu, "bus"));

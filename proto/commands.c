@@ -141,6 +141,15 @@ const struct command COMMANDS[] = {
 		     { "keep", ARG_INTEGER, "N", "Also remove campaigns, but for the newest N that are over", .max = 1000000 }, DRY_RUN)) },
 
 	{ "gpus", "List the GPUs, with their state and health", NULL, "campaign gpus", NULL, NO_GROUPS, .section = "This machine" },
+	{ "borrow", "Take GPUs from the campaigns for a command, or for a while",
+	  "They come from your own campaigns, or from other users' that have --lend, once the running nodes end. "
+	  "Exits as the command does, or 124 if its time ran out. With no command they are held until Ctrl-C.",
+	  "campaign borrow -- python repro.py\ncampaign borrow --gpu-ids 2-3 --now --for 30m", NULL,
+	  GROUPS(OWN({ "gpu-ids", ARG_TEXT, "LIST", "These GPUs, as 'campaign gpus' numbers them: 0,2-3" },
+		     { "num-gpus", ARG_INTEGER, "N|all", "Any N GPUs, free ones first (default: 1)", .choices = "all", .min = 1, .max = MAX_GPUS },
+		     { "for", ARG_DURATION, "D", "Give them back after this long, and end the command" },
+		     { "now", ARG_FLAG, .help = "Interrupt the running nodes, at no cost to them" })),
+	  .takes_command = true, .takes_environment = true },
 	{ "schedule", "Preview when windows open", NULL,
 	  "campaign schedule --window 'Mon-Fri 18:00-08:00' --timezone America/Chicago", NULL,
 	  GROUPS(&OPTIONS_WINDOWS, OWN({ "from", ARG_TEXT, "TIME", "Start then (default: now)" },

@@ -48,6 +48,7 @@ struct command {
 	const struct option *arguments;           /* positional; ends with a nameless one */
 	const struct option_group *const *groups; /* ends with NULL */
 	bool takes_pytest_args;
+	bool takes_command;     /* after "--", for the client to run */
 	bool takes_environment; /* the client sends its environment and directory */
 	const char *section;    /* starts a new heading in the list of commands */
 };

@@ -57,6 +57,7 @@ GROUP(OPTIONS_DEVICES, "Devices",
 	{ "gpu-ids", ARG_TEXT, "LIST", "Use these GPUs, as 'campaign gpus' numbers them: 0,2-3" },
 	{ "ignore-client", ARG_TEXT, "PID|NAME|all", "Take a GPU although this process is on it, as a monitoring agent is", .many = true },
 	{ "cpu", ARG_FLAG, .help = "Use no GPU" },
+	{ "lend", ARG_FLAG, .help = "Let other users take its GPUs for a while, with 'campaign borrow'" },
 	{ "jobs", ARG_INTEGER, "N", "Processes at once on each device", "1", .letter = 'j', .min = 1, .max = MAX_SLOTS },
 	{ "gpus-per-job", ARG_INTEGER, "N", "GPUs that each process sees", "1", .min = 1, .max = MAX_GPUS },
 	{ "priority", ARG_INTEGER, "N", "Higher gets a free device first", "0", .min = -1000000, .max = 1000000 });

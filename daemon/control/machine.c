@@ -7,6 +7,8 @@
 #include "common/zone.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
+#include "daemon/device/shared_health.h"
 #include "daemon/intake/settings.h"
 #include "daemon/loop/background.h"
 #include "proto/home.h"
@@ -20,10 +22,11 @@ static void list_gpus(void *request, const cJSON *present)
 	cJSON *list = cJSON_CreateArray();
 	struct err e;
 
+	shared_health_advance(); /* an idle daemon has had no cycle in which to hear of it */
 	for (int index = 0; index <= (int)gpu_count; index++) /* and last those that have vanished */
 		GPU_EACH(entry, ~(device_set)0)
 			if (gpus[entry].position == (index < (int)gpu_count ? index : -1))
-				cJSON_AddItemToArray(list, gpu_to_json(entry));
+				cJSON_AddItemToArray(list, holders_gpu_to_json(entry));
 	if (present || gpu_count) {
 		request_reply(request, list);
 		return;

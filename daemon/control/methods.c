@@ -40,6 +40,7 @@ static const struct method METHODS[] = {
 	{ "flaky", handle_flaky },
 	{ "publish", handle_publish },
 	{ "gpus", handle_gpus },
+	{ "borrow", handle_borrow },
 	{ "schedule", handle_schedule },
 	{ "doctor", handle_doctor },
 	{ "daemon", handle_daemon, METHOD_NEEDS_NO_STORE },

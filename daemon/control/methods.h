@@ -55,6 +55,9 @@ void handle_remove(struct request *request);
 void handle_prune(struct request *request);
 void finish_interrupted_removals(void *unused);
 
+/* borrow.c */
+void handle_borrow(struct request *request);
+
 /* machine.c */
 void handle_gpus(struct request *request);
 void handle_schedule(struct request *request);

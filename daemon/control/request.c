@@ -25,6 +25,8 @@ static void finish(struct request *request)
 {
 	LIST_UNLINK(requests, request);
 	finished_count++;
+	if (request->drop_context)
+		request->drop_context(request->context);
 	if (request->connection) {
 		request->connection->pending--;
 		connection_settle(request->connection);

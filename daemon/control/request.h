@@ -29,6 +29,8 @@ struct request {
 	unsigned visited;
 	long cursor;    /* the last event sent */
 	bool caught_up; /* it had every event when it was last sent any */
+	void *context;  /* the handler's, dropped when the request ends in any way */
+	void (*drop_context)(void *context);
 };
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);

@@ -99,6 +99,7 @@ static void on_ended(void *owner, bool line_too_long)
 	struct connection *connection = owner;
 
 	connection->input_ended = true;
+	loop_poke(); /* a loan may end with it */
 	if (has_hung_up(connection))
 		disconnect(connection);
 	else if (line_too_long)

@@ -6,6 +6,7 @@
 #include "common/zone.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/loans.h"
 #include "daemon/engine/advance.h"
 #include "daemon/engine/collect.h"
 #include "daemon/engine/dispatch.h"
@@ -53,6 +54,9 @@ static bool reply_with_status(struct request *request)
 	GPU_EACH(entry, ~(device_set)0)
 		if (gpu_is_held(entry))
 			json_push_num(json_array_at(reply, "stuck"), gpus[entry].stuck.pid);
+	GPU_EACH(entry, ~(device_set)0)
+		if (loans_holding(entry))
+			json_push_num(json_array_at(reply, "borrowed"), gpus[entry].index);
 	request_reply(request, reply);
 	return true;
 }

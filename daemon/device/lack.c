@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "daemon/device/clients.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
 #include "daemon/loop/loop.h"
 #include "daemon/store/runs.h"
 #include "proto/gpu_clients.h"
@@ -61,8 +62,24 @@ static char *explain_fenced(size_t entry)
 					  : "it has vanished");
 }
 
+/* NULL unless a colleague or a borrower is the reason. */
+static char *explain_shared(const struct pool *pool)
+{
+	if ((pool->lack != LACK_BUSY && pool->lack != LACK_UNHEALTHY) || gpus[pool->lacking].facts.health.fenced)
+		return NULL;
+	SCOPED(str) char *reason = holders_explain(pool->lacking);
+
+	if (!reason && pool->lack == LACK_BUSY)
+		reason = holders_explain_promise(pool->lacking);
+	return reason ? xasprintf("%s; the campaign goes on by itself once it can be had", reason) : NULL;
+}
+
 char *lack_explain(const struct pool *pool, const struct pool *cpu_owner)
 {
+	char *shared = explain_shared(pool);
+
+	if (shared)
+		return shared;
 	switch (pool->lack) {
 	case LACK_UNKNOWN:
 		return explain_unknown(pool);

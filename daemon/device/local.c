@@ -4,9 +4,11 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/device/colleagues.h"
 #include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/lack.h"
+#include "daemon/device/sharing.h"
 #include "daemon/device/strangers.h"
 #include "daemon/loop/loop.h"
 
@@ -57,11 +59,13 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 		states[entry] = contest->kept_free & device_bit(entry)
 					? DEVICE_OWNED
 					: device_availability(facts, pool->campaign, now);
-		if (states[entry] == DEVICE_UNKNOWN)
-			gpus_keep_fresh(facts->has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
 		if (states[entry] == DEVICE_FENCED && !facts->owned && now < probe_at)
 			loop_wake_in(is_ours_to_mend ? probe_at - now : 1);
 	}
+	sharing_restrict(states, candidates, pool->settings->gpus_per_job);
+	GPU_EACH(entry, candidates)
+		if (states[entry] == DEVICE_UNKNOWN)
+			gpus_keep_fresh(gpus[entry].facts.has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
 	struct allotment allotment = devices_allot(states, candidates, pool->settings->gpus_per_job);
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
 			       .is_probe = !allotment.take };
@@ -73,11 +77,13 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 		pool->lacking_since = now;
 	if (pool->lack >= LACK_BUSY)
 		gpus_keep_fresh(fmin(0.5 + (now - pool->lacking_since) / 10, SLOWEST_SCAN));
-	if (grant.devices) {
-		grant.kind = DEVICE_GPU;
-		local_name(grant.devices, grant.name, sizeof grant.name);
-		gpus_claim(grant.devices, pool);
-	}
+	if (!grant.devices || !colleagues_lock(grant.devices))
+		return (struct grant){ DEVICE_NONE };
+	grant.kind = DEVICE_GPU;
+	local_name(grant.devices, grant.name, sizeof grant.name);
+	gpus_claim(grant.devices, pool);
+	if (colleagues_lock_problem() && !grant.is_probe)
+		POOL_TELL(pool, say, "other users' daemons may take %s too: %s", grant.name, colleagues_lock_problem());
 	return grant;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/sharing.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/manifest.h"
 #include "daemon/intake/settings.h"
@@ -104,9 +105,12 @@ static void on_message(void *owner, const struct message *message)
 static int limit_view(const struct submission *submission, struct strv *env, struct err *e)
 {
 	device_set eligible = gpus_named(&submission->placement.buses);
-	device_set chosen = gpus_to_glance_at(eligible, (int)json_int(submission->options, "gpus_per_job", 1));
+	int count = (int)json_int(submission->options, "gpus_per_job", 1);
+	device_set chosen = gpus_to_glance_at(eligible & ~sharing_taken(eligible), count);
 	SCOPED(strv) struct strv masks = { 0 };
 
+	if (!chosen)
+		chosen = gpus_to_glance_at(eligible, count);
 	if (eligible && !chosen)
 		return err_system(e,
 				  "the GPUs that it would collect on are fenced: see 'campaign gpus', or pass --cpu");

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "daemon/core/appetite.h"
 #include "daemon/device/pool.h"
+#include "daemon/device/sharing.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/neighbours.h"
@@ -132,8 +133,10 @@ static struct holding_facts facts_of_holding(const struct holding *holding)
 	const struct run *run = holding->run;
 	struct holding_facts facts = { run->standing.release, .is_checking = holding->check.runner };
 	struct appetite appetite = appetite_of(run, holding);
+	enum release for_borrower = sharing_release(&run->pool, &holding->grant);
 	bool is_in_use = false;
 
+	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
 	LIST_EACH(slot, holding->slots) {
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
 		is_in_use |= slot->piece != NO_PIECE || slot->current || slot->need == CHECK_OWED;

@@ -6,6 +6,7 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/device/colleagues.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/advance.h"
@@ -14,6 +15,7 @@
 #include "daemon/engine/load.h"
 #include "daemon/engine/notifier.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/tenure.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
@@ -139,6 +141,12 @@ static void finish(struct run *run)
 	abandon(run);
 }
 
+/* Processes of ours that no run accounts for: an earlier daemon's, or those that an outage dropped. */
+static bool has_strays(void)
+{
+	return engine.is_sweeping || (loop.outage && remotes_alive());
+}
+
 static void advance(void)
 {
 	struct contest contest = { 0 };
@@ -148,6 +156,7 @@ static void advance(void)
 	if (engine.must_load && !loop.outage)
 		load_runs();
 	engine.handlers->plan();
+	sharing_begin_cycle(has_strays());
 	LIST_EACH(run, live_runs) {
 		if (run->phase == RUN_FROZEN && !engine.is_sweeping && !loop.stopping)
 			load_work(run, engine.boot_id);
@@ -158,6 +167,7 @@ static void advance(void)
 		if (!run_state_is_live(run->standing.next))
 			finish(run);
 	}
+	sharing_end_cycle(has_strays(), tenure_of_run);
 	gpus_advance();
 	collections_advance();
 }
@@ -224,6 +234,7 @@ void engine_close(void)
 void engine_free(void)
 {
 	notifiers_close();
+	colleagues_close();
 	gpus_close();
 	disks_close();
 	verdicts_close();

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/core/claim.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/forecast.h"
@@ -121,7 +122,7 @@ static void add_live(cJSON *status, struct run *run)
 	held |= add_work(status, member);
 	GPU_EACH(entry, run->pool.eligible)
 		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || run->standing.next == RUN_WAITING)
-			cJSON_AddItemToArray(json_array_at(status, "gpus"), gpu_to_json(entry));
+			cJSON_AddItemToArray(json_array_at(status, "gpus"), holders_gpu_to_json(entry));
 	add_lack(status, run);
 	json_set_seconds(status, "active_seconds", stretch_active_seconds(run));
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));

@@ -10,6 +10,7 @@
 #include "common/zone.h"
 #include "daemon/framework/pytest/pytest.h"
 #include "daemon/framework/pytest/pytorch.h"
+#include "daemon/gpu/board.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/survival.h"
 #include "daemon/intake/candidates.h"
@@ -277,6 +278,9 @@ int doctor_main(const char *python)
 	check_state(&exam);
 	check_interpreter(&exam, str_or(python, "python3"));
 	check_gpus(&exam);
+	if (json_first(exam.gpus))
+		find_worded(&exam, "sharing", "warn", board_check(&e) < 0 ? e.msg : NULL,
+			    "GPUs are locked against other users' daemons");
 	find_worded(&exam, "zones", "warn",
 		    zone_check("America/Chicago", &e) < 0 ? "there is no zone data: install tzdata"
 		    : zone_check(zone, &e) < 0            ? e.msg

@@ -1,0 +1,116 @@
+#include "daemon/device/loans.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "daemon/device/gpus.h"
+#include "daemon/device/shared_health.h"
+#include "daemon/loop/loop.h"
+
+static const double SCAN_WHILE_SETTLING = 0.1, SCAN_WHILE_WAITING = 2;
+
+static struct loan *loans;
+
+struct loan *loan_ask(struct loan_terms terms)
+{
+	struct loan *loan = xcalloc(1, sizeof *loan);
+
+	loan->terms = terms;
+	LIST_APPEND(loans, loan);
+	loop_poke();
+	return loan;
+}
+
+static void give_back(struct loan *loan)
+{
+	if (loan->state == LOAN_HELD)
+		gpus_claim(loan->plan.take, NULL); /* its processes get as long as ours to leave the driver's list */
+	loan->state = LOAN_EXPIRED;
+}
+
+void loan_end(struct loan *loan)
+{
+	give_back(loan);
+	LIST_UNLINK(loans, loan);
+	free(loan);
+	loop_poke();
+}
+
+const struct loan *loans_holding(size_t entry)
+{
+	LIST_EACH(loan, loans)
+		if (loan->state == LOAN_HELD && (loan->plan.take & device_bit(entry)))
+			return loan;
+	return NULL;
+}
+
+enum recall loans_recall(size_t entry)
+{
+	enum recall most = RECALL_NONE;
+
+	LIST_EACH(loan, loans) {
+		enum recall asked = loan->terms.interrupts ? RECALL_NOW : RECALL_AT_BOUNDARY;
+
+		if (!(loan->plan.recalled & device_bit(entry)))
+			asked = loan->plan.awaited & device_bit(entry) ? RECALL_WHEN_FREE : RECALL_NONE;
+		if (loan->state == LOAN_WAITING && asked > most)
+			most = asked;
+	}
+	return most;
+}
+
+static enum prospect prospect_of(size_t entry, bool takes_fenced)
+{
+	struct device_facts facts = gpus[entry].facts;
+	struct colleagues_view view = colleagues_view(entry);
+	bool is_fenced = facts.health.fenced || shared_health_is_fenced(entry, &view);
+
+	if (loans_holding(entry) || !facts.present || (is_fenced && !takes_fenced))
+		return PROSPECT_WITHHELD;
+	if (facts.owned)
+		return PROSPECT_OWN;
+	if (view.holder.exists)
+		return view.tenure.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
+	facts.health = (struct health){ 0 };
+	enum availability state = device_availability(&facts, 0, mono_now());
+
+	return state == DEVICE_FREE ? PROSPECT_FREE : state == DEVICE_UNKNOWN ? PROSPECT_SOON : PROSPECT_WITHHELD;
+}
+
+/* `promised` are the GPUs that earlier loans have recalled. */
+static void pursue(struct loan *loan, device_set promised, bool may_grant)
+{
+	const struct loan_terms *terms = &loan->terms;
+	enum prospect prospects[MAX_GPUS];
+
+	GPU_EACH(entry, terms->eligible) {
+		prospects[entry] =
+			promised & device_bit(entry) ? PROSPECT_WITHHELD : prospect_of(entry, terms->takes_fenced);
+		gpus_keep_fresh(prospects[entry] == PROSPECT_SOON ? SCAN_WHILE_SETTLING : SCAN_WHILE_WAITING);
+	}
+	loan->plan = loan_plan(prospects, terms->eligible, terms->wanted, loan->plan.recalled);
+	loan->state = LOAN_WAITING;
+	colleagues_watch();
+	if (!loan->plan.take || !may_grant || !colleagues_lock(loan->plan.take))
+		return;
+	loan->state = LOAN_HELD;
+	loan->since = wall_now();
+	loan->until = terms->seconds > 0 ? loan->since + terms->seconds : 0;
+	loan->expires = terms->seconds > 0 ? mono_now() + terms->seconds : INFINITY;
+}
+
+void loans_advance(bool may_grant)
+{
+	device_set promised = 0;
+
+	LIST_EACH(loan, loans) {
+		if (loan->state == LOAN_HELD && mono_now() >= loan->expires)
+			give_back(loan);
+		if (loan->state < LOAN_HELD) {
+			pursue(loan, promised, may_grant);
+			promised |= loan->plan.recalled;
+		}
+		if (loan->state == LOAN_HELD)
+			loop_wake_in(loan->expires - mono_now());
+	}
+}

@@ -1,6 +1,7 @@
 #include "tests/sim/faults.h"
 
 #include "tests/sim/chance.h"
+#include "tests/sim/colleague.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
@@ -174,6 +175,7 @@ static const struct {
 	{ "hive reset to come", reset_hive, 0.5 },
 	{ "vanished gpu", remove_gpu, 0.1 },
 	{ "stranger", admit_stranger, 0.15 },
+	{ "colleague", colleague_arrive, 0.25 },
 	{ "full disk", fill_disk, 0.2 },
 	{ "full scratch disk", fill_scratch, 0.15 },
 	{ "brief lock", lock_briefly, 0.2 },

@@ -15,6 +15,7 @@
 #include "daemon/serve.h"
 #include "proto/home.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/colleague.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pipe.h"
@@ -146,6 +147,7 @@ void life_live(void)
 	tasks_reset();
 	pipes_reset();
 	workers_orphan(host_is_lost);
+	colleague_forget_daemon();
 }
 
 bool fs_read_small(const char *path, char *text, size_t size)

@@ -136,4 +136,5 @@ void options_add_for_set(cJSON *params, const struct run *run)
 	} else {
 		json_set_int(params, "priority", chance_int(-2, 2));
 	}
+	json_set_bool(params, "lend", chance(0.7));
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/text.h"
+#include "tests/sim/borrower.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
@@ -67,6 +68,7 @@ void rules_check_use(const struct worker *worker)
 	if (!worker->run)
 		return;
 	worlds_check_use(worker->gpus);
+	borrower_check_use(worker);
 	if (worker->run->is_held)
 		violation("run %ld:%d starts a process after its pause was answered", worker->run->campaign,
 			  worker->run->number);

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "tests/sim/agenda.h"
 #include "tests/sim/bisection.h"
+#include "tests/sim/borrower.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/life.h"
 #include "tests/sim/options.h"
@@ -188,7 +189,7 @@ static const struct {
 	{ pause_some, { 8, 8, 0 } },  { resume, { 3, 3, 1 } },          { cancel, { 1, 1, 0 } },
 	{ rerun, { 2, 2, 10 } },      { bisection_ask, { 4, 0, 40 } },  { invalidate, { 1, 1, 6 } },
 	{ status, { 4, 2, 1 } },      { results, { 3, 1, 2 } },         { watch, { 3, 1, 1 } },
-	{ stop_daemon, { 2, 2, 0 } }, { wait_a_little, { 70, 20, 0 } },
+	{ stop_daemon, { 2, 2, 0 } }, { wait_a_little, { 70, 20, 0 } }, { borrower_ask, { 6, 3, 1 } },
 };
 
 static bool give_command(struct run *run)

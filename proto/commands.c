@@ -147,6 +147,7 @@ const struct command COMMANDS[] = {
 	  "campaign borrow -- python repro.py\ncampaign borrow --gpu-ids 2-3 --now --for 30m", NULL,
 	  GROUPS(OWN({ "gpu-ids", ARG_TEXT, "LIST", "These GPUs, as 'campaign gpus' numbers them: 0,2-3" },
 		     { "num-gpus", ARG_INTEGER, "N|all", "Any N GPUs, free ones first (default: 1)", .choices = "all", .min = 1, .max = MAX_GPUS },
+		     { "ignore-client", ARG_TEXT, "PID|NAME|all", "Take an idle GPU although this process is on it", .many = true },
 		     { "for", ARG_DURATION, "D", "Give them back after this long, and end the command" },
 		     { "now", ARG_FLAG, .help = "Interrupt the running nodes, at no cost to them" })),
 	  .takes_command = true, .takes_environment = true },

@@ -1,12 +1,14 @@
 /* borrow. The request lasts as long as its loan, so a client that goes away gives its GPUs back. */
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/device/clients.h"
 #include "daemon/device/colleagues.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
 #include "daemon/device/loans.h"
 #include "daemon/gpu/board.h"
 #include "daemon/intake/placement.h"
+#include "proto/gpu_clients.h"
 #include "proto/rpc.h"
 
 struct borrowing {
@@ -23,31 +25,35 @@ static void forget(void *context)
 }
 
 /* NULL if nothing stands in the way for long. */
-static char *explain_wait(size_t entry, bool is_withheld)
+static char *explain_wait(const struct loan *loan, size_t entry)
 {
 	const struct gpu *gpu = &gpus[entry];
 	char *others = holders_explain(entry);
 
 	if (others)
 		return others;
-	if (is_withheld && (gpu->facts.health.fenced || !gpu->facts.present))
+	if (!gpu->facts.present || (gpu->facts.health.fenced && !loan->terms.takes_fenced))
 		return xasprintf("%s is fenced: %s", gpu_label(entry).text,
 				 str_or(json_str(gpu->record, "problem"), "it has vanished"));
 	if (gpu->owner)
 		return xasprintf("%s is held by your campaign %ld", gpu_label(entry).text, gpu->owner->campaign);
-	const cJSON *client = json_first(json_get(gpu->seen, "clients"));
+	if (loan->plan.awaited & device_bit(entry))
+		return holders_explain_promise(entry);
+	SCOPED(json) cJSON *clients = clients_in_the_way(gpu->seen, &loan->terms.ignored_clients);
+	SCOPED(str) char *names = gpu_clients_text(clients);
 
-	if (is_withheld && client)
-		return xasprintf("%s is in use by pid %d", gpu_label(entry).text, client->valueint);
-	return is_withheld ? holders_explain_promise(entry) : NULL;
+	if (!*names || loan->plan.recalled)
+		return NULL;
+	return xasprintf("%s is in use by %s (if that only monitors it, use --ignore-client)", gpu_label(entry).text,
+			 names);
 }
 
 static void add_wait(cJSON *news, const struct loan *loan)
 {
 	SCOPED(strv) struct strv reasons = { 0 };
 
-	GPU_EACH(entry, loan->plan.awaited | loan->plan.recalled) {
-		char *reason = explain_wait(entry, loan->plan.awaited);
+	GPU_EACH(entry, loan->plan.recalled ? loan->plan.recalled : loan->terms.eligible) {
+		char *reason = explain_wait(loan, entry);
 
 		if (reason)
 			strv_push_owned(&reasons, reason);
@@ -124,8 +130,12 @@ static int read_terms(const struct request *request, const cJSON *present, struc
 	request_environment(request, &env);
 	if (placement_resolve(&placement, params, &env, present, NULL, e) < 0)
 		return -1;
-	*terms = (struct loan_terms){ gpus_named(&placement.buses), placement.wanted, json_num(params, "for", 0),
-				      json_bool(params, "now"), json_get(params, "gpu_ids") };
+	*terms = (struct loan_terms){ .eligible = gpus_named(&placement.buses),
+				      .wanted = placement.wanted,
+				      .seconds = json_num(params, "for", 0),
+				      .interrupts = json_bool(params, "now"),
+				      .takes_fenced = json_get(params, "gpu_ids") };
+	json_to_strv(json_get(params, "ignore_client"), &terms->ignored_clients);
 	return 0;
 }
 

@@ -9,7 +9,8 @@ enum prospect {
 	PROSPECT_SOON,     /* nobody holds it, but it has yet to be seen idle */
 	PROSPECT_OWN,      /* a campaign of the borrower's has it */
 	PROSPECT_LENT,     /* another user's has it, with --lend */
-	PROSPECT_WITHHELD, /* only waiting helps */
+	PROSPECT_WITHHELD, /* another campaign or loan has it, until that ends */
+	PROSPECT_UNFIT,    /* it is sick or has a stranger on it; campaigns may still probe or share it */
 };
 
 /* What a borrower asks about a GPU. Each includes those before it. */
@@ -23,7 +24,7 @@ enum recall {
 struct loan_plan {
 	device_set take;     /* all that it wants, or nothing, so that two borrowers never wait for each other */
 	device_set recalled; /* those that it will take */
-	device_set awaited;  /* while there are too few of those: the ones that are withheld */
+	device_set awaited;  /* while there are too few of those: those withheld, which no campaign may take next */
 };
 
 /* `prospects` has an entry for each bit of `eligible`. `recalled` is from the previous plan. */

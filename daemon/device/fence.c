@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
+#include "daemon/device/sharing.h"
 
 static const double DISTRUST = 3600, LONGEST_RESET = 30, WAIT_FOR_RESET = 2;
 
@@ -71,7 +72,7 @@ bool fence_owes_probe(const struct pool *pool)
 			(gpu_facts_for(entry, pool).has_clients && gpu->facts.scanned_at > gpu->facts.released_at + 3);
 
 		if (!health->fenced || health->fenced_by != pool->campaign || others_are_on_it ||
-		    mono_now() < health->distrusted_until)
+		    sharing_taken(device_bit(entry)) || mono_now() < health->distrusted_until)
 			continue;
 		bool recovers_second =
 			pool->settings->recover_command && hive_of(device_bit(entry)) != device_bit(entry);

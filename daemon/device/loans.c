@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "daemon/device/clients.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/shared_health.h"
 #include "daemon/loop/loop.h"
@@ -32,6 +33,7 @@ void loan_end(struct loan *loan)
 {
 	give_back(loan);
 	LIST_UNLINK(loans, loan);
+	strv_drop(&loan->terms.ignored_clients);
 	free(loan);
 	loop_poke();
 }
@@ -59,22 +61,28 @@ enum recall loans_recall(size_t entry)
 	return most;
 }
 
-static enum prospect prospect_of(size_t entry, bool takes_fenced)
+static enum prospect prospect_of(const struct loan *loan, size_t entry)
 {
 	struct device_facts facts = gpus[entry].facts;
 	struct colleagues_view view = colleagues_view(entry);
 	bool is_fenced = facts.health.fenced || shared_health_is_fenced(entry, &view);
 
-	if (loans_holding(entry) || !facts.present || (is_fenced && !takes_fenced))
+	if (!facts.present || (is_fenced && !loan->terms.takes_fenced))
+		return PROSPECT_UNFIT;
+	if (loans_holding(entry))
 		return PROSPECT_WITHHELD;
 	if (facts.owned)
 		return PROSPECT_OWN;
 	if (view.holder.exists)
 		return view.tenure.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
 	facts.health = (struct health){ 0 };
+	facts.has_clients &=
+		clients_are_in_the_way(gpus[entry].seen, gpus[entry].stuck.pid, &loan->terms.ignored_clients);
 	enum availability state = device_availability(&facts, 0, mono_now());
 
-	return state == DEVICE_FREE ? PROSPECT_FREE : state == DEVICE_UNKNOWN ? PROSPECT_SOON : PROSPECT_WITHHELD;
+	if (state == DEVICE_BUSY && (loan->vacated & device_bit(entry)))
+		return PROSPECT_FREE;
+	return state == DEVICE_FREE ? PROSPECT_FREE : state == DEVICE_UNKNOWN ? PROSPECT_SOON : PROSPECT_UNFIT;
 }
 
 /* `promised` are the GPUs that earlier loans have recalled. */
@@ -84,11 +92,13 @@ static void pursue(struct loan *loan, device_set promised, bool may_grant)
 	enum prospect prospects[MAX_GPUS];
 
 	GPU_EACH(entry, terms->eligible) {
-		prospects[entry] =
-			promised & device_bit(entry) ? PROSPECT_WITHHELD : prospect_of(entry, terms->takes_fenced);
+		prospects[entry] = promised & device_bit(entry) ? PROSPECT_WITHHELD : prospect_of(loan, entry);
 		gpus_keep_fresh(prospects[entry] == PROSPECT_SOON ? SCAN_WHILE_SETTLING : SCAN_WHILE_WAITING);
 	}
 	loan->plan = loan_plan(prospects, terms->eligible, terms->wanted, loan->plan.recalled);
+	loan->vacated &= loan->plan.recalled;
+	GPU_EACH(entry, loan->plan.recalled)
+		loan->vacated |= prospects[entry] >= PROSPECT_OWN ? device_bit(entry) : 0;
 	loan->state = LOAN_WAITING;
 	colleagues_watch();
 	if (!loan->plan.take || !may_grant || !colleagues_lock(loan->plan.take))

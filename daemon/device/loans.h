@@ -8,6 +8,7 @@ struct loan_terms {
 	device_set eligible;
 	int wanted;
 	double seconds; /* 0 for no limit */
+	struct strv ignored_clients;
 	bool interrupts;
 	bool takes_fenced; /* the borrower named the GPUs, perhaps to look into a sick one */
 };
@@ -17,10 +18,12 @@ struct loan {
 	struct loan_terms terms;
 	enum { LOAN_ASKED, LOAN_WAITING, LOAN_HELD, LOAN_EXPIRED } state;
 	struct loan_plan plan; /* `take` is what it holds */
+	device_set vacated;    /* by campaigns, for it: it accepts the clients that they did */
 	double since, until;   /* by the wall clock; `until` is 0 for no end */
 	double expires;        /* monotonic */
 };
 
+/* It takes the terms' list. */
 struct loan *loan_ask(struct loan_terms terms);
 
 /* Gives its GPUs back, and frees it. */

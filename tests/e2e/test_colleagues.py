@@ -173,6 +173,16 @@ def test_borrow_keeps_to_its_time_and_refuses_bad_input(cli):
     cli("borrow", "--gpu-ids", 0, "--num-gpus", 1, code=2)
 
 
+def test_a_monitoring_agent_keeps_no_borrower_from_a_campaigns_gpu(cli):
+    Kfd(cli, 1).occupy(0, 4000001)
+    cli("borrow", "--ignore-client", 4000001, "--", "true")
+    with cli.start("borrow", "--now", "--", "true", **PIPES) as borrower:
+        await_line(borrower.stderr, "--ignore-client")
+        borrower.kill()
+    occupy(cli, "--ignore-client", "all")
+    cli("borrow", "--now", "--", "true")
+
+
 def test_a_loan_outlasts_its_daemon_but_not_its_client(cli, project):
     Kfd(cli, 1)
     occupy(cli)

@@ -24,6 +24,7 @@ TEST(a_loan_that_cannot_begin_stops_no_campaign)
 	struct loan_plan plan = loan_plan(PROSPECTS, 0xf, 4, 0xb);
 
 	assert_true(!plan.take && !plan.recalled && plan.awaited == 0x4);
+	assert_int_equal(loan_plan((enum prospect[]){ PROSPECT_UNFIT }, 0x1, 1, 0).awaited, 0);
 }
 
 TEST(a_fence_stands_until_a_later_check_that_can_be_trusted)

@@ -89,7 +89,7 @@ static enum prospect prospect_of(const struct loan *loan, size_t entry)
 static void pursue(struct loan *loan, device_set promised, bool may_grant)
 {
 	const struct loan_terms *terms = &loan->terms;
-	enum prospect prospects[MAX_GPUS];
+	enum prospect prospects[MAX_GPUS] = { 0 };
 
 	GPU_EACH(entry, terms->eligible) {
 		prospects[entry] = promised & device_bit(entry) ? PROSPECT_WITHHELD : prospect_of(loan, entry);

@@ -173,6 +173,17 @@ def test_borrow_keeps_to_its_time_and_refuses_bad_input(cli):
     cli("borrow", "--gpu-ids", 0, "--num-gpus", 1, code=2)
 
 
+def test_the_command_has_the_terminal_and_its_ctrl_c(cli, terminal):
+    Kfd(cli, 1)
+    script = cli.project.put("ask.sh", "trap 'echo caught' INT; echo ready; until read code; do :; done; exit $code")
+    terminal.start(f"trap : INT; {cli.binary} borrow -- sh {script}; echo status $?; read end")
+    terminal.screen("ready")
+    terminal.tmux("send-keys", "C-c")
+    terminal.screen("caught")
+    terminal.tmux("send-keys", "9", "Enter")
+    assert terminal.screen("status 9")
+
+
 def test_a_monitoring_agent_keeps_no_borrower_from_a_campaigns_gpu(cli):
     Kfd(cli, 1).occupy(0, 4000001)
     cli("borrow", "--ignore-client", 4000001, "--", "true")

@@ -64,6 +64,13 @@ bool fs_is_dir(const char *path)
 	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+bool fs_is_own_dir(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid();
+}
+
 int fs_read(const char *path, size_t limit, struct buf *out, struct err *e)
 {
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -140,7 +147,7 @@ static FTS *open_tree(const char *path)
 	return fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 }
 
-void fs_remove_tree(const char *path)
+void fs_prune_tree(const char *path, const struct strv *kept)
 {
 	FTS *tree = open_tree(path);
 
@@ -149,10 +156,15 @@ void fs_remove_tree(const char *path)
 	for (const FTSENT *entry; (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_D)
 			chmod(entry->fts_path, 0700); /* tests leave read-only folders */
-		else
+		else if (!strv_contains(kept, entry->fts_path))
 			remove(entry->fts_path);
 	}
 	fts_close(tree);
+}
+
+void fs_remove_tree(const char *path)
+{
+	fs_prune_tree(path, &(struct strv){ 0 });
 }
 
 double fs_tree_size(const char *path)
@@ -176,6 +188,13 @@ double fs_free_space(const char *path)
 	if (statvfs(path, &info) < 0 || !info.f_blocks)
 		return INFINITY;
 	return info.f_files && !info.f_favail ? 0 : (double)info.f_bavail * (double)info.f_frsize;
+}
+
+double fs_capacity(const char *path)
+{
+	struct statvfs info;
+
+	return statvfs(path, &info) < 0 || !info.f_blocks ? INFINITY : (double)info.f_blocks * (double)info.f_frsize;
 }
 
 char *path_absolute(const char *base, const char *path)

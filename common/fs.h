@@ -16,6 +16,9 @@ bool fd_read_all(int fd, size_t limit, struct buf *out);
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);
 
+/* Whether it is a folder of this user's, and no link to one. */
+bool fs_is_own_dir(const char *path);
+
 /* Reads a regular file of at most `limit` bytes. */
 int fs_read(const char *path, size_t limit, struct buf *out, struct err *e);
 
@@ -31,12 +34,16 @@ int fs_make_dirs(const char *path, struct err *e);
 /* The names in a folder, sorted; none if it cannot be read. */
 void fs_list(const char *path, struct strv *names);
 
-/* Neither follows a symbolic link. */
+/* None follows a symbolic link. Pruning leaves the files in `kept`, and the folders above them. */
 void fs_remove_tree(const char *path);
+void fs_prune_tree(const char *path, const struct strv *kept);
 double fs_tree_size(const char *path);
 
 /* The bytes that an ordinary user can still write there; infinite if unknown. */
 double fs_free_space(const char *path);
+
+/* The size of the disk that holds it; infinite if unknown. */
+double fs_capacity(const char *path);
 
 /* `path` taken from `base`, with ".", ".." and doubled slashes resolved by spelling alone. */
 char *path_absolute(const char *base, const char *path);

@@ -16,6 +16,7 @@
 #include "daemon/engine/work.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/host/service.h"
+#include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "proto/home.h"
 #include "proto/version.h"
@@ -62,7 +63,8 @@ static void on_committed(void)
 	requests_recheck();
 	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
-		mark_stopped(loop.home, true);
+		if (!home_is_lost())
+			mark_stopped(loop.home, true);
 		service_stopping();
 		server_stop_listening();
 	}
@@ -74,6 +76,7 @@ static void on_stopped(void)
 	server_close();
 	engine_close();
 	service_close();
+	home_watch_stop();
 	uv_close((uv_handle_t *)&hangup, NULL);
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)
 		uv_close((uv_handle_t *)&stop_signals[i], NULL);
@@ -83,6 +86,12 @@ static void on_signal(uv_signal_t *handle, int number)
 {
 	if (number != SIGHUP)
 		engine_stop();
+}
+
+static void on_home_lost(void)
+{
+	log_warning("the state in %s has been deleted or replaced, so the daemon stops", loop.home);
+	engine_stop();
 }
 
 static void prepare_process(uv_loop_t *uv)
@@ -141,6 +150,7 @@ static int run(const char *home, enum start start, struct err *e)
 	prepare_process(uv);
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
+	home_watch_start(on_home_lost);
 	loop_later(finish_interrupted_removals, NULL);
 	server_start(listener);
 	uv_run(uv, UV_RUN_DEFAULT);

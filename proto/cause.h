@@ -22,6 +22,7 @@ enum cause {
 	CAUSE_PAUSE,
 	CAUSE_CANCEL,
 	CAUSE_EXCLUDED,
+	CAUSE_ENVIRONMENT,
 	/* The process ended: these two plus the number of its signal, or its exit code. */
 	CAUSE_SIGNAL,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,

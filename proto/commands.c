@@ -51,7 +51,7 @@ const struct command COMMANDS[] = {
 	{ "resume", "Go on after a pause or a halt", NULL, "campaign resume\ncampaign resume nightly --ignore-window",
 	  LIST(ANY_CAMPAIGN),
 	  GROUPS(OWN({ "ignore-window", ARG_FLAG, .help = "Also run through this closed period" },
-		     { "accept-environment", ARG_FLAG, .help = "Go on although the checkout, torch or Triton changed" },
+		     { "accept-environment", ARG_FLAG, .help = "Go on although the code under test or pytest changed" },
 		     { "all", ARG_FLAG, .help = "Every paused campaign" })) },
 	{ "cancel", "End the live run, and keep its results", NULL, "campaign cancel nightly", LIST(CAMPAIGN), NO_GROUPS },
 	{ "set", "Change the live run",

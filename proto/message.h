@@ -16,6 +16,7 @@ enum message_type {
 	MESSAGE_HELLO,
 	MESSAGE_FIT,
 	MESSAGE_UNFIT,
+	MESSAGE_STALE,
 	MESSAGE_FAULT,
 	MESSAGE_COMMAND_DONE,
 	/* About one of its test processes. */

@@ -23,6 +23,8 @@ struct setup {
 	const char *plugin; /* a text that the process can read at that path */
 	cJSON *job;         /* what all jobs have in common */
 	const char *dir, *name, *temporary, *caches;
+	const char *identity; /* the probe's list of the files whose change means other code */
+	struct strv watched;  /* instead, for a host that cannot read it: their paths */
 	struct strv env, scratch_variables, buses;
 	bool gpu, cluster;
 	double daemon_silence; /* after which it leaves; 0 for never */
@@ -55,7 +57,6 @@ struct order {
 		} start;
 		struct {
 			LIST_OF(struct leased) nodes;
-			const char *identity;
 			bool may_widen, last;
 		} lease;
 		struct {

@@ -184,7 +184,7 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 			discovery->files[discovery->alone].only_alone = true;
 		}
 		discovery->collected_all = true;
-	} else if (how == ENDING_INTERRUPTED || how == ENDING_FINISHED || ended->disk_full) {
+	} else if (how == ENDING_INTERRUPTED || how == ENDING_FINISHED || how == ENDING_STALE || ended->disk_full) {
 		return;
 	} else if (culprit >= 0) {
 		blame(discovery, culprit, ended);

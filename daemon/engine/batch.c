@@ -148,11 +148,7 @@ static void widen(struct batch *batch)
 static void lease(struct batch *batch, int wanted, double time_left)
 {
 	struct run *run = batch->place->run;
-	SCOPED(str) char *identity = !batch->leased_count && batch->place->grant->kind != DEVICE_CLUSTER
-					     ? run_artifact(run, "identity")
-					     : NULL;
-	struct order order = { ORDER_LEASE, batch->id,
-			       .lease = { .identity = identity, .may_widen = batch->may_widen } };
+	struct order order = { ORDER_LEASE, batch->id, .lease.may_widen = batch->may_widen };
 	int node = next_node(batch, batch->place->has_leased ? time_left : INFINITY);
 
 	for (; wanted > 0 && node >= 0; wanted--, node = next_node(batch, time_left)) {

@@ -1,11 +1,13 @@
 #include "daemon/engine/engine.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/core/room.h"
 #include "daemon/device/colleagues.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/pool.h"
@@ -15,15 +17,17 @@
 #include "daemon/engine/load.h"
 #include "daemon/engine/notifier.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/space.h"
 #include "daemon/engine/tenure.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
+#include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "daemon/store/results.h"
 #include "daemon/worker/keeper.h"
-#include "daemon/worker/scratch.h"
 #include "daemon/worker/self.h"
+#include "proto/home.h"
 
 static const double OUTAGE_RETRY = 2, STOPPING_POLL = 0.05;
 
@@ -45,6 +49,8 @@ static void on_swept(void *owner, const struct task_result *result)
 		log_warning("a process of an earlier daemon is still there: %s", result->problem);
 	engine.is_sweeping = false;
 	gpus_note_sweep();
+	LIST_EACH(run, live_runs)
+		space_sweep(run);
 }
 
 /* An earlier daemon's tags start with the home's, and so do ours: the sweep spares those that carry its own. */
@@ -99,8 +105,10 @@ static void abandon(struct run *run)
 
 static void discard(void)
 {
-	while (live_runs)
-		abandon(live_runs);
+	LIST_EACH(run, live_runs) {
+		space_sweep(run);
+		abandon(run);
+	}
 	notifiers_discard();
 	loop.shrinking = true;
 	engine.must_load = true;
@@ -135,7 +143,7 @@ static void finish(struct run *run)
 
 	if (run->parent)
 		store_fold_trial(loop.store, run->scope, run->parent->scope.run);
-	else if (!tally_unresolved(&tally))
+	else if (!tally_unresolved(&tally) && !home_is_lost())
 		remove_in_background(caches);
 	remove_in_background(run->temporary);
 	abandon(run);
@@ -223,10 +231,30 @@ void engine_stop(void)
 	loop_poke();
 }
 
+/* A test that writes to its caches makes every folder above them again. */
+static void remove_remade_caches(void *context)
+{
+	char *path = context;
+	SCOPED(str) char *lock = xasprintf("%s/" HOME_LOCK, loop.home);
+
+	if (fs_exists(lock) || !fs_is_own_dir(path))
+		return;
+	fs_remove_tree(path);
+	do
+		*strrchr(path, '/') = '\0';
+	while (path_inside(loop.home, path) && rmdir(path) == 0);
+}
+
 void engine_close(void)
 {
-	while (live_runs)
-		abandon(live_runs);
+	LIST_EACH(run, live_runs) {
+		/* No later daemon will know of the run. */
+		if (home_is_lost()) {
+			remove_in_background(run->temporary);
+			offload(remove_remade_caches, free, run_artifact(run, "caches"));
+		}
+		abandon(run);
+	}
 	task_cancel_all();
 	loop_close();
 }

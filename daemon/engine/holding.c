@@ -10,6 +10,7 @@
 #include "daemon/device/hive.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
+#include "daemon/engine/provenance.h"
 #include "daemon/engine/space.h"
 #include "daemon/gpu/kernlog.h"
 #include "daemon/intake/launch.h"
@@ -193,6 +194,7 @@ static void hear_hello(struct slot *slot, const struct message *message)
 
 static void hear_unfit(struct holding *holding, const char *problem)
 {
+	provenance_suspect(holding->run);
 	if (holding->grant.kind == DEVICE_CLUSTER)
 		holding_fail(holding, (struct sickness){ LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
@@ -284,6 +286,9 @@ static void on_message(void *owner, const struct message *message)
 		apply(holding, HOLDING_GRANTED, NULL);
 	} else if (message->type == MESSAGE_UNFIT) {
 		hear_unfit(holding, str_or(message->text, "?"));
+	} else if (message->type == MESSAGE_STALE) {
+		provenance_suspect(holding->run);
+		apply(holding, HOLDING_LOST, NULL);
 	} else if (message->type == MESSAGE_FAULT) {
 		(message->is_reset ? hear_reset : hear_fault)(slot, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_COMMAND_DONE && holding->check.runner == &slot->place) {
@@ -344,6 +349,7 @@ void holding_start_worker(struct slot *slot)
 	SCOPED(order) struct order *order = launch_setup(run_project(run), &run->env, run->temporary, caches);
 
 	order->setup.name = xasprintf("%s-%s", place->name, random_hex(6).hex);
+	provenance_brief_worker(run, place->grant->kind, &order->setup);
 	place->remote = pool_start_worker(&run->pool, place->grant, order, &handlers, slot);
 	slot->told_stop_at = INFINITY;
 	slot->resets_heard = resets;

@@ -1,17 +1,19 @@
 #include "daemon/engine/provenance.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "common/clock.h"
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/loop/background.h"
+#include "daemon/worker/identity.h"
 
 static const double PROBE_TIMEOUT = 300, CLUSTER_PROBE_INTERVAL = 300, TRUSTED_FOR = 2;
 
 struct provenance {
-	bool is_due, is_probing;
+	bool is_due, is_urgent, is_probing;
 	double probed_at, trusted_until;
 };
 
@@ -36,7 +38,26 @@ void provenance_doubt(struct run *run)
 	provenance_of(run)->is_due = true;
 }
 
-/* A cluster's hosts cannot see the list of files that is checked before each batch. */
+void provenance_suspect(struct run *run)
+{
+	provenance_doubt(run);
+	run->provenance->is_urgent = true;
+}
+
+void provenance_brief_worker(const struct run *run, enum device_kind kind, struct setup *setup)
+{
+	SCOPED(str) char *path = run_artifact(run, "identity");
+	SCOPED(buf) struct buf list = { 0 };
+
+	if (kind != DEVICE_CLUSTER) {
+		setup->identity = xstrdup(path);
+		return;
+	}
+	identity_read(path, &list);
+	identity_paths(&list, &setup->watched);
+}
+
+/* A cluster's worker notices only what changes in its own time. */
 void provenance_note_batch(struct run *run)
 {
 	if (run->record.placement.kind == DEVICE_CLUSTER &&
@@ -71,12 +92,32 @@ static void record_change(struct run *run, const cJSON *differences, const char 
 	run_event(run, "environment", 0, data);
 }
 
-static const char *changed_code(const cJSON *differences)
+static const char *changed_code(const struct run *run, const cJSON *differences)
 {
 	JSON_EACH(difference, differences)
-		if (difference_is_of_code(json_str(difference, "key")))
+		if (difference_is_of_code(difference, json_get(run->project, "fingerprint")))
 			return json_str(difference, "key");
 	return NULL;
+}
+
+/* The sources that git does not track are no part of the fingerprint, but their change is one of the checkout. */
+static void compare_untracked(const struct run *run, const cJSON *probe, cJSON *differences)
+{
+	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_untracked");
+	const cJSON *before = latest ? latest : json_get(run->project, "untracked");
+
+	if (before)
+		json_differences("checkout", before, json_get(probe, "untracked"), differences);
+}
+
+static void halt_for_change(struct run *run, const char *key, const cJSON *probe)
+{
+	const char *file = str_starts(key, "checkout.") ? json_str(probe, "touched") : NULL;
+	SCOPED(str) char *example = file ? xasprintf(" (see %s)", file) : xstrdup("");
+
+	run_halt(run, REASON_ENVIRONMENT_CHANGED,
+		 "%s changed in mid-run%s: put it back and resume, or use 'campaign resume %ld --accept-environment'",
+		 key, example, run->scope.campaign);
 }
 
 /* Returns whether the run may go on. */
@@ -86,30 +127,53 @@ static bool compare(struct run *run, const cJSON *probe)
 	SCOPED(json) cJSON *first = latest ? NULL : store_document(loop.store, run->scope, "fingerprint");
 	SCOPED(json) cJSON *now = fingerprint_now(run, probe);
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
-	bool accepted = run->record.accept_environment;
 
 	fingerprint_differences(latest ? latest : first, now, differences);
-	run_edit(run)->accept_environment = false;
+	compare_untracked(run, probe, differences);
 	if (!json_first(differences))
 		return true;
+	const char *code_key = changed_code(run, differences);
+
 	record_change(run, differences, NULL);
 	if (run->phase < RUN_FROZEN) { /* nothing has been tested on the old one */
 		SCOPED(str) char *code = fingerprint_code(now, probe, run->options);
 
 		store_put_document(loop.store, run->scope, "fingerprint", now);
 		store_set_code(loop.store, run->scope, code);
-	} else if (changed_code(differences) && !accepted) {
-		run_halt(
-			run, REASON_ENVIRONMENT_CHANGED,
-			"%s changed in mid-run: put it back and resume, or use 'campaign resume %ld --accept-environment'",
-			changed_code(differences), run->scope.campaign);
+	} else if (code_key && !run->record.accept_environment) {
+		halt_for_change(run, code_key, probe);
 		return false;
 	} else {
 		store_put_document(loop.store, run->scope, "latest_fingerprint", now);
-		if (changed_code(differences))
+		if (code_key)
 			store_set_code(loop.store, run->scope, NULL); /* it says nothing of flakiness any more */
 	}
+	if (json_get(probe, "untracked"))
+		store_put_document(loop.store, run->scope, "latest_untracked", json_get(probe, "untracked"));
 	return true;
+}
+
+/* No `--accept-environment` can make up for these. */
+static bool can_run_tests(struct run *run, const cJSON *probe, const char *problem)
+{
+	if (!probe)
+		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s does not work in %s any more: %s; put it back and resume",
+			 run->settings.python, run->settings.dir, problem);
+	else if (!json_get(json_get(probe, "fingerprint"), "pytest"))
+		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s has no pytest any more: put it back and resume",
+			 run->settings.python);
+	else
+		return true;
+	return false;
+}
+
+/* Until then the workers compare with the list from before the change. */
+static void adopt_identity(const struct run *run)
+{
+	SCOPED(str) char *proposed = run_artifact(run, "identity-proposed");
+	SCOPED(str) char *identity = run_artifact(run, "identity");
+
+	rename(proposed, identity);
 }
 
 static void on_probed(void *owner, const struct task_result *result)
@@ -120,36 +184,45 @@ static void on_probed(void *owner, const struct task_result *result)
 
 	run->provenance->is_probing = false;
 	run->provenance->probed_at = mono_now();
-	if (!is_heard || !probe || !compare(run_root(run), probe))
+	if (is_heard && can_run_tests(run, probe, result->problem) && compare(run_root(run), probe))
+		adopt_identity(run);
+	else
 		provenance_doubt(run);
-	if (is_heard && !probe)
-		run_halt(run, REASON_PREFLIGHT_FAILED, "%s does not work any more: %s; mend it and resume",
-			 run->settings.python, result->problem);
+	if (is_heard)
+		run_edit(run_root(run))->accept_environment = false;
 	run_release(run);
+}
+
+static void start_probe(struct run *run)
+{
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+	SCOPED(json) cJSON *request = cJSON_CreateObject();
+	SCOPED(str) char *proposed = run_artifact(run, "identity-proposed");
+	SCOPED(str) char *identity = run_artifact(run, "identity");
+
+	json_set_str(request, "dir", run->settings.dir);
+	json_set_str(request, "identity", proposed);
+	json_set_str(request, "earlier", run_root(run)->phase < RUN_FROZEN ? NULL : identity);
+	const char *input = run->settings.framework->probe(run->options, request, &argv);
+
+	secrets_of(&run->env, &secrets);
+	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets }, on_probed,
+		 run_hold(run));
 }
 
 void provenance_advance(struct run *run, bool is_wanted)
 {
 	struct provenance *provenance = provenance_of(run);
-	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv secrets = { 0 };
 
 	/* Whatever kept a run off its devices also gave the environment time to change. */
 	provenance->is_due |= !run->holdings && mono_now() > provenance->trusted_until;
-	if (!provenance->is_due || provenance->is_probing || !is_wanted)
+	provenance->is_urgent &= run_control(run).intent == INTENT_GO && !loop.stopping;
+	if (!provenance->is_due || provenance->is_probing || !(is_wanted || provenance->is_urgent))
 		return;
-	SCOPED(json) cJSON *request = cJSON_CreateObject();
-	SCOPED(str) char *identity = run_artifact(run, "identity");
-
-	json_set_str(request, "dir", run->settings.dir);
-	json_set_str(request, "identity", identity);
-	const char *input = run->settings.framework->probe(run->options, request, &argv);
-
-	secrets_of(&run->env, &secrets);
-	provenance->is_due = false;
+	provenance->is_due = provenance->is_urgent = false;
 	provenance->is_probing = true;
-	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets }, on_probed,
-		 run_hold(run));
+	start_probe(run);
 }
 
 bool provenance_knows_host(const struct run *run, const char *host)

@@ -6,6 +6,12 @@
 /* Its fingerprint has just been taken. */
 void provenance_trust(struct run *run);
 void provenance_doubt(struct run *run);
+
+/* A worker has given up, so it is taken again although the run may have no device. */
+void provenance_suspect(struct run *run);
+
+/* Tells a worker which files to watch. */
+void provenance_brief_worker(const struct run *run, enum device_kind kind, struct setup *setup);
 void provenance_note_batch(struct run *run);
 
 /* Until it has been taken again, no process may start. */

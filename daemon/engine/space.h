@@ -5,6 +5,9 @@
 
 void space_advance(struct run *run);
 
+/* Deletes, off the loop, what its workers that were killed have left on this host. */
+void space_sweep(const struct run *run);
+
 /* Something has failed for lack of room, or with `is_certain` cannot even begin. */
 void space_doubt(struct run *run, bool is_certain);
 

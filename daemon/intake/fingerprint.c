@@ -126,9 +126,17 @@ void options_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 	json_differences("options", left, right, differences);
 }
 
-bool difference_is_of_code(const char *key)
+bool difference_is_of_code(const cJSON *difference, const cJSON *submitted)
 {
-	return str_starts(key, "checkout.") || str_starts(key, "torch.") || str_starts(key, "triton.");
+	static const char *const parts[] = { "checkout.", "torch.", "triton.", "python.", "pytest." };
+	const char *key = json_str(difference, "key");
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		if (str_starts(key, parts[i]))
+			return true;
+	/* Tests install packages of their own, but one that was there from the start may be needed. */
+	return str_starts(key, "packages.") && !json_get(difference, "b") &&
+	       json_get(json_get(submitted, "packages"), key + strlen("packages."));
 }
 
 char *fingerprint_code(const cJSON *fingerprint, const cJSON *probe, const cJSON *options)

@@ -15,8 +15,8 @@ void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 /* The same for options, leaving out those that only choose nodes, set variables or say whom to tell. */
 void options_differences(const cJSON *a, const cJSON *b, cJSON *differences);
 
-/* Whether a difference with this key means that other code is being tested. */
-bool difference_is_of_code(const char *key);
+/* Whether it means that other code is being tested, or by other means, than under the `submitted` fingerprint. */
+bool difference_is_of_code(const cJSON *difference, const cJSON *submitted);
 
 /* Equal for runs in which a node should behave the same. The caller frees it. */
 char *fingerprint_code(const cJSON *fingerprint, const cJSON *probe, const cJSON *options);

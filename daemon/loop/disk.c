@@ -1,11 +1,17 @@
 #include "daemon/loop/disk.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/loop/background.h"
+#include "daemon/loop/loop.h"
+#include "proto/home.h"
+
+enum { STORE_RESERVE = 2 << 20, ROOM_FOR_RESERVE = 16 << 20 };
 
 struct disk {
 	struct disk *next;
@@ -16,11 +22,28 @@ struct disk {
 
 static struct disk *disks;
 
+/*
+ * A test may fill the store's own disk. If its failure could then not be committed, it would run for ever; so the
+ * store's log has blocks beyond its end. SQLite keeps no lock on that file, which closing it here would drop.
+ */
+static void reserve_for_store(const char *home)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE "-wal", home);
+	SCOPED(fd) int log = open(path, O_WRONLY | O_CLOEXEC);
+	struct stat info;
+
+	if (log >= 0 && fstat(log, &info) == 0)
+		fallocate(log, FALLOC_FL_KEEP_SIZE, info.st_size, STORE_RESERVE);
+}
+
 static void measure(void *context)
 {
 	struct disk *disk = context;
 
 	disk->coming.bytes = fs_free_space(disk->folder);
+	disk->coming.capacity = fs_capacity(disk->folder);
+	if (disk->coming.bytes > ROOM_FOR_RESERVE && str_equal(disk->folder, loop.home))
+		reserve_for_store(disk->folder);
 }
 
 static void on_measured(void *context)
@@ -39,7 +62,7 @@ struct free_space disk_free_space(const char *folder, double since)
 		disk = disk->next;
 	if (!disk) {
 		disk = xcalloc(1, sizeof *disk);
-		*disk = (struct disk){ disks, xstrdup(folder), { INFINITY, -INFINITY } };
+		*disk = (struct disk){ disks, xstrdup(folder), { INFINITY, INFINITY, -INFINITY } };
 		disks = disk;
 	}
 	if (disk->known.measured_at < since && !disk->is_measuring) {

@@ -2,7 +2,7 @@
 #pragma once
 
 struct free_space {
-	double bytes;
+	double bytes, capacity;
 	double measured_at; /* monotonic; -INFINITY before the first answer */
 };
 

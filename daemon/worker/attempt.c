@@ -96,6 +96,21 @@ void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause
 	add_traceback(attempt, stacks);
 }
 
+void attempt_excuse(struct attempt *attempt, enum cause cause, const char *reason)
+{
+	struct message *report = attempt->report;
+	SCOPED(str) char *message = xasprintf("%s (the attempt: %s)", reason,
+					      str_or(report->account.message, outcome_name(report->account.outcome)));
+
+	conclude(attempt, OUTCOME_INTERRUPTED, cause, message);
+	while (report->attempt.reruns.count) {
+		struct account *rerun = &report->attempt.reruns.items[--report->attempt.reruns.count];
+
+		free(rerun->message);
+		free(rerun->traceback);
+	}
+}
+
 struct message *attempt_take(struct attempt *attempt, const struct strv *secrets)
 {
 	struct account account = take_conclusion(attempt, secrets);

@@ -20,5 +20,8 @@ void attempt_complete(struct attempt *attempt, bool proven);
 void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause, const char *message,
 		 const char *stacks);
 
+/* Whatever was seen of it is not the node's doing. */
+void attempt_excuse(struct attempt *attempt, enum cause cause, const char *reason);
+
 /* Ends the attempt. The caller frees the message. */
 struct message *attempt_take(struct attempt *attempt, const struct strv *secrets);

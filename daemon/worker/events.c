@@ -24,10 +24,52 @@ static char *bounded(const struct test_process *process, const char *text, size_
 	return bounded_text(text, limit, &process->worker->secrets);
 }
 
+static void keep_cited(struct test_process *process, const struct account *account)
+{
+	const char *texts[] = { account->message, account->traceback, account->output };
+
+	if (!outcome_is_failure(account->outcome) && !str_or(account->traceback, NULL))
+		return;
+	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+		scratch_keep_cited(&process->worker->scratch, process->share, texts[i]);
+}
+
 static void tell_daemon(struct test_process *process, struct message *message)
 {
 	message->process = process->id;
+	keep_cited(process, &message->account);
 	worker_send(process->worker, message);
+}
+
+static bool finds_disk_full(struct test_process *process, const char *last_words)
+{
+	bool is_full = scratch_is_full(&process->worker->scratch, last_words);
+
+	process->found_disk_full |= is_full;
+	return is_full;
+}
+
+/* Ends the process if it may have been at work on other code. */
+static bool turns_out_stale(struct test_process *process)
+{
+	bool is_stale = doubt_process(&process->worker->doubts, &process->baseline);
+
+	if (is_stale)
+		process_cut_short(process, CUT_STALE, false);
+	return is_stale;
+}
+
+static void excuse_if_stale(struct test_process *process)
+{
+	const struct message *so_far = process->attempt.report;
+	enum outcome outcome = so_far->account.outcome;
+
+	if (outcome == OUTCOME_PASSED || !outcome_is_verdict(outcome) ||
+	    !doubt_node(&process->worker->doubts, &process->baseline, so_far->attempt.key, outcome_is_failure(outcome)))
+		return;
+	attempt_excuse(&process->attempt, CAUSE_ENVIRONMENT, "the interpreter or the project changed under it");
+	process->waits = false;
+	process_cut_short(process, CUT_STALE, false);
 }
 
 static void send_attempt(struct test_process *process, double duration, pid_t stuck)
@@ -44,7 +86,7 @@ static void send_attempt(struct test_process *process, double duration, pid_t st
 		buf_putc(&output, '\n');
 	text_add_utf8(&output, buf_str(&worker->kernel_lines), worker->kernel_lines.len);
 	buf_drop(&worker->kernel_lines);
-	so_far->disk_full = failed && scratch_is_full(&worker->scratch, process->attempt.traceback.data);
+	so_far->disk_full = failed && finds_disk_full(process, process->attempt.traceback.data);
 	so_far->attempt.stuck = stuck;
 	so_far->attempt.duration = duration;
 	if (process->waits)
@@ -106,6 +148,7 @@ static void on_end(struct test_process *process, const cJSON *event)
 
 	process->waits = json_bool(event, "waits");
 	attempt_complete(&process->attempt, json_bool(event, "proven"));
+	excuse_if_stale(process);
 	send_attempt(process, fmax(0, fmin(claimed, mono_now() - process->began)), 0);
 	process->phase = PHASE_BETWEEN_NODES;
 	process_expect_progress(process);
@@ -143,6 +186,8 @@ static void on_collecting(struct test_process *process, const cJSON *event)
 
 static void on_uncollectable(struct test_process *process, const cJSON *event)
 {
+	if (turns_out_stale(process))
+		return;
 	SCOPED(str) char *output = take_output(process, MAX_OUTPUT_BYTES);
 	SCOPED(str) char *text = bounded(process, json_str(event, "message"), MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = bounded(process, json_str(event, "traceback"), MAX_TRACEBACK_BYTES);
@@ -155,6 +200,8 @@ static void on_uncollectable(struct test_process *process, const cJSON *event)
 
 static void on_collected(struct test_process *process, const cJSON *event)
 {
+	if (turns_out_stale(process))
+		return;
 	relay(process, event);
 	process->phase = PHASE_EXITING;
 	process_cut_short(process, CUT_FINISHED, false);
@@ -182,9 +229,13 @@ static void send_session_failure(struct test_process *process, const char *text,
 {
 	SCOPED(str) char *message = bounded(process, text, MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = bounded(process, details, MAX_SESSION_DETAIL_BYTES);
+	struct err ignored;
 
+	/* Nothing will try the session again, so a mere doubt must not hide this. */
+	if (doubts_find_project(&process->worker->doubts, &ignored) < 0)
+		return;
 	tell_daemon(process, &(struct message){ MESSAGE_SESSION_FAILURE, .account = { .message = message, traceback },
-						.disk_full = scratch_is_full(&process->worker->scratch, details) });
+						.disk_full = finds_disk_full(process, details) });
 }
 
 static void on_session_failure(struct test_process *process, const cJSON *event)
@@ -275,8 +326,11 @@ static void report_cut_node(struct test_process *process, const char *explanatio
 		attempt_cut(attempt, OUTCOME_TIMEDOUT, CAUSE_NONE, explanation, stacks);
 	else
 		attempt_cut(attempt, OUTCOME_FAILED, cause_of_status(process->end.status), explanation, stacks);
-	send_attempt(process, missed_deadline(process) ? process->watchdog.limit : mono_now() - process->node_began,
-		     process->end.stuck.pid);
+	double duration = missed_deadline(process) ? process->watchdog.limit : mono_now() - process->node_began;
+
+	if (process->cut != CUT_BLOCKED && !process->end.stuck.pid)
+		excuse_if_stale(process);
+	send_attempt(process, duration, process->end.stuck.pid);
 }
 
 static enum ending ending_of(const struct test_process *process)
@@ -326,27 +380,37 @@ static void report_bad_end(struct test_process *process, const char *explanation
 	send_session_failure(process, text, details);
 }
 
-void events_report_end(struct test_process *process)
+/* It, or a compiler that it left behind, may have died holding a lock; or they may be what fills the disk. */
+static bool may_have_spoiled_caches(const struct test_process *process)
+{
+	bool was_idle = process->phase == PHASE_BETWEEN_NODES || process->phase == PHASE_EXITING;
+
+	return (!was_idle && !process->is_spare) || (process->has_failed && process->cut != CUT_FINISHED) ||
+	       process->found_disk_full;
+}
+
+struct message *events_conclude(struct test_process *process)
 {
 	struct worker *worker = process->worker;
 	SCOPED(str) char *explanation = explain_end(process);
 	SCOPED(str) char *stacks = take_stacks(process);
-	bool was_idle = process->phase == PHASE_BETWEEN_NODES || process->phase == PHASE_EXITING;
+	pid_t blocked = process->cut == CUT_BLOCKED ? process->watchdog.blocked.pid : 0;
 
 	worker_read_kernlog(worker);
 	if (process->phase == PHASE_IN_NODE)
 		report_cut_node(process, explanation, stacks);
-	/* It, or a compiler that it left behind, may have died holding a lock. */
-	if ((!was_idle && !process->is_spare) || (process->has_failed && process->cut != CUT_FINISHED))
-		worker->scratch.generation++;
+	else if (ending_of(process) == ENDING_DIED)
+		turns_out_stale(process);
 	SCOPED(str) char *output = take_output(process, MAX_OUTPUT_BYTES);
 
 	if (ended_badly(process))
 		report_bad_end(process, explanation, stacks, output);
-	tell_daemon(process,
-		    &(struct message){ MESSAGE_ENDED, .account = { .message = explanation, stacks, output },
-				       .disk_full = scratch_is_full(&worker->scratch, output),
-				       .stuck = process->end.stuck.pid, .stuck_start = process->end.stuck.start_ticks,
-				       .ended = { ending_of(process), process->end.leaked,
-						  process->cut == CUT_BLOCKED ? process->watchdog.blocked.pid : 0 } });
+	finds_disk_full(process, output);
+	if (may_have_spoiled_caches(process))
+		scratch_abandon_caches(&worker->scratch);
+	return message_copy(&(struct message){ MESSAGE_ENDED, process->id,
+					       .account = { .message = explanation, stacks, output },
+					       .disk_full = process->found_disk_full, .stuck = process->end.stuck.pid,
+					       .stuck_start = process->end.stuck.start_ticks,
+					       .ended = { ending_of(process), process->end.leaked, blocked } });
 }

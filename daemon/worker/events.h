@@ -4,4 +4,6 @@
 #include "daemon/worker/process.h"
 
 void events_handle(struct test_process *process, const cJSON *event);
-void events_report_end(struct test_process *process);
+
+/* Reports what the end has cut short. Returns the `ended` message, which the caller sends and frees. */
+struct message *events_conclude(struct test_process *process);

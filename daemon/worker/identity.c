@@ -5,25 +5,82 @@
 
 #include "common/fs.h"
 
-bool identity_unchanged(const char *list_path)
+#define ENTRY_EACH(entry, list)                                                                                        \
+	for (const char *entry = (list)->data; (entry) && (entry) < (list)->data + (list)->len;                        \
+	     (entry) += strlen(entry) + 1)
+
+struct stamp {
+	long long modified, size;
+};
+
+static struct stamp stamp_of(const char *path)
 {
-	SCOPED(buf) struct buf list = { 0 };
+	struct stat info;
+
+	if (lstat(path, &info) < 0)
+		return (struct stamp){ -1, -1 };
+	return (struct stamp){ info.st_mtim.tv_sec * 1000000000LL + info.st_mtim.tv_nsec, info.st_size };
+}
+
+/* Returns the path, or NULL. */
+static const char *parse(const char *entry, struct stamp *stamp)
+{
+	char *rest;
+
+	stamp->modified = strtoll(entry, &rest, 10);
+	stamp->size = strtoll(rest, &rest, 10);
+	return *rest == ' ' ? rest + 1 : NULL;
+}
+
+void identity_read(const char *list_path, struct buf *list)
+{
 	struct err ignored;
 
-	if (fs_read(list_path, 1 << 30, &list, &ignored) < 0)
-		return false;
-	for (size_t at = 0; at < list.len; at += strlen(list.data + at) + 1) {
-		char *path;
-		long long modified = strtoll(list.data + at, &path, 10), size = strtoll(path, &path, 10);
-		struct stat info;
+	buf_drop(list);
+	if (fs_read(list_path, 1 << 30, list, &ignored) < 0)
+		buf_puts(list, "unreadable");
+}
 
-		if (*path != ' ')
-			return false;
-		if (lstat(path + 1, &info) < 0
-			    ? size != -1
-			    : info.st_size != size ||
-				      info.st_mtim.tv_sec * 1000000000LL + info.st_mtim.tv_nsec != modified)
+static bool entry_holds(const char *entry)
+{
+	struct stamp then;
+	const char *path = parse(entry, &then);
+
+	if (!path)
+		return false;
+	struct stamp now = stamp_of(path);
+
+	return now.modified == then.modified && now.size == then.size;
+}
+
+bool identity_holds(const struct buf *list)
+{
+	ENTRY_EACH(entry, list)
+	{
+		if (*entry && !entry_holds(entry))
 			return false;
 	}
 	return true;
+}
+
+void identity_paths(const struct buf *list, struct strv *paths)
+{
+	ENTRY_EACH(entry, list)
+	{
+		const char *path = parse(entry, &(struct stamp){ 0 });
+
+		if (path)
+			strv_push(paths, path);
+	}
+}
+
+void identity_take(const struct strv *paths, struct buf *list)
+{
+	buf_drop(list);
+	STRV_EACH(path, paths) {
+		struct stamp now = stamp_of(path);
+
+		buf_printf(list, "%lld %lld %s", now.modified, now.size, path);
+		buf_putc(list, '\0');
+	}
 }

@@ -1,10 +1,18 @@
-/* identity.h - the cheap check, before each batch, that the code under test is what it was. */
+/*
+ * identity.h - the cheap check that the interpreter and the code under test are what they were.
+ *
+ * The list, which the probe writes, has NUL-terminated entries "MTIME_NS SIZE PATH", with -1 -1 for a file that did
+ * not exist. Empty entries are passed over. A difference only asks for a new probe, which decides.
+ */
 #pragma once
 
-#include <stdbool.h>
+#include "common/buf.h"
+#include "common/strv.h"
 
-/*
- * The list, which the probe writes, has NUL-terminated entries "MTIME_NS SIZE PATH", with -1 -1 for a file that did
- * not exist. A difference only asks for a new probe, which decides.
- */
-bool identity_unchanged(const char *list_path);
+/* A list that cannot be read is one that never holds. */
+void identity_read(const char *list_path, struct buf *list);
+bool identity_holds(const struct buf *list);
+void identity_paths(const struct buf *list, struct strv *paths);
+
+/* Replaces the list with one of these files as they are now. */
+void identity_take(const struct strv *paths, struct buf *list);

@@ -83,6 +83,16 @@ static bool redirect(int target, const char *path, int flags)
 	return fd >= 0 && dup2(fd, target) >= 0 && (fd == target || close(fd) == 0);
 }
 
+/* A GPU fault writes a core of the size of the GPU's memory, by default into the checkout, and up to this limit. */
+static void limit_cores(const struct strv *env)
+{
+	struct rlimit limit = { 0, 0 };
+
+	if (str_or(env_get(env, "HSA_COREDUMP_PATTERN"), NULL) && getrlimit(RLIMIT_CORE, &limit) == 0)
+		limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_CORE, &limit);
+}
+
 static _Noreturn void become_child(const cJSON *spec, pid_t keeper)
 {
 	struct strv argv = { 0 }, env = { 0 };
@@ -91,13 +101,12 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper)
 
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	/* A GPU fault would write a core of the size of the GPU's memory into the checkout. */
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	signal(SIGPIPE, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	json_to_strv(json_get(spec, "argv"), &argv);
 	json_to_strv(json_get(spec, "env"), &env);
+	limit_cores(&env);
 	if (getppid() != keeper || !argv.count || !redirect(STDIN_FILENO, json_str(spec, "stdin"), O_RDONLY) ||
 	    !redirect(STDOUT_FILENO, json_str(spec, "stdout"), O_WRONLY) ||
 	    !redirect(STDERR_FILENO, json_str(spec, "stderr"), O_WRONLY))

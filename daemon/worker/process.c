@@ -12,12 +12,11 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/worker/events.h"
-#include "daemon/worker/identity.h"
 #include "proto/limits.h"
 
 /* Waking for each message costs more than a trivial test does. */
 enum { REST_MS = 10, HEAVY_TRAFFIC_BYTES = 16 << 10 };
-enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3 };
+enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3, REST_PER_LOOK = 100 };
 
 struct test_process *process_find(const struct worker *worker, long id)
 {
@@ -170,6 +169,19 @@ static void offer_to_oom_killer(struct test_process *process)
 	write_oom_score(tree_pid(process->tree), "1000");
 }
 
+static void look_at_shared_memory(struct test_process *process)
+{
+	SCOPED(process_list) struct process_list processes = { 0 };
+
+	if (mono_now() < process->next_shm_look || !shm_is_stirred(&process->share->shm))
+		return;
+	double began = mono_now();
+
+	tree_processes(process->tree, &processes);
+	scratch_claim_shared(process->share, &processes);
+	process->next_shm_look = mono_now() + REST_PER_LOOK * (mono_now() - began);
+}
+
 static void on_tick(uv_timer_t *timer)
 {
 	struct test_process *process = timer->data;
@@ -180,6 +192,7 @@ static void on_tick(uv_timer_t *timer)
 	if (process->cut != CUT_NONE || tree_has_exited(process->tree))
 		return;
 	offer_to_oom_killer(process);
+	look_at_shared_memory(process);
 	if (watchdog_expired(&process->watchdog))
 		take_stacks(process);
 	else if (watchdog_finds_blocked(&process->watchdog, process->tree))
@@ -207,6 +220,7 @@ static void on_last_close(uv_handle_t *handle)
 	segments_drop(&process->segments);
 	capture_drop(&process->stack_dump);
 	strv_drop(&process->end.leaked);
+	buf_drop(&process->baseline.identity);
 	free(process->leased);
 	free(process->oom_score);
 	free(process);
@@ -219,17 +233,34 @@ static void on_first_close(uv_handle_t *handle)
 	uv_close((uv_handle_t *)&process->tick, on_last_close);
 }
 
-static void finish(uv_timer_t *timer)
+static void report_end(void *owner)
 {
-	struct test_process *process = timer->data;
+	struct test_process *process = owner;
 
-	events_report_end(process);
+	worker_send(process->worker, process->last_word);
+	message_drop(&process->last_word);
 	LIST_UNLINK(process->worker->processes, process);
 	tap_close(process->orders);
 	tap_close(process->events);
 	tap_close(process->output);
 	tap_close(process->stacks);
 	uv_close((uv_handle_t *)&process->rest, on_first_close);
+}
+
+static void finish(uv_timer_t *timer)
+{
+	struct test_process *process = timer->data;
+	struct worker *worker = process->worker;
+
+	process->last_word = events_conclude(process);
+	scratch_release(process->share);
+	/* The daemon measures a full disk when it hears of the end, and must not count what is about to go. */
+	if (process->last_word->disk_full) {
+		scratch_sweep(&worker->scratch, worker->loop, report_end, process);
+	} else {
+		scratch_sweep(&worker->scratch, worker->loop, NULL, NULL);
+		report_end(process);
+	}
 }
 
 static void on_gone(void *owner, const struct tree_end *end)
@@ -239,6 +270,7 @@ static void on_gone(void *owner, const struct tree_end *end)
 	bool maybe_shutdown = process->cut == CUT_NONE && WIFSIGNALED(end->status) && WTERMSIG(end->status) == SIGTERM;
 
 	process->tree = NULL;
+	shm_watch_add_process(&process->share->shm, end->pid);
 	process->end = (struct tree_end){ .status = end->status, .stuck = end->stuck };
 	strv_extend(&process->end.leaked, end->leaked.items);
 	drain(process);
@@ -270,8 +302,7 @@ static void spawn(struct test_process *process)
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
 	strv_push_owned(&argv, describe_channel(process));
 	strv_extend(&env, worker->env.items);
-	scratch_attach(&worker->scratch, process->id);
-	scratch_add_variables(&worker->scratch, process->id, &env);
+	process->share = scratch_share(&worker->scratch, process->id, false, &env);
 	struct tree_spec spec = {
 		&argv, &env, worker->setup->dir, -1, process->output->far_fd, process->output->far_fd
 	};
@@ -289,6 +320,7 @@ void process_start(struct worker *worker, const struct order *order)
 					  .is_spare = order->start.spare,
 					  .segments = { .marker = process->marker, .open.limit = MAX_OUTPUT_BYTES },
 					  .stack_dump.limit = MAX_TRACEBACK_BYTES,
+					  .baseline = doubts_baseline(&worker->doubts),
 					  .began = mono_now(),
 					  .collect_timeout = order->start.collect_timeout };
 	snprintf(process->marker, sizeof process->marker, "\x1e%.24s\x1e", random_hex(24).hex);
@@ -304,7 +336,7 @@ void process_start(struct worker *worker, const struct order *order)
 	json_merge(job, worker->setup->job);
 	json_merge(job, order->start.job);
 	json_set_bool(job, "on_gpu", worker->setup->gpu);
-	json_set_str(job, "cache", worker->scratch.caches);
+	json_set_str(job, "cache", worker->setup->caches);
 	send_order(process, job);
 	spawn(process);
 	watch_pipes(process, UV_READABLE);
@@ -321,18 +353,16 @@ static void become_batch(struct test_process *process)
 	for (size_t i = 0; i < processes.count; i++)
 		write_oom_score(processes.items[i].pid, process->oom_score);
 	if (process->is_spare)
-		scratch_attach(&process->worker->scratch, process->id);
+		scratch_attach(&process->worker->scratch, process->share);
 	process->is_spare = false;
 	process->has_lease = true;
 }
 
 void process_lease(struct test_process *process, const struct order *order)
 {
-	const char *identity = order->lease.identity;
-
 	if (process->cut != CUT_NONE)
 		return;
-	if (identity && !identity_unchanged(identity)) {
+	if (!process->has_lease && doubt_process(&process->worker->doubts, &process->baseline)) {
 		process_cut_short(process, CUT_STALE, false);
 		return;
 	}

@@ -39,6 +39,12 @@ struct test_process {
 	int exit_status; /* pytest's own, once it is done */
 	char *oom_score; /* what to restore when a spare becomes a batch */
 
+	struct baseline baseline;
+	struct scratch_share *share;
+	double next_shm_look;
+	bool found_disk_full;
+	struct message *last_word; /* its `ended`, while that waits for a sweep */
+
 	struct tap *orders, *events, *output, *stacks;
 	struct buf unsent_orders;
 	struct lines event_lines;

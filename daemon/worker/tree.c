@@ -16,7 +16,6 @@ struct tree {
 	uv_timer_t sweeper;
 	struct link *link;
 	char *tag;
-	pid_t pid;
 	bool exited, reported, keeper_alive;
 	double sweep_until;
 	int open_handles;
@@ -94,7 +93,7 @@ static void on_report(void *owner, char *line, size_t length)
 	const char *type = json_str(report, "type");
 
 	if (str_equal(type, "pid")) {
-		tree->pid = (pid_t)json_int(report, "value", 0);
+		tree->end.pid = (pid_t)json_int(report, "value", 0);
 	} else if (str_equal(type, "exit")) {
 		tree->exited = true;
 		tree->end.status = (int)json_int(report, "value", 0);
@@ -163,7 +162,7 @@ void tree_end(struct tree *tree, bool gently)
 
 pid_t tree_pid(const struct tree *tree)
 {
-	return tree->exited || !tree->link ? 0 : tree->pid;
+	return tree->exited || !tree->link ? 0 : tree->end.pid;
 }
 
 bool tree_has_exited(const struct tree *tree)

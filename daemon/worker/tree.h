@@ -13,6 +13,7 @@ struct tree_end {
 	int status;           /* of the first process, as from wait; SIGKILL if the keeper was lost */
 	struct process stuck; /* pid 0, unless a process outlived SIGKILL */
 	struct strv leaked;   /* the names of those that outlived the first process */
+	pid_t pid;            /* of the first process; 0 if none was started */
 };
 
 struct tree_spec {

@@ -22,6 +22,7 @@ static const double HEARTBEAT = 2;
 struct command_run {
 	struct worker *worker;
 	long id;
+	struct scratch_share *share; /* of a neutral one */
 };
 
 static struct {
@@ -154,66 +155,68 @@ static void adopt_slurm_variables(struct worker *worker)
 	}
 }
 
-static int check_host(const struct worker *worker, struct err *e)
+/* On the daemon's own host the project was there once, whereas a cluster's host may never have had it. */
+static void send_fitness(struct worker *worker)
 {
-	const char *dir = str_or(worker->setup->dir, ""),
-		   *program = worker->setup->argv.count ? worker->setup->argv.items[0] : "";
+	struct err e = { 0 };
+	enum message_type type = MESSAGE_FIT;
 
-	if (!fs_is_dir(dir))
-		return err_system(e, "the folder %s is missing", dir);
-	if (access(program, X_OK) < 0)
-		return err_system(e, "the interpreter %s is missing", program);
-	return scratch_prepare(&worker->scratch, e);
+	if (doubts_find_project(&worker->doubts, &e) < 0)
+		type = worker->setup->identity ? MESSAGE_STALE : MESSAGE_UNFIT;
+	else if (scratch_prepare(&worker->scratch, &e) < 0)
+		type = MESSAGE_UNFIT;
+	worker_send(worker, &(struct message){ type, .text = e.msg });
 }
 
 static void set_up(struct worker *worker, const cJSON *order)
 {
 	worker->first_order = order_decode(order);
 	const struct setup *setup = worker->setup = &worker->first_order->setup;
-	struct err e;
 
 	worker->plugin_fd = memory_file(str_or(setup->plugin, ""));
 	strv_extend(&worker->env, setup->env.items);
 	secrets_of(&worker->env, &worker->secrets);
 	if (setup->cluster)
 		adopt_slurm_variables(worker);
-	worker->scratch.temporary = xstrdup(str_or(setup->temporary, ""));
-	worker->scratch.caches = xstrdup(str_or(setup->caches, ""));
-	worker->scratch.name = xstrdup(setup->name);
-	strv_extend(&worker->scratch.variables, setup->scratch_variables.items);
+	scratch_init(&worker->scratch, setup);
+	doubts_init(&worker->doubts, setup);
 	if (setup->gpu)
 		kernlog_open(&worker->kernlog, &setup->buses);
 	send_hello(worker);
-	worker_send(worker,
-		    &(struct message){ check_host(worker, &e) < 0 ? MESSAGE_UNFIT : MESSAGE_FIT, .text = e.msg });
+	send_fitness(worker);
+	scratch_sweep(&worker->scratch, worker->loop, NULL, NULL);
 }
 
 static void on_command_done(void *owner, const struct task_result *result)
 {
 	SCOPED(mem) struct command_run *run = owner;
+	struct worker *worker = run->worker;
+	/* Its failure then says nothing of the GPU. */
+	bool is_stale = !result->ok && !result->cancelled && !result->stuck.pid && doubt_command(&worker->doubts);
 
-	worker_read_kernlog(run->worker);
-	worker_send(run->worker,
-		    &(struct message){ MESSAGE_COMMAND_DONE, run->id, .seconds = result->seconds,
-				       .stuck = result->stuck.pid, .stuck_start = result->stuck.start_ticks,
-				       .command = { result->ok, result->cancelled, result->problem, result->out } });
+	if (run->share) {
+		scratch_release(run->share);
+		scratch_sweep(&worker->scratch, worker->loop, NULL, NULL);
+	}
+	worker_read_kernlog(worker);
+	if (is_stale)
+		worker_send(worker, &(struct message){ MESSAGE_STALE });
+	worker_send(worker, &(struct message){ MESSAGE_COMMAND_DONE, run->id, .seconds = result->seconds,
+					       .stuck = result->stuck.pid, .stuck_start = result->stuck.start_ticks,
+					       .command = { result->ok, result->cancelled || is_stale, result->problem,
+							    result->out } });
 }
 
 static void run_command(struct worker *worker, long id, const struct command_order *command)
 {
 	struct command_run *run = xcalloc(1, sizeof *run);
 	SCOPED(strv) struct strv env = { 0 };
-	struct scratch own_caches = worker->scratch;
 
-	*run = (struct command_run){ worker, id };
 	strv_extend(&env, worker->env.items);
 	STRV_EACH(assignment, &command->env)
 		env_put(&env, assignment);
-	if (command->neutral) {
-		own_caches.generation = -id;
-		scratch_attach(&own_caches, id);
-		scratch_add_variables(&own_caches, id, &env);
-	}
+	*run = (struct command_run){ worker, id,
+				     command->neutral ? scratch_share(&worker->scratch, id, true, &env) : NULL };
 	task_start(worker->loop,
 		   &(struct task_spec){ &command->argv, &env, command->neutral ? "/" : worker->setup->dir,
 					command->input, command->timeout, &worker->secrets },
@@ -283,7 +286,7 @@ int worker_main(void)
 	order_drop(&worker.first_order);
 	strv_drop(&worker.env);
 	strv_drop(&worker.secrets);
-	scratch_drop(&worker.scratch);
+	doubts_drop(&worker.doubts);
 	kernlog_close(&worker.kernlog);
 	buf_drop(&worker.kernel_lines);
 	return 0;

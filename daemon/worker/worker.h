@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/gpu/kernlog.h"
+#include "daemon/worker/doubt.h"
 #include "daemon/worker/scratch.h"
 #include "proto/link.h"
 #include "proto/message.h"
@@ -18,6 +19,7 @@ struct worker {
 	const struct setup *setup; /* from that order */
 	struct strv env, secrets;
 	struct scratch scratch;
+	struct doubts doubts;
 	struct kernlog kernlog;
 	struct buf kernel_lines; /* since the last attempt was reported */
 	struct test_process *processes;

@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/rules.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
@@ -38,6 +39,11 @@ static void report(struct command *command, const char *problem, const char *pri
 static void finish(void *owner)
 {
 	struct command *command = owner;
+
+	if (environment_spoils_command(command->worker)) {
+		report(command, "exit 127", "", true);
+		return;
+	}
 	SCOPED(str) char *problem = command->kind == COMMAND_CHECK ? gpus_check(command->gpus, command->began) : NULL;
 	SCOPED(str) char *printed =
 		command->kind == COMMAND_PROBE ? tasks_probe_output(command->worker->project) : NULL;

@@ -3,6 +3,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/colleague.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/loop.h"
@@ -183,6 +184,7 @@ static const struct {
 	{ "hung mount", hang_mount, 0.1 },
 	{ "job preempted", preempt_job, 0.5 },
 	{ "checkout changed", change_checkout, 0.1 },
+	{ "interpreter gone", environment_remove_interpreter, 0.15 },
 };
 
 static struct worker *pick_worker(void)

@@ -12,6 +12,7 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/host/survival.h"
+#include "daemon/loop/home_watch.h"
 #include "daemon/serve.h"
 #include "proto/home.h"
 #include "tests/sim/chance.h"
@@ -178,6 +179,20 @@ int home_lock(const char *home, struct err *e)
 int home_listen(const char *home)
 {
 	return open("/dev/null", O_RDONLY);
+}
+
+/* The state folder is never deleted here. */
+void home_watch_start(void (*lost)(void))
+{
+}
+
+void home_watch_stop(void)
+{
+}
+
+bool home_is_lost(void)
+{
+	return false;
 }
 
 void survival_add_warnings(const char *home, cJSON *warnings)

@@ -70,7 +70,7 @@ struct suite {
 struct project {
 	char *dir;
 	int revision;
-	double import_seconds;
+	double import_seconds, interpreter_back_at;
 	struct suite *suites;
 	size_t suite_count;
 };

@@ -6,6 +6,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/collection.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/pipe.h"
@@ -171,6 +172,11 @@ static void on_node_end(void *owner)
 		return;
 	}
 	rules_check_running(execution);
+	if (environment_is_gone(process->worker->project)) {
+		pytest_interrupt(process, "environment_changed", false);
+		process->ending = "stale";
+		return;
+	}
 	decide_outcome(process);
 	if (execution->test->kind == TEST_ABORTS && execution->mishap == MISHAP_NONE) {
 		process->cause = xstrdup("SIGABRT");
@@ -263,6 +269,10 @@ static void on_collected(void *owner)
 {
 	struct pytest *process = owner;
 
+	if (environment_is_stale(process->worker)) {
+		die(process, "stale", 0.01);
+		return;
+	}
 	process->is_blind = hives_hide(process->worker->gpus);
 	if (process->is_blind)
 		tally("fault", "blind start");
@@ -290,9 +300,7 @@ void pytest_start(struct worker *worker, const cJSON *order)
 
 static void take_lease(struct pytest *process, const cJSON *order)
 {
-	const char *identity = json_str(order, "identity");
-
-	if (identity && !tasks_identity_holds(identity, process->worker->project)) {
+	if (!process->current && !process->queue && environment_is_stale(process->worker)) {
 		die(process, "stale", 0.01);
 		return;
 	}

@@ -11,11 +11,11 @@ enum { MOST_NAMES = 40 };
 static const struct {
 	const char *group, *names[MOST_NAMES];
 } EXPECTED[] = {
-	{ "fault",
-	  { "crash",         "crash before sync", "crash after sync",  "host lost",    "stop signal",   "worker killed",
-	    "worker frozen", "process killed",    "sick gpu",          "vanished gpu", "stuck process", "stranger",
-	    "colleague",     "full disk",         "full scratch disk", "brief lock",   "long lock",     "hung mount",
-	    "job preempted", "checkout changed",  "hive reset",        "blind start",  "lying gpu",     "agent" } },
+	{ "fault", { "crash",         "crash before sync", "crash after sync", "host lost",     "stop signal",
+		     "worker killed", "worker frozen",     "process killed",   "sick gpu",      "vanished gpu",
+		     "stuck process", "stranger",          "colleague",        "full disk",     "full scratch disk",
+		     "brief lock",    "long lock",         "hung mount",       "job preempted", "checkout changed",
+		     "hive reset",    "blind start",       "lying gpu",        "agent",         "interpreter gone" } },
 	{ "command",
 	  { "submit", "collect", "set", "pause", "resume", "cancel", "rerun", "bisect", "invalidate", "status",
 	    "results", "watch", "daemon", "borrow" } },

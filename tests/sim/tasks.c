@@ -7,6 +7,7 @@
 #include "daemon/worker/self.h"
 #include "daemon/worker/task.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/slurm.h"
 #include "tests/sim/trace.h"
@@ -58,6 +59,10 @@ static char *probe(const char *argument)
 {
 	SCOPED(json) cJSON *request = json_parse(argument);
 	const struct project *project = project_at(json_str(request, "dir"));
+
+	/* Only a run's probes are hit, since the user expects each submission to be taken. */
+	if (project && environment_is_gone(project) && !json_get(request, "paths"))
+		return NULL;
 	int fd = open(str_or(json_str(request, "identity"), "/dev/null"), O_WRONLY | O_CREAT, 0600);
 
 	if (!project || write(fd, &project->revision, sizeof project->revision) < 0)

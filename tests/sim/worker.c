@@ -10,6 +10,7 @@
 #include "proto/version.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/command.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/pytest.h"
@@ -190,7 +191,7 @@ static void greet(struct worker *worker)
 
 	worker_say(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":8,\"memory\":64e9", place);
 	worker->has_greeted = true;
-	worker_say(worker, "fit", "%s", "");
+	worker_say(worker, environment_greeting(worker), "%s", "");
 }
 
 static void on_order(void *owner, const cJSON *order)
@@ -225,6 +226,7 @@ static void identify(struct worker *worker, const cJSON *setup)
 	SCOPED(strv) struct strv env = { 0 };
 
 	worker->project = project_at(json_str(setup, "dir"));
+	worker->identity = xstrdup(json_str(setup, "identity"));
 	snprintf(worker->slot, sizeof worker->slot, "%.*s", (int)strcspn(name, "-"), name);
 	if (str_equal(name, "collect")) {
 		json_to_strv(json_get(setup, "env"), &env);

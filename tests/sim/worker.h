@@ -30,6 +30,7 @@ struct worker {
 
 	/* From its setup. A --collect-only worker has no run. */
 	char slot[80];
+	char *identity; /* NULL on a cluster */
 	struct project *project;
 	struct run *run;
 	int run_number; /* a trial's is not its bisection's */

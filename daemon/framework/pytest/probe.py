@@ -1,12 +1,14 @@
 """Describes an interpreter and a project, as one line of JSON, without importing torch or pytest.
 
 It runs in the campaign's own interpreter and environment. Its argument is JSON: `dir`, and optionally `paths` (to
-guess the first test files), `preset`, and `identity` (where to list the files whose change means other code).
+guess the first test files), `preset`, `identity` (where to list the files whose change means other code), and
+`earlier` (such a list, whose untracked sources are to be kept to).
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import glob
 import hashlib
 import importlib.util
@@ -18,7 +20,7 @@ import re
 import runpy
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ MOST_SLOW_TESTS = 10_000
 LONGEST_SLOW_TEST = 7 * 86400
 LARGEST_UNVERSIONED_PROJECT = 20_000
 NOT_SOURCE = {"__pycache__", "node_modules", "site-packages", "build", "dist", "venv"}
+CONFIGURATION = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 def read(path: str) -> str:
@@ -104,6 +107,33 @@ def hash_sources(folder: str) -> str | None:
             return None
         digest.update(os.fsencode(os.path.relpath(path, folder)) + b"\0" + read(path).encode() + b"\0")
     return digest.hexdigest()
+
+
+def untracked_sources(folder: str, is_checkout: bool) -> list[str]:
+    """Without git they include the configuration files that could appear."""
+    if is_checkout:
+        patterns = ["*.py", *CONFIGURATION]
+        listed = os.fsdecode(git(folder, "ls-files", "-z", "--others", "--exclude-standard", "--", *patterns) or b"")
+        found = (name for name in listed.split("\0") if name and NOT_SOURCE.isdisjoint(name.split("/")))
+        return [os.path.join(folder, name) for name in itertools.islice(found, LARGEST_UNVERSIONED_PROJECT)]
+    sources = list(itertools.islice(source_files(folder), LARGEST_UNVERSIONED_PROJECT))
+    conftests = (os.path.join(os.path.dirname(path), "conftest.py") for path in sources)
+    return sorted({*sources, *conftests, *(os.path.join(folder, name) for name in CONFIGURATION)})
+
+
+def hash_files(paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in filter(os.path.isfile, paths):
+        digest.update(os.fsencode(path) + b"\0" + read(path).encode() + b"\0")
+    return digest.hexdigest()
+
+
+def interpreter_files(package_metadata: Iterable[str]) -> list[str]:
+    files = [sys.executable, os.path.realpath(sys.executable), f"{sys.prefix}/pyvenv.cfg", os.__file__]
+    files += [f"{folder}/__init__.py" for name in ("pytest", "_pytest", "pluggy") if (folder := package_folder(name))]
+    files += [f"{folder}/_version.py"] if (folder := package_folder("_pytest")) else []
+    files += [path for entry in sys.path for path in glob.glob(f"{glob.escape(entry)}/*.pth")]
+    return [*files, *package_metadata]
 
 
 def installed_packages() -> tuple[dict[str, str], dict[str, str]]:
@@ -257,15 +287,30 @@ def guess_first_files(folder: str, paths: list[str]) -> list[str]:
     return guesses
 
 
-def write_identity(path: str, watched: list[str]) -> None:
-    with open(f"{path}.new", "wb") as out:
-        for name in watched:
-            try:
-                status = os.lstat(name)
-                out.write(b"%d %d %s\0" % (status.st_mtime_ns, status.st_size, os.fsencode(name)))
-            except OSError:
-                out.write(b"-1 -1 %s\0" % os.fsencode(name))
-    os.replace(f"{path}.new", path)
+def identity_entry(path: str) -> bytes:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return b"-1 -1 %s" % os.fsencode(path)
+    return b"%d %d %s" % (status.st_mtime_ns, status.st_size, os.fsencode(path))
+
+
+def write_identity(path: str, watched: list[str], untracked: list[str]) -> None:
+    """An empty entry comes before the untracked sources. A full disk is not this interpreter's failure."""
+    entries = [*map(identity_entry, watched), b"", *map(identity_entry, untracked)]
+    with contextlib.suppress(OSError):
+        Path(f"{path}.new").write_bytes(b"".join(entry + b"\0" for entry in entries))
+        os.replace(f"{path}.new", path)
+
+
+def read_untracked(path: str | None) -> dict[str, bytes] | None:
+    """Their entries by path. Keeping to them leaves out the files that tests have written since."""
+    try:
+        _, separator, listed = Path(path or os.devnull).read_bytes().partition(b"\0\0")
+    except OSError:
+        return None
+    entries = listed.split(b"\0")[:-1]
+    return {os.fsdecode(entry.split(b" ", 2)[2]): entry for entry in entries} if separator else None
 
 
 def describe(request: dict[str, Any]) -> dict[str, Any]:
@@ -286,12 +331,16 @@ def describe(request: dict[str, Any]) -> dict[str, Any]:
         "checkout": {"path": folder, **(checkout or {"commit": None, "dirty": None, "diff_sha256": None})},
         "packages": versions,
     }
+    earlier = read_untracked(request.get("earlier"))
+    untracked = untracked_sources(folder, bool(checkout)) if earlier is None else list(earlier)
     if request.get("identity"):
-        write_identity(request["identity"], watched)
+        write_identity(request["identity"], [*watched, *interpreter_files(folders.values())], untracked)
     devel = (path for entry in sys.path if os.path.isdir(path := f"{entry}/_rocm_sdk_devel"))
     return {
         "fingerprint": fingerprint,
         "sources_sha256": None if checkout else hash_sources(folder),
+        "untracked": {"sources_sha256": hash_files(untracked)},
+        "touched": next((path for path, entry in (earlier or {}).items() if identity_entry(path) != entry), None),
         "pytorch": describe_pytorch(folder, request.get("preset")),
         "hip_library": find_hip_library(torch),
         "rocm_sdk": next(devel, None),

@@ -51,6 +51,9 @@ static void launch(struct project project, struct setup *setup)
 
 	plugin_argv(&setup->argv, json_str(project.options, "python"));
 	setup->plugin = plugin_bundle();
+	/* Where TMPDIR is the user's, tmp_path at least goes with its batch. */
+	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
+		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");
 	json_set_str(job, "root", setup->dir);
 	json_set_str(job, "workdir", pytorch_runs_in_test_folder(project.facts) ? test_folder : NULL);
 	json_set_bool(job, "unbuilt", json_bool(pytorch, "unbuilt"));

@@ -1,0 +1,64 @@
+#include "daemon/loop/home_watch.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "common/mem.h"
+#include "daemon/loop/loop.h"
+#include "proto/home.h"
+
+/* inotify would see neither a parent that is moved nor what another host does. */
+enum { INTERVAL_MS = 2000 };
+
+static const char *const VITAL_FILES[] = { HOME_LOCK, HOME_STORE };
+
+static struct {
+	uv_timer_t timer;
+	struct stat files[ARRAY_LEN(VITAL_FILES)];
+	bool is_lost;
+	void (*lost)(void);
+} watch;
+
+/* Returns 0 or the error's number. */
+static int look_at(size_t file, struct stat *info)
+{
+	SCOPED(str) char *path = xasprintf("%s/%s", loop.home, VITAL_FILES[file]);
+
+	return stat(path, info) < 0 ? errno : 0;
+}
+
+bool home_is_lost(void)
+{
+	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES) && !watch.is_lost; i++) {
+		struct stat now;
+		int error = look_at(i, &now);
+
+		if (watch.files[i].st_ino)
+			watch.is_lost =
+				error ? error == ENOENT || error == ENOTDIR
+				      : now.st_ino != watch.files[i].st_ino || now.st_dev != watch.files[i].st_dev;
+	}
+	return watch.is_lost;
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+	if (!home_is_lost())
+		return;
+	uv_timer_stop(timer);
+	watch.lost();
+}
+
+void home_watch_start(void (*lost)(void))
+{
+	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES); i++)
+		look_at(i, &watch.files[i]);
+	watch.lost = lost;
+	uv_timer_init(loop.uv, &watch.timer);
+	uv_timer_start(&watch.timer, on_tick, INTERVAL_MS, INTERVAL_MS);
+}
+
+void home_watch_stop(void)
+{
+	uv_close((uv_handle_t *)&watch.timer, NULL);
+}

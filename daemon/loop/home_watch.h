@@ -1,0 +1,11 @@
+/* home_watch.h - noticing that the state folder has been deleted, moved or replaced. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Calls `lost` once, from the loop. The lock and the store must exist by now. */
+void home_watch_start(void (*lost)(void));
+void home_watch_stop(void);
+
+/* Looks now. Once it is so, nothing may be written under that path, which may be another daemon's. */
+bool home_is_lost(void);

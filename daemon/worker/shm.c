@@ -1,0 +1,146 @@
+#include "daemon/worker/shm.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/gpu/sysroot.h"
+
+enum { MOST_REMEMBERED = 4096 };
+
+static char folder[PATH_MAX];
+
+static void find_folder(void)
+{
+	SCOPED(str) char *stand_in = system_path("/dev/shm");
+
+	str_copy(folder, sizeof folder, fs_is_dir(stand_in) ? stand_in : "/dev/shm");
+}
+
+const char *shm_folder(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_folder);
+	return folder;
+}
+
+void shm_watch_begin(struct shm_watch *watch)
+{
+	*watch = (struct shm_watch){ 0 };
+	clock_gettime(CLOCK_REALTIME, &watch->began);
+}
+
+void shm_watch_drop(struct shm_watch *watch)
+{
+	strv_drop(&watch->prefixes);
+	strv_drop(&watch->claimed);
+}
+
+void shm_watch_add_process(struct shm_watch *watch, pid_t pid)
+{
+	SCOPED(str) char *prefix = xasprintf("torch_%d_", pid);
+
+	if (pid && watch->prefixes.count < MOST_REMEMBERED && !strv_contains(&watch->prefixes, prefix))
+		strv_push(&watch->prefixes, prefix);
+}
+
+static bool is_in_time(const struct shm_watch *watch, struct statx_timestamp time)
+{
+	return time.tv_sec > watch->began.tv_sec ||
+	       (time.tv_sec == watch->began.tv_sec && time.tv_nsec >= watch->began.tv_nsec);
+}
+
+bool shm_is_stirred(const struct shm_watch *watch)
+{
+	struct statx info;
+
+	return statx(AT_FDCWD, shm_folder(), 0, STATX_MTIME, &info) == 0 && is_in_time(watch, info.stx_mtime);
+}
+
+/* The mode of a descriptor's link says how it was opened. Reading a process's maps instead could block. */
+static void list_written(pid_t pid, struct strv *names)
+{
+	SCOPED(str) char *descriptors = xasprintf("/proc/%d/fd", pid);
+	SCOPED(strv) struct strv numbers = { 0 };
+
+	fs_list(descriptors, &numbers);
+	STRV_EACH(number, &numbers) {
+		SCOPED(str) char *link = xasprintf("%s/%s", descriptors, number);
+		char target[512] = "";
+		const char *name =
+			readlink(link, target, sizeof target - 1) > 0 ? path_inside(shm_folder(), target) : NULL;
+		struct stat info;
+
+		if (name && lstat(link, &info) == 0 && (info.st_mode & S_IWUSR))
+			strv_push(names, name);
+	}
+}
+
+static bool bears_pid(const struct shm_watch *watch, const char *name)
+{
+	STRV_EACH(prefix, &watch->prefixes)
+		if (str_starts(name, prefix))
+			return true;
+	return false;
+}
+
+/* Before Linux 5.18 tmpfs keeps no time of birth, and an older file may merely have been opened. */
+static bool is_new_and_own(const struct shm_watch *watch, const struct statx *info, bool has_pid)
+{
+	if (!S_ISREG(info->stx_mode) || info->stx_uid != geteuid())
+		return false;
+	return info->stx_mask & STATX_BTIME ? is_in_time(watch, info->stx_btime)
+					    : has_pid && is_in_time(watch, info->stx_ctime);
+}
+
+void shm_look(struct shm_watch *watch, const struct process_list *living, shm_claim *claim, void *owner)
+{
+	SCOPED(strv) struct strv names = { 0 };
+	SCOPED(strv) struct strv written = { 0 };
+
+	for (size_t i = 0; i < living->count; i++) {
+		shm_watch_add_process(watch, living->items[i].pid);
+		list_written(living->items[i].pid, &written);
+	}
+	strv_sort(&written);
+	fs_list(shm_folder(), &names);
+	struct strv claimed = { 0 };
+
+	STRV_EACH(name, &names) {
+		SCOPED(str) char *path = xasprintf("%s/%s", shm_folder(), name);
+		bool has_pid = bears_pid(watch, name);
+		struct statx info;
+
+		if (strv_find(&watch->claimed, name) >= 0) {
+			strv_push(&claimed, name);
+		} else if ((has_pid || strv_find(&written, name) >= 0) && !strchr(name, '\n') &&
+			   statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &info) == 0 &&
+			   is_new_and_own(watch, &info, has_pid)) {
+			strv_push(&claimed, name);
+			claim(owner, name, info.stx_ino);
+		}
+	}
+	strv_drop(&watch->claimed);
+	watch->claimed = claimed;
+}
+
+void shm_remove(const char *name, ino_t inode)
+{
+	SCOPED(str) char *path = xasprintf("%s/%s", shm_folder(), name);
+	SCOPED(fd) int fd = strchr(name, '/') ? -1 : open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat info;
+
+	if (fd < 0 || fstat(fd, &info) < 0 || info.st_ino != inode || info.st_uid != geteuid())
+		return;
+	/* Only a file's sole user gets a write lease. Its breaking must send a signal that does no harm. */
+	if (fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0)
+		unlink(path);
+}

@@ -1,0 +1,228 @@
+"""What happens around a test is not its verdict: a changing environment, our own litter, a deleted state folder."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import PYTHON, ROOT, Kfd, eventually, is_alive, needs_root
+from namespace import namespace
+
+
+@pytest.fixture
+def venv(scratch):
+    """It reaches pytest through a .pth file."""
+    folder = scratch / "venv"
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", folder], check=True)
+    script = "import sys; print(*sys.path[1:], sep='\\n')"
+    (next(folder.glob("lib/*/site-packages")) / "pytest.pth").write_bytes(
+        subprocess.check_output([PYTHON, "-c", script])
+    )
+    return folder
+
+
+def assert_halts_unblamed(cli):
+    status = cli.json("wait", code=3)
+    assert status["reason"] == "environment_changed", status["detail"]
+    assert set(cli.outcomes().values()) <= {"passed", "pending"}
+    return status
+
+
+def start_with_a_test_that_needs(cli, project, needed, venv, *options):
+    opened = cli.scratch / "open"
+    project.tests(f"def test_running():\n    gate({str(opened)!r})\n    assert Path({str(needed)!r}).exists()")
+    project.tests("def test_later(): pass", "test_b.py")
+    cli("submit", "--python", venv / "bin/python", "--retries", 0, *options)
+    eventually(project.ran)
+    return opened
+
+
+@pytest.mark.parametrize(
+    "pattern", ["venv", "venv/lib/*/site-packages/pytest.pth", "project/test_b.py", "project/conftest.py"]
+)
+def test_what_goes_in_mid_run_halts_it_until_it_is_back(cli, project, venv, pattern):
+    project.put("test_b.py", "")
+    [victim] = cli.scratch.glob(pattern)
+    gate = start_with_a_test_that_needs(cli, project, victim, venv, "--spares", 2)
+    victim.rename(cli.scratch / "aside")
+    gate.touch()
+    assert_halts_unblamed(cli)
+    assert cli.history("test_running") == [("interrupted", "environment_changed")]
+    (cli.scratch / "aside").rename(victim)
+    cli("resume")
+    assert cli.json("wait")["counts"]["passed"] == 2
+
+
+def test_a_check_that_lost_its_folder_fences_no_gpu(cli, project, venv):
+    Kfd(cli, 1)
+    gate = start_with_a_test_that_needs(cli, project, venv, venv, "--smoke-command", "test -e pytest.ini")
+    project.root.rename(cli.scratch / "aside")
+    project.root = cli.scratch
+    gate.touch()
+    assert_halts_unblamed(cli)
+    assert "fenced" not in cli("gpus").stdout
+    cli("resume", "--accept-environment")
+    assert_halts_unblamed(cli)
+
+
+def test_a_cluster_notices_an_edit_before_the_next_batch(cli, project, venv):
+    cli.env["PATH"] = f"{ROOT}/tests/doubles:{cli.env['PATH']}"
+    gate = start_with_a_test_that_needs(cli, project, venv, venv, "--slurm", "-p lab", "--smoke-command", "true")
+    project.tests("def test_later(): assert False", "test_b.py")
+    gate.touch()
+    assert_halts_unblamed(cli)
+
+
+@pytest.mark.parametrize("has_git", [False, True])
+def test_an_edit_that_git_does_not_track_can_be_accepted(cli, project, venv, has_git):
+    if has_git:
+        project.commit()
+    gate = start_with_a_test_that_needs(cli, project, venv, venv)
+    project.tests("def test_later(): pytest.skip()", "test_b.py")
+    gate.touch()
+    assert "test_b.py" in assert_halts_unblamed(cli)["detail"]
+    cli("resume", "--accept-environment")
+    cli("wait")
+    assert cli.outcomes() == {"test_running": "passed", "test_later": "skipped"}
+
+
+def test_files_that_tests_write_or_touch_halt_nothing(cli, project):
+    project.put("library.py", "")
+    project.tests("""
+        (HERE / "library.py").touch()
+        def test_writes(): (HERE / "generated.py").write_text(str(os.getpid()))
+        def test_touches():
+            test_writes()
+            (HERE / "library.py").touch()
+            assert False
+    """)
+    cli.run("--retries", 0, "--spares", 0, code=1)
+    assert cli.outcomes() == {"test_writes": "passed", "test_touches": "failed"}
+
+
+def test_a_temporary_folder_goes_with_its_batch_and_follows_no_link(cli, project):
+    precious = project.put("precious/file", "")
+    project.tests("""
+        def test_litters(tmp_path):
+            (tmp_path / "link").symlink_to(HERE / "precious")
+            (HERE / "folder").write_text(os.environ["TMPDIR"])
+            tmp_path.chmod(0)
+            os.abort()
+    """)
+    project.many(1, "gate()", "test_b.py")
+    cli.submit("--retries", 0)
+    eventually(lambda: len(project.ran()) == 2)
+    eventually(lambda: not Path((project.root / "folder").read_text()).exists())
+    assert precious.exists()
+
+
+def test_the_next_worker_sweeps_up_after_a_killed_one(cli, project):
+    project.many(1, "once('first') and (HERE / 'folder').symlink_to(os.environ['TMPDIR']); gate()")
+    cli.submit()
+    eventually((project.root / "folder").exists)
+    [worker] = cli.processes("campaignd\0worker")
+    os.kill(worker, signal.SIGKILL)
+    eventually(lambda: len(project.ran()) == 2 and not (project.root / "folder").exists())
+
+
+def test_of_abandoned_caches_only_what_is_cited_stays(cli, project):
+    project.tests("""
+        def test_crashes():
+            cache = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"])
+            (cache / "cited.py").write_text("import os; os.abort()")
+            (cache / "other.so").touch()
+            exec(compile((cache / "cited.py").read_text(), cache / "cited.py", "exec"))
+    """)
+    cli.run("--retries", 0, "--spares", 0, code=1)
+    assert Path(cli.attempts("test_crashes")[0]["traceback"].split('"')[1]).read_text() == "import os; os.abort()"
+    assert not list(cli.home.rglob("other.so"))
+
+
+def test_only_what_a_batch_made_in_shared_memory_is_reclaimed(cli, project):
+    shared = cli.sysroot / "dev/shm"
+    shared.mkdir(parents=True)
+    (shared / "older").touch()
+    project.tests(f"""
+        def test_dies():
+            shared = Path({str(shared)!r})
+            (shared / f"torch_{{os.getpid()}}_1_0").touch()
+            held = [open(shared / name, "a") for name in ("older", "own", "in_use")]
+            once("opened")
+            gate()
+            os.abort()
+    """)
+    cli.submit("--retries", 0)
+    eventually((project.root / "opened").exists)
+    (shared / "strangers").touch()
+    eventually(
+        lambda: any(" in_use" in notes.read_text() for notes in cli.scratch.glob("tmp/*/*.lock") if notes.exists())
+    )
+    with open(shared / "in_use"):
+        project.open_gate()
+        cli("wait", code=1)
+    assert sorted(os.listdir(shared)) == ["in_use", "older", "strangers"]
+
+
+@needs_root
+def test_full_shared_memory_is_a_full_disk(cli, project):
+    shared = cli.sysroot / "dev/shm"
+    shared.mkdir(parents=True)
+    with namespace(cli, "mount") as space:
+        space.run("mount", "-t", "tmpfs", "-o", "size=8m", "small", shared)
+        space.run("fallocate", "-l", "7m", shared / "strangers")
+        project.many(1, f"Path(f'{shared}/torch_{{os.getpid()}}_1_0').write_bytes(bytes(2 << 20))")
+        cli.submit("--retries", 0)
+        assert str(shared) in cli.reach("waiting", "disk_full")["detail"]
+        space.run("rm", shared / "strangers")
+        cli("wait")
+
+
+@needs_root
+@pytest.mark.parametrize("folder", ["tmp_path", "Path(os.environ['TRITON_CACHE_DIR'])"])
+def test_a_test_that_fills_the_disk_of_the_store_gets_its_verdict(cli, project, folder):
+    disk = cli.scratch / "small"
+    disk.mkdir()
+    project.tests(f"""
+        def test_fills(tmp_path): ({folder} / "big").write_bytes(bytes(50 << 20))
+        def test_after(tmp_path): (tmp_path / "small").write_bytes(bytes(1 << 20))
+    """)
+    with namespace(cli, "mount") as space:
+        space.run("mount", "-t", "tmpfs", "-o", "size=40m", "small", disk)
+        cli.env |= {"CAMPAIGN_HOME": str(disk / "state"), "TMPDIR": str(disk)}
+        cli.run("--retries", 0, code=1)
+        assert cli.outcomes() == {"test_fills": "failed", "test_after": "passed"}
+
+
+def test_a_daemon_whose_state_is_deleted_leaves_nothing(cli, project):
+    project.tests("""
+        def test_compiles():
+            gate()
+            os.makedirs(os.environ["TRITON_CACHE_DIR"], exist_ok=True)
+            gate("never")
+    """)
+    cli.submit("--spares", 0)
+    eventually(project.ran)
+    shutil.rmtree(cli.home)
+    project.open_gate()
+    eventually(lambda: not cli.processes())
+    assert not cli.home.exists() and not os.listdir(cli.scratch / "tmp")
+
+
+def test_an_idle_daemon_leaves_its_successor_alone(cli):
+    first = cli.json("daemon", "start")["pid"]
+    shutil.rmtree(cli.home)
+    second = cli.json("daemon", "start")["pid"]
+    eventually(lambda: not is_alive(first))
+    assert cli.daemon_pid() == second and not (cli.home / "stopped").exists()
+    assert (cli.home / "store.db-wal").exists()
+
+
+@pytest.mark.parametrize("pattern", [None, "/cores/%p"])
+def test_cores_are_off_unless_they_have_a_pattern(cli, project, pattern):
+    allowed = resource.getrlimit(resource.RLIMIT_CORE)[1] if pattern else 0
+    project.many(1, f"import resource; assert resource.getrlimit(resource.RLIMIT_CORE)[0] == {allowed}")
+    cli.run(env={"HSA_COREDUMP_PATTERN": pattern} if pattern else None)
+    assert cli.outcomes() == {"test_n[0]": "passed"}

@@ -1,16 +1,18 @@
 """A suite with one of each thing that a long campaign meets."""
 
 import ctypes
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
+LEFT_BEHIND = []
+
 
 @pytest.mark.parametrize("size", range(20))
 def test_passes(size):
     time.sleep(0.1)
+    LEFT_BEHIND.append(size)
     assert sum(range(size)) == size * (size - 1) // 2
 
 
@@ -20,10 +22,7 @@ def test_is_skipped():
 
 
 def test_flakes():
-    marker = Path(tempfile.gettempdir(), "campaign-example-was-tried")
-    tried_before = marker.exists()
-    marker.touch()
-    assert tried_before, "fails on the first try only"
+    assert not LEFT_BEHIND, "passes only in a fresh process"
 
 
 def test_crashes():

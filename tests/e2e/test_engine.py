@@ -61,7 +61,10 @@ def test_a_collection_never_sees_a_fenced_gpu(cli, project):
     project.tests(
         "@pytest.mark.parametrize('gpu', [os.environ['ROCR_VISIBLE_DEVICES']])\ndef test_on(gpu): pass", "test_b.py"
     )
-    cli.run("--smoke-command", "false", "--gpu-ids", 0, "test_a.py", code=3)
+    once = cli.scratch / "checked"
+    cli.submit("--smoke-command", f"mkdir {once}", "--gpu-ids", 0, "test_b.py")
+    eventually(lambda: cli.rows("gpus")[0]["state"] == "unhealthy")
+    cli("cancel", 1)
     cli.submit(*OK, "--gpu-ids", 1, "test_a.py")
     eventually(project.ran)
     gpus = cli.rows("gpus")

@@ -140,8 +140,9 @@ def test_a_host_that_lacks_the_interpreter_is_named(cli, project, slurm):
     cli.reach("waiting", "cluster_pending")
     python.unlink()
     slurm.run("scontrol", "update", "PartitionName=lab", "State=UP")
-    assert f"the interpreter {python} is missing" in (detail := cli.json("wait", code=3)["detail"])
-    assert "on east" in detail or "on west" in detail
+    assert cli.json("wait", code=3)["reason"] == "environment_changed", "the login node lacks it too"
+    [line, *_] = [line for line in cli("log").stdout.splitlines() if f"the interpreter {python} is missing" in line]
+    assert "on east" in line or "on west" in line
 
 
 def test_a_host_that_lacks_campaignd_is_named(cli, project, slurm):

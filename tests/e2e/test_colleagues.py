@@ -146,6 +146,8 @@ def test_a_folder_that_cannot_be_used_stops_nothing(cli, project, path, said):
     project.many(1)
     cli.run(*OK)
     assert "campaign doctor" in (cli.home / "daemon.log").read_text()
+    # Debian's hiprtc crashes on this architecture, in a child that is there for that.
+    cli.env["ASAN_OPTIONS"] += ":handle_segv=0"
     assert said in " ".join(cli("doctor", code=None).stdout.split())
 
 

@@ -210,6 +210,9 @@ void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 			    is_injected(fingerprint, member->string) ? "  (set by campaignd)" : "");
 		}
 	}
+	JSON_EACH(variable, json_get(fingerprint, "in_company"))
+		put(screen, DIM, "%s=%s  (set by campaignd on a shared GPU)\n", variable->string,
+		    str_or(variable->valuestring, ""));
 	JSON_EACH(host, json_get(fingerprint, "hosts"))
 		put(screen, PLAIN, "host %-24s %s\n", host->string, text_of(host, "sha256"));
 	JSON_EACH(change, json_get(fingerprint, "changes")) {

@@ -171,6 +171,24 @@ static void put_outlook(struct screen *screen, const cJSON *status)
 	}
 }
 
+static void put_common_failure(struct screen *screen, const cJSON *failure)
+{
+	if (!failure)
+		return;
+	put_label(screen, "Failing");
+	put(screen, RED, "%ld of %ld in one way: %s\n", json_int(failure, "nodes", 0), json_int(failure, "of", 0),
+	    str_or(json_str(failure, "signature"), "?"));
+}
+
+static void put_sharing(struct screen *screen, const cJSON *sharing)
+{
+	if (!json_str(sharing, "detail"))
+		return;
+	put_label(screen, "Jobs");
+	put(screen, PLAIN, "%ld of at most %ld on each device: %s\n", json_int(sharing, "jobs", 0),
+	    json_int(sharing, "most", 0), json_str(sharing, "detail"));
+}
+
 static const cJSON *node_of(const cJSON *status, const cJSON *slot)
 {
 	JSON_EACH(active, json_get(status, "active"))
@@ -257,7 +275,9 @@ static void put_failures(struct screen *screen, const cJSON *failures, int most)
 
 void put_status(struct screen *screen, const cJSON *status, int height)
 {
-	int slots = (int)json_count(status, "slots"), room = height ? (int)fmax(height - FIXED_LINES, 2) : INT16_MAX,
+	int fixed =
+		FIXED_LINES + !!json_get(status, "common_failure") + !!json_str(json_get(status, "sharing"), "detail");
+	int slots = (int)json_count(status, "slots"), room = height ? (int)fmax(height - fixed, 2) : INT16_MAX,
 	    shown = 0;
 
 	put_title(screen, status);
@@ -267,8 +287,10 @@ void put_status(struct screen *screen, const cJSON *status, int height)
 	put_bar(screen, json_get(status, "progress"));
 	put_counts(screen, status);
 	put(screen, PLAIN, "\n");
+	put_common_failure(screen, json_get(status, "common_failure"));
 	put_outlook(screen, status);
 	put_times(screen, status);
+	put_sharing(screen, json_get(status, "sharing"));
 	put_gpus(screen, status);
 	if (slots)
 		put(screen, PLAIN, "\n");

@@ -6,11 +6,27 @@
 
 #include "common/text.h"
 
-const char *CAUSE_NAMES[CAUSE_COUNT] = {
-	NULL,         "xpass",     "teardown",    "collection", "vanished",           "gpu_fault",      "gpu_unhealthy",
-	"unchecked",  "disk_full", "worker_lost", "host_lost",  "daemon_lost",        "daemon_stopped", "window",
-	"allocation", "pause",     "cancel",      "excluded",   "environment_changed"
-};
+const char *CAUSE_NAMES[CAUSE_COUNT] = { NULL,
+					 "xpass",
+					 "teardown",
+					 "collection",
+					 "vanished",
+					 "gpu_fault",
+					 "gpu_unhealthy",
+					 "unchecked",
+					 "disk_full",
+					 "worker_lost",
+					 "host_lost",
+					 "daemon_lost",
+					 "daemon_stopped",
+					 "window",
+					 "allocation",
+					 "pause",
+					 "cancel",
+					 "excluded",
+					 "environment_changed",
+					 "company",
+					 "used_process" };
 
 __attribute__((constructor)) static void name_endings(void)
 {

@@ -23,6 +23,8 @@ enum cause {
 	CAUSE_CANCEL,
 	CAUSE_EXCLUDED,
 	CAUSE_ENVIRONMENT,
+	CAUSE_COMPANY,
+	CAUSE_USED_PROCESS,
 	/* The process ended: these two plus the number of its signal, or its exit code. */
 	CAUSE_SIGNAL,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,

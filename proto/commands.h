@@ -31,8 +31,9 @@ struct option {
 	const char *choices;  /* separated by '|' */
 	const char *alias;    /* other long names, separated by '|' */
 	char letter;
-	bool many;   /* repeatable; an array in JSON */
-	bool greedy; /* takes all the words up to the next option */
+	bool many;               /* repeatable; an array in JSON */
+	bool greedy;             /* takes all the words up to the next option */
+	bool choice_takes_limit; /* an integer's word may be followed by :N */
 	bool required;
 	bool local; /* the client acts on it, and does not send it */
 	long min, max;

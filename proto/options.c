@@ -44,8 +44,8 @@ GROUP(OPTIONS_LIMITS, "Limits",
 
 GROUP(OPTIONS_BATCHES, "Processes",
 	{ "batch-mode", ARG_CHOICE, "MODE", "What one pytest process runs", "file", "file|shard|test|session" },
-	{ "on-failure", ARG_CHOICE, "ACTION", "After a failure, start a fresh process or go on as pytest does (default: restart; "
-	  "continue with --batch-mode session)", .choices = "restart|continue" },
+	{ "on-failure", ARG_CHOICE, "ACTION", "After a failure, start a fresh process, go on as pytest does, or restart until "
+	  "many have failed in that way (default: auto; continue with --batch-mode session)", .choices = "restart|continue|auto" },
 	{ "shard-size", ARG_INTEGER, "N", "Nodes in a shard", "100", .min = 1, .max = MAX_NODES },
 	{ "repeat", ARG_INTEGER, "N", "Run each node N times, with no retries, and keep the worst", "1", .min = 1, .max = 100000 },
 	{ "stop-on-failure", ARG_FLAG, .help = "Halt at the first node that still fails after its retries" },
@@ -58,7 +58,8 @@ GROUP(OPTIONS_DEVICES, "Devices",
 	{ "ignore-client", ARG_TEXT, "PID|NAME|all", "Take a GPU although this process is on it, as a monitoring agent is", .many = true },
 	{ "cpu", ARG_FLAG, .help = "Use no GPU" },
 	{ "lend", ARG_FLAG, .help = "Let other users take its GPUs for a while, with 'campaign borrow'" },
-	{ "jobs", ARG_INTEGER, "N", "Processes at once on each device", "1", .letter = 'j', .min = 1, .max = MAX_SLOTS },
+	{ "jobs", ARG_INTEGER, "N|auto[:MAX]", "Processes at once on each device; auto finds the number, up to 16", "1",
+	  .choices = "auto", .choice_takes_limit = true, .letter = 'j', .min = 1, .max = MAX_SLOTS },
 	{ "gpus-per-job", ARG_INTEGER, "N", "GPUs that each process sees", "1", .min = 1, .max = MAX_GPUS },
 	{ "priority", ARG_INTEGER, "N", "Higher gets a free device first", "0", .min = -1000000, .max = 1000000 });
 

@@ -20,11 +20,14 @@ static cJSON *as_integer(const struct value *v, struct err *e)
 {
 	const struct option *option = v->option;
 	long number;
+	SCOPED(str) char *word = xstrndup(v->text, strcspn(v->text, ":"));
+	bool is_limit = option->choice_takes_limit && is_choice(option->choices, word) && v->text[strlen(word)];
 
 	if (is_choice(option->choices, v->text))
 		return cJSON_CreateString(v->text);
-	if (str_to_long(v->text, &number) && number >= option->min && number <= option->max)
-		return cJSON_CreateNumber((double)number);
+	if (str_to_long(v->text + (is_limit ? strlen(word) + 1 : 0), &number) && number >= option->min &&
+	    number <= option->max)
+		return is_limit ? cJSON_CreateString(v->text) : cJSON_CreateNumber((double)number);
 	err_format(e, ERR_INPUT, "%s: '%s' is not a whole number from %ld to %ld%s%s", v->label, v->text, option->min,
 		   option->max, option->choices ? ", or " : "", str_or(option->choices, ""));
 	return NULL;

@@ -71,6 +71,8 @@ $(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD
 bench: all $(BUILD)/backtest $(BUILD)/sim
 	$(BUILD)/backtest tests/bench/suite-sizes.txt
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --within 10)
+	$(if $(ONLY),,for share in 10 20 40; do $(BUILD)/sim --long tests/bench/suite-sizes.txt --gpu-percent $$share || exit; done)
+	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --failing-percent 72)
 	$(if $(ONLY),,$(BUILD)/sim --seeds 10000 --within 600)
 	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/e2e $(PYTHON) tests/bench/bench.py $(ONLY)
 

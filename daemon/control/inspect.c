@@ -122,6 +122,10 @@ void handle_env(struct request *request)
 			       run.campaign, run.run);
 		return;
 	}
+	SCOPED(json) cJSON *row = store_run(loop.store, run);
+	SCOPED(run_record) struct run_record record = run_record_of(row);
+
+	json_set(fingerprint, "in_company", json_copy(record.in_company));
 	json_set(fingerprint, "hosts", store_document(loop.store, run, "hosts"));
 	json_set(fingerprint, "changes", store_run_events(loop.store, run, "environment"));
 	request_reply(request, fingerprint);

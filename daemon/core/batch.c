@@ -31,6 +31,8 @@ struct batch_step batch_step(enum batch_state state, enum batch_event event)
 		return goes_on ? (struct batch_step){ BATCH_STOPPING } : same;
 	case BATCH_ASKS:
 		return goes_on ? (struct batch_step){ BATCH_AWAITING_CHECK, BATCH_DO_OWE_CHECK } : same;
+	case BATCH_IS_EXCUSED:
+		return state == BATCH_RUNNING ? (struct batch_step){ state, BATCH_DO_PROCEED } : same;
 	case BATCH_CHECK_PASSED:
 		return state == BATCH_AWAITING_CHECK ? (struct batch_step){ BATCH_RUNNING, BATCH_DO_PROCEED } : same;
 	case BATCH_STOP:

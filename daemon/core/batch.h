@@ -24,7 +24,8 @@ enum batch_event {
 	BATCH_READY,
 	BATCH_ASSIGNED,
 	BATCH_STOPS_ITSELF,
-	BATCH_ASKS, /* whether it may go on */
+	BATCH_ASKS,       /* whether it may go on */
+	BATCH_IS_EXCUSED, /* it asked, and need not wait for a check */
 	BATCH_CHECK_PASSED,
 	BATCH_STOP,
 	BATCH_INTERRUPT,

@@ -81,6 +81,16 @@ static struct judged judge_interruption(const struct ledger *ledger, const struc
 	return facts->seen;
 }
 
+/* A lone attempt could only hide the failed teardown of a wider fixture. */
+static enum cause doubt_about_process(const struct attempt_facts *facts)
+{
+	bool failed = outcome_is_failure(facts->seen.outcome) && facts->seen.cause != CAUSE_TEARDOWN;
+
+	if (facts->had_company && (failed || (is_excuse(facts->seen.outcome) && facts->names_resource)))
+		return CAUSE_COMPANY;
+	return failed && facts->follows_failure ? CAUSE_USED_PROCESS : CAUSE_NONE;
+}
+
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts)
 {
 	struct judged seen = facts->seen;
@@ -95,6 +105,8 @@ struct judged circumstances_judge(const struct ledger *ledger, const struct atte
 		return (struct judged){ OUTCOME_INTERRUPTED, CAUSE_UNCHECKED };
 	if (outcome_is_failure(seen.outcome) && facts->disk_full && ledger->full_disks < MOST_FULL_DISKS)
 		return (struct judged){ OUTCOME_VOID, CAUSE_DISK_FULL };
+	if (doubt_about_process(facts))
+		return (struct judged){ OUTCOME_VOID, doubt_about_process(facts) };
 	if (seen.outcome == OUTCOME_FAILED && seen.cause == CAUSE_SIGKILL && !ledger->kills)
 		return (struct judged){ OUTCOME_VOID, CAUSE_SIGKILL };
 	return seen;
@@ -106,7 +118,9 @@ struct placing circumstances_next_placing(const struct ledger *ledger, struct re
 	bool is_last_retry = is_retry && ledger->counted >= policy.retries;
 
 	/* Each repeat of a suspect waits for a check, which comes only when its process has ended. */
-	return (struct placing){ .in_fresh_process = is_retry || ledger->gpu_faults,
+	return (struct placing){ .in_fresh_process =
+					 is_retry || ledger->gpu_faults || ledger->companies || ledger->used_processes,
+				 .without_company = ledger->companies,
 				 .alone = ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES,
 				 .avoid = is_last_retry && ledger->site > 0 ? ledger->site : ledger->fault_site };
 }

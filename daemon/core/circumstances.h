@@ -1,8 +1,8 @@
 /*
  * circumstances.h - whether an attempt counts, and if not, how the next must be placed to remove the doubt.
  *
- * A pass needs no excuse. Anything else is a verdict only once its process's start, its GPU, its hive and the disk are
- * cleared. Every way of not counting an attempt is bounded here: nothing loops.
+ * A pass needs no excuse. Anything else is a verdict only once its process's start, its past, its GPU, its neighbours,
+ * its hive and the disk are cleared. Every way of not counting an attempt is bounded here: nothing loops.
  */
 #pragma once
 
@@ -45,14 +45,18 @@ struct attempt_facts {
 	bool had_longest_stretch; /* it was cut off after having the longest window, or a whole allocation, to itself */
 	bool began_late;          /* in that window, though no node came before it */
 	struct suspicion suspicion;
+	bool had_company;     /* on its GPU */
+	bool names_resource;  /* it speaks of memory, or of something that is in use */
+	bool follows_failure; /* its process went on after one */
 };
 
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts);
 
 struct placing {
 	bool in_fresh_process;
-	bool alone;  /* on its device and in its hive */
-	short avoid; /* a site, if the run has another; or 0 */
+	bool without_company; /* on its device */
+	bool alone;           /* there, and in its hive */
+	short avoid;          /* a site, if the run has another; or 0 */
 };
 
 struct placing circumstances_next_placing(const struct ledger *ledger, struct retry_policy policy);

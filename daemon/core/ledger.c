@@ -58,6 +58,8 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->unsound_gpus,
 			 attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_UNHEALTHY);
 		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);
+		count_up(&ledger->companies, attempt.cause == CAUSE_COMPANY);
+		count_up(&ledger->used_processes, attempt.cause == CAUSE_USED_PROCESS);
 		return (struct decision){ 0 };
 	}
 	ledger->aborted |= attempt.cause == CAUSE_SIGABRT;
@@ -89,7 +91,8 @@ void ledger_note_inner_failure(struct ledger *ledger)
 
 void ledger_note_site(struct ledger *ledger, struct judged attempt, short site, bool is_first_in_process)
 {
-	if (attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_FAULT)
+	if (attempt.outcome == OUTCOME_VOID &&
+	    (attempt.cause == CAUSE_GPU_FAULT || attempt.cause == CAUSE_USED_PROCESS))
 		ledger->fault_site = site;
 	if (!outcome_is_failure(attempt.outcome))
 		return;

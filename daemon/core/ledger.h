@@ -22,8 +22,8 @@ struct ledger {
 	int counted;           /* attempts that used up a try */
 	int recorded;          /* all attempts */
 	uint8_t standing;      /* its outcome, if counted > 0 */
-	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus;
-	short site, fault_site; /* of all its failures; and of the latest fault that followed it */
+	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus, companies, used_processes;
+	short site, fault_site; /* of all its failures; and of the latest attempt that was put in doubt there */
 	bool failed_first_in_process;
 	bool mixed;              /* the attempts disagree */
 	bool aborted, timed_out; /* on any attempt that counted */

@@ -32,6 +32,7 @@ static void tally(struct queue *queue, const struct queue_node *node, int sign)
 
 	queue->open += sign;
 	queue->open_alone += piece->rank == RANK_ALONE ? sign : 0;
+	queue->ready_to_share += piece->exclusive || node->unsettled ? 0 : sign;
 	queue->leased += sign * node->leased;
 	piece->open += sign;
 	piece->leased += sign * node->leased;
@@ -68,6 +69,19 @@ struct placing queue_placing(const struct queue *queue, int node)
 					  (struct retry_policy){ queue->retries, queue->repeat });
 }
 
+/* The suite's piece for nodes that need the device to themselves, widened to have room for this one. */
+static int serial_piece_for(struct queue *queue, int index)
+{
+	for (struct piece *piece = queue->pieces; piece < queue->pieces + queue->piece_count; piece++) {
+		if (piece->suite != queue->nodes[index].suite || piece->rank != RANK_SERIAL || piece->owner)
+			continue;
+		piece->cursor = piece->from = index < piece->from ? index : piece->from;
+		piece->to = index < piece->to ? piece->to : index + 1;
+		return (int)(piece - queue->pieces);
+	}
+	return add_piece(queue, index, index + 1, RANK_SERIAL, true);
+}
+
 void queue_place(struct queue *queue, int index)
 {
 	const struct queue_node *node = &queue->nodes[index];
@@ -82,7 +96,12 @@ void queue_place(struct queue *queue, int index)
 		move_node(queue, index, add_piece(queue, index, index + 1, RANK_ALONE, true));
 	else if (placing.avoid && queue->has_several_sites && !is_apart)
 		move_node(queue, index,
-			  add_piece(queue, index, index + 1, RANK_ELSEWHERE, now.exclusive && node->serial));
+			  add_piece(queue, index, index + 1, RANK_ELSEWHERE,
+				    (now.exclusive && node->serial) || placing.without_company));
+	else if (placing.without_company && !now.exclusive)
+		move_node(queue, index,
+			  is_apart ? add_piece(queue, index, index + 1, now.rank, true)
+				   : serial_piece_for(queue, index));
 	else if (node->ledger.was_interrupted && now.rank == RANK_USUAL)
 		queue->pieces[node->piece].rank = RANK_INTERRUPTED;
 	if (queue->pieces[node->piece].rank == RANK_ALONE || queue->pieces[node->piece].rank == RANK_ELSEWHERE)
@@ -92,13 +111,15 @@ void queue_place(struct queue *queue, int index)
 static void arrange_suite(struct queue *queue, int from, int to, bool shared_devices)
 {
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
+	bool may_part = shared_devices && !queue->keeps_suites_whole;
 
+	for (int index = from; index < to; index++)
+		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !may_part;
 	for (int index = from; index < to; index++) {
-		bool apart = queue->nodes[index].serial && shared_devices && !queue->keeps_suites_whole;
+		bool apart = queue->nodes[index].serial && may_part;
 
 		if (apart && serial == NO_PIECE)
 			serial = add_piece(queue, from, to, RANK_SERIAL, true);
-		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !apart;
 		move_node(queue, index, apart ? serial : usual);
 		queue_place(queue, index);
 	}
@@ -187,6 +208,9 @@ int queue_split(struct queue *queue, int victim, int cut)
 
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
+	/* The only device is drained once, for all that need it to themselves. */
+	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_sites)
+		return false;
 	return piece->open && !piece->owner &&
 	       !(piece->rank == RANK_ALONE && queue->gathers && queue->open > queue->open_alone);
 }
@@ -257,7 +281,9 @@ void queue_set_unsettled(struct queue *queue, int index, bool unsettled)
 {
 	struct queue_node *node = &queue->nodes[index];
 
+	tally(queue, node, -1);
 	node->unsettled += unsettled ? 1 : -1;
+	tally(queue, node, +1);
 	queue->unsettled += unsettled ? 1 : -1;
 	if (node->piece != NO_PIECE && !queue->pieces[node->piece].owner)
 		queue_rewind(queue, node->piece);

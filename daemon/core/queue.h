@@ -53,7 +53,7 @@ struct queue {
 	bool has_several_sites;
 	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
 	int retries, repeat;
-	int open, open_alone, leased, unsettled;
+	int open, open_alone, ready_to_share, leased, unsettled;
 	int finished;
 	double seconds, paired_seconds, paired_history;
 };

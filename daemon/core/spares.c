@@ -20,7 +20,8 @@ int spares_cap(const struct spare_facts *facts)
 				   ? facts->memory / 2 / facts->slots_on_host / facts->process_memory
 				   : INFINITY;
 
-	return (int)fmin(fmin(by_cores, by_memory), MOST_AUTOMATIC);
+	return (int)fmin(fmin(by_cores, by_memory),
+			 facts->contexts ? fmin(facts->contexts - 1, MOST_AUTOMATIC) : MOST_AUTOMATIC);
 }
 
 /* The processes that a piece will ask for within the time that it takes to start one, twice over. */

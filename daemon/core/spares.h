@@ -14,6 +14,7 @@ struct spare_facts {
 	int retries;
 	int batch_size; /* the most nodes in one process */
 	double start_cost;
+	int contexts; /* a slot's share of those that its GPU has queues for; 0 if unknown */
 };
 
 /* A piece that the slot has, or will take next. */

@@ -156,7 +156,7 @@ static void tell_news(struct run *run)
 		run_event(run, "state", 0, data);
 		log_about_run(run->scope, run_state_name(run->standing.next), run->detail);
 	}
-	if (run->news >= NEWS_OF_FENCE)
+	if (run->news >= NEWS_OF_TROUBLE)
 		notifier_tell(run->notifier);
 	if (run->news)
 		notifier_update_progress(run->notifier);

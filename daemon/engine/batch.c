@@ -5,8 +5,9 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/core/spares.h"
+#include "daemon/engine/sharing.h"
+#include "daemon/engine/signatures.h"
 #include "daemon/engine/unsettled.h"
-#include "daemon/engine/work.h"
 #include "daemon/framework/origins.h"
 
 static const double SHORTEST_WAIT = 0.1;
@@ -32,18 +33,30 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 	return batch;
 }
 
-cJSON *batch_job(const struct place *place, const char *file)
+static const char *after_failure(const struct place *place)
+{
+	const struct run *run = place->run;
+
+	if (run->settings.goes_on)
+		return place->unsettled ? "ask" : "go";
+	return run->work && run->work->may_waive ? "ask" : "stop";
+}
+
+cJSON *batch_job(const struct place *place, const char *file, bool is_alone)
 {
 	cJSON *job = origins_job(place->run->origins, file);
 
-	json_set_str(job, "after_failure", !place->run->settings.goes_on ? "stop" : place->unsettled ? "ask" : "go");
+	json_set_str(job, "after_failure", after_failure(place));
+	if (!is_alone && place->grant->kind == DEVICE_GPU && place->run->settings.jobs > 1)
+		json_set(job, "in_company", sharing_variables(place->run));
 	return job;
 }
 
-bool batch_serves(const struct batch *batch, const char *file)
+bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
 {
-	SCOPED(json) cJSON *job =
-		batch_is_spare(batch->state) && str_equal(batch->file, file) ? batch_job(batch->place, file) : NULL;
+	SCOPED(json) cJSON *job = batch_is_spare(batch->state) && str_equal(batch->file, file)
+					  ? batch_job(batch->place, file, is_alone)
+					  : NULL;
 
 	return job && cJSON_Compare(job, batch->job, true);
 }
@@ -67,6 +80,10 @@ void batch_assign(struct batch *batch, int piece)
 	batch->piece = piece;
 	batch->suite = run->work->queue.pieces[piece].suite;
 	batch->past.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
+	batch->is_alone = run->work->queue.pieces[piece].exclusive;
+	batch->past.had_company &= !batch->is_alone;
+	if (json_get(batch->job, "in_company"))
+		sharing_note_variables(run, json_get(batch->job, "in_company"));
 	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
 	batch->row = store_begin_batch(loop.store, run->scope, place->name, place->host,
@@ -128,7 +145,9 @@ static int next_node(const struct batch *batch, double time_left)
 	int node = queue_peek(&work->queue, batch->piece,
 			      time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0));
 
-	return node >= 0 && batch->leased_count && queue_placing(&work->queue, node).in_fresh_process ? -1 : node;
+	if (node < 0 || !batch->leased_count || signatures_cover(work, node))
+		return node;
+	return queue_placing(&work->queue, node).in_fresh_process ? -1 : node;
 }
 
 /* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
@@ -218,26 +237,49 @@ static struct report report_of(const struct batch *batch, int node, const struct
 	return (struct report){ batch->place->run, batch->place, node, batch->row, 0, message, batch->past };
 }
 
+/* Returns whether its failure need not end the batch. */
+static bool take_attempt(struct batch *batch, int index, const struct message *message)
+{
+	struct run *run = batch->place->run;
+	struct report report = report_of(batch, index, message);
+	enum outcome outcome = message->account.outcome;
+	bool is_first = !run->work->queue.nodes[index].ledger.recorded && outcome_is_verdict(outcome);
+
+	run->pool.fruitless_losses = 0;
+	run->pace.first_attempts += is_first;
+	if (batch->past.had_company)
+		sharing_hear(run, &message->account);
+	report.signature = signatures_hear(run, index, message, batch->past.had_company);
+	bool is_excused = report.signature &&
+			  waiver_excuses(signatures_evidence(run->work, report.signature), batch->past.had_company);
+
+	if (is_first)
+		run->pace.failure_rate = spares_next_rate(run->pace.failure_rate, run->pace.first_attempts,
+							  outcome_is_failure(outcome) && !is_excused);
+	queue_report(&run->work->queue, index, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
+	verdict_store_reruns(&report);
+	unsettled_take(report, batch->suite);
+	return is_excused;
+}
+
 static unsigned hear_attempt(struct batch *batch, int index, const struct message *message)
 {
 	struct run *run = batch->place->run;
 	const struct queue_node *node = &run->work->queue.nodes[index];
-	struct report report = report_of(batch, index, message);
 	enum outcome outcome = message->account.outcome;
 	bool is_fit = message->attempt.waits == WAITING_FIT && !batch->saw_fault && !message->disk_full;
+	bool is_excused = false;
 
 	batch->running = batch->running == index ? -1 : batch->running;
-	if (outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE)) {
-		run->pool.fruitless_losses = 0;
-		if (!node->ledger.counted && outcome_is_verdict(outcome))
-			run->pace.failure_rate = spares_next_rate(run->pace.failure_rate, ++run->pace.first_attempts,
-								  outcome_is_failure(outcome));
-		queue_report(&run->work->queue, index, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
-		verdict_store_reruns(&report);
-		unsettled_take(report, batch->suite);
+	if (outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
+		is_excused = take_attempt(batch, index, message);
+	if (is_excused && is_fit && ++batch->excused < MOST_WAIVED_IN_A_BATCH) {
+		batch->past.follows_failure = true;
+		loop_commit_soon();
+		return batch_apply(batch, BATCH_IS_EXCUSED, CAUSE_NONE);
 	}
 	if (message->attempt.waits)
-		return batch_apply(batch, is_fit ? BATCH_ASKS : BATCH_STOP, CAUSE_NONE);
+		return batch_apply(batch, is_fit && run->settings.goes_on ? BATCH_ASKS : BATCH_STOP, CAUSE_NONE);
 	return outcome_is_failure(outcome) && !run->settings.goes_on
 		       ? batch_apply(batch, BATCH_STOPS_ITSELF, CAUSE_NONE)
 		       : 0;

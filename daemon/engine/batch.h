@@ -19,7 +19,8 @@ struct batch {
 	/* Once it has been assigned. */
 	int suite, piece;
 	long row;
-	bool may_widen, has_last_lease;
+	bool may_widen, has_last_lease, is_alone;
+	int excused; /* failures that it went on after */
 	int *leased; /* every node that it was given */
 	size_t leased_count;
 	int running, started; /* a node or -1, and how many it has begun */
@@ -28,11 +29,13 @@ struct batch {
 
 /* Takes `job`. */
 struct batch *batch_start(struct place *place, enum batch_state state, cJSON *job);
-cJSON *batch_job(const struct place *place, const char *file);
+
+/* One that `is_alone` is as with --jobs 1. */
+cJSON *batch_job(const struct place *place, const char *file, bool is_alone);
 void batch_free(struct batch *batch);
 
 /* Whether it is a spare for that file. One may date from before discovery knew how the file must be collected. */
-bool batch_serves(const struct batch *batch, const char *file);
+bool batch_serves(const struct batch *batch, const char *file, bool is_alone);
 void batch_assign(struct batch *batch, int piece);
 
 /* Steps its machine, and returns the actions. It has done all but BATCH_DO_OWE_CHECK. `cause` is an interruption's. */

@@ -81,7 +81,7 @@ static bool clear_device(struct slot *slot, const char *file)
 
 	LIST_EACH(other, slot->holding->slots) {
 		LIST_EACH(batch, other->batches) {
-			if (other == slot && batch == slot->batches && batch_serves(batch, file))
+			if (other == slot && batch == slot->batches && batch_serves(batch, file, true))
 				continue;
 			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
 			clear = false;
@@ -91,12 +91,12 @@ static bool clear_device(struct slot *slot, const char *file)
 	return clear;
 }
 
-static struct batch *best_spare(const struct slot *slot, const char *file)
+static struct batch *best_spare(const struct slot *slot, const char *file, bool is_alone)
 {
 	struct batch *found = NULL;
 
 	LIST_EACH(batch, slot->batches)
-		if (batch_serves(batch, file) && (!found || batch->state > found->state))
+		if (batch_serves(batch, file, is_alone) && (!found || batch->state > found->state))
 			found = batch;
 	return found;
 }
@@ -139,11 +139,12 @@ void dispatch_batch(struct slot *slot)
 		return;
 	}
 	const char *file = run->work->suites[queue->pieces[slot->piece].suite].path;
+	bool is_alone = queue->pieces[slot->piece].exclusive;
 
-	if (queue->pieces[slot->piece].exclusive && !(clear_device(slot, file) && clear_hive(slot)))
+	if (is_alone && !(clear_device(slot, file) && clear_hive(slot)))
 		return;
-	if (!(slot->current = best_spare(slot, file)))
-		slot_start(slot, BATCH_STARTING, batch_job(&slot->place, file));
+	if (!(slot->current = best_spare(slot, file, is_alone)))
+		slot_start(slot, BATCH_STARTING, batch_job(&slot->place, file, is_alone));
 	batch_assign(slot->current, slot->piece);
 	slot->has_used_piece = true;
 	slot->next_spares_at = 0;

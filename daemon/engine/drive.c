@@ -8,12 +8,14 @@
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/neighbours.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/sharing.h"
 #include "daemon/engine/site.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/spare.h"
+#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 
-static struct slot_facts facts_of_slot(const struct slot *slot, bool yields_hive)
+static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 {
 	const struct holding *holding = slot->holding;
 	const struct run *run = holding->run;
@@ -27,7 +29,7 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields_hive
 		.need = slot->need,
 		.check_is_running = holding->check.runner || holding->check_awaits_neighbours,
 		.check_is_ours = holding->check.runner == &slot->place,
-		.held_back = yields_hive || (exclusive && exclusive != slot) ||
+		.held_back = yields || (exclusive && exclusive != slot) ||
 			     (!holding->grant.is_probe && (provenance_is_in_doubt(run) || space_is_in_doubt(run))),
 		.has_work = run->work,
 		.may_discover = discover_may_use(&slot->place),
@@ -49,7 +51,7 @@ static void account_time(struct slot *slot)
 	struct run *run = slot->place.run;
 	double now = mono_now();
 
-	if (holding_is_working(slot->holding->state) && slot->state != SLOT_CLOSED)
+	if (holding_is_working(slot->holding->state) && slot->state != SLOT_CLOSED && !slot_rests(slot))
 		run_root(run)->record.slot_seconds[slot->activity] += now - slot->activity_since;
 	slot->activity_since = now;
 	if (slot->state == SLOT_CHECKING || (slot->state == SLOT_IDLE && slot->need && slot->holding->check.runner))
@@ -83,16 +85,18 @@ static void act(struct slot *slot, unsigned actions)
 	}
 }
 
-static void drive_slot(struct slot *slot, bool yields_hive)
+static void drive_slot(struct slot *slot, bool yields)
 {
 	struct run *run = slot->place.run;
 	enum release release = holding_release(slot->holding->state);
 
 	if (slot->place.has_tripped)
 		slot_heed_trip(slot);
-	LIST_EACH(batch, release != RELEASE_NEVER || yields_hive ? slot->batches : NULL)
+	LIST_EACH(batch, release != RELEASE_NEVER || yields ? slot->batches : NULL)
 		batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP, slot->place.leaving_for);
-	struct slot_facts facts = facts_of_slot(slot, yields_hive);
+	if (slot_rests(slot) && !slot->current)
+		slot_vacate(slot);
+	struct slot_facts facts = facts_of_slot(slot, yields);
 	struct slot_step step = slot_step(slot->state, SLOT_TICK, &facts);
 
 	slot->state = step.next;
@@ -141,11 +145,32 @@ static struct holding_facts facts_of_holding(const struct holding *holding)
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
 		is_in_use |= slot->piece != NO_PIECE || slot->current || slot->need == CHECK_OWED;
 	}
-	facts.is_needed = holding->jobs == run->settings.jobs && pool_allows(&run->pool, &holding->grant) &&
+	facts.is_needed = (run->settings.finds_jobs || holding->jobs == run->settings.jobs) &&
+			  pool_allows(&run->pool, &holding->grant) &&
 			  appetite_keeps(&appetite, is_in_use, holding->state == HOLDING_PENDING);
 	facts.work_ran_out = (facts.release || !facts.is_needed) && run->work && run_control(run).intent == INTENT_GO &&
 			     !queue_has_unclaimed(&run->work->queue);
 	return facts;
+}
+
+/* A process that has once had company may have decided its skips then. */
+static void note_company(const struct holding *holding)
+{
+	int occupants = 0;
+
+	LIST_EACH(slot, holding->slots)
+		occupants += slot->batches || holding->check.runner == &slot->place;
+	LIST_EACH(slot, occupants > 1 && holding->grant.kind == DEVICE_GPU ? holding->slots : NULL)
+		LIST_EACH(batch, slot->batches)
+			batch->past.had_company |= !batch->is_alone;
+}
+
+static bool batch_is_running(const struct run *run, long row)
+{
+	SLOT_EACH(slot, run)
+	if (slot->current && slot->current->row == row)
+		return true;
+	return false;
 }
 
 static void drive_holding(struct holding *holding)
@@ -165,10 +190,13 @@ static void drive_holding(struct holding *holding)
 		return; /* it is gone */
 	if (holding_release(holding->state) == RELEASE_NOW)
 		check_cancel(&holding->check);
+	if (holding->state == HOLDING_WORKING && holding->run->settings.finds_jobs)
+		holding_add_slots(holding, holding->run->settings.jobs);
 	bool yields_hive = neighbours_must_yield(holding, neighbours_claimant(holding));
 
 	LIST_EACH(slot, holding->slots)
-		drive_slot(slot, yields_hive);
+		drive_slot(slot, yields_hive || slot_rests(slot));
+	note_company(holding);
 }
 
 static bool wants_more(const struct run *run)
@@ -180,6 +208,18 @@ static bool wants_more(const struct run *run)
 	return appetite_wants_more(&appetite);
 }
 
+static void advance_sharing(struct run *run)
+{
+	device_set held = 0;
+	bool all_work = holdings_are_working(run);
+
+	LIST_EACH(holding, run->holdings) {
+		held |= holding->grant.devices;
+		all_work &= !dispatch_exclusive(holding);
+	}
+	sharing_advance(run, held, all_work);
+}
+
 void drive_holdings(struct run *run, struct contest *contest)
 {
 	if (run->work) {
@@ -189,8 +229,10 @@ void drive_holdings(struct run *run, struct contest *contest)
 		queue->has_several_sites = run_has_several_sites(run);
 		queue->gathers = run->holdings && run->holdings->hive != run->holdings->grant.devices;
 	}
+	advance_sharing(run);
 	LIST_EACH(holding, run->holdings)
 		drive_holding(holding);
+	waived_advance(run, batch_is_running);
 	for (size_t site = 0; site < run->record.sites.count; site++)
 		run->record.sites.items[site].must_be_left = false;
 	struct grant grant = pool_acquire(&run->pool, (struct demand){ contest && wants_more(run), run->work },

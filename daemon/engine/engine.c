@@ -17,8 +17,10 @@
 #include "daemon/engine/load.h"
 #include "daemon/engine/notifier.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/engine/signatures.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/tenure.h"
+#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
@@ -98,6 +100,7 @@ static void abandon(struct run *run)
 {
 	while (run->holdings)
 		holding_free(run->holdings);
+	waived_drop(run);
 	work_drop(&run->work);
 	notifier_let_go(run->notifier);
 	run_leave(run);
@@ -265,6 +268,6 @@ void engine_free(void)
 	colleagues_close();
 	gpus_close();
 	disks_close();
-	verdicts_close();
+	signatures_close();
 	free(loop.outage);
 }

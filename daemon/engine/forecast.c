@@ -35,7 +35,7 @@ static struct eta_conditions conditions_of(const struct run *run)
 		LIST_EACH(slot, holding_is_working(holding->state) ? holding->slots : NULL) {
 			const struct batch *batch = slot->current;
 
-			conditions.slots++;
+			conditions.slots += !slot_rests(slot);
 			if (slot_running_node(slot) < 0)
 				continue;
 			double history = queue->nodes[batch->running].history;

@@ -28,6 +28,31 @@ static int free_slot_id(const struct run *run, int from)
 	return from;
 }
 
+void holding_add_slots(struct holding *holding, int jobs)
+{
+	struct run *run = holding->run;
+
+	for (int id = 0; holding->jobs < jobs; holding->jobs++) {
+		struct slot *slot = xcalloc(1, sizeof *slot);
+
+		*slot = (struct slot){ .holding = holding,
+				       .place = { run, &holding->grant,
+						  holding->grant.kind == DEVICE_CPU ? NULL : &holding->unsettled,
+						  .whole_window = window_whole_length(
+							  &run->window, &run->settings.schedule, wall_now()) },
+				       .id = id = free_slot_id(run, id + 1),
+				       .number = holding->jobs,
+				       .piece = NO_PIECE,
+				       .claimed_at = mono_now(),
+				       .activity = ACTIVITY_IDLE,
+				       .activity_since = mono_now() };
+		snprintf(slot->place.name, sizeof slot->place.name, "%s.%d", holding->grant.name, slot->number);
+		slot_need_check(slot, CHECK_BEFORE_USE);
+		LIST_APPEND(holding->slots, slot);
+		loop_poke();
+	}
+}
+
 void holding_take(struct run *run, struct grant grant)
 {
 	static const enum holding_state first[] = {
@@ -39,29 +64,11 @@ void holding_take(struct run *run, struct grant grant)
 				     run,
 				     grant,
 				     grant.is_probe ? HOLDING_PROBING : first[grant.kind],
-				     grant.is_probe ? 1 : run->settings.jobs,
 				     .check.adds_tensors = true,
 				     .hive = hive_of(grant.devices),
 				     .last_fault_heard = host_last_fault() };
 	LIST_APPEND(run->holdings, holding);
-	for (int number = 0, id = 0; number < holding->jobs; number++) {
-		struct slot *slot = xcalloc(1, sizeof *slot);
-
-		*slot = (struct slot){ .holding = holding,
-				       .place = { run, &holding->grant,
-						  grant.kind == DEVICE_CPU ? NULL : &holding->unsettled,
-						  .whole_window = window_whole_length(
-							  &run->window, &run->settings.schedule, wall_now()) },
-				       .id = id = free_slot_id(run, id + 1),
-				       .piece = NO_PIECE,
-				       .claimed_at = mono_now(),
-				       .activity = ACTIVITY_IDLE,
-				       .activity_since = mono_now() };
-		snprintf(slot->place.name, sizeof slot->place.name, "%s.%d", grant.name, number);
-		slot_need_check(slot, CHECK_BEFORE_USE);
-		LIST_APPEND(holding->slots, slot);
-	}
-	loop_poke();
+	holding_add_slots(holding, grant.is_probe ? 1 : run->settings.jobs);
 }
 
 void holding_free(struct holding *holding)
@@ -183,7 +190,7 @@ static void hear_hello(struct slot *slot, const struct message *message)
 {
 	str_assign(&slot->place.host, message->hello.host);
 	str_assign(&slot->place.job, message->hello.job);
-	slot->cores = message->hello.cores;
+	slot->place.run->pace.cores = slot->cores = message->hello.cores;
 	slot->memory = message->memory;
 	if (!str_equal(message->hello.version, CAMPAIGN_VERSION))
 		run_halt(slot->place.run, REASON_PREFLIGHT_FAILED,

@@ -30,6 +30,9 @@ struct holding {
 		LIST_EACH(slot, slot##_holding->slots)
 
 void holding_take(struct run *run, struct grant grant);
+
+/* Until it has that many. */
+void holding_add_slots(struct holding *holding, int jobs);
 void holding_free(struct holding *holding);
 
 /* Steps its machine, and may free it. */

@@ -30,7 +30,8 @@ struct load {
 	bool has_several_sites;
 
 	struct store *reader;
-	struct strv hazards;
+	int found_jobs;
+	struct strv hazards, solitary;
 	char *group_name;
 	int group;
 	long suite;
@@ -114,11 +115,13 @@ static void add_node(void *context, const struct open_node *node)
 		eta_close_node(&work->eta, load->group, node->history, node->duration);
 		return;
 	}
-	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history, node->serial);
+	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history,
+			      node->serial || strv_find(&load->solitary, node->nodeid) >= 0);
 
 	work->queue.nodes[index].is_listed = listed >= 0;
-	*ARRAY_PUSH(work->nodes, work->node_count) =
-		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
+	*ARRAY_PUSH(work->nodes, work->node_count) = (struct work_node){
+		.key = node->key, .id_at = work->ids.len, .group = load->group, .outcome_in_company = OUTCOME_FAILED
+	};
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
 	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
 	if (node->has_attempts)
@@ -140,11 +143,15 @@ static void read_work(void *context)
 	JSON_EACH(hazard, hazards)
 		strv_push(&load->hazards, json_str(hazard, "nodeid"));
 	strv_sort(&load->hazards);
+	store_solitary_nodes(reader, load->settings.most_jobs > 1 ? load->arch : NULL, load->scope.campaign,
+			     &load->solitary);
+	if (load->settings.finds_jobs)
+		load->found_jobs = store_found_jobs(reader, load->setting);
 	load->work = xcalloc(1, sizeof *load->work);
 	store_each_node(reader, load->scope, load->setting, add_node, load);
 	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
 	load->work->queue.has_several_sites = load->has_several_sites;
-	queue_arrange(&load->work->queue, load->settings.policy, load->settings.jobs > 1);
+	queue_arrange(&load->work->queue, load->settings.policy, load->settings.most_jobs > 1);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
 }
@@ -178,6 +185,7 @@ static void adopt(struct run *run, const struct load *load)
 	SCOPED(json) cJSON *exclusions = json_steal(&record->late_exclusions);
 
 	recover_leases(run, load);
+	record->found_jobs = record->found_jobs ? record->found_jobs : load->found_jobs;
 	for (int node = 0; node < (int)work->node_count && !record->warned_of_hazards; node++)
 		if (work->queue.nodes[node].hazard)
 			run_say(run, "warning: %s has broken a GPU or taken a host down before, so it runs last, alone",
@@ -204,6 +212,7 @@ static void on_read(void *context)
 	run_step_phase(run, load->work ? PHASE_FINISH : PHASE_GIVE_UP);
 	run_release(run);
 	strv_drop(&load->hazards);
+	strv_drop(&load->solitary);
 	strv_drop(&load->sites);
 	free(load->forgiven_up_to);
 	cJSON_Delete(load->facts);

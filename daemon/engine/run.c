@@ -165,7 +165,7 @@ static void on_pool_fences(void *run)
 	struct run *root = run_root(run);
 
 	run_edit(root);
-	root->news = root->news > NEWS_OF_FENCE ? root->news : NEWS_OF_FENCE;
+	root->news = root->news > NEWS_OF_TROUBLE ? root->news : NEWS_OF_TROUBLE;
 }
 
 struct run *run_new(const cJSON *row)

@@ -1,6 +1,7 @@
 /* run.h - a live run in memory. All of it can be rebuilt from the store. */
 #pragma once
 
+#include "daemon/core/tuning.h"
 #include "daemon/core/window.h"
 #include "daemon/device/device.h"
 #include "daemon/loop/loop.h"
@@ -9,9 +10,10 @@
 /* What has been learnt of how its processes behave. */
 struct pace {
 	double start_cost, process_memory, failure_rate;
-	int processes_ready, batches_begun, first_attempts;
-	int blind_starts;          /* in a row: torch saw no GPU, and no fault explains that */
-	int disturbed_discoveries; /* by a fault */
+	int processes_ready, batches_begun, first_attempts, cores;
+	int out_of_memory, oversubscribed; /* attempts in company that met those */
+	int blind_starts;                  /* in a row: torch saw no GPU, and no fault explains that */
+	int disturbed_discoveries;         /* by a fault */
 };
 
 /* The first of its processes that ran a node and is over. */
@@ -40,16 +42,18 @@ struct run {
 	enum run_phase phase;
 	struct run_step standing;
 	char *detail;
-	enum { NEWS_NONE, NEWS_OF_TOTAL, NEWS_OF_FENCE, NEWS_OF_STATE } news;
+	enum { NEWS_NONE, NEWS_OF_TOTAL, NEWS_OF_TROUBLE, NEWS_OF_STATE } news;
 
 	struct window window;
 	struct pool pool;
 	struct pace pace;
+	struct tuning tuning;
 	struct first_process first_process;
 
 	/* Each of these belongs to the file of its name. */
 	struct discover *discover;
 	struct work *work;
+	struct waived *waived;
 	struct holding *holdings;
 	struct provenance *provenance;
 	struct space *space;

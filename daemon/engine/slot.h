@@ -9,7 +9,8 @@ struct slot {
 	struct holding *holding;
 	struct place place;
 	enum slot_state state;
-	int id; /* the queue's owner */
+	int id;     /* the queue's owner */
+	int number; /* in its holding */
 	int cores;
 	double memory, told_stop_at;
 
@@ -49,6 +50,12 @@ void slot_release_piece(struct slot *slot);
 /* Lets go of its work. */
 void slot_vacate(struct slot *slot);
 void slot_free(struct slot *slot);
+
+/* --jobs auto has gone below it. */
+static inline bool slot_rests(const struct slot *slot)
+{
+	return slot->place.run->settings.finds_jobs && slot->number >= slot->place.run->settings.jobs;
+}
 
 /* The node that it is running, or -1. */
 int slot_running_node(const struct slot *slot);

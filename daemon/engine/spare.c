@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/sharing.h"
 #include "daemon/engine/work.h"
 
 static const double PLAN_INTERVAL = 0.25;
@@ -37,11 +38,13 @@ static int count_importing(const struct slot *own)
 static struct spare_facts facts_for_spares(const struct slot *slot)
 {
 	const struct run *run = slot->place.run;
+	int contexts = sharing_contexts(run, slot->place.grant->devices);
 
 	return (struct spare_facts){
 		.chosen_cap = run->settings.spares,
 		.cores = slot->cores,
 		.slots_on_host = run->record.placement.kind == DEVICE_CLUSTER ? 1 : pool_slots(&run->pool),
+		.contexts = contexts && contexts < run->settings.jobs ? 1 : contexts / run->settings.jobs,
 		.memory = slot->memory,
 		.process_memory = run->pace.process_memory,
 		.failure_rate = run->settings.goes_on ? 0 : run->pace.failure_rate,
@@ -144,7 +147,7 @@ static void follow(struct slot *slot, const struct spare_plan *list, int cap)
 		bool may_serve = !batch_is_spare(batch->state);
 
 		for (size_t i = 0; i < list->count; i++)
-			may_serve |= batch_serves(batch, list->files[i]);
+			may_serve |= batch_serves(batch, list->files[i], false);
 		if (!may_serve)
 			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
 	}
@@ -155,7 +158,7 @@ static void follow(struct slot *slot, const struct spare_plan *list, int cap)
 	}
 	for (size_t i = 0; i < list->count; i++)
 		while (count_spares(slot, list->files[i]) < list->outlooks[i].wanted && count_spares(slot, NULL) < cap)
-			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->place, list->files[i]));
+			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->place, list->files[i], false));
 }
 
 void spares_adjust(struct slot *slot)

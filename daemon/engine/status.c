@@ -11,6 +11,8 @@
 #include "daemon/engine/discover.h"
 #include "daemon/engine/forecast.h"
 #include "daemon/engine/holding.h"
+#include "daemon/engine/sharing.h"
+#include "daemon/engine/signatures.h"
 #include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/launch.h"
@@ -128,6 +130,8 @@ static void add_live(cJSON *status, struct run *run)
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
 	json_set_time(shown, "next_boundary", schedule_next_boundary(schedule, wall_now()));
 	json_set(status, "eta", forecast_to_json(run));
+	json_set(status, "sharing", sharing_to_json(run));
+	json_set(status, "common_failure", signatures_prevailing(run));
 	if (run->record.control.intent == INTENT_PAUSE && run->standing.next != RUN_PAUSED)
 		json_set_bool(status, "pausing", true);
 }
@@ -191,6 +195,8 @@ cJSON *status_of(struct scope scope)
 	add_times(status, run, row);
 	json_set(status, "slot_seconds", run_record_slot_seconds(record));
 	json_set(status, "eta", NULL);
+	json_set(status, "sharing", NULL);
+	json_set(status, "common_failure", NULL);
 	json_set(status, "failures", json_copy(record->failures));
 	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(loop.store, scope)))
 		json_remove(failure, "traceback");

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 #include "daemon/store/notices.h"
 
@@ -25,12 +26,14 @@ static void settle(struct report *report, int suite, enum gpu_finding finding)
 {
 	const struct message *message = report->message;
 
-	if (message->type == MESSAGE_ATTEMPT)
-		verdict_judge(report, finding);
-	else if (message->type == MESSAGE_SESSION_FAILURE && (finding == GPU_HEALTHY || finding == GPU_UNCHECKED))
+	if (message->type == MESSAGE_ATTEMPT) {
+		if (finding != GPU_HEALTHY || !waived_keep(report))
+			verdict_judge(report, finding);
+	} else if (message->type == MESSAGE_SESSION_FAILURE && (finding == GPU_HEALTHY || finding == GPU_UNCHECKED)) {
 		record_session_failure(report->run, report->run->work->suites[suite].path, &message->account);
-	else if (finding == GPU_HEALTHY)
-		verdict_count_early_death(report->place, suite, &message->account);
+	} else if (finding == GPU_HEALTHY) {
+		verdict_count_early_death(report, suite);
+	}
 }
 
 static bool is_failure(const struct message *message)

@@ -5,28 +5,17 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/hive.h"
+#include "daemon/engine/signatures.h"
 #include "daemon/engine/site.h"
 #include "daemon/engine/space.h"
 #include "daemon/engine/trip.h"
-#include "daemon/engine/work.h"
-#include "daemon/triage/signature.h"
 
 enum { MOST_EARLY_DEATHS = 3, FAILURES_SHOWN = 5 };
 
-static struct signer *signer;
-
 static bool sign(void *context, const struct result_row *row)
 {
-	struct err ignored; /* there are no rules to be wrong */
-
-	signer = signer ? signer : signer_new(NULL, NULL, &ignored);
-	*(char **)context = signature_of(signer, row);
+	*(char **)context = signatures_name(row);
 	return false;
-}
-
-void verdicts_close(void)
-{
-	signer_drop(&signer);
 }
 
 static void note_failure(struct run *run, const char *nodeid, const struct verdict_row *verdict, cJSON *event)
@@ -57,6 +46,8 @@ void verdict_record(struct run *run, const char *nodeid, const struct verdict_ro
 	json_set_num(event, "duration", duration);
 	if (verdict->decision.flaky)
 		json_set_bool(event, "flaky", true);
+	if (verdict->retry_waived)
+		json_set_bool(event, "retry_waived", true);
 	if (outcome_is_unresolved(verdict->decision.outcome))
 		note_failure(run, nodeid, verdict, event);
 	run_event(run, "node_finished", verdict->node, event);
@@ -79,7 +70,8 @@ static void close_node(const struct report *report, struct judged judged, struct
 	work_close(work, report->node, ran ? duration : -1);
 	verdict_record(run, nodeid,
 		       &(struct verdict_row){ work->nodes[report->node].key, decision, node->ledger.recorded,
-					      wall_now(), node->is_listed ? -1 : node->history },
+					      wall_now(), node->is_listed ? -1 : node->history,
+					      report->is_waived && run->settings.policy.retries },
 		       duration);
 	if (run->parent)
 		return;
@@ -89,6 +81,9 @@ static void close_node(const struct report *report, struct judged judged, struct
 		store_set_hazard(loop.store, arch, nodeid, CAUSE_NAMES[judged.cause]);
 	else if (node->hazard && decision.outcome == OUTCOME_PASSED)
 		store_set_hazard(loop.store, arch, nodeid, NULL);
+	if (node->ledger.companies && ran && !decision.flaky &&
+	    decision.outcome != work->nodes[report->node].outcome_in_company)
+		store_set_needs_solitude(loop.store, arch, nodeid);
 	if (report->place && ran)
 		trip_consider(report->place, report->node, decision.outcome);
 }
@@ -139,6 +134,8 @@ static char *word_message(const struct account *seen, struct judged judged)
 							  [CAUSE_UNCHECKED] =
 								  "the run stopped before the GPU could be checked",
 							  [CAUSE_DISK_FULL] = "the disk was full",
+							  [CAUSE_COMPANY] = "it shared its GPU",
+							  [CAUSE_USED_PROCESS] = "its process was not fresh",
 							  [CAUSE_SIGKILL] = "killed from outside, perhaps for memory",
 							  [CAUSE_WORKER_LOST] = "it lost its worker three times",
 							  [CAUSE_WINDOW] = "it is longer than the longest window",
@@ -209,7 +206,12 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 	struct attempt_facts facts = { { seen->outcome, seen->cause },
 				       finding,
 				       report->message->disk_full,
-				       had_longest_stretch(report->place, seen->cause) };
+				       had_longest_stretch(report->place, seen->cause),
+				       .had_company = report->process.had_company,
+				       .names_resource = report->process.had_company && account_names_resource(seen),
+				       .follows_failure = report->process.follows_failure };
+	struct retry_policy policy = { report->is_waived ? 0 : run->settings.policy.retries,
+				       run->settings.policy.repeat };
 
 	if (finding == GPU_FAILED || finding == GPU_HELD_BY_PROCESS)
 		facts.suspicion = suspicion_of(report);
@@ -231,8 +233,11 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 		hive_explain_faults(report->place->grant->devices, node->ledger.gpu_faults + 1);
 	if (report->place)
 		site_note_attempt(report->place, report->node, judged, report->row, report->process.is_on_first_node);
-	struct decision decision = ledger_apply(&node->ledger, run->settings.policy, judged, report->row);
+	struct decision decision = ledger_apply(&node->ledger, policy, judged, report->row);
 
+	if (judged.cause == CAUSE_COMPANY)
+		work->nodes[report->node].outcome_in_company = seen->outcome;
+	signatures_note_judged(run, report->node, report->signature, judged, decision.is_verdict);
 	log_attempt(report, judged, !decision.is_verdict);
 	if (outcome_is_failure(judged.outcome))
 		look_for_stop_pattern(report);
@@ -266,8 +271,10 @@ void verdict_lose_node(struct report *report, double started, enum cause cause)
 	report->message = NULL;
 }
 
-void verdict_count_early_death(struct place *place, int suite, const struct account *death)
+void verdict_count_early_death(const struct report *ended, int suite)
 {
+	const struct account *death = &ended->message->account;
+	struct place *place = ended->place;
 	struct work *work = place->run->work;
 	struct message message = { MESSAGE_ATTEMPT,
 				   .account = { OUTCOME_ERROR, CAUSE_COLLECTION, death->message, death->traceback,
@@ -280,7 +287,9 @@ void verdict_count_early_death(struct place *place, int suite, const struct acco
 		const struct queue_node *open = &work->queue.nodes[node];
 
 		if (open->suite == suite && open->piece != NO_PIECE && !open->leased && !open->unsettled) {
-			verdict_judge(&(struct report){ place->run, place, node, .message = &message }, GPU_HEALTHY);
+			verdict_judge(&(struct report){ place->run, place, node, .message = &message,
+							.process.had_company = ended->process.had_company },
+				      GPU_HEALTHY);
 			message.account.output = NULL; /* one copy is enough */
 		}
 	}

@@ -15,7 +15,10 @@ struct report {
 		double began, in_doubt_until; /* until then, a fault may have overlapped its start */
 		enum gpu_finding gpu;         /* since it began */
 		bool had_hive, is_on_first_node;
+		bool had_company, follows_failure;
 	} process;
+	int signature; /* if it is an ordinary exception */
+	bool is_waived;
 };
 
 /* The executions that the framework itself repeated. */
@@ -29,7 +32,6 @@ void verdict_judge(struct report *report, enum gpu_finding finding);
 void verdict_lose_node(struct report *report, double started, enum cause cause);
 
 /* A batch ended before its first node, on a device that is well. */
-void verdict_count_early_death(struct place *place, int suite, const struct account *death);
+void verdict_count_early_death(const struct report *death, int suite);
 
 void verdict_record(struct run *run, const char *nodeid, const struct verdict_row *verdict, double duration);
-void verdicts_close(void);

@@ -15,6 +15,10 @@ void work_drop(struct work **place)
 		free(work->nodes[i].stop_line);
 	for (size_t i = 0; i < work->suite_count; i++)
 		free(work->suites[i].path);
+	for (size_t i = 0; i < work->signature_count; i++)
+		free(work->signatures[i].text);
+	free(work->signatures);
+	string_index_drop(&work->signature_numbers);
 	queue_drop(&work->queue);
 	eta_drop(&work->eta);
 	buf_drop(&work->ids);

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "common/buf.h"
+#include "common/index.h"
 #include "daemon/core/eta.h"
 #include "daemon/core/queue.h"
 #include "daemon/core/safety.h"
+#include "daemon/core/waiver.h"
+
+enum { NO_SIGNATURE, SEVERAL_SIGNATURES = -1 };
+
+struct work_signature {
+	char *text;
+	struct signature_evidence evidence;
+};
 
 struct work_node {
 	long key;
@@ -12,6 +21,10 @@ struct work_node {
 	int group;    /* the ETA's */
 	struct precedent precedent;
 	char *stop_line; /* what one of its failures printed that matches a stop pattern */
+	int signature;   /* of its ordinary failures without company, counted from 1 */
+	int signature_in_company;
+	enum outcome outcome_in_company;
+	enum sampling { NO_SAMPLE, SAMPLE_DUE, SAMPLE_AGREES, SAMPLE_DIFFERS } sample;
 };
 
 struct work_suite {
@@ -29,6 +42,11 @@ struct work {
 	size_t node_count, suite_count;
 	struct buf ids;
 	long total;
+	struct work_signature *signatures;
+	size_t signature_count;
+	struct string_index signature_numbers;
+	int prevailing; /* the signature that most of what ran has failed with */
+	bool may_waive; /* some signature has excused a batch, or would have */
 };
 
 void work_drop(struct work **work);

@@ -47,6 +47,7 @@ cJSON *kfd_describe(const char *properties)
 	json_set_str(gpu, "hive", kfd_property(properties, "hive_id") ? text : NULL);
 	snprintf(text, sizeof text, "/dev/dri/renderD%llu", kfd_property(properties, "drm_render_minor"));
 	json_set_str(gpu, "render_node", text);
+	json_set_num(gpu, "queues", (double)kfd_property(properties, "num_cp_queues"));
 	json_set_num(gpu, "simds", (double)kfd_property(properties, "simd_count"));
 	return gpu;
 }

@@ -3,7 +3,8 @@
  *
  * It is a process of its own because a sick driver can block any of these reads for ever. AMD's GPUs come first, and
  * each vendor's are in the order of its runtime's indexes. Each has a vendor, an arch, a bus, a uuid and clients
- * (pids). Where they apply it also has a name, hive, render_node, simds, memory, memory_used and temperature, and:
+ * (pids). Where they apply it also has a name, hive, render_node, simds, queues, memory, memory_used and temperature,
+ * and:
  *
  *   processes  what is known of the clients (whois.h)
  *   mig        true if it is split into MIG instances

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/index.h"
 
 #define JENKINS_NOTE "\\x1b\\[8mha:[^\\x1b\\n]*+\\x1b\\[0m"
 #define BUILDKITE_TIME "\\x1b?_bk;t=\\d++\\x07?"

@@ -1,8 +1,8 @@
 /* junit_suite.h - a <testsuite> or <testsuites>: what it counts, held against the cases that it holds. */
 #pragma once
 
+#include "common/index.h"
 #include "daemon/import/import.h"
-#include "daemon/import/index.h"
 
 /* Writers count a case with several results once or once for each, so whatever lies between agrees. */
 struct count_range {

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
-#include "daemon/import/index.h"
 #include "proto/limits.h"
 
 /* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/import.h"
-#include "daemon/import/index.h"
 #include "proto/limits.h"
 
 static bool is_rule(const char *line)

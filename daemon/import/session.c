@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/index.h"
 #include "common/text.h"
-#include "daemon/import/index.h"
 
 static const struct {
 	enum total total;     /* TOTAL_COUNT if it is in none */

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/candidates.h"
+#include "daemon/intake/settings.h"
 #include "proto/limits.h"
 
 void placement_override(cJSON *options, const cJSON *params)
@@ -28,7 +29,7 @@ static int check_count(const cJSON *options, long wanted, struct err *e)
 	if (wanted % per_job || !wanted)
 		return err_input(e, "%ld GPU%s cannot be shared out at --gpus-per-job %ld", wanted, plural(wanted),
 				 per_job);
-	if (wanted / per_job * json_int(options, "jobs", 1) > MAX_SLOTS)
+	if (wanted / per_job * most_jobs_of(options) > MAX_SLOTS)
 		return err_input(e, "that makes more than the limit of %d slots: lower --jobs or --num-gpus",
 				 MAX_SLOTS);
 	return 0;
@@ -76,7 +77,7 @@ static int place_on_cluster(struct placement *placement, const cJSON *options, c
 
 	if (json_get(options, "gpu_ids") || json_str(options, "num_gpus"))
 		return err_input(e, "with --slurm, Slurm chooses the GPUs: give their number with --num-gpus N");
-	if (json_int(options, "jobs", 1) > 1)
+	if (most_jobs_of(options) > 1)
 		return err_input(e, "with --slurm each GPU runs one job: leave out --jobs, and raise --num-gpus");
 	placement->kind = DEVICE_CLUSTER;
 	placement->wanted = (int)wanted;

@@ -93,6 +93,16 @@ static int batch_size_of(const cJSON *options)
 					  : INT_MAX;
 }
 
+int most_jobs_of(const cJSON *options)
+{
+	const char *automatic = json_str(options, "jobs");
+	long most = automatic ? USUAL_MOST_JOBS : json_int(options, "jobs", 1);
+
+	if (automatic && strchr(automatic, ':'))
+		str_to_long(strchr(automatic, ':') + 1, &most);
+	return (int)most;
+}
+
 int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 {
 	cJSON *options = json_copy(given);
@@ -114,7 +124,9 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 		.policy = { (int)json_int(options, "retries", 0), (int)json_int(options, "repeat", 1) },
 		.batch_size = batch_size_of(options),
 		.spares = (int)json_int(options, "spares", -1),
-		.jobs = (int)json_int(options, "jobs", 1),
+		.jobs = (int)json_int(options, "jobs", most_jobs_of(options) > 1 ? 2 : 1),
+		.most_jobs = most_jobs_of(options),
+		.finds_jobs = json_str(options, "jobs"),
 		.gpus_per_job = (int)json_int(options, "gpus_per_job", 1),
 		.priority = (int)json_int(options, "priority", 0),
 		.stop_on_failure = json_bool(options, "stop_on_failure"),
@@ -126,6 +138,9 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 	settings->is_session = str_equal(json_str(options, "batch_mode"), "session");
 	settings->goes_on = json_get(options, "on_failure") ? str_equal(json_str(options, "on_failure"), "continue")
 							    : settings->is_session;
+	settings->waives = !settings->goes_on && !settings->stop_on_failure &&
+			   !str_equal(json_str(options, "on_failure"), "restart");
+	settings->wants_retries = json_int(given, "retries", 0) > 0;
 	settings->keeps_suites_whole = settings->is_session || (settings->goes_on && settings->batch_size == INT_MAX);
 	if (settings->is_session && !json_get(given, "batch_timeout"))
 		settings->batch_timeout = INFINITY;

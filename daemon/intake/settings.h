@@ -7,6 +7,8 @@
 #include "daemon/core/schedule.h"
 #include "daemon/framework/framework.h"
 
+enum { USUAL_MOST_JOBS = 16 };
+
 struct settings {
 	cJSON *options; /* with the defaults filled in; the strings below point into it */
 	const struct framework *framework;
@@ -18,11 +20,14 @@ struct settings {
 	} * timeout_rules;
 	size_t timeout_rule_count;
 	struct retry_policy policy;
-	int batch_size, spares, jobs, gpus_per_job, priority;
+	int batch_size, spares, gpus_per_job, priority;
+	int jobs, most_jobs;
+	bool finds_jobs; /* the engine then changes `jobs` as it goes */
 	bool stop_on_failure;
-	bool timeout_is_given;
+	bool timeout_is_given, wants_retries;
 	bool is_session;         /* one process has all the files */
 	bool goes_on;            /* a failure does not end its process */
+	bool waives;             /* --on-failure auto */
 	bool keeps_suites_whole; /* no file is shared between slots */
 	struct safety_limits safety;
 	struct regex **stop_patterns;
@@ -32,6 +37,8 @@ struct settings {
 };
 
 const struct framework *framework_of(const cJSON *options);
+
+int most_jobs_of(const cJSON *options);
 
 /* The caller drops *settings whether or not this fails. */
 int settings_parse(struct settings *settings, const cJSON *options, struct err *e);

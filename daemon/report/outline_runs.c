@@ -51,6 +51,19 @@ static void add_times(cJSON *blocks, const cJSON *run)
 			  json_int(host, "batches", 0), json_str(host, "slots"));
 }
 
+static void add_sharing(cJSON *blocks, const cJSON *run)
+{
+	if (json_get(run, "room_for_jobs"))
+		block_add(blocks, "item",
+			  "The host and the GPU had room for %d jobs: where tests mostly compile, %c would end sooner",
+			  json_int(run, "room_for_jobs", 0), "--jobs auto");
+	JSON_EACH(variable, json_get(run, "in_company"))
+		block_add(blocks, "item", "On a shared GPU, campaignd set %c to %c", variable->string,
+			  variable->valuestring);
+	JSON_EACH(nodeid, json_get(run, "needs_to_be_alone"))
+		block_add(blocks, "item", "%c needs the GPU to itself", nodeid->valuestring);
+}
+
 /* Each of these items begins with its time. */
 static void move_in_order(cJSON *items, cJSON *blocks)
 {
@@ -168,6 +181,7 @@ static void add_run(cJSON *blocks, const cJSON *run)
 		  str_or(json_str(run, "manifest_sha256"), "none"),
 		  str_or(json_str(run, "fingerprint_sha256"), "none"));
 	add_times(blocks, run);
+	add_sharing(blocks, run);
 	add_incidents(blocks, run);
 	if (number > 1 && json_str(run, "fingerprint_sha256"))
 		block_add(blocks, "text", "%s from run 1%s.",

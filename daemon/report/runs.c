@@ -3,9 +3,11 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "daemon/intake/settings.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/report.h"
 #include "daemon/store/events.h"
+#include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 
 /* PyTorch's bot enables a disabled test again after this many passes and no failure. */
@@ -81,6 +83,15 @@ static cJSON *judge_repeats(struct store *store, struct scope run)
 	return nodes;
 }
 
+static cJSON *describe_solitary(struct store *store, struct scope run, const cJSON *row, const char *arch)
+{
+	SCOPED(strv) struct strv nodeids = { 0 };
+
+	if (most_jobs_of(json_get(row, "options")) > 1)
+		store_solitary_nodes(store, arch, run.campaign, &nodeids);
+	return json_from_strv(&nodeids);
+}
+
 static void add_history(cJSON *entry, struct store *store, struct scope run, const cJSON *row)
 {
 	SCOPED(json) cJSON *activity = store_activity(store, run);
@@ -99,6 +110,9 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 	json_set(entry, "states", store_run_events(store, run, "state"));
 	json_set(entry, "trips", store_run_events(store, run, "trip"));
 	json_set(entry, "distrusted", store_run_events(store, run, "distrust"));
+	json_set(entry, "needs_to_be_alone", describe_solitary(store, run, row, record.placement.arch));
+	json_set(entry, "in_company", json_copy(record.in_company));
+	json_set_num(entry, "room_for_jobs", headroom_jobs(record.headroom) > 1 ? headroom_jobs(record.headroom) : NAN);
 	json_set(entry, "environment_changes", store_run_events(store, run, "environment"));
 	json_set(entry, "health", describe_health(store, run));
 	json_set(entry, "hosts", store_slots(store, run));

@@ -112,6 +112,8 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 			"AND iif(?2, outcome = 'pending', overlay_replaces(outcome, ?4))",
 			scopes[i], verdict->node, outcome_name(verdict->decision.outcome), verdict->decision.flaky,
 			verdict->decision.attempt, verdict->attempts, run.run, verdict->time, verdict->expected);
+	if (verdict->retry_waived)
+		sql_write(store, "UPDATE attempt SET retry_waived = 1 WHERE id = ?", verdict->decision.attempt);
 }
 
 void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds)
@@ -126,6 +128,32 @@ void store_set_hazard(struct store *store, const char *arch, const char *nodeid,
 		sql_write(store, "INSERT OR REPLACE INTO hazard VALUES (?, ?, ?)", arch, nodeid, cause);
 	else
 		sql_write(store, "DELETE FROM hazard WHERE arch = ? AND nodeid = ?", arch, nodeid);
+}
+
+void store_set_needs_solitude(struct store *store, const char *arch, const char *nodeid)
+{
+	sql_write(store, "INSERT OR IGNORE INTO solitary VALUES (?, ?)", arch, nodeid);
+}
+
+void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids)
+{
+	SCOPED(cursor) struct cursor rows =
+		sql_query(store, "SELECT nodeid FROM solitary JOIN node USING (nodeid) WHERE arch = ? AND campaign = ?",
+			  arch, campaign);
+
+	while (sql_next(&rows))
+		strv_push(nodeids, sql_text(&rows, 0));
+	strv_sort(nodeids);
+}
+
+int store_found_jobs(struct store *store, const char *setting)
+{
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store,
+		"SELECT memory ->> 'found_jobs' AS jobs FROM run WHERE setting = ? AND jobs ORDER BY created DESC LIMIT 1",
+		setting);
+
+	return sql_next(&rows) ? (int)sql_int(&rows, 0) : 0;
 }
 
 cJSON *store_hazards(struct store *store, const char *arch)

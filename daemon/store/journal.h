@@ -44,6 +44,7 @@ struct verdict_row {
 	struct decision decision;
 	int attempts;
 	double time, expected; /* the duration that its history promised; below 0 if it had none */
+	bool retry_waived;
 };
 
 /* `counts` is whether the run is part of the latest view. */
@@ -56,6 +57,14 @@ void store_remember_duration(struct store *store, const char *setting, const cha
 /* A NULL cause takes the node off the list. */
 void store_set_hazard(struct store *store, const char *arch, const char *nodeid, const char *cause);
 cJSON *store_hazards(struct store *store, const char *arch);
+
+/* What --jobs auto last settled on in this setting; or 0. */
+int store_found_jobs(struct store *store, const char *setting);
+
+void store_set_needs_solitude(struct store *store, const char *arch, const char *nodeid);
+
+/* Those of the campaign, sorted. */
+void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids);
 
 struct open_node {
 	long key, suite;

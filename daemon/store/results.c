@@ -47,7 +47,7 @@ void store_each_result(struct store *store, struct scope scope, long after, resu
 		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
 		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
 		", a.output, NULL), r.outcome, a.duration, "
-		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky "
+		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived "
 		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.campaign = ? AND r.run = ? AND r.node > ? ORDER BY r.node",
 		scope, after);
@@ -58,7 +58,7 @@ void store_each_result(struct store *store, struct scope scope, long after, resu
 					   sql_text(&rows, 4), sql_text(&rows, 5), sql_text(&rows, 6),
 					   sql_text(&rows, 7), outcome_parse(sql_text(&rows, 8)),
 					   sql_real(&rows, 9, NAN), sql_real(&rows, 10, NAN), (int)sql_int(&rows, 11),
-					   (int)sql_int(&rows, 12), sql_int(&rows, 13) }))
+					   (int)sql_int(&rows, 12), sql_int(&rows, 13), sql_int(&rows, 14) }))
 		;
 }
 
@@ -73,6 +73,7 @@ cJSON *result_to_json(const struct result_row *row)
 	json_set_num(result, "duration", row->duration);
 	json_set_int(result, "attempts", row->attempts);
 	json_set_bool(result, "flaky", row->flaky);
+	json_set_bool(result, "retry_waived", row->retry_waived);
 	json_set_num(result, "run", row->run ? row->run : NAN);
 	return result;
 }

@@ -23,7 +23,7 @@ struct result_row {
 	enum outcome outcome;
 	double duration, decided; /* NAN if unknown */
 	int attempts, run;
-	bool flaky;
+	bool flaky, retry_waived;
 };
 
 /* In manifest order, from the node after `after` (0: from the first), until `visit` returns false. */

@@ -5,6 +5,7 @@
 #include "daemon/core/circumstances.h"
 #include "daemon/core/run.h"
 #include "daemon/core/safety.h"
+#include "daemon/core/tuning.h"
 #include "proto/codec.h"
 
 enum activity { ACTIVITY_TESTS, ACTIVITY_STARTUP, ACTIVITY_CHECKS, ACTIVITY_IDLE, ACTIVITY_COUNT };
@@ -60,7 +61,11 @@ struct run_record {
 	struct bisect bisect;
 	int last_trial;
 
+	int found_jobs; /* by --jobs auto */
+
 	/* These are only shown. */
+	struct headroom headroom;
+	cJSON *in_company; /* the variables that its latest process in company was given */
 	double slot_seconds[ACTIVITY_COUNT];
 	cJSON *failures, *answer;
 };

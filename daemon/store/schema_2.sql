@@ -8,6 +8,15 @@ ALTER TABLE result ADD COLUMN lease TEXT; -- NULL, given or started
 UPDATE result SET lease = iif(lease_number = 1, 'given', 'started') WHERE lease_number;
 ALTER TABLE result DROP COLUMN lease_number;
 
+ALTER TABLE attempt ADD COLUMN retry_waived INTEGER NOT NULL DEFAULT 0;
+
+-- Nodes that ended otherwise alone than in company. It outlives the campaigns that filled it.
+CREATE TABLE solitary (
+	arch TEXT NOT NULL,
+	nodeid TEXT NOT NULL,
+	PRIMARY KEY (arch, nodeid)
+) WITHOUT ROWID;
+
 -- run_record.c describes run.memory.
 UPDATE run SET memory = json_set(
 	json_remove(memory, '$.wish'),

@@ -75,6 +75,7 @@ void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct
 		else
 			conclude(attempt, str_equal(outcome, "xfailed") ? OUTCOME_XFAILED : OUTCOME_SKIPPED, CAUSE_NONE,
 				 message);
+		add_traceback(attempt, json_str(phase, "traceback"));
 	}
 }
 

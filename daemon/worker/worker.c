@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
+#include "daemon/worker/host.h"
 #include "daemon/worker/process.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/tap.h"
@@ -115,23 +116,13 @@ static void on_clock(uv_timer_t *timer)
 	uv_timer_start(timer, on_clock, (uint64_t)ceil(1000 * (until_close > 0 ? fmin(until_close, 1) : 1)), 0);
 }
 
-static double available_memory(void)
-{
-	char text[4096];
-	const char *line = fs_read_small("/proc/meminfo", text, sizeof text) ? strstr(text, "MemAvailable:") : NULL;
-	double available = line ? 1024 * strtod(line + strlen("MemAvailable:"), NULL) : (double)uv_get_free_memory();
-	double container_limit = (double)uv_get_constrained_memory();
-
-	return container_limit > 0 ? fmin(available, container_limit) : available;
-}
-
 static void send_hello(struct worker *worker)
 {
 	char host[256] = "";
 
 	gethostname(host, sizeof host - 1);
 	worker_send(worker, &(struct message){
-				    MESSAGE_HELLO, .memory = available_memory(),
+				    MESSAGE_HELLO, .memory = host_available_memory(),
 				    .hello = { CAMPAIGN_VERSION,
 					       str_or(worker->setup->cluster ? getenv("SLURMD_NODENAME") : NULL, host),
 					       getenv("SLURM_JOB_ID"), (int)uv_available_parallelism() } });

@@ -5,6 +5,7 @@ Each figure is a ratio of two sides measured in this run. docs/performance.md ha
 
 import contextlib
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -14,12 +15,14 @@ import time
 from pathlib import Path
 
 import shapes
-from harness import PYTHON, ROOT, Product, Project, closed_window, resident_megabytes
+from harness import PYTHON, ROOT, Kfd, Product, Project, closed_window, resident_megabytes
 
 LONGEST = 3600
 CHECKOUT, TORCH_PYTHON = os.environ.get("PYTORCH"), shutil.which("python3")
 NO_CHECKOUT = "not measured; set PYTORCH to a checkout, with its python3 first on PATH"
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
+INDUCTOR_TESTS = "CpuTests and (" + " or ".join(f"::test_{letter}" for letter in "efghijklmn") + ")"
+ON_GPU = ("--smoke-command", "true")
 
 
 @contextlib.contextmanager
@@ -38,14 +41,27 @@ def timed(action, *args, **how):
     return time.monotonic() - began
 
 
-def campaign(cli, *options, code=0):
+def campaign(cli, *options, code=0, device=("--cpu",)):
     """Seconds from the submission to the end of `wait`."""
-    return timed(lambda: cli("wait", cli.submit("--cpu", *options), code=code, seconds=LONGEST))
+    return timed(lambda: cli("wait", cli.submit(*device, *options), code=code, seconds=LONGEST))
 
 
 def plain(cli, *options, python=PYTHON, **how):
     how = {"cwd": cli.project.root, "env": cli.env, **how}
     return timed(subprocess.run, [python, "-m", "pytest", "-q", *options], stdout=subprocess.DEVNULL, check=True, **how)
+
+
+def plain_verdicts(cli, *options, python=PYTHON, **how):
+    """Seconds, and the nodes that passed and that failed."""
+    how, began = {"cwd": cli.project.root, "env": cli.env, **how}, time.monotonic()
+    command = [python, "-m", "pytest", "-q", "--tb=native", "-rpf", "-p", "no:cacheprovider", *options]
+    said = subprocess.run(command, capture_output=True, text=True, **how).stdout
+    found = re.findall(r"^(PASSED|FAILED) (?:\[[\d.]+s\] )?(\S+::\S+)", said, re.MULTILINE)
+    return time.monotonic() - began, {nodeid: word.lower() for word, nodeid in found}
+
+
+def verdicts(cli):
+    return {row["nodeid"]: row["outcome"] for row in cli.rows("results") if row["outcome"] in ("passed", "failed")}
 
 
 def cpu_seconds(pid):
@@ -97,11 +113,37 @@ def skewed(cli):
     )
 
 
-def enter_pytorch(cli):
+def crowded(cli):
+    failing = shapes.crowded(cli.project)
+    Kfd(cli, 1)
+    seconds, found = [], []
+    for jobs in ("auto", "auto", 1):
+        seconds.append(campaign(cli, "--jobs", jobs, code=1, device=ON_GPU))
+        found.append(verdicts(cli))
+    first, second, alone = seconds
+    assert found[0] == found[1] == found[2] and {node for node in found[2] if found[2][node] == "failed"} == failing
+    xdist, theirs = plain_verdicts(cli, "-p", "xdist.plugin", "-n8")
+    report(
+        f"crowded: --jobs auto is {alone / first:.1f} x as fast as --jobs 1, and {alone / second:.1f} x with history "
+        f"({first:.1f} s, {second:.1f} s, {alone:.1f} s); xdist -n 8 is {alone / xdist:.1f} x, "
+        f"with {len(found[2].items() - theirs.items())} wrong verdicts",
+        alone >= 3.5 * first and alone >= 5 * second,
+    )
+
+
+def broken(cli):
+    shapes.broken(cli.project)
+    Kfd(cli, 1)
+    ours, (theirs, expected) = campaign(cli, code=1, device=ON_GPU), plain_verdicts(cli)
+    assert verdicts(cli) == expected
+    report(f"broken: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s)", ours <= 2 * theirs)
+
+
+def enter_pytorch(cli, files=PYTORCH_FILES):
     """Gives `cli` this environment, and returns the options that run the files."""
     cli.env = {**os.environ, **{name: cli.env[name] for name in ("CAMPAIGN_HOME", "TMPDIR", "TEST_SCRATCH")}}
     del cli.env["PYTHONPATH"]
-    return ["--python", TORCH_PYTHON, "-C", CHECKOUT, *PYTORCH_FILES]
+    return ["--python", TORCH_PYTHON, "-C", CHECKOUT, *files]
 
 
 def pytorch(cli):
@@ -122,6 +164,36 @@ def pytorch(cli):
         f"pytorch: {theirs / ours:.2f} x as fast as pytest once per file ({ours:.1f} s, {theirs:.1f} s)",
         theirs >= 1.25 * ours,
     )
+
+
+def against_plain_pytorch(cli, options, selection=()):
+    """Both sides' seconds on one file, each with empty caches."""
+    ours = campaign(cli, *options, "--", *selection, code=None)
+    env = {**cli.env, "TMPDIR": tempfile.mkdtemp(dir=cli.scratch)}
+    file = next(option for option in options if option.endswith(".py"))
+    theirs, expected = plain_verdicts(cli, file, *selection, python=TORCH_PYTHON, cwd=CHECKOUT, env=env)
+    assert verdicts(cli) == expected
+    return ours, theirs
+
+
+def inductor(cli):
+    if not CHECKOUT:
+        return report(f"inductor: {NO_CHECKOUT}")
+    options = enter_pytorch(cli, ["test/inductor/test_torchinductor.py"])
+    ours, theirs = against_plain_pytorch(cli, [*options, "--jobs", "auto"], ["-k", INDUCTOR_TESTS])
+    report(
+        f"inductor: {cli.json('status')['total']} tests with --jobs auto are {theirs / ours:.2f} x as fast as "
+        f"plain pytest ({ours:.0f} s, {theirs:.0f} s)",
+        theirs >= 1.6 * ours,
+    )
+
+
+def one_file(cli):
+    if not CHECKOUT:
+        return report(f"one_file: {NO_CHECKOUT}")
+    options = enter_pytorch(cli, ["test/inductor/test_indexing.py"])
+    ours, theirs = map(statistics.median, zip(*(against_plain_pytorch(cli, options) for _ in range(3))))
+    report(f"one_file: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s)", ours <= theirs)
 
 
 def scale(_):
@@ -220,7 +292,8 @@ def cluster(cli):
 
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (trivial, rocky, skewed, pytorch, scale, status, idle, cluster)}
+    known = (trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, scale, status, idle, cluster)
+    benchmarks = {each.__name__: each for each in known}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(f"{__doc__}NAME is one of: {', '.join(benchmarks)}")
     for name in sys.argv[1:] or benchmarks:

@@ -41,3 +41,52 @@ def wide(project, slots):
     for number in range(slots):
         project.put(f"test_{number:02}.py", parametrized(60 * (1 + 2 * (number % 2)), "time.sleep(1)"))
     return 120 * slots
+
+
+ONE_GPU = """import fcntl, os, pathlib, time
+import pytest
+USERS = pathlib.Path(__file__).parent / "users"
+USERS.mkdir(exist_ok=True)
+
+def kernel(seconds):
+    with open(USERS.with_suffix(".lock"), "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        time.sleep(seconds)
+
+def is_shared():
+    for _ in range(15):
+        if set(os.listdir(USERS)) - {str(os.getpid())}:
+            return True
+        time.sleep(0.02)
+    return False
+
+@pytest.fixture(autouse=True)
+def in_use():
+    (USERS / str(os.getpid())).touch()
+    yield
+    (USERS / str(os.getpid())).unlink()
+"""
+
+
+def crowded(project):
+    """600 tests that compile for 0.2 s, asleep, and then have the GPU for 0.03 s. Returns the tests that fail alone.
+
+    Six more, unmarked, fail or skip in company."""
+    project.put("conftest.py", ONE_GPU)
+    odd = [
+        "assert not is_shared(), 'HIP out of memory'",
+        "is_shared() and pytest.skip('Insufficient cuda memory'); assert False",
+        "assert not is_shared(), 'slower than the baseline'",
+    ]
+    for number in range(6):
+        body = f"if i == {20 + 10 * number}: {odd[number % 3]}\n    else: time.sleep(0.2); kernel(0.03)"
+        project.put(f"test_{number}.py", "from conftest import is_shared, kernel\n" + parametrized(101, body))
+    return {"test_1.py::test_n[30]", "test_4.py::test_n[60]"}
+
+
+def broken(project):
+    """Of 2,000 tests of 20 ms, 1,600 fail in one way. A process takes 1 s to start."""
+    project.put("conftest.py", "import time\ntime.sleep(1)\n")
+    for number in range(4):
+        body = "time.sleep(0.02)\n    if i % 5: raise RuntimeError('could not find valid hipblaslt solution')"
+        project.put(f"test_{number}.py", parametrized(500, body))

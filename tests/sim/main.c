@@ -16,8 +16,8 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 
-static const char USAGE[] =
-	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--long SUITE_SIZES] [--within SECONDS]\n";
+static const char USAGE[] = "usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--within SECONDS]\n"
+			    "           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
@@ -129,12 +129,18 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "seeds", required_argument, NULL, 'n' },
 						 { "within", required_argument, NULL, 'w' },
 						 { "long", required_argument, NULL, 'l' },
+						 { "gpu-percent", required_argument, NULL, 'g' },
+						 { "failing-percent", required_argument, NULL, 'f' },
 						 { "trace", no_argument, NULL, 't' },
 						 { "hives", no_argument, NULL, 'h' },
 						 { 0 } };
 
 	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-		long *number = letter == 's' ? &plan->first : letter == 'n' ? &plan->count : &plan->within;
+		long *number = letter == 's'   ? &plan->first
+			       : letter == 'n' ? &plan->count
+			       : letter == 'g' ? &plan->scenario.gpu_percent
+			       : letter == 'f' ? &plan->scenario.failing_percent
+					       : &plan->within;
 
 		if (letter == 't')
 			plan->traces = true;

@@ -58,6 +58,7 @@ static void choose_devices(cJSON *params)
 	else
 		json_set_bool(params, "cpu", true);
 	maybe_int(params, 0.4, "jobs", 2, 3);
+	maybe_str(params, 0.15, "jobs", "auto:4");
 }
 
 static void choose_policy(cJSON *params)
@@ -125,6 +126,7 @@ void options_add_for_set(cJSON *params, const struct run *run)
 			json_push_str(json_array_at(params, "window"), "always");
 	} else if (choice < 3) {
 		json_set_int(params, "jobs", chance_int(1, 3));
+		maybe_str(params, 0.2, "jobs", "auto:3");
 	} else if (choice == 3 && gpus_local_count()) {
 		choose_gpus(params);
 	} else if (choice <= 4) {

@@ -30,6 +30,9 @@ static const struct {
 	[TEST_LACKS_KERNEL] = { "lacks_kernel", OUTCOME_FAILED, 0.1 },
 	[TEST_BREAKS_GPU] = { "breaks_gpu", OUTCOME_FAILED, 0.12 },
 	[TEST_KILLS_WORKER] = { "kills_worker", OUTCOME_FAILED, 0.1 },
+	[TEST_MINDS_COMPANY] = { "minds_company", OUTCOME_PASSED, 0.3 },
+	[TEST_GUARDED] = { "guarded", OUTCOME_FAILED, 0.2 },
+	[TEST_LOOKALIKE] = { "lookalike", OUTCOME_PASSED, 0 },
 	[TEST_UNCOLLECTABLE] = { "uncollectable", OUTCOME_ERROR, 0.1 },
 };
 
@@ -147,6 +150,30 @@ struct project *project_of_plain_tests(const char *folder, int files, int culpri
 	return project;
 }
 
+struct project *project_of_bad_build(const char *folder)
+{
+	struct project *project = add_project(folder);
+
+	project->import_seconds = chance_seconds(0.1, 1.5);
+	for (int files = chance_int(1, 3); files > 0; files--) {
+		struct suite *suite = add_suite(project);
+		const struct test *polluter = add_test(suite, TEST_FAILS, 0.1);
+
+		for (int left = chance_int(20, 50); left > 0; left--) {
+			enum test_kind kind = chance(0.75)  ? TEST_FAILS
+					      : chance(0.1) ? TEST_VICTIM
+					      : chance(0.1) ? TEST_ABORTS
+							    : TEST_PASSES;
+
+			add_test(suite, kind, chance_seconds(0.01, 0.5))->polluter =
+				kind == TEST_VICTIM ? polluter : NULL;
+		}
+		for (int left = chance(0.3) ? chance_int(1, 8) : 0; left > 0; left--)
+			add_test(suite, TEST_LOOKALIKE, 0.1)->polluter = polluter;
+	}
+	return project;
+}
+
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds)
 {
 	struct project *project = add_project(folder);
@@ -219,7 +246,7 @@ enum outcome execution_truth(const struct execution *execution)
 {
 	enum test_kind kind = execution->test->kind;
 
-	if ((kind == TEST_VICTIM && is_polluted(execution)) || (kind == TEST_FLAKY && is_first_in_run(execution)))
+	if ((execution->test->polluter && is_polluted(execution)) || (kind == TEST_FLAKY && is_first_in_run(execution)))
 		return OUTCOME_FAILED;
 	return KINDS[kind].outcome;
 }

@@ -18,7 +18,10 @@ enum test_kind {
 	TEST_LACKS_KERNEL,  /* fails, printing the default stop pattern */
 	TEST_BREAKS_GPU,    /* fails, and leaves its GPU sick */
 	TEST_KILLS_WORKER,  /* and so never ends */
+	TEST_MINDS_COMPANY, /* passes alone on its GPU, and otherwise fails */
+	TEST_GUARDED,       /* fails alone on its GPU, and otherwise skips for lack of memory */
 	TEST_UNCOLLECTABLE, /* a file that cannot be imported, which is its own node */
+	TEST_LOOKALIKE,     /* a victim whose failure reads like that of TEST_FAILS */
 	TEST_KIND_COUNT,
 };
 
@@ -27,6 +30,7 @@ enum mishap {
 	MISHAP_NONE,
 	MISHAP_SICK_GPU,
 	MISHAP_LYING_GPU,
+	MISHAP_COMPANY,
 	MISHAP_STUCK,
 	MISHAP_FULL_DISK,
 	MISHAP_SIGKILL,
@@ -44,7 +48,7 @@ struct execution {
 	const struct worker *worker;
 	const struct pytest *process;
 	bool is_workers_first;
-	bool had_company; /* in its hive */
+	bool had_company, shared_gpu; /* the first: in its hive */
 	int boot;
 	double began, ended; /* `ended` is infinite while it runs */
 	enum outcome outcome;
@@ -71,6 +75,7 @@ struct project {
 	char *dir;
 	int revision;
 	double import_seconds, interpreter_back_at;
+	double gpu_share, gpu_free_at; /* each test ends with that share of its time on the GPU, one at a time */
 	struct suite *suites;
 	size_t suite_count;
 };
@@ -80,6 +85,9 @@ struct project *project_invent(const char *folder);
 
 /* Files of tests that pass, skip or fail, among which `culprits` break their GPU. */
 struct project *project_of_plain_tests(const char *folder, int files, int culprits);
+
+/* Files in which most tests fail in one way. A few, or all from some point on, are only victims of an earlier one. */
+struct project *project_of_bad_build(const char *folder);
 
 /* A campaign of `seconds` in all, nearly all of it passing, whose suites have the sizes that a file lists. */
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds);

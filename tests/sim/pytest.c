@@ -1,6 +1,7 @@
 #include "tests/sim/pytest.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/text.h"
 #include "tests/sim/chance.h"
@@ -30,6 +31,12 @@ static const char *message_of(const struct execution *execution)
 		return "OSError: No space left on device";
 	if (execution->mishap == MISHAP_NONE && execution->test->kind == TEST_LACKS_KERNEL)
 		return "HIP error: invalid device function";
+	if (execution->mishap == MISHAP_COMPANY && execution->outcome == OUTCOME_SKIPPED)
+		return "Insufficient cuda memory";
+	if (execution->mishap == MISHAP_NONE && outcome_is_failure(execution->outcome))
+		return execution->test->kind == TEST_FAILS || execution->test->kind == TEST_LOOKALIKE
+			       ? "RuntimeError: no solution"
+			       : strrchr(execution->test->nodeid, '_');
 	return outcome_name(execution->outcome);
 }
 
@@ -142,6 +149,7 @@ static void decide_outcome(struct pytest *process)
 {
 	struct execution *execution = process->execution;
 	struct worker *worker = process->worker;
+	enum test_kind kind = execution->test->kind;
 
 	execution->outcome = execution_truth(execution);
 	if (process->is_blind) {
@@ -157,6 +165,9 @@ static void decide_outcome(struct pytest *process)
 		spoil(execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
 		if (chance(0.5))
 			worker_say(worker, "fault", ",\"text\":\"%s\"", "Memory access fault by GPU");
+	} else if (execution->shared_gpu && (kind == TEST_MINDS_COMPANY || kind == TEST_GUARDED)) {
+		spoil(execution, kind == TEST_GUARDED ? OUTCOME_SKIPPED : OUTCOME_FAILED, MISHAP_COMPANY);
+		tally("fault", "company");
 	} else if ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5)) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_FULL_DISK);
 	}
@@ -193,13 +204,26 @@ static void on_node_end(void *owner)
 	alarm_set(&process->step, chance_seconds(1e-4, 0.02), go_on, process);
 }
 
+static void on_compiled(void *owner)
+{
+	struct pytest *process = owner;
+	struct project *project = process->worker->project;
+
+	project->gpu_free_at =
+		fmax(project->gpu_free_at, mono_now()) + project->gpu_share * process->execution->test->seconds;
+	alarm_set(&process->step, project->gpu_free_at - mono_now(), on_node_end, process);
+}
+
 static void run_node(struct pytest *process)
 {
 	const struct lease *lease = process->current;
+	double gpu_share = process->worker->project->gpu_share;
 
 	process->phase = PYTEST_IN_NODE;
 	if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
 		alarm_set(&process->step, lease->timeout, on_timeout, process);
+	else if (gpu_share > 0)
+		alarm_set(&process->step, (1 - gpu_share) * lease->test->seconds, on_compiled, process);
 	else
 		alarm_set(&process->step, lease->test->seconds, on_node_end, process);
 }

@@ -9,6 +9,7 @@
 #include "tests/sim/agenda.h"
 #include "tests/sim/command.h"
 #include "tests/sim/gpus.h"
+#include "tests/sim/long.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/trips.h"
@@ -181,6 +182,8 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 	} else if (str_equal(type, "health")) {
 		gpus_note_failure_stored(json_str(data, "detail"), run->check_has_passed);
 		run->check_has_passed |= json_bool(data, "ok") && !str_equal(json_str(data, "check"), "recover");
+	} else if (str_equal(type, "eta")) {
+		long_campaign_take_forecast(data);
 	} else if (str_equal(type, "distrust")) {
 		worlds_take_distrust(json_str(data, "device"));
 	} else if (str_equal(type, "log")) {

@@ -105,6 +105,9 @@ void rules_check_start(struct execution *execution)
 
 			if (other && other != execution && worker->gpus & hives_around(execution->worker->gpus))
 				other->had_company = execution->had_company = true;
+			if (other && other != execution && worker->gpus & execution->worker->gpus &&
+			    other->run == execution->run && isinf(worker->dropped))
+				other->shared_gpu = execution->shared_gpu = true;
 			if (other && other != execution && (test->serial || other->test->serial) &&
 			    share_device(execution->worker, worker))
 				violation("a serial node has a neighbour: %s starts beside %s", test->nodeid,

@@ -10,6 +10,7 @@
 #include "tests/sim/faults.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
+#include "tests/sim/long.h"
 #include "tests/sim/options.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/slurm.h"
@@ -19,8 +20,6 @@
 #include "tests/sim/user.h"
 #include "tests/sim/windows.h"
 #include "tests/sim/worlds.h"
-
-enum { HOUR = 3600 };
 
 /* Longer than the daemon's longest back-off, which is an hour away from a cluster's host. */
 static const double SMALL_PATIENCE = 4000;
@@ -79,28 +78,11 @@ static void invent_world(const struct scenario *scenario)
 		world_of_lying_gpu(scenario->folder);
 	else if (chance(0.03))
 		world_of_watched_gpus(scenario->folder);
+	else if (chance(0.06))
+		world_of_bad_build(scenario->folder);
 	else
 		invent_small_world(scenario->folder);
 	supervisor_begin(SMALL_PATIENCE, true);
-}
-
-static void submit(void *params)
-{
-	client_call("submit", params, NULL, NULL);
-}
-
-/* 28 hours of tests on one GPU, in windows of a little over five hours. */
-static void invent_long_campaign(const struct scenario *scenario)
-{
-	cJSON *params =
-		options_minimal(scenario->folder, project_of_sizes(scenario->folder, scenario->suite_sizes, 28 * HOUR));
-
-	gpus_install(1);
-	tasks_set_gpu_torch(true);
-	windows_add(18 * HOUR, 23 * HOUR + 600);
-	windows_to_options(params);
-	agenda_add(0.1, submit, params);
-	supervisor_begin(DAY, false);
 }
 
 void scenario_play(const struct scenario *scenario)
@@ -109,16 +91,12 @@ void scenario_play(const struct scenario *scenario)
 	furnish(scenario->folder);
 	life_prepare(scenario->library, scenario->folder);
 	if (scenario->suite_sizes)
-		invent_long_campaign(scenario);
+		long_campaign_begin(scenario);
 	else
 		invent_world(scenario);
 	for (life_live(); !supervisor_is_done(); life_live())
 		for (double back_at = mono_now() + chance_seconds(0.02, 5); agenda_step(back_at);)
 			;
-	if (!scenario->suite_sizes)
-		return;
-	if (!runs || runs->state != RUN_COMPLETED)
-		violation("the long campaign did not complete");
-	printf("the campaign ended on day %.0f, after %ld events\n", 1 + (double)(long)(mono_now() / DAY),
-	       record_last_seq());
+	if (scenario->suite_sizes)
+		long_campaign_report(scenario);
 }

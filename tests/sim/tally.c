@@ -11,11 +11,12 @@ enum { MOST_NAMES = 40 };
 static const struct {
 	const char *group, *names[MOST_NAMES];
 } EXPECTED[] = {
-	{ "fault", { "crash",         "crash before sync", "crash after sync", "host lost",     "stop signal",
-		     "worker killed", "worker frozen",     "process killed",   "sick gpu",      "vanished gpu",
-		     "stuck process", "stranger",          "colleague",        "full disk",     "full scratch disk",
-		     "brief lock",    "long lock",         "hung mount",       "job preempted", "checkout changed",
-		     "hive reset",    "blind start",       "lying gpu",        "agent",         "interpreter gone" } },
+	{ "fault",
+	  { "crash",         "crash before sync", "crash after sync",  "host lost",    "stop signal",   "worker killed",
+	    "worker frozen", "process killed",    "sick gpu",          "vanished gpu", "stuck process", "stranger",
+	    "colleague",     "full disk",         "full scratch disk", "brief lock",   "long lock",     "hung mount",
+	    "job preempted", "checkout changed",  "hive reset",        "blind start",  "lying gpu",     "agent",
+	    "company",       "interpreter gone" } },
 	{ "command",
 	  { "submit", "collect", "set", "pause", "resume", "cancel", "rerun", "bisect", "invalidate", "status",
 	    "results", "watch", "daemon", "borrow" } },
@@ -31,7 +32,7 @@ static const struct {
 	{ "bisection", { "found", "fails_alone" } },
 	{ "checked",
 	  { "careful start", "serial node", "binding pause", "recovery", "colleague's lock", "distrust",
-	    "conviction in a hive" } },
+	    "conviction in a hive", "waived retry" } },
 };
 
 static long (*counts)[MOST_NAMES];

@@ -147,6 +147,17 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 	return objection_to_plain(run, &history, verdict);
 }
 
+static const char *objection_to_waiver(const struct run *run, const struct test *test)
+{
+	struct history history = history_of(run, test);
+
+	if (!history.last || !is_cleared(history.last))
+		return "no check of its GPU began after its last attempt";
+	if (history.last->shared_gpu)
+		return "it had company";
+	return unless(test->kind == TEST_FAILS, "a retry would have cleared it, or it is no ordinary exception");
+}
+
 void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
 {
 	struct entry *entry = entry_of(run, test);
@@ -161,6 +172,10 @@ void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
 	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
 	const char *objection = objection_to(run, test, verdict, cause);
 
+	if (json_bool(event, "retry_waived")) {
+		objection = objection_to_waiver(run, test);
+		tally("checked", "waived retry");
+	}
 	if (!objection && !cause && json_bool(event, "flaky") && !history_of(run, test).has_failed)
 		objection = "it is called flaky, and never failed";
 	if (objection)

@@ -11,6 +11,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/command.h"
 #include "tests/sim/environment.h"
+#include "tests/sim/host.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/pytest.h"
@@ -189,7 +190,8 @@ static void greet(struct worker *worker)
 							     __builtin_ctz(worker->gpus), worker->pid)
 						 : xstrdup("\"host\":\"local\"");
 
-	worker_say(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":8,\"memory\":64e9", place);
+	worker_say(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":%d,\"memory\":64e9", place,
+		   host_cores);
 	worker->has_greeted = true;
 	worker_say(worker, environment_greeting(worker), "%s", "");
 }

@@ -6,6 +6,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/client.h"
 #include "tests/sim/command.h"
+#include "tests/sim/faults.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/options.h"
 #include "tests/sim/tally.h"
@@ -62,6 +63,22 @@ void world_of_lying_gpu(const char *folder)
 	lied_to = project_of_plain_tests(folder, 3 * count, 0);
 	submit_soon(folder, lied_to, count, chance_int(1, 2));
 	tally("fault", "lying gpu");
+}
+
+void world_of_bad_build(const char *folder)
+{
+	int count = chance_int(1, 2);
+
+	gpus_install(count);
+	cJSON *params = submit_soon(folder, project_of_bad_build(folder), count, 1);
+
+	if (chance(0.8))
+		json_remove(params, "retries");
+	if (chance(0.3))
+		json_set_int(params, "jobs", chance_int(2, 3));
+	else if (chance(0.3))
+		json_set_str(params, "jobs", "auto");
+	faults_begin(chance_int(0, 2));
 }
 
 static void ignore_agent(cJSON *params)

@@ -12,6 +12,9 @@ void world_of_lying_gpu(const char *folder);
 /* One GPU of another architecture, and a monitoring agent on all, which the user sooner or later says to ignore. */
 void world_of_watched_gpus(const char *folder);
 
+/* Most tests fail in one way, on a machine that has other faults too. */
+void world_of_bad_build(const char *folder);
+
 /* A run starts a process on them. */
 void worlds_check_use(gpu_set used);
 

@@ -17,10 +17,10 @@ static int pick(int *combination, int choices)
 TEST(a_batch_in_each_state_meets_each_event)
 {
 	static const char states[] = "dkSRATIpPxXg";
-	/* Ready, assigned, stops itself, asks, check passed, stop, interrupt, done, ended. */
-	static const char *const next[] = { "dddddkkdg", "kkkkkkkkg", "RSTASTIxg", "RRTARTIxg",
-					    "AATARTIxg", "TTTTTTIxg", "IIIIIIIXg", "PSpppXXpg",
-					    "PRPPPXXPg", "xxxxxxXxg", "XXXXXXXXg", "ggggggggg" };
+	/* Ready, assigned, stops itself, asks, is excused, check passed, stop, interrupt, done, ended. */
+	static const char *const next[] = { "ddddddkkdg", "kkkkkkkkkg", "RSTASSTIxg", "RRTARRTIxg",
+					    "AATAARTIxg", "TTTTTTTIxg", "IIIIIIIIXg", "PSppppXXpg",
+					    "PRPPPPXXPg", "xxxxxxxXxg", "XXXXXXXXXg", "gggggggggg" };
 
 	for (enum batch_state from = 0; from <= BATCH_GONE; from++) {
 		for (enum batch_event event = 0; event <= BATCH_ENDED; event++) {
@@ -31,7 +31,10 @@ TEST(a_batch_in_each_state_meets_each_event)
 					    (vacated || (event == BATCH_ASKS && step.next == BATCH_AWAITING_CHECK)
 						     ? BATCH_DO_OWE_CHECK
 						     : 0) |
-					    (moved && event == BATCH_CHECK_PASSED ? BATCH_DO_PROCEED : 0);
+					    ((moved && event == BATCH_CHECK_PASSED) ||
+							     (from == BATCH_RUNNING && event == BATCH_IS_EXCUSED)
+						     ? BATCH_DO_PROCEED
+						     : 0);
 
 			if (moved && (event == BATCH_STOP || event == BATCH_INTERRUPT))
 				expected |= step.next == BATCH_STOPPING ? BATCH_DO_STOP : BATCH_DO_INTERRUPT;

@@ -10,6 +10,7 @@ EMBED_FILE(TERMINAL, "daemon/framework/pytest/campaignd_plugin/terminal.py");
 EMBED_FILE(OPTIONS, "daemon/framework/pytest/campaignd_plugin/options.py");
 EMBED_FILE(COLLECTION, "daemon/framework/pytest/campaignd_plugin/collection.py");
 EMBED_FILE(PYTORCH, "daemon/framework/pytest/campaignd_plugin/pytorch.py");
+EMBED_FILE(INDUCTOR, "daemon/framework/pytest/campaignd_plugin/inductor.py");
 EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
 EMBED_FILE(DISCOVERY, "daemon/framework/pytest/campaignd_plugin/discovery.py");
 EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
@@ -31,7 +32,8 @@ char *plugin_bundle(void)
 		{ "", PACKAGE },           { ".text", TEXT },       { ".channel", CHANNEL },
 		{ ".terminal", TERMINAL }, { ".options", OPTIONS }, { ".collection", COLLECTION },
 		{ ".pytorch", PYTORCH },   { ".gpu", GPU },         { ".discovery", DISCOVERY },
-		{ ".ending", ENDING },     { ".batch", BATCH },     { ".main", MAIN }
+		{ ".ending", ENDING },     { ".batch", BATCH },     { ".inductor", INDUCTOR },
+		{ ".main", MAIN }
 	};
 	struct buf bundle = { 0 };
 

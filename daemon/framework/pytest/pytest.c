@@ -47,6 +47,7 @@ static void launch(struct project project, struct setup *setup)
 {
 	const cJSON *pytorch = json_get(project.facts, "pytorch");
 	SCOPED(str) char *test_folder = xasprintf("%s/test", setup->dir);
+	SCOPED(str) char *shared = xasprintf("%s/shared", setup->temporary);
 	cJSON *job = setup->job = cJSON_CreateObject(), *args = json_array_at(job, "args");
 
 	plugin_argv(&setup->argv, json_str(project.options, "python"));
@@ -56,6 +57,8 @@ static void launch(struct project project, struct setup *setup)
 		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");
 	json_set_str(job, "root", setup->dir);
 	json_set_str(job, "workdir", pytorch_runs_in_test_folder(project.facts) ? test_folder : NULL);
+	json_set_str(job, "shared", shared);
+	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
 	json_set_bool(job, "unbuilt", json_bool(pytorch, "unbuilt"));
 	json_set_bool(job, "is_pytorch", pytorch);
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));

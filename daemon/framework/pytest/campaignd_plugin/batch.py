@@ -43,7 +43,10 @@ class Batch:
         self.other_loops: Any = None
         self.has_last_lease = self.stopping = self.may_proceed = False
         self.in_node = self.failed = self.proven = self.shared_teardown_failed = False
+        self.expected_error = ""
         self.watch_teardowns()
+        if "in_company" in job:
+            self.watch_expected_failures()
 
     def watch_teardowns(self) -> None:
         """pytest lays the failed teardown of a wider fixture on whichever test happens to be next to it."""
@@ -59,6 +62,18 @@ class Batch:
                 raise
 
         fixture_class.finish = finish
+
+    def watch_expected_failures(self) -> None:
+        """Company may be why it failed, and for unittest's pytest keeps no trace of how."""
+        item_class: Any = importlib.import_module("_pytest.unittest").TestCaseFunction
+        usual = item_class.addExpectedFailure
+
+        def add_expected_failure(item: Any, case: Any, excinfo: Any, *args: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            self.expected_error = raised(excinfo[1])["message"] if isinstance(excinfo, tuple) else ""
+            usual(item, case, excinfo, *args, **kwargs)
+
+        item_class.addExpectedFailure = add_expected_failure
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed and not self.collect_failure:
@@ -98,7 +113,10 @@ class Batch:
                 message = bounded(report.wasxfail).removeprefix("reason: ")
             else:
                 outcome, message = "skipped", skip_reason(report)
-            self.channel.send("phase", when=report.when, outcome=outcome, message=message)
+            error, self.expected_error = self.expected_error, ""
+            if outcome == "xfailed" and "in_company" in self.job and not error:
+                error = failure_of(report)["message"]
+            self.channel.send("phase", when=report.when, outcome=outcome, message=message, traceback=error)
 
     def report_failure(self, report: Any) -> None:
         failure = failure_of(report)

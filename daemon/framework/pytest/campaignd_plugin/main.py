@@ -8,6 +8,7 @@ import json
 import os
 import sys
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -18,6 +19,7 @@ from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.discovery import Discovery
 from campaignd_plugin.ending import Ending
+from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
 from campaignd_plugin.terminal import Terminal
@@ -81,9 +83,11 @@ def pose_as_pytest(job: Job) -> list[str]:
 def main() -> int:
     channel = Channel(**json.loads(sys.argv[2]))
     job = channel.receive_job()
+    os.environ.update(job.get("in_company", {}))
     sys.stdout, sys.stderr = unbuffered(1), unbuffered(2)
     if job["keep_bytecode_out"]:
         keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
+    share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
     args = pose_as_pytest(job)
     options, collection, terminal = Options(job), Collection(job), Terminal()
     plugins: list[object] = [Importing(channel), PyTorch(job), options, collection, terminal]

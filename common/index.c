@@ -1,4 +1,4 @@
-#include "daemon/import/index.h"
+#include "common/index.h"
 
 #include <search.h>
 #include <string.h>

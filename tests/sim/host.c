@@ -1,0 +1,26 @@
+#include "tests/sim/host.h"
+
+#include "common/clock.h"
+#include "daemon/worker/host.h"
+#include "tests/sim/pytest.h"
+
+int host_cores = 8;
+
+double host_available_memory(void)
+{
+	return 64e9;
+}
+
+struct cpu_time host_cpu_time(void)
+{
+	static struct cpu_time time;
+	double elapsed = mono_now() - time.all / host_cores;
+	int busy = 0;
+
+	LIST_EACH(worker, workers)
+		LIST_EACH(process, worker->processes)
+			busy += process->execution && busy < host_cores;
+	time.busy += busy * elapsed;
+	time.all += host_cores * elapsed;
+	return time;
+}

@@ -81,7 +81,7 @@ GROUP(OPTIONS_WINDOWS, "Schedule",
 	{ "timezone", ARG_TEXT, "ZONE", "The zone of the windows (default: yours)" });
 
 GROUP(OPTIONS_TELLING, "Telling",
-	{ "notify-command", ARG_TEXT, "CMD", "Gets the status JSON on stdin at each change of state or fenced GPU" },
+	{ "notify-command", ARG_TEXT, "CMD", "Gets the status JSON on stdin at each change of state, fenced GPU or sign of a bad build" },
 	{ "progress-issue", ARG_TEXT, "OWNER/REPO#N", "Keep one progress comment on this GitHub issue, through gh" },
 	{ "log-file", ARG_PATH, "FILE", "Also append the campaign's log to this file" });
 

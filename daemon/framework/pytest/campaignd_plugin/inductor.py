@@ -92,10 +92,10 @@ def share_headers(module: Any, folder: Path) -> None:
     own = Path(module._HEADER_DIR)
     (folder / "locks").mkdir(parents=True, exist_ok=True)
     for header in folder.glob("*.gch"):
-        with locked(folder / "locks" / f"{header.name.split('.')[0]}.lock", wait=False) as is_idle:
-            with open(header, "rb") as content:
-                if is_idle and content.read(len(FINISHED_HEADER)) != FINISHED_HEADER:
-                    header.unlink()
+        lock = folder / "locks" / f"{header.name.split('.')[0]}.lock"
+        with locked(lock, wait=False) as is_idle, open(header, "rb") as content:
+            if is_idle and content.read(len(FINISHED_HEADER)) != FINISHED_HEADER:
+                header.unlink()
     own.parent.mkdir(parents=True, exist_ok=True)
     own.symlink_to(folder)
 

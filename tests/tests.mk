@@ -69,7 +69,7 @@ $(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD
 	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
 bench: all $(BUILD)/backtest $(BUILD)/sim
-	$(BUILD)/backtest tests/bench/suite-sizes.txt
+	$(BUILD)/backtest tests/bench/suite-sizes.txt tests/bench/recorded/*.txt
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --within 10)
 	$(if $(ONLY),,for share in 10 20 40; do $(BUILD)/sim --long tests/bench/suite-sizes.txt --gpu-percent $$share || exit; done)
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --failing-percent 72)

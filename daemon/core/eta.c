@@ -14,6 +14,8 @@ static const double SUITE_SPREAD = 1.7, SUITE_SPREAD_PRIOR = 3;
 static const double BOUNDED_TAILS = 0.7;
 /* A list's figures are from other hardware. */
 static const double LISTED_DEVIATION = 0.7;
+/* Company slows a node by up to the number of jobs: until that is measured, by this power of it. */
+static const double USUAL_STRETCH = 0.3;
 static const double SHORTEST = 1e-5;
 
 static void add_sample(struct sample *sample, double seconds)
@@ -82,6 +84,12 @@ void eta_note_retry(struct eta *eta, double seconds)
 	eta->retry_seconds += seconds;
 }
 
+void eta_forget_retries(struct eta *eta)
+{
+	eta->retries = eta->retry_seconds = 0;
+	eta->retries_since = eta->finished;
+}
+
 void eta_drop(struct eta *eta)
 {
 	free(eta->groups);
@@ -130,6 +138,22 @@ static struct sample evidence(const struct sample *seen, const struct sample *hi
 {
 	return (struct sample){ seen->count + history->count, seen->sum + scale * history->sum,
 				seen->squares + scale * scale * history->squares };
+}
+
+void eta_close_lone_node(struct eta *eta, int index, double history, double seconds)
+{
+	const struct eta_group *group = &eta->groups[index];
+	const struct eta_suite *suite = &eta->suites[group->suite];
+	const struct sample *in_company = group->seen.count > 0 ? &group->seen : &suite->seen;
+	bool can_compare = seconds >= 0 && (history >= 0 ? suite->paired_count : in_company->count) >= CLASS_PRIOR;
+
+	if (can_compare) {
+		eta->alone_seconds += seconds;
+		eta->alone_expected +=
+			history >= 0 ? history * suite_scale(suite, 1) : in_company->sum / in_company->count;
+		eta->finished++;
+	}
+	eta_close_node(eta, index, history, can_compare ? -1 : seconds);
 }
 
 struct estimate {
@@ -211,12 +235,61 @@ static struct estimate estimate_by_history(const struct eta *eta, struct scale s
 
 static struct estimate estimate_overhead(const struct eta *eta, const struct eta_conditions *conditions)
 {
-	double batches = 0, share = (double)eta->open / (eta->finished + SUITE_PRIOR);
+	double batches = 0, share = (double)eta->open / (eta->finished - eta->retries_since + SUITE_PRIOR);
 
 	for (size_t i = 0; i < eta->suite_count; i++)
 		batches += ceil((double)eta->suites[i].open / (eta->suites[i].isolated ? 1 : conditions->batch_size));
 	batches = fmax(0, batches - conditions->slots) + share * eta->retries;
 	return (struct estimate){ batches * conditions->start_cost + share * eta->retry_seconds, 0.4 };
+}
+
+/* Nodes that are, or will be found, in need of a device to themselves. */
+static double count_alone(const struct eta *eta, const struct eta_conditions *conditions)
+{
+	double in_company = fmax(0, eta->open + eta->listed - conditions->serial - conditions->alone);
+
+	return conditions->alone +
+	       in_company * eta->voids_in_company / (eta->finished + eta->voids_in_company + SUITE_PRIOR);
+}
+
+/* Takes from `work` what runs with one slot on each shared device, and returns the time that it needs there. */
+static struct forecast take_lone_work(const struct eta *eta, const struct eta_conditions *conditions,
+				      struct forecast *work)
+{
+	double open = fmax(eta->open + eta->listed, 1), alone = count_alone(eta, conditions);
+	double doubt = 1 / (1 + eta->alone_expected / (SUITE_PRIOR * fmax(work->point / open, SHORTEST)));
+	double measured = pow((eta->alone_seconds + SHORTEST) / (eta->alone_expected + SHORTEST), 1 - doubt);
+	double stretch = pow(fmax(conditions->jobs, 1), doubt);
+	double share = fmin(1, (conditions->serial + alone) / open) * measured / conditions->shared_devices;
+	double starts = alone * conditions->start_cost / conditions->shared_devices;
+	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);
+	/* A spare may hide the starts. */
+	struct forecast lone = { work->fast * share / stretch,
+				 work->point * share / pow(stretch, USUAL_STRETCH) + starts,
+				 work->conservative * share + 2 * starts };
+
+	work->fast *= rest;
+	work->point *= rest;
+	work->conservative *= rest;
+	return lone;
+}
+
+/* From the slots' seconds of work to the run's. */
+static void divide_among_slots(const struct eta *eta, const struct eta_conditions *conditions, struct estimate overhead,
+			       struct forecast *out)
+{
+	struct forecast lone =
+		conditions->shared_devices ? take_lone_work(eta, conditions, out) : (struct forecast){ 0 };
+	double open = fmax(eta->open + eta->listed, 1), to_run = fmax(1 - conditions->unsettled / open, 1 / open);
+	double slots = fmax(1, fmin(conditions->slots, open)),
+	       most_slots = fmax(slots, fmin(conditions->most_slots, open));
+
+	out->fast *= to_run;
+	out->point *= to_run;
+	add_estimate(out, overhead);
+	out->fast = fmax(0, out->fast - conditions->already_run) / most_slots + lone.fast;
+	out->point = fmax(0, out->point - conditions->already_run) / slots + lone.point;
+	out->conservative = fmax(0, out->conservative - conditions->already_run) / slots + lone.conservative;
 }
 
 bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out)
@@ -239,13 +312,7 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 	parts[2] = estimate_by_history(eta, scale, out->by_history);
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
 		add_estimate(out, (struct estimate){ parts[i].seconds * conditions->repeat, parts[i].log_deviation });
-	add_estimate(out, estimate_overhead(eta, conditions));
-
-	double slots = fmax(1, fmin(conditions->slots, eta->open + eta->listed));
-
-	out->fast = fmax(0, out->fast - conditions->already_run) / slots;
-	out->point = fmax(0, out->point - conditions->already_run) / slots;
-	out->conservative = fmax(0, out->conservative - conditions->already_run) / slots;
+	divide_among_slots(eta, conditions, estimate_overhead(eta, conditions), out);
 	out->confidence = out->conservative <= 1.6 * out->fast ? CONFIDENCE_HIGH
 			  : out->conservative <= 3 * out->fast ? CONFIDENCE_MEDIUM
 							       : CONFIDENCE_LOW;

@@ -108,10 +108,10 @@ void queue_place(struct queue *queue, int index)
 		queue->pieces[node->piece].avoid = placing.avoid;
 }
 
-static void arrange_suite(struct queue *queue, int from, int to, bool shared_devices)
+static void arrange_suite(struct queue *queue, int from, int to)
 {
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
-	bool may_part = shared_devices && !queue->keeps_suites_whole;
+	bool may_part = queue->shares_devices && !queue->keeps_suites_whole;
 
 	for (int index = from; index < to; index++)
 		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !may_part;
@@ -129,10 +129,11 @@ void queue_arrange(struct queue *queue, struct retry_policy policy, bool shared_
 {
 	queue->retries = policy.retries;
 	queue->repeat = policy.repeat;
+	queue->shares_devices = shared_devices;
 	for (size_t from = 0, to = 0; from < queue->node_count; from = to) {
 		while (to < queue->node_count && queue->nodes[to].suite == queue->nodes[from].suite)
 			to++;
-		arrange_suite(queue, (int)from, (int)to, shared_devices);
+		arrange_suite(queue, (int)from, (int)to);
 	}
 }
 

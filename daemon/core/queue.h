@@ -50,7 +50,7 @@ struct queue {
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
 	bool keeps_suites_whole; /* since a node may rely on those before it */
-	bool has_several_sites;
+	bool shares_devices, has_several_sites;
 	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
 	int retries, repeat;
 	int open, open_alone, ready_to_share, leased, unsettled;

@@ -22,16 +22,37 @@ static double seconds_between_tests(const struct run *run)
 	return run->record.slot_seconds[ACTIVITY_STARTUP] + run->record.slot_seconds[ACTIVITY_CHECKS];
 }
 
+static void add_sharing(const struct run *run, int devices, struct eta_conditions *conditions)
+{
+	const struct queue *queue = &run->work->queue;
+
+	if (run->tuning.jobs && run->tuning.restraint == RESTRAINT_MEASURING)
+		conditions->most_slots = devices * run->settings.most_jobs;
+	if (!queue->shares_devices)
+		return;
+	if (!queue->ready_to_share)
+		conditions->slots = devices;
+	conditions->shared_devices = devices;
+	conditions->jobs = run->settings.jobs;
+	conditions->alone = queue->open_alone;
+	for (size_t i = 0; i < queue->piece_count; i++)
+		if (queue->pieces[i].exclusive && queue->pieces[i].rank != RANK_ALONE)
+			conditions->serial += queue->pieces[i].open;
+}
+
 static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
 	double lost = seconds_between_tests(run) - run->forecast->discovery_seconds;
 	struct eta_conditions conditions = { .repeat = run->settings.policy.repeat,
 					     .batch_size = run->settings.batch_size,
+					     .unsettled = queue->unsettled,
 					     .start_cost = (fmax(lost, 0) + run->pace.start_cost / 2) /
 							   (run->pace.batches_begun + 1) };
+	int devices = 0;
 
 	LIST_EACH(holding, run->holdings) {
+		devices += holding_is_working(holding->state);
 		LIST_EACH(slot, holding_is_working(holding->state) ? holding->slots : NULL) {
 			const struct batch *batch = slot->current;
 
@@ -47,6 +68,7 @@ static struct eta_conditions conditions_of(const struct run *run)
 	}
 	if (!conditions.slots)
 		conditions.slots = pool_slots(&run->pool);
+	add_sharing(run, devices ? devices : 1, &conditions);
 	return conditions;
 }
 

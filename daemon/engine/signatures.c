@@ -109,6 +109,8 @@ static void establish(struct run *run, int signature, const struct ledger *ledge
 	if (!waiver_is_established(&known->evidence))
 		return;
 	run->work->may_waive = true;
+	if (signature == run->work->prevailing)
+		eta_forget_retries(&run->work->eta);
 	run_say(run, "fresh processes have not cleared this, so it no longer ends a batch: %s", known->text);
 }
 

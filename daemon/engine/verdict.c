@@ -251,7 +251,9 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 	}
 	store_set_lease(loop.store, run->scope, work->nodes[report->node].key, node->leased ? LEASE_GIVEN : LEASE_FREE,
 			0);
-	if (outcome_is_failure(judged.outcome) && run->settings.policy.repeat == 1)
+	work->eta.voids_in_company += judged.cause == CAUSE_COMPANY;
+	if ((outcome_is_failure(judged.outcome) || judged.cause == CAUSE_USED_PROCESS) &&
+	    run->settings.policy.repeat == 1)
 		eta_note_retry(&work->eta, report->message->attempt.duration);
 	queue_place(&work->queue, report->node);
 }

@@ -30,9 +30,14 @@ void work_drop(struct work **place)
 
 void work_close(struct work *work, int node, double seconds)
 {
+	int piece = work->queue.nodes[node].piece;
+	bool ran_alone = work->queue.shares_devices && piece != NO_PIECE && work->queue.pieces[piece].exclusive;
+
 	queue_close(&work->queue, node);
 	if (work->queue.nodes[node].is_listed)
 		eta_count_listed(&work->eta, work->queue.nodes[node].history, -1);
+	else if (ran_alone)
+		eta_close_lone_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
 	else
 		eta_close_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
 }

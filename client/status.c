@@ -163,6 +163,9 @@ static void put_outlook(struct screen *screen, const cJSON *status)
 		put(screen, PLAIN, "%*s%s", LABEL, "", local_time(json_get(eta, "finish"), "point", zone).text);
 		put(screen, DIM, ", or as late as %s\n",
 		    local_time(json_get(eta, "finish"), "conservative", zone).text);
+	} else if (str_equal(json_str(status, "state"), "running") && json_int(status, "pending", 0)) {
+		put_label(screen, "ETA");
+		put(screen, DIM, "no basis yet: too few files have run, and there is no history\n");
 	}
 	if (json_str(schedule, "next_boundary")) {
 		put_label(screen, "Window");

@@ -4,14 +4,17 @@
 
 #include "common/mem.h"
 
-/* The range is meant to hold the truth nine times in ten. */
-static const double RANGE_DEVIATIONS = 1.645;
+/* One slow node raises a mean more than it should, so the range reaches further down than up. */
+static const double DEVIATIONS_DOWN = 2.3, DEVIATIONS_UP = 1.645;
 /* How many nodes' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
 static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
-/* Before the run shows otherwise, suites are taken to differ about a hundredfold: the variance of their log pace. */
-static const double SUITE_SPREAD = 1.7, SUITE_SPREAD_PRIOR = 3;
-/* Timeouts and a test's fixed costs bound a suite's pace, so its tails are lighter than a log-normal's. */
-static const double BOUNDED_TAILS = 0.7;
+/* Before the run shows otherwise, suites' paces vary by this much: their variance over their squared mean. */
+static const double SUITE_SPREAD = 3, SUITE_SPREAD_PRIOR = 6;
+static const double CLASS_SPREAD = 2; /* the same of the classes in a suite */
+/* Much of a suite's time is fixed, and large suites have quick nodes: it grows with this power of its size. */
+static const double GROWTH = 0.85, GROWTH_DEVIATION = 0.15;
+/* With fewer, and most nodes in other suites, a figure would be a guess. */
+enum { SUITES_FOR_A_BASIS = 3 };
 /* A list's figures are from other hardware. */
 static const double LISTED_DEVIATION = 0.7;
 /* Company slows a node by up to the number of jobs: until that is measured, by this power of it. */
@@ -162,41 +165,61 @@ struct estimate {
 
 static void add_estimate(struct forecast *forecast, struct estimate part)
 {
-	forecast->fast += part.seconds * exp(-RANGE_DEVIATIONS * part.log_deviation);
+	forecast->fast += part.seconds * exp(-DEVIATIONS_DOWN * part.log_deviation);
 	forecast->point += part.seconds;
-	forecast->conservative += part.seconds * exp(RANGE_DEVIATIONS * part.log_deviation);
+	forecast->conservative += part.seconds * exp(DEVIATIONS_UP * part.log_deviation);
 }
 
-/* The nodes of suites that nothing is known about, as draws from a log-normal fitted to the other suites. */
-static struct estimate estimate_unseen(const struct eta *eta, double scale, int *nodes)
+/* Sums over suites, each weighted by what its size alone says of its time. */
+struct suite_sums {
+	double count, weight, weight_squares, seconds, seconds_squares;
+};
+
+static void add_suite(struct suite_sums *sums, double nodes, double pace)
 {
-	double known = 0, log_sum = 0, log_squares = 0, open_squares = 0;
+	double weight = pow(nodes, GROWTH), seconds = nodes * pace;
+
+	sums->count++;
+	sums->weight += weight;
+	sums->weight_squares += weight * weight;
+	sums->seconds += seconds;
+	sums->seconds_squares += seconds * seconds / weight;
+}
+
+/* The nodes of suites that nothing is known about, from the other suites. */
+static struct estimate estimate_unseen(const struct eta *eta, double scale, double start_cost, int *nodes)
+{
+	struct suite_sums known = { 0 }, unseen = { 0 };
 
 	for (size_t i = 0; i < eta->suite_count; i++) {
 		const struct eta_suite *suite = &eta->suites[i];
 		struct sample pace = evidence(&suite->seen, &suite->history, scale);
 
 		if (pace.count > 0) {
-			double weight = pace.count / (pace.count + 1),
-			       log_pace = log(fmax(pace.sum / pace.count, SHORTEST));
-
-			known += weight;
-			log_sum += weight * log_pace;
-			log_squares += weight * log_pace * log_pace;
-		} else {
+			/* One node does not speak for a thousand. */
+			add_suite(&known, fmin(suite->open + suite->seen.count + 1e-9, SUITE_PRIOR * pace.count),
+				  fmax(pace.sum / pace.count, SHORTEST));
+		} else if (suite->open) {
 			*nodes += suite->open;
-			open_squares += (double)suite->open * suite->open;
+			add_suite(&unseen, suite->open, 0);
 		}
 	}
-	if (!*nodes || known == 0)
+	if (!*nodes || known.count == 0 ||
+	    (known.count < SUITES_FOR_A_BASIS && unseen.count >= SUITES_FOR_A_BASIS &&
+	     *nodes > (eta->open + eta->finished) / 2))
 		return (struct estimate){ 0 };
-	double mean = log_sum / known, weight = fmax(known - 1, 0) + SUITE_SPREAD_PRIOR;
-	double spread = fmin((log_squares - known * mean * mean + SUITE_SPREAD * SUITE_SPREAD_PRIOR) / weight,
-			     2 * SUITE_SPREAD);
-	double sum_spread = log1p(expm1(spread) * open_squares / ((double)*nodes * *nodes));
+	double rate = known.seconds / known.weight, seen_spread = known.seconds_squares / known.seconds / rate - 1;
+	double spread =
+		(known.count * seen_spread + SUITE_SPREAD_PRIOR * SUITE_SPREAD) / (known.count + SUITE_SPREAD_PRIOR);
+	double of_known = log1p(spread * known.weight_squares / (known.weight * known.weight));
+	double of_unseen = log1p(spread * unseen.weight_squares / (unseen.weight * unseen.weight));
+	double of_size =
+		GROWTH_DEVIATION * log(unseen.weight_squares / unseen.weight / (known.weight_squares / known.weight));
+	/* Where imports are slow, first calls are too, although the first suites may have made none. */
+	double seconds = rate * unseen.weight + unseen.count * start_cost * SUITES_FOR_A_BASIS / (known.count + 1);
 
-	return (struct estimate){ *nodes * exp(mean + (spread - sum_spread) / 2),
-				  BOUNDED_TAILS * sqrt(sum_spread + spread / known) };
+	return (struct estimate){ seconds * exp((of_known - of_unseen) / 2),
+				  sqrt(of_known + of_unseen + of_size * of_size) };
 }
 
 /* The nodes without a history in suites that something is known about. */
@@ -219,6 +242,7 @@ static struct estimate estimate_by_suite(const struct eta *eta, double scale, in
 		*nodes += group->open_unknown;
 		seconds += open * pace;
 		variance += open * spread + open * suite->open * (spread / all.count + 0.02 * pace * pace);
+		variance += CLASS_SPREAD * pow(open * pace, 2) / (own.count + 1);
 	}
 	return (struct estimate){ seconds, seconds > 0 ? sqrt(log1p(variance / (seconds * seconds))) : 0 };
 }
@@ -297,7 +321,7 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 	struct scale scale = scale_of_history(eta);
 
 	*out = (struct forecast){ .scale = scale.ratio };
-	struct estimate parts[4] = { estimate_unseen(eta, scale.ratio, &out->by_others),
+	struct estimate parts[4] = { estimate_unseen(eta, scale.ratio, conditions->start_cost, &out->by_others),
 				     estimate_by_suite(eta, scale.ratio, &out->by_suite) };
 
 	out->by_history = eta->open - out->by_suite - out->by_others;

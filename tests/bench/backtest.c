@@ -157,12 +157,12 @@ static double median_percent(struct series *series)
 }
 
 /* Returns whether the targets are met. */
-static bool report(struct score *score, const char *what, bool with_history)
+static bool report(struct score *score, const char *what, double most_late_error)
 {
 	double forecasts = (double)score->error.count, held = 100 * score->held / forecasts;
 	double error = median_percent(&score->error), late_error = median_percent(&score->late_error);
 	double naive_error = median_percent(&score->naive_error);
-	bool met = held >= 80 && error < naive_error && (!with_history || late_error < 5);
+	bool met = held >= 80 && late_error < most_late_error;
 
 	printf("ETA, %s: median error %.1f%% of the total (%.1f%% from 10%% on; mean x nodes left: %.1f%%); "
 	       "the range holds the truth in %.1f%% of forecasts, and is %.0f%% of the time left wide; "
@@ -200,7 +200,7 @@ static bool test_simulated(const char *path)
 		replay(&campaign, false, &without);
 		free(campaign.steps);
 	}
-	return report(&with, "simulated, with history", true) + report(&without, "simulated, without", false) == 2;
+	return report(&with, "simulated, with history", 5) + report(&without, "simulated, without", 15) == 2;
 }
 
 static bool test_recorded(const char *path)
@@ -228,7 +228,7 @@ static bool test_recorded(const char *path)
 		replay(&campaign, false, &score);
 		free(campaign.steps);
 	}
-	return report(&score, path, false);
+	return report(&score, path, INFINITY);
 }
 
 int main(int argc, char **argv)

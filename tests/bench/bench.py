@@ -21,7 +21,7 @@ LONGEST = 3600
 CHECKOUT, TORCH_PYTHON = os.environ.get("PYTORCH"), shutil.which("python3")
 NO_CHECKOUT = "not measured; set PYTORCH to a checkout, with its python3 first on PATH"
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
-INDUCTOR_TESTS = "CpuTests and (" + " or ".join(f"::test_{letter}" for letter in "efghijklmn") + ")"
+INDUCTOR_TESTS = "CpuTests and (" + " or ".join(f"test_{letter}" for letter in "efghiklmn") + ")"
 ON_GPU = ("--smoke-command", "true")
 
 

@@ -34,6 +34,31 @@ TEST(there_is_none_without_a_basis_and_a_weak_one_says_so)
 	assert_true(forecast.confidence == CONFIDENCE_LOW && forecast.by_others == 100);
 }
 
+TEST(one_quick_suite_is_no_basis_for_many)
+{
+	SCOPED(eta) struct eta eta = { 0 };
+	struct forecast forecast;
+
+	for (int suite = 0; suite < 20; suite++)
+		add_class(&eta, suite, 10, -1, suite < 2 ? 10 : 0, 0.01);
+	assert_false(eta_forecast(&eta, &ONE_SLOT, &forecast));
+	eta_close_node(&eta, 2, -1, 0.01);
+	assert_true(eta_forecast(&eta, &ONE_SLOT, &forecast));
+}
+
+TEST(what_must_run_alone_is_not_divided_among_the_jobs)
+{
+	SCOPED(eta) struct eta eta = { 0 };
+	struct eta_conditions shared = {
+		.slots = 8, .repeat = 1, .batch_size = 1 << 30, .shared_devices = 1, .jobs = 8, .serial = 200
+	};
+
+	add_class(&eta, 0, 3000, -1, 1000, 2);
+	for (int i = 0; i < 1000; i++)
+		eta_close_lone_node(&eta, 0, -1, 1);
+	assert_near(forecast_of(&eta, shared).point, 800 * 2 / 8.0 + 200 * 1, 10);
+}
+
 TEST(history_is_scaled_by_how_this_run_compares)
 {
 	SCOPED(eta) struct eta eta = { 0 };
@@ -66,6 +91,8 @@ TEST(starts_retries_and_slots_count)
 	for (int i = 0; i < 100; i++)
 		eta_note_retry(&eta, 5);
 	assert_near(forecast_of(&eta, ONE_SLOT).point, 1500, 20);
+	eta_forget_retries(&eta);
+	assert_near(forecast_of(&eta, ONE_SLOT).point, 1000, 20);
 }
 
 TEST(a_listed_node_counts_for_itself_alone)
@@ -79,6 +106,7 @@ TEST(a_listed_node_counts_for_itself_alone)
 	assert_near(forecast_of(&eta, ONE_SLOT).point, 100, 5);
 }
 
-RUN(CASE(a_listed_node_counts_for_itself_alone), CASE(there_is_none_without_a_basis_and_a_weak_one_says_so),
+RUN(CASE(one_quick_suite_is_no_basis_for_many), CASE(what_must_run_alone_is_not_divided_among_the_jobs),
+    CASE(a_listed_node_counts_for_itself_alone), CASE(there_is_none_without_a_basis_and_a_weak_one_says_so),
     CASE(history_is_scaled_by_how_this_run_compares), CASE(a_class_is_believed_over_its_suite),
     CASE(starts_retries_and_slots_count))

@@ -330,7 +330,8 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 		out->left_out = out->by_others;
 		out->by_others = 0;
 	}
-	if (out->left_out && !eta->listed)
+	/* The listed nodes are a basis only if the others, at a second each, would not change much. */
+	if (out->left_out && out->left_out > eta->listed_seconds / 2)
 		return false;
 	parts[3] = (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION };
 	parts[2] = estimate_by_history(eta, scale, out->by_history);

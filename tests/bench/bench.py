@@ -54,7 +54,7 @@ def plain(cli, *options, python=PYTHON, **how):
 def plain_verdicts(cli, *options, python=PYTHON, **how):
     """Seconds, and the nodes that passed and that failed."""
     how, began = {"cwd": cli.project.root, "env": cli.env, **how}, time.monotonic()
-    command = [python, "-m", "pytest", "-q", "--tb=native", "-rpf", "-p", "no:cacheprovider", *options]
+    command = [python, "-m", "pytest", "-q", "-rpf", "-p", "no:cacheprovider", *options]
     said = subprocess.run(command, capture_output=True, text=True, **how).stdout
     found = re.findall(r"^(PASSED|FAILED) (?:\[[\d.]+s\] )?(\S+::\S+)", said, re.MULTILINE)
     return time.monotonic() - began, {nodeid: word.lower() for word, nodeid in found}

@@ -99,6 +99,12 @@ TEST(a_listed_node_counts_for_itself_alone)
 {
 	SCOPED(eta) struct eta eta = { 0 };
 
+	struct forecast forecast;
+
+	eta_count_listed(&eta, 50, +1);
+	add_class(&eta, 0, 200, -1, 0, 0);
+	assert_false(eta_forecast(&eta, &ONE_SLOT, &forecast));
+	eta_drop(&eta);
 	eta_count_listed(&eta, 1000, +1);
 	add_class(&eta, 0, 200, -1, 100, 1);
 	assert_near(forecast_of(&eta, ONE_SLOT).point, 1100, 5);

@@ -3,7 +3,7 @@
 #include "common/text.h"
 
 static const char *const ENDINGS[] = { "died", "finished", "interrupted", "hung", "stale" };
-static const char *const WAITINGS[] = { NULL, "fit", "spoiled" };
+static const char *const WAITINGS[] = { NULL, "fit", "spoiled", "went_on" };
 
 /* clang-format off */
 #define OWN(member) FIELD(struct message, member)

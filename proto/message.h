@@ -36,7 +36,12 @@ enum message_type {
 enum ending { ENDING_DIED, ENDING_FINISHED, ENDING_INTERRUPTED, ENDING_HUNG, ENDING_STALE };
 
 /* After a failure, a process may ask whether to go on. An error that sticks to its GPU context spoils it. */
-enum waiting { NOT_WAITING, WAITING_FIT, WAITING_SPOILED };
+enum waiting {
+	NOT_WAITING,
+	WAITING_FIT,
+	WAITING_SPOILED,
+	WENT_ON, /* without asking, since a failure in the same words was excused: each answer costs a commit */
+};
 
 /* What was seen of one execution of a node, or of a process that failed. */
 struct account {

@@ -27,7 +27,7 @@ static const struct {
 	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout)),
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last),
 		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
-	[ORDER_PROCEED] = TYPE("proceed", OWN(process)),
+	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
 		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),

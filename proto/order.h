@@ -63,7 +63,8 @@ struct order {
 			enum cause cause;
 			bool gently;
 		} interrupt;
-		double closes; /* of the window, by the wall clock; read as 0 if it never does */
+		bool is_excused; /* the failure that it may proceed after */
+		double closes;   /* of the window, by the wall clock; read as 0 if it never does */
 	};
 };
 

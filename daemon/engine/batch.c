@@ -130,7 +130,8 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 		remote_send(remote, &(struct order){ ORDER_INTERRUPT, batch->id,
 						     .interrupt = { cause, cause && cause != CAUSE_WINDOW } });
 	if (step.actions & BATCH_DO_PROCEED)
-		remote_send(remote, &(struct order){ ORDER_PROCEED, batch->id });
+		remote_send(remote,
+			    &(struct order){ ORDER_PROCEED, batch->id, .is_excused = event == BATCH_IS_EXCUSED });
 	if (step.actions & BATCH_DO_RETURN_LEASES)
 		return_leases(batch);
 	return step.actions;
@@ -267,13 +268,16 @@ static unsigned hear_attempt(struct batch *batch, int index, const struct messag
 	struct run *run = batch->place->run;
 	const struct queue_node *node = &run->work->queue.nodes[index];
 	enum outcome outcome = message->account.outcome;
-	bool is_fit = message->attempt.waits == WAITING_FIT && !batch->saw_fault && !message->disk_full;
+	bool went_on = message->attempt.waits == WENT_ON;
+	bool is_fit = (message->attempt.waits == WAITING_FIT || went_on) && !batch->saw_fault && !message->disk_full;
 	bool is_excused = false;
 
 	batch->running = batch->running == index ? -1 : batch->running;
 	if (outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
 		is_excused = take_attempt(batch, index, message);
 	if (is_excused && is_fit && ++batch->excused < MOST_WAIVED_IN_A_BATCH) {
+		if (went_on)
+			return 0;
 		batch->past.follows_failure = true;
 		loop_commit_soon();
 		return batch_apply(batch, BATCH_IS_EXCUSED, CAUSE_NONE);

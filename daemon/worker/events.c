@@ -72,6 +72,20 @@ static void excuse_if_stale(struct test_process *process)
 	process_cut_short(process, CUT_STALE, false);
 }
 
+static enum waiting decide_waiting(struct test_process *process)
+{
+	const struct message *so_far = process->attempt.report;
+
+	if (gpu_error_sticks(so_far->account.message) || gpu_error_sticks(process->attempt.traceback.data))
+		return WAITING_SPOILED;
+	process->failure_is_excused &= str_equal(process->failure, so_far->account.message) && !so_far->disk_full;
+	str_assign(&process->failure, so_far->account.message);
+	if (!process->failure_is_excused || process->stopping)
+		return WAITING_FIT;
+	process_proceed(process, true);
+	return WENT_ON;
+}
+
 static void send_attempt(struct test_process *process, double duration, pid_t stuck)
 {
 	struct worker *worker = process->worker;
@@ -89,11 +103,7 @@ static void send_attempt(struct test_process *process, double duration, pid_t st
 	so_far->disk_full = failed && finds_disk_full(process, process->attempt.traceback.data);
 	so_far->attempt.stuck = stuck;
 	so_far->attempt.duration = duration;
-	if (process->waits)
-		so_far->attempt.waits =
-			gpu_error_sticks(so_far->account.message) || gpu_error_sticks(process->attempt.traceback.data)
-				? WAITING_SPOILED
-				: WAITING_FIT;
+	so_far->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
 	worker_scan_output(worker, printed);
 	SCOPED(message) struct message *message = attempt_take(&process->attempt, &worker->secrets);
 

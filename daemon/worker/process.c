@@ -103,9 +103,9 @@ static void on_readable(void *owner)
 {
 	struct test_process *process = owner;
 
-	/* With little in hand the plugin is about to wait for us, or to finish. */
-	if (drain(process) < HEAVY_TRAFFIC_BYTES && (process->leased_count > 2 || process->phase == PHASE_IN_NODE) &&
-	    process->leased_count) {
+	/* With little in hand, or after a failure, the plugin is about to wait for us, or to finish. */
+	if (drain(process) < HEAVY_TRAFFIC_BYTES && !process->failure_is_excused &&
+	    (process->leased_count > 2 || process->phase == PHASE_IN_NODE) && process->leased_count) {
 		watch_pipes(process, 0);
 		uv_timer_start(&process->rest, on_rested, REST_MS, 0);
 	}
@@ -223,6 +223,7 @@ static void on_last_close(uv_handle_t *handle)
 	buf_drop(&process->baseline.identity);
 	free(process->leased);
 	free(process->oom_score);
+	free(process->failure);
 	free(process);
 }
 
@@ -387,8 +388,9 @@ void process_lease(struct test_process *process, const struct order *order)
 	process_expect_progress(process);
 }
 
-void process_proceed(struct test_process *process)
+void process_proceed(struct test_process *process, bool is_excused)
 {
+	process->failure_is_excused |= is_excused;
 	send_order(process, message_new("proceed"));
 	if (process->phase == PHASE_IN_NODE)
 		watchdog_arm(&process->watchdog, process->node_timeout);

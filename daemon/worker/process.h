@@ -37,6 +37,8 @@ struct test_process {
 	bool is_spare, has_lease, has_last_lease, stopping, has_failed;
 	bool waits;      /* after a failure, to hear whether it may go on */
 	int exit_status; /* pytest's own, once it is done */
+	char *failure;   /* the message of its last */
+	bool failure_is_excused;
 	char *oom_score; /* what to restore when a spare becomes a batch */
 
 	struct baseline baseline;
@@ -63,7 +65,7 @@ struct test_process {
 void process_start(struct worker *worker, const struct order *order);
 struct test_process *process_find(const struct worker *worker, long id);
 void process_lease(struct test_process *process, const struct order *order);
-void process_proceed(struct test_process *process);
+void process_proceed(struct test_process *process, bool is_excused);
 
 /* At the next node boundary. */
 void process_stop(struct test_process *process);

@@ -199,8 +199,12 @@ static void on_node_end(void *owner)
 	process->stopping |= str_equal(after, "stop");
 	bool waits = str_equal(after, "ask") && !process->stopping;
 
-	end_node(process, NULL, waits ? ",\"waits\":\"fit\"" : "");
-	process->phase = waits ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_NODES;
+	bool goes_on = waits && process->is_excused && str_equal(process->failure, message_of(execution));
+
+	process->failure = waits ? message_of(execution) : process->failure;
+	process->is_excused &= goes_on || !waits;
+	end_node(process, NULL, goes_on ? ",\"waits\":\"went_on\"" : waits ? ",\"waits\":\"fit\"" : "");
+	process->phase = waits && !goes_on ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_NODES;
 	alarm_set(&process->step, chance_seconds(1e-4, 0.02), go_on, process);
 }
 
@@ -356,5 +360,6 @@ void pytest_obey(struct pytest *process, const cJSON *order)
 		run_node(process);
 	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_CHECK)
 		process->phase = PYTEST_BETWEEN_NODES;
+	process->is_excused |= json_bool(order, "is_excused");
 	go_on(process);
 }

@@ -8,16 +8,18 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw
 # The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
 # The simulator loads the same objects as a shared library.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+DEMANGLER := -l:libstdc++.so.6
+LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(DEMANGLER) -ldl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED := $(wildcard common/*.c proto/*.c)
-DAEMON := $(wildcard daemon/*/*.c daemon/*/*/*.c)
+CATCHER = $(BUILD)/catcher.so
+DAEMON := $(filter-out %/catcher.c,$(wildcard daemon/*/*.c daemon/*/*/*.c))
 CLIENT := $(wildcard client/*.c)
 
 .PHONY: all clean have-libraries
@@ -31,6 +33,12 @@ $(BUILD)/obj/%.o: %.c | have-libraries
 	@echo "  CC  $<"
 	@$(CC) $(COMPILE_FLAGS) -MMD -MP -c $< -o $@
 	@sed -n 's|^EMBED_FILE(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
+
+# Tests load it, so it takes no sanitizer; and it runs on a small signal stack, so it binds nothing late.
+$(CATCHER): daemon/stacks/catcher/catcher.c daemon/stacks/crash.h | have-libraries
+	@mkdir -p $(@D)
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $< -o $@
+$(call objects,daemon/stacks/crash.c): $(CATCHER)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))
 $(BUILD)/daemon.a: $(call objects,$(DAEMON))

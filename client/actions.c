@@ -5,6 +5,7 @@
 
 #include "client/borrow.h"
 #include "client/daemon.h"
+#include "client/inside.h"
 #include "client/render.h"
 #include "client/status.h"
 #include "common/text.h"
@@ -83,19 +84,23 @@ static int create(struct invocation *call, struct err *e)
 static int list_results(struct invocation *call, struct err *e)
 {
 	SCOPED(screen) struct screen screen = screen_for_stdout();
+	const char *key = json_str(call->params, "group_by");
 
 	for (long left = json_int(call->params, "limit", INT32_MAX); left > 0; left -= PAGE) {
-		json_set_int(call->params, "limit", left < PAGE ? left : PAGE);
+		if (!key)
+			json_set_int(call->params, "limit", left < PAGE ? left : PAGE);
 		SCOPED(json) cJSON *page = daemon_call("results", call->params, e);
 
 		if (!page)
 			return -1;
 		if (call->json)
 			print_json(page);
+		else if (key)
+			put_groups(&screen, page, key);
 		else
 			put_results(&screen, page);
 		screen_flush(&screen);
-		if (cJSON_GetArraySize(page) < PAGE)
+		if (key || cJSON_GetArraySize(page) < PAGE)
 			break;
 		json_set_str(call->params, "after", json_str(page->child->prev, "nodeid"));
 	}
@@ -243,6 +248,8 @@ static const struct action ACTIONS[] = {
 	{ "wait", action_wait },
 	{ "watch", action_watch },
 	{ "log", action_log },
+	{ "tail", action_inside },
+	{ "stack", action_inside },
 	{ "results", list_results },
 	{ "report", write_document },
 	{ "export", write_document },

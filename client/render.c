@@ -60,6 +60,18 @@ void put_results(struct screen *screen, const cJSON *results)
 	}
 }
 
+void put_groups(struct screen *screen, const cJSON *groups, const char *key)
+{
+	JSON_EACH(group, groups) {
+		put(screen, BOLD, "%6ld  ", json_int(group, "count", 0));
+		put(screen, PLAIN, "%s ", text_of(group, key));
+		JSON_EACH(count, json_get(group, "counts"))
+			put(screen, outcome_style(count->string), " %d %s%s", count->valueint, count->string,
+			    count->next ? "," : "");
+		put(screen, PLAIN, "\n");
+	}
+}
+
 static void put_section(struct screen *screen, const char *title, const char *text)
 {
 	if (!str_or(text, NULL))
@@ -80,15 +92,32 @@ static void put_attempt(struct screen *screen, const cJSON *attempt, int number)
 	put_section(screen, "output", json_str(attempt, "output"));
 }
 
+static void put_running(struct screen *screen, const cJSON *active)
+{
+	put(screen, CYAN, "running");
+	put(screen, PLAIN, " for %s in %s on %s, as process %ld",
+	    format_duration(floor(json_num(active, "seconds", 0))).text, text_of(active, "slot"),
+	    text_of(active, "host"), json_int(active, "pid", 0));
+	if (json_get(active, "cpu_percent"))
+		put(screen, PLAIN, "; %ld%% CPU, quiet for %s", json_int(active, "cpu_percent", 0),
+		    format_duration(floor(json_num(active, "quiet_seconds", 0))).text);
+	put(screen, DIM, "\n'campaign tail' has its output, and 'campaign stack' its stacks.\n");
+}
+
 void put_node(struct screen *screen, const cJSON *node)
 {
+	const cJSON *running = json_get(node, "running");
 	int number = 0;
 
 	put(screen, BOLD, "%s\n", text_of(node, "nodeid"));
-	put(screen, outcome_style(json_str(node, "outcome")), "%s%s", text_of(node, "outcome"),
-	    json_bool(node, "flaky") ? ", flaky" : "");
-	put_reason(screen, node);
-	put(screen, PLAIN, "\n");
+	if (running)
+		put_running(screen, running);
+	if (!running || !str_equal(json_str(node, "outcome"), "pending")) {
+		put(screen, outcome_style(json_str(node, "outcome")), "%s%s", text_of(node, "outcome"),
+		    json_bool(node, "flaky") ? ", flaky" : "");
+		put_reason(screen, node);
+		put(screen, PLAIN, "\n");
+	}
 	JSON_EACH(note, json_get(node, "notes"))
 		put(screen, CYAN, "Note: %s %s %s\n", str_or(json_str(note, "text"), ""),
 		    str_or(json_str(note, "owner"), ""), str_or(json_str(note, "link"), ""));

@@ -5,6 +5,7 @@
 
 void put_list(struct screen *screen, const cJSON *campaigns);
 void put_results(struct screen *screen, const cJSON *results);
+void put_groups(struct screen *screen, const cJSON *groups, const char *key);
 void put_node(struct screen *screen, const cJSON *node);
 void put_gpu_table(struct screen *screen, const cJSON *gpus);
 void put_openings(struct screen *screen, const cJSON *openings);

@@ -8,6 +8,7 @@
 #include "proto/outcome.h"
 
 enum { LABEL = 9, USUAL_WIDTH = 80, FIXED_LINES = 12 };
+static const double QUIET_SECONDS = 30, LATE_FACTOR = 3, LATE_SECONDS = 5;
 
 static int width_of(const struct screen *screen)
 {
@@ -200,6 +201,19 @@ static const cJSON *node_of(const cJSON *status, const cJSON *slot)
 	return NULL;
 }
 
+/* Most tests print nothing, so only one that uses no CPU either is called quiet. */
+static char *word_worry(const cJSON *active)
+{
+	double seconds = json_num(active, "seconds", 0), usual = json_num(active, "usual_seconds", INFINITY);
+	double quiet = json_num(active, "quiet_seconds", 0);
+	bool is_quiet = quiet >= fmin(QUIET_SECONDS, json_num(active, "timeout", INFINITY) / 4) &&
+			json_num(active, "cpu_percent", 100) < 5;
+	bool is_late = seconds >= fmax(LATE_FACTOR * usual, usual + LATE_SECONDS);
+
+	return xasprintf("%s%s%s%s", is_quiet ? " quiet " : "", is_quiet ? format_duration(floor(quiet)).text : "",
+			 is_late ? " usually " : "", is_late ? format_duration(usual).text : "");
+}
+
 static void put_slot(struct screen *screen, const cJSON *status, const cJSON *slot)
 {
 	const cJSON *active = node_of(status, slot);
@@ -215,9 +229,12 @@ static void put_slot(struct screen *screen, const cJSON *status, const cJSON *sl
 		return;
 	}
 	const char *nodeid = str_or(json_str(active, "nodeid"), "");
+	SCOPED(str) char *worry = word_worry(active);
 
 	put_fitted(screen, PLAIN, nodeid,
-		   screen->width ? screen->width - screen->column - text_width(clock) : text_width(nodeid));
+		   screen->width ? screen->width - screen->column - text_width(worry) - text_width(clock)
+				 : text_width(nodeid));
+	put(screen, YELLOW, "%s", worry);
 	put(screen, seconds > 0.8 * limit ? RED : DIM, "%s\n", clock);
 }
 

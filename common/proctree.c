@@ -66,6 +66,14 @@ bool process_read(pid_t pid, struct process *out)
 	return state && state != 'X' && (state != 'Z' || any_thread_in(pid, "RSDTt"));
 }
 
+char thread_state(pid_t thread)
+{
+	SCOPED(str) char *path = xasprintf("/proc/%d/task/%d/stat", thread, thread);
+	struct process ignored;
+
+	return read_stat(path, &ignored);
+}
+
 bool process_blocked(pid_t pid)
 {
 	return any_thread_in(pid, "D");

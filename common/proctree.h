@@ -25,6 +25,9 @@ void process_list_drop(struct process_list *list);
 /* False if it is gone. */
 bool process_read(pid_t pid, struct process *out);
 
+/* The letter that ps shows, or 0 if it is gone. */
+char thread_state(pid_t thread);
+
 /* Whether one of its threads is in uninterruptible sleep (state D). */
 bool process_blocked(pid_t pid);
 

@@ -13,6 +13,7 @@
 #define ANY_CAMPAIGN { "campaign", ARG_CAMPAIGN, "ID", "A number or name, or ID:RUN (default: the live one, else the newest)" }
 #define CAMPAIGN { "campaign", ARG_CAMPAIGN, "ID", "A number or name, or ID:RUN", .required = true }
 #define NODE { "node", ARG_TESTS, "NODE", "A node id", .required = true }
+#define TARGET { "target", ARG_TEXT, "SLOT|NODE", "A slot, or any part of a running node's id (default: all)" }
 #define PATHS { "paths", ARG_TESTS, "PATH", "A file, folder or node id (default: what pytest collects there)", .many = true }
 #define REASON { "reason", ARG_TEXT, "TEXT", "Why; the report shows it", .required = true }
 #define BASELINE { "baseline", ARG_CAMPAIGN, "ID", "Count only failures that this campaign does not have" }
@@ -75,14 +76,21 @@ const struct command COMMANDS[] = {
 	{ "log", "Print a campaign's log", NULL, "campaign log nightly -f", LIST(ANY_CAMPAIGN),
 	  GROUPS(OWN({ "follow", ARG_FLAG, .help = "Go on printing until wait would return", .letter = 'f' },
 		     { "from", ARG_INTEGER, "SEQ", "Start after this event", .max = 1L << 52 })) },
+	{ "tail", "Print the output of what is running", "It has the last 64 KB of each running node.",
+	  "campaign tail -f\ncampaign tail nightly gpu3", LIST(ANY_CAMPAIGN, TARGET),
+	  GROUPS(OWN({ "follow", ARG_FLAG, .help = "Go on printing until the node, or else the campaign, is over", .letter = 'f', .local = true },
+		     { "cursor", ARG_TEXT, "SLOT=CURSOR", "Go on from where an earlier --json answer ended", .many = true })) },
+	{ "stack", "Print the native and Python stacks of what is running", "All its processes and threads are shown, and they run on.",
+	  "campaign stack\ncampaign stack nightly test_allreduce", LIST(ANY_CAMPAIGN, TARGET), NO_GROUPS },
 
 	{ "results", "List the nodes and their verdicts", "Options that choose nodes intersect.",
 	  "campaign results --select unresolved\ncampaign results nightly:1 --regex fp8 --json", LIST(ANY_CAMPAIGN),
 	  GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING,
 		 OWN({ "limit", ARG_INTEGER, "N", "At most this many", .min = 1, .max = MAX_NODES },
-		     { "after", ARG_TESTS, "NODE", "Start after this node" })), .section = "Understand" },
+		     { "after", ARG_TESTS, "NODE", "Start after this node" },
+		     { "group-by", ARG_CHOICE, "KEY", "Count them in groups, the largest first", .choices = "signature|suite|class" })), .section = "Understand" },
 	{ "show", "Show one node's attempts, output and history", NULL, "campaign show nightly 'test/test_ops.py::T::test_add'",
-	  LIST(CAMPAIGN, NODE), NO_GROUPS },
+	  LIST(CAMPAIGN, { "node", ARG_TESTS, "NODE", "A node id, or any part that only one has", .required = true }), NO_GROUPS },
 	{ "report", "Write the campaign's report", "A report can be made at any moment; that of an unfinished campaign says so.",
 	  "campaign report nightly\ncampaign report nightly --format html -o nightly.html", LIST(ANY_CAMPAIGN),
 	  GROUPS(OWN({ "format", ARG_CHOICE, "FORMAT", "What to write", "md", "md|html|json|junit|csv" }, OUTPUT, BASELINE),

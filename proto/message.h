@@ -19,6 +19,7 @@ enum message_type {
 	MESSAGE_STALE,
 	MESSAGE_FAULT,
 	MESSAGE_COMMAND_DONE,
+	MESSAGE_SEEN,
 	/* About one of its test processes. */
 	MESSAGE_COLLECTING,
 	MESSAGE_UNCOLLECTABLE,
@@ -26,6 +27,7 @@ enum message_type {
 	MESSAGE_COLLECTED,
 	MESSAGE_READY,
 	MESSAGE_STARTED,
+	MESSAGE_VITALS,
 	MESSAGE_ATTEMPT,
 	MESSAGE_WIDEN,
 	MESSAGE_SESSION_FAILURE,
@@ -59,6 +61,7 @@ struct message {
 	bool is_reset;    /* of a fault: the driver is resetting a GPU */
 	bool sees_no_gpu; /* of a process that has collected, and should see one */
 	double seconds, memory;
+	int pid;
 	long stuck, stuck_start; /* a process that cannot be killed */
 	union {
 		struct {
@@ -91,6 +94,13 @@ struct message {
 			struct strv leaked;
 			long blocked;
 		} ended;
+		struct {
+			long number;
+			const char *earlier, *cursor; /* the first is output from before the present node */
+		} seen;
+		struct {
+			double cores, quiet; /* `cores` is below 0 until it has been measured */
+		} vitals;
 		const char *marks; /* of a process that is ready */
 	};
 };

@@ -21,7 +21,8 @@ GROUP(OPTIONS_ENVIRONMENT, "Environment",
 	{ "python", ARG_TEXT, "PATH", "The interpreter that has pytest (default: python3 on your PATH)" },
 	{ "env", ARG_TEXT, "NAME=VALUE", "Set a variable on top of your environment", .many = true },
 	{ "unset", ARG_TEXT, "NAME", "Remove a variable, even one that campaignd would set", .many = true },
-	{ "warm-caches", ARG_FLAG, .help = "Use your usual compile caches instead of fresh ones" });
+	{ "warm-caches", ARG_FLAG, .help = "Use your usual compile caches instead of fresh ones" },
+	{ "gpu-waves", ARG_FLAG, .help = "Load ROCm's debug agent, which prints the GPU's waves at a fault or a timeout" });
 
 GROUP(OPTIONS_CHOOSING, "Choosing nodes",
 	{ "regex", ARG_REGEX, "RE", "Only nodes whose id matches" });

@@ -24,13 +24,15 @@ static const struct {
 	[ORDER_COMMAND] = TYPE("command", OWN(process), OF(command, argv), OF(command, env), OF(command, input),
 		OF(command, neutral), OF(command, timeout)),
 	[ORDER_CANCEL_COMMANDS] = TYPE("cancel_commands"),
-	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout)),
+	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout),
+		OF(start, title)),
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last),
 		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
 	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
 		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),
+	[ORDER_LOOK] = TYPE("look", OWN(process), OF(look, number), OF(look, stacks), OF(look, cursor)),
 };
 /* clang-format on */
 

@@ -16,10 +16,11 @@ enum order_type {
 	ORDER_PROCEED,
 	ORDER_STOP,
 	ORDER_INTERRUPT,
+	ORDER_LOOK,
 };
 
 struct setup {
-	struct strv argv;   /* of a test process; the worker adds the plugin's path and its pipes */
+	struct strv argv;   /* of a test process; the worker adds the plugin's path and a title */
 	const char *plugin; /* a text that the process can read at that path */
 	cJSON *job;         /* what all jobs have in common */
 	const char *dir, *name, *temporary, *caches;
@@ -54,6 +55,7 @@ struct order {
 			cJSON *job;
 			bool spare;
 			double collect_timeout;
+			const char *title; /* for ps */
 		} start;
 		struct {
 			LIST_OF(struct leased) nodes;
@@ -65,6 +67,11 @@ struct order {
 		} interrupt;
 		bool is_excused; /* the failure that it may proceed after */
 		double closes;   /* of the window, by the wall clock; read as 0 if it never does */
+		struct {
+			long number;
+			bool stacks;        /* or else output */
+			const char *cursor; /* of an earlier answer */
+		} look;
 	};
 };
 

@@ -5,6 +5,7 @@
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/report/compare.h"
+#include "daemon/report/grouping.h"
 #include "daemon/report/history.h"
 #include "daemon/report/report.h"
 #include "daemon/store/events.h"
@@ -95,21 +96,46 @@ static int list_results(struct query *query, struct err *e)
 	return status;
 }
 
+static int group_results(struct query *query, struct err *e)
+{
+	SCOPED(filter) struct filter filter;
+
+	if (filter_parse(&filter, query->params, "all", loop.home, e) < 0)
+		return -1;
+	if (json_get(query->params, "after"))
+		return err_input(e, "--after names a node, and cannot go with --group-by");
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	cJSON *groups =
+		signer ? group_nodes(query->store, query->scope, &filter, signer, json_str(query->params, "group_by"))
+		       : NULL;
+
+	for (int count = cJSON_GetArraySize(groups); count > json_int(query->params, "limit", MAX_NODES); count--)
+		cJSON_Delete(cJSON_DetachItemViaPointer(groups, groups->child->prev));
+	return reply_with(query, groups);
+}
+
 void handle_results(struct request *request)
 {
-	request_query(request, list_results, NO_OTHER, NULL);
+	request_query(request, json_get(request->params, "group_by") ? group_results : list_results, NO_OTHER, NULL);
 }
 
 static int show_node(struct query *query, struct err *e)
 {
-	long node = find_node(query->store, query->scope.campaign, json_str(query->params, "node"), e);
+	long node = find_node_by_part(query->store, query->scope.campaign, json_str(query->params, "node"), e);
+	cJSON *shown = node ? history_of_node(query->store, query->scope, node, e) : NULL;
 
-	return node ? reply_with(query, history_of_node(query->store, query->scope, node, e)) : -1;
+	if (!shown)
+		return -1;
+	json_set(shown, "running", NULL);
+	JSON_EACH(active, json_get(query->status, "active"))
+		if (str_equal(json_str(active, "nodeid"), json_str(shown, "nodeid")))
+			json_set(shown, "running", json_copy(active));
+	return reply_with(query, shown);
 }
 
 void handle_show(struct request *request)
 {
-	request_query(request, show_node, NO_OTHER, NULL);
+	request_query(request, show_node, NO_OTHER, status_of(request->scope));
 }
 
 void handle_env(struct request *request)

@@ -28,6 +28,8 @@ static const struct method METHODS[] = {
 	{ "wait", handle_wait },
 	{ "watch", handle_watch },
 	{ "log", handle_log },
+	{ "tail", handle_tail },
+	{ "stack", handle_stack },
 	{ "status", handle_status },
 	{ "list", handle_list },
 	{ "results", handle_results },
@@ -54,6 +56,19 @@ const struct method *method_find(const char *name)
 	return NULL;
 }
 
+/* Of [ID] [SLOT|NODE], a single word that names no campaign, and is no number, is the second. */
+static void take_lone_target(struct request *request)
+{
+	const char *word = json_str(request->params, "campaign");
+	struct err ignored;
+
+	if (!word || json_get(request->params, "target") || !word[strspn(word, "0123456789:")] ||
+	    request_find(request, "campaign", false, &request->scope, &ignored) == 0)
+		return;
+	json_set_str(request->params, "target", word);
+	json_remove(request->params, "campaign");
+}
+
 static int prepare(const struct method *method, struct request *request, struct err *e)
 {
 	const struct command *command = command_find(method->name);
@@ -70,6 +85,8 @@ static int prepare(const struct method *method, struct request *request, struct 
 		return err_system(e, "%s", loop.outage);
 	if (json_bool(normal, "all") || !command_find_argument(command, "campaign"))
 		return 0;
+	if (command_find_argument(command, "target"))
+		take_lone_target(request);
 	return request_find(request, "campaign", method->access == METHOD_WRITES, &request->scope, e);
 }
 

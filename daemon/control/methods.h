@@ -33,6 +33,10 @@ void handle_log(struct request *request);
 /* Whether `wait` would return. */
 bool has_come_to_rest(struct scope scope);
 
+/* inside.c */
+void handle_tail(struct request *request);
+void handle_stack(struct request *request);
+
 /* inspect.c */
 void handle_status(struct request *request);
 void handle_list(struct request *request);

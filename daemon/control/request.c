@@ -255,3 +255,20 @@ long find_node(struct store *store, long campaign, const char *nodeid, struct er
 			   nodeid, campaign);
 	return node;
 }
+
+long find_node_by_part(struct store *store, long campaign, const char *part, struct err *e)
+{
+	long node = find_node(store, campaign, part, e);
+	SCOPED(json) cJSON *like = node ? NULL : store_nodes_like(store, campaign, part);
+	SCOPED(buf) struct buf names = { 0 };
+	const cJSON *first = json_first(like);
+
+	if (!first)
+		return node;
+	if (!first->next || json_int(first, "ends", 0) > json_int(first->next, "ends", 0))
+		return json_int(first, "id", 0);
+	JSON_EACH(row, like)
+		buf_printf(&names, "%s%.200s", names.len ? ", " : "", json_str(row, "nodeid"));
+	err_format(e, ERR_INPUT, "several nodes have '%.200s' in their id, such as %s", part, names.data);
+	return 0;
+}

@@ -66,5 +66,8 @@ int request_find(const struct request *request, const char *key, bool changes_it
 /* The key of the campaign's node that the param "node" names, or 0. */
 long find_node(struct store *store, long campaign, const char *nodeid, struct err *e);
 
+/* The same, or else of the only node whose id ends with that, or has it. */
+long find_node_by_part(struct store *store, long campaign, const char *part, struct err *e);
+
 /* server.c */
 void connection_settle(struct connection *connection);

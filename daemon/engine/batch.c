@@ -27,9 +27,12 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 				 .past = { mono_now(), INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
-	remote_send(place->remote,
-		    &(struct order){ ORDER_START, batch->id,
-				     .start = { job, batch_is_spare(state), place->run->settings.collect_timeout } });
+	SCOPED(str) char *title = xasprintf("campaign %ld: %s", place->run->scope.campaign,
+					    batch_is_discovery(state) ? "discovery" : str_or(batch->file, "all files"));
+
+	remote_send(place->remote, &(struct order){ ORDER_START, batch->id,
+						    .start = { job, batch_is_spare(state),
+							       place->run->settings.collect_timeout, title } });
 	return batch;
 }
 
@@ -211,7 +214,7 @@ void batch_feed(struct batch *batch, double time_left)
 	loop_wake_in(fmax(limit_in, SHORTEST_WAIT));
 }
 
-static void hear_started(struct batch *batch, int node)
+static void hear_started(struct batch *batch, int node, int pid)
 {
 	struct place *place = batch->place;
 	struct work *work = place->run->work;
@@ -219,6 +222,7 @@ static void hear_started(struct batch *batch, int node)
 
 	batch->running = node;
 	batch->running_since = mono_now();
+	batch->vitals = (struct batch_vitals){ pid, -1 };
 	batch->past.is_on_first_node = !batch->started++;
 	place->nodes_started++;
 	work->suites[batch->suite].early_deaths = 0;
@@ -343,7 +347,10 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	    !work->queue.pieces[batch->piece].exclusive)
 		return batch_apply(batch, BATCH_DONE, CAUSE_NONE);
 	if (message->type == MESSAGE_STARTED && is_ours)
-		hear_started(batch, node);
+		hear_started(batch, node, message->pid);
+	else if (message->type == MESSAGE_VITALS)
+		batch->vitals =
+			(struct batch_vitals){ batch->vitals.pid, message->vitals.cores, message->vitals.quiet };
 	else if (message->type == MESSAGE_WIDEN)
 		widen(batch);
 	else if (message->type == MESSAGE_SESSION_FAILURE && batch->started && !message->disk_full)

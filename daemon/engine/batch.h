@@ -25,6 +25,10 @@ struct batch {
 	size_t leased_count;
 	int running, started; /* a node or -1, and how many it has begun */
 	double running_since;
+	struct batch_vitals {
+		int pid;
+		double cores, quiet; /* as last heard; `cores` is below 0 until then */
+	} vitals;
 };
 
 /* Takes `job`. */

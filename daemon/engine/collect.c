@@ -85,8 +85,9 @@ static void next_pass(struct collection *collection)
 	}
 	SCOPED(json) cJSON *job = discovery_next_job(&collection->discovery);
 
-	remote_send(collection->remote, &(struct order){ ORDER_START, ++collection->processes,
-							 .start = { job, false, collection->timeout } });
+	remote_send(collection->remote,
+		    &(struct order){ ORDER_START, ++collection->processes,
+				     .start = { job, false, collection->timeout, "campaign: discovery" } });
 }
 
 static void on_message(void *owner, const struct message *message)

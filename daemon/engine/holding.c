@@ -10,6 +10,7 @@
 #include "daemon/device/hive.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
+#include "daemon/engine/glance.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/space.h"
 #include "daemon/gpu/kernlog.h"
@@ -291,6 +292,8 @@ static void on_message(void *owner, const struct message *message)
 	} else if (message->type == MESSAGE_FIT) {
 		slot->state = slot_step(slot->state, SLOT_WORKER_FIT, NULL).next;
 		apply(holding, HOLDING_GRANTED, NULL);
+	} else if (message->type == MESSAGE_SEEN) {
+		glance_hear(slot, message);
 	} else if (message->type == MESSAGE_UNFIT) {
 		hear_unfit(holding, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_STALE) {

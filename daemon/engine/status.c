@@ -67,6 +67,7 @@ static void add_slot(cJSON *status, const struct slot *slot)
 	if (!batch || batch->running < 0)
 		return;
 	const char *nodeid = work_nodeid(place->run->work, batch->running);
+	double usual = place->run->work->queue.nodes[batch->running].history;
 	cJSON *active = json_push_object(json_array_at(status, "active"));
 
 	json_set_str(active, "slot", place->name);
@@ -74,6 +75,10 @@ static void add_slot(cJSON *status, const struct slot *slot)
 	json_set_str(active, "nodeid", nodeid);
 	json_set_seconds(active, "seconds", mono_now() - batch->running_since);
 	json_set_num(active, "timeout", run_timeout_for(place->run, nodeid));
+	json_set_num(active, "pid", batch->vitals.pid ? (double)batch->vitals.pid : NAN);
+	json_set_num(active, "cpu_percent", batch->vitals.cores < 0 ? NAN : round(100 * batch->vitals.cores));
+	json_set_seconds(active, "quiet_seconds", batch->vitals.quiet);
+	json_set_seconds(active, "usual_seconds", usual < 0 ? NAN : usual);
 }
 
 /* Returns the GPUs that it holds. */

@@ -14,6 +14,7 @@
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/survival.h"
 #include "daemon/intake/candidates.h"
+#include "daemon/stacks/sampler.h"
 #include "daemon/store/store.h"
 #include "daemon/worker/task.h"
 #include "proto/home.h"
@@ -268,6 +269,20 @@ static void check_gpus(struct examination *exam)
 		check_gpu(exam, gpu, str_equal(json_str(gpu, "vendor"), "amd") ? amd++ : nvidia++);
 }
 
+static void check_stacks(struct examination *exam)
+{
+	SCOPED(str) char *problem = sampler_self_test();
+	char scope[8];
+	bool is_yama = fs_read_small("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) && *scope >= '2';
+
+	find(exam, "stacks", problem ? "warn" : "ok",
+	     is_yama ? "set the sysctl kernel.yama.ptrace_scope to 1 (from 3, that takes a reboot)"
+		     : "allow ptrace and process_vm_readv in the seccomp profile or SystemCallFilter, or start the container "
+		       "with --cap-add SYS_PTRACE",
+	     "native stacks of hung and crashed tests %s%.*s", problem ? "cannot be taken: " : "can be taken",
+	     problem ? (int)strcspn(problem, ":") : 0, str_or(problem, ""));
+}
+
 int doctor_main(const char *python)
 {
 	struct examination exam = { .findings = cJSON_CreateArray() };
@@ -277,6 +292,7 @@ int doctor_main(const char *python)
 	strv_extend(&exam.env, environ);
 	check_state(&exam);
 	check_interpreter(&exam, str_or(python, "python3"));
+	check_stacks(&exam);
 	check_gpus(&exam);
 	if (json_first(exam.gpus))
 		find_worded(&exam, "sharing", "warn", board_check(&e) < 0 ? e.msg : NULL,

@@ -121,6 +121,17 @@ static void add_rocm_variables(cJSON *injections, const cJSON *probe)
 		json_set_str(injections, "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER", "0");
 }
 
+/* HSA_TOOLS_LIB is a list, with spaces between. */
+static void add_debug_agent(cJSON *injections, const struct strv *env)
+{
+	const char *tools = str_or(env_get(env, "HSA_TOOLS_LIB"), "");
+	SCOPED(str) char *with_agent = xasprintf("%s librocm-debug-agent.so.2", tools);
+
+	if (!strstr(tools, "rocm-debug-agent"))
+		json_set_str(injections, "HSA_TOOLS_LIB", str_trim(with_agent));
+	json_set_str(injections, "HSA_ENABLE_DEBUG", "1");
+}
+
 cJSON *environment_injections(const struct strv *env, const cJSON *options, const cJSON *probe, const char *vendor)
 {
 	SCOPED(json) cJSON *wanted = cJSON_CreateObject();
@@ -136,6 +147,8 @@ cJSON *environment_injections(const struct strv *env, const cJSON *options, cons
 		json_set_str(wanted, "HSA_DISABLE_COREDUMP_ON_EXCEPTION", "1");
 	if (str_equal(vendor, "amd") && (preset || json_get(probe, "pytorch")))
 		add_rocm_variables(wanted, probe);
+	if (json_bool(options, "gpu_waves"))
+		add_debug_agent(wanted, env);
 	/* Wrapped and native Inductor tests never share a mode. */
 	if (str_equal(preset, "inductor-wrapped") || (preset && env_get(env, "PYTORCH_TEST_WITH_INDUCTOR")))
 		json_set_str(wanted, "PYTORCH_TEST_WITH_INDUCTOR", str_equal(preset, "inductor-wrapped") ? "1" : NULL);

@@ -59,6 +59,7 @@ static cJSON *list_node(const struct builder *builder, const char *list, const s
 static void add_unresolved(struct builder *builder, const struct result_row *row)
 {
 	SCOPED(str) char *signature = signature_of(builder->source->signer, row);
+	SCOPED(str) char *coarse = coarse_signature_of(builder->source->signer, row);
 	SCOPED(str) char *fault = gpu_fault_line(row->output);
 	SCOPED(str) char *class = nodeid_class(row->nodeid);
 	cJSON *member = cJSON_CreateObject();
@@ -66,6 +67,7 @@ static void add_unresolved(struct builder *builder, const struct result_row *row
 	json_set_int(member, "node", row->node);
 	json_set_str(member, "nodeid", row->nodeid);
 	json_set_str(member, "gpu_fault", fault);
+	json_set_str(member, "coarse", coarse);
 	groups_add(&builder->clusters, signature, member);
 	if (*class)
 		groups_add(&builder->classes, class, NULL);
@@ -177,6 +179,14 @@ static bool describe_example(void *context, const struct result_row *row)
 	return false;
 }
 
+static bool is_about(const cJSON *note, const cJSON *cluster, const cJSON *members)
+{
+	JSON_EACH(member, json_bool(note, "coarse") ? members : NULL)
+		if (str_equal(json_str(note, "signature"), json_str(member, "coarse")))
+			return true;
+	return str_equal(json_str(note, "signature"), json_str(cluster, "signature"));
+}
+
 static void complete_cluster(const struct report_source *source, cJSON *cluster, const cJSON *notes)
 {
 	SCOPED(json) cJSON *members = cJSON_DetachItemFromObjectCaseSensitive(cluster, "members");
@@ -197,7 +207,7 @@ static void complete_cluster(const struct report_source *source, cJSON *cluster,
 	json_set_str(cluster, "gpu_fault", json_str(chosen, "gpu_fault"));
 	json_array_at(cluster, "notes");
 	JSON_EACH(note, notes)
-		if (str_equal(json_str(note, "signature"), json_str(cluster, "signature")))
+		if (is_about(note, cluster, members))
 			cJSON_AddItemToArray(json_get(cluster, "notes"), json_copy(note));
 }
 

@@ -23,6 +23,14 @@ long store_find_node(struct store *store, long campaign, const char *nodeid)
 	return sql_long(store, "SELECT id FROM node WHERE campaign = ? AND nodeid = ?", campaign, nodeid);
 }
 
+cJSON *store_nodes_like(struct store *store, long campaign, const char *part)
+{
+	return sql_rows(store,
+			"SELECT id, nodeid, substr(nodeid, -length(?2)) = ?2 AS ends FROM node "
+			"WHERE campaign = ?1 AND instr(nodeid, ?2) ORDER BY ends DESC, id LIMIT 3",
+			campaign, part);
+}
+
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node)
 {
 	long key = sql_insert(store, "INSERT OR IGNORE INTO node (campaign, suite, nodeid) VALUES (?, ?, ?)",

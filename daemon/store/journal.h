@@ -16,6 +16,9 @@ struct new_node {
 /* Adds the node to the run, and to the campaign if it is new there. Returns its key. */
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node);
 long store_find_node(struct store *store, long campaign, const char *nodeid);
+
+/* The id and nodeid of a few nodes that have `part`, and whether theirs `ends` with it. Those come first. */
+cJSON *store_nodes_like(struct store *store, long campaign, const char *part);
 void store_freeze(struct store *store, struct scope run, const char *manifest_sha256);
 
 /* Takes back a manifest that was only partly stored. */

@@ -88,8 +88,9 @@ void store_add_note(struct store *store, long campaign, const cJSON *note, doubl
 
 cJSON *store_notes(struct store *store, long campaign)
 {
-	return sql_rows(store,
-			"SELECT campaign, time AS 'time:time', nodeid, signature, owner, link, text FROM note "
-			"WHERE campaign = ? OR signature IS NOT NULL ORDER BY id",
-			campaign);
+	return sql_rows(
+		store,
+		"SELECT campaign, time AS 'time:time', nodeid, signature, owner, link, text, "
+		"nullif(coarse_until >= ?1, 0) AS 'coarse:bool' FROM note WHERE campaign = ?1 OR signature IS NOT NULL ORDER BY id",
+		campaign);
 }

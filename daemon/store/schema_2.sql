@@ -10,6 +10,10 @@ ALTER TABLE result DROP COLUMN lease_number;
 
 ALTER TABLE attempt ADD COLUMN retry_waived INTEGER NOT NULL DEFAULT 0;
 
+-- Signatures became finer. An older note is about the coarse one, in the campaigns up to this.
+ALTER TABLE note ADD COLUMN coarse_until INTEGER;
+UPDATE note SET coarse_until = (SELECT max(id) FROM campaign) WHERE signature IS NOT NULL;
+
 -- Nodes that ended otherwise alone than in company. It outlives the campaigns that filled it.
 CREATE TABLE solitary (
 	arch TEXT NOT NULL,

@@ -50,6 +50,13 @@ int filter_parse(struct filter *filter, const cJSON *params, const char *fallbac
 	return 0;
 }
 
+static bool is_wanted(const struct filter *filter, char *owned_signature)
+{
+	SCOPED(str) char *signature = owned_signature;
+
+	return str_equal(signature, filter->signature) || regex_search(filter->signature_pattern, signature);
+}
+
 bool filter_passes(const struct filter *filter, const struct result_row *row)
 {
 	bool selected = (filter->outcomes & 1U << row->outcome) || (filter->flaky && row->flaky) ||
@@ -59,9 +66,8 @@ bool filter_passes(const struct filter *filter, const struct result_row *row)
 		return false;
 	if (!filter->signature)
 		return true;
-	SCOPED(str) char *signature = outcome_is_unresolved(row->outcome) ? signature_of(filter->signer, row) : NULL;
-
-	return str_equal(signature, filter->signature) || regex_search(filter->signature_pattern, signature);
+	return outcome_is_unresolved(row->outcome) && (is_wanted(filter, signature_of(filter->signer, row)) ||
+						       is_wanted(filter, coarse_signature_of(filter->signer, row)));
 }
 
 void filter_drop(struct filter *filter)

@@ -6,6 +6,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/triage/clues.h"
 
 enum { LONGEST_SIGNATURE = 200, MOST_RULES = 10000 };
 
@@ -23,6 +24,7 @@ static const char *const NORMALISERS[][2] = {
 
 struct signer {
 	struct regex *normalisers[ARRAY_LEN(NORMALISERS)], *frame, *exception;
+	struct clues *clues;
 	struct rule {
 		char *name;
 		struct regex *pattern;
@@ -61,6 +63,7 @@ struct signer *signer_new(const char *rules_path, const char *home, struct err *
 
 	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
 		signer->normalisers[i] = regex_of(NORMALISERS[i][0]);
+	signer->clues = clues_new();
 	signer->frame = regex_of("File \"(?:[^\"\\n]*/)?([^\"/\\n]*)\", line \\d+ in (\\S+)");
 	signer->exception =
 		regex_of("(?m)^(?:E +((?:[\\w.]+:|assert |[\\w.]*(?:Error|Exception)$).*)|"
@@ -84,6 +87,7 @@ void signer_drop(struct signer **place)
 	}
 	regex_drop(&signer->frame);
 	regex_drop(&signer->exception);
+	clues_free(signer->clues);
 	free(signer->rules);
 	free(signer);
 	*place = NULL;
@@ -141,11 +145,8 @@ static void add_root_exception(struct signer *signer, const struct result_row *r
 	}
 }
 
-char *signature_of(struct signer *signer, const struct result_row *row)
+static char *name_by_rule(struct signer *signer, const struct result_row *row)
 {
-	SCOPED(buf) struct buf text = { 0 };
-	char shown[LONGEST_SIGNATURE];
-
 	for (size_t i = 0; i < signer->rule_count; i++) {
 		struct regex *pattern = signer->rules[i].pattern;
 
@@ -153,16 +154,91 @@ char *signature_of(struct signer *signer, const struct result_row *row)
 		    regex_search(pattern, row->output) || regex_search(pattern, row->cause))
 			return xstrdup(signer->rules[i].name);
 	}
-	if (row->cause && !str_equal(row->cause, "collection") && !str_equal(row->cause, "corrected") &&
-	    !str_equal(row->cause, "teardown"))
-		return xstrdup(row->cause);
+	return NULL;
+}
+
+static bool is_named_by_cause(const struct result_row *row)
+{
+	return row->cause && !str_equal(row->cause, "collection") && !str_equal(row->cause, "corrected") &&
+	       !str_equal(row->cause, "teardown");
+}
+
+static void normalise(struct signer *signer, struct buf *text)
+{
+	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
+		regex_replace(signer->normalisers[i], text, NORMALISERS[i][1]);
+}
+
+char *coarse_signature_of(struct signer *signer, const struct result_row *row)
+{
+	SCOPED(buf) struct buf text = { 0 };
+	char shown[LONGEST_SIGNATURE], *name = name_by_rule(signer, row);
+
+	if (name || is_named_by_cause(row))
+		return name ? name : xstrdup(row->cause);
 	if (row->outcome == OUTCOME_TIMEDOUT) {
 		add_innermost_frame(signer, row->traceback, &text);
 		return buf_take(&text);
 	}
 	add_root_exception(signer, row, &text);
-	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
-		regex_replace(signer->normalisers[i], &text, NORMALISERS[i][1]);
+	normalise(signer, &text);
 	str_copy(shown, sizeof shown, buf_str(&text));
 	return xstrdup(str_trim(shown));
+}
+
+static char *shorten(struct signer *signer, const char *line)
+{
+	SCOPED(buf) struct buf text = { 0 };
+	char shown[LONGEST_SIGNATURE];
+
+	buf_puts(&text, line);
+	normalise(signer, &text);
+	str_copy(shown, sizeof shown, buf_str(&text));
+	size_t length = strlen(shown);
+
+	if (length == text.len)
+		return xstrdup(str_trim(shown));
+	while (length && !strchr(" ,;:/()[]", text.data[length]))
+		length--;
+	shown[length ? length : strlen(shown)] = '\0';
+	return xasprintf("%s ...", str_trim(shown));
+}
+
+static char *name_crash(struct signer *signer, const struct result_row *row)
+{
+	SCOPED(str) char *place = clue_of_crash(signer->clues, row->traceback);
+	SCOPED(str) char *words = str_equal(row->cause, "SIGABRT") ? clue_of_abort(signer->clues, row->output) : NULL;
+	SCOPED(str) char *shown = words ? shorten(signer, words) : NULL;
+
+	if (shown)
+		return xasprintf("%s: %s", row->cause, shown);
+	return place && str_starts(row->cause, "SIG") ? xasprintf("%s in %s", row->cause, place) : xstrdup(row->cause);
+}
+
+static char *name_exception(struct signer *signer, const struct result_row *row)
+{
+	SCOPED(exception) struct exception inner = clue_of_wrapped(signer->clues, row->message, row->traceback);
+	SCOPED(buf) struct buf root = { 0 };
+
+	if (!inner.text)
+		add_root_exception(signer, row, &root);
+	SCOPED(str) char *line = text_first_line(inner.text ? inner.text : root.data);
+	SCOPED(str) char *shown = shorten(signer, line);
+	SCOPED(exception) struct exception own =
+		inner.text ? (struct exception){ 0 } : exception_in(row->message, row->traceback, line);
+	SCOPED(str) char *more = clue_of_assertion(signer->clues, shown, inner.text ? &inner : &own, row->nodeid);
+
+	return xasprintf("%s%s", shown, str_or(more, ""));
+}
+
+char *signature_of(struct signer *signer, const struct result_row *row)
+{
+	char *name = name_by_rule(signer, row);
+
+	if (name || is_named_by_cause(row))
+		return name ? name : name_crash(signer, row);
+	if (row->outcome != OUTCOME_TIMEDOUT)
+		return name_exception(signer, row);
+	name = clue_of_timeout(signer->clues, row->traceback);
+	return name ? name : coarse_signature_of(signer, row);
 }

@@ -16,3 +16,6 @@ void signer_drop(struct signer **signer);
 
 /* The caller frees it. */
 char *signature_of(struct signer *signer, const struct result_row *row);
+
+/* As version 1.0 gave it: scripts select by it, and its notes are stored on it. */
+char *coarse_signature_of(struct signer *signer, const struct result_row *row);

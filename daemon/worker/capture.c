@@ -76,6 +76,13 @@ static struct capture take_open(struct segments *segments)
 	return taken;
 }
 
+static void add_to_open(struct segments *segments, const char *bytes, size_t length)
+{
+	capture_add(&segments->open, bytes, length);
+	if (segments->copy)
+		recent_add(segments->copy, bytes, length);
+}
+
 void segments_add(struct segments *segments, const char *bytes, size_t length)
 {
 	struct buf *data = &segments->undecided;
@@ -83,13 +90,17 @@ void segments_add(struct segments *segments, const char *bytes, size_t length)
 
 	buf_add(data, bytes, length);
 	for (const char *found; (found = memmem(data->data + at, data->len - at, segments->marker, marker_length));) {
-		capture_add(&segments->open, data->data + at, (size_t)(found - data->data) - at);
+		add_to_open(segments, data->data + at, (size_t)(found - data->data) - at);
+		if (segments->copy)
+			segments->copy->node_begins = segments->copy->end;
 		*ARRAY_PUSH(segments->closed, segments->closed_count) = take_open(segments);
 		at = (size_t)(found - data->data) + marker_length;
 	}
 	size_t decided = data->len - at_most(data->len - at, marker_length - 1);
 
-	capture_add(&segments->open, data->data + at, decided - at);
+	while (decided < data->len && data->data[decided] != *segments->marker)
+		decided++;
+	add_to_open(segments, data->data + at, decided - at);
 	buf_consume(data, decided);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "common/strv.h"
+#include "daemon/worker/recent.h"
 
 struct capture {
 	size_t limit, total;
@@ -23,6 +23,7 @@ char *bounded_text(const char *text, size_t limit, const struct strv *secrets);
 /* A stream that its writer cuts into segments with a marker, which may arrive in pieces. */
 struct segments {
 	const char *marker;
+	struct recent *copy;  /* may be NULL */
 	struct buf undecided; /* might be the start of a marker */
 	struct capture open, *closed;
 	size_t closed_count, taken;

@@ -5,9 +5,10 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
-#include "common/regex.h"
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
+#include "daemon/stacks/place.h"
+#include "daemon/stacks/print.h"
 #include "proto/limits.h"
 
 static const double EXIT_GRACE = 10, SHORTEST_TEARDOWN = 10;
@@ -137,7 +138,9 @@ static void on_start(struct test_process *process, const cJSON *event)
 	watchdog_arm(&process->watchdog, json_bool(event, "careful") ? INFINITY : process->node_timeout);
 	capture_drop(&process->stack_dump);
 	attempt_begin(&process->attempt, key, wall_now());
-	tell_daemon(process, &(struct message){ MESSAGE_STARTED, .attempt.key = key });
+	tell_daemon(process, &(struct message){ MESSAGE_STARTED,
+						.pid = process->tree ? tree_pid(process->tree) : process->end.pid,
+						.attempt.key = key });
 }
 
 static void on_phase(struct test_process *process, const cJSON *event)
@@ -310,15 +313,23 @@ void events_handle(struct test_process *process, const cJSON *event)
 
 static bool missed_deadline(const struct test_process *process)
 {
-	return process->cut == CUT_DEADLINE || process->cut == CUT_TAKING_STACKS;
+	return process->cut == CUT_DEADLINE;
+}
+
+static const char *word_condition(const struct autopsy *autopsy)
+{
+	if (autopsy->is_busy)
+		return autopsy->condition == CONDITION_SLOW ? "still using CPU (slow)" : "still using CPU (spinning)";
+	if (autopsy->condition == CONDITION_SLOW)
+		return autopsy->was_printing ? "still printing (slow)" : "still moving (slow)";
+	return "using no CPU (hung, or waiting)";
 }
 
 static char *explain_end(const struct test_process *process)
 {
 	if (missed_deadline(process))
 		return xasprintf("timed out after %s, %s", format_duration(process->watchdog.limit).text,
-				 process->was_busy ? "still using CPU (slow, or spinning)"
-						   : "using no CPU (hung, or waiting)");
+				 word_condition(&process->autopsy));
 	if (process->cut == CUT_BLOCKED)
 		return xasprintf("process %d stayed blocked in the kernel (state D)", process->watchdog.blocked.pid);
 	if (process->cut == CUT_INTERRUPTED)
@@ -354,17 +365,38 @@ static enum ending ending_of(const struct test_process *process)
 	return ENDING_DIED;
 }
 
-/* Every stack ends in the same forty frames of pytest and the plugin. The innermost frame always stays. */
-static char *take_stacks(const struct test_process *process)
+static void print_crash(struct buf *out, const struct stacks *crash)
 {
-	SCOPED(regex) struct regex *machinery = regex_of(
-		"(?m)^  File \".*\\n\\K(?:  File \"(?:[^\"\\n]*/(?:_pytest|pluggy)/|<campaignd>|<string>).*\\n)+");
-	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
-	struct buf stacks = { 0 };
+	const struct stack_list *native = crash->processes.count ? &crash->processes.items->native : NULL;
+	SCOPED(str) char *place = native && native->count ? place_of_fault(native->items) : NULL;
 
-	buf_puts(&stacks, dump);
-	regex_replace(machinery, &stacks, "");
-	return buf_take(&stacks);
+	if (place)
+		buf_printf(out, "Crashed in %s.\n", place);
+	print_native_stacks(out, crash);
+}
+
+/* A finding, the native stacks, and Python's: its own dump if there is one. */
+static char *word_stacks(const struct test_process *process)
+{
+	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
+	const struct stacks *stacks = process->autopsy.samples ? &process->autopsy.stacks : &process->end.crash;
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (process->autopsy.samples) {
+		autopsy_print_finding(&process->autopsy, &text);
+		print_native_stacks(&text, stacks);
+	} else {
+		print_crash(&text, stacks);
+	}
+	if (process->autopsy.samples && !process->dumps_waves_until &&
+	    strstr(str_or(env_get(&process->worker->env, "HSA_TOOLS_LIB"), ""), "rocm-debug-agent"))
+		buf_puts(&text, "\nThere is no dump of the GPU's waves: no process has loaded ROCm's debug agent.\n");
+	if (process->autopsy.samples || !*dump)
+		print_python_stacks(&text, stacks);
+	if (*dump)
+		buf_printf(&text, "\n%s", dump);
+	trim_runner_frames(&text);
+	return bounded(process, buf_str(&text) + (*buf_str(&text) == '\n'), MAX_TRACEBACK_BYTES);
 }
 
 /* Plain pytest would have exited so too. SIGKILL and SIGTERM come from outside, and say nothing of the tests. */
@@ -403,7 +435,7 @@ struct message *events_conclude(struct test_process *process)
 {
 	struct worker *worker = process->worker;
 	SCOPED(str) char *explanation = explain_end(process);
-	SCOPED(str) char *stacks = take_stacks(process);
+	SCOPED(str) char *stacks = word_stacks(process);
 	pid_t blocked = process->cut == CUT_BLOCKED ? process->watchdog.blocked.pid : 0;
 
 	worker_read_kernlog(worker);

@@ -18,9 +18,12 @@
 #include "common/proctree.h"
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "daemon/stacks/crash.h"
+#include "daemon/stacks/sampler.h"
+#include "daemon/stacks/snapshot.h"
 #include "proto/link.h"
 
-static const double TERM_GRACE = 2;
+static const double TERM_GRACE = 2, STOP_PATIENCE = 10;
 static const double LEAK_GRACE = 0.1; /* helpers such as multiprocessing's tracker leave by themselves */
 
 struct keeper {
@@ -162,7 +165,9 @@ static bool reap(struct keeper *keeper)
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-		if (pid != keeper->child)
+		if (WIFSTOPPED(status))
+			snapshot_release(pid, status);
+		if (pid != keeper->child || WIFSTOPPED(status))
 			continue;
 		keeper->child = 0;
 		keeper->kill_at = fmin(keeper->kill_at, mono_now() + LEAK_GRACE);
@@ -171,19 +176,47 @@ static bool reap(struct keeper *keeper)
 	return pid == 0;
 }
 
+static void sample(const char *type, pid_t only, pid_t faulting_thread)
+{
+	cJSON *message = message_new(type);
+
+	json_set_str(message, "problem", sampler_run(STDIN_FILENO, only, faulting_thread));
+	report(message);
+}
+
+/* It is about to stop itself, and must not be continued before that. */
+static void examine_crash(pid_t pid, pid_t thread)
+{
+	double deadline = mono_now() + STOP_PATIENCE;
+
+	for (char state; (state = thread_state(thread)) && !strchr("TtZX", state) && mono_now() < deadline;)
+		usleep(200);
+	sample("crashed", pid, thread);
+	kill(pid, SIGCONT);
+}
+
+static void obey(struct keeper *keeper, const char *order)
+{
+	if (str_starts(order, "sample "))
+		sample("sampled", (pid_t)strtol(order + strlen("sample "), NULL, 10), 0);
+	else
+		end_tree(keeper, str_equal(order, "term"));
+}
+
 static void wait_for_news(struct keeper *keeper, int signals)
 {
 	struct pollfd watched[] = { { signals, POLLIN, 0 }, { keeper->orphaned ? -1 : STDIN_FILENO, POLLIN, 0 } };
 	double seconds = keeper->kill_at - mono_now();
-	struct signalfd_siginfo ignored;
+	struct signalfd_siginfo news;
 
 	poll(watched, ARRAY_LEN(watched), isinf(seconds) ? -1 : (int)ceil(fmax(seconds, 0) * 1000));
-	if (watched[0].revents && read(signals, &ignored, sizeof ignored) < 0)
-		return;
 	if (watched[1].revents && !read_more(keeper)) {
 		keeper->orphaned = true;
 		end_tree(keeper, false);
 	}
+	if (watched[0].revents && read(signals, &news, sizeof news) > 0 && (int)news.ssi_signo == CRASH_SIGNAL &&
+	    news.ssi_code == SI_QUEUE)
+		examine_crash((pid_t)news.ssi_pid, news.ssi_int);
 }
 
 int keeper_main(void)
@@ -197,6 +230,7 @@ int keeper_main(void)
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, CRASH_SIGNAL);
 	SCOPED(fd) int child_signals = signalfd(-1, &signals, SFD_CLOEXEC);
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -213,7 +247,7 @@ int keeper_main(void)
 	report_number("pid", keeper.child);
 	while (reap(&keeper)) {
 		while ((line = lines_next(&keeper.orders, NULL)))
-			end_tree(&keeper, str_equal(line, "term"));
+			obey(&keeper, line);
 		if (mono_now() >= keeper.kill_at)
 			kill_tree(&keeper);
 		wait_for_news(&keeper, child_signals);

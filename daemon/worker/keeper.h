@@ -3,6 +3,7 @@
  *
  * It reads a spec and then orders from descriptor 0, a socket, and reports there (docs/protocol.md). It ends the tree
  * when told to, when the first process exits, or when the socket closes, and it exits only once the tree is gone.
+ * As the ancestor of them all, it also takes their stacks.
  */
 #pragma once
 

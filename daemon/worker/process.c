@@ -12,11 +12,13 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/worker/events.h"
+#include "daemon/worker/look.h"
 #include "proto/limits.h"
 
 /* Waking for each message costs more than a trivial test does. */
 enum { REST_MS = 10, HEAVY_TRAFFIC_BYTES = 16 << 10 };
-enum { STACK_DUMP_MS = 300, SHARED_SIGNAL_MS = 200, BUSY_TICKS = 3, REST_PER_LOOK = 100 };
+enum { STACK_DUMP_MS = 300, WAVE_DUMP_MS = 2000, SHARED_SIGNAL_MS = 200, REST_PER_LOOK = 100 };
+static const double LONGEST_WAVE_DUMP = 20;
 
 struct test_process *process_find(const struct worker *worker, long id)
 {
@@ -50,9 +52,14 @@ static void keep_events(void *lines, const char *bytes, size_t length)
 	lines_feed(lines, bytes, length);
 }
 
-static void keep_output(void *segments, const char *bytes, size_t length)
+static void keep_output(void *owner, const char *bytes, size_t length)
 {
-	segments_add(segments, bytes, length);
+	struct test_process *process = owner;
+
+	/* A spare that imports, or a batch that exits, is not what the slot is running. */
+	process->segments.copy = process->is_spare || process->phase == PHASE_EXITING ? NULL : &process->worker->recent;
+	segments_add(&process->segments, bytes, length);
+	process->printed_at = process->segments.open.total ? mono_now() : 0;
 }
 
 static void keep_stacks(void *capture, const char *bytes, size_t length)
@@ -71,7 +78,7 @@ static size_t drain(struct test_process *process)
 	tap_drain(process->stacks, keep_stacks, &stacks);
 	size_t bytes = tap_drain(process->events, keep_events, &process->event_lines);
 
-	bytes += tap_drain(process->output, keep_output, &process->segments);
+	bytes += tap_drain(process->output, keep_output, process);
 	if (lines_pending(&process->event_lines))
 		worker_read_kernlog(process->worker);
 	for (const char *line; (line = lines_next(&process->event_lines, NULL));) {
@@ -85,6 +92,11 @@ static size_t drain(struct test_process *process)
 	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES)
 		lines_drop(&process->event_lines);
 	return bytes;
+}
+
+void process_drain(struct test_process *process)
+{
+	drain(process);
 }
 
 static void watch_pipes(struct test_process *process, int events)
@@ -120,34 +132,55 @@ void process_cut_short(struct test_process *process, enum process_cut cut, bool 
 	tree_end(process->tree, gently);
 }
 
-static long cpu_ticks(const struct test_process *process)
-{
-	SCOPED(process_list) struct process_list processes = { 0 };
-
-	tree_processes(process->tree, &processes);
-	return proctree_cpu_ticks(&processes);
-}
-
-static void on_stacks_taken(uv_timer_t *timer)
+static void on_dumps_written(uv_timer_t *timer)
 {
 	struct test_process *process = timer->data;
+	double now = mono_now();
 
-	process->was_busy = cpu_ticks(process) - process->ticks_at_deadline >= BUSY_TICKS;
-	process_cut_short(process, CUT_DEADLINE, true);
+	if (process->dumps_waves_until > now && now - process->printed_at < WAVE_DUMP_MS / 2000.0)
+		uv_timer_start(timer, on_dumps_written, WAVE_DUMP_MS, 0);
+	else
+		process_cut_short(process, process->cut, process->cut == CUT_DEADLINE);
 }
 
-static void take_stacks(struct test_process *process)
+/* Only now, since a signal may end the wait that was to be seen. */
+static void ask_for_dumps(struct autopsy *autopsy)
 {
+	struct test_process *process = autopsy->timer->data;
+	const struct stacks *stacks = &autopsy->stacks;
 	pid_t pid = tree_pid(process->tree);
+	uint64_t wait = 0;
 
-	process->cut = CUT_TAKING_STACKS;
-	process->ticks_at_deadline = cpu_ticks(process);
-	send_order(process, message_new("stop"));
-	if (pid) {
+	if (pid && !(stacks->processes.count && stacks->processes.items->python.count)) {
 		kill(pid, SIGRTMIN + 9); /* STACK_DUMP_SIGNAL in channel.py */
 		kill(pid, SIGCONT);
+		wait = STACK_DUMP_MS;
 	}
-	uv_timer_start(&process->tick, on_stacks_taken, STACK_DUMP_MS, 0);
+	for (size_t i = 0; i < stacks->processes.count; i++) {
+		if (stacks->processes.items[i].has_debug_agent && kill(stacks->processes.items[i].pid, SIGQUIT) == 0) {
+			process->dumps_waves_until = mono_now() + LONGEST_WAVE_DUMP;
+			wait = WAVE_DUMP_MS;
+		}
+	}
+	uv_timer_start(&process->tick, on_dumps_written, wait, 0);
+}
+
+static void on_autopsy_timer(uv_timer_t *timer)
+{
+	autopsy_step(&((struct test_process *)timer->data)->autopsy);
+}
+
+static void take_stacks(struct test_process *process, enum process_cut cut)
+{
+	/* A line at its start is no progress. */
+	bool was_printing =
+		cut == CUT_DEADLINE && mono_now() - process->printed_at < fmin(process->watchdog.limit / 4, 30);
+
+	process->cut = cut;
+	process->autopsy =
+		(struct autopsy){ process->tree, &process->tick, on_autopsy_timer, ask_for_dumps, was_printing };
+	send_order(process, message_new("stop"));
+	autopsy_begin(&process->autopsy);
 }
 
 static void write_oom_score(pid_t pid, const char *score)
@@ -193,10 +226,11 @@ static void on_tick(uv_timer_t *timer)
 		return;
 	offer_to_oom_killer(process);
 	look_at_shared_memory(process);
+	look_send_vitals(process);
 	if (watchdog_expired(&process->watchdog))
-		take_stacks(process);
+		take_stacks(process, CUT_DEADLINE);
 	else if (watchdog_finds_blocked(&process->watchdog, process->tree))
-		process_cut_short(process, CUT_BLOCKED, false);
+		take_stacks(process, CUT_BLOCKED);
 	else
 		uv_timer_start(timer, on_tick,
 			       process->is_spare && !process->oom_score ? REST_MS : (uint64_t)ceil(next * 1000), 0);
@@ -220,6 +254,8 @@ static void on_last_close(uv_handle_t *handle)
 	segments_drop(&process->segments);
 	capture_drop(&process->stack_dump);
 	strv_drop(&process->end.leaked);
+	stacks_drop(&process->end.crash);
+	autopsy_drop(&process->autopsy);
 	buf_drop(&process->baseline.identity);
 	free(process->leased);
 	free(process->oom_score);
@@ -264,7 +300,7 @@ static void finish(uv_timer_t *timer)
 	}
 }
 
-static void on_gone(void *owner, const struct tree_end *end)
+static void on_gone(void *owner, struct tree_end *end)
 {
 	struct test_process *process = owner;
 	/* A shutdown signals every process, the worker perhaps last: give its turn a moment to come. */
@@ -272,7 +308,9 @@ static void on_gone(void *owner, const struct tree_end *end)
 
 	process->tree = NULL;
 	shm_watch_add_process(&process->share->shm, end->pid);
-	process->end = (struct tree_end){ .status = end->status, .stuck = end->stuck };
+	process->end =
+		(struct tree_end){ .status = end->status, .stuck = end->stuck, .pid = end->pid, .crash = end->crash };
+	end->crash = (struct stacks){ 0 };
 	strv_extend(&process->end.leaked, end->leaked.items);
 	drain(process);
 	uv_timer_stop(&process->rest);
@@ -293,16 +331,18 @@ static char *describe_channel(const struct test_process *process)
 	return json_text(channel);
 }
 
-static void spawn(struct test_process *process)
+static void spawn(struct test_process *process, const char *title)
 {
 	struct worker *worker = process->worker;
+	SCOPED(str) char *channel = describe_channel(process);
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
 	strv_extend(&argv, worker->setup->argv.items);
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
-	strv_push_owned(&argv, describe_channel(process));
+	strv_push(&argv, str_or(title, "campaign"));
 	strv_extend(&env, worker->env.items);
+	env_set(&env, "CAMPAIGN_CHANNEL", channel);
 	process->share = scratch_share(&worker->scratch, process->id, false, &env);
 	struct tree_spec spec = {
 		&argv, &env, worker->setup->dir, -1, process->output->far_fd, process->output->far_fd
@@ -338,8 +378,10 @@ void process_start(struct worker *worker, const struct order *order)
 	json_merge(job, order->start.job);
 	json_set_bool(job, "on_gpu", worker->setup->gpu);
 	json_set_str(job, "cache", worker->setup->caches);
+	json_set_str(job, "catcher", descriptor_path(worker->catcher_fd).text);
+	spawn(process, order->start.title);
+	json_set_int(job, "keeper", tree_keeper(process->tree));
 	send_order(process, job);
-	spawn(process);
 	watch_pipes(process, UV_READABLE);
 	watchdog_arm(&process->watchdog, process->collect_timeout);
 	uv_timer_start(&process->tick, on_tick, REST_MS, 0);
@@ -355,6 +397,7 @@ static void become_batch(struct test_process *process)
 		write_oom_score(processes.items[i].pid, process->oom_score);
 	if (process->is_spare)
 		scratch_attach(&process->worker->scratch, process->share);
+	process->worker->recent.node_begins = process->worker->recent.end;
 	process->is_spare = false;
 	process->has_lease = true;
 }

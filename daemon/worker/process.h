@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/worker/attempt.h"
+#include "daemon/worker/autopsy.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/tap.h"
 #include "daemon/worker/watchdog.h"
@@ -16,7 +17,7 @@ enum process_phase {
 };
 
 /* Why the worker is ending the process, if it is. From then on nothing that the plugin says counts. */
-enum process_cut { CUT_NONE, CUT_TAKING_STACKS, CUT_DEADLINE, CUT_BLOCKED, CUT_INTERRUPTED, CUT_FINISHED, CUT_STALE };
+enum process_cut { CUT_NONE, CUT_DEADLINE, CUT_BLOCKED, CUT_INTERRUPTED, CUT_FINISHED, CUT_STALE };
 
 struct leased_node {
 	int key;
@@ -32,8 +33,12 @@ struct test_process {
 	enum process_phase phase;
 	enum process_cut cut;
 	enum cause cut_cause;
-	bool was_busy; /* at the deadline, the tree was using CPU */
-	long ticks_at_deadline;
+	struct autopsy autopsy;
+	double dumps_waves_until; /* 0 unless a debug agent was asked to */
+	struct vitals {
+		double at, next_at;
+		long ticks;
+	} vitals;
 	bool is_spare, has_lease, has_last_lease, stopping, has_failed;
 	bool waits;      /* after a failure, to hear whether it may go on */
 	int exit_status; /* pytest's own, once it is done */
@@ -59,13 +64,16 @@ struct test_process {
 	struct leased_node *leased;
 	size_t leased_count;
 	struct attempt attempt;
-	double began, node_began, collect_timeout, node_timeout;
+	double began, node_began, printed_at, collect_timeout, node_timeout;
 };
 
 void process_start(struct worker *worker, const struct order *order);
 struct test_process *process_find(const struct worker *worker, long id);
 void process_lease(struct test_process *process, const struct order *order);
 void process_proceed(struct test_process *process, bool is_excused);
+
+/* Handles all that it has said so far. */
+void process_drain(struct test_process *process);
 
 /* At the next node boundary. */
 void process_stop(struct test_process *process);

@@ -71,11 +71,16 @@ void tap_close(struct tap *tap)
 	uv_close((uv_handle_t *)&tap->poll, on_closed);
 }
 
-int memory_file(const char *text)
+int memory_file_of(const char *name, const void *bytes, size_t length)
 {
-	int fd = memfd_create("campaignd", MFD_CLOEXEC);
+	int fd = memfd_create(name, MFD_CLOEXEC);
 
-	if (fd < 0 || !fd_write_all(fd, text, strlen(text)))
+	if (fd < 0 || !fd_write_all(fd, bytes, length))
 		die("campaignd: memfd");
 	return fd;
+}
+
+int memory_file(const char *text)
+{
+	return memory_file_of("campaignd", text, strlen(text));
 }

@@ -28,3 +28,4 @@ void tap_close(struct tap *tap);
 
 /* A descriptor of an unnamed file with this text. */
 int memory_file(const char *text);
+int memory_file_of(const char *name, const void *bytes, size_t length);

@@ -90,7 +90,7 @@ static char *word_problem(const struct task *task, const struct task_result *res
 	return xstrdup(CAUSE_NAMES[cause_of_status(result->status)]);
 }
 
-static void on_gone(void *owner, const struct tree_end *end)
+static void on_gone(void *owner, struct tree_end *end)
 {
 	struct task *task = owner;
 

@@ -11,6 +11,13 @@
 #include "daemon/worker/self.h"
 #include "proto/limits.h"
 
+struct sampling {
+	struct sampling *next;
+	pid_t only;
+	tree_sampled *sampled;
+	void *owner;
+};
+
 struct tree {
 	uv_process_t keeper;
 	uv_timer_t sweeper;
@@ -20,7 +27,9 @@ struct tree {
 	double sweep_until;
 	int open_handles;
 	struct tree_end end;
-	void (*gone)(void *owner, const struct tree_end *end);
+	struct sampling *samplings; /* the keeper has heard of the first alone, since any order cuts one short */
+	struct stacks arriving;
+	void (*gone)(void *owner, struct tree_end *end);
 	void *owner;
 };
 
@@ -40,14 +49,64 @@ static void on_closed(uv_handle_t *handle)
 	if (--tree->open_handles)
 		return;
 	strv_drop(&tree->end.leaked);
+	stacks_drop(&tree->end.crash);
+	stacks_drop(&tree->arriving);
 	free(tree->tag);
 	free(tree);
+}
+
+static void tell_keeper(struct tree *tree, const char *order)
+{
+	if (!tree->link)
+		return;
+	buf_printf(&tree->link->outgoing, "%s\n", order);
+	link_flush(tree->link);
+	if (tree->keeper_alive)
+		uv_process_kill(&tree->keeper, SIGCONT); /* a test may have stopped its parent */
+}
+
+static void ask_for_sample(struct tree *tree)
+{
+	SCOPED(str) char *order = xasprintf("sample %d", tree->samplings->only);
+
+	tell_keeper(tree, order);
+}
+
+static struct stacks take_arrived(struct tree *tree, const char *problem)
+{
+	struct stacks stacks = { tree->arriving.processes, xstrdup(problem) };
+
+	tree->arriving = (struct stacks){ 0 };
+	return stacks;
+}
+
+static void deliver_sample(struct tree *tree, const char *problem)
+{
+	SCOPED(mem) struct sampling *sampling = tree->samplings;
+	SCOPED(stacks) struct stacks stacks = take_arrived(tree, problem);
+
+	tree->samplings = sampling->next;
+	if (tree->samplings)
+		ask_for_sample(tree);
+	sampling->sampled(sampling->owner, &stacks);
+}
+
+void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *owner)
+{
+	struct sampling *sampling = xcalloc(1, sizeof *sampling);
+
+	*sampling = (struct sampling){ NULL, only, sampled, owner };
+	LIST_APPEND(tree->samplings, sampling);
+	if (tree->samplings == sampling)
+		ask_for_sample(tree);
 }
 
 static void finish(struct tree *tree)
 {
 	tree->reported = true;
 	link_close(&tree->link);
+	while (tree->samplings)
+		deliver_sample(tree, "the process has ended");
 	/* A keeper above a stuck process stays, and must not keep this process from exiting. */
 	if (tree->end.stuck.pid)
 		uv_unref((uv_handle_t *)&tree->keeper);
@@ -97,6 +156,13 @@ static void on_report(void *owner, char *line, size_t length)
 	} else if (str_equal(type, "exit")) {
 		tree->exited = true;
 		tree->end.status = (int)json_int(report, "value", 0);
+	} else if (str_equal(type, "stacks")) {
+		stacks_add_encoded(&tree->arriving, report);
+	} else if (str_equal(type, "sampled") && tree->samplings) {
+		deliver_sample(tree, json_str(report, "problem"));
+	} else if (str_equal(type, "crashed")) {
+		stacks_drop(&tree->end.crash);
+		tree->end.crash = take_arrived(tree, json_str(report, "problem"));
 	} else if (str_equal(type, "leaked")) {
 		strv_push(&tree->end.leaked, str_or(json_str(report, "name"), "?"));
 	} else if (str_equal(type, "stuck") || str_equal(type, "gone")) {
@@ -123,8 +189,8 @@ static void send_spec(struct tree *tree, const struct tree_spec *spec)
 	link_flush(tree->link);
 }
 
-struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec,
-			void (*gone)(void *owner, const struct tree_end *end), void *owner)
+struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*gone)(void *owner, struct tree_end *end),
+			void *owner)
 {
 	static const struct link_handlers handlers = { on_report, on_keeper_lost, NULL };
 	struct tree *tree = xcalloc(1, sizeof *tree);
@@ -133,7 +199,7 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec,
 	*tree = (struct tree){
 		.tag = self_new_tag(), .open_handles = 2, .end.status = SIGKILL, .gone = gone, .owner = owner
 	};
-	tree->link = link_new(loop, true, MAX_MESSAGE_BYTES, &handlers, tree);
+	tree->link = link_new(loop, true, MAX_WORKER_LINE_BYTES, &handlers, tree);
 	uv_timer_init(loop, &tree->sweeper);
 	self_environment(tree->tag, &env);
 	/* The campaign's environment travels in the spec: its LD_PRELOAD is not meant for the keeper. */
@@ -152,12 +218,12 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec,
 
 void tree_end(struct tree *tree, bool gently)
 {
-	if (!tree->link)
-		return;
-	buf_puts(&tree->link->outgoing, gently ? "term\n" : "kill\n");
-	link_flush(tree->link);
-	if (tree->keeper_alive)
-		uv_process_kill(&tree->keeper, SIGCONT); /* a test may have stopped its parent */
+	tell_keeper(tree, gently ? "term" : "kill");
+}
+
+pid_t tree_keeper(const struct tree *tree)
+{
+	return tree->keeper_alive ? tree->keeper.pid : 0;
 }
 
 pid_t tree_pid(const struct tree *tree)

@@ -6,6 +6,7 @@
 #include "common/json.h"
 #include "common/proctree.h"
 #include "common/timefmt.h"
+#include "daemon/stacks/stacks.h"
 
 struct tree;
 
@@ -14,6 +15,7 @@ struct tree_end {
 	struct process stuck; /* pid 0, unless a process outlived SIGKILL */
 	struct strv leaked;   /* the names of those that outlived the first process */
 	pid_t pid;            /* of the first process; 0 if none was started */
+	struct stacks crash;  /* of the faulting thread, if that was caught */
 };
 
 struct tree_spec {
@@ -22,12 +24,19 @@ struct tree_spec {
 	int in, out, errors; /* descriptors of the caller, which it keeps open; -1 for /dev/null */
 };
 
-/* `gone` is called once, from the loop, even if nothing could be started. The tree then frees itself. */
-struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec,
-			void (*gone)(void *owner, const struct tree_end *end), void *owner);
+/* `gone` is called once, from the loop, even if nothing could be started. It may take `crash`. The tree then frees
+ * itself. */
+struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*gone)(void *owner, struct tree_end *end),
+			void *owner);
 
 /* Gently is TERM and, two seconds later, KILL. */
 void tree_end(struct tree *tree, bool gently);
+
+/* Takes the stacks of one process, or with 0 of all. `sampled` is called once, before `gone`, and may take them. */
+typedef void tree_sampled(void *owner, struct stacks *stacks);
+void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *owner);
+
+pid_t tree_keeper(const struct tree *tree);
 
 /* The first process; 0 before it is known and after it has exited. */
 pid_t tree_pid(const struct tree *tree);

@@ -10,8 +10,9 @@
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
+#include "daemon/stacks/crash.h"
 #include "daemon/worker/host.h"
-#include "daemon/worker/process.h"
+#include "daemon/worker/look.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/tap.h"
 #include "daemon/worker/task.h"
@@ -163,8 +164,11 @@ static void set_up(struct worker *worker, const cJSON *order)
 {
 	worker->first_order = order_decode(order);
 	const struct setup *setup = worker->setup = &worker->first_order->setup;
+	size_t size;
+	const char *catcher = crash_catcher(&size);
 
 	worker->plugin_fd = memory_file(str_or(setup->plugin, ""));
+	worker->catcher_fd = memory_file_of(CRASH_CATCHER_NAME, catcher, size);
 	strv_extend(&worker->env, setup->env.items);
 	secrets_of(&worker->env, &worker->secrets);
 	if (setup->cluster)
@@ -234,6 +238,8 @@ static void on_order(void *owner, char *line, size_t length)
 		run_command(worker, order->process, &order->command);
 	} else if (order->type == ORDER_CANCEL_COMMANDS) {
 		task_cancel_all();
+	} else if (order->type == ORDER_LOOK) {
+		look_answer(worker, process, order);
 	} else if (process && order->type == ORDER_LEASE) {
 		process_lease(process, order);
 	} else if (process && order->type == ORDER_PROCEED) {
@@ -280,5 +286,6 @@ int worker_main(void)
 	doubts_drop(&worker.doubts);
 	kernlog_close(&worker.kernlog);
 	buf_drop(&worker.kernel_lines);
+	buf_drop(&worker.recent.bytes);
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "daemon/gpu/kernlog.h"
 #include "daemon/worker/doubt.h"
+#include "daemon/worker/recent.h"
 #include "daemon/worker/scratch.h"
 #include "proto/link.h"
 #include "proto/message.h"
@@ -23,7 +24,8 @@ struct worker {
 	struct kernlog kernlog;
 	struct buf kernel_lines; /* since the last attempt was reported */
 	struct test_process *processes;
-	int plugin_fd;
+	struct recent recent;
+	int plugin_fd, catcher_fd;
 };
 
 void worker_send(struct worker *worker, const struct message *message);

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import shapes
-from harness import PYTHON, ROOT, Kfd, Product, Project, closed_window, resident_megabytes
+from harness import PYTHON, ROOT, Kfd, Product, Project, closed_window, eventually, resident_megabytes
 
 LONGEST = 3600
 CHECKOUT, TORCH_PYTHON = os.environ.get("PYTORCH"), shutil.which("python3")
@@ -196,6 +196,20 @@ def one_file(cli):
     report(f"one_file: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s)", ours <= theirs)
 
 
+def stacks(cli):
+    if not CHECKOUT:
+        return report(f"stacks: {NO_CHECKOUT}")
+    shapes.many_ranks(cli.project, 40)
+    enter_pytorch(cli, [])
+    cli.submit("--cpu", "--python", TORCH_PYTHON, "--timeout", LONGEST)
+    eventually(lambda: cli("tail").stdout.count("loaded") == 39, LONGEST)
+    began = time.monotonic()
+    shown = cli("stack").stdout
+    seconds = time.monotonic() - began
+    assert "main thread of 39 processes" in shown and "libtorch_cpu.so" in shown and "missing" not in shown
+    report(f"stacks: {seconds:.1f} s for 40 processes that have torch loaded", seconds < 10)
+
+
 def scale(_):
     costs = []
     for files in (44, 440):
@@ -292,7 +306,8 @@ def cluster(cli):
 
 
 if __name__ == "__main__":
-    known = (trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, scale, status, idle, cluster)
+    known = [trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, stacks]
+    known += [scale, status, idle, cluster]
     benchmarks = {each.__name__: each for each in known}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(f"{__doc__}NAME is one of: {', '.join(benchmarks)}")

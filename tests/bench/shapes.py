@@ -90,3 +90,13 @@ def broken(project):
     for number in range(4):
         body = "time.sleep(0.02)\n    if i % 5: raise RuntimeError('could not find valid hipblaslt solution')"
         project.put(f"test_{number}.py", parametrized(500, body))
+
+
+def many_ranks(project, processes):
+    """One test whose children each import torch, and wait in it for ever."""
+    project.put("rank.py", "import torch\nprint('loaded', flush=True)\ntorch.futures.Future().wait()\n")
+    project.tests(f"""
+        import torch
+        def test_ranks():
+            for rank in [subprocess.Popen([sys.executable, "rank.py"]) for _ in range({processes - 1})]: rank.wait()
+    """)

@@ -79,7 +79,7 @@ class Chaos:
     def kill(self, victim):
         role, tree = role_of(victim), tree_of(victim, self.cli.processes())
         # The keeper of a check: to kill it fails the check.
-        if role == "keeper" and not tree & set(self.cli.processes("<campaignd>")):
+        if role == "keeper" and not tree & set(self.cli.processes("\0-u\0/proc/")):
             self.gpu_faults.append(time.time())
         os.kill(victim, signal.SIGKILL)
         self.kills.append(Kill(role, tree, time.time()))
@@ -100,7 +100,7 @@ class Chaos:
                 "daemon": "--detached",
                 "worker": "\0worker",
                 "keeper": "\0keeper",
-                "pytest": "<campaignd>",
+                "pytest": "\0-u\0/proc/",
             }.items()
             for number in (signal.SIGKILL, signal.SIGSTOP)
         }

@@ -125,6 +125,13 @@ def test_it_waits_for_slurm_and_leaves_no_job_behind(cli, project, slurm):
     assert not jobs(slurm)
 
 
+def test_output_and_stacks_come_from_the_cluster(cli, project, slurm):
+    project.tests("def test_waits(): print('loading'); gate()")
+    cli.submit(*CLUSTER)
+    eventually(lambda: "\nloading\n" in cli("tail").stdout)
+    assert re.search(r"(?s)on (east|west).*\(libc\.so\.6\).*in test_waits", cli("stack").stdout)
+
+
 def test_a_host_whose_gpu_fails_its_check_is_avoided(cli, project, slurm):
     project.many(3, "assert os.environ['SLURMD_NODENAME'] == 'west'")
     cli.run("--slurm", "-p lab", "--smoke-command", '[ "$SLURMD_NODENAME" = west ]')

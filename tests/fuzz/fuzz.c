@@ -131,6 +131,8 @@ static void fuzz_rules(struct buf *input)
 
 	for (row.outcome = OUTCOME_FAILED; row.outcome <= OUTCOME_MISSED; row.outcome++)
 		free(signature_of(signer, &row));
+	row.cause = "SIGABRT";
+	free(signature_of(signer, &row));
 	signer_add_rules(signer, input->data, "input", &e);
 }
 

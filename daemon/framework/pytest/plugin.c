@@ -1,7 +1,7 @@
 #include "daemon/framework/pytest/plugin.h"
 
-#include "common/buf.h"
 #include "common/embed.h"
+#include "common/json.h"
 
 EMBED_FILE(PACKAGE, "daemon/framework/pytest/campaignd_plugin/__init__.py");
 EMBED_FILE(TEXT, "daemon/framework/pytest/campaignd_plugin/text.py");
@@ -17,13 +17,13 @@ EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
 EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
 EMBED_FILE(MAIN, "daemon/framework/pytest/campaignd_plugin/main.py");
 
-static char BOOTSTRAP[] = "import sys\n"
-			  "if not sys.path[0]: del sys.path[0]\n"
-			  "with open(sys.argv[1]) as bundle: parts = bundle.read().split('\\f')\n"
-			  "for name, source in zip(parts[::2], parts[1::2]):\n"
-			  "    module = sys.modules[name] = type(sys)(name)\n"
-			  "    exec(compile(source, '<campaignd>', 'exec'), vars(module))\n"
-			  "sys.exit(module.main())";
+static const char BOOTSTRAP[] =
+	"import sys\n"
+	"if not getattr(sys.flags, 'safe_path', False): del sys.path[0]\n"
+	"for name, source in %s.items():\n"
+	"    module = sys.modules['campaignd_plugin' + name] = type(sys)('campaignd_plugin' + name)\n"
+	"    exec(compile(source, '<campaignd>', 'exec'), vars(module))\n"
+	"sys.exit(module.main())\n";
 
 char *plugin_bundle(void)
 {
@@ -35,14 +35,16 @@ char *plugin_bundle(void)
 		{ ".ending", ENDING },     { ".batch", BATCH },     { ".inductor", INDUCTOR },
 		{ ".main", MAIN }
 	};
-	struct buf bundle = { 0 };
+	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 
 	for (size_t i = 0; i < ARRAY_LEN(modules); i++)
-		buf_printf(&bundle, "campaignd_plugin%s\f%s\f", modules[i][0], modules[i][1]);
-	return buf_take(&bundle);
+		json_set_str(sources, modules[i][0], modules[i][1]);
+	SCOPED(str) char *literal = json_text(sources);
+
+	return xasprintf(BOOTSTRAP, literal);
 }
 
 void plugin_argv(struct strv *argv, const char *python)
 {
-	strv_extend(argv, (char *[]){ (char *)python, "-u", "-c", BOOTSTRAP, NULL });
+	strv_extend(argv, (char *[]){ (char *)python, "-u", NULL });
 }

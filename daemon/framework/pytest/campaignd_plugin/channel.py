@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import fcntl
+import importlib
 import io
 import json
 import os
@@ -75,6 +77,13 @@ class Channel:
         faulthandler.enable(fd, all_threads=True)
         faulthandler.unregister(STACK_DUMP_SIGNAL)
         faulthandler.register(STACK_DUMP_SIGNAL, fd, all_threads=True)
+
+    def catch_crashes(self, library: str, keeper: int) -> None:
+        """Beneath faulthandler, which passes a signal on to the handler before it."""
+        faulthandler.disable()
+        with contextlib.suppress(ImportError, OSError):
+            importlib.import_module("ctypes").CDLL(library).campaign_catch_crashes(keeper)
+        self.arm_stack_dumps()
 
     def restore_output(self) -> None:
         self._dup2(self._fds["output"][0], 1)

@@ -81,8 +81,9 @@ def pose_as_pytest(job: Job) -> list[str]:
 
 
 def main() -> int:
-    channel = Channel(**json.loads(sys.argv[2]))
+    channel = Channel(**json.loads(os.environ.pop("CAMPAIGN_CHANNEL")))
     job = channel.receive_job()
+    channel.catch_crashes(job["catcher"], job["keeper"])
     os.environ.update(job.get("in_company", {}))
     sys.stdout, sys.stderr = unbuffered(1), unbuffered(2)
     if job["keep_bytecode_out"]:

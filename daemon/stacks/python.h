@@ -1,0 +1,16 @@
+/* python.h - the Python stacks of another process, read from its memory. It knows CPython 3.9 to 3.14. */
+#pragma once
+
+#include "daemon/stacks/snapshot.h"
+#include "daemon/stacks/stacks.h"
+
+struct python_runtime {
+	uint64_t address; /* of _PyRuntime */
+	int minor;
+};
+
+/* From the name of an interpreter or a libpython; 0 for any other file. */
+int python_minor_version(const char *path);
+
+/* The process runs on meanwhile, so whatever does not read as text ends a stack. */
+void python_read_stacks(const struct snapshot *snapshot, struct python_runtime runtime, struct stack_list *out);

@@ -1,0 +1,118 @@
+#include "daemon/stacks/sampler.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "daemon/stacks/unwind.h"
+
+enum { MOST_PROCESSES = 512 };
+static const double DEADLINE = 15;
+
+struct subject {
+	struct process process;
+	int depth;
+	struct snapshot snapshot;
+};
+
+static int depth_in(const struct process_list *tree, size_t index)
+{
+	int depth = 0;
+
+	for (size_t i = index; i--;) {
+		if (tree->items[i].pid == tree->items[index].parent) {
+			index = i;
+			depth++;
+		}
+	}
+	return depth;
+}
+
+static _Noreturn void be_helper(const struct subject *subjects, size_t count, bool from_fault, int link, int done)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+		SCOPED(process_stacks) struct process_stacks stacks = { subject->process.pid, subject->depth,
+									xstrdup(subject->process.name) };
+		SCOPED(buf) struct buf line = { 0 };
+
+		unwind_process(&subject->snapshot, from_fault, &stacks);
+		SCOPED(json) cJSON *message = process_stacks_encode(&stacks);
+
+		json_set_str(message, "type", "stacks");
+		json_print(&line, message);
+		buf_putc(&line, '\n');
+		fd_write_all(link, line.data, line.len);
+	}
+	_exit(!fd_write_all(done, "", 1));
+}
+
+static const char *run_helper(const struct subject *subjects, size_t count, bool from_fault, int link, double seconds)
+{
+	int ends[2];
+	char byte;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return "the unwinder could not be started";
+	pid_t helper = fork();
+
+	if (helper == 0)
+		be_helper(subjects, count, from_fault, link, ends[1]);
+	close(ends[1]);
+	SCOPED(fd) int done = ends[0];
+	struct pollfd watched[] = { { done, POLLIN, 0 }, { link, POLLIN, 0 } };
+
+	if (helper < 0)
+		return "the unwinder could not be started";
+	poll(watched, ARRAY_LEN(watched), (int)(1000 * seconds));
+	bool has_finished = watched[0].revents && read(done, &byte, 1) == 1;
+
+	kill(helper, SIGKILL);
+	waitpid(helper, NULL, watched[0].revents ? 0 : WNOHANG); /* a read of a dead file server does not end */
+	if (has_finished)
+		return NULL;
+	fd_write_all(link, "\n", 1); /* it may have been in the middle of a line */
+	return watched[0].revents ? "the unwinder failed" : "the unwinder ran out of time";
+}
+
+const char *sampler_run(int link, pid_t only, pid_t faulting_thread)
+{
+	SCOPED(process_list) struct process_list tree = { 0 };
+	SCOPED(mem) struct subject *subjects = NULL;
+	size_t count = 0, at = 0;
+	double began = mono_now();
+
+	proctree_descendants(getpid(), &tree);
+	for (; at < tree.count && count < MOST_PROCESSES && mono_now() < began + DEADLINE / 2; at++)
+		if (!only || tree.items[at].pid == only)
+			*ARRAY_PUSH(subjects, count) =
+				(struct subject){ tree.items[at], depth_in(&tree, at),
+						  snapshot_take(tree.items[at].pid, faulting_thread) };
+	const char *problem = run_helper(subjects, count, faulting_thread, link, DEADLINE / 2);
+
+	for (size_t i = 0; i < count; i++)
+		snapshot_drop(&subjects[i].snapshot);
+	return problem || at == tree.count ? problem : "there are too many processes";
+}
+
+char *sampler_self_test(void)
+{
+	pid_t child = fork();
+
+	if (child == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		_exit((int)sleep(60));
+	}
+	if (child < 0)
+		return xstrdup("no process can be started");
+	SCOPED(snapshot) struct snapshot snapshot = snapshot_take(child, 0);
+
+	kill(child, SIGKILL);
+	waitpid(child, NULL, __WALL);
+	return snapshot.thread_count ? xstrdup(snapshot.threads->problem) : NULL;
+}

@@ -1,0 +1,70 @@
+#include "daemon/stacks/stacks.h"
+
+#include "common/text.h"
+
+static const char *const ORIGINS[] = { NULL, "system", "interpreter" };
+
+/* clang-format off */
+static const struct field FRAME[] = {
+	FIELD(struct frame, function), FIELD(struct frame, file), FIELD(struct frame, line), FIELD(struct frame, offset),
+	ENUM_FIELD("origin", struct frame, origin, ORIGINS, FRAME_LIBRARY), { 0 }
+};
+static const struct field STACK[] = {
+	FIELD(struct stack, is_main), FIELD(struct stack, wait_channel), FIELD(struct stack, problem),
+	LIST_FIELD(struct stack, frames, FRAME), { 0 }
+};
+static const struct field PROCESS[] = {
+	FIELD(struct process_stacks, pid), FIELD(struct process_stacks, depth), FIELD(struct process_stacks, name),
+	FIELD(struct process_stacks, has_debug_agent),
+	LIST_FIELD(struct process_stacks, native, STACK), LIST_FIELD(struct process_stacks, python, STACK), { 0 }
+};
+/* clang-format on */
+
+cJSON *process_stacks_encode(const struct process_stacks *process)
+{
+	return codec_encode(PROCESS, process, cJSON_CreateObject());
+}
+
+void process_stacks_drop(struct process_stacks *process)
+{
+	codec_drop(PROCESS, process);
+}
+
+void stacks_add_encoded(struct stacks *stacks, const cJSON *process)
+{
+	codec_decode(PROCESS, ARRAY_PUSH(stacks->processes.items, stacks->processes.count), process);
+}
+
+void stacks_drop(struct stacks *stacks)
+{
+	for (size_t i = 0; i < stacks->processes.count; i++)
+		process_stacks_drop(&stacks->processes.items[i]);
+	free(stacks->processes.items);
+	free(stacks->problem);
+	*stacks = (struct stacks){ 0 };
+}
+
+const struct stack *stack_of_main_thread(const struct stack_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].is_main)
+			return &list->items[i];
+	return NULL;
+}
+
+bool stacks_are_alike(const struct stack *a, const struct stack *b)
+{
+	if (!a || !b)
+		return a == b;
+	if (a->frames.count != b->frames.count || !str_equal(a->wait_channel, b->wait_channel) ||
+	    !str_equal(a->problem, b->problem))
+		return false;
+	for (size_t i = 0; i < a->frames.count; i++) {
+		const struct frame *left = &a->frames.items[i], *right = &b->frames.items[i];
+
+		if (!str_equal(left->function, right->function) || !str_equal(left->file, right->file) ||
+		    left->line != right->line || (!left->function && left->offset != right->offset))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,46 @@
+/* stacks.h - what the threads of a process tree were doing at one moment. */
+#pragma once
+
+#include "proto/codec.h"
+
+enum frame_origin { FRAME_LIBRARY, FRAME_SYSTEM, FRAME_INTERPRETER };
+
+/* A native one has its library as `file`, and an `offset` there; its `function` may be NULL. */
+struct frame {
+	char *function, *file;
+	int line;
+	long offset;
+	enum frame_origin origin;
+};
+
+struct stack {
+	bool is_main;
+	char *wait_channel;           /* of a thread in state D, which has no frames */
+	char *problem;                /* why else it has none */
+	LIST_OF(struct frame) frames; /* innermost first */
+};
+
+struct stack_list {
+	struct stack *items;
+	size_t count;
+};
+
+struct process_stacks {
+	int pid, depth;
+	char *name;
+	bool has_debug_agent;
+	struct stack_list native, python;
+};
+
+struct stacks {
+	LIST_OF(struct process_stacks) processes; /* parents first */
+	char *problem;                            /* why some are missing */
+};
+
+cJSON *process_stacks_encode(const struct process_stacks *process);
+void process_stacks_drop(struct process_stacks *process);
+void stacks_add_encoded(struct stacks *stacks, const cJSON *process);
+void stacks_drop(struct stacks *stacks);
+
+const struct stack *stack_of_main_thread(const struct stack_list *list);
+bool stacks_are_alike(const struct stack *a, const struct stack *b);

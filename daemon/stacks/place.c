@@ -136,16 +136,31 @@ const struct process_stacks *deepest_waiting(const struct stacks *stacks)
 	return deepest;
 }
 
+static bool passes_through(const struct process_stacks *process, const char *place)
+{
+	const struct stack *stack = stack_of_main_thread(&process->native);
+
+	for (size_t i = 0; stack && i < stack->frames.count; i++)
+		if (stack->frames.items[i].function && str_starts(place, stack->frames.items[i].function))
+			return true;
+	return false;
+}
+
+/* A loop that spins may be caught in what it calls, such as a clock. */
+static bool is_elsewhere(const struct process_stacks *before, const struct process_stacks *after)
+{
+	SCOPED(str) char *then = place_of_process(before);
+	SCOPED(str) char *now = place_of_process(after);
+
+	return !str_equal(then, now) && !passes_through(before, now) && !passes_through(after, then);
+}
+
 bool process_has_moved(const struct process_stacks *before, const struct process_stacks *after, bool is_busy)
 {
 	const struct stack *then = stack_of_main_thread(&before->python), *now = stack_of_main_thread(&after->python);
 
-	if (then && now)
-		return is_busy ? !stacks_are_alike(then, now)
-			       : then->frames.count != now->frames.count ||
-					 !str_equal(then->frames.items->function, now->frames.items->function);
-	SCOPED(str) char *place_before = place_of_process(before);
-	SCOPED(str) char *place_after = place_of_process(after);
-
-	return !str_equal(place_before, place_after);
+	if (then && now && !is_busy)
+		return then->frames.count != now->frames.count ||
+		       !str_equal(then->frames.items->function, now->frames.items->function);
+	return (then && now && !stacks_are_alike(then, now)) || is_elsewhere(before, after);
 }

@@ -28,7 +28,22 @@ struct unwinder {
 	bool has_debug_agent;
 };
 
-char *demangled_name(const char *symbol)
+/* All of PyTorch's elementwise kernels run in one wrapper, and only its template arguments say whose lambda that is. */
+static void unwrap_callback(struct buf *name, const char *full)
+{
+	SCOPED(regex) struct regex *owner = regex_of(
+		"(?:\\w+::|\\(anonymous namespace\\)::)*\\w+(?:<[^<>]*>)?(\\((?:[^()]++|(?1))*\\))::\\{lambda");
+	SCOPED(str) char *lambda =
+		strstr(full, "::callback_fn<") && regex_search(owner, full) ? regex_group(owner, full, 0) : NULL;
+
+	if (!lambda)
+		return;
+	buf_truncate(name, 0);
+	buf_printf(name, "%s}", lambda);
+}
+
+/* Without parameters, template arguments and return type. */
+static char *demangled_name(const char *symbol)
 {
 	static const char *const omitted[] = {
 		"\\(anonymous namespace\\)::|\\[abi:\\w+\\]| \\[clone [^\\]]*\\]",
@@ -42,6 +57,8 @@ char *demangled_name(const char *symbol)
 	char shown[LONGEST_NAME];
 
 	buf_puts(&name, full ? full : bare);
+	if (full)
+		unwrap_callback(&name, full);
 	for (size_t i = 0; full && i < ARRAY_LEN(omitted); i++) {
 		SCOPED(regex) struct regex *pattern = regex_of(omitted[i]);
 

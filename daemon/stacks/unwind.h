@@ -6,6 +6,3 @@
 
 /* With `from_fault`, a stack begins at the frame that the signal interrupted. */
 void unwind_process(const struct snapshot *snapshot, bool from_fault, struct process_stacks *out);
-
-/* Without parameters, template arguments and return type. The caller frees it. */
-char *demangled_name(const char *symbol);

@@ -44,7 +44,7 @@ static const char *const PATTERNS[PATTERN_COUNT] = {
 	[BARE_NUMBERS] =
 		"^(?:AssertionError: )?(?:assert N [<>=!]=? N|N != N|N not (?:less|greater) than (?:or equal to )?N)$",
 	/* As --tb=native, short and long give one. */
-	[FRAME] = "^ +File \"(.*)\", line \\d+, in (\\S+)$|^(\\S+):\\d+: in (\\S+)$|^    (?:async )?def (\\w+)\\(",
+	[FRAME] = "^File \"(.*)\", line \\d+, in (\\S+)$|^(\\S+):\\d+: in (\\S+)$|^(?:> +)?(?:async )?def (\\w+)\\(",
 	[CHECKER] = "/unittest/|/torch/testing/_comparison\\.py|:_?assert(?:[A-Z_]\\w*)?$|:fail$",
 	[MISMATCH] = "are not (?:close|equal)!|Not equal to tolerance|^AssertionError:$",
 	[NOT_FINITE] = "(?i)absolute difference[^:\\n]*: (?:nan|inf)|(?:nan|inf) location mismatch",

@@ -22,11 +22,11 @@ def read(cli, path):
     return text
 
 
-def restore(cli, folder):
+def restore(cli, folder, more_sql=""):
     for name, text in json.loads(read(cli, folder / "files.json")).items():
         cli.project.put(cli.scratch / name, text.encode())
     with contextlib.closing(sqlite3.connect(cli.home / "store.db")) as store:
-        store.executescript(read(cli, folder / "store.sql"))
+        store.executescript(read(cli, folder / "store.sql") + more_sql)
     cli("daemon", "start")
 
 

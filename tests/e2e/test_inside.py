@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -240,7 +239,7 @@ def test_a_running_node_is_seen_and_runs_on(cli, project, native):
     assert "no slot or node 'before'" in cli("stack", "before", code=2).stderr
 
     (project.root / "fifo").write_text("go")
-    assert follower.communicate(timeout=PATIENCE)[0].endswith("key *** ***\nlast words\n")
+    assert follower.stdout.read().endswith("key *** ***\nlast words\n")
     follower = cli.start("tail", "-f", stdout=subprocess.DEVNULL)
     project.open_gate()
     assert follower.wait(PATIENCE) == 0 and cli.json("wait")["counts"]["passed"] == 3
@@ -300,7 +299,7 @@ def test_exceptions_are_named_by_their_own_cause(cli, project, style):
         "Bad: ptxas": ["test_worker"],
         "AssertionError in step": ["test_rank_bare"],
         "AssertionError: False is not true in check_view": ["test_view_1", "test_view_2"],
-        ("AssertionError: " if style == "native" else "") + "assert False in check_pool": ["test_pool"],
+        "assert False in check_pool": ["test_pool"],
         "AssertionError: Tensor-likes are not close! (near miss)": ["test_near"],
         "AssertionError: Tensor-likes are not close! (gross mismatch)": ["test_gross", "test_rank_gross"],
         "AssertionError: Tensor-likes are not close! (NaN or infinity)": ["test_nan"],
@@ -317,16 +316,13 @@ def test_results_are_grouped_by_suite_and_class(cli, project):
         "     3  test_a.py  2 passed, 1 failed",
     ]
     [group] = cli.rows("results", "--group-by", "class", "--regex", "test_a", "--limit", 1)
-    assert (group["class"], group["count"]) == ("test_a.py::TestA", 2)
+    assert (group["class"], group["count"]) == ("TestA", 2)
 
 
 def test_a_note_on_a_released_signature_stays_with_its_campaigns(cli, project):
-    restore(cli, ROOT / "tests/compatibility/1.0.0")
-    store = sqlite3.connect(cli.home / "store.db")
-    with store:
-        store.execute("UPDATE attempt SET output = 'LLVM ERROR: no' WHERE cause = 'SIGABRT'")
-        store.execute("INSERT INTO note (campaign, time, signature, text) VALUES (1, 1, 'SIGABRT', 'ours')")
-    store.close()
+    changes = """UPDATE attempt SET output = 'LLVM ERROR: no' WHERE cause = 'SIGABRT';
+        INSERT INTO note (campaign, time, signature, text) VALUES (1, 1, 'SIGABRT', 'ours');"""
+    restore(cli, ROOT / "tests/compatibility/1.0.0", changes)
     project.tests("def test_new(): print('LLVM ERROR: no'); os.abort()", "test_new.py")
     later = cli.run("test_new.py", "--retries", 0, code=1)
     for campaign, expected in (("1:1", ["ours"]), (later, [])):

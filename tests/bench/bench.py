@@ -206,7 +206,7 @@ def stacks(cli):
     began = time.monotonic()
     shown = cli("stack").stdout
     seconds = time.monotonic() - began
-    assert "main thread of 39 processes" in shown and "libtorch_cpu.so" in shown and "missing" not in shown
+    assert "main thread of 39 processes" in shown and "(libtorch_python.so)" in shown and "missing" not in shown
     report(f"stacks: {seconds:.1f} s for 40 processes that have torch loaded", seconds < 10)
 
 

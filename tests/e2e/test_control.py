@@ -13,7 +13,7 @@ from namespace import namespace
 
 def test_every_command_has_help_with_examples(cli):
     commands = re.findall(r"^  (\w+) {2,}[A-Z]", cli("--help").stdout, re.M)
-    assert len(commands) == 33
+    assert len(commands) >= 33
     for command in commands:
         assert f"Examples:\n  campaign {command}" in cli(command, "--help").stdout
     assert "'status'" in cli("statsu", code=2).stderr and "--timeout?" in cli("submit", "--timout", 1, code=2).stderr

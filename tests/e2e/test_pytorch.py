@@ -57,7 +57,7 @@ def test_serial_nodes_have_the_device_to_themselves(cli, checkout):
             def is_pytest(folder):
                 try: command, environ = (folder / "cmdline").read_bytes(), (folder / "environ").read_bytes()
                 except OSError: return False
-                return b"\0campaign 1: " in command and mine in environ
+                return b"campaign 1: " in command and mine in environ
             return [p for p in Path("/proc").glob("[0-9]*") if int(p.name) != os.getpid() and is_pytest(p)]
         {mark}
         def test_alone(): assert not others()

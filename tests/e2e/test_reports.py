@@ -43,7 +43,7 @@ def test_clusters_rules_and_notes(cli, project, finished):
     blas, *others = report["clusters"]
     assert (blas["signature"], blas["count"]) == ("RuntimeError: no solution for m=N at <address> in <tmp>", 3)
     assert {cluster["signature"]: cluster["gpu_fault"] for cluster in others}[
-        "SIGABRT"
+        "SIGABRT: Memory access fault by GPU node-N"
     ] == "Memory access fault by GPU node-1"
     assert sorted((skip["rocm"], skip["share"]) for skip in report["skips"]) == [(False, 50), (True, 50)]
     assert len(cli.results("--signature", blas["signature"])) == 3

@@ -5,6 +5,7 @@
 
 #include "client/borrow.h"
 #include "client/daemon.h"
+#include "client/diagnosis.h"
 #include "client/inside.h"
 #include "client/render.h"
 #include "client/status.h"
@@ -245,6 +246,8 @@ static const struct action ACTIONS[] = {
 	{ "run", create },
 	{ "rerun", create },
 	{ "import", create },
+	{ "diagnose", action_diagnose },
+	{ "findings", .put = put_diagnosis },
 	{ "wait", action_wait },
 	{ "watch", action_watch },
 	{ "log", action_log },

@@ -9,6 +9,7 @@ int action_perform(struct invocation *call, struct err *e);
 /* follow.c */
 int action_wait(struct invocation *call, struct err *e);
 int action_watch(struct invocation *call, struct err *e);
+int action_diagnose(struct invocation *call, struct err *e);
 int action_log(struct invocation *call, struct err *e);
 
 /* Watches a campaign that was just submitted, and ends as `wait` does. */

@@ -120,7 +120,8 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
 	struct exchange exchange = { method, (cJSON *)params };
-	bool repeatable = !is_choice("submit|rerun|bisect|import|note|correct|invalidate|remove|cancel", method);
+	bool repeatable =
+		!is_choice("submit|rerun|bisect|diagnose|import|note|correct|invalidate|remove|cancel", method);
 
 	for (int tries = 0; home && tries < MOST_TRIES; tries++) {
 		enum ending ending = try_once(home, &exchange, e);

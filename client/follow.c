@@ -5,6 +5,7 @@
 
 #include "client/actions.h"
 #include "client/daemon.h"
+#include "client/diagnosis.h"
 #include "client/render.h"
 #include "client/status.h"
 #include "common/text.h"
@@ -125,4 +126,34 @@ int follow_to_the_end(const struct invocation *call, long campaign, const char *
 	json_remove(params, "from");
 	json_set_str(params, "baseline", baseline);
 	return code ? code : wait_and_tell(params, call->json, live, e);
+}
+
+int action_diagnose(struct invocation *call, struct err *e)
+{
+	SCOPED(json) cJSON *made = daemon_call("diagnose", call->params, e);
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
+	SCOPED(str) char *id = xasprintf("%ld:%ld", json_int(made, "id", 0), json_int(made, "run", 0));
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!made)
+		return -1;
+	signal(SIGINT, detach);
+	JSON_EACH(warning, json_get(made, "warnings"))
+		tell("warning: %s", warning->valuestring);
+	tell("diagnosing as run %s: 'campaign log %s -f' follows it, and 'campaign findings %s' has what is known", id,
+	     id, id);
+	json_set_str(params, "campaign", id);
+	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
+	SCOPED(json) cJSON *findings = status ? daemon_call("findings", params, e) : NULL;
+
+	if (!findings)
+		return -1;
+	if (call->json)
+		print_json(findings);
+	else
+		put_diagnosis(&screen, findings);
+	if (status_exit_code(status) != 3)
+		return 0;
+	tell("the diagnosis is %s. %s", json_str(status, "state"), str_or(json_str(status, "detail"), ""));
+	return 3;
 }

@@ -85,8 +85,10 @@ static void put_attempt(struct screen *screen, const cJSON *attempt, int number)
 	put(screen, BOLD, "\nAttempt %d: ", number);
 	put(screen, outcome_style(json_str(attempt, "outcome")), json_str(attempt, "cause") ? "%s (%s)" : "%s",
 	    text_of(attempt, "outcome"), text_of(attempt, "cause"));
-	put(screen, DIM, "  run %ld, %s on %s, %s, %s\n", json_int(attempt, "run", 0), text_of(attempt, "slot"),
-	    text_of(attempt, "host"), local_time(attempt, "started", NULL).text, duration_of(attempt, "duration").text);
+	put(screen, DIM, "  run %ld, %s on %s, %s, %s%s%s\n", json_int(attempt, "run", 0), text_of(attempt, "slot"),
+	    text_of(attempt, "host"), local_time(attempt, "started", NULL).text, duration_of(attempt, "duration").text,
+	    json_get(attempt, "timeout") ? " of at most " : "",
+	    json_get(attempt, "timeout") ? duration_of(attempt, "timeout").text : "");
 	put_indented(screen, json_str(attempt, "message"), 2);
 	put_section(screen, "traceback", json_str(attempt, "traceback"));
 	put_section(screen, "output", json_str(attempt, "output"));
@@ -276,6 +278,11 @@ void put_comparison(struct screen *screen, const cJSON *comparison)
 	    json_count(comparison, "fixed"), json_count(comparison, "regressed"));
 	put_wrapped(screen, text_of(comparison, "statement"), 0);
 	put_differences(screen, json_get(comparison, "differences"));
+	JSON_EACH(way, json_get(comparison, "ran_differently"))
+		put(screen, PLAIN, "  %s: after %ld other nodes -> after %ld\n", text_of(way, "nodeid"),
+		    json_int(way, "a", 0), json_int(way, "b", 0));
+	if (json_str(comparison, "advice"))
+		put_wrapped(screen, json_str(comparison, "advice"), 0);
 }
 
 void put_baseline(struct screen *screen, const cJSON *baseline)

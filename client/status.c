@@ -100,6 +100,18 @@ static void put_counts(struct screen *screen, const cJSON *status)
 	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
 }
 
+/* The counts above are the latest view's, which such a run leaves as it is. */
+static void put_own_counts(struct screen *screen, const cJSON *status)
+{
+	const cJSON *progress = json_get(status, "progress");
+
+	if (!str_equal(json_str(status, "kind"), "diagnostic") ||
+	    cJSON_Compare(json_get(progress, "counts"), json_get(status, "counts"), true))
+		return;
+	put(screen, PLAIN, "Those are the campaign's. The diagnostic run %ld itself: ", json_int(progress, "run", 0));
+	put_counts(screen, progress);
+}
+
 static void put_notices(struct screen *screen, const cJSON *status)
 {
 	JSON_EACH(warning, json_get(status, "warnings")) {
@@ -123,6 +135,7 @@ void put_summary(struct screen *screen, const cJSON *status)
 	put_title(screen, status);
 	put(screen, PLAIN, ": ");
 	put_counts(screen, status);
+	put_own_counts(screen, status);
 	put_indented(screen, json_str(status, "detail"), 0);
 	put_notices(screen, status);
 }
@@ -306,6 +319,7 @@ void put_status(struct screen *screen, const cJSON *status, int height)
 		put_wrapped(screen, json_str(status, "detail"), 0);
 	put_bar(screen, json_get(status, "progress"));
 	put_counts(screen, status);
+	put_own_counts(screen, status);
 	put(screen, PLAIN, "\n");
 	put_common_failure(screen, json_get(status, "common_failure"));
 	put_outlook(screen, status);

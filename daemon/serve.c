@@ -56,6 +56,12 @@ static void mark_stopped(const char *home, bool stopped)
 		unlink(path);
 }
 
+static void plan(void)
+{
+	experiments_advance();
+	diagnoses_advance();
+}
+
 static void on_committed(void)
 {
 	static bool announced;
@@ -130,7 +136,7 @@ static int take_lock(const char *home, enum start start, struct err *e)
 
 static int run(const char *home, enum start start, struct err *e)
 {
-	static const struct engine_handlers handlers = { experiments_advance, on_committed, on_stopped };
+	static const struct engine_handlers handlers = { plan, on_committed, on_stopped };
 	int activated = service_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);

@@ -21,7 +21,8 @@
 #define DRY_RUN { "dry-run", ARG_FLAG, .help = "Only say what would go", .letter = 'n' }
 #define RUN_GROUPS &OPTIONS_EXCLUDING, &OPTIONS_LIMITS, &OPTIONS_BATCHES, &OPTIONS_DEVICES, &OPTIONS_CLUSTER, \
 	&OPTIONS_HEALTH, &OPTIONS_WINDOWS, &OPTIONS_TELLING
-#define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_RUN_TESTS
+#define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_DIAGNOSE, \
+	&OPTIONS_DIAGNOSIS, &OPTIONS_RUN_TESTS
 
 const struct command COMMANDS[] = {
 	{ "submit", "Queue a campaign and print its id",
@@ -105,6 +106,13 @@ const struct command COMMANDS[] = {
 	{ "flaky", "List nodes that passed and failed on the same code", NULL,
 	  "campaign flaky\ncampaign flaky --format disabled-tests > disabled.json", NULL,
 	  GROUPS(OWN({ "format", ARG_CHOICE, "FORMAT", "What to write", "table", "table|disabled-tests|issue" }), &OPTIONS_CHOOSING) },
+	{ "diagnose", "Find out why nodes fail, by experiments with controls",
+	  "For each cluster of failures it runs a control, tries changes, and confirms the smallest that cures it. "
+	  "It changes no verdict. Ctrl-C only detaches.",
+	  "campaign diagnose nightly\ncampaign diagnose nightly --signature timeout --vary USE_DDP_WRAPPER=0 --budget 30m",
+	  LIST(ANY_CAMPAIGN), GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_DIAGNOSIS, &OPTIONS_DEVICES, &OPTIONS_WINDOWS),
+	  .takes_environment = true },
+	{ "findings", "Show what the newest diagnosis has found", NULL, "campaign findings nightly", LIST(ANY_CAMPAIGN), NO_GROUPS },
 	{ "bisect", "Find the earlier node that makes a node fail",
 	  "For a node that failed in its batch and passes alone. It queues a diagnostic run, and waits for the answer.",
 	  "campaign bisect nightly 'test/test_ops.py::T::test_add'", LIST(CAMPAIGN, NODE), NO_GROUPS },

@@ -30,6 +30,7 @@ enum message_type {
 	MESSAGE_VITALS,
 	MESSAGE_ATTEMPT,
 	MESSAGE_WIDEN,
+	MESSAGE_UNREAD,
 	MESSAGE_SESSION_FAILURE,
 	MESSAGE_DONE,
 	MESSAGE_ENDED,
@@ -62,6 +63,7 @@ struct message {
 	bool sees_no_gpu; /* of a process that has collected, and should see one */
 	double seconds, memory;
 	int pid;
+	double timeout;          /* that a node really has */
 	long stuck, stuck_start; /* a process that cannot be killed */
 	union {
 		struct {
@@ -101,7 +103,8 @@ struct message {
 		struct {
 			double cores, quiet; /* `cores` is below 0 until it has been measured */
 		} vitals;
-		const char *marks; /* of a process that is ready */
+		struct strv unread; /* variables */
+		const char *marks;  /* of a process that is ready */
 	};
 };
 

@@ -103,3 +103,11 @@ GROUP(OPTIONS_SELECTION, "Choosing nodes",
 
 GROUP(OPTIONS_RULES, "Choosing nodes",
 	{ "rules", ARG_INPUT, "FILE", "Signature rules, 'NAME = RE' a line (default: signatures.rules in the state folder)" });
+
+GROUP(OPTIONS_DIAGNOSE, "Diagnosis",
+	{ "diagnose", ARG_FLAG, .help = "When the run ends, do what 'campaign diagnose' does" });
+
+GROUP(OPTIONS_DIAGNOSIS, "Diagnosis",
+	{ "vary", ARG_TEXT, "NAME=VALUE,...", "Also try these values, or 'unset'; also timeout=D and python=PATH", .many = true },
+	{ "switches", ARG_INPUT, "FILE", "More switches to try (default: switches.rules in the state folder)" },
+	{ "budget", ARG_DURATION, "D", "Stop the diagnosis after this much active time, with what it has", "2h" });

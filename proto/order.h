@@ -27,6 +27,7 @@ struct setup {
 	const char *identity; /* the probe's list of the files whose change means other code */
 	struct strv watched;  /* instead, for a host that cannot read it: their paths */
 	struct strv env, scratch_variables, buses;
+	struct strv changes; /* to `env`, for test processes alone; a bare name unsets */
 	bool gpu, cluster;
 	double daemon_silence; /* after which it leaves; 0 for never */
 };

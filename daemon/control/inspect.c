@@ -11,6 +11,7 @@
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/filter.h"
+#include "daemon/triage/findings.h"
 
 static const struct scope NO_OTHER = { 0 };
 
@@ -136,6 +137,24 @@ static int show_node(struct query *query, struct err *e)
 void handle_show(struct request *request)
 {
 	request_query(request, show_node, NO_OTHER, status_of(request->scope));
+}
+
+static int list_findings(struct query *query, struct err *e)
+{
+	int first, last;
+	cJSON *findings = NULL;
+
+	for (scope_runs(query->store, query->scope, &first, &last); !findings && last >= first; last--)
+		findings = findings_of_run(query->store, (struct scope){ query->scope.campaign, last });
+	if (!findings)
+		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one",
+				 query->scope.campaign);
+	return reply_with(query, findings);
+}
+
+void handle_findings(struct request *request)
+{
+	request_query(request, list_findings, NO_OTHER, NULL);
 }
 
 void handle_env(struct request *request)

@@ -18,6 +18,10 @@ void method_call(const struct method *method, struct request *request);
 void handle_submit(struct request *request);
 void handle_rerun(struct request *request);
 void handle_bisect(struct request *request);
+void handle_diagnose(struct request *request);
+
+/* In each cycle: submits the diagnosis of each run with --diagnose that has all its verdicts. */
+void diagnoses_advance(void);
 
 /* steer.c */
 void handle_pause(struct request *request);
@@ -42,6 +46,7 @@ void handle_status(struct request *request);
 void handle_list(struct request *request);
 void handle_results(struct request *request);
 void handle_show(struct request *request);
+void handle_findings(struct request *request);
 void handle_env(struct request *request);
 void handle_spec(struct request *request);
 void handle_compare(struct request *request);

@@ -17,7 +17,8 @@ struct request *request_new(struct connection *connection, cJSON *id, cJSON *par
 	struct request *request = xcalloc(1, sizeof *request);
 
 	*request = (struct request){ .next = requests, .connection = connection, .id = id, .params = params };
-	connection->pending++;
+	if (connection)
+		connection->pending++;
 	return requests = request;
 }
 
@@ -41,6 +42,8 @@ static void reject(struct request *request, int code, const char *message)
 {
 	if (request->connection && request->id)
 		rpc_write_error(&request->connection->link->outgoing, request->id, code, message);
+	if (request->refused)
+		request->refused(request->context, message);
 	finish(request);
 }
 

@@ -31,6 +31,8 @@ struct request {
 	bool caught_up; /* it had every event when it was last sent any */
 	void *context;  /* the handler's, dropped when the request ends in any way */
 	void (*drop_context)(void *context);
+	void (*refused)(void *context,
+			const char *why); /* for a request of the daemon's own, which has no connection */
 };
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);

@@ -171,7 +171,7 @@ static cJSON *changed_options(const struct run *run, const cJSON *params)
 	placement_override(options, params);
 	if (run->record.placement.kind == DEVICE_CLUSTER)
 		json_set(options, "slurm", json_copy(json_get(run->options, "slurm")));
-	if (run_kind_has_trials(run_root(run)->kind) && json_get(params, "gpu_ids"))
+	if ((run->parent || run->kind == KIND_BISECT) && json_get(params, "gpu_ids"))
 		json_set_int(options, "num_gpus", run->settings.gpus_per_job);
 	JSON_EACH(param, params) {
 		if (is_choice("exclude|exclude_file|ignore_client", param->string)) {
@@ -217,15 +217,32 @@ static int reconfigure(struct run *run, const struct change *change, struct err 
 	return 0;
 }
 
+static void record_set(struct run *run, const cJSON *before, const cJSON *params)
+{
+	struct run_record *record = run_edit(run);
+
+	if (!record->sets) {
+		record->submitted = json_copy(before);
+		record->sets = cJSON_CreateArray();
+	}
+	cJSON *set = json_push_object(record->sets), *options = json_set(set, "options", json_copy(params));
+
+	json_set_time(set, "time", wall_now());
+	json_remove(options, "campaign");
+	json_remove(options, "cwd");
+}
+
 static int apply(struct run *run, const struct change *change, struct err *e)
 {
 	const cJSON *params = change->request->params;
 	SCOPED(buf) struct buf names = { 0 };
 	SCOPED(mem) struct run **trials = NULL; /* a new priority reorders the list */
 	size_t trial_count = 0;
+	SCOPED(json) cJSON *before = json_copy(run->options);
 
 	if (experiment_check_change(run, params, e) < 0 || reconfigure(run, change, e) < 0)
 		return -1;
+	record_set(run, before, params);
 	LIST_EACH(trial, live_runs)
 		if (trial->parent == run)
 			*ARRAY_PUSH(trials, trial_count) = trial;

@@ -1,4 +1,4 @@
-/* submit, rerun and bisect: prepare off the loop, probe and scan, then create the run. */
+/* submit, rerun, bisect and diagnose: prepare off the loop, probe and scan, then create the run. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,6 +102,8 @@ static int create_run(const struct intake *intake, struct scope *scope, struct e
 	store_put_document(loop.store, *scope, "project", submission->project);
 	store_put_document(loop.store, *scope, "choice", submission->choice);
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
+	if (submission->casebook)
+		store_put_document(loop.store, *scope, "casebook", submission->casebook);
 	return store_check(loop.store, e);
 }
 
@@ -253,13 +255,15 @@ static void begin(struct request *request, struct scope base, enum run_kind kind
 {
 	struct intake *intake = xcalloc(1, sizeof *intake);
 
-	*intake = (struct intake){
-		.request = request,
-		.step = submission_begin,
-		.next = probe,
-		.submission = { .home = loop.home, .params = request->params, .base = base, .kind = kind },
-		.identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)
-	};
+	*intake = (struct intake){ .request = request,
+				   .step = submission_begin,
+				   .next = probe,
+				   .submission = { .home = loop.home,
+						   .params = request->params,
+						   .base = base,
+						   .view = request->scope,
+						   .kind = kind },
+				   .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex) };
 	request_environment(request, &intake->submission.caller_env);
 	if (base.campaign ? check_no_live_run(base.campaign, kind, &intake->error) < 0
 			  : check_campaign_name(json_str(request->params, "name"), &intake->error) < 0)
@@ -287,4 +291,42 @@ void handle_bisect(struct request *request)
 		begin(request, request->scope, KIND_BISECT);
 	else
 		request_fail(request, &e);
+}
+
+void handle_diagnose(struct request *request)
+{
+	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 },
+	      KIND_DIAGNOSIS);
+}
+
+static void on_diagnosis_asked(void *context)
+{
+	struct run *run = context;
+
+	run->asks_for_diagnosis = false;
+	if (!run->dropped && !loop.stopping)
+		run_edit(run)->has_asked_for_diagnosis = true;
+	run_release(run);
+}
+
+static void on_diagnosis_refused(void *run, const char *why)
+{
+	if (!((struct run *)run)->dropped)
+		run_say(run, "%s", why);
+}
+
+void diagnoses_advance(void)
+{
+	LIST_EACH(run, live_runs) {
+		if (!run_owes_diagnosis(run) || run->asks_for_diagnosis || loop.stopping)
+			continue;
+		struct request *request = request_new(NULL, NULL, cJSON_CreateObject());
+
+		request->scope = run->scope;
+		request->context = run_hold(run);
+		request->drop_context = on_diagnosis_asked;
+		request->refused = on_diagnosis_refused;
+		run->asks_for_diagnosis = true;
+		handle_diagnose(request);
+	}
 }

@@ -36,6 +36,8 @@ static void follow_clock(struct run *run)
 
 bool run_has_processes(const struct run *run)
 {
+	if (run_owes_diagnosis(run))
+		return true;
 	FAMILY_EACH(member, run)
 	if (member->holdings || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
 	    (member != run && run_control(member).intent == INTENT_CANCEL))

@@ -214,7 +214,7 @@ void batch_feed(struct batch *batch, double time_left)
 	loop_wake_in(fmax(limit_in, SHORTEST_WAIT));
 }
 
-static void hear_started(struct batch *batch, int node, int pid)
+static void hear_started(struct batch *batch, int node, const struct message *started)
 {
 	struct place *place = batch->place;
 	struct work *work = place->run->work;
@@ -222,7 +222,7 @@ static void hear_started(struct batch *batch, int node, int pid)
 
 	batch->running = node;
 	batch->running_since = mono_now();
-	batch->vitals = (struct batch_vitals){ pid, -1 };
+	batch->vitals = (struct batch_vitals){ started->pid, -1, started->timeout };
 	batch->past.is_on_first_node = !batch->started++;
 	place->nodes_started++;
 	work->suites[batch->suite].early_deaths = 0;
@@ -347,10 +347,12 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	    !work->queue.pieces[batch->piece].exclusive)
 		return batch_apply(batch, BATCH_DONE, CAUSE_NONE);
 	if (message->type == MESSAGE_STARTED && is_ours)
-		hear_started(batch, node, message->pid);
+		hear_started(batch, node, message);
 	else if (message->type == MESSAGE_VITALS)
-		batch->vitals =
-			(struct batch_vitals){ batch->vitals.pid, message->vitals.cores, message->vitals.quiet };
+		batch->vitals = (struct batch_vitals){ batch->vitals.pid, message->vitals.cores, message->timeout,
+						       message->vitals.quiet };
+	else if (message->type == MESSAGE_UNREAD)
+		strv_extend(&run_edit(batch->place->run)->unread, message->unread.items);
 	else if (message->type == MESSAGE_WIDEN)
 		widen(batch);
 	else if (message->type == MESSAGE_SESSION_FAILURE && batch->started && !message->disk_full)

@@ -27,7 +27,7 @@ struct batch {
 	double running_since;
 	struct batch_vitals {
 		int pid;
-		double cores, quiet; /* as last heard; `cores` is below 0 until then */
+		double cores, timeout, quiet; /* as last heard; `cores` is below 0 until then */
 	} vitals;
 };
 

@@ -50,7 +50,9 @@ cJSON *discover_next(struct place *place)
 
 	if (!discovery_is_over(discovery))
 		return discovery_next_job(discovery);
-	if (discovery->problem)
+	if (discovery->problem && launch_is_varied(json_get(run->project, "variation")))
+		run->cannot_start = true;
+	else if (discovery->problem)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and resume, or cancel", discovery->problem);
 	else
 		freeze_begin(run, discovery);

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/pool.h"
+#include "daemon/engine/work.h"
 #include "daemon/framework/origins.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
@@ -31,6 +32,12 @@ char *run_artifact(const struct run *run, const char *name)
 double run_timeout_for(const struct run *run, const char *nodeid)
 {
 	return settings_timeout_for(&run->settings, run->project, nodeid);
+}
+
+bool run_owes_diagnosis(const struct run *run)
+{
+	return run->work && !run->work->queue.open && json_bool(run->options, "diagnose") && run->counts &&
+	       !run->record.has_asked_for_diagnosis && run->record.control.intent != INTENT_CANCEL;
 }
 
 struct run_record *run_edit(struct run *run)

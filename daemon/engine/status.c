@@ -35,6 +35,7 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 	json_set_int(progress, "run", run.run);
 	json_set_int(progress, "total", own.total);
 	json_set_int(progress, "done", own.total - own.nodes[OUTCOME_PENDING]);
+	json_set(progress, "counts", tally_to_json(&own));
 }
 
 static const char *doing(const struct slot *slot)
@@ -74,7 +75,8 @@ static void add_slot(cJSON *status, const struct slot *slot)
 	json_set_str(active, "host", place->host);
 	json_set_str(active, "nodeid", nodeid);
 	json_set_seconds(active, "seconds", mono_now() - batch->running_since);
-	json_set_num(active, "timeout", run_timeout_for(place->run, nodeid));
+	json_set_num(active, "timeout",
+		     batch->vitals.timeout > 0 ? batch->vitals.timeout : run_timeout_for(place->run, nodeid));
 	json_set_num(active, "pid", batch->vitals.pid ? (double)batch->vitals.pid : NAN);
 	json_set_num(active, "cpu_percent", batch->vitals.cores < 0 ? NAN : round(100 * batch->vitals.cores));
 	json_set_seconds(active, "quiet_seconds", batch->vitals.quiet);

@@ -103,7 +103,8 @@ static long store_attempt(const struct report *report, struct account account, b
 				   place ? place->host : NULL,
 				   account.message,
 				   account.traceback,
-				   account.output };
+				   account.output,
+				   report->message->timeout };
 
 	return store_add_attempt(loop.store, report->run->scope, &row);
 }

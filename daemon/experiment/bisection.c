@@ -20,7 +20,7 @@ static void add_candidates(struct bisect state, const struct strv *nodes, struct
 		strv_push(out, nodes->items[node]);
 }
 
-static bool next(struct run *run, const struct strv *nodes, struct strv *trial)
+static bool next(struct run *run, const struct strv *nodes, struct trial_plan *plan)
 {
 	const char *victim = json_str(run->project, "victim");
 	struct bisect *state = &run_edit(run)->bisect;
@@ -31,13 +31,13 @@ static bool next(struct run *run, const struct strv *nodes, struct strv *trial)
 		*state = bisect_step(*state, TRIAL_NO_NODE);
 	if (bisect_is_over(*state))
 		return false;
-	add_candidates(*state, nodes, trial);
-	strv_push(trial, victim);
+	add_candidates(*state, nodes, &plan->nodes);
+	strv_push(&plan->nodes, victim);
 	run_say(run, "trial: %d of %zu earlier nodes, then the victim", state->to - state->from, nodes->count - 1);
 	return true;
 }
 
-static void learn(struct run *run, enum trial_ending ending)
+static void learn(struct run *run, const struct run *trial, enum trial_ending ending)
 {
 	run_edit(run)->bisect = bisect_step(run->record.bisect, ending);
 }

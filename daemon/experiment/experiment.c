@@ -6,15 +6,18 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "daemon/engine/engine.h"
+#include "daemon/engine/stretch.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/bisection.h"
+#include "daemon/experiment/diagnosis.h"
+#include "daemon/intake/submission.h"
 #include "daemon/store/results.h"
 #include "proto/commands.h"
 
 static const struct strategy *strategy_of(const struct run *run)
 {
-	return run->kind == KIND_BISECT ? &BISECTION : NULL;
+	return run->kind == KIND_BISECT ? &BISECTION : run->kind == KIND_DIAGNOSIS ? &DIAGNOSIS : NULL;
 }
 
 int experiment_check_change(const struct run *run, const cJSON *params, struct err *e)
@@ -59,18 +62,32 @@ static void list_nodes(struct run *run, struct strv *nodes)
 	store_each_node(loop.store, run->scope, NULL, add_open_node, nodes);
 }
 
-static void start_trial(struct run *run, const struct strv *nodes)
+static int most_trials(const struct run *run)
 {
-	SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+	return run->kind == KIND_BISECT
+		       ? 1
+		       : (int)fmax(1, floor((double)run->record.placement.wanted / run->settings.gpus_per_job));
+}
+
+static void start_trial(struct run *run, const struct trial_plan *plan)
+{
+	SCOPED(json) cJSON *project = json_copy(run->project);
+	SCOPED(json) cJSON *base = store_document(
+		loop.store, (struct scope){ run->scope.campaign, (int)json_int(project, "base", 1) }, "origins");
+	SCOPED(json) cJSON *choice = plan->variation ? submission_narrow(project, base, &plan->nodes, run->settings.dir)
+						     : store_document(loop.store, run->scope, "choice");
 	SCOPED(json) cJSON *options = json_copy(run->options);
 	struct run_record record = { .placement = run->record.placement };
 
+	record.placement.wanted = (int)fmin(record.placement.wanted, run->settings.gpus_per_job);
+	json_set(project, "variation", json_copy(plan->variation));
+	json_set_bool(project, "runs_each", plan->runs_each);
 	/* Nothing but a crash may end its one process. */
 	json_set_str(options, "on_failure", "continue");
 	json_set_num(options, "batch_timeout", 1e9);
 	json_set_int(options, "retries", 0);
 	json_set_int(options, "jobs", 1);
-	json_set(choice, "wanted", json_from_strv(nodes));
+	json_set(choice, "wanted", json_from_strv(&plan->nodes));
 	json_set_bool(choice, "listed", true);
 	json_remove(choice, "exclusions");
 	run->record.last_trial = store_trial_number(loop.store, run->scope.campaign, run->record.last_trial);
@@ -78,7 +95,7 @@ static void start_trial(struct run *run, const struct strv *nodes)
 					   &(struct new_run){ KIND_TRIAL, run->setting, NULL, options, wall_now(),
 							      &record, run->scope.run, run_edit(run)->last_trial });
 
-	store_put_document(loop.store, trial, "project", run->project);
+	store_put_document(loop.store, trial, "project", project);
 	store_put_document(loop.store, trial, "choice", choice);
 	engine_add_run(trial);
 }
@@ -92,8 +109,10 @@ static bool keep_verdict(void *judged, const struct result_row *row)
 /* If its process ended early, the state that it built is gone, and what it has not run is of no use. */
 static bool is_over(const struct run *trial)
 {
-	return trial->work && !trial->work->queue.unsettled &&
-	       (!trial->work->queue.open || trial->first_process.is_over);
+	bool has_lost_its_process = trial->first_process.is_over && !json_bool(trial->project, "runs_each");
+
+	return trial->cannot_start ||
+	       (trial->work && !trial->work->queue.unsettled && (!trial->work->queue.open || has_lost_its_process));
 }
 
 static void end_trial(struct run *run, struct run *trial)
@@ -108,14 +127,18 @@ static void end_trial(struct run *run, struct run *trial)
 	store_each_result(loop.store, trial->scope,
 			  store_find_node(loop.store, run->scope.campaign, cJSON_GetStringValue(last)) - 1,
 			  keep_verdict, &facts.last);
-	strategy_of(run)->learn(run, trial_judge(&facts));
+	strategy_of(run)->learn(run, trial,
+				trial->cannot_start                      ? TRIAL_NO_NODE
+				: json_bool(trial->project, "runs_each") ? TRIAL_PASSED
+									 : trial_judge(&facts));
+	run->has_no_next_trial = false;
 	cJSON_Delete(run->origins);
 	run->origins = json_copy(trial->origins);
 	store_put_document(loop.store, run->scope, "origins", run->origins);
 	run_steer(trial, CONTROL_CANCEL, 0);
 }
 
-/* Each node's verdict in the run is its last attempt; one that no trial needed is excluded. */
+/* Each node's verdict in the run is its last attempt, or in a diagnosis its first control; one without is excluded. */
 static void close_node(struct run *run, const char *nodeid)
 {
 	long key = store_find_node(loop.store, run->scope.campaign, nodeid);
@@ -126,7 +149,7 @@ static void close_node(struct run *run, const char *nodeid)
 	JSON_EACH(attempt, attempts) {
 		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
 
-		if (outcome_is_verdict(outcome))
+		if (outcome_is_verdict(outcome) && !(run->kind == KIND_DIAGNOSIS && row.decision.is_verdict))
 			row.decision = (struct decision){ true, false, outcome, json_int(attempt, "id", 0) };
 	}
 	if (row.decision.is_verdict)
@@ -135,33 +158,63 @@ static void close_node(struct run *run, const char *nodeid)
 		store_exclude(loop.store, run->scope, false, key, reason);
 }
 
+/* Only its active time counts. */
+static bool is_out_of_time(const struct run *run)
+{
+	double left = run->kind == KIND_DIAGNOSIS
+			      ? json_num(run->settings.options, "budget", INFINITY) - stretch_active_seconds(run)
+			      : INFINITY;
+
+	if (left > 0 && !isinf(left) && stretch_is_open(run))
+		loop_wake_in(left);
+	return left <= 0;
+}
+
+/* Returns how many go on. */
+static int end_trials(struct run *run, bool *has_trials)
+{
+	int live = 0;
+
+	LIST_EACH(trial, live_runs) {
+		*has_trials |= trial->parent == run;
+		if (trial->parent != run || run_control(trial).intent == INTENT_CANCEL)
+			continue;
+		if (is_over(trial))
+			end_trial(run, trial);
+		else if (is_out_of_time(run))
+			run_steer(trial, CONTROL_CANCEL, 0);
+		else
+			live++;
+	}
+	return live;
+}
+
 static void advance(struct run *run)
 {
 	SCOPED(strv) struct strv nodes = { 0 };
-	SCOPED(strv) struct strv next = { 0 };
 	bool has_trials = false;
+	int live = end_trials(run, &has_trials);
 
-	LIST_EACH(trial, live_runs) {
-		if (trial->parent != run)
-			continue;
-		has_trials = true;
-		if (run_control(trial).intent == INTENT_CANCEL)
-			continue;
-		if (!is_over(trial))
-			return;
-		end_trial(run, trial);
-	}
-	if (run->record.control.intent != INTENT_GO || loop.stopping)
+	if (run->record.control.intent != INTENT_GO || loop.stopping || live >= most_trials(run) ||
+	    (has_trials && run->has_no_next_trial))
 		return;
 	list_nodes(run, &nodes);
 	/* The next is in the queue before the last has left its device, so that no lower priority slips in between. */
-	if (strategy_of(run)->next(run, &nodes, &next)) {
-		start_trial(run, &next);
-	} else if (!has_trials) {
-		run_edit(run)->answer = strategy_of(run)->answer(run, &nodes);
-		STRV_EACH(nodeid, &nodes)
-			close_node(run, nodeid);
+	for (; live < most_trials(run) && !run->has_no_next_trial; live++) {
+		struct trial_plan plan = { 0 };
+
+		run->has_no_next_trial = is_out_of_time(run) || !strategy_of(run)->next(run, &nodes, &plan);
+		if (!run->has_no_next_trial)
+			start_trial(run, &plan);
+		has_trials |= !run->has_no_next_trial;
+		strv_drop(&plan.nodes);
+		cJSON_Delete(plan.variation);
 	}
+	if (has_trials)
+		return;
+	run_edit(run)->answer = strategy_of(run)->answer(run, &nodes);
+	STRV_EACH(nodeid, &nodes)
+		close_node(run, nodeid);
 }
 
 void experiments_advance(void)

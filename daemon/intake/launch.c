@@ -37,6 +37,27 @@ cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes
 	return request;
 }
 
+static void vary(struct setup *setup, const cJSON *variation)
+{
+	JSON_EACH(variable, json_get(variation, "env")) {
+		strv_push_owned(&setup->changes, variable->valuestring
+							 ? xasprintf("%s=%s", variable->string, variable->valuestring)
+							 : xstrdup(variable->string));
+		strv_remove(&setup->scratch_variables, variable->string);
+	}
+	if (json_str(variation, "python"))
+		str_assign(&setup->argv.items[0], json_str(variation, "python"));
+	if (json_get(variation, "survey"))
+		json_set(setup->job, "survey", json_copy(json_get(variation, "survey")));
+	if (launch_is_varied(variation))
+		json_set_bool(setup->job, "is_varied", true);
+}
+
+bool launch_is_varied(const cJSON *variation)
+{
+	return json_get(variation, "env") || json_get(variation, "python");
+}
+
 struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches)
 {
 	struct order *order = xcalloc(1, sizeof *order);
@@ -55,5 +76,6 @@ struct order *launch_setup(struct project project, const struct strv *env, const
 	if (has_own_caches && !environment_is_chosen(project.options, "TMPDIR"))
 		strv_push(&setup->scratch_variables, "TMPDIR");
 	framework_of(project.options)->launch(project, setup);
+	vary(setup, json_get(project.facts, "variation"));
 	return order;
 }

@@ -15,3 +15,9 @@ char *artifact_path(const char *home, long campaign, int run, const char *name);
 
 /* A run's TMPDIR: short, since tests make Unix sockets there, and local to each host. */
 char *temporary_path(const struct strv *env, const char *token, int run);
+
+/*
+ * A trial's facts may have a `variation`: `env` and `python`, which reach its test processes but no check or probe, a
+ * `timeout`, and the variables to `survey`. This says whether it has one of the first two.
+ */
+bool launch_is_varied(const cJSON *variation);

@@ -167,6 +167,8 @@ void settings_drop(struct settings *settings)
 
 double settings_timeout_for(const struct settings *settings, const cJSON *facts, const char *nodeid)
 {
+	if (json_get(json_get(facts, "variation"), "timeout"))
+		return json_num(json_get(facts, "variation"), "timeout", 0);
 	for (size_t i = settings->timeout_rule_count; i-- > 0;)
 		if (regex_search(settings->timeout_rules[i].pattern, nodeid))
 			return settings->timeout_rules[i].seconds;

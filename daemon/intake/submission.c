@@ -11,6 +11,7 @@
 #include "daemon/framework/origins.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/choice.h"
+#include "daemon/intake/clusters.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/launch.h"
@@ -19,12 +20,13 @@
 #include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/switches.h"
 #include "proto/commands.h"
 
 static const char NOT_OPTIONS[] =
 	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec";
 static const char CHOICES_OF_ONE_RUN[] = "paths|regex|from_file|exclude|exclude_file|disabled_tests|rerun_failed|"
-					 "rerun_include_timeouts|select|signature|nodes";
+					 "rerun_include_timeouts|select|signature|nodes|diagnose";
 
 static void describe_value(struct buf *out, const char *name, const struct strv *env)
 {
@@ -140,7 +142,7 @@ static void force_one_process(struct submission *submission)
 		if (!str_equal(json_str(options, dropped[i]), "session"))
 			json_remove(options, dropped[i]);
 	json_set_int(options, "retries", 0);
-	if (json_get(options, "num_gpus") || json_get(options, "gpu_ids"))
+	if (submission->kind == KIND_BISECT && (json_get(options, "num_gpus") || json_get(options, "gpu_ids")))
 		json_set_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
 }
 
@@ -150,6 +152,19 @@ static int choose_again(struct submission *submission, struct store *reader, str
 					     json_str(submission->options, "dir"), &submission->nodeids,
 					     submission->warnings, &submission->failure_rate },
 			    reader, e);
+}
+
+/* Now, rather than in the night. */
+static int check_diagnosis(const struct submission *submission, struct err *e)
+{
+	SCOPED(json) cJSON *changes = cJSON_CreateArray();
+	const cJSON *params = submission->params;
+
+	if (json_bool(params, "diagnose"))
+		return switches_read(params, submission->home, changes, e);
+	return json_get(params, "vary") || json_get(params, "switches")
+		       ? err_input(e, "--vary and --switches go with --diagnose")
+		       : 0;
 }
 
 int submission_begin(struct submission *submission, struct store *reader, struct err *e)
@@ -182,6 +197,10 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	if (environment_apply_choices(&submission->env, submission->params, submission->options, e) < 0 ||
 	    resolve_project(submission, e) < 0 || check_helpers(submission, e) < 0)
 		return -1;
+	if (submission->kind == KIND_DIAGNOSIS)
+		return clusters_choose(submission, reader, e);
+	if (check_diagnosis(submission, e) < 0)
+		return -1;
 	return is_rerun && !submission->nodeids.count ? choose_again(submission, reader, e) : 0;
 }
 
@@ -200,20 +219,19 @@ const char *submission_probe(const struct submission *submission, const char *id
 }
 
 /* A rerun starts pytest as the earlier run did, so that it finds the same nodes under the same configuration. */
-static void collect_as_before(struct submission *submission, struct store *reader)
+static void collect_as_before(cJSON *project, const cJSON *origins, const struct strv *nodeids, const char *dir)
 {
-	SCOPED(json) cJSON *origins = store_document(reader, submission->base, "origins");
 	SCOPED(strv) struct strv files = { 0 };
 
-	STRV_EACH(nodeid, &submission->nodeids) {
+	STRV_EACH(nodeid, nodeids) {
 		SCOPED(str) char *file = nodeid_file(nodeid);
 
 		if (!files.count || (!str_equal(file, files.items[files.count - 1]) && !strv_contains(&files, file)))
 			strv_push(&files, file);
 	}
-	SCOPED(json) cJSON *request = origins_request_again(origins, &files, json_str(submission->options, "dir"));
+	SCOPED(json) cJSON *request = origins_request_again(origins, &files, dir);
 
-	json_merge(submission->project, request);
+	json_merge(project, request);
 }
 
 static void warn_of_files(struct submission *submission)
@@ -226,22 +244,39 @@ static void warn_of_files(struct submission *submission)
 }
 
 /* What discovery and the first spares need is small, and stays in memory with the run. */
-static void add_plan(struct submission *submission)
+static void add_paths(cJSON *project, const cJSON *choice)
 {
-	const cJSON *paths = json_get(submission->choice, "paths");
+	const cJSON *paths = json_get(choice, "paths");
 	SCOPED(json) cJSON *guesses = cJSON_CreateArray();
 
-	json_set(submission->project, "paths", json_copy(paths));
-	json_set_bool(submission->project, "nothing_to_collect",
-		      !json_first(paths) && json_get(submission->choice, "wanted"));
-	json_set_num(submission->project, "failure_rate", submission->failure_rate);
+	json_set(project, "paths", json_copy(paths));
+	json_set_bool(project, "nothing_to_collect", !json_first(paths) && json_get(choice, "wanted"));
 	JSON_EACH(path, paths)
 		if (str_ends(path->valuestring, ".py") && cJSON_GetArraySize(guesses) < 64)
 			json_push_str(guesses, path->valuestring);
+	json_remove(project, "guesses");
 	if (json_first(paths) && str_ends(json_first(paths)->valuestring, ".py"))
-		json_set(submission->project, "guesses", json_steal(&guesses));
+		json_set(project, "guesses", json_steal(&guesses));
+}
+
+static void add_plan(struct submission *submission)
+{
+	add_paths(submission->project, submission->choice);
+	json_set_num(submission->project, "failure_rate", submission->failure_rate);
 	if (submission->kind == KIND_BISECT)
 		json_set_str(submission->project, "victim", submission->nodeids.items[submission->nodeids.count - 1]);
+	if (submission->kind == KIND_DIAGNOSIS)
+		json_set_int(submission->project, "base", submission->base.run);
+}
+
+cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const char *dir)
+{
+	cJSON *choice = choice_of_nodes(nodeids, dir);
+
+	json_remove(project, "only");
+	add_paths(project, choice);
+	collect_as_before(project, origins, nodeids, dir);
+	return choice;
 }
 
 static void warn_of_hazards(struct submission *submission, struct store *reader)
@@ -312,23 +347,27 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	environment_inject(&submission->injected_env, injections);
 	if (choice_exclude(submission->choice, options, dir, &submission->injected_env, e) < 0)
 		return -1;
+	SCOPED(json) cJSON *origins = store_document(reader, submission->base, "origins");
+
 	add_plan(submission);
 	if (submission->base.campaign)
-		collect_as_before(submission, reader);
+		collect_as_before(submission->project, origins, &submission->nodeids, dir);
 	warn_of_files(submission);
 	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
 						   &submission->placement);
-	submission->code = fingerprint_code(submission->fingerprint, submission->project, options);
+	/* What passes under a change is not flaky. */
+	submission->code =
+		submission->casebook ? NULL : fingerprint_code(submission->fingerprint, submission->project, options);
 	submission->setting = placement_setting(&submission->placement, &submission->injected_env);
 	if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
-	return 0;
+	return submission->casebook ? clusters_add_changes(submission, reader, e) : 0;
 }
 
 void submission_drop(struct submission *submission)
 {
-	cJSON *values[] = { submission->options, submission->warnings, submission->project,
-			    submission->gpus,    submission->choice,   submission->fingerprint };
+	cJSON *values[] = { submission->options, submission->warnings,    submission->project, submission->gpus,
+			    submission->choice,  submission->fingerprint, submission->casebook };
 
 	for (size_t i = 0; i < ARRAY_LEN(values); i++)
 		cJSON_Delete(values[i]);

@@ -1,5 +1,5 @@
 /*
- * submission.h - from the params of submit, rerun or bisect to all that a new run needs.
+ * submission.h - from the params of submit, rerun, bisect or diagnose to all that a new run needs.
  *
  * Both steps read files that may be slow, so they run off the loop. Between them the caller runs the probe and the
  * scan.
@@ -15,12 +15,14 @@ struct submission {
 	cJSON *params;
 	struct strv caller_env;
 	struct scope base; /* the run whose settings a rerun inherits; campaign 0 for a new campaign */
+	struct scope view; /* whose failures a diagnosis takes */
 	enum run_kind kind;
 
 	/* After submission_begin. `env` is the user's, without our injections. */
 	cJSON *options, *warnings;
 	struct strv env, nodeids;
 	double failure_rate;
+	cJSON *casebook; /* of a diagnosis */
 
 	/* From the caller. `gpus` is NULL if the scan failed. */
 	cJSON *project, *gpus;
@@ -37,4 +39,7 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 /* Fills the probe's command, and returns its input. */
 const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv);
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);
+
+/* Makes `project` collect just what these nodes need, as under `origins`, and returns their choice. */
+cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const char *dir);
 void submission_drop(struct submission *submission);

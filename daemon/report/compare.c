@@ -9,17 +9,23 @@
 #include "daemon/store/runs.h"
 
 static const double SLOWER_FACTOR = 2, SLOWER_SECONDS = 1;
+enum { MOST_WAYS_COMPARED = 20 };
 
 struct earlier {
 	struct known {
 		char *nodeid;
 		enum outcome outcome;
 		double duration;
+		long attempt;
+		int run;
 		bool met;
 	} * nodes;
 	size_t count;
 	cJSON *out;
 	long compared;
+	struct store *store;
+	long campaigns[2];
+	int ways_compared;
 };
 
 static bool remember(void *context, const struct result_row *row)
@@ -27,7 +33,7 @@ static bool remember(void *context, const struct result_row *row)
 	struct earlier *earlier = context;
 
 	*ARRAY_PUSH(earlier->nodes, earlier->count) =
-		(struct known){ xstrdup(row->nodeid), row->outcome, row->duration };
+		(struct known){ xstrdup(row->nodeid), row->outcome, row->duration, row->attempt, row->run };
 	return true;
 }
 
@@ -73,6 +79,27 @@ static const char *change_between(enum outcome before, enum outcome after)
 	return outcome_is_unresolved(after) ? "regressed" : "fixed";
 }
 
+/* What ran before a node in its process is part of its conditions. */
+static void compare_ways(struct earlier *earlier, const struct known *known, const struct result_row *row)
+{
+	SCOPED(strv) struct strv before = { 0 };
+	SCOPED(strv) struct strv after = { 0 };
+
+	store_predecessors(earlier->store, (struct scope){ earlier->campaigns[0], known->run }, known->attempt,
+			   &before);
+	store_predecessors(earlier->store, (struct scope){ earlier->campaigns[1], row->run }, row->attempt, &after);
+	SCOPED(str) char *then = strv_join(&before, "\n");
+	SCOPED(str) char *now = strv_join(&after, "\n");
+
+	if (str_equal(then, now))
+		return;
+	cJSON *way = json_push_object(json_get(earlier->out, "ran_differently"));
+
+	json_set_str(way, "nodeid", row->nodeid);
+	json_set_int(way, "a", (long)before.count);
+	json_set_int(way, "b", (long)after.count);
+}
+
 static bool compare_row(void *context, const struct result_row *row)
 {
 	struct earlier *earlier = context;
@@ -90,6 +117,8 @@ static bool compare_row(void *context, const struct result_row *row)
 	earlier->compared++;
 	if (change)
 		json_push_str(json_get(earlier->out, change), row->nodeid);
+	if (change && known->attempt && row->attempt && earlier->ways_compared++ < MOST_WAYS_COMPARED)
+		compare_ways(earlier, known, row);
 	if (known->outcome == OUTCOME_PASSED && row->outcome == OUTCOME_PASSED &&
 	    row->duration >= SLOWER_FACTOR * known->duration && row->duration >= known->duration + SLOWER_SECONDS) {
 		cJSON *slower = json_push_object(json_get(earlier->out, "slower"));
@@ -135,7 +164,10 @@ static const char *caveat_of(struct store *store, struct scope a, struct scope b
 		return "the project's Python files differ too, and it has no git commit to name them by";
 	for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
 		SCOPED(json) cJSON *later = store_document(store, settings_of(sides[i]), "latest_fingerprint");
+		SCOPED(json) cJSON *row = store_run(store, settings_of(sides[i]));
 
+		if (json_get(json_get(row, "memory"), "sets"))
+			return "`set` changed a run's options in its course";
 		if (later)
 			return "the environment also changed in the course of a run";
 		if (!sides[i].run && store_view_has_reruns(store, sides[i].campaign))
@@ -163,11 +195,23 @@ static void add_statement(cJSON *out, const char *caveat)
 	json_set_str(out, "statement", text.data);
 }
 
+static void add_advice(cJSON *out, struct scope a, struct scope b)
+{
+	SCOPED(str) char *advice =
+		xasprintf("A difference is not yet a cause: 'campaign diagnose %ld' tries each with a control.",
+			  json_count(out, "regressed") ? b.campaign : a.campaign);
+
+	json_set_str(out, "advice", json_count(out, "regressed") || json_count(out, "fixed") ? advice : NULL);
+}
+
 cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 {
 	SCOPED(earlier) struct earlier earlier =
-		read_earlier(store, a, "fixed regressed now_skipped added removed slower");
+		read_earlier(store, a, "fixed regressed now_skipped added removed slower ran_differently");
 
+	earlier.store = store;
+	earlier.campaigns[0] = a.campaign;
+	earlier.campaigns[1] = b.campaign;
 	store_each_result(store, b, 0, compare_row, &earlier);
 	/* A rerun has only the nodes that it selected; the others were neither added nor removed. */
 	for (size_t i = 0; i < earlier.count && b.run <= 1; i++)
@@ -177,7 +221,10 @@ cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 		json_set(earlier.out, "added", cJSON_CreateArray());
 	json_set_int(earlier.out, "compared", earlier.compared);
 	json_set(earlier.out, "differences", compare_settings(store, a, b));
-	add_statement(earlier.out, caveat_of(store, a, b));
+	add_statement(earlier.out, json_count(earlier.out, "ran_differently")
+					   ? "nodes whose result changed also ran after other nodes in their process"
+					   : caveat_of(store, a, b));
+	add_advice(earlier.out, a, b);
 	return earlier.out;
 }
 

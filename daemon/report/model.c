@@ -13,6 +13,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/record.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/findings.h"
 
 enum { SLOWEST_KEPT = 15, LONGEST_REASON = 200 };
 
@@ -231,6 +232,27 @@ static void add_groups(struct builder *builder)
 			cJSON_AddItemToArray(json_get(builder->model, "notes"), json_copy(note));
 }
 
+/* For each signature, those of the newest diagnosis that tried it. */
+static void add_findings(const struct report_source *source, cJSON *findings)
+{
+	SCOPED(strv) struct strv known = { 0 };
+	int first, last;
+
+	for (scope_runs(source->store, source->scope, &first, &last); last >= first; last--) {
+		struct scope run = { source->scope.campaign, last };
+		SCOPED(json) cJSON *row = store_run(source->store, run);
+		SCOPED(json) cJSON *found =
+			json_str(row, "invalid_reason") ? NULL : findings_of_run(source->store, run);
+
+		JSON_EACH(finding, found)
+			if (json_count(finding, "trials") && !strv_contains(&known, json_str(finding, "signature")))
+				cJSON_AddItemToArray(findings, json_copy(finding));
+		JSON_EACH(finding, found)
+			if (json_count(finding, "trials"))
+				strv_push(&known, json_str(finding, "signature"));
+	}
+}
+
 static const char *classify(const cJSON *status, const struct tally *tally)
 {
 	enum run_state state = run_state_parse(json_str(status, "state"));
@@ -297,6 +319,7 @@ cJSON *report_model(const struct report_source *source)
 	add_totals(&builder);
 	add_suites(&builder);
 	add_groups(&builder);
+	add_findings(source, json_array_at(builder.model, "findings"));
 	json_set(builder.model, "session_failures", store_session_failures(source->store, source->scope));
 	json_set(builder.model, "warnings", store_warnings(source->store, source->scope));
 	json_set(builder.model, "corrections",

@@ -284,6 +284,7 @@ cJSON *outline_of(const cJSON *model)
 	JSON_EACH(note, json_get(model, "notes"))
 		add_note(blocks, note, json_int(model, "id", 0));
 	add_baseline(blocks, json_get(model, "baseline"));
+	outline_add_findings(blocks, json_get(model, "findings"));
 	add_clusters(blocks, model);
 	add_queues(blocks, model);
 	add_flaky(blocks, model);

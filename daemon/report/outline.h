@@ -14,7 +14,7 @@
 
 cJSON *outline_of(const cJSON *model);
 
-/* For outline.c and outline_runs.c. In a format, %s is text, %c a string shown as code, %d a long and %f a percentage.
+/* For the outline's own files. In a format, %s is text, %c a string shown as code, %d a long and %f a percentage.
  */
 cJSON *block_add(cJSON *blocks, const char *type, const char *format, ...);
 void block_add_heading(cJSON *blocks, int level, const char *text);
@@ -27,3 +27,4 @@ void table_add_row(cJSON *table, const char *format, ...);
 /* "22408 passed, 33 failed". The caller frees it. */
 char *counts_in_words(const cJSON *counts);
 void outline_add_runs(cJSON *blocks, const cJSON *model);
+void outline_add_findings(cJSON *blocks, const cJSON *findings);

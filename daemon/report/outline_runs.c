@@ -96,6 +96,8 @@ static void add_incidents(cJSON *blocks, const cJSON *run)
 		if (stretch != json_first(json_get(run, "stretches")))
 			block_add(items, "item", "%s: resumed, for %s", json_str(stretch, "began"),
 				  format_duration(json_num(stretch, "seconds", 0)).text);
+	JSON_EACH(set, json_get(run, "sets"))
+		block_add(items, "item", "%s: %c", json_str(set, "time"), json_str(set, "command"));
 	JSON_EACH(trip, json_get(run, "trips"))
 		block_add(items, "item", "%s: %c", json_str(trip, "time"), json_str(trip, "message"));
 	JSON_EACH(site, json_get(run, "distrusted"))
@@ -173,7 +175,7 @@ static void add_run(cJSON *blocks, const cJSON *run)
 			       : "all that pytest collects",
 		  selection, json_int(run, "total", 0));
 	block_add(blocks, "item", "Outcomes: %s", counts);
-	if (number > 1)
+	if (number > 1 && !str_equal(json_str(run, "kind"), "diagnosis"))
 		block_add(blocks, "item", "It %s %d nodes that were unresolved before it",
 			  json_bool(run, "counts_in_latest_view") ? "resolved" : "would have resolved",
 			  json_int(run, "resolved", 0));
@@ -185,10 +187,10 @@ static void add_run(cJSON *blocks, const cJSON *run)
 	add_incidents(blocks, run);
 	if (number > 1 && json_str(run, "fingerprint_sha256"))
 		block_add(blocks, "text", "%s from run 1%s.",
-			  !differences       ? "Nothing differed"
-			  : differences == 1 ? "Exactly one thing differed"
-					     : "Several things differed",
-			  differences > 1 ? ", so no change in results can be put down to one of them" : "");
+			  !differences       ? "No setting differed"
+			  : differences == 1 ? "One setting differed"
+					     : "Several settings differed",
+			  differences ? "; without a control, that shows no cause" : "");
 	if (differences)
 		add_differences(blocks, json_get(run, "differences"), "What|Run 1|This run");
 	add_findings(blocks, run);

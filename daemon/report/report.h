@@ -33,3 +33,6 @@ void scope_runs(struct store *store, struct scope scope, int *first, int *last);
 
 /* A percentage with two decimals. */
 double share_of(double part, double whole);
+
+/* The `set` command that gave these options. The caller frees it. */
+char *spec_set_line(long campaign, const cJSON *options);

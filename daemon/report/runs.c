@@ -105,7 +105,12 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 	json_set_int(entry, "pauses", json_int(activity, "pauses", 0));
 	json_set_int(entry, "resumes", json_int(activity, "resumes", 0));
 	json_set(entry, "slot_seconds", run_record_slot_seconds(&record));
-	json_set(entry, "bisection", json_copy(record.answer));
+	json_set(entry, "bisection", run_kind_of(row) == KIND_BISECT ? json_copy(record.answer) : NULL);
+	JSON_EACH(set, json_set(entry, "sets", record.sets ? json_copy(record.sets) : cJSON_CreateArray())) {
+		SCOPED(str) char *command = spec_set_line(run.campaign, json_get(set, "options"));
+
+		json_set_str(set, "command", command);
+	}
 	json_set(entry, "stretches", store_stretches(store, run));
 	json_set(entry, "states", store_run_events(store, run, "state"));
 	json_set(entry, "trips", store_run_events(store, run, "trip"));

@@ -52,11 +52,13 @@ static void add_values(struct buf *line, const char *flag, const cJSON *values, 
 char *spec_command_line(const cJSON *run, const cJSON *first_options)
 {
 	const char *kind = json_str(run, "kind");
-	const cJSON *options = json_get(run, "options"), *base = json_int(run, "number", 1) > 1 ? first_options : NULL;
+	const cJSON *submitted = json_get(json_get(run, "memory"), "submitted");
+	const cJSON *options = submitted ? submitted : json_get(run, "options"),
+		    *base = json_int(run, "number", 1) > 1 ? first_options : NULL;
 	const struct command *command = command_find(str_equal(kind, "import") ? "import" : base ? "rerun" : "submit");
 	struct buf line = { 0 };
 
-	if (str_equal(kind, "bisect"))
+	if (str_equal(kind, "bisect") || str_equal(kind, "diagnosis"))
 		return NULL;
 	buf_printf(&line, "campaign %s", command->name);
 	if (base)
@@ -77,5 +79,16 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 		buf_puts(&line, " --");
 		add_values(&line, NULL, json_get(options, "pytest_args"), NULL);
 	}
+	return buf_take(&line);
+}
+
+char *spec_set_line(long campaign, const cJSON *options)
+{
+	struct buf line = { 0 };
+
+	buf_printf(&line, "campaign set %ld", campaign);
+	JSON_EACH(value, options)
+		if (command_find_option(command_find("set"), value->string))
+			add_values(&line, command_find_option(command_find("set"), value->string)->name, value, NULL);
 	return buf_take(&line);
 }

@@ -88,9 +88,9 @@ long store_add_attempt(struct store *store, struct scope run, const struct attem
 	return sql_insert(
 		store,
 		"INSERT INTO attempt (run, node, batch, settled, inner, outcome, cause, started, duration, slot, host, "
-		"message, traceback, output) VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		"message, traceback, output, timeout) VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
 		run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->outcome), a->cause, a->started,
-		a->duration, a->slot, a->host, a->message, a->traceback, a->output);
+		a->duration, a->slot, a->host, a->message, a->traceback, a->output, a->timeout);
 }
 
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message)
@@ -192,14 +192,26 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 					   sql_real(&rows, 9, -1), sql_real(&rows, 10, -1) });
 }
 
+void store_set_cure(struct store *store, const char *signature, const cJSON *changes)
+{
+	sql_write(store, "INSERT OR REPLACE INTO cure VALUES (?, ?)", signature, changes);
+}
+
+cJSON *store_cure(struct store *store, const char *signature)
+{
+	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT changes FROM cure WHERE signature = ?", signature);
+
+	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
+}
+
 void store_each_past_attempt(struct store *store, long campaign, long node,
 			     void (*visit)(void *context, const struct past_attempt *attempt), void *context)
 {
-	SCOPED(cursor) struct cursor rows =
-		sql_query(store,
-			  "SELECT id, number, inner, invalid_reason IS NULL, outcome, cause, slot, host FROM attempt "
-			  "JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
-			  campaign, node);
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store,
+		"SELECT id, number, inner, invalid_reason IS NULL AND kind != 'diagnosis', outcome, cause, slot, host FROM attempt "
+		"JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
+		campaign, node);
 
 	while (sql_next(&rows))
 		visit(context,

@@ -35,6 +35,7 @@ struct attempt_row {
 	bool settled, inner;
 	double started, duration; /* NAN if unknown */
 	const char *slot, *host, *message, *traceback, *output;
+	double timeout; /* 0 if unknown */
 };
 long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt);
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
@@ -68,6 +69,10 @@ void store_set_needs_solitude(struct store *store, const char *arch, const char 
 
 /* Those of the campaign, sorted. */
 void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids);
+
+/* The changes that a diagnosis last found for a signature; or NULL. */
+void store_set_cure(struct store *store, const char *signature, const cJSON *changes);
+cJSON *store_cure(struct store *store, const char *signature);
 
 struct open_node {
 	long key, suite;

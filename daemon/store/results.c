@@ -106,7 +106,7 @@ cJSON *store_suites(struct store *store, long campaign)
 
 #define ATTEMPT_COLUMNS                                                                                                    \
 	"a.run, a.outcome, a.cause, a.message, coalesce(a.traceback, '') AS traceback, coalesce(a.output, '') AS output, " \
-	"a.started AS 'started:time', a.duration, a.slot, a.host, a.batch, a.id"
+	"a.started AS 'started:time', a.duration, a.timeout, a.slot, a.host, a.batch, a.id"
 
 cJSON *store_attempts(struct store *store, struct scope scope, long node)
 {
@@ -152,7 +152,7 @@ cJSON *store_failure_in_company(struct store *store, struct scope scope, long no
 	return sql_row(
 		store,
 		"SELECT a.id, a.run FROM attempt a JOIN run r ON r.campaign = ?1 AND r.number = a.run "
-		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind NOT IN ('bisect', 'trial') AND a.settled AND a.outcome" FAILED
+		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind NOT IN ('bisect', 'diagnosis', 'trial') AND a.settled AND a.outcome" FAILED
 		"AND EXISTS (SELECT 1 FROM attempt b WHERE b.id BETWEEN a.id - 20000 AND a.id - 1 AND b.batch = a.batch "
 		"AND b.node != a.node ORDER BY b.id DESC) ORDER BY a.id DESC",
 		scope, node);
@@ -178,7 +178,7 @@ cJSON *store_flaky(struct store *store)
 		"tried AS MATERIALIZED (SELECT n.nodeid, r.code, r.setting, c.id AS campaign, a.id, a.outcome = 'passed' AS passed, "
 		"  coalesce(a.started, r.created) AS time, iif(r.kind = 'import', a.host, NULL) AS host FROM suspect s CROSS JOIN campaign c "
 		"  CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = s.nodeid JOIN attempt a ON a.node = n.id "
-		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind NOT IN ('bisect', 'trial') "
+		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind NOT IN ('bisect', 'diagnosis', 'trial') "
 		"  AND (a.outcome = 'passed' OR a.outcome" FAILED
 		") AND coalesce(a.cause, '') NOT IN ('window', 'allocation')), "
 		/* Imported hosts may differ in anything, so a pass on one says nothing of a failure on another. */
@@ -199,7 +199,7 @@ cJSON *store_repeat_counts(struct store *store, struct scope run)
 		"SELECT nodeid, total(a.outcome = 'passed') AS passes, total(a.outcome" FAILED ") AS failures, "
 		"(SELECT cause FROM result first WHERE first.campaign = ?1 AND first.run = 1 AND first.node = n.id) AS exclusion "
 		"FROM result r JOIN node n ON n.id = r.node JOIN attempt a ON a.node = n.id AND a.run <= r.run "
-		"JOIN run ON run.campaign = ?1 AND run.number = a.run AND (invalid_reason IS NULL OR a.run = r.run) "
+		"JOIN run ON run.campaign = ?1 AND run.number = a.run AND kind != 'diagnosis' AND (invalid_reason IS NULL OR a.run = r.run) "
 		"WHERE r.campaign = ?1 AND r.run = ?2 AND a.settled AND a.started > coalesce(r.decided, 0) - 7 * 86400 "
 		"GROUP BY n.id ORDER BY n.id",
 		run);

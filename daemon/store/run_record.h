@@ -60,6 +60,8 @@ struct run_record {
 
 	struct bisect bisect;
 	int last_trial;
+	struct strv unread; /* of a trial: the variables that nothing in its process names */
+	bool has_asked_for_diagnosis;
 
 	int found_jobs; /* by --jobs auto */
 
@@ -68,6 +70,7 @@ struct run_record {
 	cJSON *in_company; /* the variables that its latest process in company was given */
 	double slot_seconds[ACTIVITY_COUNT];
 	cJSON *failures, *answer;
+	cJSON *submitted, *sets; /* the options before the first `set`, and what each changed */
 };
 
 extern const char *const DEVICE_KIND_NAMES[DEVICE_CLUSTER + 1];

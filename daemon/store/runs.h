@@ -29,7 +29,7 @@ bool store_remove_some(struct store *store, long campaign);
 /* The ids of campaigns whose removal or import was cut short. */
 cJSON *store_hidden_campaigns(struct store *store);
 
-enum run_kind { KIND_PRIMARY, KIND_RERUN, KIND_IMPORT, KIND_DIAGNOSTIC, KIND_BISECT, KIND_TRIAL };
+enum run_kind { KIND_PRIMARY, KIND_RERUN, KIND_IMPORT, KIND_DIAGNOSTIC, KIND_BISECT, KIND_DIAGNOSIS, KIND_TRIAL };
 #define COUNTING_KINDS "('primary', 'rerun', 'import')"
 
 /* From a row of store_run. */
@@ -43,7 +43,7 @@ static inline bool run_kind_counts(enum run_kind kind)
 
 static inline bool run_kind_has_trials(enum run_kind kind)
 {
-	return kind == KIND_BISECT;
+	return kind == KIND_BISECT || kind == KIND_DIAGNOSIS;
 }
 
 struct new_run {

@@ -10,6 +10,14 @@ ALTER TABLE result DROP COLUMN lease_number;
 
 ALTER TABLE attempt ADD COLUMN retry_waived INTEGER NOT NULL DEFAULT 0;
 
+ALTER TABLE attempt ADD COLUMN timeout REAL;
+
+-- What a diagnosis last found for a signature. It outlives its campaign.
+CREATE TABLE cure (
+	signature TEXT PRIMARY KEY,
+	changes TEXT NOT NULL
+) WITHOUT ROWID;
+
 -- Signatures became finer. An older note is about the coarse one, in the campaigns up to this.
 ALTER TABLE note ADD COLUMN coarse_until INTEGER;
 UPDATE note SET coarse_until = (SELECT max(id) FROM campaign) WHERE signature IS NOT NULL;

@@ -57,7 +57,8 @@ SQL_MAKER(sql_of_scope, struct scope, SQL_SCOPE, scope)
 #define SQL_11(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_12(__VA_ARGS__))
 #define SQL_12(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_13(__VA_ARGS__))
 #define SQL_13(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_14(__VA_ARGS__))
-#define SQL_14(x) SQL_VALUE(x)
+#define SQL_14(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_15(__VA_ARGS__))
+#define SQL_15(x) SQL_VALUE(x)
 /* clang-format on */
 
 /*

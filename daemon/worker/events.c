@@ -105,6 +105,7 @@ static void send_attempt(struct test_process *process, double duration, pid_t st
 	so_far->attempt.stuck = stuck;
 	so_far->attempt.duration = duration;
 	so_far->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
+	so_far->timeout = process->node_limit;
 	worker_scan_output(worker, printed);
 	SCOPED(message) struct message *message = attempt_take(&process->attempt, &worker->secrets);
 
@@ -133,14 +134,14 @@ static void on_start(struct test_process *process, const cJSON *event)
 
 	process->phase = PHASE_IN_NODE;
 	process->node_began = mono_now();
-	process->node_timeout = take_leased(process, key);
+	process->node_limit = process->node_timeout = take_leased(process, key);
 	/* A careful node waits for the daemon's commit, which is not its own time. */
 	watchdog_arm(&process->watchdog, json_bool(event, "careful") ? INFINITY : process->node_timeout);
 	capture_drop(&process->stack_dump);
 	attempt_begin(&process->attempt, key, wall_now());
 	tell_daemon(process, &(struct message){ MESSAGE_STARTED,
 						.pid = process->tree ? tree_pid(process->tree) : process->end.pid,
-						.attempt.key = key });
+						.timeout = process->node_limit, .attempt.key = key });
 }
 
 static void on_phase(struct test_process *process, const cJSON *event)
@@ -153,6 +154,13 @@ static void on_phase(struct test_process *process, const cJSON *event)
 static void on_limit(struct test_process *process, const cJSON *event)
 {
 	watchdog_shorten(&process->watchdog, json_num(event, "seconds", 0));
+	process->node_limit = fmin(process->node_limit, process->watchdog.limit);
+}
+
+/* The node is over, and this is not its time. */
+static void on_surveying(struct test_process *process, const cJSON *event)
+{
+	watchdog_arm(&process->watchdog, process->collect_timeout);
 }
 
 static void on_end(struct test_process *process, const cJSON *event)
@@ -287,6 +295,8 @@ void events_handle(struct test_process *process, const cJSON *event)
 		{ "end", PHASE_IN_NODE, on_end },
 		{ "phase", PHASE_IN_NODE, on_phase },
 		{ "limit", PHASE_IN_NODE, on_limit },
+		{ "surveying", PHASE_IN_NODE, on_surveying },
+		{ "unread", PHASE_IN_NODE, relay },
 		{ "vanished", PHASE_BETWEEN_NODES, on_vanished },
 		{ "vanished", PHASE_IN_NODE, on_vanished },
 		{ "widen", PHASE_BETWEEN_NODES, relay },

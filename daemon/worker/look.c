@@ -79,7 +79,7 @@ void look_send_vitals(struct test_process *process)
 	double cores = fmax(0, (double)(ticks - last->ticks)) / (double)sysconf(_SC_CLK_TCK) / (now - last->at);
 
 	worker_send(process->worker,
-		    &(struct message){ MESSAGE_VITALS, process->id,
+		    &(struct message){ MESSAGE_VITALS, process->id, .timeout = process->node_limit,
 				       .vitals = { last->at > process->node_began ? cores : -1,
 						   now - fmax(process->printed_at, process->node_began) } });
 	*last = (struct vitals){ now, now + fmax(1, REST_PER_LOOK * (mono_now() - now)), ticks };

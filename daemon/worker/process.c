@@ -342,6 +342,8 @@ static void spawn(struct test_process *process, const char *title)
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
 	strv_push(&argv, str_or(title, "campaign"));
 	strv_extend(&env, worker->env.items);
+	STRV_EACH(change, &worker->setup->changes)
+		env_put(&env, change);
 	env_set(&env, "CAMPAIGN_CHANNEL", channel);
 	process->share = scratch_share(&worker->scratch, process->id, false, &env);
 	struct tree_spec spec = {
@@ -376,7 +378,8 @@ void process_start(struct worker *worker, const struct order *order)
 
 	json_merge(job, worker->setup->job);
 	json_merge(job, order->start.job);
-	json_set_bool(job, "on_gpu", worker->setup->gpu);
+	/* If a change hides the GPU, that is no fault of the GPU. */
+	json_set_bool(job, "on_gpu", worker->setup->gpu && !json_bool(job, "is_varied"));
 	json_set_str(job, "cache", worker->setup->caches);
 	json_set_str(job, "catcher", descriptor_path(worker->catcher_fd).text);
 	spawn(process, order->start.title);

@@ -65,6 +65,7 @@ struct test_process {
 	size_t leased_count;
 	struct attempt attempt;
 	double began, node_began, printed_at, collect_timeout, node_timeout;
+	double node_limit; /* that, or a shorter one of the node's own */
 };
 
 void process_start(struct worker *worker, const struct order *order);

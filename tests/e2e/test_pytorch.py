@@ -202,9 +202,9 @@ def test_the_story_in_the_docs(cli, project):
     project.tests(
         """
         def test_fine(): pass
-        def test_hotswap(): assert "HSA_HOTSWAP_ENABLE" not in os.environ
+        def test_hotswap(): assert "HSA_HOTSWAP_ENABLE" not in os.environ, "hot swap"
         def test_profiler(): assert "HSA_TOOLS_DISABLE_REGISTER" not in os.environ, "Failed to capture device events"
-        def test_max_pool(): time.sleep(3)
+        def test_max_pool(): time.sleep(3.5)
         def test_layout(): os.environ.get("USE_DDP_WRAPPER") == "0" or time.sleep(600)
         def test_known_bad(): assert False
     """,
@@ -218,17 +218,10 @@ def test_the_story_in_the_docs(cli, project):
         "LIMIT": "2s",
     }
     done = subprocess.run(["sh", "-c", script], env=env, cwd=cli.scratch, capture_output=True, text=True)
-    assert "Exactly one thing changed: env.HSA_TOOLS_DISABLE_REGISTER" in done.stdout, done.stderr
+    assert "4 cured by a change" in done.stdout and "--env USE_DDP_WRAPPER=0" in done.stdout, done.stderr + done.stdout
     assert list(cli.outcomes().values()) == ["passed"] * 4 + ["timedout", "xfailed"]
     assert list(cli.outcomes("1:1").values()) == ["passed", "failed", "failed", "timedout", "timedout", "failed"]
-    assert [run["counts_in_latest_view"] for run in cli.json("report")["runs"]] == [
-        True,
-        False,
-        True,
-        True,
-        True,
-        False,
-    ]
+    assert [run["run"] for run in cli.json("report")["runs"] if run["counts_in_latest_view"]] == [1, 3, 4]
     assert "INVALID rerun" in (cli.scratch / "report.md").read_text()
     assert {"manifest", "started", "result", "correction"} < {
         json.loads(line)["type"] for line in open(cli.scratch / "journal.jsonl")

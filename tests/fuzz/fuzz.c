@@ -13,6 +13,7 @@
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/triage/signature.h"
+#include "daemon/triage/switches.h"
 #include "daemon/worker/attempt.h"
 #include "daemon/worker/capture.h"
 #include "proto/lines.h"
@@ -133,6 +134,10 @@ static void fuzz_rules(struct buf *input)
 		free(signature_of(signer, &row));
 	row.cause = "SIGABRT";
 	free(signature_of(signer, &row));
+	SCOPED(json) cJSON *changes = cJSON_CreateArray();
+
+	switches_add_varied(buf_str(&text), changes, &e);
+	switches_parse(text.data, "input", changes, &e);
 	signer_add_rules(signer, input->data, "input", &e);
 }
 

@@ -65,10 +65,41 @@ static void on_answered(struct call *call, const cJSON *answer)
 	violation("the bisection of %s has the wrong answer: %s %s", test->nodeid, result, text);
 }
 
+static void on_findings(struct call *call, const cJSON *findings)
+{
+	JSON_EACH(finding, findings) {
+		const struct test *lead = test_named(json_first(json_get(finding, "nodeids"))->valuestring);
+		const char *kind = json_str(finding, "finding"),
+			   *polluter = cJSON_GetStringValue(json_first(json_get(finding, "polluters")));
+
+		tally("finding", kind);
+		if (str_equal(kind, "change") || json_str(finding, "stage") ||
+		    (polluter && json_count(finding, "polluters") == 1 &&
+		     !(lead->polluter && str_equal(polluter, lead->polluter->nodeid))))
+			violation("the diagnosis of %s is false: %s", lead->nodeid, json_str(finding, "summary"));
+	}
+}
+
+static void on_diagnosed(struct call *call, const cJSON *status)
+{
+	if (status)
+		client_call("findings", json_copy(call->params), call->run, on_findings);
+}
+
+static void on_diagnosis_begun(struct call *call, const cJSON *made)
+{
+	if (!made)
+		return;
+	struct run *diagnosis = record_run(call->run->campaign, (int)json_int(made, "run", 0));
+
+	client_call("wait", params_for(diagnosis, true), diagnosis, on_diagnosed);
+}
+
 static bool is_under_way(long campaign)
 {
 	LIST_EACH(call, calls)
-		if (call->ended == on_answered && call->run->campaign == campaign)
+		if ((call->ended == on_answered || call->ended == on_diagnosis_begun) &&
+		    call->run->campaign == campaign)
 			return true;
 	LIST_EACH(run, runs)
 		if (run->campaign == campaign && run->is_bisection && run_state_is_live(run->state))
@@ -90,4 +121,15 @@ bool bisection_ask(struct run *run)
 		return true;
 	}
 	return false;
+}
+
+bool diagnosis_ask(struct run *run)
+{
+	if (is_under_way(run->campaign))
+		return false;
+	cJSON *params = params_for(run, false);
+
+	json_set_num(params, "budget", chance_seconds(10, 600));
+	client_call("diagnose", params, run, on_diagnosis_begun);
+	return true;
 }

@@ -5,3 +5,6 @@
 
 /* Of a node that has failed in the run's campaign. False if there is none, or if a bisection is under way there. */
 bool bisection_ask(struct run *run);
+
+/* The same for a diagnosis. No change cures a planted failure, so it may find none. */
+bool diagnosis_ask(struct run *run);

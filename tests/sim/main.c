@@ -12,17 +12,19 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "tests/sim/causes.h"
 #include "tests/sim/scenario.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 
-static const char USAGE[] = "usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--within SECONDS]\n"
-			    "           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]]\n";
+static const char USAGE[] =
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--within SECONDS]\n"
+	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
 struct plan {
-	long first, count, within;
+	long first, count, within, causes;
 	bool traces;
 	struct scenario scenario;
 };
@@ -131,6 +133,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "long", required_argument, NULL, 'l' },
 						 { "gpu-percent", required_argument, NULL, 'g' },
 						 { "failing-percent", required_argument, NULL, 'f' },
+						 { "causes", required_argument, NULL, 'c' },
 						 { "trace", no_argument, NULL, 't' },
 						 { "hives", no_argument, NULL, 'h' },
 						 { 0 } };
@@ -138,6 +141,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
 		long *number = letter == 's'   ? &plan->first
 			       : letter == 'n' ? &plan->count
+			       : letter == 'c' ? &plan->causes
 			       : letter == 'g' ? &plan->scenario.gpu_percent
 			       : letter == 'f' ? &plan->scenario.failing_percent
 					       : &plan->within;
@@ -174,6 +178,8 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	if (plan.causes)
+		return !causes_play(plan.causes);
 	json_init();
 	tally_open();
 	long failed = play_all(&plan);

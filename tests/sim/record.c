@@ -107,7 +107,8 @@ static struct run *add_run(sqlite3_stmt *row)
 			     .campaign = sqlite3_column_int64(row, 0),
 			     .number = sqlite3_column_int(row, 1),
 			     .token = xasprintf("%s-", text_at(row, 2)),
-			     .is_bisection = str_equal(text_at(row, 3), "bisect"),
+			     .is_bisection =
+				     str_equal(text_at(row, 3), "bisect") || str_equal(text_at(row, 3), "diagnosis"),
 			     .first_seen = mono_now(),
 			     .invalidated = INFINITY,
 			     .fewest_retries = 1000,

@@ -185,11 +185,12 @@ static const struct {
 	bool (*give)(struct run *run);
 	int weights[3]; /* for a run that is live, a live bisection, and a run that is over */
 } COMMANDS[] = {
-	{ submit, { 8, 2, 6 } },      { collect, { 3, 1, 1 } },         { set, { 12, 30, 0 } },
-	{ pause_some, { 8, 8, 0 } },  { resume, { 3, 3, 1 } },          { cancel, { 1, 1, 0 } },
-	{ rerun, { 2, 2, 10 } },      { bisection_ask, { 4, 0, 40 } },  { invalidate, { 1, 1, 6 } },
-	{ status, { 4, 2, 1 } },      { results, { 3, 1, 2 } },         { watch, { 3, 1, 1 } },
-	{ stop_daemon, { 2, 2, 0 } }, { wait_a_little, { 70, 20, 0 } }, { borrower_ask, { 6, 3, 1 } },
+	{ submit, { 8, 2, 6 } },         { collect, { 3, 1, 1 } },         { set, { 12, 30, 0 } },
+	{ pause_some, { 8, 8, 0 } },     { resume, { 3, 3, 1 } },          { cancel, { 1, 1, 0 } },
+	{ rerun, { 2, 2, 10 } },         { bisection_ask, { 4, 0, 40 } },  { invalidate, { 1, 1, 6 } },
+	{ status, { 4, 2, 1 } },         { results, { 3, 1, 2 } },         { watch, { 3, 1, 1 } },
+	{ stop_daemon, { 2, 2, 0 } },    { wait_a_little, { 70, 20, 0 } }, { borrower_ask, { 6, 3, 1 } },
+	{ diagnosis_ask, { 1, 0, 10 } },
 };
 
 static bool give_command(struct run *run)

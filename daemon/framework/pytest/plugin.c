@@ -14,6 +14,7 @@ EMBED_FILE(INDUCTOR, "daemon/framework/pytest/campaignd_plugin/inductor.py");
 EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
 EMBED_FILE(DISCOVERY, "daemon/framework/pytest/campaignd_plugin/discovery.py");
 EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
+EMBED_FILE(SURVEY, "daemon/framework/pytest/campaignd_plugin/survey.py");
 EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
 EMBED_FILE(MAIN, "daemon/framework/pytest/campaignd_plugin/main.py");
 
@@ -32,8 +33,8 @@ char *plugin_bundle(void)
 		{ "", PACKAGE },           { ".text", TEXT },       { ".channel", CHANNEL },
 		{ ".terminal", TERMINAL }, { ".options", OPTIONS }, { ".collection", COLLECTION },
 		{ ".pytorch", PYTORCH },   { ".gpu", GPU },         { ".discovery", DISCOVERY },
-		{ ".ending", ENDING },     { ".batch", BATCH },     { ".inductor", INDUCTOR },
-		{ ".main", MAIN }
+		{ ".ending", ENDING },     { ".survey", SURVEY },   { ".batch", BATCH },
+		{ ".inductor", INDUCTOR }, { ".main", MAIN }
 	};
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 

@@ -15,6 +15,7 @@ from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.ending import Ending
 from campaignd_plugin.gpu import sees_no_gpu
+from campaignd_plugin.survey import unread_variables
 from campaignd_plugin.text import bounded, failure_of, raised, skip_reason
 
 
@@ -190,6 +191,9 @@ class Batch:
         self.in_node = False
         self.channel.repair()
         self.restore_streams(*streams)
+        if names := self.job.pop("survey", None):
+            self.channel.send("surveying")
+            self.channel.send("unread", unread=unread_variables(names))
         after = self.job["after_failure"] if self.failed or not self.proven else "go"
         self.stopping |= after == "stop"
         waits = after == "ask" and not self.stopping

@@ -1,0 +1,331 @@
+#include "daemon/core/inquiry.h"
+
+#include "common/mem.h"
+#include "daemon/core/bisect.h"
+
+enum { CONTROLS = 3, ALTERNATIONS = 2, RUNS_FOR_A_RATE = 10, RUNS_FOR_NO_FAILURE = 6, MOST_SPOILERS = 4, SAMPLE = 8 };
+
+struct replay {
+	const struct inquiry *inquiry;
+	bool *is_taken; /* for each past trial */
+	struct conclusion out;
+};
+
+bool recipes_are_equal(const struct recipe *a, const struct recipe *b)
+{
+	return a->changes == b->changes && a->stage == b->stage && a->from == b->from && a->to == b->to &&
+	       a->first == b->first && a->count == b->count;
+}
+
+/* NULL from the first trial on that the history lacks. */
+static const char *take_trial(struct replay *replay, struct recipe recipe)
+{
+	for (size_t i = 0; !replay->out.needs_trial && i < replay->inquiry->trial_count; i++) {
+		if (!replay->is_taken[i] && recipes_are_equal(&replay->inquiry->trials[i].recipe, &recipe)) {
+			replay->is_taken[i] = true;
+			return replay->inquiry->trials[i].signs;
+		}
+	}
+	if (!replay->out.needs_trial)
+		replay->out.next = recipe;
+	replay->out.needs_trial = true;
+	return NULL;
+}
+
+static enum sign run_lead(struct replay *replay, struct recipe recipe)
+{
+	recipe.count = 1;
+	const char *signs = take_trial(replay, recipe);
+
+	return signs ? (enum sign)signs[0] : SIGN_NO_RESULT;
+}
+
+static enum sign run_with(struct replay *replay, change_set changes)
+{
+	enum sign sign = run_lead(replay, (struct recipe){ changes });
+
+	replay->out.in_vain |= sign == SIGN_FAILED ? changes : 0;
+	return sign;
+}
+
+static enum sign run_control(struct replay *replay)
+{
+	enum sign sign = run_lead(replay, (struct recipe){ 0 });
+
+	replay->out.runs += sign == SIGN_PASSED || sign == SIGN_FAILED;
+	replay->out.failures += sign == SIGN_FAILED;
+	return sign;
+}
+
+static bool is_flaky(const struct replay *replay)
+{
+	return replay->out.failures && replay->out.failures < replay->out.runs;
+}
+
+static void run_controls_up_to(struct replay *replay, int runs)
+{
+	for (int left = runs - replay->out.runs; left > 0; left--)
+		run_control(replay);
+}
+
+static int count_of(change_set changes)
+{
+	int count = 0;
+
+	for (; changes; changes &= changes - 1)
+		count++;
+	return count;
+}
+
+static change_set first_of(change_set changes, int count)
+{
+	change_set rest = changes;
+
+	while (count--)
+		rest &= rest - 1;
+	return changes & ~rest;
+}
+
+/* `changes` and `needed` cure it together. Each search for the shortest prefix that does finds one more that is needed.
+ */
+static change_set reduce(struct replay *replay, change_set changes)
+{
+	change_set needed = 0;
+
+	while (changes && !replay->out.needs_trial) {
+		int failing = 0, passing = count_of(changes);
+
+		while (passing - failing > 1) {
+			int half = (failing + passing) / 2;
+
+			*(run_with(replay, needed | first_of(changes, half)) == SIGN_PASSED ? &passing : &failing) =
+				half;
+		}
+		needed |= first_of(changes, passing) & ~first_of(changes, failing);
+		changes = first_of(changes, failing);
+		if (changes && run_with(replay, needed) == SIGN_PASSED)
+			break;
+	}
+	return needed;
+}
+
+/* Returns the smallest cure among them, or none. One that spoils the test would hide it, so that is found and left out.
+ */
+static change_set search_group(struct replay *replay, change_set group)
+{
+	for (int spoilers = 0; spoilers <= MOST_SPOILERS && (group &= ~replay->out.spoiling); spoilers++) {
+		enum sign sign = run_with(replay, group);
+		int sound = 0, spoiled = count_of(group);
+
+		while (sign != SIGN_PASSED && sign != SIGN_FAILED && spoiled - sound > 1) {
+			int half = (sound + spoiled) / 2;
+			enum sign of_half = run_with(replay, first_of(group, half));
+
+			if (of_half == SIGN_PASSED)
+				return reduce(replay, first_of(group, half));
+			*(of_half == SIGN_FAILED ? &sound : &spoiled) = half;
+		}
+		if (sign == SIGN_PASSED)
+			return reduce(replay, group);
+		if (sign == SIGN_FAILED || replay->out.needs_trial)
+			break;
+		replay->out.spoiling |= first_of(group, spoiled) & ~first_of(group, sound);
+	}
+	return 0;
+}
+
+/* One change for each key: the first of `wanted`, or else of `others`, which may be half of a pair. */
+static change_set compatible(const struct inquiry *inquiry, change_set wanted, change_set others)
+{
+	const change_set sources[] = { wanted, others };
+	bool has_key[MOST_CHANGES] = { 0 };
+	change_set group = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+		for (int change = 0; change < inquiry->changes; change++) {
+			if ((sources[i] & change_bit(change)) && !has_key[inquiry->keys[change]]) {
+				has_key[inquiry->keys[change]] = true;
+				group |= change_bit(change);
+			}
+		}
+	}
+	return group;
+}
+
+static change_set usual_changes(const struct inquiry *inquiry)
+{
+	return (inquiry->changes < MOST_CHANGES ? change_bit(inquiry->changes) - 1 : ~(change_set)0) & ~inquiry->apart;
+}
+
+static change_set search(struct replay *replay)
+{
+	const struct inquiry *inquiry = replay->inquiry;
+	const change_set tiers[] = { inquiry->earlier, inquiry->likely, usual_changes(inquiry), inquiry->apart };
+
+	for (size_t tier = 0; tier < ARRAY_LEN(tiers); tier++) {
+		change_set left = tiers[tier] & ~replay->out.spoiling;
+
+		if (tier + 1 == ARRAY_LEN(tiers))
+			left &= ~replay->out.in_vain;
+		for (change_set group; left && !replay->out.needs_trial; left &= ~group) {
+			change_set cure = search_group(replay, group = compatible(inquiry, left, tiers[tier]));
+
+			if (cure)
+				return cure;
+		}
+	}
+	return 0;
+}
+
+static bool alternates(struct replay *replay, change_set cure)
+{
+	for (int i = 0; i < ALTERNATIONS; i++)
+		if (run_control(replay) != SIGN_FAILED || run_with(replay, cure) != SIGN_PASSED)
+			return false;
+	return true;
+}
+
+static void look_for_cure(struct replay *replay)
+{
+	change_set cure = search(replay);
+
+	if (cure && alternates(replay, cure)) {
+		replay->out.finding = FINDING_CHANGE;
+		replay->out.changes = cure;
+	} else if (cure) {
+		run_controls_up_to(replay, RUNS_FOR_A_RATE);
+	}
+}
+
+static enum sign run_after(struct replay *replay, struct bisect state)
+{
+	return run_lead(replay, (struct recipe){ .from = state.from, .to = state.to });
+}
+
+static void look_for_polluter(struct replay *replay)
+{
+	struct bisect state = bisect_step(bisect_begin(replay->inquiry->predecessors), TRIAL_PASSED);
+
+	while (!bisect_is_over(state) && !replay->out.needs_trial)
+		state = bisect_step(state, run_after(replay, state) == SIGN_FAILED ? TRIAL_FAILED : TRIAL_PASSED);
+	bool holds = state.stage == BISECT_FOUND_ONE || state.stage == BISECT_FOUND_PREFIX;
+
+	for (int i = 0; holds && i <= ALTERNATIONS; i++)
+		holds = run_control(replay) == SIGN_PASSED && run_after(replay, state) == SIGN_FAILED;
+	if (holds) {
+		replay->out.finding = FINDING_ORDER;
+		replay->out.from = state.from;
+		replay->out.to = state.to;
+		return;
+	}
+	run_controls_up_to(replay, RUNS_FOR_NO_FAILURE);
+	if (!replay->out.needs_trial)
+		replay->out.finding = FINDING_NOT_REPRODUCED;
+}
+
+static bool stage_shows(struct replay *replay, enum stage stage, enum sign sign)
+{
+	return run_lead(replay, (struct recipe){ .stage = stage }) == sign;
+}
+
+/* The first subsystem without which it passes, and does so again after failing with it. */
+static enum stage blame_subsystem(struct replay *replay, enum stage backend, enum stage last)
+{
+	for (enum stage stage = backend + 1; stage <= last; stage++)
+		if (stage_shows(replay, stage, SIGN_PASSED) && stage_shows(replay, backend, SIGN_FAILED) &&
+		    stage_shows(replay, stage, SIGN_PASSED))
+			return stage;
+	return STAGE_NONE;
+}
+
+/* A test that calls Inductor itself fails under any backend, but still obeys the subsystems. */
+static enum stage find_stage(struct replay *replay)
+{
+	static const enum stage backends[][2] = { { STAGE_AOT_EAGER, STAGE_AOT_EAGER },
+						  { STAGE_PARTITION, STAGE_DECOMPOSITION },
+						  { STAGE_INDUCTOR, STAGE_LOWERINGS } };
+	enum sign eager = run_lead(replay, (struct recipe){ .stage = STAGE_EAGER });
+	enum stage passing = eager == SIGN_PASSED ? STAGE_EAGER : STAGE_NONE;
+
+	if (eager == SIGN_FAILED)
+		return replay->inquiry->under_compiler ? blame_subsystem(replay, STAGE_INDUCTOR, STAGE_LOWERINGS)
+						       : STAGE_NONE;
+	for (size_t i = 0; i < ARRAY_LEN(backends) && (passing || replay->inquiry->under_compiler); i++) {
+		enum stage backend = backends[i][0];
+		enum sign sign = run_lead(replay, (struct recipe){ .stage = backend });
+
+		passing = sign == SIGN_PASSED ? backend : passing;
+		if (sign != SIGN_FAILED)
+			continue;
+		enum stage subsystem = blame_subsystem(replay, backend, backends[i][1]);
+
+		if (subsystem || !passing)
+			return subsystem;
+		return stage_shows(replay, passing, SIGN_PASSED) && stage_shows(replay, backend, SIGN_FAILED) &&
+				       stage_shows(replay, passing, SIGN_PASSED)
+			       ? backend
+			       : STAGE_NONE;
+	}
+	return STAGE_NONE;
+}
+
+static bool follows(const struct conclusion *found, enum sign without, enum sign with)
+{
+	if (found->finding == FINDING_CHANGE)
+		return without == SIGN_FAILED && with == SIGN_PASSED;
+	if (found->finding == FINDING_UNEXPLAINED)
+		return with != SIGN_PASSED;
+	return without != SIGN_FAILED;
+}
+
+/* Returns whether all follow the lead. */
+static bool check_nodes(struct replay *replay, int count, bool *differs)
+{
+	const struct conclusion *found = &replay->out;
+	struct recipe recipe = { .first = found->checked, .count = count };
+	const char *without = found->finding == FINDING_UNEXPLAINED ? NULL : take_trial(replay, recipe);
+	bool all_follow = true;
+
+	recipe.changes = found->finding == FINDING_CHANGE
+				 ? found->changes
+				 : compatible(replay->inquiry, usual_changes(replay->inquiry) & ~found->spoiling, 0);
+	const char *with = found->finding <= FINDING_CHANGE ? take_trial(replay, recipe) : NULL;
+
+	if (found->needs_trial)
+		return true;
+	for (int i = 0; i < count; i++) {
+		differs[recipe.first + i] =
+			!follows(found, without ? without[i] : SIGN_NO_RESULT, with ? with[i] : SIGN_NO_RESULT);
+		all_follow &= !differs[recipe.first + i];
+	}
+	replay->out.checked += count;
+	return all_follow;
+}
+
+struct conclusion inquiry_conclude(const struct inquiry *inquiry, bool *differs)
+{
+	SCOPED(mem) bool *is_taken = xcalloc(inquiry->trial_count + 1, sizeof *is_taken);
+	struct replay replay = { inquiry, is_taken, { .checked = 1 } };
+	struct conclusion *out = &replay.out;
+
+	run_controls_up_to(&replay, CONTROLS);
+	if (out->failures == CONTROLS)
+		look_for_cure(&replay);
+	else if (out->runs == CONTROLS && !out->failures)
+		look_for_polluter(&replay);
+	else if (!out->needs_trial && !out->failures)
+		out->finding = FINDING_NOT_REPRODUCED;
+	if (out->failures >= CONTROLS && !is_flaky(&replay) &&
+	    (inquiry->under_compiler || out->finding != FINDING_CHANGE))
+		out->stage = find_stage(&replay);
+	if (is_flaky(&replay)) {
+		run_controls_up_to(&replay, RUNS_FOR_A_RATE);
+		out->finding = FINDING_FLAKY;
+	}
+	int others = inquiry->nodes - 1;
+
+	if (others && (inquiry->may_split || out->finding == FINDING_CHANGE) &&
+	    !check_nodes(&replay, others < SAMPLE ? others : SAMPLE, differs) && others > SAMPLE)
+		check_nodes(&replay, others - SAMPLE, differs);
+	return *out;
+}

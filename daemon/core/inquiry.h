@@ -1,0 +1,79 @@
+/*
+ * inquiry.h - finding out why a cluster of nodes fails: from the trials so far to the next one, or to a finding.
+ *
+ * It keeps no state. Each call goes through the method from its start, and takes from the history whatever that has.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MOST_CHANGES = 128 };
+
+/* Bit N is the Nth likeliest change. */
+__extension__ typedef unsigned __int128 change_set;
+
+static inline change_set change_bit(int change)
+{
+	return (change_set)1 << change;
+}
+
+/* In the order in which PyTorch's compiler bisector has them. A trial of a subsystem has that turned off. */
+enum stage {
+	STAGE_NONE,
+	STAGE_EAGER,
+	STAGE_AOT_EAGER,
+	STAGE_PARTITION,
+	STAGE_DECOMPOSITION,
+	STAGE_INDUCTOR,
+	STAGE_PRE_GRAD,
+	STAGE_JOINT_GRAPH,
+	STAGE_POST_GRAD,
+	STAGE_CUDAGRAPHS,
+	STAGE_LOWERINGS,
+	STAGE_COUNT,
+};
+
+struct recipe {
+	change_set changes;
+	enum stage stage;
+	int from, to;     /* the lead's predecessors that run before it */
+	int first, count; /* of the cluster's nodes; the lead is 0 */
+};
+
+enum sign { SIGN_PASSED = 'P', SIGN_FAILED = 'F', SIGN_OTHER_FAILURE = 'O', SIGN_SKIPPED = 'S', SIGN_NO_RESULT = 'N' };
+
+struct past_trial {
+	struct recipe recipe;
+	const char *signs; /* one for each of its nodes */
+};
+
+struct inquiry {
+	int nodes, predecessors, changes;
+	int keys[MOST_CHANGES];   /* changes with one key exclude each other */
+	change_set earlier;       /* what an earlier campaign found */
+	change_set likely, apart; /* those that suit the signature; those that often break or slow a test */
+	bool under_compiler;      /* as far as its texts say */
+	bool may_split;
+	const struct past_trial *trials;
+	size_t trial_count;
+};
+
+enum finding { FINDING_UNEXPLAINED, FINDING_CHANGE, FINDING_ORDER, FINDING_FLAKY, FINDING_NOT_REPRODUCED };
+
+/* While it needs a trial, the rest is what is known so far. */
+struct conclusion {
+	bool needs_trial;
+	struct recipe next;
+	enum finding finding;
+	change_set changes;           /* the cure */
+	change_set in_vain, spoiling; /* with which it failed as before; and was skipped, or failed otherwise */
+	enum stage stage;
+	int from, to;       /* the polluters */
+	int runs, failures; /* of the lead, alone and unchanged */
+	int checked;        /* the first nodes, which have been run; the others are taken to be like them */
+};
+
+/* Sets `differs[node]` for each node that has shown that it needs an inquiry of its own. */
+struct conclusion inquiry_conclude(const struct inquiry *inquiry, bool *differs);
+bool recipes_are_equal(const struct recipe *a, const struct recipe *b);

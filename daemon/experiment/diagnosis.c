@@ -1,0 +1,218 @@
+#include "daemon/experiment/diagnosis.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/engine/signatures.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/results.h"
+#include "daemon/triage/casebook.h"
+#include "daemon/triage/findings.h"
+
+enum { MOST_BROKEN_TRIALS = 2 };
+
+static bool has_live_trial(const struct run *run, int number)
+{
+	LIST_EACH(trial, live_runs)
+		if (trial->parent == run && run_control(trial).intent != INTENT_CANCEL &&
+		    json_int(json_get(trial->project, "variation"), "case", -1) == number)
+			return true;
+	return false;
+}
+
+static const char *lead_of(const cJSON *dossier)
+{
+	return cJSON_GetStringValue(json_first(json_get(dossier, "nodeids")));
+}
+
+/* Of the nodes that ran before the lead when it failed. Returns how many there are. */
+static int add_predecessors(const struct run *run, const cJSON *dossier, int from, int to, struct strv *out)
+{
+	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
+	SCOPED(strv) struct strv all = { 0 };
+
+	campaign.run = (int)json_int(json_get(dossier, "failure"), "run", 0);
+	if (campaign.run)
+		store_predecessors(loop.store, campaign, json_int(json_get(dossier, "failure"), "id", 0), &all);
+	for (int i = from; i < to && i < (int)all.count; i++)
+		strv_push(out, all.items[i]);
+	return (int)all.count;
+}
+
+static void open_case(const struct run *run, cJSON *dossier)
+{
+	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
+
+	json_set(dossier, "failure",
+		 store_failure_in_company(loop.store, campaign,
+					  store_find_node(loop.store, campaign.campaign, lead_of(dossier))));
+	json_set_int(dossier, "predecessors", add_predecessors(run, dossier, 0, 0, NULL));
+}
+
+static void close_case(struct run *run, cJSON *book, cJSON *dossier, const struct conclusion *found,
+		       const struct strv *different)
+{
+	SCOPED(strv) struct strv polluters = { 0 };
+	SCOPED(json) cJSON *cure = cJSON_CreateArray();
+	int index = 0;
+
+	if (found->finding == FINDING_ORDER)
+		add_predecessors(run, dossier, found->from, found->to, &polluters);
+	json_set(dossier, "polluters", json_from_strv(&polluters));
+	JSON_EACH(change, json_get(dossier, "changes"))
+		if (found->changes & change_bit(index++))
+			cJSON_AddItemToArray(cure, json_copy(change));
+	if (found->changes)
+		store_set_cure(loop.store, json_str(dossier, "signature"), cure);
+	case_close(book, dossier, different);
+}
+
+static void add_nodes(const cJSON *dossier, const struct recipe *recipe, struct strv *nodes)
+{
+	const cJSON *nodeid = cJSON_GetArrayItem(json_get(dossier, "nodeids"), recipe->first);
+
+	for (int i = 0; nodeid && i < recipe->count; i++, nodeid = nodeid->next)
+		strv_push(nodes, nodeid->valuestring);
+}
+
+static void apply_changes(cJSON *variation, const cJSON *dossier, const struct recipe *recipe)
+{
+	int index = 0;
+
+	JSON_EACH(change, json_get(dossier, "changes")) {
+		const char *key = json_str(change, "key"),
+			   *name = str_starts(key, "env.") ? key + strlen("env.") : NULL;
+
+		if (recipe->changes & change_bit(index++))
+			json_set(name ? json_object_at(variation, "env") : variation, str_or(name, key),
+				 json_copy(json_get(change, "value")));
+		if (name && !json_count(dossier, "trials"))
+			json_push_str(json_array_at(variation, "survey"), name);
+	}
+	if (recipe->stage)
+		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_BACKEND", STAGE_NAMES[recipe->stage][0]);
+	if (STAGE_NAMES[recipe->stage][1]) {
+		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_SUBSYSTEM", STAGE_NAMES[recipe->stage][1]);
+		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_MAX", "-1");
+	}
+}
+
+static void plan_trial(struct run *run, const cJSON *dossier, int number, const struct recipe *recipe,
+		       struct trial_plan *plan)
+{
+	if (recipe->to)
+		add_predecessors(run, dossier, recipe->from, recipe->to, &plan->nodes);
+	add_nodes(dossier, recipe, &plan->nodes);
+	plan->runs_each = !recipe->to;
+	plan->variation = cJSON_CreateObject();
+	json_set_int(plan->variation, "case", number);
+	json_set(plan->variation, "recipe", recipe_to_json(recipe));
+	apply_changes(plan->variation, dossier, recipe);
+	long changed = json_count(plan->variation, "env") + !!json_get(plan->variation, "timeout") +
+		       !!json_get(plan->variation, "python");
+
+	run_say(run, "trial %ld of '%s': %zu node%s, %ld change%s", json_count(dossier, "trials") + 1,
+		json_str(dossier, "signature"), plan->nodes.count, plural((long)plan->nodes.count), changed,
+		plural(changed));
+}
+
+static bool next(struct run *run, const struct strv *nodes, struct trial_plan *plan)
+{
+	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
+	bool has_changed = false;
+	int number = 0;
+
+	for (cJSON *dossier = json_first(book); dossier && !plan->variation; dossier = dossier->next, number++) {
+		SCOPED(strv) struct strv different = { 0 };
+
+		if (json_bool(dossier, "closed") || has_live_trial(run, number))
+			continue;
+		bool is_new = !json_get(dossier, "predecessors");
+
+		if (is_new)
+			open_case(run, dossier);
+		struct conclusion found = case_conclude(dossier, &different);
+
+		if (found.needs_trial)
+			plan_trial(run, dossier, number, &found.next, plan);
+		else
+			close_case(run, book, dossier, &found, &different);
+		has_changed |= is_new || !found.needs_trial;
+	}
+	if (has_changed)
+		store_put_document(loop.store, run->scope, "casebook", book);
+	return plan->variation;
+}
+
+struct reading {
+	const struct strv *signatures;
+	const char *nodeid;
+	bool is_timeout;
+	enum sign sign;
+};
+
+/* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
+static bool read_sign(void *context, const struct result_row *row)
+{
+	struct reading *reading = context;
+	bool has_failed = outcome_is_failure(row->outcome) && str_equal(row->nodeid, reading->nodeid);
+	SCOPED(str) char *signature = has_failed ? signatures_name(row) : NULL;
+
+	if (has_failed)
+		reading->sign = strv_contains(reading->signatures, signature) ||
+						(reading->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause)
+					? SIGN_FAILED
+					: SIGN_OTHER_FAILURE;
+	else if (str_equal(row->nodeid, reading->nodeid) && row->outcome <= OUTCOME_XFAILED)
+		reading->sign = row->outcome == OUTCOME_PASSED ? SIGN_PASSED : SIGN_SKIPPED;
+	return false;
+}
+
+static void learn(struct run *run, const struct run *trial, enum trial_ending ending)
+{
+	const cJSON *variation = json_get(trial->project, "variation");
+	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
+	cJSON *dossier = cJSON_GetArrayItem(book, (int)json_int(variation, "case", 0));
+	struct recipe recipe = recipe_of(json_get(variation, "recipe"));
+	SCOPED(strv) struct strv nodes = { 0 };
+	SCOPED(strv) struct strv signatures = { 0 };
+	SCOPED(buf) struct buf signs = { 0 };
+	long broken = ending == TRIAL_BROKE ? json_int(dossier, "broken", 0) + 1 : 0;
+
+	if (ending == TRIAL_DISTURBED)
+		return;
+	add_nodes(dossier, &recipe, &nodes);
+	json_to_strv(json_get(dossier, "own_signatures"), &signatures);
+	STRV_EACH(nodeid, &nodes) {
+		struct reading reading = { &signatures, nodeid, .is_timeout = json_bool(dossier, "is_timeout"),
+					   SIGN_NO_RESULT };
+
+		if (ending <= TRIAL_FAILED)
+			store_each_result(loop.store, trial->scope,
+					  store_find_node(loop.store, run->scope.campaign, nodeid) - 1, read_sign,
+					  &reading);
+		buf_putc(&signs, (char)reading.sign);
+	}
+	json_set_int(dossier, "broken", broken % MOST_BROKEN_TRIALS);
+	if (broken % MOST_BROKEN_TRIALS == 0) {
+		cJSON *past = recipe_to_json(&recipe);
+
+		json_set_str(past, "signs", signs.data);
+		cJSON_AddItemToArray(json_array_at(dossier, "trials"), past);
+	}
+	if (trial->record.unread.count)
+		json_set(dossier, "unread", json_from_strv(&trial->record.unread));
+	store_put_document(loop.store, run->scope, "casebook", book);
+}
+
+static cJSON *answer(const struct run *run, const struct strv *nodes)
+{
+	SCOPED(json) cJSON *findings = findings_of_run(loop.store, run->scope);
+	SCOPED(str) char *summary = findings_in_words(findings);
+	cJSON *found = cJSON_CreateObject();
+
+	json_set_str(found, "summary", summary);
+	return found;
+}
+
+const struct strategy DIAGNOSIS = { "diagnosis", next, learn, answer };

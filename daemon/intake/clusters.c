@@ -1,0 +1,234 @@
+#include "daemon/intake/clusters.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/fs.h"
+#include "common/index.h"
+#include "common/regex.h"
+#include "common/text.h"
+#include "daemon/core/inquiry.h"
+#include "daemon/intake/settings.h"
+#include "daemon/store/journal.h"
+#include "daemon/triage/filter.h"
+#include "daemon/triage/switches.h"
+
+enum { LONGER_LIMIT = 3, MOST_SIGNATURES = 100 };
+
+struct member {
+	char *nodeid, *own_signature; /* without the user's rules, to compare trials with */
+	double seconds;
+	size_t order;
+};
+
+struct cluster {
+	char *signature;
+	struct member *members;
+	size_t count;
+	bool under_compiler, is_timeout;
+};
+
+struct gathering {
+	struct submission *submission;
+	struct filter filter;
+	struct signer *signer, *plain_signer;
+	struct regex *compiler;
+	struct string_index numbers;
+	struct cluster *clusters;
+	size_t count, seen, left_out;
+};
+
+static bool gather(void *context, const struct result_row *row)
+{
+	struct gathering *gathering = context;
+
+	if (!outcome_is_failure(row->outcome) || str_equal(row->cause, "corrected") ||
+	    !filter_passes(&gathering->filter, row))
+		return true;
+	if (ledger_is_hazard(cause_parse(row->cause))) {
+		if (gathering->left_out++ < 10)
+			json_push_format(gathering->submission->warnings, "%s is left out (%s)", row->nodeid,
+					 row->cause);
+		return true;
+	}
+	SCOPED(str) char *signature = signature_of(gathering->signer, row);
+	size_t *number = string_index_at(&gathering->numbers, signature);
+
+	if (!*number) {
+		ARRAY_PUSH(gathering->clusters, gathering->count)->signature = xstrdup(signature);
+		*number = gathering->count;
+	}
+	struct cluster *cluster = &gathering->clusters[*number - 1];
+
+	*ARRAY_PUSH(cluster->members, cluster->count) =
+		(struct member){ xstrdup(row->nodeid), signature_of(gathering->plain_signer, row),
+				 isnan(row->duration) ? INFINITY : row->duration, gathering->seen++ };
+	cluster->is_timeout |= row->outcome == OUTCOME_TIMEDOUT;
+	cluster->under_compiler |=
+		regex_search(gathering->compiler, row->nodeid) || regex_search(gathering->compiler, row->traceback);
+	return true;
+}
+
+/* Within a tenth of a second, which is noise, the manifest's order stays. */
+static int quickest_first(const void *a, const void *b)
+{
+	const struct member *left = a, *right = b;
+	double own = floor(10 * left->seconds), others = floor(10 * right->seconds);
+
+	return own != others ? own < others ? -1 : 1 : (left->order > right->order) - (left->order < right->order);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct cluster *left = a, *right = b;
+
+	return left->count != right->count ? left->count > right->count ? -1 : 1
+					   : quickest_first(left->members, right->members);
+}
+
+static void add_case(struct submission *submission, struct cluster *cluster)
+{
+	cJSON *dossier = json_push_object(submission->casebook);
+	SCOPED(strv) struct strv signatures = { 0 };
+
+	json_set_str(dossier, "signature", cluster->signature);
+	json_set_bool(dossier, "under_compiler", cluster->under_compiler);
+	json_set_bool(dossier, "is_timeout", cluster->is_timeout);
+	strv_push(&submission->nodeids, cluster->members->nodeid);
+	for (size_t i = 0; i < cluster->count; i++) {
+		json_push_str(json_array_at(dossier, "nodeids"), cluster->members[i].nodeid);
+		if (!strv_contains(&signatures, cluster->members[i].own_signature) &&
+		    signatures.count < MOST_SIGNATURES)
+			strv_push(&signatures, cluster->members[i].own_signature);
+		free(cluster->members[i].nodeid);
+		free(cluster->members[i].own_signature);
+	}
+	json_set(dossier, "own_signatures", json_from_strv(&signatures));
+	free(cluster->members);
+	free(cluster->signature);
+}
+
+int clusters_choose(struct submission *submission, struct store *reader, struct err *e)
+{
+	struct gathering gathering = { submission, .plain_signer = signer_new(NULL, NULL, e),
+				       .compiler = regex_of("inductor|dynamo|torch\\.compile|BackendCompiler") };
+	int status = filter_parse(&gathering.filter, submission->params, "unresolved", submission->home, e);
+
+	if (status == 0 && (gathering.signer = signer_new(json_str(submission->params, "rules"), submission->home, e)))
+		store_each_result(reader, submission->view, 0, gather, &gathering);
+	if (gathering.signer && !gathering.count)
+		err_format(e, ERR_INPUT,
+			   "there is nothing to diagnose: no node of campaign %ld in that selection has failed%s",
+			   submission->base.campaign,
+			   gathering.left_out ? ", but for those that broke a GPU or a host" : "");
+	for (size_t i = 0; i < gathering.count; i++)
+		qsort(gathering.clusters[i].members, gathering.clusters[i].count, sizeof(struct member),
+		      quickest_first);
+	if (gathering.count)
+		qsort(gathering.clusters, gathering.count, sizeof *gathering.clusters, largest_first);
+	submission->casebook = cJSON_CreateArray();
+	for (size_t i = 0; i < gathering.count; i++)
+		add_case(submission, &gathering.clusters[i]);
+	filter_drop(&gathering.filter);
+	signer_drop(&gathering.signer);
+	signer_drop(&gathering.plain_signer);
+	regex_drop(&gathering.compiler);
+	string_index_drop(&gathering.numbers);
+	free(gathering.clusters);
+	return gathering.count ? 0 : -1;
+}
+
+/* Not those that say what is tested, on which device, or where things are. */
+static void add_unsettings(const struct strv *env, cJSON *changes)
+{
+	SCOPED(regex) struct regex *of_gpu_stack = regex_of(
+		"^(?!.*(?:_VISIBLE_DEVICES|_ORDINAL|_DIR|_HOME|_PATH|_ONLY_FOR|COREDUMP.*|_WITH_(?:INDUCTOR|DYNAMO|ROCM))$)"
+		"(?:HSA_|HIP|ROC|AMD|GPU_|MIOPEN_|[NR]CCL_|TORCH|PYTORCH_|TRITON_|CUDA_|CUBLAS|CUDNN|OMP_|MKL_|OPENBLAS_|LD_PRELOAD$)");
+
+	STRV_EACH(assignment, env) {
+		SCOPED(str) char *name = env_name(assignment);
+		SCOPED(str) char *key = xasprintf("env.%s", name);
+
+		if (regex_search(of_gpu_stack, name))
+			switches_add(changes, key, NULL);
+	}
+}
+
+static int find_interpreters(const struct submission *submission, cJSON *changes, struct err *e)
+{
+	JSON_EACH(change, changes) {
+		if (!str_equal(json_str(change, "key"), "python"))
+			continue;
+		SCOPED(str) char *found = path_find_program(
+			json_str(change, "value"), env_get(&submission->env, "PATH"),
+			str_or(json_str(submission->params, "cwd"), json_str(submission->options, "dir")));
+
+		if (!found)
+			return err_input(e, "--vary: there is no interpreter '%s'", json_str(change, "value"));
+		json_set_str(change, "value", found);
+		json_set_str(change, "points_to", "a difference between the two builds");
+	}
+	return 0;
+}
+
+/* 0 for a change that cannot help, and 3 for the likeliest. */
+static int likelihood_of(cJSON *change, const cJSON *dossier, const struct strv *env, double limit)
+{
+	const char *key = json_str(change, "key");
+	SCOPED(str) char *pattern = json_str(change, "suits") ? xasprintf("(?i)%s", json_str(change, "suits")) : NULL;
+	SCOPED(regex) struct regex *suits = regex_of(pattern);
+	bool is_limit = str_equal(key, "timeout");
+
+	json_remove(change, "suits");
+	if (is_limit && !json_get(change, "value")) {
+		json_set_num(change, "value", LONGER_LIMIT * limit);
+		if (!json_bool(dossier, "is_timeout"))
+			return 0;
+	}
+	if (str_starts(key, "env.") && str_equal(env_get(env, key + strlen("env.")), json_str(change, "value")))
+		return 0;
+	/* With it, each trial of a test that hangs would take that much longer. */
+	json_set_bool(change, "apart", json_bool(change, "apart") || is_limit);
+	json_set_bool(change, "likely", is_limit || (suits && regex_search(suits, json_str(dossier, "signature"))));
+	return json_bool(change, "earlier") || is_limit ? 3 : json_bool(change, "likely") ? 2 : 1;
+}
+
+static void rank_changes(cJSON *dossier, cJSON *changes, const struct strv *env, double limit)
+{
+	cJSON *ranked = json_array_at(dossier, "changes");
+
+	JSON_EACH(change, changes)
+		json_set_int(change, "likelihood", likelihood_of(change, dossier, env, limit));
+	for (int likelihood = 3; likelihood > 0; likelihood--)
+		JSON_EACH(change, changes)
+			if (json_int(change, "likelihood", 0) == likelihood &&
+			    cJSON_GetArraySize(ranked) < MOST_CHANGES)
+				cJSON_AddItemToArray(ranked, json_copy(change));
+}
+
+int clusters_add_changes(struct submission *submission, struct store *reader, struct err *e)
+{
+	SCOPED(json) cJSON *all = cJSON_CreateArray();
+	SCOPED(settings) struct settings settings = { 0 };
+	const struct strv *env = &submission->injected_env;
+	bool is_wrapped = env_get(env, "PYTORCH_TEST_WITH_INDUCTOR") || env_get(env, "PYTORCH_TEST_WITH_DYNAMO");
+
+	add_unsettings(env, all);
+	if (switches_read(submission->options, submission->home, all, e) < 0 ||
+	    find_interpreters(submission, all, e) < 0 || settings_parse(&settings, submission->options, e) < 0)
+		return -1;
+	JSON_EACH(dossier, submission->casebook) {
+		SCOPED(json) cJSON *changes = json_copy(all);
+		SCOPED(json) cJSON *earlier = store_cure(reader, json_str(dossier, "signature"));
+
+		JSON_EACH(change, earlier)
+			if (str_starts(json_str(change, "key"), "env."))
+				json_set_bool(switches_add(changes, json_str(change, "key"), json_get(change, "value")),
+					      "earlier", true);
+		rank_changes(dossier, changes, env,
+			     settings_timeout_for(&settings, submission->project,
+						  json_first(json_get(dossier, "nodeids"))->valuestring));
+		json_set_bool(dossier, "under_compiler", is_wrapped || json_bool(dossier, "under_compiler"));
+	}
+	return 0;
+}

@@ -1,0 +1,22 @@
+/*
+ * casebook.h - all that a diagnosis knows, as the run's document "casebook".
+ *
+ * It is a list of cases, the largest cluster first. A case has its `signature` and `nodeids`, of which the first is the
+ * lead; its `changes`, likeliest first; the `trials` so far; and whether it is `closed`.
+ */
+#pragma once
+
+#include "common/json.h"
+#include "daemon/core/inquiry.h"
+
+/* The values of TORCH_BISECT_BACKEND and TORCH_BISECT_SUBSYSTEM. */
+extern const char *const STAGE_NAMES[STAGE_COUNT][2];
+
+cJSON *recipe_to_json(const struct recipe *recipe);
+struct recipe recipe_of(const cJSON *object);
+
+/* Adds to `different`, unless that is NULL, the nodes that need a case of their own. */
+struct conclusion case_conclude(const cJSON *dossier, struct strv *different);
+
+/* Those nodes go to a new case at the end of the book. */
+void case_close(cJSON *book, cJSON *dossier, const struct strv *different);

@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark
 # The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
 # The simulator loads the same objects as a shared library.

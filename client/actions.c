@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "client/borrow.h"
+#include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/diagnosis.h"
 #include "client/inside.h"
 #include "client/render.h"
+#include "client/series.h"
 #include "client/status.h"
 #include "common/text.h"
+#include "common/textfile.h"
 #include "proto/version.h"
 
 enum { PAGE = 5000 };
@@ -20,6 +23,7 @@ struct action {
 	void (*put)(struct screen *screen, const cJSON *reply);
 	int (*exit_code)(const cJSON *reply);
 	const char *if_empty;
+	int (*prepare)(struct invocation *call, struct err *e);
 };
 
 static void tell_warnings(const cJSON *reply)
@@ -112,7 +116,7 @@ static int write_document(struct invocation *call, struct err *e)
 {
 	const char *path = json_str(call->local, "output");
 
-	if (call->json && str_equal(call->command->name, "report") && !json_get(call->params, "format"))
+	if (call->json && is_choice("report|summary", call->command->name) && !json_get(call->params, "format"))
 		json_set_str(call->params, "format", "json");
 	SCOPED(json) cJSON *reply = daemon_call(call->command->name, call->params, e);
 	SCOPED(str) char *printed = reply && !json_get(reply, "text") ? json_text(reply) : NULL;
@@ -127,6 +131,49 @@ static int write_document(struct invocation *call, struct err *e)
 
 	if ((out == stdout ? fflush(out) : fclose(out)) || failed)
 		return err_input(e, "cannot write %s: %s", str_or(path, "the output"), strerror(errno));
+	return json_int(json_get(reply, "counts"), "fails_only_b", 0) > 0;
+}
+
+static int compare(struct invocation *call, struct err *e)
+{
+	if (json_get(call->params, "format"))
+		return write_document(call, e);
+	if (json_get(call->local, "output"))
+		return err_input(e, "--output goes with --format");
+	SCOPED(json) cJSON *reply = daemon_call("compare", call->params, e);
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (!reply)
+		return -1;
+	if (call->json)
+		print_json(reply);
+	else
+		(json_bool(call->params, "parity") ? put_parity : put_comparison)(&screen, reply);
+	return json_count(reply, "regressed") || json_count(reply, "fails_only_b");
+}
+
+static int print_metrics(struct invocation *call, struct err *e)
+{
+	SCOPED(json) cJSON *reply = daemon_call("metrics", call->params, e);
+
+	if (reply && call->json)
+		print_json(json_get(reply, "samples"));
+	else if (reply)
+		fputs(json_str(reply, "text"), stdout);
+	return reply ? 0 : -1;
+}
+
+static int read_note(struct invocation *call, struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (!json_get(call->local, "file"))
+		return 0;
+	if (json_get(call->params, "text"))
+		return err_input(e, "a note has a TEXT or a --file, not both");
+	if (textfile_read(json_str(call->local, "file"), &text, e) < 0)
+		return -1;
+	json_set_str(call->params, "text", buf_str(&text));
 	return 0;
 }
 
@@ -213,7 +260,9 @@ static void put_noted(struct screen *screen, const cJSON *reply)
 {
 	JSON_EACH(signature, json_get(reply, "signatures"))
 		put(screen, PLAIN, "Noted on the signature: %s\n", signature->valuestring);
-	if (!json_count(reply, "signatures"))
+	if (json_get(reply, "removed") || json_get(reply, "changed"))
+		put(screen, PLAIN, "The note is %s\n", json_get(reply, "removed") ? "removed" : "changed");
+	else if (!json_count(reply, "signatures"))
 		put(screen, PLAIN, "Noted on %s\n", str_or(json_str(reply, "nodeid"), "the campaign"));
 }
 
@@ -221,11 +270,6 @@ static void put_published(struct screen *screen, const cJSON *reply)
 {
 	put(screen, PLAIN, "Published to %s%s\n", str_or(json_str(reply, "url"), json_str(reply, "issue")),
 	    json_bool(reply, "trimmed") ? ", trimmed to GitHub's size limit" : "");
-}
-
-static int has_regressions(const cJSON *comparison)
-{
-	return json_count(comparison, "regressed") > 0;
 }
 
 static int has_failed_check(const cJSON *findings)
@@ -256,6 +300,9 @@ static const struct action ACTIONS[] = {
 	{ "results", list_results },
 	{ "report", write_document },
 	{ "export", write_document },
+	{ "summary", write_document },
+	{ "compare", compare },
+	{ "metrics", print_metrics },
 	{ "flaky", list_flaky },
 	{ "daemon", manage_daemon },
 	{ "borrow", action_borrow },
@@ -269,14 +316,15 @@ static const struct action ACTIONS[] = {
 	{ "set", .put = put_changed },
 	{ "invalidate", .put = put_changed },
 	{ "correct", .put = put_corrected },
-	{ "note", .put = put_noted },
+	{ "note", .put = put_noted, .prepare = read_note },
+	{ "notes", .put = put_notes, .if_empty = "the campaign has no note" },
+	{ "series", .put = put_series, .if_empty = "there is none yet" },
 	{ "publish", .put = put_published },
 	{ "schedule", .put = put_openings },
 	{ "remove", .put = put_freed },
 	{ "list", .put = put_list, .if_empty = "there is no campaign yet" },
 	{ "gpus", .put = put_gpu_table, .if_empty = "this machine shows no GPU" },
 	{ "prune", .put = put_freed, .if_empty = "there is nothing to free" },
-	{ "compare", .put = put_comparison, .exit_code = has_regressions },
 	{ "bisect", .put = put_bisection, .exit_code = was_cut_short },
 	{ "doctor", .put = put_findings, .exit_code = has_failed_check },
 };
@@ -290,6 +338,8 @@ int action_perform(struct invocation *call, struct err *e)
 		action++;
 	if (action->perform)
 		return action->perform(call, e);
+	if (action->prepare && action->prepare(call, e) < 0)
+		return -1;
 	SCOPED(json) cJSON *reply = str_equal(name, "doctor")
 					    ? daemon_run_role(name, json_str(call->params, "python"), e)
 					    : daemon_call(name, call->params, e);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/actions.h"
+#include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/diagnosis.h"
 #include "client/render.h"
@@ -29,7 +30,7 @@ static void print_event(void *context, const char *text)
 	fputs(buf_str(&line), stdout);
 }
 
-/* After a reconnect, "the live campaign" and "from now" could mean something else. */
+/* After a reconnect, "the live campaign", a series and "from now" could mean something else. */
 static int pin(cJSON *params, bool from_now, struct err *e)
 {
 	SCOPED(json) cJSON *asked = cJSON_CreateObject();
@@ -37,9 +38,10 @@ static int pin(cJSON *params, bool from_now, struct err *e)
 	json_set_str(asked, "campaign", json_str(params, "campaign"));
 	SCOPED(json) cJSON *status = daemon_call("status", asked, e);
 	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+	const char *run = strchr(str_or(json_str(params, "campaign"), ""), ':');
+	SCOPED(str) char *pinned = xasprintf("%s%s", id, str_or(run, ""));
 
-	if (!json_get(params, "campaign"))
-		json_set_str(params, "campaign", id);
+	json_set_str(params, "campaign", pinned);
 	if (from_now && !json_get(params, "from"))
 		json_set_int(params, "from", json_int(status, "seq", 0));
 	return status ? 0 : -1;
@@ -58,6 +60,12 @@ static int wait_and_tell(cJSON *params, bool json, bool in_full, struct err *e)
 		put_status(&screen, status, 0);
 	else
 		put_summary(&screen, status);
+	if (!json && json_get(status, "event")) {
+		SCOPED(buf) struct buf line = { 0 };
+
+		logline_add(&line, json_get(status, "event"), false);
+		put(&screen, PLAIN, "%s", buf_str(&line));
+	}
 	if (!json && json_get(status, "baseline"))
 		put_baseline(&screen, json_get(status, "baseline"));
 	return status_exit_code(status);
@@ -65,7 +73,9 @@ static int wait_and_tell(cJSON *params, bool json, bool in_full, struct err *e)
 
 int action_wait(struct invocation *call, struct err *e)
 {
-	return pin(call->params, false, e) < 0 ? -1 : wait_and_tell(call->params, call->json, false, e);
+	return pin(call->params, json_get(call->params, "for"), e) < 0
+		       ? -1
+		       : wait_and_tell(call->params, call->json, false, e);
 }
 
 /* Returns 0 once the campaign is at rest, or INTERRUPTED. */

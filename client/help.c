@@ -60,7 +60,7 @@ void help_add_option_text(struct buf *out, const struct option *option)
 	SCOPED(strv) struct strv aliases = { 0 };
 
 	buf_puts(out, option->help);
-	strv_split(&choices, option->type == ARG_CHOICE ? option->choices : NULL, "|");
+	strv_split(&choices, option->type == ARG_CHOICE || option->type == ARG_CHOICES ? option->choices : NULL, "|");
 	for (size_t i = 0; i < choices.count; i++)
 		buf_printf(out, "%s%s", !i ? ": " : i + 1 < choices.count ? ", " : " or ", choices.items[i]);
 	if (option->fallback)

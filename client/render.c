@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/comparison.h"
 #include "client/status.h"
 #include "common/text.h"
 #include "common/timefmt.h"
@@ -25,7 +26,7 @@ void put_list(struct screen *screen, const cJSON *campaigns)
 		long total = json_int(status, "total", 0);
 
 		table_cell(&table, "%ld", json_int(status, "id", 0));
-		table_cell(&table, "%s", text_of(status, "name"));
+		table_cell(&table, "%s", str_or(json_str(status, "name"), text_of(json_get(status, "series"), "name")));
 		table_cell(&table, json_str(status, "reason") ? "%s (%s)" : "%s", text_of(status, "state"),
 			   text_of(status, "reason"));
 		table_cell(&table, "%ld/%ld", total - json_int(status, "pending", 0), total);
@@ -33,7 +34,7 @@ void put_list(struct screen *screen, const cJSON *campaigns)
 		table_cell(&table, "%s",
 			   json_get(status, "size") ? format_size(json_num(status, "size", 0)).text : "-");
 		table_cell(&table, "%.16s",
-			   json_str(status, "created") ? local_time(status, "created", NULL).text + 4 : "-");
+			   json_str(status, "submitted") ? local_time(status, "submitted", NULL).text + 4 : "-");
 	}
 	put_table(screen, &table);
 }
@@ -94,6 +95,22 @@ static void put_attempt(struct screen *screen, const cJSON *attempt, int number)
 	put_section(screen, "output", json_str(attempt, "output"));
 }
 
+void put_notes(struct screen *screen, const cJSON *notes)
+{
+	static const char *const keys[] = { "nodeid", "signature", "owner", "confidence", "link" };
+
+	JSON_EACH(note, notes) {
+		put(screen, CYAN, "Note %ld, %s", json_int(note, "id", 0), local_time(note, "time", NULL).text);
+		if (json_get(note, "run"))
+			put(screen, PLAIN, "; run: %ld", json_int(note, "run", 0));
+		for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+			if (json_str(note, keys[i]))
+				put(screen, PLAIN, "; %s: %s", keys[i], json_str(note, keys[i]));
+		put(screen, PLAIN, "\n");
+		put_indented(screen, json_str(note, "text"), 2);
+	}
+}
+
 static void put_running(struct screen *screen, const cJSON *active)
 {
 	put(screen, CYAN, "running");
@@ -120,9 +137,7 @@ void put_node(struct screen *screen, const cJSON *node)
 		put_reason(screen, node);
 		put(screen, PLAIN, "\n");
 	}
-	JSON_EACH(note, json_get(node, "notes"))
-		put(screen, CYAN, "Note: %s %s %s\n", str_or(json_str(note, "text"), ""),
-		    str_or(json_str(note, "owner"), ""), str_or(json_str(note, "link"), ""));
+	put_notes(screen, json_get(node, "notes"));
 	JSON_EACH(attempt, json_get(node, "attempts"))
 		put_attempt(screen, attempt, ++number);
 	if (json_count(node, "history") > 1) {
@@ -205,7 +220,7 @@ static void put_value(struct screen *screen, const cJSON *value, const char *abs
 		put(screen, PLAIN, "%s", cJSON_IsString(value) && *value->valuestring ? value->valuestring : printed);
 }
 
-static void put_differences(struct screen *screen, const cJSON *differences)
+void put_differences(struct screen *screen, const cJSON *differences)
 {
 	JSON_EACH(difference, differences) {
 		put(screen, PLAIN, "  %s: ", text_of(difference, "key"));
@@ -250,48 +265,6 @@ void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 		put(screen, YELLOW, "%s: %s\n", local_time(change, "time", NULL).text, text_of(change, "message"));
 		put_differences(screen, json_get(change, "differences"));
 	}
-}
-
-static void put_nodes(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style)
-{
-	if (!json_count(from, key))
-		return;
-	put(screen, style, "%s (%ld)\n", title, json_count(from, key));
-	JSON_EACH(node, json_get(from, key)) {
-		if (cJSON_IsString(node))
-			put(screen, PLAIN, "  %s\n", node->valuestring);
-		else
-			put(screen, PLAIN, "  %s: %s -> %s\n", text_of(node, "nodeid"), duration_of(node, "a").text,
-			    duration_of(node, "b").text);
-	}
-}
-
-void put_comparison(struct screen *screen, const cJSON *comparison)
-{
-	put_nodes(screen, comparison, "regressed", "Regressed", RED);
-	put_nodes(screen, comparison, "fixed", "Fixed", GREEN);
-	put_nodes(screen, comparison, "now_skipped", "Now skipped", YELLOW);
-	put_nodes(screen, comparison, "added", "Added", BOLD);
-	put_nodes(screen, comparison, "removed", "Removed", BOLD);
-	put_nodes(screen, comparison, "slower", "Much slower", YELLOW);
-	put(screen, PLAIN, "%ld nodes compared: %ld fixed, %ld regressed.\n\n", json_int(comparison, "compared", 0),
-	    json_count(comparison, "fixed"), json_count(comparison, "regressed"));
-	put_wrapped(screen, text_of(comparison, "statement"), 0);
-	put_differences(screen, json_get(comparison, "differences"));
-	JSON_EACH(way, json_get(comparison, "ran_differently"))
-		put(screen, PLAIN, "  %s: after %ld other nodes -> after %ld\n", text_of(way, "nodeid"),
-		    json_int(way, "a", 0), json_int(way, "b", 0));
-	if (json_str(comparison, "advice"))
-		put_wrapped(screen, json_str(comparison, "advice"), 0);
-}
-
-void put_baseline(struct screen *screen, const cJSON *baseline)
-{
-	put_nodes(screen, baseline, "new_failures", "New failures", RED);
-	put_nodes(screen, baseline, "unexpected_passes", "Failing in the baseline, and passing now", GREEN);
-	put(screen, PLAIN, "Against campaign %ld: %ld new, %ld known, %ld unexpected passes\n",
-	    json_int(baseline, "campaign", 0), json_count(baseline, "new_failures"),
-	    json_count(baseline, "known_failures"), json_count(baseline, "unexpected_passes"));
 }
 
 void put_flaky(struct screen *screen, const cJSON *nodes)

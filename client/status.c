@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "proto/gpu_clients.h"
+#include "proto/judgement.h"
 #include "proto/outcome.h"
 
 enum { LABEL = 9, USUAL_WIDTH = 80, FIXED_LINES = 12 };
@@ -28,12 +29,14 @@ long status_unresolved(const cJSON *status)
 
 int status_exit_code(const cJSON *status)
 {
+	if (json_get(status, "event"))
+		return str_equal(json_str(json_get(status, "event"), "type"), "node_finished");
 	if (!str_equal(json_str(status, "state"), "completed"))
 		return 3;
 	const cJSON *baseline = json_get(status, "baseline");
 
 	if (baseline)
-		return json_count(baseline, "new_failures") || json_count(baseline, "new_session_failures");
+		return judgement_fails(baseline, str_or(json_str(baseline, "fail_on"), "new"));
 	return status_unresolved(status) || json_count(status, "session_failures");
 }
 
@@ -48,8 +51,9 @@ static void put_title(struct screen *screen, const cJSON *status)
 	long run = json_int(json_get(status, "progress"), "run", 1);
 	enum style style = state == RUN_HALTED ? RED : state == RUN_COMPLETED || state == RUN_RUNNING ? GREEN : YELLOW;
 
-	put(screen, BOLD, "Campaign %ld%s%s", json_int(status, "id", 0), json_str(status, "name") ? " " : "",
-	    str_or(json_str(status, "name"), ""));
+	const char *name = str_or(json_str(status, "name"), json_str(json_get(status, "series"), "name"));
+
+	put(screen, BOLD, "Campaign %ld%s%s", json_int(status, "id", 0), name ? " " : "", str_or(name, ""));
 	if (run > 1)
 		put(screen, PLAIN, ", run %ld (%s)", run,
 		    json_str(status, "invalid") ? "invalid" : str_or(json_str(status, "kind"), "rerun"));
@@ -197,6 +201,16 @@ static void put_common_failure(struct screen *screen, const cJSON *failure)
 	    str_or(json_str(failure, "signature"), "?"));
 }
 
+static void put_night(struct screen *screen, const cJSON *series)
+{
+	if (!json_get(series, "baseline"))
+		return;
+	put_label(screen, "Series");
+	put(screen, json_bool(series, "failed") ? RED : PLAIN, "%ld new, %ld changed, %ld lost since campaign %ld\n",
+	    json_int(series, "new", 0), json_int(series, "changed", 0), json_int(series, "lost", 0),
+	    json_int(series, "baseline", 0));
+}
+
 static void put_sharing(struct screen *screen, const cJSON *sharing)
 {
 	if (!json_str(sharing, "detail"))
@@ -322,6 +336,7 @@ void put_status(struct screen *screen, const cJSON *status, int height)
 	put_own_counts(screen, status);
 	put(screen, PLAIN, "\n");
 	put_common_failure(screen, json_get(status, "common_failure"));
+	put_night(screen, json_get(status, "series"));
 	put_outlook(screen, status);
 	put_times(screen, status);
 	put_sharing(screen, json_get(status, "sharing"));

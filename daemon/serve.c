@@ -11,7 +11,9 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/control/epilogue.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/nights.h"
 #include "daemon/control/server.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/experiment.h"
@@ -59,7 +61,8 @@ static void mark_stopped(const char *home, bool stopped)
 static void plan(void)
 {
 	experiments_advance();
-	diagnoses_advance();
+	epilogues_advance();
+	nights_advance();
 }
 
 static void on_committed(void)

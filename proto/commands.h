@@ -16,6 +16,7 @@ enum arg_type {
 	ARG_DURATION, /* above zero; seconds in JSON */
 	ARG_REGEX,
 	ARG_CHOICE,
+	ARG_CHOICES, /* several, with commas between */
 	ARG_PATH,    /* made absolute */
 	ARG_INPUT,   /* a path, made absolute, that the daemon reads */
 	ARG_TESTS,   /* a path or node, relative to --dir */
@@ -60,7 +61,7 @@ extern const struct command COMMANDS[];
 extern const struct option_group OPTIONS_COMMON, OPTIONS_PROJECT, OPTIONS_ENVIRONMENT, OPTIONS_CHOOSING,
 	OPTIONS_SOURCES, OPTIONS_EXCLUDING, OPTIONS_LIMITS, OPTIONS_BATCHES, OPTIONS_DEVICES, OPTIONS_CLUSTER,
 	OPTIONS_HEALTH, OPTIONS_WINDOWS, OPTIONS_TELLING, OPTIONS_RUN_TESTS, OPTIONS_SELECTION, OPTIONS_RULES,
-	OPTIONS_DIAGNOSE, OPTIONS_DIAGNOSIS;
+	OPTIONS_DIAGNOSE, OPTIONS_DIAGNOSIS, OPTIONS_SERIES, OPTIONS_JUDGING, OPTIONS_SKIP_RULES;
 
 const struct command *command_find(const char *name);
 

@@ -83,6 +83,8 @@ GROUP(OPTIONS_WINDOWS, "Schedule",
 
 GROUP(OPTIONS_TELLING, "Telling",
 	{ "notify-command", ARG_TEXT, "CMD", "Gets the status JSON on stdin at each change of state, fenced GPU or sign of a bad build" },
+	{ "notify-on", ARG_CHOICES, "LIST", "When to run --notify-command (default: state,trouble)",
+	  .choices = "state|trouble|completed|halted|cancelled|failure|new|changed|lost" },
 	{ "progress-issue", ARG_TEXT, "OWNER/REPO#N", "Keep one progress comment on this GitHub issue, through gh" },
 	{ "log-file", ARG_PATH, "FILE", "Also append the campaign's log to this file" });
 
@@ -111,3 +113,16 @@ GROUP(OPTIONS_DIAGNOSIS, "Diagnosis",
 	{ "vary", ARG_TEXT, "NAME=VALUE,...", "Also try these values, or 'unset'; also timeout=D and python=PATH", .many = true },
 	{ "switches", ARG_INPUT, "FILE", "More switches to try (default: switches.rules in the state folder)" },
 	{ "budget", ARG_DURATION, "D", "Stop the diagnosis after this much active time, with what it has", "2h" });
+
+GROUP(OPTIONS_SERIES, "Series",
+	{ "series", ARG_TEXT, "NAME", "Make it the next night of this series, and judge it against the last" },
+	{ "every", ARG_TEXT, "'[DAYS] HH:MM'", "Begin at the next such time, and again at each" },
+	{ "before-command", ARG_TEXT, "CMD", "Run this in --dir first, to update or build; its failure is the result" },
+	{ "keep", ARG_INTEGER, "N", "Remove all but the newest N nights", .min = 1, .max = 1000000 });
+
+GROUP(OPTIONS_JUDGING, "Series",
+	{ "fail-on", ARG_CHOICES, "LIST", "What gives exit code 1 (default: all three in a series, new with --baseline)",
+	  .choices = "new|changed|lost|none" });
+
+GROUP(OPTIONS_SKIP_RULES, "Choosing nodes",
+	{ "skip-rules", ARG_INPUT, "FILE", "Groups of skip reasons, 'NAME = RE' a line (default: skips.rules in the state folder)" });

@@ -55,6 +55,23 @@ static cJSON *as_path(const struct value *v, struct err *e)
 	return NULL;
 }
 
+static cJSON *as_choices(const struct value *v, struct err *e)
+{
+	SCOPED(strv) struct strv words = { 0 };
+
+	strv_split(&words, v->text, ", ");
+	for (size_t i = 0; i < words.count || !i; i++) {
+		if (!words.count || !is_choice(v->option->choices, words.items[i])) {
+			err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label,
+				   words.count ? words.items[i] : "", v->option->choices);
+			return NULL;
+		}
+	}
+	SCOPED(str) char *list = strv_join(&words, ",");
+
+	return cJSON_CreateString(list);
+}
+
 static cJSON *convert_text(const struct value *v, struct err *e)
 {
 	switch (v->option->type) {
@@ -76,6 +93,8 @@ static cJSON *convert_text(const struct value *v, struct err *e)
 			break;
 		err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label, v->text, v->option->choices);
 		return NULL;
+	case ARG_CHOICES:
+		return as_choices(v, e);
 	case ARG_RETIRED:
 		err_format(e, ERR_INPUT, "%s is not needed here: %s", v->label, v->option->help);
 		return NULL;

@@ -1,9 +1,11 @@
 /* wait, watch and log. Events are read from the store at each client's own pace, so a slow one holds nothing. */
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/report/compare.h"
+#include "daemon/report/night.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
 #include "proto/rpc.h"
@@ -25,12 +27,20 @@ bool has_come_to_rest(struct scope scope)
 			return false;
 	SCOPED(json) cJSON *status = loop.outage || loop.is_locked_out ? status_of(scope) : NULL;
 
+	if (night_is_planned(scope.campaign))
+		return false;
 	return !status || run_state_ends_waiting(run_state_parse(json_str(status, "state")));
 }
 
 static int add_baseline(struct query *query, struct err *e)
 {
-	json_set(query->status, "baseline", compare_with_baseline(query->store, query->scope, query->other));
+	SCOPED(json) cJSON *first = store_run(query->store, (struct scope){ query->scope.campaign, 1 });
+	cJSON *judged = json_set(query->status, "baseline",
+				 query->other.campaign ? compare_with_baseline(query->store, query->scope, query->other)
+						       : night_judge(query->store, query->scope));
+	const char *chosen = str_or(json_str(query->params, "fail_on"), json_str(judged, "fail_on"));
+
+	json_set_str(judged, "fail_on", str_or(chosen, str_or(json_str(json_get(first, "options"), "fail_on"), "new")));
 	json_print(&query->out, query->status);
 	return 0;
 }
@@ -48,10 +58,46 @@ static bool reply_at_rest(struct request *request)
 		request_refuse(request, "campaign %ld has been removed", request->scope.campaign);
 	else if (request_baseline(request, &baseline, &e) < 0)
 		request_fail(request, &e);
-	else if (baseline.campaign)
+	else if (baseline.campaign || (json_get(status, "series") && request->scope.run <= 1))
 		request_query(request, add_baseline, baseline, json_steal(&status));
 	else
 		request_reply(request, json_steal(&status));
+	return true;
+}
+
+struct vigil {
+	const char *kind;
+	cJSON *found;
+};
+
+static void look_for_event(void *context, const char *text)
+{
+	struct vigil *vigil = context;
+	SCOPED(json) cJSON *event = vigil->found ? NULL : json_parse(text);
+	const char *type = json_str(event, "type");
+
+	if (str_equal(vigil->kind, "state") ? str_equal(type, "state")
+					    : str_equal(type, "node_finished") &&
+						      outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))))
+		vigil->found = json_steal(&event);
+}
+
+static bool reply_at_event(struct request *request)
+{
+	struct vigil vigil = { json_str(request->params, "for") };
+	long before = request->cursor;
+
+	request->cursor =
+		store_each_event(loop.store, request->scope, before, EVENTS_PER_CHUNK, look_for_event, &vigil);
+	if (!vigil.found && request->cursor != before)
+		loop_poke();
+	if (!vigil.found)
+		return request->cursor == before && reply_at_rest(request);
+	cJSON *status = status_of(request->scope);
+
+	json_set_int(status, "seq", json_int(vigil.found, "seq", 0));
+	json_set(status, "event", vigil.found);
+	request_reply(request, status);
 	return true;
 }
 
@@ -60,10 +106,11 @@ void handle_wait(struct request *request)
 	struct scope baseline;
 	struct err e;
 
+	request->cursor = json_int(request->params, "from", store_last_event(loop.store, request->scope.campaign));
 	if (request_baseline(request, &baseline, &e) < 0)
 		request_fail(request, &e);
 	else
-		request_wait(request, reply_at_rest);
+		request_wait(request, json_get(request->params, "for") ? reply_at_event : reply_at_rest);
 }
 
 static void add_event(void *text, const char *event)

@@ -12,6 +12,7 @@
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/import/handover.h"
 #include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
@@ -24,7 +25,7 @@ struct importing {
 	struct imported imported;
 	struct strv warnings;
 	struct scope run;
-	bool is_new, failed;
+	bool is_new, is_export, failed;
 	long outages;
 	size_t stored;
 	struct buf manifest;
@@ -43,7 +44,13 @@ static void parse(void *context)
 {
 	struct importing *importing = context;
 	bool proves_anything = false;
+	char start[64];
 
+	JSON_EACH(file, json_get(importing->request->params, "files"))
+		importing->is_export |=
+			fs_read_small(file->valuestring, start, sizeof start) && handover_is_export(start);
+	if (importing->is_export)
+		return;
 	JSON_EACH(file, json_get(importing->request->params, "files"))
 		if (!importing->failed)
 			importing->failed = import_path(&importing->imported, file->valuestring, &importing->error) < 0;
@@ -211,6 +218,11 @@ static void on_parsed(void *context)
 {
 	struct importing *importing = context;
 
+	if (importing->is_export) {
+		take_over_export(importing->request);
+		release(importing);
+		return;
+	}
 	if (importing->failed || find_target(importing, &importing->error) < 0) {
 		request_fail(importing->request, &importing->error);
 		release(importing);

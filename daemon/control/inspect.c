@@ -4,14 +4,19 @@
 #include "daemon/control/methods.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
+#include "daemon/report/analysis.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/grouping.h"
 #include "daemon/report/history.h"
+#include "daemon/report/markdown.h"
+#include "daemon/report/parity.h"
 #include "daemon/report/report.h"
+#include "daemon/report/summary.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/filter.h"
 #include "daemon/triage/findings.h"
+#include "proto/params.h"
 
 static const struct scope NO_OTHER = { 0 };
 
@@ -190,7 +195,28 @@ void handle_spec(struct request *request)
 
 static int compare(struct query *query, struct err *e)
 {
-	return reply_with(query, compare_scopes(query->store, query->scope, query->other));
+	const char *format = json_str(query->params, "format");
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (!json_bool(query->params, "parity"))
+		return format ? err_input(e, "--format goes with --parity")
+			      : reply_with(query, compare_scopes(query->store, query->scope, query->other));
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(json) cJSON *parity = signer ? parity_of(query->store, query->scope, query->other, signer) : NULL;
+
+	if (!parity || !format)
+		return reply_with(query, json_steal(&parity));
+	SCOPED(json) cJSON *outline = parity_outline(parity);
+	cJSON *reply = cJSON_CreateObject();
+
+	if (str_equal(format, "csv"))
+		parity_csv(parity, &text);
+	else
+		(str_equal(format, "md") ? markdown_of_outline : html_of_outline)(outline, &text);
+	json_set(reply, "counts", json_copy(json_get(parity, "counts")));
+	json_set_str(reply, "format", format);
+	json_set_str(reply, "text", buf_str(&text));
+	return reply_with(query, reply);
 }
 
 void handle_compare(struct request *request)
@@ -205,26 +231,43 @@ void handle_compare(struct request *request)
 		request_query(request, compare, later, NULL);
 }
 
+static cJSON *models_of(struct report_source common, const cJSON *statuses)
+{
+	cJSON *reply = cJSON_CreateObject();
+
+	JSON_EACH(status, statuses) {
+		struct report_source source = report_source_for(common, status);
+
+		cJSON_AddItemToArray(json_array_at(reply, "campaigns"), report_model(&source));
+	}
+	return reply;
+}
+
 static int write_report(struct query *query, struct err *e)
 {
 	const char *format = str_or(json_str(query->params, "format"), "md");
 	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *skip_rules =
+		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
 	SCOPED(buf) struct buf text = { 0 };
+	bool has_several = json_count(query->params, "more");
 
-	if (!signer)
+	if (!skip_rules)
 		return -1;
-	struct report_source source = { query->store, query->scope, query->other, query->status, signer };
+	struct report_source source = { query->store, query->scope, query->other, json_first(query->status),
+					signer,       skip_rules };
+	SCOPED(json) cJSON *outline = str_equal(format, "md") ? report_outline(source, query->status) : NULL;
 
 	if (str_equal(format, "json"))
-		return reply_with(query, report_model(&source));
-	if (str_equal(format, "junit"))
-		report_junit(&source, &text);
-	else if (str_equal(format, "csv"))
-		report_csv(&source, &text);
+		return reply_with(query, has_several ? models_of(source, query->status) : report_model(&source));
+	if (outline)
+		markdown_of_outline(outline, &text);
 	else if (str_equal(format, "html"))
-		report_html(&source, &text);
+		report_html(source, query->status, &text);
+	else if (has_several)
+		return err_input(e, "--format %s takes one campaign at a time", format);
 	else
-		report_markdown(&source, &text);
+		(str_equal(format, "junit") ? report_junit : report_csv)(&source, &text);
 	return reply_with_text(query, format, &text);
 }
 
@@ -232,11 +275,35 @@ void handle_report(struct request *request)
 {
 	struct scope baseline;
 	struct err e;
+	cJSON *statuses = request_baseline(request, &baseline, &e) < 0
+				  ? NULL
+				  : request_statuses(request, json_get(request->params, "more"), &e);
 
-	if (request_baseline(request, &baseline, &e) < 0)
-		request_fail(request, &e);
+	if (statuses)
+		request_query(request, write_report, baseline, statuses);
 	else
-		request_query(request, write_report, baseline, status_of(request->scope));
+		request_fail(request, &e);
+}
+
+static int write_summary(struct query *query, struct err *e)
+{
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ query->store, query->scope, NO_OTHER,
+										   query->status, signer })
+					   : NULL;
+	SCOPED(buf) struct buf text = { 0 };
+	bool as_json = str_equal(json_str(query->params, "format"), "json");
+
+	if (!model)
+		return -1;
+	summary_write(model, (size_t)json_int(query->params, "max_bytes", 0), as_json, as_json ? &query->out : &text);
+	return as_json ? 0 : reply_with_text(query, "text", &text);
+}
+
+void handle_summary(struct request *request)
+{
+	params_add_defaults(command_find("summary"), request->params);
+	request_query(request, write_summary, NO_OTHER, status_of(request->scope));
 }
 
 static int write_export(struct query *query, struct err *e)

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/status.h"
 #include "daemon/store/runs.h"
 #include "proto/params.h"
 
@@ -43,6 +45,10 @@ static const struct method METHODS[] = {
 	{ "export", handle_export },
 	{ "flaky", handle_flaky },
 	{ "publish", handle_publish },
+	{ "summary", handle_summary },
+	{ "notes", handle_notes },
+	{ "series", handle_series, METHOD_FREES_SPACE },
+	{ "metrics", handle_metrics },
 	{ "gpus", handle_gpus },
 	{ "borrow", handle_borrow },
 	{ "schedule", handle_schedule },
@@ -137,6 +143,23 @@ int request_baseline(const struct request *request, struct scope *baseline, stru
 	return json_get(request->params, "baseline") ? request_find(request, "baseline", false, baseline, e) : 0;
 }
 
+cJSON *request_statuses(const struct request *request, const cJSON *more, struct err *e)
+{
+	SCOPED(json) cJSON *statuses = cJSON_CreateArray();
+	struct scope scope = request->scope;
+
+	for (const cJSON *next = json_first(more);; next = next->next) {
+		cJSON *status = status_of(scope);
+
+		json_set_int(status, "scope_run", scope.run);
+		cJSON_AddItemToArray(statuses, status);
+		if (!next)
+			return json_steal(&statuses);
+		if (find_scope(next->valuestring, &scope, e) < 0)
+			return NULL;
+	}
+}
+
 int check_campaign_name(const char *name, struct err *e)
 {
 	SCOPED(buf) struct buf printable = { 0 };
@@ -164,6 +187,9 @@ int check_no_live_run(long campaign, enum run_kind beside, struct err *e)
 
 	if (!json_int(row, "runs", 0))
 		return err_input(e, "campaign %ld has been removed", campaign);
+	if (night_is_planned(campaign))
+		return err_input(e, "campaign %ld has not begun yet: 'campaign cancel %ld' calls it off", campaign,
+				 campaign);
 	LIST_EACH(run, live_runs)
 		if (run->scope.campaign == campaign && !run->parent &&
 		    (beside == KIND_PRIMARY || (run_kind_counts(beside) && run_kind_counts(run->kind))))

@@ -15,13 +15,11 @@ const struct method *method_find(const char *name);
 void method_call(const struct method *method, struct request *request);
 
 /* submit.c */
+/* With a campaign in the request's scope, it makes the submission that was planned for that. */
 void handle_submit(struct request *request);
 void handle_rerun(struct request *request);
 void handle_bisect(struct request *request);
 void handle_diagnose(struct request *request);
-
-/* In each cycle: submits the diagnosis of each run with --diagnose that has all its verdicts. */
-void diagnoses_advance(void);
 
 /* steer.c */
 void handle_pause(struct request *request);
@@ -51,18 +49,27 @@ void handle_env(struct request *request);
 void handle_spec(struct request *request);
 void handle_compare(struct request *request);
 void handle_report(struct request *request);
+void handle_summary(struct request *request);
+void handle_notes(struct request *request);
 void handle_export(struct request *request);
 void handle_flaky(struct request *request);
 
-/* record.c, import.c, publish.c, tidy.c */
+/* record.c, import.c, take_over.c, publish.c, tidy.c */
 void handle_note(struct request *request);
 void handle_correct(struct request *request);
 void handle_invalidate(struct request *request);
 void handle_import(struct request *request);
+void take_over_export(struct request *request);
 void handle_publish(struct request *request);
 void handle_remove(struct request *request);
 void handle_prune(struct request *request);
+/* Takes a list of ids. */
+void remove_campaigns(const cJSON *ids);
 void finish_interrupted_removals(void *unused);
+
+/* overview.c */
+void handle_series(struct request *request);
+void handle_metrics(struct request *request);
 
 /* borrow.c */
 void handle_borrow(struct request *request);
@@ -78,6 +85,9 @@ void request_environment(const struct request *request, struct strv *env);
 
 /* The `baseline` param; campaign 0 if there is none. */
 int request_baseline(const struct request *request, struct scope *baseline, struct err *e);
+
+/* The status of the request's campaign and of each in `more`, with `scope_run`; NULL if one does not exist. */
+cJSON *request_statuses(const struct request *request, const cJSON *more, struct err *e);
 int check_campaign_name(const char *name, struct err *e);
 
 /* Fails if a run of that kind cannot be added now. No live run at all goes with KIND_PRIMARY. */

@@ -7,6 +7,7 @@
 #include "daemon/engine/status.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
+#include "daemon/report/analysis.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
@@ -16,7 +17,7 @@ struct publishing {
 	struct request *request;
 	struct strv env;
 	char *path, *opening, *closing;
-	cJSON *status, *outline;
+	cJSON *statuses, *outline;
 	struct buf section;
 	bool trimmed;
 	struct err error;
@@ -25,7 +26,7 @@ struct publishing {
 static void release(struct publishing *publishing)
 {
 	strv_drop(&publishing->env);
-	cJSON_Delete(publishing->status);
+	cJSON_Delete(publishing->statuses);
 	cJSON_Delete(publishing->outline);
 	buf_drop(&publishing->section);
 	free(publishing->path);
@@ -121,11 +122,12 @@ static void build(void *context)
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &publishing->error);
 	SCOPED(signer) struct signer *signer =
 		reader ? signer_new(json_str(request->params, "rules"), loop.home, &publishing->error) : NULL;
-	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){
-						     reader, request->scope, { 0 }, publishing->status, signer })
-					   : NULL;
+	SCOPED(signer) struct signer *skip_rules =
+		signer ? skip_rules_new(json_str(request->params, "skip_rules"), loop.home, &publishing->error) : NULL;
 
-	publishing->outline = model ? outline_of(model) : NULL;
+	if (skip_rules)
+		publishing->outline = report_outline((struct report_source){ reader, .signer = signer, skip_rules },
+						     publishing->statuses);
 }
 
 static void on_built(void *context)
@@ -140,12 +142,33 @@ static void on_built(void *context)
 	release(publishing);
 }
 
+/* In "A B ISSUE", the second word is a campaign. */
+static void put_issue_in_its_place(cJSON *params)
+{
+	cJSON *more = json_get(params, "more"), *last = json_first(more) ? more->child->prev : NULL;
+
+	if (!last || !strchr(last->valuestring, '#') || strchr(json_str(params, "issue"), '#'))
+		return;
+	cJSON *second = cJSON_DetachItemFromObjectCaseSensitive(params, "issue");
+
+	json_set(params, "issue", cJSON_DetachItemViaPointer(more, last));
+	if (json_first(more))
+		cJSON_InsertItemInArray(more, 0, second);
+	else
+		cJSON_AddItemToArray(more, second);
+}
+
 void handle_publish(struct request *request)
 {
 	struct issue issue;
 	struct err e;
 
-	if (issue_parse(json_str(request->params, "issue"), &issue, &e) < 0) {
+	put_issue_in_its_place(request->params);
+	cJSON *statuses = issue_parse(json_str(request->params, "issue"), &issue, &e) < 0
+				  ? NULL
+				  : request_statuses(request, json_get(request->params, "more"), &e);
+
+	if (!statuses) {
 		request_fail(request, &e);
 		return;
 	}
@@ -153,7 +176,7 @@ void handle_publish(struct request *request)
 	struct publishing *publishing = xcalloc(1, sizeof *publishing);
 
 	*publishing = (struct publishing){ .request = request,
-					   .status = status_of(request->scope),
+					   .statuses = statuses,
 					   .path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number),
 					   .opening = xasprintf("<!-- campaign %ld-%s begin -->",
 								request->scope.campaign, json_str(campaign, "token")),

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/loop/background.h"
@@ -65,6 +66,8 @@ void handle_invalidate(struct request *request)
 		request_refuse(request, "say which run is invalid, as %ld:RUN", request->scope.campaign);
 		return;
 	}
+	if (night_is_planned(request->scope.campaign))
+		night_cancel(request->scope.campaign);
 	if (json_str(row, "invalid_reason")) {
 		request_refuse(request, "that run is invalid already: %s", json_str(row, "invalid_reason"));
 		return;
@@ -73,7 +76,8 @@ void handle_invalidate(struct request *request)
 		run->counts = false;
 		run_steer(run, CONTROL_CANCEL, 0);
 	}
-	store_invalidate(loop.store, request->scope, reason);
+	store_mark_invalid(loop.store, request->scope, reason);
+	store_rebuild_view(loop.store, request->scope.campaign);
 	log_change(request->scope, "invalidation", xasprintf("run %d is invalid: %s", request->scope.run, reason));
 	request_wait(request, reply_once_over);
 }
@@ -115,9 +119,11 @@ static void add_notes(struct request *request, const struct strv *signatures)
 	SCOPED(json) cJSON *note = json_copy(request->params);
 	cJSON *reply = cJSON_CreateObject();
 
+	json_set_int(note, "run", request->scope.run);
 	for (size_t i = 0; i < signatures->count || !i; i++) {
 		json_set_str(note, "signature", signatures->count ? signatures->items[i] : NULL);
-		store_add_note(loop.store, request->scope.campaign, note, wall_now());
+		json_push_num(json_array_at(reply, "ids"),
+			      (double)store_add_note(loop.store, request->scope.campaign, note, wall_now()));
 	}
 	json_set_int(reply, "campaign", request->scope.campaign);
 	json_set_str(reply, "nodeid", json_str(note, "node"));
@@ -140,13 +146,48 @@ static void note_signatures(void *context)
 	strv_drop(&noting->signatures);
 }
 
+static void change_note(struct request *request, const char *how)
+{
+	long campaign = request->scope.campaign, id = json_int(request->params, how, 0);
+	bool removes = str_equal(how, "remove");
+
+	if (removes ? !store_remove_note(loop.store, campaign, id)
+		    : !store_change_note(loop.store, campaign, id, request->params)) {
+		request_refuse(request, "campaign %ld has no note %ld: 'campaign notes %ld' lists them", campaign, id,
+			       campaign);
+		return;
+	}
+	cJSON *reply = cJSON_CreateObject();
+
+	json_set_int(reply, "campaign", campaign);
+	json_set_int(reply, removes ? "removed" : "changed", id);
+	request_reply(request, reply);
+}
+
+void handle_notes(struct request *request)
+{
+	SCOPED(json) cJSON *notes = store_notes(loop.store, request->scope.campaign);
+	cJSON *own = cJSON_CreateArray();
+
+	JSON_EACH(note, notes)
+		if (!json_bool(note, "seen_before") &&
+		    (!request->scope.run || json_int(note, "run", 0) == request->scope.run))
+			cJSON_AddItemToArray(own, json_copy(note));
+	request_reply(request, own);
+}
+
 void handle_note(struct request *request)
 {
 	const cJSON *params = request->params;
 	struct err e;
 
-	if (!str_or(json_str(params, "text"), NULL) && !json_get(params, "owner") && !json_get(params, "link")) {
-		request_refuse(request, "a note needs a text, an --owner or a --link");
+	if (json_get(params, "remove")) {
+		change_note(request, "remove");
+	} else if (!str_or(json_str(params, "text"), NULL) && !json_get(params, "owner") && !json_get(params, "link") &&
+		   !json_get(params, "confidence")) {
+		request_refuse(request, "a note needs a text, a --file, an --owner, a --confidence or a --link");
+	} else if (json_get(params, "edit")) {
+		change_note(request, "edit");
 	} else if (json_get(params, "node") && json_get(params, "signature")) {
 		request_refuse(request, "a note is about a --node or a --signature, not both");
 	} else if (json_get(params, "node") &&

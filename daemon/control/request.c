@@ -22,6 +22,18 @@ struct request *request_new(struct connection *connection, cJSON *id, cJSON *par
 	return requests = request;
 }
 
+struct request *request_of_our_own(struct scope scope, void *context, void (*refused)(void *context, const char *why),
+				   void (*ended)(void *context))
+{
+	struct request *request = request_new(NULL, NULL, cJSON_CreateObject());
+
+	request->scope = scope;
+	request->context = context;
+	request->refused = refused;
+	request->drop_context = ended;
+	return request;
+}
+
 static void finish(struct request *request)
 {
 	LIST_UNLINK(requests, request);
@@ -229,8 +241,11 @@ int request_find(const struct request *request, const char *key, bool changes_it
 {
 	const char *given = json_str(request->params, key);
 
-	if (!given)
-		return find_default(changes_it, scope, e);
+	return given ? find_scope(given, scope, e) : find_default(changes_it, scope, e);
+}
+
+int find_scope(const char *given, struct scope *scope, struct err *e)
+{
 	SCOPED(str) char *name = xstrndup(given, strcspn(given, ":"));
 	const char *colon = strchr(given, ':');
 	long number = LATEST_VIEW;

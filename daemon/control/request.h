@@ -37,6 +37,10 @@ struct request {
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);
 
+/* One without a client or params. `ended` is called in any case, after `refused` if that is. */
+struct request *request_of_our_own(struct scope scope, void *context, void (*refused)(void *context, const char *why),
+				   void (*ended)(void *context));
+
 /* Frees `result`. */
 void request_reply(struct request *request, cJSON *result);
 void request_reply_text(struct request *request, const char *json);
@@ -64,6 +68,8 @@ void request_query(struct request *request, query_function *function, struct sco
 
 /* Resolves the param `key`, "ID" or "ID:RUN". Without one: the only live campaign, or else the newest. */
 int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e);
+
+int find_scope(const char *given, struct scope *scope, struct err *e);
 
 /* The key of the campaign's node that the param "node" names, or 0. */
 long find_node(struct store *store, long campaign, const char *nodeid, struct err *e);

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/nights.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/loans.h"
 #include "daemon/engine/advance.h"
@@ -30,8 +31,14 @@ static struct run *live_run(struct request *request)
 		return run;
 	SCOPED(json) cJSON *status = status_of(request->scope);
 
-	request_refuse(request, "campaign %ld is %s, so there is nothing to change; 'campaign rerun %ld' adds a run",
-		       request->scope.campaign, str_or(json_str(status, "state"), "gone"), request->scope.campaign);
+	if (night_is_planned(scope.campaign))
+		request_refuse(request,
+			       "campaign %ld has not begun yet: cancel it, or submit it again with other options",
+			       scope.campaign);
+	else
+		request_refuse(
+			request, "campaign %ld is %s, so there is nothing to change; 'campaign rerun %ld' adds a run",
+			request->scope.campaign, str_or(json_str(status, "state"), "gone"), request->scope.campaign);
 	return NULL;
 }
 
@@ -140,7 +147,9 @@ void handle_resume(struct request *request)
 
 void handle_cancel(struct request *request)
 {
-	if (!live_run(request))
+	if (night_is_planned(request->scope.campaign))
+		night_cancel(request->scope.campaign);
+	else if (!live_run(request))
 		return;
 	LIST_EACH(run, live_runs)
 		if (is_chosen(request, run))

@@ -10,6 +10,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/nights.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/collect.h"
 #include "daemon/engine/run.h"
@@ -20,6 +21,7 @@
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/series.h"
 
 static const double PROBE_TIMEOUT = 120;
 
@@ -90,15 +92,22 @@ static int create_run(const struct intake *intake, struct scope *scope, struct e
 		return err_system(e, "%s", loop.outage);
 	if ((campaign ? check_no_live_run(campaign, submission->kind, e) : check_campaign_name(name, e)) < 0)
 		return -1;
+	if (submission->planned && !night_is_planned(submission->planned))
+		return err_input(e, "it has been cancelled");
+	campaign = submission->planned ? submission->planned : campaign;
 	SCOPED(json) cJSON *existing = store_campaign(loop.store, campaign);
 
 	if (store_files(intake, campaign ? campaign : store_next_campaign(loop.store),
-			(int)json_int(existing, "runs", 0) + 1, e) < 0)
+			submission->planned ? 1 : (int)json_int(existing, "runs", 0) + 1, e) < 0)
 		return -1;
+	if (submission->planned)
+		store_forget_plan(loop.store, campaign);
 	*scope = store_add_run(loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
 			       &(struct new_run){ submission->kind, submission->setting, submission->code,
 						  submission->options, wall_now(),
 						  &(struct run_record){ submission->placement } });
+	if (submission->kind == KIND_PRIMARY)
+		store_place_campaign(loop.store, scope->campaign, json_str(submission->options, "series"), 0);
 	store_put_document(loop.store, *scope, "project", submission->project);
 	store_put_document(loop.store, *scope, "choice", submission->choice);
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
@@ -127,15 +136,36 @@ static bool bisection_is_answered(struct request *request)
 	return true;
 }
 
+static bool is_to_be_planned(const struct submission *submission)
+{
+	return submission->kind == KIND_PRIMARY && !submission->planned && night_needs_plan(submission->options) &&
+	       !json_bool(submission->params, "collect_only");
+}
+
+static int plan(const struct submission *submission, struct scope *scope, struct err *e)
+{
+	const char *name = json_str(submission->params, "name");
+
+	if (loop.outage)
+		return err_system(e, "%s", loop.outage);
+	*scope = (struct scope){
+		check_campaign_name(name, e) < 0 ? 0 : nights_plan(submission->options, name, &submission->env, e), 1
+	};
+	return scope->campaign ? 0 : -1;
+}
+
 static void create(struct intake *intake)
 {
 	struct request *request = intake->request;
+	bool is_plan = is_to_be_planned(&intake->submission);
 
-	if (create_run(intake, &request->scope, &intake->error) < 0) {
+	if (is_plan ? plan(&intake->submission, &request->scope, &intake->error) < 0
+		    : create_run(intake, &request->scope, &intake->error) < 0) {
 		give_up(intake);
 		return;
 	}
-	engine_add_run(request->scope);
+	if (!is_plan)
+		engine_add_run(request->scope);
 	if (intake->submission.kind == KIND_BISECT) {
 		request_wait(request, bisection_is_answered);
 	} else {
@@ -240,8 +270,14 @@ static void probe(struct intake *intake)
 	SCOPED(strv) struct strv secrets = { 0 };
 	const char *input = submission_probe(submission, intake->identity, &argv);
 
-	if (settings_parse(&settings, submission->options, &intake->error) < 0) {
+	if (settings_parse(&settings, submission->options, &intake->error) < 0 ||
+	    (submission->kind == KIND_PRIMARY && nights_check(submission->options, &intake->error) < 0)) {
 		give_up(intake);
+		return;
+	}
+	/* What there is to probe may not have been built yet. */
+	if (is_to_be_planned(submission) && json_get(submission->options, "before_command")) {
+		create(intake);
 		return;
 	}
 	intake->awaited = 2;
@@ -262,6 +298,7 @@ static void begin(struct request *request, struct scope base, enum run_kind kind
 						   .params = request->params,
 						   .base = base,
 						   .view = request->scope,
+						   .planned = kind == KIND_PRIMARY ? request->scope.campaign : 0,
 						   .kind = kind },
 				   .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex) };
 	request_environment(request, &intake->submission.caller_env);
@@ -297,36 +334,4 @@ void handle_diagnose(struct request *request)
 {
 	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 },
 	      KIND_DIAGNOSIS);
-}
-
-static void on_diagnosis_asked(void *context)
-{
-	struct run *run = context;
-
-	run->asks_for_diagnosis = false;
-	if (!run->dropped && !loop.stopping)
-		run_edit(run)->has_asked_for_diagnosis = true;
-	run_release(run);
-}
-
-static void on_diagnosis_refused(void *run, const char *why)
-{
-	if (!((struct run *)run)->dropped)
-		run_say(run, "%s", why);
-}
-
-void diagnoses_advance(void)
-{
-	LIST_EACH(run, live_runs) {
-		if (!run_owes_diagnosis(run) || run->asks_for_diagnosis || loop.stopping)
-			continue;
-		struct request *request = request_new(NULL, NULL, cJSON_CreateObject());
-
-		request->scope = run->scope;
-		request->context = run_hold(run);
-		request->drop_context = on_diagnosis_asked;
-		request->refused = on_diagnosis_refused;
-		run->asks_for_diagnosis = true;
-		handle_diagnose(request);
-	}
 }

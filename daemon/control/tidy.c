@@ -133,6 +133,15 @@ void handle_prune(struct request *request)
 	tidy(request, targets);
 }
 
+void remove_campaigns(const cJSON *ids)
+{
+	cJSON *targets = cJSON_CreateArray();
+
+	JSON_EACH(id, ids)
+		add_target(targets, (long)id->valuedouble, true);
+	tidy(NULL, targets);
+}
+
 void finish_interrupted_removals(void *unused)
 {
 	SCOPED(json) cJSON *hidden = store_hidden_campaigns(loop.store);

@@ -53,7 +53,7 @@ static int parse_day(char *text)
 	return -1;
 }
 
-static int parse_days(const char *text, const char *window, unsigned *days, struct err *e)
+int schedule_parse_days(const char *text, const char *option, const char *given, unsigned *days, struct err *e)
 {
 	SCOPED(strv) struct strv items = { 0 };
 
@@ -68,9 +68,8 @@ static int parse_days(const char *text, const char *window, unsigned *days, stru
 		int day = parse_day(first_name), last = dash ? parse_day(dash + 1) : day;
 
 		if (day < 0 || last < 0)
-			return err_input(e,
-					 "--window '%s': '%s' is not a day or a range of days, such as Sat or Mon-Fri",
-					 window, item);
+			return err_input(e, "%s '%s': '%s' is not a day or a range of days, such as Sat or Mon-Fri",
+					 option, given, item);
 		for (*days |= 1U << day; day != last; *days |= 1U << day)
 			day = (day + 1) % 7;
 	}
@@ -103,7 +102,7 @@ int schedule_add_window(struct schedule *schedule, const char *text, struct err 
 		if (opens == closes)
 			return err_input(e, "--window '%s' closes when it opens: for a whole day, write 00:00-24:00",
 					 text);
-		if (parse_days(day_names, text, &days, e) < 0)
+		if (schedule_parse_days(day_names, "--window", text, &days, e) < 0)
 			return -1;
 	}
 	for (long day = 0; day < 7; day++) {

@@ -36,7 +36,7 @@ static void follow_clock(struct run *run)
 
 bool run_has_processes(const struct run *run)
 {
-	if (run_owes_diagnosis(run))
+	if (run_owes_epilogue(run))
 		return true;
 	FAMILY_EACH(member, run)
 	if (member->holdings || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
@@ -159,7 +159,7 @@ static void tell_news(struct run *run)
 		log_about_run(run->scope, run_state_name(run->standing.next), run->detail);
 	}
 	if (run->news >= NEWS_OF_TROUBLE)
-		notifier_tell(run->notifier);
+		notifier_tell(run->notifier, run->news == NEWS_OF_TROUBLE);
 	if (run->news)
 		notifier_update_progress(run->notifier);
 	run->news = NEWS_NONE;

@@ -44,26 +44,33 @@ struct notifier {
 
 static struct notifier *notifiers;
 
-struct notifier *notifier_new(const struct run *run, bool just_submitted)
+struct notifier *notifier_of(struct scope run, const cJSON *options, const struct strv *env)
 {
-	const cJSON *options = run->options;
-
 	if (!json_get(options, "notify_command") && !json_get(options, "log_file") &&
 	    !json_get(options, "progress_issue"))
 		return NULL;
 	struct notifier *notifier = xcalloc(1, sizeof *notifier);
 
 	*notifier = (struct notifier){ .next = notifiers,
-				       .scope = run->scope,
+				       .scope = run,
 				       .options = json_copy(options),
 				       .statuses = cJSON_CreateArray(),
-				       .logged_up_to = store_last_event(loop.store, run->scope.campaign),
+				       .logged_up_to = store_last_event(loop.store, run.campaign),
 				       .notified_at = -INFINITY,
 				       .updated_at = -INFINITY,
-				       .next_update = mono_now() + (just_submitted ? FIRST_UPDATE : UPDATE_INTERVAL) };
-	strv_extend(&notifier->env, run->env.items);
+				       .next_update = mono_now() + UPDATE_INTERVAL };
+	strv_extend(&notifier->env, env->items);
 	secrets_of(&notifier->env, &notifier->secrets);
 	return notifiers = notifier;
+}
+
+struct notifier *notifier_new(const struct run *run, bool just_submitted)
+{
+	struct notifier *notifier = notifier_of(run->scope, run->options, &run->env);
+
+	if (notifier && just_submitted)
+		notifier->next_update = mono_now() + FIRST_UPDATE;
+	return notifier;
 }
 
 void notifier_update_progress(struct notifier *notifier)
@@ -72,11 +79,40 @@ void notifier_update_progress(struct notifier *notifier)
 		notifier->update_wanted = json_get(notifier->options, "progress_issue");
 }
 
-void notifier_tell(struct notifier *notifier)
+static bool has_failed(const cJSON *status)
+{
+	const cJSON *counts = json_get(status, "counts");
+
+	if (json_get(status, "series"))
+		return json_bool(json_get(status, "series"), "failed");
+	return json_int(counts, "failed", 0) || json_int(counts, "error", 0) || json_int(counts, "timedout", 0) ||
+	       json_int(counts, "missed", 0) || json_count(status, "session_failures");
+}
+
+static bool is_asked_for(const struct notifier *notifier, const cJSON *status, bool is_trouble)
+{
+	SCOPED(strv) struct strv occasions = { 0 };
+	SCOPED(json) cJSON *row = store_run(loop.store, notifier->scope);
+	const char *state = is_trouble ? NULL : json_str(row, "state");
+	bool is_result = str_equal(state, "completed") && run_kind_counts(run_kind_of(row));
+
+	strv_split(&occasions, str_or(json_str(notifier->options, "notify_on"), "state,trouble"), ",");
+	STRV_EACH(occasion, &occasions)
+		if (str_equal(occasion, is_trouble ? "trouble" : "state") || str_equal(occasion, state) ||
+		    (is_result && (str_equal(occasion, "failure") ? has_failed(status)
+								  : json_int(json_get(status, "series"), occasion, 0))))
+			return true;
+	return false;
+}
+
+void notifier_tell(struct notifier *notifier, bool is_trouble)
 {
 	if (!notifier || !json_get(notifier->options, "notify_command"))
 		return;
-	cJSON_AddItemToArray(notifier->statuses, status_of((struct scope){ notifier->scope.campaign, LATEST_VIEW }));
+	SCOPED(json) cJSON *status = status_of((struct scope){ notifier->scope.campaign, LATEST_VIEW });
+
+	if (is_asked_for(notifier, status, is_trouble))
+		cJSON_AddItemToArray(notifier->statuses, json_steal(&status));
 	if (cJSON_GetArraySize(notifier->statuses) > MOST_QUEUED)
 		cJSON_DeleteItemFromArray(notifier->statuses, 0);
 }

@@ -9,9 +9,10 @@
 
 /* NULL if the run has nobody to tell. The other functions accept that. */
 struct notifier *notifier_new(const struct run *run, bool just_submitted);
+struct notifier *notifier_of(struct scope run, const cJSON *options, const struct strv *env);
 
-/* Queues the run's status as it is now. */
-void notifier_tell(struct notifier *notifier);
+/* Queues the run's status as it is now, if --notify-on asks for that: after trouble, or else a change of state. */
+void notifier_tell(struct notifier *notifier, bool is_trouble);
 
 /* Asks for the progress comment to be brought up to date. */
 void notifier_update_progress(struct notifier *notifier);

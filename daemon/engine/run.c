@@ -34,10 +34,14 @@ double run_timeout_for(const struct run *run, const char *nodeid)
 	return settings_timeout_for(&run->settings, run->project, nodeid);
 }
 
-bool run_owes_diagnosis(const struct run *run)
+enum epilogue run_owes_epilogue(const struct run *run)
 {
-	return run->work && !run->work->queue.open && json_bool(run->options, "diagnose") && run->counts &&
-	       !run->record.has_asked_for_diagnosis && run->record.control.intent != INTENT_CANCEL;
+	if (!run->work || run->work->queue.open || !run->counts || run->record.control.intent == INTENT_CANCEL)
+		return EPILOGUE_NONE;
+	if (json_get(run->options, "series") && !run->record.is_judged)
+		return EPILOGUE_JUDGEMENT;
+	return json_bool(run->options, "diagnose") && !run->record.has_asked_for_diagnosis ? EPILOGUE_DIAGNOSIS
+											   : EPILOGUE_NONE;
 }
 
 struct run_record *run_edit(struct run *run)

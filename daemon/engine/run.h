@@ -49,9 +49,9 @@ struct run {
 	struct pace pace;
 	struct tuning tuning;
 	struct first_process first_process;
-	bool cannot_start;       /* a trial whose changes keep pytest from collecting */
-	bool has_no_next_trial;  /* until one of its trials ends */
-	bool asks_for_diagnosis; /* its submission is under way */
+	bool cannot_start;      /* a trial whose changes keep pytest from collecting */
+	bool has_no_next_trial; /* until one of its trials ends */
+	bool is_in_epilogue;    /* a step of it is under way */
 
 	/* Each of these belongs to the file of its name. */
 	struct discover *discover;
@@ -113,8 +113,9 @@ PRINTF_LIKE(2, 3) void run_say(const struct run *run, const char *format, ...);
 char *run_artifact(const struct run *run, const char *name);
 double run_timeout_for(const struct run *run, const char *nodeid);
 
-/* With --diagnose it stays live until the diagnosis is, so that nobody who waits sees an end in between. */
-bool run_owes_diagnosis(const struct run *run);
+/* What follows its last verdict. It stays live until that is done, so that whoever hears of its end hears all. */
+enum epilogue { EPILOGUE_NONE, EPILOGUE_JUDGEMENT, EPILOGUE_DIAGNOSIS };
+enum epilogue run_owes_epilogue(const struct run *run);
 
 static inline bool run_has_several_sites(const struct run *run)
 {

@@ -16,6 +16,7 @@
 #include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/launch.h"
+#include "daemon/report/night.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 
@@ -191,6 +192,8 @@ cJSON *status_of(struct scope scope)
 
 	json_set_int(status, "id", scope.campaign);
 	json_set_str(status, "name", json_str(campaign, "name"));
+	json_set(status, "series", night_in_brief(loop.store, campaign));
+	json_set_time(status, "submitted", json_num(first ? first : row, "created", 0));
 	add_state(status, row);
 	json_set_str(status, "kind", json_str(row, "kind"));
 	json_set_str(status, "invalid", json_str(row, "invalid_reason"));

@@ -66,10 +66,12 @@ char *survival_of_container(const char *home)
 void survival_add_warnings(const char *home, cJSON *warnings)
 {
 	SCOPED(str) char *logout = survival_of_logout(getpid());
-	SCOPED(str) char *container = survival_of_container(home);
+	static bool has_told_of_container;
+	SCOPED(str) char *container = has_told_of_container ? NULL : survival_of_container(home);
 
 	if (logout)
 		json_push_str(warnings, logout);
 	if (container)
 		json_push_str(warnings, container);
+	has_told_of_container = true;
 }

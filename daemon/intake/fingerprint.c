@@ -117,7 +117,7 @@ void options_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 	static const char ignored[] =
 		"paths|regex|from_file|exclude|exclude_file|disabled_tests|preset|rerun_failed|"
 		"rerun_include_timeouts|select|signature|nodes|env|unset|dir|python|notify_command|"
-		"progress_issue|log_file|priority|timezone|cpu|gpu_ids|ignore_client|diagnose|vary|switches|budget";
+		"progress_issue|log_file|priority|timezone|cpu|gpu_ids|ignore_client|diagnose|vary|switches|budget|series|every|before_command|keep|fail_on|notify_on|handed_over";
 	SCOPED(json) cJSON *left = without(a, ignored);
 	SCOPED(json) cJSON *right = without(b, ignored);
 

@@ -24,9 +24,14 @@
 #include "proto/commands.h"
 
 static const char NOT_OPTIONS[] =
-	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec";
-static const char CHOICES_OF_ONE_RUN[] = "paths|regex|from_file|exclude|exclude_file|disabled_tests|rerun_failed|"
-					 "rerun_include_timeouts|select|signature|nodes|diagnose";
+	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec|accept_settings";
+static const char CHOICES_OF_ONE_RUN[] =
+	"paths|regex|from_file|exclude|exclude_file|disabled_tests|rerun_failed|"
+	"rerun_include_timeouts|select|signature|nodes|diagnose|every|before_command|keep";
+/* Of a run that a colleague handed over, these run nothing that the user has not seen. */
+static const char HARMLESS_OPTIONS[] =
+	"preset|timeout|timeout_for|collect_timeout|batch_timeout|retries|batch_mode|on_failure|"
+	"shard_size|repeat|warm_caches|gpus_per_job";
 
 static void describe_value(struct buf *out, const char *name, const struct strv *env)
 {
@@ -67,12 +72,47 @@ static void warn_of_shell_differences(struct submission *submission)
 	}
 }
 
+/* A secret then comes from the user's own environment. */
+static cJSON *variables_without_secrets(const cJSON *options)
+{
+	cJSON *variables = cJSON_CreateObject();
+
+	json_set(variables, "unset", json_copy(json_get(options, "unset")));
+	JSON_EACH(assignment, json_get(options, "env"))
+		if (!strstr(assignment->valuestring, SECRET_MASK))
+			json_push_str(json_array_at(variables, "env"), assignment->valuestring);
+	return variables;
+}
+
+static int inherit_from_colleague(struct submission *submission, const cJSON *theirs, struct err *e)
+{
+	bool accepts = json_bool(submission->params, "accept_settings");
+	SCOPED(json) cJSON *variables = variables_without_secrets(theirs);
+
+	strv_extend(&submission->env, submission->caller_env.items);
+	JSON_EACH(option, theirs) {
+		SCOPED(str) char *value = json_text(option);
+		bool is_variable = is_choice("env|unset", option->string);
+		bool runs = is_variable || is_choice("pytest_args|smoke_command|recover_command", option->string);
+
+		if (is_choice(HARMLESS_OPTIONS, option->string) || (runs && accepts && !is_variable))
+			json_set(submission->options, option->string, json_copy(option));
+		if (runs)
+			json_push_format(submission->warnings, "the imported run had %s %s, which %s", option->string,
+					 value,
+					 accepts ? "this run has too" : "is left out: --accept-settings takes it");
+	}
+	return accepts ? environment_apply_choices(&submission->env, variables, submission->options, e) : 0;
+}
+
 static int inherit(struct submission *submission, struct store *reader, struct err *e)
 {
 	SCOPED(json) cJSON *base = store_run(reader, submission->base);
 	SCOPED(str) char *path =
 		artifact_path(submission->home, submission->base.campaign, submission->base.run, "environment");
 
+	if (json_bool(json_get(base, "options"), "handed_over"))
+		return inherit_from_colleague(submission, json_get(base, "options"), e);
 	JSON_EACH(option, json_get(base, "options"))
 		if (!is_choice(CHOICES_OF_ONE_RUN, option->string))
 			json_set(submission->options, option->string, json_copy(option));
@@ -154,6 +194,17 @@ static int choose_again(struct submission *submission, struct store *reader, str
 			    reader, e);
 }
 
+static int take_up_plan(struct submission *submission, struct store *reader, struct err *e)
+{
+	SCOPED(json) cJSON *row = store_run(reader, (struct scope){ submission->planned, 1 });
+	SCOPED(str) char *path = artifact_path(submission->home, submission->planned, 1, "environment");
+
+	json_merge(submission->options, json_get(row, "options"));
+	return environment_load(path, &submission->env, e) < 0 || resolve_project(submission, e) < 0
+		       ? -1
+		       : check_helpers(submission, e);
+}
+
 /* Now, rather than in the night. */
 static int check_diagnosis(const struct submission *submission, struct err *e)
 {
@@ -173,6 +224,8 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 
 	submission->options = cJSON_CreateObject();
 	submission->warnings = cJSON_CreateArray();
+	if (submission->planned)
+		return take_up_plan(submission, reader, e);
 	environment_leave_login(&submission->caller_env);
 	if (submission->kind == KIND_BISECT &&
 	    bisection_choose(submission->params, &submission->base, reader, &submission->nodeids, e) < 0)
@@ -190,7 +243,8 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	if (!json_get(submission->options, "timezone")) {
 		SCOPED(str) char *zone = zone_of_user(env_get(&submission->caller_env, "TZ"));
 		/* A zone that nobody asked for, and that no window needs, is no reason to refuse. */
-		bool usable = json_get(submission->options, "window") || zone_check(zone, e) == 0;
+		bool usable = json_get(submission->options, "window") || json_get(submission->options, "every") ||
+			      zone_check(zone, e) == 0;
 
 		json_set_str(submission->options, "timezone", usable ? zone : "UTC");
 	}

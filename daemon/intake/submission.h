@@ -16,6 +16,7 @@ struct submission {
 	struct strv caller_env;
 	struct scope base; /* the run whose settings a rerun inherits; campaign 0 for a new campaign */
 	struct scope view; /* whose failures a diagnosis takes */
+	long planned;      /* the campaign that has kept its options and environment for this */
 	enum run_kind kind;
 
 	/* After submission_begin. `env` is the user's, without our injections. */

@@ -57,6 +57,7 @@ struct awaited_task {
 	task_done *done;
 	void *owner;
 	struct task_result result;
+	struct task **handle;
 };
 
 static void deliver_result(void *context)
@@ -72,6 +73,8 @@ static void keep_result(void *owner, const struct task_result *result)
 {
 	struct awaited_task *task = owner;
 
+	if (task->handle)
+		*task->handle = NULL;
 	task->result = *result;
 	task->result.out = xstrdup(result->out);
 	task->result.problem = xstrdup(result->problem);
@@ -81,10 +84,18 @@ static void keep_result(void *owner, const struct task_result *result)
 
 void run_task(const struct task_spec *spec, task_done *done, void *owner)
 {
+	run_cancellable_task(spec, done, owner, NULL);
+}
+
+void run_cancellable_task(const struct task_spec *spec, task_done *done, void *owner, struct task **handle)
+{
 	struct awaited_task *task = xcalloc(1, sizeof *task);
 
-	*task = (struct awaited_task){ done, owner };
-	task_start(loop.uv, spec, keep_result, task);
+	*task = (struct awaited_task){ done, owner, .handle = handle };
+	struct task *started = task_start(loop.uv, spec, keep_result, task);
+
+	if (handle)
+		*handle = started;
 }
 
 void run_role(const char *role, const char *argument, double timeout, task_done *done, void *owner)

@@ -11,6 +11,9 @@ void in_slices(bool (*step)(void *context), void *context);
 
 void run_task(const struct task_spec *spec, task_done *done, void *owner);
 
+/* *handle is the task until that has ended, and then NULL. */
+void run_cancellable_task(const struct task_spec *spec, task_done *done, void *owner, struct task **handle);
+
 /* This binary in another role. */
 void run_role(const char *role, const char *argument, double timeout, task_done *done, void *owner);
 

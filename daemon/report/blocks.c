@@ -7,11 +7,13 @@
 /* Formats up to a '|' or the end, and returns where it stopped. */
 static const char *format_part(struct buf *out, const char *format, va_list *args)
 {
-	for (; *format && *format != '|'; format++) {
+	for (long count = 0; *format && *format != '|'; format++) {
 		if (*format != '%') {
 			buf_putc(out, *format);
 		} else if (*++format == 'd') {
-			buf_printf(out, "%ld", va_arg(*args, long));
+			buf_printf(out, "%ld", count = va_arg(*args, long));
+		} else if (*format == 'p') {
+			buf_puts(out, plural(count));
 		} else if (*format == 'f') {
 			buf_printf(out, "%.2f%%", va_arg(*args, double));
 		} else {
@@ -56,6 +58,13 @@ void block_add_code(cJSON *blocks, const char *text, bool raw)
 	text_add_printable(&printable, text, true);
 	json_set_str(block, "text", printable.data);
 	json_set_bool(block, "raw", raw);
+}
+
+void block_add_markdown(cJSON *blocks, const char *text)
+{
+	block_add_code(blocks, text, false);
+	if (str_or(text, NULL))
+		json_set_str(blocks->child->prev, "type", "markdown");
 }
 
 cJSON *block_add_table(cJSON *blocks, const char *columns)

@@ -7,13 +7,14 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/signature.h"
 
 static const double SLOWER_FACTOR = 2, SLOWER_SECONDS = 1;
 enum { MOST_WAYS_COMPARED = 20 };
 
 struct earlier {
 	struct known {
-		char *nodeid;
+		char *nodeid, *signature;
 		enum outcome outcome;
 		double duration;
 		long attempt;
@@ -24,6 +25,7 @@ struct earlier {
 	cJSON *out;
 	long compared;
 	struct store *store;
+	struct signer *signer; /* may be NULL */
 	long campaigns[2];
 	int ways_compared;
 };
@@ -32,8 +34,14 @@ static bool remember(void *context, const struct result_row *row)
 {
 	struct earlier *earlier = context;
 
-	*ARRAY_PUSH(earlier->nodes, earlier->count) =
-		(struct known){ xstrdup(row->nodeid), row->outcome, row->duration, row->attempt, row->run };
+	*ARRAY_PUSH(earlier->nodes, earlier->count) = (struct known){
+		xstrdup(row->nodeid),
+		earlier->signer && outcome_is_unresolved(row->outcome) ? signature_of(earlier->signer, row) : NULL,
+		row->outcome,
+		row->duration,
+		row->attempt,
+		row->run
+	};
 	return true;
 }
 
@@ -42,9 +50,9 @@ static int by_id(const void *a, const void *b)
 	return strcmp(((const struct known *)a)->nodeid, ((const struct known *)b)->nodeid);
 }
 
-static struct earlier read_earlier(struct store *store, struct scope scope, const char *lists)
+static struct earlier read_earlier(struct store *store, struct scope scope, struct signer *signer, const char *lists)
 {
-	struct earlier earlier = { .out = cJSON_CreateObject() };
+	struct earlier earlier = { .out = cJSON_CreateObject(), .signer = signer };
 	SCOPED(strv) struct strv names = { 0 };
 
 	strv_split(&names, lists, " ");
@@ -58,8 +66,10 @@ static struct earlier read_earlier(struct store *store, struct scope scope, cons
 
 static void earlier_drop(struct earlier *earlier)
 {
-	for (size_t i = 0; i < earlier->count; i++)
+	for (size_t i = 0; i < earlier->count; i++) {
 		free(earlier->nodes[i].nodeid);
+		free(earlier->nodes[i].signature);
+	}
 	free(earlier->nodes);
 }
 
@@ -207,7 +217,7 @@ static void add_advice(cJSON *out, struct scope a, struct scope b)
 cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 {
 	SCOPED(earlier) struct earlier earlier =
-		read_earlier(store, a, "fixed regressed now_skipped added removed slower ran_differently");
+		read_earlier(store, a, NULL, "fixed regressed now_skipped added removed slower ran_differently");
 
 	earlier.store = store;
 	earlier.campaigns[0] = a.campaign;
@@ -228,16 +238,34 @@ cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 	return earlier.out;
 }
 
+/* Whether a timeout is seen as slow or as spinning is partly chance. */
+static bool is_same_failure(const char *before, const char *now)
+{
+	return str_equal(before, now) || (str_starts(before, "timeout") && str_starts(now, "timeout") &&
+					  (str_starts(before, "timeout,") || str_starts(now, "timeout,")));
+}
+
 static bool judge_row(void *context, const struct result_row *row)
 {
 	const struct earlier *earlier = context;
-	const struct known *known = find(earlier, row->nodeid);
-	bool is_known = known && outcome_is_unresolved(known->outcome);
+	struct known *known = find(earlier, row->nodeid);
+	bool is_known = known && outcome_is_unresolved(known->outcome), fails = outcome_is_unresolved(row->outcome);
+	SCOPED(str) char *signature = is_known && fails ? signature_of(earlier->signer, row) : NULL;
 
-	if (outcome_is_unresolved(row->outcome))
+	if (known)
+		known->met = row->outcome != OUTCOME_SKIPPED;
+	if (fails)
 		json_push_str(json_get(earlier->out, is_known ? "known_failures" : "new_failures"), row->nodeid);
 	else if (is_known && row->outcome == OUTCOME_PASSED)
 		json_push_str(json_get(earlier->out, "unexpected_passes"), row->nodeid);
+	if (!signature || is_same_failure(known->signature, signature))
+		return true;
+	cJSON *change = json_push_object(json_get(earlier->out, "changes"));
+
+	json_push_str(json_get(earlier->out, "changed"), row->nodeid);
+	json_set_str(change, "nodeid", row->nodeid);
+	json_set_str(change, "a", known->signature);
+	json_set_str(change, "b", signature);
 	return true;
 }
 
@@ -264,11 +292,19 @@ static cJSON *new_session_failures(struct store *store, struct scope scope, stru
 
 cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
 {
-	SCOPED(earlier) struct earlier earlier =
-		read_earlier(store, baseline, "new_failures known_failures unexpected_passes");
+	struct err ignored; /* there are no rules to be wrong */
+	SCOPED(signer) struct signer *signer = signer_new(NULL, NULL, &ignored);
+	SCOPED(earlier) struct earlier earlier = read_earlier(
+		store, baseline, signer, "new_failures known_failures unexpected_passes changed changes lost");
+	SCOPED(json) cJSON *first = store_run(store, (struct scope){ scope.campaign, 1 });
+	/* A rerun has only its selection, and a run without a manifest nothing yet. */
+	bool has_all = scope.run <= 1 && json_str(first, "manifest_sha256");
 
 	json_set_int(earlier.out, "campaign", baseline.campaign);
 	store_each_result(store, scope, 0, judge_row, &earlier);
+	for (const struct known *known = earlier.nodes; known < earlier.nodes + earlier.count && has_all; known++)
+		if (known->outcome == OUTCOME_PASSED && !known->met)
+			json_push_str(json_get(earlier.out, "lost"), known->nodeid);
 	json_set(earlier.out, "new_session_failures", new_session_failures(store, scope, baseline));
 	return earlier.out;
 }

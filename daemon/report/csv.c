@@ -10,7 +10,7 @@ struct writer {
 	struct buf *out;
 };
 
-static void add_cell(struct buf *out, const char *text, char separator)
+void csv_add_cell(struct buf *out, const char *text, char separator)
 {
 	SCOPED(buf) struct buf cell = { 0 };
 
@@ -33,14 +33,14 @@ static bool add_row(void *context, const struct result_row *row)
 		outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row) : NULL;
 	SCOPED(str) char *message = text_first_line(row->message);
 
-	add_cell(writer->out, row->nodeid, ',');
-	add_cell(writer->out, outcome_name(row->outcome), ',');
-	add_cell(writer->out, row->cause, ',');
+	csv_add_cell(writer->out, row->nodeid, ',');
+	csv_add_cell(writer->out, outcome_name(row->outcome), ',');
+	csv_add_cell(writer->out, row->cause, ',');
 	if (!isnan(row->duration))
 		buf_printf(writer->out, "%.3f", row->duration);
 	buf_printf(writer->out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
-	add_cell(writer->out, signature, ',');
-	add_cell(writer->out, message, '\n');
+	csv_add_cell(writer->out, signature, ',');
+	csv_add_cell(writer->out, message, '\n');
 	return true;
 }
 

@@ -1,12 +1,17 @@
 /* The manifest, the started-node journal and the result journal, one record to a line. */
+#include <math.h>
+
 #include "common/text.h"
 #include "daemon/report/report.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/record.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/findings.h"
 
 struct exporter {
 	struct buf *out;
 	int run;
+	const cJSON *suites;
 };
 
 /* Frees `fields`. */
@@ -23,10 +28,15 @@ static void write_record(const struct exporter *exporter, const char *type, cJSO
 	buf_putc(exporter->out, '\n');
 }
 
-static bool write_manifest_entry(void *exporter, const struct result_row *row)
+static bool write_manifest_entry(void *context, const struct result_row *row)
 {
+	const struct exporter *exporter = context;
 	cJSON *entry = cJSON_CreateObject();
 
+	JSON_EACH(suite, exporter->suites)
+		if (json_int(suite, "id", 0) == row->suite)
+			json_set_str(entry, "suite", json_str(suite, "path"));
+	json_set_str(entry, "cause", row->outcome == OUTCOME_EXCLUDED ? row->cause : NULL);
 	json_set_str(entry, "nodeid", row->nodeid);
 	json_set_str(entry, "excluded", row->outcome == OUTCOME_EXCLUDED ? str_or(row->message, "excluded") : NULL);
 	write_record(exporter, "manifest", entry);
@@ -46,8 +56,13 @@ static void write_attempt(void *exporter, const cJSON *attempt)
 
 static bool write_result(void *exporter, const struct result_row *row)
 {
-	if (outcome_is_verdict(row->outcome))
-		write_record(exporter, "result", result_to_json(row));
+	if (!outcome_is_verdict(row->outcome))
+		return true;
+	cJSON *result = result_to_json(row);
+
+	json_set_int(result, "attempt", row->attempt);
+	json_set_time(result, "decided", isnan(row->decided) ? 0 : row->decided);
+	write_record(exporter, "result", result);
 	return true;
 }
 
@@ -58,6 +73,9 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	json_set_time(row, "created", json_num(row, "created", 0));
 	json_set_time(row, "finished", json_num(row, "finished", 0));
 	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
+	json_set(row, "findings", findings_of_run(store, run));
+	json_set(row, "stretches", store_stretches(store, run));
+	json_set(row, "session_failures", store_session_failures(store, run));
 	json_remove(row, "memory");
 	json_remove(row, "parent");
 	json_remove(row, "token");
@@ -70,7 +88,8 @@ void export_journals(struct store *store, struct scope scope, struct buf *out)
 {
 	SCOPED(json) cJSON *corrections = store_corrections(store, scope.campaign);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
-	struct exporter exporter = { out };
+	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
+	struct exporter exporter = { out, .suites = suites };
 	int last;
 
 	for (scope_runs(store, scope, &exporter.run, &last); exporter.run <= last; exporter.run++) {

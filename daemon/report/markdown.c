@@ -7,9 +7,11 @@
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/report/outline.h"
+#include "daemon/report/prose.h"
 #include "daemon/report/report.h"
 
-enum { TRACEBACK_TAIL = 4000 };
+/* Stacks begin with what matters, and tracebacks end with it. */
+enum { TRACEBACK_HEAD = 2000, TRACEBACK_TAIL = 3000 };
 
 struct renderer {
 	struct buf *out;
@@ -132,8 +134,12 @@ static void add_table(struct renderer *renderer, const cJSON *table)
 static void add_raw(struct renderer *renderer, const char *text)
 {
 	size_t length = strlen(text);
-	const char *tail = length > TRACEBACK_TAIL ? strchr(text + length - TRACEBACK_TAIL, '\n') : NULL;
-	SCOPED(str) char *shortened = tail ? xasprintf("[... 'campaign show' has the rest ...]%s", tail) : NULL;
+	const char *tail =
+		length > TRACEBACK_HEAD + TRACEBACK_TAIL ? strchr(text + length - TRACEBACK_TAIL, '\n') : NULL;
+	const char *head_end = tail ? memrchr(text, '\n', TRACEBACK_HEAD) : NULL;
+	SCOPED(str) char *shortened = tail ? xasprintf("%.*s[... 'campaign show' has the rest ...]%s",
+						       head_end ? (int)(head_end + 1 - text) : 0, text, tail)
+					   : NULL;
 
 	markdown_add_block(renderer->out, str_or(shortened, text));
 }
@@ -153,6 +159,10 @@ static void add_block(struct renderer *renderer, const cJSON *block)
 		add_raw(renderer, text);
 	} else if (str_equal(type, "code")) {
 		markdown_add_block(out, text);
+	} else if (str_equal(type, "markdown")) {
+		SCOPED(str) char *prose = prose_to_markdown(text);
+
+		buf_puts(out, prose);
 	} else if (str_equal(type, "fold")) {
 		buf_puts(out, "<details><summary>");
 		add_text(out, text, IN_HTML);
@@ -196,11 +206,8 @@ static void add_blocks(struct renderer *renderer, const cJSON *blocks)
 	note_omission(renderer, in_a_row - renderer->most);
 }
 
-void report_markdown(const struct report_source *source, struct buf *out)
+void markdown_of_outline(const cJSON *outline, struct buf *out)
 {
-	SCOPED(json) cJSON *model = report_model(source);
-	SCOPED(json) cJSON *outline = outline_of(model);
-
 	add_blocks(&(struct renderer){ out, LONG_MAX, true }, outline);
 }
 
@@ -262,11 +269,20 @@ char *markdown_progress(const cJSON *status)
 			       json_str(status, "name"), json_str(status, "state"), json_str(status, "reason")),
 		     "level", 3);
 	if (total)
-		block_add(blocks, "item", "Run %d: %d of %d nodes done (%f)", json_int(progress, "run", 1), done, total,
-			  share_of((double)done, (double)total));
+		block_add(blocks, "item", "Run %d: %d of %d node%p done (%f)", json_int(progress, "run", 1), done,
+			  total, share_of((double)done, (double)total));
 	else
 		block_add(blocks, "item", "The total is not known yet");
 	block_add(blocks, "item", "Latest results: %s", counts);
+	JSON_EACH(kind, json_get(json_get(status, "series"), "examples")) {
+		SCOPED(strv) struct strv examples = { 0 };
+
+		json_to_strv(kind, &examples);
+		SCOPED(str) char *names = strv_join(&examples, ", ");
+
+		block_add(blocks, "item", "Since the last night, %s: %d %c", kind->string,
+			  json_int(json_get(status, "series"), kind->string, 0), names);
+	}
 	block_add(blocks, "item", "Time: %s active, %s by the wall clock",
 		  format_duration(json_num(status, "active_seconds", 0)).text,
 		  format_duration(json_num(status, "wall_seconds", 0)).text);

@@ -3,6 +3,8 @@
 
 #include "common/json.h"
 
+void markdown_of_outline(const cJSON *outline, struct buf *out);
+
 /* An outline without raw logs, in at most `limit` bytes; NULL if even the least does not fit. The caller frees it. */
 char *markdown_within(const cJSON *outline, size_t limit, bool *trimmed);
 

@@ -6,9 +6,11 @@
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/gpu/faults.h"
+#include "daemon/report/analysis.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/history.h"
+#include "daemon/report/night.h"
 #include "daemon/report/report.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/record.h"
@@ -290,9 +292,17 @@ static void add_totals(const struct builder *builder)
 	json_set_num(rates, "unresolved", unresolved_rate);
 }
 
+struct report_source report_source_for(struct report_source common, const cJSON *status)
+{
+	common.scope = (struct scope){ json_int(status, "id", 0), (int)json_int(status, "scope_run", 0) };
+	common.status = status;
+	return common;
+}
+
 cJSON *report_model(const struct report_source *source)
 {
-	static const char *const copied[] = { "id", "name", "state", "reason", "detail", "manifest_sha256", "eta" };
+	static const char *const copied[] = { "id",  "name",  "state", "reason", "detail", "manifest_sha256",
+					      "eta", "series" };
 	static const char *const filled[] = { "classification", "complete", "total",  "done",
 					      "pending",        "excluded", "counts", "rates" };
 	static const char *const lists[] = { "suites", "p1", "p2", "flaky", "slowest", "exclusions" };
@@ -331,7 +341,9 @@ cJSON *report_model(const struct report_source *source)
 				"fingerprint"));
 	json_set(builder.model, "baseline",
 		 source->baseline.campaign ? compare_with_baseline(source->store, source->scope, source->baseline)
+		 : source->scope.run <= 1  ? night_judge(source->store, source->scope)
 					   : NULL);
+	analysis_add(source, builder.model);
 	regex_drop(&builder.rocm);
 	free(builder.suites);
 	return builder.model;

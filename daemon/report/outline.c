@@ -1,6 +1,8 @@
 /* What the report says about results, in the order that it says it. */
 #include "daemon/report/outline.h"
 
+#include <string.h>
+
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/report/groups.h"
@@ -17,14 +19,31 @@ static cJSON *fold(cJSON *block)
 	return json_array_at(block, "blocks");
 }
 
-static void add_opening(cJSON *blocks, const cJSON *model)
+/* What it is: its name, and how it ran. The caller frees it. */
+static char *title_of(const cJSON *model)
 {
+	const cJSON *first = json_first(json_get(model, "runs"));
+	const char *name = str_or(json_str(model, "name"), json_str(json_get(model, "series"), "name"));
+	const char *kind = json_bool(first, "wrapped") ? "wrapped"
+			   : str_equal(json_str(first, "kind"), "import")
+				   ? "imported"
+				   : str_or(json_str(json_get(first, "selection"), "preset"), "primary");
+
+	return !name                                                ? xstrdup(kind)
+	       : json_bool(first, "wrapped") && !strstr(name, kind) ? xasprintf("%s (%s)", name, kind)
+								    : xstrdup(name);
+}
+
+static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
+{
+	SCOPED(str) char *title = is_part ? title_of(model) : NULL;
 	const cJSON *counts = json_get(model, "counts"), *rates = json_get(model, "rates");
 	long total = json_int(model, "total", 0), pending = json_int(model, "pending", 0);
 	SCOPED(str) char *run = json_get(model, "run") ? xasprintf(", run %ld", json_int(model, "run", 0)) : NULL;
 
-	json_set_int(block_add(blocks, "heading", "Campaign %d%s %c", json_int(model, "id", 0), run,
-			       json_str(model, "name")),
+	json_set_int(is_part ? block_add(blocks, "heading", "%s: campaign %d%s", title, json_int(model, "id", 0), run)
+			     : block_add(blocks, "heading", "Campaign %d%s %c", json_int(model, "id", 0), run,
+					 str_or(json_str(model, "name"), json_str(json_get(model, "series"), "name"))),
 		     "level", 1);
 	json_set_bool(block_add(blocks, "text", "This campaign %s %s.", json_bool(model, "complete") ? "has" : "is",
 				json_str(model, "classification")),
@@ -34,6 +53,7 @@ static void add_opening(cJSON *blocks, const cJSON *model)
 			  json_str(model, "state"), json_str(model, "detail"));
 	block_add(blocks, "text", "Planned %d, done %d, pending %d, excluded %d.", total, json_int(model, "done", 0),
 		  pending, json_int(model, "excluded", 0));
+	outline_add_account(blocks, model);
 	block_add_heading(blocks, 2, "Overall result");
 	table_add_row(block_add_table(blocks, "#Total|" OUTCOME_COLUMNS "|#Flaky"), "%d|%d|%d|%d|%d|%d|%d|%d|%d", total,
 		      OUTCOME_CELLS(counts), json_count(model, "flaky"));
@@ -51,18 +71,7 @@ static void add_opening(cJSON *blocks, const cJSON *model)
 		block_add(blocks, "item", "The non-failing and unresolved rates add up to %f.", 100.0);
 }
 
-static void add_note(cJSON *blocks, const cJSON *note, long campaign)
-{
-	SCOPED(str) char *origin = json_int(note, "campaign", 0) == campaign
-					   ? NULL
-					   : xasprintf(" from campaign %ld", json_int(note, "campaign", 0));
-
-	block_add(blocks, "item", "Note%s%s%c: %s%s%c %s", origin, json_str(note, "nodeid") ? " on " : "",
-		  json_str(note, "nodeid"), json_str(note, "text"), json_str(note, "owner") ? " Owner: " : "",
-		  json_str(note, "owner"), json_str(note, "link"));
-}
-
-static void add_node_list(cJSON *blocks, const cJSON *nodeids)
+void outline_add_nodes(cJSON *blocks, const cJSON *nodeids)
 {
 	JSON_EACH(nodeid, nodeids)
 		block_add(blocks, "item", "%c", nodeid->valuestring);
@@ -71,54 +80,25 @@ static void add_node_list(cJSON *blocks, const cJSON *nodeids)
 static void add_baseline(cJSON *blocks, const cJSON *baseline)
 {
 	static const char *const lists[][2] = { { "new_failures", "New failures" },
+						{ "lost", "Lost (passed before; skipped or gone now)" },
 						{ "unexpected_passes", "Unexpected passes" },
 						{ "known_failures", "Known failures" } };
 
-	if (!baseline)
+	if (!json_int(baseline, "campaign", 0))
 		return;
 	json_set_int(
 		block_add(blocks, "heading", "Against the baseline, campaign %d", json_int(baseline, "campaign", 0)),
 		"level", 2);
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-		cJSON *block = block_add(blocks, i < 2 ? "text" : "fold", "%s: %d", lists[i][1],
+		cJSON *block = block_add(blocks, i < 3 ? "text" : "fold", "%s: %d", lists[i][1],
 					 json_count(baseline, lists[i][0]));
 
-		add_node_list(i < 2 ? blocks : fold(block), json_get(baseline, lists[i][0]));
+		outline_add_nodes(i < 3 ? blocks : fold(block), json_get(baseline, lists[i][0]));
 	}
-}
-
-static void add_clusters(cJSON *blocks, const cJSON *model)
-{
-	const cJSON *clusters = json_get(model, "clusters");
-	double unresolved = (double)(json_count(model, "p1") + json_count(model, "p2"));
-
-	if (!json_first(clusters))
-		return;
-	block_add_heading(blocks, 2, "Failures by signature");
-	cJSON *table = block_add_table(blocks, "#Nodes|#Share|Signature|Owner");
-
-	json_set_str(table, "name", "signatures");
-	JSON_EACH(cluster, clusters) {
-		const cJSON *example = json_get(cluster, "example");
-		const char *owner = NULL;
-		cJSON *details = fold(block_add(blocks, "fold", "%d x %c", json_int(cluster, "count", 0),
-						json_str(cluster, "signature")));
-
-		JSON_EACH(note, json_get(cluster, "notes")) {
-			owner = str_or(json_str(note, "owner"), owner);
-			add_note(details, note, json_int(model, "id", 0));
-		}
-		table_add_row(table, "%d|%f|%c|%c", json_int(cluster, "count", 0),
-			      share_of(json_num(cluster, "count", 0), unresolved), json_str(cluster, "signature"),
-			      owner);
-		block_add(details, "text", "Example: %c", json_str(example, "nodeid"));
-		if (json_str(cluster, "gpu_fault"))
-			block_add(details, "text", "GPU fault: %c", json_str(cluster, "gpu_fault"));
-		block_add_code(details, json_str(cluster, "repro"), false);
-		block_add_code(details, str_or(json_str(example, "traceback"), json_str(example, "message")), true);
-		if (json_int(cluster, "count", 0) > 1)
-			add_node_list(details, json_get(cluster, "nodeids"));
-	}
+	block_add(blocks, "text", "Changed (failing in another way): %d", json_count(baseline, "changed"));
+	JSON_EACH(change, json_get(baseline, "changes"))
+		block_add(blocks, "item", "%c: from %c to %c", json_str(change, "nodeid"), json_str(change, "a"),
+			  json_str(change, "b"));
 }
 
 static void add_suites(cJSON *blocks, const cJSON *model)
@@ -189,7 +169,7 @@ static void add_flaky(cJSON *blocks, const cJSON *model)
 
 		buf_printf(&command, "campaign bisect %ld ", json_int(model, "id", 0));
 		text_add_shell_word(&command, json_str(node, "nodeid"));
-		block_add(blocks, "item", "%c: %s after %d attempts.%s%c", json_str(node, "nodeid"),
+		block_add(blocks, "item", "%c: %s after %d attempt%p.%s%c", json_str(node, "nodeid"),
 			  json_str(node, "outcome"), json_int(node, "attempts", 0),
 			  alone ? " It failed after other nodes and passed in a fresh process; to look for a polluter: "
 				: "",
@@ -212,14 +192,18 @@ static void add_skips(cJSON *blocks, const cJSON *model)
 	block_add_heading(blocks, 2, "Skips");
 	block_add(
 		blocks, "text",
-		"%d nodes were skipped. %d of them (%f) give a reason that names ROCm or AMD hardware, and %d (%f) do not.",
+		"%d node%p skipped. %d of them (%f) give a reason that names ROCm or AMD hardware, and %d (%f) do not.",
 		skipped, rocm, share_of((double)rocm, (double)skipped), skipped - rocm,
 		share_of((double)(skipped - rocm), (double)skipped));
-	cJSON *table = block_add_table(blocks, "#Nodes|#Share|ROCm|Reason");
+	cJSON *table = block_add_table(blocks, "#Nodes|#Share|Group");
 
+	JSON_EACH(group, json_get(model, "skip_groups"))
+		table_add_row(table, "%d|%f|%s", json_int(group, "count", 0),
+			      share_of(json_num(group, "count", 0), (double)skipped), json_str(group, "group"));
+	table = block_add_table(fold(block_add(blocks, "fold", "Skips by reason")), "#Nodes|#Share|ROCm|Group|Reason");
 	JSON_EACH(skip, json_get(model, "skips"))
-		table_add_row(table, "%d|%f|%s|%c", json_int(skip, "count", 0), json_num(skip, "share", 0),
-			      json_bool(skip, "rocm") ? "yes" : "", json_str(skip, "reason"));
+		table_add_row(table, "%d|%f|%s|%s|%c", json_int(skip, "count", 0), json_num(skip, "share", 0),
+			      json_bool(skip, "rocm") ? "yes" : "", json_str(skip, "group"), json_str(skip, "reason"));
 	table = block_add_table(fold(block_add(blocks, "fold", "Skips by suite")),
 				"Suite|#Skipped|#Share|#ROCm|#Other");
 	JSON_EACH(suite, suites)
@@ -273,24 +257,62 @@ static void add_notices(cJSON *blocks, const cJSON *model)
 	}
 }
 
-cJSON *outline_of(const cJSON *model)
+cJSON *outline_of(const cJSON *model, bool is_part)
 {
 	cJSON *blocks = cJSON_CreateArray();
 
-	add_opening(blocks, model);
+	add_opening(blocks, model, is_part);
 	add_notices(blocks, model);
 	if (json_count(model, "notes"))
 		block_add_heading(blocks, 2, "Notes");
 	JSON_EACH(note, json_get(model, "notes"))
-		add_note(blocks, note, json_int(model, "id", 0));
+		outline_add_note(blocks, note);
 	add_baseline(blocks, json_get(model, "baseline"));
+	outline_add_clusters(blocks, model);
 	outline_add_findings(blocks, json_get(model, "findings"));
-	add_clusters(blocks, model);
 	add_queues(blocks, model);
 	add_flaky(blocks, model);
 	add_suites(blocks, model);
 	add_skips(blocks, model);
 	add_lists(blocks, model);
 	outline_add_runs(blocks, model);
+	return blocks;
+}
+
+cJSON *outline_of_several(const cJSON *models)
+{
+	cJSON *blocks = cJSON_CreateArray();
+
+	block_add_heading(blocks, 1, "Campaigns");
+	cJSON *table = block_add_table(blocks, "Campaign|#Total|" OUTCOME_COLUMNS "|#Non-failing|State");
+
+	JSON_EACH(model, models) {
+		SCOPED(str) char *title = title_of(model);
+
+		table_add_row(table, "%s (%d)|%d|%d|%d|%d|%d|%d|%d|%d|%f|%s", title, json_int(model, "id", 0),
+			      json_int(model, "total", 0), OUTCOME_CELLS(json_get(model, "counts")),
+			      json_num(json_get(model, "rates"), "non_failing", 0), json_str(model, "classification"));
+	}
+	return blocks;
+}
+
+cJSON *report_outline(struct report_source common, const cJSON *statuses)
+{
+	SCOPED(json) cJSON *models = cJSON_CreateArray();
+	bool has_parts = json_first(statuses)->next;
+
+	JSON_EACH(status, statuses) {
+		struct report_source source = report_source_for(common, status);
+
+		cJSON_AddItemToArray(models, report_model(&source));
+	}
+	cJSON *blocks = has_parts ? outline_of_several(models) : cJSON_CreateArray();
+
+	JSON_EACH(model, models) {
+		SCOPED(json) cJSON *part = outline_of(model, has_parts);
+
+		while (json_first(part))
+			cJSON_AddItemToArray(blocks, cJSON_DetachItemFromArray(part, 0));
+	}
 	return blocks;
 }

@@ -10,6 +10,8 @@
 #include "daemon/report/report.h"
 #include "proto/commands.h"
 
+enum { MOST_NAMED = 4 };
+
 /* The caller frees it. */
 static char *shown(const cJSON *value)
 {
@@ -35,7 +37,7 @@ static void add_times(cJSON *blocks, const cJSON *run)
 	const cJSON *slots = json_get(run, "slot_seconds");
 	double all = 0;
 
-	block_add(blocks, "item", "From %s to %s: %s active, %s by the wall clock, %d pauses and %d resumes",
+	block_add(blocks, "item", "From %s to %s: %s active, %s by the wall clock, %d pause%p and %d resume%p",
 		  json_str(run, "created"), str_or(json_str(run, "finished"), "now"),
 		  format_duration(json_num(run, "active_seconds", 0)).text,
 		  json_get(run, "wall_seconds") ? format_duration(json_num(run, "wall_seconds", 0)).text : "more",
@@ -47,7 +49,7 @@ static void add_times(cJSON *blocks, const cJSON *run)
 			  share_of(json_num(slots, "tests", 0), all), share_of(json_num(slots, "startup", 0), all),
 			  share_of(json_num(slots, "checks", 0), all), share_of(json_num(slots, "idle", 0), all));
 	JSON_EACH(host, json_get(run, "hosts"))
-		block_add(blocks, "item", "Host %c: %d batches in %c", json_str(host, "host"),
+		block_add(blocks, "item", "Host %c: batches: %d, in %c", json_str(host, "host"),
 			  json_int(host, "batches", 0), json_str(host, "slots"));
 }
 
@@ -55,7 +57,7 @@ static void add_sharing(cJSON *blocks, const cJSON *run)
 {
 	if (json_get(run, "room_for_jobs"))
 		block_add(blocks, "item",
-			  "The host and the GPU had room for %d jobs: where tests mostly compile, %c would end sooner",
+			  "The host and the GPU had room for %d job%p: where tests mostly compile, %c would end sooner",
 			  json_int(run, "room_for_jobs", 0), "--jobs auto");
 	JSON_EACH(variable, json_get(run, "in_company"))
 		block_add(blocks, "item", "On a shared GPU, campaignd set %c to %c", variable->string,
@@ -116,7 +118,7 @@ static void add_forecasts(cJSON *blocks, const cJSON *run)
 		return;
 	JSON_EACH(forecast, forecasts)
 		held += json_bool(forecast, "held");
-	cJSON *fold = block_add(blocks, "fold", "The ETA's range held the truth in %d of %d forecasts", held,
+	cJSON *fold = block_add(blocks, "fold", "The ETA's range held the truth in %d of %d forecast%p", held,
 				(long)cJSON_GetArraySize(forecasts));
 	cJSON *table = block_add_table(json_array_at(fold, "blocks"), "#Done|#Fast|#Point|#Conservative|#Actual");
 
@@ -156,9 +158,93 @@ static void add_findings(cJSON *blocks, const cJSON *run)
 									 : "needs more passes");
 }
 
+/* The caller frees it. */
+static char *selection_in_words(const cJSON *run)
+{
+	static const char *const words[][2] = { { "preset", "the preset " },
+						{ "from_file", "those listed in " },
+						{ "rerun_failed", "those that failed in " },
+						{ "select", "those that were " },
+						{ "signature", "signature " },
+						{ "regex", "ids that match " },
+						{ "files", "the results in " } };
+	struct buf text = { 0 };
+
+	JSON_EACH(choice, json_get(run, "selection")) {
+		const cJSON *item = cJSON_IsArray(choice) ? choice->child : choice;
+
+		buf_puts(&text, text.len ? "; " : NULL);
+		for (size_t i = 0; i < ARRAY_LEN(words); i++)
+			buf_puts(&text, str_equal(choice->string, words[i][0]) ? words[i][1] : NULL);
+		for (int named = 0; item && named < MOST_NAMED; named++, item = item == choice ? NULL : item->next)
+			buf_printf(&text, "%s%s", named ? ", " : "", str_or(item->valuestring, ""));
+		if (item)
+			buf_printf(&text, " and %d more", cJSON_GetArraySize(choice) - MOST_NAMED);
+	}
+	if (!text.len)
+		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved nodes" : "all that pytest collects");
+	return buf_take(&text);
+}
+
+char *differences_in_words(const cJSON *run)
+{
+	struct buf text = { 0 };
+	int named = 0;
+
+	JSON_EACH(difference, json_get(run, "differences")) {
+		const char *key = json_str(difference, "key");
+		SCOPED(str) char *value = shown(json_get(difference, "b"));
+
+		if (named++ < MOST_NAMED)
+			buf_printf(&text, "%s%s%s%.60s", text.len ? ", " : "",
+				   key + (str_starts(key, "env.")       ? 4
+					  : str_starts(key, "options.") ? 8
+									: 0),
+				   json_get(difference, "b") ? "=" : " ", json_get(difference, "b") ? value : "unset");
+	}
+	if (named > MOST_NAMED)
+		buf_printf(&text, " and %d more differences", named - MOST_NAMED);
+	buf_puts(&text, named ? NULL : "the same settings");
+	return buf_take(&text);
+}
+
+static void add_to_account(cJSON *blocks, const cJSON *run, const char *day)
+{
+	SCOPED(str) char *selection = selection_in_words(run);
+	SCOPED(str) char *changed = differences_in_words(run);
+	SCOPED(str) char *counts = counts_in_words(json_get(run, "counts"));
+	long number = json_int(run, "run", 1), total = json_int(run, "total", 0);
+
+	if (str_equal(json_str(run, "kind"), "diagnosis") || json_get(run, "bisection"))
+		block_add(blocks, "item", "%s, run %d (%s): %s.", day, number, json_str(run, "kind"),
+			  str_or(json_str(run, "detail"), json_str(run, "state")));
+	else if (json_str(run, "invalid"))
+		block_add(blocks, "item", "%s, run %d is invalid, and counts nowhere: %s", day, number,
+			  json_str(run, "invalid"));
+	else if (number == 1)
+		block_add(blocks, "item", "%s, run 1 took %d node%p (%s): %s.", day, total, selection, counts);
+	else
+		block_add(blocks, "item", "%s, run %d took %d node%p (%s) with %s: %s. It %s %d.", day, number, total,
+			  selection, changed, counts,
+			  json_bool(run, "counts_in_latest_view") ? "resolved"
+								  : "does not count, and would have resolved",
+			  json_int(run, "resolved", 0));
+}
+
+void outline_add_account(cJSON *blocks, const cJSON *model)
+{
+	JSON_EACH(run, json_get(model, "runs")) {
+		SCOPED(str) char *day = xasprintf("%.10s", str_or(json_str(run, "created"), ""));
+
+		add_to_account(blocks, run, day);
+	}
+	if (json_count(model, "corrections"))
+		block_add(blocks, "item", "The figures include %d correction%p.", json_count(model, "corrections"));
+}
+
 static void add_run(cJSON *blocks, const cJSON *run)
 {
-	SCOPED(str) char *selection = json_count(run, "selection") ? json_text(json_get(run, "selection")) : NULL;
+	SCOPED(str) char *selection = selection_in_words(run);
 	SCOPED(str) char *counts = counts_in_words(json_get(run, "counts"));
 	long number = json_int(run, "run", 1), differences = json_count(run, "differences");
 
@@ -169,14 +255,10 @@ static void add_run(cJSON *blocks, const cJSON *run)
 	if (!json_bool(run, "counts_in_latest_view"))
 		block_add(blocks, "text", "This run is %s%s and is in none of the campaign's totals.",
 			  json_str(run, "invalid") ? "invalid: " : "diagnostic,", json_str(run, "invalid"));
-	block_add(blocks, "item", "Selection: %s%c, %d nodes",
-		  selection    ? ""
-		  : number > 1 ? "the unresolved nodes"
-			       : "all that pytest collects",
-		  selection, json_int(run, "total", 0));
+	block_add(blocks, "item", "Selection: %s; %d node%p", selection, json_int(run, "total", 0));
 	block_add(blocks, "item", "Outcomes: %s", counts);
 	if (number > 1 && !str_equal(json_str(run, "kind"), "diagnosis"))
-		block_add(blocks, "item", "It %s %d nodes that were unresolved before it",
+		block_add(blocks, "item", "It %s %d node%p that had been unresolved before it",
 			  json_bool(run, "counts_in_latest_view") ? "resolved" : "would have resolved",
 			  json_int(run, "resolved", 0));
 	block_add(blocks, "item", "SHA-256 of the manifest %c, of the environment %c",

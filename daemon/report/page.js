@@ -1,7 +1,7 @@
-// Draws the report from the embedded JSON. All text goes in as text nodes, never as markup.
+// Draws the report from the embedded JSON. All text goes in as text nodes, but for notes, which cmark has made safe.
 "use strict";
 
-const { model, outline, nodes } = JSON.parse(document.getElementById("data").textContent);
+const { opening, parts } = JSON.parse(document.getElementById("data").textContent);
 const OUTCOMES = ["passed", "skipped", "xfailed", "failed", "error", "timedout", "missed", "pending", "excluded"];
 const CHART = { width: 1100, left: 80, right: 16 };
 
@@ -33,36 +33,42 @@ function outcomeBar(figures, extra = "") {
   return html("div", { class: `bar ${extra}` }, parts);
 }
 
-function table(block) {
+function table(block, part) {
   const numeric = block.columns.map((title) => title.startsWith("#"));
   const head = html("tr", {}, block.columns.map((title, at) => html("th", { class: numeric[at] ? "number" : "" }, title.replace("#", ""))));
   const rows = block.rows.map((cells, index) => {
     const look = (cell, at) => (numeric[at] ? `number ${cell === "0" ? "zero" : ""}` : /^P[12]$/.test(cell) ? cell : "");
     const isTotal = block.total && index === block.rows.length - 1;
     const row = html("tr", { class: isTotal ? "total" : "" }, cells.map((cell, at) => html("td", { class: look(cell, at) }, inline(cell))));
-    if (block.name === "suites") row.append(html("td", {}, outcomeBar(model.suites[index] ?? model)));
+    if (block.name === "suites") row.append(html("td", {}, outcomeBar(part.model.suites[index] ?? part.model)));
+    if (block.name === "signatures") {
+      const link = html("a", { href: `#nodes-${part.model.id}`, title: "Show its nodes" }, ...row.cells[2].childNodes);
+      link.addEventListener("click", () => part.showCluster(link.textContent));
+      row.cells[2].append(link);
+    }
     return row;
   });
   return html("div", { class: "scroll" }, html("table", {}, head, rows));
 }
 
 // Its contents are drawn when it is first opened: one cluster may list thousands of nodes.
-function fold(block) {
+function fold(block, part) {
   const details = html("details", {}, html("summary", {}, inline(block.text)));
-  details.addEventListener("toggle", () => drawBlocks(details, block.blocks), { once: true });
+  details.addEventListener("toggle", () => drawBlocks(details, block.blocks, part), { once: true });
   return details;
 }
 
-function drawBlocks(parent, blocks) {
+function drawBlocks(parent, blocks, part) {
   for (const block of blocks ?? []) {
     if (block.type === "item") {
       if (parent.lastChild?.tagName !== "UL") parent.append(html("ul"));
       parent.lastChild.append(html("li", {}, inline(block.text)));
     } else if (block.type === "heading") parent.append(html(`h${block.level}`, {}, inline(block.text)));
     else if (block.type === "code") parent.append(html("pre", {}, block.text));
-    else if (block.type === "fold") parent.append(fold(block));
+    else if (block.type === "fold") parent.append(fold(block, part));
+    else if (block.type === "markdown") parent.append(Object.assign(html("div", { class: "note" }), { innerHTML: block.text }));
     else if (block.type === "text") parent.append(html("p", { class: block.strong ? "strong" : "" }, inline(block.text)));
-    else if (block.name !== "signatures") parent.append(table(block));
+    else parent.append(table(block, part));
   }
 }
 
@@ -118,7 +124,7 @@ function progressChart(run, from, to) {
   return [chart, legend([["passed", "nodes done"], ["accent", "the finish that was forecast at that point"], ["skipped", "its range"]])];
 }
 
-function timelines() {
+function timelines(model) {
   return model.runs.filter((run) => run.batches.length).flatMap((run) => {
     const from = epoch(run.stretches[0]?.began ?? run.created);
     const to = run.finished ? epoch(run.finished) : Math.max(from + 1, ...run.stretches.map((stretch) => epoch(stretch.ended)));
@@ -126,22 +132,50 @@ function timelines() {
   });
 }
 
+const outcomeCell = (digit, tip) =>
+  html("span", { class: "cell", style: `background: var(--${OUTCOMES[digit] ?? "page"})`, title: `${tip}: ${OUTCOMES[digit] ?? "absent"}` });
+
+// One cell for each earlier campaign, and last this one.
+function historyStrip({ earlier }, past, outcome) {
+  return [...earlier.map((campaign, at) => outcomeCell(past[at], `campaign ${campaign.id}`)), outcomeCell(outcome, "this campaign")];
+}
+
+function nightGrid({ model, nodes, gone }) {
+  const MOST_ROWS = 200;
+  const tested = model.earlier.map((night) => night.is_baseline);
+  const changes = ([, past, outcome]) => new Set([...tested.flatMap((counts, at) => (counts ? [past[at] ?? " "] : [])), `${outcome}`]).size > 1;
+  const rows = [...nodes.map(([id, outcome, , , , past]) => [id, past, outcome]), ...gone.map(([id, past]) => [id, past, " "])].filter(changes);
+  if (!model.series || !rows.length) return [];
+  const failures = ([, past, outcome]) => /[3-6]/.test(past + outcome);
+  rows.sort((a, b) => failures(b) - failures(a));
+  const head = html("tr", {}, html("th", {}, "Node"), [...model.earlier, model].map((night) => html("th", { class: "night" }, `${night.id}`)));
+  const body = rows.slice(0, MOST_ROWS).map(([id, past, outcome]) =>
+    html("tr", {}, html("td", {}, html("code", {}, id)), historyStrip(model, past, outcome).map((cell) => html("td", { class: "night" }, cell))));
+  return [html("h2", {}, "Nodes that changed, night by night"), html("div", { class: "scroll" }, html("table", { class: "nights" }, head, body)),
+    html("p", {}, rows.length > MOST_ROWS ? `and ${rows.length - MOST_ROWS} more` : ""),
+    legend(OUTCOMES.slice(0, 7).map((outcome) => [outcome, outcome]))];
+}
+
 // Only the rows in sight exist in the page, so the size of the campaign does not matter.
-function nodeBrowser() {
+function nodeBrowser(part) {
+  const { model, nodes } = part;
+  const id = (name) => (part === parts[0] ? name : `${name}-${model.id}`);
   const ROW = 24;
   const TALLEST = 8e6; // browsers cap an element's height
   const haystacks = nodes.map(([id, , , , note]) => `${id} ${note}`.toLowerCase());
-  const search = html("input", { id: "search", type: "search", placeholder: "Search ids, signatures and reasons", "aria-label": "Search" });
+  const search = html("input", { id: id("search"), type: "search", placeholder: "Search ids, signatures and reasons", "aria-label": "Search" });
   const choices = ["all", "unresolved", "flaky", ...OUTCOMES];
-  const kind = html("select", { id: "kind", "aria-label": "Outcome" }, choices.map((choice) => html("option", {}, choice)));
-  const count = html("span", { id: "matches" });
+  const kind = html("select", { id: id("kind"), "aria-label": "Outcome" }, choices.map((choice) => html("option", {}, choice)));
+  const count = html("span", { id: id("matches") });
   const canvas = html("div");
-  const list = html("div", { id: "node-list", tabindex: 0 }, canvas);
+  const list = html("div", { id: id("node-list"), class: "node-list", tabindex: 0 }, canvas);
   let shown = [];
+  let cluster = null;
 
-  function row([id, outcome, seconds, flaky, note], top) {
+  function row([id, outcome, seconds, flaky, note, past], top) {
     return html("div", { class: "node", style: `top: ${top}px` },
       html("span", {}, swatch(OUTCOMES[outcome]), OUTCOMES[outcome], flaky ? ", flaky" : ""),
+      html("span", {}, model.earlier.length ? historyStrip(model, past, outcome) : []),
       html("span", { class: "number" }, seconds < 0 ? "" : duration(seconds)), html("code", { title: id }, id), html("span", { title: note }, note));
   }
   function draw() {
@@ -153,29 +187,46 @@ function nodeBrowser() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const tests = { all: () => true, unresolved: (node) => node[1] >= 3 && node[1] <= 6, flaky: (node) => node[3] };
     const isOfKind = tests[kind.value] ?? ((node) => OUTCOMES[node[1]] === kind.value);
-    shown = nodes.filter((node, at) => isOfKind(node) && words.every((word) => haystacks[at].includes(word)));
+    shown = nodes.filter((node, at) => isOfKind(node) && (cluster === null || node[4] === cluster) && words.every((word) => haystacks[at].includes(word)));
     count.textContent = `${shown.length} of ${nodes.length}`;
     canvas.style.height = `${Math.min(shown.length * ROW, TALLEST)}px`;
     list.scrollTop = 0;
     draw();
   }
-  search.addEventListener("input", filter);
+  part.showCluster = (signature) => {
+    [cluster, search.value, kind.value] = [signature, signature, "unresolved"];
+    filter();
+  };
+  search.addEventListener("input", () => {
+    cluster = null;
+    filter();
+  });
   kind.addEventListener("input", filter);
   list.addEventListener("scroll", draw);
   filter();
   return [html("div", { class: "filters" }, search, kind, count), list];
 }
 
+function drawPart(report, part) {
+  const { model } = part;
+  const section = html("section");
+  drawBlocks(section, part.outline, part);
+  const headings = [...section.querySelectorAll(":scope > h2")];
+  const titled = (title) => headings.find((heading) => heading.textContent === title);
+  titled("Overall result").after(outcomeBar(model, "whole"), legend(present(model).map(([outcome, count]) => [outcome, `${count} ${outcome}`])));
+  titled("Suites").before(...nightGrid(part));
+  headings[headings.indexOf(titled("Suites")) + 1].before(html("h2", { id: `nodes-${model.id}` }, "All nodes"), ...nodeBrowser(part));
+  const charts = timelines(model);
+  titled("Runs").before(...(charts.length ? [html("h2", {}, "Timeline"), ...charts] : []));
+  report.append(section);
+}
+
 function main() {
   const report = document.getElementById("report");
-  drawBlocks(report, outline);
-  const headings = [...report.querySelectorAll("h2")];
-  headings[0].before(outcomeBar(model, "whole"), legend(present(model).map(([outcome, count]) => [outcome, `${count} ${outcome}`])));
-  const charts = timelines();
-  headings.find((heading) => heading.textContent === "Suites")
-    .before(...(charts.length ? [html("h2", {}, "Timeline"), ...charts] : []), html("h2", {}, "All nodes"), ...nodeBrowser());
-  report.querySelectorAll("h2").forEach((heading, index) => {
-    heading.id = `section-${index}`;
+  drawBlocks(report, opening);
+  parts.forEach((part) => drawPart(report, part));
+  report.querySelectorAll(parts.length > 1 ? "section > h1" : "main > h2, section > h2").forEach((heading, index) => {
+    heading.id ||= `section-${index}`;
     document.getElementById("contents").append(html("a", { href: `#${heading.id}` }, heading.textContent.split(/[:,]/)[0]));
   });
   document.title = report.querySelector("h1").textContent;

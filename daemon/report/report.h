@@ -7,7 +7,7 @@ struct report_source {
 	struct store *store;
 	struct scope scope, baseline; /* campaign 0 if there is no baseline */
 	const cJSON *status;
-	struct signer *signer;
+	struct signer *signer, *skip_rules; /* the second may be NULL */
 };
 
 /* The model is also the JSON format. */
@@ -16,10 +16,19 @@ cJSON *report_model(const struct report_source *source);
 /* runs.c: the model's part on each run. */
 cJSON *report_runs(const struct report_source *source);
 
-void report_markdown(const struct report_source *source, struct buf *out);
-void report_html(const struct report_source *source, struct buf *out);
+/* The source for one of request_statuses. */
+struct report_source report_source_for(struct report_source common, const cJSON *status);
+
+/* One document for each of these campaigns together. */
+cJSON *report_outline(struct report_source common, const cJSON *statuses);
+void report_html(struct report_source common, const cJSON *statuses, struct buf *out);
+
+/* A page of nothing but these blocks. */
+void html_of_outline(const cJSON *outline, struct buf *out);
 void report_junit(const struct report_source *source, struct buf *out);
 void report_csv(const struct report_source *source, struct buf *out);
+
+void csv_add_cell(struct buf *out, const char *text, char separator);
 
 /* export.c: the manifest and the journals, as JSON Lines. */
 void export_journals(struct store *store, struct scope scope, struct buf *out);

@@ -127,7 +127,7 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 
 static void add_run(cJSON *entry, struct store *store, struct scope run, const cJSON *first)
 {
-	static const char *const copied[] = { "kind", "state", "manifest_sha256" };
+	static const char *const copied[] = { "kind", "state", "detail", "manifest_sha256" };
 	SCOPED(json) cJSON *row = store_run(store, run);
 	SCOPED(json) cJSON *fingerprint = store_document(store, run, "fingerprint");
 	SCOPED(str) char *command = spec_command_line(row, json_get(first, "options"));
@@ -140,6 +140,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	json_set_str(entry, "invalid", json_str(row, "invalid_reason"));
 	json_set_bool(entry, "counts_in_latest_view",
 		      !json_str(row, "invalid_reason") && run_kind_counts(run_kind_of(row)));
+	json_set_bool(entry, "wrapped", str_ends(json_str(row, "setting"), "wrapped"));
 	json_set(entry, "selection", describe_selection(options));
 	json_set_str(entry, "fingerprint_sha256", json_str(fingerprint, "sha256"));
 	json_set_int(entry, "total", tally.total);

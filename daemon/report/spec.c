@@ -12,6 +12,7 @@ cJSON *spec_of_options(const cJSON *options)
 
 	if (json_get(spec, "nodes"))
 		json_set(spec, "paths", json_copy(json_get(spec, "nodes")));
+	json_remove(spec, "handed_over");
 	json_remove(spec, "nodes");
 	json_remove(spec, "select");
 	json_remove(spec, "signature");

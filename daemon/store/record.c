@@ -23,6 +23,14 @@ void store_correct(struct store *store, long campaign, long node, enum outcome o
 			now, outcome_name(outcome), reason, campaign, node));
 }
 
+void store_add_correction(struct store *store, long campaign, long node, const char *was, enum outcome outcome,
+			  const char *reason, double time)
+{
+	sql_write(store,
+		  "INSERT INTO correction (campaign, node, time, was, outcome, reason) VALUES (?, ?, ?, ?, ?, ?)",
+		  campaign, node, time, was, outcome_name(outcome), reason);
+}
+
 cJSON *store_corrections(struct store *store, long campaign)
 {
 	return sql_rows(
@@ -47,11 +55,13 @@ static void overlay_run(struct store *store, struct scope run)
 		run);
 }
 
-void store_invalidate(struct store *store, struct scope run, const char *reason)
+void store_mark_invalid(struct store *store, struct scope run, const char *reason)
 {
-	long campaign = run.campaign;
-
 	sql_write(store, "UPDATE run SET invalid_reason = ?3 WHERE campaign = ?1 AND number = ?2", run, reason);
+}
+
+void store_rebuild_view(struct store *store, long campaign)
+{
 	sql_write(store, "DELETE FROM result WHERE campaign = ? AND run = 0", campaign);
 	sql_write(store, "DELETE FROM tally WHERE campaign = ? AND run = 0", campaign);
 	/* The manifest stands even if run 1 is the invalid one. */
@@ -77,20 +87,37 @@ void store_invalidate(struct store *store, struct scope run, const char *reason)
 		apply_correction(store, json_int(correction, "id", 0));
 }
 
-void store_add_note(struct store *store, long campaign, const cJSON *note, double now)
+long store_add_note(struct store *store, long campaign, const cJSON *note, double now)
 {
-	sql_write(
+	return sql_insert(store,
+			  "INSERT INTO note (campaign, time, run, nodeid, signature, owner, link, confidence, text) "
+			  "VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?)",
+			  campaign, now, json_int(note, "run", 0), json_str(note, "node"), json_str(note, "signature"),
+			  json_str(note, "owner"), json_str(note, "link"), json_str(note, "confidence"),
+			  json_str(note, "text"));
+}
+
+bool store_change_note(struct store *store, long campaign, long id, const cJSON *note)
+{
+	return sql_write(
 		store,
-		"INSERT INTO note (campaign, time, nodeid, signature, owner, link, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		campaign, now, json_str(note, "node"), json_str(note, "signature"), json_str(note, "owner"),
-		json_str(note, "link"), json_str(note, "text"));
+		"UPDATE note SET owner = coalesce(?3, owner), link = coalesce(?4, link), confidence = coalesce(?5, confidence), "
+		"text = coalesce(?6, text) WHERE campaign = ?1 AND id = ?2",
+		campaign, id, json_str(note, "owner"), json_str(note, "link"), json_str(note, "confidence"),
+		json_str(note, "text"));
+}
+
+bool store_remove_note(struct store *store, long campaign, long id)
+{
+	return sql_write(store, "DELETE FROM note WHERE campaign = ? AND id = ?", campaign, id);
 }
 
 cJSON *store_notes(struct store *store, long campaign)
 {
 	return sql_rows(
 		store,
-		"SELECT campaign, time AS 'time:time', nodeid, signature, owner, link, text, "
-		"nullif(coarse_until >= ?1, 0) AS 'coarse:bool' FROM note WHERE campaign = ?1 OR signature IS NOT NULL ORDER BY id",
+		"SELECT id, campaign, run, time AS 'time:time', nodeid, signature, owner, link, confidence, text, "
+		"nullif(coarse_until >= ?1, 0) AS 'coarse:bool', campaign != ?1 AS 'seen_before:bool' "
+		"FROM note WHERE campaign = ?1 OR signature IS NOT NULL ORDER BY id",
 		campaign);
 }

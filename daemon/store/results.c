@@ -106,7 +106,7 @@ cJSON *store_suites(struct store *store, long campaign)
 
 #define ATTEMPT_COLUMNS                                                                                                    \
 	"a.run, a.outcome, a.cause, a.message, coalesce(a.traceback, '') AS traceback, coalesce(a.output, '') AS output, " \
-	"a.started AS 'started:time', a.duration, a.timeout, a.slot, a.host, a.batch, a.id"
+	"a.started AS 'started:time', a.duration, a.timeout, a.inner AS 'inner:bool', a.slot, a.host, a.batch, a.id"
 
 cJSON *store_attempts(struct store *store, struct scope scope, long node)
 {

@@ -39,7 +39,7 @@ static const struct field PLACEMENT[] = {
 	LIST_FIELD(struct run_record, sites, SITE),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
-	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial), OWN(unread), OWN(has_asked_for_diagnosis),
+	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
 	OWN(submitted), OWN(sets), OWN(found_jobs), OWN(in_company),
 	FIELD_AS("measured_seconds", struct run_record, headroom.seconds), OF(headroom, job_seconds),
 	STRUCT_FIELD(struct run_record, slot_seconds, SLOT_SECONDS), OWN(failures), OWN(answer), { 0 }

@@ -61,7 +61,7 @@ struct run_record {
 	struct bisect bisect;
 	int last_trial;
 	struct strv unread; /* of a trial: the variables that nothing in its process names */
-	bool has_asked_for_diagnosis;
+	bool is_judged, has_asked_for_diagnosis;
 
 	int found_jobs; /* by --jobs auto */
 

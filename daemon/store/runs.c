@@ -21,7 +21,7 @@ long store_find_campaign(struct store *store, const char *text)
 
 	if (str_to_long(text, &id))
 		return sql_long(store, "SELECT id FROM campaign WHERE id = ? AND" VISIBLE, id);
-	return sql_long(store, "SELECT id FROM campaign WHERE name = ?", text);
+	return sql_long(store, "SELECT max(id) FROM campaign WHERE name = ?1 OR series = ?1", text);
 }
 
 long store_newest_campaign(struct store *store)
@@ -31,10 +31,11 @@ long store_newest_campaign(struct store *store)
 
 cJSON *store_campaign(struct store *store, long campaign)
 {
-	return sql_row(store,
-		       "SELECT id, name, token, created, (SELECT max(number) FROM run WHERE campaign = ?1) AS runs "
-		       "FROM campaign WHERE id = ?1",
-		       campaign);
+	return sql_row(
+		store,
+		"SELECT id, name, series, planned_at, token, created, (SELECT max(number) FROM run WHERE campaign = ?1) AS runs "
+		"FROM campaign WHERE id = ?1",
+		campaign);
 }
 
 cJSON *store_campaigns(struct store *store)
@@ -62,7 +63,7 @@ double store_campaign_size(struct store *store, long campaign)
 void store_hide_campaign(struct store *store, long campaign)
 {
 	sql_write(store, "DELETE FROM run WHERE campaign = ?", campaign);
-	sql_write(store, "UPDATE campaign SET name = NULL WHERE id = ?", campaign);
+	sql_write(store, "UPDATE campaign SET name = NULL, series = NULL, planned_at = NULL WHERE id = ?", campaign);
 }
 
 bool store_remove_some(struct store *store, long campaign)
@@ -171,7 +172,7 @@ cJSON *store_run(struct store *store, struct scope run)
 
 cJSON *store_live_runs(struct store *store)
 {
-	return sql_rows(store, SELECT_RUN "WHERE finished IS NULL ORDER BY run.rowid");
+	return sql_rows(store, SELECT_RUN "WHERE finished IS NULL AND planned_at IS NULL ORDER BY run.rowid");
 }
 
 void store_set_state(struct store *store, struct scope run, enum run_state state, const char *reason,

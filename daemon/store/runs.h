@@ -6,11 +6,11 @@
 
 long store_add_campaign(struct store *store, const char *name, double now);
 
-/* By number or name; 0 if there is none. */
+/* By number, name or series, which stands for its newest; 0 if there is none. */
 long store_find_campaign(struct store *store, const char *text);
 long store_newest_campaign(struct store *store);
 
-/* id, name, token, created, and runs: the number of the newest. NULL if it does not exist. */
+/* id, name, series, planned_at, token, created, and runs: the number of the newest. NULL if it does not exist. */
 cJSON *store_campaign(struct store *store, long campaign);
 
 /* id, name, and finished: when its last run ended, or null if one is live. Oldest first. */

@@ -18,6 +18,20 @@ CREATE TABLE cure (
 	changes TEXT NOT NULL
 ) WITHOUT ROWID;
 
+-- While a campaign is planned, its run 1 has only options. Its submission is made at that time.
+ALTER TABLE campaign ADD COLUMN planned_at REAL;
+ALTER TABLE campaign ADD COLUMN series TEXT;
+CREATE INDEX campaign_by_series ON campaign (series) WHERE series IS NOT NULL;
+
+CREATE TABLE recurrence (
+	series TEXT PRIMARY KEY,
+	options TEXT NOT NULL, -- JSON
+	due_at REAL NOT NULL
+) WITHOUT ROWID;
+
+ALTER TABLE note ADD COLUMN run INTEGER;
+ALTER TABLE note ADD COLUMN confidence TEXT;
+
 -- Signatures became finer. An older note is about the coarse one, in the campaigns up to this.
 ALTER TABLE note ADD COLUMN coarse_until INTEGER;
 UPDATE note SET coarse_until = (SELECT max(id) FROM campaign) WHERE signature IS NOT NULL;

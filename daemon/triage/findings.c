@@ -256,7 +256,7 @@ cJSON *findings_of_run(struct store *store, struct scope run)
 {
 	SCOPED(json) cJSON *book = store_document(store, run, "casebook");
 	SCOPED(json) cJSON *project = book ? store_document(store, run, "project") : NULL;
-	cJSON *findings = book ? cJSON_CreateArray() : NULL;
+	cJSON *findings = book ? cJSON_CreateArray() : store_document(store, run, "imported_findings");
 
 	JSON_EACH(dossier, book)
 		cJSON_AddItemToArray(

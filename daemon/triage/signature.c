@@ -145,7 +145,7 @@ static void add_root_exception(struct signer *signer, const struct result_row *r
 	}
 }
 
-static char *name_by_rule(struct signer *signer, const struct result_row *row)
+char *signer_rule_for(struct signer *signer, const struct result_row *row)
 {
 	for (size_t i = 0; i < signer->rule_count; i++) {
 		struct regex *pattern = signer->rules[i].pattern;
@@ -172,7 +172,7 @@ static void normalise(struct signer *signer, struct buf *text)
 char *coarse_signature_of(struct signer *signer, const struct result_row *row)
 {
 	SCOPED(buf) struct buf text = { 0 };
-	char shown[LONGEST_SIGNATURE], *name = name_by_rule(signer, row);
+	char shown[LONGEST_SIGNATURE], *name = signer_rule_for(signer, row);
 
 	if (name || is_named_by_cause(row))
 		return name ? name : xstrdup(row->cause);
@@ -233,7 +233,7 @@ static char *name_exception(struct signer *signer, const struct result_row *row)
 
 char *signature_of(struct signer *signer, const struct result_row *row)
 {
-	char *name = name_by_rule(signer, row);
+	char *name = signer_rule_for(signer, row);
 
 	if (name || is_named_by_cause(row))
 		return name ? name : name_crash(signer, row);

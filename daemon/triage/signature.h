@@ -17,5 +17,8 @@ void signer_drop(struct signer **signer);
 /* The caller frees it. */
 char *signature_of(struct signer *signer, const struct result_row *row);
 
+/* The name of the first rule that matches, or NULL. The caller frees it. */
+char *signer_rule_for(struct signer *signer, const struct result_row *row);
+
 /* As version 1.0 gave it: scripts select by it, and its notes are stored on it. */
 char *coarse_signature_of(struct signer *signer, const struct result_row *row);

@@ -152,10 +152,11 @@ int switches_read(const cJSON *options, const char *home, cJSON *changes, struct
 
 char *change_in_words(const cJSON *change)
 {
-	const char *key = json_str(change, "key"), *name = key + (str_starts(key, "env.") ? strlen("env.") : 0);
+	const char *key = str_or(json_str(change, "key"), "?"),
+		   *name = key + (str_starts(key, "env.") ? strlen("env.") : 0);
 	const cJSON *value = json_get(change, "value");
 
 	if (cJSON_IsNumber(value))
 		return xasprintf("a limit of %s", format_duration(value->valuedouble).text);
-	return value ? xasprintf("%s=%s", name, value->valuestring) : xasprintf("%s unset", name);
+	return value ? xasprintf("%s=%s", name, str_or(value->valuestring, "")) : xasprintf("%s unset", name);
 }

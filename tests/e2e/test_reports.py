@@ -52,7 +52,7 @@ def test_clusters_rules_and_notes(cli, project, finished):
     assert "line 1" in cli("report", "--rules", project.put("bad.rules", "x = ("), code=2).stderr
     cli("note", 1, "--signature", "no solution", "--owner", "math-libs", "Tracked upstream")
     cli.run("--regex", "blas", "--retries", 0, code=1)
-    assert "Note from campaign 1: Tracked upstream" in cli("report", 2).stdout
+    assert "Seen before in campaign 1: Tracked upstream" in cli("report", 2).stdout
 
 
 def test_text_stays_text_in_every_format(cli, project, finished):

@@ -6,12 +6,14 @@
 #include "common/textfile.h"
 #include "common/zone.h"
 #include "daemon/core/discovery.h"
+#include "daemon/core/recurrence.h"
 #include "daemon/core/schedule.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kfd.h"
 #include "daemon/import/import.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/report/prose.h"
 #include "daemon/triage/signature.h"
 #include "daemon/triage/switches.h"
 #include "daemon/worker/attempt.h"
@@ -141,6 +143,23 @@ static void fuzz_rules(struct buf *input)
 	signer_add_rules(signer, input->data, "input", &e);
 }
 
+static void fuzz_every(struct buf *input)
+{
+	struct recurrence recurrence = { .zone = "UTC", .offset = zone_offset };
+
+	if (recurrence_parse(&recurrence, input->data, &e) == 0 && recurrence_next(&recurrence, 1e9) > 1e9 + 7 * 86400)
+		abort();
+}
+
+static void fuzz_note(struct buf *input)
+{
+	SCOPED(str) char *html = prose_to_html(input->data);
+
+	free(prose_to_markdown(input->data));
+	if (strcasestr(html, "<script"))
+		abort();
+}
+
 static void fuzz_log(struct buf *input)
 {
 	SCOPED(imported) struct imported imported = { 0 };
@@ -172,7 +191,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 	} targets[] = { { "rpc", fuzz_rpc },           { "worker", fuzz_worker }, { "window", fuzz_window },
 			{ "duration", fuzz_duration }, { "idlist", fuzz_idlist }, { "disabled", fuzz_disabled },
 			{ "rules", fuzz_rules },       { "log", fuzz_log },       { "runner", fuzz_log },
-			{ "junit", fuzz_junit },       { "sysfs", fuzz_sysfs } };
+			{ "junit", fuzz_junit },       { "sysfs", fuzz_sysfs },   { "every", fuzz_every },
+			{ "note", fuzz_note } };
 	SCOPED(buf) struct buf input = { 0 };
 
 	json_init();

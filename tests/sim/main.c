@@ -18,7 +18,7 @@
 #include "tests/sim/trace.h"
 
 static const char USAGE[] =
-	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--within SECONDS]\n"
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--year] [--within SECONDS]\n"
 	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
@@ -135,6 +135,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "failing-percent", required_argument, NULL, 'f' },
 						 { "causes", required_argument, NULL, 'c' },
 						 { "trace", no_argument, NULL, 't' },
+						 { "year", no_argument, NULL, 'y' },
 						 { "hives", no_argument, NULL, 'h' },
 						 { 0 } };
 
@@ -150,6 +151,8 @@ static bool parse(int argc, char **argv, struct plan *plan)
 			plan->traces = true;
 		else if (letter == 'h')
 			plan->scenario.only_hives = true;
+		else if (letter == 'y')
+			plan->scenario.is_year = true;
 		else if (letter == 'l')
 			plan->scenario.suite_sizes = optarg;
 		else if (letter == '?' || !str_to_long(optarg, number) || *number < 1)

@@ -39,6 +39,7 @@ static sqlite3 *db;
 static sqlite3_stmt *statements[QUERY_COUNT];
 static long commits_seen, last_seq, events_checksum;
 static double last_progress;
+static bool has_removals;
 
 static void reset_drop(sqlite3_stmt **statement)
 {
@@ -78,8 +79,13 @@ void record_open(void)
 	sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL);
 	SCOPED(reset) sqlite3_stmt *sum = query(OLD_EVENTS, last_seq, 0, NULL);
 
-	if (next_row(sum) && sqlite3_column_int64(sum, 0) != events_checksum)
+	if (!has_removals && next_row(sum) && sqlite3_column_int64(sum, 0) != events_checksum)
 		violation("committed events were lost or changed in a restart");
+}
+
+void record_allow_removals(void)
+{
+	has_removals = true;
 }
 
 void record_close(void)

@@ -34,6 +34,9 @@ extern struct run *runs;
 void record_open(void);
 void record_close(void);
 
+/* Events then go with their campaigns. */
+void record_allow_removals(void);
+
 /* Passes the events that have been committed since to the checks. */
 void record_refresh(void);
 void record_reload_runs(void);

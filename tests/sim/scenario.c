@@ -20,6 +20,7 @@
 #include "tests/sim/user.h"
 #include "tests/sim/windows.h"
 #include "tests/sim/worlds.h"
+#include "tests/sim/year.h"
 
 /* Longer than the daemon's longest back-off, which is an hour away from a cluster's host. */
 static const double SMALL_PATIENCE = 4000;
@@ -85,11 +86,26 @@ static void invent_world(const struct scenario *scenario)
 	supervisor_begin(SMALL_PATIENCE, true);
 }
 
+static void play_year(const char *folder)
+{
+	year_begin(folder);
+	for (life_live(); !year_is_over(); life_live()) {
+		for (double back_at = mono_now() + chance_seconds(0.02, 5); agenda_step(back_at);)
+			;
+		clock_suspend(year_downtime());
+	}
+	year_report();
+}
+
 void scenario_play(const struct scenario *scenario)
 {
 	chance_seed((uint64_t)scenario->seed);
 	furnish(scenario->folder);
 	life_prepare(scenario->library, scenario->folder);
+	if (scenario->is_year) {
+		play_year(scenario->folder);
+		return;
+	}
 	if (scenario->suite_sizes)
 		long_campaign_begin(scenario);
 	else

@@ -5,6 +5,7 @@
 
 struct scenario {
 	long seed;
+	bool is_year;            /* of a series */
 	bool only_hives;         /* of flapping GPUs */
 	const char *folder;      /* empty, and the scenario's to fill */
 	const char *library;     /* the daemon */

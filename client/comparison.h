@@ -1,0 +1,9 @@
+/* comparison.h - two campaigns against each other, for people. Long lists are summed up by file. */
+#pragma once
+
+#include "client/screen.h"
+
+void put_nodes(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style);
+void put_comparison(struct screen *screen, const cJSON *comparison);
+void put_baseline(struct screen *screen, const cJSON *baseline);
+void put_parity(struct screen *screen, const cJSON *parity);

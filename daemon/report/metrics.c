@@ -1,0 +1,99 @@
+#include "daemon/report/metrics.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/text.h"
+
+static const char *const FAMILIES[][2] = {
+	{ "campaign_state", "1, for the state that the campaign is in" },
+	{ "campaign_nodes", "Nodes of the latest view, by outcome" },
+	{ "campaign_progress_ratio", "The share of its newest run that is done" },
+	{ "campaign_active_seconds", "How long its newest run has been active" },
+	{ "campaign_eta_seconds", "The testing time that is left" },
+	{ "campaign_series_nodes", "Nodes that are new, changed or lost since the night before" },
+	{ "campaign_series_failed", "Whether the night has failed" },
+	{ "campaign_gpu_healthy", "0 while the GPU is fenced" },
+	{ "campaign_gpu_temperature_celsius", "The GPU's temperature" },
+};
+
+static void add(cJSON *samples, const char *name, const cJSON *labels, const char *key, const char *label, double value)
+{
+	if (isnan(value))
+		return;
+	cJSON *sample = json_push_object(samples), *own = json_set(sample, "labels", json_copy(labels));
+
+	json_set_str(sample, "name", name);
+	json_set_num(sample, "value", value);
+	if (key)
+		json_set_str(own, key, label);
+}
+
+static void add_campaign(cJSON *samples, const cJSON *status)
+{
+	static const char *const kinds[] = { "new", "changed", "lost" };
+	const cJSON *progress = json_get(status, "progress"), *series = json_get(status, "series");
+	SCOPED(json) cJSON *labels = cJSON_CreateObject();
+	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+
+	json_set_str(labels, "campaign", id);
+	json_set_str(labels, "name", str_or(json_str(status, "name"), ""));
+	json_set_str(labels, "series", str_or(json_str(series, "name"), ""));
+	add(samples, "campaign_state", labels, "state", json_str(status, "state"), 1);
+	JSON_EACH(count, json_get(status, "counts"))
+		add(samples, "campaign_nodes", labels, "outcome", count->string, count->valuedouble);
+	add(samples, "campaign_nodes", labels, "outcome", "pending", json_num(status, "pending", 0));
+	add(samples, "campaign_progress_ratio", labels, NULL, NULL,
+	    json_num(progress, "done", 0) / fmax(json_num(progress, "total", 0), 1));
+	add(samples, "campaign_active_seconds", labels, NULL, NULL, json_num(status, "active_seconds", 0));
+	JSON_EACH(left, json_get(json_get(status, "eta"), "active_seconds"))
+		add(samples, "campaign_eta_seconds", labels, "estimate", left->string, left->valuedouble);
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		add(samples, "campaign_series_nodes", labels, "kind", kinds[i], json_num(series, kinds[i], NAN));
+	if (json_get(series, "failed"))
+		add(samples, "campaign_series_failed", labels, NULL, NULL, json_bool(series, "failed"));
+}
+
+static void add_gpu(cJSON *samples, const cJSON *gpu)
+{
+	SCOPED(json) cJSON *labels = cJSON_CreateObject();
+
+	json_set_str(labels, "bus", str_or(json_str(gpu, "bus"), ""));
+	json_set_str(labels, "arch", str_or(json_str(gpu, "arch"), ""));
+	add(samples, "campaign_gpu_healthy", labels, NULL, NULL, !json_str(gpu, "problem"));
+	add(samples, "campaign_gpu_temperature_celsius", labels, NULL, NULL, json_num(gpu, "temperature", NAN));
+}
+
+static void print_sample(struct buf *text, const cJSON *sample)
+{
+	buf_printf(text, "%s{", json_str(sample, "name"));
+	JSON_EACH(label, json_get(sample, "labels")) {
+		SCOPED(buf) struct buf printable = { 0 };
+
+		text_add_printable(&printable, label->valuestring, false);
+		buf_printf(text, "%s=\"", label->string);
+		for (const char *at = buf_str(&printable); *at; at++)
+			buf_printf(text, "%s%c", strchr("\\\"", *at) ? "\\" : "", *at);
+		buf_puts(text, label->next ? "\"," : "\"");
+	}
+	buf_printf(text, "} %.10g\n", json_num(sample, "value", 0));
+}
+
+cJSON *metrics_of(const cJSON *statuses, const cJSON *gpus)
+{
+	cJSON *reply = cJSON_CreateObject(), *samples = json_array_at(reply, "samples");
+	SCOPED(buf) struct buf text = { 0 };
+
+	JSON_EACH(status, statuses)
+		add_campaign(samples, status);
+	JSON_EACH(gpu, gpus)
+		add_gpu(samples, gpu);
+	for (size_t i = 0; i < ARRAY_LEN(FAMILIES); i++) {
+		buf_printf(&text, "# HELP %s %s.\n# TYPE %s gauge\n", FAMILIES[i][0], FAMILIES[i][1], FAMILIES[i][0]);
+		JSON_EACH(sample, samples)
+			if (str_equal(json_str(sample, "name"), FAMILIES[i][0]))
+				print_sample(&text, sample);
+	}
+	json_set_str(reply, "text", text.data);
+	return reply;
+}

@@ -1,0 +1,59 @@
+#include "daemon/report/prose.h"
+
+#include <cmark.h>
+#include <string.h>
+
+#include "common/buf.h"
+
+static cmark_node *as_text(cmark_node *html)
+{
+	cmark_node *text = cmark_node_new(cmark_node_get_type(html) == CMARK_NODE_HTML_BLOCK ? CMARK_NODE_CODE_BLOCK
+											     : CMARK_NODE_TEXT);
+
+	cmark_node_set_literal(text, cmark_node_get_literal(html));
+	cmark_node_replace(html, text);
+	cmark_node_free(html);
+	return text;
+}
+
+/* GitHub finds mentions after it has undone any escaping, so an invisible character must break them. */
+static void break_mentions(cmark_node *text)
+{
+	SCOPED(buf) struct buf broken = { 0 };
+
+	for (const char *at = cmark_node_get_literal(text); *at; at++)
+		buf_printf(&broken, "%c%s", *at, *at == '@' ? "\u200b" : "");
+	cmark_node_set_literal(text, buf_str(&broken));
+}
+
+static char *render(const char *text, bool as_html)
+{
+	cmark_node *document = cmark_parse_document(text, strlen(text), CMARK_OPT_DEFAULT);
+	cmark_iter *walk = cmark_iter_new(document);
+
+	while (cmark_iter_next(walk) != CMARK_EVENT_DONE) {
+		cmark_node *node = cmark_iter_get_node(walk);
+
+		if (cmark_node_get_type(node) == CMARK_NODE_HTML_BLOCK ||
+		    cmark_node_get_type(node) == CMARK_NODE_HTML_INLINE)
+			node = as_text(node);
+		if (cmark_node_get_type(node) == CMARK_NODE_TEXT && !as_html)
+			break_mentions(node);
+	}
+	char *rendered = as_html ? cmark_render_html(document, CMARK_OPT_DEFAULT)
+				 : cmark_render_commonmark(document, CMARK_OPT_DEFAULT, 0);
+
+	cmark_iter_free(walk);
+	cmark_node_free(document);
+	return rendered;
+}
+
+char *prose_to_markdown(const char *text)
+{
+	return render(text, false);
+}
+
+char *prose_to_html(const char *text)
+{
+	return render(text, true);
+}

@@ -1,0 +1,172 @@
+#include "daemon/report/summary.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/report/outline.h"
+#include "proto/judgement.h"
+#include "proto/outcome.h"
+
+struct room {
+	int clusters, names;
+	size_t evidence;
+};
+
+/* Stacks begin with what matters, and tracebacks end with it. The caller frees it. */
+static char *cut_evidence(const char *text, size_t limit)
+{
+	size_t length = strlen(text);
+	bool is_stack = strstr(text, "Native stack of ");
+	SCOPED(str) char *part = xstrndup(is_stack || length <= limit ? text : text + length - limit, limit);
+	char *edge = length <= limit ? NULL : is_stack ? strrchr(part, '\n') : strchr(part, '\n');
+	struct buf printable = { 0 };
+
+	if (edge)
+		*edge = '\0';
+	text_add_printable(&printable, edge && !is_stack ? edge + 1 : part, true);
+	return buf_take(&printable);
+}
+
+static void add_command(cJSON *commands, const char *name, const cJSON *model, const char *word)
+{
+	SCOPED(buf) struct buf line = { 0 };
+
+	buf_printf(&line, "campaign %s %ld%s", name, json_int(model, "id", 0), word ? " " : "");
+	if (word)
+		text_add_shell_word(&line, word);
+	json_push_str(commands, line.data);
+}
+
+static void add_cluster(cJSON *clusters, const cJSON *model, const cJSON *cluster, struct room room)
+{
+	const cJSON *example = json_get(cluster, "example");
+	const char *text = str_or(json_str(example, "traceback"), str_or(json_str(example, "message"), ""));
+	SCOPED(str) char *evidence = room.evidence ? cut_evidence(text, room.evidence) : NULL;
+	cJSON *shown = json_push_object(clusters);
+
+	json_set_str(shown, "signature", json_str(cluster, "signature"));
+	json_set_int(shown, "count", json_int(cluster, "count", 0));
+	json_set_str(shown, "example", json_str(example, "nodeid"));
+	json_set_str(shown, "evidence", evidence);
+	add_command(json_array_at(shown, "next"), "show", model, json_str(example, "nodeid"));
+	JSON_EACH(finding, json_get(model, "findings")) {
+		if (json_get(shown, "finding") ||
+		    !str_equal(json_str(finding, "signature"), json_str(cluster, "signature")))
+			continue;
+		json_set_str(shown, "finding", json_str(finding, "summary"));
+		if (json_str(finding, "rerun"))
+			json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
+	}
+}
+
+static void add_news(cJSON *summary, const cJSON *baseline, struct room room)
+{
+	static const char *const kinds[][2] = { { "new", "new_failures" },
+						{ "changed", "changed" },
+						{ "lost", "lost" } };
+
+	for (size_t i = 0; baseline && i < ARRAY_LEN(kinds); i++) {
+		cJSON *kind = json_object_at(json_object_at(summary, "news"), kinds[i][0]),
+		      *names = json_array_at(kind, "examples");
+
+		json_set_int(kind, "count", judgement_count(baseline, kinds[i][0]));
+		for (const cJSON *nodeid = json_first(json_get(baseline, kinds[i][1]));
+		     nodeid && cJSON_GetArraySize(names) < room.names; nodeid = nodeid->next)
+			json_push_str(names, nodeid->valuestring);
+	}
+}
+
+static void add_next_steps(cJSON *commands, const cJSON *model)
+{
+	enum run_state state = run_state_parse(json_str(model, "state"));
+
+	if (state == RUN_HALTED || state == RUN_PAUSED)
+		add_command(commands, "resume", model, NULL);
+	else if (run_state_is_live(state))
+		add_command(commands, "wait --for failure", model, NULL);
+	else if (json_count(model, "clusters"))
+		add_command(commands, json_count(model, "findings") ? "findings" : "diagnose", model, NULL);
+}
+
+static cJSON *summarise(const cJSON *model, struct room room)
+{
+	static const char *const copied[] = { "id", "state", "reason", "total", "pending", "counts" };
+	cJSON *summary = cJSON_CreateObject();
+
+	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
+		json_set(summary, copied[i], json_copy(json_get(model, copied[i])));
+	json_set_str(summary, "detail", room.names ? json_str(model, "detail") : NULL);
+	json_set_int(summary, "session_failures", json_count(model, "session_failures"));
+	add_news(summary, json_get(model, "baseline"), room);
+	cJSON *clusters = json_array_at(summary, "clusters");
+
+	for (const cJSON *cluster = json_first(json_get(model, "clusters"));
+	     cluster && cJSON_GetArraySize(clusters) < room.clusters; cluster = cluster->next)
+		add_cluster(clusters, model, cluster, room);
+	json_set_int(summary, "more_clusters", json_count(model, "clusters") - json_count(summary, "clusters"));
+	add_next_steps(json_array_at(summary, "next"), model);
+	return summary;
+}
+
+static void add_line(struct buf *out, const char *lead, const char *text)
+{
+	if (!text)
+		return;
+	buf_puts(out, lead);
+	text_add_printable(out, text, false);
+	buf_putc(out, '\n');
+}
+
+static void print_cluster(const cJSON *cluster, struct buf *out)
+{
+	SCOPED(str) char *lead = xasprintf("\n%ld x ", json_int(cluster, "count", 0));
+	SCOPED(strv) struct strv lines = { 0 };
+
+	add_line(out, lead, json_str(cluster, "signature"));
+	strv_split(&lines, str_or(json_str(cluster, "evidence"), ""), "\n");
+	STRV_EACH(line, &lines)
+		buf_printf(out, "  | %s\n", line);
+	add_line(out, "  finding: ", json_str(cluster, "finding"));
+	JSON_EACH(command, json_get(cluster, "next"))
+		add_line(out, "  $ ", command->valuestring);
+}
+
+static void print_summary(const cJSON *summary, struct buf *out)
+{
+	SCOPED(str) char *counts = counts_in_words(json_get(summary, "counts"));
+
+	buf_printf(out, "Campaign %ld is %s: %s; %ld of %ld pending\n", json_int(summary, "id", 0),
+		   json_str(summary, "state"), counts, json_int(summary, "pending", 0), json_int(summary, "total", 0));
+	add_line(out, "reason: ", json_str(summary, "reason"));
+	add_line(out, "", json_str(summary, "detail"));
+	if (json_int(summary, "session_failures", 0))
+		buf_puts(out, "pytest also failed outside any test: see 'campaign status'\n");
+	JSON_EACH(kind, json_get(summary, "news")) {
+		buf_printf(out, "%s: %ld\n", kind->string, json_int(kind, "count", 0));
+		JSON_EACH(nodeid, json_get(kind, "examples"))
+			add_line(out, "  ", nodeid->valuestring);
+	}
+	JSON_EACH(cluster, json_get(summary, "clusters"))
+		print_cluster(cluster, out);
+	if (json_int(summary, "more_clusters", 0))
+		buf_printf(out, "\nmore clusters: %ld\n", json_int(summary, "more_clusters", 0));
+	JSON_EACH(command, json_get(summary, "next"))
+		add_line(out, "\nNext: ", command->valuestring);
+}
+
+void summary_write(const cJSON *model, size_t limit, bool as_json, struct buf *out)
+{
+	static const struct room rooms[] = { { 100, 50, 2000 }, { 30, 20, 1500 }, { 10, 10, 1000 }, { 10, 5, 500 },
+					     { 8, 5, 300 },     { 5, 3, 300 },    { 3, 3, 200 },    { 3, 1, 0 },
+					     { 1, 1, 0 },       { 1, 0, 0 },      { 0, 0, 0 } };
+
+	for (size_t i = 0; i < ARRAY_LEN(rooms) && (!out->len || out->len + as_json > limit); i++) {
+		SCOPED(json) cJSON *summary = summarise(model, rooms[i]);
+
+		buf_truncate(out, 0);
+		if (as_json)
+			json_print(out, summary);
+		else
+			print_summary(summary, out);
+	}
+}

@@ -1,0 +1,21 @@
+#include "proto/judgement.h"
+
+#include "common/text.h"
+
+long judgement_count(const cJSON *baseline, const char *kind)
+{
+	return str_equal(kind, "new")
+		       ? json_count(baseline, "new_failures") + json_count(baseline, "new_session_failures")
+		       : json_count(baseline, kind);
+}
+
+bool judgement_fails(const cJSON *baseline, const char *fail_on)
+{
+	SCOPED(strv) struct strv kinds = { 0 };
+
+	strv_split(&kinds, fail_on, ",");
+	STRV_EACH(kind, &kinds)
+		if (judgement_count(baseline, kind))
+			return true;
+	return false;
+}

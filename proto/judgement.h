@@ -1,0 +1,12 @@
+/* judgement.h - whether a campaign fails against its baseline. */
+#pragma once
+
+#include "common/json.h"
+
+#define JUDGED_KINDS "new|changed|lost"
+
+/* How many of that kind a comparison with a baseline has. */
+long judgement_count(const cJSON *baseline, const char *kind);
+
+/* `fail_on` is a list with commas between. */
+bool judgement_fails(const cJSON *baseline, const char *fail_on);

@@ -31,8 +31,9 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
+	/* A visitor may ask the query that it is called from. */
 	for (size_t i = 0; i < store->cached; i++)
-		if (store->cache[i].sql == sql)
+		if (store->cache[i].sql == sql && !sqlite3_stmt_busy(store->cache[i].statement))
 			return store->cache[i].statement;
 	if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
 		fail(store);

@@ -179,7 +179,12 @@ def test_the_write_up(cli, project, worked_on):
         "left open\n",
     ):
         assert expected in first
-    assert "\n<script>" not in first and "@someone" not in first and not re.search(r"\b1 nodes", first)
+    assert (
+        first.count("0 pauses") == 3
+        and "\n<script>" not in first
+        and "@someone" not in first
+        and not re.search(r"\b1 nodes", first)
+    )
     assert "Seen before in campaign 1: Ours" in second and "math-libs" not in second
     assert "<script>alert" not in cli("report", 1, 2, "--format", "html").stdout
     assert [model["id"] for model in cli.json("report", 1, 2)["campaigns"]] == [1, 2]

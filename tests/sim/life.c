@@ -153,6 +153,8 @@ void life_live(void)
 
 bool fs_read_small(const char *path, char *text, size_t size)
 {
+	if (str_starts(path, "/usr/share/zoneinfo/"))
+		return snprintf(text, size, "TZif") > 0;
 	errno = ENOENT;
 	return str_ends(path, "/boot_id") && snprintf(text, size, "boot-%d\n", boot) > 0;
 }

@@ -2,9 +2,10 @@
 
 #include <math.h>
 #include <signal.h>
+#include <time.h>
 
 #include "common/text.h"
-#include "common/zone.h"
+#include "common/timefmt.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/client.h"
 #include "tests/sim/gpus.h"
@@ -13,7 +14,7 @@
 #include "tests/sim/options.h"
 #include "tests/sim/trace.h"
 
-enum { HOUR = 3600, DAYS = 365, KEPT = 5, LOOK_EVERY = 20 };
+enum { HOUR = 3600, DAYS = 365, KEPT = 5, LOOK_EVERY = 60 };
 static const char ZONE[] = "America/Chicago";
 
 static struct {
@@ -22,9 +23,26 @@ static struct {
 	double downtime;
 } year;
 
+/* Chicago's rule, written out so that it does not share a fault with the daemon's reading of zones. */
+static long offset_at(double time)
+{
+	time_t standard = (time_t)time - 6 * HOUR;
+	struct tm date;
+
+	gmtime_r(&standard, &date);
+	int last_sunday = date.tm_mday - date.tm_wday;
+	bool is_summer = date.tm_mon > 2 && date.tm_mon < 10;
+
+	if (date.tm_mon == 2)
+		is_summer = last_sunday > 7 && (date.tm_wday || date.tm_mday > 14 || date.tm_hour >= 2);
+	if (date.tm_mon == 10)
+		is_summer = last_sunday < 1 || (!date.tm_wday && date.tm_mday <= 7 && date.tm_hour < 1);
+	return (is_summer ? -5 : -6) * HOUR;
+}
+
 static long local_seconds(double time)
 {
-	return (long)time + zone_offset(ZONE, (long)time);
+	return (long)time + offset_at(time);
 }
 
 static void check_new_night(const cJSON *night)
@@ -35,13 +53,12 @@ static void check_new_night(const cJSON *night)
 	parse_datetime(json_str(night, "created"), &began, &is_zoned);
 	long day = local_seconds(began) / DAY, second = local_seconds(began) % DAY;
 	bool is_punctual = labs(second - (2 * HOUR + 1800)) < 120 ||
-			   (zone_offset(ZONE, (long)began) != zone_offset(ZONE, (long)began - DAY) &&
-			    labs(second - (3 * HOUR + 1800)) < 120);
+			   (offset_at(began) != offset_at(began - DAY) && labs(second - (3 * HOUR + 1800)) < 120);
 
 	if (json_int(night, "id", 0) != year.newest + 1 ||
 	    (!year.was_away && (!is_punctual || (year.nights && day != year.last_day + 1))))
 		violation("night %ld began at %s, %ld days after night %ld", json_int(night, "id", 0),
-			  zone_format(ZONE, began).text, day - year.last_day, year.newest);
+			  json_str(night, "created"), day - year.last_day, year.newest);
 	if (json_int(night, "baseline", 0) != year.newest || (year.nights && json_bool(night, "failed")))
 		violation("night %ld is the same as the last, and is not judged so", json_int(night, "id", 0));
 	year.newest++;
@@ -67,7 +84,7 @@ static void on_nights(struct call *call, const cJSON *nights)
 	bool is_completed = str_equal(json_str(newest, "state"), "completed"),
 	     is_new = is_completed && json_int(newest, "id", 0) > year.newest;
 
-	agenda_add(is_completed ? 15 * LOOK_EVERY : LOOK_EVERY, look, NULL);
+	agenda_add(is_completed || !year.nights ? 10 * LOOK_EVERY : LOOK_EVERY, look, NULL);
 	if (cJSON_GetArraySize(nights) > KEPT + 1)
 		violation("%d nights are kept", cJSON_GetArraySize(nights));
 	if (is_new)
@@ -89,7 +106,7 @@ static void look(void *unused)
 	cJSON *params = cJSON_CreateObject();
 
 	json_set_str(params, "name", "nightly");
-	if (wall_now() > FIRST_MIDNIGHT + (DAYS + 10.0) * DAY)
+	if (wall_now() > FIRST_MIDNIGHT + (year.nights ? DAYS + 10.0 : 3) * DAY)
 		violation("the series has stopped after night %ld", year.newest);
 	if (!year.is_over && !client_call("series", params, NULL, on_nights))
 		agenda_add(LOOK_EVERY, look, NULL);

@@ -138,7 +138,7 @@ static const char *why_inactive(const struct run *run)
 			if (holding->state == HOLDING_FAILED)
 				return NULL;
 	}
-	if (run->work ? !run->work->queue.open : run->record.answer != NULL)
+	if ((run->work && !run->work->queue.open) || run->record.answer || (seems_active && run->has_no_next_trial))
 		return "completed";
 	if (seems_active)
 		return loop.stopping                              ? "daemon_stopped"

@@ -79,6 +79,7 @@ void outline_add_nodes(cJSON *blocks, const cJSON *nodeids)
 
 static void add_baseline(cJSON *blocks, const cJSON *baseline)
 {
+	enum { MOST_IN_VIEW = 10 };
 	static const char *const lists[][2] = { { "new_failures", "New failures" },
 						{ "lost", "Lost (passed before; skipped or gone now)" },
 						{ "unexpected_passes", "Unexpected passes" },
@@ -90,14 +91,19 @@ static void add_baseline(cJSON *blocks, const cJSON *baseline)
 		block_add(blocks, "heading", "Against the baseline, campaign %d", json_int(baseline, "campaign", 0)),
 		"level", 2);
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-		cJSON *block = block_add(blocks, i < 3 ? "text" : "fold", "%s: %d", lists[i][1],
-					 json_count(baseline, lists[i][0]));
+		long count = json_count(baseline, lists[i][0]);
+		bool is_open = i < 3 && count <= MOST_IN_VIEW;
+		cJSON *block = block_add(blocks, is_open ? "text" : "fold", "%s: %d", lists[i][1], count);
 
-		outline_add_nodes(i < 3 ? blocks : fold(block), json_get(baseline, lists[i][0]));
+		outline_add_nodes(is_open ? blocks : fold(block), json_get(baseline, lists[i][0]));
 	}
-	block_add(blocks, "text", "Changed (failing in another way): %d", json_count(baseline, "changed"));
+	long changed = json_count(baseline, "changed");
+	cJSON *title = block_add(blocks, changed <= MOST_IN_VIEW ? "text" : "fold",
+				 "Changed (failing in another way): %d", changed);
+	cJSON *changes = changed <= MOST_IN_VIEW ? blocks : fold(title);
+
 	JSON_EACH(change, json_get(baseline, "changes"))
-		block_add(blocks, "item", "%c: from %c to %c", json_str(change, "nodeid"), json_str(change, "a"),
+		block_add(changes, "item", "%c: from %c to %c", json_str(change, "nodeid"), json_str(change, "a"),
 			  json_str(change, "b"));
 }
 

@@ -134,7 +134,7 @@ def crowded(cli):
 def broken(cli):
     shapes.broken(cli.project)
     Kfd(cli, 1)
-    ours, (theirs, expected) = campaign(cli, code=1, device=ON_GPU), plain_verdicts(cli)
+    ours, (theirs, expected) = campaign(cli, code=1, device=ON_GPU), plain_verdicts(cli, "--tb=native")
     assert verdicts(cli) == expected
     report(f"broken: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s)", ours <= 2 * theirs)
 

@@ -87,9 +87,10 @@ def crowded(project):
 def broken(project):
     """Of 2,000 tests of 20 ms, 1,600 fail in one way. A process takes 1 s to start."""
     project.put("conftest.py", "import time\ntime.sleep(1)\n")
+    launch = "def launch():\n    raise RuntimeError('could not find valid hipblaslt solution')\n"
+    tests = [f"def test_{i}():\n    time.sleep(0.02){'; launch()' * bool(i % 5)}\n" for i in range(500)]
     for number in range(4):
-        body = "time.sleep(0.02)\n    if i % 5: raise RuntimeError('could not find valid hipblaslt solution')"
-        project.put(f"test_{number}.py", parametrized(500, body))
+        project.put(f"test_{number}.py", "\n".join(["import time", launch, *tests]))
 
 
 def many_ranks(project, processes):

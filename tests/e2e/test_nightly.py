@@ -181,7 +181,7 @@ def test_the_write_up(cli, project, worked_on):
         assert expected in first
     assert (
         first.count("0 pauses") == 3
-        and "\n<script>" not in first
+        and "``` \n<script>" in first
         and "@someone" not in first
         and not re.search(r"\b1 nodes", first)
     )

@@ -301,3 +301,36 @@ def test_tests_and_the_exit_have_the_usual_garbage_collector(cli, project):
     cli.run("--retries", 0)
     assert cli.outcomes() == {"test_usual": "passed", "test_own": "passed"}
     eventually((project.root / "finalized").exists)
+
+
+@pytest.mark.plugin
+def test_a_traceback_has_the_excerpts_that_pytest_gives(cli, project):
+    project.tests("""
+        def helper(
+            value,
+        ):
+            if value:
+                raise ValueError(
+                    "deep"
+                )
+            # a comment
+            else:
+                pass
+        @pytest.mark.filterwarnings("ignore")
+        class TestOuter:
+            class TestInner:
+                def test_last(self):
+                    helper(
+                        1)
+            @pytest.mark.filterwarnings("ignore")
+            def other(self): pass
+    """)
+    cli.run("--retries", 0, code=1)
+    [attempt] = cli.attempts("TestOuter::TestInner::test_last")
+    command = [cli.json("env")["python"]["path"], "-m", "pytest", "-p", "no:cacheprovider"]
+    plain = subprocess.run(command, cwd=project.root, env=cli.env, capture_output=True, text=True).stdout
+    source = [
+        [line.rstrip() for line in text.splitlines() if line.startswith(("    ", ">"))]
+        for text in (attempt["traceback"], plain)
+    ]
+    assert source[0] == source[1] and len(source[0]) > 8

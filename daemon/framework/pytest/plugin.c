@@ -15,6 +15,7 @@ EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
 EMBED_FILE(DISCOVERY, "daemon/framework/pytest/campaignd_plugin/discovery.py");
 EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
 EMBED_FILE(SURVEY, "daemon/framework/pytest/campaignd_plugin/survey.py");
+EMBED_FILE(EXCERPTS, "daemon/framework/pytest/campaignd_plugin/excerpts.py");
 EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
 EMBED_FILE(MAIN, "daemon/framework/pytest/campaignd_plugin/main.py");
 
@@ -30,11 +31,11 @@ char *plugin_bundle(void)
 {
 	/* Each comes after those that it imports. */
 	static const char *const modules[][2] = {
-		{ "", PACKAGE },           { ".text", TEXT },       { ".channel", CHANNEL },
-		{ ".terminal", TERMINAL }, { ".options", OPTIONS }, { ".collection", COLLECTION },
-		{ ".pytorch", PYTORCH },   { ".gpu", GPU },         { ".discovery", DISCOVERY },
-		{ ".ending", ENDING },     { ".survey", SURVEY },   { ".batch", BATCH },
-		{ ".inductor", INDUCTOR }, { ".main", MAIN }
+		{ "", PACKAGE },           { ".text", TEXT },         { ".channel", CHANNEL },
+		{ ".terminal", TERMINAL }, { ".options", OPTIONS },   { ".collection", COLLECTION },
+		{ ".pytorch", PYTORCH },   { ".gpu", GPU },           { ".discovery", DISCOVERY },
+		{ ".ending", ENDING },     { ".survey", SURVEY },     { ".batch", BATCH },
+		{ ".inductor", INDUCTOR }, { ".excerpts", EXCERPTS }, { ".main", MAIN }
 	};
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 

@@ -19,6 +19,7 @@ from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.discovery import Discovery
 from campaignd_plugin.ending import Ending
+from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
@@ -94,6 +95,7 @@ def main() -> int:
     plugins: list[object] = [Importing(channel), PyTorch(job), options, collection, terminal]
     if job.get("discover"):
         return int(pytest.main(args, [*plugins, Discovery(channel, job, collection, options)]))
+    speed_up_excerpts()
     ending, failure = Ending(channel, terminal), None
     try:
         status = int(pytest.main(args, [*plugins, ending, Batch(channel, job, collection, ending)]))

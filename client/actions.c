@@ -13,6 +13,7 @@
 #include "client/status.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "proto/limits.h"
 #include "proto/version.h"
 
 enum { PAGE = 5000 };
@@ -112,26 +113,44 @@ static int list_results(struct invocation *call, struct err *e)
 	return 0;
 }
 
+struct document {
+	const char *path;
+	FILE *out; /* opened at the first text, so that a refusal leaves the file as it was */
+	int failure;
+};
+
+static void write_text(void *context, const char *text)
+{
+	struct document *document = context;
+
+	if (document->failure)
+		return;
+	if (!document->out)
+		document->out =
+			document->path && !str_equal(document->path, "-") ? fopen(document->path, "we") : stdout;
+	if (!document->out || fputs(text, document->out) < 0)
+		document->failure = errno;
+}
+
 static int write_document(struct invocation *call, struct err *e)
 {
-	const char *path = json_str(call->local, "output");
+	struct document document = { json_str(call->local, "output") };
 
 	if (call->json && is_choice("report|summary", call->command->name) && !json_get(call->params, "format"))
 		json_set_str(call->params, "format", "json");
-	SCOPED(json) cJSON *reply = daemon_call(call->command->name, call->params, e);
+	SCOPED(json) cJSON *reply = daemon_fetch(call->command->name, call->params, write_text, &document, e);
 	SCOPED(str) char *printed = reply && !json_get(reply, "text") ? json_text(reply) : NULL;
 
-	if (!reply)
-		return -1;
-	FILE *out = path && !str_equal(path, "-") ? fopen(path, "we") : stdout;
-
-	if (!out)
-		return err_input(e, "cannot write %s: %s", path, strerror(errno));
-	bool failed = fprintf(out, "%s%s", printed ? printed : json_str(reply, "text"), printed ? "\n" : "") < 0;
-
-	if ((out == stdout ? fflush(out) : fclose(out)) || failed)
-		return err_input(e, "cannot write %s: %s", str_or(path, "the output"), strerror(errno));
-	return json_int(json_get(reply, "counts"), "fails_only_b", 0) > 0;
+	if (reply) {
+		write_text(&document, printed ? printed : json_str(reply, "text"));
+		write_text(&document, printed ? "\n" : "");
+	}
+	if (document.out && (document.out == stdout ? fflush(stdout) : fclose(document.out)))
+		document.failure = errno;
+	if (document.failure)
+		return err_input(e, "cannot write %s: %s", str_or(document.path, "the output"),
+				 strerror(document.failure));
+	return reply ? json_int(json_get(reply, "counts"), "fails_only_b", 0) > 0 : -1;
 }
 
 static int compare(struct invocation *call, struct err *e)
@@ -171,7 +190,7 @@ static int read_note(struct invocation *call, struct err *e)
 		return 0;
 	if (json_get(call->params, "text"))
 		return err_input(e, "a note has a TEXT or a --file, not both");
-	if (textfile_read(json_str(call->local, "file"), &text, e) < 0)
+	if (textfile_read(json_str(call->local, "file"), MAX_NOTE_BYTES, &text, e) < 0)
 		return -1;
 	json_set_str(call->params, "text", buf_str(&text));
 	return 0;

@@ -9,6 +9,8 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "proto/jsonfile.h"
+#include "proto/limits.h"
 #include "proto/params.h"
 
 void invocation_drop(struct invocation *call)
@@ -23,7 +25,6 @@ void invocation_drop(struct invocation *call)
 /* The daemon cannot open our stdin, or the pipe of a process substitution, so it gets a copy. */
 static const char *spool_if_piped(struct invocation *call, const char *path, struct err *e)
 {
-	SCOPED(buf) struct buf bytes = { 0 };
 	struct stat info;
 	bool is_ours = str_equal(path, "-") || str_equal(path, "/dev/stdin") || str_starts(path, "/dev/fd/") ||
 		       str_starts(path, "/proc/self/");
@@ -32,12 +33,23 @@ static const char *spool_if_piped(struct invocation *call, const char *path, str
 		return path;
 	SCOPED(fd) int fd = str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	char *copy = xasprintf("%s/campaign-stdin-XXXXXX", str_or(getenv("TMPDIR"), "/tmp"));
+	size_t limit = str_equal(call->command->name, "import") ? MAX_PIPED_BYTES : MAX_LIST_BYTES;
 	SCOPED(fd) int out = mkostemp(copy, O_CLOEXEC);
 
 	strv_push_owned(&call->spooled, copy);
-	if (fd >= 0 && out >= 0 && fd_read_all(fd, TEXT_FILE_LIMIT, &bytes) && fd_write_all(out, bytes.data, bytes.len))
-		return copy;
-	err_format(e, ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
+	for (size_t total = 0; total <= limit;) {
+		char piece[65536];
+		ssize_t length = fd < 0 || out < 0 ? -1 : read(fd, piece, sizeof piece);
+
+		if (!length)
+			return copy;
+		if (length < 0 || !fd_write_all(out, piece, (size_t)length)) {
+			err_format(e, ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
+			return NULL;
+		}
+		total += (size_t)length;
+	}
+	err_format(e, ERR_INPUT, "%s is larger than the limit of %zu MiB for a pipe", path, limit >> 20);
 	return NULL;
 }
 
@@ -156,7 +168,9 @@ static void accept_env_object(cJSON *spec)
 static int apply_spec(struct invocation *call, const char *path, const char *cwd, struct err *e)
 {
 	SCOPED(buf) struct buf text = { 0 };
-	SCOPED(json) cJSON *given = textfile_read(path, &text, e) < 0 ? NULL : json_parse_file(buf_str(&text), path, e);
+	SCOPED(json) cJSON *given = textfile_read(path, MAX_JSON_FILE_BYTES, &text, e) < 0
+					    ? NULL
+					    : json_parse_file(buf_str(&text), path, e);
 
 	if (!given)
 		return -1;

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "proto/commands.h"
 #include "proto/home.h"
+#include "proto/limits.h"
 #include "proto/lines.h"
 #include "proto/rpc.h"
 #include "proto/version.h"
@@ -27,6 +28,8 @@ struct exchange {
 	bool not_understood;
 	bool (*suffices)(const cJSON *news);
 	int *connection; /* where it is kept open */
+	text_listener *takes_text;
+	bool has_passed_text;
 };
 
 bool daemon_is_running(void)
@@ -65,6 +68,27 @@ static bool pass_event(struct exchange *exchange, char *line)
 	return event;
 }
 
+/* Takes what has come of a document's text out of the unfinished reply. */
+static void pass_text(struct exchange *exchange, struct lines *lines)
+{
+	static const char start[] = "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"format\":\"", key[] = "\",\"text\":\"";
+	struct buf *reply = &lines->data;
+	char *text = str_starts(reply->data, start) ? strchr(reply->data + strlen(start), '"') : NULL;
+
+	if (!str_starts(text, key))
+		return;
+	text += strlen(key);
+	size_t length = (size_t)(json_string_end(text) - text);
+	SCOPED(str) char *quoted = xasprintf("\"%.*s\"", (int)length, text);
+	SCOPED(json) cJSON *piece = json_parse(quoted);
+
+	exchange->takes_text(exchange->context, str_or(cJSON_GetStringValue(piece), ""));
+	exchange->has_passed_text = true;
+	lines->scanned = (size_t)(text - reply->data);
+	memmove(text, text + length, reply->len - lines->scanned - length);
+	buf_truncate(reply, reply->len - length);
+}
+
 static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 {
 	SCOPED(buf) struct buf request = { 0 };
@@ -73,12 +97,18 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 	ssize_t length;
 
 	rpc_write_request(&request, exchange->method, exchange->params);
+	if (request.len > MAX_REQUEST_BYTES) {
+		err_format(e, ERR_INPUT, "the request is longer than the limit of %d MiB", MAX_REQUEST_BYTES >> 20);
+		return REFUSED;
+	}
 	/* If this fails, the daemon may still have said why. */
 	for (size_t sent = 0;
 	     sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0;)
 		sent += (size_t)length;
 	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
 		lines_feed(&lines, bytes, (size_t)length);
+		if (exchange->takes_text)
+			pass_text(exchange, &lines);
 		for (char *line; (line = lines_next(&lines, NULL));) {
 			if (pass_event(exchange, line))
 				continue;
@@ -93,8 +123,9 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 		}
 		fflush(stdout);
 	}
-	err_format(e, ERR_SYSTEM,
-		   "the daemon went away before it answered: 'campaign list' shows whether that was done");
+	err_format(
+		e, ERR_SYSTEM,
+		"the daemon went away before it answered, or has no descriptor left for a client (ulimit -n): 'campaign list' shows whether that was done");
 	return LOST;
 }
 
@@ -118,15 +149,21 @@ static enum ending try_once(const char *home, struct exchange *exchange, struct 
 
 cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
 {
+	return daemon_fetch(method, params, NULL, NULL, e);
+}
+
+cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *takes_text, void *context, struct err *e)
+{
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { method, (cJSON *)params };
+	struct exchange exchange = { method, (cJSON *)params, .context = context, .takes_text = takes_text };
 	bool repeatable =
 		!is_choice("submit|rerun|bisect|diagnose|import|note|correct|invalidate|remove|cancel", method);
 
 	for (int tries = 0; home && tries < MOST_TRIES; tries++) {
 		enum ending ending = try_once(home, &exchange, e);
 
-		if (ending == ANSWERED || ending == REFUSED || (ending == LOST && !repeatable))
+		if (ending == ANSWERED || ending == REFUSED ||
+		    (ending == LOST && (!repeatable || exchange.has_passed_text)))
 			break;
 		usleep(RECONNECT_MICROSECONDS);
 	}

@@ -38,3 +38,7 @@ int daemon_become(struct err *e);
 
 /* Runs `campaignd ROLE ARGUMENT`, and returns the JSON that it prints. */
 cJSON *daemon_run_role(const char *role, const char *argument, struct err *e);
+
+/* Like daemon_call, but a document's text goes to `takes_text` as it comes, and not into the reply. */
+typedef void text_listener(void *context, const char *text);
+cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *takes_text, void *context, struct err *e);

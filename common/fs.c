@@ -111,6 +111,29 @@ int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, st
 	return -1;
 }
 
+void fs_write_hint(const char *path, const char *text)
+{
+	SCOPED(fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	fd_write_all(fd, text, strlen(text));
+}
+
+int fs_open_spool(const char *folder)
+{
+	SCOPED(str) char *path = xasprintf("%s/spool-XXXXXX", folder);
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+void fs_pace_spool(int fd, long before, long after)
+{
+	if (before >> 22 != after >> 22)
+		fdatasync(fd);
+}
+
 int fs_make_dirs(const char *path, struct err *e)
 {
 	if (fs_is_dir(path))

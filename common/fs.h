@@ -28,6 +28,16 @@ bool fs_read_small(const char *path, char *text, size_t size);
 /* Replaces the file in one step, and syncs it. */
 int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, struct err *e);
 
+/* For a private file that only saves work, and whose reader can tell if it is cut short. It is not synced. */
+void fs_write_hint(const char *path, const char *text);
+
+/* A file in that folder that has no name, to write and read back; or -1, with errno set. */
+int fs_open_spool(const char *folder);
+
+/* Syncs it at each few MB, given its length before and after a write: any sync on that disk may have to wait for them.
+ */
+void fs_pace_spool(int fd, long before, long after);
+
 /* Creates the folder and its parents, mode 0700. */
 int fs_make_dirs(const char *path, struct err *e);
 

@@ -1,6 +1,7 @@
 #include "common/json.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/timefmt.h"
 
@@ -17,6 +18,27 @@ void json_init(void)
 cJSON *json_parse(const char *text)
 {
 	return text ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+}
+
+const char *json_string_end(const char *inside)
+{
+	for (size_t escape; *(inside += strcspn(inside, "\"\\")) == '\\'; inside += escape) {
+		escape = inside[1] == 'u' ? 6 : 2;
+		if (strnlen(inside, escape) < escape)
+			break;
+	}
+	return inside;
+}
+
+size_t json_count_values(const char *text)
+{
+	size_t count = 1;
+
+	for (; (text = strpbrk(text, "\",[{")); text += *text != '\0') {
+		count += *text != '"';
+		text = *text == '"' ? json_string_end(text + 1) : text;
+	}
+	return count;
 }
 
 char *json_text(const cJSON *value)

@@ -32,6 +32,12 @@ void json_init(void);
 
 /* NULL unless `text` is exactly one JSON value. */
 cJSON *json_parse(const char *text);
+
+/* From inside a string of JSON text: its closing quote; or where the text ends, before an escape that is cut short. */
+const char *json_string_end(const char *inside);
+
+/* No fewer than it has. Each takes about 100 bytes once it is parsed. */
+size_t json_count_values(const char *text);
 void json_print(struct buf *out, const cJSON *value);
 char *json_text(const cJSON *value);
 cJSON *json_copy(const cJSON *value);

@@ -3,10 +3,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/spelling.h"
 #include "common/text.h"
 
 /* Masking "1" or "true" everywhere would ruin the output and hide nothing. */
-enum { SHORTEST_SECRET = 6, SHORTEST_REMNANT = 3 };
+enum { SHORTEST_SECRET = 6, SHORTEST_REMNANT = 3, SHORTEST_LINE = 32, LONGEST_END = 256 };
 
 bool secret_name(const char *variable)
 {
@@ -70,23 +71,58 @@ void secrets_of(const struct strv *env, struct strv *values)
 		qsort(values->items, values->count, sizeof *values->items, longest_first);
 }
 
+/* The digits that do not depend on what is encoded before and after it. */
+static void add_base64(struct strv *forms, const char *secret, size_t bytes_before)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const unsigned char *bytes = (const unsigned char *)secret;
+	struct buf text = { 0 };
+
+	for (size_t bit = (6 - 8 * bytes_before % 6) % 6, bits = 8 * strlen(secret); bit + 6 <= bits; bit += 6)
+		buf_putc(&text, digits[(bytes[bit / 8] << 8 | bytes[bit / 8 + 1]) >> (10 - bit % 8) & 63]);
+	strv_push_owned(forms, buf_take(&text));
+}
+
+void secret_forms(const char *secret, struct strv *forms)
+{
+	SCOPED(strv) struct strv lines = { 0 };
+
+	strv_push(forms, secret);
+	strv_split(&lines, secret, "\r\n");
+	STRV_EACH(line, &lines)
+		if (strlen(line) >= (lines.count > 1 ? SHORTEST_LINE : SHORTEST_SECRET) && !str_equal(line, secret))
+			strv_push(forms, line);
+	for (size_t before = 0; before < 3; before++)
+		add_base64(forms, secret, before);
+}
+
+/* pytest shortens a long value to its two ends, with three dots between. */
+static void mask_shortened(const char *secret, struct buf *text)
+{
+	size_t length = strlen(secret);
+
+	for (char *dots = text->data; dots && (dots = strstr(dots, "..."));) {
+		char *after = dots + strspn(dots, ".");
+
+		for (size_t n = length < LONGEST_END ? length : LONGEST_END; n >= SHORTEST_SECRET; n--) {
+			if (n <= (size_t)(dots - text->data) && !memcmp(dots - n, secret, n))
+				memset(dots - n, '*', n);
+			if (!strncmp(after, secret + length - n, n))
+				memset(after, '*', n);
+		}
+		dots = after;
+	}
+}
+
 void secrets_mask(const struct strv *values, struct buf *text)
 {
 	STRV_EACH(secret, values) {
-		size_t length = strlen(secret), at = 0;
-		struct buf masked = { 0 };
+		SCOPED(strv) struct strv forms = { 0 };
 
-		for (const char *found;
-		     at < text->len && (found = memmem(text->data + at, text->len - at, secret, length));) {
-			buf_add(&masked, text->data + at, (size_t)(found - text->data) - at);
-			buf_puts(&masked, SECRET_MASK);
-			at = (size_t)(found - text->data) + length;
-		}
-		if (at) {
-			buf_add(&masked, text->data + at, text->len - at);
-			buf_drop(text);
-			*text = masked;
-		}
+		secret_forms(secret, &forms);
+		STRV_EACH(form, &forms)
+			spellings_replace(form, text, SECRET_MASK);
+		mask_shortened(secret, text);
 	}
 }
 

@@ -11,6 +11,9 @@ bool secret_name(const char *variable);
 /* The values to hide: those of secret variables, and passwords inside URLs. Longest first. */
 void secrets_of(const struct strv *env, struct strv *values);
 
+/* The secret, its long lines if it has several, and its base64. Each may be spelled in many ways. */
+void secret_forms(const char *secret, struct strv *forms);
+
 void secrets_mask(const struct strv *values, struct buf *text);
 
 /* A masked copy, which the caller frees. NULL stays NULL. */

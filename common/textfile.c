@@ -98,33 +98,12 @@ int text_decode(struct buf *text, const char *name, struct err *e)
 	return 0;
 }
 
-int textfile_read(const char *path, struct buf *text, struct err *e)
+int textfile_read(const char *path, size_t limit, struct buf *text, struct err *e)
 {
-	return fs_read(path, TEXT_FILE_LIMIT, text, e) < 0 ? -1 : text_decode(text, path, e);
+	return fs_read(path, limit, text, e) < 0 ? -1 : text_decode(text, path, e);
 }
 
 char *text_next_line(char **rest)
 {
 	return *rest && **rest ? strsep(rest, "\n") : NULL;
-}
-
-cJSON *json_parse_file(const char *text, const char *name, struct err *e)
-{
-	const char *end = text;
-	SCOPED(json) cJSON *value = cJSON_ParseWithOpts(text, &end, true);
-	long line = 1;
-
-	if (cJSON_IsObject(value))
-		return json_steal(&value);
-	for (const char *at = text; at < end; at++)
-		line += *at == '\n';
-	SCOPED(str) char *rest = text_first_line(end);
-
-	if (value)
-		err_format(e, ERR_INPUT, "%s must hold one JSON object, { ... }", name);
-	else
-		err_format(e, ERR_INPUT,
-			   "%s, line %ld: not valid JSON at '%.40s' (JSON has no comments and no trailing commas)",
-			   name, line, rest);
-	return NULL;
 }

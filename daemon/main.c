@@ -8,6 +8,7 @@
 #include "daemon/gpu/scan.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/host/doctor.h"
+#include "daemon/import/convert.h"
 #include "daemon/serve.h"
 #include "daemon/worker/keeper.h"
 #include "daemon/worker/self.h"
@@ -43,6 +44,8 @@ int main(int argc, char **argv)
 		return smoke_main(argument);
 	if (str_equal(role, "sweep"))
 		return sweep_main(argument);
+	if (str_equal(role, "import"))
+		return convert_main();
 	if (str_equal(role, "doctor"))
 		return doctor_main(argument);
 	if (str_equal(role, "--version"))

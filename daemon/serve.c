@@ -11,19 +11,24 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/control/chores.h"
 #include "daemon/control/epilogue.h"
+#include "daemon/control/inspection.h"
+#include "daemon/control/known_secrets.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
 #include "daemon/control/server.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/host/service.h"
+#include "daemon/loop/background.h"
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
+#include "daemon/loop/masking.h"
 #include "proto/home.h"
 #include "proto/version.h"
 
-enum { WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10, LOCK_POLL_MICROSECONDS = 10000 };
+enum { FEWEST_DESCRIPTORS = 64, WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10, LOCK_POLL_MICROSECONDS = 10000 };
 
 static uv_signal_t stop_signals[2], hangup;
 
@@ -70,6 +75,7 @@ static void on_committed(void)
 	static bool announced;
 
 	requests_recheck();
+	chores_check();
 	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
 		if (!home_is_lost())
@@ -83,6 +89,8 @@ static void on_committed(void)
 static void on_stopped(void)
 {
 	server_close();
+	inspection_stop();
+	chores_stop();
 	engine_close();
 	service_close();
 	home_watch_stop();
@@ -103,14 +111,23 @@ static void on_home_lost(void)
 	engine_stop();
 }
 
-static void prepare_process(uv_loop_t *uv)
+static int raise_descriptor_limit(struct err *e)
 {
 	struct rlimit files;
 
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < WANTED_DESCRIPTORS) {
-		files.rlim_cur = files.rlim_max < WANTED_DESCRIPTORS ? files.rlim_max : WANTED_DESCRIPTORS;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 || files.rlim_cur >= WANTED_DESCRIPTORS)
+		return 0;
+	files.rlim_cur = files.rlim_max < WANTED_DESCRIPTORS ? files.rlim_max : WANTED_DESCRIPTORS;
+	setrlimit(RLIMIT_NOFILE, &files);
+	if (files.rlim_cur < FEWEST_DESCRIPTORS)
+		return err_system(
+			e, "too few file descriptors: the limit (ulimit -n) is %d, and the daemon needs at least %d",
+			(int)files.rlim_cur, FEWEST_DESCRIPTORS);
+	return 0;
+}
+
+static void prepare_process(uv_loop_t *uv)
+{
 	/* What a report or a discovery needed for a moment goes back to the system. */
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
@@ -157,8 +174,12 @@ static int run(const char *home, enum start start, struct err *e)
 	log_open(home, start == START_DETACHED);
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
 	prepare_process(uv);
+	known_secrets_recall(home);
+	masking_learn_from(&(struct strv){ environ });
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
+	background_start();
+	inspection_start();
 	home_watch_start(on_home_lost);
 	loop_later(finish_interrupted_removals, NULL);
 	server_start(listener);
@@ -166,6 +187,11 @@ static int run(const char *home, enum start start, struct err *e)
 	requests_recheck();
 	engine_free();
 	log_info("campaignd has stopped");
+	masking_close();
+	if (!home_is_lost()) {
+		known_secrets_note(home);
+		store_close(&store, home);
+	}
 	return 0;
 }
 
@@ -176,7 +202,7 @@ int serve(enum start start)
 	service_leave_init();
 	SCOPED(str) char *home = home_path(&e);
 
-	if (home && run(home, start, &e) == 0)
+	if (home && raise_descriptor_limit(&e) == 0 && run(home, start, &e) == 0)
 		return 0;
 	fprintf(stderr, "campaignd: %s\n", e.msg);
 	return e.kind;

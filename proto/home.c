@@ -49,6 +49,10 @@ int home_prepare(const char *home, struct err *e)
 				  home);
 	if (info.st_mode & S_ISVTX)
 		return err_system(e, "%s is a shared folder: set CAMPAIGN_HOME to a folder of its own", home);
+	if (access(home, W_OK) < 0)
+		return err_system(
+			e, "cannot write in the state folder %s: %s; set CAMPAIGN_HOME to one that you can write", home,
+			strerror(errno));
 	if ((info.st_mode & 077) && chmod(home, 0700) < 0)
 		return err_system(e, "cannot make %s private: %s", home, strerror(errno));
 	return 0;
@@ -95,9 +99,8 @@ static int with_socket(const char *home, bool listening)
 
 	if (fd < 0)
 		return -1;
-	if (listening)
-		unlink(address.sun_path);
-	if (listening ? bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
+	if (listening ? (unlink(address.sun_path) == 0 || errno == ENOENT) &&
+				bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
 		      : connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
 		return fd;
 	fd_drop(&fd);

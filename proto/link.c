@@ -1,9 +1,19 @@
 #include "proto/link.h"
 
+#include <unistd.h>
+
 #include "proto/limits.h"
 
 /* A request of usual size is never refused for what other clients hold. */
-enum { SMALL_LINE = 64 << 10 };
+enum { SMALL_LINE = 64 << 10, PIECE_BYTES = 256 << 10 };
+
+struct parcel {
+	struct parcel *next;
+	struct buf before;
+	int fd;
+	off_t sent;
+};
+
 static size_t total_buffered;
 
 static bool account(struct link *link)
@@ -105,6 +115,59 @@ void link_send(struct link *link, const cJSON *message)
 	buf_putc(&link->outgoing, '\n');
 }
 
+void link_send_file(struct link *link, int fd)
+{
+	struct parcel *parcel = xcalloc(1, sizeof *parcel);
+
+	*parcel = (struct parcel){ .before = link->outgoing, .fd = fd };
+	link->outgoing = (struct buf){ 0 };
+	link->flushed = 0;
+	LIST_APPEND(link->parcels, parcel);
+}
+
+static void close_file(uv_work_t *request)
+{
+	close((int)(intptr_t)request->data);
+}
+
+static void on_file_closed(uv_work_t *request, int status)
+{
+	free(request);
+}
+
+void link_close_file(uv_loop_t *loop, int fd)
+{
+	if (fd < 0)
+		return;
+	uv_work_t *request = xcalloc(1, sizeof *request);
+
+	request->data = (void *)(intptr_t)fd; // NOLINT(performance-no-int-to-ptr)
+	uv_queue_work(loop, request, close_file, on_file_closed);
+}
+
+static void drop_first_parcel(struct link *link)
+{
+	SCOPED(mem) struct parcel *parcel = link->parcels;
+
+	link->parcels = parcel->next;
+	buf_drop(&parcel->before);
+	link_close_file(link->in.loop, parcel->fd);
+}
+
+static void take_from_parcel(struct link *link)
+{
+	static char piece[PIECE_BYTES];
+	struct parcel *parcel = link->parcels;
+	ssize_t length = pread(parcel->fd, piece, sizeof piece, parcel->sent);
+
+	link->in_flight = parcel->before;
+	parcel->before = (struct buf){ 0 };
+	buf_add(&link->in_flight, piece, length > 0 ? (size_t)length : 0);
+	parcel->sent += length;
+	if (length < PIECE_BYTES)
+		drop_first_parcel(link);
+}
+
 static void write_flushed(struct link *link);
 
 static void on_written(uv_write_t *write, int status)
@@ -124,7 +187,7 @@ static void on_written(uv_write_t *write, int status)
 }
 
 /* What was added after the last flush may rest on a commit that is still to come. */
-static void write_flushed(struct link *link)
+static void take_flushed(struct link *link)
 {
 	link->in_flight = link->outgoing;
 	link->outgoing = (struct buf){ 0 };
@@ -132,6 +195,11 @@ static void write_flushed(struct link *link)
 		buf_add(&link->outgoing, link->in_flight.data + link->flushed, link->in_flight.len - link->flushed);
 	buf_truncate(&link->in_flight, link->flushed);
 	link->flushed = 0;
+}
+
+static void write_flushed(struct link *link)
+{
+	(link->parcels ? take_from_parcel : take_flushed)(link);
 	uv_buf_t bytes = { .base = link->in_flight.data, .len = link->in_flight.len };
 
 	link->writing =
@@ -149,7 +217,7 @@ void link_flush(struct link *link)
 
 size_t link_unsent(const struct link *link)
 {
-	return link->outgoing.len + link->in_flight.len;
+	return link->outgoing.len + link->in_flight.len + (link->parcels ? PIECE_BYTES : 0);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -161,6 +229,8 @@ static void on_closed(uv_handle_t *handle)
 	lines_drop(&link->incoming);
 	buf_drop(&link->outgoing);
 	buf_drop(&link->in_flight);
+	while (link->parcels)
+		drop_first_parcel(link);
 	free(link);
 }
 

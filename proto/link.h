@@ -26,7 +26,8 @@ struct link {
 	size_t line_limit;
 	struct lines incoming;
 	struct buf outgoing, in_flight;
-	size_t flushed; /* how much of `outgoing` only waits for the write in flight */
+	size_t flushed;         /* how much of `outgoing` only waits for the write in flight */
+	struct parcel *parcels; /* these go before `outgoing` */
 	uv_write_t write;
 	const struct link_handlers *handlers;
 	void *owner;
@@ -39,6 +40,12 @@ void link_resume(struct link *link);
 void link_pause(struct link *link);
 
 void link_send(struct link *link, const cJSON *message);
+
+/* Sends the file from its start, a piece at a time, and closes it. Something must be sent after it. */
+void link_send_file(struct link *link, int fd);
+
+/* On a thread, since the last close of a large file without a name takes long. `fd` may be -1. */
+void link_close_file(uv_loop_t *loop, int fd);
 void link_flush(struct link *link);
 size_t link_unsent(const struct link *link);
 void link_close(struct link **link);

@@ -4,17 +4,23 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "proto/limits.h"
 
 /* Released clients match these very bytes. */
 #define NOTIFICATION_START "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":"
 
 int rpc_parse_request(const char *line, size_t length, struct rpc_request *out, struct err *e)
 {
-	SCOPED(json) cJSON *message = strlen(line) == length ? json_parse(line) : NULL;
+	bool is_too_large = json_count_values(line) > MAX_JSON_VALUES;
+	SCOPED(json) cJSON *message = strlen(line) == length && !is_too_large ? json_parse(line) : NULL;
 	const cJSON *id = cJSON_IsObject(message) ? cJSON_GetObjectItemCaseSensitive(message, "id") : NULL;
 	cJSON *params = json_get(message, "params");
 
 	*out = (struct rpc_request){ 0 };
+	if (is_too_large) {
+		err_format(e, ERR_INPUT, "the request has more than the limit of %d values", MAX_JSON_VALUES);
+		return RPC_BAD_INPUT;
+	}
 	if (!message) {
 		err_format(e, ERR_INPUT, "the line is not JSON, or nests more than %d deep", CJSON_NESTING_LIMIT);
 		return RPC_PARSE_ERROR;
@@ -50,23 +56,42 @@ void rpc_write_request(struct buf *out, const char *method, const cJSON *params)
 	buf_puts(out, "}\n");
 }
 
-static void write_reply(struct buf *out, const cJSON *id, const char *member, const char *value)
+static void begin_reply(struct buf *out, const cJSON *id, const char *member)
 {
 	buf_puts(out, "{\"jsonrpc\":\"2.0\",\"id\":");
 	json_print(out, id);
 	buf_printf(out, ",\"%s\":", member);
-	/* Paths and arguments are bytes; a reply must be UTF-8 whatever they hold. */
-	for (size_t at = 0, length = strlen(value), plain = 0; at <= length;) {
+}
+
+void rpc_begin_result(struct buf *out, const cJSON *id)
+{
+	begin_reply(out, id, "result");
+}
+
+/* Paths and arguments are bytes; a reply must be UTF-8 whatever they hold. */
+void rpc_add_json(struct buf *out, const char *json)
+{
+	size_t plain = 0, length = strlen(json);
+
+	for (size_t at = 0; at < length;) {
 		unsigned c;
-		size_t width = at < length ? utf8_decode(value + at, length - at, &c) : 0;
+		size_t width = json[at] & 0x80 ? utf8_decode(json + at, length - at, &c) : 1;
 
 		if (!width) {
-			buf_add(out, value + plain, at - plain);
-			buf_puts(out, at < length ? "\\ufffd" : "}\n");
+			buf_add(out, json + plain, at - plain);
+			buf_puts(out, "\\ufffd");
 			plain = at + 1;
 		}
 		at += width ? width : 1;
 	}
+	buf_add(out, json + plain, length - plain);
+}
+
+static void write_reply(struct buf *out, const cJSON *id, const char *member, const char *value)
+{
+	begin_reply(out, id, member);
+	rpc_add_json(out, value);
+	buf_puts(out, RPC_END);
 }
 
 void rpc_write_result(struct buf *out, const cJSON *id, const char *result)

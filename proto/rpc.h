@@ -31,3 +31,8 @@ void rpc_write_notification(struct buf *out, const char *method, const char *par
 /* The params of a line that rpc_write_notification wrote for this method, cut out in place; or NULL. */
 char *rpc_notification_params(char *line, const char *method);
 void rpc_write_error(struct buf *out, const cJSON *id, int code, const char *message);
+
+/* A result in pieces: begin it, add whole characters of its JSON text, and put RPC_END. */
+#define RPC_END "}\n"
+void rpc_begin_result(struct buf *out, const cJSON *id);
+void rpc_add_json(struct buf *out, const char *json);

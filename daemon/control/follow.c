@@ -2,12 +2,15 @@
 #include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
+#include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/night.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/view.h"
 #include "proto/rpc.h"
 
 enum { EVENTS_PER_CHUNK = 2000, BEAT_MS = 100 };
@@ -41,7 +44,7 @@ static int add_baseline(struct query *query, struct err *e)
 	const char *chosen = str_or(json_str(query->params, "fail_on"), json_str(judged, "fail_on"));
 
 	json_set_str(judged, "fail_on", str_or(chosen, str_or(json_str(json_get(first, "options"), "fail_on"), "new")));
-	json_print(&query->out, query->status);
+	json_print(&query->out.text, query->status);
 	return 0;
 }
 
@@ -50,7 +53,7 @@ static bool reply_at_rest(struct request *request)
 	struct scope baseline;
 	struct err e;
 
-	if (!has_come_to_rest(request->scope))
+	if (!has_come_to_rest(request->scope) || store_view_is_stale(loop.store, request->scope.campaign))
 		return false;
 	SCOPED(json) cJSON *status = status_of(request->scope);
 
@@ -151,6 +154,7 @@ static bool send_events(struct request *request)
 		chunk.after = request->cursor;
 		chunk.last = store_each_event(loop.store, request->scope, request->cursor, EVENTS_PER_CHUNK, add_event,
 					      &chunk.text);
+		mask_json(&chunk.text);
 	}
 	request->cursor = chunk.last;
 	request->caught_up = chunk.last == newest;

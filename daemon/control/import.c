@@ -1,151 +1,119 @@
-/* import: parse off the loop, then store in slices. A new campaign is out of sight until its last node is in. */
-#include "daemon/import/import.h"
-
+/* import: a helper reads the files, and its lines are stored in slices. The run is out of sight until the last is in.
+ */
+#include <errno.h>
 #include <math.h>
+#include <sha2.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/control/chores.h"
+#include "daemon/control/feed.h"
+#include "daemon/control/known_secrets.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/import/handover.h"
 #include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
+#include "daemon/store/results.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/view.h"
+#include "daemon/worker/self.h"
+#include "proto/limits.h"
 
-enum { NODES_PER_SLICE = 200 };
+static const double CONVERSION_TIMEOUT = 3600;
 
 struct importing {
 	struct request *request;
-	struct imported imported;
-	struct strv warnings;
+	int converted;
+	cJSON *findings; /* warnings and mismatches */
 	struct scope run;
-	bool is_new, is_export, failed;
-	long outages;
-	size_t stored;
-	struct buf manifest;
-	struct err error;
+	bool is_new;
+	long position, room; /* for new nodes */
+	long node;           /* the present one */
+	char *nodeid;
+	SHA2_CTX manifest;
 };
 
 static void release(struct importing *importing)
 {
-	imported_drop(&importing->imported);
-	strv_drop(&importing->warnings);
-	buf_drop(&importing->manifest);
+	link_close_file(loop.uv, importing->converted);
+	cJSON_Delete(importing->findings);
+	free(importing->nodeid);
 	free(importing);
 }
 
-static void parse(void *context)
+static char *path_of(int fd)
 {
-	struct importing *importing = context;
-	bool proves_anything = false;
-	char start[64];
-
-	JSON_EACH(file, json_get(importing->request->params, "files"))
-		importing->is_export |=
-			fs_read_small(file->valuestring, start, sizeof start) && handover_is_export(start);
-	if (importing->is_export)
-		return;
-	JSON_EACH(file, json_get(importing->request->params, "files"))
-		if (!importing->failed)
-			importing->failed = import_path(&importing->imported, file->valuestring, &importing->error) < 0;
-	import_conclude(&importing->imported);
-	import_warnings(&importing->imported, &importing->warnings);
-	for (size_t i = 0; i < importing->imported.node_count; i++)
-		proves_anything |= importing->imported.nodes[i].verdict.is_verdict;
-	if (!importing->failed && !proves_anything)
-		importing->failed = err_input(
-			&importing->error,
-			"%s proves no verdict%s%s; import reads JUnit XML, pytest's logs and run_tests.py logs",
-			json_first(json_get(importing->request->params, "files"))->valuestring,
-			importing->warnings.count ? ": " : "",
-			importing->warnings.count ? importing->warnings.items[0] : "");
+	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
 }
 
 /* PyTorch's CI spells ids from test/, and a campaign from the checkout. */
-static char *id_in_campaign(const struct importing *importing, const char *nodeid)
+static int begin_node(struct importing *importing, const char *nodeid, struct err *e)
 {
-	char *in_test = xasprintf("test/%s", nodeid);
+	SCOPED(str) char *in_test = xasprintf("test/%s", nodeid);
+	long campaign = importing->run.campaign;
 
-	if (!importing->is_new && !store_find_node(loop.store, importing->run.campaign, nodeid) &&
-	    store_find_node(loop.store, importing->run.campaign, in_test))
-		return in_test;
-	free(in_test);
-	return xstrdup(nodeid);
-}
-
-static void store_node(struct importing *importing, const struct imported_node *node)
-{
-	SCOPED(str) char *nodeid = id_in_campaign(importing, node->nodeid);
+	if (!importing->is_new && !store_find_node(loop.store, campaign, nodeid)) {
+		if (store_find_node(loop.store, campaign, in_test))
+			nodeid = in_test;
+		else if (--importing->room < 0)
+			return err_input(e, "the limit of a campaign is %d nodes", MAX_NODES);
+	}
 	SCOPED(str) char *file = nodeid_file(nodeid);
-	struct new_node row = { store_add_suite(loop.store, importing->run.campaign, file, NULL),
-				(long)importing->stored, nodeid };
-	struct verdict_row verdict = { store_add_node(loop.store, importing->run, true, &row), node->verdict,
-				       (int)node->count, wall_now(), -1 };
 
-	for (size_t i = node->first; i < node->first + node->count; i++) {
-		const struct imported_attempt *a = &importing->imported.attempts[i];
-		SCOPED(str) char *host = import_origin(a);
-		long id = store_add_attempt(loop.store, importing->run,
-					    &(struct attempt_row){ .node = verdict.node,
-								   .outcome = a->outcome,
-								   .cause = a->cause,
-								   .settled = true,
-								   .inner = a->inner,
-								   .started = a->started,
-								   .duration = a->duration,
-								   .host = host,
-								   .message = a->message,
-								   .traceback = a->traceback,
-								   .output = a->output });
-
-		if ((long)i != node->verdict.attempt)
-			continue;
-		verdict.decision.attempt = id;
-		if (!isnan(a->duration))
-			store_remember_duration(loop.store, SETTING_IMPORTED, nodeid, a->duration);
-	}
-	store_set_verdict(loop.store, importing->run, true, &verdict);
-	buf_printf(&importing->manifest, "%s\n", nodeid);
+	str_assign(&importing->nodeid, nodeid);
+	importing->node = store_add_node(
+		loop.store, importing->run, importing->is_new,
+		&(struct new_node){ store_add_suite(loop.store, campaign, file, NULL), importing->position++, nodeid });
+	SHA256Update(&importing->manifest, (const uint8_t *)nodeid, strlen(nodeid));
+	SHA256Update(&importing->manifest, (const uint8_t *)"\n", 1);
+	return 0;
 }
 
-static cJSON *totals_json(const struct totals *totals)
+static int store_attempt(void *owner, const char *line, struct err *e)
 {
-	cJSON *object = cJSON_CreateObject();
+	struct importing *importing = owner;
+	SCOPED(json) cJSON *record = json_parse(line);
 
-	for (enum total total = 0; total < TOTAL_COUNT; total++)
-		if (totals->of[total] != NOT_COUNTED)
-			json_set_int(object, total_name(total), totals->of[total]);
-	return object;
-}
+	mask_remarks(record);
+	if (json_bool(record, "first") && begin_node(importing, json_str(record, "nodeid"), e) < 0)
+		return -1;
+	struct attempt_row attempt = { .node = importing->node,
+				       .outcome = outcome_parse(json_str(record, "outcome")),
+				       .cause = json_str(record, "cause"),
+				       .settled = true,
+				       .inner = json_bool(record, "inner"),
+				       .started = json_num(record, "started", NAN),
+				       .duration = json_num(record, "duration", NAN),
+				       .host = json_str(record, "host"),
+				       .message = json_str(record, "message"),
+				       .traceback = json_str(record, "traceback"),
+				       .output = json_str(record, "output") };
+	struct decision decision = { true, json_bool(record, "flaky"), attempt.outcome,
+				     store_add_attempt(loop.store, importing->run, &attempt) };
 
-static cJSON *mismatches_json(const struct mismatches *mismatches)
-{
-	cJSON *list = cJSON_CreateArray();
-
-	for (size_t i = 0; i < mismatches->count; i++) {
-		const struct mismatch *mismatch = &mismatches->items[i];
-		cJSON *entry = json_push_object(list);
-
-		json_set_str(entry, "file", mismatch->file);
-		json_set_str(entry, "message", mismatch->message);
-		json_set(entry, "counted", totals_json(&mismatch->counted));
-		json_set(entry, "found", totals_json(&mismatch->found));
-	}
-	return list;
+	if (!json_get(record, "attempts"))
+		return 0;
+	store_set_verdict(
+		loop.store, importing->run, importing->is_new,
+		&(struct verdict_row){ attempt.node, decision, (int)json_int(record, "attempts", 1), wall_now(), -1 });
+	if (!isnan(attempt.duration))
+		store_remember_duration(loop.store, SETTING_IMPORTED, importing->nodeid, attempt.duration);
+	return 0;
 }
 
 static void log_warnings(const struct importing *importing)
 {
-	STRV_EACH(warning, &importing->warnings) {
+	JSON_EACH(warning, json_get(importing->findings, "warnings")) {
 		SCOPED(json) cJSON *event = cJSON_CreateObject();
 
-		json_set_str(event, "message", warning);
+		json_set_str(event, "message", warning->valuestring);
 		store_add_event(loop.store, importing->run, wall_now(), "log", 0, event);
 	}
 }
@@ -163,41 +131,65 @@ static void add_run(struct importing *importing)
 	json_set_str(options, "revision", revision);
 	store_add_run(loop.store, importing->run.campaign,
 		      &(struct new_run){ KIND_IMPORT, SETTING_IMPORTED, code, options, wall_now() });
-	store_freeze(loop.store, importing->run, sha256_of(importing->manifest.data, importing->manifest.len).hex);
+	store_freeze(loop.store, importing->run, SHA256End(&importing->manifest, (struct digest){ 0 }.hex));
 	store_set_state(loop.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
 	log_warnings(importing);
 	json_set_str(event, "state", "completed");
 	store_add_event(loop.store, importing->run, wall_now(), "state", 0, event);
 }
 
-static bool store_slice(void *context)
+static bool reply_when_fresh(struct request *request)
 {
-	struct importing *importing = context;
-	const struct imported *imported = &importing->imported;
-	/* The latest view of an existing campaign must change in one commit. */
-	size_t end = importing->is_new ? importing->stored + NODES_PER_SLICE : SIZE_MAX;
-
-	if (importing->outages != loop.outages) {
-		err_format(&importing->error, ERR_SYSTEM,
-			   "the store could not be written: free some space, and import again");
-		request_fail(importing->request, &importing->error);
-		release(importing);
+	if (store_view_is_stale(loop.store, request->scope.campaign))
 		return false;
-	}
-	for (; importing->stored < end && importing->stored < imported->node_count; importing->stored++)
-		if (imported->nodes[importing->stored].verdict.is_verdict)
-			store_node(importing, &imported->nodes[importing->stored]);
-	if (importing->stored < imported->node_count)
-		return true;
-	add_run(importing);
-	cJSON *reply = status_of(importing->run);
+	cJSON *reply = status_of(request->scope);
 
-	json_set_int(reply, "run", importing->run.run);
-	json_set(reply, "warnings", json_from_strv(&importing->warnings));
-	json_set(reply, "mismatches", mismatches_json(&imported->mismatches));
-	request_reply(importing->request, reply);
+	json_merge(reply, request->context);
+	request_reply(request, reply);
+	return true;
+}
+
+static void drop_fields(void *fields)
+{
+	cJSON_Delete(fields);
+}
+
+void import_reply(struct request *request, struct scope run, cJSON *fields)
+{
+	request->scope = run;
+	request->context = fields;
+	request->drop_context = drop_fields;
+	request_wait(request, reply_when_fresh);
+}
+
+void import_discard_campaign(long campaign, const struct err *failure)
+{
+	SCOPED(json) cJSON *ids = cJSON_CreateArray();
+
+	json_push_num(ids, (double)campaign);
+	/* After an outage its number may be another's. The next start removes what is left. */
+	if (failure->kind == ERR_INPUT)
+		remove_campaigns(ids);
+}
+
+static void on_stored(void *owner, const struct err *failure)
+{
+	struct importing *importing = owner;
+
+	chores_release_staged_run(importing->run.campaign);
+	if (failure) {
+		if (importing->is_new)
+			import_discard_campaign(importing->run.campaign, failure);
+		request_fail(importing->request, failure);
+	} else {
+		add_run(importing);
+		store_set_staged_run(loop.store, importing->run.campaign, 0);
+		if (!importing->is_new)
+			chores_update_view(importing->run);
+		json_set_int(importing->findings, "run", importing->run.run);
+		import_reply(importing->request, importing->run, json_steal(&importing->findings));
+	}
 	release(importing);
-	return false;
 }
 
 static int find_target(struct importing *importing, struct err *e)
@@ -214,35 +206,77 @@ static int find_target(struct importing *importing, struct err *e)
 		       : check_no_live_run(importing->run.campaign, KIND_IMPORT, e);
 }
 
-static void on_parsed(void *context)
+static int check_conversion(const struct importing *importing, const struct task_result *result, struct err *e)
 {
-	struct importing *importing = context;
+	if (!importing->findings)
+		return err_system(e, "the files could not be read: %s", result->problem);
+	if (!json_str(importing->findings, "error"))
+		return loop.outage ? err_system(e, "%s", loop.outage) : 0;
+	err_format(e, json_bool(importing->findings, "is_bad_input") ? ERR_INPUT : ERR_SYSTEM, "%s",
+		   json_str(importing->findings, "error"));
+	return -1;
+}
 
-	if (importing->is_export) {
-		take_over_export(importing->request);
-		release(importing);
-		return;
-	}
-	if (importing->failed || find_target(importing, &importing->error) < 0) {
-		request_fail(importing->request, &importing->error);
-		release(importing);
-		return;
-	}
+static void begin_storing(struct importing *importing)
+{
+	static const struct feed_handlers handlers = { store_attempt, on_stored };
+	SCOPED(str) char *path = path_of(importing->converted);
+
 	if (importing->is_new)
 		importing->run.campaign =
 			store_add_campaign(loop.store, json_str(importing->request->params, "name"), wall_now());
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, importing->run.campaign);
+	struct tally tally = store_tally(loop.store, (struct scope){ importing->run.campaign, LATEST_VIEW });
 
 	importing->run.run = (int)json_int(campaign, "runs", 0) + 1;
-	importing->outages = loop.outages;
-	if (store_slice(importing))
-		in_slices(store_slice, importing);
+	importing->room = MAX_NODES - tally.total - tally.nodes[OUTCOME_EXCLUDED];
+	if (!importing->is_new)
+		chores_claim_staged_run(importing->run);
+	SHA256Init(&importing->manifest);
+	feed_start(path, &handlers, importing);
+}
+
+static void on_converted(void *owner, const struct task_result *result)
+{
+	struct importing *importing = owner;
+	struct err e;
+
+	importing->findings = result->ok ? json_parse(result->out) : NULL;
+	if (json_bool(importing->findings, "is_export")) {
+		take_over_export(importing->request);
+		release(importing);
+	} else if (check_conversion(importing, result, &e) < 0 || find_target(importing, &e) < 0) {
+		request_fail(importing->request, &e);
+		release(importing);
+	} else {
+		begin_storing(importing);
+	}
 }
 
 void handle_import(struct request *request)
 {
 	struct importing *importing = xcalloc(1, sizeof *importing);
+	SCOPED(json) cJSON *job = cJSON_CreateObject();
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	struct err e;
 
-	importing->request = request;
-	offload(parse, on_parsed, importing);
+	*importing = (struct importing){ request, fs_open_spool(loop.home) };
+	if (importing->converted < 0) {
+		err_format(&e, ERR_SYSTEM, "cannot write in %s: %s", loop.home, strerror(errno));
+		request_fail(request, &e);
+		release(importing);
+		return;
+	}
+	SCOPED(str) char *out = path_of(importing->converted);
+
+	json_set(job, "files", json_copy(json_get(request->params, "files")));
+	json_set_str(job, "folder", loop.home);
+	json_set_str(job, "out", out);
+	SCOPED(str) char *input = json_text(job);
+
+	argv_for_role(&argv, "import", NULL);
+	self_environment("", &env);
+	run_task(&(struct task_spec){ &argv, &env, .input = input, .timeout = CONVERSION_TIMEOUT }, on_converted,
+		 importing);
 }

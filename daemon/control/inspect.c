@@ -2,10 +2,12 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/report/analysis.h"
 #include "daemon/report/compare.h"
+#include "daemon/report/flaky.h"
 #include "daemon/report/grouping.h"
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"
@@ -19,22 +21,6 @@
 #include "proto/params.h"
 
 static const struct scope NO_OTHER = { 0 };
-
-static int reply_with(struct query *query, cJSON *value)
-{
-	json_print(&query->out, value);
-	cJSON_Delete(value);
-	return value ? 0 : -1;
-}
-
-static int reply_with_text(struct query *query, const char *format, const struct buf *text)
-{
-	cJSON *reply = cJSON_CreateObject();
-
-	json_set_str(reply, "format", format);
-	json_set(reply, "text", cJSON_CreateStringReference(buf_str(text)));
-	return reply_with(query, reply);
-}
 
 void handle_status(struct request *request)
 {
@@ -50,7 +36,7 @@ static int add_sizes(struct query *query, struct err *e)
 		json_set_num(status, "size",
 			     fs_tree_size(json_str(status, "artifacts")) +
 				     store_campaign_size(query->store, json_int(status, "id", 0)));
-	json_print(&query->out, query->status);
+	json_print(&query->out.text, query->status);
 	return 0;
 }
 
@@ -69,8 +55,8 @@ void handle_list(struct request *request)
 
 struct listing {
 	struct filter filter;
-	struct buf *out;
-	long left;
+	struct outlet *out;
+	long left, written;
 };
 
 static bool list_result(void *context, const struct result_row *row)
@@ -81,9 +67,9 @@ static bool list_result(void *context, const struct result_row *row)
 		return true;
 	SCOPED(json) cJSON *result = result_to_json(row);
 
-	if (listing->out->len > 1)
-		buf_putc(listing->out, ',');
-	json_print(listing->out, result);
+	buf_puts(&listing->out->text, listing->written++ ? "," : NULL);
+	json_print(&listing->out->text, result);
+	outlet_pause(listing->out);
 	return --listing->left > 0;
 }
 
@@ -94,10 +80,10 @@ static int list_results(struct query *query, struct err *e)
 	long from = after ? find_node(query->store, query->scope.campaign, after, e) : 0;
 	int status = after && !from ? -1 : filter_parse(&listing.filter, query->params, "all", loop.home, e);
 
-	buf_putc(&query->out, '[');
+	buf_putc(&query->out.text, '[');
 	if (status == 0)
 		store_each_result(query->store, query->scope, from, list_result, &listing);
-	buf_putc(&query->out, ']');
+	buf_putc(&query->out.text, ']');
 	filter_drop(&listing.filter);
 	return status;
 }
@@ -117,7 +103,7 @@ static int group_results(struct query *query, struct err *e)
 
 	for (int count = cJSON_GetArraySize(groups); count > json_int(query->params, "limit", MAX_NODES); count--)
 		cJSON_Delete(cJSON_DetachItemViaPointer(groups, groups->child->prev));
-	return reply_with(query, groups);
+	return query_answer(query, groups);
 }
 
 void handle_results(struct request *request)
@@ -136,7 +122,7 @@ static int show_node(struct query *query, struct err *e)
 	JSON_EACH(active, json_get(query->status, "active"))
 		if (str_equal(json_str(active, "nodeid"), json_str(shown, "nodeid")))
 			json_set(shown, "running", json_copy(active));
-	return reply_with(query, shown);
+	return query_answer(query, shown);
 }
 
 void handle_show(struct request *request)
@@ -154,7 +140,7 @@ static int list_findings(struct query *query, struct err *e)
 	if (!findings)
 		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one",
 				 query->scope.campaign);
-	return reply_with(query, findings);
+	return query_answer(query, findings);
 }
 
 void handle_findings(struct request *request)
@@ -200,12 +186,12 @@ static int compare(struct query *query, struct err *e)
 
 	if (!json_bool(query->params, "parity"))
 		return format ? err_input(e, "--format goes with --parity")
-			      : reply_with(query, compare_scopes(query->store, query->scope, query->other));
+			      : query_answer(query, compare_scopes(query->store, query->scope, query->other));
 	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
 	SCOPED(json) cJSON *parity = signer ? parity_of(query->store, query->scope, query->other, signer) : NULL;
 
 	if (!parity || !format)
-		return reply_with(query, json_steal(&parity));
+		return query_answer(query, json_steal(&parity));
 	SCOPED(json) cJSON *outline = parity_outline(parity);
 	cJSON *reply = cJSON_CreateObject();
 
@@ -216,7 +202,7 @@ static int compare(struct query *query, struct err *e)
 	json_set(reply, "counts", json_copy(json_get(parity, "counts")));
 	json_set_str(reply, "format", format);
 	json_set_str(reply, "text", buf_str(&text));
-	return reply_with(query, reply);
+	return query_answer(query, reply);
 }
 
 void handle_compare(struct request *request)
@@ -249,7 +235,6 @@ static int write_report(struct query *query, struct err *e)
 	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
 	SCOPED(signer) struct signer *skip_rules =
 		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
-	SCOPED(buf) struct buf text = { 0 };
 	bool has_several = json_count(query->params, "more");
 
 	if (!skip_rules)
@@ -259,16 +244,17 @@ static int write_report(struct query *query, struct err *e)
 	SCOPED(json) cJSON *outline = str_equal(format, "md") ? report_outline(source, query->status) : NULL;
 
 	if (str_equal(format, "json"))
-		return reply_with(query, has_several ? models_of(source, query->status) : report_model(&source));
+		return query_answer(query, has_several ? models_of(source, query->status) : report_model(&source));
+	query_begin_document(query, format);
 	if (outline)
-		markdown_of_outline(outline, &text);
+		markdown_of_outline(outline, &query->out.text);
 	else if (str_equal(format, "html"))
-		report_html(source, query->status, &text);
+		report_html(source, query->status, &query->out.text);
 	else if (has_several)
 		return err_input(e, "--format %s takes one campaign at a time", format);
 	else
-		(str_equal(format, "junit") ? report_junit : report_csv)(&source, &text);
-	return reply_with_text(query, format, &text);
+		(str_equal(format, "junit") ? report_junit : report_csv)(&source, &query->out);
+	return 0;
 }
 
 void handle_report(struct request *request)
@@ -291,13 +277,14 @@ static int write_summary(struct query *query, struct err *e)
 	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ query->store, query->scope, NO_OTHER,
 										   query->status, signer })
 					   : NULL;
-	SCOPED(buf) struct buf text = { 0 };
 	bool as_json = str_equal(json_str(query->params, "format"), "json");
 
 	if (!model)
 		return -1;
-	summary_write(model, (size_t)json_int(query->params, "max_bytes", 0), as_json, as_json ? &query->out : &text);
-	return as_json ? 0 : reply_with_text(query, "text", &text);
+	if (!as_json)
+		query_begin_document(query, "text");
+	summary_write(model, (size_t)json_int(query->params, "max_bytes", 0), as_json, &query->out.text);
+	return 0;
 }
 
 void handle_summary(struct request *request)
@@ -308,10 +295,9 @@ void handle_summary(struct request *request)
 
 static int write_export(struct query *query, struct err *e)
 {
-	SCOPED(buf) struct buf text = { 0 };
-
-	export_journals(query->store, query->scope, &text);
-	return reply_with_text(query, "jsonl", &text);
+	query_begin_document(query, "jsonl");
+	export_journals(query->store, query->scope, &query->out);
+	return 0;
 }
 
 void handle_export(struct request *request)
@@ -321,15 +307,12 @@ void handle_export(struct request *request)
 
 static int list_flaky(struct query *query, struct err *e)
 {
-	const char *format = json_str(query->params, "format");
 	SCOPED(signer) struct signer *signer = signer_new(NULL, loop.home, e);
-	SCOPED(json) cJSON *nodes = signer ? flaky_nodes(query->store, signer, json_str(query->params, "regex")) : NULL;
 
-	if (!nodes)
-		return -1;
-	if (str_equal(format, "disabled-tests"))
-		return reply_with(query, flaky_as_disabled_tests(nodes));
-	return reply_with(query, str_equal(format, "issue") ? flaky_as_issues(nodes) : json_steal(&nodes));
+	if (signer)
+		flaky_write(query->store, signer, json_str(query->params, "regex"), json_str(query->params, "format"),
+			    &query->out);
+	return signer ? 0 : -1;
 }
 
 void handle_flaky(struct request *request)

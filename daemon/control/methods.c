@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "daemon/control/known_secrets.h"
 #include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
+#include "daemon/loop/masking.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/view.h"
 #include "proto/params.h"
 
 enum { LONGEST_NAME = 200 };
@@ -82,11 +85,14 @@ static int prepare(const struct method *method, struct request *request, struct 
 	const struct command *command = command_find(method->name);
 	const char *cwd = json_str(request->params, "cwd");
 	cJSON *normal = params_normalize(command, request->params, str_starts(cwd, "/") ? cwd : NULL, e);
+	SCOPED(strv) struct strv env = { 0 };
 
 	if (!normal)
 		return -1;
 	cJSON_Delete(request->params);
 	request->params = normal;
+	json_to_strv(json_get(normal, "environment"), &env);
+	masking_learn_from(&env);
 	if (params_check_required(command, normal, e) < 0)
 		return -1;
 	if (method->access == METHOD_WRITES && loop.outage)
@@ -98,6 +104,48 @@ static int prepare(const struct method *method, struct request *request, struct 
 	return request_find(request, "campaign", method->access == METHOD_WRITES, &request->scope, e);
 }
 
+/* The status, which shows the counts from before, and the log need not wait for it. */
+static bool needs_stale_view(const struct request *request)
+{
+	struct scope scope;
+	struct err ignored;
+
+	if (is_choice("status|log|watch|tail|stack|pause|resume|cancel|set", request->method->name))
+		return false;
+	JSON_EACH(param, request->params)
+		for (const cJSON *id = param->child ? param->child : param;
+		     id && is_choice("a|b|into|baseline|more", param->string); id = param->child ? id->next : NULL)
+			if (cJSON_IsString(id) && find_scope(id->valuestring, &scope, &ignored) == 0 &&
+			    store_view_is_stale(loop.store, scope.campaign))
+				return true;
+	return store_view_is_stale(loop.store, request->scope.campaign);
+}
+
+static void handle(void *context);
+
+static bool handle_again(struct request *request)
+{
+	request->is_answered = NULL;
+	if (request->writes)
+		loop_later(handle, request);
+	else
+		handle(request);
+	return true;
+}
+
+static void handle(void *context)
+{
+	struct request *request = context;
+
+	if (request->method->access != METHOD_NEEDS_NO_STORE && needs_stale_view(request)) {
+		request_wait(request, handle_again);
+		return;
+	}
+	mask_remarks(request->params);
+	unmask_node_ids(request);
+	request->method->handle(request);
+}
+
 static void call(void *context)
 {
 	struct request *request = context;
@@ -106,7 +154,7 @@ static void call(void *context)
 	if (prepare(request->method, request, &e) < 0)
 		request_fail(request, &e);
 	else
-		request->method->handle(request);
+		handle(request);
 }
 
 static bool call_when_committed(struct request *request)
@@ -116,17 +164,17 @@ static bool call_when_committed(struct request *request)
 	return true;
 }
 
-/* What writes is done in a cycle, and what reads sees only what is committed. */
+/* What writes is done in a cycle. What reads sees only what is committed, and what its client has asked for before. */
 void method_call(const struct method *method, struct request *request)
 {
 	request->method = method;
 	request->writes = method->access == METHOD_WRITES || method->access == METHOD_FREES_SPACE;
 	if (request->writes)
 		loop_later(call, request);
-	else if (method->access == METHOD_READS && !loop_is_settled())
-		request_wait(request, call_when_committed);
-	else
+	else if (method->access == METHOD_NEEDS_NO_STORE || loop_is_settled())
 		call(request);
+	else if (request->connection->pending > 1 || !loop_glance(call, request))
+		request_wait(request, call_when_committed);
 }
 
 void request_environment(const struct request *request, struct strv *env)
@@ -187,6 +235,9 @@ int check_no_live_run(long campaign, enum run_kind beside, struct err *e)
 
 	if (!json_int(row, "runs", 0))
 		return err_input(e, "campaign %ld has been removed", campaign);
+	if (store_staged_run(loop.store, campaign) || store_view_is_stale(loop.store, campaign))
+		return err_input(e, "the results of campaign %ld are just being changed: try again in a moment",
+				 campaign);
 	if (night_is_planned(campaign))
 		return err_input(e, "campaign %ld has not begun yet: 'campaign cancel %ld' calls it off", campaign,
 				 campaign);

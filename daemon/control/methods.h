@@ -60,6 +60,10 @@ void handle_correct(struct request *request);
 void handle_invalidate(struct request *request);
 void handle_import(struct request *request);
 void take_over_export(struct request *request);
+/* Once the latest view has the run: answers with its status and `fields`, which it frees. */
+void import_reply(struct request *request, struct scope run, cJSON *fields);
+/* A new campaign whose import has failed. */
+void import_discard_campaign(long campaign, const struct err *failure);
 void handle_publish(struct request *request);
 void handle_remove(struct request *request);
 void handle_prune(struct request *request);

@@ -7,6 +7,7 @@
 #include "daemon/engine/status.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/analysis.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
@@ -106,7 +107,7 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 		give_up(publishing, "fit a report into", "its body is already at GitHub's size limit");
 		return;
 	}
-	SCOPED(str) char *masked = github_masked(&publishing->env, report);
+	SCOPED(str) char *masked = masked_copy(report);
 
 	buf_printf(&publishing->section, "%s\n%s\n%s", publishing->opening, masked, publishing->closing);
 	SCOPED(str) char *whole =
@@ -183,5 +184,5 @@ void handle_publish(struct request *request)
 					   .closing = xasprintf("<!-- campaign %ld-%s end -->", request->scope.campaign,
 								json_str(campaign, "token")) };
 	request_environment(request, &publishing->env);
-	offload(build, on_built, publishing);
+	offload_query(build, on_built, publishing);
 }

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/control/chores.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
@@ -10,6 +11,7 @@
 #include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/view.h"
 #include "daemon/triage/filter.h"
 
 static void log_change(struct scope scope, const char *type, char *owned_message)
@@ -50,7 +52,7 @@ void handle_correct(struct request *request)
 
 static bool reply_once_over(struct request *request)
 {
-	if (run_find(request->scope))
+	if (run_find(request->scope) || store_view_is_stale(loop.store, request->scope.campaign))
 		return false;
 	request_reply(request, status_of(request->scope));
 	return true;
@@ -77,7 +79,7 @@ void handle_invalidate(struct request *request)
 		run_steer(run, CONTROL_CANCEL, 0);
 	}
 	store_mark_invalid(loop.store, request->scope, reason);
-	store_rebuild_view(loop.store, request->scope.campaign);
+	chores_update_view((struct scope){ request->scope.campaign, LATEST_VIEW });
 	log_change(request->scope, "invalidation", xasprintf("run %d is invalid: %s", request->scope.run, reason));
 	request_wait(request, reply_once_over);
 }
@@ -197,7 +199,7 @@ void handle_note(struct request *request)
 		struct noting *noting = xcalloc(1, sizeof *noting);
 
 		noting->request = request;
-		offload(find_signatures, note_signatures, noting);
+		offload_query(find_signatures, note_signatures, noting);
 	} else {
 		add_notes(request, &(struct strv){ 0 });
 	}

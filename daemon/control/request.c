@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/engine/run.h"
-#include "daemon/loop/background.h"
+#include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 #include "proto/rpc.h"
@@ -52,8 +52,10 @@ static void finish(struct request *request)
 
 static void reject(struct request *request, int code, const char *message)
 {
+	SCOPED(str) char *masked = masked_copy(message);
+
 	if (request->connection && request->id)
-		rpc_write_error(&request->connection->link->outgoing, request->id, code, message);
+		rpc_write_error(&request->connection->link->outgoing, request->id, code, masked);
 	if (request->refused)
 		request->refused(request->context, message);
 	finish(request);
@@ -74,8 +76,27 @@ void request_refuse(struct request *request, const char *format, ...)
 
 static void send_result(struct request *request, const char *json)
 {
+	SCOPED(buf) struct buf masked = { 0 };
+
+	buf_puts(&masked, json);
+	mask_json(&masked);
 	if (request->connection && request->id)
-		rpc_write_result(&request->connection->link->outgoing, request->id, json);
+		rpc_write_result(&request->connection->link->outgoing, request->id, masked.data);
+	finish(request);
+}
+
+void request_reply_masked(struct request *request, int file, const struct buf *rest)
+{
+	struct link *link = request->connection && request->id ? request->connection->link : NULL;
+
+	if (link) {
+		rpc_begin_result(&link->outgoing, request->id);
+		if (file >= 0)
+			link_send_file(link, file);
+		buf_add(&link->outgoing, rest->data, rest->len);
+	} else {
+		link_close_file(loop.uv, file);
+	}
 	finish(request);
 }
 
@@ -112,7 +133,8 @@ void request_wait(struct request *request, bool (*is_answered)(struct request *r
 	request->is_answered = is_answered;
 	request->awaits_commit = request->writes;
 	request->outages = loop.outages;
-	loop_commit_soon();
+	if (request->writes)
+		loop_commit_soon();
 	loop_poke();
 }
 
@@ -167,53 +189,13 @@ void requests_dismiss(void)
 
 void requests_orphan(const struct connection *connection)
 {
-	LIST_EACH(request, requests)
-		if (request->connection == connection)
-			request->connection = NULL;
+	LIST_EACH(request, requests) {
+		if (request->connection != connection)
+			continue;
+		request->connection = NULL;
+		request->is_abandoned = true;
+	}
 	loop_poke();
-}
-
-struct running_query {
-	struct request *request;
-	query_function *function;
-	struct query query;
-	struct err error;
-	int status;
-};
-
-static void run_query(void *context)
-{
-	struct running_query *running = context;
-	SCOPED(store) struct store *reader = running->query.store = store_open_reader(loop.home, &running->error);
-
-	running->status = !reader || running->function(&running->query, &running->error) < 0
-				  ? -1
-				  : store_check(reader, &running->error);
-}
-
-static void answer_query(void *context)
-{
-	SCOPED(mem) struct running_query *running = context;
-
-	if (running->status < 0)
-		request_fail(running->request, &running->error);
-	else
-		send_result(running->request, running->query.out.data);
-	cJSON_Delete(running->query.status);
-	buf_drop(&running->query.out);
-}
-
-void request_query(struct request *request, query_function *function, struct scope other, cJSON *status)
-{
-	struct running_query *running = xcalloc(1, sizeof *running);
-
-	*running = (struct running_query){
-		request,
-		function,
-		{ .params = request->params, .scope = request->scope, .other = other, .status = status }
-	};
-	request->is_answered = NULL;
-	offload(run_query, answer_query, running);
 }
 
 static int find_default(bool changes_it, struct scope *scope, struct err *e)

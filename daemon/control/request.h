@@ -19,6 +19,7 @@ struct connection {
 struct request {
 	struct request *next;
 	struct connection *connection; /* NULL once the client has gone */
+	_Atomic bool is_abandoned;     /* the same, for threads */
 	cJSON *id, *params;
 	struct scope scope;
 	bool (*is_answered)(struct request *request); /* while it waits */
@@ -44,6 +45,9 @@ struct request *request_of_our_own(struct scope scope, void *context, void (*ref
 /* Frees `result`. */
 void request_reply(struct request *request, cJSON *result);
 void request_reply_text(struct request *request, const char *json);
+
+/* For query.c: the file, unless that is -1, and then the rest of the line. It closes the file. */
+void request_reply_masked(struct request *request, int file, const struct buf *rest);
 void request_fail(struct request *request, const struct err *e);
 PRINTF_LIKE(2, 3) void request_refuse(struct request *request, const char *format, ...);
 
@@ -54,17 +58,6 @@ void requests_orphan(const struct connection *connection);
 
 /* Tells the clients that are waiting that the daemon is stopping. */
 void requests_dismiss(void);
-
-/* What a query needs, on a thread with a reader of its own. It writes JSON to `out`. */
-struct query {
-	struct store *store;
-	const cJSON *params;
-	struct scope scope, other; /* `other` is a baseline, or the later side of a comparison; campaign 0 if none */
-	cJSON *status;             /* taken on the loop just before; the query may change it */
-	struct buf out;
-};
-typedef int query_function(struct query *query, struct err *e);
-void request_query(struct request *request, query_function *function, struct scope other, cJSON *status);
 
 /* Resolves the param `key`, "ID" or "ID:RUN". Without one: the only live campaign, or else the newest. */
 int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e);

@@ -1,6 +1,7 @@
 #include "daemon/control/server.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 #include "proto/rpc.h"
 
 /* A client that asks faster than it reads is not listened to for a while. */
-enum { MOST_PENDING = 8, MOST_UNSENT = 256 << 10 };
+enum { MOST_PENDING = 8, MOST_UNSENT = 256 << 10, DESCRIPTORS_FOR_RUNS = 24 };
 
 static uv_pipe_t listener;
 static struct connection *connections;
@@ -123,11 +124,15 @@ static const char *refusal_for(const struct connection *connection)
 {
 	struct ucred peer;
 	socklen_t size = sizeof peer;
+	struct rlimit files;
 	int fd = -1;
 
 	uv_fileno((const uv_handle_t *)&connection->link->in, &fd);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || (peer.uid != geteuid() && peer.uid != 0))
 		return "this daemon belongs to another user: use a CAMPAIGN_HOME of your own";
+	/* A new descriptor is the lowest that is free. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd + DESCRIPTORS_FOR_RUNS >= files.rlim_cur)
+		return "the daemon has too few file descriptors left for another client: end some, or raise its limit (ulimit -n)";
 	return connection_count > MAX_CLIENTS ? "the daemon has reached its limit of 4096 clients" : NULL;
 }
 

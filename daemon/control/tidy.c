@@ -39,14 +39,22 @@ static void free_files(void *context)
 	}
 }
 
+static bool remove_some(void *context)
+{
+	struct tidying *tidying = context;
+
+	if (!json_bool(tidying->current, "removed") ||
+	    !store_remove_some(loop.store, json_int(tidying->current, "id", 0)))
+		tidying->current = tidying->current->next;
+	return tidying->current;
+}
+
 static bool remove_rows(void *context)
 {
 	struct tidying *tidying = context;
 
 	if (tidying->current && !tidying->dry_run && !loop.outage) {
-		if (!json_bool(tidying->current, "removed") ||
-		    !store_remove_some(loop.store, json_int(tidying->current, "id", 0)))
-			tidying->current = tidying->current->next;
+		for_a_moment(remove_some, tidying);
 		return true;
 	}
 	loop.shrinking |= !tidying->dry_run && !tidying->has_shrunk;

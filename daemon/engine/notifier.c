@@ -12,6 +12,7 @@
 #include "daemon/engine/status.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
@@ -158,6 +159,7 @@ static void notify(struct notifier *notifier)
 	SCOPED(strv) struct strv argv = { 0 };
 
 	json_print(&input, status);
+	mask_json(&input);
 	buf_putc(&input, '\n');
 	argv_for_shell(&argv, json_str(notifier->options, "notify_command"));
 	notifier->commands++;
@@ -174,6 +176,7 @@ static void append_log(void *context)
 	SCOPED(fd) int fd = open(json_str(notifier->options, "log_file"),
 				 O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
 
+	mask_text(&notifier->log_text);
 	notifier->log_errno = fd >= 0 && fd_write_all(fd, notifier->log_text.data, notifier->log_text.len) ? 0 : errno;
 }
 
@@ -254,7 +257,7 @@ static void update_progress(struct notifier *notifier)
 	SCOPED(json) cJSON *status = status_of(comment_scope(notifier));
 	SCOPED(json) cJSON *comment = store_document(loop.store, comment_scope(notifier), target);
 	SCOPED(str) char *text = markdown_progress(status);
-	SCOPED(str) char *body = github_masked(&notifier->env, text);
+	SCOPED(str) char *body = masked_copy(text);
 	long id = json_int(comment, "id", 0);
 	SCOPED(str) char *path = id ? xasprintf("repos/%s/issues/comments/%ld", issue.repository, id)
 				    : xasprintf("repos/%s/issues/%ld/comments", issue.repository, issue.number);

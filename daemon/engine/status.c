@@ -186,7 +186,7 @@ cJSON *status_of(struct scope scope)
 		!scope.run && run.run > 1 ? store_run(loop.store, (struct scope){ run.campaign, 1 }) : NULL;
 	SCOPED(str) char *artifacts = artifacts_path(loop.home, scope.campaign, scope.run);
 	struct run *live = run_find(run);
-	SCOPED(run_record) struct run_record stored = run_record_of(live ? NULL : row);
+	SCOPED(run_record) struct run_record stored = run_record_of(live && !loop.is_glancing ? NULL : row);
 	const struct run_record *record = live ? &live->record : &stored;
 	cJSON *status = cJSON_CreateObject();
 
@@ -207,7 +207,7 @@ cJSON *status_of(struct scope scope)
 	json_set(status, "eta", NULL);
 	json_set(status, "sharing", NULL);
 	json_set(status, "common_failure", NULL);
-	json_set(status, "failures", json_copy(record->failures));
+	json_set(status, "failures", json_copy((loop.is_glancing ? &stored : record)->failures));
 	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(loop.store, scope)))
 		json_remove(failure, "traceback");
 	json_set(status, "warnings", store_warnings(loop.store, scope));

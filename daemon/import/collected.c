@@ -74,9 +74,9 @@ int collected_parse(const char *text, const char *name, cJSON *entries, struct e
 			continue;
 		SCOPED(str) char *nodeid = regex_group(wanted, line, 1);
 
-		if (strlen(nodeid) > MAX_NODEID_BYTES || ++count > MAX_NODES)
+		if (strlen(nodeid) > MAX_NODEID_BYTES || ++count > MAX_LISTED_IDS)
 			return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", name, number,
-					 MAX_NODES, MAX_NODEID_BYTES);
+					 MAX_LISTED_IDS, MAX_NODEID_BYTES);
 		cJSON *entry = json_push_object(entries);
 
 		json_set_str(entry, "node", str_trim(nodeid));

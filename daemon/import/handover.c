@@ -147,12 +147,13 @@ int handover_take_line(struct handover *handover, const char *line, struct err *
 	SCOPED(json) cJSON *record = json_parse(line);
 	const char *type = json_str(record, "type");
 
-	if (!line[strspn(line, " \t\r")])
-		return 0;
 	if (!type || (!json_first(handover->runs) && !str_equal(type, "run")))
 		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
-	if (str_equal(type, "run") && cJSON_GetArraySize(handover->runs) == MOST_RUNS)
-		return err_input(e, "an export has at most %d runs", MOST_RUNS);
+	handover->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
+	if (str_equal(type, "run") &&
+	    (cJSON_GetArraySize(handover->runs) == MOST_RUNS || handover->run_values > MAX_JSON_VALUES))
+		return err_input(e, "an export has at most %d runs, described by %d values", MOST_RUNS,
+				 MAX_JSON_VALUES);
 	if (str_equal(type, "run"))
 		cJSON_AddItemToArray(handover->runs, json_steal(&record));
 	else if (str_equal(type, "manifest"))
@@ -251,7 +252,6 @@ int handover_finish(struct handover *handover, struct err *e)
 			store_findings(handover, scope, json_get(run, "findings"));
 		store_history(handover, scope, run);
 	}
-	store_rebuild_view(handover->store, handover->campaign);
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 struct handover {
 	struct store *store;
 	long campaign, nodes;
+	size_t run_values;
 	cJSON *runs;                           /* stored last, since with them the campaign comes into sight */
 	struct string_index attempts, batches; /* our ids, by theirs */
 };
@@ -18,5 +19,7 @@ struct handover {
 /* Whether a file that begins so is an export. */
 bool handover_is_export(const char *start);
 int handover_take_line(struct handover *handover, const char *line, struct err *e);
+
+/* The latest view is then still to be made. */
 int handover_finish(struct handover *handover, struct err *e);
 void handover_drop(struct handover *handover);

@@ -1,9 +1,11 @@
 #include "daemon/import/import.h"
 
+#include <fcntl.h>
 #include <fts.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/fs.h"
 #include "common/regex.h"
@@ -65,22 +67,59 @@ void import_warnings(const struct imported *imported, struct strv *warnings)
 		strv_push(warnings, note);
 }
 
+void import_free_texts(struct imported_attempt *attempt)
+{
+	str_assign(&attempt->message, NULL);
+	str_assign(&attempt->traceback, NULL);
+	str_assign(&attempt->output, NULL);
+}
+
+/* Each text is a sign for whether it exists, and ends with a NUL. */
+void import_spill(struct imported *imported, size_t first)
+{
+	for (size_t i = first; imported->spill && i < imported->attempt_count; i++) {
+		struct imported_attempt *attempt = &imported->attempts[i];
+		const char *texts[] = { attempt->message, attempt->traceback, attempt->output };
+
+		if (!texts[0] && !texts[1] && !texts[2])
+			continue;
+		attempt->spilled_at = 1 + ftell(imported->spill);
+		for (size_t t = 0; t < ARRAY_LEN(texts); t++)
+			fprintf(imported->spill, "%c%s%c", texts[t] ? '+' : '-', str_or(texts[t], ""), '\0');
+		fs_pace_spool(fileno(imported->spill), attempt->spilled_at, ftell(imported->spill));
+		import_free_texts(attempt);
+	}
+}
+
+void import_unspill(struct imported *imported, struct imported_attempt *attempt)
+{
+	char **texts[] = { &attempt->message, &attempt->traceback, &attempt->output };
+	SCOPED(str) char *text = NULL;
+	size_t size = 0;
+
+	if (!attempt->spilled_at || fseek(imported->spill, attempt->spilled_at - 1, SEEK_SET) < 0)
+		return;
+	for (size_t t = 0; t < ARRAY_LEN(texts) && getdelim(&text, &size, '\0', imported->spill) > 0; t++)
+		if (*text == '+' && !*texts[t])
+			*texts[t] = xstrdup(text + 1);
+}
+
 void import_forget(struct imported *imported, size_t first)
 {
 	while (imported->attempt_count > first) {
-		const struct imported_attempt *attempt = &imported->attempts[--imported->attempt_count];
+		struct imported_attempt *attempt = &imported->attempts[--imported->attempt_count];
 
 		free(attempt->nodeid);
 		free(attempt->cause);
-		free(attempt->message);
-		free(attempt->traceback);
-		free(attempt->output);
+		import_free_texts(attempt);
 	}
 }
 
 void imported_drop(struct imported *imported)
 {
 	import_forget(imported, 0);
+	if (imported->spill)
+		fclose(imported->spill);
 	free(imported->attempts);
 	free(imported->nodes);
 	strv_drop(&imported->unused);
@@ -122,19 +161,31 @@ static bool looks_like_xml(const struct buf *bytes)
 	return at < bytes->len && bytes->data[at] == '<';
 }
 
+/* XML is read piece by piece, and so has no limit. */
+static int read_file(struct imported *imported, const char *path, struct err *e)
+{
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	SCOPED(buf) struct buf bytes = { 0 };
+	char start[4096];
+	ssize_t length = fd < 0 ? -1 : read(fd, start, sizeof start);
+
+	buf_add(&bytes, start, length > 0 ? (size_t)length : 0);
+	if (looks_like_xml(&bytes))
+		return import_junit(imported, &bytes, fd, path, e);
+	buf_truncate(&bytes, 0);
+	return fs_read(path, MAX_LOG_BYTES, &bytes, e) < 0 ? -1 : import_log(imported, &bytes, path, e);
+}
+
 static int import_file(struct imported *imported, const char *path, struct err *e)
 {
-	SCOPED(buf) struct buf bytes = { 0 };
 	size_t before = imported->attempt_count;
 
-	if (fs_read(path, TEXT_FILE_LIMIT, &bytes, e) < 0 ||
-	    (looks_like_xml(&bytes) ? import_junit(imported, bytes.data, bytes.len, path, e)
-				    : import_log(imported, &bytes, path, e)) < 0)
+	if (read_file(imported, path, e) < 0)
 		return -1;
 	if (imported->attempt_count == before)
 		import_note_unused(imported, xasprintf("%s has no test results", path));
-	return imported->attempt_count > 4 * (size_t)MAX_NODES
-		       ? err_input(e, "%s: more than the limit of %d attempts", path, 4 * MAX_NODES)
+	return imported->attempt_count > MAX_IMPORTED_ATTEMPTS
+		       ? err_input(e, "%s: more than the limit of %d attempts", path, MAX_IMPORTED_ATTEMPTS)
 		       : 0;
 }
 

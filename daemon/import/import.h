@@ -16,6 +16,7 @@ struct imported_attempt {
 	double started, duration;    /* NAN if unknown */
 	double file_time;
 	size_t order;
+	long spilled_at; /* from 1 */
 };
 
 struct imported_node {
@@ -32,6 +33,7 @@ struct imported {
 	size_t node_count;
 	struct strv unused; /* what could not be used, and why */
 	struct mismatches mismatches;
+	FILE *spill;         /* where the attempts' long texts wait; may be NULL */
 	struct strv origins; /* owns the attempts' hosts and platforms */
 };
 
@@ -50,10 +52,16 @@ char *import_origin(const struct imported_attempt *attempt);
 struct imported_attempt *import_add(struct imported *imported, const char *nodeid, enum outcome outcome);
 void import_note_unused(struct imported *imported, char *owned_note);
 
-/* These two concern the attempts from `first` on. */
+/* These concern the attempts from `first` on. */
 void import_forget(struct imported *imported, size_t first);
 void import_set_origin(struct imported *imported, size_t first, const char *host, const char *platform);
-int import_junit(struct imported *imported, const char *bytes, size_t length, const char *name, struct err *e);
+void import_spill(struct imported *imported, size_t first);
+
+void import_unspill(struct imported *imported, struct imported_attempt *attempt);
+void import_free_texts(struct imported_attempt *attempt);
+
+/* A file that begins with `start`, and goes on in `fd` unless that is -1. */
+int import_junit(struct imported *imported, const struct buf *start, int fd, const char *name, struct err *e);
 
 /* These rewrite the text that they read. */
 void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name);

@@ -2,6 +2,7 @@
 #include <expat.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "common/timefmt.h"
@@ -150,9 +151,7 @@ static void append(char **to, const struct buf *text, size_t limit)
 static void discard(struct imported_attempt *attempt)
 {
 	free(attempt->cause);
-	free(attempt->message);
-	free(attempt->traceback);
-	free(attempt->output);
+	import_free_texts(attempt);
 	*attempt = (struct imported_attempt){ 0 };
 }
 
@@ -179,6 +178,9 @@ static void end_case(struct reader *reader)
 		*string_index_at(&suite->latest, reader->nodeid) = imported->attempt_count;
 	}
 	import_set_origin(imported, reader->first_retry, suite->host, NULL);
+	import_spill(imported, reader->first_retry);
+	if (imported->attempt_count > MAX_IMPORTED_ATTEMPTS)
+		XML_StopParser(reader->parser, false);
 	reader->case_depth = 0;
 	discard(&reader->final);
 	str_assign(&reader->nodeid, NULL);
@@ -217,14 +219,29 @@ static void on_doctype(void *context, const char *name, const char *system_id, c
 	}
 }
 
-int import_junit(struct imported *imported, const char *bytes, size_t length, const char *name, struct err *e)
+static bool parse(XML_Parser parser, const struct buf *start, int fd)
+{
+	size_t blank = strspn(buf_str(start), " \t\r\n");
+	char piece[65536];
+
+	blank = blank < start->len && start->data[blank] == '<' ? blank : 0;
+	bool is_sound = XML_Parse(parser, buf_str(start) + blank, (int)(start->len - blank), false) == XML_STATUS_OK;
+
+	for (ssize_t length = 1; is_sound && length > 0;) {
+		length = fd < 0 ? 0 : read(fd, piece, sizeof piece);
+		is_sound = XML_Parse(parser, piece, length > 0 ? (int)length : 0, length <= 0) == XML_STATUS_OK;
+	}
+	return is_sound;
+}
+
+int import_junit(struct imported *imported, const struct buf *start, int fd, const char *name, struct err *e)
 {
 	struct reader reader = { .parser = XML_ParserCreate(NULL),
 				 .imported = imported,
 				 .name = name,
 				 .clock = NAN,
 				 .suite = junit_suite_open(NULL, (const char *[]){ NULL }, 0) };
-	size_t before = imported->attempt_count, blank = strspn(bytes, " \t\r\n");
+	size_t before = imported->attempt_count;
 	int status = 0;
 
 	XML_SetUserData(reader.parser, &reader);
@@ -232,8 +249,7 @@ int import_junit(struct imported *imported, const char *bytes, size_t length, co
 	XML_SetCharacterDataHandler(reader.parser, on_text);
 	XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
 	XML_SetParamEntityParsing(reader.parser, XML_PARAM_ENTITY_PARSING_NEVER);
-	blank = blank < length && bytes[blank] == '<' ? blank : 0;
-	if (XML_Parse(reader.parser, bytes + blank, (int)(length - blank), true) != XML_STATUS_OK) {
+	if (!parse(reader.parser, start, fd)) {
 		status = err_input(e, "%s, line %lu: %s", name, current_line(reader.parser),
 				   str_or(reader.refusal, XML_ErrorString(XML_GetErrorCode(reader.parser))));
 		/* The cases that were complete before the damage still prove their verdicts. */

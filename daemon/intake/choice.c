@@ -10,6 +10,7 @@
 #include "daemon/import/import.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
+#include "proto/limits.h"
 
 static const char WRAPPED_FILES[] =
 	"test/test_modules.py test/test_ops.py test/test_ops_gradients.py test/test_torch.py";
@@ -270,7 +271,8 @@ int choice_exclude(cJSON *choice, const cJSON *params, const char *dir, const st
 	cJSON *rules = json_array_at(choice, "exclusions");
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (exclusions_read(params, dir, rules, e) < 0 || (disabled && textfile_read(disabled, &text, e) < 0))
+	if (exclusions_read(params, dir, rules, e) < 0 ||
+	    (disabled && textfile_read(disabled, MAX_JSON_FILE_BYTES, &text, e) < 0))
 		return -1;
 	return disabled ? exclusions_parse_disabled(buf_str(&text), disabled, env, rules, e) : 0;
 }

@@ -9,6 +9,7 @@
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"
 #include "proto/commands.h"
+#include "proto/jsonfile.h"
 
 static int add_rule(cJSON *rules, const char *dir, const char *given, const char *reason, struct err *e)
 {

@@ -9,7 +9,7 @@
 #include "proto/commands.h"
 #include "proto/limits.h"
 
-enum { HEADER_WITHIN = 50 };
+enum { HEADER_WITHIN = 50, MOST_COLUMNS = 16384 };
 
 struct reader {
 	const char *at, *name;
@@ -70,7 +70,8 @@ static bool read_row(struct reader *reader, struct strv *cells)
 		bool closed = read_cell(reader, &cell);
 		SCOPED(str) char *text = buf_take(&cell);
 
-		strv_push(cells, trim(text));
+		if (cells->count < MOST_COLUMNS)
+			strv_push(cells, trim(text));
 		if (!closed)
 			return false;
 		if (*reader->at != reader->delimiter || *reader->at == '\n')
@@ -168,9 +169,9 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 			e,
 			"%s, line %ld: '%.200s' ends inside its parameters: put an id that holds a separator in double quotes",
 			reader->name, line, id);
-	if (strlen(id) > MAX_NODEID_BYTES || ++reader->entry_count > MAX_NODES)
+	if (strlen(id) > MAX_NODEID_BYTES || ++reader->entry_count > MAX_LISTED_IDS)
 		return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", reader->name, line,
-				 MAX_NODES, MAX_NODEID_BYTES);
+				 MAX_LISTED_IDS, MAX_NODEID_BYTES);
 	cJSON *entry = json_push_object(reader->entries);
 
 	/* Our own CSV has a quote before anything that a spreadsheet would take for a formula. */
@@ -239,5 +240,5 @@ int idlist_read(const char *path, cJSON *entries, struct err *e)
 {
 	SCOPED(buf) struct buf text = { 0 };
 
-	return textfile_read(path, &text, e) < 0 ? -1 : idlist_parse(buf_str(&text), path, entries, e);
+	return textfile_read(path, MAX_LIST_BYTES, &text, e) < 0 ? -1 : idlist_parse(buf_str(&text), path, entries, e);
 }

@@ -1,6 +1,5 @@
 #include "daemon/loop/github.h"
 
-#include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/loop/background.h"
 
@@ -22,14 +21,6 @@ static void on_done(void *owner, const struct task_result *result)
 					   : result->problem;
 
 	call->done(call->owner, reply, reply ? NULL : problem);
-}
-
-char *github_masked(const struct strv *env, const char *text)
-{
-	SCOPED(strv) struct strv secrets = { 0 };
-
-	secrets_of(env, &secrets);
-	return secrets_masked(&secrets, text);
 }
 
 void github_call(const struct strv *env, const char *method, const char *path, const char *body, github_done *done,

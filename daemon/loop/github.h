@@ -8,9 +8,6 @@ enum { GITHUB_BODY_LIMIT = 65536 };
 /* `problem` is NULL on success. It is called from the loop, later. */
 typedef void github_done(void *owner, const cJSON *reply, const char *problem);
 
-/* A copy without the secrets of `env`, which the caller frees. */
-char *github_masked(const struct strv *env, const char *text);
-
 /* `body`, which may be NULL, is sent as the "body" field. */
 void github_call(const struct strv *env, const char *method, const char *path, const char *body, github_done *done,
 		 void *owner);

@@ -12,6 +12,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "daemon/loop/masking.h"
 #include "proto/home.h"
 
 enum { LARGEST_LOG = 2 << 20 };
@@ -70,9 +71,11 @@ static void write_line(const char *text)
 
 static void log_at(int priority, const char *format, va_list args)
 {
-	char text[2048];
+	char line[2048];
 
-	vsnprintf(text, sizeof text, format, args);
+	vsnprintf(line, sizeof line, format, args);
+	SCOPED(str) char *text = masked_copy(line);
+
 	if (sink.journal)
 		sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", priority, NULL);
 	else
@@ -99,8 +102,9 @@ void log_warning(const char *format, ...)
 
 void log_about_run(struct scope run, const char *state, const char *text)
 {
-	SCOPED(str) char *line = xasprintf("campaign %ld:%d is %s%s%s", run.campaign, run.run, state, text ? ": " : "",
-					   str_or(text, ""));
+	SCOPED(str) char *detail = masked_copy(text);
+	SCOPED(str) char *line =
+		xasprintf("campaign %ld:%d is %s%s%s", run.campaign, run.run, state, text ? ": " : "", detail);
 
 	if (sink.journal)
 		sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", text ? LOG_NOTICE : LOG_INFO, "CAMPAIGN_ID=%ld",

@@ -21,7 +21,8 @@ static struct {
 	struct pending *pending;
 	size_t pending_count;
 	double wake_at, dirty_since, locked_out_since;
-	bool commit_now, closed;
+	struct store *reader;
+	bool commit_now, has_run, closed;
 } cycle;
 
 void loop_wake_in(double seconds)
@@ -37,6 +38,26 @@ void loop_commit_soon(void)
 bool loop_is_settled(void)
 {
 	return !cycle.pending_count && !store_is_dirty(loop.store);
+}
+
+bool loop_glance(void (*look)(void *context), void *context)
+{
+	struct store *writer = loop.store;
+	struct err ignored;
+
+	if (!cycle.has_run || cycle.closed || loop.outage || loop.is_locked_out)
+		return false;
+	if (cycle.reader)
+		store_wake_reader(cycle.reader);
+	else if (!(cycle.reader = store_open_reader(loop.home, &ignored)))
+		return false;
+	loop.store = cycle.reader;
+	loop.is_glancing = true;
+	look(context);
+	loop.is_glancing = false;
+	loop.store = writer;
+	store_rest_reader(cycle.reader);
+	return true;
 }
 
 static void handle_pending(void)
@@ -108,6 +129,7 @@ static void run_cycle(uv_idle_t *idle)
 		handle_pending();
 		cycle.handlers->advance();
 		commit_if_due();
+		cycle.has_run = true;
 	}
 	cycle.handlers->speak(!store_is_dirty(loop.store));
 	uv_update_time(loop.uv);
@@ -146,6 +168,7 @@ void loop_start(uv_loop_t *uv, const char *home, struct store *store, const stru
 void loop_close(void)
 {
 	cycle.closed = true;
+	store_drop(&cycle.reader);
 	uv_close((uv_handle_t *)&cycle.poke, NULL);
 	uv_close((uv_handle_t *)&cycle.wake, NULL);
 	handle_pending();

@@ -16,6 +16,7 @@ struct loop {
 	struct store *store;
 	bool stopping, shrinking;
 	bool is_locked_out; /* another program has the store's lock */
+	bool is_glancing;   /* see loop_glance */
 	char *outage;       /* why the store cannot be written, or NULL */
 	long outages;       /* how many there have been */
 };
@@ -44,3 +45,7 @@ void loop_commit_soon(void);
 
 /* Whether everything that has happened is handled and committed. */
 bool loop_is_settled(void);
+
+/* Calls `look` now, with `loop.store` a reader of what is committed. False, without a call, if the store is in trouble.
+ */
+bool loop_glance(void (*look)(void *context), void *context);

@@ -182,6 +182,9 @@ static void on_link_ended(void *owner, bool line_too_long)
 {
 	struct remote *remote = owner;
 
+	if (line_too_long)
+		buf_printf(&remote->error_text, "it sent a line longer than the limit of %d MiB\n",
+			   MAX_WORKER_LINE_BYTES >> 20);
 	link_close(&remote->link);
 	finish_if_over(remote);
 }

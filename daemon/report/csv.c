@@ -7,7 +7,7 @@
 
 struct writer {
 	const struct report_source *source;
-	struct buf *out;
+	struct outlet *outlet;
 };
 
 void csv_add_cell(struct buf *out, const char *text, char separator)
@@ -29,23 +29,25 @@ void csv_add_cell(struct buf *out, const char *text, char separator)
 static bool add_row(void *context, const struct result_row *row)
 {
 	const struct writer *writer = context;
+	struct buf *out = &writer->outlet->text;
 	SCOPED(str) char *signature =
 		outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row) : NULL;
 	SCOPED(str) char *message = text_first_line(row->message);
 
-	csv_add_cell(writer->out, row->nodeid, ',');
-	csv_add_cell(writer->out, outcome_name(row->outcome), ',');
-	csv_add_cell(writer->out, row->cause, ',');
+	csv_add_cell(out, row->nodeid, ',');
+	csv_add_cell(out, outcome_name(row->outcome), ',');
+	csv_add_cell(out, row->cause, ',');
 	if (!isnan(row->duration))
-		buf_printf(writer->out, "%.3f", row->duration);
-	buf_printf(writer->out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
-	csv_add_cell(writer->out, signature, ',');
-	csv_add_cell(writer->out, message, '\n');
+		buf_printf(out, "%.3f", row->duration);
+	buf_printf(out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
+	csv_add_cell(out, signature, ',');
+	csv_add_cell(out, message, '\n');
+	outlet_pause(writer->outlet);
 	return true;
 }
 
-void report_csv(const struct report_source *source, struct buf *out)
+void report_csv(const struct report_source *source, struct outlet *out)
 {
-	buf_puts(out, "nodeid,outcome,cause,duration,attempts,flaky,run,signature,message\n");
+	buf_puts(&out->text, "nodeid,outcome,cause,duration,attempts,flaky,run,signature,message\n");
 	store_each_result(source->store, source->scope, 0, add_row, &(struct writer){ source, out });
 }

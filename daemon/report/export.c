@@ -9,7 +9,7 @@
 #include "daemon/triage/findings.h"
 
 struct exporter {
-	struct buf *out;
+	struct outlet *out;
 	int run;
 	const cJSON *suites;
 };
@@ -24,8 +24,9 @@ static void write_record(const struct exporter *exporter, const char *type, cJSO
 	cJSON_Delete(fields);
 	if (exporter->run)
 		json_set_int(record, "run", exporter->run);
-	json_print(exporter->out, record);
-	buf_putc(exporter->out, '\n');
+	json_print(&exporter->out->text, record);
+	buf_putc(&exporter->out->text, '\n');
+	outlet_pause(exporter->out);
 }
 
 static bool write_manifest_entry(void *context, const struct result_row *row)
@@ -84,7 +85,7 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	return row;
 }
 
-void export_journals(struct store *store, struct scope scope, struct buf *out)
+void export_journals(struct store *store, struct scope scope, struct outlet *out)
 {
 	SCOPED(json) cJSON *corrections = store_corrections(store, scope.campaign);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);

@@ -1,4 +1,4 @@
-/* history.h - one node across attempts and campaigns, and the nodes that are flaky. */
+/* history.h - one node across attempts and campaigns. */
 #pragma once
 
 #include "daemon/triage/signature.h"
@@ -9,8 +9,10 @@ cJSON *history_of_node(struct store *store, struct scope scope, long node, struc
 /* With the settings of that run. The caller frees it. */
 char *repro_of_node(struct store *store, struct scope run, const char *nodeid);
 
-cJSON *flaky_nodes(struct store *store, struct signer *signer, const char *pattern);
-
-/* PyTorch's { "test_x (__main__.Class)": [url, [platforms]] }, and its bot's { title, body }. */
-cJSON *flaky_as_disabled_tests(const cJSON *nodes);
-cJSON *flaky_as_issues(const cJSON *nodes);
+/* The same for many nodes of a run. */
+struct repro_source {
+	struct scope run;
+	cJSON *row, *project, *origins;
+};
+char *repro_from(struct repro_source *source, struct store *store, struct scope run, const char *nodeid);
+void repro_source_drop(struct repro_source *source);

@@ -12,11 +12,13 @@ struct figures {
 	double seconds;
 };
 
+/* It goes through the results twice, since the figures of a suite come before its cases. */
 struct writer {
 	const struct report_source *source;
-	struct buf suites, cases;
+	struct outlet *out;
 	char *file;
-	struct figures of_suite, of_all;
+	struct figures *suites, of_all;
+	size_t suite_count, begun;
 };
 
 static void add_text(struct buf *out, const char *text, bool in_attribute)
@@ -54,19 +56,6 @@ static void add_figures(struct buf *out, const struct figures *figures)
 {
 	buf_printf(out, " tests=\"%ld\" failures=\"%ld\" errors=\"%ld\" time=\"%.3f\"", figures->tests,
 		   figures->failures, figures->errors, figures->seconds);
-}
-
-static void end_suite(struct writer *writer)
-{
-	if (!writer->of_suite.tests)
-		return;
-	buf_puts(&writer->suites, "<testsuite");
-	add_attribute(&writer->suites, "name", writer->file);
-	add_figures(&writer->suites, &writer->of_suite);
-	buf_printf(&writer->suites, " skipped=\"%ld\">\n%s</testsuite>\n", writer->of_suite.skipped,
-		   writer->cases.data);
-	buf_truncate(&writer->cases, 0);
-	writer->of_suite = (struct figures){ 0 };
 }
 
 static void add_names(struct buf *out, const char *nodeid, const char *file)
@@ -116,13 +105,13 @@ static void add_earlier_attempts(struct writer *writer, const struct result_row 
 
 		if (json_int(attempt, "id", 0) == row->attempt || !outcome_is_failure(outcome))
 			continue;
-		buf_printf(&writer->cases, "<%s", element);
-		add_attribute(&writer->cases, "type", str_or(json_str(attempt, "cause"), outcome_name(outcome)));
-		add_attribute(&writer->cases, "message", json_str(attempt, "message"));
-		buf_putc(&writer->cases, '>');
-		add_element(&writer->cases, "stackTrace", json_str(attempt, "traceback"));
-		add_element(&writer->cases, "system-out", json_str(attempt, "output"));
-		buf_printf(&writer->cases, "</%s>", element);
+		buf_printf(&writer->out->text, "<%s", element);
+		add_attribute(&writer->out->text, "type", str_or(json_str(attempt, "cause"), outcome_name(outcome)));
+		add_attribute(&writer->out->text, "message", json_str(attempt, "message"));
+		buf_putc(&writer->out->text, '>');
+		add_element(&writer->out->text, "stackTrace", json_str(attempt, "traceback"));
+		add_element(&writer->out->text, "system-out", json_str(attempt, "output"));
+		buf_printf(&writer->out->text, "</%s>", element);
 	}
 }
 
@@ -135,59 +124,84 @@ static void count(struct figures *figures, const struct result_row *row)
 	figures->seconds += isnan(row->duration) ? 0 : row->duration;
 }
 
-static bool add_case(void *context, const struct result_row *row)
+static bool begins_suite(struct writer *writer, const struct result_row *row)
+{
+	SCOPED(str) char *file = nodeid_file(row->nodeid);
+	bool is_new = !str_equal(file, writer->file);
+
+	str_assign(&writer->file, file);
+	return is_new;
+}
+
+static bool count_case(void *context, const struct result_row *row)
 {
 	struct writer *writer = context;
-	SCOPED(str) char *file = nodeid_file(row->nodeid);
 
 	if (row->outcome == OUTCOME_EXCLUDED)
 		return true;
-	if (!str_equal(file, writer->file)) {
-		end_suite(writer);
-		str_assign(&writer->file, file);
-	}
-	count(&writer->of_suite, row);
+	count(begins_suite(writer, row) ? ARRAY_PUSH(writer->suites, writer->suite_count)
+					: &writer->suites[writer->suite_count - 1],
+	      row);
 	count(&writer->of_all, row);
-	buf_puts(&writer->cases, "<testcase");
-	add_names(&writer->cases, row->nodeid, file);
-	buf_printf(&writer->cases, " time=\"%.3f\">", isnan(row->duration) ? 0 : row->duration);
-	add_result(&writer->cases, row);
-	if (row->attempts > 1)
-		add_earlier_attempts(writer, row);
-	add_element(&writer->cases, "system-out", row->output);
-	buf_puts(&writer->cases, "</testcase>\n");
 	return true;
 }
 
-/* As errors of a suite of their own, so that a CI server does not show green. */
-static void add_session_failures(struct writer *writer)
+static bool add_case(void *context, const struct result_row *row)
+{
+	struct writer *writer = context;
+	struct buf *out = &writer->out->text;
+
+	if (row->outcome == OUTCOME_EXCLUDED)
+		return true;
+	if (begins_suite(writer, row) && writer->begun < writer->suite_count) {
+		const struct figures *figures = &writer->suites[writer->begun];
+
+		buf_puts(out, writer->begun++ ? "</testsuite>\n<testsuite" : "<testsuite");
+		add_attribute(out, "name", writer->file);
+		add_figures(out, figures);
+		buf_printf(out, " skipped=\"%ld\">\n", figures->skipped);
+	}
+	buf_puts(out, "<testcase");
+	add_names(out, row->nodeid, writer->file);
+	buf_printf(out, " time=\"%.3f\">", isnan(row->duration) ? 0 : row->duration);
+	add_result(out, row);
+	if (row->attempts > 1)
+		add_earlier_attempts(writer, row);
+	add_element(out, "system-out", row->output);
+	buf_puts(out, "</testcase>\n");
+	outlet_pause(writer->out);
+	return true;
+}
+
+/* Session failures are errors of a suite of their own, so that a CI server does not show green. */
+static void visit_cases(struct writer *writer, result_visitor *visit)
 {
 	SCOPED(json) cJSON *failures = store_session_failures(writer->source->store, writer->source->scope);
 	int number = 0;
 
+	store_each_result(writer->source->store, writer->source->scope, 0, visit, writer);
 	JSON_EACH(failure, failures) {
 		SCOPED(str) char *nodeid = xasprintf("pytest::session_failure_%d", ++number);
 
-		add_case(writer, &(struct result_row){ .nodeid = nodeid,
-						       .outcome = OUTCOME_ERROR,
-						       .message = json_str(failure, "message"),
-						       .traceback = json_str(failure, "traceback") });
+		visit(writer, &(struct result_row){ .nodeid = nodeid,
+						    .outcome = OUTCOME_ERROR,
+						    .message = json_str(failure, "message"),
+						    .traceback = json_str(failure, "traceback") });
 	}
+	str_assign(&writer->file, NULL);
 }
 
-void report_junit(const struct report_source *source, struct buf *out)
+void report_junit(const struct report_source *source, struct outlet *out)
 {
-	struct writer writer = { .source = source };
+	struct writer writer = { source, out };
 	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);
 
-	store_each_result(source->store, source->scope, 0, add_case, &writer);
-	add_session_failures(&writer);
-	end_suite(&writer);
-	buf_puts(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
-	add_attribute(out, "name", str_or(json_str(source->status, "name"), name));
-	add_figures(out, &writer.of_all);
-	buf_printf(out, ">\n%s</testsuites>\n", buf_str(&writer.suites));
-	buf_drop(&writer.suites);
-	buf_drop(&writer.cases);
-	free(writer.file);
+	visit_cases(&writer, count_case);
+	buf_puts(&out->text, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
+	add_attribute(&out->text, "name", str_or(json_str(source->status, "name"), name));
+	add_figures(&out->text, &writer.of_all);
+	buf_puts(&out->text, ">\n");
+	visit_cases(&writer, add_case);
+	buf_puts(&out->text, writer.begun ? "</testsuite>\n</testsuites>\n" : "</testsuites>\n");
+	free(writer.suites);
 }

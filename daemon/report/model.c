@@ -17,7 +17,7 @@
 #include "daemon/store/runs.h"
 #include "daemon/triage/findings.h"
 
-enum { SLOWEST_KEPT = 15, LONGEST_REASON = 200 };
+enum { SLOWEST_KEPT = 15, LONGEST_REASON = 200, MOST_WITH_TRACEBACK = 500 };
 
 struct suite_figures {
 	long id;
@@ -218,10 +218,14 @@ static void add_groups(struct builder *builder)
 {
 	const struct report_source *source = builder->source;
 	SCOPED(json) cJSON *notes = store_notes(source->store, source->scope.campaign);
+	long clusters = 0;
 
 	JSON_EACH(cluster,
-		  json_set(builder->model, "clusters", groups_finish(&builder->clusters, "signature", "members")))
+		  json_set(builder->model, "clusters", groups_finish(&builder->clusters, "signature", "members"))) {
 		complete_cluster(source, cluster, notes);
+		if (++clusters > MOST_WITH_TRACEBACK)
+			json_set(json_get(cluster, "example"), "traceback", NULL);
+	}
 	json_set(builder->model, "classes", groups_finish(&builder->classes, "class", NULL));
 	JSON_EACH(skip, json_set(builder->model, "skips", groups_finish(&builder->skips, "reason", NULL))) {
 		json_set_bool(skip, "rocm", regex_search(builder->rocm, json_str(skip, "reason")));

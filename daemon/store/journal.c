@@ -31,6 +31,16 @@ cJSON *store_nodes_like(struct store *store, long campaign, const char *part)
 			campaign, part);
 }
 
+void store_nodeids_from(struct store *store, long campaign, const char *prefix, struct strv *nodeids)
+{
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store, "SELECT nodeid FROM node WHERE campaign = ? AND nodeid >= ? ORDER BY nodeid LIMIT 50000",
+		campaign, prefix);
+
+	while (sql_next(&rows) && str_starts(sql_text(&rows, 0), prefix))
+		strv_push(nodeids, sql_text(&rows, 0));
+}
+
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node)
 {
 	long key = sql_insert(store, "INSERT OR IGNORE INTO node (campaign, suite, nodeid) VALUES (?, ?, ?)",

@@ -96,3 +96,6 @@ struct past_attempt {
 };
 void store_each_past_attempt(struct store *store, long campaign, long node,
 			     void (*visit)(void *context, const struct past_attempt *attempt), void *context);
+
+/* The first 50,000 that begin so. */
+void store_nodeids_from(struct store *store, long campaign, const char *prefix, struct strv *nodeids);

@@ -3,7 +3,7 @@
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 
-static void apply_correction(struct store *store, long correction)
+void store_apply_correction(struct store *store, long correction)
 {
 	sql_write(
 		store,
@@ -14,7 +14,7 @@ static void apply_correction(struct store *store, long correction)
 
 void store_correct(struct store *store, long campaign, long node, enum outcome outcome, const char *reason, double now)
 {
-	apply_correction(
+	store_apply_correction(
 		store,
 		sql_insert(
 			store,
@@ -40,51 +40,9 @@ cJSON *store_corrections(struct store *store, long campaign)
 		campaign);
 }
 
-#define RESULT_COLUMNS "campaign, run, node, outcome, flaky, attempt, attempts, source, decided, cause, message"
-
-static void overlay_run(struct store *store, struct scope run)
-{
-	sql_write(
-		store,
-		"INSERT INTO result (" RESULT_COLUMNS
-		") SELECT campaign, 0, node, outcome, flaky, attempt, attempts, source, "
-		"iif(lease IS NULL, decided, NULL), cause, message FROM result WHERE campaign = ? AND run = ? "
-		"ON CONFLICT DO UPDATE SET (outcome, flaky, attempt, attempts, source, decided, cause, message) = (excluded.outcome, "
-		"excluded.flaky, excluded.attempt, excluded.attempts, excluded.source, excluded.decided, excluded.cause, excluded.message) "
-		"WHERE excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome)",
-		run);
-}
-
 void store_mark_invalid(struct store *store, struct scope run, const char *reason)
 {
 	sql_write(store, "UPDATE run SET invalid_reason = ?3 WHERE campaign = ?1 AND number = ?2", run, reason);
-}
-
-void store_rebuild_view(struct store *store, long campaign)
-{
-	sql_write(store, "DELETE FROM result WHERE campaign = ? AND run = 0", campaign);
-	sql_write(store, "DELETE FROM tally WHERE campaign = ? AND run = 0", campaign);
-	/* The manifest stands even if run 1 is the invalid one. */
-	sql_write(
-		store,
-		"INSERT INTO result (campaign, run, node, outcome, cause, message) SELECT campaign, 0, node, "
-		"iif(outcome = 'excluded', outcome, 'pending'), cause, message FROM result WHERE campaign = ? AND run = 1",
-		campaign);
-	SCOPED(json) cJSON *runs = sql_rows(store,
-					    "SELECT number FROM run WHERE campaign = ? AND invalid_reason IS NULL "
-					    "AND kind IN " COUNTING_KINDS " ORDER BY number",
-					    campaign);
-
-	JSON_EACH(counted, runs)
-		overlay_run(store, (struct scope){ campaign, (int)json_int(counted, "number", 0) });
-	SCOPED(json) cJSON *corrections = sql_rows(
-		store,
-		"SELECT c.id FROM correction c JOIN result r ON r.campaign = c.campaign AND r.run = 0 AND r.node = c.node "
-		"WHERE c.campaign = ? AND (c.time > coalesce(r.decided, 0) OR r.outcome = 'missed') ORDER BY c.id",
-		campaign);
-
-	JSON_EACH(correction, corrections)
-		apply_correction(store, json_int(correction, "id", 0));
 }
 
 long store_add_note(struct store *store, long campaign, const cJSON *note, double now)

@@ -11,7 +11,9 @@ cJSON *store_corrections(struct store *store, long campaign);
 void store_add_correction(struct store *store, long campaign, long node, const char *was, enum outcome outcome,
 			  const char *reason, double time);
 void store_mark_invalid(struct store *store, struct scope run, const char *reason);
-void store_rebuild_view(struct store *store, long campaign);
+
+/* Puts a stored one into the latest view. */
+void store_apply_correction(struct store *store, long correction);
 
 /* `note` may have a run, a node, a signature, an owner, a link, a confidence and a text. Returns its id. */
 long store_add_note(struct store *store, long campaign, const cJSON *note, double now);

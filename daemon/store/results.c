@@ -4,13 +4,13 @@
 
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
-
-#define FAILED " IN ('failed', 'error', 'timedout') "
+#include "daemon/store/view.h"
 
 struct tally store_tally(struct store *store, struct scope scope)
 {
-	SCOPED(cursor) struct cursor rows =
-		sql_query(store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", scope);
+	SCOPED(cursor) struct cursor rows = sql_query(
+		store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", scope.campaign,
+		!scope.run && store_view_is_stale(store, scope.campaign) ? VIEW_BEFORE : scope.run);
 	struct tally tally = { 0 };
 
 	while (sql_next(&rows)) {
@@ -112,7 +112,8 @@ cJSON *store_attempts(struct store *store, struct scope scope, long node)
 {
 	return sql_rows(store,
 			"SELECT " ATTEMPT_COLUMNS
-			" FROM attempt a WHERE node = ?3 AND ?2 IN (0, run) AND run > 0 AND settled ORDER BY id",
+			" FROM attempt a WHERE node = ?3 AND ?2 IN (0, run) AND run > 0 AND settled "
+			"AND run IS NOT (SELECT staged_run FROM campaign WHERE id = ?1) ORDER BY id",
 			scope, node);
 }
 
@@ -167,29 +168,6 @@ cJSON *store_node_history(struct store *store, const char *nodeid)
 		"JOIN result r ON r.campaign = c.id AND r.run = 0 AND r.node = n.id LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.outcome != 'pending' ORDER BY c.id DESC",
 		nodeid);
-}
-
-cJSON *store_flaky(struct store *store)
-{
-	return sql_rows(
-		store,
-		"WITH suspect AS (SELECT DISTINCT nodeid FROM attempt a JOIN node n ON n.id = a.node WHERE a.outcome" FAILED
-		"), "
-		"tried AS MATERIALIZED (SELECT n.nodeid, r.code, r.setting, c.id AS campaign, a.id, a.outcome = 'passed' AS passed, "
-		"  coalesce(a.started, r.created) AS time, iif(r.kind = 'import', a.host, NULL) AS host FROM suspect s CROSS JOIN campaign c "
-		"  CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = s.nodeid JOIN attempt a ON a.node = n.id "
-		"  JOIN run r ON r.campaign = c.id AND r.number = a.run WHERE a.settled AND r.invalid_reason IS NULL AND r.kind NOT IN ('bisect', 'diagnosis', 'trial') "
-		"  AND (a.outcome = 'passed' OR a.outcome" FAILED
-		") AND coalesce(a.cause, '') NOT IN ('window', 'allocation')), "
-		/* Imported hosts may differ in anything, so a pass on one says nothing of a failure on another. */
-		"mixed AS (SELECT nodeid, code FROM tried GROUP BY nodeid, code HAVING min(passed) < max(passed) AND count(DISTINCT host) < 2 "
-		"  UNION SELECT nodeid, code FROM tried WHERE host IS NOT NULL GROUP BY nodeid, code, host HAVING min(passed) < max(passed)), "
-		"summed AS (SELECT nodeid, sum(passed) AS passes, sum(NOT passed) AS failures, count(DISTINCT campaign) AS campaigns, "
-		"  max(iif(passed, 0, time)) AS last_seen, max(iif(passed, 0, id)) AS sample, group_concat(DISTINCT setting) AS settings "
-		"  FROM tried JOIN mixed USING (nodeid, code) GROUP BY nodeid) "
-		"SELECT s.nodeid, passes, failures, campaigns, last_seen AS 'last_seen:time', settings, n.campaign, a.run, a.outcome, a.cause, "
-		"a.message, a.traceback FROM summed s JOIN attempt a ON a.id = sample JOIN node n ON n.id = a.node "
-		"ORDER BY failures DESC, s.nodeid");
 }
 
 cJSON *store_repeat_counts(struct store *store, struct scope run)

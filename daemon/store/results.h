@@ -53,10 +53,6 @@ cJSON *store_failure_in_company(struct store *store, struct scope scope, long no
 /* The node's outcome in each campaign that has it, newest first. */
 cJSON *store_node_history(struct store *store, const char *nodeid);
 
-/* Nodes that both passed and failed under one `code`, with passes, failures, campaigns, last_seen and the latest
- * failure. */
-cJSON *store_flaky(struct store *store);
-
 /* How many nodes this run resolved that the counted runs before it had left unresolved. */
 long store_resolved_by(struct store *store, struct scope run);
 bool store_view_has_reruns(struct store *store, long campaign);

@@ -42,7 +42,7 @@ cJSON *store_campaigns(struct store *store)
 {
 	return sql_rows(
 		store,
-		"SELECT id, name, token, (SELECT iif(count(finished) = count(*), max(finished), NULL) FROM run WHERE campaign = id) AS finished "
+		"SELECT id, name, token, (SELECT iif(count(finished) = count(*) AND staged_run IS NULL, max(finished), NULL) FROM run WHERE campaign = id) AS finished "
 		"FROM campaign WHERE" VISIBLE "ORDER BY id");
 }
 
@@ -63,15 +63,19 @@ double store_campaign_size(struct store *store, long campaign)
 void store_hide_campaign(struct store *store, long campaign)
 {
 	sql_write(store, "DELETE FROM run WHERE campaign = ?", campaign);
-	sql_write(store, "UPDATE campaign SET name = NULL, series = NULL, planned_at = NULL WHERE id = ?", campaign);
+	sql_write(
+		store,
+		"UPDATE campaign SET name = NULL, series = NULL, planned_at = NULL, stale_run = NULL, staged_run = NULL WHERE id = ?",
+		campaign);
 }
 
 bool store_remove_some(struct store *store, long campaign)
 {
-#define SOME_NODES "(SELECT id FROM node WHERE campaign = ?1 ORDER BY nodeid LIMIT 2000)"
+#define SOME_NODES "(SELECT id FROM node WHERE campaign = ?1 ORDER BY nodeid LIMIT 100)"
 	static const char *const large[] = {
-		"DELETE FROM event WHERE seq IN (SELECT seq FROM event WHERE campaign = ?1 LIMIT 5000)",
-		"DELETE FROM result WHERE (campaign, run, node) IN (SELECT campaign, run, node FROM result WHERE campaign = ?1 LIMIT 5000)",
+		"DELETE FROM event WHERE seq IN (SELECT seq FROM event WHERE campaign = ?1 LIMIT 1000)",
+		"DELETE FROM digest WHERE rowid IN (SELECT rowid FROM digest WHERE campaign = ?1 LIMIT 4)",
+		"DELETE FROM result WHERE (campaign, run, node) IN (SELECT campaign, run, node FROM result WHERE campaign = ?1 LIMIT 1000)",
 	};
 	static const char *const small[] = {
 		"DELETE FROM document WHERE campaign = ?",

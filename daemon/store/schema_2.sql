@@ -43,6 +43,26 @@ CREATE TABLE solitary (
 	PRIMARY KEY (arch, nodeid)
 ) WITHOUT ROWID;
 
+-- Long changes are made in slices. The results of `staged_run` are being imported, and it has no row yet. The latest
+-- view has taken in `stale_run` (0: all runs anew) up to the node `fresh_until`.
+ALTER TABLE campaign ADD COLUMN staged_run INTEGER;
+ALTER TABLE campaign ADD COLUMN stale_run INTEGER;
+ALTER TABLE campaign ADD COLUMN fresh_until INTEGER;
+
+-- An old night of a series, which has lost what only its passes had.
+ALTER TABLE campaign ADD COLUMN is_thinned INTEGER NOT NULL DEFAULT 0;
+
+-- Each node's passes and failures in a finished run, packed by digest.c. It can be made again from the attempts.
+ALTER TABLE run ADD COLUMN is_digested INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE digest (
+	campaign INTEGER NOT NULL,
+	run INTEGER NOT NULL,
+	host TEXT, -- only in an import
+	latest REAL NOT NULL, -- when the last of its attempts began
+	entries BLOB NOT NULL
+);
+CREATE INDEX digest_by_run ON digest (campaign, run);
+
 -- run_record.c describes run.memory.
 UPDATE run SET memory = json_set(
 	json_remove(memory, '$.wish'),

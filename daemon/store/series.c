@@ -28,7 +28,7 @@ cJSON *store_nights(struct store *store, const char *series)
 	return sql_rows(
 		store,
 		"SELECT id, run.created, state, " IS_BASELINE " AS 'is_baseline:bool', "
-		"(SELECT iif(count(finished) = count(*), max(finished), NULL) FROM run WHERE campaign = id) AS finished "
+		"(SELECT iif(count(finished) = count(*) AND staged_run IS NULL, max(finished), NULL) FROM run WHERE campaign = id) AS finished "
 		"FROM campaign JOIN run ON campaign = id AND number = 1 WHERE series = ? ORDER BY id",
 		series);
 }

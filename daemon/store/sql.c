@@ -7,10 +7,16 @@
 
 #include "common/text.h"
 
+enum { ROWS_OF_A_SHORT_LIST = 100 };
+
+_Atomic bool sql_has_met_damage;
+
 static void fail(struct store *store)
 {
 	int reason = sqlite3_system_errno(store->db);
 
+	if (sqlite3_errcode(store->db) == SQLITE_CORRUPT)
+		sql_has_met_damage = true;
 	if (store->failure)
 		return;
 	store->failure = sqlite3_errcode(store->db);
@@ -54,6 +60,8 @@ struct cursor sql_start(struct store *store, const char *sql, const struct sql_v
 			sqlite3_bind_double(statement, ++at, value->real);
 		else if (value->type == SQL_TEXT)
 			sqlite3_bind_text(statement, ++at, value->text, -1, SQLITE_STATIC);
+		else if (value->type == SQL_BLOB)
+			sqlite3_bind_blob64(statement, ++at, value->blob->data, value->blob->len, SQLITE_STATIC);
 		else if (value->type == SQL_JSON)
 			sqlite3_bind_text(statement, ++at, json_text(value->json), -1, free);
 		else
@@ -66,6 +74,8 @@ struct cursor sql_start(struct store *store, const char *sql, const struct sql_v
 
 bool sql_next(struct cursor *cursor)
 {
+	if (++cursor->rows > ROWS_OF_A_SHORT_LIST && store_is_abandoned(cursor->store))
+		return false;
 	int code = cursor->statement ? sqlite3_step(cursor->statement) : SQLITE_DONE;
 
 	if (code != SQLITE_ROW && code != SQLITE_DONE)

@@ -12,18 +12,26 @@ struct store {
 		sqlite3_stmt *statement;
 	} * cache;
 	size_t cached;
-	bool dirty;
+	bool dirty, is_unchecked;
+	const _Atomic bool *is_abandoned;
 	int failure; /* an SQLite code */
 	char failure_text[256];
 };
 
+/* Whether any connection has met damage. */
+extern _Atomic bool sql_has_met_damage;
+
+/* The outcomes that are failures. */
+#define FAILED " IN ('failed', 'error', 'timedout') "
+
 struct sql_value {
-	enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_JSON, SQL_SCOPE } type;
+	enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_JSON, SQL_BLOB, SQL_SCOPE } type;
 	union {
 		long integer;
 		double real;
 		const char *text;
 		const cJSON *json;
+		const struct buf *blob;
 		struct scope scope;
 	};
 };
@@ -37,13 +45,14 @@ SQL_MAKER(sql_of_integer, long, SQL_INTEGER, integer)
 SQL_MAKER(sql_of_real, double, SQL_REAL, real)
 SQL_MAKER(sql_of_text, const char *, SQL_TEXT, text)
 SQL_MAKER(sql_of_json, const cJSON *, SQL_JSON, json)
+SQL_MAKER(sql_of_blob, const struct buf *, SQL_BLOB, blob)
 SQL_MAKER(sql_of_scope, struct scope, SQL_SCOPE, scope)
 
 /* clang-format off */
 /* An enum has no entry here, so it does not compile: it is stored by its name. */
 #define SQL_VALUE(x) _Generic((x), bool: sql_of_integer, int: sql_of_integer, long: sql_of_integer,                    \
 	double: sql_of_real, char *: sql_of_text, const char *: sql_of_text, cJSON *: sql_of_json,                     \
-	const cJSON *: sql_of_json, struct scope: sql_of_scope)(x),
+	const cJSON *: sql_of_json, const struct buf *: sql_of_blob, struct scope: sql_of_scope)(x),
 #define SQL_1(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_2(__VA_ARGS__))
 #define SQL_2(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_3(__VA_ARGS__))
 #define SQL_3(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_4(__VA_ARGS__))
@@ -89,6 +98,7 @@ SQL_MAKER(sql_of_scope, struct scope, SQL_SCOPE, scope)
 struct cursor {
 	struct store *store;
 	sqlite3_stmt *statement;
+	long rows;
 };
 struct cursor sql_start(struct store *store, const char *sql, const struct sql_value *values);
 long cursor_write(struct cursor query);

@@ -4,10 +4,12 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "common/clock.h"
 #include "common/embed.h"
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/core/ledger.h"
+#include "daemon/store/seal.h"
 #include "daemon/store/sql.h"
 #include "proto/home.h"
 
@@ -16,7 +18,14 @@ EMBED_FILE(SCHEMA_2, "daemon/store/schema_2.sql");
 
 /* Entry N takes a store of format N to format N + 1. */
 static const char *const MIGRATIONS[] = { SCHEMA_1, SCHEMA_2 };
-enum { FORMAT = ARRAY_LEN(MIGRATIONS), APPLICATION_ID = 0x636d7064, LUSTRE_MAGIC = 0x0bd00bd0 };
+enum {
+	FORMAT = ARRAY_LEN(MIGRATIONS),
+	APPLICATION_ID = 0x636d7064,
+	LUSTRE_MAGIC = 0x0bd00bd0,
+	QUICKLY_READ = 32 << 20
+};
+
+static const double SHRINKING_SECONDS = 0.015;
 
 static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -71,8 +80,22 @@ int store_check_disk(const char *home, struct err *e)
 	return 0;
 }
 
+bool store_is_sound(struct store *reader)
+{
+	SCOPED(json) cJSON *check = sql_row(reader, "PRAGMA quick_check(1)");
+
+	if (check && !str_equal(json_str(check, "quick_check"), "ok") && !store_is_abandoned(reader)) {
+		SCOPED(str) char *finding = text_last_line(json_str(check, "quick_check"));
+
+		sql_has_met_damage = true;
+		reader->failure = SQLITE_CORRUPT;
+		str_copy(reader->failure_text, sizeof reader->failure_text, finding);
+	}
+	return !reader->failure && !store_is_abandoned(reader);
+}
+
 /* Through a read-only connection, which unlike a writing one does not fold the log into the file when it closes. */
-static int inspect(const char *path, long *format, struct err *e)
+static int inspect(const char *path, long *format, bool *is_unchecked, struct err *e)
 {
 	SCOPED(store) struct store *store = connect_to(path, SQLITE_OPEN_READONLY, e);
 
@@ -88,8 +111,13 @@ static int inspect(const char *path, long *format, struct err *e)
 			"%s has format %ld, from a newer campaignd than this one (format %d): use that version, "
 			"or another CAMPAIGN_HOME",
 			path, *format, FORMAT);
-	SCOPED(json) cJSON *check = sql_row(store, "PRAGMA quick_check(1)");
-	const char *finding = store->failure ? store->failure_text : json_str(check, "quick_check");
+	enum seal seal = seal_read(path);
+	bool is_small = sql_long(store, "PRAGMA page_count") * sql_long(store, "PRAGMA page_size") <= QUICKLY_READ;
+
+	*is_unchecked = seal == SEAL_OPEN && !is_small;
+	if (seal != SEAL_INTACT && !*is_unchecked)
+		store_is_sound(store);
+	const char *finding = store->failure ? store->failure_text : "ok";
 
 	if (store->failure && store->failure != SQLITE_CORRUPT && store->failure != SQLITE_NOTADB)
 		return err_system(e, "cannot read %s: %s", path, finding);
@@ -116,18 +144,21 @@ struct store *store_open(const char *home, struct err *e)
 {
 	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);
 	long format = 0;
+	bool is_unchecked = false;
 
-	if (store_check_disk(home, e) < 0 || (fs_exists(path) && inspect(path, &format, e) < 0))
+	if (store_check_disk(home, e) < 0 || (fs_exists(path) && inspect(path, &format, &is_unchecked, e) < 0))
 		return NULL;
 	struct store *store = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, e);
 
 	if (!store)
 		return NULL;
+	store->is_unchecked = is_unchecked;
+	seal_write(path, SEAL_OPEN);
 	chmod(path, 0600);
 	if (!format)
 		sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
 	sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
-			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY");
+			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST");
 	migrate(store, format);
 	sqlite3_busy_timeout(store->db, 0); /* from here on, the loop would wait */
 	if (store->failure) {
@@ -145,6 +176,56 @@ struct store *store_open_reader(const char *home, struct err *e)
 	if (store)
 		sql_script(store, "BEGIN");
 	return store;
+}
+
+void store_rest_reader(struct store *reader)
+{
+	sql_long(reader, "COMMIT");
+	reader->failure = 0;
+}
+
+void store_wake_reader(struct store *reader)
+{
+	sql_long(reader, "BEGIN");
+}
+
+void store_read_until(struct store *reader, const _Atomic bool *is_abandoned)
+{
+	reader->is_abandoned = is_abandoned;
+}
+
+bool store_is_abandoned(const struct store *reader)
+{
+	return reader->is_abandoned && *reader->is_abandoned;
+}
+
+void store_interrupt(struct store *reader)
+{
+	sqlite3_interrupt(reader->db);
+}
+
+bool store_is_unchecked(const struct store *store)
+{
+	return store->is_unchecked;
+}
+
+void store_note_checked(struct store *store)
+{
+	store->is_unchecked = false;
+}
+
+bool store_has_met_damage(void)
+{
+	return sql_has_met_damage;
+}
+
+void store_close(struct store **store, const char *home)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);
+	bool is_unchecked = (*store)->is_unchecked;
+
+	store_drop(store);
+	seal_write(path, sql_has_met_damage ? SEAL_BROKEN : is_unchecked ? SEAL_OPEN : SEAL_INTACT);
 }
 
 bool store_lock(struct store *store)
@@ -165,6 +246,8 @@ bool store_is_dirty(const struct store *store)
 
 int store_check(const struct store *store, struct err *e)
 {
+	if (store_is_abandoned(store))
+		return err_system(e, "nobody waits for the answer");
 	return store->failure ? err_system(e, "the store failed: %s", store->failure_text) : 0;
 }
 
@@ -187,7 +270,14 @@ bool store_shrink(struct store *store)
 		return false;
 	long before = sql_long(store, "PRAGMA freelist_count");
 
-	sqlite3_exec(store->db, "PRAGMA incremental_vacuum(1024)", NULL, NULL, NULL);
+	sqlite3_stmt *vacuum = NULL;
+	double end = mono_now() + SHRINKING_SECONDS;
+
+	/* Each step gives one page back. */
+	sqlite3_prepare_v2(store->db, "PRAGMA incremental_vacuum(1024)", -1, &vacuum, NULL);
+	while (sqlite3_step(vacuum) == SQLITE_ROW && mono_now() < end)
+		;
+	sqlite3_finalize(vacuum);
 	sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 	long after = sql_long(store, "PRAGMA freelist_count");
 

@@ -24,6 +24,24 @@ struct store *store_open(const char *home, struct err *e);
 struct store *store_open_reader(const char *home, struct err *e);
 void store_drop(struct store **store);
 
+/* Drops the writer, and spares the next start its check. */
+void store_close(struct store **store, const char *home);
+
+/* A large store is not checked as it opens after a crash. That is left to store_is_sound, which reads it all. */
+bool store_is_unchecked(const struct store *store);
+bool store_is_sound(struct store *reader);
+void store_note_checked(struct store *store);
+bool store_has_met_damage(void);
+
+/* A reader that rests keeps no state alive, and wakes to the newest. */
+void store_rest_reader(struct store *reader);
+void store_wake_reader(struct store *reader);
+
+/* Once the flag is set, long lists end early and store_check fails. Another thread may also interrupt a statement. */
+void store_read_until(struct store *reader, const _Atomic bool *is_abandoned);
+bool store_is_abandoned(const struct store *reader);
+void store_interrupt(struct store *reader);
+
 /* Takes the write lock, until the next commit. False if another program has it. */
 bool store_lock(struct store *store);
 bool store_is_dirty(const struct store *store);

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/triage/clues.h"
+#include "proto/limits.h"
 
 enum { LONGEST_SIGNATURE = 200, MOST_RULES = 10000 };
 
@@ -68,7 +69,8 @@ struct signer *signer_new(const char *rules_path, const char *home, struct err *
 	signer->exception =
 		regex_of("(?m)^(?:E +((?:[\\w.]+:|assert |[\\w.]*(?:Error|Exception)$).*)|"
 			 "((?:\\w+\\.)*[A-Z]\\w*(?:Error|Exception|Failed|Warning|Exit|Unsupported)(?::.*)?)$)");
-	if (path && (textfile_read(path, &text, e) < 0 || signer_add_rules(signer, text.data, path, e) < 0))
+	if (path &&
+	    (textfile_read(path, MAX_RULES_BYTES, &text, e) < 0 || signer_add_rules(signer, text.data, path, e) < 0))
 		signer_drop(&signer);
 	return signer;
 }

@@ -11,6 +11,7 @@
 #include "common/textfile.h"
 #include "common/timefmt.h"
 #include "daemon/core/inquiry.h"
+#include "proto/limits.h"
 
 EMBED_FILE(KNOWN_SWITCHES, "daemon/triage/switches.rules");
 
@@ -144,7 +145,8 @@ int switches_read(const cJSON *options, const char *home, cJSON *changes, struct
 	JSON_EACH(choice, json_get(options, "vary"))
 		if (switches_add_varied(choice->valuestring, changes, e) < 0)
 			return -1;
-	if (path && (textfile_read(path, &text, e) < 0 || switches_parse(text.data, path, changes, e) < 0))
+	if (path &&
+	    (textfile_read(path, MAX_RULES_BYTES, &text, e) < 0 || switches_parse(text.data, path, changes, e) < 0))
 		return -1;
 	json_set_str(switches_add(changes, "timeout", NULL), "points_to", "a test that is slow, not hung");
 	return switches_parse(known, "the known switches", changes, e);

@@ -342,6 +342,9 @@ static char *explain_end(const struct test_process *process)
 				 word_condition(&process->autopsy));
 	if (process->cut == CUT_BLOCKED)
 		return xasprintf("process %d stayed blocked in the kernel (state D)", process->watchdog.blocked.pid);
+	if (process->cut == CUT_OVERLONG)
+		return xasprintf("it sent its worker a line longer than the limit of %d MiB",
+				 MAX_WORKER_LINE_BYTES >> 20);
 	if (process->cut == CUT_INTERRUPTED)
 		return xasprintf("interrupted: %s", str_or(CAUSE_NAMES[process->cut_cause], "stop"));
 	return xasprintf("the process ended with %s", CAUSE_NAMES[cause_of_status(process->end.status)]);
@@ -356,7 +359,9 @@ static void report_cut_node(struct test_process *process, const char *explanatio
 	else if (missed_deadline(process) || process->cut == CUT_BLOCKED)
 		attempt_cut(attempt, OUTCOME_TIMEDOUT, CAUSE_NONE, explanation, stacks);
 	else
-		attempt_cut(attempt, OUTCOME_FAILED, cause_of_status(process->end.status), explanation, stacks);
+		attempt_cut(attempt, OUTCOME_FAILED,
+			    process->cut == CUT_OVERLONG ? CAUSE_NONE : cause_of_status(process->end.status),
+			    explanation, stacks);
 	double duration = missed_deadline(process) ? process->watchdog.limit : mono_now() - process->node_began;
 
 	if (process->cut != CUT_BLOCKED && !process->end.stuck.pid)

@@ -89,8 +89,10 @@ static size_t drain(struct test_process *process)
 	}
 	capture_add(&process->stack_dump, stacks.head.data, stacks.head.len);
 	capture_add(&process->stack_dump, stacks.tail.data, stacks.tail.len);
-	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES)
+	if (lines_pending(&process->event_lines) > MAX_WORKER_LINE_BYTES) {
 		lines_drop(&process->event_lines);
+		process_cut_short(process, CUT_OVERLONG, false);
+	}
 	return bytes;
 }
 

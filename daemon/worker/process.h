@@ -17,7 +17,7 @@ enum process_phase {
 };
 
 /* Why the worker is ending the process, if it is. From then on nothing that the plugin says counts. */
-enum process_cut { CUT_NONE, CUT_DEADLINE, CUT_BLOCKED, CUT_INTERRUPTED, CUT_FINISHED, CUT_STALE };
+enum process_cut { CUT_NONE, CUT_DEADLINE, CUT_BLOCKED, CUT_INTERRUPTED, CUT_FINISHED, CUT_STALE, CUT_OVERLONG };
 
 struct leased_node {
 	int key;

@@ -177,7 +177,7 @@ static void read_lines(const char *path, struct strv *lines)
 	SCOPED(buf) struct buf text = { 0 };
 	struct err e = { .msg = "usage: backtest SUITE-SIZES [RECORDING...]" };
 
-	if (!path || textfile_read(path, &text, &e) < 0)
+	if (!path || textfile_read(path, SIZE_MAX, &text, &e) < 0)
 		exit(fprintf(stderr, "%s\n", e.msg) ? 2 : 4);
 	strv_split(lines, buf_str(&text), "\n");
 }

@@ -3,7 +3,6 @@
 Each figure is a ratio of two sides measured in this run. docs/performance.md has the method.
 """
 
-import contextlib
 import os
 import re
 import shutil
@@ -14,36 +13,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import age
 import shapes
-from harness import PYTHON, ROOT, Kfd, Product, Project, closed_window, eventually, resident_megabytes
+from harness import PYTHON, ROOT, Kfd, closed_window, eventually, resident_megabytes
+from measure import LONGEST, campaign, product, report, timed
 
-LONGEST = 3600
 CHECKOUT, TORCH_PYTHON = os.environ.get("PYTORCH"), shutil.which("python3")
 NO_CHECKOUT = "not measured; set PYTORCH to a checkout, with its python3 first on PATH"
 PYTORCH_FILES = [f"test/inductor/test_{name}.py" for name in ("config", "ordered_set", "indexing", "utils")]
 INDUCTOR_TESTS = "CpuTests and (" + " or ".join(f"test_{letter}" for letter in "efghiklmn") + ")"
 ON_GPU = ("--smoke-command", "true")
-
-
-@contextlib.contextmanager
-def product():
-    with tempfile.TemporaryDirectory(prefix="cb") as folder:
-        cli = Product(Path(folder), Project(Path(folder, "project")))
-        try:
-            yield cli
-        finally:
-            cli.close()
-
-
-def timed(action, *args, **how):
-    began = time.monotonic()
-    action(*args, **how)
-    return time.monotonic() - began
-
-
-def campaign(cli, *options, code=0, device=("--cpu",)):
-    """Seconds from the submission to the end of `wait`."""
-    return timed(lambda: cli("wait", cli.submit(*device, *options), code=code, seconds=LONGEST))
 
 
 def plain(cli, *options, python=PYTHON, **how):
@@ -66,10 +45,6 @@ def verdicts(cli):
 
 def cpu_seconds(pid):
     return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
-def report(text, met=None):
-    print(text + {None: "", True: ": met", False: ": MISSED"}[met], flush=True)
 
 
 def trivial(cli):
@@ -246,7 +221,7 @@ def status_during(name, cli, *options):
     report(
         f"status during {name}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms); "
         f"--version meanwhile {floor:.1f} ms",
-        busy <= 5 * idle,
+        busy <= 3 * idle,
     )
 
 
@@ -307,7 +282,7 @@ def cluster(cli):
 
 if __name__ == "__main__":
     known = [trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, stacks]
-    known += [scale, status, idle, cluster]
+    known += [scale, status, idle, cluster, age.year, age.large, age.stalls, age.disk]
     benchmarks = {each.__name__: each for each in known}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(f"{__doc__}NAME is one of: {', '.join(benchmarks)}")

@@ -95,6 +95,17 @@ def resident_megabytes(pid, field="VmRSS"):
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
+def write_junit(path, count, body=lambda _: ""):
+    """Cases in files of 20; `body` gives what is inside each."""
+    with open(path, "w", encoding="utf-8") as out:
+        out.write("<testsuite>")
+        out.writelines(
+            f'<testcase classname="test_{i // 20}" name="test_{i}">{body(i)}</testcase>' for i in range(count)
+        )
+        out.write("</testsuite>")
+    return path
+
+
 class Project:
     def __init__(self, root):
         self.root = root

@@ -172,7 +172,7 @@ static void fuzz_junit(struct buf *input)
 {
 	SCOPED(imported) struct imported imported = { 0 };
 
-	import_junit(&imported, input->data, input->len, "input", &e);
+	import_junit(&imported, input, -1, "input", &e);
 	import_conclude(&imported);
 }
 

@@ -14,7 +14,7 @@
 #include "tests/sim/options.h"
 #include "tests/sim/trace.h"
 
-enum { HOUR = 3600, DAYS = 365, KEPT = 5, LOOK_EVERY = 60 };
+enum { HOUR = 3600, DAYS = 365, KEPT = 9, LOOK_EVERY = 60 };
 static const char ZONE[] = "America/Chicago";
 
 static struct {

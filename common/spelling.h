@@ -1,0 +1,12 @@
+/* spelling.h - finding a text however Python, JSON, XML, Markdown, CSV, a URL or a shell has escaped it. */
+#pragma once
+
+#include "common/buf.h"
+
+/* The longest run of ASCII letters and digits, which every spelling has as it is. It may be empty. */
+struct anchor {
+	size_t at, length;
+};
+struct anchor spelling_anchor(const char *wanted);
+
+void spellings_replace(const char *wanted, struct buf *text, const char *replacement);

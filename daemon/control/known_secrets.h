@@ -1,0 +1,14 @@
+/* known_secrets.h - the secrets of stored runs, and node ids that a client has seen masked. */
+#pragma once
+
+#include "daemon/control/request.h"
+
+/* They are read from the runs' environments, or from a note of those that a daemon left when it stopped. */
+void known_secrets_recall(const char *home);
+void known_secrets_note(const char *home);
+
+/* Masks the texts that are only stored to be shown: they may outlive the campaign, or be reworded in a signature. */
+void mask_remarks(cJSON *object);
+
+/* Replaces each masked node id in the params by that of the request's campaign that it stands for. */
+void unmask_node_ids(struct request *request);

@@ -1,0 +1,190 @@
+#include "daemon/loop/masking.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "common/index.h"
+#include "common/secrets.h"
+#include "common/spelling.h"
+#include "common/text.h"
+#include "proto/commands.h"
+
+enum { KEY_BYTES = 4, BUCKET_BITS = 14, SHORT_ANCHORS = 1 << BUCKET_BITS };
+
+struct form {
+	struct form *next;
+	struct anchor anchor;
+	char mask[24], text[];
+};
+
+/* By the start of their anchors, so that a year of tokens costs no more than one. Forms are only added. */
+static struct form *_Atomic buckets[SHORT_ANCHORS + 1];
+static atomic_bool knows_any;
+static struct string_index numbers;
+
+struct found {
+	const struct form **forms;
+	size_t count;
+};
+
+static size_t bucket_of(const char *bytes)
+{
+	uint32_t key;
+
+	memcpy(&key, bytes, KEY_BYTES);
+	return (key * 2654435761U) >> (32 - BUCKET_BITS);
+}
+
+static void add_secret(const char *secret, size_t number)
+{
+	SCOPED(strv) struct strv texts = { 0 };
+
+	*string_index_at(&numbers, secret) = number;
+	secret_forms(secret, &texts);
+	STRV_EACH(text, &texts) {
+		struct form *form = xcalloc(1, sizeof *form + strlen(text) + 1);
+
+		memcpy(form->text, text, strlen(text) + 1);
+		snprintf(form->mask, sizeof form->mask, SECRET_MASK "%.0zu", number > 1 ? number : 0);
+		form->anchor = spelling_anchor(text);
+		size_t bucket = form->anchor.length < KEY_BYTES ? SHORT_ANCHORS : bucket_of(text + form->anchor.at);
+
+		form->next = buckets[bucket];
+		buckets[bucket] = form;
+	}
+	knows_any = true;
+}
+
+void masking_learn(const struct strv *secrets)
+{
+	SCOPED(mem) bool *is_taken = xcalloc(secrets->count + 1, sizeof *is_taken);
+	size_t number = 1;
+
+	STRV_EACH(secret, secrets)
+		if (string_index_get(&numbers, secret) <= secrets->count)
+			is_taken[string_index_get(&numbers, secret)] = true;
+	STRV_EACH(secret, secrets) {
+		if (string_index_get(&numbers, secret))
+			continue;
+		while (is_taken[number])
+			number++;
+		add_secret(secret, number++);
+	}
+}
+
+void masking_learn_from(const struct strv *env)
+{
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	secrets_of(env, &secrets);
+	masking_learn(&secrets);
+}
+
+void masking_close(void)
+{
+	for (size_t i = 0; knows_any && i < ARRAY_LEN(buckets); i++) {
+		struct form *first = atomic_exchange(&buckets[i], NULL);
+
+		LIST_EACH(form, first)
+			free(form);
+	}
+	string_index_drop(&numbers);
+}
+
+/* The longest first, since one may hold another. */
+static void note(struct found *found, const struct form *form)
+{
+	for (size_t i = 0; i < found->count; i++)
+		if (found->forms[i] == form)
+			return;
+	const struct form **place = ARRAY_PUSH(found->forms, found->count);
+
+	for (; place > found->forms && strlen(place[-1]->text) < strlen(form->text); place--)
+		*place = place[-1];
+	*place = form;
+}
+
+static void find_anchors(const struct buf *text, struct found *found)
+{
+	if (!knows_any || !text->len)
+		return;
+	for (const struct form *form = buckets[SHORT_ANCHORS]; form; form = form->next)
+		if (memmem(text->data, text->len, form->text + form->anchor.at, form->anchor.length))
+			note(found, form);
+	for (size_t at = 0; at + KEY_BYTES <= text->len; at++)
+		for (const struct form *form = buckets[bucket_of(text->data + at)]; form; form = form->next)
+			if (!strncmp(text->data + at, form->text + form->anchor.at, form->anchor.length))
+				note(found, form);
+}
+
+static void mask_found(const struct found *found, struct buf *text)
+{
+	for (size_t i = 0; i < found->count; i++)
+		spellings_replace(found->forms[i]->text, text, found->forms[i]->mask);
+}
+
+void mask_text(struct buf *text)
+{
+	struct found found = { 0 };
+
+	find_anchors(text, &found);
+	mask_found(&found, text);
+	free(found.forms);
+}
+
+char *masked_copy(const char *text)
+{
+	struct buf copy = { 0 };
+
+	buf_puts(&copy, text);
+	mask_text(&copy);
+	return buf_take(&copy);
+}
+
+/* Our own keys and words are no secret, though a password may be one of them. `key` is the last that was seen. */
+static bool is_our_own(const char *string, const char *end, char key[static 16])
+{
+	size_t letters = strspn(string + 1, "abcdefghijklmnopqrstuvwxyz_");
+	bool is_word = string + letters + 2 == end;
+
+	if (*end == ':')
+		snprintf(key, 16, "%.*s", (int)letters, string + 1);
+	return is_word && (*end == ':' || is_choice("outcome|state|type|kind|format", key));
+}
+
+static void add_masked_string(const struct found *found, const char *string, size_t length, struct buf *out)
+{
+	SCOPED(json) cJSON *value = cJSON_ParseWithLength(string, length);
+	SCOPED(buf) struct buf text = { 0 };
+
+	buf_puts(&text, cJSON_GetStringValue(value));
+	mask_found(found, &text);
+	SCOPED(json) cJSON *masked = cJSON_CreateStringReference(buf_str(&text));
+
+	json_print(out, masked);
+}
+
+void mask_json(struct buf *json)
+{
+	struct found found = { 0 };
+	struct buf masked = { 0 };
+	char key[16] = "";
+
+	find_anchors(json, &found);
+	if (!found.count)
+		return;
+	const char *at = json->data;
+
+	for (const char *string, *end; (string = strchr(at, '"')) && *(end = json_string_end(string + 1)) == '"';
+	     at = end + 1) {
+		buf_add(&masked, at, (size_t)(string - at));
+		if (is_our_own(string, end + 1, key))
+			buf_add(&masked, string, (size_t)(end + 1 - string));
+		else
+			add_masked_string(&found, string, (size_t)(end + 1 - string), &masked);
+	}
+	buf_puts(&masked, at);
+	buf_drop(json);
+	*json = masked;
+	free(found.forms);
+}

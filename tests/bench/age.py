@@ -1,0 +1,119 @@
+"""The benchmarks of a daemon that has run for a year, and of its largest requests."""
+
+import random
+import statistics
+import subprocess
+import time
+
+import shapes
+from harness import resident_megabytes, write_junit
+from measure import LONGEST, campaign, product, report, timed
+
+NODES = 28000
+
+
+def start_seconds(cli):
+    def once():
+        cli("daemon", "stop")
+        return timed(cli, "daemon", "start")
+
+    return statistics.median(once() for _ in range(21))
+
+
+def year(cli):
+    """Each night 1% of the nodes fail for good, and 10 by chance. The code changes each week."""
+    empty = start_seconds(cli)
+    chance = random.Random(1)
+    for night in range(365):
+        failing = {*range(0, NODES, 100), *chance.sample(range(NODES), 10)}
+        path = write_junit(
+            cli.scratch / "r.xml", NODES, lambda i, failing=failing: '<failure message="x"/>' * (i in failing)
+        )
+        cli("import", path, "--revision", night // 7)
+    aged = start_seconds(cli)
+    report(
+        f"year: a start takes {aged / empty:.1f} x an empty store's ({1000 * aged:.0f} ms, {1000 * empty:.0f} ms)",
+        aged <= 2 * empty,
+    )
+    seconds = statistics.median(timed(cli, "flaky", "--json") for _ in range(3))
+    report(f"year: flaky takes {seconds:.2f} s to find {len(cli.rows('flaky'))} nodes", seconds < 1)
+
+
+def peak_of(cli, *command):
+    """In MB: the daemon's, and the largest of all our other processes."""
+    cli("daemon", "stop")
+    cli("daemon", "start")
+    pid, others = cli.daemon_pid(), 0
+    client = cli.start(*command, stdout=subprocess.DEVNULL)
+    while client.poll() is None:
+        for other in set(cli.processes()) - {pid}:
+            try:
+                others = max(others, resident_megabytes(other, "VmHWM"))
+            except (OSError, IndexError, TypeError):
+                continue
+        time.sleep(0.02)
+    assert client.returncode == 0
+    return resident_megabytes(pid, "VmHWM"), others
+
+
+def slowest_answer(cli, *command):
+    """In ms, while the command runs."""
+    client, slowest = cli.start(*command, stdout=subprocess.DEVNULL), 0
+    while client.poll() is None:
+        slowest = max(slowest, timed(lambda: cli.call("daemon", action="status")))
+        time.sleep(0.002)
+    assert client.returncode == 0
+    return 1000 * slowest
+
+
+def report_hold(cli, what, *command):
+    held = slowest_answer(cli, *command)
+    report(f"the loop is held for at most {held:.0f} ms by {command[0]}, of {what}", held < 100)
+
+
+def large(cli):
+    failure = '<failure message="boom">' + f"{'x' * 99}\n" * 200 + "</failure>"
+    path, exported = write_junit(cli.scratch / "r.xml", 20000, lambda _: failure), cli.scratch / "export.jsonl"
+    for name, command in {
+        "import": ("import", path),
+        "JUnit": ("report", "--format", "junit"),
+        "export": ("export", "-o", exported),
+        "import of the export": ("import", exported),
+    }.items():
+        daemon, others = peak_of(cli, *command)
+        report(
+            f"large: {name} takes {daemon:.0f} MB in the daemon, and {others:.0f} MB outside it",
+            max(daemon, others) < 100,
+        )
+    report_hold(cli, "20,000 failures of 20 KB", "import", path, "--into", 1)
+    report_hold(cli, "20,000 failures of 20 KB", "remove", 1)
+
+
+def stalls(cli):
+    path = write_junit(cli.scratch / "r.xml", 10 * NODES)
+    cli("import", path, seconds=LONGEST)
+    cli("import", path, seconds=LONGEST)
+    for command in (
+        ("import", path, "--into", 1),
+        ("invalidate", "1:2", "--reason", "x"),
+        ("remove", 1),
+        ("prune", "--keep", 0),
+    ):
+        report_hold(cli, "280,000 nodes", *command)
+
+
+def disk(_):
+    def megabytes():
+        cli("daemon", "stop")
+        return (cli.home / "store.db").stat().st_size / 1e6
+
+    with product() as cli:
+        shapes.trivial(cli.project, NODES // 1000)
+        sizes = []
+        for _ in range(9):
+            campaign(cli, "--series", "nightly")
+            sizes.append(megabytes())
+    report(
+        f"disk: a night of {NODES} nodes adds {sizes[2] - sizes[1]:.1f} MB, "
+        f"and {sizes[8] - sizes[7]:.1f} MB once an old one shrinks for it"
+    )

@@ -134,6 +134,15 @@ void fs_pace_spool(int fd, long before, long after)
 		fdatasync(fd);
 }
 
+void fs_empty_spool(int fd)
+{
+	enum { FREED_AT_ONCE = 8 << 20 };
+
+	for (off_t size = lseek(fd, 0, SEEK_END); size > FREED_AT_ONCE && ftruncate(fd, size - FREED_AT_ONCE) == 0;
+	     size -= FREED_AT_ONCE)
+		fdatasync(fd);
+}
+
 int fs_make_dirs(const char *path, struct err *e)
 {
 	if (fs_is_dir(path))

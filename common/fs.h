@@ -38,6 +38,9 @@ int fs_open_spool(const char *folder);
  */
 void fs_pace_spool(int fd, long before, long after);
 
+/* Before it is closed, for the same reason: in steps. */
+void fs_empty_spool(int fd);
+
 /* Creates the folder and its parents, mode 0700. */
 int fs_make_dirs(const char *path, struct err *e);
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/fs.h"
 #include "proto/limits.h"
 
 /* A request of usual size is never refused for what other clients hold. */
@@ -127,7 +128,10 @@ void link_send_file(struct link *link, int fd)
 
 static void close_file(uv_work_t *request)
 {
-	close((int)(intptr_t)request->data);
+	int fd = (int)(intptr_t)request->data;
+
+	fs_empty_spool(fd);
+	close(fd);
 }
 
 static void on_file_closed(uv_work_t *request, int status)

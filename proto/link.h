@@ -44,7 +44,7 @@ void link_send(struct link *link, const cJSON *message);
 /* Sends the file from its start, a piece at a time, and closes it. Something must be sent after it. */
 void link_send_file(struct link *link, int fd);
 
-/* On a thread, since the last close of a large file without a name takes long. `fd` may be -1. */
+/* On a thread, for a file without a name, which takes long to free. `fd` may be -1. */
 void link_close_file(uv_loop_t *loop, int fd);
 void link_flush(struct link *link);
 size_t link_unsent(const struct link *link);

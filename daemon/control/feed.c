@@ -13,7 +13,7 @@
 #include "proto/limits.h"
 #include "proto/lines.h"
 
-enum { PIECE_BYTES = 128 << 10, PIECES_IN_A_COMMIT = 16 };
+enum { PIECE_BYTES = 64 << 10, PIECES_IN_A_COMMIT = 8 };
 
 struct feed {
 	char *path;

@@ -128,6 +128,8 @@ int convert_main(void)
 		json_set_str(reply, "error", e.msg);
 		json_set_bool(reply, "is_bad_input", e.kind == ERR_INPUT);
 	}
+	if (imported.spill && fflush(imported.spill) == 0)
+		fs_empty_spool(fileno(imported.spill));
 	SCOPED(str) char *text = json_text(reply);
 
 	return puts(text) < 0;

@@ -25,7 +25,7 @@ enum {
 	QUICKLY_READ = 32 << 20
 };
 
-static const double SHRINKING_SECONDS = 0.015;
+static const double SHRINKING_SECONDS = 0.005;
 
 static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -274,12 +274,14 @@ bool store_shrink(struct store *store)
 	double end = mono_now() + SHRINKING_SECONDS;
 
 	/* Each step gives one page back. */
-	sqlite3_prepare_v2(store->db, "PRAGMA incremental_vacuum(1024)", -1, &vacuum, NULL);
+	sqlite3_prepare_v2(store->db, "PRAGMA incremental_vacuum(512)", -1, &vacuum, NULL);
 	while (sqlite3_step(vacuum) == SQLITE_ROW && mono_now() < end)
 		;
 	sqlite3_finalize(vacuum);
-	sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 	long after = sql_long(store, "PRAGMA freelist_count");
+	bool has_more = after > 0 && after < before;
 
-	return after > 0 && after < before;
+	sqlite3_wal_checkpoint_v2(store->db, NULL, has_more ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_TRUNCATE,
+				  NULL, NULL);
+	return has_more;
 }

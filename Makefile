@@ -19,7 +19,7 @@ LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/n
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED := $(wildcard common/*.c proto/*.c)
 CATCHER = $(BUILD)/catcher.so
-DAEMON := $(filter-out %/catcher.c,$(wildcard daemon/*/*.c daemon/*/*/*.c))
+DAEMON := $(filter-out daemon/stacks/catcher/%,$(wildcard daemon/*/*.c daemon/*/*/*.c))
 CLIENT := $(wildcard client/*.c)
 
 .PHONY: all clean have-libraries
@@ -35,9 +35,9 @@ $(BUILD)/obj/%.o: %.c | have-libraries
 	@sed -n 's|^EMBED_FILE(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
 
 # Tests load it, so it takes no sanitizer; and it runs on a small signal stack, so it binds nothing late.
-$(CATCHER): daemon/stacks/catcher/catcher.c daemon/stacks/crash.h | have-libraries
+$(CATCHER): $(wildcard daemon/stacks/catcher/*.c) daemon/stacks/crash.h | have-libraries
 	@mkdir -p $(@D)
-	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $< -o $@
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $(filter %.c,$^) -o $@
 $(call objects,daemon/stacks/crash.c): $(CATCHER)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))

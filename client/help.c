@@ -19,7 +19,7 @@ void help_overview(void)
 	SCOPED(screen) struct screen screen = screen_for_stdout();
 
 	put(&screen, PLAIN,
-	    "usage: campaign COMMAND [OPTIONS]\n\nRuns pytest suites for days, on GPUs that crash, to an exact report.\n");
+	    "usage: campaign COMMAND [OPTIONS]\n\nRuns pytest, GoogleTest and ctest suites for days, on GPUs that crash, to an exact report.\n");
 	for (const struct command *command = COMMANDS; command->name; command++) {
 		if (command->section)
 			put(&screen, BOLD, "\n%s:\n", command->section);

@@ -126,7 +126,7 @@ static void put_notices(struct screen *screen, const cJSON *status)
 		const cJSON *file = json_first(json_get(failure, "files"));
 		long others = json_count(failure, "files") - 1;
 
-		put(screen, RED, "pytest failed the session%s%s", file ? " of " : "", file ? file->valuestring : "");
+		put(screen, RED, "A failure outside the tests%s%s", file ? " of " : "", file ? file->valuestring : "");
 		if (others > 0)
 			put(screen, RED, " and of %ld more file%s", others, plural(others));
 		put(screen, RED, ", outside any test:\n");

@@ -5,6 +5,8 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "daemon/framework/native/driver.h"
+#include "daemon/framework/native/probe.h"
 #include "daemon/gpu/scan.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/host/doctor.h"
@@ -44,6 +46,10 @@ int main(int argc, char **argv)
 		return smoke_main(argument);
 	if (str_equal(role, "sweep"))
 		return sweep_main(argument);
+	if (str_equal(role, "drive"))
+		return driver_main();
+	if (str_equal(role, "probe"))
+		return probe_main(argument);
 	if (str_equal(role, "import"))
 		return convert_main();
 	if (str_equal(role, "doctor"))

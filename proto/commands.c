@@ -30,7 +30,9 @@ const struct command COMMANDS[] = {
 	  "Durations are written 90, 2.5s, 15m or 1h30m.",
 	  "campaign submit tests/ --timeout 10m\n"
 	  "campaign submit -C ~/pytorch --preset inductor --window 'Mon-Fri 18:00-08:00'\n"
-	  "campaign submit --cpu --jobs 4 -- -m 'not slow'",
+	  "campaign submit --cpu --jobs 4 -- -m 'not slow'\n"
+	  "campaign submit --gtest build/rocblas-test -- --gtest_filter='*quick*'\n"
+	  "campaign submit --ctest -C build --expand-gtest -- -L standard",
 	  LIST(PATHS), GROUPS(SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true, .section = "Run" },
 	{ "run", "Submit, watch, and exit as wait does", "Ctrl-C only detaches: the campaign goes on.",
 	  "campaign run tests/test_ops.py --retries 0\ncampaign run --baseline last-night",
@@ -42,7 +44,7 @@ const struct command COMMANDS[] = {
 	  "campaign rerun nightly --signature hipblaslt --unset HSA_XNACK --diagnostic",
 	  LIST(CAMPAIGN, { "nodes", ARG_TESTS, "NODE", "A node, class or file to run, whatever its outcome", .many = true }),
 	  GROUPS(OWN({ "diagnostic", ARG_FLAG, .help = "An experiment: it never changes the latest view" },
-		     { "accept-settings", ARG_FLAG, .help = "Of an imported export, also take the variables, pytest's arguments and checks" }), &OPTIONS_SELECTION,
+		     { "accept-settings", ARG_FLAG, .help = "Of an imported export, also take the variables, programs, arguments and checks" }), &OPTIONS_SELECTION,
 		 &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_ENVIRONMENT, RUN_GROUPS),
 	  .takes_pytest_args = true, .takes_environment = true },
 	{ "pause", "Stop after the running nodes, and give the devices up", NULL,
@@ -162,11 +164,12 @@ const struct command COMMANDS[] = {
 	  GROUPS(&OPTIONS_RULES, &OPTIONS_SKIP_RULES),
 	  .takes_environment = true },
 	{ "import", "Make a campaign from CI results, and print its id",
-	  "Reads JUnit XML, pytest's logs, run_tests.py logs, and what 'campaign export' wrote. Only verdicts that a file proves are recorded.",
+	  "Reads JUnit XML, GoogleTest's XML and JSON, pytest's logs, run_tests.py logs, and what 'campaign export' wrote. Only verdicts that a file proves are recorded.",
 	  "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711",
 	  LIST({ "files", ARG_INPUT, "FILE", "A file, or a folder of XML files", .many = true, .required = true }),
 	  GROUPS(OWN({ "name", ARG_TEXT, "NAME", "A unique name for the campaign" },
 		     { "into", ARG_CAMPAIGN, "ID", "Add the results to this campaign, as a rerun" },
+		     { "program", ARG_TEXT, "NAME", "The program that wrote a GoogleTest report (default: the file's name, without its ending)" },
 		     { "revision", ARG_TEXT, "TEXT", "What was tested; for flaky, imports with the same text ran the same code" })) },
 	{ "export", "Write the manifest and journals as JSON Lines", NULL, "campaign export nightly -o nightly.jsonl",
 	  LIST(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },

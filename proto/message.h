@@ -76,7 +76,7 @@ struct message {
 		} command;
 		struct {
 			struct strv nodes;
-			cJSON *positions, *serial, *traits;
+			cJSON *positions, *serial, *disabled, *traits;
 			const char *note;
 		} suite;
 		struct {

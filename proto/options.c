@@ -19,6 +19,9 @@ GROUP(OPTIONS_ENVIRONMENT, "Environment",
 	{ "dir", ARG_PATH, "DIR", "The project; paths and node ids are relative to it (default: here)",
 	  .letter = 'C', .alias = "pytorch-path" },
 	{ "python", ARG_TEXT, "PATH", "The interpreter that has pytest (default: python3 on your PATH)" },
+	{ "gtest", ARG_TESTS, "PROGRAM...", "Run these GoogleTest programs, which get the arguments after --", .many = true, .greedy = true },
+	{ "ctest", ARG_FLAG, .help = "Run the tests of the CMake build in --dir, as ctest selects them by the arguments after --" },
+	{ "expand-gtest", ARG_FLAG, .help = "With --ctest, make a node of each case of a GoogleTest program" },
 	{ "env", ARG_TEXT, "NAME=VALUE", "Set a variable on top of your environment", .many = true },
 	{ "unset", ARG_TEXT, "NAME", "Remove a variable, even one that campaignd would set", .many = true },
 	{ "warm-caches", ARG_FLAG, .help = "Use your usual compile caches instead of fresh ones" },
@@ -44,7 +47,7 @@ GROUP(OPTIONS_LIMITS, "Limits",
 	  .alias = "retry-attempts|reruns", .max = 1000 });
 
 GROUP(OPTIONS_BATCHES, "Processes",
-	{ "batch-mode", ARG_CHOICE, "MODE", "What one pytest process runs", "file", "file|shard|test|session" },
+	{ "batch-mode", ARG_CHOICE, "MODE", "What one process runs", "file", "file|shard|test|session" },
 	{ "on-failure", ARG_CHOICE, "ACTION", "After a failure, start a fresh process, go on as pytest does, or restart until "
 	  "many have failed in that way (default: auto; continue with --batch-mode session)", .choices = "restart|continue|auto" },
 	{ "shard-size", ARG_INTEGER, "N", "Nodes in a shard", "100", .min = 1, .max = MAX_NODES },

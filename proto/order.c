@@ -26,7 +26,7 @@ static const struct {
 	[ORDER_CANCEL_COMMANDS] = TYPE("cancel_commands"),
 	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout),
 		OF(start, title)),
-	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last),
+	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last), OF(lease, upcoming),
 		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
 	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),

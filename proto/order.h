@@ -60,6 +60,7 @@ struct order {
 		} start;
 		struct {
 			LIST_OF(struct leased) nodes;
+			const char *upcoming; /* with the first: the ids that are likely to follow, from its own on */
 			bool may_widen, last;
 		} lease;
 		struct {

@@ -5,7 +5,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
 # The end-to-end tests mostly wait.
 PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
-DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so)
+DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so blas-test blas-test-static)
 SIM_SEEDS ?= 300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
@@ -59,6 +59,14 @@ build/doubles/lib%: tests/doubles/gpu_runtime.c
 build/doubles/%.so: tests/doubles/%.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC $< -o $@
+build/doubles/gtest_cases.o: tests/doubles/gtest_cases.cpp
+	@mkdir -p $(@D)
+	@$(CXX) -c $< -o $@
+build/doubles/blas-test: build/doubles/gtest_cases.o
+	@$(CXX) $< -lgtest -pthread -o $@
+# The linker warns that it cannot look names up, and it is given a number.
+build/doubles/blas-test-static: build/doubles/gtest_cases.o
+	@$(CXX) -static $< -lgtest -pthread -o $@ 2>/dev/null
 doubles: $(DOUBLES)
 
 e2e: all doubles
@@ -70,7 +78,7 @@ chaos: all doubles
 $(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD)/shared.a
 	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
-bench: all $(BUILD)/backtest $(BUILD)/sim
+bench: all doubles $(BUILD)/backtest $(BUILD)/sim
 	$(BUILD)/backtest tests/bench/suite-sizes.txt tests/bench/recorded/*.txt
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --within 10)
 	$(if $(ONLY),,for share in 10 20 40; do $(BUILD)/sim --long tests/bench/suite-sizes.txt --gpu-percent $$share || exit; done)

@@ -53,15 +53,26 @@ static char *path_of(int fd)
 	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
 }
 
-/* PyTorch's CI spells ids from test/, and a campaign from the checkout. */
-static int begin_node(struct importing *importing, const char *nodeid, struct err *e)
+/* PyTorch's CI spells ids from test/, and GoogleTest does not say where its program is. */
+static char *other_spelling(const struct importing *importing, const char *nodeid)
 {
-	SCOPED(str) char *in_test = xasprintf("test/%s", nodeid);
+	SCOPED(str) char *file = nodeid_file(nodeid);
+	SCOPED(json) cJSON *program =
+		str_ends(file, ".py") ? NULL : store_suite_for_program(loop.store, importing->run.campaign, file);
+
+	return program ? xasprintf("%s%s", json_str(program, "path"), nodeid + strlen(file))
+		       : xasprintf("test/%s", nodeid);
+}
+
+static int begin_node(struct importing *importing, const char *nodeid, bool is_disabled, struct err *e)
+{
+	SCOPED(str) char *other = NULL;
 	long campaign = importing->run.campaign;
 
 	if (!importing->is_new && !store_find_node(loop.store, campaign, nodeid)) {
-		if (store_find_node(loop.store, campaign, in_test))
-			nodeid = in_test;
+		other = other_spelling(importing, nodeid);
+		if (store_find_node(loop.store, campaign, other))
+			nodeid = other;
 		else if (--importing->room < 0)
 			return err_input(e, "the limit of a campaign is %d nodes", MAX_NODES);
 	}
@@ -70,7 +81,10 @@ static int begin_node(struct importing *importing, const char *nodeid, struct er
 	str_assign(&importing->nodeid, nodeid);
 	importing->node = store_add_node(
 		loop.store, importing->run, importing->is_new,
-		&(struct new_node){ store_add_suite(loop.store, campaign, file, NULL), importing->position++, nodeid });
+		&(struct new_node){ store_add_suite(loop.store, campaign, file, NULL), importing->position++, nodeid,
+				    false, is_disabled ? "disabled" : NULL, is_disabled ? "disabled" : NULL });
+	if (is_disabled)
+		return 0;
 	SHA256Update(&importing->manifest, (const uint8_t *)nodeid, strlen(nodeid));
 	SHA256Update(&importing->manifest, (const uint8_t *)"\n", 1);
 	return 0;
@@ -81,9 +95,13 @@ static int store_attempt(void *owner, const char *line, struct err *e)
 	struct importing *importing = owner;
 	SCOPED(json) cJSON *record = json_parse(line);
 
+	bool is_disabled = outcome_parse(json_str(record, "outcome")) == OUTCOME_EXCLUDED;
+
 	mask_remarks(record);
-	if (json_bool(record, "first") && begin_node(importing, json_str(record, "nodeid"), e) < 0)
+	if (json_bool(record, "first") && begin_node(importing, json_str(record, "nodeid"), is_disabled, e) < 0)
 		return -1;
+	if (is_disabled)
+		return 0;
 	struct attempt_row attempt = { .node = importing->node,
 				       .outcome = outcome_parse(json_str(record, "outcome")),
 				       .cause = json_str(record, "cause"),
@@ -271,6 +289,7 @@ void handle_import(struct request *request)
 	SCOPED(str) char *out = path_of(importing->converted);
 
 	json_set(job, "files", json_copy(json_get(request->params, "files")));
+	json_set_str(job, "program", json_str(request->params, "program"));
 	json_set_str(job, "folder", loop.home);
 	json_set_str(job, "out", out);
 	SCOPED(str) char *input = json_text(job);

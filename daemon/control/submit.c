@@ -254,6 +254,8 @@ static void on_probed(void *owner, const struct task_result *result)
 	intake->submission.project = framework_of(intake->submission.options)->read_probe(result->out);
 	if (strstr(result->problem, "No space left"))
 		intake->failed = err_system(&intake->error, "the disk of %s is full: free some space", loop.home);
+	else if (!intake->submission.project && !json_str(intake->submission.options, "python"))
+		intake->failed = err_system(&intake->error, "the programs could not be examined: %s", result->problem);
 	else if (!intake->submission.project)
 		intake->failed =
 			err_input(&intake->error,

@@ -158,6 +158,9 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 	JSON_EACH(position, message->suite.serial)
 		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
 			file->details[before + (size_t)position->valueint].serial = true;
+	JSON_EACH(position, message->suite.disabled)
+		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
+			file->details[before + (size_t)position->valueint].disabled = true;
 	discovery->node_count += file->nodes.count - before;
 	if (discovery->node_count > MAX_NODES)
 		give_up(discovery,
@@ -207,7 +210,8 @@ static void hear_uncollectable(struct discovery *discovery, const struct message
 			discovery->current = -1;
 	} else {
 		SCOPED(str) char *line = text_first_line(message->account.message);
-		SCOPED(str) char *why = xasprintf("pytest cannot collect: %.600s", line);
+		SCOPED(str) char *why =
+			xasprintf("%s%.600s", str_starts(line, "ctest ") ? "" : "pytest cannot collect: ", line);
 
 		give_up(discovery, why);
 	}

@@ -16,7 +16,7 @@ struct found_file {
 	struct strv nodes;
 	struct found_node {
 		int position; /* in pytest's order of all files, if that was asked for */
-		bool serial;
+		bool serial, disabled;
 	} * details; /* one per node */
 	size_t detail_count;
 	cJSON *traits;   /* what the plugin noted of where its nodes come from */

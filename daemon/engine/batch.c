@@ -10,6 +10,7 @@
 #include "daemon/engine/unsettled.h"
 #include "daemon/framework/origins.h"
 
+enum { LONGEST_PREVIEW = 8 << 20 };
 static const double SHORTEST_WAIT = 0.1;
 /* A fault that shows within this of a process's imports may have hidden the GPU from them. */
 static const double START_IN_DOUBT = 30;
@@ -167,13 +168,34 @@ static void widen(struct batch *batch)
 	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
 }
 
+static char *preview(const struct batch *batch, int first)
+{
+	const struct work *work = batch->place->run->work;
+	struct buf ids = { 0 };
+	int room = work->suites[batch->suite].batch_size;
+
+	for (int node = first; node < work->queue.pieces[batch->piece].to && room && ids.len < LONGEST_PREVIEW;
+	     node++) {
+		if (work->queue.nodes[node].piece != batch->piece || work->queue.nodes[node].unsettled)
+			continue;
+		buf_puts(&ids, work_nodeid(work, node));
+		buf_putc(&ids, '\n');
+		room--;
+	}
+	return buf_take(&ids);
+}
+
 /* A slot's first node is never held back, or one that is longer than every window would not get its verdict. */
 static void lease(struct batch *batch, int wanted, double time_left)
 {
 	struct run *run = batch->place->run;
 	struct order order = { ORDER_LEASE, batch->id, .lease.may_widen = batch->may_widen };
 	int node = next_node(batch, batch->place->has_leased ? time_left : INFINITY);
+	SCOPED(str) char *upcoming = run->settings.framework->needs_preview && !batch->leased_count && node >= 0
+					     ? preview(batch, node)
+					     : NULL;
 
+	order.lease.upcoming = upcoming;
 	for (; wanted > 0 && node >= 0; wanted--, node = next_node(batch, time_left)) {
 		const char *nodeid = work_nodeid(run->work, node);
 

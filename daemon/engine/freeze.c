@@ -42,8 +42,9 @@ static void release(struct freeze *freeze)
 
 static void record_known_verdict(struct run *run, const struct manifest_node *node)
 {
-	const char *fallback =
-		node->known.outcome == OUTCOME_MISSED ? "pytest does not collect this id" : "the file collects now";
+	const char *fallback = node->known.outcome != OUTCOME_MISSED ? "the file collects now"
+			       : run->settings.python                ? "pytest does not collect this id"
+								     : "no such test is listed";
 	const struct account *failure = node->failure ? node->failure : &(const struct account){ 0 };
 	struct attempt_row attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
 				       .outcome = node->known.outcome,
@@ -159,7 +160,7 @@ static void on_built(void *context)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", freeze->error.msg);
 	else if (!run->dropped && !manifest->node_count)
 		run_halt(run, REASON_NO_TESTS,
-			 "no test was found%s: check the paths and pytest's arguments, and submit again",
+			 "no test was found%s: check the paths and the arguments after --, and submit again",
 			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
 	if (run->dropped || !manifest->node_count) {
 		release(freeze);

@@ -158,8 +158,10 @@ static bool can_run_tests(struct run *run, const cJSON *probe, const char *probl
 {
 	if (!probe)
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s does not work in %s any more: %s; put it back and resume",
-			 run->settings.python, run->settings.dir, problem);
-	else if (!json_get(json_get(probe, "fingerprint"), "pytest"))
+			 str_or(run->settings.python, "the probe"), run->settings.dir, problem);
+	else if (json_str(probe, "problem"))
+		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s; put it back and resume", json_str(probe, "problem"));
+	else if (run->settings.python && !json_get(json_get(probe, "fingerprint"), "pytest"))
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s has no pytest any more: put it back and resume",
 			 run->settings.python);
 	else

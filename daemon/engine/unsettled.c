@@ -19,7 +19,7 @@ static void record_session_failure(struct run *run, const char *file, const stru
 	const char *message = str_or(failure->message, "?");
 
 	if (store_add_session_failure(loop.store, run->scope, file, message, failure->traceback))
-		run_say(run, "pytest failed the session%s%s: %s", file ? " of " : "", str_or(file, ""), message);
+		run_say(run, "a failure outside the tests%s%s: %s", file ? " of " : "", str_or(file, ""), message);
 }
 
 static void settle(struct report *report, int suite, enum gpu_finding finding)

@@ -74,7 +74,7 @@ static void start_trial(struct run *run, const struct trial_plan *plan)
 	SCOPED(json) cJSON *project = json_copy(run->project);
 	SCOPED(json) cJSON *base = store_document(
 		loop.store, (struct scope){ run->scope.campaign, (int)json_int(project, "base", 1) }, "origins");
-	SCOPED(json) cJSON *choice = plan->variation ? submission_narrow(project, base, &plan->nodes, run->settings.dir)
+	SCOPED(json) cJSON *choice = plan->variation ? submission_narrow(project, base, &plan->nodes, run->options)
 						     : store_document(loop.store, run->scope, "choice");
 	SCOPED(json) cJSON *options = json_copy(run->options);
 	struct run_record record = { .placement = run->record.placement };

@@ -37,4 +37,10 @@ struct framework {
 
 	/* A shell command that runs the nodes as the campaign did. The caller frees it. */
 	char *(*repro)(struct project project, const cJSON *origins, const struct strv *nodeids);
+
+	bool ids_name_files; /* under --dir */
+	bool needs_preview;  /* a process must be told at its start which nodes it may be leased */
 };
+
+/* For a probe that prints its answer on a line of its own. */
+cJSON *framework_read_probe(const char *printed);

@@ -37,7 +37,8 @@ static cJSON *mismatches_json(const struct mismatches *mismatches)
 	return list;
 }
 
-static void write_attempt(struct imported *imported, const struct imported_node *node, size_t index, FILE *out)
+static void write_attempt(struct imported *imported, const struct imported_node *node, size_t index, bool is_first,
+			  FILE *out)
 {
 	struct imported_attempt *attempt = &imported->attempts[index];
 	SCOPED(json) cJSON *record = cJSON_CreateObject();
@@ -54,7 +55,7 @@ static void write_attempt(struct imported *imported, const struct imported_node 
 	json_set_str(record, "message", attempt->message);
 	json_set_str(record, "traceback", attempt->traceback);
 	json_set_str(record, "output", attempt->output);
-	json_set_bool(record, "first", index == node->first);
+	json_set_bool(record, "first", is_first);
 	if ((long)index == node->verdict.attempt) {
 		json_set_int(record, "attempts", (long)node->count);
 		json_set_bool(record, "flaky", node->verdict.flaky);
@@ -73,8 +74,10 @@ static int write_nodes(struct imported *imported, const char *path, struct err *
 
 	for (const struct imported_node *node = imported->nodes; out && node < imported->nodes + imported->node_count;
 	     node++)
-		for (size_t i = 0; node->verdict.is_verdict && i < node->count; i++)
-			write_attempt(imported, node, node->first + i, out);
+		for (size_t i = node->first, written = 0; node->verdict.is_verdict && i < node->first + node->count;
+		     i++)
+			if (imported->attempts[i].outcome != OUTCOME_EXCLUDED || (long)i == node->verdict.attempt)
+				write_attempt(imported, node, i, !written++, out);
 	bool failed = !out || ferror(out) || ferror(imported->spill);
 
 	if ((out && fclose(out)) || failed)
@@ -101,10 +104,12 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	import_conclude(imported);
 	import_warnings(imported, &warnings);
 	for (size_t i = 0; i < imported->node_count; i++)
-		verdicts += imported->nodes[i].verdict.is_verdict;
+		verdicts +=
+			imported->nodes[i].verdict.is_verdict && imported->nodes[i].verdict.outcome != OUTCOME_EXCLUDED;
 	if (!verdicts)
 		return err_input(
-			e, "%s proves no verdict%s%s; import reads JUnit XML, pytest's logs and run_tests.py logs",
+			e,
+			"%s proves no verdict%s%s; import reads JUnit XML, GoogleTest's reports, pytest's logs and run_tests.py logs",
 			json_first(json_get(job, "files"))->valuestring, warnings.count ? ": " : "",
 			warnings.count ? warnings.items[0] : "");
 	if (verdicts > MAX_NODES)
@@ -119,7 +124,7 @@ int convert_main(void)
 	SCOPED(buf) struct buf input = { 0 };
 	SCOPED(json) cJSON *job = fd_read_all(STDIN_FILENO, MAX_REQUEST_BYTES, &input) ? json_parse(input.data) : NULL;
 	SCOPED(json) cJSON *reply = cJSON_CreateObject();
-	SCOPED(imported) struct imported imported = { 0 };
+	SCOPED(imported) struct imported imported = { .program = json_str(job, "program") };
 	struct err e;
 
 	if (!json_count(job, "files") || !json_str(job, "folder") || !json_str(job, "out"))

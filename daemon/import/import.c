@@ -11,6 +11,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/import/native.h"
 #include "proto/limits.h"
 
 enum { MOST_NOTES = 20, LONGEST_ORIGIN = 255 };
@@ -172,8 +173,12 @@ static int read_file(struct imported *imported, const char *path, struct err *e)
 	buf_add(&bytes, start, length > 0 ? (size_t)length : 0);
 	if (looks_like_xml(&bytes))
 		return import_junit(imported, &bytes, fd, path, e);
+	bool is_json = is_gtest_json(buf_str(&bytes));
+
 	buf_truncate(&bytes, 0);
-	return fs_read(path, MAX_LOG_BYTES, &bytes, e) < 0 ? -1 : import_log(imported, &bytes, path, e);
+	if (fs_read(path, MAX_LOG_BYTES, &bytes, e) < 0)
+		return -1;
+	return (is_json ? import_gtest_json : import_log)(imported, &bytes, path, e);
 }
 
 static int import_file(struct imported *imported, const char *path, struct err *e)
@@ -203,6 +208,15 @@ static int by_file_time(const void *a, const void *b)
 	return (left->order > right->order) - (left->order < right->order);
 }
 
+static bool is_report(const char *path)
+{
+	const char *ending = str_or(strrchr(path, '.'), "");
+	char start[512];
+
+	return !strcasecmp(ending, ".xml") ||
+	       (!strcasecmp(ending, ".json") && fs_read_small(path, start, sizeof start) && is_gtest_json(start));
+}
+
 /* PyTorch gives each process's report a random name, so a retry is told from a first try by its timestamp. */
 static int import_folder(struct imported *imported, const char *path, struct err *e)
 {
@@ -212,8 +226,7 @@ static int import_folder(struct imported *imported, const char *path, struct err
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		size_t from = imported->attempt_count;
 
-		if (entry->fts_info != FTS_F || entry->fts_namelen < 4 ||
-		    strcasecmp(entry->fts_name + entry->fts_namelen - 4, ".xml") != 0)
+		if (entry->fts_info != FTS_F || !is_report(entry->fts_path))
 			continue;
 		files++;
 		if (import_file(imported, entry->fts_path, e) < 0)

@@ -1,4 +1,4 @@
-/* import.h - results that were made elsewhere: JUnit XML, pytest's logs and run_tests.py logs. */
+/* import.h - results that were made elsewhere: JUnit XML, GoogleTest's reports, pytest's logs and run_tests.py logs. */
 #pragma once
 
 #include "common/buf.h"
@@ -33,6 +33,7 @@ struct imported {
 	size_t node_count;
 	struct strv unused; /* what could not be used, and why */
 	struct mismatches mismatches;
+	const char *program; /* of GoogleTest's reports; NULL: each file's name */
 	FILE *spill;         /* where the attempts' long texts wait; may be NULL */
 	struct strv origins; /* owns the attempts' hosts and platforms */
 };

@@ -9,6 +9,7 @@
 #include "daemon/import/import.h"
 #include "daemon/import/junit_id.h"
 #include "daemon/import/junit_suite.h"
+#include "daemon/import/native.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 
@@ -18,6 +19,8 @@ struct reader {
 	XML_Parser parser;
 	struct imported *imported;
 	const char *name, *refusal;
+	enum dialect dialect;
+	char *program;
 	int depth;
 	double clock;              /* when the next test case began */
 	struct junit_suite *suite; /* the innermost; the outermost stands for the file */
@@ -50,10 +53,13 @@ static void begin_case(struct reader *reader, const char **attributes)
 
 	reader->case_depth = reader->depth;
 	reader->results = (struct totals){ 0 };
-	reader->nodeid = names.name ? junit_nodeid(&names) : NULL;
 	reader->final = (struct imported_attempt){ .outcome = OUTCOME_PASSED,
 						   .started = reader->clock,
 						   .duration = seconds >= 0 && seconds < 1e9 ? seconds : NAN };
+	if (reader->dialect)
+		reader->nodeid = native_begin_case(reader->dialect, reader->program, attributes, &reader->final);
+	else
+		reader->nodeid = names.name ? junit_nodeid(&names) : NULL;
 	reader->is_usable = reader->nodeid;
 	reader->first_retry = reader->imported->attempt_count;
 	reader->clock += isnan(reader->final.duration) ? 0 : reader->final.duration;
@@ -70,6 +76,10 @@ static void begin_result(struct reader *reader, const char *element, const char 
 		     outcome = str_equal(element, "failure") ? OUTCOME_FAILED : OUTCOME_ERROR;
 	struct imported_attempt *final = &reader->final;
 
+	if (reader->dialect) {
+		native_take_result(reader->dialect, element, message, final);
+		return;
+	}
 	reader->results.of[str_equal(element, "failure") ? TOTAL_FAILED
 			   : str_equal(element, "error") ? TOTAL_ERRORS
 							 : TOTAL_SKIPPED]++;
@@ -117,7 +127,9 @@ static void on_start(void *context, const char *element, const char **attributes
 		reader->refusal = "it nests more than 100 deep";
 		XML_StopParser(reader->parser, false);
 	} else if (is_suite(reader, element)) {
-		reader->suite = junit_suite_open(reader->suite, attributes, current_line(reader->parser));
+		/* The others count their cases in ways of their own. */
+		reader->suite = junit_suite_open(reader->suite, reader->dialect ? (const char *[]){ NULL } : attributes,
+						 current_line(reader->parser));
 		if (!parse_datetime(junit_attribute(attributes, "timestamp"), &reader->clock, &zoned))
 			reader->clock = NAN;
 	} else if (str_equal(element, "testcase") && !reader->case_depth) {
@@ -166,7 +178,7 @@ static void end_case(struct reader *reader)
 	bool is_second_case = is_teardown && before && before->outcome == OUTCOME_FAILED;
 
 	junit_suite_count(suite, &reader->results, is_teardown, is_second_case);
-	if (before && before->outcome == OUTCOME_PASSED && reader->is_usable)
+	if (before && before->outcome == OUTCOME_PASSED && reader->is_usable && !reader->dialect)
 		*ARRAY_PUSH(suite->repeated, suite->repeated_count) = latest - 1;
 	if (reader->is_usable && !is_second_case) {
 		struct imported_attempt *added = import_add(imported, reader->nodeid, reader->final.outcome);
@@ -239,6 +251,8 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 	struct reader reader = { .parser = XML_ParserCreate(NULL),
 				 .imported = imported,
 				 .name = name,
+				 .dialect = dialect_of_xml(buf_str(start)),
+				 .program = program_of_report(imported, name),
 				 .clock = NAN,
 				 .suite = junit_suite_open(NULL, (const char *[]){ NULL }, 0) };
 	size_t before = imported->attempt_count;
@@ -264,5 +278,6 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 	discard(&reader.final);
 	buf_drop(&reader.text);
 	free(reader.nodeid);
+	free(reader.program);
 	return status;
 }

@@ -102,6 +102,13 @@ static void note_disagreement(struct imported *imported, const struct decision *
 					       str_or(bad, "an unnamed host"), str_or(good, "an unnamed host")));
 }
 
+static bool is_only_disabled(const struct imported_attempt *attempts, size_t count)
+{
+	while (count && attempts[count - 1].outcome == OUTCOME_EXCLUDED)
+		count--;
+	return !count;
+}
+
 /* Results of different hosts are not retries of each other: each host has its verdict, and the worst stands. */
 static struct decision decide(struct imported *imported, const struct imported_node *node)
 {
@@ -109,6 +116,8 @@ static struct decision decide(struct imported *imported, const struct imported_n
 	struct decision worst = { 0 };
 	long pass = -1;
 
+	if (is_only_disabled(attempts + node->first, node->count))
+		return (struct decision){ true, false, OUTCOME_EXCLUDED, (long)node->first };
 	sort_by_origin(imported->attempts + node->first, node->count);
 	for (size_t first = node->first, end = first; first < node->first + node->count; first = end) {
 		while (end < node->first + node->count && !compare_origins(&attempts[first], &attempts[end]))

@@ -10,6 +10,7 @@
 #include "daemon/import/import.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/intake/settings.h"
 #include "proto/limits.h"
 
 static const char WRAPPED_FILES[] =
@@ -70,6 +71,18 @@ int choice_translate(cJSON *params, struct err *e)
 		strv_push_owned(&paths, xasprintf("%s%s%s", *name == '/' || str_starts(name, "test/") ? "" : "test/",
 						  name, strchr(name, '.') ? "" : ".py"));
 	}
+	bool names_cases = false; /* where their programs are expected */
+
+	JSON_EACH(program, json_get(params, "gtest"))
+		names_cases |= strstr(program->valuestring, "::") != NULL;
+	JSON_EACH(program, json_get(params, "gtest")) {
+		char *name = strstr(program->valuestring, "::");
+
+		if (names_cases)
+			strv_push(&paths, program->valuestring);
+		if (name)
+			*name = '\0';
+	}
 	if (json_bool(params, "all_tests") && !paths.count && !json_get(params, "preset") &&
 	    !json_get(params, "from_file"))
 		strv_push(&paths, "test/inductor/test_torchinductor.py");
@@ -84,7 +97,7 @@ int choice_translate(cJSON *params, struct err *e)
 }
 
 struct chooser {
-	const char *dir;
+	const char *dir, *files_dir;
 	struct strv paths, wanted;
 	bool names_nodes;
 	char *last_file; /* lists have long runs of one file */
@@ -97,11 +110,16 @@ static void chooser_drop(struct chooser *chooser)
 	free(chooser->last_file);
 }
 
+const char *folder_of_files(const cJSON *options)
+{
+	return framework_of(options)->ids_name_files ? json_str(options, "dir") : NULL;
+}
+
 static bool exists_in(const char *dir, const char *file)
 {
-	SCOPED(str) char *path = xasprintf("%s/%s", dir, file);
+	SCOPED(str) char *path = dir ? xasprintf("%s/%s", dir, file) : NULL;
 
-	return fs_exists(path);
+	return !path || fs_exists(path);
 }
 
 static void want(struct chooser *chooser, const char *nodeid)
@@ -118,7 +136,7 @@ static void want(struct chooser *chooser, const char *nodeid)
 		file[strlen(file) - strlen("conftest.py") - (strchr(file, '/') != NULL)] = '\0';
 		strv_push(&chooser->wanted, str_or(file, "."));
 	}
-	if (!strv_contains(&chooser->paths, str_or(file, ".")) && exists_in(chooser->dir, file))
+	if (!strv_contains(&chooser->paths, str_or(file, ".")) && exists_in(chooser->files_dir, file))
 		strv_push(&chooser->paths, str_or(file, "."));
 }
 
@@ -129,7 +147,7 @@ static int want_existing(struct chooser *chooser, const char *given, struct err 
 
 	if (!nodeid)
 		return -1;
-	if (!*given || !exists_in(chooser->dir, file))
+	if (!*given || !exists_in(chooser->files_dir, file))
 		return err_input(e, "there is no '%s' in %s: paths are relative to --dir", *given ? file : "",
 				 chooser->dir);
 	want(chooser, nodeid);
@@ -149,8 +167,8 @@ static int want_listed(struct chooser *chooser, const cJSON *entries, const char
 		/* PyTorch's CI runs pytest inside test/, and its logs spell ids from there. */
 		SCOPED(str) char *in_test = xasprintf("test/%s", nodeid);
 		SCOPED(str) char *file_in_test = nodeid_file(in_test);
-		bool moved = !str_equal(file, chooser->last_file) && !exists_in(chooser->dir, file) &&
-			     exists_in(chooser->dir, file_in_test);
+		bool moved = !str_equal(file, chooser->last_file) && !exists_in(chooser->files_dir, file) &&
+			     exists_in(chooser->files_dir, file_in_test);
 
 		want(chooser, moved ? in_test : nodeid);
 	}
@@ -202,7 +220,7 @@ static int want_preset(struct chooser *chooser, const char *preset, const cJSON 
 		json_to_strv(json_get(pytorch, "inductor"), &files);
 	/* A file that an older or newer checkout lacks is no reason to refuse the rest. */
 	STRV_EACH(file, &files)
-		if (exists_in(chooser->dir, file))
+		if (exists_in(chooser->files_dir, file))
 			want(chooser, file);
 	if (!chooser->paths.count)
 		return err_input(e, "--preset %s: %s has none of its files; point --dir at a PyTorch checkout", preset,
@@ -223,7 +241,7 @@ static cJSON *finish(const struct chooser *chooser, bool listed)
 
 cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e)
 {
-	SCOPED(chooser) struct chooser chooser = { .dir = json_str(options, "dir") };
+	SCOPED(chooser) struct chooser chooser = { json_str(options, "dir"), folder_of_files(options) };
 	const char *preset = json_str(options, "preset");
 	bool listed = json_get(options, "from_file") || json_get(options, "rerun_failed");
 
@@ -253,7 +271,7 @@ cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv
 
 cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir)
 {
-	SCOPED(chooser) struct chooser chooser = { .dir = dir };
+	SCOPED(chooser) struct chooser chooser = { dir, dir };
 
 	STRV_EACH(nodeid, nodeids)
 		want(&chooser, nodeid);

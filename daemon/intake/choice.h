@@ -19,5 +19,8 @@ cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv
 /* For nodes of an existing campaign. Those that are whole files are also listed as `file_nodes`. */
 cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir);
 
+/* The `dir` for that: where the files are that ids name. NULL if they name none, and each is taken to exist. */
+const char *folder_of_files(const cJSON *options);
+
 /* Adds the exclusions that `params` asks for. `env` has our injections. */
 int choice_exclude(cJSON *choice, const cJSON *params, const char *dir, const struct strv *env, struct err *e);

@@ -138,9 +138,10 @@ cJSON *environment_injections(const struct strv *env, const cJSON *options, cons
 	cJSON *injections = cJSON_CreateObject();
 	const char *preset = json_str(options, "preset");
 
-	if (!str_or(env_get(env, "PYTHONHASHSEED"), NULL))
+	if (json_get(options, "python") && !str_or(env_get(env, "PYTHONHASHSEED"), NULL))
 		json_set_str(wanted, "PYTHONHASHSEED", "0");
-	if (!env_get(env, "PYTHONDONTWRITEBYTECODE") && !env_get(env, "PYTHONPYCACHEPREFIX"))
+	if (json_get(options, "python") && !env_get(env, "PYTHONDONTWRITEBYTECODE") &&
+	    !env_get(env, "PYTHONPYCACHEPREFIX"))
 		json_set_str(wanted, "PYTHONDONTWRITEBYTECODE", "1");
 	if (str_equal(vendor, "amd") && !env_get(env, "HSA_COREDUMP_PATTERN") &&
 	    !env_get(env, "HSA_DISABLE_COREDUMP_ON_EXCEPTION"))

@@ -142,7 +142,7 @@ void exclusions_drop(struct exclusions *exclusions)
 
 const char *exclusion_cause(const cJSON *rule)
 {
-	return json_get(rule, "class") ? "disabled" : "excluded";
+	return json_get(rule, "class") || json_bool(rule, "disabled") ? "disabled" : "excluded";
 }
 
 /* The first rule for `key` that covers the node. */
@@ -198,7 +198,7 @@ const cJSON *exclusions_match(const struct exclusions *exclusions, const char *n
 	const cJSON *rule = find(exclusions, ".", nodeid);
 
 	for (size_t end = strlen(nodeid); !rule && end > 0; end--) {
-		if (nodeid[end] && !strchr("/:[", nodeid[end]))
+		if (nodeid[end] && !strchr("/:[.", nodeid[end]))
 			continue;
 		SCOPED(str) char *prefix = xstrndup(nodeid, end);
 

@@ -134,6 +134,9 @@ bool difference_is_of_code(const cJSON *difference, const cJSON *submitted)
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
 		if (str_starts(key, parts[i]))
 			return true;
+	/* A fixture may build a program that was not there. */
+	if (str_starts(key, "programs.") || str_starts(key, "libraries."))
+		return json_get(difference, "a");
 	/* Tests install packages of their own, but one that was there from the start may be needed. */
 	return str_starts(key, "packages.") && !json_get(difference, "b") &&
 	       json_get(json_get(submitted, "packages"), key + strlen("packages."));

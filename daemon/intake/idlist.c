@@ -159,7 +159,7 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 	const char *name = strstr(stem, "::");
 	bool is_path = str_ends(stem, ".py") || (strchr(stem, '/') && !strchr(stem, ' '));
 
-	if (name ? strchr(name, ' ') || name == stem : !is_path)
+	if (name ? (strchr(name, ' ') && !str_starts(id, "ctest::")) || name == stem : !is_path)
 		return err_input(e,
 				 "%s, line %ld: '%.200s' is not a node id, such as test/test_a.py::Class::test_x; "
 				 "start a comment with #, and give a table a test_name or nodeid column",

@@ -45,7 +45,7 @@ static void vary(struct setup *setup, const cJSON *variation)
 							 : xstrdup(variable->string));
 		strv_remove(&setup->scratch_variables, variable->string);
 	}
-	if (json_str(variation, "python"))
+	if (json_str(variation, "python") && *setup->plugin)
 		str_assign(&setup->argv.items[0], json_str(variation, "python"));
 	if (json_get(variation, "survey"))
 		json_set(setup->job, "survey", json_copy(json_get(variation, "survey")));

@@ -52,6 +52,7 @@ static void add_collected(struct manifest *manifest, const struct candidate *can
 					      (struct judged){ OUTCOME_PENDING, CAUSE_NONE });
 
 	node->serial = candidate->details.serial;
+	node->disabled = candidate->details.disabled;
 	node->position = candidate->details.position;
 }
 
@@ -125,8 +126,10 @@ static bool take_under(struct builder *builder, const char *wanted)
 	     i < builder->count && str_starts(builder->candidates[i].nodeid, prefix); i++) {
 		if (nodeid_is_under(builder->candidates[i].nodeid, wanted))
 			*ARRAY_PUSH(found, count) = &builder->candidates[i];
-		if (str_equal(builder->candidates[i].nodeid, wanted))
+		if (str_equal(builder->candidates[i].nodeid, wanted)) {
+			builder->candidates[i].details.disabled = false; /* it is asked for by name */
 			break;
+		}
 	}
 	if (count)
 		qsort(found, count, sizeof *found, by_position);
@@ -220,6 +223,8 @@ static void apply_exclusions(struct manifest *manifest, const cJSON *rules)
 		if (rule != previous && json_str(rule, "node"))
 			strv_push(&used, json_str(rule, "node"));
 		previous = rule;
+		if (!rule && manifest->nodes[i].disabled)
+			manifest->nodes[i].exclusion = manifest->rule_for_disabled;
 	}
 	strv_sort(&used);
 	JSON_EACH(rule, rules)
@@ -235,6 +240,15 @@ static bool is_listed(const cJSON *files, const char *path)
 	return false;
 }
 
+/* A run of those would be green, and have tested nothing. */
+static bool has_only_disabled(const struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->node_count; i++)
+		if (!manifest->nodes[i].disabled)
+			return false;
+	return true;
+}
+
 void manifest_build(struct manifest *manifest, const struct discovery *discovery, const cJSON *choice,
 		    const cJSON *serial_files)
 {
@@ -243,7 +257,8 @@ void manifest_build(struct manifest *manifest, const struct discovery *discovery
 				   .regex = regex_of(json_str(choice, "regex")) };
 	bool in_serial_file = false;
 
-	*manifest = (struct manifest){ 0 };
+	*manifest =
+		(struct manifest){ .rule_for_disabled = json_parse("{\"disabled\": true, \"reason\": \"disabled\"}") };
 	list_candidates(&builder);
 	if (json_get(choice, "wanted"))
 		take_wanted(&builder, choice);
@@ -251,6 +266,8 @@ void manifest_build(struct manifest *manifest, const struct discovery *discovery
 		take(&builder, &builder.candidates[i]);
 	free(builder.candidates);
 	regex_drop(&builder.regex);
+	if (has_only_disabled(manifest))
+		manifest->node_count = 0;
 	if (manifest->node_count)
 		qsort(manifest->nodes, manifest->node_count, sizeof *manifest->nodes, by_suite);
 	apply_exclusions(manifest, json_get(choice, "exclusions"));
@@ -272,6 +289,7 @@ void manifest_drop(struct manifest *manifest)
 		free(manifest->suites[i].path);
 	free(manifest->suites);
 	free(manifest->nodes);
+	cJSON_Delete(manifest->rule_for_disabled);
 	buf_drop(&manifest->text);
 	strv_drop(&manifest->idle_exclusions);
 	*manifest = (struct manifest){ 0 };

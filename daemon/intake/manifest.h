@@ -9,7 +9,7 @@ struct manifest_node {
 	const char *nodeid;
 	size_t suite, order;
 	int position; /* in pytest's order of all files */
-	bool serial;
+	bool serial, disabled;
 	const cJSON *exclusion; /* the rule, if it is excluded */
 	struct judged known;    /* a verdict that discovery has already proved; otherwise pending */
 	const struct account *failure;
@@ -23,6 +23,7 @@ struct manifest {
 		const char *note;
 	} * suites;
 	size_t suite_count;
+	cJSON *rule_for_disabled;
 	struct digest sha256;        /* of `text` */
 	struct buf text;             /* the ids that are not excluded, each with a newline */
 	struct strv idle_exclusions; /* those that match nothing, which may be typos */

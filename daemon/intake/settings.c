@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/native/native.h"
 #include "daemon/framework/pytest/pytest.h"
 #include "proto/limits.h"
 #include "proto/params.h"
@@ -15,7 +16,7 @@ static const double SLOW_TEST_MARGIN = 3;
 
 const struct framework *framework_of(const cJSON *options)
 {
-	return &PYTEST;
+	return options_are_native(options) ? &NATIVE : &PYTEST;
 }
 
 int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e)

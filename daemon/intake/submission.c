@@ -8,6 +8,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/framework/native/native.h"
 #include "daemon/framework/origins.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/choice.h"
@@ -93,7 +94,9 @@ static int inherit_from_colleague(struct submission *submission, const cJSON *th
 	JSON_EACH(option, theirs) {
 		SCOPED(str) char *value = json_text(option);
 		bool is_variable = is_choice("env|unset", option->string);
-		bool runs = is_variable || is_choice("pytest_args|smoke_command|recover_command", option->string);
+		bool runs =
+			is_variable ||
+			is_choice("gtest|ctest|expand_gtest|pytest_args|smoke_command|recover_command", option->string);
 
 		if (is_choice(HARMLESS_OPTIONS, option->string) || (runs && accepts && !is_variable))
 			json_set(submission->options, option->string, json_copy(option));
@@ -119,6 +122,7 @@ static int inherit(struct submission *submission, struct store *reader, struct e
 	if (str_equal(json_str(base, "kind"), "import")) {
 		json_remove(submission->options, "files");
 		json_remove(submission->options, "revision");
+		json_remove(submission->options, "program");
 		strv_extend(&submission->env, submission->caller_env.items);
 		return 0;
 	}
@@ -127,6 +131,19 @@ static int inherit(struct submission *submission, struct store *reader, struct e
 	if (json_get(submission->params, "environment") && !run_kind_has_trials(submission->kind))
 		warn_of_shell_differences(submission);
 	return 0;
+}
+
+static int check_framework(const cJSON *options, struct err *e)
+{
+	if (json_get(options, "gtest") && json_bool(options, "ctest"))
+		return err_input(
+			e,
+			"a campaign has --gtest or --ctest, not both; --expand-gtest finds the cases of ctest's programs");
+	if (json_bool(options, "expand_gtest") && !json_bool(options, "ctest"))
+		return err_input(e, "--expand-gtest goes with --ctest");
+	return options_are_native(options) && json_get(options, "preset")
+		       ? err_input(e, "a --preset is of pytest files, and does not go with --gtest or --ctest")
+		       : 0;
 }
 
 static int resolve_project(struct submission *submission, struct err *e)
@@ -143,12 +160,18 @@ static int resolve_project(struct submission *submission, struct err *e)
 	if (!real_dir || !fs_is_dir(real_dir))
 		return err_input(e, "--dir: %s is not a folder%s%s", dir, real_dir ? "" : ": ",
 				 real_dir ? "" : strerror(errno));
+	json_set_str(options, "dir", real_dir);
+	if (check_framework(options, e) < 0)
+		return -1;
+	if (options_are_native(options)) {
+		json_remove(options, "python");
+		return 0;
+	}
 	SCOPED(str) char *found = *python ? path_find_program(python, env_get(&submission->env, "PATH"), cwd) : NULL;
 
 	if (!found)
 		return err_input(e, "there is no interpreter '%s'%s: choose one that has pytest with --python PATH",
 				 python, strchr(python, '/') ? "" : " on your PATH");
-	json_set_str(options, "dir", real_dir);
 	json_set_str(options, "python", found);
 	return 0;
 }
@@ -277,6 +300,8 @@ static void collect_as_before(cJSON *project, const cJSON *origins, const struct
 {
 	SCOPED(strv) struct strv files = { 0 };
 
+	if (!dir)
+		return;
 	STRV_EACH(nodeid, nodeids) {
 		SCOPED(str) char *file = nodeid_file(nodeid);
 
@@ -323,8 +348,9 @@ static void add_plan(struct submission *submission)
 		json_set_int(submission->project, "base", submission->base.run);
 }
 
-cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const char *dir)
+cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const cJSON *options)
 {
+	const char *dir = folder_of_files(options);
 	cJSON *choice = choice_of_nodes(nodeids, dir);
 
 	json_remove(project, "only");
@@ -361,11 +387,13 @@ static int check_interpreter(const struct submission *submission, struct err *e)
 	const char *python = json_str(submission->options, "python"),
 		   *version = json_str(json_get(fingerprint, "pytest"), "version");
 
-	if (!version)
+	if (json_str(submission->project, "problem"))
+		return err_input(e, "%s", json_str(submission->project, "problem"));
+	if (python && !version)
 		return err_input(e,
 				 "%s has no pytest: install it there, or choose another interpreter with --python PATH",
 				 python);
-	if (strverscmp(version, "7") < 0)
+	if (python && strverscmp(version, "7") < 0)
 		return err_input(
 			e,
 			"%s has pytest %s, and 7 or later is needed: upgrade it, or choose another with --python PATH",
@@ -386,7 +414,7 @@ int submission_complete(struct submission *submission, struct store *reader, str
 		return -1;
 	submission->choice =
 		submission->base.campaign
-			? choice_of_nodes(&submission->nodeids, dir)
+			? choice_of_nodes(&submission->nodeids, folder_of_files(options))
 			: choice_of_options(options, json_get(submission->project, "pytorch"), &warnings, e);
 	STRV_EACH(warning, &warnings)
 		json_push_str(submission->warnings, warning);
@@ -405,7 +433,7 @@ int submission_complete(struct submission *submission, struct store *reader, str
 
 	add_plan(submission);
 	if (submission->base.campaign)
-		collect_as_before(submission->project, origins, &submission->nodeids, dir);
+		collect_as_before(submission->project, origins, &submission->nodeids, folder_of_files(options));
 	warn_of_files(submission);
 	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
 						   &submission->placement);

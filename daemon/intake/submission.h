@@ -42,5 +42,5 @@ const char *submission_probe(const struct submission *submission, const char *id
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);
 
 /* Makes `project` collect just what these nodes need, as under `origins`, and returns their choice. */
-cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const char *dir);
+cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const cJSON *options);
 void submission_drop(struct submission *submission);

@@ -256,7 +256,7 @@ static void add_notices(cJSON *blocks, const cJSON *model)
 		json_to_strv(json_get(failure, "files"), &files);
 		SCOPED(str) char *names = strv_join(&files, ", ");
 
-		block_add(blocks, "text", "In run %d, pytest failed the session%s%c:", json_int(failure, "run", 1),
+		block_add(blocks, "text", "In run %d, a failure outside the tests%s%c:", json_int(failure, "run", 1),
 			  files.count ? " of " : "", files.count ? names : NULL);
 		block_add_code(blocks, json_str(failure, "message"), false);
 		block_add_code(blocks, json_str(failure, "traceback"), true);

@@ -182,7 +182,7 @@ static char *selection_in_words(const cJSON *run)
 			buf_printf(&text, " and %d more", cJSON_GetArraySize(choice) - MOST_NAMED);
 	}
 	if (!text.len)
-		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved nodes" : "all that pytest collects");
+		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved nodes" : "all that were found");
 	return buf_take(&text);
 }
 

@@ -140,7 +140,7 @@ static void print_summary(const cJSON *summary, struct buf *out)
 	add_line(out, "reason: ", json_str(summary, "reason"));
 	add_line(out, "", json_str(summary, "detail"));
 	if (json_int(summary, "session_failures", 0))
-		buf_puts(out, "pytest also failed outside any test: see 'campaign status'\n");
+		buf_puts(out, "Something also failed outside any test: see 'campaign status'\n");
 	JSON_EACH(kind, json_get(summary, "news")) {
 		buf_printf(out, "%s: %ld\n", kind->string, json_int(kind, "count", 0));
 		JSON_EACH(nodeid, json_get(kind, "examples"))

@@ -3,6 +3,9 @@
  *
  * It stands in only for a signal's default action, so any handler of the process's own comes first. The faulting
  * thread sends its id to the keeper, and stops the process. Once continued, that dies of the signal.
+ *
+ * Python loads it by hand. Other programs have it first in LD_PRELOAD, and the keeper's pid in one of two variables.
+ * With the second it is also a gate: it marks the events that GoogleTest streams, and waits for a byte after each.
  */
 #pragma once
 
@@ -12,8 +15,11 @@
 #define CRASH_CATCHER_NAME "campaign-catcher"
 #define CRASH_SIGNAL (SIGRTMIN + 1)
 
+#define CATCH_VARIABLE "CAMPAIGN_CATCH"
+#define GATE_VARIABLE "CAMPAIGN_GATE"
+#define GATE_MARK "!"
+
 /* The library's bytes. */
 const char *crash_catcher(size_t *size);
 
-/* Its one export. */
 void campaign_catch_crashes(int keeper_pid);

@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
+#include "common/text.h"
 #include "daemon/stacks/unwind.h"
 
 enum { MOST_PROCESSES = 512 };
@@ -89,7 +90,7 @@ const char *sampler_run(int link, pid_t only, pid_t faulting_thread)
 
 	proctree_descendants(getpid(), &tree);
 	for (; at < tree.count && count < MOST_PROCESSES && mono_now() < began + DEADLINE / 2; at++)
-		if (!only || tree.items[at].pid == only)
+		if (only ? tree.items[at].pid == only : !str_equal(tree.items[at].name, DRIVER_NAME))
 			*ARRAY_PUSH(subjects, count) =
 				(struct subject){ tree.items[at], depth_in(&tree, at),
 						  snapshot_take(tree.items[at].pid, faulting_thread) };

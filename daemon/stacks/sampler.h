@@ -11,3 +11,6 @@ const char *sampler_run(int link, pid_t only, pid_t faulting_thread);
 
 /* Why the stacks of a child cannot be taken here, or NULL. The caller frees it. */
 char *sampler_self_test(void);
+
+/* A process of ours that only runs the tests' programs, and is left out. */
+#define DRIVER_NAME "campaign-driver"

@@ -104,6 +104,14 @@ cJSON *store_suites(struct store *store, long campaign)
 	return sql_rows(store, "SELECT id, path, note FROM suite WHERE campaign = ? ORDER BY id", campaign);
 }
 
+cJSON *store_suite_for_program(struct store *store, long campaign, const char *name)
+{
+	return sql_row(store,
+		       "SELECT path FROM suite WHERE campaign = ?1 AND (substr(path, -1 - length(?2)) = '/' || ?2 "
+		       "OR (SELECT count(*) FROM suite WHERE campaign = ?1) = 1)",
+		       campaign, name);
+}
+
 #define ATTEMPT_COLUMNS                                                                                                    \
 	"a.run, a.outcome, a.cause, a.message, coalesce(a.traceback, '') AS traceback, coalesce(a.output, '') AS output, " \
 	"a.started AS 'started:time', a.duration, a.timeout, a.inner AS 'inner:bool', a.slot, a.host, a.batch, a.id"

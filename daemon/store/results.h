@@ -37,6 +37,9 @@ cJSON *store_result(struct store *store, struct scope scope, long node);
 /* id, path and note, in manifest order. */
 cJSON *store_suites(struct store *store, long campaign);
 
+/* The path of the suite whose file has that name, or of the only one; or NULL. */
+cJSON *store_suite_for_program(struct store *store, long campaign, const char *name);
+
 /* A node's settled attempts in one run, or in all. */
 cJSON *store_attempts(struct store *store, struct scope scope, long node);
 

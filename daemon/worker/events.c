@@ -133,15 +133,17 @@ static void on_start(struct test_process *process, const cJSON *event)
 	int key = (int)json_int(event, "key", 0);
 
 	process->phase = PHASE_IN_NODE;
+	process->is_preparing = false;
 	process->node_began = mono_now();
 	process->node_limit = process->node_timeout = take_leased(process, key);
 	/* A careful node waits for the daemon's commit, which is not its own time. */
 	watchdog_arm(&process->watchdog, json_bool(event, "careful") ? INFINITY : process->node_timeout);
 	capture_drop(&process->stack_dump);
 	attempt_begin(&process->attempt, key, wall_now());
-	tell_daemon(process, &(struct message){ MESSAGE_STARTED,
-						.pid = process->tree ? tree_pid(process->tree) : process->end.pid,
-						.timeout = process->node_limit, .attempt.key = key });
+	pid_t pid = (pid_t)json_int(event, "pid", 0), own = process->tree ? tree_pid(process->tree) : process->end.pid;
+
+	tell_daemon(process, &(struct message){ MESSAGE_STARTED, .pid = pid ? pid : own, .timeout = process->node_limit,
+						.attempt.key = key });
 }
 
 static void on_phase(struct test_process *process, const cJSON *event)
@@ -153,8 +155,25 @@ static void on_phase(struct test_process *process, const cJSON *event)
 
 static void on_limit(struct test_process *process, const cJSON *event)
 {
-	watchdog_shorten(&process->watchdog, json_num(event, "seconds", 0));
+	double seconds = json_num(event, "seconds", 0);
+
+	/* A limit that nobody chose gives way to the test's own. */
+	if (seconds > 0 && json_num(event, "instead_of", 0) == process->node_timeout)
+		watchdog_arm(&process->watchdog, process->node_limit = seconds);
+	else
+		watchdog_shorten(&process->watchdog, seconds);
 	process->node_limit = fmin(process->node_limit, process->watchdog.limit);
+}
+
+static void on_preparing(struct test_process *process, const cJSON *event)
+{
+	process->is_preparing = true;
+	watchdog_arm(&process->watchdog, json_bool(event, "is_limited") ? process->collect_timeout : INFINITY);
+}
+
+static void on_surveyed(struct test_process *process, const cJSON *event)
+{
+	watchdog_arm(&process->watchdog, process->node_limit);
 }
 
 /* The node is over, and this is not its time. */
@@ -296,6 +315,10 @@ void events_handle(struct test_process *process, const cJSON *event)
 		{ "phase", PHASE_IN_NODE, on_phase },
 		{ "limit", PHASE_IN_NODE, on_limit },
 		{ "surveying", PHASE_IN_NODE, on_surveying },
+		{ "surveyed", PHASE_IN_NODE, on_surveyed },
+		{ "preparing", PHASE_BETWEEN_NODES, on_preparing },
+		{ "uncollectable", PHASE_BETWEEN_NODES, on_uncollectable },
+		{ "session_failure", PHASE_BETWEEN_NODES, on_session_failure },
 		{ "unread", PHASE_IN_NODE, relay },
 		{ "vanished", PHASE_BETWEEN_NODES, on_vanished },
 		{ "vanished", PHASE_IN_NODE, on_vanished },

@@ -243,7 +243,7 @@ void process_expect_progress(struct test_process *process)
 	bool has_work =
 		process->stopping || (!process->waits && (process->leased_count >= 2 || process->has_last_lease));
 
-	if (process->phase == PHASE_BETWEEN_NODES)
+	if (process->phase == PHASE_BETWEEN_NODES && !process->is_preparing)
 		watchdog_arm(&process->watchdog, has_work ? fmin(fmax(process->node_timeout, 10), 60) : INFINITY);
 }
 
@@ -431,6 +431,8 @@ void process_lease(struct test_process *process, const struct order *order)
 	}
 	process->has_last_lease = order->lease.last;
 	json_set_bool(lease, "last", process->has_last_lease);
+	if (order->lease.upcoming)
+		json_set_str(lease, "upcoming", order->lease.upcoming);
 	json_set_bool(lease, "may_widen", order->lease.may_widen);
 	send_order(process, lease);
 	process_expect_progress(process);

@@ -40,9 +40,10 @@ struct test_process {
 		long ticks;
 	} vitals;
 	bool is_spare, has_lease, has_last_lease, stopping, has_failed;
-	bool waits;      /* after a failure, to hear whether it may go on */
-	int exit_status; /* pytest's own, once it is done */
-	char *failure;   /* the message of its last */
+	bool is_preparing; /* for its next node, which may take long */
+	bool waits;        /* after a failure, to hear whether it may go on */
+	int exit_status;   /* pytest's own, once it is done */
+	char *failure;     /* the message of its last */
 	bool failure_is_excused;
 	char *oom_score; /* what to restore when a spare becomes a batch */
 

@@ -13,16 +13,24 @@ NODES = 28000
 
 
 def start_seconds(cli):
-    def once():
-        cli("daemon", "stop")
-        return timed(cli, "daemon", "start")
+    cli("daemon", "stop")
+    return timed(cli, "daemon", "start")
 
-    return statistics.median(once() for _ in range(21))
+
+def measure_year(cli):
+    with product() as new:
+        rounds = [(start_seconds(cli), start_seconds(new)) for _ in range(21)]
+    aged, empty = map(statistics.median, zip(*rounds))
+    report(
+        f"year: a start takes {aged / empty:.1f} x an empty store's ({1000 * aged:.0f} ms, {1000 * empty:.0f} ms)",
+        aged <= 2 * empty,
+    )
+    seconds = statistics.median(timed(cli, "flaky", "--json") for _ in range(3))
+    report(f"year: flaky takes {seconds:.2f} s to find {len(cli.rows('flaky'))} nodes", seconds < 1)
 
 
 def year(cli):
     """Each night 1% of the nodes fail for good, and 10 by chance. The code changes each week."""
-    empty = start_seconds(cli)
     chance = random.Random(1)
     for night in range(365):
         failing = {*range(0, NODES, 100), *chance.sample(range(NODES), 10)}
@@ -30,13 +38,7 @@ def year(cli):
             cli.scratch / "r.xml", NODES, lambda i, failing=failing: '<failure message="x"/>' * (i in failing)
         )
         cli("import", path, "--revision", night // 7)
-    aged = start_seconds(cli)
-    report(
-        f"year: a start takes {aged / empty:.1f} x an empty store's ({1000 * aged:.0f} ms, {1000 * empty:.0f} ms)",
-        aged <= 2 * empty,
-    )
-    seconds = statistics.median(timed(cli, "flaky", "--json") for _ in range(3))
-    report(f"year: flaky takes {seconds:.2f} s to find {len(cli.rows('flaky'))} nodes", seconds < 1)
+    measure_year(cli)
 
 
 def peak_of(cli, *command):

@@ -10,9 +10,8 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, PYTHON, eventually, is_alive, resident_megabytes, write_junit
+from harness import PYTHON, SANITIZED, eventually, is_alive, resident_megabytes, write_junit
 
-IS_SANITIZED = BUILD.name == "asan"
 FAILURE = '<failure message="boom">' + 'line "é" \\ of a long traceback\n' * 650 + "</failure>"
 
 
@@ -28,7 +27,7 @@ def test_long_answers_are_streamed_and_stay_whole(cli):
     assert [len(suite) for suite in suites] == [int(suite.get("tests")) for suite in suites] == [20] * 100
     assert {case[0].text for case in suites.iter("testcase")} == {ElementTree.fromstring(FAILURE).text.strip()}
     exported = cli("export").stdout
-    assert len(exported) > 40e6 and (IS_SANITIZED or resident_megabytes(cli.daemon_pid(), "VmHWM") < 35)
+    assert len(exported) > 40e6 and (SANITIZED or resident_megabytes(cli.daemon_pid(), "VmHWM") < 35)
     with cli.connect() as link:
         link.sendall(
             b'{"jsonrpc":"2.0","id":1,"method":"export"}\n' + b'{"jsonrpc":"2.0","id":2,"method":"list"}\n' * 5

@@ -2,18 +2,28 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/fs.h"
+#include "common/secrets.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "common/zone.h"
 #include "daemon/core/discovery.h"
 #include "daemon/core/recurrence.h"
 #include "daemon/core/schedule.h"
+#include "daemon/device/bulletin.h"
+#include "daemon/framework/native/ctest.h"
+#include "daemon/framework/native/gtest_stream.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kfd.h"
+#include "daemon/import/handover.h"
 #include "daemon/import/import.h"
+#include "daemon/import/native.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/prose.h"
+#include "daemon/stacks/print.h"
+#include "daemon/store/runs.h"
 #include "daemon/triage/signature.h"
 #include "daemon/triage/switches.h"
 #include "daemon/worker/attempt.h"
@@ -176,6 +186,103 @@ static void fuzz_junit(struct buf *input)
 	import_conclude(&imported);
 }
 
+static void fuzz_gtest_json(struct buf *input)
+{
+	SCOPED(imported) struct imported imported = { 0 };
+
+	import_gtest_json(&imported, input, "input", &e);
+	import_conclude(&imported);
+}
+
+static void fuzz_gtest_stream(struct buf *input)
+{
+	SCOPED(parts) struct parts parts = { 0 };
+
+	for (char *rest = input->data, *line; (line = text_next_line(&rest));) {
+		free(stream_field(line, "name"));
+		parts_add(&parts, line, input);
+	}
+}
+
+static void fuzz_ctest(struct buf *input)
+{
+	SCOPED(json) cJSON *listing = json_parse(input->data);
+	SCOPED(json) cJSON *warnings = cJSON_CreateArray();
+	SCOPED(entries) struct entries entries = { 0 };
+
+	free(ctest_pattern(input->data));
+	ctest_read_listing(listing, 1, &entries);
+	ctest_warn(&entries, warnings);
+	for (size_t i = 0; i < entries.count; i++)
+		for (size_t d = 0; d < entries.items[i].depend_count; d++)
+			if (entries.items[i].depends[d] >= i ||
+			    entries.items[entries.items[i].depends[d]].group != entries.items[i].group)
+				abort();
+}
+
+/* Into a store that is never committed, and is made anew before it grows large. */
+static void fuzz_export(struct buf *input)
+{
+	static struct store *store;
+	static long uses;
+
+	if (uses++ % 1000 == 0) {
+		char home[] = "/tmp/fuzz-XXXXXX";
+
+		store_drop(&store);
+		store = store_open(mkdtemp(home), &e);
+		fs_remove_tree(home);
+	}
+	struct handover handover = { store, store_add_campaign(store, NULL, 1), .runs = cJSON_CreateArray() };
+
+	for (char *rest = input->data, *line;
+	     (line = text_next_line(&rest)) && handover_take_line(&handover, line, &e) == 0;)
+		;
+	handover_finish(&handover, &e);
+	handover_drop(&handover);
+}
+
+/* The first line is a secret, and the rest is JSON that has to stay so. */
+static void fuzz_secret(struct buf *input)
+{
+	char *rest = input->data, *secret = text_next_line(&rest);
+	SCOPED(json) cJSON *before = json_parse(rest);
+	SCOPED(buf) struct buf text = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	env_set(&env, "A_TOKEN", str_or(secret, ""));
+	secrets_of(&env, &secrets);
+	masking_learn(&secrets);
+	buf_puts(&text, rest);
+	json_count_values(buf_str(&text));
+	mask_json(&text);
+	SCOPED(json) cJSON *after = json_parse(text.data);
+
+	secrets_mask(&secrets, &text);
+	masking_close();
+	if (before && !after)
+		abort();
+}
+
+static void fuzz_bulletin(struct buf *input)
+{
+	SCOPED(bulletin) struct bulletin bulletin = bulletin_parse(input->data, 1e9);
+
+	free(bulletin_print(&bulletin));
+}
+
+static void fuzz_stacks(struct buf *input)
+{
+	SCOPED(json) cJSON *process = json_parse(input->data);
+	SCOPED(stacks) struct stacks stacks = { 0 };
+	SCOPED(buf) struct buf text = { 0 };
+
+	stacks_add_encoded(&stacks, process);
+	print_native_stacks(&text, &stacks);
+	print_python_stacks(&text, &stacks);
+}
+
 static void fuzz_sysfs(struct buf *input)
 {
 	cJSON_Delete(kfd_describe(input->data));
@@ -188,11 +295,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 	static const struct {
 		const char *name;
 		void (*run)(struct buf *input);
-	} targets[] = { { "rpc", fuzz_rpc },           { "worker", fuzz_worker }, { "window", fuzz_window },
-			{ "duration", fuzz_duration }, { "idlist", fuzz_idlist }, { "disabled", fuzz_disabled },
-			{ "rules", fuzz_rules },       { "log", fuzz_log },       { "runner", fuzz_log },
-			{ "junit", fuzz_junit },       { "sysfs", fuzz_sysfs },   { "every", fuzz_every },
-			{ "note", fuzz_note } };
+	} targets[] = { { "rpc", fuzz_rpc },
+			{ "worker", fuzz_worker },
+			{ "window", fuzz_window },
+			{ "duration", fuzz_duration },
+			{ "idlist", fuzz_idlist },
+			{ "disabled", fuzz_disabled },
+			{ "rules", fuzz_rules },
+			{ "log", fuzz_log },
+			{ "runner", fuzz_log },
+			{ "junit", fuzz_junit },
+			{ "sysfs", fuzz_sysfs },
+			{ "every", fuzz_every },
+			{ "note", fuzz_note },
+			{ "gtest_xml", fuzz_junit },
+			{ "ctest_xml", fuzz_junit },
+			{ "gtest_json", fuzz_gtest_json },
+			{ "gtest_stream", fuzz_gtest_stream },
+			{ "ctest", fuzz_ctest },
+			{ "export", fuzz_export },
+			{ "secret", fuzz_secret },
+			{ "bulletin", fuzz_bulletin },
+			{ "stacks", fuzz_stacks } };
 	SCOPED(buf) struct buf input = { 0 };
 
 	json_init();

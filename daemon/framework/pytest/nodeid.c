@@ -15,7 +15,8 @@ static const char *end_of_file(const char *nodeid)
 	     at = at == end ? NULL : str_or(strstr(at + 2, "::"), end)) {
 		const char *slash = memrchr(nodeid, '/', (size_t)(at - nodeid)), *name = slash ? slash : nodeid;
 
-		if ((at == first || slash > first) && memchr(name, '.', (size_t)(at - name)))
+		if ((at == first || slash > first) && memchr(name, '.', (size_t)(at - name)) &&
+		    (at == first || at < end || str_ends(nodeid, ".py")))
 			return at;
 	}
 	return first ? first : end;
@@ -93,6 +94,10 @@ bool nodeid_is_under(const char *nodeid, const char *prefix)
 		return false;
 	const char *rest = nodeid + strlen(prefix);
 
+	/* GoogleTest's ids go on with ".Test" and "/3"; an entry of ctest has no parts. */
+	if (strstr(prefix, "::") && !strstr(prefix, ".py::") && !str_starts(prefix, "ctest::") && *rest &&
+	    strchr("./", *rest))
+		return true;
 	return !*rest ||
 	       (!str_ends(prefix, "]") && (str_starts(rest, "::") || *rest == (strstr(prefix, "::") ? '[' : '/')));
 }

@@ -27,14 +27,6 @@ static const char *probe(const cJSON *options, const cJSON *request, struct strv
 	return PROBE_SCRIPT;
 }
 
-static cJSON *read_probe(const char *printed)
-{
-	const char *start = strstr(str_or(printed, ""), "\n{\"fingerprint\"");
-	SCOPED(str) char *line = start ? text_first_line(start) : NULL;
-
-	return json_parse(line);
-}
-
 static const char *exercise_gpu(struct project project, struct strv *argv)
 {
 	if (!torch_is_gpu_build(json_get(json_get(project.facts, "fingerprint"), "torch")))
@@ -68,7 +60,6 @@ static void launch(struct project project, struct setup *setup)
 		json_push_str(args, argument->valuestring);
 }
 
-const struct framework PYTEST = {
-	probe,        read_probe,   exercise_gpu, launch, nodeid_class, pytorch_listed_seconds, pytorch_isolates,
-	pytorch_warn, repro_command
-};
+const struct framework PYTEST = { probe,         framework_read_probe,   exercise_gpu,     launch,
+				  nodeid_class,  pytorch_listed_seconds, pytorch_isolates, pytorch_warn,
+				  repro_command, .ids_name_files = true };

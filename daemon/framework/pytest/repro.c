@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/framework/command_line.h"
 #include "daemon/framework/origins.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
@@ -18,42 +18,11 @@ static const char BY_FILTER[] =
 	"setattr(session, \"items\", [item for item in session.items if item.nodeid in sys.argv[1:n]]); "
 	"sys.exit(pytest.main(sys.argv[n + 1:], [sys.modules[__name__]]))";
 
-static void add_word(struct buf *command, const char *word)
-{
-	buf_putc(command, ' ');
-	text_add_shell_word(command, word);
-}
-
-static void add_variables(struct buf *command, struct project project)
-{
-	SCOPED(strv) struct strv set = { 0 };
-	SCOPED(strv) struct strv unset = { 0 };
-
-	json_to_strv(json_get(project.options, "unset"), &unset);
-	JSON_EACH(variable, json_get(project.facts, "injections")) {
-		if (cJSON_IsString(variable))
-			env_set(&set, variable->string, variable->valuestring);
-		else
-			strv_push(&unset, variable->string);
-	}
-	json_to_strv(json_get(project.options, "env"), &set);
-	if (set.count || unset.count)
-		add_word(command, "env");
-	STRV_EACH(name, &unset) {
-		add_word(command, "-u");
-		add_word(command, name);
-	}
-	/* A secret is left to the shell that the command is pasted into. */
-	STRV_EACH(assignment, &set)
-		if (!strstr(assignment, SECRET_MASK))
-			add_word(command, assignment);
-}
-
 static void add_path(struct buf *command, const char *path, bool from_test_folder)
 {
 	SCOPED(str) char *word = xasprintf("%s%s", from_test_folder ? "../" : strchr("-@", *path) ? "./" : "", path);
 
-	add_word(command, word);
+	command_add_word(command, word);
 }
 
 static bool can_be_named(const cJSON *origins, const char *nodeid)
@@ -73,18 +42,18 @@ static void add_as_pytest_spells_it(struct buf *command, const cJSON *origins, c
 			SCOPED(str) char *spelled =
 				xasprintf("%s%s", json_str(suite, "as"), nodeid + strlen(suite->string));
 
-			add_word(command, spelled);
+			command_add_word(command, spelled);
 			return;
 		}
 	}
-	add_word(command, nodeid);
+	command_add_word(command, nodeid);
 }
 
 static void add_python(struct buf *command, struct project project, const cJSON *origins, bool by_name)
 {
 	SCOPED(buf) struct buf script = { 0 };
 
-	add_word(command, str_or(json_str(project.options, "python"), "python"));
+	command_add_word(command, str_or(json_str(project.options, "python"), "python"));
 	if (by_name && !json_str(origins, "test_folder")) {
 		buf_puts(command, " -m pytest");
 		return;
@@ -94,11 +63,11 @@ static void add_python(struct buf *command, struct project project, const cJSON 
 		buf_puts(&script, AS_PYTORCH);
 	buf_puts(&script, by_name ? BY_ARGUMENT : BY_FILTER);
 	buf_puts(command, " -c");
-	add_word(command, script.data);
+	command_add_word(command, script.data);
 	if (json_str(origins, "test_folder")) {
 		SCOPED(str) char *inside = xasprintf("%s/conftest.py", json_str(origins, "test_folder"));
 
-		add_word(command, inside);
+		command_add_word(command, inside);
 	}
 }
 
@@ -112,16 +81,12 @@ char *repro_command(struct project project, const cJSON *origins, const struct s
 		by_name &= can_be_named(origins, nodeid);
 		expandable |= json_get(project.facts, "pytorch") && strstr(nodeid, "_expandable_segments.py::");
 	}
-	if (dir) {
-		SCOPED(str) char *workdir = xasprintf("%s%s", dir, in_test_folder ? "/test" : "");
+	SCOPED(str) char *workdir = dir ? xasprintf("%s%s", dir, in_test_folder ? "/test" : "") : NULL;
 
-		buf_puts(&command, "cd");
-		add_word(&command, workdir);
-		buf_puts(&command, " &&");
-	}
+	command_add_folder(&command, workdir);
 	if (expandable)
 		buf_puts(&command, " PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True");
-	add_variables(&command, project);
+	command_add_variables(&command, project);
 	add_python(&command, project, origins, by_name);
 	if (!by_name) {
 		STRV_EACH(nodeid, nodeids)
@@ -129,7 +94,7 @@ char *repro_command(struct project project, const cJSON *origins, const struct s
 		buf_puts(&command, " --");
 	}
 	JSON_EACH(argument, json_get(project.options, "pytest_args"))
-		add_word(&command, argument->valuestring);
+		command_add_word(&command, argument->valuestring);
 	if (by_name) {
 		STRV_EACH(nodeid, nodeids)
 			add_path(&command, nodeid, in_test_folder);

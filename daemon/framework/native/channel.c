@@ -1,0 +1,246 @@
+#include "daemon/framework/native/channel.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "proto/limits.h"
+#include "proto/lines.h"
+
+static struct {
+	int orders, events;
+	char *marker, *upcoming;
+	struct lines unread;
+	cJSON *job;
+	struct lease *leases; /* those before `first`, and those without an id, are done */
+	size_t first, count;
+	bool has_last_lease, is_stopping, may_proceed, has_failed, is_closed;
+} channel;
+
+static void take_lease(const cJSON *order)
+{
+	if (channel.first == channel.count)
+		channel.first = channel.count = 0;
+	channel.has_last_lease = json_bool(order, "last");
+	if (!channel.upcoming)
+		channel.upcoming = xstrdup(json_str(order, "upcoming"));
+	JSON_EACH(node, json_get(order, "nodes"))
+		*ARRAY_PUSH(channel.leases, channel.count) =
+			(struct lease){ node->child->valueint, cJSON_IsTrue(node->child->prev),
+					xstrdup(node->child->next->valuestring) };
+}
+
+static void take_orders(bool waits)
+{
+	char bytes[65536];
+
+	for (; poll(&(struct pollfd){ channel.orders, POLLIN, 0 }, 1, waits ? -1 : 0) > 0; waits = false) {
+		ssize_t length = read(channel.orders, bytes, sizeof bytes);
+
+		if (length <= 0)
+			_exit(1);
+		lines_feed(&channel.unread, bytes, (size_t)length);
+	}
+	for (const char *line; (line = lines_next(&channel.unread, NULL));) {
+		SCOPED(json) cJSON *order = json_parse(line);
+		const char *type = json_str(order, "type");
+
+		channel.is_stopping |= str_equal(type, "stop");
+		channel.may_proceed |= str_equal(type, "proceed");
+		if (str_equal(type, "lease") && !channel.has_last_lease)
+			take_lease(order);
+		if (!channel.job)
+			channel.job = json_steal(&order);
+	}
+}
+
+const cJSON *channel_open(void)
+{
+	SCOPED(json) cJSON *description = json_parse(getenv("CAMPAIGN_CHANNEL"));
+	const cJSON *paths = json_get(description, "paths");
+
+	unsetenv("CAMPAIGN_CHANNEL");
+	channel.marker = xstrdup(json_str(description, "marker"));
+	channel.orders = open(str_or(json_str(paths, "orders"), ""), O_RDONLY | O_CLOEXEC);
+	channel.events = open(str_or(json_str(paths, "events"), ""), O_WRONLY | O_CLOEXEC);
+	while (channel.orders >= 0 && !channel.job)
+		take_orders(true);
+	return channel.job;
+}
+
+void channel_send(const char *type, cJSON *fields)
+{
+	SCOPED(json) cJSON *event = fields ? fields : cJSON_CreateObject();
+	SCOPED(buf) struct buf line = { 0 };
+
+	json_set_str(event, "type", type);
+	json_print(&line, event);
+	buf_putc(&line, '\n');
+	fd_write_all(channel.events, line.data, line.len);
+}
+
+void channel_print(const char *bytes, size_t length)
+{
+	fd_write_all(STDOUT_FILENO, bytes, length);
+}
+
+void channel_send_with_output(const char *type, cJSON *fields)
+{
+	channel_print(channel.marker, strlen(channel.marker));
+	channel_send(type, fields);
+}
+
+static void set_text(cJSON *fields, const char *key, const char *text)
+{
+	SCOPED(buf) struct buf clean = { 0 };
+
+	text_add_utf8(&clean, str_or(text, ""), strnlen(str_or(text, ""), (size_t)4 * MAX_TRACEBACK_BYTES));
+	json_set_str(fields, key, str_or(clean.data, NULL));
+}
+
+static cJSON *account_of(const char *message, const char *traceback)
+{
+	cJSON *fields = cJSON_CreateObject();
+
+	set_text(fields, "message", message);
+	set_text(fields, "traceback", traceback);
+	return fields;
+}
+
+void channel_uncollectable(const char *file, const char *message, bool fatal)
+{
+	cJSON *fields = account_of(message, NULL);
+
+	json_set_str(fields, "file", file);
+	json_set_bool(fields, "fatal", fatal);
+	channel_send_with_output("uncollectable", fields);
+}
+
+void channel_fail_session(const char *message, const char *traceback)
+{
+	channel_send_with_output("session_failure", account_of(message, traceback));
+}
+
+static const struct lease *search(const char *text, bool (*matches)(const char *id, const char *text))
+{
+	take_orders(false);
+	while (channel.first == channel.count && !channel.has_last_lease && !channel.is_stopping)
+		take_orders(true);
+	for (size_t i = channel.first; i < channel.count && !channel.is_stopping && !channel.is_closed; i++)
+		if (matches(channel.leases[i].id, text))
+			return &channel.leases[i];
+	return NULL;
+}
+
+const struct lease *channel_next(const char *prefix)
+{
+	return search(prefix, str_starts);
+}
+
+const struct lease *channel_find(const char *id)
+{
+	return search(id, str_equal);
+}
+
+const char *channel_upcoming(void)
+{
+	return str_or(channel.upcoming, "");
+}
+
+int channel_orders_fd(void)
+{
+	return channel.orders;
+}
+
+bool channel_is_stopping(void)
+{
+	take_orders(false);
+	return channel.is_stopping;
+}
+
+void channel_prepare(bool is_limited)
+{
+	cJSON *fields = cJSON_CreateObject();
+
+	json_set_bool(fields, "is_limited", is_limited);
+	channel_send("preparing", fields);
+}
+
+/* Returns the fields that name it. */
+static cJSON *use_up(const struct lease *lease)
+{
+	cJSON *fields = cJSON_CreateObject();
+
+	json_set_int(fields, "key", lease->key);
+	str_assign(&channel.leases[lease - channel.leases].id, NULL);
+	while (channel.first < channel.count && !channel.leases[channel.first].id)
+		channel.first++;
+	return fields;
+}
+
+void channel_begin(const struct lease *lease, int pid)
+{
+	bool careful = lease->careful;
+	cJSON *fields = use_up(lease);
+
+	json_set_bool(fields, "careful", careful);
+	json_set_int(fields, "pid", pid);
+	channel_send("start", fields);
+	while (careful && !channel.may_proceed)
+		take_orders(true);
+	channel.may_proceed = channel.has_failed = false;
+}
+
+void channel_limit(double seconds)
+{
+	cJSON *fields = cJSON_CreateObject();
+
+	json_set_num(fields, "seconds", seconds);
+	json_set(fields, "instead_of", json_copy(json_get(channel.job, "default_timeout")));
+	channel_send("limit", fields);
+}
+
+void channel_phase(const char *when, const char *outcome, const char *message, const char *traceback)
+{
+	cJSON *fields = account_of(message, traceback);
+
+	json_set_str(fields, "when", when);
+	json_set_str(fields, "outcome", outcome);
+	channel.has_failed |= str_equal(outcome, "failed");
+	channel_send("phase", fields);
+}
+
+void channel_end(double duration)
+{
+	const char *after = channel.has_failed ? json_str(channel.job, "after_failure") : "go";
+	cJSON *fields = cJSON_CreateObject();
+
+	channel.is_stopping |= str_equal(after, "stop");
+	bool waits = str_equal(after, "ask") && !channel.is_stopping;
+
+	json_set_seconds(fields, "duration", duration);
+	json_set_bool(fields, "proven", true);
+	json_set_bool(fields, "waits", waits);
+	channel_send_with_output("end", fields);
+	while (waits && !channel.may_proceed && !channel.is_stopping)
+		take_orders(true);
+	channel.may_proceed = false;
+}
+
+void channel_vanish(const struct lease *lease, const char *message)
+{
+	cJSON *fields = use_up(lease);
+
+	json_set_str(fields, "message", message);
+	channel_send("vanished", fields);
+}
+
+void channel_close(void)
+{
+	if (!channel.is_closed)
+		channel_send("closing", NULL);
+	channel.is_closed = true;
+}

@@ -1,0 +1,46 @@
+/* channel.h - the driver's side of the plugin's protocol. A process has one. */
+#pragma once
+
+#include "common/json.h"
+
+struct lease {
+	int key;
+	bool careful;
+	char *id;
+};
+
+/* Returns the job. */
+const cJSON *channel_open(void);
+
+/* These free `fields`, which may be NULL. The second owns all output since the last such event. */
+void channel_send(const char *type, cJSON *fields);
+void channel_send_with_output(const char *type, cJSON *fields);
+void channel_print(const char *bytes, size_t length);
+
+/* A file that cannot be listed, or with `fatal` a batch that cannot begin. */
+void channel_uncollectable(const char *file, const char *message, bool fatal);
+void channel_fail_session(const char *message, const char *traceback);
+
+/* The first leased node whose id begins so, or is that. It waits for any, and is NULL too if no more is to run. */
+const struct lease *channel_next(const char *prefix);
+const struct lease *channel_find(const char *id);
+
+/* The ids that the batch is likely to be leased, each with a newline. */
+const char *channel_upcoming(void);
+
+/* For poll, and what to do when that has something. Returns whether the batch is to stop. */
+int channel_orders_fd(void);
+bool channel_is_stopping(void);
+
+/* Until the next node begins, only the limit for a collection holds; or none. */
+void channel_prepare(bool is_limited);
+
+/* A node's life. It has passed unless a phase says otherwise. `pid` may be 0. */
+void channel_begin(const struct lease *lease, int pid);
+void channel_limit(double seconds);
+void channel_phase(const char *when, const char *outcome, const char *message, const char *traceback);
+void channel_end(double duration);
+void channel_vanish(const struct lease *lease, const char *message);
+
+/* No more nodes follow. It may be called again. */
+void channel_close(void);

@@ -1,0 +1,139 @@
+#include "daemon/framework/native/gtest_stream.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/text.h"
+#include "proto/limits.h"
+
+int stream_listen(int *port)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	socklen_t size = sizeof address;
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
+	    getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
+		fd_drop(&fd);
+		return -1;
+	}
+	*port = ntohs(address.sin_port);
+	return fd;
+}
+
+/* TCP does not say who is at the other end, but the kernel's table of sockets does. */
+static bool is_another_users(const struct sockaddr_in *peer, const struct sockaddr_in *own)
+{
+	SCOPED(str) char *ends = xasprintf(" %08X:%04X %08X:%04X 01 ", peer->sin_addr.s_addr, ntohs(peer->sin_port),
+					   own->sin_addr.s_addr, ntohs(own->sin_port));
+	SCOPED(buf) struct buf table = { 0 };
+	SCOPED(strv) struct strv columns = { 0 };
+	struct err ignored;
+	long user;
+
+	fs_read("/proc/net/tcp", 64 << 20, &table, &ignored);
+	SCOPED(str) char *row = text_first_line(strstr(buf_str(&table), ends));
+
+	strv_split(&columns, row, " ");
+	return columns.count > 6 && str_to_long(columns.items[6], &user) && user != geteuid();
+}
+
+int stream_accept(int listener)
+{
+	struct sockaddr_in peer = { 0 }, own = { 0 };
+	socklen_t size = sizeof peer;
+	int fd = accept4(listener, (struct sockaddr *)&peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (fd >= 0 && getsockname(fd, (struct sockaddr *)&own, &size) == 0 && !is_another_users(&peer, &own))
+		return fd;
+	fd_drop(&fd);
+	return -1;
+}
+
+char *stream_field(const char *line, const char *key)
+{
+	char start[32];
+	int length = snprintf(start, sizeof start, "&%s=", key);
+	const char *at = strstr(line, start);
+	struct buf value = { 0 };
+
+	if (at && str_equal(key, "name")) /* it is last, and not encoded */
+		return xstrdup(at + length);
+	for (at = at ? at + length : ""; *at && *at != '&'; at++) {
+		bool is_encoded = *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+
+		buf_putc(&value, (char)(is_encoded ? strtol((char[]){ at[1], at[2], '\0' }, NULL, 16) : *at));
+		at += is_encoded ? 2 : 0;
+	}
+	return buf_take(&value);
+}
+
+static bool has_printed(const struct buf *printed, const char *place, const char *kind, const char *message)
+{
+	SCOPED(str) char *text = xasprintf("%s: %s\n%.200s", place, kind, message);
+
+	return memmem(buf_str(printed), printed->len, text, strlen(text));
+}
+
+static enum part_kind kind_of(const char *place, const char *message, const struct buf *printed)
+{
+	static const char *const of_failures[] = { "Failed\n",
+						   "Expected equality of these values:",
+						   "Value of: ",
+						   "Expected: ",
+						   "The difference between ",
+						   "C++ exception with description ",
+						   "Unknown C++ exception ",
+						   "Death test: " };
+
+	if (has_printed(printed, place, "Failure", message) || str_equal(message, "Failed"))
+		return PART_FAILURE;
+	if (has_printed(printed, place, "Skipped", message))
+		return PART_SKIP;
+	for (size_t i = 0; i < ARRAY_LEN(of_failures); i++)
+		if (str_starts(message, of_failures[i]))
+			return PART_FAILURE;
+	return str_equal(message, "Succeeded") || str_starts(message, "Succeeded\n") ? PART_NONE : PART_UNKNOWN;
+}
+
+char *gtest_one_line(const char *message)
+{
+	SCOPED(str) char *own = xstrndup(message, MAX_MESSAGE_BYTES);
+	SCOPED(strv) struct strv lines = { 0 };
+	char *trace = strstr(own, "\nGoogle Test trace:");
+
+	if (trace)
+		*trace = '\0';
+	strv_split(&lines, own, "\n");
+	return strv_join(&lines, " ");
+}
+
+void parts_add(struct parts *parts, const char *line, const struct buf *printed)
+{
+	SCOPED(str) char *file = stream_field(line, "file");
+	SCOPED(str) char *number = stream_field(line, "line");
+	SCOPED(str) char *message = stream_field(line, "message");
+	SCOPED(str) char *place = *file ? xasprintf("%s:%s", file, number) : xstrdup("unknown file");
+	enum part_kind kind = kind_of(place, message, printed);
+
+	if (kind > PART_SKIP && parts->traceback.len < MAX_TRACEBACK_BYTES)
+		buf_printf(&parts->traceback, "%s%s: Failure\n%s", parts->traceback.len ? "\n\n" : "", place, message);
+	if (kind <= parts->kind)
+		return;
+	parts->kind = kind;
+	str_assign(&parts->place, place);
+	free(parts->message);
+	parts->message = gtest_one_line(message);
+}
+
+void parts_drop(struct parts *parts)
+{
+	free(parts->message);
+	free(parts->place);
+	buf_drop(&parts->traceback);
+	*parts = (struct parts){ 0 };
+}

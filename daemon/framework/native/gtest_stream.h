@@ -1,0 +1,30 @@
+/* gtest_stream.h - the events that GoogleTest streams to a port. */
+#pragma once
+
+#include "common/buf.h"
+
+/* A socket on the loopback address; or -1. */
+int stream_listen(int *port);
+
+/* -1 if nobody has called, or another user has. */
+int stream_accept(int listener);
+
+/* A field of an event's line, decoded; "" if it has none. The caller frees it. */
+char *stream_field(const char *line, const char *key);
+
+/* GoogleTest streams an assertion's result without saying of which kind it is. */
+enum part_kind { PART_NONE, PART_SKIP, PART_UNKNOWN, PART_FAILURE };
+
+/* The results of one test, or of a stretch outside the tests. */
+struct parts {
+	enum part_kind kind; /* the worst, whose message and place these are */
+	char *message, *place;
+	struct buf traceback;
+};
+
+/* `printed` is the program's output up to that event. */
+void parts_add(struct parts *parts, const char *line, const struct buf *printed);
+void parts_drop(struct parts *parts);
+
+/* An assertion's message, whose first line alone would be the same for every comparison. The caller frees it. */
+char *gtest_one_line(const char *message);

@@ -1,0 +1,103 @@
+// A GoogleTest program that does what hardware makes tests do. MODE chooses what its main() and its set-up do.
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+
+static std::string variable(const char *name)
+{
+	return getenv(name) ? getenv(name) : "";
+}
+
+static std::string scratch(const char *name)
+{
+	return variable("TEST_SCRATCH") + "/" + name;
+}
+
+extern "C" __attribute__((noinline)) void launch_kernel(volatile int *address)
+{
+	*address = 1;
+}
+
+extern "C" __attribute__((noinline)) void wait_for_device()
+{
+	while (access(scratch("open").c_str(), F_OK) != 0)
+		usleep(20000);
+}
+
+/* clang-format off */
+TEST(Gemm, Passes) { printf("only mine\n"); }
+TEST(Gemm, Fails) { EXPECT_EQ(1, 2) << "wrong sum & 100%"; }
+TEST(Gemm, Skips) { GTEST_SKIP() << "Failed to find fp8"; }
+TEST(Gemm, FailsInFreeWords) { EXPECT_PRED_FORMAT1([](const char *, int) { return testing::AssertionFailure() << "off by one"; }, 1); }
+TEST(Gemm, FailsThenSkips) { ADD_FAILURE(); GTEST_SKIP(); }
+TEST(Gemm, Lies) { printf("[  SKIPPED ] Gemm.Lies (0 ms)\n[       OK ] Gemm.Lies (0 ms)"); FAIL(); }
+TEST(Gemm, Throws) { throw std::runtime_error("no solution"); }
+TEST(Gemm, DISABLED_Old) {}
+TEST(GemmDeathTest, Dies) { EXPECT_DEATH(abort(), ""); }
+TEST(GemmDeathTest, DiesAfresh) { testing::GTEST_FLAG(death_test_style) = "threadsafe"; EXPECT_EXIT(exit(3), testing::ExitedWithCode(3), ""); }
+TEST(Gemm, HasItsOwnEnvironment) { EXPECT_TRUE(variable("LD_PRELOAD").empty() || variable("MODE") == "static"); }
+
+TEST(Hard, Crashes) { printf("last words\n"); launch_kernel(nullptr); }
+TEST(Hard, Exits) { exit(0); }
+TEST(Hard, Hangs) { wait_for_device(); }
+TEST(Hard, Survives) {}
+
+static bool spoiled;
+TEST(Order, Spoils) { spoiled = true; }
+TEST(Order, Bystander) {}
+TEST(Order, Victim) { EXPECT_FALSE(spoiled); }
+TEST(Switch, NeedsNoSdma) { EXPECT_EQ(variable("HSA_ENABLE_SDMA"), "0"); }
+
+struct NoDevice : testing::Test { static void SetUpTestSuite() { FAIL() << "no handle"; } };
+TEST_F(NoDevice, First) {}
+TEST_F(NoDevice, Second) {}
+struct Leaky : testing::Test { static void TearDownTestSuite() { FAIL() << "a buffer leaked"; } };
+TEST_F(Leaky, Passes) {}
+template <typename T> struct Typed : testing::Test {};
+TYPED_TEST_SUITE_P(Typed);
+TYPED_TEST_P(Typed, Works) {}
+REGISTER_TYPED_TEST_SUITE_P(Typed, Works);
+INSTANTIATE_TYPED_TEST_SUITE_P(Half, Typed, int);
+
+static int number(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+struct Sized : testing::TestWithParam<int> {};
+TEST_P(Sized, Runs) {
+	static const int pause = number("CASE_MICROSECONDS", 0), crash_every = number("CRASH_EVERY", 0);
+	if (pause) usleep(pause);
+	if (crash_every && GetParam() % crash_every == crash_every / 2) abort();
+}
+INSTANTIATE_TEST_SUITE_P(Quick, Sized, testing::Range(0, number("CASES", 3)));
+/* clang-format on */
+
+struct Device : testing::Environment {
+	void SetUp() override
+	{
+		std::ofstream(scratch("starts"), std::ios::app) << "start\n";
+		if (variable("MODE") == "crash")
+			abort();
+		if (variable("MODE") == "skip")
+			GTEST_SKIP() << "no GPU here";
+		ASSERT_NE(variable("MODE"), "fail") << "no device";
+	}
+
+	void TearDown() override
+	{
+		if (variable("MODE") == "crash at the end")
+			abort();
+	}
+};
+
+int main(int argc, char **argv)
+{
+	printf("A banner.\n  with an indented line\n");
+	testing::InitGoogleTest(&argc, argv);
+	testing::AddGlobalTestEnvironment(new Device);
+	testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
+
+	if (variable("MODE") == "quiet")
+		delete listeners.Release(listeners.default_result_printer());
+	if (variable("MODE") == "own filter")
+		testing::GTEST_FLAG(filter) = testing::GTEST_FLAG(list_tests) ? "Hard.Survives" : "Gemm.Passes";
+	return RUN_ALL_TESTS() && variable("MODE") != "quiet";
+}

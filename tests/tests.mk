@@ -61,7 +61,7 @@ build/doubles/%.so: tests/doubles/%.c
 	@$(CC) -shared -fPIC $< -o $@
 build/doubles/gtest_cases.o: tests/doubles/gtest_cases.cpp
 	@mkdir -p $(@D)
-	@$(CXX) -c $< -o $@
+	@$(CXX) -O1 -fno-optimize-sibling-calls -c $< -o $@
 build/doubles/blas-test: build/doubles/gtest_cases.o
 	@$(CXX) $< -lgtest -pthread -o $@
 # The linker warns that it cannot look names up, and it is given a number.

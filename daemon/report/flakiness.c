@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "common/hash.h"
 #include "common/text.h"
-#include "daemon/report/groups.h"
 #include "daemon/store/digest.h"
 
 enum {
@@ -13,7 +13,8 @@ enum {
 	MIXED_ON_A_HOST = 4,
 	SEVERAL_HOSTS = 8,
 	OF_ONE_HOST = 16,
-	MOST_SETTINGS = 64
+	MOST_SETTINGS = 64,
+	MOST_KEPT_ENTRIES = 1 << 20
 };
 
 /* A map by hash, with open addressing. Its size is a power of two. */
@@ -58,9 +59,18 @@ static struct cell *table_at(struct table *table, uint64_t key)
 				       *entry##_end = (entry) + (part)->entries.len / sizeof *(entry);                 \
 	     (entry) < entry##_end; (entry)++)
 
+/* To add to a name's hash. With a hash of that kind, names and hosts that differ in their last digit would collide. */
+static uint64_t salt_of(const char *text)
+{
+	struct digest digest = sha256_of(text, strlen(text));
+
+	digest.hex[16] = '\0';
+	return strtoull(digest.hex, NULL, 16);
+}
+
 static void note_outcomes(struct table *seen, const struct digest_part *part)
 {
-	uint64_t host = part->host ? digest_hash(part->host) | 1 : 0;
+	uint64_t host = part->host ? salt_of(part->host) | 1 : 0;
 
 	ENTRY_EACH(entry, part)
 	{
@@ -76,53 +86,21 @@ static void note_outcomes(struct table *seen, const struct digest_part *part)
 	}
 }
 
-/* Empties `seen`. Returns whether any node was. */
-static bool take_mixed(struct table *seen, uint64_t code, struct table *mixed)
-{
-	size_t before = mixed->count;
-
-	for (struct cell *cell = seen->cells; cell < seen->cells + seen->size; cell++) {
-		if (cell->flags == MIXED || cell->flags & MIXED_ON_A_HOST)
-			table_at(mixed, cell->key + code);
-		*cell = (struct cell){ 0 };
-	}
-	seen->count = 0;
-	return mixed->count > before;
-}
-
-/* Fills `mixed` by node and code, and yields the runs of the codes that have any. */
-static cJSON *find_mixed(struct store *store, struct table *mixed)
-{
-	SCOPED(json) cJSON *runs = store_runs_with_code(store);
-	cJSON *telling = cJSON_CreateArray();
-	const cJSON *first_of_code = json_first(runs);
-	struct table seen = { 0 };
-
-	for (const cJSON *run = json_first(runs); run && !store_is_abandoned(store); run = run->next) {
-		SCOPED(digest_parts) struct digest_parts parts = { 0 };
-
-		store_digest_of(store, run, &parts);
-		for (size_t i = 0; i < parts.count; i++)
-			note_outcomes(&seen, &parts.items[i]);
-		if (str_equal(json_str(run, "code"), json_str(run->next, "code")))
-			continue;
-		for (bool any = take_mixed(&seen, digest_hash(json_str(run, "code")), mixed);
-		     first_of_code != run->next; first_of_code = first_of_code->next)
-			if (any)
-				cJSON_AddItemToArray(telling, json_copy(first_of_code));
-	}
-	free(seen.cells);
-	return telling;
-}
-
 struct summing {
 	struct flaky_list *list;
-	struct table mixed, places; /* a node's place in the list, from 1 */
+	struct table seen;    /* under the present code */
+	struct table places;  /* a node's place in the list, from 1 */
+	struct table counted; /* a node in a campaign that has run several codes */
 	struct progress {
 		long campaign;
 		double failed_at;
 	} * progress;
 };
+
+static bool is_mixed(const struct cell *cell)
+{
+	return cell->flags == MIXED || cell->flags & MIXED_ON_A_HOST;
+}
 
 static uint64_t bit_of_setting(struct strv *settings, const char *setting)
 {
@@ -136,13 +114,13 @@ static uint64_t bit_of_setting(struct strv *settings, const char *setting)
 static void add_up(struct summing *summing, const cJSON *run, const struct digest_part *part)
 {
 	struct flaky_list *list = summing->list;
-	uint64_t code = digest_hash(json_str(run, "code")),
-		 setting = bit_of_setting(&list->settings, json_str(run, "setting"));
+	uint64_t setting = bit_of_setting(&list->settings, json_str(run, "setting"));
 	long campaign = json_int(run, "campaign", 0), number = json_int(run, "number", 0);
+	bool has_other_codes = json_bool(run, "has_other_codes");
 
 	ENTRY_EACH(entry, part)
 	{
-		if (!cell_for(&summing->mixed, entry->name + code)->key)
+		if (!is_mixed(cell_for(&summing->seen, entry->name)))
 			continue;
 		struct cell *place = table_at(&summing->places, entry->name);
 
@@ -157,7 +135,10 @@ static void add_up(struct summing *summing, const cJSON *run, const struct diges
 		node->passes += entry->passes;
 		node->failures += entry->failures;
 		node->settings |= setting;
-		node->campaigns += progress->campaign != campaign;
+		if (progress->campaign != campaign)
+			node->campaigns +=
+				!has_other_codes ||
+				!table_at(&summing->counted, (uint64_t)campaign << 32 | place->value)->value++;
 		progress->campaign = campaign;
 		if (entry->failures && part->latest > progress->failed_at) {
 			progress->failed_at = part->latest;
@@ -175,24 +156,55 @@ static int by_failures(const void *a, const void *b)
 						 : strcmp(left->nodeid, right->nodeid);
 }
 
+/* Goes twice through the runs that have the first one's code, and returns the next. */
+static const cJSON *take_code(struct store *store, struct summing *summing, const cJSON *first)
+{
+	SCOPED(mem) struct digest_parts *kept = NULL; /* the first few, so that they are read once */
+	size_t count = 0, entries = 0, index = 0;
+	const cJSON *end = first;
+
+	for (; end && str_equal(json_str(end, "code"), json_str(first, "code")) && !store_is_abandoned(store);
+	     end = end->next) {
+		struct digest_parts parts = { 0 };
+
+		store_digest_of(store, end, &parts);
+		for (size_t i = 0; i < parts.count; i++) {
+			note_outcomes(&summing->seen, &parts.items[i]);
+			entries += parts.items[i].entries.len / sizeof(struct digest_entry);
+		}
+		if (entries <= MOST_KEPT_ENTRIES)
+			*ARRAY_PUSH(kept, count) = parts;
+		else
+			digest_parts_drop(&parts);
+	}
+	for (const cJSON *run = first; run != end; run = run->next, index++) {
+		SCOPED(digest_parts) struct digest_parts parts =
+			index < count ? kept[index] : (struct digest_parts){ 0 };
+
+		if (index >= count && !store_is_abandoned(store))
+			store_digest_of(store, run, &parts);
+		for (size_t i = 0; i < parts.count; i++)
+			add_up(summing, run, &parts.items[i]);
+	}
+	if (summing->seen.count)
+		memset(summing->seen.cells, 0, summing->seen.size * sizeof *summing->seen.cells);
+	summing->seen.count = 0;
+	return end;
+}
+
 void flaky_list_find(struct store *store, struct flaky_list *list)
 {
 	struct summing summing = { list };
-	SCOPED(json) cJSON *runs = find_mixed(store, &summing.mixed);
+	SCOPED(json) cJSON *runs = store_runs_with_code(store);
 
-	json_sort_by(runs, "campaign");
-	for (const cJSON *run = json_first(runs); run && !store_is_abandoned(store); run = run->next) {
-		SCOPED(digest_parts) struct digest_parts parts = { 0 };
-
-		store_digest_of(store, run, &parts);
-		for (size_t i = 0; i < parts.count; i++)
-			add_up(&summing, run, &parts.items[i]);
-	}
+	for (const cJSON *run = json_first(runs); run && !store_is_abandoned(store);)
+		run = take_code(store, &summing, run);
 	for (size_t i = 0; i < list->count; i++)
 		list->nodes[i].nodeid = store_nodeid(store, list->nodes[i].node);
 	if (list->count)
 		qsort(list->nodes, list->count, sizeof *list->nodes, by_failures);
-	free(summing.mixed.cells);
+	free(summing.seen.cells);
+	free(summing.counted.cells);
 	free(summing.places.cells);
 	free(summing.progress);
 }

@@ -26,13 +26,14 @@ uint64_t digest_hash(const char *text)
 	return hash;
 }
 
-#define SELECT_RUNS                                                                                                    \
-	"SELECT campaign, number, code, setting, is_digested AS 'is_digested:bool' FROM run "                          \
+#define SELECT_RUNS                                                                                                                           \
+	"SELECT campaign, number, code, setting, is_digested AS 'is_digested:bool', "                                                         \
+	"EXISTS (SELECT 1 FROM run other WHERE other.campaign = run.campaign AND other.code != run.code) AS 'has_other_codes:bool' FROM run " \
 	"WHERE invalid_reason IS NULL AND code IS NOT NULL AND kind NOT IN ('bisect', 'diagnosis', 'trial') "
 
 cJSON *store_runs_with_code(struct store *store)
 {
-	return sql_rows(store, SELECT_RUNS "ORDER BY code");
+	return sql_rows(store, SELECT_RUNS "ORDER BY code, campaign, number");
 }
 
 cJSON *store_run_to_digest(struct store *store)

@@ -23,7 +23,8 @@ struct digest_parts {
 void digest_parts_drop(struct digest_parts *parts);
 uint64_t digest_hash(const char *text);
 
-/* campaign, number, code, setting and is_digested of the runs that say something of flakiness, by code. */
+/* campaign, number, code, setting, is_digested and has_other_codes (in its campaign) of the runs that say something of
+ * flakiness, by code. */
 cJSON *store_runs_with_code(struct store *store);
 
 /* Reads a run's digest, or makes it if it is not stored. `run` is one of those above. */

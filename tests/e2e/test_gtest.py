@@ -86,6 +86,11 @@ def test_one_process_runs_a_sparse_selection_and_no_python_is_needed(cli, progra
     assert list(fingerprint["programs"]) == ["bin/blas-test"] and "libstdc++" in str(fingerprint["libraries"])
 
 
+def test_a_long_filter_is_folded_and_takes_in_no_other_test(cli, program):
+    run(cli, "--regex", "Runs/(?!15555$)", code=0, CASES="16001")
+    assert cli.json("status")["counts"]["passed"] == 16000 and starts(cli) == 1
+
+
 def test_a_cluster_runs_it_with_the_same_fingerprint(cli, program):
     (tools := cli.scratch / "tools").mkdir()
     (tools / "srun").symlink_to(ROOT / "tests/doubles/srun")

@@ -99,6 +99,13 @@ def test_flaky_is_the_same_with_and_without_digests(cli):
     assert not cli.rows("flaky")
 
 
+def test_flakiness_on_one_revision_is_not_laid_on_a_neighbour(cli):
+    for night in range(12):
+        path = write_junit(cli.scratch / "a.xml", 100, lambda i, night=night: "<failure/>" * (i == 55 and night % 2))
+        cli("import", path, "--revision", night // 2)
+    assert [(row["nodeid"], row["passes"]) for row in cli.rows("flaky")] == [("test_2.py::test_55", 6)]
+
+
 def test_old_nights_keep_their_failures_and_lose_the_rest(cli, project):
     project.tests("def test_passes(): print('chatter')\ndef test_fails(): print('evidence'); assert 0")
     for night in range(8):

@@ -12,6 +12,7 @@
 #include "daemon/core/schedule.h"
 #include "daemon/device/bulletin.h"
 #include "daemon/framework/native/ctest.h"
+#include "daemon/framework/native/gtest_filter.h"
 #include "daemon/framework/native/gtest_stream.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kfd.h"
@@ -197,7 +198,9 @@ static void fuzz_gtest_json(struct buf *input)
 static void fuzz_gtest_stream(struct buf *input)
 {
 	SCOPED(parts) struct parts parts = { 0 };
+	SCOPED(buf) struct buf filter = { 0 };
 
+	filter_for(&filter, input->data, "");
 	for (char *rest = input->data, *line; (line = text_next_line(&rest));) {
 		free(stream_field(line, "name"));
 		parts_add(&parts, line, input);

@@ -18,6 +18,7 @@
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
+#include "daemon/framework/native/gtest_filter.h"
 #include "daemon/framework/native/gtest_stream.h"
 #include "daemon/stacks/crash.h"
 #include "proto/lines.h"
@@ -49,15 +50,6 @@ struct process {
 	struct parts global, setup, test, outside;
 };
 
-static void add_pattern(struct buf *filter, const char *name, size_t length)
-{
-	size_t at = filter->len;
-
-	buf_add(filter, name, length);
-	while ((at += strcspn(filter->data + at, ":-*")) < filter->len)
-		filter->data[at] = '?'; /* nothing can be escaped */
-}
-
 /* rocBLAS puts its own filter in place unless it finds one among the arguments. */
 static void command_for(struct program *command, const struct batch *batch, const char *id)
 {
@@ -65,7 +57,7 @@ static void command_for(struct program *command, const struct batch *batch, cons
 
 	gtest_command(command, batch->program, false);
 	buf_puts(&flag, "--gtest_filter=");
-	add_pattern(&flag, id + strlen(batch->prefix), strlen(id + strlen(batch->prefix)));
+	filter_add_name(&flag, id + strlen(batch->prefix), strlen(id + strlen(batch->prefix)));
 	strv_push(&command->argv, flag.data);
 	strv_push(&command->argv, "--gtest_also_run_disabled_tests");
 }
@@ -286,18 +278,14 @@ static void start(struct process *process, const char *first, const char *others
 	const struct batch *batch = process->batch;
 	SCOPED(program) struct program command;
 	SCOPED(buf) struct buf flags = { 0 };
-	size_t skipped = strlen(batch->prefix);
 	int port = 0;
 
 	*process = (struct process){
 		process->batch, { .is_heard = true }, stream_listen(&port), -1, memfd_create("flags", MFD_CLOEXEC)
 	};
-	for (const char *end; str_starts(others, batch->prefix) && (end = strchr(others, '\n')); others = end + 1) {
-		buf_puts(&flags, process->left++ ? ":" : "--gtest_filter=");
-		add_pattern(&flags, others + skipped, (size_t)(end - others) - skipped);
-	}
+	process->left = filter_for(&flags, others, batch->prefix);
 	command_for(&command, batch, first);
-	if (process->left && fd_write_all(process->flags, flags.data, flags.len))
+	if (process->left && dprintf(process->flags, "--gtest_filter=%s", flags.data) > 0)
 		strv_push_owned(&command.argv, xasprintf("--gtest_flagfile=/proc/%d/fd/%d", getpid(), process->flags));
 	strv_push_owned(&command.argv, xasprintf("--gtest_stream_result_to=127.0.0.1:%d", port));
 	env_set(&command.env, "GTEST_BRIEF", "1");

@@ -1,0 +1,73 @@
+#include "daemon/framework/native/gtest_filter.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/text.h"
+
+enum { SHORT_FILTER = 256 << 10, LONGEST_FILTER = 1 << 20, MOST_GLOBS = 200 };
+
+void filter_add_name(struct buf *filter, const char *name, size_t length)
+{
+	size_t at = filter->len;
+
+	buf_add(filter, name, length);
+	while ((at += strcspn(filter->data + at, ":-*")) < filter->len)
+		filter->data[at] = '?'; /* nothing can be escaped */
+}
+
+/*
+ * If the last patterns count a digit up to 9, makes one of them, with '?' for that digit. Each has a ':' before it.
+ * Returns by how many the globs have become more. A test that this takes in by mistake is not leased, and never runs.
+ */
+static int fold(struct buf *filter)
+{
+	const char *last = memrchr(filter->data, ':', filter->len);
+	size_t length = (size_t)(filter->data + filter->len - last), digit = length - 1, count = 1;
+
+	while (last[digit] == '?')
+		digit--;
+	bool has_glob = digit < length - 1;
+	size_t needed =
+		has_glob && digit && !isdigit((unsigned char)last[digit - 1]) ? 9 : 10; /* no number begins with 0 */
+
+	if (last[digit] != '9' || filter->len < needed * length)
+		return 0;
+	for (const char *other = last - length; count < needed; count++, other -= count < needed ? length : 0)
+		if (memcmp(other, last, digit) != 0 || other[digit] != (char)('9' - count) ||
+		    memcmp(other + digit + 1, last + digit + 1, length - digit - 1) != 0)
+			return 0;
+	buf_truncate(filter, filter->len - (needed - 1) * length);
+	filter->data[filter->len - length + digit] = '?';
+	return has_glob ? 1 - (int)needed : 1;
+}
+
+static long fill(struct buf *filter, const char *ids, const char *prefix, bool folds)
+{
+	size_t skipped = strlen(prefix);
+	long count = 0, globs = 0;
+
+	for (const char *end;
+	     filter->len < LONGEST_FILTER && globs < MOST_GLOBS && str_starts(ids, prefix) && (end = strchr(ids, '\n'));
+	     ids = end + 1, count++) {
+		buf_putc(filter, ':');
+		filter_add_name(filter, ids + skipped, (size_t)(end - ids) - skipped);
+		for (int more; folds && (more = fold(filter));)
+			globs += more;
+	}
+	buf_consume(filter, count > 0);
+	return count;
+}
+
+long filter_for(struct buf *filter, const char *ids, const char *prefix)
+{
+	SCOPED(buf) struct buf folded = { 0 };
+	long count = fill(filter, ids, prefix, false),
+	     in_folded = filter->len > SHORT_FILTER ? fill(&folded, ids, prefix, true) : -1;
+
+	if (in_folded < count)
+		return count;
+	buf_truncate(filter, 0);
+	buf_add(filter, folded.data, folded.len);
+	return in_folded;
+}

@@ -75,7 +75,7 @@ static void pass_text(struct exchange *exchange, struct lines *lines)
 	struct buf *reply = &lines->data;
 	char *text = str_starts(reply->data, start) ? strchr(reply->data + strlen(start), '"') : NULL;
 
-	if (!str_starts(text, key))
+	if (!text || !str_starts(text, key))
 		return;
 	text += strlen(key);
 	size_t length = (size_t)(json_string_end(text) - text);

@@ -101,7 +101,8 @@ static int group_results(struct query *query, struct err *e)
 		signer ? group_nodes(query->store, query->scope, &filter, signer, json_str(query->params, "group_by"))
 		       : NULL;
 
-	for (int count = cJSON_GetArraySize(groups); count > json_int(query->params, "limit", MAX_NODES); count--)
+	for (int count = cJSON_GetArraySize(groups); groups && count > json_int(query->params, "limit", MAX_NODES);
+	     count--)
 		cJSON_Delete(cJSON_DetachItemViaPointer(groups, groups->child->prev));
 	return query_answer(query, groups);
 }

@@ -34,7 +34,7 @@ static int add_predecessors(const struct run *run, const cJSON *dossier, int fro
 	campaign.run = (int)json_int(json_get(dossier, "failure"), "run", 0);
 	if (campaign.run)
 		store_predecessors(loop.store, campaign, json_int(json_get(dossier, "failure"), "id", 0), &all);
-	for (int i = from; i < to && i < (int)all.count; i++)
+	for (int i = from; all.items && i < to && i < (int)all.count; i++)
 		strv_push(out, all.items[i]);
 	return (int)all.count;
 }

@@ -36,6 +36,8 @@ cJSON *origins_job(const cJSON *origins, const char *file)
 
 	json_set_str(job, "file", file);
 	json_set_bool(job, "own_loop", json_bool(origins, "own_loop"));
+	if (json_get(traits_of(origins, file), "enabled"))
+		json_set_int(job, "enabled", json_int(traits_of(origins, file), "enabled", 0));
 	JSON_EACH(path, json_get(origins, "paths"))
 		json_push_str(paths, path->valuestring);
 	JSON_EACH(skipped, json_get(origins, "skip"))

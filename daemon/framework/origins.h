@@ -9,6 +9,7 @@
  *   whole     it comes out right only when all files are collected
  *   alone     it collects only by itself
  *   as        how pytest spells its file, if that is not the suite's name
+ *   enabled   how many tests a GoogleTest program runs when it is left to itself
  *   indirect  plain pytest cannot be given its file
  */
 #pragma once

@@ -113,7 +113,7 @@ static long quoted_attempt(struct handover *handover, long node, const cJSON *re
 
 static void take_result(struct handover *handover, long node, const cJSON *record)
 {
-	const cJSON *run = handover->runs->child->prev;
+	const cJSON *run = cJSON_GetArrayItem(handover->runs, present_run(handover).run - 1);
 	struct decision decision = { true, json_bool(record, "flaky"), outcome_parse(json_str(record, "outcome")),
 				     quoted_attempt(handover, node, record) };
 

@@ -124,7 +124,7 @@ static void add_up(struct summing *summing, const cJSON *run, const struct diges
 			continue;
 		struct cell *place = table_at(&summing->places, entry->name);
 
-		if (!place->value) {
+		if (!place->value || !summing->progress) {
 			summing->progress = array_grow(summing->progress, list->count, sizeof *summing->progress);
 			ARRAY_PUSH(list->nodes, list->count)->node = entry->node;
 			place->value = (uint32_t)list->count;

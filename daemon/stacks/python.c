@@ -46,7 +46,7 @@ int python_minor_version(const char *path)
 	const char *name = strrchr(path, '/');
 
 	name = name ? name + 1 + (str_starts(name, "/lib") ? strlen("lib") : 0) : NULL;
-	return str_starts(name, "python3.") ? (int)strtol(name + strlen("python3."), NULL, 10) : 0;
+	return name && str_starts(name, "python3.") ? (int)strtol(name + strlen("python3."), NULL, 10) : 0;
 }
 
 static uint64_t number_at(const struct reader *reader, uint64_t address, size_t size)

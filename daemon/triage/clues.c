@@ -33,8 +33,8 @@ static const char *const PATTERNS[PATTERN_COUNT] = {
 	[CRASHED] = "(?m)^Crashed in (.*)\\.$",
 	[TIMED_OUT] = "(?m)^(?:(Stuck|Spinning) in (.*), in process \\d+\\.$|Slow: it was still )",
 	[FATAL_WORDS] =
-		"what\\(\\): +\\K.+|Memory access fault by GPU.*|HSA_STATUS_ERROR.*|LLVM ERROR.*|Fatal Python error: (?!Aborted).*|"
-		"Assertion .* failed.*|Check failed.*|^terminate called.*|^(?:double free|free\\(\\)|malloc\\(\\)|corrupted ).*",
+		("what\\(\\): +\\K.+|Memory access fault by GPU.*|HSA_STATUS_ERROR.*|LLVM ERROR.*|Fatal Python error: (?!Aborted).*|"
+		 "Assertion .* failed.*|Check failed.*|^terminate called.*|^(?:double free|free\\(\\)|malloc\\(\\)|corrupted ).*"),
 	/* The kernel's lines, C++ frames, and what pytest's terminal prints before a test. */
 	[NOT_WORDS] = "^\\[kernel\\] |^frame #|^Aborted|^\\S+\\.py(?:::.*| [.sxXFE]*)?$|^[.sxXFE]*$",
 	[RAISED] = "(?m)^  File \".*\\n(?:[ \\t].*\\n)*\\K[A-Za-z_][\\w.]*(?::|$)",

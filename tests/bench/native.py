@@ -1,6 +1,7 @@
 """The benchmarks of GoogleTest programs."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import DOUBLES, resident_megabytes
 from measure import LONGEST, product, report, timed
@@ -9,12 +10,16 @@ COMMAND = DOUBLES / "blas-test", "--gtest_filter=Quick/*"
 
 
 def run(cli, code=0):
-    return timed(cli, "run", "--cpu", "--gtest", COMMAND[0], "--", COMMAND[1], code=code, seconds=LONGEST)
+    return timed(
+        cli, "run", "--cpu", "--retries", 0, "--gtest", COMMAND[0], "--", COMMAND[1], code=code, seconds=LONGEST
+    )
 
 
 def gtest(cli):
     cli.env.update(CASES="20000", CASE_MICROSECONDS="10000")
-    ours, alone = run(cli), timed(subprocess.run, COMMAND, env=cli.env, stdout=subprocess.DEVNULL, check=True)
+    with ThreadPoolExecutor() as beside:  # both only sleep
+        plain = beside.submit(timed, subprocess.run, COMMAND, env=cli.env, stdout=subprocess.DEVNULL, check=True)
+        ours, alone = run(cli), plain.result()
     assert cli.json("status")["counts"]["passed"] == 20000
     report(f"gtest: {ours / alone:.3f} x the program alone ({ours:.0f} s, {alone:.0f} s)", ours <= 1.1 * alone)
 

@@ -14,7 +14,7 @@ enum { IDS_IN_A_MESSAGE = 2000 };
 
 struct found {
 	const char *suite;
-	const cJSON *traits;
+	cJSON *traits;
 	cJSON *message;
 	int count;
 };
@@ -47,8 +47,15 @@ static void add_found(struct found *found, const char *id, bool is_serial, bool 
 
 static void send_cases(struct found *found, const struct program *program, const struct strv *ids, bool is_serial)
 {
-	STRV_EACH(id, ids)
-		add_found(found, id, is_serial, gtest_is_disabled(program, id + strlen(found->suite) + strlen("::")));
+	long enabled = 0;
+
+	STRV_EACH(id, ids) {
+		bool is_disabled = gtest_is_disabled(program, id + strlen(found->suite) + strlen("::"));
+
+		add_found(found, id, is_serial, is_disabled);
+		enabled += !is_disabled;
+	}
+	json_set_int(found->traits, "enabled", enabled);
 	send_found(found);
 }
 
@@ -91,17 +98,18 @@ void discover_programs(const cJSON *job)
 	JSON_EACH(path, json_get(job, "programs")) {
 		SCOPED(program) struct program program;
 		SCOPED(strv) struct strv ids = { 0 };
+		SCOPED(json) cJSON *traits = cJSON_CreateObject();
 
 		program_of_job(&program, job, path);
 		if (!is_wanted(job, path->string))
 			continue;
 		announce(path->string);
-		SCOPED(str) char *problem = gtest_list(&program, path->string, &ids);
+		SCOPED(str) char *problem = gtest_list(&program, path->string, false, &ids);
 
 		if (problem)
 			channel_uncollectable(path->string, problem, false);
 		else
-			send_cases(&(struct found){ path->string }, &program, &ids, false);
+			send_cases(&(struct found){ path->string, traits }, &program, &ids, false);
 	}
 	channel_send("collected", NULL);
 }
@@ -174,7 +182,7 @@ static bool expand(const cJSON *job, const struct entry *entry, cJSON *warnings)
 	if (!is_wanted(job, entry->name)) /* a listing of it has hung, or the run has none of its cases */
 		return is_named(json_get(job, "skip"), entry->name);
 	announce(entry->name);
-	SCOPED(str) char *problem = gtest_list(&entry->program, entry->name, &ids);
+	SCOPED(str) char *problem = gtest_list(&entry->program, entry->name, true, &ids);
 	SCOPED(json) cJSON *traits = describe_command(entry);
 
 	if (ids.count)

@@ -9,8 +9,9 @@ void gtest_clear_variables(struct strv *env);
 /* The program without those, and without the flags that we set ourselves. */
 void gtest_command(struct program *command, const struct program *program, bool keeps_filter);
 
-/* Returns NULL, or why it cannot be listed, which the caller frees. */
-char *gtest_list(const struct program *program, const char *suite, struct strv *ids);
+/* Returns NULL, or why it cannot be listed, which the caller frees. A list counts whatever the exit status, unless it
+ * `must_succeed`. */
+char *gtest_list(const struct program *program, const char *suite, bool must_succeed, struct strv *ids);
 
 /* Whether GoogleTest would leave it out. */
 bool gtest_is_disabled(const struct program *program, const char *name);

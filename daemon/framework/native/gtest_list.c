@@ -97,7 +97,7 @@ static bool read_listing(int fd, struct listing *listing)
 	return is_sound;
 }
 
-char *gtest_list(const struct program *program, const char *suite, struct strv *ids)
+char *gtest_list(const struct program *program, const char *suite, bool must_succeed, struct strv *ids)
 {
 	SCOPED(fd) int file = memfd_create("listing", MFD_CLOEXEC);
 	SCOPED(program) struct program command;
@@ -107,7 +107,7 @@ char *gtest_list(const struct program *program, const char *suite, struct strv *
 	strv_push(&command.argv, "--gtest_list_tests");
 	strv_push_owned(&command.argv, xasprintf("--gtest_output=xml:/proc/%d/fd/%d", getpid(), file));
 	child_run(&child, &command);
-	if (read_listing(file, &(struct listing){ suite, NULL, ids }))
+	if (read_listing(file, &(struct listing){ suite, NULL, ids }) && !(must_succeed && child.status))
 		return NULL;
 	SCOPED(str) char *words = child_last_words(&child);
 

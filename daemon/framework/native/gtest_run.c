@@ -284,8 +284,14 @@ static void start(struct process *process, const char *first, const char *others
 		process->batch, { .is_heard = true }, stream_listen(&port), -1, memfd_create("flags", MFD_CLOEXEC)
 	};
 	process->left = filter_for(&flags, others, batch->prefix);
-	command_for(&command, batch, first);
-	if (process->left && dprintf(process->flags, "--gtest_filter=%s", flags.data) > 0)
+	/* A test may look at the filter, so a program that is wanted whole keeps its own. */
+	bool is_whole = process->left == json_int(batch->job, "enabled", -1) && !strstr(buf_str(&flags), "DISABLED_");
+
+	if (is_whole)
+		gtest_command(&command, batch->program, true);
+	else
+		command_for(&command, batch, first);
+	if (!is_whole && process->left && dprintf(process->flags, "--gtest_filter=%s", flags.data) > 0)
 		strv_push_owned(&command.argv, xasprintf("--gtest_flagfile=/proc/%d/fd/%d", getpid(), process->flags));
 	strv_push_owned(&command.argv, xasprintf("--gtest_stream_result_to=127.0.0.1:%d", port));
 	env_set(&command.env, "GTEST_BRIEF", "1");

@@ -19,7 +19,7 @@ def parsed(source: str) -> ast.Module:
 
 
 def first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+    return min(int(node.lineno) for node in [statement, *getattr(statement, "decorator_list", ())])
 
 
 def around(body: list[ast.stmt], line: int) -> list[ast.stmt]:

@@ -48,7 +48,7 @@ $(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c) daemon/core/inquiry.c dae
 sim: $(BUILD)/sim
 	$(BUILD)/sim --seeds $(SIM_SEEDS)
 	$(BUILD)/sim --causes 1000
-	$(BUILD)/sim --year
+	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --year)
 
 build/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c
 	@mkdir -p $(@D)

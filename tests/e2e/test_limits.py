@@ -48,7 +48,7 @@ def test_beyond_a_limit_comes_a_clear_refusal(cli, project):
     assert "longer than the limit" in cli.refusal("--collect-only")
     with open(project.root / "huge.txt", "wb") as huge:
         huge.truncate(300 << 20)
-    assert "limit of 256 MiB" in cli.refusal("--from-file", "huge.txt")
+    assert "limit of 32 MiB" in cli.refusal("--from-file", "huge.txt")
 
 
 def test_garbage_and_half_messages(cli):

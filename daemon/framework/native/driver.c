@@ -86,8 +86,11 @@ static void find_program_again(const cJSON *job, struct entry *entry)
 static void run_entries(const cJSON *job, struct entries *entries)
 {
 	struct fixtures fixtures = { job, entries };
-	bool goes_on = true;
+	bool goes_on = channel_next("");
 
+	/* A spare that is never used may be killed at any moment, and so cleans nothing up. */
+	if (!goes_on)
+		return;
 	for (const struct lease *lease; goes_on && (lease = channel_next(""));) {
 		SCOPED(str) char *id = xstrdup(lease->id);
 		const struct entry *entry = find_entry(entries, id);

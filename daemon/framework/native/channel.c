@@ -97,7 +97,8 @@ static void set_text(cJSON *fields, const char *key, const char *text)
 {
 	SCOPED(buf) struct buf clean = { 0 };
 
-	text_add_utf8(&clean, str_or(text, ""), strnlen(str_or(text, ""), (size_t)4 * MAX_TRACEBACK_BYTES));
+	if (text)
+		text_add_utf8(&clean, text, strnlen(text, (size_t)4 * MAX_TRACEBACK_BYTES));
 	json_set_str(fields, key, str_or(clean.data, NULL));
 }
 

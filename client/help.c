@@ -43,7 +43,7 @@ void help_add_synopsis(struct buf *out, const struct command *command)
 	for (int position = 0; (option = command_next_option(command, &position));)
 		if (option->required)
 			buf_printf(out, "--%s %s ", option->name, option->value);
-	buf_printf(out, "[OPTIONS]%s", command->takes_pytest_args ? " [-- PYTEST_ARGS]" : "");
+	buf_printf(out, "[OPTIONS]%s", command->takes_pytest_args ? " [-- FRAMEWORK_ARGS]" : "");
 	buf_puts(out, command->takes_command ? " [-- COMMAND]" : "");
 }
 

@@ -52,7 +52,8 @@ def test_jobs_auto_grows_within_its_limit_and_says_why(cli, project):
     Kfd(cli, 1)
     project.many(3000, "time.sleep(0.1)")
     cli.submit(*OK, "--jobs", "auto:2")
-    sharing = eventually(lambda: (shown := cli.json("status")["sharing"])["reason"] == "limit" and shown)
+    reasons = ("limit", "cpu")  # the second if other tests fill the cores
+    sharing = eventually(lambda: (shown := cli.json("status")["sharing"])["reason"] in reasons and shown)
     assert (sharing["jobs"], sharing["most"]) == (2, 2)
     assert "2 of at most 2" in cli("status").stdout
     for wrong in ("auto:0", "auto:", "auto:x", "automatic"):

@@ -11,9 +11,11 @@
 #include "daemon/worker/identity.h"
 
 static const double PROBE_TIMEOUT = 300, CLUSTER_PROBE_INTERVAL = 300, TRUSTED_FOR = 2;
+enum { PROBE_TRIES = 3 };
 
 struct provenance {
 	bool is_due, is_urgent, is_probing;
+	int unanswered; /* probes in a row */
 	double probed_at, trusted_until;
 };
 
@@ -186,6 +188,13 @@ static void on_probed(void *owner, const struct task_result *result)
 
 	run->provenance->is_probing = false;
 	run->provenance->probed_at = mono_now();
+	/* A probe may have been killed, as for lack of memory, in an environment that works. */
+	if (is_heard && !probe && !result->timed_out && ++run->provenance->unanswered < PROBE_TRIES) {
+		provenance_suspect(run);
+		run_release(run);
+		return;
+	}
+	run->provenance->unanswered = 0;
 	if (is_heard && can_run_tests(run, probe, result->problem) && compare(run_root(run), probe))
 		adopt_identity(run);
 	else

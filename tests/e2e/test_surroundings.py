@@ -56,6 +56,19 @@ def test_what_goes_in_mid_run_halts_it_until_it_is_back(cli, project, venv, patt
     assert cli.json("wait")["counts"]["passed"] == 2
 
 
+def test_a_killed_probe_is_no_change_of_the_environment(cli, project, venv):
+    doomed = cli.scratch / "doomed"
+    (next(venv.glob("lib/*/site-packages")) / "killer.pth").write_text(
+        f"import os; os.path.exists('{doomed}') and (os.unlink('{doomed}'), os.kill(os.getpid(), 9))\n"
+    )
+    gate = start_with_a_test_that_needs(cli, project, venv, venv)
+    cli("daemon", "stop")
+    doomed.touch()
+    gate.touch()
+    cli("daemon", "start")
+    assert cli.json("wait")["counts"]["passed"] == 2 and not doomed.exists()
+
+
 def test_a_check_that_lost_its_folder_fences_no_gpu(cli, project, venv):
     Kfd(cli, 1)
     gate = start_with_a_test_that_needs(cli, project, venv, venv, "--smoke-command", "test -e pytest.ini")

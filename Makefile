@@ -1,6 +1,6 @@
 # make          build/campaignd and build/campaign
 # make demo     a small campaign, start to finish
-# make test     unit and end-to-end tests, plain and under ASan and UBSan
+# make test     unit and end-to-end tests, and the simulator
 # docs/development.md lists the other targets.
 
 BUILD ?= build

@@ -10,7 +10,7 @@ SIM_SEEDS ?= 300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-.PHONY: demo test unit sim e2e doubles bench chaos fuzz lint
+.PHONY: demo test sanitize unit sim e2e doubles bench chaos fuzz lint
 .SECONDARY:
 
 demo:
@@ -23,6 +23,9 @@ test:
 	@$(MAKE) unit
 	@$(MAKE) sim
 	@$(MAKE) e2e
+
+sanitize:
+	@tests/packages install build test browser
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' unit
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' sim SIM_SEEDS=100
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' e2e SELECT='-m "not system"'

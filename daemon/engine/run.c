@@ -54,6 +54,9 @@ void run_event(const struct run *run, const char *type, long node, cJSON *data)
 {
 	store_add_event(loop.store, run_root(run)->scope, wall_now(), type, node, data);
 	cJSON_Delete(data);
+	/* `status` and `gpus` show such news from memory, and a report that follows them must have it too. */
+	if (!node)
+		loop_commit_soon();
 }
 
 static char *as_utf8(const char *text)

@@ -13,8 +13,7 @@ LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libc
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
 # The simulator loads the same objects as a shared library.
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-DEMANGLER := -l:libstdc++.so.6
-LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(DEMANGLER) -ldl -lm -pthread
+LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED := $(wildcard common/*.c proto/*.c)

@@ -38,7 +38,7 @@ unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 # Without libuv, so that a call which the simulator lacks fails by name. The simulator keeps the other libraries loaded.
-SIM_LIBRARIES = $(shell pkg-config --libs $(filter-out libuv,$(LIBRARIES))) $(DEMANGLER) -ldl -lm
+SIM_LIBRARIES = $(shell pkg-config --libs $(filter-out libuv,$(LIBRARIES))) -ldl -lm
 
 $(BUILD)/campaignd.so: $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c))) $(BUILD)/daemon.a $(BUILD)/shared.a
 	@echo "  LD  $@"

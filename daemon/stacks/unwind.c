@@ -1,5 +1,6 @@
 #include "daemon/stacks/unwind.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -13,8 +14,6 @@
 
 enum { MOST_FRAMES = 400, LONGEST_NAME = 200 };
 
-char *cxx_demangle(const char *symbol, char *buffer, size_t *length, int *status) __asm__("__cxa_demangle");
-
 /* A look-up walks a library's whole symbol table, and ranks have the same frames. */
 static struct string_index name_numbers;
 static struct strv names;
@@ -27,6 +26,16 @@ struct unwinder {
 	struct python_runtime python;
 	bool has_debug_agent;
 };
+
+/* libstdc++ is not linked, since the GPU check is this program too, and a HIP runtime may bring a newer one. */
+static char *demangle(const char *symbol)
+{
+	static char *(*cxa_demangle)(const char *symbol, char *buffer, size_t *length, int *status);
+
+	if (!cxa_demangle)
+		*(void **)&cxa_demangle = dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), "__cxa_demangle");
+	return cxa_demangle ? cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+}
 
 /* All of PyTorch's elementwise kernels run in one wrapper, and only its template arguments say whose lambda that is. */
 static void unwrap_callback(struct buf *name, const char *full)
@@ -52,7 +61,7 @@ static char *demangled_name(const char *symbol)
 		"^.*(?<!operator) (?=\\S)",
 	};
 	SCOPED(str) char *bare = xstrndup(symbol, strcspn(symbol, "@."));
-	SCOPED(str) char *full = str_starts(bare, "_Z") ? cxx_demangle(bare, NULL, NULL, NULL) : NULL;
+	SCOPED(str) char *full = str_starts(bare, "_Z") ? demangle(bare) : NULL;
 	SCOPED(buf) struct buf name = { 0 };
 	char shown[LONGEST_NAME];
 

@@ -28,6 +28,10 @@
 /* Appends a zeroed element to a heap array and yields its address. Capacity is implied by the count. */
 #define ARRAY_PUSH(array, count) ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])
 
+/* An empty array may be NULL, to which not even 0 may be added. */
+#define ARRAY_EACH(item, array, count)                                                                                 \
+	for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + (count); (item)++)
+
 /* Walks a list linked through `next`. The body may unlink and free the current element. */
 #define LIST_EACH(item, head)                                                                                          \
 	for (__typeof__(&*(head)) item = (head), item##_next; (item) && (item##_next = (item)->next, true);            \

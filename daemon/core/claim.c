@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/mem.h"
+
 enum { STARTS_OF_NOTICE = 4 };
 
 static double node_seconds(const struct queue *queue, const struct queue_node *node, double start_cost)
@@ -256,7 +258,7 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 	double own_seconds = piece_seconds(queue, &queue->pieces[own], claim->start_cost), longest = 0;
 	int suite = -1;
 
-	for (const struct piece *piece = queue->pieces; piece < queue->pieces + queue->piece_count; piece++) {
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		double left_then = piece_seconds(queue, piece, claim->start_cost) - own_seconds;
 
 		if (!piece->owner || piece->exclusive || queue->keeps_suites_whole || piece->open <= piece->leased ||
@@ -274,7 +276,7 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 
 void claim_prefer(struct queue *queue, int owner, int suite, int slots)
 {
-	for (struct piece *piece = queue->pieces; piece < queue->pieces + queue->piece_count; piece++) {
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		int ahead = 0;
 
 		if (piece->suite != suite || piece->rank != RANK_USUAL || piece->reserved_by)

@@ -72,7 +72,7 @@ struct placing queue_placing(const struct queue *queue, int node)
 /* The suite's piece for nodes that need the device to themselves, widened to have room for this one. */
 static int serial_piece_for(struct queue *queue, int index)
 {
-	for (struct piece *piece = queue->pieces; piece < queue->pieces + queue->piece_count; piece++) {
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		if (piece->suite != queue->nodes[index].suite || piece->rank != RANK_SERIAL || piece->owner)
 			continue;
 		piece->cursor = piece->from = index < piece->from ? index : piece->from;

@@ -107,7 +107,7 @@ static void absorb(const cJSON *present)
 		gpus[entry].position = position++;
 		gpus[entry].index = str_equal(json_str(seen, "vendor"), "nvidia") ? nvidia++ : amd++;
 	}
-	for (struct gpu *gpu = gpus; gpu < gpus + gpu_count; gpu++) {
+	ARRAY_EACH(gpu, gpus, gpu_count) {
 		gpu->facts.present = gpu->index >= 0;
 		gpu->facts.scanned_at = scan.began;
 		gpu->facts.heard_at = mono_now();

@@ -34,7 +34,7 @@ static void describe(void *context)
 	long excluded = 0;
 
 	manifest_build(&manifest, &collection->discovery, collection->submission->choice, NULL);
-	for (const struct manifest_node *node = manifest.nodes; node < manifest.nodes + manifest.node_count; node++) {
+	ARRAY_EACH(node, manifest.nodes, manifest.node_count) {
 		excluded += node->exclusion != NULL;
 		if (node->exclusion)
 			continue;

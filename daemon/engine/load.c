@@ -164,7 +164,7 @@ static void recover_leases(struct run *run, const struct load *load)
 			 record->placement.kind != DEVICE_CLUSTER;
 
 	record->careful |= host_lost && load->lease_count;
-	for (const struct found_lease *found = load->leases; found < load->leases + load->lease_count; found++) {
+	ARRAY_EACH(found, load->leases, load->lease_count) {
 		if (found->lease == LEASE_STARTED)
 			verdict_lose_node(&(struct report){ run, .node = found->node }, found->started,
 					  host_lost ? CAUSE_HOST_LOST : CAUSE_DAEMON_LOST);

@@ -36,7 +36,7 @@ static int least_of_others(const struct run_record *record, const struct site *s
 {
 	int least = INT_MAX;
 
-	for (const struct site *other = record->sites.items; other < record->sites.items + record->sites.count; other++)
+	ARRAY_EACH(other, record->sites.items, record->sites.count)
 		if (other != site && other->evidence.passed_elsewhere < least)
 			least = other->evidence.passed_elsewhere;
 	return least;

@@ -79,7 +79,7 @@ static void judge(struct run *run, const struct waived *group, struct member *me
 static void send_samples(struct run *run, struct waived *group)
 {
 	group->members[group->count - 1].is_sample = true;
-	for (struct member *member = group->members; member < group->members + group->count; member++) {
+	ARRAY_EACH(member, group->members, group->count) {
 		if (!member->is_sample)
 			continue;
 		*ARRAY_PUSH(group->samples, group->sample_count) = member->node;
@@ -96,7 +96,7 @@ static enum sampling finding_of(const struct run *run, const struct waived *grou
 	if (!waiver_is_established(signatures_evidence(run->work, group->signature)) ||
 	    run_control(run).intent == INTENT_CANCEL)
 		return SAMPLE_DIFFERS;
-	for (const int *node = group->samples; node && node < group->samples + group->sample_count; node++) {
+	ARRAY_EACH(node, group->samples, group->sample_count) {
 		enum sampling sample = run->work->nodes[*node].sample;
 
 		if (sample == SAMPLE_DIFFERS ||

@@ -72,8 +72,7 @@ static int write_nodes(struct imported *imported, const char *path, struct err *
 {
 	FILE *out = fopen(path, "r+e");
 
-	for (const struct imported_node *node = imported->nodes; out && node < imported->nodes + imported->node_count;
-	     node++)
+	ARRAY_EACH(node, imported->nodes, out ? imported->node_count : 0)
 		for (size_t i = node->first, written = 0; node->verdict.is_verdict && i < node->first + node->count;
 		     i++)
 			if (imported->attempts[i].outcome != OUTCOME_EXCLUDED || (long)i == node->verdict.attempt)

@@ -139,7 +139,7 @@ int import_log(struct imported *imported, struct buf *text, const char *name, st
 		import_note_unused(imported,
 				   xasprintf("%s says that it is truncated; only what it shows is recorded", name));
 	ci_log_read(&log, text);
-	for (struct ci_job *job = log.jobs; job < log.jobs + log.job_count; job++) {
+	ARRAY_EACH(job, log.jobs, log.job_count) {
 		size_t first = imported->attempt_count;
 
 		if (!regex_search(runner_heading, job->text.data))

@@ -345,7 +345,7 @@ void import_pytest_log(struct imported *imported, const struct ci_log *log, cons
 
 	for (size_t i = 0; i < PATTERN_COUNT; i++)
 		reader.patterns[i] = regex_of(PATTERNS[i]);
-	for (const struct ci_job *job = log->jobs; job < log->jobs + log->job_count; job++) {
+	ARRAY_EACH(job, log->jobs, log->job_count) {
 		char *rest = job->text.data;
 
 		reader.job = job->name;

@@ -272,7 +272,7 @@ struct totals session_finish(struct session *session)
 		STRV_EACH(path, &session->uncollected)
 			session_add_summary(session, path, &(struct reported){ .word = WORD_ERROR, .seconds = NAN });
 	attach_tracebacks(session);
-	for (const struct node *node = session->nodes; node && node < session->nodes + session->node_count; node++)
+	ARRAY_EACH(node, session->nodes, session->node_count)
 		for (size_t word = 0; word < WORD_COUNT; word++)
 			if (MEANINGS[word].total != TOTAL_COUNT)
 				named.of[MEANINGS[word].total] += node->results[word] > node->summaries[word]

@@ -302,8 +302,8 @@ cJSON *compare_with_baseline(struct store *store, struct scope scope, struct sco
 
 	json_set_int(earlier.out, "campaign", baseline.campaign);
 	store_each_result(store, scope, 0, judge_row, &earlier);
-	for (const struct known *known = earlier.nodes; known < earlier.nodes + earlier.count && has_all; known++)
-		if (known->outcome == OUTCOME_PASSED && !known->met)
+	ARRAY_EACH(known, earlier.nodes, earlier.count)
+		if (has_all && known->outcome == OUTCOME_PASSED && !known->met)
 			json_push_str(json_get(earlier.out, "lost"), known->nodeid);
 	json_set(earlier.out, "new_session_failures", new_session_failures(store, scope, baseline));
 	return earlier.out;

@@ -145,8 +145,7 @@ static void add_suites(const struct builder *builder)
 {
 	cJSON *suites = json_array_at(builder->model, "suites");
 
-	for (const struct suite_figures *suite = builder->suites; suite < builder->suites + builder->suite_count;
-	     suite++) {
+	ARRAY_EACH(suite, builder->suites, builder->suite_count) {
 		const long *nodes = suite->tally.nodes;
 		bool is_empty_file = json_str(suite->row, "note") && builder->source->scope.run <= 1;
 

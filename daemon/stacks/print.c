@@ -14,7 +14,7 @@ struct fold {
 
 static void print_native_frames(struct buf *out, const struct stack *stack)
 {
-	const struct frame *frame = stack->frames.items, *end = frame + stack->frames.count;
+	const struct frame *frame = stack->frames.items, *end = frame ? frame + stack->frames.count : NULL;
 
 	if (stack->wait_channel)
 		buf_printf(out, "  blocked in the kernel (state D), in %s\n", stack->wait_channel);
@@ -39,8 +39,7 @@ static void print_native_frames(struct buf *out, const struct stack *stack)
 
 static void print_python_frames(struct buf *out, const struct stack *stack)
 {
-	for (const struct frame *frame = stack->frames.items; frame < stack->frames.items + stack->frames.count;
-	     frame++)
+	ARRAY_EACH(frame, stack->frames.items, stack->frames.count)
 		buf_printf(out, "  File \"%s\", line %d in %s\n", frame->file, frame->line, frame->function);
 }
 

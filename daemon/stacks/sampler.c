@@ -37,7 +37,7 @@ static int depth_in(const struct process_list *tree, size_t index)
 static _Noreturn void be_helper(const struct subject *subjects, size_t count, bool from_fault, int link, int done)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+	ARRAY_EACH(subject, subjects, count) {
 		SCOPED(process_stacks) struct process_stacks stacks = { subject->process.pid, subject->depth,
 									xstrdup(subject->process.name) };
 		SCOPED(buf) struct buf line = { 0 };

@@ -184,7 +184,7 @@ char *ctest_list(const char *build, const cJSON *arguments, struct entries *entr
 
 void entries_drop(struct entries *entries)
 {
-	for (struct entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
+	ARRAY_EACH(entry, entries->items, entries->count) {
 		free(entry->name);
 		free(entry->depends);
 		cJSON_Delete(entry->properties);
@@ -207,13 +207,13 @@ void ctest_warn(const struct entries *entries, cJSON *warnings)
 {
 	SCOPED(string_index) struct string_index told = { 0 };
 
-	for (const struct entry *entry = entries->items; entry < entries->items + entries->count; entry++)
-		JSON_EACH(property, entry->properties)
+	for (size_t i = 0; i < entries->count; i++)
+		JSON_EACH(property, entries->items[i].properties)
 			if (!is_choice(UNDERSTOOD, property->string) && !(*string_index_at(&told, property->string))++)
 				json_push_format(
 					warnings,
 					"ctest's property %s is not honoured; the first test that has it is %s",
-					property->string, entry->name);
+					property->string, entries->items[i].name);
 }
 
 double entry_timeout(const struct entry *entry)

@@ -200,7 +200,7 @@ void discover_entries(const cJSON *job, const struct entries *entries)
 	struct found whole = { CTEST_SUITE };
 
 	ctest_warn(entries, warnings);
-	for (const struct entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
+	ARRAY_EACH(entry, entries->items, entries->count) {
 		SCOPED(str) char *id = xasprintf(CTEST_SUITE "::%s", entry->name);
 
 		/* A serial node waits for the others, as a cleanup should. */

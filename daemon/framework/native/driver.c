@@ -32,7 +32,7 @@ static const struct entry *find_entry(const struct entries *entries, const char 
 {
 	const struct entry *found = NULL;
 
-	for (const struct entry *entry = entries->items; entry < entries->items + entries->count; entry++)
+	ARRAY_EACH(entry, entries->items, entries->count)
 		if (str_starts(id, CTEST_SUITE "::")
 			    ? str_equal(id + strlen(CTEST_SUITE "::"), entry->name)
 			    : str_starts(id, entry->name) && str_starts(id + strlen(entry->name), "::") &&

@@ -111,7 +111,7 @@ static char *describe_build(const cJSON *request, cJSON *section, struct strv *p
 			build);
 	char *problem = ctest_list(build, json_get(request, "args"), &entries);
 
-	for (const struct entry *entry = entries.items; entry < entries.items + entries.count; entry++) {
+	ARRAY_EACH(entry, entries.items, entries.count) {
 		const char *path = entry->program.argv.count ? entry->program.argv.items[0] : NULL;
 
 		if (!path || strv_contains(programs, path))

@@ -28,7 +28,8 @@
 #include "proto/home.h"
 #include "proto/version.h"
 
-enum { FEWEST_DESCRIPTORS = 64, WANTED_DESCRIPTORS = 16384, LARGE_BLOCK = 256 << 10, LOCK_POLL_MICROSECONDS = 10000 };
+enum { FEWEST_DESCRIPTORS = 64, WANTED_DESCRIPTORS = 16384, LOCK_POLL_MICROSECONDS = 10000 };
+enum { LARGE_BLOCK = 256 << 10, KEPT_FREE = 4 << 20 };
 
 static uv_signal_t stop_signals[2], hangup;
 
@@ -131,6 +132,7 @@ static void prepare_process(uv_loop_t *uv)
 	/* What a report or a discovery needed for a moment goes back to the system. */
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE); /* but not the watchers' buffers, which every beat needs again */
 	zone_offset("UTC", 0); /* sets TZ up before there are threads */
 	uv_signal_init(uv, &hangup);
 	uv_signal_start(&hangup, on_signal, SIGHUP);

@@ -132,7 +132,8 @@ static void prepare_process(uv_loop_t *uv)
 	/* What a report or a discovery needed for a moment goes back to the system. */
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
-	mallopt(M_TRIM_THRESHOLD, KEPT_FREE); /* but not the watchers' buffers, which every beat needs again */
+	/* The watchers' buffers do not, since every beat needs them again. */
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE);
 	zone_offset("UTC", 0); /* sets TZ up before there are threads */
 	uv_signal_init(uv, &hangup);
 	uv_signal_start(&hangup, on_signal, SIGHUP);

@@ -40,6 +40,13 @@ TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
 	assert_int_equal(circumstances_judge(&(struct ledger){ .gpu_faults = 1 }, &stuck).outcome, OUTCOME_FAILED);
 }
 
+TEST(a_doubted_skip_runs_again_if_the_run_stops_before_a_check)
+{
+	struct attempt_facts unchecked = { { OUTCOME_SKIPPED }, GPU_UNCHECKED };
+
+	assert_int_equal(circumstances_judge(&(struct ledger){ 0 }, &unchecked).outcome, OUTCOME_INTERRUPTED);
+}
+
 TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
 {
 	struct ledger ledger = { 0 };

@@ -31,7 +31,7 @@ static bool was_disturbed(const struct run *bisection)
 			LIST_EACH(execution, suite->tests[i]->executions)
 				if (execution->run == bisection &&
 				    ((execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED) ||
-				     worker_had_failing_gpu(execution->worker) || execution->worker->exit_status))
+				     worker_had_failing_host(execution->worker) || execution->worker->exit_status))
 					return true;
 	return false;
 }

@@ -177,6 +177,12 @@ struct run *record_run_of_token(const char *token, int number)
 	violation("a worker is set up for a run that is not committed: %s", token);
 }
 
+/* Such a check has passed only once all its GPUs have, which no single event tells. */
+static bool checks_a_group(const struct run *run)
+{
+	return json_int(run->options, "gpus_per_job", 1) > 1;
+}
+
 static void take_event(struct run *run, const char *type, const char *nodeid, const cJSON *data)
 {
 	struct test *test = test_named(nodeid);
@@ -187,13 +193,15 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 		last_progress = mono_now();
 		verdicts_take(run, test, data);
 	} else if (str_equal(type, "health")) {
-		gpus_note_failure_stored(json_str(data, "detail"), run->check_has_passed);
+		gpus_note_failure_stored(json_str(data, "detail"), run->check_has_passed && !checks_a_group(run));
 		run->check_has_passed |= json_bool(data, "ok") && !str_equal(json_str(data, "check"), "recover");
 	} else if (str_equal(type, "eta")) {
 		long_campaign_take_forecast(data);
 	} else if (str_equal(type, "distrust")) {
 		worlds_take_distrust(json_str(data, "device"));
 	} else if (str_equal(type, "log")) {
+		if (checks_a_group(run) && strstr(json_str(data, "message"), " is fenced: "))
+			gpus_note_failure_stored(json_str(data, "message"), true);
 		commands_check_blame(json_str(data, "message"));
 	} else if (str_equal(type, "state")) {
 		tally("state", json_str(data, "state"));

@@ -13,6 +13,7 @@
 
 /* How often a node is forgiven each mishap, as docs/reliability.md and docs/gpus.md promise. */
 enum { FORGIVEN_GPU_FAULTS = 1, FORGIVEN_KILLS = 1, FORGIVEN_WORKER_LOSSES = 2, FORGIVEN_FULL_DISKS = 3 };
+enum { FORGIVEN_UNSOUND_GPUS = 12 };
 
 /* An attempt's end is committed within this, so only a later one can be lost with the host. */
 static const double COMMIT_DELAY = 0.5;
@@ -22,6 +23,7 @@ struct history {
 	int mishaps[MISHAP_COUNT];
 	int true_results[VERDICT_COUNT]; /* failures count once their GPU has passed a check */
 	int gpu_faults;                  /* executions that a failed check may be blamed on */
+	int amid_faults;                 /* executions whose worker saw any GPU of the host fail */
 	bool is_suspect;                 /* one of those did not pass, after which even a pass may be blamed */
 	bool has_failed, lost_with_host, had_whole_window, had_whole_allocation;
 	const struct execution *last;
@@ -57,6 +59,7 @@ static void add_to_history(struct history *history, const struct execution *exec
 	if (execution->mishap == MISHAP_NONE && outcome_is_verdict(execution->outcome) && is_cleared(execution))
 		history->true_results[execution->outcome]++;
 	history->gpu_faults += worker_had_failing_gpu(execution->worker);
+	history->amid_faults += worker_had_failing_host(execution->worker);
 	history->is_suspect |= execution->outcome >= OUTCOME_FAILED && worker_had_failing_gpu(execution->worker);
 	history->has_failed |= outcome_is_failure(execution->outcome);
 	history->lost_with_host |= was_lost_with_host(execution);
@@ -140,6 +143,8 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 		return unless(mishaps[MISHAP_SIGKILL] > FORGIVEN_KILLS, "it was not killed twice");
 	if (verdict == OUTCOME_MISSED && str_equal(cause, "host_lost"))
 		return unless(history.lost_with_host, "the host did not go down under it");
+	if (verdict == OUTCOME_MISSED && str_equal(cause, "gpu_unhealthy"))
+		return unless(history.amid_faults > FORGIVEN_UNSOUND_GPUS, "faults did not spoil 13 of its attempts");
 	if (verdict == OUTCOME_TIMEDOUT && str_equal(cause, "window"))
 		return unless(history.had_whole_window, "it never had even half of the longest window");
 	if (verdict == OUTCOME_TIMEDOUT && str_equal(cause, "allocation"))

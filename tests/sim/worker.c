@@ -81,10 +81,20 @@ void worker_settle(struct worker *worker)
 	LIST_UNLINK(workers, worker);
 }
 
+static bool failed_in_its_time(const struct worker *worker, gpu_set set)
+{
+	return gpus_failed_between(set, worker->spawned,
+				   worker->dropped + (worker->exit_status ? LONGEST_REPLACEMENT : 0));
+}
+
 bool worker_had_failing_gpu(const struct worker *worker)
 {
-	return gpus_failed_between(worker->gpus, worker->spawned,
-				   worker->dropped + (worker->exit_status ? LONGEST_REPLACEMENT : 0));
+	return failed_in_its_time(worker, worker->gpus);
+}
+
+bool worker_had_failing_host(const struct worker *worker)
+{
+	return failed_in_its_time(worker, worker->gpus ? ~0U : 0);
 }
 
 double workers_last_used(gpu_set set)

@@ -67,5 +67,8 @@ void workers_orphan(bool host_is_lost);
 /* Whether a GPU of its failed in its time, or in the first check by a worker that replaced it. */
 bool worker_had_failing_gpu(const struct worker *worker);
 
+/* The same of any GPU, since that drops every young process on the host. */
+bool worker_had_failing_host(const struct worker *worker);
+
 /* The last moment at which a worker had one of these GPUs. */
 double workers_last_used(gpu_set set);

@@ -101,7 +101,8 @@ struct judged circumstances_judge(const struct ledger *ledger, const struct atte
 		return judge_interruption(ledger, facts);
 	if (facts->gpu == GPU_UNSOUND)
 		return judge_on_unsound_gpu(ledger, seen);
-	if (facts->gpu == GPU_UNCHECKED)
+	/* A skip only once, since every stretch may be too short to end the doubt. */
+	if (facts->gpu == GPU_UNCHECKED && (!is_excuse(seen.outcome) || ledger->gpu_faults || !ledger->unchecked))
 		return (struct judged){ OUTCOME_INTERRUPTED, CAUSE_UNCHECKED };
 	if (outcome_is_failure(seen.outcome) && facts->disk_full && ledger->full_disks < MOST_FULL_DISKS)
 		return (struct judged){ OUTCOME_VOID, CAUSE_DISK_FULL };

@@ -55,6 +55,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->worker_losses, attempt.cause == CAUSE_WORKER_LOST);
 		count_up(&ledger->gpu_faults, attempt.cause == CAUSE_GPU_FAULT);
 		count_up(&ledger->closed_windows, attempt.cause == CAUSE_WINDOW);
+		count_up(&ledger->unchecked, attempt.cause == CAUSE_UNCHECKED);
 		count_up(&ledger->unsound_gpus,
 			 attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_UNHEALTHY);
 		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);

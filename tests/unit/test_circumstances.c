@@ -40,11 +40,13 @@ TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
 	assert_int_equal(circumstances_judge(&(struct ledger){ .gpu_faults = 1 }, &stuck).outcome, OUTCOME_FAILED);
 }
 
-TEST(a_doubted_skip_runs_again_if_the_run_stops_before_a_check)
+TEST(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check)
 {
+	struct ledger ledger = { 0 };
 	struct attempt_facts unchecked = { { OUTCOME_SKIPPED }, GPU_UNCHECKED };
 
-	assert_int_equal(circumstances_judge(&(struct ledger){ 0 }, &unchecked).outcome, OUTCOME_INTERRUPTED);
+	assert_false(ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &unchecked), 1).is_verdict);
+	assert_int_equal(circumstances_judge(&ledger, &unchecked).outcome, OUTCOME_SKIPPED);
 }
 
 TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
@@ -120,6 +122,7 @@ TEST(suspects_wait_for_the_rest_and_then_take_turns)
 
 RUN(CASE(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes),
     CASE(in_company_even_a_process_that_cannot_be_killed_convicts_nobody),
+    CASE(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check),
     CASE(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does),
     CASE(only_the_last_retry_moves_and_only_if_one_site_had_all_failures),
     CASE(a_site_is_sick_if_its_failures_pass_elsewhere_and_not_there),

@@ -8,7 +8,7 @@
 #include "daemon/device/shared_health.h"
 
 /* For the ETA and the latest check. Whatever else changes is posted at once. */
-static const double REPOST = 2;
+static const double REPOST = 10;
 
 /* What must not wait. */
 struct gist {

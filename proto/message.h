@@ -83,6 +83,7 @@ struct message {
 			struct strv conftests, warnings;
 			bool selective, own_loop;
 			const char *test_folder;
+			cJSON *requests; /* what the project asks for at the end of the run, such as a JUnit file */
 		} collected;
 		struct {
 			int key;

@@ -47,9 +47,10 @@ GROUP(OPTIONS_LIMITS, "Limits",
 	  .alias = "retry-attempts|reruns", .max = 1000 });
 
 GROUP(OPTIONS_BATCHES, "Processes",
-	{ "batch-mode", ARG_CHOICE, "MODE", "What one process runs", "file", "file|shard|test|session" },
+	{ "batch-mode", ARG_CHOICE, "MODE", "What one process runs (default: runner, which is what the suite's own runner gives one)",
+	  .choices = "runner|file|shard|test|session" },
 	{ "on-failure", ARG_CHOICE, "ACTION", "After a failure, start a fresh process, go on as pytest does, or restart until "
-	  "many have failed in that way (default: auto; continue with --batch-mode session)", .choices = "restart|continue|auto" },
+	  "many have failed in that way (default: continue; auto for PyTorch, and with --batch-mode file, shard or test)", .choices = "restart|continue|auto" },
 	{ "shard-size", ARG_INTEGER, "N", "Nodes in a shard", "100", .min = 1, .max = MAX_NODES },
 	{ "repeat", ARG_INTEGER, "N", "Run each node N times, with no retries, and keep the worst", "1", .min = 1, .max = 100000 },
 	{ "stop-on-failure", ARG_FLAG, .help = "Halt at the first node that still fails after its retries" },

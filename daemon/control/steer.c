@@ -214,7 +214,7 @@ static int reconfigure(struct run *run, const struct change *change, struct err 
 	SCOPED(placement) struct placement placement = { 0 };
 	enum device_kind kind = run->record.placement.kind;
 
-	if (settings_parse(&settings, options, e) < 0 ||
+	if (settings_parse(&settings, (struct project){ .options = options, .facts = run->project }, e) < 0 ||
 	    (changes_devices(params) && placement_resolve(&placement, options, &run->env, change->gpus, torch, e) < 0))
 		return -1;
 	if (run->phase >= RUN_FREEZING && placement.kind && placement.kind != kind)

@@ -272,7 +272,7 @@ static void probe(struct intake *intake)
 	SCOPED(strv) struct strv secrets = { 0 };
 	const char *input = submission_probe(submission, intake->identity, &argv);
 
-	if (settings_parse(&settings, submission->options, &intake->error) < 0 ||
+	if (settings_parse(&settings, submission_project(submission), &intake->error) < 0 ||
 	    (submission->kind == KIND_PRIMARY && nights_check(submission->options, &intake->error) < 0)) {
 		give_up(intake);
 		return;

@@ -132,7 +132,7 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 	struct err e;
 
 	strv_extend(&env, submission->injected_env.items);
-	if (settings_parse(&settings, submission->options, &e) < 0 || limit_view(submission, &env, &e) < 0) {
+	if (settings_parse(&settings, submission_project(submission), &e) < 0 || limit_view(submission, &env, &e) < 0) {
 		done(owner, NULL, &e);
 		return;
 	}
@@ -148,8 +148,8 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 	collections = collection;
 	discovery_init(&collection->discovery, request);
 	SCOPED(str) char *caches = xasprintf("%s/caches", collection->temporary);
-	SCOPED(order) struct order *order = launch_setup((struct project){ submission->options, submission->project },
-							 &env, collection->temporary, caches);
+	SCOPED(order) struct order *order =
+		launch_setup(submission_project(submission), &env, collection->temporary, caches);
 
 	order->setup.name = xstrdup("collect");
 	collection->remote = remote_start(NULL, NULL, &handlers, collection);

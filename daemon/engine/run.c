@@ -137,7 +137,7 @@ static int configure(struct run *run, const cJSON *options, struct err *e)
 	run->options = json_copy(options);
 	settings_drop(&run->settings);
 	run->window.valid_until = 0;
-	int status = settings_parse(&run->settings, options, e);
+	int status = settings_parse(&run->settings, run_project(run), e);
 
 	pool_configure(&run->pool);
 	LIST_UNLINK(live_runs, run);

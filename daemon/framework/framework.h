@@ -9,6 +9,14 @@ struct project {
 	const cJSON *facts; /* the probe's answer, the `injections`, and what discovery is to collect */
 };
 
+/* How the suite's own runner would go about these tests. `--batch-mode runner` follows it. */
+struct runner_rules {
+	bool restarts;      /* it starts a process for each file, and a fresh one after a failure */
+	bool spans_files;   /* one process runs the tests of all files */
+	bool chooses_order; /* the order is not known ahead, so a process is leased all its tests at once */
+	int repeat;         /* how often the project asks for each test to run, if that is above 1 */
+};
+
 struct framework {
 	/* Fills the command that describes the environment, and returns its input. `request` has `dir` and `identity`.
 	 */
@@ -22,6 +30,9 @@ struct framework {
 
 	/* Fills `argv`, `plugin` and `job`, which the caller frees. */
 	void (*launch)(struct project project, struct setup *setup);
+
+	/* `project.facts` is NULL until the probe has answered. */
+	struct runner_rules (*runner_rules)(struct project project);
 
 	/* Nodes of one group, which the caller frees, are likely to take equally long. */
 	char *(*group_of)(const char *nodeid);

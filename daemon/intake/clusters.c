@@ -215,7 +215,8 @@ int clusters_add_changes(struct submission *submission, struct store *reader, st
 
 	add_unsettings(env, all);
 	if (switches_read(submission->options, submission->home, all, e) < 0 ||
-	    find_interpreters(submission, all, e) < 0 || settings_parse(&settings, submission->options, e) < 0)
+	    find_interpreters(submission, all, e) < 0 ||
+	    settings_parse(&settings, submission_project(submission), e) < 0)
 		return -1;
 	JSON_EACH(dossier, submission->casebook) {
 		SCOPED(json) cJSON *changes = json_copy(all);

@@ -63,6 +63,7 @@ struct order *launch_setup(struct project project, const struct strv *env, const
 	struct order *order = xcalloc(1, sizeof *order);
 	struct setup *setup = &order->setup;
 	bool has_own_caches = !json_bool(project.options, "warm_caches");
+	bool follows_runner = str_equal(json_str(project.options, "batch_mode"), "runner");
 
 	order->type = ORDER_SETUP;
 	setup->dir = xstrdup(json_str(project.options, "dir"));
@@ -76,6 +77,8 @@ struct order *launch_setup(struct project project, const struct strv *env, const
 	if (has_own_caches && !environment_is_chosen(project.options, "TMPDIR"))
 		strv_push(&setup->scratch_variables, "TMPDIR");
 	framework_of(project.options)->launch(project, setup);
+	json_set_bool(setup->job, "follows_runner", follows_runner);
+	json_set_bool(setup->job, "several_slots", options_ask_for_several_slots(project.options));
 	vary(setup, json_get(project.facts, "variation"));
 	return order;
 }

@@ -104,8 +104,44 @@ int most_jobs_of(const cJSON *options)
 	return (int)most;
 }
 
-int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
+bool options_ask_for_several_slots(const cJSON *options)
 {
+	const char *ids = json_str(options, "gpu_ids");
+	long per_job = json_int(options, "gpus_per_job", 1);
+
+	if (most_jobs_of(options) > 1 || json_str(options, "num_gpus"))
+		return true;
+	if (json_get(options, "num_gpus"))
+		return json_int(options, "num_gpus", 0) > per_job;
+	return ids && strpbrk(ids, ",-") && per_job == 1;
+}
+
+static void choose_processes(struct settings *settings, struct project given)
+{
+	/* Each submission has a mode. Only releases up to 1.1 stored runs without one, and they ran file by file. */
+	const char *mode = str_or(json_str(given.options, "batch_mode"), "file");
+	const char *on_failure = json_str(given.options, "on_failure");
+	struct runner_rules rules = settings->framework->runner_rules(given);
+	bool is_forced_session = str_equal(mode, "session");
+
+	settings->follows_runner = str_equal(mode, "runner");
+	settings->has_one_process = settings->follows_runner && !rules.restarts;
+	settings->is_session = is_forced_session || (settings->follows_runner && rules.spans_files);
+	settings->goes_on =
+		on_failure ? str_equal(on_failure, "continue") : is_forced_session || settings->has_one_process;
+	settings->waives = !settings->goes_on && !settings->stop_on_failure && !str_equal(on_failure, "restart");
+	settings->keeps_suites_whole = is_forced_session || (!settings->has_one_process && settings->goes_on &&
+							     settings->batch_size == INT_MAX);
+	settings->leases_all_at_once = rules.chooses_order;
+	if (rules.repeat > 1 && !json_get(given.options, "repeat"))
+		settings->policy.repeat = rules.repeat;
+	if ((is_forced_session || settings->has_one_process) && !json_get(given.options, "batch_timeout"))
+		settings->batch_timeout = INFINITY;
+}
+
+int settings_parse(struct settings *settings, struct project project, struct err *e)
+{
+	const cJSON *given = project.options;
 	cJSON *options = json_copy(given);
 	struct issue issue;
 
@@ -136,15 +172,8 @@ int settings_parse(struct settings *settings, const cJSON *given, struct err *e)
 			    str_equal(json_str(options, "on_trip"), "halt") },
 	};
 	settings->timeout_is_given = json_get(given, "timeout");
-	settings->is_session = str_equal(json_str(options, "batch_mode"), "session");
-	settings->goes_on = json_get(options, "on_failure") ? str_equal(json_str(options, "on_failure"), "continue")
-							    : settings->is_session;
-	settings->waives = !settings->goes_on && !settings->stop_on_failure &&
-			   !str_equal(json_str(options, "on_failure"), "restart");
 	settings->wants_retries = json_int(given, "retries", 0) > 0;
-	settings->keeps_suites_whole = settings->is_session || (settings->goes_on && settings->batch_size == INT_MAX);
-	if (settings->is_session && !json_get(given, "batch_timeout"))
-		settings->batch_timeout = INFINITY;
+	choose_processes(settings, project);
 	if (json_str(options, "progress_issue") && issue_parse(json_str(options, "progress_issue"), &issue, e) < 0)
 		return -1;
 	if (parse_patterns(settings, e) < 0 || parse_ignored_clients(settings, e) < 0)

@@ -25,6 +25,9 @@ struct settings {
 	bool finds_jobs; /* the engine then changes `jobs` as it goes */
 	bool stop_on_failure;
 	bool timeout_is_given, wants_retries;
+	bool follows_runner;     /* --batch-mode runner */
+	bool has_one_process;    /* at a time on each slot, as the runner has: no spares, and retries come last */
+	bool leases_all_at_once; /* since the runner chooses the order */
 	bool is_session;         /* one process has all the files */
 	bool goes_on;            /* a failure does not end its process */
 	bool waives;             /* --on-failure auto */
@@ -39,9 +42,10 @@ struct settings {
 const struct framework *framework_of(const cJSON *options);
 
 int most_jobs_of(const cJSON *options);
+bool options_ask_for_several_slots(const cJSON *options);
 
-/* The caller drops *settings whether or not this fails. */
-int settings_parse(struct settings *settings, const cJSON *options, struct err *e);
+/* The caller drops *settings whether or not this fails. `project.facts` is NULL until the probe has answered. */
+int settings_parse(struct settings *settings, struct project project, struct err *e);
 void settings_drop(struct settings *settings);
 
 /* `facts` is the probe's answer. */

@@ -202,7 +202,7 @@ static void force_one_process(struct submission *submission)
 	cJSON *options = submission->options;
 
 	for (size_t i = 0; i < ARRAY_LEN(dropped); i++)
-		if (!str_equal(json_str(options, dropped[i]), "session"))
+		if (!is_choice("runner|session", str_or(json_str(options, dropped[i]), "")))
 			json_remove(options, dropped[i]);
 	json_set_int(options, "retries", 0);
 	if (submission->kind == KIND_BISECT && (json_get(options, "num_gpus") || json_get(options, "gpu_ids")))
@@ -261,6 +261,8 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	JSON_EACH(param, submission->params)
 		if (!is_choice(NOT_OPTIONS, param->string))
 			json_set(submission->options, param->string, json_copy(param));
+	if (!json_get(submission->options, "batch_mode"))
+		json_set_str(submission->options, "batch_mode", "runner");
 	if (run_kind_has_trials(submission->kind))
 		force_one_process(submission);
 	if (!json_get(submission->options, "timezone")) {

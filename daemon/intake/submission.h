@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/core/devices.h"
+#include "daemon/framework/framework.h"
 #include "daemon/store/runs.h"
 
 struct submission {
@@ -44,3 +45,8 @@ int submission_complete(struct submission *submission, struct store *reader, str
 /* Makes `project` collect just what these nodes need, as under `origins`, and returns their choice. */
 cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const cJSON *options);
 void submission_drop(struct submission *submission);
+
+static inline struct project submission_project(const struct submission *submission)
+{
+	return (struct project){ .options = submission->options, .facts = submission->project };
+}

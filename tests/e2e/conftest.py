@@ -20,8 +20,9 @@ def project(scratch):
 
 
 @pytest.fixture
-def cli(scratch, project):
-    product = Product(scratch, project)
+def cli(scratch, project, request):
+    """Most modules are about a process for each file. One that sets `BATCH_MODE = None` gets the default."""
+    product = Product(scratch, project, getattr(request.module, "BATCH_MODE", "file"))
     yield product
     product.close()
 

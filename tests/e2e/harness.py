@@ -143,8 +143,9 @@ class Project:
 
 
 class Product:
-    def __init__(self, scratch, project):
-        self.scratch, self.project = scratch, project
+    def __init__(self, scratch, project, batch_mode="file"):
+        """Campaigns get `batch_mode` unless they choose one. With None they get the product's default."""
+        self.scratch, self.project, self.batch_mode = scratch, project, batch_mode
         self.home, self.sysroot = scratch / "state", scratch / "sysroot"
         self.binary, self.prefix = BUILD / "campaign", []
         (scratch / "tmp").mkdir()
@@ -163,6 +164,8 @@ class Product:
         }
 
     def command(self, *args):
+        if self.batch_mode and args[:1] in [("run",), ("submit",)] and not {"--batch-mode", "--spec"} & set(args):
+            args = (args[0], "--batch-mode", self.batch_mode, *args[1:])
         return [*self.prefix, str(self.binary), *map(str, args)]
 
     def start(self, *args, **how):

@@ -157,6 +157,21 @@ static char *repro(struct project project, const cJSON *origins, const struct st
 	return buf_take(&command);
 }
 
-const struct framework NATIVE = { probe,    framework_read_probe, exercise_gpu, launch,
-				  group_of, listed_seconds,       isolates,     warn,
-				  repro,    .needs_preview = true };
+static struct runner_rules runner_rules(struct project project)
+{
+	bool is_ctest = json_bool(project.options, "ctest");
+
+	return (struct runner_rules){ .spans_files = is_ctest };
+}
+
+const struct framework NATIVE = { .probe = probe,
+				  .read_probe = framework_read_probe,
+				  .exercise_gpu = exercise_gpu,
+				  .launch = launch,
+				  .runner_rules = runner_rules,
+				  .group_of = group_of,
+				  .listed_seconds = listed_seconds,
+				  .isolates = isolates,
+				  .warn = warn,
+				  .repro = repro,
+				  .needs_preview = true };

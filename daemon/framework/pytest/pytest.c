@@ -60,6 +60,21 @@ static void launch(struct project project, struct setup *setup)
 		json_push_str(args, argument->valuestring);
 }
 
-const struct framework PYTEST = { probe,         framework_read_probe,   exercise_gpu,     launch,
-				  nodeid_class,  pytorch_listed_seconds, pytorch_isolates, pytorch_warn,
-				  repro_command, .ids_name_files = true };
+static struct runner_rules runner_rules(struct project project)
+{
+	bool is_pytorch = json_get(project.facts, "pytorch");
+
+	return (struct runner_rules){ .restarts = is_pytorch, .spans_files = !is_pytorch };
+}
+
+const struct framework PYTEST = { .probe = probe,
+				  .read_probe = framework_read_probe,
+				  .exercise_gpu = exercise_gpu,
+				  .launch = launch,
+				  .runner_rules = runner_rules,
+				  .group_of = nodeid_class,
+				  .listed_seconds = pytorch_listed_seconds,
+				  .isolates = pytorch_isolates,
+				  .warn = pytorch_warn,
+				  .repro = repro_command,
+				  .ids_name_files = true };

@@ -172,6 +172,7 @@ class Discovery:
             own_loop=own_loop,
             sees_no_gpu=sees_no_gpu(self.job),
             test_folder=test_folder_above(Path(str(sys.modules["__main__"].__file__))),
+            requests=self.options.requests,
             warnings=[clean(warning) for warning in self.options.warnings],
         )
         self.channel.exit(0)

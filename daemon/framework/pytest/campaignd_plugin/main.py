@@ -94,7 +94,9 @@ def main() -> int:
     options, collection, terminal = Options(job), Collection(job), Terminal()
     plugins: list[object] = [Importing(channel), PyTorch(job), options, collection, terminal]
     if job.get("discover"):
-        return int(pytest.main(args, [*plugins, Discovery(channel, job, collection, options)]))
+        plugins.append(Discovery(channel, job, collection, options))
+        if not job.get("then_runs"):
+            return int(pytest.main(args, plugins))
     speed_up_excerpts()
     ending, failure = Ending(channel, terminal), None
     try:

@@ -64,6 +64,7 @@ class Options:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.warnings: list[str] = []
+        self.requests: dict[str, Any] = {}
         # It names this process among all that share the project's folder.
         self.name = f"{job['run']}-{os.urandom(4).hex()}"
 

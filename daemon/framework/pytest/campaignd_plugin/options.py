@@ -14,7 +14,6 @@ import pytest
 from campaignd_plugin import Hook, Job
 
 OVERRIDES = {
-    "maxfail": 0,
     "collectonly": False,
     "setuponly": False,
     "setupplan": False,
@@ -31,11 +30,12 @@ OVERRIDES = {
     "distload": False,
     "tx": [],
     "looponfail": False,
-    "timeout": 0,
-    "session_timeout": float("inf"),
     "cacheclear": False,
     "clean_alluredir": False,
 }
+
+# These end a session early. That means nothing where a campaign is cut into many sessions.
+SESSION_LIMITS = {"maxfail": 0, "session_timeout": float("inf")}
 
 # Files that each process would write over the last one's: the option, and what gives the same for the whole campaign.
 WHOLE_FILES = {
@@ -63,6 +63,8 @@ def hold(folder: Path) -> bool:
 class Options:
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.is_like_pytest = bool(job.get("follows_runner")) and not job.get("is_pytorch")
+        self.only_collects = bool(job.get("discover")) and not job.get("then_runs")
         self.warnings: list[str] = []
         self.requests: dict[str, Any] = {}
         # It names this process among all that share the project's folder.
@@ -84,7 +86,7 @@ class Options:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Hook:
-        for name, value in OVERRIDES.items():
+        for name, value in (OVERRIDES if self.is_like_pytest else {**OVERRIDES, **SESSION_LIMITS}).items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
         # These two have no option that works whether or not their plugin is loaded.
@@ -105,7 +107,7 @@ class Options:
             if hold(old):
                 shutil.rmtree(old, ignore_errors=True)
         own = shared / f"campaign-{self.name}"
-        if not self.job.get("discover"):
+        if not self.only_collects:
             own.mkdir(parents=True, exist_ok=True)
             hold(own)
         return str(own / "tmp")
@@ -114,7 +116,7 @@ class Options:
         with contextlib.suppress(ValueError):  # the logging plugin may be off
             if path := config.getoption("log_file") or config.getini("log_file"):
                 own = os.path.abspath(f"{path}.{self.name}")
-                config.option.log_file = os.devnull if self.job.get("discover") else own
+                config.option.log_file = os.devnull if self.only_collects else own
                 self.warnings.append(
                     f"pytest's log file is written in parts, one a process: {path}.{self.job['run']}-*"
                 )

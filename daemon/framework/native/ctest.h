@@ -1,6 +1,7 @@
 /* ctest.h - the tests of a CMake build, as ctest lists them and would run them. */
 #pragma once
 
+#include "daemon/framework/framework.h"
 #include "daemon/framework/native/child.h"
 
 /* The suite of all entries that are not expanded. */
@@ -47,3 +48,15 @@ void entry_result_drop(struct entry_result *result);
 
 /* A PCRE for one of CMake's regular expressions. The caller frees it. */
 char *ctest_pattern(const char *expression);
+
+/* What native.c asks in the daemon. */
+struct runner_rules ctest_runner_rules(struct project project);
+void ctest_add_job_fields(struct project project, struct setup *setup);
+void ctest_add_repro(struct buf *command, const cJSON *options, const struct strv *nodeids);
+
+/* Finds the files for the fingerprint. Returns NULL, or why the run is refused, which the caller frees. */
+char *ctest_probe(const cJSON *request, struct strv *lists, struct strv *programs);
+
+/* The driver's whole work for a job. Returns its exit status. */
+int ctest_drive(const cJSON *job);
+void ctest_discover(const cJSON *job, const struct entries *entries);

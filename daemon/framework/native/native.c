@@ -44,7 +44,6 @@ static const char *exercise_gpu(struct project project, struct strv *argv)
 
 static void launch(struct project project, struct setup *setup)
 {
-	SCOPED(str) char *shared = xasprintf("%s/ctest", setup->temporary);
 	SCOPED(json) cJSON *options = json_copy(project.options);
 	cJSON *job = setup->job = cJSON_CreateObject();
 
@@ -52,14 +51,13 @@ static void launch(struct project project, struct setup *setup)
 	argv_for_role(&setup->argv, "drive", NULL);
 	setup->plugin = xstrdup("");
 	json_set_str(job, "root", setup->dir);
-	json_set_str(job, "shared", shared);
 	json_set(job, "programs", programs_of(options));
 	json_set(job, "args", json_copy(json_get(options, "pytest_args")));
-	json_set(job, "exclude", json_copy(json_get(options, "exclude")));
-	json_set_bool(job, "expand", json_bool(options, "expand_gtest"));
 	json_set_num(job, "timeout", json_num(options, "timeout", 0));
 	json_set_num(job, "default_timeout",
 		     json_get(project.options, "timeout") ? 0 : json_num(options, "timeout", 0));
+	if (json_bool(options, "ctest"))
+		ctest_add_job_fields(project, setup);
 }
 
 static char *group_of(const char *nodeid)
@@ -81,24 +79,6 @@ static bool isolates(const cJSON *facts, const char *file)
 
 static void warn(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings)
 {
-}
-
-static void add_ctest(struct buf *command, const cJSON *options, const struct strv *nodeids)
-{
-	SCOPED(buf) struct buf names = { 0 };
-
-	STRV_EACH(nodeid, nodeids) {
-		buf_puts(&names, names.len ? "|^" : "^");
-		for (const char *at = str_starts(nodeid, CTEST_SUITE "::") ? nodeid + strlen(CTEST_SUITE "::") : nodeid;
-		     *at; at++)
-			buf_printf(&names, "%s%c", strchr("^$.*+?|()[]\\", *at) ? "\\" : "", *at);
-		buf_putc(&names, '$');
-	}
-	command_add_word(command, "ctest");
-	JSON_EACH(word, json_get(options, "pytest_args"))
-		command_add_word(command, word->valuestring);
-	buf_puts(command, " --output-on-failure -R");
-	command_add_word(command, buf_str(&names));
 }
 
 static void add_filter(struct buf *command, const char *suite, const struct strv *nodeids)
@@ -151,7 +131,7 @@ static char *repro(struct project project, const cJSON *origins, const struct st
 			command_add_word(&command, word->valuestring);
 		add_filter(&command, expanded->string, nodeids);
 	} else {
-		add_ctest(&command, project.options, nodeids);
+		ctest_add_repro(&command, project.options, nodeids);
 	}
 	buf_consume(&command, *buf_str(&command) == ' ');
 	return buf_take(&command);
@@ -159,9 +139,9 @@ static char *repro(struct project project, const cJSON *origins, const struct st
 
 static struct runner_rules runner_rules(struct project project)
 {
-	bool is_ctest = json_bool(project.options, "ctest");
-
-	return (struct runner_rules){ .spans_files = is_ctest };
+	if (json_bool(project.options, "ctest"))
+		return ctest_runner_rules(project);
+	return (struct runner_rules){ 0 };
 }
 
 const struct framework NATIVE = { .probe = probe,

@@ -100,25 +100,14 @@ static cJSON *describe_system(void)
 /* Returns NULL or the problem. */
 static char *describe_build(const cJSON *request, cJSON *section, struct strv *programs, struct strv *watched)
 {
+	SCOPED(strv) struct strv lists = { 0 };
 	const char *build = json_str(request, "dir");
-	SCOPED(str) char *list = xasprintf("%s/CTestTestfile.cmake", build);
-	SCOPED(entries) struct entries entries = { 0 };
+	char *problem = ctest_probe(request, &lists, programs);
 
-	describe_file(section, "CTestTestfile.cmake", list, watched);
-	if (!fs_exists(list))
-		return xasprintf(
-			"%s has no CTestTestfile.cmake: give --dir the folder of a build that has enable_testing()",
-			build);
-	char *problem = ctest_list(build, json_get(request, "args"), &entries);
-
-	ARRAY_EACH(entry, entries.items, entries.count) {
-		const char *path = entry->program.argv.count ? entry->program.argv.items[0] : NULL;
-
-		if (!path || strv_contains(programs, path))
-			continue;
-		strv_push(programs, path);
+	STRV_EACH(path, &lists)
 		describe_file(section, str_or(path_inside(build, path), path), path, watched);
-	}
+	STRV_EACH(path, programs)
+		describe_file(section, str_or(path_inside(build, path), path), path, watched);
 	return problem;
 }
 

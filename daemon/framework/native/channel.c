@@ -1,12 +1,14 @@
 #include "daemon/framework/native/channel.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/framework/native/child.h"
 #include "proto/limits.h"
 #include "proto/lines.h"
 
@@ -17,7 +19,7 @@ static struct {
 	cJSON *job;
 	struct lease *leases; /* those before `first`, and those without an id, are done */
 	size_t first, count;
-	bool has_last_lease, is_stopping, may_proceed, has_failed, is_closed;
+	bool has_last_lease, is_stopping, may_proceed, has_failed, is_closed, is_interrupted;
 } channel;
 
 static void take_lease(const cJSON *order)
@@ -27,17 +29,24 @@ static void take_lease(const cJSON *order)
 	channel.has_last_lease = json_bool(order, "last");
 	if (!channel.upcoming)
 		channel.upcoming = xstrdup(json_str(order, "upcoming"));
-	JSON_EACH(node, json_get(order, "nodes"))
+	JSON_EACH(node, json_get(order, "nodes")) {
+		const cJSON *key = node->child, *id = key->next, *timeout = id->next, *careful = key->prev;
+
 		*ARRAY_PUSH(channel.leases, channel.count) =
-			(struct lease){ node->child->valueint, cJSON_IsTrue(node->child->prev),
-					xstrdup(node->child->next->valuestring) };
+			(struct lease){ .key = key->valueint,
+					.careful = cJSON_IsTrue(careful),
+					.id = xstrdup(id->valuestring),
+					.timeout = cJSON_IsNumber(timeout) ? timeout->valuedouble : INFINITY };
+	}
 }
 
 static void take_orders(bool waits)
 {
 	char bytes[65536];
+	struct pollfd watched[] = { { .fd = channel.orders, .events = POLLIN },
+				    { .fd = waits ? child_sigint_fd() : -1, .events = POLLIN } };
 
-	for (; poll(&(struct pollfd){ channel.orders, POLLIN, 0 }, 1, waits ? -1 : 0) > 0; waits = false) {
+	for (; poll(watched, ARRAY_LEN(watched), waits ? -1 : 0) > 0 && watched[0].revents; waits = false) {
 		ssize_t length = read(channel.orders, bytes, sizeof bytes);
 
 		if (length <= 0)
@@ -57,6 +66,13 @@ static void take_orders(bool waits)
 	}
 }
 
+/* Returns at an order or at a SIGINT, so that no wait for the worker can hide its Ctrl-C. */
+static void await_orders(void)
+{
+	take_orders(true);
+	channel_is_interrupted();
+}
+
 const cJSON *channel_open(void)
 {
 	SCOPED(json) cJSON *description = json_parse(getenv("CAMPAIGN_CHANNEL"));
@@ -67,7 +83,7 @@ const cJSON *channel_open(void)
 	channel.orders = open(str_or(json_str(paths, "orders"), ""), O_RDONLY | O_CLOEXEC);
 	channel.events = open(str_or(json_str(paths, "events"), ""), O_WRONLY | O_CLOEXEC);
 	while (channel.orders >= 0 && !channel.job)
-		take_orders(true);
+		await_orders();
 	return channel.job;
 }
 
@@ -129,7 +145,7 @@ static const struct lease *search(const char *text, bool (*matches)(const char *
 {
 	take_orders(false);
 	while (channel.first == channel.count && !channel.has_last_lease && !channel.is_stopping)
-		take_orders(true);
+		await_orders();
 	for (size_t i = channel.first; i < channel.count && !channel.is_stopping && !channel.is_closed; i++)
 		if (matches(channel.leases[i].id, text))
 			return &channel.leases[i];
@@ -190,8 +206,8 @@ void channel_begin(const struct lease *lease, int pid)
 	json_set_bool(fields, "careful", careful);
 	json_set_int(fields, "pid", pid);
 	channel_send("start", fields);
-	while (careful && !channel.may_proceed)
-		take_orders(true);
+	while (careful && !channel.may_proceed && !channel.is_interrupted)
+		await_orders();
 	channel.may_proceed = channel.has_failed = false;
 }
 
@@ -210,8 +226,46 @@ void channel_phase(const char *when, const char *outcome, const char *message, c
 
 	json_set_str(fields, "when", when);
 	json_set_str(fields, "outcome", outcome);
-	channel.has_failed |= str_equal(outcome, "failed");
+	channel.has_failed |= str_equal(outcome, "failed") || str_equal(outcome, "timedout");
 	channel_send("phase", fields);
+}
+
+void channel_limit_by_driver(double seconds)
+{
+	cJSON *fields = cJSON_CreateObject();
+
+	json_set_num(fields, "seconds", isinf(seconds) ? 0 : seconds);
+	json_set_bool(fields, "by_driver", true);
+	channel_send("limit", fields);
+}
+
+void channel_sample(void)
+{
+	channel.may_proceed = false;
+	channel_send("sample", NULL);
+	while (!channel.may_proceed && !channel_is_interrupted())
+		await_orders();
+	channel.may_proceed = false;
+}
+
+void channel_phase_died(const char *when, int status, const char *message)
+{
+	cJSON *fields = account_of(message, NULL);
+
+	json_set_str(fields, "when", when);
+	json_set_str(fields, "outcome", "failed");
+	json_set_int(fields, "status", status);
+	channel.has_failed = true;
+	channel_send("phase", fields);
+}
+
+bool channel_is_interrupted(void)
+{
+	if (child_take_sigint() && channel.job && channel_is_stopping() && !channel.is_interrupted) {
+		channel.is_interrupted = true;
+		channel_send("interrupted", NULL);
+	}
+	return channel.is_interrupted;
 }
 
 void channel_end(double duration)
@@ -227,7 +281,7 @@ void channel_end(double duration)
 	json_set_bool(fields, "waits", waits);
 	channel_send_with_output("end", fields);
 	while (waits && !channel.may_proceed && !channel.is_stopping)
-		take_orders(true);
+		await_orders();
 	channel.may_proceed = false;
 }
 

@@ -7,6 +7,7 @@ struct lease {
 	int key;
 	bool careful;
 	char *id;
+	double timeout; /* the worker's limit for this test, in seconds */
 };
 
 /* Returns the job. */
@@ -41,6 +42,22 @@ void channel_limit(double seconds);
 void channel_phase(const char *when, const char *outcome, const char *message, const char *traceback);
 void channel_end(double duration);
 void channel_vanish(const struct lease *lease, const char *message);
+
+/*
+ * For a driver that outlives its tests. The first shows `seconds` as the running test's limit, or none for 0, and
+ * leaves enforcing it to the driver. The second has the worker take the stacks of a hung test, and returns once it
+ * has; a phase with the outcome "timedout" then gets them. The third fails the test with the cause that a wait status
+ * gives, and with the stack of its crash; `message` may be NULL.
+ */
+void channel_limit_by_driver(double seconds);
+void channel_sample(void);
+void channel_phase_died(const char *when, int status, const char *message);
+
+/*
+ * Whether the worker has sent its Ctrl-C, as opposed to a test that signals its own process group. The first time that
+ * it has, this tells the worker that the driver is tearing down, which earns it the time to do so.
+ */
+bool channel_is_interrupted(void);
 
 /* No more nodes follow. It may be called again. */
 void channel_close(void);

@@ -19,7 +19,7 @@
 
 enum { USUALLY_KEPT = 256 << 10 };
 
-static int endings = -1;
+static int endings = -1, sigints = -1;
 static struct child *running;
 
 void program_copy(struct program *to, const struct program *from)
@@ -73,11 +73,27 @@ static void watch_endings(void)
 	sigset_t signals;
 
 	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigints = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	endings = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGRTMIN + 9); /* the worker's call for Python's stacks */
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+int child_sigint_fd(void)
+{
+	return sigints;
+}
+
+bool child_take_sigint(void)
+{
+	struct signalfd_siginfo news;
+
+	return read(sigints, &news, sizeof news) > 0;
 }
 
 void child_start(struct child *child, const struct program *program)
@@ -136,13 +152,18 @@ static void reap(void)
 
 void child_wait(struct child *child, struct pollfd *others, size_t count, double seconds)
 {
-	struct pollfd watched[5] = { { endings, POLLIN, 0 }, { child->pipe, POLLIN, 0 } };
+	struct pollfd watched[3 + count];
 
+	watched[0] = (struct pollfd){ .fd = endings, .events = POLLIN };
+	watched[1] = (struct pollfd){ .fd = child->pipe, .events = POLLIN };
+	watched[2] = (struct pollfd){ .fd = sigints, .events = POLLIN };
 	for (size_t i = 0; i < count; i++)
-		watched[2 + i] = others[i];
-	poll(watched, 2 + count, isinf(seconds) ? -1 : (int)ceil(1000 * fmin(fmax(seconds, 0), 3600)));
+		watched[3 + i] = others[i];
+	poll(watched, 3 + count, isinf(seconds) ? -1 : (int)ceil(1000 * fmin(fmax(seconds, 0), 3600)));
 	for (size_t i = 0; i < count; i++)
-		others[i] = watched[2 + i];
+		others[i] = watched[3 + i];
+	if (watched[2].revents)
+		channel_is_interrupted();
 	if (watched[0].revents)
 		reap();
 	if (watched[1].revents || !child->pid)

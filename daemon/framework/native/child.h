@@ -30,7 +30,14 @@ struct child {
 void child_start(struct child *child, const struct program *program);
 void child_take_output(struct child *child);
 
-/* Returns once it has printed or ended, one of `others` is ready, or the time is over. `count` is at most 3. */
+/*
+ * Once it has started a child, the driver survives a SIGINT to its process group, which the child gets as from a
+ * terminal. These are for channel_is_interrupted(), which the waits here call when the signal comes.
+ */
+int child_sigint_fd(void);
+bool child_take_sigint(void);
+
+/* Returns once it has printed or ended, one of `others` is ready, a SIGINT has come, or the time is over. */
 void child_wait(struct child *child, struct pollfd *others, size_t count, double seconds);
 void child_run(struct child *child, const struct program *program);
 

@@ -1,6 +1,7 @@
 #include "daemon/framework/native/discover.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"

@@ -96,17 +96,25 @@ static void limit_cores(const struct strv *env)
 	setrlimit(RLIMIT_CORE, &limit);
 }
 
-static _Noreturn void become_child(const cJSON *spec, pid_t keeper)
+/* An ignored signal stays ignored across exec, and nohup or a background job may have started the daemon. */
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
 {
 	struct strv argv = { 0 }, env = { 0 };
 	const char *cwd = str_or(json_str(spec, "cwd"), "/");
-	sigset_t none;
 
-	setsid();
+	setpgid(0, group);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	signal(SIGPIPE, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	reset_signals();
 	json_to_strv(json_get(spec, "argv"), &argv);
 	json_to_strv(json_get(spec, "env"), &env);
 	limit_cores(&env);
@@ -122,6 +130,29 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper)
 	execve(argv.items[0], argv.items, env.items);
 	dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv.items[0], strerror(errno));
 	_exit(127);
+}
+
+/*
+ * The first process gets a process group without the keeper, so that a test may signal its whole group. As under a
+ * shell script it does not lead that group, since a leader cannot call setsid(). The leader is a child that exits at
+ * once: it holds the group open until it is reaped, and by then the first process has joined. Returns -1 on failure.
+ */
+static pid_t start_child(const cJSON *spec)
+{
+	pid_t keeper = getpid(), group = fork();
+
+	if (group == 0)
+		_exit(0);
+	if (group < 0 || setpgid(group, group) < 0)
+		return -1;
+	pid_t child = fork();
+
+	if (child == 0)
+		become_child(spec, keeper, group);
+	if (child > 0)
+		setpgid(child, group); /* Both call it, because either may run first. */
+	waitpid(group, NULL, 0);
+	return child;
 }
 
 static void end_tree(struct keeper *keeper, bool gently)
@@ -222,7 +253,6 @@ static void wait_for_news(struct keeper *keeper, int signals)
 int keeper_main(void)
 {
 	struct keeper keeper = { .kill_at = INFINITY, .first_kill = INFINITY };
-	pid_t self = getpid();
 	sigset_t signals;
 	const char *line;
 
@@ -239,9 +269,7 @@ int keeper_main(void)
 			_exit(1);
 	SCOPED(json) cJSON *spec = json_parse(line);
 
-	keeper.child = fork();
-	if (keeper.child == 0)
-		become_child(spec, self);
+	keeper.child = start_child(spec);
 	if (keeper.child < 0)
 		_exit(1);
 	report_number("pid", keeper.child);

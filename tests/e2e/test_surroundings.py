@@ -24,6 +24,15 @@ def venv(scratch):
     return folder
 
 
+def after(cli, command, *args, **how):
+    """Runs the client from a shell that has first run `command`."""
+    cli.prefix = ["bash", "-c", f'{command} && exec "$@"', "bash"]
+    try:
+        return cli(*args, **how)
+    finally:
+        cli.prefix = []
+
+
 def assert_halts_unblamed(cli):
     status = cli.json("wait", code=3)
     assert status["reason"] == "environment_changed", status["detail"]
@@ -239,3 +248,22 @@ def test_cores_are_off_unless_they_have_a_pattern(cli, project, pattern):
     project.many(1, f"import resource; assert resource.getrlimit(resource.RLIMIT_CORE)[0] == {allowed}")
     cli.run(env={"HSA_COREDUMP_PATTERN": pattern} if pattern else None)
     assert cli.outcomes() == {"test_n[0]": "passed"}
+
+
+@pytest.mark.parametrize("call", ["setpgrp", "setsid"])
+def test_a_test_may_signal_its_group_and_make_its_own(cli, project, call):
+    project.tests(f"""
+        import signal
+        def test_signals():
+            assert os.getpgid(os.getppid()) != os.getpgrp()
+            assert signal.getsignal(signal.SIGRTMAX) == signal.getsignal(signal.SIGQUIT) == signal.SIG_DFL
+            with pytest.raises(KeyboardInterrupt):
+                os.killpg(0, signal.SIGINT)
+                gate("never")
+        def test_leads():
+            os.{call}()
+            assert os.getpgrp() == os.getpid()
+    """)
+    after(cli, "trap '' INT QUIT RTMAX", "daemon", "start")
+    cli.run("--retries", 0)
+    assert cli.outcomes() == {"test_signals": "passed", "test_leads": "passed"}

@@ -26,7 +26,8 @@ const char *CAUSE_NAMES[CAUSE_COUNT] = { NULL,
 					 "excluded",
 					 "environment_changed",
 					 "company",
-					 "used_process" };
+					 "used_process",
+					 "follows_failure" };
 
 __attribute__((constructor)) static void name_endings(void)
 {

@@ -25,6 +25,7 @@ enum cause {
 	CAUSE_ENVIRONMENT,
 	CAUSE_COMPANY,
 	CAUSE_USED_PROCESS,
+	CAUSE_FOLLOWS_FAILURE,
 	/* The process ended: these two plus the number of its signal, or its exit code. */
 	CAUSE_SIGNAL,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,

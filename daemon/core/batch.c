@@ -20,6 +20,9 @@ struct batch_step batch_step(enum batch_state state, enum batch_event event)
 		return same;
 	switch (event) {
 	case BATCH_READY:
+		/* The process that collected stays, and waits for its tests as a spare does. */
+		if (state == BATCH_DISCOVERING)
+			return (struct batch_step){ .next = BATCH_SPARE, .actions = vacate };
 		return (struct batch_step){ state == BATCH_STARTING         ? BATCH_RUNNING
 					    : state == BATCH_SPARE_STARTING ? BATCH_SPARE
 									    : state };

@@ -88,7 +88,10 @@ static enum cause doubt_about_process(const struct attempt_facts *facts)
 
 	if (facts->had_company && (failed || (is_excuse(facts->seen.outcome) && facts->names_resource)))
 		return CAUSE_COMPANY;
-	return failed && facts->follows_failure ? CAUSE_USED_PROCESS : CAUSE_NONE;
+	if (!facts->follows_failure)
+		return CAUSE_NONE;
+	/* A class may skip the rest of its tests once one has failed, as PyTorch's continuous classes do. */
+	return failed ? CAUSE_USED_PROCESS : is_excuse(facts->seen.outcome) ? CAUSE_FOLLOWS_FAILURE : CAUSE_NONE;
 }
 
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts)
@@ -119,8 +122,9 @@ struct placing circumstances_next_placing(const struct ledger *ledger, struct re
 	bool is_last_retry = is_retry && ledger->counted >= policy.retries;
 
 	/* Each repeat of a suspect waits for a check, which comes only when its process has ended. */
-	return (struct placing){ .in_fresh_process =
-					 is_retry || ledger->gpu_faults || ledger->companies || ledger->used_processes,
+	return (struct placing){ .is_retry = is_retry,
+				 .in_fresh_process = ledger->gpu_faults || ledger->companies || ledger->used_processes,
+				 .before_any_failure = ledger->followed_failures,
 				 .without_company = ledger->companies,
 				 .alone = ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES,
 				 .avoid = is_last_retry && ledger->site > 0 ? ledger->site : ledger->fault_site };

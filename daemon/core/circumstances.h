@@ -53,10 +53,12 @@ struct attempt_facts {
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts);
 
 struct placing {
-	bool in_fresh_process;
-	bool without_company; /* on its device */
-	bool alone;           /* there, and in its hive */
-	short avoid;          /* a site, if the run has another; or 0 */
+	bool is_retry;         /* which has a fresh process too, unless there are many: see queue_needs_fresh_process */
+	bool in_fresh_process; /* as its first test */
+	bool before_any_failure; /* in its process */
+	bool without_company;    /* on its device */
+	bool alone;              /* there, and in its hive */
+	short avoid;             /* a site, if the run has another; or 0 */
 };
 
 struct placing circumstances_next_placing(const struct ledger *ledger, struct retry_policy policy);

@@ -185,6 +185,32 @@ int claim_piece(struct queue *queue, const struct claim *claim)
 	return index;
 }
 
+bool claim_more(struct queue *queue, int own)
+{
+	double best_gain = 0, gain;
+	int victim = NO_PIECE, best_cut = -1;
+
+	if (queue->pieces[own].rank != RANK_USUAL || queue->pieces[own].exclusive)
+		return false;
+	for (int i = 0; i < (int)queue->piece_count; i++) {
+		const struct piece *piece = &queue->pieces[i];
+
+		if (i == own || !piece->open || piece->suite != queue->pieces[own].suite || piece->rank != RANK_USUAL ||
+		    piece->exclusive)
+			continue;
+		int cut = split_point(queue, i, 0, &gain);
+
+		if (cut >= 0 && gain > best_gain) {
+			best_gain = gain;
+			best_cut = cut;
+			victim = i;
+		}
+	}
+	if (victim != NO_PIECE)
+		queue_merge(queue, queue_split(queue, victim, best_cut), own);
+	return victim != NO_PIECE;
+}
+
 bool claim_would_succeed(const struct queue *queue, double start_cost)
 {
 	int victim;

@@ -41,3 +41,9 @@ void claim_prefer(struct queue *queue, int owner, int suite, int slots);
 
 /* The node that a single slot would take after `running`, which may be -1; or -1. */
 int claim_next_node(const struct queue *queue, int running);
+
+/*
+ * For a process that has all files and has run out of tests, as a worker of xdist's does: adds the tail of another
+ * slot's piece to its own, which costs no start. Returns whether there was any.
+ */
+bool claim_more(struct queue *queue, int own);

@@ -7,6 +7,9 @@
 
 enum { MOST_BLAMELESS_DEATHS = 3 };
 
+/* Begins the message of a process that cannot do what the project asks for. */
+static const char REFUSAL[] = "refused: ";
+
 void discovery_init(struct discovery *discovery, const cJSON *request)
 {
 	*discovery = (struct discovery){ .request = json_copy(request), .alone = -1, .current = -1 };
@@ -64,10 +67,17 @@ static long find_or_add_file(struct discovery *discovery, const char *path)
 	return (long)discovery->file_count - 1;
 }
 
+/* A conftest cannot be collected alone, and in a suite that runs as one no file is. Its second chance is the next pass.
+ */
+static bool may_try_alone(const struct discovery *discovery, const struct found_file *file)
+{
+	return !is_conftest(file) && !json_bool(discovery->request, "together");
+}
+
 static long first_suspect(const struct discovery *discovery)
 {
 	for (size_t i = 0; i < discovery->file_count; i++)
-		if (discovery->files[i].state == FILE_SUSPECT && !is_conftest(&discovery->files[i]))
+		if (discovery->files[i].state == FILE_SUSPECT && may_try_alone(discovery, &discovery->files[i]))
 			return (long)i;
 	return -1;
 }
@@ -86,12 +96,12 @@ cJSON *discovery_next_job(struct discovery *discovery)
 	discovery->pass_succeeded = discovery->pass_blamed = false;
 	for (size_t i = 0; i < discovery->file_count; i++) {
 		struct found_file *file = &discovery->files[i];
-		/* A conftest cannot be collected alone, so its second chance is the next pass. */
-		bool left_out = is_conftest(file) ? file->state == FILE_BROKEN : file->state != FILE_FINE;
 
+		file->is_left_out =
+			may_try_alone(discovery, file) ? file->state != FILE_FINE : file->state == FILE_BROKEN;
 		if (discovery->alone < 0 || discovery->alone == (long)i)
 			forget_nodes(discovery, file);
-		if (left_out && discovery->alone != (long)i)
+		if (file->is_left_out && discovery->alone != (long)i)
 			json_push_str(skip, file->path);
 	}
 	json_set_bool(job, "discover", true);
@@ -115,7 +125,10 @@ static void blame(struct discovery *discovery, long index, const struct message 
 	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
 	bool was_alone = only_one_asked && !str_ends(message->account.message, "SIGKILL");
 
-	file->state = file->state != FILE_FINE || was_alone ? FILE_BROKEN : FILE_SUSPECT;
+	/* The runner would report this error too, whether or not the file collects by itself. */
+	bool is_runners_error = json_bool(discovery->request, "together") && message->type == MESSAGE_UNCOLLECTABLE;
+
+	file->state = file->state != FILE_FINE || was_alone || is_runners_error ? FILE_BROKEN : FILE_SUSPECT;
 	message_drop(&file->failure);
 	file->failure = message_copy(message);
 	forget_nodes(discovery, file);
@@ -204,7 +217,9 @@ static void hear_uncollectable(struct discovery *discovery, const struct message
 {
 	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, message->file);
 
-	if (index >= 0) {
+	if (!message->file && str_starts(message->account.message, REFUSAL)) {
+		give_up(discovery, message->account.message + strlen(REFUSAL));
+	} else if (index >= 0) {
 		blame(discovery, index, message);
 		if (index == discovery->current)
 			discovery->current = -1;
@@ -236,6 +251,8 @@ void discovery_hear(struct discovery *discovery, const struct message *message)
 		add_nodes(discovery, message);
 	else if (message->type == MESSAGE_COLLECTED)
 		hear_collected(discovery, message);
+	else if (message->type == MESSAGE_READY)
+		discovery->collected_all |= discovery->pass_succeeded;
 	else if (message->type == MESSAGE_ENDED)
 		end_pass(discovery, message);
 }
@@ -244,7 +261,9 @@ cJSON *discovery_origins(const struct discovery *discovery)
 {
 	cJSON *origins = discovery->summary ? message_encode(discovery->summary) : cJSON_CreateObject();
 	cJSON *suites = json_object_at(origins, "suites");
+	bool is_together = json_bool(discovery->request, "together");
 
+	json_set_bool(origins, "together", is_together);
 	json_remove(origins, "type");
 	json_remove(origins, "process");
 	json_remove(origins, "warnings");
@@ -253,7 +272,8 @@ cJSON *discovery_origins(const struct discovery *discovery)
 	for (size_t i = 0; i < discovery->file_count; i++) {
 		const struct found_file *file = &discovery->files[i];
 
-		if (file->state == FILE_BROKEN || file->only_alone)
+		/* A file that only raised has done part of its import in the first process, and will in the next. */
+		if (is_together ? file->is_left_out : file->state == FILE_BROKEN || file->only_alone)
 			json_push_str(json_array_at(origins, "skip"), file->path);
 		if (is_conftest(file) && !file->listed)
 			continue;

@@ -3,6 +3,9 @@
  *
  * All files are collected in one process. A file that fails there is a suspect: if it took the process down, the
  * pass is repeated without it. Each suspect is then collected alone, and is broken only if it fails again.
+ *
+ * If the request has `together`, the tests will run in one process too, so no file is tried alone: one that raises is
+ * broken, and so is one that takes the process down twice.
  */
 #pragma once
 
@@ -22,7 +25,8 @@ struct found_file {
 	cJSON *traits;   /* what the plugin noted of where its nodes come from */
 	bool only_alone; /* it collects by itself, but not among the others */
 	struct message *failure;
-	bool listed; /* the latest pass reported it as a suite */
+	bool is_left_out; /* of the latest pass */
+	bool listed;      /* the latest pass reported it as a suite */
 };
 
 struct discovery {
@@ -46,7 +50,7 @@ bool discovery_is_over(const struct discovery *discovery);
 /* The plugin's job for the next process. */
 cJSON *discovery_next_job(struct discovery *discovery);
 
-/* Takes each worker message about that process, `ended` last. */
+/* Takes each worker message about that process. The last is `ended`, or `ready` if it stays to run the tests. */
 void discovery_hear(struct discovery *discovery, const struct message *message);
 
 /* Once it is over: all that a later process needs in order to collect the same. framework/pytest/origins.h reads it. */

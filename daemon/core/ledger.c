@@ -61,6 +61,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);
 		count_up(&ledger->companies, attempt.cause == CAUSE_COMPANY);
 		count_up(&ledger->used_processes, attempt.cause == CAUSE_USED_PROCESS);
+		count_up(&ledger->followed_failures, attempt.cause == CAUSE_FOLLOWS_FAILURE);
 		return (struct decision){ 0 };
 	}
 	ledger->aborted |= attempt.cause == CAUSE_SIGABRT;

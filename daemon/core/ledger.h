@@ -23,7 +23,7 @@ struct ledger {
 	int recorded;          /* all attempts */
 	uint8_t standing;      /* its outcome, if counted > 0 */
 	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus, companies, used_processes;
-	uint8_t unchecked;
+	uint8_t unchecked, followed_failures;
 	short site, fault_site; /* of all its failures; and of the latest attempt that was put in doubt there */
 	bool failed_first_in_process;
 	bool mixed;              /* the attempts disagree */

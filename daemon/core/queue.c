@@ -1,11 +1,12 @@
 #include "daemon/core/queue.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "common/mem.h"
 
 static const double LEASE_SECONDS = 0.1, SLOW_NODE_SECONDS = 0.5;
-enum { LARGEST_LEASE = 1000 };
+enum { LARGEST_LEASE = 1000, MOST_LONE_RETRIES = 10 };
 
 int queue_add(struct queue *queue, int suite, double history, bool serial)
 {
@@ -69,17 +70,35 @@ struct placing queue_placing(const struct queue *queue, int node)
 					  (struct retry_policy){ queue->retries, queue->repeat });
 }
 
-/* The suite's piece for nodes that need the device to themselves, widened to have room for this one. */
-static int serial_piece_for(struct queue *queue, int index)
+/* Each process collects the whole suite, so a bad build's thousands of retries share one, as under `pytest --lf`. */
+bool queue_needs_fresh_process(const struct queue *queue, int node)
+{
+	struct placing placing = queue_placing(queue, node);
+	const struct piece *piece = &queue->pieces[queue->nodes[node].piece];
+
+	return placing.in_fresh_process ||
+	       (placing.is_retry && (piece->rank != RANK_RETRY || piece->open <= MOST_LONE_RETRIES));
+}
+
+static void widen_piece(struct piece *piece, int from, int to)
+{
+	piece->from = from < piece->from ? from : piece->from;
+	piece->cursor = from < piece->cursor ? from : piece->cursor;
+	piece->to = to > piece->to ? to : piece->to;
+}
+
+/* The suite's unclaimed piece of this kind, widened to have room for the node. */
+static int gathering_piece(struct queue *queue, int index, enum rank rank, bool exclusive)
 {
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
-		if (piece->suite != queue->nodes[index].suite || piece->rank != RANK_SERIAL || piece->owner)
+		if (piece->suite != queue->nodes[index].suite || piece->rank != rank || piece->exclusive != exclusive ||
+		    piece->owner)
 			continue;
-		piece->cursor = piece->from = index < piece->from ? index : piece->from;
-		piece->to = index < piece->to ? piece->to : index + 1;
+		widen_piece(piece, index, index + 1);
+		piece->cursor = piece->from;
 		return (int)(piece - queue->pieces);
 	}
-	return add_piece(queue, index, index + 1, RANK_SERIAL, true);
+	return add_piece(queue, index, index + 1, rank, exclusive);
 }
 
 void queue_place(struct queue *queue, int index)
@@ -101,7 +120,9 @@ void queue_place(struct queue *queue, int index)
 	else if (placing.without_company && !now.exclusive)
 		move_node(queue, index,
 			  is_apart ? add_piece(queue, index, index + 1, now.rank, true)
-				   : serial_piece_for(queue, index));
+				   : gathering_piece(queue, index, RANK_SERIAL, true));
+	else if (placing.is_retry && queue->retries_last && now.rank != RANK_RETRY && !is_apart)
+		move_node(queue, index, gathering_piece(queue, index, RANK_RETRY, now.exclusive));
 	else if (node->ledger.was_interrupted && now.rank == RANK_USUAL)
 		queue->pieces[node->piece].rank = RANK_INTERRUPTED;
 	if (queue->pieces[node->piece].rank == RANK_ALONE || queue->pieces[node->piece].rank == RANK_ELSEWHERE)
@@ -145,7 +166,7 @@ void queue_close(struct queue *queue, int node)
 void queue_defer_suite(struct queue *queue, int suite)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED &&
+		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_RETRY &&
 		    queue->pieces[i].rank != RANK_ELSEWHERE)
 			queue->pieces[i].rank = RANK_DEFERRED;
 }
@@ -207,6 +228,16 @@ int queue_split(struct queue *queue, int victim, int cut)
 	return tail;
 }
 
+void queue_merge(struct queue *queue, int from, int into)
+{
+	const struct piece source = queue->pieces[from];
+
+	widen_piece(&queue->pieces[into], source.from, source.to);
+	for (int at = source.from; at < source.to; at++)
+		if (queue->nodes[at].piece == from)
+			move_node(queue, at, into);
+}
+
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
 	/* The only device is drained once, for all that need it to themselves. */
@@ -243,6 +274,11 @@ int queue_lease_size(const struct queue *queue, int index)
 	if (piece->leased >= low_water)
 		return 0;
 	return (low_water > 3 ? 2 * low_water : low_water) - piece->leased;
+}
+
+int queue_share_size(const struct queue *queue, int slots)
+{
+	return (int)fmin(fmax(1, ceil(queue->open / fmax(slots, 1))) * queue->repeat, INT_MAX);
 }
 
 static void change_leased(struct queue *queue, int index, int change)

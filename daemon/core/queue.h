@@ -2,8 +2,9 @@
  * queue.h - the nodes of a run that still need a verdict, and which slot runs them.
  *
  * Work is handed out in pieces: contiguous nodes of one suite. A slot claims a piece and leases its nodes to its batch
- * in order. When the batch ends, what is still open is leased again from the front, so a retry is always the first
- * node of the next process. Owners are small positive numbers; 0 is nobody.
+ * in order. When the batch ends, what is still open is leased again from the front, so a retry is the first
+ * node of the next process. Where the process goes on after a failure, retries form a piece of their own instead, which
+ * comes after the first attempts. Owners are small positive numbers; 0 is nobody.
  */
 #pragma once
 
@@ -14,7 +15,7 @@
 enum { NO_PIECE = -1 };
 
 /* Lower goes first. */
-enum rank { RANK_ELSEWHERE, RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_DEFERRED, RANK_ALONE };
+enum rank { RANK_ELSEWHERE, RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_RETRY, RANK_DEFERRED, RANK_ALONE };
 
 struct queue_node {
 	struct ledger ledger;
@@ -50,6 +51,7 @@ struct queue {
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
 	bool keeps_suites_whole; /* since a node may rely on those before it */
+	bool retries_last;       /* so that no retry comes between a test and those that it relies on */
 	bool shares_devices, has_several_sites;
 	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
 	int retries, repeat;
@@ -72,11 +74,17 @@ bool queue_has_unclaimed(const struct queue *queue);
 /* Makes the piece's nodes from `cut` on a piece of their own, and returns it. */
 int queue_split(struct queue *queue, int piece, int cut);
 
+/* Moves all nodes of one piece, of which none is leased, into another of the same suite. */
+void queue_merge(struct queue *queue, int from, int into);
+
 /* The piece's first open node at or after `from`, or -1. */
 int queue_first_open(const struct queue *queue, int piece, int from);
 
 /* How many more executions the piece's batch should be given now. */
 int queue_lease_size(const struct queue *queue, int piece);
+
+/* The same for a batch that gets only one lease. With several slots it leaves the others their shares. */
+int queue_share_size(const struct queue *queue, int slots);
 
 /* The next node to lease, or -1 if none is left or it is known to need more than `time_left`, leases included. */
 int queue_peek(struct queue *queue, int piece, double time_left);
@@ -96,8 +104,12 @@ void queue_forget_owner(struct queue *queue, int owner);
 /* The node has a verdict, or is excluded. */
 void queue_close(struct queue *queue, int node);
 
-/* Puts an open node where its ledger says that it belongs. */
 struct placing queue_placing(const struct queue *queue, int node);
+
+/* Whether the node must be the first of its process. */
+bool queue_needs_fresh_process(const struct queue *queue, int node);
+
+/* Puts an open node where its ledger says that it belongs. */
 void queue_place(struct queue *queue, int node);
 void queue_defer_suite(struct queue *queue, int suite);
 

@@ -4,7 +4,9 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
+#include "daemon/device/pool.h"
 #include "daemon/engine/sharing.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/engine/unsettled.h"
@@ -29,7 +31,9 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	SCOPED(str) char *title = xasprintf("campaign %ld: %s", place->run->scope.campaign,
-					    batch_is_discovery(state) ? "discovery" : str_or(batch->file, "all files"));
+					    json_bool(job, "discover") && !json_bool(job, "then_runs")
+						    ? "discovery"
+						    : str_or(batch->file, "all files"));
 
 	remote_send(place->remote, &(struct order){ ORDER_START, batch->id,
 						    .start = { job, batch_is_spare(state),
@@ -46,18 +50,32 @@ static const char *after_failure(const struct place *place)
 	return run->work && run->work->may_waive ? "ask" : "stop";
 }
 
-cJSON *batch_job(const struct place *place, const char *file, bool is_alone)
+static cJSON *add_way_of_running(const struct place *place, cJSON *job, bool is_alone)
 {
-	cJSON *job = origins_job(place->run->origins, file);
-
 	json_set_str(job, "after_failure", after_failure(place));
+	json_set_bool(job, "one_process", place->run->settings.has_one_process);
 	if (!is_alone && place->grant->kind == DEVICE_GPU && place->run->settings.jobs > 1)
 		json_set(job, "in_company", sharing_variables(place->run));
 	return job;
 }
 
+cJSON *batch_job(const struct place *place, const char *file, bool is_alone)
+{
+	return add_way_of_running(place, origins_job(place->run->origins, file), is_alone);
+}
+
+cJSON *batch_discovery_job(const struct place *place, cJSON *job)
+{
+	if (!json_bool(job, "together"))
+		return job;
+	json_set_bool(job, "then_runs", true);
+	return add_way_of_running(place, job, false);
+}
+
 bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
 {
+	if (batch_has_discovered(batch))
+		return batch_is_spare(batch->state) && !file && !(is_alone && json_get(batch->job, "in_company"));
 	SCOPED(json) cJSON *job = batch_is_spare(batch->state) && str_equal(batch->file, file)
 					  ? batch_job(batch->place, file, is_alone)
 					  : NULL;
@@ -132,7 +150,8 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 		remote_send(remote, &(struct order){ ORDER_STOP, batch->id });
 	if (step.actions & BATCH_DO_INTERRUPT)
 		remote_send(remote, &(struct order){ ORDER_INTERRUPT, batch->id,
-						     .interrupt = { cause, cause && cause != CAUSE_WINDOW } });
+						     .interrupt = { cause, (cause && cause != CAUSE_WINDOW) ||
+										   batch_has_discovered(batch) } });
 	if (step.actions & BATCH_DO_PROCEED)
 		remote_send(remote,
 			    &(struct order){ ORDER_PROCEED, batch->id, .is_excused = event == BATCH_IS_EXCUSED });
@@ -141,18 +160,31 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 	return step.actions;
 }
 
+/* A framework that must be told its tests at the start cannot be given others later. */
+static bool may_take_more(const struct batch *batch)
+{
+	const struct run *run = batch->place->run;
+
+	return run->settings.has_one_process && !run->settings.framework->needs_preview && pool_slots(&run->pool) > 1;
+}
+
 static int next_node(const struct batch *batch, double time_left)
 {
 	struct work *work = batch->place->run->work;
 
 	if (batch->leased_count >= (size_t)work->suites[batch->suite].batch_size)
 		return -1;
-	int node = queue_peek(&work->queue, batch->piece,
-			      time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0));
+	double time_for_it = time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0);
 
+	if (may_take_more(batch) && queue_peek(&work->queue, batch->piece, INFINITY) < 0)
+		claim_more(&work->queue, batch->piece);
+	int node = queue_peek(&work->queue, batch->piece, time_for_it);
+
+	if (node >= 0 && batch->past.follows_failure && queue_placing(&work->queue, node).before_any_failure)
+		return -1;
 	if (node < 0 || !batch->leased_count || signatures_cover(work, node))
 		return node;
-	return queue_placing(&work->queue, node).in_fresh_process ? -1 : node;
+	return queue_needs_fresh_process(&work->queue, node) ? -1 : node;
 }
 
 /* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
@@ -206,8 +238,9 @@ static void lease(struct batch *batch, int wanted, double time_left)
 			(struct leased){ node, nodeid, run_timeout_for(run, nodeid),
 					 run->work->queue.nodes[node].careful };
 		batch->place->has_leased = true;
+		batch->has_doubted_skip |= queue_placing(&run->work->queue, node).before_any_failure;
 	}
-	batch->has_last_lease = order.lease.last = node < 0;
+	batch->has_last_lease = order.lease.last = node < 0 || run->settings.leases_all_at_once;
 	remote_send(batch->place->remote, &order);
 	free(order.lease.nodes.items);
 	loop_commit_soon();
@@ -222,7 +255,9 @@ void batch_feed(struct batch *batch, double time_left)
 	struct queue *queue = &run->work->queue;
 	bool collected_otherwise = batch->may_widen && !origins_marks_agree(run->origins, batch->file, batch->marks);
 	double limit_in = batch->began + run->settings.batch_timeout - mono_now();
-	int wanted = batch->has_last_lease ? 0 : queue_lease_size(queue, batch->piece);
+	int wanted = batch->has_last_lease              ? 0
+		     : run->settings.leases_all_at_once ? queue_share_size(queue, pool_slots(&run->pool))
+							: queue_lease_size(queue, batch->piece);
 
 	if (batch->running >= 0)
 		queue->suites[batch->suite].running_for =
@@ -301,7 +336,7 @@ static unsigned hear_attempt(struct batch *batch, int index, const struct messag
 	batch->running = batch->running == index ? -1 : batch->running;
 	if (outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
 		is_excused = take_attempt(batch, index, message);
-	if (is_excused && is_fit && ++batch->excused < MOST_WAIVED_IN_A_BATCH) {
+	if (is_excused && is_fit && !batch->has_doubted_skip && ++batch->excused < MOST_WAIVED_IN_A_BATCH) {
 		if (went_on)
 			return 0;
 		batch->past.follows_failure = true;

@@ -20,8 +20,9 @@ struct batch {
 	int suite, piece;
 	long row;
 	bool may_widen, has_last_lease, is_alone;
-	int excused; /* failures that it went on after */
-	int *leased; /* every node that it was given */
+	bool has_doubted_skip; /* It was leased a test that must not follow a failure. */
+	int excused;           /* failures that it went on after */
+	int *leased;           /* every node that it was given */
 	size_t leased_count;
 	int running, started; /* a node or -1, and how many it has begun */
 	double running_since;
@@ -36,6 +37,9 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 
 /* One that `is_alone` is as with --jobs 1. */
 cJSON *batch_job(const struct place *place, const char *file, bool is_alone);
+
+/* Completes discovery's `job`, for a process that may go on to run the tests. */
+cJSON *batch_discovery_job(const struct place *place, cJSON *job);
 void batch_free(struct batch *batch);
 
 /* Whether it is a spare for that file. One may date from before discovery knew how the file must be collected. */
@@ -53,6 +57,12 @@ void batch_feed(struct batch *batch, double time_left);
 
 /* Its worker is gone. */
 void batch_lose(struct batch *batch, enum cause cause);
+
+/* Whether it began as the run's discovery, and may stay to run the tests. */
+static inline bool batch_has_discovered(const struct batch *batch)
+{
+	return json_bool(batch->job, "then_runs");
+}
 
 static inline bool batch_died_early(const struct batch *batch, const struct message *ended)
 {

@@ -127,7 +127,6 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 {
 	static const struct remote_handlers handlers = { on_message, on_gone };
 	SCOPED(settings) struct settings settings = { 0 };
-	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, false, false);
 	SCOPED(strv) struct strv env = { 0 };
 	struct err e;
 
@@ -136,6 +135,7 @@ void collect_start(const struct submission *submission, collect_done *done, bool
 		done(owner, NULL, &e);
 		return;
 	}
+	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, &settings);
 	struct collection *collection = xcalloc(1, sizeof *collection);
 
 	*collection = (struct collection){ .next = collections,

@@ -38,8 +38,7 @@ cJSON *discover_next(struct place *place)
 	struct run *run = place->run;
 
 	if (!run->discover) {
-		SCOPED(json) cJSON *request =
-			launch_discovery_request(run->project, run->settings.is_session, run->settings.goes_on);
+		SCOPED(json) cJSON *request = launch_discovery_request(run->project, &run->settings);
 
 		run->discover = xcalloc(1, sizeof *run->discover);
 		run->discover->place = place;

@@ -15,6 +15,17 @@
 #include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 
+/* A suite that its runner gives one process must not meet a second, which may hold its ports or clear its folders. */
+static bool awaits_an_exit(const struct slot *slot)
+{
+	if (!slot->place.run->settings.has_one_process)
+		return false;
+	LIST_EACH(batch, slot->batches)
+		if (batch->state == BATCH_EXITING || batch->state == BATCH_KILLED)
+			return true;
+	return false;
+}
+
 static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 {
 	const struct holding *holding = slot->holding;
@@ -24,7 +35,7 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 	return (struct slot_facts){
 		.release = holding_release(holding->state),
 		.may_start_worker = mono_now() >= run->pool.next_worker_at,
-		.is_busy = slot->current && slot->current->state != BATCH_AWAITING_CHECK,
+		.is_busy = (slot->current && slot->current->state != BATCH_AWAITING_CHECK) || awaits_an_exit(slot),
 		.has_processes = slot->batches,
 		.need = slot->need,
 		.check_is_running = holding->check.runner || holding->check_awaits_neighbours,
@@ -72,7 +83,7 @@ static void act(struct slot *slot, unsigned actions)
 	cJSON *job = actions & SLOT_DO_DISCOVER ? discover_next(&slot->place) : NULL;
 
 	if (job)
-		slot_start(slot, BATCH_DISCOVERING, job);
+		slot_start(slot, BATCH_DISCOVERING, batch_discovery_job(&slot->place, job));
 	if (actions & SLOT_DO_BATCH)
 		dispatch_batch(slot);
 	if ((actions & (SLOT_DO_DISCOVER | SLOT_DO_BATCH)) && slot->current)

@@ -169,6 +169,9 @@ void spares_adjust(struct slot *slot)
 	if (run->phase == RUN_UNDISCOVERED || run->phase == RUN_FROZEN || run->phase == RUN_LOADING ||
 	    mono_now() < slot->next_spares_at)
 		return;
+	/* The process that has collected the suite waits as a spare, and must be left to get its tests. */
+	if (run->settings.has_one_process && (!run->settings.spares || !run->work))
+		return;
 	struct spare_facts facts = facts_for_spares(slot);
 	int cap = spares_cap(&facts);
 

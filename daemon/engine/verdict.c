@@ -137,6 +137,8 @@ static char *word_message(const struct account *seen, struct judged judged)
 							  [CAUSE_DISK_FULL] = "the disk was full",
 							  [CAUSE_COMPANY] = "it shared its GPU",
 							  [CAUSE_USED_PROCESS] = "its process was not fresh",
+							  [CAUSE_FOLLOWS_FAILURE] =
+								  "an earlier test had failed in its process",
 							  [CAUSE_SIGKILL] = "killed from outside, perhaps for memory",
 							  [CAUSE_WORKER_LOST] = "it lost its worker three times",
 							  [CAUSE_WINDOW] = "it is longer than the longest window",

@@ -35,6 +35,7 @@ cJSON *origins_job(const cJSON *origins, const char *file)
 	      *conftests = json_array_at(job, "conftests");
 
 	json_set_str(job, "file", file);
+	json_set_bool(job, "together", !file && json_bool(origins, "together"));
 	json_set_bool(job, "own_loop", json_bool(origins, "own_loop"));
 	if (json_get(traits_of(origins, file), "enabled"))
 		json_set_int(job, "enabled", json_int(traits_of(origins, file), "enabled", 0));
@@ -88,7 +89,7 @@ static bool needs_every_file(const cJSON *origins, const char *file)
 
 cJSON *origins_request_again(const cJSON *origins, const struct strv *files, const char *dir)
 {
-	bool whole = json_bool(origins, "selective");
+	bool whole = json_bool(origins, "selective") || json_bool(origins, "together");
 
 	if (!json_get(origins, "suites"))
 		return NULL;

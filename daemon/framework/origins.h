@@ -3,7 +3,8 @@
  *
  * The record has the `paths` that pytest was given, the files that were `only` opened (null: all) or left out (`skip`),
  * the `conftests` that it reached, whether hooks dropped or renamed items (`selective`), whether a plugin has a run
- * loop of its own (`own_loop`), the `test_folder` that has PyTorch's known failures, and each suite's traits:
+ * loop of its own (`own_loop`), whether all files run in one process and so are always collected `together`,
+ * the `test_folder` that has PyTorch's known failures, and each suite's traits:
  *
  *   marks     a digest of the marks that hooks gave its items
  *   whole     it comes out right only when all files are collected

@@ -2,8 +2,8 @@
 
 #include "common/text.h"
 #include "daemon/intake/environment.h"
-#include "daemon/intake/settings.h"
 #include "daemon/worker/scratch.h"
+#include "proto/params.h"
 
 char *artifacts_path(const char *home, long campaign, int run)
 {
@@ -25,15 +25,16 @@ char *temporary_path(const struct strv *env, const char *token, int run)
 	return xasprintf("%s/campaign-%s-%d", str_starts(base, "/") ? base : "/tmp", token, run);
 }
 
-cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on)
+cJSON *launch_discovery_request(const cJSON *project, const struct settings *settings)
 {
 	cJSON *request = cJSON_CreateObject();
 	static const char *const keys[] = { "paths", "only", "conftests", "nothing_to_collect" };
 
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
 		json_set(request, keys[i], json_copy(json_get(project, keys[i])));
-	json_set_bool(request, "session", is_session);
-	json_set_bool(request, "like_pytest", is_session && goes_on);
+	json_set_bool(request, "session", settings->is_session);
+	json_set_bool(request, "together", settings->is_session && settings->has_one_process);
+	json_set_bool(request, "like_pytest", settings->is_session && settings->goes_on);
 	return request;
 }
 
@@ -58,6 +59,14 @@ bool launch_is_varied(const cJSON *variation)
 	return json_get(variation, "env") || json_get(variation, "python");
 }
 
+static double default_timeout(void)
+{
+	SCOPED(json) cJSON *defaults = cJSON_CreateObject();
+
+	params_add_defaults(command_find("submit"), defaults);
+	return json_num(defaults, "timeout", 0);
+}
+
 struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches)
 {
 	struct order *order = xcalloc(1, sizeof *order);
@@ -73,10 +82,11 @@ struct order *launch_setup(struct project project, const struct strv *env, const
 	for (const char *const *name = CACHE_VARIABLES; *name && has_own_caches; name++)
 		if (!environment_is_chosen(project.options, *name))
 			strv_push(&setup->scratch_variables, *name);
-	/* Inductor's usual cache is in the usual TMPDIR. */
-	if (has_own_caches && !environment_is_chosen(project.options, "TMPDIR"))
+	/* Under its own runner a test has the usual TMPDIR. So has Inductor's usual cache. */
+	if (has_own_caches && !follows_runner && !environment_is_chosen(project.options, "TMPDIR"))
 		strv_push(&setup->scratch_variables, "TMPDIR");
 	framework_of(project.options)->launch(project, setup);
+	json_set_num(setup->job, "default_timeout", json_get(project.options, "timeout") ? 0 : default_timeout());
 	json_set_bool(setup->job, "follows_runner", follows_runner);
 	json_set_bool(setup->job, "several_slots", options_ask_for_several_slots(project.options));
 	vary(setup, json_get(project.facts, "variation"));

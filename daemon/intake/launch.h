@@ -1,13 +1,13 @@
 /* launch.h - how a run's test processes are started, and where they keep their files. */
 #pragma once
 
-#include "daemon/framework/framework.h"
+#include "daemon/intake/settings.h"
 
 /* A worker's first order, less what depends on its slot. `env` has our injections. */
 struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches);
 
 /* For discovery_init. */
-cJSON *launch_discovery_request(const cJSON *project, bool is_session, bool goes_on);
+cJSON *launch_discovery_request(const cJSON *project, const struct settings *settings);
 
 /* A campaign's artifacts, or with a run above 0, that run's. The caller frees these. */
 char *artifacts_path(const char *home, long campaign, int run);

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/exclusions.h"
+#include "proto/limits.h"
 
 struct candidate {
 	const char *nodeid;
@@ -95,9 +96,12 @@ static int by_id(const void *a, const void *b)
 
 static int by_position(const void *a, const void *b)
 {
-	size_t left = (*(struct candidate *const *)a)->position, right = (*(struct candidate *const *)b)->position;
+	const struct candidate *left = *(struct candidate *const *)a, *right = *(struct candidate *const *)b;
 
-	return (left > right) - (left < right);
+	/* Only a session has the order that pytest's hooks gave to the tests of all files. */
+	if (left->details.position != right->details.position)
+		return left->details.position < right->details.position ? -1 : 1;
+	return (left->position > right->position) - (left->position < right->position);
 }
 
 static size_t first_from(const struct builder *builder, const char *prefix)
@@ -200,6 +204,18 @@ static void take_wanted(struct builder *builder, const cJSON *choice)
 	free(builder->uncollected_taken);
 }
 
+/* Tests that are named one by one run in the order that they were named, as they do under pytest. */
+static void follow_named_order(struct manifest *manifest, const cJSON *wanted)
+{
+	bool names_tests = false;
+
+	JSON_EACH(name, wanted)
+		names_tests |= strstr(name->valuestring, "::") != NULL;
+	for (size_t i = 0; names_tests && i < manifest->node_count; i++)
+		if (manifest->nodes[i].position < MAX_NODES)
+			manifest->nodes[i].position = (int)i;
+}
+
 static int by_suite(const void *a, const void *b)
 {
 	const struct manifest_node *left = a, *right = b;
@@ -264,6 +280,7 @@ void manifest_build(struct manifest *manifest, const struct discovery *discovery
 		take_wanted(&builder, choice);
 	for (size_t i = 0; !json_get(choice, "wanted") && i < builder.count; i++)
 		take(&builder, &builder.candidates[i]);
+	follow_named_order(manifest, json_get(choice, "wanted"));
 	free(builder.candidates);
 	regex_drop(&builder.regex);
 	if (has_only_disabled(manifest))

@@ -127,8 +127,12 @@ static void choose_processes(struct settings *settings, struct project given)
 	settings->follows_runner = str_equal(mode, "runner");
 	settings->has_one_process = settings->follows_runner && !rules.restarts;
 	settings->is_session = is_forced_session || (settings->follows_runner && rules.spans_files);
-	settings->goes_on =
-		on_failure ? str_equal(on_failure, "continue") : is_forced_session || settings->has_one_process;
+	/* To halt at the first test that fails for good, its retries must come at once. */
+	settings->goes_on = on_failure ? str_equal(on_failure, "continue")
+				       : is_forced_session || (settings->has_one_process && !settings->stop_on_failure);
+	settings->retries_last = settings->has_one_process && settings->goes_on && !settings->stop_on_failure;
+	if (settings->has_one_process && settings->spares < 0)
+		settings->spares = 0;
 	settings->waives = !settings->goes_on && !settings->stop_on_failure && !str_equal(on_failure, "restart");
 	settings->keeps_suites_whole = is_forced_session || (!settings->has_one_process && settings->goes_on &&
 							     settings->batch_size == INT_MAX);

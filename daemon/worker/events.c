@@ -7,11 +7,10 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/stacks/place.h"
-#include "daemon/stacks/print.h"
+#include "daemon/worker/describe.h"
 #include "proto/limits.h"
 
-static const double EXIT_GRACE = 10, SHORTEST_TEARDOWN = 10;
+static const double EXIT_GRACE = 10, LONG_EXIT_GRACE = 30, SHORTEST_TEARDOWN = 10, DRIVER_GRACE = 60;
 
 static char *take_output(struct test_process *process, size_t limit)
 {
@@ -116,16 +115,25 @@ static void send_attempt(struct test_process *process, double duration, pid_t st
 
 static double take_leased(struct test_process *process, int key)
 {
-	for (size_t i = 0; i < process->leased_count; i++) {
+	for (size_t i = process->leased_first; i < process->leased_first + process->leased_count; i++) {
 		double timeout = process->leased[i].timeout;
 
 		if (process->leased[i].key != key)
 			continue;
-		memmove(&process->leased[i], &process->leased[i + 1],
-			(--process->leased_count - i) * sizeof *process->leased);
+		process->leased[i] = process->leased[process->leased_first++];
+		process->leased_count--;
 		return timeout;
 	}
 	return process->node_timeout;
+}
+
+static void forget_stacks(struct test_process *process)
+{
+	capture_drop(&process->stack_dump);
+	if (process->autopsy.samples && !process->is_sampling) {
+		autopsy_drop(&process->autopsy);
+		process->autopsy = (struct autopsy){ 0 };
+	}
 }
 
 static void on_start(struct test_process *process, const cJSON *event)
@@ -138,7 +146,7 @@ static void on_start(struct test_process *process, const cJSON *event)
 	process->node_limit = process->node_timeout = take_leased(process, key);
 	/* A careful node waits for the daemon's commit, which is not its own time. */
 	watchdog_arm(&process->watchdog, json_bool(event, "careful") ? INFINITY : process->node_timeout);
-	capture_drop(&process->stack_dump);
+	forget_stacks(process);
 	attempt_begin(&process->attempt, key, wall_now());
 	pid_t pid = (pid_t)json_int(event, "pid", 0), own = process->tree ? tree_pid(process->tree) : process->end.pid;
 
@@ -146,23 +154,70 @@ static void on_start(struct test_process *process, const cJSON *event)
 						.attempt.key = key });
 }
 
+/* The driver or the runner has ended a test at its limit, and the process goes on. */
+static void hear_timeout(struct test_process *process, const cJSON *phase)
+{
+	SCOPED(str) char *message = describe_timeout(process);
+	SCOPED(str) char *stacks = process->autopsy.samples ? describe_stacks(process) : NULL;
+
+	attempt_cut(&process->attempt, OUTCOME_TIMEDOUT, CAUSE_NONE, message,
+		    str_or(stacks, json_str(phase, "traceback")));
+}
+
+/* A test that is a child of the driver has died, and the driver goes on. */
+static void hear_crash(struct test_process *process, const cJSON *phase)
+{
+	enum cause cause = cause_of_status((int)json_int(phase, "status", 0));
+	SCOPED(str) char *message = xasprintf("the process ended with %s", CAUSE_NAMES[cause]);
+	SCOPED(str) char *stacks = describe_stacks(process);
+
+	attempt_cut(&process->attempt, OUTCOME_FAILED, cause, str_or(json_str(phase, "message"), message), stacks);
+	stacks_drop(&process->end.crash);
+}
+
 static void on_phase(struct test_process *process, const cJSON *event)
 {
-	attempt_add_phase(&process->attempt, event, &process->worker->secrets);
-	if (str_equal(json_str(event, "outcome"), "rerun"))
+	const char *outcome = json_str(event, "outcome");
+
+	if (str_equal(outcome, "timedout"))
+		hear_timeout(process, event);
+	else if (json_get(event, "status"))
+		hear_crash(process, event);
+	else
+		attempt_add_phase(&process->attempt, event, &process->worker->secrets);
+	if (str_equal(outcome, "rerun"))
 		watchdog_arm(&process->watchdog, process->watchdog.limit);
 }
 
 static void on_limit(struct test_process *process, const cJSON *event)
 {
-	double seconds = json_num(event, "seconds", 0);
+	double seconds = json_num(event, "seconds", 0), before = process->node_limit;
 
-	/* A limit that nobody chose gives way to the test's own. */
-	if (seconds > 0 && json_num(event, "instead_of", 0) == process->node_timeout)
+	if (json_bool(event, "by_driver")) {
+		process->node_limit = seconds > 0 ? seconds : INFINITY;
+		watchdog_arm(&process->watchdog, process->node_limit + json_num(event, "grace", DRIVER_GRACE));
+	} else if (seconds > 0 && json_num(event, "instead_of", 0) == process->node_timeout) {
+		/* A limit that nobody chose gives way to the test's own. */
 		watchdog_arm(&process->watchdog, process->node_limit = seconds);
-	else
+	} else {
 		watchdog_shorten(&process->watchdog, seconds);
-	process->node_limit = fmin(process->node_limit, process->watchdog.limit);
+		process->node_limit = fmin(process->node_limit, process->watchdog.limit);
+	}
+	if (process->node_limit != before)
+		tell_daemon(process, &(struct message){ .type = MESSAGE_VITALS,
+							.timeout = process->node_limit,
+							.vitals.cores = -1 });
+}
+
+/* The project's limit was for the test's body alone, so its teardown has ours. */
+static void on_limit_over(struct test_process *process, const cJSON *event)
+{
+	watchdog_arm(&process->watchdog, process->node_timeout);
+}
+
+static void on_sample(struct test_process *process, const cJSON *event)
+{
+	process_sample(process);
 }
 
 static void on_preparing(struct test_process *process, const cJSON *event)
@@ -243,6 +298,8 @@ static void on_collected(struct test_process *process, const cJSON *event)
 	if (turns_out_stale(process))
 		return;
 	relay(process, event);
+	if (json_bool(event, "stays"))
+		return; /* It goes on to run the tests, and says `ready` next. */
 	process->phase = PHASE_EXITING;
 	process_cut_short(process, CUT_FINISHED, false);
 }
@@ -295,12 +352,25 @@ static void on_done(struct test_process *process, const cJSON *event)
 {
 	process->exit_status = (int)json_int(event, "status", 0);
 	process->phase = PHASE_EXITING;
-	watchdog_arm(&process->watchdog, EXIT_GRACE);
+	watchdog_arm(&process->watchdog, process->is_only_process ? LONG_EXIT_GRACE : EXIT_GRACE);
+	/* Its exit handlers are the project's to run, and the next process must not start beside them. */
+	if (process->is_only_process)
+		return;
 	/* The interpreter takes seconds to exit, and after a failure the retry is waiting. */
 	if (process->has_failed)
 		process_cut_short(process, CUT_FINISHED, false);
 	else
 		relay(process, event);
+}
+
+void events_handle_after_cut(struct test_process *process, const cJSON *event)
+{
+	const char *type = json_str(event, "type");
+
+	if (str_equal(type, "interrupted") || str_equal(type, "closing"))
+		process->ctrl_c.is_tearing_down = true;
+	else if (str_equal(type, "done"))
+		process_kill_within(process, process->is_only_process ? EXIT_GRACE : 0);
 }
 
 void events_handle(struct test_process *process, const cJSON *event)
@@ -314,6 +384,8 @@ void events_handle(struct test_process *process, const cJSON *event)
 		{ "end", PHASE_IN_NODE, on_end },
 		{ "phase", PHASE_IN_NODE, on_phase },
 		{ "limit", PHASE_IN_NODE, on_limit },
+		{ "limit_over", PHASE_IN_NODE, on_limit_over },
+		{ "sample", PHASE_IN_NODE, on_sample },
 		{ "surveying", PHASE_IN_NODE, on_surveying },
 		{ "surveyed", PHASE_IN_NODE, on_surveyed },
 		{ "preparing", PHASE_BETWEEN_NODES, on_preparing },
@@ -349,30 +421,6 @@ static bool missed_deadline(const struct test_process *process)
 	return process->cut == CUT_DEADLINE;
 }
 
-static const char *word_condition(const struct autopsy *autopsy)
-{
-	if (autopsy->is_busy)
-		return autopsy->condition == CONDITION_SLOW ? "still using CPU (slow)" : "still using CPU (spinning)";
-	if (autopsy->condition == CONDITION_SLOW)
-		return autopsy->was_printing ? "still printing (slow)" : "still moving (slow)";
-	return "using no CPU (hung, or waiting)";
-}
-
-static char *explain_end(const struct test_process *process)
-{
-	if (missed_deadline(process))
-		return xasprintf("timed out after %s, %s", format_duration(process->watchdog.limit).text,
-				 word_condition(&process->autopsy));
-	if (process->cut == CUT_BLOCKED)
-		return xasprintf("process %d stayed blocked in the kernel (state D)", process->watchdog.blocked.pid);
-	if (process->cut == CUT_OVERLONG)
-		return xasprintf("it sent its worker a line longer than the limit of %d MiB",
-				 MAX_WORKER_LINE_BYTES >> 20);
-	if (process->cut == CUT_INTERRUPTED)
-		return xasprintf("interrupted: %s", str_or(CAUSE_NAMES[process->cut_cause], "stop"));
-	return xasprintf("the process ended with %s", CAUSE_NAMES[cause_of_status(process->end.status)]);
-}
-
 static void report_cut_node(struct test_process *process, const char *explanation, const char *stacks)
 {
 	struct attempt *attempt = &process->attempt;
@@ -385,7 +433,7 @@ static void report_cut_node(struct test_process *process, const char *explanatio
 		attempt_cut(attempt, OUTCOME_FAILED,
 			    process->cut == CUT_OVERLONG ? CAUSE_NONE : cause_of_status(process->end.status),
 			    explanation, stacks);
-	double duration = missed_deadline(process) ? process->watchdog.limit : mono_now() - process->node_began;
+	double duration = missed_deadline(process) ? process->node_limit : mono_now() - process->node_began;
 
 	if (process->cut != CUT_BLOCKED && !process->end.stuck.pid)
 		excuse_if_stale(process);
@@ -401,40 +449,6 @@ static enum ending ending_of(const struct test_process *process)
 	if (process->phase >= PHASE_TEARING_DOWN || process->cut == CUT_FINISHED)
 		return missed_deadline(process) ? ENDING_HUNG : ENDING_FINISHED;
 	return ENDING_DIED;
-}
-
-static void print_crash(struct buf *out, const struct stacks *crash)
-{
-	const struct stack_list *native = crash->processes.count ? &crash->processes.items->native : NULL;
-	SCOPED(str) char *place = native && native->count ? place_of_fault(native->items) : NULL;
-
-	if (place)
-		buf_printf(out, "Crashed in %s.\n", place);
-	print_native_stacks(out, crash);
-}
-
-/* A finding, the native stacks, and Python's: its own dump if there is one. */
-static char *word_stacks(const struct test_process *process)
-{
-	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
-	const struct stacks *stacks = process->autopsy.samples ? &process->autopsy.stacks : &process->end.crash;
-	SCOPED(buf) struct buf text = { 0 };
-
-	if (process->autopsy.samples) {
-		autopsy_print_finding(&process->autopsy, &text);
-		print_native_stacks(&text, stacks);
-	} else {
-		print_crash(&text, stacks);
-	}
-	if (process->autopsy.samples && !process->dumps_waves_until &&
-	    strstr(str_or(env_get(&process->worker->env, "HSA_TOOLS_LIB"), ""), "rocm-debug-agent"))
-		buf_puts(&text, "\nThere is no dump of the GPU's waves: no process has loaded ROCm's debug agent.\n");
-	if (process->autopsy.samples || !*dump)
-		print_python_stacks(&text, stacks);
-	if (*dump)
-		buf_printf(&text, "\n%s", dump);
-	trim_runner_frames(&text);
-	return bounded(process, buf_str(&text) + (*buf_str(&text) == '\n'), MAX_TRACEBACK_BYTES);
 }
 
 /* Plain pytest would have exited so too. SIGKILL and SIGTERM come from outside, and say nothing of the tests. */
@@ -472,8 +486,8 @@ static bool may_have_spoiled_caches(const struct test_process *process)
 struct message *events_conclude(struct test_process *process)
 {
 	struct worker *worker = process->worker;
-	SCOPED(str) char *explanation = explain_end(process);
-	SCOPED(str) char *stacks = word_stacks(process);
+	SCOPED(str) char *explanation = describe_end(process);
+	SCOPED(str) char *stacks = describe_stacks(process);
 	pid_t blocked = process->cut == CUT_BLOCKED ? process->watchdog.blocked.pid : 0;
 
 	worker_read_kernlog(worker);

@@ -86,6 +86,8 @@ static size_t drain(struct test_process *process)
 
 		if (event && process->cut == CUT_NONE)
 			events_handle(process, event);
+		else if (event)
+			events_handle_after_cut(process, event);
 	}
 	capture_add(&process->stack_dump, stacks.head.data, stacks.head.len);
 	capture_add(&process->stack_dump, stacks.tail.data, stacks.tail.len);
@@ -125,13 +127,38 @@ static void on_readable(void *owner)
 	}
 }
 
+static void on_ctrl_c_timer(uv_timer_t *timer)
+{
+	struct test_process *process = timer->data;
+
+	drain(process);
+	double next = ctrl_c_step(&process->ctrl_c, process->tree);
+
+	if (!isinf(next))
+		uv_timer_start(timer, on_ctrl_c_timer, (uint64_t)ceil(1000 * next), 0);
+}
+
 void process_cut_short(struct test_process *process, enum process_cut cut, bool gently)
 {
 	process->cut = cut;
 	if (!process->tree)
 		return;
-	send_order(process, message_new("stop")); /* in case the test outlives TERM */
-	tree_end(process->tree, gently);
+	send_order(process, message_new("stop")); /* in case the test outlives the signals */
+	if (!gently) {
+		tree_end(process->tree, false);
+		return;
+	}
+	process->ctrl_c.is_tearing_down |= cut == CUT_INTERRUPTED && process->phase >= PHASE_TEARING_DOWN;
+	ctrl_c_begin(&process->ctrl_c, process->phase == PHASE_BETWEEN_NODES);
+	if (!process->is_sampling) /* Otherwise the timer is in use, and the end of the sampling starts it. */
+		uv_timer_start(&process->tick, on_ctrl_c_timer, 0, 0);
+}
+
+void process_kill_within(struct test_process *process, double seconds)
+{
+	ctrl_c_hurry(&process->ctrl_c, seconds);
+	if (process->tree && process->ctrl_c.stage && !process->is_sampling)
+		uv_timer_start(&process->tick, on_ctrl_c_timer, 0, 0);
 }
 
 static void on_dumps_written(uv_timer_t *timer)
@@ -172,17 +199,26 @@ static void on_autopsy_timer(uv_timer_t *timer)
 	autopsy_step(&((struct test_process *)timer->data)->autopsy);
 }
 
-static void take_stacks(struct test_process *process, enum process_cut cut)
+static void begin_autopsy(struct test_process *process, bool is_overdue, void (*done)(struct autopsy *autopsy))
 {
 	/* A line at its start is no progress. */
-	bool was_printing =
-		cut == CUT_DEADLINE && mono_now() - process->printed_at < fmin(process->watchdog.limit / 4, 30);
+	bool was_printing = is_overdue && mono_now() - process->printed_at < fmin(process_limit(process) / 4, 30);
 
-	process->cut = cut;
-	process->autopsy =
-		(struct autopsy){ process->tree, &process->tick, on_autopsy_timer, ask_for_dumps, was_printing };
-	send_order(process, message_new("stop"));
+	uv_timer_stop(&process->tick);
+	autopsy_drop(&process->autopsy);
+	process->autopsy = (struct autopsy){ .tree = process->tree,
+					     .timer = &process->tick,
+					     .on_timer = on_autopsy_timer,
+					     .done = done,
+					     .was_printing = was_printing };
 	autopsy_begin(&process->autopsy);
+}
+
+static void take_stacks(struct test_process *process, enum process_cut cut)
+{
+	process->cut = cut;
+	send_order(process, message_new("stop"));
+	begin_autopsy(process, cut == CUT_DEADLINE, ask_for_dumps);
 }
 
 static void write_oom_score(pid_t pid, const char *score)
@@ -224,7 +260,7 @@ static void on_tick(uv_timer_t *timer)
 
 	if (watchdog_expired(&process->watchdog))
 		drain(process);
-	if (process->cut != CUT_NONE || tree_has_exited(process->tree))
+	if (process->cut != CUT_NONE || process->is_sampling || tree_has_exited(process->tree))
 		return;
 	offer_to_oom_killer(process);
 	look_at_shared_memory(process);
@@ -236,6 +272,23 @@ static void on_tick(uv_timer_t *timer)
 	else
 		uv_timer_start(timer, on_tick,
 			       process->is_spare && !process->oom_score ? REST_MS : (uint64_t)ceil(next * 1000), 0);
+}
+
+static void on_sampled(struct autopsy *autopsy)
+{
+	struct test_process *process = autopsy->timer->data;
+
+	process->is_sampling = false;
+	send_order(process, message_new("proceed"));
+	uv_timer_start(&process->tick, process->cut == CUT_NONE ? on_tick : on_ctrl_c_timer, 0, 0);
+}
+
+void process_sample(struct test_process *process)
+{
+	if (!process->tree || process->is_sampling)
+		return;
+	process->is_sampling = true;
+	begin_autopsy(process, true, on_sampled);
 }
 
 void process_expect_progress(struct test_process *process)
@@ -363,6 +416,7 @@ void process_start(struct worker *worker, const struct order *order)
 	*process = (struct test_process){ .worker = worker,
 					  .id = order->process,
 					  .is_spare = order->start.spare,
+					  .is_only_process = json_bool(order->start.job, "one_process"),
 					  .segments = { .marker = process->marker, .open.limit = MAX_OUTPUT_BYTES },
 					  .stack_dump.limit = MAX_TRACEBACK_BYTES,
 					  .baseline = doubts_baseline(&worker->doubts),
@@ -419,6 +473,10 @@ void process_lease(struct test_process *process, const struct order *order)
 		become_batch(process);
 	cJSON *lease = message_new("lease"), *nodes = json_array_at(lease, "nodes");
 
+	if (process->leased_first)
+		memmove(process->leased, process->leased + process->leased_first,
+			process->leased_count * sizeof *process->leased);
+	process->leased_first = 0;
 	for (size_t i = 0; i < order->lease.nodes.count; i++) {
 		const struct leased *node = &order->lease.nodes.items[i];
 		cJSON *entry = cJSON_CreateArray();
@@ -426,6 +484,7 @@ void process_lease(struct test_process *process, const struct order *order)
 		*ARRAY_PUSH(process->leased, process->leased_count) = (struct leased_node){ node->key, node->timeout };
 		json_push_num(entry, node->key);
 		json_push_str(entry, str_or(node->id, ""));
+		json_push_num(entry, node->timeout);
 		cJSON_AddItemToArray(entry, cJSON_CreateBool(node->careful));
 		cJSON_AddItemToArray(nodes, entry);
 	}
@@ -452,7 +511,7 @@ void process_stop(struct test_process *process)
 {
 	drain(process);
 	if (process->phase == PHASE_COLLECTING) {
-		process_interrupt(process, CAUSE_NONE, false);
+		process_interrupt(process, CAUSE_NONE, process->is_only_process);
 		return;
 	}
 	process->stopping = true;
@@ -467,7 +526,7 @@ void process_interrupt(struct test_process *process, enum cause cause, bool gent
 	drain(process);
 	if (process->cut == CUT_NONE && !tree_has_exited(process->tree)) {
 		process->cut_cause = cause;
-		process_cut_short(process, CUT_INTERRUPTED, gently && process->phase == PHASE_IN_NODE);
+		process_cut_short(process, CUT_INTERRUPTED, gently && !process->is_spare);
 	} else if (!gently) {
 		tree_end(process->tree, false);
 	}

@@ -6,17 +6,27 @@ import importlib
 import resource
 import sys
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 from campaignd_plugin import Hook, Job
 from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
-from campaignd_plugin.ending import Ending
+from campaignd_plugin.ending import Ending, stop_reason
 from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.survey import unread_variables
 from campaignd_plugin.text import bounded, failure_of, raised, skip_reason
+
+# How long after pytest-timeout's alarm the worker steps in. The alarm cannot interrupt native code.
+ALARM_GRACE = 5
+
+
+class Lease(NamedTuple):
+    key: int
+    items: list[Any]
+    timeout: float
+    careful: bool
 
 
 class BeforeOtherLoops:
@@ -39,12 +49,14 @@ class Batch:
     def __init__(self, channel: Channel, job: Job, collection: Collection, ending: Ending) -> None:
         self.channel, self.job, self.collection, self.ending = channel, job, collection, ending
         self.items: dict[str, list[Any]] = {}
-        self.queue: deque[tuple[int, list[Any], bool]] = deque()
-        self.collect_failure: dict[str, str] | None = None
+        self.queue: deque[Lease] = deque()
+        self.collect_failures: dict[str, dict[str, str]] = {}
         self.other_loops: Any = None
         self.has_last_lease = self.stopping = self.may_proceed = False
         self.in_node = self.failed = self.proven = self.shared_teardown_failed = False
-        self.expected_error = ""
+        self.expected_error = self.why_pytest_stopped = ""
+        self.timeout = 0.0
+        self.alarm_is_set = self.limit_is_for_call = False
         self.watch_teardowns()
         if "in_company" in job:
             self.watch_expected_failures()
@@ -77,8 +89,8 @@ class Batch:
         item_class.addExpectedFailure = add_expected_failure
 
     def pytest_collectreport(self, report: Any) -> None:
-        if report.failed and not self.collect_failure:
-            self.collect_failure = failure_of(report)
+        if report.failed:
+            self.collect_failures[report.nodeid.split("::")[0]] = failure_of(report)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Hook:
@@ -87,11 +99,33 @@ class Batch:
             session.config.pluginmanager.register(BeforeOtherLoops(self))
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
-    def pytest_timeout_set_timer(self, settings: Any) -> bool:
-        """A test's own timeout mark is enforced by the worker: pytest-timeout's alarm can pass for an xfail."""
+    def pytest_timeout_set_timer(self, settings: Any) -> bool | None:
+        """The project's limit replaces our default, and gives way only to a shorter one that the user chose.
+
+        Where tests share one process, pytest-timeout's alarm is left to end the test, so that the others keep their
+        state. Otherwise the worker ends the process, after it has taken the stacks.
+        """
+        default = self.job["default_timeout"]
+        holds = self.timeout == default or settings.timeout <= self.timeout
+        self.alarm_is_set = holds and self.job.get("one_process", False) and settings.method == "signal"
+        self.limit_is_for_call = settings.func_only
         self.channel.repair()
-        self.channel.send("limit", seconds=settings.timeout)
-        return True
+        self.channel.send(
+            "limit", seconds=settings.timeout, instead_of=default, by_driver=self.alarm_is_set, grace=ALARM_GRACE
+        )
+        return None if self.alarm_is_set else True
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_cancel_timer(self) -> None:
+        if self.limit_is_for_call:
+            self.limit_is_for_call = False
+            self.channel.repair()
+            self.channel.send("limit_over")
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """If the interrupt was the worker's, it now gives the fixtures time to tear down."""
+        self.channel.repair()
+        self.channel.send("interrupted")
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -130,7 +164,9 @@ class Batch:
         for title, text in report.sections:
             if title == f"Captured log {report.when}":
                 self.channel.print(f"--- {title} ---\n{bounded(text)}\n")
-        self.channel.send("phase", when=report.when, outcome=report.outcome, shared=is_shared, **failure)
+        timed_out = self.alarm_is_set and report.failed and failure["message"].startswith("Failed: Timeout")
+        outcome = "timedout" if timed_out else report.outcome
+        self.channel.send("phase", when=report.when, outcome=outcome, shared=is_shared, **failure)
 
     def take_orders(self, wait: bool) -> None:
         for order in self.channel.receive(wait):
@@ -141,9 +177,9 @@ class Batch:
 
     def take_lease(self, lease: dict[str, Any]) -> None:
         self.has_last_lease = lease["last"]
-        for key, nodeid, careful in lease["nodes"]:
+        for key, nodeid, timeout, careful in lease["nodes"]:
             if nodeid in self.items:
-                self.queue.append((key, self.items[nodeid], careful))
+                self.queue.append(Lease(key, self.items[nodeid], timeout, careful))
             elif lease["may_widen"]:
                 self.has_last_lease = True
                 self.channel.send("widen")
@@ -155,6 +191,8 @@ class Batch:
         stem = nodeid.split("[")[0] + "["
         similar = [other for other in self.items if other.startswith(stem)][:3] if "[" in nodeid else []
         hint = f"; it has {', '.join(similar)}" if similar else ""
+        if failure := self.collect_failures.get(nodeid.split("::")[0]):
+            hint = f", since its file now fails: {failure['message']}"
         self.channel.send("vanished", key=key, message=f"pytest no longer collects this id{hint}")
 
     def await_proceed(self) -> None:
@@ -164,17 +202,17 @@ class Batch:
 
     def run_items(self, items: list[Any]) -> None:
         """An id is nearly always one item, but pytest does not promise it."""
-        for item, following in zip(items, [*items[1:], self.queue[0][1][0] if self.queue else None]):
+        for item, following in zip(items, [*items[1:], self.queue[0].items[0] if self.queue else None]):
             item.config.hook.pytest_runtest_protocol(
                 item=item, nextitem=item.parent if following is item else following
             )
 
-    def run_node(self, key: int, items: list[Any], careful: bool) -> None:
-        self.in_node = True
-        self.channel.send("start", key=key, careful=careful)
-        if careful:
+    def run_node(self, lease: Lease) -> None:
+        items, self.timeout, self.in_node = lease.items, lease.timeout, True
+        self.channel.send("start", key=lease.key, careful=lease.careful)
+        if lease.careful:
             self.await_proceed()
-        self.failed = self.proven = self.shared_teardown_failed = False
+        self.failed = self.proven = self.shared_teardown_failed = self.alarm_is_set = False
         streams = sys.stdout, sys.stderr
         began = self.channel.now()
         try:
@@ -184,9 +222,7 @@ class Batch:
             else:
                 self.run_items(items)
         except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken plugin
-            self.channel.repair()
-            self.channel.send("phase", when="call", outcome="failed", **raised(error))
-            self.failed = self.stopping = True
+            self.end_session_for(error, items[0].session)
         duration = self.channel.now() - began
         self.in_node = False
         self.channel.repair()
@@ -201,40 +237,55 @@ class Batch:
         if waits:
             self.await_proceed()
 
+    def end_session_for(self, error: BaseException, session: Any) -> None:
+        self.channel.repair()
+        if isinstance(error, KeyboardInterrupt):
+            session.config.hook.pytest_keyboard_interrupt(excinfo=pytest.ExceptionInfo.from_current())
+        failure = raised(error)
+        self.channel.send("phase", when="call", outcome="failed", **failure)
+        self.failed = True
+        if self.job.get("one_process"):
+            self.why_pytest_stopped = failure["message"]
+        else:
+            self.stopping = True
+
     def restore_streams(self, stdout: Any, stderr: Any) -> None:
         """What pytest's capture would have done between tests."""
         self.channel.restore_output()
         sys.stdout = unbuffered(1) if getattr(stdout, "closed", False) else stdout
         sys.stderr = unbuffered(2) if getattr(stderr, "closed", False) else stderr
 
-    def run_leases(self) -> None:
+    def run_leases(self, session: Any) -> None:
         while True:
             self.take_orders(wait=False)
             while len(self.queue) < 2 and not self.has_last_lease and not self.stopping:
                 self.take_orders(wait=True)
             if self.stopping or not self.queue:
                 return
-            self.run_node(*self.queue.popleft())
+            lease = self.queue.popleft()
+            if self.job.get("one_process") and (why := self.why_pytest_stopped or stop_reason(session)):
+                self.channel.send("vanished", key=lease.key, message=bounded(f"pytest stopped before it: {why}"))
+            else:
+                self.run_node(lease)
 
     def serve(self, session: Any) -> None:
         self.channel.repair()
-        if self.collect_failure:
-            self.channel.send_with_output(
-                "uncollectable", file=self.job.get("file"), fatal=True, **self.collect_failure
-            )
+        if self.collect_failures and not self.job.get("together"):
+            first = next(iter(self.collect_failures.values()))
+            self.channel.send_with_output("uncollectable", file=self.job.get("file"), fatal=True, **first)
             self.channel.exit(1)
         for item in session.items:
             self.items.setdefault(self.collection.identify(item)[1], []).append(item)
         self.channel.arm_stack_dumps()
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         marks = self.collection.marks.get(self.job.get("file") or "")
-        self.channel.send_with_output(
-            "ready", count=len(self.items), memory=memory, marks=marks, sees_no_gpu=sees_no_gpu(self.job)
-        )
-        self.run_leases()
+        is_blind = not self.job.get("discover") and sees_no_gpu(self.job)  # Discovery has just said so itself.
+        self.channel.send_with_output("ready", count=len(self.items), memory=memory, marks=marks, sees_no_gpu=is_blind)
+        self.run_leases(session)
         self.ending.begin(session)
 
     def pytest_runtestloop(self, session: Any) -> bool:
+        self.collection.before_first_test(session)
         if self.other_loops:
             self.run_items(session.items)
         else:

@@ -54,6 +54,7 @@ class Collection:
         wanted = [PurePath(file) for file in [*(self.only or ()), *job["conftests"]]]
         self.on_the_way = {str(path) for file in wanted for path in (file, *file.parents)}
         self.around_conftest: Callable[[str], Any] = lambda name: contextlib.nullcontext()
+        self.before_first_test: Callable[[Any], None] = lambda session: None
         self.first_conftests: list[str] = []
         self.conftests = self.first_conftests  # those that the collection itself reached, once it has begun
         self.names: dict[Any, str] = {}
@@ -127,8 +128,11 @@ class Collection:
         for implementation in session.config.hook.pytest_collection_modifyitems.get_hookimpls():
             if implementation.plugin_name in ("main", "mark"):  # --deselect, -k and -m
                 implementation.function = self.noting_deselection(implementation)
+        # With -x, pytest would stop at a file that fails, and the tests of the later ones would have no name.
+        most_failures, session.config.option.maxfail = session.config.option.maxfail, 0
         with self.fewer_arguments(session.config):
             yield
+        session.config.option.maxfail = most_failures
         self.compare_with_collected(session.items)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:

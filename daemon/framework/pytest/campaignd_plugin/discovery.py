@@ -35,7 +35,9 @@ class Discovery:
         self.broken: set[str] = set()
         self.items: list[Any] | None = None
         self.ordering = ""
+        self.session: Any = None
         collection.around_conftest = self.importing_conftest
+        collection.before_first_test = self.pytest_runtestloop
 
     def move_to(self, file: str | None) -> None:
         if file != self.current:
@@ -88,7 +90,7 @@ class Discovery:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Hook:
         if not (yield).excinfo:
-            self.items = list(session.items)
+            self.session, self.items = session, list(session.items)
 
     def pytest_runtestloop(self, session: Any) -> None:
         self.finish(own_loop=len(session.items) < len(self.items or ()))
@@ -160,7 +162,22 @@ class Discovery:
                 "and --batch-mode session runs all files in one, in pytest's order"
             )
 
+    def end_session(self) -> None:
+        """The next process runs the session's hooks again, so what they set up in this one must be undone."""
+        config = self.session.config
+        with contextlib.suppress(Exception):
+            config.hook.pytest_sessionfinish(session=self.session, exitstatus=pytest.ExitCode.OK)
+        with contextlib.suppress(Exception):
+            config._ensure_unconfigure()
+
     def finish(self, own_loop: bool) -> None:
+        """The process stays to run the tests if it is asked to, unless a plugin's own loop has already taken them."""
+        stays = bool(self.job.get("then_runs")) and not own_loop
+        self.session.config.pluginmanager.unregister(self)
+        self.collection.around_conftest = lambda name: contextlib.nullcontext()
+        self.collection.before_first_test = lambda session: None
+        if self.job.get("then_runs") and not stays:
+            self.end_session()
         self.channel.repair()
         for file, nodes in self.list_suites().items():
             self.send_suite(file, nodes)
@@ -170,9 +187,11 @@ class Discovery:
             conftests=self.collection.conftests,
             selective=self.collection.is_selective,
             own_loop=own_loop,
+            stays=stays,
             sees_no_gpu=sees_no_gpu(self.job),
             test_folder=test_folder_above(Path(str(sys.modules["__main__"].__file__))),
             requests=self.options.requests,
             warnings=[clean(warning) for warning in self.options.warnings],
         )
-        self.channel.exit(0)
+        if not stays:
+            self.channel.exit(0)

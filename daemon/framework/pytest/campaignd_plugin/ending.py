@@ -24,12 +24,17 @@ def makes_warnings_errors(config: Any) -> bool:
     return any(text.lstrip().startswith("e") for text in filters)
 
 
+def stop_reason(session: Any) -> str:
+    """Why pytest's own loop would run no more tests: -x, a session's timeout, or a hook."""
+    reason = session.shouldfail or session.shouldstop
+    return reason if isinstance(reason, str) else "a hook stopped the session" if reason else ""
+
+
 class Ending:
     def __init__(self, channel: Channel, terminal: Terminal) -> None:
         self.channel, self.terminal = channel, terminal
         self.session: Any = None
         self.node_failures = 0
-        self.status_was_set = False
 
     def report(self, **failure: object) -> None:
         """Without a message, the worker takes what was printed since the last node."""
@@ -59,13 +64,15 @@ class Ending:
 
     def finish(self, status: int, error: BaseException | None) -> None:
         session = self.session
-        reason = session.shouldfail or session.shouldstop
+        # The failures that reach --maxfail speak for themselves, and a retry may clear them.
+        has_most_failures = 0 < (session.config.getoption("maxfail", 0) or 0) <= self.node_failures
+        reason = "" if has_most_failures else stop_reason(session)
         was_set = not isinstance(session.exitstatus, Untouched) or session.testsfailed > self.node_failures
         usual = (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED, ExitCode.TESTS_FAILED if self.node_failures else None)
         if error:
             self.report(**raised(error))
         elif reason:
-            self.report(message=bounded(reason if isinstance(reason, str) else "a hook stopped the session"))
+            self.report(message=bounded(reason))
         elif status and was_set and self.node_failures:  # it may only have given their failure another number
             self.report(status=status, if_said=True)
         elif status not in usual:

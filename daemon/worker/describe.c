@@ -1,0 +1,72 @@
+#include "daemon/worker/describe.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/stacks/place.h"
+#include "daemon/stacks/print.h"
+#include "proto/limits.h"
+
+static const char *word_condition(const struct autopsy *autopsy)
+{
+	if (autopsy->is_busy)
+		return autopsy->condition == CONDITION_SLOW ? "still using CPU (slow)" : "still using CPU (spinning)";
+	if (autopsy->condition == CONDITION_SLOW)
+		return autopsy->was_printing ? "still printing (slow)" : "still moving (slow)";
+	return "using no CPU (hung, or waiting)";
+}
+
+char *describe_timeout(const struct test_process *process)
+{
+	bool has_condition = process->autopsy.samples;
+
+	return xasprintf("timed out after %s%s%s", format_duration(process_limit(process)).text,
+			 has_condition ? ", " : "", has_condition ? word_condition(&process->autopsy) : "");
+}
+
+char *describe_end(const struct test_process *process)
+{
+	if (process->cut == CUT_DEADLINE)
+		return describe_timeout(process);
+	if (process->cut == CUT_BLOCKED)
+		return xasprintf("process %d stayed blocked in the kernel (state D)", process->watchdog.blocked.pid);
+	if (process->cut == CUT_OVERLONG)
+		return xasprintf("it sent its worker a line longer than the limit of %d MiB",
+				 MAX_WORKER_LINE_BYTES >> 20);
+	if (process->cut == CUT_INTERRUPTED)
+		return xasprintf("interrupted: %s", str_or(CAUSE_NAMES[process->cut_cause], "stop"));
+	return xasprintf("the process ended with %s", CAUSE_NAMES[cause_of_status(process->end.status)]);
+}
+
+static void print_crash(struct buf *out, const struct stacks *crash)
+{
+	const struct stack_list *native = crash->processes.count ? &crash->processes.items->native : NULL;
+	SCOPED(str) char *place = native && native->count ? place_of_fault(native->items) : NULL;
+
+	if (place)
+		buf_printf(out, "Crashed in %s.\n", place);
+	print_native_stacks(out, crash);
+}
+
+char *describe_stacks(const struct test_process *process)
+{
+	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
+	const struct stacks *stacks = process->autopsy.samples ? &process->autopsy.stacks : &process->end.crash;
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (process->autopsy.samples) {
+		autopsy_print_finding(&process->autopsy, &text);
+		print_native_stacks(&text, stacks);
+	} else {
+		print_crash(&text, stacks);
+	}
+	if (process->autopsy.samples && !process->dumps_waves_until &&
+	    strstr(str_or(env_get(&process->worker->env, "HSA_TOOLS_LIB"), ""), "rocm-debug-agent"))
+		buf_puts(&text, "\nThere is no dump of the GPU's waves: no process has loaded ROCm's debug agent.\n");
+	if (process->autopsy.samples || !*dump)
+		print_python_stacks(&text, stacks);
+	if (*dump)
+		buf_printf(&text, "\n%s", dump);
+	trim_runner_frames(&text);
+	return bounded_text(buf_str(&text) + (*buf_str(&text) == '\n'), MAX_TRACEBACK_BYTES, &process->worker->secrets);
+}

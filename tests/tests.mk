@@ -7,10 +7,11 @@ PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so blas-test blas-test-static)
 SIM_SEEDS ?= 300
+SEEDS ?= 1-300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-.PHONY: demo test sanitize unit sim e2e doubles bench chaos fuzz lint
+.PHONY: demo test sanitize unit sim e2e differential doubles bench chaos fuzz lint
 .SECONDARY:
 
 demo:
@@ -23,6 +24,7 @@ test:
 	@$(MAKE) unit
 	@$(MAKE) sim
 	@$(MAKE) e2e
+	@$(MAKE) differential SEEDS=1-6
 
 sanitize:
 	@tests/packages install build test browser
@@ -75,6 +77,13 @@ doubles: $(DOUBLES)
 e2e: all doubles
 	CAMPAIGN_BUILD=$(BUILD) $(PYTEST) $(PARALLEL) tests/e2e $(SELECT)
 
+build/doubles/planned-test: tests/differential/gtest_program.cpp
+	@mkdir -p $(@D)
+	@$(CXX) $< -lgtest -pthread -o $@
+
+differential: all build/doubles/planned-test
+	$(PYTHON) -B tests/differential/seeds.py --client $(BUILD)/campaign --seeds $(SEEDS) $(OPTIONS)
+
 chaos: all doubles
 	CHAOS_FAULTS=1000 SOAK_CAMPAIGNS=200 $(PYTEST) -rP tests/e2e/test_chaos.py tests/e2e/test_limits.py::test_memory_and_descriptors_are_flat
 
@@ -114,4 +123,5 @@ lint:
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
-	shellcheck .ci/run tests/packages docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun
+	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini tests/differential
+	shellcheck .ci/run tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

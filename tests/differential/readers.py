@@ -1,0 +1,77 @@
+"""Reads verdicts from the runners' own reports, with no code of campaignd's, and spells ids as campaignd does."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from xml.etree import ElementTree
+
+from verdicts import CTEST, GTEST, PYTEST, worst
+
+GTEST_LINE = re.compile(r"\[ +(OK|FAILED|SKIPPED) +\] (.*?)(?:, where .*)? \(\d+ ms\)$", re.M)
+CTEST_LINE = re.compile(
+    r"^ *(?:\d+/\d+)? +Test +#\d+: (.*) \.+(?:   |[\w ]*\*\*\*)"
+    r"(Passed|Failed|Skipped|Timeout|Exception|Not Run \(Disabled\)|Not Run)",
+    re.M,
+)
+
+
+def read_pytest(summary: str) -> dict[str, str]:
+    """The summary is the file that pytest_summary.py writes."""
+    content = json.loads(summary)
+    words = defaultdict(list)
+    for report in content["reports"]:
+        if report["failed"] and re.match(r"Failed: Timeout [>(]", report["message"]):
+            words[report["id"]].append("timeout")
+        elif report["subtest"]:
+            # Only a failure of a subtest says something about the whole test.
+            if report["failed"]:
+                words[report["id"]].append("failed")
+        # A set-up or a teardown that passed has no category, and a try that pytest repeated is not the last word.
+        elif report["category"] not in ("", "rerun"):
+            words[report["id"]].append(report["category"])
+    unrun = dict.fromkeys(content["collected"], PYTEST["not run"])
+    return unrun | {test: worst(PYTEST[word] for word in said) for test, said in words.items()}
+
+
+def read_gtest(program: str, report: str, output: str) -> dict[str, str]:
+    """The XML report has only the last of several repeats, so the earlier ones are taken from the output."""
+    cases = list(ElementTree.fromstring(report).iter("testcase"))
+    # A failure outside all tests is reported as a test with no name.
+    failed_globally = any(case.find("failure") is not None for case in cases if not case.get("name"))
+    failed_suites = re.findall(r"^\[  FAILED  \] (.*): SetUpTestSuite or TearDownTestSuite$", output, re.M)
+    tests = [case for case in cases if case.get("name")]
+    started = {case for case in tests if not case.attrib["timestamp"].startswith(("1969", "1970"))}
+    started_suites = {case.get("classname") for case in started}
+    printed = defaultdict(list)
+    for word, name in GTEST_LINE.findall(output):
+        printed[name].append(word)
+
+    words = defaultdict(list)
+    for case in tests:
+        suite = case.get("classname")
+        name = f"{suite}.{case.get('name')}"
+        if case.get("status") == "notrun":
+            word = "disabled"
+        elif case in started:
+            word = (
+                "FAILED" if case.find("failure") is not None else "SKIPPED" if case.get("result") == "skipped" else "OK"
+            )
+            words[name] += printed[name]
+        elif (suite in failed_suites and suite not in started_suites) or (failed_globally and not started):
+            word = "set-up failed"
+        else:
+            word = "not run" if started or failed_suites else "set-up skipped"
+        words[name].append(word)
+    return {f"{program}::{name}": worst(GTEST[word] for word in said) for name, said in words.items()}
+
+
+def read_ctest(listing: str, output: str) -> dict[str, str]:
+    """ctest's JUnit file does not tell a timeout from a failure, so this reads the line that it prints for each test.
+
+    Under --repeat a test has several lines, and ctest goes by the last.
+    """
+    words = {test["name"]: "not run" for test in json.loads(listing)["tests"]}
+    words.update(CTEST_LINE.findall(output))
+    return {f"ctest::{name}": CTEST[word] for name, word in words.items()}

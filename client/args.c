@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/fs.h"
+#include "common/inherited.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "proto/jsonfile.h"
@@ -193,6 +194,17 @@ static bool asks_for_help(char **words)
 	return false;
 }
 
+static cJSON *describe_environment(void)
+{
+	SCOPED(strv) struct strv env = { 0 };
+	struct inherited own;
+
+	strv_extend(&env, environ);
+	inherited_take(&own);
+	inherited_put(&env, &own);
+	return json_from_strv(&env);
+}
+
 int args_parse(struct invocation *call, const struct command *command, char **words, struct err *e)
 {
 	SCOPED(str) char *cwd = getcwd(NULL, 0);
@@ -213,7 +225,7 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	if (json_str(call->local, "spec") && apply_spec(call, json_str(call->local, "spec"), cwd, e) < 0)
 		return -1;
 	if (command->takes_environment) {
-		json_set(call->params, "environment", json_from_strv(&(struct strv){ environ, 0 }));
+		json_set(call->params, "environment", describe_environment());
 		json_set_str(call->params, "cwd", cwd);
 	}
 	return params_check_required(command, call->params, e);

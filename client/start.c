@@ -10,6 +10,7 @@
 #include "client/daemon.h"
 #include "common/clock.h"
 #include "common/fs.h"
+#include "common/inherited.h"
 #include "common/proctree.h"
 #include "common/text.h"
 #include "proto/home.h"
@@ -60,6 +61,8 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 			dup2(fd == captured ? writer : nothing, fd);
 		closefrom(STDERR_FILENO + 1);
 		leave_service_behind();
+		if (detach)
+			inherited_lift(); /* The daemon will serve other shells than this one. */
 		execvp(argv[0], argv);
 		dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
 		_exit(127);

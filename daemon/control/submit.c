@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
+#include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
@@ -154,6 +155,23 @@ static int plan(const struct submission *submission, struct scope *scope, struct
 	return scope->campaign ? 0 : -1;
 }
 
+/* Unlike a limit, niceness only slows tests down, and only on a busy host, so it is no reason to refuse. */
+static void warn_of_niceness(struct submission *submission)
+{
+	struct inherited wanted, own;
+
+	if (json_get(submission->options, "slurm") || !inherited_get(&submission->env, &wanted))
+		return;
+	inherited_take(&own);
+	/* RLIMIT_NICE allows a niceness down to 20 minus its value. */
+	if (wanted.niceness < own.niceness && geteuid() != 0 &&
+	    own.limits[RLIMIT_NICE].rlim_cur < (rlim_t)(20 - wanted.niceness))
+		json_push_format(submission->warnings,
+				 "tests get the daemon's niceness of %ld, which it may not lower to %ld: run 'campaign "
+				 "daemon stop' and start it from this shell",
+				 own.niceness, wanted.niceness);
+}
+
 static void create(struct intake *intake)
 {
 	struct request *request = intake->request;
@@ -175,6 +193,7 @@ static void create(struct intake *intake)
 		json_set_int(reply, "id", request->scope.campaign);
 		json_set_int(reply, "run", request->scope.run);
 		json_set_str(reply, "name", json_str(row, "name"));
+		warn_of_niceness(&intake->submission);
 		survival_add_warnings(loop.home, intake->submission.warnings);
 		json_set(reply, "warnings", json_steal(&intake->submission.warnings));
 		request_reply(request, reply);
@@ -273,6 +292,7 @@ static void probe(struct intake *intake)
 	const char *input = submission_probe(submission, intake->identity, &argv);
 
 	if (settings_parse(&settings, submission_project(submission), &intake->error) < 0 ||
+	    (!settings.slurm && inherited_check(&submission->env, &intake->error) < 0) ||
 	    (submission->kind == KIND_PRIMARY && nights_check(submission->options, &intake->error) < 0)) {
 		give_up(intake);
 		return;
@@ -284,7 +304,8 @@ static void probe(struct intake *intake)
 	}
 	intake->awaited = 2;
 	secrets_of(&submission->env, &secrets);
-	run_task(&(struct task_spec){ &argv, &submission->env, settings.dir, input, PROBE_TIMEOUT, &secrets },
+	run_task(&(struct task_spec){ &argv, &submission->env, settings.dir, input, PROBE_TIMEOUT, &secrets,
+				      .has_our_limits = true },
 		 on_probed, intake);
 	gpus_scan(on_scanned, intake);
 }

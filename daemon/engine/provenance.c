@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/clock.h"
+#include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/fingerprint.h"
@@ -158,7 +159,12 @@ static bool compare(struct run *run, const cJSON *probe)
 /* No `--accept-environment` can make up for these. */
 static bool can_run_tests(struct run *run, const cJSON *probe, const char *problem)
 {
-	if (!probe)
+	struct err e;
+
+	/* The daemon may have been started again, from a shell with lower limits. */
+	if (run->record.placement.kind != DEVICE_CLUSTER && inherited_check(&run->env, &e) < 0)
+		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s; then resume", e.msg);
+	else if (!probe)
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s does not work in %s any more: %s; put it back and resume",
 			 str_or(run->settings.python, "the probe"), run->settings.dir, problem);
 	else if (json_str(probe, "problem"))
@@ -218,8 +224,9 @@ static void start_probe(struct run *run)
 	const char *input = run->settings.framework->probe(run->options, request, &argv);
 
 	secrets_of(&run->env, &secrets);
-	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets }, on_probed,
-		 run_hold(run));
+	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets,
+				      .has_our_limits = true },
+		 on_probed, run_hold(run));
 }
 
 void provenance_advance(struct run *run, bool is_wanted)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/inherited.h"
 #include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
@@ -222,9 +223,14 @@ struct remote *remote_start(const struct strv *srun, const struct strv *srun_env
 	remotes = remote;
 	remote->link = link_new(loop.uv, false, MAX_WORKER_LINE_BYTES, &messages, remote);
 	if (srun) {
+		struct inherited own;
+
 		remote->errors = link_new(loop.uv, true, MAX_WORKER_LINE_BYTES, &errors, remote);
 		strv_extend(&env, srun_env->items);
 		env_set(&env, TAG_VARIABLE, remote->tag);
+		/* From this the worker learns which limits Slurm has passed on: see worker/allowance.c. */
+		inherited_take(&own);
+		inherited_put(&env, &own);
 	} else {
 		self_environment(remote->tag, &env);
 	}

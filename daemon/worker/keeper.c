@@ -15,6 +15,7 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
+#include "common/inherited.h"
 #include "common/proctree.h"
 #include "common/text.h"
 #include "common/timefmt.h"
@@ -86,14 +87,16 @@ static bool redirect(int target, const char *path, int flags)
 	return fd >= 0 && dup2(fd, target) >= 0 && (fd == target || close(fd) == 0);
 }
 
-/* A GPU fault writes a core of the size of the GPU's memory, by default into the checkout, and up to this limit. */
-static void limit_cores(const struct strv *env)
+/* A command with no description, such as a check of a GPU, must not leave a core file of the GPU's memory. */
+static void apply_inherited(struct strv *env)
 {
-	struct rlimit limit = { 0, 0 };
+	struct inherited settings;
 
-	if (str_or(env_get(env, "HSA_COREDUMP_PATTERN"), NULL) && getrlimit(RLIMIT_CORE, &limit) == 0)
-		limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_CORE, &limit);
+	if (inherited_get(env, &settings))
+		inherited_apply(&settings);
+	else
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	env_set(env, INHERITED_VARIABLE, NULL);
 }
 
 /* An ignored signal stays ignored across exec, and nohup or a background job may have started the daemon. */
@@ -117,7 +120,6 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
 	reset_signals();
 	json_to_strv(json_get(spec, "argv"), &argv);
 	json_to_strv(json_get(spec, "env"), &env);
-	limit_cores(&env);
 	if (getppid() != keeper || !argv.count || !redirect(STDIN_FILENO, json_str(spec, "stdin"), O_RDONLY) ||
 	    !redirect(STDOUT_FILENO, json_str(spec, "stdout"), O_WRONLY) ||
 	    !redirect(STDERR_FILENO, json_str(spec, "stderr"), O_WRONLY))
@@ -127,6 +129,7 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
 		dprintf(STDERR_FILENO, "cannot enter %s: %s\n", cwd, strerror(errno));
 		_exit(126);
 	}
+	apply_inherited(&env);
 	execve(argv.items[0], argv.items, env.items);
 	dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv.items[0], strerror(errno));
 	_exit(127);

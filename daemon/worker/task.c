@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/inherited.h"
 #include "common/text.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/self.h"
@@ -138,8 +139,13 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	task->error_tap = tap_open(loop, true, drain, task);
 	tap_watch(task->out_tap, UV_READABLE);
 	tap_watch(task->error_tap, UV_READABLE);
+	SCOPED(strv) struct strv env = { 0 };
+
+	strv_extend(&env, spec->env->items);
+	if (spec->has_our_limits)
+		env_set(&env, INHERITED_VARIABLE, NULL);
 	struct tree_spec tree = {
-		spec->argv, spec->env, spec->cwd, task->input, task->out_tap->far_fd, task->error_tap->far_fd
+		spec->argv, &env, spec->cwd, task->input, task->out_tap->far_fd, task->error_tap->far_fd
 	};
 
 	task->tree = tree_start(loop, &tree, on_gone, task);

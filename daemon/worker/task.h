@@ -11,6 +11,7 @@ struct task_spec {
 	double timeout;
 	const struct strv *secrets; /* masked in what it prints; may be NULL */
 	bool answers_in_one_line;   /* `done` comes with that line, since a blocked thread may keep it from exiting */
+	bool has_our_limits;        /* even if `env` describes the submitter's, which could make a check fail */
 };
 
 struct task_result {

@@ -11,6 +11,7 @@
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/stacks/crash.h"
+#include "daemon/worker/allowance.h"
 #include "daemon/worker/host.h"
 #include "daemon/worker/look.h"
 #include "daemon/worker/self.h"
@@ -117,7 +118,7 @@ static void on_clock(uv_timer_t *timer)
 	uv_timer_start(timer, on_clock, (uint64_t)ceil(1000 * (until_close > 0 ? fmin(until_close, 1) : 1)), 0);
 }
 
-static void send_hello(struct worker *worker)
+static void send_hello(struct worker *worker, int cores)
 {
 	char host[256] = "";
 
@@ -126,7 +127,7 @@ static void send_hello(struct worker *worker)
 				    MESSAGE_HELLO, .memory = host_available_memory(),
 				    .hello = { CAMPAIGN_VERSION,
 					       str_or(worker->setup->cluster ? getenv("SLURMD_NODENAME") : NULL, host),
-					       getenv("SLURM_JOB_ID"), (int)uv_available_parallelism() } });
+					       getenv("SLURM_JOB_ID"), cores } });
 }
 
 /* Under srun, which GPU is ours, and what job this is, come from Slurm and not from the submitter. */
@@ -177,7 +178,7 @@ static void set_up(struct worker *worker, const cJSON *order)
 	doubts_init(&worker->doubts, setup);
 	if (setup->gpu)
 		kernlog_open(&worker->kernlog, &setup->buses);
-	send_hello(worker);
+	send_hello(worker, allowance_settle(setup, &worker->env));
 	send_fitness(worker);
 	scratch_sweep(&worker->scratch, worker->loop, NULL, NULL);
 }
@@ -214,7 +215,7 @@ static void run_command(struct worker *worker, long id, const struct command_ord
 				     command->neutral ? scratch_share(&worker->scratch, id, true, &env) : NULL };
 	task_start(worker->loop,
 		   &(struct task_spec){ &command->argv, &env, command->neutral ? "/" : worker->setup->dir,
-					command->input, command->timeout, &worker->secrets },
+					command->input, command->timeout, &worker->secrets, .has_our_limits = true },
 		   on_command_done, run);
 }
 

@@ -243,11 +243,59 @@ def test_an_idle_daemon_leaves_its_successor_alone(cli):
 
 
 @pytest.mark.parametrize("pattern", [None, "/cores/%p"])
-def test_cores_are_off_unless_they_have_a_pattern(cli, project, pattern):
-    allowed = resource.getrlimit(resource.RLIMIT_CORE)[1] if pattern else 0
-    project.many(1, f"import resource; assert resource.getrlimit(resource.RLIMIT_CORE)[0] == {allowed}")
-    cli.run(env={"HSA_COREDUMP_PATTERN": pattern} if pattern else None)
-    assert cli.outcomes() == {"test_n[0]": "passed"}
+def test_on_a_gpu_cores_are_off_unless_they_have_a_pattern(cli, project, pattern):
+    Kfd(cli, 1)
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    expected = (hard if pattern else 0, hard)
+    project.many(1, f"import resource; assert resource.getrlimit(resource.RLIMIT_CORE) == {expected}")
+    command = "submit", "--python", PYTHON, "--smoke-command", "true"
+    after(cli, "ulimit -Sc hard", *command, env={"HSA_COREDUMP_PATTERN": pattern} if pattern else None)
+    cli("wait")
+
+
+SHOW_LIMITS = "ulimit -Sa; ulimit -Ha; umask; nice; ionice; grep Cpus_allowed /proc/self/status; env | grep INHERITED"
+
+
+def test_tests_get_their_submitters_limits_also_after_a_restart_and_in_a_rerun(cli, project):
+    project.many(1, f"subprocess.run(['bash', '-c', {SHOW_LIMITS!r}], stdout=open('seen', 'a')); assert False")
+    first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+    restricted = f"ulimit -St 500 -Sf 90000 -Ss 4096; umask 077; taskset -pc {first} $$ >/dev/null"
+    submitter = f"ulimit -Ss 65536; ulimit -n 300; umask 002; renice 3 $$; ionice -c3 -p $$; taskset -pc {last} $$"
+    after(cli, restricted, "daemon", "start")
+    assert os.sched_getaffinity(cli.daemon_pid()) >= os.sched_getaffinity(0)
+    assert resource.prlimit(cli.daemon_pid(), resource.RLIMIT_CPU)[0] != 500
+    after(cli, f"{submitter}; ({SHOW_LIMITS}) >expected; true", "run", "--python", PYTHON, "--retries", 0, code=1)
+    cli("daemon", "stop")
+    after(cli, restricted, "rerun", 1)
+    cli("wait", code=1)
+    assert (project.root / "seen").read_text() == 2 * (project.root / "expected").read_text()
+    assert "CAMPAIGN_INHERITED" not in cli("env").stdout + cli("report", "--format", "json").stdout
+
+
+def test_a_hard_limit_that_the_daemon_cannot_raise_blames_no_test(cli, project):
+    project.many(1, "gate()")
+    unprivileged = 'set -- setpriv --bounding-set -sys_resource "$@"' if os.geteuid() == 0 else "true"
+    cli.submit()
+    cli("daemon", "stop")
+    after(cli, f"ulimit -t 500; {unprivileged}", "daemon", "start")
+    assert "CPU time (ulimit -Ht) is 500" in cli.refusal()
+    assert "CPU time" in assert_halts_unblamed(cli)["detail"]
+    cli("daemon", "stop")
+    project.open_gate()
+    cli("resume")
+    cli("wait")
+
+
+def test_a_cluster_gives_the_submitters_limits_and_its_own_cores(cli, project):
+    cli.env["PATH"] = f"{ROOT}/tests/doubles:{cli.env['PATH']}"
+    project.tests(f"""
+        import resource
+        def test_sees():
+            assert (resource.getrlimit(resource.RLIMIT_NOFILE)[0], os.umask(0)) == (300, 0o027)
+            assert os.sched_getaffinity(0) >= {os.sched_getaffinity(0)}
+    """)
+    submitter = f"ulimit -Sn 300; umask 027; taskset -pc {min(os.sched_getaffinity(0))} $$"
+    after(cli, submitter, "run", "--python", PYTHON, "--slurm", "-p lab", "--smoke-command", "true")
 
 
 @pytest.mark.parametrize("call", ["setpgrp", "setsid"])

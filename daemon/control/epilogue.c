@@ -2,9 +2,11 @@
 
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
+#include "daemon/control/project_files.h"
 #include "daemon/engine/run.h"
 #include "daemon/loop/background.h"
 #include "daemon/report/night.h"
+#include "daemon/store/view.h"
 
 struct judging {
 	struct run *run;
@@ -68,16 +70,32 @@ static void begin_diagnosis(struct run *run)
 	handle_diagnose(request_of_our_own(run->scope, run_hold(run), on_diagnosis_refused, on_diagnosis_asked));
 }
 
+/* A process may still be writing its coverage after its last verdict, and may yet fail as it exits. */
+static bool must_wait(const struct run *run, enum epilogue step)
+{
+	return (step == EPILOGUE_COVERAGE || step == EPILOGUE_REPORTS) &&
+	       (run->holdings || store_view_is_stale(loop.store, run->scope.campaign));
+}
+
 void epilogues_advance(void)
 {
+	static void (*const begin[])(struct run * run) = { [EPILOGUE_COVERAGE] = project_files_combine_coverage,
+							   [EPILOGUE_REPORTS] = project_files_write_reports,
+							   [EPILOGUE_JUDGEMENT] = begin_judgement,
+							   [EPILOGUE_DIAGNOSIS] = begin_diagnosis };
+
 	LIST_EACH(run, live_runs) {
-		if (!run_owes_epilogue(run) || run->is_in_epilogue || loop.stopping)
+		enum epilogue step = run_owes_epilogue(run);
+
+		if (run->record.reported_end != RUN_END_NONE && run->holdings && run_end_of(run) == RUN_END_NONE)
+			run_edit(run)->reported_end = RUN_END_NONE; /* It has been resumed. */
+		if (step == EPILOGUE_NONE || run->is_in_epilogue || loop.stopping || must_wait(run, step))
 			continue;
 		if (store_is_dirty(loop.store)) { /* a reader sees only what is committed */
 			loop_commit_soon();
 			loop_poke();
 		} else {
-			(run_owes_epilogue(run) == EPILOGUE_JUDGEMENT ? begin_judgement : begin_diagnosis)(run);
+			begin[step](run);
 		}
 	}
 }

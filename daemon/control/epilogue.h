@@ -1,4 +1,5 @@
-/* epilogue.h - what follows a run's last verdict: the judgement of a night, --keep, and --diagnose. */
+/* epilogue.h - what follows a run's last verdict: the project's own files, a night's judgement, --keep, and --diagnose.
+ */
 #pragma once
 
 /* In each cycle. */

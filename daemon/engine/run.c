@@ -34,9 +34,47 @@ double run_timeout_for(const struct run *run, const char *nodeid)
 	return settings_timeout_for(&run->settings, run->project, nodeid);
 }
 
+enum run_end run_end_of(const struct run *run)
+{
+	enum intent intent = run->record.control.intent;
+
+	if (intent == INTENT_CANCEL)
+		return RUN_END_CANCELLED;
+	if (run->work && !run->work->queue.open)
+		return RUN_END_COMPLETED;
+	return intent == INTENT_HALT ? RUN_END_HALTED : intent == INTENT_PAUSE ? RUN_END_PAUSED : RUN_END_NONE;
+}
+
+char *run_records_folder(const struct run *run)
+{
+	/* The project's folder is the only one that a cluster's hosts are sure to share with us. */
+	if (run->record.placement.kind == DEVICE_CLUSTER)
+		return xasprintf("%s/.campaign-%s", run->settings.dir, run->token);
+	SCOPED(str) char *artifacts = artifacts_path(loop.home, run->scope.campaign, 0);
+
+	return xasprintf("%s/records", artifacts);
+}
+
+void run_describe_records(const struct run *run, cJSON *job)
+{
+	cJSON *records = json_object_at(job, "records");
+	SCOPED(str) char *folder = run_records_folder(run);
+
+	json_set_str(records, "folder", folder);
+	json_set_int(records, "run", run->scope.run);
+	json_set_bool(records, "counts", run->counts);
+}
+
 enum epilogue run_owes_epilogue(const struct run *run)
 {
-	if (!run->work || run->work->queue.open || !run->counts || run->record.control.intent == INTENT_CANCEL)
+	const cJSON *requests = json_get(run->origins, "requests");
+	enum run_end end = run->counts ? run_end_of(run) : RUN_END_NONE;
+
+	if (end == RUN_END_COMPLETED && json_get(requests, "coverage") && !run->record.has_combined_coverage)
+		return EPILOGUE_COVERAGE;
+	if (end != RUN_END_NONE && json_first(requests) && run->record.reported_end != end)
+		return EPILOGUE_REPORTS;
+	if (end != RUN_END_COMPLETED)
 		return EPILOGUE_NONE;
 	if (json_get(run->options, "series") && !run->record.is_judged)
 		return EPILOGUE_JUDGEMENT;

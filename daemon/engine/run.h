@@ -113,8 +113,17 @@ PRINTF_LIKE(2, 3) void run_say(const struct run *run, const char *format, ...);
 char *run_artifact(const struct run *run, const char *name);
 double run_timeout_for(const struct run *run, const char *nodeid);
 
+/* Whether it has run all its tests, or has been told to stop before that. */
+enum run_end run_end_of(const struct run *run);
+
+/* The folder in which the campaign's test processes leave things for each other. The caller frees it. */
+char *run_records_folder(const struct run *run);
+
+/* Tells a test process of that folder, and whether it may write the project's reports. */
+void run_describe_records(const struct run *run, cJSON *job);
+
 /* What follows its last verdict. It stays live until that is done, so that whoever hears of its end hears all. */
-enum epilogue { EPILOGUE_NONE, EPILOGUE_JUDGEMENT, EPILOGUE_DIAGNOSIS };
+enum epilogue { EPILOGUE_NONE, EPILOGUE_COVERAGE, EPILOGUE_REPORTS, EPILOGUE_JUDGEMENT, EPILOGUE_DIAGNOSIS };
 enum epilogue run_owes_epilogue(const struct run *run);
 
 static inline bool run_has_several_sites(const struct run *run)

@@ -1,9 +1,9 @@
 /* JUnit XML in the form of Jenkins' junit-10.xsd, with pytest's spelling of class names. */
 #include <math.h>
-#include <string.h>
 
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/report/junit_parts.h"
 #include "daemon/report/report.h"
 #include "daemon/store/notices.h"
 
@@ -21,55 +21,10 @@ struct writer {
 	size_t suite_count, begun;
 };
 
-static void add_text(struct buf *out, const char *text, bool in_attribute)
-{
-	SCOPED(buf) struct buf printable = { 0 };
-
-	text_add_printable(&printable, text, true);
-	for (const char *at = buf_str(&printable); *at;) {
-		size_t plain = strcspn(at, in_attribute ? "<>&\"\n\t" : "<>&");
-
-		buf_add(out, at, plain);
-		at += plain;
-		if (*at)
-			buf_printf(out, "&#%d;", *at++);
-	}
-}
-
-static void add_attribute(struct buf *out, const char *name, const char *value)
-{
-	buf_printf(out, " %s=\"", name);
-	add_text(out, value, true);
-	buf_putc(out, '"');
-}
-
-static void add_element(struct buf *out, const char *name, const char *text)
-{
-	if (!str_or(text, NULL))
-		return;
-	buf_printf(out, "<%s>", name);
-	add_text(out, text, false);
-	buf_printf(out, "</%s>", name);
-}
-
 static void add_figures(struct buf *out, const struct figures *figures)
 {
 	buf_printf(out, " tests=\"%ld\" failures=\"%ld\" errors=\"%ld\" time=\"%.3f\"", figures->tests,
 		   figures->failures, figures->errors, figures->seconds);
-}
-
-static void add_names(struct buf *out, const char *nodeid, const char *file)
-{
-	const char *name = nodeid_name(nodeid);
-	SCOPED(buf) struct buf dotted = { 0 };
-
-	buf_add(&dotted, file, strlen(file) - (str_ends(file, ".py") ? 3 : 0));
-	for (const char *at = nodeid + strlen(file); at + 2 < name; at += 1 + str_starts(at, "::"))
-		buf_putc(&dotted, str_starts(at, "::") ? '.' : *at);
-	for (char *slash = dotted.data; (slash = strchr(slash, '/'));)
-		*slash = '.';
-	add_attribute(out, "classname", name == nodeid ? "" : dotted.data);
-	add_attribute(out, "name", name == nodeid ? dotted.data : name);
 }
 
 static void add_result(struct buf *out, const struct result_row *row)
@@ -85,34 +40,11 @@ static void add_result(struct buf *out, const struct result_row *row)
 	if (row->outcome == OUTCOME_PASSED)
 		return;
 	buf_printf(out, "<%s", element);
-	add_attribute(out, "type", type);
-	add_attribute(out, "message", row->outcome == OUTCOME_PENDING ? "not run yet" : row->message);
+	xml_add_attribute(out, "type", type);
+	xml_add_attribute(out, "message", row->outcome == OUTCOME_PENDING ? "not run yet" : row->message);
 	buf_putc(out, '>');
-	add_text(out, row->traceback, false);
+	xml_add_text(out, row->traceback, false);
 	buf_printf(out, "</%s>", element);
-}
-
-static void add_earlier_attempts(struct writer *writer, const struct result_row *row)
-{
-	const struct report_source *source = writer->source;
-	SCOPED(json) cJSON *attempts =
-		store_attempts(source->store, (struct scope){ source->scope.campaign, row->run }, row->node);
-
-	JSON_EACH(attempt, attempts) {
-		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
-		SCOPED(str) char *element = xasprintf("%s%s", outcome_is_unresolved(row->outcome) ? "rerun" : "flaky",
-						      outcome == OUTCOME_FAILED ? "Failure" : "Error");
-
-		if (json_int(attempt, "id", 0) == row->attempt || !outcome_is_failure(outcome))
-			continue;
-		buf_printf(&writer->out->text, "<%s", element);
-		add_attribute(&writer->out->text, "type", str_or(json_str(attempt, "cause"), outcome_name(outcome)));
-		add_attribute(&writer->out->text, "message", json_str(attempt, "message"));
-		buf_putc(&writer->out->text, '>');
-		add_element(&writer->out->text, "stackTrace", json_str(attempt, "traceback"));
-		add_element(&writer->out->text, "system-out", json_str(attempt, "output"));
-		buf_printf(&writer->out->text, "</%s>", element);
-	}
 }
 
 static void count(struct figures *figures, const struct result_row *row)
@@ -157,17 +89,17 @@ static bool add_case(void *context, const struct result_row *row)
 		const struct figures *figures = &writer->suites[writer->begun];
 
 		buf_puts(out, writer->begun++ ? "</testsuite>\n<testsuite" : "<testsuite");
-		add_attribute(out, "name", writer->file);
+		xml_add_attribute(out, "name", writer->file);
 		add_figures(out, figures);
 		buf_printf(out, " skipped=\"%ld\">\n", figures->skipped);
 	}
 	buf_puts(out, "<testcase");
-	add_names(out, row->nodeid, writer->file);
+	junit_add_names(out, row->nodeid, NULL);
 	buf_printf(out, " time=\"%.3f\">", isnan(row->duration) ? 0 : row->duration);
 	add_result(out, row);
 	if (row->attempts > 1)
-		add_earlier_attempts(writer, row);
-	add_element(out, "system-out", row->output);
+		junit_add_earlier_attempts(out, writer->source->store, writer->source->scope.campaign, row);
+	xml_add_element(out, "system-out", row->output);
 	buf_puts(out, "</testcase>\n");
 	outlet_pause(writer->out);
 	return true;
@@ -198,7 +130,7 @@ void report_junit(const struct report_source *source, struct outlet *out)
 
 	visit_cases(&writer, count_case);
 	buf_puts(&out->text, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
-	add_attribute(&out->text, "name", str_or(json_str(source->status, "name"), name));
+	xml_add_attribute(&out->text, "name", str_or(json_str(source->status, "name"), name));
 	add_figures(&out->text, &writer.of_all);
 	buf_puts(&out->text, ">\n");
 	visit_cases(&writer, add_case);

@@ -2,6 +2,7 @@
 
 const char *const DEVICE_KIND_NAMES[] = { NULL, "cpu", "gpu", "cluster" };
 static const char *const INTENTS[] = { "go", "pause", "halt", "cancel" };
+static const char *const ENDS[] = { NULL, "completed", "cancelled", "halted", "paused" };
 static const char *const STAGES[] = { NULL,        "alone",        "all",         "prefix",         "single",
 				      "found_one", "found_prefix", "fails_alone", "not_reproduced", "keeps_breaking",
 				      "too_long",  "no_node" };
@@ -40,6 +41,7 @@ static const struct field PLACEMENT[] = {
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
 	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
+	OWN(has_combined_coverage), ENUM_FIELD("reported_end", struct run_record, reported_end, ENDS, RUN_END_NONE),
 	OWN(submitted), OWN(sets), OWN(found_jobs), OWN(in_company),
 	FIELD_AS("measured_seconds", struct run_record, headroom.seconds), OF(headroom, job_seconds),
 	STRUCT_FIELD(struct run_record, slot_seconds, SLOT_SECONDS), OWN(failures), OWN(answer), { 0 }

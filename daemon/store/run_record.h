@@ -10,6 +10,8 @@
 
 enum activity { ACTIVITY_TESTS, ACTIVITY_STARTUP, ACTIVITY_CHECKS, ACTIVITY_IDLE, ACTIVITY_COUNT };
 
+enum run_end { RUN_END_NONE, RUN_END_COMPLETED, RUN_END_CANCELLED, RUN_END_HALTED, RUN_END_PAUSED };
+
 struct avoided_host {
 	char *host;
 	int times;
@@ -61,7 +63,8 @@ struct run_record {
 	struct bisect bisect;
 	int last_trial;
 	struct strv unread; /* of a trial: the variables that nothing in its process names */
-	bool is_judged, has_asked_for_diagnosis;
+	bool is_judged, has_asked_for_diagnosis, has_combined_coverage;
+	enum run_end reported_end; /* the one that the project's report files were last written for */
 
 	int found_jobs; /* by --jobs auto */
 

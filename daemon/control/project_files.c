@@ -1,0 +1,266 @@
+#include "daemon/control/project_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/inherited.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/framework/pytest/coverage.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/masking.h"
+#include "daemon/report/requested.h"
+#include "daemon/store/notices.h"
+
+static const double COVERAGE_TIMEOUT = 3600;
+
+/* Each message of a step begins with one of these. */
+static const char COVERAGE_TOPIC[] = "coverage: ", REPORTS_TOPIC[] = "the project's report: ";
+
+static const cJSON *request_of(const struct run *run, const char *name)
+{
+	return json_get(json_get(run->origins, "requests"), name);
+}
+
+static void fail(struct run *run, const char *topic, const char *problem)
+{
+	SCOPED(buf) struct buf message = { 0 };
+
+	buf_puts(&message, topic);
+	text_add_utf8(&message, problem, strlen(problem));
+	if (store_add_session_failure(loop.store, run->scope, NULL, message.data, NULL))
+		run_say(run, "a failure outside the tests: %s", message.data);
+}
+
+static void judge_coverage(struct run *run, const struct task_result *result)
+{
+	SCOPED(str) char *line = text_last_line(str_or(result->out, ""));
+	SCOPED(json) cJSON *answer = result->ok ? json_parse(line) : NULL;
+	SCOPED(str) char *table = run_artifact(run, "coverage.txt");
+	double total = json_num(answer, "total", -1);
+
+	if (json_str(answer, "skipped")) {
+		run_say(run, "coverage is left as it was, and its floor is not checked: %s",
+			json_str(answer, "skipped"));
+		return;
+	}
+	if (total >= 0)
+		run_say(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
+	if (!answer || json_bool(answer, "is_below")) {
+		SCOPED(str) char *problem =
+			answer ? xasprintf("the total of %.2f%% is below the required %g%%", total,
+					   json_num(answer, "floor", 0))
+			       : xasprintf("it could not be combined: %s", str_or(result->problem, "no answer came"));
+
+		fail(run, COVERAGE_TOPIC, problem);
+	}
+}
+
+static void on_combined(void *owner, const struct task_result *result)
+{
+	struct run *run = owner;
+
+	run->is_in_epilogue = false;
+	if (!run->dropped && !result->cancelled && !loop.stopping) { /* Otherwise the next daemon does it again. */
+		judge_coverage(run, result);
+		run_edit(run)->has_combined_coverage = true;
+	}
+	run_release(run);
+}
+
+void project_files_combine_coverage(struct run *run)
+{
+	struct tally own = store_tally(loop.store, run->scope);
+	struct tally view =
+		store_tally(loop.store, (struct scope){ .campaign = run->scope.campaign, .run = LATEST_VIEW });
+	SCOPED(json) cJSON *request = json_copy(request_of(run, "coverage"));
+	SCOPED(str) char *records = run_records_folder(run);
+	SCOPED(str) char *folder = xasprintf("%s/coverage", records);
+	SCOPED(str) char *table = run_artifact(run, "coverage.txt");
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	json_set_str(request, "folder", folder);
+	json_set_str(request, "table", table);
+	json_set_int(request, "run", run->scope.run);
+	json_set_bool(request, "is_whole", run->scope.run == 1 || own.total >= view.total);
+	json_set_bool(request, "has_failures", tally_unresolved(&view) > 0);
+	secrets_of(&run->env, &secrets);
+	struct task_spec task = { .input = coverage_command(run->settings.python, request, &argv),
+				  .argv = &argv,
+				  .env = &run->env,
+				  .cwd = run->settings.dir,
+				  .timeout = COVERAGE_TIMEOUT,
+				  .secrets = &secrets };
+
+	run->is_in_epilogue = true;
+	run_task(&task, on_combined, run_hold(run));
+}
+
+struct report_file {
+	struct outlet out; /* It comes first, so that `drain` can find the rest. */
+	bool is_json;
+	int fd, error;
+};
+
+static void drain(struct outlet *out)
+{
+	struct report_file *file = (struct report_file *)out;
+
+	(file->is_json ? mask_json : mask_text)(&out->text);
+	if (!file->error && !fd_write_all(file->fd, out->text.data, out->text.len))
+		file->error = errno;
+	buf_truncate(&out->text, 0);
+}
+
+/* A folder that cannot be made shows when the file is opened. */
+static void make_folders_above(const char *path, mode_t mask)
+{
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		SCOPED(str) char *folder = xstrndup(path, (size_t)(slash - path));
+
+		if (mkdir(folder, 0700) == 0)
+			chmod(folder, 0777 & ~mask);
+	}
+}
+
+/* Returns 0 or an errno. */
+static int write_into(const char *path, int flags, mode_t mask, const struct requested_report *report)
+{
+	SCOPED(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
+	struct report_file file = { .out.drain = drain,
+				    .is_json = str_equal(json_str(report->request, "format"), "gtest_json"),
+				    .fd = fd };
+	struct err ignored;
+
+	if (fd < 0)
+		return errno;
+	if (flags & O_CREAT)
+		fchmod(fd, 0666 & ~mask);
+	(file.is_json ? requested_gtest_json : requested_junit)(report, &file.out);
+	drain(&file.out);
+	buf_drop(&file.out.text);
+	if (!file.error && fsync(fd) < 0)
+		return errno;
+	return !file.error && store_check(report->store, &ignored) < 0 ? EIO : file.error;
+}
+
+/* Returns 0 or an errno. The runner would write through a symbolic link, so the link's target is replaced. */
+static int replace_file(const char *given, mode_t mask, const struct requested_report *report)
+{
+	SCOPED(str) char *real = realpath(given, NULL);
+	const char *path = str_or(real, given);
+	SCOPED(str) char *temporary = xasprintf("%s.%s", path, random_hex(4).hex);
+	struct stat found;
+
+	/* /dev/null turns a report off, and /dev/stdout would be the daemon's own. */
+	if (str_starts(given, "/dev/std") || str_starts(given, "/dev/fd/") || str_starts(given, "/proc/") ||
+	    (stat(path, &found) == 0 && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)))
+		return 0;
+	make_folders_above(path, mask);
+	int error = write_into(temporary, O_CREAT | O_EXCL, mask, report);
+
+	if (!error && rename(temporary, path) < 0)
+		error = errno;
+	unlink(temporary);
+	/* The runner needs no right to the folder if the file is there, and neither should we. */
+	if ((error == EACCES || error == EBUSY) && fs_exists(path))
+		error = write_into(path, O_TRUNC, mask, report);
+	if (error)
+		unlink(path);
+	return error;
+}
+
+struct writing {
+	struct run *run;
+	enum run_end end;
+	struct requested_report common;
+	cJSON *requests;
+	char *records, *unfinished;
+	mode_t umask; /* the submitter's */
+	bool removes_records;
+	struct strv problems;
+};
+
+static void write_reports(void *context)
+{
+	struct writing *writing = context;
+	struct err e;
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &e);
+
+	JSON_EACH(request, writing->requests) {
+		const char *path = json_str(request, "path");
+		struct requested_report report = writing->common;
+
+		if (!str_starts(path, "/"))
+			continue;
+		report.store = reader;
+		report.request = request;
+		int error = reader ? replace_file(path, writing->umask, &report) : EIO;
+
+		if (error)
+			strv_push_owned(&writing->problems,
+					xasprintf("cannot write %s: %s", path, reader ? strerror(error) : e.msg));
+	}
+	if (writing->removes_records)
+		fs_remove_tree(writing->records);
+}
+
+static void on_written(void *context)
+{
+	SCOPED(mem) struct writing *writing = context;
+	struct run *run = writing->run;
+
+	run->is_in_epilogue = false;
+	if (!run->dropped) {
+		STRV_EACH(problem, &writing->problems)
+			fail(run, REPORTS_TOPIC, problem);
+		run_edit(run)->reported_end = writing->end;
+	}
+	cJSON_Delete(writing->requests);
+	free(writing->records);
+	free(writing->unfinished);
+	strv_drop(&writing->problems);
+	run_release(run);
+}
+
+static char *why_unfinished(const struct run *run, enum run_end end)
+{
+	if (end == RUN_END_HALTED)
+		return xasprintf("the campaign has halted: %s",
+				 str_or(run->record.halt_detail, "see 'campaign status'"));
+	if (end == RUN_END_COMPLETED)
+		return NULL;
+	return xstrdup(end == RUN_END_PAUSED ? "the campaign is paused" : "the campaign was cancelled");
+}
+
+void project_files_write_reports(struct run *run)
+{
+	struct writing *writing = xcalloc(1, sizeof *writing);
+	enum run_end end = run_end_of(run);
+	bool is_over = end == RUN_END_COMPLETED || end == RUN_END_CANCELLED;
+	struct inherited submitter = { .umask = 022 };
+
+	inherited_get(&run->env, &submitter);
+	*writing = (struct writing){ .run = run_hold(run),
+				     .end = end,
+				     .requests = json_copy(request_of(run, "reports")),
+				     .records = run_records_folder(run),
+				     .unfinished = why_unfinished(run, end),
+				     .umask = (mode_t)submitter.umask,
+				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER };
+	writing->common = (struct requested_report){ .campaign = run->scope.campaign,
+						     .runner = json_get(run->options, "gtest")    ? RUNNER_GTEST
+							       : json_bool(run->options, "ctest") ? RUNNER_CTEST
+												  : RUNNER_PYTEST,
+						     .records = writing->records,
+						     .unfinished = writing->unfinished,
+						     .started = run->created };
+	run->is_in_epilogue = true;
+	offload(write_reports, on_written, writing);
+}

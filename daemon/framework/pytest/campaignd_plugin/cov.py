@@ -1,0 +1,78 @@
+"""pytest-cov: each process only measures. combine_coverage.py makes the reports and checks the floor at the end."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from campaignd_plugin import Hook, Job
+from campaignd_plugin.records import Records
+
+
+def flush(collector: Any) -> None:
+    """Writes what has been measured since the last time, so that a crash does not lose it."""
+    written = {file: lines.copy() for file, lines in collector.data.copy().items() if lines}
+
+    def forget_written() -> None:
+        """coverage itself would also forget the lines that another thread has run during the write."""
+        for file, lines in written.items():
+            if isinstance(lines, set):  # It is a dict before coverage 6, and is then just written again.
+                collector.data[file].difference_update(lines)
+
+    if written:
+        collector._clear_data = forget_written
+        try:
+            collector.flush_data()
+        finally:
+            del collector._clear_data
+
+
+class Cov:
+    def __init__(self, records: Records, job: Job) -> None:
+        self.records, self.job = records, job
+        self.plugin: Any = None
+        self.request: dict[str, Any] = {}
+        self.users_variable = os.environ.get("COVERAGE_FILE")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
+        """pytest-cov starts to measure in this hook."""
+        early = early_config.known_args_namespace
+        if getattr(early, "cov_source", None) and not early.no_cov:
+            early.numprocesses, early.distload, early.dist = 0, False, "no"
+            options = {name: value for name, value in vars(early).items() if name.startswith(("cov_", "no_cov"))}
+            whole = importlib.import_module("coverage").Coverage(config_file=early.cov_config, data_suffix=True)
+            if self.records.starts_campaign and not early.cov_append:
+                whole.erase()
+            self.request = {"options": options, "data_file": os.path.abspath(whole.config.data_file)}
+            parts = self.records.subfolder("coverage") if self.records.counts else Path(self.job["cache"])
+            os.environ["COVERAGE_FILE"] = str(parts / f"run-{self.records.run}.{self.records.process}")
+        yield
+
+    def pytest_plugin_registered(self, plugin: Any, manager: Any) -> None:
+        if not self.request or plugin is not manager.get_plugin("_cov"):
+            return
+        self.plugin = plugin
+        plugin._should_report = lambda: False
+        # pytest-cov has read the variable by now, and tests must see the user's own.
+        del os.environ["COVERAGE_FILE"]
+        if self.users_variable is not None:
+            os.environ["COVERAGE_FILE"] = self.users_variable
+        self.records.requests["coverage"] = self.request
+
+    def save(self) -> None:
+        if self.plugin and self.records.counts and (collector := self.plugin.cov_controller.cov._collector):
+            flush(collector)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self) -> Hook:
+        """What the imports ran counts too, even in a process that only collects."""
+        yield
+        self.save()
+
+    def pytest_runtest_logfinish(self) -> None:
+        self.save()

@@ -1,0 +1,87 @@
+"""Plugins that write one file for the session. A later process hands them the results of the earlier ones.
+
+They all support xdist, and so can work from the serialised reports of another process.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+import pytest
+
+from campaignd_plugin import Hook
+from campaignd_plugin.records import Records, remove_stale_file
+
+
+class Reporter(NamedTuple):
+    flag: str
+    package: str
+    path_option: str
+    alternative: str  # what gives the same for any campaign
+
+
+# By the option that turns each on.
+REPORTERS = {
+    "htmlpath": Reporter("--html", "pytest_html", "htmlpath", "campaign report --format html"),
+    "json_report": Reporter("--json-report", "pytest_jsonreport", "json_report_file", "campaign report --format json"),
+    "csv_path": Reporter("--csv", "pytest_csv", "csv_path", "campaign report --format csv"),
+    "report_log": Reporter("--report-log", "pytest_reportlog", "report_log", "campaign export"),
+}
+NOT_FINISHED = "its process crashed, or was stopped, before the test had finished"
+
+
+class Reporters:
+    def __init__(self, records: Records, config: Any, active: list[Reporter]) -> None:
+        self.records, self.config, self.active = records, config, active
+        self.ran_here: set[str] = set()
+        self.replayed_failure = False
+        records.subfolder("reports")
+        for reporter in active if records.starts_campaign else ():
+            remove_stale_file(os.path.expanduser(os.path.expandvars(getattr(config.option, reporter.path_option))))
+
+    def pytest_runtest_logstart(self, nodeid: str, location: object) -> None:
+        self.ran_here.add(nodeid)
+        self.records.append("reports", {"nodeid": nodeid, "location": location})
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        data = self.config.hook.pytest_report_to_serializable(config=self.config, report=report)
+        self.records.append("reports", {"nodeid": report.nodeid, "report": data})
+
+    def earlier_reports(self) -> list[Any]:
+        """Those of the latest attempt of each test that this process has not run."""
+        attempts: dict[str, tuple[Any, list[Any]]] = {}
+        for entry in self.records.read("reports"):
+            if "location" in entry:
+                attempts[entry["nodeid"]] = tuple(entry["location"]), []
+            elif entry["nodeid"] in attempts:
+                attempts[entry["nodeid"]][1].append(entry["report"])
+        reports = []
+        for nodeid, (location, phases) in attempts.items():
+            if nodeid not in self.ran_here:
+                for data in phases:
+                    reports.append(self.config.hook.pytest_report_from_serializable(config=self.config, data=data))
+                done = {data["when"] for data in phases}
+                if "teardown" not in done and "call" not in done:
+                    reports.append(pytest.TestReport(nodeid, location, {}, "failed", NOT_FINISHED, "call"))
+                    reports.append(pytest.TestReport(nodeid, location, {}, "passed", None, "teardown"))
+                elif "teardown" not in done:
+                    reports.append(pytest.TestReport(nodeid, location, {}, "failed", NOT_FINISHED, "teardown"))
+        return reports
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Hook:
+        packages = {reporter.package for reporter in self.active}
+        manager = self.config.pluginmanager
+        others = [one for one in manager.get_plugins() if type(one).__module__.split(".")[0] not in packages]
+        log_report = manager.subset_hook_caller("pytest_runtest_logreport", others)
+        for report in self.earlier_reports():
+            self.replayed_failure |= report.failed
+            log_report(report=report)
+        yield
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
+        if self.replayed_failure and not json_report["exitcode"]:
+            json_report["exitcode"] = int(pytest.ExitCode.TESTS_FAILED)

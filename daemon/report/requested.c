@@ -1,0 +1,82 @@
+#include "daemon/report/requested.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "daemon/store/notices.h"
+
+struct selection {
+	const struct requested_report *report;
+	result_visitor *visit;
+	void *context;
+};
+
+static bool is_of_suite(const char *nodeid, const char *suite)
+{
+	return str_equal(nodeid, suite) || (str_starts(nodeid, suite) && str_starts(nodeid + strlen(suite), "::"));
+}
+
+/* GoogleTest and ctest list their disabled tests. No runner lists a test that was filtered out. */
+static bool visit_if_listed(void *context, const struct result_row *row)
+{
+	const struct selection *selection = context;
+	const char *suite = json_str(selection->report->request, "suite");
+	bool is_disabled = selection->report->runner != RUNNER_PYTEST && str_equal(row->cause, "disabled");
+
+	if ((row->outcome == OUTCOME_EXCLUDED && !is_disabled) || (suite && !is_of_suite(row->nodeid, suite)))
+		return true;
+	return selection->visit(selection->context, row);
+}
+
+static void visit_error(const struct selection *selection, const char *name, const char *message, const char *traceback)
+{
+	bool is_gtest = selection->report->runner == RUNNER_GTEST;
+	SCOPED(str) char *nodeid = xasprintf("campaign::%s%s", is_gtest ? "campaign." : "", name);
+	struct result_row row = {
+		.nodeid = nodeid, .outcome = OUTCOME_ERROR, .message = message, .traceback = traceback
+	};
+
+	selection->visit(selection->context, &row);
+}
+
+void requested_each_case(const struct requested_report *report, result_visitor *visit, void *context)
+{
+	struct scope view = { .campaign = report->campaign, .run = LATEST_VIEW };
+	struct selection selection = { .report = report, .visit = visit, .context = context };
+	SCOPED(json) cJSON *failures = store_session_failures(report->store, view);
+	const char *suite = json_str(report->request, "suite");
+	int number = 0;
+
+	store_each_result(report->store, view, 0, visit_if_listed, &selection);
+	JSON_EACH(failure, failures) {
+		SCOPED(strv) struct strv files = { 0 };
+		SCOPED(str) char *name = xasprintf("session_failure_%d", ++number);
+
+		json_to_strv(json_get(failure, "files"), &files);
+		if (!suite || !files.count || strv_contains(&files, suite))
+			visit_error(&selection, name, json_str(failure, "message"), json_str(failure, "traceback"));
+	}
+	if (report->unfinished)
+		visit_error(&selection, "unfinished", report->unfinished, NULL);
+}
+
+static const char *without_program(const char *nodeid)
+{
+	const char *separator = strstr(nodeid, "::");
+
+	return separator ? separator + 2 : nodeid;
+}
+
+char *gtest_suite_of(const char *nodeid)
+{
+	const char *test = without_program(nodeid);
+
+	return xstrndup(test, strcspn(test, "."));
+}
+
+const char *gtest_name_of(const char *nodeid)
+{
+	const char *test = without_program(nodeid), *dot = strchr(test, '.');
+
+	return dot ? dot + 1 : test;
+}

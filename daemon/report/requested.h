@@ -1,0 +1,31 @@
+/* requested.h - the report files that a project asks its own runner for, written for the whole campaign. */
+#pragma once
+
+#include "daemon/report/outlet.h"
+#include "daemon/store/results.h"
+
+/* Each runner lays out its files, and spells its tests, in its own way. */
+enum runner { RUNNER_PYTEST, RUNNER_GTEST, RUNNER_CTEST };
+
+struct requested_report {
+	struct store *store;
+	long campaign;
+	enum runner runner;
+	const cJSON *request;   /* `format`, and perhaps `suite`; for pytest also `name` and `prefix` */
+	const char *records;    /* the folder in which pytest's processes left the properties of their tests */
+	const char *unfinished; /* why the run ended early; NULL if it completed */
+	double started;
+};
+
+/*
+ * Visits the tests in the latest view. Each failure outside the tests, and an early end, follow them as tests with the
+ * outcome `error`, so that a CI server does not show green.
+ */
+void requested_each_case(const struct requested_report *report, result_visitor *visit, void *context);
+
+/* GoogleTest's "Suite" and "Test" in the id "PROGRAM::Suite.Test". The caller frees the first. */
+char *gtest_suite_of(const char *nodeid);
+const char *gtest_name_of(const char *nodeid);
+
+void requested_junit(const struct requested_report *report, struct outlet *out);
+void requested_gtest_json(const struct requested_report *report, struct outlet *out);

@@ -181,11 +181,16 @@ def selection(suite: Suite) -> None:
 
 @behaviour("selection")
 def preset(suite: Suite) -> None:
-    tests = {"name": "ci", "configurePreset": "here", "environment": {"FROM_PRESET": "1"}}
+    tests = {
+        "name": "ci",
+        "configurePreset": "here",
+        "environment": {"FROM_PRESET": "1"},
+        "filter": {"exclude": {"name": "unwanted"}},
+    }
     presets = {
         "version": 3,
         "configurePresets": [{"name": "here", "binaryDir": "${sourceDir}"}],
-        "testPresets": [{**tests, "filter": {"exclude": {"name": "unwanted"}}}],
+        "testPresets": [tests],
     }
     suite.add("CMakePresets.json", json.dumps(presets))
     suite.option("--preset", "ci")

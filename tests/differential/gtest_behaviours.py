@@ -81,8 +81,8 @@ def odd_names(suite: Suite) -> None:
 
 @behaviour(fails=True)
 def same_names(suite: Suite) -> None:
-    for steps in suite.random.sample([["fail"], []], 2):
-        plan(suite, "test Twins.Same", *steps)
+    for step in suite.random.sample(["fail", "print fine"], 2):
+        plan(suite, "test Twins.Same", step)
 
 
 @behaviour()

@@ -40,9 +40,8 @@ def describe(name: str, result: Result, seconds: float) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Arguments after -- go to the runner.")
     parser.add_argument("dir", type=Path, help="pytest's root folder, or the build folder")
-    parser.add_argument("arguments", nargs="*", help="after --, the runner's arguments")
     framework = parser.add_mutually_exclusive_group()
     framework.add_argument("--python", default=sys.executable, help="run pytest with this interpreter (the default)")
     framework.add_argument(
@@ -51,7 +50,15 @@ def parse_options() -> argparse.Namespace:
     framework.add_argument("--ctest", action="store_true", help="run ctest")
     parser.add_argument("--client", type=Path, default=Path(__file__).resolve().parents[2] / "build/campaign")
     parser.add_argument("--seconds", type=float, default=3600, help="the limit for each side")
-    return parser.parse_args()
+    words = sys.argv[1:]
+    split = words.index("--") if "--" in words else len(words)
+    options = parser.parse_args(words[:split])
+    options.arguments = words[split + 1 :]
+    if not options.dir.is_dir():
+        parser.error(f"{options.dir} is not a folder")
+    if Path.cwd().is_relative_to(options.dir.resolve()):
+        parser.error("run this from outside the project, whose folder it replaces for a while")
+    return options
 
 
 def main() -> int:

@@ -48,7 +48,7 @@ def read_gtest(program: str, report: str, output: str) -> dict[str, str]:
     for word, name in GTEST_LINE.findall(output):
         printed[name].append(word)
 
-    words = defaultdict(list)
+    words: dict[str, list[str]] = defaultdict(list)
     for case in tests:
         suite = case.get("classname")
         name = f"{suite}.{case.get('name')}"

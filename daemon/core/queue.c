@@ -166,9 +166,19 @@ void queue_close(struct queue *queue, int node)
 void queue_defer_suite(struct queue *queue, int suite)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_RETRY &&
+		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED &&
 		    queue->pieces[i].rank != RANK_ELSEWHERE)
 			queue->pieces[i].rank = RANK_DEFERRED;
+}
+
+void queue_defer_nodes(struct queue *queue, int from, int to)
+{
+	for (int at = from; at < to; at++) {
+		const struct queue_node *node = &queue->nodes[at];
+
+		if (node->piece != NO_PIECE && !node->leased && queue->pieces[node->piece].rank == RANK_USUAL)
+			move_node(queue, at, gathering_piece(queue, at, RANK_DEFERRED, queue->pieces[node->piece].exclusive));
+	}
 }
 
 /* How this run compares with the history; a second's worth of agreement is assumed. */

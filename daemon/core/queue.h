@@ -15,7 +15,7 @@
 enum { NO_PIECE = -1 };
 
 /* Lower goes first. */
-enum rank { RANK_ELSEWHERE, RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_RETRY, RANK_DEFERRED, RANK_ALONE };
+enum rank { RANK_ELSEWHERE, RANK_INTERRUPTED, RANK_USUAL, RANK_SERIAL, RANK_DEFERRED, RANK_RETRY, RANK_ALONE };
 
 struct queue_node {
 	struct ledger ledger;
@@ -112,6 +112,7 @@ bool queue_needs_fresh_process(const struct queue *queue, int node);
 /* Puts an open node where its ledger says that it belongs. */
 void queue_place(struct queue *queue, int node);
 void queue_defer_suite(struct queue *queue, int suite);
+void queue_defer_nodes(struct queue *queue, int from, int to);
 
 double queue_suite_pace(const struct queue *queue, int suite, double start_cost);
 double queue_history_scale(const struct queue *queue);

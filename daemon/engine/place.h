@@ -17,5 +17,6 @@ struct place {
 	double whole_window; /* its length, if the worker has been there since the longest window opened; else 0 */
 	bool had_whole_allocation;
 	bool has_tripped;       /* a safety rule, and the slot has not yet heard */
+	int tripped_at;         /* the node */
 	enum cause leaving_for; /* why its holding is being given up */
 };

@@ -5,6 +5,7 @@
 #include "daemon/engine/discover.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/space.h"
+#include "daemon/engine/trip.h"
 #include "daemon/engine/work.h"
 
 enum { MOST_DISTURBED_DISCOVERIES = 3 };
@@ -109,6 +110,7 @@ void slot_heed_trip(struct slot *slot)
 		return;
 	slot_need_check(slot, CHECK_OWED);
 	slot_release_piece(slot);
+	trip_defer_file(&slot->place);
 	slot->place.has_tripped = false;
 }
 

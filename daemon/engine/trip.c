@@ -1,5 +1,7 @@
 #include "daemon/engine/trip.h"
 
+#include <string.h>
+
 #include "common/text.h"
 #include "daemon/engine/work.h"
 
@@ -21,14 +23,30 @@ static void trip(struct place *place, int node, enum trip rule)
 	json_set_str(data, "rule", rule == TRIP_PATTERN ? "stop_pattern" : rule == TRIP_ABORTS ? "aborts" : "timeouts");
 	run_event(run, "trip", 0, data);
 	place->has_tripped = true;
+	place->tripped_at = node;
 	if (safety_halts(&run->settings.safety, ++run_edit(run)->trips)) {
 		run_halt(run, REASON_SAFETY_RULE, "%s; look at the device and the build, then 'campaign resume %ld'",
 			 evidence, run->scope.campaign);
 		return;
 	}
+	if (!work->suites[suite].path)
+		return;
 	queue_defer_suite(&work->queue, suite);
-	if (work->suites[suite].path && !strv_contains(&run->record.deferred, work->suites[suite].path))
+	if (!strv_contains(&run->record.deferred, work->suites[suite].path))
 		strv_push(&run->record.deferred, work->suites[suite].path);
+}
+
+void trip_defer_file(const struct place *place)
+{
+	struct work *work = place->run->work;
+	int node = place->tripped_at, end = node + 1;
+	const char *id = work_nodeid(work, node), *name = strstr(id, "::");
+
+	if (work->suites[work->queue.nodes[node].suite].path || !name || !place->run->settings.framework->ids_name_files)
+		return;
+	while (end < (int)work->node_count && !strncmp(work_nodeid(work, end), id, (size_t)(name - id) + strlen("::")))
+		end++;
+	queue_defer_nodes(&work->queue, node + 1, end);
 }
 
 static struct streak *streak_of(struct run_record *record, const char *slot)

@@ -84,8 +84,22 @@ static void close_node(const struct report *report, struct judged judged, struct
 	if (node->ledger.companies && ran && !decision.flaky &&
 	    decision.outcome != work->nodes[report->node].outcome_in_company)
 		store_set_needs_solitude(loop.store, arch, nodeid);
-	if (report->place && ran)
-		trip_consider(report->place, report->node, decision.outcome);
+}
+
+/*
+ * The safety rules count tests that ran one after another. Where retries come last, only the first attempts do: the
+ * verdicts would come a whole pass late, and would make neighbours of all the tests that crashed.
+ */
+static void apply_safety_rules(const struct report *report, struct judged judged, struct decision decision)
+{
+	const struct run *run = report->run;
+	bool goes_by_first_attempt = run->settings.retries_last && run->settings.policy.repeat == 1;
+	bool is_first = outcome_is_verdict(judged.outcome) && run->work->queue.nodes[report->node].ledger.counted == 1;
+	enum outcome outcome = decision.is_verdict ? decision.outcome : judged.outcome;
+
+	if (report->place && !run->parent && (goes_by_first_attempt ? is_first : decision.is_verdict) &&
+	    outcome != OUTCOME_MISSED && !isnan(duration_in(report->message)))
+		trip_consider(report->place, report->node, outcome);
 }
 
 static long store_attempt(const struct report *report, struct account account, bool settled, bool inner)
@@ -248,10 +262,11 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 		space_doubt(run, false);
 	if (node->piece == NO_PIECE) /* it was excluded while it ran */
 		return;
-	if (decision.is_verdict) {
+	if (decision.is_verdict)
 		close_node(report, judged, decision);
+	apply_safety_rules(report, judged, decision);
+	if (decision.is_verdict)
 		return;
-	}
 	store_set_lease(loop.store, run->scope, work->nodes[report->node].key, node->leased ? LEASE_GIVEN : LEASE_FREE,
 			0);
 	work->eta.voids_in_company += judged.cause == CAUSE_COMPANY;

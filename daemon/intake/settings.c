@@ -85,6 +85,11 @@ static int parse_ignored_clients(struct settings *settings, struct err *e)
 	return 0;
 }
 
+const char *batch_mode_of(const cJSON *options)
+{
+	return str_or(json_str(options, "batch_mode"), "file");
+}
+
 static int batch_size_of(const cJSON *options)
 {
 	const char *mode = json_str(options, "batch_mode");
@@ -118,8 +123,7 @@ bool options_ask_for_several_slots(const cJSON *options)
 
 static void choose_processes(struct settings *settings, struct project given)
 {
-	/* Each submission has a mode. Only releases up to 1.1 stored runs without one, and they ran file by file. */
-	const char *mode = str_or(json_str(given.options, "batch_mode"), "file");
+	const char *mode = batch_mode_of(given.options);
 	const char *on_failure = json_str(given.options, "on_failure");
 	struct runner_rules rules = settings->framework->runner_rules(given);
 	bool is_forced_session = str_equal(mode, "session");

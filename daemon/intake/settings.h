@@ -42,6 +42,8 @@ struct settings {
 
 const struct framework *framework_of(const cJSON *options);
 
+/* Each submission gets a mode. Releases up to 1.1 stored runs without one, and those ran file by file. */
+const char *batch_mode_of(const cJSON *options);
 int most_jobs_of(const cJSON *options);
 bool options_ask_for_several_slots(const cJSON *options);
 

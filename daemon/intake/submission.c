@@ -21,6 +21,7 @@
 #include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/series.h"
 #include "daemon/triage/switches.h"
 #include "proto/commands.h"
 
@@ -197,16 +198,30 @@ static int check_helpers(const struct submission *submission, struct err *e)
 
 static void force_one_process(struct submission *submission)
 {
-	static const char *const dropped[] = { "batch_mode", "shard_size",      "repeat",
-					       "jobs",       "stop_on_failure", "progress_issue" };
+	static const char *const dropped[] = { "shard_size", "repeat", "jobs", "stop_on_failure", "progress_issue" };
 	cJSON *options = submission->options;
 
 	for (size_t i = 0; i < ARRAY_LEN(dropped); i++)
-		if (!is_choice("runner|session", str_or(json_str(options, dropped[i]), "")))
-			json_remove(options, dropped[i]);
+		json_remove(options, dropped[i]);
+	if (is_choice("shard|test", batch_mode_of(options)))
+		json_set_str(options, "batch_mode", "file");
 	json_set_int(options, "retries", 0);
 	if (submission->kind == KIND_BISECT && (json_get(options, "num_gpus") || json_get(options, "gpu_ids")))
 		json_set_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
+}
+
+/* A campaign, and a series, keep the way that they ran, so that their runs can be compared. */
+static void choose_batch_mode(struct submission *submission, struct store *reader)
+{
+	const char *series = json_str(submission->options, "series");
+	SCOPED(json) cJSON *nights = series && !submission->base.campaign ? store_nights(reader, series) : NULL;
+	const cJSON *last_night = nights ? cJSON_GetArrayItem(nights, cJSON_GetArraySize(nights) - 1) : NULL;
+	struct scope earlier = last_night ? (struct scope){ json_int(last_night, "id", 0), 1 } : submission->base;
+	SCOPED(json) cJSON *run = earlier.campaign ? store_run(reader, earlier) : NULL;
+	const cJSON *options = json_get(run, "options");
+	bool has_run = run && (!str_equal(json_str(run, "kind"), "import") || json_bool(options, "handed_over"));
+
+	json_set_str(submission->options, "batch_mode", has_run ? batch_mode_of(options) : "runner");
 }
 
 static int choose_again(struct submission *submission, struct store *reader, struct err *e)
@@ -262,7 +277,7 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 		if (!is_choice(NOT_OPTIONS, param->string))
 			json_set(submission->options, param->string, json_copy(param));
 	if (!json_get(submission->options, "batch_mode"))
-		json_set_str(submission->options, "batch_mode", "runner");
+		choose_batch_mode(submission, reader);
 	if (run_kind_has_trials(submission->kind))
 		force_one_process(submission);
 	if (!json_get(submission->options, "timezone")) {

@@ -46,7 +46,7 @@ static void list_suite(struct worker *worker, long process, const struct suite *
 bool collection_report(struct worker *worker, long process, const cJSON *job, bool sees_no_gpu, double seconds)
 {
 	const struct project *project = worker->project;
-	bool discovers = json_bool(job, "discover");
+	bool discovers = json_bool(job, "discover"), runs = !discovers || json_bool(job, "then_runs");
 	const char *blindness = sees_no_gpu ? ",\"sees_no_gpu\":true" : "";
 	size_t count = 0;
 
@@ -55,7 +55,7 @@ bool collection_report(struct worker *worker, long process, const cJSON *job, bo
 			continue;
 		if (discovers) {
 			list_suite(worker, process, suite, &count);
-		} else if (suite_is_uncollectable(suite)) {
+		} else if (suite_is_uncollectable(suite) && !json_bool(job, "together")) {
 			report_broken(worker, process, suite);
 			return false;
 		} else {
@@ -65,8 +65,8 @@ bool collection_report(struct worker *worker, long process, const cJSON *job, bo
 	if (discovers)
 		worker_say(worker, "collected", ",\"process\":%ld,\"conftests\":[],\"warnings\":[]%s", process,
 			   blindness);
-	else
+	if (runs)
 		worker_say(worker, "ready", ",\"process\":%ld,\"count\":%zu,\"memory\":1e9,\"seconds\":%.3f%s", process,
-			   count, seconds, blindness);
-	return !discovers;
+			   count, seconds, discovers ? "" : blindness);
+	return runs;
 }

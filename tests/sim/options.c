@@ -24,6 +24,7 @@ cJSON *options_minimal(const char *folder, const struct project *project)
 
 	json_set_str(params, "dir", project->dir);
 	json_set_str(params, "timezone", "UTC");
+	json_set_str(params, "batch_mode", "file");
 	json_push_str(environment, path);
 	json_push_str(environment, scratch);
 	return params;
@@ -71,6 +72,7 @@ static void choose_policy(cJSON *params)
 		json_set_str(params, "batch_mode", CHANCE_PICK(modes));
 		json_set_int(params, "shard_size", chance_int(2, 4));
 	}
+	maybe_str(params, 0.4, "batch_mode", "runner");
 	maybe_str(params, 0.2, "on_failure", "continue");
 	maybe_int(params, 0.2, "spares", 0, 3);
 	maybe_int(params, 0.1, "batch_timeout", 1, 5);

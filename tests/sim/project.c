@@ -33,6 +33,7 @@ static const struct {
 	[TEST_MINDS_COMPANY] = { "minds_company", OUTCOME_PASSED, 0.3 },
 	[TEST_GUARDED] = { "guarded", OUTCOME_FAILED, 0.2 },
 	[TEST_LOOKALIKE] = { "lookalike", OUTCOME_PASSED, 0 },
+	[TEST_SKIPS_AFTER_FAILURE] = { "skips_after_failure", OUTCOME_PASSED, 0 },
 	[TEST_UNCOLLECTABLE] = { "uncollectable", OUTCOME_ERROR, 0.1 },
 };
 
@@ -163,6 +164,7 @@ struct project *project_of_bad_build(const char *folder)
 			enum test_kind kind = chance(0.75)  ? TEST_FAILS
 					      : chance(0.1) ? TEST_VICTIM
 					      : chance(0.1) ? TEST_ABORTS
+					      : chance(0.3) ? TEST_SKIPS_AFTER_FAILURE
 							    : TEST_PASSES;
 
 			add_test(suite, kind, chance_seconds(0.01, 0.5))->polluter =

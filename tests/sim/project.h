@@ -12,16 +12,17 @@ enum test_kind {
 	TEST_ERRS,
 	TEST_ABORTS,
 	TEST_HANGS,
-	TEST_FLAKY,         /* fails the first time in each run */
-	TEST_VICTIM,        /* fails after its polluter in the same process */
-	TEST_SLOW,          /* passes, but may outlast a window or an allocation */
-	TEST_LACKS_KERNEL,  /* fails, printing the default stop pattern */
-	TEST_BREAKS_GPU,    /* fails, and leaves its GPU sick */
-	TEST_KILLS_WORKER,  /* and so never ends */
-	TEST_MINDS_COMPANY, /* passes alone on its GPU, and otherwise fails */
-	TEST_GUARDED,       /* fails alone on its GPU, and otherwise skips for lack of memory */
-	TEST_UNCOLLECTABLE, /* a file that cannot be imported, which is its own node */
-	TEST_LOOKALIKE,     /* a victim whose failure reads like that of TEST_FAILS */
+	TEST_FLAKY,               /* fails the first time in each run */
+	TEST_VICTIM,              /* fails after its polluter in the same process */
+	TEST_SLOW,                /* passes, but may outlast a window or an allocation */
+	TEST_LACKS_KERNEL,        /* fails, printing the default stop pattern */
+	TEST_BREAKS_GPU,          /* fails, and leaves its GPU sick */
+	TEST_KILLS_WORKER,        /* and so never ends */
+	TEST_MINDS_COMPANY,       /* passes alone on its GPU, and otherwise fails */
+	TEST_GUARDED,             /* fails alone on its GPU, and otherwise skips for lack of memory */
+	TEST_UNCOLLECTABLE,       /* a file that cannot be imported, which is its own node */
+	TEST_LOOKALIKE,           /* a victim whose failure reads like that of TEST_FAILS */
+	TEST_SKIPS_AFTER_FAILURE, /* passes, unless any test has failed in its process */
 	TEST_KIND_COUNT,
 };
 
@@ -31,6 +32,7 @@ enum mishap {
 	MISHAP_SICK_GPU,
 	MISHAP_LYING_GPU,
 	MISHAP_COMPANY,
+	MISHAP_EARLIER_FAILURE,
 	MISHAP_STUCK,
 	MISHAP_FULL_DISK,
 	MISHAP_SIGKILL,

@@ -168,6 +168,10 @@ static void decide_outcome(struct pytest *process)
 	} else if (execution->shared_gpu && (kind == TEST_MINDS_COMPANY || kind == TEST_GUARDED)) {
 		spoil(execution, kind == TEST_GUARDED ? OUTCOME_SKIPPED : OUTCOME_FAILED, MISHAP_COMPANY);
 		tally("fault", "company");
+	} else if (kind == TEST_SKIPS_AFTER_FAILURE && process->has_failed) {
+		/* Where the process goes on by design, that skip is what the runner gives too. */
+		spoil(execution, OUTCOME_SKIPPED, process->was_excused ? MISHAP_EARLIER_FAILURE : MISHAP_NONE);
+		tally("fault", "skip after a failure");
 	} else if ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5)) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_FULL_DISK);
 	}
@@ -269,8 +273,8 @@ static void on_torn_down(void *owner)
 {
 	struct pytest *process = owner;
 
-	if (process->has_failed) {
-		die(process, "finished", 0.01);
+	if (process->has_failed || json_bool(process->job, "one_process")) {
+		die(process, "finished", json_bool(process->job, "one_process") ? chance_seconds(0.01, 0.5) : 0.01);
 		return;
 	}
 	worker_say(process->worker, "done", ",\"process\":%ld,\"status\":0", process->id);
@@ -321,6 +325,7 @@ void pytest_start(struct worker *worker, const cJSON *order)
 				    .id = json_int(order, "process", 0),
 				    .job = json_copy(json_get(order, "job")),
 				    .began = mono_now() };
+	rules_check_new_process(worker, process);
 	LIST_APPEND(worker->processes, process);
 	rules_check_use(worker);
 	alarm_set(&process->step, worker->project->import_seconds * chance_seconds(0.7, 1.4), on_collected, process);
@@ -361,5 +366,6 @@ void pytest_obey(struct pytest *process, const cJSON *order)
 	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_CHECK)
 		process->phase = PYTEST_BETWEEN_NODES;
 	process->is_excused |= json_bool(order, "is_excused");
+	process->was_excused |= process->is_excused;
 	go_on(process);
 }

@@ -30,9 +30,9 @@ struct pytest {
 	struct alarm step;
 	double began;
 	struct lease *queue, *current;
-	const char *failure; /* its last message */
-	bool is_excused;
-	struct execution *execution; /* while a node has begun and not ended */
+	const char *failure;          /* its last message */
+	bool is_excused, was_excused; /* that failure, and any */
+	struct execution *execution;  /* while a node has begun and not ended */
 	bool has_last_lease, stopping, has_failed;
 	bool is_blind, has_dead_context; /* it was imported during a reset; or it has lived through one */
 	const char *ending;              /* the `how` of its last message */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/text.h"
 #include "tests/sim/project.h"
 
 /* A run that clients know of, as a bisection's trials are not. */
@@ -24,6 +25,13 @@ struct run {
 	bool is_held;                 /* by a pause that was answered; kept by pauses.c */
 	struct streak *streaks;       /* kept by trips.c */
 };
+
+/* No simulated project is PyTorch, so its runner has one process. */
+static inline bool run_has_retries_last(const struct run *run)
+{
+	return str_equal(json_str(run->options, "batch_mode"), "runner") &&
+	       !json_bool(run->options, "stop_on_failure") && json_int(run->options, "repeat", 1) == 1;
+}
 
 enum lease_state { LEASE_NONE, LEASE_GIVEN, LEASE_STARTED, LEASE_EXCLUDED };
 

@@ -11,6 +11,7 @@
 #include "tests/sim/record.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
+#include "tests/sim/verdicts.h"
 #include "tests/sim/windows.h"
 #include "tests/sim/worlds.h"
 
@@ -79,6 +80,29 @@ void rules_check_use(const struct worker *worker)
 				  other->pid, other->slot);
 }
 
+void rules_check_new_process(const struct worker *worker, const struct pytest *process)
+{
+	if (!worker->run || !json_bool(process->job, "one_process") || json_int(worker->run->options, "spares", 0))
+		return;
+	tally("checked", "only process");
+	if (worker->processes)
+		violation("a second process starts on %s, where the runner would have one", worker->slot);
+}
+
+/* On one slot, a retry must not come between a test and those before it, on which it may rely. */
+static void check_turn_of_retry(const struct execution *execution)
+{
+	const struct run *run = execution->run;
+
+	if (!run || run->is_bisection || !run_has_retries_last(run) || !entry_of(run, execution->test)->has_counted)
+		return;
+	tally("checked", "retry in its turn");
+	for (const struct lease *lease = execution->process->queue; lease; lease = lease->next)
+		if (!entry_of(run, lease->test)->has_begun)
+			violation("the retry of %s comes before the first attempt of %s", execution->test->nodeid,
+				  lease->test->nodeid);
+}
+
 void rules_check_hive_is_idle(const struct worker *worker)
 {
 	LIST_EACH(other, workers)
@@ -97,6 +121,9 @@ void rules_check_start(struct execution *execution)
 {
 	const struct test *test = execution->test;
 
+	check_turn_of_retry(execution);
+	if (execution->run)
+		entry_of(execution->run, execution->test)->has_begun = true;
 	if (test->serial)
 		tally("checked", "serial node");
 	LIST_EACH(worker, workers) {

@@ -11,12 +11,13 @@ enum { MOST_NAMES = 40 };
 static const struct {
 	const char *group, *names[MOST_NAMES];
 } EXPECTED[] = {
-	{ "fault",
-	  { "crash",         "crash before sync", "crash after sync",  "host lost",    "stop signal",   "worker killed",
-	    "worker frozen", "process killed",    "sick gpu",          "vanished gpu", "stuck process", "stranger",
-	    "colleague",     "full disk",         "full scratch disk", "brief lock",   "long lock",     "hung mount",
-	    "job preempted", "checkout changed",  "hive reset",        "blind start",  "lying gpu",     "agent",
-	    "company",       "interpreter gone" } },
+	{ "fault", { "crash",       "crash before sync", "crash after sync",    "host lost",
+		     "stop signal", "worker killed",     "worker frozen",       "process killed",
+		     "sick gpu",    "vanished gpu",      "stuck process",       "stranger",
+		     "colleague",   "full disk",         "full scratch disk",   "brief lock",
+		     "long lock",   "hung mount",        "job preempted",       "checkout changed",
+		     "hive reset",  "blind start",       "lying gpu",           "agent",
+		     "company",     "interpreter gone",  "skip after a failure" } },
 	{ "command",
 	  { "submit", "collect", "set", "pause", "resume", "cancel", "rerun", "bisect", "diagnose", "invalidate",
 	    "status", "results", "watch", "daemon", "borrow" } },
@@ -33,7 +34,7 @@ static const struct {
 	{ "finding", { "unexplained", "order" } },
 	{ "checked",
 	  { "careful start", "serial node", "binding pause", "recovery", "colleague's lock", "distrust",
-	    "conviction in a hive", "waived retry" } },
+	    "conviction in a hive", "waived retry", "only process", "retry in its turn" } },
 };
 
 static long (*counts)[MOST_NAMES];

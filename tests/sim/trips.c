@@ -72,13 +72,19 @@ static void take_verdict(struct run *run, struct test *test)
 	       json_int(run->options, "max_adjacent_timeouts", 3));
 }
 
-static void take_attempt(struct entry *entry, const cJSON *data)
+static void take_attempt(struct run *run, struct test *test, const cJSON *data)
 {
+	struct entry *entry = entry_of(run, test);
 	const char *outcome = json_str(data, "outcome"), *cause = json_str(data, "cause");
+	bool is_first = outcome_is_verdict(outcome_parse(outcome)) && !entry->has_counted;
 
 	entry->aborted |= str_equal(outcome, "failed") && str_equal(cause, "SIGABRT");
 	entry->timed_out |= str_equal(outcome, "timedout") && !cause;
 	entry->last_failed_plainly = str_equal(outcome, "failed") && !cause;
+	entry->has_counted |= is_first;
+	if (is_first && run_has_retries_last(run) && !str_equal(outcome, "missed") && !str_equal(cause, "collection") &&
+	    !str_equal(cause, "worker_lost"))
+		take_verdict(run, test);
 }
 
 static void take_trip(const struct run *run, const cJSON *data)
@@ -100,8 +106,8 @@ void trips_take_event(struct run *run, const char *type, struct test *test, cons
 	else if (str_equal(type, "node_started"))
 		str_copy(entry_of(run, test)->slot, sizeof latest.streak->slot, json_str(data, "slot"));
 	else if (str_equal(type, "attempt_finished"))
-		take_attempt(entry_of(run, test), data);
-	else if (str_equal(type, "node_finished") && json_get(data, "duration"))
+		take_attempt(run, test, data);
+	else if (str_equal(type, "node_finished") && json_get(data, "duration") && !run_has_retries_last(run))
 		take_verdict(run, test);
 }
 

@@ -11,6 +11,7 @@ struct entry {
 
 	/* Kept by trips.c. */
 	char slot[80];
+	bool has_begun, has_counted; /* any attempt; and one that used up a try */
 	bool aborted, timed_out, last_failed_plainly;
 };
 

@@ -50,6 +50,8 @@ void world_of_flapping_hive(const char *folder)
 
 		if (chance(0.3))
 			json_set_str(params, "recover_command", RECOVER_COMMAND);
+		if (chance(0.3))
+			json_set_str(params, "batch_mode", "runner");
 	}
 }
 
@@ -78,6 +80,8 @@ void world_of_bad_build(const char *folder)
 		json_set_int(params, "jobs", chance_int(2, 3));
 	else if (chance(0.3))
 		json_set_str(params, "jobs", "auto");
+	if (chance(0.2))
+		json_set_str(params, "batch_mode", "runner");
 	faults_begin(chance_int(0, 2));
 }
 

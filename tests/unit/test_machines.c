@@ -18,7 +18,7 @@ TEST(a_batch_in_each_state_meets_each_event)
 {
 	static const char states[] = "dkSRATIpPxXg";
 	/* Ready, assigned, stops itself, asks, is excused, check passed, stop, interrupt, done, ended. */
-	static const char *const next[] = { "ddddddkkdg", "kkkkkkkkkg", "RSTASSTIxg", "RRTARRTIxg",
+	static const char *const next[] = { "Pdddddkkdg", "kkkkkkkkkg", "RSTASSTIxg", "RRTARRTIxg",
 					    "AATAARTIxg", "TTTTTTTIxg", "IIIIIIIIXg", "PSppppXXpg",
 					    "PRPPPPXXPg", "xxxxxxxXxg", "XXXXXXXXXg", "gggggggggg" };
 

@@ -359,6 +359,7 @@ void holding_start_worker(struct slot *slot)
 	SCOPED(order) struct order *order = launch_setup(run_project(run), &run->env, run->temporary, caches);
 
 	order->setup.name = xasprintf("%s-%s", place->name, random_hex(6).hex);
+	run_describe_records(run, order->setup.job);
 	provenance_brief_worker(run, place->grant->kind, &order->setup);
 	place->remote = pool_start_worker(&run->pool, place->grant, order, &handlers, slot);
 	slot->told_stop_at = INFINITY;

@@ -57,6 +57,36 @@ bool store_add_session_failure(struct store *store, struct scope run, const char
 	return true;
 }
 
+static bool withdraw_from(struct store *store, struct scope run, const char *prefix, bool keeps_history)
+{
+	SCOPED(json) cJSON *failures = list_in(store, run, "session_failures");
+	SCOPED(json) cJSON *kept = cJSON_CreateArray();
+	bool has_changed = false;
+
+	JSON_EACH(failure, failures) {
+		bool is_withdrawn = str_starts(json_str(failure, "message"), prefix) && !json_count(failure, "files") &&
+				    !json_bool(failure, "superseded");
+
+		has_changed |= is_withdrawn;
+		if (is_withdrawn)
+			json_set_bool(failure, "superseded", true);
+		if (!is_withdrawn || keeps_history)
+			cJSON_AddItemToArray(kept, json_copy(failure));
+	}
+	if (has_changed)
+		store_put_document(store, run, "session_failures", kept);
+	return has_changed;
+}
+
+bool store_withdraw_session_failures(struct store *store, struct scope run, const char *prefix)
+{
+	bool has_changed = false;
+
+	for (struct scope each = { .campaign = run.campaign, .run = 1 }; each.run <= run.run; each.run++)
+		has_changed |= withdraw_from(store, each, prefix, each.run < run.run);
+	return has_changed;
+}
+
 /* The files that still show a verdict of this run or an earlier one. */
 static void list_not_rerun(struct store *store, struct scope run, struct strv *files)
 {
@@ -77,6 +107,8 @@ static void keep_standing(struct store *store, struct scope run, const cJSON *fa
 
 	list_not_rerun(store, run, &not_rerun);
 	JSON_EACH(failure, failures) {
+		if (json_bool(failure, "superseded"))
+			continue;
 		SCOPED(json) cJSON *kept = json_copy(failure);
 		cJSON *files = json_set(kept, "files", cJSON_CreateArray());
 

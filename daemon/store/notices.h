@@ -13,6 +13,12 @@ bool store_add_session_failure(struct store *store, struct scope run, const char
 			       const char *traceback);
 
 /*
+ * For a check of the whole campaign that `run` makes anew. The failures whose message begins with `prefix` leave that
+ * run and the latest view. Returns whether there were any.
+ */
+bool store_withdraw_session_failures(struct store *store, struct scope run, const char *prefix);
+
+/*
  * Each has run, message, traceback and files. The latest view has those of the runs that count, less each file whose
  * nodes have all been run again since. Never NULL.
  */

@@ -7,6 +7,11 @@ EMBED_FILE(PACKAGE, "daemon/framework/pytest/campaignd_plugin/__init__.py");
 EMBED_FILE(TEXT, "daemon/framework/pytest/campaignd_plugin/text.py");
 EMBED_FILE(CHANNEL, "daemon/framework/pytest/campaignd_plugin/channel.py");
 EMBED_FILE(TERMINAL, "daemon/framework/pytest/campaignd_plugin/terminal.py");
+EMBED_FILE(RECORDS, "daemon/framework/pytest/campaignd_plugin/records.py");
+EMBED_FILE(JUNIT, "daemon/framework/pytest/campaignd_plugin/junit.py");
+EMBED_FILE(COV, "daemon/framework/pytest/campaignd_plugin/cov.py");
+EMBED_FILE(CHOICES, "daemon/framework/pytest/campaignd_plugin/choices.py");
+EMBED_FILE(REPORTERS, "daemon/framework/pytest/campaignd_plugin/reporters.py");
 EMBED_FILE(OPTIONS, "daemon/framework/pytest/campaignd_plugin/options.py");
 EMBED_FILE(COLLECTION, "daemon/framework/pytest/campaignd_plugin/collection.py");
 EMBED_FILE(PYTORCH, "daemon/framework/pytest/campaignd_plugin/pytorch.py");
@@ -30,13 +35,26 @@ static const char BOOTSTRAP[] =
 char *plugin_bundle(void)
 {
 	/* Each comes after those that it imports. */
-	static const char *const modules[][2] = {
-		{ "", PACKAGE },           { ".text", TEXT },         { ".channel", CHANNEL },
-		{ ".terminal", TERMINAL }, { ".options", OPTIONS },   { ".collection", COLLECTION },
-		{ ".pytorch", PYTORCH },   { ".gpu", GPU },           { ".discovery", DISCOVERY },
-		{ ".ending", ENDING },     { ".survey", SURVEY },     { ".batch", BATCH },
-		{ ".inductor", INDUCTOR }, { ".excerpts", EXCERPTS }, { ".main", MAIN }
-	};
+	static const char *const modules[][2] = { { "", PACKAGE },
+						  { ".text", TEXT },
+						  { ".channel", CHANNEL },
+						  { ".terminal", TERMINAL },
+						  { ".records", RECORDS },
+						  { ".junit", JUNIT },
+						  { ".cov", COV },
+						  { ".choices", CHOICES },
+						  { ".reporters", REPORTERS },
+						  { ".options", OPTIONS },
+						  { ".collection", COLLECTION },
+						  { ".pytorch", PYTORCH },
+						  { ".gpu", GPU },
+						  { ".discovery", DISCOVERY },
+						  { ".ending", ENDING },
+						  { ".survey", SURVEY },
+						  { ".batch", BATCH },
+						  { ".inductor", INDUCTOR },
+						  { ".excerpts", EXCERPTS },
+						  { ".main", MAIN } };
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 
 	for (size_t i = 0; i < ARRAY_LEN(modules); i++)

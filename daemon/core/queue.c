@@ -6,7 +6,7 @@
 #include "common/mem.h"
 
 static const double LEASE_SECONDS = 0.1, SLOW_NODE_SECONDS = 0.5;
-enum { LARGEST_LEASE = 1000, MOST_LONE_RETRIES = 10 };
+enum { LARGEST_LEASE = 1000, LARGEST_MODEST_LEASE = 200, LEASES_IN_A_SHARE = 8, MOST_LONE_RETRIES = 10 };
 
 int queue_add(struct queue *queue, int suite, double history, bool serial)
 {
@@ -177,7 +177,8 @@ void queue_defer_nodes(struct queue *queue, int from, int to)
 		const struct queue_node *node = &queue->nodes[at];
 
 		if (node->piece != NO_PIECE && !node->leased && queue->pieces[node->piece].rank == RANK_USUAL)
-			move_node(queue, at, gathering_piece(queue, at, RANK_DEFERRED, queue->pieces[node->piece].exclusive));
+			move_node(queue, at,
+				  gathering_piece(queue, at, RANK_DEFERRED, queue->pieces[node->piece].exclusive));
 	}
 }
 
@@ -284,6 +285,13 @@ int queue_lease_size(const struct queue *queue, int index)
 	if (piece->leased >= low_water)
 		return 0;
 	return (low_water > 3 ? 2 * low_water : low_water) - piece->leased;
+}
+
+int queue_modest_lease_size(const struct queue *queue, int piece, int slots)
+{
+	double most = fmax(2, fmin((double)queue->open / (LEASES_IN_A_SHARE * slots), LARGEST_MODEST_LEASE));
+
+	return (int)fmax(0, fmin(queue_lease_size(queue, piece), most - queue->pieces[piece].leased));
 }
 
 int queue_share_size(const struct queue *queue, int slots)

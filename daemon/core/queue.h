@@ -83,6 +83,9 @@ int queue_first_open(const struct queue *queue, int piece, int from);
 /* How many more executions the piece's batch should be given now. */
 int queue_lease_size(const struct queue *queue, int piece);
 
+/* The same for a batch whose leases are never taken back: it holds only a small part of what is left for all slots. */
+int queue_modest_lease_size(const struct queue *queue, int piece, int slots);
+
 /* The same for a batch that gets only one lease. With several slots it leaves the others their shares. */
 int queue_share_size(const struct queue *queue, int slots);
 

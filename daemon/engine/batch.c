@@ -161,10 +161,8 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 }
 
 /* A framework that must be told its tests at the start cannot be given others later. */
-static bool may_take_more(const struct batch *batch)
+bool run_balances_in_process(const struct run *run)
 {
-	const struct run *run = batch->place->run;
-
 	return run->settings.has_one_process && !run->settings.framework->needs_preview && pool_slots(&run->pool) > 1;
 }
 
@@ -176,7 +174,7 @@ static int next_node(const struct batch *batch, double time_left)
 		return -1;
 	double time_for_it = time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0);
 
-	if (may_take_more(batch) && queue_peek(&work->queue, batch->piece, INFINITY) < 0)
+	if (run_balances_in_process(batch->place->run) && queue_peek(&work->queue, batch->piece, INFINITY) < 0)
 		claim_more(&work->queue, batch->piece);
 	int node = queue_peek(&work->queue, batch->piece, time_for_it);
 
@@ -246,6 +244,17 @@ static void lease(struct batch *batch, int wanted, double time_left)
 	loop_commit_soon();
 }
 
+static int lease_size(const struct batch *batch)
+{
+	const struct run *run = batch->place->run;
+	const struct queue *queue = &run->work->queue;
+
+	if (run->settings.leases_all_at_once)
+		return queue_share_size(queue, pool_slots(&run->pool));
+	return run_balances_in_process(run) ? queue_modest_lease_size(queue, batch->piece, pool_slots(&run->pool))
+					    : queue_lease_size(queue, batch->piece);
+}
+
 void batch_feed(struct batch *batch, double time_left)
 {
 	struct run *run = batch->place->run;
@@ -255,9 +264,7 @@ void batch_feed(struct batch *batch, double time_left)
 	struct queue *queue = &run->work->queue;
 	bool collected_otherwise = batch->may_widen && !origins_marks_agree(run->origins, batch->file, batch->marks);
 	double limit_in = batch->began + run->settings.batch_timeout - mono_now();
-	int wanted = batch->has_last_lease              ? 0
-		     : run->settings.leases_all_at_once ? queue_share_size(queue, pool_slots(&run->pool))
-							: queue_lease_size(queue, batch->piece);
+	int wanted = batch->has_last_lease ? 0 : lease_size(batch);
 
 	if (batch->running >= 0)
 		queue->suites[batch->suite].running_for =

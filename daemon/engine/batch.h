@@ -52,6 +52,10 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 /* A message about one of its nodes, or its readiness for them. Returns the actions, as above. */
 unsigned batch_hear(struct batch *batch, const struct message *message);
 
+/* Whether, as under xdist, each slot keeps one process, which takes over tests from the others when it has none left.
+ */
+bool run_balances_in_process(const struct run *run);
+
 /* Tops its leases up. No node is given that is known to need more than `time_left`. */
 void batch_feed(struct batch *batch, double time_left);
 

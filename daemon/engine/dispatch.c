@@ -66,7 +66,7 @@ static void find_work(struct slot *slot, const struct claim *claim)
 		run->window.nothing_fits = true;
 		loop_poke();
 	}
-	int hoarder = claim_hoarder(queue, run->pace.start_cost);
+	int hoarder = run_balances_in_process(run) ? 0 : claim_hoarder(queue, run->pace.start_cost);
 
 	SLOT_EACH(other, run)
 	if (other->id == hoarder)

@@ -31,6 +31,44 @@ TEST(one_slot_goes_in_order_and_several_take_the_longest_first)
 	}
 }
 
+static void fail_once(struct queue *queue, int node)
+{
+	ledger_apply(&queue->nodes[node].ledger, (struct retry_policy){ .retries = 2, .repeat = 1 },
+		     (struct judged){ .outcome = OUTCOME_FAILED }, node);
+	queue_place(queue, node);
+}
+
+TEST(retries_come_last_and_share_a_process_only_when_there_are_many)
+{
+	SCOPED(queue) struct queue queue = { .retries_last = true };
+
+	add_suite(&queue, 30, 1);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
+	for (int node = 0; node < 10; node++)
+		fail_once(&queue, node);
+	assert_true(queue_needs_fresh_process(&queue, 5));
+	fail_once(&queue, 10);
+	assert_false(queue_needs_fresh_process(&queue, 5));
+	assert_int_equal(take(&queue, 1, 1, 1, INFINITY).cursor, 11);
+	assert_int_equal(take(&queue, 1, 1, 1, INFINITY).open, 11);
+}
+
+TEST(a_process_that_has_all_files_takes_the_tail_of_another)
+{
+	SCOPED(queue) struct queue queue = { 0 };
+
+	add_suite(&queue, 40, 1);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
+	take(&queue, 1, 2, 1, INFINITY);
+	for (int node = take(&queue, 2, 2, 1, INFINITY).from; node < 40; node++)
+		queue_close(&queue, node);
+	int left = queue.open;
+
+	assert_true(claim_more(&queue, 1));
+	assert_int_equal(queue.pieces[0].open + queue.pieces[1].open, left);
+	assert_in_range(queue_peek(&queue, 1, INFINITY), left / 2, left / 2 + 1);
+}
+
 TEST(a_suite_is_split_only_if_that_gains_more_than_a_start)
 {
 	SCOPED(queue) struct queue queue = { 0 };
@@ -202,6 +240,8 @@ TEST(spares_go_to_the_next_file_until_failures_come_and_stay_within_memory)
 }
 
 RUN(CASE(one_slot_goes_in_order_and_several_take_the_longest_first),
+    CASE(retries_come_last_and_share_a_process_only_when_there_are_many),
+    CASE(a_process_that_has_all_files_takes_the_tail_of_another),
     CASE(a_suite_is_split_only_if_that_gains_more_than_a_start),
     CASE(a_straggler_is_shared_before_shorter_suites_are_begun),
     CASE(a_spare_is_started_for_the_suite_that_will_be_shared),

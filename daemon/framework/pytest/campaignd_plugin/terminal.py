@@ -1,13 +1,22 @@
-"""A terminal reporter that costs nothing while tests run, and lets hooks be heard at the session's end."""
+"""What stands in for pytest's terminal reporter and its capture, since the worker takes the output.
+
+The reporter costs nothing while tests run, and lets hooks be heard at the session's end.
+"""
 
 from __future__ import annotations
 
+import importlib
 import io
+import os
+import shlex
+import sys
 from typing import Any
 
 import pytest
 
+from campaignd_plugin import Hook
 from campaignd_plugin.channel import unbuffered
+from campaignd_plugin.text import LONGEST_TEXT
 
 UNHOOKED = ["runtest_logstart", "runtest_logreport", "runtest_logfinish", "runtestloop", "sessionfinish"]
 
@@ -61,3 +70,56 @@ class Terminal:
         if self.reporter and not self.reporter.no_summary:
             config = session.config
             config.hook.pytest_terminal_summary(terminalreporter=self.reporter, exitstatus=exitstatus, config=config)
+
+
+class RecordedOutput(io.FileIO):
+    """Writes straight to a descriptor, and keeps a copy of the start of what it wrote."""
+
+    def __init__(self, fd: int) -> None:
+        super().__init__(fd, "w", closefd=False)
+        self.copy = bytearray()
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        if len(self.copy) < LONGEST_TEXT:
+            self.copy += bytes(data)[:written]
+        return written
+
+
+class CapturedSections:
+    """Gives reports the `capstdout` and `capstderr` that a project's hooks may judge a test by."""
+
+    def __init__(self) -> None:
+        self.outputs = {"stdout": RecordedOutput(1), "stderr": RecordedOutput(2)}
+        for name, output in self.outputs.items():
+            setattr(sys, name, io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True))
+
+    def record(self, item: Any, when: str) -> Hook:
+        yield
+        for name, output in self.outputs.items():
+            item.add_report_section(when, name, output.copy.decode(errors="replace"))
+            output.copy.clear()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self, item: Any) -> Hook:
+        yield from self.record(item, "setup")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Hook:
+        yield from self.record(item, "call")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self, item: Any) -> Hook:
+        yield from self.record(item, "teardown")
+
+
+def keep_effects_of_capture(config: Any, args: list[str]) -> None:
+    """pytest's capture is off, since it loses a crash's last words. Tests and hooks still get what they see of it."""
+    asked = [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *args]
+    if getattr(config._parser.parse_known_args(asked), "capture", "no") == "no":
+        return
+    sys.stdin = importlib.import_module("_pytest.capture").DontReadFromInput()
+    readers = (config.hook.pytest_runtest_makereport, config.hook.pytest_runtest_logreport)
+    is_ours = all(type(getattr(stream, "buffer", None)) is io.FileIO for stream in (sys.stdout, sys.stderr))
+    if is_ours and any(is_foreign(one) for reader in readers for one in reader.get_hookimpls()):
+        config.pluginmanager.register(CapturedSections())

@@ -19,7 +19,7 @@
 
 static const double COVERAGE_TIMEOUT = 3600;
 
-/* Each message of a step begins with one of these. */
+/* Each message of a step begins with one of these, by which the step withdraws it when it is done again. */
 static const char COVERAGE_TOPIC[] = "coverage: ", REPORTS_TOPIC[] = "the project's report: ";
 
 static const cJSON *request_of(const struct run *run, const char *name)
@@ -49,6 +49,7 @@ static void judge_coverage(struct run *run, const struct task_result *result)
 			json_str(answer, "skipped"));
 		return;
 	}
+	store_withdraw_session_failures(loop.store, run->scope, COVERAGE_TOPIC);
 	if (total >= 0)
 		run_say(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
 	if (!answer || json_bool(answer, "is_below")) {
@@ -241,6 +242,12 @@ static char *why_unfinished(const struct run *run, enum run_end end)
 
 void project_files_write_reports(struct run *run)
 {
+	/* The new file must not say that it could not be written, so this is committed first, and we are called again.
+	 */
+	if (store_withdraw_session_failures(loop.store, run->scope, REPORTS_TOPIC)) {
+		loop_poke();
+		return;
+	}
 	struct writing *writing = xcalloc(1, sizeof *writing);
 	enum run_end end = run_end_of(run);
 	bool is_over = end == RUN_END_COMPLETED || end == RUN_END_CANCELLED;

@@ -10,6 +10,7 @@ import pytest
 from campaignd_plugin import Hook
 from campaignd_plugin.records import Records
 
+CACHE_CLASS: Any = pytest.Cache
 LAST_FAILED = "cache/lastfailed"
 # The options that choose tests by the cache, and the key that each reads.
 CACHE_KEYS = {
@@ -29,7 +30,7 @@ class Choices:
         self.records, self.uses_cache, self.is_first_session = records, uses_cache, is_first_session
         self.first: dict[str, Any] | None = next(records.read("choices"), None)
         self.cached: dict[str, Any] = self.first["cached"] if self.first else {}
-        self.usual_get = pytest.Cache.get
+        self.usual_get = CACHE_CLASS.get
         self.failed: dict[str, bool] = {}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -53,11 +54,11 @@ class Choices:
                 return self.usual_get(cache, key, default)
             return self.cached.setdefault(key, self.usual_get(cache, key, default))
 
-        pytest.Cache.get = get  # type: ignore[assignment]
+        CACHE_CLASS.get = get
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self, session: Any) -> None:
-        pytest.Cache.get = self.usual_get  # type: ignore[assignment,unused-ignore]
+        CACHE_CLASS.get = self.usual_get
         seeds = {name: getattr(session.config.option, name) for name in SEEDS if hasattr(session.config.option, name)}
         if self.records.starts_campaign and not self.first and (seeds or self.cached):
             with contextlib.suppress(PermissionError):  # On a cluster, the project's folder may be read-only.

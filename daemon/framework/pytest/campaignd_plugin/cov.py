@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ class Cov:
         if getattr(early, "cov_source", None) and not early.no_cov:
             early.numprocesses, early.distload, early.dist = 0, False, "no"
             options = {name: value for name, value in vars(early).items() if name.startswith(("cov_", "no_cov"))}
+            options = json.loads(json.dumps(options, default=str))  # Another plugin's options may begin alike.
             whole = importlib.import_module("coverage").Coverage(config_file=early.cov_config, data_suffix=True)
             if self.records.starts_campaign and not early.cov_append:
                 whole.erase()

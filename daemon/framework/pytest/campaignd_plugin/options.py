@@ -1,9 +1,9 @@
-"""pytest's options that would choose nodes behind the campaign's back, or that assume a single process."""
+"""pytest's options that assume a single process, or that a campaign cannot honour."""
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -12,41 +12,39 @@ from typing import Any
 import pytest
 
 from campaignd_plugin import Hook, Job
+from campaignd_plugin.choices import Choices
+from campaignd_plugin.cov import Cov
+from campaignd_plugin.junit import JUnit
+from campaignd_plugin.records import Records
+from campaignd_plugin.reporters import REPORTERS, Reporters
 
-OVERRIDES = {
-    "collectonly": False,
-    "setuponly": False,
-    "setupplan": False,
-    "usepdb": False,
-    "trace": False,
-    "lf": False,
-    "failedfirst": False,
-    "newfirst": False,
-    "stepwise": False,
-    "stepwise_skip": False,
-    "continue_on_collection_errors": True,
-    "numprocesses": 0,
-    "dist": "no",
-    "distload": False,
-    "tx": [],
-    "looponfail": False,
-    "cacheclear": False,
-    "clean_alluredir": False,
-}
+# The campaign's slots take the place of xdist, and a file that fails to collect gets a verdict of its own.
+OVERRIDES = {"numprocesses": 0, "dist": "no", "distload": False, "tx": [], "continue_on_collection_errors": True}
 
 # These end a session early. That means nothing where a campaign is cut into many sessions.
 SESSION_LIMITS = {"maxfail": 0, "session_timeout": float("inf")}
 
-# Files that each process would write over the last one's: the option, and what gives the same for the whole campaign.
-WHOLE_FILES = {
-    "xmlpath": ("--junitxml", "campaign report --format junit"),
-    "xmlpath_reruns": ("--junit-xml-reruns", "campaign report --format junit"),
-    "htmlpath": ("--html", "campaign report --format html"),
-    "json_report": ("--json-report", "campaign report --format json"),
-    "csv_path": ("--csv", "campaign report --format csv"),
-    "report_log": ("--report-log", "campaign export"),
-    "store_durations": ("--store-durations", "campaign results --json"),
+# With these pytest runs no test, or needs a terminal: the flag, and what to do instead.
+IMPOSSIBLE = {
+    "collectonly": ("--collect-only", "use 'campaign submit --collect-only'"),
+    "setupplan": ("--setup-plan", "run pytest itself for that"),
+    "setuponly": ("--setup-only", "run pytest itself for that"),
+    "looponfail": ("--looponfail", "use 'campaign rerun' after each change"),
+    "usepdb": ("--pdb", "debug with the command that 'campaign show' gives for a failed test"),
+    "trace": ("--trace", "debug with the command that 'campaign show' gives for a failed test"),
 }
+
+# Files that only a single session can write: the flag, and what gives the same for any campaign.
+SESSION_FILES = {
+    **{name: (reporter.flag, reporter.alternative) for name, reporter in REPORTERS.items()},
+    "store_durations": ("--store-durations", "campaign results --json"),
+    "xmlpath_reruns": ("--junit-xml-reruns", "campaign report --format junit"),
+}
+
+# What pytest and its plugins clear at the start of a session.
+CLEARING = ("cacheclear", "clean_alluredir", "clean_durations")
+
+LOG_FILE_HANDLER: Any = importlib.import_module("_pytest.logging")._FileHandler
 
 
 def hold(folder: Path) -> bool:
@@ -62,61 +60,83 @@ def hold(folder: Path) -> bool:
 
 class Options:
     def __init__(self, job: Job) -> None:
-        self.job = job
-        self.is_like_pytest = bool(job.get("follows_runner")) and not job.get("is_pytorch")
+        self.job, self.records = job, Records(job)
+        self.warnings, self.requests = self.records.warnings, self.records.requests
+        self.refusal = ""
         self.only_collects = bool(job.get("discover")) and not job.get("then_runs")
-        self.warnings: list[str] = []
-        self.requests: dict[str, Any] = {}
-        # It names this process among all that share the project's folder.
-        self.name = f"{job['run']}-{os.urandom(4).hex()}"
+        self.is_like_pytest = bool(job.get("follows_runner")) and not job.get("is_pytorch")
+        # One process at a time runs the tests, so each can take over from the one before it.
+        self.is_sequential = self.is_like_pytest and not job.get("several_slots")
+        self.is_first_session = self.is_sequential and self.records.starts_campaign
+        self.uses_projects_cache = self.is_like_pytest and self.records.counts
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
-        """pytest-cov starts here. A process's own figure means nothing, so it neither reports nor fails on it."""
-        early = early_config.known_args_namespace
-        if getattr(early, "cov_source", None) and not early.no_cov:
-            early.cov_report, early.cov_fail_under = {"": None}, 0
-            stem = os.path.join(self.job["root"], os.environ.get("COVERAGE_FILE", ".coverage"))
-            os.environ["COVERAGE_FILE"] = f"{stem}.{self.name}"
-            self.warnings.append(
-                "--cov makes no report, and --cov-fail-under is not checked, since no process runs every test: "
-                f"at the end, run 'coverage combine {stem}.{self.job['run']}-*' and then 'coverage report'"
-            )
-        yield
+    def refuse(self, flag: str, reason: str) -> None:
+        """Discovery ends the process with this, before pytest is configured."""
+        self.refusal = self.refusal or f"{flag} {reason} (if it is in addopts, '-- -o addopts=' leaves those out)"
+
+    def pytest_addoption(self, pluginmanager: Any) -> None:
+        pluginmanager.register(JUnit(self.records, self.job["root"], self.is_first_session))
+        pluginmanager.register(Cov(self.records, self.job))
+        pluginmanager.register(Choices(self.records, self.uses_projects_cache, self.is_first_session))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Hook:
-        for name, value in (OVERRIDES if self.is_like_pytest else {**OVERRIDES, **SESSION_LIMITS}).items():
+        for name, (flag, advice) in IMPOSSIBLE.items():
+            if getattr(config.option, name, False) and self.is_like_pytest and self.records.starts_campaign:
+                self.refuse(flag, f"cannot be honoured in a campaign: leave it out, and {advice}")
+        overrides = {**OVERRIDES, **dict.fromkeys(IMPOSSIBLE, False)}
+        if not self.records.starts_campaign:
+            overrides.update(dict.fromkeys(CLEARING, False))
+        if not self.is_like_pytest:
+            overrides.update(SESSION_LIMITS)
+            config._inicache["faulthandler_timeout"] = 0
+        for name, value in overrides.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
-        # These two have no option that works whether or not their plugin is loaded.
-        config._inicache["cache_dir"] = os.path.join(self.job["cache"], "pytest")
-        config._inicache["faulthandler_timeout"] = 0
-        for name, (flag, alternative) in WHOLE_FILES.items():
-            if getattr(config.option, name, None):
-                setattr(config.option, name, None)
-                self.warnings.append(f"{flag} is ignored, since no process runs every test: use '{alternative}'")
-        if config.option.basetemp:
+        if not self.uses_projects_cache:
+            config._inicache["cache_dir"] = os.path.join(self.job["cache"], "pytest")
+        self.settle_session_files(config)
+        if config.option.basetemp and not self.is_first_session:
             config.option.basetemp = self.own_basetemp(Path(config.option.basetemp).absolute())
-        self.separate_log_file(config)
+        self.share_log_file()
         yield
+
+    def settle_session_files(self, config: Any) -> None:
+        asked = [name for name in SESSION_FILES if getattr(config.option, name, None)]
+        # A rerun of an imported campaign, for one, does not have the reports of the tests that it leaves out.
+        has_all_reports = self.records.run == 1 or (self.records.folder / "reports").is_dir()
+        if self.is_sequential and self.records.counts and has_all_reports:
+            if active := [REPORTERS[name] for name in asked if name in REPORTERS]:
+                config.pluginmanager.register(Reporters(self.records, config, active))
+            return
+        for name in asked:
+            flag, alternative = SESSION_FILES[name]
+            if self.is_like_pytest and self.records.starts_campaign:
+                self.refuse(flag, f"cannot be honoured on several slots: use one slot, or '{alternative}' in its place")
+            setattr(config.option, name, None)
+            self.warnings.append(f"{flag} is ignored, since no process runs every test: use '{alternative}'")
 
     def own_basetemp(self, shared: Path) -> str:
         """pytest empties it at each start. Here discovery does that, to what earlier runs have let go of."""
         for old in shared.glob("campaign-*") if self.job.get("discover") else []:
             if hold(old):
                 shutil.rmtree(old, ignore_errors=True)
-        own = shared / f"campaign-{self.name}"
+        own = shared / f"campaign-{self.records.process}"
         if not self.only_collects:
             own.mkdir(parents=True, exist_ok=True)
             hold(own)
         return str(own / "tmp")
 
-    def separate_log_file(self, config: Any) -> None:
-        with contextlib.suppress(ValueError):  # the logging plugin may be off
-            if path := config.getoption("log_file") or config.getini("log_file"):
-                own = os.path.abspath(f"{path}.{self.name}")
-                config.option.log_file = os.devnull if self.only_collects else own
-                self.warnings.append(
-                    f"pytest's log file is written in parts, one a process: {path}.{self.job['run']}-*"
-                )
+    def share_log_file(self) -> None:
+        """All processes append to pytest's log file, and only the first empties it. pytest 7 has no option for it."""
+        usual, records = LOG_FILE_HANDLER.__init__, self.records
+
+        def open_to_append(self: Any, path: str, mode: str = "a", **kwargs: Any) -> None:
+            if records.starts_campaign:
+                open(path, mode).close()
+            usual(self, path if records.counts else os.devnull, mode="a", **kwargs)
+
+        LOG_FILE_HANDLER.__init__ = open_to_append
+
+    def pytest_sessionstart(self) -> None:
+        del LOG_FILE_HANDLER.__init__  # A test may run a pytest of its own in this process.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -15,10 +16,8 @@ from campaignd_plugin import Job
 def remove_stale_file(path: str) -> None:
     """An earlier run's report must not pass for this run's. A device such as /dev/null is left alone."""
     if os.path.isfile(path) and not os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
-        try:
+        with contextlib.suppress(OSError):  # The same problem is reported when the new file is written.
             os.remove(os.path.realpath(path))
-        except OSError:  # The same problem is reported when the new file is written.
-            pass
 
 
 class Records:

@@ -6,6 +6,7 @@ They all support xdist, and so can work from the serialised reports of another p
 from __future__ import annotations
 
 import os
+import shutil
 from typing import Any, NamedTuple
 
 import pytest
@@ -35,8 +36,13 @@ class Reporters:
     def __init__(self, records: Records, config: Any, active: list[Reporter]) -> None:
         self.records, self.config, self.active = records, config, active
         self.ran_here: set[str] = set()
-        self.replayed_failure = False
+        self.has_replayed = self.replayed_failure = False
+        self.log_path = ""
         records.subfolder("reports")
+        # This plugin empties its file at the start, so a retry that crashes would take the whole log with it.
+        if REPORTERS["report_log"] in active and not records.starts_campaign:
+            self.log_path = os.path.abspath(config.option.report_log)
+            config.option.report_log = str(records.subfolder("unfinished") / os.path.basename(self.log_path))
         for reporter in active if records.starts_campaign else ():
             remove_stale_file(os.path.expanduser(os.path.expandvars(getattr(config.option, reporter.path_option))))
 
@@ -79,7 +85,14 @@ class Reporters:
         for report in self.earlier_reports():
             self.replayed_failure |= report.failed
             log_report(report=report)
+        self.has_replayed = True
         yield
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        if self.log_path and self.has_replayed:
+            os.makedirs(os.path.dirname(self.log_path), exist_ok=True)
+            shutil.copyfile(self.config.option.report_log, self.log_path)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:

@@ -153,7 +153,8 @@ class Listener : public testing::EmptyTestEventListener
 static void read_plan()
 {
 	std::ifstream plan("plan");
-	for (std::string line; std::getline(plan, line);) {
+	int number = 1;
+	for (std::string line; std::getline(plan, line); number++) {
 		std::istringstream fields(line);
 		std::string place;
 		Steps steps;
@@ -163,7 +164,7 @@ static void read_plan()
 		if (place.rfind("test ", 0) == 0) {
 			size_t dot = place.find('.');
 			testing::RegisterTest(place.substr(5, dot - 5).c_str(), place.substr(dot + 1).c_str(), nullptr,
-					      nullptr, __FILE__, __LINE__, [steps] { return new Planned(steps); });
+					      nullptr, "plan", number, [steps] { return new Planned(steps); });
 		} else {
 			places[place].insert(places[place].end(), steps.begin(), steps.end());
 		}

@@ -48,23 +48,31 @@ def read_gtest(program: str, report: str, output: str) -> dict[str, str]:
     for word, name in GTEST_LINE.findall(output):
         printed[name].append(word)
 
-    words: dict[str, list[str]] = defaultdict(list)
-    for case in tests:
+    # A report may be in shuffled order, and tests of one name are numbered in the order of the source.
+    named = defaultdict(list)
+    for case in sorted(tests, key=lambda case: int(case.get("line", 0))):
+        named[f"{case.get('classname')}.{case.get('name')}"].append(case)
+
+    def word_for(case: ElementTree.Element) -> str:
         suite = case.get("classname")
-        name = f"{suite}.{case.get('name')}"
         if case.get("status") == "notrun":
-            word = "disabled"
-        elif case in started:
-            word = (
-                "FAILED" if case.find("failure") is not None else "SKIPPED" if case.get("result") == "skipped" else "OK"
-            )
-            words[name] += printed[name]
-        elif (suite in failed_suites and suite not in started_suites) or (failed_globally and not started):
-            word = "set-up failed"
-        else:
-            word = "not run" if started or failed_suites else "set-up skipped"
-        words[name].append(word)
-    return {f"{program}::{name}": worst(GTEST[word] for word in said) for name, said in words.items()}
+            return "disabled"
+        if case in started:
+            if case.find("failure") is not None:
+                return "FAILED"
+            return "SKIPPED" if case.get("result") == "skipped" else "OK"
+        if (suite in failed_suites and suite not in started_suites) or (failed_globally and not started):
+            return "set-up failed"
+        return "not run" if started or failed_suites else "set-up skipped"
+
+    verdicts = {}
+    for name, namesakes in named.items():
+        for number, case in enumerate(namesakes, 1):
+            # The output does not say which of several tests of one name it means.
+            words = [word_for(case), *(printed[name] if case in started and len(namesakes) == 1 else [])]
+            test = f"{program}::{name}" + (f"#{number}" if number > 1 else "")
+            verdicts[test] = worst(GTEST[word] for word in words)
+    return verdicts
 
 
 def read_ctest(listing: str, output: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from readers import read_ctest, read_gtest, read_pytest
-from verdicts import PYTEST_OPTIONS, Result
+from verdicts import PYTEST_OPTIONS, SKIPPED_FILE_NOTE, Result
 
 
 @dataclass
@@ -90,7 +90,10 @@ def run_campaign(side: Side, client: Path) -> Result:
         status = side.call("run", [campaign, "run", *framework[how.framework], "--retries", "0", "--", *how.arguments])
         side.call("results", [campaign, "results", "--json", "--select", "all"])
         side.call("excluded", [campaign, "results", "--json", "--select", "excluded"])
+        has_report = side.call("report", [campaign, "report", "--format", "json"]) == 0
     finally:
         side.call("stop", [campaign, "daemon", "stop"])
     rows = [json.loads(line) for line in (side.text("results.out") + side.text("excluded.out")).split("\n") if line]
-    return Result(status, {row["nodeid"]: row["outcome"] for row in rows})
+    files = json.loads(side.text("report.out"))["suites"] if has_report else []
+    skipped = {file["suite"]: "skipped" for file in files if (file.get("note") or "").startswith(SKIPPED_FILE_NOTE)}
+    return Result(status, skipped | {row["nodeid"]: row["outcome"] for row in rows})

@@ -26,6 +26,10 @@ PYTEST = {
     "not run": "missed",
 }
 
+# pytest counts a file that skips itself at import as one skip. Such a file has no tests, so campaignd gives it no
+# verdict but a note in the report. A note that begins with these words is taken for that skip.
+SKIPPED_FILE_NOTE = "skipped at import"
+
 GTEST = {
     "OK": "passed",
     "FAILED": "failed",

@@ -10,6 +10,7 @@
 #include "daemon/intake/fingerprint.h"
 #include "daemon/loop/background.h"
 #include "daemon/worker/identity.h"
+#include "proto/commands.h"
 
 static const double PROBE_TIMEOUT = 300, CLUSTER_PROBE_INTERVAL = 300, TRUSTED_FOR = 2;
 enum { PROBE_TRIES = 3 };
@@ -47,6 +48,11 @@ void provenance_suspect(struct run *run)
 	run->provenance->is_urgent = true;
 }
 
+static char *rewrites_path(const struct run *run)
+{
+	return run_artifact(run, "identity" REWRITES_SUFFIX);
+}
+
 void provenance_brief_worker(const struct run *run, enum device_kind kind, struct setup *setup)
 {
 	SCOPED(str) char *path = run_artifact(run, "identity");
@@ -56,8 +62,22 @@ void provenance_brief_worker(const struct run *run, enum device_kind kind, struc
 		setup->identity = xstrdup(path);
 		return;
 	}
+	SCOPED(strv) struct strv files = { 0 };
+	SCOPED(rewrites) struct rewrites rewrites = { .path = rewrites_path(run) };
+
 	identity_read(path, &list);
-	identity_paths(&list, &setup->watched);
+	identity_paths(&list, &files);
+	rewrites_update(&rewrites, NULL);
+	STRV_EACH(file, &files)
+		if (!rewrites_include(&rewrites, file))
+			strv_push(&setup->watched, file);
+}
+
+void provenance_note_rewrite(const struct run *run, const char *file)
+{
+	SCOPED(str) char *notes = rewrites_path(run);
+
+	rewrites_note(notes, file);
 }
 
 /* A cluster's worker notices only what changes in its own time. */
@@ -95,27 +115,37 @@ static void record_change(struct run *run, const cJSON *differences, const char 
 	run_event(run, "environment", 0, data);
 }
 
-static const char *changed_code(const struct run *run, const cJSON *differences)
+/* The hash of the diff also covers data, and what tests have rewritten. A probe that can tell sets `edited` instead. */
+static bool is_edit(const cJSON *difference, const cJSON *probe)
+{
+	return !json_bool(probe, "compared") ||
+	       !is_choice("checkout.dirty|checkout.diff_sha256", json_str(difference, "key"));
+}
+
+static const char *changed_code(const struct run *run, const cJSON *differences, const cJSON *probe)
 {
 	JSON_EACH(difference, differences)
-		if (difference_is_of_code(difference, json_get(run->project, "fingerprint")))
+		if (difference_is_of_code(difference, json_get(run->project, "fingerprint")) &&
+		    is_edit(difference, probe))
 			return json_str(difference, "key");
 	return NULL;
 }
 
-/* The sources that git does not track are no part of the fingerprint, but their change is one of the checkout. */
-static void compare_untracked(const struct run *run, const cJSON *probe, cJSON *differences)
+/* The edited file may be one that git does not track, which is no part of the fingerprint. */
+static void add_edited_source(const cJSON *probe, cJSON *differences)
 {
-	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_untracked");
-	const cJSON *before = latest ? latest : json_get(run->project, "untracked");
+	if (!json_str(probe, "edited"))
+		return;
+	cJSON *difference = json_push_object(differences);
 
-	if (before)
-		json_differences("checkout", before, json_get(probe, "untracked"), differences);
+	json_set_str(difference, "key", "checkout.source");
+	json_set_str(difference, "a", NULL);
+	json_set_str(difference, "b", json_str(probe, "edited"));
 }
 
 static void halt_for_change(struct run *run, const char *key, const cJSON *probe)
 {
-	const char *file = str_starts(key, "checkout.") ? json_str(probe, "touched") : NULL;
+	const char *file = str_starts(key, "checkout.") ? json_str(probe, "edited") : NULL;
 	SCOPED(str) char *example = file ? xasprintf(" (see %s)", file) : xstrdup("");
 
 	run_halt(run, REASON_ENVIRONMENT_CHANGED,
@@ -132,10 +162,10 @@ static bool compare(struct run *run, const cJSON *probe)
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
 
 	fingerprint_differences(latest ? latest : first, now, differences);
-	compare_untracked(run, probe, differences);
+	add_edited_source(probe, differences);
 	if (!json_first(differences))
 		return true;
-	const char *code_key = changed_code(run, differences);
+	const char *code_key = changed_code(run, differences, probe);
 
 	record_change(run, differences, NULL);
 	if (run->phase < RUN_FROZEN) { /* nothing has been tested on the old one */
@@ -148,11 +178,10 @@ static bool compare(struct run *run, const cJSON *probe)
 		return false;
 	} else {
 		store_put_document(loop.store, run->scope, "latest_fingerprint", now);
-		if (code_key)
-			store_set_code(loop.store, run->scope, NULL); /* it says nothing of flakiness any more */
+		/* After any change of the checkout, even of data, the run says nothing of flakiness any more. */
+		if (changed_code(run, differences, NULL))
+			store_set_code(loop.store, run->scope, NULL);
 	}
-	if (json_get(probe, "untracked"))
-		store_put_document(loop.store, run->scope, "latest_untracked", json_get(probe, "untracked"));
 	return true;
 }
 
@@ -217,8 +246,10 @@ static void start_probe(struct run *run)
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 	SCOPED(str) char *proposed = run_artifact(run, "identity-proposed");
 	SCOPED(str) char *identity = run_artifact(run, "identity");
+	SCOPED(str) char *rewritten = rewrites_path(run);
 
 	json_set_str(request, "dir", run->settings.dir);
+	json_set_str(request, "rewritten", rewritten);
 	json_set_str(request, "identity", proposed);
 	json_set_str(request, "earlier", run_root(run)->phase < RUN_FROZEN ? NULL : identity);
 	const char *input = run->settings.framework->probe(run->options, request, &argv);

@@ -14,6 +14,9 @@ void provenance_suspect(struct run *run);
 void provenance_brief_worker(const struct run *run, enum device_kind kind, struct setup *setup);
 void provenance_note_batch(struct run *run);
 
+/* A test on a cluster has rewritten this file of the project. */
+void provenance_note_rewrite(const struct run *run, const char *file);
+
 /* Until it has been taken again, no process may start. */
 bool provenance_is_in_doubt(const struct run *run);
 

@@ -6,18 +6,29 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/worker/identity.h"
+#include "daemon/worker/tap.h"
+#include "daemon/worker/tree.h"
 
-enum { MOST_STALE_IN_A_ROW = 3, MOST_EXCUSES = 2, REST_PER_GLANCE = 20 };
+enum { MOST_STALE_IN_A_ROW = 3, MOST_EXCUSES = 2, MOST_AFTER_PASS = 3 };
+enum { REST_PER_GLANCE = 20, REST_PER_GLANCE_AFTER_PASS = 100 };
 
 void doubts_init(struct doubts *doubts, const struct setup *setup)
 {
-	*doubts = (struct doubts){ setup };
+	*doubts = (struct doubts){ .setup = setup };
+	if (setup->identity) {
+		doubts->rewrites.path = xasprintf("%s" REWRITES_SUFFIX, setup->identity);
+	} else {
+		doubts->rewrites.path = xstrdup(descriptor_path(memory_file("")).text);
+		doubts->passed_on.path = xstrdup(setup->cluster ? doubts->rewrites.path : NULL);
+	}
 	identity_take(&setup->watched, &doubts->host_identity);
 }
 
 void doubts_drop(struct doubts *doubts)
 {
 	buf_drop(&doubts->host_identity);
+	rewrites_drop(&doubts->rewrites);
+	rewrites_drop(&doubts->passed_on);
 	free(doubts->excused_nodes);
 }
 
@@ -53,11 +64,14 @@ struct baseline doubts_baseline(struct doubts *doubts)
 	return baseline;
 }
 
-static bool has_changed(const struct doubts *doubts, const struct buf *identity)
+static bool has_changed(struct doubts *doubts, const struct buf *identity)
 {
+	/* Where there is no plugin, the watched files are programs, and a fixture may build one that was not there. */
+	struct identity_filter filter = { .rewrites = &doubts->rewrites,
+					  .allows_new = !str_or(doubts->setup->plugin, NULL) };
 	struct err ignored;
 
-	return identity->len && (doubts_find_project(doubts, &ignored) < 0 || !identity_holds(identity));
+	return identity->len && (doubts_find_project(doubts, &ignored) < 0 || !identity_holds(identity, &filter));
 }
 
 bool doubt_process(struct doubts *doubts, struct baseline *baseline)
@@ -69,7 +83,7 @@ bool doubt_process(struct doubts *doubts, struct baseline *baseline)
 	if (changed && doubts->stale_in_a_row++ < MOST_STALE_IN_A_ROW)
 		return true;
 	doubts->stale_in_a_row = 0;
-	if (changed) { /* it is the imports themselves that touch a file */
+	if (changed) { /* A command that the imports run touches a file each time. */
 		identity_paths(&baseline->identity, &paths);
 		identity_take(&paths, &baseline->identity);
 	}
@@ -95,7 +109,25 @@ bool doubt_node(struct doubts *doubts, struct baseline *baseline, int key, bool 
 	return true;
 }
 
-bool doubt_command(const struct doubts *doubts)
+bool doubt_after_pass(struct doubts *doubts, struct baseline *baseline)
+{
+	/* Tests may install packages, and that must not cost a process in which all goes well. */
+	struct identity_filter filter = { .rewrites = &doubts->rewrites,
+					  .folder = doubts->setup->dir,
+					  .allows_new = true };
+	double began = mono_now();
+
+	if (began < baseline->next_glance_after_pass || doubts->raised_after_pass >= MOST_AFTER_PASS)
+		return false;
+	bool changed = !identity_holds(&baseline->identity, &filter);
+
+	baseline->next_glance_after_pass = mono_now() + REST_PER_GLANCE_AFTER_PASS * (mono_now() - began);
+	doubts->raised_after_pass += changed;
+	doubts->is_open |= changed;
+	return changed;
+}
+
+bool doubt_command(struct doubts *doubts)
 {
 	SCOPED(buf) struct buf identity = { 0 };
 

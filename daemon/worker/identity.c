@@ -41,23 +41,29 @@ void identity_read(const char *list_path, struct buf *list)
 		buf_puts(list, "unreadable");
 }
 
-static bool entry_holds(const char *entry)
+static bool entry_holds(const char *entry, const struct identity_filter *filter)
 {
 	struct stamp then;
 	const char *path = parse(entry, &then);
 
 	if (!path)
 		return false;
+	if ((filter->allows_new && then.size < 0) || (filter->folder && !path_inside(filter->folder, path)))
+		return true;
 	struct stamp now = stamp_of(path);
 
-	return now.modified == then.modified && now.size == then.size;
+	if ((now.modified == then.modified && now.size == then.size) || rewrites_include(filter->rewrites, path))
+		return true;
+	/* A note comes before its change, so the notes are read after the file's time. */
+	rewrites_update(filter->rewrites, NULL);
+	return rewrites_include(filter->rewrites, path);
 }
 
-bool identity_holds(const struct buf *list)
+bool identity_holds(const struct buf *list, const struct identity_filter *filter)
 {
 	ENTRY_EACH(entry, list)
 	{
-		if (*entry && !entry_holds(entry))
+		if (*entry && *entry != '=' && !entry_holds(entry, filter))
 			return false;
 	}
 	return true;

@@ -1,8 +1,8 @@
 """Describes an interpreter and a project, as one line of JSON, without importing torch or pytest.
 
 It runs in the campaign's own interpreter and environment. Its argument is JSON: `dir`, and optionally `paths` (to
-guess the first test files), `preset`, `identity` (where to list the files whose change means other code), and
-`earlier` (such a list, whose untracked sources are to be kept to).
+guess the first test files), `preset`, `identity` (where to list the files whose change means other code),
+`earlier` (such a list, to compare the sources with), and `rewritten` (the notes of what tests have rewritten).
 """
 
 from __future__ import annotations
@@ -30,6 +30,11 @@ LONGEST_SLOW_TEST = 7 * 86400
 LARGEST_UNVERSIONED_PROJECT = 20_000
 NOT_SOURCE = {"__pycache__", "node_modules", "site-packages", "build", "dist", "venv"}
 CONFIGURATION = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+# Tests also compile sources, fill templates and run scripts. Any other file is data, unless it is executable.
+CODE = re.compile(
+    r"\.(py[ix]?|px[di]|ipynb|pth|so(\.\d+)*|[ch](c|h|pp|xx)?|cuh?|hip|cl|metal|mm?|in[cl]?|[sS]|f(90)?|rs|go|java|[jt]s"
+    r"|mlir|ll|ptx|proto|jinja2?|j2|(ba)?sh|cmake|mk)$|/(Makefile|CMakeLists\.txt)$"
+)
 
 
 def read(path: str) -> str:
@@ -76,7 +81,18 @@ def git(folder: str, *args: str) -> bytes | None:
     return done.stdout if done.returncode == 0 else None
 
 
-def describe_checkout(folder: str, watched: list[str]) -> dict[str, Any] | None:
+def is_code(path: str) -> bool:
+    """A folder that git tracks is a submodule, and counts as executable."""
+    return bool(CODE.search(path)) or os.path.basename(path) in CONFIGURATION or os.access(path, os.X_OK)
+
+
+def code_among(folder: str, listing: bytes | None) -> list[str]:
+    paths = (os.path.join(folder, name) for name in os.fsdecode(listing or b"").split("\0") if name)
+    return list(filter(is_code, paths))
+
+
+def describe_checkout(folder: str, watched: list[str], modified: list[str]) -> dict[str, Any] | None:
+    """Adds git's own files and the tracked code to `watched`, and the code that differs from HEAD to `modified`."""
     found = git(
         folder, "rev-parse", "HEAD", "--git-path", "HEAD", "--git-path", "logs/HEAD", "--symbolic-full-name", "HEAD"
     )
@@ -85,11 +101,12 @@ def describe_checkout(folder: str, watched: list[str]) -> dict[str, Any] | None:
         return None
     commit, head, head_log, branch = os.fsdecode(found).splitlines()
     reference = os.fsdecode(git(folder, "rev-parse", "--git-path", branch) or b"").strip()
-    names = [head, head_log, reference, *os.fsdecode(tracked).split("\0")]
-    watched += [path for name in names if name and not os.path.isdir(path := os.path.join(folder, name))]
-    diff = git(
-        folder, "diff", "--no-ext-diff", "--no-color", "--binary", "--ignore-submodules=dirty", "HEAD", "--", "."
-    )
+    watched += [os.path.join(folder, name) for name in (head, head_log, reference) if name]
+    watched += [path for path in code_among(folder, tracked) if not os.path.isdir(path)]
+    changes = ["--no-ext-diff", "--ignore-submodules=dirty", "HEAD", "--", "."]
+    diff = git(folder, "diff", "--no-color", "--binary", *changes)
+    if diff:
+        modified += code_among(folder, git(folder, "diff", "--name-only", "--no-renames", "--relative", "-z", *changes))
     return {"commit": commit, "dirty": bool(diff), "diff_sha256": hashlib.sha256(diff).hexdigest() if diff else None}
 
 
@@ -121,11 +138,13 @@ def untracked_sources(folder: str, is_checkout: bool) -> list[str]:
     return sorted({*sources, *conftests, *(os.path.join(folder, name) for name in CONFIGURATION)})
 
 
-def hash_files(paths: list[str]) -> str:
-    digest = hashlib.sha256()
-    for path in filter(os.path.isfile, paths):
-        digest.update(os.fsencode(path) + b"\0" + read(path).encode() + b"\0")
-    return digest.hexdigest()
+def digest_of(path: str) -> bytes:
+    if os.path.isdir(path):
+        return (git(path, "rev-parse", "HEAD") or b"folder").strip()
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest().encode() if os.path.isfile(path) else b"none"
+    except OSError:
+        return b"none"
 
 
 def interpreter_files(package_metadata: Iterable[str]) -> list[str]:
@@ -295,22 +314,44 @@ def identity_entry(path: str) -> bytes:
     return b"%d %d %s" % (status.st_mtime_ns, status.st_size, os.fsencode(path))
 
 
-def write_identity(path: str, watched: list[str], untracked: list[str]) -> None:
+def write_identity(path: str, watched: list[str], untracked: list[str], digests: dict[str, bytes]) -> None:
     """An empty entry comes before the untracked sources. A full disk is not this interpreter's failure."""
-    entries = [*map(identity_entry, watched), b"", *map(identity_entry, untracked)]
+    contents = (b"= %s %s" % (digest, os.fsencode(file)) for file, digest in digests.items())
+    entries = [*map(identity_entry, watched), *contents, b"", *map(identity_entry, untracked)]
     with contextlib.suppress(OSError):
         Path(f"{path}.new").write_bytes(b"".join(entry + b"\0" for entry in entries))
         os.replace(f"{path}.new", path)
 
 
-def read_untracked(path: str | None) -> dict[str, bytes] | None:
-    """Their entries by path. Keeping to them leaves out the files that tests have written since."""
+def read_bytes(path: str | None) -> bytes:
     try:
-        _, separator, listed = Path(path or os.devnull).read_bytes().partition(b"\0\0")
+        return Path(path or os.devnull).read_bytes()
     except OSError:
+        return b""
+
+
+class Earlier:
+    """The identity list that the run last accepted. It has digests of the code that HEAD does not account for."""
+
+    def __init__(self, listed: bytes) -> None:
+        self.entries = set(listed.split(b"\0"))
+        fields = (entry.split(b" ", 2) for entry in self.entries if entry.startswith(b"="))
+        self.digests = {os.fsdecode(path): digest for _, digest, path in fields}
+        # Keeping to these leaves out the files that tests have added since.
+        untracked = listed.partition(b"\0\0")[2].split(b"\0")[:-1]
+        self.untracked = [os.fsdecode(entry.split(b" ", 2)[2]) for entry in untracked]
+
+    def find_edited(self, digests: dict[str, bytes], rewritten: bytes) -> str | None:
+        """A source whose content has changed, and not through a test. Lists of version 1.1 have only times."""
+        by_tests = set(os.fsdecode(rewritten).split("\0"))
+        for path in sorted({*digests, *self.digests}):
+            if (
+                self.digests.get(path) != (digests.get(path) or digest_of(path))
+                and (path in self.digests or identity_entry(path) not in self.entries)
+                and by_tests.isdisjoint([path, *map(str, Path(path).parents)])
+            ):
+                return path
         return None
-    entries = listed.split(b"\0")[:-1]
-    return {os.fsdecode(entry.split(b" ", 2)[2]): entry for entry in entries} if separator else None
 
 
 def describe(request: dict[str, Any]) -> dict[str, Any]:
@@ -321,7 +362,8 @@ def describe(request: dict[str, Any]) -> dict[str, Any]:
     pytest_version = re.search(r"version = ['\"](.*?)['\"]", read(f"{pytest_folder}/_version.py"))
     plugins = {name: versions[name] for name in versions if "[pytest11]" in read(f"{folders[name]}/entry_points.txt")}
     torch = describe_torch(watched)
-    checkout = describe_checkout(folder, watched)
+    modified: list[str] = []
+    checkout = describe_checkout(folder, watched, modified)
     fingerprint = {
         "system": describe_system(),
         "python": {"version": platform.python_version(), "path": sys.executable},
@@ -331,16 +373,18 @@ def describe(request: dict[str, Any]) -> dict[str, Any]:
         "checkout": {"path": folder, **(checkout or {"commit": None, "dirty": None, "diff_sha256": None})},
         "packages": versions,
     }
-    earlier = read_untracked(request.get("earlier"))
-    untracked = untracked_sources(folder, bool(checkout)) if earlier is None else list(earlier)
+    listed = read_bytes(request.get("earlier"))
+    earlier = Earlier(listed) if b"\0\0" in listed else None
+    untracked = earlier.untracked if earlier else untracked_sources(folder, bool(checkout))
+    digests = {path: digest_of(path) for path in (*modified, *untracked)}
     if request.get("identity"):
-        write_identity(request["identity"], [*watched, *interpreter_files(folders.values())], untracked)
+        write_identity(request["identity"], [*watched, *interpreter_files(folders.values())], untracked, digests)
     devel = (path for entry in sys.path if os.path.isdir(path := f"{entry}/_rocm_sdk_devel"))
     return {
         "fingerprint": fingerprint,
         "sources_sha256": None if checkout else hash_sources(folder),
-        "untracked": {"sources_sha256": hash_files(untracked)},
-        "touched": next((path for path, entry in (earlier or {}).items() if identity_entry(path) != entry), None),
+        "compared": bool(earlier),
+        "edited": earlier and earlier.find_edited(digests, read_bytes(request.get("rewritten"))),
         "pytorch": describe_pytorch(folder, request.get("preset")),
         "hip_library": find_hip_library(torch),
         "rocm_sdk": next(devel, None),

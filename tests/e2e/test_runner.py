@@ -14,7 +14,6 @@ KNOWN_FAILURES = """
     from pathlib import Path
     above = Path(getattr(sys.modules["__main__"], "__file__", "/")).absolute().parents
     KNOWN = {path.name for up in above if up.name == "test" for path in up.glob("dynamo_expected_failures/*")}
-    ALLOCATOR = []
 """
 RUNNER = """
     run_test_with_subprocess = run_test_with_openreg = None
@@ -109,23 +108,3 @@ def test_the_runners_lists_of_files(cli, checkout):
         assert "ROCM_BLOCKLIST" in text and "test/test_jit_legacy.py" in text and "test/test_openreg.py" in text
     cli.run("test", "--exclude", "test/test_openreg.py", "--exclude", "test/test_jit_legacy.py")
     assert not cli.json("status")["warnings"]
-
-
-def test_expandable_segments_are_turned_on_for_their_file_alone(cli, checkout):
-    checkout.tests(
-        """
-        import torch
-        def test_on(): assert torch.ALLOCATOR or "expandable" in os.environ["PYTORCH_CUDA_ALLOC_CONF"]
-        if __name__ == "__main__":
-            if torch.KNOWN:
-                get_disabled_tests(".")
-                torch.ALLOCATOR.append("expandable_segments:True")
-                run_tests()
-    """,
-        "test/test_a_expandable_segments.py",
-    )
-    checkout.tests("import torch\ndef test_off(): assert not torch.ALLOCATOR", "test/test_b.py")
-    cli.run("--retries", 0)
-    assert cli.outcomes() == {"test_on": "passed", "test_off": "passed"}
-    repro = cli.json("show", 1, "test/test_a_expandable_segments.py::test_on")["repro"]
-    assert subprocess.run(repro, shell=True, env=cli.env, capture_output=True).returncode == 0

@@ -14,6 +14,9 @@ EMBED_FILE(CHOICES, "daemon/framework/pytest/campaignd_plugin/choices.py");
 EMBED_FILE(REPORTERS, "daemon/framework/pytest/campaignd_plugin/reporters.py");
 EMBED_FILE(OPTIONS, "daemon/framework/pytest/campaignd_plugin/options.py");
 EMBED_FILE(COLLECTION, "daemon/framework/pytest/campaignd_plugin/collection.py");
+EMBED_FILE(MAIN_BLOCK, "daemon/framework/pytest/campaignd_plugin/main_block.py");
+EMBED_FILE(SCRIPT, "daemon/framework/pytest/campaignd_plugin/script.py");
+EMBED_FILE(SCRIPT_DISCOVERY, "daemon/framework/pytest/campaignd_plugin/script_discovery.py");
 EMBED_FILE(PYTORCH, "daemon/framework/pytest/campaignd_plugin/pytorch.py");
 EMBED_FILE(INDUCTOR, "daemon/framework/pytest/campaignd_plugin/inductor.py");
 EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
@@ -46,13 +49,16 @@ char *plugin_bundle(void)
 						  { ".reporters", REPORTERS },
 						  { ".options", OPTIONS },
 						  { ".collection", COLLECTION },
+						  { ".inductor", INDUCTOR },
+						  { ".main_block", MAIN_BLOCK },
+						  { ".script", SCRIPT },
 						  { ".pytorch", PYTORCH },
 						  { ".gpu", GPU },
 						  { ".discovery", DISCOVERY },
 						  { ".ending", ENDING },
 						  { ".survey", SURVEY },
 						  { ".batch", BATCH },
-						  { ".inductor", INDUCTOR },
+						  { ".script_discovery", SCRIPT_DISCOVERY },
 						  { ".excerpts", EXCERPTS },
 						  { ".main", MAIN } };
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
@@ -64,7 +70,9 @@ char *plugin_bundle(void)
 	return xasprintf(BOOTSTRAP, literal);
 }
 
-void plugin_argv(struct strv *argv, const char *python)
+void plugin_argv(struct strv *argv, const char *python, bool is_strict_on_bytes)
 {
 	strv_extend(argv, (char *[]){ (char *)python, "-u", NULL });
+	if (is_strict_on_bytes)
+		strv_push(argv, "-bb");
 }

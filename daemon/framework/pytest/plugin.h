@@ -6,5 +6,5 @@
 /* Its modules as one text. The caller frees it. */
 char *plugin_bundle(void);
 
-/* Its next argument is a path at which it can read that text. */
-void plugin_argv(struct strv *argv, const char *python);
+/* Its next argument is a path at which it can read that text. `is_strict_on_bytes` gives Python's -bb. */
+void plugin_argv(struct strv *argv, const char *python, bool is_strict_on_bytes);

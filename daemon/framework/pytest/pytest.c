@@ -42,7 +42,7 @@ static void launch(struct project project, struct setup *setup)
 	SCOPED(str) char *shared = xasprintf("%s/shared", setup->temporary);
 	cJSON *job = setup->job = cJSON_CreateObject(), *args = json_array_at(job, "args");
 
-	plugin_argv(&setup->argv, json_str(project.options, "python"));
+	plugin_argv(&setup->argv, json_str(project.options, "python"), pytorch_is_strict_on_bytes(project));
 	setup->plugin = plugin_bundle();
 	/* Where TMPDIR is the user's, tmp_path at least goes with its batch. */
 	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
@@ -52,7 +52,7 @@ static void launch(struct project project, struct setup *setup)
 	json_set_str(job, "shared", shared);
 	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
 	json_set_bool(job, "unbuilt", json_bool(pytorch, "unbuilt"));
-	json_set_bool(job, "is_pytorch", pytorch);
+	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));
 	json_set_bool(job, "keep_bytecode_out",
 		      json_get(json_get(project.facts, "injections"), "PYTHONDONTWRITEBYTECODE"));

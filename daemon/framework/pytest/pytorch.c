@@ -19,6 +19,21 @@ bool pytorch_runs_in_test_folder(const cJSON *facts)
 	return cJSON_IsTrue(list_of(facts, "unbuilt")) || cJSON_IsTrue(list_of(facts, "in_test_folder"));
 }
 
+/* A process has one __main__, so a session of many files imports them. So did the runs that releases up to 1.1 stored,
+ * which have no mode, and whose manifests hold tests that a script would pass over. */
+bool pytorch_runs_scripts(struct project project)
+{
+	const char *mode = json_str(project.options, "batch_mode");
+
+	return json_get(project.facts, "pytorch") && mode && !str_equal(mode, "session");
+}
+
+/* A project that has no torch to test only happens to have a file such as test/run_test.py. */
+bool pytorch_is_strict_on_bytes(struct project project)
+{
+	return pytorch_runs_scripts(project) && json_get(json_get(project.facts, "fingerprint"), "torch");
+}
+
 double pytorch_listed_seconds(const cJSON *facts, const char *nodeid)
 {
 	const cJSON *classes = json_get(list_of(facts, "slow"), nodeid_name(nodeid));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import json
@@ -23,6 +24,8 @@ from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
+from campaignd_plugin.script import Script
+from campaignd_plugin.script_discovery import ScriptDiscovery
 from campaignd_plugin.terminal import Terminal
 
 # Nearly all that imports allocate stays, so searching it for garbage at the usual pace is wasted.
@@ -67,18 +70,36 @@ class Importing:
             gc.set_threshold(self.usual_gc_threshold)
 
 
-def pose_as_pytest(job: Job) -> list[str]:
+def pytest_arguments(job: Job) -> list[str]:
+    # Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash.
+    args = [*job.get("config_args", ()), *job["args"], "--capture=no", "--color=no"]
+    return args + [f"./{path}" if path.startswith(("-", "@")) else path for path in job["paths"]]
+
+
+def pose_as_pytest(job: Job) -> None:
     """To conftests that read sys.argv; and to multiprocessing, whose children leave a package's __main__ alone."""
     main = sys.modules["__main__"]
     main.__file__ = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
     main.__spec__ = ModuleSpec("pytest.__main__", None)
     if not job.get("unbuilt") and not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, job["root"])
-    # Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash.
-    args = [*job.get("config_args", ()), *job["args"], "--capture=no", "--color=no"]
-    args += [f"./{path}" if path.startswith(("-", "@")) else path for path in job["paths"]]
-    sys.argv[:] = [main.__file__, *args]
-    return args
+    sys.argv[:] = [main.__file__, *pytest_arguments(job)]
+
+
+def run_script(script: Script, pytorch: PyTorch, args: list[str], plugins: list[object]) -> int:
+    """Runs pytest where the file calls it. The file has the last word on the exit status."""
+
+    def start_tests(own_plugins: list[Any]) -> int:
+        pytorch.step_out()
+        return pytest.main([*(script.own_args or ()), *args], [*own_plugins, *plugins])
+
+    script.run(start_tests)
+    if script.own_args is None:  # the collection reports that the file failed, or that it is passed over
+        return int(start_tests([]))
+    error = script.ended_by
+    if error and not (isinstance(error, SystemExit) and isinstance(error.code or 0, int)):
+        raise error
+    return int(getattr(error, "code", None) or 0)
 
 
 def main() -> int:
@@ -90,17 +111,26 @@ def main() -> int:
     if job["keep_bytecode_out"]:
         keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
-    args = pose_as_pytest(job)
+    args, pytorch = pytest_arguments(job), PyTorch(job)
+    if pytorch.own_script:
+        run_pytest = functools.partial(run_script, pytorch.own_script, pytorch)
+    else:
+        run_pytest = functools.partial(pytest.main)
+        pose_as_pytest(job)
+        pytorch.pose_as_a_test_file()
     options, collection, terminal = Options(job), Collection(job), Terminal()
-    plugins: list[object] = [Importing(channel), PyTorch(job), options, collection, terminal]
+    plugins: list[object] = [Importing(channel), pytorch, options, collection, terminal]
     if job.get("discover"):
-        plugins.append(Discovery(channel, job, collection, options))
+        if job.get("runs_scripts"):
+            plugins.append(ScriptDiscovery(channel, job, collection, options, pytorch))
+        else:
+            plugins.append(Discovery(channel, job, collection, options))
         if not job.get("then_runs"):
-            return int(pytest.main(args, plugins))
+            return int(run_pytest(args, plugins))
     speed_up_excerpts()
     ending, failure = Ending(channel, terminal), None
     try:
-        status = int(pytest.main(args, [*plugins, ending, Batch(channel, job, collection, ending)]))
+        status = int(run_pytest(args, [*plugins, ending, Batch(channel, job, collection, ending)]))
     except BaseException as error:
         if not ending.session:
             raise

@@ -1,20 +1,24 @@
-"""Starts a PyTorch test file as PyTorch's own runner does: `python test_x.py`, from test/."""
+"""Knows which files of a PyTorch checkout its runner starts as scripts, and has pytest collect such a running file."""
 
 from __future__ import annotations
 
-import ast
+import contextlib
+import functools
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 
 from campaignd_plugin import Hook, Job
+from campaignd_plugin.inductor import AfterImport
+from campaignd_plugin.script import USE_MAIN_MODULE, Script
 
-# What a __main__ block does besides its set-up. The second downloads a list that --disabled-tests takes.
-NOT_SET_UP = {"run_tests", "get_disabled_tests", "main", "exit"}
+# pytest takes run_test.py for a test file by its name. As a script it would start the whole suite.
+NO_TEST_FILES = ("__init__.py", "conftest.py", "run_test.py")
 
 
 class InstalledTorch:
@@ -29,60 +33,102 @@ class InstalledTorch:
         return PathFinder.find_spec(name, [folder for folder in sys.path if os.path.realpath(folder) != self.root])
 
 
-def test_folder_above(path: Path) -> str | None:
-    folders = (up for up in path.parents if up.name == "test" and os.path.exists(up / "dynamo_expected_failures"))
-    return next(map(str, folders), None)
+def test_folder_above(path: Path, sign: str = "dynamo_expected_failures") -> str | None:
+    return next((str(up) for up in path.parents if up.name == "test" and os.path.exists(up / sign)), None)
 
 
 def pose_as(path: Path) -> bool:
-    """An installed torch finds its lists of known failures by walking up from __main__, once, at import."""
+    """An installed torch finds its lists of known failures by walking up from __main__, once, at import.
+
+    This is for a process that imports its test files, or that runs several.
+    """
     if found := bool(test_folder_above(path)):
         sys.modules["__main__"].__file__ = str(path)
     return found
 
 
-class SetUpOnly(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
-        called = ast.unparse(node.value.func).split(".")[-1] if isinstance(node.value, ast.Call) else None
-        return ast.copy_location(ast.Pass(), node) if called in NOT_SET_UP else node
+def mentions(path: Path, word: str) -> bool:
+    with contextlib.suppress(OSError):
+        return word.encode() in path.read_bytes()
+    return False
 
 
-def set_up_as_main(module: Any) -> None:
-    """Expandable segments are the one thing under test that only a __main__ block turns on."""
-    source = Path(module.__file__).read_bytes()
-    for block in ast.parse(source).body if b"expandable_segments:True" in source else []:
-        is_main = isinstance(block, ast.If) and ast.unparse(block.test) == "__name__ == '__main__'"
-        if isinstance(block, ast.If) and is_main and "expandable_segments:True" in ast.unparse(block):
-            set_up = SetUpOnly().visit(ast.Module(block.body, []))
-            exec(compile(set_up, module.__file__, "exec"), vars(module))
+@functools.cache
+def collects_main_modules(test_folder: Path) -> bool:
+    return mentions(test_folder / "conftest.py", USE_MAIN_MODULE)
+
+
+def forbid_downloads(module: Any) -> None:
+    """Some blocks fetch the list of disabled tests. A campaign takes that from --disabled-tests."""
+    module.fetch_and_cache = module.get_disabled_tests = lambda *args, **kwargs: {}
 
 
 class PyTorch:
     def __init__(self, job: Job) -> None:
-        self.job, root = job, Path(job["root"])
-        self.own_file = root / job["file"] if job.get("file") else None
+        self.job, self.root = job, Path(job["root"])
+        self.usual_path = sys.path[:]
+        self.workdir = job.get("workdir")
+        self.named_files = {path.split("::")[0] for path in job.get("only") or job["paths"]}
         if job.get("unbuilt"):
             sys.meta_path.insert(0, InstalledTorch(job["root"]))
-        # A conftest may import torch before any test file is reached.
-        places = [*(root / path for path in job["paths"]), root / "test", root]
-        candidates = [place if place.suffix == ".py" else place / "conftest.py" for place in places]
-        any(pose_as(path) for path in [self.own_file, *candidates] if path)
+        if job.get("runs_scripts"):
+            sys.meta_path.insert(0, AfterImport("tools.stats.import_test_stats", forbid_downloads))
+        # A process that is about one file runs that file as __main__ from the start.
+        self.own_file: str | None = job.get("file")
+        if job.get("discover") and len(self.named_files) == 1:
+            self.own_file = min(self.named_files - set(job["skip"]), default=None)
+        self.own_script: Script | None = None
+        if self.own_file:
+            self.own_script = self.script_at(self.root / self.own_file)
+
+    def script_at(self, path: Path) -> Script | None:
+        """None for a file that is simply imported.
+
+        Other projects have a test/run_test.py too. Only PyTorch's conftest shows that every file is run as a script.
+        """
+        if self.own_script and path == self.own_script.path:
+            return self.own_script
+        is_test_file = path.suffix == ".py" and path.name not in NO_TEST_FILES
+        if not self.job.get("runs_scripts") or not is_test_file or not os.path.isfile(path):
+            return None
+        folder = test_folder_above(path, "run_test.py") or test_folder_above(path)
+        if folder and (collects_main_modules(Path(folder)) or mentions(path, "run_tests")):
+            return Script(path, Path(folder), self.job["args"])
+        return None
+
+    def pose_as_a_test_file(self) -> None:
+        """A conftest may import torch before any test file is reached."""
+        names = [*([self.own_file] if self.own_file else []), *self.job["paths"], "test", "."]
+        places = [self.root / name for name in names]
+        any(pose_as(place if place.suffix == ".py" else place / "conftest.py") for place in places)
+
+    def step_out(self) -> None:
+        """The user's arguments are relative to the campaign's folder, so pytest starts there, and then goes back."""
+        self.workdir = os.getcwd()
+        os.chdir(self.root)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Hook:
-        if self.job.get("workdir"):
+        if self.workdir:
             for name in ("ignore", "ignore_glob"):  # pytest resolves these as it goes
                 setattr(config.option, name, [os.path.abspath(path) for path in config.getoption(name) or []])
-            os.chdir(self.job["workdir"])
+            os.chdir(self.workdir)
         yield
 
     def pytest_collectstart(self, collector: Any) -> None:
-        if isinstance(collector, pytest.Module) and self.own_file in (None, collector.path):
+        if isinstance(collector, pytest.Module) and not self.own_script:
             pose_as(collector.path)
 
-    def pytest_collection_finish(self, session: Any) -> None:
-        for item in session.items if self.own_file and self.own_file.suffix == ".py" else []:
-            if item.path == self.own_file and (module := getattr(item, "module", None)):
-                if self.job.get("is_pytorch") or test_folder_above(self.own_file):
-                    set_up_as_main(module)
-                return
+    def running_module(self, script: Script) -> ModuleType:
+        if failure := script.failure():
+            raise failure
+        if script.own_args is None:  # the file has changed its mind since discovery, so its tests will be missed
+            print(f"{script.name} is passed over: {script.why_passed_over()}")
+            return ModuleType("__main__")
+        return script.module
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_pycollect_makemodule(self, module_path: Path) -> Hook:
+        outcome, script = (yield), self.own_script
+        if script and script.path == module_path and script.is_collected_as_main and not outcome.excinfo:
+            outcome.get_result()._getobj = lambda: self.running_module(script)

@@ -104,15 +104,29 @@ void native_take_result(enum dialect dialect, const char *element, const char *m
 	}
 }
 
+/* GoogleTest's JSON escapes each byte of a name as if it were a character. A name from another writer is left alone. */
+static char *name_in(const cJSON *test, const char *key)
+{
+	const char *written = json_str(test, key);
+	SCOPED(str) char *bytes = written ? gtest_bytes_of(written) : NULL;
+	SCOPED(buf) struct buf valid = { 0 };
+
+	if (bytes)
+		text_add_utf8(&valid, bytes, strlen(bytes));
+	return xstrdup(str_equal(valid.data, bytes) ? bytes : written);
+}
+
 static void add_json_case(struct imported *imported, const char *program, const cJSON *test)
 {
 	struct imported_attempt found = { 0 };
 	SCOPED(buf) struct buf traceback = { 0 };
-	SCOPED(str) char *nodeid = begin_gtest_case(
-		program,
-		(struct gtest_case){ json_str(test, "classname"), json_str(test, "name"), json_str(test, "status"),
-				     json_str(test, "result"), json_str(test, "timestamp") },
-		&found);
+	SCOPED(str) char *suite = name_in(test, "classname");
+	SCOPED(str) char *name = name_in(test, "name");
+	SCOPED(str) char *nodeid =
+		begin_gtest_case(program,
+				 (struct gtest_case){ suite, name, json_str(test, "status"), json_str(test, "result"),
+						      json_str(test, "timestamp") },
+				 &found);
 	double seconds = strtod(str_or(json_str(test, "time"), "nan"), NULL);
 
 	JSON_EACH(skip, json_get(test, "skipped"))

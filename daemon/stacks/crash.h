@@ -5,7 +5,7 @@
  * thread sends its id to the keeper, and stops the process. Once continued, that dies of the signal.
  *
  * Python loads it by hand. Other programs have it first in LD_PRELOAD, and the keeper's pid in one of two variables.
- * With the second it is also a gate: it marks the events that GoogleTest streams, and waits for a byte after each.
+ * With the second it is also the gate of a GoogleTest program: see catcher/gate.c.
  */
 #pragma once
 
@@ -17,7 +17,12 @@
 
 #define CATCH_VARIABLE "CAMPAIGN_CATCH"
 #define GATE_VARIABLE "CAMPAIGN_GATE"
-#define GATE_MARK "!"
+
+/* The path of a GoogleTest flag file that is to hold whatever main() does with its arguments and flags. */
+#define GATE_FLAGS_VARIABLE "CAMPAIGN_GATE_FLAGS"
+
+/* What goes first in ASAN_OPTIONS, since AddressSanitizer refuses to start behind a preloaded library. */
+#define ASAN_ALLOWANCE "verify_asan_link_order=0"
 
 /* The library's bytes. */
 const char *crash_catcher(size_t *size);

@@ -203,7 +203,8 @@ static void fuzz_gtest_stream(struct buf *input)
 	filter_for(&filter, input->data, "");
 	for (char *rest = input->data, *line; (line = text_next_line(&rest));) {
 		free(stream_field(line, "name"));
-		parts_add(&parts, line, input);
+		free(gtest_bytes_of(line));
+		parts_add(&parts, line, PART_UNKNOWN, input);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/fs.h"
+#include "common/index.h"
 #include "common/text.h"
 #include "daemon/framework/native/child.h"
 #include "proto/limits.h"
@@ -19,6 +20,9 @@ static struct {
 	cJSON *job;
 	struct lease *leases; /* those before `first`, and those without an id, are done */
 	size_t first, count;
+	long upcoming_count;
+	struct string_index places; /* by id, 1 + the place of its first lease that is not done */
+	size_t *next_places;        /* for each lease, the same for the next one of its id */
 	bool has_last_lease, is_stopping, may_proceed, has_failed, is_closed, is_interrupted;
 } channel;
 
@@ -27,8 +31,10 @@ static void take_lease(const cJSON *order)
 	if (channel.first == channel.count)
 		channel.first = channel.count = 0;
 	channel.has_last_lease = json_bool(order, "last");
-	if (!channel.upcoming)
+	if (!channel.upcoming) {
 		channel.upcoming = xstrdup(json_str(order, "upcoming"));
+		channel.upcoming_count = channel.has_last_lease ? 0 : json_int(order, "upcoming_count", 0);
+	}
 	JSON_EACH(node, json_get(order, "nodes")) {
 		const cJSON *key = node->child, *id = key->next, *timeout = id->next, *careful = key->prev;
 
@@ -84,6 +90,11 @@ const cJSON *channel_open(void)
 	channel.events = open(str_or(json_str(paths, "events"), ""), O_WRONLY | O_CLOEXEC);
 	while (channel.orders >= 0 && !channel.job)
 		await_orders();
+	return channel.job;
+}
+
+const cJSON *channel_job(void)
+{
 	return channel.job;
 }
 
@@ -157,14 +168,61 @@ const struct lease *channel_next(const char *prefix)
 	return search(prefix, str_starts);
 }
 
-const struct lease *channel_find(const char *id)
+/* A program that shuffles would otherwise have all leases searched for each of its tests. */
+static const struct lease *look_up(const char *id)
 {
-	return search(id, str_equal);
+	if (!channel.next_places) {
+		channel.next_places = xcalloc(channel.count, sizeof *channel.next_places);
+		for (size_t i = channel.count; i-- > channel.first;) {
+			size_t *place = string_index_at(&channel.places, str_or(channel.leases[i].id, ""));
+
+			channel.next_places[i] = *place;
+			*place = i + 1;
+		}
+	}
+	size_t *place = string_index_at(&channel.places, id);
+
+	while (*place && !channel.leases[*place - 1].id)
+		*place = channel.next_places[*place - 1];
+	return *place ? &channel.leases[*place - 1] : NULL;
 }
 
-const char *channel_upcoming(void)
+const struct lease *channel_find(const char *id)
 {
-	return str_or(channel.upcoming, "");
+	const struct lease *next = channel_next("");
+
+	if (!next || str_equal(next->id, id))
+		return next;
+	return channel.has_last_lease ? look_up(id) : search(id, str_equal);
+}
+
+const struct lease *channel_insist(const char *id)
+{
+	const struct lease *lease = channel_find(id);
+
+	if (lease || channel.has_last_lease || channel.is_closed)
+		return lease;
+	channel_send("wants_all", NULL);
+	while (!channel.has_last_lease && !channel.is_stopping)
+		await_orders();
+	return channel_find(id);
+}
+
+char *channel_upcoming(void)
+{
+	struct buf ids = { 0 };
+
+	if (!channel.has_last_lease)
+		return xstrdup(str_or(channel.upcoming, ""));
+	for (size_t i = channel.first; i < channel.count; i++)
+		if (channel.leases[i].id)
+			buf_printf(&ids, "%s\n", channel.leases[i].id);
+	return buf_take(&ids);
+}
+
+long channel_upcoming_count(void)
+{
+	return channel.upcoming_count;
 }
 
 int channel_orders_fd(void)
@@ -265,6 +323,11 @@ bool channel_is_interrupted(void)
 		channel.is_interrupted = true;
 		channel_send("interrupted", NULL);
 	}
+	return channel.is_interrupted;
+}
+
+bool channel_was_interrupted(void)
+{
 	return channel.is_interrupted;
 }
 

@@ -12,6 +12,7 @@ struct lease {
 
 /* Returns the job. */
 const cJSON *channel_open(void);
+const cJSON *channel_job(void);
 
 /* These free `fields`, which may be NULL. The second owns all output since the last such event. */
 void channel_send(const char *type, cJSON *fields);
@@ -26,8 +27,15 @@ void channel_fail_session(const char *message, const char *traceback);
 const struct lease *channel_next(const char *prefix);
 const struct lease *channel_find(const char *id);
 
-/* The ids that the batch is likely to be leased, each with a newline. */
-const char *channel_upcoming(void);
+/* For a test that the program is about to run before its turn. If that is not leased, all the rest are asked for. */
+const struct lease *channel_insist(const char *id);
+
+/*
+ * The ids that the batch is likely to be leased, each with a newline, and as often as it will be. The caller frees
+ * them. A very long list is cut short, but the count is of all.
+ */
+char *channel_upcoming(void);
+long channel_upcoming_count(void);
 
 /* For poll, and what to do when that has something. Returns whether the batch is to stop. */
 int channel_orders_fd(void);
@@ -58,6 +66,9 @@ void channel_phase_died(const char *when, int status, const char *message);
  * it has, this tells the worker that the driver is tearing down, which earns it the time to do so.
  */
 bool channel_is_interrupted(void);
+
+/* The same without a system call, as of the last wait. */
+bool channel_was_interrupted(void);
 
 /* No more nodes follow. It may be called again. */
 void channel_close(void);

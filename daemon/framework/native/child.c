@@ -15,6 +15,7 @@
 #include "common/proctree.h"
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
+#include "daemon/stacks/crash.h"
 #include "proto/cause.h"
 
 enum { USUALLY_KEPT = 256 << 10 };
@@ -48,7 +49,7 @@ void program_add_catcher(struct program *program, const cJSON *job, const char *
 {
 	strv_push_owned(&program->env, xasprintf("%s=%ld", variable, json_int(job, "keeper", 0)));
 	put_first(&program->env, "LD_PRELOAD", json_str(job, "catcher"));
-	put_first(&program->env, "ASAN_OPTIONS", "verify_asan_link_order=0"); /* it wants to be loaded first */
+	put_first(&program->env, "ASAN_OPTIONS", ASAN_ALLOWANCE);
 }
 
 static _Noreturn void become(const struct program *program, int output, int stdout_file)

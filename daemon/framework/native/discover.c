@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
+#include "daemon/framework/native/gtest_flags.h"
 
 enum { IDS_IN_A_MESSAGE = 2000 };
 
@@ -37,10 +38,12 @@ void found_add(struct found *found, const char *id, bool is_serial, bool is_disa
 
 void found_send_cases(struct found *found, const struct program *program, const struct strv *ids, bool is_serial)
 {
+	SCOPED(gtest_flags) struct gtest_flags flags;
 	long enabled = 0;
 
+	gtest_flags_read(&flags, program);
 	STRV_EACH(id, ids) {
-		bool is_disabled = gtest_is_disabled(program, id + strlen(found->suite) + strlen("::"));
+		bool is_disabled = !flags.runs_disabled && gtest_is_disabled(id + strlen(found->suite) + strlen("::"));
 
 		found_add(found, id, is_serial, is_disabled);
 		enabled += !is_disabled;
@@ -80,11 +83,15 @@ void program_of_job(struct program *program, const cJSON *job, const cJSON *path
 	strv_push(&program->argv, path->valuestring);
 	json_to_strv(json_get(job, "args"), &program->argv);
 	strv_extend(&program->env, environ);
-	gtest_clear_variables(&program->env);
+	/* An inherited filter that shuts out every test was not meant for a run that was asked for by name. */
+	if (str_equal(env_get(&program->env, "GTEST_FILTER"), "-*"))
+		env_set(&program->env, "GTEST_FILTER", NULL);
 }
 
 void discover_programs(const cJSON *job)
 {
+	cJSON *summary = cJSON_CreateObject();
+
 	JSON_EACH(path, json_get(job, "programs")) {
 		SCOPED(program) struct program program;
 		SCOPED(strv) struct strv ids = { 0 };
@@ -100,6 +107,7 @@ void discover_programs(const cJSON *job)
 			channel_uncollectable(path->string, problem, false);
 		else
 			found_send_cases(&(struct found){ path->string, traits }, &program, &ids, false);
+		gtest_request_report(&program, path->string, summary);
 	}
-	channel_send("collected", NULL);
+	channel_send("collected", summary);
 }

@@ -7,18 +7,55 @@
 
 enum { SHORT_FILTER = 256 << 10, LONGEST_FILTER = 1 << 20, MOST_GLOBS = 200 };
 
+char *gtest_id(struct string_index *seen, const char *suite, const char *name)
+{
+	struct buf id = { 0 };
+	size_t count = ++*string_index_at(seen, name);
+
+	text_add_utf8(&id, suite, strlen(suite));
+	text_add_utf8(&id, name, strlen(name));
+	if (count > 1)
+		buf_printf(&id, "#%zu", count);
+	return buf_take(&id);
+}
+
+size_t filter_name_length(const char *name, size_t length)
+{
+	size_t end = length;
+
+	while (end && isdigit((unsigned char)name[end - 1]))
+		end--;
+	return end > 1 && end < length && name[end - 1] == '#' ? end - 1 : length;
+}
+
+/* Nothing can be escaped in a filter, so '?' stands for what is special there, and for a byte that is no UTF-8. */
+static void add_pattern(struct buf *filter, const char *name, size_t length)
+{
+	for (size_t at = 0; at < length; at++) {
+		bool is_spelled = at + 3 < length && name[at] == '\\' && name[at + 1] == 'x';
+
+		if (is_spelled || strchr(":-*", name[at]))
+			buf_putc(filter, '?');
+		else
+			buf_putc(filter, name[at]);
+		at += is_spelled ? 3 : 0;
+	}
+}
+
 void filter_add_name(struct buf *filter, const char *name, size_t length)
 {
-	size_t at = filter->len;
-
-	buf_add(filter, name, length);
-	while ((at += strcspn(filter->data + at, ":-*")) < filter->len)
-		filter->data[at] = '?'; /* nothing can be escaped */
+	/* The "#2" is ours, unless the test was registered under such a name. */
+	if (filter_name_length(name, length) < length) {
+		add_pattern(filter, name, filter_name_length(name, length));
+		buf_putc(filter, ':');
+	}
+	add_pattern(filter, name, length);
 }
 
 /*
  * If the last patterns count a digit up to 9, makes one of them, with '?' for that digit. Each has a ':' before it.
- * Returns by how many the globs have become more. A test that this takes in by mistake is not leased, and never runs.
+ * Returns by how many the globs have become more. It takes in another test only if that has a letter in the digit's
+ * place.
  */
 static int fold(struct buf *filter)
 {

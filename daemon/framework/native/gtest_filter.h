@@ -2,6 +2,13 @@
 #pragma once
 
 #include "common/buf.h"
+#include "common/index.h"
+
+/* The id of a suite's next test. `seen` counts the names that the suite has had. The caller frees it. */
+char *gtest_id(struct string_index *seen, const char *suite, const char *name);
+
+/* The length of a name without the "#2" that an id may add to it. */
+size_t filter_name_length(const char *name, size_t length);
 
 /* Appends the pattern for one name. */
 void filter_add_name(struct buf *filter, const char *name, size_t length);

@@ -1,412 +1,181 @@
 /*
- * A program cannot be given tests once it runs, and may take minutes to start. So it gets all that the batch is likely
- * to be leased, and the gate holds it before each until that is. A static program has no gate, and runs ahead.
- *
- * As in pytest, a node has its suite's set-up if it is the first, and the teardown if it is the last.
+ * A program that is wanted whole is started just as it was given. It cannot be handed tests once it runs, and may take
+ * minutes to start, so any other gets a filter of all that the batch is likely to be leased. Either way the gate holds
+ * it before each test until that is leased. A static program has no gate, and runs ahead.
  */
-#include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/index.h"
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"
-#include "daemon/framework/native/gtest_stream.h"
-#include "daemon/stacks/crash.h"
-#include "proto/lines.h"
+#include "daemon/framework/native/gtest_flags.h"
+#include "daemon/framework/native/gtest_progress.h"
 
-/* What stays from one process of the program to the next. */
-struct batch {
-	const cJSON *job;
-	const struct program *program;
-	char *prefix;
-	double limit, began;
-	char *node; /* the id that has begun and not ended */
-	long nodes_begun;
-	bool is_alone;                   /* the node has begun, and the program is started again for it */
-	struct string_index known_skips; /* by place */
+enum { LONGEST_VARIABLE = 100 << 10 };
+static const double TIME_TO_LEAVE = 10;
+
+/* The tests that a process is started for. */
+struct choice {
+	struct buf ids; /* each once, with a newline */
+	long count;
+	long rounds; /* how often the test is leased that is leased most often */
 };
 
-enum stage { BEFORE_SUITES, SETTING_UP, IN_TEST, AFTER_TEST, BETWEEN_SUITES };
-
-struct process {
-	struct batch *batch;
-	struct child child;
-	int listener, stream, flags;
-	struct lines events;
-	long left; /* of the tests that it was given */
-	enum stage stage;
-	char *group;
-	bool has_passed, has_failed, has_ended;
-	bool is_unwanted; /* it is about to run what is not leased */
-	struct parts global, setup, test, outside;
-};
-
-/* rocBLAS puts its own filter in place unless it finds one among the arguments. */
-static void command_for(struct program *command, const struct batch *batch, const char *id)
+static void choice_drop(struct choice *choice)
 {
-	SCOPED(buf) struct buf flag = { 0 };
-
-	gtest_command(command, batch->program, false);
-	buf_puts(&flag, "--gtest_filter=");
-	filter_add_name(&flag, id + strlen(batch->prefix), strlen(id + strlen(batch->prefix)));
-	strv_push(&command->argv, flag.data);
-	strv_push(&command->argv, "--gtest_also_run_disabled_tests");
+	buf_drop(&choice->ids);
 }
 
-/* Where the program's printer is off, only its report says whether that was a skip. Each place is asked about once. */
-static void find_kind(struct process *process, struct parts *parts, const char *id)
+static void choose(struct choice *choice, const char *prefix)
 {
-	struct batch *batch = process->batch;
+	SCOPED(string_index) struct string_index times = { 0 };
+	SCOPED(str) char *upcoming = channel_upcoming();
 
-	if (parts->kind != PART_UNKNOWN)
-		return;
-	size_t *is_skip = string_index_at(&batch->known_skips, parts->place);
+	*choice = (struct choice){ 0 };
+	for (char *rest = upcoming, *id; (id = strsep(&rest, "\n"));) {
+		long time = str_starts(id, prefix) ? (long)++*string_index_at(&times, id) : 0;
 
-	if (!*is_skip) {
-		SCOPED(fd) int file = memfd_create("report", MFD_CLOEXEC);
-		SCOPED(program) struct program command;
-		SCOPED(child) struct child child = { 0 };
-		SCOPED(buf) struct buf report = { 0 };
-
-		command_for(&command, batch, id);
-		strv_push_owned(&command.argv, xasprintf("--gtest_output=json:/proc/%d/fd/%d", getpid(), file));
-		channel_send("surveying", NULL);
-		child_run(&child, &command);
-		fd_read_all(file, 1 << 30, &report);
-		*is_skip = report.len && !strstr(report.data, "\"failures\": [") &&
-			   (parts == &process->test ? !!strstr(report.data, "\"result\": \"SKIPPED\"") : !child.status);
-	}
-	parts->kind = *is_skip ? PART_SKIP : PART_FAILURE;
-}
-
-static void tell_outcome(struct process *process)
-{
-	struct parts *before = process->global.kind > process->setup.kind ? &process->global : &process->setup;
-	struct parts *test = &process->test;
-
-	if (process->stage == AFTER_TEST && process->has_passed)
-		return;
-	/* After a set-up that failed or skipped, GoogleTest calls each test skipped, and gives no reason. */
-	struct parts *cause = before->kind && test->kind < PART_FAILURE && !str_or(test->message, NULL) ? before : test;
-
-	find_kind(process, cause, process->batch->node);
-	process->has_failed |= cause->kind != PART_SKIP;
-	if (cause->kind == PART_SKIP)
-		channel_phase("call", "skipped", cause->message, NULL);
-	else
-		channel_phase(cause == test && process->stage == AFTER_TEST ? "call" : "setup", "failed",
-			      str_or(cause->message, "GoogleTest did not pass it, and gave no reason"),
-			      cause->traceback.data);
-}
-
-static void end_node(struct process *process)
-{
-	struct batch *batch = process->batch;
-	double duration = mono_now() - batch->began;
-
-	if (!batch->node)
-		return;
-	tell_outcome(process);
-	channel_end(duration);
-	str_assign(&batch->node, NULL);
-	parts_drop(&process->test);
-}
-
-static void begin_node(struct process *process, const struct lease *lease)
-{
-	struct batch *batch = process->batch;
-
-	batch->node = xstrdup(lease->id);
-	batch->nodes_begun++;
-	channel_begin(lease, process->child.pid);
-	batch->began = mono_now();
-	if (batch->limit > 0)
-		channel_limit(batch->limit);
-}
-
-static void fail_session(struct process *process, struct parts *parts, const char *what)
-{
-	SCOPED(str) char *message = xasprintf("%s failed: %s", what, str_or(parts->message, ""));
-
-	if (parts->kind > PART_SKIP)
-		channel_fail_session(message, parts->traceback.data);
-	process->has_failed |= parts->kind > PART_SKIP;
-	parts_drop(parts);
-}
-
-static void on_suite_start(struct process *process, char *name)
-{
-	struct batch *batch = process->batch;
-	SCOPED(str) char *prefix = xasprintf("%s%s.", batch->prefix, name);
-	const struct lease *lease = batch->node ? NULL : channel_next(prefix);
-
-	str_assign(&process->group, prefix);
-	process->stage = SETTING_UP;
-	process->has_passed = false;
-	if (lease)
-		begin_node(process, lease);
-	process->is_unwanted = !str_starts(batch->node, prefix);
-}
-
-static void on_test_start(struct process *process, char *name)
-{
-	struct batch *batch = process->batch;
-	SCOPED(str) char *id = xasprintf("%s%s", str_or(process->group, ""), name);
-
-	if (process->stage == AFTER_TEST)
-		end_node(process);
-	const struct lease *lease = batch->node ? NULL : channel_find(id);
-
-	if (lease)
-		begin_node(process, lease);
-	process->is_unwanted = !str_equal(batch->node, id);
-	if (!lease && !process->is_unwanted && batch->is_alone) {
-		batch->began = mono_now();
-		channel_send("surveyed", NULL);
-	}
-	process->stage = IN_TEST;
-	process->left--;
-}
-
-static void on_suite_end(struct process *process)
-{
-	bool tests_have_run = process->has_passed;
-
-	end_node(process);
-	process->stage = BETWEEN_SUITES;
-	if (tests_have_run) {
-		fail_session(process, &process->global, "the program's set-up");
-		fail_session(process, &process->setup, "a suite's set-up");
-	}
-	parts_drop(&process->setup);
-	fail_session(process, &process->outside, "a suite's teardown");
-	if (process->left <= 0)
-		channel_close();
-}
-
-static void on_event(struct process *process, const char *line)
-{
-	struct parts *by_stage[] = { &process->global, &process->setup, &process->test, &process->outside,
-				     &process->outside };
-	SCOPED(str) char *name = stream_field(line, "name");
-
-	if (str_starts(line, "event=TestStart&")) {
-		on_test_start(process, name);
-	} else if (str_starts(line, "event=TestEnd&") && process->stage == IN_TEST) {
-		process->stage = AFTER_TEST;
-		process->has_passed = str_starts(line, "event=TestEnd&passed=1");
-	} else if (str_starts(line, "event=TestPartResult&")) {
-		parts_add(by_stage[process->stage], line, &process->child.output);
-	} else if (str_starts(line, "event=TestCaseStart&") || str_starts(line, "event=TestSuiteStart&")) {
-		on_suite_start(process, name);
-	} else if (str_starts(line, "event=TestCaseEnd&") || str_starts(line, "event=TestSuiteEnd&")) {
-		on_suite_end(process);
-	} else if (str_starts(line, "event=TestProgramEnd&")) {
-		process->has_ended = true;
+		choice->rounds = time > choice->rounds ? time : choice->rounds;
+		choice->count += time == 1;
+		if (time == 1)
+			buf_printf(&choice->ids, "%s\n", id);
 	}
 }
 
-/* Returns whether there may be more. */
-static bool take_events(struct process *process)
+/* Returns the flag file's descriptor. */
+static int narrow(struct program *command, struct progress *progress, const struct choice *choice)
 {
-	char bytes[65536];
-	ssize_t length = read(process->stream, bytes, sizeof bytes);
-
-	if (length == 0 || (length < 0 && errno != EAGAIN)) {
-		fd_drop(&process->stream);
-		process->stream = -1;
-	}
-	lines_feed(&process->events, bytes, length > 0 ? (size_t)length : 0);
-	for (const char *line; !process->is_unwanted && (line = lines_next(&process->events, NULL));) {
-		bool is_gated = str_starts(line, GATE_MARK);
-
-		if (is_gated || strstr(line, "PartResult&"))
-			child_take_output(&process->child);
-		on_event(process, line + is_gated);
-		if (is_gated && !process->is_unwanted) {
-			buf_truncate(&process->child.output,
-				     process->stage == BEFORE_SUITES ? process->child.output.len : 0);
-			send(process->stream, "", 1, MSG_NOSIGNAL);
-		}
-	}
-	return length > 0;
-}
-
-/* Later callers are death tests, which have nothing to say. */
-static void accept_callers(struct process *process)
-{
-	bool is_first = process->stream < 0 && process->stage == BEFORE_SUITES && !process->has_ended;
-	int fd = is_first ? stream_accept(process->listener) : accept4(process->listener, NULL, NULL, SOCK_CLOEXEC);
-
-	if (is_first)
-		process->stream = fd;
-	else
-		fd_drop(&fd);
-}
-
-static void follow(struct process *process)
-{
-	while (process->child.pid && !process->is_unwanted) {
-		bool is_starting = process->stage == BEFORE_SUITES && !process->batch->node;
-		struct pollfd others[] = { { process->stream, POLLIN, 0 },
-					   { process->listener, POLLIN, 0 },
-					   { is_starting ? channel_orders_fd() : -1, POLLIN, 0 } };
-
-		child_wait(&process->child, others, ARRAY_LEN(others), INFINITY);
-		if (others[1].revents || !process->child.pid)
-			accept_callers(process);
-		if (others[0].revents)
-			take_events(process);
-		process->is_unwanted |= others[2].revents && channel_is_stopping();
-	}
-	while (!process->is_unwanted && process->stream >= 0 && take_events(process))
-		;
-}
-
-/* With `others`, which may be NULL, after the first. */
-static void start(struct process *process, const char *first, const char *others)
-{
-	const struct batch *batch = process->batch;
-	SCOPED(program) struct program command;
+	SCOPED(buf) struct buf filter = { 0 };
 	SCOPED(buf) struct buf flags = { 0 };
-	int port = 0;
+	SCOPED(str) char *ids = xstrdup(buf_str(&choice->ids));
+	char *rest = ids;
 
-	*process = (struct process){
-		process->batch, { .is_heard = true }, stream_listen(&port), -1, memfd_create("flags", MFD_CLOEXEC)
-	};
-	process->left = filter_for(&flags, others, batch->prefix);
-	/* A test may look at the filter, so a program that is wanted whole keeps its own. */
-	bool is_whole = process->left == json_int(batch->job, "enabled", -1) && !strstr(buf_str(&flags), "DISABLED_");
-
-	if (is_whole)
-		gtest_command(&command, batch->program, true);
-	else
-		command_for(&command, batch, first);
-	if (!is_whole && process->left && dprintf(process->flags, "--gtest_filter=%s", flags.data) > 0)
-		strv_push_owned(&command.argv, xasprintf("--gtest_flagfile=/proc/%d/fd/%d", getpid(), process->flags));
-	strv_push_owned(&command.argv, xasprintf("--gtest_stream_result_to=127.0.0.1:%d", port));
-	env_set(&command.env, "GTEST_BRIEF", "1");
-	program_add_catcher(&command, batch->job, GATE_VARIABLE);
-	child_start(&process->child, &command);
-}
-
-static void process_drop(struct process *process)
-{
-	struct parts *parts[] = { &process->global, &process->setup, &process->test, &process->outside };
-
-	child_drop(&process->child);
-	fd_drop(&process->listener);
-	fd_drop(&process->stream);
-	fd_drop(&process->flags);
-	lines_drop(&process->events);
-	free(process->group);
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		parts_drop(parts[i]);
-}
-
-/* The program has ended without reaching a test. */
-static void explain_no_test(struct process *process)
-{
-	struct batch *batch = process->batch;
-	const struct lease *lease = channel_next(batch->prefix);
-	SCOPED(str) char *words = child_last_words(&process->child);
-	SCOPED(str) char *problem = xasprintf("it ran no test: %s", str_or(process->global.message, words));
-
-	if (!lease)
-		return;
-	if (!process->has_ended) {
-		channel_uncollectable(json_str(batch->job, "file"), problem, true);
-		return;
+	progress->left = filter_for(&filter, ids, progress->prefix);
+	for (long i = 0; i < progress->left; i++)
+		*string_index_at(&progress->given, strsep(&rest, "\n")) = 1;
+	buf_printf(&flags, "--gtest_filter=%s\n", buf_str(&filter));
+	if (strstr(buf_str(&filter), "DISABLED_")) {
+		buf_puts(&flags, "--gtest_also_run_disabled_tests\n");
+		env_set(&command->env, "GTEST_ALSO_RUN_DISABLED_TESTS", "1");
 	}
-	bool is_explained = process->global.kind;
+	if (choice->rounds > 1)
+		buf_printf(&flags, "--gtest_repeat=%ld\n", choice->rounds);
+	if (filter.len < LONGEST_VARIABLE)
+		env_set(&command->env, "GTEST_FILTER", buf_str(&filter));
+	/* rocBLAS puts its own filter in place unless it finds one among the arguments. The flag file replaces this. */
+	strv_push_owned(&command->argv,
+			xasprintf("--gtest_filter=%.*s", (int)strcspn(buf_str(&filter), ":"), buf_str(&filter)));
+	return gtest_impose_flags(command, flags.data);
+}
 
-	/* Those after the first few may not have been in its filter. */
-	for (long left = process->left ? process->left : 1; left > 0 && (lease = channel_next(batch->prefix)); left--) {
-		if (!is_explained) {
-			channel_vanish(lease, "the program no longer has this test");
-			continue;
+/* Returns a descriptor that must stay open while the program runs, or -1. */
+static int start(struct progress *progress, const struct program *program)
+{
+	SCOPED(gtest_flags) struct gtest_flags flags;
+	SCOPED(choice) struct choice choice;
+	SCOPED(program) struct program command;
+
+	gtest_flags_read(&flags, program);
+	choose(&choice, progress->prefix);
+	long count =
+		channel_upcoming_count() > choice.count && choice.rounds == 1 ? channel_upcoming_count() : choice.count;
+
+	progress->left = count;
+	progress->is_whole = count == json_int(progress->job, "enabled", -1) &&
+			     (choice.rounds == 1 || choice.rounds == flags.repeat) &&
+			     (flags.runs_disabled || !strstr(buf_str(&choice.ids), "DISABLED_"));
+	progress->repeats = flags.repeat > 1 || choice.rounds > 1;
+	progress->fails_fast = flags.fails_fast;
+	gtest_command(&command, program, progress->is_whole);
+	/* In a folder, each process would add a report of its own beside the one that the campaign writes. */
+	if (str_ends(flags.output, "/") && json_get(progress->job, "programs"))
+		gtest_remove_flag(&command, "output");
+	int flag_file = progress->is_whole ? -1 : narrow(&command, progress, &choice);
+
+	ranks_start(progress->ranks, &command, progress->job);
+	return flag_file;
+}
+
+/* The program has had the worker's Ctrl-C. It may tear down, but not begin another test. */
+static void let_it_leave(struct ranks *ranks)
+{
+	ranks_pass_sigint_on(ranks);
+	while (!ranks->is_over && ranks_next(ranks, INFINITY, -1).type != GTEST_TEST_START)
+		;
+	ranks_end(ranks, 0);
+}
+
+/* Returns whether the program has exited by itself. */
+static bool follow(struct progress *progress)
+{
+	struct ranks *ranks = progress->ranks;
+
+	while (!progress->must_stop) {
+		bool is_starting = progress->stage == BEFORE_SUITES && !progress->leases_used;
+		struct gtest_event event =
+			ranks_next(ranks, progress->deadline, is_starting ? channel_orders_fd() : -1);
+
+		/* The signal may have ended the program before we have read of it. */
+		if (ranks->is_over ? channel_is_interrupted() : channel_was_interrupted()) {
+			let_it_leave(ranks);
+			return false;
 		}
-		begin_node(process, lease);
-		find_kind(process, &process->global, batch->node);
-		bool is_skip = process->global.kind == PART_SKIP;
-
-		if (!is_skip)
-			channel_phase("setup", "failed", process->global.message, process->global.traceback.data);
-		else
-			channel_phase("call", "skipped", process->global.message, NULL);
-		channel_end(0);
-		str_assign(&batch->node, NULL);
+		if (ranks->is_over)
+			return true;
+		if (event.type) {
+			progress_hear(progress, &event);
+		} else if (mono_now() >= progress->deadline) {
+			progress_time_out(progress);
+			break;
+		} else {
+			progress->must_stop = channel_is_stopping();
+		}
 	}
+	channel_prepare(false);
+	ranks_interrupt(ranks);
+	ranks_end(ranks, TIME_TO_LEAVE);
+	return false;
 }
 
-static void conclude(struct process *process)
+static void on_signal(int number)
 {
-	struct batch *batch = process->batch;
-	int status = process->child.status;
-
-	if (batch->node)
-		die_like(&process->child);
-	if (!batch->nodes_begun) {
-		explain_no_test(process);
-		return;
-	}
-	fail_session(process, &process->outside, "the program's teardown");
-	channel_close();
-	if (WIFSIGNALED(status) || (status && !process->has_failed))
-		die_like(&process->child);
 }
 
-/* Its order is not the batch's. */
-static void run_first_alone(struct batch *batch)
+/* A test may signal its process group, which has the driver in it. A handler is not inherited, as SIG_IGN would be. */
+static void handle_group_signals(void (*handler)(int))
 {
-	const struct lease *lease = batch->node ? NULL : channel_next(batch->prefix);
-	SCOPED(process) struct process process = { batch, .listener = -1, .stream = -1, .flags = -1 };
+	static const int signals[] = { SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM };
 
-	if (!lease && !batch->node)
-		return;
-	batch->is_alone = batch->node;
-	if (batch->is_alone)
-		channel_send("surveying", NULL);
-	start(&process, lease ? lease->id : batch->node, NULL);
-	follow(&process);
-	if (!process.is_unwanted) {
-		conclude(&process);
-		return;
-	}
-	if (!batch->node && (lease = channel_next(batch->prefix)) && !batch->nodes_begun)
-		begin_node(&process, lease);
-	if (batch->node) {
-		channel_phase("setup", "failed", "the program runs other tests than --gtest_filter names", NULL);
-		channel_end(0);
-	}
+	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
+		if (signal(signals[i], handler) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
 }
 
 void gtest_run(const cJSON *job, const struct program *program, const char *suite, double limit)
 {
-	struct batch batch = { job, program, xasprintf("%s::", suite), limit };
-	const struct lease *first = channel_next(batch.prefix);
-	struct process process = { &batch };
+	SCOPED(str) char *prefix = xasprintf("%s::", suite);
+	const struct lease *first = channel_next(prefix);
 
-	if (first) {
-		channel_prepare(true);
-		start(&process, first->id, channel_upcoming());
-		follow(&process);
-		if (!process.is_unwanted)
-			conclude(&process);
-		process_drop(&process);
-	}
-	if (process.is_unwanted && (batch.node || !batch.nodes_begun))
-		run_first_alone(&batch);
-	free(batch.node);
-	free(batch.prefix);
-	string_index_drop(&batch.known_skips);
+	if (!first)
+		return;
+	SCOPED(ranks) struct ranks ranks = { .listener = -1 };
+	SCOPED(progress) struct progress progress = { .job = job,
+						      .ranks = &ranks,
+						      .prefix = prefix,
+						      .limit = limit,
+						      .deadline = INFINITY,
+						      .allowed = first->timeout };
+
+	channel_prepare(true);
+	handle_group_signals(on_signal);
+	SCOPED(fd) int flag_file = start(&progress, program);
+
+	if (follow(&progress) && !progress_conclude(&progress))
+		die_like(&ranks.child);
+	handle_group_signals(SIG_DFL);
 }

@@ -88,7 +88,11 @@ static enum part_kind kind_of(const char *place, const char *message, const stru
 						   "The difference between ",
 						   "C++ exception with description ",
 						   "Unknown C++ exception ",
-						   "Death test: " };
+						   "Death test: ",
+						   "Actual function call count ",
+						   "Mock function called ",
+						   "\nUnexpected mock function call",
+						   "Uninteresting mock function call" };
 
 	if (has_printed(printed, place, "Failure", message) || str_equal(message, "Failed"))
 		return PART_FAILURE;
@@ -112,28 +116,53 @@ char *gtest_one_line(const char *message)
 	return strv_join(&lines, " ");
 }
 
-void parts_add(struct parts *parts, const char *line, const struct buf *printed)
+char *gtest_bytes_of(const char *text)
+{
+	SCOPED(buf) struct buf bytes = { 0 };
+	unsigned character;
+
+	for (size_t at = 0, left = strlen(text), length; left; at += length, left -= length) {
+		length = utf8_decode(text + at, left, &character);
+		if (!length || character > 0xff)
+			return xstrdup(text);
+		buf_putc(&bytes, (char)character);
+	}
+	return buf_take(&bytes);
+}
+
+void parts_add(struct parts *parts, const char *line, enum part_kind kind, const struct buf *printed)
 {
 	SCOPED(str) char *file = stream_field(line, "file");
 	SCOPED(str) char *number = stream_field(line, "line");
 	SCOPED(str) char *message = stream_field(line, "message");
 	SCOPED(str) char *place = *file ? xasprintf("%s:%s", file, number) : xstrdup("unknown file");
-	enum part_kind kind = kind_of(place, message, printed);
 
+	if (kind == PART_UNKNOWN)
+		kind = kind_of(place, message, printed);
 	if (kind > PART_SKIP && parts->traceback.len < MAX_TRACEBACK_BYTES)
 		buf_printf(&parts->traceback, "%s%s: Failure\n%s", parts->traceback.len ? "\n\n" : "", place, message);
 	if (kind <= parts->kind)
 		return;
 	parts->kind = kind;
-	str_assign(&parts->place, place);
+	parts->is_told = false;
 	free(parts->message);
 	parts->message = gtest_one_line(message);
+}
+
+void parts_move(struct parts *to, struct parts *from)
+{
+	if (from->traceback.len)
+		buf_printf(&to->traceback, "%s%s", to->traceback.len ? "\n\n" : "", from->traceback.data);
+	if (from->kind > to->kind) {
+		to->kind = from->kind;
+		str_assign(&to->message, from->message);
+	}
+	parts_drop(from);
 }
 
 void parts_drop(struct parts *parts)
 {
 	free(parts->message);
-	free(parts->place);
 	buf_drop(&parts->traceback);
 	*parts = (struct parts){ 0 };
 }

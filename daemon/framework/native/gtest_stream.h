@@ -17,14 +17,20 @@ enum part_kind { PART_NONE, PART_SKIP, PART_UNKNOWN, PART_FAILURE };
 
 /* The results of one test, or of a stretch outside the tests. */
 struct parts {
-	enum part_kind kind; /* the worst, whose message and place these are */
-	char *message, *place;
+	enum part_kind kind; /* the worst, whose message this is */
+	char *message;
 	struct buf traceback;
+	bool is_told; /* a verdict or a failure of the session has it */
 };
 
-/* `printed` is the program's output up to that event. */
-void parts_add(struct parts *parts, const char *line, const struct buf *printed);
+/* A `kind` that is unknown is told from the message, and from `printed`: the program's output up to that event. */
+void parts_add(struct parts *parts, const char *line, enum part_kind kind, const struct buf *printed);
+void parts_move(struct parts *to, struct parts *from);
 void parts_drop(struct parts *parts);
 
 /* An assertion's message, whose first line alone would be the same for every comparison. The caller frees it. */
 char *gtest_one_line(const char *message);
+
+/* The bytes of a text that was read as Latin-1, or from GoogleTest's JSON, which escapes each byte as a character. Any
+ * other text is only copied. The caller frees it. */
+char *gtest_bytes_of(const char *text);

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/framework/command_line.h"
 #include "daemon/framework/native/ctest.h"
+#include "daemon/framework/native/gtest_filter.h"
 #include "daemon/worker/task.h"
 #include "proto/params.h"
 
@@ -85,10 +86,14 @@ static void add_filter(struct buf *command, const char *suite, const struct strv
 {
 	SCOPED(buf) struct buf flag = { 0 };
 
-	STRV_EACH(nodeid, nodeids)
-		if (str_starts(nodeid, suite) && str_starts(nodeid + strlen(suite), "::"))
-			buf_printf(&flag, "%s%s",
-				   flag.len ? ":" : "--gtest_filter=", nodeid + strlen(suite) + strlen("::"));
+	STRV_EACH(nodeid, nodeids) {
+		if (!str_starts(nodeid, suite) || !str_starts(nodeid + strlen(suite), "::"))
+			continue;
+		const char *name = nodeid + strlen(suite) + strlen("::");
+
+		buf_puts(&flag, flag.len ? ":" : "--gtest_filter=");
+		filter_add_name(&flag, name, strlen(name));
+	}
 	if (flag.len)
 		command_add_word(command, flag.data);
 	if (strstr(buf_str(&flag), "DISABLED_"))
@@ -141,7 +146,10 @@ static struct runner_rules runner_rules(struct project project)
 {
 	if (json_bool(project.options, "ctest"))
 		return ctest_runner_rules(project);
-	return (struct runner_rules){ 0 };
+	int repeat = (int)json_int(project.facts, "gtest_repeat", 1);
+
+	return (struct runner_rules){ .chooses_order = repeat > 1 || json_bool(project.facts, "gtest_shuffle"),
+				      .repeat = repeat };
 }
 
 const struct framework NATIVE = { .probe = probe,

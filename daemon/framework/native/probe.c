@@ -12,6 +12,8 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/framework/native/ctest.h"
+#include "daemon/framework/native/discover.h"
+#include "daemon/framework/native/gtest_flags.h"
 #include "daemon/worker/identity.h"
 #include "proto/limits.h"
 
@@ -111,6 +113,20 @@ static char *describe_build(const cJSON *request, cJSON *section, struct strv *p
 	return problem;
 }
 
+/* Tells the daemon what the flags mean for the run as a whole. Returns NULL or the problem. */
+static char *describe_flags(const cJSON *request, cJSON *answer)
+{
+	SCOPED(program) struct program program;
+	SCOPED(gtest_flags) struct gtest_flags flags;
+
+	program_of_job(&program, request, json_first(json_get(request, "programs")));
+	program.cwd = xstrdup(json_str(request, "dir"));
+	gtest_flags_read(&flags, &program);
+	json_set_int(answer, "gtest_repeat", flags.repeat);
+	json_set_bool(answer, "gtest_shuffle", flags.shuffles);
+	return xstrdup(gtest_flags_refusal(&flags));
+}
+
 static char *describe_programs(const cJSON *request, cJSON *section, struct strv *programs, struct strv *watched)
 {
 	char *problem = NULL;
@@ -146,6 +162,8 @@ int probe_main(const char *argument)
 	SCOPED(str) char *problem = (json_get(request, "programs") ? describe_programs : describe_build)(
 		request, json_object_at(fingerprint, "programs"), &programs, &watched);
 
+	if (!problem && json_count(request, "programs"))
+		problem = describe_flags(request, answer);
 	find_libraries(&programs, &libraries);
 	STRV_EACH(path, &libraries) {
 		describe_file(json_object_at(fingerprint, "libraries"), path, path, &watched);

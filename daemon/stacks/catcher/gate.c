@@ -1,78 +1,257 @@
-/* The catcher's part for programs that have it preloaded: see crash.h. */
+/*
+ * The catcher's part for programs that have it preloaded: see crash.h.
+ *
+ * In a GoogleTest program it carries the events that GoogleTest streams, and waits for a byte from the driver after
+ * each but TestEnd. It adds lines of its own, which gtest_ranks.c reads: "gate&pid=..." begins each connection,
+ * "flags&repeat=..." comes before the first event, and
+ * "part&type=..." comes before an assertion's event.
+ */
 #include <dlfcn.h>
 #include <errno.h>
-#include <netinet/in.h>
+#include <fcntl.h>
+#include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/stacks/catcher/inside.h"
 #include "daemon/stacks/crash.h"
 
+enum { HIGH_DESCRIPTOR = 1000 };
+
 static ssize_t (*usual_write)(int fd, const void *bytes, size_t length);
-static bool awaits_stream;
-static int stream = -1;
-static pid_t owner;
+static __thread bool is_connecting; /* GoogleTest has just looked the driver's address up */
 
-/* From here on, what the program starts is as it would be without us. */
-static void settle_in(const char *variable)
-{
-	const char *keeper = getenv(variable), *preloaded = getenv("LD_PRELOAD");
-
-	if (keeper)
-		campaign_catch_crashes((int)strtol(keeper, NULL, 10));
-	if (preloaded && strchr(preloaded, ':'))
-		setenv("LD_PRELOAD", strchr(preloaded, ':') + 1, 1);
-	else
-		unsetenv("LD_PRELOAD");
-	unsetenv(variable);
-}
-
-__attribute__((constructor)) static void on_load(void)
-{
-	usual_write = (ssize_t(*)(int, const void *, size_t))dlsym(RTLD_NEXT, "write");
-	awaits_stream = getenv(GATE_VARIABLE);
-	if (getenv(CATCH_VARIABLE))
-		settle_in(CATCH_VARIABLE);
-}
+static struct {
+	bool is_awaited; /* this may be a GoogleTest program that has yet to connect */
+	int keeper;
+	char flag_file[128];
+	int stream; /* the descriptor that GoogleTest writes to */
+	int link;   /* the one that leads to the driver: the same, until a test closes it */
+	ino_t link_inode;
+	struct sockaddr_in driver;
+	pid_t owner;
+	const int *repeat;
+	const bool *fail_fast;
+} gate = { .stream = -1, .link = -1 };
 
 static bool begins(const void *bytes, size_t length, const char *start)
 {
 	return length >= strlen(start) && !memcmp(bytes, start, strlen(start));
 }
 
-static ssize_t send_and_wait(const void *bytes, size_t length)
+static char *variable(const char *name)
 {
-	struct iovec pieces[] = { { GATE_MARK, 1 }, { (void *)bytes, length } };
-	int earlier_errno = errno;
-	char answer;
+	size_t length = strlen(name);
 
-	fflush(stdout);
-	ssize_t sent = sendmsg(stream, &(struct msghdr){ .msg_iov = pieces, .msg_iovlen = 2 }, MSG_NOSIGNAL);
+	for (char **entry = environ; length && entry && *entry; entry++)
+		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return *entry + length + 1;
+	return NULL;
+}
 
-	while (sent > (ssize_t)length && recv(stream, &answer, 1, 0) < 0 && errno == EINTR)
+/* Takes our item out of a list with colons. A wrapper script may have put its own before it. */
+static void withdraw(const char *name, const char *ours)
+{
+	const char *list = variable(name), *found = list ? strstr(list, ours) : NULL;
+	char *rest;
+
+	if (!found)
+		return;
+	const char *after = strchrnul(found, ':');
+
+	while (found > list && found[-1] != ':' && found[-1] != ' ')
+		found--;
+	if (asprintf(&rest, "%.*s%s", (int)(found - list) - (found > list && !*after), list, after + !!*after) < 0)
+		return;
+	if (*rest)
+		setenv(name, rest, 1);
+	else
+		unsetenv(name);
+	free(rest);
+}
+
+/* From here on, what the program starts is as it would be without us. */
+static void settle_in(const char *name)
+{
+	const char *keeper = variable(name);
+	Dl_info own;
+
+	if (keeper)
+		campaign_catch_crashes(gate.keeper = (int)strtol(keeper, NULL, 10));
+	if (dladdr(&gate, &own))
+		withdraw("LD_PRELOAD", own.dli_fname);
+	withdraw("ASAN_OPTIONS", ASAN_ALLOWANCE);
+	unsetenv(name);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+	usual_write = (ssize_t(*)(int, const void *, size_t))dlsym(RTLD_NEXT, "write");
+	gate.is_awaited = variable(GATE_VARIABLE);
+	if (variable(CATCH_VARIABLE))
+		settle_in(CATCH_VARIABLE);
+}
+
+/* The program's own descriptors then get the numbers that they have without us, and its children do not inherit it. */
+static int move_out_of_the_way(int fd)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	int high = fcntl(fd, F_DUPFD_CLOEXEC, limit.rlim_cur > HIGH_DESCRIPTOR ? HIGH_DESCRIPTOR : limit.rlim_cur / 2);
+
+	if (high < 0)
+		return fd;
+	close(fd);
+	return high;
+}
+
+int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints, struct addrinfo **found)
+{
+	typeof(getaddrinfo) *usual = (typeof(getaddrinfo) *)dlsym(RTLD_NEXT, "getaddrinfo");
+	const char *target = gate.is_awaited ? variable("GTEST_STREAM_RESULT_TO") : NULL;
+	int result = usual(host, port, hints, found);
+
+	is_connecting = !result && target && port && strchr(target, ':') && !strcmp(strchr(target, ':') + 1, port);
+	return result;
+}
+
+int socket(int domain, int type, int protocol)
+{
+	static typeof(socket) *usual;
+
+	usual = usual ? usual : (typeof(socket) *)dlsym(RTLD_NEXT, "socket");
+	int fd = usual(domain, type, protocol);
+	bool is_stream = is_connecting && fd >= 0;
+
+	is_connecting = false;
+	return is_stream ? move_out_of_the_way(fd) : fd;
+}
+
+static void send_all(const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t sent = send(gate.link, bytes, length, MSG_NOSIGNAL);
+
+		if (sent < 0 && errno != EINTR)
+			return;
+		bytes += sent > 0 ? sent : 0;
+		length -= sent > 0 ? (size_t)sent : 0;
+	}
+}
+
+static ino_t inode_of(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+static void adopt_link(int fd)
+{
+	const char *ranks = variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+	char line[96];
+
+	ranks = ranks ? ranks : variable("MPI_LOCALNRANKS");
+	gate.link = fd;
+	gate.link_inode = inode_of(fd);
+	gate.owner = getpid();
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	send_all(line,
+		 (size_t)snprintf(line, sizeof line, "gate&pid=%d&ranks=%.9s\n", gate.owner, ranks ? ranks : "1"));
+}
+
+static void connect_again(void)
+{
+	int fd = move_out_of_the_way(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+
+	while (connect(fd, (struct sockaddr *)&gate.driver, sizeof gate.driver) < 0 &&
+	       (errno == EINTR || errno == EALREADY))
 		;
-	errno = earlier_errno;
-	return sent > 0 ? sent - 1 : sent;
+	adopt_link(fd);
+}
+
+/* GoogleTest has read its variables by now, so they can go. */
+static void take_over(int fd)
+{
+	const char *flag_file = variable(GATE_FLAGS_VARIABLE);
+
+	gate.is_awaited = false;
+	gate.stream = fd;
+	getpeername(fd, (struct sockaddr *)&gate.driver, &(socklen_t){ sizeof gate.driver });
+	adopt_link(fd);
+	setvbuf(stdout, NULL, _IOLBF, 0); /* As at a terminal, or a crash would lose the program's last words. */
+	if (flag_file) {
+		snprintf(gate.flag_file, sizeof gate.flag_file, "--gtest_flagfile=%s", flag_file);
+		unsetenv("GTEST_FILTER");
+	}
+	unsetenv(GATE_FLAGS_VARIABLE);
+	unsetenv("GTEST_STREAM_RESULT_TO");
+	settle_in(GATE_VARIABLE);
+}
+
+/* Has GoogleTest read the driver's flags once more, now that main() can no longer drop or replace them. */
+static void before_tests_are_chosen(const void *googletest)
+{
+	void (*parse_flags)(int *count, char **words) =
+		*gate.flag_file ? (void (*)(int *, char **))inside_find(
+					  googletest, "_ZN7testing8internal24ParseGoogleTestFlagsOnlyEPiPPc")
+				: NULL;
+
+	if (parse_flags)
+		parse_flags(&(int){ 2 }, (char *[]){ "", gate.flag_file, NULL });
+	gate.repeat = inside_find(googletest, "_ZN7testing18FLAGS_gtest_repeatE");
+	gate.fail_fast = inside_find(googletest, "_ZN7testing21FLAGS_gtest_fail_fastE");
+}
+
+/* RUN_ALL_TESTS() reads this variable just before it applies the filter. */
+char *getenv(const char *name)
+{
+	if (gate.stream >= 0 && !strcmp(name, "GTEST_SHARD_STATUS_FILE"))
+		before_tests_are_chosen(__builtin_return_address(0));
+	return variable(name);
+}
+
+static void pass_on(const char *event, size_t length)
+{
+	bool is_first = begins(event, length, "event=TestProgramStart");
+	char line[96], answer;
+
+	/* GoogleTest does not count what a forked child of a test asserts. But a main() may fork to run the tests. */
+	if (getpid() != gate.owner && !is_first)
+		return;
+	if (getpid() != gate.owner)
+		campaign_catch_crashes(gate.keeper);
+	if (getpid() != gate.owner || inode_of(gate.link) != gate.link_inode)
+		connect_again();
+	if (is_first && gate.repeat && gate.fail_fast)
+		send_all(line, (size_t)snprintf(line, sizeof line, "flags&repeat=%d&fail_fast=%d\n", *gate.repeat,
+						*gate.fail_fast));
+	if (begins(event, length, "event=TestPartResult"))
+		send_all(line, (size_t)snprintf(line, sizeof line, "part&type=%d\n", inside_part_type(event, length)));
+	fflush(stdout);
+	send_all(event, length);
+	while (!begins(event, length, "event=TestEnd") && recv(gate.link, &answer, 1, 0) < 0 && errno == EINTR)
+		;
 }
 
 ssize_t write(int fd, const void *bytes, size_t length)
 {
-	if (awaits_stream && begins(bytes, length, "gtest_streaming_protocol_version=")) {
-		awaits_stream = false;
-		stream = fd;
-		owner = getpid();
-		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-		setvbuf(stdout, NULL, _IOLBF, 0); /* or a crash would lose its last words */
-		settle_in(GATE_VARIABLE);
-		unsetenv("GTEST_BRIEF");
-	}
-	if (fd == stream && begins(bytes, length, "event=") && !begins(bytes, length, "event=TestEnd") &&
-	    getpid() == owner)
-		return send_and_wait(bytes, length);
-	return usual_write ? usual_write(fd, bytes, length) : syscall(SYS_write, fd, bytes, length);
+	int earlier_errno = errno;
+
+	if (gate.is_awaited && begins(bytes, length, "gtest_streaming_protocol_version="))
+		take_over(fd);
+	else if (fd >= 0 && fd == gate.stream && begins(bytes, length, "event=Test"))
+		pass_on(bytes, length);
+	else
+		return usual_write ? usual_write(fd, bytes, length) : syscall(SYS_write, fd, bytes, length);
+	errno = earlier_errno;
+	return (ssize_t)length;
 }

@@ -1,0 +1,369 @@
+#include "daemon/framework/native/gtest_progress.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "daemon/framework/native/channel.h"
+#include "daemon/framework/native/gtest.h"
+#include "daemon/framework/native/gtest_filter.h"
+
+static bool is_given(const struct progress *progress, const char *id)
+{
+	return progress->is_whole || string_index_get(&progress->given, id);
+}
+
+static void fail_session(struct progress *progress, struct parts *parts, const char *what)
+{
+	if (parts->kind == PART_FAILURE && !parts->is_told) {
+		SCOPED(str) char *message = xasprintf("%s failed: %s", what, str_or(parts->message, ""));
+
+		channel_fail_session(message, parts->traceback.data);
+		progress->has_failed = parts->is_told = true;
+	}
+}
+
+static void begin(struct progress *progress, const struct lease *lease)
+{
+	progress->leases_used++;
+	channel_begin(lease, progress->ranks->child.pid);
+	progress->began = mono_now();
+	progress->deadline = INFINITY;
+	if (progress->limit > 0)
+		channel_limit(progress->limit);
+}
+
+/* A set-up, a teardown or a test that is not leased may take as long as a test. `lease` may be NULL. */
+static void keep_time(struct progress *progress, const struct lease *lease)
+{
+	if (lease) {
+		bool is_our_default = lease->timeout == json_num(progress->job, "default_timeout", 0);
+
+		progress->allowed = progress->limit <= 0 ? lease->timeout
+				    : is_our_default     ? progress->limit
+							 : fmin(progress->limit, lease->timeout);
+	}
+	if (progress->is_closed)
+		return;
+	channel_prepare(false);
+	progress->deadline = mono_now() + progress->allowed;
+}
+
+/* Whether GoogleTest's printer has given the running test that verdict. It hears of a test's end last of all. */
+static bool printer_says(const struct progress *progress, const char *verdict)
+{
+	const struct buf *printed = &progress->ranks->printed;
+	const char *name = progress->test + strlen(progress->prefix);
+	SCOPED(str) char *line = xasprintf("[%s] %.*s", verdict, (int)filter_name_length(name, strlen(name)), name);
+	const char *end = buf_str(printed) + printed->len;
+
+	for (const char *at = buf_str(printed); (at = memmem(at, (size_t)(end - at), line, strlen(line))); at++)
+		if (strchr(" ,\n", at[strlen(line)]))
+			return true;
+	return false;
+}
+
+/* Whether what failed after the test's end was streamed is a listener's doing, and counts for that test. */
+static bool owns_later_failure(const struct progress *progress, bool is_last_of_suite)
+{
+	if (progress->later.kind != PART_FAILURE || printer_says(progress, "       OK ") ||
+	    printer_says(progress, "  SKIPPED "))
+		return false;
+	return !is_last_of_suite || (progress->own.kind != PART_FAILURE && printer_says(progress, "  FAILED  "));
+}
+
+/* What kept the test from passing, or NULL if it passed. */
+static struct parts *find_cause(struct progress *progress)
+{
+	struct parts *own = &progress->own;
+	struct parts *before = progress->global.kind > progress->setup.kind ? &progress->global : &progress->setup;
+
+	/* A listener that was added before InitGoogleTest() has failed the suite's first test as it began. */
+	if (progress->has_other && !own->kind)
+		parts_move(own, &progress->setup);
+	if (!progress->has_other || (progress->has_pass && own->kind == PART_SKIP))
+		return NULL;
+	/* After a set-up that failed or skipped, GoogleTest calls each test skipped, and gives no reason. */
+	if (before->kind && own->kind < PART_FAILURE && !str_or(own->message, NULL))
+		return before;
+	if (own->kind == PART_UNKNOWN && printer_says(progress, "  FAILED  "))
+		own->kind = PART_FAILURE;
+	return own;
+}
+
+static void tell_verdict(struct progress *progress, const struct parts *cause, bool is_failure)
+{
+	if (is_failure)
+		channel_phase(cause == &progress->own ? "call" : "setup", "failed",
+			      str_or(cause->message, "GoogleTest did not pass it, and gave no reason"),
+			      cause->traceback.data);
+	else if (cause)
+		channel_phase("call", "skipped", cause->message, NULL);
+	channel_end(mono_now() - progress->began);
+}
+
+static void end_test(struct progress *progress, bool is_last_of_suite)
+{
+	if (!progress->test)
+		return;
+	if (owns_later_failure(progress, is_last_of_suite)) {
+		parts_move(&progress->own, &progress->later);
+		progress->has_other = true;
+	}
+	struct parts *cause = find_cause(progress);
+	bool is_failure = cause && (cause->kind == PART_FAILURE || !cause->kind);
+
+	if (cause && cause->kind == PART_UNKNOWN)
+		str_assign(&progress->guessed_skip, progress->test);
+	if (progress->is_leased) {
+		tell_verdict(progress, cause, is_failure);
+	} else if (is_failure && is_given(progress, progress->test)) {
+		SCOPED(str) char *what = xasprintf("%s, in a run that the program added itself,", progress->test);
+
+		fail_session(progress, cause, what);
+	}
+	if (cause)
+		cause->is_told = true;
+	progress->has_failed |= is_failure;
+	progress->is_cut_short |= progress->fails_fast && is_failure && cause == &progress->own;
+	progress->is_leased = progress->has_pass = progress->has_other = false;
+	str_assign(&progress->test, NULL);
+	parts_drop(&progress->own);
+}
+
+static void on_iteration_start(struct progress *progress)
+{
+	fail_session(progress, &progress->later, "the program's teardown");
+	parts_drop(&progress->later);
+	progress->iterations += !progress->has_ended; /* A wrapper script may run one program after another. */
+	progress->stage = BEFORE_SUITES;
+	progress->is_cut_short = progress->has_ended = false;
+}
+
+static void on_suite_start(struct progress *progress, const char *name)
+{
+	free(progress->suite);
+	progress->suite = xasprintf("%s%s.", progress->prefix, name);
+	progress->stage = SETTING_UP;
+	string_index_drop(&progress->seen);
+	const struct lease *lease = channel_next(progress->suite);
+
+	progress->must_stop = channel_is_stopping() && !progress->is_closed;
+	keep_time(progress, lease ? lease : channel_next(progress->prefix));
+}
+
+static void on_test_start(struct progress *progress, const char *name, bool is_gated)
+{
+	end_test(progress, false);
+	parts_move(&progress->own, &progress->later); /* A listener has failed this test as it began. */
+	if (is_gated)
+		buf_truncate(&progress->ranks->printed, 0);
+	progress->stage = IN_SUITE;
+	progress->test = gtest_id(&progress->seen, str_or(progress->suite, ""), name);
+	bool is_ours = is_given(progress, progress->test), is_first_time = is_ours && progress->iterations <= 1;
+	const struct lease *lease = is_ours ? channel_find(progress->test) : NULL;
+
+	if (!lease && is_first_time)
+		lease = channel_insist(progress->test);
+	progress->left -= is_first_time && lease;
+	if (lease && progress->is_cut_short) {
+		progress->leases_used++;
+		channel_vanish(lease, "not run: --gtest_fail_fast ended the program at an earlier failure");
+	} else if (lease) {
+		begin(progress, lease);
+		progress->is_leased = true;
+		return;
+	}
+	/* A whole program may also run a test that it did not list, on the way to those that are leased. */
+	bool may_be_on_the_way = (progress->is_whole || !progress->leases_used) && channel_next(progress->prefix);
+
+	progress->must_stop =
+		!lease && !progress->is_closed && (channel_is_stopping() || (is_first_time && !may_be_on_the_way));
+	keep_time(progress, NULL);
+}
+
+/* From here on the worker keeps the time, and takes the stacks of a teardown that hangs. */
+static void close_if_done(struct progress *progress)
+{
+	if (progress->left > 0 || (progress->repeats && !progress->has_ended)) {
+		keep_time(progress, NULL);
+		return;
+	}
+	channel_close();
+	progress->is_closed = true;
+	progress->deadline = INFINITY;
+}
+
+static void on_suite_end(struct progress *progress, bool has_passed)
+{
+	end_test(progress, true);
+	progress->stage = BETWEEN_SUITES;
+	progress->is_cut_short |= progress->fails_fast && !has_passed;
+	if (!has_passed && progress->later.kind == PART_UNKNOWN)
+		progress->later.kind = PART_FAILURE;
+	fail_session(progress, &progress->global, "the program's set-up");
+	fail_session(progress, &progress->setup, "a suite's set-up");
+	fail_session(progress, &progress->later, "a suite's teardown");
+	if (!has_passed && progress->guessed_skip) {
+		SCOPED(str) char *message =
+			xasprintf("%s is shown as skipped, but its suite failed, and the program does not say which of "
+				  "the two it did",
+				  progress->guessed_skip);
+
+		channel_fail_session(message, NULL);
+	}
+	str_assign(&progress->guessed_skip, NULL);
+	parts_drop(&progress->setup);
+	parts_drop(&progress->later);
+	close_if_done(progress);
+}
+
+static void on_part(struct progress *progress, const struct gtest_event *event)
+{
+	struct parts *parts = event->is_out_of_step              ? &progress->stray
+			      : event->is_in_test                ? &progress->own
+			      : progress->stage == BEFORE_SUITES ? &progress->global
+			      : progress->stage == SETTING_UP    ? &progress->setup
+								 : &progress->later;
+
+	parts_add(parts, event->line, event->kind, &progress->ranks->printed);
+}
+
+void progress_hear(struct progress *progress, const struct gtest_event *event)
+{
+	SCOPED(str) char *name = stream_field(event->line, "name");
+	bool has_passed = strstr(event->line, "&passed=1");
+
+	switch (event->type) {
+	case GTEST_FLAGS:
+		progress->repeats = !str_starts(event->line, "flags&repeat=1&");
+		progress->fails_fast = str_ends(event->line, "&fail_fast=1");
+		break;
+	case GTEST_PART:
+		on_part(progress, event);
+		break;
+	case GTEST_TEST_END:
+		progress->has_pass |= has_passed;
+		progress->has_other |= !has_passed;
+		break;
+	case GTEST_ITERATION_START:
+		on_iteration_start(progress);
+		break;
+	case GTEST_SUITE_START:
+		on_suite_start(progress, name);
+		break;
+	case GTEST_TEST_START:
+		on_test_start(progress, name, event->is_gated);
+		break;
+	case GTEST_SUITE_END:
+		on_suite_end(progress, has_passed);
+		break;
+	case GTEST_PROGRAM_END:
+		progress->has_ended = true;
+		if (!has_passed && progress->global.kind == PART_UNKNOWN)
+			progress->global.kind = PART_FAILURE;
+		if (progress->stage != BEFORE_SUITES)
+			close_if_done(progress);
+		break;
+	case GTEST_NO_EVENT:
+		break;
+	}
+}
+
+/*
+ * The test to blame when the program dies or hangs outside a leased test: the one that a suite was being set up for,
+ * or one that cannot be reached without passing the test of the same name. NULL if there is none.
+ */
+static const struct lease *find_hindered(const struct progress *progress)
+{
+	SCOPED(str) char *namesakes = progress->test ? xasprintf("%s#", progress->test) : NULL;
+
+	if (progress->stage == SETTING_UP)
+		return channel_next(progress->suite);
+	return namesakes ? channel_next(namesakes) : NULL;
+}
+
+void progress_time_out(struct progress *progress)
+{
+	const struct lease *lease = find_hindered(progress);
+	SCOPED(str) char *message = xasprintf("timed out after %s %s%s", format_duration(progress->allowed).text,
+					      progress->test ? "in " : "outside any test", str_or(progress->test, ""));
+
+	if (lease) {
+		begin(progress, lease);
+		channel_limit_by_driver(progress->allowed);
+		channel_sample();
+		channel_phase("setup", "timedout", NULL, NULL);
+		channel_end(progress->allowed);
+	} else if (progress->leases_used) {
+		channel_fail_session(message, NULL);
+	} else {
+		channel_uncollectable(json_str(progress->job, "file"), message, true);
+	}
+}
+
+/* The program has ended in good order without them. */
+static void account_for_the_rest(struct progress *progress)
+{
+	struct parts *global = progress->stage == BEFORE_SUITES && progress->global.kind ? &progress->global : NULL;
+
+	for (const struct lease *lease;
+	     progress->left > 0 && (lease = channel_next(progress->prefix)) && is_given(progress, lease->id);
+	     progress->left--) {
+		if (global) {
+			begin(progress, lease);
+			tell_verdict(progress, global, global->kind == PART_FAILURE);
+			progress->has_failed |= global->kind == PART_FAILURE;
+		} else {
+			progress->leases_used++;
+			channel_vanish(lease, "the program lists this test, but did not run it");
+		}
+	}
+}
+
+bool progress_conclude(struct progress *progress)
+{
+	const struct child *child = &progress->ranks->child;
+	const struct lease *hindered = progress->is_leased ? NULL : find_hindered(progress);
+
+	if (hindered)
+		begin(progress, hindered);
+	if (progress->is_leased && progress->own.kind == PART_FAILURE)
+		channel_phase("call", "failed", progress->own.message, progress->own.traceback.data);
+	if (hindered || progress->is_leased)
+		return false;
+	if (progress->has_ended)
+		account_for_the_rest(progress);
+	if (!progress->leases_used) {
+		SCOPED(str) char *words = ranks_last_words(progress->ranks);
+		SCOPED(str) char *problem =
+			progress->test ? xasprintf("it does not follow --gtest_filter, and did not get past %s: %s",
+						   progress->test, words)
+				       : xasprintf("it ran no test: %s", str_or(progress->global.message, words));
+
+		if (channel_next(progress->prefix))
+			channel_uncollectable(json_str(progress->job, "file"), problem, true);
+		return true;
+	}
+	fail_session(progress, &progress->later, "the program's teardown");
+	fail_session(progress, &progress->stray, "a rank that was not running the same test as the others");
+	channel_close();
+	return !child->status || (WIFEXITED(child->status) && progress->has_failed && progress->has_ended);
+}
+
+void progress_drop(struct progress *progress)
+{
+	struct parts *parts[] = { &progress->global, &progress->setup, &progress->own, &progress->later,
+				  &progress->stray };
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		parts_drop(parts[i]);
+	string_index_drop(&progress->given);
+	string_index_drop(&progress->seen);
+	free(progress->suite);
+	free(progress->test);
+	free(progress->guessed_skip);
+}

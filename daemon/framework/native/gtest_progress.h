@@ -1,0 +1,50 @@
+/*
+ * gtest_progress.h - turns the events of one process of a GoogleTest program into the verdicts of its leased tests.
+ *
+ * A test is ended only when the next one begins or its suite ends, since a listener may still fail it after GoogleTest
+ * has streamed its end. So the last test of a suite has the time, the output and any crash of the suite's teardown.
+ */
+#pragma once
+
+#include "common/index.h"
+#include "daemon/framework/native/gtest_ranks.h"
+
+enum stage { BEFORE_SUITES, SETTING_UP, IN_SUITE, BETWEEN_SUITES };
+
+struct progress {
+	/* The caller sets these. */
+	const cJSON *job;
+	struct ranks *ranks;
+	const char *prefix;        /* of the ids */
+	double limit;              /* the project's own for each test, or 0 */
+	bool is_whole;             /* the process was started for all of the program's tests */
+	struct string_index given; /* or else for these ids */
+	long left;                 /* how many of them have yet to come for the first time */
+	bool repeats, fails_fast;
+
+	enum stage stage;
+	char *suite;              /* what the ids of the running suite begin with */
+	struct string_index seen; /* how often each name has come in that suite */
+	char *test;               /* the id of the test that has begun and not ended */
+	bool is_leased;           /* that test is reported; others run only because the program insists */
+	bool has_pass, has_other; /* how the ranks have ended it */
+	double began;
+	double deadline, allowed; /* outside a leased test, where the worker does not keep the time */
+	long iterations, leases_used;
+	bool has_failed;    /* a failure is on record, which explains an exit status other than 0 */
+	bool is_cut_short;  /* by --gtest_fail_fast */
+	bool has_ended;     /* RUN_ALL_TESTS() is about to return */
+	bool is_closed;     /* the worker knows that no more tests follow */
+	bool must_stop;     /* the next test is one that the daemon has held back */
+	char *guessed_skip; /* a test of this suite that may have failed instead */
+	struct parts global, setup, own, later, stray;
+};
+
+void progress_hear(struct progress *progress, const struct gtest_event *event);
+
+/* The deadline has come. The caller then ends the program. */
+void progress_time_out(struct progress *progress);
+
+/* The program has exited by itself. Returns false if the worker must take its wait status for the driver's own. */
+bool progress_conclude(struct progress *progress);
+void progress_drop(struct progress *progress);

@@ -1,0 +1,416 @@
+#include "daemon/framework/native/gtest_ranks.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/proctree.h"
+#include "common/text.h"
+#include "daemon/framework/native/channel.h"
+#include "daemon/stacks/crash.h"
+#include "proto/lines.h"
+
+enum { PRINTED_KEPT = 1 << 20 };
+static const double PATIENCE = 5, LOOK_AGAIN = 0.05;
+
+struct rank {
+	int fd;    /* -1 once it has closed its connection */
+	pid_t pid; /* 0 for a static program, which has no gate and waits for nothing */
+	struct lines unread;
+	char *held_at; /* the event at which it waits for the others */
+	enum part_kind next_kind;
+	bool is_running, is_in_test, is_out_of_step, is_owed_answer, is_readable;
+	struct rank *next;
+};
+
+void ranks_start(struct ranks *ranks, struct program *command, const cJSON *job)
+{
+	int port = 0;
+
+	*ranks = (struct ranks){ .listener = stream_listen(&port), .patience_ends = INFINITY };
+	SCOPED(str) char *address = xasprintf("127.0.0.1:%d", port);
+
+	/* As a variable it reaches a main() that does not hand its arguments over, and the gate can take it away. */
+	env_set(&command->env, "GTEST_STREAM_RESULT_TO", address);
+	program_add_catcher(command, job, GATE_VARIABLE);
+	child_start(&ranks->child, command);
+}
+
+/* GoogleTest's lines of progress would be most of what is stored for a large program, and say nothing new. */
+static bool is_progress(const char *line)
+{
+	static const char *const marks[] = { "[ RUN      ] ", "[       OK ] ", "[----------] ",
+					     "[==========] ", "[  PASSED  ] ", "[ DISABLED ] " };
+
+	for (size_t i = 0; *line == '[' && i < ARRAY_LEN(marks); i++)
+		if (str_starts(line, marks[i]))
+			return true;
+	return false;
+}
+
+static void pass_output_on(struct ranks *ranks)
+{
+	SCOPED(buf) struct buf heard = { 0 };
+	struct buf *output = &ranks->child.output;
+	const char *end = buf_str(output) + output->len;
+
+	for (const char *line = buf_str(output), *next; line < end; line = next) {
+		next = memchr(line, '\n', (size_t)(end - line));
+		next = next ? next + 1 : end;
+		if (!is_progress(line))
+			buf_add(&heard, line, (size_t)(next - line));
+		else if (line[1] == '-' && next < end && *next == '\n')
+			next++;
+	}
+	channel_print(buf_str(&heard), heard.len);
+	if (!ranks->keeps_all_output && ranks->printed.len > (size_t)2 * PRINTED_KEPT)
+		buf_consume(&ranks->printed, ranks->printed.len - PRINTED_KEPT);
+	buf_add(&ranks->printed, buf_str(output), output->len);
+	buf_truncate(output, 0);
+}
+
+static void hang_up(struct rank *rank)
+{
+	fd_drop(&rank->fd);
+	rank->fd = -1;
+}
+
+static void rank_free(struct rank *rank)
+{
+	hang_up(rank);
+	lines_drop(&rank->unread);
+	free(rank->held_at);
+	free(rank);
+}
+
+/* Returns whether there was anything. */
+static bool take_bytes(struct rank *rank)
+{
+	char bytes[65536];
+	ssize_t length = rank->fd >= 0 ? read(rank->fd, bytes, sizeof bytes) : 0;
+
+	if (length == 0 || (length < 0 && errno != EAGAIN))
+		hang_up(rank);
+	lines_feed(&rank->unread, bytes, length > 0 ? (size_t)length : 0);
+	rank->is_readable = length == sizeof bytes;
+	return length > 0;
+}
+
+static long number_in(const char *line, const char *key)
+{
+	SCOPED(str) char *text = stream_field(line, key);
+
+	return strtol(text, NULL, 10);
+}
+
+/* If a test has closed the gate's descriptor, this is a rank that we know, and the new connection carries on. */
+static void on_greeting(struct ranks *ranks, struct rank *rank, const char *line)
+{
+	pid_t pid = (pid_t)number_in(line, "pid");
+
+	ranks->expected = number_in(line, "ranks");
+	for (struct rank *known = ranks->list; known != rank; known = known->next) {
+		if (known->pid != pid || !known->is_running)
+			continue;
+		rank->is_running = true;
+		rank->is_in_test = known->is_in_test;
+		rank->is_out_of_step = known->is_out_of_step;
+		known->is_running = false;
+		hang_up(known);
+	}
+	rank->pid = pid;
+}
+
+static enum gtest_event_type type_of(const char *line)
+{
+	static const struct {
+		const char *start;
+		enum gtest_event_type type;
+	} types[] = {
+		{ "event=TestStart&", GTEST_TEST_START },       { "event=TestEnd&", GTEST_TEST_END },
+		{ "event=TestPartResult&", GTEST_PART },        { "event=TestCaseStart&", GTEST_SUITE_START },
+		{ "event=TestSuiteStart&", GTEST_SUITE_START }, { "event=TestCaseEnd&", GTEST_SUITE_END },
+		{ "event=TestSuiteEnd&", GTEST_SUITE_END },     { "event=TestIterationStart&", GTEST_ITERATION_START },
+		{ "event=TestProgramEnd&", GTEST_PROGRAM_END }, { "flags&", GTEST_FLAGS }
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(types); i++)
+		if (str_starts(line, types[i].start))
+			return types[i].type;
+	return GTEST_NO_EVENT;
+}
+
+static void answer(struct rank *rank)
+{
+	if (rank->is_owed_answer)
+		send(rank->fd, "", 1, MSG_NOSIGNAL);
+	rank->is_owed_answer = false;
+}
+
+static struct gtest_event take_line(struct ranks *ranks, struct rank *rank, const char *line)
+{
+	static const enum part_kind kinds[] = { PART_NONE, PART_FAILURE, PART_FAILURE, PART_SKIP };
+	struct gtest_event event = { .type = type_of(line),
+				     .line = line,
+				     .is_gated = rank->pid,
+				     .is_in_test = rank->is_in_test,
+				     .is_out_of_step = rank->is_out_of_step,
+				     .kind = rank->next_kind };
+	long part_type = str_starts(line, "part&") ? number_in(line, "type") : -1;
+
+	rank->next_kind = part_type >= 0 && part_type < (long)ARRAY_LEN(kinds) ? kinds[part_type] : PART_UNKNOWN;
+	rank->is_owed_answer = rank->pid && str_starts(line, "event=") && event.type != GTEST_TEST_END;
+	rank->is_in_test &= event.type != GTEST_TEST_END;
+	if (str_starts(line, "gate&"))
+		on_greeting(ranks, rank, line);
+	if (str_starts(line, "event=TestProgramStart")) {
+		rank->is_running = true;
+		rank->is_out_of_step = ranks->is_under_way;
+	}
+	/* A caller without a gate that is out of step may be a child of a static program's test, and meant to fail. */
+	if (rank->is_out_of_step)
+		return event.type == GTEST_PART && rank->pid ? event : (struct gtest_event){ 0 };
+	if (event.type < GTEST_ITERATION_START)
+		return event;
+	rank->held_at = xstrdup(line);
+	return (struct gtest_event){ 0 };
+}
+
+/* The rank's next event that needs no waiting for the others. */
+static struct gtest_event hear(struct ranks *ranks, struct rank *rank)
+{
+	while (!rank->held_at) {
+		answer(rank);
+		const char *line = lines_next(&rank->unread, NULL);
+
+		if (!line && !(rank->is_readable && take_bytes(rank)))
+			break;
+		struct gtest_event event = line ? take_line(ranks, rank, line) : (struct gtest_event){ 0 };
+
+		if (event.type)
+			return event;
+	}
+	return (struct gtest_event){ 0 };
+}
+
+static bool is_in_step(const struct rank *rank)
+{
+	return rank->is_running && !rank->is_out_of_step;
+}
+
+static void release(struct ranks *ranks)
+{
+	LIST_EACH(rank, ranks->list) {
+		enum gtest_event_type type = rank->held_at ? type_of(rank->held_at) : GTEST_NO_EVENT;
+
+		if (!rank->held_at)
+			continue;
+		rank->is_in_test = type == GTEST_TEST_START;
+		rank->is_running = type != GTEST_PROGRAM_END;
+		ranks->is_under_way = rank->is_running;
+		str_assign(&rank->held_at, NULL);
+		answer(rank);
+	}
+	ranks->must_release = false;
+}
+
+/* Ranks agree on where they are, even if they differ in what passed and how long it took. */
+static bool is_same_place(const char *line, const char *other)
+{
+	return type_of(line) >= GTEST_SUITE_END ? type_of(line) == type_of(other) : str_equal(line, other);
+}
+
+static bool is_patient(struct ranks *ranks)
+{
+	if (isinf(ranks->patience_ends))
+		ranks->patience_ends = mono_now() + PATIENCE;
+	return ranks->child.pid && mono_now() < ranks->patience_ends;
+}
+
+/* The event at which all ranks wait, if they do. */
+static struct gtest_event meet(struct ranks *ranks)
+{
+	const struct rank *first = NULL;
+	long held = 0, behind = 0;
+
+	LIST_EACH(rank, ranks->list) {
+		first = !first && rank->held_at ? rank : first;
+		held += !!rank->held_at;
+		behind += is_in_step(rank) && !rank->held_at;
+	}
+	/* The launcher is about to kill the others, and that must not fall on their next test. */
+	if (first && ranks->has_lost_one && !is_patient(ranks))
+		child_kill(&ranks->child);
+	if (!first || behind || ranks->has_lost_one || (first->pid && !ranks->child.pid))
+		return (struct gtest_event){ 0 };
+	if (!ranks->is_under_way && held < ranks->expected && is_patient(ranks))
+		return (struct gtest_event){ 0 };
+	str_assign(&ranks->line, first->held_at);
+	LIST_EACH(rank, ranks->list) {
+		if (!rank->held_at)
+			continue;
+		if (!is_same_place(rank->held_at, first->held_at)) {
+			rank->is_out_of_step = true;
+			str_assign(&rank->held_at, NULL);
+			answer(rank);
+		} else if (strstr(rank->held_at, "&passed=0")) {
+			str_assign(&ranks->line, rank->held_at);
+		}
+	}
+	ranks->patience_ends = INFINITY;
+	ranks->must_release = true;
+	return (struct gtest_event){ .type = type_of(ranks->line), .line = ranks->line, .is_gated = first->pid };
+}
+
+/* Forgets the ranks that are gone. Returns whether one has closed its connection and lives on. */
+static bool count_losses(struct ranks *ranks)
+{
+	bool is_one_silent = false;
+
+	for (struct rank **link = &ranks->list, *rank; (rank = *link);) {
+		bool is_silent = rank->fd < 0 && is_in_step(rank) && rank->pid &&
+				 process_read(rank->pid, &(struct process){ 0 });
+
+		is_one_silent |= is_silent;
+		if (rank->fd >= 0 || rank->held_at || is_silent) {
+			link = &rank->next;
+			continue;
+		}
+		ranks->has_lost_one |= is_in_step(rank);
+		*link = rank->next;
+		rank_free(rank);
+	}
+	return is_one_silent;
+}
+
+/* Returns whether anybody had called. */
+static bool accept_callers(struct ranks *ranks)
+{
+	bool has_any = false;
+
+	for (int fd; (fd = stream_accept(ranks->listener)) >= 0; has_any = true) {
+		struct rank *rank = xcalloc(1, sizeof *rank);
+
+		*rank = (struct rank){ .fd = fd, .next_kind = PART_UNKNOWN };
+		LIST_APPEND(ranks->list, rank);
+		ranks->has_had_caller = true;
+	}
+	return has_any;
+}
+
+/* Returns whether `other_fd` can be read, or the worker has just interrupted. */
+static bool await_news(struct ranks *ranks, double deadline, int other_fd)
+{
+	size_t count = 2;
+
+	if (count_losses(ranks) || ranks->has_lost_one || !isinf(ranks->patience_ends))
+		deadline = fmin(deadline, mono_now() + LOOK_AGAIN);
+	LIST_EACH(rank, ranks->list)
+		count++;
+	struct pollfd watched[count], *next = watched;
+
+	*next++ = (struct pollfd){ .fd = other_fd, .events = POLLIN };
+	*next++ = (struct pollfd){ .fd = ranks->listener, .events = POLLIN };
+	LIST_EACH(rank, ranks->list)
+		*next++ = (struct pollfd){ .fd = rank->held_at ? -1 : rank->fd, .events = POLLIN };
+	bool was_interrupted = channel_was_interrupted();
+
+	child_wait(&ranks->child, watched, count, deadline - mono_now());
+	pass_output_on(ranks);
+	next = watched + 2;
+	LIST_EACH(rank, ranks->list)
+		rank->is_readable |= (next++)->revents != 0;
+	/* What a rank sent before it connected again must be read first. */
+	if ((watched[1].revents && accept_callers(ranks)) || !ranks->child.pid) {
+		accept_callers(ranks);
+		LIST_EACH(rank, ranks->list)
+			rank->is_readable = true;
+	}
+	return watched[0].revents || channel_was_interrupted() != was_interrupted;
+}
+
+static struct gtest_event next_in_hand(struct ranks *ranks)
+{
+	LIST_EACH(rank, ranks->list) {
+		rank->is_readable |= !ranks->child.pid;
+		struct gtest_event event = hear(ranks, rank);
+
+		if (event.type)
+			return event;
+	}
+	return meet(ranks);
+}
+
+struct gtest_event ranks_next(struct ranks *ranks, double deadline, int other_fd)
+{
+	if (ranks->must_release)
+		release(ranks);
+	for (bool is_called_away = false;;) {
+		struct gtest_event event = next_in_hand(ranks);
+
+		if (event.type && event.type != GTEST_TEST_END) {
+			child_take_output(&ranks->child);
+			pass_output_on(ranks);
+		}
+		ranks->is_over = !event.type && !ranks->child.pid;
+		if (event.type || ranks->is_over || is_called_away || mono_now() >= deadline)
+			return event;
+		is_called_away = await_news(ranks, deadline, other_fd);
+	}
+}
+
+void ranks_pass_sigint_on(const struct ranks *ranks)
+{
+	pid_t group = ranks->child.pid ? getpgid(ranks->child.pid) : -1;
+
+	if (group > 0 && group != getpgrp())
+		kill(-group, SIGINT);
+}
+
+/* Our own group is not signalled as a whole, since it may hold ctest's fixtures. */
+void ranks_interrupt(const struct ranks *ranks)
+{
+	SCOPED(process_list) struct process_list tree = { 0 };
+	pid_t first = ranks->child.pid;
+
+	if (!first)
+		return;
+	pid_t group = getpgid(first);
+
+	proctree_descendants(first, &tree);
+	kill(first, SIGINT);
+	ARRAY_EACH(process, tree.items, tree.count)
+		if (getpgid(process->pid) == group)
+			kill(process->pid, SIGINT);
+}
+
+void ranks_end(struct ranks *ranks, double seconds)
+{
+	for (double deadline = mono_now() + seconds; ranks->child.pid && mono_now() < deadline;) {
+		child_wait(&ranks->child, NULL, 0, deadline - mono_now());
+		pass_output_on(ranks);
+	}
+	child_kill(&ranks->child);
+	pass_output_on(ranks);
+}
+
+char *ranks_last_words(const struct ranks *ranks)
+{
+	return child_last_words(&(struct child){ .output = ranks->printed, .status = ranks->child.status });
+}
+
+void ranks_drop(struct ranks *ranks)
+{
+	child_drop(&ranks->child);
+	fd_drop(&ranks->listener);
+	for (struct rank *rank; (rank = ranks->list);) {
+		ranks->list = rank->next;
+		rank_free(rank);
+	}
+	buf_drop(&ranks->printed);
+	free(ranks->line);
+}

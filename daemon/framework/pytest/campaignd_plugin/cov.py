@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +15,25 @@ from campaignd_plugin import Hook, Job
 from campaignd_plugin.records import Records
 
 
-def flush(collector: Any) -> None:
+def flush(collector: Any, saved: dict[str, set[Any]]) -> None:
     """Writes what has been measured since the last time, so that a crash does not lose it."""
+    # A write takes a millisecond or two, and most tests of a large suite reach no line that is new.
+    if all(saved[file].issuperset(lines) for file, lines in collector.data.copy().items()):
+        return
     written = {file: lines.copy() for file, lines in collector.data.copy().items() if lines}
 
     def forget_written() -> None:
         """coverage itself would also forget the lines that another thread has run during the write."""
         for file, lines in written.items():
+            saved[file].update(lines)
             if isinstance(lines, set):  # It is a dict before coverage 6, and is then just written again.
                 collector.data[file].difference_update(lines)
 
-    if written:
-        collector._clear_data = forget_written
-        try:
-            collector.flush_data()
-        finally:
-            del collector._clear_data
+    collector._clear_data = forget_written
+    try:
+        collector.flush_data()
+    finally:
+        del collector._clear_data
 
 
 class Cov:
@@ -37,6 +41,7 @@ class Cov:
         self.records, self.job = records, job
         self.plugin: Any = None
         self.request: dict[str, Any] = {}
+        self.saved: dict[str, set[Any]] = defaultdict(set)
         self.users_variable = os.environ.get("COVERAGE_FILE")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -68,7 +73,7 @@ class Cov:
 
     def save(self) -> None:
         if self.plugin and self.records.counts and (collector := self.plugin.cov_controller.cov._collector):
-            flush(collector)
+            flush(collector, self.saved)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self) -> Hook:

@@ -86,6 +86,12 @@ class Reporters:
             self.replayed_failure |= report.failed
             log_report(report=report)
         self.has_replayed = True
+        log = getattr(self.config, "_report_log_plugin", None)
+        if log and self.replayed_failure:
+            write = log._write_json_data
+            log._write_json_data = lambda line: write(
+                {**line, "exitstatus": 1} if line.get("exitstatus") == 0 else line
+            )
         yield
 
     @pytest.hookimpl(trylast=True)

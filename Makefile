@@ -12,12 +12,13 @@ LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libc
 # The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
 # The simulator loads the same objects as a shared library.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -DCTEST_GATE_PATH='"$(CTEST_GATE)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED := $(wildcard common/*.c proto/*.c)
 CATCHER = $(BUILD)/catcher.so
+CTEST_GATE = $(BUILD)/ctest_gate.so
 DAEMON := $(filter-out daemon/stacks/catcher/%,$(wildcard daemon/*/*.c daemon/*/*/*.c))
 CLIENT := $(wildcard client/*.c)
 
@@ -38,6 +39,12 @@ $(CATCHER): $(wildcard daemon/stacks/catcher/*.c) daemon/stacks/crash.h | have-l
 	@mkdir -p $(@D)
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $(filter %.c,$^) -o $@
 $(call objects,daemon/stacks/crash.c): $(CATCHER)
+
+# ctest loads it, so it takes no sanitizer either.
+$(CTEST_GATE): daemon/framework/native/preload/ctest_gate.c daemon/framework/native/ctest_gate.h | have-libraries
+	@mkdir -p $(@D)
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC $< -ldl -o $@
+$(call objects,daemon/framework/native/ctest_process.c): $(CTEST_GATE)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))
 $(BUILD)/daemon.a: $(call objects,$(DAEMON))

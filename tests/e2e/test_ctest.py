@@ -1,10 +1,14 @@
 """A CMake build's tests get the verdicts that ctest gives them."""
 
+import json
+import os
 import re
 import subprocess
 
 import pytest
-from harness import DOUBLES
+from harness import DOUBLES, eventually
+
+BATCH_MODE = None
 
 RULES = {
     "passes": ("true", ""),
@@ -30,6 +34,8 @@ RULES = {
     "needs_bad": ("true", "FIXTURES_REQUIRED bad"),
     "needs_disabled": ("true", "FIXTURES_REQUIRED unused"),
     "disabled_setup": ("false", "FIXTURES_SETUP unused DISABLED ON"),
+    "says_error_late": ("(sleep 0.2; echo ERROR) & echo ok", "FAIL_REGULAR_EXPRESSION ERROR"),
+    "mimics_ctest": ("echo '    Start 1: passes'; echo '   Passed    0.01 sec'; false", ""),
     "wide": ("true", 'PROCESSORS 2 LABELS "quick;big"'),
 }
 FIXTURE = {
@@ -58,61 +64,130 @@ def run(cli, *options, code=1):
 
 
 def test_properties_are_honoured_as_ctest_does(cli, project):
-    folder = build(project, RULES, "add_test(NAME gone COMMAND nonesuch)")
-    run(cli, "--retries", 0)
-    assert not (folder / "Testing").exists()
+    folder = build(project, RULES, "add_test(NAME gone COMMAND nonesuch)\nadd_test(elsewhen NOT_AVAILABLE)")
+    run(cli, "--retries", 0, "--", "--output-on-failure", "-j", 4)
     subprocess.run(["ctest", "--output-junit", "report.xml"], cwd=folder, capture_output=True)
     assert not cli("import", folder / "report.xml").stderr
     ours, theirs = (cli.outcomes(number, "--select", "all,excluded") for number in (1, 2))
     assert {name for name in ours if ours[name] == "timedout"} == {"hangs", "hangs_later"} and len(ours) == len(
         RULES
-    ) + 1
+    ) + 2
     assert str(sorted(ours.items())).replace("timedout", "failed") == str(sorted(theirs.items())).replace(
         "timedout", "failed"
     )
-    assert {name for name in ours if ours[name] == "error"} == {"gone", "lacks_file", "needs_bad"}
+    assert {name for name in ours if ours[name] == "error"} == {"gone", "elsewhen", "lacks_file", "needs_bad"}
     assert cli.results(1)["crash_is_no_failure"]["cause"] == "SIGSEGV"
-    assert "PROCESSORS is not honoured" in str(cli.json("status", 1)["warnings"])
+    assert "sleep" in cli.json("show", 1, "ctest::hangs")["attempts"][0]["traceback"]
+    assert "Failed test dependencies: bad_setup" in cli.results(1)["needs_bad"]["message"]
     said = subprocess.run(cli.json("show", 1, "must fail")["repro"], shell=True, capture_output=True, text=True).stdout
     assert "0 tests failed out of 1" in said
-    run(cli, "--", "-L", "quick", code=0)
+    run(cli, "--", "-Q", "-L", "quick", code=0)
     run(cli, "--", "-R", "nothing", code=3)
     assert cli.outcomes(3) == {"wide": "passed"} and cli.json("status", 4)["reason"] == "no_tests"
     assert "has no CTestTestfile.cmake" in cli("submit", "--ctest", code=2).stderr
+    assert "-T cannot be used" in cli("submit", "--ctest", "-C", "build", "--", "-T", "memcheck", code=2).stderr
 
 
-def test_fixtures_serve_retries_and_reruns(cli, project):
+def test_retries_and_reruns_get_their_fixtures(cli, project):
     folder = build(project, FIXTURE)
-    run(cli, "--retries", 1)
-    assert (folder / "ran").read_text().split() == ["writes", "prepare", "reads", "reads", "tidy"]
-    for name in ("ran", "written"):
-        (folder / name).unlink()
+    run(cli, "--retries", 1, "--", "--output-junit", "all.xml")
+    assert (folder / "ran").read_text().split() == ["writes", "prepare", "reads", "tidy", "prepare", "reads", "tidy"]
+    assert (folder / "all.xml").read_text().count("<testcase ") == 4
+    (folder / "ran").unlink()
     (folder / "fixed").touch()
     cli("wait", cli("rerun", 1).stdout.strip())
-    assert (folder / "ran").read_text().split() == ["writes", "prepare", "reads", "tidy"]
+    assert (folder / "ran").read_text().split() == ["prepare", "reads", "tidy"]
     assert set(cli.outcomes(1).values()) == {"passed"} and list(cli.outcomes("1:2")) == ["reads"]
 
 
-def test_a_server_that_a_fixture_starts_is_there_after_a_failure(cli, project):
-    is_served = "kill -0 $(cat pid)", "FIXTURES_REQUIRED server"
-    tests = {"start": ("sleep 600 & echo $! >pid", "FIXTURES_SETUP server"), "first": is_served, "fails": ("false", "")}
-    build(project, {**tests, "second": is_served, "stop": ("kill $(cat pid) || true", "FIXTURES_CLEANUP server")})
-    run(cli, "--retries", 0)
-    assert [name for name, outcome in cli.outcomes().items() if outcome != "passed"] == ["fails"]
+def served(**scripts):
+    return {
+        "start": ("sleep 600 >/dev/null 2>&1 & echo $! >pid; echo start >>ran", "FIXTURES_SETUP server"),
+        **{name: (f"kill -0 $(cat pid) && {script}", "FIXTURES_REQUIRED server") for name, script in scripts.items()},
+        "stop": ("kill $(cat pid) && echo stop >>ran", "FIXTURES_CLEANUP server"),
+    }
+
+
+def test_a_server_outlives_a_crash_and_a_hang(cli, project):
+    folder = build(project, served(crashes="kill -SEGV $$", hangs="{ sleep 600 & wait; }", last="true"))
+    run(cli, "--retries", 0, "--timeout", 2)
+    assert {name: outcome for name, outcome in cli.outcomes().items() if outcome != "passed"} == {
+        "crashes": "failed",
+        "hangs": "timedout",
+    }
+    assert (folder / "ran").read_text().split() == ["start", "stop"]
+    assert "Crashed in" in cli.json("show", 1, "crashes")["attempts"][0]["traceback"]
+
+
+@pytest.mark.parametrize("how", [[], ["--now"]])
+def test_a_pause_cleans_up_and_a_resumed_run_sets_up_again(cli, project, how):
+    folder = build(project, served(waits="touch waiting && until test -e go; do sleep 0.05; done", last="true"))
+    custom = 'set(CTEST_CUSTOM_PRE_TEST "sh -c \\"echo pre >>ran\\"")\n'
+    (folder / "CTestCustom.cmake").write_text(custom + custom.replace("PRE", "POST").replace("pre", "post"))
+    cli("submit", "--ctest", "-C", "build")
+    eventually((folder / "waiting").exists)
+    cli("pause", *how)
+    if not how:
+        (folder / "go").touch()
+    cli.reach("paused")
+    assert (folder / "ran").read_text().split() == ["pre", "start", "stop", "post"]
+    (folder / "go").touch()
+    cli("resume")
+    cli("wait")
+    assert (folder / "ran").read_text().split() == ["pre", "start", "stop", "post"] * 2
+    assert list(cli.outcomes().values()) == ["passed"] * 4
 
 
 def test_jobs_keep_locks_serial_tests_and_fixtures(cli, project):
-    tests = {"prepare": FIXTURE["prepare"], "tidy": FIXTURE["tidy"]}
-    for i in range(16):
-        work = "mkdir held && sleep 0.4 && rmdir held" if i % 2 else "sleep 0.4"
-        script = f"touch in{i}; {work} && test -e data && rm in{i}"
-        tests[f"t{i}"] = script, "FIXTURES_REQUIRED data" + " RESOURCE_LOCK gpu" * (i % 2)
-        if i == 7:
-            tests["alone"] = "sleep 0.3; ! ls in*", "RUN_SERIAL ON"
+    tests = {**FIXTURE, "alone": ("sleep 0.3; ! ls in*", "RUN_SERIAL ON")}
+    for i in range(12):
+        work = "mkdir held && sleep 0.3 && rmdir held" if i % 2 else "sleep 0.3"
+        tests[f"t{i}"] = f"touch in{i}; {work} && rm in{i}", "RESOURCE_LOCK gpu" * (i % 2)
     folder = build(project, tests)
+    (folder / "fixed").touch()
     run(cli, "--jobs", 4, "--retries", 0, code=0)
-    assert not (folder / "data").exists()
-    assert len({cli.json("show", 1, f"ctest::t{i}")["attempts"][0]["slot"] for i in range(16)}) > 1
+    assert (folder / "ran").read_text().split() == ["writes", "prepare", "reads", "tidy"]
+    assert len({cli.json("show", 1, f"ctest::t{i}")["attempts"][0]["slot"] for i in range(12)}) > 1
+
+
+def test_names_repeats_and_an_early_stop_are_ctests(cli, project):
+    project.put(
+        "build/CTestTestfile.cmake",
+        """
+        add_test(twin true)
+        add_test(twin sh -c "test -e again || ! touch again")
+        add_test("odd\\n.*(" sh -c "test -z $LD_PRELOAD$CAMPAIGN_CTEST_GATE")
+        add_test(fails false)
+        add_test(late true)
+        """,
+    )
+    cli.env.pop("LD_PRELOAD", None)
+    run(cli, "--retries", 0, "--", "--repeat", "until-pass:2", "--stop-on-failure")
+    assert list(cli.outcomes().values()) == ["passed", "passed", "passed", "failed", "missed"]
+    assert cli.results()["twin[2]"]["flaky"]
+
+
+def test_a_preset_holds_from_either_folder(cli, project):
+    preset = {"name": "ci", "configurePreset": "ci", "environment": {"WORD": "good"}}
+    preset |= {"filter": {"exclude": {"name": "soak"}}, "output": {"outputJUnitFile": "ci.xml"}}
+    presets = [preset, {"name": "mute", "inherits": "ci", "output": {"quiet": True}}]
+    configure = [{"name": "ci", "binaryDir": "${sourceDir}/build"}]
+    project.put("CMakePresets.json", json.dumps({"version": 6, "configurePresets": configure, "testPresets": presets}))
+    folder = build(project, {"soak": ("false", ""), "quick": ("test $WORD = good", ""), "fails": ("false", "")})
+    for number, where in enumerate([".", "build"], 1):
+        cli("run", "--ctest", "-C", where, "--retries", 1, "--", "--preset", "ci", code=1)
+        assert cli.outcomes(number) == {"quick": "passed", "fails": "failed"}
+        assert (folder / "ci.xml").read_text().count("<testcase ") == 2
+    assert subprocess.run(cli.json("show", 2, "quick")["repro"], shell=True, capture_output=True).returncode == 0
+    assert "'quiet'" in cli("submit", "--ctest", "--", "--preset", "mute", code=2).stderr
+
+
+def test_a_ctest_that_loads_no_library_is_refused(cli, project):
+    build(project, {"passes": ("true", "")})
+    project.put("bin/ctest", f'#!/bin/sh\nunset LD_PRELOAD\nPATH="{os.environ["PATH"]}" exec ctest "$@"\n')
+    (project.root / "bin/ctest").chmod(0o755)
+    cli.env["PATH"] = f"{project.root}/bin:{cli.env['PATH']}"
+    assert "dynamically linked" in cli("submit", "--ctest", "-C", "build", code=2).stderr
 
 
 def test_an_entry_is_expanded_into_its_cases(cli, project):

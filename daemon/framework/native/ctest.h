@@ -1,4 +1,7 @@
-/* ctest.h - the tests of a CMake build, as ctest lists them and would run them. */
+/*
+ * ctest.h - the tests of a CMake build. ctest itself lists them, runs them and gives their verdicts, and the driver
+ * watches: see ctest_gate.h. An "entry" is one of ctest's tests, as opposed to a GoogleTest case inside it.
+ */
 #pragma once
 
 #include "daemon/framework/framework.h"
@@ -8,48 +11,47 @@
 #define CTEST_SUITE "ctest"
 
 struct entry {
-	char *name; /* unique */
+	long number;         /* ctest's own */
+	char *name;          /* ctest's own, which may repeat and hold any byte */
+	char *label;         /* the name in ids: printable, and unique */
+	struct strv command; /* empty if ctest found no program */
 	cJSON *properties;
-	struct program program; /* no argv if ctest found no executable */
-	size_t *depends, depend_count;
-	size_t group;   /* the same for all that dependencies connect */
-	bool is_needed; /* by one that is not its fixture's cleanup; or it sets one up, or cleans one up */
+	bool is_available; /* in this configuration; otherwise ctest tells nothing but the name */
+	bool is_linked;    /* to others, by a fixture or by DEPENDS in either direction */
+	bool is_awaited;   /* by another through DEPENDS, other than the clean-up of a fixture that it requires */
+	bool is_prefix;    /* its label and "::" begin the ids of other entries too, so it cannot be expanded */
 };
 
-/* Each comes after those that it depends on. */
-struct entries {
-	struct entry *items;
+/* What ctest lists, given the user's arguments. */
+struct listing {
+	struct program command; /* that runs them all */
+	struct entry *entries;  /* by rising number */
 	size_t count;
+	char *build;      /* the build folder, which a preset or --test-dir may have chosen */
+	char *junit_path; /* that --output-junit or a preset asks for, or NULL */
+	bool has_custom_commands;
 };
 
-/* Asks ctest, given its arguments. Returns NULL or the problem, which the caller frees. */
-char *ctest_list(const char *build, const cJSON *arguments, struct entries *entries);
-void ctest_read_listing(const cJSON *listing, double usual_timeout, struct entries *entries);
-void entries_drop(struct entries *entries);
+/* ctest_command.c. The first returns NULL, or why these arguments are refused, which the caller frees. */
+char *ctest_refusal(const cJSON *arguments);
+void ctest_command(struct program *command, const char *dir, const cJSON *arguments);
+bool ctest_has_option(const struct program *command, const char *name);
+
+/* Adds options after the user's, so that they win, but before any `--`, whose words go to the tests. */
+void ctest_command_add(struct program *command, char *const *words);
+
+/* ctest_list.c. It runs `listing->command`, which the caller has filled. Returns NULL or the problem, to be freed. */
+char *ctest_list(struct listing *listing);
+void listing_drop(struct listing *listing);
+
+/* Its two steps: each message of `ctest --show-only`, and then the answer of `--show-only=json-v1`. */
+void listing_add_message(struct listing *listing, const char *message);
+bool listing_add_details(struct listing *listing, const cJSON *details);
 
 /* Whether a list of the first has a word of a list of the second. */
 bool entries_share(const struct entry *a, const char *a_list, const struct entry *b, const char *b_list);
 
-/* A warning for each property that some have, and that we do not honour. */
-void ctest_warn(const struct entries *entries, cJSON *warnings);
-
-/* 0 if it has none. */
-double entry_timeout(const struct entry *entry);
-
-struct entry_result {
-	enum { ENTRY_PASSED, ENTRY_SKIPPED, ENTRY_FAILED, ENTRY_NOT_RUN, ENTRY_CRASHED } outcome;
-	char *message;
-	struct child child;
-};
-
-/* As the node that has begun, or else on the side: unheard, and within a limit that it keeps itself. */
-void entry_run(const cJSON *job, const struct entry *entry, bool is_node, struct entry_result *result);
-void entry_result_drop(struct entry_result *result);
-
-/* A PCRE for one of CMake's regular expressions. The caller frees it. */
-char *ctest_pattern(const char *expression);
-
-/* What native.c asks in the daemon. */
+/* ctest_framework.c: what native.c asks in the daemon. */
 struct runner_rules ctest_runner_rules(struct project project);
 void ctest_add_job_fields(struct project project, struct setup *setup);
 void ctest_add_repro(struct buf *command, const cJSON *options, const struct strv *nodeids);
@@ -59,4 +61,4 @@ char *ctest_probe(const cJSON *request, struct strv *lists, struct strv *program
 
 /* The driver's whole work for a job. Returns its exit status. */
 int ctest_drive(const cJSON *job);
-void ctest_discover(const cJSON *job, const struct entries *entries);
+void ctest_discover(const cJSON *job, const struct listing *listing);

@@ -7,7 +7,7 @@
 
 struct runner_rules ctest_runner_rules(struct project project)
 {
-	return (struct runner_rules){ .spans_files = true };
+	return (struct runner_rules){ .spans_files = true, .chooses_order = true };
 }
 
 void ctest_add_job_fields(struct project project, struct setup *setup)

@@ -1,197 +1,42 @@
+/*
+ * It takes two listings to know the tests. Only the one for people has their numbers, and the tests that are not
+ * available in this configuration, which ctest fails. Only the one in JSON has their properties.
+ */
+#include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/fs.h"
 #include "common/index.h"
 #include "common/text.h"
-#include "common/timefmt.h"
 #include "daemon/framework/native/ctest.h"
-#include "daemon/framework/native/gtest.h"
-#include "proto/commands.h"
+#include "daemon/framework/native/ctest_process.h"
 
-/* ctest's word for no limit is 0. */
-static const double ENDLESS = 365 * 86400;
-static const char UNDERSTOOD[] =
-	"WORKING_DIRECTORY|ENVIRONMENT|ENVIRONMENT_MODIFICATION|TIMEOUT|TIMEOUT_AFTER_MATCH|DISABLED|WILL_FAIL|SKIP_RETURN_CODE|"
-	"PASS_REGULAR_EXPRESSION|FAIL_REGULAR_EXPRESSION|SKIP_REGULAR_EXPRESSION|REQUIRED_FILES|RUN_SERIAL|RESOURCE_LOCK|"
-	"FIXTURES_SETUP|FIXTURES_REQUIRED|FIXTURES_CLEANUP|DEPENDS|LABELS|COST|DEF_SOURCE_LINE|_BACKTRACE_TRIPLES";
+enum { LARGEST_CUSTOM_FILE = 16 << 20, LAST_WORDS_BYTES = 1000 };
 
-/* NAME=OPERATION:VALUE */
-static void modify(struct strv *env, const struct strv *before, const char *change)
+static struct entry *last_entry(const struct listing *listing)
 {
-	const char *equals = strchr(change, '='), *colon = equals ? strchr(equals, ':') : NULL;
-
-	if (!colon)
-		return;
-	SCOPED(str) char *name = env_name(change);
-	SCOPED(str) char *operation = xstrndup(equals + 1, (size_t)(colon - equals - 1));
-	const char *value = colon + 1, *present = str_or(env_get(env, name), "");
-	const char *separator = !*present || str_starts(operation, "string_") ? ""
-				: str_starts(operation, "path_")              ? ":"
-									      : ";";
-	SCOPED(str) char *joined = str_ends(operation, "_prepend") ? xasprintf("%s%s%s", value, separator, present)
-								   : xasprintf("%s%s%s", present, separator, value);
-
-	env_set(env, name,
-		str_equal(operation, "set")     ? value
-		: str_equal(operation, "unset") ? NULL
-		: str_equal(operation, "reset") ? env_get(before, name)
-						: joined);
+	return listing->count ? &listing->entries[listing->count - 1] : NULL;
 }
 
-static void read_entry(struct entry *entry, const cJSON *test, const struct strv *inherited, double usual_timeout)
+/* For each test ctest says "\n3: Test command: ...", some details, "  Test", "  #3:" and " NAME", in this order. */
+void listing_add_message(struct listing *listing, const char *message)
 {
-	SCOPED(strv) struct strv before = { 0 };
-	struct program *program = &entry->program;
+	static const char PROJECT[] = "Test project ", COMMAND[] = ": Test command: ";
+	struct entry *entry = last_entry(listing);
+	char *rest;
+	long number = strtol(message, &rest, 10);
 
-	entry->properties = cJSON_CreateObject();
-	if (usual_timeout > 0)
-		json_set_num(entry->properties, "TIMEOUT", usual_timeout);
-	JSON_EACH(property, json_get(test, "properties"))
-		json_set(entry->properties, str_or(json_str(property, "name"), "?"),
-			 json_copy(json_get(property, "value")));
-	json_to_strv(json_get(test, "command"), &program->argv);
-	program->cwd = xstrdup(json_str(entry->properties, "WORKING_DIRECTORY"));
-	strv_extend(&program->env, inherited->items);
-	JSON_EACH(assignment, json_get(entry->properties, "ENVIRONMENT"))
-		env_put(&program->env, str_or(assignment->valuestring, "="));
-	if (json_get(entry->properties, "ENVIRONMENT_MODIFICATION"))
-		strv_extend(&before, program->env.items);
-	JSON_EACH(change, json_get(entry->properties, "ENVIRONMENT_MODIFICATION"))
-		modify(&program->env, &before, str_or(change->valuestring, ""));
-}
-
-struct sorting {
-	struct entries *entries;
-	const cJSON **tests;
-	size_t *places; /* in `entries`, from 1; SIZE_MAX while a test's dependencies are added */
-	struct string_index by_name, uses;
-	struct strv env;
-	double usual_timeout;
-};
-
-static size_t group_of(const struct entries *entries, size_t index)
-{
-	while (entries->items[index].group != index)
-		index = entries->items[index].group;
-	return index;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): as deep as a chain of dependencies is long
-static void add_in_order(struct sorting *sorting, size_t index)
-{
-	struct entries *entries = sorting->entries;
-	struct entry entry = { 0 };
-	const char *name = str_or(json_str(sorting->tests[index], "name"), "?");
-
-	if (sorting->places[index])
-		return;
-	sorting->places[index] = SIZE_MAX;
-	read_entry(&entry, sorting->tests[index], &sorting->env, sorting->usual_timeout);
-	JSON_EACH(needed, json_get(entry.properties, "DEPENDS")) {
-		size_t other = string_index_get(&sorting->by_name, str_or(needed->valuestring, ""));
-
-		if (other)
-			add_in_order(sorting, other - 1);
-		if (other && sorting->places[other - 1] != SIZE_MAX)
-			*ARRAY_PUSH(entry.depends, entry.depend_count) = sorting->places[other - 1] - 1;
+	if (entry && entry->number && !entry->name) {
+		entry->name = xstrdup(message + (*message == ' '));
+	} else if (!listing->build && str_starts(message, PROJECT)) {
+		listing->build = xstrndup(message + strlen(PROJECT), strcspn(message + strlen(PROJECT), "\n"));
+	} else if (*message == '\n' && number > 0 && str_starts(rest, COMMAND) && (!entry || entry->name)) {
+		*ARRAY_PUSH(listing->entries, listing->count) =
+			(struct entry){ .properties = cJSON_CreateObject(),
+					.is_available = !str_starts(rest + strlen(COMMAND), "NOT_AVAILABLE") };
+	} else if (entry && !entry->number && message[strspn(message, " ")] == '#') {
+		entry->number = strtol(strchr(message, '#') + 1, NULL, 10);
 	}
-	size_t use = ++*string_index_at(&sorting->uses, name); /* two folders may have the same */
-
-	entry.name = use > 1 ? xasprintf("%s[%zu]", name, use) : xstrdup(name);
-	entry.group = entries->count;
-	entry.is_needed =
-		json_get(entry.properties, "FIXTURES_SETUP") || json_get(entry.properties, "FIXTURES_CLEANUP");
-	*ARRAY_PUSH(entries->items, entries->count) = entry;
-	sorting->places[index] = entries->count;
-	for (size_t i = 0; i < entry.depend_count; i++) {
-		struct entry *needed = &entries->items[entry.depends[i]];
-
-		needed->is_needed |= !entries_share(&entry, "FIXTURES_CLEANUP", needed, "FIXTURES_REQUIRED");
-		entries->items[group_of(entries, entry.depends[i])].group = entry.group;
-	}
-}
-
-void ctest_read_listing(const cJSON *listing, double usual_timeout, struct entries *entries)
-{
-	struct sorting sorting = { entries, .usual_timeout = usual_timeout };
-	size_t count = 0;
-
-	JSON_EACH(test, json_get(listing, "tests")) {
-		*ARRAY_PUSH(sorting.tests, count) = test;
-		*string_index_at(&sorting.by_name, str_or(json_str(test, "name"), "?")) = count;
-	}
-	sorting.places = xcalloc(count, sizeof *sorting.places);
-	strv_extend(&sorting.env, environ);
-	gtest_clear_variables(&sorting.env);
-	env_set(&sorting.env, "CTEST_INTERACTIVE_DEBUG_MODE", "1");
-	for (size_t i = 0; i < count; i++)
-		add_in_order(&sorting, i);
-	for (size_t i = entries->count; i-- > 0;)
-		entries->items[i].group = group_of(entries, i);
-	free(sorting.tests);
-	free(sorting.places);
-	string_index_drop(&sorting.by_name);
-	string_index_drop(&sorting.uses);
-	strv_drop(&sorting.env);
-}
-
-/* Even a listing writes Testing/, over the user's last log. So it is made from a folder that only refers to the build.
- */
-static bool refer_to(const char *build, const char *folder)
-{
-	SCOPED(str) char *file = xasprintf("%s/CTestTestfile.cmake", folder);
-	SCOPED(str) char *text = xasprintf("subdirs([====[%s]====])\n", build);
-	SCOPED(str) char *custom = xasprintf("%s/CTestCustom.cmake", build);
-	SCOPED(str) char *link = xasprintf("%s/CTestCustom.cmake", folder);
-
-	fs_write_hint(file, text);
-	return !fs_exists(custom) || symlink(custom, link) == 0;
-}
-
-char *ctest_list(const char *build, const cJSON *arguments, struct entries *entries)
-{
-	SCOPED(program) struct program ctest = { .cwd = xasprintf("%s/ctest-XXXXXX",
-								  str_or(getenv("TMPDIR"), "/tmp")) };
-	SCOPED(fd) int file = memfd_create("listing", MFD_CLOEXEC);
-	SCOPED(child) struct child child = { .stdout_file = file };
-	SCOPED(buf) struct buf text = { 0 };
-	double usual_timeout = 0;
-
-	if (!mkdtemp(ctest.cwd) || !refer_to(build, ctest.cwd))
-		return xasprintf("cannot write in %s", ctest.cwd);
-	strv_extend(&ctest.argv, (char *[]){ "ctest", "--show-only=json-v1", NULL });
-	json_to_strv(arguments, &ctest.argv);
-	strv_extend(&ctest.env, environ);
-	gtest_clear_variables(&ctest.env);
-	JSON_EACH(word, arguments)
-		if (str_equal(word->valuestring, "--timeout") && word->next)
-			parse_duration(word->next->valuestring, &usual_timeout);
-	child_run(&child, &ctest);
-	fs_remove_tree(ctest.cwd);
-	lseek(file, 0, SEEK_SET);
-	fd_read_all(file, 1 << 30, &text);
-	/* A script that the build includes may print first. */
-	SCOPED(json) cJSON *listing = json_parse(text.data && *text.data != '{' ? strstr(text.data, "\n{") : text.data);
-	SCOPED(str) char *words = child_last_words(&child);
-
-	if (!listing || child.status)
-		return xasprintf("ctest cannot list the tests: %s", words);
-	ctest_read_listing(listing, usual_timeout, entries);
-	return NULL;
-}
-
-void entries_drop(struct entries *entries)
-{
-	ARRAY_EACH(entry, entries->items, entries->count) {
-		free(entry->name);
-		free(entry->depends);
-		cJSON_Delete(entry->properties);
-		program_drop(&entry->program);
-	}
-	free(entries->items);
-	*entries = (struct entries){ 0 };
 }
 
 bool entries_share(const struct entry *a, const char *a_list, const struct entry *b, const char *b_list)
@@ -203,22 +48,175 @@ bool entries_share(const struct entry *a, const char *a_list, const struct entry
 	return false;
 }
 
-void ctest_warn(const struct entries *entries, cJSON *warnings)
+/* Two folders may each have a test of one name. The second is then NAME[2], unless a test is called that. */
+static void give_labels(struct listing *listing)
 {
-	SCOPED(string_index) struct string_index told = { 0 };
+	SCOPED(string_index) struct string_index names = { 0 };
+	SCOPED(string_index) struct string_index labels = { 0 };
+	SCOPED(string_index) struct string_index prefixes = { 0 };
 
-	for (size_t i = 0; i < entries->count; i++)
-		JSON_EACH(property, entries->items[i].properties)
-			if (!is_choice(UNDERSTOOD, property->string) && !(*string_index_at(&told, property->string))++)
-				json_push_format(
-					warnings,
-					"ctest's property %s is not honoured; the first test that has it is %s",
-					property->string, entries->items[i].name);
+	ARRAY_EACH(entry, listing->entries, listing->count)
+		*string_index_at(&names, entry->name) = 1;
+	ARRAY_EACH(entry, listing->entries, listing->count) {
+		SCOPED(buf) struct buf label = { 0 };
+
+		text_add_printable(&label, entry->name, false);
+		size_t length = label.len, *uses = string_index_at(&labels, buf_str(&label));
+
+		for (bool is_taken = (*uses)++; is_taken; *uses += is_taken) {
+			buf_truncate(&label, length);
+			buf_printf(&label, "[%zu]", *uses);
+			is_taken = string_index_get(&names, label.data);
+		}
+		entry->label = buf_take(&label);
+		for (const char *end = entry->label; (end = strstr(end, "::")); end++) {
+			SCOPED(str) char *prefix = xstrndup(entry->label, (size_t)(end - entry->label));
+
+			*string_index_at(&prefixes, prefix) = 1;
+		}
+	}
+	ARRAY_EACH(entry, listing->entries, listing->count)
+		entry->is_prefix = string_index_get(&prefixes, entry->label) || str_equal(entry->label, CTEST_SUITE) ||
+				   str_starts(entry->label, CTEST_SUITE "::");
 }
 
-double entry_timeout(const struct entry *entry)
+/* ctest lists what a fixture implies among DEPENDS too. Of two tests of one name, DEPENDS means the first. */
+static void find_links(struct listing *listing)
 {
-	double seconds = json_num(entry->properties, "TIMEOUT", -1);
+	SCOPED(string_index) struct string_index places = { 0 };
 
-	return seconds < 0 ? 0 : seconds > 0 ? seconds : ENDLESS;
+	for (size_t place = listing->count; place > 0; place--)
+		*string_index_at(&places, listing->entries[place - 1].name) = place;
+	ARRAY_EACH(entry, listing->entries, listing->count) {
+		JSON_EACH(property, entry->properties)
+			entry->is_linked |= str_starts(property->string, "FIXTURES_");
+		JSON_EACH(name, json_get(entry->properties, "DEPENDS")) {
+			size_t place = string_index_get(&places, str_or(name->valuestring, ""));
+			struct entry *needed = place ? &listing->entries[place - 1] : NULL;
+
+			if (!needed)
+				continue;
+			entry->is_linked = needed->is_linked = true;
+			needed->is_awaited |= !entries_share(entry, "FIXTURES_CLEANUP", needed, "FIXTURES_REQUIRED");
+		}
+	}
+}
+
+/* Returns whether the two listings agree. */
+bool listing_add_details(struct listing *listing, const cJSON *details)
+{
+	const cJSON *test = json_first(json_get(details, "tests"));
+
+	ARRAY_EACH(entry, listing->entries, listing->count) {
+		if (!entry->name || (entry->is_available && !test))
+			return false;
+		if (!entry->is_available)
+			continue;
+		json_to_strv(json_get(test, "command"), &entry->command);
+		JSON_EACH(property, json_get(test, "properties"))
+			json_set(entry->properties, str_or(json_str(property, "name"), "?"),
+				 json_copy(json_get(property, "value")));
+		test = test->next;
+	}
+	give_labels(listing);
+	find_links(listing);
+	return details && !test;
+}
+
+/*
+ * CMake 3.25 runs CTestCustom.cmake's commands even for a listing, so the gate leaves them out. It announces them only
+ * in the listing for people, which notes them in `commands` for the other. Other programs must run, since
+ * gtest_discover_tests() may list a program's cases only now.
+ */
+static bool is_custom_command(const struct ctest_process *ctest, struct strv *commands)
+{
+	SCOPED(str) char *command = strv_join(&ctest->program.argv, "\n");
+
+	if (ctest->is_custom_command)
+		strv_push(commands, command);
+	return strv_contains(commands, command);
+}
+
+/* For an error, which is all that matters once one has come. */
+static void keep_last_words(struct buf *words, const char *message)
+{
+	if (!strstr(buf_str(words), "Error") || words->len > LAST_WORDS_BYTES)
+		buf_truncate(words, words->len > LAST_WORDS_BYTES ? LAST_WORDS_BYTES : 0);
+	if (!str_starts(message, "Errors while running") && !str_starts(message, "Output from these") &&
+	    !str_starts(message, "Use \"--rerun") && !str_starts(message, "UpdateCTest"))
+		buf_puts(words, message);
+}
+
+/* Runs the listing in JSON if `details` is not NULL, and else the other. Returns NULL or the problem. */
+static char *show(struct listing *listing, struct strv *commands, cJSON **details)
+{
+	SCOPED(program) struct program command;
+	SCOPED(ctest_process) struct ctest_process ctest;
+	SCOPED(buf) struct buf words = { 0 };
+
+	program_copy(&command, &listing->command);
+	ctest_command_add(&command, (char *[]){ details ? "--show-only=json-v1" : "--show-only", NULL });
+	ctest_start(&ctest, &command, NULL);
+	ctest.only_lists = true;
+	for (enum ctest_event event; (event = ctest_next(&ctest, INFINITY)) != CTEST_ENDED;) {
+		if (event == CTEST_STARTS)
+			ctest.omits = is_custom_command(&ctest, commands);
+		if (event != CTEST_SAID)
+			continue;
+		if (!details)
+			listing_add_message(listing, ctest.message);
+		else if (!*details && *ctest.message == '{')
+			*details = json_parse(ctest.message);
+		keep_last_words(&words, ctest.message);
+	}
+	str_assign(&listing->junit_path, ctest.junit_path);
+	if (ctest.child.status)
+		return xasprintf("ctest cannot list the tests: %s",
+				 words.len ? str_trim(words.data) : "it gave no reason");
+	if (!details && !ctest.has_gate && ctest.message)
+		return xstrdup("this ctest cannot be watched, since it takes no library from LD_PRELOAD: "
+			       "put a dynamically linked one first on the PATH");
+	if (!details && !listing->build)
+		return xstrdup(
+			"ctest's output cannot be read: a preset must not set 'quiet' or 'debug' under 'output'");
+	return NULL;
+}
+
+/* Newer versions do not show these commands in a listing, so the file itself has to tell. */
+static bool has_custom_commands(const char *build)
+{
+	SCOPED(str) char *path = xasprintf("%s/CTestCustom.cmake", build);
+	SCOPED(buf) struct buf text = { 0 };
+	struct err ignored; /* most builds have no such file */
+
+	fs_read(path, LARGEST_CUSTOM_FILE, &text, &ignored);
+	return strstr(buf_str(&text), "CUSTOM_PRE_TEST") || strstr(buf_str(&text), "CUSTOM_POST_TEST");
+}
+
+char *ctest_list(struct listing *listing)
+{
+	SCOPED(strv) struct strv commands = { 0 };
+	SCOPED(json) cJSON *details = NULL;
+	char *problem = show(listing, &commands, NULL);
+
+	if (problem || (problem = show(listing, &commands, &details)))
+		return problem;
+	if (!listing_add_details(listing, details))
+		return xstrdup("ctest listed other tests the second time that it was asked");
+	listing->has_custom_commands = commands.count || has_custom_commands(listing->build);
+	return NULL;
+}
+
+void listing_drop(struct listing *listing)
+{
+	ARRAY_EACH(entry, listing->entries, listing->count) {
+		free(entry->name);
+		free(entry->label);
+		strv_drop(&entry->command);
+		cJSON_Delete(entry->properties);
+	}
+	program_drop(&listing->command);
+	free(listing->entries);
+	free(listing->build);
+	free(listing->junit_path);
 }

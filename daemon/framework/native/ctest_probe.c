@@ -1,22 +1,54 @@
+/* What the probe checks of a ctest run before it is accepted, and the files that its fingerprint has. */
 #include "common/fs.h"
+#include "common/index.h"
 #include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 
-char *ctest_probe(const cJSON *request, struct strv *lists, struct strv *programs)
+static bool is_same_folder(const char *a, const char *b)
 {
-	const char *build = json_str(request, "dir");
-	SCOPED(str) char *list = xasprintf("%s/CTestTestfile.cmake", build);
-	SCOPED(entries) struct entries entries = { 0 };
+	SCOPED(str) char *real_a = realpath(a, NULL);
+	SCOPED(str) char *real_b = realpath(b, NULL);
 
-	strv_push(lists, list);
+	return str_equal(real_a, real_b);
+}
+
+static char *check_build(const struct listing *listing, const char *dir, const char *list)
+{
 	if (!fs_exists(list))
 		return xasprintf(
 			"%s has no CTestTestfile.cmake: give --dir the folder of a build that has enable_testing()",
-			build);
-	char *problem = ctest_list(build, json_get(request, "args"), &entries);
+			listing->build);
+	if (!str_equal(listing->command.cwd, dir) && !is_same_folder(listing->build, dir))
+		return xasprintf("the preset tests the build in %s, and --dir is another build", listing->build);
+	return NULL;
+}
 
-	ARRAY_EACH(entry, entries.items, entries.count)
-		if (entry->program.argv.count && !strv_contains(programs, entry->program.argv.items[0]))
-			strv_push(programs, entry->program.argv.items[0]);
-	return problem;
+char *ctest_probe(const cJSON *request, struct strv *lists, struct strv *programs)
+{
+	const char *dir = json_str(request, "dir");
+	SCOPED(listing) struct listing listing = { 0 };
+	SCOPED(string_index) struct string_index seen = { 0 };
+	char *problem = ctest_refusal(json_get(request, "args"));
+
+	if (problem)
+		return problem;
+	ctest_command(&listing.command, dir, json_get(request, "args"));
+	/* Even a listing makes a Testing folder, which does not belong in a folder that was given by mistake. */
+	bool chooses_build =
+		ctest_has_option(&listing.command, "--preset") || ctest_has_option(&listing.command, "--test-dir");
+	SCOPED(str) char *list = xasprintf("%s/CTestTestfile.cmake", dir);
+
+	if (!chooses_build && !fs_exists(list))
+		listing.build = xstrdup(dir);
+	else if ((problem = ctest_list(&listing)))
+		return problem;
+	if (!is_same_folder(listing.build, dir)) {
+		free(list);
+		list = xasprintf("%s/CTestTestfile.cmake", listing.build);
+	}
+	strv_push(lists, list);
+	ARRAY_EACH(entry, listing.entries, listing.count)
+		if (entry->command.count && !(*string_index_at(&seen, entry->command.items[0]))++)
+			strv_push(programs, entry->command.items[0]);
+	return check_build(&listing, dir, list);
 }

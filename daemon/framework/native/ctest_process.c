@@ -1,0 +1,218 @@
+#include "daemon/framework/native/ctest_process.h"
+
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/embed.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "daemon/framework/native/ctest.h"
+#include "daemon/framework/native/ctest_gate.h"
+#include "daemon/stacks/crash.h"
+
+EMBED_FILE(CTEST_GATE, CTEST_GATE_PATH);
+
+static char *path_of(int fd)
+{
+	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+/*
+ * Numbers tell apart two tests of one name, and need no escaping. Only under --union do they count through all the
+ * tests, and then a label that no test has keeps the user's -R and -L from adding others. CMake 4 takes the word after
+ * --union for a value, and earlier versions ignore it.
+ */
+static void select_tests(struct ctest_process *process, struct program *command, const char *numbers)
+{
+	SCOPED(str) char *path = path_of(process->selection);
+
+	dprintf(process->selection, "0,0,0,0%s\n", numbers);
+	ctest_command_add(command, (char *[]){ "-I", path, "-L", "$.", "--union", "ON", NULL });
+}
+
+void ctest_start(struct ctest_process *process, const struct program *command, const char *numbers)
+{
+	SCOPED(program) struct program gated;
+
+	*process = (struct ctest_process){ .child.keep = SIZE_MAX / 4,
+					   .library = memfd_create("campaign-ctest-gate", MFD_CLOEXEC),
+					   .selection = memfd_create("selection", MFD_CLOEXEC) };
+	if (process->selection < 0 || !fd_write_all(process->library, CTEST_GATE, (size_t)CTEST_GATE_SIZE) ||
+	    pipe2(process->questions, O_CLOEXEC | O_NONBLOCK) < 0 || pipe2(process->answers, O_CLOEXEC) < 0) {
+		perror("campaignd: cannot start ctest");
+		_exit(126);
+	}
+	program_copy(&gated, command);
+	if (numbers)
+		select_tests(process, &gated, numbers);
+	SCOPED(str) char *library = path_of(process->library);
+	const char *others = env_get(&command->env, "LD_PRELOAD");
+	SCOPED(str) char *preloaded = xasprintf("%s%s%s", str_or(others, ""), others ? ":" : "", library);
+
+	env_set(&gated.env, "LD_PRELOAD", preloaded);
+	strv_push_owned(&gated.env, xasprintf(CTEST_GATE_VARIABLE "=%d %d %d", getpid(), process->questions[1],
+					      process->answers[0]));
+	child_start(&process->child, &gated);
+}
+
+void ctest_add_catcher(struct ctest_process *process, const cJSON *job)
+{
+	SCOPED(program) struct program caught;
+
+	program_copy(&caught, &process->program);
+	program_add_catcher(&caught, job, CATCH_VARIABLE);
+	STRV_EACH(assignment, &caught.env)
+		if (!strv_contains(&process->program.env, assignment))
+			buf_add(&process->assignments, assignment, strlen(assignment) + 1);
+}
+
+static void answer(struct ctest_process *process)
+{
+	struct gate_answer head = { .omits = process->omits, .length = process->assignments.len };
+
+	if (process->owes_answer && fd_write_all(process->answers[1], &head, sizeof head))
+		fd_write_all(process->answers[1], process->assignments.data, head.length);
+	buf_drop(&process->assignments);
+	process->owes_answer = process->omits = false;
+}
+
+/* Returns whether there was one. What ctest printed last needs no NUL. */
+static bool take_message(struct ctest_process *process)
+{
+	struct buf *output = &process->child.output;
+
+	while (process->searched < output->len) {
+		const char *text = output->data + process->taken;
+
+		process->searched += strlen(output->data + process->searched);
+		if (process->searched == output->len)
+			break;
+		process->has_gate = true;
+		process->taken = ++process->searched;
+		if (*text) {
+			str_assign(&process->message, text);
+			return true;
+		}
+	}
+	buf_consume(output, process->taken);
+	process->searched = output->len;
+	process->taken = 0;
+	if (process->child.pid || !output->len)
+		return false;
+	free(process->message);
+	process->message = buf_take(output);
+	process->searched = 0;
+	return true;
+}
+
+/* Returns whether the whole of a question has come. */
+static bool read_question(struct ctest_process *process, struct gate_question *head)
+{
+	char bytes[65536];
+
+	for (ssize_t length; (length = read(process->questions[0], bytes, sizeof bytes)) > 0;)
+		buf_add(&process->question, bytes, (size_t)length);
+	if (process->question.len < sizeof *head)
+		return false;
+	memcpy(head, process->question.data, sizeof *head);
+	return process->question.len >= sizeof *head + head->length;
+}
+
+/* ctest writes each file under another name first. Its JUnit XML would hold only this one process's tests. */
+static void judge_rename(struct ctest_process *process)
+{
+	const struct program *paths = &process->program;
+	SCOPED(str) char *from = path_absolute(str_or(paths->cwd, "/"), paths->argv.items[0]);
+	SCOPED(str) char *to = path_absolute(str_or(paths->cwd, "/"), paths->argv.items[1]);
+	char start[128] = "";
+
+	fs_read_small(from, start, sizeof start);
+	bool is_junit = str_starts(start, "<?xml") && strstr(start, "\n<testsuite ");
+
+	if (is_junit)
+		str_assign(&process->junit_path, to);
+	process->omits = is_junit || (process->only_lists && strstr(to, "/Testing/Temporary/"));
+}
+
+static enum ctest_event take_question(struct ctest_process *process, const struct gate_question *head)
+{
+	SCOPED(str) char *folder = xasprintf("/proc/%d/cwd", head->pid);
+	const char *strings = process->question.data + sizeof *head;
+	struct program *program = &process->program;
+
+	program_drop(program);
+	*program = (struct program){ .cwd = head->length ? realpath(folder, NULL) : NULL };
+	for (size_t at = 0; at < head->length; at += strlen(strings + at) + 1)
+		strv_push(program->argv.count < (size_t)head->number ? &program->argv : &program->env, strings + at);
+	buf_drop(&process->question);
+	process->pid = head->pid;
+	process->status = head->number;
+	process->owes_answer = true;
+	switch (head->topic) {
+	case GATE_EXEC:
+		process->is_custom_command = process->expects_custom_command;
+		process->expects_custom_command = false;
+		return CTEST_STARTS;
+	case GATE_KILL:
+		return CTEST_KILLS;
+	case GATE_EXITED:
+		return CTEST_REAPED;
+	default:
+		judge_rename(process);
+		return CTEST_NOTHING;
+	}
+}
+
+/* A question is taken only after all that ctest printed before it. */
+enum ctest_event ctest_next(struct ctest_process *process, double seconds)
+{
+	struct pollfd questions = { .fd = process->questions[0], .events = POLLIN };
+	struct gate_question head;
+
+	answer(process);
+	if (!take_message(process)) {
+		if (!process->child.pid)
+			return CTEST_ENDED;
+		bool is_asked = read_question(process, &head);
+
+		if (is_asked)
+			child_take_output(&process->child);
+		else
+			child_wait(&process->child, &questions, 1, seconds);
+		if (!take_message(process))
+			return is_asked ? take_question(process, &head) : CTEST_NOTHING;
+	}
+	process->expects_custom_command = str_starts(process->message, "Run command: ");
+	return CTEST_SAID;
+}
+
+long ctest_number_of_start(const char *message, char **name)
+{
+	const char *word = message + strspn(message, " ");
+	char *rest = NULL;
+	long number = word > message && str_starts(word, "Start ") ? strtol(word + strlen("Start "), &rest, 10) : 0;
+
+	if (number <= 0 || !str_starts(rest, ": ") || !str_ends(rest + 2, "\n"))
+		return 0;
+	if (name)
+		*name = xstrndup(rest + 2, strlen(rest + 2) - 1);
+	return number;
+}
+
+void ctest_process_drop(struct ctest_process *process)
+{
+	int fds[] = { process->library,      process->selection,  process->questions[0],
+		      process->questions[1], process->answers[0], process->answers[1] };
+
+	child_drop(&process->child);
+	ARRAY_EACH(fd, &fds[0], ARRAY_LEN(fds))
+		fd_drop(fd);
+	program_drop(&process->program);
+	buf_drop(&process->question);
+	buf_drop(&process->assignments);
+	free(process->message);
+	free(process->junit_path);
+}

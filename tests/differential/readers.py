@@ -35,15 +35,21 @@ def read_pytest(summary: str) -> dict[str, str]:
     return unrun | {test: worst(PYTEST[word] for word in said) for test, said in words.items()}
 
 
-def read_gtest(program: str, report: str, output: str) -> dict[str, str]:
+def has_started(element: ElementTree.Element) -> bool:
+    """GoogleTest dates a test or a suite that it never started at the epoch, in local time."""
+    return not element.attrib["timestamp"].startswith(("1969", "1970"))
+
+
+def read_gtest(program: str, report: str, output: str, status: int | None) -> dict[str, str]:
     """The XML report has only the last of several repeats, so the earlier ones are taken from the output."""
-    cases = list(ElementTree.fromstring(report).iter("testcase"))
+    root = ElementTree.fromstring(report)
     # A failure outside all tests is reported as a test with no name.
-    failed_globally = any(case.find("failure") is not None for case in cases if not case.get("name"))
-    failed_suites = re.findall(r"^\[  FAILED  \] (.*): SetUpTestSuite or TearDownTestSuite$", output, re.M)
-    tests = [case for case in cases if case.get("name")]
-    started = {case for case in tests if not case.attrib["timestamp"].startswith(("1969", "1970"))}
-    started_suites = {case.get("classname") for case in started}
+    failed_globally = root.find("*/testcase[@name='']/failure") is not None
+    tests = [case for case in root.iter("testcase") if case.get("name")]
+    started = set(filter(has_started, tests))
+    started_suites = {suite.get("name") for suite in root.findall("testsuite") if has_started(suite)}
+    # Only its set-up can keep a suite that has started from starting any of its tests.
+    stopped_suites = started_suites - {case.get("classname") for case in started}
     printed = defaultdict(list)
     for word, name in GTEST_LINE.findall(output):
         printed[name].append(word)
@@ -54,16 +60,17 @@ def read_gtest(program: str, report: str, output: str) -> dict[str, str]:
         named[f"{case.get('classname')}.{case.get('name')}"].append(case)
 
     def word_for(case: ElementTree.Element) -> str:
-        suite = case.get("classname")
         if case.get("status") == "notrun":
             return "disabled"
         if case in started:
             if case.find("failure") is not None:
                 return "FAILED"
             return "SKIPPED" if case.get("result") == "skipped" else "OK"
-        if (suite in failed_suites and suite not in started_suites) or (failed_globally and not started):
-            return "set-up failed"
-        return "not run" if started or failed_suites else "set-up skipped"
+        if case.get("classname") in stopped_suites:
+            return "set-up failed" if status else "set-up skipped"
+        if not started_suites:
+            return "set-up failed" if failed_globally else "set-up skipped"
+        return "not run"
 
     verdicts = {}
     for name, namesakes in named.items():

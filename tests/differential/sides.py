@@ -73,7 +73,7 @@ def run_own(side: Side) -> Result:
     if how.framework == "gtest":
         # GoogleTest 1.12 writes invalid JSON after a failure outside the tests, so this asks for XML.
         status = side.call("run", [str(side.project / how.program), *how.arguments, f"--gtest_output=xml:{report}.xml"])
-        return Result(status, read_gtest(how.program, side.text("report.xml"), side.text("run.out")))
+        return Result(status, read_gtest(how.program, side.text("report.xml"), side.text("run.out"), status))
     status = side.call("run", ["ctest", *how.arguments])
     side.call("list", ["ctest", *how.arguments, "--show-only=json-v1"])
     return Result(status, read_ctest(side.text("list.out"), side.text("run.out")))

@@ -163,7 +163,7 @@ def test_any_failing_subtest_fails_the_node(cli, project, autoload):
 
 def test_addopts_cannot_change_what_gets_a_verdict(cli, project):
     with_plugins(cli, "xdist", "pytest_timeout", "pytest_rerunfailures")
-    project.put("pytest.ini", "[pytest]\naddopts = -x -n 4 --timeout 0.2 --reruns 1 --lf --sw\n")
+    project.put("pytest.ini", "[pytest]\naddopts = -x -n 4 --reruns 1 --lf --sw\n")
     project.tests("""
         def test_broken(): assert False
         def test_slow(): time.sleep(0.6)

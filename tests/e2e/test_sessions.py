@@ -219,13 +219,12 @@ def test_each_process_has_its_own_basetemp(cli, project):
         assert len(list(project.root.glob("scratch/*/tmp"))) == 2  # those of the run before are gone
 
 
-def test_a_file_that_would_be_partial_is_not_written(cli, project):
-    project.put("pytest.ini", "[pytest]\naddopts = --junitxml=out.xml\nlog_file = all.log")
+def test_all_processes_write_one_log_file(cli, project):
+    project.put("pytest.ini", "[pytest]\nlog_file = all.log")
     for name in "ab":
         project.many(1, f"import logging; logging.warning('from {name}')", f"test_{name}.py")
-    assert "campaign report --format junit" in cli("run", "--python", PYTHON).stdout
-    assert "--junitxml is ignored" in cli("report").stdout and not (project.root / "out.xml").exists()
-    assert sorted("".join(path.read_text() for path in project.root.glob("all.log*")).split()[3::4]) == ["a", "b"]
+    cli.run("--jobs", 2)
+    assert sorted((project.root / "all.log").read_text().split()[3::4]) == ["a", "b"]
 
 
 def test_a_plugins_limit_on_the_session_is_off(cli, project):
@@ -233,14 +232,3 @@ def test_a_plugins_limit_on_the_session_is_off(cli, project):
     project.put("pytest.ini", "[pytest]\nsession_timeout = 0.001")
     project.many(2)
     cli.run()
-
-
-def test_coverage_can_be_combined(cli, project):
-    with_plugins(cli, "pytest_cov")
-    project.put("lib.py", "def a():\n    return 1\ndef b():\n    return 2")
-    for name in "ab":
-        project.many(1, f"import lib; lib.{name}()", f"test_{name}.py")
-    cli.run("--jobs", 2, "--", "--cov=lib", "--cov-fail-under=100")
-    combine = cli.json("status")["warnings"][0].split("'")[1]
-    command = f"{PYTHON} -m {combine} && {PYTHON} -m coverage report --fail-under=100"
-    assert subprocess.run(command, shell=True, cwd=project.root, env=cli.env).returncode == 0

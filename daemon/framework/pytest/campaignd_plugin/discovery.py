@@ -62,6 +62,13 @@ class Discovery:
             self.channel.exit(1)
         self.move_to(outer)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self) -> None:
+        if self.options.refusal:
+            self.channel.repair()
+            self.channel.send("uncollectable", file=None, fatal=True, message=f"refused: {self.options.refusal}")
+            self.channel.exit(1)
+
     def pytest_collectstart(self, collector: Any) -> None:
         file = file_of(collector)
         name = self.collection.name_of(file) if file else None

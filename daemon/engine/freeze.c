@@ -13,7 +13,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 
-enum { NODES_PER_SLICE = 400 };
+enum { NODES_PER_SLICE = 400, PASSED_OVER_NAMED = 3 };
 
 struct freeze {
 	struct run *run;
@@ -43,6 +43,7 @@ static void release(struct freeze *freeze)
 static void record_known_verdict(struct run *run, const struct manifest_node *node)
 {
 	const char *fallback = node->known.outcome != OUTCOME_MISSED ? "the file collects now"
+			       : node->note                          ? node->note
 			       : run->settings.python                ? "pytest does not collect this id"
 								     : "no such test is listed";
 	const struct account *failure = node->failure ? node->failure : &(const struct account){ 0 };
@@ -59,6 +60,25 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 				     store_add_attempt(loop.store, run->scope, &attempt) };
 
 	verdict_record(run, node->nodeid, &(struct verdict_row){ attempt.node, decision, 1, wall_now(), -1 }, NAN);
+}
+
+static bool is_passed_over(const struct manifest_suite *suite)
+{
+	return str_starts(suite->note, "passed over");
+}
+
+/* Names the first few files that their own runner would pass over, with the reasons. NULL if there are none. */
+static char *describe_passed_over(const struct manifest *manifest)
+{
+	struct buf text = { 0 };
+	long count = 0;
+
+	ARRAY_EACH(suite, manifest->suites, manifest->suite_count)
+		if (is_passed_over(suite) && count++ < PASSED_OVER_NAMED)
+			buf_printf(&text, "%s%s is %.300s", text.len ? "; " : "", suite->path, suite->note);
+	if (count > PASSED_OVER_NAMED)
+		buf_printf(&text, "; the report has %ld more", count - PASSED_OVER_NAMED);
+	return count ? buf_take(&text) : NULL;
 }
 
 static void announce(const struct freeze *freeze)
@@ -83,6 +103,10 @@ static void announce(const struct freeze *freeze)
 	if (freeze->discovery.summary)
 		STRV_EACH(warning, &freeze->discovery.summary->collected.warnings)
 			json_push_str(warnings, warning);
+	SCOPED(str) char *passed_over = describe_passed_over(manifest);
+
+	if (passed_over)
+		json_push_str(warnings, passed_over);
 	JSON_EACH(warning, warnings)
 		run_say(run, "warning: %s", warning->valuestring);
 	store_set_warnings(loop.store, run->scope, warnings);
@@ -150,6 +174,23 @@ static void build(void *context)
 			 &ignored);
 }
 
+/* The report still lists the files that were passed over. */
+static void halt_without_tests(const struct freeze *freeze)
+{
+	struct run *run = freeze->run;
+	SCOPED(str) char *passed_over = describe_passed_over(&freeze->manifest);
+
+	ARRAY_EACH(suite, freeze->manifest.suites, freeze->manifest.suite_count)
+		if (is_passed_over(suite))
+			store_add_suite(loop.store, run->scope.campaign, suite->path, suite->note);
+	if (passed_over)
+		run_halt(run, REASON_NO_TESTS, "no test was found: %s", passed_over);
+	else
+		run_halt(run, REASON_NO_TESTS,
+			 "no test was found%s: check the paths and the arguments after --, and submit again",
+			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
+}
+
 static void on_built(void *context)
 {
 	struct freeze *freeze = context;
@@ -159,9 +200,7 @@ static void on_built(void *context)
 	if (!run->dropped && !freeze->choice)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", freeze->error.msg);
 	else if (!run->dropped && !manifest->node_count)
-		run_halt(run, REASON_NO_TESTS,
-			 "no test was found%s: check the paths and the arguments after --, and submit again",
-			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
+		halt_without_tests(freeze);
 	if (run->dropped || !manifest->node_count) {
 		release(freeze);
 		return;

@@ -156,6 +156,15 @@ static const struct found_file *broken_above(const struct discovery *discovery, 
 	return NULL;
 }
 
+/* Why a file has no tests; NULL if it has some. */
+static const char *note_on(const struct discovery *discovery, const char *path)
+{
+	ARRAY_EACH(file, discovery->files, discovery->file_count)
+		if (str_equal(file->path, path))
+			return file->note;
+	return NULL;
+}
+
 static void take_uncollected(struct builder *builder, const char *wanted, bool listed)
 {
 	SCOPED(str) char *file = nodeid_file(wanted);
@@ -171,7 +180,8 @@ static void take_uncollected(struct builder *builder, const char *wanted, bool l
 		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_ERROR, CAUSE_COLLECTION })->failure =
 			&broken->failure->account;
 	else if (!is_file || str_ends(file, ".py"))
-		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, CAUSE_VANISHED });
+		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, CAUSE_VANISHED })->note =
+			note_on(builder->discovery, file);
 	*taken = true;
 }
 

@@ -13,6 +13,7 @@ struct manifest_node {
 	const cJSON *exclusion; /* the rule, if it is excluded */
 	struct judged known;    /* a verdict that discovery has already proved; otherwise pending */
 	const struct account *failure;
+	const char *note; /* why the file of a missed test has no tests */
 };
 
 struct manifest {

@@ -129,6 +129,12 @@ def test_a_file_that_starts_no_tests_is_passed_over_and_the_report_says_why(cli,
     found = notes(cli)
     assert found.keys() == reasons.keys() and all(reasons[name] in found[name] for name in reasons), found
     assert all("HAS_CPU and HAS_GPU" in cli("report", "--format", form).stdout for form in ("md", "html"))
+    assert "test/test_exit.py is passed over" in cli("wait").stdout
+    cli.run("test/test_gate.py", code=3)
+    assert "HAS_GPU` is false" in cli.json("status")["detail"] and list(notes(cli)) == ["test_gate"]
+    cli.run("test/test_gate.py::test_never", code=1)
+    [named] = cli.rows("results", 3)
+    assert named["outcome"] == "missed" and "HAS_GPU` is false" in named["message"]
     cli.run("--batch-mode", "session", "--retries", 0, "test/test_gate.py", code=1)
 
 

@@ -48,6 +48,7 @@ static const struct {
 		{ "reruns", offsetof(struct message, attempt.reruns), FIELD_LIST, RERUN, sizeof(struct account) },
 		WORDS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),
 	[MESSAGE_UNREAD] = TYPE("unread", OWN(process), OWN(unread)),
+	[MESSAGE_WANTS_ALL] = TYPE("wants_all", OWN(process)),
 	[MESSAGE_WIDEN] = TYPE("widen", OWN(process)),
 	[MESSAGE_SESSION_FAILURE] = TYPE("session_failure", OWN(process), OWN(file), WORDS, OWN(disk_full)),
 	[MESSAGE_DONE] = TYPE("done", OWN(process)),

@@ -27,6 +27,7 @@ static const struct {
 	[ORDER_START] = TYPE("start", OWN(process), OF(start, job), OF(start, spare), OF(start, collect_timeout),
 		OF(start, title)),
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last), OF(lease, upcoming),
+		OF(lease, upcoming_count),
 		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
 	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),

@@ -61,6 +61,7 @@ struct order {
 		struct {
 			LIST_OF(struct leased) nodes;
 			const char *upcoming; /* with the first: the ids that are likely to follow, from its own on */
+			int upcoming_count;   /* of them all, since a very long list is cut short */
 			bool may_widen, last;
 		} lease;
 		struct {

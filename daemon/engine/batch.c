@@ -1,5 +1,6 @@
 #include "daemon/engine/batch.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "common/clock.h"
@@ -198,19 +199,18 @@ static void widen(struct batch *batch)
 	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
 }
 
-static char *preview(const struct batch *batch, int first)
+static char *preview(const struct batch *batch, int first, int *count)
 {
 	const struct work *work = batch->place->run->work;
 	struct buf ids = { 0 };
 	int room = work->suites[batch->suite].batch_size;
 
-	for (int node = first; node < work->queue.pieces[batch->piece].to && room && ids.len < LONGEST_PREVIEW;
-	     node++) {
+	for (int node = first; node < work->queue.pieces[batch->piece].to && *count < room; node++) {
 		if (work->queue.nodes[node].piece != batch->piece || work->queue.nodes[node].unsettled)
 			continue;
-		buf_puts(&ids, work_nodeid(work, node));
-		buf_putc(&ids, '\n');
-		room--;
+		if (ids.len < LONGEST_PREVIEW)
+			buf_printf(&ids, "%s\n", work_nodeid(work, node));
+		++*count;
 	}
 	return buf_take(&ids);
 }
@@ -222,7 +222,7 @@ static void lease(struct batch *batch, int wanted, double time_left)
 	struct order order = { ORDER_LEASE, batch->id, .lease.may_widen = batch->may_widen };
 	int node = next_node(batch, batch->place->has_leased ? time_left : INFINITY);
 	SCOPED(str) char *upcoming = run->settings.framework->needs_preview && !batch->leased_count && node >= 0
-					     ? preview(batch, node)
+					     ? preview(batch, node, &order.lease.upcoming_count)
 					     : NULL;
 
 	order.lease.upcoming = upcoming;
@@ -249,6 +249,8 @@ static int lease_size(const struct batch *batch)
 	const struct run *run = batch->place->run;
 	const struct queue *queue = &run->work->queue;
 
+	if (batch->wants_all)
+		return INT_MAX;
 	if (run->settings.leases_all_at_once)
 		return queue_share_size(queue, pool_slots(&run->pool));
 	return run_balances_in_process(run) ? queue_modest_lease_size(queue, batch->piece, pool_slots(&run->pool))
@@ -417,6 +419,8 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 						       message->vitals.quiet };
 	else if (message->type == MESSAGE_UNREAD)
 		strv_extend(&run_edit(batch->place->run)->unread, message->unread.items);
+	else if (message->type == MESSAGE_WANTS_ALL)
+		batch->wants_all = true;
 	else if (message->type == MESSAGE_WIDEN)
 		widen(batch);
 	else if (message->type == MESSAGE_SESSION_FAILURE && batch->started && !message->disk_full)

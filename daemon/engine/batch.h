@@ -13,6 +13,7 @@ struct batch {
 	cJSON *job;
 	double began; /* monotonic */
 	struct message *collection_failure;
+	bool wants_all; /* its program has turned out to run its tests in an order of its own */
 	bool saw_fault;
 	struct process_past past;
 

@@ -394,6 +394,7 @@ void events_handle(struct test_process *process, const cJSON *event)
 		{ "unread", PHASE_IN_NODE, relay },
 		{ "vanished", PHASE_BETWEEN_NODES, on_vanished },
 		{ "vanished", PHASE_IN_NODE, on_vanished },
+		{ "wants_all", PHASE_BETWEEN_NODES, relay },
 		{ "widen", PHASE_BETWEEN_NODES, relay },
 		{ "widen", PHASE_IN_NODE, relay },
 		{ "session_failure", PHASE_IN_NODE, on_session_failure },

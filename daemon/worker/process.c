@@ -492,6 +492,7 @@ void process_lease(struct test_process *process, const struct order *order)
 	json_set_bool(lease, "last", process->has_last_lease);
 	if (order->lease.upcoming)
 		json_set_str(lease, "upcoming", order->lease.upcoming);
+	json_set_int(lease, "upcoming_count", order->lease.upcoming_count);
 	json_set_bool(lease, "may_widen", order->lease.may_widen);
 	send_order(process, lease);
 	process_expect_progress(process);

@@ -27,6 +27,7 @@ static const struct {
 	[MESSAGE_FIT] = TYPE("fit"),
 	[MESSAGE_UNFIT] = TYPE("unfit", OWN(text)),
 	[MESSAGE_STALE] = TYPE("stale"),
+	[MESSAGE_REWRITTEN] = TYPE("rewritten", OWN(text)),
 	[MESSAGE_FAULT] = TYPE("fault", OWN(text), OWN(is_reset)),
 	[MESSAGE_COMMAND_DONE] = TYPE("command_done", OWN(process), OF(command, ok), OF(command, cancelled),
 		OF(command, problem), OF(command, out), OWN(stuck), OWN(stuck_start), OWN(seconds)),

@@ -299,6 +299,8 @@ static void on_message(void *owner, const struct message *message)
 	} else if (message->type == MESSAGE_STALE) {
 		provenance_suspect(holding->run);
 		apply(holding, HOLDING_LOST, NULL);
+	} else if (message->type == MESSAGE_REWRITTEN && message->text) {
+		provenance_note_rewrite(holding->run, message->text);
 	} else if (message->type == MESSAGE_FAULT) {
 		(message->is_reset ? hear_reset : hear_fault)(slot, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_COMMAND_DONE && holding->check.runner == &slot->place) {

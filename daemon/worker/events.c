@@ -243,10 +243,14 @@ static void on_end(struct test_process *process, const cJSON *event)
 
 	process->waits = json_bool(event, "waits");
 	attempt_complete(&process->attempt, json_bool(event, "proven"));
+	bool has_passed = process->attempt.report->account.outcome == OUTCOME_PASSED;
+
 	excuse_if_stale(process);
 	send_attempt(process, fmax(0, fmin(claimed, mono_now() - process->began)), 0);
 	process->phase = PHASE_BETWEEN_NODES;
 	process_expect_progress(process);
+	if (has_passed && process->leased_count && doubt_after_pass(&process->worker->doubts, &process->baseline))
+		process_cut_short(process, CUT_STALE, true);
 }
 
 static void on_vanished(struct test_process *process, const cJSON *event)

@@ -36,12 +36,23 @@ static struct {
 	double last_heard, last_beat, last_tick;
 } timing;
 
-void worker_send(struct worker *worker, const struct message *message)
+static void send_message(struct worker *worker, const struct message *message)
 {
 	SCOPED(json) cJSON *object = message_encode(message);
 
 	if (worker->daemon)
 		link_send(worker->daemon, object);
+}
+
+void worker_send(struct worker *worker, const struct message *message)
+{
+	SCOPED(strv) struct strv rewritten = { 0 };
+
+	/* Any message may lead the daemon to take the fingerprint again, so it hears of these first. */
+	rewrites_update(&worker->doubts.passed_on, &rewritten);
+	STRV_EACH(path, &rewritten)
+		send_message(worker, &(struct message){ .type = MESSAGE_REWRITTEN, .text = path });
+	send_message(worker, message);
 }
 
 void worker_read_kernlog(struct worker *worker)
@@ -176,6 +187,8 @@ static void set_up(struct worker *worker, const cJSON *order)
 		adopt_slurm_variables(worker);
 	scratch_init(&worker->scratch, setup);
 	doubts_init(&worker->doubts, setup);
+	if (setup->job)
+		json_set_str(setup->job, "rewritten", worker->doubts.rewrites.path);
 	if (setup->gpu)
 		kernlog_open(&worker->kernlog, &setup->buses);
 	send_hello(worker, allowance_settle(setup, &worker->env));

@@ -125,6 +125,64 @@ def test_files_that_tests_write_or_touch_halt_nothing(cli, project):
     assert cli.outcomes() == {"test_writes": "passed", "test_touches": "failed"}
 
 
+def test_an_edit_halts_one_process_in_which_all_tests_pass(cli, project):
+    project.put("library.py", "X = 0")
+    project.many(2, "gate()")
+    cli.submit("--batch-mode", "runner")
+    eventually(project.ran)
+    project.put("library.py", "X = 1")
+    project.open_gate()
+    assert "library.py" in assert_halts_unblamed(cli)["detail"]
+    assert list(cli.outcomes().values()) == ["passed", "pending"]
+
+
+REWRITING = """
+    import shutil
+    (HERE / "at_import.py").write_text(str(os.getpid()))
+    def test_rewrites(monkeypatch):
+        (HERE / "written.py").write_text("X = 11")
+        (HERE / "new").write_text("X = 11")
+        os.replace(HERE / "new", HERE / "replaced.py")
+        shutil.rmtree(HERE / "removed")
+        (HERE / "moved").rename(HERE / "aside")
+        os.system("echo X = 11 > by_shell.py; echo 11 | tee dat?.txt")
+        monkeypatch.chdir("/")
+        subprocess.run([sys.executable, "generate.py"], cwd=HERE / "tools", check=True)
+    def test_fails(): assert False
+"""
+
+
+@pytest.mark.parametrize(
+    "has_git, options",
+    [(True, "--batch-mode runner"), (False, "--spares 2"), (True, "--slurm=-plab --smoke-command true")],
+)
+def test_what_tests_rewrite_is_no_edit_but_an_edit_beside_it_is(cli, project, has_git, options):
+    cli.env["PATH"] = f"{ROOT}/tests/doubles:{cli.env['PATH']}"
+    for name in ("at_import", "written", "replaced", "removed/a", "moved/a", "by_shell", "by_script", "library"):
+        project.put(f"{name}.py", "X = 0")
+    project.put("data.txt", "0")
+    project.put("tools/generate.py", "open('../by_script.py', 'w').write('X = 11')")
+    project.tests(REWRITING)
+    project.tests("def test_waits(): os.system('true'); gate(); assert False", "test_b.py")
+    if has_git:
+        project.commit()
+    cli.submit("--retries", 0, *options.split())
+    eventually(lambda: "test_waits" in project.names_ran())
+    assert project.names_ran() == ["test_rewrites", "test_fails", "test_waits"]
+    assert "runner" not in options or len({row["pid"] for row in project.ran()}) == 1
+    cli("pause", "--now")
+    cli.reach("paused")
+    cli("resume")
+    eventually(lambda: len(project.ran()) == 4)
+    project.put("library.py", "X = 1")
+    project.open_gate()
+    assert "library.py" in cli.json("wait", code=3)["detail"]
+    project.put("library.py", "X = 0")
+    cli("resume")
+    cli("wait", code=1)
+    assert cli.history("test_rewrites") == [("passed", None)] and cli.history("test_fails") == [("failed", None)]
+
+
 def test_a_temporary_folder_goes_with_its_batch_and_follows_no_link(cli, project):
     precious = project.put("precious/file", "")
     project.tests("""

@@ -25,6 +25,7 @@ EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
 EMBED_FILE(SURVEY, "daemon/framework/pytest/campaignd_plugin/survey.py");
 EMBED_FILE(EXCERPTS, "daemon/framework/pytest/campaignd_plugin/excerpts.py");
 EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
+EMBED_FILE(REWRITES, "daemon/framework/pytest/campaignd_plugin/rewrites.py");
 EMBED_FILE(MAIN, "daemon/framework/pytest/campaignd_plugin/main.py");
 
 static const char BOOTSTRAP[] =
@@ -60,6 +61,7 @@ char *plugin_bundle(void)
 						  { ".batch", BATCH },
 						  { ".script_discovery", SCRIPT_DISCOVERY },
 						  { ".excerpts", EXCERPTS },
+						  { ".rewrites", REWRITES },
 						  { ".main", MAIN } };
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 

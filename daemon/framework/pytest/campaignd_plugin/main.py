@@ -24,6 +24,7 @@ from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
+from campaignd_plugin.rewrites import Rewrites
 from campaignd_plugin.script import Script
 from campaignd_plugin.script_discovery import ScriptDiscovery
 from campaignd_plugin.terminal import Terminal
@@ -119,7 +120,7 @@ def main() -> int:
         pose_as_pytest(job)
         pytorch.pose_as_a_test_file()
     options, collection, terminal = Options(job), Collection(job), Terminal()
-    plugins: list[object] = [Importing(channel), pytorch, options, collection, terminal]
+    plugins: list[object] = [Importing(channel), Rewrites(job), pytorch, options, collection, terminal]
     if job.get("discover"):
         if job.get("runs_scripts"):
             plugins.append(ScriptDiscovery(channel, job, collection, options, pytorch))

@@ -67,6 +67,8 @@ static int split_point(const struct queue *queue, int index, double start_cost, 
 	int cut = -1, kept = piece->open;
 
 	*gain = 0;
+	if (queue_keeps_whole(queue, piece))
+		return -1;
 	for (int at = piece->to - 1; at >= piece->cursor && kept > 1 && !queue->keeps_suites_whole; at--) {
 		const struct queue_node *node = &queue->nodes[at];
 
@@ -237,7 +239,8 @@ int claim_hoarder(const struct queue *queue, double start_cost)
 	for (size_t i = 0; i < queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (piece->owner && piece->leased > 4 && queue->repeat == 1 && !queue->keeps_suites_whole &&
+		if (piece->owner && piece->leased > 4 && queue->repeat == 1 && !queue_keeps_whole(queue, piece) &&
+		    !queue->keeps_suites_whole &&
 		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(start_cost, 1))
 			return piece->owner;
 	}

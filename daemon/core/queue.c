@@ -132,7 +132,8 @@ void queue_place(struct queue *queue, int index)
 static void arrange_suite(struct queue *queue, int from, int to)
 {
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
-	bool may_part = queue->shares_devices && !queue->keeps_suites_whole;
+	bool may_part = (queue->shares_devices || (queue->keeps_serial_whole && queue->has_several_sites)) &&
+			!queue->keeps_suites_whole;
 
 	for (int index = from; index < to; index++)
 		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !may_part;
@@ -294,8 +295,15 @@ int queue_modest_lease_size(const struct queue *queue, int piece, int slots)
 	return (int)fmax(0, fmin(queue_lease_size(queue, piece), most - queue->pieces[piece].leased));
 }
 
-int queue_share_size(const struct queue *queue, int slots)
+bool queue_keeps_whole(const struct queue *queue, const struct piece *piece)
 {
+	return queue->keeps_serial_whole && piece->rank == RANK_SERIAL;
+}
+
+int queue_share_size(const struct queue *queue, int piece, int slots)
+{
+	if (queue_keeps_whole(queue, &queue->pieces[piece]))
+		return INT_MAX;
 	return (int)fmin(fmax(1, ceil(queue->open / fmax(slots, 1))) * queue->repeat, INT_MAX);
 }
 

@@ -51,6 +51,7 @@ struct queue {
 	struct piece *pieces;
 	size_t node_count, suite_count, piece_count;
 	bool keeps_suites_whole; /* since a node may rely on those before it */
+	bool keeps_serial_whole; /* one process gets all of a suite's serial nodes, since they may rely on each other */
 	bool retries_last;       /* so that no retry comes between a test and those that it relies on */
 	bool shares_devices, has_several_sites;
 	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
@@ -87,7 +88,10 @@ int queue_lease_size(const struct queue *queue, int piece);
 int queue_modest_lease_size(const struct queue *queue, int piece, int slots);
 
 /* The same for a batch that gets only one lease. With several slots it leaves the others their shares. */
-int queue_share_size(const struct queue *queue, int slots);
+int queue_share_size(const struct queue *queue, int piece, int slots);
+
+/* Whether the piece goes to one process, in one lease. */
+bool queue_keeps_whole(const struct queue *queue, const struct piece *piece);
 
 /* The next node to lease, or -1 if none is left or it is known to need more than `time_left`, leases included. */
 int queue_peek(struct queue *queue, int piece, double time_left);

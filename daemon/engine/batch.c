@@ -252,7 +252,7 @@ static int lease_size(const struct batch *batch)
 	if (batch->wants_all)
 		return INT_MAX;
 	if (run->settings.leases_all_at_once)
-		return queue_share_size(queue, pool_slots(&run->pool));
+		return queue_share_size(queue, batch->piece, pool_slots(&run->pool));
 	return run_balances_in_process(run) ? queue_modest_lease_size(queue, batch->piece, pool_slots(&run->pool))
 					    : queue_lease_size(queue, batch->piece);
 }

@@ -150,6 +150,7 @@ static void read_work(void *context)
 	load->work = xcalloc(1, sizeof *load->work);
 	store_each_node(reader, load->scope, load->setting, add_node, load);
 	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
+	load->work->queue.keeps_serial_whole = load->settings.leases_all_at_once;
 	load->work->queue.retries_last = load->settings.retries_last;
 	load->work->queue.has_several_sites = load->has_several_sites;
 	queue_arrange(&load->work->queue, load->settings.policy, load->settings.most_jobs > 1);

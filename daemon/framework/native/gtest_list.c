@@ -138,7 +138,7 @@ static bool hear_out(struct ranks *ranks, struct listing *listing)
 	return has_run;
 }
 
-/* A listing ignores the shard. GoogleTest deals the tests that it would run to the shards in turn. */
+/* The printed list ignores the shard. GoogleTest deals the tests that it would run to the shards in turn. */
 static void keep_own_shard(struct strv *ids, const char *suite, const struct gtest_flags *flags)
 {
 	struct strv kept = { 0 };
@@ -177,13 +177,14 @@ char *gtest_list(const struct program *program, const char *suite, bool must_suc
 	ranks.keeps_all_output = true;
 	bool has_run = hear_out(&ranks, &listing);
 	SCOPED(str) char *words = ranks_last_words(&ranks);
-	bool is_listed = has_run || (!ids->count && !(must_succeed && ranks.child.status) &&
-				     (read_folder(folder, &listing) ||
-				      (!ids->count && ranks.has_had_caller && read_printed(&ranks.printed, &listing))));
+	bool may_have_listed = !has_run && !ids->count && !(must_succeed && ranks.child.status);
+	bool is_listed = has_run || (may_have_listed && read_folder(folder, &listing));
 
-	fs_remove_tree(folder);
-	if (is_listed && !has_run && flags.shards > 1)
+	if (may_have_listed && !is_listed && !ids->count && ranks.has_had_caller) {
+		is_listed = read_printed(&ranks.printed, &listing);
 		keep_own_shard(ids, suite, &flags);
+	}
+	fs_remove_tree(folder);
 	if (is_listed)
 		return NULL;
 	strv_drop(ids);

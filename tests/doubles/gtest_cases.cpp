@@ -1,5 +1,7 @@
 // A GoogleTest program that does what hardware makes tests do. MODE chooses what its main() and its set-up do.
 #include <gtest/gtest.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -36,12 +38,31 @@ TEST(Gemm, Throws) { throw std::runtime_error("no solution"); }
 TEST(Gemm, DISABLED_Old) {}
 TEST(GemmDeathTest, Dies) { EXPECT_DEATH(abort(), ""); }
 TEST(GemmDeathTest, DiesAfresh) { testing::GTEST_FLAG(death_test_style) = "threadsafe"; EXPECT_EXIT(exit(3), testing::ExitedWithCode(3), ""); }
-TEST(Gemm, HasItsOwnEnvironment) { EXPECT_TRUE(variable("LD_PRELOAD").empty() || variable("MODE") == "static"); }
+TEST(Gemm, HasItsOwnEnvironment) { if (variable("MODE") != "static") EXPECT_EQ(variable("LD_PRELOAD") + variable("GTEST_STREAM_RESULT_TO") + variable("CAMPAIGN_GATE"), ""); }
 
 TEST(Hard, Crashes) { printf("last words\n"); launch_kernel(nullptr); }
 TEST(Hard, Exits) { exit(0); }
 TEST(Hard, Hangs) { wait_for_device(); }
 TEST(Hard, Survives) {}
+
+static bool device_error;
+TEST(Own, Aborts) { abort(); }
+TEST(Own, ClosesDescriptors) { for (int fd = 3; fd < 1024; fd++) close(fd); }
+TEST(Own, FailsInAChild) { if (!fork()) { ADD_FAILURE(); _exit(0); } wait(nullptr); }
+TEST(Own, Overruns) { device_error = true; }
+TEST(Own, Größe) {}
+namespace dense { TEST(Own, Twin) {} }
+namespace sparse { TEST(Own, Twin) { FAIL(); } }
+
+TEST(Ranks, Agree) {}
+TEST(Ranks, Differ) { EXPECT_EQ(variable("RANK"), "0"); }
+TEST(Ranks, Skip) { GTEST_SKIP() << "needs three"; }
+
+static volatile sig_atomic_t interrupted;
+struct Tidy : testing::Test { void TearDown() override { std::ofstream(scratch("tidy")) << "torn down"; } };
+TEST_F(Tidy, WaitsForCtrlC) { signal(SIGINT, [](int) { interrupted = 1; }); while (!interrupted) usleep(20000); }
+struct Stuck : testing::Test { static void SetUpTestSuite() { wait_for_device(); } };
+TEST_F(Stuck, Never) {}
 
 static bool spoiled;
 TEST(Order, Spoils) { spoiled = true; }
@@ -88,16 +109,33 @@ struct Device : testing::Environment {
 	}
 };
 
+struct DeviceCheck : testing::EmptyTestEventListener {
+	void OnTestEnd(const testing::TestInfo &) override
+	{
+		EXPECT_FALSE(device_error);
+		device_error = false;
+	}
+};
+
 int main(int argc, char **argv)
 {
+	testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
+
+	listeners.Append(new DeviceCheck);
+	if (variable("MODE") == "no arguments")
+		argc = 1;
 	printf("A banner.\n  with an indented line\n");
 	testing::InitGoogleTest(&argc, argv);
 	testing::AddGlobalTestEnvironment(new Device);
-	testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
-
 	if (variable("MODE") == "quiet")
 		delete listeners.Release(listeners.default_result_printer());
-	if (variable("MODE") == "own filter")
-		testing::GTEST_FLAG(filter) = testing::GTEST_FLAG(list_tests) ? "Hard.Survives" : "Gemm.Passes";
-	return RUN_ALL_TESTS() && variable("MODE") != "quiet";
+	if (variable("MODE") == "own flags") {
+		testing::GTEST_FLAG(filter) = "Own.*";
+		testing::GTEST_FLAG(output) = "xml:" + scratch("own.xml");
+	}
+	if (variable("MODE") == "own order")
+		testing::GTEST_FLAG(shuffle) = true;
+	int status = RUN_ALL_TESTS();
+
+	return variable("MODE") == "check at the end" ? 3 : status && variable("MODE") != "quiet";
 }

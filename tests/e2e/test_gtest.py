@@ -1,11 +1,13 @@
 """GoogleTest programs: tests/doubles/gtest_cases.cpp has the cases."""
 
+import json
 import shutil
 import subprocess
 
 import pytest
 from harness import DOUBLES, ROOT, Kfd, eventually
 
+BATCH_MODE = None
 GEMM = {
     "Gemm.Passes": "passed",
     "Gemm.Fails": "failed",
@@ -39,14 +41,13 @@ def starts(cli):
     return len((cli.scratch / "starts").read_text().split())
 
 
-@pytest.mark.parametrize("how", ["usual", "quiet", "static", "continue", "wrapped"])
+@pytest.mark.parametrize("how", ["usual", "quiet", "static", "file", "wrapped"])
 def test_outcomes_are_told_apart(cli, project, program, how):
     if how == "static":
         shutil.copy(DOUBLES / "blas-test-static", program)
     if how == "wrapped":
         project.put("bin/blas-test", f'#!/bin/sh\n{DOUBLES}/blas-test "$@"\n')
-    inherited = {"GTEST_FILTER": "-*", "GTEST_TOTAL_SHARDS": "3", "GTEST_SHARD_INDEX": "1", "GTEST_REPEAT": "2"}
-    run(cli, *["--on-failure", how] * (how == "continue"), "--", ONLY_GEMM, MODE=how, **inherited)
+    run(cli, *["--batch-mode", how] * (how == "file"), "--", ONLY_GEMM, MODE=how)
     results = cli.results("--select", "all,excluded")
     assert {name: row["outcome"] for name, row in results.items()} == GEMM
     assert results["Gemm.Fails"]["message"] == "Expected equality of these values: 1 2 wrong sum & 100%"
@@ -56,7 +57,7 @@ def test_outcomes_are_told_apart(cli, project, program, how):
         "disabled",
     ]
     assert not cli.json("status")["session_failures"]
-    assert how != "continue" or starts(cli) == 2  # the second is a death test
+    assert how == "file" or starts(cli) == 2  # the second is a death test
     assert how == "static" or cli.json("show", 1, "Gemm.Passes")["attempts"][0]["output"].endswith("only mine\n")
 
 
@@ -73,6 +74,64 @@ def test_a_crash_a_hang_or_an_exit_costs_one_node(cli, program):
     shown = cli.json("show", 1, "Hard.Crashes")
     assert "last words" in shown["attempts"][0]["output"]
     assert "Hard.Crashes" in subprocess.run(shown["repro"], shell=True, capture_output=True, text=True).stdout
+
+
+def test_a_timeout_interrupts_as_ctrl_c_does_and_covers_a_suites_set_up(cli, program):
+    run(cli, "--timeout", 1, "--regex", "Tidy|Stuck")
+    assert cli.outcomes() == {"Tidy.WaitsForCtrlC": "timedout", "Stuck.Never": "timedout"}
+    assert (cli.scratch / "tidy").read_text() == "torn down"
+    assert "wait_for_device" in cli.json("show", 1, "Stuck.Never")["attempts"][0]["traceback"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "is_stripped"), [("no arguments", False), ("own flags", False), ("own order", False), ("quiet", True)]
+)
+def test_a_main_of_the_projects_own(cli, program, mode, is_stripped):
+    if is_stripped:
+        subprocess.run(["strip", program], check=True)
+    run(cli, MODE=mode, GTEST_FILTER="Own.*")
+    assert cli.outcomes() == {
+        "Own.Aborts": "failed",
+        "Own.ClosesDescriptors": "passed",
+        "Own.FailsInAChild": "passed",
+        "Own.Overruns": "failed",
+        "Own.Größe": "passed",
+        "Own.Twin": "passed",
+        "Own.Twin#2": "failed",
+    }
+    assert starts(cli) <= 2 and not cli.json("status")["session_failures"]
+
+
+def test_a_stripped_program_whose_main_ignores_us_is_still_listed(cli, program):
+    subprocess.run(["strip", program], check=True)
+    run(cli, MODE="no arguments", GTEST_FILTER="Order.*")
+    assert cli.outcomes() == {"Order.Spoils": "passed", "Order.Bystander": "passed", "Order.Victim": "failed"}
+
+
+def test_a_program_that_shuffles_itself_has_one_process(cli, program):
+    run(cli, "--", "--gtest_filter=Quick/*", code=0, MODE="own order", CASES="3000")
+    assert cli.json("status")["counts"]["passed"] == 3000 and starts(cli) == 1
+
+
+def test_a_failure_on_any_rank_fails_the_test(cli, project, program):
+    rank = f'MPI_LOCALNRANKS=2 {DOUBLES}/blas-test "$@"'
+    project.put("bin/blas-test", f"#!/bin/sh\nRANK=1 MODE=quiet {rank} &\nRANK=0 {rank}\nwait\n")
+    run(cli, "--", "--gtest_filter=Ranks.*")
+    assert cli.outcomes() == {"Ranks.Agree": "passed", "Ranks.Differ": "failed", "Ranks.Skip": "skipped"}
+    assert starts(cli) == 2
+
+
+def test_its_flags_and_variables_hold(cli, project, program):
+    project.put("flags", "--gtest_filter=Order.*\n--gtest_repeat=2\n--gtest_output=json:report.json\n")
+    run(cli, "--", "--gtest_flagfile=flags")
+    assert {row["attempts"] for row in cli.rows("results")} == {2} and starts(cli) == 1
+    assert json.loads((project.root / "report.json").read_text())["failures"] == 1
+    run(cli, code=0, GTEST_FILTER="Order.*", GTEST_TOTAL_SHARDS="2", GTEST_SHARD_INDEX="1")
+    assert cli.outcomes(2) == {"Order.Bystander": "passed"}
+    run(cli, "--", "--gtest_filter=Gemm.Fails:Gemm.Skips:Order.Spoils", "--gtest_fail_fast")
+    assert cli.outcomes(3) == {"Gemm.Fails": "failed", "Gemm.Skips": "missed", "Order.Spoils": "missed"}
+    for flag in ("--gtest_repeat=-1", "--gtest_list_tests", "--gtest_stream_result_to=127.0.0.1:1"):
+        assert flag.split("=")[0] in cli("submit", "--gtest", "bin/blas-test", "--", flag, code=2).stderr
 
 
 def test_one_process_runs_a_sparse_selection_and_no_python_is_needed(cli, program):
@@ -115,7 +174,6 @@ def test_several_jobs_share_a_program(cli, program):
         ("fail", "error", "no device"),
         ("crash", "error", "SIGABRT"),
         ("skip", "skipped", "no GPU here"),
-        ("own filter", "error", "other tests"),
     ],
 )
 def test_a_program_whose_own_set_up_ends_it(cli, program, mode, outcome, words):
@@ -124,7 +182,7 @@ def test_a_program_whose_own_set_up_ends_it(cli, program, mode, outcome, words):
 
 
 @pytest.mark.parametrize(
-    ("regex", "mode", "words"), [("Leaky", "", "leaked"), ("Survives", "crash at the end", "SIGABRT")]
+    ("regex", "mode", "words"), [("Leaky", "", "leaked"), ("Survives", "crash at the end", "SIGABRT"), ("Survives", "check at the end", "exit 3")]
 )
 def test_a_failure_outside_the_tests_fails_the_run(cli, program, regex, mode, words):
     run(cli, "--regex", regex, MODE=mode)

@@ -27,6 +27,13 @@ struct rank {
 	struct rank *next;
 };
 
+static bool is_script(const char *path)
+{
+	char start[3];
+
+	return fs_read_small(path, start, sizeof start) && str_equal(start, "#!");
+}
+
 void ranks_start(struct ranks *ranks, struct program *command, const cJSON *job)
 {
 	int port = 0;
@@ -36,6 +43,9 @@ void ranks_start(struct ranks *ranks, struct program *command, const cJSON *job)
 
 	/* As a variable it reaches a main() that does not hand its arguments over, and the gate can take it away. */
 	env_set(&command->env, "GTEST_STREAM_RESULT_TO", address);
+	/* A script may clear the environment, as "env -i" and containers do. */
+	if (is_script(command->argv.items[0]))
+		strv_push_owned(&command->argv, xasprintf("--gtest_stream_result_to=%s", address));
 	program_add_catcher(command, job, GATE_VARIABLE);
 	child_start(&ranks->child, command);
 }

@@ -105,8 +105,12 @@ static int start(struct progress *progress, const struct program *program)
 static void let_it_leave(struct ranks *ranks)
 {
 	ranks_pass_sigint_on(ranks);
-	while (!ranks->is_over && ranks_next(ranks, INFINITY, -1).type != GTEST_TEST_START)
-		;
+	while (!ranks->is_over) {
+		enum gtest_event_type type = ranks_next(ranks, INFINITY, -1).type;
+
+		if (type == GTEST_ITERATION_START || type == GTEST_SUITE_START || type == GTEST_TEST_START)
+			break;
+	}
 	ranks_end(ranks, 0);
 }
 

@@ -10,11 +10,11 @@ struct figures {
 	double seconds;
 };
 
-/* The figures of a suite follow its tests, so that one pass over the results is enough. */
+/* The figures of a suite follow its tests, so that they need not be kept for all suites. */
 struct writer {
 	struct outlet *out;
 	char *suite;
-	struct figures of_suite, of_all;
+	struct figures of_suite;
 	struct short_text started;
 };
 
@@ -36,17 +36,31 @@ static void count(struct figures *figures, const struct result_row *row)
 	figures->seconds += seconds_of(row);
 }
 
-/* Closes a list and the object that holds it. */
-static void end_list(const struct writer *writer, const char *name, const struct figures *figures)
+static bool count_test(void *figures, const struct result_row *row)
+{
+	count(figures, row);
+	return true;
+}
+
+static void add_figures(const struct writer *writer, const char *name, const struct figures *figures)
 {
 	struct buf *out = &writer->out->text;
 	SCOPED(json) cJSON *quoted = cJSON_CreateString(name);
 
-	buf_puts(out, "],\n\"name\":");
-	json_print(out, quoted);
-	buf_printf(out, ",\"tests\":%ld,\"failures\":%ld,\"disabled\":%ld,\"errors\":0,", figures->tests,
+	buf_printf(out, "\"tests\": %ld, \"failures\": %ld, \"disabled\": %ld, \"errors\": 0, ", figures->tests,
 		   figures->failures, figures->disabled);
-	buf_printf(out, "\"timestamp\":\"%s\",\"time\":\"%.3fs\"}", writer->started.text, figures->seconds);
+	buf_printf(out, "\"timestamp\": \"%s\", \"time\": \"%.3fs\", \"name\": ", writer->started.text,
+		   figures->seconds);
+	json_print(out, quoted);
+}
+
+static void end_suite(const struct writer *writer)
+{
+	if (!writer->suite)
+		return;
+	buf_puts(&writer->out->text, "],\n");
+	add_figures(writer, writer->suite, &writer->of_suite);
+	buf_putc(&writer->out->text, '}');
 }
 
 static cJSON *describe(const struct writer *writer, const struct result_row *row)
@@ -64,6 +78,8 @@ static cJSON *describe(const struct writer *writer, const struct result_row *row
 	json_set_str(test, "timestamp", writer->started.text);
 	json_set_str(test, "time", time);
 	json_set_str(test, "classname", writer->suite);
+	if (row->outcome == OUTCOME_SKIPPED && str_or(row->message, NULL))
+		json_set_str(json_push_object(json_array_at(test, "skipped")), "message", row->message);
 	if (has_failed(row)) {
 		cJSON *failure = json_push_object(json_array_at(test, "failures"));
 
@@ -80,8 +96,8 @@ static bool add_test(void *context, const struct result_row *row)
 	SCOPED(str) char *suite = gtest_suite_of(row->nodeid);
 	bool begins_suite = !str_equal(suite, writer->suite);
 
-	if (begins_suite && writer->suite)
-		end_list(writer, writer->suite, &writer->of_suite);
+	if (begins_suite)
+		end_suite(writer);
 	buf_puts(out, writer->suite ? ",\n" : "\n");
 	if (begins_suite) {
 		buf_puts(out, "{\"testsuite\":[\n");
@@ -92,7 +108,6 @@ static bool add_test(void *context, const struct result_row *row)
 
 	json_print(out, test);
 	count(&writer->of_suite, row);
-	count(&writer->of_all, row);
 	outlet_pause(writer->out);
 	return true;
 }
@@ -100,12 +115,14 @@ static bool add_test(void *context, const struct result_row *row)
 void requested_gtest_json(const struct requested_report *report, struct outlet *out)
 {
 	struct writer writer = { .out = out, .started = format_rfc3339(floor(report->started)) };
+	struct figures of_all = { 0 };
 
-	buf_puts(&out->text, "{\"testsuites\":[");
+	requested_each_case(report, count_test, &of_all);
+	buf_puts(&out->text, "{\n");
+	add_figures(&writer, "AllTests", &of_all);
+	buf_puts(&out->text, ",\n\"testsuites\": [");
 	requested_each_case(report, add_test, &writer);
-	if (writer.suite)
-		end_list(&writer, writer.suite, &writer.of_suite);
-	end_list(&writer, "AllTests", &writer.of_all);
-	buf_putc(&out->text, '\n');
+	end_suite(&writer);
+	buf_puts(&out->text, "]}\n");
 	free(writer.suite);
 }

@@ -1,11 +1,11 @@
-"""What a project asks of pytest holds over all of a campaign's processes: its reports, its coverage and its cache."""
+"""What a project asks of its runner holds over all of a campaign's processes: reports, coverage and the cache."""
 
 import json
 import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
-from harness import PYTHON, eventually, with_plugins
+from harness import DOUBLES, PYTHON, eventually, with_plugins
 
 pytestmark = pytest.mark.plugin
 BATCH_MODE = None
@@ -176,3 +176,13 @@ def test_an_option_that_runs_no_test_is_refused(cli, project):
     cli.submit()
     assert "use 'campaign submit --collect-only'" in cli.reach("halted")["detail"]
     assert not project.ran()
+
+
+@pytest.mark.parametrize("form", ["xml", "json"])
+def test_googletests_report_reads_back_as_the_same_results(cli, project, form):
+    program = DOUBLES / "blas-test"
+    options = "--gtest_filter=Gemm.*:Half/*", f"--gtest_output={form}:reports/"
+    cli("run", "--gtest", program, "--retries", 0, "--", *options, code=1)
+    cli("import", project.root / f"reports/blas-test.{form}")
+    live, read_back = (cli.outcomes(campaign, "--select", "all,excluded") for campaign in (1, 2))
+    assert live == read_back and {"passed", "failed", "skipped", "excluded"} == set(live.values())

@@ -133,8 +133,10 @@ int main(int argc, char **argv)
 		testing::GTEST_FLAG(filter) = "Own.*";
 		testing::GTEST_FLAG(output) = "xml:" + scratch("own.xml");
 	}
-	if (variable("MODE") == "own order")
+	if (variable("MODE") == "own order") {
 		testing::GTEST_FLAG(shuffle) = true;
+		testing::GTEST_FLAG(random_seed) = 7;
+	}
 	int status = RUN_ALL_TESTS();
 
 	return variable("MODE") == "check at the end" ? 3 : status && variable("MODE") != "quiet";

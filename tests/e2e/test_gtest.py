@@ -83,23 +83,25 @@ def test_a_timeout_interrupts_as_ctrl_c_does_and_covers_a_suites_set_up(cli, pro
     assert "wait_for_device" in cli.json("show", 1, "Stuck.Never")["attempts"][0]["traceback"]
 
 
-@pytest.mark.parametrize(
-    ("mode", "is_stripped"), [("no arguments", False), ("own flags", False), ("own order", False), ("quiet", True)]
-)
-def test_a_main_of_the_projects_own(cli, program, mode, is_stripped):
-    if is_stripped:
+@pytest.mark.parametrize("mode", ["no arguments", "own flags", "own order", "quiet", "static"])
+def test_a_main_of_the_projects_own(cli, program, mode):
+    if mode == "static":
+        shutil.copy(DOUBLES / "blas-test-static", program)
+    if mode == "quiet":
         subprocess.run(["strip", program], check=True)
     run(cli, MODE=mode, GTEST_FILTER="Own.*")
+    twins = [cli.outcomes()[name] for name in ("Own.Twin", "Own.Twin#2")]
     assert cli.outcomes() == {
         "Own.Aborts": "failed",
         "Own.ClosesDescriptors": "passed",
         "Own.FailsInAChild": "passed",
         "Own.Overruns": "failed",
         "Own.Größe": "passed",
-        "Own.Twin": "passed",
-        "Own.Twin#2": "failed",
+        "Own.Twin": twins[0],
+        "Own.Twin#2": twins[1],
     }
-    assert starts(cli) <= 2 and not cli.json("status")["session_failures"]
+    assert twins == ["passed", "failed"] or (mode == "own order" and twins == ["failed", "passed"])
+    assert starts(cli) <= 2 + (mode == "static") and not cli.json("status")["session_failures"]
 
 
 def test_a_stripped_program_whose_main_ignores_us_is_still_listed(cli, program):
@@ -182,7 +184,8 @@ def test_a_program_whose_own_set_up_ends_it(cli, program, mode, outcome, words):
 
 
 @pytest.mark.parametrize(
-    ("regex", "mode", "words"), [("Leaky", "", "leaked"), ("Survives", "crash at the end", "SIGABRT"), ("Survives", "check at the end", "exit 3")]
+    ("regex", "mode", "words"),
+    [("Leaky", "", "leaked"), ("Survives", "crash at the end", "SIGABRT"), ("Survives", "check at the end", "exit 3")],
 )
 def test_a_failure_outside_the_tests_fails_the_run(cli, program, regex, mode, words):
     run(cli, "--regex", regex, MODE=mode)

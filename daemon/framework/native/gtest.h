@@ -6,9 +6,6 @@
 
 #include "daemon/framework/native/child.h"
 
-/* Unsets the variables that choose tests. */
-void gtest_clear_variables(struct strv *env);
-
 /* The program's own command. Unless it `keeps_choice`, its filter and its shard are left out. */
 void gtest_command(struct program *command, const struct program *program, bool keeps_choice);
 

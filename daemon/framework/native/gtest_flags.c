@@ -191,22 +191,14 @@ int gtest_impose_flags(struct program *command, const char *lines)
 	return file;
 }
 
-void gtest_clear_variables(struct strv *env)
-{
-	static const char *const names[] = { "GTEST_FILTER", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX",
-					     "TESTBRIDGE_TEST_ONLY" };
-
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		env_set(env, names[i], NULL);
-}
-
 void gtest_command(struct program *command, const struct program *program, bool keeps_choice)
 {
 	program_copy(command, program);
 	if (keeps_choice)
 		return;
 	gtest_remove_flag(command, "filter");
-	gtest_clear_variables(&command->env);
+	env_set(&command->env, "GTEST_TOTAL_SHARDS", NULL);
+	env_set(&command->env, "GTEST_SHARD_INDEX", NULL);
 }
 
 bool gtest_is_disabled(const char *name)

@@ -120,7 +120,7 @@ static void end_test(struct progress *progress, bool is_last_of_suite)
 		str_assign(&progress->guessed_skip, progress->test);
 	if (progress->is_leased) {
 		tell_verdict(progress, cause, is_failure);
-	} else if (is_failure && is_given(progress, progress->test)) {
+	} else if (is_failure && is_given(progress, progress->test) && !progress->has_our_rounds) {
 		SCOPED(str) char *what = xasprintf("%s, in a run that the program added itself,", progress->test);
 
 		fail_session(progress, cause, what);
@@ -155,11 +155,11 @@ static void on_suite_start(struct progress *progress, const char *name)
 	keep_time(progress, lease ? lease : channel_next(progress->prefix));
 }
 
-static void on_test_start(struct progress *progress, const char *name, bool is_gated)
+static void on_test_start(struct progress *progress, const char *name)
 {
 	end_test(progress, false);
 	parts_move(&progress->own, &progress->later); /* A listener has failed this test as it began. */
-	if (is_gated)
+	if (progress->is_gated)
 		buf_truncate(&progress->ranks->printed, 0);
 	progress->stage = IN_SUITE;
 	progress->test = gtest_id(&progress->seen, str_or(progress->suite, ""), name);
@@ -256,7 +256,8 @@ void progress_hear(struct progress *progress, const struct gtest_event *event)
 		on_suite_start(progress, name);
 		break;
 	case GTEST_TEST_START:
-		on_test_start(progress, name, event->is_gated);
+		progress->is_gated = event->is_gated;
+		on_test_start(progress, name);
 		break;
 	case GTEST_SUITE_END:
 		on_suite_end(progress, has_passed);
@@ -324,9 +325,31 @@ static void account_for_the_rest(struct progress *progress)
 	}
 }
 
+/*
+ * Where there is no gate, a test that closes descriptors cuts the stream, and the program runs on unheard. Returns
+ * whether the printer shows that this is what happened, and then ends the test as the printer did.
+ */
+static bool end_unheard_test(struct progress *progress)
+{
+	if (!progress->is_leased || progress->is_gated || progress->has_pass || progress->has_other)
+		return false;
+	bool has_failed = printer_says(progress, "  FAILED  "), has_skipped = printer_says(progress, "  SKIPPED ");
+
+	if (!has_failed && !has_skipped && !printer_says(progress, "       OK "))
+		return false;
+	progress->has_other = has_failed || has_skipped;
+	progress->own.kind = has_failed ? PART_FAILURE : has_skipped ? PART_SKIP : PART_NONE;
+	end_test(progress, false);
+	progress->has_ended = progress->left <= 0;
+	return true;
+}
+
 bool progress_conclude(struct progress *progress)
 {
 	const struct child *child = &progress->ranks->child;
+
+	if (end_unheard_test(progress) && !progress->has_ended)
+		return true; /* The next process has the rest. */
 	const struct lease *hindered = progress->is_leased ? NULL : find_hindered(progress);
 
 	if (hindered)

@@ -21,12 +21,14 @@ struct progress {
 	struct string_index given; /* or else for these ids */
 	long left;                 /* how many of them have yet to come for the first time */
 	bool repeats, fails_fast;
+	bool has_our_rounds; /* we chose how often it repeats, which is more than some of its tests still need */
 
 	enum stage stage;
 	char *suite;              /* what the ids of the running suite begin with */
 	struct string_index seen; /* how often each name has come in that suite */
 	char *test;               /* the id of the test that has begun and not ended */
 	bool is_leased;           /* that test is reported; others run only because the program insists */
+	bool is_gated;            /* the program waited for us before that test */
 	bool has_pass, has_other; /* how the ranks have ended it */
 	double began;
 	double deadline, allowed; /* outside a leased test, where the worker does not keep the time */

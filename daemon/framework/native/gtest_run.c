@@ -63,7 +63,8 @@ static int narrow(struct program *command, struct progress *progress, const stru
 		buf_puts(&flags, "--gtest_also_run_disabled_tests\n");
 		env_set(&command->env, "GTEST_ALSO_RUN_DISABLED_TESTS", "1");
 	}
-	if (choice->rounds > 1)
+	progress->has_our_rounds = choice->rounds > 1;
+	if (progress->has_our_rounds)
 		buf_printf(&flags, "--gtest_repeat=%ld\n", choice->rounds);
 	if (filter.len < LONGEST_VARIABLE)
 		env_set(&command->env, "GTEST_FILTER", buf_str(&filter));

@@ -80,7 +80,7 @@ def test_properties_are_honoured_as_ctest_does(cli, project):
     assert "sleep" in cli.json("show", 1, "ctest::hangs")["attempts"][0]["traceback"]
     assert "Failed test dependencies: bad_setup" in cli.results(1)["needs_bad"]["message"]
     said = subprocess.run(cli.json("show", 1, "must fail")["repro"], shell=True, capture_output=True, text=True).stdout
-    assert "0 tests failed out of 1" in said
+    assert re.search(r"100% tests passed.* out of 1\n", said)
     run(cli, "--", "-Q", "-L", "quick", code=0)
     run(cli, "--", "-R", "nothing", code=3)
     assert cli.outcomes(3) == {"wide": "passed"} and cli.json("status", 4)["reason"] == "no_tests"

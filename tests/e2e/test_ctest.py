@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import DOUBLES, eventually
+from harness import DOUBLES, Kfd, eventually
 
 BATCH_MODE = None
 
@@ -136,6 +136,16 @@ def test_a_pause_cleans_up_and_a_resumed_run_sets_up_again(cli, project, how):
     cli("wait")
     assert (folder / "ran").read_text().split() == ["pre", "start", "stop", "post"] * 2
     assert list(cli.outcomes().values()) == ["passed"] * 4
+
+
+def test_the_next_test_waits_for_the_gpus_check_and_keeps_its_time(cli, project):
+    Kfd(cli, 1)
+    next_test = "test -e checked && sleep 0.1", "FIXTURES_REQUIRED server TIMEOUT 2"
+    folder = build(project, {**served(fails="! touch failed"), "next": next_test})
+    check = f"cd {folder}; if test -e failed -a ! -e checked; then sleep 2.1; touch checked; fi"
+    run(cli, "--retries", 0, "--smoke-command", check)
+    assert [name for name, outcome in cli.outcomes().items() if outcome != "passed"] == ["fails"]
+    assert (folder / "ran").read_text().split() == ["start", "stop"]
 
 
 def test_jobs_keep_locks_serial_tests_and_fixtures(cli, project):

@@ -112,7 +112,7 @@ static int add_strings(FILE *text, char *const *strings)
 static bool take_answer(void)
 {
 	static char *assignments;
-	struct gate_answer answer;
+	struct gate_answer answer = { 0 };
 
 	transfer(answers, &answer, sizeof answer);
 	if (answer.length && !(assignments = malloc(answer.length)))

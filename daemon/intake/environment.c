@@ -22,11 +22,14 @@ static bool belongs_to_login(const char *name)
 {
 	if (is_choice("SLURM_CONF|SLURM_CONF_SERVER|SLURM_ACCOUNT|SLURM_PARTITION|SLURM_QOS|SLURM_RESERVATION", name))
 		return false;
+	/* Tests may need these, as for rootless containers. The keeper removes each once what it names is gone. */
+	if (is_choice("SSH_AUTH_SOCK|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS", name))
+		return false;
 	return has_prefix(
 		       name,
 		       "SSH_|XDG_SESSION_|SLURM_|SLURMD_|SRUN_|PMIX_|PMI_|LISTEN_|WATCHDOG_|MEMORY_PRESSURE_|PYTEST_XDIST_") ||
 	       is_choice(
-		       "XDG_RUNTIME_DIR|XDG_SEAT|XDG_VTNR|DBUS_SESSION_BUS_ADDRESS|TMUX|TMUX_PANE|STY|WINDOWID|GPG_TTY|_|OLDPWD|PWD|"
+		       "XDG_SEAT|XDG_VTNR|TMUX|TMUX_PANE|STY|WINDOWID|GPG_TTY|_|OLDPWD|PWD|"
 		       "NOTIFY_SOCKET|INVOCATION_ID|JOURNAL_STREAM|MANAGERPID|SYSTEMD_EXEC_PID|CAMPAIGN_TAG|PYTEST_CURRENT_TEST",
 		       name);
 }

@@ -99,6 +99,24 @@ static void apply_inherited(struct strv *env)
 	env_set(env, INHERITED_VARIABLE, NULL);
 }
 
+/* A campaign outlasts the login that submitted it, and a cluster's host never had that login. */
+static void forget_ended_login(struct strv *env)
+{
+	static const char *const names[] = { "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS" };
+	static const char bus_prefix[] = "unix:path=";
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		const char *value = str_or(env_get(env, names[i]), "");
+		bool is_bus = str_starts(value, bus_prefix);
+		SCOPED(str) char *path = xstrdup(is_bus ? value + strlen(bus_prefix) : value);
+
+		if (is_bus)
+			path[strcspn(path, ",;")] = '\0';
+		if (*path == '/' && !fs_exists(path))
+			env_set(env, names[i], NULL);
+	}
+}
+
 /* An ignored signal stays ignored across exec, and nohup or a background job may have started the daemon. */
 static void reset_signals(void)
 {
@@ -129,6 +147,8 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
 		dprintf(STDERR_FILENO, "cannot enter %s: %s\n", cwd, strerror(errno));
 		_exit(126);
 	}
+	env_set(&env, "PWD", cwd); /* as a shell would */
+	forget_ended_login(&env);
 	apply_inherited(&env);
 	execve(argv.items[0], argv.items, env.items);
 	dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv.items[0], strerror(errno));

@@ -373,3 +373,14 @@ def test_a_test_may_signal_its_group_and_make_its_own(cli, project, call):
     after(cli, "trap '' INT QUIT RTMAX", "daemon", "start")
     cli.run("--retries", 0)
     assert cli.outcomes() == {"test_signals": "passed", "test_leads": "passed"}
+
+
+def test_a_test_has_its_folder_and_what_is_left_of_the_login(cli, project):
+    project.tests("""
+        def test_sees():
+            assert os.environ["PWD"] == os.environ["XDG_RUNTIME_DIR"] == str(HERE)
+            assert not {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"} & set(os.environ)
+    """)
+    gone = cli.scratch / "gone"
+    login = {"XDG_RUNTIME_DIR": project.root, "SSH_AUTH_SOCK": gone, "DBUS_SESSION_BUS_ADDRESS": f"unix:path={gone}"}
+    cli.run(env=login)

@@ -142,7 +142,7 @@ void gtest_request_report(const struct program *program, const char *suite, cJSO
 	gtest_flags_read(&flags, program);
 	SCOPED(str) char *format = flags.output ? xstrndup(flags.output, strcspn(flags.output, ":")) : NULL;
 
-	if (!str_equal(format, "xml") && !str_equal(format, "json"))
+	if (!flags.output || (!str_equal(format, "xml") && !str_equal(format, "json")))
 		return;
 	SCOPED(str) char *folder = folder_of(program);
 	SCOPED(str) char *usual = xasprintf("test_detail.%s", format);

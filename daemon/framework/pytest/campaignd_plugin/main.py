@@ -114,6 +114,7 @@ def main() -> int:
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
     args, pytorch = pytest_arguments(job), PyTorch(job)
     if pytorch.own_script:
+        job["only"] = [pytorch.own_file]  # PyTorch's runner never collects another file beside it
         run_pytest = functools.partial(run_script, pytorch.own_script, pytorch)
     else:
         run_pytest = functools.partial(pytest.main)

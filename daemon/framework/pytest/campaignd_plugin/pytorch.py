@@ -68,7 +68,8 @@ class PyTorch:
         self.job, self.root = job, Path(job["root"])
         self.usual_path = sys.path[:]
         self.workdir = job.get("workdir")
-        self.named_files = {path.split("::")[0] for path in job.get("only") or job["paths"]}
+        named = job.get("only") or job["paths"]
+        self.named_files = {path if os.path.exists(self.root / path) else path.split("::")[0] for path in named}
         if job.get("unbuilt"):
             sys.meta_path.insert(0, InstalledTorch(job["root"]))
         if job.get("runs_scripts"):
@@ -79,7 +80,7 @@ class PyTorch:
             self.own_file = min(self.named_files - set(job["skip"]), default=None)
         self.own_script: Script | None = None
         if self.own_file:
-            self.own_script = self.script_at(self.root / self.own_file)
+            self.own_script = self.script_at(Path(os.path.normpath(self.root / self.own_file)))
 
     def script_at(self, path: Path) -> Script | None:
         """None for a file that is simply imported.

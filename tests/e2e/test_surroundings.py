@@ -183,6 +183,22 @@ def test_what_tests_rewrite_is_no_edit_but_an_edit_beside_it_is(cli, project, ha
     assert cli.history("test_rewrites") == [("passed", None)] and cli.history("test_fails") == [("failed", None)]
 
 
+def test_a_program_that_a_ctest_fixture_builds_again_is_no_edit(cli, project):
+    shutil.copy("/bin/true", project.root / "program")
+    project.put(
+        "CTestTestfile.cmake",
+        f"""
+        add_test(build sh -c "cp /bin/false program && echo built >> log")
+        add_test(use {project.root}/program)
+        set_tests_properties(build PROPERTIES FIXTURES_SETUP built)
+        set_tests_properties(use PROPERTIES FIXTURES_REQUIRED built)
+        """,
+    )
+    cli("run", "--ctest", "--batch-mode", "runner", "--retries", 0, code=1)
+    assert cli.outcomes() == {"build": "passed", "use": "failed"}
+    assert (project.root / "log").read_text() == "built\n"
+
+
 def test_a_temporary_folder_goes_with_its_batch_and_follows_no_link(cli, project):
     precious = project.put("precious/file", "")
     project.tests("""

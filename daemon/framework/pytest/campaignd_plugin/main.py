@@ -111,6 +111,8 @@ def main() -> int:
     sys.stdout, sys.stderr = unbuffered(1), unbuffered(2)
     if job["keep_bytecode_out"]:
         keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
+        if job["follows_runner"]:  # A Python that a test starts writes its bytecode as it does under pytest.
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
     args, pytorch = pytest_arguments(job), PyTorch(job)
     if pytorch.own_script:

@@ -21,7 +21,8 @@ class Untouched(int):
 
 def makes_warnings_errors(config: Any) -> bool:
     filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings") or ()), *sys.warnoptions]
-    return any(text.lstrip().startswith("e") for text in filters)
+    # Python adds a filter for -bb, which cannot turn pytest's warnings of unraisable exceptions into errors.
+    return any(text.lstrip().startswith("e") and text != "error::BytesWarning" for text in filters)
 
 
 def stop_reason(session: Any) -> str:

@@ -20,7 +20,7 @@ static const struct {
 	[ORDER_SETUP] = TYPE("setup", OF(setup, argv), OF(setup, plugin), OF(setup, job), OF(setup, dir), OF(setup, name),
 		OF(setup, temporary), OF(setup, caches), OF(setup, env), OF(setup, scratch_variables), OF(setup, buses),
 		OF(setup, changes), OF(setup, identity), OF(setup, watched), OF(setup, gpu), OF(setup, cluster), OF(setup, daemon_silence)),
-	[ORDER_WINDOW] = TYPE("window", OWN(closes)),
+	[ORDER_WINDOW] = TYPE("window", OF(window, closes), OF(window, kill_at)),
 	[ORDER_COMMAND] = TYPE("command", OWN(process), OF(command, argv), OF(command, env), OF(command, input),
 		OF(command, neutral), OF(command, timeout)),
 	[ORDER_CANCEL_COMMANDS] = TYPE("cancel_commands"),

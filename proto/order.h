@@ -69,7 +69,10 @@ struct order {
 			bool gently;
 		} interrupt;
 		bool is_excused; /* the failure that it may proceed after */
-		double closes;   /* of the window, by the wall clock; read as 0 if it never does */
+		struct {
+			double closes;  /* when work is to stop, by the wall clock; read as 0 if it never is */
+			double kill_at; /* when fixtures have had their time, just before the GPU must be free */
+		} window;
 		struct {
 			long number;
 			bool stacks;        /* or else output */

@@ -243,5 +243,5 @@ double schedule_finish(const struct schedule *schedule, double start, double sec
 
 double schedule_lead(struct opening opening)
 {
-	return fmin(fmax((opening.closes - opening.opens) / 500, 0.25), 10);
+	return fmin(fmax((opening.closes - opening.opens) / 8, 0.25), 40);
 }

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Of the time between the stop and the close. The rest is for the killed processes to let go of the GPU. */
+static const double SHARE_FOR_TEARDOWN = 0.75;
+
 void window_update(struct window *window, const struct schedule *schedule, double free_until, double now)
 {
 	if (now >= window->valid_from && now < window->valid_until)
@@ -16,6 +19,11 @@ void window_update(struct window *window, const struct schedule *schedule, doubl
 	window->valid_until = now < opening.opens     ? opening.opens
 			      : now < window->stop_at ? window->stop_at
 						      : opening.closes;
+}
+
+double window_kill_at(const struct window *window)
+{
+	return window->stop_at + SHARE_FOR_TEARDOWN * schedule_lead(window->opening);
 }
 
 struct opening window_next(const struct schedule *schedule, double now)

@@ -14,6 +14,9 @@ struct window {
 /* Before `free_until` the windows are ignored. */
 void window_update(struct window *window, const struct schedule *schedule, double free_until, double now);
 
+/* Work is interrupted at `stop_at`, and what is still tearing down is killed at this time. */
+double window_kill_at(const struct window *window);
+
 /* The first opening that begins after `now`. */
 struct opening window_next(const struct schedule *schedule, double now);
 

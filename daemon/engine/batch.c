@@ -151,8 +151,7 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 		remote_send(remote, &(struct order){ ORDER_STOP, batch->id });
 	if (step.actions & BATCH_DO_INTERRUPT)
 		remote_send(remote, &(struct order){ ORDER_INTERRUPT, batch->id,
-						     .interrupt = { cause, (cause && cause != CAUSE_WINDOW) ||
-										   batch_has_discovered(batch) } });
+						     .interrupt = { cause, cause || batch_has_discovered(batch) } });
 	if (step.actions & BATCH_DO_PROCEED)
 		remote_send(remote,
 			    &(struct order){ ORDER_PROCEED, batch->id, .is_excused = event == BATCH_IS_EXCUSED });

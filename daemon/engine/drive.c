@@ -52,7 +52,10 @@ static void tell_closing_time(struct slot *slot)
 	double stop_at = slot->place.run->window.stop_at;
 
 	if (slot->place.remote && slot->told_stop_at != stop_at)
-		remote_send(slot->place.remote, &(struct order){ ORDER_WINDOW, .closes = stop_at });
+		remote_send(slot->place.remote,
+			    &(struct order){ .type = ORDER_WINDOW,
+					     .window = { .closes = stop_at,
+							 .kill_at = window_kill_at(&slot->place.run->window) } });
 	slot->told_stop_at = stop_at;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/intake/settings.h"
 #include "daemon/report/report.h"
 #include "proto/commands.h"
 
@@ -12,6 +13,7 @@ cJSON *spec_of_options(const cJSON *options)
 
 	if (json_get(spec, "nodes"))
 		json_set(spec, "paths", json_copy(json_get(spec, "nodes")));
+	json_set_str(spec, "batch_mode", batch_mode_of(options));
 	json_remove(spec, "handed_over");
 	json_remove(spec, "nodes");
 	json_remove(spec, "select");

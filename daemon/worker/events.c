@@ -55,7 +55,7 @@ static bool turns_out_stale(struct test_process *process)
 	bool is_stale = doubt_process(&process->worker->doubts, &process->baseline);
 
 	if (is_stale)
-		process_cut_short(process, CUT_STALE, false);
+		process_cut_short(process, CUT_STALE, process->is_only_process);
 	return is_stale;
 }
 
@@ -69,7 +69,7 @@ static void excuse_if_stale(struct test_process *process)
 		return;
 	attempt_excuse(&process->attempt, CAUSE_ENVIRONMENT, "the interpreter or the project changed under it");
 	process->waits = false;
-	process_cut_short(process, CUT_STALE, false);
+	process_cut_short(process, CUT_STALE, process->is_only_process);
 }
 
 static enum waiting decide_waiting(struct test_process *process)
@@ -169,10 +169,14 @@ static void hear_crash(struct test_process *process, const cJSON *phase)
 {
 	enum cause cause = cause_of_status((int)json_int(phase, "status", 0));
 	SCOPED(str) char *message = xasprintf("the process ended with %s", CAUSE_NAMES[cause]);
+
+	if (process->tree)
+		tree_take_crash(process->tree, &process->end.crash);
 	SCOPED(str) char *stacks = describe_stacks(process);
 
 	attempt_cut(&process->attempt, OUTCOME_FAILED, cause, str_or(json_str(phase, "message"), message), stacks);
 	stacks_drop(&process->end.crash);
+	process->end.crash = (struct stacks){ 0 };
 }
 
 static void on_phase(struct test_process *process, const cJSON *event)

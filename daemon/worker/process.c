@@ -466,7 +466,7 @@ void process_lease(struct test_process *process, const struct order *order)
 	if (process->cut != CUT_NONE)
 		return;
 	if (!process->has_lease && doubt_process(&process->worker->doubts, &process->baseline)) {
-		process_cut_short(process, CUT_STALE, false);
+		process_cut_short(process, CUT_STALE, process->is_only_process);
 		return;
 	}
 	if (!process->has_lease)

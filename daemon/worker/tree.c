@@ -221,6 +221,13 @@ void tree_end(struct tree *tree, bool gently)
 	tell_keeper(tree, gently ? "term" : "kill");
 }
 
+void tree_take_crash(struct tree *tree, struct stacks *crash)
+{
+	stacks_drop(crash);
+	*crash = tree->end.crash;
+	tree->end.crash = (struct stacks){ 0 };
+}
+
 pid_t tree_keeper(const struct tree *tree)
 {
 	return tree->keeper_alive ? tree->keeper.pid : 0;

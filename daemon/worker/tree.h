@@ -36,6 +36,9 @@ void tree_end(struct tree *tree, bool gently);
 typedef void tree_sampled(void *owner, struct stacks *stacks);
 void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *owner);
 
+/* Moves the stack of the latest crash in the tree, if there was one, to `crash`. */
+void tree_take_crash(struct tree *tree, struct stacks *crash);
+
 pid_t tree_keeper(const struct tree *tree);
 
 /* The first process; 0 before it is known and after it has exited. */

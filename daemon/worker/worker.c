@@ -32,7 +32,7 @@ static struct {
 	uv_timer_t clock;
 	uv_prepare_t flusher;
 	uv_signal_t terminate;
-	double closes_at; /* wall clock; 0 if no window closes */
+	double closes_at, kill_at; /* wall clock; 0 if no window closes */
 	double last_heard, last_beat, last_tick;
 } timing;
 
@@ -80,10 +80,21 @@ void worker_scan_output(struct worker *worker, const char *output)
 		worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line });
 }
 
-static void end_everything(struct worker *worker, enum cause cause)
+static void end_everything(struct worker *worker)
 {
 	LIST_EACH(process, worker->processes)
-		process_interrupt(process, cause, false);
+		process_interrupt(process, CAUSE_NONE, false);
+	task_cancel_all();
+}
+
+static void close_window(struct worker *worker)
+{
+	double time_left = timing.kill_at - wall_now();
+
+	LIST_EACH(process, worker->processes) {
+		process_interrupt(process, CAUSE_WINDOW, time_left > 0);
+		process_kill_within(process, time_left);
+	}
 	task_cancel_all();
 }
 
@@ -94,7 +105,7 @@ static void leave(void *owner, bool line_too_long)
 	if (!worker->daemon)
 		return;
 	link_close(&worker->daemon);
-	end_everything(worker, CAUSE_NONE);
+	end_everything(worker);
 	uv_close((uv_handle_t *)&timing.clock, NULL);
 	uv_close((uv_handle_t *)&timing.flusher, NULL);
 	uv_close((uv_handle_t *)&timing.terminate, NULL);
@@ -120,7 +131,7 @@ static void on_clock(uv_timer_t *timer)
 		return;
 	}
 	if (until_close <= 0)
-		end_everything(worker, CAUSE_WINDOW);
+		close_window(worker);
 	if (now - timing.last_beat >= HEARTBEAT) {
 		timing.last_beat = now;
 		worker_read_kernlog(worker);
@@ -244,7 +255,8 @@ static void on_order(void *owner, char *line, size_t length)
 		if (order->type == ORDER_SETUP)
 			set_up(worker, object);
 	} else if (order->type == ORDER_WINDOW) {
-		timing.closes_at = order->closes;
+		timing.closes_at = order->window.closes;
+		timing.kill_at = order->window.kill_at;
 		uv_timer_start(&timing.clock, on_clock, 0, 0);
 	} else if (order->type == ORDER_START) {
 		process_start(worker, order);

@@ -1,7 +1,9 @@
 """By default, a pytest project gets the process that pytest itself would give it."""
 
+import time
+
 import pytest
-from harness import Kfd, eventually, with_plugins
+from harness import Kfd, eventually, window, with_plugins
 
 BATCH_MODE = None
 pytestmark = pytest.mark.plugin
@@ -108,6 +110,18 @@ def test_an_interrupted_test_lets_fixtures_tear_down(cli, project, how, mode):
         cli("wait", code=1)
         assert "in gate" in cli.attempts("test_waits")[0]["traceback"]
     assert sessions()[-5:] == WHOLE_SESSION if mode == "runner" else {"down", "finish"} <= set(sessions())
+
+
+def test_a_closing_window_lets_fixtures_tear_down(cli, project):
+    sessions = log_sessions(project)
+    project.tests("def test_waits():\n    once('begun')\n    gate()")
+    cli.submit()
+    eventually((project.root / "begun").exists)
+    now = time.time()
+    cli("set", 1, *window(now - 77, now + 12))  # Work stops an eighth of the window before its end.
+    cli.reach("waiting", "window_closed")
+    eventually(lambda: not cli.processes("all files"))
+    assert sessions() == WHOLE_SESSION
 
 
 def test_maxfail_and_exit_leave_the_rest_missed(cli, project):

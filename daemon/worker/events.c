@@ -230,11 +230,6 @@ static void on_preparing(struct test_process *process, const cJSON *event)
 	watchdog_arm(&process->watchdog, json_bool(event, "is_limited") ? process->collect_timeout : INFINITY);
 }
 
-static void on_surveyed(struct test_process *process, const cJSON *event)
-{
-	watchdog_arm(&process->watchdog, process->node_limit);
-}
-
 /* The node is over, and this is not its time. */
 static void on_surveying(struct test_process *process, const cJSON *event)
 {
@@ -395,7 +390,6 @@ void events_handle(struct test_process *process, const cJSON *event)
 		{ "limit_over", PHASE_IN_NODE, on_limit_over },
 		{ "sample", PHASE_IN_NODE, on_sample },
 		{ "surveying", PHASE_IN_NODE, on_surveying },
-		{ "surveyed", PHASE_IN_NODE, on_surveyed },
 		{ "preparing", PHASE_BETWEEN_NODES, on_preparing },
 		{ "uncollectable", PHASE_BETWEEN_NODES, on_uncollectable },
 		{ "session_failure", PHASE_BETWEEN_NODES, on_session_failure },

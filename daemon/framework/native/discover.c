@@ -79,13 +79,16 @@ bool discover_is_wanted(const cJSON *job, const char *suite)
 
 void program_of_job(struct program *program, const cJSON *job, const cJSON *path)
 {
+	static const char *const choosing[] = { "GTEST_FILTER", "TESTBRIDGE_TEST_ONLY", "GTEST_TOTAL_SHARDS",
+						"GTEST_SHARD_INDEX" };
+
 	*program = (struct program){ 0 };
 	strv_push(&program->argv, path->valuestring);
 	json_to_strv(json_get(job, "args"), &program->argv);
 	strv_extend(&program->env, environ);
-	/* An inherited filter that shuts out every test was not meant for a run that was asked for by name. */
-	if (str_equal(env_get(&program->env, "GTEST_FILTER"), "-*"))
-		env_set(&program->env, "GTEST_FILTER", NULL);
+	/* Whoever chooses another --batch-mode has the campaign divide the tests, so the shell's variables do not. */
+	for (size_t i = 0; i < ARRAY_LEN(choosing) && !json_bool(job, "follows_runner"); i++)
+		env_set(&program->env, choosing[i], NULL);
 }
 
 void discover_programs(const cJSON *job)

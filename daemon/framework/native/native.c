@@ -31,6 +31,7 @@ static const char *probe(const cJSON *options, const cJSON *request, struct strv
 	SCOPED(json) cJSON *whole = json_copy(request);
 
 	json_set(whole, "programs", programs_of(options));
+	json_set_bool(whole, "follows_runner", str_equal(json_str(options, "batch_mode"), "runner"));
 	json_set(whole, "args", json_copy(json_get(options, "pytest_args")));
 	SCOPED(str) char *text = json_text(whole);
 

@@ -208,20 +208,24 @@ static void fuzz_gtest_stream(struct buf *input)
 	}
 }
 
+/* The messages of ctest's listing for people, each ended by '|', and then its listing in JSON. */
 static void fuzz_ctest(struct buf *input)
 {
-	SCOPED(json) cJSON *listing = json_parse(input->data);
-	SCOPED(json) cJSON *warnings = cJSON_CreateArray();
-	SCOPED(entries) struct entries entries = { 0 };
+	SCOPED(listing) struct listing listing = { 0 };
+	SCOPED(str) char *text = xstrdup(buf_str(input));
+	char *message = text;
 
-	free(ctest_pattern(input->data));
-	ctest_read_listing(listing, 1, &entries);
-	ctest_warn(&entries, warnings);
-	for (size_t i = 0; i < entries.count; i++)
-		for (size_t d = 0; d < entries.items[i].depend_count; d++)
-			if (entries.items[i].depends[d] >= i ||
-			    entries.items[entries.items[i].depends[d]].group != entries.items[i].group)
-				abort();
+	for (char *end; (end = strchr(message, '|')); message = end + 1) {
+		*end = '\0';
+		listing_add_message(&listing, message);
+	}
+	SCOPED(json) cJSON *details = json_parse(message);
+
+	if (!listing_add_details(&listing, details))
+		return;
+	for (size_t i = 0; i < listing.count; i++)
+		if (strchr(listing.entries[i].label, '\n'))
+			abort();
 }
 
 /* Into a store that is never committed, and is made anew before it grows large. */

@@ -188,7 +188,7 @@ static void on_test_start(struct progress *progress, const char *name)
 /* From here on the worker keeps the time, and takes the stacks of a teardown that hangs. */
 static void close_if_done(struct progress *progress)
 {
-	if (progress->left > 0 || (progress->repeats && !progress->has_ended)) {
+	if (progress->is_under_ctest || progress->left > 0 || (progress->repeats && !progress->has_ended)) {
 		keep_time(progress, NULL);
 		return;
 	}
@@ -287,6 +287,18 @@ static const struct lease *find_hindered(const struct progress *progress)
 	return namesakes ? channel_next(namesakes) : NULL;
 }
 
+/* The program did not reach any of its leased tests. */
+static void give_up(struct progress *progress, const char *problem)
+{
+	if (!progress->is_under_ctest && channel_next(progress->prefix))
+		channel_uncollectable(json_str(progress->job, "file"), problem, true);
+	for (const struct lease *lease; progress->is_under_ctest && (lease = channel_next(progress->prefix));) {
+		begin(progress, lease);
+		channel_phase("setup", "failed", problem, NULL);
+		channel_end(0);
+	}
+}
+
 void progress_time_out(struct progress *progress)
 {
 	const struct lease *lease = find_hindered(progress);
@@ -302,7 +314,7 @@ void progress_time_out(struct progress *progress)
 	} else if (progress->leases_used) {
 		channel_fail_session(message, NULL);
 	} else {
-		channel_uncollectable(json_str(progress->job, "file"), message, true);
+		give_up(progress, message);
 	}
 }
 
@@ -356,8 +368,12 @@ bool progress_conclude(struct progress *progress)
 		begin(progress, hindered);
 	if (progress->is_leased && progress->own.kind == PART_FAILURE)
 		channel_phase("call", "failed", progress->own.message, progress->own.traceback.data);
+	if ((hindered || progress->is_leased) && progress->is_under_ctest) {
+		channel_phase_died("call", child->status, NULL);
+		channel_end(mono_now() - progress->began);
+	}
 	if (hindered || progress->is_leased)
-		return false;
+		return progress->is_under_ctest;
 	if (progress->has_ended)
 		account_for_the_rest(progress);
 	if (!progress->leases_used) {
@@ -367,14 +383,26 @@ bool progress_conclude(struct progress *progress)
 						   progress->test, words)
 				       : xasprintf("it ran no test: %s", str_or(progress->global.message, words));
 
-		if (channel_next(progress->prefix))
-			channel_uncollectable(json_str(progress->job, "file"), problem, true);
+		give_up(progress, problem);
 		return true;
 	}
 	fail_session(progress, &progress->later, "the program's teardown");
 	fail_session(progress, &progress->stray, "a rank that was not running the same test as the others");
-	channel_close();
-	return !child->status || (WIFEXITED(child->status) && progress->has_failed && progress->has_ended);
+	bool is_explained = !child->status || (WIFEXITED(child->status) && progress->has_failed && progress->has_ended);
+
+	if (!progress->is_under_ctest) {
+		channel_close();
+		return is_explained;
+	}
+	if (!is_explained) {
+		SCOPED(str) char *words = ranks_last_words(progress->ranks);
+		SCOPED(str) char *message =
+			xasprintf("after its last test, the program of %.*s failed: %s",
+				  (int)(strlen(progress->prefix) - strlen("::")), progress->prefix, words);
+
+		channel_fail_session(message, NULL);
+	}
+	return true;
 }
 
 void progress_drop(struct progress *progress)

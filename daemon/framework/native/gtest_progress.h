@@ -21,6 +21,7 @@ struct progress {
 	struct string_index given; /* or else for these ids */
 	long left;                 /* how many of them have yet to come for the first time */
 	bool repeats, fails_fast;
+	bool is_under_ctest; /* other tests and clean-ups follow in this batch, so the driver must outlive it */
 	bool has_our_rounds; /* we chose how often it repeats, which is more than some of its tests still need */
 
 	enum stage stage;

@@ -173,6 +173,7 @@ void gtest_run(const cJSON *job, const struct program *program, const char *suit
 						      .ranks = &ranks,
 						      .prefix = prefix,
 						      .limit = limit,
+						      .is_under_ctest = !json_get(job, "programs"),
 						      .deadline = INFINITY,
 						      .allowed = first->timeout };
 

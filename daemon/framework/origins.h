@@ -11,6 +11,7 @@
  *   alone     it collects only by itself
  *   as        how pytest spells its file, if that is not the suite's name
  *   enabled   how many tests a GoogleTest program runs when it is left to itself
+ *   script    its path from test/, if it is a PyTorch file that runs as __main__; it then has its own `test_folder`
  *   indirect  plain pytest cannot be given its file
  */
 #pragma once

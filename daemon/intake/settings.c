@@ -109,6 +109,19 @@ int most_jobs_of(const cJSON *options)
 	return (int)most;
 }
 
+/* The list has been checked by now, or will be before anything runs. */
+static long count_gpu_ids(const char *ids)
+{
+	SCOPED(strv) struct strv ranges = { 0 };
+	long count = 0;
+
+	strv_split(&ranges, ids, ", ");
+	STRV_EACH(range, &ranges)
+		count +=
+			strchr(range, '-') ? strtol(strchr(range, '-') + 1, NULL, 10) - strtol(range, NULL, 10) + 1 : 1;
+	return count;
+}
+
 bool options_ask_for_several_slots(const cJSON *options)
 {
 	const char *ids = json_str(options, "gpu_ids");
@@ -118,7 +131,7 @@ bool options_ask_for_several_slots(const cJSON *options)
 		return true;
 	if (json_get(options, "num_gpus"))
 		return json_int(options, "num_gpus", 0) > per_job;
-	return ids && strpbrk(ids, ",-") && per_job == 1;
+	return ids && count_gpu_ids(ids) > per_job;
 }
 
 static void choose_processes(struct settings *settings, struct project given)

@@ -54,9 +54,9 @@ def read_gtest(program: str, report: str, output: str, status: int | None) -> di
     for word, name in GTEST_LINE.findall(output):
         printed[name].append(word)
 
-    # A report may be in shuffled order, and tests of one name are numbered in the order of the source.
+    # Tests of one name are numbered in the order in which they ran, which is the report's.
     named = defaultdict(list)
-    for case in sorted(tests, key=lambda case: int(case.get("line", 0))):
+    for case in tests:
         named[f"{case.get('classname')}.{case.get('name')}"].append(case)
 
     def word_for(case: ElementTree.Element) -> str:

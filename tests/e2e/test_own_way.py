@@ -175,6 +175,12 @@ def test_the_temporary_folder_and_the_streams_are_as_under_pytest(cli, project):
     assert (cli.scratch / "tmp/kept").exists()
 
 
+@pytest.mark.parametrize("plugin", ["capture", "terminal", "cacheprovider"])
+def test_a_project_may_turn_pytests_own_plugins_off(cli, project, plugin):
+    project.tests(f"def test_arguments(): assert sys.argv[1:] == ['-p', 'no:{plugin}']")
+    cli.run("--", "-p", f"no:{plugin}")
+
+
 def test_on_a_gpu_only_an_error_that_sticks_ends_the_process(cli, project):
     Kfd(cli, 1)
     project.tests("""

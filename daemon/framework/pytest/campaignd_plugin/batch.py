@@ -16,7 +16,6 @@ from campaignd_plugin.collection import Collection
 from campaignd_plugin.ending import Ending, stop_reason
 from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.survey import unread_variables
-from campaignd_plugin.terminal import keep_effects_of_capture
 from campaignd_plugin.text import bounded, failure_of, raised, skip_reason
 
 # How long after pytest-timeout's alarm the worker steps in. The alarm cannot interrupt native code.
@@ -278,8 +277,6 @@ class Batch:
         for item in session.items:
             self.items.setdefault(self.collection.identify(item)[1], []).append(item)
         self.channel.arm_stack_dumps()
-        if self.job.get("one_process"):
-            keep_effects_of_capture(session.config, self.job["args"])
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         marks = self.collection.marks.get(self.job.get("file") or "")
         is_blind = not self.job.get("discover") and sees_no_gpu(self.job)  # Discovery has just said so itself.

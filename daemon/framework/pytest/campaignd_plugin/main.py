@@ -72,8 +72,7 @@ class Importing:
 
 
 def pytest_arguments(job: Job) -> list[str]:
-    # Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash.
-    args = [*job.get("config_args", ()), *job["args"], "--capture=no", "--color=no"]
+    args = [*job.get("config_args", ()), *job["args"]]
     return args + [f"./{path}" if path.startswith(("-", "@")) else path for path in job["paths"]]
 
 
@@ -122,7 +121,7 @@ def main() -> int:
         run_pytest = functools.partial(pytest.main)
         pose_as_pytest(job)
         pytorch.pose_as_a_test_file()
-    options, collection, terminal = Options(job), Collection(job), Terminal()
+    options, collection, terminal = Options(job), Collection(job), Terminal(job)
     plugins: list[object] = [Importing(channel), Rewrites(job), pytorch, options, collection, terminal]
     if job.get("discover"):
         if job.get("runs_scripts"):

@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import importlib
 import io
-import os
-import shlex
 import sys
 from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook
+from campaignd_plugin import Hook, Job
 from campaignd_plugin.channel import unbuffered
 from campaignd_plugin.text import LONGEST_TEXT
 
@@ -43,7 +41,23 @@ class Tally:
 
 
 class Terminal:
-    reporter: Any = None
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.reporter: Any = None
+        self.project_captures = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
+        """Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash."""
+        options = early_config.known_args_namespace
+        self.project_captures = getattr(options, "capture", "no") != "no"
+        options.capture = "no"
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Hook:
+        config.option.capture = config.option.color = "no"
+        yield
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: Any) -> None:
@@ -60,6 +74,8 @@ class Terminal:
         endings = (hook.pytest_sessionfinish, hook.pytest_terminal_summary, hook.pytest_unconfigure)
         if self.reporter and any(is_foreign(one) for ending in endings for one in ending.get_hookimpls()):
             session.config.pluginmanager.register(Tally(self.reporter))
+        if self.project_captures and self.job.get("one_process"):
+            keep_effects_of_capture(session.config)
 
     def speak_up(self) -> None:
         if self.reporter:
@@ -113,11 +129,8 @@ class CapturedSections:
         yield from self.record(item, "teardown")
 
 
-def keep_effects_of_capture(config: Any, args: list[str]) -> None:
-    """pytest's capture is off, since it loses a crash's last words. Tests and hooks still get what they see of it."""
-    asked = [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *args]
-    if getattr(config._parser.parse_known_args(asked), "capture", "no") == "no":
-        return
+def keep_effects_of_capture(config: Any) -> None:
+    """pytest's capture is off, but tests and hooks still get what they can see of it."""
     sys.stdin = importlib.import_module("_pytest.capture").DontReadFromInput()
     readers = (config.hook.pytest_runtest_makereport, config.hook.pytest_runtest_logreport)
     is_ours = all(type(getattr(stream, "buffer", None)) is io.FileIO for stream in (sys.stdout, sys.stderr))

@@ -50,13 +50,16 @@ def cpu_seconds(pid):
 
 def trivial(cli):
     shapes.trivial(cli.project)
-    rounds = [(campaign(cli), plain(cli), plain(cli, "-p", "xdist.plugin", "-n1")) for _ in range(3)]
-    ours, theirs, xdist = map(statistics.median, zip(*rounds))
+    rounds = [
+        (campaign(cli, "--batch-mode", "runner"), campaign(cli), plain(cli), plain(cli, "-p", "xdist.plugin", "-n1"))
+        for _ in range(3)
+    ]
+    ours, by_file, theirs, xdist = map(statistics.median, zip(*rounds))
     assert cli.json("status")["counts"]["passed"] == 20000
     report(
         f"trivial: {ours / theirs:.2f} x plain pytest ({ours:.1f} s, {theirs:.1f} s); "
-        f"xdist -n 1 {xdist / theirs:.2f} x",
-        ours <= theirs,
+        f"--batch-mode file {by_file / theirs:.2f} x; xdist -n 1 {xdist / theirs:.2f} x",
+        max(ours, by_file) <= theirs,
     )
 
 

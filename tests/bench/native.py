@@ -10,6 +10,7 @@ COMMAND = DOUBLES / "blas-test", "--gtest_filter=Quick/*"
 
 
 def run(cli, code=0):
+    cli.batch_mode = None
     return timed(
         cli, "run", "--cpu", "--retries", 0, "--gtest", COMMAND[0], "--", COMMAND[1], code=code, seconds=LONGEST
     )

@@ -87,6 +87,10 @@ def read_ctest(listing: str, output: str) -> dict[str, str]:
 
     Under --repeat a test has several lines, and ctest goes by the last.
     """
-    words = {test["name"]: "not run" for test in json.loads(listing)["tests"]}
+    words = {}
+    for test in json.loads(listing)["tests"]:
+        # If ctest stops before it comes to a disabled test, only its listing says that the test is disabled.
+        is_disabled = {"name": "DISABLED", "value": True} in test.get("properties", [])
+        words[test["name"]] = "Not Run (Disabled)" if is_disabled else "not run"
     words.update(CTEST_LINE.findall(output))
     return {f"ctest::{name}": CTEST[word] for name, word in words.items()}

@@ -42,7 +42,8 @@ void trip_defer_file(const struct place *place)
 	int node = place->tripped_at, end = node + 1;
 	const char *id = work_nodeid(work, node), *name = strstr(id, "::");
 
-	if (work->suites[work->queue.nodes[node].suite].path || !name || !place->run->settings.framework->ids_name_files)
+	if (work->suites[work->queue.nodes[node].suite].path || !name ||
+	    !place->run->settings.framework->ids_name_files)
 		return;
 	while (end < (int)work->node_count && !strncmp(work_nodeid(work, end), id, (size_t)(name - id) + strlen("::")))
 		end++;

@@ -454,15 +454,24 @@ static enum ending ending_of(const struct test_process *process)
 	return ENDING_DIED;
 }
 
-/* Plain pytest would have exited so too. SIGKILL and SIGTERM come from outside, and say nothing of the tests. */
+/*
+ * Whether the process ended, outside any test, in a way that would have failed the suite's own runner.
+ *
+ * SIGKILL and SIGTERM usually come from outside, and say nothing of the tests. But once the runner's one process is
+ * tearing down, no other will make the checks that it was kept from, so its end cannot be passed over.
+ */
 static bool ended_badly(const struct test_process *process)
 {
 	int status = process->end.status;
+	bool is_closing = process->phase >= PHASE_TEARING_DOWN;
 
-	if (process->phase < PHASE_TEARING_DOWN || !process->has_lease || process->cut != CUT_NONE)
+	if (process->cut != CUT_NONE || !process->has_lease)
 		return process->phase == PHASE_TEARING_DOWN && missed_deadline(process);
+	if (!is_closing && process->phase != PHASE_BETWEEN_NODES)
+		return false;
 	if (WIFSIGNALED(status))
-		return WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM;
+		return (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM) ||
+		       (is_closing && process->is_only_process);
 	return WEXITSTATUS(status) && WEXITSTATUS(status) != process->exit_status;
 }
 
@@ -470,8 +479,9 @@ static void report_bad_end(struct test_process *process, const char *explanation
 			   const char *output)
 {
 	SCOPED(str) char *last_words = text_last_line(output);
-	SCOPED(str) char *text =
-		xasprintf("after the last test, %s%s%s", explanation, *last_words ? ": " : "", last_words);
+	SCOPED(str) char *text = xasprintf(
+		"%s, %s%s%s", process->phase == PHASE_BETWEEN_NODES ? "between two tests" : "after the last test",
+		explanation, *last_words ? ": " : "", last_words);
 	SCOPED(str) char *details = xasprintf("%s%s", stacks, str_or(output, ""));
 
 	send_session_failure(process, text, details);

@@ -181,6 +181,32 @@ def test_a_project_may_turn_pytests_own_plugins_off(cli, project, plugin):
     cli.run("--", "-p", f"no:{plugin}")
 
 
+def test_a_process_that_is_killed_in_its_teardown_is_not_green(cli, project):
+    project.put("conftest.py", "import os\ndef pytest_sessionfinish(): os.kill(os.getpid(), 15)")
+    project.many(1)
+    cli.run(code=1)
+    assert "SIGTERM" in cli.json("status")["session_failures"][0]["message"]
+
+
+def test_a_crash_between_two_tests_is_not_green(cli, project):
+    Kfd(cli, 1)
+    project.tests("""
+        def crash_during_the_check():
+            gate("checking")
+            os.abort()
+        def test_1():
+            if once("failed"):
+                (HERE / "pid").write_text(str(os.getpid()))
+                threading.Thread(target=crash_during_the_check).start()
+                assert False
+        def test_2(): pass
+    """)
+    check = "test ! -e pid || { touch checking; while kill -0 $(cat pid); do sleep 0.05; done; }"
+    cli.run("--smoke-command", check, code=1)
+    assert cli.outcomes() == {"test_1": "passed", "test_2": "passed"}
+    assert "between two tests, the process ended with SIGABRT" in cli.json("status")["session_failures"][0]["message"]
+
+
 def test_on_a_gpu_only_an_error_that_sticks_ends_the_process(cli, project):
     Kfd(cli, 1)
     project.tests("""

@@ -94,7 +94,7 @@ static void check_turn_of_retry(const struct execution *execution)
 {
 	const struct run *run = execution->run;
 
-	if (!run || run->is_bisection || !run_has_retries_last(run) || !entry_of(run, execution->test)->has_counted)
+	if (run->is_bisection || !run_has_retries_last(run) || !entry_of(run, execution->test)->has_counted)
 		return;
 	tally("checked", "retry in its turn");
 	for (const struct lease *lease = execution->process->queue; lease; lease = lease->next)
@@ -122,8 +122,7 @@ void rules_check_start(struct execution *execution)
 	const struct test *test = execution->test;
 
 	check_turn_of_retry(execution);
-	if (execution->run)
-		entry_of(execution->run, execution->test)->has_begun = true;
+	entry_of(execution->run, execution->test)->has_begun = true;
 	if (test->serial)
 		tally("checked", "serial node");
 	LIST_EACH(worker, workers) {

@@ -69,7 +69,7 @@ void locks_take_for_test(struct locks *locks, const cJSON *job, const struct ent
 			take(locks, job, names.items[i], LOCK_EX);
 
 	/* While a serial test waits for the running ones to end, it keeps new ones from starting. */
-	SCOPED(fd) int turn = lock(job, "turn", LOCK_EX);
+	SCOPED(fd) __attribute__((unused)) int turn = lock(job, "turn", LOCK_EX);
 
 	take(locks, job, "running", json_bool(entry->properties, "RUN_SERIAL") ? LOCK_EX : LOCK_SH);
 }

@@ -171,7 +171,7 @@ char *gtest_list(const struct program *program, const char *suite, bool must_suc
 
 	gtest_command(&command, program, true);
 	strv_push(&command.argv, "--gtest_list_tests"); /* A main() or a script may look for it there. */
-	SCOPED(fd) int flag_file = gtest_impose_flags(&command, imposed);
+	SCOPED(fd) __attribute__((unused)) int flag_file = gtest_impose_flags(&command, imposed);
 
 	ranks_start(&ranks, &command, channel_job());
 	ranks.keeps_all_output = true;

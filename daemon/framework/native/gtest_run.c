@@ -179,7 +179,7 @@ void gtest_run(const cJSON *job, const struct program *program, const char *suit
 
 	channel_prepare(true);
 	handle_group_signals(on_signal);
-	SCOPED(fd) int flag_file = start(&progress, program);
+	SCOPED(fd) __attribute__((unused)) int flag_file = start(&progress, program);
 
 	if (follow(&progress) && !progress_conclude(&progress))
 		die_like(&ranks.child);

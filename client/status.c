@@ -27,17 +27,24 @@ long status_unresolved(const cJSON *status)
 	       count_of(status, OUTCOME_MISSED);
 }
 
+static long provisional_failures_of(const cJSON *status)
+{
+	return json_int(json_get(status, "provisional_failures"), "count", 0);
+}
+
 int status_exit_code(const cJSON *status)
 {
-	if (json_get(status, "event"))
-		return str_equal(json_str(json_get(status, "event"), "type"), "node_finished");
-	if (!str_equal(json_str(status, "state"), "completed"))
-		return 3;
 	const cJSON *baseline = json_get(status, "baseline");
 
-	if (baseline)
-		return judgement_fails(baseline, str_or(json_str(baseline, "fail_on"), "new"));
-	return status_unresolved(status) || json_count(status, "session_failures");
+	if (json_get(status, "event"))
+		return !str_equal(json_str(json_get(status, "event"), "type"), "state");
+	if (!str_equal(json_str(status, "state"), "completed"))
+		return 3;
+	if (baseline ? judgement_fails(baseline, str_or(json_str(baseline, "fail_on"), "new"))
+		     : status_unresolved(status) || json_count(status, "session_failures"))
+		return 1;
+	/* The newest run has completed, but an earlier one that was cancelled may have left tests without a verdict. */
+	return json_str(status, "unfinished") ? 3 : 0;
 }
 
 static void put_label(struct screen *screen, const char *label)
@@ -100,6 +107,7 @@ static void put_counts(struct screen *screen, const cJSON *status)
 			  outcome_style(outcome_name(outcome)), &first);
 	put_count(screen, json_int(status, "flaky", 0), "flaky", YELLOW, &first);
 	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
+	put_count(screen, provisional_failures_of(status), "failed with no verdict yet", RED, &first);
 	put_count(screen, json_int(status, "excluded", 0), "excluded", DIM, &first);
 	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
 }
@@ -118,6 +126,8 @@ static void put_own_counts(struct screen *screen, const cJSON *status)
 
 static void put_notices(struct screen *screen, const cJSON *status)
 {
+	if (json_str(status, "unfinished") && str_equal(json_str(status, "state"), "completed"))
+		put(screen, YELLOW, "The campaign is unfinished: %s\n", json_str(status, "unfinished"));
 	JSON_EACH(warning, json_get(status, "warnings")) {
 		put(screen, YELLOW, "warning: ");
 		put_wrapped(screen, warning->valuestring, LABEL);
@@ -141,6 +151,9 @@ void put_summary(struct screen *screen, const cJSON *status)
 	put_counts(screen, status);
 	put_own_counts(screen, status);
 	put_indented(screen, json_str(status, "detail"), 0);
+	JSON_EACH(failure, json_get(json_get(status, "provisional_failures"), "latest"))
+		put(screen, RED, "No verdict yet for %s: %s\n", str_or(json_str(failure, "nodeid"), "?"),
+		    str_or(json_str(failure, "message"), "it failed"));
 	put_notices(screen, status);
 }
 
@@ -302,12 +315,13 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 	}
 }
 
-static void put_failures(struct screen *screen, const cJSON *failures, int most)
+/* Each takes two lines: its id, and then its member `words`. */
+static void put_failures(struct screen *screen, const char *title, const cJSON *failures, const char *words, int most)
 {
 	int count = cJSON_GetArraySize(failures);
 
 	if (count && most > 0)
-		put(screen, BOLD, "\nLatest failures\n");
+		put(screen, BOLD, "\n%s\n", title);
 	for (int i = count > most ? count - most : 0; i < count; i++) {
 		const cJSON *failure = cJSON_GetArrayItem(failures, i);
 		const char *nodeid = str_or(json_str(failure, "nodeid"), "");
@@ -316,8 +330,19 @@ static void put_failures(struct screen *screen, const cJSON *failures, int most)
 		put_fitted(screen, PLAIN, nodeid,
 			   screen->width && text_width(nodeid) > screen->width - LABEL ? screen->width - LABEL
 										       : text_width(nodeid));
-		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, "signature"), ""));
+		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, words), ""));
 	}
+}
+
+static void put_latest_failures(struct screen *screen, const cJSON *status, int most)
+{
+	const cJSON *provisional = json_get(json_get(status, "provisional_failures"), "latest");
+	int verdicts = (int)json_count(status, "failures");
+
+	put_failures(screen, "Latest failures", json_get(status, "failures"), "signature", most);
+	/* The second title takes the room of one failure. */
+	put_failures(screen, "Failed, with no verdict yet", provisional, "message",
+		     verdicts ? most - verdicts - 1 : most);
 }
 
 void put_status(struct screen *screen, const cJSON *status, int height)
@@ -348,7 +373,7 @@ void put_status(struct screen *screen, const cJSON *status, int height)
 			put_slot(screen, status, slot);
 	if (shown < slots)
 		put(screen, DIM, "and %d more slots\n", slots - shown);
-	put_failures(screen, json_get(status, "failures"), (room - slots) / 2);
+	put_latest_failures(screen, status, (room - slots) / 2);
 	long notices = json_count(status, "warnings") + json_count(status, "session_failures");
 
 	if (notices && height)

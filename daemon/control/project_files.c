@@ -11,11 +11,14 @@
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/control/presumed_reports.h"
 #include "daemon/framework/pytest/coverage.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/requested.h"
 #include "daemon/store/notices.h"
+#include "daemon/store/runs.h"
+#include "daemon/store/unfinished.h"
 
 static const double COVERAGE_TIMEOUT = 3600;
 
@@ -151,18 +154,30 @@ static int write_into(const char *path, int flags, mode_t mask, const struct req
 	return !file.error && store_check(report->store, &ignored) < 0 ? EIO : file.error;
 }
 
+/* /dev/null turns a report off, and /dev/stdout would be the daemon's own. */
+static bool is_device(const char *path)
+{
+	struct stat found;
+
+	return str_starts(path, "/dev/std") || str_starts(path, "/dev/fd/") || str_starts(path, "/proc/") ||
+	       (stat(path, &found) == 0 && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode));
+}
+
+/* Returns 0 or an errno. A file that we have no right to remove is emptied. */
+static int remove_file(const char *given)
+{
+	SCOPED(str) char *real = realpath(given, NULL);
+
+	return !real || unlink(real) == 0 || truncate(real, 0) == 0 ? 0 : errno;
+}
+
 /* Returns 0 or an errno. The runner would write through a symbolic link, so the link's target is replaced. */
 static int replace_file(const char *given, mode_t mask, const struct requested_report *report)
 {
 	SCOPED(str) char *real = realpath(given, NULL);
 	const char *path = str_or(real, given);
 	SCOPED(str) char *temporary = xasprintf("%s.%s", path, random_hex(4).hex);
-	struct stat found;
 
-	/* /dev/null turns a report off, and /dev/stdout would be the daemon's own. */
-	if (str_starts(given, "/dev/std") || str_starts(given, "/dev/fd/") || str_starts(given, "/proc/") ||
-	    (stat(path, &found) == 0 && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)))
-		return 0;
 	make_folders_above(path, mask);
 	int error = write_into(temporary, O_CREAT | O_EXCL, mask, report);
 
@@ -182,28 +197,67 @@ struct writing {
 	enum run_end end;
 	struct requested_report common;
 	cJSON *requests;
+
+	/* If the run has no requests of its own because its discovery did not end, they are presumed from these. */
+	bool is_undiscovered;
+	cJSON *options;
+	struct strv env;
+
 	char *records, *unfinished;
 	mode_t umask; /* the submitter's */
 	bool removes_records;
 	struct strv problems;
 };
 
+/* A rerun has the files of the first run. */
+static cJSON *requests_without_discovery(const struct writing *writing, struct store *reader)
+{
+	struct scope first_run = { .campaign = writing->common.campaign, .run = 1 };
+	SCOPED(json) cJSON *origins = reader ? store_document(reader, first_run, "origins") : NULL;
+
+	if (origins)
+		return json_copy(json_get(json_get(origins, "requests"), "reports"));
+	return presume_reports((struct command_of_runner){ .runner = writing->common.runner,
+							   .dir = str_or(json_str(writing->options, "dir"), "/"),
+							   .arguments = json_get(writing->options, "pytest_args"),
+							   .env = &writing->env });
+}
+
 static void write_reports(void *context)
 {
 	struct writing *writing = context;
 	struct err e;
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &e);
+	struct scope view = { .campaign = writing->common.campaign, .run = LATEST_VIEW };
+	SCOPED(json) cJSON *provisional = reader ? store_provisional_failures(reader, view) : NULL;
+	struct tally tally = reader ? store_tally(reader, view) : (struct tally){ 0 };
+	long provisional_count = json_int(provisional, "count", 0);
+
+	if (writing->is_undiscovered)
+		writing->requests = requests_without_discovery(writing, reader);
+	if (reader && !writing->unfinished)
+		writing->unfinished = store_why_verdicts_lack(reader, view, provisional_count);
+	/* A plugin's file cannot say that the run is unfinished. It stays only if it is this run's and shows a failure.
+	 */
+	bool plugins_mislead =
+		writing->unfinished && (writing->is_undiscovered || !(tally_unresolved(&tally) + provisional_count));
 
 	JSON_EACH(request, writing->requests) {
 		const char *path = json_str(request, "path");
 		struct requested_report report = writing->common;
+		int error = 0;
 
-		if (!str_starts(path, "/"))
+		if (!str_starts(path, "/") || is_device(path))
 			continue;
 		report.store = reader;
 		report.request = request;
-		int error = reader ? replace_file(path, writing->umask, &report) : EIO;
-
+		report.unfinished = writing->unfinished;
+		if (!str_equal(json_str(request, "format"), FORMAT_OF_PLUGIN))
+			error = reader ? replace_file(path, writing->umask, &report) : EIO;
+		else if (plugins_mislead)
+			error = remove_file(path);
+		if (error && !reader)
+			remove_file(path);
 		if (error)
 			strv_push_owned(&writing->problems,
 					xasprintf("cannot write %s: %s", path, reader ? strerror(error) : e.msg));
@@ -224,6 +278,8 @@ static void on_written(void *context)
 		run_edit(run)->reported_end = writing->end;
 	}
 	cJSON_Delete(writing->requests);
+	cJSON_Delete(writing->options);
+	strv_drop(&writing->env);
 	free(writing->records);
 	free(writing->unfinished);
 	strv_drop(&writing->problems);
@@ -257,16 +313,19 @@ void project_files_write_reports(struct run *run)
 	*writing = (struct writing){ .run = run_hold(run),
 				     .end = end,
 				     .requests = json_copy(request_of(run, "reports")),
+				     .options = json_copy(run->options),
 				     .records = run_records_folder(run),
 				     .unfinished = why_unfinished(run, end),
 				     .umask = (mode_t)submitter.umask,
 				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER };
+	writing->is_undiscovered = !writing->requests && run->phase == RUN_UNDISCOVERED;
+	STRV_EACH(variable, &run->env)
+		strv_push(&writing->env, variable);
 	writing->common = (struct requested_report){ .campaign = run->scope.campaign,
 						     .runner = json_get(run->options, "gtest")    ? RUNNER_GTEST
 							       : json_bool(run->options, "ctest") ? RUNNER_CTEST
 												  : RUNNER_PYTEST,
 						     .records = writing->records,
-						     .unfinished = writing->unfinished,
 						     .started = run->created };
 	run->is_in_epilogue = true;
 	offload(write_reports, on_written, writing);

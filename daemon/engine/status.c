@@ -19,6 +19,7 @@
 #include "daemon/report/night.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
+#include "daemon/store/unfinished.h"
 
 static void add_counts(cJSON *status, struct scope scope, struct scope run, bool frozen)
 {
@@ -37,6 +38,14 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 	json_set_int(progress, "total", own.total);
 	json_set_int(progress, "done", own.total - own.nodes[OUTCOME_PENDING]);
 	json_set(progress, "counts", tally_to_json(&own));
+}
+
+static void add_unfinished(cJSON *status, struct scope scope)
+{
+	const cJSON *failures = json_set(status, "provisional_failures", store_provisional_failures(loop.store, scope));
+	SCOPED(str) char *why = store_why_unfinished(loop.store, scope, json_int(failures, "count", 0));
+
+	json_set_str(status, "unfinished", why);
 }
 
 static const char *doing(const struct slot *slot)
@@ -198,6 +207,7 @@ cJSON *status_of(struct scope scope)
 	json_set_str(status, "kind", json_str(row, "kind"));
 	json_set_str(status, "invalid", json_str(row, "invalid_reason"));
 	add_counts(status, scope, run, json_str(row, "manifest_sha256"));
+	add_unfinished(status, scope);
 	json_array_at(status, "active");
 	json_array_at(status, "slots");
 	json_array_at(status, "gpus");

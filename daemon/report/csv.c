@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/report/cases.h"
 #include "daemon/report/report.h"
+#include "daemon/store/notices.h"
 
 struct writer {
 	const struct report_source *source;
@@ -26,12 +28,9 @@ void csv_add_cell(struct buf *out, const char *text, char separator)
 	buf_printf(out, "%s%c", quoted ? "\"" : "", separator);
 }
 
-static bool add_row(void *context, const struct result_row *row)
+static void add_cells(const struct writer *writer, const struct result_row *row, const char *signature)
 {
-	const struct writer *writer = context;
 	struct buf *out = &writer->outlet->text;
-	SCOPED(str) char *signature =
-		outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row) : NULL;
 	SCOPED(str) char *message = text_first_line(row->message);
 
 	csv_add_cell(out, row->nodeid, ',');
@@ -43,11 +42,43 @@ static bool add_row(void *context, const struct result_row *row)
 	csv_add_cell(out, signature, ',');
 	csv_add_cell(out, message, '\n');
 	outlet_pause(writer->outlet);
+}
+
+static bool add_test(void *context, const struct result_row *row)
+{
+	const struct writer *writer = context;
+	SCOPED(str) char *signature =
+		result_failure(row) ? signature_of(writer->source->signer, result_failure(row)) : NULL;
+	struct result_row shown = row->provisional ? *row->provisional : *row;
+
+	if (row->provisional) {
+		shown.outcome = OUTCOME_PENDING;
+		shown.cause = "provisional_failure";
+	}
+	add_cells(writer, &shown, signature);
+	return true;
+}
+
+/* The row has no id, so that --from-file passes over it. */
+static bool add_other_case(void *writer, const struct result_row *row)
+{
+	struct result_row shown = *row;
+
+	shown.nodeid = NULL;
+	shown.duration = NAN;
+	add_cells(writer, &shown, NULL);
 	return true;
 }
 
 void report_csv(const struct report_source *source, struct outlet *out)
 {
+	struct writer writer = { .source = source, .outlet = out };
+	SCOPED(json) cJSON *failures = store_session_failures(source->store, source->scope);
+
 	buf_puts(&out->text, "nodeid,outcome,cause,duration,attempts,flaky,run,signature,message\n");
-	store_each_result(source->store, source->scope, 0, add_row, &(struct writer){ source, out });
+	store_each_result(source->store, source->scope, 0, add_test, &writer);
+	cases_each_other((struct other_cases){ .session_failures = failures,
+					       .unfinished = json_str(source->status, "unfinished"),
+					       .prefix = "" },
+			 add_other_case, &writer);
 }

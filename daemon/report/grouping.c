@@ -17,7 +17,7 @@ struct grouping {
 static char *name_group(struct grouping *grouping, const struct result_row *row)
 {
 	if (str_equal(grouping->key, "signature"))
-		return outcome_is_unresolved(row->outcome) ? signature_of(grouping->signer, row) : NULL;
+		return result_failure(row) ? signature_of(grouping->signer, result_failure(row)) : NULL;
 	SCOPED(str) char *class = str_equal(grouping->key, "class") ? nodeid_class(row->nodeid) : NULL;
 
 	if (str_or(class, NULL))
@@ -31,7 +31,9 @@ static char *name_group(struct grouping *grouping, const struct result_row *row)
 static bool add_row(void *context, const struct result_row *row)
 {
 	struct grouping *grouping = context;
-	SCOPED(str) char *name = filter_passes(grouping->filter, row) ? name_group(grouping, row) : NULL;
+	bool is_selected = filter_passes(grouping->filter, row) ||
+			   (row->provisional && filter_passes(grouping->filter, row->provisional));
+	SCOPED(str) char *name = is_selected ? name_group(grouping, row) : NULL;
 
 	if (!name)
 		return true;
@@ -43,9 +45,10 @@ static bool add_row(void *context, const struct result_row *row)
 		json_set_str(grouping->by_number[*number - 1], grouping->key, name);
 	}
 	cJSON *group = grouping->by_number[*number - 1], *counts = json_object_at(group, "counts");
+	const char *outcome = outcome_name(row->provisional ? OUTCOME_PENDING : row->outcome);
 
 	json_set_int(group, "count", json_int(group, "count", 0) + 1);
-	json_set_int(counts, outcome_name(row->outcome), json_int(counts, outcome_name(row->outcome), 0) + 1);
+	json_set_int(counts, outcome, json_int(counts, outcome, 0) + 1);
 	json_push_str(json_array_at(group, "nodeids"), row->nodeid);
 	return true;
 }

@@ -68,13 +68,13 @@ static void add_string(struct buf *out, const char *text)
 	json_print(out, value);
 }
 
-/* [id, outcome, seconds, flaky, note, a digit for its outcome in each earlier campaign], printed directly: there are
- * tens of thousands. */
+/* [id, outcome, seconds, flaky, note, a digit for its outcome in each earlier campaign], and then 1 if the test has a
+ * provisional failure. It is printed directly, since there are tens of thousands. */
 static bool add_node(void *context, const struct result_row *row)
 {
 	struct writer *writer = context;
-	SCOPED(str) char *text = outcome_is_unresolved(row->outcome) ? signature_of(writer->source->signer, row)
-								     : text_first_line(row->message);
+	SCOPED(str) char *text = result_failure(row) ? signature_of(writer->source->signer, result_failure(row))
+						     : text_first_line(row->message);
 	char note[LONGEST_NOTE];
 
 	str_copy(note, sizeof note, text);
@@ -84,7 +84,8 @@ static bool add_node(void *context, const struct result_row *row)
 	add_string(&writer->rows, note);
 	size_t number = *string_index_at(&writer->numbers, row->nodeid);
 
-	buf_printf(&writer->rows, ",\"%.*s\"]", (int)writer->column, number ? writer->histories[number - 1] : "");
+	buf_printf(&writer->rows, ",\"%.*s\"%s]", (int)writer->column, number ? writer->histories[number - 1] : "",
+		   row->provisional ? ",1" : "");
 	return true;
 }
 
@@ -127,6 +128,7 @@ static void add_part(const struct report_source *source, cJSON *model, bool is_p
 		json_set(run, "progress", store_progress(source->store, scope));
 	}
 	json_remove(model, "clusters"); /* the outline has these */
+	json_remove(model, "provisional_clusters");
 	json_remove(model, "notes");
 	json_remove(model, "resolved");
 	json_set(model, "earlier", read_history(&writer, json_str(json_get(model, "series"), "name")));

@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/report/cases.h"
 #include "daemon/report/junit_parts.h"
 #include "daemon/report/report.h"
 #include "daemon/store/notices.h"
@@ -105,21 +106,16 @@ static bool add_case(void *context, const struct result_row *row)
 	return true;
 }
 
-/* Session failures are errors of a suite of their own, so that a CI server does not show green. */
 static void visit_cases(struct writer *writer, result_visitor *visit)
 {
-	SCOPED(json) cJSON *failures = store_session_failures(writer->source->store, writer->source->scope);
-	int number = 0;
+	const struct report_source *source = writer->source;
+	SCOPED(json) cJSON *failures = store_session_failures(source->store, source->scope);
 
-	store_each_result(writer->source->store, writer->source->scope, 0, visit, writer);
-	JSON_EACH(failure, failures) {
-		SCOPED(str) char *nodeid = xasprintf("pytest::session_failure_%d", ++number);
-
-		visit(writer, &(struct result_row){ .nodeid = nodeid,
-						    .outcome = OUTCOME_ERROR,
-						    .message = json_str(failure, "message"),
-						    .traceback = json_str(failure, "traceback") });
-	}
+	cases_each_test(source->store, source->scope, visit, writer);
+	cases_each_other((struct other_cases){ .session_failures = failures,
+					       .unfinished = json_str(source->status, "unfinished"),
+					       .prefix = "pytest::" },
+			 visit, writer);
 	str_assign(&writer->file, NULL);
 }
 

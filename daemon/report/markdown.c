@@ -263,6 +263,7 @@ char *markdown_progress(const cJSON *status)
 	SCOPED(json) cJSON *blocks = cJSON_CreateArray();
 	SCOPED(str) char *counts = counts_in_words(json_get(status, "counts"));
 	long total = json_int(progress, "total", 0), done = json_int(progress, "done", 0);
+	long provisional = json_int(json_get(status, "provisional_failures"), "count", 0);
 	struct buf text = { 0 };
 
 	json_set_int(block_add(blocks, "heading", "Campaign %d %c: %s %c", json_int(status, "id", 0),
@@ -274,6 +275,12 @@ char *markdown_progress(const cJSON *status)
 	else
 		block_add(blocks, "item", "The total is not known yet");
 	block_add(blocks, "item", "Latest results: %s", counts);
+	if (json_str(status, "unfinished"))
+		block_add(blocks, "item", "They are partial: %s", json_str(status, "unfinished"));
+	if (provisional)
+		block_add(blocks, "item", "Failed, with no verdict yet: %d", provisional);
+	if (json_count(status, "session_failures"))
+		block_add(blocks, "item", "Failures outside the tests: %d", json_count(status, "session_failures"));
 	JSON_EACH(kind, json_get(json_get(status, "series"), "examples")) {
 		SCOPED(strv) struct strv examples = { 0 };
 

@@ -8,6 +8,9 @@
 static const char *const FAMILIES[][2] = {
 	{ "campaign_state", "1, for the state that the campaign is in" },
 	{ "campaign_nodes", "Nodes of the latest view, by outcome" },
+	{ "campaign_provisional_failures", "Tests that have failed and have no verdict yet" },
+	{ "campaign_session_failures", "Failures outside the tests" },
+	{ "campaign_unfinished", "1 while its results are not all there" },
 	{ "campaign_progress_ratio", "The share of its newest run that is done" },
 	{ "campaign_active_seconds", "How long its newest run has been active" },
 	{ "campaign_eta_seconds", "The testing time that is left" },
@@ -43,6 +46,10 @@ static void add_campaign(cJSON *samples, const cJSON *status)
 	JSON_EACH(count, json_get(status, "counts"))
 		add(samples, "campaign_nodes", labels, "outcome", count->string, count->valuedouble);
 	add(samples, "campaign_nodes", labels, "outcome", "pending", json_num(status, "pending", 0));
+	add(samples, "campaign_provisional_failures", labels, NULL, NULL,
+	    json_num(json_get(status, "provisional_failures"), "count", 0));
+	add(samples, "campaign_session_failures", labels, NULL, NULL, (double)json_count(status, "session_failures"));
+	add(samples, "campaign_unfinished", labels, NULL, NULL, json_str(status, "unfinished") != NULL);
 	add(samples, "campaign_progress_ratio", labels, NULL, NULL,
 	    json_num(progress, "done", 0) / fmax(json_num(progress, "total", 0), 1));
 	add(samples, "campaign_active_seconds", labels, NULL, NULL, json_num(status, "active_seconds", 0));

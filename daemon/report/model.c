@@ -33,7 +33,7 @@ struct builder {
 	struct suite_figures *suites;
 	size_t suite_count;
 	struct tally tally;
-	struct groups clusters, classes, skips;
+	struct groups clusters, provisional_clusters, classes, skips;
 	struct regex *rocm;
 	double slowest_floor;
 };
@@ -59,19 +59,32 @@ static cJSON *list_node(const struct builder *builder, const char *list, const s
 	return entry;
 }
 
-static void add_unresolved(struct builder *builder, const struct result_row *row)
+static cJSON *cluster_member(const struct builder *builder, const struct result_row *row)
 {
-	SCOPED(str) char *signature = signature_of(builder->source->signer, row);
 	SCOPED(str) char *coarse = coarse_signature_of(builder->source->signer, row);
 	SCOPED(str) char *fault = gpu_fault_line(row->output);
-	SCOPED(str) char *class = nodeid_class(row->nodeid);
 	cJSON *member = cJSON_CreateObject();
 
 	json_set_int(member, "node", row->node);
 	json_set_str(member, "nodeid", row->nodeid);
 	json_set_str(member, "gpu_fault", fault);
 	json_set_str(member, "coarse", coarse);
-	groups_add(&builder->clusters, signature, member);
+	return member;
+}
+
+static void add_provisional_failure(struct builder *builder, const struct result_row *failure)
+{
+	SCOPED(str) char *signature = signature_of(builder->source->signer, failure);
+
+	groups_add(&builder->provisional_clusters, signature, cluster_member(builder, failure));
+}
+
+static void add_unresolved(struct builder *builder, const struct result_row *row)
+{
+	SCOPED(str) char *signature = signature_of(builder->source->signer, row);
+	SCOPED(str) char *class = nodeid_class(row->nodeid);
+
+	groups_add(&builder->clusters, signature, cluster_member(builder, row));
 	if (*class)
 		groups_add(&builder->classes, class, NULL);
 	cJSON *entry = list_node(
@@ -125,6 +138,8 @@ static bool add_row(void *context, const struct result_row *row)
 	suite->seconds += isnan(row->duration) ? 0 : row->duration;
 	if (outcome_is_unresolved(row->outcome))
 		add_unresolved(builder, row);
+	if (row->provisional)
+		add_provisional_failure(builder, row->provisional);
 	if (row->flaky)
 		add_flaky(builder, row);
 	if (row->outcome == OUTCOME_EXCLUDED)
@@ -173,6 +188,7 @@ static bool describe_example(void *context, const struct result_row *row)
 {
 	cJSON *example = context;
 
+	row = row->provisional ? row->provisional : row;
 	json_set_str(example, "nodeid", row->nodeid);
 	json_set_str(example, "outcome", outcome_name(row->outcome));
 	json_set_int(example, "run", row->run);
@@ -213,18 +229,27 @@ static void complete_cluster(const struct report_source *source, cJSON *cluster,
 			cJSON_AddItemToArray(json_get(cluster, "notes"), json_copy(note));
 }
 
+/* Returns how many tests the clusters hold. */
+static long add_clusters(const struct builder *builder, const char *key, struct groups *groups, const cJSON *notes)
+{
+	long clusters = 0, tests = (long)groups->count;
+
+	JSON_EACH(cluster, json_set(builder->model, key, groups_finish(groups, "signature", "members"))) {
+		complete_cluster(builder->source, cluster, notes);
+		if (++clusters > MOST_WITH_TRACEBACK)
+			json_set(json_get(cluster, "example"), "traceback", NULL);
+	}
+	return tests;
+}
+
 static void add_groups(struct builder *builder)
 {
 	const struct report_source *source = builder->source;
 	SCOPED(json) cJSON *notes = store_notes(source->store, source->scope.campaign);
-	long clusters = 0;
 
-	JSON_EACH(cluster,
-		  json_set(builder->model, "clusters", groups_finish(&builder->clusters, "signature", "members"))) {
-		complete_cluster(source, cluster, notes);
-		if (++clusters > MOST_WITH_TRACEBACK)
-			json_set(json_get(cluster, "example"), "traceback", NULL);
-	}
+	add_clusters(builder, "clusters", &builder->clusters, notes);
+	json_set_int(builder->model, "provisional_failures",
+		     add_clusters(builder, "provisional_clusters", &builder->provisional_clusters, notes));
 	json_set(builder->model, "classes", groups_finish(&builder->classes, "class", NULL));
 	JSON_EACH(skip, json_set(builder->model, "skips", groups_finish(&builder->skips, "reason", NULL))) {
 		json_set_bool(skip, "rocm", regex_search(builder->rocm, json_str(skip, "reason")));
@@ -262,9 +287,11 @@ static const char *classify(const cJSON *status, const struct tally *tally)
 {
 	enum run_state state = run_state_parse(json_str(status, "state"));
 
-	if (state == RUN_CANCELLED && (tally->nodes[OUTCOME_PENDING] || !tally->total))
+	bool is_unfinished = json_str(status, "unfinished") || tally->nodes[OUTCOME_PENDING];
+
+	if (state == RUN_CANCELLED && (is_unfinished || !tally->total))
 		return "cancelled and incomplete";
-	if (run_state_is_live(state) || tally->nodes[OUTCOME_PENDING])
+	if (run_state_is_live(state) || is_unfinished)
 		return "unfinished";
 	if (tally_unresolved(tally))
 		return "completed with test failures";
@@ -304,8 +331,8 @@ struct report_source report_source_for(struct report_source common, const cJSON 
 
 cJSON *report_model(const struct report_source *source)
 {
-	static const char *const copied[] = { "id",  "name",  "state", "reason", "detail", "manifest_sha256",
-					      "eta", "series" };
+	static const char *const copied[] = { "id",  "name",   "state",     "reason", "detail", "manifest_sha256",
+					      "eta", "series", "unfinished" };
 	static const char *const filled[] = { "classification", "complete", "total",  "done",
 					      "pending",        "excluded", "counts", "rates" };
 	static const char *const lists[] = { "suites", "p1", "p2", "flaky", "slowest", "exclusions" };

@@ -49,8 +49,11 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 				json_str(model, "classification")),
 		      "strong", true);
 	if (!json_bool(model, "complete"))
-		block_add(blocks, "text", "Its state is %s, and the figures below are partial. %c",
-			  json_str(model, "state"), json_str(model, "detail"));
+		block_add(blocks, "text", "The figures below are partial: %s. %c",
+			  str_or(json_str(model, "unfinished"), "a run is still going on"), json_str(model, "detail"));
+	if (json_int(model, "provisional_failures", 0))
+		block_add(blocks, "text", "They leave out %d provisional failure%p, listed below.",
+			  json_int(model, "provisional_failures", 0));
 	block_add(blocks, "text", "Planned %d, done %d, pending %d, excluded %d.", total, json_int(model, "done", 0),
 		  pending, json_int(model, "excluded", 0));
 	outline_add_account(blocks, model);

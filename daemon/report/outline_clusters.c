@@ -100,8 +100,23 @@ static void add_open(cJSON *blocks, const cJSON *model)
 	add_owners(blocks, json_get(model, "owners"), unresolved);
 }
 
+static void add_provisional(cJSON *blocks, const cJSON *model)
+{
+	block_add_heading(blocks, 2, "Provisional failures");
+	block_add(blocks, "text", "These tests have failed. Their verdicts lack a retry or a GPU check.");
+	cJSON *table = block_add_table(blocks, "#Tests|Signature|Example");
+
+	JSON_EACH(cluster, json_get(model, "provisional_clusters")) {
+		table_add_row(table, "%d|%c|%c", json_int(cluster, "count", 0), json_str(cluster, "signature"),
+			      json_str(json_get(cluster, "example"), "nodeid"));
+		add_details(blocks, cluster);
+	}
+}
+
 void outline_add_clusters(cJSON *blocks, const cJSON *model)
 {
+	if (json_count(model, "provisional_clusters"))
+		add_provisional(blocks, model);
 	if (json_count(model, "clusters"))
 		add_open(blocks, model);
 	if (json_count(model, "resolved"))

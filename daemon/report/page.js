@@ -172,9 +172,11 @@ function nodeBrowser(part) {
   let shown = [];
   let cluster = null;
 
-  function row([id, outcome, seconds, flaky, note, past], top) {
+  function row([id, outcome, seconds, flaky, note, past, provisional], top) {
     return html("div", { class: "node", style: `top: ${top}px` },
-      html("span", {}, swatch(OUTCOMES[outcome]), OUTCOMES[outcome], flaky ? ", flaky" : ""),
+      provisional
+        ? html("span", { title: "It has failed, and has no verdict yet" }, swatch("failed"), "provisional")
+        : html("span", {}, swatch(OUTCOMES[outcome]), OUTCOMES[outcome], flaky ? ", flaky" : ""),
       html("span", {}, model.earlier.length ? historyStrip(model, past, outcome) : []),
       html("span", { class: "number" }, seconds < 0 ? "" : duration(seconds)), html("code", { title: id }, id), html("span", { title: note }, note));
   }
@@ -185,7 +187,7 @@ function nodeBrowser(part) {
   }
   function filter() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const tests = { all: () => true, unresolved: (node) => node[1] >= 3 && node[1] <= 6, flaky: (node) => node[3] };
+    const tests = { all: () => true, unresolved: (node) => (node[1] >= 3 && node[1] <= 6) || node[6], flaky: (node) => node[3] };
     const isOfKind = tests[kind.value] ?? ((node) => OUTCOMES[node[1]] === kind.value);
     shown = nodes.filter((node, at) => isOfKind(node) && (cluster === null || node[4] === cluster) && words.every((word) => haystacks[at].includes(word)));
     count.textContent = `${shown.length} of ${nodes.length}`;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/report/cases.h"
 #include "daemon/store/notices.h"
 
 struct selection {
@@ -28,36 +29,18 @@ static bool visit_if_listed(void *context, const struct result_row *row)
 	return selection->visit(selection->context, row);
 }
 
-static void visit_error(const struct selection *selection, const char *name, const char *message, const char *traceback)
-{
-	bool is_gtest = selection->report->runner == RUNNER_GTEST;
-	SCOPED(str) char *nodeid = xasprintf("campaign::%s%s", is_gtest ? "campaign." : "", name);
-	struct result_row row = {
-		.nodeid = nodeid, .outcome = OUTCOME_ERROR, .message = message, .traceback = traceback
-	};
-
-	selection->visit(selection->context, &row);
-}
-
 void requested_each_case(const struct requested_report *report, result_visitor *visit, void *context)
 {
 	struct scope view = { .campaign = report->campaign, .run = LATEST_VIEW };
 	struct selection selection = { .report = report, .visit = visit, .context = context };
 	SCOPED(json) cJSON *failures = store_session_failures(report->store, view);
-	const char *suite = json_str(report->request, "suite");
-	int number = 0;
+	struct other_cases others = { .session_failures = failures,
+				      .unfinished = report->unfinished,
+				      .suite = json_str(report->request, "suite"),
+				      .prefix = report->runner == RUNNER_GTEST ? "campaign::campaign." : "campaign::" };
 
-	store_each_result(report->store, view, 0, visit_if_listed, &selection);
-	JSON_EACH(failure, failures) {
-		SCOPED(strv) struct strv files = { 0 };
-		SCOPED(str) char *name = xasprintf("session_failure_%d", ++number);
-
-		json_to_strv(json_get(failure, "files"), &files);
-		if (!suite || !files.count || strv_contains(&files, suite))
-			visit_error(&selection, name, json_str(failure, "message"), json_str(failure, "traceback"));
-	}
-	if (report->unfinished)
-		visit_error(&selection, "unfinished", report->unfinished, NULL);
+	cases_each_test(report->store, view, visit_if_listed, &selection);
+	cases_each_other(others, visit, context);
 }
 
 static const char *without_program(const char *nodeid)

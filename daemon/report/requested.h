@@ -7,6 +7,9 @@
 /* Each runner lays out its files, and spells its tests, in its own way. */
 enum runner { RUNNER_PYTEST, RUNNER_GTEST, RUNNER_CTEST };
 
+/* The format of a file that a pytest plugin writes itself, such as that of --html. We can only remove it. */
+#define FORMAT_OF_PLUGIN "plugin"
+
 struct requested_report {
 	struct store *store;
 	long campaign;
@@ -17,10 +20,7 @@ struct requested_report {
 	double started;
 };
 
-/*
- * Visits the tests in the latest view. Each failure outside the tests, and an early end, follow them as tests with the
- * outcome `error`, so that a CI server does not show green.
- */
+/* Visits the tests in the latest view, and then the other cases of cases.h. */
 void requested_each_case(const struct requested_report *report, result_visitor *visit, void *context);
 
 /* GoogleTest's "Suite" and "Test" in the id "PROGRAM::Suite.Test". The caller frees the first. */

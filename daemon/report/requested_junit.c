@@ -214,7 +214,8 @@ void requested_junit(const struct requested_report *report, struct outlet *out)
 	struct scope first_run = { .campaign = report->campaign, .run = 1 };
 	SCOPED(json) cJSON *origins = store_document(report->store, first_run, "origins");
 	struct writer writer = { .report = report, .out = out, .origins = origins };
-	const char *name = str_or(json_str(report->request, "name"), "(empty)");
+	const char *name =
+		str_or(json_str(report->request, "name"), report->runner == RUNNER_PYTEST ? "pytest" : "(empty)");
 
 	recorded_properties_read(&writer.recorded, report->records);
 	requested_each_case(report, count_case, &writer);

@@ -37,7 +37,7 @@ static void add_command(cJSON *commands, const char *name, const cJSON *model, c
 	json_push_str(commands, line.data);
 }
 
-static void add_cluster(cJSON *clusters, const cJSON *model, const cJSON *cluster, struct room room)
+static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *cluster, struct room room)
 {
 	const cJSON *example = json_get(cluster, "example");
 	const char *text = str_or(json_str(example, "traceback"), str_or(json_str(example, "message"), ""));
@@ -57,6 +57,7 @@ static void add_cluster(cJSON *clusters, const cJSON *model, const cJSON *cluste
 		if (json_str(finding, "rerun"))
 			json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
 	}
+	return shown;
 }
 
 static void add_news(cJSON *summary, const cJSON *baseline, struct room room)
@@ -84,13 +85,16 @@ static void add_next_steps(cJSON *commands, const cJSON *model)
 		add_command(commands, "resume", model, NULL);
 	else if (run_state_is_live(state))
 		add_command(commands, "wait --for failure", model, NULL);
+	else if (json_int(model, "pending", 0) || json_int(model, "provisional_failures", 0))
+		add_command(commands, "rerun --select unresolved,pending", model, NULL);
 	else if (json_count(model, "clusters"))
 		add_command(commands, json_count(model, "findings") ? "findings" : "diagnose", model, NULL);
 }
 
 static cJSON *summarise(const cJSON *model, struct room room)
 {
-	static const char *const copied[] = { "id", "state", "reason", "total", "pending", "counts" };
+	static const char *const copied[] = { "id",      "state",  "reason",     "total",
+					      "pending", "counts", "unfinished", "provisional_failures" };
 	cJSON *summary = cJSON_CreateObject();
 
 	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
@@ -103,7 +107,12 @@ static cJSON *summarise(const cJSON *model, struct room room)
 	for (const cJSON *cluster = json_first(json_get(model, "clusters"));
 	     cluster && cJSON_GetArraySize(clusters) < room.clusters; cluster = cluster->next)
 		add_cluster(clusters, model, cluster, room);
-	json_set_int(summary, "more_clusters", json_count(model, "clusters") - json_count(summary, "clusters"));
+	for (const cJSON *cluster = json_first(json_get(model, "provisional_clusters"));
+	     cluster && cJSON_GetArraySize(clusters) < room.clusters; cluster = cluster->next)
+		json_set_bool(add_cluster(clusters, model, cluster, room), "provisional", true);
+	json_set_int(summary, "more_clusters",
+		     json_count(model, "clusters") + json_count(model, "provisional_clusters") -
+			     json_count(summary, "clusters"));
 	add_next_steps(json_array_at(summary, "next"), model);
 	return summary;
 }
@@ -119,7 +128,8 @@ static void add_line(struct buf *out, const char *lead, const char *text)
 
 static void print_cluster(const cJSON *cluster, struct buf *out)
 {
-	SCOPED(str) char *lead = xasprintf("\n%ld x ", json_int(cluster, "count", 0));
+	SCOPED(str) char *lead = xasprintf("\n%ld x %s", json_int(cluster, "count", 0),
+					   json_bool(cluster, "provisional") ? "(provisional) " : "");
 	SCOPED(strv) struct strv lines = { 0 };
 
 	add_line(out, lead, json_str(cluster, "signature"));
@@ -137,6 +147,9 @@ static void print_summary(const cJSON *summary, struct buf *out)
 
 	buf_printf(out, "Campaign %ld is %s: %s; %ld of %ld pending\n", json_int(summary, "id", 0),
 		   json_str(summary, "state"), counts, json_int(summary, "pending", 0), json_int(summary, "total", 0));
+	add_line(out, "unfinished: ", json_str(summary, "unfinished"));
+	if (json_int(summary, "provisional_failures", 0))
+		buf_printf(out, "failed, with no verdict yet: %ld\n", json_int(summary, "provisional_failures", 0));
 	add_line(out, "reason: ", json_str(summary, "reason"));
 	add_line(out, "", json_str(summary, "detail"));
 	if (json_int(summary, "session_failures", 0))

@@ -4,6 +4,7 @@
 
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
+#include "daemon/store/unfinished.h"
 #include "daemon/store/view.h"
 
 struct tally store_tally(struct store *store, struct scope scope)
@@ -40,26 +41,70 @@ long tally_unresolved(const struct tally *tally)
 	       tally->nodes[OUTCOME_MISSED];
 }
 
+static bool visit_with_provisional_failure(struct store *store, struct result_row row, long attempt,
+					   result_visitor *visit, void *context)
+{
+	SCOPED(cursor) struct cursor found = sql_query(
+		store,
+		"SELECT" PROVISIONAL_OUTCOME ", cause, message, traceback, output, duration, run, "
+		"(SELECT count(*) FROM attempt a WHERE a.node = p.node AND a.run = p.run) FROM attempt p WHERE id = ?",
+		attempt);
+
+	if (!sql_next(&found))
+		return visit(context, &row);
+	struct result_row failure = { .node = row.node,
+				      .suite = row.suite,
+				      .attempt = attempt,
+				      .nodeid = row.nodeid,
+				      .outcome = outcome_parse(sql_text(&found, 0)),
+				      .cause = sql_text(&found, 1),
+				      .message = sql_text(&found, 2),
+				      .traceback = sql_text(&found, 3),
+				      .output = sql_text(&found, 4),
+				      .duration = sql_real(&found, 5, NAN),
+				      .decided = NAN,
+				      .run = (int)sql_int(&found, 6),
+				      .attempts = (int)sql_int(&found, 7) };
+
+	row.provisional = &failure;
+	return visit(context, &row);
+}
+
 void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context)
 {
+	bool may_be_provisional = store_may_have_provisional_failures(store, scope);
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
 		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
 		", a.output, NULL), r.outcome, a.duration, "
-		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived "
+		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived, "
+		"iif(?4, (SELECT min(p.id) FROM attempt p WHERE" IS_PROVISIONAL_FAILURE "), NULL) "
 		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
-		"WHERE r.campaign = ? AND r.run = ? AND r.node > ? ORDER BY r.node",
-		scope, after);
+		"WHERE r.campaign = ?1 AND r.run = ?2 AND r.node > ?3 ORDER BY r.node",
+		scope, after, may_be_provisional);
 
-	while (sql_next(&rows) &&
-	       visit(context,
-		     &(struct result_row){ sql_int(&rows, 0), sql_int(&rows, 1), sql_int(&rows, 2), sql_text(&rows, 3),
-					   sql_text(&rows, 4), sql_text(&rows, 5), sql_text(&rows, 6),
-					   sql_text(&rows, 7), outcome_parse(sql_text(&rows, 8)),
-					   sql_real(&rows, 9, NAN), sql_real(&rows, 10, NAN), (int)sql_int(&rows, 11),
-					   (int)sql_int(&rows, 12), sql_int(&rows, 13), sql_int(&rows, 14) }))
-		;
+	for (bool goes_on = true; goes_on && sql_next(&rows);) {
+		struct result_row row = { .node = sql_int(&rows, 0),
+					  .suite = sql_int(&rows, 1),
+					  .attempt = sql_int(&rows, 2),
+					  .nodeid = sql_text(&rows, 3),
+					  .cause = sql_text(&rows, 4),
+					  .message = sql_text(&rows, 5),
+					  .traceback = sql_text(&rows, 6),
+					  .output = sql_text(&rows, 7),
+					  .outcome = outcome_parse(sql_text(&rows, 8)),
+					  .duration = sql_real(&rows, 9, NAN),
+					  .decided = sql_real(&rows, 10, NAN),
+					  .attempts = (int)sql_int(&rows, 11),
+					  .run = (int)sql_int(&rows, 12),
+					  .flaky = sql_int(&rows, 13),
+					  .retry_waived = sql_int(&rows, 14) };
+		long provisional = sql_int(&rows, 15);
+
+		goes_on = provisional ? visit_with_provisional_failure(store, row, provisional, visit, context)
+				      : visit(context, &row);
+	}
 }
 
 cJSON *result_to_json(const struct result_row *row)
@@ -75,6 +120,15 @@ cJSON *result_to_json(const struct result_row *row)
 	json_set_bool(result, "flaky", row->flaky);
 	json_set_bool(result, "retry_waived", row->retry_waived);
 	json_set_num(result, "run", row->run ? row->run : NAN);
+	if (row->provisional) {
+		cJSON *failure = json_object_at(result, "provisional_failure");
+
+		json_set_str(failure, "outcome", outcome_name(row->provisional->outcome));
+		json_set_str(failure, "cause", row->provisional->cause);
+		json_set_str(failure, "message", row->provisional->message);
+		json_set_str(failure, "traceback", row->provisional->traceback);
+		json_set_int(failure, "run", row->provisional->run);
+	}
 	return result;
 }
 
@@ -130,13 +184,20 @@ void store_each_attempt(struct store *store, struct scope run, void (*visit)(voi
 {
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
-		"SELECT nodeid, " ATTEMPT_COLUMNS " FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
-		"(SELECT attempt.id FROM node JOIN attempt ON attempt.node = node.id WHERE campaign = ? AND run = ? AND settled) ORDER BY a.id",
+		"SELECT nodeid, " ATTEMPT_COLUMNS
+		", settled AS 'settled:bool' FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
+		"(SELECT attempt.id FROM node JOIN attempt ON attempt.node = node.id WHERE campaign = ? AND run = ? "
+		"AND (settled OR outcome" FAILED ")) ORDER BY a.id",
 		run);
 
 	while (sql_next(&rows)) {
 		SCOPED(json) cJSON *attempt = sql_object(&rows);
 
+		if (!json_bool(attempt, "settled")) {
+			json_set_str(attempt, "outcome", outcome_name(OUTCOME_INTERRUPTED));
+			json_set_str(attempt, "cause", "unchecked");
+		}
+		json_remove(attempt, "settled");
 		visit(context, attempt);
 	}
 }

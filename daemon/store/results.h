@@ -24,7 +24,14 @@ struct result_row {
 	double duration, decided; /* NAN if unknown */
 	int attempts, run;
 	bool flaky, retry_waived;
+	const struct result_row *provisional; /* the test's provisional failure (see unfinished.h), or NULL */
 };
+
+/* What went wrong with a test: its verdict if that is unresolved, or else its provisional failure. NULL if nothing. */
+static inline const struct result_row *result_failure(const struct result_row *row)
+{
+	return outcome_is_unresolved(row->outcome) ? row : row->provisional;
+}
 
 /* In manifest order, from the node after `after` (0: from the first), until `visit` returns false. */
 typedef bool result_visitor(void *context, const struct result_row *row);
@@ -43,7 +50,10 @@ cJSON *store_suite_for_program(struct store *store, long campaign, const char *n
 /* A node's settled attempts in one run, or in all. */
 cJSON *store_attempts(struct store *store, struct scope scope, long node);
 
-/* Each attempt of a run, with its nodeid, in order. `visit` does not own it. */
+/*
+ * Each attempt of a run, with its nodeid, in order. `visit` does not own it. A failure that still waits for its GPU
+ * check is given as a stop would leave it: interrupted and unchecked.
+ */
 void store_each_attempt(struct store *store, struct scope run, void (*visit)(void *context, const cJSON *attempt),
 			void *context);
 

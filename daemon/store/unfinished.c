@@ -1,0 +1,80 @@
+#include "daemon/store/unfinished.h"
+
+#include "common/text.h"
+#include "daemon/store/results.h"
+#include "daemon/store/runs.h"
+#include "daemon/store/sql.h"
+
+enum { LATEST_SHOWN = 5 };
+
+bool store_may_have_provisional_failures(struct store *store, struct scope scope)
+{
+	return sql_long(store,
+			"SELECT EXISTS (SELECT 1 FROM tally WHERE campaign = ?1 AND ?2 IN (0, run) AND run > 0 "
+			"AND outcome = 'pending' AND nodes > 0)",
+			scope);
+}
+
+static cJSON *describe_attempt(struct store *store, long attempt)
+{
+	cJSON *failure = sql_row(store,
+				 "SELECT nodeid," PROVISIONAL_OUTCOME
+				 "AS outcome, message FROM attempt p JOIN node ON node.id = p.node WHERE p.id = ?",
+				 attempt);
+	SCOPED(str) char *line = text_first_line(json_str(failure, "message"));
+
+	if (failure)
+		json_set_str(failure, "message", line);
+	return failure;
+}
+
+cJSON *store_provisional_failures(struct store *store, struct scope scope)
+{
+	cJSON *failures = cJSON_CreateObject(), *latest = json_array_at(failures, "latest");
+
+	json_set_int(failures, "count", 0);
+	if (!store_may_have_provisional_failures(store, scope))
+		return failures;
+	SCOPED(json) cJSON *rows =
+		sql_rows(store,
+			 "SELECT * FROM (SELECT min(p.id) AS attempt, count(*) OVER () AS count FROM attempt p "
+			 "CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 WHERE p.node BETWEEN "
+			 "(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "
+			 "(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2) AND" IS_PROVISIONAL_FAILURE
+			 "GROUP BY p.node ORDER BY attempt DESC LIMIT ?3) ORDER BY attempt",
+			 scope, (int)LATEST_SHOWN);
+
+	JSON_EACH(row, rows) {
+		json_set_int(failures, "count", json_int(row, "count", 0));
+		cJSON_AddItemToArray(latest, describe_attempt(store, json_int(row, "attempt", 0)));
+	}
+	return failures;
+}
+
+char *store_why_verdicts_lack(struct store *store, struct scope scope, long provisional_failures)
+{
+	long pending = store_tally(store, scope).nodes[OUTCOME_PENDING];
+
+	if (pending)
+		return xasprintf("there is no verdict for %ld test%s", pending, plural(pending));
+	if (provisional_failures)
+		return xasprintf("%ld test%s failed in a rerun that gave no verdict", provisional_failures,
+				 plural(provisional_failures));
+	return NULL;
+}
+
+char *store_why_unfinished(struct store *store, struct scope scope, long provisional_failures)
+{
+	/* The latest view depends on each run that still adds to it, and on how the newest of them ended. */
+	SCOPED(json) cJSON *run = sql_row(store,
+					  "SELECT number, state FROM run WHERE campaign = ?1 AND iif(?2, number = ?2, "
+					  "kind IN " COUNTING_KINDS " AND invalid_reason IS NULL) "
+					  "ORDER BY finished IS NULL DESC, number DESC",
+					  scope);
+	enum run_state state = run ? run_state_parse(json_str(run, "state")) : RUN_COMPLETED;
+
+	if (state == RUN_COMPLETED)
+		return store_why_verdicts_lack(store, scope, provisional_failures);
+	return xasprintf("run %ld %s %s", json_int(run, "number", 0), state == RUN_CANCELLED ? "was" : "is",
+			 run_state_name(state));
+}

@@ -1,0 +1,43 @@
+/*
+ * unfinished.h - what a run that has not finished leaves open.
+ *
+ * A test has a provisional failure when an attempt has failed and its run has given it no verdict, because a retry or a
+ * GPU check is still to come, or was when the run stopped. It changes no outcome and no count.
+ */
+#pragma once
+
+#include "daemon/store/store.h"
+
+/* Whether any test of the scope can have a provisional failure. It costs the same at any size. */
+bool store_may_have_provisional_failures(struct store *store, struct scope scope);
+
+/* `count`, and in `latest` the newest few, oldest first, each with its `nodeid`, `outcome` and `message`. */
+cJSON *store_provisional_failures(struct store *store, struct scope scope);
+
+/* Why the scope's results are not all there, in words. NULL if they are. The caller frees it. */
+char *store_why_unfinished(struct store *store, struct scope scope, long provisional_failures);
+
+/* The same, but only from the tests: it does not ask what state the runs are in. */
+char *store_why_verdicts_lack(struct store *store, struct scope scope, long provisional_failures);
+
+/*
+ * For the SQL of this folder: whether the attempt `p` is a provisional failure of the result `r`.
+ *
+ * A failure that was set aside for its circumstances has lost its outcome, and is known by its cause and its traceback.
+ * In the latest view, a failure counts if its run is newer than the verdict that is shown, and no correction followed.
+ * The first term is spelled as in the index attempt_not_passed, so that SQLite can use it.
+ */
+#define IS_PROVISIONAL_FAILURE                                                                                         \
+	" p.outcome NOT IN ('passed', 'skipped', 'xfailed') AND p.node = r.node AND NOT p.inner "                      \
+	"AND r.outcome IN ('pending', 'passed', 'skipped', 'xfailed') "                                                \
+	"AND iif(r.run, p.run = r.run AND r.outcome = 'pending', p.run > coalesce(r.source, 0) "                       \
+	"AND EXISTS (SELECT 1 FROM result own CROSS JOIN run ON run.campaign = own.campaign AND number = own.run "     \
+	"WHERE own.campaign = r.campaign AND own.run = p.run AND own.node = p.node AND own.outcome = 'pending' "       \
+	"AND kind IN " COUNTING_KINDS " AND invalid_reason IS NULL) "                                                  \
+	"AND (r.cause IS NOT 'corrected' OR NOT EXISTS "                                                               \
+	"(SELECT 1 FROM correction c WHERE c.node = p.node AND c.time > p.started))) "                                 \
+	"AND (p.outcome" FAILED "OR (p.outcome IN ('void', 'interrupted') "                                            \
+	"AND p.cause IN ('unchecked', 'company', 'used_process', 'gpu_fault') AND p.traceback != '' AND NOT EXISTS "   \
+	"(SELECT 1 FROM attempt later WHERE later.node = p.node AND later.run = p.run AND later.id > p.id "            \
+	"AND later.outcome NOT IN ('void', 'interrupted')))) "
+#define PROVISIONAL_OUTCOME " iif(p.outcome" FAILED ", p.outcome, 'failed') "

@@ -318,7 +318,9 @@ void project_files_write_reports(struct run *run)
 				     .unfinished = why_unfinished(run, end),
 				     .umask = (mode_t)submitter.umask,
 				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER };
-	writing->is_undiscovered = !writing->requests && run->phase == RUN_UNDISCOVERED;
+	/* A run that had halted has said so already, and by now the files may be those of a later campaign. */
+	writing->is_undiscovered =
+		!writing->requests && run->phase == RUN_UNDISCOVERED && run->standing.next != RUN_HALTED;
 	STRV_EACH(variable, &run->env)
 		strv_push(&writing->env, variable);
 	writing->common = (struct requested_report){ .campaign = run->scope.campaign,

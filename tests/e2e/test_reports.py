@@ -70,14 +70,67 @@ def test_text_stays_text_in_every_format(cli, project, finished):
     assert cli.outcomes(cli("import", project.put("own.xml", texts["junit"])).stdout.strip()) == cli.outcomes(1)
 
 
-def test_an_unfinished_campaign_says_so(cli, project):
-    project.many(2, "i and gate()")
-    cli.submit()
-    eventually(lambda: cli.json("status")["counts"]["passed"])
-    assert (
-        "**This campaign is unfinished.**" in cli("report").stdout
-        and "Planned 2, done 1, pending 1" in cli("report").stdout
-    )
+def problems_in_junit(cli, campaign=1):
+    root = ElementTree.fromstring(cli("report", campaign, "--format", "junit").stdout)
+    found = {
+        case.get("name"): part for case in root.iter("testcase") for part in case if part.tag in ("failure", "error")
+    }
+    assert int(root.get("failures")) + int(root.get("errors")) == len(found)
+    return found
+
+
+def test_a_failure_that_awaits_its_retry_shows_in_every_format(cli, project):
+    project.tests("""
+        def test_a(): pass
+        def test_b():
+            if not (HERE / "open").exists(): raise ValueError("the first failure")
+        def test_c(): once("c"); gate()
+    """)
+    cli.submit("--batch-mode", "runner")
+    eventually((project.root / "c").exists)
+    eventually(lambda: "the first failure" in cli("status").stdout)
+    report = cli("report").stdout
+    assert "**This campaign is unfinished.**" in report and "Planned 3, done 1, pending 2" in report
+    cli("cancel", 1)
+    cli.reach("cancelled")
+    cli("import", project.put("export.jsonl", cli("export", 1).stdout))
+    for campaign in (1, 2):
+        problems = problems_in_junit(cli, campaign)
+        assert problems.keys() == {"test_b", "unfinished"} and "raise ValueError" in problems["test_b"].text
+    for form in ("md", "html", "json"):
+        assert "raise ValueError" in cli("report", 1, "--format", form).stdout
+    assert "raise ValueError" in cli("summary", 1).stdout
+    assert len(cli("summary", 1, "--json", "--max-bytes", 500).stdout) <= 500
+    table = cli("report", 1, "--format", "csv").stdout
+    assert [(row["outcome"], row["cause"], row["message"]) for row in csv.DictReader(io.StringIO(table))][1:] == [
+        ("pending", "provisional_failure", "ValueError: the first failure"),
+        ("pending", "", ""),
+        ("error", "unfinished", "run 1 was cancelled"),
+    ]
+
+    project.open_gate()
+    cli("rerun", 1, "test_a.py::test_b")
+    assert "there is no verdict for 1 test" in cli("wait", 1, code=3).stdout
+    assert problems_in_junit(cli).keys() == {"unfinished"}
+    cli("rerun", 1, "--from-file", project.put("table.csv", table))
+    cli("wait", 1)
+    assert not problems_in_junit(cli)
+
+
+def test_a_cancelled_rerun_does_not_hide_behind_earlier_passes(cli, project):
+    project.tests("""
+        def test_a(): assert not os.environ.get("BROKEN"), "it broke"
+        def test_b():
+            if os.environ.get("BROKEN"): once("b"); gate()
+    """)
+    cli.run("--batch-mode", "runner")
+    cli("rerun", 1, "--select", "all", "--env", "BROKEN=1")
+    eventually(lambda: cli.json("status")["provisional_failures"]["count"])
+    cli("cancel", 1)
+    cli.reach("cancelled")
+    assert problems_in_junit(cli).keys() == {"test_a", "unfinished"} and not problems_in_junit(cli, "1:1")
+    assert "cancelled and incomplete" in cli("report").stdout
+    assert re.search(r"^campaign_unfinished\S* 1$", cli("metrics").stdout, re.MULTILINE)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -35,24 +35,50 @@ static size_t bucket_of(const char *bytes)
 	return (key * 2654435761U) >> (32 - BUCKET_BITS);
 }
 
+static void add_form(const char *text, const char *mask)
+{
+	struct form *form = xcalloc(1, sizeof *form + strlen(text) + 1);
+
+	memcpy(form->text, text, strlen(text) + 1);
+	str_copy(form->mask, sizeof form->mask, mask);
+	form->anchor = spelling_anchor(text);
+	size_t bucket = form->anchor.length < KEY_BYTES ? SHORT_ANCHORS : bucket_of(text + form->anchor.at);
+
+	form->next = buckets[bucket];
+	buckets[bucket] = form;
+	knows_any = true;
+}
+
 static void add_secret(const char *secret, size_t number)
 {
 	SCOPED(strv) struct strv texts = { 0 };
+	SCOPED(str) char *mask = xasprintf(SECRET_MASK "%.0zu", number > 1 ? number : 0);
 
 	*string_index_at(&numbers, secret) = number;
 	secret_forms(secret, &texts);
-	STRV_EACH(text, &texts) {
-		struct form *form = xcalloc(1, sizeof *form + strlen(text) + 1);
+	STRV_EACH(text, &texts)
+		add_form(text, mask);
+}
 
-		memcpy(form->text, text, strlen(text) + 1);
-		snprintf(form->mask, sizeof form->mask, SECRET_MASK "%.0zu", number > 1 ? number : 0);
-		form->anchor = spelling_anchor(text);
-		size_t bucket = form->anchor.length < KEY_BYTES ? SHORT_ANCHORS : bucket_of(text + form->anchor.at);
+cJSON *masking_export(void)
+{
+	cJSON *known = cJSON_CreateArray();
 
-		form->next = buckets[bucket];
-		buckets[bucket] = form;
+	for (size_t i = 0; knows_any && i < ARRAY_LEN(buckets); i++) {
+		for (const struct form *form = buckets[i]; form; form = form->next) {
+			cJSON *entry = json_push_object(known);
+
+			json_set_str(entry, "text", form->text);
+			json_set_str(entry, "mask", form->mask);
+		}
 	}
-	knows_any = true;
+	return known;
+}
+
+void masking_import(const cJSON *known)
+{
+	JSON_EACH(entry, known)
+		add_form(json_str(entry, "text"), json_str(entry, "mask"));
 }
 
 void masking_learn(const struct strv *secrets)

@@ -12,6 +12,10 @@ void masking_learn(const struct strv *secrets);
 void masking_learn_from(const struct strv *env);
 void masking_close(void);
 
+/* All that is known, for a helper process, which imports it and then masks exactly as the daemon would. */
+cJSON *masking_export(void);
+void masking_import(const cJSON *known);
+
 void mask_text(struct buf *text);
 
 /* The caller frees it. */

@@ -219,6 +219,16 @@ bool store_has_met_damage(void)
 	return sql_has_met_damage;
 }
 
+void store_note_damage(void)
+{
+	sql_has_met_damage = true;
+}
+
+void store_release_memory(struct store *store)
+{
+	sqlite3_db_release_memory(store->db);
+}
+
 void store_close(struct store **store, const char *home)
 {
 	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);

@@ -33,6 +33,12 @@ bool store_is_sound(struct store *reader);
 void store_note_checked(struct store *store);
 bool store_has_met_damage(void);
 
+/* Records that a helper process has met damage, so that the next start checks the store. */
+void store_note_damage(void);
+
+/* Frees the pages that the connection has cached. */
+void store_release_memory(struct store *store);
+
 /* A reader that rests keeps no state alive, and wakes to the newest. */
 void store_rest_reader(struct store *reader);
 void store_wake_reader(struct store *reader);

@@ -32,6 +32,7 @@
 #endif
 
 static const char *library_path, *home_folder;
+static void *living_library;
 static jmp_buf crash_site;
 static int lives, boot;
 static bool is_on, is_stopping, host_is_lost;
@@ -50,6 +51,11 @@ bool life_is_on(void)
 int life_boot(void)
 {
 	return boot;
+}
+
+void *life_function(const char *name)
+{
+	return dlsym(living_library, name);
 }
 
 void life_expect_stop(void)
@@ -131,6 +137,7 @@ void life_live(void)
 	if (!library)
 		violation("cannot load the daemon: %s", dlerror());
 	trace("life %d of the daemon begins", ++lives);
+	living_library = library;
 	is_on = true;
 	is_stopping = host_is_lost = false;
 	serve_from(library);

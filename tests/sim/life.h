@@ -14,6 +14,9 @@ void life_live(void);
 bool life_is_on(void);
 int life_boot(void);
 
+/* A function of the daemon that is now alive. */
+void *life_function(const char *name);
+
 /* It has been asked to stop, and so may drop its workers and refuse its clients. */
 void life_expect_stop(void);
 bool life_is_stopping(void);

@@ -1,6 +1,7 @@
 #include "tests/sim/tasks.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/text.h"
@@ -8,6 +9,7 @@
 #include "daemon/worker/task.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/environment.h"
+#include "tests/sim/life.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/slurm.h"
 #include "tests/sim/trace.h"
@@ -15,7 +17,7 @@
 struct task {
 	struct task *next;
 	struct strv argv;
-	char *spared_tag, *printed;
+	char *spared_tag, *input, *printed;
 	double began;
 	bool cancelled, is_over;
 	task_done *done;
@@ -71,6 +73,16 @@ static char *probe(const char *argument)
 	return tasks_probe_output(project);
 }
 
+/* The simulated store exists only in this process, so the daemon's own code reads it here. The path is /proc/PID/fd/N.
+ */
+static char *read_store(const struct task *task, const char *answer_path)
+{
+	char *(*reader_perform)(const cJSON *job, int answer) = life_function("reader_perform");
+	SCOPED(json) cJSON *job = json_parse(task->input);
+
+	return reader_perform(job, (int)strtol(strrchr(answer_path, '/') + 1, NULL, 10));
+}
+
 static char *perform(const struct task *task)
 {
 	char *const *argv = task->argv.items;
@@ -82,6 +94,8 @@ static char *perform(const struct task *task)
 		return probe(last);
 	if (str_equal(argv[1], "scan"))
 		return gpus_scan();
+	if (str_equal(argv[1], "read"))
+		return read_store(task, last);
 	if (!str_equal(argv[1], "sweep"))
 		violation("the simulator has no role '%s'", argv[1]);
 	workers_sweep(last, task->spared_tag);
@@ -123,6 +137,7 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 
 	*task = (struct task){ .next = running,
 			       .spared_tag = xstrdup(env_get(spec->env, SPARE_VARIABLE)),
+			       .input = xstrdup(spec->input),
 			       .began = mono_now(),
 			       .done = done,
 			       .owner = owner };

@@ -128,7 +128,7 @@ cJSON *store_session_failures(struct store *store, struct scope scope)
 		store,
 		"SELECT number, body AS 'failures:json', number = (SELECT max(number) FROM run WHERE campaign = ?1) AS 'newest:bool' "
 		"FROM run JOIN document d ON d.campaign = ?1 AND d.run = number AND d.name = 'session_failures' "
-		"WHERE run.campaign = ?1 AND kind IN ('primary', 'rerun') AND invalid_reason IS NULL ORDER BY number",
+		"WHERE run.campaign = ?1 AND kind IN " COUNTING_KINDS " AND invalid_reason IS NULL ORDER BY number",
 		scope.campaign);
 	cJSON *standing = cJSON_CreateArray();
 

@@ -72,7 +72,9 @@ enum epilogue run_owes_epilogue(const struct run *run)
 
 	if (end == RUN_END_COMPLETED && json_get(requests, "coverage") && !run->record.has_combined_coverage)
 		return EPILOGUE_COVERAGE;
-	if (end != RUN_END_NONE && json_first(requests) && run->record.reported_end != end)
+	/* Before discovery has ended, we do not know that the project asks for no report. */
+	if (end != RUN_END_NONE && (json_first(requests) || run->phase == RUN_UNDISCOVERED) &&
+	    run->record.reported_end != end)
 		return EPILOGUE_REPORTS;
 	if (end != RUN_END_COMPLETED)
 		return EPILOGUE_NONE;

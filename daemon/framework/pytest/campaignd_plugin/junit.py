@@ -46,7 +46,7 @@ class JUnit:
         if not self.is_first_session:
             self.writer.logfile = os.devnull
         report = {"path": path, "format": "junit", "name": self.writer.suite_name, "prefix": self.writer.prefix}
-        self.records.requests["reports"] = [report]
+        self.records.requests.setdefault("reports", []).append(report)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:

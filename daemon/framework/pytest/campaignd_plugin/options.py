@@ -16,7 +16,7 @@ from campaignd_plugin.choices import Choices
 from campaignd_plugin.cov import Cov
 from campaignd_plugin.junit import JUnit
 from campaignd_plugin.records import Records
-from campaignd_plugin.reporters import REPORTERS, Reporters
+from campaignd_plugin.reporters import REPORTERS, Reporters, remove_earlier_reports
 
 # The campaign's slots take the place of xdist, and a file that fails to collect gets a verdict of its own.
 OVERRIDES = {"numprocesses": 0, "dist": "no", "distload": False, "tx": [], "continue_on_collection_errors": True}
@@ -80,6 +80,13 @@ class Options:
         pluginmanager.register(Choices(self.records, self.uses_projects_cache, self.is_first_session))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
+        """A conftest may fail to import, so an earlier run's reports are removed before that."""
+        if self.records.starts_campaign:
+            remove_earlier_reports(early_config.known_args_namespace)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Hook:
         for name, (flag, advice) in IMPOSSIBLE.items():
             if getattr(config.option, name, False) and self.is_like_pytest and self.records.starts_campaign:
@@ -102,6 +109,8 @@ class Options:
         yield
 
     def settle_session_files(self, config: Any) -> None:
+        if self.records.starts_campaign:
+            remove_earlier_reports(config.option)
         asked = [name for name in SESSION_FILES if getattr(config.option, name, None)]
         # A rerun of an imported campaign, for one, does not have the reports of the tests that it leaves out.
         has_all_reports = self.records.run == 1 or (self.records.folder / "reports").is_dir()

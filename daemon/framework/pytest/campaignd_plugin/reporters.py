@@ -32,6 +32,16 @@ REPORTERS = {
 NOT_FINISHED = "its process crashed, or was stopped, before the test had finished"
 
 
+def path_of(reporter: Reporter, options: Any) -> str:
+    return os.path.abspath(os.path.expanduser(os.path.expandvars(str(getattr(options, reporter.path_option)))))
+
+
+def remove_earlier_reports(options: Any) -> None:
+    for name, reporter in REPORTERS.items():
+        if getattr(options, name, None):
+            remove_stale_file(path_of(reporter, options))
+
+
 class Reporters:
     def __init__(self, records: Records, config: Any, active: list[Reporter]) -> None:
         self.records, self.config, self.active = records, config, active
@@ -39,16 +49,30 @@ class Reporters:
         self.has_replayed = self.replayed_failure = False
         self.log_path = ""
         records.subfolder("reports")
+        self.paths = [path_of(reporter, config.option) for reporter in active]
+        records.requests.setdefault("reports", []).extend({"path": path, "format": "plugin"} for path in self.paths)
+        self.may_have_old_files = not records.starts_campaign
+        self.ran_before: set[str] | None = None
         # This plugin empties its file at the start, so a retry that crashes would take the whole log with it.
         if REPORTERS["report_log"] in active and not records.starts_campaign:
             self.log_path = os.path.abspath(config.option.report_log)
             config.option.report_log = str(records.subfolder("unfinished") / os.path.basename(self.log_path))
-        for reporter in active if records.starts_campaign else ():
-            remove_stale_file(os.path.expanduser(os.path.expandvars(getattr(config.option, reporter.path_option))))
+
+    def remove_files_that_lack(self, nodeid: str) -> None:
+        """If this process crashes, an earlier one's files would pass for the whole run's, unless this is a retry."""
+        if self.ran_before is None:
+            entries = self.records.read("reports")
+            self.ran_before = {entry["nodeid"] for entry in entries if entry.get("run") == self.records.run}
+        if nodeid not in self.ran_before:
+            self.may_have_old_files = False
+            for path in self.paths:
+                remove_stale_file(path)
 
     def pytest_runtest_logstart(self, nodeid: str, location: object) -> None:
+        if self.may_have_old_files:
+            self.remove_files_that_lack(nodeid)
         self.ran_here.add(nodeid)
-        self.records.append("reports", {"nodeid": nodeid, "location": location})
+        self.records.append("reports", {"nodeid": nodeid, "location": location, "run": self.records.run})
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:

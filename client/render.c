@@ -41,9 +41,13 @@ void put_list(struct screen *screen, const cJSON *campaigns)
 
 static void put_reason(struct screen *screen, const cJSON *result)
 {
-	SCOPED(str) char *line = text_first_line(json_str(result, "message"));
+	const cJSON *provisional = json_get(result, "provisional_failure");
+	SCOPED(str) char *line = text_first_line(json_str(provisional ? provisional : result, "message"));
 	char shown[160];
 
+	if (provisional)
+		put(screen, RED, "  (%s in run %ld, no verdict yet)", text_of(provisional, "outcome"),
+		    json_int(provisional, "run", 1));
 	str_copy(shown, sizeof shown, str_or(line, json_str(result, "cause")));
 	if (*shown)
 		put(screen, DIM, "  %s", shown);

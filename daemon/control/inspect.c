@@ -63,7 +63,8 @@ static bool list_result(void *context, const struct result_row *row)
 {
 	struct listing *listing = context;
 
-	if (!filter_passes(&listing->filter, row))
+	if (!filter_passes(&listing->filter, row) &&
+	    !(row->provisional && filter_passes(&listing->filter, row->provisional)))
 		return true;
 	SCOPED(json) cJSON *result = result_to_json(row);
 

@@ -34,8 +34,10 @@ static bool consider(void *context, const struct result_row *row)
 	const cJSON *prefix = exclusions_match(&chooser->prefixes, row->nodeid);
 	bool is_named = strv_find(&chooser->named, row->nodeid) >= 0;
 	bool is_hazard = ledger_is_hazard(cause_parse(row->cause));
+	bool is_selected = filter_passes(&chooser->filter, row) ||
+			   (row->provisional && filter_passes(&chooser->filter, row->provisional));
 	bool is_wanted = prefix ? !chooser->filter.regex || regex_search(chooser->filter.regex, row->nodeid)
-				: chooser->uses_filter && filter_passes(&chooser->filter, row);
+				: chooser->uses_filter && is_selected;
 
 	if (prefix && !strv_contains(&chooser->matched_prefixes, json_str(prefix, "node")))
 		strv_push(&chooser->matched_prefixes, json_str(prefix, "node"));

@@ -78,10 +78,11 @@ static void look_for_event(void *context, const char *text)
 	struct vigil *vigil = context;
 	SCOPED(json) cJSON *event = vigil->found ? NULL : json_parse(text);
 	const char *type = json_str(event, "type");
+	bool is_failure =
+		json_bool(event, "provisional_failure") ||
+		(str_equal(type, "node_finished") && outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))));
 
-	if (str_equal(vigil->kind, "state") ? str_equal(type, "state")
-					    : str_equal(type, "node_finished") &&
-						      outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))))
+	if (str_equal(vigil->kind, "state") ? str_equal(type, "state") : is_failure)
 		vigil->found = json_steal(&event);
 }
 

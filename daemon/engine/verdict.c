@@ -211,6 +211,10 @@ static void log_attempt(const struct report *report, struct judged judged, bool 
 		json_set_str(event, "cause", CAUSE_NAMES[judged.cause]);
 	if (runs_again)
 		json_set_bool(event, "again", true);
+	/* Where retries come last the verdict may be hours away, so `wait --for failure` returns at this event. */
+	if (runs_again && outcome_is_failure(judged.outcome) && report->run->settings.retries_last &&
+	    !report->run->parent && report->run->work->queue.nodes[report->node].ledger.counted == 1)
+		json_set_bool(event, "provisional_failure", true);
 	run_event(report->run, "attempt_finished", report->run->work->nodes[report->node].key, event);
 }
 

@@ -5,7 +5,7 @@ import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
-from harness import DOUBLES, PYTHON, eventually, with_plugins
+from harness import DOUBLES, PYTHON, closed_window, eventually, with_plugins
 
 pytestmark = pytest.mark.plugin
 BATCH_MODE = None
@@ -78,6 +78,24 @@ def test_junitxml_of_an_unfinished_campaign_is_not_green(cli, project):
     assert cases_in(report) == {"test_a": [], "test_b": ["skipped"], "unfinished": ["error"]}
 
 
+def test_a_run_without_discovery_leaves_no_earlier_report(cli, project):
+    project.many(1)
+    project.put("pytest.ini", "[pytest]\naddopts = -q\n  --junitxml=out.xml\n# --csv=kept.csv")
+    report, page, kept = (project.put(name, "<testsuite/>") for name in ("out.xml", "out.html", "kept.csv"))
+    cli.submit(*closed_window(), "--", "--html", "out.html")
+    cli("cancel", 1)
+    cli.reach("cancelled")
+    assert cases_in(report) == {"unfinished": ["error"]} and not page.exists() and kept.exists()
+
+    report = project.put("out.json", "{}")
+    cli("run", "--gtest", DOUBLES / "blas-test", "--", "--gtest_filter=None", "--gtest_output=json:out.json", code=3)
+    assert json.loads(report.read_text())["failures"] == 1
+    report.write_text("a later campaign's")
+    cli("cancel", 2)
+    cli.reach("cancelled")
+    assert report.read_text() == "a later campaign's"
+
+
 def test_a_report_that_cannot_be_written_fails_the_campaign(cli, project):
     project.many(1)
     project.put("taken", "")
@@ -147,6 +165,20 @@ def test_last_failed_chooses_the_same_in_each_process(cli, project):
     assert json.loads(failed.read_text()) == {"test_a.py::test_b": True}
 
 
+def test_a_failure_that_awaits_its_retry_can_be_waited_for_and_selected(cli, project):
+    project.tests("def test_a(): assert (HERE / 'open').exists(), 'too early'\ndef test_b(): gate()")
+    cli.submit("--", "--junitxml=out.xml")
+    assert cli.json("wait", "--for", "failure", "--from", 0, code=1)["event"]["nodeid"] == "test_a.py::test_a"
+    assert cli.outcomes("--select", "unresolved") == {"test_a": "pending"} and "too early" in cli("results").stdout
+    cli("cancel", 1)
+    cli.reach("cancelled")
+    assert cases_in(project.root / "out.xml")["test_a"][0] == "failure"
+    project.open_gate()
+    cli("rerun", 1)
+    cli("wait", 1, code=3)
+    assert cases_in(project.root / "out.xml") == {"test_a": [], "test_b": ["skipped"], "unfinished": ["error"]}
+
+
 def test_a_plugins_report_has_the_tests_of_earlier_processes(cli, project):
     project.put(
         "pytest_reportlog.py",
@@ -166,6 +198,9 @@ def test_a_plugins_report_has_the_tests_of_earlier_processes(cli, project):
     options = "--", "-p", "pytest_reportlog", "--report-log=log.json"
     cli.run("--retries", 0, *options, code=1)
     assert json.loads((project.root / "log.json").read_text()) == cli.outcomes()
+    cli("rerun", 1)
+    cli("wait", 1, code=1)
+    assert not (project.root / "log.json").exists()  # The rerun's only process crashed, and the file was run 1's.
     cli.submit("--jobs", 2, *options)
     assert "--report-log cannot be honoured on several slots: use one slot" in cli.reach("halted")["detail"]
 

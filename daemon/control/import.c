@@ -20,6 +20,7 @@
 #include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
+#include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/view.h"
@@ -31,7 +32,7 @@ static const double CONVERSION_TIMEOUT = 3600;
 struct importing {
 	struct request *request;
 	int converted;
-	cJSON *findings; /* warnings and mismatches */
+	cJSON *findings; /* warnings, mismatches and the job's failures */
 	struct scope run;
 	bool is_new;
 	long position, room; /* for new nodes */
@@ -136,6 +137,18 @@ static void log_warnings(const struct importing *importing)
 	}
 }
 
+/* The reply has them in the status, as for any run, so they are taken out of the findings. */
+static void store_job_failures(struct importing *importing)
+{
+	SCOPED(json) cJSON *failures = cJSON_DetachItemFromObject(importing->findings, "job_failures");
+
+	JSON_EACH(failure, failures) {
+		mask_remarks(failure);
+		store_add_session_failure(loop.store, importing->run, NULL, json_str(failure, "message"),
+					  json_str(failure, "traceback"));
+	}
+}
+
 static void add_run(struct importing *importing)
 {
 	const cJSON *params = importing->request->params;
@@ -151,6 +164,7 @@ static void add_run(struct importing *importing)
 		      &(struct new_run){ KIND_IMPORT, SETTING_IMPORTED, code, options, wall_now() });
 	store_freeze(loop.store, importing->run, SHA256End(&importing->manifest, (struct digest){ 0 }.hex));
 	store_set_state(loop.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
+	store_job_failures(importing);
 	log_warnings(importing);
 	json_set_str(event, "state", "completed");
 	store_add_event(loop.store, importing->run, wall_now(), "state", 0, event);

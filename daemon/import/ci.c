@@ -20,14 +20,15 @@
 #define GITHUB_MARK "(?:##\\[(?:group|endgroup|error|warning|notice|debug|command|section)\\])"
 #define LABEL "(?|((?:\\[(?!gw\\d)[^]]{1,200}\\] ?){1,3})(?: |(?<= )|$)|([\\w.-]{1,200}) +\\|(?: |$))"
 
-enum pattern { GITLAB, GH, PREFIX, LABELLED, LABELLED_PYTEST, PATTERN_COUNT };
+enum pattern { GITLAB, GH, PREFIX, LABELLED, LABELLED_RUNNER, PATTERN_COUNT };
 static const char *const PATTERNS[] = {
 	[GITLAB] = "^(" DATE "T" CLOCK "Z ([0-9a-f]{2}[OE])(?:(\\+)| |$))",
 	[GH] = "^(([^\\t]+)\\t[^\\t]*\\t)" TIME,
 	[PREFIX] = "^(" TIME "{0,2}" GITHUB_MARK "?)",
 	[LABELLED] = "^(" LABEL ")",
-	[LABELLED_PYTEST] = "^(" LABEL ")" TIME "?(?:=+ (?:test session starts|short test summary info) =|"
-			    "(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\]$)",
+	[LABELLED_RUNNER] = "^(" LABEL ")" TIME "?(?:=+ (?:test session starts|short test summary info) =|"
+			    "(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\]$|"
+			    "\\[={10}\\] (?:Running )?\\d+ tests? from | *(?:\\d+/\\d+ )?Test +#\\d+: )",
 };
 
 struct splitter {
@@ -96,13 +97,13 @@ static void read_prefixes(struct splitter *splitter, char *text)
 	}
 }
 
-/* Tests print "[word] " too, so a label is a job's name only if pytest's own lines carry it. */
+/* Tests print "[word] " too, so a label is a job's name only if a runner's own lines carry it. */
 static void find_labels(struct splitter *splitter)
 {
 	for (const char *at = buf_str(&splitter->log->jobs[0].text); *at; at = strchr(at, '\n') + 1) {
 		SCOPED(str) char *copy = xstrndup(at, strcspn(at, "\n"));
 		const char *line = copy;
-		SCOPED(str) char *label = take(splitter, LABELLED_PYTEST, &line);
+		SCOPED(str) char *label = take(splitter, LABELLED_RUNNER, &line);
 
 		if (label)
 			job_named(splitter, str_trim(label));

@@ -37,6 +37,19 @@ static cJSON *mismatches_json(const struct mismatches *mismatches)
 	return list;
 }
 
+static cJSON *job_failures_json(const struct imported *imported)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count) {
+		cJSON *entry = json_push_object(list);
+
+		json_set_str(entry, "message", failure->message);
+		json_set_str(entry, "traceback", failure->details);
+	}
+	return list;
+}
+
 static void write_attempt(struct imported *imported, const struct imported_node *node, size_t index, bool is_first,
 			  FILE *out)
 {
@@ -105,16 +118,17 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	for (size_t i = 0; i < imported->node_count; i++)
 		verdicts +=
 			imported->nodes[i].verdict.is_verdict && imported->nodes[i].verdict.outcome != OUTCOME_EXCLUDED;
-	if (!verdicts)
+	if (!verdicts && !imported->job_failure_count)
 		return err_input(
 			e,
-			"%s proves no verdict%s%s; import reads JUnit XML, GoogleTest's reports, pytest's logs and run_tests.py logs",
+			"%s proves no verdict%s%s; import reads JUnit XML, GoogleTest's reports, and the logs of pytest, GoogleTest, ctest and run_tests.py",
 			json_first(json_get(job, "files"))->valuestring, warnings.count ? ": " : "",
 			warnings.count ? warnings.items[0] : "");
 	if (verdicts > MAX_NODES)
 		return err_input(e, "that is %zu nodes, and the limit of a campaign is %d", verdicts, MAX_NODES);
 	json_set(reply, "warnings", json_from_strv(&warnings));
 	json_set(reply, "mismatches", mismatches_json(&imported->mismatches));
+	json_set(reply, "job_failures", job_failures_json(imported));
 	return write_nodes(imported, json_str(job, "out"), e);
 }
 

@@ -3,7 +3,7 @@
  *
  * Its input is { files, program, folder, out }. It writes a line of JSON for each attempt to `out`, node by node: the
  * first of a node has `first`, and the one that its verdict quotes has `attempts` and `flaky`. Then it prints {
- * warnings, mismatches }, { is_export } or { error }.
+ * warnings, mismatches, job_failures }, { is_export } or { error }.
  */
 #pragma once
 

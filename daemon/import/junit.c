@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "daemon/import/catch2.h"
 #include "daemon/import/import.h"
 #include "daemon/import/junit_id.h"
 #include "daemon/import/junit_suite.h"
@@ -19,8 +20,7 @@ struct reader {
 	XML_Parser parser;
 	struct imported *imported;
 	const char *name, *refusal;
-	enum dialect dialect;
-	char *program;
+	struct gtest_report gtest;
 	int depth;
 	double clock;              /* when the next test case began */
 	struct junit_suite *suite; /* the innermost; the outermost stands for the file */
@@ -30,6 +30,8 @@ struct reader {
 	struct totals results;
 	struct imported_attempt final;
 	bool is_usable, in_retry;
+	bool has_name, says_failed, is_internal_error;
+	bool has_unrun_test; /* a report of ours, written before the run had ended */
 	struct buf text;
 	size_t first_retry;
 };
@@ -56,17 +58,22 @@ static void begin_case(struct reader *reader, const char **attributes)
 	reader->final = (struct imported_attempt){ .outcome = OUTCOME_PASSED,
 						   .started = reader->clock,
 						   .duration = seconds >= 0 && seconds < 1e9 ? seconds : NAN };
-	if (reader->dialect)
-		reader->nodeid = native_begin_case(reader->dialect, reader->program, attributes, &reader->final);
-	else
-		reader->nodeid = names.name ? junit_nodeid(&names) : NULL;
+	reader->has_name = names.name;
+	if (reader->suite->dialect == DIALECT_GTEST)
+		reader->nodeid = gtest_begin_xml_case(&reader->gtest, attributes, &reader->final);
+	else if (reader->suite->dialect == DIALECT_CTEST)
+		reader->nodeid = ctest_begin_case(attributes, &reader->final);
+	else if (names.name && reader->suite->dialect == DIALECT_CATCH2)
+		reader->nodeid = catch2_nodeid(reader->imported->program, reader->suite->name, &names);
+	else if (names.name)
+		reader->nodeid = junit_nodeid(&names);
+	/* Some writers say that a case failed in this attribute alone. */
+	reader->says_failed =
+		is_choice("fail|failed|failure|error", str_or(junit_attribute(attributes, "status"), "run"));
+	reader->is_internal_error = str_equal(names.classname, "pytest") && str_equal(names.name, "internal");
 	reader->is_usable = reader->nodeid;
 	reader->first_retry = reader->imported->attempt_count;
 	reader->clock += isnan(reader->final.duration) ? 0 : reader->final.duration;
-	if (!reader->nodeid)
-		import_note_unused(reader->imported,
-				   xasprintf("%s, line %lu: a test case does not say which file or test it is",
-					     reader->name, current_line(reader->parser)));
 }
 
 static void begin_result(struct reader *reader, const char *element, const char **attributes)
@@ -76,13 +83,18 @@ static void begin_result(struct reader *reader, const char *element, const char 
 		     outcome = str_equal(element, "failure") ? OUTCOME_FAILED : OUTCOME_ERROR;
 	struct imported_attempt *final = &reader->final;
 
-	if (reader->dialect) {
-		native_take_result(reader->dialect, element, message, final);
-		return;
-	}
 	reader->results.of[str_equal(element, "failure") ? TOTAL_FAILED
 			   : str_equal(element, "error") ? TOTAL_ERRORS
 							 : TOTAL_SKIPPED]++;
+	if (reader->suite->dialect == DIALECT_CATCH2) {
+		catch2_take_result(element, message, final);
+		return;
+	}
+	if (reader->suite->dialect != DIALECT_JUNIT) {
+		native_take_result(reader->suite->dialect, element, message, final);
+		return;
+	}
+	reader->has_unrun_test |= named == OUTCOME_PENDING;
 	if (str_equal(element, "skipped"))
 		outcome =
 			str_equal(type, "pytest.xfail") || str_equal(type, "XFAIL") ? OUTCOME_XFAILED : OUTCOME_SKIPPED;
@@ -127,9 +139,7 @@ static void on_start(void *context, const char *element, const char **attributes
 		reader->refusal = "it nests more than 100 deep";
 		XML_StopParser(reader->parser, false);
 	} else if (is_suite(reader, element)) {
-		/* The others count their cases in ways of their own. */
-		reader->suite = junit_suite_open(reader->suite, reader->dialect ? (const char *[]){ NULL } : attributes,
-						 current_line(reader->parser));
+		reader->suite = junit_suite_open(reader->suite, attributes, current_line(reader->parser));
 		if (!parse_datetime(junit_attribute(attributes, "timestamp"), &reader->clock, &zoned))
 			reader->clock = NAN;
 	} else if (str_equal(element, "testcase") && !reader->case_depth) {
@@ -146,7 +156,7 @@ static void on_text(void *context, const char *text, int length)
 {
 	struct reader *reader = context;
 
-	if (reader->nodeid && reader->text.len < MAX_TRACEBACK_BYTES)
+	if (reader->case_depth && reader->text.len < MAX_TRACEBACK_BYTES)
 		buf_add(&reader->text, text, (size_t)length);
 }
 
@@ -167,6 +177,46 @@ static void discard(struct imported_attempt *attempt)
 	*attempt = (struct imported_attempt){ 0 };
 }
 
+/* When a session is interrupted, pytest writes a case without a name for the test that was running. */
+static void tell_unnamed_case(struct reader *reader)
+{
+	char *message =
+		xasprintf("%s, line %lu: a test case does not say which file or test it is%s", reader->name,
+			  current_line(reader->parser), reader->has_name ? "" : ", as after an interrupted session");
+
+	if (!reader->has_name || totals_failures(&reader->results))
+		import_fail_job(reader->imported, message, NULL);
+	else
+		import_note_unused(reader->imported, message);
+}
+
+/* Deals with what a case says of the whole job. It may turn out to be no test. */
+static void check_case(struct reader *reader)
+{
+	struct imported_attempt *final = &reader->final;
+
+	if (reader->says_failed && !totals_failures(&reader->results)) {
+		final->outcome = OUTCOME_FAILED;
+		reader->results.of[TOTAL_FAILED]++;
+	}
+	if (reader->suite->dialect == DIALECT_GTEST) {
+		reader->is_usable = gtest_end_case(&reader->gtest, reader->nodeid, final);
+	} else if (!reader->nodeid) {
+		tell_unnamed_case(reader);
+	} else if (reader->is_internal_error) {
+		reader->is_usable = false;
+		import_fail_job(reader->imported, xasprintf("%s: pytest had an internal error", reader->name),
+				final->traceback);
+	} else if (reader->suite->dialect == DIALECT_CATCH2) {
+		catch2_end_case(final);
+		if (final->cause)
+			import_fail_job(reader->imported,
+					xasprintf("%s: the program died of %s, so later tests did not run",
+						  reader->name, final->cause),
+					NULL);
+	}
+}
+
 static void end_case(struct reader *reader)
 {
 	struct imported *imported = reader->imported;
@@ -177,19 +227,21 @@ static void end_case(struct reader *reader)
 	/* pytest writes a failed teardown after a failed call as a second case. */
 	bool is_second_case = is_teardown && before && before->outcome == OUTCOME_FAILED;
 
+	check_case(reader);
 	junit_suite_count(suite, &reader->results, is_teardown, is_second_case);
-	if (before && before->outcome == OUTCOME_PASSED && reader->is_usable && !reader->dialect)
+	if (before && before->outcome == OUTCOME_PASSED && reader->is_usable && suite->dialect == DIALECT_JUNIT)
 		*ARRAY_PUSH(suite->repeated, suite->repeated_count) = latest - 1;
 	if (reader->is_usable && !is_second_case) {
 		struct imported_attempt *added = import_add(imported, reader->nodeid, reader->final.outcome);
 
 		reader->final.nodeid = added->nodeid;
 		reader->final.order = added->order;
+		reader->final.process = added->process;
 		*added = reader->final;
 		reader->final = (struct imported_attempt){ 0 };
 		*string_index_at(&suite->latest, reader->nodeid) = imported->attempt_count;
 	}
-	import_set_origin(imported, reader->first_retry, suite->host, NULL);
+	import_set_origin(imported, reader->first_retry, ORIGIN_HOST, suite->host);
 	import_spill(imported, reader->first_retry);
 	if (imported->attempt_count > MAX_IMPORTED_ATTEMPTS)
 		XML_StopParser(reader->parser, false);
@@ -251,13 +303,14 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 	struct reader reader = { .parser = XML_ParserCreate(NULL),
 				 .imported = imported,
 				 .name = name,
-				 .dialect = dialect_of_xml(buf_str(start)),
-				 .program = program_of_report(imported, name),
+				 .gtest = gtest_report_of(imported, name),
 				 .clock = NAN,
 				 .suite = junit_suite_open(NULL, (const char *[]){ NULL }, 0) };
 	size_t before = imported->attempt_count;
 	int status = 0;
 
+	imported->process_count++;
+	reader.suite->dialect = dialect_of_xml(buf_str(start));
 	XML_SetUserData(reader.parser, &reader);
 	XML_SetElementHandler(reader.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(reader.parser, on_text);
@@ -268,16 +321,20 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 				   str_or(reader.refusal, XML_ErrorString(XML_GetErrorCode(reader.parser))));
 		/* The cases that were complete before the damage still prove their verdicts. */
 		if (!reader.refusal && imported->attempt_count > before) {
-			import_note_unused(imported, xasprintf("%s; the rest of the file is not used", e->msg));
+			import_fail_job(imported, xasprintf("%s; the rest of the file is lost", e->msg), NULL);
 			status = 0;
 		}
 	}
+	if (reader.has_unrun_test)
+		import_fail_job(imported, xasprintf("%s has tests that were not run yet", name), NULL);
+	if (dialect_of_xml(buf_str(start)) == DIALECT_CTEST)
+		ctest_number_namesakes(imported, before, NULL);
 	while (reader.suite)
 		reader.suite = junit_suite_close(reader.suite, imported, name);
 	XML_ParserFree(reader.parser);
 	discard(&reader.final);
 	buf_drop(&reader.text);
 	free(reader.nodeid);
-	free(reader.program);
+	gtest_report_drop(&reader.gtest);
 	return status;
 }

@@ -31,8 +31,14 @@ struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **at
 				       .name = inherited(attributes, "name", NULL),
 				       .host = inherited(attributes, "hostname", parent ? parent->host : NULL),
 				       .file = inherited(attributes, "file", parent ? parent->file : NULL),
+				       .dialect = parent ? parent->dialect : DIALECT_JUNIT,
 				       .line = line,
 				       .counted = totals_unknown() };
+	/* Catch2 has never filled in the name of the host, and no other writer has this placeholder. */
+	if (str_equal(suite->host, "tbd")) {
+		suite->dialect = DIALECT_CATCH2;
+		str_assign(&suite->host, NULL);
+	}
 	for (size_t i = 0; i < ARRAY_LEN(counts); i++) {
 		const char *text = junit_attribute(attributes, counts[i].attribute);
 		long count;
@@ -60,7 +66,8 @@ void junit_suite_count(struct junit_suite *suite, const struct totals *results, 
 /* pytest writes a rerun as an empty case, and leaves it out of its count. */
 static void find_reruns(struct junit_suite *suite, struct imported *imported)
 {
-	if (suite->counted.of[TOTAL_TESTS] == suite->own.least.of[TOTAL_TESTS])
+	if (suite->counted.of[TOTAL_TESTS] == NOT_COUNTED ||
+	    suite->counted.of[TOTAL_TESTS] == suite->own.least.of[TOTAL_TESTS])
 		return;
 	for (size_t i = 0; i < suite->repeated_count; i++) {
 		struct imported_attempt *attempt = &imported->attempts[suite->repeated[i]];
@@ -118,6 +125,14 @@ static void tell_difference(const struct junit_suite *suite, const struct totals
 				 only_tests ? " (cases are missing, or it counts subtests that passed)" : ""));
 }
 
+/* Catch2 counts assertions, so any failed case of its can account for all that it counts. */
+static bool hides_failure(const struct junit_suite *suite, const struct count_range *all)
+{
+	long held = totals_failures(&all->most);
+
+	return totals_failures(&suite->counted) > held && !(suite->dialect == DIALECT_CATCH2 && held);
+}
+
 struct junit_suite *junit_suite_close(struct junit_suite *suite, struct imported *imported, const char *file)
 {
 	struct junit_suite *parent = suite->parent;
@@ -127,14 +142,22 @@ struct junit_suite *junit_suite_close(struct junit_suite *suite, struct imported
 	struct count_range all = suite->own;
 
 	add_range(&all, &suite->inner);
-	/* Some writers leave inner suites out of a suite's counts. What an inner one got wrong is not said twice. */
-	bool differs = !suite->inner_differs &&
+	/* Some writers leave inner suites out of a suite's counts. What an inner one got wrong is not said twice.
+	 * The other dialects count tests and skips in ways of their own, so only their failures are checked. */
+	bool differs = !suite->inner_differs && suite->dialect == DIALECT_JUNIT &&
 		       !(suite->own.most.of[TOTAL_TESTS] && agrees(&suite->counted, &suite->own, &found)) &&
 		       !agrees(&suite->counted, &all, &found);
 
 	if (differs)
 		tell_difference(suite, &found, imported, file);
+	if (!suite->inner_hides_failure && hides_failure(suite, &all))
+		import_fail_job(
+			imported,
+			xasprintf("%s, line %lu: suite '%.200s' counts a failure or an error that it does not name",
+				  file, suite->line, str_or(suite->name, "")),
+			NULL);
 	if (parent) {
+		parent->inner_hides_failure |= suite->inner_hides_failure || hides_failure(suite, &all);
 		add_range(&parent->inner, &all);
 		parent->inner_differs |= differs || suite->inner_differs;
 	}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/index.h"
-#include "daemon/import/import.h"
+#include "daemon/import/native.h"
 
 /* Writers count a case with several results once or once for each, so whatever lies between agrees. */
 struct count_range {
@@ -13,9 +13,11 @@ struct junit_suite {
 	struct junit_suite *parent;
 	char *name, *host, *file; /* the last two may be its parent's */
 	unsigned long line;
+	enum dialect dialect;
 	struct totals counted;
 	struct count_range own, inner; /* its own cases, and those of the suites inside it */
 	bool inner_differs;
+	bool inner_hides_failure;   /* a suite inside it counts a failure that it does not name */
 	struct string_index latest; /* by id: the position of its last attempt, plus one */
 	size_t *repeated;           /* cases without a result whose id came again */
 	size_t repeated_count;

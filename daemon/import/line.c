@@ -22,7 +22,20 @@
 
 enum { MOST_ID_ENDS = 32, DEEPEST_WORKING_FOLDER = 8, LAST_WORDS = 4 };
 
-enum pattern { HEAD, PROGRESS, ALONE, AT_END, AT_START, IN_TEXT, XDIST, SUMMARY, FILE_ALONE, SHARD, PATTERN_COUNT };
+enum pattern {
+	HEAD,
+	PROGRESS,
+	ALONE,
+	AT_END,
+	AT_START,
+	IN_TEXT,
+	XDIST,
+	SUMMARY,
+	FILE_ALONE,
+	SHARD,
+	ERROR_WORD,
+	PATTERN_COUNT
+};
 static const char *const PATTERNS[] = {
 	[HEAD] = "^((?!(?:" PLAIN "|ERROR) |[\\[(\"'])" PATH "::[^\\s\\[]+)",
 	[PROGRESS] = "(?<![A-Z_])" WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME " *$)",
@@ -34,7 +47,13 @@ static const char *const PATTERNS[] = {
 	[SUMMARY] = "^" SUBTEST_NAME WORD SECONDS " (?|((?![\\[(])" PATH "::.*)|(?<=ERROR |s\\] )(\\S.*))",
 	[FILE_ALONE] = "^([^:]+?\\.py|[^\\s:]+)(?: - |$)",
 	[SHARD] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+::.*)",
+	/* Log records have this word too often to take each for pytest's. */
+	[ERROR_WORD] = "ERROR(?![]:_ ])|ERROR +\\[ *\\d",
 };
+
+/* In the order of enum word. */
+static const char *const WORDS[] = { "PASSED", "SKIPPED", "XFAIL",   "XPASS",   "FAILED",
+				     "ERROR",  "RERUN",   "SUBFAIL", "SUBSKIP", "SUBXFAIL" };
 
 struct line_parser {
 	struct regex *patterns[PATTERN_COUNT];
@@ -211,13 +230,10 @@ static double parse_time(const char *text)
 static void read_word(const struct regex *regex, const char *text, unsigned word, unsigned time,
 		      struct reported *result)
 {
-	static const char *const words[] = {
-		"PASSED", "SKIPPED", "XFAIL", "XPASS", "FAILED", "ERROR", "RERUN", "SUBFAIL", "SUBSKIP", "SUBXFAIL"
-	}; /* as in enum word */
 	SCOPED(str) char *name = regex_group(regex, text, word);
 	SCOPED(str) char *seconds = regex_group(regex, text, word + 1);
 	SCOPED(str) char *styled = time ? regex_group(regex, text, time) : NULL;
-	int index = str_index(words, ARRAY_LEN(words), name);
+	int index = str_index(WORDS, ARRAY_LEN(WORDS), name);
 
 	result->word = index < 0 ? WORD_SUBPASSED : (enum word)index;
 	result->seconds = parse_time(str_or(seconds, styled));
@@ -256,6 +272,17 @@ static const char *from_last_words(const char *text)
 	return at;
 }
 
+unsigned line_words(struct line_parser *parser, const char *text)
+{
+	unsigned words = 0;
+
+	for (enum word word = 0; word <= WORD_RERUN; word++)
+		if (strstr(text, WORDS[word]) &&
+		    (word != WORD_ERROR || regex_search(parser->patterns[ERROR_WORD], text)))
+			words |= WORD_BIT(word);
+	return words;
+}
+
 bool line_parse_word(struct line_parser *parser, const char *text, struct test_line *line)
 {
 	const char *tail = from_last_words(text);
@@ -284,6 +311,7 @@ bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdis
 	if (!end) {
 		end = likeliest_end(parser, text, &ends, NULL);
 		line_parse_word(parser, after_id(text + end), line);
+		line->words = line_words(parser, text + end);
 	}
 	line->nodeid = full_id(parser, text, end);
 	return true;

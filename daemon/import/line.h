@@ -10,6 +10,7 @@ struct test_line {
 	char *nodeid; /* as the root folder spells it */
 	struct reported result;
 	enum certainty certainty;
+	unsigned words; /* those in the test's output, any of which may be pytest's instead */
 };
 
 struct line_parser;
@@ -25,6 +26,9 @@ void line_learn_paths(struct line_parser *parser, const char *text);
 
 /* "ID", perhaps followed by output or a word. xdist prints the id alone. */
 bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdist, struct test_line *line);
+
+/* The set of the words that occur anywhere in the text, as WORD_BIT gives them. */
+unsigned line_words(struct line_parser *parser, const char *text);
 
 /* A word on a later line than its id. */
 bool line_parse_word(struct line_parser *parser, const char *text, struct test_line *line);

@@ -7,7 +7,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/import.h"
+#include "daemon/import/log.h"
 #include "proto/limits.h"
 
 static bool is_rule(const char *line)
@@ -21,7 +21,7 @@ static void conclude(struct imported_attempt *attempt, struct regex *verdict, co
 	SCOPED(str) char *seconds = regex_group(verdict, line, 2);
 
 	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
-		if (!strcasecmp(word, outcome_name(outcome)))
+		if (!strcasecmp(str_equal(word, "TIMEOUT") ? "TIMEDOUT" : word, outcome_name(outcome)))
 			attempt->outcome = outcome;
 	attempt->duration = seconds ? fmin(strtod(seconds, NULL), 1e9) : NAN;
 	if (outcome_is_unresolved(attempt->outcome))
@@ -31,9 +31,9 @@ static void conclude(struct imported_attempt *attempt, struct regex *verdict, co
 /* The script takes a test whose subtest failed for a pass. */
 static void check_totals(struct imported *imported, const char *name, const struct totals *counted)
 {
-	const struct imported_attempt *attempt = &imported->attempts[imported->attempt_count - 1];
+	struct imported_attempt *attempt = &imported->attempts[imported->attempt_count - 1];
 
-	if (outcome_is_unresolved(attempt->outcome) || counted->of[TOTAL_FAILED] + counted->of[TOTAL_ERRORS] <= 0)
+	if (outcome_is_unresolved(attempt->outcome) || !totals_failures(counted))
 		return;
 	SCOPED(str) char *counts = totals_describe(counted, 1);
 	struct totals named = { .of[TOTAL_TESTS] = NOT_COUNTED };
@@ -44,51 +44,168 @@ static void check_totals(struct imported *imported, const char *name, const stru
 	mismatches_add(&imported->mismatches, name, counted, &named,
 		       xasprintf("%s: the totals differ: pytest counts %s for %.300s, but the log calls it %s", name,
 				 counts, attempt->nodeid, outcome_name(attempt->outcome)));
+	attempt->outcome = counted->of[TOTAL_FAILED] > 0 ? OUTCOME_FAILED : OUTCOME_ERROR;
+	attempt->message = xasprintf("pytest counts %s", counts);
 }
 
-static void add_signal(struct imported *imported, const struct string_index *latest, struct regex *listed,
-		       const char *line)
-{
-	SCOPED(str) char *nodeid = regex_group(listed, line, 1);
-	size_t position = string_index_get(latest, nodeid);
+enum pattern { HEADING, VERDICT, TOTALS, SUMMARY, COUNT, LIST, LISTED, PATTERN_COUNT };
+static const char *const PATTERNS[] = {
+	[HEADING] = "^(?:\\[[^]]*\\] *)?Running: (\\S.*?) *$",
+	[VERDICT] = "^(?:✓|✗|\\?) (PASSED|SKIPPED|XFAILED|FAILED|ERROR|TIMEDOUT|TIMEOUT|MISSED)\\b(?: \\(([\\d.]+)s)?",
+	[TOTALS] = (TOTALS_LINE),
+	[SUMMARY] = "^TEST SUMMARY\\b",
+	[COUNT] = "^(?:Error|Failed|Timed out|Missed): (\\d{1,9}) *$",
+	[LIST] = "^([A-Z][a-z ]+) tests: *$",
+	[LISTED] = "^ *- (\\S.*) \\([\\d.]+s(?:, attempts=\\d+)?(?:, signal=(\\w+))?\\) *$",
+};
 
-	if (position && !imported->attempts[position - 1].cause)
-		imported->attempts[position - 1].cause = regex_group(listed, line, 2);
+struct reader {
+	struct imported *imported;
+	const char *name;
+	struct regex *patterns[PATTERN_COUNT];
+	struct string_index latest; /* by id: the position of its last attempt, plus one */
+	size_t first_attempt;       /* of the script's present start */
+
+	bool is_open; /* the last attempt has no verdict yet */
+	struct buf output;
+	struct totals counted; /* by the pytest that ran it */
+
+	bool has_summary;
+	long unresolved;     /* that the summary counts */
+	enum outcome listed; /* what the summary's present list says of its tests */
+};
+
+static void cut_short(struct reader *reader)
+{
+	if (!reader->is_open)
+		return;
+	struct imported_attempt *attempt = &reader->imported->attempts[reader->imported->attempt_count - 1];
+
+	import_mark_cut_short(attempt);
+	attempt->traceback = buf_take(&reader->output);
+	reader->is_open = false;
+}
+
+static void check_summary(const struct reader *reader)
+{
+	struct imported *imported = reader->imported;
+	long named = 0;
+
+	for (size_t i = reader->first_attempt; i < imported->attempt_count; i++)
+		named += outcome_is_unresolved(imported->attempts[i].outcome) &&
+			 string_index_get(&reader->latest, imported->attempts[i].nodeid) == i + 1;
+	if (reader->unresolved > named)
+		import_fail_job(imported,
+				xasprintf("%s: the summary counts %ld unresolved test%s, but the log names %ld",
+					  reader->name, reader->unresolved, plural(reader->unresolved), named),
+				NULL);
+}
+
+static struct imported_attempt *add_attempt(struct reader *reader, const char *nodeid, enum outcome outcome)
+{
+	struct imported_attempt *attempt = import_add(reader->imported, nodeid, outcome);
+	size_t *position = string_index_at(&reader->latest, nodeid);
+
+	attempt->is_retry = *position > reader->first_attempt;
+	*position = reader->imported->attempt_count;
+	return attempt;
+}
+
+static void begin_test(struct reader *reader, const char *line)
+{
+	SCOPED(str) char *nodeid = regex_group(reader->patterns[HEADING], line, 1);
+
+	cut_short(reader);
+	if (reader->has_summary) {
+		check_summary(reader);
+		reader->imported->process_count++;
+		reader->first_attempt = reader->imported->attempt_count;
+	}
+	add_attempt(reader, nodeid, OUTCOME_INTERRUPTED);
+	buf_truncate(&reader->output, 0);
+	reader->counted = totals_unknown();
+	reader->is_open = true;
+	reader->has_summary = false;
+	reader->unresolved = 0;
+	reader->listed = OUTCOME_UNKNOWN;
+}
+
+static void read_output(struct reader *reader, const char *line)
+{
+	struct imported *imported = reader->imported;
+
+	if (regex_search(reader->patterns[VERDICT], line)) {
+		conclude(&imported->attempts[imported->attempt_count - 1], reader->patterns[VERDICT], line,
+			 &reader->output);
+		check_totals(imported, reader->name, &reader->counted);
+		reader->is_open = false;
+		return;
+	}
+	if (regex_search(reader->patterns[TOTALS], line)) {
+		SCOPED(str) char *parts = regex_group(reader->patterns[TOTALS], line, 2);
+
+		reader->counted = totals_parse(parts);
+	}
+	if (!is_rule(line) && reader->output.len < MAX_TRACEBACK_BYTES)
+		buf_printf(&reader->output, "%s\n", line);
+}
+
+/* The summary names the signal of a crash, and the failures whose own lines the log has lost. */
+static void read_listed(struct reader *reader, const char *line)
+{
+	SCOPED(str) char *nodeid = regex_group(reader->patterns[LISTED], line, 1);
+	size_t position = string_index_get(&reader->latest, nodeid);
+	struct imported_attempt *attempt = position ? &reader->imported->attempts[position - 1] : NULL;
+
+	if (outcome_is_unresolved(reader->listed) && !(attempt && outcome_is_unresolved(attempt->outcome))) {
+		attempt = add_attempt(reader, nodeid, reader->listed);
+		attempt->is_retry = false;
+	}
+	if (attempt && !attempt->cause)
+		attempt->cause = regex_group(reader->patterns[LISTED], line, 2);
+}
+
+static void read_summary(struct reader *reader, const char *line)
+{
+	if (regex_search(reader->patterns[COUNT], line)) {
+		reader->unresolved += log_number(reader->patterns[COUNT], line, 1);
+	} else if (regex_search(reader->patterns[LIST], line)) {
+		reader->has_summary = true;
+		reader->listed = str_starts(line, "Failed ")      ? OUTCOME_FAILED
+				 : str_starts(line, "Error ")     ? OUTCOME_ERROR
+				 : str_starts(line, "Timed out ") ? OUTCOME_TIMEDOUT
+				 : str_starts(line, "Missed ")    ? OUTCOME_MISSED
+								  : OUTCOME_UNKNOWN;
+	} else if (regex_search(reader->patterns[LISTED], line)) {
+		read_listed(reader, line);
+	}
+	reader->has_summary |= str_starts(line, "Total tests run: ") || regex_search(reader->patterns[SUMMARY], line);
 }
 
 void import_runner_log(struct imported *imported, char *text, const char *name)
 {
-	SCOPED(regex) struct regex *heading = regex_of("^(?:\\[[^]]*\\] *)?Running: (\\S.*?) *$");
-	SCOPED(regex) struct regex *verdict =
-		regex_of("^(?:✓|✗|\\?) (PASSED|SKIPPED|XFAILED|FAILED|ERROR|TIMEDOUT|MISSED)\\b(?: \\(([\\d.]+)s)?");
-	SCOPED(regex) struct regex *listed = regex_of("^ *- (\\S.*) \\([\\d.]+s, signal=(\\w+)\\)$");
-	SCOPED(buf) struct buf output = { 0 };
-	SCOPED(regex) struct regex *totals = regex_of(TOTALS_LINE);
-	SCOPED(string_index) struct string_index latest = { 0 }; /* by id: the position of its last attempt, plus one */
-	struct totals counted = { 0 };
-	bool after_rule = false, is_open = false;
+	struct reader reader = { .imported = imported, .name = name, .first_attempt = imported->attempt_count };
+	bool after_rule = false;
 
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		reader.patterns[i] = regex_of(PATTERNS[i]);
+	imported->process_count++;
 	for (const char *line; (line = text_next_line(&text)); after_rule = is_rule(line)) {
-		if (after_rule && regex_search(heading, line)) {
-			SCOPED(str) char *nodeid = regex_group(heading, line, 1);
-
-			import_add(imported, nodeid, OUTCOME_INTERRUPTED);
-			*string_index_at(&latest, nodeid) = imported->attempt_count;
-			counted = totals_unknown();
-			buf_truncate(&output, 0);
-			is_open = true;
-		} else if (is_open && regex_search(verdict, line)) {
-			conclude(&imported->attempts[imported->attempt_count - 1], verdict, line, &output);
-			check_totals(imported, name, &counted);
-			is_open = false;
-		} else if (is_open && !is_rule(line)) {
-			SCOPED(str) char *parts = regex_search(totals, line) ? regex_group(totals, line, 2) : NULL;
-
-			counted = parts ? totals_parse(parts) : counted;
-			if (output.len < MAX_TRACEBACK_BYTES)
-				buf_printf(&output, "%s\n", line);
-		} else if (!is_open && regex_search(listed, line)) {
-			add_signal(imported, &latest, listed, line);
-		}
+		if (after_rule && regex_search(reader.patterns[SUMMARY], line))
+			cut_short(&reader);
+		if (after_rule && regex_search(reader.patterns[HEADING], line))
+			begin_test(&reader, line);
+		else if (reader.is_open)
+			read_output(&reader, line);
+		else
+			read_summary(&reader, line);
 	}
+	cut_short(&reader);
+	check_summary(&reader);
+	if (!reader.has_summary)
+		import_fail_job(imported, xasprintf("%s ends before the summary of run_tests.py", name), NULL);
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		regex_drop(&reader.patterns[i]);
+	string_index_drop(&reader.latest);
+	buf_drop(&reader.output);
 }

@@ -26,7 +26,13 @@ static const struct {
 struct node {
 	size_t attempt; /* its latest */
 	unsigned results[WORD_COUNT], summaries[WORD_COUNT];
-	enum word guess; /* WORD_COUNT if there is none */
+};
+
+struct doubt {
+	size_t node, attempt;
+	unsigned words; /* those that may still be pytest's; none once it is decided */
+	struct reported likeliest;
+	bool has_progress;
 };
 
 struct session {
@@ -39,6 +45,9 @@ struct session {
 		enum word word;
 	} * failures; /* in the order of their tracebacks */
 	size_t failure_count;
+	struct doubt *doubts;
+	size_t doubt_count;
+	bool has_titles[WORD_COUNT];
 	struct buf *tracebacks;
 	size_t traceback_count;
 	struct string_index titles; /* how many tracebacks have it */
@@ -61,6 +70,9 @@ void session_drop(struct session **session)
 		return;
 	for (size_t i = 0; i < (*session)->traceback_count; i++)
 		buf_drop(&(*session)->tracebacks[i]);
+	ARRAY_EACH(doubt, (*session)->doubts, (*session)->doubt_count)
+		free(doubt->likeliest.message);
+	free((*session)->doubts);
 	free((*session)->tracebacks);
 	free((*session)->nodes);
 	free((*session)->failures);
@@ -78,7 +90,7 @@ static struct node *node_of(struct session *session, const char *nodeid)
 
 	if (!*position) {
 		*ARRAY_PUSH(session->nodes, session->node_count) =
-			(struct node){ .attempt = session->imported->attempt_count, .guess = WORD_COUNT };
+			(struct node){ .attempt = session->imported->attempt_count };
 		*position = session->node_count;
 		import_add(session->imported, nodeid, OUTCOME_INTERRUPTED);
 	}
@@ -137,8 +149,22 @@ void session_add_result(struct session *session, const char *nodeid, const struc
 	struct node *node = node_of(session, nodeid);
 
 	node->results[result->word]++;
-	node->guess = result->is_guess && result->word < WORD_ERROR ? result->word : WORD_COUNT;
 	apply(session, node, result);
+}
+
+void session_add_doubt(struct session *session, const char *nodeid, const struct reported *likeliest, unsigned words,
+		       bool has_progress)
+{
+	struct node *node = node_of(session, nodeid);
+	struct doubt *doubt = ARRAY_PUSH(session->doubts, session->doubt_count);
+
+	open_attempt(session, node);
+	*doubt = (struct doubt){ .node = (size_t)(node - session->nodes),
+				 .attempt = node->attempt,
+				 .words = words,
+				 .likeliest = *likeliest,
+				 .has_progress = has_progress };
+	doubt->likeliest.message = xstrdup(likeliest->message);
 }
 
 void session_add_summary(struct session *session, const char *nodeid, const struct reported *result)
@@ -146,11 +172,6 @@ void session_add_summary(struct session *session, const char *nodeid, const stru
 	struct node *node = node_of(session, nodeid);
 
 	session->summary_names_files |= !strstr(nodeid, "::");
-	if (node->guess != WORD_COUNT && result->word < WORD_ERROR && result->word != node->guess) {
-		node->results[node->guess]--;
-		node->guess = WORD_COUNT;
-		session->imported->attempts[node->attempt].outcome = OUTCOME_INTERRUPTED;
-	}
 	if (++node->summaries[result->word] > node->results[result->word])
 		apply(session, node, result);
 	struct imported_attempt *attempt = &session->imported->attempts[node->attempt];
@@ -212,6 +233,7 @@ struct buf *session_add_traceback(struct session *session, enum word word, const
 {
 	SCOPED(str) char *key = key_of_title(word, title);
 
+	session->has_titles[word] = true;
 	if (!str_equal(key, session->subtest_title)) {
 		*ARRAY_PUSH(session->tracebacks, session->traceback_count) = (struct buf){ 0 };
 		*position_of_traceback(session, key, ++*string_index_at(&session->titles, key)) =
@@ -244,6 +266,13 @@ bool session_knows(const struct session *session, const char *nodeid)
 	       string_index_get(&session->titles, error);
 }
 
+static char *key_of_attempt(const struct session *session, size_t attempt, enum word word)
+{
+	SCOPED(str) char *title = title_of(session->imported->attempts[attempt].nodeid);
+
+	return key_of_title(word, title);
+}
+
 static void attach_tracebacks(struct session *session)
 {
 	SCOPED(string_index) struct string_index taken = { 0 };
@@ -251,8 +280,7 @@ static void attach_tracebacks(struct session *session)
 	for (size_t i = 0; i < session->failure_count; i++) {
 		const struct failure *failure = &session->failures[i];
 		struct imported_attempt *attempt = &session->imported->attempts[failure->attempt];
-		SCOPED(str) char *title = title_of(attempt->nodeid);
-		SCOPED(str) char *key = key_of_title(failure->word, title);
+		SCOPED(str) char *key = key_of_attempt(session, failure->attempt, failure->word);
 		size_t position = *position_of_traceback(session, key, ++*string_index_at(&taken, key));
 
 		if (!position || attempt->traceback || attempt->outcome != MEANINGS[failure->word].outcome)
@@ -264,14 +292,10 @@ static void attach_tracebacks(struct session *session)
 	}
 }
 
-struct totals session_finish(struct session *session)
+static struct totals count_named(const struct session *session)
 {
 	struct totals named = { .of[TOTAL_TESTS] = NOT_COUNTED };
 
-	if (!session->summary_names_files)
-		STRV_EACH(path, &session->uncollected)
-			session_add_summary(session, path, &(struct reported){ .word = WORD_ERROR, .seconds = NAN });
-	attach_tracebacks(session);
 	ARRAY_EACH(node, session->nodes, session->node_count)
 		for (size_t word = 0; word < WORD_COUNT; word++)
 			if (MEANINGS[word].total != TOTAL_COUNT)
@@ -279,4 +303,131 @@ struct totals session_finish(struct session *session)
 									  ? node->results[word]
 									  : node->summaries[word];
 	return named;
+}
+
+static void decide_doubt(struct session *session, struct doubt *doubt, enum word word)
+{
+	struct node *node = &session->nodes[doubt->node];
+	struct reported result =
+		word == doubt->likeliest.word ? doubt->likeliest : (struct reported){ .word = word, .seconds = NAN };
+	struct imported_attempt *attempt = &session->imported->attempts[doubt->attempt];
+
+	doubt->words = 0;
+	/* The summary has given the attempt its outcome already. */
+	if (++node->results[word] <= node->summaries[word])
+		attempt->duration = isnan(attempt->duration) ? result.seconds : attempt->duration;
+	else
+		apply(session, node, &result);
+}
+
+static void rule_out(struct session *session, struct doubt *doubt, enum word word)
+{
+	doubt->words &= ~WORD_BIT(word);
+	for (enum word last = 0; last < WORD_COUNT; last++)
+		if (doubt->words == WORD_BIT(last))
+			decide_doubt(session, doubt, last);
+}
+
+static void decide_by_summary(struct session *session)
+{
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
+		for (enum word word = 0; word <= WORD_ERROR; word++)
+			if ((doubt->words & WORD_BIT(word)) &&
+			    session->nodes[doubt->node].summaries[word] > session->nodes[doubt->node].results[word])
+				decide_doubt(session, doubt, word);
+}
+
+/*
+ * If pytest printed tracebacks, each failure has one under its title. Tests of different files may share a title, so
+ * the tracebacks that no known failure accounts for decide only if there is none, or one for each test in doubt.
+ */
+static void decide_by_titles(struct session *session, enum word word)
+{
+	SCOPED(string_index) struct string_index known = { 0 };
+	SCOPED(string_index) struct string_index in_doubt = { 0 };
+
+	if (!session->has_titles[word] || !session->doubt_count)
+		return;
+	ARRAY_EACH(failure, session->failures, session->failure_count) {
+		SCOPED(str) char *key = key_of_attempt(session, failure->attempt, failure->word);
+
+		++*string_index_at(&known, key);
+	}
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
+		SCOPED(str) char *key = key_of_attempt(session, doubt->attempt, word);
+
+		*string_index_at(&in_doubt, key) += (doubt->words & WORD_BIT(word)) != 0;
+	}
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
+		SCOPED(str) char *key = key_of_attempt(session, doubt->attempt, word);
+		size_t titles = string_index_get(&session->titles, key), explained = string_index_get(&known, key);
+
+		if (!(doubt->words & WORD_BIT(word)))
+			continue;
+		if (titles <= explained)
+			rule_out(session, doubt, word);
+		else if (titles - explained >= string_index_get(&in_doubt, key))
+			decide_doubt(session, doubt, word);
+	}
+}
+
+/* What pytest counts and the log has not named decides if it is nothing, or one for each test in doubt. */
+static bool decide_by_totals(struct session *session, const struct totals *counted, enum word word, bool may_affirm)
+{
+	long in_doubt = 0, unnamed = counted->of[MEANINGS[word].total] - count_named(session).of[MEANINGS[word].total];
+
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
+		in_doubt += (doubt->words & WORD_BIT(word)) != 0;
+	if (!in_doubt || (unnamed > 0 && !(may_affirm && unnamed == in_doubt)))
+		return false;
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
+		if (doubt->words & WORD_BIT(word))
+			(unnamed > 0 ? decide_doubt : rule_out)(session, doubt, word);
+	return true;
+}
+
+/* Ruling out goes first, because the totals also count what has no line, such as a file that was skipped. */
+static bool decide_one_word(struct session *session, const struct totals *counted)
+{
+	for (int may_affirm = 0; may_affirm <= 1; may_affirm++)
+		for (enum word word = 0; word <= WORD_ERROR; word++)
+			if (decide_by_totals(session, counted, word, may_affirm))
+				return true;
+	return false;
+}
+
+static void give_up(struct session *session, const struct doubt *doubt, const char *where)
+{
+	static const char why[] =
+		"its output has words that look like verdicts, and the log does not tell which is pytest's (-rA would)";
+	struct imported_attempt *attempt = &session->imported->attempts[doubt->attempt];
+
+	import_fail_job(session->imported, xasprintf("%s: %.300s: %s", where, attempt->nodeid, why), NULL);
+	if (attempt->outcome != OUTCOME_INTERRUPTED)
+		return;
+	attempt->outcome = OUTCOME_MISSED;
+	str_assign(&attempt->message, why);
+}
+
+struct totals session_finish(struct session *session, const struct totals *counted, const char *where)
+{
+	if (!session->summary_names_files)
+		STRV_EACH(path, &session->uncollected)
+			session_add_summary(session, path, &(struct reported){ .word = WORD_ERROR, .seconds = NAN });
+	decide_by_summary(session);
+	/* A log without totals may have lost some of its tracebacks. */
+	if (counted) {
+		decide_by_titles(session, WORD_FAILED);
+		decide_by_titles(session, WORD_ERROR);
+		while (decide_one_word(session, counted))
+			;
+	}
+	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
+		if (doubt->has_progress && (doubt->words & WORD_BIT(doubt->likeliest.word)))
+			decide_doubt(session, doubt, doubt->likeliest.word);
+		else if (doubt->words)
+			give_up(session, doubt, where);
+	}
+	attach_tracebacks(session);
+	return count_named(session);
 }

@@ -23,11 +23,12 @@ enum word {
 	WORD_COUNT
 };
 
+#define WORD_BIT(word) (1U << (word))
+
 struct reported {
 	enum word word;
 	char *message;  /* or NULL */
 	double seconds; /* or NAN */
-	bool is_guess;  /* the test may have printed the word itself */
 };
 
 struct session;
@@ -37,6 +38,13 @@ void session_drop(struct session **session);
 
 void session_begin_node(struct session *session, const char *nodeid);
 void session_add_result(struct session *session, const char *nodeid, const struct reported *result);
+
+/*
+ * For a test after which the log has several `words`, because the test or its fixtures printed some. session_finish
+ * decides which is pytest's. If nothing tells, it believes `likeliest` only if that `has_progress` behind it.
+ */
+void session_add_doubt(struct session *session, const char *nodeid, const struct reported *likeliest, unsigned words,
+		       bool has_progress);
 void session_add_summary(struct session *session, const char *nodeid, const struct reported *result);
 void session_add_crash(struct session *session, const char *nodeid, const char *signal, const char *message);
 
@@ -48,5 +56,8 @@ struct buf *session_add_uncollected(struct session *session, const char *path);
 /* Whether a result or the title of a traceback has named it. */
 bool session_knows(const struct session *session, const char *nodeid);
 
-/* Gives the attempts their tracebacks, and returns what the log has named. */
-struct totals session_finish(struct session *session);
+/*
+ * Decides the doubts, gives the attempts their tracebacks, and returns what the log has named. `counted` is NULL if
+ * pytest printed no totals. `where` begins a message.
+ */
+struct totals session_finish(struct session *session, const struct totals *counted, const char *where);

@@ -24,6 +24,16 @@ struct totals totals_unknown(void)
 	return totals;
 }
 
+static long within_limits(long count)
+{
+	return count < 0 ? 0 : count < HIGHEST_COUNT ? count : HIGHEST_COUNT;
+}
+
+long totals_failures(const struct totals *totals)
+{
+	return within_limits(totals->of[TOTAL_FAILED]) + within_limits(totals->of[TOTAL_ERRORS]);
+}
+
 struct totals totals_parse(const char *text)
 {
 	SCOPED(strv) struct strv parts = { 0 };
@@ -40,7 +50,7 @@ struct totals totals_parse(const char *text)
 			word += strlen("subtests ");
 		for (size_t i = TOTAL_FAILED; i < TOTAL_COUNT; i++)
 			if (str_equal(word, NAMES[i]) || str_equal(word, NAMES_OF_ONE[i]))
-				totals.of[i] += count < HIGHEST_COUNT ? count : HIGHEST_COUNT;
+				totals.of[i] += within_limits(count);
 	}
 	return totals;
 }

@@ -46,6 +46,9 @@ const char *total_name(enum total total);
 /* Every total is NOT_COUNTED. */
 struct totals totals_unknown(void);
 
+/* The failures and errors, as far as they are counted. */
+long totals_failures(const struct totals *totals);
+
 /* Reads "1 failed, 2 passed, 3 warnings". */
 struct totals totals_parse(const char *text);
 

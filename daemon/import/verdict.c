@@ -12,9 +12,11 @@ static int compare_orders(size_t a, size_t b)
 
 static int compare_origins(const struct imported_attempt *left, const struct imported_attempt *right)
 {
-	int order = strcmp(str_or(left->host, ""), str_or(right->host, ""));
+	int order = 0;
 
-	return order ? order : strcmp(str_or(left->platform, ""), str_or(right->platform, ""));
+	for (enum origin origin = 0; !order && origin < ORIGIN_COUNT; origin++)
+		order = strcmp(str_or(left->origin[origin], ""), str_or(right->origin[origin], ""));
+	return order;
 }
 
 static int by_node(const void *a, const void *b)
@@ -40,39 +42,51 @@ static int by_first_attempt(const void *a, const void *b)
 /* An attempt that does not say where it ran is taken to have run where all the others did. */
 static void sort_by_origin(struct imported_attempt *attempts, size_t count)
 {
-	const char *host = NULL, *platform = NULL;
-	bool one_host = true, one_platform = true;
+	for (enum origin origin = 0; origin < ORIGIN_FOLDER; origin++) {
+		const char *named = NULL;
+		bool is_only_one = true;
 
-	for (size_t i = 0; i < count; i++) {
-		one_host &= !host || str_equal(host, str_or(attempts[i].host, host));
-		one_platform &= !platform || str_equal(platform, str_or(attempts[i].platform, platform));
-		host = str_or(host, attempts[i].host);
-		platform = str_or(platform, attempts[i].platform);
+		for (size_t i = 0; i < count; i++) {
+			is_only_one &= !named || str_equal(named, str_or(attempts[i].origin[origin], named));
+			named = str_or(named, attempts[i].origin[origin]);
+		}
+		for (size_t i = 0; is_only_one && i < count; i++)
+			attempts[i].origin[origin] = named;
 	}
-	for (size_t i = 0; i < count; i++) {
-		attempts[i].host = one_host ? host : attempts[i].host;
-		attempts[i].platform = one_platform ? platform : attempts[i].platform;
-	}
-	if (!one_host || !one_platform)
-		qsort(attempts, count, sizeof *attempts, by_origin);
+	qsort(attempts, count, sizeof *attempts, by_origin);
 }
 
-/* As in a campaign: the last attempt stands, except that a skip or a miss clears no failure. */
-static struct decision decide_on_one_host(const struct imported *imported, size_t first, size_t end)
+/*
+ * A retry runs what failed, and what had not run yet. A process that also repeats most of what an earlier one passed
+ * is another run of the suite, and nothing says that its configuration was the same.
+ */
+struct process {
+	size_t passes;
+	size_t repeated; /* how many of its tests had passed in an earlier process */
+	size_t earlier;  /* that process */
+};
+
+static void count_repeats(struct process *processes, const struct imported_attempt *attempts, size_t count)
 {
-	struct decision decision = { 0 };
-	bool failed_before = false;
+	for (size_t i = 0; i < count; i++) {
+		const struct imported_attempt *attempt = &attempts[i], *before = i ? attempt - 1 : NULL;
 
-	for (size_t i = first; i < end; i++) {
-		const struct imported_attempt *attempt = &imported->attempts[i];
-		bool proves_nothing = attempt->outcome == OUTCOME_SKIPPED || attempt->outcome == OUTCOME_MISSED;
-
-		if (!attempt->inner && outcome_is_verdict(attempt->outcome) && !(proves_nothing && decision.is_verdict))
-			decision = (struct decision){ true, failed_before && attempt->outcome == OUTCOME_PASSED,
-						      attempt->outcome, (long)i };
-		failed_before |= outcome_is_failure(attempt->outcome);
+		processes[attempt->process].passes += attempt->outcome == OUTCOME_PASSED;
+		if (before && before->outcome == OUTCOME_PASSED && before->process != attempt->process &&
+		    !compare_origins(before, attempt)) {
+			processes[attempt->process].repeated++;
+			processes[attempt->process].earlier = before->process;
+		}
 	}
-	return decision;
+}
+
+static bool begins_another_run(const struct process *processes, const struct imported_attempt *before,
+			       const struct imported_attempt *attempt)
+{
+	const struct process *process = &processes[attempt->process];
+
+	return compare_origins(before, attempt) || (attempt->process != before->process && !attempt->is_retry &&
+						    2 * process->repeated > processes[process->earlier].passes);
 }
 
 static int weight(const struct decision *decision)
@@ -84,22 +98,65 @@ static int weight(const struct decision *decision)
 	return decision->outcome == OUTCOME_PASSED ? 3 + decision->flaky : 1 + (decision->outcome == OUTCOME_XFAILED);
 }
 
-char *import_origin(const struct imported_attempt *attempt)
+/*
+ * As in a campaign, the last attempt stands, except that a skip or a miss clears no failure. Several results in one
+ * process are those of subtests, rounds or tests that share a name, and the worst of them stands.
+ */
+static struct decision decide_in_one_run(const struct imported_attempt *attempts, size_t first, size_t end)
 {
-	if (attempt->host && attempt->platform)
-		return xasprintf("%s (%s)", attempt->host, attempt->platform);
-	return xstrdup(str_or(attempt->host, attempt->platform));
+	struct decision decision = { 0 };
+	bool failed_before = false;
+
+	for (size_t i = first; i < end; i++) {
+		const struct imported_attempt *attempt = &attempts[i];
+		struct decision own = { .is_verdict = !attempt->inner && outcome_is_verdict(attempt->outcome),
+					.flaky = failed_before && attempt->outcome == OUTCOME_PASSED,
+					.outcome = attempt->outcome,
+					.attempt = (long)i };
+		bool proves_nothing = attempt->outcome == OUTCOME_SKIPPED || attempt->outcome == OUTCOME_MISSED;
+		bool is_retry =
+			attempt->is_retry ||
+			attempts[decision.is_verdict ? (size_t)decision.attempt : i].process != attempt->process;
+
+		if (own.is_verdict && ((is_retry && !proves_nothing) || weight(&own) > weight(&decision)))
+			decision = own;
+		failed_before |= outcome_is_failure(attempt->outcome);
+	}
+	return decision;
 }
 
-static void note_disagreement(struct imported *imported, const struct decision *verdict, long pass)
+char *import_origin(const struct imported_attempt *attempt)
 {
-	const struct imported_attempt *worst = &imported->attempts[verdict->attempt];
-	SCOPED(str) char *bad = import_origin(worst);
-	SCOPED(str) char *good = import_origin(&imported->attempts[pass]);
+	const char *host = attempt->origin[ORIGIN_HOST], *platform = attempt->origin[ORIGIN_PLATFORM];
+	const char *backend = attempt->origin[ORIGIN_BACKEND];
+	struct buf name = { 0 };
 
-	import_note_unused(imported, xasprintf("%.300s: %s on %.200s, which its pass on %.200s does not clear",
-					       worst->nodeid, outcome_name(verdict->outcome),
-					       str_or(bad, "an unnamed host"), str_or(good, "an unnamed host")));
+	if (host && platform)
+		buf_printf(&name, "%s (%s)", host, platform);
+	else if (host || platform)
+		buf_puts(&name, str_or(host, platform));
+	if (backend)
+		buf_printf(&name, "%s%s", name.len ? ", " : "", backend);
+	return name.data;
+}
+
+static void note_disagreement(struct imported *imported, const struct imported_attempt *worst,
+			      const struct imported_attempt *pass)
+{
+	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++) {
+		if (str_equal(worst->origin[origin], pass->origin[origin]))
+			continue;
+		const char *where = origin == ORIGIN_PROJECT || origin == ORIGIN_FOLDER ? "in" : "on";
+
+		import_note_unused(imported, xasprintf("%.300s: %s %s %s, which its pass %s %s does not clear",
+						       worst->nodeid, outcome_name(worst->outcome), where,
+						       str_or(worst->origin[origin], "an unnamed one"), where,
+						       str_or(pass->origin[origin], "an unnamed one")));
+		return;
+	}
+	import_note_unused(imported, xasprintf("%.300s: %s, which its pass in another run of the suite does not clear; "
+					       "if that run was a retry, import it with --into",
+					       worst->nodeid, outcome_name(worst->outcome)));
 }
 
 static bool is_only_disabled(const struct imported_attempt *attempts, size_t count)
@@ -109,52 +166,75 @@ static bool is_only_disabled(const struct imported_attempt *attempts, size_t cou
 	return !count;
 }
 
-/* Results of different hosts are not retries of each other: each host has its verdict, and the worst stands. */
-static struct decision decide(struct imported *imported, const struct imported_node *node)
+/* Each host, configuration and run of the suite has its own verdict, and the worst stands. */
+static struct decision decide(struct imported *imported, const struct process *processes,
+			      const struct imported_node *node)
 {
-	const struct imported_attempt *attempts = imported->attempts;
+	const struct imported_attempt *attempts = imported->attempts, *pass = NULL;
 	struct decision worst = { 0 };
-	long pass = -1;
 
 	if (is_only_disabled(attempts + node->first, node->count))
 		return (struct decision){ true, false, OUTCOME_EXCLUDED, (long)node->first };
-	sort_by_origin(imported->attempts + node->first, node->count);
-	for (size_t first = node->first, end = first; first < node->first + node->count; first = end) {
-		while (end < node->first + node->count && !compare_origins(&attempts[first], &attempts[end]))
+	for (size_t first = node->first, end; first < node->first + node->count; first = end) {
+		end = first + 1;
+		while (end < node->first + node->count &&
+		       !begins_another_run(processes, &attempts[end - 1], &attempts[end]))
 			end++;
-		struct decision decision = decide_on_one_host(imported, first, end);
+		struct decision decision = decide_in_one_run(attempts, first, end);
 
 		if (decision.is_verdict && decision.outcome == OUTCOME_PASSED)
-			pass = decision.attempt;
+			pass = &attempts[decision.attempt];
 		if (weight(&decision) > weight(&worst))
 			worst = decision;
-		if (!decision.is_verdict)
-			import_note_unused(imported,
-					   xasprintf("%.300s began, but nothing says how it ended", node->nodeid));
+		if (!decision.is_verdict && attempts[end - 1].inner)
+			import_fail_job(imported, xasprintf("%.300s failed, and its retry has no result", node->nodeid),
+					NULL);
+		else if (!decision.is_verdict && attempts[end - 1].outcome == OUTCOME_INTERRUPTED)
+			import_note_unused(imported, xasprintf("%.300s is named, but has no result", node->nodeid));
 	}
-	if (pass >= 0 && outcome_is_unresolved(worst.outcome))
-		note_disagreement(imported, &worst, pass);
+	if (pass && outcome_is_unresolved(worst.outcome))
+		note_disagreement(imported, &attempts[worst.attempt], pass);
 	return worst;
+}
+
+static void refuse_long_id(struct imported *imported, struct imported_node *node)
+{
+	char *message = xasprintf("%.300s... is longer than the limit of %d bytes", node->nodeid, MAX_NODEID_BYTES);
+
+	if (node->verdict.is_verdict && outcome_is_unresolved(node->verdict.outcome))
+		import_fail_job(imported, message, NULL);
+	else
+		import_note_unused(imported, message);
+	node->verdict.is_verdict = false;
 }
 
 void import_conclude(struct imported *imported)
 {
 	if (!imported->attempt_count)
 		return;
+	struct process *processes = xcalloc(imported->process_count + 1, sizeof *processes);
+
+	/* Beside the results of other jobs, this is what a job leaves that died before its tests began. */
+	STRV_EACH(path, &imported->empty_logs)
+		import_fail_job(imported, xasprintf("%s does not show that any test ran", path), NULL);
 	qsort(imported->attempts, imported->attempt_count, sizeof *imported->attempts, by_node);
 	for (size_t first = 0, end = 0; first < imported->attempt_count; first = end) {
-		struct imported_node node = { imported->attempts[first].nodeid, first,
+		struct imported_node node = { .nodeid = imported->attempts[first].nodeid,
+					      .first = first,
 					      .order = imported->attempts[first].order };
 
 		while (end < imported->attempt_count && str_equal(imported->attempts[end].nodeid, node.nodeid))
 			end++;
 		node.count = end - first;
-		if (strlen(node.nodeid) <= MAX_NODEID_BYTES)
-			node.verdict = decide(imported, &node);
-		else
-			import_note_unused(imported, xasprintf("%.300s... is longer than the limit of %d bytes",
-							       node.nodeid, MAX_NODEID_BYTES));
+		sort_by_origin(imported->attempts + first, node.count);
+		count_repeats(processes, imported->attempts + first, node.count);
 		*ARRAY_PUSH(imported->nodes, imported->node_count) = node;
 	}
 	qsort(imported->nodes, imported->node_count, sizeof *imported->nodes, by_first_attempt);
+	ARRAY_EACH(node, imported->nodes, imported->node_count) {
+		node->verdict = decide(imported, processes, node);
+		if (strlen(node->nodeid) > MAX_NODEID_BYTES)
+			refuse_long_id(imported, node);
+	}
+	free(processes);
 }

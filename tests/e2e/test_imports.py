@@ -63,18 +63,19 @@ def test_a_ci_log_with_reruns_retries_and_a_cut(cli, project):
         ============ test session starts ============
         test_c.py::T::test_d and then the log was cu""",
     )
-    assert "test_d began" in cli("import", log).stderr
+    assert "session 3 ends before pytest's totals" in cli("import", log).stderr
     assert summary(cli, log) == {
         "test/test_c.py::T::test_a": ("passed", 1, False),
         "test/test_c.py::T::test_b": ("passed", 3, True),
         "test/test_c.py::T::test_c": ("failed", 1, False),
+        "test/test_c.py::T::test_d": ("error", 1, False),
     }
 
 
 def test_a_folder_of_pytorchs_reports_merges_by_time(cli, project):
     case = """<testsuite timestamp="2026-01-01T00:00:0{}">
         <testcase classname="T" name="test_x" file="inductor/test_c.py">{}</testcase></testsuite>"""
-    project.put("reports/z.xml", case.format(1, '<rerun message="a"/><failure message="b"/>'))
+    project.put("reports/deep/z.xml", case.format(1, '<rerun message="a"/><failure message="b"/>'))
     project.put("reports/deep/a.xml", case.format(2, ""))
     assert summary(cli, "reports") == {"test/inductor/test_c.py::T::test_x": ("passed", 3, True)}
 
@@ -297,7 +298,7 @@ def test_a_pytest_in_a_tests_captured_output_is_not_a_session(cli, project):
 
 def test_output_is_not_taken_for_a_pass_where_the_log_breaks_off(cli, project):
     log = project.put("ci.log", "a.py::test_x PASSED\na.py::test_y step one PASSED\n")
-    assert imported(cli, log)[0] == {"a.py::test_x": "passed"}
+    assert imported(cli, log)[0] == {"a.py::test_x": "passed", "a.py::test_y": "error"}
 
 
 def test_a_log_that_names_nothing_says_what_it_counts(cli, project):
@@ -315,6 +316,7 @@ def test_shard_lines_give_each_file_its_path_from_the_root(cli, project):
 def test_a_run_tests_pass_that_pytest_counts_as_a_failure_is_told(cli, project):
     text = f"{RULE}\nRunning: a.py::t\n{RULE}\n= 1 failed, 1 passed in 1.00s =\n✓ PASSED (1.00s)\n"
     assert "1 failed, 1 passed for a.py::t, but the log calls it passed" in cli("import", project.put("r", text)).stderr
+    assert cli.outcomes() == {"t": "failed"}
 
 
 def suite(cases, **attributes):

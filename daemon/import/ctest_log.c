@@ -1,0 +1,268 @@
+/* What ctest prints, also with -j, -V, --output-on-failure and --repeat, perhaps for several starts. */
+#include <string.h>
+
+#include "common/text.h"
+#include "common/textfile.h"
+#include "daemon/framework/native/ctest.h"
+#include "daemon/import/log.h"
+#include "daemon/import/native.h"
+#include "proto/limits.h"
+
+enum pattern { START, RESULT, OUTPUT, TOTALS, LISTED, PATTERN_COUNT };
+static const char *const PATTERNS[] = {
+	[START] = "^ *Start +(\\d{1,9}): (.+)",
+	/* The groups are the place in the run, the run's length, the test's number, its name, its status and its time.
+	 */
+	[RESULT] = "^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
+		   "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$",
+	[OUTPUT] = "^(\\d{1,9}):(?: (.*))?$",
+	[TOTALS] = "^\\d+% tests passed(?:, (\\d{1,9}) tests? failed)? out of (\\d{1,9})",
+	[LISTED] = "^\\s*(\\d{1,9}) - (.+) \\(([^()]+)\\)(?: +[^()]*)?$",
+};
+
+/* One start of ctest. */
+struct run {
+	bool has_begun, has_totals, lists_failures, has_errors;
+	char *folder;
+	size_t first_attempt;
+	struct string_index latest; /* by the test's number: the position of its last attempt, plus one */
+	long planned, reached;      /* from "3/10" */
+	long total, failed;         /* from the totals */
+};
+
+struct reader {
+	struct imported *imported;
+	const char *name;
+	struct regex *patterns[PATTERN_COUNT];
+	struct run run;
+	size_t first_attempt;
+	long *numbers; /* of the test of each attempt from the first on */
+	size_t number_count;
+	size_t shown; /* the position, plus one, of the failure whose output comes next */
+};
+
+static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
+{
+	return regex_search(reader->patterns[pattern], line);
+}
+
+static size_t *position_of(struct reader *reader, long number)
+{
+	SCOPED(str) char *key = xasprintf("%ld", number);
+
+	return string_index_at(&reader->run.latest, key);
+}
+
+/* Valid until the next attempt is added. NULL if this run has not named the test. */
+static struct imported_attempt *attempt_of(struct reader *reader, long number)
+{
+	size_t position = *position_of(reader, number);
+
+	return position ? &reader->imported->attempts[position - 1] : NULL;
+}
+
+static void check_ending(struct reader *reader)
+{
+	const struct run *run = &reader->run;
+	struct totals named = { .of[TOTAL_TESTS] = 0 }, counted = totals_unknown();
+	const char *why = NULL;
+
+	for (size_t i = run->first_attempt; i < reader->imported->attempt_count; i++) {
+		struct imported_attempt *attempt = &reader->imported->attempts[i];
+
+		if (attempt->outcome == OUTCOME_INTERRUPTED)
+			import_mark_cut_short(attempt);
+		if (!outcome_is_unresolved(attempt->outcome))
+			str_assign(&attempt->traceback, NULL);
+		if (*position_of(reader, reader->numbers[i - reader->first_attempt]) != i + 1)
+			continue;
+		named.of[TOTAL_TESTS]++;
+		named.of[TOTAL_FAILED] += outcome_is_unresolved(attempt->outcome);
+	}
+	if (!run->has_totals)
+		why = "the log ends before ctest's totals, so tests may not have run";
+	else if (run->failed > named.of[TOTAL_FAILED])
+		why = "ctest counts a failure that the log does not name";
+	else if (run->planned > run->reached && run->planned > named.of[TOTAL_TESTS])
+		why = "ctest stopped early, so later tests did not run";
+	else if (run->has_errors && !named.of[TOTAL_FAILED])
+		why = "ctest says that something failed outside the tests";
+	if (why)
+		import_fail_job(reader->imported, xasprintf("%s: %s", reader->name, why), NULL);
+	counted.of[TOTAL_TESTS] = run->total;
+	counted.of[TOTAL_FAILED] = run->failed;
+	if (run->total > named.of[TOTAL_TESTS])
+		mismatches_add(&reader->imported->mismatches, reader->name, &counted, &named,
+			       xasprintf("%s: the totals differ: ctest counts %ld tests, but the log names %ld",
+					 reader->name, run->total, named.of[TOTAL_TESTS]));
+}
+
+static void end_run(struct reader *reader)
+{
+	struct run *run = &reader->run;
+
+	if (run->has_begun)
+		check_ending(reader);
+	import_set_origin(reader->imported, run->first_attempt, ORIGIN_PROJECT, run->folder);
+	free(run->folder);
+	string_index_drop(&run->latest);
+	*run = (struct run){ .first_attempt = reader->imported->attempt_count };
+	reader->shown = 0;
+}
+
+static void ensure_run(struct reader *reader)
+{
+	if (reader->run.has_totals)
+		end_run(reader);
+	reader->imported->process_count += !reader->run.has_begun;
+	reader->run.has_begun = true;
+}
+
+/* Within one run, only --repeat until-pass and after-timeout start a test again that has failed. */
+static struct imported_attempt *add_attempt(struct reader *reader, long number, const char *name)
+{
+	const struct imported_attempt *before = attempt_of(reader, number);
+	bool is_retry = before && outcome_is_failure(before->outcome);
+	SCOPED(buf) struct buf nodeid = { 0 };
+
+	buf_puts(&nodeid, CTEST_SUITE "::");
+	text_add_printable(&nodeid, name, false);
+	struct imported_attempt *attempt = import_add(reader->imported, nodeid.data, OUTCOME_INTERRUPTED);
+
+	attempt->is_retry = is_retry;
+	*ARRAY_PUSH(reader->numbers, reader->number_count) = number;
+	*position_of(reader, number) = reader->imported->attempt_count;
+	return attempt;
+}
+
+/* `status` is from a test's own line, such as "***Exception: SegFault", or from the summary, such as "SEGFAULT". */
+static void set_status(struct imported_attempt *attempt, const char *status)
+{
+	static const struct {
+		const char *words;
+		enum outcome outcome;
+		const char *signal;
+	} meanings[] = { { "***Failed", OUTCOME_FAILED },           { "(Disabled)", OUTCOME_EXCLUDED },
+			 { "***Skipped", OUTCOME_SKIPPED },         { "Not Run", OUTCOME_ERROR },
+			 { "Timeout", OUTCOME_TIMEDOUT },           { "SegFault", OUTCOME_FAILED, "SIGSEGV" },
+			 { "aborted", OUTCOME_FAILED, "SIGABRT" },  { "killed", OUTCOME_FAILED, "SIGKILL" },
+			 { "Bus error", OUTCOME_FAILED, "SIGBUS" }, { "Illegal", OUTCOME_FAILED, "SIGILL" },
+			 { "Numerical", OUTCOME_FAILED, "SIGFPE" } };
+
+	attempt->outcome = str_starts(status, "Passed") ? OUTCOME_PASSED : OUTCOME_FAILED;
+	if (attempt->outcome == OUTCOME_PASSED)
+		return;
+	free(attempt->message);
+	attempt->message = xasprintf("ctest says: %.500s", status + strspn(status, "*"));
+	ARRAY_EACH(meaning, &meanings[0], ARRAY_LEN(meanings)) {
+		if (strcasestr(status, meaning->words)) {
+			attempt->outcome = meaning->outcome;
+			str_assign(&attempt->cause, meaning->signal);
+			return;
+		}
+	}
+}
+
+static void read_result(struct reader *reader, const char *line)
+{
+	const struct regex *regex = reader->patterns[RESULT];
+	SCOPED(str) char *name = regex_group(regex, line, 4);
+	SCOPED(str) char *status = regex_group(regex, line, 5);
+	SCOPED(str) char *seconds = regex_group(regex, line, 6);
+	long place = log_number(regex, line, 1), number = log_number(regex, line, 3);
+
+	ensure_run(reader);
+	struct imported_attempt *attempt = attempt_of(reader, number);
+
+	if (!attempt || attempt->outcome != OUTCOME_INTERRUPTED)
+		attempt = add_attempt(reader, number, name);
+	set_status(attempt, status);
+	attempt->duration = seconds ? strtod(seconds, NULL) : attempt->duration;
+	if (place > reader->run.reached) {
+		reader->run.reached = place;
+		reader->run.planned = log_number(regex, line, 2);
+	}
+	reader->shown = outcome_is_failure(attempt->outcome) && !attempt->traceback ? *position_of(reader, number) : 0;
+}
+
+/* The summary names a failure again, and it has the last word. */
+static void read_listed_failure(struct reader *reader, const char *line)
+{
+	SCOPED(str) char *name = regex_group(reader->patterns[LISTED], line, 2);
+	SCOPED(str) char *status = regex_group(reader->patterns[LISTED], line, 3);
+	long number = log_number(reader->patterns[LISTED], line, 1);
+	struct imported_attempt *attempt = attempt_of(reader, number);
+
+	if (!attempt || !outcome_is_unresolved(attempt->outcome))
+		set_status(attempt ? attempt : add_attempt(reader, number, name), status);
+}
+
+static void add_output(struct imported_attempt *attempt, const char *line)
+{
+	if (!attempt || strlen(str_or(attempt->traceback, "")) >= MAX_TRACEBACK_BYTES)
+		return;
+	char *longer = xasprintf("%s%.*s\n", str_or(attempt->traceback, ""), MAX_TRACEBACK_BYTES, line);
+
+	free(attempt->traceback);
+	attempt->traceback = longer;
+}
+
+static void read_line(struct reader *reader, char *line)
+{
+	struct run *run = &reader->run;
+
+	str_trim(line);
+	if (str_starts(line, "Test project ")) {
+		end_run(reader);
+		run->folder = xstrdup(line + strlen("Test project "));
+		ensure_run(reader);
+	} else if (matches(reader, START, line)) {
+		SCOPED(str) char *name = regex_group(reader->patterns[START], line, 2);
+
+		ensure_run(reader);
+		add_attempt(reader, log_number(reader->patterns[START], line, 1), name);
+		reader->shown = 0;
+	} else if (matches(reader, RESULT, line)) {
+		read_result(reader, line);
+	} else if (matches(reader, TOTALS, line)) {
+		ensure_run(reader);
+		run->has_totals = true;
+		run->failed = log_number(reader->patterns[TOTALS], line, 1);
+		run->total = log_number(reader->patterns[TOTALS], line, 2);
+		reader->shown = 0;
+	} else if (str_starts(line, "No tests were found") || str_starts(line, "Total Tests: ")) {
+		run->has_totals |= reader->imported->attempt_count == run->first_attempt;
+	} else if (str_starts(line, "The following tests ")) {
+		run->lists_failures = str_ends(line, "FAILED:");
+		if (!run->has_begun)
+			ensure_run(reader);
+	} else if (run->lists_failures && matches(reader, LISTED, line)) {
+		read_listed_failure(reader, line);
+	} else if (str_starts(line, "Errors while running CTest")) {
+		run->has_errors = true;
+	} else if (reader->shown) {
+		add_output(&reader->imported->attempts[reader->shown - 1], line);
+	} else if (matches(reader, OUTPUT, line)) {
+		SCOPED(str) char *text = regex_group(reader->patterns[OUTPUT], line, 2);
+
+		add_output(attempt_of(reader, log_number(reader->patterns[OUTPUT], line, 1)), str_or(text, ""));
+	}
+}
+
+void import_ctest_log(struct imported *imported, char *text, const char *name)
+{
+	struct reader reader = { .imported = imported,
+				 .name = name,
+				 .first_attempt = imported->attempt_count,
+				 .run.first_attempt = imported->attempt_count };
+
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		reader.patterns[i] = regex_of(PATTERNS[i]);
+	for (char *line; (line = text_next_line(&text));)
+		read_line(&reader, line);
+	end_run(&reader);
+	ctest_number_namesakes(imported, reader.first_attempt, reader.numbers);
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		regex_drop(&reader.patterns[i]);
+	free(reader.numbers);
+}

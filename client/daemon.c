@@ -1,10 +1,12 @@
 #include "client/daemon.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "client/screen.h"
+#include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
 #include "proto/commands.h"
@@ -14,9 +16,17 @@
 #include "proto/rpc.h"
 #include "proto/version.h"
 
-enum { MOST_TRIES = 5, RECONNECT_MICROSECONDS = 200000 };
+enum { MOST_TRIES = 5, MOST_SUDDEN_LOSSES = 20, RECONNECT_MICROSECONDS = 200000, READ_AT_ONCE = 32 << 10 };
+static const double SUDDEN_SECONDS = 0.1;
 static const char SEQ_KEY[] = "\"seq\":";
-enum ending { ANSWERED, REFUSED, STOPPING, LOST };
+
+enum ending {
+	ANSWERED,
+	REFUSED,
+	STOPPING,
+	UNHEARD, /* The connection ended before the daemon had read any of the request. */
+	LOST,    /* The daemon went away with the request, which may have been the cause. */
+};
 
 struct exchange {
 	const char *method;
@@ -25,6 +35,7 @@ struct exchange {
 	void *context;
 	cJSON *result;
 	long last_seq;
+	double seconds; /* that the last connection lasted */
 	bool not_understood;
 	bool (*suffices)(const cJSON *news);
 	int *connection; /* where it is kept open */
@@ -102,8 +113,9 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 		return REFUSED;
 	}
 	/* If this fails, the daemon may still have said why. */
-	for (size_t sent = 0;
-	     sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0;)
+	size_t sent = 0;
+
+	while (sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0)
 		sent += (size_t)length;
 	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
 		lines_feed(&lines, bytes, (size_t)length);
@@ -123,17 +135,29 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 		}
 		fflush(stdout);
 	}
+	/* A socket is reset if its peer closes it with bytes unread. The daemon reads a short request in one piece. */
+	if (!sent || (length < 0 && errno == ECONNRESET && request.len <= READ_AT_ONCE)) {
+		err_format(
+			e, ERR_SYSTEM,
+			"the daemon went away before it read the request, or has no descriptor left for a client (ulimit -n)");
+		return UNHEARD;
+	}
 	err_format(
 		e, ERR_SYSTEM,
-		"the daemon went away before it answered, or has no descriptor left for a client (ulimit -n): 'campaign list' shows whether that was done");
+		"the daemon went away before it answered '%s'. That request may have been the cause, so it is not sent "
+		"again: see " HOME_LOG " in the state folder. The next command starts the daemon and its campaigns go "
+		"on; 'campaign list' shows whether a change was made",
+		exchange->method);
 	return LOST;
 }
 
 static enum ending try_once(const char *home, struct exchange *exchange, struct err *e)
 {
 	SCOPED(fd) int fd = daemon_connect(home, e);
+	double began = mono_now();
 	enum ending ending = fd < 0 ? REFUSED : converse(fd, exchange, e);
 
+	exchange->seconds = mono_now() - began;
 	if (ending == ANSWERED && exchange->connection) {
 		*exchange->connection = fd;
 		fd = -1;
@@ -162,8 +186,10 @@ cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *take
 	for (int tries = 0; home && tries < MOST_TRIES; tries++) {
 		enum ending ending = try_once(home, &exchange, e);
 
-		if (ending == ANSWERED || ending == REFUSED ||
-		    (ending == LOST && (!repeatable || exchange.has_passed_text)))
+		if (ending == ANSWERED || ending == REFUSED)
+			break;
+		/* A daemon that was stopped on purpose was not ended by this request. */
+		if (ending == LOST && (!repeatable || exchange.has_passed_text || !daemon_was_stopped(home)))
 			break;
 		usleep(RECONNECT_MICROSECONDS);
 	}
@@ -177,7 +203,7 @@ cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(co
 	struct exchange exchange = { method, (cJSON *)params, .suffices = suffices };
 
 	exchange.connection = connection;
-	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) == LOST; tries++)
+	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) >= UNHEARD; tries++)
 		usleep(RECONNECT_MICROSECONDS);
 	return exchange.result;
 }
@@ -197,8 +223,19 @@ cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, v
 {
 	SCOPED(str) char *home = home_path(e);
 	struct exchange exchange = { method, params, heard, context };
+	int sudden_losses = 0;
 
-	while (home && try_once(home, &exchange, e) >= STOPPING) {
+	for (enum ending ending; home && (ending = try_once(home, &exchange, e)) >= STOPPING;) {
+		/*
+		 * A daemon that crashes on a request says so, and is not asked again. One that the kernel kills for
+		 * its memory cannot, and can be told from any other kill only because it happens at once each time.
+		 */
+		bool is_sudden = ending == LOST && exchange.seconds < SUDDEN_SECONDS &&
+				 exchange.last_seq <= json_int(params, "from", 0) && !daemon_was_stopped(home);
+
+		sudden_losses = is_sudden ? sudden_losses + 1 : 0;
+		if (sudden_losses == MOST_SUDDEN_LOSSES)
+			break;
 		if (exchange.last_seq)
 			json_set_int(params, "from", exchange.last_seq);
 		usleep(RECONNECT_MICROSECONDS);

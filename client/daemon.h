@@ -6,12 +6,13 @@
 
 bool daemon_is_running(void);
 
-/* The result, or NULL. A command that only reads is sent again if the daemon dies under it. */
+/* The result, or NULL. If the daemon dies with the request, that may have been the cause, so it is not sent again. */
 cJSON *daemon_call(const char *method, const cJSON *params, struct err *e);
 
 /*
  * For wait, watch and log. It outlasts the daemon: one that died is started again, and one that was stopped is waited
  * for. Each event goes to `heard`, as JSON text, and params' "from" follows them, so none is lost or repeated.
+ * It fails if its own request is what ends the daemon.
  */
 typedef void event_listener(void *context, const char *event);
 cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e);

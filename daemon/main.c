@@ -1,10 +1,14 @@
 /* campaignd is one binary with several roles. Only the daemon is for people to start. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
+#include "common/fs.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "daemon/control/last_words.h"
+#include "daemon/control/reader.h"
 #include "daemon/framework/native/driver.h"
 #include "daemon/framework/native/probe.h"
 #include "daemon/gpu/scan.h"
@@ -23,6 +27,21 @@ static const char USAGE[] = "usage: campaignd [--take-over | --help | --version]
 			    "--take-over first stops a daemon that already serves that state.\n\n"
 			    "Examples:\n  campaignd\n  CAMPAIGN_HOME=/data/campaigns campaignd\n";
 
+static int run_daemon(enum start start)
+{
+	last_words_prepare();
+	return serve(start);
+}
+
+/* When memory runs out, the kernel should end this process rather than the daemon or a test. */
+static void offer_to_oom_killer(void)
+{
+	SCOPED(fd) int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+	if (score >= 0)
+		dprintf(score, "1000");
+}
+
 int main(int argc, char **argv)
 {
 	const char *role = argc > 1 ? argv[1] : NULL, *argument = argc > 2 ? argv[2] : NULL;
@@ -31,11 +50,11 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	prctl(PR_SET_NAME, "campaignd"); /* started through /proc, it would be called "exe" */
 	if (!role || str_equal(role, "--foreground"))
-		return serve(START_FOREGROUND);
+		return run_daemon(START_FOREGROUND);
 	if (str_equal(role, "--detached"))
-		return serve(START_DETACHED);
+		return run_daemon(START_DETACHED);
 	if (str_equal(role, "--take-over"))
-		return serve(START_TAKING_OVER);
+		return run_daemon(START_TAKING_OVER);
 	if (str_equal(role, "worker"))
 		return worker_main();
 	if (str_equal(role, "keeper"))
@@ -50,6 +69,10 @@ int main(int argc, char **argv)
 		return driver_main();
 	if (str_equal(role, "probe"))
 		return probe_main(argument);
+	if (str_equal(role, "import") || str_equal(role, "read"))
+		offer_to_oom_killer();
+	if (str_equal(role, "read"))
+		return reader_main(argument);
 	if (str_equal(role, "import"))
 		return convert_main();
 	if (str_equal(role, "doctor"))

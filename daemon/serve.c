@@ -25,6 +25,7 @@
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/masking.h"
+#include "daemon/loop/trim.h"
 #include "proto/home.h"
 #include "proto/version.h"
 
@@ -71,6 +72,14 @@ static void plan(void)
 	nights_advance();
 }
 
+static bool any_run_has_slots(void)
+{
+	LIST_EACH(run, live_runs)
+		if (run->holdings)
+			return true;
+	return false;
+}
+
 static void on_committed(void)
 {
 	static bool announced;
@@ -85,6 +94,7 @@ static void on_committed(void)
 		server_stop_listening();
 	}
 	report_progress();
+	trim_soon(any_run_has_slots());
 }
 
 static void on_stopped(void)
@@ -92,6 +102,7 @@ static void on_stopped(void)
 	server_close();
 	inspection_stop();
 	chores_stop();
+	trim_stop();
 	engine_close();
 	service_close();
 	home_watch_stop();
@@ -129,7 +140,7 @@ static int raise_descriptor_limit(struct err *e)
 
 static void prepare_process(uv_loop_t *uv)
 {
-	/* What a report or a discovery needed for a moment goes back to the system. */
+	/* What a discovery needed for a moment goes back to the system. */
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	/* The watchers' buffers do not, since every beat needs them again. */
@@ -182,6 +193,7 @@ static int run(const char *home, enum start start, struct err *e)
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
 	background_start();
+	trim_start();
 	inspection_start();
 	home_watch_start(on_home_lost);
 	loop_later(finish_interrupted_removals, NULL);

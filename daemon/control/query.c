@@ -1,125 +1,193 @@
-/* A long answer waits in a file, so that a client that reads slowly holds neither a thread nor a view of the store. */
+/* An answer waits in a file, so that a client that reads slowly holds neither a process nor a view of the store. */
 #include "daemon/control/query.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/loop/background.h"
-#include "daemon/loop/masking.h"
-#include "daemon/store/view.h"
-#include "proto/rpc.h"
+#include "daemon/loop/log.h"
+#include "daemon/worker/self.h"
 
-enum { LONGEST_IN_MEMORY = 1 << 20, ROOMY_DISK = 256 << 20 };
+enum { MOST_FOR_CLIENTS = 4, DESCRIPTORS_OF_A_TASK = 10, ROOMY_DISK = 256 << 20 };
 
-struct answering {
-	struct query query; /* first, like its outlet */
-	struct request *request;
-	query_function *function;
-	bool is_document, is_json, failed;
-	struct buf ready;
+/* A read may take as long as it needs, but a task must have a deadline. */
+static const double READ_TIMEOUT = 24 * 3600;
+
+struct pending_query {
+	struct pending_query *next;
+	char *job;
+	struct request *request; /* NULL if no client has asked */
+	query_done *done;        /* NULL if the answer goes straight to the client */
+	void *owner;
 	int spool, spool_errno;
-	long spooled;
-	struct err error;
+	cJSON *answer;
 };
 
-static void spool_ready(struct answering *answering)
+static struct pending_query *waiting;
+static int running_for_clients;
+
+static void start_waiting(void);
+
+static void finish(struct pending_query *query, const struct err *failure)
 {
-	if (answering->spool < 0)
-		answering->spool = fs_free_space(loop.home) < ROOMY_DISK ? memfd_create("answer", MFD_CLOEXEC)
-									 : fs_open_spool(loop.home);
-	if (!answering->spool_errno &&
-	    (answering->spool < 0 || !fd_write_all(answering->spool, answering->ready.data, answering->ready.len)))
-		answering->spool_errno = errno;
-	fs_pace_spool(answering->spool, answering->spooled, answering->spooled + (long)answering->ready.len);
-	answering->spooled += (long)answering->ready.len;
-	buf_truncate(&answering->ready, 0);
+	running_for_clients -= query->request != NULL;
+	if (query->done) {
+		query->done(query->owner, query->answer, failure);
+	} else if (!failure) {
+		request_reply_masked(query->request, query->spool);
+		query->spool = -1;
+	} else if (loop.stopping) {
+		request_dismiss(query->request);
+	} else {
+		request_fail(query->request, failure);
+	}
+	link_close_file(loop.uv, query->spool);
+	cJSON_Delete(query->answer);
+	free(query->job);
+	free(query);
+	start_waiting();
 }
 
-static void drain(struct outlet *outlet)
+static void parse_answer(void *context)
 {
-	struct answering *answering = (struct answering *)outlet;
+	struct pending_query *query = context;
+	SCOPED(buf) struct buf text = { 0 };
 
-	(answering->is_json ? mask_json : mask_text)(&outlet->text);
-	SCOPED(json) cJSON *piece = answering->is_document ? cJSON_CreateStringReference(buf_str(&outlet->text)) : NULL;
-	SCOPED(str) char *quoted = json_text(piece);
-
-	if (quoted)
-		quoted[strlen(quoted) - 1] = '\0';
-	rpc_add_json(&answering->ready, quoted ? quoted + 1 : buf_str(&outlet->text));
-	buf_truncate(&outlet->text, 0);
-	if (answering->ready.len > LONGEST_IN_MEMORY)
-		spool_ready(answering);
+	if (lseek(query->spool, 0, SEEK_SET) == 0 && fd_read_all(query->spool, SIZE_MAX / 2, &text))
+		query->answer = json_parse(text.data);
 }
 
-void query_begin_document(struct query *query, const char *format)
+static void on_parsed(void *context)
 {
-	struct answering *answering = (struct answering *)query;
+	static const struct err unreadable = { .kind = ERR_SYSTEM, .msg = "the answer of a read cannot be read back" };
+	struct pending_query *query = context;
 
-	buf_printf(&answering->ready, "{\"format\":\"%s\",\"text\":\"", format);
-	answering->is_document = true;
-	answering->is_json = str_equal(format, "jsonl");
+	finish(query, query->answer ? NULL : &unreadable);
 }
 
-int query_answer(struct query *query, cJSON *value)
+static int check_helper(const struct task_result *result, struct err *e)
 {
-	json_print(&query->out.text, value);
-	cJSON_Delete(value);
-	return value ? 0 : -1;
+	if (result->cancelled)
+		return err_system(e, "nobody waits for the answer");
+	if (result->ok)
+		return reader_check(result->out, e);
+	bool was_killed = !result->timed_out && WIFSIGNALED(result->status) && WTERMSIG(result->status) == SIGKILL;
+
+	err_format(e, ERR_SYSTEM, "the process that read the results %s: %s; the daemon and its campaigns go on",
+		   was_killed ? "was killed, probably for lack of memory" : "failed", result->problem);
+	log_warning("%s", e->msg);
+	return -1;
 }
 
-static int compute(struct answering *answering, struct err *e)
+static void on_helper_ended(void *owner, const struct task_result *result)
 {
-	struct query *query = &answering->query;
-	SCOPED(store) struct store *reader = query->store = store_open_reader(loop.home, e);
+	struct pending_query *query = owner;
+	struct err e;
 
-	if (!reader)
-		return -1;
-	store_read_until(reader, &answering->request->is_abandoned);
-	if (store_view_is_stale(reader, query->scope.campaign) || store_view_is_stale(reader, query->other.campaign))
-		return err_system(e, "the campaign's results are just being changed: ask again");
-	if (answering->function(query, e) < 0 || store_check(reader, e) < 0)
-		return -1;
-	drain(&query->out);
-	buf_puts(&answering->ready, answering->is_document ? "\"}" RPC_END : RPC_END);
-	if (answering->spool_errno)
-		return err_system(e, "cannot keep the answer in %s: %s", loop.home, strerror(answering->spool_errno));
+	if (check_helper(result, &e) < 0)
+		finish(query, &e);
+	else if (query->done)
+		offload(parse_answer, on_parsed, query);
+	else
+		finish(query, NULL);
+}
+
+/* Starting a task without enough descriptors for its pipes would end the daemon. Sets errno if they are lacking. */
+static bool has_descriptors_for_task(int any_fd)
+{
+	int taken[DESCRIPTORS_OF_A_TASK], count = 0;
+
+	while (count < DESCRIPTORS_OF_A_TASK && (taken[count] = fcntl(any_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+	for (int i = 0; i < count; i++)
+		close(taken[i]);
+	return count == DESCRIPTORS_OF_A_TASK;
+}
+
+static int check_can_start(const struct pending_query *query, struct err *e)
+{
+	if (loop.stopping)
+		return err_system(e, "the daemon is stopping");
+	if (query->request && !query->request->connection)
+		return err_system(e, "nobody waits for the answer");
+	if (query->spool < 0 || !has_descriptors_for_task(query->spool))
+		return err_system(e, "cannot start a process to read the results: %s",
+				  strerror(query->spool < 0 ? query->spool_errno : errno));
 	return 0;
 }
 
-static void run_query(void *context)
+static void start_helper(void *context)
 {
-	struct answering *answering = context;
+	struct pending_query *query = context;
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	struct err e;
 
-	answering->failed = answering->request->is_abandoned || compute(answering, &answering->error) < 0;
+	if (check_can_start(query, &e) < 0) {
+		finish(query, &e);
+		return;
+	}
+	argv_for_role(&argv, "read", descriptor_path(query->spool).text);
+	self_environment("", &env);
+	struct task_spec task = {
+		.argv = &argv, .env = &env, .input = query->job, .timeout = READ_TIMEOUT, .has_our_limits = true
+	};
+
+	run_cancellable_task(&task, on_helper_ended, query, query->request ? &query->request->helper : NULL);
 }
 
-static void send_answer(void *context)
+/* Results must be readable when the disk is full or read-only, so the file is then kept in memory. */
+static void open_spool(void *context)
 {
-	SCOPED(mem) struct answering *answering = context;
+	struct pending_query *query = context;
 
-	if (answering->failed) {
-		link_close_file(loop.uv, answering->spool);
-		request_fail(answering->request, &answering->error);
-	} else {
-		request_reply_masked(answering->request, answering->spool, &answering->ready);
+	if (fs_free_space(loop.home) >= ROOMY_DISK)
+		query->spool = fs_open_spool(loop.home);
+	if (query->spool < 0)
+		query->spool = memfd_create("answer", MFD_CLOEXEC);
+	query->spool_errno = errno;
+}
+
+static void start_waiting(void)
+{
+	for (struct pending_query *query; (query = waiting) && running_for_clients < MOST_FOR_CLIENTS;) {
+		waiting = query->next;
+		running_for_clients++;
+		offload(open_spool, start_helper, query);
 	}
-	cJSON_Delete(answering->query.status);
-	buf_drop(&answering->query.out.text);
-	buf_drop(&answering->ready);
+}
+
+void query_start(const struct reading *reading, struct request *request, query_done *done, void *owner)
+{
+	struct pending_query *query = xcalloc(1, sizeof *query);
+
+	*query = (struct pending_query){
+		.job = reader_job(reading, !done), .request = request, .done = done, .owner = owner, .spool = -1
+	};
+	if (request) {
+		LIST_APPEND(waiting, query);
+		start_waiting();
+	} else {
+		offload(open_spool, start_helper, query);
+	}
 }
 
 void request_query(struct request *request, query_function *function, struct scope other, cJSON *status)
 {
-	struct answering *answering = xcalloc(1, sizeof *answering);
+	struct reading reading = { .function = function,
+				   .params = request->params,
+				   .status = status,
+				   .scope = request->scope,
+				   .other = other };
 
-	*answering = (struct answering){ { { .drain = drain }, NULL, request->params, request->scope, other, status },
-					 request,
-					 function,
-					 .is_json = true,
-					 .spool = -1 };
 	request->is_answered = NULL;
-	offload_query(run_query, send_answer, answering);
+	query_start(&reading, request, NULL, NULL);
+	cJSON_Delete(status);
 }

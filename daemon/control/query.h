@@ -1,21 +1,18 @@
-/* query.h - a request that is answered from a thread, with a reader of its own. It ends when its client goes. */
+/* query.h - the daemon's side of a long read, which runs in a helper process (reader.h). */
 #pragma once
 
+#include "daemon/control/reader.h"
 #include "daemon/control/request.h"
-#include "daemon/report/outlet.h"
 
-struct query {
-	struct outlet out; /* takes JSON, unless a document has begun */
-	struct store *store;
-	const cJSON *params;
-	struct scope scope, other; /* `other` is a baseline, or the later side of a comparison; campaign 0 if none */
-	cJSON *status;             /* taken on the loop just before; the query may change it */
-};
-typedef int query_function(struct query *query, struct err *e);
+/* Answers the request with what `function` writes, and frees `status`. The helper is killed if the client goes. */
 void request_query(struct request *request, query_function *function, struct scope other, cJSON *status);
 
-/* The answer is { format, text }, and what is written from here on is that text. */
-void query_begin_document(struct query *query, const char *format);
+/* Either `answer` or `failure` is NULL. The answer is not masked, and is freed after the call. */
+typedef void query_done(void *owner, const cJSON *answer, const struct err *failure);
 
-/* Writes the value as the answer, and frees it. Fails if it is NULL. */
-int query_answer(struct query *query, cJSON *value);
+/*
+ * A read whose answer the daemon needs itself, and so should be small. `done` is called later, in a cycle. The read
+ * fails if the daemon stops. If it serves a request, it takes its turn with those of other clients and ends when the
+ * client goes, but it does not answer the request. With a NULL `request` it starts at once.
+ */
+void query_start(const struct reading *reading, struct request *request, query_done *done, void *owner);

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/control/last_words.h"
 #include "daemon/engine/run.h"
 #include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
+#include "daemon/worker/task.h"
 #include "proto/rpc.h"
 
 static struct request *requests;
@@ -85,15 +87,14 @@ static void send_result(struct request *request, const char *json)
 	finish(request);
 }
 
-void request_reply_masked(struct request *request, int file, const struct buf *rest)
+void request_reply_masked(struct request *request, int file)
 {
 	struct link *link = request->connection && request->id ? request->connection->link : NULL;
 
 	if (link) {
 		rpc_begin_result(&link->outgoing, request->id);
-		if (file >= 0)
-			link_send_file(link, file);
-		buf_add(&link->outgoing, rest->data, rest->len);
+		link_send_file(link, file);
+		buf_puts(&link->outgoing, RPC_END);
 	} else {
 		link_close_file(loop.uv, file);
 	}
@@ -153,7 +154,9 @@ static void visit_waiting(void (*visit)(struct request *request))
 		long before = finished_count;
 
 		request->visited = round;
+		last_words_address(request->connection);
 		visit(request);
+		last_words_address(NULL);
 		request = finished_count == before ? next : requests;
 	}
 }
@@ -177,14 +180,14 @@ void requests_recheck(void)
 	visit_waiting(recheck);
 }
 
-static void dismiss(struct request *request)
+void request_dismiss(struct request *request)
 {
 	reject(request, RPC_STOPPING, "the daemon is stopping");
 }
 
 void requests_dismiss(void)
 {
-	visit_waiting(dismiss);
+	visit_waiting(request_dismiss);
 }
 
 void requests_orphan(const struct connection *connection)
@@ -193,7 +196,8 @@ void requests_orphan(const struct connection *connection)
 		if (request->connection != connection)
 			continue;
 		request->connection = NULL;
-		request->is_abandoned = true;
+		if (request->helper)
+			task_cancel(request->helper);
 	}
 	loop_poke();
 }

@@ -19,7 +19,7 @@ struct connection {
 struct request {
 	struct request *next;
 	struct connection *connection; /* NULL once the client has gone */
-	_Atomic bool is_abandoned;     /* the same, for threads */
+	struct task *helper;           /* that reads for it just now; it is killed if the client goes */
 	cJSON *id, *params;
 	struct scope scope;
 	bool (*is_answered)(struct request *request); /* while it waits */
@@ -46,8 +46,11 @@ struct request *request_of_our_own(struct scope scope, void *context, void (*ref
 void request_reply(struct request *request, cJSON *result);
 void request_reply_text(struct request *request, const char *json);
 
-/* For query.c: the file, unless that is -1, and then the rest of the line. It closes the file. */
-void request_reply_masked(struct request *request, int file, const struct buf *rest);
+/* For query.c: the result is in the file. It closes the file. */
+void request_reply_masked(struct request *request, int file);
+
+/* Tells the client that the daemon is stopping, and that it may ask the next one. */
+void request_dismiss(struct request *request);
 void request_fail(struct request *request, const struct err *e);
 PRINTF_LIKE(2, 3) void request_refuse(struct request *request, const char *format, ...);
 

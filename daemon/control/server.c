@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "daemon/control/last_words.h"
 #include "daemon/control/methods.h"
 #include "proto/limits.h"
 #include "proto/rpc.h"
@@ -59,9 +60,8 @@ static void send_error(struct connection *connection, const cJSON *id, int code,
 	connection_settle(connection);
 }
 
-static void on_line(void *owner, char *line, size_t length)
+static void take_request(struct connection *connection, const char *line, size_t length)
 {
-	struct connection *connection = owner;
 	SCOPED(rpc_request) struct rpc_request message = { 0 };
 	struct err e;
 
@@ -84,6 +84,13 @@ static void on_line(void *owner, char *line, size_t length)
 	}
 	method_call(method, request_new(connection, json_steal(&message.id), json_steal(&message.params)));
 	connection_settle(connection);
+}
+
+static void on_line(void *connection, char *line, size_t length)
+{
+	last_words_address(connection);
+	take_request(connection, line, length);
+	last_words_address(NULL);
 }
 
 static bool has_hung_up(const struct connection *connection)

@@ -60,6 +60,13 @@ bool loop_glance(void (*look)(void *context), void *context)
 	return true;
 }
 
+void loop_release_memory(void)
+{
+	store_release_memory(loop.store);
+	if (cycle.reader)
+		store_release_memory(cycle.reader);
+}
+
 static void handle_pending(void)
 {
 	SCOPED(mem) struct pending *pending = cycle.pending;

@@ -43,6 +43,9 @@ void loop_wake_in(double seconds);
 /* Makes the cycle commit, for a message that may not leave before that. */
 void loop_commit_soon(void);
 
+/* Frees the pages of the store that the loop has cached. */
+void loop_release_memory(void);
+
 /* Whether everything that has happened is handled and committed. */
 bool loop_is_settled(void);
 

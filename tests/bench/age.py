@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 
+import native
 import shapes
 from harness import resident_megabytes, write_junit
 from measure import LONGEST, campaign, product, report, timed
@@ -102,6 +103,34 @@ def stalls(cli):
         ("prune", "--keep", 0),
     ):
         report_hold(cli, "280,000 nodes", *command)
+
+
+def resident(cli):
+    """The daemon's memory before each piece of work, on a fresh start, and two seconds after it."""
+
+    def measure(name, work):
+        cli("daemon", "stop")
+        cli("list")
+        pid = cli.daemon_pid()
+        before = resident_megabytes(pid)
+        work()
+        time.sleep(2)
+        after, peak = resident_megabytes(pid), resident_megabytes(pid, "VmHWM")
+        report(
+            f"resident: after {name} of 400,000 tests the daemon has {after / before:.2f} x its size before "
+            f"({after:.1f} MB, {before:.1f} MB; {peak:.0f} MB at its peak)",
+            after <= 1.5 * before,
+        )
+
+    def write_reports():
+        for form in ("html", "json"):
+            cli("report", "--format", form, "-o", cli.scratch / "report", seconds=LONGEST)
+
+    path = write_junit(cli.scratch / "r.xml", 400000, lambda i: '<failure message="x"/>' * (i % 10 == 0))
+    measure("an import", lambda: cli("import", path, seconds=LONGEST))
+    measure("reports", write_reports)
+    cli.env["CASES"] = "400000"
+    measure("a run", lambda: native.run(cli))
 
 
 def disk(_):

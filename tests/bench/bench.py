@@ -286,7 +286,7 @@ def cluster(cli):
 
 if __name__ == "__main__":
     known = [trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, stacks]
-    known += [scale, status, idle, cluster, age.year, age.large, age.stalls, age.disk]
+    known += [scale, status, idle, cluster, age.year, age.large, age.stalls, age.resident, age.disk]
     known += [native.gtest, native.million]
     benchmarks = {each.__name__: each for each in known}
     if not set(sys.argv[1:]) <= set(benchmarks):

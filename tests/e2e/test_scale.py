@@ -7,6 +7,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -82,6 +83,73 @@ def test_queries_that_are_abandoned_do_no_harm(cli):
                 link.sendall(f'{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}\n'.encode() * 3)
                 assert all(cli.call("status")["result"] for _ in range(other_calls**2))
     assert len(cli.rows("flaky")) == 2500 and is_alive(pid)
+
+
+def held_report(cli):
+    """A client, and the process that reads for it, which has been stopped in the middle."""
+
+    def attempt():
+        client = cli.start("report", "--format", "html", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        while client.poll() is None:
+            for reader in cli.processes("/proc/self/exe\0read\0"):
+                with contextlib.suppress(OSError):
+                    if Path(f"/proc/{reader}/oom_score_adj").read_text() == "1000\n":
+                        os.kill(reader, signal.SIGSTOP)
+                        return client, reader
+        client.communicate()
+
+    return eventually(attempt)
+
+
+def test_a_read_and_the_daemon_end_apart(cli):
+    cli("import", write_junit(cli.scratch / "a.xml", 20000, lambda _: "<failure/>"))
+    pid = cli.daemon_pid()
+    client, reader = held_report(cli)
+    os.kill(reader, signal.SIGKILL)
+    assert "lack of memory" in client.communicate()[1] and client.returncode == 4
+
+    if not SANITIZED:
+        client, reader = held_report(cli)
+        resource.prlimit(reader, resource.RLIMIT_AS, (1, 1))
+        os.kill(reader, signal.SIGCONT)
+        assert "the daemon and its campaigns go on" in client.communicate()[1] and client.returncode == 4
+
+    client, reader = held_report(cli)
+    client.kill()
+    client.communicate()
+    eventually(lambda: not is_alive(reader))
+    assert cli.daemon_pid() == pid
+
+    client, reader = held_report(cli)
+    os.kill(pid, signal.SIGKILL)
+    assert "not sent again" in client.communicate()[1] and client.returncode == 4
+    eventually(lambda: not cli.processes())
+
+
+def awaits_a_reply(pid):
+    with contextlib.suppress(OSError):
+        has_socket = any(os.readlink(fd).startswith("socket:") for fd in Path(f"/proc/{pid}/fd").iterdir())
+        return has_socket and "S (sleeping)" in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_a_request_that_the_daemon_never_read_is_sent_again(cli):
+    cli("import", write_junit(cli.scratch / "a.xml", 3))
+    os.kill(pid := cli.daemon_pid(), signal.SIGSTOP)
+    client = cli.start("results", "--json", stdout=subprocess.PIPE)
+    eventually(lambda: awaits_a_reply(client.pid))
+    os.kill(pid, signal.SIGKILL)
+    assert len(client.communicate()[0].splitlines()) == 3 and client.returncode == 0
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer cannot run under a limit of its address space")
+def test_a_daemon_that_dies_of_a_request_tells_that_client_alone(cli):
+    cli("daemon", "start")
+    limit = int(resident_megabytes(pid := cli.daemon_pid(), "VmSize") + 4) << 20
+    with cli.connect() as bystander, cli.connect() as link:
+        resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+        resource.prlimit(pid, resource.RLIMIT_AS, (limit, limit))
+        link.sendall(b'{"jsonrpc":"2.0","id":1,"method":"wait","params":{"x":[' + b"0," * 200000 + b"0]}}\n")
+        assert b"while it handled this request" in link.recv(4096) and not bystander.recv(4096)
 
 
 def test_flaky_is_the_same_with_and_without_digests(cli):

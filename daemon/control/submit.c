@@ -23,6 +23,7 @@
 #include "daemon/loop/github.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/series.h"
+#include "proto/rpc.h"
 
 static const double PROBE_TIMEOUT = 120;
 
@@ -193,6 +194,7 @@ static void create(struct intake *intake)
 		json_set_int(reply, "id", request->scope.campaign);
 		json_set_int(reply, "run", request->scope.run);
 		json_set_str(reply, "name", json_str(row, "name"));
+		json_set_str(reply, "dir", json_str(intake->submission.options, "dir"));
 		warn_of_niceness(&intake->submission);
 		survival_add_warnings(loop.home, intake->submission.warnings);
 		json_set(reply, "warnings", json_steal(&intake->submission.warnings));
@@ -229,14 +231,31 @@ static bool is_abandoned(const void *owner)
 	return !((const struct intake *)owner)->request->connection;
 }
 
+static void on_collection_waits(void *owner, const char *detail)
+{
+	const struct connection *connection = ((struct intake *)owner)->request->connection;
+	SCOPED(json) cJSON *news = cJSON_CreateObject();
+
+	json_set_str(news, "detail", detail);
+	SCOPED(str) char *text = json_text(news);
+
+	if (!connection)
+		return;
+	rpc_write_notification(&connection->link->outgoing, "waiting", text);
+	link_flush(connection->link);
+}
+
 static void proceed(struct intake *intake)
 {
+	static const struct collect_handlers handlers = { .done = on_collected,
+							  .waits = on_collection_waits,
+							  .is_abandoned = is_abandoned };
 	const struct submission *submission = &intake->submission;
 	const char *target = json_str(submission->options, "progress_issue");
 	struct issue issue;
 
 	if (json_bool(submission->params, "collect_only")) {
-		collect_start(submission, on_collected, is_abandoned, intake);
+		collect_start(submission, &handlers, intake);
 	} else if (target && issue_parse(target, &issue, &intake->error) == 0) {
 		SCOPED(str) char *path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number);
 

@@ -18,6 +18,7 @@ struct grant {
 	device_set devices;    /* of this host */
 	char name[64];         /* "cpu", "gpu0", "gpu0+1", "slurm3" */
 	bool is_probe;
+	int revision; /* its pool's, when it was granted */
 };
 
 struct pool_handlers {
@@ -28,7 +29,7 @@ struct pool_handlers {
 
 /* The devices that one run may use, and how it has fared with them. */
 struct pool {
-	long campaign;
+	long campaign; /* 0 for --collect-only, which has no run */
 	const char *token;
 	const struct placement *placement;
 	const struct settings *settings;
@@ -37,6 +38,7 @@ struct pool {
 	const struct pool_handlers *handlers;
 	void *owner;
 
+	int revision; /* raised to have all grants given up, so that new workers start with new settings */
 	device_set eligible;
 	struct strv held; /* the names of its grants */
 	enum lack lack;
@@ -90,6 +92,11 @@ struct device_ops {
 	/* `done` is called now or in a later cycle, unless the pool goes first. */
 	void (*explain_loss)(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner);
 };
+
+static inline bool pool_only_collects(const struct pool *pool)
+{
+	return !pool->campaign;
+}
 
 static inline int pool_slots(const struct pool *pool)
 {

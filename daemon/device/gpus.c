@@ -268,23 +268,6 @@ void gpus_note_sweep(void)
 	gpus_claim(~(device_set)0, NULL);
 }
 
-device_set gpus_to_glance_at(device_set eligible, int count)
-{
-	device_set chosen = 0;
-
-	for (int shared = 0; shared < 2; shared++) {
-		GPU_EACH(entry, eligible & ~chosen) {
-			const struct device_facts *facts = &gpus[entry].facts;
-
-			if (count && !facts->health.fenced && (shared || (!facts->owned && !facts->has_clients))) {
-				chosen |= device_bit(entry);
-				count--;
-			}
-		}
-	}
-	return count ? 0 : chosen;
-}
-
 static void save(size_t entry)
 {
 	store_put_device(loop.store, gpu_bus(entry), gpus[entry].record);
@@ -372,7 +355,7 @@ cJSON *gpu_to_json(size_t entry)
 	for (size_t i = 0; i < ARRAY_LEN(shown); i++)
 		json_set(out, shown[i], json_copy(json_get(gpu->seen, shown[i])));
 	json_set_str(out, "state", unhealthy ? "unhealthy" : gpu->owner ? "running" : busy ? "busy" : "idle");
-	json_set_num(out, "owner", gpu->owner ? (double)gpu->owner->campaign : NAN);
+	json_set_num(out, "owner", gpu->owner && !pool_only_collects(gpu->owner) ? (double)gpu->owner->campaign : NAN);
 	add_clients(out, gpu);
 	json_set_bool(out, "mig", json_bool(gpu->seen, "mig"));
 	json_set(out, "silent", json_copy(json_array_at(gpu->seen, "silent")));

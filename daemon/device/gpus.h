@@ -55,9 +55,6 @@ void gpus_claim(device_set set, const struct pool *owner);
 /* An earlier daemon's processes may just have been swept off them. */
 void gpus_note_sweep(void);
 
-/* For a process that only looks at them: this many that are not fenced, free ones first; or none. */
-device_set gpus_to_glance_at(device_set eligible, int count);
-
 void gpu_record_check(size_t entry, bool ok, const char *detail);
 void gpu_record_fault(size_t entry, const char *line);
 

@@ -61,6 +61,8 @@ char *holders_explain(size_t entry)
 	SCOPED(str) char *holder = view.holder.exists ? word_holder(&view) : NULL;
 	SCOPED(str) char *fence = word_fence(entry, &view);
 
+	if (gpus[entry].owner && pool_only_collects(gpus[entry].owner))
+		return xasprintf("%s is held by your --collect-only", gpu_label(entry).text);
 	if (holder)
 		return xasprintf("%s is %s", gpu_label(entry).text, holder);
 	return fence ? xasprintf("%s is fenced: %s", gpu_label(entry).text, fence) : NULL;

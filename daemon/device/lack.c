@@ -8,8 +8,15 @@
 #include "daemon/store/runs.h"
 #include "proto/gpu_clients.h"
 
+static const char *who_waits(const struct pool *pool)
+{
+	return pool_only_collects(pool) ? "the collection" : "the campaign";
+}
+
 static char *name_owner(const struct pool *owner)
 {
+	if (pool_only_collects(owner))
+		return xstrdup("a --collect-only");
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, owner->campaign);
 
 	if (json_str(campaign, "name"))
@@ -39,8 +46,9 @@ static char *explain_queued(const struct pool *pool, const struct pool *cpu_owne
 static char *explain_unknown(const struct pool *pool)
 {
 	if (gpus_driver_is_silent())
-		return xstrdup(
-			"the GPU driver does not answer: see 'campaign doctor'; the campaign goes on by itself once it does");
+		return xasprintf(
+			"the GPU driver does not answer: see 'campaign doctor'; %s goes on by itself once it does",
+			who_waits(pool));
 	return xasprintf("it is finding out whether %s is free", gpu_label(pool->lacking).text);
 }
 
@@ -48,10 +56,12 @@ static char *explain_busy(const struct pool *pool)
 {
 	SCOPED(json) cJSON *clients = clients_in_the_way(gpus[pool->lacking].seen, &pool->settings->ignored_clients);
 	SCOPED(str) char *names = gpu_clients_text(clients);
+	SCOPED(str) char *command = pool_only_collects(pool) ? NULL : xasprintf("campaign set %ld ", pool->campaign);
 
-	return xasprintf("%s is in use by %s; the campaign goes on by itself once it is free. If that only monitors "
-			 "the GPU, use 'campaign set %ld --ignore-client %ld' (or its name, or all)",
-			 gpu_label(pool->lacking).text, names, pool->campaign, json_int(json_first(clients), "pid", 0));
+	return xasprintf("%s is in use by %s; %s goes on by itself once it is free. If that only monitors "
+			 "the GPU, use '%s--ignore-client %ld' (or its name, or all)",
+			 gpu_label(pool->lacking).text, names, who_waits(pool), str_or(command, ""),
+			 json_int(json_first(clients), "pid", 0));
 }
 
 static char *explain_fenced(size_t entry)
@@ -71,7 +81,7 @@ static char *explain_shared(const struct pool *pool)
 
 	if (!reason && pool->lack == LACK_BUSY)
 		reason = holders_explain_promise(pool->lacking);
-	return reason ? xasprintf("%s; the campaign goes on by itself once it can be had", reason) : NULL;
+	return reason ? xasprintf("%s; %s goes on by itself once it can be had", reason, who_waits(pool)) : NULL;
 }
 
 char *lack_explain(const struct pool *pool, const struct pool *cpu_owner)

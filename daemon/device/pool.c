@@ -45,6 +45,7 @@ struct grant pool_acquire(struct pool *pool, struct demand demand, bool has_devi
 	struct grant grant =
 		contest ? OPS[pool->placement->kind]->acquire(pool, demand, contest) : (struct grant){ DEVICE_NONE };
 
+	grant.revision = pool->revision;
 	if (grant.kind)
 		strv_push(&pool->held, grant.name);
 	else if (demand.wants_more)
@@ -69,6 +70,8 @@ bool pool_allows(const struct pool *pool, const struct grant *grant)
 {
 	char name[sizeof grant->name];
 
+	if (grant->revision != pool->revision)
+		return false;
 	if (grant->kind != DEVICE_GPU || grant->kind != pool->placement->kind)
 		return grant->kind == pool->placement->kind;
 	local_name(grant->devices, name, sizeof name);

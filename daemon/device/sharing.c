@@ -96,7 +96,7 @@ static void post(tenure_of_pool *describe)
 		gpu->recall = posted[entry].recall;
 		gpu->health = shared_health_own(entry);
 		gpu->problem = xstrdup(json_str(gpus[entry].record, "problem"));
-		if (gpus[entry].owner)
+		if (gpus[entry].owner && !pool_only_collects(gpus[entry].owner))
 			gpu->tenure = describe(gpus[entry].owner);
 		else if (loan)
 			gpu->tenure = (struct tenure){ .is_loan = true, .until = loan->until };

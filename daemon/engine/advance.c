@@ -61,7 +61,8 @@ static struct run_step standing_of(const struct run *run)
 	struct run_facts facts = { .control = run_control(run),
 				   .halt_reason = run_root(run)->record.halt_reason,
 				   .discovered = run->work || run->phase == RUN_DELEGATING,
-				   .work_left = run->work ? run->work->queue.open : !run->record.answer,
+				   .work_left = run->work ? run->work->queue.open || run->record.readmits
+							  : !run->record.answer,
 				   .has_processes = run_has_processes(run),
 				   .owes_probe = run->work && pool_owes_probe(&run->pool),
 				   .window_closed = run->window.closed,
@@ -138,7 +139,8 @@ static const char *why_inactive(const struct run *run)
 			if (holding->state == HOLDING_FAILED)
 				return NULL;
 	}
-	if ((run->work && !run->work->queue.open) || run->record.answer || (seems_active && run->has_no_next_trial))
+	if ((run->work && !run->work->queue.open && !run->record.readmits) || run->record.answer ||
+	    (seems_active && run->has_no_next_trial))
 		return "completed";
 	if (seems_active)
 		return loop.stopping                              ? "daemon_stopped"

@@ -1,7 +1,9 @@
 #include "daemon/engine/collect.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/pool.h"
 #include "daemon/device/sharing.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/manifest.h"
@@ -13,16 +15,23 @@
 struct collection {
 	struct collection *next;
 	const struct submission *submission;
+	struct settings settings;
+	struct device_history history;
+	struct pool pool;
+	struct grant grant;
 	struct discovery discovery;
-	struct remote *remote;
-	char *temporary;
-	double timeout;
+	struct remote *remote; /* NULL while it waits for a GPU */
+	char *token, *temporary;
+	char *told; /* what it last said that it waits for */
+	double began;
 	long processes;
 	cJSON *found;
-	collect_done *done;
-	bool (*is_abandoned)(const void *owner);
+	const struct collect_handlers *handlers;
 	void *owner;
 };
+
+/* A scan of the GPUs takes a moment, which is not worth a message. */
+static const double QUIET_WAIT = 5;
 
 static struct collection *collections;
 
@@ -45,6 +54,7 @@ static void describe(void *context)
 		json_set_str(entry, "cause", CAUSE_NAMES[node->known.cause]);
 		json_set_str(entry, "message", node->failure ? node->failure->message : NULL);
 	}
+	json_set_str(found, "dir", collection->settings.dir);
 	json_set_int(found, "total", (long)manifest.node_count - excluded);
 	json_set_int(found, "excluded", excluded);
 	json_set_int(found, "files", (long)manifest.suite_count);
@@ -61,20 +71,47 @@ static void conclude(void *context)
 	else
 		err_format(&e, ERR_SYSTEM, "the collection was cut short: see %s/daemon.log", loop.home);
 	remove_in_background(collection->temporary);
-	collection->done(collection->owner, collection->found, &e);
+	collection->handlers->done(collection->owner, collection->found, &e);
 	discovery_drop(&collection->discovery);
+	settings_drop(&collection->settings);
+	free(collection->told);
+	free(collection->token);
 	free(collection->temporary);
 }
 
-static void on_gone(void *owner, const struct remote_end *end)
+static void finish(struct collection *collection)
 {
-	struct collection *collection = owner;
-
 	LIST_UNLINK(collections, collection);
+	if (collection->grant.kind > DEVICE_CPU)
+		pool_release(&collection->pool, &collection->grant);
+	pool_drop(&collection->pool);
+	loop_poke();
 	if (discovery_is_over(&collection->discovery) && !collection->discovery.problem)
 		offload(describe, conclude, collection);
 	else
 		conclude(collection);
+}
+
+static void on_gone(void *owner, const struct remote_end *ending)
+{
+	struct collection *collection = owner;
+	SCOPED(str) char *said = text_last_line(ending->errors);
+
+	gpus_note_stuck(collection->grant.devices, ending->stuck);
+	if (collection->grant.kind == DEVICE_CLUSTER && !ending->asked && !discovery_is_over(&collection->discovery))
+		collection->discovery.problem = xasprintf("srun ended before the tests were collected: %s", said);
+	finish(collection);
+}
+
+/* `problem` is why it has no answer, or NULL if nobody will ask. It may free the collection. */
+static void end(struct collection *collection, const char *problem)
+{
+	if (problem && !discovery_is_over(&collection->discovery))
+		str_assign(&collection->discovery.problem, problem);
+	if (collection->remote)
+		remote_close(collection->remote);
+	else
+		finish(collection);
 }
 
 static void next_pass(struct collection *collection)
@@ -85,9 +122,9 @@ static void next_pass(struct collection *collection)
 	}
 	SCOPED(json) cJSON *job = discovery_next_job(&collection->discovery);
 
-	remote_send(collection->remote,
-		    &(struct order){ ORDER_START, ++collection->processes,
-				     .start = { job, false, collection->timeout, "campaign: discovery" } });
+	remote_send(collection->remote, &(struct order){ ORDER_START, ++collection->processes,
+							 .start = { job, false, collection->settings.collect_timeout,
+								    "campaign: discovery" } });
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -98,80 +135,126 @@ static void on_message(void *owner, const struct message *message)
 	if (message->type == MESSAGE_UNFIT || (message->type == MESSAGE_ENDED && message->disk_full))
 		str_assign(&collection->discovery.problem,
 			   str_or(message->text, "the temporary folder's disk is full"));
+	/* Tests that exist only with a GPU would be missing from the answer. */
+	if (message->type == MESSAGE_COLLECTED && message->sees_no_gpu && collection->grant.kind != DEVICE_CPU)
+		str_assign(&collection->discovery.problem,
+			   "the tests' torch does not see the GPU: see 'campaign doctor', or pass --cpu");
 	if (message->type == MESSAGE_FIT || message->type == MESSAGE_UNFIT || message->type == MESSAGE_ENDED)
 		next_pass(collection);
 }
 
-/* It sees as many GPUs as a batch would, since some tests exist only with two. */
-static int limit_view(const struct submission *submission, struct strv *env, struct err *e)
+static void tell_wait(struct collection *collection, const char *detail)
 {
-	device_set eligible = gpus_named(&submission->placement.buses);
-	int count = (int)json_int(submission->options, "gpus_per_job", 1);
-	device_set chosen = gpus_to_glance_at(eligible & ~sharing_taken(eligible), count);
-	SCOPED(strv) struct strv masks = { 0 };
-
-	if (!chosen)
-		chosen = gpus_to_glance_at(eligible, count);
-	if (eligible && !chosen)
-		return err_system(e,
-				  "the GPUs that it would collect on are fenced: see 'campaign gpus', or pass --cpu");
-	if (chosen || submission->placement.hide_gpus)
-		gpus_visibility(chosen, &masks);
-	STRV_EACH(mask, &masks)
-		env_put(env, mask);
-	return 0;
+	if (str_equal(detail, collection->told))
+		return;
+	str_assign(&collection->told, detail);
+	collection->handlers->waits(collection->owner, detail);
 }
 
-void collect_start(const struct submission *submission, collect_done *done, bool (*is_abandoned)(const void *owner),
-		   void *owner)
+static void start_worker(struct collection *collection)
 {
-	static const struct remote_handlers handlers = { on_message, on_gone };
-	SCOPED(settings) struct settings settings = { 0 };
-	SCOPED(strv) struct strv env = { 0 };
-	struct err e;
-
-	strv_extend(&env, submission->injected_env.items);
-	if (settings_parse(&settings, submission_project(submission), &e) < 0 || limit_view(submission, &env, &e) < 0) {
-		done(owner, NULL, &e);
-		return;
-	}
-	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, &settings);
-	struct collection *collection = xcalloc(1, sizeof *collection);
-
-	*collection = (struct collection){ .next = collections,
-					   .submission = submission,
-					   .timeout = settings.collect_timeout,
-					   .temporary = temporary_path(&submission->env, random_hex(10).hex, 0),
-					   .done = done,
-					   .is_abandoned = is_abandoned,
-					   .owner = owner };
-	collections = collection;
-	discovery_init(&collection->discovery, request);
+	static const struct remote_handlers handlers = { .message = on_message, .gone = on_gone };
+	const struct submission *submission = collection->submission;
 	SCOPED(str) char *caches = xasprintf("%s/caches", collection->temporary);
 	SCOPED(order) struct order *order =
-		launch_setup(submission_project(submission), &env, collection->temporary, caches);
+		launch_setup(submission_project(submission), &submission->injected_env, collection->temporary, caches);
 
 	order->setup.name = xstrdup("collect");
-	collection->remote = remote_start(NULL, NULL, &handlers, collection);
-	remote_send(collection->remote, order);
+	collection->remote = pool_start_worker(&collection->pool, &collection->grant, order, &handlers, collection);
+	if (collection->grant.kind == DEVICE_CLUSTER)
+		tell_wait(collection, "Slurm has been asked for a GPU");
 }
 
-void collections_advance(void)
+/* It takes as many GPUs as a batch would, since some tests exist only with two. It may free the collection. */
+static void seek_device(struct collection *collection, struct contest *contest)
 {
-	LIST_EACH(collection, collections)
-		if (loop.stopping || collection->is_abandoned(collection->owner))
-			remote_close(collection->remote);
+	struct pool *pool = &collection->pool;
+
+	/* A collection has no check, so it cannot find out that a fenced GPU is well again. */
+	pool->eligible = gpus_named(&pool->placement->buses);
+	GPU_EACH(entry, pool->eligible)
+		if (gpus[entry].facts.health.fenced)
+			pool->eligible &= ~device_bit(entry);
+	if (pool->placement->kind == DEVICE_GPU &&
+	    __builtin_popcountll(pool->eligible) < collection->settings.gpus_per_job) {
+		end(collection, "the GPUs that it would collect on are fenced: see 'campaign gpus', or pass --cpu");
+		return;
+	}
+	/* Campaigns take turns on the cpu only so as not to slow each other down, which an import hardly does. */
+	collection->grant = pool->placement->kind == DEVICE_CPU
+				    ? (struct grant){ .kind = DEVICE_CPU }
+				    : pool_acquire(pool, (struct demand){ .wants_more = true }, false, contest);
+	if (collection->grant.kind) {
+		start_worker(collection);
+		return;
+	}
+	double quiet_for = collection->began + QUIET_WAIT - mono_now();
+
+	/* A GPU that was just given up is not free until it has been scanned, and a campaign must not get in first. */
+	if (pool->lack == LACK_UNKNOWN)
+		contest->kept_free |= device_bit(pool->lacking);
+	if (pool->lack > LACK_UNKNOWN || (pool->lack == LACK_UNKNOWN && !collection->told && quiet_for <= 0)) {
+		SCOPED(str) char *detail = pool_explain_lack(pool);
+
+		tell_wait(collection, detail);
+	} else if (quiet_for > 0) {
+		loop_wake_in(quiet_for);
+	}
+}
+
+/* A collection has no log. It runs no check and replaces no worker, so its pool neither halts nor fences. */
+static void on_pool_says(void *owner, const char *text)
+{
+}
+
+void collect_start(const struct submission *submission, const struct collect_handlers *handlers, void *owner)
+{
+	static const struct pool_handlers pool_handlers = { .say = on_pool_says };
+	struct collection *collection = xcalloc(1, sizeof *collection);
+	struct err e;
+
+	*collection = (struct collection){
+		.submission = submission, .began = mono_now(), .handlers = handlers, .owner = owner
+	};
+	if (settings_parse(&collection->settings, submission_project(submission), &e) < 0) {
+		settings_drop(&collection->settings);
+		free(collection);
+		handlers->done(owner, NULL, &e);
+		return;
+	}
+	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, &collection->settings);
+
+	discovery_init(&collection->discovery, request);
+	collection->token = xstrdup(random_hex(10).hex);
+	collection->temporary = temporary_path(&submission->injected_env, collection->token, 0);
+	collection->pool = (struct pool){ .token = collection->token,
+					  .placement = &submission->placement,
+					  .settings = &collection->settings,
+					  .env = &submission->injected_env,
+					  .history = &collection->history,
+					  .handlers = &pool_handlers,
+					  .owner = collection };
+	pool_configure(&collection->pool);
+	LIST_APPEND(collections, collection);
+	loop_poke();
+}
+
+void collections_advance(struct contest *contest)
+{
+	LIST_EACH(collection, collections) {
+		if (loop.stopping || collection->handlers->is_abandoned(collection->owner))
+			end(collection, NULL);
+		else if (sharing_release(&collection->pool, &collection->grant) == RELEASE_NOW)
+			end(collection, "'campaign borrow --now' took its GPU: submit again");
+		else if (!collection->remote && contest)
+			seek_device(collection, contest);
+	}
 }
 
 void collections_pause(void)
 {
-	LIST_EACH(collection, collections) {
-		if (!discovery_is_over(&collection->discovery))
-			str_assign(
-				&collection->discovery.problem,
-				"'campaign pause --all' ended the collection: submit again when the machine is free");
-		remote_close(collection->remote);
-	}
+	LIST_EACH(collection, collections)
+		end(collection, "'campaign pause --all' ended the collection: submit again when the machine is free");
 }
 
 bool collections_are_paused(void)

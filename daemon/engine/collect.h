@@ -1,18 +1,34 @@
-/* collect.h - --collect-only: discovery with a worker of its own. It keeps no campaign, and does not wait in the queue.
+/*
+ * collect.h - --collect-only: discovery with a worker of its own. It keeps no campaign.
+ *
+ * An import may open the GPU, so a collection takes one as a run does, and waits if none is free.
  */
 #pragma once
 
+#include "daemon/device/device.h"
 #include "daemon/intake/submission.h"
 
-/* `found` has total, excluded, files, manifest_sha256 and nodes; the callee owns it. It is NULL on failure. */
-typedef void collect_done(void *owner, cJSON *found, const struct err *e);
+struct collect_handlers {
+	/* `found` has dir, total, excluded, files, manifest_sha256 and nodes; the callee owns it. It is NULL on
+	 * failure. */
+	void (*done)(void *owner, cJSON *found, const struct err *e);
 
-/* `submission` must last until `done` is called. It gives up once `is_abandoned` says that nobody is listening. */
-void collect_start(const struct submission *submission, collect_done *done, bool (*is_abandoned)(const void *owner),
-		   void *owner);
+	/* Called whenever the reason changes for which it has no GPU yet. */
+	void (*waits)(void *owner, const char *detail);
 
-/* Ends those that are abandoned, or all of them when the daemon stops. */
-void collections_advance(void);
+	/* The collection gives up once this says that nobody is listening. */
+	bool (*is_abandoned)(const void *owner);
+};
+
+/* `submission` must last until `done` is called. */
+void collect_start(const struct submission *submission, const struct collect_handlers *handlers, void *owner);
+
+/*
+ * Gives GPUs to those that wait, unless `contest` is NULL. Ends those that are abandoned, or all of them when the
+ * daemon stops. It is called before the runs move: a collection is short and somebody is waiting for it, so it goes
+ * first.
+ */
+void collections_advance(struct contest *contest);
 
 /* Ends all of them; and whether those that were ended are gone. */
 void collections_pause(void);

@@ -6,6 +6,7 @@
 #include "daemon/device/sharing.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/load.h"
 #include "daemon/engine/neighbours.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/sharing.h"
@@ -155,6 +156,8 @@ static struct holding_facts facts_of_holding(const struct holding *holding)
 	bool is_in_use = false;
 
 	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
+	if (load_is_outdated(run) && facts.release == RELEASE_NEVER)
+		facts.release = RELEASE_AT_BOUNDARY;
 	LIST_EACH(slot, holding->slots) {
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
 		is_in_use |= slot->piece != NO_PIECE || slot->current || slot->need == CHECK_OWED;
@@ -219,7 +222,7 @@ static bool wants_more(const struct run *run)
 
 	appetite.needs_other_site = run->work && run->holdings && !run->holdings->next &&
 				    claim_shuns(&run->work->queue, run->holdings->slots->place.site);
-	return appetite_wants_more(&appetite);
+	return !load_is_outdated(run) && appetite_wants_more(&appetite);
 }
 
 static void advance_sharing(struct run *run)

@@ -168,7 +168,9 @@ static void advance(void)
 		load_runs();
 	engine.handlers->plan();
 	sharing_begin_cycle(has_strays());
+	collections_advance(has_strays() ? NULL : &contest);
 	LIST_EACH(run, live_runs) {
+		load_readmit(run);
 		if (run->phase == RUN_FROZEN && !engine.is_sweeping && !loop.stopping)
 			load_work(run, engine.boot_id);
 		advance_run(run, engine.is_sweeping ? NULL : &contest);
@@ -180,7 +182,6 @@ static void advance(void)
 	}
 	sharing_end_cycle(has_strays(), tenure_of_run);
 	gpus_advance();
-	collections_advance();
 }
 
 static bool has_stopped(void)

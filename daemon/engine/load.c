@@ -7,6 +7,7 @@
 #include "daemon/engine/site.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 #include "daemon/framework/origins.h"
 #include "daemon/loop/background.h"
@@ -184,7 +185,7 @@ static void adopt(struct run *run, const struct load *load)
 {
 	struct work *work = run->work = load->work;
 	struct run_record *record = run_edit(run);
-	SCOPED(json) cJSON *exclusions = json_steal(&record->late_exclusions);
+	SCOPED(json) cJSON *exclusions = record->readmits ? NULL : json_steal(&record->late_exclusions);
 
 	recover_leases(run, load);
 	record->found_jobs = record->found_jobs ? record->found_jobs : load->found_jobs;
@@ -223,6 +224,20 @@ static void on_read(void *context)
 	free(load->arch);
 	free(load->group_name);
 	free(load->leases);
+}
+
+/* All excluded tests become pending here, and the load that follows applies the exclusions that still hold. */
+void load_readmit(struct run *run)
+{
+	if (load_is_outdated(run) && !run->holdings) {
+		waived_drop(run);
+		work_drop(&run->work);
+		run_step_phase(run, PHASE_GIVE_UP);
+	}
+	if (!run->record.readmits || run->phase != RUN_FROZEN || loop.stopping)
+		return;
+	store_readmit(loop.store, run->scope, run->counts);
+	run_edit(run)->readmits = false;
 }
 
 void load_work(struct run *run, const char *boot_id)

@@ -40,7 +40,7 @@ enum run_end run_end_of(const struct run *run)
 
 	if (intent == INTENT_CANCEL)
 		return RUN_END_CANCELLED;
-	if (run->work && !run->work->queue.open)
+	if (run->work && !run->work->queue.open && !run->record.readmits)
 		return RUN_END_COMPLETED;
 	return intent == INTENT_HALT ? RUN_END_HALTED : intent == INTENT_PAUSE ? RUN_END_PAUSED : RUN_END_NONE;
 }

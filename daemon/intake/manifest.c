@@ -249,7 +249,8 @@ static void apply_exclusions(struct manifest *manifest, const cJSON *rules)
 		if (rule != previous && json_str(rule, "node"))
 			strv_push(&used, json_str(rule, "node"));
 		previous = rule;
-		if (!rule && manifest->nodes[i].disabled)
+		/* A disabled test stays so even if an exclusion that covers it is taken back. */
+		if (manifest->nodes[i].disabled)
 			manifest->nodes[i].exclusion = manifest->rule_for_disabled;
 	}
 	strv_sort(&used);

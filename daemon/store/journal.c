@@ -85,6 +85,16 @@ void store_exclude(struct store *store, struct scope run, bool counts, long node
 		  run, counts, node, reason);
 }
 
+void store_readmit(struct store *store, struct scope run, bool counts)
+{
+	sql_write(
+		store,
+		"UPDATE result SET outcome = 'pending', cause = NULL, message = NULL "
+		"WHERE campaign = ?1 AND run IN (?2, iif(?3, 0, ?2)) AND outcome = 'excluded' AND node IN "
+		"(SELECT node FROM result WHERE campaign = ?1 AND run = ?2 AND outcome = 'excluded' AND cause = 'excluded')",
+		run, counts);
+}
+
 void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now)
 {
 	sql_write(

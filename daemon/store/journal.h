@@ -25,6 +25,9 @@ void store_freeze(struct store *store, struct scope run, const char *manifest_sh
 void store_thaw(struct store *store, struct scope run);
 void store_exclude(struct store *store, struct scope run, bool counts, long node, const char *reason);
 
+/* Makes all the run's excluded tests pending, but for the disabled ones. */
+void store_readmit(struct store *store, struct scope run, bool counts);
+
 enum lease { LEASE_FREE, LEASE_GIVEN, LEASE_STARTED };
 void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now);
 

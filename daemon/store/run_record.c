@@ -36,7 +36,7 @@ static const struct field PLACEMENT[] = {
 	{ "avoided_hosts", offsetof(struct run_record, devices.avoided_hosts), FIELD_LIST, AVOIDED_HOST, sizeof(struct avoided_host) },
 	ENUM_FIELD("intent", struct run_record, control.intent, INTENTS, INTENT_GO), OF(control, urgent), OF(control, pause_until),
 	ENUM_FIELD("halt_reason", struct run_record, halt_reason, REASON_NAMES, REASON_NONE), OWN(halt_detail),
-	OWN(ignore_window_until), OWN(accept_environment), OWN(late_exclusions),
+	OWN(ignore_window_until), OWN(accept_environment), OWN(late_exclusions), OWN(readmits),
 	LIST_FIELD(struct run_record, sites, SITE),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),

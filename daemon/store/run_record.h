@@ -49,6 +49,7 @@ struct run_record {
 	double ignore_window_until;
 	bool accept_environment;
 	cJSON *late_exclusions; /* rules that came before the work was loaded */
+	bool readmits;          /* an exclusion was taken back: of all exclusions only `late_exclusions` are to hold */
 
 	LIST_OF(struct slot_streak) streaks;
 	int trips;

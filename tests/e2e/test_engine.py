@@ -70,7 +70,11 @@ def test_a_collection_never_sees_a_fenced_gpu(cli, project):
     gpus = cli.rows("gpus")
     assert (gpus[0]["state"], gpus[1]["owner"], gpus[2]["state"]) == ("unhealthy", 2, "idle")
     assert collected() == ["test_b.py::test_on[2]"]
-    assert collected("--gpu-ids", "0,1") == ["test_b.py::test_on[1]"]
+    with cli.start(*COLLECT, "--gpu-ids", "0,1", stderr=subprocess.PIPE, text=True) as client:
+        try:
+            assert "held by campaign 2" in client.stderr.readline()
+        finally:
+            client.kill()
     refused = cli(*COLLECT, "test_b.py", "--gpu-ids", 0, code=None)
     assert refused.returncode != 0 and "fenced" in refused.stderr
 

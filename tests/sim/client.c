@@ -51,7 +51,8 @@ static void on_written(void *owner, const cJSON *message)
 
 	record_refresh();
 	if (json_get(message, "method")) {
-		check_event(call, json_get(message, "params"));
+		if (str_equal(json_str(message, "method"), "event"))
+			check_event(call, json_get(message, "params"));
 		return;
 	}
 	if (error)

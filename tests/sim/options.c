@@ -1,5 +1,6 @@
 #include "tests/sim/options.h"
 
+#include "common/text.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/command.h"
 #include "tests/sim/windows.h"
@@ -66,13 +67,14 @@ static void choose_policy(cJSON *params)
 {
 	static const char *const modes[] = { "shard", "test", "session" };
 
-	maybe_int(params, 0.8, "retries", 0, 1);
 	maybe_int(params, 0.08, "repeat", 2, 3);
-	if (chance(0.3)) {
+	if (!json_get(params, "repeat"))
+		maybe_int(params, 0.8, "retries", 0, 1);
+	if (chance(0.3))
 		json_set_str(params, "batch_mode", CHANCE_PICK(modes));
-		json_set_int(params, "shard_size", chance_int(2, 4));
-	}
 	maybe_str(params, 0.4, "batch_mode", "runner");
+	if (str_equal(json_str(params, "batch_mode"), "shard"))
+		json_set_int(params, "shard_size", chance_int(2, 4));
 	maybe_str(params, 0.2, "on_failure", "continue");
 	maybe_int(params, 0.2, "spares", 0, 3);
 	maybe_int(params, 0.1, "batch_timeout", 1, 5);
@@ -102,8 +104,10 @@ void options_add_for_submit(cJSON *params, const struct project *project)
 		exclude_one(params, project);
 	for (size_t i = 0, count = chance(0.5) ? project->suite_count : 0; i < count; i++)
 		json_push_str(json_array_at(params, "paths"), project->suites[i].file);
-	maybe_str(params, 0.3, "recover_command", RECOVER_COMMAND);
-	maybe_str(params, 0.2, "smoke_command", chance(0.3) ? BROKEN_CHECK : "check-gpu");
+	if (!json_get(params, "cpu") && !json_get(params, "slurm"))
+		maybe_str(params, 0.3, "recover_command", RECOVER_COMMAND);
+	if (!json_get(params, "cpu"))
+		maybe_str(params, 0.2, "smoke_command", chance(0.3) ? BROKEN_CHECK : "check-gpu");
 	maybe_str(params, 0.15, "notify_command", "tell-me");
 }
 
@@ -140,5 +144,9 @@ void options_add_for_set(cJSON *params, const struct run *run)
 	} else {
 		json_set_int(params, "priority", chance_int(-2, 2));
 	}
-	json_set_bool(params, "lend", chance(0.7));
+	if (chance(0.2))
+		json_set_bool(params, "no_exclude", true);
+	/* It is refused for a run on the cpu or a cluster, and the other changes with it. */
+	if (gpus_local_count() && chance(0.7))
+		json_set_bool(params, chance(0.7) ? "lend" : "no_lend", true);
 }

@@ -153,7 +153,7 @@ TEST(a_run_with_each_intent_and_in_each_phase_meets_each_event)
 	static const char intents[] = "gphc", *const next_intent[] = { "ppgghcg", "ppgghcp", "hhghhch", "ccccccc" };
 	/* Begin, finish, give up. */
 	static const char phases[] = "udzFlLDb", *const next_phase[] = { "duu", "dzu", "zFu", "lFF",
-									 "lLb", "LLL", "DDD", "bbb" };
+									 "lLb", "LLF", "DDD", "bbb" };
 	struct control timed = control_step((struct control){ INTENT_HALT }, CONTROL_PAUSE, 100).next;
 
 	for (enum intent from = 0; from <= INTENT_CANCEL; from++) {

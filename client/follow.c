@@ -36,7 +36,7 @@ static int pin(cJSON *params, bool from_now, struct err *e)
 	SCOPED(json) cJSON *asked = cJSON_CreateObject();
 
 	json_set_str(asked, "campaign", json_str(params, "campaign"));
-	SCOPED(json) cJSON *status = daemon_call("status", asked, e);
+	SCOPED(json) cJSON *status = daemon_follow("status", asked, NULL, NULL, e);
 	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
 	const char *run = strchr(str_or(json_str(params, "campaign"), ""), ':');
 	SCOPED(str) char *pinned = xasprintf("%s%s", id, str_or(run, ""));

@@ -28,26 +28,29 @@ static cJSON *describe_attempt(struct store *store, long attempt)
 	return failure;
 }
 
+/* A campaign's tests have neighbouring keys, so this reads only its own part of the index of attempts. */
+#define OF_THE_SCOPE                                                                                                   \
+	" FROM attempt p CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 WHERE p.node BETWEEN "                  \
+	"(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "                                         \
+	"(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2) AND" IS_PROVISIONAL_FAILURE
+
 cJSON *store_provisional_failures(struct store *store, struct scope scope)
 {
 	cJSON *failures = cJSON_CreateObject(), *latest = json_array_at(failures, "latest");
+	long count = store_may_have_provisional_failures(store, scope)
+			     ? sql_long(store, "SELECT count(DISTINCT p.node)" OF_THE_SCOPE, scope)
+			     : 0;
 
-	json_set_int(failures, "count", 0);
-	if (!store_may_have_provisional_failures(store, scope))
+	json_set_int(failures, "count", count);
+	if (!count)
 		return failures;
-	SCOPED(json) cJSON *rows =
-		sql_rows(store,
-			 "SELECT * FROM (SELECT min(p.id) AS attempt, count(*) OVER () AS count FROM attempt p "
-			 "CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 WHERE p.node BETWEEN "
-			 "(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "
-			 "(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2) AND" IS_PROVISIONAL_FAILURE
-			 "GROUP BY p.node ORDER BY attempt DESC LIMIT ?3) ORDER BY attempt",
-			 scope, (int)LATEST_SHOWN);
+	SCOPED(json) cJSON *rows = sql_rows(store,
+					    "SELECT attempt FROM (SELECT p.node, min(p.id) AS attempt" OF_THE_SCOPE
+					    "GROUP BY p.node ORDER BY p.node DESC LIMIT ?3) ORDER BY node",
+					    scope, (int)LATEST_SHOWN);
 
-	JSON_EACH(row, rows) {
-		json_set_int(failures, "count", json_int(row, "count", 0));
+	JSON_EACH(row, rows)
 		cJSON_AddItemToArray(latest, describe_attempt(store, json_int(row, "attempt", 0)));
-	}
 	return failures;
 }
 

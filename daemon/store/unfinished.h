@@ -11,7 +11,7 @@
 /* Whether any test of the scope can have a provisional failure. It costs the same at any size. */
 bool store_may_have_provisional_failures(struct store *store, struct scope scope);
 
-/* `count`, and in `latest` the newest few, oldest first, each with its `nodeid`, `outcome` and `message`. */
+/* `count`, and in `latest` the last few in manifest order, each with its `nodeid`, `outcome` and `message`. */
 cJSON *store_provisional_failures(struct store *store, struct scope scope);
 
 /* Why the scope's results are not all there, in words. NULL if they are. The caller frees it. */

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from xml.etree import ElementTree
 
 import pytest
-from harness import PYTHON, eventually
+from harness import PYTHON, Kfd, eventually
 
 HOSTILE = "</script><img src=x onerror=alert(1)> @everyone `|` ]]>"
 
@@ -115,6 +115,18 @@ def test_a_failure_that_awaits_its_retry_shows_in_every_format(cli, project):
     cli("rerun", 1, "--from-file", project.put("table.csv", table))
     cli("wait", 1)
     assert not problems_in_junit(cli)
+
+
+def test_a_failure_that_awaits_a_gpu_check_shows(cli, project):
+    Kfd(cli, 1)
+    project.tests("def test_a(): once('failed'); raise ValueError('before the check')")
+    cli.submit("--retries", 0, "--smoke-command", "[ ! -e failed ] || { touch checking; sleep 600; }")
+    eventually((project.root / "checking").exists)
+    eventually(lambda: "before the check" in cli("export", 1).stdout)
+    assert "before the check" in problems_in_junit(cli)["test_a"].text
+    cli("cancel", 1)
+    assert cli.reach("cancelled")["provisional_failures"]["count"] == 1
+    assert "before the check" in problems_in_junit(cli)["test_a"].text
 
 
 def test_a_cancelled_rerun_does_not_hide_behind_earlier_passes(cli, project):

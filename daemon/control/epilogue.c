@@ -1,51 +1,32 @@
 #include "daemon/control/epilogue.h"
 
+#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
 #include "daemon/control/project_files.h"
 #include "daemon/engine/run.h"
-#include "daemon/loop/background.h"
-#include "daemon/report/night.h"
+#include "daemon/store/nights.h"
 #include "daemon/store/view.h"
 
-struct judging {
-	struct run *run;
-	struct scope view;
-	cJSON *judgement;
-};
-
-static void judge(void *context)
+static void on_judged(void *context, bool is_stored)
 {
-	struct judging *judging = context;
-	struct err ignored; /* `wait` judges anew, and reports that */
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
-
-	judging->judgement = reader ? night_judge(reader, judging->view) : NULL;
-}
-
-static void on_judged(void *context)
-{
-	SCOPED(mem) struct judging *judging = context;
-	SCOPED(json) cJSON *judgement = judging->judgement;
-	struct run *run = judging->run;
+	struct run *run = context;
 
 	run->is_in_epilogue = false;
-	if (!run->dropped && judgement) {
-		night_store_judgement(loop.store, run->scope.campaign, judgement);
+	if (!run->dropped && is_stored)
 		nights_prune(run->options, run->scope.campaign);
-	}
-	if (!run->dropped)
+	/* If the night could not be read, the run still ends. `wait` judges anew, and reports what is wrong. */
+	if (!run->dropped && (is_stored || !loop.stopping))
 		run_edit(run)->is_judged = true;
+	if (!run->dropped && !is_stored)
+		store_mark_night_due(loop.store, run->scope.campaign);
 	run_release(run);
 }
 
 static void begin_judgement(struct run *run)
 {
-	struct judging *judging = xcalloc(1, sizeof *judging);
-
-	*judging = (struct judging){ run_hold(run), { run->scope.campaign, LATEST_VIEW } };
 	run->is_in_epilogue = true;
-	offload(judge, on_judged, judging);
+	judging_ask(run->scope.campaign, run->scope.run == 1, on_judged, run_hold(run));
 }
 
 static void on_diagnosis_asked(void *context)
@@ -73,8 +54,7 @@ static void begin_diagnosis(struct run *run)
 /* A process may still be writing its coverage after its last verdict, and may yet fail as it exits. */
 static bool must_wait(const struct run *run, enum epilogue step)
 {
-	return (step == EPILOGUE_COVERAGE || step == EPILOGUE_REPORTS) &&
-	       (run->holdings || store_view_is_stale(loop.store, run->scope.campaign));
+	return step != EPILOGUE_DIAGNOSIS && (run->holdings || store_view_is_stale(loop.store, run->scope.campaign));
 }
 
 void epilogues_advance(void)
@@ -98,4 +78,5 @@ void epilogues_advance(void)
 			begin[step](run);
 		}
 	}
+	judging_advance();
 }

@@ -1,12 +1,13 @@
 /* wait, watch and log. Events are read from the store at each client's own pace, so a slow one holds nothing. */
 #include "common/text.h"
+#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
 #include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
 #include "daemon/loop/masking.h"
-#include "daemon/report/compare.h"
+#include "daemon/report/baseline.h"
 #include "daemon/report/night.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
@@ -53,7 +54,8 @@ static bool reply_at_rest(struct request *request)
 	struct scope baseline;
 	struct err e;
 
-	if (!has_come_to_rest(request->scope) || store_view_is_stale(loop.store, request->scope.campaign))
+	if (!has_come_to_rest(request->scope) || store_view_is_stale(loop.store, request->scope.campaign) ||
+	    judging_is_behind(request->scope.campaign))
 		return false;
 	SCOPED(json) cJSON *status = status_of(request->scope);
 

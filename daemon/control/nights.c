@@ -10,6 +10,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
 #include "daemon/core/recurrence.h"
 #include "daemon/engine/notifier.h"
@@ -18,11 +19,11 @@
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
-#include "daemon/report/night.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/series.h"
 #include "daemon/worker/capture.h"
+#include "proto/commands.h"
 #include "proto/limits.h"
 
 /* Timers are blind to a suspend and to steps of the clock. */
@@ -61,8 +62,8 @@ int nights_check(const cJSON *options, struct err *e)
 		return json_get(options, "every") || json_get(options, "keep")
 			       ? err_input(e, "--every and --keep need a --series")
 			       : 0;
-	if (str_equal(series, "stop") ||
-	    (!str_equal(json_str(newest, "series"), series) && check_campaign_name(series, e) < 0))
+	if (!str_equal(json_str(newest, "series"), series) &&
+	    (is_choice("accept|stop", series) || check_campaign_name(series, e) < 0))
 		return err_input(e, "--series: '%.300s' is taken, or will not do as a name (see --name)", series);
 	return json_get(options, "every") ? recurrence_of(options, &recurrence, e) : 0;
 }
@@ -185,6 +186,25 @@ void nights_prune(const cJSON *options, long newest)
 		remove_campaigns(ids);
 }
 
+/* A night whose preparation has failed has no run that could see it through its judgement. */
+struct failed_night {
+	long campaign;
+	cJSON *options;
+	struct notifier *notifier;
+};
+
+static void on_failed_night_judged(void *context, bool is_stored)
+{
+	SCOPED(mem) struct failed_night *failed = context;
+
+	notifier_tell(failed->notifier, false);
+	notifier_update_progress(failed->notifier);
+	notifier_let_go(failed->notifier);
+	if (is_stored)
+		nights_prune(failed->options, failed->campaign);
+	cJSON_Delete(failed->options);
+}
+
 /* Its one node says why there are no others. */
 static void fail_night(const struct preparation *preparation, const char *nodeid, const char *message,
 		       const char *output)
@@ -211,15 +231,12 @@ static void fail_night(const struct preparation *preparation, const char *nodeid
 	store_freeze(loop.store, run, sha256_of(nodeid, strlen(nodeid)).hex);
 	end_plan(run.campaign);
 	set_state(run.campaign, RUN_COMPLETED, NULL, message);
-	SCOPED(json) cJSON *judgement = night_judge(loop.store, (struct scope){ run.campaign, LATEST_VIEW });
-	struct notifier *notifier = notifier_of(run, preparation->options, &preparation->env);
+	struct failed_night *failed = xcalloc(1, sizeof *failed);
 
-	if (judgement)
-		night_store_judgement(loop.store, run.campaign, judgement);
-	notifier_tell(notifier, false);
-	notifier_update_progress(notifier);
-	notifier_let_go(notifier);
-	nights_prune(preparation->options, run.campaign);
+	*failed = (struct failed_night){ .campaign = run.campaign,
+					 .options = json_copy(preparation->options),
+					 .notifier = notifier_of(run, preparation->options, &preparation->env) };
+	judging_ask(run.campaign, false, on_failed_night_judged, failed);
 }
 
 static void end_preparation(void *context)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/text.h"
+#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
 #include "daemon/device/gpus.h"
@@ -10,6 +11,7 @@
 #include "daemon/engine/status.h"
 #include "daemon/report/metrics.h"
 #include "daemon/report/night.h"
+#include "daemon/store/nights.h"
 #include "daemon/store/results.h"
 #include "daemon/store/series.h"
 
@@ -40,6 +42,7 @@ static cJSON *describe_series(const char *only)
 
 		if (only && !str_equal(only, json_str(series, "name")))
 			continue;
+		SCOPED(json) cJSON *standing = store_series_standing(loop.store, json_str(series, "name"));
 		cJSON *shown = json_push_object(list);
 
 		json_set_str(shown, "name", json_str(series, "name"));
@@ -47,19 +50,41 @@ static cJSON *describe_series(const char *only)
 		json_set_num(shown, "newest", json_num(series, "newest", NAN));
 		json_set_str(shown, "every", json_str(json_get(series, "options"), "every"));
 		json_set_time(shown, "next", json_num(newest, "planned_at", json_num(series, "due_at", 0)));
+		json_merge(shown, standing);
 	}
 	return list;
+}
+
+static void accept_tests(struct request *request, const char *name)
+{
+	SCOPED(json) cJSON *found = describe_series(name);
+	long night = store_newest_night_at_rest(loop.store, name);
+
+	if (!night && !json_first(found))
+		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
+	else if (!night)
+		request_refuse(request, "no night of '%.300s' has a result yet, so there is nothing to accept", name);
+	else
+		judging_accept(request, night);
 }
 
 void handle_series(struct request *request)
 {
 	const char *first = json_str(request->params, "name"), *stopped = json_str(request->params, "stopped");
 	const char *name = str_or(stopped, first);
+
+	if (stopped && str_equal(first, "accept")) {
+		accept_tests(request, name);
+		return;
+	}
 	SCOPED(json) cJSON *found = describe_series(name);
 	SCOPED(json) cJSON *nights = name ? store_nights(loop.store, name) : NULL;
 
-	if (str_equal(first, "stop") != (stopped != NULL)) {
-		request_refuse(request, "series takes a NAME, or 'stop NAME'");
+	if (str_equal(first, "stop") != (stopped != NULL) || json_count(request->params, "nodes") ||
+	    (str_equal(first, "accept") && !json_first(found))) {
+		request_refuse(request, "series takes a NAME, 'accept NAME [NODE...]' or 'stop NAME'");
+	} else if (json_get(request->params, "reason")) {
+		request_refuse(request, "--reason goes with 'series accept NAME'");
 	} else if (name && !json_first(found)) {
 		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
 	} else if (stopped && loop.outage) {

@@ -84,8 +84,9 @@ static bool has_failed(const cJSON *status)
 {
 	const cJSON *counts = json_get(status, "counts");
 
-	if (json_get(status, "series"))
-		return json_bool(json_get(status, "series"), "failed");
+	/* A regression keeps a series red night after night, but is told only once. */
+	if (json_get(json_get(status, "series"), "newly_failed"))
+		return json_bool(json_get(status, "series"), "newly_failed");
 	return json_int(counts, "failed", 0) || json_int(counts, "error", 0) || json_int(counts, "timedout", 0) ||
 	       json_int(counts, "missed", 0) || json_count(status, "session_failures");
 }

@@ -1,10 +1,8 @@
 #include "daemon/report/parity.h"
 
-#include <string.h>
-
-#include "common/index.h"
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/report/diff.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
@@ -28,74 +26,49 @@ static const char *const KINDS[KIND_COUNT][2] = {
 	{ "missing_from_b", "Missing from B" },
 };
 
-struct side {
-	char *nodeid, *reason; /* no id if the node has no verdict there */
-	enum outcome outcome;
-};
-
-struct pairing {
-	struct signer *signer;
-	struct string_index numbers;
-	struct side (*pairs)[2];
-	size_t count;
-	int side;
-};
-
-static bool add_row(void *context, const struct result_row *row)
+/* A test can be of two kinds: it may fail on one side, and be skipped or missing on the other. */
+static bool is_of_kind(const struct diff *diff, const struct diff_pair *pair, enum kind kind)
 {
-	struct pairing *pairing = context;
+	bool has_a = diff_has_verdict(pair->a), has_b = diff_has_verdict(pair->b);
+	bool fails_a = diff_fails(pair->a), fails_b = diff_fails(pair->b);
+	bool skips_a = diff_has_outcome(pair->a, OUTCOME_SKIPPED), skips_b = diff_has_outcome(pair->b, OUTCOME_SKIPPED);
+	bool is_test = !diff_is_outside(pair);
+	const bool kinds[KIND_COUNT] = {
+		[FAILS_ONLY_A] = fails_a && !fails_b && !pair->error && (pair->b || diff->b->has_all),
+		[FAILS_ONLY_B] = fails_b && diff_is_worse(diff, pair),
+		[FAILS_BOTH] = fails_a && fails_b,
+		[SKIPPED_ONLY_A] = skips_a && has_b && !skips_b,
+		[SKIPPED_ONLY_B] = skips_b && has_a && !skips_a,
+		[MISSING_FROM_A] = is_test && has_b && !has_a,
+		[MISSING_FROM_B] = is_test && has_a && !has_b,
+	};
 
-	if (!outcome_is_verdict(row->outcome))
-		return true;
-	/* PyTorch's CI spells ids from test/, and a campaign from the checkout. */
-	size_t *number = string_index_at(&pairing->numbers,
-					 row->nodeid + (str_starts(row->nodeid, "test/") ? strlen("test/") : 0));
-
-	if (!*number || pairing->pairs[*number - 1][pairing->side].nodeid) {
-		(void)ARRAY_PUSH(pairing->pairs, pairing->count);
-		*number = pairing->count;
-	}
-	pairing->pairs[*number - 1][pairing->side] =
-		(struct side){ xstrdup(row->nodeid),
-			       outcome_is_unresolved(row->outcome) ? signature_of(pairing->signer, row)
-			       : row->outcome == OUTCOME_SKIPPED   ? text_first_line(row->message)
-								   : NULL,
-			       row->outcome };
-	return true;
+	return kinds[kind];
 }
 
-/* A node that fails on one side and is skipped on the other is of two kinds. */
-static bool is_of_kind(const struct side pair[2], enum kind kind)
+/* What the test is grouped by. The caller frees it. */
+static char *reason_of(const struct diff_test *test, enum kind kind)
 {
-	bool fails_a = outcome_is_unresolved(pair[0].outcome), fails_b = outcome_is_unresolved(pair[1].outcome);
-	bool skips_a = pair[0].outcome == OUTCOME_SKIPPED, skips_b = pair[1].outcome == OUTCOME_SKIPPED;
-	const bool kinds[] = { fails_a && !fails_b,
-			       fails_b && !fails_a,
-			       fails_a && fails_b,
-			       skips_a && !skips_b,
-			       skips_b && !skips_a,
-			       false,
-			       false };
-
-	return !pair[0].nodeid ? kind == MISSING_FROM_A : !pair[1].nodeid ? kind == MISSING_FROM_B : kinds[kind];
+	if (kind >= MISSING_FROM_A)
+		return nodeid_file(test->nodeid);
+	return diff_fails(test) ? xstrdup(test->signature) : text_first_line(test->message);
 }
 
-static void add_kind(cJSON *parity, const struct pairing *pairing, enum kind kind)
+static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 {
 	bool is_of_a = kind == FAILS_ONLY_A || kind == SKIPPED_ONLY_A || kind == MISSING_FROM_B;
 	cJSON *nodeids = json_array_at(parity, KINDS[kind][0]);
 	struct groups groups = { 0 };
 
-	for (size_t i = 0; i < pairing->count; i++) {
-		const struct side *side = &pairing->pairs[i][!is_of_a];
+	ARRAY_EACH(pair, diff->pairs, diff->count) {
+		const struct diff_test *test = is_of_a ? pair->a : pair->b;
 
-		if (!is_of_kind(pairing->pairs[i], kind))
+		if (!test || !is_of_kind(diff, pair, kind))
 			continue;
-		SCOPED(str) char *file = kind >= MISSING_FROM_A ? nodeid_file(side->nodeid) : NULL;
+		SCOPED(str) char *reason = reason_of(test, kind);
 
-		json_push_str(nodeids, side->nodeid);
-		groups_add(&groups, str_or(file, str_or(side->reason, "(no reason)")),
-			   cJSON_CreateString(side->nodeid));
+		json_push_str(nodeids, test->nodeid);
+		groups_add(&groups, str_or(reason, "(no reason)"), cJSON_CreateString(test->nodeid));
 	}
 	json_set_int(json_get(parity, "counts"), KINDS[kind][0], (long)groups.count);
 	json_set(json_object_at(parity, "groups"), KINDS[kind][0], groups_finish(&groups, "reason", "nodeids"));
@@ -113,28 +86,22 @@ static void name_side(cJSON *parity, const char *key, struct store *store, struc
 
 cJSON *parity_of(struct store *store, struct scope a, struct scope b, struct signer *signer)
 {
-	struct pairing pairing = { signer };
+	SCOPED(diff_side) struct diff_side side_a = { 0 };
+	SCOPED(diff_side) struct diff_side side_b = { 0 };
 	cJSON *parity = cJSON_CreateObject();
-	long compared = 0;
+
+	diff_side_read(&side_a, store, a, signer);
+	diff_side_read(&side_b, store, b, signer);
+	SCOPED(diff) struct diff diff = diff_of(&side_a, &side_b);
 
 	json_object_at(parity, "counts");
 	name_side(parity, "a", store, a);
 	name_side(parity, "b", store, b);
-	store_each_result(store, a, 0, add_row, &pairing);
-	pairing.side = 1;
-	store_each_result(store, b, 0, add_row, &pairing);
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-		add_kind(parity, &pairing, kind);
-	for (size_t i = 0; i < pairing.count; i++) {
-		compared += pairing.pairs[i][0].nodeid && pairing.pairs[i][1].nodeid;
-		for (int side = 0; side < 2; side++) {
-			free(pairing.pairs[i][side].nodeid);
-			free(pairing.pairs[i][side].reason);
-		}
-	}
-	json_set_int(parity, "compared", compared);
-	string_index_drop(&pairing.numbers);
-	free(pairing.pairs);
+		add_kind(parity, &diff, kind);
+	json_set_int(parity, "compared", diff.compared);
+	diff_describe(&diff, parity);
+	diff_conclude(&diff, store, parity);
 	return parity;
 }
 
@@ -145,6 +112,8 @@ cJSON *parity_outline(const cJSON *parity)
 	block_add_heading(blocks, 1, "Parity");
 	block_add(blocks, "text", "A is %s, and B is %s. They have verdicts on %d node%p in common.",
 		  json_str(parity, "a"), json_str(parity, "b"), json_int(parity, "compared", 0));
+	JSON_EACH(reason, json_get(parity, "incomplete"))
+		block_add(blocks, "text", "%s", reason->valuestring);
 	cJSON *counts = block_add_table(blocks, "Difference|#Nodes");
 
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {

@@ -47,7 +47,8 @@ cJSON *store_all_series(struct store *store)
 	return sql_rows(
 		store,
 		"SELECT series AS name, count(id) AS nights, max(id) AS newest, options AS 'options:json', due_at "
-		"FROM (SELECT series FROM campaign WHERE series IS NOT NULL UNION SELECT series FROM recurrence) "
+		"FROM (SELECT series FROM campaign WHERE series IS NOT NULL UNION SELECT series FROM recurrence "
+		"UNION SELECT series FROM (SELECT series, max(campaign), regressions FROM night GROUP BY series) WHERE regressions) "
 		"LEFT JOIN campaign USING (series) LEFT JOIN recurrence USING (series) GROUP BY series ORDER BY series");
 }
 

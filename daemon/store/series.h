@@ -18,7 +18,7 @@ cJSON *store_nights(struct store *store, const char *series);
 /* The newest night before this campaign that ran to its end; or 0. */
 long store_previous_night(struct store *store, long campaign);
 
-/* name, nights, newest; and for one that recurs, its options and due_at. */
+/* name, nights, newest; and for one that recurs, its options and due_at. A red one is listed even without nights. */
 cJSON *store_all_series(struct store *store);
 
 /* NULL `options` end it. Returns whether that changed anything. */

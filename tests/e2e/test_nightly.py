@@ -40,7 +40,8 @@ def test_a_series_fails_on_what_is_new_changed_or_lost(cli, project):
     assert (
         night("--fail-on", "new", code=0) == [0, 1, 2] and "Changed (failing in another way): 1" in cli("report").stdout
     )
-    assert night(code=0) == [0, 0, 0]
+    assert night(code=1) == [0, 0, 0] and cli.json("status")["series"]["red_since"] == 3
+    assert len(cli.json("series", "accept", "nightly")["accepted"]) == 32
     assert [(row["id"], row["failed"]) for row in cli.rows("series", "nightly")] == [
         (2, False),
         (3, True),
@@ -51,6 +52,91 @@ def test_a_series_fails_on_what_is_new_changed_or_lost(cli, project):
     assert cli.json("wait", 2)["baseline"]["campaign"] == 1, "it stays judged against the night that is pruned"
     assert "is the name of" in cli.refusal("--name", "nightly") and "need a --series" in cli.refusal("--every", "1:00")
     assert "not a day" in cli.refusal("--series", "x", "--every", "Mo-Xy 1:00")
+
+
+def test_a_regression_keeps_a_series_red_until_it_passes_or_is_accepted(cli, project):
+    def night(fails, *options, code):
+        cli.run("--retries", 0, "--series", "s", "--keep", 1, "--env", f"FAILS={fails}", *told, *options, code=code)
+        return standing(code)
+
+    def standing(code):
+        regressions = cli.json("wait", "s", code=code)["baseline"]["regressions"]
+        series = cli.json("status", "s")["series"]
+        assert (series["failed"], series["regressions"]) == (bool(code), len(regressions))
+        return {row["nodeid"].split("::")[-1]: row["since"] for row in regressions}
+
+    told = "--notify-on", "failure", "--notify-command", f"cat >> {cli.scratch}/told"
+    project.tests("""
+        FAILS = os.environ["FAILS"]
+        if "import" in FAILS: import no_such_library
+        def test_a(): assert "a" not in FAILS
+        def test_b(): assert "b" not in FAILS
+    """)
+    assert night("", code=0) == {}
+    cli("remove", 1)
+    assert night("import", code=1) == night("import", code=1) == {"test_a": 2, "test_b": 2}
+    assert night("", "--before-command", "false", code=1) == {"test_a": 2, "test_b": 2}
+    assert night("a", code=1) == {"test_a": 2}
+    for command in ("wait", "status", "series", "summary", "report"):
+        assert "night 2" in cli(command, "s", code=None).stdout, command
+    assert 'campaign_series_regressions{campaign="5",name="",series="s"} 1' in cli("metrics").stdout
+
+    cli("wait", cli("rerun", "s", "--env", "FAILS=").stdout.strip())
+    assert standing(0) == {}
+    cli("invalidate", "s:2", "--reason", "not our setting")
+    assert standing(1) == {"test_a": 2}
+    assert "names no test" in cli("series", "accept", "s", "test_a.py::test_b", code=2).stderr
+    cli("series", "accept", "s", "test_a.py::test_a", "--reason", "ticket 7")
+    assert night("a", code=0) == {} and "ticket 7" in cli("report").stdout
+    cli("correct", "s", "test_a.py::test_a", "passed", "--reason", "it is the GPU")
+    cli("prune", "--keep", 0)
+    assert night("a", code=1) == {"test_a": 7}
+    eventually(lambda: [json.loads(line)["id"] for line in open(cli.scratch / "told")] == [2, 4, 5, 7])
+
+
+def test_a_cancelled_night_and_a_failure_outside_the_tests_leave_a_series_red(cli, project):
+    project.tests("""
+        import atexit
+        def test_a():
+            if "GATE" in os.environ: gate()
+            if "DIES" in os.environ: atexit.register(os.abort)
+    """)
+    cli.run("--series", "s")
+    cli.run("--series", "s", "--env", "DIES=1", code=1)
+    assert "SIGABRT" in cli("compare", 1, 2, code=1).stdout
+    cli.submit("--series", "s", "--env", "GATE=1")
+    eventually(lambda: cli.json("status", 3)["active"])
+    assert cli.json("compare", 1, 3, code=3)["incomplete"]
+    cli("cancel", 3)
+    assert cli.json("wait", 3, code=3)["series"]["failed"]
+    cli.run("--series", "s", "--env", "DIES=1", code=1)
+    assert cli.json("series")["red_since"] == 2
+    cli.run("--series", "s")
+
+
+def test_compare_fails_on_a_file_that_no_longer_imports_and_promises_only_what_diagnose_tries(cli, project):
+    project.tests("if 'B' in os.environ: import no_such_library\ndef test_a(): pass")
+    project.tests("def test_b(): assert 'B' not in os.environ", "test_b.py")
+    project.commit()
+    cli.run()
+    project.put("README", "another commit")
+    project.commit()
+    cli.run("--retries", 0, "--env", "B=1", code=1)
+    for how in ((), ("--parity",), ("--parity", "--format", "md")):
+        assert "no_such_library" in cli("compare", 1, 2, *how, code=1).stdout
+    found = cli.json("compare", 1, 2, code=1)
+    assert sorted(found["regressed"]) == ["test_a.py", "test_a.py::test_a", "test_b.py::test_b"]
+    [test] = [test for test in found["tests"] if test["nodeid"] == "test_b.py::test_b"]
+    assert (test["a"]["outcome"], test["b"]["outcome"]) == ("passed", "failed") and "assert" in test["b"]["message"]
+    assert found["cannot_try"] == ["checkout.commit", "options.retries"] and "tries env.B" in found["advice"]
+
+    for file in ("test/test_b.py", "test_other.py"):
+        case = (
+            f'<testsuite><testcase classname="{file[:-3].replace("/", ".")}" file="{file}" name="test_b"/></testsuite>'
+        )
+        cli("import", project.put("ci.xml", case))
+    assert cli.json("compare", 3, 1)["compared"] == 1
+    assert "Nothing was compared" in cli("compare", 4, 1, code=1).stdout
 
 
 def test_a_failed_preparation_is_the_nights_result_and_no_baseline(cli, project):

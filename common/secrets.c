@@ -1,60 +1,42 @@
 #include "common/secrets.h"
 
+#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/spelling.h"
 #include "common/text.h"
 
-/* Masking "1" or "true" everywhere would ruin the output and hide nothing. */
-enum { SHORTEST_SECRET = 6, SHORTEST_REMNANT = 3, SHORTEST_LINE = 32, LONGEST_END = 256 };
+enum { SHORTEST_REMNANT = 3, SHORTEST_LINE = 32, LONGEST_END = 256 };
 
-bool secret_name(const char *variable)
-{
-	static const char *const endings[] = { "TOKEN",      "SECRET",     "SECRETS",     "PASSWORD", "PASSWD",
-					       "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY" };
-	static const char *const words[] = { "KEY", "AUTH", "PASS", "PAT", "COOKIE", "AUTHORIZATION" };
-	SCOPED(strv) struct strv parts = { 0 };
-
-	if (str_ends(variable, "_FILE") || str_ends(variable, "_PATH") || str_ends(variable, "_DIR"))
-		return false;
-	strv_split(&parts, variable, "_-.");
-	for (size_t p = 0; p < parts.count; p++) {
-		const char *part = parts.items[p];
-		size_t length = strlen(part);
-
-		for (size_t i = 0; i < ARRAY_LEN(endings); i++)
-			if (length >= strlen(endings[i]) && !strcasecmp(part + length - strlen(endings[i]), endings[i]))
-				return true;
-		/* Elsewhere in a name these are ordinary words: TORCHINDUCTOR_PRE_GRAD_PASS_LIST. */
-		for (size_t i = 0; p + 1 == parts.count && i < ARRAY_LEN(words); i++)
-			if (!strcasecmp(part, words[i]))
-				return true;
-	}
-	return false;
-}
-
+/* The place among values of the same length is that of arrival, so that the same secrets always get the same masks. */
 static void add_secret(struct strv *values, const char *text, size_t length)
 {
-	if (length >= SHORTEST_SECRET)
-		strv_push_owned(values, xstrndup(text, length));
-}
+	SCOPED(str) char *secret = xstrndup(text, length);
 
-static void add_url_passwords(struct strv *values, const char *text)
-{
-	while ((text = strstr(text, "://"))) {
-		text += strlen("://");
-		const char *at_sign = memrchr(text, '@', strcspn(text, "/ "));
-		const char *colon = at_sign ? memchr(text, ':', (size_t)(at_sign - text)) : NULL;
+	if (length < SHORTEST_SECRET || strv_contains(values, secret))
+		return;
+	strv_push(values, secret);
+	for (char **at = values->items + values->count - 1; at > values->items && strlen(at[-1]) < length; at--) {
+		char *shorter = at[-1];
 
-		if (colon)
-			add_secret(values, colon + 1, (size_t)(at_sign - colon - 1));
+		at[-1] = *at;
+		*at = shorter;
 	}
 }
 
-static int longest_first(const void *a, const void *b)
+static void add_found(struct strv *values, const char *text, enum text_origin origin)
 {
-	return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(text, strlen(text), origin);
+
+	for (size_t i = 0; i < spans.count; i++)
+		add_secret(values, text + spans.items[i].at, spans.items[i].length);
+}
+
+/* A CI puts a commit's message into a variable, and bash its exported functions. */
+static bool holds_prose_or_code(const char *name)
+{
+	return str_starts(name, "BASH_FUNC_") || str_ends(name, "MESSAGE") || str_ends(name, "TITLE") ||
+	       str_ends(name, "DESCRIPTION") || str_ends(name, "BODY");
 }
 
 void secrets_of(const struct strv *env, struct strv *values)
@@ -65,10 +47,94 @@ void secrets_of(const struct strv *env, struct strv *values)
 
 		if (secret_name(name))
 			add_secret(values, value, strlen(value));
-		add_url_passwords(values, value);
+		add_found(values, value, holds_prose_or_code(name) ? TEXT_PRINTED : TEXT_SETTING);
 	}
-	if (values->count)
-		qsort(values->items, values->count, sizeof *values->items, longest_first);
+}
+
+/* An option and the argument after it, which may be its value; or else the argument alone. */
+static char *with_next(const char *argument, const char *next)
+{
+	return next && *argument == '-' && !strpbrk(argument, "= ") ? xasprintf("%s %s", argument, next)
+								    : xstrdup(argument);
+}
+
+void secrets_of_arguments(const struct strv *arguments, struct strv *values)
+{
+	for (size_t i = 0; i < arguments->count; i++) {
+		SCOPED(str) char *text = with_next(arguments->items[i], arguments->items[i + 1]);
+
+		add_found(values, text, TEXT_ARGUMENT);
+	}
+}
+
+static bool holds_variables(const cJSON *option)
+{
+	return str_equal(option->string, "env") || str_equal(option->string, "vary");
+}
+
+/* Ids, patterns and notes are left out: a word of theirs that was taken for a secret would be masked everywhere. */
+static bool holds_command(const cJSON *option)
+{
+	return str_ends(option->string, "_command") || str_ends(option->string, "args") ||
+	       str_equal(option->string, "slurm") || str_equal(option->string, "gtest");
+}
+
+static void list_texts(const cJSON *option, struct strv *texts)
+{
+	if (cJSON_IsString(option))
+		strv_push(texts, option->valuestring);
+	else
+		json_to_strv(option, texts);
+}
+
+void secrets_of_options(const cJSON *options, struct strv *values)
+{
+	JSON_EACH(option, options) {
+		SCOPED(strv) struct strv texts = { 0 };
+
+		if (!holds_variables(option) && !holds_command(option))
+			continue;
+		list_texts(option, &texts);
+		/* A stored variable has a mask in place of its secret. */
+		for (size_t i = texts.count; holds_variables(option) && i-- > 0;)
+			if (strstr(texts.items[i], SECRET_MASK))
+				*texts.items[i] = '\0';
+		if (holds_variables(option))
+			secrets_of(&texts, values);
+		else if (cJSON_IsString(option))
+			add_found(values, option->valuestring, TEXT_SETTING);
+		else
+			secrets_of_arguments(&texts, values);
+	}
+}
+
+/* Stars are also a banner, as in `echo '*** done ***'`. They are a mask where a secret would have been found. */
+static bool is_mask(const char *text, const char *stars)
+{
+	const char *rest = stars + strlen(SECRET_MASK);
+	SCOPED(str) char *filled = xasprintf("%.*s0a1b2c3d4e5f6g7h%s", (int)(stars - text), text, rest);
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(filled, strlen(filled), TEXT_SETTING);
+
+	for (size_t i = 0; i < spans.count; i++)
+		if (spans.items[i].at == (size_t)(stars - text))
+			return true;
+	if (isdigit((unsigned char)*rest) || (stars > text && strchr("=/", stars[-1])))
+		return true;
+	/* A banner has stars at both of its ends. */
+	return strstr(text, SECRET_MASK) == stars && !strstr(rest, SECRET_MASK);
+}
+
+bool option_has_masked_secret(const cJSON *option)
+{
+	SCOPED(strv) struct strv texts = { 0 };
+
+	if (holds_command(option))
+		list_texts(option, &texts);
+	STRV_EACH(text, &texts)
+		for (const char *stars = text; (stars = strstr(stars, SECRET_MASK)); stars += strspn(stars, "*"))
+			if (strspn(stars, "*") == strlen(SECRET_MASK) && is_mask(text, stars))
+				return true;
+	return false;
 }
 
 /* The digits that do not depend on what is encoded before and after it. */
@@ -114,7 +180,7 @@ static void mask_shortened(const char *secret, struct buf *text)
 	}
 }
 
-void secrets_mask(const struct strv *values, struct buf *text)
+void secrets_mask_known(const struct strv *values, struct buf *text)
 {
 	STRV_EACH(secret, values) {
 		SCOPED(strv) struct strv forms = { 0 };
@@ -124,6 +190,35 @@ void secrets_mask(const struct strv *values, struct buf *text)
 			spellings_replace(form, text, SECRET_MASK);
 		mask_shortened(secret, text);
 	}
+}
+
+void secrets_add_masked(struct buf *out, const char *text, size_t from, size_t to, const struct secret_spans *spans)
+{
+	for (size_t i = 0; i < spans->count && spans->items[i].at < to; i++) {
+		struct secret_span span = spans->items[i];
+
+		if (span.at + span.length <= from)
+			continue;
+		if (span.at > from)
+			buf_add(out, text + from, span.at - from);
+		buf_puts(out, SECRET_MASK);
+		from = span.at + span.length;
+	}
+	if (from < to)
+		buf_add(out, text + from, to - from);
+}
+
+void secrets_mask(const struct strv *values, struct buf *text)
+{
+	secrets_mask_known(values, text);
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(text->data, text->len, TEXT_PRINTED);
+	struct buf masked = { 0 };
+
+	if (!spans.count)
+		return;
+	secrets_add_masked(&masked, text->data, 0, text->len, &spans);
+	buf_drop(text);
+	*text = masked;
 }
 
 char *secrets_masked(const struct strv *values, const char *text)

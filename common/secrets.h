@@ -1,20 +1,32 @@
-/* secrets.h - telling which variables hold secrets, and keeping their values out of text. */
+/* secrets.h - collecting the secrets of variables and options, and keeping them out of text. */
 #pragma once
 
-#include "common/buf.h"
+#include "common/json.h"
+#include "common/secret_names.h"
+#include "common/secret_search.h"
 #include "common/strv.h"
 
 #define SECRET_MASK "***"
 
-bool secret_name(const char *variable);
-
-/* The values to hide: those of secret variables, and passwords inside URLs. Longest first. */
+/* These add to `values`, and keep it sorted with the longest first. */
 void secrets_of(const struct strv *env, struct strv *values);
+void secrets_of_arguments(const struct strv *arguments, struct strv *values);
+
+/* For the options of a run, or the params of a request: those that hold variables, commands or arguments. */
+void secrets_of_options(const cJSON *options, struct strv *values);
+
+/* Whether this is such an option, and has a mask where its secret was. So it is in a spec and in an export. */
+bool option_has_masked_secret(const cJSON *option);
 
 /* The secret, its long lines if it has several, and its base64. Each may be spelled in many ways. */
 void secret_forms(const char *secret, struct strv *forms);
 
+/* Masks these values, and whatever else secret_search finds. */
 void secrets_mask(const struct strv *values, struct buf *text);
+void secrets_mask_known(const struct strv *values, struct buf *text);
+
+/* Appends the bytes of `text` from `from` to `to`, with a mask for each span or part of one among them. */
+void secrets_add_masked(struct buf *out, const char *text, size_t from, size_t to, const struct secret_spans *spans);
 
 /* A masked copy, which the caller frees. NULL stays NULL. */
 char *secrets_masked(const struct strv *values, const char *text);

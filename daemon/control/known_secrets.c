@@ -8,56 +8,65 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/environment.h"
+#include "daemon/intake/launch.h"
 #include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
+#include "daemon/store/runs.h"
 #include "proto/commands.h"
 
 enum { LARGEST_NOTE = 64 << 20 };
 #define NOTE_NAME "secrets"
+/* The note of version 1.1 is a bare array, and lacks the secrets of options. */
+#define NOTE_KEY "runs"
 
 struct search {
-	cJSON *lists; /* one for each environment whose secrets are new */
+	cJSON *lists; /* one for each run whose secrets are new */
 	struct string_index seen;
 };
 
-static void read_environment(struct search *search, const char *path)
+static void read_environment(struct search *search, const char *path, const cJSON *options)
 {
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 	struct err ignored;
 
-	environment_load(path, &env, &ignored);
+	if (path)
+		environment_load(path, &env, &ignored);
 	secrets_of(&env, &secrets);
+	secrets_of_options(options, &secrets);
 	SCOPED(str) char *joined = strv_join(&secrets, "\n");
 
 	if (secrets.count && !(*string_index_at(&search->seen, joined))++)
 		cJSON_AddItemToArray(search->lists, json_from_strv(&secrets));
 }
 
-static void search_folder(struct search *search, const char *folder)
-{
-	SCOPED(strv) struct strv names = { 0 };
-
-	fs_list(folder, &names);
-	STRV_EACH(name, &names) {
-		bool is_run = str_starts(name, "run-");
-		SCOPED(str) char *path = xasprintf("%s/%s%s", folder, name, is_run ? "/environment" : "");
-		long campaign;
-
-		if (is_run || str_starts(name, "series-"))
-			read_environment(search, path);
-		else if (str_equal(name, "campaigns") || str_to_long(name, &campaign))
-			search_folder(search, path);
-	}
-}
-
 static cJSON *stored_secrets(const char *home)
 {
-	struct search search = { cJSON_CreateArray() };
+	struct search search = { .lists = cJSON_CreateArray() };
+	struct err ignored; /* The store has just been opened, and its failures are reported where it is written. */
+	SCOPED(store) struct store *reader = store_open_reader(home, &ignored);
+	SCOPED(json) cJSON *runs = reader ? store_all_options(reader) : NULL;
+	SCOPED(strv) struct strv names = { 0 };
 
-	search_folder(&search, home);
+	JSON_EACH(run, runs) {
+		long campaign = json_int(run, "campaign", 0);
+		SCOPED(str) char *path =
+			campaign ? artifact_path(home, campaign, (int)json_int(run, "number", 0), "environment") : NULL;
+
+		read_environment(&search, path, json_get(run, "options"));
+	}
+	fs_list(home, &names);
+	STRV_EACH(name, &names) {
+		SCOPED(str) char *path = xasprintf("%s/%s", home, name);
+
+		if (str_starts(name, "series-"))
+			read_environment(&search, path, NULL);
+	}
 	string_index_drop(&search.seen);
-	return search.lists;
+	cJSON *note = cJSON_CreateObject();
+
+	json_set(note, NOTE_KEY, search.lists);
+	return note;
 }
 
 void known_secrets_recall(const char *home)
@@ -68,10 +77,10 @@ void known_secrets_recall(const char *home)
 
 	fs_read(path, LARGEST_NOTE, &note, &ignored);
 	unlink(path);
-	SCOPED(json) cJSON *lists = json_parse(note.data);
+	SCOPED(json) cJSON *noted = json_parse(note.data);
+	SCOPED(json) cJSON *found = json_get(noted, NOTE_KEY) ? NULL : stored_secrets(home);
 
-	lists = lists ? lists : stored_secrets(home);
-	JSON_EACH(list, lists) {
+	JSON_EACH(list, json_get(found ? found : noted, NOTE_KEY)) {
 		SCOPED(strv) struct strv secrets = { 0 };
 
 		json_to_strv(list, &secrets);
@@ -88,15 +97,30 @@ void known_secrets_note(const char *home)
 	fs_write_hint(path, note);
 }
 
+int refuse_masked_secrets(const cJSON *params, struct err *e)
+{
+	JSON_EACH(option, params)
+		if (option_has_masked_secret(option))
+			return err_input(e,
+					 "%s has " SECRET_MASK
+					 " in place of a secret, as a spec or a report shows it: give "
+					 "the real value, on the command line or in the spec",
+					 option->string);
+	return 0;
+}
+
 void mask_remarks(cJSON *object)
 {
 	JSON_EACH(member, object) {
 		if (!member->valuestring ||
 		    !is_choice("text|owner|link|reason|message|traceback|output", member->string))
 			continue;
-		SCOPED(str) char *masked = masked_copy(member->valuestring);
+		/* With the plain mask, two failures that differ only in a token have one signature. */
+		SCOPED(buf) struct buf text = { 0 };
 
-		cJSON_SetValuestring(member, masked);
+		buf_puts(&text, member->valuestring);
+		mask_text_to_store(&text);
+		cJSON_SetValuestring(member, buf_str(&text));
 	}
 }
 

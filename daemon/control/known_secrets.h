@@ -3,9 +3,12 @@
 
 #include "daemon/control/request.h"
 
-/* They are read from the runs' environments, or from a note of those that a daemon left when it stopped. */
+/* They are read from the runs' environments and options, or from a note of those that a daemon left when it stopped. */
 void known_secrets_recall(const char *home);
 void known_secrets_note(const char *home);
+
+/* Fails if a command or an argument was copied from where its secret was masked. */
+int refuse_masked_secrets(const cJSON *params, struct err *e);
 
 /* Masks the texts that are only stored to be shown: they may outlive the campaign, or be reworded in a signature. */
 void mask_remarks(cJSON *object);

@@ -1,4 +1,7 @@
-/* remove and prune. */
+/*
+ * remove and prune. A campaign is hidden; its secrets are taken out of what outlives it; its files go, and then its
+ * rows; and the store is wiped. In that order a daemon that starts after a crash still knows the secrets that it needs.
+ */
 #include <math.h>
 
 #include "common/clock.h"
@@ -7,13 +10,19 @@
 #include "daemon/control/methods.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/masking.h"
+#include "daemon/store/leftovers.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/wipe.h"
 
 struct tidying {
 	struct request *request; /* NULL for what an earlier daemon left half done */
 	cJSON *targets;          /* id, name, runs, and whether the whole campaign goes or only its caches */
 	const cJSON *current;
 	bool dry_run, has_shrunk;
+	bool removes; /* Some campaign goes whole. */
+	struct leftovers leftovers;
 };
 
 static void free_files(void *context)
@@ -54,12 +63,14 @@ static bool remove_rows(void *context)
 	struct tidying *tidying = context;
 
 	if (tidying->current && !tidying->dry_run && !loop.outage) {
-		for_a_moment(remove_some, tidying);
+		if (!for_a_moment(remove_some, tidying) && tidying->removes)
+			store_begin_wipe(loop.store);
 		return true;
 	}
 	loop.shrinking |= !tidying->dry_run && !tidying->has_shrunk;
 	tidying->has_shrunk = true;
-	if (loop.shrinking && !tidying->dry_run && !loop.stopping)
+	if ((loop.shrinking || (tidying->removes && store_wipe_is_advancing(loop.store))) && !tidying->dry_run &&
+	    !loop.stopping)
 		return true;
 	cJSON *reply = cJSON_CreateArray();
 
@@ -82,17 +93,68 @@ static void on_files_freed(void *context)
 	in_slices(remove_rows, context);
 }
 
+static bool clear_leftover(void *context)
+{
+	return store_clear_leftover(loop.store, &((struct tidying *)context)->leftovers);
+}
+
+/* The slice after the last change comes when that is committed. */
+static bool clear_leftovers(void *context)
+{
+	struct tidying *tidying = context;
+
+	if (tidying->leftovers.count && !loop.outage) {
+		for_a_moment(clear_leftover, tidying);
+		return true;
+	}
+	leftovers_drop(&tidying->leftovers);
+	offload(free_files, on_files_freed, tidying);
+	return false;
+}
+
+static void on_leftovers_found(void *context)
+{
+	in_slices(clear_leftovers, context);
+}
+
+static void find_leftovers(void *context)
+{
+	struct tidying *tidying = context;
+	struct err ignored; /* The next removal looks at the same tables. */
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
+
+	if (reader)
+		store_find_leftovers(reader, masked_copy, &tidying->leftovers);
+	log_mask_files();
+}
+
+/* This comes in the next cycle, since the reader must see that the campaigns are hidden. */
+static void begin_search(void *context)
+{
+	offload(find_leftovers, on_leftovers_found, context);
+}
+
 static void tidy(struct request *request, cJSON *targets)
 {
 	struct tidying *tidying = xcalloc(1, sizeof *tidying);
 
-	*tidying = (struct tidying){ request, targets, json_first(targets),
-				     request && json_bool(request->params, "dry_run") };
+	*tidying = (struct tidying){ .request = request,
+				     .targets = targets,
+				     .current = json_first(targets),
+				     .dry_run = request && json_bool(request->params, "dry_run") };
 	/* Out of sight first, so that nothing can start a run in it meanwhile. */
-	JSON_EACH(target, targets)
-		if (json_bool(target, "removed") && !tidying->dry_run)
-			store_hide_campaign(loop.store, json_int(target, "id", 0));
-	offload(free_files, on_files_freed, tidying);
+	JSON_EACH(target, targets) {
+		if (!json_bool(target, "removed") || tidying->dry_run)
+			continue;
+		store_hide_campaign(loop.store, json_int(target, "id", 0));
+		tidying->removes = true;
+	}
+	if (tidying->removes) {
+		loop_commit_soon();
+		loop_later(begin_search, tidying);
+	} else {
+		offload(free_files, on_files_freed, tidying);
+	}
 }
 
 static void add_target(cJSON *targets, long campaign, bool whole)
@@ -154,6 +216,7 @@ void finish_interrupted_removals(void *unused)
 {
 	SCOPED(json) cJSON *hidden = store_hidden_campaigns(loop.store);
 
+	store_resume_wipe(loop.store);
 	if (!json_first(hidden))
 		return;
 	JSON_EACH(campaign, hidden)

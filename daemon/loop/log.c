@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <systemd/sd-journal.h>
@@ -15,7 +16,7 @@
 #include "daemon/loop/masking.h"
 #include "proto/home.h"
 
-enum { LARGEST_LOG = 2 << 20 };
+enum { LARGEST_LOG = 2 << 20, LONGEST_LINE = 2048 };
 
 static struct {
 	char path[4096];
@@ -69,13 +70,46 @@ static void write_line(const char *text)
 		fd_write_all(STDERR_FILENO, line.data, line.len);
 }
 
+/* Each line keeps its place and its length, so that lines can be appended meanwhile. */
+static void mask_file(const char *path)
+{
+	SCOPED(fd) int fd = open(path, O_RDWR | O_CLOEXEC);
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (fd < 0 || !fd_read_all(fd, 16UL * LARGEST_LOG, &text) || !text.len)
+		return;
+	for (char *line = text.data, *end; (end = memchr(line, '\n', text.len - (size_t)(line - text.data)));
+	     line = end + 1) {
+		*end = '\0';
+		SCOPED(str) char *masked = masked_copy(line);
+		int length = (int)strlen(line);
+
+		if (str_equal(masked, line))
+			continue;
+		SCOPED(str) char *fitted = xasprintf("%-*.*s", length, length, masked);
+
+		if (pwrite(fd, fitted, (size_t)length, line - text.data) < 0)
+			return;
+	}
+}
+
+void log_mask_files(void)
+{
+	SCOPED(str) char *older = xasprintf("%s.1", sink.path);
+
+	mask_file(sink.path);
+	mask_file(older);
+}
+
 static void log_at(int priority, const char *format, va_list args)
 {
-	char line[2048];
+	char whole[4 * LONGEST_LINE], text[LONGEST_LINE];
 
-	vsnprintf(line, sizeof line, format, args);
-	SCOPED(str) char *text = masked_copy(line);
+	/* It is cut after it is masked, since half of a secret would not be found. */
+	vsnprintf(whole, sizeof whole, format, args);
+	SCOPED(str) char *masked = masked_copy(whole);
 
+	str_copy(text, sizeof text, masked);
 	if (sink.journal)
 		sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", priority, NULL);
 	else

@@ -8,6 +8,9 @@
 /* With `detached`, stderr becomes the log file; otherwise lines go to both. */
 void log_open(const char *home, bool detached);
 
+/* Masks the files again, since a line may be older than our knowledge of its secret. Any thread may call it. */
+void log_mask_files(void);
+
 PRINTF_LIKE(1, 2) void log_info(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 

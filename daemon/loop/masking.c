@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "common/hash.h"
 #include "common/index.h"
 #include "common/secrets.h"
 #include "common/spelling.h"
@@ -106,6 +107,17 @@ void masking_learn_from(const struct strv *env)
 	masking_learn(&secrets);
 }
 
+void masking_learn_from_params(const cJSON *params)
+{
+	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	json_to_strv(json_get(params, "environment"), &env);
+	secrets_of(&env, &secrets);
+	secrets_of_options(params, &secrets);
+	masking_learn(&secrets);
+}
+
 void masking_close(void)
 {
 	for (size_t i = 0; knows_any && i < ARRAY_LEN(buckets); i++) {
@@ -143,19 +155,68 @@ static void find_anchors(const struct buf *text, struct found *found)
 				note(found, form);
 }
 
+/* A secret that we were not told of has no number. A few digits of its hash keep apart two ids that differ only in it.
+ */
+static void add_mask_with_hash(struct buf *out, const char *secret, size_t length)
+{
+	SCOPED(buf) struct buf unescaped = { 0 };
+
+	for (size_t i = 0; i < length; i++)
+		if (secret[i] != '\\')
+			buf_putc(&unescaped, secret[i]);
+	buf_printf(out, SECRET_MASK "0%.5s", sha256_of(unescaped.data, unescaped.len).hex);
+}
+
+static void mask_unknown(struct buf *text)
+{
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(text->data, text->len, TEXT_PRINTED);
+	struct buf masked = { 0 };
+	size_t copied = 0;
+
+	if (!spans.count)
+		return;
+	for (const struct secret_span *span = spans.items; span < spans.items + spans.count; span++) {
+		buf_add(&masked, text->data + copied, span->at - copied);
+		add_mask_with_hash(&masked, text->data + span->at, span->length);
+		copied = span->at + span->length;
+	}
+	buf_add(&masked, text->data + copied, text->len - copied);
+	buf_drop(text);
+	*text = masked;
+}
+
+static bool has_unknown(const char *text, size_t length)
+{
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(text, length, TEXT_PRINTED);
+
+	return spans.count;
+}
+
 static void mask_found(const struct found *found, struct buf *text)
 {
 	for (size_t i = 0; i < found->count; i++)
 		spellings_replace(found->forms[i]->text, text, found->forms[i]->mask);
 }
 
-void mask_text(struct buf *text)
+static void mask_known(struct buf *text)
 {
 	struct found found = { 0 };
 
 	find_anchors(text, &found);
 	mask_found(&found, text);
 	free(found.forms);
+}
+
+void mask_text(struct buf *text)
+{
+	mask_known(text);
+	mask_unknown(text);
+}
+
+void mask_text_to_store(struct buf *text)
+{
+	mask_known(text);
+	secrets_mask(&(struct strv){ 0 }, text);
 }
 
 char *masked_copy(const char *text)
@@ -185,6 +246,7 @@ static void add_masked_string(const struct found *found, const char *string, siz
 
 	buf_puts(&text, cJSON_GetStringValue(value));
 	mask_found(found, &text);
+	mask_unknown(&text);
 	SCOPED(json) cJSON *masked = cJSON_CreateStringReference(buf_str(&text));
 
 	json_print(out, masked);
@@ -197,7 +259,7 @@ void mask_json(struct buf *json)
 	char key[16] = "";
 
 	find_anchors(json, &found);
-	if (!found.count)
+	if (!found.count && !has_unknown(json->data, json->len))
 		return;
 	const char *at = json->data;
 

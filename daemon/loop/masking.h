@@ -1,5 +1,5 @@
 /*
- * masking.h - the secrets of every environment that the daemon knows, kept out of all that leaves it.
+ * masking.h - the secrets of every run that the daemon knows, and all that looks like one, kept out of what leaves it.
  *
  * Only the loop learns. Any thread may mask.
  */
@@ -10,6 +10,9 @@
 /* The secrets of one environment get different masks, so that two ids which hold them stay two. */
 void masking_learn(const struct strv *secrets);
 void masking_learn_from(const struct strv *env);
+
+/* From the environment and the options of a request, or from the options of a run. */
+void masking_learn_from_params(const cJSON *params);
 void masking_close(void);
 
 /* All that is known, for a helper process, which imports it and then masks exactly as the daemon would. */
@@ -17,6 +20,9 @@ cJSON *masking_export(void);
 void masking_import(const cJSON *known);
 
 void mask_text(struct buf *text);
+
+/* The same, but all secrets that are found only by their look get the same mask. */
+void mask_text_to_store(struct buf *text);
 
 /* The caller frees it. */
 char *masked_copy(const char *text);

@@ -60,8 +60,23 @@ double store_campaign_size(struct store *store, long campaign)
 				campaign);
 }
 
+cJSON *store_all_options(struct store *store)
+{
+	return sql_rows(
+		store,
+		"SELECT campaign, number, json_remove(options, '$.nodes', '$.paths', '$.exclude') AS 'options:json' "
+		"FROM (SELECT campaign, number, options FROM run WHERE number > 0 UNION ALL "
+		"SELECT campaign, run, body FROM document WHERE name = 'removed_options' UNION ALL "
+		"SELECT 0, 0, options FROM recurrence)");
+}
+
 void store_hide_campaign(struct store *store, long campaign)
 {
+	/* If this daemon dies, the next must know the secrets of these options to finish the removal. */
+	sql_write(store,
+		  "INSERT OR REPLACE INTO document SELECT campaign, number, 'removed_options', options FROM run "
+		  "WHERE campaign = ?",
+		  campaign);
 	sql_write(store, "DELETE FROM run WHERE campaign = ?", campaign);
 	sql_write(
 		store,

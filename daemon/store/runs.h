@@ -29,6 +29,9 @@ bool store_remove_some(struct store *store, long campaign);
 /* The ids of campaigns whose removal or import was cut short. */
 cJSON *store_hidden_campaigns(struct store *store);
 
+/* The campaign, number and options, without lists of tests, of each run; and with campaign 0, of each series. */
+cJSON *store_all_options(struct store *store);
+
 enum run_kind { KIND_PRIMARY, KIND_RERUN, KIND_IMPORT, KIND_DIAGNOSTIC, KIND_BISECT, KIND_DIAGNOSIS, KIND_TRIAL };
 #define COUNTING_KINDS "('primary', 'rerun', 'import')"
 

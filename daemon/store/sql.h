@@ -14,6 +14,10 @@ struct store {
 	size_t cached;
 	bool dirty, is_unchecked;
 	const _Atomic bool *is_abandoned;
+	struct wipe {
+		long next_page; /* counted from 0, which is never wiped and means that there is nothing to do */
+		double advanced_at;
+	} wipe;
 	int failure; /* an SQLite code */
 	char failure_text[256];
 };

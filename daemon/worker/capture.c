@@ -5,6 +5,9 @@
 #include "common/secrets.h"
 #include "common/text.h"
 
+/* A private key of 4096 bits fits into this. */
+enum { CONTEXT_BYTES = 4096 };
+
 static size_t at_most(size_t value, size_t limit)
 {
 	return value < limit ? value : limit;
@@ -24,24 +27,56 @@ void capture_add(struct capture *capture, const char *bytes, size_t length)
 		buf_consume(&capture->tail, capture->tail.len - capture->limit);
 }
 
+static bool is_part_of_any(const struct strv *secrets, const char *bytes, size_t length)
+{
+	STRV_EACH(secret, secrets)
+		if (memmem(secret, strlen(secret), bytes, length))
+			return true;
+	return false;
+}
+
+/* Masks the bytes from `from` to `to`. A cut there may part a secret from the name or prefix that it is known by. */
+static void add_masked_part(struct buf *part, const struct capture *capture, const struct buf *kept, size_t from,
+			    size_t to, const struct strv *secrets)
+{
+	size_t start = from - at_most(from, CONTEXT_BYTES), end = at_most(to + CONTEXT_BYTES, kept->len);
+	SCOPED(secret_spans) struct secret_spans spans = { 0 };
+
+	if (to - from < kept->len && !capture->is_answer) {
+		SCOPED(buf) struct buf around = { 0 };
+		size_t count = 0;
+
+		buf_add(&around, kept->data + start, end - start);
+		spans = secret_search(around.data, around.len, TEXT_PRINTED);
+		/* Of a known value the search may find only a part, and the rest would then stay. */
+		for (size_t i = 0; i < spans.count; i++) {
+			struct secret_span span = { .at = start + spans.items[i].at, .length = spans.items[i].length };
+
+			if (!is_part_of_any(secrets, kept->data + span.at, span.length))
+				spans.items[count++] = span;
+		}
+		spans.count = count;
+	}
+	secrets_add_masked(part, kept->data, from, to, &spans);
+	(capture->is_answer ? secrets_mask_known : secrets_mask)(secrets, part);
+}
+
 char *capture_text(const struct capture *capture, size_t limit, const struct strv *secrets)
 {
+	SCOPED(buf) struct buf kept = { 0 };
 	SCOPED(buf) struct buf head = { 0 };
 	SCOPED(buf) struct buf tail = { 0 };
 	struct buf text = { 0 };
+	bool is_cut = capture->total > limit;
 
-	buf_add(&head, capture->head.data, capture->head.len);
-	buf_add(&head, capture->tail.data, capture->tail.len);
-	if (capture->total > limit) {
-		/* The end gets more room: that is where a crash explains itself. */
-		size_t head_length = limit / 4, tail_length = limit - head_length;
+	buf_add(&kept, capture->head.data, capture->head.len);
+	buf_add(&kept, capture->tail.data, capture->tail.len);
+	/* The end gets more room: that is where a crash explains itself. */
+	size_t head_end = is_cut ? limit / 4 : kept.len;
 
-		buf_add(&tail, head.data + head.len - tail_length, tail_length);
-		buf_truncate(&head, head_length);
-	}
-	secrets_mask(secrets, &head);
-	if (tail.len) {
-		secrets_mask(secrets, &tail);
+	add_masked_part(&head, capture, &kept, 0, head_end, secrets);
+	if (is_cut) {
+		add_masked_part(&tail, capture, &kept, kept.len - (limit - head_end), kept.len, secrets);
 		secrets_trim_end(secrets, &head);
 		secrets_trim_start(secrets, &tail);
 		buf_printf(&head, "\n[... %zu bytes cut ...]\n", capture->total - limit);

@@ -7,6 +7,7 @@
 struct capture {
 	size_t limit, total;
 	struct buf head, tail;
+	bool is_answer; /* A program reads it, so what only looks like a secret must stay as it is. */
 };
 
 void capture_add(struct capture *capture, const char *bytes, size_t length);

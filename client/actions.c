@@ -150,7 +150,7 @@ static int write_document(struct invocation *call, struct err *e)
 	if (document.failure)
 		return err_input(e, "cannot write %s: %s", str_or(document.path, "the output"),
 				 strerror(document.failure));
-	return reply ? json_int(json_get(reply, "counts"), "fails_only_b", 0) > 0 : -1;
+	return reply ? (int)json_int(reply, "exit_code", 0) : -1;
 }
 
 static int compare(struct invocation *call, struct err *e)
@@ -168,7 +168,7 @@ static int compare(struct invocation *call, struct err *e)
 		print_json(reply);
 	else
 		(json_bool(call->params, "parity") ? put_parity : put_comparison)(&screen, reply);
-	return json_count(reply, "regressed") || json_count(reply, "fails_only_b");
+	return (int)json_int(reply, "exit_code", 0);
 }
 
 static int print_metrics(struct invocation *call, struct err *e)

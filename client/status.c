@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/comparison.h"
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "proto/gpu_clients.h"
@@ -216,6 +217,13 @@ static void put_common_failure(struct screen *screen, const cJSON *failure)
 
 static void put_night(struct screen *screen, const cJSON *series)
 {
+	long regressions = json_int(series, "regressions", 0);
+
+	if (regressions) {
+		put_label(screen, "Red");
+		put(screen, RED, "%ld regression%s, since %s\n", regressions, plural(regressions),
+		    night_in_words(series, "red_since", "red_since_time").text);
+	}
 	if (!json_get(series, "baseline"))
 		return;
 	put_label(screen, "Series");

@@ -202,6 +202,7 @@ static int compare(struct query *query, struct err *e)
 	else
 		(str_equal(format, "md") ? markdown_of_outline : html_of_outline)(outline, &text);
 	json_set(reply, "counts", json_copy(json_get(parity, "counts")));
+	json_set_int(reply, "exit_code", json_int(parity, "exit_code", 0));
 	json_set_str(reply, "format", format);
 	json_set_str(reply, "text", buf_str(&text));
 	return query_answer(query, reply);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "daemon/control/judging.h"
 #include "daemon/control/known_secrets.h"
 #include "daemon/control/nights.h"
 #include "daemon/engine/run.h"
@@ -137,7 +138,8 @@ static void handle(void *context)
 {
 	struct request *request = context;
 
-	if (request->method->access != METHOD_NEEDS_NO_STORE && needs_stale_view(request)) {
+	if (request->method->access != METHOD_NEEDS_NO_STORE &&
+	    (needs_stale_view(request) || judging_holds_up(request))) {
 		request_wait(request, handle_again);
 		return;
 	}

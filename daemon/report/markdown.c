@@ -290,6 +290,10 @@ char *markdown_progress(const cJSON *status)
 		block_add(blocks, "item", "Since the last night, %s: %d %c", kind->string,
 			  json_int(json_get(status, "series"), kind->string, 0), names);
 	}
+	if (json_get(json_get(status, "series"), "red_since"))
+		block_add(blocks, "item", "Regressions: %d, since night %d",
+			  json_int(json_get(status, "series"), "regressions", 0),
+			  json_int(json_get(status, "series"), "red_since", 0));
 	block_add(blocks, "item", "Time: %s active, %s by the wall clock",
 		  format_duration(json_num(status, "active_seconds", 0)).text,
 		  format_duration(json_num(status, "wall_seconds", 0)).text);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "common/timefmt.h"
 
 static const char *const FAMILIES[][2] = {
 	{ "campaign_state", "1, for the state that the campaign is in" },
@@ -16,6 +17,8 @@ static const char *const FAMILIES[][2] = {
 	{ "campaign_eta_seconds", "The testing time that is left" },
 	{ "campaign_series_nodes", "Nodes that are new, changed or lost since the night before" },
 	{ "campaign_series_failed", "Whether the night has failed" },
+	{ "campaign_series_regressions", "Tests that passed in an earlier night and not since, and are not accepted" },
+	{ "campaign_series_red_since_seconds", "When the night began in which the oldest of those first did not pass" },
 	{ "campaign_gpu_healthy", "0 while the GPU is fenced" },
 	{ "campaign_gpu_temperature_celsius", "The GPU's temperature" },
 };
@@ -38,6 +41,8 @@ static void add_campaign(cJSON *samples, const cJSON *status)
 	const cJSON *progress = json_get(status, "progress"), *series = json_get(status, "series");
 	SCOPED(json) cJSON *labels = cJSON_CreateObject();
 	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+	double since;
+	bool is_zoned;
 
 	json_set_str(labels, "campaign", id);
 	json_set_str(labels, "name", str_or(json_str(status, "name"), ""));
@@ -59,6 +64,9 @@ static void add_campaign(cJSON *samples, const cJSON *status)
 		add(samples, "campaign_series_nodes", labels, "kind", kinds[i], json_num(series, kinds[i], NAN));
 	if (json_get(series, "failed"))
 		add(samples, "campaign_series_failed", labels, NULL, NULL, json_bool(series, "failed"));
+	add(samples, "campaign_series_regressions", labels, NULL, NULL, json_num(series, "regressions", NAN));
+	if (json_str(series, "red_since_time") && parse_datetime(json_str(series, "red_since_time"), &since, &is_zoned))
+		add(samples, "campaign_series_red_since_seconds", labels, NULL, NULL, floor(since));
 }
 
 static void add_gpu(cJSON *samples, const cJSON *gpu)

@@ -80,9 +80,26 @@ void outline_add_nodes(cJSON *blocks, const cJSON *nodeids)
 		block_add(blocks, "item", "%c", nodeid->valuestring);
 }
 
+enum { MOST_IN_VIEW = 10 };
+
+static void add_regressions(cJSON *blocks, const cJSON *baseline, const char *key, const char *title)
+{
+	long count = json_count(baseline, key);
+
+	if (!count)
+		return;
+	block_add_heading(blocks, 2, title);
+	cJSON *intro = block_add(blocks, count <= MOST_IN_VIEW ? "text" : "fold",
+				 "%d test%p passed in an earlier night, and not since", count);
+	cJSON *items = count <= MOST_IN_VIEW ? blocks : fold(intro);
+
+	JSON_EACH(test, json_get(baseline, key))
+		block_add(items, "item", "%c: %s since night %d %c", json_str(test, "nodeid"),
+			  json_str(test, "outcome"), json_int(test, "since", 0), json_str(test, "reason"));
+}
+
 static void add_baseline(cJSON *blocks, const cJSON *baseline)
 {
-	enum { MOST_IN_VIEW = 10 };
 	static const char *const lists[][2] = { { "new_failures", "New failures" },
 						{ "lost", "Lost (passed before; skipped or gone now)" },
 						{ "unexpected_passes", "Unexpected passes" },
@@ -276,6 +293,8 @@ cJSON *outline_of(const cJSON *model, bool is_part)
 		block_add_heading(blocks, 2, "Notes");
 	JSON_EACH(note, json_get(model, "notes"))
 		outline_add_note(blocks, note);
+	add_regressions(blocks, json_get(model, "baseline"), "regressions", "Regressions");
+	add_regressions(blocks, json_get(model, "baseline"), "accepted", "Accepted regressions");
 	add_baseline(blocks, json_get(model, "baseline"));
 	outline_add_clusters(blocks, model);
 	outline_add_findings(blocks, json_get(model, "findings"));

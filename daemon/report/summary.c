@@ -77,6 +77,23 @@ static void add_news(cJSON *summary, const cJSON *baseline, struct room room)
 	}
 }
 
+static void add_regressions(cJSON *summary, const cJSON *baseline, struct room room)
+{
+	if (!json_count(baseline, "regressions"))
+		return;
+	cJSON *shown = json_object_at(summary, "regressions"), *examples = json_array_at(shown, "examples");
+	long since = 0;
+
+	JSON_EACH(regression, json_get(baseline, "regressions")) {
+		if (!since || json_int(regression, "since", 0) < since)
+			since = json_int(regression, "since", 0);
+		if (cJSON_GetArraySize(examples) < room.names)
+			json_push_str(examples, json_str(regression, "nodeid"));
+	}
+	json_set_int(shown, "count", json_count(baseline, "regressions"));
+	json_set_int(shown, "since", since);
+}
+
 static void add_next_steps(cJSON *commands, const cJSON *model)
 {
 	enum run_state state = run_state_parse(json_str(model, "state"));
@@ -102,6 +119,7 @@ static cJSON *summarise(const cJSON *model, struct room room)
 	json_set_str(summary, "detail", room.names ? json_str(model, "detail") : NULL);
 	json_set_int(summary, "session_failures", json_count(model, "session_failures"));
 	add_news(summary, json_get(model, "baseline"), room);
+	add_regressions(summary, json_get(model, "baseline"), room);
 	cJSON *clusters = json_array_at(summary, "clusters");
 
 	for (const cJSON *cluster = json_first(json_get(model, "clusters"));
@@ -159,6 +177,13 @@ static void print_summary(const cJSON *summary, struct buf *out)
 		JSON_EACH(nodeid, json_get(kind, "examples"))
 			add_line(out, "  ", nodeid->valuestring);
 	}
+	const cJSON *regressions = json_get(summary, "regressions");
+
+	if (regressions)
+		buf_printf(out, "regressions: %ld, since night %ld\n", json_int(regressions, "count", 0),
+			   json_int(regressions, "since", 0));
+	JSON_EACH(nodeid, json_get(regressions, "examples"))
+		add_line(out, "  ", nodeid->valuestring);
 	JSON_EACH(cluster, json_get(summary, "clusters"))
 		print_cluster(cluster, out);
 	if (json_int(summary, "more_clusters", 0))

@@ -64,3 +64,6 @@ END;
 CREATE TRIGGER night_is_corrected AFTER INSERT ON correction BEGIN
 	UPDATE night SET changes = changes + 1 WHERE campaign = new.campaign;
 END;
+
+-- With this, `status` finds the provisional failures without reading the attempts that passed.
+CREATE INDEX attempt_not_passed ON attempt (node) WHERE outcome NOT IN ('passed', 'skipped', 'xfailed');

@@ -86,15 +86,13 @@ static int prepare(const struct method *method, struct request *request, struct 
 	const struct command *command = command_find(method->name);
 	const char *cwd = json_str(request->params, "cwd");
 	cJSON *normal = params_normalize(command, request->params, str_starts(cwd, "/") ? cwd : NULL, e);
-	SCOPED(strv) struct strv env = { 0 };
 
 	if (!normal)
 		return -1;
 	cJSON_Delete(request->params);
 	request->params = normal;
-	json_to_strv(json_get(normal, "environment"), &env);
-	masking_learn_from(&env);
-	if (params_check_required(command, normal, e) < 0)
+	masking_learn_from_params(normal);
+	if (params_check_required(command, normal, e) < 0 || refuse_masked_secrets(normal, e) < 0)
 		return -1;
 	if (method->access == METHOD_WRITES && loop.outage)
 		return err_system(e, "%s", loop.outage);

@@ -4,6 +4,7 @@
 #include "daemon/control/feed.h"
 #include "daemon/control/methods.h"
 #include "daemon/import/handover.h"
+#include "daemon/loop/masking.h"
 #include "daemon/store/runs.h"
 
 struct taking {
@@ -29,6 +30,11 @@ static void on_ended(void *owner, const struct err *failure)
 		import_discard_campaign(view.campaign, &e);
 		request_fail(taking->request, &e);
 	} else {
+		/* An export of version 1.1 has the secrets of its options. */
+		SCOPED(json) cJSON *first =
+			store_run(loop.store, (struct scope){ .campaign = view.campaign, .run = 1 });
+
+		masking_learn_from_params(json_get(first, "options"));
 		chores_update_view(view);
 		import_reply(taking->request, view, json_parse("{\"run\": 1, \"mismatches\": []}"));
 	}

@@ -99,6 +99,12 @@ static int inherit_from_colleague(struct submission *submission, const cJSON *th
 			is_variable ||
 			is_choice("gtest|ctest|expand_gtest|pytest_args|smoke_command|recover_command", option->string);
 
+		if (runs && option_has_masked_secret(option)) {
+			json_push_format(submission->warnings,
+					 "the imported run had %s %s, which is left out: give it again with its secret",
+					 option->string, value);
+			continue;
+		}
 		if (is_choice(HARMLESS_OPTIONS, option->string) || (runs && accepts && !is_variable))
 			json_set(submission->options, option->string, json_copy(option));
 		if (runs)

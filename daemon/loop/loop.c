@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "daemon/loop/log.h"
+#include "daemon/store/wipe.h"
 
 static const double COMMIT_INTERVAL = 0.05, LOCK_RETRY = 0.02, LOCK_PATIENCE = 60, LOCK_PATIENCE_WHEN_STOPPING = 5;
 
@@ -121,6 +122,8 @@ static void commit_if_due(void)
 				       disk_full ? "" : ", or check that disk"));
 	if (loop.shrinking && (loop.shrinking = store_shrink(loop.store)))
 		loop_poke();
+	else if (!loop.outage)
+		loop_wake_in(store_wipe_some(loop.store));
 }
 
 static void on_wake(uv_timer_t *timer)

@@ -159,7 +159,7 @@ struct store *store_open(const char *home, struct err *e)
 	if (!format)
 		sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
 	sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
-			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST");
+			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON");
 	migrate(store, format);
 	sqlite3_busy_timeout(store->db, 0); /* from here on, the loop would wait */
 	if (store->failure) {

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/inherited.h"
+#include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/self.h"
@@ -124,7 +125,7 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	struct task *task = xcalloc(1, sizeof *task);
 
 	*task = (struct task){ .next = running,
-			       .out.limit = STDOUT_LIMIT,
+			       .out = { .limit = STDOUT_LIMIT, .is_answer = true },
 			       .errors.limit = STDERR_LIMIT,
 			       .input = spec->input ? memory_file(spec->input) : -1,
 			       .began = mono_now(),
@@ -135,6 +136,8 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	running = task;
 	if (spec->secrets)
 		strv_extend(&task->secrets, spec->secrets->items);
+	if (spec->argv->count == 3 && str_equal(spec->argv->items[1], "-c") && str_ends(spec->argv->items[0], "sh"))
+		secrets_of_arguments(spec->argv, &task->secrets);
 	task->out_tap = tap_open(loop, true, on_output, task);
 	task->error_tap = tap_open(loop, true, drain, task);
 	tap_watch(task->out_tap, UV_READABLE);

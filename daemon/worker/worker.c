@@ -194,6 +194,7 @@ static void set_up(struct worker *worker, const cJSON *order)
 	worker->catcher_fd = memory_file_of(CRASH_CATCHER_NAME, catcher, size);
 	strv_extend(&worker->env, setup->env.items);
 	secrets_of(&worker->env, &worker->secrets);
+	secrets_of_options(setup->job, &worker->secrets);
 	if (setup->cluster)
 		adopt_slurm_variables(worker);
 	scratch_init(&worker->scratch, setup);

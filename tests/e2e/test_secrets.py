@@ -1,7 +1,9 @@
 """No command, format or notification gives a secret away, however it is spelled."""
 
+import contextlib
 import json
 import re
+import sqlite3
 
 import pytest
 from harness import PYTHON, eventually
@@ -109,3 +111,54 @@ def test_a_password_that_is_one_of_our_words_breaks_no_answer(cli, project):
     project.tests("def test_a(): pass")
     cli.run(env={"A_PASSWORD": "passed", "B_PASSWORD": "completed"})
     assert cli.json("status")["counts"]["passed"] == 1 and cli.outcomes() == {"test_a": "passed"}
+
+
+CONFTEST = "def pytest_addoption(parser): parser.addoption('--password'); parser.addoption('--max-tokens')"
+NAMED = """
+    TOKENS = [f"ghp_{'3RC3S'[::-1]}T{n:030}" for n in range(2)]
+    @pytest.mark.parametrize("token", TOKENS)
+    def test_hf_models(token, request):
+        password = request.config.getoption("--password")
+        print(password, os.environ["HEADERS"].split()[-1], "Authorization: Basic", token[4:])
+        assert password[::-1] == "drow T3RC3S" and "FIXED" in os.environ
+"""
+
+
+def test_secrets_are_known_by_name_and_by_shape_and_a_rerun_gets_them(cli, project):
+    project.put("conftest.py", CONFTEST)
+    project.tests(NAMED)
+    header = "HEADERS=Authorization: Bearer b_S3CR3T"
+    cli.run("--env", header, "--", "--password", "S3CR3T word", "--max-tokens=409600", code=1)
+    cli.kill_daemon()
+    first, second = (row["nodeid"] for row in cli.rows("results"))
+    assert first != second and first.startswith("test_a.py::test_hf_models[***")
+    walk(cli, {"report": [1], "export": [1], "spec": [1], "env": [1], "show": [1, first]})
+    spec = project.put("../spec.json", cli("spec", 1).stdout)
+    assert "--max-tokens=409600" in spec.read_text()
+    assert "in place of a secret" in cli("submit", "--spec", spec, code=2).stderr
+    cli("wait", cli("rerun", 1, second, "--env", "FIXED=1").stdout.strip())
+    assert list(cli.outcomes(1).values()) == ["failed", "passed"]
+
+
+def test_remove_leaves_no_secret_in_any_file(cli, project):
+    """Rows with and without the secret share pages, which are split many times."""
+
+    def junit(name, parameter):
+        cases = (f'<testcase file="t.py" name="test_{n * 7919 % 3001}[{parameter}]" time="1"/>' for n in range(3000))
+        return project.put(name, f"<testsuite>{''.join(cases)}</testsuite>")
+
+    cli("import", junit("kept.xml", "kept"))
+    cli("import", junit("removed.xml", "https://me:pw_S3CR3T@example.org"))
+    cli("import", junit("later.xml", "later"))
+    project.put("conftest.py", CONFTEST)
+    project.tests("def test_a(): pass")
+    cli.run("--", "--password=o_S3CR3T")
+    with open(cli.home / "daemon.log.1", "w") as log:
+        log.write("an old line with o_S3CR3T in it\n")
+    cli("remove", 2)
+    cli("remove", 4)
+    assert [path for path in cli.home.rglob("*") if path.is_file() and b"S3CR3T" in path.read_bytes()] == []
+    cli("daemon", "stop")
+    with contextlib.closing(sqlite3.connect(cli.home / "store.db")) as store:
+        assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert store.execute("SELECT count(*) FROM duration WHERE nodeid LIKE '%t.py::%'").fetchall() == [(6000,)]

@@ -6,6 +6,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/framework/native/native.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/import/import.h"
 #include "daemon/intake/exclusions.h"
@@ -193,6 +194,11 @@ static int want_failed(struct chooser *chooser, const cJSON *options, struct str
 
 	if (!path)
 		return 0;
+	/* GoogleTest's reports and logs do not name their program. */
+	SCOPED(json) cJSON *programs = native_programs_of(options);
+
+	if (cJSON_GetArraySize(programs) == 1)
+		imported.program = json_first(programs)->string;
 	if (import_path(&imported, path, e) < 0)
 		return -1;
 	import_conclude(&imported);

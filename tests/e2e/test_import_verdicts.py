@@ -139,6 +139,12 @@ def test_googletests_log_has_the_results_of_its_report(cli, project):
     assert cli.results(1)["Gemm.Fails"]["message"] == cli.results(2)["Gemm.Fails"]["message"]
 
 
+def test_rerun_failed_gives_a_googletest_log_to_the_one_program(cli, project):
+    log = project.put("console.log", "[ RUN      ] Gemm.Fails\n[  FAILED  ] Gemm.Fails (0 ms)\n")
+    cli("run", "--gtest", DOUBLES / "blas-test", "--rerun-failed", log, "--retries", 0, code=1)
+    assert cli.outcomes() == {"Gemm.Fails": "failed"}
+
+
 def test_googletests_namesakes_crashes_and_nameless_cases(cli, project):
     log = project.put("t.log", f"{GTEST}[ RUN      ] A.B\nno newline")
     assert take(cli, log)[0] == {"t::A.B": "passed", "t::A.B#2": "failed"}

@@ -10,8 +10,7 @@
 #include "daemon/worker/task.h"
 #include "proto/params.h"
 
-/* Their paths, by the names that they have in ids: from --dir, or outside it the file's own. NULL for ctest. */
-static cJSON *programs_of(const cJSON *options)
+cJSON *native_programs_of(const cJSON *options)
 {
 	const char *dir = str_or(json_str(options, "dir"), "/");
 	cJSON *programs = json_get(options, "gtest") ? cJSON_CreateObject() : NULL;
@@ -30,7 +29,7 @@ static const char *probe(const cJSON *options, const cJSON *request, struct strv
 {
 	SCOPED(json) cJSON *whole = json_copy(request);
 
-	json_set(whole, "programs", programs_of(options));
+	json_set(whole, "programs", native_programs_of(options));
 	json_set_bool(whole, "follows_runner", str_equal(json_str(options, "batch_mode"), "runner"));
 	json_set(whole, "args", json_copy(json_get(options, "pytest_args")));
 	SCOPED(str) char *text = json_text(whole);
@@ -53,7 +52,7 @@ static void launch(struct project project, struct setup *setup)
 	argv_for_role(&setup->argv, "drive", NULL);
 	setup->plugin = xstrdup("");
 	json_set_str(job, "root", setup->dir);
-	json_set(job, "programs", programs_of(options));
+	json_set(job, "programs", native_programs_of(options));
 	json_set(job, "args", json_copy(json_get(options, "pytest_args")));
 	json_set_num(job, "timeout", json_num(options, "timeout", 0));
 	json_set_num(job, "default_timeout",
@@ -113,7 +112,7 @@ static const cJSON *find_suite(const cJSON *suites, const char *nodeid)
 
 static char *repro(struct project project, const cJSON *origins, const struct strv *nodeids)
 {
-	SCOPED(json) cJSON *programs = programs_of(project.options);
+	SCOPED(json) cJSON *programs = native_programs_of(project.options);
 	const char *last = nodeids->items[nodeids->count - 1], *dir = json_str(project.options, "dir");
 	const cJSON *program = find_suite(programs, last), *expanded = find_suite(json_get(origins, "suites"), last);
 	struct buf command = { 0 };

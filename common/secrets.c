@@ -124,6 +124,14 @@ static bool is_mask(const char *text, const char *stars)
 	return strstr(text, SECRET_MASK) == stars && !strstr(rest, SECRET_MASK);
 }
 
+bool text_has_masked_secret(const char *text)
+{
+	for (const char *stars = text; (stars = strstr(stars, SECRET_MASK)); stars += strspn(stars, "*"))
+		if (strspn(stars, "*") == strlen(SECRET_MASK) && is_mask(text, stars))
+			return true;
+	return false;
+}
+
 bool option_has_masked_secret(const cJSON *option)
 {
 	SCOPED(strv) struct strv texts = { 0 };
@@ -131,9 +139,8 @@ bool option_has_masked_secret(const cJSON *option)
 	if (holds_command(option))
 		list_texts(option, &texts);
 	STRV_EACH(text, &texts)
-		for (const char *stars = text; (stars = strstr(stars, SECRET_MASK)); stars += strspn(stars, "*"))
-			if (strspn(stars, "*") == strlen(SECRET_MASK) && is_mask(text, stars))
-				return true;
+		if (text_has_masked_secret(text))
+			return true;
 	return false;
 }
 

@@ -15,7 +15,8 @@ void secrets_of_arguments(const struct strv *arguments, struct strv *values);
 /* For the options of a run, or the params of a request: those that hold variables, commands or arguments. */
 void secrets_of_options(const cJSON *options, struct strv *values);
 
-/* Whether this is such an option, and has a mask where its secret was. So it is in a spec and in an export. */
+/* Whether a mask stands where a secret was, as in a spec or an export. The second looks at commands and arguments. */
+bool text_has_masked_secret(const char *text);
 bool option_has_masked_secret(const cJSON *option);
 
 /* The secret, its long lines if it has several, and its base64. Each may be spelled in many ways. */

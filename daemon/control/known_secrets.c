@@ -97,15 +97,23 @@ void known_secrets_note(const char *home)
 	fs_write_hint(path, note);
 }
 
+static int refuse_mask(const char *where, struct err *e)
+{
+	return err_input(
+		e,
+		"%s has " SECRET_MASK
+		" in place of a secret, as a spec or a report shows it: give the real value, on the command line or in the spec",
+		where);
+}
+
 int refuse_masked_secrets(const cJSON *params, struct err *e)
 {
 	JSON_EACH(option, params)
 		if (option_has_masked_secret(option))
-			return err_input(e,
-					 "%s has " SECRET_MASK
-					 " in place of a secret, as a spec or a report shows it: give "
-					 "the real value, on the command line or in the spec",
-					 option->string);
+			return refuse_mask(option->string, e);
+	JSON_EACH(assignment, json_get(params, "env"))
+		if (text_has_masked_secret(assignment->valuestring))
+			return refuse_mask(assignment->valuestring, e);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 void known_secrets_recall(const char *home);
 void known_secrets_note(const char *home);
 
-/* Fails if a command or an argument was copied from where its secret was masked. */
+/* Fails if a command, an argument or a variable was copied from where its secret was masked. */
 int refuse_masked_secrets(const cJSON *params, struct err *e);
 
 /* Masks the texts that are only stored to be shown: they may outlive the campaign, or be reworded in a signature. */

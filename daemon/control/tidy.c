@@ -63,8 +63,10 @@ static bool remove_rows(void *context)
 	struct tidying *tidying = context;
 
 	if (tidying->current && !tidying->dry_run && !loop.outage) {
-		if (!for_a_moment(remove_some, tidying) && tidying->removes)
+		if (!for_a_moment(remove_some, tidying) && tidying->removes) {
 			store_begin_wipe(loop.store);
+			loop.shrinking = true;
+		}
 		return true;
 	}
 	loop.shrinking |= !tidying->dry_run && !tidying->has_shrunk;
@@ -217,6 +219,8 @@ void finish_interrupted_removals(void *unused)
 	SCOPED(json) cJSON *hidden = store_hidden_campaigns(loop.store);
 
 	store_resume_wipe(loop.store);
+	/* Version 1.1 did not clear the pages that it freed. They are cut off the file before the wipe begins. */
+	loop.shrinking |= store_wipe_is_advancing(loop.store);
 	if (!json_first(hidden))
 		return;
 	JSON_EACH(campaign, hidden)

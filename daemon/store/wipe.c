@@ -112,7 +112,7 @@ double store_wipe_some(struct store *store)
 {
 	if (!store->wipe.next_page)
 		return INFINITY;
-	if (store_is_dirty(store) || sql_has_met_damage)
+	if (store_is_dirty(store) || store->is_unchecked || sql_has_met_damage)
 		return RETRY_SECONDS;
 	long version = sql_long(store, "PRAGMA data_version");
 

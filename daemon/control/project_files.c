@@ -12,6 +12,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/presumed_reports.h"
+#include "daemon/control/query.h"
 #include "daemon/framework/pytest/coverage.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/masking.h"
@@ -192,98 +193,129 @@ static int replace_file(const char *given, mode_t mask, const struct requested_r
 	return error;
 }
 
-struct writing {
-	struct run *run;
-	enum run_end end;
-	struct requested_report common;
-	cJSON *requests;
-
-	/* If the run has no requests of its own because its discovery did not end, they are presumed from these. */
-	bool is_undiscovered;
-	cJSON *options;
-	struct strv env;
-
-	char *records, *unfinished;
-	mode_t umask; /* the submitter's */
-	bool removes_records;
-	struct strv problems;
-};
-
-/* A rerun has the files of the first run. */
-static cJSON *requests_without_discovery(const struct writing *writing, struct store *reader)
+/* The run has no requests of its own because its discovery did not end. A rerun has the files of the first run. */
+static cJSON *requests_without_discovery(const cJSON *job, const struct requested_report *common)
 {
-	struct scope first_run = { .campaign = writing->common.campaign, .run = 1 };
-	SCOPED(json) cJSON *origins = reader ? store_document(reader, first_run, "origins") : NULL;
+	struct scope first_run = { .campaign = common->campaign, .run = 1 };
+	SCOPED(json) cJSON *origins = common->store ? store_document(common->store, first_run, "origins") : NULL;
+	SCOPED(strv) struct strv env = { 0 };
+	const cJSON *options = json_get(job, "options");
 
 	if (origins)
 		return json_copy(json_get(json_get(origins, "requests"), "reports"));
-	return presume_reports((struct command_of_runner){ .runner = writing->common.runner,
-							   .dir = str_or(json_str(writing->options, "dir"), "/"),
-							   .arguments = json_get(writing->options, "pytest_args"),
-							   .env = &writing->env });
+	json_to_strv(json_get(job, "env"), &env);
+	return presume_reports((struct command_of_runner){ .runner = common->runner,
+							   .dir = str_or(json_str(options, "dir"), "/"),
+							   .arguments = json_get(options, "pytest_args"),
+							   .env = &env });
 }
 
-static void write_reports(void *context)
+/*
+ * Returns the list of what went wrong. Without a reader, for which `why_no_reader` is the reason, the files are
+ * removed, so that those of an earlier run are not taken for this one's.
+ */
+static cJSON *write_reports(const cJSON *job, struct store *reader, const char *why_no_reader)
 {
-	struct writing *writing = context;
-	struct err e;
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &e);
-	struct scope view = { .campaign = writing->common.campaign, .run = LATEST_VIEW };
+	struct scope view = { .campaign = json_int(job, "campaign", 0), .run = LATEST_VIEW };
 	SCOPED(json) cJSON *provisional = reader ? store_provisional_failures(reader, view) : NULL;
 	struct tally tally = reader ? store_tally(reader, view) : (struct tally){ 0 };
 	long provisional_count = json_int(provisional, "count", 0);
+	SCOPED(str) char *unfinished = reader && !json_str(job, "unfinished")
+					       ? store_why_verdicts_lack(reader, view, provisional_count)
+					       : xstrdup(json_str(job, "unfinished"));
+	struct requested_report report = { .store = reader,
+					   .campaign = view.campaign,
+					   .runner = (enum runner)json_int(job, "runner", 0),
+					   .records = json_str(job, "records"),
+					   .unfinished = unfinished,
+					   .started = json_num(job, "started", 0) };
+	bool is_undiscovered = json_bool(job, "is_undiscovered");
+	SCOPED(json) cJSON *requests =
+		is_undiscovered ? requests_without_discovery(job, &report) : json_copy(json_get(job, "requests"));
+	cJSON *problems = cJSON_CreateArray();
 
-	if (writing->is_undiscovered)
-		writing->requests = requests_without_discovery(writing, reader);
-	if (reader && !writing->unfinished)
-		writing->unfinished = store_why_verdicts_lack(reader, view, provisional_count);
 	/* A plugin's file cannot say that the run is unfinished. It stays only if it is this run's and shows a failure.
 	 */
-	bool plugins_mislead =
-		writing->unfinished && (writing->is_undiscovered || !(tally_unresolved(&tally) + provisional_count));
+	bool plugins_mislead = unfinished && (is_undiscovered || !(tally_unresolved(&tally) + provisional_count));
 
-	JSON_EACH(request, writing->requests) {
+	JSON_EACH(request, requests) {
 		const char *path = json_str(request, "path");
-		struct requested_report report = writing->common;
 		int error = 0;
 
 		if (!str_starts(path, "/") || is_device(path))
 			continue;
-		report.store = reader;
 		report.request = request;
-		report.unfinished = writing->unfinished;
 		if (!str_equal(json_str(request, "format"), FORMAT_OF_PLUGIN))
-			error = reader ? replace_file(path, writing->umask, &report) : EIO;
+			error = reader ? replace_file(path, (mode_t)json_int(job, "umask", 022), &report) : EIO;
 		else if (plugins_mislead)
 			error = remove_file(path);
 		if (error && !reader)
 			remove_file(path);
 		if (error)
-			strv_push_owned(&writing->problems,
-					xasprintf("cannot write %s: %s", path, reader ? strerror(error) : e.msg));
+			json_push_format(problems, "cannot write %s: %s", path,
+					 reader ? strerror(error) : why_no_reader);
 	}
-	if (writing->removes_records)
-		fs_remove_tree(writing->records);
+	return problems;
 }
 
-static void on_written(void *context)
+static int write_reports_in_helper(struct query *query, struct err *e)
 {
-	SCOPED(mem) struct writing *writing = context;
+	return query_answer(query, write_reports(query->params, query->store, NULL));
+}
+
+struct writing {
+	struct run *run;
+	enum run_end end;
+	bool removes_records;
+	cJSON *job;
+	cJSON *problems; /* NULL if the helper has failed, and `failure` then says why. */
+	struct err failure;
+};
+
+static void release_writing(struct writing *writing)
+{
+	writing->run->is_in_epilogue = false;
+	run_release(writing->run);
+	cJSON_Delete(writing->job);
+	cJSON_Delete(writing->problems);
+	free(writing);
+}
+
+static void clean_up(void *context)
+{
+	struct writing *writing = context;
+
+	if (!writing->problems)
+		writing->problems = write_reports(writing->job, NULL, writing->failure.msg);
+	if (writing->removes_records)
+		fs_remove_tree(json_str(writing->job, "records"));
+}
+
+static void on_cleaned_up(void *context)
+{
+	struct writing *writing = context;
 	struct run *run = writing->run;
 
-	run->is_in_epilogue = false;
 	if (!run->dropped) {
-		STRV_EACH(problem, &writing->problems)
-			fail(run, REPORTS_TOPIC, problem);
+		JSON_EACH(problem, writing->problems)
+			fail(run, REPORTS_TOPIC, problem->valuestring);
 		run_edit(run)->reported_end = writing->end;
 	}
-	cJSON_Delete(writing->requests);
-	cJSON_Delete(writing->options);
-	strv_drop(&writing->env);
-	free(writing->records);
-	free(writing->unfinished);
-	strv_drop(&writing->problems);
-	run_release(run);
+	release_writing(writing);
+}
+
+static void on_written(void *owner, const cJSON *problems, const struct err *failure)
+{
+	struct writing *writing = owner;
+
+	if (failure && loop.stopping) { /* The next daemon does it again. */
+		release_writing(writing);
+		return;
+	}
+	if (failure)
+		writing->failure = *failure;
+	writing->problems = json_copy(problems);
+	offload(clean_up, on_cleaned_up, writing);
 }
 
 static char *why_unfinished(const struct run *run, enum run_end end)
@@ -308,27 +340,31 @@ void project_files_write_reports(struct run *run)
 	enum run_end end = run_end_of(run);
 	bool is_over = end == RUN_END_COMPLETED || end == RUN_END_CANCELLED;
 	struct inherited submitter = { .umask = 022 };
+	SCOPED(str) char *records = run_records_folder(run);
+	SCOPED(str) char *unfinished = why_unfinished(run, end);
+	cJSON *job = cJSON_CreateObject();
 
 	inherited_get(&run->env, &submitter);
 	*writing = (struct writing){ .run = run_hold(run),
 				     .end = end,
-				     .requests = json_copy(request_of(run, "reports")),
-				     .options = json_copy(run->options),
-				     .records = run_records_folder(run),
-				     .unfinished = why_unfinished(run, end),
-				     .umask = (mode_t)submitter.umask,
-				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER };
+				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER,
+				     .job = job };
+	json_set_int(job, "campaign", run->scope.campaign);
+	json_set(job, "requests", json_copy(request_of(run, "reports")));
+	json_set(job, "options", json_copy(run->options));
+	json_set(job, "env", json_from_strv(&run->env));
+	json_set_str(job, "records", records);
+	json_set_str(job, "unfinished", unfinished);
+	json_set_int(job, "umask", submitter.umask);
+	json_set_num(job, "started", run->created);
+	json_set_int(job, "runner",
+		     json_get(run->options, "gtest")    ? RUNNER_GTEST
+		     : json_bool(run->options, "ctest") ? RUNNER_CTEST
+							: RUNNER_PYTEST);
 	/* A run that had halted has said so already, and by now the files may be those of a later campaign. */
-	writing->is_undiscovered =
-		!writing->requests && run->phase == RUN_UNDISCOVERED && run->standing.next != RUN_HALTED;
-	STRV_EACH(variable, &run->env)
-		strv_push(&writing->env, variable);
-	writing->common = (struct requested_report){ .campaign = run->scope.campaign,
-						     .runner = json_get(run->options, "gtest")    ? RUNNER_GTEST
-							       : json_bool(run->options, "ctest") ? RUNNER_CTEST
-												  : RUNNER_PYTEST,
-						     .records = writing->records,
-						     .started = run->created };
+	json_set_bool(job, "is_undiscovered",
+		      !request_of(run, "reports") && run->phase == RUN_UNDISCOVERED &&
+			      run->standing.next != RUN_HALTED);
 	run->is_in_epilogue = true;
-	offload(write_reports, on_written, writing);
+	query_start(&(struct reading){ .function = write_reports_in_helper, .params = job }, NULL, on_written, writing);
 }

@@ -3,9 +3,9 @@
 
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
-#include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/analysis.h"
@@ -18,17 +18,18 @@ struct publishing {
 	struct request *request;
 	struct strv env;
 	char *path, *opening, *closing;
-	cJSON *statuses, *outline;
+	cJSON *statuses;
+	char *report;       /* masked */
+	size_t report_size; /* before it was masked */
 	struct buf section;
 	bool trimmed;
-	struct err error;
 };
 
 static void release(struct publishing *publishing)
 {
 	strv_drop(&publishing->env);
 	cJSON_Delete(publishing->statuses);
-	cJSON_Delete(publishing->outline);
+	free(publishing->report);
 	buf_drop(&publishing->section);
 	free(publishing->path);
 	free(publishing->opening);
@@ -83,6 +84,18 @@ static const char *find_marker(const char *text, const char *marker)
 	return found;
 }
 
+static void build_within(struct publishing *publishing, size_t room);
+
+static size_t size_of_markers(const struct publishing *publishing)
+{
+	return strlen(publishing->opening) + strlen(publishing->closing) + 8;
+}
+
+static void give_up_for_size(struct publishing *publishing)
+{
+	give_up(publishing, "fit a report into", "its body is already at GitHub's size limit");
+}
+
 static void on_read(void *owner, const cJSON *issue, const char *problem)
 {
 	struct publishing *publishing = owner;
@@ -97,50 +110,70 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 	}
 	int before = (int)(start ? (size_t)(start - body) : strlen(body));
 	const char *after = end ? end + strlen(publishing->closing) : "";
-	size_t taken = (size_t)before + strlen(after) + strlen(publishing->opening) + strlen(publishing->closing) + 8;
-	SCOPED(str) char *report =
-		taken < GITHUB_BODY_LIMIT
-			? markdown_within(publishing->outline, GITHUB_BODY_LIMIT - taken, &publishing->trimmed)
-			: NULL;
+	size_t taken = (size_t)before + strlen(after) + size_of_markers(publishing);
 
-	if (!report) {
-		give_up(publishing, "fit a report into", "its body is already at GitHub's size limit");
+	if (taken >= GITHUB_BODY_LIMIT) {
+		give_up_for_size(publishing);
 		return;
 	}
-	SCOPED(str) char *masked = masked_copy(report);
-
-	buf_printf(&publishing->section, "%s\n%s\n%s", publishing->opening, masked, publishing->closing);
+	/* The issue is read again after that, since someone may edit it while a shorter report is made. */
+	if (publishing->report_size > GITHUB_BODY_LIMIT - taken) {
+		build_within(publishing, GITHUB_BODY_LIMIT - taken);
+		return;
+	}
+	buf_printf(&publishing->section, "%s\n%s\n%s", publishing->opening, publishing->report, publishing->closing);
 	SCOPED(str) char *whole =
 		xasprintf("%.*s%s%s%s", before, body, before && !start ? "\n\n" : "", publishing->section.data, after);
 
 	github_call(&publishing->env, "PATCH", publishing->path, whole, on_written, publishing);
 }
 
-static void build(void *context)
+static int build(struct query *query, struct err *e)
 {
-	struct publishing *publishing = context;
-	const struct request *request = publishing->request;
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &publishing->error);
-	SCOPED(signer) struct signer *signer =
-		reader ? signer_new(json_str(request->params, "rules"), loop.home, &publishing->error) : NULL;
+	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
 	SCOPED(signer) struct signer *skip_rules =
-		signer ? skip_rules_new(json_str(request->params, "skip_rules"), loop.home, &publishing->error) : NULL;
+		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
+	bool trimmed = false;
 
-	if (skip_rules)
-		publishing->outline = report_outline((struct report_source){ reader, .signer = signer, skip_rules },
-						     publishing->statuses);
+	if (!skip_rules)
+		return -1;
+	SCOPED(json) cJSON *outline = report_outline(
+		(struct report_source){ .store = query->store, .signer = signer, .skip_rules = skip_rules },
+		query->status);
+	SCOPED(str) char *report = markdown_within(outline, (size_t)json_int(query->params, "room", 0), &trimmed);
+	cJSON *answer = cJSON_CreateObject();
+
+	json_set_str(answer, "report", report);
+	json_set_bool(answer, "trimmed", trimmed);
+	return query_answer(query, answer);
 }
 
-static void on_built(void *context)
+static void on_built(void *owner, const cJSON *answer, const struct err *failure)
 {
-	struct publishing *publishing = context;
+	struct publishing *publishing = owner;
+	const char *report = json_str(answer, "report");
 
-	if (publishing->outline) {
+	if (failure) {
+		request_fail(publishing->request, failure);
+		release(publishing);
+	} else if (!report) {
+		give_up_for_size(publishing);
+	} else {
+		free(publishing->report);
+		publishing->report = masked_copy(report);
+		publishing->report_size = strlen(report);
+		publishing->trimmed = json_bool(answer, "trimmed");
 		github_call(&publishing->env, "GET", publishing->path, NULL, on_read, publishing);
-		return;
 	}
-	request_fail(publishing->request, &publishing->error);
-	release(publishing);
+}
+
+static void build_within(struct publishing *publishing, size_t room)
+{
+	struct request *request = publishing->request;
+
+	json_set_int(request->params, "room", (long)room);
+	query_start(&(struct reading){ .function = build, .params = request->params, .status = publishing->statuses },
+		    request, on_built, publishing);
 }
 
 /* In "A B ISSUE", the second word is a campaign. */
@@ -184,5 +217,5 @@ void handle_publish(struct request *request)
 					   .closing = xasprintf("<!-- campaign %ld-%s end -->", request->scope.campaign,
 								json_str(campaign, "token")) };
 	request_environment(request, &publishing->env);
-	offload_query(build, on_built, publishing);
+	build_within(publishing, GITHUB_BODY_LIMIT - size_of_markers(publishing));
 }

@@ -6,9 +6,9 @@
 #include "daemon/control/chores.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/nights.h"
+#include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/status.h"
-#include "daemon/loop/background.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/view.h"
@@ -85,11 +85,8 @@ void handle_invalidate(struct request *request)
 }
 
 struct noting {
-	struct request *request;
 	struct filter filter;
 	struct strv signatures;
-	bool failed;
-	struct err error;
 };
 
 static bool gather_signature(void *context, const struct result_row *row)
@@ -103,17 +100,18 @@ static bool gather_signature(void *context, const struct result_row *row)
 	return true;
 }
 
-static void find_signatures(void *context)
+static int find_signatures(struct query *query, struct err *e)
 {
-	struct noting *noting = context;
-	const struct request *request = noting->request;
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &noting->error);
+	struct noting noting = { 0 };
+	int status = filter_parse(&noting.filter, query->params, "unresolved", loop.home, e);
 
-	noting->failed =
-		!reader || filter_parse(&noting->filter, request->params, "unresolved", loop.home, &noting->error) < 0;
-	if (!noting->failed)
-		store_each_result(reader, request->scope, 0, gather_signature, noting);
-	filter_drop(&noting->filter);
+	if (status == 0) {
+		store_each_result(query->store, query->scope, 0, gather_signature, &noting);
+		status = query_answer(query, json_from_strv(&noting.signatures));
+	}
+	filter_drop(&noting.filter);
+	strv_drop(&noting.signatures);
+	return status;
 }
 
 static void add_notes(struct request *request, const struct strv *signatures)
@@ -133,19 +131,19 @@ static void add_notes(struct request *request, const struct strv *signatures)
 	request_reply(request, reply);
 }
 
-static void note_signatures(void *context)
+static void note_signatures(void *owner, const cJSON *found, const struct err *failure)
 {
-	SCOPED(mem) struct noting *noting = context;
-	struct request *request = noting->request;
+	struct request *request = owner;
+	SCOPED(strv) struct strv signatures = { 0 };
 
-	if (noting->failed)
-		request_fail(request, &noting->error);
-	else if (!noting->signatures.count)
+	json_to_strv(found, &signatures);
+	if (failure)
+		request_fail(request, failure);
+	else if (!signatures.count)
 		request_refuse(request, "no signature of campaign %ld matches '%s': 'campaign report' lists them",
 			       request->scope.campaign, json_str(request->params, "signature"));
 	else
-		add_notes(request, &noting->signatures);
-	strv_drop(&noting->signatures);
+		add_notes(request, &signatures);
 }
 
 static void change_note(struct request *request, const char *how)
@@ -196,10 +194,8 @@ void handle_note(struct request *request)
 		   !find_node(loop.store, request->scope.campaign, json_str(params, "node"), &e)) {
 		request_fail(request, &e);
 	} else if (json_get(params, "signature")) {
-		struct noting *noting = xcalloc(1, sizeof *noting);
-
-		noting->request = request;
-		offload_query(find_signatures, note_signatures, noting);
+		query_start(&(struct reading){ .function = find_signatures, .params = params, .scope = request->scope },
+			    request, note_signatures, request);
 	} else {
 		add_notes(request, &(struct strv){ 0 });
 	}

@@ -6,19 +6,13 @@
 #include "daemon/worker/self.h"
 
 #define THREADS "8"
-enum { QUERY_THREADS = 4 };
 static const double MOMENT = 0.008;
 
 struct offloaded {
-	struct offloaded *next;
 	uv_work_t request;
 	void (*work)(void *context), (*done)(void *context);
 	void *context;
-	bool is_query;
 };
-
-static struct offloaded *waiting_queries;
-static int running_queries;
 
 static void run_offloaded(uv_work_t *request)
 {
@@ -27,45 +21,19 @@ static void run_offloaded(uv_work_t *request)
 	job->work(job->context);
 }
 
-static void start_queries(void);
-
 static void finish_offloaded(uv_work_t *request, int status)
 {
 	SCOPED(mem) struct offloaded *job = request->data;
 
-	running_queries -= job->is_query;
-	start_queries();
 	loop_later(job->done, job->context);
-}
-
-static void start_queries(void)
-{
-	for (struct offloaded *job; (job = waiting_queries) && running_queries < QUERY_THREADS; running_queries++) {
-		waiting_queries = job->next;
-		uv_queue_work(loop.uv, &job->request, run_offloaded, finish_offloaded);
-	}
-}
-
-static struct offloaded *new_job(void (*work)(void *context), void (*done)(void *context), void *context)
-{
-	struct offloaded *job = xcalloc(1, sizeof *job);
-
-	*job = (struct offloaded){ .request.data = job, .work = work, .done = done, .context = context };
-	return job;
 }
 
 void offload(void (*work)(void *context), void (*done)(void *context), void *context)
 {
-	uv_queue_work(loop.uv, &new_job(work, done, context)->request, run_offloaded, finish_offloaded);
-}
+	struct offloaded *job = xcalloc(1, sizeof *job);
 
-void offload_query(void (*work)(void *context), void (*done)(void *context), void *context)
-{
-	struct offloaded *job = new_job(work, done, context);
-
-	job->is_query = true;
-	LIST_APPEND(waiting_queries, job);
-	start_queries();
+	*job = (struct offloaded){ .request.data = job, .work = work, .done = done, .context = context };
+	uv_queue_work(loop.uv, &job->request, run_offloaded, finish_offloaded);
 }
 
 /* libuv reads the variable at its first job. */

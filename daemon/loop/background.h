@@ -9,9 +9,6 @@ void background_start(void);
 /* Runs `work` on another thread, then `done` on the loop. */
 void offload(void (*work)(void *context), void (*done)(void *context), void *context);
 
-/* The same for what a client has asked. Those take turns on half of the threads, so that runs never wait for them. */
-void offload_query(void (*work)(void *context), void (*done)(void *context), void *context);
-
 /* Repeats a small write for as long as it returns true, but for a moment at most. Returns whether there is more. */
 bool for_a_moment(bool (*write)(void *context), void *context);
 

@@ -140,8 +140,11 @@ static int raise_descriptor_limit(struct err *e)
 
 static void prepare_process(uv_loop_t *uv)
 {
-	/* What a discovery needed for a moment goes back to the system. */
-	mallopt(M_ARENA_MAX, 2);
+	/*
+	 * What a discovery needed for a moment goes back to the system. The threads share the loop's arena, because
+	 * malloc_trim() leaves the top of any other arena resident.
+	 */
+	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	/* The watchers' buffers do not, since every beat needs them again. */
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE);

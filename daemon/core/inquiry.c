@@ -1,9 +1,8 @@
 #include "daemon/core/inquiry.h"
 
 #include "common/mem.h"
-#include "daemon/core/bisect.h"
 
-enum { CONTROLS = 3, ALTERNATIONS = 2, RUNS_FOR_A_RATE = 10, RUNS_FOR_NO_FAILURE = 6, MOST_SPOILERS = 4, SAMPLE = 8 };
+enum { ALTERNATIONS = 2, RUNS_FOR_A_RATE = 10, RUNS_FOR_NO_FAILURE = 6, MOST_SPOILERS = 4, SAMPLE = 8 };
 
 struct replay {
 	const struct inquiry *inquiry;
@@ -34,9 +33,13 @@ static const char *take_trial(struct replay *replay, struct recipe recipe)
 
 static enum sign run_lead(struct replay *replay, struct recipe recipe)
 {
+	/* A bisection has no budget to end it, and the next trial would most likely break or outlast its window too. */
+	if (replay->inquiry->only_order && replay->out.lacks_result)
+		return SIGN_NO_RESULT;
 	recipe.count = 1;
 	const char *signs = take_trial(replay, recipe);
 
+	replay->out.lacks_result |= signs && signs[0] == SIGN_NO_RESULT && !recipe.changes && !recipe.stage;
 	return signs ? (enum sign)signs[0] : SIGN_NO_RESULT;
 }
 
@@ -65,7 +68,8 @@ static bool is_flaky(const struct replay *replay)
 static void run_controls_up_to(struct replay *replay, int runs)
 {
 	for (int left = runs - replay->out.runs; left > 0; left--)
-		run_control(replay);
+		if (!replay->inquiry->is_hazard || !replay->out.failures)
+			run_control(replay);
 }
 
 static int count_of(change_set changes)
@@ -182,7 +186,7 @@ static bool alternates(struct replay *replay, change_set cure)
 	for (int i = 0; i < ALTERNATIONS; i++)
 		if (run_control(replay) != SIGN_FAILED || run_with(replay, cure) != SIGN_PASSED)
 			return false;
-	return true;
+	return replay->inquiry->is_of_release_1_1 || run_with(replay, cure) == SIGN_PASSED;
 }
 
 static void look_for_cure(struct replay *replay)
@@ -197,25 +201,79 @@ static void look_for_cure(struct replay *replay)
 	}
 }
 
-static enum sign run_after(struct replay *replay, struct bisect state)
+/* The predecessors [from, to). */
+struct range {
+	int from, to;
+};
+
+static bool fails_after(struct replay *replay, struct range range)
 {
-	return run_lead(replay, (struct recipe){ .from = state.from, .to = state.to });
+	return run_lead(replay, (struct recipe){ .from = range.from, .to = range.to }) == SIGN_FAILED;
+}
+
+/*
+ * Assumes that one predecessor is enough, and keeps the half that must then have it. All these trials together run
+ * each predecessor about once, which matters where there are thousands. Returns an empty range if the assumption fails.
+ */
+static struct range find_single(struct replay *replay)
+{
+	struct range left = { .from = 0, .to = replay->inquiry->predecessors };
+	bool was_seen_to_fail = true;
+
+	while (left.to - left.from > 1) {
+		int middle = (left.from + left.to) / 2;
+
+		was_seen_to_fail = fails_after(replay, (struct range){ .from = left.from, .to = middle });
+		*(was_seen_to_fail ? &left.to : &left.from) = middle;
+	}
+	return was_seen_to_fail || fails_after(replay, left) ? left : (struct range){ 0 };
+}
+
+/* The shortest prefix after which the lead fails; or the last test of that prefix, if it is enough by itself. */
+static struct range find_prefix(struct replay *replay)
+{
+	int passing = 0, failing = replay->inquiry->predecessors;
+
+	while (failing - passing > 1) {
+		int half = (passing + failing) / 2;
+
+		*(fails_after(replay, (struct range){ .to = half }) ? &failing : &passing) = half;
+	}
+	struct range last = { .from = failing - 1, .to = failing };
+
+	return failing == 1 || fails_after(replay, last) ? last : (struct range){ .to = failing };
+}
+
+/*
+ * A search ends somewhere even for a test that fails at random, so its own trials prove nothing. With these, the lead
+ * has passed five times alone and failed four times in company. At any rate of failure, chance does that at most about
+ * once in 500 times.
+ */
+static bool is_confirmed(struct replay *replay, struct range suspects)
+{
+	for (int i = 0; i < ALTERNATIONS; i++)
+		if (run_control(replay) != SIGN_PASSED || !fails_after(replay, suspects))
+			return false;
+	if (replay->inquiry->is_of_release_1_1 && run_control(replay) != SIGN_PASSED)
+		return false;
+	return fails_after(replay, suspects);
 }
 
 static void look_for_polluter(struct replay *replay)
 {
-	struct bisect state = bisect_step(bisect_begin(replay->inquiry->predecessors), TRIAL_PASSED);
+	int count = replay->inquiry->predecessors;
+	struct range suspects = { 0 };
 
-	while (!bisect_is_over(state) && !replay->out.needs_trial)
-		state = bisect_step(state, run_after(replay, state) == SIGN_FAILED ? TRIAL_FAILED : TRIAL_PASSED);
-	bool holds = state.stage == BISECT_FOUND_ONE || state.stage == BISECT_FOUND_PREFIX;
-
-	for (int i = 0; holds && i <= ALTERNATIONS; i++)
-		holds = run_control(replay) == SIGN_PASSED && run_after(replay, state) == SIGN_FAILED;
-	if (holds) {
+	if (count && fails_after(replay, (struct range){ .to = count })) {
+		if (!replay->inquiry->is_of_release_1_1)
+			suspects = find_single(replay);
+		if (!suspects.to)
+			suspects = find_prefix(replay);
+	}
+	if (suspects.to && is_confirmed(replay, suspects)) {
 		replay->out.finding = FINDING_ORDER;
-		replay->out.from = state.from;
-		replay->out.to = state.to;
+		replay->out.from = suspects.from;
+		replay->out.to = suspects.to;
 		return;
 	}
 	run_controls_up_to(replay, RUNS_FOR_NO_FAILURE);
@@ -315,7 +373,7 @@ struct conclusion inquiry_conclude(const struct inquiry *inquiry, bool *differs)
 		look_for_polluter(&replay);
 	else if (!out->needs_trial && !out->failures)
 		out->finding = FINDING_NOT_REPRODUCED;
-	if (out->failures >= CONTROLS && !is_flaky(&replay) &&
+	if (out->failures >= CONTROLS && !is_flaky(&replay) && !inquiry->only_order &&
 	    (inquiry->under_compiler || out->finding != FINDING_CHANGE))
 		out->stage = find_stage(&replay);
 	if (is_flaky(&replay)) {

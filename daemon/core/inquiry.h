@@ -10,6 +10,9 @@
 
 enum { MOST_CHANGES = 128 };
 
+/* How often the lead runs alone and unchanged before anything else is tried. */
+enum { CONTROLS = 3 };
+
 /* Bit N is the Nth likeliest change. */
 __extension__ typedef unsigned __int128 change_set;
 
@@ -55,6 +58,10 @@ struct inquiry {
 	change_set likely, apart; /* those that suit the signature; those that often break or slow a test */
 	bool under_compiler;      /* as far as its texts say */
 	bool may_split;
+	bool only_order; /* `bisect` asks for a polluter, and for no cure or stage */
+	bool is_hazard;  /* the lead has broken a GPU or a host, so one failure alone has to be enough */
+	/* A stored case is read by going through its trials again, so one of release 1.1 needs that release's steps. */
+	bool is_of_release_1_1;
 	const struct past_trial *trials;
 	size_t trial_count;
 };
@@ -71,6 +78,7 @@ struct conclusion {
 	enum stage stage;
 	int from, to;       /* the polluters */
 	int runs, failures; /* of the lead, alone and unchanged */
+	bool lacks_result;  /* an unchanged trial of the lead gave no verdict, so that not all was tried */
 	int checked;        /* the first nodes, which have been run; the others are taken to be like them */
 };
 

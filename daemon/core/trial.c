@@ -16,3 +16,11 @@ enum trial_ending trial_judge(const struct trial_facts *facts)
 	return cut_by == CAUSE_PAUSE || cut_by == CAUSE_DAEMON_STOPPED || cut_by == CAUSE_DAEMON_LOST ? TRIAL_DISTURBED
 												      : TRIAL_BROKE;
 }
+
+const char *trial_obstacle(enum trial_ending ending)
+{
+	if (ending == TRIAL_TOO_LONG)
+		return "a trial is longer than the longest window: bisect again, then 'campaign set ID --window always'";
+	return ending == TRIAL_NO_NODE ? "the test is no longer collected"
+				       : "the process keeps ending before it reaches the test";
+}

@@ -20,3 +20,6 @@ struct trial_facts {
 };
 
 enum trial_ending trial_judge(const struct trial_facts *facts);
+
+/* In words for the user, why a trial that ended in this way gave no verdict. */
+const char *trial_obstacle(enum trial_ending ending);

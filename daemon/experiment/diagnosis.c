@@ -4,10 +4,13 @@
 
 #include "common/text.h"
 #include "daemon/engine/signatures.h"
+#include "daemon/intake/shell.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 #include "daemon/triage/casebook.h"
 #include "daemon/triage/findings.h"
+#include "daemon/triage/polluters.h"
+#include "proto/commands.h"
 
 enum { MOST_BROKEN_TRIALS = 2 };
 
@@ -25,24 +28,41 @@ static const char *lead_of(const cJSON *dossier)
 	return cJSON_GetStringValue(json_first(json_get(dossier, "nodeids")));
 }
 
-/* Of the nodes that ran before the lead when it failed. Returns how many there are. */
+/*
+ * Of the tests that ran before the lead when it failed. Returns how many there are. A bisection was given them when it
+ * was submitted: they are its own tests, but for the last.
+ */
 static int add_predecessors(const struct run *run, const cJSON *dossier, int from, int to, struct strv *out)
 {
-	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
+	struct scope campaign = { run->scope.campaign, (int)json_int(json_get(dossier, "failure"), "run", 0) };
 	SCOPED(strv) struct strv all = { 0 };
 
-	campaign.run = (int)json_int(json_get(dossier, "failure"), "run", 0);
-	if (campaign.run)
+	if (run->kind == KIND_BISECT) {
+		SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+
+		json_to_strv(json_get(choice, "wanted"), &all);
+		strv_remove(&all, lead_of(dossier));
+	} else if (campaign.run) {
 		store_predecessors(loop.store, campaign, json_int(json_get(dossier, "failure"), "id", 0), &all);
+	}
 	for (int i = from; all.items && i < to && i < (int)all.count; i++)
 		strv_push(out, all.items[i]);
 	return (int)all.count;
+}
+
+/* A bisection that an earlier release left unfinished has no casebook either, and so starts again with controls. */
+static cJSON *read_book(const struct run *run)
+{
+	cJSON *book = store_document(loop.store, run->scope, "casebook");
+
+	return book || run->kind != KIND_BISECT ? book : polluters_casebook(json_str(run->project, "victim"));
 }
 
 static void open_case(const struct run *run, cJSON *dossier)
 {
 	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
 
+	json_set_int(dossier, "method", PRESENT_METHOD);
 	json_set(dossier, "failure",
 		 store_failure_in_company(loop.store, campaign,
 					  store_find_node(loop.store, campaign.campaign, lead_of(dossier))));
@@ -103,7 +123,7 @@ static void plan_trial(struct run *run, const cJSON *dossier, int number, const 
 	if (recipe->to)
 		add_predecessors(run, dossier, recipe->from, recipe->to, &plan->nodes);
 	add_nodes(dossier, recipe, &plan->nodes);
-	plan->runs_each = !recipe->to;
+	plan->runs_each = !recipe->to && run->kind != KIND_BISECT;
 	plan->variation = cJSON_CreateObject();
 	json_set_int(plan->variation, "case", number);
 	json_set(plan->variation, "recipe", recipe_to_json(recipe));
@@ -116,9 +136,9 @@ static void plan_trial(struct run *run, const cJSON *dossier, int number, const 
 		plural(changed));
 }
 
-static bool next(struct run *run, const struct strv *nodes, struct trial_plan *plan)
+bool diagnosis_next(struct run *run, struct trial_plan *plan)
 {
-	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
+	SCOPED(json) cJSON *book = read_book(run);
 	bool has_changed = false;
 	int number = 0;
 
@@ -147,8 +167,9 @@ static bool next(struct run *run, const struct strv *nodes, struct trial_plan *p
 struct reading {
 	const struct strv *signatures;
 	const char *nodeid;
-	bool is_timeout;
+	bool is_timeout, takes_any_failure;
 	enum sign sign;
+	bool is_hazard;
 };
 
 /* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
@@ -158,8 +179,9 @@ static bool read_sign(void *context, const struct result_row *row)
 	bool has_failed = outcome_is_failure(row->outcome) && str_equal(row->nodeid, reading->nodeid);
 	SCOPED(str) char *signature = has_failed ? signatures_name(row) : NULL;
 
+	reading->is_hazard = has_failed && ledger_is_hazard(cause_parse(row->cause));
 	if (has_failed)
-		reading->sign = strv_contains(reading->signatures, signature) ||
+		reading->sign = reading->takes_any_failure || strv_contains(reading->signatures, signature) ||
 						(reading->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause)
 					? SIGN_FAILED
 					: SIGN_OTHER_FAILURE;
@@ -168,7 +190,7 @@ static bool read_sign(void *context, const struct result_row *row)
 	return false;
 }
 
-static void learn(struct run *run, const struct run *trial, enum trial_ending ending)
+void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending ending)
 {
 	const cJSON *variation = json_get(trial->project, "variation");
 	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
@@ -179,25 +201,33 @@ static void learn(struct run *run, const struct run *trial, enum trial_ending en
 	SCOPED(buf) struct buf signs = { 0 };
 	long broken = ending == TRIAL_BROKE ? json_int(dossier, "broken", 0) + 1 : 0;
 
-	if (ending == TRIAL_DISTURBED)
+	/* A trial without a variation is one that the bisection of an earlier release had begun. */
+	if (ending == TRIAL_DISTURBED || !variation)
 		return;
 	add_nodes(dossier, &recipe, &nodes);
 	json_to_strv(json_get(dossier, "own_signatures"), &signatures);
 	STRV_EACH(nodeid, &nodes) {
-		struct reading reading = { &signatures, nodeid, .is_timeout = json_bool(dossier, "is_timeout"),
-					   SIGN_NO_RESULT };
+		struct reading reading = { .signatures = &signatures,
+					   .nodeid = nodeid,
+					   .is_timeout = json_bool(dossier, "is_timeout"),
+					   .takes_any_failure = json_bool(dossier, "only_order"),
+					   .sign = SIGN_NO_RESULT };
 
 		if (ending <= TRIAL_FAILED)
 			store_each_result(loop.store, trial->scope,
 					  store_find_node(loop.store, run->scope.campaign, nodeid) - 1, read_sign,
 					  &reading);
 		buf_putc(&signs, (char)reading.sign);
+		if (reading.is_hazard && reading.takes_any_failure && !recipe.to)
+			json_set_bool(dossier, "is_hazard", true);
 	}
 	json_set_int(dossier, "broken", broken % MOST_BROKEN_TRIALS);
 	if (broken % MOST_BROKEN_TRIALS == 0) {
 		cJSON *past = recipe_to_json(&recipe);
 
 		json_set_str(past, "signs", signs.data);
+		if (ending > TRIAL_FAILED)
+			json_set_str(dossier, "obstacle", trial_obstacle(ending));
 		cJSON_AddItemToArray(json_array_at(dossier, "trials"), past);
 	}
 	if (trial->record.unread.count)
@@ -205,8 +235,30 @@ static void learn(struct run *run, const struct run *trial, enum trial_ending en
 	store_put_document(loop.store, run->scope, "casebook", book);
 }
 
-static cJSON *answer(const struct run *run, const struct strv *nodes)
+static cJSON *answer_bisection(const struct run *run)
 {
+	SCOPED(json) cJSON *book = read_book(run);
+	SCOPED(json) cJSON *facts = project_with_shell(loop.store, run->scope);
+	SCOPED(strv) struct strv nodeids = { 0 };
+	cJSON *answer = polluters_answer(json_first(book));
+
+	json_to_strv(json_get(answer, "polluters"), &nodeids);
+	strv_push(&nodeids, json_str(answer, "nodeid"));
+	/* The origins are those of the last trial, which ran just these tests. */
+	SCOPED(str) char *repro =
+		is_choice("found|fails_alone", json_str(answer, "result"))
+			? run->settings.framework->repro((struct project){ .options = run->options, .facts = facts },
+							 run->origins, &nodeids)
+			: NULL;
+
+	json_set_str(answer, "repro", repro);
+	return answer;
+}
+
+cJSON *diagnosis_answer(const struct run *run)
+{
+	if (run->kind == KIND_BISECT)
+		return answer_bisection(run);
 	SCOPED(json) cJSON *findings = findings_of_run(loop.store, run->scope);
 	SCOPED(str) char *summary = findings_in_words(findings);
 	cJSON *found = cJSON_CreateObject();
@@ -214,5 +266,3 @@ static cJSON *answer(const struct run *run, const struct strv *nodes)
 	json_set_str(found, "summary", summary);
 	return found;
 }
-
-const struct strategy DIAGNOSIS = { "diagnosis", next, learn, answer };

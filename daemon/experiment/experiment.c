@@ -9,25 +9,24 @@
 #include "daemon/engine/stretch.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
-#include "daemon/experiment/bisection.h"
 #include "daemon/experiment/diagnosis.h"
 #include "daemon/intake/submission.h"
 #include "daemon/store/results.h"
 #include "proto/commands.h"
 
-static const struct strategy *strategy_of(const struct run *run)
+static const char *name_of(const struct run *run)
 {
-	return run->kind == KIND_BISECT ? &BISECTION : run->kind == KIND_DIAGNOSIS ? &DIAGNOSIS : NULL;
+	return run->kind == KIND_BISECT ? "bisection" : "diagnosis";
 }
 
 int experiment_check_change(const struct run *run, const cJSON *params, struct err *e)
 {
-	JSON_EACH(param, strategy_of(run) ? params : NULL)
+	JSON_EACH(param, run_kind_has_trials(run->kind) ? params : NULL)
 		if (!is_choice("campaign|cwd|window|timezone|priority|gpu_ids|ignore_client", param->string))
 			return err_input(
 				e,
 				"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
-				run->scope.run, strategy_of(run)->name);
+				run->scope.run, name_of(run));
 	return 0;
 }
 
@@ -74,8 +73,7 @@ static void start_trial(struct run *run, const struct trial_plan *plan)
 	SCOPED(json) cJSON *project = json_copy(run->project);
 	SCOPED(json) cJSON *base = store_document(
 		loop.store, (struct scope){ run->scope.campaign, (int)json_int(project, "base", 1) }, "origins");
-	SCOPED(json) cJSON *choice = plan->variation ? submission_narrow(project, base, &plan->nodes, run->options)
-						     : store_document(loop.store, run->scope, "choice");
+	SCOPED(json) cJSON *choice = submission_narrow(project, base, &plan->nodes, run->options);
 	SCOPED(json) cJSON *options = json_copy(run->options);
 	struct run_record record = { .placement = run->record.placement };
 
@@ -127,10 +125,10 @@ static void end_trial(struct run *run, struct run *trial)
 	store_each_result(loop.store, trial->scope,
 			  store_find_node(loop.store, run->scope.campaign, cJSON_GetStringValue(last)) - 1,
 			  keep_verdict, &facts.last);
-	strategy_of(run)->learn(run, trial,
-				trial->cannot_start                      ? TRIAL_NO_NODE
-				: json_bool(trial->project, "runs_each") ? TRIAL_PASSED
-									 : trial_judge(&facts));
+	diagnosis_learn(run, trial,
+			trial->cannot_start                      ? TRIAL_NO_NODE
+			: json_bool(trial->project, "runs_each") ? TRIAL_PASSED
+								 : trial_judge(&facts));
 	run->has_no_next_trial = false;
 	cJSON_Delete(run->origins);
 	run->origins = json_copy(trial->origins);
@@ -144,7 +142,7 @@ static void close_node(struct run *run, const char *nodeid)
 	long key = store_find_node(loop.store, run->scope.campaign, nodeid);
 	SCOPED(json) cJSON *attempts = store_attempts(loop.store, run->scope, key);
 	struct verdict_row row = { key, .attempts = cJSON_GetArraySize(attempts), .time = wall_now(), .expected = -1 };
-	SCOPED(str) char *reason = xasprintf("the %s did not need it", strategy_of(run)->name);
+	SCOPED(str) char *reason = xasprintf("the %s did not need it", name_of(run));
 
 	JSON_EACH(attempt, attempts) {
 		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
@@ -203,7 +201,7 @@ static void advance(struct run *run)
 	for (; live < most_trials(run) && !run->has_no_next_trial; live++) {
 		struct trial_plan plan = { 0 };
 
-		run->has_no_next_trial = is_out_of_time(run) || !strategy_of(run)->next(run, &nodes, &plan);
+		run->has_no_next_trial = is_out_of_time(run) || !diagnosis_next(run, &plan);
 		if (!run->has_no_next_trial)
 			start_trial(run, &plan);
 		has_trials |= !run->has_no_next_trial;
@@ -212,7 +210,7 @@ static void advance(struct run *run)
 	}
 	if (has_trials)
 		return;
-	run_edit(run)->answer = strategy_of(run)->answer(run, &nodes);
+	run_edit(run)->answer = diagnosis_answer(run);
 	STRV_EACH(nodeid, &nodes)
 		close_node(run, nodeid);
 }

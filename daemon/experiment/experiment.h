@@ -1,5 +1,5 @@
 /*
- * experiment.h - running the trials that a strategy asks for.
+ * experiment.h - running the trials that a diagnosis asks for.
  *
  * A trial is a child run: it waits in the queue, discovers, obeys windows and has its GPU checked like any other.
  */

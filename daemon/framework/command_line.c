@@ -16,14 +16,16 @@ void command_add_variables(struct buf *command, struct project project)
 	SCOPED(strv) struct strv set = { 0 };
 	SCOPED(strv) struct strv unset = { 0 };
 
+	json_to_strv(json_get(project.facts, "shell"), &set);
 	json_to_strv(json_get(project.options, "unset"), &unset);
 	JSON_EACH(variable, json_get(project.facts, "injections")) {
-		if (cJSON_IsString(variable))
-			env_set(&set, variable->string, variable->valuestring);
-		else
+		env_set(&set, variable->string, cJSON_GetStringValue(variable));
+		if (!cJSON_IsString(variable))
 			strv_push(&unset, variable->string);
 	}
-	json_to_strv(json_get(project.options, "env"), &set);
+	JSON_EACH(assignment, json_get(project.options, "env"))
+		if (cJSON_IsString(assignment))
+			env_put(&set, assignment->valuestring);
 	if (set.count || unset.count)
 		command_add_word(command, "env");
 	STRV_EACH(name, &unset) {

@@ -8,6 +8,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/core/inquiry.h"
+#include "daemon/intake/last_passes.h"
 #include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"
 #include "daemon/triage/filter.h"
@@ -226,9 +227,11 @@ int clusters_add_changes(struct submission *submission, struct store *reader, st
 			if (str_starts(json_str(change, "key"), "env."))
 				json_set_bool(switches_add(changes, json_str(change, "key"), json_get(change, "value")),
 					      "earlier", true);
-		rank_changes(dossier, changes, env,
-			     settings_timeout_for(&settings, submission->project,
-						  json_first(json_get(dossier, "nodeids"))->valuestring));
+		double limit = settings_timeout_for(&settings, submission->project,
+						    json_first(json_get(dossier, "nodeids"))->valuestring);
+
+		last_passes_add_changes(submission, reader, dossier, limit, changes);
+		rank_changes(dossier, changes, env, limit);
 		json_set_bool(dossier, "under_compiler", is_wrapped || json_bool(dossier, "under_compiler"));
 	}
 	return 0;

@@ -6,6 +6,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/environment.h"
+#include "daemon/intake/settings.h"
 #include "proto/params.h"
 #include "proto/version.h"
 
@@ -112,17 +113,39 @@ void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 	json_differences("", left, right, differences);
 }
 
+/*
+ * The options that can change what a test does, or what is made of it. All others choose tests, say when and on which
+ * of several like devices they run, guard the GPU, or concern notifications, series and diagnoses. The folder, the
+ * interpreter, the variables and the GPU are in the fingerprint.
+ */
+static cJSON *test_conditions(const cJSON *options)
+{
+	static const char names[] =
+		"pytest_args|ctest|expand_gtest|warm_caches|gpu_waves|timeout|timeout_for|"
+		"collect_timeout|batch_timeout|retries|batch_mode|on_failure|shard_size|repeat|jobs|"
+		"gpus_per_job|slurm";
+	SCOPED(json) cJSON *all = without(options, "");
+	cJSON *conditions = cJSON_CreateObject();
+
+	params_add_defaults(command_find("submit"), all);
+	json_set_str(all, "batch_mode", batch_mode_of(options));
+	JSON_EACH(option, all)
+		if (is_choice(names, option->string) && !(cJSON_IsArray(option) && !json_first(option)))
+			json_set(conditions, option->string, json_copy(option));
+	return conditions;
+}
+
 void options_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 {
-	static const char ignored[] =
-		"paths|regex|from_file|exclude|exclude_file|disabled_tests|preset|rerun_failed|"
-		"rerun_include_timeouts|select|signature|nodes|env|unset|dir|python|notify_command|"
-		"progress_issue|log_file|priority|timezone|cpu|gpu_ids|ignore_client|diagnose|vary|switches|budget|series|every|before_command|keep|fail_on|notify_on|handed_over";
-	SCOPED(json) cJSON *left = without(a, ignored);
-	SCOPED(json) cJSON *right = without(b, ignored);
+	SCOPED(json) cJSON *left = test_conditions(a);
+	SCOPED(json) cJSON *right = test_conditions(b);
+	cJSON *sides[] = { left, right };
+	bool restarts_by_default =
+		str_equal(batch_mode_of(a), batch_mode_of(b)) && is_choice("file|shard|test", batch_mode_of(a));
 
-	params_add_defaults(command_find("submit"), left);
-	params_add_defaults(command_find("submit"), right);
+	for (size_t i = 0; i < ARRAY_LEN(sides); i++)
+		if (restarts_by_default && !json_get(sides[i], "on_failure"))
+			json_set_str(sides[i], "on_failure", "auto");
 	json_differences("options", left, right, differences);
 }
 

@@ -12,7 +12,7 @@ cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON 
 void json_differences(const char *prefix, const cJSON *a, const cJSON *b, cJSON *differences);
 void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences);
 
-/* The same for options, leaving out those that only choose nodes, set variables or say whom to tell. */
+/* The same for the options that bear on results. An option that was not given equals its default. */
 void options_differences(const cJSON *a, const cJSON *b, cJSON *differences);
 
 /* Whether it means that other code is being tested, or by other means, than under the `submitted` fingerprint. */

@@ -68,9 +68,13 @@ static void add_changes(struct inquiry *inquiry, const cJSON *changes)
 struct conclusion case_conclude(const cJSON *dossier, struct strv *different)
 {
 	SCOPED(mem) struct past_trial *trials = NULL;
-	struct inquiry inquiry = { (int)json_count(dossier, "nodeids"), (int)json_int(dossier, "predecessors", 0),
+	struct inquiry inquiry = { (int)json_count(dossier, "nodeids"),
+				   (int)json_int(dossier, "predecessors", 0),
 				   .under_compiler = json_bool(dossier, "under_compiler"),
-				   .may_split = json_int(dossier, "splits", 0) < MOST_SPLITS };
+				   .may_split = json_int(dossier, "splits", 0) < MOST_SPLITS,
+				   .only_order = json_bool(dossier, "only_order"),
+				   .is_hazard = json_bool(dossier, "is_hazard"),
+				   .is_of_release_1_1 = !json_get(dossier, "method") };
 	SCOPED(mem) bool *differs = xcalloc((size_t)inquiry.nodes, sizeof *differs);
 	int node = 0;
 

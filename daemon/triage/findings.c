@@ -161,8 +161,14 @@ static void word_finding(struct buf *text, const cJSON *finding, const cJSON *do
 	else if (found->finding == FINDING_ORDER)
 		buf_printf(text, "It passes alone, and fails after %s.",
 			   cJSON_GetStringValue(json_first(json_get(finding, "polluters"))));
+	else if (found->finding == FINDING_NOT_REPRODUCED && found->runs && found->lacks_result)
+		buf_printf(
+			text,
+			"It passed %d times alone. Some trials gave no result, so an earlier test may yet be the cause.",
+			found->runs);
 	else if (found->finding == FINDING_NOT_REPRODUCED && found->runs)
-		buf_printf(text, "It passed %d times alone, and no earlier node makes it fail.", found->runs);
+		buf_printf(text, "It passed %d times alone, and no earlier node was shown to make it fail.",
+			   found->runs);
 	else if (found->finding == FINDING_NOT_REPRODUCED)
 		buf_puts(text, "Alone it is skipped, fails in another way, or cannot be run.");
 	else if (found->runs)
@@ -255,6 +261,10 @@ static cJSON *describe_case(const cJSON *dossier, struct scope run, struct scope
 cJSON *findings_of_run(struct store *store, struct scope run)
 {
 	SCOPED(json) cJSON *book = store_document(store, run, "casebook");
+
+	/* A bisection has an answer of its own, and must not hide the campaign's diagnosis. */
+	if (json_bool(json_first(book), "only_order"))
+		return NULL;
 	SCOPED(json) cJSON *project = book ? store_document(store, run, "project") : NULL;
 	cJSON *findings = book ? cJSON_CreateArray() : store_document(store, run, "imported_findings");
 

@@ -79,7 +79,7 @@ def test_a_cluster_is_split_and_a_later_campaign_tries_the_finding_first(cli, pr
     assert [(cure_of(row), len(row["nodeids"])) for row in rows] == [({"env.MODE": "b"}, 12), ({"env.OTHER": "b"}, 2)]
     cli.run("--retries", 0, "--regex", r"\[3\]", code=1)
     [again] = cli.rows("diagnose")
-    assert cure_of(again) == {"env.OTHER": "b"} and [trial["runs"] for trial in again["trials"]] == [5, 3]
+    assert cure_of(again) == {"env.OTHER": "b"} and [trial["runs"] for trial in again["trials"]] == [5, 4]
 
 
 def test_another_build_is_tried_and_one_that_cannot_start_is_no_cure(cli, project):

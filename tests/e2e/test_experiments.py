@@ -9,7 +9,7 @@ from harness import PATIENCE, Kfd, eventually, window
 
 OK = ("--smoke-command", "true")
 VICTIM, POLLUTER = "test_a.py::test_victim", "test_a.py::test_n[2]"
-# The trials have 0, 4, 2, 3 and 1 earlier nodes, so the gate holds the third of five.
+# After three controls the trials have 4, 2 and 1 earlier tests, so the gate holds the fifth. Five more confirm.
 POLLUTED = """
     SEEN = set()
     @pytest.mark.parametrize("i", range(4))
@@ -24,7 +24,7 @@ POLLUTED = """
 
 @pytest.fixture
 def bisect_halfway(cli, project):
-    """Runs a campaign with the given options, and returns the client of a bisection that is in its third trial."""
+    """Runs a campaign with the given options, and returns the client of a bisection that is in its fifth trial."""
     clients = []
 
     def start(*options):
@@ -98,7 +98,7 @@ def test_a_bisection_is_one_run_and_survives_a_pause_and_a_crash(cli, project, b
     cli("pause", 1, "--now")
     assert states(cli, 2) == ["paused"]
     cli("resume", 1)
-    eventually(lambda: trials() == 4)
+    eventually(lambda: trials() == 6)
     client.kill()
     cli.kill_daemon()
     eventually(lambda: not cli.processes())
@@ -106,9 +106,9 @@ def test_a_bisection_is_one_run_and_survives_a_pause_and_a_crash(cli, project, b
     cli("wait", "1:2", code=None)
     _, bisection = cli.json("report", 1)["runs"]
     assert (bisection["state"], bisection["bisection"]["polluters"]) == ("completed", [POLLUTER])
-    assert trials() == 5 + 2  # only the third began again
+    assert trials() == 11 + 2  # only the fifth began again
     verdicts = [(row["run"], row["outcome"]) for row in cli.attempts("test_victim") if row["outcome"] != "interrupted"]
-    assert verdicts == [(1, "failed"), (2, "passed"), (2, "failed"), (2, "passed"), (2, "failed"), (2, "failed")]
+    assert verdicts == [(1, "failed")] + [(2, {"P": "passed", "F": "failed"}[sign]) for sign in "PPPFPFPFPFF"]
     assert cli.outcomes("1:2")["test_victim"] == "failed"
     assert cli.json("rerun", 1)["run"] == 3
 

@@ -97,6 +97,36 @@ static int ascending(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
+/* Tests that fail at random, at each rate from 10% to 90%. Returns whether under 0.5% are given a cause at each. */
+static bool toss_coins(long count)
+{
+	long most_polluters = 0, most_cures = 0;
+
+	for (int tenths = 1; tenths <= 9; tenths++) {
+		long polluters = 0, cures = 0;
+
+		for (long number = 0; number < count; number++) {
+			struct inquiry inquiry;
+
+			chance_seed((uint64_t)(tenths * count + number));
+			struct cluster cluster = invent(FLAKY, &inquiry);
+
+			cluster.failure_rate = tenths / 10.0;
+			inquiry.nodes = 1;
+			inquiry.predecessors = chance_int(1, 1 << chance_int(0, 12));
+			enum finding finding = inquire(&cluster, &inquiry).finding;
+
+			polluters += finding == FINDING_ORDER;
+			cures += finding == FINDING_CHANGE;
+		}
+		most_polluters = polluters > most_polluters ? polluters : most_polluters;
+		most_cures = cures > most_cures ? cures : most_cures;
+	}
+	printf("simulated, %ld coin tosses at each of 9 rates: at the worst rate %ld get a polluter, and %ld a cure\n",
+	       count, most_polluters, most_cures);
+	return 200 * most_polluters < count && 200 * most_cures < count;
+}
+
 bool causes_play(long count)
 {
 	SCOPED(mem) int *costs = xcalloc((size_t)count, sizeof *costs);
@@ -124,5 +154,6 @@ bool causes_play(long count)
 	printf("simulated, %ld planted causes: %ld findings are false; %ld of %ld reliable causes are found, and %ld of %ld flaky "
 	       "clusters seen as such; a cluster costs %d processes at the median, and %d at most\n",
 	       count, false_ones, found_ones, reliable, seen_flaky, flaky, costs[count / 2], costs[count - 1]);
-	return 100 * false_ones < count && 100 * found_ones >= 95 * reliable && costs[count / 2] <= 16;
+	return toss_coins(10 * count) && 100 * false_ones < count && 100 * found_ones >= 95 * reliable &&
+	       costs[count / 2] <= 16;
 }

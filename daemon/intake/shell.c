@@ -1,0 +1,79 @@
+#include "daemon/intake/shell.h"
+
+#include "common/regex.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/intake/environment.h"
+#include "daemon/intake/launch.h"
+#include "daemon/store/other_runs.h"
+#include "daemon/store/runs.h"
+#include "daemon/worker/scratch.h"
+#include "proto/commands.h"
+
+/*
+ * These count besides the variables of a fingerprint. They are chosen by name, and not by leaving out the harmless
+ * ones, because a repro command is published in reports and a shell holds much that is private.
+ */
+static const char ALSO_BEAR_ON_TESTS[] =
+	"^(?:PYTHON|PYTEST_|GTEST_|CTEST_|LD_|MALLOC_|GLIBC_TUNABLES$|[A-Z]+SAN_OPTIONS$|CI$|TZ$|LC_ALL$|"
+	"HIP|ROC|AMD|HCC_|TENSILE_|CK_|AITER_|MIGRAPHX_|CUBLAS|CUDNN|CUFFT|NVIDIA_|NVTE_|DISABLE_ADDMM_|DISABLE_LLVM_|"
+	"LLVM_|MLIR_|ATEN_|AOT_?INDUCTOR_|INDUCTOR_|XLA_|JAX_|TF_|VLLM_|GLOO_|UCX_|OMPI_MCA_|FI_|KMP_|GOMP_|"
+	"(?:BACKEND|WORLD_SIZE|MASTER_ADDR|MASTER_PORT)$)";
+
+/* With one of these, the command could run other tests than the ones that it names, or none. */
+static const char CHOOSE_TESTS[] = "GTEST_FILTER|GTEST_TOTAL_SHARDS|GTEST_SHARD_INDEX|GTEST_SHARD_STATUS_FILE";
+
+/* Any shell finds the programs in the system's own folders, so such a PATH would only make the command longer. */
+static const char USUAL_PATH[] = "^PATH=(?:(?:/usr(?:/local)?|/snap)?/(?:s?bin|games)(?::|$))+$";
+
+/* The tests had fresh caches in place of the ones that the shell named. */
+static bool was_replaced(const char *name, const cJSON *options)
+{
+	for (const char *const *cache = CACHE_VARIABLES; *cache; cache++)
+		if (str_equal(*cache, name))
+			return !json_bool(options, "warm_caches");
+	return false;
+}
+
+/* A run that came from an export has no file of its environment, but its fingerprint has the main variables. */
+static void load_environment(struct store *store, struct scope run, struct strv *env)
+{
+	SCOPED(str) char *home = store_home(store);
+	SCOPED(str) char *path = artifact_path(home, run.campaign, run.run, "environment");
+	struct err ignored;
+
+	if (environment_load(path, env, &ignored) == 0)
+		return;
+	SCOPED(json) cJSON *fingerprint = store_document(store, run, "fingerprint");
+
+	JSON_EACH(variable, json_get(fingerprint, "env"))
+		if (variable->string)
+			env_set(env, variable->string, cJSON_GetStringValue(variable));
+}
+
+cJSON *project_with_shell(struct store *store, struct scope run)
+{
+	cJSON *project = store_document(store, run, "project");
+	SCOPED(json) cJSON *row = store_run(store, run);
+	SCOPED(regex) struct regex *also_bears = regex_of(ALSO_BEAR_ON_TESTS);
+	SCOPED(regex) struct regex *usual_path = regex_of(USUAL_PATH);
+	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	project = project ? project : cJSON_CreateObject();
+	load_environment(store, run, &env);
+	secrets_of(&env, &secrets);
+	strv_sort(&env);
+	STRV_EACH(assignment, &env) {
+		SCOPED(str) char *name = env_name(assignment);
+
+		if (!(environment_matters(name) || regex_search(also_bears, name)) || is_choice(CHOOSE_TESTS, name) ||
+		    regex_search(usual_path, assignment) || was_replaced(name, json_get(row, "options")))
+			continue;
+		SCOPED(str) char *masked = secrets_masked(&secrets, assignment);
+
+		if (!secret_name(name) && str_equal(masked, assignment))
+			json_push_str(json_array_at(project, "shell"), assignment);
+	}
+	return project;
+}

@@ -1,6 +1,7 @@
 #include "daemon/report/compare.h"
 
 #include "common/text.h"
+#include "daemon/intake/causes.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/report/advice.h"
 #include "daemon/store/results.h"
@@ -97,7 +98,7 @@ cJSON *compare_settings(struct store *store, struct scope a, struct scope b)
 	cJSON *differences = cJSON_CreateArray();
 
 	if (fingerprint_a && fingerprint_b) {
-		fingerprint_differences(fingerprint_a, fingerprint_b, differences);
+		fingerprint_differences_by_cause(fingerprint_a, fingerprint_b, differences);
 		options_differences(json_get(run_a, "options"), json_get(run_b, "options"), differences);
 	}
 	return differences;

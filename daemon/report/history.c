@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "daemon/intake/settings.h"
+#include "daemon/intake/shell.h"
 #include "daemon/store/record.h"
 #include "daemon/store/runs.h"
 
@@ -17,7 +18,7 @@ char *repro_from(struct repro_source *source, struct store *store, struct scope 
 	run.run = run.run ? run.run : 1;
 	if (source->run.campaign != run.campaign || source->run.run != run.run) {
 		repro_source_drop(source);
-		*source = (struct repro_source){ run, store_run(store, run), store_document(store, run, "project"),
+		*source = (struct repro_source){ run, store_run(store, run), project_with_shell(store, run),
 						 store_document(store, run, "origins") };
 	}
 	const cJSON *options = json_get(source->row, "options");

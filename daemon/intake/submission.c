@@ -367,7 +367,7 @@ static void add_plan(struct submission *submission)
 	json_set_num(submission->project, "failure_rate", submission->failure_rate);
 	if (submission->kind == KIND_BISECT)
 		json_set_str(submission->project, "victim", submission->nodeids.items[submission->nodeids.count - 1]);
-	if (submission->kind == KIND_DIAGNOSIS)
+	if (run_kind_has_trials(submission->kind))
 		json_set_int(submission->project, "base", submission->base.run);
 }
 

@@ -3,9 +3,6 @@
 const char *const DEVICE_KIND_NAMES[] = { NULL, "cpu", "gpu", "cluster" };
 static const char *const INTENTS[] = { "go", "pause", "halt", "cancel" };
 static const char *const ENDS[] = { NULL, "completed", "cancelled", "halted", "paused" };
-static const char *const STAGES[] = { NULL,        "alone",        "all",         "prefix",         "single",
-				      "found_one", "found_prefix", "fails_alone", "not_reproduced", "keeps_breaking",
-				      "too_long",  "no_node" };
 
 /* clang-format off */
 #define OWN(member) FIELD(struct run_record, member)
@@ -24,10 +21,6 @@ static const struct field PLACEMENT[] = {
 	FIELD(struct site, name), FIELD(struct site, buses), FIELD(struct site, forgiven_up_to),
 	FIELD_AS("passed_elsewhere", struct site, evidence.passed_elsewhere),
 	FIELD_AS("passed_here", struct site, evidence.passed_here), { 0 }
-}, BISECT[] = {
-	ENUM_FIELD("stage", struct bisect, stage, STAGES, BISECT_UNBEGUN), FIELD(struct bisect, passing),
-	FIELD(struct bisect, failing), FIELD(struct bisect, from), FIELD(struct bisect, to),
-	FIELD(struct bisect, broken_trials), { 0 }
 }, SLOT_SECONDS[] = {
 	{ "tests", ACTIVITY_TESTS * sizeof(double), FIELD_NUMBER }, { "startup", ACTIVITY_STARTUP * sizeof(double), FIELD_NUMBER },
 	{ "checks", ACTIVITY_CHECKS * sizeof(double), FIELD_NUMBER }, { "idle", ACTIVITY_IDLE * sizeof(double), FIELD_NUMBER }, { 0 }
@@ -40,7 +33,7 @@ static const struct field PLACEMENT[] = {
 	LIST_FIELD(struct run_record, sites, SITE),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
-	STRUCT_FIELD(struct run_record, bisect, BISECT), OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
+	OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
 	OWN(has_combined_coverage), ENUM_FIELD("reported_end", struct run_record, reported_end, ENDS, RUN_END_NONE),
 	OWN(submitted), OWN(sets), OWN(found_jobs), OWN(in_company),
 	FIELD_AS("measured_seconds", struct run_record, headroom.seconds), OF(headroom, job_seconds),

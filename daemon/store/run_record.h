@@ -1,7 +1,6 @@
 /* run_record.h - what a run must know after a restart, and has no table of its own for. */
 #pragma once
 
-#include "daemon/core/bisect.h"
 #include "daemon/core/circumstances.h"
 #include "daemon/core/run.h"
 #include "daemon/core/safety.h"
@@ -61,7 +60,6 @@ struct run_record {
 	struct strv known_hosts, odd_hosts;
 	cJSON *config_args; /* what release 1.0 kept of discovery */
 
-	struct bisect bisect;
 	int last_trial;
 	struct strv unread; /* of a trial: the variables that nothing in its process names */
 	bool is_judged, has_asked_for_diagnosis, has_combined_coverage;

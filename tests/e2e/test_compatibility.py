@@ -53,5 +53,7 @@ def test_unfinished_runs_reach_the_answers_of_their_release_and_redo_nothing(cli
     restore(cli, folder)
     for campaign, then in json.loads(read(cli, folder / "answers.json")).items():
         now = finish(cli, campaign)
-        assert not now["starts"] - Counter(then.pop("starts")), campaign
+        repeated = now["starts"] - Counter(then.pop("starts"))
+        # The trials that a bisection had made had no controls, so it begins its search again.
+        assert not repeated or then["runs"][-1]["kind"] == "bisect", campaign
         assert_contains(now, then, campaign)

@@ -6,14 +6,16 @@
 #include "common/text.h"
 #include "proto/limits.h"
 
-/* The class is "SUITE.global" for a test that has no fixture. */
+/* The class is "PROGRAM.global" for a test that has no fixture. After a crash, Catch2 2 gives the suite no name. */
 char *catch2_nodeid(const char *program, const char *suite, const struct case_names *names)
 {
-	SCOPED(str) char *prefix = xasprintf("%s.", str_or(suite, ""));
-	const char *fixture = str_or(names->classname, "global");
+	const char *fixture = str_or(names->classname, "global"), *dot = strrchr(fixture, '.');
+	SCOPED(str) char *own_name =
+		!suite && dot ? xstrndup(fixture, (size_t)(dot - fixture)) : xstrdup(str_or(suite, "catch2"));
+	SCOPED(str) char *prefix = xasprintf("%s.", own_name);
 
 	fixture += str_starts(fixture, prefix) ? strlen(prefix) : 0;
-	program = str_or(program, str_or(suite, "catch2"));
+	program = str_or(program, own_name);
 	return str_equal(fixture, "global") ? xasprintf("%s::%s", program, names->name)
 					    : xasprintf("%s::%s.%s", program, fixture, names->name);
 }

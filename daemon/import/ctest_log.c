@@ -13,8 +13,8 @@ static const char *const PATTERNS[] = {
 	[START] = "^ *Start +(\\d{1,9}): (.+)",
 	/* The groups are the place in the run, the run's length, the test's number, its name, its status and its time.
 	 */
-	[RESULT] = "^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
-		   "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$",
+	[RESULT] = ("^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
+		    "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$"),
 	[OUTPUT] = "^(\\d{1,9}):(?: (.*))?$",
 	[TOTALS] = "^\\d+% tests passed(?:, (\\d{1,9}) tests? failed)? out of (\\d{1,9})",
 	[LISTED] = "^\\s*(\\d{1,9}) - (.+) \\(([^()]+)\\)(?: +[^()]*)?$",

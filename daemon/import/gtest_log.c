@@ -348,6 +348,9 @@ void import_gtest_log(struct imported *imported, char *text, const char *name)
 		reader.patterns[i] = regex_of(PATTERNS[i]);
 	for (char *line; (line = text_next_line(&text));)
 		read_line(&reader, line);
+	/* A round that was announced and never began has no totals either. */
+	if (reader.is_repeating)
+		ensure_round(&reader);
 	end_round(&reader);
 	for (size_t i = 0; i < PATTERN_COUNT; i++)
 		regex_drop(&reader.patterns[i]);

@@ -33,7 +33,7 @@ enum dialect dialect_of_xml(const char *start)
 
 bool is_gtest_json(const char *start)
 {
-	return has("^(?:\ufeff)?\\s*\\{[^{]*\"name\"\\s*:\\s*\"AllTests\"", start);
+	return has("^(?:\ufeff)?\\s*\\{[^{]*\"(?:name\"\\s*:\\s*\"AllTests\"|testsuites\"\\s*:\\s*\\[)", start);
 }
 
 static char *program_of_report(const struct imported *imported, const char *path)

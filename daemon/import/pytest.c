@@ -42,18 +42,19 @@ static const char *const PATTERNS[] = {
 	/* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
 	[MACHINE] = "^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))",
 	/* PyTorch announces a backend, and names the folder of its reports before and after each process. */
-	[BACKEND] = "^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
-		    "(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)",
+	[BACKEND] =
+		("^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
+		 "(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)"),
 	/* With -q this is all that a process has printed when it is killed. */
 	[DOTS] = "^[.sxXFER]++ *\\[ *\\d+%\\]$",
 	[COLLECTED] =
-		"^(?|(?:collecting \\.\\.\\. )?collected .*?(\\d{1,9}) selected$|(?:collecting \\.\\.\\. )?collected (\\d{1,9}) item|"
-		"Running (\\d{1,9}) items in this shard|\\d+ workers? \\[(\\d{1,9}) items?\\]|gw0 \\[(\\d{1,9})\\])",
+		("^(?|(?:collecting \\.\\.\\. )?collected .*?(\\d{1,9}) selected$|(?:collecting \\.\\.\\. )?collected (\\d{1,9}) item|"
+		 "Running (\\d{1,9}) items in this shard|\\d+ workers? \\[(\\d{1,9}) items?\\]|gw0 \\[(\\d{1,9})\\])"),
 	[STOPPED] = "!{3,}+ (?:xdist\\.dsession\\.Interrupted: )?stopping after \\d+ failures !+$",
 	/* A long reason leaves room for only one mark on each side. */
 	[BROKEN] =
-		"(?|^!++ ((?:[\\w.]+\\.)?(?:KeyboardInterrupt|Interrupted|Exit\\b|session-timeout).*?)(?: !+)?$|(?<!!)!{10,}+ (KeyboardInterrupt) !+$|"
-		"(INTERNALERROR)> |^=* ?(xdist: maximum crashed workers reached)|^(FAIL Required test coverage of .*))",
+		("(?|^!++ ((?:[\\w.]+\\.)?(?:KeyboardInterrupt|Interrupted|Exit\\b|session-timeout).*?)(?: !+)?$|(?<!!)!{10,}+ (KeyboardInterrupt) !+$|"
+		 "(INTERNALERROR)> |^=* ?(xdist: maximum crashed workers reached)|^(FAIL Required test coverage of .*))"),
 };
 
 enum section { RESULTS, FAILURES, ERRORS, RERUNS, SUMMARY, RERUN_SUMMARY, ELSEWHERE, START, NO_SECTION };

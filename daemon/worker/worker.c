@@ -12,6 +12,7 @@
 #include "daemon/gpu/sysroot.h"
 #include "daemon/stacks/crash.h"
 #include "daemon/worker/allowance.h"
+#include "daemon/worker/cgroup.h"
 #include "daemon/worker/host.h"
 #include "daemon/worker/look.h"
 #include "daemon/worker/self.h"
@@ -145,6 +146,8 @@ static void send_hello(struct worker *worker, int cores)
 	char host[256] = "";
 
 	gethostname(host, sizeof host - 1);
+	/* Under a CPU quota all the cores are visible, but threads beyond the quota only get the others throttled. */
+	cores = (int)fmax(1, fmin(cores, cgroup_cpu_quota().cores));
 	worker_send(worker, &(struct message){
 				    MESSAGE_HELLO, .memory = host_available_memory(),
 				    .hello = { CAMPAIGN_VERSION,

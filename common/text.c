@@ -110,6 +110,37 @@ size_t utf8_decode(const char *bytes, size_t available, unsigned *code_point)
 	return length;
 }
 
+size_t text_unicode_space(const char *text, bool *is_visible)
+{
+	unsigned c;
+	size_t length = utf8_decode(text, strnlen(text, 4), &c);
+
+	*is_visible = c == 0x85 || c == 0xa0 || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) || c == 0x2028 ||
+		      c == 0x2029 || c == 0x202f || c == 0x205f || c == 0x3000;
+	bool is_invisible = c == 0xad || c == 0x180e || (c >= 0x200b && c <= 0x200f) || (c >= 0x202a && c <= 0x202e) ||
+			    (c >= 0x2060 && c <= 0x2069) || c == 0xfeff;
+
+	return *is_visible || is_invisible ? length : 0;
+}
+
+char *text_trim_pasted(char *text)
+{
+	char *start = NULL, *end = text;
+	bool is_visible;
+
+	for (char *at = text; *at;) {
+		size_t space = isspace((unsigned char)*at) ? 1 : text_unicode_space(at, &is_visible);
+
+		if (!space) {
+			start = start ? start : at;
+			end = at + 1;
+		}
+		at += space ? space : 1;
+	}
+	*end = '\0';
+	return start ? start : end;
+}
+
 static bool is_nul(unsigned c)
 {
 	return c == 0;

@@ -37,6 +37,15 @@ char *text_last_line(const char *text);
 /* The length of the valid UTF-8 sequence at `bytes`, or 0. */
 size_t utf8_decode(const char *bytes, size_t available, unsigned *code_point);
 
+/*
+ * The length of the space at the start of `text` that is not ASCII, or 0. Such spaces come with text that was pasted
+ * from a web page or a chat. *is_visible is false for those without width, like U+200B and the marks of direction.
+ */
+size_t text_unicode_space(const char *text, bool *is_visible);
+
+/* Like str_trim, for those spaces too. */
+char *text_trim_pasted(char *text);
+
 /* Appends valid UTF-8: NUL and stray bytes are spelled \xNN. */
 void text_add_utf8(struct buf *out, const char *bytes, size_t length);
 

@@ -13,7 +13,12 @@
 
 static int add_rule(cJSON *rules, const char *dir, const char *given, const char *reason, struct err *e)
 {
-	SCOPED(str) char *node = nodeid_relative(dir, given, e);
+	SCOPED(str) char *copy = xstrdup(given);
+	const char *trimmed = text_trim_pasted(copy);
+
+	if (!*trimmed)
+		return err_input(e, "--exclude needs a node, class, file or folder");
+	SCOPED(str) char *node = nodeid_relative(dir, trimmed, e);
 
 	if (!node)
 		return -1;
@@ -26,12 +31,9 @@ static int add_rule(cJSON *rules, const char *dir, const char *given, const char
 
 int exclusions_read(const cJSON *params, const char *dir, cJSON *rules, struct err *e)
 {
-	JSON_EACH(node, json_get(params, "exclude")) {
-		if (!*node->valuestring)
-			return err_input(e, "--exclude needs a node, class, file or folder");
+	JSON_EACH(node, json_get(params, "exclude"))
 		if (add_rule(rules, dir, node->valuestring, "given to --exclude", e) < 0)
 			return -1;
-	}
 	JSON_EACH(file, json_get(params, "exclude_file")) {
 		SCOPED(json) cJSON *entries = cJSON_CreateArray();
 		SCOPED(str) char *listed = xasprintf("listed in %s", strrchr(file->valuestring, '/') + 1);
@@ -86,6 +88,21 @@ static bool applies_here(const cJSON *platforms, const struct strv *env)
 	return !any_known;
 }
 
+/* PyTorch splits a title as Python does, at Unicode spaces too. */
+static char *with_plain_spaces(const char *title)
+{
+	struct buf plain = { 0 };
+
+	for (size_t length; *title; title += length ? length : 1) {
+		bool is_visible;
+
+		length = text_unicode_space(title, &is_visible);
+		if (!length || is_visible)
+			buf_add(&plain, length ? " " : title, 1);
+	}
+	return buf_take(&plain);
+}
+
 int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, cJSON *rules, struct err *e)
 {
 	SCOPED(regex) struct regex *form = regex_of("^\\s*(\\S+)\\s+\\((?:\\S*\\.)?([^\\s.()]*)\\)");
@@ -99,11 +116,13 @@ int exclusions_parse_disabled(const char *text, const char *name, const struct s
 
 		if (!cJSON_IsArray(platforms))
 			return err_input(e, "%s: the entry '%.200s' is not [url, [platforms]]", name, test->string);
+		SCOPED(str) char *title = with_plain_spaces(test->string);
+
 		/* PyTorch passes over a malformed name too; its list is written by hand, in issue titles. */
-		if (!regex_search(form, test->string) || !applies_here(platforms, env))
+		if (!regex_search(form, title) || !applies_here(platforms, env))
 			continue;
-		SCOPED(str) char *function = regex_group(form, test->string, 1);
-		SCOPED(str) char *class = regex_group(form, test->string, 2);
+		SCOPED(str) char *function = regex_group(form, title, 1);
+		SCOPED(str) char *class = regex_group(form, title, 2);
 		SCOPED(str) char *reason = xasprintf(
 			"disabled: %s", str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
 		cJSON *rule = json_push_object(rules);

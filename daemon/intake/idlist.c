@@ -21,21 +21,56 @@ struct reader {
 	size_t entry_count;
 };
 
-/* Blanks, and the no-break and zero-width spaces that come with pasted text. */
-static char *trim(char *text)
+static const char *after_unicode_spaces(const char *at)
 {
-	static const char *const spaces[] = { "\xc2\xa0", "\xe2\x80\x8b", "\xef\xbb\xbf" };
+	bool is_visible;
 
-	for (size_t before = SIZE_MAX; (text = str_trim(text)), strlen(text) != before;) {
-		before = strlen(text);
-		for (size_t i = 0; i < ARRAY_LEN(spaces); i++) {
-			if (str_ends(text, spaces[i]))
-				text[strlen(text) - strlen(spaces[i])] = '\0';
-			if (str_starts(text, spaces[i]))
-				text += strlen(spaces[i]);
+	for (size_t length; (length = text_unicode_space(at, &is_visible));)
+		at += length;
+	return at;
+}
+
+static bool line_names_file(const char *line)
+{
+	size_t length = strcspn(line, "\n");
+
+	return memchr(line, '/', length) || memmem(line, length, "::", 2) || memmem(line, length, ".py", 3);
+}
+
+/*
+ * Turns the Unicode spaces of pasted text into blanks, and drops those without width, so that the parser sees what the
+ * author saw. They are kept where they may be part of an id: among its parameters, and inside the name of its file.
+ */
+static void add_with_plain_spaces(struct buf *out, const char *text)
+{
+	static const char edges[] = "\n\t #,;|\"";
+	bool may_be_in_file = line_names_file(text), is_visible;
+	int open_brackets = 0;
+
+	for (const char *at = text; *at;) {
+		const char *end = after_unicode_spaces(at);
+
+		if (end == at) {
+			may_be_in_file =
+				*at == '\n' ? line_names_file(at + 1) : may_be_in_file && !str_starts(at, "::");
+			open_brackets = *at == '\n' ? 0 : open_brackets + (*at == '[') - (*at == ']' && open_brackets);
+			buf_putc(out, *at++);
+			continue;
+		}
+		/* An id's parameters may hold an unmatched bracket, so a space right after any ']' ends them too. */
+		bool is_in_parameters = open_brackets && at[-1] != ']';
+		bool is_at_edge = at == text || strchr(edges, at[-1]) || strchr(edges, *end);
+		/* Some scripts, and emoji, need a joiner between two of their characters. */
+		bool joins = !is_at_edge && at[-1] & 0x80 && *end & 0x80;
+
+		for (size_t length; at < end; at += length) {
+			length = text_unicode_space(at, &is_visible);
+			if (is_in_parameters || (is_visible ? may_be_in_file && !is_at_edge : joins))
+				buf_add(out, at, length);
+			else if (is_visible)
+				buf_putc(out, ' ');
 		}
 	}
-	return text;
 }
 
 /* Returns false if a quote is never closed. */
@@ -71,7 +106,7 @@ static bool read_row(struct reader *reader, struct strv *cells)
 		SCOPED(str) char *text = buf_take(&cell);
 
 		if (cells->count < MOST_COLUMNS)
-			strv_push(cells, trim(text));
+			strv_push(cells, text_trim_pasted(text));
 		if (!closed)
 			return false;
 		if (*reader->at != reader->delimiter || *reader->at == '\n')
@@ -86,7 +121,7 @@ static long find_column(const struct strv *cells, const char *names)
 	for (size_t i = 0; i < cells->count; i++) {
 		SCOPED(buf) struct buf plain = { 0 };
 
-		for (const char *at = cells->items[i]; *at; at++)
+		for (const char *at = cells->items[i]; *(at = after_unicode_spaces(at)); at++)
 			if (!strchr(" _-\n'", *at))
 				buf_putc(&plain, (char)tolower((unsigned char)*at));
 		if (is_choice(names, buf_str(&plain)))
@@ -134,6 +169,8 @@ static bool find_header(struct reader *reader)
 static size_t id_length(const char *text)
 {
 	size_t open = strcspn(text, "["), at = 0;
+	/* The name of a ctest test may hold a '#', as a file's may. That of a function or a GoogleTest case cannot. */
+	const char *name = str_starts(text, "ctest::") ? NULL : strstr(text, "::");
 
 	for (; text[at]; at++) {
 		if (at == open) {
@@ -146,7 +183,8 @@ static size_t id_length(const char *text)
 			close = close ? close : strrchr(text + at, ']');
 			return close ? (size_t)(close + 1 - text) : strlen(text);
 		}
-		if (strchr(",;\t", text[at]) || (text[at] == ' ' && text[at + strspn(text + at, " ")] == '#'))
+		if (strchr(",;\t", text[at]) || (text[at] == ' ' && text[at + strspn(text + at, " ")] == '#') ||
+		    (text[at] == '#' && name && text + at > name))
 			break;
 	}
 	return at;
@@ -194,7 +232,7 @@ static int add_plain_entry(struct reader *reader, long line, char *text, struct 
 			"%s, line %ld: '%.200s' has several columns: add a header row with test_name or nodeid, "
 			"or put # before a comment",
 			reader->name, line, text);
-	return length ? add_entry(reader, line, trim(id), trim(rest + (*rest == '#')), e) : 0;
+	return length ? add_entry(reader, line, text_trim_pasted(id), text_trim_pasted(rest + (*rest == '#')), e) : 0;
 }
 
 static int add_row(struct reader *reader, long line, struct strv *cells, struct err *e)
@@ -214,6 +252,10 @@ static int add_row(struct reader *reader, long line, struct strv *cells, struct 
 
 int idlist_parse(const char *text, const char *name, cJSON *entries, struct err *e)
 {
+	SCOPED(buf) struct buf plain = { 0 };
+
+	add_with_plain_spaces(&plain, text);
+	text = buf_str(&plain);
 	struct reader reader = {
 		.at = text, .name = name, .line = 1, .delimiter = '\n', .reason_column = -1, .entries = entries
 	};

@@ -10,6 +10,7 @@
 #include "client/inside.h"
 #include "client/render.h"
 #include "client/series.h"
+#include "client/spec_file.h"
 #include "client/status.h"
 #include "common/text.h"
 #include "common/textfile.h"
@@ -56,28 +57,57 @@ static int show_collection(const struct invocation *call, const cJSON *found)
 	return broken > 0;
 }
 
+static bool tell_what_it_waits_for(const cJSON *news)
+{
+	tell("waiting to collect: %s", str_or(json_str(news, "detail"), "?"));
+	return false;
+}
+
+static cJSON *send_submission(const char *method, const cJSON *params, struct err *e)
+{
+	return json_bool(params, "collect_only") ? daemon_await(method, params, tell_what_it_waits_for, NULL, e)
+						 : daemon_call(method, params, e);
+}
+
+/* Takes the params of run that are for its wait out of `params`. */
+static cJSON *take_judging(cJSON *params)
+{
+	cJSON *judging = cJSON_CreateObject();
+
+	json_set_str(judging, "baseline", json_str(params, "baseline"));
+	if (json_get(params, "baseline") && !json_get(params, "series")) {
+		json_set_str(judging, "fail_on", json_str(params, "fail_on"));
+		json_remove(params, "fail_on");
+	}
+	json_remove(params, "baseline");
+	return judging;
+}
+
 /* submit, run, rerun and import all print what they made. */
 static int create(struct invocation *call, struct err *e)
 {
 	bool is_run = str_equal(call->command->name, "run");
+	SCOPED(json) cJSON *judging = take_judging(call->params);
 	SCOPED(json) cJSON *baseline = cJSON_CreateObject();
 
-	json_set_str(baseline, "campaign", json_str(call->params, "baseline"));
-	json_remove(call->params, "baseline");
+	json_set_str(baseline, "campaign", json_str(judging, "baseline"));
 	SCOPED(json) cJSON *known =
 		json_get(baseline, "campaign") ? daemon_call("status", baseline, e) : cJSON_CreateObject();
 	SCOPED(json) cJSON *reply =
-		known ? daemon_call(is_run ? "submit" : call->command->name, call->params, e) : NULL;
+		known ? send_submission(is_run ? "submit" : call->command->name, call->params, e) : NULL;
 	long id = json_int(reply, "id", 0), run = json_int(reply, "run", 1);
 
 	if (!reply)
 		return -1;
+	if (json_str(reply, "dir"))
+		tell("%s %s", json_bool(call->params, "collect_only") ? "collected in" : "testing",
+		     json_str(reply, "dir"));
 	if (json_bool(call->params, "collect_only"))
 		return show_collection(call, reply);
 	tell_warnings(reply);
 	if (is_run) {
 		tell("submitted as campaign %ld", id);
-		return follow_to_the_end(call, id, json_str(baseline, "campaign"), e);
+		return follow_to_the_end(call, id, judging, e);
 	}
 	if (call->json)
 		print_json(reply);
@@ -157,8 +187,6 @@ static int compare(struct invocation *call, struct err *e)
 {
 	if (json_get(call->params, "format"))
 		return write_document(call, e);
-	if (json_get(call->local, "output"))
-		return err_input(e, "--output goes with --format");
 	SCOPED(json) cJSON *reply = daemon_call("compare", call->params, e);
 	SCOPED(screen) struct screen screen = screen_for_stdout();
 
@@ -227,8 +255,7 @@ static int manage_daemon(struct invocation *call, struct err *e)
 	const char *action = json_str(call->params, "action");
 
 	if (json_bool(call->local, "foreground"))
-		return str_equal(action, "start") ? daemon_become(e)
-						  : err_input(e, "--foreground goes with 'daemon start'");
+		return daemon_become(e);
 	if (str_equal(action, "stop")) {
 		if (daemon_stop(e) < 0)
 			return -1;
@@ -328,7 +355,7 @@ static const struct action ACTIONS[] = {
 	{ "status", .put = put_full_status },
 	{ "show", .put = put_node },
 	{ "env", .put = put_fingerprint },
-	{ "spec", .put = put_pretty },
+	{ "spec", action_spec },
 	{ "pause", .put = put_changed },
 	{ "resume", .put = put_changed },
 	{ "cancel", .put = put_changed },

@@ -13,4 +13,4 @@ int action_diagnose(struct invocation *call, struct err *e);
 int action_log(struct invocation *call, struct err *e);
 
 /* Watches a campaign that was just submitted, and ends as `wait` does. */
-int follow_to_the_end(const struct invocation *call, long campaign, const char *baseline, struct err *e);
+int follow_to_the_end(const struct invocation *call, long campaign, const cJSON *judging, struct err *e);

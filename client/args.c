@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/spec_file.h"
 #include "common/fs.h"
 #include "common/inherited.h"
 #include "common/text.h"
-#include "common/textfile.h"
-#include "proto/jsonfile.h"
+#include "proto/conditions.h"
 #include "proto/limits.h"
 #include "proto/params.h"
 
@@ -59,9 +59,11 @@ static int store(struct invocation *call, const struct option *option, const cha
 	cJSON *into = option->local ? call->local : call->params;
 	struct param_key key = option_key(option);
 
-	if (option->type == ARG_INPUT && !(text = spool_if_piped(call, text, e)))
+	if (option->type == ARG_INPUT && text && !(text = spool_if_piped(call, text, e)))
 		return -1;
-	if (option->many)
+	if (option->many && cJSON_IsTrue(json_get(into, key.text)))
+		return 0; /* It was given without a value before, which stands for all values. */
+	if (option->many && text)
 		json_push_str(json_array_at(into, key.text), text);
 	else if (text)
 		json_set_str(into, key.text, text);
@@ -101,6 +103,10 @@ static int parse_option(struct invocation *call, char ***at, struct err *e)
 	if (option->type == ARG_FLAG)
 		return value ? err_input(e, "--%s takes no value, and was given '%s'", option->name, value)
 			     : store(call, option, NULL, e);
+	/* Until the campaign has been named, the next word is the campaign. */
+	if (option->value_is_optional && !value &&
+	    (!(*at)[1] || *(*at)[1] == '-' || !json_get(call->params, "campaign")))
+		return store(call, option, NULL, e);
 	if (!value && !(*at)[1])
 		return err_input(e, "--%s needs a value: %s", option->name, option->value);
 	if (store(call, option, value ? value : *++*at, e) < 0)
@@ -138,52 +144,22 @@ static int parse_words(struct invocation *call, char **at, struct err *e)
 	return 0;
 }
 
-/* The command line wins, except that its variables and exclusions come on top of the file's. */
-static void merge_over(cJSON *spec, const cJSON *params)
-{
-	JSON_EACH(param, params) {
-		if (!is_choice("env|unset|exclude|exclude_file", param->string)) {
-			json_set(spec, param->string, json_copy(param));
-			continue;
-		}
-		JSON_EACH(entry, param)
-			cJSON_AddItemToArray(json_array_at(spec, param->string), json_copy(entry));
-	}
-}
-
-static void accept_env_object(cJSON *spec)
-{
-	SCOPED(json) cJSON *variables =
-		cJSON_IsObject(json_get(spec, "env")) ? cJSON_DetachItemFromObjectCaseSensitive(spec, "env") : NULL;
-
-	JSON_EACH(variable, variables) {
-		SCOPED(str) char *printed = json_text(variable);
-		SCOPED(str) char *assignment = xasprintf("%s=%s", variable->string,
-							 cJSON_IsString(variable) ? variable->valuestring : printed);
-
-		json_push_str(json_array_at(spec, cJSON_IsNull(variable) ? "unset" : "env"),
-			      cJSON_IsNull(variable) ? variable->string : assignment);
-	}
-}
-
+/* A spec that comes through a pipe has no folder, so its paths are taken from the current one. */
 static int apply_spec(struct invocation *call, const char *path, const char *cwd, struct err *e)
 {
-	SCOPED(buf) struct buf text = { 0 };
-	SCOPED(json) cJSON *given = textfile_read(path, MAX_JSON_FILE_BYTES, &text, e) < 0
-					    ? NULL
-					    : json_parse_file(buf_str(&text), path, e);
+	SCOPED(str) char *real = strv_contains(&call->spooled, path) ? NULL : realpath(path, NULL);
+	SCOPED(str) char *folder = real ? path_absolute(real, "..") : NULL;
 
-	if (!given)
-		return -1;
-	accept_env_object(given);
-	cJSON *spec = params_normalize(call->command, given, cwd, e);
+	return spec_file_apply(call, path, folder ? folder : cwd, e);
+}
 
-	if (!spec)
-		return err_input(e, "%s: %s", path, e->msg);
-	merge_over(spec, call->params);
-	cJSON_Delete(call->params);
-	call->params = spec;
-	return 0;
+/* The daemon checks the other options, but is not sent these. */
+static int check_local_options(const struct invocation *call, struct err *e)
+{
+	SCOPED(json) cJSON *in_force = json_copy(call->params);
+
+	json_merge(in_force, call->local);
+	return conditions_check(call->command->name, call->local, in_force, e);
 }
 
 static bool asks_for_help(char **words)
@@ -223,6 +199,8 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	if (!(call->params = params_normalize(command, given, cwd, e)))
 		return -1;
 	if (json_str(call->local, "spec") && apply_spec(call, json_str(call->local, "spec"), cwd, e) < 0)
+		return -1;
+	if (check_local_options(call, e) < 0)
 		return -1;
 	if (command->takes_environment) {
 		json_set(call->params, "environment", describe_environment());

@@ -10,6 +10,7 @@
 #include "client/render.h"
 #include "client/status.h"
 #include "common/text.h"
+#include "proto/conditions.h"
 #include "proto/logline.h"
 
 enum { INTERRUPTED = 130 };
@@ -71,9 +72,23 @@ static int wait_and_tell(cJSON *params, bool json, bool in_full, struct err *e)
 	return status_exit_code(status);
 }
 
+/* A night of a series is judged without a --baseline, and only its status shows that it is one. */
+static int check_wait(const cJSON *params, struct err *e)
+{
+	SCOPED(json) cJSON *in_force = json_copy(params);
+	SCOPED(json) cJSON *asked = cJSON_CreateObject();
+
+	json_set_str(asked, "campaign", json_str(params, "campaign"));
+	SCOPED(json) cJSON *status =
+		json_get(params, "fail_on") ? daemon_call("status", asked, e) : cJSON_CreateObject();
+
+	json_set_bool(in_force, "series", json_get(status, "series"));
+	return status ? conditions_check("wait", params, in_force, e) : -1;
+}
+
 int action_wait(struct invocation *call, struct err *e)
 {
-	return pin(call->params, json_get(call->params, "for"), e) < 0
+	return pin(call->params, json_get(call->params, "for"), e) < 0 || check_wait(call->params, e) < 0
 		       ? -1
 		       : wait_and_tell(call->params, call->json, false, e);
 }
@@ -121,7 +136,7 @@ static void detach(int number)
 	_exit(write(STDERR_FILENO, notice, sizeof notice - 1) < 0 ? 1 : INTERRUPTED);
 }
 
-int follow_to_the_end(const struct invocation *call, long campaign, const char *baseline, struct err *e)
+int follow_to_the_end(const struct invocation *call, long campaign, const cJSON *judging, struct err *e)
 {
 	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	SCOPED(str) char *id = xasprintf("%ld", campaign);
@@ -134,7 +149,7 @@ int follow_to_the_end(const struct invocation *call, long campaign, const char *
 	int code = call->json ? 0 : watch(params, false, live, e);
 
 	json_remove(params, "from");
-	json_set_str(params, "baseline", baseline);
+	json_merge(params, judging);
 	return code ? code : wait_and_tell(params, call->json, live, e);
 }
 

@@ -61,9 +61,10 @@ const struct command COMMANDS[] = {
 	{ "cancel", "End the live run, and keep its results", NULL, "campaign cancel nightly", LIST(CAMPAIGN), NO_GROUPS },
 	{ "set", "Change the live run",
 	  "Windows, --timeout-for rules and devices are replaced, and exclusions and ignored clients added. "
-	  "A new limit holds for nodes that have not started.",
-	  "campaign set nightly --window always\ncampaign set nightly --timeout 15m --num-gpus 2",
-	  LIST(CAMPAIGN), GROUPS(&OPTIONS_WINDOWS, &OPTIONS_LIMITS, &OPTIONS_EXCLUDING, &OPTIONS_DEVICES) },
+	  "A new limit holds for nodes that have not started. --no-OPTION takes an option back, as if it had never been given.",
+	  "campaign set nightly --window always\ncampaign set nightly --timeout 15m --num-gpus 2\n"
+	  "campaign set nightly --no-lend --no-exclude tests/test_ops.py",
+	  LIST(CAMPAIGN), GROUPS(&OPTIONS_WINDOWS, &OPTIONS_LIMITS, &OPTIONS_EXCLUDING, &OPTIONS_DEVICES, &OPTIONS_UNDOING) },
 
 	{ "list", "List the campaigns", NULL, "campaign list", NULL,
 	  GROUPS(OWN({ "no-sizes", ARG_FLAG, .help = "Do not measure their disk use, which can take a while" })), .section = "Follow" },
@@ -123,8 +124,10 @@ const struct command COMMANDS[] = {
 	  GROUPS(OWN({ "parity", ARG_FLAG, .help = "Set two machines side by side" },
 		     { "format", ARG_CHOICE, "FORMAT", "With --parity: write a document", .choices = "md|html|csv" }, OUTPUT), &OPTIONS_RULES) },
 	{ "env", "Show a run's environment fingerprint", NULL, "campaign env nightly:2", LIST(ANY_CAMPAIGN), NO_GROUPS },
-	{ "spec", "Print a campaign's options as JSON, for --spec", NULL, "campaign spec nightly > nightly.json",
-	  LIST(ANY_CAMPAIGN), NO_GROUPS },
+	{ "spec", "Print a campaign's options as JSON, for --spec",
+	  "Paths inside the project are relative to the file that it is written to, so that any clone can use it. "
+	  "On a terminal or a pipe they are relative to the campaign's --dir.",
+	  "campaign spec nightly -o ci/nightly.json", LIST(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },
 	{ "flaky", "List nodes that passed and failed on the same code", NULL,
 	  "campaign flaky\ncampaign flaky --format disabled-tests > disabled.json", NULL,
 	  GROUPS(OWN({ "format", ARG_CHOICE, "FORMAT", "What to write", "table", "table|disabled-tests|issue" }), &OPTIONS_CHOOSING) },

@@ -35,6 +35,7 @@ struct option {
 	bool many;               /* repeatable; an array in JSON */
 	bool greedy;             /* takes all the words up to the next option */
 	bool choice_takes_limit; /* an integer's word may be followed by :N */
+	bool value_is_optional;  /* of a repeatable option; without one it stands for all, and is true in JSON */
 	bool required;
 	bool local; /* the client acts on it, and does not send it */
 	long min, max;
@@ -61,7 +62,7 @@ extern const struct command COMMANDS[];
 extern const struct option_group OPTIONS_COMMON, OPTIONS_PROJECT, OPTIONS_ENVIRONMENT, OPTIONS_CHOOSING,
 	OPTIONS_SOURCES, OPTIONS_EXCLUDING, OPTIONS_LIMITS, OPTIONS_BATCHES, OPTIONS_DEVICES, OPTIONS_CLUSTER,
 	OPTIONS_HEALTH, OPTIONS_WINDOWS, OPTIONS_TELLING, OPTIONS_RUN_TESTS, OPTIONS_SELECTION, OPTIONS_RULES,
-	OPTIONS_DIAGNOSE, OPTIONS_DIAGNOSIS, OPTIONS_SERIES, OPTIONS_JUDGING, OPTIONS_SKIP_RULES;
+	OPTIONS_DIAGNOSE, OPTIONS_DIAGNOSIS, OPTIONS_SERIES, OPTIONS_JUDGING, OPTIONS_SKIP_RULES, OPTIONS_UNDOING;
 
 const struct command *command_find(const char *name);
 

@@ -11,7 +11,7 @@ GROUP(OPTIONS_COMMON, "Output",
 
 GROUP(OPTIONS_PROJECT, "Campaign",
 	{ "name", ARG_TEXT, "NAME", "A unique name to use in place of the number" },
-	{ "spec", ARG_INPUT, "FILE", "Read options from JSON, as 'campaign spec' prints; the command line wins", .local = true },
+	{ "spec", ARG_INPUT, "FILE", "Read options from JSON, as 'campaign spec' prints, with paths relative to the file; the command line wins", .local = true },
 	{ "preset", ARG_CHOICE, "PRESET", "A PyTorch test set", .choices = "inductor|inductor-wrapped|triton-nightly" },
 	{ "collect-only", ARG_FLAG, .help = "Print how many nodes there are (--json: the nodes) and keep no campaign" });
 
@@ -67,6 +67,29 @@ GROUP(OPTIONS_DEVICES, "Devices",
 	  .choices = "auto", .choice_takes_limit = true, .letter = 'j', .min = 1, .max = MAX_SLOTS },
 	{ "gpus-per-job", ARG_INTEGER, "N", "GPUs that each process sees", "1", .min = 1, .max = MAX_GPUS },
 	{ "priority", ARG_INTEGER, "N", "Higher gets a free device first", "0", .min = -1000000, .max = 1000000 });
+
+/* The param of --no-X removes the param X from the run's options, or some of its entries. */
+#define UNDO(option, text) { .name = "no-" option, .type = ARG_FLAG, .help = (text) }
+#define UNDO_ENTRY(option, kind, entry, text) \
+	{ .name = "no-" option, .type = (kind), .value = "[" entry "]", .help = (text), .many = true, .value_is_optional = true }
+
+GROUP(OPTIONS_UNDOING, "Taking back",
+	UNDO_ENTRY("window", ARG_TEXT, "WINDOW", "Remove this window, or all"),
+	UNDO("timeout", "Go back to the project's own limit for a test, or the default"),
+	UNDO_ENTRY("timeout-for", ARG_TEXT, "RE", "Remove the rule for this pattern, or all"),
+	UNDO("collect-timeout", "Go back to the default limit for an import"),
+	UNDO("batch-timeout", "Go back to the default limit for a process"),
+	UNDO("retries", "Go back to the default number of retries"),
+	UNDO_ENTRY("exclude", ARG_TESTS, "NODE", "Remove this --exclude, or all, and run its tests"),
+	UNDO_ENTRY("exclude-file", ARG_PATH, "FILE", "Remove this --exclude-file, or all, and run its tests"),
+	UNDO("num-gpus", "Go back to the default number of GPUs"),
+	UNDO("gpu-ids", "Use any GPU"),
+	UNDO_ENTRY("ignore-client", ARG_TEXT, "PID|NAME", "Stop ignoring this process, or all"),
+	UNDO("cpu", "Use a GPU, if the tests have not been collected yet"),
+	UNDO("lend", "Let no other user borrow its GPUs from now on"),
+	UNDO("jobs", "Go back to one process on each device"),
+	UNDO("gpus-per-job", "Go back to one GPU for each process"),
+	UNDO("priority", "Go back to priority 0"));
 
 GROUP(OPTIONS_CLUSTER, "Devices",
 	{ "slurm", ARG_TEXT, "'SRUN_ARGS'", "Get each GPU from Slurm, with these arguments to srun" });

@@ -8,6 +8,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "proto/conditions.h"
 
 struct value {
 	const struct option *option;
@@ -126,6 +127,8 @@ static cJSON *convert_one(struct value v, const cJSON *given, struct err *e)
 
 static cJSON *convert(struct value v, const cJSON *given, struct err *e)
 {
+	if (v.option->value_is_optional && cJSON_IsBool(given))
+		return json_copy(given);
 	if (!v.option->many)
 		return convert_one(v, given, e);
 	SCOPED(json) cJSON *list = cJSON_CreateArray();
@@ -211,7 +214,7 @@ int params_check_required(const struct command *command, const cJSON *params, st
 	for (int position = 0; (option = command_next_option(command, &position));)
 		if (is_missing(option, params))
 			return err_input(e, "%s needs --%s %s", command->name, option->name, option->value);
-	return 0;
+	return conditions_need_campaign(command->name) ? 0 : conditions_check(command->name, params, params, e);
 }
 
 void params_add_defaults(const struct command *command, cJSON *params)

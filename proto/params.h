@@ -11,6 +11,7 @@
  */
 cJSON *params_normalize(const struct command *command, const cJSON *params, const char *cwd, struct err *e);
 
+/* Refuses params that lack what is required, or that show by themselves that one of them would do nothing. */
 int params_check_required(const struct command *command, const cJSON *params, struct err *e);
 
 /* Adds the default of each option that has one and is not given. */

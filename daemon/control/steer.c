@@ -1,4 +1,6 @@
-/* pause, resume, cancel and set. */
+/* pause, resume and cancel. */
+#include "daemon/control/steer.h"
+
 #include <math.h>
 
 #include "common/clock.h"
@@ -10,18 +12,11 @@
 #include "daemon/device/loans.h"
 #include "daemon/engine/advance.h"
 #include "daemon/engine/collect.h"
-#include "daemon/engine/dispatch.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/status.h"
-#include "daemon/experiment/experiment.h"
-#include "daemon/intake/exclusions.h"
-#include "daemon/intake/placement.h"
-#include "daemon/loop/background.h"
 #include "daemon/store/runs.h"
-#include "proto/commands.h"
 
-/* Refuses the request if there is none. */
-static struct run *live_run(struct request *request)
+struct run *live_run(struct request *request)
 {
 	struct scope scope = request->scope;
 	struct run *run = run_find(
@@ -47,7 +42,7 @@ static bool is_chosen(const struct request *request, const struct run *run)
 	return json_bool(request->params, "all") ? !run->parent : run_is_named(run, request->scope);
 }
 
-static bool reply_with_status(struct request *request)
+bool reply_with_status(struct request *request)
 {
 	if (!json_bool(request->params, "all")) {
 		request_reply(request, status_of(request->scope));
@@ -155,167 +150,4 @@ void handle_cancel(struct request *request)
 		if (is_chosen(request, run))
 			run_steer(run, CONTROL_CANCEL, 0);
 	request_wait(request, reply_once_empty);
-}
-
-struct change {
-	struct request *request;
-	char *dir;
-	cJSON *rules, *gpus;
-	bool failed;
-	struct err error;
-};
-
-static bool changes_devices(const cJSON *params)
-{
-	JSON_EACH(param, params)
-		if (is_choice("num_gpus|gpu_ids|cpu|jobs|gpus_per_job", param->string))
-			return true;
-	return false;
-}
-
-static cJSON *changed_options(const struct run *run, const cJSON *params)
-{
-	cJSON *options = json_copy(run->options);
-
-	placement_override(options, params);
-	if (run->record.placement.kind == DEVICE_CLUSTER)
-		json_set(options, "slurm", json_copy(json_get(run->options, "slurm")));
-	if ((run->parent || run->kind == KIND_BISECT) && json_get(params, "gpu_ids"))
-		json_set_int(options, "num_gpus", run->settings.gpus_per_job);
-	JSON_EACH(param, params) {
-		if (is_choice("exclude|exclude_file|ignore_client", param->string)) {
-			JSON_EACH(entry, param)
-				cJSON_AddItemToArray(json_array_at(options, param->string), json_copy(entry));
-		} else if (!is_choice("campaign|cwd", param->string)) {
-			json_set(options, param->string, json_copy(param));
-		}
-	}
-	return options;
-}
-
-static void add_exclusions(struct run *run, const cJSON *rules)
-{
-	if (run->work) {
-		run_say(run, "%ld more nodes are excluded", dispatch_exclude(run, rules));
-		return;
-	}
-	if (!run->record.late_exclusions)
-		run->record.late_exclusions = cJSON_CreateArray();
-	JSON_EACH(rule, rules)
-		cJSON_AddItemToArray(run_edit(run)->late_exclusions, json_copy(rule));
-}
-
-static int reconfigure(struct run *run, const struct change *change, struct err *e)
-{
-	const cJSON *params = change->request->params,
-		    *torch = json_get(json_get(run->project, "fingerprint"), "torch");
-	SCOPED(json) cJSON *options = changed_options(run, params);
-	SCOPED(settings) struct settings settings = { 0 };
-	SCOPED(placement) struct placement placement = { 0 };
-	enum device_kind kind = run->record.placement.kind;
-
-	if (settings_parse(&settings, (struct project){ .options = options, .facts = run->project }, e) < 0 ||
-	    (changes_devices(params) && placement_resolve(&placement, options, &run->env, change->gpus, torch, e) < 0))
-		return -1;
-	if (run->phase >= RUN_FREEZING && placement.kind && placement.kind != kind)
-		return err_input(
-			e,
-			"the run's nodes were collected for the %s, and cannot move: cancel it, and use rerun or submit",
-			DEVICE_KIND_NAMES[kind]);
-	run_reconfigure(run, options, placement.kind ? &placement : NULL);
-	return 0;
-}
-
-static void record_set(struct run *run, const cJSON *before, const cJSON *params)
-{
-	struct run_record *record = run_edit(run);
-
-	if (!record->sets) {
-		record->submitted = json_copy(before);
-		record->sets = cJSON_CreateArray();
-	}
-	cJSON *set = json_push_object(record->sets), *options = json_set(set, "options", json_copy(params));
-
-	json_set_time(set, "time", wall_now());
-	json_remove(options, "campaign");
-	json_remove(options, "cwd");
-}
-
-static int apply(struct run *run, const struct change *change, struct err *e)
-{
-	const cJSON *params = change->request->params;
-	SCOPED(buf) struct buf names = { 0 };
-	SCOPED(mem) struct run **trials = NULL; /* a new priority reorders the list */
-	size_t trial_count = 0;
-	SCOPED(json) cJSON *before = json_copy(run->options);
-
-	if (experiment_check_change(run, params, e) < 0 || reconfigure(run, change, e) < 0)
-		return -1;
-	record_set(run, before, params);
-	LIST_EACH(trial, live_runs)
-		if (trial->parent == run)
-			*ARRAY_PUSH(trials, trial_count) = trial;
-	for (size_t i = 0; i < trial_count; i++)
-		reconfigure(trials[i], change, e); /* what suits the run suits its trials */
-	JSON_EACH(param, params)
-		if (!is_choice("campaign|cwd", param->string))
-			buf_printf(&names, " %s", param->string);
-	run_say(run, "set:%s", buf_str(&names));
-	if (json_get(params, "window"))
-		run_edit(run)->ignore_window_until = 0;
-	if (json_get(params, "timeout") || json_get(params, "timeout_for"))
-		dispatch_recall_leases(run);
-	if (json_first(change->rules))
-		add_exclusions(run, change->rules);
-	return 0;
-}
-
-static void finish_change(void *context)
-{
-	SCOPED(mem) struct change *change = context;
-	struct run *run = change->failed ? NULL : live_run(change->request);
-
-	if (change->failed || (run && apply(run, change, &change->error) < 0)) {
-		request_fail(change->request, &change->error);
-	} else if (run) {
-		request_wait(change->request, reply_with_status);
-	}
-	cJSON_Delete(change->rules);
-	cJSON_Delete(change->gpus);
-	free(change->dir);
-}
-
-static void read_exclusions(void *context)
-{
-	struct change *change = context;
-
-	change->failed = exclusions_read(change->request->params, change->dir, change->rules, &change->error) < 0;
-}
-
-static void on_scanned(void *context, const cJSON *present)
-{
-	struct change *change = context;
-
-	change->gpus = json_copy(present);
-	offload(read_exclusions, finish_change, change);
-}
-
-void handle_set(struct request *request)
-{
-	const struct run *run = live_run(request);
-
-	if (!run)
-		return;
-	if (cJSON_GetArraySize(request->params) <= 1 + (json_get(request->params, "cwd") != NULL)) {
-		request_refuse(request, "set needs an option to change: see 'campaign set --help'");
-		return;
-	}
-	struct change *change = xcalloc(1, sizeof *change);
-
-	*change =
-		(struct change){ .request = request, .dir = xstrdup(run->settings.dir), .rules = cJSON_CreateArray() };
-	if (changes_devices(request->params))
-		gpus_scan(on_scanned, change);
-	else
-		on_scanned(change, NULL);
 }

@@ -87,8 +87,6 @@ int choice_translate(cJSON *params, struct err *e)
 	if (json_bool(params, "all_tests") && !paths.count && !json_get(params, "preset") &&
 	    !json_get(params, "from_file"))
 		strv_push(&paths, "test/inductor/test_torchinductor.py");
-	if (json_bool(params, "rerun_include_timeouts") && !json_get(params, "rerun_failed"))
-		return err_input(e, "--rerun-include-timeouts goes with --rerun-failed LOG");
 	json_remove(params, "all_tests");
 	json_remove(params, "input_files");
 	json_remove(params, "paths");
@@ -143,6 +141,10 @@ static void want(struct chooser *chooser, const char *nodeid)
 
 static int want_existing(struct chooser *chooser, const char *given, struct err *e)
 {
+	SCOPED(str) char *copy = xstrdup(given);
+
+	if (!exists_in(chooser->dir, given))
+		given = text_trim_pasted(copy);
 	SCOPED(str) char *nodeid = nodeid_relative(chooser->dir, given, e);
 	SCOPED(str) char *file = nodeid ? nodeid_file(nodeid) : NULL;
 

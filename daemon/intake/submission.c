@@ -24,6 +24,7 @@
 #include "daemon/store/series.h"
 #include "daemon/triage/switches.h"
 #include "proto/commands.h"
+#include "proto/conditions.h"
 
 static const char NOT_OPTIONS[] =
 	"campaign|cwd|environment|name|collect_only|diagnostic|env|unset|rules|node|json|help|spec|accept_settings";
@@ -146,8 +147,6 @@ static int check_framework(const cJSON *options, struct err *e)
 		return err_input(
 			e,
 			"a campaign has --gtest or --ctest, not both; --expand-gtest finds the cases of ctest's programs");
-	if (json_bool(options, "expand_gtest") && !json_bool(options, "ctest"))
-		return err_input(e, "--expand-gtest goes with --ctest");
 	return options_are_native(options) && json_get(options, "preset")
 		       ? err_input(e, "a --preset is of pytest files, and does not go with --gtest or --ctest")
 		       : 0;
@@ -255,11 +254,21 @@ static int check_diagnosis(const struct submission *submission, struct err *e)
 	SCOPED(json) cJSON *changes = cJSON_CreateArray();
 	const cJSON *params = submission->params;
 
-	if (json_bool(params, "diagnose"))
-		return switches_read(params, submission->home, changes, e);
-	return json_get(params, "vary") || json_get(params, "switches")
-		       ? err_input(e, "--vary and --switches go with --diagnose")
-		       : 0;
+	return json_bool(params, "diagnose") ? switches_read(params, submission->home, changes, e) : 0;
+}
+
+/* The run's options must have been put together by now, since inherited ones decide what a new one does. */
+static int check_conditions(const struct submission *submission, struct store *reader, struct err *e)
+{
+	const char *command = !submission->base.campaign              ? "submit"
+			      : run_kind_has_trials(submission->kind) ? "diagnose"
+								      : "rerun";
+	SCOPED(json) cJSON *base = submission->base.campaign ? store_run(reader, submission->base) : NULL;
+	SCOPED(json) cJSON *in_force = json_copy(submission->options);
+
+	json_merge(in_force, submission->params);
+	json_set_bool(in_force, "handed_over", json_bool(json_get(base, "options"), "handed_over"));
+	return conditions_check(command, submission->params, in_force, e);
 }
 
 int submission_begin(struct submission *submission, struct store *reader, struct err *e)
@@ -284,6 +293,8 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 			json_set(submission->options, param->string, json_copy(param));
 	if (!json_get(submission->options, "batch_mode"))
 		choose_batch_mode(submission, reader);
+	if (check_conditions(submission, reader, e) < 0)
+		return -1;
 	if (run_kind_has_trials(submission->kind))
 		force_one_process(submission);
 	if (!json_get(submission->options, "timezone")) {

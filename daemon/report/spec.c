@@ -6,6 +6,7 @@
 #include "daemon/intake/settings.h"
 #include "daemon/report/report.h"
 #include "proto/commands.h"
+#include "proto/conditions.h"
 
 cJSON *spec_of_options(const cJSON *options)
 {
@@ -18,6 +19,10 @@ cJSON *spec_of_options(const cJSON *options)
 	json_remove(spec, "nodes");
 	json_remove(spec, "select");
 	json_remove(spec, "signature");
+	/* Release 1.1 stored options that did nothing, and a rerun inherits some that it has no use for. */
+	JSON_EACH(option, options)
+		if (conditions_why_idle("submit", option->string, options))
+			json_remove(spec, option->string);
 	/* A secret then comes from the environment of whoever submits. */
 	for (int i = (int)json_count(spec, "env"); i-- > 0;)
 		if (strstr(cJSON_GetArrayItem(json_get(spec, "env"), i)->valuestring, SECRET_MASK))
@@ -72,6 +77,8 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 		bool is_variable = is_choice("env|unset", value->string),
 		     chooses = is_choice("regex|from_file|exclude|exclude_file|disabled_tests", value->string);
 
+		if (conditions_why_idle(command->name, value->string, options))
+			continue;
 		if (!cJSON_IsNull(value) && (option || command_find_argument(command, value->string)) &&
 		    (chooses || !cJSON_Compare(value, json_get(base, value->string), true)))
 			add_values(&line, option ? option->name : NULL, value,

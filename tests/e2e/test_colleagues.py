@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, Kfd, Product, Project, eventually, is_alive
+from harness import BUILD, PATIENCE, PYTHON, Kfd, Product, Project, eventually, is_alive
 
 OK = ("--smoke-command", "true")
 BUS = "0000:01:00.0"
@@ -86,6 +86,28 @@ def test_two_users_take_turns_and_lend_only_if_they_say_so(two_users):
     alice("wait")
     bob("wait")
     assert alice.history("test_n[0]")[-1] == ("passed", None) and not alice.json("status")["flaky"]
+
+
+def test_a_collection_waits_for_a_free_gpu_and_holds_it(cli, colleague):
+    kfd = Kfd(cli, 1)
+    occupy(cli)
+    colleague.project.tests("once('imported')\ngate()\ndef test_a(): pass")
+    imported = colleague.project.root / "imported"
+    with colleague.start("submit", "--python", PYTHON, "--collect-only", **PIPES) as collector:
+        try:
+            await_line(collector.stderr, "for campaign 1")
+            kfd.occupy(0, 4194000)
+            cli("cancel", 1)
+            await_line(collector.stderr, "--ignore-client 4194000")
+            assert not imported.exists()
+            kfd.vacate(0, 4194000)
+            eventually(imported.exists)
+            assert holder(cli)["pid"] == colleague.daemon_pid()
+            colleague.project.open_gate()
+            assert collector.communicate(timeout=PATIENCE)[0] == "1\n"
+        finally:
+            collector.kill()
+    eventually(lambda: not holder(cli))
 
 
 def test_a_lock_dies_with_its_daemon_and_a_job_holds_none_while_it_waits(cli, colleague):

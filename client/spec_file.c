@@ -1,0 +1,310 @@
+#include "client/spec_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/daemon.h"
+#include "client/screen.h"
+#include "common/fs.h"
+#include "common/text.h"
+#include "common/textfile.h"
+#include "proto/conditions.h"
+#include "proto/jsonfile.h"
+#include "proto/limits.h"
+#include "proto/params.h"
+
+static const char DIR_MARK[] = "${dir}";
+
+/* These walk the values of a param, whether it has one or a list. */
+static cJSON *first_value(cJSON *param)
+{
+	return cJSON_IsArray(param) ? param->child : param;
+}
+
+static cJSON *next_value(const cJSON *param, const cJSON *value)
+{
+	return cJSON_IsArray(param) ? value->next : NULL;
+}
+
+/* Takes `text`. */
+static void replace_text(cJSON *value, char *text)
+{
+	cJSON_SetValuestring(value, text);
+	free(text);
+}
+
+/* The command line wins, except that its variables and exclusions come on top of the file's. */
+static void merge_over(cJSON *spec, const cJSON *params)
+{
+	JSON_EACH(param, params) {
+		if (!is_choice("env|unset|exclude|exclude_file", param->string)) {
+			json_set(spec, param->string, json_copy(param));
+			continue;
+		}
+		JSON_EACH(entry, param)
+			cJSON_AddItemToArray(json_array_at(spec, param->string), json_copy(entry));
+	}
+}
+
+static void accept_env_object(cJSON *spec)
+{
+	SCOPED(json) cJSON *variables =
+		cJSON_IsObject(json_get(spec, "env")) ? cJSON_DetachItemFromObjectCaseSensitive(spec, "env") : NULL;
+
+	JSON_EACH(variable, variables) {
+		SCOPED(str) char *printed = json_text(variable);
+		SCOPED(str) char *assignment = xasprintf("%s=%s", variable->string,
+							 cJSON_IsString(variable) ? variable->valuestring : printed);
+
+		json_push_str(json_array_at(spec, cJSON_IsNull(variable) ? "unset" : "env"),
+			      cJSON_IsNull(variable) ? variable->string : assignment);
+	}
+}
+
+static void expand_dir_marks(cJSON *value, const char *dir)
+{
+	struct buf text = { 0 };
+	const char *at = value->valuestring;
+
+	for (const char *mark; (mark = strstr(at, DIR_MARK)); at = mark + strlen(DIR_MARK))
+		buf_printf(&text, "%.*s%s", (int)(mark - at), at, dir);
+	buf_puts(&text, at);
+	replace_text(value, buf_take(&text));
+}
+
+/* A spec without a dir may hold only settings for any project. One that names tests beside it is for those tests. */
+static bool names_tests_in(const cJSON *spec, const char *folder)
+{
+	const char *first =
+		cJSON_GetStringValue(first_value(json_get(spec, json_get(spec, "gtest") ? "gtest" : "paths")));
+
+	if (!folder || !first || *first == '/')
+		return false;
+	SCOPED(str) char *file = xstrndup(first, strcspn(first, ":"));
+	SCOPED(str) char *path = path_absolute(folder, file);
+
+	return fs_exists(path);
+}
+
+/* Resolves what params_normalize does not know to be a path. The dir of the command line wins over the spec's. */
+static void resolve_paths(cJSON *spec, const char *folder, const char *chosen_dir)
+{
+	if (!json_get(spec, "dir") && names_tests_in(spec, folder))
+		json_set_str(spec, "dir", folder);
+	SCOPED(str) char *cwd = getcwd(NULL, 0);
+	SCOPED(str) char *own_dir =
+		json_str(spec, "dir") ? path_absolute(str_or(folder, "/"), json_str(spec, "dir")) : NULL;
+	const char *dir = str_or(chosen_dir, str_or(own_dir, str_or(cwd, ".")));
+	cJSON *python = json_get(spec, "python");
+
+	JSON_EACH(param, spec)
+		for (cJSON *value = first_value(param); value; value = next_value(param, value))
+			if (cJSON_IsString(value))
+				expand_dir_marks(value, dir);
+	if (folder && cJSON_IsString(python) && strchr(python->valuestring, '/'))
+		replace_text(python, path_absolute(folder, python->valuestring));
+}
+
+/* A spec serves many command lines, so an option that one of them has no use for is no reason to refuse it. */
+static void drop_idle_options(struct invocation *call, const cJSON *typed, const char *path)
+{
+	SCOPED(json) cJSON *in_force = json_copy(call->params);
+
+	JSON_EACH(param, in_force) {
+		const char *advice = conditions_why_idle(call->command->name, param->string, in_force);
+
+		if (!advice || json_get(typed, param->string))
+			continue;
+		tell("warning: \"%s\" in %s does nothing: %s", param->string, path, advice);
+		json_remove(call->params, param->string);
+	}
+}
+
+int spec_file_apply(struct invocation *call, const char *path, const char *folder, struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+	SCOPED(json) cJSON *given = textfile_read(path, MAX_JSON_FILE_BYTES, &text, e) < 0
+					    ? NULL
+					    : json_parse_file(buf_str(&text), path, e);
+
+	if (!given)
+		return -1;
+	accept_env_object(given);
+	resolve_paths(given, folder, json_str(call->params, "dir"));
+	cJSON *spec = params_normalize(call->command, given, folder, e);
+
+	if (!spec)
+		return err_input(e, "%s: %s", path, e->msg);
+	SCOPED(json) cJSON *typed = json_steal(&call->params);
+
+	merge_over(spec, typed);
+	call->params = spec;
+	drop_idle_options(call, typed, path);
+	return 0;
+}
+
+/* The folder that a clone copies: the git checkout that holds `dir`, or else `dir` itself. */
+static char *checkout_of(const char *dir)
+{
+	char *folder = xstrdup(dir);
+
+	for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
+		*end = '\0';
+		SCOPED(str) char *git = xasprintf("%s/.git", folder);
+
+		if (fs_exists(git))
+			return folder;
+	}
+	str_assign(&folder, dir);
+	return folder;
+}
+
+/* Both are absolute. */
+static char *path_from(const char *folder, const char *path)
+{
+	SCOPED(str) char *above = xstrdup(folder);
+	struct buf relative = { 0 };
+
+	while (!path_inside(above, path)) {
+		*strrchr(above, '/') = '\0';
+		buf_puts(&relative, relative.len ? "/.." : "..");
+	}
+	const char *rest = path_inside(above, path);
+
+	buf_printf(&relative, "%s%s", relative.len && *rest ? "/" : "", relative.len ? rest : str_or(rest, "."));
+	return buf_take(&relative);
+}
+
+/*
+ * The daemon has resolved the links in the project's folder, so a file that was named through one has to be compared
+ * in the same way. Its last part stays as it is, since the interpreter of a virtual environment is a link.
+ */
+static char *with_real_folder(const char *path)
+{
+	SCOPED(str) char *folder = path_absolute(path, "..");
+	SCOPED(str) char *real = realpath(folder, NULL);
+
+	return real ? path_absolute(real, strrchr(path, '/') + 1) : xstrdup(path);
+}
+
+static void make_relative(cJSON *value, const char *checkout, const char *folder, bool is_program)
+{
+	SCOPED(str) char *path = path_inside(checkout, value->valuestring) ? xstrdup(value->valuestring)
+									   : with_real_folder(value->valuestring);
+
+	if (!path_inside(checkout, path))
+		return;
+	SCOPED(str) char *relative = path_from(folder, path);
+
+	/* A program's name without a slash would be looked for on the PATH. */
+	replace_text(value, xasprintf("%s%s", is_program && !strchr(relative, '/') ? "./" : "", relative));
+}
+
+static bool can_be_in_a_name(char c)
+{
+	return isalnum((unsigned char)c) || c & 0x80 || (c && strchr("._-+~", c));
+}
+
+static bool begins_with_folder(const char *text, const char *folder)
+{
+	return str_starts(text, folder) && !can_be_in_a_name(text[strlen(folder)]);
+}
+
+/* Left as it is, a PYTHONPATH or a --rootdir would make any other clone test the code of this one. */
+static void add_dir_marks(cJSON *value, const char *checkout, const char *dir)
+{
+	SCOPED(str) char *upwards = path_from(dir, checkout);
+	struct buf text = { 0 };
+
+	for (const char *start = value->valuestring, *at = start; *at;) {
+		/* The second case is a path that is joined to a short option, as in -I/path. */
+		bool may_begin = at == start || !can_be_in_a_name(at[-1]) ||
+				 (at - start >= 2 && at[-2] == '-' && (at - start == 2 || strchr(" =", at[-3])));
+
+		if (may_begin && begins_with_folder(at, dir)) {
+			buf_puts(&text, DIR_MARK);
+			at += strlen(dir);
+		} else if (may_begin && begins_with_folder(at, checkout)) {
+			buf_printf(&text, "%s/%s", DIR_MARK, upwards);
+			at += strlen(checkout);
+		} else {
+			buf_putc(&text, *at++);
+		}
+	}
+	replace_text(value, buf_take(&text));
+}
+
+static void make_portable(cJSON *spec, const char *dir, const char *checkout, const char *folder)
+{
+	JSON_EACH(param, spec) {
+		const struct option *option = command_find_option(command_find("submit"), param->string);
+		bool is_program = str_equal(param->string, "python");
+		bool is_path = is_program || (option && (option->type == ARG_PATH || option->type == ARG_INPUT));
+		bool is_test = str_equal(param->string, "paths") || (option && option->type == ARG_TESTS);
+
+		for (cJSON *value = first_value(param); value; value = next_value(param, value)) {
+			if (!cJSON_IsString(value) || (option && option->type == ARG_REGEX))
+				continue;
+			if (is_path && *value->valuestring == '/')
+				make_relative(value, checkout, folder, is_program);
+			else if (is_test && *value->valuestring == '/' && path_inside(dir, value->valuestring))
+				replace_text(value, path_from(dir, value->valuestring));
+			else
+				add_dir_marks(value, checkout, dir);
+		}
+	}
+}
+
+/* The folder of the file that `out` writes to; NULL for a terminal or a pipe. */
+static char *folder_of_output(FILE *out)
+{
+	SCOPED(str) char *link = xasprintf("/proc/self/fd/%d", fileno(out));
+	SCOPED(str) char *path = realpath(link, NULL);
+	struct stat info;
+
+	return path && stat(path, &info) == 0 && S_ISREG(info.st_mode) ? path_absolute(path, "..") : NULL;
+}
+
+static void prepare_for_output(cJSON *spec, FILE *out)
+{
+	SCOPED(str) char *dir = xstrdup(json_str(spec, "dir"));
+
+	if (!dir || *dir != '/' || !dir[1])
+		return;
+	SCOPED(str) char *checkout = checkout_of(dir);
+	SCOPED(str) char *folder = folder_of_output(out);
+
+	if (!folder)
+		tell("its paths hold for a file in %s; to save it elsewhere, use --output FILE", dir);
+	/* A spec above the project's folder moves with it, as one beside a build folder does. */
+	if (!folder || path_inside(checkout, folder) || path_inside(folder, checkout))
+		make_portable(spec, dir, checkout, folder ? folder : dir);
+	else
+		tell("the file is outside %s, so its paths are absolute; save it inside to share it", checkout);
+}
+
+int action_spec(struct invocation *call, struct err *e)
+{
+	SCOPED(json) cJSON *spec = daemon_call("spec", call->params, e);
+	const char *path = str_or(json_str(call->local, "output"), "-");
+
+	if (!spec)
+		return -1;
+	FILE *out = str_equal(path, "-") ? stdout : fopen(path, "we");
+
+	if (!out)
+		return err_input(e, "cannot write %s: %s", path, strerror(errno));
+	prepare_for_output(spec, out);
+	SCOPED(str) char *printed = call->json ? json_text(spec) : cJSON_Print(spec);
+	SCOPED(buf) struct buf text = { 0 };
+
+	text_add_printable(&text, printed, true);
+	bool is_written = fprintf(out, "%s\n", isatty(fileno(out)) ? buf_str(&text) : printed) >= 0;
+
+	if ((out == stdout ? fflush(out) : fclose(out)) || !is_written)
+		return err_input(e, "cannot write %s: %s", str_equal(path, "-") ? "the output" : path, strerror(errno));
+	return 0;
+}

@@ -4,6 +4,7 @@ import random
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 import native
 import shapes
@@ -105,17 +106,28 @@ def stalls(cli):
         report_hold(cli, "280,000 nodes", *command)
 
 
+def megabytes_at_rest(pid):
+    """Waits until the daemon has used no CPU time for two seconds, since it digests a run after that has ended."""
+
+    def ticks():
+        return Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+
+    before = None
+    while before != (before := ticks()):
+        time.sleep(2)
+    return resident_megabytes(pid)
+
+
 def resident(cli):
-    """The daemon's memory before each piece of work, on a fresh start, and two seconds after it."""
+    """The daemon's memory before each piece of work, on a fresh start, and after it."""
 
     def measure(name, work):
         cli("daemon", "stop")
         cli("list")
         pid = cli.daemon_pid()
-        before = resident_megabytes(pid)
+        before = megabytes_at_rest(pid)
         work()
-        time.sleep(2)
-        after, peak = resident_megabytes(pid), resident_megabytes(pid, "VmHWM")
+        after, peak = megabytes_at_rest(pid), resident_megabytes(pid, "VmHWM")
         report(
             f"resident: after {name} of 400,000 tests the daemon has {after / before:.2f} x its size before "
             f"({after:.1f} MB, {before:.1f} MB; {peak:.0f} MB at its peak)",

@@ -9,8 +9,8 @@
 
 /* The keys of a row describe one thing. Of those that differ, the first stands for the rest. */
 static const char *const SAME_THING[] = {
-	"triton.version|triton.commit|triton.source_version|packages.triton|packages.triton-rocm|packages.pytorch-triton|"
-	"packages.pytorch-triton-rocm",
+	("triton.version|triton.commit|triton.source_version|packages.triton|packages.triton-rocm|"
+	 "packages.pytorch-triton|packages.pytorch-triton-rocm"),
 	"torch.version|torch.commit|torch.hip|torch.cuda|packages.torch",
 	"pytest.version|packages.pytest",
 	"checkout.commit|checkout.diff_sha256|checkout.dirty|checkout.path",

@@ -84,7 +84,7 @@ static inline const char *diff_nodeid(const struct diff_pair *pair)
 
 static inline bool diff_is_outside(const struct diff_pair *pair)
 {
-	return (pair->b ? pair->b : pair->a)->is_outside;
+	return (pair->a && pair->a->is_outside) || (pair->b && pair->b->is_outside);
 }
 
 /* Whether B has a failure that A does not have, or an error keeps a test that passed in A from running. */

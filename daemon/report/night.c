@@ -167,7 +167,7 @@ void night_drop(struct night *night)
 
 static bool is_regression(const struct test_standing *standing)
 {
-	return standing->since && !standing->acceptance;
+	return standing && standing->since && !standing->acceptance;
 }
 
 /* NULL if the history does not have the test. */

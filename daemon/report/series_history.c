@@ -187,7 +187,7 @@ void series_history_mark(struct series_history *history, long campaign, const st
 	}
 	/* Adding moves the history's tests, so it has had to wait until the pairs were read. */
 	ARRAY_EACH(pair, diff.pairs, diff.count)
-		if (!pair->a)
+		if (!pair->a && pair->b)
 			add_test(history, pair->b->nodeid, pair->b->is_outside);
 	if (!series_history_night(history, campaign)) {
 		*ARRAY_PUSH(history->nights, history->night_count) =

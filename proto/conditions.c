@@ -33,7 +33,7 @@ static const struct condition CONDITIONS[] = {
 	{ .commands = NEW_CAMPAIGN, .options = "rerun_include_timeouts", .without = "rerun_failed",
 	  .advice = "it chooses from a log; add --rerun-failed LOG" },
 	{ .commands = NEW_CAMPAIGN, .options = "every|keep", .without = "series",
-	  .advice = "it is for the nights of a series; add --series NAME" },
+	  .advice = "--every and --keep need a --series NAME, whose nights they plan and remove" },
 	{ .commands = NEW_CAMPAIGN "|wait", .options = "fail_on", .without = "series|baseline",
 	  .advice = "there is nothing to judge against; submit with --series NAME, or give run or wait a --baseline ID" },
 	{ .commands = NEW_RUN, .options = "notify_on", .without = "notify_command",

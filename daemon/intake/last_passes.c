@@ -39,7 +39,7 @@ static void add_change(const struct search *search, struct scope run, const char
 }
 
 /* A trial must stay on the GPU that it was given, and the value of a secret was never stored. */
-static bool can_be_tried(const char *name, const char *value)
+bool last_passes_can_try_variable(const char *name, const char *value)
 {
 	return !str_ends(name, "_VISIBLE_DEVICES") && !str_ends(name, "_ORDINAL") && !secret_name(name) &&
 	       !(value && strstr(value, SECRET_MASK));
@@ -56,7 +56,7 @@ static void add_variables(const struct search *search, struct scope run)
 	JSON_EACH(difference, differences) {
 		const char *key = json_str(difference, "key");
 
-		if (can_be_tried(key + strlen("env."), json_str(difference, "b")))
+		if (last_passes_can_try_variable(key + strlen("env."), json_str(difference, "b")))
 			add_change(search, run, key, json_get(difference, "b"));
 	}
 }

@@ -9,3 +9,6 @@
  */
 void last_passes_add_changes(const struct submission *submission, struct store *reader, const cJSON *dossier,
 			     double limit, cJSON *changes);
+
+/* Whether a diagnosis may give the variable this value, which is NULL to unset it. */
+bool last_passes_can_try_variable(const char *name, const char *value);

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/intake/last_passes.h"
 #include "daemon/store/runs.h"
 
 enum { MOST_KEYS_NAMED = 8 };
@@ -63,10 +63,8 @@ static bool will_be_tried(const struct prospect *prospect, const cJSON *differen
 
 	if (!prospect->has_pass)
 		return false;
-	/* A trial stays on the GPU that it was given, and the value of a secret was never stored. */
 	if (str_starts(key, "env."))
-		return !str_ends(key, "_VISIBLE_DEVICES") && !str_ends(key, "_ORDINAL") &&
-		       !secret_name(key + strlen("env.")) && !(value && strstr(value, SECRET_MASK));
+		return last_passes_can_try_variable(key + strlen("env."), value);
 	if (str_equal(key, "options.timeout"))
 		return prospect->has_timeout;
 	return prospect->has_other_interpreter && comes_with_interpreter(key);

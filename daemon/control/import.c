@@ -231,8 +231,6 @@ static int find_target(struct importing *importing, struct err *e)
 	importing->is_new = !json_get(request->params, "into");
 	if (importing->is_new)
 		return check_campaign_name(json_str(request->params, "name"), e);
-	if (json_get(request->params, "name"))
-		return err_input(e, "--name is for a new campaign, and does not go with --into");
 	return request_find(request, "into", true, &importing->run, e) < 0
 		       ? -1
 		       : check_no_live_run(importing->run.campaign, KIND_IMPORT, e);

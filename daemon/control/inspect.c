@@ -95,8 +95,6 @@ static int group_results(struct query *query, struct err *e)
 
 	if (filter_parse(&filter, query->params, "all", loop.home, e) < 0)
 		return -1;
-	if (json_get(query->params, "after"))
-		return err_input(e, "--after names a node, and cannot go with --group-by");
 	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
 	cJSON *groups =
 		signer ? group_nodes(query->store, query->scope, &filter, signer, json_str(query->params, "group_by"))

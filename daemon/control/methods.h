@@ -25,6 +25,8 @@ void handle_diagnose(struct request *request);
 void handle_pause(struct request *request);
 void handle_resume(struct request *request);
 void handle_cancel(struct request *request);
+
+/* set.c */
 void handle_set(struct request *request);
 
 /* follow.c */

@@ -59,9 +59,7 @@ int nights_check(const cJSON *options, struct err *e)
 	struct recurrence recurrence;
 
 	if (!series)
-		return json_get(options, "every") || json_get(options, "keep")
-			       ? err_input(e, "--every and --keep need a --series")
-			       : 0;
+		return 0;
 	if (!str_equal(json_str(newest, "series"), series) &&
 	    (is_choice("accept|stop", series) || check_campaign_name(series, e) < 0))
 		return err_input(e, "--series: '%.300s' is taken, or will not do as a name (see --name)", series);

@@ -18,6 +18,16 @@ static bool is_excuse(enum outcome outcome)
 	return outcome == OUTCOME_SKIPPED || outcome == OUTCOME_XFAILED;
 }
 
+bool circumstances_await_own_check(enum outcome outcome)
+{
+	return outcome_is_failure(outcome);
+}
+
+enum gpu_finding circumstances_after_wait(enum gpu_finding of_process, enum gpu_finding later)
+{
+	return of_process == GPU_UNSOUND && (later == GPU_HEALTHY || later == GPU_UNCHECKED) ? GPU_UNSOUND : later;
+}
+
 enum gpu_finding circumstances_on_arrival(const struct ledger *ledger, struct arrival arrival)
 {
 	/* A node that may have broken the GPU once is under suspicion even when it passes. */
@@ -27,6 +37,8 @@ enum gpu_finding circumstances_on_arrival(const struct ledger *ledger, struct ar
 		return GPU_HEALTHY;
 	if (arrival.is_stuck)
 		return GPU_HELD_BY_PROCESS;
+	if (arrival.known == GPU_UNSOUND && arrival.check_will_come && circumstances_await_own_check(arrival.outcome))
+		return GPU_UNCHECKED;
 	if (arrival.known != GPU_HEALTHY)
 		return arrival.known;
 	if (outcome_is_unresolved(arrival.outcome) || is_suspect ||

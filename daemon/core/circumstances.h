@@ -23,11 +23,22 @@ struct arrival {
 	bool on_gpu;
 	enum gpu_finding known; /* of its GPU, since its process began */
 	bool start_is_in_doubt; /* a reset may yet turn out to have overlapped that */
+	bool check_will_come;   /* its GPU has not been given up */
 	bool is_stuck;          /* its process cannot be killed */
 };
 
 /* GPU_UNCHECKED if it can be judged only later. */
 enum gpu_finding circumstances_on_arrival(const struct ledger *ledger, struct arrival arrival);
+
+/*
+ * Whether an attempt must wait for its own GPU's check although a fault elsewhere has already spoiled it. A failure
+ * may have broken that GPU. Without the check, a test that breaks one GPU while another is being recovered would never
+ * become a suspect.
+ */
+bool circumstances_await_own_check(enum outcome outcome);
+
+/* What a later finding means for an attempt that has waited, given what was known of its process. */
+enum gpu_finding circumstances_after_wait(enum gpu_finding of_process, enum gpu_finding later);
 
 /* What speaks for and against a node, as a GPU fails after it. */
 struct suspicion {

@@ -59,9 +59,12 @@ void unsettled_take(struct report report, int suite)
 	const struct message *message = report.message;
 	bool is_attempt = message->type == MESSAGE_ATTEMPT;
 	struct ledger ledger = is_attempt ? report.run->work->queue.nodes[report.node].ledger : (struct ledger){ 0 };
-	struct arrival arrival = { is_attempt ? message->account.outcome : OUTCOME_ERROR, unsettled,
-				   unsettled && unsettled->finding ? unsettled->finding : report.process.gpu,
-				   mono_now() < report.process.in_doubt_until, is_attempt && message->attempt.stuck };
+	struct arrival arrival = { .outcome = is_attempt ? message->account.outcome : OUTCOME_ERROR,
+				   .on_gpu = unsettled,
+				   .known = unsettled && unsettled->finding ? unsettled->finding : report.process.gpu,
+				   .start_is_in_doubt = mono_now() < report.process.in_doubt_until,
+				   .check_will_come = is_attempt && unsettled && !unsettled->finding,
+				   .is_stuck = is_attempt && message->attempt.stuck };
 	enum gpu_finding finding = circumstances_on_arrival(&ledger, arrival);
 
 	if (finding != GPU_UNCHECKED || !unsettled) {
@@ -105,11 +108,17 @@ void unsettled_settle(struct unsettled *unsettled, enum settling which, enum gpu
 
 	*unsettled = (struct unsettled){ .finding = unsettled->finding };
 	LIST_EACH(held, all) {
-		if (!is_among(held, which)) {
+		bool is_chosen = is_among(held, which);
+		bool waits_on = is_chosen && which == SETTLE_YOUNG && held->message->type == MESSAGE_ATTEMPT &&
+				circumstances_await_own_check(held->message->account.outcome);
+
+		if (waits_on)
+			held->report.process.gpu = finding;
+		if (!is_chosen || waits_on) {
 			append(unsettled, held);
 			continue;
 		}
-		settle(&held->report, held->suite, finding);
+		settle(&held->report, held->suite, circumstances_after_wait(held->report.process.gpu, finding));
 		held_free(held);
 	}
 }

@@ -110,6 +110,7 @@ void queue_place(struct queue *queue, int index)
 		return;
 	struct piece now = queue->pieces[node->piece];
 	bool is_apart = now.rank == RANK_ALONE || now.rank == RANK_ELSEWHERE;
+	bool comes_last = placing.is_retry && queue->retries_last;
 
 	if ((node->hazard || placing.alone) && now.rank != RANK_ALONE)
 		move_node(queue, index, add_piece(queue, index, index + 1, RANK_ALONE, true));
@@ -120,8 +121,8 @@ void queue_place(struct queue *queue, int index)
 	else if (placing.without_company && !now.exclusive)
 		move_node(queue, index,
 			  is_apart ? add_piece(queue, index, index + 1, now.rank, true)
-				   : gathering_piece(queue, index, RANK_SERIAL, true));
-	else if (placing.is_retry && queue->retries_last && now.rank != RANK_RETRY && !is_apart)
+				   : gathering_piece(queue, index, comes_last ? RANK_RETRY : RANK_SERIAL, true));
+	else if (comes_last && now.rank != RANK_RETRY && !is_apart)
 		move_node(queue, index, gathering_piece(queue, index, RANK_RETRY, now.exclusive));
 	else if (node->ledger.was_interrupted && now.rank == RANK_USUAL)
 		queue->pieces[node->piece].rank = RANK_INTERRUPTED;

@@ -163,8 +163,7 @@ static const cJSON *take_code(struct store *store, struct summing *summing, cons
 	size_t count = 0, entries = 0, index = 0;
 	const cJSON *end = first;
 
-	for (; end && str_equal(json_str(end, "code"), json_str(first, "code")) && !store_is_abandoned(store);
-	     end = end->next) {
+	for (; end && str_equal(json_str(end, "code"), json_str(first, "code")); end = end->next) {
 		struct digest_parts parts = { 0 };
 
 		store_digest_of(store, end, &parts);
@@ -181,7 +180,7 @@ static const cJSON *take_code(struct store *store, struct summing *summing, cons
 		SCOPED(digest_parts) struct digest_parts parts =
 			index < count ? kept[index] : (struct digest_parts){ 0 };
 
-		if (index >= count && !store_is_abandoned(store))
+		if (index >= count)
 			store_digest_of(store, run, &parts);
 		for (size_t i = 0; i < parts.count; i++)
 			add_up(summing, run, &parts.items[i]);
@@ -197,7 +196,7 @@ void flaky_list_find(struct store *store, struct flaky_list *list)
 	struct summing summing = { list };
 	SCOPED(json) cJSON *runs = store_runs_with_code(store);
 
-	for (const cJSON *run = json_first(runs); run && !store_is_abandoned(store);)
+	for (const cJSON *run = json_first(runs); run;)
 		run = take_code(store, &summing, run);
 	for (size_t i = 0; i < list->count; i++)
 		list->nodes[i].nodeid = store_nodeid(store, list->nodes[i].node);

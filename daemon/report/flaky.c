@@ -110,7 +110,7 @@ void flaky_write(struct store *store, struct signer *signer, const char *pattern
 
 	flaky_list_find(store, &list);
 	buf_putc(&out->text, is_map ? '{' : '[');
-	for (size_t i = 0; i < list.count && !store_is_abandoned(store); i++) {
+	for (size_t i = 0; i < list.count; i++) {
 		SCOPED(str) char *name = pytorch_name(list.nodes[i].nodeid);
 
 		if ((regex && !regex_search(regex, list.nodes[i].nodeid)) ||

@@ -210,6 +210,13 @@ void scratch_sweep(const struct scratch *scratch, uv_loop_t *loop, void (*done)(
 	uv_queue_work(loop, &sweep->request, run_sweep, finish_sweep);
 }
 
+void scratch_leave(struct scratch *scratch)
+{
+	scratch_abandon_caches(scratch);
+	litter_sweep(scratch->setup->temporary);
+	litter_sweep(scratch->setup->caches);
+}
+
 static bool lacks_room(const char *folder, bool complained)
 {
 	return fs_free_space(folder) < room_needed(fs_capacity(folder), complained);

@@ -60,5 +60,8 @@ void scratch_release(struct scratch_share *share);
 /* Deletes, off the loop, what no process of any worker uses. `done` may be NULL. */
 void scratch_sweep(const struct scratch *scratch, uv_loop_t *loop, void (*done)(void *owner), void *owner);
 
+/* For a worker on a cluster's host, where no daemon cleans up after it. It blocks. */
+void scratch_leave(struct scratch *scratch);
+
 /* Whether a failure that said this is the fault of a disk, or of /dev/shm. */
 bool scratch_is_full(const struct scratch *scratch, const char *last_words);

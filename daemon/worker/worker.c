@@ -310,6 +310,8 @@ int worker_main(void)
 	link_resume(worker.daemon);
 	uv_run(worker.loop, UV_RUN_DEFAULT);
 
+	if (worker.setup && worker.setup->cluster)
+		scratch_leave(&worker.scratch);
 	order_drop(&worker.first_order);
 	strv_drop(&worker.env);
 	strv_drop(&worker.secrets);

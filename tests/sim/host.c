@@ -1,5 +1,7 @@
 #include "tests/sim/host.h"
 
+#include <malloc.h>
+
 #include "common/clock.h"
 #include "daemon/worker/host.h"
 #include "tests/sim/pytest.h"
@@ -23,4 +25,10 @@ struct cpu_time host_cpu_time(void)
 	time.busy += busy * elapsed;
 	time.all += host_cores * elapsed;
 	return time;
+}
+
+/* The daemon trims its heap whenever it comes to rest, which a simulated year would spend most of its time on. */
+int malloc_trim(size_t pad)
+{
+	return 0;
 }

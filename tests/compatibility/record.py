@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -37,6 +38,8 @@ COMMANDS = [
     "notes nightly",
     "findings nightly",
     "series",
+    "series each",
+    "wait each",
     "wait nightly --for failure --from 0",
     "gpus",
     "schedule --window 18:00-08:00 --timezone America/Chicago --from 2026-03-07 --count 2",
@@ -116,8 +119,10 @@ def make_history(cli, project):
     cli("wait", cli("rerun", "nightly", "--env", "FIXED=1").stdout.strip(), code=1)
     cli("note", "nightly", "--signature", "assert", "--owner", "kernels", "Known")
     cli("correct", "nightly", "test_a.py::test_skips", "xfailed", "--reason", "on purpose")
+    cli.run("--series", "each", "--batch-mode", "runner", "--env", "FIXED=1", "test_a.py::test_aborts")
+    cli.run("--series", "each", "--batch-mode", "runner", "--retries", 0, "test_a.py::test_aborts", code=1)
     cli("import", "--name", "imported", project.put("../ci.log", f"{NODE} FAILED\n"))
-    cli.submit("--name", "paused", "test_b.py")
+    cli.submit("--name", "paused", "--batch-mode", "runner", "test_b.py")
     eventually(lambda: cli.json("status")["counts"]["passed"] and cli.json("status")["active"])
     cli("pause", "--now")
     cli("daemon", "stop")
@@ -160,6 +165,8 @@ def write(cli, path, text):
 def save(cli, folder):
     kept = [*cli.project.root.glob("test_*.py"), *cli.home.glob("campaigns/*/run-*/*")]
     files = {str(path.relative_to(cli.scratch)): path.read_text() for path in kept if path.is_file()}
+    # The limits and the cores of this machine could not be granted on another.
+    files = {name: re.sub(r"CAMPAIGN_INHERITED=[^\0]*\0", "", text) for name, text in files.items()}
     write(cli, folder / "files.json", json.dumps(files, indent=1))
     write(cli, folder / "store.sql", dump(cli.home / "store.db"))
 

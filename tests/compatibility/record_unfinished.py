@@ -14,7 +14,7 @@ from record import new_product, save, write
 from recordings import finish
 
 # Each campaign has a file and a gate of its own name. The killed one comes first, since it goes on by itself.
-CAMPAIGNS = ["killed", "paused", "searching", "discovering"]
+CAMPAIGNS = ["killed", "paused", "searching", "discovering", "diagnosing"]
 # The trials have 0, 8, 4, 6, 5 and 1 earlier nodes.
 POLLUTED = """
     {on_import}
@@ -54,6 +54,17 @@ def pause_bisection(cli, name, on_import="", in_victim=""):
         client.kill()
 
 
+def pause_diagnosis(cli, name):
+    """Pauses it in the first trial that has the cure."""
+    test = f"if os.environ.get('CURE'): once('cured'); gate({name!r})\n    else: assert False"
+    cli.project.tests(f"def test_ill():\n    {test}\n", f"test_{name}.py")
+    cli.run("--name", name, "--retries", 0, f"test_{name}.py", code=1)
+    with cli.start("diagnose", name, "--vary", "CURE=1") as client:
+        eventually((cli.project.root / "cured").exists)
+        cli("pause", name, "--now")
+        client.kill()
+
+
 def forget_host(store_path):
     with contextlib.closing(sqlite3.connect(store_path)) as store, store:
         for name, at in (("fingerprint", "$"), ("latest_fingerprint", "$"), ("project", "$.fingerprint")):
@@ -73,6 +84,7 @@ def record(cli, folder):
     cli("pause", "paused", "--now")
     pause_bisection(cli, "searching", in_victim="if len(SEEN) == 6: {}")
     pause_bisection(cli, "discovering", on_import="{}")
+    pause_diagnosis(cli, "diagnosing")
     submit_until_gate(cli, "killed")
     cli.kill_daemon()
     eventually(lambda: not cli.processes())

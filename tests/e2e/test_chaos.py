@@ -179,7 +179,9 @@ def test_random_faults(cli, project):
         while len(injected) < enough and cli.json("status", campaign)["state"] != "completed":
             time.sleep(chance.uniform(0, 0.7))
             for row in cli.rows("results", campaign, "--select", "passed,skipped,unresolved"):
-                assert seen.setdefault(row["nodeid"], row) == row
+                # A test that has failed and awaits its retry is selected too, and has no verdict yet.
+                if row["outcome"] != "pending" or row["nodeid"] in seen:
+                    assert seen.setdefault(row["nodeid"], row) == row
             if not (project.root / "sick").exists() or chance.random() < 0.2:
                 injected += chaos.inject()
         # A fault may have been taken for a GPU that never worked, which rightly asks for a person.
@@ -217,7 +219,8 @@ def crash_at_each_commit(cli, *options):
             },
             code=None,
         )
-        cli("set", campaign, "--window", "always", code=None)
+        if cli("set", campaign, "--window", "always", code=None).returncode:
+            cli("set", campaign, "--window", "always")  # The client does not repeat a request that the daemon died in.
         cli("wait", campaign, code=1)
         assert check_record(cli, campaign, {}) == []
         causes |= {cause for _, cause in cli.history("test_n[7]", campaign)}

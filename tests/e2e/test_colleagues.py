@@ -97,6 +97,7 @@ def test_a_collection_waits_for_a_free_gpu_and_holds_it(cli, colleague):
         try:
             await_line(collector.stderr, "for campaign 1")
             kfd.occupy(0, 4194000)
+            eventually(lambda: 4194000 in colleague.rows("gpus")[0]["clients"])
             cli("cancel", 1)
             await_line(collector.stderr, "--ignore-client 4194000")
             assert not imported.exists()

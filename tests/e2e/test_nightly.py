@@ -316,7 +316,9 @@ def test_an_export_is_imported_whole_and_runs_nothing_unasked(cli, project, work
 def test_the_agents_loop_in_the_docs(cli, project):
     project.tests("def test_a(): raise ValueError('the evidence')")
     done = follow_manual(cli, "agents.md")
-    assert "1 x ValueError: the evidence" in done.stdout and '"finding":"unexplained"' in done.stdout, done.stderr
+    # The summary is made while the test's retries may still be running.
+    assert re.search(r"1 x (\(provisional\) )?ValueError: the evidence", done.stdout), done.stdout
+    assert '"finding":"unexplained"' in done.stdout, done.stderr
 
 
 def test_wait_for_misses_no_event_and_summary_keeps_to_its_size(cli, project):

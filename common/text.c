@@ -180,7 +180,7 @@ static void add_escaped(struct buf *out, const char *bytes, size_t length, bool 
 
 void text_add_utf8(struct buf *out, const char *bytes, size_t length)
 {
-	add_escaped(out, bytes, length, is_nul);
+	add_escaped(out, bytes ? bytes : "", length, is_nul); /* An empty buffer has no bytes yet. */
 }
 
 void text_add_printable(struct buf *out, const char *text, bool multiline)

@@ -67,7 +67,9 @@ static long find_or_add_file(struct discovery *discovery, const char *path)
 	return (long)discovery->file_count - 1;
 }
 
-/* A conftest cannot be collected alone, and in a suite that runs as one no file is. Its second chance is the next pass.
+/*
+ * A conftest cannot be collected by itself. Where all tests run in one process, no other file is collected by itself
+ * either. Such a file gets its second chance in the next pass over all files.
  */
 static bool may_try_alone(const struct discovery *discovery, const struct found_file *file)
 {

@@ -140,10 +140,10 @@ static void choose_processes(struct settings *settings, struct project given)
 	const char *on_failure = json_str(given.options, "on_failure");
 	struct runner_rules rules = settings->framework->runner_rules(given);
 	bool is_forced_session = str_equal(mode, "session");
+	bool follows_runner = str_equal(mode, "runner");
 
-	settings->follows_runner = str_equal(mode, "runner");
-	settings->has_one_process = settings->follows_runner && !rules.restarts;
-	settings->is_session = is_forced_session || (settings->follows_runner && rules.spans_files);
+	settings->has_one_process = follows_runner && !rules.restarts;
+	settings->is_session = is_forced_session || (follows_runner && rules.spans_files);
 	/* To halt at the first test that fails for good, its retries must come at once. */
 	settings->goes_on = on_failure ? str_equal(on_failure, "continue")
 				       : is_forced_session || (settings->has_one_process && !settings->stop_on_failure);

@@ -25,7 +25,6 @@ struct settings {
 	bool finds_jobs; /* the engine then changes `jobs` as it goes */
 	bool stop_on_failure;
 	bool timeout_is_given, wants_retries;
-	bool follows_runner;  /* --batch-mode runner */
 	bool has_one_process; /* at a time on each slot, as the runner has; so no spares, unless they are asked for */
 	bool retries_last;
 	bool leases_all_at_once; /* since the runner chooses the order */

@@ -55,8 +55,6 @@ static void launch(struct project project, struct setup *setup)
 	json_set(job, "programs", native_programs_of(options));
 	json_set(job, "args", json_copy(json_get(options, "pytest_args")));
 	json_set_num(job, "timeout", json_num(options, "timeout", 0));
-	json_set_num(job, "default_timeout",
-		     json_get(project.options, "timeout") ? 0 : json_num(options, "timeout", 0));
 	if (json_bool(options, "ctest"))
 		ctest_add_job_fields(project, setup);
 }

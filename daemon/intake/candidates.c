@@ -1,10 +1,10 @@
 #include "daemon/intake/candidates.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "common/text.h"
 #include "daemon/core/architecture.h"
+#include "daemon/core/masks.h"
 #include "proto/limits.h"
 
 #define MIG_ADVICE ", which campaignd does not support: use a whole GPU, or turn MIG off with 'nvidia-smi -mig 0'"
@@ -40,54 +40,24 @@ static long position_of(const int *indexes, size_t count, long index)
 	return -1;
 }
 
-static int named_by(const char *entry, const cJSON *gpus, const int *indexes, size_t count)
-{
-	long position;
-
-	if (str_to_long(entry, &position))
-		return position >= 0 && position < (long)count ? indexes[position] : -1;
-	for (size_t i = 0; i < count && strlen(entry) > strlen("GPU-"); i++)
-		if (!strncasecmp(str_or(json_str(cJSON_GetArrayItem(gpus, indexes[i]), "uuid"), ""), entry,
-				 strlen(entry)))
-			return indexes[i];
-	return -1;
-}
-
-/* As the runtimes read a mask: it renumbers what is left, and a bad or repeated entry ends it. */
-static size_t apply_mask(const char *mask, const cJSON *gpus, int *indexes, size_t count)
-{
-	SCOPED(strv) struct strv entries = { 0 };
-	int kept[MAX_GPUS];
-	size_t kept_count = 0;
-
-	if (!mask)
-		return count;
-	strv_split(&entries, mask, ",");
-	STRV_EACH(entry, &entries) {
-		int index = named_by(entry, gpus, indexes, count);
-
-		if (index < 0 || position_of(kept, kept_count, index) >= 0)
-			break;
-		kept[kept_count++] = index;
-	}
-	memcpy(indexes, kept, kept_count * sizeof *kept);
-	return kept_count;
-}
-
 static size_t find_visible(const struct strv *env, const cJSON *gpus, int *indexes)
 {
-	const char *hip = env_get(env, "HIP_VISIBLE_DEVICES"), *cuda = env_get(env, "CUDA_VISIBLE_DEVICES");
-	size_t count = 0;
+	struct masks masks = { .rocr = env_get(env, "ROCR_VISIBLE_DEVICES"),
+			       .hip = env_get(env, "HIP_VISIBLE_DEVICES"),
+			       .cuda = env_get(env, "CUDA_VISIBLE_DEVICES") };
+	bool is_amd = str_equal(json_str(json_first(gpus), "vendor"), "amd");
+	struct visible_gpus visible = { 0 };
 
-	for (; count < MAX_GPUS && count < (size_t)cJSON_GetArraySize(gpus); count++)
-		indexes[count] = (int)count;
-	if (!str_equal(json_str(json_first(gpus), "vendor"), "amd"))
-		return apply_mask(cuda, gpus, indexes, count);
-	count = apply_mask(env_get(env, "ROCR_VISIBLE_DEVICES"), gpus, indexes, count);
-	/* Slurm gives all the masks the same indexes, and means them once. */
-	if (str_equal(hip ? hip : cuda, env_get(env, "ROCR_VISIBLE_DEVICES")))
-		return count;
-	return apply_mask(hip ? hip : cuda, gpus, indexes, count);
+	for (int i = 0; i < MAX_GPUS && i < cJSON_GetArraySize(gpus); i++)
+		visible.items[visible.count++] =
+			(struct visible_gpu){ .index = i, .uuid = json_str(cJSON_GetArrayItem(gpus, i), "uuid") };
+	/* Inside a job, Slurm gives every mask the same indexes and means them once. HIP would apply them twice. */
+	if (is_amd && env_get(env, "SLURM_JOB_ID") && str_equal(masks.hip ? masks.hip : masks.cuda, masks.rocr))
+		masks.hip = masks.cuda = NULL;
+	masks_apply(masks, is_amd, &visible);
+	for (size_t i = 0; i < visible.count; i++)
+		indexes[i] = visible.items[i].index;
+	return visible.count;
 }
 
 static int parse_ids(const char *text, const cJSON *gpus, int *indexes, size_t *count, struct err *e)

@@ -5,7 +5,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
 # The end-to-end tests mostly wait.
 PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
-DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so blas-test blas-test-static)
+DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so rig.so blas-test blas-test-static)
 SIM_SEEDS ?= 300
 SEEDS ?= 1-300
 FUZZ_SECONDS ?= 5
@@ -64,6 +64,10 @@ build/doubles/lib%: tests/doubles/gpu_runtime.c
 build/doubles/%.so: tests/doubles/%.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC $< -o $@
+RIG_INCLUDES := -isystem tests/rig/include
+build/doubles/rig.so: $(wildcard tests/rig/*.[ch])
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC -fvisibility=hidden -O1 -g -D_GNU_SOURCE -I. $(RIG_INCLUDES) $(WARNINGS) $(filter %.c,$^) -o $@
 build/doubles/gtest_cases.o: tests/doubles/gtest_cases.cpp
 	@mkdir -p $(@D)
 	@$(CXX) -O1 -fno-optimize-sibling-calls -c $< -o $@
@@ -117,7 +121,7 @@ RUFF ?= ruff
 lint:
 	@tests/packages install build test lint
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
-	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
+	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) $(RIG_INCLUDES) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
 	grep -roP '(?<=#include ")[\w/]+' --include='*.[ch]' $(addprefix daemon/,core loop device engine experiment) | sed 's|\.[ch]:| |' | tsort >/dev/null
 	$(RUFF) check --no-cache .

@@ -4,6 +4,15 @@ from pathlib import Path
 
 import pytest
 from harness import Product, Project, Terminal
+from rig import ROCM, Rig
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Runs before -m selects, so that `-m rig` finds every test that uses the fixture."""
+    for item in items:
+        if "rig" in item.fixturenames:
+            item.add_marker("rig")
 
 
 @pytest.fixture
@@ -32,3 +41,10 @@ def terminal(cli):
     window = Terminal(cli)
     yield window
     window.tmux("kill-server")
+
+
+@pytest.fixture
+def rig(cli):
+    if not ROCM:
+        pytest.skip("needs CAMPAIGN_TEST_ROCM, the folder of a ROCm installation")
+    return Rig(cli.sysroot)

@@ -7,6 +7,7 @@
 #include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/diagnosis.h"
+#include "client/doctor.h"
 #include "client/inside.h"
 #include "client/render.h"
 #include "client/series.h"
@@ -318,14 +319,6 @@ static void put_published(struct screen *screen, const cJSON *reply)
 	    json_bool(reply, "trimmed") ? ", trimmed to GitHub's size limit" : "");
 }
 
-static int has_failed_check(const cJSON *findings)
-{
-	JSON_EACH(finding, findings)
-		if (str_equal(json_str(finding, "status"), "fail"))
-			return 1;
-	return 0;
-}
-
 static int was_cut_short(const cJSON *answer)
 {
 	return is_choice("halted|cancelled", str_or(json_str(answer, "result"), "")) ? 3 : 0;
@@ -372,7 +365,7 @@ static const struct action ACTIONS[] = {
 	{ "gpus", .put = put_gpu_table, .if_empty = "this machine shows no GPU" },
 	{ "prune", .put = put_freed, .if_empty = "there is nothing to free" },
 	{ "bisect", .put = put_bisection, .exit_code = was_cut_short },
-	{ "doctor", .put = put_findings, .exit_code = has_failed_check },
+	{ "doctor", action_doctor },
 };
 
 int action_perform(struct invocation *call, struct err *e)
@@ -386,9 +379,7 @@ int action_perform(struct invocation *call, struct err *e)
 		return action->perform(call, e);
 	if (action->prepare && action->prepare(call, e) < 0)
 		return -1;
-	SCOPED(json) cJSON *reply = str_equal(name, "doctor")
-					    ? daemon_run_role(name, json_str(call->params, "python"), e)
-					    : daemon_call(name, call->params, e);
+	SCOPED(json) cJSON *reply = daemon_call(name, call->params, e);
 	SCOPED(screen) struct screen screen = screen_for_stdout();
 
 	if (!reply)

@@ -37,8 +37,12 @@ int daemon_stop(struct err *e);
 /* Replaces this process with the daemon. Returns only on failure. */
 int daemon_become(struct err *e);
 
-/* Runs `campaignd ROLE ARGUMENT`, and returns the JSON that it prints. */
+/*
+ * Runs `campaignd ROLE ARGUMENT`, and returns the JSON that it prints. It shares our stderr. Ctrl-C is passed on to it,
+ * and it gets SIGTERM if we die, so that it can clean up.
+ */
 cJSON *daemon_run_role(const char *role, const char *argument, struct err *e);
+bool daemon_role_was_interrupted(void);
 
 /* Like daemon_call, but a document's text goes to `takes_text` as it comes, and not into the reply. */
 typedef void text_listener(void *context, const char *text);

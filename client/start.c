@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +44,16 @@ static void leave_service_behind(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+static volatile sig_atomic_t running_child, was_interrupted;
+
+static void pass_on(int number)
+{
+	was_interrupted = true;
+	signal(number, SIG_DFL); /* A second Ctrl-C does not wait for the clean-up. */
+	if (running_child > 0)
+		kill(running_child, number);
+}
+
 /* Returns what the program wrote to the descriptor `captured`, by the time that it closed it. */
 static bool run_program(char *const *argv, int captured, bool detach, struct buf *said)
 {
@@ -50,14 +61,17 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return false;
-	pid_t child = fork();
+	pid_t child = running_child = fork();
 
 	if (child == 0) {
 		if (detach && (setsid() < 0 || fork() != 0))
 			_exit(0);
 		int writer = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1), nothing = open("/dev/null", O_RDWR);
 
-		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (!detach)
+			prctl(PR_SET_PDEATHSIG, SIGTERM);
+		/* Unless stderr is what is captured, it stays ours. */
+		for (int fd = STDIN_FILENO; fd <= captured; fd++)
 			dup2(fd == captured ? writer : nothing, fd);
 		closefrom(STDERR_FILENO + 1);
 		leave_service_behind();
@@ -171,7 +185,14 @@ cJSON *daemon_run_role(const char *role, const char *argument, struct err *e)
 
 	if (!program)
 		return NULL;
+	signal(SIGINT, pass_on);
 	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, false, &said);
+	signal(SIGINT, SIG_DFL);
 	err_format(e, ERR_SYSTEM, "'%s %s' failed", program, role);
 	return json_parse(said.data);
+}
+
+bool daemon_role_was_interrupted(void)
+{
+	return was_interrupted;
 }

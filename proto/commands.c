@@ -205,9 +205,14 @@ const struct command COMMANDS[] = {
 	  GROUPS(&OPTIONS_WINDOWS, OWN({ "from", ARG_TEXT, "TIME", "Start then (default: now)" },
 				       { "count", ARG_INTEGER, "N", "How many openings", "7", .min = 1, .max = 1000 })),
 	  .takes_environment = true },
-	{ "doctor", "Check for what makes campaigns die at night", "Each problem comes with its fix. Exits 1 if a check fails.",
-	  "campaign doctor --python /opt/venv/bin/python", NULL,
-	  GROUPS(OWN({ "python", ARG_TEXT, "PATH", "The interpreter to check (default: python3 on your PATH)" })),
+	{ "doctor", "Check for what makes campaigns die at night",
+	  "Each problem comes with its fix. Exits 1 if a check fails. The self-test runs a pass, a failure, a crash and a hang on each free GPU, "
+	  "with a check after each, and prints a block for a bug report. It fails if a verdict is not the expected one, or if no GPU was tested. "
+	  "It never resets a GPU or provokes a fault in one.",
+	  "campaign doctor --python /opt/venv/bin/python\ncampaign doctor --self-test", NULL,
+	  GROUPS(OWN({ "python", ARG_TEXT, "PATH", "The interpreter to check (default: python3 on your PATH)" },
+		     { "self-test", ARG_FLAG, .help = "Also run a short campaign on each free GPU" },
+		     { "ignore-client", ARG_TEXT, "PID|NAME|all", "With --self-test, take a GPU although this process is on it", .many = true })),
 	  .takes_environment = true },
 	{ "daemon", "Start, stop or ask after the daemon",
 	  "Any other command starts the daemon when it needs it. A stop interrupts attempts at no cost, "

@@ -73,6 +73,8 @@ static const struct condition CONDITIONS[] = {
 	  .advice = "--edit cannot change what a note is about; remove the note, and write another" },
 	{ .commands = "import", .options = "name", .with = "into",
 	  .advice = "--into makes no new campaign; leave one of them out" },
+	{ .commands = "doctor", .options = "ignore_client", .without = "self_test",
+	  .advice = "no campaign is run; add --self-test" },
 	{ .commands = "daemon", .options = "foreground", .without = "action=start",
 	  .advice = "it goes with 'campaign daemon start'" },
 };

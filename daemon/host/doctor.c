@@ -1,7 +1,6 @@
 #include "daemon/host/doctor.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,19 +11,16 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/board.h"
 #include "daemon/gpu/sysroot.h"
+#include "daemon/host/self_test.h"
 #include "daemon/host/survival.h"
 #include "daemon/intake/candidates.h"
 #include "daemon/stacks/sampler.h"
 #include "daemon/store/store.h"
 #include "daemon/worker/task.h"
 #include "proto/home.h"
+#include "proto/version.h"
 
 static const double CHECK_TIMEOUT = 60, ROOMY = 5e9, CRAMPED = 50e6;
-
-struct examination {
-	cJSON *findings, *probe, *gpus;
-	struct strv env;
-};
 
 struct outcome_of_task {
 	bool ok;
@@ -51,23 +47,6 @@ static struct outcome_of_task run_now(const struct strv *argv, const struct strv
 		   &outcome);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	return outcome;
-}
-
-PRINTF_LIKE(5, 6)
-static void find(struct examination *exam, const char *check, const char *status, const char *fix, const char *format,
-		 ...)
-{
-	cJSON *finding = json_push_object(exam->findings);
-	char detail[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(detail, sizeof detail, format, args);
-	va_end(args);
-	json_set_str(finding, "check", check);
-	json_set_str(finding, "status", status);
-	json_set_str(finding, "detail", detail);
-	json_set_str(finding, "fix", str_equal(status, "ok") ? NULL : fix);
 }
 
 /* `problem` is "what is wrong: how to fix it", or NULL. */
@@ -170,11 +149,6 @@ static void check_masks(struct examination *exam)
 	     total, rocr ? rocr : "(unset)", hip ? hip : "(unset)", cuda ? cuda : "(unset)");
 }
 
-static const cJSON *torch_of(const struct examination *exam)
-{
-	return json_get(json_get(exam->probe, "fingerprint"), "torch");
-}
-
 static void smoke_gpu(struct examination *exam, const cJSON *gpu, int index, const char *label)
 {
 	SCOPED(json) cJSON *spec = json_copy(gpu);
@@ -195,10 +169,13 @@ static void smoke_gpu(struct examination *exam, const cJSON *gpu, int index, con
 	SCOPED(outcome_of_task) struct outcome_of_task smoke = run_now(&argv, &env, NULL);
 	SCOPED(str) char *summary = text_last_line(smoke.out);
 
-	find(exam, "smoke", smoke.ok ? "ok" : "fail",
-	     strstr(smoke.problem, "cannot load") ? "install the runtime, or put its folder on LD_LIBRARY_PATH"
-						  : "look at dmesg; reset the GPU or reload its driver",
-	     "%s: %s", label, smoke.ok ? summary : smoke.problem);
+	if (smoke.ok)
+		find_passed_check(exam, label, summary);
+	else
+		find(exam, "smoke", "fail",
+		     strstr(smoke.problem, "cannot load") ? "install the runtime, or put its folder on LD_LIBRARY_PATH"
+							  : "look at dmesg; reset the GPU or reload its driver",
+		     "%s: %s", label, smoke.problem);
 }
 
 /* `index` is its vendor's own. */
@@ -216,7 +193,10 @@ static void check_gpu(struct examination *exam, const cJSON *gpu, int index)
 	}
 	if (str_equal(vendor, "amd"))
 		check_access(exam, json_str(gpu, "render_node"));
-	if (json_bool(gpu, "mig"))
+	if (exam->is_self_test)
+		find(exam, "gpus", "ok", NULL, "%s: %s at %s, %s", label, str_or(json_str(gpu, "name"), vendor),
+		     json_str(gpu, "bus"), format_size(json_num(gpu, "memory", 0)).text);
+	else if (json_bool(gpu, "mig"))
 		find(exam, "smoke", "warn", "turn MIG off with 'nvidia-smi -mig 0'",
 		     "%s is in MIG mode, and cannot be used", label);
 	else if (json_count(gpu, "clients"))
@@ -283,15 +263,38 @@ static void check_stacks(struct examination *exam)
 	     problem ? (int)strcspn(problem, ":") : 0, str_or(problem, ""));
 }
 
-int doctor_main(const char *python)
+/* What a bug report needs. The variables are those that steer the runtime. */
+static void describe_versions(struct examination *exam)
 {
-	struct examination exam = { .findings = cJSON_CreateArray() };
+	const cJSON *system = json_get(json_get(exam->probe, "fingerprint"), "system"), *torch = torch_of(exam);
+	SCOPED(buf) struct buf variables = { 0 };
+
+	find(exam, "versions", "ok", NULL, "campaignd " CAMPAIGN_VERSION "; %s; Linux %s; GPU driver %s",
+	     str_or(json_str(system, "os"), "unknown system"), str_or(json_str(system, "kernel"), "unknown"),
+	     str_or(json_str(system, "driver"), "of unknown version"));
+	if (torch)
+		find(exam, "versions", "ok", NULL, "torch %s; its HIP %s; its CUDA %s",
+		     str_or(json_str(torch, "version"), "unknown"), str_or(json_str(torch, "hip"), "none"),
+		     str_or(json_str(torch, "cuda"), "none"));
+	STRV_EACH(entry, &exam->env)
+		if (str_starts(entry, "HSA_") || str_starts(entry, "HIP_") || str_starts(entry, "ROCM_"))
+			buf_printf(&variables, "%s%s", variables.len ? " " : "", entry);
+	if (variables.len)
+		find(exam, "variables", "ok", NULL, "%s", variables.data);
+}
+
+/* `self_test_options` is NULL for the plain doctor. */
+static int examine(const char *python, const cJSON *self_test_options)
+{
+	struct examination exam = { .findings = cJSON_CreateArray(), .is_self_test = self_test_options };
 	SCOPED(str) char *zone = zone_of_user(getenv("TZ"));
 	struct err e;
 
 	strv_extend(&exam.env, environ);
 	check_state(&exam);
 	check_interpreter(&exam, str_or(python, "python3"));
+	if (exam.is_self_test)
+		describe_versions(&exam);
 	check_stacks(&exam);
 	check_gpus(&exam);
 	if (json_first(exam.gpus))
@@ -302,6 +305,8 @@ int doctor_main(const char *python)
 		    : zone_check(zone, &e) < 0            ? e.msg
 							  : NULL,
 		    zone);
+	if (exam.is_self_test)
+		self_test(&exam, self_test_options);
 	SCOPED(str) char *text = json_text(exam.findings);
 
 	cJSON_Delete(exam.findings);
@@ -309,4 +314,16 @@ int doctor_main(const char *python)
 	cJSON_Delete(exam.gpus);
 	strv_drop(&exam.env);
 	return puts(text) < 0;
+}
+
+int doctor_main(const char *python)
+{
+	return examine(python, NULL);
+}
+
+int doctor_self_test_main(const char *options)
+{
+	SCOPED(json) cJSON *parsed = json_parse(options);
+
+	return parsed ? examine(json_str(parsed, "python"), parsed) : ERR_INPUT;
 }

@@ -51,8 +51,12 @@ static size_t find_visible(const struct strv *env, const cJSON *gpus, int *index
 	for (int i = 0; i < MAX_GPUS && i < cJSON_GetArraySize(gpus); i++)
 		visible.items[visible.count++] =
 			(struct visible_gpu){ .index = i, .uuid = json_str(cJSON_GetArrayItem(gpus, i), "uuid") };
-	/* Inside a job, Slurm gives every mask the same indexes and means them once. HIP would apply them twice. */
-	if (is_amd && env_get(env, "SLURM_JOB_ID") && str_equal(masks.hip ? masks.hip : masks.cuda, masks.rocr))
+	/*
+	 * Slurm gives every mask the same indexes and means them once, whereas HIP would apply them twice. It is known
+	 * by OpenCL's mask, which it sets too, because a campaign's environment keeps none of the job's own variables.
+	 */
+	if (is_amd && masks.rocr && str_equal(masks.rocr, env_get(env, "GPU_DEVICE_ORDINAL")) &&
+	    str_equal(masks.rocr, masks.hip ? masks.hip : masks.cuda))
 		masks.hip = masks.cuda = NULL;
 	masks_apply(masks, is_amd, &visible);
 	for (size_t i = 0; i < visible.count; i++)

@@ -1,0 +1,88 @@
+"""Mends the two things that ROCR_VISIBLE_DEVICES cannot do for a job on AMD GPUs. docs/gpus.md gives the reasons."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import subprocess
+import sys
+from typing import Any
+
+from campaignd_plugin.inductor import AfterImport
+
+MASK = "ROCR_VISIBLE_DEVICES"
+MOST_GPUS = 64  # A test that names a higher index wants to see none.
+
+
+def confine(mask: str | None, given: str) -> str:
+    """Turns a mask that a test chose into one that names only the job's GPUs. It takes "0" for the first of them."""
+    own, entries = given.split(","), [entry.strip() for entry in (given if mask is None else mask).split(",")]
+    if set(entries) <= set(own):
+        return ",".join(entries)
+    chosen = []
+    for position, entry in enumerate(entries):
+        if entry.upper().startswith("GPU-"):
+            chosen.append(own[position % len(own)])
+        elif entry.isdecimal() and int(entry) < MOST_GPUS:
+            chosen.append(own[int(entry) % len(own)])
+        else:
+            break
+    return ",".join(dict.fromkeys(chosen))
+
+
+def confine_changes_of_mask(given: str) -> None:
+    """A new value of the mask counts among all of the host's GPUs, so it would lead onto another job's.
+
+    os.environ keeps what the test wrote. Only the runtime and the test's children get the confined value.
+    """
+    putenv, unsetenv, start_child = os.putenv, os.unsetenv, subprocess.Popen.__init__
+
+    def put(name: Any, value: Any) -> None:
+        putenv(name, confine(os.fsdecode(value), given) if os.fsdecode(name) == MASK else value)
+
+    def unset(name: Any) -> None:
+        if os.fsdecode(name) == MASK:
+            putenv(name, given)
+        else:
+            unsetenv(name)
+
+    @functools.wraps(start_child)
+    def start(*args: Any, **options: Any) -> None:
+        __tracebackhide__ = True
+        if options.get("env") is not None:
+            env = {os.fsdecode(name): value for name, value in options["env"].items()}
+            options["env"] = {**env, MASK: confine(os.fsdecode(env[MASK]) if MASK in env else None, given)}
+        start_child(*args, **options)
+
+    os.putenv, os.unsetenv = put, unset  # type: ignore[assignment]
+    subprocess.Popen.__init__ = start  # type: ignore[method-assign]
+
+
+def correct_amdsmi_index(cuda: Any, given: str) -> None:
+    """amdsmi ignores the masks and torch only counts this one's entries, so it would ask about the host's first GPU."""
+    usual = cuda._get_amdsmi_device_index
+
+    @functools.wraps(usual)
+    def amdsmi_index(device: Any) -> int:
+        index: int = usual(device)
+        if not os.environ.get("HIP_VISIBLE_DEVICES", "").startswith("GPU-"):  # torch looks a UUID up by itself
+            with contextlib.suppress(IndexError, ValueError):
+                index = int(confine(os.environ.get(MASK), given).split(",")[index])
+        # amdsmi may number the GPUs in another order than ROCr, so the PCI address decides where torch can tell it.
+        with contextlib.suppress(Exception):
+            gpu, amdsmi = cuda.get_device_properties(device), cuda.amdsmi
+            address = f"{gpu.pci_domain_id:04x}:{gpu.pci_bus_id:02x}:{gpu.pci_device_id:02x}."
+            addresses = map(amdsmi.amdsmi_get_gpu_device_bdf, amdsmi.amdsmi_get_processor_handles())
+            partitions = [i for i, other in enumerate(addresses) if other.lower().startswith(address)]
+            return partitions[index % len(partitions)]
+        return index
+
+    cuda._get_amdsmi_device_index = amdsmi_index
+    cuda.memory._get_amdsmi_device_index = amdsmi_index
+
+
+def keep_to_given_gpus() -> None:
+    if given := os.environ.get(MASK):
+        confine_changes_of_mask(given)
+        sys.meta_path.insert(0, AfterImport("torch.cuda", lambda cuda: correct_amdsmi_index(cuda, given)))

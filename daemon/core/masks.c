@@ -22,7 +22,7 @@ static long only_uuid_with_prefix(const char *prefix, const struct visible_gpus 
 	long found = ENDS_LIST;
 
 	for (size_t i = 0; i < gpus->count && strlen(prefix) > strlen("GPU-"); i++) {
-		if (strncasecmp(str_or(gpus->items[i].uuid, ""), prefix, strlen(prefix)))
+		if (strncasecmp(str_or(gpus->items[i].uuid, ""), prefix, strlen(prefix)) != 0)
 			continue;
 		if (found != ENDS_LIST)
 			return ENDS_LIST;

@@ -36,7 +36,8 @@ def confine_changes_of_mask(given: str) -> None:
 
     os.environ keeps what the test wrote. Only the runtime and the test's children get the confined value.
     """
-    putenv, unsetenv, start_child = os.putenv, os.unsetenv, subprocess.Popen.__init__
+    popen: Any = subprocess.Popen
+    putenv, unsetenv, start_child = os.putenv, os.unsetenv, popen.__init__
 
     def put(name: Any, value: Any) -> None:
         putenv(name, confine(os.fsdecode(value), given) if os.fsdecode(name) == MASK else value)
@@ -55,8 +56,8 @@ def confine_changes_of_mask(given: str) -> None:
             options["env"] = {**env, MASK: confine(os.fsdecode(env[MASK]) if MASK in env else None, given)}
         start_child(*args, **options)
 
-    os.putenv, os.unsetenv = put, unset  # type: ignore[assignment]
-    subprocess.Popen.__init__ = start  # type: ignore[method-assign]
+    os.putenv, os.unsetenv = put, unset
+    popen.__init__ = start
 
 
 def correct_amdsmi_index(cuda: Any, given: str) -> None:
@@ -83,6 +84,6 @@ def correct_amdsmi_index(cuda: Any, given: str) -> None:
 
 
 def keep_to_given_gpus() -> None:
-    if given := os.environ.get(MASK):
+    if given := os.environ.get(MASK, ""):
         confine_changes_of_mask(given)
         sys.meta_path.insert(0, AfterImport("torch.cuda", lambda cuda: correct_amdsmi_index(cuda, given)))

@@ -20,6 +20,7 @@ EMBED_FILE(SCRIPT_DISCOVERY, "daemon/framework/pytest/campaignd_plugin/script_di
 EMBED_FILE(PYTORCH, "daemon/framework/pytest/campaignd_plugin/pytorch.py");
 EMBED_FILE(INDUCTOR, "daemon/framework/pytest/campaignd_plugin/inductor.py");
 EMBED_FILE(GPU, "daemon/framework/pytest/campaignd_plugin/gpu.py");
+EMBED_FILE(MASKS, "daemon/framework/pytest/campaignd_plugin/masks.py");
 EMBED_FILE(DISCOVERY, "daemon/framework/pytest/campaignd_plugin/discovery.py");
 EMBED_FILE(ENDING, "daemon/framework/pytest/campaignd_plugin/ending.py");
 EMBED_FILE(SURVEY, "daemon/framework/pytest/campaignd_plugin/survey.py");
@@ -51,6 +52,7 @@ char *plugin_bundle(void)
 						  { ".options", OPTIONS },
 						  { ".collection", COLLECTION },
 						  { ".inductor", INDUCTOR },
+						  { ".masks", MASKS },
 						  { ".main_block", MAIN_BLOCK },
 						  { ".script", SCRIPT },
 						  { ".pytorch", PYTORCH },

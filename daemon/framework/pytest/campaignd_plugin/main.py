@@ -22,6 +22,7 @@ from campaignd_plugin.discovery import Discovery
 from campaignd_plugin.ending import Ending
 from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.inductor import share_inductors_work
+from campaignd_plugin.masks import keep_to_given_gpus
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
 from campaignd_plugin.rewrites import Rewrites
@@ -112,6 +113,7 @@ def main() -> int:
         keep_bytecode_out_of(job["root"], os.path.join(job["cache"], "bytecode"))
         if job["follows_runner"]:  # A Python that a test starts writes its bytecode as it does under pytest.
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    keep_to_given_gpus()
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
     args, pytorch = pytest_arguments(job), PyTorch(job)
     if pytorch.own_script:

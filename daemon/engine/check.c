@@ -8,6 +8,7 @@
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/provenance.h"
+#include "daemon/gpu/smoke.h"
 #include "daemon/worker/task.h"
 
 /* A reset, and a first `import torch` from a cold disk, both take far longer than a smoke check. */
@@ -32,6 +33,7 @@ static char *smoke_spec(const struct run *run, device_set device)
 
 	json_set_str(spec, "vendor", run->record.placement.vendor);
 	json_set_str(spec, "library", json_str(run->project, "hip_library"));
+	json_set_num(spec, "timeout", run->settings.smoke_timeout);
 	json_set_str(spec, "cache", device ? run->temporary : NULL);
 	GPU_EACH(entry, device)
 		json_set_str(spec, "arch", json_str(gpus[entry].seen, "arch"));
@@ -82,9 +84,19 @@ static void plan(struct check *check, enum step_kind kind, device_set device)
 	*ARRAY_PUSH(check->steps, check->step_count) = (struct check_step){ kind, device };
 }
 
+/* A reset cannot mend a runtime that is too old or a compiler that is broken, and it may take other GPUs down. */
+static bool last_check_blamed_installation(device_set device)
+{
+	GPU_EACH(entry, device)
+		return str_starts(json_str(json_get(gpus[entry].record, "last_check"), "detail"),
+				  SMOKE_BAD_INSTALLATION);
+	return false;
+}
+
 static void plan_device(struct check *check, device_set device)
 {
-	if (check->runner->grant->is_probe && fence_needs_recovery(&check->runner->run->pool, device))
+	if (check->runner->grant->is_probe && fence_needs_recovery(&check->runner->run->pool, device) &&
+	    !last_check_blamed_installation(device))
 		plan(check, STEP_RECOVER, device);
 	plan(check, STEP_SMOKE, device);
 	if (check->adds_tensors && check_can_add_tensors(check->runner->run))

@@ -25,4 +25,11 @@
 	X(hiprtcGetCodeSize, int, void *, size_t *)                                                                    \
 	X(hiprtcGetCode, int, void *, char *)
 
+#define HIPRTC_LOG_API(X) X(hiprtcGetProgramLogSize, int, void *, size_t *) X(hiprtcGetProgramLog, int, void *, char *)
+
+#define COMGR_API(X) X(amd_comgr_get_isa_count, int, size_t *) X(amd_comgr_get_isa_name, int, size_t, const char **)
+
+/* Where hipDeviceProp_t has gcnArchName. HIP 6 changed the layout, and gave the function a new name for it. */
+enum { HIP_5_ARCH_OFFSET = 396, HIP_6_ARCH_OFFSET = 1160, HIP_PROPERTIES_ROOM = 4096 };
+
 enum { HIP_TO_DEVICE = 1, HIP_TO_HOST = 2, HIP_ON_DEVICE = 3 };

@@ -3,10 +3,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/embed.h"
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/gpu/smoke_rocm.h"
 #include "daemon/gpu/sysroot.h"
+
+/* The compiler is stopped a little before the check would be, so that the check can still say what took the time. */
+static const double USUAL_TIMEOUT = 60, COMPILER_SHARE = 0.9;
 
 EMBED_FILE(TENSOR_SCRIPT, "daemon/gpu/add_tensors.py");
 
@@ -47,11 +52,20 @@ int smoke_main(const char *spec_text)
 	bool is_cuda = vendor ? str_equal(vendor, "nvidia") : !host_has_amd_driver() && fs_exists(nvidia_device);
 	/* New data each time, so that what an earlier check left in GPU memory proves nothing. */
 	uint32_t state = (uint32_t)getpid();
+	struct smoke_request request = {
+		.arch = json_str(spec, "arch"),
+		.library = json_str(spec, "library"),
+		.cache = json_str(spec, "cache"),
+		.compile_deadline = mono_now() + COMPILER_SHARE * json_num(spec, "timeout", USUAL_TIMEOUT),
+		.compile_into = (int)json_int(spec, "compile_into", -1),
+	};
 	struct err e;
 
+	if (request.compile_into >= 0)
+		rocm_compile(&request);
 	for (size_t i = 0; i < SMOKE_WORDS; i++)
 		smoke.input[i] = state = state * 1664525 + 1013904223;
-	if ((is_cuda ? smoke_cuda(&smoke, &e) : smoke_hip(&smoke, spec, &e)) < 0) {
+	if ((is_cuda ? smoke_cuda(&smoke, &e) : smoke_hip(&smoke, &request, &e)) < 0) {
 		fprintf(stderr, "%s\n", e.msg);
 		return 1;
 	}

@@ -1,9 +1,8 @@
 /*
  * smoke.h - `campaignd smoke SPEC`: proves that the first visible GPU computes.
  *
- * SPEC is JSON: vendor ("amd" or "nvidia"; without one, whichever driver the host has), and for AMD the arch, the
- * library that the tests load, and a folder for the compiled kernel. It prints one line and exits 0 only if every
- * word came back right.
+ * SPEC is JSON: vendor ("amd" or "nvidia"; without one, whichever driver the host has), the check's timeout, and for
+ * AMD the members of struct smoke_request. It prints one line and exits 0 only if every word came back right.
  */
 #pragma once
 
@@ -11,6 +10,20 @@
 #include "common/json.h"
 
 enum { SMOKE_WORDS = 1 << 18, SMOKE_BLOCK = 256, SMOKE_FILL = 0x5a17c0de };
+
+/* A failure starts with these words if its cause is in the software, so that resetting the GPU would not help. */
+#define SMOKE_BAD_INSTALLATION "a fault of the installation, not of the GPU: "
+/* A pass has these words, and then the architecture, if the compiler lacks that architecture. */
+#define SMOKE_WITHOUT_KERNEL "only fill and copy verified; hiprtc cannot target"
+
+/* Any of the strings may be NULL. */
+struct smoke_request {
+	const char *arch;    /* as the driver names it */
+	const char *library; /* the HIP runtime that the tests load */
+	const char *cache;   /* a folder for the compiled kernel */
+	double compile_deadline;
+	int compile_into; /* a pipe in the child that only compiles, and otherwise -1 */
+};
 
 struct smoke {
 	uint32_t input[SMOKE_WORDS], output[SMOKE_WORDS];
@@ -21,7 +34,7 @@ struct smoke {
 int smoke_verify_kernel(const struct smoke *smoke, struct err *e);
 int smoke_verify_fill_and_copy(const struct smoke *smoke, struct err *e);
 
-int smoke_hip(struct smoke *smoke, const cJSON *spec, struct err *e);
+int smoke_hip(struct smoke *smoke, const struct smoke_request *request, struct err *e);
 int smoke_cuda(struct smoke *smoke, struct err *e);
 int smoke_main(const char *spec);
 

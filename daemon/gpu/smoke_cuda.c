@@ -37,12 +37,25 @@ static const char KERNEL_PTX[] = ".version 6.0\n.target sm_50\n.address_size 64\
 				 "ld.u32 %r5, [%rd1];\nmad.lo.u32 %r5, %r5, 3, %r4;\nst.u32 [%rd2], %r5;\n"
 				 "ret;\n}\n";
 
+/* The values of CUresult that a reset cannot cure. */
+enum {
+	CUDA_STUB_LIBRARY = 34,
+	CUDA_JIT_COMPILER_NOT_FOUND = 221,
+	CUDA_UNSUPPORTED_PTX_VERSION = 222,
+	CUDA_SYSTEM_DRIVER_MISMATCH = 803,
+	CUDA_COMPAT_NOT_SUPPORTED_ON_DEVICE = 804
+};
+
 static int failed(const struct cuda *cuda, const char *function, int status, struct err *e)
 {
+	bool is_installation = status == CUDA_STUB_LIBRARY || status == CUDA_JIT_COMPILER_NOT_FOUND ||
+			       status == CUDA_UNSUPPORTED_PTX_VERSION || status == CUDA_SYSTEM_DRIVER_MISMATCH ||
+			       status == CUDA_COMPAT_NOT_SUPPORTED_ON_DEVICE;
 	const char *name = NULL;
 
 	cuda->cuGetErrorName(status, &name);
-	return err_system(e, "%s failed: %s (%d)", function, name ? name : "unknown error", status);
+	return err_system(e, "%s%s failed: %s (%d)", is_installation ? SMOKE_BAD_INSTALLATION : "", function,
+			  name ? name : "unknown error", status);
 }
 
 #define TRY(function, ...)                                                                                             \
@@ -71,12 +84,7 @@ static int exercise(const struct cuda *cuda, struct smoke *smoke, struct err *e)
 	TRY(cuMemcpyDtoH_v2, smoke->output, out, sizeof smoke->output);
 	if (smoke_verify_fill_and_copy(smoke, e) < 0)
 		return -1;
-	if (cuda->cuModuleLoadData(&module, KERNEL_PTX)) {
-		snprintf(smoke->summary, sizeof smoke->summary,
-			 "CUDA: fill and copy verified; the driver cannot compile PTX");
-		TRY(cuCtxSynchronize);
-		return 0;
-	}
+	TRY(cuModuleLoadData, &module, KERNEL_PTX);
 	TRY(cuModuleGetFunction, &kernel, module, "smoke");
 	TRY(cuLaunchKernel, kernel, SMOKE_WORDS / SMOKE_BLOCK, 1, 1, SMOKE_BLOCK, 1, 1, 0, NULL,
 	    (void *[]){ &in, &out }, NULL);
@@ -88,11 +96,13 @@ static int exercise(const struct cuda *cuda, struct smoke *smoke, struct err *e)
 
 int smoke_cuda(struct smoke *smoke, struct err *e)
 {
+	/* A campaign may set this to prove that its own kernels are precompiled, but the check's kernel is PTX. */
+	unsetenv("CUDA_DISABLE_PTX_JIT");
 	void *library = symbols_open((const char *[]){ "libcuda.so.1", NULL }, e);
 	struct cuda cuda;
 
 	if (!library)
-		return err_system(e, "cannot load the CUDA driver: %s", e->msg);
+		return err_system(e, SMOKE_BAD_INSTALLATION "cannot load the CUDA driver: %s", e->msg);
 	if (symbols_bind(library, (const char *[]){ CUDA_API(API_NAME) NULL }, &cuda, e) < 0)
 		return -1;
 	return exercise(&cuda, smoke, e);

@@ -1,8 +1,10 @@
 /* The report's account of each run. */
 #include <math.h>
+#include <string.h>
 
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "daemon/gpu/smoke.h"
 #include "daemon/intake/settings.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/report.h"
@@ -39,10 +41,12 @@ static cJSON *describe_health(struct store *store, struct scope run)
 	cJSON *health = cJSON_CreateObject(), *failed = json_array_at(health, "failed");
 	const char *last_smoke = NULL;
 
+	/* A check that ran no kernel stays the run's method, so that a full check of another GPU does not hide it. */
 	JSON_EACH(check, checks) {
 		if (!json_bool(check, "ok"))
 			cJSON_AddItemToArray(failed, json_copy(check));
-		else if (str_equal(json_str(check, "check"), "smoke"))
+		else if (str_equal(json_str(check, "check"), "smoke") &&
+			 !strstr(str_or(last_smoke, ""), SMOKE_WITHOUT_KERNEL))
 			last_smoke = json_str(check, "detail");
 	}
 	json_set_int(health, "checks", cJSON_GetArraySize(checks));

@@ -7,6 +7,7 @@
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/gpu/faults.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/tap.h"
@@ -80,13 +81,16 @@ static void on_closed(uv_handle_t *handle)
 static char *word_problem(const struct task *task, const struct task_result *result)
 {
 	SCOPED(str) char *last_words = text_last_line(str_or(result->errors, result->out));
+	/* After a GPU fault the runtime goes on to write about its core dump, so its last line is not the cause. */
+	SCOPED(str) char *fault = gpu_fault_line(result->errors);
 	char line[PROBLEM_LIMIT];
 
-	str_copy(line, sizeof line, last_words);
+	str_copy(line, sizeof line, str_or(fault, last_words));
 	if (result->stuck.pid)
 		return xasprintf("its process %d cannot be killed", result->stuck.pid);
 	if (result->timed_out)
-		return xasprintf("no answer within %s", format_duration(task->timeout).text);
+		return xasprintf("no answer within %s%s%s", format_duration(task->timeout).text,
+				 fault ? ", after: " : "", fault ? line : "");
 	if (*line)
 		return xasprintf("%s (%s)", line, CAUSE_NAMES[cause_of_status(result->status)]);
 	return xstrdup(CAUSE_NAMES[cause_of_status(result->status)]);

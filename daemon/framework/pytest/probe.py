@@ -201,7 +201,19 @@ def find_hip_library(torch: dict[str, Any] | None) -> str | None:
     found = (
         path for folder in folders if folder for path in sorted(glob.glob(f"{glob.escape(folder)}/libamdhip64.so*"))
     )
-    return next(found, None)
+    return next(found, None) or (linked_hip_library(f"{torch['path']}/lib/libc10_hip.so") if torch else None)
+
+
+def linked_hip_library(library: str) -> str | None:
+    """A torch from source or from conda has no copy of its own, and may name the folder of one in its run path."""
+    if not os.path.exists(library):
+        return None
+    try:
+        listing = subprocess.run(["ldd", library], capture_output=True, timeout=20, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(r"libamdhip64\S* => (/.*) \(0x", os.fsdecode(listing))
+    return found[1] if found else None
 
 
 def describe_system() -> dict[str, Any]:

@@ -10,8 +10,9 @@
 #include "daemon/gpu/smoke_rocm.h"
 #include "daemon/gpu/sysroot.h"
 
-/* The compiler is stopped a little before the check would be, so that the check can still say what took the time. */
-static const double USUAL_TIMEOUT = 60, COMPILER_SHARE = 0.9;
+/* The check's child is stopped a little before the check would be, so that the check can still say what took the time.
+ */
+static const double USUAL_TIMEOUT = 60, CHILD_SHARE = 0.9;
 
 EMBED_FILE(TENSOR_SCRIPT, "daemon/gpu/add_tensors.py");
 
@@ -56,13 +57,13 @@ int smoke_main(const char *spec_text)
 		.arch = json_str(spec, "arch"),
 		.library = json_str(spec, "library"),
 		.cache = json_str(spec, "cache"),
-		.compile_deadline = mono_now() + COMPILER_SHARE * json_num(spec, "timeout", USUAL_TIMEOUT),
-		.compile_into = (int)json_int(spec, "compile_into", -1),
+		.child_deadline = mono_now() + CHILD_SHARE * json_num(spec, "timeout", USUAL_TIMEOUT),
+		.answer_into = (int)json_int(spec, "answer_into", -1),
 	};
 	struct err e;
 
-	if (request.compile_into >= 0)
-		rocm_compile(&request);
+	if (request.answer_into >= 0)
+		rocm_answer(&request);
 	for (size_t i = 0; i < SMOKE_WORDS; i++)
 		smoke.input[i] = state = state * 1664525 + 1013904223;
 	if ((is_cuda ? smoke_cuda(&smoke, &e) : smoke_hip(&smoke, &request, &e)) < 0) {

@@ -21,8 +21,8 @@ struct smoke_request {
 	const char *arch;    /* as the driver names it */
 	const char *library; /* the HIP runtime that the tests load */
 	const char *cache;   /* a folder for the compiled kernel */
-	double compile_deadline;
-	int compile_into; /* a pipe in the child that only compiles, and otherwise -1 */
+	double child_deadline;
+	int answer_into; /* a pipe in the check's own child, and otherwise -1 */
 };
 
 struct smoke {

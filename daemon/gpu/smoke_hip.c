@@ -19,11 +19,10 @@ struct hip {
 			return err_system(e, #function " failed: %s (%d)", hip->hipGetErrorName(status_), status_);    \
 	} while (0)
 
-static int start(const struct hip *hip, struct err *e)
+static int choose_device(const struct hip *hip, struct err *e)
 {
 	int count = 0;
 
-	TRY(hipInit, 0);
 	TRY(hipGetDeviceCount, &count);
 	if (count < 1)
 		return err_system(e, "the HIP runtime sees no device");
@@ -99,10 +98,15 @@ int smoke_hip(struct smoke *smoke, const struct smoke_request *request, struct e
 		return -1;
 	if (symbols_bind(library, (const char *[]){ HIP_API(API_NAME) NULL }, &hip, e) < 0)
 		return err_system(e, SMOKE_BAD_INSTALLATION "%s", e->msg);
-	if (start(&hip, e) < 0) {
-		rocm_explain_failed_start(library, of_driver, e);
+	int status = hip.hipInit(0);
+
+	if (status) {
+		err_format(e, ERR_SYSTEM, "hipInit failed: %s (%d)", hip.hipGetErrorName(status), status);
+		rocm_explain_failed_start(request, library, of_driver, e);
 		return -1;
 	}
+	if (choose_device(&hip, e) < 0)
+		return -1;
 	SCOPED(str) char *of_runtime = ask_architecture(library);
 	const char *arch = str_or(of_runtime, of_driver);
 

@@ -131,41 +131,6 @@ static bool comgr_lacks_architecture(const char *arch)
 	return true;
 }
 
-/* Spells a version like 9.0.10 as an architecture, gfx90a. Text that is no version gives an unknown architecture. */
-static char *architecture_of_version(const char *version)
-{
-	char *end;
-	unsigned long major = strtoul(version, &end, 10);
-	unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : ULONG_MAX;
-	unsigned long stepping = *end == '.' ? strtoul(end + 1, &end, 10) : ULONG_MAX;
-
-	return xasprintf("gfx%lu%lx%lx%s", major, minor, stepping, end);
-}
-
-void rocm_explain_failed_start(void *runtime, const char *arch, struct err *e)
-{
-	const char *override = getenv("HSA_OVERRIDE_GFX_VERSION");
-	SCOPED(str) char *overridden = override ? architecture_of_version(override) : NULL;
-	SCOPED(str) char *beside = find_beside(path_of_runtime(runtime), "libamd_comgr.so");
-	struct comgr comgr;
-	struct err why;
-
-	/* A runtime that finds no GPU may not have loaded comgr yet. */
-	if (!bind_comgr(&comgr) && !symbols_open(beside ? (const char *[]){ beside, NULL } : COMGR_NAMES, &why))
-		err_format(e, ERR_SYSTEM, SMOKE_BAD_INSTALLATION "cannot load comgr: %s; %s", why.msg, e->msg);
-	else if (override && comgr_lacks_architecture(overridden))
-		err_format(e, ERR_SYSTEM,
-			   SMOKE_BAD_INSTALLATION
-			   "HSA_OVERRIDE_GFX_VERSION=%s names no architecture that this ROCm knows: "
-			   "correct it or unset it; %s",
-			   override, e->msg);
-	else if (!override && arch && comgr_lacks_architecture(arch))
-		err_format(e, ERR_SYSTEM,
-			   SMOKE_BAD_INSTALLATION "the HIP runtime is older than the GPU, and does not know %s: "
-						  "use a newer ROCm, or a torch built with one; %s",
-			   arch, e->msg);
-}
-
 /* hiprtc is part of the runtime up to HIP 6, and a library beside it from then on. */
 static void *open_compiler(const struct smoke_request *request, struct err *e)
 {
@@ -220,28 +185,46 @@ static int compile_here(const struct smoke_request *request, struct err *e)
 	}
 	SCOPED(str) char *code = rtc.hiprtcGetCodeSize(program, &size) || !size ? NULL : xcalloc(size, 1);
 
-	if (!code || rtc.hiprtcGetCode(program, code) || !fd_write_all(request->compile_into, code, size))
+	if (!code || rtc.hiprtcGetCode(program, code) || !fd_write_all(request->answer_into, code, size))
 		return err_system(e, "it gave no code");
 	return 0;
 }
 
-void rocm_compile(const struct smoke_request *request)
+/* HIP logs why it rejects a device only at a log level that would clutter every other failure. */
+static void log_start(const struct smoke_request *request)
+{
+	int (*init)(unsigned);
+	struct err ignored;
+
+	setenv("AMD_LOG_LEVEL", "1", true);
+	unsetenv("AMD_LOG_LEVEL_FILE");
+	dup2(request->answer_into, STDERR_FILENO);
+	void *library = rocm_open_runtime(request, &ignored);
+
+	if (library && symbols_bind(library, (const char *[]){ "hipInit", NULL }, (void *)&init, &ignored) == 0)
+		init(0);
+}
+
+void rocm_answer(const struct smoke_request *request)
 {
 	struct err e;
 
-	if (compile_here(request, &e) == 0)
-		_exit(0);
-	fd_write_all(request->compile_into, e.msg, strlen(e.msg));
-	_exit(1);
+	if (!request->arch) {
+		log_start(request);
+	} else if (compile_here(request, &e) < 0) {
+		fd_write_all(request->answer_into, e.msg, strlen(e.msg));
+		_exit(1);
+	}
+	_exit(0);
 }
 
 /*
- * The compiler runs in a child, so that its crash or its hang is not taken for the GPU's. The child starts the program
- * afresh, because a process that has initialised HIP has threads and mappings that a fork does not copy.
+ * Runs rocm_answer in a child, so that a compiler's crash or hang is not taken for the GPU's. The child starts the
+ * program afresh, because a process that has initialised HIP has threads and mappings that a fork does not copy.
  */
-static int compile(const struct smoke_request *request, const char *arch, struct buf *code, struct err *e)
+static int ask_child(const struct smoke_request *request, const char *arch, struct buf *answer, struct err *e)
 {
-	unsigned seconds = (unsigned)fmax(1, request->compile_deadline - mono_now());
+	unsigned seconds = (unsigned)fmax(1, request->child_deadline - mono_now());
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
 	int ends[2], status;
 
@@ -249,9 +232,9 @@ static int compile(const struct smoke_request *request, const char *arch, struct
 		return err_system(e, "cannot start it: %s", strerror(errno));
 	json_set_str(spec, "library", request->library);
 	json_set_str(spec, "arch", arch);
-	json_set_int(spec, "compile_into", ends[1]);
+	json_set_int(spec, "answer_into", ends[1]);
 	SCOPED(str) char *argument = json_text(spec);
-	SCOPED(fd) int answer = ends[0];
+	SCOPED(fd) int reader = ends[0];
 	pid_t child = fork();
 
 	if (child == 0) {
@@ -260,16 +243,62 @@ static int compile(const struct smoke_request *request, const char *arch, struct
 		_exit(1);
 	}
 	close(ends[1]);
-	if (child < 0 || !fd_read_all(answer, LARGEST_CODE, code) || waitpid(child, &status, 0) < 0)
+	if (child < 0 || !fd_read_all(reader, LARGEST_CODE, answer) || waitpid(child, &status, 0) < 0)
 		return err_system(e, "cannot run it: %s", strerror(errno));
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
 		return err_system(e, "it did not finish within %u s; raise --smoke-timeout if it is only slow",
 				  seconds);
 	if (WIFSIGNALED(status))
 		return err_system(e, "it crashed (%s)", strsignal(WTERMSIG(status)));
-	if (status || !code->len)
-		return err_system(e, "%s", str_or(buf_str(code), "it exited without an answer"));
+	if (status || !answer->len)
+		return err_system(e, "%s", str_or(buf_str(answer), "it exited without an answer"));
 	return 0;
+}
+
+/* Spells a version like 9.0.10 as an architecture, gfx90a. Text that is no version gives an unknown architecture. */
+static char *architecture_of_version(const char *version)
+{
+	char *end;
+	unsigned long major = strtoul(version, &end, 10);
+	unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : ULONG_MAX;
+	unsigned long stepping = *end == '.' ? strtoul(end + 1, &end, 10) : ULONG_MAX;
+
+	return xasprintf("gfx%lu%lx%lx%s", major, minor, stepping, end);
+}
+
+/* HIP's own table can lack an architecture that comgr has, as that of 6.3 lacks gfx1152. */
+static bool runtime_lacks_architecture(const struct smoke_request *request, const char *arch)
+{
+	SCOPED(str) char *complaint = xasprintf("Unsupported HSA device %s ", arch);
+	SCOPED(buf) struct buf log = { 0 };
+	struct err ignored;
+
+	return comgr_lacks_architecture(arch) ||
+	       (ask_child(request, NULL, &log, &ignored) == 0 && strstr(buf_str(&log), complaint));
+}
+
+void rocm_explain_failed_start(const struct smoke_request *request, void *runtime, const char *arch, struct err *e)
+{
+	const char *override = getenv("HSA_OVERRIDE_GFX_VERSION");
+	SCOPED(str) char *overridden = override ? architecture_of_version(override) : NULL;
+	SCOPED(str) char *beside = find_beside(path_of_runtime(runtime), "libamd_comgr.so");
+	struct comgr comgr;
+	struct err why;
+
+	/* A runtime that finds no GPU may not have loaded comgr yet. */
+	if (!bind_comgr(&comgr) && !symbols_open(beside ? (const char *[]){ beside, NULL } : COMGR_NAMES, &why))
+		err_format(e, ERR_SYSTEM, SMOKE_BAD_INSTALLATION "cannot load comgr: %s; %s", why.msg, e->msg);
+	else if (override && runtime_lacks_architecture(request, overridden))
+		err_format(e, ERR_SYSTEM,
+			   SMOKE_BAD_INSTALLATION
+			   "HSA_OVERRIDE_GFX_VERSION=%s names no architecture that this ROCm knows: "
+			   "correct it or unset it; %s",
+			   override, e->msg);
+	else if (!override && arch && runtime_lacks_architecture(request, arch))
+		err_format(e, ERR_SYSTEM,
+			   SMOKE_BAD_INSTALLATION "the HIP runtime is older than the GPU, and does not know %s: "
+						  "use a newer ROCm, or a torch built with one; %s",
+			   arch, e->msg);
 }
 
 static char *cache_path(const struct smoke_request *request, const char *arch)
@@ -303,7 +332,7 @@ int rocm_get_kernel(const struct smoke_request *request, const char *arch, struc
 	/* comgr is asked first, because hiprtc crashes on an architecture that it does not know. */
 	if ((path && read_cached(path, code)) || comgr_lacks_architecture(arch))
 		return 0;
-	if (compile(request, arch, code, e) < 0) {
+	if (ask_child(request, arch, code, e) < 0) {
 		buf_drop(code);
 		/* These are clang's words, where it is older than the comgr that lists the architecture. */
 		if (strstr(e->msg, "invalid target ID") || strstr(e->msg, "unsupported HIP gpu architecture"))

@@ -139,19 +139,35 @@ def test_the_doctor_advises_no_reset_for_a_gpu_that_the_runtime_does_not_know(cl
     assert finding["status"] == "fail" and advice in finding["detail"] and "reset" not in finding["fix"]
 
 
-def test_a_gpu_that_is_newer_than_the_runtime_is_never_reset(cli, project, rig):
-    rig.add_gpus(90402, 110502)
-    project.many(4, "gate()")
-    cli.submit(*rig.options, "--num-gpus", "all", "--batch-mode", "test", "--recover-command", "touch reset")
+def test_an_installation_that_breaks_during_a_run_resets_no_gpu(cli, project, rig):
+    rig.add_gpus(90402)
+    runtime = Path(runtime_with(project, ""))
+    whole = runtime.read_bytes()
+    project.many(1, "gate()")
+    cli.submit(
+        *rig.options, "--env", f"ROCM_PATH={runtime.parents[1]}", "--recover-command", "touch reset", "test_a.py"
+    )
+    eventually(project.ran)
+    runtime.unlink()
+    runtime.write_text("cut short")
+    project.open_gate()
 
     def failed_checks():
         return [event for event in cli.rows("log") if event["type"] == "health" and not event["ok"]]
 
-    eventually(lambda: len(failed_checks()) >= 3)
-    project.open_gate()
+    # The second one is the fenced GPU's probe, which the command would have come before.
+    eventually(lambda: len(failed_checks()) >= 2)
+    assert failed_checks()[1]["detail"].startswith(INSTALLATION + "cannot load the HIP runtime")
+    runtime.write_bytes(whole)
     cli("wait")
-    assert all("older than the GPU" in event["detail"] for event in failed_checks())
     assert not (project.root / "reset").exists()
+
+
+def test_a_memory_fault_in_the_check_is_named(cli, rig):
+    rig.add_gpus(90402)
+    rig.set_fault(0, "fault")
+    finding = doctor_on_the_check(cli, rig.env)
+    assert "Memory access fault by GPU" in finding["detail"] and "reset" in finding["fix"]
 
 
 @pytest.mark.parametrize("folder", ["torch/lib", "_rocm_sdk_core/lib", "elsewhere"])
@@ -162,7 +178,9 @@ def test_it_starts_on_the_runtime_of_torch(cli, project, rig, folder):
     lib.mkdir(parents=True)
     for path in LIB.glob("*.so*"):
         is_rocm = path.name.startswith(("libamd", "libhip", "libhsa"))
-        if not (path.name.startswith("libamd_comgr.so.") if folder == "torch/lib" else is_rocm and path.suffix == ".so"):
+        if not (
+            path.name.startswith("libamd_comgr.so.") if folder == "torch/lib" else is_rocm and path.suffix == ".so"
+        ):
             (lib / path.name).symlink_to(path.resolve())
     project.put("site/torch/__init__.py", "")
     if folder == "elsewhere":

@@ -7,6 +7,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/device/gpus.h"
 #include "daemon/framework/pytest/pytest.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/board.h"
@@ -162,20 +163,16 @@ static void smoke_gpu(struct examination *exam, const cJSON *gpu, int index, con
 
 	argv_for_role(&argv, "smoke", argument);
 	strv_extend(&env, exam->env.items);
-	env_set(&env, "HIP_VISIBLE_DEVICES", NULL);
-	env_set(&env, "ROCR_VISIBLE_DEVICES", is_amd ? number : NULL);
-	env_set(&env, "CUDA_VISIBLE_DEVICES", is_amd ? NULL : str_or(json_str(gpu, "mask"), number));
-	env_set(&env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+	/* These are the variables that gpus_visibility gives a test. */
+	for (char *const *name = VISIBILITY_VARIABLES; *name; name++)
+		env_set(&env, *name, NULL);
+	env_set(&env, is_amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", str_or(json_str(gpu, "mask"), number));
+	if (!is_amd)
+		env_set(&env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 	SCOPED(outcome_of_task) struct outcome_of_task smoke = run_now(&argv, &env, NULL);
 	SCOPED(str) char *summary = text_last_line(smoke.out);
 
-	if (smoke.ok)
-		find_passed_check(exam, label, summary);
-	else
-		find(exam, "smoke", "fail",
-		     strstr(smoke.problem, "cannot load") ? "install the runtime, or put its folder on LD_LIBRARY_PATH"
-							  : "look at dmesg; reset the GPU or reload its driver",
-		     "%s: %s", label, smoke.problem);
+	find_gpu_check(exam, label, smoke.ok, smoke.ok ? summary : smoke.problem);
 }
 
 /* `index` is its vendor's own. */

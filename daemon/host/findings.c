@@ -6,6 +6,7 @@
 
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/gpu/smoke.h"
 
 cJSON *find(struct examination *exam, const char *check, const char *status, const char *fix, const char *format, ...)
 {
@@ -24,15 +25,20 @@ cJSON *find(struct examination *exam, const char *check, const char *status, con
 	return finding;
 }
 
-void find_passed_check(struct examination *exam, const char *label, const char *summary)
+static const char *advise_on_failure(const char *words)
 {
-	bool ran_no_kernel = strstr(summary, "fill and copy verified");
+	if (str_starts(words, SMOKE_BAD_INSTALLATION))
+		return "install a whole runtime that knows this GPU, and name it with ROCM_PATH or LD_LIBRARY_PATH";
+	return "look at dmesg; reset the GPU or reload its driver";
+}
 
-	find(exam, "smoke", ran_no_kernel ? "warn" : "ok", "use a ROCm whose compiler knows this architecture",
-	     "%s: %s%s", label, summary,
-	     ran_no_kernel ? ". The check could only fill and copy memory, so it would pass a GPU that cannot load or "
-			     "run compiled code"
-			   : "");
+void find_gpu_check(struct examination *exam, const char *label, bool passed, const char *words)
+{
+	if (passed && strstr(words, SMOKE_WITHOUT_KERNEL))
+		find(exam, "smoke", "warn", "use a ROCm whose compiler knows this architecture",
+		     "%s: %s. So the check would pass a GPU that cannot load or run compiled code", label, words);
+	else
+		find(exam, "smoke", passed ? "ok" : "fail", advise_on_failure(words), "%s: %s", label, words);
 }
 
 const cJSON *torch_of(const struct examination *exam)

@@ -14,9 +14,8 @@ struct examination {
 PRINTF_LIKE(5, 6)
 cJSON *find(struct examination *exam, const char *check, const char *status, const char *fix, const char *format, ...);
 
-/* Adds the finding for a GPU check that passed with this summary. It is a warning if the check ran no kernel of ours.
- */
-void find_passed_check(struct examination *exam, const char *label, const char *summary);
+/* Adds the finding for a check of a GPU, with the check's own words. A pass without our kernel is a warning. */
+void find_gpu_check(struct examination *exam, const char *label, bool passed, const char *words);
 
 /* The interpreter's torch; NULL if it has none. */
 const cJSON *torch_of(const struct examination *exam);

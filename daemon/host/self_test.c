@@ -287,10 +287,7 @@ static void report_checks(struct examination *exam, const struct gpu_test *gpu)
 		if (!is_check(event) || strv_contains(&said, words))
 			continue;
 		strv_push(&said, words);
-		if (json_bool(event, "ok"))
-			find_passed_check(exam, gpu->label, words);
-		else
-			find(exam, "smoke", "fail", NULL, "%s: %s", gpu->label, words);
+		find_gpu_check(exam, gpu->label, json_bool(event, "ok"), words);
 	}
 }
 

@@ -77,6 +77,8 @@ int main(int argc, char **argv)
 		return convert_main();
 	if (str_equal(role, "doctor"))
 		return doctor_main(argument);
+	if (str_equal(role, "self-test"))
+		return doctor_self_test_main(argument);
 	if (str_equal(role, "--version"))
 		return puts("campaignd " CAMPAIGN_VERSION) < 0;
 	if (str_equal(role, "--help") || str_equal(role, "-h"))

@@ -101,8 +101,14 @@ void handle_doctor(struct request *request)
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
-	argv_for_role(&argv, "doctor", json_str(request->params, "python"));
 	request_environment(request, &env);
+	json_remove(request->params, "environment"); /* Anyone can read a program's arguments. */
+	SCOPED(str) char *options = json_text(request->params);
+
+	if (json_bool(request->params, "self_test"))
+		argv_for_role(&argv, "self-test", options);
+	else
+		argv_for_role(&argv, "doctor", json_str(request->params, "python"));
 	env_set(&env, "CAMPAIGN_HOME", loop.home);
 	run_task(&(struct task_spec){ &argv, &env, json_str(request->params, "cwd"), NULL, DOCTOR_TIMEOUT, NULL },
 		 on_examined, request);

@@ -210,3 +210,12 @@ def test_a_cuda_gpu_that_cannot_load_code_fails(cli, project, status, blames_ins
     build_library(project.root / "libcuda.so.1", source, DOUBLES / "libcuda.so.1")
     code, said = check(cli, None, {"LD_LIBRARY_PATH": str(project.root)}, vendor="nvidia")
     assert code == 1 and "cuModuleLoadData failed" in said and said.startswith(INSTALLATION) == blames_installation
+
+
+def test_a_gpu_that_the_runtime_does_not_know_never_passes_as_its_neighbour(cli, project, rig):
+    rig.add_gpus(110502, 90402)
+    project.many(1)
+    cli.run(*rig.options, "--gpu-ids", 0, "test_a.py", code=3)
+    cli.run(*rig.options, "--gpu-ids", 1, "test_a.py")
+    unknown, known = (gpu["last_check"]["detail"] for gpu in cli.rows("gpus"))
+    assert "does not know gfx1152" in unknown and VERIFIED + "gfx942" in known

@@ -58,6 +58,9 @@ sim: $(BUILD)/sim
 build/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC $< -o $@
+build/doubles/libcuda.so.1: tests/doubles/cuda.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC $< -o $@
 build/doubles/lib%: tests/doubles/gpu_runtime.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC -Wno-attribute-alias $< -o $@

@@ -320,3 +320,19 @@ class Kfd:
 
     def vacate(self, index, pid):
         self.put(f"sys/class/kfd/kfd/proc/{pid}/vram_{500 + index}", "0\n")
+
+
+def nvidia(bus, capability=90, mig=0, client=0, blocks=0):
+    """Describes a GPU to tests/doubles/nvml.c."""
+    return f"{bus} {capability} {mig} {client} {blocks}\n"
+
+
+def add_nvidia(cli, *gpus):
+    """Puts the doubles of NVIDIA's libraries to use. The project's file `mode` then says how a check goes."""
+    (cli.sysroot / "dev").mkdir(parents=True, exist_ok=True)
+    (cli.sysroot / "dev/nvidiactl").touch()
+    cli.env.update(
+        LD_LIBRARY_PATH=str(DOUBLES),
+        FAKE_NVIDIA_GPUS=str(cli.project.put("nvidia", "".join(gpus))),
+        FAKE_GPU_MODE=str(cli.project.put("mode", "healthy")),
+    )

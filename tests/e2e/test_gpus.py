@@ -1,21 +1,17 @@
-"""The GPU queue and its checks, on a KFD tree of files and doubles of the runtimes."""
+"""The GPU queue and its checks, on a KFD tree of files and a double of CUDA. test_runtime.py has the real HIP."""
 
 import ctypes.util
 import os
 import subprocess
 
 import pytest
-from harness import BUILD, DOUBLES, FREEZER, ROOT, SANITIZED, Kfd, eventually, needs_root
+from harness import BUILD, FREEZER, ROOT, SANITIZED, Kfd, add_nvidia, eventually, needs_root, nvidia
 
 OK = ("--smoke-command", "true")
 
 
 def health(cli):
     return [event for event in cli.rows("log") if event["type"] == "health"]
-
-
-def use_runtime_double(cli, mode):
-    cli.env.update(LD_LIBRARY_PATH=str(DOUBLES), FAKE_GPU_MODE=str(cli.project.put("mode", mode)))
 
 
 def test_inventory(cli):
@@ -69,12 +65,11 @@ def test_it_waits_for_a_stranger_and_ignores_clients_while_it_runs(cli, project)
 
 
 @pytest.mark.parametrize(
-    "mode, said",
-    [("corrupt", "wrong data"), ("fail", "hipErrorLaunchFailure"), ("hang", "no answer"), ("absent", "no device")],
+    "mode, said", [("corrupt", "wrong data"), ("fail", "CUDA_ERROR_LAUNCH_FAILED"), ("hang", "no answer")]
 )
 def test_the_built_in_check_fails_on_a_bad_gpu(cli, project, mode, said):
-    Kfd(cli, 1)
-    use_runtime_double(cli, mode)
+    add_nvidia(cli, nvidia(1))
+    project.put("mode", mode)
     project.many(1)
     cli.run("--smoke-timeout", 3, code=3)
     status = cli.json("status")
@@ -84,15 +79,11 @@ def test_the_built_in_check_fails_on_a_bad_gpu(cli, project, mode, said):
     cli("wait")
 
 
-@pytest.mark.parametrize(
-    "mode, method", [("healthy", "kernel verified on gfx942"), ("compiler-crash", "hiprtc cannot target gfx942")]
-)
-def test_the_built_in_check_surrounds_every_batch(cli, project, mode, method):
-    Kfd(cli, 1)
-    use_runtime_double(cli, mode)
+def test_the_built_in_check_surrounds_every_batch(cli, project):
+    add_nvidia(cli, nvidia(1))
     project.many(2)
     cli.run("--batch-mode", "test")
-    assert [method in check["detail"] for check in health(cli)] == [True] * 4
+    assert ["kernel verified" in check["detail"] for check in health(cli)] == [True] * 4
 
 
 @pytest.mark.skipif(
@@ -117,13 +108,13 @@ def test_the_real_runtime_without_a_device_fails_and_matches_our_declarations():
 
 
 def test_a_gpu_build_of_torch_needs_a_gpu_and_adds_tensors(cli, project):
-    project.put("site/torch/version.py", "__version__ = '2.9.0'\nhip = '7.0'\n")
+    project.put("site/torch/version.py", "__version__ = '2.9.0'\ncuda = '12.8'\n")
     project.put("site/torch/__init__.py", (ROOT / "tests/doubles/torch.py").read_text())
     cli.env["PYTHONPATH"] = str(project.root / "site")
     project.many(1)
     assert "GPU build of torch" in cli.refusal("test_a.py")
-    Kfd(cli, 1)
-    use_runtime_double(cli, "healthy")
+    cli("daemon", "stop")
+    add_nvidia(cli, nvidia(1))
     cli.run("test_a.py")
     checks = [check["check"] for check in health(cli)]
     assert checks[:2] == checks[-2:] == ["smoke", "torch"] and checks.count("torch") == 2

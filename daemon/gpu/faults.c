@@ -35,6 +35,11 @@ bool kernel_line_is_fault(const char *line)
 	return mentions(line, KERNEL_FAULTS, ARRAY_LEN(KERNEL_FAULTS));
 }
 
+bool runtime_line_is_reset(const char *line)
+{
+	return strstr(line, "HW Exception by GPU node-");
+}
+
 bool gpu_error_sticks(const char *text)
 {
 	static const char *const errors[] = { "HIP error", "hipError", "CUDA error", "cudaError" };

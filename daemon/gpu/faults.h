@@ -6,6 +6,9 @@
 bool kernel_line_is_reset(const char *line);
 bool kernel_line_is_fault(const char *line);
 
+/* The driver tells each process on a GPU when it resets that GPU, and ROCr then prints this line and aborts. */
+bool runtime_line_is_reset(const char *line);
+
 /* The first line of a test's output in which the runtime or the kernel reports a fault, or NULL. The caller frees it.
  */
 char *gpu_fault_line(const char *output);

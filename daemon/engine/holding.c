@@ -13,6 +13,7 @@
 #include "daemon/engine/glance.h"
 #include "daemon/engine/provenance.h"
 #include "daemon/engine/space.h"
+#include "daemon/gpu/faults.h"
 #include "daemon/gpu/kernlog.h"
 #include "daemon/intake/launch.h"
 #include "proto/version.h"
@@ -225,13 +226,19 @@ static void hear_fault(struct slot *witness, const char *line)
 	run_say(witness->place.run, "%s: %s", witness->place.name, line);
 }
 
-/* Every worker on the host reads each reset from the kernel's log, some of them seconds later. */
+/*
+ * Every worker on the host reads each reset from the kernel's log, some of them seconds later. Where that log cannot be
+ * read, the line is the runtime's, and comes only from the workers whose tests the reset has ended.
+ */
 static void hear_reset(struct slot *witness, const char *line)
 {
 	device_set named = *kernlog_bus_in(line) ? hive_named_in(line) : witness->holding->grant.devices;
 
 	if (witness->holding->grant.kind == DEVICE_CLUSTER) {
 		slot_suffer_fault(witness, GPU_UNSOUND);
+		hear_fault(witness, line);
+	} else if (runtime_line_is_reset(line)) {
+		hive_note_fault(named, false);
 		hear_fault(witness, line);
 	} else if (++witness->resets_heard > resets) {
 		resets++;

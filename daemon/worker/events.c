@@ -105,7 +105,7 @@ static void send_attempt(struct test_process *process, double duration, pid_t st
 	so_far->attempt.duration = duration;
 	so_far->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
 	so_far->timeout = process->node_limit;
-	worker_scan_output(worker, printed);
+	worker_scan_output(worker, printed, failed);
 	SCOPED(message) struct message *message = attempt_take(&process->attempt, &worker->secrets);
 
 	message->account.output = output.len ? buf_take(&output) : NULL;

@@ -73,12 +73,14 @@ void worker_read_kernlog(struct worker *worker)
 	}
 }
 
-void worker_scan_output(struct worker *worker, const char *output)
+void worker_scan_output(struct worker *worker, const char *output, bool test_failed)
 {
 	SCOPED(str) char *line = worker->setup->gpu ? gpu_fault_line(output) : NULL;
+	/* The GPU may be well again by the next check. Without the kernel's log, only its victim shows a reset. */
+	bool is_reset = line && test_failed && worker->kernlog.fd < 0 && runtime_line_is_reset(line);
 
 	if (line)
-		worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line });
+		worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line, .is_reset = is_reset });
 }
 
 static void end_everything(struct worker *worker)

@@ -34,6 +34,6 @@ void worker_send(struct worker *worker, const struct message *message);
 void worker_read_kernlog(struct worker *worker);
 
 /* Tells the daemon if this output shows a GPU fault. */
-void worker_scan_output(struct worker *worker, const char *output);
+void worker_scan_output(struct worker *worker, const char *output, bool test_failed);
 
 int worker_main(void);

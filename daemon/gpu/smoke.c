@@ -68,7 +68,9 @@ int smoke_main(const char *spec_text)
 		smoke.input[i] = state = state * 1664525 + 1013904223;
 	if ((is_cuda ? smoke_cuda(&smoke, &e) : smoke_hip(&smoke, &request, &e)) < 0) {
 		fprintf(stderr, "%s\n", e.msg);
-		return 1;
+		/* The last line is taken as the reason, and ROCm 7 prints warnings of its own from its exit handlers.
+		 */
+		_exit(1);
 	}
 	puts(smoke.summary);
 	return 0;

@@ -5,7 +5,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
 # The end-to-end tests mostly wait.
 PARALLEL := -n 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
-DOUBLES := $(addprefix build/doubles/,libamdhip64.so libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so rig.so blas-test blas-test-static)
+DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so rig.so blas-test blas-test-static)
 SIM_SEEDS ?= 300
 SEEDS ?= 1-300
 FUZZ_SECONDS ?= 5
@@ -61,9 +61,6 @@ build/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c
 build/doubles/libcuda.so.1: tests/doubles/cuda.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC $< -o $@
-build/doubles/lib%: tests/doubles/gpu_runtime.c
-	@mkdir -p $(@D)
-	@$(CC) -shared -fPIC -Wno-attribute-alias $< -o $@
 build/doubles/%.so: tests/doubles/%.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC $< -o $@

@@ -1,6 +1,7 @@
 """The built-in check never passes by doing less, and starts wherever torch starts. Most of it runs on the rig."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -192,8 +193,10 @@ def test_it_starts_on_the_runtime_of_torch(cli, project, rig, folder):
 def test_rocm_path_comes_before_the_system_and_a_missing_hiprtc_is_named(cli, project, rig):
     rig.add_gpus(90402)
     rocm = project.root / "rocm"
-    renamed = "-DhiprtcCompileProgram=absent"
-    build_library(rocm / "lib/libamdhip64.so.7", (ROOT / "tests/doubles/gpu_runtime.c").read_text(), renamed)
+    # The real runtime of HIP 6 has hiprtc inside, so this one only claims a GPU.
+    names = set(re.findall(r"X\((hip[A-Z]\w+)", (ROOT / "daemon/gpu/hip_api.h").read_text())) - {"hipGetDeviceCount"}
+    source = "".join(f"int {name}() {{ return 0; }}" for name in names)
+    build_library(rocm / "lib/libamdhip64.so.7", source + "int hipGetDeviceCount(int *n) { *n = 1; return 0; }")
     project.put("rocm/lib/libhiprtc.so.7", "cut short")
     code, said = check(cli, rig, {"ROCM_PATH": str(rocm)})
     assert code == 1 and said.startswith(INSTALLATION) and f"{rocm}/lib/libhiprtc.so.7" in said

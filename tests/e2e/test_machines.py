@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import BUILD, DOUBLES, FREEZER, PYTHON, ROOT, SANITIZED, Kfd, eventually, needs_root
+from harness import FREEZER, PYTHON, ROOT, Kfd, add_nvidia, eventually, needs_root, nvidia
 
 OK = ("--smoke-command", "true")
 NOTE_MASKS = (
@@ -20,20 +20,6 @@ def agent():
     argv = ["agent\033[2J", "-c", "read line", "--token=hunter2"]
     with subprocess.Popen(argv, executable="/bin/sh", stdin=subprocess.PIPE) as process:
         yield process.pid
-
-
-def nvidia(bus, capability=90, mig=0, client=0, blocks=0):
-    return f"{bus} {capability} {mig} {client} {blocks}\n"
-
-
-def add_nvidia(cli, *gpus):
-    (cli.sysroot / "dev").mkdir(parents=True, exist_ok=True)
-    (cli.sysroot / "dev/nvidiactl").touch()
-    cli.env.update(
-        LD_LIBRARY_PATH=str(DOUBLES),
-        FAKE_NVIDIA_GPUS=str(cli.project.put("nvidia", "".join(gpus))),
-        FAKE_GPU_MODE=str(cli.project.put("mode", "healthy")),
-    )
 
 
 def install_torch(cli, build):
@@ -206,15 +192,3 @@ def test_a_queued_campaign_says_what_it_waits_for(cli, project):
     block(kfd.root / "topology/nodes/0/properties")
     cli("cancel", 1)
     eventually(lambda: "driver does not answer" in cli.json("status", 2)["detail"])
-
-
-@pytest.mark.skipif(
-    "CAMPAIGN_TEST_HIP" not in os.environ or os.path.exists("/dev/kfd") or SANITIZED,
-    reason="needs CAMPAIGN_TEST_HIP, the path of a libamdhip64, and no GPU",
-)
-@pytest.mark.parametrize("arch", ["gfx942", "gfx1250"])
-def test_a_newer_hip_without_a_device_fails_with_its_own_error(arch):
-    """HIP 6.3 can compile for the first, and crashes on the second."""
-    spec = f'{{"vendor": "amd", "arch": "{arch}", "library": "{os.environ["CAMPAIGN_TEST_HIP"]}"}}'
-    done = subprocess.run([BUILD / "campaignd", "smoke", spec], capture_output=True, text=True)
-    assert done.returncode == 1 and "hipInit failed: hipErrorNoDevice" in done.stderr

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, Kfd, Product, Project, eventually
+from harness import BUILD, PYTHON, ROOT, Kfd, Product, Project, add_nvidia, eventually, nvidia
 
 
 def soon(seconds=3):
@@ -172,14 +172,13 @@ def test_a_planned_night_survives_a_restart_and_can_be_called_off(cli, project):
 
 
 def test_the_nightly_recipe_in_the_docs(cli, project):
-    Kfd(cli, 1)
+    add_nvidia(cli, nvidia(1))
     upstream = Project(cli.scratch / "upstream")
     upstream.put("build.sh", "#!/bin/sh\necho compiled\n").chmod(0o755)
     upstream.commit()
     subprocess.run(["git", "clone", "-q", upstream.root, cli.scratch / "clone"], check=True)
     upstream.tests("def test_pulled(): pytest.fail('not yet')")
     upstream.commit()
-    cli.env["LD_LIBRARY_PATH"] = str(ROOT / "build/doubles")
     done = follow_manual(cli, "nightly.md", PYTORCH=str(cli.scratch / "clone"), AT=soon())
     assert re.search(r"\n1 .* failed ", done.stdout), done.stdout + done.stderr
     assert json.loads((cli.scratch / "last-failure.json").read_text())["series"]["examples"]["new"] == [
@@ -188,7 +187,7 @@ def test_the_nightly_recipe_in_the_docs(cli, project):
     assert (cli.home / "campaigns/1/run-1/before-command.log").read_text().endswith("compiled\n")
     metrics = (project.root / "campaign.prom").read_text()
     assert 'campaign_nodes{campaign="1",name="",series="nightly",outcome="failed"} 1\n' in metrics
-    assert re.search(r'campaign_gpu_healthy\{bus="[^"]+",arch="gfx942"\} 1\n', metrics)
+    assert re.search(r'campaign_gpu_healthy\{bus="[^"]+",arch="sm_90"\} 1\n', metrics)
     assert cli.json("findings")["finding"] == "unexplained" and not cli.json("series")["every"]
 
 

@@ -68,8 +68,7 @@ int smoke_main(const char *spec_text)
 		smoke.input[i] = state = state * 1664525 + 1013904223;
 	if ((is_cuda ? smoke_cuda(&smoke, &e) : smoke_hip(&smoke, &request, &e)) < 0) {
 		fprintf(stderr, "%s\n", e.msg);
-		/* The last line is taken as the reason, and ROCm 7 prints warnings of its own from its exit handlers.
-		 */
+		/* The last line is taken as the reason, and ROCm 7's exit handlers would print warnings after it. */
 		_exit(1);
 	}
 	puts(smoke.summary);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "client/daemon.h"
-#include "client/inside.h"
+#include "client/inspect.h"
 #include "client/status.h"
 #include "common/text.h"
 #include "proto/outcome.h"
@@ -86,17 +86,17 @@ static void put_output(struct screen *screen, const cJSON *status, int slot, int
 	json_set_str(params, "campaign", id);
 	json_set_str(params, "target", name);
 	SCOPED(json) cJSON *reply = daemon_poll("tail", params, &away, &ignored);
-	cJSON *glance = json_first(json_get(reply, "slots"));
-	const char *text = str_or(json_str(glance, "text"), ""), *from = text + strlen(text);
+	cJSON *inspection = json_first(json_get(reply, "slots"));
+	const char *text = str_or(json_str(inspection, "text"), ""), *from = text + strlen(text);
 
 	while (from > text && (from[-1] != '\n' || --rows > 2))
 		from--;
-	if (!glance) {
+	if (!inspection) {
 		put(screen, DIM, "%s is running no test now.\n", str_or(name, "The slot"));
 		return;
 	}
-	json_set_str(glance, "text", from);
-	put_glance(screen, glance);
+	json_set_str(inspection, "text", from);
+	put_inspection(screen, inspection);
 }
 
 static void draw(const cJSON *status, int slot, bool daemon_is_away)

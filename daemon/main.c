@@ -7,7 +7,7 @@
 #include "common/fs.h"
 #include "common/json.h"
 #include "common/text.h"
-#include "daemon/control/last_words.h"
+#include "daemon/control/crash_reply.h"
 #include "daemon/control/reader.h"
 #include "daemon/framework/native/driver.h"
 #include "daemon/framework/native/probe.h"

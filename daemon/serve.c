@@ -11,13 +11,13 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/control/chores.h"
-#include "daemon/control/epilogue.h"
-#include "daemon/control/inspection.h"
 #include "daemon/control/known_secrets.h"
+#include "daemon/control/maintenance.h"
 #include "daemon/control/methods.h"
-#include "daemon/control/nights.h"
+#include "daemon/control/post_run.h"
+#include "daemon/control/scheduled_run.h"
 #include "daemon/control/server.h"
+#include "daemon/control/store_check.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/host/service.h"
@@ -40,7 +40,7 @@ static void report_progress(void)
 	static const struct run *reported_first;
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (mono_now() < reported_at + 1 && live_runs == reported_first && live_runs && live_runs->holdings)
+	if (mono_now() < reported_at + 1 && live_runs == reported_first && live_runs && live_runs->allocations)
 		return;
 	reported_at = mono_now();
 	reported_first = live_runs;
@@ -68,14 +68,14 @@ static void mark_stopped(const char *home, bool stopped)
 static void plan(void)
 {
 	experiments_advance();
-	epilogues_advance();
+	post_run_advance();
 	nights_advance();
 }
 
 static bool any_run_has_slots(void)
 {
 	LIST_EACH(run, live_runs)
-		if (run->holdings)
+		if (run->allocations)
 			return true;
 	return false;
 }
@@ -85,7 +85,7 @@ static void on_committed(void)
 	static bool announced;
 
 	requests_recheck();
-	chores_check();
+	maintenance_check();
 	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
 		if (!home_is_lost())
@@ -101,7 +101,7 @@ static void on_stopped(void)
 {
 	server_close();
 	inspection_stop();
-	chores_stop();
+	maintenance_stop();
 	trim_stop();
 	engine_close();
 	service_close();

@@ -23,7 +23,7 @@ enum cause {
 	CAUSE_CANCEL,
 	CAUSE_EXCLUDED,
 	CAUSE_ENVIRONMENT,
-	CAUSE_COMPANY,
+	CAUSE_SHARED_GPU,
 	CAUSE_USED_PROCESS,
 	CAUSE_FOLLOWS_FAILURE,
 	/* The process ended: these two plus the number of its signal, or its exit code. */

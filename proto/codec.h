@@ -38,15 +38,23 @@ struct field {
 };
 
 /* clang-format off */
-#define FIELD_AS(key, owner, member) { key, offsetof(owner, member), _Generic(((owner *)0)->member,                   \
-	bool: FIELD_BOOL, int: FIELD_INT, long: FIELD_LONG, double: FIELD_NUMBER, char *: FIELD_TEXT,                  \
-	const char *: FIELD_TEXT, struct strv: FIELD_STRV, cJSON *: FIELD_JSON) }
+#define FIELD_AS(name, owner, member)                                                                                  \
+	{ .key = (name), .offset = offsetof(owner, member), .type = _Generic(((owner *)0)->member,                     \
+		bool: FIELD_BOOL, int: FIELD_INT, long: FIELD_LONG, double: FIELD_NUMBER, char *: FIELD_TEXT,          \
+		const char *: FIELD_TEXT, struct strv: FIELD_STRV, cJSON *: FIELD_JSON) }
+#define ENUM_FIELD(name, owner, member, names, otherwise)                                                              \
+	{ .key = (name), .offset = offsetof(owner, member), .type = FIELD_ENUM, .parts = (names),                      \
+	  .size = ARRAY_LEN(names), .fallback = (otherwise) }
+#define STRUCT_FIELD_AS(name, owner, member, table)                                                                    \
+	{ .key = (name), .offset = offsetof(owner, member), .type = FIELD_STRUCT, .parts = (table) }
+#define LIST_FIELD_AS(name, owner, member, table)                                                                      \
+	{ .key = (name), .offset = offsetof(owner, member), .type = FIELD_LIST, .parts = (table),                      \
+	  .size = sizeof *((owner *)0)->member.items }
+
+/* These take the member's name as its key. If you rename a member that is stored or sent, keep its key with _AS. */
 #define FIELD(owner, member) FIELD_AS(#member, owner, member)
-#define ENUM_FIELD(key, owner, member, names, fallback)                                                                \
-	{ key, offsetof(owner, member), FIELD_ENUM, names, ARRAY_LEN(names), fallback }
-#define STRUCT_FIELD(owner, member, table) { #member, offsetof(owner, member), FIELD_STRUCT, table }
-#define LIST_FIELD(owner, member, table)                                                                               \
-	{ #member, offsetof(owner, member), FIELD_LIST, table, sizeof *((owner *)0)->member.items }
+#define STRUCT_FIELD(owner, member, table) STRUCT_FIELD_AS(#member, owner, member, table)
+#define LIST_FIELD(owner, member, table) LIST_FIELD_AS(#member, owner, member, table)
 /* clang-format on */
 
 /* Adds the members to `object`, and returns it. */

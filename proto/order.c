@@ -8,7 +8,7 @@
 #define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
 
 static const struct field LEASED[] = {
-	FIELD(struct leased, key), FIELD(struct leased, id), FIELD(struct leased, timeout), FIELD(struct leased, careful), { 0 }
+	FIELD(struct leased, key), FIELD(struct leased, id), FIELD(struct leased, timeout), FIELD_AS("careful", struct leased, sync_start), { 0 }
 };
 
 static const struct {
@@ -33,7 +33,7 @@ static const struct {
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
 		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),
-	[ORDER_LOOK] = TYPE("look", OWN(process), OF(look, number), OF(look, stacks), OF(look, cursor)),
+	[ORDER_INSPECT] = TYPE("look", OWN(process), OF(look, number), OF(look, stacks), OF(look, cursor)),
 };
 /* clang-format on */
 

@@ -16,7 +16,7 @@ enum order_type {
 	ORDER_PROCEED,
 	ORDER_STOP,
 	ORDER_INTERRUPT,
-	ORDER_LOOK,
+	ORDER_INSPECT,
 };
 
 struct setup {
@@ -43,7 +43,7 @@ struct leased {
 	int key;
 	const char *id;
 	double timeout;
-	bool careful;
+	bool sync_start;
 };
 
 struct order {

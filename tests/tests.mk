@@ -46,7 +46,7 @@ $(BUILD)/campaignd.so: $(call objects,$(filter-out daemon/main.c,$(wildcard daem
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) -shared -Wl,-z,lazy $^ $(SIM_LIBRARIES) -o $@
 
-$(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c) daemon/core/inquiry.c) $(BUILD)/shared.a tests/sim/exports | $(BUILD)/campaignd.so
+$(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c) daemon/core/diagnosis_search.c) $(BUILD)/shared.a tests/sim/exports | $(BUILD)/campaignd.so
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(filter %.o %.a,$^) -Wl,--dynamic-list=tests/sim/exports,--no-as-needed $(SIM_LIBRARIES) -o $@
 

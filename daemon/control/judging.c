@@ -5,7 +5,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
-#include "daemon/report/night.h"
+#include "daemon/report/series_judgement.h"
 #include "daemon/store/view.h"
 #include "proto/commands.h"
 

@@ -70,7 +70,7 @@ static void on_combined(void *owner, const struct task_result *result)
 {
 	struct run *run = owner;
 
-	run->is_in_epilogue = false;
+	run->is_in_post_run = false;
 	if (!run->dropped && !result->cancelled && !loop.stopping) { /* Otherwise the next daemon does it again. */
 		judge_coverage(run, result);
 		run_edit(run)->has_combined_coverage = true;
@@ -103,17 +103,17 @@ void project_files_combine_coverage(struct run *run)
 				  .timeout = COVERAGE_TIMEOUT,
 				  .secrets = &secrets };
 
-	run->is_in_epilogue = true;
+	run->is_in_post_run = true;
 	run_task(&task, on_combined, run_hold(run));
 }
 
 struct report_file {
-	struct outlet out; /* It comes first, so that `drain` can find the rest. */
+	struct output_stream out; /* It comes first, so that `drain` can find the rest. */
 	bool is_json;
 	int fd, error;
 };
 
-static void drain(struct outlet *out)
+static void drain(struct output_stream *out)
 {
 	struct report_file *file = (struct report_file *)out;
 
@@ -274,7 +274,7 @@ struct writing {
 
 static void release_writing(struct writing *writing)
 {
-	writing->run->is_in_epilogue = false;
+	writing->run->is_in_post_run = false;
 	run_release(writing->run);
 	cJSON_Delete(writing->job);
 	cJSON_Delete(writing->problems);
@@ -365,6 +365,6 @@ void project_files_write_reports(struct run *run)
 	json_set_bool(job, "is_undiscovered",
 		      !request_of(run, "reports") && run->phase == RUN_UNDISCOVERED &&
 			      run->standing.next != RUN_HALTED);
-	run->is_in_epilogue = true;
+	run->is_in_post_run = true;
 	query_start(&(struct reading){ .function = write_reports_in_helper, .params = job }, NULL, on_written, writing);
 }

@@ -41,15 +41,15 @@ static void write_for_client(struct answering *answering, struct buf *text)
 	write_bytes(answering, ready.data, ready.len);
 }
 
-static void drain(struct outlet *outlet)
+static void drain(struct output_stream *output_stream)
 {
-	struct answering *answering = (struct answering *)outlet;
+	struct answering *answering = (struct answering *)output_stream;
 
 	if (answering->is_for_client)
-		write_for_client(answering, &outlet->text);
+		write_for_client(answering, &output_stream->text);
 	else
-		write_bytes(answering, outlet->text.data, outlet->text.len);
-	buf_truncate(&outlet->text, 0);
+		write_bytes(answering, output_stream->text.data, output_stream->text.len);
+	buf_truncate(&output_stream->text, 0);
 }
 
 void query_begin_document(struct query *query, const char *format)

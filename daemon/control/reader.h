@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "daemon/report/outlet.h"
+#include "daemon/report/output_stream.h"
 #include "daemon/store/store.h"
 
 struct query {
-	struct outlet out; /* takes JSON, unless a document has begun */
+	struct output_stream out; /* takes JSON, unless a document has begun */
 	struct store *store;
 	const cJSON *params;
 	struct scope scope, other; /* `other` is a baseline, or the later side of a comparison; campaign 0 if none */

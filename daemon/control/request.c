@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/control/last_words.h"
+#include "daemon/control/crash_reply.h"
 #include "daemon/engine/run.h"
 #include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
@@ -213,8 +213,8 @@ static int find_default(bool changes_it, struct scope *scope, struct err *e)
 			buf_printf(&live, "%s%ld", live.len ? ", " : "", run->scope.campaign);
 			campaigns++;
 		}
-		if (!chosen || (run->holdings && !chosen->holdings) ||
-		    (!run->holdings == !chosen->holdings && run->created > chosen->created))
+		if (!chosen || (run->allocations && !chosen->allocations) ||
+		    (!run->allocations == !chosen->allocations && run->created > chosen->created))
 			chosen = run;
 	}
 	if (changes_it && campaigns > 1)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "daemon/control/last_words.h"
+#include "daemon/control/crash_reply.h"
 #include "daemon/control/methods.h"
 #include "proto/limits.h"
 #include "proto/rpc.h"

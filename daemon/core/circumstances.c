@@ -88,7 +88,7 @@ static struct judged judge_interruption(const struct ledger *ledger, const struc
 	if (facts->seen.cause == CAUSE_WORKER_LOST && ledger->worker_losses + 1 >= MOST_WORKER_LOSSES)
 		return (struct judged){ OUTCOME_FAILED, CAUSE_WORKER_LOST };
 	/* If it always begins late, it is the start of its process that takes the time. */
-	if (facts->had_longest_stretch && (!facts->began_late || ledger->closed_windows >= MOST_CLOSED_WINDOWS))
+	if (facts->had_longest_interval && (!facts->began_late || ledger->closed_windows >= MOST_CLOSED_WINDOWS))
 		return (struct judged){ OUTCOME_TIMEDOUT, facts->seen.cause };
 	return facts->seen;
 }
@@ -98,8 +98,8 @@ static enum cause doubt_about_process(const struct attempt_facts *facts)
 {
 	bool failed = outcome_is_failure(facts->seen.outcome) && facts->seen.cause != CAUSE_TEARDOWN;
 
-	if (facts->had_company && (failed || (is_excuse(facts->seen.outcome) && facts->names_resource)))
-		return CAUSE_COMPANY;
+	if (facts->on_shared_gpu && (failed || (is_excuse(facts->seen.outcome) && facts->names_resource)))
+		return CAUSE_SHARED_GPU;
 	if (!facts->follows_failure)
 		return CAUSE_NONE;
 	/* A class may skip the rest of its tests once one has failed, as PyTorch's continuous classes do. */
@@ -135,15 +135,16 @@ struct placing circumstances_next_placing(const struct ledger *ledger, struct re
 
 	/* Each repeat of a suspect waits for a check, which comes only when its process has ended. */
 	return (struct placing){ .is_retry = is_retry,
-				 .in_fresh_process = ledger->gpu_faults || ledger->companies || ledger->used_processes,
+				 .in_fresh_process =
+					 ledger->gpu_faults || ledger->shared_gpu_voids || ledger->used_processes,
 				 .before_any_failure = ledger->followed_failures,
-				 .without_company = ledger->companies,
+				 .needs_own_gpu = ledger->shared_gpu_voids,
 				 .alone = ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES,
-				 .avoid = is_last_retry && ledger->site > 0 ? ledger->site : ledger->fault_site };
+				 .avoid = is_last_retry && ledger->domain > 0 ? ledger->domain : ledger->fault_domain };
 }
 
 /* One failure after other nodes may be their doing, and a single one may be luck. */
-void site_note_pass(struct site_evidence *evidence, const struct ledger *ledger, bool elsewhere)
+void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere)
 {
 	if (elsewhere)
 		evidence->passed_elsewhere +=
@@ -152,7 +153,7 @@ void site_note_pass(struct site_evidence *evidence, const struct ledger *ledger,
 		evidence->passed_here += ledger->failed_first_in_process ? WEIGHT_OF_TWO_FAILURES : 0;
 }
 
-bool site_is_sick(struct site_evidence evidence, int least_of_others)
+bool domain_is_faulty(struct domain_evidence evidence, int least_of_others)
 {
 	return evidence.passed_elsewhere >= WEIGHT_THAT_CONVICTS + 2 * (evidence.passed_here + least_of_others);
 }

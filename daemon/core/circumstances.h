@@ -53,10 +53,11 @@ struct attempt_facts {
 	struct judged seen;
 	enum gpu_finding gpu; /* GPU_HEALTHY on the cpu */
 	bool disk_full;
-	bool had_longest_stretch; /* it was cut off after having the longest window, or a whole allocation, to itself */
-	bool began_late;          /* in that window, though no node came before it */
+	bool had_longest_interval; /* it was cut off after having the longest window, or a whole allocation, to itself
+				    */
+	bool began_late;           /* in that window, though no node came before it */
 	struct suspicion suspicion;
-	bool had_company;     /* on its GPU */
+	bool on_shared_gpu;   /* on its GPU */
 	bool names_resource;  /* it speaks of memory, or of something that is in use */
 	bool follows_failure; /* its process went on after one */
 };
@@ -67,7 +68,7 @@ struct placing {
 	bool is_retry;         /* which has a fresh process too, unless there are many: see queue_needs_fresh_process */
 	bool in_fresh_process; /* as its first test */
 	bool before_any_failure; /* in its process */
-	bool without_company;    /* on its device */
+	bool needs_own_gpu;      /* on its device */
 	bool alone;              /* there, and in its hive */
 	short avoid;             /* a site, if the run has another; or 0 */
 };
@@ -75,12 +76,12 @@ struct placing {
 struct placing circumstances_next_placing(const struct ledger *ledger, struct retry_policy policy);
 
 /* What became of the failures at one site: a GPU, or a cluster's host. */
-struct site_evidence {
+struct domain_evidence {
 	int passed_elsewhere, passed_here; /* weighted by how much each failure said */
 };
 
 /* The node, whose failures were all at the evidence's site, has passed. */
-void site_note_pass(struct site_evidence *evidence, const struct ledger *ledger, bool elsewhere);
+void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere);
 
 /* Whether it gives wrong results although it passes its check. `least_of_others` is their lowest `passed_elsewhere`. */
-bool site_is_sick(struct site_evidence evidence, int least_of_others);
+bool domain_is_faulty(struct domain_evidence evidence, int least_of_others);

@@ -49,7 +49,7 @@ static int best_unclaimed(struct queue *queue, const struct claim *claim, bool u
 	for (int i = 0; i < (int)queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (!queue_offers(queue, piece) || (piece->avoid && piece->avoid == claim->site) ||
+		if (!queue_offers(queue, piece) || (piece->avoid && piece->avoid == claim->domain) ||
 		    (unreserved_only && piece->reserved_by))
 			continue;
 		if ((best == NO_PIECE || goes_before(queue, piece, &queue->pieces[best], claim)) &&
@@ -77,7 +77,7 @@ static int split_point(const struct queue *queue, int index, double start_cost, 
 		tail += node_seconds(queue, node, start_cost);
 		double gained = total - fmax(total - tail, tail + start_cost);
 
-		if (node->leased || node->unsettled || gained < *gain)
+		if (node->leased || node->pending || gained < *gain)
 			break;
 		kept--;
 		cut = at;
@@ -146,10 +146,10 @@ bool claim_lacks_time(struct queue *queue, const struct claim *claim)
 	return !isinf(claim->time_left) && has_unclaimed(queue, claim);
 }
 
-bool claim_shuns(const struct queue *queue, short site)
+bool claim_shuns(const struct queue *queue, short domain)
 {
-	for (size_t i = 0; i < queue->piece_count && site; i++)
-		if (queue->pieces[i].avoid == site && queue_offers(queue, &queue->pieces[i]))
+	for (size_t i = 0; i < queue->piece_count && domain; i++)
+		if (queue->pieces[i].avoid == domain && queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;
 }
@@ -250,7 +250,7 @@ int claim_hoarder(const struct queue *queue, double start_cost)
 size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *pieces, size_t wanted)
 {
 	int owner = of_slot->owner, slots = of_slot->slots;
-	struct claim claim = { owner, slots, 1, INFINITY, -1, of_slot->site };
+	struct claim claim = { owner, slots, 1, INFINITY, -1, of_slot->domain };
 	size_t count = 0;
 
 	for (int i = 0; i < (int)queue->piece_count; i++) {

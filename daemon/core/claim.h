@@ -9,7 +9,7 @@ struct claim {
 	double start_cost; /* of a process */
 	double time_left;  /* a piece whose next node is known to take longer is passed over */
 	int warm_suite;    /* the slot has a spare for it; or -1 */
-	short site;        /* the slot's, if the run has another; or 0 */
+	short domain;      /* the slot's, if the run has another; or 0 */
 };
 
 /* Claims a piece, splitting another slot's if that pays. NO_PIECE if there is nothing to do. */
@@ -19,7 +19,7 @@ int claim_piece(struct queue *queue, const struct claim *claim);
 bool claim_lacks_time(struct queue *queue, const struct claim *claim);
 
 /* Whether an unclaimed piece must not run at that site. */
-bool claim_shuns(const struct queue *queue, short site);
+bool claim_shuns(const struct queue *queue, short domain);
 
 /* Whether a slot that had all the time it needs would find work. */
 bool claim_would_succeed(const struct queue *queue, double start_cost);

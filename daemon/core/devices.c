@@ -47,22 +47,22 @@ enum availability device_availability(const struct device_facts *device, long ru
 	return health->fenced ? DEVICE_PROBE_DUE : DEVICE_FREE;
 }
 
-static enum lack lack_of(enum availability state)
+static enum wait_reason wait_reason_of(enum availability state)
 {
 	switch (state) {
 	case DEVICE_FREE:
 		break;
 	case DEVICE_OWNED:
-		return LACK_QUEUED;
+		return WAIT_REASON_QUEUED;
 	case DEVICE_UNKNOWN:
-		return LACK_UNKNOWN;
+		return WAIT_REASON_UNKNOWN;
 	case DEVICE_BUSY:
-		return LACK_BUSY;
+		return WAIT_REASON_BUSY;
 	case DEVICE_FENCED:
 	case DEVICE_PROBE_DUE:
-		return LACK_UNHEALTHY;
+		return WAIT_REASON_UNHEALTHY;
 	}
-	return LACK_NONE;
+	return WAIT_REASON_NONE;
 }
 
 struct allotment devices_allot(const enum availability *states, device_set eligible, int per_job)
@@ -73,21 +73,22 @@ struct allotment devices_allot(const enum availability *states, device_set eligi
 	for (size_t i = 0; i < 8 * sizeof eligible; i++) {
 		if (!(eligible & device_bit(i)))
 			continue;
-		enum lack lack = lack_of(states[i]);
+		enum wait_reason wait_reason = wait_reason_of(states[i]);
 
 		if (states[i] == DEVICE_FREE && found++ < per_job)
 			out.take |= device_bit(i);
 		if (states[i] == DEVICE_PROBE_DUE && !out.probe)
 			out.probe = device_bit(i);
-		if (lack != LACK_NONE && (out.lack == LACK_NONE || lack < out.lack)) {
-			out.lack = lack;
+		if (wait_reason != WAIT_REASON_NONE &&
+		    (out.wait_reason == WAIT_REASON_NONE || wait_reason < out.wait_reason)) {
+			out.wait_reason = wait_reason;
 			out.lacking = i;
 		}
 	}
 	if (found >= per_job)
 		return (struct allotment){ .take = out.take };
 	/* Only a device that a campaign of ours will give up is worth keeping others idle for. */
-	out.keep_free = out.lack <= LACK_QUEUED ? out.take : 0;
+	out.keep_free = out.wait_reason <= WAIT_REASON_QUEUED ? out.take : 0;
 	out.take = 0;
 	return out;
 }

@@ -54,13 +54,20 @@ enum availability {
 enum availability device_availability(const struct device_facts *device, long run, double now);
 
 /* Why a run has fewer devices than it wants, in the order in which a reason is preferred. */
-enum lack { LACK_NONE, LACK_UNKNOWN, LACK_QUEUED, LACK_BUSY, LACK_UNHEALTHY, LACK_PENDING };
+enum wait_reason {
+	WAIT_REASON_NONE,
+	WAIT_REASON_UNKNOWN,
+	WAIT_REASON_QUEUED,
+	WAIT_REASON_BUSY,
+	WAIT_REASON_UNHEALTHY,
+	WAIT_REASON_PENDING
+};
 
 struct allotment {
 	device_set take;      /* one job's worth, or nothing */
 	device_set keep_free; /* too few to use yet; lower priorities must leave them */
 	device_set probe;     /* one fenced device, or nothing */
-	enum lack lack;
+	enum wait_reason wait_reason;
 	size_t lacking; /* the device that the reason is about */
 };
 

@@ -36,14 +36,14 @@ int eta_add_group(struct eta *eta, int suite)
 	return (int)eta->group_count - 1;
 }
 
-static void count_open(struct eta *eta, struct eta_group *group, double history, int sign)
+static void count_open(struct eta *eta, struct eta_group *group, double history, int trial_result)
 {
-	eta->open += sign;
-	eta->suites[group->suite].open += sign;
+	eta->open += trial_result;
+	eta->suites[group->suite].open += trial_result;
 	if (history < 0)
-		group->open_unknown += sign;
+		group->open_unknown += trial_result;
 	else
-		group->open_history += sign * history;
+		group->open_history += trial_result * history;
 }
 
 void eta_add_node(struct eta *eta, int index, double history)
@@ -75,10 +75,10 @@ void eta_close_node(struct eta *eta, int index, double history, double seconds)
 	}
 }
 
-void eta_count_listed(struct eta *eta, double seconds, int sign)
+void eta_count_listed(struct eta *eta, double seconds, int trial_result)
 {
-	eta->listed += sign;
-	eta->listed_seconds += sign * seconds;
+	eta->listed += trial_result;
+	eta->listed_seconds += trial_result * seconds;
 }
 
 void eta_note_retry(struct eta *eta, double seconds)
@@ -147,13 +147,13 @@ void eta_close_lone_node(struct eta *eta, int index, double history, double seco
 {
 	const struct eta_group *group = &eta->groups[index];
 	const struct eta_suite *suite = &eta->suites[group->suite];
-	const struct sample *in_company = group->seen.count > 0 ? &group->seen : &suite->seen;
-	bool can_compare = seconds >= 0 && (history >= 0 ? suite->paired_count : in_company->count) >= CLASS_PRIOR;
+	const struct sample *on_shared_gpu = group->seen.count > 0 ? &group->seen : &suite->seen;
+	bool can_compare = seconds >= 0 && (history >= 0 ? suite->paired_count : on_shared_gpu->count) >= CLASS_PRIOR;
 
 	if (can_compare) {
 		eta->alone_seconds += seconds;
 		eta->alone_expected +=
-			history >= 0 ? history * suite_scale(suite, 1) : in_company->sum / in_company->count;
+			history >= 0 ? history * suite_scale(suite, 1) : on_shared_gpu->sum / on_shared_gpu->count;
 		eta->finished++;
 	}
 	eta_close_node(eta, index, history, can_compare ? -1 : seconds);
@@ -270,10 +270,10 @@ static struct estimate estimate_overhead(const struct eta *eta, const struct eta
 /* Nodes that are, or will be found, in need of a device to themselves. */
 static double count_alone(const struct eta *eta, const struct eta_conditions *conditions)
 {
-	double in_company = fmax(0, eta->open + eta->listed - conditions->serial - conditions->alone);
+	double on_shared_gpu = fmax(0, eta->open + eta->listed - conditions->serial - conditions->alone);
 
 	return conditions->alone +
-	       in_company * eta->voids_in_company / (eta->finished + eta->voids_in_company + SUITE_PRIOR);
+	       on_shared_gpu * eta->voids_on_shared_gpu / (eta->finished + eta->voids_on_shared_gpu + SUITE_PRIOR);
 }
 
 /* Takes from `work` what runs with one slot on each shared device, and returns the time that it needs there. */
@@ -304,7 +304,7 @@ static void divide_among_slots(const struct eta *eta, const struct eta_condition
 {
 	struct forecast lone =
 		conditions->shared_devices ? take_lone_work(eta, conditions, out) : (struct forecast){ 0 };
-	double open = fmax(eta->open + eta->listed, 1), to_run = fmax(1 - conditions->unsettled / open, 1 / open);
+	double open = fmax(eta->open + eta->listed, 1), to_run = fmax(1 - conditions->pending / open, 1 / open);
 	double slots = fmax(1, fmin(conditions->slots, open)),
 	       most_slots = fmax(slots, fmin(conditions->most_slots, open));
 

@@ -34,7 +34,7 @@ struct eta {
 	int open, finished;
 	double retry_seconds, retries;
 	int retries_since; /* the `finished` at which their count began */
-	double voids_in_company;
+	double voids_on_shared_gpu;
 	double alone_seconds, alone_expected; /* of nodes that had a shared device to themselves */
 	int listed;                           /* open nodes that are in no group */
 	double listed_seconds;
@@ -51,8 +51,9 @@ void eta_close_node(struct eta *eta, int group, double history, double seconds);
 /* The same for one that had a shared device to itself, and so may have been quicker than the others. */
 void eta_close_lone_node(struct eta *eta, int group, double history, double seconds);
 
-/* Adds a node that the project lists as slow, or with `sign` -1 closes it. It says nothing of its neighbours' pace. */
-void eta_count_listed(struct eta *eta, double seconds, int sign);
+/* Adds a node that the project lists as slow, or with `trial_result` -1 closes it. It says nothing of its neighbours'
+ * pace. */
+void eta_count_listed(struct eta *eta, double seconds, int trial_result);
 
 /* An attempt that brought no verdict. */
 void eta_note_retry(struct eta *eta, double seconds);
@@ -66,7 +67,7 @@ struct eta_conditions {
 	int most_slots;           /* that it may yet grow to */
 	int shared_devices, jobs; /* 0 unless slots share them, that many on each */
 	int serial, alone;        /* open nodes that need such a device to themselves; the second also a process each */
-	int unsettled;            /* open nodes that have run, and wait only for a check or a sample */
+	int pending;              /* open nodes that have run, and wait only for a check or a sample */
 	double start_cost;        /* what a slot loses between batches */
 	double already_run;       /* of the nodes that are running, up to what each was expected to take */
 };

@@ -59,7 +59,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->unsound_gpus,
 			 attempt.outcome == OUTCOME_VOID && attempt.cause == CAUSE_GPU_UNHEALTHY);
 		count_up(&ledger->full_disks, attempt.cause == CAUSE_DISK_FULL);
-		count_up(&ledger->companies, attempt.cause == CAUSE_COMPANY);
+		count_up(&ledger->shared_gpu_voids, attempt.cause == CAUSE_SHARED_GPU);
 		count_up(&ledger->used_processes, attempt.cause == CAUSE_USED_PROCESS);
 		count_up(&ledger->followed_failures, attempt.cause == CAUSE_FOLLOWS_FAILURE);
 		return (struct decision){ 0 };
@@ -91,20 +91,20 @@ void ledger_note_inner_failure(struct ledger *ledger)
 	ledger->mixed = true;
 }
 
-void ledger_note_site(struct ledger *ledger, struct judged attempt, short site, bool is_first_in_process)
+void ledger_note_domain(struct ledger *ledger, struct judged attempt, short domain, bool is_first_in_process)
 {
 	if (attempt.outcome == OUTCOME_VOID &&
 	    (attempt.cause == CAUSE_GPU_FAULT || attempt.cause == CAUSE_USED_PROCESS))
-		ledger->fault_site = site;
+		ledger->fault_domain = domain;
 	if (!outcome_is_failure(attempt.outcome))
 		return;
-	ledger->site = !ledger->counted || ledger->site == site ? site : SEVERAL_SITES;
+	ledger->domain = !ledger->counted || ledger->domain == domain ? domain : SEVERAL_DOMAINS;
 	ledger->failed_first_in_process |= is_first_in_process;
 }
 
 void ledger_forgive_failures(struct ledger *ledger)
 {
-	ledger->counted = ledger->site = 0;
+	ledger->counted = ledger->domain = 0;
 	ledger->aborted = ledger->timed_out = ledger->failed_first_in_process = false;
 }
 

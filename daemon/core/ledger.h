@@ -11,7 +11,7 @@
 #include "proto/cause.h"
 #include "proto/outcome.h"
 
-enum { SEVERAL_SITES = -1 };
+enum { SEVERAL_DOMAINS = -1 };
 
 struct retry_policy {
 	int retries, repeat;
@@ -22,9 +22,10 @@ struct ledger {
 	int counted;           /* attempts that used up a try */
 	int recorded;          /* all attempts */
 	uint8_t standing;      /* its outcome, if counted > 0 */
-	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus, companies, used_processes;
+	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus, shared_gpu_voids,
+		used_processes;
 	uint8_t unchecked, followed_failures;
-	short site, fault_site; /* of all its failures; and of the latest attempt that was put in doubt there */
+	short domain, fault_domain; /* of all its failures; and of the latest attempt that was put in doubt there */
 	bool failed_first_in_process;
 	bool mixed;              /* the attempts disagree */
 	bool aborted, timed_out; /* on any attempt that counted */
@@ -49,7 +50,7 @@ static inline bool judged_never_ran(struct judged attempt)
 }
 
 /* Before ledger_apply. Sites are small positive numbers, and 0 on the cpu. */
-void ledger_note_site(struct ledger *ledger, struct judged attempt, short site, bool is_first_in_process);
+void ledger_note_domain(struct ledger *ledger, struct judged attempt, short domain, bool is_first_in_process);
 
 /* They were its site's fault. */
 void ledger_forgive_failures(struct ledger *ledger);

@@ -25,22 +25,22 @@ void queue_drop(struct queue *queue)
 	*queue = (struct queue){ 0 };
 }
 
-static void tally(struct queue *queue, const struct queue_node *node, int sign)
+static void tally(struct queue *queue, const struct queue_node *node, int trial_result)
 {
 	if (node->piece == NO_PIECE)
 		return;
 	struct piece *piece = &queue->pieces[node->piece];
 
-	queue->open += sign;
-	queue->open_alone += piece->rank == RANK_ALONE ? sign : 0;
-	queue->ready_to_share += piece->exclusive || node->unsettled ? 0 : sign;
-	queue->leased += sign * node->leased;
-	piece->open += sign;
-	piece->leased += sign * node->leased;
+	queue->open += trial_result;
+	queue->open_alone += piece->rank == RANK_ALONE ? trial_result : 0;
+	queue->ready_to_share += piece->exclusive || node->pending ? 0 : trial_result;
+	queue->leased += trial_result * node->leased;
+	piece->open += trial_result;
+	piece->leased += trial_result * node->leased;
 	if (node->history < 0)
-		piece->without_history += sign;
+		piece->without_history += trial_result;
 	else
-		piece->history += sign * (double)node->history;
+		piece->history += trial_result * (double)node->history;
 }
 
 static void move_node(struct queue *queue, int index, int piece)
@@ -114,11 +114,11 @@ void queue_place(struct queue *queue, int index)
 
 	if ((node->hazard || placing.alone) && now.rank != RANK_ALONE)
 		move_node(queue, index, add_piece(queue, index, index + 1, RANK_ALONE, true));
-	else if (placing.avoid && queue->has_several_sites && !is_apart)
+	else if (placing.avoid && queue->has_several_domains && !is_apart)
 		move_node(queue, index,
 			  add_piece(queue, index, index + 1, RANK_ELSEWHERE,
-				    (now.exclusive && node->serial) || placing.without_company));
-	else if (placing.without_company && !now.exclusive)
+				    (now.exclusive && node->serial) || placing.needs_own_gpu));
+	else if (placing.needs_own_gpu && !now.exclusive)
 		move_node(queue, index,
 			  is_apart ? add_piece(queue, index, index + 1, now.rank, true)
 				   : gathering_piece(queue, index, comes_last ? RANK_RETRY : RANK_SERIAL, true));
@@ -133,7 +133,7 @@ void queue_place(struct queue *queue, int index)
 static void arrange_suite(struct queue *queue, int from, int to)
 {
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
-	bool may_part = (queue->shares_devices || (queue->keeps_serial_whole && queue->has_several_sites)) &&
+	bool may_part = (queue->shares_devices || (queue->keeps_serial_whole && queue->has_several_domains)) &&
 			!queue->keeps_suites_whole;
 
 	for (int index = from; index < to; index++)
@@ -203,7 +203,7 @@ static bool is_leasable(const struct queue *queue, int index, int piece)
 	const struct queue_node *node = &queue->nodes[index];
 	int wanted = queue->repeat > 1 ? queue->repeat - node->ledger.counted : 1;
 
-	return node->piece == piece && !node->unsettled && node->leased < wanted;
+	return node->piece == piece && !node->pending && node->leased < wanted;
 }
 
 int queue_peek(struct queue *queue, int index, double time_left)
@@ -254,7 +254,7 @@ void queue_merge(struct queue *queue, int from, int into)
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
 	/* The only device is drained once, for all that need it to themselves. */
-	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_sites)
+	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_domains)
 		return false;
 	return piece->open && !piece->owner &&
 	       !(piece->rank == RANK_ALONE && queue->gathers && queue->open > queue->open_alone);
@@ -341,14 +341,14 @@ void queue_report(struct queue *queue, int index, double seconds)
 	}
 }
 
-void queue_set_unsettled(struct queue *queue, int index, bool unsettled)
+void queue_set_pending(struct queue *queue, int index, bool pending)
 {
 	struct queue_node *node = &queue->nodes[index];
 
 	tally(queue, node, -1);
-	node->unsettled += unsettled ? 1 : -1;
+	node->pending += pending ? 1 : -1;
 	tally(queue, node, +1);
-	queue->unsettled += unsettled ? 1 : -1;
+	queue->pending += pending ? 1 : -1;
 	if (node->piece != NO_PIECE && !queue->pieces[node->piece].owner)
 		queue_rewind(queue, node->piece);
 }

@@ -25,8 +25,8 @@ struct queue_node {
 	bool is_listed;   /* `history` is only a figure from the project's own list */
 	bool serial;
 	bool hazard;     /* it has broken a GPU or a host before */
-	bool careful;    /* its start is stored before it may begin */
-	short unsettled; /* attempts that wait for a check */
+	bool sync_start; /* its start is stored before it may begin */
+	short pending;   /* attempts that wait for a check */
 };
 
 struct queue_suite {
@@ -53,10 +53,10 @@ struct queue {
 	bool keeps_suites_whole; /* since a node may rely on those before it */
 	bool keeps_serial_whole; /* one process gets all of a suite's serial nodes, since they may rely on each other */
 	bool retries_last;       /* so that no retry comes between a test and those that it relies on */
-	bool shares_devices, has_several_sites;
+	bool shares_devices, has_several_domains;
 	bool gathers; /* those that run alone idle a whole hive, so they wait until nothing else is left */
 	int retries, repeat;
-	int open, open_alone, ready_to_share, leased, unsettled;
+	int open, open_alone, ready_to_share, leased, pending;
 	int finished;
 	double seconds, paired_seconds, paired_history;
 };
@@ -101,7 +101,7 @@ void queue_lease(struct queue *queue, int node);
 void queue_report(struct queue *queue, int node, double seconds);
 
 /* An attempt of the node waits for a check, or no longer does. */
-void queue_set_unsettled(struct queue *queue, int node, bool unsettled);
+void queue_set_pending(struct queue *queue, int node, bool pending);
 
 /* The piece's batch is over, and its leases with it. */
 void queue_rewind(struct queue *queue, int piece);

@@ -25,7 +25,7 @@ int spares_cap(const struct spare_facts *facts)
 }
 
 /* The processes that a piece will ask for within the time that it takes to start one, twice over. */
-static double demand(const struct spare_facts *facts, const struct outlook *piece)
+static double slot_demand(const struct spare_facts *facts, const struct outlook *piece)
 {
 	int untried = piece->open - (piece->failures_so_far > 0);
 	double soon = fmin(untried, 1 + 2 * facts->start_cost / fmax(piece->pace, 1e-6));
@@ -45,7 +45,7 @@ void spares_plan(const struct spare_facts *facts, struct outlook *outlooks, size
 	bool quiet = facts->failure_rate < QUIET_RATE;
 
 	for (size_t i = 0; i < count; i++) {
-		outlooks[i].wanted = (int)fmin(left, demand(facts, &outlooks[i]));
+		outlooks[i].wanted = (int)fmin(left, slot_demand(facts, &outlooks[i]));
 		left -= outlooks[i].wanted;
 		if (quiet && outlooks[i].wanted)
 			left = 0;

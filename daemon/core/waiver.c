@@ -19,21 +19,22 @@ bool waiver_is_established(const struct signature_evidence *evidence)
 }
 
 /* In company no failure counts, so none can be established; and going on risks nothing. */
-bool waiver_excuses(const struct signature_evidence *evidence, bool had_company)
+bool waiver_excuses(const struct signature_evidence *evidence, bool on_shared_gpu)
 {
-	return waiver_is_established(evidence) || (had_company && evidence->failed_in_company >= NODES_THAT_ESTABLISH);
+	return waiver_is_established(evidence) ||
+	       (on_shared_gpu && evidence->failed_on_shared_gpu >= NODES_THAT_ESTABLISH);
 }
 
 enum waiver waiver_for(const struct signature_evidence *evidence, const struct ledger *ledger,
 		       struct waiver_facts facts)
 {
-	if (!waiver_is_established(evidence) || facts.had_company || ledger->counted)
+	if (!waiver_is_established(evidence) || facts.on_shared_gpu || ledger->counted)
 		return WAIVER_NONE;
 	if (facts.wants_retries)
 		return WAIVER_OF_RESTART;
 	if (ledger->used_processes)
 		return facts.is_first_in_process ? WAIVER_AT_ONCE : WAIVER_NONE;
-	return facts.is_first_in_process && !facts.has_several_sites ? WAIVER_AT_ONCE : WAIVER_AFTER_SAMPLE;
+	return facts.is_first_in_process && !facts.has_several_domains ? WAIVER_AT_ONCE : WAIVER_AFTER_SAMPLE;
 }
 
 bool waiver_takes_sample(struct signature_evidence *evidence)

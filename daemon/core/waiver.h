@@ -9,7 +9,7 @@ enum { MOST_WAIVED_IN_A_BATCH = 500 };
 /* What a run has seen of one signature. */
 struct signature_evidence {
 	int first_attempts;
-	int failed_in_company;
+	int failed_on_shared_gpu;
 	int failed_for_good; /* since a fresh process last cleared one */
 	long waived;
 };
@@ -20,7 +20,7 @@ void waiver_withdraw(struct signature_evidence *evidence);
 bool waiver_is_established(const struct signature_evidence *evidence);
 
 /* Whether a batch goes on after such a failure. */
-bool waiver_excuses(const struct signature_evidence *evidence, bool had_company);
+bool waiver_excuses(const struct signature_evidence *evidence, bool on_shared_gpu);
 
 enum waiver {
 	WAIVER_NONE,
@@ -30,9 +30,9 @@ enum waiver {
 };
 
 struct waiver_facts {
-	bool had_company, is_first_in_process;
-	bool wants_retries;     /* the user asked for some */
-	bool has_several_sites; /* one of which may be what fails them all */
+	bool on_shared_gpu, is_first_in_process;
+	bool wants_retries;       /* the user asked for some */
+	bool has_several_domains; /* one of which may be what fails them all */
 };
 
 enum waiver waiver_for(const struct signature_evidence *evidence, const struct ledger *ledger,

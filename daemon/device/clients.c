@@ -1,6 +1,6 @@
 #include "daemon/device/clients.h"
 
-#include "daemon/core/clients.h"
+#include "daemon/core/gpu_client_policy.h"
 
 static const cJSON *find_process(const cJSON *seen, long pid)
 {
@@ -56,7 +56,7 @@ cJSON *clients_in_the_way(const cJSON *seen, const struct strv *ignored)
 	return list_those(client_is_in_the_way, seen, ignored);
 }
 
-cJSON *clients_strangers(const cJSON *seen, const struct strv *ignored)
+cJSON *clients_foreign(const cJSON *seen, const struct strv *ignored)
 {
-	return list_those(client_is_stranger, seen, ignored);
+	return list_those(client_is_foreign, seen, ignored);
 }

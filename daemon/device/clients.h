@@ -9,4 +9,4 @@ bool clients_are_in_the_way(const cJSON *seen, long stuck, const struct strv *ig
 
 /* Each returns an array of { pid, user, command }, which the caller deletes. The last two may be null. */
 cJSON *clients_in_the_way(const cJSON *seen, const struct strv *ignored);
-cJSON *clients_strangers(const cJSON *seen, const struct strv *ignored);
+cJSON *clients_foreign(const cJSON *seen, const struct strv *ignored);

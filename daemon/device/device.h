@@ -7,7 +7,7 @@
 #include "proto/limits.h"
 
 /* What runs of higher priority have left for the others in this cycle. */
-struct contest {
+struct reservations {
 	device_set kept_free;
 	bool cpu_is_kept;
 };
@@ -41,8 +41,8 @@ struct pool {
 	int revision; /* raised to have all grants given up, so that new workers start with new settings */
 	device_set eligible;
 	struct strv held; /* the names of its grants */
-	enum lack lack;
-	size_t lacking; /* the GPU that `lack` is about */
+	enum wait_reason wait_reason;
+	size_t lacking; /* the GPU that `wait_reason` is about */
 	double lacking_since;
 	device_set shunned; /* its check failed there, and has never passed anywhere */
 	char *check_problem;
@@ -55,7 +55,7 @@ struct pool {
 	bool is_cancelling; /* an earlier daemon's jobs */
 };
 
-struct demand {
+struct slot_demand {
 	bool wants_more;
 	bool has_work; /* without, it only wants to discover */
 };
@@ -74,18 +74,18 @@ struct loss {
 };
 typedef void loss_explained(void *owner, const struct loss *loss);
 
-struct sickness {
+struct device_fault {
 	enum { FAILED_CHECK, LOST_OR_HELD, WRONG_RESULTS } kind;
 	device_set devices;
 	const char *host, *problem;
 };
 
 struct device_ops {
-	struct grant (*acquire)(struct pool *pool, struct demand demand, struct contest *contest);
+	struct grant (*acquire)(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations);
 	void (*release)(struct pool *pool, const struct grant *grant);
 
 	/* Takes what is sick out of use. */
-	void (*fence)(struct pool *pool, const struct sickness *sickness);
+	void (*fence)(struct pool *pool, const struct device_fault *device_fault);
 
 	struct remote *(*start_worker)(struct pool *pool, const struct remote_handlers *handlers, void *owner);
 

@@ -3,34 +3,35 @@
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
-#include "daemon/device/sharing.h"
+#include "daemon/device/peer_requests.h"
 
 static const double DISTRUST = 3600, LONGEST_RESET = 30, WAIT_FOR_RESET = 2;
 
 /* A check that has never passed says more of the run's environment than of the GPU. */
-static void shun(struct pool *pool, const struct sickness *sickness)
+static void shun(struct pool *pool, const struct device_fault *device_fault)
 {
 	if (mono_now() < host_last_fault_at() + LONGEST_RESET) {
 		pool->next_worker_at = mono_now() + WAIT_FOR_RESET;
 		return;
 	}
-	pool->shunned |= sickness->devices;
-	pool->eligible &= ~sickness->devices;
-	str_assign(&pool->check_problem, sickness->problem);
+	pool->shunned |= device_fault->devices;
+	pool->eligible &= ~device_fault->devices;
+	str_assign(&pool->check_problem, device_fault->problem);
 }
 
-void fence_gpus(struct pool *pool, const struct sickness *sickness)
+void fence_gpus(struct pool *pool, const struct device_fault *device_fault)
 {
-	if (sickness->kind == FAILED_CHECK && !pool->history->ever_passed) {
-		shun(pool, sickness);
+	if (device_fault->kind == FAILED_CHECK && !pool->history->ever_passed) {
+		shun(pool, device_fault);
 		return;
 	}
-	GPU_EACH(entry, sickness->devices) {
+	GPU_EACH(entry, device_fault->devices) {
 		if (!gpus[entry].facts.health.fenced) {
-			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, sickness->problem);
+			POOL_TELL(pool, say, "%s is fenced: %s", gpu_label(entry).text, device_fault->problem);
 			pool->handlers->fenced(pool->owner);
 		}
-		gpu_fence(entry, pool->campaign, sickness->problem, sickness->kind == WRONG_RESULTS ? DISTRUST : 0);
+		gpu_fence(entry, pool->campaign, device_fault->problem,
+			  device_fault->kind == WRONG_RESULTS ? DISTRUST : 0);
 	}
 }
 
@@ -42,9 +43,9 @@ void fence_readmit(struct pool *pool)
 
 void fence_halt_if_hopeless(struct pool *pool)
 {
-	bool waits_in_vain = pool->lack > LACK_UNKNOWN && __builtin_popcountll(pool->shunned) > 1;
+	bool waits_in_vain = pool->wait_reason > WAIT_REASON_UNKNOWN && __builtin_popcountll(pool->shunned) > 1;
 
-	if (pool->shunned && !pool->held.count && (pool->lack == LACK_NONE || waits_in_vain))
+	if (pool->shunned && !pool->held.count && (pool->wait_reason == WAIT_REASON_NONE || waits_in_vain))
 		POOL_TELL(pool, halt,
 			  "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
 			  pool->check_problem);

@@ -3,7 +3,7 @@
 
 #include "daemon/device/device.h"
 
-void fence_gpus(struct pool *pool, const struct sickness *sickness);
+void fence_gpus(struct pool *pool, const struct device_fault *device_fault);
 
 /* Lets the run try again the GPUs on which its check failed before it had ever passed. */
 void fence_readmit(struct pool *pool);

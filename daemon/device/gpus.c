@@ -335,7 +335,7 @@ static void add_clients(cJSON *out, const struct gpu *gpu)
 {
 	cJSON *pids = json_array_at(out, "clients");
 	cJSON *details = gpu->owner && gpu->facts.present
-				 ? clients_strangers(gpu->seen, &gpu->owner->settings->ignored_clients)
+				 ? clients_foreign(gpu->seen, &gpu->owner->settings->ignored_clients)
 			 : gpu->facts.has_clients ? clients_in_the_way(gpu->seen, &NONE_IGNORED)
 						  : cJSON_CreateArray();
 

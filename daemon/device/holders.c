@@ -10,14 +10,14 @@
 #include "daemon/device/users.h"
 
 /* A loan of this daemon's is shown as a colleague's would be. */
-static struct colleagues_view view_of(size_t entry)
+static struct peers_view view_of(size_t entry)
 {
-	struct colleagues_view view = colleagues_view(entry);
-	const struct loan *loan = loans_holding(entry);
+	struct peers_view view = peers_view(entry);
+	const struct loan *loan = loans_held(entry);
 
 	if (loan) {
 		view.holder = (struct lock_holder){ .exists = true, .pid = view.holder.pid, .uid = geteuid() };
-		view.tenure = (struct tenure){ .is_loan = true, .until = loan->until };
+		view.gpu_owner_info = (struct gpu_owner_info){ .is_loan = true, .until = loan->until };
 	}
 	if (loans_recall(entry)) {
 		view.recall = loans_recall(entry);
@@ -27,28 +27,28 @@ static struct colleagues_view view_of(size_t entry)
 }
 
 /* Its time is absolute, since a run's detail is stored whenever it changes. */
-static char *word_holder(const struct colleagues_view *view)
+static char *word_holder(const struct peers_view *view)
 {
-	const struct tenure *tenure = &view->tenure;
+	const struct gpu_owner_info *gpu_owner_info = &view->gpu_owner_info;
 	struct buf text = { 0 };
 
-	buf_printf(&text, "%s by %s", tenure->is_loan ? "borrowed" : "held",
+	buf_printf(&text, "%s by %s", gpu_owner_info->is_loan ? "borrowed" : "held",
 		   view->holder.uid < 0 ? "another user" : user_name(view->holder.uid).text);
-	if (tenure->campaign)
-		buf_printf(&text, " for campaign %ld", tenure->campaign);
-	else if (!tenure->is_loan && view->holder.pid)
+	if (gpu_owner_info->campaign)
+		buf_printf(&text, " for campaign %ld", gpu_owner_info->campaign);
+	else if (!gpu_owner_info->is_loan && view->holder.pid)
 		buf_printf(&text, " as pid %ld", view->holder.pid);
-	if (tenure->name)
-		buf_printf(&text, " (%s)", tenure->name);
-	if (tenure->until > 0)
-		buf_printf(&text, ", %s %.16sZ", tenure->is_loan ? "until" : "ETA",
-			   format_rfc3339(60 * ceil(tenure->until / 60)).text);
-	if (tenure->campaign)
-		buf_printf(&text, ", %s --lend", tenure->lends ? "with" : "without");
+	if (gpu_owner_info->name)
+		buf_printf(&text, " (%s)", gpu_owner_info->name);
+	if (gpu_owner_info->until > 0)
+		buf_printf(&text, ", %s %.16sZ", gpu_owner_info->is_loan ? "until" : "ETA",
+			   format_rfc3339(60 * ceil(gpu_owner_info->until / 60)).text);
+	if (gpu_owner_info->campaign)
+		buf_printf(&text, ", %s --lend", gpu_owner_info->lends ? "with" : "without");
 	return buf_take(&text);
 }
 
-static char *word_fence(size_t entry, const struct colleagues_view *view)
+static char *word_fence(size_t entry, const struct peers_view *view)
 {
 	if (gpus[entry].facts.health.fenced || !shared_health_is_fenced(entry, view))
 		return NULL;
@@ -57,7 +57,7 @@ static char *word_fence(size_t entry, const struct colleagues_view *view)
 
 char *holders_explain(size_t entry)
 {
-	struct colleagues_view view = view_of(entry);
+	struct peers_view view = view_of(entry);
 	SCOPED(str) char *holder = view.holder.exists ? word_holder(&view) : NULL;
 	SCOPED(str) char *fence = word_fence(entry, &view);
 
@@ -70,14 +70,14 @@ char *holders_explain(size_t entry)
 
 char *holders_explain_promise(size_t entry)
 {
-	struct colleagues_view view = view_of(entry);
+	struct peers_view view = view_of(entry);
 
 	return view.recall ? xasprintf("%s is about to be borrowed by %s", gpu_label(entry).text,
 				       user_name(view.borrower).text)
 			   : NULL;
 }
 
-static cJSON *holder_to_json(const struct colleagues_view *view)
+static cJSON *holder_to_json(const struct peers_view *view)
 {
 	SCOPED(str) char *summary = word_holder(view);
 	const struct lock_holder *holder = &view->holder;
@@ -86,18 +86,18 @@ static cJSON *holder_to_json(const struct colleagues_view *view)
 	json_set_str(out, "user", holder->uid < 0 ? NULL : user_name(holder->uid).text);
 	json_set_num(out, "uid", holder->uid < 0 ? NAN : (double)holder->uid);
 	json_set_num(out, "pid", holder->pid ? (double)holder->pid : NAN);
-	json_set_num(out, "campaign", view->tenure.campaign ? (double)view->tenure.campaign : NAN);
-	json_set_str(out, "name", view->tenure.name);
-	json_set_time(out, "eta", view->tenure.until);
-	json_set_bool(out, "lends", view->tenure.lends);
-	json_set_bool(out, "borrowed", view->tenure.is_loan);
+	json_set_num(out, "campaign", view->gpu_owner_info.campaign ? (double)view->gpu_owner_info.campaign : NAN);
+	json_set_str(out, "name", view->gpu_owner_info.name);
+	json_set_time(out, "eta", view->gpu_owner_info.until);
+	json_set_bool(out, "lends", view->gpu_owner_info.lends);
+	json_set_bool(out, "borrowed", view->gpu_owner_info.is_loan);
 	json_set_str(out, "summary", summary);
 	return out;
 }
 
 cJSON *holders_gpu_to_json(size_t entry)
 {
-	struct colleagues_view view = view_of(entry);
+	struct peers_view view = view_of(entry);
 	SCOPED(str) char *fence = gpus[entry].facts.present ? word_fence(entry, &view) : NULL;
 	cJSON *out = gpu_to_json(entry);
 

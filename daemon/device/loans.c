@@ -38,7 +38,7 @@ void loan_end(struct loan *loan)
 	loop_poke();
 }
 
-const struct loan *loans_holding(size_t entry)
+const struct loan *loans_held(size_t entry)
 {
 	LIST_EACH(loan, loans)
 		if (loan->state == LOAN_HELD && (loan->plan.take & device_bit(entry)))
@@ -64,17 +64,17 @@ enum recall loans_recall(size_t entry)
 static enum prospect prospect_of(const struct loan *loan, size_t entry)
 {
 	struct device_facts facts = gpus[entry].facts;
-	struct colleagues_view view = colleagues_view(entry);
+	struct peers_view view = peers_view(entry);
 	bool is_fenced = facts.health.fenced || shared_health_is_fenced(entry, &view);
 
 	if (!facts.present || (is_fenced && !loan->terms.takes_fenced))
 		return PROSPECT_UNFIT;
-	if (loans_holding(entry))
+	if (loans_held(entry))
 		return PROSPECT_WITHHELD;
 	if (facts.owned)
 		return PROSPECT_OWN;
 	if (view.holder.exists)
-		return view.tenure.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
+		return view.gpu_owner_info.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
 	facts.health = (struct health){ 0 };
 	facts.has_clients &=
 		clients_are_in_the_way(gpus[entry].seen, gpus[entry].stuck.pid, &loan->terms.ignored_clients);
@@ -100,8 +100,8 @@ static void pursue(struct loan *loan, device_set promised, bool may_grant)
 	GPU_EACH(entry, loan->plan.recalled)
 		loan->vacated |= prospects[entry] >= PROSPECT_OWN ? device_bit(entry) : 0;
 	loan->state = LOAN_WAITING;
-	colleagues_watch();
-	if (!loan->plan.take || !may_grant || !colleagues_lock(loan->plan.take))
+	peers_watch();
+	if (!loan->plan.take || !may_grant || !peers_lock(loan->plan.take))
 		return;
 	loan->state = LOAN_HELD;
 	loan->since = wall_now();

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "daemon/device/bulletin.h"
+#include "daemon/device/peer_status.h"
 
 struct loan_terms {
 	device_set eligible;
@@ -33,5 +33,5 @@ void loan_end(struct loan *loan);
 void loans_advance(bool may_grant);
 
 /* The loan that holds the GPU, or NULL. */
-const struct loan *loans_holding(size_t entry);
+const struct loan *loans_held(size_t entry);
 enum recall loans_recall(size_t entry);

@@ -4,12 +4,12 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/device/colleagues.h"
 #include "daemon/device/fence.h"
+#include "daemon/device/foreign_procs.h"
 #include "daemon/device/gpus.h"
-#include "daemon/device/lack.h"
-#include "daemon/device/sharing.h"
-#include "daemon/device/strangers.h"
+#include "daemon/device/peer_requests.h"
+#include "daemon/device/peers.h"
+#include "daemon/device/wait_reason.h"
 #include "daemon/loop/loop.h"
 
 static const double SCAN_WHILE_SETTLING = 0.2, SLOWEST_SCAN = 10;
@@ -17,11 +17,11 @@ enum { MOST_FRUITLESS_LOSSES = 10 };
 
 static const struct pool *cpu_owner;
 
-static struct grant acquire_cpu(struct pool *pool, struct demand demand, struct contest *contest)
+static struct grant acquire_cpu(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
 {
-	if (cpu_owner != pool && (cpu_owner || contest->cpu_is_kept))
-		pool->lack = LACK_QUEUED;
-	if (cpu_owner || contest->cpu_is_kept || !demand.wants_more)
+	if (cpu_owner != pool && (cpu_owner || reservations->cpu_is_kept))
+		pool->wait_reason = WAIT_REASON_QUEUED;
+	if (cpu_owner || reservations->cpu_is_kept || !slot_demand.wants_more)
 		return (struct grant){ DEVICE_NONE };
 	cpu_owner = pool;
 	return (struct grant){ DEVICE_CPU, .name = "cpu" };
@@ -41,22 +41,23 @@ void local_name(device_set devices, char *name, size_t size)
 	str_copy(name, size, buf_str(&text));
 }
 
-static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct contest *contest)
+static struct grant acquire_gpus(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
 {
 	enum availability states[MAX_GPUS];
 	double now = mono_now();
 	device_set candidates = 0;
 
-	strangers_tell(pool);
+	foreign_procs_log(pool);
 	GPU_EACH(entry, pool->eligible) {
 		const struct device_facts as_judged = gpu_facts_for(entry, pool), *facts = &as_judged;
 		double probe_at = fmax(facts->health.next_probe, facts->health.distrusted_until);
 		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == pool->campaign;
 
-		if ((!demand.wants_more && !is_ours_to_mend) || (gpus[entry].owner == pool && !facts->health.fenced))
+		if ((!slot_demand.wants_more && !is_ours_to_mend) ||
+		    (gpus[entry].owner == pool && !facts->health.fenced))
 			continue;
 		candidates |= device_bit(entry);
-		states[entry] = contest->kept_free & device_bit(entry)
+		states[entry] = reservations->kept_free & device_bit(entry)
 					? DEVICE_OWNED
 					: device_availability(facts, pool->campaign, now);
 		if (states[entry] == DEVICE_FENCED && !facts->owned && now < probe_at)
@@ -70,20 +71,20 @@ static struct grant acquire_gpus(struct pool *pool, struct demand demand, struct
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
 			       .is_probe = !allotment.take };
 
-	contest->kept_free |= allotment.keep_free;
-	pool->lack = allotment.lack;
+	reservations->kept_free |= allotment.keep_free;
+	pool->wait_reason = allotment.wait_reason;
 	pool->lacking = allotment.lacking;
-	if (pool->lack != LACK_UNKNOWN && pool->lack < LACK_BUSY)
+	if (pool->wait_reason != WAIT_REASON_UNKNOWN && pool->wait_reason < WAIT_REASON_BUSY)
 		pool->lacking_since = now;
-	if (pool->lack >= LACK_BUSY)
+	if (pool->wait_reason >= WAIT_REASON_BUSY)
 		gpus_keep_fresh(fmin(0.5 + (now - pool->lacking_since) / 10, SLOWEST_SCAN));
-	if (!grant.devices || !colleagues_lock(grant.devices))
+	if (!grant.devices || !peers_lock(grant.devices))
 		return (struct grant){ DEVICE_NONE };
 	grant.kind = DEVICE_GPU;
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
-	if (colleagues_lock_problem() && !grant.is_probe)
-		POOL_TELL(pool, say, "other users' daemons may take %s too: %s", grant.name, colleagues_lock_problem());
+	if (peers_lock_problem() && !grant.is_probe)
+		POOL_TELL(pool, say, "other users' daemons may take %s too: %s", grant.name, peers_lock_problem());
 	return grant;
 }
 
@@ -114,9 +115,9 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 	done(owner, &loss);
 }
 
-char *local_explain_lack(const struct pool *pool)
+char *local_explain_wait(const struct pool *pool)
 {
-	return lack_explain(pool, cpu_owner);
+	return wait_reason_explain(pool, cpu_owner);
 }
 
 const struct device_ops CPU_OPS = { acquire_cpu, release_cpu, NULL, start_worker, explain_loss };

@@ -9,4 +9,4 @@ extern const struct device_ops CPU_OPS, GPU_OPS;
 void local_name(device_set devices, char *name, size_t size);
 
 /* Why the run waits for the device that it lacks. The caller frees it. */
-char *local_explain_lack(const struct pool *pool);
+char *local_explain_wait(const struct pool *pool);

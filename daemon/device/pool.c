@@ -33,22 +33,23 @@ void pool_drop(struct pool *pool)
 	free(pool->check_problem);
 }
 
-struct grant pool_acquire(struct pool *pool, struct demand demand, bool has_device, struct contest *contest)
+struct grant pool_acquire(struct pool *pool, struct slot_demand slot_demand, bool has_device,
+			  struct reservations *reservations)
 {
-	pool->lack = LACK_NONE;
+	pool->wait_reason = WAIT_REASON_NONE;
 	if (pool->history->ever_passed)
 		fence_readmit(pool);
 	if (pool->placement->kind == DEVICE_CLUSTER)
-		slurm_advance(pool, contest && !has_device);
-	if (!contest)
+		slurm_advance(pool, reservations && !has_device);
+	if (!reservations)
 		pool->lacking_since = mono_now();
-	struct grant grant =
-		contest ? OPS[pool->placement->kind]->acquire(pool, demand, contest) : (struct grant){ DEVICE_NONE };
+	struct grant grant = reservations ? OPS[pool->placement->kind]->acquire(pool, slot_demand, reservations)
+					  : (struct grant){ DEVICE_NONE };
 
 	grant.revision = pool->revision;
 	if (grant.kind)
 		strv_push(&pool->held, grant.name);
-	else if (demand.wants_more)
+	else if (slot_demand.wants_more)
 		fence_halt_if_hopeless(pool);
 	return grant;
 }
@@ -60,10 +61,10 @@ void pool_release(struct pool *pool, const struct grant *grant)
 		OPS[grant->kind]->release(pool, grant);
 }
 
-void pool_keep(const struct pool *pool, struct contest *contest)
+void pool_keep(const struct pool *pool, struct reservations *reservations)
 {
-	contest->kept_free |= pool->eligible;
-	contest->cpu_is_kept |= pool->placement->kind == DEVICE_CPU;
+	reservations->kept_free |= pool->eligible;
+	reservations->cpu_is_kept |= pool->placement->kind == DEVICE_CPU;
 }
 
 bool pool_allows(const struct pool *pool, const struct grant *grant)
@@ -117,9 +118,9 @@ void pool_explain_loss(struct pool *pool, const struct grant *grant, const struc
 	OPS[grant->kind]->explain_loss(pool, worker, done, owner);
 }
 
-void pool_fence(struct pool *pool, enum device_kind kind, const struct sickness *sickness)
+void pool_fence(struct pool *pool, enum device_kind kind, const struct device_fault *device_fault)
 {
-	OPS[kind]->fence(pool, sickness);
+	OPS[kind]->fence(pool, device_fault);
 }
 
 bool pool_note_pass(struct pool *pool, const char *host)
@@ -153,7 +154,7 @@ bool pool_owes_probe(const struct pool *pool)
 	return fence_owes_probe(pool);
 }
 
-char *pool_explain_lack(const struct pool *pool)
+char *pool_explain_wait(const struct pool *pool)
 {
-	return pool->lack == LACK_PENDING ? xstrdup(pool->pending_reason) : local_explain_lack(pool);
+	return pool->wait_reason == WAIT_REASON_PENDING ? xstrdup(pool->pending_reason) : local_explain_wait(pool);
 }

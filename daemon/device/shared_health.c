@@ -17,24 +17,24 @@ static double time_of(const cJSON *record)
 	return text && parse_datetime(text, &time, &zoned) ? time : 0;
 }
 
-struct health_news shared_health_own(size_t entry)
+struct peer_health shared_health_own(size_t entry)
 {
 	const cJSON *record = gpus[entry].record, *check = json_get(record, "last_check");
 	bool passed = json_bool(check, "ok");
 	double failed_at = passed ? 0 : time_of(check);
 
 	if (!gpus[entry].facts.health.fenced)
-		return (struct health_news){ .passed_at = passed ? time_of(check) : 0 };
+		return (struct peer_health){ .passed_at = passed ? time_of(check) : 0 };
 	JSON_EACH(fault, json_get(record, "faults"))
 		failed_at = fmax(failed_at, time_of(fault));
-	return (struct health_news){ 0, failed_at, json_num(record, "distrusted_until", 0) };
+	return (struct peer_health){ 0, failed_at, json_num(record, "distrusted_until", 0) };
 }
 
-bool shared_health_is_fenced(size_t entry, const struct colleagues_view *view)
+bool shared_health_is_fenced(size_t entry, const struct peers_view *view)
 {
 	return view->fence.problem &&
-	       news_fence_stands(view->fence.news, fmax(view->passed_at, shared_health_own(entry).passed_at),
-				 wall_now());
+	       peer_health_fence_stands(view->fence.news, fmax(view->passed_at, shared_health_own(entry).passed_at),
+					wall_now());
 }
 
 void shared_health_advance(void)
@@ -44,9 +44,9 @@ void shared_health_advance(void)
 
 		if (!facts->health.fenced || facts->owned || !facts->present || gpu_is_held(entry))
 			continue;
-		struct health_news news = shared_health_own(entry);
+		struct peer_health news = shared_health_own(entry);
 
-		if (news.fenced_at > 0 && !news_fence_stands(news, colleagues_view(entry).passed_at, wall_now())) {
+		if (news.fenced_at > 0 && !peer_health_fence_stands(news, peers_view(entry).passed_at, wall_now())) {
 			gpu_unfence(entry);
 			log_info("%s is healthy again: it passed a colleague's check", gpu_label(entry).text);
 		}

@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "daemon/device/colleagues.h"
+#include "daemon/device/peers.h"
 
 /* What we know of the GPU ourselves. */
-struct health_news shared_health_own(size_t entry);
-bool shared_health_is_fenced(size_t entry, const struct colleagues_view *view);
+struct peer_health shared_health_own(size_t entry);
+bool shared_health_is_fenced(size_t entry, const struct peers_view *view);
 
 /* Lifts those of our fences that a colleague's check has since disproved. */
 void shared_health_advance(void);

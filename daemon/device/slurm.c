@@ -132,15 +132,15 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 	return remote_start(&argv, &env, handlers, owner);
 }
 
-static struct grant acquire(struct pool *pool, struct demand demand, struct contest *contest)
+static struct grant acquire(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
 {
 	struct grant grant = { DEVICE_NONE };
 
 	if (pool->pending_reason)
-		pool->lack = LACK_PENDING;
+		pool->wait_reason = WAIT_REASON_PENDING;
 	if (mono_now() < pool->next_worker_at)
 		loop_wake_in(pool->next_worker_at - mono_now());
-	else if (demand.wants_more && !pool->is_cancelling && (demand.has_work || !pool->held.count))
+	else if (slot_demand.wants_more && !pool->is_cancelling && (slot_demand.has_work || !pool->held.count))
 		grant.kind = DEVICE_CLUSTER; /* discovery needs one GPU, and the others would only idle */
 	for (int number = 0; grant.kind && (!number || strv_contains(&pool->held, grant.name)); number++)
 		snprintf(grant.name, sizeof grant.name, "slurm%d", number);
@@ -165,9 +165,9 @@ static void back_off(struct pool *pool, const char *problem)
 			  str_or(pool->history->host_problem, problem));
 }
 
-static void avoid_host(struct pool *pool, const struct sickness *sickness)
+static void avoid_host(struct pool *pool, const struct device_fault *device_fault)
 {
-	const char *host = sickness->host, *problem = sickness->problem;
+	const char *host = device_fault->host, *problem = device_fault->problem;
 	struct device_history *history = pool->history;
 	size_t at = 0;
 
@@ -179,7 +179,7 @@ static void avoid_host(struct pool *pool, const struct sickness *sickness)
 	struct avoided_host *entry = &history->avoided_hosts.items[at];
 	double seconds = fmin(SHORTEST_AVOIDANCE * backoff_seconds(entry->times++, INFINITY), LONGEST_AVOIDANCE);
 
-	seconds = sickness->kind == WRONG_RESULTS ? LONGEST_AVOIDANCE : seconds;
+	seconds = device_fault->kind == WRONG_RESULTS ? LONGEST_AVOIDANCE : seconds;
 	entry->until = wall_now() + seconds;
 	free(history->host_problem);
 	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), problem);
@@ -204,7 +204,7 @@ static void explain_no_start(const struct question *job)
 	SCOPED(str) char *host = regex_group(lacking, job->errors, 2);
 	SCOPED(str) char *problem = xasprintf("campaignd cannot be run (%s): every host needs it at that path", detail);
 
-	avoid_host(job->pool, &(struct sickness){ LOST_OR_HELD, 0, host, problem });
+	avoid_host(job->pool, &(struct device_fault){ LOST_OR_HELD, 0, host, problem });
 }
 
 static void on_job_described(const struct question *job, const char *state)

@@ -6,13 +6,13 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/device/pool.h"
+#include "daemon/engine/active_interval.h"
+#include "daemon/engine/allocation.h"
+#include "daemon/engine/disk_space.h"
 #include "daemon/engine/drive.h"
+#include "daemon/engine/env_check.h"
 #include "daemon/engine/forecast.h"
-#include "daemon/engine/holding.h"
 #include "daemon/engine/notifier.h"
-#include "daemon/engine/provenance.h"
-#include "daemon/engine/space.h"
-#include "daemon/engine/stretch.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/log.h"
 
@@ -36,10 +36,10 @@ static void follow_clock(struct run *run)
 
 bool run_has_processes(const struct run *run)
 {
-	if (run_owes_epilogue(run))
+	if (run_owes_post_run(run))
 		return true;
 	FAMILY_EACH(member, run)
-	if (member->holdings || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
+	if (member->allocations || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
 	    (member != run && run_control(member).intent == INTENT_CANCEL))
 		return true;
 	return false;
@@ -67,12 +67,12 @@ static struct run_step standing_of(const struct run *run)
 				   .owes_probe = run->work && pool_owes_probe(&run->pool),
 				   .window_closed = run->window.closed,
 				   .nothing_fits = front->window.nothing_fits,
-				   .disk_full = space_lacking(front),
+				   .disk_full = disk_space_lacking(front),
 				   .daemon_stopping = loop.stopping,
-				   .lack = front->pool.lack };
+				   .wait_reason = front->pool.wait_reason };
 
 	FAMILY_EACH(member, run)
-	facts.has_device |= holdings_are_working(member);
+	facts.has_device |= allocations_are_working(member);
 	return run_step(run->standing.next, &facts);
 }
 
@@ -102,8 +102,8 @@ static char *explain(const struct run *run, struct run_step step)
 		return explain_window(run);
 	if (step.reason == REASON_DISK_FULL)
 		return xasprintf("the disk of %s is full; free some space, and the campaign goes on by itself",
-				 space_lacking(front_of(run)));
-	return step.next == RUN_WAITING ? pool_explain_lack(&front_of(run)->pool) : NULL;
+				 disk_space_lacking(front_of(run)));
+	return step.next == RUN_WAITING ? pool_explain_wait(&front_of(run)->pool) : NULL;
 }
 
 static void record_state(struct run *run, struct run_step step)
@@ -129,14 +129,14 @@ static void record_state(struct run *run, struct run_step step)
 static const char *why_inactive(const struct run *run)
 {
 	enum run_state state = run->standing.next;
-	bool was_active = stretch_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
+	bool was_active = active_interval_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
 
 	FAMILY_EACH(member, run)
 	{
-		if (holdings_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
+		if (allocations_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
 			return NULL;
-		LIST_EACH(holding, was_active ? member->holdings : NULL)
-			if (holding->state == HOLDING_FAILED)
+		LIST_EACH(allocation, was_active ? member->allocations : NULL)
+			if (allocation->state == ALLOCATION_FAILED)
 				return NULL;
 	}
 	if ((run->work && !run->work->queue.open && !run->record.readmits) || run->record.answer ||
@@ -167,21 +167,21 @@ static void tell_news(struct run *run)
 	run->news = NEWS_NONE;
 }
 
-void advance_run(struct run *run, struct contest *contest)
+void advance_run(struct run *run, struct reservations *reservations)
 {
 	follow_clock(run);
-	space_advance(run);
+	disk_space_advance(run);
 	struct run_step before = standing_of(run);
 	bool may_take = before.release == RELEASE_NEVER && run->phase < RUN_DELEGATING;
 
 	run->standing.release = before.release;
 	run->standing.cause = before.cause;
-	drive_holdings(run, may_take ? contest : NULL);
-	provenance_advance(run, may_take && holdings_are_working(run));
+	drive_allocations(run, may_take ? reservations : NULL);
+	env_check_advance(run, may_take && allocations_are_working(run));
 	record_state(run, standing_of(run));
 	if (run->parent)
 		return;
-	stretch_advance(run, why_inactive(run));
+	active_interval_advance(run, why_inactive(run));
 	forecast_advance(run);
 	tell_news(run);
 }

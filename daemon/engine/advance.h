@@ -3,8 +3,8 @@
 
 #include "daemon/engine/run.h"
 
-/* `contest` is NULL while no device may be taken. */
-void advance_run(struct run *run, struct contest *contest);
+/* `reservations` is NULL while no device may be taken. */
+void advance_run(struct run *run, struct reservations *reservations);
 
 /* Whether anything of the run or its trials is alive. */
 bool run_has_processes(const struct run *run);

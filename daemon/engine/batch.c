@@ -8,9 +8,9 @@
 #include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
 #include "daemon/device/pool.h"
-#include "daemon/engine/sharing.h"
+#include "daemon/engine/pending_attempts.h"
+#include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/engine/unsettled.h"
 #include "daemon/framework/origins.h"
 
 enum { LONGEST_PREVIEW = 8 << 20 };
@@ -18,12 +18,12 @@ static const double SHORTEST_WAIT = 0.1;
 /* A fault that shows within this of a process's imports may have hidden the GPU from them. */
 static const double START_IN_DOUBT = 30;
 
-struct batch *batch_start(struct place *place, enum batch_state state, cJSON *job)
+struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job)
 {
 	struct batch *batch = xcalloc(1, sizeof *batch);
 
-	*batch = (struct batch){ .place = place,
-				 ++place->last_process,
+	*batch = (struct batch){ .context = context,
+				 ++context->last_process,
 				 state,
 				 xstrdup(json_str(job, "file")),
 				 .job = job,
@@ -31,46 +31,46 @@ struct batch *batch_start(struct place *place, enum batch_state state, cJSON *jo
 				 .past = { mono_now(), INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
-	SCOPED(str) char *title = xasprintf("campaign %ld: %s", place->run->scope.campaign,
+	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
 					    json_bool(job, "discover") && !json_bool(job, "then_runs")
 						    ? "discovery"
 						    : str_or(batch->file, "all files"));
 
-	remote_send(place->remote, &(struct order){ ORDER_START, batch->id,
-						    .start = { job, batch_is_spare(state),
-							       place->run->settings.collect_timeout, title } });
+	remote_send(context->remote, &(struct order){ ORDER_START, batch->id,
+						      .start = { job, batch_is_spare(state),
+								 context->run->settings.collect_timeout, title } });
 	return batch;
 }
 
-static const char *after_failure(const struct place *place)
+static const char *after_failure(const struct slot_context *context)
 {
-	const struct run *run = place->run;
+	const struct run *run = context->run;
 
 	if (run->settings.goes_on)
-		return place->unsettled ? "ask" : "go";
+		return context->pending ? "ask" : "go";
 	return run->work && run->work->may_waive ? "ask" : "stop";
 }
 
-static cJSON *add_way_of_running(const struct place *place, cJSON *job, bool is_alone)
+static cJSON *add_way_of_running(const struct slot_context *context, cJSON *job, bool is_alone)
 {
-	json_set_str(job, "after_failure", after_failure(place));
-	json_set_bool(job, "one_process", place->run->settings.has_one_process);
-	if (!is_alone && place->grant->kind == DEVICE_GPU && place->run->settings.jobs > 1)
-		json_set(job, "in_company", sharing_variables(place->run));
+	json_set_str(job, "after_failure", after_failure(context));
+	json_set_bool(job, "one_process", context->run->settings.has_one_process);
+	if (!is_alone && context->grant->kind == DEVICE_GPU && context->run->settings.jobs > 1)
+		json_set(job, "in_company", sharing_variables(context->run));
 	return job;
 }
 
-cJSON *batch_job(const struct place *place, const char *file, bool is_alone)
+cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone)
 {
-	return add_way_of_running(place, origins_job(place->run->origins, file), is_alone);
+	return add_way_of_running(context, origins_job(context->run->origins, file), is_alone);
 }
 
-cJSON *batch_discovery_job(const struct place *place, cJSON *job)
+cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job)
 {
 	if (!json_bool(job, "together"))
 		return job;
 	json_set_bool(job, "then_runs", true);
-	return add_way_of_running(place, job, false);
+	return add_way_of_running(context, job, false);
 }
 
 bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
@@ -78,7 +78,7 @@ bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
 	if (batch_has_discovered(batch))
 		return batch_is_spare(batch->state) && !file && !(is_alone && json_get(batch->job, "in_company"));
 	SCOPED(json) cJSON *job = batch_is_spare(batch->state) && str_equal(batch->file, file)
-					  ? batch_job(batch->place, file, is_alone)
+					  ? batch_job(batch->context, file, is_alone)
 					  : NULL;
 
 	return job && cJSON_Compare(job, batch->job, true);
@@ -96,55 +96,55 @@ void batch_free(struct batch *batch)
 
 void batch_assign(struct batch *batch, int piece)
 {
-	const struct place *place = batch->place;
-	struct run *run = place->run;
+	const struct slot_context *context = batch->context;
+	struct run *run = context->run;
 
 	batch_apply(batch, BATCH_ASSIGNED, CAUSE_NONE);
 	batch->piece = piece;
 	batch->suite = run->work->queue.pieces[piece].suite;
 	batch->past.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
 	batch->is_alone = run->work->queue.pieces[piece].exclusive;
-	batch->past.had_company &= !batch->is_alone;
+	batch->past.on_shared_gpu &= !batch->is_alone;
 	if (json_get(batch->job, "in_company"))
 		sharing_note_variables(run, json_get(batch->job, "in_company"));
 	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
-	batch->row = store_begin_batch(loop.store, run->scope, place->name, place->host,
+	batch->row = store_begin_batch(loop.store, run->scope, context->name, context->host,
 				       run->work->suites[batch->suite].key, wall_now());
 	run->pace.batches_begun++;
 }
 
 static void set_lease(const struct batch *batch, int node, enum lease lease)
 {
-	const struct run *run = batch->place->run;
+	const struct run *run = batch->context->run;
 
 	store_set_lease(loop.store, run->scope, run->work->nodes[node].key, lease, wall_now());
 }
 
 static void return_leases(const struct batch *batch)
 {
-	const struct place *place = batch->place;
-	struct run *run = place->run;
+	const struct slot_context *context = batch->context;
+	struct run *run = context->run;
 
 	for (size_t i = 0; i < batch->leased_count; i++) {
 		const struct queue_node *node = &run->work->queue.nodes[batch->leased[i]];
 
 		if (node->leased && node->piece == batch->piece)
-			set_lease(batch, batch->leased[i], node->careful ? LEASE_GIVEN : LEASE_FREE);
+			set_lease(batch, batch->leased[i], node->sync_start ? LEASE_GIVEN : LEASE_FREE);
 	}
 	queue_rewind(&run->work->queue, batch->piece);
 	store_end_batch(loop.store, batch->row, wall_now());
 	/* The worker closes the window by its own clock. */
 	if (batch->started && !run->first_process.is_over)
-		run->first_process =
-			(struct first_process){ true, place->whole_window > 0,
-						wall_now() >= run->window.stop_at ? CAUSE_WINDOW : place->leaving_for };
+		run->first_process = (struct first_process){ true, context->whole_window > 0,
+							     wall_now() >= run->window.stop_at ? CAUSE_WINDOW
+											       : context->leaving_for };
 }
 
 unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cause)
 {
 	struct batch_step step = batch_step(batch->state, event);
-	struct remote *remote = batch->place->remote;
+	struct remote *remote = batch->context->remote;
 
 	batch->state = step.next;
 	if (step.actions & BATCH_DO_STOP)
@@ -168,13 +168,13 @@ bool run_balances_in_process(const struct run *run)
 
 static int next_node(const struct batch *batch, double time_left)
 {
-	struct work *work = batch->place->run->work;
+	struct work *work = batch->context->run->work;
 
 	if (batch->leased_count >= (size_t)work->suites[batch->suite].batch_size)
 		return -1;
 	double time_for_it = time_left + (batch->running >= 0 ? mono_now() - batch->running_since : 0);
 
-	if (run_balances_in_process(batch->place->run) && queue_peek(&work->queue, batch->piece, INFINITY) < 0)
+	if (run_balances_in_process(batch->context->run) && queue_peek(&work->queue, batch->piece, INFINITY) < 0)
 		claim_more(&work->queue, batch->piece);
 	int node = queue_peek(&work->queue, batch->piece, time_for_it);
 
@@ -188,7 +188,7 @@ static int next_node(const struct batch *batch, double time_left)
 /* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
 static void widen(struct batch *batch)
 {
-	struct run *run = batch->place->run;
+	struct run *run = batch->context->run;
 
 	batch->has_last_lease = true;
 	if (!origins_may_widen(run->origins, batch->file))
@@ -200,12 +200,12 @@ static void widen(struct batch *batch)
 
 static char *preview(const struct batch *batch, int first, int *count)
 {
-	const struct work *work = batch->place->run->work;
+	const struct work *work = batch->context->run->work;
 	struct buf ids = { 0 };
 	int room = work->suites[batch->suite].batch_size;
 
 	for (int node = first; node < work->queue.pieces[batch->piece].to && *count < room; node++) {
-		if (work->queue.nodes[node].piece != batch->piece || work->queue.nodes[node].unsettled)
+		if (work->queue.nodes[node].piece != batch->piece || work->queue.nodes[node].pending)
 			continue;
 		if (ids.len < LONGEST_PREVIEW)
 			buf_printf(&ids, "%s\n", work_nodeid(work, node));
@@ -217,9 +217,9 @@ static char *preview(const struct batch *batch, int first, int *count)
 /* A slot's first node is never held back, or one that is longer than every window would not get its verdict. */
 static void lease(struct batch *batch, int wanted, double time_left)
 {
-	struct run *run = batch->place->run;
+	struct run *run = batch->context->run;
 	struct order order = { ORDER_LEASE, batch->id, .lease.may_widen = batch->may_widen };
-	int node = next_node(batch, batch->place->has_leased ? time_left : INFINITY);
+	int node = next_node(batch, batch->context->has_leased ? time_left : INFINITY);
 	SCOPED(str) char *upcoming = run->settings.framework->needs_preview && !batch->leased_count && node >= 0
 					     ? preview(batch, node, &order.lease.upcoming_count)
 					     : NULL;
@@ -233,19 +233,19 @@ static void lease(struct batch *batch, int wanted, double time_left)
 		*ARRAY_PUSH(batch->leased, batch->leased_count) = node;
 		*ARRAY_PUSH(order.lease.nodes.items, order.lease.nodes.count) =
 			(struct leased){ node, nodeid, run_timeout_for(run, nodeid),
-					 run->work->queue.nodes[node].careful };
-		batch->place->has_leased = true;
+					 run->work->queue.nodes[node].sync_start };
+		batch->context->has_leased = true;
 		batch->has_doubted_skip |= queue_placing(&run->work->queue, node).before_any_failure;
 	}
 	batch->has_last_lease = order.lease.last = node < 0 || run->settings.leases_all_at_once;
-	remote_send(batch->place->remote, &order);
+	remote_send(batch->context->remote, &order);
 	free(order.lease.nodes.items);
 	loop_commit_soon();
 }
 
 static int lease_size(const struct batch *batch)
 {
-	const struct run *run = batch->place->run;
+	const struct run *run = batch->context->run;
 	const struct queue *queue = &run->work->queue;
 
 	if (batch->wants_all)
@@ -258,7 +258,7 @@ static int lease_size(const struct batch *batch)
 
 void batch_feed(struct batch *batch, double time_left)
 {
-	struct run *run = batch->place->run;
+	struct run *run = batch->context->run;
 
 	if (batch->state != BATCH_RUNNING)
 		return;
@@ -281,60 +281,60 @@ void batch_feed(struct batch *batch, double time_left)
 
 static void hear_started(struct batch *batch, int node, const struct message *started)
 {
-	struct place *place = batch->place;
-	struct work *work = place->run->work;
+	struct slot_context *context = batch->context;
+	struct work *work = context->run->work;
 	cJSON *data = cJSON_CreateObject();
 
 	batch->running = node;
 	batch->running_since = mono_now();
 	batch->vitals = (struct batch_vitals){ started->pid, -1, started->timeout };
 	batch->past.is_on_first_node = !batch->started++;
-	place->nodes_started++;
+	context->nodes_started++;
 	work->suites[batch->suite].early_deaths = 0;
 	set_lease(batch, node, LEASE_STARTED);
-	json_set_str(data, "slot", place->name);
-	if (place->grant->kind == DEVICE_CLUSTER)
-		json_set_str(data, "host", place->host);
-	run_event(place->run, "node_started", work->nodes[node].key, data);
-	if (work->queue.nodes[node].careful) {
-		remote_send(place->remote, &(struct order){ ORDER_PROCEED, batch->id });
+	json_set_str(data, "slot", context->name);
+	if (context->grant->kind == DEVICE_CLUSTER)
+		json_set_str(data, "host", context->host);
+	run_event(context->run, "node_started", work->nodes[node].key, data);
+	if (work->queue.nodes[node].sync_start) {
+		remote_send(context->remote, &(struct order){ ORDER_PROCEED, batch->id });
 		loop_commit_soon();
 	}
 }
 
-static struct report report_of(const struct batch *batch, int node, const struct message *message)
+static struct ended_attempt report_of(const struct batch *batch, int node, const struct message *message)
 {
-	return (struct report){ batch->place->run, batch->place, node, batch->row, 0, message, batch->past };
+	return (struct ended_attempt){ batch->context->run, batch->context, node, batch->row, 0, message, batch->past };
 }
 
 /* Returns whether its failure need not end the batch. */
 static bool take_attempt(struct batch *batch, int index, const struct message *message)
 {
-	struct run *run = batch->place->run;
-	struct report report = report_of(batch, index, message);
+	struct run *run = batch->context->run;
+	struct ended_attempt report = report_of(batch, index, message);
 	enum outcome outcome = message->account.outcome;
 	bool is_first = !run->work->queue.nodes[index].ledger.recorded && outcome_is_verdict(outcome);
 
 	run->pool.fruitless_losses = 0;
 	run->pace.first_attempts += is_first;
-	if (batch->past.had_company)
+	if (batch->past.on_shared_gpu)
 		sharing_hear(run, &message->account);
-	report.signature = signatures_hear(run, index, message, batch->past.had_company);
+	report.signature = signatures_hear(run, index, message, batch->past.on_shared_gpu);
 	bool is_excused = report.signature &&
-			  waiver_excuses(signatures_evidence(run->work, report.signature), batch->past.had_company);
+			  waiver_excuses(signatures_evidence(run->work, report.signature), batch->past.on_shared_gpu);
 
 	if (is_first)
 		run->pace.failure_rate = spares_next_rate(run->pace.failure_rate, run->pace.first_attempts,
 							  outcome_is_failure(outcome) && !is_excused);
 	queue_report(&run->work->queue, index, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
 	verdict_store_reruns(&report);
-	unsettled_take(report, batch->suite);
+	pending_attempts_take(report, batch->suite);
 	return is_excused;
 }
 
 static unsigned hear_attempt(struct batch *batch, int index, const struct message *message)
 {
-	struct run *run = batch->place->run;
+	struct run *run = batch->context->run;
 	const struct queue_node *node = &run->work->queue.nodes[index];
 	enum outcome outcome = message->account.outcome;
 	bool went_on = message->attempt.waits == WENT_ON;
@@ -360,7 +360,7 @@ static unsigned hear_attempt(struct batch *batch, int index, const struct messag
 
 static unsigned hear_ready(struct batch *batch, const struct message *message)
 {
-	struct pace *pace = &batch->place->run->pace;
+	struct pace *pace = &batch->context->run->pace;
 
 	batch->past.in_doubt_until = mono_now() + START_IN_DOUBT;
 	str_assign(&batch->marks, message->marks);
@@ -375,9 +375,9 @@ static void report_untidy_end(const struct batch *batch, const struct message *e
 	const char *file = str_or(batch->file, "the session");
 
 	if (ended->ended.leaked.count && batch->started)
-		run_say(batch->place->run, "%s leaked processes, which were killed: %s", file, names);
+		run_say(batch->context->run, "%s leaked processes, which were killed: %s", file, names);
 	if (ended->ended.how == ENDING_HUNG)
-		run_say(batch->place->run,
+		run_say(batch->context->run,
 			"%s hung after its last test (in teardown, or on a thread that it left) and was killed; its verdicts stand",
 			file);
 }
@@ -389,14 +389,15 @@ static unsigned hear_ended(struct batch *batch, const struct message *ended)
 
 	report_untidy_end(batch, ended);
 	if (blames_suite)
-		unsettled_take(report_of(batch, -1, batch->collection_failure ? batch->collection_failure : ended),
-			       batch->suite);
+		pending_attempts_take(
+			report_of(batch, -1, batch->collection_failure ? batch->collection_failure : ended),
+			batch->suite);
 	return actions;
 }
 
 unsigned batch_hear(struct batch *batch, const struct message *message)
 {
-	const struct work *work = batch->place->run->work;
+	const struct work *work = batch->context->run->work;
 	bool runs_nodes = batch_runs_nodes(batch->state);
 	int node = message->type == MESSAGE_STARTED || message->type == MESSAGE_ATTEMPT ? message->attempt.key : -1;
 	bool is_ours = runs_nodes && node >= 0 && node < (int)work->node_count;
@@ -408,7 +409,7 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	if (message->type == MESSAGE_ENDED)
 		return hear_ended(batch, message);
 	/* It exits in the background; but a check, or a node that needs the device to itself, must wait for that. */
-	if (message->type == MESSAGE_DONE && runs_nodes && !batch->place->unsettled &&
+	if (message->type == MESSAGE_DONE && runs_nodes && !batch->context->pending &&
 	    !work->queue.pieces[batch->piece].exclusive)
 		return batch_apply(batch, BATCH_DONE, CAUSE_NONE);
 	if (message->type == MESSAGE_STARTED && is_ours)
@@ -417,13 +418,13 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 		batch->vitals = (struct batch_vitals){ batch->vitals.pid, message->vitals.cores, message->timeout,
 						       message->vitals.quiet };
 	else if (message->type == MESSAGE_UNREAD)
-		strv_extend(&run_edit(batch->place->run)->unread, message->unread.items);
+		strv_extend(&run_edit(batch->context->run)->unread, message->unread.items);
 	else if (message->type == MESSAGE_WANTS_ALL)
 		batch->wants_all = true;
 	else if (message->type == MESSAGE_WIDEN)
 		widen(batch);
 	else if (message->type == MESSAGE_SESSION_FAILURE && batch->started && !message->disk_full)
-		unsettled_take(report_of(batch, -1, message), batch->suite);
+		pending_attempts_take(report_of(batch, -1, message), batch->suite);
 	else if (message->type == MESSAGE_UNCOLLECTABLE && !batch->collection_failure)
 		batch->collection_failure = message_copy(message);
 	return 0;
@@ -431,12 +432,12 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 
 void batch_lose(struct batch *batch, enum cause cause)
 {
-	struct run *run = batch->place->run;
-	struct report report = report_of(batch, batch->running, NULL);
+	struct run *run = batch->context->run;
+	struct ended_attempt report = report_of(batch, batch->running, NULL);
 
 	/* The worker may have taken news of a start with it. Next time, each start is stored first. */
 	for (size_t i = 0; batch_runs_nodes(batch->state) && i < batch->leased_count; i++)
-		run->work->queue.nodes[batch->leased[i]].careful = cause == CAUSE_WORKER_LOST;
+		run->work->queue.nodes[batch->leased[i]].sync_start = cause == CAUSE_WORKER_LOST;
 	if (batch_runs_nodes(batch->state) && batch->running >= 0) {
 		verdict_lose_node(&report, wall_now() - (mono_now() - batch->running_since), cause);
 		run->pool.fruitless_losses = 0;

@@ -1,12 +1,12 @@
 /* batch.h - one test process: leasing nodes to it, and hearing how they went. */
 #pragma once
 
-#include "daemon/core/batch.h"
+#include "daemon/core/batch_state.h"
 #include "daemon/engine/verdict.h"
 
 struct batch {
 	struct batch *next;
-	struct place *place;
+	struct slot_context *context;
 	long id;
 	enum batch_state state;
 	char *file, *marks; /* `file` is NULL if it has all files */
@@ -34,13 +34,13 @@ struct batch {
 };
 
 /* Takes `job`. */
-struct batch *batch_start(struct place *place, enum batch_state state, cJSON *job);
+struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job);
 
 /* One that `is_alone` is as with --jobs 1. */
-cJSON *batch_job(const struct place *place, const char *file, bool is_alone);
+cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone);
 
 /* Completes discovery's `job`, for a process that may go on to run the tests. */
-cJSON *batch_discovery_job(const struct place *place, cJSON *job);
+cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job);
 void batch_free(struct batch *batch);
 
 /* Whether it is a spare for that file. One may date from before discovery knew how the file must be collected. */

@@ -7,7 +7,7 @@
 #include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
-#include "daemon/engine/provenance.h"
+#include "daemon/engine/env_check.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/worker/task.h"
 
@@ -63,7 +63,7 @@ static void describe_command(const struct run *run, const struct check_step *ste
 static void send_step(const struct check *check)
 {
 	const struct check_step *step = &check->steps[check->step];
-	struct place *runner = check->runner;
+	struct slot_context *runner = check->runner;
 	struct order order = { ORDER_COMMAND, ++runner->last_process, .command = { .input = NULL } };
 	struct strv *env = &order.command.env;
 
@@ -109,7 +109,7 @@ void check_forget(struct check *check)
 	*check = (struct check){ .adds_tensors = check->adds_tensors };
 }
 
-void check_begin(struct check *check, struct place *runner)
+void check_begin(struct check *check, struct slot_context *runner)
 {
 	check->runner = runner;
 	check->began = mono_now();
@@ -117,7 +117,7 @@ void check_begin(struct check *check, struct place *runner)
 		plan_device(check, device_bit(entry));
 	if (runner->grant->kind == DEVICE_CLUSTER)
 		plan_device(check, 0);
-	if (runner->grant->kind == DEVICE_CLUSTER && !provenance_knows_host(runner->run, runner->host))
+	if (runner->grant->kind == DEVICE_CLUSTER && !env_check_knows_host(runner->run, runner->host))
 		plan(check, STEP_FINGERPRINT, 0);
 	send_step(check);
 }
@@ -129,7 +129,8 @@ void check_cancel(struct check *check)
 	check->is_cancelled = check->runner;
 }
 
-static void record(const struct place *runner, struct check_step step, bool ok, const char *detail, double seconds)
+static void record(const struct slot_context *runner, struct check_step step, bool ok, const char *detail,
+		   double seconds)
 {
 	cJSON *data = cJSON_CreateObject();
 
@@ -179,7 +180,7 @@ static struct check_result take_step(struct check *check, const struct message *
 		hive_note_fault(step.device, true);
 	str_copy(detail, sizeof detail, str_or(problem, said));
 	if (step.kind == STEP_FINGERPRINT)
-		provenance_record_host(check->runner->run, check->runner->host, done->command.out);
+		env_check_record_host(check->runner->run, check->runner->host, done->command.out);
 	else
 		record(check->runner, step, !problem, detail, done->seconds);
 	if (problem && (step.kind == STEP_SMOKE || step.kind == STEP_TENSORS)) {

@@ -1,10 +1,10 @@
 /* check.h - the check of a holding's GPUs: a list of commands that one of its workers runs one by one. */
 #pragma once
 
-#include "daemon/engine/place.h"
+#include "daemon/engine/slot_context.h"
 
 struct check {
-	struct place *runner; /* NULL while none is under way */
+	struct slot_context *runner; /* NULL while none is under way */
 	struct check_step *steps;
 	size_t step_count, step;
 	double began;
@@ -22,7 +22,7 @@ struct check_result {
 };
 
 bool check_can_add_tensors(const struct run *run);
-void check_begin(struct check *check, struct place *runner);
+void check_begin(struct check *check, struct slot_context *runner);
 struct check_result check_hear(struct check *check, const struct message *done);
 void check_cancel(struct check *check);
 void check_forget(struct check *check);

@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/peer_requests.h"
 #include "daemon/device/pool.h"
-#include "daemon/device/sharing.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/manifest.h"
 #include "daemon/intake/settings.h"
@@ -166,7 +166,7 @@ static void start_worker(struct collection *collection)
 }
 
 /* It takes as many GPUs as a batch would, since some tests exist only with two. It may free the collection. */
-static void seek_device(struct collection *collection, struct contest *contest)
+static void seek_device(struct collection *collection, struct reservations *reservations)
 {
 	struct pool *pool = &collection->pool;
 
@@ -181,9 +181,10 @@ static void seek_device(struct collection *collection, struct contest *contest)
 		return;
 	}
 	/* Campaigns take turns on the cpu only so as not to slow each other down, which an import hardly does. */
-	collection->grant = pool->placement->kind == DEVICE_CPU
-				    ? (struct grant){ .kind = DEVICE_CPU }
-				    : pool_acquire(pool, (struct demand){ .wants_more = true }, false, contest);
+	collection->grant =
+		pool->placement->kind == DEVICE_CPU
+			? (struct grant){ .kind = DEVICE_CPU }
+			: pool_acquire(pool, (struct slot_demand){ .wants_more = true }, false, reservations);
 	if (collection->grant.kind) {
 		start_worker(collection);
 		return;
@@ -191,10 +192,11 @@ static void seek_device(struct collection *collection, struct contest *contest)
 	double quiet_for = collection->began + QUIET_WAIT - mono_now();
 
 	/* A GPU that was just given up is not free until it has been scanned, and a campaign must not get in first. */
-	if (pool->lack == LACK_UNKNOWN)
-		contest->kept_free |= device_bit(pool->lacking);
-	if (pool->lack > LACK_UNKNOWN || (pool->lack == LACK_UNKNOWN && !collection->told && quiet_for <= 0)) {
-		SCOPED(str) char *detail = pool_explain_lack(pool);
+	if (pool->wait_reason == WAIT_REASON_UNKNOWN)
+		reservations->kept_free |= device_bit(pool->lacking);
+	if (pool->wait_reason > WAIT_REASON_UNKNOWN ||
+	    (pool->wait_reason == WAIT_REASON_UNKNOWN && !collection->told && quiet_for <= 0)) {
+		SCOPED(str) char *detail = pool_explain_wait(pool);
 
 		tell_wait(collection, detail);
 	} else if (quiet_for > 0) {
@@ -239,15 +241,15 @@ void collect_start(const struct submission *submission, const struct collect_han
 	loop_poke();
 }
 
-void collections_advance(struct contest *contest)
+void collections_advance(struct reservations *reservations)
 {
 	LIST_EACH(collection, collections) {
 		if (loop.stopping || collection->handlers->is_abandoned(collection->owner))
 			end(collection, NULL);
 		else if (sharing_release(&collection->pool, &collection->grant) == RELEASE_NOW)
 			end(collection, "'campaign borrow --now' took its GPU: submit again");
-		else if (!collection->remote && contest)
-			seek_device(collection, contest);
+		else if (!collection->remote && reservations)
+			seek_device(collection, reservations);
 	}
 }
 

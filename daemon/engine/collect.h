@@ -24,11 +24,11 @@ struct collect_handlers {
 void collect_start(const struct submission *submission, const struct collect_handlers *handlers, void *owner);
 
 /*
- * Gives GPUs to those that wait, unless `contest` is NULL. Ends those that are abandoned, or all of them when the
+ * Gives GPUs to those that wait, unless `reservations` is NULL. Ends those that are abandoned, or all of them when the
  * daemon stops. It is called before the runs move: a collection is short and somebody is waiting for it, so it goes
  * first.
  */
-void collections_advance(struct contest *contest);
+void collections_advance(struct reservations *reservations);
 
 /* Ends all of them; and whether those that were ended are gone. */
 void collections_pause(void);

@@ -1,28 +1,28 @@
 #include "daemon/engine/discover.h"
 
-#include "daemon/engine/freeze.h"
+#include "daemon/engine/save_manifest.h"
 #include "daemon/intake/launch.h"
 
 struct discover {
-	const struct place *place;
+	const struct slot_context *context;
 	struct discovery discovery;
 };
 
-static struct discovery *discovery_in(const struct place *place)
+static struct discovery *discovery_in(const struct slot_context *context)
 {
-	struct discover *discover = place->run->discover;
+	struct discover *discover = context->run->discover;
 
-	return discover && discover->place == place ? &discover->discovery : NULL;
+	return discover && discover->context == context ? &discover->discovery : NULL;
 }
 
-bool discover_is_in(const struct place *place)
+bool discover_is_in(const struct slot_context *context)
 {
-	return discovery_in(place);
+	return discovery_in(context);
 }
 
-bool discover_may_use(const struct place *place)
+bool discover_may_use(const struct slot_context *context)
 {
-	return place->run->phase == RUN_UNDISCOVERED || discovery_in(place);
+	return context->run->phase == RUN_UNDISCOVERED || discovery_in(context);
 }
 
 static void end(struct run *run, enum phase_event event)
@@ -33,15 +33,15 @@ static void end(struct run *run, enum phase_event event)
 	run_step_phase(run, event);
 }
 
-cJSON *discover_next(struct place *place)
+cJSON *discover_next(struct slot_context *context)
 {
-	struct run *run = place->run;
+	struct run *run = context->run;
 
 	if (!run->discover) {
 		SCOPED(json) cJSON *request = launch_discovery_request(run->project, &run->settings);
 
 		run->discover = xcalloc(1, sizeof *run->discover);
-		run->discover->place = place;
+		run->discover->context = context;
 		discovery_init(&run->discover->discovery, request);
 		run_step_phase(run, PHASE_BEGIN);
 	}
@@ -54,26 +54,26 @@ cJSON *discover_next(struct place *place)
 	else if (discovery->problem)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and resume, or cancel", discovery->problem);
 	else
-		freeze_begin(run, discovery);
+		save_manifest_begin(run, discovery);
 	end(run, discovery->problem ? PHASE_GIVE_UP : PHASE_FINISH);
 	return NULL;
 }
 
-void discover_hear(struct place *place, const struct message *message)
+void discover_hear(struct slot_context *context, const struct message *message)
 {
-	if (discovery_in(place))
-		discovery_hear(discovery_in(place), message);
+	if (discovery_in(context))
+		discovery_hear(discovery_in(context), message);
 }
 
-void discover_abandon(struct place *place)
+void discover_abandon(struct slot_context *context)
 {
-	if (discovery_in(place))
-		end(place->run, PHASE_GIVE_UP);
+	if (discovery_in(context))
+		end(context->run, PHASE_GIVE_UP);
 }
 
-const char *discover_file(const struct place *place)
+const char *discover_file(const struct slot_context *context)
 {
-	const struct discovery *discovery = discovery_in(place);
+	const struct discovery *discovery = discovery_in(context);
 
 	return discovery && discovery->current >= 0 ? discovery->files[discovery->current].path : NULL;
 }

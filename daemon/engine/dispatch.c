@@ -3,60 +3,61 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "daemon/engine/env_check.h"
+#include "daemon/engine/failure_domain.h"
 #include "daemon/engine/neighbours.h"
-#include "daemon/engine/provenance.h"
-#include "daemon/engine/site.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/exclusions.h"
 
-static const double CLAIM_INTERVAL = 0.1, WAIT_FOR_SITE = 30;
+static const double CLAIM_INTERVAL = 0.1, WAIT_FOR_DOMAIN = 30;
 
 /* A run that may take another GPU is given a moment to do so. */
-static bool has_other_site(struct slot *slot)
+static bool has_other_domain(struct slot *slot)
 {
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 
-	if (!run_has_several_sites(run))
+	if (!run_has_several_domains(run))
 		return false;
-	LIST_EACH(holding, run->holdings) {
-		if (holding->state == HOLDING_WORKING && site_of(&holding->slots->place) != site_of(&slot->place)) {
+	LIST_EACH(allocation, run->allocations) {
+		if (allocation->state == ALLOCATION_WORKING &&
+		    domain_of(&allocation->slots->context) != domain_of(&slot->context)) {
 			slot->passed_over_since = 0;
 			return true;
 		}
 	}
-	return run->pool.lack <= LACK_UNKNOWN &&
-	       (slot->passed_over_since == 0 || mono_now() < slot->passed_over_since + WAIT_FOR_SITE);
+	return run->pool.wait_reason <= WAIT_REASON_UNKNOWN &&
+	       (slot->passed_over_since == 0 || mono_now() < slot->passed_over_since + WAIT_FOR_DOMAIN);
 }
 
 struct claim dispatch_claim(struct slot *slot)
 {
-	const struct run *run = slot->place.run;
+	const struct run *run = slot->context.run;
 
 	return (struct claim){ slot->id,
 			       pool_slots(&run->pool),
 			       run->pace.start_cost,
-			       slot->place.has_leased ? run->window.stop_at - wall_now() : INFINITY,
+			       slot->context.has_leased ? run->window.stop_at - wall_now() : INFINITY,
 			       slot_warm_suite(slot),
-			       has_other_site(slot) ? site_of(&slot->place) : 0 };
+			       has_other_domain(slot) ? domain_of(&slot->context) : 0 };
 }
 
-const struct slot *dispatch_exclusive(const struct holding *holding)
+const struct slot *dispatch_exclusive(const struct allocation *allocation)
 {
-	LIST_EACH(slot, holding->slots)
-		if (slot->piece != NO_PIECE && holding->run->work->queue.pieces[slot->piece].exclusive)
+	LIST_EACH(slot, allocation->slots)
+		if (slot->piece != NO_PIECE && allocation->run->work->queue.pieces[slot->piece].exclusive)
 			return slot;
 	return NULL;
 }
 
 static void find_work(struct slot *slot, const struct claim *claim)
 {
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 	struct queue *queue = &run->work->queue;
 
 	slot->piece = claim_piece(queue, claim);
 	slot->claimed_at = mono_now();
 	slot->has_used_piece = false;
-	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_shuns(queue, claim->site))
+	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_shuns(queue, claim->domain))
 		slot->passed_over_since = mono_now();
 	if (slot->piece != NO_PIECE) {
 		loop_poke(); /* others may have to make way */
@@ -77,9 +78,9 @@ static void find_work(struct slot *slot, const struct claim *claim)
 /* Returns whether the device is now this slot's alone. */
 static bool clear_device(struct slot *slot, const char *file)
 {
-	bool clear = !slot->holding->check.runner;
+	bool clear = !slot->allocation->check.runner;
 
-	LIST_EACH(other, slot->holding->slots) {
+	LIST_EACH(other, slot->allocation->slots) {
 		LIST_EACH(batch, other->batches) {
 			if (other == slot && batch == slot->batches && batch_serves(batch, file, true))
 				continue;
@@ -104,7 +105,7 @@ static struct batch *best_spare(const struct slot *slot, const char *file, bool 
 /* Each attempt of a node that was set apart is placed anew. */
 static bool must_claim_again(const struct slot *slot)
 {
-	enum rank rank = slot->place.run->work->queue.pieces[slot->piece].rank;
+	enum rank rank = slot->context.run->work->queue.pieces[slot->piece].rank;
 
 	return slot->has_used_piece && (rank == RANK_ALONE || rank == RANK_ELSEWHERE);
 }
@@ -112,14 +113,14 @@ static bool must_claim_again(const struct slot *slot)
 /* Returns whether the hive is now this slot's alone. The others make way in their own turn. */
 static bool clear_hive(const struct slot *slot)
 {
-	const struct slot *claimant = neighbours_claimant(slot->holding);
+	const struct slot *claimant = neighbours_claimant(slot->allocation);
 
-	return !claimant || (claimant == slot && neighbours_are_idle(slot->holding));
+	return !claimant || (claimant == slot && neighbours_are_idle(slot->allocation));
 }
 
 void dispatch_batch(struct slot *slot)
 {
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 	struct queue *queue = &run->work->queue;
 
 	/* Looking for a split walks the nodes, so an idle slot does it only now and then. */
@@ -144,11 +145,11 @@ void dispatch_batch(struct slot *slot)
 	if (is_alone && !(clear_device(slot, file) && clear_hive(slot)))
 		return;
 	if (!(slot->current = best_spare(slot, file, is_alone)))
-		slot_start(slot, BATCH_STARTING, batch_job(&slot->place, file, is_alone));
+		slot_start(slot, BATCH_STARTING, batch_job(&slot->context, file, is_alone));
 	batch_assign(slot->current, slot->piece);
 	slot->has_used_piece = true;
 	slot->next_spares_at = 0;
-	provenance_note_batch(run);
+	env_check_note_batch(run);
 }
 
 static void withdraw(struct run *run, int index)

@@ -1,17 +1,17 @@
 #include "daemon/engine/drive.h"
 
 #include "common/clock.h"
-#include "daemon/core/appetite.h"
+#include "daemon/core/demand.h"
+#include "daemon/device/peer_requests.h"
 #include "daemon/device/pool.h"
-#include "daemon/device/sharing.h"
 #include "daemon/engine/discover.h"
+#include "daemon/engine/disk_space.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/env_check.h"
+#include "daemon/engine/failure_domain.h"
 #include "daemon/engine/load.h"
 #include "daemon/engine/neighbours.h"
-#include "daemon/engine/provenance.h"
-#include "daemon/engine/sharing.h"
-#include "daemon/engine/site.h"
-#include "daemon/engine/space.h"
+#include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
@@ -19,7 +19,7 @@
 /* A suite that its runner gives one process must not meet a second, which may hold its ports or clear its folders. */
 static bool awaits_an_exit(const struct slot *slot)
 {
-	if (!slot->place.run->settings.has_one_process)
+	if (!slot->context.run->settings.has_one_process)
 		return false;
 	LIST_EACH(batch, slot->batches)
 		if (batch->state == BATCH_EXITING || batch->state == BATCH_KILLED)
@@ -29,47 +29,48 @@ static bool awaits_an_exit(const struct slot *slot)
 
 static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 {
-	const struct holding *holding = slot->holding;
-	const struct run *run = holding->run;
-	const struct slot *exclusive = dispatch_exclusive(holding);
+	const struct allocation *allocation = slot->allocation;
+	const struct run *run = allocation->run;
+	const struct slot *exclusive = dispatch_exclusive(allocation);
 
 	return (struct slot_facts){
-		.release = holding_release(holding->state),
+		.release = allocation_release(allocation->state),
 		.may_start_worker = mono_now() >= run->pool.next_worker_at,
 		.is_busy = (slot->current && slot->current->state != BATCH_AWAITING_CHECK) || awaits_an_exit(slot),
 		.has_processes = slot->batches,
 		.need = slot->need,
-		.check_is_running = holding->check.runner || holding->check_awaits_neighbours,
-		.check_is_ours = holding->check.runner == &slot->place,
-		.held_back = yields || (exclusive && exclusive != slot) ||
-			     (!holding->grant.is_probe && (provenance_is_in_doubt(run) || space_is_in_doubt(run))),
+		.check_is_running = allocation->check.runner || allocation->check_awaits_neighbours,
+		.check_is_ours = allocation->check.runner == &slot->context,
+		.held_back =
+			yields || (exclusive && exclusive != slot) ||
+			(!allocation->grant.is_probe && (env_check_is_in_doubt(run) || disk_space_is_in_doubt(run))),
 		.has_work = run->work,
-		.may_discover = discover_may_use(&slot->place),
+		.may_discover = discover_may_use(&slot->context),
 	};
 }
 
 static void tell_closing_time(struct slot *slot)
 {
-	double stop_at = slot->place.run->window.stop_at;
+	double stop_at = slot->context.run->window.stop_at;
 
-	if (slot->place.remote && slot->told_stop_at != stop_at)
-		remote_send(slot->place.remote,
+	if (slot->context.remote && slot->told_stop_at != stop_at)
+		remote_send(slot->context.remote,
 			    &(struct order){ .type = ORDER_WINDOW,
 					     .window = { .closes = stop_at,
-							 .kill_at = window_kill_at(&slot->place.run->window) } });
+							 .kill_at = window_kill_at(&slot->context.run->window) } });
 	slot->told_stop_at = stop_at;
 }
 
 static void account_time(struct slot *slot)
 {
 	const struct batch *batch = slot->current;
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 	double now = mono_now();
 
-	if (holding_is_working(slot->holding->state) && slot->state != SLOT_CLOSED && !slot_rests(slot))
+	if (allocation_is_working(slot->allocation->state) && slot->state != SLOT_CLOSED && !slot_rests(slot))
 		run_root(run)->record.slot_seconds[slot->activity] += now - slot->activity_since;
 	slot->activity_since = now;
-	if (slot->state == SLOT_CHECKING || (slot->state == SLOT_IDLE && slot->need && slot->holding->check.runner))
+	if (slot->state == SLOT_CHECKING || (slot->state == SLOT_IDLE && slot->need && slot->allocation->check.runner))
 		slot->activity = ACTIVITY_CHECKS;
 	else if (batch && batch->state > BATCH_STARTING)
 		slot->activity = ACTIVITY_TESTS;
@@ -80,35 +81,35 @@ static void account_time(struct slot *slot)
 static void act(struct slot *slot, unsigned actions)
 {
 	if (actions & SLOT_DO_START_WORKER)
-		holding_start_worker(slot);
+		allocation_start_worker(slot);
 	tell_closing_time(slot);
 	if (actions & SLOT_DO_CHECK)
-		holding_begin_check(slot);
-	cJSON *job = actions & SLOT_DO_DISCOVER ? discover_next(&slot->place) : NULL;
+		allocation_begin_check(slot);
+	cJSON *job = actions & SLOT_DO_DISCOVER ? discover_next(&slot->context) : NULL;
 
 	if (job)
-		slot_start(slot, BATCH_DISCOVERING, batch_discovery_job(&slot->place, job));
+		slot_start(slot, BATCH_DISCOVERING, batch_discovery_job(&slot->context, job));
 	if (actions & SLOT_DO_BATCH)
 		dispatch_batch(slot);
 	if ((actions & (SLOT_DO_DISCOVER | SLOT_DO_BATCH)) && slot->current)
 		slot->state = slot_step(slot->state, SLOT_OCCUPIED, NULL).next;
 	if (actions & SLOT_DO_CLOSE) {
 		slot_vacate(slot);
-		if (slot->place.remote)
-			remote_close(slot->place.remote);
+		if (slot->context.remote)
+			remote_close(slot->context.remote);
 		loop_poke();
 	}
 }
 
 static void drive_slot(struct slot *slot, bool yields)
 {
-	struct run *run = slot->place.run;
-	enum release release = holding_release(slot->holding->state);
+	struct run *run = slot->context.run;
+	enum release release = allocation_release(slot->allocation->state);
 
-	if (slot->place.has_tripped)
+	if (slot->context.has_tripped)
 		slot_heed_trip(slot);
 	LIST_EACH(batch, release != RELEASE_NEVER || yields ? slot->batches : NULL)
-		batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP, slot->place.leaving_for);
+		batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP, slot->context.leaving_for);
 	if (slot_rests(slot) && !slot->current)
 		slot_vacate(slot);
 	struct slot_facts facts = facts_of_slot(slot, yields);
@@ -121,65 +122,68 @@ static void drive_slot(struct slot *slot, bool yields)
 	if (slot->current && slot_is_ready(slot->state))
 		batch_feed(slot->current, run->window.stop_at - wall_now());
 	if (release == RELEASE_NEVER && slot_is_ready(slot->state) && !slot->need && !facts.held_back &&
-	    !dispatch_exclusive(slot->holding))
+	    !dispatch_exclusive(slot->allocation))
 		spares_adjust(slot);
 	account_time(slot);
 }
 
-static int count_held(const struct run *run, const struct holding *before)
+static int count_held(const struct run *run, const struct allocation *before)
 {
 	int held = 0;
 
-	for (const struct holding *holding = run->holdings; holding != before; holding = holding->next)
-		held += holding->grant.is_probe || holding->state == HOLDING_FAILED ? 0 : run->settings.gpus_per_job;
+	for (const struct allocation *allocation = run->allocations; allocation != before;
+	     allocation = allocation->next)
+		held += allocation->grant.is_probe || allocation->state == ALLOCATION_FAILED
+				? 0
+				: run->settings.gpus_per_job;
 	return held;
 }
 
-static struct appetite appetite_of(const struct run *run, const struct holding *before)
+static struct demand demand_of(const struct run *run, const struct allocation *before)
 {
-	return (struct appetite){ .phase = run->phase,
-				  .queue = run->work ? &run->work->queue : NULL,
-				  .start_cost = run->pace.start_cost,
-				  .nothing_fits = run->window.nothing_fits,
-				  .held = count_held(run, before),
-				  .wanted = run->record.placement.wanted,
-				  .per_job = run->settings.gpus_per_job,
-				  .jobs = run->settings.jobs };
+	return (struct demand){ .phase = run->phase,
+				.queue = run->work ? &run->work->queue : NULL,
+				.start_cost = run->pace.start_cost,
+				.nothing_fits = run->window.nothing_fits,
+				.held = count_held(run, before),
+				.wanted = run->record.placement.wanted,
+				.per_job = run->settings.gpus_per_job,
+				.jobs = run->settings.jobs };
 }
 
-static struct holding_facts facts_of_holding(const struct holding *holding)
+static struct allocation_facts facts_of_allocation(const struct allocation *allocation)
 {
-	const struct run *run = holding->run;
-	struct holding_facts facts = { run->standing.release, .is_checking = holding->check.runner };
-	struct appetite appetite = appetite_of(run, holding);
-	enum release for_borrower = sharing_release(&run->pool, &holding->grant);
+	const struct run *run = allocation->run;
+	struct allocation_facts facts = { run->standing.release, .is_checking = allocation->check.runner };
+	struct demand demand = demand_of(run, allocation);
+	enum release for_borrower = sharing_release(&run->pool, &allocation->grant);
 	bool is_in_use = false;
 
 	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
 	if (load_is_outdated(run) && facts.release == RELEASE_NEVER)
 		facts.release = RELEASE_AT_BOUNDARY;
-	LIST_EACH(slot, holding->slots) {
+	LIST_EACH(slot, allocation->slots) {
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
 		is_in_use |= slot->piece != NO_PIECE || slot->current || slot->need == CHECK_OWED;
 	}
-	facts.is_needed = (run->settings.finds_jobs || holding->jobs == run->settings.jobs) &&
-			  pool_allows(&run->pool, &holding->grant) &&
-			  appetite_keeps(&appetite, is_in_use, holding->state == HOLDING_PENDING);
+	facts.is_needed = (run->settings.finds_jobs || allocation->jobs == run->settings.jobs) &&
+			  pool_allows(&run->pool, &allocation->grant) &&
+			  demand_keeps(&demand, is_in_use, allocation->state == ALLOCATION_PENDING);
 	facts.work_ran_out = (facts.release || !facts.is_needed) && run->work && run_control(run).intent == INTENT_GO &&
 			     !queue_has_unclaimed(&run->work->queue);
 	return facts;
 }
 
 /* A process that has once had company may have decided its skips then. */
-static void note_company(const struct holding *holding)
+static void note_company(const struct allocation *allocation)
 {
 	int occupants = 0;
 
-	LIST_EACH(slot, holding->slots)
-		occupants += slot->batches || holding->check.runner == &slot->place;
-	LIST_EACH(slot, occupants > 1 && holding->grant.kind == DEVICE_GPU ? holding->slots : NULL)
+	LIST_EACH(slot, allocation->slots)
+		occupants += slot->batches || allocation->check.runner == &slot->context;
+	LIST_EACH(slot, occupants > 1 && allocation->grant.kind == DEVICE_GPU ? allocation->slots : NULL)
 		LIST_EACH(batch, slot->batches)
-			batch->past.had_company |= !batch->is_alone;
+			batch->past.on_shared_gpu |= !batch->is_alone;
 }
 
 static bool batch_is_running(const struct run *run, long row)
@@ -190,74 +194,76 @@ static bool batch_is_running(const struct run *run, long row)
 	return false;
 }
 
-static void drive_holding(struct holding *holding)
+static void drive_allocation(struct allocation *allocation)
 {
-	device_set vanished = pool_watch(&holding->grant);
-	short site = holding->grant.is_probe ? 0 : site_of(&holding->slots->place);
+	device_set vanished = pool_watch(&allocation->grant);
+	short domain = allocation->grant.is_probe ? 0 : domain_of(&allocation->slots->context);
 
 	if (vanished)
-		holding_fail(holding, (struct sickness){ LOST_OR_HELD, vanished, .problem = "it has vanished" });
-	if (site && holding->run->record.sites.items[site - 1].must_be_left)
-		holding_fail(holding, (struct sickness){ WRONG_RESULTS });
-	neighbours_advance(holding);
-	struct holding_facts facts = facts_of_holding(holding);
+		allocation_fail(allocation,
+				(struct device_fault){ LOST_OR_HELD, vanished, .problem = "it has vanished" });
+	if (domain && allocation->run->record.domains.items[domain - 1].must_be_left)
+		allocation_fail(allocation, (struct device_fault){ WRONG_RESULTS });
+	neighbours_advance(allocation);
+	struct allocation_facts facts = facts_of_allocation(allocation);
 
-	holding_tick(holding, &facts);
+	allocation_tick(allocation, &facts);
 	if (!facts.has_open_slots)
 		return; /* it is gone */
-	if (holding_release(holding->state) == RELEASE_NOW)
-		check_cancel(&holding->check);
-	if (holding->state == HOLDING_WORKING && holding->run->settings.finds_jobs)
-		holding_add_slots(holding, holding->run->settings.jobs);
-	bool yields_hive = neighbours_must_yield(holding, neighbours_claimant(holding));
+	if (allocation_release(allocation->state) == RELEASE_NOW)
+		check_cancel(&allocation->check);
+	if (allocation->state == ALLOCATION_WORKING && allocation->run->settings.finds_jobs)
+		allocation_add_slots(allocation, allocation->run->settings.jobs);
+	bool yields_hive = neighbours_must_yield(allocation, neighbours_claimant(allocation));
 
-	LIST_EACH(slot, holding->slots)
+	LIST_EACH(slot, allocation->slots)
 		drive_slot(slot, yields_hive || slot_rests(slot));
-	note_company(holding);
+	note_company(allocation);
 }
 
 static bool wants_more(const struct run *run)
 {
-	struct appetite appetite = appetite_of(run, NULL);
+	struct demand demand = demand_of(run, NULL);
 
-	appetite.needs_other_site = run->work && run->holdings && !run->holdings->next &&
-				    claim_shuns(&run->work->queue, run->holdings->slots->place.site);
-	return !load_is_outdated(run) && appetite_wants_more(&appetite);
+	demand.needs_other_domain = run->work && run->allocations && !run->allocations->next &&
+				    claim_shuns(&run->work->queue, run->allocations->slots->context.domain);
+	return !load_is_outdated(run) && demand_wants_more(&demand);
 }
 
 static void advance_sharing(struct run *run)
 {
 	device_set held = 0;
-	bool all_work = holdings_are_working(run);
+	bool all_work = allocations_are_working(run);
 
-	LIST_EACH(holding, run->holdings) {
-		held |= holding->grant.devices;
-		all_work &= !dispatch_exclusive(holding);
+	LIST_EACH(allocation, run->allocations) {
+		held |= allocation->grant.devices;
+		all_work &= !dispatch_exclusive(allocation);
 	}
 	sharing_advance(run, held, all_work);
 }
 
-void drive_holdings(struct run *run, struct contest *contest)
+void drive_allocations(struct run *run, struct reservations *reservations)
 {
 	if (run->work) {
 		struct queue *queue = &run->work->queue;
 
 		queue->retries = run->settings.policy.retries;
-		queue->has_several_sites = run_has_several_sites(run);
-		queue->gathers = run->holdings && run->holdings->hive != run->holdings->grant.devices;
+		queue->has_several_domains = run_has_several_domains(run);
+		queue->gathers = run->allocations && run->allocations->hive != run->allocations->grant.devices;
 	}
 	advance_sharing(run);
-	LIST_EACH(holding, run->holdings)
-		drive_holding(holding);
+	LIST_EACH(allocation, run->allocations)
+		drive_allocation(allocation);
 	waived_advance(run, batch_is_running);
-	for (size_t site = 0; site < run->record.sites.count; site++)
-		run->record.sites.items[site].must_be_left = false;
-	struct grant grant = pool_acquire(&run->pool, (struct demand){ contest && wants_more(run), run->work },
-					  holdings_are_working(run), contest);
+	for (size_t domain = 0; domain < run->record.domains.count; domain++)
+		run->record.domains.items[domain].must_be_left = false;
+	struct grant grant =
+		pool_acquire(&run->pool, (struct slot_demand){ reservations && wants_more(run), run->work },
+			     allocations_are_working(run), reservations);
 
 	if (grant.kind)
-		holding_take(run, grant);
-	if (contest && (grant.kind ? !grant.is_probe && wants_more(run)
-				   : !run->holdings && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING)))
-		pool_keep(&run->pool, contest);
+		allocation_take(run, grant);
+	if (reservations && (grant.kind ? !grant.is_probe && wants_more(run)
+					: !run->allocations && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING)))
+		pool_keep(&run->pool, reservations);
 }

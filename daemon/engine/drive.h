@@ -3,5 +3,5 @@
 
 #include "daemon/engine/run.h"
 
-/* It also takes more devices, if the run wants them and `contest` leaves it any. */
-void drive_holdings(struct run *run, struct contest *contest);
+/* It also takes more devices, if the run wants them and `reservations` leaves it any. */
+void drive_allocations(struct run *run, struct reservations *reservations);

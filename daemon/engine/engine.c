@@ -7,19 +7,19 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "daemon/core/room.h"
-#include "daemon/device/colleagues.h"
+#include "daemon/core/disk_reserve.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/peers.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/advance.h"
+#include "daemon/engine/allocation.h"
 #include "daemon/engine/collect.h"
-#include "daemon/engine/holding.h"
+#include "daemon/engine/disk_space.h"
+#include "daemon/engine/env_check.h"
+#include "daemon/engine/gpu_owner_info.h"
 #include "daemon/engine/load.h"
 #include "daemon/engine/notifier.h"
-#include "daemon/engine/provenance.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/engine/space.h"
-#include "daemon/engine/tenure.h"
 #include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
@@ -52,7 +52,7 @@ static void on_swept(void *owner, const struct task_result *result)
 	engine.is_sweeping = false;
 	gpus_note_sweep();
 	LIST_EACH(run, live_runs)
-		space_sweep(run);
+		disk_space_sweep(run);
 }
 
 /* An earlier daemon's tags start with the home's, and so do ours: the sweep spares those that carry its own. */
@@ -75,7 +75,7 @@ struct run *engine_add_run(struct scope scope)
 
 	run->notifier = run->parent ? NULL : notifier_new(run, true);
 	run->news = NEWS_OF_STATE;
-	provenance_trust(run);
+	env_check_trust(run);
 	return run;
 }
 
@@ -83,8 +83,8 @@ static void load_runs(void)
 {
 	SCOPED(json) cJSON *rows = store_live_runs(loop.store);
 
-	store_abandon_unsettled(loop.store);
-	store_end_open_stretches(loop.store, "daemon_lost");
+	store_abandon_pending(loop.store);
+	store_end_open_intervals(loop.store, "daemon_lost");
 	JSON_EACH(row, rows) {
 		struct run *run = run_new(row);
 
@@ -98,8 +98,8 @@ static void load_runs(void)
 
 static void abandon(struct run *run)
 {
-	while (run->holdings)
-		holding_free(run->holdings);
+	while (run->allocations)
+		allocation_free(run->allocations);
 	waived_drop(run);
 	work_drop(&run->work);
 	notifier_let_go(run->notifier);
@@ -109,7 +109,7 @@ static void abandon(struct run *run)
 static void discard(void)
 {
 	LIST_EACH(run, live_runs) {
-		space_sweep(run);
+		disk_space_sweep(run);
 		abandon(run);
 	}
 	notifiers_discard();
@@ -124,12 +124,12 @@ static void try_to_end_outage(void)
 		loop_wake_in(engine.retry_at - mono_now());
 		return;
 	}
-	struct free_space space = disk_free_space(loop.home, engine.retry_at);
+	struct free_space disk_space = disk_free_space(loop.home, engine.retry_at);
 
-	if (space.measured_at < engine.retry_at)
+	if (disk_space.measured_at < engine.retry_at)
 		return;
 	/* The workers that were dropped must be gone before their devices are used again. */
-	if (space.bytes >= 2 * DISK_FULL_BYTES && !loop.is_locked_out && !remotes_alive()) {
+	if (disk_space.bytes >= 2 * DISK_FULL_BYTES && !loop.is_locked_out && !remotes_alive()) {
 		str_assign(&loop.outage, NULL);
 		return;
 	}
@@ -160,7 +160,7 @@ static bool has_strays(void)
 
 static void advance(void)
 {
-	struct contest contest = { 0 };
+	struct reservations reservations = { 0 };
 
 	if (loop.outage && !loop.stopping)
 		try_to_end_outage();
@@ -168,26 +168,26 @@ static void advance(void)
 		load_runs();
 	engine.handlers->plan();
 	sharing_begin_cycle(has_strays());
-	collections_advance(has_strays() ? NULL : &contest);
+	collections_advance(has_strays() ? NULL : &reservations);
 	LIST_EACH(run, live_runs) {
 		load_readmit(run);
 		if (run->phase == RUN_FROZEN && !engine.is_sweeping && !loop.stopping)
 			load_work(run, engine.boot_id);
-		advance_run(run, engine.is_sweeping ? NULL : &contest);
+		advance_run(run, engine.is_sweeping ? NULL : &reservations);
 		if (run->record_changed)
 			store_set_record(loop.store, run->scope, &run->record);
 		run->record_changed = false;
 		if (!run_state_is_live(run->standing.next))
 			finish(run);
 	}
-	sharing_end_cycle(has_strays(), tenure_of_run);
+	sharing_end_cycle(has_strays(), owner_info_of_run);
 	gpus_advance();
 }
 
 static bool has_stopped(void)
 {
 	LIST_EACH(run, live_runs)
-		if (run->holdings || run->phase == RUN_FREEZING || run->pool.questions)
+		if (run->allocations || run->phase == RUN_FREEZING || run->pool.questions)
 			return false;
 	return !remotes_alive() && !engine.is_sweeping && loop_is_settled() && !notifiers_busy();
 }
@@ -266,7 +266,7 @@ void engine_close(void)
 void engine_free(void)
 {
 	notifiers_close();
-	colleagues_close();
+	peers_close();
 	gpus_close();
 	disks_close();
 	signatures_close();

@@ -4,8 +4,8 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/holding.h"
-#include "daemon/engine/stretch.h"
+#include "daemon/engine/active_interval.h"
+#include "daemon/engine/allocation.h"
 #include "daemon/engine/work.h"
 
 static const double FRESH = 0.2, SHORTEST_GAP = 2, LONGEST_GAP = 600, SHARE_BETWEEN = 0.05;
@@ -46,14 +46,14 @@ static struct eta_conditions conditions_of(const struct run *run)
 	double lost = seconds_between_tests(run) - run->forecast->discovery_seconds;
 	struct eta_conditions conditions = { .repeat = run->settings.policy.repeat,
 					     .batch_size = run->settings.batch_size,
-					     .unsettled = queue->unsettled,
+					     .pending = queue->pending,
 					     .start_cost = (fmax(lost, 0) + run->pace.start_cost / 2) /
 							   (run->pace.batches_begun + 1) };
 	int devices = 0;
 
-	LIST_EACH(holding, run->holdings) {
-		devices += holding_is_working(holding->state);
-		LIST_EACH(slot, holding_is_working(holding->state) ? holding->slots : NULL) {
+	LIST_EACH(allocation, run->allocations) {
+		devices += allocation_is_working(allocation->state);
+		LIST_EACH(slot, allocation_is_working(allocation->state) ? allocation->slots : NULL) {
 			const struct batch *batch = slot->current;
 
 			conditions.slots += !slot_rests(slot);
@@ -116,7 +116,7 @@ cJSON *forecast_to_json(struct run *run)
 	SCOPED(str) char *basis = word_basis(&run->forecast->latest);
 	cJSON *eta = cJSON_CreateObject();
 
-	if (run->window.nothing_fits && !run->holdings)
+	if (run->window.nothing_fits && !run->allocations)
 		start = fmax(start, run->window.opening.closes);
 	json_set_str(eta, "confidence", confidences[run->forecast->latest.confidence]);
 	json_set_str(eta, "basis", basis);
@@ -137,7 +137,7 @@ void forecast_advance(struct run *run)
 	}
 	if (!run->pace.batches_begun)
 		run->forecast->discovery_seconds = seconds_between_tests(run);
-	if (!run->work || !stretch_is_open(run) || !run->work->total)
+	if (!run->work || !active_interval_is_open(run) || !run->work->total)
 		return;
 	double since = mono_now() - run->forecast->told_at,
 	       share = 1 - (double)run->work->queue.open / (double)run->work->total;
@@ -151,6 +151,6 @@ void forecast_advance(struct run *run)
 	run->forecast->told_share = share;
 	json_set_int(eta, "done", run->work->total - run->work->queue.open);
 	json_set_int(eta, "total", run->work->total);
-	json_set_seconds(eta, "elapsed", stretch_active_seconds(run));
+	json_set_seconds(eta, "elapsed", active_interval_active_seconds(run));
 	run_event(run, "eta", 0, eta);
 }

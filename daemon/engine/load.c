@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/engine/dispatch.h"
-#include "daemon/engine/site.h"
+#include "daemon/engine/failure_domain.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/waived.h"
@@ -26,9 +26,9 @@ struct load {
 	char *setting, *arch;
 	struct settings settings; /* its pointers may dangle, but for the framework */
 	cJSON *facts, *origins;
-	struct strv sites;
+	struct strv domains;
 	long *forgiven_up_to; /* for each */
-	bool has_several_sites;
+	bool has_several_domains;
 
 	struct store *reader;
 	int found_jobs;
@@ -54,10 +54,10 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	} else if (attempt->inner) {
 		ledger_note_inner_failure(ledger);
 	} else {
-		short site = site_find(&load->sites, attempt->slot, attempt->host);
+		short domain = domain_find(&load->domains, attempt->slot, attempt->host);
 
-		ledger_note_site(ledger, attempt->judged, site, false);
-		if (site && attempt->id <= load->forgiven_up_to[site - 1] &&
+		ledger_note_domain(ledger, attempt->judged, domain, false);
+		if (domain && attempt->id <= load->forgiven_up_to[domain - 1] &&
 		    outcome_is_failure(attempt->judged.outcome) && load->settings.policy.repeat == 1)
 			ledger->recorded++;
 		else
@@ -121,7 +121,7 @@ static void add_node(void *context, const struct open_node *node)
 
 	work->queue.nodes[index].is_listed = listed >= 0;
 	*ARRAY_PUSH(work->nodes, work->node_count) = (struct work_node){
-		.key = node->key, .id_at = work->ids.len, .group = load->group, .outcome_in_company = OUTCOME_FAILED
+		.key = node->key, .id_at = work->ids.len, .group = load->group, .outcome_on_shared_gpu = OUTCOME_FAILED
 	};
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
 	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
@@ -153,7 +153,7 @@ static void read_work(void *context)
 	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
 	load->work->queue.keeps_serial_whole = load->settings.leases_all_at_once;
 	load->work->queue.retries_last = load->settings.retries_last;
-	load->work->queue.has_several_sites = load->has_several_sites;
+	load->work->queue.has_several_domains = load->has_several_domains;
 	queue_arrange(&load->work->queue, load->settings.policy, load->settings.most_jobs > 1);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
@@ -166,13 +166,13 @@ static void recover_leases(struct run *run, const struct load *load)
 	bool host_lost = record->boot_id && !str_equal(record->boot_id, load->boot_id) &&
 			 record->placement.kind != DEVICE_CLUSTER;
 
-	record->careful |= host_lost && load->lease_count;
+	record->sync_start |= host_lost && load->lease_count;
 	ARRAY_EACH(found, load->leases, load->lease_count) {
 		if (found->lease == LEASE_STARTED)
-			verdict_lose_node(&(struct report){ run, .node = found->node }, found->started,
+			verdict_lose_node(&(struct ended_attempt){ run, .node = found->node }, found->started,
 					  host_lost ? CAUSE_HOST_LOST : CAUSE_DAEMON_LOST);
-		else if (record->careful)
-			run->work->queue.nodes[found->node].careful = true;
+		else if (record->sync_start)
+			run->work->queue.nodes[found->node].sync_start = true;
 		else
 			store_set_lease(loop.store, run->scope, run->work->nodes[found->node].key, LEASE_FREE, 0);
 		if (found->lease == LEASE_STARTED && host_lost)
@@ -216,7 +216,7 @@ static void on_read(void *context)
 	run_release(run);
 	strv_drop(&load->hazards);
 	strv_drop(&load->solitary);
-	strv_drop(&load->sites);
+	strv_drop(&load->domains);
 	free(load->forgiven_up_to);
 	cJSON_Delete(load->facts);
 	cJSON_Delete(load->origins);
@@ -229,7 +229,7 @@ static void on_read(void *context)
 /* All excluded tests become pending here, and the load that follows applies the exclusions that still hold. */
 void load_readmit(struct run *run)
 {
-	if (load_is_outdated(run) && !run->holdings) {
+	if (load_is_outdated(run) && !run->allocations) {
 		waived_drop(run);
 		work_drop(&run->work);
 		run_step_phase(run, PHASE_GIVE_UP);
@@ -259,11 +259,11 @@ void load_work(struct run *run, const char *boot_id)
 			       .settings = run->settings,
 			       .facts = json_copy(run->project),
 			       .origins = json_copy(run->origins) };
-	load->has_several_sites = run_has_several_sites(run);
-	load->forgiven_up_to = xcalloc(run->record.sites.count + 1, sizeof(long));
-	for (size_t i = 0; i < run->record.sites.count; i++) {
-		strv_push(&load->sites, run->record.sites.items[i].name);
-		load->forgiven_up_to[i] = run->record.sites.items[i].forgiven_up_to;
+	load->has_several_domains = run_has_several_domains(run);
+	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));
+	for (size_t i = 0; i < run->record.domains.count; i++) {
+		strv_push(&load->domains, run->record.domains.items[i].name);
+		load->forgiven_up_to[i] = run->record.domains.items[i].forgiven_up_to;
 	}
 	run_step_phase(run, PHASE_BEGIN);
 	offload(read_work, on_read, load);

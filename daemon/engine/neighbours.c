@@ -7,90 +7,90 @@
 #include "daemon/engine/work.h"
 
 /* The other holdings that have one of these GPUs. */
-#define NEIGHBOUR_EACH(other, holding, among)                                                                          \
+#define NEIGHBOUR_EACH(other, allocation, among)                                                                       \
 	LIST_EACH(other##_run, live_runs)                                                                              \
-		LIST_EACH(other, other##_run->holdings)                                                                \
-			if ((other) != (holding) && ((other)->grant.devices & (among)))
+		LIST_EACH(other, other##_run->allocations)                                                             \
+			if ((other) != (allocation) && ((other)->grant.devices & (among)))
 
-static void hear_faults(struct holding *holding)
+static void hear_faults(struct allocation *allocation)
 {
 	enum gpu_finding finding =
-		hive_last_fault(holding->grant.devices) > holding->last_fault_heard ? GPU_FAILED : GPU_UNSOUND;
+		hive_last_fault(allocation->grant.devices) > allocation->last_fault_heard ? GPU_FAILED : GPU_UNSOUND;
 
-	if (holding->last_fault_heard == host_last_fault())
+	if (allocation->last_fault_heard == host_last_fault())
 		return;
-	holding->last_fault_heard = host_last_fault();
-	if (holding->grant.is_probe || holding->state == HOLDING_FAILED)
+	allocation->last_fault_heard = host_last_fault();
+	if (allocation->grant.is_probe || allocation->state == ALLOCATION_FAILED)
 		return;
-	unsettled_settle(&holding->unsettled, finding == GPU_FAILED ? SETTLE_ALL : SETTLE_YOUNG, finding);
-	LIST_EACH(slot, holding->slots)
+	pending_attempts_settle(&allocation->pending, finding == GPU_FAILED ? SETTLE_ALL : SETTLE_YOUNG, finding);
+	LIST_EACH(slot, allocation->slots)
 		slot_suffer_fault(slot, finding);
 }
 
 /* The failure that began a reset is followed by a failed check, while a check after one of its victims may pass. */
-static bool may_yet_show_fault(const struct holding *holding, double time)
+static bool may_yet_show_fault(const struct allocation *allocation, double time)
 {
-	NEIGHBOUR_EACH(other, holding, holding->grant.devices ? ~(device_set)0 : 0)
-	if (other->unsettled.failures && !other->check_awaits_neighbours && other->failed_since <= time)
+	NEIGHBOUR_EACH(other, allocation, allocation->grant.devices ? ~(device_set)0 : 0)
+	if (other->pending.failures && !other->check_awaits_neighbours && other->failed_since <= time)
 		return true;
 	return false;
 }
 
-static bool has_news_to_settle(const struct holding *holding)
+static bool has_news_to_settle(const struct allocation *allocation)
 {
-	LIST_EACH(slot, holding->slots)
-		if (discover_is_in(&slot->place))
+	LIST_EACH(slot, allocation->slots)
+		if (discover_is_in(&slot->context))
 			return true;
-	return holding->unsettled.held;
+	return allocation->pending.held;
 }
 
-void neighbours_advance(struct holding *holding)
+void neighbours_advance(struct allocation *allocation)
 {
-	struct unsettled *unsettled = &holding->unsettled;
+	struct pending_attempts *pending = &allocation->pending;
 
-	if (holding->grant.devices) {
-		hive_watch(holding_is_working(holding->state) ? holding->hive : 0);
-		hear_faults(holding);
+	if (allocation->grant.devices) {
+		hive_watch(allocation_is_working(allocation->state) ? allocation->hive : 0);
+		hear_faults(allocation);
 	}
-	if (holding->check_awaits_neighbours &&
-	    (!has_news_to_settle(holding) || !may_yet_show_fault(holding, holding->check_passed_at))) {
-		holding_conclude_check(holding);
+	if (allocation->check_awaits_neighbours &&
+	    (!has_news_to_settle(allocation) || !may_yet_show_fault(allocation, allocation->check_passed_at))) {
+		allocation_conclude_check(allocation);
 		loop_poke();
 	}
-	if (!unsettled->failures || holding->failed_since == 0)
-		holding->failed_since = unsettled->failures ? mono_now() : 0;
-	if (unsettled->next_due > mono_now())
-		loop_wake_in(unsettled->next_due - mono_now());
-	else if (unsettled->next_due > 0 && !unsettled->failures && !may_yet_show_fault(holding, unsettled->next_due))
-		unsettled_settle(unsettled, SETTLE_DUE, GPU_HEALTHY);
+	if (!pending->failures || allocation->failed_since == 0)
+		allocation->failed_since = pending->failures ? mono_now() : 0;
+	if (pending->next_due > mono_now())
+		loop_wake_in(pending->next_due - mono_now());
+	else if (pending->next_due > 0 && !pending->failures && !may_yet_show_fault(allocation, pending->next_due))
+		pending_attempts_settle(pending, SETTLE_DUE, GPU_HEALTHY);
 }
 
 /* A suspect, or a reset that we mean to cause. */
 static bool wants_hive(const struct slot *slot)
 {
-	const struct holding *holding = slot->holding;
+	const struct allocation *allocation = slot->allocation;
 
-	if (holding_release(holding->state) != RELEASE_NEVER && !slot->batches && slot->need != CHECK_OWED)
+	if (allocation_release(allocation->state) != RELEASE_NEVER && !slot->batches && slot->need != CHECK_OWED)
 		return false;
-	if (holding->grant.is_probe)
-		return fence_needs_recovery(&holding->run->pool, holding->grant.devices);
-	return slot->piece != NO_PIECE && holding->run->work->queue.pieces[slot->piece].rank == RANK_ALONE;
+	if (allocation->grant.is_probe)
+		return fence_needs_recovery(&allocation->run->pool, allocation->grant.devices);
+	return slot->piece != NO_PIECE && allocation->run->work->queue.pieces[slot->piece].rank == RANK_ALONE;
 }
 
-const struct slot *neighbours_claimant(const struct holding *holding)
+const struct slot *neighbours_claimant(const struct allocation *allocation)
 {
 	const struct slot *first = NULL;
 
-	NEIGHBOUR_EACH(member, NULL, holding->grant.devices ? ~(device_set)0 : 0)
+	NEIGHBOUR_EACH(member, NULL, allocation->grant.devices ? ~(device_set)0 : 0)
 	LIST_EACH(slot, member->slots)
 		if ((!first || slot->claimed_at < first->claimed_at) && wants_hive(slot))
 			first = slot;
 	return first;
 }
 
-bool neighbours_are_idle(const struct holding *holding)
+bool neighbours_are_idle(const struct allocation *allocation)
 {
-	NEIGHBOUR_EACH(other, holding, holding->hive)
+	NEIGHBOUR_EACH(other, allocation, allocation->hive)
 	LIST_EACH(slot, other->slots)
 		if (slot->batches || slot->need == CHECK_OWED || slot->state == SLOT_CHECKING ||
 		    slot->state == SLOT_LOST)
@@ -98,9 +98,10 @@ bool neighbours_are_idle(const struct holding *holding)
 	return true;
 }
 
-bool neighbours_must_yield(const struct holding *holding, const struct slot *claimant)
+bool neighbours_must_yield(const struct allocation *allocation, const struct slot *claimant)
 {
-	if (holding->grant.is_probe && wants_hive(holding->slots))
-		return claimant != holding->slots || !neighbours_are_idle(holding);
-	return claimant && claimant->holding != holding && (claimant->holding->hive & holding->grant.devices);
+	if (allocation->grant.is_probe && wants_hive(allocation->slots))
+		return claimant != allocation->slots || !neighbours_are_idle(allocation);
+	return claimant && claimant->allocation != allocation &&
+	       (claimant->allocation->hive & allocation->grant.devices);
 }

@@ -9,7 +9,7 @@
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/engine/status.h"
+#include "daemon/engine/run_status.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"

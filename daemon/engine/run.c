@@ -65,23 +65,23 @@ void run_describe_records(const struct run *run, cJSON *job)
 	json_set_bool(records, "counts", run->counts);
 }
 
-enum epilogue run_owes_epilogue(const struct run *run)
+enum post_run run_owes_post_run(const struct run *run)
 {
 	const cJSON *requests = json_get(run->origins, "requests");
 	enum run_end end = run->counts ? run_end_of(run) : RUN_END_NONE;
 
 	if (end == RUN_END_COMPLETED && json_get(requests, "coverage") && !run->record.has_combined_coverage)
-		return EPILOGUE_COVERAGE;
+		return POST_RUN_COVERAGE;
 	/* Before discovery has ended, we do not know that the project asks for no report. */
 	if (end != RUN_END_NONE && (json_first(requests) || run->phase == RUN_UNDISCOVERED) &&
 	    run->record.reported_end != end)
-		return EPILOGUE_REPORTS;
+		return POST_RUN_REPORTS;
 	if (end != RUN_END_COMPLETED)
-		return EPILOGUE_NONE;
+		return POST_RUN_NONE;
 	if (json_get(run->options, "series") && !run->record.is_judged)
-		return EPILOGUE_JUDGEMENT;
-	return json_bool(run->options, "diagnose") && !run->record.has_asked_for_diagnosis ? EPILOGUE_DIAGNOSIS
-											   : EPILOGUE_NONE;
+		return POST_RUN_JUDGEMENT;
+	return json_bool(run->options, "diagnose") && !run->record.has_asked_for_diagnosis ? POST_RUN_DIAGNOSIS
+											   : POST_RUN_NONE;
 }
 
 struct run_record *run_edit(struct run *run)
@@ -171,7 +171,7 @@ static bool goes_first(const struct run *a, const struct run *b)
 
 static int configure(struct run *run, const cJSON *options, struct err *e)
 {
-	struct run **place = &live_runs;
+	struct run **context = &live_runs;
 
 	cJSON_Delete(run->options);
 	run->options = json_copy(options);
@@ -181,10 +181,10 @@ static int configure(struct run *run, const cJSON *options, struct err *e)
 
 	pool_configure(&run->pool);
 	LIST_UNLINK(live_runs, run);
-	while (*place && !goes_first(run, *place))
-		place = &(*place)->next;
-	run->next = *place;
-	*place = run;
+	while (*context && !goes_first(run, *context))
+		context = &(*context)->next;
+	run->next = *context;
+	*context = run;
 	loop_poke();
 	return status;
 }
@@ -276,8 +276,8 @@ struct run *run_hold(struct run *run)
 
 void run_release(struct run *run)
 {
-	void *owned[] = { run->token, run->setting, run->temporary, run->detail, run->provenance,
-			  run->space, run->stretch, run->forecast,  run };
+	void *owned[] = { run->token,      run->setting,         run->temporary, run->detail, run->env_check,
+			  run->disk_space, run->active_interval, run->forecast,  run };
 
 	loop_poke();
 	if (--run->references)

@@ -51,16 +51,16 @@ struct run {
 	struct first_process first_process;
 	bool cannot_start;      /* a trial whose changes keep pytest from collecting */
 	bool has_no_next_trial; /* until one of its trials ends */
-	bool is_in_epilogue;    /* a step of it is under way */
+	bool is_in_post_run;    /* a step of it is under way */
 
 	/* Each of these belongs to the file of its name. */
 	struct discover *discover;
 	struct work *work;
 	struct waived *waived;
-	struct holding *holdings;
-	struct provenance *provenance;
-	struct space *space;
-	struct stretch *stretch;
+	struct allocation *allocations;
+	struct env_check *env_check;
+	struct disk_space *disk_space;
+	struct active_interval *active_interval;
 	struct forecaster *forecast;
 	struct notifier *notifier;
 };
@@ -123,10 +123,10 @@ char *run_records_folder(const struct run *run);
 void run_describe_records(const struct run *run, cJSON *job);
 
 /* What follows its last verdict. It stays live until that is done, so that whoever hears of its end hears all. */
-enum epilogue { EPILOGUE_NONE, EPILOGUE_COVERAGE, EPILOGUE_REPORTS, EPILOGUE_JUDGEMENT, EPILOGUE_DIAGNOSIS };
-enum epilogue run_owes_epilogue(const struct run *run);
+enum post_run { POST_RUN_NONE, POST_RUN_COVERAGE, POST_RUN_REPORTS, POST_RUN_JUDGEMENT, POST_RUN_DIAGNOSIS };
+enum post_run run_owes_post_run(const struct run *run);
 
-static inline bool run_has_several_sites(const struct run *run)
+static inline bool run_has_several_domains(const struct run *run)
 {
 	return run->record.placement.wanted > run->settings.gpus_per_job;
 }

@@ -81,7 +81,7 @@ static void tell_if_prevailing(struct run *run, int signature)
 	run->news = run->news > NEWS_OF_TROUBLE ? run->news : NEWS_OF_TROUBLE;
 }
 
-int signatures_hear(struct run *run, int node, const struct message *attempt, bool had_company)
+int signatures_hear(struct run *run, int node, const struct message *attempt, bool on_shared_gpu)
 {
 	struct work *work = run->work;
 
@@ -94,8 +94,8 @@ int signatures_hear(struct run *run, int node, const struct message *attempt, bo
 	tell_if_prevailing(run, signature);
 	if (!run->settings.waives || !is_ordinary(run, attempt))
 		return NO_SIGNATURE;
-	evidence->failed_in_company += had_company;
-	work->may_waive |= waiver_excuses(evidence, had_company);
+	evidence->failed_on_shared_gpu += on_shared_gpu;
+	work->may_waive |= waiver_excuses(evidence, on_shared_gpu);
 	return signature;
 }
 
@@ -129,8 +129,8 @@ void signatures_note_judged(struct run *run, int index, int signature, struct ju
 {
 	struct work_node *node = &run->work->nodes[index];
 
-	if (judged.cause == CAUSE_COMPANY)
-		node->signature_in_company = signature;
+	if (judged.cause == CAUSE_SHARED_GPU)
+		node->signature_on_shared_gpu = signature;
 	if (!outcome_is_verdict(judged.outcome))
 		return;
 	if (node->sample == SAMPLE_DUE)
@@ -146,9 +146,9 @@ void signatures_note_judged(struct run *run, int index, int signature, struct ju
 bool signatures_cover(const struct work *work, int node)
 {
 	const struct ledger *ledger = &work->queue.nodes[node].ledger;
-	int signature = work->nodes[node].signature_in_company;
+	int signature = work->nodes[node].signature_on_shared_gpu;
 
-	return signature && ledger->recorded == ledger->companies &&
+	return signature && ledger->recorded == ledger->shared_gpu_voids &&
 	       waiver_is_established(signatures_evidence(work, signature));
 }
 

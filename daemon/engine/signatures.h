@@ -11,7 +11,7 @@ bool account_names_resource(const struct account *account);
 void signatures_close(void);
 
 /* An attempt has ended. Returns its signature if it is an ordinary exception, which may be waived. */
-int signatures_hear(struct run *run, int node, const struct message *attempt, bool had_company);
+int signatures_hear(struct run *run, int node, const struct message *attempt, bool on_shared_gpu);
 
 struct signature_evidence *signatures_evidence(const struct work *work, int signature);
 

@@ -2,17 +2,17 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/engine/breaker_actions.h"
 #include "daemon/engine/discover.h"
-#include "daemon/engine/provenance.h"
-#include "daemon/engine/space.h"
-#include "daemon/engine/trip.h"
+#include "daemon/engine/disk_space.h"
+#include "daemon/engine/env_check.h"
 #include "daemon/engine/work.h"
 
 enum { MOST_DISTURBED_DISCOVERIES = 3 };
 
 struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
 {
-	struct batch *batch = batch_start(&slot->place, state, job);
+	struct batch *batch = batch_start(&slot->context, state, job);
 
 	LIST_APPEND(slot->batches, batch);
 	if (batch_occupies_slot(state))
@@ -22,7 +22,7 @@ struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
 
 void slot_need_check(struct slot *slot, enum check_need need)
 {
-	if (!slot->place.unsettled)
+	if (!slot->context.pending)
 		return;
 	slot->need = need > slot->need ? need : slot->need;
 	slot->need_is_covered = false;
@@ -42,12 +42,12 @@ static void follow(struct slot *slot, struct batch *batch, unsigned actions)
 
 static void note_end(struct slot *slot, const struct batch *batch, const struct message *ended)
 {
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 
 	if (ended->ended.how == ENDING_STALE)
-		provenance_doubt(run);
+		env_check_doubt(run);
 	if (ended->disk_full)
-		space_doubt(run, false);
+		disk_space_doubt(run, false);
 	if (!batch_is_spare(batch->state) || !batch_died_early(batch, ended))
 		return;
 	slot->guess_failed = true;
@@ -68,7 +68,7 @@ void slot_hear(struct slot *slot, const struct message *message)
 	if (message->type == MESSAGE_ATTEMPT && outcome_is_failure(message->account.outcome))
 		slot->next_spares_at = 0;
 	if (batch_is_discovery(batch->state))
-		discover_hear(&slot->place, message);
+		discover_hear(&slot->context, message);
 	follow(slot, batch, batch_hear(batch, message));
 }
 
@@ -81,13 +81,13 @@ void slot_drop_spares(struct slot *slot)
 
 void slot_suffer_fault(struct slot *slot, enum gpu_finding finding)
 {
-	struct pace *pace = &slot->place.run->pace;
+	struct pace *pace = &slot->context.run->pace;
 
 	/* A long discovery must end some time, and it reports for itself whether torch saw a GPU. */
-	if (discover_is_in(&slot->place) && pace->disturbed_discoveries++ < MOST_DISTURBED_DISCOVERIES)
-		discover_abandon(&slot->place);
+	if (discover_is_in(&slot->context) && pace->disturbed_discoveries++ < MOST_DISTURBED_DISCOVERIES)
+		discover_abandon(&slot->context);
 	LIST_EACH(batch, slot->batches) {
-		if (discover_is_in(&slot->place) && batch == slot->current)
+		if (discover_is_in(&slot->context) && batch == slot->current)
 			continue;
 		if (finding == GPU_FAILED || mono_now() < batch->past.in_doubt_until) {
 			batch->past.gpu = batch->past.gpu == GPU_FAILED ? GPU_FAILED : finding;
@@ -110,8 +110,8 @@ void slot_heed_trip(struct slot *slot)
 		return;
 	slot_need_check(slot, CHECK_OWED);
 	slot_release_piece(slot);
-	trip_defer_file(&slot->place);
-	slot->place.has_tripped = false;
+	breaker_defer_file(&slot->context);
+	slot->context.has_tripped = false;
 }
 
 void slot_lose(struct slot *slot, enum cause cause)
@@ -120,35 +120,35 @@ void slot_lose(struct slot *slot, enum cause cause)
 		batch_lose(batch, cause);
 		follow(slot, batch, batch_apply(batch, BATCH_ENDED, CAUSE_NONE));
 	}
-	discover_abandon(&slot->place);
-	slot->place.whole_window = 0;
+	discover_abandon(&slot->context);
+	slot->context.whole_window = 0;
 	slot_need_check(slot, CHECK_BEFORE_USE);
 }
 
 void slot_release_piece(struct slot *slot)
 {
 	if (slot->piece != NO_PIECE)
-		queue_release(&slot->place.run->work->queue, slot->piece);
+		queue_release(&slot->context.run->work->queue, slot->piece);
 	slot->piece = NO_PIECE;
 }
 
 void slot_vacate(struct slot *slot)
 {
-	discover_abandon(&slot->place);
-	if (slot->place.run->work)
-		queue_forget_owner(&slot->place.run->work->queue, slot->id);
+	discover_abandon(&slot->context);
+	if (slot->context.run->work)
+		queue_forget_owner(&slot->context.run->work->queue, slot->id);
 	slot->piece = NO_PIECE;
 }
 
 void slot_free(struct slot *slot)
 {
-	if (slot->place.remote)
-		remote_abandon(slot->place.remote);
+	if (slot->context.remote)
+		remote_abandon(slot->context.remote);
 	LIST_EACH(batch, slot->batches)
 		batch_free(batch);
 	slot_vacate(slot);
-	free(slot->place.host);
-	free(slot->place.job);
+	free(slot->context.host);
+	free(slot->context.job);
 	free(slot);
 }
 
@@ -159,7 +159,7 @@ int slot_running_node(const struct slot *slot)
 
 int slot_warm_suite(const struct slot *slot)
 {
-	const struct work *work = slot->place.run->work;
+	const struct work *work = slot->context.run->work;
 	int found = -1;
 
 	LIST_EACH(batch, slot->batches)

@@ -1,13 +1,13 @@
 /* slot.h - one worker's processes, and the piece of the queue that they work on. */
 #pragma once
 
-#include "daemon/core/slot.h"
+#include "daemon/core/slot_state.h"
 #include "daemon/engine/batch.h"
 
 struct slot {
 	struct slot *next;
-	struct holding *holding;
-	struct place place;
+	struct allocation *allocation;
+	struct slot_context context;
 	enum slot_state state;
 	int id;     /* the queue's owner */
 	int number; /* in its holding */
@@ -54,7 +54,7 @@ void slot_free(struct slot *slot);
 /* --jobs auto has gone below it. */
 static inline bool slot_rests(const struct slot *slot)
 {
-	return slot->place.run->settings.finds_jobs && slot->number >= slot->place.run->settings.jobs;
+	return slot->context.run->settings.finds_jobs && slot->number >= slot->context.run->settings.jobs;
 }
 
 /* The node that it is running, or -1. */

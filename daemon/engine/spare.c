@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/dispatch.h"
-#include "daemon/engine/sharing.h"
+#include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/work.h"
 
 static const double PLAN_INTERVAL = 0.25;
@@ -29,16 +29,16 @@ static int count_importing(const struct slot *own)
 {
 	int count = 0;
 
-	SLOT_EACH(slot, own->place.run)
-	count +=
-		slot->current && slot->current->state <= BATCH_STARTING && str_equal(slot->place.host, own->place.host);
+	SLOT_EACH(slot, own->context.run)
+	count += slot->current && slot->current->state <= BATCH_STARTING &&
+		 str_equal(slot->context.host, own->context.host);
 	return count;
 }
 
 static struct spare_facts facts_for_spares(const struct slot *slot)
 {
-	const struct run *run = slot->place.run;
-	int contexts = sharing_contexts(run, slot->place.grant->devices);
+	const struct run *run = slot->context.run;
+	int contexts = sharing_contexts(run, slot->context.grant->devices);
 
 	return (struct spare_facts){
 		.chosen_cap = run->settings.spares,
@@ -58,7 +58,7 @@ static struct spare_facts facts_for_spares(const struct slot *slot)
 
 static void add_piece(struct spare_plan *list, const struct slot *slot, int index)
 {
-	const struct work *work = slot->place.run->work;
+	const struct work *work = slot->context.run->work;
 	const struct piece *piece = &work->queue.pieces[index];
 	int first = piece->from;
 
@@ -72,27 +72,27 @@ static void add_piece(struct spare_plan *list, const struct slot *slot, int inde
 	list->files[list->count] = work->suites[piece->suite].path;
 	list->outlooks[list->count++] = (struct outlook){
 		.open = piece->open,
-		.pace = queue_suite_pace(&work->queue, piece->suite, slot->place.run->pace.start_cost),
+		.pace = queue_suite_pace(&work->queue, piece->suite, slot->context.run->pace.start_cost),
 		.has_process = batch && batch->state<BATCH_STOPPING,
-						     .failures_so_far = slot->place.run->settings.policy.repeat> 1
+						     .failures_so_far = slot->context.run->settings.policy.repeat> 1
 				       ? 0
-				       : node->ledger.counted + node->unsettled
+				       : node->ledger.counted + node->pending
 	};
 }
 
 static bool is_choosing_next(const struct slot *slot)
 {
-	const struct queue *queue = &slot->place.run->work->queue;
+	const struct queue *queue = &slot->context.run->work->queue;
 
 	for (size_t i = 0; i < queue->piece_count; i++)
 		if (queue->pieces[i].reserved_by == slot->id)
 			return true;
-	return slot->piece == NO_PIECE || claim_is_due(queue, slot->piece, slot->place.run->pace.start_cost);
+	return slot->piece == NO_PIECE || claim_is_due(queue, slot->piece, slot->context.run->pace.start_cost);
 }
 
 static void add_likely_share(struct spare_plan *list, struct slot *slot)
 {
-	const struct work *work = slot->place.run->work;
+	const struct work *work = slot->context.run->work;
 	struct claim claim = dispatch_claim(slot);
 	int suite = claim_likely_share(&work->queue, slot->piece, &claim);
 
@@ -104,7 +104,7 @@ static void add_likely_share(struct spare_plan *list, struct slot *slot)
 
 static void list_pieces(struct spare_plan *list, struct slot *slot, int cap)
 {
-	const struct run *run = slot->place.run;
+	const struct run *run = slot->context.run;
 	int slots = pool_slots(&run->pool), ahead[MOST_PIECES_AHEAD];
 	struct claim claim = dispatch_claim(slot);
 	size_t wanted = slots > 1 ? is_choosing_next(slot) : (size_t)fmin(cap, MOST_PIECES_AHEAD);
@@ -121,14 +121,14 @@ static void list_pieces(struct spare_plan *list, struct slot *slot, int cap)
 /* Before the manifest exists, each slot bets on one of the first files. */
 static void list_guess(struct spare_plan *list, const struct slot *slot)
 {
-	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->place.run->project, "guesses"), slot->id - 1);
+	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->context.run->project, "guesses"), slot->id - 1);
 
 	/* A bet must not take discovery's core. */
-	if (guess && !slot->guess_failed && !slot->place.run->settings.is_session &&
+	if (guess && !slot->guess_failed && !slot->context.run->settings.is_session &&
 	    (slot->id == 1 || slot->id < slot->cores)) {
 		list->files[0] = guess->valuestring;
 		list->outlooks[list->count++] =
-			(struct outlook){ .open = slot->place.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 };
+			(struct outlook){ .open = slot->context.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 };
 	}
 }
 
@@ -158,12 +158,12 @@ static void follow(struct slot *slot, const struct spare_plan *list, int cap)
 	}
 	for (size_t i = 0; i < list->count; i++)
 		while (count_spares(slot, list->files[i]) < list->outlooks[i].wanted && count_spares(slot, NULL) < cap)
-			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->place, list->files[i], false));
+			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->context, list->files[i], false));
 }
 
 void spares_adjust(struct slot *slot)
 {
-	struct run *run = slot->place.run;
+	struct run *run = slot->context.run;
 	struct spare_plan list = { 0 };
 
 	if (run->phase == RUN_UNDISCOVERED || run->phase == RUN_FROZEN || run->phase == RUN_LOADING ||

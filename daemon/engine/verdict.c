@@ -5,10 +5,10 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/hive.h"
+#include "daemon/engine/breaker_actions.h"
+#include "daemon/engine/disk_space.h"
+#include "daemon/engine/failure_domain.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/engine/site.h"
-#include "daemon/engine/space.h"
-#include "daemon/engine/trip.h"
 
 enum { MOST_EARLY_DEATHS = 3, FAILURES_SHOWN = 5 };
 
@@ -58,7 +58,7 @@ static double duration_in(const struct message *message)
 	return message->account.outcome == OUTCOME_MISSED ? NAN : message->attempt.duration;
 }
 
-static void close_node(const struct report *report, struct judged judged, struct decision decision)
+static void close_node(const struct ended_attempt *report, struct judged judged, struct decision decision)
 {
 	struct run *run = report->run;
 	struct work *work = run->work;
@@ -81,8 +81,8 @@ static void close_node(const struct report *report, struct judged judged, struct
 		store_set_hazard(loop.store, arch, nodeid, CAUSE_NAMES[judged.cause]);
 	else if (node->hazard && decision.outcome == OUTCOME_PASSED)
 		store_set_hazard(loop.store, arch, nodeid, NULL);
-	if (node->ledger.companies && ran && !decision.flaky &&
-	    decision.outcome != work->nodes[report->node].outcome_in_company)
+	if (node->ledger.shared_gpu_voids && ran && !decision.flaky &&
+	    decision.outcome != work->nodes[report->node].outcome_on_shared_gpu)
 		store_set_needs_solitude(loop.store, arch, nodeid);
 }
 
@@ -90,21 +90,21 @@ static void close_node(const struct report *report, struct judged judged, struct
  * The safety rules count tests that ran one after another. Where retries come last, only the first attempts do: the
  * verdicts would come a whole pass late, and would make neighbours of all the tests that crashed.
  */
-static void apply_safety_rules(const struct report *report, struct judged judged, struct decision decision)
+static void apply_safety_rules(const struct ended_attempt *report, struct judged judged, struct decision decision)
 {
 	const struct run *run = report->run;
 	bool goes_by_first_attempt = run->settings.retries_last && run->settings.policy.repeat == 1;
 	bool is_first = outcome_is_verdict(judged.outcome) && run->work->queue.nodes[report->node].ledger.counted == 1;
 	enum outcome outcome = decision.is_verdict ? decision.outcome : judged.outcome;
 
-	if (report->place && !run->parent && (goes_by_first_attempt ? is_first : decision.is_verdict) &&
+	if (report->context && !run->parent && (goes_by_first_attempt ? is_first : decision.is_verdict) &&
 	    outcome != OUTCOME_MISSED && !isnan(duration_in(report->message)))
-		trip_consider(report->place, report->node, outcome);
+		breaker_consider(report->context, report->node, outcome);
 }
 
-static long store_attempt(const struct report *report, struct account account, bool settled, bool inner)
+static long store_attempt(const struct ended_attempt *report, struct account account, bool settled, bool inner)
 {
-	const struct place *place = report->place;
+	const struct slot_context *context = report->context;
 	struct attempt_row row = { report->run->work->nodes[report->node].key,
 				   report->batch,
 				   account.outcome,
@@ -113,8 +113,8 @@ static long store_attempt(const struct report *report, struct account account, b
 				   inner,
 				   report->message->attempt.started,
 				   inner ? NAN : duration_in(report->message),
-				   place ? place->name : NULL,
-				   place ? place->host : NULL,
+				   context ? context->name : NULL,
+				   context ? context->host : NULL,
 				   account.message,
 				   account.traceback,
 				   account.output,
@@ -123,7 +123,7 @@ static long store_attempt(const struct report *report, struct account account, b
 	return store_add_attempt(loop.store, report->run->scope, &row);
 }
 
-void verdict_store_reruns(const struct report *report)
+void verdict_store_reruns(const struct ended_attempt *report)
 {
 	for (size_t i = 0; i < report->message->attempt.reruns.count; i++) {
 		store_attempt(report, report->message->attempt.reruns.items[i], true, true);
@@ -131,12 +131,12 @@ void verdict_store_reruns(const struct report *report)
 	}
 }
 
-void verdict_put_off(struct report *report)
+void verdict_put_off(struct ended_attempt *report)
 {
 	struct work *work = report->run->work;
 
 	report->row = store_attempt(report, report->message->account, false, false);
-	queue_set_unsettled(&work->queue, report->node, true);
+	queue_set_pending(&work->queue, report->node, true);
 	store_set_lease(loop.store, report->run->scope, work->nodes[report->node].key,
 			work->queue.nodes[report->node].leased ? LEASE_GIVEN : LEASE_FREE, 0);
 }
@@ -149,7 +149,7 @@ static char *word_message(const struct account *seen, struct judged judged)
 							  [CAUSE_UNCHECKED] =
 								  "the run stopped before the GPU could be checked",
 							  [CAUSE_DISK_FULL] = "the disk was full",
-							  [CAUSE_COMPANY] = "it shared its GPU",
+							  [CAUSE_SHARED_GPU] = "it shared its GPU",
 							  [CAUSE_USED_PROCESS] = "its process was not fresh",
 							  [CAUSE_FOLLOWS_FAILURE] =
 								  "an earlier test had failed in its process",
@@ -164,7 +164,7 @@ static char *word_message(const struct account *seen, struct judged judged)
 			 str_or(seen->message, outcome_name(seen->outcome)));
 }
 
-static void look_for_stop_pattern(const struct report *report)
+static void look_for_stop_pattern(const struct ended_attempt *report)
 {
 	const struct account *seen = &report->message->account;
 	const char *texts[] = { seen->message, seen->traceback, seen->output };
@@ -174,18 +174,18 @@ static void look_for_stop_pattern(const struct report *report)
 		*line = settings_stop_line(&report->run->settings, texts[i]);
 }
 
-static bool had_longest_stretch(const struct place *place, enum cause cause)
+static bool had_longest_interval(const struct slot_context *context, enum cause cause)
 {
-	if (!place || place->nodes_started != 1)
+	if (!context || context->nodes_started != 1)
 		return false;
-	return cause == CAUSE_WINDOW ? place->whole_window > 0
-				     : cause == CAUSE_ALLOCATION && place->had_whole_allocation;
+	return cause == CAUSE_WINDOW ? context->whole_window > 0
+				     : cause == CAUSE_ALLOCATION && context->had_whole_allocation;
 }
 
-static struct suspicion suspicion_of(const struct report *report)
+static struct suspicion suspicion_of(const struct ended_attempt *report)
 {
 	const struct queue *queue = &report->run->work->queue;
-	device_set devices = report->place->grant->devices;
+	device_set devices = report->context->grant->devices;
 	struct hive_history history = hive_history(devices);
 	struct suspicion suspicion = { hive_of(devices) != devices, report->process.had_hive,
 				       queue->nodes[report->node].hazard, .watched = history.watched,
@@ -202,7 +202,7 @@ static struct suspicion suspicion_of(const struct report *report)
 	return suspicion;
 }
 
-static void log_attempt(const struct report *report, struct judged judged, bool runs_again)
+static void log_attempt(const struct ended_attempt *report, struct judged judged, bool runs_again)
 {
 	cJSON *event = cJSON_CreateObject();
 
@@ -218,7 +218,7 @@ static void log_attempt(const struct report *report, struct judged judged, bool 
 	run_event(report->run, "attempt_finished", report->run->work->nodes[report->node].key, event);
 }
 
-void verdict_judge(struct report *report, enum gpu_finding finding)
+void verdict_judge(struct ended_attempt *report, enum gpu_finding finding)
 {
 	struct run *run = report->run;
 	struct work *work = run->work;
@@ -227,23 +227,23 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 	struct attempt_facts facts = { { seen->outcome, seen->cause },
 				       finding,
 				       report->message->disk_full,
-				       had_longest_stretch(report->place, seen->cause),
-				       .had_company = report->process.had_company,
-				       .names_resource = report->process.had_company && account_names_resource(seen),
+				       had_longest_interval(report->context, seen->cause),
+				       .on_shared_gpu = report->process.on_shared_gpu,
+				       .names_resource = report->process.on_shared_gpu && account_names_resource(seen),
 				       .follows_failure = report->process.follows_failure };
 	struct retry_policy policy = { report->is_waived ? 0 : run->settings.policy.retries,
 				       run->settings.policy.repeat };
 
 	if (finding == GPU_FAILED || finding == GPU_HELD_BY_PROCESS)
 		facts.suspicion = suspicion_of(report);
-	facts.began_late = seen->cause == CAUSE_WINDOW && report->place &&
-			   report->message->attempt.duration < report->place->whole_window / 2;
+	facts.began_late = seen->cause == CAUSE_WINDOW && report->context &&
+			   report->message->attempt.duration < report->context->whole_window / 2;
 	struct judged judged = circumstances_judge(&node->ledger, &facts);
 	SCOPED(str) char *message = word_message(seen, judged);
 
 	if (report->row) {
 		store_settle_attempt(loop.store, report->row, judged, message);
-		queue_set_unsettled(&work->queue, report->node, false);
+		queue_set_pending(&work->queue, report->node, false);
 	} else {
 		report->row = store_attempt(
 			report,
@@ -251,19 +251,20 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 			false);
 	}
 	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)
-		hive_explain_faults(report->place->grant->devices, node->ledger.gpu_faults + 1);
-	if (report->place)
-		site_note_attempt(report->place, report->node, judged, report->row, report->process.is_on_first_node);
+		hive_explain_faults(report->context->grant->devices, node->ledger.gpu_faults + 1);
+	if (report->context)
+		domain_note_attempt(report->context, report->node, judged, report->row,
+				    report->process.is_on_first_node);
 	struct decision decision = ledger_apply(&node->ledger, policy, judged, report->row);
 
-	if (judged.cause == CAUSE_COMPANY)
-		work->nodes[report->node].outcome_in_company = seen->outcome;
+	if (judged.cause == CAUSE_SHARED_GPU)
+		work->nodes[report->node].outcome_on_shared_gpu = seen->outcome;
 	signatures_note_judged(run, report->node, report->signature, judged, decision.is_verdict);
 	log_attempt(report, judged, !decision.is_verdict);
 	if (outcome_is_failure(judged.outcome))
 		look_for_stop_pattern(report);
 	if (facts.disk_full)
-		space_doubt(run, false);
+		disk_space_doubt(run, false);
 	if (node->piece == NO_PIECE) /* it was excluded while it ran */
 		return;
 	if (decision.is_verdict)
@@ -273,14 +274,14 @@ void verdict_judge(struct report *report, enum gpu_finding finding)
 		return;
 	store_set_lease(loop.store, run->scope, work->nodes[report->node].key, node->leased ? LEASE_GIVEN : LEASE_FREE,
 			0);
-	work->eta.voids_in_company += judged.cause == CAUSE_COMPANY;
+	work->eta.voids_on_shared_gpu += judged.cause == CAUSE_SHARED_GPU;
 	if ((outcome_is_failure(judged.outcome) || judged.cause == CAUSE_USED_PROCESS) &&
 	    run->settings.policy.repeat == 1)
 		eta_note_retry(&work->eta, report->message->attempt.duration);
 	queue_place(&work->queue, report->node);
 }
 
-void verdict_lose_node(struct report *report, double started, enum cause cause)
+void verdict_lose_node(struct ended_attempt *report, double started, enum cause cause)
 {
 	bool host_lost = cause == CAUSE_HOST_LOST;
 	SCOPED(str) char *text = host_lost ? xstrdup("the host went down while it ran")
@@ -295,11 +296,11 @@ void verdict_lose_node(struct report *report, double started, enum cause cause)
 	report->message = NULL;
 }
 
-void verdict_count_early_death(const struct report *ended, int suite)
+void verdict_count_early_death(const struct ended_attempt *ended, int suite)
 {
 	const struct account *death = &ended->message->account;
-	struct place *place = ended->place;
-	struct work *work = place->run->work;
+	struct slot_context *context = ended->context;
+	struct work *work = context->run->work;
 	struct message message = { MESSAGE_ATTEMPT,
 				   .account = { OUTCOME_ERROR, CAUSE_COLLECTION, death->message, death->traceback,
 						death->output },
@@ -310,9 +311,9 @@ void verdict_count_early_death(const struct report *ended, int suite)
 	for (int node = 0; node < (int)work->node_count; node++) {
 		const struct queue_node *open = &work->queue.nodes[node];
 
-		if (open->suite == suite && open->piece != NO_PIECE && !open->leased && !open->unsettled) {
-			verdict_judge(&(struct report){ place->run, place, node, .message = &message,
-							.process.had_company = ended->process.had_company },
+		if (open->suite == suite && open->piece != NO_PIECE && !open->leased && !open->pending) {
+			verdict_judge(&(struct ended_attempt){ context->run, context, node, .message = &message,
+							       .process.on_shared_gpu = ended->process.on_shared_gpu },
 				      GPU_HEALTHY);
 			message.account.output = NULL; /* one copy is enough */
 		}

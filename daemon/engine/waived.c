@@ -5,7 +5,7 @@
 struct member {
 	int node;
 	long row;
-	short site;
+	short domain;
 	bool is_sample;
 	struct message *message; /* without the traceback and the output, which are stored */
 };
@@ -21,7 +21,7 @@ struct waived {
 	size_t sample_count;
 };
 
-static struct waived *group_for(const struct report *report)
+static struct waived *group_for(const struct ended_attempt *report)
 {
 	LIST_EACH(group, report->run->waived)
 		if (group->batch == report->batch && group->signature == report->signature && !group->samples)
@@ -32,7 +32,7 @@ static struct waived *group_for(const struct report *report)
 	return report->run->waived = group;
 }
 
-bool waived_keep(struct report *report)
+bool waived_keep(struct ended_attempt *report)
 {
 	struct run *run = report->run;
 	const struct queue_node *node = &run->work->queue.nodes[report->node];
@@ -42,8 +42,8 @@ bool waived_keep(struct report *report)
 	struct signature_evidence *evidence = signatures_evidence(run->work, report->signature);
 	enum waiver waiver =
 		waiver_for(evidence, &node->ledger,
-			   (struct waiver_facts){ report->process.had_company, report->process.is_on_first_node,
-						  run->settings.wants_retries, run_has_several_sites(run) });
+			   (struct waiver_facts){ report->process.on_shared_gpu, report->process.is_on_first_node,
+						  run->settings.wants_retries, run_has_several_domains(run) });
 
 	report->process.follows_failure &= waiver == WAIVER_NONE;
 	report->is_waived = waiver == WAIVER_AT_ONCE;
@@ -56,7 +56,7 @@ bool waived_keep(struct report *report)
 
 	brief.account.traceback = brief.account.output = NULL;
 	*ARRAY_PUSH(group->members, group->count) =
-		(struct member){ report->node, report->row, report->place->site, waiver_takes_sample(evidence),
+		(struct member){ report->node, report->row, report->context->domain, waiver_takes_sample(evidence),
 				 message_copy(&brief) };
 	return true;
 }
@@ -67,10 +67,10 @@ static void judge(struct run *run, const struct waived *group, struct member *me
 	if (!member->message)
 		return;
 	if (!stands)
-		ledger_note_site(&run->work->queue.nodes[member->node].ledger,
-				 (struct judged){ OUTCOME_VOID, CAUSE_USED_PROCESS }, member->site, false);
-	verdict_judge(&(struct report){ run, NULL, member->node, group->batch, member->row, member->message,
-					.process.follows_failure = !stands, group->signature, stands },
+		ledger_note_domain(&run->work->queue.nodes[member->node].ledger,
+				   (struct judged){ OUTCOME_VOID, CAUSE_USED_PROCESS }, member->domain, false);
+	verdict_judge(&(struct ended_attempt){ run, NULL, member->node, group->batch, member->row, member->message,
+					       .process.follows_failure = !stands, group->signature, stands },
 		      GPU_HEALTHY);
 	message_drop(&member->message);
 	loop_poke();

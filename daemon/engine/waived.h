@@ -4,7 +4,7 @@
 #include "daemon/engine/verdict.h"
 
 /* An attempt on a device that is well. Returns whether it is kept; if not, the report says what it is spared. */
-bool waived_keep(struct report *report);
+bool waived_keep(struct ended_attempt *report);
 
 /* Chooses the samples of batches that are over, and judges what the samples stood for. */
 void waived_advance(struct run *run, bool (*batch_is_running)(const struct run *run, long batch));

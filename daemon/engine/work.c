@@ -5,9 +5,9 @@ const char *work_nodeid(const struct work *work, int node)
 	return work->ids.data + work->nodes[node].id_at;
 }
 
-void work_drop(struct work **place)
+void work_drop(struct work **context)
 {
-	struct work *work = *place;
+	struct work *work = *context;
 
 	if (!work)
 		return;
@@ -25,7 +25,7 @@ void work_drop(struct work **place)
 	free(work->nodes);
 	free(work->suites);
 	free(work);
-	*place = NULL;
+	*context = NULL;
 }
 
 void work_close(struct work *work, int node, double seconds)

@@ -3,9 +3,9 @@
 
 #include "common/buf.h"
 #include "common/index.h"
+#include "daemon/core/circuit_breaker.h"
 #include "daemon/core/eta.h"
 #include "daemon/core/queue.h"
-#include "daemon/core/safety.h"
 #include "daemon/core/waiver.h"
 
 enum { NO_SIGNATURE, SEVERAL_SIGNATURES = -1 };
@@ -22,8 +22,8 @@ struct work_node {
 	struct precedent precedent;
 	char *stop_line; /* what one of its failures printed that matches a stop pattern */
 	int signature;   /* of its ordinary failures without company, counted from 1 */
-	int signature_in_company;
-	enum outcome outcome_in_company;
+	int signature_on_shared_gpu;
+	enum outcome outcome_on_shared_gpu;
 	enum sampling { NO_SAMPLE, SAMPLE_DUE, SAMPLE_AGREES, SAMPLE_DIFFERS } sample;
 };
 

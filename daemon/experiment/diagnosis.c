@@ -7,7 +7,7 @@
 #include "daemon/intake/shell.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
-#include "daemon/triage/casebook.h"
+#include "daemon/triage/diagnosis_state.h"
 #include "daemon/triage/findings.h"
 #include "daemon/triage/polluters.h"
 #include "proto/commands.h"
@@ -23,27 +23,27 @@ static bool has_live_trial(const struct run *run, int number)
 	return false;
 }
 
-static const char *lead_of(const cJSON *dossier)
+static const char *lead_of(const cJSON *cluster_state)
 {
-	return cJSON_GetStringValue(json_first(json_get(dossier, "nodeids")));
+	return cJSON_GetStringValue(json_first(json_get(cluster_state, "nodeids")));
 }
 
 /*
  * Of the tests that ran before the lead when it failed. Returns how many there are. A bisection was given them when it
  * was submitted: they are its own tests, but for the last.
  */
-static int add_predecessors(const struct run *run, const cJSON *dossier, int from, int to, struct strv *out)
+static int add_predecessors(const struct run *run, const cJSON *cluster_state, int from, int to, struct strv *out)
 {
-	struct scope campaign = { run->scope.campaign, (int)json_int(json_get(dossier, "failure"), "run", 0) };
+	struct scope campaign = { run->scope.campaign, (int)json_int(json_get(cluster_state, "failure"), "run", 0) };
 	SCOPED(strv) struct strv all = { 0 };
 
 	if (run->kind == KIND_BISECT) {
 		SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
 
 		json_to_strv(json_get(choice, "wanted"), &all);
-		strv_remove(&all, lead_of(dossier));
+		strv_remove(&all, lead_of(cluster_state));
 	} else if (campaign.run) {
-		store_predecessors(loop.store, campaign, json_int(json_get(dossier, "failure"), "id", 0), &all);
+		store_predecessors(loop.store, campaign, json_int(json_get(cluster_state, "failure"), "id", 0), &all);
 	}
 	for (int i = from; all.items && i < to && i < (int)all.count; i++)
 		strv_push(out, all.items[i]);
@@ -55,21 +55,21 @@ static cJSON *read_book(const struct run *run)
 {
 	cJSON *book = store_document(loop.store, run->scope, "casebook");
 
-	return book || run->kind != KIND_BISECT ? book : polluters_casebook(json_str(run->project, "victim"));
+	return book || run->kind != KIND_BISECT ? book : polluters_diagnosis_state(json_str(run->project, "victim"));
 }
 
-static void open_case(const struct run *run, cJSON *dossier)
+static void open_case(const struct run *run, cJSON *cluster_state)
 {
 	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
 
-	json_set_int(dossier, "method", PRESENT_METHOD);
-	json_set(dossier, "failure",
-		 store_failure_in_company(loop.store, campaign,
-					  store_find_node(loop.store, campaign.campaign, lead_of(dossier))));
-	json_set_int(dossier, "predecessors", add_predecessors(run, dossier, 0, 0, NULL));
+	json_set_int(cluster_state, "method", PRESENT_METHOD);
+	json_set(cluster_state, "failure",
+		 store_failure_after_others(loop.store, campaign,
+					    store_find_node(loop.store, campaign.campaign, lead_of(cluster_state))));
+	json_set_int(cluster_state, "predecessors", add_predecessors(run, cluster_state, 0, 0, NULL));
 }
 
-static void close_case(struct run *run, cJSON *book, cJSON *dossier, const struct conclusion *found,
+static void close_case(struct run *run, cJSON *book, cJSON *cluster_state, const struct conclusion *found,
 		       const struct strv *different)
 {
 	SCOPED(strv) struct strv polluters = { 0 };
@@ -77,62 +77,64 @@ static void close_case(struct run *run, cJSON *book, cJSON *dossier, const struc
 	int index = 0;
 
 	if (found->finding == FINDING_ORDER)
-		add_predecessors(run, dossier, found->from, found->to, &polluters);
-	json_set(dossier, "polluters", json_from_strv(&polluters));
-	JSON_EACH(change, json_get(dossier, "changes"))
+		add_predecessors(run, cluster_state, found->from, found->to, &polluters);
+	json_set(cluster_state, "polluters", json_from_strv(&polluters));
+	JSON_EACH(change, json_get(cluster_state, "changes"))
 		if (found->changes & change_bit(index++))
 			cJSON_AddItemToArray(cure, json_copy(change));
 	if (found->changes)
-		store_set_cure(loop.store, json_str(dossier, "signature"), cure);
-	case_close(book, dossier, different);
+		store_set_cure(loop.store, json_str(cluster_state, "signature"), cure);
+	case_close(book, cluster_state, different);
 }
 
-static void add_nodes(const cJSON *dossier, const struct recipe *recipe, struct strv *nodes)
+static void add_nodes(const cJSON *cluster_state, const struct trial_spec *trial_spec, struct strv *nodes)
 {
-	const cJSON *nodeid = cJSON_GetArrayItem(json_get(dossier, "nodeids"), recipe->first);
+	const cJSON *nodeid = cJSON_GetArrayItem(json_get(cluster_state, "nodeids"), trial_spec->first);
 
-	for (int i = 0; nodeid && i < recipe->count; i++, nodeid = nodeid->next)
+	for (int i = 0; nodeid && i < trial_spec->count; i++, nodeid = nodeid->next)
 		strv_push(nodes, nodeid->valuestring);
 }
 
-static void apply_changes(cJSON *variation, const cJSON *dossier, const struct recipe *recipe)
+static void apply_changes(cJSON *variation, const cJSON *cluster_state, const struct trial_spec *trial_spec)
 {
 	int index = 0;
 
-	JSON_EACH(change, json_get(dossier, "changes")) {
+	JSON_EACH(change, json_get(cluster_state, "changes")) {
 		const char *key = json_str(change, "key"),
 			   *name = str_starts(key, "env.") ? key + strlen("env.") : NULL;
 
-		if (recipe->changes & change_bit(index++))
+		if (trial_spec->changes & change_bit(index++))
 			json_set(name ? json_object_at(variation, "env") : variation, str_or(name, key),
 				 json_copy(json_get(change, "value")));
-		if (name && !json_count(dossier, "trials"))
+		if (name && !json_count(cluster_state, "trials"))
 			json_push_str(json_array_at(variation, "survey"), name);
 	}
-	if (recipe->stage)
-		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_BACKEND", STAGE_NAMES[recipe->stage][0]);
-	if (STAGE_NAMES[recipe->stage][1]) {
-		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_SUBSYSTEM", STAGE_NAMES[recipe->stage][1]);
+	if (trial_spec->stage)
+		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_BACKEND",
+			     STAGE_NAMES[trial_spec->stage][0]);
+	if (STAGE_NAMES[trial_spec->stage][1]) {
+		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_SUBSYSTEM",
+			     STAGE_NAMES[trial_spec->stage][1]);
 		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_MAX", "-1");
 	}
 }
 
-static void plan_trial(struct run *run, const cJSON *dossier, int number, const struct recipe *recipe,
+static void plan_trial(struct run *run, const cJSON *cluster_state, int number, const struct trial_spec *trial_spec,
 		       struct trial_plan *plan)
 {
-	if (recipe->to)
-		add_predecessors(run, dossier, recipe->from, recipe->to, &plan->nodes);
-	add_nodes(dossier, recipe, &plan->nodes);
-	plan->runs_each = !recipe->to && run->kind != KIND_BISECT;
+	if (trial_spec->to)
+		add_predecessors(run, cluster_state, trial_spec->from, trial_spec->to, &plan->nodes);
+	add_nodes(cluster_state, trial_spec, &plan->nodes);
+	plan->runs_each = !trial_spec->to && run->kind != KIND_BISECT;
 	plan->variation = cJSON_CreateObject();
 	json_set_int(plan->variation, "case", number);
-	json_set(plan->variation, "recipe", recipe_to_json(recipe));
-	apply_changes(plan->variation, dossier, recipe);
+	json_set(plan->variation, "recipe", trial_spec_to_json(trial_spec));
+	apply_changes(plan->variation, cluster_state, trial_spec);
 	long changed = json_count(plan->variation, "env") + !!json_get(plan->variation, "timeout") +
 		       !!json_get(plan->variation, "python");
 
-	run_say(run, "trial %ld of '%s': %zu node%s, %ld change%s", json_count(dossier, "trials") + 1,
-		json_str(dossier, "signature"), plan->nodes.count, plural((long)plan->nodes.count), changed,
+	run_say(run, "trial %ld of '%s': %zu node%s, %ld change%s", json_count(cluster_state, "trials") + 1,
+		json_str(cluster_state, "signature"), plan->nodes.count, plural((long)plan->nodes.count), changed,
 		plural(changed));
 }
 
@@ -142,21 +144,22 @@ bool diagnosis_next(struct run *run, struct trial_plan *plan)
 	bool has_changed = false;
 	int number = 0;
 
-	for (cJSON *dossier = json_first(book); dossier && !plan->variation; dossier = dossier->next, number++) {
+	for (cJSON *cluster_state = json_first(book); cluster_state && !plan->variation;
+	     cluster_state = cluster_state->next, number++) {
 		SCOPED(strv) struct strv different = { 0 };
 
-		if (json_bool(dossier, "closed") || has_live_trial(run, number))
+		if (json_bool(cluster_state, "closed") || has_live_trial(run, number))
 			continue;
-		bool is_new = !json_get(dossier, "predecessors");
+		bool is_new = !json_get(cluster_state, "predecessors");
 
 		if (is_new)
-			open_case(run, dossier);
-		struct conclusion found = case_conclude(dossier, &different);
+			open_case(run, cluster_state);
+		struct conclusion found = case_conclude(cluster_state, &different);
 
 		if (found.needs_trial)
-			plan_trial(run, dossier, number, &found.next, plan);
+			plan_trial(run, cluster_state, number, &found.next, plan);
 		else
-			close_case(run, book, dossier, &found, &different);
+			close_case(run, book, cluster_state, &found, &different);
 		has_changed |= is_new || !found.needs_trial;
 	}
 	if (has_changed)
@@ -168,12 +171,12 @@ struct reading {
 	const struct strv *signatures;
 	const char *nodeid;
 	bool is_timeout, takes_any_failure;
-	enum sign sign;
+	enum trial_result trial_result;
 	bool is_hazard;
 };
 
 /* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
-static bool read_sign(void *context, const struct result_row *row)
+static bool read_result(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
 	bool has_failed = outcome_is_failure(row->outcome) && str_equal(row->nodeid, reading->nodeid);
@@ -181,12 +184,13 @@ static bool read_sign(void *context, const struct result_row *row)
 
 	reading->is_hazard = has_failed && ledger_is_hazard(cause_parse(row->cause));
 	if (has_failed)
-		reading->sign = reading->takes_any_failure || strv_contains(reading->signatures, signature) ||
-						(reading->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause)
-					? SIGN_FAILED
-					: SIGN_OTHER_FAILURE;
+		reading->trial_result =
+			reading->takes_any_failure || strv_contains(reading->signatures, signature) ||
+					(reading->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause)
+				? TRIAL_RESULT_FAILED
+				: TRIAL_RESULT_OTHER_FAILURE;
 	else if (str_equal(row->nodeid, reading->nodeid) && row->outcome <= OUTCOME_XFAILED)
-		reading->sign = row->outcome == OUTCOME_PASSED ? SIGN_PASSED : SIGN_SKIPPED;
+		reading->trial_result = row->outcome == OUTCOME_PASSED ? TRIAL_RESULT_PASSED : TRIAL_RESULT_SKIPPED;
 	return false;
 }
 
@@ -194,44 +198,44 @@ void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending
 {
 	const cJSON *variation = json_get(trial->project, "variation");
 	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
-	cJSON *dossier = cJSON_GetArrayItem(book, (int)json_int(variation, "case", 0));
-	struct recipe recipe = recipe_of(json_get(variation, "recipe"));
+	cJSON *cluster_state = cJSON_GetArrayItem(book, (int)json_int(variation, "case", 0));
+	struct trial_spec trial_spec = trial_spec_of(json_get(variation, "recipe"));
 	SCOPED(strv) struct strv nodes = { 0 };
 	SCOPED(strv) struct strv signatures = { 0 };
-	SCOPED(buf) struct buf signs = { 0 };
-	long broken = ending == TRIAL_BROKE ? json_int(dossier, "broken", 0) + 1 : 0;
+	SCOPED(buf) struct buf results = { 0 };
+	long broken = ending == TRIAL_BROKE ? json_int(cluster_state, "broken", 0) + 1 : 0;
 
 	/* A trial without a variation is one that the bisection of an earlier release had begun. */
 	if (ending == TRIAL_DISTURBED || !variation)
 		return;
-	add_nodes(dossier, &recipe, &nodes);
-	json_to_strv(json_get(dossier, "own_signatures"), &signatures);
+	add_nodes(cluster_state, &trial_spec, &nodes);
+	json_to_strv(json_get(cluster_state, "own_signatures"), &signatures);
 	STRV_EACH(nodeid, &nodes) {
 		struct reading reading = { .signatures = &signatures,
 					   .nodeid = nodeid,
-					   .is_timeout = json_bool(dossier, "is_timeout"),
-					   .takes_any_failure = json_bool(dossier, "only_order"),
-					   .sign = SIGN_NO_RESULT };
+					   .is_timeout = json_bool(cluster_state, "is_timeout"),
+					   .takes_any_failure = json_bool(cluster_state, "only_order"),
+					   .trial_result = TRIAL_RESULT_NO_RESULT };
 
 		if (ending <= TRIAL_FAILED)
 			store_each_result(loop.store, trial->scope,
-					  store_find_node(loop.store, run->scope.campaign, nodeid) - 1, read_sign,
+					  store_find_node(loop.store, run->scope.campaign, nodeid) - 1, read_result,
 					  &reading);
-		buf_putc(&signs, (char)reading.sign);
-		if (reading.is_hazard && reading.takes_any_failure && !recipe.to)
-			json_set_bool(dossier, "is_hazard", true);
+		buf_putc(&results, (char)reading.trial_result);
+		if (reading.is_hazard && reading.takes_any_failure && !trial_spec.to)
+			json_set_bool(cluster_state, "is_hazard", true);
 	}
-	json_set_int(dossier, "broken", broken % MOST_BROKEN_TRIALS);
+	json_set_int(cluster_state, "broken", broken % MOST_BROKEN_TRIALS);
 	if (broken % MOST_BROKEN_TRIALS == 0) {
-		cJSON *past = recipe_to_json(&recipe);
+		cJSON *past = trial_spec_to_json(&trial_spec);
 
-		json_set_str(past, "signs", signs.data);
+		json_set_str(past, "signs", results.data);
 		if (ending > TRIAL_FAILED)
-			json_set_str(dossier, "obstacle", trial_obstacle(ending));
-		cJSON_AddItemToArray(json_array_at(dossier, "trials"), past);
+			json_set_str(cluster_state, "obstacle", trial_obstacle(ending));
+		cJSON_AddItemToArray(json_array_at(cluster_state, "trials"), past);
 	}
 	if (trial->record.unread.count)
-		json_set(dossier, "unread", json_from_strv(&trial->record.unread));
+		json_set(cluster_state, "unread", json_from_strv(&trial->record.unread));
 	store_put_document(loop.store, run->scope, "casebook", book);
 }
 

@@ -5,8 +5,8 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/engine/active_interval.h"
 #include "daemon/engine/engine.h"
-#include "daemon/engine/stretch.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/diagnosis.h"
@@ -110,7 +110,7 @@ static bool is_over(const struct run *trial)
 	bool has_lost_its_process = trial->first_process.is_over && !json_bool(trial->project, "runs_each");
 
 	return trial->cannot_start ||
-	       (trial->work && !trial->work->queue.unsettled && (!trial->work->queue.open || has_lost_its_process));
+	       (trial->work && !trial->work->queue.pending && (!trial->work->queue.open || has_lost_its_process));
 }
 
 static void end_trial(struct run *run, struct run *trial)
@@ -159,11 +159,11 @@ static void close_node(struct run *run, const char *nodeid)
 /* Only its active time counts. */
 static bool is_out_of_time(const struct run *run)
 {
-	double left = run->kind == KIND_DIAGNOSIS
-			      ? json_num(run->settings.options, "budget", INFINITY) - stretch_active_seconds(run)
-			      : INFINITY;
+	double left = run->kind == KIND_DIAGNOSIS ? json_num(run->settings.options, "budget", INFINITY) -
+							    active_interval_active_seconds(run)
+						  : INFINITY;
 
-	if (left > 0 && !isinf(left) && stretch_is_open(run))
+	if (left > 0 && !isinf(left) && active_interval_is_open(run))
 		loop_wake_in(left);
 	return left <= 0;
 }

@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "daemon/gpu/kfd.h"
 #include "daemon/gpu/nvml.h"
-#include "daemon/gpu/whois.h"
+#include "daemon/gpu/proc_info.h"
 
 enum { PATIENCE = 1 };
 
@@ -25,7 +25,7 @@ static bool find_gpus(cJSON *gpus, struct survey *survey)
 	}
 	survey_finish(survey, PATIENCE);
 	JSON_EACH(gpu, gpus)
-		whois_ask(survey, gpu);
+		proc_info_ask(survey, gpu);
 	survey_finish(survey, PATIENCE);
 	return true;
 }

@@ -10,7 +10,7 @@
 #include "daemon/device/gpus.h"
 #include "daemon/framework/pytest/pytest.h"
 #include "daemon/framework/pytest/pytorch.h"
-#include "daemon/gpu/board.h"
+#include "daemon/gpu/peer_dir.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/self_test.h"
 #include "daemon/host/survival.h"
@@ -295,7 +295,7 @@ static int examine(const char *python, const cJSON *self_test_options)
 	check_stacks(&exam);
 	check_gpus(&exam);
 	if (json_first(exam.gpus))
-		find_worded(&exam, "sharing", "warn", board_check(&e) < 0 ? e.msg : NULL,
+		find_worded(&exam, "sharing", "warn", peer_dir_check(&e) < 0 ? e.msg : NULL,
 			    "GPUs are locked against other users' daemons");
 	find_worded(&exam, "zones", "warn",
 		    zone_check("America/Chicago", &e) < 0 ? "there is no zone data: install tzdata"

@@ -7,7 +7,7 @@
 #include "common/fs.h"
 #include "common/json.h"
 #include "common/text.h"
-#include "daemon/import/handover.h"
+#include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 

@@ -4,8 +4,8 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/native/ctest.h"
-#include "daemon/import/log.h"
-#include "daemon/import/native.h"
+#include "daemon/import/console_log.h"
+#include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
 enum pattern { START, RESULT, OUTPUT, TOTALS, LISTED, PATTERN_COUNT };

@@ -9,7 +9,7 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/import/native.h"
+#include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
 static bool looks_like_xml(const struct buf *bytes)

@@ -4,8 +4,8 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/native/gtest_stream.h"
-#include "daemon/import/log.h"
-#include "daemon/import/native.h"
+#include "daemon/import/console_log.h"
+#include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
 /* What a test left without a newline may come before any of GoogleTest's lines. */
@@ -108,7 +108,7 @@ static void end_test(struct reader *reader)
 }
 
 /* An assertion that failed between two tests belongs to a set-up if a test or the first suite comes next. */
-static void end_stretch(struct reader *reader, char **set_up_failure)
+static void end_interval(struct reader *reader, char **set_up_failure)
 {
 	end_test(reader);
 	if (reader->has_failure) {
@@ -165,7 +165,7 @@ static void end_round(struct reader *reader)
 
 	if (round->stage == NOT_BEGUN)
 		return;
-	end_stretch(reader, NULL);
+	end_interval(reader, NULL);
 	if (round->counted.of[TOTAL_PASSED] == NOT_COUNTED)
 		fail_job(reader, "the program's output ends before GoogleTest's totals, so tests may not have run",
 			 NULL);
@@ -215,7 +215,7 @@ static void begin_test(struct reader *reader, const char *line)
 	SCOPED(str) char *name = regex_group(reader->patterns[RUN], line, 1);
 
 	ensure_round(reader);
-	end_stretch(reader, &reader->suite_failure);
+	end_interval(reader, &reader->suite_failure);
 	add_test(reader, name, OUTCOME_INTERRUPTED);
 	str_assign(&reader->test, name);
 	reader->is_open = true;
@@ -306,13 +306,13 @@ static bool read_progress(struct reader *reader, const char *line)
 		return read_result(reader, line);
 	} else if (matches(reader, ENDS, line)) {
 		ensure_round(reader);
-		end_stretch(reader, NULL);
+		end_interval(reader, NULL);
 		round->stage = SUMMARY;
 		round->ran = log_number(reader->patterns[ENDS], line, 1);
 	} else if (round->stage == RUNNING && !reader->is_open && matches(reader, SUITE, line)) {
-		end_stretch(reader, round->has_suite || strstr(line, "tear-down") || strstr(line, " total)")
-					    ? NULL
-					    : &reader->global_failure);
+		end_interval(reader, round->has_suite || strstr(line, "tear-down") || strstr(line, " total)")
+					     ? NULL
+					     : &reader->global_failure);
 		str_assign(&reader->suite_failure, NULL);
 		round->has_suite = true;
 	} else if (round->stage == RUNNING && !reader->is_open && matches(reader, DISABLED, line)) {

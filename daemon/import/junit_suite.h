@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/index.h"
-#include "daemon/import/native.h"
+#include "daemon/import/native_reports.h"
 
 /* Writers count a case with several results once or once for each, so whatever lies between agrees. */
 struct count_range {

@@ -7,7 +7,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/log.h"
+#include "daemon/import/console_log.h"
 #include "proto/limits.h"
 
 static bool is_rule(const char *line)

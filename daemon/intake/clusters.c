@@ -7,7 +7,7 @@
 #include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
-#include "daemon/core/inquiry.h"
+#include "daemon/core/diagnosis_search.h"
 #include "daemon/intake/last_passes.h"
 #include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"
@@ -89,22 +89,22 @@ static int largest_first(const void *a, const void *b)
 
 static void add_case(struct submission *submission, struct cluster *cluster)
 {
-	cJSON *dossier = json_push_object(submission->casebook);
+	cJSON *cluster_state = json_push_object(submission->diagnosis_state);
 	SCOPED(strv) struct strv signatures = { 0 };
 
-	json_set_str(dossier, "signature", cluster->signature);
-	json_set_bool(dossier, "under_compiler", cluster->under_compiler);
-	json_set_bool(dossier, "is_timeout", cluster->is_timeout);
+	json_set_str(cluster_state, "signature", cluster->signature);
+	json_set_bool(cluster_state, "under_compiler", cluster->under_compiler);
+	json_set_bool(cluster_state, "is_timeout", cluster->is_timeout);
 	strv_push(&submission->nodeids, cluster->members->nodeid);
 	for (size_t i = 0; i < cluster->count; i++) {
-		json_push_str(json_array_at(dossier, "nodeids"), cluster->members[i].nodeid);
+		json_push_str(json_array_at(cluster_state, "nodeids"), cluster->members[i].nodeid);
 		if (!strv_contains(&signatures, cluster->members[i].own_signature) &&
 		    signatures.count < MOST_SIGNATURES)
 			strv_push(&signatures, cluster->members[i].own_signature);
 		free(cluster->members[i].nodeid);
 		free(cluster->members[i].own_signature);
 	}
-	json_set(dossier, "own_signatures", json_from_strv(&signatures));
+	json_set(cluster_state, "own_signatures", json_from_strv(&signatures));
 	free(cluster->members);
 	free(cluster->signature);
 }
@@ -127,7 +127,7 @@ int clusters_choose(struct submission *submission, struct store *reader, struct 
 		      quickest_first);
 	if (gathering.count)
 		qsort(gathering.clusters, gathering.count, sizeof *gathering.clusters, largest_first);
-	submission->casebook = cJSON_CreateArray();
+	submission->diagnosis_state = cJSON_CreateArray();
 	for (size_t i = 0; i < gathering.count; i++)
 		add_case(submission, &gathering.clusters[i]);
 	filter_drop(&gathering.filter);
@@ -173,7 +173,7 @@ static int find_interpreters(const struct submission *submission, cJSON *changes
 }
 
 /* 0 for a change that cannot help, and 3 for the likeliest. */
-static int likelihood_of(cJSON *change, const cJSON *dossier, const struct strv *env, double limit)
+static int likelihood_of(cJSON *change, const cJSON *cluster_state, const struct strv *env, double limit)
 {
 	const char *key = json_str(change, "key");
 	SCOPED(str) char *pattern = json_str(change, "suits") ? xasprintf("(?i)%s", json_str(change, "suits")) : NULL;
@@ -183,23 +183,24 @@ static int likelihood_of(cJSON *change, const cJSON *dossier, const struct strv 
 	json_remove(change, "suits");
 	if (is_limit && !json_get(change, "value")) {
 		json_set_num(change, "value", LONGER_LIMIT * limit);
-		if (!json_bool(dossier, "is_timeout"))
+		if (!json_bool(cluster_state, "is_timeout"))
 			return 0;
 	}
 	if (str_starts(key, "env.") && str_equal(env_get(env, key + strlen("env.")), json_str(change, "value")))
 		return 0;
 	/* With it, each trial of a test that hangs would take that much longer. */
 	json_set_bool(change, "apart", json_bool(change, "apart") || is_limit);
-	json_set_bool(change, "likely", is_limit || (suits && regex_search(suits, json_str(dossier, "signature"))));
+	json_set_bool(change, "likely",
+		      is_limit || (suits && regex_search(suits, json_str(cluster_state, "signature"))));
 	return json_bool(change, "earlier") || is_limit ? 3 : json_bool(change, "likely") ? 2 : 1;
 }
 
-static void rank_changes(cJSON *dossier, cJSON *changes, const struct strv *env, double limit)
+static void rank_changes(cJSON *cluster_state, cJSON *changes, const struct strv *env, double limit)
 {
-	cJSON *ranked = json_array_at(dossier, "changes");
+	cJSON *ranked = json_array_at(cluster_state, "changes");
 
 	JSON_EACH(change, changes)
-		json_set_int(change, "likelihood", likelihood_of(change, dossier, env, limit));
+		json_set_int(change, "likelihood", likelihood_of(change, cluster_state, env, limit));
 	for (int likelihood = 3; likelihood > 0; likelihood--)
 		JSON_EACH(change, changes)
 			if (json_int(change, "likelihood", 0) == likelihood &&
@@ -219,20 +220,21 @@ int clusters_add_changes(struct submission *submission, struct store *reader, st
 	    find_interpreters(submission, all, e) < 0 ||
 	    settings_parse(&settings, submission_project(submission), e) < 0)
 		return -1;
-	JSON_EACH(dossier, submission->casebook) {
+	JSON_EACH(cluster_state, submission->diagnosis_state) {
 		SCOPED(json) cJSON *changes = json_copy(all);
-		SCOPED(json) cJSON *earlier = store_cure(reader, json_str(dossier, "signature"));
+		SCOPED(json) cJSON *earlier = store_cure(reader, json_str(cluster_state, "signature"));
 
 		JSON_EACH(change, earlier)
 			if (str_starts(json_str(change, "key"), "env."))
 				json_set_bool(switches_add(changes, json_str(change, "key"), json_get(change, "value")),
 					      "earlier", true);
 		double limit = settings_timeout_for(&settings, submission->project,
-						    json_first(json_get(dossier, "nodeids"))->valuestring);
+						    json_first(json_get(cluster_state, "nodeids"))->valuestring);
 
-		last_passes_add_changes(submission, reader, dossier, limit, changes);
-		rank_changes(dossier, changes, env, limit);
-		json_set_bool(dossier, "under_compiler", is_wrapped || json_bool(dossier, "under_compiler"));
+		last_passes_add_changes(submission, reader, cluster_state, limit, changes);
+		rank_changes(cluster_state, changes, env, limit);
+		json_set_bool(cluster_state, "under_compiler",
+			      is_wrapped || json_bool(cluster_state, "under_compiler"));
 	}
 	return 0;
 }

@@ -16,7 +16,7 @@ enum { MOST_TESTS = 8, MOST_RUNS = 30, MOST_VALUES_OF_A_KEY = 3 };
 struct search {
 	const struct submission *submission;
 	struct store *reader;
-	const cJSON *dossier;
+	const cJSON *cluster_state;
 	double limit;
 	cJSON *changes;
 };
@@ -71,7 +71,7 @@ static void add_options(const struct search *search, struct scope run, const cha
 
 	if (ours && theirs && !str_equal(ours, theirs) && access(theirs, X_OK) == 0)
 		add_change(search, run, "python", json_get(options, "python"));
-	if (!json_bool(search->dossier, "is_timeout") ||
+	if (!json_bool(search->cluster_state, "is_timeout") ||
 	    settings_parse(&settings, (struct project){ .options = options }, &ignored) < 0)
 		return;
 	SCOPED(json) cJSON *limit =
@@ -81,14 +81,16 @@ static void add_options(const struct search *search, struct scope run, const cha
 		add_change(search, run, "timeout", limit);
 }
 
-void last_passes_add_changes(const struct submission *submission, struct store *reader, const cJSON *dossier,
+void last_passes_add_changes(const struct submission *submission, struct store *reader, const cJSON *cluster_state,
 			     double limit, cJSON *changes)
 {
-	struct search search = {
-		.submission = submission, .reader = reader, .dossier = dossier, .limit = limit, .changes = changes
-	};
+	struct search search = { .submission = submission,
+				 .reader = reader,
+				 .cluster_state = cluster_state,
+				 .limit = limit,
+				 .changes = changes };
 	SCOPED(strv) struct strv seen = { 0 };
-	const cJSON *nodeid = json_first(json_get(dossier, "nodeids"));
+	const cJSON *nodeid = json_first(json_get(cluster_state, "nodeids"));
 
 	for (int tests = 0; nodeid && tests < MOST_TESTS; tests++, nodeid = nodeid->next) {
 		SCOPED(json) cJSON *passes = store_runs_that_passed(reader, nodeid->valuestring, MOST_RUNS);

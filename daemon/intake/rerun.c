@@ -135,7 +135,7 @@ int bisection_choose(const cJSON *params, struct scope *base, struct store *read
 	const char *victim = json_str(params, "node");
 	struct scope scope = *base;
 	long node = store_find_node(reader, scope.campaign, victim);
-	SCOPED(json) cJSON *failure = store_failure_in_company(reader, scope, node);
+	SCOPED(json) cJSON *failure = store_failure_after_others(reader, scope, node);
 	SCOPED(json) cJSON *attempts = store_attempts(reader, scope, node);
 
 	base->run = (int)json_int(failure, "run", 0);

@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 #include "common/regex.h"
-#include "daemon/core/safety.h"
+#include "daemon/core/circuit_breaker.h"
 #include "daemon/core/schedule.h"
 #include "daemon/framework/framework.h"
 
@@ -32,7 +32,7 @@ struct settings {
 	bool goes_on;            /* a failure does not end its process */
 	bool waives;             /* --on-failure auto */
 	bool keeps_suites_whole; /* no file is shared between slots */
-	struct safety_limits safety;
+	struct breaker_limits safety;
 	struct regex **stop_patterns;
 	size_t stop_pattern_count;
 	struct strv ignored_clients;

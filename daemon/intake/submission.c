@@ -472,18 +472,19 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	submission->fingerprint = fingerprint_make(submission->project, &submission->injected_env, options, injections,
 						   &submission->placement);
 	/* What passes under a change is not flaky. */
-	submission->code =
-		submission->casebook ? NULL : fingerprint_code(submission->fingerprint, submission->project, options);
+	submission->code = submission->diagnosis_state
+				   ? NULL
+				   : fingerprint_code(submission->fingerprint, submission->project, options);
 	submission->setting = placement_setting(&submission->placement, &submission->injected_env);
 	if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
-	return submission->casebook ? clusters_add_changes(submission, reader, e) : 0;
+	return submission->diagnosis_state ? clusters_add_changes(submission, reader, e) : 0;
 }
 
 void submission_drop(struct submission *submission)
 {
-	cJSON *values[] = { submission->options, submission->warnings,    submission->project, submission->gpus,
-			    submission->choice,  submission->fingerprint, submission->casebook };
+	cJSON *values[] = { submission->options, submission->warnings,    submission->project,        submission->gpus,
+			    submission->choice,  submission->fingerprint, submission->diagnosis_state };
 
 	for (size_t i = 0; i < ARRAY_LEN(values); i++)
 		cJSON_Delete(values[i]);

@@ -24,7 +24,7 @@ struct submission {
 	cJSON *options, *warnings;
 	struct strv env, nodeids;
 	double failure_rate;
-	cJSON *casebook; /* of a diagnosis */
+	cJSON *diagnosis_state; /* of a diagnosis */
 
 	/* From the caller. `gpus` is NULL if the scan failed. */
 	cJSON *project, *gpus;

@@ -4,7 +4,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/report/groups.h"
-#include "daemon/store/record.h"
+#include "daemon/store/annotations.h"
 #include "daemon/store/runs.h"
 
 EMBED_FILE(KNOWN_SKIPS, "daemon/report/skips.rules");

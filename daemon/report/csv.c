@@ -9,7 +9,7 @@
 
 struct writer {
 	const struct report_source *source;
-	struct outlet *outlet;
+	struct output_stream *output_stream;
 };
 
 void csv_add_cell(struct buf *out, const char *text, char separator)
@@ -30,7 +30,7 @@ void csv_add_cell(struct buf *out, const char *text, char separator)
 
 static void add_cells(const struct writer *writer, const struct result_row *row, const char *signature)
 {
-	struct buf *out = &writer->outlet->text;
+	struct buf *out = &writer->output_stream->text;
 	SCOPED(str) char *message = text_first_line(row->message);
 
 	csv_add_cell(out, row->nodeid, ',');
@@ -41,7 +41,7 @@ static void add_cells(const struct writer *writer, const struct result_row *row,
 	buf_printf(out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
 	csv_add_cell(out, signature, ',');
 	csv_add_cell(out, message, '\n');
-	outlet_pause(writer->outlet);
+	output_stream_pause(writer->output_stream);
 }
 
 static bool add_test(void *context, const struct result_row *row)
@@ -70,9 +70,9 @@ static bool add_other_case(void *writer, const struct result_row *row)
 	return true;
 }
 
-void report_csv(const struct report_source *source, struct outlet *out)
+void report_csv(const struct report_source *source, struct output_stream *out)
 {
-	struct writer writer = { .source = source, .outlet = out };
+	struct writer writer = { .source = source, .output_stream = out };
 	SCOPED(json) cJSON *failures = store_session_failures(source->store, source->scope);
 
 	buf_puts(&out->text, "nodeid,outcome,cause,duration,attempts,flaky,run,signature,message\n");

@@ -3,13 +3,13 @@
 
 #include "common/text.h"
 #include "daemon/report/report.h"
+#include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"
-#include "daemon/store/record.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/findings.h"
 
 struct exporter {
-	struct outlet *out;
+	struct output_stream *out;
 	int run;
 	const cJSON *suites;
 };
@@ -26,7 +26,7 @@ static void write_record(const struct exporter *exporter, const char *type, cJSO
 		json_set_int(record, "run", exporter->run);
 	json_print(&exporter->out->text, record);
 	buf_putc(&exporter->out->text, '\n');
-	outlet_pause(exporter->out);
+	output_stream_pause(exporter->out);
 }
 
 static bool write_manifest_entry(void *context, const struct result_row *row)
@@ -75,7 +75,7 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	json_set_time(row, "finished", json_num(row, "finished", 0));
 	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
 	json_set(row, "findings", findings_of_run(store, run));
-	json_set(row, "stretches", store_stretches(store, run));
+	json_set(row, "stretches", store_intervals(store, run));
 	json_set(row, "session_failures", store_session_failures(store, run));
 	json_remove(row, "memory");
 	json_remove(row, "parent");
@@ -85,7 +85,7 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	return row;
 }
 
-void export_journals(struct store *store, struct scope scope, struct outlet *out)
+void export_journals(struct store *store, struct scope scope, struct output_stream *out)
 {
 	SCOPED(json) cJSON *corrections = store_corrections(store, scope.campaign);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);

@@ -99,7 +99,7 @@ static void add_issue(const char *name, const cJSON *node, struct buf *out)
 }
 
 void flaky_write(struct store *store, struct signer *signer, const char *pattern, const char *format,
-		 struct outlet *out)
+		 struct output_stream *out)
 {
 	SCOPED(flaky_list) struct flaky_list list = { 0 };
 	SCOPED(regex) struct regex *regex = regex_of(pattern);
@@ -124,7 +124,7 @@ void flaky_write(struct store *store, struct signer *signer, const char *pattern
 			(is_map ? add_disabled_test : add_issue)(name, node, &out->text);
 		else
 			json_print(&out->text, node);
-		outlet_pause(out);
+		output_stream_pause(out);
 	}
 	buf_putc(&out->text, is_map ? '}' : ']');
 }

@@ -12,7 +12,7 @@ struct figures {
 
 /* The figures of a suite follow its tests, so that they need not be kept for all suites. */
 struct writer {
-	struct outlet *out;
+	struct output_stream *out;
 	char *suite;
 	struct figures of_suite;
 	struct short_text started;
@@ -108,11 +108,11 @@ static bool add_test(void *context, const struct result_row *row)
 
 	json_print(out, test);
 	count(&writer->of_suite, row);
-	outlet_pause(writer->out);
+	output_stream_pause(writer->out);
 	return true;
 }
 
-void requested_gtest_json(const struct requested_report *report, struct outlet *out)
+void requested_gtest_json(const struct requested_report *report, struct output_stream *out)
 {
 	struct writer writer = { .out = out, .started = format_rfc3339(floor(report->started)) };
 	struct figures of_all = { 0 };

@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "daemon/intake/settings.h"
 #include "daemon/intake/shell.h"
-#include "daemon/store/record.h"
+#include "daemon/store/annotations.h"
 #include "daemon/store/runs.h"
 
 void repro_source_drop(struct repro_source *source)

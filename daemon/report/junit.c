@@ -16,7 +16,7 @@ struct figures {
 /* It goes through the results twice, since the figures of a suite come before its cases. */
 struct writer {
 	const struct report_source *source;
-	struct outlet *out;
+	struct output_stream *out;
 	char *file;
 	struct figures *suites, of_all;
 	size_t suite_count, begun;
@@ -102,7 +102,7 @@ static bool add_case(void *context, const struct result_row *row)
 		junit_add_earlier_attempts(out, writer->source->store, writer->source->scope.campaign, row);
 	xml_add_element(out, "system-out", row->output);
 	buf_puts(out, "</testcase>\n");
-	outlet_pause(writer->out);
+	output_stream_pause(writer->out);
 	return true;
 }
 
@@ -119,7 +119,7 @@ static void visit_cases(struct writer *writer, result_visitor *visit)
 	str_assign(&writer->file, NULL);
 }
 
-void report_junit(const struct report_source *source, struct outlet *out)
+void report_junit(const struct report_source *source, struct output_stream *out)
 {
 	struct writer writer = { source, out };
 	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);

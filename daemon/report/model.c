@@ -10,10 +10,10 @@
 #include "daemon/report/compare.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/history.h"
-#include "daemon/report/night.h"
 #include "daemon/report/report.h"
+#include "daemon/report/series_judgement.h"
+#include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"
-#include "daemon/store/record.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/findings.h"
 
@@ -99,8 +99,8 @@ static void add_flaky(const struct builder *builder, const struct result_row *ro
 	const struct report_source *source = builder->source;
 	SCOPED(json) cJSON *failure =
 		row->outcome == OUTCOME_PASSED
-			? store_failure_in_company(source->store, (struct scope){ source->scope.campaign, row->run },
-						   row->node)
+			? store_failure_after_others(source->store, (struct scope){ source->scope.campaign, row->run },
+						     row->node)
 			: NULL;
 	cJSON *entry = list_node(builder, "flaky", row);
 

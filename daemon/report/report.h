@@ -1,7 +1,7 @@
 /* report.h - a campaign's report. One model, and one renderer for each format. All of it runs off the loop. */
 #pragma once
 
-#include "daemon/report/outlet.h"
+#include "daemon/report/output_stream.h"
 #include "daemon/triage/signature.h"
 
 struct report_source {
@@ -26,13 +26,13 @@ void report_html(struct report_source common, const cJSON *statuses, struct buf 
 
 /* A page of nothing but these blocks. */
 void html_of_outline(const cJSON *outline, struct buf *out);
-void report_junit(const struct report_source *source, struct outlet *out);
-void report_csv(const struct report_source *source, struct outlet *out);
+void report_junit(const struct report_source *source, struct output_stream *out);
+void report_csv(const struct report_source *source, struct output_stream *out);
 
 void csv_add_cell(struct buf *out, const char *text, char separator);
 
 /* export.c: the manifest and the journals, as JSON Lines. */
-void export_journals(struct store *store, struct scope scope, struct outlet *out);
+void export_journals(struct store *store, struct scope scope, struct output_stream *out);
 
 /* spec.c: a run's options as a file for --spec, and as the command line that repeats it. The caller frees both. */
 cJSON *spec_of_options(const cJSON *options);

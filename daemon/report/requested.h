@@ -1,7 +1,7 @@
 /* requested.h - the report files that a project asks its own runner for, written for the whole campaign. */
 #pragma once
 
-#include "daemon/report/outlet.h"
+#include "daemon/report/output_stream.h"
 #include "daemon/store/results.h"
 
 /* Each runner lays out its files, and spells its tests, in its own way. */
@@ -27,5 +27,5 @@ void requested_each_case(const struct requested_report *report, result_visitor *
 char *gtest_suite_of(const char *nodeid);
 const char *gtest_name_of(const char *nodeid);
 
-void requested_junit(const struct requested_report *report, struct outlet *out);
-void requested_gtest_json(const struct requested_report *report, struct outlet *out);
+void requested_junit(const struct requested_report *report, struct output_stream *out);
+void requested_gtest_json(const struct requested_report *report, struct output_stream *out);

@@ -22,7 +22,7 @@ struct figures {
 /* It goes through the results twice, since the figures of a suite come before its cases. */
 struct writer {
 	const struct requested_report *report;
-	struct outlet *out;
+	struct output_stream *out;
 	cJSON *origins;
 	struct recorded_properties recorded;
 	struct figures of_all;
@@ -205,11 +205,11 @@ static bool add_case(void *context, const struct result_row *row)
 		junit_add_earlier_attempts(out, report->store, report->campaign, row);
 	xml_add_element(out, "system-out", row->output);
 	buf_puts(out, "</testcase>\n");
-	outlet_pause(writer->out);
+	output_stream_pause(writer->out);
 	return true;
 }
 
-void requested_junit(const struct requested_report *report, struct outlet *out)
+void requested_junit(const struct requested_report *report, struct output_stream *out)
 {
 	struct scope first_run = { .campaign = report->campaign, .run = 1 };
 	SCOPED(json) cJSON *origins = store_document(report->store, first_run, "origins");

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "daemon/report/diff.h"
-#include "daemon/store/nights.h"
+#include "daemon/store/series_results.h"
 
 struct series_history {
 	char *name;

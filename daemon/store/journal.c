@@ -120,7 +120,7 @@ void store_settle_attempt(struct store *store, long attempt, struct judged judge
 		  outcome_name(judged.outcome), CAUSE_NAMES[judged.cause], message, attempt);
 }
 
-void store_abandon_unsettled(struct store *store)
+void store_abandon_pending(struct store *store)
 {
 	if (sql_long(store, "SELECT count(*) FROM attempt WHERE NOT settled"))
 		sql_write(

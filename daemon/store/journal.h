@@ -44,7 +44,7 @@ long store_add_attempt(struct store *store, struct scope run, const struct attem
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
 
 /* Those that no check will settle any more become interrupted. */
-void store_abandon_unsettled(struct store *store);
+void store_abandon_pending(struct store *store);
 
 struct verdict_row {
 	long node;

@@ -216,7 +216,7 @@ void store_predecessors(struct store *store, struct scope run, long attempt, str
 		strv_push(nodeids, sql_text(&rows, 0));
 }
 
-cJSON *store_failure_in_company(struct store *store, struct scope scope, long node)
+cJSON *store_failure_after_others(struct store *store, struct scope scope, long node)
 {
 	/* Attempts of parallel slots interleave, so a predecessor is near in id but need not be adjacent. */
 	return sql_row(

@@ -61,7 +61,7 @@ void store_each_attempt(struct store *store, struct scope run, void (*visit)(voi
 void store_predecessors(struct store *store, struct scope run, long attempt, struct strv *nodeids);
 
 /* The newest attempt of a node that failed after others in its process: its id and run. NULL if there is none. */
-cJSON *store_failure_in_company(struct store *store, struct scope scope, long node);
+cJSON *store_failure_after_others(struct store *store, struct scope scope, long node);
 
 /* The node's outcome in each campaign that has it, newest first. */
 cJSON *store_node_history(struct store *store, const char *nodeid);

@@ -17,25 +17,25 @@ static const struct field PLACEMENT[] = {
 }, STREAK[] = {
 	FIELD(struct slot_streak, slot), FIELD_AS("aborts", struct slot_streak, streak.aborts),
 	FIELD_AS("timeouts", struct slot_streak, streak.timeouts), { 0 }
-}, SITE[] = {
-	FIELD(struct site, name), FIELD(struct site, buses), FIELD(struct site, forgiven_up_to),
-	FIELD_AS("passed_elsewhere", struct site, evidence.passed_elsewhere),
-	FIELD_AS("passed_here", struct site, evidence.passed_here), { 0 }
+}, DOMAIN_FIELDS[] = {
+	FIELD(struct failure_domain, name), FIELD(struct failure_domain, buses), FIELD(struct failure_domain, forgiven_up_to),
+	FIELD_AS("passed_elsewhere", struct failure_domain, evidence.passed_elsewhere),
+	FIELD_AS("passed_here", struct failure_domain, evidence.passed_here), { 0 }
 }, SLOT_SECONDS[] = {
 	{ "tests", ACTIVITY_TESTS * sizeof(double), FIELD_NUMBER }, { "startup", ACTIVITY_STARTUP * sizeof(double), FIELD_NUMBER },
 	{ "checks", ACTIVITY_CHECKS * sizeof(double), FIELD_NUMBER }, { "idle", ACTIVITY_IDLE * sizeof(double), FIELD_NUMBER }, { 0 }
 }, RECORD[] = {
 	STRUCT_FIELD(struct run_record, placement, PLACEMENT), OF(devices, ever_passed), OF(devices, host_problem),
-	{ "avoided_hosts", offsetof(struct run_record, devices.avoided_hosts), FIELD_LIST, AVOIDED_HOST, sizeof(struct avoided_host) },
+	LIST_FIELD_AS("avoided_hosts", struct run_record, devices.avoided_hosts, AVOIDED_HOST),
 	ENUM_FIELD("intent", struct run_record, control.intent, INTENTS, INTENT_GO), OF(control, urgent), OF(control, pause_until),
 	ENUM_FIELD("halt_reason", struct run_record, halt_reason, REASON_NAMES, REASON_NONE), OWN(halt_detail),
 	OWN(ignore_window_until), OWN(accept_environment), OWN(late_exclusions), OWN(readmits),
-	LIST_FIELD(struct run_record, sites, SITE),
+	LIST_FIELD_AS("sites", struct run_record, domains, DOMAIN_FIELDS),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
-	OWN(boot_id), OWN(careful), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
+	OWN(boot_id), FIELD_AS("careful", struct run_record, sync_start), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
 	OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
 	OWN(has_combined_coverage), ENUM_FIELD("reported_end", struct run_record, reported_end, ENDS, RUN_END_NONE),
-	OWN(submitted), OWN(sets), OWN(found_jobs), OWN(in_company),
+	OWN(submitted), OWN(sets), OWN(found_jobs), FIELD_AS("in_company", struct run_record, on_shared_gpu),
 	FIELD_AS("measured_seconds", struct run_record, headroom.seconds), OF(headroom, job_seconds),
 	STRUCT_FIELD(struct run_record, slot_seconds, SLOT_SECONDS), OWN(failures), OWN(answer), { 0 }
 };

@@ -1,9 +1,9 @@
 /* run_record.h - what a run must know after a restart, and has no table of its own for. */
 #pragma once
 
+#include "daemon/core/circuit_breaker.h"
 #include "daemon/core/circumstances.h"
-#include "daemon/core/run.h"
-#include "daemon/core/safety.h"
+#include "daemon/core/run_state.h"
 #include "daemon/core/tuning.h"
 #include "proto/codec.h"
 
@@ -29,10 +29,10 @@ struct slot_streak {
 };
 
 /* A GPU, or a cluster's host, that the run has worked on. */
-struct site {
+struct failure_domain {
 	char *name;
 	struct strv buses;
-	struct site_evidence evidence;
+	struct domain_evidence evidence;
 	long forgiven_up_to; /* its failures until this attempt do not count */
 	bool must_be_left;
 };
@@ -40,7 +40,7 @@ struct site {
 struct run_record {
 	struct placement placement;
 	struct device_history devices;
-	LIST_OF(struct site) sites; /* the first is site 1 */
+	LIST_OF(struct failure_domain) domains; /* the first is site 1 */
 
 	struct control control;
 	enum reason halt_reason;
@@ -55,7 +55,7 @@ struct run_record {
 	struct strv deferred; /* suites */
 
 	char *boot_id;
-	bool careful; /* the host has gone down under it */
+	bool sync_start; /* the host has gone down under it */
 	bool warned_of_hazards;
 	struct strv known_hosts, odd_hosts;
 	cJSON *config_args; /* what release 1.0 kept of discovery */
@@ -69,7 +69,7 @@ struct run_record {
 
 	/* These are only shown. */
 	struct headroom headroom;
-	cJSON *in_company; /* the variables that its latest process in company was given */
+	cJSON *on_shared_gpu; /* the variables that its latest process in company was given */
 	double slot_seconds[ACTIVITY_COUNT];
 	cJSON *failures, *answer;
 	cJSON *submitted, *sets; /* the options before the first `set`, and what each changed */

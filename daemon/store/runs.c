@@ -234,17 +234,17 @@ cJSON *store_document(struct store *store, struct scope run, const char *name)
 	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
 }
 
-long store_begin_stretch(struct store *store, struct scope run, double now)
+long store_begin_interval(struct store *store, struct scope run, double now)
 {
 	return sql_insert(store, "INSERT INTO stretch (campaign, run, began) VALUES (?, ?, ?)", run, now);
 }
 
-void store_update_stretch(struct store *store, long stretch, double seconds, const char *ended_by)
+void store_update_interval(struct store *store, long stretch, double seconds, const char *ended_by)
 {
 	sql_write(store, "UPDATE stretch SET seconds = ?, ended_by = ? WHERE id = ?", seconds, ended_by, stretch);
 }
 
-void store_end_open_stretches(struct store *store, const char *ended_by)
+void store_end_open_intervals(struct store *store, const char *ended_by)
 {
 	if (sql_long(store, "SELECT count(*) FROM stretch WHERE ended_by IS NULL"))
 		sql_write(store, "UPDATE stretch SET ended_by = ? WHERE ended_by IS NULL", ended_by);
@@ -260,7 +260,7 @@ cJSON *store_activity(struct store *store, struct scope scope)
 		scope);
 }
 
-cJSON *store_stretches(struct store *store, struct scope run)
+cJSON *store_intervals(struct store *store, struct scope run)
 {
 	return sql_rows(
 		store,

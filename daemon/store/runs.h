@@ -84,15 +84,15 @@ void store_set_code(struct store *store, struct scope run, const char *code);
 void store_put_document(struct store *store, struct scope run, const char *name, const cJSON *body);
 cJSON *store_document(struct store *store, struct scope run, const char *name);
 
-long store_begin_stretch(struct store *store, struct scope run, double now);
+long store_begin_interval(struct store *store, struct scope run, double now);
 
 /* `ended_by` is NULL while it goes on. */
-void store_update_stretch(struct store *store, long stretch, double seconds, const char *ended_by);
-void store_end_open_stretches(struct store *store, const char *ended_by);
+void store_update_interval(struct store *store, long stretch, double seconds, const char *ended_by);
+void store_end_open_intervals(struct store *store, const char *ended_by);
 
 /* seconds, pauses and resumes of a run, or of all runs for the latest view. */
 cJSON *store_activity(struct store *store, struct scope scope);
-cJSON *store_stretches(struct store *store, struct scope run);
+cJSON *store_intervals(struct store *store, struct scope run);
 
 long store_begin_batch(struct store *store, struct scope run, const char *slot, const char *host, long suite,
 		       double now);

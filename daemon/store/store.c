@@ -9,7 +9,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/core/ledger.h"
-#include "daemon/store/seal.h"
+#include "daemon/store/clean_shutdown.h"
 #include "daemon/store/sql.h"
 #include "proto/home.h"
 
@@ -112,11 +112,11 @@ static int inspect(const char *path, long *format, bool *is_unchecked, struct er
 			"%s has format %ld, from a newer campaignd than this one (format %d): use that version, "
 			"or another CAMPAIGN_HOME",
 			path, *format, FORMAT);
-	enum seal seal = seal_read(path);
+	enum shutdown_marker shutdown_marker = shutdown_marker_read(path);
 	bool is_small = sql_long(store, "PRAGMA page_count") * sql_long(store, "PRAGMA page_size") <= QUICKLY_READ;
 
-	*is_unchecked = seal == SEAL_OPEN && !is_small;
-	if (seal != SEAL_INTACT && !*is_unchecked)
+	*is_unchecked = shutdown_marker == SHUTDOWN_MARKER_OPEN && !is_small;
+	if (shutdown_marker != SHUTDOWN_MARKER_INTACT && !*is_unchecked)
 		store_is_sound(store);
 	const char *finding = store->failure ? store->failure_text : "ok";
 
@@ -154,7 +154,7 @@ struct store *store_open(const char *home, struct err *e)
 	if (!store)
 		return NULL;
 	store->is_unchecked = is_unchecked;
-	seal_write(path, SEAL_OPEN);
+	shutdown_marker_write(path, SHUTDOWN_MARKER_OPEN);
 	chmod(path, 0600);
 	if (!format)
 		sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
@@ -236,7 +236,9 @@ void store_close(struct store **store, const char *home)
 	bool is_unchecked = (*store)->is_unchecked;
 
 	store_drop(store);
-	seal_write(path, sql_has_met_damage ? SEAL_BROKEN : is_unchecked ? SEAL_OPEN : SEAL_INTACT);
+	shutdown_marker_write(path, sql_has_met_damage ? SHUTDOWN_MARKER_BROKEN
+				    : is_unchecked     ? SHUTDOWN_MARKER_OPEN
+						       : SHUTDOWN_MARKER_INTACT);
 }
 
 bool store_lock(struct store *store)

@@ -1,6 +1,6 @@
 #include "daemon/store/view.h"
 
-#include "daemon/store/record.h"
+#include "daemon/store/annotations.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 

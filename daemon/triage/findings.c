@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 #include "daemon/store/runs.h"
-#include "daemon/triage/casebook.h"
+#include "daemon/triage/diagnosis_state.h"
 #include "daemon/triage/switches.h"
 
 enum { MOST_NAMED_NODES = 10 };
@@ -21,32 +21,32 @@ static cJSON *describe_change(const cJSON *change)
 	return shown;
 }
 
-static cJSON *describe_changes(const cJSON *dossier, change_set changes)
+static cJSON *describe_changes(const cJSON *cluster_state, change_set changes)
 {
 	cJSON *list = cJSON_CreateArray();
 	int index = 0;
 
-	JSON_EACH(change, json_get(dossier, "changes"))
+	JSON_EACH(change, json_get(cluster_state, "changes"))
 		if (changes & change_bit(index++))
 			cJSON_AddItemToArray(list, describe_change(change));
 	return list;
 }
 
 /* Unknown, and so true, where the lead never came to its end. */
-static bool may_be_read(const cJSON *dossier, const char *key)
+static bool may_be_read(const cJSON *cluster_state, const char *key)
 {
-	JSON_EACH(name, json_get(dossier, "unread"))
+	JSON_EACH(name, json_get(cluster_state, "unread"))
 		if (str_starts(key, "env.") && str_equal(name->valuestring, key + strlen("env.")))
 			return false;
 	return true;
 }
 
-static void add_in_vain(cJSON *finding, const cJSON *dossier, const struct conclusion *found)
+static void add_in_vain(cJSON *finding, const cJSON *cluster_state, const struct conclusion *found)
 {
 	cJSON *list = json_array_at(finding, "in_vain");
 	int index = 0;
 
-	JSON_EACH(change, json_get(dossier, "changes")) {
+	JSON_EACH(change, json_get(cluster_state, "changes")) {
 		change_set bit = change_bit(index++);
 
 		if (!(bit & (found->in_vain | found->spoiling) & ~found->changes) || found->finding == FINDING_FLAKY)
@@ -54,9 +54,9 @@ static void add_in_vain(cJSON *finding, const cJSON *dossier, const struct concl
 		cJSON *shown = describe_change(change);
 
 		json_set_str(shown, "effect",
-			     bit & found->spoiling                           ? "spoils"
-			     : may_be_read(dossier, json_str(change, "key")) ? "none"
-									     : "not_applicable");
+			     bit & found->spoiling                                 ? "spoils"
+			     : may_be_read(cluster_state, json_str(change, "key")) ? "none"
+										   : "not_applicable");
 		cJSON_AddItemToArray(list, shown);
 	}
 }
@@ -68,7 +68,7 @@ static char *name_stage(enum stage stage)
 	return xstrdup(STAGE_NAMES[stage][0]);
 }
 
-static void count_signs(cJSON *shown, const char *signs)
+static void count_results(cJSON *shown, const char *results)
 {
 	static const char *const names[][2] = { { "P", "passed" },
 						{ "F", "failed" },
@@ -80,44 +80,45 @@ static void count_signs(cJSON *shown, const char *signs)
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		long count = json_int(shown, names[i][1], 0);
 
-		for (const char *sign = signs; *sign; sign++)
+		for (const char *sign = results; *sign; sign++)
 			count += *sign == *names[i][0];
 		json_set_int(shown, names[i][1], count);
 	}
 }
 
-static void add_trials(cJSON *finding, const cJSON *dossier)
+static void add_trials(cJSON *finding, const cJSON *cluster_state)
 {
 	cJSON *list = json_array_at(finding, "trials");
 
-	JSON_EACH(trial, json_get(dossier, "trials")) {
-		struct recipe recipe = recipe_of(trial);
+	JSON_EACH(trial, json_get(cluster_state, "trials")) {
+		struct trial_spec trial_spec = trial_spec_of(trial);
 		bool is_new = true;
 
-		for (const cJSON *before = json_first(json_get(dossier, "trials")); before != trial;
+		for (const cJSON *before = json_first(json_get(cluster_state, "trials")); before != trial;
 		     before = before->next)
-			is_new &= !recipes_are_equal(&recipe, &(struct recipe[]){ recipe_of(before) }[0]);
+			is_new &=
+				!trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(before) }[0]);
 		if (!is_new)
 			continue;
 		cJSON *shown = json_push_object(list);
-		SCOPED(str) char *stage = name_stage(recipe.stage);
+		SCOPED(str) char *stage = name_stage(trial_spec.stage);
 
-		json_set(shown, "changes", describe_changes(dossier, recipe.changes));
+		json_set(shown, "changes", describe_changes(cluster_state, trial_spec.changes));
 		json_set_str(shown, "stage", stage);
-		json_set_int(shown, "after", recipe.to - recipe.from);
-		json_set_int(shown, "nodes", recipe.count);
+		json_set_int(shown, "after", trial_spec.to - trial_spec.from);
+		json_set_int(shown, "nodes", trial_spec.count);
 		for (const cJSON *same = trial; same; same = same->next)
-			if (recipes_are_equal(&recipe, &(struct recipe[]){ recipe_of(same) }[0]))
-				count_signs(shown, json_str(same, "signs"));
+			if (trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(same) }[0]))
+				count_results(shown, json_str(same, "signs"));
 	}
 }
 
-static void add_points_to(cJSON *finding, const cJSON *dossier, change_set cure)
+static void add_points_to(cJSON *finding, const cJSON *cluster_state, change_set cure)
 {
 	SCOPED(strv) struct strv hints = { 0 };
 	int index = 0;
 
-	JSON_EACH(change, json_get(dossier, "changes"))
+	JSON_EACH(change, json_get(cluster_state, "changes"))
 		if ((cure & change_bit(index++)) && json_str(change, "points_to") &&
 		    !strv_contains(&hints, json_str(change, "points_to")))
 			strv_push(&hints, json_str(change, "points_to"));
@@ -126,20 +127,21 @@ static void add_points_to(cJSON *finding, const cJSON *dossier, change_set cure)
 	json_set_str(finding, "points_to", str_or(text, NULL));
 }
 
-static int count_passes(const cJSON *dossier, struct recipe recipe, char sign)
+static int count_passes(const cJSON *cluster_state, struct trial_spec trial_spec, char sign)
 {
 	int count = 0;
 
-	JSON_EACH(trial, json_get(dossier, "trials"))
-		count += recipes_are_equal(&recipe, &(struct recipe[]){ recipe_of(trial) }[0]) &&
+	JSON_EACH(trial, json_get(cluster_state, "trials"))
+		count += trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(trial) }[0]) &&
 			 *json_str(trial, "signs") == sign;
 	return count;
 }
 
-static void word_cure(struct buf *text, const cJSON *finding, const cJSON *dossier, const struct conclusion *found)
+static void word_cure(struct buf *text, const cJSON *finding, const cJSON *cluster_state,
+		      const struct conclusion *found)
 {
 	buf_printf(text, "It passed %d times with ",
-		   count_passes(dossier, (struct recipe){ found->changes, .count = 1 }, SIGN_PASSED));
+		   count_passes(cluster_state, (struct trial_spec){ found->changes, .count = 1 }, TRIAL_RESULT_PASSED));
 	JSON_EACH(change, json_get(finding, "changes")) {
 		SCOPED(str) char *words = change_in_words(change);
 
@@ -150,10 +152,11 @@ static void word_cure(struct buf *text, const cJSON *finding, const cJSON *dossi
 		buf_printf(text, " That points to %s.", json_str(finding, "points_to"));
 }
 
-static void word_finding(struct buf *text, const cJSON *finding, const cJSON *dossier, const struct conclusion *found)
+static void word_finding(struct buf *text, const cJSON *finding, const cJSON *cluster_state,
+			 const struct conclusion *found)
 {
 	if (found->finding == FINDING_CHANGE)
-		word_cure(text, finding, dossier, found);
+		word_cure(text, finding, cluster_state, found);
 	else if (found->finding == FINDING_FLAKY)
 		buf_printf(text, "Alone and unchanged, it failed %d times of %d.", found->failures, found->runs);
 	else if (found->finding == FINDING_ORDER && found->to - found->from > 1)
@@ -181,8 +184,8 @@ static void word_finding(struct buf *text, const cJSON *finding, const cJSON *do
 		buf_printf(text, " Of its %ld nodes, %ld ran, and agree.", json_count(finding, "nodeids"),
 			   json_int(finding, "checked", 0));
 	if (found->needs_trial)
-		buf_puts(text,
-			 json_count(dossier, "trials") ? " Its trials are not finished." : " It has had no trial.");
+		buf_puts(text, json_count(cluster_state, "trials") ? " Its trials are not finished."
+								   : " It has had no trial.");
 }
 
 static void add_option(struct buf *command, const char *option, const char *value)
@@ -221,40 +224,42 @@ static char *word_rerun(const cJSON *finding, struct scope base, bool is_whole_c
 	return buf_take(&command);
 }
 
-static cJSON *describe_case(const cJSON *dossier, struct scope run, struct scope base)
+static cJSON *describe_case(const cJSON *cluster_state, struct scope run, struct scope base)
 {
 	SCOPED(strv) struct strv different = { 0 };
-	struct conclusion found = case_conclude(dossier, json_bool(dossier, "closed") ? &different : NULL);
+	struct conclusion found = case_conclude(cluster_state, json_bool(cluster_state, "closed") ? &different : NULL);
 	SCOPED(str) char *stage = name_stage(found.stage);
 	SCOPED(buf) struct buf summary = { 0 };
 	cJSON *finding = cJSON_CreateObject();
 	size_t left = 0;
 
-	json_set_str(finding, "signature", json_str(dossier, "signature"));
-	JSON_EACH(nodeid, json_get(dossier, "nodeids")) {
+	json_set_str(finding, "signature", json_str(cluster_state, "signature"));
+	JSON_EACH(nodeid, json_get(cluster_state, "nodeids")) {
 		if (left < different.count && str_equal(nodeid->valuestring, different.items[left]))
 			left++;
 		else
 			json_push_str(json_array_at(finding, "nodeids"), nodeid->valuestring);
 	}
 	json_set_str(finding, "finding", FINDINGS[found.finding]);
-	json_set(finding, "changes", describe_changes(dossier, found.changes));
+	json_set(finding, "changes", describe_changes(cluster_state, found.changes));
 	json_set_str(finding, "stage", stage);
 	json_set(finding, "polluters",
-		 json_get(dossier, "polluters") ? json_copy(json_get(dossier, "polluters")) : cJSON_CreateArray());
+		 json_get(cluster_state, "polluters") ? json_copy(json_get(cluster_state, "polluters"))
+						      : cJSON_CreateArray());
 	json_set_num(finding, "rate", found.runs ? round(100.0 * found.failures / found.runs) : NAN);
 	json_set_int(finding, "checked", found.checked - (long)different.count);
 	json_set_bool(finding, "complete", !found.needs_trial);
 	json_set_int(finding, "run", run.run);
-	add_points_to(finding, dossier, found.changes);
-	add_in_vain(finding, dossier, &found);
-	word_finding(&summary, finding, dossier, &found);
+	add_points_to(finding, cluster_state, found.changes);
+	add_in_vain(finding, cluster_state, &found);
+	word_finding(&summary, finding, cluster_state, &found);
 	json_set_str(finding, "summary", str_trim(summary.data));
 	SCOPED(str) char *rerun =
-		found.changes ? word_rerun(finding, base, !different.count && !json_int(dossier, "splits", 0)) : NULL;
+		found.changes ? word_rerun(finding, base, !different.count && !json_int(cluster_state, "splits", 0))
+			      : NULL;
 
 	json_set_str(finding, "rerun", rerun);
-	add_trials(finding, dossier);
+	add_trials(finding, cluster_state);
 	return finding;
 }
 
@@ -268,10 +273,10 @@ cJSON *findings_of_run(struct store *store, struct scope run)
 	SCOPED(json) cJSON *project = book ? store_document(store, run, "project") : NULL;
 	cJSON *findings = book ? cJSON_CreateArray() : store_document(store, run, "imported_findings");
 
-	JSON_EACH(dossier, book)
-		cJSON_AddItemToArray(
-			findings,
-			describe_case(dossier, run, (struct scope){ run.campaign, (int)json_int(project, "base", 1) }));
+	JSON_EACH(cluster_state, book)
+		cJSON_AddItemToArray(findings,
+				     describe_case(cluster_state, run,
+						   (struct scope){ run.campaign, (int)json_int(project, "base", 1) }));
 	return findings;
 }
 

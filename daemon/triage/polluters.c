@@ -1,15 +1,15 @@
 #include "daemon/triage/polluters.h"
 
 #include "common/text.h"
-#include "daemon/triage/casebook.h"
+#include "daemon/triage/diagnosis_state.h"
 
-cJSON *polluters_casebook(const char *victim)
+cJSON *polluters_diagnosis_state(const char *victim)
 {
-	cJSON *book = cJSON_CreateArray(), *dossier = json_push_object(book);
+	cJSON *book = cJSON_CreateArray(), *cluster_state = json_push_object(book);
 
-	json_set_str(dossier, "signature", victim);
-	json_push_str(json_array_at(dossier, "nodeids"), victim);
-	json_set_bool(dossier, "only_order", true);
+	json_set_str(cluster_state, "signature", victim);
+	json_push_str(json_array_at(cluster_state, "nodeids"), victim);
+	json_set_bool(cluster_state, "only_order", true);
 	return book;
 }
 
@@ -43,15 +43,15 @@ static const char *word_conclusion(struct buf *summary, const struct conclusion 
 	return "not_reproduced";
 }
 
-cJSON *polluters_answer(const cJSON *dossier)
+cJSON *polluters_answer(const cJSON *cluster_state)
 {
-	struct conclusion found = case_conclude(dossier, NULL);
+	struct conclusion found = case_conclude(cluster_state, NULL);
 	SCOPED(buf) struct buf summary = { 0 };
 	cJSON *answer = cJSON_CreateObject();
 
-	json_set(answer, "nodeid", json_copy(json_first(json_get(dossier, "nodeids"))));
-	json_set(answer, "polluters", json_copy(json_get(dossier, "polluters")));
-	json_set_str(answer, "result", word_conclusion(&summary, &found, json_str(dossier, "obstacle")));
+	json_set(answer, "nodeid", json_copy(json_first(json_get(cluster_state, "nodeids"))));
+	json_set(answer, "polluters", json_copy(json_get(cluster_state, "polluters")));
+	json_set_str(answer, "result", word_conclusion(&summary, &found, json_str(cluster_state, "obstacle")));
 	json_set_str(answer, "summary", summary.data);
 	return answer;
 }

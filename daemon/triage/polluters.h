@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 
-cJSON *polluters_casebook(const char *victim);
+cJSON *polluters_diagnosis_state(const char *victim);
 
 /* From the closed case. The answer still lacks its `repro`. */
-cJSON *polluters_answer(const cJSON *dossier);
+cJSON *polluters_answer(const cJSON *cluster_state);

@@ -10,7 +10,7 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "common/timefmt.h"
-#include "daemon/core/inquiry.h"
+#include "daemon/core/diagnosis_search.h"
 #include "proto/limits.h"
 
 EMBED_FILE(KNOWN_SWITCHES, "daemon/triage/switches.rules");

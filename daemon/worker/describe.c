@@ -3,25 +3,26 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/stacks/place.h"
+#include "daemon/stacks/location.h"
 #include "daemon/stacks/print.h"
 #include "proto/limits.h"
 
-static const char *word_condition(const struct autopsy *autopsy)
+static const char *word_condition(const struct hang_analysis *hang_analysis)
 {
-	if (autopsy->is_busy)
-		return autopsy->condition == CONDITION_SLOW ? "still using CPU (slow)" : "still using CPU (spinning)";
-	if (autopsy->condition == CONDITION_SLOW)
-		return autopsy->was_printing ? "still printing (slow)" : "still moving (slow)";
+	if (hang_analysis->is_busy)
+		return hang_analysis->condition == CONDITION_SLOW ? "still using CPU (slow)"
+								  : "still using CPU (spinning)";
+	if (hang_analysis->condition == CONDITION_SLOW)
+		return hang_analysis->was_printing ? "still printing (slow)" : "still moving (slow)";
 	return "using no CPU (hung, or waiting)";
 }
 
 char *describe_timeout(const struct test_process *process)
 {
-	bool has_condition = process->autopsy.samples;
+	bool has_condition = process->hang_analysis.samples;
 
 	return xasprintf("timed out after %s%s%s", format_duration(process_limit(process)).text,
-			 has_condition ? ", " : "", has_condition ? word_condition(&process->autopsy) : "");
+			 has_condition ? ", " : "", has_condition ? word_condition(&process->hang_analysis) : "");
 }
 
 char *describe_end(const struct test_process *process)
@@ -41,29 +42,30 @@ char *describe_end(const struct test_process *process)
 static void print_crash(struct buf *out, const struct stacks *crash)
 {
 	const struct stack_list *native = crash->processes.count ? &crash->processes.items->native : NULL;
-	SCOPED(str) char *place = native && native->count ? place_of_fault(native->items) : NULL;
+	SCOPED(str) char *location = native && native->count ? location_of_fault(native->items) : NULL;
 
-	if (place)
-		buf_printf(out, "Crashed in %s.\n", place);
+	if (location)
+		buf_printf(out, "Crashed in %s.\n", location);
 	print_native_stacks(out, crash);
 }
 
 char *describe_stacks(const struct test_process *process)
 {
 	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
-	const struct stacks *stacks = process->autopsy.samples ? &process->autopsy.stacks : &process->end.crash;
+	const struct stacks *stacks =
+		process->hang_analysis.samples ? &process->hang_analysis.stacks : &process->end.crash;
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (process->autopsy.samples) {
-		autopsy_print_finding(&process->autopsy, &text);
+	if (process->hang_analysis.samples) {
+		hang_analysis_print_finding(&process->hang_analysis, &text);
 		print_native_stacks(&text, stacks);
 	} else {
 		print_crash(&text, stacks);
 	}
-	if (process->autopsy.samples && !process->dumps_waves_until &&
+	if (process->hang_analysis.samples && !process->dumps_waves_until &&
 	    strstr(str_or(env_get(&process->worker->env, "HSA_TOOLS_LIB"), ""), "rocm-debug-agent"))
 		buf_puts(&text, "\nThere is no dump of the GPU's waves: no process has loaded ROCm's debug agent.\n");
-	if (process->autopsy.samples || !*dump)
+	if (process->hang_analysis.samples || !*dump)
 		print_python_stacks(&text, stacks);
 	if (*dump)
 		buf_printf(&text, "\n%s", dump);

@@ -11,8 +11,8 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "daemon/worker/events.h"
-#include "daemon/worker/look.h"
+#include "daemon/worker/inspect_process.h"
+#include "daemon/worker/plugin_events.h"
 #include "proto/limits.h"
 
 /* Waking for each message costs more than a trivial test does. */
@@ -36,7 +36,7 @@ static void write_orders(void *owner)
 
 	if (written > 0)
 		buf_consume(unsent, (size_t)written);
-	tap_watch(process->orders, unsent->len ? UV_WRITABLE : 0);
+	output_pipe_watch(process->orders, unsent->len ? UV_WRITABLE : 0);
 }
 
 static void send_order(struct test_process *process, cJSON *order)
@@ -75,10 +75,10 @@ static size_t drain(struct test_process *process)
 {
 	SCOPED(capture) struct capture stacks = { .limit = MAX_TRACEBACK_BYTES };
 
-	tap_drain(process->stacks, keep_stacks, &stacks);
-	size_t bytes = tap_drain(process->events, keep_events, &process->event_lines);
+	output_pipe_drain(process->stacks, keep_stacks, &stacks);
+	size_t bytes = output_pipe_drain(process->events, keep_events, &process->event_lines);
 
-	bytes += tap_drain(process->output, keep_output, process);
+	bytes += output_pipe_drain(process->output, keep_output, process);
 	if (lines_pending(&process->event_lines))
 		worker_read_kernlog(process->worker);
 	for (const char *line; (line = lines_next(&process->event_lines, NULL));) {
@@ -105,9 +105,9 @@ void process_drain(struct test_process *process)
 
 static void watch_pipes(struct test_process *process, int events)
 {
-	tap_watch(process->events, events);
-	tap_watch(process->output, events);
-	tap_watch(process->stacks, events);
+	output_pipe_watch(process->events, events);
+	output_pipe_watch(process->output, events);
+	output_pipe_watch(process->stacks, events);
 }
 
 static void on_rested(uv_timer_t *timer)
@@ -173,10 +173,10 @@ static void on_dumps_written(uv_timer_t *timer)
 }
 
 /* Only now, since a signal may end the wait that was to be seen. */
-static void ask_for_dumps(struct autopsy *autopsy)
+static void ask_for_dumps(struct hang_analysis *hang_analysis)
 {
-	struct test_process *process = autopsy->timer->data;
-	const struct stacks *stacks = &autopsy->stacks;
+	struct test_process *process = hang_analysis->timer->data;
+	const struct stacks *stacks = &hang_analysis->stacks;
 	pid_t pid = tree_pid(process->tree);
 	uint64_t wait = 0;
 
@@ -194,31 +194,32 @@ static void ask_for_dumps(struct autopsy *autopsy)
 	uv_timer_start(&process->tick, on_dumps_written, wait, 0);
 }
 
-static void on_autopsy_timer(uv_timer_t *timer)
+static void on_hang_analysis_timer(uv_timer_t *timer)
 {
-	autopsy_step(&((struct test_process *)timer->data)->autopsy);
+	hang_analysis_step(&((struct test_process *)timer->data)->hang_analysis);
 }
 
-static void begin_autopsy(struct test_process *process, bool is_overdue, void (*done)(struct autopsy *autopsy))
+static void begin_hang_analysis(struct test_process *process, bool is_overdue,
+				void (*done)(struct hang_analysis *hang_analysis))
 {
 	/* A line at its start is no progress. */
 	bool was_printing = is_overdue && mono_now() - process->printed_at < fmin(process_limit(process) / 4, 30);
 
 	uv_timer_stop(&process->tick);
-	autopsy_drop(&process->autopsy);
-	process->autopsy = (struct autopsy){ .tree = process->tree,
-					     .timer = &process->tick,
-					     .on_timer = on_autopsy_timer,
-					     .done = done,
-					     .was_printing = was_printing };
-	autopsy_begin(&process->autopsy);
+	hang_analysis_drop(&process->hang_analysis);
+	process->hang_analysis = (struct hang_analysis){ .tree = process->tree,
+							 .timer = &process->tick,
+							 .on_timer = on_hang_analysis_timer,
+							 .done = done,
+							 .was_printing = was_printing };
+	hang_analysis_begin(&process->hang_analysis);
 }
 
 static void take_stacks(struct test_process *process, enum process_cut cut)
 {
 	process->cut = cut;
 	send_order(process, message_new("stop"));
-	begin_autopsy(process, cut == CUT_DEADLINE, ask_for_dumps);
+	begin_hang_analysis(process, cut == CUT_DEADLINE, ask_for_dumps);
 }
 
 static void write_oom_score(pid_t pid, const char *score)
@@ -264,7 +265,7 @@ static void on_tick(uv_timer_t *timer)
 		return;
 	offer_to_oom_killer(process);
 	look_at_shared_memory(process);
-	look_send_vitals(process);
+	inspect_send_vitals(process);
 	if (watchdog_expired(&process->watchdog))
 		take_stacks(process, CUT_DEADLINE);
 	else if (watchdog_finds_blocked(&process->watchdog, process->tree))
@@ -274,9 +275,9 @@ static void on_tick(uv_timer_t *timer)
 			       process->is_spare && !process->oom_score ? REST_MS : (uint64_t)ceil(next * 1000), 0);
 }
 
-static void on_sampled(struct autopsy *autopsy)
+static void on_sampled(struct hang_analysis *hang_analysis)
 {
-	struct test_process *process = autopsy->timer->data;
+	struct test_process *process = hang_analysis->timer->data;
 
 	process->is_sampling = false;
 	send_order(process, message_new("proceed"));
@@ -288,7 +289,7 @@ void process_sample(struct test_process *process)
 	if (!process->tree || process->is_sampling)
 		return;
 	process->is_sampling = true;
-	begin_autopsy(process, true, on_sampled);
+	begin_hang_analysis(process, true, on_sampled);
 }
 
 void process_expect_progress(struct test_process *process)
@@ -310,7 +311,7 @@ static void on_last_close(uv_handle_t *handle)
 	capture_drop(&process->stack_dump);
 	strv_drop(&process->end.leaked);
 	stacks_drop(&process->end.crash);
-	autopsy_drop(&process->autopsy);
+	hang_analysis_drop(&process->hang_analysis);
 	buf_drop(&process->baseline.identity);
 	free(process->leased);
 	free(process->oom_score);
@@ -332,10 +333,10 @@ static void report_end(void *owner)
 	worker_send(process->worker, process->last_word);
 	message_drop(&process->last_word);
 	LIST_UNLINK(process->worker->processes, process);
-	tap_close(process->orders);
-	tap_close(process->events);
-	tap_close(process->output);
-	tap_close(process->stacks);
+	output_pipe_close(process->orders);
+	output_pipe_close(process->events);
+	output_pipe_close(process->output);
+	output_pipe_close(process->stacks);
 	uv_close((uv_handle_t *)&process->rest, on_first_close);
 }
 
@@ -423,10 +424,10 @@ void process_start(struct worker *worker, const struct order *order)
 					  .began = mono_now(),
 					  .collect_timeout = order->start.collect_timeout };
 	snprintf(process->marker, sizeof process->marker, "\x1e%.24s\x1e", random_hex(24).hex);
-	process->orders = tap_open(worker->loop, false, write_orders, process);
-	process->events = tap_open(worker->loop, true, on_readable, process);
-	process->output = tap_open(worker->loop, true, on_readable, process);
-	process->stacks = tap_open(worker->loop, true, on_readable, process);
+	process->orders = output_pipe_open(worker->loop, false, write_orders, process);
+	process->events = output_pipe_open(worker->loop, true, on_readable, process);
+	process->output = output_pipe_open(worker->loop, true, on_readable, process);
+	process->stacks = output_pipe_open(worker->loop, true, on_readable, process);
 	uv_timer_init(worker->loop, &process->tick);
 	uv_timer_init(worker->loop, &process->rest);
 	process->tick.data = process->rest.data = process;
@@ -485,7 +486,7 @@ void process_lease(struct test_process *process, const struct order *order)
 		json_push_num(entry, node->key);
 		json_push_str(entry, str_or(node->id, ""));
 		json_push_num(entry, node->timeout);
-		cJSON_AddItemToArray(entry, cJSON_CreateBool(node->careful));
+		cJSON_AddItemToArray(entry, cJSON_CreateBool(node->sync_start));
 		cJSON_AddItemToArray(nodes, entry);
 	}
 	process->has_last_lease = order->lease.last;

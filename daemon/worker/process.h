@@ -1,11 +1,11 @@
 /* process.h - one test process of a worker: discovery, a spare or a batch. */
 #pragma once
 
-#include "daemon/worker/attempt.h"
-#include "daemon/worker/autopsy.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/ctrl_c.h"
-#include "daemon/worker/tap.h"
+#include "daemon/worker/execution.h"
+#include "daemon/worker/hang_analysis.h"
+#include "daemon/worker/output_pipe.h"
 #include "daemon/worker/watchdog.h"
 #include "daemon/worker/worker.h"
 
@@ -34,7 +34,7 @@ struct test_process {
 	enum process_phase phase;
 	enum process_cut cut;
 	enum cause cut_cause;
-	struct autopsy autopsy;
+	struct hang_analysis hang_analysis;
 	double dumps_waves_until; /* 0 unless a debug agent was asked to */
 	struct vitals {
 		double at, next_at;
@@ -57,7 +57,7 @@ struct test_process {
 	bool found_disk_full;
 	struct message *last_word; /* its `ended`, while that waits for a sweep */
 
-	struct tap *orders, *events, *output, *stacks;
+	struct output_pipe *orders, *events, *output, *stacks;
 	struct buf unsent_orders;
 	struct lines event_lines;
 	struct segments segments;

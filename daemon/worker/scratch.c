@@ -9,8 +9,8 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "daemon/core/room.h"
-#include "daemon/worker/litter.h"
+#include "daemon/core/disk_reserve.h"
+#include "daemon/worker/tmp_gc.h"
 
 /* Tests make Unix sockets in their temporary folder, whose paths have at most 107 bytes. */
 enum { TEMPORARY_NAME_DIGITS = 3, MOST_NAMES_TRIED = 64, MOST_CITATIONS = 64 };
@@ -54,7 +54,7 @@ static struct generation new_generation(struct scratch *scratch)
 	SCOPED(str) char *name = generation_name(scratch, scratch->generations);
 	SCOPED(str) char *folder = xasprintf("%s/%s", scratch->setup->caches, name);
 
-	return (struct generation){ scratch->generations++, litter_create(folder) };
+	return (struct generation){ scratch->generations++, tmp_gc_create(folder) };
 }
 
 /* On a full disk this can fail. The tests will say so, and their failures are void. */
@@ -90,7 +90,7 @@ static void make_temporary(const char *parent, struct scratch_share *share)
 	for (size_t tries = 0; tries < MOST_NAMES_TRIED; tries++) {
 		free(share->temporary);
 		share->temporary = xasprintf("%s/%s", parent, random_hex(TEMPORARY_NAME_DIGITS + tries / 8).hex);
-		share->temporary_lock = litter_create(share->temporary);
+		share->temporary_lock = tmp_gc_create(share->temporary);
 		if (share->temporary_lock >= 0 || errno != EEXIST)
 			break;
 	}
@@ -137,7 +137,7 @@ static void cite_within(struct scratch_share *share, const char *folder_name, co
 		size_t length = strcspn(text, " \t\r\n\"'`:,;()[]<>\\");
 		SCOPED(str) char *path = xstrndup(text, length - (length && text[length - 1] == '.'));
 
-		litter_note_cited(share->generation.lock, path);
+		tmp_gc_note_cited(share->generation.lock, path);
 		share->is_cited = true;
 	}
 }
@@ -156,7 +156,7 @@ static void note_shared(void *owner, const char *name, ino_t inode)
 {
 	const struct scratch_share *share = owner;
 
-	litter_note_shared(share->temporary_lock, name, inode);
+	tmp_gc_note_shared(share->temporary_lock, name, inode);
 }
 
 void scratch_claim_shared(struct scratch_share *share, const struct process_list *living)
@@ -190,8 +190,8 @@ static void run_sweep(uv_work_t *request)
 {
 	const struct sweep *sweep = request->data;
 
-	litter_sweep(sweep->setup->temporary);
-	litter_sweep(sweep->setup->caches);
+	tmp_gc_sweep(sweep->setup->temporary);
+	tmp_gc_sweep(sweep->setup->caches);
 }
 
 static void finish_sweep(uv_work_t *request, int status)
@@ -213,13 +213,13 @@ void scratch_sweep(const struct scratch *scratch, uv_loop_t *loop, void (*done)(
 void scratch_leave(struct scratch *scratch)
 {
 	scratch_abandon_caches(scratch);
-	litter_sweep(scratch->setup->temporary);
-	litter_sweep(scratch->setup->caches);
+	tmp_gc_sweep(scratch->setup->temporary);
+	tmp_gc_sweep(scratch->setup->caches);
 }
 
 static bool lacks_room(const char *folder, bool complained)
 {
-	return fs_free_space(folder) < room_needed(fs_capacity(folder), complained);
+	return fs_free_space(folder) < disk_reserve_needed(fs_capacity(folder), complained);
 }
 
 bool scratch_is_full(const struct scratch *scratch, const char *last_words)

@@ -9,8 +9,8 @@
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/worker/capture.h"
+#include "daemon/worker/output_pipe.h"
 #include "daemon/worker/self.h"
-#include "daemon/worker/tap.h"
 #include "proto/cause.h"
 
 enum { STDOUT_LIMIT = 4 << 20, STDERR_LIMIT = 16 << 10, PROBLEM_LIMIT = 400 };
@@ -18,7 +18,7 @@ enum { STDOUT_LIMIT = 4 << 20, STDERR_LIMIT = 16 << 10, PROBLEM_LIMIT = 400 };
 struct task {
 	struct task *next;
 	struct tree *tree;
-	struct tap *out_tap, *error_tap;
+	struct output_pipe *out_pipe, *error_pipe;
 	struct capture out, errors;
 	struct strv secrets;
 	uv_timer_t deadline;
@@ -40,8 +40,8 @@ static void drain(void *owner)
 {
 	struct task *task = owner;
 
-	tap_drain(task->out_tap, keep, &task->out);
-	tap_drain(task->error_tap, keep, &task->errors);
+	output_pipe_drain(task->out_pipe, keep, &task->out);
+	output_pipe_drain(task->error_pipe, keep, &task->errors);
 }
 
 static void on_output(void *owner)
@@ -115,8 +115,8 @@ static void on_gone(void *owner, struct tree_end *end)
 
 	result.problem = problem;
 	LIST_UNLINK(running, task);
-	tap_close(task->out_tap);
-	tap_close(task->error_tap);
+	output_pipe_close(task->out_pipe);
+	output_pipe_close(task->error_pipe);
 	if (task->input >= 0)
 		close(task->input);
 	uv_close((uv_handle_t *)&task->deadline, on_closed);
@@ -142,17 +142,17 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 		strv_extend(&task->secrets, spec->secrets->items);
 	if (spec->argv->count == 3 && str_equal(spec->argv->items[1], "-c") && str_ends(spec->argv->items[0], "sh"))
 		secrets_of_arguments(spec->argv, &task->secrets);
-	task->out_tap = tap_open(loop, true, on_output, task);
-	task->error_tap = tap_open(loop, true, drain, task);
-	tap_watch(task->out_tap, UV_READABLE);
-	tap_watch(task->error_tap, UV_READABLE);
+	task->out_pipe = output_pipe_open(loop, true, on_output, task);
+	task->error_pipe = output_pipe_open(loop, true, drain, task);
+	output_pipe_watch(task->out_pipe, UV_READABLE);
+	output_pipe_watch(task->error_pipe, UV_READABLE);
 	SCOPED(strv) struct strv env = { 0 };
 
 	strv_extend(&env, spec->env->items);
 	if (spec->has_our_limits)
 		env_set(&env, INHERITED_VARIABLE, NULL);
 	struct tree_spec tree = {
-		spec->argv, &env, spec->cwd, task->input, task->out_tap->far_fd, task->error_tap->far_fd
+		spec->argv, &env, spec->cwd, task->input, task->out_pipe->far_fd, task->error_pipe->far_fd
 	};
 
 	task->tree = tree_start(loop, &tree, on_gone, task);

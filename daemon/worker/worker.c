@@ -11,12 +11,12 @@
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/stacks/crash.h"
-#include "daemon/worker/allowance.h"
 #include "daemon/worker/cgroup.h"
 #include "daemon/worker/host.h"
-#include "daemon/worker/look.h"
+#include "daemon/worker/inspect_process.h"
+#include "daemon/worker/output_pipe.h"
+#include "daemon/worker/process_limits.h"
 #include "daemon/worker/self.h"
-#include "daemon/worker/tap.h"
 #include "daemon/worker/task.h"
 #include "proto/limits.h"
 #include "proto/version.h"
@@ -208,7 +208,7 @@ static void set_up(struct worker *worker, const cJSON *order)
 		json_set_str(setup->job, "rewritten", worker->doubts.rewrites.path);
 	if (setup->gpu)
 		kernlog_open(&worker->kernlog, &setup->buses);
-	send_hello(worker, allowance_settle(setup, &worker->env));
+	send_hello(worker, process_limits_apply(setup, &worker->env));
 	send_fitness(worker);
 	scratch_sweep(&worker->scratch, worker->loop, NULL, NULL);
 }
@@ -270,8 +270,8 @@ static void on_order(void *owner, char *line, size_t length)
 		run_command(worker, order->process, &order->command);
 	} else if (order->type == ORDER_CANCEL_COMMANDS) {
 		task_cancel_all();
-	} else if (order->type == ORDER_LOOK) {
-		look_answer(worker, process, order);
+	} else if (order->type == ORDER_INSPECT) {
+		inspect_answer(worker, process, order);
 	} else if (process && order->type == ORDER_LEASE) {
 		process_lease(process, order);
 	} else if (process && order->type == ORDER_PROCEED) {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/gpu/kernlog.h"
-#include "daemon/worker/doubt.h"
+#include "daemon/worker/env_watch.h"
 #include "daemon/worker/recent.h"
 #include "daemon/worker/scratch.h"
 #include "proto/link.h"

@@ -10,15 +10,15 @@
 #include "daemon/core/discovery.h"
 #include "daemon/core/recurrence.h"
 #include "daemon/core/schedule.h"
-#include "daemon/device/bulletin.h"
+#include "daemon/device/peer_status.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/framework/native/gtest_stream.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kfd.h"
-#include "daemon/import/handover.h"
+#include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
-#include "daemon/import/native.h"
+#include "daemon/import/native_reports.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/loop/masking.h"
@@ -27,8 +27,8 @@
 #include "daemon/store/runs.h"
 #include "daemon/triage/signature.h"
 #include "daemon/triage/switches.h"
-#include "daemon/worker/attempt.h"
 #include "daemon/worker/capture.h"
+#include "daemon/worker/execution.h"
 #include "proto/lines.h"
 #include "proto/order.h"
 #include "proto/params.h"
@@ -275,9 +275,9 @@ static void fuzz_secret(struct buf *input)
 
 static void fuzz_bulletin(struct buf *input)
 {
-	SCOPED(bulletin) struct bulletin bulletin = bulletin_parse(input->data, 1e9);
+	SCOPED(peer_status) struct peer_status peer_status = peer_status_parse(input->data, 1e9);
 
-	free(bulletin_print(&bulletin));
+	free(peer_status_print(&peer_status));
 }
 
 static void fuzz_stacks(struct buf *input)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/core/inquiry.h"
+#include "daemon/core/diagnosis_search.h"
 #include "tests/sim/chance.h"
 
 enum { CHANGES = 25, APART = 4, MOST_TRIALS = 200, MOST_NODES = 30 };
@@ -17,17 +17,20 @@ struct cluster {
 	enum stage stage; /* a subsystem of Inductor, or none */
 };
 
-static enum sign sign_of(const struct cluster *cluster, const struct recipe *recipe)
+static enum trial_result result_of(const struct cluster *cluster, const struct trial_spec *trial_spec)
 {
-	if (recipe->changes & cluster->spoilers)
-		return chance(0.5) ? SIGN_SKIPPED : SIGN_OTHER_FAILURE;
+	if (trial_spec->changes & cluster->spoilers)
+		return chance(0.5) ? TRIAL_RESULT_SKIPPED : TRIAL_RESULT_OTHER_FAILURE;
 	if (cluster->plant == POLLUTED)
-		return recipe->from <= cluster->polluter && cluster->polluter < recipe->to ? SIGN_FAILED : SIGN_PASSED;
-	if (cluster->stage && recipe->stage && (recipe->stage < STAGE_INDUCTOR || recipe->stage == cluster->stage))
-		return SIGN_PASSED;
-	if (cluster->cure && (recipe->changes & cluster->cure) == cluster->cure)
-		return SIGN_PASSED;
-	return chance(cluster->failure_rate) ? SIGN_FAILED : SIGN_PASSED;
+		return trial_spec->from <= cluster->polluter && cluster->polluter < trial_spec->to
+			       ? TRIAL_RESULT_FAILED
+			       : TRIAL_RESULT_PASSED;
+	if (cluster->stage && trial_spec->stage &&
+	    (trial_spec->stage < STAGE_INDUCTOR || trial_spec->stage == cluster->stage))
+		return TRIAL_RESULT_PASSED;
+	if (cluster->cure && (trial_spec->changes & cluster->cure) == cluster->cure)
+		return TRIAL_RESULT_PASSED;
+	return chance(cluster->failure_rate) ? TRIAL_RESULT_FAILED : TRIAL_RESULT_PASSED;
 }
 
 static change_set pick_change(int among, change_set but_not)
@@ -40,17 +43,17 @@ static change_set pick_change(int among, change_set but_not)
 }
 
 /* The cure is anywhere among the changes, so the signature's hint is of no help. */
-static struct cluster invent(long number, struct inquiry *inquiry)
+static struct cluster invent(long number, struct diagnosis_search *diagnosis_search)
 {
 	struct cluster cluster = { (enum plant)(number % PLANT_COUNT), .failure_rate = 1 };
 
-	*inquiry =
-		(struct inquiry){ chance(0.5) ? 1 : chance_int(2, MOST_NODES), .changes = CHANGES, .may_split = true };
-	inquiry->predecessors = chance_int(1, 100);
-	inquiry->apart = change_bit(CHANGES) - change_bit(CHANGES - APART);
-	inquiry->likely = chance(0.5) ? change_bit(chance_int(1, 3)) - 1 : 0;
+	*diagnosis_search = (struct diagnosis_search){ chance(0.5) ? 1 : chance_int(2, MOST_NODES), .changes = CHANGES,
+						       .may_split = true };
+	diagnosis_search->predecessors = chance_int(1, 100);
+	diagnosis_search->apart = change_bit(CHANGES) - change_bit(CHANGES - APART);
+	diagnosis_search->likely = chance(0.5) ? change_bit(chance_int(1, 3)) - 1 : 0;
 	for (int change = 0; change < CHANGES; change++)
-		inquiry->keys[change] = change;
+		diagnosis_search->keys[change] = change;
 	if (cluster.plant == SINGLE)
 		cluster.cure = pick_change(CHANGES, 0);
 	for (int i = 0; cluster.plant == PAIR && i < 2; i++)
@@ -59,25 +62,26 @@ static struct cluster invent(long number, struct inquiry *inquiry)
 		cluster.failure_rate = chance_int(1, 9) / 10.0;
 	if (cluster.plant == NONE && chance(0.3))
 		cluster.stage = (enum stage)chance_int(STAGE_PRE_GRAD, STAGE_LOWERINGS);
-	cluster.polluter = chance_int(0, inquiry->predecessors - 1);
+	cluster.polluter = chance_int(0, diagnosis_search->predecessors - 1);
 	cluster.spoilers = chance(0.2) ? pick_change(CHANGES, cluster.cure) : 0;
 	return cluster;
 }
 
-static struct conclusion inquire(const struct cluster *cluster, struct inquiry *inquiry)
+static struct conclusion inquire(const struct cluster *cluster, struct diagnosis_search *diagnosis_search)
 {
 	static struct past_trial trials[MOST_TRIALS];
-	static char signs[MOST_TRIALS][MOST_NODES];
+	static char results[MOST_TRIALS][MOST_NODES];
 	bool differs[MOST_NODES];
 	struct conclusion found;
 
-	inquiry->trials = trials;
-	while ((found = inquiry_conclude(inquiry, differs)).needs_trial && inquiry->trial_count < MOST_TRIALS) {
-		size_t at = inquiry->trial_count++;
+	diagnosis_search->trials = trials;
+	while ((found = diagnosis_search_conclude(diagnosis_search, differs)).needs_trial &&
+	       diagnosis_search->trial_count < MOST_TRIALS) {
+		size_t at = diagnosis_search->trial_count++;
 
 		for (int node = 0; node < found.next.count; node++)
-			signs[at][node] = (char)sign_of(cluster, &found.next);
-		trials[at] = (struct past_trial){ found.next, signs[at] };
+			results[at][node] = (char)result_of(cluster, &found.next);
+		trials[at] = (struct past_trial){ found.next, results[at] };
 	}
 	return found;
 }
@@ -106,15 +110,15 @@ static bool toss_coins(long count)
 		long polluters = 0, cures = 0;
 
 		for (long number = 0; number < count; number++) {
-			struct inquiry inquiry;
+			struct diagnosis_search diagnosis_search;
 
 			chance_seed((uint64_t)(tenths * count + number));
-			struct cluster cluster = invent(FLAKY, &inquiry);
+			struct cluster cluster = invent(FLAKY, &diagnosis_search);
 
 			cluster.failure_rate = tenths / 10.0;
-			inquiry.nodes = 1;
-			inquiry.predecessors = chance_int(1, 1 << chance_int(0, 12));
-			enum finding finding = inquire(&cluster, &inquiry).finding;
+			diagnosis_search.nodes = 1;
+			diagnosis_search.predecessors = chance_int(1, 1 << chance_int(0, 12));
+			enum finding finding = inquire(&cluster, &diagnosis_search).finding;
 
 			polluters += finding == FINDING_ORDER;
 			cures += finding == FINDING_CHANGE;
@@ -133,11 +137,11 @@ bool causes_play(long count)
 	long false_ones = 0, reliable = 0, found_ones = 0, flaky = 0, seen_flaky = 0;
 
 	for (long number = 0; number < count; number++) {
-		struct inquiry inquiry;
+		struct diagnosis_search diagnosis_search;
 
 		chance_seed((uint64_t)number + 1);
-		struct cluster cluster = invent(number, &inquiry);
-		struct conclusion found = inquire(&cluster, &inquiry);
+		struct cluster cluster = invent(number, &diagnosis_search);
+		struct conclusion found = inquire(&cluster, &diagnosis_search);
 		bool is_right = is_found(&cluster, &found),
 		     is_reliable = cluster.plant != FLAKY && (cluster.plant != NONE || cluster.stage);
 		bool claims_nothing = !found.stage &&
@@ -148,7 +152,7 @@ bool causes_play(long count)
 		found_ones += is_reliable && is_right;
 		flaky += cluster.plant == FLAKY;
 		seen_flaky += cluster.plant == FLAKY && is_right;
-		costs[number] = (int)inquiry.trial_count;
+		costs[number] = (int)diagnosis_search.trial_count;
 	}
 	qsort(costs, (size_t)count, sizeof *costs, ascending);
 	printf("simulated, %ld planted causes: %ld findings are false; %ld of %ld reliable causes are found, and %ld of %ld flaky "

@@ -3,7 +3,7 @@
 #include "common/hostlock.h"
 #include "common/text.h"
 #include "common/timefmt.h"
-#include "daemon/gpu/board.h"
+#include "daemon/gpu/peer_dir.h"
 #include "tests/sim/agenda.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/tally.h"
@@ -93,22 +93,22 @@ void hostlock_leave(const char *name)
 	daemon_locks &= ~gpu_of_lock(name);
 }
 
-int board_open_locks(struct err *e)
+int peer_dir_open_locks(struct err *e)
 {
 	return 0;
 }
 
-uint32_t board_tag_of(const char *home)
+uint32_t peer_dir_tag_of(const char *home)
 {
 	return DAEMON_TAG;
 }
 
-int board_post(uint32_t tag, const char *text, struct err *e)
+int peer_dir_post(uint32_t tag, const char *text, struct err *e)
 {
 	return 0;
 }
 
-void board_read(void (*found)(uint32_t tag, long uid, const char *text))
+void peer_dir_read(void (*found)(uint32_t tag, long uid, const char *text))
 {
 	GPU_EACH(gpu, colleague.wanted) {
 		SCOPED(str) char *text =

@@ -33,7 +33,7 @@
 
 static const char *library_path, *home_folder;
 static void *living_library;
-static jmp_buf crash_site;
+static jmp_buf crash_location;
 static int lives, boot;
 static bool is_on, is_stopping, host_is_lost;
 
@@ -72,7 +72,7 @@ void life_crash(enum crash crash)
 {
 	host_is_lost = crash == CRASH_OF_HOST;
 	tally("fault", host_is_lost ? "host lost" : "crash");
-	longjmp(crash_site, 1);
+	longjmp(crash_location, 1);
 }
 
 void life_crash_at_sync(enum crash crash, int nth, bool after)
@@ -120,7 +120,7 @@ static void serve_from(void *library)
 {
 	__typeof__(serve) *serve_there = (__typeof__(serve) *)dlsym(library, "serve");
 
-	if (setjmp(crash_site))
+	if (setjmp(crash_location))
 		return;
 	int status = serve_there(START_FOREGROUND);
 

@@ -50,7 +50,7 @@ struct execution {
 	const struct worker *worker;
 	const struct pytest *process;
 	bool is_workers_first;
-	bool had_company, shared_gpu; /* the first: in its hive */
+	bool on_shared_gpu, shared_gpu; /* the first: in its hive */
 	int boot;
 	double began, ended; /* `ended` is infinite while it runs */
 	enum outcome outcome;

@@ -256,12 +256,12 @@ static void begin_node(struct pytest *process)
 	lease->test->executions = execution;
 	rules_check_start(execution);
 	/* The worker may die with the news of the start, which is what careful starts are for. */
-	if (lease->test->kind == TEST_KILLS_WORKER && !lease->careful && chance(0.3)) {
+	if (lease->test->kind == TEST_KILLS_WORKER && !lease->sync_start && chance(0.3)) {
 		worker_kill(worker, MISHAP_WORKER_LOST);
 		return;
 	}
 	worker_say(worker, "started", ",\"process\":%ld,\"key\":%ld", process->id, lease->key);
-	if (!lease->careful) {
+	if (!lease->sync_start) {
 		run_node(process);
 		return;
 	}
@@ -344,7 +344,7 @@ static void take_lease(struct pytest *process, const cJSON *order)
 		*lease = (struct lease){ .test = test_named(json_str(node, "id")),
 					 .key = json_int(node, "key", 0),
 					 .timeout = json_num(node, "timeout", INFINITY),
-					 .careful = json_bool(node, "careful") };
+					 .sync_start = json_bool(node, "careful") };
 		LIST_APPEND(process->queue, lease);
 	}
 }

@@ -18,7 +18,7 @@ struct lease {
 	struct test *test;
 	long key;
 	double timeout;
-	bool careful;
+	bool sync_start;
 };
 
 struct pytest {

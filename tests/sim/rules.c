@@ -130,7 +130,7 @@ void rules_check_start(struct execution *execution)
 			struct execution *other = process->execution;
 
 			if (other && other != execution && worker->gpus & hives_around(execution->worker->gpus))
-				other->had_company = execution->had_company = true;
+				other->on_shared_gpu = execution->on_shared_gpu = true;
 			if (other && other != execution && worker->gpus & execution->worker->gpus &&
 			    other->run == execution->run && isinf(worker->dropped))
 				other->shared_gpu = execution->shared_gpu = true;

@@ -118,7 +118,7 @@ static const char *objection_to_conviction(const struct test *test, const struct
 
 	if (history->last && hives_around(gpus) != gpus) {
 		tally("checked", "conviction in a hive");
-		if (history->last->had_company)
+		if (history->last->on_shared_gpu)
 			return "it did not have the hive to itself";
 	}
 	if (hives_are_flapping() && test->kind != TEST_BREAKS_GPU)

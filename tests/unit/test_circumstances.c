@@ -65,13 +65,13 @@ TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
 	assert_int_equal(ledger.standing, OUTCOME_MISSED);
 }
 
-static void fail_at(struct ledger *ledger, short site)
+static void fail_at(struct ledger *ledger, short domain)
 {
-	ledger_note_site(ledger, (struct judged){ OUTCOME_FAILED }, site, true);
+	ledger_note_domain(ledger, (struct judged){ OUTCOME_FAILED }, domain, true);
 	ledger_apply(ledger, TWO_RETRIES, (struct judged){ OUTCOME_FAILED }, 1);
 }
 
-TEST(only_the_last_retry_moves_and_only_if_one_site_had_all_failures)
+TEST(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures)
 {
 	struct ledger same = { 0 }, moved = { 0 };
 
@@ -84,21 +84,21 @@ TEST(only_the_last_retry_moves_and_only_if_one_site_had_all_failures)
 	assert_int_equal(circumstances_next_placing(&moved, TWO_RETRIES).avoid, 0);
 }
 
-TEST(a_site_is_sick_if_its_failures_pass_elsewhere_and_not_there)
+TEST(a_domain_is_sick_if_its_failures_pass_elsewhere_and_not_there)
 {
-	struct site_evidence evidence = { 0 };
+	struct domain_evidence evidence = { 0 };
 	struct ledger twice = { 0 };
 
 	fail_at(&twice, 1);
 	fail_at(&twice, 1);
 	for (int nodes = 0; nodes < 3; nodes++) {
-		assert_false(site_is_sick(evidence, 0));
-		site_note_pass(&evidence, &twice, true);
+		assert_false(domain_is_faulty(evidence, 0));
+		domain_note_pass(&evidence, &twice, true);
 	}
-	assert_true(site_is_sick(evidence, 0));
-	assert_false(site_is_sick(evidence, evidence.passed_elsewhere)); /* the tests are flaky everywhere */
-	site_note_pass(&evidence, &twice, false);
-	assert_false(site_is_sick(evidence, 0));
+	assert_true(domain_is_faulty(evidence, 0));
+	assert_false(domain_is_faulty(evidence, evidence.passed_elsewhere)); /* the tests are flaky everywhere */
+	domain_note_pass(&evidence, &twice, false);
+	assert_false(domain_is_faulty(evidence, 0));
 }
 
 TEST(suspects_wait_for_the_rest_and_then_take_turns)
@@ -124,6 +124,6 @@ RUN(CASE(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes),
     CASE(in_company_even_a_process_that_cannot_be_killed_convicts_nobody),
     CASE(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check),
     CASE(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does),
-    CASE(only_the_last_retry_moves_and_only_if_one_site_had_all_failures),
-    CASE(a_site_is_sick_if_its_failures_pass_elsewhere_and_not_there),
+    CASE(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures),
+    CASE(a_domain_is_sick_if_its_failures_pass_elsewhere_and_not_there),
     CASE(suspects_wait_for_the_rest_and_then_take_turns))

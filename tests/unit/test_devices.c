@@ -37,8 +37,8 @@ TEST(a_job_gets_all_its_gpus_or_keeps_them_only_from_our_own_campaigns)
 	assert_int_equal(devices_allot(states, 0xf, 2).take, 0x9);
 	struct allotment queued = devices_allot(states, 0x3, 2), busy = devices_allot(states, 0x5, 2);
 
-	assert_true(!queued.take && queued.keep_free == 0x1 && queued.lack == LACK_QUEUED);
-	assert_true(!busy.take && !busy.keep_free && busy.lack == LACK_BUSY && busy.lacking == 2);
+	assert_true(!queued.take && queued.keep_free == 0x1 && queued.wait_reason == WAIT_REASON_QUEUED);
+	assert_true(!busy.take && !busy.keep_free && busy.wait_reason == WAIT_REASON_BUSY && busy.lacking == 2);
 }
 
 RUN(CASE(probes_back_off_from_a_second_to_five_minutes), CASE(clients_count_only_after_ours_have_had_time_to_leave),

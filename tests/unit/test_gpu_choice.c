@@ -1,5 +1,5 @@
 #include "daemon/core/architecture.h"
-#include "daemon/core/clients.h"
+#include "daemon/core/gpu_client_policy.h"
 #include "tests/unit/unit.h"
 
 #define IGNORING(...) (&(struct strv){ (char *[]){ __VA_ARGS__, NULL }, ARRAY_LEN(((char *[]){ __VA_ARGS__ })) })
@@ -34,9 +34,9 @@ TEST(ours_are_never_ignored_and_only_a_known_foreigner_is_a_stranger)
 
 	assert_true(client_is_in_the_way(&ours, IGNORING("all")));
 	assert_false(client_is_in_the_way(&unknown, IGNORING("all")));
-	assert_false(client_is_stranger(&ours, IGNORING("rdcd")) || client_is_stranger(&unknown, IGNORING("rdcd")));
-	assert_true(client_is_stranger(&foreign, IGNORING("rdcd")));
-	assert_false(client_is_stranger(&foreign, IGNORING("3")));
+	assert_false(client_is_foreign(&ours, IGNORING("rdcd")) || client_is_foreign(&unknown, IGNORING("rdcd")));
+	assert_true(client_is_foreign(&foreign, IGNORING("rdcd")));
+	assert_false(client_is_foreign(&foreign, IGNORING("3")));
 }
 
 RUN(CASE(the_commonest_architecture_wins_and_then_the_largest), CASE(a_client_is_ignored_by_its_pid_or_whole_name),

@@ -1,5 +1,5 @@
+#include "daemon/core/circuit_breaker.h"
 #include "daemon/core/circumstances.h"
-#include "daemon/core/safety.h"
 #include "tests/unit/unit.h"
 
 static const struct retry_policy TWO_RETRIES = { 2, 1 };
@@ -94,8 +94,8 @@ TEST(nothing_that_a_node_can_cause_loops)
 		{ { OUTCOME_SKIPPED }, GPU_UNSOUND },
 		{ { OUTCOME_FAILED }, GPU_FAILED, .suspicion = { .shares_hive = true } },
 		{ { OUTCOME_ERROR }, .disk_full = true },
-		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true },
-		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_stretch = true, .began_late = true },
+		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true },
+		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true, .began_late = true },
 	};
 
 	EACH_SEED(5000) {
@@ -151,7 +151,7 @@ TEST(the_overlay_follows_the_model)
 
 TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 {
-	static const struct safety_limits limits = { .aborts = 3, .timeouts = 2 };
+	static const struct breaker_limits limits = { .aborts = 3, .timeouts = 2 };
 	/* a: aborts, A: aborts as it did before, t: times out, p: passes, m: matches a stop pattern */
 	static const char nodes[] = "aapaAAaaaatptt.m", trips[] = "0000000100000203";
 	struct streak streak = { 0 };
@@ -164,7 +164,7 @@ TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 			trips[i] - '0');
 	}
 	assert_false(safety_halts(&limits, 4));
-	assert_true(safety_halts(&limits, 5) && safety_halts(&(struct safety_limits){ .halt_on_trip = true }, 1));
+	assert_true(safety_halts(&limits, 5) && safety_halts(&(struct breaker_limits){ .halt_on_trip = true }, 1));
 }
 
 RUN(CASE(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure),

@@ -1,8 +1,8 @@
 /* Every state meets every event. A table has a row for each state, and in it a letter for the next state of each event.
  */
-#include "daemon/core/batch.h"
-#include "daemon/core/holding.h"
-#include "daemon/core/slot.h"
+#include "daemon/core/allocation_state.h"
+#include "daemon/core/batch_state.h"
+#include "daemon/core/slot_state.h"
 #include "tests/unit/unit.h"
 
 /* Takes the next digit of a number that counts through all combinations. */
@@ -44,42 +44,42 @@ TEST(a_batch_in_each_state_meets_each_event)
 	}
 }
 
-TEST(a_holding_in_each_state_meets_each_event)
+TEST(an_allocation_in_each_state_meets_each_event)
 {
 	static const char states[] = "pbvWDERFg";
 	static const struct {
-		enum holding_event event;
-		struct holding_facts facts;
+		enum allocation_event event;
+		struct allocation_facts facts;
 	} columns[] = {
-		{ HOLDING_GRANTED },
-		{ HOLDING_CHECK_PASSED },
-		{ HOLDING_SICKENED },
-		{ HOLDING_LOST },
-		{ HOLDING_TICK, { RELEASE_NEVER, .is_needed = true, .has_open_slots = true } },
-		{ HOLDING_TICK, { RELEASE_NEVER, .work_ran_out = true, .has_open_slots = true } },
-		{ HOLDING_TICK, { RELEASE_AT_BOUNDARY, .is_needed = true, .has_open_slots = true } },
-		{ HOLDING_TICK,
+		{ ALLOCATION_GRANTED },
+		{ ALLOCATION_CHECK_PASSED },
+		{ ALLOCATION_FAULTED },
+		{ ALLOCATION_LOST },
+		{ ALLOCATION_TICK, { RELEASE_NEVER, .is_needed = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { RELEASE_NEVER, .work_ran_out = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { RELEASE_AT_BOUNDARY, .is_needed = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK,
 		  { RELEASE_AT_BOUNDARY, .is_needed = true, .is_checking = true, .has_open_slots = true } },
-		{ HOLDING_TICK, { RELEASE_NOW, .is_needed = true, .is_checking = true, .has_open_slots = true } },
-		{ HOLDING_TICK, { RELEASE_NEVER, .is_needed = true } },
+		{ ALLOCATION_TICK, { RELEASE_NOW, .is_needed = true, .is_checking = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { RELEASE_NEVER, .is_needed = true } },
 	};
 	static const char *const next[] = { "vpFRpRRRRg", "bRFRbbRbRg", "vWFRvDDDEg", "WWFRWDDDEg", "DDFRDDDDEg",
 					    "EEFREEEEEg", "RRFRRRRRRg", "FFFFFFFFFg", "gggggggggg" };
 
-	for (enum holding_state from = 0; from <= HOLDING_GONE; from++) {
+	for (enum allocation_state from = 0; from <= ALLOCATION_GONE; from++) {
 		for (size_t i = 0; i < ARRAY_LEN(columns); i++) {
-			struct holding_step step = holding_step(from, columns[i].event, &columns[i].facts);
-			unsigned expected = step.next == HOLDING_FAILED ? HOLDING_DO_FENCE
-					    : step.next == HOLDING_GONE ? HOLDING_DO_RELEASE
-					    : from == HOLDING_PROBING && columns[i].event == HOLDING_CHECK_PASSED
-						    ? HOLDING_DO_UNFENCE
-					    : from == HOLDING_WORKING && columns[i].facts.work_ran_out
-						    ? HOLDING_DO_FINAL_CHECK
+			struct allocation_step step = allocation_step(from, columns[i].event, &columns[i].facts);
+			unsigned expected = step.next == ALLOCATION_FAILED ? ALLOCATION_DO_FENCE
+					    : step.next == ALLOCATION_GONE ? ALLOCATION_DO_RELEASE
+					    : from == ALLOCATION_PROBING && columns[i].event == ALLOCATION_CHECK_PASSED
+						    ? ALLOCATION_DO_UNFENCE
+					    : from == ALLOCATION_WORKING && columns[i].facts.work_ran_out
+						    ? ALLOCATION_DO_FINAL_CHECK
 						    : 0;
 
 			assert_int_equal(states[step.next], next[from][i]);
 			assert_int_equal(step.actions, step.next == from ? 0 : expected);
-			assert_true(holding_release(step.next) >= holding_release(from));
+			assert_true(allocation_release(step.next) >= allocation_release(from));
 		}
 	}
 }
@@ -185,7 +185,7 @@ TEST(whatever_the_facts_a_run_shows_only_what_is_true)
 				  &facts.window_closed,  &facts.nothing_fits, &facts.disk_full,
 				  &facts.daemon_stopping };
 
-		facts.lack = (enum lack)pick(&left, 6);
+		facts.wait_reason = (enum wait_reason)pick(&left, 6);
 		for (size_t i = 0; i < ARRAY_LEN(flags); i++)
 			*flags[i] = pick(&left, 2);
 		struct run_step step = run_step(from, &facts);
@@ -211,19 +211,23 @@ TEST(whatever_the_facts_a_run_shows_only_what_is_true)
 
 TEST(a_run_without_a_device_says_why)
 {
-	static const enum reason reasons[] = { [LACK_BUSY] = REASON_GPU_BUSY,
+	static const enum reason reasons[] = { [WAIT_REASON_BUSY] = REASON_GPU_BUSY,
 					       REASON_GPU_UNHEALTHY,
 					       REASON_CLUSTER_PENDING };
 
-	for (enum lack lack = LACK_BUSY; lack <= LACK_PENDING; lack++) {
-		assert_int_equal(run_step(RUN_RUNNING, &(struct run_facts){ .lack = lack }).reason, reasons[lack]);
-		assert_int_equal(run_step(RUN_RUNNING, &(struct run_facts){ .disk_full = true, .lack = lack }).reason,
-				 REASON_DISK_FULL);
+	for (enum wait_reason wait_reason = WAIT_REASON_BUSY; wait_reason <= WAIT_REASON_PENDING; wait_reason++) {
+		assert_int_equal(run_step(RUN_RUNNING, &(struct run_facts){ .wait_reason = wait_reason }).reason,
+				 reasons[wait_reason]);
+		assert_int_equal(
+			run_step(RUN_RUNNING, &(struct run_facts){ .disk_full = true, .wait_reason = wait_reason })
+				.reason,
+			REASON_DISK_FULL);
 	}
-	assert_int_equal(run_step(RUN_RUNNING, &(struct run_facts){ .lack = LACK_QUEUED }).next, RUN_QUEUED);
+	assert_int_equal(run_step(RUN_RUNNING, &(struct run_facts){ .wait_reason = WAIT_REASON_QUEUED }).next,
+			 RUN_QUEUED);
 }
 
-RUN(CASE(a_batch_in_each_state_meets_each_event), CASE(a_holding_in_each_state_meets_each_event),
+RUN(CASE(a_batch_in_each_state_meets_each_event), CASE(an_allocation_in_each_state_meets_each_event),
     CASE(a_slot_in_each_state_meets_each_event),
     CASE(whatever_the_facts_a_slot_works_only_on_a_checked_device_and_leaves_no_check_owed),
     CASE(a_run_with_each_intent_and_in_each_phase_meets_each_event),

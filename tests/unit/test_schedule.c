@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "common/zone.h"
-#include "daemon/core/run.h"
+#include "daemon/core/run_state.h"
 #include "daemon/core/schedule.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 #include "daemon/core/loan.h"
-#include "daemon/core/news.h"
+#include "daemon/core/peer_health.h"
 #include "tests/unit/unit.h"
 
 static const enum prospect PROSPECTS[] = { PROSPECT_LENT, PROSPECT_OWN, PROSPECT_WITHHELD, PROSPECT_FREE };
@@ -29,22 +29,22 @@ TEST(a_loan_that_cannot_begin_stops_no_campaign)
 
 TEST(a_fence_stands_until_a_later_check_that_can_be_trusted)
 {
-	struct health_news plain = { .fenced_at = 100 }, distrusted = { .fenced_at = 100, .distrusted_until = 200 };
+	struct peer_health plain = { .fenced_at = 100 }, distrusted = { .fenced_at = 100, .distrusted_until = 200 };
 
-	assert_true(news_fence_stands(plain, 99, 150));
-	assert_false(news_fence_stands(plain, 101, 150));
-	assert_true(news_fence_stands(distrusted, 199, 250));
-	assert_false(news_fence_stands(distrusted, 201, 250));
+	assert_true(peer_health_fence_stands(plain, 99, 150));
+	assert_false(peer_health_fence_stands(plain, 101, 150));
+	assert_true(peer_health_fence_stands(distrusted, 199, 250));
+	assert_false(peer_health_fence_stands(distrusted, 201, 250));
 }
 
 TEST(no_word_of_another_user_holds_for_ever)
 {
 	double now = 1e9;
-	struct health_news future = news_believed((struct health_news){ now + 5, now + 5, 1e300 }, now);
+	struct peer_health future = peer_health_believed((struct peer_health){ now + 5, now + 5, 1e300 }, now);
 
-	assert_true(!future.passed_at && !news_fence_stands(future, 0, now));
-	assert_false(news_fence_stands(news_believed((struct health_news){ 0, now - 1e5 }, now), 0, now));
-	assert_true(news_believed((struct health_news){ 0, now, 1e300 }, now).distrusted_until == now + 3600);
+	assert_true(!future.passed_at && !peer_health_fence_stands(future, 0, now));
+	assert_false(peer_health_fence_stands(peer_health_believed((struct peer_health){ 0, now - 1e5 }, now), 0, now));
+	assert_true(peer_health_believed((struct peer_health){ 0, now, 1e300 }, now).distrusted_until == now + 3600);
 }
 
 RUN(CASE(a_loan_takes_free_gpus_first_and_a_colleagues_last),

@@ -36,11 +36,11 @@ static void take_lease(const cJSON *order)
 		channel.upcoming_count = channel.has_last_lease ? 0 : json_int(order, "upcoming_count", 0);
 	}
 	JSON_EACH(node, json_get(order, "nodes")) {
-		const cJSON *key = node->child, *id = key->next, *timeout = id->next, *careful = key->prev;
+		const cJSON *key = node->child, *id = key->next, *timeout = id->next, *sync_start = key->prev;
 
 		*ARRAY_PUSH(channel.leases, channel.count) =
 			(struct lease){ .key = key->valueint,
-					.careful = cJSON_IsTrue(careful),
+					.sync_start = cJSON_IsTrue(sync_start),
 					.id = xstrdup(id->valuestring),
 					.timeout = cJSON_IsNumber(timeout) ? timeout->valuedouble : INFINITY };
 	}
@@ -258,13 +258,13 @@ static cJSON *use_up(const struct lease *lease)
 
 void channel_begin(const struct lease *lease, int pid)
 {
-	bool careful = lease->careful;
+	bool sync_start = lease->sync_start;
 	cJSON *fields = use_up(lease);
 
-	json_set_bool(fields, "careful", careful);
+	json_set_bool(fields, "careful", sync_start);
 	json_set_int(fields, "pid", pid);
 	channel_send("start", fields);
-	while (careful && !channel.may_proceed && !channel.is_interrupted)
+	while (sync_start && !channel.may_proceed && !channel.is_interrupted)
 		await_orders();
 	channel.may_proceed = channel.has_failed = false;
 }

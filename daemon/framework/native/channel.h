@@ -5,7 +5,7 @@
 
 struct lease {
 	int key;
-	bool careful;
+	bool sync_start;
 	char *id;
 	double timeout; /* the worker's limit for this test, in seconds */
 };

@@ -10,7 +10,7 @@
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
-#include "daemon/framework/native/discover.h"
+#include "daemon/framework/native/driver_discovery.h"
 #include "daemon/framework/native/gtest.h"
 #include "proto/commands.h"
 

@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/ctest.h"
-#include "daemon/framework/native/discover.h"
+#include "daemon/framework/native/driver_discovery.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/stacks/sampler.h"
 

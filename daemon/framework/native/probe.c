@@ -12,7 +12,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/framework/native/ctest.h"
-#include "daemon/framework/native/discover.h"
+#include "daemon/framework/native/driver_discovery.h"
 #include "daemon/framework/native/gtest_flags.h"
 #include "daemon/worker/identity.h"
 #include "proto/limits.h"

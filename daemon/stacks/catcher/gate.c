@@ -20,7 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/stacks/catcher/inside.h"
+#include "daemon/stacks/catcher/gtest_state.h"
 #include "daemon/stacks/crash.h"
 
 enum { HIGH_DESCRIPTOR = 1000 };

@@ -1,6 +1,0 @@
-/* epilogue.h - what follows a run's last verdict: the project's own files, a night's judgement, --keep, and --diagnose.
- */
-#pragma once
-
-/* In each cycle. */
-void epilogues_advance(void);

@@ -1,0 +1,163 @@
+/* borrow. The request lasts as long as its loan, so a client that goes away gives its GPUs back. */
+#include "common/text.h"
+#include "daemon/control/methods.h"
+#include "daemon/device/clients.h"
+#include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
+#include "daemon/device/loans.h"
+#include "daemon/device/peers.h"
+#include "daemon/gpu/peer_dir.h"
+#include "daemon/intake/placement.h"
+#include "proto/gpu_clients.h"
+#include "proto/rpc.h"
+
+struct borrowing {
+	struct loan *loan;
+	char *told; /* the last notification */
+};
+
+static void forget(void *context)
+{
+	SCOPED(mem) struct borrowing *borrowing = context;
+
+	loan_end(borrowing->loan);
+	free(borrowing->told);
+}
+
+/* NULL if nothing stands in the way for long. */
+static char *explain_wait(const struct loan *loan, size_t entry)
+{
+	const struct gpu *gpu = &gpus[entry];
+	char *others = holders_explain(entry);
+
+	if (others)
+		return others;
+	if (!gpu->facts.present || (gpu->facts.health.fenced && !loan->terms.takes_fenced))
+		return xasprintf("%s is fenced: %s", gpu_label(entry).text,
+				 str_or(json_str(gpu->record, "problem"), "it has vanished"));
+	if (gpu->owner)
+		return xasprintf("%s is held by your campaign %ld", gpu_label(entry).text, gpu->owner->campaign);
+	if (loan->plan.awaited & device_bit(entry))
+		return holders_explain_promise(entry);
+	SCOPED(json) cJSON *clients = clients_in_the_way(gpu->seen, &loan->terms.ignored_clients);
+	SCOPED(str) char *names = gpu_clients_text(clients);
+
+	if (!*names || loan->plan.recalled)
+		return NULL;
+	return xasprintf("%s is in use by %s (if that only monitors it, use --ignore-client)", gpu_label(entry).text,
+			 names);
+}
+
+static void add_wait(cJSON *news, const struct loan *loan)
+{
+	SCOPED(strv) struct strv reasons = { 0 };
+
+	GPU_EACH(entry, loan->plan.recalled ? loan->plan.recalled : loan->terms.eligible) {
+		char *reason = explain_wait(loan, entry);
+
+		if (reason)
+			strv_push_owned(&reasons, reason);
+	}
+	SCOPED(str) char *detail = strv_join(&reasons, "; ");
+
+	json_set_str(news, "detail", str_or(detail, NULL));
+}
+
+static void add_grant(cJSON *news, const struct loan *loan)
+{
+	SCOPED(strv) struct strv masks = { 0 };
+	SCOPED(str) char *folder = peer_dir_lock_folder();
+
+	GPU_EACH(entry, loan->plan.take) {
+		json_push_num(json_array_at(news, "gpus"), gpus[entry].index);
+		json_push_str(json_array_at(news, "buses"), gpu_bus(entry));
+	}
+	gpus_visibility(loan->plan.take, &masks);
+	json_set(news, "environment", json_from_strv(&masks));
+	json_set_time(news, "since", loan->since);
+	json_set_time(news, "until", loan->until);
+	json_set_str(json_object_at(news, "lock"), "folder", folder);
+	json_set_int(json_object_at(news, "lock"), "tag", peers_own_tag());
+}
+
+static cJSON *news_of(const struct loan *loan)
+{
+	static const char *const states[] = { "waiting", "waiting", "held", "returned" };
+	cJSON *news = cJSON_CreateObject();
+
+	json_set_str(news, "state", states[loan->state]);
+	(loan->state < LOAN_HELD ? add_wait : add_grant)(news, loan);
+	return news;
+}
+
+static bool follow_loan(struct request *request)
+{
+	struct borrowing *borrowing = request->context;
+	struct link *link = request->connection->link;
+
+	/* Nothing would tell us when such a client has gone. */
+	if (request->connection->input_ended && !json_get(request->params, "for")) {
+		request_refuse(request, "a loan without 'for' needs both directions of its connection open");
+		return true;
+	}
+	if (borrowing->loan->state == LOAN_EXPIRED) {
+		request_reply(request, news_of(borrowing->loan));
+		return true;
+	}
+	SCOPED(json) cJSON *news = news_of(borrowing->loan);
+	SCOPED(str) char *text = json_text(news);
+
+	if (!link_unsent(link) && !str_equal(text, borrowing->told)) {
+		str_assign(&borrowing->told, text);
+		rpc_write_notification(&link->outgoing, "loan", text);
+		link_flush(link);
+	}
+	return false;
+}
+
+static int read_terms(const struct request *request, const cJSON *present, struct loan_terms *terms, struct err *e)
+{
+	SCOPED(placement) struct placement placement = { 0 };
+	SCOPED(strv) struct strv env = { 0 };
+	const cJSON *params = request->params;
+
+	if (json_get(params, "gpu_ids") && json_get(params, "num_gpus"))
+		return err_input(e, "give --gpu-ids or --num-gpus, not both");
+	if (!present)
+		return err_system(e, "the GPU driver does not answer: see 'campaign doctor'");
+	if (!json_first(present))
+		return err_input(e, "this machine shows no GPU to borrow: see 'campaign doctor'");
+	request_environment(request, &env);
+	if (placement_resolve(&placement, params, &env, present, NULL, e) < 0)
+		return -1;
+	*terms = (struct loan_terms){ .eligible = gpus_named(&placement.buses),
+				      .wanted = placement.wanted,
+				      .seconds = json_num(params, "for", 0),
+				      .interrupts = json_bool(params, "now"),
+				      .takes_fenced = json_get(params, "gpu_ids") };
+	json_to_strv(json_get(params, "ignore_client"), &terms->ignored_clients);
+	return 0;
+}
+
+static void on_scanned(void *context, const cJSON *present)
+{
+	struct request *request = context;
+	struct loan_terms terms;
+	struct err e;
+
+	if (read_terms(request, present, &terms, &e) < 0) {
+		request_fail(request, &e);
+		return;
+	}
+	struct borrowing *borrowing = xcalloc(1, sizeof *borrowing);
+
+	borrowing->loan = loan_ask(terms);
+	request->context = borrowing;
+	request->drop_context = forget;
+	request_wait(request, follow_loan);
+}
+
+void handle_borrow(struct request *request)
+{
+	gpus_scan(on_scanned, request);
+}

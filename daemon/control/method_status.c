@@ -1,0 +1,134 @@
+/* series and metrics: several campaigns at a glance. */
+#include <math.h>
+
+#include "common/text.h"
+#include "daemon/control/judging.h"
+#include "daemon/control/methods.h"
+#include "daemon/control/scheduled_run.h"
+#include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
+#include "daemon/engine/run.h"
+#include "daemon/engine/run_status.h"
+#include "daemon/report/metrics.h"
+#include "daemon/report/series_judgement.h"
+#include "daemon/store/results.h"
+#include "daemon/store/series.h"
+#include "daemon/store/series_results.h"
+
+static cJSON *describe_night(const cJSON *night)
+{
+	struct scope view = { json_int(night, "id", 0), LATEST_VIEW };
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, view.campaign);
+	struct tally tally = store_tally(loop.store, view);
+	cJSON *shown = night_in_brief(loop.store, campaign);
+
+	json_remove(shown, "examples");
+	json_set_int(shown, "id", view.campaign);
+	json_set_str(shown, "state", json_str(night, "state"));
+	json_set_time(shown, "created", json_num(campaign, "planned_at", json_num(night, "created", 0)));
+	json_set_int(shown, "total", tally.total);
+	json_set_int(shown, "unresolved", tally_unresolved(&tally));
+	json_set(shown, "counts", tally_to_json(&tally));
+	return shown;
+}
+
+static cJSON *describe_series(const char *only)
+{
+	SCOPED(json) cJSON *all = store_all_series(loop.store);
+	cJSON *list = cJSON_CreateArray();
+
+	JSON_EACH(series, all) {
+		SCOPED(json) cJSON *newest = store_campaign(loop.store, json_int(series, "newest", 0));
+
+		if (only && !str_equal(only, json_str(series, "name")))
+			continue;
+		SCOPED(json) cJSON *standing = store_series_standing(loop.store, json_str(series, "name"));
+		cJSON *shown = json_push_object(list);
+
+		json_set_str(shown, "name", json_str(series, "name"));
+		json_set_int(shown, "nights", json_int(series, "nights", 0));
+		json_set_num(shown, "newest", json_num(series, "newest", NAN));
+		json_set_str(shown, "every", json_str(json_get(series, "options"), "every"));
+		json_set_time(shown, "next", json_num(newest, "planned_at", json_num(series, "due_at", 0)));
+		json_merge(shown, standing);
+	}
+	return list;
+}
+
+static void accept_tests(struct request *request, const char *name)
+{
+	SCOPED(json) cJSON *found = describe_series(name);
+	long night = store_newest_night_at_rest(loop.store, name);
+
+	if (!night && !json_first(found))
+		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
+	else if (!night)
+		request_refuse(request, "no night of '%.300s' has a result yet, so there is nothing to accept", name);
+	else
+		judging_accept(request, night);
+}
+
+void handle_series(struct request *request)
+{
+	const char *first = json_str(request->params, "name"), *stopped = json_str(request->params, "stopped");
+	const char *name = str_or(stopped, first);
+
+	if (stopped && str_equal(first, "accept")) {
+		accept_tests(request, name);
+		return;
+	}
+	SCOPED(json) cJSON *found = describe_series(name);
+	SCOPED(json) cJSON *nights = name ? store_nights(loop.store, name) : NULL;
+
+	if (str_equal(first, "stop") != (stopped != NULL) || json_count(request->params, "nodes") ||
+	    (str_equal(first, "accept") && !json_first(found))) {
+		request_refuse(request, "series takes a NAME, 'accept NAME [NODE...]' or 'stop NAME'");
+	} else if (json_get(request->params, "reason")) {
+		request_refuse(request, "--reason goes with 'series accept NAME'");
+	} else if (name && !json_first(found)) {
+		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
+	} else if (stopped && loop.outage) {
+		request_refuse(request, "%s", loop.outage);
+	} else if (!name || stopped) {
+		if (stopped)
+			nights_stop(stopped);
+		request_reply(request, describe_series(name));
+	} else {
+		cJSON *list = cJSON_CreateArray();
+
+		JSON_EACH(night, nights)
+			cJSON_AddItemToArray(list, describe_night(night));
+		request_reply(request, list);
+	}
+}
+
+static void add_status(cJSON *statuses, long campaign)
+{
+	JSON_EACH(status, statuses)
+		if (json_int(status, "id", 0) == campaign)
+			return;
+	cJSON_AddItemToArray(statuses, status_of((struct scope){ campaign, LATEST_VIEW }));
+}
+
+static void reply_with_metrics(void *request, const cJSON *present)
+{
+	SCOPED(json) cJSON *statuses = cJSON_CreateArray();
+	SCOPED(json) cJSON *devices = cJSON_CreateArray();
+	SCOPED(json) cJSON *all = store_all_series(loop.store);
+
+	LIST_EACH(run, live_runs)
+		add_status(statuses, run->scope.campaign);
+	JSON_EACH(series, all) {
+		add_status(statuses, json_int(series, "newest", 0));
+		add_status(statuses, store_previous_night(loop.store, json_int(series, "newest", 0)));
+	}
+	add_status(statuses, store_newest_campaign(loop.store));
+	GPU_EACH(entry, ~(device_set)0)
+		cJSON_AddItemToArray(devices, holders_gpu_to_json(entry));
+	request_reply(request, metrics_of(statuses, devices));
+}
+
+void handle_metrics(struct request *request)
+{
+	gpus_scan(reply_with_metrics, request);
+}

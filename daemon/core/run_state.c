@@ -1,0 +1,118 @@
+#include "daemon/core/run_state.h"
+
+const char *const REASON_NAMES[] = {
+	NULL,          "window_closed",  "disk_full",        "store_locked", "cluster_pending",
+	"gpu_busy",    "gpu_unhealthy",  "preflight_failed", "no_tests",     "environment_changed",
+	"safety_rule", "stop_on_failure"
+};
+
+struct control_step control_step(struct control control, enum control_event event, double time)
+{
+	struct control_step same = { control }, go = { { INTENT_GO }, CONTROL_DO_APPLY };
+	bool halted = control.intent == INTENT_HALT;
+
+	if (control.intent == INTENT_CANCEL)
+		return same;
+	switch (event) {
+	case CONTROL_PAUSE:
+	case CONTROL_PAUSE_NOW:
+		/* A halt stays one, so that a later `resume --all` does not clear it. */
+		return (struct control_step){ { halted && time == 0 ? INTENT_HALT : INTENT_PAUSE,
+						event == CONTROL_PAUSE_NOW, time },
+					      CONTROL_DO_APPLY };
+	case CONTROL_RESUME:
+		go.actions |= halted ? CONTROL_DO_FORGIVE : 0;
+		return go;
+	case CONTROL_RESUME_ALL:
+		return halted ? same : go;
+	case CONTROL_HALT:
+		return halted ? same : (struct control_step){ { INTENT_HALT, control.urgent }, CONTROL_DO_APPLY };
+	case CONTROL_CANCEL:
+		return (struct control_step){ { INTENT_CANCEL, true }, CONTROL_DO_APPLY };
+	case CONTROL_TICK:
+		break;
+	}
+	return control.pause_until > 0 && time >= control.pause_until ? go : same;
+}
+
+enum run_phase phase_step(enum run_phase phase, enum phase_event event)
+{
+	static const enum run_phase next[][3] = {
+		/* On begin, finish, give up. */
+		[RUN_UNDISCOVERED] = { RUN_IN_DISCOVERY, RUN_UNDISCOVERED, RUN_UNDISCOVERED },
+		[RUN_IN_DISCOVERY] = { RUN_IN_DISCOVERY, RUN_FREEZING, RUN_UNDISCOVERED },
+		[RUN_FREEZING] = { RUN_FREEZING, RUN_FROZEN, RUN_UNDISCOVERED },
+		[RUN_FROZEN] = { RUN_LOADING, RUN_FROZEN, RUN_FROZEN },
+		[RUN_LOADING] = { RUN_LOADING, RUN_LOADED, RUN_BROKEN },
+		[RUN_LOADED] = { RUN_LOADED, RUN_LOADED, RUN_FROZEN },
+		[RUN_DELEGATING] = { RUN_DELEGATING, RUN_DELEGATING, RUN_DELEGATING },
+		[RUN_BROKEN] = { RUN_BROKEN, RUN_BROKEN, RUN_BROKEN },
+	};
+
+	return next[phase][event];
+}
+
+static struct run_step without_device(enum run_state state, enum wait_reason wait_reason)
+{
+	switch (wait_reason) {
+	case WAIT_REASON_PENDING:
+		return (struct run_step){ RUN_WAITING, REASON_CLUSTER_PENDING };
+	case WAIT_REASON_BUSY:
+		return (struct run_step){ RUN_WAITING, REASON_GPU_BUSY };
+	case WAIT_REASON_UNHEALTHY:
+		return (struct run_step){ RUN_WAITING, REASON_GPU_UNHEALTHY };
+	case WAIT_REASON_NONE:
+	case WAIT_REASON_UNKNOWN:
+		if (state != RUN_PAUSED && state != RUN_HALTED)
+			return (struct run_step){ state, .is_undecided = true };
+		break;
+	case WAIT_REASON_QUEUED:
+		break;
+	}
+	return (struct run_step){ RUN_QUEUED };
+}
+
+/* A state that promises free devices is shown only once they are. */
+static struct run_step once_empty(enum run_state state, const struct run_facts *facts, struct run_step step)
+{
+	step.is_undecided = facts->has_processes;
+	step.next = facts->has_processes ? state : step.next;
+	if (facts->control.intent == INTENT_CANCEL)
+		step.cause = CAUSE_CANCEL;
+	else if (step.release == RELEASE_NOW && !facts->control.urgent)
+		step.cause = facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED;
+	else if (step.release != RELEASE_NEVER)
+		step.cause = CAUSE_PAUSE;
+	return step;
+}
+
+struct run_step run_step(enum run_state state, const struct run_facts *facts)
+{
+	enum intent intent = facts->control.intent;
+	bool stops_now = facts->control.urgent || facts->window_closed || facts->daemon_stopping;
+	enum release as_asked = stops_now ? RELEASE_NOW : RELEASE_AT_BOUNDARY;
+
+	if (intent == INTENT_CANCEL)
+		return once_empty(state, facts, (struct run_step){ RUN_CANCELLED, .release = RELEASE_NOW });
+	if (facts->discovered && !facts->work_left && !(facts->owes_probe && intent == INTENT_GO && !stops_now))
+		return once_empty(state, facts, (struct run_step){ RUN_COMPLETED, .release = as_asked });
+	if (intent == INTENT_PAUSE)
+		return once_empty(state, facts, (struct run_step){ RUN_PAUSED, .release = as_asked });
+	if (intent == INTENT_HALT)
+		return once_empty(state, facts,
+				  (struct run_step){ RUN_HALTED, facts->halt_reason, .release = as_asked });
+	if (facts->daemon_stopping)
+		return (struct run_step){ state, REASON_NONE, true, RELEASE_NOW,
+					  facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED };
+	if (facts->window_closed)
+		return once_empty(state, facts,
+				  (struct run_step){ RUN_WAITING, REASON_WINDOW_CLOSED, .release = RELEASE_NOW });
+	if (facts->disk_full)
+		return once_empty(state, facts,
+				  (struct run_step){ RUN_WAITING, REASON_DISK_FULL, .release = RELEASE_AT_BOUNDARY });
+	if (facts->has_device)
+		return (struct run_step){ facts->discovered ? RUN_RUNNING : RUN_DISCOVERING };
+	if (facts->nothing_fits)
+		return once_empty(state, facts, (struct run_step){ RUN_WAITING, REASON_WINDOW_CLOSED });
+	return without_device(state, facts->wait_reason);
+}

@@ -1,7 +1,0 @@
-/* strangers.h - tells a run's log of those who come onto its GPUs, and leave them, while it holds them. */
-#pragma once
-
-#include "daemon/device/device.h"
-
-/* In each cycle. */
-void strangers_tell(const struct pool *pool);

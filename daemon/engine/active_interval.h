@@ -1,0 +1,9 @@
+/* active_interval.h - the periods in which a run is active. */
+#pragma once
+
+#include "daemon/engine/run.h"
+
+/* `ended_by` is NULL while it is. */
+void active_interval_advance(struct run *run, const char *ended_by);
+bool active_interval_is_open(const struct run *run);
+double active_interval_active_seconds(const struct run *run);

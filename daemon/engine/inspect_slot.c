@@ -1,0 +1,65 @@
+#include "daemon/engine/inspect_slot.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/engine/work.h"
+
+static const double STACKS_PATIENCE = 35, OUTPUT_PATIENCE = 3;
+
+static struct inspection *inspections;
+
+static void describe(const struct slot *slot, cJSON *answer)
+{
+	int node = slot_running_node(slot);
+
+	json_set_str(answer, "slot", slot->context.name);
+	json_set_str(answer, "host", slot->context.host);
+	json_set_str(answer, "file", slot->current ? slot->current->file : NULL);
+	json_set_str(answer, "nodeid", node < 0 ? NULL : work_nodeid(slot->context.run->work, node));
+}
+
+struct inspection *inspection_ask(const struct slot *slot, bool stacks, const char *cursor)
+{
+	static long last_number;
+	struct inspection *inspection = xcalloc(1, sizeof *inspection);
+
+	*inspection = (struct inspection){ inspections, ++last_number,
+					   mono_now() + (stacks ? STACKS_PATIENCE : OUTPUT_PATIENCE),
+					   .answer = cJSON_CreateObject() };
+	describe(slot, inspection->answer);
+	json_set_str(inspection->answer, "text", NULL);
+	remote_send(slot->context.remote, &(struct order){ ORDER_INSPECT, slot->current ? slot->current->id : 0,
+							   .look = { inspection->number, stacks, cursor } });
+	return inspections = inspection;
+}
+
+void inspection_hear(const struct slot *slot, const struct message *seen)
+{
+	LIST_EACH(inspection, inspections) {
+		if (inspection->number != seen->seen.number)
+			continue;
+		inspection->is_answered = true;
+		json_set_str(inspection->answer, "text", str_or(seen->text, ""));
+		if (!seen->seen.cursor)
+			return;
+		describe(slot,
+			 inspection->answer); /* output is of the moment of the answer, and stacks of the question */
+		json_set_str(inspection->answer, "earlier", seen->seen.earlier);
+		json_set_str(inspection->answer, "cursor", seen->seen.cursor);
+	}
+}
+
+bool inspection_is_over(const struct inspection *inspection)
+{
+	if (inspection->is_answered || mono_now() >= inspection->deadline)
+		return true;
+	loop_wake_in(inspection->deadline - mono_now());
+	return false;
+}
+
+void inspection_free(struct inspection *inspection)
+{
+	LIST_UNLINK(inspections, inspection);
+	cJSON_Delete(inspection->answer);
+	free(inspection);
+}

@@ -1,0 +1,149 @@
+#include "daemon/engine/shared_gpu.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "daemon/device/gpus.h"
+#include "daemon/engine/work.h"
+#include "daemon/worker/host.h"
+
+/* Inductor's own limit. */
+enum { MOST_THREADS = 32 };
+enum { USUAL_QUEUES_OF_A_PROCESS = 4 };
+
+static const char *const RESTRAINTS[RESTRAINT_COUNT][2] = {
+	{ "measuring", "it is still measuring" },
+	{ "limit", "that is its limit" },
+	{ "cpu", "the cores are busy" },
+	{ "memory", "the host has no memory for more" },
+	{ "gpu_memory", "the GPU has no memory for more" },
+	{ "gpu_queues", "the GPU has no queues for more" },
+	{ "no_gain", "more were no faster" },
+	{ "out_of_memory", "with more, tests ran out of memory" },
+	{ "stretched", "with more, tests took twice their usual time" },
+	{ "oversubscribed", "with more, the driver warned of oversubscription" },
+};
+
+cJSON *sharing_variables(const struct run *run)
+{
+	static const char *const names[] = { "TORCHINDUCTOR_COMPILE_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
+					     "OPENBLAS_NUM_THREADS" };
+	int share = run->pace.cores / pool_slots(&run->pool);
+	SCOPED(str) char *threads = xasprintf("%.0f", fmax(1, fmin(share, MOST_THREADS)));
+	cJSON *variables = cJSON_CreateObject();
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (!env_get(&run->env, names[i]))
+			json_set_str(variables, names[i], threads);
+	return variables;
+}
+
+void sharing_note_variables(struct run *run, const cJSON *variables)
+{
+	cJSON_Delete(run_edit(run)->on_shared_gpu);
+	run->record.on_shared_gpu = json_copy(variables);
+}
+
+void sharing_hear(struct run *run, const struct account *on_shared_gpu)
+{
+	run->pace.out_of_memory += outcome_is_failure(on_shared_gpu->outcome) &&
+				   strcasestr(str_or(on_shared_gpu->message, ""), "out of memory");
+	run->pace.oversubscribed +=
+		strstr(str_or(on_shared_gpu->output, ""), "Runlist is getting oversubscribed") != NULL;
+}
+
+int sharing_contexts(const struct run *run, device_set held)
+{
+	long each;
+
+	if (!str_to_long(str_or(env_get(&run->env, "GPU_MAX_HW_QUEUES"), ""), &each) || each < 1)
+		each = USUAL_QUEUES_OF_A_PROCESS;
+	GPU_EACH(entry, held)
+		if (json_int(gpus[entry].seen, "queues", 0))
+			return (int)fmax(1, json_num(gpus[entry].seen, "queues", 0) / (double)each);
+	return 0;
+}
+
+static double gpu_memory_share(device_set held)
+{
+	double share = 0;
+
+	GPU_EACH(entry, held)
+		share = fmax(share, json_num(gpus[entry].seen, "memory_used", 0) /
+					    json_num(gpus[entry].seen, "memory", INFINITY));
+	return share;
+}
+
+static struct tuning_facts facts_of(const struct run *run, device_set held, struct tuning_counts counts)
+{
+	struct cpu_time cpu = host_cpu_time();
+
+	counts.cpu_busy = cpu.busy;
+	counts.cpu_all = cpu.all;
+	return (struct tuning_facts){ counts,
+				      run->settings.finds_jobs ? run->settings.most_jobs : USUAL_MOST_JOBS,
+				      pool_slots(&run->pool) / run->settings.jobs,
+				      run->pace.cores,
+				      sharing_contexts(run, held),
+				      run->pace.start_cost,
+				      host_available_memory(),
+				      run->pace.process_memory,
+				      gpu_memory_share(held) };
+}
+
+static void tune(struct run *run, struct tuning_facts facts)
+{
+	int before = run->tuning.jobs;
+
+	if (!run->settings.finds_jobs) {
+		tuning_observe(&run->tuning, &facts, &run->record.headroom);
+		return;
+	}
+	tuning_step(&run->tuning, &facts);
+	if (!before || before == run->tuning.jobs)
+		return;
+	run_edit(run)->found_jobs = run->tuning.jobs;
+	run_say(run, "%d job%s on each device: %s", run->tuning.jobs, plural(run->tuning.jobs),
+		RESTRAINTS[run->tuning.restraint][1]);
+	loop_poke();
+}
+
+void sharing_advance(struct run *run, device_set held, bool all_slots_work)
+{
+	bool might_share = run->settings.most_jobs == 1 && run->record.placement.kind == DEVICE_GPU;
+
+	if (!run->work || !(run->settings.finds_jobs || might_share))
+		return;
+	const struct queue *queue = &run->work->queue;
+	struct tuning_counts counts = { mono_now(),
+					queue->finished,
+					run->pace.out_of_memory,
+					run->pace.oversubscribed,
+					queue->paired_seconds,
+					queue->paired_history };
+
+	if (!run->tuning.jobs)
+		run->tuning.jobs = run->record.found_jobs;
+	if (!all_slots_work)
+		tuning_restart_period(&run->tuning);
+	else if (tuning_is_due(&run->tuning, &counts, run->pace.start_cost))
+		tune(run, facts_of(run, held, counts));
+	if (run->tuning.jobs)
+		run->settings.jobs = (int)fmin(run->tuning.jobs, run->settings.most_jobs);
+}
+
+cJSON *sharing_to_json(const struct run *run)
+{
+	if (run->settings.most_jobs == 1)
+		return NULL;
+	cJSON *shown = cJSON_CreateObject();
+
+	json_set_int(shown, "jobs", run->settings.jobs);
+	json_set_int(shown, "most", run->settings.most_jobs);
+	json_set_str(shown, "reason", run->settings.finds_jobs ? RESTRAINTS[run->tuning.restraint][0] : NULL);
+	json_set_str(shown, "detail", run->settings.finds_jobs ? RESTRAINTS[run->tuning.restraint][1] : NULL);
+	json_set(shown, "variables", run->record.placement.kind == DEVICE_GPU ? sharing_variables(run) : NULL);
+	return shown;
+}

@@ -1,0 +1,263 @@
+#include "daemon/import/export_reader.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/regex.h"
+#include "common/text.h"
+#include "common/timefmt.h"
+#include "daemon/framework/pytest/nodeid.h"
+#include "daemon/store/annotations.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/notices.h"
+#include "daemon/store/results.h"
+#include "daemon/store/runs.h"
+#include "proto/limits.h"
+#include "proto/params.h"
+
+enum { MOST_RUNS = 10000 };
+
+bool handover_is_export(const char *start)
+{
+	SCOPED(regex) struct regex *first = regex_of("^(?:\ufeff)?\\s*\\{\\s*\"type\"\\s*:\\s*\"run\"");
+
+	return regex_search(first, start);
+}
+
+static double time_in(const cJSON *record, const char *key, double fallback)
+{
+	double time;
+	bool is_zoned;
+
+	return json_str(record, key) && parse_datetime(json_str(record, key), &time, &is_zoned) ? time : fallback;
+}
+
+static struct scope present_run(const struct handover *handover)
+{
+	return (struct scope){ handover->campaign, cJSON_GetArraySize(handover->runs) };
+}
+
+static size_t *ours_for(struct string_index *index, const cJSON *record, const char *key)
+{
+	SCOPED(str) char *theirs = xasprintf("%ld", json_int(record, key, 0));
+
+	return string_index_at(index, theirs);
+}
+
+/* A rerun would import whatever file an id names. */
+static bool stays_inside(const char *nodeid)
+{
+	SCOPED(str) char *file = nodeid_file(nodeid);
+
+	return *file != '/' && !str_starts(file, "../") && !strstr(file, "/../");
+}
+
+static int take_manifest_entry(struct handover *handover, const cJSON *record, struct err *e)
+{
+	const char *nodeid = json_str(record, "nodeid"), *excluded = json_str(record, "excluded");
+
+	if (!str_or(nodeid, NULL) || strlen(nodeid) > MAX_NODEID_BYTES || !stays_inside(nodeid))
+		return err_input(e, "'%.200s' is no id of a node inside a project", str_or(nodeid, ""));
+	if (!store_find_node(handover->store, handover->campaign, nodeid) && ++handover->nodes > MAX_NODES)
+		return err_input(e, "a campaign holds at most %d nodes", MAX_NODES);
+	SCOPED(str) char *file = nodeid_file(nodeid);
+
+	store_add_node(handover->store, present_run(handover), false,
+		       &(struct new_node){ store_add_suite(handover->store, handover->campaign,
+							   str_or(json_str(record, "suite"), file), NULL),
+					   handover->nodes, nodeid, false,
+					   excluded ? str_or(json_str(record, "cause"), "excluded") : NULL, excluded });
+	return 0;
+}
+
+static void take_attempt(struct handover *handover, long node, const cJSON *record)
+{
+	size_t *batch = json_get(record, "batch") ? ours_for(&handover->batches, record, "batch") : NULL;
+	double started = time_in(record, "started", NAN);
+
+	if (batch && !*batch)
+		*batch = (size_t)store_begin_batch(handover->store, present_run(handover),
+						   str_or(json_str(record, "slot"), "?"), json_str(record, "host"), 0,
+						   isnan(started) ? 0 : started);
+	struct attempt_row row = { node,
+				   batch ? (long)*batch : 0,
+				   outcome_parse(json_str(record, "outcome")),
+				   json_str(record, "cause"),
+				   true,
+				   json_bool(record, "inner"),
+				   started,
+				   json_num(record, "duration", NAN),
+				   json_str(record, "slot"),
+				   json_str(record, "host"),
+				   json_str(record, "message"),
+				   json_str(record, "traceback"),
+				   json_str(record, "output"),
+				   json_num(record, "timeout", 0) };
+
+	*ours_for(&handover->attempts, record, "id") =
+		(size_t)store_add_attempt(handover->store, present_run(handover), &row);
+}
+
+/* Version 1.0 did not say which attempt a result quotes. */
+static long quoted_attempt(struct handover *handover, long node, const cJSON *record)
+{
+	SCOPED(json) cJSON *attempts =
+		json_get(record, "attempt") ? NULL : store_attempts(handover->store, present_run(handover), node);
+
+	JSON_EACH(attempt, attempts)
+		if (str_equal(json_str(attempt, "outcome"), json_str(record, "outcome")) &&
+		    str_equal(json_str(attempt, "message"), json_str(record, "message")))
+			return json_int(attempt, "id", 0);
+	return (long)*ours_for(&handover->attempts, record, "attempt");
+}
+
+static void take_result(struct handover *handover, long node, const cJSON *record)
+{
+	const cJSON *run = cJSON_GetArrayItem(handover->runs, present_run(handover).run - 1);
+	struct decision decision = { true, json_bool(record, "flaky"), outcome_parse(json_str(record, "outcome")),
+				     quoted_attempt(handover, node, record) };
+
+	store_set_verdict(handover->store, present_run(handover), false,
+			  &(struct verdict_row){ node, decision, (int)json_int(record, "attempts", 1),
+						 time_in(record, "decided", time_in(run, "created", 0)), -1,
+						 json_bool(record, "retry_waived") });
+}
+
+static int take_of_node(struct handover *handover, const char *type, const cJSON *record, struct err *e)
+{
+	long node = store_find_node(handover->store, handover->campaign, json_str(record, "nodeid"));
+	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
+
+	if (!node)
+		return err_input(e, "'%.200s' is in no manifest", str_or(json_str(record, "nodeid"), ""));
+	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !outcome_is_verdict(outcome))
+		return err_input(e, "'%.40s' is no outcome", str_or(json_str(record, "outcome"), ""));
+	if (str_equal(type, "attempt"))
+		take_attempt(handover, node, record);
+	else if (str_equal(type, "result"))
+		take_result(handover, node, record);
+	else
+		store_add_correction(handover->store, handover->campaign, node, str_or(json_str(record, "was"), "?"),
+				     outcome, str_or(json_str(record, "reason"), ""), time_in(record, "time", 0));
+	return 0;
+}
+
+int handover_take_line(struct handover *handover, const char *line, struct err *e)
+{
+	SCOPED(json) cJSON *record = json_parse(line);
+	const char *type = json_str(record, "type");
+
+	if (!type || (!json_first(handover->runs) && !str_equal(type, "run")))
+		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
+	handover->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
+	if (str_equal(type, "run") &&
+	    (cJSON_GetArraySize(handover->runs) == MOST_RUNS || handover->run_values > MAX_JSON_VALUES))
+		return err_input(e, "an export has at most %d runs, described by %d values", MOST_RUNS,
+				 MAX_JSON_VALUES);
+	if (str_equal(type, "run"))
+		cJSON_AddItemToArray(handover->runs, json_steal(&record));
+	else if (str_equal(type, "manifest"))
+		return take_manifest_entry(handover, record, e);
+	else if (is_choice("attempt|result|correction", type))
+		return take_of_node(handover, type, record, e);
+	if (str_equal(type, "note")) {
+		json_set_str(record, "node", json_str(record, "nodeid"));
+		store_add_note(handover->store, handover->campaign, record, time_in(record, "time", 0));
+	}
+	return 0;
+}
+
+/* What does not pass as an option of ours is left out. */
+static cJSON *checked_options(const cJSON *theirs)
+{
+	static const char *const commands[] = { "submit", "rerun", "import" };
+	cJSON *options = cJSON_CreateObject();
+	struct err ignored;
+
+	JSON_EACH(option, cJSON_IsObject(theirs) ? theirs : NULL) {
+		SCOPED(json) cJSON *one = cJSON_CreateObject();
+
+		json_set(one, option->string, json_copy(option));
+		for (size_t i = 0; i < ARRAY_LEN(commands) && !is_choice("environment|cwd|campaign", option->string);
+		     i++) {
+			SCOPED(json) cJSON *checked = params_normalize(command_find(commands[i]), one, NULL, &ignored);
+
+			json_merge(options, checked);
+		}
+	}
+	json_set_bool(options, "handed_over", true);
+	return options;
+}
+
+static void store_findings(const struct handover *handover, struct scope scope, cJSON *findings)
+{
+	SCOPED(regex) struct regex *theirs = regex_of("^campaign rerun \\d+");
+	SCOPED(str) char *ours = xasprintf("campaign rerun %ld", scope.campaign);
+
+	JSON_EACH(finding, findings) {
+		SCOPED(buf) struct buf command = { 0 };
+
+		if (!json_str(finding, "signature") || !json_str(finding, "finding") ||
+		    !cJSON_GetStringValue(json_first(json_get(finding, "nodeids"))))
+			return;
+		buf_puts(&command, regex_search(theirs, json_str(finding, "rerun")) ? json_str(finding, "rerun") : "");
+		regex_replace(theirs, &command, ours);
+		json_set_str(finding, "rerun", str_or(command.data, NULL));
+	}
+	store_put_document(handover->store, scope, "imported_findings", findings);
+}
+
+static void store_history(const struct handover *handover, struct scope scope, const cJSON *run)
+{
+	JSON_EACH(stretch, json_get(run, "stretches"))
+		store_update_interval(
+			handover->store, store_begin_interval(handover->store, scope, time_in(stretch, "began", 0)),
+			json_num(stretch, "seconds", 0), str_or(json_str(stretch, "ended_by"), "cancelled"));
+	JSON_EACH(failure, json_get(run, "session_failures")) {
+		const cJSON *file = json_first(json_get(failure, "files"));
+
+		do
+			store_add_session_failure(handover->store, scope, cJSON_GetStringValue(file),
+						  str_or(json_str(failure, "message"), "?"),
+						  json_str(failure, "traceback"));
+		while (file && (file = file->next));
+	}
+}
+
+int handover_finish(struct handover *handover, struct err *e)
+{
+	if (!handover->nodes)
+		return err_input(e, "it has no node");
+	JSON_EACH(run, handover->runs) {
+		SCOPED(json) cJSON *options = checked_options(json_get(run, "options"));
+		double created = time_in(run, "created", 0);
+		struct scope scope = store_add_run(
+			handover->store, handover->campaign,
+			&(struct new_run){ run_kind_of(run) == KIND_TRIAL ? KIND_DIAGNOSTIC : run_kind_of(run),
+					   str_or(json_str(run, "setting"), SETTING_IMPORTED), NULL, options,
+					   created });
+		bool is_complete = str_equal(json_str(run, "state"), "completed") &&
+				   !store_tally(handover->store, scope).nodes[OUTCOME_PENDING];
+
+		store_freeze(handover->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
+		store_set_state(handover->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
+				is_complete ? json_str(run, "detail")
+					    : "it was not finished when it was exported, or the file is cut short",
+				time_in(run, "finished", created));
+		if (json_str(run, "invalid_reason"))
+			store_mark_invalid(handover->store, scope, json_str(run, "invalid_reason"));
+		if (cJSON_IsObject(json_get(run, "fingerprint")))
+			store_put_document(handover->store, scope, "fingerprint", json_get(run, "fingerprint"));
+		if (cJSON_IsArray(json_get(run, "findings")))
+			store_findings(handover, scope, json_get(run, "findings"));
+		store_history(handover, scope, run);
+	}
+	return 0;
+}
+
+void handover_drop(struct handover *handover)
+{
+	cJSON_Delete(handover->runs);
+	string_index_drop(&handover->attempts);
+	string_index_drop(&handover->batches);
+}

@@ -1,0 +1,524 @@
+/* pytest's terminal output in any style, perhaps of several processes one after another. */
+#include <math.h>
+#include <string.h>
+
+#include "common/regex.h"
+#include "common/text.h"
+#include "common/textfile.h"
+#include "daemon/import/console_log.h"
+#include "daemon/import/line.h"
+#include "daemon/import/unfinished_session.h"
+#include "proto/limits.h"
+
+enum pattern {
+	SECTION,
+	TOTALS,
+	LISTED,
+	TITLE,
+	CAPTURED,
+	LOST,
+	FATAL,
+	XDIST,
+	PLATFORM,
+	MACHINE,
+	BACKEND,
+	DOTS,
+	COLLECTED,
+	STOPPED,
+	BROKEN,
+	PATTERN_COUNT
+};
+static const char *const PATTERNS[] = {
+	/* What a test left without a newline may come before a banner. */
+	[SECTION] = "(?|^=++ (.*?) =+$|(?<!=)={10,}+ (test session starts) =+$|^-++ (generated xml|coverage:) )",
+	[TOTALS] = (TOTALS_LINE),
+	[LISTED] = ("^" COLLECTED_LINE),
+	[TITLE] = "^_++ (?:ERROR at \\w+ of |(ERROR collecting )|\\[doctest\\] )?([^_ ].*?) _+$",
+	[CAPTURED] = "^-++ Captured \\w+ \\w+ -+$",
+	[LOST] = "^worker '\\w+' crashed while running ['\"](.*)['\"]$",
+	[FATAL] = "(Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating).*)",
+	[XDIST] = "^scheduling tests via ",
+	[PLATFORM] = "^platform (\\w+) -- (Python \\d+\\.\\d+)",
+	/* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
+	[MACHINE] = "^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))",
+	/* PyTorch announces a backend, and names the folder of its reports before and after each process. */
+	[BACKEND] =
+		("^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
+		 "(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)"),
+	/* With -q this is all that a process has printed when it is killed. */
+	[DOTS] = "^[.sxXFER]++ *\\[ *\\d+%\\]$",
+	[COLLECTED] =
+		("^(?|(?:collecting \\.\\.\\. )?collected .*?(\\d{1,9}) selected$|(?:collecting \\.\\.\\. )?collected (\\d{1,9}) item|"
+		 "Running (\\d{1,9}) items in this shard|\\d+ workers? \\[(\\d{1,9}) items?\\]|gw0 \\[(\\d{1,9})\\])"),
+	[STOPPED] = "!{3,}+ (?:xdist\\.dsession\\.Interrupted: )?stopping after \\d+ failures !+$",
+	/* A long reason leaves room for only one mark on each side. */
+	[BROKEN] =
+		("(?|^!++ ((?:[\\w.]+\\.)?(?:KeyboardInterrupt|Interrupted|Exit\\b|session-timeout).*?)(?: !+)?$|(?<!!)!{10,}+ (KeyboardInterrupt) !+$|"
+		 "(INTERNALERROR)> |^=* ?(xdist: maximum crashed workers reached)|^(FAIL Required test coverage of .*))"),
+};
+
+enum section { RESULTS, FAILURES, ERRORS, RERUNS, SUMMARY, RERUN_SUMMARY, ELSEWHERE, START, NO_SECTION };
+
+/* One pytest process. */
+struct process {
+	struct session *session;
+	size_t first_attempt;
+	enum section section;
+	bool has_header, has_summary, has_words, has_dots, is_verbose, is_xdist;
+	bool resumes;     /* PyTorch's plugin has left out the tests that an earlier process ran */
+	bool has_stopped; /* at a failure, as -x asks */
+	long collected;   /* 0 if the log does not say */
+	char *broken;     /* pytest's words for why the session went wrong as a whole */
+	char *platform, *root;
+	struct buf *traceback; /* the one being read, or NULL */
+	bool in_captured;      /* the output of a test, which may have run a pytest of its own */
+	long nested;           /* how many of those have begun and not ended */
+};
+
+struct reader {
+	struct imported *imported;
+	const char *name, *job;
+	char *machine, *backend;
+	struct unfinished unfinished;
+	struct regex *patterns[PATTERN_COUNT];
+	struct line_parser *parser;
+	long finished; /* processes */
+	struct process process;
+
+	/* pytest prints exactly one word between an id and the next. This is the likeliest so far. */
+	struct test_line running;
+	bool word_follows_id; /* on the same line */
+	char *crash;
+	const char *signal;
+};
+
+static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
+{
+	return regex_search(reader->patterns[pattern], line);
+}
+
+static char *group(const struct reader *reader, enum pattern pattern, const char *line, unsigned number)
+{
+	return regex_group(reader->patterns[pattern], line, number);
+}
+
+/* Only the test's id, printed again as the `next`, bears out that RERUN was pytest's word. */
+static void add_result(struct reader *reader, const char *next)
+{
+	struct test_line *running = &reader->running;
+	unsigned words = running->words | WORD_BIT(running->result.word);
+	unsigned others = words & ~WORD_BIT(WORD_RERUN);
+	bool has_progress = running->certainty == WORD_WITH_PROGRESS;
+
+	if (running->result.word >= WORD_SUBFAILED || !others || (has_progress && running->result.word == WORD_RERUN)) {
+		session_add_result(reader->process.session, running->nodeid, &running->result);
+	} else if (words != others && !has_progress && str_equal(next, running->nodeid)) {
+		session_add_result(reader->process.session, running->nodeid,
+				   &(struct reported){ .word = WORD_RERUN, .seconds = NAN });
+	} else if (others & (others - 1)) {
+		session_add_doubt(reader->process.session, running->nodeid, &running->result, others, has_progress);
+	} else {
+		running->result.word = (enum word)__builtin_ctz(others);
+		session_add_result(reader->process.session, running->nodeid, &running->result);
+	}
+}
+
+/* Unless pytest `went_on`, it may never have printed a word, and only a clear one is believed. */
+static void end_test(struct reader *reader, bool went_on, const char *next)
+{
+	const struct test_line *running = &reader->running;
+	bool has_word = went_on ? running->certainty > NO_WORD
+				: running->certainty == WORD_WITH_PROGRESS ||
+					  (running->certainty == WORD_ALONE && reader->word_follows_id);
+
+	if (has_word)
+		add_result(reader, next);
+	if (reader->crash && (!has_word || (!went_on && running->certainty < WORD_WITH_PROGRESS)))
+		session_add_crash(reader->process.session, running->nodeid, reader->signal, reader->crash);
+	test_line_drop(&reader->running);
+	str_assign(&reader->crash, NULL);
+}
+
+static void read_crash(struct reader *reader, const char *line)
+{
+	static const char *const signals[][2] = { { "Aborted", "SIGABRT" },
+						  { "Segmentation fault", "SIGSEGV" },
+						  { "Bus error", "SIGBUS" },
+						  { "Illegal instruction", "SIGILL" },
+						  { "Floating", "SIGFPE" } };
+
+	/* With xdist it could be any worker's. */
+	if (reader->crash || reader->process.is_xdist || !matches(reader, FATAL, line))
+		return;
+	SCOPED(str) char *what = group(reader, FATAL, line, 2);
+
+	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
+		if (str_equal(what, signals[i][0]))
+			reader->signal = signals[i][1];
+	reader->crash = group(reader, FATAL, line, 1);
+}
+
+static void read_later_word(struct reader *reader, const char *text)
+{
+	struct test_line *running = &reader->running;
+	SCOPED(test_line) struct test_line line = { 0 };
+
+	if (running->certainty > NO_WORD)
+		running->words |= WORD_BIT(running->result.word) & (WORD_BIT(WORD_SUBFAILED) - 1);
+	running->words |= line_words(reader->parser, text);
+	if (running->certainty == WORD_WITH_PROGRESS || !line_parse_word(reader->parser, text, &line) ||
+	    line.certainty < running->certainty)
+		return;
+	free(running->result.message);
+	running->result = line.result;
+	running->certainty = line.certainty;
+	line.result.message = NULL;
+	str_assign(&reader->crash, NULL);
+}
+
+static void read_summary(struct reader *reader, const char *text)
+{
+	SCOPED(test_line) struct test_line line = { 0 };
+
+	if (line_parse_summary(reader->parser, text, reader->process.session, &line))
+		session_add_summary(reader->process.session, line.nodeid, &line.result);
+}
+
+static void read_result(struct reader *reader, const char *text)
+{
+	struct process *process = &reader->process;
+	SCOPED(test_line) struct test_line line = { 0 };
+
+	if (line_parse_xdist(reader->parser, text, process->session, &line)) {
+		process->has_words = process->is_verbose = process->is_xdist = true;
+		test_line_drop(&reader->running);
+		str_assign(&reader->crash, NULL);
+		session_add_result(process->session, line.nodeid, &line.result);
+		return;
+	}
+	if (line_parse_start(reader->parser, text, process->is_xdist, &line)) {
+		end_test(reader, true, line.nodeid);
+		process->is_verbose = true;
+		session_begin_node(process->session, line.nodeid);
+		if (!process->is_xdist) {
+			reader->running = line;
+			reader->word_follows_id = line.certainty >= WORD_ALONE;
+			line = (struct test_line){ 0 };
+		}
+	} else if (reader->running.nodeid) {
+		read_later_word(reader, text);
+	} else if (!reader->finished && !process->has_header) {
+		/* The end of a log, cut off below the summary's banner. */
+		read_summary(reader, text);
+	}
+	process->has_words |= reader->running.certainty >= WORD_ALONE;
+	if (reader->running.nodeid)
+		read_crash(reader, text);
+}
+
+static void read_traceback(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+
+	if (matches(reader, TITLE, line)) {
+		SCOPED(str) char *collecting = group(reader, TITLE, line, 1);
+		SCOPED(str) char *title = group(reader, TITLE, line, 2);
+		enum word word = process->section == RERUNS   ? WORD_RERUN
+				 : process->section == ERRORS ? WORD_ERROR
+							      : WORD_FAILED;
+
+		process->in_captured = false;
+		process->traceback = collecting && (str_ends(title, ".py") || !strchr(title, ' '))
+					     ? session_add_uncollected(process->session, title)
+					     : session_add_traceback(process->session, word, title);
+		return;
+	}
+	/* xdist gives a crash only its file as a title. */
+	if (matches(reader, LOST, line)) {
+		SCOPED(str) char *nodeid = group(reader, LOST, line, 1);
+
+		process->traceback = session_add_traceback_of(process->session, nodeid);
+	}
+	if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES)
+		buf_printf(process->traceback, "%s\n", line);
+}
+
+static void read_setting(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+
+	process->is_xdist |= matches(reader, XDIST, line);
+	process->has_dots |= matches(reader, DOTS, line);
+	process->resumes |= str_starts(line, "stepcurrent: skipping ");
+	if (!process->is_verbose && matches(reader, COLLECTED, line))
+		process->collected = log_number(reader->patterns[COLLECTED], line, 1);
+	if (!process->root && str_starts(line, "rootdir: "))
+		process->root = xstrndup(line + strlen("rootdir: "), strcspn(line, ",") - strlen("rootdir: "));
+	if (!process->platform && matches(reader, PLATFORM, line)) {
+		SCOPED(str) char *system = group(reader, PLATFORM, line, 1);
+		SCOPED(str) char *python = group(reader, PLATFORM, line, 2);
+
+		process->platform = xasprintf("%s %s", system, python);
+	} else if (!process->has_header && !process->is_verbose && matches(reader, MACHINE, line)) {
+		free(reader->machine);
+		reader->machine = group(reader, MACHINE, line, 1);
+	}
+}
+
+static void begin_process(struct reader *reader)
+{
+	reader->process = (struct process){ .session = session_new(reader->imported),
+					    .first_attempt = reader->imported->attempt_count };
+}
+
+static void drop_process(struct process *process)
+{
+	session_drop(&process->session);
+	free(process->broken);
+	free(process->platform);
+	free(process->root);
+}
+
+static long count_results(const struct totals *totals)
+{
+	long sum = 0;
+
+	for (enum total total = TOTAL_FAILED; total < TOTAL_RERUNS; total++)
+		sum += totals->of[total];
+	return sum;
+}
+
+/* Fails the job unless the log proves that the process ran to its end, and names all that failed in it. */
+static void check_ending(struct reader *reader, const struct totals *counted, const struct totals *named,
+			 const char *where)
+{
+	struct imported *imported = reader->imported;
+	const struct process *process = &reader->process;
+	struct ending ending = { .first_attempt = process->first_attempt,
+				 .collected = process->collected,
+				 .resumes = process->resumes };
+	SCOPED(str) char *complaint = NULL;
+
+	for (size_t i = process->first_attempt; (!counted || process->broken) && i < imported->attempt_count; i++)
+		if (imported->attempts[i].outcome == OUTCOME_INTERRUPTED)
+			import_mark_cut_short(&imported->attempts[i]);
+	if (process->broken)
+		import_fail_job(imported, xasprintf("%s: pytest says: %.500s", where, process->broken), NULL);
+	else if (!counted)
+		complaint = xasprintf("%s ends before pytest's totals, so tests may not have run", where);
+	else if (process->has_stopped && (!process->collected || count_results(counted) < process->collected))
+		complaint = xasprintf("%s: pytest stopped at a failure, so later tests did not run", where);
+	if (counted && totals_failures(counted) > totals_failures(named))
+		import_fail_job(imported,
+				xasprintf("%s: pytest counts a failure or an error that the log does not name", where),
+				NULL);
+	ending.complaint = complaint;
+	ending.has_totals = counted;
+	unfinished_follow(&reader->unfinished, imported, &ending);
+}
+
+/* `counted` is NULL if it printed no totals. */
+static void end_process(struct reader *reader, const struct totals *counted)
+{
+	struct imported *imported = reader->imported;
+	struct process *process = &reader->process;
+	SCOPED(buf) struct buf where = { 0 };
+
+	buf_printf(&where, "%s%s%.200s", reader->name, reader->job ? ", job " : "", str_or(reader->job, ""));
+	if (reader->finished)
+		buf_printf(&where, ", session %ld", reader->finished + 1);
+	end_test(reader, counted && !process->broken, NULL);
+	struct totals named = session_finish(process->session, counted, where.data);
+
+	import_set_origin(imported, process->first_attempt, ORIGIN_HOST, str_or(reader->job, reader->machine));
+	import_set_origin(imported, process->first_attempt, ORIGIN_PLATFORM, process->platform);
+	import_set_origin(imported, process->first_attempt, ORIGIN_PROJECT, process->root);
+	import_set_origin(imported, process->first_attempt, ORIGIN_BACKEND, reader->backend);
+	if (counted || process->has_header || process->has_dots || process->broken ||
+	    imported->attempt_count > process->first_attempt) {
+		reader->finished++;
+		imported->process_count++;
+		for (size_t i = process->first_attempt; i < imported->attempt_count; i++) {
+			imported->attempts[i].process = imported->process_count;
+			imported->attempts[i].is_retry = process->resumes;
+		}
+		mismatches_check_log(&imported->mismatches, reader->name, where.data, counted, &named,
+				     process->is_verbose);
+		check_ending(reader, counted, &named, where.data);
+	}
+	drop_process(process);
+}
+
+/* A process that died leaves no totals, so only the next announcement may show that it is over. */
+static void read_backend(struct reader *reader, const char *line)
+{
+	SCOPED(str) char *backend = group(reader, BACKEND, line, 1);
+	SCOPED(str) char *method = group(reader, BACKEND, line, 2);
+
+	if (*line != '-') {
+		end_process(reader, NULL);
+		begin_process(reader);
+	}
+	free(reader->backend);
+	reader->backend = xasprintf("dist-%s%s%s", backend, method ? "-init-" : "", str_or(method, ""));
+}
+
+/* Returns whether the line is one in which pytest says why the session ends early or badly. */
+static bool read_ending(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+
+	if (process->nested)
+		return false;
+	if (strstr(line, "!!!") && matches(reader, STOPPED, line)) {
+		process->has_stopped = true;
+		return true;
+	}
+	if (!matches(reader, BROKEN, line))
+		return false;
+	if (!process->broken)
+		process->broken = group(reader, BROKEN, line, 1);
+	end_test(reader, false, NULL);
+	return true;
+}
+
+/* The ids that --collect-only prints look like tests that began. */
+static void forget_listed(struct reader *reader)
+{
+	struct process *process = &reader->process;
+
+	test_line_drop(&reader->running);
+	str_assign(&reader->crash, NULL);
+	drop_process(process);
+	import_forget(reader->imported, process->first_attempt);
+	begin_process(reader);
+}
+
+static bool read_totals(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+
+	if (matches(reader, LISTED, line) && !process->has_words && !process->in_captured)
+		forget_listed(reader);
+	else if (process->nested && *line == '=' && matches(reader, LISTED, line))
+		process->nested--;
+	if (!matches(reader, TOTALS, line))
+		return false;
+	SCOPED(str) char *frame = group(reader, TOTALS, line, 1);
+	SCOPED(str) char *parts = group(reader, TOTALS, line, 2);
+	struct totals counted = totals_parse(parts);
+
+	if (process->nested) {
+		process->nested -= frame != NULL;
+		return false;
+	}
+	/* Only -q leaves the frame out, and the header with it. So this is a test's output. */
+	if (!frame && process->has_header && (process->in_captured || reader->running.nodeid))
+		return false;
+	end_process(reader, &counted);
+	begin_process(reader);
+	return true;
+}
+
+/* Tests print banners too, so only pytest's own titles count. */
+static enum section section_titled(const char *title)
+{
+	static const struct {
+		const char *title;
+		enum section section;
+	} sections[] = { { "test session starts", START },
+			 { "FAILURES", FAILURES },
+			 { "ERRORS", ERRORS },
+			 { "RERUNS", RERUNS },
+			 { "short test summary info", SUMMARY },
+			 { "rerun test summary info", RERUN_SUMMARY },
+			 { "PASSES", ELSEWHERE },
+			 { "XFAILURES", ELSEWHERE },
+			 { "XPASSES", ELSEWHERE },
+			 { "tests coverage", ELSEWHERE },
+			 { "coverage:", ELSEWHERE },
+			 { "generated xml", ELSEWHERE } };
+
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++)
+		if (str_equal(title, sections[i].title))
+			return sections[i].section;
+	return str_starts(title, "warnings summary") || str_starts(title, "slowest ") ? ELSEWHERE : NO_SECTION;
+}
+
+static bool read_section(struct reader *reader, const char *line)
+{
+	struct process *process = &reader->process;
+	SCOPED(str) char *title = matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
+	enum section section = section_titled(title);
+
+	process->nested += section == START && process->in_captured;
+	if (section == NO_SECTION || process->nested)
+		return false;
+	/* With -qq, only the order of the sections tells that another process has begun. */
+	if (section == START || (process->has_summary && section != ELSEWHERE)) {
+		end_process(reader, NULL);
+		begin_process(reader);
+	}
+	end_test(reader, true, NULL);
+	process->section = section == START ? RESULTS : section;
+	process->has_header |= section == START;
+	process->has_summary |= section == SUMMARY;
+	process->traceback = NULL;
+	process->in_captured = false;
+	return true;
+}
+
+static void read_line(struct reader *reader, char *line)
+{
+	struct process *process = &reader->process;
+
+	line_learn_paths(reader->parser, line);
+	if (strlen(line) > 2 * (size_t)MAX_NODEID_BYTES)
+		line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
+	for (char *end = line + strlen(line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
+		*--end = '\0';
+	if (!process->nested && matches(reader, BACKEND, line) && (*line == '-' || !process->in_captured))
+		read_backend(reader, line);
+	if (read_totals(reader, line) || read_section(reader, line) || read_ending(reader, line))
+		return;
+	if (reader->finished && !process->has_header && !process->is_verbose && !process->has_dots &&
+	    matches(reader, FATAL, line))
+		import_fail_job(reader->imported,
+				xasprintf("%s: Python crashed after pytest's totals: %.200s", reader->name, line),
+				NULL);
+	if (process->section == RESULTS) {
+		read_setting(reader, line);
+		read_result(reader, line);
+	} else if (process->section == SUMMARY || process->section == RERUN_SUMMARY) {
+		read_summary(reader, line);
+	} else if (process->section != ELSEWHERE && !process->nested) {
+		read_traceback(reader, line);
+	} else if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES) {
+		buf_printf(process->traceback, "%s\n", line);
+	}
+	process->in_captured |= process->section != RESULTS && matches(reader, CAPTURED, line);
+}
+
+void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name)
+{
+	SCOPED(line_parser) struct line_parser *parser = line_parser_new();
+	struct reader reader = { .imported = imported, .name = name, .parser = parser };
+
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		reader.patterns[i] = regex_of(PATTERNS[i]);
+	ARRAY_EACH(job, log->jobs, log->job_count) {
+		char *rest = job->text.data;
+
+		reader.job = job->name;
+		reader.finished = 0;
+		begin_process(&reader);
+		for (char *line; (line = text_next_line(&rest));)
+			read_line(&reader, line);
+		end_process(&reader, NULL);
+		unfinished_close(&reader.unfinished, imported);
+		str_assign(&reader.backend, NULL);
+	}
+	for (size_t i = 0; i < PATTERN_COUNT; i++)
+		regex_drop(&reader.patterns[i]);
+	free(reader.machine);
+}

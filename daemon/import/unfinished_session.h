@@ -1,0 +1,33 @@
+/*
+ * unfinished_session.h - a pytest process that ended before its last test, and the processes that finish its work.
+ *
+ * After a crash or a failure, PyTorch's runner starts one process to retry that test and another for the rest. Such a
+ * job has run to its end if these processes have, between them, all the tests that the first one collected.
+ */
+#pragma once
+
+#include "common/index.h"
+#include "daemon/import/import.h"
+
+/* How a process ended. Its attempts are the last of the import. */
+struct ending {
+	size_t first_attempt;
+	long collected; /* 0 if the log does not say */
+	bool resumes;   /* it says that it goes on where an earlier process ended */
+	bool has_totals;
+	const char *complaint; /* why tests may be missing; NULL if it ran to its end */
+};
+
+/* A zeroed one stands for no such process. */
+struct unfinished {
+	char *complaint;
+	long collected, seen;
+	struct string_index tests; /* those that were seen */
+	bool is_made_good;
+};
+
+/* For each process of a job, in order. */
+void unfinished_follow(struct unfinished *unfinished, struct imported *imported, const struct ending *ending);
+
+/* Fails the job if the work was not finished, and zeroes `unfinished`. */
+void unfinished_close(struct unfinished *unfinished, struct imported *imported);

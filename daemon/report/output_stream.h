@@ -1,0 +1,16 @@
+/* output_stream.h - where a long answer is written, so that only a piece of it is ever in memory. */
+#pragma once
+
+#include "common/buf.h"
+
+struct output_stream {
+	struct buf text;
+	void (*drain)(struct output_stream *output_stream);
+};
+
+/* Called between two records, since no string may be cut. */
+static inline void output_stream_pause(struct output_stream *output_stream)
+{
+	if (output_stream->text.len > 256 << 10)
+		output_stream->drain(output_stream);
+}

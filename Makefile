@@ -9,8 +9,8 @@ PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark
-# The option tables fill structs partly by position, and callbacks have the parameters that libuv gives them.
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
+# Callbacks have the parameters that libuv gives them.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter
 # The simulator loads the same objects as a shared library.
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -DCTEST_GATE_PATH='"$(CTEST_GATE)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread

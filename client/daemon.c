@@ -179,7 +179,9 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
 cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *takes_text, void *context, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { method, (cJSON *)params, .context = context, .takes_text = takes_text };
+	struct exchange exchange = {
+		.method = method, .params = (cJSON *)params, .context = context, .takes_text = takes_text
+	};
 	bool repeatable =
 		!is_choice("submit|rerun|bisect|diagnose|import|note|correct|invalidate|remove|cancel", method);
 
@@ -200,7 +202,7 @@ cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(co
 		    struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { method, (cJSON *)params, .suffices = suffices };
+	struct exchange exchange = { .method = method, .params = (cJSON *)params, .suffices = suffices };
 
 	exchange.connection = connection;
 	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) >= UNHEARD; tries++)
@@ -211,7 +213,7 @@ cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(co
 cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { method, (cJSON *)params };
+	struct exchange exchange = { .method = method, .params = (cJSON *)params };
 
 	*stopped = home && daemon_was_stopped(home);
 	if (home && !*stopped)
@@ -222,7 +224,7 @@ cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struc
 cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { method, params, heard, context };
+	struct exchange exchange = { .method = method, .params = params, .heard = heard, .context = context };
 	int sudden_losses = 0;
 
 	for (enum ending ending; home && (ending = try_once(home, &exchange, e)) >= STOPPING;) {

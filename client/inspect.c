@@ -74,7 +74,10 @@ static int follow(struct invocation *call, cJSON *first, struct err *e)
 	SCOPED(str) char *nodeid = is_node ? xstrdup(json_str(only, "nodeid")) : NULL;
 	SCOPED(str) char *id = xasprintf(json_int(reply, "run", 0) ? "%ld:%ld" : "%ld", json_int(reply, "id", 0),
 					 json_int(reply, "run", 0));
-	struct follower follower = { screen_for_stdout(), NULL, cJSON_CreateObject(), cJSON_CreateObject() };
+	struct follower follower = { .screen = screen_for_stdout(),
+				     .heading = NULL,
+				     .headings = cJSON_CreateObject(),
+				     .cursors = cJSON_CreateObject() };
 
 	json_set_str(call->params, "campaign", id);
 	json_set_str(call->params, "target", is_node ? json_str(only, "slot") : json_str(reply, "target"));

@@ -64,10 +64,11 @@ static void give_terminal_back(void)
 /* Waits for the next frame, and returns the slot whose output it is to show. */
 static int await_key(int shown, int slots)
 {
-	struct pollfd keys = { mode_changed && isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp()
-				       ? STDIN_FILENO
-				       : -1,
-			       POLLIN, 0 };
+	struct pollfd keys = { .fd = mode_changed && isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp()
+					     ? STDIN_FILENO
+					     : -1,
+			       .events = POLLIN,
+			       .revents = 0 };
 	char key = 0;
 
 	if (poll(&keys, 1, FRAME_MS) > 0 && read(STDIN_FILENO, &key, 1) == 1)

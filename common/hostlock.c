@@ -64,8 +64,10 @@ struct lock_holder hostlock_holder(const char *name)
 	long pid = range.l_pid > 0 ? range.l_pid : 0;
 	SCOPED(str) char *path = xasprintf("/proc/%ld", pid);
 
-	return (struct lock_holder){ true, (uint32_t)(range.l_len - 1), pid,
-				     stat(path, &process) == 0 ? (long)process.st_uid : -1 };
+	return (struct lock_holder){ .exists = true,
+				     .tag = (uint32_t)(range.l_len - 1),
+				     .pid = pid,
+				     .uid = stat(path, &process) == 0 ? (long)process.st_uid : -1 };
 }
 
 void hostlock_join(const char *name, uint32_t tag)

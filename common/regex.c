@@ -32,8 +32,9 @@ struct regex *regex_compile(const char *pattern, const char *what, struct err *e
 	struct regex *regex = xcalloc(1, sizeof *regex);
 
 	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-	*regex = (struct regex){ code, pcre2_match_data_create_from_pattern(code, NULL),
-				 pcre2_match_context_create(NULL) };
+	*regex = (struct regex){ .code = code,
+				 .match = pcre2_match_data_create_from_pattern(code, NULL),
+				 .limits = pcre2_match_context_create(NULL) };
 	pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
 	return regex;
 }

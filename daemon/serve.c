@@ -173,7 +173,9 @@ static int take_lock(const char *home, enum start start, struct err *e)
 
 static int run(const char *home, enum start start, struct err *e)
 {
-	static const struct engine_handlers handlers = { plan, on_committed, on_stopped };
+	static const struct engine_handlers handlers = { .plan = plan,
+							 .committed = on_committed,
+							 .stopped = on_stopped };
 	int activated = service_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
@@ -192,7 +194,7 @@ static int run(const char *home, enum start start, struct err *e)
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
 	prepare_process(uv);
 	known_secrets_recall(home);
-	masking_learn_from(&(struct strv){ environ });
+	masking_learn_from(&(struct strv){ .items = environ });
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
 	background_start();

@@ -46,7 +46,7 @@ static const struct {
 		ENUM_FIELD("outcome", struct message, account.outcome, OUTCOME_NAMES, OUTCOME_UNKNOWN),
 		ENUM_FIELD("cause", struct message, account.cause, CAUSE_NAMES, CAUSE_NONE),
 		ENUM_FIELD("waits", struct message, attempt.waits, WAITINGS, NOT_WAITING),
-		{ "reruns", offsetof(struct message, attempt.reruns), FIELD_LIST, RERUN, sizeof(struct account) },
+		{ .key = "reruns", .offset = offsetof(struct message, attempt.reruns), .type = FIELD_LIST, .parts = RERUN, .size = sizeof(struct account) },
 		WORDS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),
 	[MESSAGE_UNREAD] = TYPE("unread", OWN(process), OWN(unread)),
 	[MESSAGE_WANTS_ALL] = TYPE("wants_all", OWN(process)),

@@ -28,7 +28,7 @@ static const struct {
 		OF(start, title)),
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last), OF(lease, upcoming),
 		OF(lease, upcoming_count),
-		{ "nodes", offsetof(struct order, lease.nodes), FIELD_LIST, LEASED, sizeof(struct leased) }),
+		{ .key = "nodes", .offset = offsetof(struct order, lease.nodes), .type = FIELD_LIST, .parts = LEASED, .size = sizeof(struct leased) }),
 	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),

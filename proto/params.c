@@ -160,9 +160,13 @@ int params_unknown_option(const struct command *command, const char *name, struc
 /* Params that have no option of their own. */
 static const struct option *find_implied(const struct command *command, const char *name)
 {
-	static const struct option pytest_args = { "pytest-args", ARG_TEXT, "words", .many = true };
-	static const struct option environment = { "environment", ARG_TEXT, "NAME=VALUE strings", .many = true };
-	static const struct option cwd = { "cwd", ARG_PATH, "a folder" };
+	static const struct option pytest_args = {
+		.name = "pytest-args", .type = ARG_TEXT, .value = "words", .many = true
+	};
+	static const struct option environment = {
+		.name = "environment", .type = ARG_TEXT, .value = "NAME=VALUE strings", .many = true
+	};
+	static const struct option cwd = { .name = "cwd", .type = ARG_PATH, .value = "a folder" };
 
 	if (command->takes_pytest_args && is_choice("pytest_args|pytest-args", name))
 		return &pytest_args;
@@ -187,7 +191,8 @@ cJSON *params_normalize(const struct command *command, const cJSON *params, cons
 		if (cJSON_IsNull(given))
 			continue;
 		snprintf(label, sizeof label, "%s%s", argument ? "" : "--", argument ? option->value : option->name);
-		cJSON *value = convert((struct value){ option, label, NULL, cwd }, given, e);
+		cJSON *value =
+			convert((struct value){ .option = option, .label = label, .text = NULL, .cwd = cwd }, given, e);
 
 		if (!value)
 			return NULL;
@@ -228,6 +233,7 @@ void params_add_defaults(const struct command *command, cJSON *params)
 		struct err ignored;
 
 		json_set(params, option_key(option).text,
-			 convert((struct value){ option, "", NULL, NULL }, fallback, &ignored));
+			 convert((struct value){ .option = option, .label = "", .text = NULL, .cwd = NULL }, fallback,
+				 &ignored));
 	}
 }

@@ -57,8 +57,9 @@ void take_over_export(struct request *request)
 	}
 	struct taking *taking = xcalloc(1, sizeof *taking);
 
-	*taking = (struct taking){
-		request, { loop.store, store_add_campaign(loop.store, name, wall_now()), .runs = cJSON_CreateArray() }
-	};
+	*taking = (struct taking){ request,
+				   { .store = loop.store,
+				     .campaign = store_add_campaign(loop.store, name, wall_now()),
+				     .runs = cJSON_CreateArray() } };
 	feed_start(json_first(json_get(request->params, "files"))->valuestring, &handlers, taking);
 }

@@ -162,7 +162,7 @@ static void begin_digest(void)
 		return;
 	struct digesting *digesting = xcalloc(1, sizeof *digesting);
 
-	*digesting = (struct digesting){ run, .outages = loop.outages };
+	*digesting = (struct digesting){ .run = run, .outages = loop.outages };
 	maintenance.is_digesting = true;
 	offload(make_digest, on_digest_made, digesting);
 }

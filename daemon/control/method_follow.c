@@ -90,7 +90,7 @@ static void look_for_event(void *context, const char *text)
 
 static bool reply_at_event(struct request *request)
 {
-	struct vigil vigil = { json_str(request->params, "for") };
+	struct vigil vigil = { .kind = json_str(request->params, "for") };
 	long before = request->cursor;
 
 	request->cursor =

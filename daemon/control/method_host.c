@@ -110,7 +110,12 @@ void handle_doctor(struct request *request)
 	else
 		argv_for_role(&argv, "doctor", json_str(request->params, "python"));
 	env_set(&env, "CAMPAIGN_HOME", loop.home);
-	run_task(&(struct task_spec){ &argv, &env, json_str(request->params, "cwd"), NULL, DOCTOR_TIMEOUT, NULL },
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &env,
+				      .cwd = json_str(request->params, "cwd"),
+				      .input = NULL,
+				      .timeout = DOCTOR_TIMEOUT,
+				      .secrets = NULL },
 		 on_examined, request);
 }
 

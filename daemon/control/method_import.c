@@ -80,10 +80,13 @@ static int begin_node(struct importing *importing, const char *nodeid, bool is_d
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
 	str_assign(&importing->nodeid, nodeid);
-	importing->node = store_add_node(
-		loop.store, importing->run, importing->is_new,
-		&(struct new_node){ store_add_suite(loop.store, campaign, file, NULL), importing->position++, nodeid,
-				    false, is_disabled ? "disabled" : NULL, is_disabled ? "disabled" : NULL });
+	importing->node = store_add_node(loop.store, importing->run, importing->is_new,
+					 &(struct new_node){ .suite = store_add_suite(loop.store, campaign, file, NULL),
+							     .position = importing->position++,
+							     .nodeid = nodeid,
+							     .serial = false,
+							     .exclusion_cause = is_disabled ? "disabled" : NULL,
+							     .exclusion_reason = is_disabled ? "disabled" : NULL });
 	if (is_disabled)
 		return 0;
 	SHA256Update(&importing->manifest, (const uint8_t *)nodeid, strlen(nodeid));
@@ -114,14 +117,19 @@ static int store_attempt(void *owner, const char *line, struct err *e)
 				       .message = json_str(record, "message"),
 				       .traceback = json_str(record, "traceback"),
 				       .output = json_str(record, "output") };
-	struct decision decision = { true, json_bool(record, "flaky"), attempt.outcome,
-				     store_add_attempt(loop.store, importing->run, &attempt) };
+	struct decision decision = { .is_verdict = true,
+				     .flaky = json_bool(record, "flaky"),
+				     .outcome = attempt.outcome,
+				     .attempt = store_add_attempt(loop.store, importing->run, &attempt) };
 
 	if (!json_get(record, "attempts"))
 		return 0;
-	store_set_verdict(
-		loop.store, importing->run, importing->is_new,
-		&(struct verdict_row){ attempt.node, decision, (int)json_int(record, "attempts", 1), wall_now(), -1 });
+	store_set_verdict(loop.store, importing->run, importing->is_new,
+			  &(struct verdict_row){ .node = attempt.node,
+						 .decision = decision,
+						 .attempts = (int)json_int(record, "attempts", 1),
+						 .time = wall_now(),
+						 .expected = -1 });
 	if (!isnan(attempt.duration))
 		store_remember_duration(loop.store, SETTING_IMPORTED, importing->nodeid, attempt.duration);
 	return 0;
@@ -161,7 +169,11 @@ static void add_run(struct importing *importing)
 	json_set(options, "files", json_copy(json_get(params, "files")));
 	json_set_str(options, "revision", revision);
 	store_add_run(loop.store, importing->run.campaign,
-		      &(struct new_run){ KIND_IMPORT, SETTING_IMPORTED, code, options, wall_now() });
+		      &(struct new_run){ .kind = KIND_IMPORT,
+					 .setting = SETTING_IMPORTED,
+					 .code = code,
+					 .options = options,
+					 .created = wall_now() });
 	store_freeze(loop.store, importing->run, SHA256End(&importing->manifest, (struct digest){ 0 }.hex));
 	store_set_state(loop.store, importing->run, RUN_COMPLETED, NULL, NULL, wall_now());
 	store_job_failures(importing);
@@ -291,7 +303,7 @@ void handle_import(struct request *request)
 	SCOPED(strv) struct strv env = { 0 };
 	struct err e;
 
-	*importing = (struct importing){ request, fs_open_spool(loop.home) };
+	*importing = (struct importing){ .request = request, .converted = fs_open_spool(loop.home) };
 	if (importing->converted < 0) {
 		err_format(&e, ERR_SYSTEM, "cannot write in %s: %s", loop.home, strerror(errno));
 		request_fail(request, &e);
@@ -308,6 +320,6 @@ void handle_import(struct request *request)
 
 	argv_for_role(&argv, "import", NULL);
 	self_environment("", &env);
-	run_task(&(struct task_spec){ &argv, &env, .input = input, .timeout = CONVERSION_TIMEOUT }, on_converted,
-		 importing);
+	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .input = input, .timeout = CONVERSION_TIMEOUT },
+		 on_converted, importing);
 }

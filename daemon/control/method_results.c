@@ -240,8 +240,12 @@ static int write_report(struct query *query, struct err *e)
 
 	if (!skip_rules)
 		return -1;
-	struct report_source source = { query->store, query->scope, query->other, json_first(query->status),
-					signer,       skip_rules };
+	struct report_source source = { .store = query->store,
+					.scope = query->scope,
+					.baseline = query->other,
+					.status = json_first(query->status),
+					.signer = signer,
+					.skip_rules = skip_rules };
 	SCOPED(json) cJSON *outline = str_equal(format, "md") ? report_outline(source, query->status) : NULL;
 
 	if (str_equal(format, "json"))
@@ -275,8 +279,11 @@ void handle_report(struct request *request)
 static int write_summary(struct query *query, struct err *e)
 {
 	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
-	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ query->store, query->scope, NO_OTHER,
-										   query->status, signer })
+	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ .store = query->store,
+										   .scope = query->scope,
+										   .baseline = NO_OTHER,
+										   .status = query->status,
+										   .signer = signer })
 					   : NULL;
 	bool as_json = str_equal(json_str(query->params, "format"), "json");
 

@@ -104,10 +104,14 @@ static int create_run(const struct intake *intake, struct scope *scope, struct e
 		return -1;
 	if (submission->planned)
 		store_forget_plan(loop.store, campaign);
-	*scope = store_add_run(loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
-			       &(struct new_run){ submission->kind, submission->setting, submission->code,
-						  submission->options, wall_now(),
-						  &(struct run_record){ submission->placement } });
+	*scope = store_add_run(
+		loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
+		&(struct new_run){ .kind = submission->kind,
+				   .setting = submission->setting,
+				   .code = submission->code,
+				   .options = submission->options,
+				   .created = wall_now(),
+				   .record = &(struct run_record){ .placement = submission->placement } });
 	if (submission->kind == KIND_PRIMARY)
 		store_place_campaign(loop.store, scope->campaign, json_str(submission->options, "series"), 0);
 	store_put_document(loop.store, *scope, "project", submission->project);
@@ -323,7 +327,12 @@ static void probe(struct intake *intake)
 	}
 	intake->awaited = 2;
 	secrets_of(&submission->env, &secrets);
-	run_task(&(struct task_spec){ &argv, &submission->env, settings.dir, input, PROBE_TIMEOUT, &secrets,
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &submission->env,
+				      .cwd = settings.dir,
+				      .input = input,
+				      .timeout = PROBE_TIMEOUT,
+				      .secrets = &secrets,
 				      .has_our_limits = true },
 		 on_probed, intake);
 	gpus_scan(on_scanned, intake);

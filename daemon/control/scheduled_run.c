@@ -97,7 +97,10 @@ static long add_planned(const cJSON *options, const char *name, const struct str
 	long campaign = store_add_campaign(loop.store, name, wall_now());
 
 	store_place_campaign(loop.store, campaign, json_str(options, "series"), time);
-	store_add_run(loop.store, campaign, &(struct new_run){ KIND_PRIMARY, "", NULL, options, wall_now() });
+	store_add_run(
+		loop.store, campaign,
+		&(struct new_run){
+			.kind = KIND_PRIMARY, .setting = "", .code = NULL, .options = options, .created = wall_now() });
 	set_state(campaign, RUN_WAITING, "scheduled", detail);
 	return campaign;
 }
@@ -211,20 +214,26 @@ static void fail_night(const struct preparation *preparation, const char *nodeid
 
 	if (loop.stopping || loop.outage || !night_is_planned(run.campaign))
 		return;
-	struct verdict_row verdict = {
-		store_add_node(
-			loop.store, run, true,
-			&(struct new_node){ store_add_suite(loop.store, run.campaign, nodeid, NULL), 0, nodeid }),
-		{ true, false, OUTCOME_ERROR },
-		1,
-		wall_now(),
-		-1
-	};
+	struct verdict_row verdict = { .node = store_add_node(
+					       loop.store, run, true,
+					       &(struct new_node){
+						       .suite = store_add_suite(loop.store, run.campaign, nodeid, NULL),
+						       .position = 0,
+						       .nodeid = nodeid }),
+				       .decision = { .is_verdict = true, .flaky = false, .outcome = OUTCOME_ERROR },
+				       .attempts = 1,
+				       .time = wall_now(),
+				       .expected = -1 };
 
-	verdict.decision.attempt = store_add_attempt(
-		loop.store, run,
-		&(struct attempt_row){ verdict.node, 0, OUTCOME_ERROR, .settled = true, .started = wall_now(),
-				       .duration = NAN, .message = message, .output = output });
+	verdict.decision.attempt = store_add_attempt(loop.store, run,
+						     &(struct attempt_row){ .node = verdict.node,
+									    .batch = 0,
+									    .outcome = OUTCOME_ERROR,
+									    .settled = true,
+									    .started = wall_now(),
+									    .duration = NAN,
+									    .message = message,
+									    .output = output });
 	store_set_verdict(loop.store, run, true, &verdict);
 	store_freeze(loop.store, run, sha256_of(nodeid, strlen(nodeid)).hex);
 	end_plan(run.campaign);
@@ -292,7 +301,9 @@ static void prepare(long campaign)
 	SCOPED(strv) struct strv secrets = { 0 };
 	struct err e;
 
-	*preparation = (struct preparation){ preparations, campaign, json_copy(json_get(row, "options")) };
+	*preparation = (struct preparation){ .next = preparations,
+					     .campaign = campaign,
+					     .options = json_copy(json_get(row, "options")) };
 	preparations = preparation;
 	if (environment_load(path, &preparation->env, &e) < 0 || !json_get(preparation->options, "before_command")) {
 		submit(preparation);
@@ -303,8 +314,12 @@ static void prepare(long campaign)
 	set_state(campaign, RUN_WAITING, "preparing", "--before-command is running");
 	argv_for_shell(&argv, script);
 	secrets_of(&preparation->env, &secrets);
-	run_cancellable_task(&(struct task_spec){ &argv, &preparation->env, json_str(preparation->options, "dir"), NULL,
-						  COMMAND_TIMEOUT, &secrets },
+	run_cancellable_task(&(struct task_spec){ .argv = &argv,
+						  .env = &preparation->env,
+						  .cwd = json_str(preparation->options, "dir"),
+						  .input = NULL,
+						  .timeout = COMMAND_TIMEOUT,
+						  .secrets = &secrets },
 			     on_command_done, preparation, &preparation->task);
 }
 

@@ -145,7 +145,7 @@ static const char *refusal_for(const struct connection *connection)
 
 static void on_connection(uv_stream_t *server, int status)
 {
-	static const struct link_handlers handlers = { on_line, on_ended, on_drained };
+	static const struct link_handlers handlers = { .line = on_line, .ended = on_ended, .drained = on_drained };
 
 	if (status < 0)
 		return;

@@ -15,11 +15,12 @@ static struct allocation_step tick(enum allocation_state state, const struct all
 		return (struct allocation_step){ ALLOCATION_GONE, ALLOCATION_DO_RELEASE };
 	switch (state) {
 	case ALLOCATION_PENDING:
-		return (struct allocation_step){ must_go || !facts->is_needed ? ALLOCATION_RETURNING : state };
+		return (struct allocation_step){ .next = must_go || !facts->is_needed ? ALLOCATION_RETURNING : state };
 	case ALLOCATION_PROBING:
 		/* A reset is not cut short for less. */
-		return (struct allocation_step){ at_once || (must_go && !facts->is_checking) ? ALLOCATION_RETURNING
-											     : state };
+		return (struct allocation_step){ .next = at_once || (must_go && !facts->is_checking)
+								 ? ALLOCATION_RETURNING
+								 : state };
 	case ALLOCATION_PROVING:
 	case ALLOCATION_WORKING:
 		if (!at_once && (must_go || !facts->is_needed))
@@ -29,34 +30,34 @@ static struct allocation_step tick(enum allocation_state state, const struct all
 								 : 0 };
 		/* fall through */
 	case ALLOCATION_DRAINING:
-		return (struct allocation_step){ at_once ? ALLOCATION_EVICTING : state };
+		return (struct allocation_step){ .next = at_once ? ALLOCATION_EVICTING : state };
 	case ALLOCATION_EVICTING:
 	case ALLOCATION_RETURNING:
 	case ALLOCATION_FAILED:
 	case ALLOCATION_GONE:
 		break;
 	}
-	return (struct allocation_step){ state };
+	return (struct allocation_step){ .next = state };
 }
 
 struct allocation_step allocation_step(enum allocation_state state, enum allocation_event event,
 				       const struct allocation_facts *facts)
 {
 	if (state == ALLOCATION_GONE || (state == ALLOCATION_FAILED && event != ALLOCATION_TICK))
-		return (struct allocation_step){ state };
+		return (struct allocation_step){ .next = state };
 	switch (event) {
 	case ALLOCATION_TICK:
 		return tick(state, facts);
 	case ALLOCATION_GRANTED:
-		return (struct allocation_step){ state == ALLOCATION_PENDING ? ALLOCATION_PROVING : state };
+		return (struct allocation_step){ .next = state == ALLOCATION_PENDING ? ALLOCATION_PROVING : state };
 	case ALLOCATION_CHECK_PASSED:
 		if (state == ALLOCATION_PROBING)
 			return (struct allocation_step){ ALLOCATION_RETURNING, ALLOCATION_DO_UNFENCE };
-		return (struct allocation_step){ state == ALLOCATION_PROVING ? ALLOCATION_WORKING : state };
+		return (struct allocation_step){ .next = state == ALLOCATION_PROVING ? ALLOCATION_WORKING : state };
 	case ALLOCATION_FAULTED:
 		return (struct allocation_step){ ALLOCATION_FAILED, ALLOCATION_DO_FENCE };
 	case ALLOCATION_LOST:
 		break;
 	}
-	return (struct allocation_step){ ALLOCATION_RETURNING };
+	return (struct allocation_step){ .next = ALLOCATION_RETURNING };
 }

@@ -11,7 +11,7 @@ static struct batch_step interrupt(enum batch_state state)
 
 struct batch_step batch_step(enum batch_state state, enum batch_event event)
 {
-	struct batch_step same = { state };
+	struct batch_step same = { .next = state };
 	bool goes_on = state >= BATCH_STARTING && state <= BATCH_AWAITING_CHECK;
 	unsigned vacate = (batch_runs_nodes(state) ? BATCH_DO_RETURN_LEASES : 0) |
 			  (batch_occupies_slot(state) ? BATCH_DO_OWE_CHECK : 0);
@@ -23,15 +23,15 @@ struct batch_step batch_step(enum batch_state state, enum batch_event event)
 		/* The process that collected stays, and waits for its tests as a spare does. */
 		if (state == BATCH_DISCOVERING)
 			return (struct batch_step){ .next = BATCH_SPARE, .actions = vacate };
-		return (struct batch_step){ state == BATCH_STARTING         ? BATCH_RUNNING
-					    : state == BATCH_SPARE_STARTING ? BATCH_SPARE
-									    : state };
+		return (struct batch_step){ .next = state == BATCH_STARTING         ? BATCH_RUNNING
+						    : state == BATCH_SPARE_STARTING ? BATCH_SPARE
+										    : state };
 	case BATCH_ASSIGNED:
-		return (struct batch_step){ state == BATCH_SPARE            ? BATCH_RUNNING
-					    : state == BATCH_SPARE_STARTING ? BATCH_STARTING
-									    : state };
+		return (struct batch_step){ .next = state == BATCH_SPARE            ? BATCH_RUNNING
+						    : state == BATCH_SPARE_STARTING ? BATCH_STARTING
+										    : state };
 	case BATCH_STOPS_ITSELF:
-		return goes_on ? (struct batch_step){ BATCH_STOPPING } : same;
+		return goes_on ? (struct batch_step){ .next = BATCH_STOPPING } : same;
 	case BATCH_ASKS:
 		return goes_on ? (struct batch_step){ BATCH_AWAITING_CHECK, BATCH_DO_OWE_CHECK } : same;
 	case BATCH_IS_EXCUSED:

@@ -250,7 +250,12 @@ int claim_hoarder(const struct queue *queue, double start_cost)
 size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *pieces, size_t wanted)
 {
 	int owner = of_slot->owner, slots = of_slot->slots;
-	struct claim claim = { owner, slots, 1, INFINITY, -1, of_slot->domain };
+	struct claim claim = { .owner = owner,
+			       .slots = slots,
+			       .start_cost = 1,
+			       .time_left = INFINITY,
+			       .warm_suite = -1,
+			       .domain = of_slot->domain };
 	size_t count = 0;
 
 	for (int i = 0; i < (int)queue->piece_count; i++) {

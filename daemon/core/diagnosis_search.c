@@ -47,7 +47,7 @@ static enum trial_result run_lead(struct replay *replay, struct trial_spec trial
 
 static enum trial_result run_with(struct replay *replay, change_set changes)
 {
-	enum trial_result trial_result = run_lead(replay, (struct trial_spec){ changes });
+	enum trial_result trial_result = run_lead(replay, (struct trial_spec){ .changes = changes });
 
 	replay->out.in_vain |= trial_result == TRIAL_RESULT_FAILED ? changes : 0;
 	return trial_result;
@@ -372,7 +372,7 @@ static bool check_nodes(struct replay *replay, int count, bool *differs)
 struct conclusion diagnosis_search_conclude(const struct diagnosis_search *diagnosis_search, bool *differs)
 {
 	SCOPED(mem) bool *is_taken = xcalloc(diagnosis_search->trial_count + 1, sizeof *is_taken);
-	struct replay replay = { diagnosis_search, is_taken, { .checked = 1 } };
+	struct replay replay = { .diagnosis_search = diagnosis_search, .is_taken = is_taken, .out = { .checked = 1 } };
 	struct conclusion *out = &replay.out;
 
 	run_controls_up_to(&replay, CONTROLS);

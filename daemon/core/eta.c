@@ -139,8 +139,9 @@ static double suite_scale(const struct eta_suite *suite, double run_scale)
 /* What is known of a class's or a suite's pace: this run's nodes, and the history of its other nodes. */
 static struct sample evidence(const struct sample *seen, const struct sample *history, double scale)
 {
-	return (struct sample){ seen->count + history->count, seen->sum + scale * history->sum,
-				seen->squares + scale * scale * history->squares };
+	return (struct sample){ .count = seen->count + history->count,
+				.sum = seen->sum + scale * history->sum,
+				.squares = seen->squares + scale * scale * history->squares };
 }
 
 void eta_close_lone_node(struct eta *eta, int index, double history, double seconds)
@@ -288,9 +289,9 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 	double starts = alone * conditions->start_cost / conditions->shared_devices;
 	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);
 	/* A spare may hide the starts. */
-	struct forecast lone = { work->fast * share / stretch,
-				 work->point * share / pow(stretch, USUAL_STRETCH) + starts,
-				 work->conservative * share + 2 * starts };
+	struct forecast lone = { .fast = work->fast * share / stretch,
+				 .point = work->point * share / pow(stretch, USUAL_STRETCH) + starts,
+				 .conservative = work->conservative * share + 2 * starts };
 
 	work->fast *= rest;
 	work->point *= rest;

@@ -31,7 +31,10 @@ static void stand(struct ledger *ledger, enum outcome outcome, long attempt_id)
 
 static struct decision verdict(const struct ledger *ledger, bool flaky)
 {
-	return (struct decision){ true, flaky, (enum outcome)ledger->standing, ledger->standing_attempt };
+	return (struct decision){ .is_verdict = true,
+				  .flaky = flaky,
+				  .outcome = (enum outcome)ledger->standing,
+				  .attempt = ledger->standing_attempt };
 }
 
 static struct decision apply_repeat(struct ledger *ledger, int repeat, struct judged attempt, long attempt_id)

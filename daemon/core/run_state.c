@@ -8,7 +8,7 @@ const char *const REASON_NAMES[] = {
 
 struct control_step control_step(struct control control, enum control_event event, double time)
 {
-	struct control_step same = { control }, go = { { INTENT_GO }, CONTROL_DO_APPLY };
+	struct control_step same = { .next = control }, go = { { .intent = INTENT_GO }, CONTROL_DO_APPLY };
 	bool halted = control.intent == INTENT_HALT;
 
 	if (control.intent == INTENT_CANCEL)
@@ -17,8 +17,9 @@ struct control_step control_step(struct control control, enum control_event even
 	case CONTROL_PAUSE:
 	case CONTROL_PAUSE_NOW:
 		/* A halt stays one, so that a later `resume --all` does not clear it. */
-		return (struct control_step){ { halted && time == 0 ? INTENT_HALT : INTENT_PAUSE,
-						event == CONTROL_PAUSE_NOW, time },
+		return (struct control_step){ { .intent = halted && time == 0 ? INTENT_HALT : INTENT_PAUSE,
+						.urgent = event == CONTROL_PAUSE_NOW,
+						.pause_until = time },
 					      CONTROL_DO_APPLY };
 	case CONTROL_RESUME:
 		go.actions |= halted ? CONTROL_DO_FORGIVE : 0;
@@ -26,9 +27,11 @@ struct control_step control_step(struct control control, enum control_event even
 	case CONTROL_RESUME_ALL:
 		return halted ? same : go;
 	case CONTROL_HALT:
-		return halted ? same : (struct control_step){ { INTENT_HALT, control.urgent }, CONTROL_DO_APPLY };
+		return halted ? same
+			      : (struct control_step){ { .intent = INTENT_HALT, .urgent = control.urgent },
+						       CONTROL_DO_APPLY };
 	case CONTROL_CANCEL:
-		return (struct control_step){ { INTENT_CANCEL, true }, CONTROL_DO_APPLY };
+		return (struct control_step){ { .intent = INTENT_CANCEL, .urgent = true }, CONTROL_DO_APPLY };
 	case CONTROL_TICK:
 		break;
 	}
@@ -56,20 +59,20 @@ static struct run_step without_device(enum run_state state, enum wait_reason wai
 {
 	switch (wait_reason) {
 	case WAIT_REASON_PENDING:
-		return (struct run_step){ RUN_WAITING, REASON_CLUSTER_PENDING };
+		return (struct run_step){ .next = RUN_WAITING, .reason = REASON_CLUSTER_PENDING };
 	case WAIT_REASON_BUSY:
-		return (struct run_step){ RUN_WAITING, REASON_GPU_BUSY };
+		return (struct run_step){ .next = RUN_WAITING, .reason = REASON_GPU_BUSY };
 	case WAIT_REASON_UNHEALTHY:
-		return (struct run_step){ RUN_WAITING, REASON_GPU_UNHEALTHY };
+		return (struct run_step){ .next = RUN_WAITING, .reason = REASON_GPU_UNHEALTHY };
 	case WAIT_REASON_NONE:
 	case WAIT_REASON_UNKNOWN:
 		if (state != RUN_PAUSED && state != RUN_HALTED)
-			return (struct run_step){ state, .is_undecided = true };
+			return (struct run_step){ .next = state, .is_undecided = true };
 		break;
 	case WAIT_REASON_QUEUED:
 		break;
 	}
-	return (struct run_step){ RUN_QUEUED };
+	return (struct run_step){ .next = RUN_QUEUED };
 }
 
 /* A state that promises free devices is shown only once they are. */
@@ -93,26 +96,35 @@ struct run_step run_step(enum run_state state, const struct run_facts *facts)
 	enum release as_asked = stops_now ? RELEASE_NOW : RELEASE_AT_BOUNDARY;
 
 	if (intent == INTENT_CANCEL)
-		return once_empty(state, facts, (struct run_step){ RUN_CANCELLED, .release = RELEASE_NOW });
+		return once_empty(state, facts, (struct run_step){ .next = RUN_CANCELLED, .release = RELEASE_NOW });
 	if (facts->discovered && !facts->work_left && !(facts->owes_probe && intent == INTENT_GO && !stops_now))
-		return once_empty(state, facts, (struct run_step){ RUN_COMPLETED, .release = as_asked });
+		return once_empty(state, facts, (struct run_step){ .next = RUN_COMPLETED, .release = as_asked });
 	if (intent == INTENT_PAUSE)
-		return once_empty(state, facts, (struct run_step){ RUN_PAUSED, .release = as_asked });
+		return once_empty(state, facts, (struct run_step){ .next = RUN_PAUSED, .release = as_asked });
 	if (intent == INTENT_HALT)
-		return once_empty(state, facts,
-				  (struct run_step){ RUN_HALTED, facts->halt_reason, .release = as_asked });
+		return once_empty(
+			state, facts,
+			(struct run_step){ .next = RUN_HALTED, .reason = facts->halt_reason, .release = as_asked });
 	if (facts->daemon_stopping)
-		return (struct run_step){ state, REASON_NONE, true, RELEASE_NOW,
-					  facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED };
+		return (struct run_step){ .next = state,
+					  .reason = REASON_NONE,
+					  .is_undecided = true,
+					  .release = RELEASE_NOW,
+					  .cause = facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED };
 	if (facts->window_closed)
 		return once_empty(state, facts,
-				  (struct run_step){ RUN_WAITING, REASON_WINDOW_CLOSED, .release = RELEASE_NOW });
+				  (struct run_step){ .next = RUN_WAITING,
+						     .reason = REASON_WINDOW_CLOSED,
+						     .release = RELEASE_NOW });
 	if (facts->disk_full)
 		return once_empty(state, facts,
-				  (struct run_step){ RUN_WAITING, REASON_DISK_FULL, .release = RELEASE_AT_BOUNDARY });
+				  (struct run_step){ .next = RUN_WAITING,
+						     .reason = REASON_DISK_FULL,
+						     .release = RELEASE_AT_BOUNDARY });
 	if (facts->has_device)
-		return (struct run_step){ facts->discovered ? RUN_RUNNING : RUN_DISCOVERING };
+		return (struct run_step){ .next = facts->discovered ? RUN_RUNNING : RUN_DISCOVERING };
 	if (facts->nothing_fits)
-		return once_empty(state, facts, (struct run_step){ RUN_WAITING, REASON_WINDOW_CLOSED });
+		return once_empty(state, facts,
+				  (struct run_step){ .next = RUN_WAITING, .reason = REASON_WINDOW_CLOSED });
 	return without_device(state, facts->wait_reason);
 }

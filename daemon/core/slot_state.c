@@ -7,12 +7,12 @@ static bool may_close(const struct slot_facts *facts)
 
 static struct slot_step when_ready(const struct slot_facts *facts)
 {
-	static const struct slot_step wait = { SLOT_IDLE };
+	static const struct slot_step wait = { .next = SLOT_IDLE };
 
 	if (facts->check_is_ours)
-		return (struct slot_step){ SLOT_CHECKING };
+		return (struct slot_step){ .next = SLOT_CHECKING };
 	if (facts->is_busy)
-		return (struct slot_step){ SLOT_BUSY };
+		return (struct slot_step){ .next = SLOT_BUSY };
 	if (facts->release != RELEASE_NEVER && facts->has_processes)
 		return wait;
 	if (may_close(facts))
@@ -34,7 +34,7 @@ static struct slot_step tick(enum slot_state state, const struct slot_facts *fac
 		return (struct slot_step){ state == SLOT_STARTING ? SLOT_CLOSING : SLOT_CLOSED, SLOT_DO_CLOSE };
 	if (state == SLOT_NO_WORKER && facts->may_start_worker)
 		return (struct slot_step){ SLOT_STARTING, SLOT_DO_START_WORKER };
-	return (struct slot_step){ state };
+	return (struct slot_step){ .next = state };
 }
 
 struct slot_step slot_step(enum slot_state state, enum slot_event event, const struct slot_facts *facts)
@@ -43,9 +43,9 @@ struct slot_step slot_step(enum slot_state state, enum slot_event event, const s
 	case SLOT_TICK:
 		return tick(state, facts);
 	case SLOT_WORKER_FIT:
-		return (struct slot_step){ state == SLOT_STARTING ? SLOT_IDLE : state };
+		return (struct slot_step){ .next = state == SLOT_STARTING ? SLOT_IDLE : state };
 	case SLOT_OCCUPIED:
-		return (struct slot_step){ state == SLOT_IDLE ? SLOT_BUSY : state };
+		return (struct slot_step){ .next = state == SLOT_IDLE ? SLOT_BUSY : state };
 	case SLOT_WORKER_GONE:
 		if (state == SLOT_STARTING || slot_is_ready(state) || state == SLOT_CLOSING)
 			return (struct slot_step){ state == SLOT_CLOSING ? state : SLOT_LOST, SLOT_DO_ASK_DEVICE };
@@ -53,7 +53,7 @@ struct slot_step slot_step(enum slot_state state, enum slot_event event, const s
 	case SLOT_LOSS_EXPLAINED:
 		if (state == SLOT_LOST)
 			return (struct slot_step){ SLOT_NO_WORKER, SLOT_DO_RECORD_LOSS };
-		return (struct slot_step){ state == SLOT_CLOSING ? SLOT_CLOSED : state };
+		return (struct slot_step){ .next = state == SLOT_CLOSING ? SLOT_CLOSED : state };
 	}
-	return (struct slot_step){ state };
+	return (struct slot_step){ .next = state };
 }

@@ -23,14 +23,14 @@ void tuning_restart_period(struct tuning *tuning)
 
 static struct tuning_counts difference(struct tuning_counts now, struct tuning_counts then)
 {
-	return (struct tuning_counts){ now.time - then.time,
-				       now.finished - then.finished,
-				       now.out_of_memory - then.out_of_memory,
-				       now.oversubscribed - then.oversubscribed,
-				       now.seconds - then.seconds,
-				       now.expected_seconds - then.expected_seconds,
-				       now.cpu_busy - then.cpu_busy,
-				       now.cpu_all - then.cpu_all };
+	return (struct tuning_counts){ .time = now.time - then.time,
+				       .finished = now.finished - then.finished,
+				       .out_of_memory = now.out_of_memory - then.out_of_memory,
+				       .oversubscribed = now.oversubscribed - then.oversubscribed,
+				       .seconds = now.seconds - then.seconds,
+				       .expected_seconds = now.expected_seconds - then.expected_seconds,
+				       .cpu_busy = now.cpu_busy - then.cpu_busy,
+				       .cpu_all = now.cpu_all - then.cpu_all };
 }
 
 /* The odd large test runs out of memory beside any neighbour, and is simply run alone. */
@@ -91,7 +91,7 @@ void tuning_observe(struct tuning *tuning, const struct tuning_facts *facts, str
 		headroom->seconds += period.time;
 		headroom->job_seconds += period.time * find_room(1, facts->most, period, facts, &unused);
 	}
-	*tuning = (struct tuning){ 1, .since = facts->counts };
+	*tuning = (struct tuning){ .jobs = 1, .since = facts->counts };
 }
 
 int headroom_jobs(struct headroom headroom)

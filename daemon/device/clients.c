@@ -15,9 +15,11 @@ static struct client client_of(const cJSON *seen, long pid)
 	const cJSON *process = find_process(seen, pid);
 
 	if (!process)
-		return (struct client){ pid, CLIENT_UNKNOWN };
-	return (struct client){ pid, json_bool(process, "ours") ? CLIENT_OURS : CLIENT_FOREIGN,
-				json_str(process, "name"), json_str(process, "program") };
+		return (struct client){ .pid = pid, .origin = CLIENT_UNKNOWN };
+	return (struct client){ .pid = pid,
+				.origin = json_bool(process, "ours") ? CLIENT_OURS : CLIENT_FOREIGN,
+				.name = json_str(process, "name"),
+				.program = json_str(process, "program") };
 }
 
 bool clients_are_in_the_way(const cJSON *seen, long stuck, const struct strv *ignored)

@@ -180,8 +180,9 @@ static void start_scan(void)
 	scan.waiting = NULL;
 	argv_for_role(&argv, "scan", scan.began < scan.next_try ? scan.skipped : NULL);
 	self_environment("", &env);
-	run_task(&(struct task_spec){ &argv, &env, .timeout = SCAN_TIMEOUT, .answers_in_one_line = true }, on_scanned,
-		 NULL);
+	run_task(
+		&(struct task_spec){ .argv = &argv, .env = &env, .timeout = SCAN_TIMEOUT, .answers_in_one_line = true },
+		on_scanned, NULL);
 }
 
 bool gpus_driver_is_silent(void)
@@ -193,7 +194,7 @@ void gpus_scan(void (*done)(void *context, const cJSON *present), void *context)
 {
 	struct scan_waiter *waiter = xcalloc(1, sizeof *waiter);
 
-	*waiter = (struct scan_waiter){ scan.waiting, done, context };
+	*waiter = (struct scan_waiter){ .next = scan.waiting, .done = done, .context = context };
 	scan.waiting = waiter;
 	start_scan();
 }

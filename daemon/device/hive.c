@@ -32,7 +32,8 @@ static struct hive *hive_at(size_t entry)
 	if (!hive->is_loaded) {
 		const cJSON *stored = json_get(gpus[entry].record, "hive");
 
-		*hive = (struct hive){ { (int)json_int(stored, "faults", 0), json_num(stored, "watched", 0) },
+		*hive = (struct hive){ .history = { (int)json_int(stored, "faults", 0),
+						    json_num(stored, "watched", 0) },
 				       .watched_at = -INFINITY,
 				       .is_loaded = true };
 	}

@@ -22,9 +22,9 @@ static struct grant acquire_cpu(struct pool *pool, struct slot_demand slot_deman
 	if (cpu_owner != pool && (cpu_owner || reservations->cpu_is_kept))
 		pool->wait_reason = WAIT_REASON_QUEUED;
 	if (cpu_owner || reservations->cpu_is_kept || !slot_demand.wants_more)
-		return (struct grant){ DEVICE_NONE };
+		return (struct grant){ .kind = DEVICE_NONE };
 	cpu_owner = pool;
-	return (struct grant){ DEVICE_CPU, .name = "cpu" };
+	return (struct grant){ .kind = DEVICE_CPU, .name = "cpu" };
 }
 
 static void release_cpu(struct pool *pool, const struct grant *grant)
@@ -79,7 +79,7 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand slot_dema
 	if (pool->wait_reason >= WAIT_REASON_BUSY)
 		gpus_keep_fresh(fmin(0.5 + (now - pool->lacking_since) / 10, SLOWEST_SCAN));
 	if (!grant.devices || !peers_lock(grant.devices))
-		return (struct grant){ DEVICE_NONE };
+		return (struct grant){ .kind = DEVICE_NONE };
 	grant.kind = DEVICE_GPU;
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
@@ -100,7 +100,7 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 
 static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
 {
-	struct loss loss = { CAUSE_WORKER_LOST, .stuck = worker->end->stuck };
+	struct loss loss = { .cause = CAUSE_WORKER_LOST, .stuck = worker->end->stuck };
 	SCOPED(str) char *said = text_last_line(worker->end->errors);
 
 	if (!worker->was_closed) {
@@ -120,5 +120,13 @@ char *local_explain_wait(const struct pool *pool)
 	return wait_reason_explain(pool, cpu_owner);
 }
 
-const struct device_ops CPU_OPS = { acquire_cpu, release_cpu, NULL, start_worker, explain_loss };
-const struct device_ops GPU_OPS = { acquire_gpus, release_gpus, fence_gpus, start_worker, explain_loss };
+const struct device_ops CPU_OPS = { .acquire = acquire_cpu,
+				    .release = release_cpu,
+				    .fence = NULL,
+				    .start_worker = start_worker,
+				    .explain_loss = explain_loss };
+const struct device_ops GPU_OPS = { .acquire = acquire_gpus,
+				    .release = release_gpus,
+				    .fence = fence_gpus,
+				    .start_worker = start_worker,
+				    .explain_loss = explain_loss };

@@ -119,8 +119,11 @@ void sharing_end_cycle(bool has_strays, owner_info_of_pool *describe)
 
 	GPU_EACH(entry, ~(device_set)0) {
 		const struct pool *owner = gpus[entry].owner;
-		struct gist gist = { owner ? owner->campaign : 0, loans_recall(entry), owner && lends(owner),
-				     loans_held(entry), gpus[entry].facts.health.fenced };
+		struct gist gist = { .campaign = owner ? owner->campaign : 0,
+				     .recall = loans_recall(entry),
+				     .lends = owner && lends(owner),
+				     .is_loan = loans_held(entry),
+				     .is_fenced = gpus[entry].facts.health.fenced };
 
 		held |= owner || gist.is_loan ? device_bit(entry) : 0;
 		is_involved |= owner || gist.is_loan || gist.recall;

@@ -80,8 +80,10 @@ static void add_peer_status(uint32_t tag, long uid, const char *text)
 
 	if (tag != own.tag)
 		*ARRAY_PUSH(colleagues.items, colleagues.count) =
-			(struct colleague){ tag, uid, life.exists && (life.uid < 0 || life.uid == uid),
-					    peer_status_parse(text, wall_now()) };
+			(struct colleague){ .tag = tag,
+					    .uid = uid,
+					    .is_alive = life.exists && (life.uid < 0 || life.uid == uid),
+					    .peer_status = peer_status_parse(text, wall_now()) };
 }
 
 static void read_peer_statuses(void)
@@ -117,7 +119,7 @@ static void add_to_view(struct peers_view *view, const struct colleague *colleag
 struct peers_view peers_view(size_t entry)
 {
 	read_peer_statuses();
-	struct peers_view view = { hostlock_holder(gpu_bus(entry)) };
+	struct peers_view view = { .holder = hostlock_holder(gpu_bus(entry)) };
 
 	for (size_t i = 0; i < colleagues.count; i++) {
 		const struct peer_gpu *said = peer_status_about(&colleagues.items[i].peer_status, gpu_bus(entry));

@@ -44,7 +44,7 @@ struct grant pool_acquire(struct pool *pool, struct slot_demand slot_demand, boo
 	if (!reservations)
 		pool->lacking_since = mono_now();
 	struct grant grant = reservations ? OPS[pool->placement->kind]->acquire(pool, slot_demand, reservations)
-					  : (struct grant){ DEVICE_NONE };
+					  : (struct grant){ .kind = DEVICE_NONE };
 
 	grant.revision = pool->revision;
 	if (grant.kind)

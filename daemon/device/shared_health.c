@@ -27,7 +27,9 @@ struct peer_health shared_health_own(size_t entry)
 		return (struct peer_health){ .passed_at = passed ? time_of(check) : 0 };
 	JSON_EACH(fault, json_get(record, "faults"))
 		failed_at = fmax(failed_at, time_of(fault));
-	return (struct peer_health){ 0, failed_at, json_num(record, "distrusted_until", 0) };
+	return (struct peer_health){ .passed_at = 0,
+				     .fenced_at = failed_at,
+				     .distrusted_until = json_num(record, "distrusted_until", 0) };
 }
 
 bool shared_health_is_fenced(size_t entry, const struct peers_view *view)

@@ -62,7 +62,13 @@ static void ask(struct pool *pool, const char *script, struct question asked)
 	argv_for_shell(&argv, script);
 	strv_push(&argv, "sh");
 	strv_push_owned(&argv, asked.slot ? xstrdup(str_or(asked.job, "")) : job_name(pool));
-	run_task(&(struct task_spec){ &argv, pool->env, "/", NULL, SLURM_TIMEOUT, NULL }, on_answer, question);
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = pool->env,
+				      .cwd = "/",
+				      .input = NULL,
+				      .timeout = SLURM_TIMEOUT,
+				      .secrets = NULL },
+		 on_answer, question);
 }
 
 void slurm_forget_questions(struct pool *pool)
@@ -134,7 +140,7 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 
 static struct grant acquire(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
 {
-	struct grant grant = { DEVICE_NONE };
+	struct grant grant = { .kind = DEVICE_NONE };
 
 	if (pool->pending_reason)
 		pool->wait_reason = WAIT_REASON_PENDING;
@@ -204,7 +210,8 @@ static void explain_no_start(const struct question *job)
 	SCOPED(str) char *host = regex_group(lacking, job->errors, 2);
 	SCOPED(str) char *problem = xasprintf("campaignd cannot be run (%s): every host needs it at that path", detail);
 
-	avoid_host(job->pool, &(struct device_fault){ LOST_OR_HELD, 0, host, problem });
+	avoid_host(job->pool,
+		   &(struct device_fault){ .kind = LOST_OR_HELD, .devices = 0, .host = host, .problem = problem });
 }
 
 static void on_job_described(const struct question *job, const char *state)
@@ -217,7 +224,9 @@ static void on_job_described(const struct question *job, const char *state)
 		POOL_TELL(job->pool, say, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
 			  str_or(job->job, "?"), job->host,
 			  job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
-	job->done(job->owner, &(struct loss){ by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST, timed_out, true });
+	job->done(job->owner, &(struct loss){ .cause = by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST,
+					      .had_whole_allocation = timed_out,
+					      .ends_grant = true });
 	if (!job->was_closed && job->host)
 		back_off(job->pool, "its last job ended");
 	else if (!job->was_closed)
@@ -229,14 +238,14 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 {
 	ask(pool, "[ -n \"$1\" ] || exit 0; squeue -h -t all -j \"$1\" -o %T; scancel \"$1\"",
 	    (struct question){ .answered = on_job_described,
-			       xstrdup(worker->slot),
-			       xstrdup(worker->host),
-			       xstrdup(worker->job),
-			       xstrdup(worker->end->errors),
-			       worker->was_closed,
-			       worker->end->fell_silent,
-			       done,
-			       owner });
+			       .slot = xstrdup(worker->slot),
+			       .host = xstrdup(worker->host),
+			       .job = xstrdup(worker->job),
+			       .errors = xstrdup(worker->end->errors),
+			       .was_closed = worker->was_closed,
+			       .fell_silent = worker->end->fell_silent,
+			       .done = done,
+			       .owner = owner });
 }
 
 static void on_queue_listed(const struct question *question, const char *reason)
@@ -272,4 +281,8 @@ void slurm_cancel_leftovers(struct pool *pool)
 	ask(pool, "scancel --user \"$(id -un)\" --name \"$1\"", (struct question){ .answered = on_cancelled });
 }
 
-const struct device_ops SLURM_OPS = { acquire, NULL, avoid_host, start_worker, explain_loss };
+const struct device_ops SLURM_OPS = { .acquire = acquire,
+				      .release = NULL,
+				      .fence = avoid_host,
+				      .start_worker = start_worker,
+				      .explain_loss = explain_loss };

@@ -50,7 +50,7 @@ static void take_answer(void *context)
 
 struct short_text user_name(long uid)
 {
-	struct user unknown = { uid };
+	struct user unknown = { .uid = uid };
 
 	for (size_t i = 0; i < user_count; i++)
 		if (users[i].uid == uid)

@@ -32,8 +32,11 @@ void active_interval_advance(struct run *run, const char *ended_by)
 	if (!ended_by && !active_interval->row) {
 		double earlier = active_interval_active_seconds(run);
 
-		*active_interval = (struct active_interval){ store_begin_interval(loop.store, run->scope, wall_now()),
-							     now, now, earlier };
+		*active_interval =
+			(struct active_interval){ .row = store_begin_interval(loop.store, run->scope, wall_now()),
+						  .began = now,
+						  .saved_at = now,
+						  .earlier_seconds = earlier };
 	} else if (active_interval->row && (ended_by || now >= active_interval->saved_at + SAVE_INTERVAL)) {
 		store_update_interval(loop.store, active_interval->row, now - active_interval->began, ended_by);
 		active_interval->saved_at = now;

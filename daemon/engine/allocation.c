@@ -37,17 +37,20 @@ void allocation_add_slots(struct allocation *allocation, int jobs)
 	for (int id = 0; allocation->jobs < jobs; allocation->jobs++) {
 		struct slot *slot = xcalloc(1, sizeof *slot);
 
-		*slot = (struct slot){ .allocation = allocation,
-				       .context = { run, &allocation->grant,
-						    allocation->grant.kind == DEVICE_CPU ? NULL : &allocation->pending,
-						    .whole_window = window_whole_length(
-							    &run->window, &run->settings.schedule, wall_now()) },
-				       .id = id = free_slot_id(run, id + 1),
-				       .number = allocation->jobs,
-				       .piece = NO_PIECE,
-				       .claimed_at = mono_now(),
-				       .activity = ACTIVITY_IDLE,
-				       .activity_since = mono_now() };
+		*slot = (struct slot){
+			.allocation = allocation,
+			.context = { .run = run,
+				     .grant = &allocation->grant,
+				     .pending = allocation->grant.kind == DEVICE_CPU ? NULL : &allocation->pending,
+				     .whole_window =
+					     window_whole_length(&run->window, &run->settings.schedule, wall_now()) },
+			.id = id = free_slot_id(run, id + 1),
+			.number = allocation->jobs,
+			.piece = NO_PIECE,
+			.claimed_at = mono_now(),
+			.activity = ACTIVITY_IDLE,
+			.activity_since = mono_now()
+		};
 		snprintf(slot->context.name, sizeof slot->context.name, "%s.%d", allocation->grant.name, slot->number);
 		slot_need_check(slot, CHECK_BEFORE_USE);
 		LIST_APPEND(allocation->slots, slot);
@@ -62,10 +65,10 @@ void allocation_take(struct run *run, struct grant grant)
 						       [DEVICE_CLUSTER] = ALLOCATION_PENDING };
 	struct allocation *allocation = xcalloc(1, sizeof *allocation);
 
-	*allocation = (struct allocation){ NULL,
-					   run,
-					   grant,
-					   grant.is_probe ? ALLOCATION_PROBING : first[grant.kind],
+	*allocation = (struct allocation){ .next = NULL,
+					   .run = run,
+					   .grant = grant,
+					   .state = grant.is_probe ? ALLOCATION_PROBING : first[grant.kind],
 					   .check.adds_tensors = true,
 					   .hive = hive_of(grant.devices),
 					   .last_fault_heard = host_last_fault() };
@@ -185,8 +188,9 @@ static void hear_command(struct allocation *allocation, const struct message *do
 	if (result.progress == CHECK_PASSED)
 		pass_check(allocation, result.began);
 	else if (result.progress == CHECK_FAILED)
-		allocation_fail(allocation,
-				(struct device_fault){ FAILED_CHECK, result.sick, .problem = result.problem });
+		allocation_fail(allocation, (struct device_fault){ .kind = FAILED_CHECK,
+								   .devices = result.sick,
+								   .problem = result.problem });
 }
 
 static void hear_hello(struct slot *slot, const struct message *message)
@@ -206,7 +210,7 @@ static void hear_unfit(struct allocation *allocation, const char *problem)
 {
 	env_check_suspect(allocation->run);
 	if (allocation->grant.kind == DEVICE_CLUSTER)
-		allocation_fail(allocation, (struct device_fault){ LOST_OR_HELD, .problem = problem });
+		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
 		disk_space_doubt(allocation->run, true);
 	else
@@ -287,8 +291,9 @@ static void fence_if_stuck(struct slot *slot, const struct message *ended)
 	if (allocation->grant.kind == DEVICE_CPU)
 		run_say(allocation->run, "%s: %s", slot->context.name, problem);
 	else
-		allocation_fail(allocation,
-				(struct device_fault){ LOST_OR_HELD, allocation->grant.devices, .problem = problem });
+		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
+								   .devices = allocation->grant.devices,
+								   .problem = problem });
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -336,7 +341,8 @@ static void on_loss_explained(void *owner, const struct loss *loss)
 	slot_lose(slot, loss->cause);
 	gpus_note_stuck(allocation->grant.devices, loss->stuck);
 	if (loss->stuck.pid && allocation->grant.devices)
-		allocation_fail(allocation, (struct device_fault){ LOST_OR_HELD, allocation->grant.devices,
+		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
+								   .devices = allocation->grant.devices,
 								   .problem = "a process of ours cannot be killed" });
 	if (loss->ends_grant)
 		apply(allocation, ALLOCATION_LOST, NULL);
@@ -354,8 +360,11 @@ static void on_gone(void *owner, const struct remote_end *end)
 		check_forget(&slot->allocation->check);
 	if (step.actions & SLOT_DO_ASK_DEVICE)
 		pool_explain_loss(&context->run->pool, context->grant,
-				  &(struct lost_worker){ context->name, context->host, context->job,
-							 step.next == SLOT_CLOSING, end },
+				  &(struct lost_worker){ .slot = context->name,
+							 .host = context->host,
+							 .job = context->job,
+							 .was_closed = step.next == SLOT_CLOSING,
+							 .end = end },
 				  on_loss_explained, slot);
 }
 

@@ -23,12 +23,12 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 	struct batch *batch = xcalloc(1, sizeof *batch);
 
 	*batch = (struct batch){ .context = context,
-				 ++context->last_process,
-				 state,
-				 xstrdup(json_str(job, "file")),
+				 .id = ++context->last_process,
+				 .state = state,
+				 .file = xstrdup(json_str(job, "file")),
 				 .job = job,
 				 .began = mono_now(),
-				 .past = { mono_now(), INFINITY },
+				 .past = { .began = mono_now(), .in_doubt_until = INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
@@ -36,9 +36,13 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 						    ? "discovery"
 						    : str_or(batch->file, "all files"));
 
-	remote_send(context->remote, &(struct order){ ORDER_START, batch->id,
-						      .start = { job, batch_is_spare(state),
-								 context->run->settings.collect_timeout, title } });
+	remote_send(context->remote,
+		    &(struct order){ .type = ORDER_START,
+				     .process = batch->id,
+				     .start = { .job = job,
+						.spare = batch_is_spare(state),
+						.collect_timeout = context->run->settings.collect_timeout,
+						.title = title } });
 	return batch;
 }
 
@@ -136,9 +140,11 @@ static void return_leases(const struct batch *batch)
 	store_end_batch(loop.store, batch->row, wall_now());
 	/* The worker closes the window by its own clock. */
 	if (batch->started && !run->first_process.is_over)
-		run->first_process = (struct first_process){ true, context->whole_window > 0,
-							     wall_now() >= run->window.stop_at ? CAUSE_WINDOW
-											       : context->leaving_for };
+		run->first_process =
+			(struct first_process){ .is_over = true,
+						.had_whole_window = context->whole_window > 0,
+						.cut_by = wall_now() >= run->window.stop_at ? CAUSE_WINDOW
+											    : context->leaving_for };
 }
 
 unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cause)
@@ -148,13 +154,15 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 
 	batch->state = step.next;
 	if (step.actions & BATCH_DO_STOP)
-		remote_send(remote, &(struct order){ ORDER_STOP, batch->id });
+		remote_send(remote, &(struct order){ .type = ORDER_STOP, .process = batch->id });
 	if (step.actions & BATCH_DO_INTERRUPT)
-		remote_send(remote, &(struct order){ ORDER_INTERRUPT, batch->id,
+		remote_send(remote, &(struct order){ .type = ORDER_INTERRUPT,
+						     .process = batch->id,
 						     .interrupt = { cause, cause || batch_has_discovered(batch) } });
 	if (step.actions & BATCH_DO_PROCEED)
-		remote_send(remote,
-			    &(struct order){ ORDER_PROCEED, batch->id, .is_excused = event == BATCH_IS_EXCUSED });
+		remote_send(remote, &(struct order){ .type = ORDER_PROCEED,
+						     .process = batch->id,
+						     .is_excused = event == BATCH_IS_EXCUSED });
 	if (step.actions & BATCH_DO_RETURN_LEASES)
 		return_leases(batch);
 	return step.actions;
@@ -218,7 +226,7 @@ static char *preview(const struct batch *batch, int first, int *count)
 static void lease(struct batch *batch, int wanted, double time_left)
 {
 	struct run *run = batch->context->run;
-	struct order order = { ORDER_LEASE, batch->id, .lease.may_widen = batch->may_widen };
+	struct order order = { .type = ORDER_LEASE, .process = batch->id, .lease.may_widen = batch->may_widen };
 	int node = next_node(batch, batch->context->has_leased ? time_left : INFINITY);
 	SCOPED(str) char *upcoming = run->settings.framework->needs_preview && !batch->leased_count && node >= 0
 					     ? preview(batch, node, &order.lease.upcoming_count)
@@ -232,8 +240,10 @@ static void lease(struct batch *batch, int wanted, double time_left)
 		set_lease(batch, node, batch->running == node ? LEASE_STARTED : LEASE_GIVEN);
 		*ARRAY_PUSH(batch->leased, batch->leased_count) = node;
 		*ARRAY_PUSH(order.lease.nodes.items, order.lease.nodes.count) =
-			(struct leased){ node, nodeid, run_timeout_for(run, nodeid),
-					 run->work->queue.nodes[node].sync_start };
+			(struct leased){ .key = node,
+					 .id = nodeid,
+					 .timeout = run_timeout_for(run, nodeid),
+					 .sync_start = run->work->queue.nodes[node].sync_start };
 		batch->context->has_leased = true;
 		batch->has_doubted_skip |= queue_placing(&run->work->queue, node).before_any_failure;
 	}
@@ -287,7 +297,7 @@ static void hear_started(struct batch *batch, int node, const struct message *st
 
 	batch->running = node;
 	batch->running_since = mono_now();
-	batch->vitals = (struct batch_vitals){ started->pid, -1, started->timeout };
+	batch->vitals = (struct batch_vitals){ .pid = started->pid, .cores = -1, .timeout = started->timeout };
 	batch->past.is_on_first_node = !batch->started++;
 	context->nodes_started++;
 	work->suites[batch->suite].early_deaths = 0;
@@ -297,14 +307,20 @@ static void hear_started(struct batch *batch, int node, const struct message *st
 		json_set_str(data, "host", context->host);
 	run_event(context->run, "node_started", work->nodes[node].key, data);
 	if (work->queue.nodes[node].sync_start) {
-		remote_send(context->remote, &(struct order){ ORDER_PROCEED, batch->id });
+		remote_send(context->remote, &(struct order){ .type = ORDER_PROCEED, .process = batch->id });
 		loop_commit_soon();
 	}
 }
 
 static struct ended_attempt report_of(const struct batch *batch, int node, const struct message *message)
 {
-	return (struct ended_attempt){ batch->context->run, batch->context, node, batch->row, 0, message, batch->past };
+	return (struct ended_attempt){ .run = batch->context->run,
+				       .context = batch->context,
+				       .node = node,
+				       .batch = batch->row,
+				       .row = 0,
+				       .message = message,
+				       .process = batch->past };
 }
 
 /* Returns whether its failure need not end the batch. */
@@ -415,8 +431,10 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	if (message->type == MESSAGE_STARTED && is_ours)
 		hear_started(batch, node, message);
 	else if (message->type == MESSAGE_VITALS)
-		batch->vitals = (struct batch_vitals){ batch->vitals.pid, message->vitals.cores, message->timeout,
-						       message->vitals.quiet };
+		batch->vitals = (struct batch_vitals){ .pid = batch->vitals.pid,
+						       .cores = message->vitals.cores,
+						       .timeout = message->timeout,
+						       .quiet = message->vitals.quiet };
 	else if (message->type == MESSAGE_UNREAD)
 		strv_extend(&run_edit(batch->context->run)->unread, message->unread.items);
 	else if (message->type == MESSAGE_WANTS_ALL)

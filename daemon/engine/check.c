@@ -64,7 +64,7 @@ static void send_step(const struct check *check)
 {
 	const struct check_step *step = &check->steps[check->step];
 	struct slot_context *runner = check->runner;
-	struct order order = { ORDER_COMMAND, ++runner->last_process, .command = { .input = NULL } };
+	struct order order = { .type = ORDER_COMMAND, .process = ++runner->last_process, .command = { .input = NULL } };
 	struct strv *env = &order.command.env;
 
 	describe_command(runner->run, step, &order.command);
@@ -125,7 +125,7 @@ void check_begin(struct check *check, struct slot_context *runner)
 void check_cancel(struct check *check)
 {
 	if (check->runner && !check->is_cancelled)
-		remote_send(check->runner->remote, &(struct order){ ORDER_CANCEL_COMMANDS });
+		remote_send(check->runner->remote, &(struct order){ .type = ORDER_CANCEL_COMMANDS });
 	check->is_cancelled = check->runner;
 }
 
@@ -168,8 +168,9 @@ static const char *problem_of(struct check_step step, const struct message *done
 static struct check_result take_step(struct check *check, const struct message *done)
 {
 	struct check_step step = check->steps[check->step++];
-	struct check_result result = { check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED, step.device,
-				       check->began };
+	struct check_result result = { .progress = check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED,
+				       .sick = step.device,
+				       .began = check->began };
 	SCOPED(str) char *said = text_last_line(done->command.out);
 	char detail[400];
 
@@ -195,7 +196,7 @@ static struct check_result take_step(struct check *check, const struct message *
 struct check_result check_hear(struct check *check, const struct message *done)
 {
 	struct check_result result = done->command.cancelled || check->is_cancelled
-					     ? (struct check_result){ CHECK_CANCELLED }
+					     ? (struct check_result){ .progress = CHECK_CANCELLED }
 					     : take_step(check, done);
 
 	if (result.progress == CHECK_GOES_ON)

@@ -122,9 +122,13 @@ static void next_pass(struct collection *collection)
 	}
 	SCOPED(json) cJSON *job = discovery_next_job(&collection->discovery);
 
-	remote_send(collection->remote, &(struct order){ ORDER_START, ++collection->processes,
-							 .start = { job, false, collection->settings.collect_timeout,
-								    "campaign: discovery" } });
+	remote_send(collection->remote,
+		    &(struct order){ .type = ORDER_START,
+				     .process = ++collection->processes,
+				     .start = { .job = job,
+						.spare = false,
+						.collect_timeout = collection->settings.collect_timeout,
+						.title = "campaign: discovery" } });
 }
 
 static void on_message(void *owner, const struct message *message)

@@ -33,12 +33,12 @@ struct claim dispatch_claim(struct slot *slot)
 {
 	const struct run *run = slot->context.run;
 
-	return (struct claim){ slot->id,
-			       pool_slots(&run->pool),
-			       run->pace.start_cost,
-			       slot->context.has_leased ? run->window.stop_at - wall_now() : INFINITY,
-			       slot_warm_suite(slot),
-			       has_other_domain(slot) ? domain_of(&slot->context) : 0 };
+	return (struct claim){ .owner = slot->id,
+			       .slots = pool_slots(&run->pool),
+			       .start_cost = run->pace.start_cost,
+			       .time_left = slot->context.has_leased ? run->window.stop_at - wall_now() : INFINITY,
+			       .warm_suite = slot_warm_suite(slot),
+			       .domain = has_other_domain(slot) ? domain_of(&slot->context) : 0 };
 }
 
 const struct slot *dispatch_exclusive(const struct allocation *allocation)

@@ -154,7 +154,7 @@ static struct demand demand_of(const struct run *run, const struct allocation *b
 static struct allocation_facts facts_of_allocation(const struct allocation *allocation)
 {
 	const struct run *run = allocation->run;
-	struct allocation_facts facts = { run->standing.release, .is_checking = allocation->check.runner };
+	struct allocation_facts facts = { .release = run->standing.release, .is_checking = allocation->check.runner };
 	struct demand demand = demand_of(run, allocation);
 	enum release for_borrower = sharing_release(&run->pool, &allocation->grant);
 	bool is_in_use = false;
@@ -200,10 +200,11 @@ static void drive_allocation(struct allocation *allocation)
 	short domain = allocation->grant.is_probe ? 0 : domain_of(&allocation->slots->context);
 
 	if (vanished)
-		allocation_fail(allocation,
-				(struct device_fault){ LOST_OR_HELD, vanished, .problem = "it has vanished" });
+		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
+								   .devices = vanished,
+								   .problem = "it has vanished" });
 	if (domain && allocation->run->record.domains.items[domain - 1].must_be_left)
-		allocation_fail(allocation, (struct device_fault){ WRONG_RESULTS });
+		allocation_fail(allocation, (struct device_fault){ .kind = WRONG_RESULTS });
 	neighbours_advance(allocation);
 	struct allocation_facts facts = facts_of_allocation(allocation);
 

@@ -65,7 +65,7 @@ static void sweep(const char *home_tag)
 	self_environment("", &env);
 	env_set(&env, SPARE_VARIABLE, getenv(TAG_VARIABLE));
 	engine.is_sweeping = true;
-	run_task(&(struct task_spec){ &argv, &env, .timeout = 2 * stuck_seconds() }, on_swept, NULL);
+	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .timeout = 2 * stuck_seconds() }, on_swept, NULL);
 }
 
 struct run *engine_add_run(struct scope scope)
@@ -213,7 +213,7 @@ static void load_first(void *context)
 
 void engine_start(uv_loop_t *uv, const char *home, struct store *store, const struct engine_handlers *handlers)
 {
-	static const struct loop_handlers own = { advance, discard, speak };
+	static const struct loop_handlers own = { .advance = advance, .discard = discard, .speak = speak };
 	SCOPED(str) char *real_home = realpath(home, NULL);
 	const char *identity = str_or(real_home, home);
 	SCOPED(str) char *home_tag = xasprintf("%.16s/", sha256_of(identity, strlen(identity)).hex);

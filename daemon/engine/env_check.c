@@ -255,7 +255,12 @@ static void start_probe(struct run *run)
 	const char *input = run->settings.framework->probe(run->options, request, &argv);
 
 	secrets_of(&run->env, &secrets);
-	run_task(&(struct task_spec){ &argv, &run->env, run->settings.dir, input, PROBE_TIMEOUT, &secrets,
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &run->env,
+				      .cwd = run->settings.dir,
+				      .input = input,
+				      .timeout = PROBE_TIMEOUT,
+				      .secrets = &secrets,
 				      .has_our_limits = true },
 		 on_probed, run_hold(run));
 }

@@ -51,10 +51,14 @@ static void distrust(struct run *run, short number, long attempt)
 		xasprintf("%s is not used any more, and its failures are run again: %s", domain->name, problem);
 	cJSON *data = cJSON_CreateObject();
 
-	*domain =
-		(struct failure_domain){ domain->name, domain->buses, .forgiven_up_to = attempt, .must_be_left = true };
+	*domain = (struct failure_domain){
+		.name = domain->name, .buses = domain->buses, .forgiven_up_to = attempt, .must_be_left = true
+	};
 	pool_fence(&run->pool, run->record.placement.kind,
-		   &(struct device_fault){ WRONG_RESULTS, gpus_named(&domain->buses), domain->name, problem });
+		   &(struct device_fault){ .kind = WRONG_RESULTS,
+					   .devices = gpus_named(&domain->buses),
+					   .host = domain->name,
+					   .problem = problem });
 	json_set_str(data, "device", domain->name);
 	json_set_str(data, "message", message);
 	run_event(run, "distrust", 0, data);

@@ -23,13 +23,16 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 	static long last_number;
 	struct inspection *inspection = xcalloc(1, sizeof *inspection);
 
-	*inspection = (struct inspection){ inspections, ++last_number,
-					   mono_now() + (stacks ? STACKS_PATIENCE : OUTPUT_PATIENCE),
+	*inspection = (struct inspection){ .next = inspections,
+					   .number = ++last_number,
+					   .deadline = mono_now() + (stacks ? STACKS_PATIENCE : OUTPUT_PATIENCE),
 					   .answer = cJSON_CreateObject() };
 	describe(slot, inspection->answer);
 	json_set_str(inspection->answer, "text", NULL);
-	remote_send(slot->context.remote, &(struct order){ ORDER_INSPECT, slot->current ? slot->current->id : 0,
-							   .look = { inspection->number, stacks, cursor } });
+	remote_send(slot->context.remote,
+		    &(struct order){ .type = ORDER_INSPECT,
+				     .process = slot->current ? slot->current->id : 0,
+				     .look = { .number = inspection->number, .stacks = stacks, .cursor = cursor } });
 	return inspections = inspection;
 }
 

@@ -129,7 +129,7 @@ static void add_node(void *context, const struct open_node *node)
 		store_each_past_attempt(load->reader, load->scope.campaign, node->key, replay_attempt, load);
 	if (node->lease != LEASE_FREE)
 		*ARRAY_PUSH(load->leases, load->lease_count) =
-			(struct found_lease){ index, node->lease, node->started };
+			(struct found_lease){ .node = index, .lease = node->lease, .started = node->started };
 }
 
 static void read_work(void *context)
@@ -169,7 +169,7 @@ static void recover_leases(struct run *run, const struct load *load)
 	record->sync_start |= host_lost && load->lease_count;
 	ARRAY_EACH(found, load->leases, load->lease_count) {
 		if (found->lease == LEASE_STARTED)
-			verdict_lose_node(&(struct ended_attempt){ run, .node = found->node }, found->started,
+			verdict_lose_node(&(struct ended_attempt){ .run = run, .node = found->node }, found->started,
 					  host_lost ? CAUSE_HOST_LOST : CAUSE_DAEMON_LOST);
 		else if (record->sync_start)
 			run->work->queue.nodes[found->node].sync_start = true;

@@ -165,8 +165,12 @@ static void notify(struct notifier *notifier)
 	argv_for_shell(&argv, json_str(notifier->options, "notify_command"));
 	notifier->commands++;
 	notifier->notified_at = mono_now();
-	run_task(&(struct task_spec){ &argv, &notifier->env, json_str(notifier->options, "dir"), input.data,
-				      NOTIFY_TIMEOUT, &notifier->secrets },
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &notifier->env,
+				      .cwd = json_str(notifier->options, "dir"),
+				      .input = input.data,
+				      .timeout = NOTIFY_TIMEOUT,
+				      .secrets = &notifier->secrets },
 		 on_notified, notifier);
 	loop_wake_in(NOTIFY_PATIENCE);
 }

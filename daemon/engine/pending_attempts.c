@@ -76,8 +76,11 @@ void pending_attempts_take(struct ended_attempt report, int suite)
 	if (is_attempt)
 		verdict_put_off(&report);
 	arrival.start_is_in_doubt = false;
-	*held = (struct held){ NULL, report, message_copy(message), suite,
-			       circumstances_on_arrival(&ledger, arrival) == GPU_HEALTHY };
+	*held = (struct held){ .next = NULL,
+			       .report = report,
+			       .message = message_copy(message),
+			       .suite = suite,
+			       .only_waits_for_start = circumstances_on_arrival(&ledger, arrival) == GPU_HEALTHY };
 	held->report.message = held->message;
 	append(pending, held);
 }

@@ -224,7 +224,9 @@ static void on_pool_fences(void *run)
 
 struct run *run_new(const cJSON *row)
 {
-	static const struct pool_handlers handlers = { on_pool_says, on_pool_halts, on_pool_fences };
+	static const struct pool_handlers handlers = { .say = on_pool_says,
+						       .halt = on_pool_halts,
+						       .fenced = on_pool_fences };
 	struct run *run = xcalloc(1, sizeof *run);
 	struct scope scope = { json_int(row, "campaign", 0), (int)json_int(row, "number", 0) };
 	int parent = (int)json_int(row, "parent", 0),
@@ -246,13 +248,19 @@ struct run *run_new(const cJSON *row)
 			     .phase = run_kind_has_trials(kind)          ? RUN_DELEGATING
 				      : json_str(row, "manifest_sha256") ? RUN_FROZEN
 									 : RUN_UNDISCOVERED,
-			     .standing = { run_state_parse(json_str(row, "state")),
-					   reason < 0 ? REASON_NONE : (enum reason)reason },
+			     .standing = { .next = run_state_parse(json_str(row, "state")),
+					   .reason = reason < 0 ? REASON_NONE : (enum reason)reason },
 			     .detail = xstrdup(json_str(row, "detail")) };
-	run->pace = (struct pace){ FIRST_START_COST, .failure_rate = json_num(run->project, "failure_rate", 0) };
-	run->pool = (struct pool){ scope.campaign, run->token, &run->record.placement,
-				   &run->settings, &run->env,  &run_root(run)->record.devices,
-				   &handlers,      run };
+	run->pace = (struct pace){ .start_cost = FIRST_START_COST,
+				   .failure_rate = json_num(run->project, "failure_rate", 0) };
+	run->pool = (struct pool){ .campaign = scope.campaign,
+				   .token = run->token,
+				   .placement = &run->record.placement,
+				   .settings = &run->settings,
+				   .env = &run->env,
+				   .history = &run_root(run)->record.devices,
+				   .handlers = &handlers,
+				   .owner = run };
 	if (!run->origins)
 		run->origins = run->phase == RUN_FROZEN ? origins_of_old_run(run->record.config_args)
 							: origins_presumed(json_get(run->project, "paths"));

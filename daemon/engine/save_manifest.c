@@ -56,10 +56,16 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 				       .message = str_or(failure->message, fallback),
 				       .traceback = failure->traceback,
 				       .output = failure->output };
-	struct decision decision = { true, false, node->known.outcome,
-				     store_add_attempt(loop.store, run->scope, &attempt) };
+	struct decision decision = { .is_verdict = true,
+				     .flaky = false,
+				     .outcome = node->known.outcome,
+				     .attempt = store_add_attempt(loop.store, run->scope, &attempt) };
 
-	verdict_record(run, node->nodeid, &(struct verdict_row){ attempt.node, decision, 1, wall_now(), -1 }, NAN);
+	verdict_record(
+		run, node->nodeid,
+		&(struct verdict_row){
+			.node = attempt.node, .decision = decision, .attempts = 1, .time = wall_now(), .expected = -1 },
+		NAN);
 }
 
 static bool is_passed_over(const struct manifest_suite *suite)
@@ -140,14 +146,14 @@ static bool store_slice(void *context)
 
 	for (; !run->dropped && freeze->stored < end && freeze->stored < manifest->node_count; freeze->stored++) {
 		const struct manifest_node *node = &manifest->nodes[freeze->stored];
-		struct new_node row = { freeze->suite_keys[node->suite],
-					run->settings.is_session && node->position < MAX_NODES
-						? node->position - MAX_NODES
-						: (long)freeze->stored,
-					node->nodeid,
-					node->serial,
-					node->exclusion ? exclusion_cause(node->exclusion) : NULL,
-					json_str(node->exclusion, "reason") };
+		struct new_node row = { .suite = freeze->suite_keys[node->suite],
+					.position = run->settings.is_session && node->position < MAX_NODES
+							    ? node->position - MAX_NODES
+							    : (long)freeze->stored,
+					.nodeid = node->nodeid,
+					.serial = node->serial,
+					.exclusion_cause = node->exclusion ? exclusion_cause(node->exclusion) : NULL,
+					.exclusion_reason = json_str(node->exclusion, "reason") };
 
 		store_add_node(loop.store, run->scope, run->counts, &row);
 	}

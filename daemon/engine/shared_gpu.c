@@ -82,15 +82,15 @@ static struct tuning_facts facts_of(const struct run *run, device_set held, stru
 
 	counts.cpu_busy = cpu.busy;
 	counts.cpu_all = cpu.all;
-	return (struct tuning_facts){ counts,
-				      run->settings.finds_jobs ? run->settings.most_jobs : USUAL_MOST_JOBS,
-				      pool_slots(&run->pool) / run->settings.jobs,
-				      run->pace.cores,
-				      sharing_contexts(run, held),
-				      run->pace.start_cost,
-				      host_available_memory(),
-				      run->pace.process_memory,
-				      gpu_memory_share(held) };
+	return (struct tuning_facts){ .counts = counts,
+				      .most = run->settings.finds_jobs ? run->settings.most_jobs : USUAL_MOST_JOBS,
+				      .devices = pool_slots(&run->pool) / run->settings.jobs,
+				      .cores = run->pace.cores,
+				      .contexts = sharing_contexts(run, held),
+				      .start_cost = run->pace.start_cost,
+				      .free_memory = host_available_memory(),
+				      .process_memory = run->pace.process_memory,
+				      .gpu_memory_share = gpu_memory_share(held) };
 }
 
 static void tune(struct run *run, struct tuning_facts facts)
@@ -117,12 +117,12 @@ void sharing_advance(struct run *run, device_set held, bool all_slots_work)
 	if (!run->work || !(run->settings.finds_jobs || might_share))
 		return;
 	const struct queue *queue = &run->work->queue;
-	struct tuning_counts counts = { mono_now(),
-					queue->finished,
-					run->pace.out_of_memory,
-					run->pace.oversubscribed,
-					queue->paired_seconds,
-					queue->paired_history };
+	struct tuning_counts counts = { .time = mono_now(),
+					.finished = queue->finished,
+					.out_of_memory = run->pace.out_of_memory,
+					.oversubscribed = run->pace.oversubscribed,
+					.seconds = queue->paired_seconds,
+					.expected_seconds = queue->paired_history };
 
 	if (!run->tuning.jobs)
 		run->tuning.jobs = run->record.found_jobs;

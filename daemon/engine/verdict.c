@@ -69,9 +69,12 @@ static void close_node(const struct ended_attempt *report, struct judged judged,
 
 	work_close(work, report->node, ran ? duration : -1);
 	verdict_record(run, nodeid,
-		       &(struct verdict_row){ work->nodes[report->node].key, decision, node->ledger.recorded,
-					      wall_now(), node->is_listed ? -1 : node->history,
-					      report->is_waived && run->settings.policy.retries },
+		       &(struct verdict_row){ .node = work->nodes[report->node].key,
+					      .decision = decision,
+					      .attempts = node->ledger.recorded,
+					      .time = wall_now(),
+					      .expected = node->is_listed ? -1 : node->history,
+					      .retry_waived = report->is_waived && run->settings.policy.retries },
 		       duration);
 	if (run->parent)
 		return;
@@ -105,20 +108,20 @@ static void apply_safety_rules(const struct ended_attempt *report, struct judged
 static long store_attempt(const struct ended_attempt *report, struct account account, bool settled, bool inner)
 {
 	const struct slot_context *context = report->context;
-	struct attempt_row row = { report->run->work->nodes[report->node].key,
-				   report->batch,
-				   account.outcome,
-				   CAUSE_NAMES[account.cause],
-				   settled,
-				   inner,
-				   report->message->attempt.started,
-				   inner ? NAN : duration_in(report->message),
-				   context ? context->name : NULL,
-				   context ? context->host : NULL,
-				   account.message,
-				   account.traceback,
-				   account.output,
-				   report->message->timeout };
+	struct attempt_row row = { .node = report->run->work->nodes[report->node].key,
+				   .batch = report->batch,
+				   .outcome = account.outcome,
+				   .cause = CAUSE_NAMES[account.cause],
+				   .settled = settled,
+				   .inner = inner,
+				   .started = report->message->attempt.started,
+				   .duration = inner ? NAN : duration_in(report->message),
+				   .slot = context ? context->name : NULL,
+				   .host = context ? context->host : NULL,
+				   .message = account.message,
+				   .traceback = account.traceback,
+				   .output = account.output,
+				   .timeout = report->message->timeout };
 
 	return store_add_attempt(loop.store, report->run->scope, &row);
 }
@@ -187,8 +190,10 @@ static struct suspicion suspicion_of(const struct ended_attempt *report)
 	const struct queue *queue = &report->run->work->queue;
 	device_set devices = report->context->grant->devices;
 	struct hive_history history = hive_history(devices);
-	struct suspicion suspicion = { hive_of(devices) != devices, report->process.had_hive,
-				       queue->nodes[report->node].hazard, .watched = history.watched,
+	struct suspicion suspicion = { .shares_hive = hive_of(devices) != devices,
+				       .had_hive = report->process.had_hive,
+				       .is_known_hazard = queue->nodes[report->node].hazard,
+				       .watched = history.watched,
 				       .exposure = mono_now() - report->process.began };
 	int laid_on_suspects = 1; /* the present one */
 
@@ -224,10 +229,10 @@ void verdict_judge(struct ended_attempt *report, enum gpu_finding finding)
 	struct work *work = run->work;
 	struct queue_node *node = &work->queue.nodes[report->node];
 	const struct account *seen = &report->message->account;
-	struct attempt_facts facts = { { seen->outcome, seen->cause },
-				       finding,
-				       report->message->disk_full,
-				       had_longest_interval(report->context, seen->cause),
+	struct attempt_facts facts = { .seen = { seen->outcome, seen->cause },
+				       .gpu = finding,
+				       .disk_full = report->message->disk_full,
+				       .had_longest_interval = had_longest_interval(report->context, seen->cause),
 				       .on_shared_gpu = report->process.on_shared_gpu,
 				       .names_resource = report->process.on_shared_gpu && account_names_resource(seen),
 				       .follows_failure = report->process.follows_failure };
@@ -245,10 +250,13 @@ void verdict_judge(struct ended_attempt *report, enum gpu_finding finding)
 		store_settle_attempt(loop.store, report->row, judged, message);
 		queue_set_pending(&work->queue, report->node, false);
 	} else {
-		report->row = store_attempt(
-			report,
-			(struct account){ judged.outcome, judged.cause, message, seen->traceback, seen->output }, true,
-			false);
+		report->row = store_attempt(report,
+					    (struct account){ .outcome = judged.outcome,
+							      .cause = judged.cause,
+							      .message = message,
+							      .traceback = seen->traceback,
+							      .output = seen->output },
+					    true, false);
 	}
 	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)
 		hive_explain_faults(report->context->grant->devices, node->ledger.gpu_faults + 1);
@@ -286,9 +294,11 @@ void verdict_lose_node(struct ended_attempt *report, double started, enum cause 
 	bool host_lost = cause == CAUSE_HOST_LOST;
 	SCOPED(str) char *text = host_lost ? xstrdup("the host went down while it ran")
 					   : xasprintf("interrupted: %s", CAUSE_NAMES[cause]);
-	struct message message = { MESSAGE_ATTEMPT,
-				   .account = { host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED, cause, text },
-				   .attempt = { report->node, started, NAN } };
+	struct message message = { .type = MESSAGE_ATTEMPT,
+				   .account = { .outcome = host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED,
+						.cause = cause,
+						.message = text },
+				   .attempt = { .key = report->node, .started = started, .duration = NAN } };
 
 	report->message = &message;
 	queue_report(&report->run->work->queue, report->node, -1);
@@ -301,9 +311,12 @@ void verdict_count_early_death(const struct ended_attempt *ended, int suite)
 	const struct account *death = &ended->message->account;
 	struct slot_context *context = ended->context;
 	struct work *work = context->run->work;
-	struct message message = { MESSAGE_ATTEMPT,
-				   .account = { OUTCOME_ERROR, CAUSE_COLLECTION, death->message, death->traceback,
-						death->output },
+	struct message message = { .type = MESSAGE_ATTEMPT,
+				   .account = { .outcome = OUTCOME_ERROR,
+						.cause = CAUSE_COLLECTION,
+						.message = death->message,
+						.traceback = death->traceback,
+						.output = death->output },
 				   .attempt = { .started = NAN, .duration = NAN } };
 
 	if (++work->suites[suite].early_deaths < MOST_EARLY_DEATHS)
@@ -312,7 +325,10 @@ void verdict_count_early_death(const struct ended_attempt *ended, int suite)
 		const struct queue_node *open = &work->queue.nodes[node];
 
 		if (open->suite == suite && open->piece != NO_PIECE && !open->leased && !open->pending) {
-			verdict_judge(&(struct ended_attempt){ context->run, context, node, .message = &message,
+			verdict_judge(&(struct ended_attempt){ .run = context->run,
+							       .context = context,
+							       .node = node,
+							       .message = &message,
 							       .process.on_shared_gpu = ended->process.on_shared_gpu },
 				      GPU_HEALTHY);
 			message.account.output = NULL; /* one copy is enough */

@@ -28,7 +28,7 @@ static struct waived *group_for(const struct ended_attempt *report)
 			return group;
 	struct waived *group = xcalloc(1, sizeof *group);
 
-	*group = (struct waived){ report->run->waived, report->batch, report->signature };
+	*group = (struct waived){ .next = report->run->waived, .batch = report->batch, .signature = report->signature };
 	return report->run->waived = group;
 }
 
@@ -40,10 +40,11 @@ bool waived_keep(struct ended_attempt *report)
 	if (!report->signature || node->piece == NO_PIECE)
 		return false;
 	struct signature_evidence *evidence = signatures_evidence(run->work, report->signature);
-	enum waiver waiver =
-		waiver_for(evidence, &node->ledger,
-			   (struct waiver_facts){ report->process.on_shared_gpu, report->process.is_on_first_node,
-						  run->settings.wants_retries, run_has_several_domains(run) });
+	enum waiver waiver = waiver_for(evidence, &node->ledger,
+					(struct waiver_facts){ .on_shared_gpu = report->process.on_shared_gpu,
+							       .is_first_in_process = report->process.is_on_first_node,
+							       .wants_retries = run->settings.wants_retries,
+							       .has_several_domains = run_has_several_domains(run) });
 
 	report->process.follows_failure &= waiver == WAIVER_NONE;
 	report->is_waived = waiver == WAIVER_AT_ONCE;
@@ -55,9 +56,11 @@ bool waived_keep(struct ended_attempt *report)
 	struct message brief = *report->message;
 
 	brief.account.traceback = brief.account.output = NULL;
-	*ARRAY_PUSH(group->members, group->count) =
-		(struct member){ report->node, report->row, report->context->domain, waiver_takes_sample(evidence),
-				 message_copy(&brief) };
+	*ARRAY_PUSH(group->members, group->count) = (struct member){ .node = report->node,
+								     .row = report->row,
+								     .domain = report->context->domain,
+								     .is_sample = waiver_takes_sample(evidence),
+								     .message = message_copy(&brief) };
 	return true;
 }
 
@@ -69,8 +72,15 @@ static void judge(struct run *run, const struct waived *group, struct member *me
 	if (!stands)
 		ledger_note_domain(&run->work->queue.nodes[member->node].ledger,
 				   (struct judged){ OUTCOME_VOID, CAUSE_USED_PROCESS }, member->domain, false);
-	verdict_judge(&(struct ended_attempt){ run, NULL, member->node, group->batch, member->row, member->message,
-					       .process.follows_failure = !stands, group->signature, stands },
+	verdict_judge(&(struct ended_attempt){ .run = run,
+					       .context = NULL,
+					       .node = member->node,
+					       .batch = group->batch,
+					       .row = member->row,
+					       .message = member->message,
+					       .process.follows_failure = !stands,
+					       .signature = group->signature,
+					       .is_waived = stands },
 		      GPU_HEALTHY);
 	message_drop(&member->message);
 	loop_poke();

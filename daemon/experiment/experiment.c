@@ -90,8 +90,14 @@ static void start_trial(struct run *run, const struct trial_plan *plan)
 	json_remove(choice, "exclusions");
 	run->record.last_trial = store_trial_number(loop.store, run->scope.campaign, run->record.last_trial);
 	struct scope trial = store_add_run(loop.store, run->scope.campaign,
-					   &(struct new_run){ KIND_TRIAL, run->setting, NULL, options, wall_now(),
-							      &record, run->scope.run, run_edit(run)->last_trial });
+					   &(struct new_run){ .kind = KIND_TRIAL,
+							      .setting = run->setting,
+							      .code = NULL,
+							      .options = options,
+							      .created = wall_now(),
+							      .record = &record,
+							      .parent = run->scope.run,
+							      .number = run_edit(run)->last_trial });
 
 	store_put_document(loop.store, trial, "project", project);
 	store_put_document(loop.store, trial, "choice", choice);
@@ -117,10 +123,10 @@ static void end_trial(struct run *run, struct run *trial)
 {
 	SCOPED(json) cJSON *choice = store_document(loop.store, trial->scope, "choice");
 	const cJSON *last = cJSON_GetArrayItem(json_get(choice, "wanted"), (int)json_count(choice, "wanted") - 1);
-	struct trial_facts facts = { { OUTCOME_PENDING },
-				     store_count_processes(loop.store, trial->scope),
-				     trial->first_process.cut_by,
-				     trial->first_process.had_whole_window };
+	struct trial_facts facts = { .last = { .outcome = OUTCOME_PENDING },
+				     .processes = store_count_processes(loop.store, trial->scope),
+				     .cut_by = trial->first_process.cut_by,
+				     .had_whole_window = trial->first_process.had_whole_window };
 
 	store_each_result(loop.store, trial->scope,
 			  store_find_node(loop.store, run->scope.campaign, cJSON_GetStringValue(last)) - 1,
@@ -141,14 +147,19 @@ static void close_node(struct run *run, const char *nodeid)
 {
 	long key = store_find_node(loop.store, run->scope.campaign, nodeid);
 	SCOPED(json) cJSON *attempts = store_attempts(loop.store, run->scope, key);
-	struct verdict_row row = { key, .attempts = cJSON_GetArraySize(attempts), .time = wall_now(), .expected = -1 };
+	struct verdict_row row = {
+		.node = key, .attempts = cJSON_GetArraySize(attempts), .time = wall_now(), .expected = -1
+	};
 	SCOPED(str) char *reason = xasprintf("the %s did not need it", name_of(run));
 
 	JSON_EACH(attempt, attempts) {
 		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
 
 		if (outcome_is_verdict(outcome) && !(run->kind == KIND_DIAGNOSIS && row.decision.is_verdict))
-			row.decision = (struct decision){ true, false, outcome, json_int(attempt, "id", 0) };
+			row.decision = (struct decision){ .is_verdict = true,
+							  .flaky = false,
+							  .outcome = outcome,
+							  .attempt = json_int(attempt, "id", 0) };
 	}
 	if (row.decision.is_verdict)
 		verdict_record(run, nodeid, &row, NAN);

@@ -37,7 +37,7 @@ int scan_main(const char *skipped)
 
 	strv_split(&keys, str_or(skipped, ""), ",");
 	/* _exit, because a library's exit handlers may wait for a thread that is blocked. */
-	if (!find_gpus(gpus, &(struct survey){ &keys })) {
+	if (!find_gpus(gpus, &(struct survey){ .skipped = &keys })) {
 		fputs("NVIDIA's management library is blocked\n", stderr);
 		_exit(1);
 	}

@@ -87,7 +87,7 @@ void survey_finish(struct survey *survey, int seconds)
 			json_push_str(json_array_at(question->gpu, "silent"), question->topic);
 	}
 	free(survey->questions);
-	*survey = (struct survey){ survey->skipped };
+	*survey = (struct survey){ .skipped = survey->skipped };
 }
 
 void survey_list_silent(const cJSON *gpus, struct strv *keys)

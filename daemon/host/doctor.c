@@ -36,16 +36,23 @@ static void outcome_of_task_drop(struct outcome_of_task *outcome)
 
 static void keep_outcome(void *owner, const struct task_result *result)
 {
-	*(struct outcome_of_task *)owner =
-		(struct outcome_of_task){ result->ok, xstrdup(result->out), xstrdup(result->problem) };
+	*(struct outcome_of_task *)owner = (struct outcome_of_task){ .ok = result->ok,
+								     .out = xstrdup(result->out),
+								     .problem = xstrdup(result->problem) };
 }
 
 static struct outcome_of_task run_now(const struct strv *argv, const struct strv *env, const char *input)
 {
 	struct outcome_of_task outcome = { 0 };
 
-	task_start(uv_default_loop(), &(struct task_spec){ argv, env, "/", input, CHECK_TIMEOUT, NULL }, keep_outcome,
-		   &outcome);
+	task_start(uv_default_loop(),
+		   &(struct task_spec){ .argv = argv,
+					.env = env,
+					.cwd = "/",
+					.input = input,
+					.timeout = CHECK_TIMEOUT,
+					.secrets = NULL },
+		   keep_outcome, &outcome);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	return outcome;
 }

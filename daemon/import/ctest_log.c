@@ -142,11 +142,16 @@ static void set_status(struct imported_attempt *attempt, const char *status)
 		const char *words;
 		enum outcome outcome;
 		const char *signal;
-	} meanings[] = { { "***Failed", OUTCOME_FAILED },           { "(Disabled)", OUTCOME_EXCLUDED },
-			 { "***Skipped", OUTCOME_SKIPPED },         { "Not Run", OUTCOME_ERROR },
-			 { "Timeout", OUTCOME_TIMEDOUT },           { "SegFault", OUTCOME_FAILED, "SIGSEGV" },
-			 { "aborted", OUTCOME_FAILED, "SIGABRT" },  { "killed", OUTCOME_FAILED, "SIGKILL" },
-			 { "Bus error", OUTCOME_FAILED, "SIGBUS" }, { "Illegal", OUTCOME_FAILED, "SIGILL" },
+	} meanings[] = { { .words = "***Failed", .outcome = OUTCOME_FAILED },
+			 { .words = "(Disabled)", .outcome = OUTCOME_EXCLUDED },
+			 { .words = "***Skipped", .outcome = OUTCOME_SKIPPED },
+			 { .words = "Not Run", .outcome = OUTCOME_ERROR },
+			 { .words = "Timeout", .outcome = OUTCOME_TIMEDOUT },
+			 { "SegFault", OUTCOME_FAILED, "SIGSEGV" },
+			 { "aborted", OUTCOME_FAILED, "SIGABRT" },
+			 { "killed", OUTCOME_FAILED, "SIGKILL" },
+			 { "Bus error", OUTCOME_FAILED, "SIGBUS" },
+			 { "Illegal", OUTCOME_FAILED, "SIGILL" },
 			 { "Numerical", OUTCOME_FAILED, "SIGFPE" } };
 
 	attempt->outcome = str_starts(status, "Passed") ? OUTCOME_PASSED : OUTCOME_FAILED;

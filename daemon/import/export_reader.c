@@ -62,11 +62,15 @@ static int take_manifest_entry(struct handover *handover, const cJSON *record, s
 		return err_input(e, "a campaign holds at most %d nodes", MAX_NODES);
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
-	store_add_node(handover->store, present_run(handover), false,
-		       &(struct new_node){ store_add_suite(handover->store, handover->campaign,
-							   str_or(json_str(record, "suite"), file), NULL),
-					   handover->nodes, nodeid, false,
-					   excluded ? str_or(json_str(record, "cause"), "excluded") : NULL, excluded });
+	store_add_node(
+		handover->store, present_run(handover), false,
+		&(struct new_node){ .suite = store_add_suite(handover->store, handover->campaign,
+							     str_or(json_str(record, "suite"), file), NULL),
+				    .position = handover->nodes,
+				    .nodeid = nodeid,
+				    .serial = false,
+				    .exclusion_cause = excluded ? str_or(json_str(record, "cause"), "excluded") : NULL,
+				    .exclusion_reason = excluded });
 	return 0;
 }
 
@@ -79,20 +83,20 @@ static void take_attempt(struct handover *handover, long node, const cJSON *reco
 		*batch = (size_t)store_begin_batch(handover->store, present_run(handover),
 						   str_or(json_str(record, "slot"), "?"), json_str(record, "host"), 0,
 						   isnan(started) ? 0 : started);
-	struct attempt_row row = { node,
-				   batch ? (long)*batch : 0,
-				   outcome_parse(json_str(record, "outcome")),
-				   json_str(record, "cause"),
-				   true,
-				   json_bool(record, "inner"),
-				   started,
-				   json_num(record, "duration", NAN),
-				   json_str(record, "slot"),
-				   json_str(record, "host"),
-				   json_str(record, "message"),
-				   json_str(record, "traceback"),
-				   json_str(record, "output"),
-				   json_num(record, "timeout", 0) };
+	struct attempt_row row = { .node = node,
+				   .batch = batch ? (long)*batch : 0,
+				   .outcome = outcome_parse(json_str(record, "outcome")),
+				   .cause = json_str(record, "cause"),
+				   .settled = true,
+				   .inner = json_bool(record, "inner"),
+				   .started = started,
+				   .duration = json_num(record, "duration", NAN),
+				   .slot = json_str(record, "slot"),
+				   .host = json_str(record, "host"),
+				   .message = json_str(record, "message"),
+				   .traceback = json_str(record, "traceback"),
+				   .output = json_str(record, "output"),
+				   .timeout = json_num(record, "timeout", 0) };
 
 	*ours_for(&handover->attempts, record, "id") =
 		(size_t)store_add_attempt(handover->store, present_run(handover), &row);
@@ -114,13 +118,18 @@ static long quoted_attempt(struct handover *handover, long node, const cJSON *re
 static void take_result(struct handover *handover, long node, const cJSON *record)
 {
 	const cJSON *run = cJSON_GetArrayItem(handover->runs, present_run(handover).run - 1);
-	struct decision decision = { true, json_bool(record, "flaky"), outcome_parse(json_str(record, "outcome")),
-				     quoted_attempt(handover, node, record) };
+	struct decision decision = { .is_verdict = true,
+				     .flaky = json_bool(record, "flaky"),
+				     .outcome = outcome_parse(json_str(record, "outcome")),
+				     .attempt = quoted_attempt(handover, node, record) };
 
 	store_set_verdict(handover->store, present_run(handover), false,
-			  &(struct verdict_row){ node, decision, (int)json_int(record, "attempts", 1),
-						 time_in(record, "decided", time_in(run, "created", 0)), -1,
-						 json_bool(record, "retry_waived") });
+			  &(struct verdict_row){ .node = node,
+						 .decision = decision,
+						 .attempts = (int)json_int(record, "attempts", 1),
+						 .time = time_in(record, "decided", time_in(run, "created", 0)),
+						 .expected = -1,
+						 .retry_waived = json_bool(record, "retry_waived") });
 }
 
 static int take_of_node(struct handover *handover, const char *type, const cJSON *record, struct err *e)
@@ -233,9 +242,11 @@ int handover_finish(struct handover *handover, struct err *e)
 		double created = time_in(run, "created", 0);
 		struct scope scope = store_add_run(
 			handover->store, handover->campaign,
-			&(struct new_run){ run_kind_of(run) == KIND_TRIAL ? KIND_DIAGNOSTIC : run_kind_of(run),
-					   str_or(json_str(run, "setting"), SETTING_IMPORTED), NULL, options,
-					   created });
+			&(struct new_run){ .kind = run_kind_of(run) == KIND_TRIAL ? KIND_DIAGNOSTIC : run_kind_of(run),
+					   .setting = str_or(json_str(run, "setting"), SETTING_IMPORTED),
+					   .code = NULL,
+					   .options = options,
+					   .created = created });
 		bool is_complete = str_equal(json_str(run, "state"), "completed") &&
 				   !store_tally(handover->store, scope).nodes[OUTCOME_PENDING];
 

@@ -174,7 +174,9 @@ static struct decision decide(struct imported *imported, const struct process *p
 	struct decision worst = { 0 };
 
 	if (is_only_disabled(attempts + node->first, node->count))
-		return (struct decision){ true, false, OUTCOME_EXCLUDED, (long)node->first };
+		return (struct decision){
+			.is_verdict = true, .flaky = false, .outcome = OUTCOME_EXCLUDED, .attempt = (long)node->first
+		};
 	for (size_t first = node->first, end; first < node->first + node->count; first = end) {
 		end = first + 1;
 		while (end < node->first + node->count &&

@@ -47,9 +47,10 @@ static unsigned long current_line(XML_Parser parser)
 
 static void begin_case(struct reader *reader, const char **attributes)
 {
-	struct case_names names = { junit_attribute(attributes, "classname"), junit_attribute(attributes, "name"),
-				    str_or(junit_attribute(attributes, "file"), reader->suite->file),
-				    junit_attribute(attributes, "line") };
+	struct case_names names = { .classname = junit_attribute(attributes, "classname"),
+				    .name = junit_attribute(attributes, "name"),
+				    .file = str_or(junit_attribute(attributes, "file"), reader->suite->file),
+				    .has_line = junit_attribute(attributes, "line") };
 	const char *time = junit_attribute(attributes, "time");
 	double seconds = time ? strtod(time, NULL) : NAN;
 

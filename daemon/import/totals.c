@@ -70,8 +70,9 @@ void mismatches_add(struct mismatches *list, const char *file, const struct tota
 		    char *owned_message)
 {
 	if (list->count < MOST_MISMATCHES) {
-		*ARRAY_PUSH(list->items, list->count) =
-			(struct mismatch){ xstrdup(file), owned_message, *counted, *found };
+		*ARRAY_PUSH(list->items, list->count) = (struct mismatch){
+			.file = xstrdup(file), .message = owned_message, .counted = *counted, .found = *found
+		};
 		return;
 	}
 	list->left_out++;

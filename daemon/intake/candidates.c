@@ -147,8 +147,9 @@ static const cJSON *find_typical(const cJSON *visible)
 		if (json_bool(gpu, "mig") || count == MAX_GPUS)
 			continue;
 		whole[count] = gpu;
-		models[count++] = (struct gpu_model){ json_str(gpu, "arch"), json_num(gpu, "simds", 0),
-						      json_num(gpu, "memory", 0) };
+		models[count++] = (struct gpu_model){ .arch = json_str(gpu, "arch"),
+						      .simds = json_num(gpu, "simds", 0),
+						      .memory = json_num(gpu, "memory", 0) };
 	}
 	return count ? whole[architecture_choose(models, count)] : NULL;
 }

@@ -249,7 +249,8 @@ static cJSON *finish(const struct chooser *chooser, bool listed)
 
 cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e)
 {
-	SCOPED(chooser) struct chooser chooser = { json_str(options, "dir"), folder_of_files(options) };
+	SCOPED(chooser) struct chooser chooser = { .dir = json_str(options, "dir"),
+						   .files_dir = folder_of_files(options) };
 	const char *preset = json_str(options, "preset");
 	bool listed = json_get(options, "from_file") || json_get(options, "rerun_failed");
 
@@ -279,7 +280,7 @@ cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv
 
 cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir)
 {
-	SCOPED(chooser) struct chooser chooser = { dir, dir };
+	SCOPED(chooser) struct chooser chooser = { .dir = dir, .files_dir = dir };
 
 	STRV_EACH(nodeid, nodeids)
 		want(&chooser, nodeid);

@@ -62,8 +62,10 @@ static bool gather(void *context, const struct result_row *row)
 	struct cluster *cluster = &gathering->clusters[*number - 1];
 
 	*ARRAY_PUSH(cluster->members, cluster->count) =
-		(struct member){ xstrdup(row->nodeid), signature_of(gathering->plain_signer, row),
-				 isnan(row->duration) ? INFINITY : row->duration, gathering->seen++ };
+		(struct member){ .nodeid = xstrdup(row->nodeid),
+				 .own_signature = signature_of(gathering->plain_signer, row),
+				 .seconds = isnan(row->duration) ? INFINITY : row->duration,
+				 .order = gathering->seen++ };
 	cluster->is_timeout |= row->outcome == OUTCOME_TIMEDOUT;
 	cluster->under_compiler |=
 		regex_search(gathering->compiler, row->nodeid) || regex_search(gathering->compiler, row->traceback);
@@ -111,7 +113,8 @@ static void add_case(struct submission *submission, struct cluster *cluster)
 
 int clusters_choose(struct submission *submission, struct store *reader, struct err *e)
 {
-	struct gathering gathering = { submission, .plain_signer = signer_new(NULL, NULL, e),
+	struct gathering gathering = { .submission = submission,
+				       .plain_signer = signer_new(NULL, NULL, e),
 				       .compiler = regex_of("inductor|dynamo|torch\\.compile|BackendCompiler") };
 	int status = filter_parse(&gathering.filter, submission->params, "unresolved", submission->home, e);
 

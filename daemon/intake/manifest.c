@@ -81,8 +81,11 @@ static void list_candidates(struct builder *builder)
 		size_t count = file->state == FILE_BROKEN ? 0 : file->nodes.count;
 
 		for (size_t at = 0; at < count || (!at && (file->listed || file->state == FILE_BROKEN)); at++) {
-			struct candidate candidate = { count ? file->nodes.items[at] : file->path, file, builder->count,
-						       count ? file->details[at] : (struct found_node){ 0 } };
+			struct candidate candidate = { .nodeid = count ? file->nodes.items[at] : file->path,
+						       .file = file,
+						       .position = builder->count,
+						       .details =
+							       count ? file->details[at] : (struct found_node){ 0 } };
 
 			*ARRAY_PUSH(builder->candidates, builder->count) = candidate;
 		}

@@ -188,9 +188,9 @@ int settings_parse(struct settings *settings, struct project project, struct err
 		.gpus_per_job = (int)json_int(options, "gpus_per_job", 1),
 		.priority = (int)json_int(options, "priority", 0),
 		.stop_on_failure = json_bool(options, "stop_on_failure"),
-		.safety = { (int)json_int(options, "max_adjacent_aborts", 0),
-			    (int)json_int(options, "max_adjacent_timeouts", 0),
-			    str_equal(json_str(options, "on_trip"), "halt") },
+		.safety = { .aborts = (int)json_int(options, "max_adjacent_aborts", 0),
+			    .timeouts = (int)json_int(options, "max_adjacent_timeouts", 0),
+			    .halt_on_trip = str_equal(json_str(options, "on_trip"), "halt") },
 	};
 	settings->timeout_is_given = json_get(given, "timeout");
 	settings->wants_retries = json_int(given, "retries", 0) > 0;

@@ -231,9 +231,13 @@ static void choose_batch_mode(struct submission *submission, struct store *reade
 
 static int choose_again(struct submission *submission, struct store *reader, struct err *e)
 {
-	return rerun_choose(&(struct rerun){ submission->params, submission->base.campaign, submission->home,
-					     json_str(submission->options, "dir"), &submission->nodeids,
-					     submission->warnings, &submission->failure_rate },
+	return rerun_choose(&(struct rerun){ .params = submission->params,
+					     .campaign = submission->base.campaign,
+					     .home = submission->home,
+					     .dir = json_str(submission->options, "dir"),
+					     .nodeids = &submission->nodeids,
+					     .warnings = submission->warnings,
+					     .failure_rate = &submission->failure_rate },
 			    reader, e);
 }
 

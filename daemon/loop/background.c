@@ -114,7 +114,7 @@ void run_cancellable_task(const struct task_spec *spec, task_done *done, void *o
 {
 	struct awaited_task *task = xcalloc(1, sizeof *task);
 
-	*task = (struct awaited_task){ done, owner, .handle = handle };
+	*task = (struct awaited_task){ .done = done, .owner = owner, .handle = handle };
 	struct task *started = task_start(loop.uv, spec, keep_result, task);
 
 	if (handle)
@@ -128,7 +128,7 @@ void run_role(const char *role, const char *argument, double timeout, task_done 
 
 	argv_for_role(&argv, role, argument);
 	self_environment("", &env);
-	run_task(&(struct task_spec){ &argv, &env, .timeout = timeout }, done, owner);
+	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .timeout = timeout }, done, owner);
 }
 
 static void remove_tree(void *path)

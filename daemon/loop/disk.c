@@ -62,7 +62,9 @@ struct free_space disk_free_space(const char *folder, double since)
 		disk = disk->next;
 	if (!disk) {
 		disk = xcalloc(1, sizeof *disk);
-		*disk = (struct disk){ disks, xstrdup(folder), { INFINITY, INFINITY, -INFINITY } };
+		*disk = (struct disk){ .next = disks,
+				       .folder = xstrdup(folder),
+				       .known = { .bytes = INFINITY, .capacity = INFINITY, .measured_at = -INFINITY } };
 		disks = disk;
 	}
 	if (disk->known.measured_at < since && !disk->is_measuring) {

@@ -38,5 +38,11 @@ void github_call(const struct strv *env, const char *method, const char *path, c
 	env_set(&plain_env, "CLICOLOR_FORCE", NULL);
 	env_set(&plain_env, "GH_FORCE_TTY", NULL);
 	/* The reply is not masked: an issue's body is written back, and must stay as its authors left it. */
-	run_task(&(struct task_spec){ &argv, &plain_env, "/", body, GH_TIMEOUT, NULL }, on_done, call);
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &plain_env,
+				      .cwd = "/",
+				      .input = body,
+				      .timeout = GH_TIMEOUT,
+				      .secrets = NULL },
+		 on_done, call);
 }

@@ -167,7 +167,7 @@ void loop_later(void (*action)(void *context), void *context)
 
 void loop_start(uv_loop_t *uv, const char *home, struct store *store, const struct loop_handlers *handlers)
 {
-	loop = (struct loop){ uv, home, store };
+	loop = (struct loop){ .uv = uv, .home = home, .store = store };
 	cycle.handlers = handlers;
 	cycle.dirty_since = cycle.locked_out_since = INFINITY;
 	uv_idle_init(uv, &cycle.poke);

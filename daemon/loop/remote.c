@@ -141,7 +141,7 @@ static void on_tick(uv_timer_t *timer)
 		link_close(&remote->link);
 		signal_process(remote, remote->behind_srun ? SIGTERM : SIGKILL);
 	} else if (remote->behind_srun) {
-		remote_send(remote, &(struct order){ ORDER_HEARTBEAT });
+		remote_send(remote, &(struct order){ .type = ORDER_HEARTBEAT });
 	}
 }
 
@@ -211,8 +211,8 @@ static void on_errors_ended(void *owner, bool line_too_long)
 struct remote *remote_start(const struct strv *srun, const struct strv *srun_env,
 			    const struct remote_handlers *handlers, void *owner)
 {
-	static const struct link_handlers messages = { on_line, on_link_ended, NULL },
-					  errors = { on_error_line, on_errors_ended, NULL };
+	static const struct link_handlers messages = { .line = on_line, .ended = on_link_ended, .drained = NULL },
+					  errors = { .line = on_error_line, .ended = on_errors_ended, .drained = NULL };
 	struct remote *remote = xcalloc(1, sizeof *remote);
 	SCOPED(strv) struct strv env = { 0 };
 	uint64_t tick = (uint64_t)(1000 * fmax(1.5, stuck_seconds() / 5));

@@ -87,7 +87,7 @@ static bool note_if_resolved(void *context, const struct result_row *row)
 
 static void add_resolved(const struct report_source *source, cJSON *model)
 {
-	struct resolving resolving = { source };
+	struct resolving resolving = { .source = source };
 	cJSON *list = json_array_at(model, "resolved");
 
 	if (source->scope.run || (json_count(model, "runs") < 2 && !json_count(model, "corrections")))

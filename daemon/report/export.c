@@ -90,7 +90,7 @@ void export_journals(struct store *store, struct scope scope, struct output_stre
 	SCOPED(json) cJSON *corrections = store_corrections(store, scope.campaign);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
 	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
-	struct exporter exporter = { out, .suites = suites };
+	struct exporter exporter = { .out = out, .suites = suites };
 	int last;
 
 	for (scope_runs(store, scope, &exporter.run, &last); exporter.run <= last; exporter.run++) {

@@ -39,7 +39,9 @@ static struct cell *table_at(struct table *table, uint64_t key)
 {
 	if (2 * table->count >= table->size) {
 		size_t size = table->size ? 2 * table->size : 64;
-		struct table larger = { xcalloc(size, sizeof *table->cells), size, table->count };
+		struct table larger = { .cells = xcalloc(size, sizeof *table->cells),
+					.size = size,
+					.count = table->count };
 
 		for (size_t i = 0; i < table->size; i++)
 			if (table->cells[i].key)
@@ -193,7 +195,7 @@ static const cJSON *take_code(struct store *store, struct summing *summing, cons
 
 void flaky_list_find(struct store *store, struct flaky_list *list)
 {
-	struct summing summing = { list };
+	struct summing summing = { .list = list };
 	SCOPED(json) cJSON *runs = store_runs_with_code(store);
 
 	for (const cJSON *run = json_first(runs); run;)

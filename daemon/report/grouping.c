@@ -57,7 +57,9 @@ cJSON *group_nodes(struct store *store, struct scope scope, const struct filter 
 		   const char *key)
 {
 	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
-	struct grouping grouping = { filter, signer, key, suites, cJSON_CreateArray() };
+	struct grouping grouping = {
+		.filter = filter, .signer = signer, .key = key, .suites = suites, .groups = cJSON_CreateArray()
+	};
 
 	store_each_result(store, scope, 0, add_row, &grouping);
 	string_index_drop(&grouping.numbers);

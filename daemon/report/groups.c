@@ -6,7 +6,7 @@
 
 void groups_add(struct groups *groups, const char *key, cJSON *value)
 {
-	struct member member = { xstrdup(key), value, groups->count };
+	struct member member = { .key = xstrdup(key), .value = value, .order = groups->count };
 
 	*ARRAY_PUSH(groups->members, groups->count) = member;
 }
@@ -64,7 +64,7 @@ void json_sort_by(cJSON *array, const char *key)
 	size_t count = 0;
 
 	for (cJSON *item; (item = cJSON_DetachItemFromArray(array, 0));) {
-		struct ranked ranked = { item, json_num(item, key, 0), count };
+		struct ranked ranked = { .item = item, .value = json_num(item, key, 0), .order = count };
 
 		*ARRAY_PUSH(items, count) = ranked;
 	}

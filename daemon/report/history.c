@@ -18,8 +18,10 @@ char *repro_from(struct repro_source *source, struct store *store, struct scope 
 	run.run = run.run ? run.run : 1;
 	if (source->run.campaign != run.campaign || source->run.run != run.run) {
 		repro_source_drop(source);
-		*source = (struct repro_source){ run, store_run(store, run), project_with_shell(store, run),
-						 store_document(store, run, "origins") };
+		*source = (struct repro_source){ .run = run,
+						 .row = store_run(store, run),
+						 .project = project_with_shell(store, run),
+						 .origins = store_document(store, run, "origins") };
 	}
 	const cJSON *options = json_get(source->row, "options");
 

@@ -119,7 +119,7 @@ static void add_lost_nodes(struct writer *writer, const cJSON *model)
 static void add_part(const struct report_source *source, cJSON *model, bool is_part, struct buf *data)
 {
 	SCOPED(json) cJSON *outline = outline_of(model, is_part);
-	struct writer writer = { source };
+	struct writer writer = { .source = source };
 
 	JSON_EACH(run, json_get(model, "runs")) {
 		struct scope scope = { source->scope.campaign, (int)json_int(run, "run", 1) };

@@ -121,7 +121,7 @@ static void visit_cases(struct writer *writer, result_visitor *visit)
 
 void report_junit(const struct report_source *source, struct output_stream *out)
 {
-	struct writer writer = { source, out };
+	struct writer writer = { .source = source, .out = out };
 	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);
 
 	visit_cases(&writer, count_case);

@@ -208,7 +208,7 @@ static void add_blocks(struct renderer *renderer, const cJSON *blocks)
 
 void markdown_of_outline(const cJSON *outline, struct buf *out)
 {
-	add_blocks(&(struct renderer){ out, LONG_MAX, true }, outline);
+	add_blocks(&(struct renderer){ .out = out, .most = LONG_MAX, .with_raw = true }, outline);
 }
 
 /* The last resort: whole blocks from the top, for as long as they fit. */
@@ -220,7 +220,7 @@ static void add_leading_blocks(struct renderer *renderer, const cJSON *outline, 
 		struct buf longer = { 0 };
 
 		cJSON_AddItemReferenceToArray(leading, block);
-		add_blocks(&(struct renderer){ &longer, renderer->most }, leading);
+		add_blocks(&(struct renderer){ .out = &longer, .most = renderer->most }, leading);
 		bool fits = longer.len <= limit;
 
 		buf_drop(fits ? renderer->out : &longer);
@@ -238,7 +238,9 @@ char *markdown_within(const cJSON *outline, size_t limit, bool *trimmed)
 	struct buf text = { 0 };
 
 	for (const long *most = steps; limit > sizeof notice; most++) {
-		struct renderer renderer = { &text, *most ? *most : 6, false, !*most };
+		struct renderer renderer = {
+			.out = &text, .most = *most ? *most : 6, .with_raw = false, .trimmed = !*most
+		};
 
 		buf_drop(&text);
 		if (*most)
@@ -302,6 +304,6 @@ char *markdown_progress(const cJSON *status)
 			  json_str(json_get(eta, "finish"), "point"), json_str(json_get(eta, "finish"), "fast"),
 			  json_str(json_get(eta, "finish"), "conservative"),
 			  format_duration(json_num(left, "point", 0)).text, json_str(eta, "confidence"));
-	add_blocks(&(struct renderer){ &text, LONG_MAX }, blocks);
+	add_blocks(&(struct renderer){ .out = &text, .most = LONG_MAX }, blocks);
 	return buf_take(&text);
 }

@@ -68,7 +68,7 @@ static void add_to_folds(struct fold **folds, size_t *count, const struct proces
 	       !((*folds)[at].stack->is_main == stack->is_main && stacks_are_alike((*folds)[at].stack, stack)))
 		at++;
 	if (at == *count)
-		*ARRAY_PUSH(*folds, *count) = (struct fold){ stack, process };
+		*ARRAY_PUSH(*folds, *count) = (struct fold){ .stack = stack, .first = process };
 	struct fold *fold = &(*folds)[at];
 
 	fold->threads++;

@@ -163,14 +163,15 @@ static void read_frames(const struct reader *reader, uint64_t thread, struct sta
 
 		if (!function || !file)
 			return;
-		*ARRAY_PUSH(stack->frames.items, stack->frames.count) =
-			(struct frame){ xstrdup(function), xstrdup(file), line_of(reader, frame, code) };
+		*ARRAY_PUSH(stack->frames.items, stack->frames.count) = (struct frame){
+			.function = xstrdup(function), .file = xstrdup(file), .line = line_of(reader, frame, code)
+		};
 	}
 }
 
 void python_read_stacks(const struct snapshot *snapshot, struct python_runtime runtime, struct stack_list *out)
 {
-	struct reader reader = { snapshot, runtime.minor };
+	struct reader reader = { .snapshot = snapshot, .minor = runtime.minor };
 	bool lists_offsets = runtime.minor >= FIRST_WITH_OFFSETS;
 
 	if (runtime.minor < OLDEST || runtime.minor >= OLDEST + (int)ARRAY_LEN(LAYOUTS) ||

@@ -38,8 +38,9 @@ static _Noreturn void be_helper(const struct subject *subjects, size_t count, bo
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	ARRAY_EACH(subject, subjects, count) {
-		SCOPED(process_stacks) struct process_stacks stacks = { subject->process.pid, subject->depth,
-									xstrdup(subject->process.name) };
+		SCOPED(process_stacks) struct process_stacks stacks = { .pid = subject->process.pid,
+									.depth = subject->depth,
+									.name = xstrdup(subject->process.name) };
 		SCOPED(buf) struct buf line = { 0 };
 
 		unwind_process(&subject->snapshot, from_fault, &stacks);
@@ -92,8 +93,9 @@ const char *sampler_run(int link, pid_t only, pid_t faulting_thread)
 	for (; at < tree.count && count < MOST_PROCESSES && mono_now() < began + DEADLINE / 2; at++)
 		if (only ? tree.items[at].pid == only : !str_equal(tree.items[at].name, DRIVER_NAME))
 			*ARRAY_PUSH(subjects, count) =
-				(struct subject){ tree.items[at], depth_in(&tree, at),
-						  snapshot_take(tree.items[at].pid, faulting_thread) };
+				(struct subject){ .process = tree.items[at],
+						  .depth = depth_in(&tree, at),
+						  .snapshot = snapshot_take(tree.items[at].pid, faulting_thread) };
 	const char *problem = run_helper(subjects, count, faulting_thread, link, DEADLINE / 2);
 
 	for (size_t i = 0; i < count; i++)

@@ -157,7 +157,7 @@ struct snapshot snapshot_take(pid_t pid, pid_t only_thread)
 	SCOPED(str) char *tasks = xasprintf("/proc/%d/task", pid);
 	SCOPED(str) char *memory = xasprintf("/proc/%d/mem", pid);
 	SCOPED(strv) struct strv ids = { 0 };
-	struct snapshot snapshot = { pid, open(memory, O_RDONLY | O_CLOEXEC) };
+	struct snapshot snapshot = { .pid = pid, .memory = open(memory, O_RDONLY | O_CLOEXEC) };
 	double deadline = mono_now() + STOP_PATIENCE;
 	long id;
 

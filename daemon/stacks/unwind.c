@@ -192,16 +192,20 @@ static struct frame frame_at(Dwfl *dwfl, uint64_t address)
 	long offset = (long)(address - start);
 	const char *function = function_at(module, path, address, offset);
 
-	return (struct frame){ xstrdup(function), xstrdup(*path == '/' ? strrchr(path, '/') + 1 : "vdso"), 0, offset,
-			       origin_of(path, function) };
+	return (struct frame){ .function = xstrdup(function),
+			       .file = xstrdup(*path == '/' ? strrchr(path, '/') + 1 : "vdso"),
+			       .line = 0,
+			       .offset = offset,
+			       .origin = origin_of(path, function) };
 }
 
 static void unwind_thread(Dwfl *dwfl, struct unwinder *unwinder, bool from_fault, struct stack *stack)
 {
 	const struct thread_snapshot *thread = unwinder->thread;
 
-	*stack = (struct stack){ thread->id == unwinder->snapshot->pid, xstrdup(thread->wait_channel),
-				 xstrdup(thread->problem) };
+	*stack = (struct stack){ .is_main = thread->id == unwinder->snapshot->pid,
+				 .wait_channel = xstrdup(thread->wait_channel),
+				 .problem = xstrdup(thread->problem) };
 	if (thread->wait_channel || thread->problem)
 		return;
 	unwinder->count = unwinder->interrupted = 0;
@@ -231,9 +235,12 @@ static int survey_module(Dwfl_Module *module, void **data, const char *path, Dwa
 
 void unwind_process(const struct snapshot *snapshot, bool from_fault, struct process_stacks *out)
 {
-	static const Dwfl_Callbacks files = { find_elf, find_no_debuginfo };
-	static const Dwfl_Thread_Callbacks threads = { list_no_threads, get_thread, read_word, set_registers };
-	struct unwinder unwinder = { snapshot };
+	static const Dwfl_Callbacks files = { .find_elf = find_elf, .find_debuginfo = find_no_debuginfo };
+	static const Dwfl_Thread_Callbacks threads = { .next_thread = list_no_threads,
+						       .get_thread = get_thread,
+						       .memory_read = read_word,
+						       .set_initial_registers = set_registers };
+	struct unwinder unwinder = { .snapshot = snapshot };
 	Dwfl *dwfl = dwfl_begin(&files);
 
 	dwfl_linux_proc_report(dwfl, snapshot->pid);

@@ -58,8 +58,10 @@ static void make(struct store *store, struct scope run, struct digest_parts *par
 		run);
 
 	for (struct digest_part *part = NULL; sql_next(&rows);) {
-		struct digest_entry entry = { digest_hash(sql_text(&rows, 2)), (uint32_t)sql_int(&rows, 1),
-					      (uint16_t)sql_int(&rows, 3), (uint16_t)sql_int(&rows, 4) };
+		struct digest_entry entry = { .name = digest_hash(sql_text(&rows, 2)),
+					      .node = (uint32_t)sql_int(&rows, 1),
+					      .passes = (uint16_t)sql_int(&rows, 3),
+					      .failures = (uint16_t)sql_int(&rows, 4) };
 
 		if (!part || part->entries.len + 2 * sizeof entry > PART_BYTES ||
 		    !str_equal(part->host, sql_text(&rows, 0))) {
@@ -86,7 +88,7 @@ void store_digest_of(struct store *store, const cJSON *run, struct digest_parts 
 		struct digest_part *part = ARRAY_PUSH(parts->items, parts->count);
 		const void *entries = sqlite3_column_blob(rows.statement, 2);
 
-		*part = (struct digest_part){ xstrdup(sql_text(&rows, 0)), sql_real(&rows, 1, 0) };
+		*part = (struct digest_part){ .host = xstrdup(sql_text(&rows, 0)), .latest = sql_real(&rows, 1, 0) };
 		buf_add(&part->entries, entries, (size_t)sqlite3_column_bytes(rows.statement, 2));
 	}
 }

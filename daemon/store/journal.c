@@ -205,11 +205,17 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 		run, setting);
 
 	while (sql_next(&rows))
-		visit(context,
-		      &(struct open_node){ sql_int(&rows, 0), sql_int(&rows, 1), sql_text(&rows, 2), sql_text(&rows, 3),
-					   sql_int(&rows, 4), sql_int(&rows, 5), sql_int(&rows, 6),
-					   lease_parse(sql_text(&rows, 7)), sql_real(&rows, 8, 0),
-					   sql_real(&rows, 9, -1), sql_real(&rows, 10, -1) });
+		visit(context, &(struct open_node){ .key = sql_int(&rows, 0),
+						    .suite = sql_int(&rows, 1),
+						    .nodeid = sql_text(&rows, 2),
+						    .suite_path = sql_text(&rows, 3),
+						    .serial = sql_int(&rows, 4),
+						    .has_attempts = sql_int(&rows, 5),
+						    .is_open = sql_int(&rows, 6),
+						    .lease = lease_parse(sql_text(&rows, 7)),
+						    .started = sql_real(&rows, 8, 0),
+						    .history = sql_real(&rows, 9, -1),
+						    .duration = sql_real(&rows, 10, -1) });
 }
 
 void store_set_cure(struct store *store, const char *signature, const cJSON *changes)
@@ -234,12 +240,12 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 		campaign, node);
 
 	while (sql_next(&rows))
-		visit(context,
-		      &(struct past_attempt){ sql_int(&rows, 0),
-					      (int)sql_int(&rows, 1),
-					      sql_int(&rows, 2),
-					      sql_int(&rows, 3),
-					      { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) },
-					      sql_text(&rows, 6),
-					      sql_text(&rows, 7) });
+		visit(context, &(struct past_attempt){
+				       .id = sql_int(&rows, 0),
+				       .run = (int)sql_int(&rows, 1),
+				       .inner = sql_int(&rows, 2),
+				       .is_valid = sql_int(&rows, 3),
+				       .judged = { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) },
+				       .slot = sql_text(&rows, 6),
+				       .host = sql_text(&rows, 7) });
 }

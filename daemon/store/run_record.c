@@ -22,8 +22,8 @@ static const struct field PLACEMENT[] = {
 	FIELD_AS("passed_elsewhere", struct failure_domain, evidence.passed_elsewhere),
 	FIELD_AS("passed_here", struct failure_domain, evidence.passed_here), { 0 }
 }, SLOT_SECONDS[] = {
-	{ "tests", ACTIVITY_TESTS * sizeof(double), FIELD_NUMBER }, { "startup", ACTIVITY_STARTUP * sizeof(double), FIELD_NUMBER },
-	{ "checks", ACTIVITY_CHECKS * sizeof(double), FIELD_NUMBER }, { "idle", ACTIVITY_IDLE * sizeof(double), FIELD_NUMBER }, { 0 }
+	{ .key = "tests", .offset = ACTIVITY_TESTS * sizeof(double), .type = FIELD_NUMBER }, { .key = "startup", .offset = ACTIVITY_STARTUP * sizeof(double), .type = FIELD_NUMBER },
+	{ .key = "checks", .offset = ACTIVITY_CHECKS * sizeof(double), .type = FIELD_NUMBER }, { .key = "idle", .offset = ACTIVITY_IDLE * sizeof(double), .type = FIELD_NUMBER }, { 0 }
 }, RECORD[] = {
 	STRUCT_FIELD(struct run_record, placement, PLACEMENT), OF(devices, ever_passed), OF(devices, host_problem),
 	LIST_FIELD_AS("avoided_hosts", struct run_record, devices.avoided_hosts, AVOIDED_HOST),

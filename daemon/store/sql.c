@@ -69,7 +69,7 @@ struct cursor sql_start(struct store *store, const char *sql, const struct sql_v
 					   value->type == SQL_SCOPE ? value->scope.run : value->integer);
 	}
 	assert(!statement || at >= sqlite3_bind_parameter_count(statement));
-	return (struct cursor){ store, statement };
+	return (struct cursor){ .store = store, .statement = statement };
 }
 
 bool sql_next(struct cursor *cursor)

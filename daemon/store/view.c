@@ -91,7 +91,7 @@ bool store_refresh_some(struct store *store, long campaign)
 		"FROM run WHERE campaign = ?1 AND ?2 IN (0, number)",
 		campaign, run, after,
 		FEWEST_NODES_IN_A_STEP + ROWS_IN_A_STEP / (2 + (run ? 1 : json_int(row, "runs", 1))));
-	struct span span = { campaign, after, last ? last : INT64_MAX };
+	struct span span = { .campaign = campaign, .after = after, .last = last ? last : INT64_MAX };
 
 	if (run)
 		overlay_run(store, span, run);

@@ -68,8 +68,8 @@ static void add_changes(struct diagnosis_search *diagnosis_search, const cJSON *
 struct conclusion case_conclude(const cJSON *cluster_state, struct strv *different)
 {
 	SCOPED(mem) struct past_trial *trials = NULL;
-	struct diagnosis_search diagnosis_search = { (int)json_count(cluster_state, "nodeids"),
-						     (int)json_int(cluster_state, "predecessors", 0),
+	struct diagnosis_search diagnosis_search = { .nodes = (int)json_count(cluster_state, "nodeids"),
+						     .predecessors = (int)json_int(cluster_state, "predecessors", 0),
 						     .under_compiler = json_bool(cluster_state, "under_compiler"),
 						     .may_split = json_int(cluster_state, "splits", 0) < MOST_SPLITS,
 						     .only_order = json_bool(cluster_state, "only_order"),

@@ -141,7 +141,8 @@ static void word_cure(struct buf *text, const cJSON *finding, const cJSON *clust
 		      const struct conclusion *found)
 {
 	buf_printf(text, "It passed %d times with ",
-		   count_passes(cluster_state, (struct trial_spec){ found->changes, .count = 1 }, TRIAL_RESULT_PASSED));
+		   count_passes(cluster_state, (struct trial_spec){ .changes = found->changes, .count = 1 },
+				TRIAL_RESULT_PASSED));
 	JSON_EACH(change, json_get(finding, "changes")) {
 		SCOPED(str) char *words = change_in_words(change);
 

@@ -8,9 +8,10 @@ enum { MOST_RERUNS_KEPT = 100 };
 
 void attempt_begin(struct attempt *attempt, int key, double started)
 {
-	*attempt = (struct attempt){ xcalloc(1, sizeof *attempt->report) };
-	*attempt->report =
-		(struct message){ MESSAGE_ATTEMPT, .account.outcome = OUTCOME_PENDING, .attempt = { key, started } };
+	*attempt = (struct attempt){ .report = xcalloc(1, sizeof *attempt->report) };
+	*attempt->report = (struct message){ .type = MESSAGE_ATTEMPT,
+					     .account.outcome = OUTCOME_PENDING,
+					     .attempt = { .key = key, .started = started } };
 }
 
 static void add_traceback(struct attempt *attempt, const char *text)
@@ -29,9 +30,10 @@ static void conclude(struct attempt *attempt, enum outcome outcome, enum cause c
 static struct account take_conclusion(struct attempt *attempt, const struct strv *secrets)
 {
 	const struct account *so_far = &attempt->report->account;
-	struct account account = { so_far->outcome, so_far->cause,
-				   bounded_text(so_far->message, MAX_MESSAGE_BYTES, secrets),
-				   bounded_text(attempt->traceback.data, MAX_TRACEBACK_BYTES, secrets) };
+	struct account account = { .outcome = so_far->outcome,
+				   .cause = so_far->cause,
+				   .message = bounded_text(so_far->message, MAX_MESSAGE_BYTES, secrets),
+				   .traceback = bounded_text(attempt->traceback.data, MAX_TRACEBACK_BYTES, secrets) };
 
 	conclude(attempt, OUTCOME_PENDING, CAUSE_NONE, NULL);
 	buf_drop(&attempt->traceback);

@@ -26,7 +26,8 @@ static void send_stacks(void *owner, struct stacks *stacks)
 	SCOPED(str) char *shown =
 		bounded_text(text.len ? text.data + 1 : "", MAX_LIVE_STACKS_BYTES, &asked->worker->secrets);
 
-	worker_send(asked->worker, &(struct message){ MESSAGE_SEEN, .text = shown, .seen.number = asked->number });
+	worker_send(asked->worker,
+		    &(struct message){ .type = MESSAGE_SEEN, .text = shown, .seen.number = asked->number });
 }
 
 /* A cursor is "PID:POSITION", so that one from an earlier worker of the slot is known as such. */
@@ -45,8 +46,10 @@ static void send_output(struct worker *worker, const struct order *order)
 	SCOPED(str) char *text = recent_text(recent, &position, recent->end, true, &worker->secrets);
 	SCOPED(str) char *cursor = xasprintf("%s%zu", ours, position);
 
-	worker_send(worker,
-		    &(struct message){ MESSAGE_SEEN, .text = text, .seen = { order->look.number, earlier, cursor } });
+	worker_send(worker, &(struct message){
+				    .type = MESSAGE_SEEN,
+				    .text = text,
+				    .seen = { .number = order->look.number, .earlier = earlier, .cursor = cursor } });
 }
 
 void inspect_answer(struct worker *worker, struct test_process *process, const struct order *order)
@@ -79,8 +82,12 @@ void inspect_send_vitals(struct test_process *process)
 	double cores = fmax(0, (double)(ticks - last->ticks)) / (double)sysconf(_SC_CLK_TCK) / (now - last->at);
 
 	worker_send(process->worker,
-		    &(struct message){ MESSAGE_VITALS, process->id, .timeout = process->node_limit,
+		    &(struct message){ .type = MESSAGE_VITALS,
+				       .process = process->id,
+				       .timeout = process->node_limit,
 				       .vitals = { last->at > process->node_began ? cores : -1,
 						   now - fmax(process->printed_at, process->node_began) } });
-	*last = (struct vitals){ now, now + fmax(1, REST_PER_LOOK * (mono_now() - now)), ticks };
+	*last = (struct vitals){ .at = now,
+				 .next_at = now + fmax(1, REST_PER_LOOK * (mono_now() - now)),
+				 .ticks = ticks };
 }

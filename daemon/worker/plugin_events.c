@@ -150,7 +150,9 @@ static void on_start(struct test_process *process, const cJSON *event)
 	attempt_begin(&process->attempt, key, wall_now());
 	pid_t pid = (pid_t)json_int(event, "pid", 0), own = process->tree ? tree_pid(process->tree) : process->end.pid;
 
-	tell_daemon(process, &(struct message){ MESSAGE_STARTED, .pid = pid ? pid : own, .timeout = process->node_limit,
+	tell_daemon(process, &(struct message){ .type = MESSAGE_STARTED,
+						.pid = pid ? pid : own,
+						.timeout = process->node_limit,
 						.attempt.key = key });
 }
 
@@ -290,8 +292,10 @@ static void on_uncollectable(struct test_process *process, const cJSON *event)
 	SCOPED(str) char *text = bounded(process, json_str(event, "message"), MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = bounded(process, json_str(event, "traceback"), MAX_TRACEBACK_BYTES);
 
-	tell_daemon(process, &(struct message){ MESSAGE_UNCOLLECTABLE, .file = json_str(event, "file"),
-						.account = { .message = text, traceback, output } });
+	tell_daemon(process,
+		    &(struct message){ .type = MESSAGE_UNCOLLECTABLE,
+				       .file = json_str(event, "file"),
+				       .account = { .message = text, .traceback = traceback, .output = output } });
 	if (json_bool(event, "fatal"))
 		process_cut_short(process, CUT_FINISHED, false);
 }
@@ -312,10 +316,11 @@ static void on_ready(struct test_process *process, const cJSON *event)
 	free(take_output(process, 0));
 	process->phase = PHASE_BETWEEN_NODES;
 	process_expect_progress(process);
-	tell_daemon(process,
-		    &(struct message){ MESSAGE_READY, .sees_no_gpu = json_bool(event, "sees_no_gpu"),
-				       .marks = json_str(event, "marks"), .memory = json_num(event, "memory", 0),
-				       .seconds = mono_now() - process->began });
+	tell_daemon(process, &(struct message){ .type = MESSAGE_READY,
+						.sees_no_gpu = json_bool(event, "sees_no_gpu"),
+						.marks = json_str(event, "marks"),
+						.memory = json_num(event, "memory", 0),
+						.seconds = mono_now() - process->began });
 }
 
 static void on_closing(struct test_process *process, const cJSON *event)
@@ -334,7 +339,8 @@ static void send_session_failure(struct test_process *process, const char *text,
 	/* Nothing will try the session again, so a mere doubt must not hide this. */
 	if (doubts_find_project(&process->worker->doubts, &ignored) < 0)
 		return;
-	tell_daemon(process, &(struct message){ MESSAGE_SESSION_FAILURE, .account = { .message = message, traceback },
+	tell_daemon(process, &(struct message){ .type = MESSAGE_SESSION_FAILURE,
+						.account = { .message = message, .traceback = traceback },
 						.disk_full = finds_disk_full(process, details) });
 }
 
@@ -515,9 +521,12 @@ struct message *events_conclude(struct test_process *process)
 	finds_disk_full(process, output);
 	if (may_have_spoiled_caches(process))
 		scratch_abandon_caches(&worker->scratch);
-	return message_copy(&(struct message){ MESSAGE_ENDED, process->id,
-					       .account = { .message = explanation, stacks, output },
-					       .disk_full = process->found_disk_full, .stuck = process->end.stuck.pid,
-					       .stuck_start = process->end.stuck.start_ticks,
-					       .ended = { ending_of(process), process->end.leaked, blocked } });
+	return message_copy(&(struct message){
+		.type = MESSAGE_ENDED,
+		.process = process->id,
+		.account = { .message = explanation, .traceback = stacks, .output = output },
+		.disk_full = process->found_disk_full,
+		.stuck = process->end.stuck.pid,
+		.stuck_start = process->end.stuck.start_ticks,
+		.ended = { .how = ending_of(process), .leaked = process->end.leaked, .blocked = blocked } });
 }

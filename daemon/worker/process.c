@@ -402,9 +402,12 @@ static void spawn(struct test_process *process, const char *title)
 		env_put(&env, change);
 	env_set(&env, "CAMPAIGN_CHANNEL", channel);
 	process->share = scratch_share(&worker->scratch, process->id, false, &env);
-	struct tree_spec spec = {
-		&argv, &env, worker->setup->dir, -1, process->output->far_fd, process->output->far_fd
-	};
+	struct tree_spec spec = { .argv = &argv,
+				  .env = &env,
+				  .cwd = worker->setup->dir,
+				  .in = -1,
+				  .out = process->output->far_fd,
+				  .errors = process->output->far_fd };
 
 	process->tree = tree_start(worker->loop, &spec, on_gone, process);
 }

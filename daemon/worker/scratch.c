@@ -20,7 +20,7 @@ static const char *const CACHE_FOLDERS[] = { "inductor", "triton", "extensions" 
 
 void scratch_init(struct scratch *scratch, const struct setup *setup)
 {
-	*scratch = (struct scratch){ setup, .current.lock = -1 };
+	*scratch = (struct scratch){ .setup = setup, .current.lock = -1 };
 }
 
 int scratch_prepare(const struct scratch *scratch, struct err *e)

@@ -26,10 +26,10 @@ int self_spawn(uv_process_t *process, const char *program, char **argv, const st
 {
 	const uv_stdio_flags both_ways = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE;
 	uv_stdio_container_t stdio[] = {
-		{ both_ways, .data.stream = (uv_stream_t *)(link->duplex ? &link->in : &link->out) },
-		{ link->duplex ? UV_IGNORE : both_ways, .data.stream = (uv_stream_t *)&link->in },
-		errors ? (uv_stdio_container_t){ both_ways, .data.stream = errors }
-		       : (uv_stdio_container_t){ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		{ .flags = both_ways, .data.stream = (uv_stream_t *)(link->duplex ? &link->in : &link->out) },
+		{ .flags = link->duplex ? UV_IGNORE : both_ways, .data.stream = (uv_stream_t *)&link->in },
+		errors ? (uv_stdio_container_t){ .flags = both_ways, .data.stream = errors }
+		       : (uv_stdio_container_t){ .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO },
 	};
 	uv_process_options_t options = { .exit_cb = exited,
 					 .file = program,

@@ -151,9 +151,12 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	strv_extend(&env, spec->env->items);
 	if (spec->has_our_limits)
 		env_set(&env, INHERITED_VARIABLE, NULL);
-	struct tree_spec tree = {
-		spec->argv, &env, spec->cwd, task->input, task->out_pipe->far_fd, task->error_pipe->far_fd
-	};
+	struct tree_spec tree = { .argv = spec->argv,
+				  .env = &env,
+				  .cwd = spec->cwd,
+				  .in = task->input,
+				  .out = task->out_pipe->far_fd,
+				  .errors = task->error_pipe->far_fd };
 
 	task->tree = tree_start(loop, &tree, on_gone, task);
 	uv_timer_init(loop, &task->deadline);

@@ -95,7 +95,7 @@ void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *own
 {
 	struct sampling *sampling = xcalloc(1, sizeof *sampling);
 
-	*sampling = (struct sampling){ NULL, only, sampled, owner };
+	*sampling = (struct sampling){ .next = NULL, .only = only, .sampled = sampled, .owner = owner };
 	LIST_APPEND(tree->samplings, sampling);
 	if (tree->samplings == sampling)
 		ask_for_sample(tree);
@@ -192,7 +192,7 @@ static void send_spec(struct tree *tree, const struct tree_spec *spec)
 struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*gone)(void *owner, struct tree_end *end),
 			void *owner)
 {
-	static const struct link_handlers handlers = { on_report, on_keeper_lost, NULL };
+	static const struct link_handlers handlers = { .line = on_report, .ended = on_keeper_lost, .drained = NULL };
 	struct tree *tree = xcalloc(1, sizeof *tree);
 	SCOPED(strv) struct strv env = { 0 };
 

@@ -66,7 +66,8 @@ void worker_read_kernlog(struct worker *worker)
 		if (worker->kernel_lines.len < MAX_PASSING_OUTPUT_BYTES)
 			buf_printf(&worker->kernel_lines, "[kernel] %s\n", line);
 		if (kernel_line_is_reset(line) || (!told && kernel_line_is_fault(line))) {
-			worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line,
+			worker_send(worker, &(struct message){ .type = MESSAGE_FAULT,
+							       .text = line,
 							       .is_reset = kernel_line_is_reset(line) });
 			told = true;
 		}
@@ -80,7 +81,7 @@ void worker_scan_output(struct worker *worker, const char *output, bool test_fai
 	bool is_reset = line && test_failed && worker->kernlog.fd < 0 && runtime_line_is_reset(line);
 
 	if (line)
-		worker_send(worker, &(struct message){ MESSAGE_FAULT, .text = line, .is_reset = is_reset });
+		worker_send(worker, &(struct message){ .type = MESSAGE_FAULT, .text = line, .is_reset = is_reset });
 }
 
 static void end_everything(struct worker *worker)
@@ -138,7 +139,7 @@ static void on_clock(uv_timer_t *timer)
 	if (now - timing.last_beat >= HEARTBEAT) {
 		timing.last_beat = now;
 		worker_read_kernlog(worker);
-		worker_send(worker, &(struct message){ MESSAGE_HEARTBEAT });
+		worker_send(worker, &(struct message){ .type = MESSAGE_HEARTBEAT });
 	}
 	uv_timer_start(timer, on_clock, (uint64_t)ceil(1000 * (until_close > 0 ? fmin(until_close, 1) : 1)), 0);
 }
@@ -150,11 +151,14 @@ static void send_hello(struct worker *worker, int cores)
 	gethostname(host, sizeof host - 1);
 	/* Under a CPU quota all the cores are visible, but threads beyond the quota only get the others throttled. */
 	cores = (int)fmax(1, fmin(cores, cgroup_cpu_quota().cores));
-	worker_send(worker, &(struct message){
-				    MESSAGE_HELLO, .memory = host_available_memory(),
-				    .hello = { CAMPAIGN_VERSION,
-					       str_or(worker->setup->cluster ? getenv("SLURMD_NODENAME") : NULL, host),
-					       getenv("SLURM_JOB_ID"), cores } });
+	worker_send(worker,
+		    &(struct message){
+			    .type = MESSAGE_HELLO,
+			    .memory = host_available_memory(),
+			    .hello = { .version = CAMPAIGN_VERSION,
+				       .host = str_or(worker->setup->cluster ? getenv("SLURMD_NODENAME") : NULL, host),
+				       .job = getenv("SLURM_JOB_ID"),
+				       .cores = cores } });
 }
 
 /* Under srun, which GPU is ours, and what job this is, come from Slurm and not from the submitter. */
@@ -185,7 +189,7 @@ static void send_fitness(struct worker *worker)
 		type = worker->setup->identity ? MESSAGE_STALE : MESSAGE_UNFIT;
 	else if (scratch_prepare(&worker->scratch, &e) < 0)
 		type = MESSAGE_UNFIT;
-	worker_send(worker, &(struct message){ type, .text = e.msg });
+	worker_send(worker, &(struct message){ .type = type, .text = e.msg });
 }
 
 static void set_up(struct worker *worker, const cJSON *order)
@@ -226,11 +230,16 @@ static void on_command_done(void *owner, const struct task_result *result)
 	}
 	worker_read_kernlog(worker);
 	if (is_stale)
-		worker_send(worker, &(struct message){ MESSAGE_STALE });
-	worker_send(worker, &(struct message){ MESSAGE_COMMAND_DONE, run->id, .seconds = result->seconds,
-					       .stuck = result->stuck.pid, .stuck_start = result->stuck.start_ticks,
-					       .command = { result->ok, result->cancelled || is_stale, result->problem,
-							    result->out } });
+		worker_send(worker, &(struct message){ .type = MESSAGE_STALE });
+	worker_send(worker, &(struct message){ .type = MESSAGE_COMMAND_DONE,
+					       .process = run->id,
+					       .seconds = result->seconds,
+					       .stuck = result->stuck.pid,
+					       .stuck_start = result->stuck.start_ticks,
+					       .command = { .ok = result->ok,
+							    .cancelled = result->cancelled || is_stale,
+							    .problem = result->problem,
+							    .out = result->out } });
 }
 
 static void run_command(struct worker *worker, long id, const struct command_order *command)
@@ -241,11 +250,18 @@ static void run_command(struct worker *worker, long id, const struct command_ord
 	strv_extend(&env, worker->env.items);
 	STRV_EACH(assignment, &command->env)
 		env_put(&env, assignment);
-	*run = (struct command_run){ worker, id,
-				     command->neutral ? scratch_share(&worker->scratch, id, true, &env) : NULL };
+	*run = (struct command_run){ .worker = worker,
+				     .id = id,
+				     .share = command->neutral ? scratch_share(&worker->scratch, id, true, &env)
+							       : NULL };
 	task_start(worker->loop,
-		   &(struct task_spec){ &command->argv, &env, command->neutral ? "/" : worker->setup->dir,
-					command->input, command->timeout, &worker->secrets, .has_our_limits = true },
+		   &(struct task_spec){ .argv = &command->argv,
+					.env = &env,
+					.cwd = command->neutral ? "/" : worker->setup->dir,
+					.input = command->input,
+					.timeout = command->timeout,
+					.secrets = &worker->secrets,
+					.has_our_limits = true },
 		   on_command_done, run);
 }
 
@@ -292,7 +308,7 @@ static void flush_messages(uv_prepare_t *prepare)
 
 int worker_main(void)
 {
-	static const struct link_handlers handlers = { on_order, leave, NULL };
+	static const struct link_handlers handlers = { .line = on_order, .ended = leave, .drained = NULL };
 	struct worker worker = { .loop = uv_default_loop(), .kernlog.fd = -1 };
 
 	worker.daemon = link_new(worker.loop, false, MAX_WORKER_LINE_BYTES, &handlers, &worker);

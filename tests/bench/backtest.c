@@ -42,8 +42,11 @@ static double log_normal(double deviation)
 
 static void add_step(struct campaign *campaign, int kind, double seconds, double history)
 {
-	*ARRAY_PUSH(campaign->steps, campaign->count) =
-		(struct step){ kind, campaign->suites - 1, campaign->classes - 1, seconds, history };
+	*ARRAY_PUSH(campaign->steps, campaign->count) = (struct step){ .kind = kind,
+								       .suite = campaign->suites - 1,
+								       .class = campaign->classes - 1,
+								       .seconds = seconds,
+								       .history = history };
 	campaign->total += seconds;
 }
 

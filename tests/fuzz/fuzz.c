@@ -241,7 +241,9 @@ static void fuzz_export(struct buf *input)
 		store = store_open(mkdtemp(home), &e);
 		fs_remove_tree(home);
 	}
-	struct handover handover = { store, store_add_campaign(store, NULL, 1), .runs = cJSON_CreateArray() };
+	struct handover handover = { .store = store,
+				     .campaign = store_add_campaign(store, NULL, 1),
+				     .runs = cJSON_CreateArray() };
 
 	for (char *rest = input->data, *line;
 	     (line = text_next_line(&rest)) && handover_take_line(&handover, line, &e) == 0;)

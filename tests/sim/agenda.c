@@ -68,13 +68,13 @@ static struct entry pop(void)
 
 void agenda_add(double delay, action *act, void *owner)
 {
-	push((struct entry){ now + delay, ++last_serial, NULL, act, owner });
+	push((struct entry){ .due = now + delay, .serial = ++last_serial, .alarm = NULL, .act = act, .owner = owner });
 }
 
 void alarm_set(struct alarm *alarm, double delay, action *act, void *owner)
 {
 	alarm->serial = ++last_serial;
-	push((struct entry){ now + delay, alarm->serial, alarm, act, owner });
+	push((struct entry){ .due = now + delay, .serial = alarm->serial, .alarm = alarm, .act = act, .owner = owner });
 }
 
 void alarm_cancel(struct alarm *alarm)

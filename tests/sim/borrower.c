@@ -70,13 +70,15 @@ static void on_written(void *owner, const cJSON *message)
 
 bool borrower_ask(struct run *unused)
 {
-	static const struct pipe_handlers handlers = { on_written, NULL, leave };
+	static const struct pipe_handlers handlers = { .written = on_written, .received = NULL, .ended = leave };
 	struct borrower *borrower = lasting(sizeof *borrower);
 	SCOPED(json) cJSON *params = cJSON_CreateObject();
 
 	if (!gpus_local_count())
 		return false;
-	*borrower = (struct borrower){ borrowers, pipe_connect("borrower", &handlers, borrower), .until = INFINITY };
+	*borrower = (struct borrower){ .next = borrowers,
+				       .pipe = pipe_connect("borrower", &handlers, borrower),
+				       .until = INFINITY };
 	if (!borrower->pipe)
 		return false;
 	if (chance(0.5))

@@ -45,9 +45,10 @@ static change_set pick_change(int among, change_set but_not)
 /* The cure is anywhere among the changes, so the signature's hint is of no help. */
 static struct cluster invent(long number, struct diagnosis_search *diagnosis_search)
 {
-	struct cluster cluster = { (enum plant)(number % PLANT_COUNT), .failure_rate = 1 };
+	struct cluster cluster = { .plant = (enum plant)(number % PLANT_COUNT), .failure_rate = 1 };
 
-	*diagnosis_search = (struct diagnosis_search){ chance(0.5) ? 1 : chance_int(2, MOST_NODES), .changes = CHANGES,
+	*diagnosis_search = (struct diagnosis_search){ .nodes = chance(0.5) ? 1 : chance_int(2, MOST_NODES),
+						       .changes = CHANGES,
 						       .may_split = true };
 	diagnosis_search->predecessors = chance_int(1, 100);
 	diagnosis_search->apart = change_bit(CHANGES) - change_bit(CHANGES - APART);

@@ -70,7 +70,7 @@ static void on_hung_up(void *owner)
 struct call *client_call(const char *method, cJSON *params, struct run *run,
 			 void (*ended)(struct call *call, const cJSON *result))
 {
-	static const struct pipe_handlers handlers = { on_written, NULL, on_hung_up };
+	static const struct pipe_handlers handlers = { .written = on_written, .received = NULL, .ended = on_hung_up };
 	static int count;
 	struct call *call = lasting(sizeof *call);
 	SCOPED(str) char *name = xasprintf("client %d", ++count);
@@ -78,7 +78,13 @@ struct call *client_call(const char *method, cJSON *params, struct run *run,
 	SCOPED(str) char *line =
 		xasprintf("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":%s}", method, text);
 
-	*call = (struct call){ calls, method, params, run, mono_now(), ended, pipe_connect(name, &handlers, call) };
+	*call = (struct call){ .next = calls,
+			       .method = method,
+			       .params = params,
+			       .run = run,
+			       .sent = mono_now(),
+			       .ended = ended,
+			       .pipe = pipe_connect(name, &handlers, call) };
 	if (!call->pipe)
 		return NULL;
 	pipe_send(call->pipe, line);

@@ -80,7 +80,7 @@ struct lock_holder hostlock_holder(const char *name)
 {
 	if (gpu_of_lock(name) & ~colleague.held)
 		return (struct lock_holder){ .uid = -1 };
-	return (struct lock_holder){ true, COLLEAGUE_TAG, COLLEAGUE_PID, COLLEAGUE_UID };
+	return (struct lock_holder){ .exists = true, .tag = COLLEAGUE_TAG, .pid = COLLEAGUE_PID, .uid = COLLEAGUE_UID };
 }
 
 void hostlock_join(const char *name, uint32_t tag)

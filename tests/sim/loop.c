@@ -53,7 +53,7 @@ void loop_post(double delay, action *act, void *owner)
 {
 	struct post *post = xcalloc(1, sizeof *post);
 
-	*post = (struct post){ life, act, owner };
+	*post = (struct post){ .life = life, .act = act, .owner = owner };
 	agenda_add(delay, deliver_post, post);
 }
 

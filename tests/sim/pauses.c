@@ -71,7 +71,7 @@ static void steer(const char *method, struct run *target, cJSON *params)
 
 	if (!call)
 		return;
-	*steering = (struct steering){ steerings, call, INFINITY };
+	*steering = (struct steering){ .next = steerings, .call = call, .ended = INFINITY };
 	steerings = steering;
 	LIST_EACH(run, runs) {
 		if (!may_apply_to(call, run))

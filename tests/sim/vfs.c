@@ -263,11 +263,23 @@ static int shm_unmap(sqlite3_file *base, int deletes)
 
 static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int flags, int *out_flags)
 {
-	static const sqlite3_io_methods methods = {
-		2,           file_close, file_read, file_write,       file_truncate, file_sync,
-		file_size,   file_lock,  file_lock, file_is_reserved, file_control,  file_sector_size,
-		file_traits, shm_map,    shm_lock,  shm_barrier,      shm_unmap
-	};
+	static const sqlite3_io_methods methods = { .iVersion = 2,
+						    .xClose = file_close,
+						    .xRead = file_read,
+						    .xWrite = file_write,
+						    .xTruncate = file_truncate,
+						    .xSync = file_sync,
+						    .xFileSize = file_size,
+						    .xLock = file_lock,
+						    .xUnlock = file_lock,
+						    .xCheckReservedLock = file_is_reserved,
+						    .xFileControl = file_control,
+						    .xSectorSize = file_sector_size,
+						    .xDeviceCharacteristics = file_traits,
+						    .xShmMap = shm_map,
+						    .xShmLock = shm_lock,
+						    .xShmBarrier = shm_barrier,
+						    .xShmUnmap = shm_unmap };
 	struct handle *handle = (struct handle *)base;
 	struct file *file = path ? file_named(path) : &handle->temporary;
 

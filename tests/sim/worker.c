@@ -279,7 +279,8 @@ void worker_begin(struct worker *worker, gpu_set host)
 int self_spawn(uv_process_t *process, const char *program, char **argv, const struct strv *env, struct link *link,
 	       uv_stream_t *errors, uv_exit_cb exited)
 {
-	static const struct pipe_handlers orders = { on_written, on_order, leave }, output = { 0 };
+	static const struct pipe_handlers orders = { .written = on_written, .received = on_order, .ended = leave },
+					  output = { 0 };
 	static int last_pid = 1000;
 	struct worker *worker = lasting(sizeof *worker);
 	SCOPED(str) char *name = xasprintf("worker %d", ++last_pid);

@@ -7,7 +7,9 @@ static const struct retry_policy TWO_RETRIES = { 2, 1 };
 /* How many faults must follow a node, the first included, before it has a verdict. */
 static int faults_until(enum outcome verdict, struct suspicion suspicion)
 {
-	struct attempt_facts facts = { { OUTCOME_FAILED }, GPU_FAILED, .suspicion = suspicion };
+	struct attempt_facts facts = { .seen = { .outcome = OUTCOME_FAILED },
+				       .gpu = GPU_FAILED,
+				       .suspicion = suspicion };
 	struct ledger ledger = { 0 };
 	struct decision decision;
 
@@ -31,8 +33,8 @@ TEST(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes)
 
 TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
 {
-	struct attempt_facts stuck = { { OUTCOME_TIMEDOUT },
-				       GPU_HELD_BY_PROCESS,
+	struct attempt_facts stuck = { .seen = { .outcome = OUTCOME_TIMEDOUT },
+				       .gpu = GPU_HELD_BY_PROCESS,
 				       .suspicion = { .shares_hive = true } };
 
 	assert_int_equal(circumstances_judge(&(struct ledger){ .gpu_faults = 5 }, &stuck).outcome, OUTCOME_VOID);
@@ -43,7 +45,7 @@ TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
 TEST(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check)
 {
 	struct ledger ledger = { 0 };
-	struct attempt_facts unchecked = { { OUTCOME_SKIPPED }, GPU_UNCHECKED };
+	struct attempt_facts unchecked = { .seen = { .outcome = OUTCOME_SKIPPED }, .gpu = GPU_UNCHECKED };
 
 	assert_false(ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &unchecked), 1).is_verdict);
 	assert_int_equal(circumstances_judge(&ledger, &unchecked).outcome, OUTCOME_SKIPPED);
@@ -52,13 +54,19 @@ TEST(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check)
 TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
 {
 	struct ledger ledger = { 0 };
-	struct attempt_facts blind = { { OUTCOME_SKIPPED }, GPU_UNSOUND };
+	struct attempt_facts blind = { .seen = { .outcome = OUTCOME_SKIPPED }, .gpu = GPU_UNSOUND };
 
+	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_SKIPPED,
+									     .on_gpu = true,
+									     .start_is_in_doubt = true }),
+			 GPU_UNCHECKED);
 	assert_int_equal(
-		circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_SKIPPED, true, .start_is_in_doubt = true }),
-		GPU_UNCHECKED);
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_SKIPPED, true }), GPU_HEALTHY);
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_PASSED, true, GPU_FAILED, true }),
+		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_SKIPPED, .on_gpu = true }),
+		GPU_HEALTHY);
+	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED,
+									     .on_gpu = true,
+									     .known = GPU_FAILED,
+									     .start_is_in_doubt = true }),
 			 GPU_HEALTHY);
 	while (!ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &blind), 1).is_verdict)
 		assert_false(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
@@ -67,8 +75,8 @@ TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
 
 static void fail_at(struct ledger *ledger, short domain)
 {
-	ledger_note_domain(ledger, (struct judged){ OUTCOME_FAILED }, domain, true);
-	ledger_apply(ledger, TWO_RETRIES, (struct judged){ OUTCOME_FAILED }, 1);
+	ledger_note_domain(ledger, (struct judged){ .outcome = OUTCOME_FAILED }, domain, true);
+	ledger_apply(ledger, TWO_RETRIES, (struct judged){ .outcome = OUTCOME_FAILED }, 1);
 }
 
 TEST(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures)
@@ -104,7 +112,7 @@ TEST(a_domain_is_sick_if_its_failures_pass_elsewhere_and_not_there)
 TEST(suspects_wait_for_the_rest_and_then_take_turns)
 {
 	struct queue queue = { .gathers = true };
-	struct claim claim = { 1, 2, 1, INFINITY, -1 };
+	struct claim claim = { .owner = 1, .slots = 2, .start_cost = 1, .time_left = INFINITY, .warm_suite = -1 };
 
 	for (int faults = 2; faults >= 0; faults--) {
 		int node = queue_add(&queue, 0, -1, false);

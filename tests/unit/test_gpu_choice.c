@@ -6,8 +6,10 @@
 
 TEST(the_commonest_architecture_wins_and_then_the_largest)
 {
-	const struct gpu_model integrated = { "gfx1036", 4, 64e9 }, desktop = { "gfx1100", 192, 24e9 },
-			       small = { "sm_75", 0, 8e9 }, large = { "sm_90", 0, 80e9 };
+	const struct gpu_model integrated = { .arch = "gfx1036", .simds = 4, .memory = 64e9 },
+			       desktop = { .arch = "gfx1100", .simds = 192, .memory = 24e9 },
+			       small = { .arch = "sm_75", .simds = 0, .memory = 8e9 },
+			       large = { .arch = "sm_90", .simds = 0, .memory = 80e9 };
 
 	assert_int_equal(architecture_choose((struct gpu_model[]){ large, small, small }, 3), 1);
 	assert_int_equal(architecture_choose((struct gpu_model[]){ small, large }, 2), 1);
@@ -18,7 +20,9 @@ TEST(the_commonest_architecture_wins_and_then_the_largest)
 
 TEST(a_client_is_ignored_by_its_pid_or_whole_name)
 {
-	const struct client agent = { 77, CLIENT_FOREIGN, "device-metrics-", "python3" };
+	const struct client agent = {
+		.pid = 77, .origin = CLIENT_FOREIGN, .name = "device-metrics-", .program = "python3"
+	};
 
 	assert_true(client_is_in_the_way(&agent, &(struct strv){ 0 }));
 	assert_true(client_is_in_the_way(&agent, IGNORING("7", "python", "device")));
@@ -30,7 +34,9 @@ TEST(a_client_is_ignored_by_its_pid_or_whole_name)
 
 TEST(ours_are_never_ignored_and_only_a_known_foreigner_is_a_stranger)
 {
-	const struct client ours = { 1, CLIENT_OURS }, unknown = { 2, CLIENT_UNKNOWN }, foreign = { 3, CLIENT_FOREIGN };
+	const struct client ours = { .pid = 1, .origin = CLIENT_OURS },
+			    unknown = { .pid = 2, .origin = CLIENT_UNKNOWN },
+			    foreign = { .pid = 3, .origin = CLIENT_FOREIGN };
 
 	assert_true(client_is_in_the_way(&ours, IGNORING("all")));
 	assert_false(client_is_in_the_way(&unknown, IGNORING("all")));

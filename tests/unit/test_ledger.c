@@ -32,14 +32,20 @@ TEST(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes)
 {
 	struct ledger ledger = { 0 };
 
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }),
-			 GPU_HEALTHY);
-	assert_false(attempt(&ledger, (struct attempt_facts){ { OUTCOME_FAILED }, GPU_FAILED }).is_verdict);
+	assert_int_equal(
+		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED, .on_gpu = true }),
+		GPU_HEALTHY);
+	assert_false(
+		attempt(&ledger, (struct attempt_facts){ .seen = { .outcome = OUTCOME_FAILED }, .gpu = GPU_FAILED })
+			.is_verdict);
 	assert_true(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ OUTCOME_PASSED, .on_gpu = true }),
-			 GPU_UNCHECKED);
-	assert_int_equal(attempt(&ledger, (struct attempt_facts){ { OUTCOME_PASSED }, GPU_FAILED }).outcome,
-			 OUTCOME_FAILED);
+	assert_int_equal(
+		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED, .on_gpu = true }),
+		GPU_UNCHECKED);
+	assert_int_equal(
+		attempt(&ledger, (struct attempt_facts){ .seen = { .outcome = OUTCOME_PASSED }, .gpu = GPU_FAILED })
+			.outcome,
+		OUTCOME_FAILED);
 }
 
 TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
@@ -70,7 +76,7 @@ TEST(retries_follow_the_model_whatever_interrupts_them)
 						     .is_verdict);
 			enum outcome outcome = (enum outcome)below(OUTCOME_TIMEDOUT + 1);
 
-			decision = ledger_apply(&ledger, policy, (struct judged){ outcome }, 0);
+			decision = ledger_apply(&ledger, policy, (struct judged){ .outcome = outcome }, 0);
 			first_failure = failures ? first_failure : outcome;
 			assert_int_equal(decision.is_verdict,
 					 !outcome_is_failure(outcome) || failures == policy.retries);
@@ -87,15 +93,15 @@ TEST(retries_follow_the_model_whatever_interrupts_them)
 TEST(nothing_that_a_node_can_cause_loops)
 {
 	static const struct attempt_facts troubles[] = {
-		{ { OUTCOME_FAILED, CAUSE_SIGKILL } },
-		{ { OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST } },
-		{ { OUTCOME_FAILED }, GPU_FAILED },
-		{ { OUTCOME_TIMEDOUT }, GPU_HELD_BY_PROCESS },
-		{ { OUTCOME_SKIPPED }, GPU_UNSOUND },
-		{ { OUTCOME_FAILED }, GPU_FAILED, .suspicion = { .shares_hive = true } },
-		{ { OUTCOME_ERROR }, .disk_full = true },
-		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true },
-		{ { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true, .began_late = true },
+		{ .seen = { OUTCOME_FAILED, CAUSE_SIGKILL } },
+		{ .seen = { OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST } },
+		{ .seen = { .outcome = OUTCOME_FAILED }, .gpu = GPU_FAILED },
+		{ .seen = { .outcome = OUTCOME_TIMEDOUT }, .gpu = GPU_HELD_BY_PROCESS },
+		{ .seen = { .outcome = OUTCOME_SKIPPED }, .gpu = GPU_UNSOUND },
+		{ .seen = { .outcome = OUTCOME_FAILED }, .gpu = GPU_FAILED, .suspicion = { .shares_hive = true } },
+		{ .seen = { .outcome = OUTCOME_ERROR }, .disk_full = true },
+		{ .seen = { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true },
+		{ .seen = { OUTCOME_INTERRUPTED, CAUSE_WINDOW }, .had_longest_interval = true, .began_late = true },
 	};
 
 	EACH_SEED(5000) {
@@ -122,7 +128,7 @@ TEST(repeats_keep_the_worst_and_are_flaky_if_they_differ)
 			int drawn = below(ARRAY_LEN(mildest_first));
 
 			assert_false(decision.is_verdict);
-			decision = ledger_apply(&ledger, policy, (struct judged){ mildest_first[drawn] }, i);
+			decision = ledger_apply(&ledger, policy, (struct judged){ .outcome = mildest_first[drawn] }, i);
 			worst = drawn > worst ? drawn : worst;
 			mildest = drawn < mildest ? drawn : mildest;
 		}
@@ -159,9 +165,9 @@ TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 	for (size_t i = 0; nodes[i]; i++) {
 		struct ledger node = { .aborted = nodes[i] == 'a' || nodes[i] == 'A', .timed_out = nodes[i] == 't' };
 
-		assert_int_equal(
-			safety_judge(&streak, &limits, &node, (struct precedent){ nodes[i] == 'A' }, nodes[i] == 'm'),
-			trips[i] - '0');
+		assert_int_equal(safety_judge(&streak, &limits, &node, (struct precedent){ .aborted = nodes[i] == 'A' },
+					      nodes[i] == 'm'),
+				 trips[i] - '0');
 	}
 	assert_false(safety_halts(&limits, 4));
 	assert_true(safety_halts(&limits, 5) && safety_halts(&(struct breaker_limits){ .halt_on_trip = true }, 1));

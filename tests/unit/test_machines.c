@@ -51,17 +51,18 @@ TEST(an_allocation_in_each_state_meets_each_event)
 		enum allocation_event event;
 		struct allocation_facts facts;
 	} columns[] = {
-		{ ALLOCATION_GRANTED },
-		{ ALLOCATION_CHECK_PASSED },
-		{ ALLOCATION_FAULTED },
-		{ ALLOCATION_LOST },
-		{ ALLOCATION_TICK, { RELEASE_NEVER, .is_needed = true, .has_open_slots = true } },
-		{ ALLOCATION_TICK, { RELEASE_NEVER, .work_ran_out = true, .has_open_slots = true } },
-		{ ALLOCATION_TICK, { RELEASE_AT_BOUNDARY, .is_needed = true, .has_open_slots = true } },
+		{ .event = ALLOCATION_GRANTED },
+		{ .event = ALLOCATION_CHECK_PASSED },
+		{ .event = ALLOCATION_FAULTED },
+		{ .event = ALLOCATION_LOST },
+		{ ALLOCATION_TICK, { .release = RELEASE_NEVER, .is_needed = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { .release = RELEASE_NEVER, .work_ran_out = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { .release = RELEASE_AT_BOUNDARY, .is_needed = true, .has_open_slots = true } },
 		{ ALLOCATION_TICK,
-		  { RELEASE_AT_BOUNDARY, .is_needed = true, .is_checking = true, .has_open_slots = true } },
-		{ ALLOCATION_TICK, { RELEASE_NOW, .is_needed = true, .is_checking = true, .has_open_slots = true } },
-		{ ALLOCATION_TICK, { RELEASE_NEVER, .is_needed = true } },
+		  { .release = RELEASE_AT_BOUNDARY, .is_needed = true, .is_checking = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK,
+		  { .release = RELEASE_NOW, .is_needed = true, .is_checking = true, .has_open_slots = true } },
+		{ ALLOCATION_TICK, { .release = RELEASE_NEVER, .is_needed = true } },
 	};
 	static const char *const next[] = { "vpFRpRRRRg", "bRFRbbRbRg", "vWFRvDDDEg", "WWFRWDDDEg", "DDFRDDDDEg",
 					    "EEFREEEEEg", "RRFRRRRRRg", "FFFFFFFFFg", "gggggggggg" };
@@ -91,16 +92,16 @@ TEST(a_slot_in_each_state_meets_each_event)
 		enum slot_event event;
 		struct slot_facts facts;
 	} columns[] = {
-		{ SLOT_WORKER_FIT },
-		{ SLOT_OCCUPIED },
-		{ SLOT_WORKER_GONE },
-		{ SLOT_LOSS_EXPLAINED },
-		{ SLOT_TICK },
+		{ .event = SLOT_WORKER_FIT },
+		{ .event = SLOT_OCCUPIED },
+		{ .event = SLOT_WORKER_GONE },
+		{ .event = SLOT_LOSS_EXPLAINED },
+		{ .event = SLOT_TICK },
 		{ SLOT_TICK, { .may_start_worker = true, .is_busy = true } },
 		{ SLOT_TICK, { .need = CHECK_BEFORE_USE } },
-		{ SLOT_TICK, { RELEASE_AT_BOUNDARY, .may_start_worker = true, .need = CHECK_OWED } },
-		{ SLOT_TICK, { RELEASE_AT_BOUNDARY, .need = CHECK_BEFORE_USE } },
-		{ SLOT_TICK, { RELEASE_NOW, .need = CHECK_OWED } },
+		{ SLOT_TICK, { .release = RELEASE_AT_BOUNDARY, .may_start_worker = true, .need = CHECK_OWED } },
+		{ SLOT_TICK, { .release = RELEASE_AT_BOUNDARY, .need = CHECK_BEFORE_USE } },
+		{ SLOT_TICK, { .release = RELEASE_NOW, .need = CHECK_OWED } },
 	};
 	static const char *const next[] = { "nnnnnsnsxx", "Islssssscc", "IBlIIBCCcc", "CClCIBCCcc",
 					    "BBlBIBCCcc", "lllnllllll", "cccxcccccc", "xxxxxxxxxx" };
@@ -125,7 +126,7 @@ TEST(whatever_the_facts_a_slot_works_only_on_a_checked_device_and_leaves_no_chec
 	for (int combination = 0; combination < 8 * 9 << 8; combination++) {
 		int left = combination;
 		enum slot_state from = (enum slot_state)pick(&left, 8);
-		struct slot_facts facts = { (enum release)pick(&left, 3) };
+		struct slot_facts facts = { .release = (enum release)pick(&left, 3) };
 		bool *flags[] = { &facts.may_start_worker, &facts.is_busy,       &facts.has_processes,
 				  &facts.check_is_running, &facts.check_is_ours, &facts.held_back,
 				  &facts.has_work,         &facts.may_discover };
@@ -154,11 +155,11 @@ TEST(a_run_with_each_intent_and_in_each_phase_meets_each_event)
 	/* Begin, finish, give up. */
 	static const char phases[] = "udzFlLDb", *const next_phase[] = { "duu", "dzu", "zFu", "lFF",
 									 "lLb", "LLF", "DDD", "bbb" };
-	struct control timed = control_step((struct control){ INTENT_HALT }, CONTROL_PAUSE, 100).next;
+	struct control timed = control_step((struct control){ .intent = INTENT_HALT }, CONTROL_PAUSE, 100).next;
 
 	for (enum intent from = 0; from <= INTENT_CANCEL; from++) {
 		for (enum control_event event = 0; event <= CONTROL_TICK; event++) {
-			struct control_step step = control_step((struct control){ from }, event, 0);
+			struct control_step step = control_step((struct control){ .intent = from }, event, 0);
 
 			assert_int_equal(intents[step.next.intent], next_intent[from][event]);
 			assert_int_equal(!!(step.actions & CONTROL_DO_FORGIVE),
@@ -179,7 +180,8 @@ TEST(whatever_the_facts_a_run_shows_only_what_is_true)
 	for (int combination = 0; combination < RUN_COMPLETED * 4 * 6 << 10; combination++) {
 		int left = combination;
 		enum run_state from = (enum run_state)pick(&left, RUN_COMPLETED);
-		struct run_facts facts = { { (enum intent)pick(&left, 4) }, REASON_SAFETY_RULE };
+		struct run_facts facts = { .control = { .intent = (enum intent)pick(&left, 4) },
+					   .halt_reason = REASON_SAFETY_RULE };
 		bool *flags[] = { &facts.control.urgent, &facts.discovered,   &facts.work_left,
 				  &facts.has_processes,  &facts.has_device,   &facts.owes_probe,
 				  &facts.window_closed,  &facts.nothing_fits, &facts.disk_full,

@@ -12,7 +12,11 @@ static void add_suite(struct queue *queue, int count, double history)
 
 static struct piece take(struct queue *queue, int owner, int slots, double start_cost, double time_left)
 {
-	int piece = claim_piece(queue, &(struct claim){ owner, slots, start_cost, time_left, -1 });
+	int piece = claim_piece(queue, &(struct claim){ .owner = owner,
+							.slots = slots,
+							.start_cost = start_cost,
+							.time_left = time_left,
+							.warm_suite = -1 });
 
 	return piece == NO_PIECE ? (struct piece){ .suite = -1 } : queue->pieces[piece];
 }
@@ -96,7 +100,7 @@ TEST(a_straggler_is_shared_before_shorter_suites_are_begun)
 TEST(a_spare_is_started_for_the_suite_that_will_be_shared)
 {
 	SCOPED(queue) struct queue queue = { 0 };
-	struct claim claim = { 2, 2, 5, INFINITY, -1 };
+	struct claim claim = { .owner = 2, .slots = 2, .start_cost = 5, .time_left = INFINITY, .warm_suite = -1 };
 
 	add_suite(&queue, 100, 1);
 	add_suite(&queue, 10, 1);
@@ -177,9 +181,12 @@ static void step(struct model *model, int slot)
 	int piece = model->piece[slot], reserved;
 
 	if (piece == NO_PIECE) {
-		model->piece[slot] =
-			claim_piece(queue, &(struct claim){ slot, model->slots, drand48(), INFINITY, below(3) });
-		claim_reserve(queue, &(struct claim){ slot, model->slots }, &reserved, below(2));
+		model->piece[slot] = claim_piece(queue, &(struct claim){ .owner = slot,
+									 .slots = model->slots,
+									 .start_cost = drand48(),
+									 .time_left = INFINITY,
+									 .warm_suite = below(3) });
+		claim_reserve(queue, &(struct claim){ .owner = slot, .slots = model->slots }, &reserved, below(2));
 		return;
 	}
 	int node = queue_lease_size(queue, piece) ? queue_peek(queue, piece, INFINITY) : -1;
@@ -225,7 +232,15 @@ TEST(no_node_is_held_twice_and_each_closes_once)
 
 TEST(spares_go_to_the_next_file_until_failures_come_and_stay_within_memory)
 {
-	struct spare_facts facts = { -1, 16, 1, 64e9, 1e9, 0, 2, 1 << 30, 6 };
+	struct spare_facts facts = { .chosen_cap = -1,
+				     .cores = 16,
+				     .slots_on_host = 1,
+				     .memory = 64e9,
+				     .process_memory = 1e9,
+				     .failure_rate = 0,
+				     .retries = 2,
+				     .batch_size = 1 << 30,
+				     .start_cost = 6 };
 	struct outlook outlooks[] = { { .open = 50, .pace = 0.1, .has_process = true }, { .open = 50, .pace = 0.1 } };
 
 	spares_plan(&facts, outlooks, 2);

@@ -77,11 +77,27 @@ TEST(a_six_day_campaign_crosses_each_change_of_the_clocks)
 		int hours, waits;
 	} cases[] = {
 		/* Six nights of 14 hours, of which one is an hour short, or an hour long. */
-		{ "18:00-08:00", "2026-03-05T12:00-06:00", "2026-03-11T08:00-05:00", 83, 6 },
-		{ "18:00-08:00", "2026-10-29T12:00-05:00", "2026-11-04T08:00-06:00", 85, 6 },
+		{ .window = "18:00-08:00",
+		  .begins = "2026-03-05T12:00-06:00",
+		  .ends = "2026-03-11T08:00-05:00",
+		  .hours = 83,
+		  .waits = 6 },
+		{ .window = "18:00-08:00",
+		  .begins = "2026-10-29T12:00-05:00",
+		  .ends = "2026-11-04T08:00-06:00",
+		  .hours = 85,
+		  .waits = 6 },
 		/* The skipped hour never opens, and the repeated one opens twice. */
-		{ "02:00-03:00", "2026-03-05T12:00-06:00", "2026-03-11T03:00-05:00", 5, 5 },
-		{ "00:30-01:30", "2026-10-29T12:00-05:00", "2026-11-04T01:00-06:00", 6, 7 },
+		{ .window = "02:00-03:00",
+		  .begins = "2026-03-05T12:00-06:00",
+		  .ends = "2026-03-11T03:00-05:00",
+		  .hours = 5,
+		  .waits = 5 },
+		{ .window = "00:30-01:30",
+		  .begins = "2026-10-29T12:00-05:00",
+		  .ends = "2026-11-04T01:00-06:00",
+		  .hours = 6,
+		  .waits = 7 },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -129,8 +145,9 @@ TEST(openings_follow_the_clock_on_the_wall)
 
 		for (int i = 0; i < 3; i++) {
 			struct model_window window = windows[i] =
-				(struct model_window){ i ? below(7) : 0, 15 * below(i ? 96 : 16),
-						       15 * (1 + below(95)) };
+				(struct model_window){ .day = i ? below(7) : 0,
+						       .opens = 15 * below(i ? 96 : 16),
+						       .length = 15 * (1 + below(95)) };
 			int closes = (window.opens + window.length) % 1440;
 			char text[40];
 

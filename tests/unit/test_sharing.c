@@ -40,11 +40,15 @@ TEST(a_fence_stands_until_a_later_check_that_can_be_trusted)
 TEST(no_word_of_another_user_holds_for_ever)
 {
 	double now = 1e9;
-	struct peer_health future = peer_health_believed((struct peer_health){ now + 5, now + 5, 1e300 }, now);
+	struct peer_health future = peer_health_believed(
+		(struct peer_health){ .passed_at = now + 5, .fenced_at = now + 5, .distrusted_until = 1e300 }, now);
 
 	assert_true(!future.passed_at && !peer_health_fence_stands(future, 0, now));
-	assert_false(peer_health_fence_stands(peer_health_believed((struct peer_health){ 0, now - 1e5 }, now), 0, now));
-	assert_true(peer_health_believed((struct peer_health){ 0, now, 1e300 }, now).distrusted_until == now + 3600);
+	assert_false(peer_health_fence_stands(
+		peer_health_believed((struct peer_health){ .passed_at = 0, .fenced_at = now - 1e5 }, now), 0, now));
+	assert_true(peer_health_believed(
+			    (struct peer_health){ .passed_at = 0, .fenced_at = now, .distrusted_until = 1e300 }, now)
+			    .distrusted_until == now + 3600);
 }
 
 RUN(CASE(a_loan_takes_free_gpus_first_and_a_colleagues_last),

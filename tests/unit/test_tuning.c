@@ -43,8 +43,8 @@ static void assert_settles(struct machine machine, int jobs, enum restraint rest
 
 TEST(jobs_grow_until_something_runs_short)
 {
-	assert_settles((struct machine){ 1 }, 16, RESTRAINT_LIMIT);
-	assert_settles((struct machine){ 5 }, 5, RESTRAINT_CPU);
+	assert_settles((struct machine){ .cores_per_job = 1 }, 16, RESTRAINT_LIMIT);
+	assert_settles((struct machine){ .cores_per_job = 5 }, 5, RESTRAINT_CPU);
 	assert_settles((struct machine){ .facts.contexts = 6 }, 6, RESTRAINT_GPU_QUEUES);
 	assert_settles((struct machine){ .facts.gpu_memory_share = 0.8 }, 2, RESTRAINT_GPU_MEMORY);
 	assert_settles((struct machine){ .facts = { .free_memory = 3e9, .process_memory = 1e9 } }, 2, RESTRAINT_MEMORY);
@@ -60,16 +60,16 @@ TEST(jobs_go_back_when_more_did_harm_or_no_good)
 
 TEST(a_period_lasts_for_some_starts_and_some_nodes)
 {
-	struct tuning tuning = { 4, .since.time = 100 };
+	struct tuning tuning = { .jobs = 4, .since.time = 100 };
 
-	assert_false(tuning_is_due(&tuning, &(struct tuning_counts){ 120, 50 }, 8));
-	assert_false(tuning_is_due(&tuning, &(struct tuning_counts){ 130, 5 }, 8));
-	assert_true(tuning_is_due(&tuning, &(struct tuning_counts){ 130, 50 }, 8));
+	assert_false(tuning_is_due(&tuning, &(struct tuning_counts){ .time = 120, .finished = 50 }, 8));
+	assert_false(tuning_is_due(&tuning, &(struct tuning_counts){ .time = 130, .finished = 5 }, 8));
+	assert_true(tuning_is_due(&tuning, &(struct tuning_counts){ .time = 130, .finished = 50 }, 8));
 }
 
 TEST(a_run_with_one_job_measures_its_room)
 {
-	struct machine machine = { 5, .facts = { .most = 16, .devices = 1 } };
+	struct machine machine = { .cores_per_job = 5, .facts = { .most = 16, .devices = 1 } };
 	struct tuning tuning = { 0 };
 	struct headroom headroom = { 0 };
 

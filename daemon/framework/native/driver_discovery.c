@@ -109,7 +109,8 @@ void discover_programs(const cJSON *job)
 		if (problem)
 			channel_uncollectable(path->string, problem, false);
 		else
-			found_send_cases(&(struct found){ path->string, traits }, &program, &ids, false);
+			found_send_cases(&(struct found){ .suite = path->string, .traits = traits }, &program, &ids,
+					 false);
 		gtest_request_report(&program, path->string, summary);
 	}
 	channel_send("collected", summary);

@@ -37,12 +37,16 @@ static const struct change {
 	int path, folder_fd, open_flags;
 	bool follows_link, moves_folders;
 } CHANGES[] = {
-	{ "open", .path = 0, .folder_fd = NO_ARGUMENT, .open_flags = 2, .follows_link = true },
-	{ "os.truncate", .path = 0, .folder_fd = NO_ARGUMENT, .open_flags = NO_ARGUMENT, .follows_link = true },
-	{ "os.utime", .path = 0, .folder_fd = 3, .open_flags = NO_ARGUMENT, .follows_link = true },
-	{ "os.remove", .path = 0, .folder_fd = 1, .open_flags = NO_ARGUMENT },
-	{ "os.rename", .path = 0, .folder_fd = 2, .open_flags = NO_ARGUMENT, .moves_folders = true },
-	{ "os.rename", .path = 1, .folder_fd = 3, .open_flags = NO_ARGUMENT },
+	{ .event = "open", .path = 0, .folder_fd = NO_ARGUMENT, .open_flags = 2, .follows_link = true },
+	{ .event = "os.truncate",
+	  .path = 0,
+	  .folder_fd = NO_ARGUMENT,
+	  .open_flags = NO_ARGUMENT,
+	  .follows_link = true },
+	{ .event = "os.utime", .path = 0, .folder_fd = 3, .open_flags = NO_ARGUMENT, .follows_link = true },
+	{ .event = "os.remove", .path = 0, .folder_fd = 1, .open_flags = NO_ARGUMENT },
+	{ .event = "os.rename", .path = 0, .folder_fd = 2, .open_flags = NO_ARGUMENT, .moves_folders = true },
+	{ .event = "os.rename", .path = 1, .folder_fd = 3, .open_flags = NO_ARGUMENT },
 };
 static const char *const COMMAND_EVENTS[] = { "subprocess.Popen", "os.system", "os.posix_spawn" };
 

@@ -8,7 +8,9 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark
+# cmark and cmark-gfm export the same names, so only the one whose header is used may be linked.
+MARKDOWN := $(if $(shell grep -rl cmark-gfm daemon/report),libcmark-gfm,libcmark)
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw $(MARKDOWN)
 # Callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter
 # The simulator loads the same objects as a shared library.

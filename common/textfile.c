@@ -6,40 +6,34 @@
 #include "common/fs.h"
 #include "common/text.h"
 
-static bool begins(const struct buf *text, const char *magic, size_t length)
-{
-	return text->len >= length && !memcmp(text->data, magic, length);
-}
+#define BEGINS(text, magic) ((text)->len >= sizeof(magic) - 1 && !memcmp((text)->data, magic, sizeof(magic) - 1))
 
-/* A few stray bytes among valid multi-byte characters are damage, not another encoding. */
-static bool reads_as_utf8(const struct buf *text)
-{
-	size_t wide = 0, stray = 0;
-
-	for (size_t at = 0; at < text->len;) {
-		unsigned c;
-		size_t width = utf8_decode(text->data + at, text->len - at, &c);
-
-		wide += width > 1;
-		stray += !width;
-		at += width ? width : 1;
-	}
-	return !stray || wide;
-}
-
-static const char *foreign_encoding(const struct buf *text)
+/*
+ * Returns NULL for UTF-8. No detector library does this rightly: ICU, uchardet and libmagic all take UTF-8 with a few
+ * damaged bytes for an 8-bit encoding, and misread UTF-16 without a byte order mark.
+ */
+static const char *detect_encoding(const struct buf *text)
 {
 	const char *b = text->data;
+	bool has_invalid_byte = false;
 
-	if (begins(text, "\xff\xfe\0\0", 4) || begins(text, "\0\0\xfe\xff", 4))
+	if (BEGINS(text, "\xff\xfe\0\0") || BEGINS(text, "\0\0\xfe\xff"))
 		return "UTF-32";
-	if (begins(text, "\xff\xfe", 2) || begins(text, "\xfe\xff", 2))
+	if (BEGINS(text, "\xff\xfe") || BEGINS(text, "\xfe\xff"))
 		return "UTF-16";
 	if (text->len >= 4 && b[0] && !b[1] && b[2] && !b[3])
 		return "UTF-16LE";
 	if (text->len >= 4 && !b[0] && b[1] && !b[2] && b[3])
 		return "UTF-16BE";
-	return reads_as_utf8(text) ? NULL : "WINDOWS-1252";
+	for (size_t at = 0; at < text->len; at++) {
+		size_t width = utf8_decode(b + at, text->len - at, &(unsigned){ 0 });
+
+		/* One valid multi-byte character shows that this is UTF-8, and that any invalid bytes are damage. */
+		if (width > 1)
+			return NULL;
+		has_invalid_byte |= !width;
+	}
+	return has_invalid_byte ? "WINDOWS-1252" : NULL;
 }
 
 static bool convert(struct buf *text, const char *encoding)
@@ -48,15 +42,15 @@ static bool convert(struct buf *text, const char *encoding)
 
 	if ((intptr_t)converter == -1)
 		return false;
-	size_t capacity = 3 * text->len + 1, unread = text->len, room = capacity;
+	size_t capacity = 3 * text->len + 1, unread = text->len, unwritten = capacity;
 	SCOPED(str) char *converted = xcalloc(capacity, 1);
 	char *from = text->data, *to = converted;
-	bool whole = iconv(converter, &from, &unread, &to, &room) != (size_t)-1;
+	bool whole = iconv(converter, &from, &unread, &to, &unwritten) != (size_t)-1;
 
 	iconv_close(converter);
 	if (whole) {
 		buf_truncate(text, 0);
-		buf_add(text, converted, capacity - room);
+		buf_add(text, converted, capacity - unwritten);
 	}
 	return whole;
 }
@@ -76,19 +70,19 @@ static void unify_line_ends(struct buf *text)
 
 int text_decode(struct buf *text, const char *name, struct err *e)
 {
-	if (begins(text, "PK\3\4", 4) || begins(text, "\xd0\xcf\x11\xe0", 4))
+	if (BEGINS(text, "PK\3\4") || BEGINS(text, "\xd0\xcf\x11\xe0"))
 		return err_input(e, "%s is a spreadsheet or a zip archive, not text: save it as CSV, or unpack it",
 				 name);
-	if (begins(text, "\x1f\x8b", 2))
+	if (BEGINS(text, "\x1f\x8b"))
 		return err_input(e, "%s is compressed: unpack it with gunzip first", name);
-	const char *encoding = foreign_encoding(text);
+	const char *encoding = detect_encoding(text);
 	struct buf clean = { 0 };
 
 	if (encoding && !convert(text, encoding) && str_starts(encoding, "UTF"))
 		return err_input(e, "%s starts as %s but does not go on so: save it again as UTF-8", name, encoding);
-	while (begins(text, "\xef\xbb\xbf", 3))
+	while (BEGINS(text, "\xef\xbb\xbf"))
 		buf_consume(text, 3);
-	/* What DOS tools and interrupted writes leave at the end. */
+	/* DOS tools end a file with Ctrl-Z, and an interrupted write may leave NUL bytes there. */
 	while (text->len && (text->data[text->len - 1] == '\x1a' || !text->data[text->len - 1]))
 		buf_truncate(text, text->len - 1);
 	unify_line_ends(text);

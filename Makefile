@@ -11,10 +11,12 @@ MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-director
 # cmark and cmark-gfm export the same names, so only the one whose header is used may be linked.
 MARKDOWN := $(if $(shell grep -rl cmark-gfm daemon/report),libcmark-gfm,libcmark)
 LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw $(MARKDOWN)
+# GLib is not linked: common/zone.c loads it when it first needs a time zone.
+GLIB_HEADERS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
 # Callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter
 # The simulator loads the same objects as a shared library.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DCATCHER_PATH='"$(CATCHER)"' -DCTEST_GATE_PATH='"$(CTEST_GATE)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(GLIB_HEADERS) -DCATCHER_PATH='"$(CATCHER)"' -DCTEST_GATE_PATH='"$(CTEST_GATE)"' -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK_LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -1,58 +1,101 @@
 #include "common/zone.h"
 
+#include <dlfcn.h>
+#include <glib.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
+#include <pthread.h>
 
 #include "common/fs.h"
 #include "common/text.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo/"
-enum { LONGEST_NAME = 100 };
+#define GLIB "libglib-2.0.so.0"
+
+static struct {
+	__typeof__(g_time_zone_new_identifier) *new_identifier;
+	__typeof__(g_time_zone_find_interval) *find_interval;
+	__typeof__(g_time_zone_get_offset) *get_offset;
+	__typeof__(g_time_zone_get_abbreviation) *get_abbreviation;
+	__typeof__(g_time_zone_unref) *unref;
+} glib;
+
+/* Linking GLib would slow down the start of every client and worker, and few of them need a zone. */
+static void load_glib(void)
+{
+	void *library = dlopen(GLIB, RTLD_LAZY);
+
+	if (!library)
+		return;
+	glib.new_identifier = dlsym(library, "g_time_zone_new_identifier");
+	glib.find_interval = dlsym(library, "g_time_zone_find_interval");
+	glib.get_offset = dlsym(library, "g_time_zone_get_offset");
+	glib.get_abbreviation = dlsym(library, "g_time_zone_get_abbreviation");
+	glib.unref = dlsym(library, "g_time_zone_unref");
+}
+
+static bool has_glib(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_glib);
+	return glib.new_identifier;
+}
+
+static bool is_utc(const char *name)
+{
+	return str_equal(name, "UTC") || str_equal(name, "Etc/UTC");
+}
 
 int zone_check(const char *name, struct err *e)
 {
 	SCOPED(str) char *path = xasprintf(ZONE_FOLDER "%s", name);
 	char magic[5];
 
-	if (str_equal(name, "UTC"))
+	if (is_utc(name))
 		return 0;
-	if (strlen(name) <= LONGEST_NAME && *name != '/' && !strstr(name, "..") &&
-	    fs_read_small(path, magic, sizeof magic) && str_equal(magic, "TZif"))
-		return 0;
+	if (*name != '/' && !strstr(name, "..") && fs_read_small(path, magic, sizeof magic) && str_equal(magic, "TZif"))
+		return has_glib() ? 0
+				  : err_input(e, "time zone '%s' needs " GLIB " 2.68 or later: install libglib2.0-0",
+					      name);
 	if (!fs_exists(ZONE_FOLDER "UTC"))
 		return err_input(e, "time zone '%s' needs zone data, and this machine has none: install tzdata", name);
 	return err_input(e, "unknown time zone '%s': use a name under " ZONE_FOLDER ", such as America/Chicago", name);
 }
 
-static struct tm local_time(const char *name, long epoch)
+/* Returns the zone's offset from UTC at that instant, and stores its abbreviation, such as "CDT". */
+static long look_up(const char *name, long epoch, struct short_text *abbreviation)
 {
-	/* Rewritten in place: setenv could move the environment under another thread's getenv. */
-	static char assignment[LONGEST_NAME + 8] = "TZ=";
-	time_t instant = epoch;
-	struct tm local = { 0 };
+	/* GLib caches a zone only while it has a reference, so we hold on to the one that was used last. */
+	static GTimeZone *last_used;
+	GTimeZone *zone = !is_utc(name) && has_glib() ? glib.new_identifier(name) : NULL;
 
-	if (!str_equal(assignment + 3, name)) {
-		if (!assignment[3])
-			putenv(assignment);
-		str_copy(assignment + 3, sizeof assignment - 3, name);
-		tzset();
-	}
-	localtime_r(&instant, &local);
-	return local;
+	*abbreviation = (struct short_text){ .text = "UTC" };
+	if (!zone)
+		return 0;
+	int interval = glib.find_interval(zone, G_TIME_TYPE_UNIVERSAL, epoch);
+	long offset = glib.get_offset(zone, interval);
+
+	str_copy(abbreviation->text, sizeof abbreviation->text, glib.get_abbreviation(zone, interval));
+	GTimeZone *previous = __atomic_exchange_n(&last_used, zone, __ATOMIC_ACQ_REL);
+
+	if (previous)
+		glib.unref(previous);
+	return offset;
 }
 
 long zone_offset(const char *name, long epoch)
 {
-	return local_time(name, epoch).tm_gmtoff;
+	return look_up(name, epoch, &(struct short_text){ 0 });
 }
 
 struct short_text zone_format(const char *name, double epoch)
 {
-	struct tm local = local_time(name, (long)epoch);
-	struct short_text out = { "" };
+	struct short_text out = { 0 }, abbreviation;
+	time_t reading = (long)epoch + look_up(name, (long)epoch, &abbreviation);
+	struct tm local = { 0 };
 
+	gmtime_r(&reading, &local);
+	local.tm_zone = abbreviation.text;
 	strftime(out.text, sizeof out.text, local.tm_sec ? "%a %Y-%m-%d %H:%M:%S %Z" : "%a %Y-%m-%d %H:%M %Z", &local);
 	return out;
 }
@@ -72,7 +115,10 @@ char *zone_of_user(const char *tz_variable)
 	return xstrdup(fs_read_small("/etc/timezone", text, sizeof text) ? str_or(str_trim(text), "UTC") : "UTC");
 }
 
-/* A reading that the clock shows twice means the first time; one that it skips, the same distance past the gap. */
+/*
+ * Converts what the zone's clock reads to an instant. When clocks go back, a reading occurs twice, and we take the
+ * first. When they go forward from 02:00 to 03:00, we take 02:30 to mean 03:30.
+ */
 static double instant_of_reading(const char *name, double reading)
 {
 	long before = zone_offset(name, (long)reading - 86400), after = zone_offset(name, (long)reading + 86400);

@@ -1,24 +1,20 @@
-/*
- * zone.h - named time zones.
- *
- * The C library knows one zone at a time, so these switch it for the whole process: call them from one thread.
- */
+/* zone.h - named time zones, which GLib looks up. Any thread may call these functions. */
 #pragma once
 
 #include "common/err.h"
 #include "common/timefmt.h"
 
-/* The C library takes an unknown name for UTC, so a name must pass this before it is used. */
+/* The functions below treat an unknown zone as UTC, so check a name from a user with this first. */
 int zone_check(const char *name, struct err *e);
 
-/* Seconds east of UTC at that instant. */
+/* Returns the zone's offset at that instant, in seconds east of UTC. */
 long zone_offset(const char *name, long epoch);
 
-/* "Mon 2026-08-17 18:00 CDT", with seconds if it has any. */
+/* Returns text such as "Mon 2026-08-17 18:00 CDT", with the seconds unless they are zero. */
 struct short_text zone_format(const char *name, double epoch);
 
-/* The zone that a process with this $TZ (or NULL) lives in. The caller frees it. */
+/* Returns the zone of a process whose $TZ has this value, or NULL if it is unset. The caller frees the name. */
 char *zone_of_user(const char *tz_variable);
 
-/* An instant as users write it: a date and time, the next time the clock reads HH:MM, or a duration from `now`. */
+/* Parses a date and time, HH:MM (the next time that the clock reads so), or a duration from `now`. */
 int zone_parse_instant(const char *name, const char *text, double now, double *epoch, struct err *e);

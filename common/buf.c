@@ -1,7 +1,5 @@
 #include "common/buf.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void reserve(struct buf *b, size_t extra)
@@ -67,8 +65,13 @@ void buf_consume(struct buf *b, size_t length)
 
 void buf_drop(struct buf *b)
 {
+	buf_replace(b, (struct buf){ 0 });
+}
+
+void buf_replace(struct buf *b, struct buf replacement)
+{
 	free(b->data);
-	*b = (struct buf){ 0 };
+	*b = replacement;
 }
 
 char *buf_take(struct buf *b)

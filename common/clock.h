@@ -3,5 +3,5 @@
 
 double wall_now(void);
 
-/* Stands still during a suspend, and ignores steps of the wall clock. */
+/* This clock stops while the machine is suspended, and does not jump when the wall clock is set. */
 double mono_now(void);

@@ -1,4 +1,4 @@
-/* err.h - an error is worded where its cause is known, and reported once, at the edge. */
+/* err.h - errors. The function that knows the cause writes the message, and its callers only pass it up. */
 #pragma once
 
 #include "common/mem.h"

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -130,7 +129,9 @@ int fs_open_spool(const char *folder)
 
 void fs_pace_spool(int fd, long before, long after)
 {
-	if (before >> 22 != after >> 22)
+	enum { SYNCED_AT_ONCE = 4 << 20 };
+
+	if (before / SYNCED_AT_ONCE != after / SYNCED_AT_ONCE)
 		fdatasync(fd);
 }
 
@@ -187,7 +188,7 @@ void fs_prune_tree(const char *path, const struct strv *kept)
 		return;
 	for (const FTSENT *entry; (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_D)
-			chmod(entry->fts_path, 0700); /* tests leave read-only folders */
+			chmod(entry->fts_path, 0700); /* Tests may leave read-only folders. */
 		else if (!strv_contains(kept, entry->fts_path))
 			remove(entry->fts_path);
 	}

@@ -16,7 +16,7 @@ bool fd_read_all(int fd, size_t limit, struct buf *out);
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);
 
-/* Whether it is a folder of this user's, and no link to one. */
+/* Whether the path is a folder that this user owns, and not a link to one. */
 bool fs_is_own_dir(const char *path);
 
 /* Reads a regular file of at most `limit` bytes. */
@@ -28,17 +28,19 @@ bool fs_read_small(const char *path, char *text, size_t size);
 /* Replaces the file in one step, and syncs it. */
 int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, struct err *e);
 
-/* For a private file that only saves work, and whose reader can tell if it is cut short. It is not synced. */
+/* Writes a private cache file without syncing it. Its reader must notice if it is cut short. */
 void fs_write_hint(const char *path, const char *text);
 
-/* A file in that folder that has no name, to write and read back; or -1, with errno set. */
+/* Opens a spool: a temporary file without a name in that folder. Returns -1, with errno set, on failure. */
 int fs_open_spool(const char *folder);
 
-/* Syncs it at each few MB, given its length before and after a write: any sync on that disk may have to wait for them.
+/*
+ * Call this with a spool's length before and after each write. It syncs every few MB, because the store's own syncs on
+ * the same disk may have to wait for all unwritten data.
  */
 void fs_pace_spool(int fd, long before, long after);
 
-/* Before it is closed, for the same reason: in steps. */
+/* Shrinks a spool in steps before it is closed, since freeing it at once would also delay those syncs. */
 void fs_empty_spool(int fd);
 
 /* Creates the folder and its parents, mode 0700. */
@@ -47,7 +49,7 @@ int fs_make_dirs(const char *path, struct err *e);
 /* The names in a folder, sorted; none if it cannot be read. */
 void fs_list(const char *path, struct strv *names);
 
-/* None follows a symbolic link. Pruning leaves the files in `kept`, and the folders above them. */
+/* These do not follow symbolic links. Pruning leaves the files in `kept`, and the folders above them. */
 void fs_remove_tree(const char *path);
 void fs_prune_tree(const char *path, const struct strv *kept);
 double fs_tree_size(const char *path);
@@ -55,10 +57,10 @@ double fs_tree_size(const char *path);
 /* The bytes that an ordinary user can still write there; infinite if unknown. */
 double fs_free_space(const char *path);
 
-/* The size of the disk that holds it; infinite if unknown. */
+/* The size of the disk that holds the path; infinite if unknown. */
 double fs_capacity(const char *path);
 
-/* `path` taken from `base`, with ".", ".." and doubled slashes resolved by spelling alone. */
+/* Resolves `path` against `base`, and removes ".", ".." and doubled slashes without looking at the disk. */
 char *path_absolute(const char *base, const char *path);
 
 /* What follows `folder` in `path`: "" for the folder itself, NULL if outside it. */

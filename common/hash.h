@@ -9,5 +9,5 @@ struct digest {
 
 struct digest sha256_of(const void *bytes, size_t length);
 
-/* `digits` is at most 64. */
+/* Returns that many random digits, at most 64. */
 struct digest random_hex(size_t digits);

@@ -8,7 +8,7 @@
 
 #include "common/hash.h"
 
-/* All versions on a host must agree on these. */
+/* Daemons of different versions may share a host, so these must never change. */
 enum { TAG_BITS = 32, NAME_DIGITS = 7 };
 
 static int folder_fd = -1;

@@ -7,11 +7,11 @@ struct string_index {
 	void *root;
 };
 
-/* 0 for a key that was never set. */
+/* Returns 0 for a key that was never set. */
 size_t string_index_get(const struct string_index *index, const char *key);
 
-/* The key's number, to read or set. It stays in place until the index is dropped. */
+/* Returns the address of the key's number, which starts as 0. It is valid until the index is dropped. */
 size_t *string_index_at(struct string_index *index, const char *key);
 
-/* Leaves it empty. */
+/* Frees the entries, and leaves the index empty and usable. */
 void string_index_drop(struct string_index *index);

@@ -1,6 +1,7 @@
 #include "common/inherited.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/personality.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,38 +18,18 @@ static const unsigned long QUERY_PERSONALITY = 0xffffffff;
 static const struct vital_limit {
 	int resource;
 	const char *name;
-	char ulimit_option;
-	rlim_t ulimit_unit;
-	rlim_t plenty; /* Logins and services often differ above this, and no test needs more. */
+	char option;   /* of the shell's ulimit */
+	rlim_t unit;   /* in which ulimit shows it */
+	rlim_t plenty; /* If set, no test needs more than this. Logins and services often differ above it. */
 } VITAL_LIMITS[] = {
-	{ .resource = RLIMIT_AS,
-	  .name = "virtual memory",
-	  .ulimit_option = 'v',
-	  .ulimit_unit = 1024,
-	  .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_DATA,
-	  .name = "data size",
-	  .ulimit_option = 'd',
-	  .ulimit_unit = 1024,
-	  .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_STACK,
-	  .name = "stack size",
-	  .ulimit_option = 's',
-	  .ulimit_unit = 1024,
-	  .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_MEMLOCK,
-	  .name = "locked memory",
-	  .ulimit_option = 'l',
-	  .ulimit_unit = 1024,
-	  .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_FSIZE,
-	  .name = "file size",
-	  .ulimit_option = 'f',
-	  .ulimit_unit = 1024,
-	  .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_CPU, .name = "CPU time", .ulimit_option = 't', .ulimit_unit = 1, .plenty = RLIM_INFINITY },
-	{ .resource = RLIMIT_NOFILE, .name = "open files", .ulimit_option = 'n', .ulimit_unit = 1, .plenty = 65536 },
-	{ .resource = RLIMIT_NPROC, .name = "processes", .ulimit_option = 'u', .ulimit_unit = 1, .plenty = 16384 },
+	{ .resource = RLIMIT_AS, .name = "virtual memory", .option = 'v', .unit = 1024 },
+	{ .resource = RLIMIT_DATA, .name = "data size", .option = 'd', .unit = 1024 },
+	{ .resource = RLIMIT_STACK, .name = "stack size", .option = 's', .unit = 1024 },
+	{ .resource = RLIMIT_MEMLOCK, .name = "locked memory", .option = 'l', .unit = 1024 },
+	{ .resource = RLIMIT_FSIZE, .name = "file size", .option = 'f', .unit = 1024 },
+	{ .resource = RLIMIT_CPU, .name = "CPU time", .option = 't', .unit = 1 },
+	{ .resource = RLIMIT_NOFILE, .name = "open files", .option = 'n', .unit = 1, .plenty = 65536 },
+	{ .resource = RLIMIT_NPROC, .name = "processes", .option = 'u', .unit = 1, .plenty = 16384 },
 };
 
 /* Calling umask() would set it for a moment, which another thread could notice. */
@@ -77,7 +58,7 @@ void inherited_take(struct inherited *settings)
 	sched_getaffinity(0, sizeof settings->cpus, settings->cpus);
 }
 
-/* JSON's numbers are exact only up to 2^53, so a larger limit is written as -1, which is none. */
+/* JSON's numbers are exact only up to 2^53, so a larger limit is written as -1, which means no limit. */
 static double encode_limit(rlim_t value)
 {
 	return value >= 1ULL << 53 ? -1 : (double)value;
@@ -137,11 +118,6 @@ bool inherited_get(const struct strv *env, struct inherited *settings)
 	return true;
 }
 
-static rlim_t lesser(rlim_t a, rlim_t b)
-{
-	return a < b ? a : b;
-}
-
 /* Only a privileged process can raise a hard limit. Any other stays at the one that it has. */
 static void set_limit(int resource, struct rlimit wanted)
 {
@@ -149,8 +125,8 @@ static void set_limit(int resource, struct rlimit wanted)
 
 	if (setrlimit(resource, &wanted) == 0 || getrlimit(resource, &own) < 0)
 		return;
-	own.rlim_max = lesser(own.rlim_max, wanted.rlim_max);
-	own.rlim_cur = lesser(own.rlim_max, wanted.rlim_cur);
+	own.rlim_max = MIN(own.rlim_max, wanted.rlim_max);
+	own.rlim_cur = MIN(own.rlim_max, wanted.rlim_cur);
 	setrlimit(resource, &own);
 }
 
@@ -181,7 +157,8 @@ int inherited_check(const struct strv *env, struct err *e)
 	if (!inherited_get(env, &wanted))
 		return 0;
 	ARRAY_EACH(vital, VITAL_LIMITS, ARRAY_LEN(VITAL_LIMITS)) {
-		rlim_t needed = lesser(wanted.limits[vital->resource].rlim_cur, vital->plenty);
+		rlim_t needed =
+			MIN(wanted.limits[vital->resource].rlim_cur, vital->plenty ? vital->plenty : RLIM_INFINITY);
 		struct rlimit own;
 
 		/* Trying to raise the hard limit is the one sure way to learn whether that is allowed. */
@@ -193,7 +170,7 @@ int inherited_check(const struct strv *env, struct err *e)
 			"the daemon's hard limit on %s (ulimit -H%c) is %llu, less than the tests would have in the "
 			"submitter's shell: run 'campaign daemon stop' and start it from that shell, or raise the "
 			"limit of its systemd unit",
-			vital->name, vital->ulimit_option, (unsigned long long)(own.rlim_max / vital->ulimit_unit));
+			vital->name, vital->option, (unsigned long long)(own.rlim_max / vital->unit));
 	}
 	return 0;
 }
@@ -209,7 +186,7 @@ void inherited_lift(void)
 		if (vital->resource == RLIMIT_NOFILE || getrlimit(vital->resource, &own) < 0)
 			continue;
 		/* The stack's limit is also the size of each thread's stack, so more is not better. */
-		own.rlim_cur = vital->resource == RLIMIT_STACK ? lesser(USUAL_STACK_BYTES, own.rlim_max) : own.rlim_max;
+		own.rlim_cur = vital->resource == RLIMIT_STACK ? MIN(USUAL_STACK_BYTES, own.rlim_max) : own.rlim_max;
 		setrlimit(vital->resource, &own);
 	}
 	memset(usual.cpus, 0xff, sizeof usual.cpus);

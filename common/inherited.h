@@ -22,18 +22,18 @@ struct inherited {
 	cpu_set_t cpus[INHERITED_MOST_CPUS / CPU_SETSIZE];
 };
 
-/* Those of the calling process. */
+/* Reads the settings of the calling process. */
 void inherited_take(struct inherited *settings);
 
 /* Returns false, and leaves `settings` alone, if `env` has no valid description. */
 bool inherited_get(const struct strv *env, struct inherited *settings);
 void inherited_put(struct strv *env, const struct inherited *settings);
 
-/* Gives them to the calling process, each as nearly as its privileges allow. */
+/* Applies the settings to the calling process, each as nearly as its privileges allow. */
 void inherited_apply(const struct inherited *settings);
 
 /* Fails if this process cannot give its children a limit that `env` describes, and a test could fail for lack of it. */
 int inherited_check(const struct strv *env, struct err *e);
 
-/* Frees the calling process, as far as its privileges allow, of what a shell may have restricted. */
+/* Lifts what a shell may have restricted in the calling process, as far as its privileges allow. */
 void inherited_lift(void);

@@ -19,11 +19,11 @@ static inline cJSON *json_first(const cJSON *parent)
 }
 
 /* Moves a value out of a scoped variable. */
-static inline cJSON *json_steal(cJSON **place)
+static inline cJSON *json_steal(cJSON **variable)
 {
-	cJSON *value = *place;
+	cJSON *value = *variable;
 
-	*place = NULL;
+	*variable = NULL;
 	return value;
 }
 
@@ -33,16 +33,19 @@ void json_init(void);
 /* NULL unless `text` is exactly one JSON value. */
 cJSON *json_parse(const char *text);
 
-/* From inside a string of JSON text: its closing quote; or where the text ends, before an escape that is cut short. */
+/*
+ * Given a position inside a JSON string, returns its closing quote. If the text is cut short, returns its end, or the
+ * start of an incomplete escape.
+ */
 const char *json_string_end(const char *inside);
 
-/* No fewer than it has. Each takes about 100 bytes once it is parsed. */
+/* Returns an upper bound on the number of values in the text. Each takes about 100 bytes once parsed. */
 size_t json_count_values(const char *text);
 void json_print(struct buf *out, const cJSON *value);
 char *json_text(const cJSON *value);
 cJSON *json_copy(const cJSON *value);
 
-/* JSON null reads as NULL too. */
+/* A member that is JSON null counts as absent too. */
 cJSON *json_get(const cJSON *object, const char *key);
 const char *json_str(const cJSON *object, const char *key);
 double json_num(const cJSON *object, const char *key, double fallback);
@@ -61,13 +64,13 @@ void json_set_bool(cJSON *object, const char *key, bool flag);
 void json_set_seconds(cJSON *object, const char *key, double seconds);
 void json_remove(cJSON *object, const char *key);
 
-/* RFC 3339; a time of 0 is null. */
+/* Stores the time in RFC 3339, or null if it is 0. */
 void json_set_time(cJSON *object, const char *key, double epoch);
 
 /* Copies each member of `from` into `object`. */
 void json_merge(cJSON *object, const cJSON *from);
 
-/* The member, created empty if it is absent. */
+/* These return the member, and create an empty one if it is absent. */
 cJSON *json_object_at(cJSON *object, const char *key);
 cJSON *json_array_at(cJSON *object, const char *key);
 

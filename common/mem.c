@@ -1,7 +1,5 @@
 #include "common/mem.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void *or_die(void *memory)
@@ -54,10 +52,13 @@ char *xasprintf(const char *format, ...)
 	return or_die(length < 0 ? NULL : text);
 }
 
-void str_assign(char **place, const char *text)
+void str_assign_owned(char **target, char *text)
 {
-	char *copy = xstrdup(text);
+	free(*target);
+	*target = text;
+}
 
-	free(*place);
-	*place = copy;
+void str_assign(char **target, const char *text)
+{
+	str_assign_owned(target, xstrdup(text));
 }

@@ -16,7 +16,7 @@
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define SCOPED(kind) __attribute__((cleanup(kind##_drop)))
 
-/* In a function whose last named parameter is `format`: prints into an array, as much as fits. */
+/* Prints the variable arguments that follow the parameter `format` into an array, as far as they fit. */
 #define FORMAT_INTO(array, format)                                                                                     \
 	do {                                                                                                           \
 		va_list args_;                                                                                         \
@@ -28,7 +28,7 @@
 /* Appends a zeroed element to a heap array and yields its address. Capacity is implied by the count. */
 #define ARRAY_PUSH(array, count) ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])
 
-/* An empty array may be NULL, to which not even 0 may be added. */
+/* Walks an array. An empty one may be NULL, and C forbids adding even 0 to NULL, hence the extra test. */
 #define ARRAY_EACH(item, array, count)                                                                                 \
 	for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + (count); (item)++)
 
@@ -60,18 +60,19 @@ __attribute__((returns_nonnull)) void *array_grow(void *array, size_t count, siz
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
 
-/* NULL stays NULL. */
+/* Returns NULL for NULL. */
 char *xstrdup(const char *text);
 
-/* Replaces *place with a copy of `text`, which may be NULL or *place itself. */
-void str_assign(char **place, const char *text);
+/* Frees *target and stores a copy of `text`, which may be NULL or *target. The second stores `text` itself. */
+void str_assign(char **target, const char *text);
+void str_assign_owned(char **target, char *text);
 
 static inline void str_drop(char **text)
 {
 	free(*text);
 }
 
-/* For a scoped pointer to any plain heap block. */
+/* SCOPED(mem) frees a pointer of any type. */
 static inline void mem_drop(void *pointer)
 {
 	free(*(void **)pointer);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,9 +100,9 @@ void proctree_descendants(pid_t root, struct process_list *out)
 	for (size_t visited = 0; visited <= out->count && out->count <= all.count; visited++) {
 		pid_t parent = visited ? out->items[visited - 1].pid : root;
 
-		for (size_t i = 0; i < all.count; i++)
-			if (all.items[i].parent == parent)
-				*ARRAY_PUSH(out->items, out->count) = all.items[i];
+		ARRAY_EACH(process, all.items, all.count)
+			if (process->parent == parent)
+				*ARRAY_PUSH(out->items, out->count) = *process;
 	}
 }
 
@@ -128,9 +127,9 @@ void proctree_tagged(const char *prefix, const char *but_not, struct process_lis
 	SCOPED(process_list) struct process_list all = { 0 };
 
 	list_all(&all);
-	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i].pid != getpid() && process_carries(all.items[i].pid, prefix, but_not))
-			*ARRAY_PUSH(out->items, out->count) = all.items[i];
+	ARRAY_EACH(process, all.items, all.count)
+		if (process->pid != getpid() && process_carries(process->pid, prefix, but_not))
+			*ARRAY_PUSH(out->items, out->count) = *process;
 }
 
 void proctree_signal(const struct process_list *list, int signal_number)

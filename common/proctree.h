@@ -22,10 +22,10 @@ struct process_list {
 
 void process_list_drop(struct process_list *list);
 
-/* False if it is gone. */
+/* Returns false if the process is gone. */
 bool process_read(pid_t pid, struct process *out);
 
-/* The letter that ps shows, or 0 if it is gone. */
+/* Returns the state letter that ps shows, or 0 if the thread is gone. */
 char thread_state(pid_t thread);
 
 /* Whether one of its threads is in uninterruptible sleep (state D). */
@@ -33,10 +33,10 @@ bool process_blocked(pid_t pid);
 
 void proctree_descendants(pid_t root, struct process_list *out);
 
-/* Whether it is this user's, and its environment has an entry that begins with `prefix` and not with `but_not`. */
+/* Whether this user owns the process, and one of its variables begins with `prefix` but not with `but_not`. */
 bool process_carries(pid_t pid, const char *prefix, const char *but_not);
 
-/* All that do, the caller aside. */
+/* Lists all such processes, except the caller. */
 void proctree_tagged(const char *prefix, const char *but_not, struct process_list *out);
 
 void proctree_signal(const struct process_list *list, int signal_number);

@@ -67,8 +67,17 @@ bool regex_search(struct regex *regex, const char *text)
 	return regex && text && search_from(regex, text, strlen(text), 0);
 }
 
+bool regex_occurs(const char *pattern, const char *text)
+{
+	SCOPED(regex) struct regex *regex = regex_of(pattern);
+
+	return regex_search(regex, text);
+}
+
 char *regex_group(const struct regex *regex, const char *text, unsigned group)
 {
+	if (group >= pcre2_get_ovector_count(regex->match))
+		return NULL;
 	const size_t *span = pcre2_get_ovector_pointer(regex->match) + 2 * (size_t)group;
 
 	return span[0] == PCRE2_UNSET ? NULL : xstrndup(text + span[0], span[1] - span[0]);
@@ -99,6 +108,5 @@ void regex_replace(struct regex *regex, struct buf *text, const char *replacemen
 	if (!at)
 		return;
 	buf_add(&out, text->data + at, text->len - at);
-	buf_drop(text);
-	*text = out;
+	buf_replace(text, out);
 }

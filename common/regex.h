@@ -9,11 +9,14 @@ struct regex;
 /* `what` names the option or line that the pattern came from, for the error. */
 struct regex *regex_compile(const char *pattern, const char *what, struct err *e);
 
-/* For a pattern that is known to be valid. NULL gives NULL. */
+/* Compiles a pattern that is known to be valid. Returns NULL for NULL. */
 struct regex *regex_of(const char *pattern);
 void regex_drop(struct regex **regex);
 
 bool regex_search(struct regex *regex, const char *text);
+
+/* Compiles a valid pattern for a single search. */
+bool regex_occurs(const char *pattern, const char *text);
 
 /* A group of the last successful search in `text`, or NULL if it took no part. The caller frees it. */
 char *regex_group(const struct regex *regex, const char *text, unsigned group);

@@ -28,7 +28,7 @@ static const char *const KINDS_OF_TEXT_TOKEN[] = { "eos",   "bos",  "pad", "unk"
 						   "video", "num",  "eot", "think", NULL };
 static const char *const KINDS_OF_PLAIN_KEY[] = { "cache", "sort",  "primary",  "foreign", "public",
 						  "hash",  "graph", "dispatch", NULL };
-/* A name that ends so says something about a secret, and does not hold one. */
+/* A name with one of these endings describes a secret, as TOKEN_FILE does, and does not hold one. */
 static const char *const PROPERTIES[] = { "file", "path", "dir", "limit", "length", "count", "size", "type", NULL };
 
 static bool is_among(struct word word, const char *const *list)
@@ -67,14 +67,13 @@ static bool is_certain(struct word before, struct word word)
 	       !(is_among(word, (const char *const[]){ "token", NULL }) && is_among(before, KINDS_OF_TEXT_TOKEN));
 }
 
-/* Whether a telling word ends in these two letters. This lets most names, of which a report has millions, pass at once.
- */
-static bool ends_telling_word[32][32];
+/* Whether any keyword ends in these two letters. A report has millions of names, and this rules out most at once. */
+static bool ends_keyword[32][32];
 
 static void index_endings(const char *const *words)
 {
 	for (; *words; words++)
-		ends_telling_word[(*words)[strlen(*words) - 2] & 31][(*words)[strlen(*words) - 1] & 31] = true;
+		ends_keyword[(*words)[strlen(*words) - 2] & 31][(*words)[strlen(*words) - 1] & 31] = true;
 }
 
 __attribute__((constructor)) static void index_words(void)
@@ -86,7 +85,7 @@ __attribute__((constructor)) static void index_words(void)
 
 enum secrecy secrecy_of_name(const char *name, size_t length)
 {
-	if (length < 2 || !ends_telling_word[name[length - 2] & 31][name[length - 1] & 31])
+	if (length < 2 || !ends_keyword[name[length - 2] & 31][name[length - 1] & 31])
 		return SECRECY_NONE;
 	struct word rest = { .text = name, .length = length }, last = take_last(&rest), before = take_last(&rest);
 

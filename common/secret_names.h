@@ -16,5 +16,5 @@ enum secrecy secrecy_of_name(const char *name, size_t length);
 /* Whether the name is that of a switch, such as --no-token, so that the word after it is not its value. */
 bool secret_name_is_switch(const char *name, size_t length);
 
-/* For a variable, where the telling word may stand anywhere: GITHUB_TOKEN_2. */
+/* Whether a variable holds a secret. Here the keyword may stand anywhere, as in GITHUB_TOKEN_2. */
 bool secret_name(const char *variable);

@@ -1,7 +1,6 @@
 #include "common/secret_search.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,8 +8,8 @@
 
 enum {
 	LONGEST_NAME = 64,
-	/* A value of this length is taken without a closer look. Only shorter ones are read twice, then. */
-	LONGEST_DOUBTFUL = 256,
+	/* A value of this length counts as a secret without being examined, which keeps the search linear. */
+	LONGEST_EXAMINED = 256,
 	SHORTEST_RANDOM = 12,
 	SHORTEST_KEY_LINE = 20,
 	LONGEST_GAP_IN_KEY = 120,
@@ -29,7 +28,7 @@ struct search {
 	struct secret_spans spans;
 };
 
-/* Returns `end`, where the search goes on. */
+/* Records a secret, and returns `end`. Like this, each take_ function returns where the search goes on. */
 static const char *add_span(struct search *search, const char *start, const char *end)
 {
 	if (start >= search->found_until) {
@@ -81,72 +80,47 @@ static size_t longest_run(const char *start, const char *end)
 	return longest;
 }
 
-/* Tokens by their shapes. */
+/* Tokens that are recognised by their shape: a known prefix, and then the rest. */
 
 static const struct shape {
-	const char *prefix;
-	const char *others;  /* what the rest may have beside letters and digits */
-	size_t shortest;     /* of the rest */
-	size_t shortest_run; /* of letters and digits in the rest */
-	bool is_ambiguous;   /* Ordinary names have this prefix too: hf_Bert, task-list. */
+	const char *prefixes[7]; /* up to the first NULL */
+	const char *others;      /* what the rest may have beside letters and digits */
+	size_t shortest;         /* of the rest */
+	size_t shortest_run;     /* of letters and digits in the rest */
+	bool is_ambiguous;       /* Ordinary names have this prefix too: hf_Bert, task-list. */
 } SHAPES[] = {
-#define GITHUB(start)                                                                                                  \
-	{                                                                                                              \
-		.prefix = (start), .others = "", .shortest = 16                                                        \
-	}
-#define GITLAB(start)                                                                                                  \
-	{                                                                                                              \
-		.prefix = (start), .others = "_-.", .shortest = 16, .shortest_run = 6                                  \
-	}
-#define SLACK(start)                                                                                                   \
-	{                                                                                                              \
-		.prefix = (start), .others = "-", .shortest = 16, .shortest_run = 8                                    \
-	}
-#define PLAIN(start, least)                                                                                            \
-	{                                                                                                              \
-		.prefix = (start), .others = "", .shortest = (least), .is_ambiguous = true                             \
-	}
-	GITHUB("ghp_"),
-	GITHUB("gho_"),
-	GITHUB("ghu_"),
-	GITHUB("ghs_"),
-	GITHUB("ghr_"),
-	GITLAB("glpat-"),
-	GITLAB("glptt-"),
-	GITLAB("glrt-"),
-	GITLAB("gldt-"),
-	GITLAB("glcbt-"),
-	SLACK("xoxb-"),
-	SLACK("xoxp-"),
-	SLACK("xoxa-"),
-	SLACK("xoxr-"),
-	SLACK("xoxs-"),
-	SLACK("xapp-"),
-	PLAIN("hf_", 16),
-	PLAIN("AKIA", 16),
-	PLAIN("ASIA", 16),
-	PLAIN("npm_", 30),
-	PLAIN("gsk_", 30),
-	PLAIN("sk_live_", 16),
-	PLAIN("rk_live_", 16),
-	PLAIN("sk_test_", 24),
-	{ .prefix = "github_pat_", .others = "_", .shortest = 22, .shortest_run = 16 },
-	{ .prefix = "sk-", .others = "_-", .shortest = 20, .shortest_run = 16, .is_ambiguous = true },
-	{ .prefix = "AIza", .others = "_-", .shortest = 35, .is_ambiguous = true },
-	{ .prefix = "ya29.", .others = "_-", .shortest = 30 },
-	{ .prefix = "pypi-AgE", .others = "_-", .shortest = 30 },
-	{ .prefix = "nvapi-", .others = "_-", .shortest = 30, .shortest_run = 12 },
-	{ .prefix = "dckr_pat_", .others = "_-", .shortest = 20 },
-	{ .prefix = "hooks.slack.com/services/", .others = "/", .shortest = 24 },
+	{ .prefixes = { "ghp_", "gho_", "ghu_", "ghs_", "ghr_" }, .others = "", .shortest = 16 },
+	{ .prefixes = { "glpat-", "glptt-", "glrt-", "gldt-", "glcbt-" },
+	  .others = "_-.",
+	  .shortest = 16,
+	  .shortest_run = 6 },
+	{ .prefixes = { "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-" },
+	  .others = "-",
+	  .shortest = 16,
+	  .shortest_run = 8 },
+	{ .prefixes = { "hf_", "AKIA", "ASIA", "sk_live_", "rk_live_" },
+	  .others = "",
+	  .shortest = 16,
+	  .is_ambiguous = true },
+	{ .prefixes = { "npm_", "gsk_" }, .others = "", .shortest = 30, .is_ambiguous = true },
+	{ .prefixes = { "sk_test_" }, .others = "", .shortest = 24, .is_ambiguous = true },
+	{ .prefixes = { "github_pat_" }, .others = "_", .shortest = 22, .shortest_run = 16 },
+	{ .prefixes = { "sk-" }, .others = "_-", .shortest = 20, .shortest_run = 16, .is_ambiguous = true },
+	{ .prefixes = { "AIza" }, .others = "_-", .shortest = 35, .is_ambiguous = true },
+	{ .prefixes = { "ya29.", "pypi-AgE" }, .others = "_-", .shortest = 30 },
+	{ .prefixes = { "nvapi-" }, .others = "_-", .shortest = 30, .shortest_run = 12 },
+	{ .prefixes = { "dckr_pat_" }, .others = "_-", .shortest = 20 },
+	{ .prefixes = { "hooks.slack.com/services/" }, .others = "/", .shortest = 24 },
 };
 
-/* Whether a shape begins with these two bytes. It lets the search pass over nearly all text with one look. */
+/* Whether any prefix begins with these two bytes. This rules out nearly all text with one lookup. */
 static bool begins_shape[128][128];
 
 __attribute__((constructor)) static void index_shapes(void)
 {
-	for (size_t i = 0; i < ARRAY_LEN(SHAPES); i++)
-		begins_shape[(uint8_t)SHAPES[i].prefix[0]][(uint8_t)SHAPES[i].prefix[1]] = true;
+	ARRAY_EACH(shape, SHAPES, ARRAY_LEN(SHAPES))
+		for (const char *const *prefix = shape->prefixes; *prefix; prefix++)
+			begins_shape[(uint8_t)(*prefix)[0]][(uint8_t)(*prefix)[1]] = true;
 }
 
 static const char *end_of_token(const char *at, const char *others, size_t limit)
@@ -167,7 +141,7 @@ static bool begins_word(const struct search *search, const char *at)
 	       (before >= 3 && (at[-3] == '%' || (at[-1] == 'm' && isdigit((unsigned char)at[-2]))));
 }
 
-/* Benchmarks have models such as hf_DistilBertForQuestionAnswering. */
+/* Tells the name of a model, such as hf_DistilBertForQuestionAnswering, from a Hugging Face token. */
 static bool reads_as_name(const char *start, const char *end)
 {
 	size_t length = (size_t)(end - start), in_words = 0;
@@ -185,18 +159,21 @@ static bool reads_as_name(const char *start, const char *end)
 
 static const char *take_shape(struct search *search, const char *at)
 {
-	for (const struct shape *shape = SHAPES; shape < SHAPES + ARRAY_LEN(SHAPES); shape++) {
-		const char *rest = after(at, shape->prefix);
+	ARRAY_EACH(shape, SHAPES, ARRAY_LEN(SHAPES)) {
+		const char *rest = NULL;
+
+		for (const char *const *prefix = shape->prefixes; *prefix && !rest; prefix++)
+			rest = after(at, *prefix);
 
 		if (!rest || (shape->is_ambiguous && !begins_word(search, at)))
 			continue;
-		const char *end = end_of_token(rest, shape->others, LONGEST_DOUBTFUL);
+		const char *end = end_of_token(rest, shape->others, LONGEST_EXAMINED);
 
 		/* pytest shortens a long value to its two ends, with three dots between. */
 		if (!shape->is_ambiguous && end - rest >= 4 && after(end, "...") && is_alphanumeric(end[3]))
 			return add_span(search, at, end_of_token(end + 3, shape->others, SIZE_MAX));
 		if ((size_t)(end - rest) >= shape->shortest && longest_run(rest, end) >= shape->shortest_run &&
-		    !(*shape->prefix == 'h' && shape->is_ambiguous && reads_as_name(rest, end)))
+		    !(after(at, "hf_") && reads_as_name(rest, end)))
 			return add_span(search, at, end_of_token(end, shape->others, SIZE_MAX));
 	}
 	return NULL;
@@ -236,7 +213,7 @@ static const char *take_private_key(struct search *search, const char *label)
 	return last;
 }
 
-/* Secrets by their names. */
+/* Secrets that are recognised by the name in front of them. */
 
 /* How much a value must look like a secret to be taken for one. */
 enum evidence { ANY_VALUE, NO_PLAIN_WORD, RANDOM_VALUE };
@@ -279,9 +256,9 @@ static const char *take_value(struct search *search, const char *start, enum evi
 	if (is_one_of(*start, "*${<`") || after(start, "%s") || after(start, "%("))
 		return NULL;
 	delimiters = search->origin == TEXT_PRINTED ? "\"'`\\<>&,;|()[]{}" : delimiters;
-	const char *end = end_of_value(start, delimiters, LONGEST_DOUBTFUL);
+	const char *end = end_of_value(start, delimiters, LONGEST_EXAMINED);
 
-	if (end - start == LONGEST_DOUBTFUL)
+	if (end - start == LONGEST_EXAMINED)
 		return add_span(search, start, end_of_value(end, delimiters, SIZE_MAX));
 	/* In source code, a bracket after it makes it a call or a look-up. */
 	if (end - start < SHORTEST_SECRET || (needed != ANY_VALUE && is_one_of(*end, "([")) ||
@@ -346,7 +323,7 @@ static const char *take_cookies(struct search *search, const char *at)
 				    !strncasecmp(at, "max-age=", 8);
 		const char *end = is_attribute ? NULL : take_value(search, sign + 1, NO_PLAIN_WORD, "\"';");
 
-		taken = at = end ? end : end_of_value(sign + 1, "\"';", LONGEST_DOUBTFUL);
+		taken = at = end ? end : end_of_value(sign + 1, "\"';", LONGEST_EXAMINED);
 		if (*at != ';')
 			break;
 		at += 1 + strspn(at + 1, " ");
@@ -379,7 +356,7 @@ static const char *take_option_value(struct search *search, struct name name, co
 	return take_setting(search, skip_quote(value), "\"';&|");
 }
 
-/* `--password X`, or `'--password', 'X'` in a printed list. */
+/* Finds the value in `--password X`, or in `'--password', 'X'` in a printed list. */
 static const char *take_second_word(struct search *search, const char *dashes)
 {
 	const char *end = end_of_token(dashes, "_-", LONGEST_NAME), *value = skip_quote(end);
@@ -391,7 +368,7 @@ static const char *take_second_word(struct search *search, const char *dashes)
 	    secret_name_is_switch(name.text, name.length))
 		return NULL;
 	const char *start = skip_quote(value);
-	size_t length = (size_t)(end_of_value(start, "\"'", LONGEST_DOUBTFUL) - start);
+	size_t length = (size_t)(end_of_value(start, "\"'", LONGEST_EXAMINED) - start);
 
 	/* The option was a switch after all if another option, or the path of a test, comes next. */
 	if (!length || is_one_of(*start, "-/.") || start[length - 1] == '/' || memmem(start, length, ".py", 3) ||
@@ -400,7 +377,7 @@ static const char *take_second_word(struct search *search, const char *dashes)
 	return take_option_value(search, name, value, NO_PLAIN_WORD);
 }
 
-/* `curl -u name:password`. */
+/* Finds the password in `curl -u name:password`. */
 static const char *take_login(struct search *search, const char *at)
 {
 	const char *user = after(at, "-u ") ? at + 3 : after(at, "--user") && is_one_of(at[6], " =") ? at + 7 : NULL;
@@ -425,7 +402,7 @@ static const char *take_url_password(struct search *search, const char *authorit
 		       : NULL;
 }
 
-/* A header, a parameter of a URL, an assignment or a member of a printed dictionary. */
+/* Finds the value of a header, a URL's parameter, an assignment or a member of a printed dictionary. */
 static const char *take_named(struct search *search, const char *separator)
 {
 	struct name name = name_before(search, separator);
@@ -456,21 +433,21 @@ static const char *take_named(struct search *search, const char *separator)
 	bool is_variable = !count_of(name.text, name.text + name.length, islower);
 	bool is_header = *separator == ':' && isupper((unsigned char)*name.text) &&
 			 (memchr(name.text, '-', name.length) || name_ends(name, "authorization"));
-	bool is_header_or_so = is_header || is_variable || is_parameter;
+	bool is_configuration = is_header || is_variable || is_parameter;
 
 	/* A bare `key=` is too common, and is followed by a hash as often as not. */
 	if (secrecy == SECRECY_POSSIBLE)
-		return is_header_or_so ? take_value(search, start, RANDOM_VALUE, "\"',;&#") : NULL;
-	if (is_setting && (*separator == '=' || is_header_or_so || name.is_quoted))
+		return is_configuration ? take_value(search, start, RANDOM_VALUE, "\"',;&#") : NULL;
+	if (is_setting && (*separator == '=' || is_configuration || name.is_quoted))
 		return take_setting(search, start, is_parameter ? "\"'&#" : "\"',;&");
 	/* A lexer's tests print `token='while_loop'`, and source code has `password=args.password`. */
-	bool is_telling =
-		is_header_or_so || (is_quoted && !(name.length == strlen("token") && name_ends(name, "token")));
+	bool is_explicit =
+		is_configuration || (is_quoted && !(name.length == strlen("token") && name_ends(name, "token")));
 
-	return take_value(search, start, is_telling ? NO_PLAIN_WORD : RANDOM_VALUE, "\"',;&");
+	return take_value(search, start, is_explicit ? NO_PLAIN_WORD : RANDOM_VALUE, "\"',;&");
 }
 
-/* Returns where the search goes on, or NULL if there is nothing at this place. */
+/* Returns NULL if no secret begins at this position. */
 static const char *take(struct search *search, const char *at)
 {
 	const char *end = NULL;

@@ -1,5 +1,5 @@
 /*
- * secret_search.h - finding secrets that nobody has announced: by the name in front of them, or by their shape.
+ * secret_search.h - finding secrets whose values we do not know, by the name in front of them or by their shape.
  *
  * The search takes linear time, and any thread may use it. What it finds in printed text has no blank, quote or markup
  * in it, so that it can be replaced in JSON, XML, Markdown or CSV.
@@ -12,7 +12,7 @@
 enum { SHORTEST_SECRET = 6 };
 
 enum text_origin {
-	TEXT_PRINTED,  /* It may be prose or source code, so `token=token` and "the --password option" are let be. */
+	TEXT_PRINTED,  /* It may be prose or code, so `token=token` and "the --password option" are no secrets. */
 	TEXT_SETTING,  /* A command or a variable's value, where whatever follows a secret's name is a secret. */
 	TEXT_ARGUMENT, /* The same for one argument of a program: an option's value goes on to the end. */
 };
@@ -21,7 +21,7 @@ struct secret_span {
 	size_t at, length;
 };
 
-/* In order, and without overlaps. */
+/* The spans are in order, and do not overlap. */
 struct secret_spans {
 	struct secret_span *items;
 	size_t count;

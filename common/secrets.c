@@ -2,13 +2,14 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/spelling.h"
 #include "common/text.h"
 
 enum { SHORTEST_REMNANT = 3, SHORTEST_LINE = 32, LONGEST_END = 256 };
 
-/* The place among values of the same length is that of arrival, so that the same secrets always get the same masks. */
+/* Values of equal length stay in the order of their arrival, so that the same secrets always give the same masks. */
 static void add_secret(struct strv *values, const char *text, size_t length)
 {
 	SCOPED(str) char *secret = xstrndup(text, length);
@@ -28,8 +29,8 @@ static void add_found(struct strv *values, const char *text, enum text_origin or
 {
 	SCOPED(secret_spans) struct secret_spans spans = secret_search(text, strlen(text), origin);
 
-	for (size_t i = 0; i < spans.count; i++)
-		add_secret(values, text + spans.items[i].at, spans.items[i].length);
+	ARRAY_EACH(span, spans.items, spans.count)
+		add_secret(values, text + span->at, span->length);
 }
 
 /* A CI puts a commit's message into a variable, and bash its exported functions. */
@@ -51,7 +52,7 @@ void secrets_of(const struct strv *env, struct strv *values)
 	}
 }
 
-/* An option and the argument after it, which may be its value; or else the argument alone. */
+/* Joins an option with the next argument, which may be its value. Any other argument is returned alone. */
 static char *with_next(const char *argument, const char *next)
 {
 	return next && *argument == '-' && !strpbrk(argument, "= ") ? xasprintf("%s %s", argument, next)
@@ -144,7 +145,7 @@ bool option_has_masked_secret(const cJSON *option)
 	return false;
 }
 
-/* The digits that do not depend on what is encoded before and after it. */
+/* Adds the base64 of a secret that follows `bytes_before` other bytes, without the digits that it shares with them. */
 static void add_base64(struct strv *forms, const char *secret, size_t bytes_before)
 {
 	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -177,7 +178,7 @@ static void mask_shortened(const char *secret, struct buf *text)
 	for (char *dots = text->data; dots && (dots = strstr(dots, "..."));) {
 		char *after = dots + strspn(dots, ".");
 
-		for (size_t n = length < LONGEST_END ? length : LONGEST_END; n >= SHORTEST_SECRET; n--) {
+		for (size_t n = MIN(length, LONGEST_END); n >= SHORTEST_SECRET; n--) {
 			if (n <= (size_t)(dots - text->data) && !memcmp(dots - n, secret, n))
 				memset(dots - n, '*', n);
 			if (!strncmp(after, secret + length - n, n))
@@ -224,8 +225,7 @@ void secrets_mask(const struct strv *values, struct buf *text)
 	if (!spans.count)
 		return;
 	secrets_add_masked(&masked, text->data, 0, text->len, &spans);
-	buf_drop(text);
-	*text = masked;
+	buf_replace(text, masked);
 }
 
 char *secrets_masked(const struct strv *values, const char *text)

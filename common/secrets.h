@@ -12,17 +12,17 @@
 void secrets_of(const struct strv *env, struct strv *values);
 void secrets_of_arguments(const struct strv *arguments, struct strv *values);
 
-/* For the options of a run, or the params of a request: those that hold variables, commands or arguments. */
+/* Does so for those options of a run, or params of a request, that hold variables, commands or arguments. */
 void secrets_of_options(const cJSON *options, struct strv *values);
 
 /* Whether a mask stands where a secret was, as in a spec or an export. The second looks at commands and arguments. */
 bool text_has_masked_secret(const char *text);
 bool option_has_masked_secret(const cJSON *option);
 
-/* The secret, its long lines if it has several, and its base64. Each may be spelled in many ways. */
+/* Lists the forms in which a secret may be printed: itself, each long line of it, and its base64. */
 void secret_forms(const char *secret, struct strv *forms);
 
-/* Masks these values, and whatever else secret_search finds. */
+/* The first masks these values and whatever secret_search finds. The second masks only these values. */
 void secrets_mask(const struct strv *values, struct buf *text);
 void secrets_mask_known(const struct strv *values, struct buf *text);
 

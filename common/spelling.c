@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 
-/* LONGEST_SPELLING is that of one byte. A longer text is found only as it is. */
+/* One byte takes at most LONGEST_SPELLING when escaped. A text beyond LONGEST_ESCAPED is found only unescaped. */
 enum { LONGEST_SPELLING = 24, LONGEST_ESCAPED = 4096, MOST_STEPS = 100000 };
 
 struct spellings {
@@ -25,7 +25,7 @@ struct anchor spelling_anchor(const char *wanted)
 	for (size_t at = 0, run = 0; wanted[at]; at++) {
 		run = is_plain(wanted[at]) ? run + 1 : 0;
 		if (run > longest.length)
-			longest = (struct anchor){ at + 1 - run, run };
+			longest = (struct anchor){ .at = at + 1 - run, .length = run };
 	}
 	return longest;
 }
@@ -81,7 +81,7 @@ static const char *skip_spelling(const char *spelling, const char *text)
 	return text;
 }
 
-/* Where a spelling of `wanted` ends that begins at `text`; or NULL. */
+/* If a spelling of `wanted` begins at `text`, returns its end. Otherwise returns NULL. */
 static const char *skip(const char *wanted, const char *text, int *steps)
 {
 	for (; is_plain(*wanted); wanted++, text++)
@@ -141,7 +141,6 @@ void spellings_replace(const char *wanted, struct buf *text, const char *replace
 	}
 	if (copied) {
 		buf_add(&replaced, text->data + copied, text->len - copied);
-		buf_drop(text);
-		*text = replaced;
+		buf_replace(text, replaced);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include "common/buf.h"
 
-/* The longest run of ASCII letters and digits, which every spelling has as it is. It may be empty. */
+/* A text's longest run of ASCII letters and digits. No escaping changes it, so a search can start there. */
 struct anchor {
 	size_t at, length;
 };

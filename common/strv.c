@@ -28,10 +28,7 @@ void strv_extend(struct strv *list, char *const *items)
 
 bool strv_contains(const struct strv *list, const char *text)
 {
-	STRV_EACH(item, list)
-		if (str_equal(item, text))
-			return true;
-	return false;
+	return str_index((const char *const *)list->items, list->count, text) >= 0;
 }
 
 void strv_remove(struct strv *list, const char *text)

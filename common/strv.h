@@ -17,7 +17,7 @@ void strv_push_owned(struct strv *list, char *text);
 void strv_extend(struct strv *list, char *const *items);
 bool strv_contains(const struct strv *list, const char *text);
 
-/* Its first entry that equals `text`, if it has one. */
+/* Removes the first entry that equals `text`, if there is one. */
 void strv_remove(struct strv *list, const char *text);
 void strv_drop(struct strv *list);
 
@@ -36,7 +36,7 @@ long strv_find(const struct strv *list, const char *text);
 
 const char *env_get(const struct strv *env, const char *name);
 
-/* A NULL value unsets. */
+/* A NULL value removes the variable. */
 void env_set(struct strv *env, const char *name, const char *value);
 
 /* Applies "NAME=VALUE", or unsets a bare "NAME". */

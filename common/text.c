@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool str_equal(const char *a, const char *b)
 {
@@ -207,11 +208,6 @@ void text_add_shell_word(struct buf *out, const char *word)
 	buf_putc(out, '\'');
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t row[64], length = strlen(b);
@@ -224,10 +220,11 @@ static size_t edit_distance(const char *a, const char *b)
 		size_t diagonal = row[0]++;
 
 		for (size_t j = 1; j <= length; j++) {
-			size_t cost = smaller(diagonal + (*a != b[j - 1]), smaller(row[j], row[j - 1]) + 1);
+			size_t replaced = *a == b[j - 1] ? diagonal : diagonal + 1;
+			size_t added_or_removed = MIN(row[j], row[j - 1]) + 1;
 
 			diagonal = row[j];
-			row[j] = cost;
+			row[j] = MIN(replaced, added_or_removed);
 		}
 	}
 	return row[length];

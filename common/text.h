@@ -21,7 +21,7 @@ static inline const char *plural(long count)
 /* Cuts trailing blanks in place, and returns the first character that is not blank. */
 char *str_trim(char *text);
 
-/* A whole decimal number and nothing else. */
+/* Fails unless the text is a whole decimal number and nothing else. */
 bool str_to_long(const char *text, long *out);
 
 /* The position of `name` in `names`, or -1. */

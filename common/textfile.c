@@ -87,8 +87,7 @@ int text_decode(struct buf *text, const char *name, struct err *e)
 		buf_truncate(text, text->len - 1);
 	unify_line_ends(text);
 	text_add_utf8(&clean, buf_str(text), text->len);
-	buf_drop(text);
-	*text = clean;
+	buf_replace(text, clean);
 	return 0;
 }
 

@@ -8,16 +8,16 @@ struct short_text {
 	char text[48];
 };
 
-/* "90", "2.5s", "15m", "1h30m", "2d", "500ms". */
+/* Parses "90", "2.5s", "15m", "1h30m", "2d" or "500ms". */
 bool parse_duration(const char *text, double *seconds);
 
-/* "0.25s", "42s", "3m 05s", "1d 3h 48m". */
+/* Returns text such as "0.25s", "42s", "3m 05s" or "1d 3h 48m". */
 struct short_text format_duration(double seconds);
 
-/* In UTC, with milliseconds unless they are zero. */
+/* Returns the time in UTC, with milliseconds unless they are zero. */
 struct short_text format_rfc3339(double epoch);
 
-/* "1.5 MB". */
+/* Returns text such as "1.5 MB". */
 struct short_text format_size(double bytes);
 
 /*

@@ -5,7 +5,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/ci.h"
+#include "daemon/import/ci_log.h"
 #include "daemon/import/totals.h"
 #include "proto/limits.h"
 
@@ -17,29 +17,23 @@ static const char *const HOW = "make the list with pytest --collect-only -q";
 
 bool collected_is_listing(const char *text)
 {
-	SCOPED(regex) struct regex *mark = regex_of("(?m)^(?:\\x1b\\[[\\d;]*m)*+(?:" COLLECTED_LINE "|" SECTION "|" TREE
-						    "|" FILE_AND_COUNT "|=+ test session starts =)");
-
-	return regex_search(mark, text);
+	return regex_occurs("(?m)^(?:\\x1b\\[[\\d;]*m)*+(?:" COLLECTED_LINE "|" SECTION "|" TREE "|" FILE_AND_COUNT
+			    "|=+ test session starts =)",
+			    text);
 }
 
 static bool is_of_a_run(const char *text)
 {
-	SCOPED(regex) struct regex *run = regex_of("(?m)" TOTALS_LINE "| (?:PASSED|FAILED) ++\\[ *\\d+%\\] *$");
-	SCOPED(regex) struct regex *listed = regex_of("(?m)^" COLLECTED_LINE);
-
-	return regex_search(run, text) && !regex_search(listed, text);
+	return regex_occurs("(?m)" TOTALS_LINE "| (?:PASSED|FAILED) ++\\[ *\\d+%\\] *$", text) &&
+	       !regex_occurs("(?m)^" COLLECTED_LINE, text);
 }
 
 static int explain_no_ids(const char *text, const char *name, struct err *e)
 {
-	SCOPED(regex) struct regex *tree = regex_of("(?m)^" TREE);
-	SCOPED(regex) struct regex *counts = regex_of("(?m)^" FILE_AND_COUNT);
-
-	if (regex_search(tree, text))
+	if (regex_occurs("(?m)^" TREE, text))
 		return err_input(e, "%s is pytest's tree of tests, which holds no node ids: %s (a -v undoes a -q)",
 				 name, HOW);
-	if (regex_search(counts, text))
+	if (regex_occurs("(?m)^" FILE_AND_COUNT, text))
 		return err_input(e,
 				 "%s has only a count for each file, as -qq prints, and no node ids: %s "
 				 "(a -q in addopts counts too)",

@@ -6,48 +6,37 @@
 
 #include "common/fs.h"
 #include "common/json.h"
-#include "common/text.h"
 #include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 
-static cJSON *totals_json(const struct totals *totals)
+static void set_totals(cJSON *entry, const char *key, const struct totals *totals)
 {
-	cJSON *object = cJSON_CreateObject();
+	cJSON *object = json_object_at(entry, key);
 
 	for (enum total total = 0; total < TOTAL_COUNT; total++)
 		if (totals->of[total] != NOT_COUNTED)
 			json_set_int(object, total_name(total), totals->of[total]);
-	return object;
 }
 
-static cJSON *mismatches_json(const struct mismatches *mismatches)
+static void add_problems(cJSON *reply, const struct imported *imported)
 {
-	cJSON *list = cJSON_CreateArray();
+	cJSON *mismatches = json_array_at(reply, "mismatches"), *failures = json_array_at(reply, "job_failures");
 
-	for (size_t i = 0; i < mismatches->count; i++) {
-		const struct mismatch *mismatch = &mismatches->items[i];
-		cJSON *entry = json_push_object(list);
+	ARRAY_EACH(mismatch, imported->mismatches.items, imported->mismatches.count) {
+		cJSON *entry = json_push_object(mismatches);
 
 		json_set_str(entry, "file", mismatch->file);
 		json_set_str(entry, "message", mismatch->message);
-		json_set(entry, "counted", totals_json(&mismatch->counted));
-		json_set(entry, "found", totals_json(&mismatch->found));
+		set_totals(entry, "counted", &mismatch->counted);
+		set_totals(entry, "found", &mismatch->found);
 	}
-	return list;
-}
-
-static cJSON *job_failures_json(const struct imported *imported)
-{
-	cJSON *list = cJSON_CreateArray();
-
 	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count) {
-		cJSON *entry = json_push_object(list);
+		cJSON *entry = json_push_object(failures);
 
 		json_set_str(entry, "message", failure->message);
 		json_set_str(entry, "traceback", failure->details);
 	}
-	return list;
 }
 
 static void write_attempt(struct imported *imported, const struct imported_node *node, size_t index, bool is_first,
@@ -55,7 +44,7 @@ static void write_attempt(struct imported *imported, const struct imported_node 
 {
 	struct imported_attempt *attempt = &imported->attempts[index];
 	SCOPED(json) cJSON *record = cJSON_CreateObject();
-	SCOPED(str) char *host = import_origin(attempt);
+	SCOPED(str) char *host = import_origin_name(attempt);
 
 	import_unspill(imported, attempt);
 	json_set_str(record, "nodeid", node->nodeid);
@@ -74,27 +63,31 @@ static void write_attempt(struct imported *imported, const struct imported_node 
 		json_set_bool(record, "flaky", node->verdict.flaky);
 	}
 	SCOPED(str) char *line = json_text(record);
-
 	long before = ftell(out);
 
 	fs_pace_spool(fileno(out), before, before + fprintf(out, "%s\n", line));
 	import_free_texts(attempt);
 }
 
-static int write_nodes(struct imported *imported, const char *path, struct err *e)
+static int fail_to_write(struct err *e)
+{
+	return err_system(e, "cannot write in the state folder: %s", strerror(errno));
+}
+
+static int write_tests(struct imported *imported, const char *path, struct err *e)
 {
 	FILE *out = fopen(path, "r+e");
 
-	ARRAY_EACH(node, imported->nodes, out ? imported->node_count : 0)
+	if (!out)
+		return fail_to_write(e);
+	ARRAY_EACH(node, imported->nodes, imported->node_count)
 		for (size_t i = node->first, written = 0; node->verdict.is_verdict && i < node->first + node->count;
 		     i++)
 			if (imported->attempts[i].outcome != OUTCOME_EXCLUDED || (long)i == node->verdict.attempt)
 				write_attempt(imported, node, i, !written++, out);
-	bool failed = !out || ferror(out) || ferror(imported->spill);
+	bool failed = ferror(out) || ferror(imported->spill);
 
-	if ((out && fclose(out)) || failed)
-		return err_system(e, "cannot write in the state folder: %s", strerror(errno));
-	return 0;
+	return fclose(out) || failed ? fail_to_write(e) : 0;
 }
 
 static int convert(const cJSON *job, struct imported *imported, cJSON *reply, struct err *e)
@@ -108,16 +101,17 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 			json_set_bool(reply, "is_export", true);
 	if (json_bool(reply, "is_export"))
 		return 0;
-	if (!(imported->spill = fdopen(fs_open_spool(json_str(job, "folder")), "r+")))
-		return err_system(e, "cannot write in the state folder: %s", strerror(errno));
+	imported->spill = fdopen(fs_open_spool(json_str(job, "folder")), "r+");
+	if (!imported->spill)
+		return fail_to_write(e);
 	JSON_EACH(file, json_get(job, "files"))
 		if (import_path(imported, file->valuestring, e) < 0)
 			return -1;
 	import_conclude(imported);
 	import_warnings(imported, &warnings);
-	for (size_t i = 0; i < imported->node_count; i++)
-		verdicts +=
-			imported->nodes[i].verdict.is_verdict && imported->nodes[i].verdict.outcome != OUTCOME_EXCLUDED;
+	ARRAY_EACH(node, imported->nodes, imported->node_count)
+		if (node->verdict.is_verdict && node->verdict.outcome != OUTCOME_EXCLUDED)
+			verdicts++;
 	if (!verdicts && !imported->job_failure_count)
 		return err_input(
 			e,
@@ -127,9 +121,8 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	if (verdicts > MAX_NODES)
 		return err_input(e, "that is %zu nodes, and the limit of a campaign is %d", verdicts, MAX_NODES);
 	json_set(reply, "warnings", json_from_strv(&warnings));
-	json_set(reply, "mismatches", mismatches_json(&imported->mismatches));
-	json_set(reply, "job_failures", job_failures_json(imported));
-	return write_nodes(imported, json_str(job, "out"), e);
+	add_problems(reply, imported);
+	return write_tests(imported, json_str(job, "out"), e);
 }
 
 int convert_main(void)

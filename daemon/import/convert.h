@@ -1,9 +1,11 @@
 /*
- * convert.h - `campaignd import`: reads the files in a process of its own, so that their size cannot harm the daemon.
+ * convert.h - `campaignd import`, which reads the files in a process of its own, so that their size cannot harm the
+ * daemon.
  *
- * Its input is { files, program, folder, out }. It writes a line of JSON for each attempt to `out`, node by node: the
- * first of a node has `first`, and the one that its verdict quotes has `attempts` and `flaky`. Then it prints {
- * warnings, mismatches, job_failures }, { is_export } or { error }.
+ * Its input is { files, program, folder, out }. It writes a line of JSON for each attempt to `out`, test by test. A
+ * test's first attempt has `first`, and the one that its verdict quotes has `attempts` and `flaky`.
+ *
+ * Then it prints { warnings, mismatches, job_failures }, { is_export } or { error }.
  */
 #pragma once
 

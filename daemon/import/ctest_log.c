@@ -1,9 +1,8 @@
-/* What ctest prints, also with -j, -V, --output-on-failure and --repeat, perhaps for several starts. */
+/* Reads what ctest prints, also with -j, -V, --output-on-failure and --repeat, perhaps for several starts. */
 #include <string.h>
 
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/framework/native/ctest.h"
 #include "daemon/import/console_log.h"
 #include "daemon/import/native_reports.h"
 #include "proto/limits.h"
@@ -11,8 +10,7 @@
 enum pattern { START, RESULT, OUTPUT, TOTALS, LISTED, PATTERN_COUNT };
 static const char *const PATTERNS[] = {
 	[START] = "^ *Start +(\\d{1,9}): (.+)",
-	/* The groups are the place in the run, the run's length, the test's number, its name, its status and its time.
-	 */
+	/* The groups are "3/10", the test's number, its name, its status and its time. */
 	[RESULT] = ("^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
 		    "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$"),
 	[OUTPUT] = "^(\\d{1,9}):(?: (.*))?$",
@@ -33,18 +31,13 @@ struct run {
 struct reader {
 	struct imported *imported;
 	const char *name;
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct run run;
 	size_t first_attempt;
 	long *numbers; /* of the test of each attempt from the first on */
 	size_t number_count;
 	size_t shown; /* the position, plus one, of the failure whose output comes next */
 };
-
-static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
-{
-	return regex_search(reader->patterns[pattern], line);
-}
 
 static size_t *position_of(struct reader *reader, long number)
 {
@@ -53,12 +46,10 @@ static size_t *position_of(struct reader *reader, long number)
 	return string_index_at(&reader->run.latest, key);
 }
 
-/* Valid until the next attempt is added. NULL if this run has not named the test. */
+/* Returns the test's last attempt in this run, or NULL. */
 static struct imported_attempt *attempt_of(struct reader *reader, long number)
 {
-	size_t position = *position_of(reader, number);
-
-	return position ? &reader->imported->attempts[position - 1] : NULL;
+	return import_at(reader->imported, *position_of(reader, number));
 }
 
 static void check_ending(struct reader *reader)
@@ -88,7 +79,7 @@ static void check_ending(struct reader *reader)
 	else if (run->has_errors && !named.of[TOTAL_FAILED])
 		why = "ctest says that something failed outside the tests";
 	if (why)
-		import_fail_job(reader->imported, xasprintf("%s: %s", reader->name, why), NULL);
+		import_fail_job(reader->imported, "%s: %s", reader->name, why);
 	counted.of[TOTAL_TESTS] = run->total;
 	counted.of[TOTAL_FAILED] = run->failed;
 	if (run->total > named.of[TOTAL_TESTS])
@@ -114,7 +105,8 @@ static void ensure_run(struct reader *reader)
 {
 	if (reader->run.has_totals)
 		end_run(reader);
-	reader->imported->process_count += !reader->run.has_begun;
+	if (!reader->run.has_begun)
+		reader->imported->process_count++;
 	reader->run.has_begun = true;
 }
 
@@ -123,11 +115,8 @@ static struct imported_attempt *add_attempt(struct reader *reader, long number, 
 {
 	const struct imported_attempt *before = attempt_of(reader, number);
 	bool is_retry = before && outcome_is_failure(before->outcome);
-	SCOPED(buf) struct buf nodeid = { 0 };
-
-	buf_puts(&nodeid, CTEST_SUITE "::");
-	text_add_printable(&nodeid, name, false);
-	struct imported_attempt *attempt = import_add(reader->imported, nodeid.data, OUTCOME_INTERRUPTED);
+	SCOPED(str) char *nodeid = ctest_nodeid(name);
+	struct imported_attempt *attempt = import_add(reader->imported, nodeid, OUTCOME_INTERRUPTED);
 
 	attempt->is_retry = is_retry;
 	*ARRAY_PUSH(reader->numbers, reader->number_count) = number;
@@ -142,23 +131,24 @@ static void set_status(struct imported_attempt *attempt, const char *status)
 		const char *words;
 		enum outcome outcome;
 		const char *signal;
-	} meanings[] = { { .words = "***Failed", .outcome = OUTCOME_FAILED },
-			 { .words = "(Disabled)", .outcome = OUTCOME_EXCLUDED },
-			 { .words = "***Skipped", .outcome = OUTCOME_SKIPPED },
-			 { .words = "Not Run", .outcome = OUTCOME_ERROR },
-			 { .words = "Timeout", .outcome = OUTCOME_TIMEDOUT },
-			 { "SegFault", OUTCOME_FAILED, "SIGSEGV" },
-			 { "aborted", OUTCOME_FAILED, "SIGABRT" },
-			 { "killed", OUTCOME_FAILED, "SIGKILL" },
-			 { "Bus error", OUTCOME_FAILED, "SIGBUS" },
-			 { "Illegal", OUTCOME_FAILED, "SIGILL" },
-			 { "Numerical", OUTCOME_FAILED, "SIGFPE" } };
+	} meanings[] = {
+		{ .words = "***Failed", .outcome = OUTCOME_FAILED },
+		{ .words = "(Disabled)", .outcome = OUTCOME_EXCLUDED },
+		{ .words = "***Skipped", .outcome = OUTCOME_SKIPPED },
+		{ .words = "Not Run", .outcome = OUTCOME_ERROR },
+		{ .words = "Timeout", .outcome = OUTCOME_TIMEDOUT },
+		{ .words = "SegFault", .outcome = OUTCOME_FAILED, .signal = "SIGSEGV" },
+		{ .words = "aborted", .outcome = OUTCOME_FAILED, .signal = "SIGABRT" },
+		{ .words = "killed", .outcome = OUTCOME_FAILED, .signal = "SIGKILL" },
+		{ .words = "Bus error", .outcome = OUTCOME_FAILED, .signal = "SIGBUS" },
+		{ .words = "Illegal", .outcome = OUTCOME_FAILED, .signal = "SIGILL" },
+		{ .words = "Numerical", .outcome = OUTCOME_FAILED, .signal = "SIGFPE" },
+	};
 
 	attempt->outcome = str_starts(status, "Passed") ? OUTCOME_PASSED : OUTCOME_FAILED;
 	if (attempt->outcome == OUTCOME_PASSED)
 		return;
-	free(attempt->message);
-	attempt->message = xasprintf("ctest says: %.500s", status + strspn(status, "*"));
+	str_assign_owned(&attempt->message, xasprintf("ctest says: %.500s", status + strspn(status, "*")));
 	ARRAY_EACH(meaning, &meanings[0], ARRAY_LEN(meanings)) {
 		if (strcasestr(status, meaning->words)) {
 			attempt->outcome = meaning->outcome;
@@ -168,13 +158,12 @@ static void set_status(struct imported_attempt *attempt, const char *status)
 	}
 }
 
-static void read_result(struct reader *reader, const char *line)
+static void read_result(struct reader *reader)
 {
-	const struct regex *regex = reader->patterns[RESULT];
-	SCOPED(str) char *name = regex_group(regex, line, 4);
-	SCOPED(str) char *status = regex_group(regex, line, 5);
-	SCOPED(str) char *seconds = regex_group(regex, line, 6);
-	long place = log_number(regex, line, 1), number = log_number(regex, line, 3);
+	const struct patterns *patterns = reader->patterns;
+	const char *name = match_group(patterns, 4), *status = match_group(patterns, 5),
+		   *seconds = match_group(patterns, 6);
+	long reached = match_number(patterns, 1), number = match_number(patterns, 3);
 
 	ensure_run(reader);
 	struct imported_attempt *attempt = attempt_of(reader, number);
@@ -183,19 +172,18 @@ static void read_result(struct reader *reader, const char *line)
 		attempt = add_attempt(reader, number, name);
 	set_status(attempt, status);
 	attempt->duration = seconds ? strtod(seconds, NULL) : attempt->duration;
-	if (place > reader->run.reached) {
-		reader->run.reached = place;
-		reader->run.planned = log_number(regex, line, 2);
+	if (reached > reader->run.reached) {
+		reader->run.reached = reached;
+		reader->run.planned = match_number(patterns, 2);
 	}
 	reader->shown = outcome_is_failure(attempt->outcome) && !attempt->traceback ? *position_of(reader, number) : 0;
 }
 
-/* The summary names a failure again, and it has the last word. */
-static void read_listed_failure(struct reader *reader, const char *line)
+/* The summary names each failure again, and overrules the test's own line. */
+static void read_listed_failure(struct reader *reader)
 {
-	SCOPED(str) char *name = regex_group(reader->patterns[LISTED], line, 2);
-	SCOPED(str) char *status = regex_group(reader->patterns[LISTED], line, 3);
-	long number = log_number(reader->patterns[LISTED], line, 1);
+	const char *name = match_group(reader->patterns, 2), *status = match_group(reader->patterns, 3);
+	long number = match_number(reader->patterns, 1);
 	struct imported_attempt *attempt = attempt_of(reader, number);
 
 	if (!attempt || !outcome_is_unresolved(attempt->outcome))
@@ -204,12 +192,9 @@ static void read_listed_failure(struct reader *reader, const char *line)
 
 static void add_output(struct imported_attempt *attempt, const char *line)
 {
-	if (!attempt || strlen(str_or(attempt->traceback, "")) >= MAX_TRACEBACK_BYTES)
-		return;
-	char *longer = xasprintf("%s%.*s\n", str_or(attempt->traceback, ""), MAX_TRACEBACK_BYTES, line);
-
-	free(attempt->traceback);
-	attempt->traceback = longer;
+	if (attempt && strlen(str_or(attempt->traceback, "")) < MAX_TRACEBACK_BYTES)
+		str_assign_owned(&attempt->traceback,
+				 xasprintf("%s%.*s\n", str_or(attempt->traceback, ""), MAX_TRACEBACK_BYTES, line));
 }
 
 static void read_line(struct reader *reader, char *line)
@@ -221,19 +206,17 @@ static void read_line(struct reader *reader, char *line)
 		end_run(reader);
 		run->folder = xstrdup(line + strlen("Test project "));
 		ensure_run(reader);
-	} else if (matches(reader, START, line)) {
-		SCOPED(str) char *name = regex_group(reader->patterns[START], line, 2);
-
+	} else if (matches(reader->patterns, START, line)) {
 		ensure_run(reader);
-		add_attempt(reader, log_number(reader->patterns[START], line, 1), name);
+		add_attempt(reader, match_number(reader->patterns, 1), match_group(reader->patterns, 2));
 		reader->shown = 0;
-	} else if (matches(reader, RESULT, line)) {
-		read_result(reader, line);
-	} else if (matches(reader, TOTALS, line)) {
+	} else if (matches(reader->patterns, RESULT, line)) {
+		read_result(reader);
+	} else if (matches(reader->patterns, TOTALS, line)) {
 		ensure_run(reader);
 		run->has_totals = true;
-		run->failed = log_number(reader->patterns[TOTALS], line, 1);
-		run->total = log_number(reader->patterns[TOTALS], line, 2);
+		run->failed = match_number(reader->patterns, 1);
+		run->total = match_number(reader->patterns, 2);
 		reader->shown = 0;
 	} else if (str_starts(line, "No tests were found") || str_starts(line, "Total Tests: ")) {
 		run->has_totals |= reader->imported->attempt_count == run->first_attempt;
@@ -241,33 +224,30 @@ static void read_line(struct reader *reader, char *line)
 		run->lists_failures = str_ends(line, "FAILED:");
 		if (!run->has_begun)
 			ensure_run(reader);
-	} else if (run->lists_failures && matches(reader, LISTED, line)) {
-		read_listed_failure(reader, line);
+	} else if (run->lists_failures && matches(reader->patterns, LISTED, line)) {
+		read_listed_failure(reader);
 	} else if (str_starts(line, "Errors while running CTest")) {
 		run->has_errors = true;
 	} else if (reader->shown) {
-		add_output(&reader->imported->attempts[reader->shown - 1], line);
-	} else if (matches(reader, OUTPUT, line)) {
-		SCOPED(str) char *text = regex_group(reader->patterns[OUTPUT], line, 2);
-
-		add_output(attempt_of(reader, log_number(reader->patterns[OUTPUT], line, 1)), str_or(text, ""));
+		add_output(import_at(reader->imported, reader->shown), line);
+	} else if (matches(reader->patterns, OUTPUT, line)) {
+		add_output(attempt_of(reader, match_number(reader->patterns, 1)),
+			   str_or(match_group(reader->patterns, 2), ""));
 	}
 }
 
 void import_ctest_log(struct imported *imported, char *text, const char *name)
 {
+	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
 	struct reader reader = { .imported = imported,
+				 .patterns = patterns,
 				 .name = name,
 				 .first_attempt = imported->attempt_count,
 				 .run.first_attempt = imported->attempt_count };
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		reader.patterns[i] = regex_of(PATTERNS[i]);
 	for (char *line; (line = text_next_line(&text));)
 		read_line(&reader, line);
 	end_run(&reader);
-	ctest_number_namesakes(imported, reader.first_attempt, reader.numbers);
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&reader.patterns[i]);
+	ctest_number_duplicates(imported, reader.first_attempt, reader.numbers);
 	free(reader.numbers);
 }

@@ -19,9 +19,7 @@ enum { MOST_RUNS = 10000 };
 
 bool handover_is_export(const char *start)
 {
-	SCOPED(regex) struct regex *first = regex_of("^(?:\ufeff)?\\s*\\{\\s*\"type\"\\s*:\\s*\"run\"");
-
-	return regex_search(first, start);
+	return regex_occurs("^(?:\ufeff)?\\s*\\{\\s*\"type\"\\s*:\\s*\"run\"", start);
 }
 
 static double time_in(const cJSON *record, const char *key, double fallback)
@@ -34,17 +32,17 @@ static double time_in(const cJSON *record, const char *key, double fallback)
 
 static struct scope present_run(const struct handover *handover)
 {
-	return (struct scope){ handover->campaign, cJSON_GetArraySize(handover->runs) };
+	return (struct scope){ .campaign = handover->campaign, .run = cJSON_GetArraySize(handover->runs) };
 }
 
-static size_t *ours_for(struct string_index *index, const cJSON *record, const char *key)
+static size_t *our_id(struct string_index *index, const cJSON *record, const char *key)
 {
 	SCOPED(str) char *theirs = xasprintf("%ld", json_int(record, key, 0));
 
 	return string_index_at(index, theirs);
 }
 
-/* A rerun would import whatever file an id names. */
+/* A rerun would import the file that an id names, so that file must be inside the project. */
 static bool stays_inside(const char *nodeid)
 {
 	SCOPED(str) char *file = nodeid_file(nodeid);
@@ -76,7 +74,7 @@ static int take_manifest_entry(struct handover *handover, const cJSON *record, s
 
 static void take_attempt(struct handover *handover, long node, const cJSON *record)
 {
-	size_t *batch = json_get(record, "batch") ? ours_for(&handover->batches, record, "batch") : NULL;
+	size_t *batch = json_get(record, "batch") ? our_id(&handover->batches, record, "batch") : NULL;
 	double started = time_in(record, "started", NAN);
 
 	if (batch && !*batch)
@@ -98,7 +96,7 @@ static void take_attempt(struct handover *handover, long node, const cJSON *reco
 				   .output = json_str(record, "output"),
 				   .timeout = json_num(record, "timeout", 0) };
 
-	*ours_for(&handover->attempts, record, "id") =
+	*our_id(&handover->attempts, record, "id") =
 		(size_t)store_add_attempt(handover->store, present_run(handover), &row);
 }
 
@@ -112,7 +110,7 @@ static long quoted_attempt(struct handover *handover, long node, const cJSON *re
 		if (str_equal(json_str(attempt, "outcome"), json_str(record, "outcome")) &&
 		    str_equal(json_str(attempt, "message"), json_str(record, "message")))
 			return json_int(attempt, "id", 0);
-	return (long)*ours_for(&handover->attempts, record, "attempt");
+	return (long)*our_id(&handover->attempts, record, "attempt");
 }
 
 static void take_result(struct handover *handover, long node, const cJSON *record)
@@ -132,7 +130,7 @@ static void take_result(struct handover *handover, long node, const cJSON *recor
 						 .retry_waived = json_bool(record, "retry_waived") });
 }
 
-static int take_of_node(struct handover *handover, const char *type, const cJSON *record, struct err *e)
+static int take_test_record(struct handover *handover, const char *type, const cJSON *record, struct err *e)
 {
 	long node = store_find_node(handover->store, handover->campaign, json_str(record, "nodeid"));
 	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
@@ -168,7 +166,7 @@ int handover_take_line(struct handover *handover, const char *line, struct err *
 	else if (str_equal(type, "manifest"))
 		return take_manifest_entry(handover, record, e);
 	else if (is_choice("attempt|result|correction", type))
-		return take_of_node(handover, type, record, e);
+		return take_test_record(handover, type, record, e);
 	if (str_equal(type, "note")) {
 		json_set_str(record, "node", json_str(record, "nodeid"));
 		store_add_note(handover->store, handover->campaign, record, time_in(record, "time", 0));
@@ -176,7 +174,7 @@ int handover_take_line(struct handover *handover, const char *line, struct err *
 	return 0;
 }
 
-/* What does not pass as an option of ours is left out. */
+/* Returns those of the exported options that are valid in this version. */
 static cJSON *checked_options(const cJSON *theirs)
 {
 	static const char *const commands[] = { "submit", "rerun", "import" };

@@ -1,7 +1,8 @@
 /*
- * export_reader.h - a campaign that `campaign export` wrote, taken in line by line.
+ * export_reader.h - reads what `campaign export` wrote into the store, line by line.
  *
- * Its options are kept for show, marked `handed_over`: a rerun takes none that could run anything, unless told to.
+ * The runs' options are kept for display and marked `handed_over`. Unless the user asks for them, a rerun then takes no
+ * option that could run a command.
  */
 #pragma once
 
@@ -12,14 +13,14 @@ struct handover {
 	struct store *store;
 	long campaign, nodes;
 	size_t run_values;
-	cJSON *runs;                           /* stored last, since with them the campaign comes into sight */
+	cJSON *runs;                           /* stored last, because they make the campaign visible */
 	struct string_index attempts, batches; /* our ids, by theirs */
 };
 
-/* Whether a file that begins so is an export. */
+/* Whether a file with this beginning is an export. */
 bool handover_is_export(const char *start);
 int handover_take_line(struct handover *handover, const char *line, struct err *e);
 
-/* The latest view is then still to be made. */
+/* Stores the runs. The caller must then build the campaign's view of the latest results. */
 int handover_finish(struct handover *handover, struct err *e);
 void handover_drop(struct handover *handover);

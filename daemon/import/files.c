@@ -22,7 +22,7 @@ static bool looks_like_xml(const struct buf *bytes)
 	return at < bytes->len && bytes->data[at] == '<';
 }
 
-/* XML is read piece by piece, and so has no limit. */
+/* XML is parsed piece by piece, so only the other kinds of file have a limit on their size. */
 static int read_file(struct imported *imported, const char *path, struct err *e)
 {
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -38,7 +38,7 @@ static int read_file(struct imported *imported, const char *path, struct err *e)
 	buf_truncate(&bytes, 0);
 	if (fs_read(path, MAX_LOG_BYTES, &bytes, e) < 0)
 		return -1;
-	return (is_json ? import_gtest_json : import_log)(imported, &bytes, path, e);
+	return is_json ? import_gtest_json(imported, &bytes, path, e) : import_log(imported, &bytes, path, e);
 }
 
 static int import_file(struct imported *imported, const char *path, struct err *e)
@@ -52,10 +52,10 @@ static int import_file(struct imported *imported, const char *path, struct err *
 	if (imported->process_count == processes)
 		strv_push(&imported->empty_logs, path);
 	if (imported->attempt_count == before)
-		import_note_unused(imported, xasprintf("%s has no test results", path));
-	return imported->attempt_count > MAX_IMPORTED_ATTEMPTS
-		       ? err_input(e, "%s: more than the limit of %d attempts", path, MAX_IMPORTED_ATTEMPTS)
-		       : 0;
+		import_warn(imported, "%s has no test results", path);
+	if (imported->attempt_count > MAX_IMPORTED_ATTEMPTS)
+		return err_input(e, "%s: more than the limit of %d attempts", path, MAX_IMPORTED_ATTEMPTS);
+	return 0;
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)
@@ -92,12 +92,12 @@ static int import_folder(struct imported *imported, const char *path, struct err
 
 		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS ||
 		    (entry->fts_info == FTS_SLNONE && is_report(entry->fts_path)))
-			import_fail_job(imported, xasprintf("%s cannot be read", entry->fts_path), NULL);
+			import_fail_job(imported, "%s cannot be read", entry->fts_path);
 		if (entry->fts_info != FTS_F || !is_report(entry->fts_path))
 			continue;
 		files++;
 		if (import_file(imported, entry->fts_path, e) < 0)
-			import_fail_job(imported, xstrdup(e->msg), NULL);
+			import_fail_job(imported, "%s", e->msg);
 		for (size_t i = from; i < imported->attempt_count; i++)
 			imported->attempts[i].file_time = isnan(imported->attempts[from].started)
 								  ? (double)entry->fts_statp->st_mtime

@@ -1,4 +1,4 @@
-/* What a GoogleTest program prints, perhaps for several rounds or starts one after another. */
+/* Reads what a GoogleTest program prints, perhaps for several rounds or starts one after another. */
 #include <string.h>
 
 #include "common/text.h"
@@ -37,30 +37,20 @@ struct round {
 struct reader {
 	struct imported *imported;
 	struct gtest_report report;
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct round round;
 	bool is_filtered, is_repeating; /* what was announced for the next round */
 	bool has_process;
 
 	char *test;        /* the name of the last attempt, until the next test or suite begins */
 	bool is_open;      /* it has no result yet */
-	struct buf output; /* since then */
+	struct buf output; /* since the last test began or ended */
 	char *message;     /* of the first assertion in that output that failed, or else of a skip */
 	bool has_failure, in_message;
 
 	/* GoogleTest skips the tests whose set-up failed. These are the messages of such failures. */
 	char *suite_failure, *global_failure;
 };
-
-static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
-{
-	return regex_search(reader->patterns[pattern], line);
-}
-
-static struct imported_attempt *last_attempt(const struct reader *reader)
-{
-	return &reader->imported->attempts[reader->imported->attempt_count - 1];
-}
 
 static void forget_output(struct reader *reader)
 {
@@ -71,7 +61,7 @@ static void forget_output(struct reader *reader)
 
 static void fail_job(struct reader *reader, const char *why, const char *details)
 {
-	import_fail_job(reader->imported, xasprintf("%s: %s", reader->report.path, why), details);
+	import_fail_job_with(reader->imported, details, "%s: %s", reader->report.path, why);
 	reader->round.has_job_failure = true;
 }
 
@@ -79,16 +69,13 @@ static void add_output(struct reader *reader, const char *line)
 {
 	if (reader->output.len < MAX_TRACEBACK_BYTES)
 		buf_printf(&reader->output, "%.*s\n", MAX_TRACEBACK_BYTES, line);
-	if (matches(reader, ASSERTION, line)) {
+	if (matches(reader->patterns, ASSERTION, line)) {
 		reader->in_message = !reader->has_failure;
 		reader->has_failure |= !str_ends(line, "Skipped");
 		if (reader->in_message)
 			str_assign(&reader->message, NULL);
 	} else if (reader->in_message && *line && strlen(str_or(reader->message, "")) < MAX_MESSAGE_BYTES) {
-		char *longer = xasprintf("%s%s\n", str_or(reader->message, ""), line);
-
-		free(reader->message);
-		reader->message = longer;
+		str_assign_owned(&reader->message, xasprintf("%s%s\n", str_or(reader->message, ""), line));
 	} else {
 		reader->in_message = false;
 	}
@@ -98,16 +85,21 @@ static void add_output(struct reader *reader, const char *line)
 static void end_test(struct reader *reader)
 {
 	if (reader->is_open) {
-		import_mark_cut_short(last_attempt(reader));
-		last_attempt(reader)->outcome = OUTCOME_FAILED;
-		last_attempt(reader)->traceback = buf_take(&reader->output);
+		struct imported_attempt *attempt = import_last(reader->imported);
+
+		import_mark_cut_short(attempt);
+		attempt->outcome = OUTCOME_FAILED;
+		attempt->traceback = buf_take(&reader->output);
 		forget_output(reader);
 	}
 	reader->is_open = false;
 	str_assign(&reader->test, NULL);
 }
 
-/* An assertion that failed between two tests belongs to a set-up if a test or the first suite comes next. */
+/*
+ * Ends the output between two tests. An assertion that failed in it belongs to a set-up, and is stored in
+ * *set_up_failure; or, if that is NULL, it fails the job.
+ */
 static void end_interval(struct reader *reader, char **set_up_failure)
 {
 	end_test(reader);
@@ -193,7 +185,7 @@ static void begin_round(struct reader *reader)
 					.counted = totals_unknown() };
 }
 
-/* For a log that lacks its first line, because it is cut or from --gtest_brief. The output so far is kept. */
+/* Begins a round whose first line is missing, as in a cut log or with --gtest_brief, and keeps the output so far. */
 static void ensure_round(struct reader *reader)
 {
 	if (reader->round.stage == RUNNING)
@@ -210,10 +202,8 @@ static void ensure_round(struct reader *reader)
 	reader->has_failure = kept.has_failure;
 }
 
-static void begin_test(struct reader *reader, const char *line)
+static void begin_test(struct reader *reader, const char *name)
 {
-	SCOPED(str) char *name = regex_group(reader->patterns[RUN], line, 1);
-
 	ensure_round(reader);
 	end_interval(reader, &reader->suite_failure);
 	add_test(reader, name, OUTCOME_INTERRUPTED);
@@ -224,7 +214,7 @@ static void begin_test(struct reader *reader, const char *line)
 /* A test may print a line like its own result. GoogleTest's comes later, and replaces it. */
 static void set_result(struct reader *reader, const char *word, const char *milliseconds)
 {
-	struct imported_attempt *attempt = last_attempt(reader);
+	struct imported_attempt *attempt = import_last(reader->imported);
 	const char *set_up_failure = str_or(reader->global_failure, reader->suite_failure);
 
 	attempt->outcome = str_equal(word, "OK")       ? OUTCOME_PASSED
@@ -244,7 +234,7 @@ static void set_result(struct reader *reader, const char *word, const char *mill
 	forget_output(reader);
 }
 
-/* The summary names a failure again, and it has the last word. Several tests may have that name. */
+/* The summary names each failure again, and overrules the test's own line unless several tests have that name. */
 static void read_listed_failure(struct reader *reader, const char *name)
 {
 	size_t position = string_index_get(&reader->round.latest, name);
@@ -258,11 +248,10 @@ static void read_listed_failure(struct reader *reader, const char *name)
 }
 
 /* Returns false if the line is only a test's output. */
-static bool read_result(struct reader *reader, const char *line)
+static bool read_result(struct reader *reader)
 {
-	SCOPED(str) char *word = regex_group(reader->patterns[RESULT], line, 1);
-	SCOPED(str) char *name = regex_group(reader->patterns[RESULT], line, 2);
-	SCOPED(str) char *milliseconds = regex_group(reader->patterns[RESULT], line, 3);
+	const char *word = match_group(reader->patterns, 1), *name = match_group(reader->patterns, 2);
+	const char *milliseconds = match_group(reader->patterns, 3);
 
 	if (reader->round.stage == SUMMARY && !milliseconds) {
 		if (str_equal(word, "FAILED"))
@@ -286,7 +275,7 @@ static void read_count(struct reader *reader, const char *line)
 			   : strstr(line, "FAILED") ? TOTAL_FAILED
 						    : TOTAL_SKIPPED;
 
-	reader->round.counted.of[total] = log_number(reader->patterns[COUNT], line, 2);
+	reader->round.counted.of[total] = match_number(reader->patterns, 2);
 }
 
 /* Returns whether it is one of GoogleTest's lines in brackets. */
@@ -294,32 +283,30 @@ static bool read_progress(struct reader *reader, const char *line)
 {
 	struct round *round = &reader->round;
 
-	if (matches(reader, BEGINS, line)) {
+	if (matches(reader->patterns, BEGINS, line)) {
 		end_round(reader);
 		forget_output(reader);
 		begin_round(reader);
-	} else if (matches(reader, RUN, line)) {
-		begin_test(reader, line);
-	} else if (round->stage == SUMMARY && matches(reader, COUNT, line)) {
+	} else if (matches(reader->patterns, RUN, line)) {
+		begin_test(reader, match_group(reader->patterns, 1));
+	} else if (round->stage == SUMMARY && matches(reader->patterns, COUNT, line)) {
 		read_count(reader, line);
-	} else if (matches(reader, RESULT, line)) {
-		return read_result(reader, line);
-	} else if (matches(reader, ENDS, line)) {
+	} else if (matches(reader->patterns, RESULT, line)) {
+		return read_result(reader);
+	} else if (matches(reader->patterns, ENDS, line)) {
 		ensure_round(reader);
 		end_interval(reader, NULL);
 		round->stage = SUMMARY;
-		round->ran = log_number(reader->patterns[ENDS], line, 1);
-	} else if (round->stage == RUNNING && !reader->is_open && matches(reader, SUITE, line)) {
+		round->ran = match_number(reader->patterns, 1);
+	} else if (round->stage == RUNNING && !reader->is_open && matches(reader->patterns, SUITE, line)) {
 		end_interval(reader, round->has_suite || strstr(line, "tear-down") || strstr(line, " total)")
 					     ? NULL
 					     : &reader->global_failure);
 		str_assign(&reader->suite_failure, NULL);
 		round->has_suite = true;
-	} else if (round->stage == RUNNING && !reader->is_open && matches(reader, DISABLED, line)) {
-		SCOPED(str) char *name = regex_group(reader->patterns[DISABLED], line, 1);
-
+	} else if (round->stage == RUNNING && !reader->is_open && matches(reader->patterns, DISABLED, line)) {
 		end_test(reader);
-		add_test(reader, name, OUTCOME_EXCLUDED);
+		add_test(reader, match_group(reader->patterns, 1), OUTCOME_EXCLUDED);
 	} else {
 		return false;
 	}
@@ -335,25 +322,24 @@ static void read_line(struct reader *reader, char *line)
 		return;
 	reader->is_filtered |= str_starts(line, "Note: Google Test filter = ");
 	reader->is_repeating |= str_starts(line, "Repeating all tests (iteration ");
-	if (reader->round.stage == SUMMARY && matches(reader, BAD_EXIT, line))
+	if (reader->round.stage == SUMMARY && matches(reader->patterns, BAD_EXIT, line))
 		fail_job(reader, "the program ended badly after its tests", line);
 	add_output(reader, line);
 }
 
 void import_gtest_log(struct imported *imported, char *text, const char *name)
 {
-	struct reader reader = { .imported = imported, .report = gtest_report_of(imported, name) };
+	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
+	struct reader reader = { .imported = imported,
+				 .patterns = patterns,
+				 .report = gtest_report_of(imported, name) };
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		reader.patterns[i] = regex_of(PATTERNS[i]);
 	for (char *line; (line = text_next_line(&text));)
 		read_line(&reader, line);
 	/* A round that was announced and never began has no totals either. */
 	if (reader.is_repeating)
 		ensure_round(&reader);
 	end_round(&reader);
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&reader.patterns[i]);
 	gtest_report_drop(&reader.report);
 	buf_drop(&reader.output);
 	free(reader.message);

@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "proto/limits.h"
 
-enum { MOST_NOTES = 20, MOST_JOB_FAILURES = 100, LONGEST_ORIGIN = 255 };
+enum { MOST_WARNINGS = 20, MOST_JOB_FAILURES = 100, LONGEST_ORIGIN = 255 };
 
 struct imported_attempt *import_add(struct imported *imported, const char *nodeid, enum outcome outcome)
 {
@@ -22,22 +22,40 @@ struct imported_attempt *import_add(struct imported *imported, const char *nodei
 	return attempt;
 }
 
-void import_note_unused(struct imported *imported, char *owned_note)
+struct imported_attempt *import_at(const struct imported *imported, size_t position)
 {
-	if (imported->unused.count == MOST_NOTES)
-		strv_push(&imported->unused, "and more that could not be used");
-	if (imported->unused.count < MOST_NOTES)
-		strv_push(&imported->unused, owned_note);
-	free(owned_note);
+	return position ? &imported->attempts[position - 1] : NULL;
 }
 
-void import_fail_job(struct imported *imported, char *owned_message, const char *details)
+struct imported_attempt *import_last(const struct imported *imported)
 {
+	return &imported->attempts[imported->attempt_count - 1];
+}
+
+void import_set_message(struct imported_attempt *attempt, const char *message)
+{
+	str_assign_owned(&attempt->message, message ? xstrndup(message, MAX_MESSAGE_BYTES) : NULL);
+}
+
+void import_warn(struct imported *imported, const char *format, ...)
+{
+	char message[MAX_MESSAGE_BYTES + 1];
+
+	FORMAT_INTO(message, format);
+	if (imported->warnings.count <= MOST_WARNINGS)
+		strv_push(&imported->warnings,
+			  imported->warnings.count < MOST_WARNINGS ? message : "and more that could not be used");
+}
+
+void import_fail_job_with(struct imported *imported, const char *details, const char *format, ...)
+{
+	char message[MAX_MESSAGE_BYTES + 1];
+
+	FORMAT_INTO(message, format);
 	if (imported->job_failure_count < MOST_JOB_FAILURES)
 		*ARRAY_PUSH(imported->job_failures, imported->job_failure_count) =
-			(struct job_failure){ .message = xstrndup(owned_message, MAX_MESSAGE_BYTES),
+			(struct job_failure){ .message = xstrdup(message),
 					      .details = details ? xstrndup(details, MAX_TRACEBACK_BYTES) : NULL };
-	free(owned_message);
 }
 
 void import_mark_cut_short(struct imported_attempt *attempt)
@@ -69,11 +87,10 @@ void import_set_origin(struct imported *imported, size_t first, enum origin orig
 
 void import_warnings(const struct imported *imported, struct strv *warnings)
 {
-	mismatches_tell(&imported->mismatches, warnings);
+	mismatches_list(&imported->mismatches, warnings);
 	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count)
 		strv_push(warnings, failure->message);
-	STRV_EACH(note, &imported->unused)
-		strv_push(warnings, note);
+	strv_extend(warnings, imported->warnings.items);
 }
 
 void import_free_texts(struct imported_attempt *attempt)
@@ -83,7 +100,7 @@ void import_free_texts(struct imported_attempt *attempt)
 	str_assign(&attempt->output, NULL);
 }
 
-/* Each text is a sign for whether it exists, and ends with a NUL. */
+/* In the spill file, each text has '+' in front if it exists and '-' if it is NULL, and ends with a NUL. */
 void import_spill(struct imported *imported, size_t first)
 {
 	for (size_t i = first; imported->spill && i < imported->attempt_count; i++) {
@@ -137,7 +154,7 @@ void imported_drop(struct imported *imported)
 	}
 	free(imported->job_failures);
 	strv_drop(&imported->empty_logs);
-	strv_drop(&imported->unused);
+	strv_drop(&imported->warnings);
 	strv_drop(&imported->origins);
 	mismatches_drop(&imported->mismatches);
 }

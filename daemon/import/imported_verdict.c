@@ -1,4 +1,4 @@
-/* From imported attempts to one verdict for each node. */
+/* Decides each test's verdict from its imported attempts. */
 #include <string.h>
 
 #include "common/text.h"
@@ -19,7 +19,7 @@ static int compare_origins(const struct imported_attempt *left, const struct imp
 	return order;
 }
 
-static int by_node(const void *a, const void *b)
+static int by_test(const void *a, const void *b)
 {
 	const struct imported_attempt *left = a, *right = b;
 	int order = strcmp(left->nodeid, right->nodeid);
@@ -31,7 +31,7 @@ static int by_origin(const void *a, const void *b)
 {
 	int order = compare_origins(a, b);
 
-	return order ? order : by_node(a, b);
+	return order ? order : by_test(a, b);
 }
 
 static int by_first_attempt(const void *a, const void *b)
@@ -89,13 +89,16 @@ static bool begins_another_run(const struct process *processes, const struct imp
 						    2 * process->repeated > processes[process->earlier].passes);
 }
 
+/* Ranks verdicts from the best to the worst. */
 static int weight(const struct decision *decision)
 {
 	if (!decision->is_verdict)
 		return 0;
 	if (outcome_is_unresolved(decision->outcome))
-		return 5 + outcome_is_failure(decision->outcome);
-	return decision->outcome == OUTCOME_PASSED ? 3 + decision->flaky : 1 + (decision->outcome == OUTCOME_XFAILED);
+		return outcome_is_failure(decision->outcome) ? 6 : 5;
+	if (decision->outcome == OUTCOME_PASSED)
+		return decision->flaky ? 4 : 3;
+	return decision->outcome == OUTCOME_XFAILED ? 2 : 1;
 }
 
 /*
@@ -125,7 +128,7 @@ static struct decision decide_in_one_run(const struct imported_attempt *attempts
 	return decision;
 }
 
-char *import_origin(const struct imported_attempt *attempt)
+char *import_origin_name(const struct imported_attempt *attempt)
 {
 	const char *host = attempt->origin[ORIGIN_HOST], *platform = attempt->origin[ORIGIN_PLATFORM];
 	const char *backend = attempt->origin[ORIGIN_BACKEND];
@@ -148,15 +151,15 @@ static void note_disagreement(struct imported *imported, const struct imported_a
 			continue;
 		const char *where = origin == ORIGIN_PROJECT || origin == ORIGIN_FOLDER ? "in" : "on";
 
-		import_note_unused(imported, xasprintf("%.300s: %s %s %s, which its pass %s %s does not clear",
-						       worst->nodeid, outcome_name(worst->outcome), where,
-						       str_or(worst->origin[origin], "an unnamed one"), where,
-						       str_or(pass->origin[origin], "an unnamed one")));
+		import_warn(imported, "%.300s: %s %s %s, which its pass %s %s does not clear", worst->nodeid,
+			    outcome_name(worst->outcome), where, str_or(worst->origin[origin], "an unnamed one"), where,
+			    str_or(pass->origin[origin], "an unnamed one"));
 		return;
 	}
-	import_note_unused(imported, xasprintf("%.300s: %s, which its pass in another run of the suite does not clear; "
-					       "if that run was a retry, import it with --into",
-					       worst->nodeid, outcome_name(worst->outcome)));
+	import_warn(imported,
+		    "%.300s: %s, which its pass in another run of the suite does not clear; "
+		    "if that run was a retry, import it with --into",
+		    worst->nodeid, outcome_name(worst->outcome));
 }
 
 static bool is_only_disabled(const struct imported_attempt *attempts, size_t count)
@@ -174,9 +177,9 @@ static struct decision decide(struct imported *imported, const struct process *p
 	struct decision worst = { 0 };
 
 	if (is_only_disabled(attempts + node->first, node->count))
-		return (struct decision){
-			.is_verdict = true, .flaky = false, .outcome = OUTCOME_EXCLUDED, .attempt = (long)node->first
-		};
+		return (struct decision){ .is_verdict = true,
+					  .outcome = OUTCOME_EXCLUDED,
+					  .attempt = (long)node->first };
 	for (size_t first = node->first, end; first < node->first + node->count; first = end) {
 		end = first + 1;
 		while (end < node->first + node->count &&
@@ -189,10 +192,9 @@ static struct decision decide(struct imported *imported, const struct process *p
 		if (weight(&decision) > weight(&worst))
 			worst = decision;
 		if (!decision.is_verdict && attempts[end - 1].inner)
-			import_fail_job(imported, xasprintf("%.300s failed, and its retry has no result", node->nodeid),
-					NULL);
+			import_fail_job(imported, "%.300s failed, and its retry has no result", node->nodeid);
 		else if (!decision.is_verdict && attempts[end - 1].outcome == OUTCOME_INTERRUPTED)
-			import_note_unused(imported, xasprintf("%.300s is named, but has no result", node->nodeid));
+			import_warn(imported, "%.300s is named, but has no result", node->nodeid);
 	}
 	if (pass && outcome_is_unresolved(worst.outcome))
 		note_disagreement(imported, &attempts[worst.attempt], pass);
@@ -201,12 +203,13 @@ static struct decision decide(struct imported *imported, const struct process *p
 
 static void refuse_long_id(struct imported *imported, struct imported_node *node)
 {
-	char *message = xasprintf("%.300s... is longer than the limit of %d bytes", node->nodeid, MAX_NODEID_BYTES);
+	SCOPED(str) char *message =
+		xasprintf("%.300s... is longer than the limit of %d bytes", node->nodeid, MAX_NODEID_BYTES);
 
 	if (node->verdict.is_verdict && outcome_is_unresolved(node->verdict.outcome))
-		import_fail_job(imported, message, NULL);
+		import_fail_job(imported, "%s", message);
 	else
-		import_note_unused(imported, message);
+		import_warn(imported, "%s", message);
 	node->verdict.is_verdict = false;
 }
 
@@ -214,12 +217,12 @@ void import_conclude(struct imported *imported)
 {
 	if (!imported->attempt_count)
 		return;
-	struct process *processes = xcalloc(imported->process_count + 1, sizeof *processes);
+	SCOPED(mem) struct process *processes = xcalloc(imported->process_count + 1, sizeof *processes);
 
-	/* Beside the results of other jobs, this is what a job leaves that died before its tests began. */
+	/* If other files have results, a log without any is from a job that died before its tests began. */
 	STRV_EACH(path, &imported->empty_logs)
-		import_fail_job(imported, xasprintf("%s does not show that any test ran", path), NULL);
-	qsort(imported->attempts, imported->attempt_count, sizeof *imported->attempts, by_node);
+		import_fail_job(imported, "%s does not show that any test ran", path);
+	qsort(imported->attempts, imported->attempt_count, sizeof *imported->attempts, by_test);
 	for (size_t first = 0, end = 0; first < imported->attempt_count; first = end) {
 		struct imported_node node = { .nodeid = imported->attempts[first].nodeid,
 					      .first = first,
@@ -238,5 +241,4 @@ void import_conclude(struct imported *imported)
 		if (strlen(node->nodeid) > MAX_NODEID_BYTES)
 			refuse_long_id(imported, node);
 	}
-	free(processes);
 }

@@ -40,7 +40,7 @@ static bool ends_with_parts(const char *text, size_t length, const char *tail, s
 	       (tail_length == length || text[length - tail_length - 1] == '.');
 }
 
-/* The length of the part that spells the file, or 0. Either may start some folders above the other. */
+/* Returns how much of the classname spells the file, or 0. Either may begin some folders above the other. */
 static size_t module_by_file(const char *classname, const char *file)
 {
 	SCOPED(str) char *dotted = with_replaced(file, '/', '.');
@@ -55,7 +55,10 @@ static size_t module_by_file(const char *classname, const char *file)
 	return found;
 }
 
-/* An inherited test's file is its base class's, which still tells which dots belong to the folders that they share. */
+/*
+ * Appends the module as a path. An inherited test has its base class's `file`, whose folders still show which dots of
+ * the classname are slashes.
+ */
 static void add_module(struct buf *id, const char *classname, size_t length, const char *file)
 {
 	SCOPED(str) char *path = with_replaced(classname, '.', '/');
@@ -74,7 +77,7 @@ static bool lacks_test_folder(const char *file, bool has_line)
 	return !has_line && *file != '/' && !strstr(rooted, "/test/") && !strstr(rooted, "/tests/");
 }
 
-/* Appends the file and the classes. */
+/* Appends the file and the classes. Returns false if nothing tells the file. */
 static bool add_scope(struct buf *id, const char *classname, const char *file, bool has_line, bool is_module)
 {
 	SCOPED(strv) struct strv classes = { 0 };

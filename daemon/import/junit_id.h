@@ -1,4 +1,4 @@
-/* junit_id.h - the node id of a JUnit test case. */
+/* junit_id.h - works out the id that pytest would give a JUnit test case. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,5 @@ struct case_names {
 	bool has_line;
 };
 
-/* NULL if the names do not tell the file. The caller frees it. */
+/* Returns NULL if the names do not tell the test's file. The caller frees the id. */
 char *junit_nodeid(const struct case_names *names);

@@ -1,4 +1,4 @@
-/* JUnit XML as pytest, xmlrunner, PyTorch's CI, Surefire's convention for retries, and we ourselves write it. */
+/* Reads JUnit XML from pytest, xmlrunner, PyTorch's CI and ourselves, with retries in Surefire's form. */
 #include <expat.h>
 #include <math.h>
 #include <string.h>
@@ -6,11 +6,7 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
-#include "daemon/import/catch2.h"
-#include "daemon/import/import.h"
-#include "daemon/import/junit_id.h"
 #include "daemon/import/junit_suite.h"
-#include "daemon/import/native_reports.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
 
@@ -87,10 +83,6 @@ static void begin_result(struct reader *reader, const char *element, const char 
 	reader->results.of[str_equal(element, "failure") ? TOTAL_FAILED
 			   : str_equal(element, "error") ? TOTAL_ERRORS
 							 : TOTAL_SKIPPED]++;
-	if (reader->suite->dialect == DIALECT_CATCH2) {
-		catch2_take_result(element, message, final);
-		return;
-	}
 	if (reader->suite->dialect != DIALECT_JUNIT) {
 		native_take_result(reader->suite->dialect, element, message, final);
 		return;
@@ -106,8 +98,7 @@ static void begin_result(struct reader *reader, const char *element, const char 
 		return;
 	final->outcome = outcome;
 	str_assign(&final->cause, !strstr(reader->nodeid, "::") ? "collection" : str_starts(type, "SIG") ? type : NULL);
-	free(final->message);
-	final->message = message ? xstrndup(message, MAX_MESSAGE_BYTES) : NULL;
+	import_set_message(final, message);
 }
 
 static void begin_retry(struct reader *reader, const char *element, const char **attributes)
@@ -117,7 +108,7 @@ static void begin_retry(struct reader *reader, const char *element, const char *
 
 	retry->inner = true;
 	retry->started = reader->final.started;
-	retry->message = xstrndup(str_or(junit_attribute(attributes, "message"), ""), MAX_MESSAGE_BYTES);
+	import_set_message(retry, str_or(junit_attribute(attributes, "message"), ""));
 	reader->in_retry = true;
 }
 
@@ -163,12 +154,8 @@ static void on_text(void *context, const char *text, int length)
 
 static void append(char **to, const struct buf *text, size_t limit)
 {
-	if (!text->data || !*str_trim(text->data) || (*to && strlen(*to) >= limit))
-		return;
-	char *joined = xasprintf("%s%s%s", str_or(*to, ""), *to ? "\n" : "", text->data);
-
-	free(*to);
-	*to = joined;
+	if (text->data && *str_trim(text->data) && strlen(str_or(*to, "")) < limit)
+		str_assign_owned(to, xasprintf("%s%s%s", str_or(*to, ""), *to ? "\n" : "", text->data));
 }
 
 static void discard(struct imported_attempt *attempt)
@@ -179,19 +166,19 @@ static void discard(struct imported_attempt *attempt)
 }
 
 /* When a session is interrupted, pytest writes a case without a name for the test that was running. */
-static void tell_unnamed_case(struct reader *reader)
+static void report_unnamed_case(struct reader *reader)
 {
-	char *message =
+	SCOPED(str) char *message =
 		xasprintf("%s, line %lu: a test case does not say which file or test it is%s", reader->name,
 			  current_line(reader->parser), reader->has_name ? "" : ", as after an interrupted session");
 
 	if (!reader->has_name || totals_failures(&reader->results))
-		import_fail_job(reader->imported, message, NULL);
+		import_fail_job(reader->imported, "%s", message);
 	else
-		import_note_unused(reader->imported, message);
+		import_warn(reader->imported, "%s", message);
 }
 
-/* Deals with what a case says of the whole job. It may turn out to be no test. */
+/* Records what a case says about the whole job. Such a case may not be a test at all. */
 static void check_case(struct reader *reader)
 {
 	struct imported_attempt *final = &reader->final;
@@ -203,11 +190,11 @@ static void check_case(struct reader *reader)
 	if (reader->suite->dialect == DIALECT_GTEST) {
 		reader->is_usable = gtest_end_case(&reader->gtest, reader->nodeid, final);
 	} else if (!reader->nodeid) {
-		tell_unnamed_case(reader);
+		report_unnamed_case(reader);
 	} else if (reader->is_internal_error) {
 		reader->is_usable = false;
-		import_fail_job(reader->imported, xasprintf("%s: pytest had an internal error", reader->name),
-				final->traceback);
+		import_fail_job_with(reader->imported, final->traceback, "%s: pytest had an internal error",
+				     reader->name);
 	} else if (reader->suite->dialect == DIALECT_CATCH2) {
 		catch2_end_case(final);
 		if (final->cause)
@@ -223,7 +210,7 @@ static void end_case(struct reader *reader)
 	struct imported *imported = reader->imported;
 	struct junit_suite *suite = reader->suite;
 	size_t latest = reader->nodeid ? string_index_get(&suite->latest, reader->nodeid) : 0;
-	const struct imported_attempt *before = latest ? &imported->attempts[latest - 1] : NULL;
+	const struct imported_attempt *before = import_at(imported, latest);
 	bool is_teardown = str_starts(reader->final.message, "failed on teardown");
 	/* pytest writes a failed teardown after a failed call as a second case. */
 	bool is_second_case = is_teardown && before && before->outcome == OUTCOME_FAILED;
@@ -261,8 +248,7 @@ static void on_end(void *context, const char *element)
 		reader->suite = junit_suite_close(reader->suite, reader->imported, reader->name);
 	if (!reader->case_depth)
 		return;
-	struct imported_attempt *attempt =
-		reader->in_retry ? &reader->imported->attempts[reader->imported->attempt_count - 1] : &reader->final;
+	struct imported_attempt *attempt = reader->in_retry ? import_last(reader->imported) : &reader->final;
 
 	if (is_choice("system-out|system-err", element))
 		append(&attempt->output, &reader->text, MAX_OUTPUT_BYTES);
@@ -290,13 +276,13 @@ static bool parse(XML_Parser parser, const struct buf *start, int fd)
 	char piece[65536];
 
 	blank = blank < start->len && start->data[blank] == '<' ? blank : 0;
-	bool is_sound = XML_Parse(parser, buf_str(start) + blank, (int)(start->len - blank), false) == XML_STATUS_OK;
+	bool is_valid = XML_Parse(parser, buf_str(start) + blank, (int)(start->len - blank), false) == XML_STATUS_OK;
 
-	for (ssize_t length = 1; is_sound && length > 0;) {
+	for (ssize_t length = 1; is_valid && length > 0;) {
 		length = fd < 0 ? 0 : read(fd, piece, sizeof piece);
-		is_sound = XML_Parse(parser, piece, length > 0 ? (int)length : 0, length <= 0) == XML_STATUS_OK;
+		is_valid = XML_Parse(parser, piece, length > 0 ? (int)length : 0, length <= 0) == XML_STATUS_OK;
 	}
-	return is_sound;
+	return is_valid;
 }
 
 int import_junit(struct imported *imported, const struct buf *start, int fd, const char *name, struct err *e)
@@ -322,14 +308,14 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 				   str_or(reader.refusal, XML_ErrorString(XML_GetErrorCode(reader.parser))));
 		/* The cases that were complete before the damage still prove their verdicts. */
 		if (!reader.refusal && imported->attempt_count > before) {
-			import_fail_job(imported, xasprintf("%s; the rest of the file is lost", e->msg), NULL);
+			import_fail_job(imported, "%s; the rest of the file is lost", e->msg);
 			status = 0;
 		}
 	}
 	if (reader.has_unrun_test)
-		import_fail_job(imported, xasprintf("%s has tests that were not run yet", name), NULL);
+		import_fail_job(imported, "%s has tests that were not run yet", name);
 	if (dialect_of_xml(buf_str(start)) == DIALECT_CTEST)
-		ctest_number_namesakes(imported, before, NULL);
+		ctest_number_duplicates(imported, before, NULL);
 	while (reader.suite)
 		reader.suite = junit_suite_close(reader.suite, imported, name);
 	XML_ParserFree(reader.parser);

@@ -1,5 +1,7 @@
 #include "daemon/import/junit_suite.h"
 
+#include <sys/param.h>
+
 #include "common/text.h"
 
 const char *junit_attribute(const char **attributes, const char *name)
@@ -15,16 +17,16 @@ static char *inherited(const char **attributes, const char *name, const char *of
 	return xstrdup(str_or(junit_attribute(attributes, name), of_parent));
 }
 
+static void read_count(const char **attributes, const char *name, long *total)
+{
+	long count;
+
+	if (str_to_long(junit_attribute(attributes, name), &count) && count >= 0)
+		*total = count;
+}
+
 struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **attributes, unsigned long line)
 {
-	static const struct {
-		const char *attribute;
-		enum total total;
-	} counts[] = { { "tests", TOTAL_TESTS },
-		       { "failures", TOTAL_FAILED },
-		       { "errors", TOTAL_ERRORS },
-		       { "skips", TOTAL_SKIPPED },
-		       { "skipped", TOTAL_SKIPPED } };
 	struct junit_suite *suite = xcalloc(1, sizeof *suite);
 
 	*suite = (struct junit_suite){ .parent = parent,
@@ -39,13 +41,11 @@ struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **at
 		suite->dialect = DIALECT_CATCH2;
 		str_assign(&suite->host, NULL);
 	}
-	for (size_t i = 0; i < ARRAY_LEN(counts); i++) {
-		const char *text = junit_attribute(attributes, counts[i].attribute);
-		long count;
-
-		if (text && str_to_long(text, &count) && count >= 0)
-			suite->counted.of[counts[i].total] = count;
-	}
+	read_count(attributes, "tests", &suite->counted.of[TOTAL_TESTS]);
+	read_count(attributes, "failures", &suite->counted.of[TOTAL_FAILED]);
+	read_count(attributes, "errors", &suite->counted.of[TOTAL_ERRORS]);
+	read_count(attributes, "skips", &suite->counted.of[TOTAL_SKIPPED]);
+	read_count(attributes, "skipped", &suite->counted.of[TOTAL_SKIPPED]);
 	return suite;
 }
 
@@ -87,7 +87,7 @@ static void add_range(struct count_range *sum, const struct count_range *range)
 	}
 }
 
-/* `found` becomes the numbers in the range that are nearest to those counted. */
+/* Whether all the counts are in the range. Sets `found` to the numbers in the range that are nearest to them. */
 static bool agrees(const struct totals *counted, const struct count_range *range, struct totals *found)
 {
 	bool all = true;
@@ -95,28 +95,25 @@ static bool agrees(const struct totals *counted, const struct count_range *range
 	for (size_t i = 0; i < TOTAL_COUNT; i++) {
 		long count = counted->of[i];
 
-		found->of[i] = count == NOT_COUNTED         ? NOT_COUNTED
-			       : count < range->least.of[i] ? range->least.of[i]
-			       : count > range->most.of[i]  ? range->most.of[i]
-							    : count;
+		found->of[i] = count == NOT_COUNTED ? count : MAX(range->least.of[i], MIN(count, range->most.of[i]));
 		all &= found->of[i] == count;
 	}
 	return all;
 }
 
-static void tell_difference(const struct junit_suite *suite, const struct totals *found, struct imported *imported,
-			    const char *file)
+static void report_difference(const struct junit_suite *suite, const struct totals *found, struct imported *imported,
+			      const char *file)
 {
-	struct totals said = suite->counted, held = *found;
+	struct totals counted = suite->counted, held = *found;
 	bool only_tests = true;
 
 	for (size_t i = 0; i < TOTAL_COUNT; i++) {
-		if (said.of[i] == held.of[i])
-			said.of[i] = held.of[i] = NOT_COUNTED;
+		if (counted.of[i] == held.of[i])
+			counted.of[i] = held.of[i] = NOT_COUNTED;
 		else
-			only_tests &= i == TOTAL_TESTS && said.of[i] > held.of[i];
+			only_tests &= i == TOTAL_TESTS && counted.of[i] > held.of[i];
 	}
-	SCOPED(str) char *counts = totals_describe(&said, 0);
+	SCOPED(str) char *counts = totals_describe(&counted, 0);
 	SCOPED(str) char *holds = totals_describe(&held, 0);
 
 	mismatches_add(&imported->mismatches, file, &suite->counted, found,
@@ -125,7 +122,7 @@ static void tell_difference(const struct junit_suite *suite, const struct totals
 				 only_tests ? " (cases are missing, or it counts subtests that passed)" : ""));
 }
 
-/* Catch2 counts assertions, so any failed case of its can account for all that it counts. */
+/* Catch2 counts failed assertions and not cases, so one failed case explains any count of failures. */
 static bool hides_failure(const struct junit_suite *suite, const struct count_range *all)
 {
 	long held = totals_failures(&all->most);
@@ -142,20 +139,20 @@ struct junit_suite *junit_suite_close(struct junit_suite *suite, struct imported
 	struct count_range all = suite->own;
 
 	add_range(&all, &suite->inner);
-	/* Some writers leave inner suites out of a suite's counts. What an inner one got wrong is not said twice.
-	 * The other dialects count tests and skips in ways of their own, so only their failures are checked. */
+	/*
+	 * Some writers leave inner suites out of a suite's counts. A difference in an inner suite is not reported
+	 * again. The other dialects count tests and skips in their own ways, so only their failures are checked.
+	 */
 	bool differs = !suite->inner_differs && suite->dialect == DIALECT_JUNIT &&
 		       !(suite->own.most.of[TOTAL_TESTS] && agrees(&suite->counted, &suite->own, &found)) &&
 		       !agrees(&suite->counted, &all, &found);
 
 	if (differs)
-		tell_difference(suite, &found, imported, file);
+		report_difference(suite, &found, imported, file);
 	if (!suite->inner_hides_failure && hides_failure(suite, &all))
-		import_fail_job(
-			imported,
-			xasprintf("%s, line %lu: suite '%.200s' counts a failure or an error that it does not name",
-				  file, suite->line, str_or(suite->name, "")),
-			NULL);
+		import_fail_job(imported,
+				"%s, line %lu: suite '%.200s' counts a failure or an error that it does not name", file,
+				suite->line, str_or(suite->name, ""));
 	if (parent) {
 		parent->inner_hides_failure |= suite->inner_hides_failure || hides_failure(suite, &all);
 		add_range(&parent->inner, &all);

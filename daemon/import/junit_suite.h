@@ -1,10 +1,10 @@
-/* junit_suite.h - a <testsuite> or <testsuites>: what it counts, held against the cases that it holds. */
+/* junit_suite.h - a <testsuite> or <testsuites> element, whose counts are checked against the cases in it. */
 #pragma once
 
 #include "common/index.h"
 #include "daemon/import/native_reports.h"
 
-/* Writers count a case with several results once or once for each, so whatever lies between agrees. */
+/* Writers count a case with several results either once or once for each, so we accept any count between. */
 struct count_range {
 	struct totals least, most;
 };
@@ -27,7 +27,7 @@ const char *junit_attribute(const char **attributes, const char *name);
 
 struct junit_suite *junit_suite_open(struct junit_suite *parent, const char **attributes, unsigned long line);
 
-/* `results` counts the case's failure, error and skipped elements. */
+/* Counts a test case. `results` has the numbers of its failure, error and skipped elements. */
 void junit_suite_count(struct junit_suite *suite, const struct totals *results, bool is_teardown, bool is_second_case);
 
 /* Checks the counts, frees the suite and returns its parent. */

@@ -15,30 +15,25 @@
 #include "daemon/import/junit_suite.h"
 #include "proto/limits.h"
 
-static bool has(const char *pattern, const char *text)
-{
-	SCOPED(regex) struct regex *regex = regex_of(pattern);
-
-	return regex_search(regex, text);
-}
-
 enum dialect dialect_of_xml(const char *start)
 {
-	if (has("<testsuites\\s[^>]*\\bname=[\"']AllTests[\"']", start))
+	if (regex_occurs("<testsuites\\s[^>]*\\bname=[\"']AllTests[\"']", start))
 		return DIALECT_GTEST;
-	return has("<testcase name=(\"[^\"]*\") classname=\\1 [^>]*status=\"(?:run|fail|notrun|disabled)\"", start)
+	return regex_occurs("<testcase name=(\"[^\"]*\") classname=\\1 [^>]*status=\"(?:run|fail|notrun|disabled)\"",
+			    start)
 		       ? DIALECT_CTEST
 		       : DIALECT_JUNIT;
 }
 
 bool is_gtest_json(const char *start)
 {
-	return has("^(?:\ufeff)?\\s*\\{[^{]*\"(?:name\"\\s*:\\s*\"AllTests\"|testsuites\"\\s*:\\s*\\[)", start);
+	return regex_occurs("^(?:\ufeff)?\\s*\\{[^{]*\"(?:name\"\\s*:\\s*\"AllTests\"|testsuites\"\\s*:\\s*\\[)",
+			    start);
 }
 
 static char *program_of_report(const struct imported *imported, const char *path)
 {
-	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path, *dot = strrchr(name, '.');
+	const char *name = basename(path), *dot = strrchr(name, '.');
 
 	return imported->program ? xstrdup(imported->program)
 				 : xstrndup(name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
@@ -78,11 +73,11 @@ static char *begin_gtest_case(struct gtest_report *report, struct gtest_case fou
 	SCOPED(str) char *name = xasprintf("%s.%s", str_or(found.suite, ""), found.name);
 
 	parse_datetime(found.timestamp, &began, &is_zoned);
-	/* A test that never started has the first second of 1970 as its time, in the local zone. */
+	/* A test that never started regex_occurs the first second of 1970 as its time, in the local zone. */
 	bool never_started = began < 2 * 86400;
 
 	attempt->outcome = is_skipped ? OUTCOME_SKIPPED : OUTCOME_PASSED;
-	if (!found.status) { /* a listing */
+	if (!found.status) { /* Only a listing of tests lacks it. */
 		attempt->outcome = OUTCOME_PENDING;
 	} else if (!strcasecmp(found.status, "notrun")) {
 		attempt->outcome = OUTCOME_EXCLUDED;
@@ -109,33 +104,35 @@ char *gtest_begin_xml_case(struct gtest_report *report, const char **attributes,
 	return begin_gtest_case(report, found, attempt);
 }
 
-/* After tests that never started it is their set-up that failed, and they are errors already. */
+/* An unnamed failure after tests that never started is their set-up's, and they count as errors already. */
 bool gtest_end_case(struct gtest_report *report, const char *nodeid, const struct imported_attempt *attempt)
 {
 	if (!nodeid && attempt->outcome == OUTCOME_FAILED && !report->last_never_started)
-		import_fail_job(
-			report->imported,
-			xasprintf("%s: a set-up or a teardown failed: %s", report->path, str_or(attempt->message, "?")),
-			attempt->traceback);
+		import_fail_job_with(report->imported, attempt->traceback, "%s: a set-up or a teardown failed: %s",
+				     report->path, str_or(attempt->message, "?"));
 	if (attempt->outcome != OUTCOME_EXCLUDED)
 		report->last_never_started = nodeid && attempt->outcome == OUTCOME_ERROR;
 	return nodeid;
 }
 
+char *ctest_nodeid(const char *name)
+{
+	struct buf id = { 0 };
+
+	buf_puts(&id, CTEST_SUITE "::");
+	text_add_printable(&id, name, false);
+	return buf_take(&id);
+}
+
 char *ctest_begin_case(const char **attributes, struct imported_attempt *attempt)
 {
 	const char *name = junit_attribute(attributes, "name"), *status = junit_attribute(attributes, "status");
-	struct buf id = { 0 };
 
 	attempt->outcome = str_equal(status, "run")        ? OUTCOME_PASSED
 			   : str_equal(status, "fail")     ? OUTCOME_FAILED
 			   : str_equal(status, "disabled") ? OUTCOME_EXCLUDED
 							   : OUTCOME_ERROR;
-	if (!name)
-		return NULL;
-	buf_puts(&id, CTEST_SUITE "::");
-	text_add_printable(&id, name, false);
-	return buf_take(&id);
+	return name ? ctest_nodeid(name) : NULL;
 }
 
 struct numbered {
@@ -161,7 +158,7 @@ static int by_name_and_number(const void *a, const void *b)
 	return order ? order : (left->number > right->number) - (left->number < right->number);
 }
 
-void ctest_number_namesakes(struct imported *imported, size_t first, const long *numbers)
+void ctest_number_duplicates(struct imported *imported, size_t first, const long *numbers)
 {
 	size_t count = imported->attempt_count - first;
 	struct numbered *tests = xcalloc(count + 1, sizeof *tests);
@@ -190,6 +187,56 @@ void ctest_number_namesakes(struct imported *imported, size_t first, const long 
 	free(tests);
 }
 
+/* The class is "PROGRAM.global" for a test that has no fixture. After a crash, Catch2 2 gives the suite no name. */
+char *catch2_nodeid(const char *program, const char *suite, const struct case_names *names)
+{
+	const char *fixture = str_or(names->classname, "global"), *dot = strrchr(fixture, '.');
+	SCOPED(str) char *own_name =
+		!suite && dot ? xstrndup(fixture, (size_t)(dot - fixture)) : xstrdup(str_or(suite, "catch2"));
+	SCOPED(str) char *prefix = xasprintf("%s.", own_name);
+
+	fixture += str_starts(fixture, prefix) ? strlen(prefix) : 0;
+	program = str_or(program, own_name);
+	return str_equal(fixture, "global") ? xasprintf("%s::%s", program, names->name)
+					    : xasprintf("%s::%s.%s", program, fixture, names->name);
+}
+
+/* A failure that a tag allows is written as a skip, and then as a failure too. */
+static void catch2_take_result(const char *element, const char *message, struct imported_attempt *attempt)
+{
+	if (attempt->outcome == OUTCOME_XFAILED || outcome_is_failure(attempt->outcome))
+		return;
+	if (str_equal(element, "skipped"))
+		attempt->outcome = str_starts(message, "TEST_CASE tagged with !") ? OUTCOME_XFAILED : OUTCOME_SKIPPED;
+	else
+		attempt->outcome = str_equal(element, "error") ? OUTCOME_ERROR : OUTCOME_FAILED;
+	import_set_message(attempt, message);
+}
+
+/* The `message` of an element is the bare expression, or missing. Its text has the values and the exception's words. */
+void catch2_end_case(struct imported_attempt *attempt)
+{
+	if (!outcome_is_failure(attempt->outcome) || !attempt->traceback)
+		return;
+	SCOPED(regex) struct regex *signal = regex_of("(?m)^\\s*(SIG[A-Z]+) - .*(?:signal|[Ss]tack overflow)");
+	SCOPED(strv) struct strv lines = { 0 };
+	SCOPED(buf) struct buf message = { 0 };
+
+	strv_split(&lines, attempt->traceback, "\n");
+	for (size_t i = 0; i < lines.count && !str_starts(lines.items[i], "at "); i++) {
+		const char *line = str_trim(lines.items[i]);
+
+		if (*line && !str_equal(line, "FAILED:"))
+			buf_printf(&message, "%s%s", message.len ? " " : "", line);
+	}
+	if (message.len)
+		import_set_message(attempt, message.data);
+	if (regex_search(signal, attempt->traceback)) {
+		attempt->outcome = OUTCOME_FAILED;
+		attempt->cause = regex_group(signal, attempt->traceback, 1);
+	}
+}
+
 void native_take_result(enum dialect dialect, const char *element, const char *message,
 			struct imported_attempt *attempt)
 {
@@ -198,14 +245,15 @@ void native_take_result(enum dialect dialect, const char *element, const char *m
 	if (dialect == DIALECT_CTEST) {
 		if (str_starts(message, "SKIP_") || str_equal(message, "Timeout"))
 			attempt->outcome = is_failure ? OUTCOME_TIMEDOUT : OUTCOME_SKIPPED;
-		free(attempt->message);
-		attempt->message = xstrndup(str_or(message, "ctest says that it failed"), MAX_MESSAGE_BYTES);
+		import_set_message(attempt, str_or(message, "ctest says that it failed"));
+	} else if (dialect == DIALECT_CATCH2) {
+		catch2_take_result(element, message, attempt);
 	} else if (is_failure ? attempt->outcome != OUTCOME_FAILED : attempt->outcome == OUTCOME_SKIPPED) {
-		const char *after_place = strchr(str_or(message, ""), '\n');
+		const char *after_location = strchr(str_or(message, ""), '\n');
 
 		attempt->outcome = is_failure ? OUTCOME_FAILED : OUTCOME_SKIPPED;
-		free(attempt->message);
-		attempt->message = gtest_one_line(after_place ? after_place + 1 : str_or(message, ""));
+		str_assign_owned(&attempt->message,
+				 gtest_one_line(after_location ? after_location + 1 : str_or(message, "")));
 	}
 }
 
@@ -221,7 +269,7 @@ static char *name_in(const cJSON *test, const char *key)
 	return xstrdup(str_equal(valid.data, bytes) ? bytes : written);
 }
 
-/* Returns whether the case has a failure. */
+/* Returns whether the case regex_occurs a failure. */
 static bool add_json_case(struct gtest_report *report, const cJSON *test)
 {
 	struct imported_attempt found = { 0 };
@@ -258,8 +306,8 @@ static bool add_json_case(struct gtest_report *report, const cJSON *test)
 }
 
 /*
- * GoogleTest 1.12 leaves out the comma before a case without a name, and before the suite that it makes for one. No
- * string can look like that place, because none holds a bare quote.
+ * GoogleTest 1.12 leaves out the comma before a case without a name, and before the suite that it makes for one. The
+ * pattern cannot match inside a string, because no string holds a bare quote.
  */
 static void add_missing_commas(struct buf *text)
 {

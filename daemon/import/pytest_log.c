@@ -1,13 +1,13 @@
-/* pytest's terminal output in any style, perhaps of several processes one after another. */
+/* Reads pytest's terminal output in any style, perhaps of several processes one after another. */
 #include <math.h>
 #include <string.h>
 
-#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/console_log.h"
-#include "daemon/import/line.h"
+#include "daemon/import/pytest_line.h"
 #include "daemon/import/unfinished_session.h"
+#include "proto/commands.h"
 #include "proto/limits.h"
 
 enum pattern {
@@ -80,7 +80,7 @@ struct reader {
 	const char *name, *job;
 	char *machine, *backend;
 	struct unfinished unfinished;
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct line_parser *parser;
 	long finished; /* processes */
 	struct process process;
@@ -92,38 +92,37 @@ struct reader {
 	const char *signal;
 };
 
-static bool matches(const struct reader *reader, enum pattern pattern, const char *line)
-{
-	return regex_search(reader->patterns[pattern], line);
-}
-
-static char *group(const struct reader *reader, enum pattern pattern, const char *line, unsigned number)
-{
-	return regex_group(reader->patterns[pattern], line, number);
-}
-
-/* Only the test's id, printed again as the `next`, bears out that RERUN was pytest's word. */
+/*
+ * Adds the result of the test that has ended. A test may print RERUN itself, so without a progress mark we believe that
+ * word only if the `next` id is the same test's.
+ */
 static void add_result(struct reader *reader, const char *next)
 {
 	struct test_line *running = &reader->running;
-	unsigned words = running->words | WORD_BIT(running->result.word);
-	unsigned others = words & ~WORD_BIT(WORD_RERUN);
+	unsigned words = running->words | WORD_MASK(running->result.word);
+	unsigned others = words & ~WORD_MASK(WORD_RERUN);
 	bool has_progress = running->certainty == WORD_WITH_PROGRESS;
+	struct session *session = reader->process.session;
 
 	if (running->result.word >= WORD_SUBFAILED || !others || (has_progress && running->result.word == WORD_RERUN)) {
-		session_add_result(reader->process.session, running->nodeid, &running->result);
+		session_add_result(session, running->nodeid, &running->result);
 	} else if (words != others && !has_progress && str_equal(next, running->nodeid)) {
-		session_add_result(reader->process.session, running->nodeid,
-				   &(struct reported){ .word = WORD_RERUN, .seconds = NAN });
+		session_add_result(session, running->nodeid, &(struct reported){ .word = WORD_RERUN, .seconds = NAN });
 	} else if (others & (others - 1)) {
-		session_add_doubt(reader->process.session, running->nodeid, &running->result, others, has_progress);
+		session_add_ambiguous(session, running->nodeid, &running->result, others, has_progress);
 	} else {
 		running->result.word = (enum word)__builtin_ctz(others);
-		session_add_result(reader->process.session, running->nodeid, &running->result);
+		session_add_result(session, running->nodeid, &running->result);
 	}
 }
 
-/* Unless pytest `went_on`, it may never have printed a word, and only a clear one is believed. */
+static void forget_test(struct reader *reader)
+{
+	test_line_drop(&reader->running);
+	str_assign(&reader->crash, NULL);
+}
+
+/* Unless pytest `went_on` after the test, it may have died before its word, so we believe only a certain one. */
 static void end_test(struct reader *reader, bool went_on, const char *next)
 {
 	const struct test_line *running = &reader->running;
@@ -135,8 +134,7 @@ static void end_test(struct reader *reader, bool went_on, const char *next)
 		add_result(reader, next);
 	if (reader->crash && (!has_word || (!went_on && running->certainty < WORD_WITH_PROGRESS)))
 		session_add_crash(reader->process.session, running->nodeid, reader->signal, reader->crash);
-	test_line_drop(&reader->running);
-	str_assign(&reader->crash, NULL);
+	forget_test(reader);
 }
 
 static void read_crash(struct reader *reader, const char *line)
@@ -147,15 +145,13 @@ static void read_crash(struct reader *reader, const char *line)
 						  { "Illegal instruction", "SIGILL" },
 						  { "Floating", "SIGFPE" } };
 
-	/* With xdist it could be any worker's. */
-	if (reader->crash || reader->process.is_xdist || !matches(reader, FATAL, line))
+	/* With xdist, the crash could be that of any worker. */
+	if (reader->crash || reader->process.is_xdist || !matches(reader->patterns, FATAL, line))
 		return;
-	SCOPED(str) char *what = group(reader, FATAL, line, 2);
-
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
-		if (str_equal(what, signals[i][0]))
+		if (str_equal(match_group(reader->patterns, 2), signals[i][0]))
 			reader->signal = signals[i][1];
-	reader->crash = group(reader, FATAL, line, 1);
+	reader->crash = xstrdup(match_group(reader->patterns, 1));
 }
 
 static void read_later_word(struct reader *reader, const char *text)
@@ -164,7 +160,7 @@ static void read_later_word(struct reader *reader, const char *text)
 	SCOPED(test_line) struct test_line line = { 0 };
 
 	if (running->certainty > NO_WORD)
-		running->words |= WORD_BIT(running->result.word) & (WORD_BIT(WORD_SUBFAILED) - 1);
+		running->words |= WORD_MASK(running->result.word) & (WORD_MASK(WORD_SUBFAILED) - 1);
 	running->words |= line_words(reader->parser, text);
 	if (running->certainty == WORD_WITH_PROGRESS || !line_parse_word(reader->parser, text, &line) ||
 	    line.certainty < running->certainty)
@@ -191,15 +187,14 @@ static void read_result(struct reader *reader, const char *text)
 
 	if (line_parse_xdist(reader->parser, text, process->session, &line)) {
 		process->has_words = process->is_verbose = process->is_xdist = true;
-		test_line_drop(&reader->running);
-		str_assign(&reader->crash, NULL);
+		forget_test(reader);
 		session_add_result(process->session, line.nodeid, &line.result);
 		return;
 	}
 	if (line_parse_start(reader->parser, text, process->is_xdist, &line)) {
 		end_test(reader, true, line.nodeid);
 		process->is_verbose = true;
-		session_begin_node(process->session, line.nodeid);
+		session_begin_test(process->session, line.nodeid);
 		if (!process->is_xdist) {
 			reader->running = line;
 			reader->word_follows_id = line.certainty >= WORD_ALONE;
@@ -208,7 +203,7 @@ static void read_result(struct reader *reader, const char *text)
 	} else if (reader->running.nodeid) {
 		read_later_word(reader, text);
 	} else if (!reader->finished && !process->has_header) {
-		/* The end of a log, cut off below the summary's banner. */
+		/* This may be the tail of a log that was cut off below the summary's banner. */
 		read_summary(reader, text);
 	}
 	process->has_words |= reader->running.certainty >= WORD_ALONE;
@@ -216,13 +211,19 @@ static void read_result(struct reader *reader, const char *text)
 		read_crash(reader, text);
 }
 
+static void add_to_traceback(const struct process *process, const char *line)
+{
+	if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES)
+		buf_printf(process->traceback, "%s\n", line);
+}
+
 static void read_traceback(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	if (matches(reader, TITLE, line)) {
-		SCOPED(str) char *collecting = group(reader, TITLE, line, 1);
-		SCOPED(str) char *title = group(reader, TITLE, line, 2);
+	if (matches(reader->patterns, TITLE, line)) {
+		const char *collecting = match_group(reader->patterns, 1);
+		const char *title = match_group(reader->patterns, 2);
 		enum word word = process->section == RERUNS   ? WORD_RERUN
 				 : process->section == ERRORS ? WORD_ERROR
 							      : WORD_FAILED;
@@ -234,35 +235,27 @@ static void read_traceback(struct reader *reader, const char *line)
 		return;
 	}
 	/* xdist gives a crash only its file as a title. */
-	if (matches(reader, LOST, line)) {
-		SCOPED(str) char *nodeid = group(reader, LOST, line, 1);
-
-		process->traceback = session_add_traceback_of(process->session, nodeid);
-	}
-	if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES)
-		buf_printf(process->traceback, "%s\n", line);
+	if (matches(reader->patterns, LOST, line))
+		process->traceback = session_add_traceback_of(process->session, match_group(reader->patterns, 1));
+	add_to_traceback(process, line);
 }
 
 static void read_setting(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	process->is_xdist |= matches(reader, XDIST, line);
-	process->has_dots |= matches(reader, DOTS, line);
+	process->is_xdist |= matches(reader->patterns, XDIST, line);
+	process->has_dots |= matches(reader->patterns, DOTS, line);
 	process->resumes |= str_starts(line, "stepcurrent: skipping ");
-	if (!process->is_verbose && matches(reader, COLLECTED, line))
-		process->collected = log_number(reader->patterns[COLLECTED], line, 1);
+	if (!process->is_verbose && matches(reader->patterns, COLLECTED, line))
+		process->collected = match_number(reader->patterns, 1);
 	if (!process->root && str_starts(line, "rootdir: "))
 		process->root = xstrndup(line + strlen("rootdir: "), strcspn(line, ",") - strlen("rootdir: "));
-	if (!process->platform && matches(reader, PLATFORM, line)) {
-		SCOPED(str) char *system = group(reader, PLATFORM, line, 1);
-		SCOPED(str) char *python = group(reader, PLATFORM, line, 2);
-
-		process->platform = xasprintf("%s %s", system, python);
-	} else if (!process->has_header && !process->is_verbose && matches(reader, MACHINE, line)) {
-		free(reader->machine);
-		reader->machine = group(reader, MACHINE, line, 1);
-	}
+	if (!process->platform && matches(reader->patterns, PLATFORM, line))
+		process->platform =
+			xasprintf("%s %s", match_group(reader->patterns, 1), match_group(reader->patterns, 2));
+	else if (!process->has_header && !process->is_verbose && matches(reader->patterns, MACHINE, line))
+		str_assign(&reader->machine, match_group(reader->patterns, 1));
 }
 
 static void begin_process(struct reader *reader)
@@ -294,30 +287,28 @@ static void check_ending(struct reader *reader, const struct totals *counted, co
 {
 	struct imported *imported = reader->imported;
 	const struct process *process = &reader->process;
-	struct ending ending = { .first_attempt = process->first_attempt,
-				 .collected = process->collected,
-				 .resumes = process->resumes };
-	SCOPED(str) char *complaint = NULL;
+	SCOPED(str) char *problem = NULL;
 
 	for (size_t i = process->first_attempt; (!counted || process->broken) && i < imported->attempt_count; i++)
 		if (imported->attempts[i].outcome == OUTCOME_INTERRUPTED)
 			import_mark_cut_short(&imported->attempts[i]);
 	if (process->broken)
-		import_fail_job(imported, xasprintf("%s: pytest says: %.500s", where, process->broken), NULL);
+		import_fail_job(imported, "%s: pytest says: %.500s", where, process->broken);
 	else if (!counted)
-		complaint = xasprintf("%s ends before pytest's totals, so tests may not have run", where);
+		problem = xasprintf("%s ends before pytest's totals, so tests may not have run", where);
 	else if (process->has_stopped && (!process->collected || count_results(counted) < process->collected))
-		complaint = xasprintf("%s: pytest stopped at a failure, so later tests did not run", where);
+		problem = xasprintf("%s: pytest stopped at a failure, so later tests did not run", where);
 	if (counted && totals_failures(counted) > totals_failures(named))
-		import_fail_job(imported,
-				xasprintf("%s: pytest counts a failure or an error that the log does not name", where),
-				NULL);
-	ending.complaint = complaint;
-	ending.has_totals = counted;
-	unfinished_follow(&reader->unfinished, imported, &ending);
+		import_fail_job(imported, "%s: pytest counts a failure or an error that the log does not name", where);
+	unfinished_follow(&reader->unfinished, imported,
+			  &(struct ending){ .first_attempt = process->first_attempt,
+					    .collected = process->collected,
+					    .resumes = process->resumes,
+					    .has_totals = counted,
+					    .problem = problem });
 }
 
-/* `counted` is NULL if it printed no totals. */
+/* Ends a pytest process. `counted` is NULL if it printed no totals. */
 static void end_process(struct reader *reader, const struct totals *counted)
 {
 	struct imported *imported = reader->imported;
@@ -352,15 +343,15 @@ static void end_process(struct reader *reader, const struct totals *counted)
 /* A process that died leaves no totals, so only the next announcement may show that it is over. */
 static void read_backend(struct reader *reader, const char *line)
 {
-	SCOPED(str) char *backend = group(reader, BACKEND, line, 1);
-	SCOPED(str) char *method = group(reader, BACKEND, line, 2);
+	const char *backend = match_group(reader->patterns, 1);
+	const char *method = match_group(reader->patterns, 2);
 
 	if (*line != '-') {
 		end_process(reader, NULL);
 		begin_process(reader);
 	}
-	free(reader->backend);
-	reader->backend = xasprintf("dist-%s%s%s", backend, method ? "-init-" : "", str_or(method, ""));
+	str_assign_owned(&reader->backend,
+			 xasprintf("dist-%s%s%s", backend, method ? "-init-" : "", str_or(method, "")));
 }
 
 /* Returns whether the line is one in which pytest says why the session ends early or badly. */
@@ -370,14 +361,14 @@ static bool read_ending(struct reader *reader, const char *line)
 
 	if (process->nested)
 		return false;
-	if (strstr(line, "!!!") && matches(reader, STOPPED, line)) {
+	if (strstr(line, "!!!") && matches(reader->patterns, STOPPED, line)) {
 		process->has_stopped = true;
 		return true;
 	}
-	if (!matches(reader, BROKEN, line))
+	if (!matches(reader->patterns, BROKEN, line))
 		return false;
 	if (!process->broken)
-		process->broken = group(reader, BROKEN, line, 1);
+		process->broken = xstrdup(match_group(reader->patterns, 1));
 	end_test(reader, false, NULL);
 	return true;
 }
@@ -387,8 +378,7 @@ static void forget_listed(struct reader *reader)
 {
 	struct process *process = &reader->process;
 
-	test_line_drop(&reader->running);
-	str_assign(&reader->crash, NULL);
+	forget_test(reader);
 	drop_process(process);
 	import_forget(reader->imported, process->first_attempt);
 	begin_process(reader);
@@ -398,22 +388,22 @@ static bool read_totals(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	if (matches(reader, LISTED, line) && !process->has_words && !process->in_captured)
+	if (matches(reader->patterns, LISTED, line) && !process->has_words && !process->in_captured)
 		forget_listed(reader);
-	else if (process->nested && *line == '=' && matches(reader, LISTED, line))
+	else if (process->nested && *line == '=' && matches(reader->patterns, LISTED, line))
 		process->nested--;
-	if (!matches(reader, TOTALS, line))
+	if (!matches(reader->patterns, TOTALS, line))
 		return false;
-	SCOPED(str) char *frame = group(reader, TOTALS, line, 1);
-	SCOPED(str) char *parts = group(reader, TOTALS, line, 2);
-	struct totals counted = totals_parse(parts);
+	bool has_frame = match_group(reader->patterns, 1);
+	struct totals counted = totals_parse(match_group(reader->patterns, 2));
 
 	if (process->nested) {
-		process->nested -= frame != NULL;
+		if (has_frame)
+			process->nested--;
 		return false;
 	}
-	/* Only -q leaves the frame out, and the header with it. So this is a test's output. */
-	if (!frame && process->has_header && (process->in_captured || reader->running.nodeid))
+	/* Only -q leaves out the frame, and then the header too. After a header, this line is a test's output. */
+	if (!has_frame && process->has_header && (process->in_captured || reader->running.nodeid))
 		return false;
 	end_process(reader, &counted);
 	begin_process(reader);
@@ -423,35 +413,29 @@ static bool read_totals(struct reader *reader, const char *line)
 /* Tests print banners too, so only pytest's own titles count. */
 static enum section section_titled(const char *title)
 {
-	static const struct {
-		const char *title;
-		enum section section;
-	} sections[] = { { "test session starts", START },
-			 { "FAILURES", FAILURES },
-			 { "ERRORS", ERRORS },
-			 { "RERUNS", RERUNS },
-			 { "short test summary info", SUMMARY },
-			 { "rerun test summary info", RERUN_SUMMARY },
-			 { "PASSES", ELSEWHERE },
-			 { "XFAILURES", ELSEWHERE },
-			 { "XPASSES", ELSEWHERE },
-			 { "tests coverage", ELSEWHERE },
-			 { "coverage:", ELSEWHERE },
-			 { "generated xml", ELSEWHERE } };
+	static const char *const titles[] = { [START] = "test session starts",
+					      [FAILURES] = "FAILURES",
+					      [ERRORS] = "ERRORS",
+					      [RERUNS] = "RERUNS",
+					      [SUMMARY] = "short test summary info",
+					      [RERUN_SUMMARY] = "rerun test summary info" };
+	int section = str_index(titles, ARRAY_LEN(titles), title);
 
-	for (size_t i = 0; i < ARRAY_LEN(sections); i++)
-		if (str_equal(title, sections[i].title))
-			return sections[i].section;
-	return str_starts(title, "warnings summary") || str_starts(title, "slowest ") ? ELSEWHERE : NO_SECTION;
+	if (is_choice("PASSES|XFAILURES|XPASSES|tests coverage|coverage:|generated xml", title) ||
+	    str_starts(title, "warnings summary") || str_starts(title, "slowest "))
+		return ELSEWHERE;
+	return section < 0 ? NO_SECTION : (enum section)section;
 }
 
 static bool read_section(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
-	SCOPED(str) char *title = matches(reader, SECTION, line) ? group(reader, SECTION, line, 1) : NULL;
-	enum section section = section_titled(title);
+	if (!matches(reader->patterns, SECTION, line))
+		return false;
+	enum section section = section_titled(match_group(reader->patterns, 1));
 
-	process->nested += section == START && process->in_captured;
+	if (section == START && process->in_captured)
+		process->nested++;
 	if (section == NO_SECTION || process->nested)
 		return false;
 	/* With -qq, only the order of the sections tells that another process has begun. */
@@ -477,15 +461,14 @@ static void read_line(struct reader *reader, char *line)
 		line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
 	for (char *end = line + strlen(line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
 		*--end = '\0';
-	if (!process->nested && matches(reader, BACKEND, line) && (*line == '-' || !process->in_captured))
+	if (!process->nested && matches(reader->patterns, BACKEND, line) && (*line == '-' || !process->in_captured))
 		read_backend(reader, line);
 	if (read_totals(reader, line) || read_section(reader, line) || read_ending(reader, line))
 		return;
 	if (reader->finished && !process->has_header && !process->is_verbose && !process->has_dots &&
-	    matches(reader, FATAL, line))
-		import_fail_job(reader->imported,
-				xasprintf("%s: Python crashed after pytest's totals: %.200s", reader->name, line),
-				NULL);
+	    matches(reader->patterns, FATAL, line))
+		import_fail_job(reader->imported, "%s: Python crashed after pytest's totals: %.200s", reader->name,
+				line);
 	if (process->section == RESULTS) {
 		read_setting(reader, line);
 		read_result(reader, line);
@@ -493,19 +476,18 @@ static void read_line(struct reader *reader, char *line)
 		read_summary(reader, line);
 	} else if (process->section != ELSEWHERE && !process->nested) {
 		read_traceback(reader, line);
-	} else if (process->traceback && process->traceback->len < MAX_TRACEBACK_BYTES) {
-		buf_printf(process->traceback, "%s\n", line);
+	} else {
+		add_to_traceback(process, line);
 	}
-	process->in_captured |= process->section != RESULTS && matches(reader, CAPTURED, line);
+	process->in_captured |= process->section != RESULTS && matches(reader->patterns, CAPTURED, line);
 }
 
 void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name)
 {
 	SCOPED(line_parser) struct line_parser *parser = line_parser_new();
-	struct reader reader = { .imported = imported, .name = name, .parser = parser };
+	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
+	struct reader reader = { .imported = imported, .patterns = patterns, .name = name, .parser = parser };
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		reader.patterns[i] = regex_of(PATTERNS[i]);
 	ARRAY_EACH(job, log->jobs, log->job_count) {
 		char *rest = job->text.data;
 
@@ -518,7 +500,5 @@ void import_pytest_log(struct imported *imported, const struct ci_log *log, cons
 		unfinished_close(&reader.unfinished, imported);
 		str_assign(&reader.backend, NULL);
 	}
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&reader.patterns[i]);
 	free(reader.machine);
 }

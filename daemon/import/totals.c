@@ -1,6 +1,7 @@
 #include "daemon/import/totals.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/text.h"
 
@@ -26,7 +27,7 @@ struct totals totals_unknown(void)
 
 static long within_limits(long count)
 {
-	return count < 0 ? 0 : count < HIGHEST_COUNT ? count : HIGHEST_COUNT;
+	return count < 0 ? 0 : MIN(count, HIGHEST_COUNT);
 }
 
 long totals_failures(const struct totals *totals)
@@ -85,7 +86,7 @@ static long excess(const struct totals *a, const struct totals *b, struct totals
 	long sum = 0;
 
 	for (size_t i = TOTAL_FAILED; i < TOTAL_COUNT; i++) {
-		each->of[i] = a->of[i] > b->of[i] ? a->of[i] - b->of[i] : 0;
+		each->of[i] = MAX(a->of[i] - b->of[i], 0);
 		sum += each->of[i];
 	}
 	return sum;
@@ -130,7 +131,7 @@ void mismatches_check_log(struct mismatches *list, const char *file, const char 
 	mismatches_add(list, file, counted, named, buf_take(&message));
 }
 
-void mismatches_tell(const struct mismatches *list, struct strv *messages)
+void mismatches_list(const struct mismatches *list, struct strv *messages)
 {
 	for (size_t i = 0; i < list->count; i++)
 		strv_push(messages, list->items[i].message);

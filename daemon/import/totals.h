@@ -1,4 +1,4 @@
-/* totals.h - what a file counts, held against what it names. */
+/* totals.h - a file's own counts of results, and how they differ from the results that it names. */
 #pragma once
 
 #include "common/strv.h"
@@ -38,7 +38,7 @@ struct mismatch {
 struct mismatches {
 	struct mismatch *items;
 	size_t count;
-	size_t left_out; /* the list has a limit */
+	size_t left_out; /* how many did not fit within the list's limit */
 };
 
 const char *total_name(enum total total);
@@ -58,10 +58,10 @@ char *totals_describe(const struct totals *totals, long least);
 void mismatches_add(struct mismatches *list, const char *file, const struct totals *counted, const struct totals *found,
 		    char *owned_message);
 
-/* Adds one if they differ. `counted` is NULL if the log has no totals. `where` begins the message. */
+/* Adds a mismatch if the totals differ, or if `counted` is NULL as the log has none. `where` begins the message. */
 void mismatches_check_log(struct mismatches *list, const char *file, const char *where, const struct totals *counted,
 			  const struct totals *named, bool is_verbose);
 
 /* Appends the messages. */
-void mismatches_tell(const struct mismatches *list, struct strv *messages);
+void mismatches_list(const struct mismatches *list, struct strv *messages);
 void mismatches_drop(struct mismatches *list);

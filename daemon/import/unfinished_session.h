@@ -15,18 +15,18 @@ struct ending {
 	long collected; /* 0 if the log does not say */
 	bool resumes;   /* it says that it goes on where an earlier process ended */
 	bool has_totals;
-	const char *complaint; /* why tests may be missing; NULL if it ran to its end */
+	const char *problem; /* why tests may be missing; NULL if it ran to its end */
 };
 
-/* A zeroed one stands for no such process. */
+/* A process that ended early. It is zeroed while there is none. */
 struct unfinished {
-	char *complaint;
+	char *problem;
 	long collected, seen;
 	struct string_index tests; /* those that were seen */
-	bool is_made_good;
+	bool is_completed;
 };
 
-/* For each process of a job, in order. */
+/* Call this for each process of a job, in order. */
 void unfinished_follow(struct unfinished *unfinished, struct imported *imported, const struct ending *ending);
 
 /* Fails the job if the work was not finished, and zeroes `unfinished`. */

@@ -275,7 +275,7 @@ static void fuzz_secret(struct buf *input)
 		abort();
 }
 
-static void fuzz_bulletin(struct buf *input)
+static void fuzz_peer_status(struct buf *input)
 {
 	SCOPED(peer_status) struct peer_status peer_status = peer_status_parse(input->data, 1e9);
 
@@ -328,7 +328,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "ctest", fuzz_ctest },
 			{ "export", fuzz_export },
 			{ "secret", fuzz_secret },
-			{ "bulletin", fuzz_bulletin },
+			{ "peer_status", fuzz_peer_status },
 			{ "stacks", fuzz_stacks } };
 	SCOPED(buf) struct buf input = { 0 };
 

@@ -1,5 +1,5 @@
 /*
- * session.h - what one pytest process reported, gathered from its log.
+ * pytest_session.h - what one pytest process reported, gathered from its log.
  *
  * pytest may name a result twice, as the test ends and in the summary, and prints tracebacks under titles that lack
  * the file. A session makes attempts of all this, and counts each report once, as pytest's totals do.
@@ -23,7 +23,7 @@ enum word {
 	WORD_COUNT
 };
 
-#define WORD_BIT(word) (1U << (word))
+#define WORD_MASK(word) (1U << (word))
 
 struct reported {
 	enum word word;
@@ -36,28 +36,29 @@ struct session;
 struct session *session_new(struct imported *imported);
 void session_drop(struct session **session);
 
-void session_begin_node(struct session *session, const char *nodeid);
+void session_begin_test(struct session *session, const char *nodeid);
 void session_add_result(struct session *session, const char *nodeid, const struct reported *result);
 
 /*
- * For a test after which the log has several `words`, because the test or its fixtures printed some. session_finish
- * decides which is pytest's. If nothing tells, it believes `likeliest` only if that `has_progress` behind it.
+ * Adds a test after which the log has several `words`, because the test or its fixtures printed some. session_finish
+ * decides which one is pytest's. If the log has no other evidence, it believes `likeliest` only if a progress mark
+ * followed that word.
  */
-void session_add_doubt(struct session *session, const char *nodeid, const struct reported *likeliest, unsigned words,
-		       bool has_progress);
+void session_add_ambiguous(struct session *session, const char *nodeid, const struct reported *likeliest,
+			   unsigned words, bool has_progress);
 void session_add_summary(struct session *session, const char *nodeid, const struct reported *result);
 void session_add_crash(struct session *session, const char *nodeid, const char *signal, const char *message);
 
-/* `word` is WORD_FAILED, WORD_ERROR or WORD_RERUN. The buffer is for the traceback, and valid until the next call. */
+/* These return a buffer for the traceback, valid until the next call. `word` is FAILED, ERROR or RERUN. */
 struct buf *session_add_traceback(struct session *session, enum word word, const char *title);
 struct buf *session_add_traceback_of(struct session *session, const char *nodeid);
 struct buf *session_add_uncollected(struct session *session, const char *path);
 
-/* Whether a result or the title of a traceback has named it. */
+/* Whether a result or the title of a traceback has named this test. */
 bool session_knows(const struct session *session, const char *nodeid);
 
 /*
- * Decides the doubts, gives the attempts their tracebacks, and returns what the log has named. `counted` is NULL if
- * pytest printed no totals. `where` begins a message.
+ * Resolves the ambiguous results, gives the attempts their tracebacks, and counts what the log has named. `counted` is
+ * NULL if pytest printed no totals. `where` begins a message.
  */
 struct totals session_finish(struct session *session, const struct totals *counted, const char *where);

@@ -1,12 +1,12 @@
-#include "daemon/import/line.h"
+#include "daemon/import/pytest_line.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/index.h"
-#include "common/regex.h"
 #include "common/text.h"
+#include "daemon/import/patterns.h"
 #include "proto/limits.h"
 
 /* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */
@@ -56,7 +56,7 @@ static const char *const WORDS[] = { "PASSED", "SKIPPED", "XFAIL",   "XPASS",   
 				     "ERROR",  "RERUN",   "SUBFAIL", "SUBSKIP", "SUBXFAIL" };
 
 struct line_parser {
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct strv files;         /* as the root folder spells them */
 	struct string_index tails; /* of their paths: the position in `files`, plus one */
 	char *last_file;           /* of the last id that began a line, as printed, with its "::" */
@@ -72,15 +72,13 @@ struct line_parser *line_parser_new(void)
 {
 	struct line_parser *parser = xcalloc(1, sizeof *parser);
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		parser->patterns[i] = regex_of(PATTERNS[i]);
+	parser->patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
 	return parser;
 }
 
 void line_parser_drop(struct line_parser **parser)
 {
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&(*parser)->patterns[i]);
+	patterns_drop(&(*parser)->patterns);
 	strv_drop(&(*parser)->files);
 	string_index_drop(&(*parser)->tails);
 	free((*parser)->last_file);
@@ -96,10 +94,10 @@ void test_line_drop(struct test_line *line)
 
 static char *first_group(const struct line_parser *parser, enum pattern pattern, const char *text)
 {
-	return regex_search(parser->patterns[pattern], text) ? regex_group(parser->patterns[pattern], text, 1) : NULL;
+	return matches(parser->patterns, pattern, text) ? xstrdup(match_group(parser->patterns, 1)) : NULL;
 }
 
-/* Of two files with the same tail, the one that is nearer to the working folder is printed so. */
+/* Indexes a file under each tail of its path. If two files share a tail, it most likely means the shorter path. */
 static void learn_path(struct line_parser *parser, const char *file)
 {
 	const char *tail = file;
@@ -189,7 +187,7 @@ static bool closes_a_bracket(const char *text)
 	return false;
 }
 
-/* The longest id that the session knows; failing that, the shortest that leaves no bracket to close. */
+/* Picks the longest id that the session knows, or else the shortest that leaves no bracket open. */
 static size_t likeliest_end(const struct line_parser *parser, const char *text, const struct id_ends *ends,
 			    const struct session *session)
 {
@@ -205,7 +203,7 @@ static size_t likeliest_end(const struct line_parser *parser, const char *text, 
 	return ends->at[0];
 }
 
-/* Past the id's " <- file", which names where an inherited test is defined. */
+/* Skips the " <- file" after an id, which says where an inherited test is defined. */
 static const char *after_id(const char *rest)
 {
 	if (str_starts(rest, " <- "))
@@ -226,34 +224,28 @@ static double parse_time(const char *text)
 	return number * (*unit == 'u' ? 1e-6 : *unit == 'm' ? 1e-3 : 1);
 }
 
-/* From a pattern that has just matched. `time` is the group of style "times", or 0. */
-static void read_word(const struct regex *regex, const char *text, unsigned word, unsigned time,
-		      struct reported *result)
+/* Reads the latest match, whose group `word` is followed by PyTorch's duration. `time` is pytest's, or NULL. */
+static struct reported read_word(const struct patterns *patterns, unsigned word, const char *time)
 {
-	SCOPED(str) char *name = regex_group(regex, text, word);
-	SCOPED(str) char *seconds = regex_group(regex, text, word + 1);
-	SCOPED(str) char *styled = time ? regex_group(regex, text, time) : NULL;
-	int index = str_index(WORDS, ARRAY_LEN(WORDS), name);
+	int index = str_index(WORDS, ARRAY_LEN(WORDS), match_group(patterns, word));
 
-	result->word = index < 0 ? WORD_SUBPASSED : (enum word)index;
-	result->seconds = parse_time(str_or(seconds, styled));
+	return (struct reported){ .word = index < 0 ? WORD_SUBPASSED : (enum word)index,
+				  .seconds = parse_time(str_or(match_group(patterns, word + 1), time)) };
 }
 
 static bool match_word(const struct line_parser *parser, enum pattern pattern, const char *text, struct test_line *line)
 {
-	struct regex *regex = parser->patterns[pattern];
-
-	if (!regex_search(regex, text))
+	if (!matches(parser->patterns, pattern, text))
 		return false;
-	SCOPED(str) char *reason = regex_group(regex, text, 3);
+	const char *reason = match_group(parser->patterns, 3);
 
-	read_word(regex, text, 1, 4, &line->result);
+	line->result = read_word(parser->patterns, 1, match_group(parser->patterns, 4));
 	if (str_or(reason, NULL) && line->result.word <= WORD_XPASS)
 		line->result.message = xstrndup(reason, MAX_MESSAGE_BYTES);
-	line->certainty = pattern == IN_TEXT                                                  ? WORD_IN_TEXT
-			  : pattern == PROGRESS || (pattern == ALONE && str_ends(text, "%]")) ? WORD_WITH_PROGRESS
-			  : pattern == ALONE                                                  ? WORD_ALONE
-											      : WORD_AT_EDGE;
+	if (pattern == PROGRESS || (pattern == ALONE && str_ends(text, "%]")))
+		line->certainty = WORD_WITH_PROGRESS;
+	else
+		line->certainty = pattern == IN_TEXT ? WORD_IN_TEXT : pattern == ALONE ? WORD_ALONE : WORD_AT_EDGE;
 	return true;
 }
 
@@ -277,9 +269,8 @@ unsigned line_words(struct line_parser *parser, const char *text)
 	unsigned words = 0;
 
 	for (enum word word = 0; word <= WORD_RERUN; word++)
-		if (strstr(text, WORDS[word]) &&
-		    (word != WORD_ERROR || regex_search(parser->patterns[ERROR_WORD], text)))
-			words |= WORD_BIT(word);
+		if (strstr(text, WORDS[word]) && (word != WORD_ERROR || matches(parser->patterns, ERROR_WORD, text)))
+			words |= WORD_MASK(word);
 	return words;
 }
 
@@ -303,11 +294,10 @@ bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdis
 	for (size_t i = 0; i < ends.count && !end; i++)
 		if (match_word(parser, ALONE, after_id(text + ends.at[i]), line))
 			end = ends.at[i];
-	/* Output that mentions an id or a C++ name looks like any other id, so a word must bear out such a file. */
+	/* A test's output may look like an id. So a file that is not plainly Python needs a word, or an earlier id. */
 	if (!ends.is_plain && !line->certainty && !(parser->last_file && str_starts(text, parser->last_file)))
 		return false;
-	free(parser->last_file);
-	parser->last_file = xstrndup(text, strcspn(text, ":") + strlen("::"));
+	str_assign_owned(&parser->last_file, xstrndup(text, strcspn(text, ":") + strlen("::")));
 	if (!end) {
 		end = likeliest_end(parser, text, &ends, NULL);
 		line_parse_word(parser, after_id(text + end), line);
@@ -320,15 +310,17 @@ bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdis
 bool line_parse_xdist(struct line_parser *parser, const char *text, const struct session *session,
 		      struct test_line *line)
 {
-	struct regex *regex = parser->patterns[XDIST];
-	SCOPED(str) char *rest = regex_search(regex, text) ? regex_group(regex, text, 4) : NULL;
+	if (!matches(parser->patterns, XDIST, text))
+		return false;
+	struct reported result = read_word(parser->patterns, 2, match_group(parser->patterns, 1));
+	SCOPED(str) char *rest = xstrdup(match_group(parser->patterns, 4));
 	struct id_ends ends;
 
-	if (!rest || !find_id_ends(parser, rest, &ends))
+	if (!find_id_ends(parser, rest, &ends))
 		return false;
 	size_t last = ends.at[ends.count - 1];
 
-	read_word(regex, text, 2, 1, &line->result);
+	line->result = result;
 	line->nodeid =
 		full_id(parser, rest, *after_id(rest + last) ? likeliest_end(parser, rest, &ends, session) : last);
 	return true;
@@ -354,12 +346,10 @@ static size_t summary_id_length(const struct line_parser *parser, const char *te
 bool line_parse_summary(struct line_parser *parser, const char *text, const struct session *session,
 			struct test_line *line)
 {
-	struct regex *regex = parser->patterns[SUMMARY];
-	SCOPED(str) char *rest = regex_search(regex, text) ? regex_group(regex, text, 3) : NULL;
-
-	if (!rest)
+	if (!matches(parser->patterns, SUMMARY, text))
 		return false;
-	read_word(regex, text, 1, 0, &line->result);
+	line->result = read_word(parser->patterns, 1, NULL);
+	SCOPED(str) char *rest = xstrdup(match_group(parser->patterns, 3));
 	size_t length = summary_id_length(parser, rest, session, line->result.word);
 	const char *message = rest + length + (str_starts(rest + length, " -") ? 2 : 0);
 

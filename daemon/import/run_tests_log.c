@@ -1,10 +1,9 @@
-/* The log of run_tests.py: "Running: NODE" under a rule, any output, then a mark and a verdict. */
+/* Reads the log of run_tests.py. Each test has "Running: ID" under a rule, any output, then a mark and a verdict. */
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/index.h"
-#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/console_log.h"
@@ -15,10 +14,9 @@ static bool is_rule(const char *line)
 	return strlen(line) == 70 && strspn(line, "=") == 70;
 }
 
-static void conclude(struct imported_attempt *attempt, struct regex *verdict, const char *line, struct buf *output)
+static void read_verdict(struct imported_attempt *attempt, const struct patterns *patterns, struct buf *output)
 {
-	SCOPED(str) char *word = regex_group(verdict, line, 1);
-	SCOPED(str) char *seconds = regex_group(verdict, line, 2);
+	const char *word = match_group(patterns, 1), *seconds = match_group(patterns, 2);
 
 	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
 		if (!strcasecmp(str_equal(word, "TIMEOUT") ? "TIMEDOUT" : word, outcome_name(outcome)))
@@ -28,10 +26,10 @@ static void conclude(struct imported_attempt *attempt, struct regex *verdict, co
 		attempt->traceback = buf_take(output);
 }
 
-/* The script takes a test whose subtest failed for a pass. */
+/* The script calls a test passed even if a subtest failed, so pytest's own totals overrule it. */
 static void check_totals(struct imported *imported, const char *name, const struct totals *counted)
 {
-	struct imported_attempt *attempt = &imported->attempts[imported->attempt_count - 1];
+	struct imported_attempt *attempt = import_last(imported);
 
 	if (outcome_is_unresolved(attempt->outcome) || !totals_failures(counted))
 		return;
@@ -62,7 +60,7 @@ static const char *const PATTERNS[] = {
 struct reader {
 	struct imported *imported;
 	const char *name;
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct string_index latest; /* by id: the position of its last attempt, plus one */
 	size_t first_attempt;       /* of the script's present start */
 
@@ -75,14 +73,12 @@ struct reader {
 	enum outcome listed; /* what the summary's present list says of its tests */
 };
 
-static void cut_short(struct reader *reader)
+static void end_unfinished_test(struct reader *reader)
 {
 	if (!reader->is_open)
 		return;
-	struct imported_attempt *attempt = &reader->imported->attempts[reader->imported->attempt_count - 1];
-
-	import_mark_cut_short(attempt);
-	attempt->traceback = buf_take(&reader->output);
+	import_mark_cut_short(import_last(reader->imported));
+	import_last(reader->imported)->traceback = buf_take(&reader->output);
 	reader->is_open = false;
 }
 
@@ -95,10 +91,8 @@ static void check_summary(const struct reader *reader)
 		named += outcome_is_unresolved(imported->attempts[i].outcome) &&
 			 string_index_get(&reader->latest, imported->attempts[i].nodeid) == i + 1;
 	if (reader->unresolved > named)
-		import_fail_job(imported,
-				xasprintf("%s: the summary counts %ld unresolved test%s, but the log names %ld",
-					  reader->name, reader->unresolved, plural(reader->unresolved), named),
-				NULL);
+		import_fail_job(imported, "%s: the summary counts %ld unresolved test%s, but the log names %ld",
+				reader->name, reader->unresolved, plural(reader->unresolved), named);
 }
 
 static struct imported_attempt *add_attempt(struct reader *reader, const char *nodeid, enum outcome outcome)
@@ -111,11 +105,9 @@ static struct imported_attempt *add_attempt(struct reader *reader, const char *n
 	return attempt;
 }
 
-static void begin_test(struct reader *reader, const char *line)
+static void begin_test(struct reader *reader, const char *nodeid)
 {
-	SCOPED(str) char *nodeid = regex_group(reader->patterns[HEADING], line, 1);
-
-	cut_short(reader);
+	end_unfinished_test(reader);
 	if (reader->has_summary) {
 		check_summary(reader);
 		reader->imported->process_count++;
@@ -134,78 +126,71 @@ static void read_output(struct reader *reader, const char *line)
 {
 	struct imported *imported = reader->imported;
 
-	if (regex_search(reader->patterns[VERDICT], line)) {
-		conclude(&imported->attempts[imported->attempt_count - 1], reader->patterns[VERDICT], line,
-			 &reader->output);
+	if (matches(reader->patterns, VERDICT, line)) {
+		read_verdict(import_last(imported), reader->patterns, &reader->output);
 		check_totals(imported, reader->name, &reader->counted);
 		reader->is_open = false;
 		return;
 	}
-	if (regex_search(reader->patterns[TOTALS], line)) {
-		SCOPED(str) char *parts = regex_group(reader->patterns[TOTALS], line, 2);
-
-		reader->counted = totals_parse(parts);
-	}
+	if (matches(reader->patterns, TOTALS, line))
+		reader->counted = totals_parse(match_group(reader->patterns, 2));
 	if (!is_rule(line) && reader->output.len < MAX_TRACEBACK_BYTES)
 		buf_printf(&reader->output, "%s\n", line);
 }
 
 /* The summary names the signal of a crash, and the failures whose own lines the log has lost. */
-static void read_listed(struct reader *reader, const char *line)
+static void read_listed(struct reader *reader, const char *nodeid, const char *signal)
 {
-	SCOPED(str) char *nodeid = regex_group(reader->patterns[LISTED], line, 1);
-	size_t position = string_index_get(&reader->latest, nodeid);
-	struct imported_attempt *attempt = position ? &reader->imported->attempts[position - 1] : NULL;
+	struct imported_attempt *attempt = import_at(reader->imported, string_index_get(&reader->latest, nodeid));
 
 	if (outcome_is_unresolved(reader->listed) && !(attempt && outcome_is_unresolved(attempt->outcome))) {
 		attempt = add_attempt(reader, nodeid, reader->listed);
 		attempt->is_retry = false;
 	}
 	if (attempt && !attempt->cause)
-		attempt->cause = regex_group(reader->patterns[LISTED], line, 2);
+		attempt->cause = xstrdup(signal);
 }
 
 static void read_summary(struct reader *reader, const char *line)
 {
-	if (regex_search(reader->patterns[COUNT], line)) {
-		reader->unresolved += log_number(reader->patterns[COUNT], line, 1);
-	} else if (regex_search(reader->patterns[LIST], line)) {
+	if (matches(reader->patterns, COUNT, line)) {
+		reader->unresolved += match_number(reader->patterns, 1);
+	} else if (matches(reader->patterns, LIST, line)) {
 		reader->has_summary = true;
 		reader->listed = str_starts(line, "Failed ")      ? OUTCOME_FAILED
 				 : str_starts(line, "Error ")     ? OUTCOME_ERROR
 				 : str_starts(line, "Timed out ") ? OUTCOME_TIMEDOUT
 				 : str_starts(line, "Missed ")    ? OUTCOME_MISSED
 								  : OUTCOME_UNKNOWN;
-	} else if (regex_search(reader->patterns[LISTED], line)) {
-		read_listed(reader, line);
+	} else if (matches(reader->patterns, LISTED, line)) {
+		read_listed(reader, match_group(reader->patterns, 1), match_group(reader->patterns, 2));
 	}
-	reader->has_summary |= str_starts(line, "Total tests run: ") || regex_search(reader->patterns[SUMMARY], line);
+	reader->has_summary |= str_starts(line, "Total tests run: ") || matches(reader->patterns, SUMMARY, line);
 }
 
-void import_runner_log(struct imported *imported, char *text, const char *name)
+void import_run_tests_log(struct imported *imported, char *text, const char *name)
 {
-	struct reader reader = { .imported = imported, .name = name, .first_attempt = imported->attempt_count };
+	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
+	struct reader reader = {
+		.imported = imported, .patterns = patterns, .name = name, .first_attempt = imported->attempt_count
+	};
 	bool after_rule = false;
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		reader.patterns[i] = regex_of(PATTERNS[i]);
 	imported->process_count++;
 	for (const char *line; (line = text_next_line(&text)); after_rule = is_rule(line)) {
-		if (after_rule && regex_search(reader.patterns[SUMMARY], line))
-			cut_short(&reader);
-		if (after_rule && regex_search(reader.patterns[HEADING], line))
-			begin_test(&reader, line);
+		if (after_rule && matches(reader.patterns, SUMMARY, line))
+			end_unfinished_test(&reader);
+		if (after_rule && matches(reader.patterns, HEADING, line))
+			begin_test(&reader, match_group(patterns, 1));
 		else if (reader.is_open)
 			read_output(&reader, line);
 		else
 			read_summary(&reader, line);
 	}
-	cut_short(&reader);
+	end_unfinished_test(&reader);
 	check_summary(&reader);
 	if (!reader.has_summary)
-		import_fail_job(imported, xasprintf("%s ends before the summary of run_tests.py", name), NULL);
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&reader.patterns[i]);
+		import_fail_job(imported, "%s ends before the summary of run_tests.py", name);
 	string_index_drop(&reader.latest);
 	buf_drop(&reader.output);
 }

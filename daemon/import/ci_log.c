@@ -1,4 +1,4 @@
-#include "daemon/import/ci.h"
+#include "daemon/import/ci_log.h"
 
 #include <string.h>
 
@@ -6,6 +6,7 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
+#include "daemon/import/patterns.h"
 
 #define JENKINS_NOTE "\\x1b\\[8mha:[^\\x1b\\n]*+\\x1b\\[0m"
 #define BUILDKITE_TIME "\\x1b?_bk;t=\\d++\\x07?"
@@ -33,7 +34,7 @@ static const char *const PATTERNS[] = {
 
 struct splitter {
 	struct ci_log *log;
-	struct regex *patterns[PATTERN_COUNT];
+	struct patterns *patterns;
 	struct string_index jobs; /* by name: the position in the log's jobs */
 };
 
@@ -46,18 +47,13 @@ void ci_strip_escapes(struct buf *text)
 	regex_replace(escapes, text, "");
 }
 
-/* Moves *line past the first group, if the pattern matches, and returns the second. */
-static char *take(const struct splitter *splitter, enum pattern pattern, const char **line)
+/* If the pattern matches, moves *line past its first group, which is a prefix, and returns the second group. */
+static const char *strip_prefix(const struct splitter *splitter, enum pattern pattern, const char **line)
 {
-	struct regex *regex = splitter->patterns[pattern];
-
-	if (!regex_search(regex, *line))
+	if (!matches(splitter->patterns, pattern, *line))
 		return NULL;
-	SCOPED(str) char *prefix = regex_group(regex, *line, 1);
-	char *name = pattern == PREFIX ? NULL : regex_group(regex, *line, 2);
-
-	*line += strlen(prefix);
-	return name;
+	*line += strlen(match_group(splitter->patterns, 1));
+	return match_group(splitter->patterns, 2);
 }
 
 static size_t job_named(struct splitter *splitter, const char *name)
@@ -71,7 +67,7 @@ static size_t job_named(struct splitter *splitter, const char *name)
 	return *position;
 }
 
-/* Takes off the prefixes whose form tells what they are. */
+/* Removes the times and marks that CI systems put before a line, and splits the jobs that `gh run view` names. */
 static void read_prefixes(struct splitter *splitter, char *text)
 {
 	SCOPED(str) char *last_stream = NULL;
@@ -79,9 +75,9 @@ static void read_prefixes(struct splitter *splitter, char *text)
 
 	for (const char *whole; (whole = text_next_line(&text));) {
 		const char *line = whole;
-		SCOPED(str) char *stream = take(splitter, GITLAB, &line);
+		SCOPED(str) char *stream = xstrdup(strip_prefix(splitter, GITLAB, &line));
 		bool continues = stream && line[-1] == '+';
-		SCOPED(str) char *name = take(splitter, GH, &line);
+		const char *name = strip_prefix(splitter, GH, &line);
 
 		/* A line without a name came after a carriage return, and belongs to the same job. */
 		job = name ? job_named(splitter, name) : job;
@@ -90,7 +86,7 @@ static void read_prefixes(struct splitter *splitter, char *text)
 		if (continues && out->len && str_equal(stream, last_stream))
 			buf_truncate(out, out->len - 1);
 		else
-			free(take(splitter, PREFIX, &line));
+			strip_prefix(splitter, PREFIX, &line);
 		str_assign(&last_stream, stream);
 		buf_puts(out, line);
 		buf_putc(out, '\n');
@@ -103,7 +99,7 @@ static void find_labels(struct splitter *splitter)
 	for (const char *at = buf_str(&splitter->log->jobs[0].text); *at; at = strchr(at, '\n') + 1) {
 		SCOPED(str) char *copy = xstrndup(at, strcspn(at, "\n"));
 		const char *line = copy;
-		SCOPED(str) char *label = take(splitter, LABELLED_RUNNER, &line);
+		SCOPED(str) char *label = xstrdup(strip_prefix(splitter, LABELLED_RUNNER, &line));
 
 		if (label)
 			job_named(splitter, str_trim(label));
@@ -113,10 +109,10 @@ static void find_labels(struct splitter *splitter)
 static size_t take_label(const struct splitter *splitter, const char **line)
 {
 	const char *rest = *line;
-	SCOPED(str) char *label = take(splitter, LABELLED, &rest);
+	const char *label = strip_prefix(splitter, LABELLED, &rest);
 
 	/* What follows the job's name may be in brackets as well. */
-	for (char *end = label; label && (end = strpbrk(end, "]")); end++) {
+	for (const char *end = label; label && (end = strpbrk(end, "]")); end++) {
 		SCOPED(str) char *head = xstrndup(label, (size_t)(end + 1 - label));
 		size_t job = string_index_get(&splitter->jobs, head);
 
@@ -140,17 +136,16 @@ static void split_by_label(struct splitter *splitter)
 		size_t job = take_label(splitter, &line);
 
 		if (job)
-			free(take(splitter, PREFIX, &line));
+			strip_prefix(splitter, PREFIX, &line);
 		buf_printf(&splitter->log->jobs[job].text, "%s\n", line);
 	}
 }
 
 void ci_log_read(struct ci_log *log, struct buf *text)
 {
-	struct splitter splitter = { .log = log };
+	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
+	struct splitter splitter = { .log = log, .patterns = patterns };
 
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		splitter.patterns[i] = regex_of(PATTERNS[i]);
 	ARRAY_PUSH(log->jobs, log->job_count)->name = NULL;
 	ci_strip_escapes(text);
 	read_prefixes(&splitter, text->data);
@@ -160,8 +155,6 @@ void ci_log_read(struct ci_log *log, struct buf *text)
 	find_labels(&splitter);
 	if (log->job_count > unlabelled)
 		split_by_label(&splitter);
-	for (size_t i = 0; i < PATTERN_COUNT; i++)
-		regex_drop(&splitter.patterns[i]);
 	string_index_drop(&splitter.jobs);
 }
 

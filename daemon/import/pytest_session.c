@@ -1,14 +1,15 @@
-#include "daemon/import/session.h"
+#include "daemon/import/pytest_session.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/index.h"
 #include "common/text.h"
 
 static const struct {
 	enum total total;     /* TOTAL_COUNT if it is in none */
-	enum outcome outcome; /* interrupted if it leaves the node's outcome open */
+	enum outcome outcome; /* interrupted if it leaves the test's outcome open */
 } MEANINGS[] = {
 	[WORD_PASSED] = { TOTAL_PASSED, OUTCOME_PASSED },
 	[WORD_SKIPPED] = { TOTAL_SKIPPED, OUTCOME_SKIPPED },
@@ -23,13 +24,14 @@ static const struct {
 	[WORD_SUBPASSED] = { TOTAL_COUNT, OUTCOME_INTERRUPTED },
 };
 
-struct node {
+struct test {
 	size_t attempt; /* its latest */
 	unsigned results[WORD_COUNT], summaries[WORD_COUNT];
 };
 
-struct doubt {
-	size_t node, attempt;
+/* A test after which the log has several words that could be pytest's. */
+struct ambiguity {
+	size_t test, attempt;
 	unsigned words; /* those that may still be pytest's; none once it is decided */
 	struct reported likeliest;
 	bool has_progress;
@@ -37,16 +39,16 @@ struct doubt {
 
 struct session {
 	struct imported *imported;
-	struct node *nodes;
-	size_t node_count;
-	struct string_index positions; /* of a node or a traceback, plus one */
+	struct test *tests;
+	size_t test_count;
+	struct string_index positions; /* of a test or a traceback, plus one */
 	struct failure {
 		size_t attempt;
 		enum word word;
 	} * failures; /* in the order of their tracebacks */
 	size_t failure_count;
-	struct doubt *doubts;
-	size_t doubt_count;
+	struct ambiguity *ambiguities;
+	size_t ambiguity_count;
 	bool has_titles[WORD_COUNT];
 	struct buf *tracebacks;
 	size_t traceback_count;
@@ -64,57 +66,57 @@ struct session *session_new(struct imported *imported)
 	return session;
 }
 
-void session_drop(struct session **session)
+void session_drop(struct session **variable)
 {
-	if (!*session)
-		return;
-	for (size_t i = 0; i < (*session)->traceback_count; i++)
-		buf_drop(&(*session)->tracebacks[i]);
-	ARRAY_EACH(doubt, (*session)->doubts, (*session)->doubt_count)
-		free(doubt->likeliest.message);
-	free((*session)->doubts);
-	free((*session)->tracebacks);
-	free((*session)->nodes);
-	free((*session)->failures);
-	free((*session)->subtest_title);
-	string_index_drop(&(*session)->positions);
-	string_index_drop(&(*session)->titles);
-	strv_drop(&(*session)->uncollected);
-	free(*session);
-	*session = NULL;
+	struct session *session = *variable;
+
+	ARRAY_EACH(traceback, session->tracebacks, session->traceback_count)
+		buf_drop(traceback);
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count)
+		free(ambiguity->likeliest.message);
+	free(session->ambiguities);
+	free(session->tracebacks);
+	free(session->tests);
+	free(session->failures);
+	free(session->subtest_title);
+	string_index_drop(&session->positions);
+	string_index_drop(&session->titles);
+	strv_drop(&session->uncollected);
+	free(session);
+	*variable = NULL;
 }
 
-static struct node *node_of(struct session *session, const char *nodeid)
+static struct test *test_of(struct session *session, const char *nodeid)
 {
 	size_t *position = string_index_at(&session->positions, nodeid);
 
 	if (!*position) {
-		*ARRAY_PUSH(session->nodes, session->node_count) =
-			(struct node){ .attempt = session->imported->attempt_count };
-		*position = session->node_count;
+		*ARRAY_PUSH(session->tests, session->test_count) =
+			(struct test){ .attempt = session->imported->attempt_count };
+		*position = session->test_count;
 		import_add(session->imported, nodeid, OUTCOME_INTERRUPTED);
 	}
-	return &session->nodes[*position - 1];
+	return &session->tests[*position - 1];
 }
 
-/* A second report on a node goes on with its attempt, unless that has ended in a rerun. */
-static struct imported_attempt *open_attempt(struct session *session, struct node *node)
+/* A second result of a test belongs to the same attempt, unless that attempt ended in a rerun. */
+static struct imported_attempt *open_attempt(struct session *session, struct test *test)
 {
 	struct imported *imported = session->imported;
 
-	if (imported->attempts[node->attempt].inner) {
-		import_add(imported, imported->attempts[node->attempt].nodeid, OUTCOME_INTERRUPTED);
-		node->attempt = imported->attempt_count - 1;
+	if (imported->attempts[test->attempt].inner) {
+		import_add(imported, imported->attempts[test->attempt].nodeid, OUTCOME_INTERRUPTED);
+		test->attempt = imported->attempt_count - 1;
 	}
-	return &imported->attempts[node->attempt];
+	return &imported->attempts[test->attempt];
 }
 
-void session_begin_node(struct session *session, const char *nodeid)
+void session_begin_test(struct session *session, const char *nodeid)
 {
-	open_attempt(session, node_of(session, nodeid));
+	open_attempt(session, test_of(session, nodeid));
 }
 
-/* A teardown's error spoils a pass, and leaves a failure a failure. */
+/* Ranks outcomes, so that a teardown's error replaces a pass but not a failure. */
 static int weight(enum outcome outcome)
 {
 	return outcome == OUTCOME_FAILED   ? 4
@@ -123,16 +125,17 @@ static int weight(enum outcome outcome)
 					   : outcome_is_verdict(outcome);
 }
 
-static void apply(struct session *session, struct node *node, const struct reported *result)
+static void apply(struct session *session, struct test *test, const struct reported *result)
 {
-	struct imported_attempt *attempt = open_attempt(session, node);
+	struct imported_attempt *attempt = open_attempt(session, test);
 	enum outcome outcome = MEANINGS[result->word].outcome;
 	bool is_worse = weight(outcome) > weight(attempt->outcome);
 
 	attempt->inner = result->word == WORD_RERUN;
 	if (attempt->inner || outcome == OUTCOME_ERROR || (outcome == OUTCOME_FAILED && is_worse))
 		*ARRAY_PUSH(session->failures, session->failure_count) =
-			(struct failure){ node->attempt, result->word == WORD_SUBFAILED ? WORD_FAILED : result->word };
+			(struct failure){ .attempt = test->attempt,
+					  .word = result->word == WORD_SUBFAILED ? WORD_FAILED : result->word };
 	if (isnan(attempt->duration))
 		attempt->duration = result->seconds;
 	if (!is_worse)
@@ -146,35 +149,35 @@ static void apply(struct session *session, struct node *node, const struct repor
 
 void session_add_result(struct session *session, const char *nodeid, const struct reported *result)
 {
-	struct node *node = node_of(session, nodeid);
+	struct test *test = test_of(session, nodeid);
 
-	node->results[result->word]++;
-	apply(session, node, result);
+	test->results[result->word]++;
+	apply(session, test, result);
 }
 
-void session_add_doubt(struct session *session, const char *nodeid, const struct reported *likeliest, unsigned words,
-		       bool has_progress)
+void session_add_ambiguous(struct session *session, const char *nodeid, const struct reported *likeliest,
+			   unsigned words, bool has_progress)
 {
-	struct node *node = node_of(session, nodeid);
-	struct doubt *doubt = ARRAY_PUSH(session->doubts, session->doubt_count);
+	struct test *test = test_of(session, nodeid);
+	struct ambiguity *ambiguity = ARRAY_PUSH(session->ambiguities, session->ambiguity_count);
 
-	open_attempt(session, node);
-	*doubt = (struct doubt){ .node = (size_t)(node - session->nodes),
-				 .attempt = node->attempt,
-				 .words = words,
-				 .likeliest = *likeliest,
-				 .has_progress = has_progress };
-	doubt->likeliest.message = xstrdup(likeliest->message);
+	open_attempt(session, test);
+	*ambiguity = (struct ambiguity){ .test = (size_t)(test - session->tests),
+					 .attempt = test->attempt,
+					 .words = words,
+					 .likeliest = *likeliest,
+					 .has_progress = has_progress };
+	ambiguity->likeliest.message = xstrdup(likeliest->message);
 }
 
 void session_add_summary(struct session *session, const char *nodeid, const struct reported *result)
 {
-	struct node *node = node_of(session, nodeid);
+	struct test *test = test_of(session, nodeid);
 
 	session->summary_names_files |= !strstr(nodeid, "::");
-	if (++node->summaries[result->word] > node->results[result->word])
-		apply(session, node, result);
-	struct imported_attempt *attempt = &session->imported->attempts[node->attempt];
+	if (++test->summaries[result->word] > test->results[result->word])
+		apply(session, test, result);
+	struct imported_attempt *attempt = &session->imported->attempts[test->attempt];
 
 	if (result->message && attempt->outcome == MEANINGS[result->word].outcome &&
 	    (!attempt->message || str_ends(attempt->message, "...")))
@@ -183,7 +186,7 @@ void session_add_summary(struct session *session, const char *nodeid, const stru
 
 void session_add_crash(struct session *session, const char *nodeid, const char *signal, const char *message)
 {
-	struct imported_attempt *attempt = open_attempt(session, node_of(session, nodeid));
+	struct imported_attempt *attempt = open_attempt(session, test_of(session, nodeid));
 
 	attempt->outcome = OUTCOME_FAILED;
 	str_assign(&attempt->cause, signal);
@@ -207,7 +210,7 @@ static char *key_of_title(enum word word, const char *title)
 	return xasprintf("%d %.*s", word, (int)length_without_subtest(title), title);
 }
 
-/* A title spells "Class.test_x[a]". */
+/* Returns the title that pytest gives the test's traceback, such as "Class.test_x[a]". */
 static char *title_of(const char *nodeid)
 {
 	const char *at = strstr(nodeid, "::");
@@ -221,7 +224,7 @@ static char *title_of(const char *nodeid)
 	return buf_take(&title);
 }
 
-/* Files may share a title, so the tracebacks of one title are numbered. No node id holds a newline. */
+/* Files may share a title, so the tracebacks of one title are numbered. No test's id holds a newline. */
 static size_t *position_of_traceback(struct session *session, const char *key, size_t number)
 {
 	SCOPED(str) char *numbered = xasprintf("%s\n%zu", key, number);
@@ -277,8 +280,7 @@ static void attach_tracebacks(struct session *session)
 {
 	SCOPED(string_index) struct string_index taken = { 0 };
 
-	for (size_t i = 0; i < session->failure_count; i++) {
-		const struct failure *failure = &session->failures[i];
+	ARRAY_EACH(failure, session->failures, session->failure_count) {
 		struct imported_attempt *attempt = &session->imported->attempts[failure->attempt];
 		SCOPED(str) char *key = key_of_attempt(session, failure->attempt, failure->word);
 		size_t position = *position_of_traceback(session, key, ++*string_index_at(&taken, key));
@@ -296,93 +298,107 @@ static struct totals count_named(const struct session *session)
 {
 	struct totals named = { .of[TOTAL_TESTS] = NOT_COUNTED };
 
-	ARRAY_EACH(node, session->nodes, session->node_count)
+	ARRAY_EACH(test, session->tests, session->test_count)
 		for (size_t word = 0; word < WORD_COUNT; word++)
 			if (MEANINGS[word].total != TOTAL_COUNT)
-				named.of[MEANINGS[word].total] += node->results[word] > node->summaries[word]
-									  ? node->results[word]
-									  : node->summaries[word];
+				named.of[MEANINGS[word].total] += MAX(test->results[word], test->summaries[word]);
 	return named;
 }
 
-static void decide_doubt(struct session *session, struct doubt *doubt, enum word word)
+static void resolve(struct session *session, struct ambiguity *ambiguity, enum word word)
 {
-	struct node *node = &session->nodes[doubt->node];
-	struct reported result =
-		word == doubt->likeliest.word ? doubt->likeliest : (struct reported){ .word = word, .seconds = NAN };
-	struct imported_attempt *attempt = &session->imported->attempts[doubt->attempt];
+	struct test *test = &session->tests[ambiguity->test];
+	struct reported result = word == ambiguity->likeliest.word ? ambiguity->likeliest
+								   : (struct reported){ .word = word, .seconds = NAN };
+	struct imported_attempt *attempt = &session->imported->attempts[ambiguity->attempt];
 
-	doubt->words = 0;
+	ambiguity->words = 0;
 	/* The summary has given the attempt its outcome already. */
-	if (++node->results[word] <= node->summaries[word])
+	if (++test->results[word] <= test->summaries[word])
 		attempt->duration = isnan(attempt->duration) ? result.seconds : attempt->duration;
 	else
-		apply(session, node, &result);
+		apply(session, test, &result);
 }
 
-static void rule_out(struct session *session, struct doubt *doubt, enum word word)
+static void rule_out(struct session *session, struct ambiguity *ambiguity, enum word word)
 {
-	doubt->words &= ~WORD_BIT(word);
+	ambiguity->words &= ~WORD_MASK(word);
 	for (enum word last = 0; last < WORD_COUNT; last++)
-		if (doubt->words == WORD_BIT(last))
-			decide_doubt(session, doubt, last);
+		if (ambiguity->words == WORD_MASK(last))
+			resolve(session, ambiguity, last);
+}
+
+static bool may_be(const struct ambiguity *ambiguity, enum word word)
+{
+	return ambiguity->words & WORD_MASK(word);
 }
 
 static void decide_by_summary(struct session *session)
 {
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count) {
+		const struct test *test = &session->tests[ambiguity->test];
+
 		for (enum word word = 0; word <= WORD_ERROR; word++)
-			if ((doubt->words & WORD_BIT(word)) &&
-			    session->nodes[doubt->node].summaries[word] > session->nodes[doubt->node].results[word])
-				decide_doubt(session, doubt, word);
+			if (may_be(ambiguity, word) && test->summaries[word] > test->results[word])
+				resolve(session, ambiguity, word);
+	}
 }
 
 /*
- * If pytest printed tracebacks, each failure has one under its title. Tests of different files may share a title, so
- * the tracebacks that no known failure accounts for decide only if there is none, or one for each test in doubt.
+ * If pytest printed tracebacks, each failure has one under its title, but tests of different files may share a title.
+ * So the tracebacks that belong to no known failure are evidence only if there are none, or one for each ambiguous
+ * test.
  */
 static void decide_by_titles(struct session *session, enum word word)
 {
 	SCOPED(string_index) struct string_index known = { 0 };
-	SCOPED(string_index) struct string_index in_doubt = { 0 };
+	SCOPED(string_index) struct string_index candidates = { 0 };
 
-	if (!session->has_titles[word] || !session->doubt_count)
+	if (!session->has_titles[word] || !session->ambiguity_count)
 		return;
 	ARRAY_EACH(failure, session->failures, session->failure_count) {
 		SCOPED(str) char *key = key_of_attempt(session, failure->attempt, failure->word);
 
 		++*string_index_at(&known, key);
 	}
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
-		SCOPED(str) char *key = key_of_attempt(session, doubt->attempt, word);
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count) {
+		SCOPED(str) char *key = key_of_attempt(session, ambiguity->attempt, word);
 
-		*string_index_at(&in_doubt, key) += (doubt->words & WORD_BIT(word)) != 0;
+		if (may_be(ambiguity, word))
+			++*string_index_at(&candidates, key);
 	}
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
-		SCOPED(str) char *key = key_of_attempt(session, doubt->attempt, word);
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count) {
+		SCOPED(str) char *key = key_of_attempt(session, ambiguity->attempt, word);
 		size_t titles = string_index_get(&session->titles, key), explained = string_index_get(&known, key);
 
-		if (!(doubt->words & WORD_BIT(word)))
+		if (!may_be(ambiguity, word))
 			continue;
 		if (titles <= explained)
-			rule_out(session, doubt, word);
-		else if (titles - explained >= string_index_get(&in_doubt, key))
-			decide_doubt(session, doubt, word);
+			rule_out(session, ambiguity, word);
+		else if (titles - explained >= string_index_get(&candidates, key))
+			resolve(session, ambiguity, word);
 	}
 }
 
-/* What pytest counts and the log has not named decides if it is nothing, or one for each test in doubt. */
+/*
+ * Looks at the results that pytest counts and the log has not named. If there are none, no ambiguous test has this
+ * word. If there is one for each such test, and `may_affirm` is set, they all have it.
+ */
 static bool decide_by_totals(struct session *session, const struct totals *counted, enum word word, bool may_affirm)
 {
-	long in_doubt = 0, unnamed = counted->of[MEANINGS[word].total] - count_named(session).of[MEANINGS[word].total];
+	long candidates = 0;
+	long unnamed = counted->of[MEANINGS[word].total] - count_named(session).of[MEANINGS[word].total];
 
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
-		in_doubt += (doubt->words & WORD_BIT(word)) != 0;
-	if (!in_doubt || (unnamed > 0 && !(may_affirm && unnamed == in_doubt)))
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count)
+		if (may_be(ambiguity, word))
+			candidates++;
+	if (!candidates || (unnamed > 0 && !(may_affirm && unnamed == candidates)))
 		return false;
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count)
-		if (doubt->words & WORD_BIT(word))
-			(unnamed > 0 ? decide_doubt : rule_out)(session, doubt, word);
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count)
+		if (may_be(ambiguity, word) && unnamed > 0)
+			resolve(session, ambiguity, word);
+		else if (may_be(ambiguity, word))
+			rule_out(session, ambiguity, word);
 	return true;
 }
 
@@ -396,13 +412,13 @@ static bool decide_one_word(struct session *session, const struct totals *counte
 	return false;
 }
 
-static void give_up(struct session *session, const struct doubt *doubt, const char *where)
+static void fail_as_ambiguous(struct session *session, const struct ambiguity *ambiguity, const char *where)
 {
 	static const char why[] =
 		"its output has words that look like verdicts, and the log does not tell which is pytest's (-rA would)";
-	struct imported_attempt *attempt = &session->imported->attempts[doubt->attempt];
+	struct imported_attempt *attempt = &session->imported->attempts[ambiguity->attempt];
 
-	import_fail_job(session->imported, xasprintf("%s: %.300s: %s", where, attempt->nodeid, why), NULL);
+	import_fail_job(session->imported, "%s: %.300s: %s", where, attempt->nodeid, why);
 	if (attempt->outcome != OUTCOME_INTERRUPTED)
 		return;
 	attempt->outcome = OUTCOME_MISSED;
@@ -422,11 +438,11 @@ struct totals session_finish(struct session *session, const struct totals *count
 		while (decide_one_word(session, counted))
 			;
 	}
-	ARRAY_EACH(doubt, session->doubts, session->doubt_count) {
-		if (doubt->has_progress && (doubt->words & WORD_BIT(doubt->likeliest.word)))
-			decide_doubt(session, doubt, doubt->likeliest.word);
-		else if (doubt->words)
-			give_up(session, doubt, where);
+	ARRAY_EACH(ambiguity, session->ambiguities, session->ambiguity_count) {
+		if (ambiguity->has_progress && may_be(ambiguity, ambiguity->likeliest.word))
+			resolve(session, ambiguity, ambiguity->likeliest.word);
+		else if (ambiguity->words)
+			fail_as_ambiguous(session, ambiguity, where);
 	}
 	attach_tracebacks(session);
 	return count_named(session);

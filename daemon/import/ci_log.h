@@ -1,4 +1,4 @@
-/* ci.h - gets back what a program printed from the log that a CI system made of it. */
+/* ci_log.h - gets back what a program printed from the log that a CI system made of it. */
 #pragma once
 
 #include "common/buf.h"
@@ -12,9 +12,9 @@ struct ci_log {
 	size_t job_count;
 };
 
-/* Colour, and the other sequences that a terminal or a CI system's viewer does not show. */
+/* Removes colour codes, and the other sequences that a terminal or a CI system's viewer does not show. */
 void ci_strip_escapes(struct buf *text);
 
-/* Uses up `text`, which has been through text_decode. */
+/* Splits text that has been through text_decode into jobs, and frees it. */
 void ci_log_read(struct ci_log *log, struct buf *text);
 void ci_log_drop(struct ci_log *log);

@@ -1,16 +1,19 @@
-/* line.h - the lines in which pytest names a test or its outcome. */
+/* pytest_line.h - the lines in which pytest names a test or its outcome. */
 #pragma once
 
-#include "daemon/import/session.h"
+#include "daemon/import/pytest_session.h"
 
-/* How likely a word is pytest's. Without capture, a test's own output comes right before and after it. */
+/*
+ * A "word" is an outcome as pytest prints it, such as PASSED. Without capture, a test's own output surrounds it and may
+ * have such words too. This says how surely a word is pytest's.
+ */
 enum certainty { NO_WORD, WORD_IN_TEXT, WORD_AT_EDGE, WORD_ALONE, WORD_WITH_PROGRESS };
 
 struct test_line {
 	char *nodeid; /* as the root folder spells it */
 	struct reported result;
 	enum certainty certainty;
-	unsigned words; /* those in the test's output, any of which may be pytest's instead */
+	unsigned words; /* the words in the test's output, any of which may be pytest's instead */
 };
 
 struct line_parser;
@@ -22,21 +25,21 @@ void test_line_drop(struct test_line *line);
 /* pytest prints ids from its working folder. PyTorch's and vLLM's shard lines tell how the root folder spells them. */
 void line_learn_paths(struct line_parser *parser, const char *text);
 
-/* Each fills a zeroed `line`, or returns false. `session` tells where an id with odd parameters ends. */
+/* Each line_parse function fills a zeroed `line`, or returns false. `session` tells where an odd id ends. */
 
-/* "ID", perhaps followed by output or a word. xdist prints the id alone. */
+/* Parses "ID", perhaps followed by output or a word. xdist prints the id alone. */
 bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdist, struct test_line *line);
 
-/* The set of the words that occur anywhere in the text, as WORD_BIT gives them. */
+/* The set of the words that occur anywhere in the text, as WORD_MASK gives them. */
 unsigned line_words(struct line_parser *parser, const char *text);
 
-/* A word on a later line than its id. */
+/* Parses a word that is on a later line than its id. */
 bool line_parse_word(struct line_parser *parser, const char *text, struct test_line *line);
 
-/* "[gw0] [ 50%] WORD ID" */
+/* Parses "[gw0] [ 50%] WORD ID". */
 bool line_parse_xdist(struct line_parser *parser, const char *text, const struct session *session,
 		      struct test_line *line);
 
-/* "WORD ID - message" */
+/* Parses "WORD ID - message". */
 bool line_parse_summary(struct line_parser *parser, const char *text, const struct session *session,
 			struct test_line *line);

@@ -7,7 +7,6 @@
 #include "daemon/import/console_log.h"
 #include "daemon/import/pytest_line.h"
 #include "daemon/import/unfinished_session.h"
-#include "proto/commands.h"
 #include "proto/limits.h"
 
 enum pattern {
@@ -62,13 +61,9 @@ enum section { RESULTS, FAILURES, ERRORS, RERUNS, SUMMARY, RERUN_SUMMARY, ELSEWH
 /* One pytest process. */
 struct process {
 	struct session *session;
-	size_t first_attempt;
+	struct ending ending;
 	enum section section;
 	bool has_header, has_summary, has_words, has_dots, is_verbose, is_xdist;
-	bool resumes;     /* PyTorch's plugin has left out the tests that an earlier process ran */
-	bool has_stopped; /* at a failure, as -x asks */
-	long collected;   /* 0 if the log does not say */
-	char *broken;     /* pytest's words for why the session went wrong as a whole */
 	char *platform, *root;
 	struct buf *traceback; /* the one being read, or NULL */
 	bool in_captured;      /* the output of a test, which may have run a pytest of its own */
@@ -246,9 +241,9 @@ static void read_setting(struct reader *reader, const char *line)
 
 	process->is_xdist |= matches(reader->patterns, XDIST, line);
 	process->has_dots |= matches(reader->patterns, DOTS, line);
-	process->resumes |= str_starts(line, "stepcurrent: skipping ");
+	process->ending.resumes |= str_starts(line, "stepcurrent: skipping ");
 	if (!process->is_verbose && matches(reader->patterns, COLLECTED, line))
-		process->collected = match_number(reader->patterns, 1);
+		process->ending.collected = match_number(reader->patterns, 1);
 	if (!process->root && str_starts(line, "rootdir: "))
 		process->root = xstrndup(line + strlen("rootdir: "), strcspn(line, ",") - strlen("rootdir: "));
 	if (!process->platform && matches(reader->patterns, PLATFORM, line))
@@ -261,51 +256,15 @@ static void read_setting(struct reader *reader, const char *line)
 static void begin_process(struct reader *reader)
 {
 	reader->process = (struct process){ .session = session_new(reader->imported),
-					    .first_attempt = reader->imported->attempt_count };
+					    .ending.first_attempt = reader->imported->attempt_count };
 }
 
 static void drop_process(struct process *process)
 {
 	session_drop(&process->session);
-	free(process->broken);
+	free(process->ending.broken);
 	free(process->platform);
 	free(process->root);
-}
-
-static long count_results(const struct totals *totals)
-{
-	long sum = 0;
-
-	for (enum total total = TOTAL_FAILED; total < TOTAL_RERUNS; total++)
-		sum += totals->of[total];
-	return sum;
-}
-
-/* Fails the job unless the log proves that the process ran to its end, and names all that failed in it. */
-static void check_ending(struct reader *reader, const struct totals *counted, const struct totals *named,
-			 const char *where)
-{
-	struct imported *imported = reader->imported;
-	const struct process *process = &reader->process;
-	SCOPED(str) char *problem = NULL;
-
-	for (size_t i = process->first_attempt; (!counted || process->broken) && i < imported->attempt_count; i++)
-		if (imported->attempts[i].outcome == OUTCOME_INTERRUPTED)
-			import_mark_cut_short(&imported->attempts[i]);
-	if (process->broken)
-		import_fail_job(imported, "%s: pytest says: %.500s", where, process->broken);
-	else if (!counted)
-		problem = xasprintf("%s ends before pytest's totals, so tests may not have run", where);
-	else if (process->has_stopped && (!process->collected || count_results(counted) < process->collected))
-		problem = xasprintf("%s: pytest stopped at a failure, so later tests did not run", where);
-	if (counted && totals_failures(counted) > totals_failures(named))
-		import_fail_job(imported, "%s: pytest counts a failure or an error that the log does not name", where);
-	unfinished_follow(&reader->unfinished, imported,
-			  &(struct ending){ .first_attempt = process->first_attempt,
-					    .collected = process->collected,
-					    .resumes = process->resumes,
-					    .has_totals = counted,
-					    .problem = problem });
 }
 
 /* Ends a pytest process. `counted` is NULL if it printed no totals. */
@@ -313,29 +272,30 @@ static void end_process(struct reader *reader, const struct totals *counted)
 {
 	struct imported *imported = reader->imported;
 	struct process *process = &reader->process;
+	size_t first = process->ending.first_attempt;
 	SCOPED(buf) struct buf where = { 0 };
 
 	buf_printf(&where, "%s%s%.200s", reader->name, reader->job ? ", job " : "", str_or(reader->job, ""));
 	if (reader->finished)
 		buf_printf(&where, ", session %ld", reader->finished + 1);
-	end_test(reader, counted && !process->broken, NULL);
+	end_test(reader, counted && !process->ending.broken, NULL);
 	struct totals named = session_finish(process->session, counted, where.data);
 
-	import_set_origin(imported, process->first_attempt, ORIGIN_HOST, str_or(reader->job, reader->machine));
-	import_set_origin(imported, process->first_attempt, ORIGIN_PLATFORM, process->platform);
-	import_set_origin(imported, process->first_attempt, ORIGIN_PROJECT, process->root);
-	import_set_origin(imported, process->first_attempt, ORIGIN_BACKEND, reader->backend);
-	if (counted || process->has_header || process->has_dots || process->broken ||
-	    imported->attempt_count > process->first_attempt) {
+	import_set_origin(imported, first, ORIGIN_HOST, str_or(reader->job, reader->machine));
+	import_set_origin(imported, first, ORIGIN_PLATFORM, process->platform);
+	import_set_origin(imported, first, ORIGIN_PROJECT, process->root);
+	import_set_origin(imported, first, ORIGIN_BACKEND, reader->backend);
+	if (counted || process->has_header || process->has_dots || process->ending.broken ||
+	    imported->attempt_count > first) {
 		reader->finished++;
 		imported->process_count++;
-		for (size_t i = process->first_attempt; i < imported->attempt_count; i++) {
+		for (size_t i = first; i < imported->attempt_count; i++) {
 			imported->attempts[i].process = imported->process_count;
-			imported->attempts[i].is_retry = process->resumes;
+			imported->attempts[i].is_retry = process->ending.resumes;
 		}
 		mismatches_check_log(&imported->mismatches, reader->name, where.data, counted, &named,
 				     process->is_verbose);
-		check_ending(reader, counted, &named, where.data);
+		unfinished_check(&reader->unfinished, imported, &process->ending, counted, &named, where.data);
 	}
 	drop_process(process);
 }
@@ -362,13 +322,13 @@ static bool read_ending(struct reader *reader, const char *line)
 	if (process->nested)
 		return false;
 	if (strstr(line, "!!!") && matches(reader->patterns, STOPPED, line)) {
-		process->has_stopped = true;
+		process->ending.has_stopped = true;
 		return true;
 	}
 	if (!matches(reader->patterns, BROKEN, line))
 		return false;
-	if (!process->broken)
-		process->broken = xstrdup(match_group(reader->patterns, 1));
+	if (!process->ending.broken)
+		process->ending.broken = xstrdup(match_group(reader->patterns, 1));
 	end_test(reader, false, NULL);
 	return true;
 }
@@ -380,7 +340,7 @@ static void forget_listed(struct reader *reader)
 
 	forget_test(reader);
 	drop_process(process);
-	import_forget(reader->imported, process->first_attempt);
+	import_forget(reader->imported, process->ending.first_attempt);
 	begin_process(reader);
 }
 
@@ -419,10 +379,12 @@ static enum section section_titled(const char *title)
 					      [RERUNS] = "RERUNS",
 					      [SUMMARY] = "short test summary info",
 					      [RERUN_SUMMARY] = "rerun test summary info" };
+	static const char *const others[] = { "PASSES",         "XFAILURES", "XPASSES",
+					      "tests coverage", "coverage:", "generated xml" };
 	int section = str_index(titles, ARRAY_LEN(titles), title);
 
-	if (is_choice("PASSES|XFAILURES|XPASSES|tests coverage|coverage:|generated xml", title) ||
-	    str_starts(title, "warnings summary") || str_starts(title, "slowest "))
+	if (str_index(others, ARRAY_LEN(others), title) >= 0 || str_starts(title, "warnings summary") ||
+	    str_starts(title, "slowest "))
 		return ELSEWHERE;
 	return section < 0 ? NO_SECTION : (enum section)section;
 }

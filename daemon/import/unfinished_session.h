@@ -12,10 +12,10 @@
 /* How a process ended. Its attempts are the last of the import. */
 struct ending {
 	size_t first_attempt;
-	long collected; /* 0 if the log does not say */
-	bool resumes;   /* it says that it goes on where an earlier process ended */
-	bool has_totals;
-	const char *problem; /* why tests may be missing; NULL if it ran to its end */
+	long collected;   /* 0 if the log does not say */
+	bool resumes;     /* PyTorch's plugin has left out the tests that an earlier process ran */
+	bool has_stopped; /* at a failure, as -x asks */
+	char *broken;     /* pytest's words for why the session went wrong as a whole */
 };
 
 /* A process that ended early. It is zeroed while there is none. */
@@ -26,8 +26,12 @@ struct unfinished {
 	bool is_completed;
 };
 
-/* Call this for each process of a job, in order. */
-void unfinished_follow(struct unfinished *unfinished, struct imported *imported, const struct ending *ending);
+/*
+ * Call this for each process of a job, in order. It fails the job unless the log proves that the work was finished, and
+ * names all that failed. `counted` is NULL if pytest printed no totals. `where` begins a message.
+ */
+void unfinished_check(struct unfinished *unfinished, struct imported *imported, const struct ending *ending,
+		      const struct totals *counted, const struct totals *named, const char *where);
 
 /* Fails the job if the work was not finished, and zeroes `unfinished`. */
 void unfinished_close(struct unfinished *unfinished, struct imported *imported);

@@ -28,7 +28,7 @@ static const char *const PATTERNS[] = {
 	[PREFIX] = "^(" TIME "{0,2}" GITHUB_MARK "?)",
 	[LABELLED] = "^(" LABEL ")",
 	[LABELLED_RUNNER] = "^(" LABEL ")" TIME "?(?:=+ (?:test session starts|short test summary info) =|"
-			    "(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\] *$|"
+			    "(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\]$|"
 			    "\\[={10}\\] (?:Running )?\\d+ tests? from | *(?:\\d+/\\d+ )?Test +#\\d+: )",
 };
 

@@ -1,4 +1,4 @@
-/* gpu_clients.h - the words for the processes on a GPU, which the daemon and the client share. */
+/* gpu_clients.h - describes the processes on a GPU, in the same words in the daemon and the client. */
 #pragma once
 
 #include "common/json.h"

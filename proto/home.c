@@ -85,23 +85,27 @@ int home_daemon_pid(const char *home)
 	return holder.l_pid > 0 ? holder.l_pid : -1;
 }
 
-static int with_socket(const char *home, bool listening)
+static int listen_on(int fd, const struct sockaddr_un *address)
+{
+	if ((unlink(address->sun_path) < 0 && errno != ENOENT) ||
+	    bind(fd, (const struct sockaddr *)address, sizeof *address) < 0)
+		return -1;
+	return listen(fd, SOMAXCONN);
+}
+
+static int open_socket(const char *home, bool listening)
 {
 	SCOPED(fd) int folder = open(home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	size_t room = sizeof address.sun_path;
-
-	if (folder < 0)
-		return -1;
-	if ((size_t)snprintf(address.sun_path, room, "%s/" HOME_SOCKET, home) >= room)
-		snprintf(address.sun_path, room, "/proc/self/fd/%d/" HOME_SOCKET, folder);
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	size_t size = sizeof address.sun_path;
 
 	if (fd < 0)
 		return -1;
-	if (listening ? (unlink(address.sun_path) == 0 || errno == ENOENT) &&
-				bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
-		      : connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+	/* A path that does not fit into the address is reached through the folder's descriptor. */
+	if ((size_t)snprintf(address.sun_path, size, "%s/" HOME_SOCKET, home) >= size)
+		snprintf(address.sun_path, size, "/proc/self/fd/%d/" HOME_SOCKET, folder);
+	if ((listening ? listen_on(fd, &address) : connect(fd, (struct sockaddr *)&address, sizeof address)) == 0)
 		return fd;
 	fd_drop(&fd);
 	return -1;
@@ -109,10 +113,10 @@ static int with_socket(const char *home, bool listening)
 
 int home_connect(const char *home)
 {
-	return with_socket(home, false);
+	return open_socket(home, false);
 }
 
 int home_listen(const char *home)
 {
-	return with_socket(home, true);
+	return open_socket(home, true);
 }

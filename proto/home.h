@@ -1,4 +1,4 @@
-/* home.h - where the state lives, and how its socket is reached. */
+/* home.h - the state folder: where it is, the lock that its daemon holds, and the control socket in it. */
 #pragma once
 
 #include "common/err.h"
@@ -7,7 +7,7 @@
 #define HOME_LOCK "daemon.lock"
 #define HOME_LOG "daemon.log"
 #define HOME_STORE "store.db"
-/* Exists from a stop to the next start, so that a client that was waiting does not undo the stop. */
+/* This file exists from a stop to the next start, so that a waiting client does not restart the daemon. */
 #define HOME_STOPPED "stopped"
 
 /* The absolute path, which the caller frees. The folder need not exist. */
@@ -19,11 +19,13 @@ char *home_default_path(void);
 /* Creates it, and makes sure that it is this user's and private. */
 int home_prepare(const char *home, struct err *e);
 
-/* Takes the lock that makes this process the daemon, and returns its descriptor. The kernel frees it with the process.
- */
+/* Takes the lock that makes this process the daemon until it exits, and returns its descriptor. */
 int home_lock(const char *home, struct err *e);
 
-/* The holder of the lock: 0 if there is none, and -1 if it is in another pid namespace. Not for the holder to call. */
+/*
+ * Returns the pid of the lock's holder, 0 if there is none, or -1 if it is in another pid namespace. The daemon must
+ * not call this, because closing the file would drop its lock.
+ */
 int home_daemon_pid(const char *home);
 
 /* Both return a descriptor, or -1 with errno set. They work however long the path is. */

@@ -6,7 +6,7 @@
 #include "daemon/worker/self.h"
 
 #define THREADS "8"
-static const double MOMENT = 0.008;
+static const double LONGEST_WRITE = 0.008;
 
 struct offloaded {
 	uv_work_t request;
@@ -36,7 +36,7 @@ void offload(void (*work)(void *context), void (*done)(void *context), void *con
 	uv_queue_work(loop.uv, &job->request, run_offloaded, finish_offloaded);
 }
 
-/* libuv reads the variable at its first job. */
+/* libuv reads the variable at its first job, so we give it an empty one. No child then inherits the variable. */
 void background_start(void)
 {
 	setenv("UV_THREADPOOL_SIZE", THREADS, 1);
@@ -46,9 +46,9 @@ void background_start(void)
 
 bool for_a_moment(bool (*write)(void *context), void *context)
 {
-	double end = mono_now() + MOMENT;
+	double end = mono_now() + LONGEST_WRITE;
 
-	loop_commit_soon(); /* since a commit takes as long as its writes are many */
+	loop_commit_soon(); /* Otherwise the writes pile up into one long commit. */
 	while (write(context))
 		if (mono_now() > end)
 			return true;
@@ -72,7 +72,7 @@ void in_slices(bool (*step)(void *context), void *context)
 {
 	struct sliced *job = xcalloc(1, sizeof *job);
 
-	*job = (struct sliced){ step, context };
+	*job = (struct sliced){ .step = step, .context = context };
 	loop_later(run_slice, job);
 }
 
@@ -121,14 +121,16 @@ void run_cancellable_task(const struct task_spec *spec, task_done *done, void *o
 		*handle = started;
 }
 
-void run_role(const char *role, const char *argument, double timeout, task_done *done, void *owner)
+void run_role(const char *role, const char *argument, struct task_spec spec, task_done *done, void *owner)
 {
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
 	argv_for_role(&argv, role, argument);
 	self_environment("", &env);
-	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .timeout = timeout }, done, owner);
+	spec.argv = &argv;
+	spec.env = &env;
+	run_task(&spec, done, owner);
 }
 
 static void remove_tree(void *path)

@@ -11,20 +11,21 @@
 #include "daemon/loop/loop.h"
 #include "proto/home.h"
 
-enum { STORE_RESERVE = 2 << 20, ROOM_FOR_RESERVE = 16 << 20 };
+enum { STORE_RESERVE = 2 << 20, SPACE_TO_RESERVE = 16 << 20 };
 
 struct disk {
 	struct disk *next;
 	char *folder;
-	struct free_space known, coming;
+	struct free_space latest, in_progress;
 	bool is_measuring;
 };
 
 static struct disk *disks;
 
 /*
- * A test may fill the store's own disk. If its failure could then not be committed, it would run for ever; so the
- * store's log has blocks beyond its end. SQLite keeps no lock on that file, which closing it here would drop.
+ * A test may fill the store's own disk. If we then could not commit its failure, we would rerun it for ever, so we
+ * preallocate blocks beyond the end of the write-ahead log. Closing a file drops its locks, but SQLite has none on
+ * this.
  */
 static void reserve_for_store(const char *home)
 {
@@ -40,9 +41,9 @@ static void measure(void *context)
 {
 	struct disk *disk = context;
 
-	disk->coming.bytes = fs_free_space(disk->folder);
-	disk->coming.capacity = fs_capacity(disk->folder);
-	if (disk->coming.bytes > ROOM_FOR_RESERVE && str_equal(disk->folder, loop.home))
+	disk->in_progress.bytes = fs_free_space(disk->folder);
+	disk->in_progress.capacity = fs_capacity(disk->folder);
+	if (disk->in_progress.bytes > SPACE_TO_RESERVE && str_equal(disk->folder, loop.home))
 		reserve_for_store(disk->folder);
 }
 
@@ -50,7 +51,7 @@ static void on_measured(void *context)
 {
 	struct disk *disk = context;
 
-	disk->known = disk->coming;
+	disk->latest = disk->in_progress;
 	disk->is_measuring = false;
 }
 
@@ -64,15 +65,16 @@ struct free_space disk_free_space(const char *folder, double since)
 		disk = xcalloc(1, sizeof *disk);
 		*disk = (struct disk){ .next = disks,
 				       .folder = xstrdup(folder),
-				       .known = { .bytes = INFINITY, .capacity = INFINITY, .measured_at = -INFINITY } };
+				       .latest = {
+					       .bytes = INFINITY, .capacity = INFINITY, .measured_at = -INFINITY } };
 		disks = disk;
 	}
-	if (disk->known.measured_at < since && !disk->is_measuring) {
+	if (disk->latest.measured_at < since && !disk->is_measuring) {
 		disk->is_measuring = true;
-		disk->coming.measured_at = mono_now();
+		disk->in_progress.measured_at = mono_now();
 		offload(measure, on_measured, disk);
 	}
-	return disk->known;
+	return disk->latest;
 }
 
 void disks_close(void)

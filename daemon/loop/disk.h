@@ -1,4 +1,4 @@
-/* disk.h - free space, measured off the loop: a mount that hangs holds one thread, and nothing else. */
+/* disk.h - measures free disk space on another thread, so that a hung mount cannot block the loop. */
 #pragma once
 
 struct free_space {
@@ -6,6 +6,6 @@ struct free_space {
 	double measured_at; /* monotonic; -INFINITY before the first answer */
 };
 
-/* The latest figure for the folder. If that is from before `since`, another is taken, and a cycle follows it. */
+/* Returns the latest measurement. If that is older than `since`, a new one starts, and a cycle follows its end. */
 struct free_space disk_free_space(const char *folder, double since);
 void disks_close(void);

@@ -1,6 +1,5 @@
 #include "daemon/loop/github.h"
 
-#include "common/text.h"
 #include "daemon/loop/background.h"
 
 static const double GH_TIMEOUT = 60;
@@ -15,11 +14,10 @@ static void on_done(void *owner, const struct task_result *result)
 {
 	SCOPED(mem) struct call *call = owner;
 	SCOPED(json) cJSON *reply = result->ok ? json_parse(result->out) : NULL;
-	const char *problem = result->status == NOT_FOUND_STATUS
-				      ? "gh is not on your PATH: install GitHub's CLI, and run 'gh auth login'"
-			      : result->ok ? "gh did not print JSON"
-					   : result->problem;
+	const char *problem = result->ok ? "gh did not print JSON" : result->problem;
 
+	if (result->status == NOT_FOUND_STATUS)
+		problem = "gh is not on your PATH: install GitHub's CLI, and run 'gh auth login'";
 	call->done(call->owner, reply, reply ? NULL : problem);
 }
 
@@ -30,7 +28,7 @@ void github_call(const struct strv *env, const char *method, const char *path, c
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv plain_env = { 0 };
 
-	*call = (struct call){ done, owner };
+	*call = (struct call){ .done = done, .owner = owner };
 	strv_extend(&argv, (char *[]){ "/usr/bin/env", "gh", "api", "-X", (char *)method, (char *)path, NULL });
 	if (body)
 		strv_extend(&argv, (char *[]){ "-F", "body=@-", NULL });
@@ -38,11 +36,8 @@ void github_call(const struct strv *env, const char *method, const char *path, c
 	env_set(&plain_env, "CLICOLOR_FORCE", NULL);
 	env_set(&plain_env, "GH_FORCE_TTY", NULL);
 	/* The reply is not masked: an issue's body is written back, and must stay as its authors left it. */
-	run_task(&(struct task_spec){ .argv = &argv,
-				      .env = &plain_env,
-				      .cwd = "/",
-				      .input = body,
-				      .timeout = GH_TIMEOUT,
-				      .secrets = NULL },
-		 on_done, call);
+	run_task(
+		&(struct task_spec){
+			.argv = &argv, .env = &plain_env, .cwd = "/", .input = body, .timeout = GH_TIMEOUT },
+		on_done, call);
 }

@@ -5,7 +5,7 @@
 
 enum { GITHUB_BODY_LIMIT = 65536 };
 
-/* `problem` is NULL on success. It is called from the loop, later. */
+/* This is called in a later cycle. `problem` is NULL on success. */
 typedef void github_done(void *owner, const cJSON *reply, const char *problem);
 
 /* `body`, which may be NULL, is sent as the "body" field. */

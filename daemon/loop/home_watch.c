@@ -7,7 +7,7 @@
 #include "daemon/loop/loop.h"
 #include "proto/home.h"
 
-/* inotify would see neither a parent that is moved nor what another host does. */
+/* We poll, because inotify sees neither a moved parent folder nor a change made from another host. */
 enum { INTERVAL_MS = 2000 };
 
 static const char *const VITAL_FILES[] = { HOME_LOCK, HOME_STORE };
@@ -20,7 +20,7 @@ static struct {
 } watch;
 
 /* Returns 0 or the error's number. */
-static int look_at(size_t file, struct stat *info)
+static int stat_file(size_t file, struct stat *info)
 {
 	SCOPED(str) char *path = xasprintf("%s/%s", loop.home, VITAL_FILES[file]);
 
@@ -31,12 +31,14 @@ bool home_is_lost(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES) && !watch.is_lost; i++) {
 		struct stat now;
-		int error = look_at(i, &now);
+		int error = stat_file(i, &now);
 
-		if (watch.files[i].st_ino)
-			watch.is_lost =
-				error ? error == ENOENT || error == ENOTDIR
-				      : now.st_ino != watch.files[i].st_ino || now.st_dev != watch.files[i].st_dev;
+		if (!watch.files[i].st_ino)
+			continue;
+		if (error)
+			watch.is_lost = error == ENOENT || error == ENOTDIR;
+		else
+			watch.is_lost = now.st_ino != watch.files[i].st_ino || now.st_dev != watch.files[i].st_dev;
 	}
 	return watch.is_lost;
 }
@@ -52,7 +54,7 @@ static void on_tick(uv_timer_t *timer)
 void home_watch_start(void (*lost)(void))
 {
 	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES); i++)
-		look_at(i, &watch.files[i]);
+		stat_file(i, &watch.files[i]);
 	watch.lost = lost;
 	uv_timer_init(loop.uv, &watch.timer);
 	uv_timer_start(&watch.timer, on_tick, INTERVAL_MS, INTERVAL_MS);

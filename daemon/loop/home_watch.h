@@ -7,5 +7,5 @@
 void home_watch_start(void (*lost)(void));
 void home_watch_stop(void);
 
-/* Looks now. Once it is so, nothing may be written under that path, which may be another daemon's. */
+/* Checks at once. If the folder is lost, write nothing under its path, which may now belong to another daemon. */
 bool home_is_lost(void);

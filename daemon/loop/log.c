@@ -70,7 +70,7 @@ static void write_line(const char *text)
 		fd_write_all(STDERR_FILENO, line.data, line.len);
 }
 
-/* Each line keeps its place and its length, so that lines can be appended meanwhile. */
+/* A masked line is cut or padded to its old length, so that the loop can append to the file meanwhile. */
 static void mask_file(const char *path)
 {
 	SCOPED(fd) int fd = open(path, O_RDWR | O_CLOEXEC);

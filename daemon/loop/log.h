@@ -1,14 +1,12 @@
 /* log.h - the daemon's own log: the journal when systemd has connected it, and otherwise a file of bounded size. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "daemon/store/store.h"
 
 /* With `detached`, stderr becomes the log file; otherwise lines go to both. */
 void log_open(const char *home, bool detached);
 
-/* Masks the files again, since a line may be older than our knowledge of its secret. Any thread may call it. */
+/* Masks the log files again, for secrets that we learnt after a line was written. Any thread may call it. */
 void log_mask_files(void);
 
 PRINTF_LIKE(1, 2) void log_info(const char *format, ...);

@@ -6,7 +6,7 @@
 #include "daemon/loop/log.h"
 #include "daemon/store/wipe.h"
 
-static const double COMMIT_INTERVAL = 0.05, LOCK_RETRY = 0.02, LOCK_PATIENCE = 60, LOCK_PATIENCE_WHEN_STOPPING = 5;
+static const double COMMIT_INTERVAL = 0.05, LOCK_RETRY = 0.02, LOCK_TIMEOUT = 60, LOCK_TIMEOUT_WHEN_STOPPING = 5;
 
 struct loop loop;
 
@@ -41,7 +41,7 @@ bool loop_is_settled(void)
 	return !cycle.pending_count && !store_is_dirty(loop.store);
 }
 
-bool loop_glance(void (*look)(void *context), void *context)
+bool loop_glance(void (*read)(void *context), void *context)
 {
 	struct store *writer = loop.store;
 	struct err ignored;
@@ -50,11 +50,13 @@ bool loop_glance(void (*look)(void *context), void *context)
 		return false;
 	if (cycle.reader)
 		store_wake_reader(cycle.reader);
-	else if (!(cycle.reader = store_open_reader(loop.home, &ignored)))
+	else
+		cycle.reader = store_open_reader(loop.home, &ignored);
+	if (!cycle.reader)
 		return false;
 	loop.store = cycle.reader;
 	loop.is_glancing = true;
-	look(context);
+	read(context);
 	loop.is_glancing = false;
 	loop.store = writer;
 	store_rest_reader(cycle.reader);
@@ -89,14 +91,14 @@ static void begin_outage(char *owned_why)
 	loop_poke();
 }
 
-/* While someone else has the lock, what happens waits on the list, and the tests run on. */
+/* While another program has the store's lock, the queued actions wait and the tests run on. */
 static bool may_advance(void)
 {
 	loop.is_locked_out = !store_lock(loop.store);
 	cycle.locked_out_since = loop.is_locked_out ? fmin(cycle.locked_out_since, mono_now()) : INFINITY;
 	if (!loop.is_locked_out || loop.outage)
 		return true;
-	if (mono_now() > cycle.locked_out_since + (loop.stopping ? LOCK_PATIENCE_WHEN_STOPPING : LOCK_PATIENCE))
+	if (mono_now() > cycle.locked_out_since + (loop.stopping ? LOCK_TIMEOUT_WHEN_STOPPING : LOCK_TIMEOUT))
 		begin_outage(xasprintf(
 			"another program keeps the store in %s locked: end it, and the campaign goes on by itself",
 			loop.home));
@@ -120,7 +122,9 @@ static void commit_if_due(void)
 	if (store_commit(loop.store, &disk_full, &e) < 0 && !loop.is_locked_out)
 		begin_outage(xasprintf("%s: free some space on the disk of %s%s", e.msg, loop.home,
 				       disk_full ? "" : ", or check that disk"));
-	if (loop.shrinking && (loop.shrinking = store_shrink(loop.store)))
+	if (loop.shrinking)
+		loop.shrinking = store_shrink(loop.store);
+	if (loop.shrinking)
 		loop_poke();
 	else if (!loop.outage)
 		loop_wake_in(store_wipe_some(loop.store));
@@ -161,7 +165,7 @@ void loop_later(void (*action)(void *context), void *context)
 		action(context);
 		return;
 	}
-	*ARRAY_PUSH(cycle.pending, cycle.pending_count) = (struct pending){ action, context };
+	*ARRAY_PUSH(cycle.pending, cycle.pending_count) = (struct pending){ .action = action, .context = context };
 	loop_poke();
 }
 

@@ -1,8 +1,9 @@
 /*
- * loop.h - the daemon's one cycle: lock the store, handle what has happened, advance, commit, and only then speak.
+ * loop.h - the daemon's cycle: lock the store, handle what has happened, advance the runs, commit, and only then send
+ * anything to workers and clients.
  *
- * libuv's callbacks only put what happened on a list, so nothing is written outside a cycle. If a commit fails,
- * everything in memory is dropped and later rebuilt from the store, just as after a crash.
+ * libuv's callbacks only queue what happened (loop_later), so nothing is written outside a cycle. If a commit fails, an
+ * outage begins: all state in memory is dropped, and later rebuilt from the store as after a crash.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ struct loop {
 	uv_loop_t *uv;
 	const char *home;
 	struct store *store;
-	bool stopping, shrinking;
+	bool stopping;
+	bool shrinking;     /* The store's file is being made smaller, a little in each cycle. */
 	bool is_locked_out; /* another program has the store's lock */
 	bool is_glancing;   /* see loop_glance */
 	char *outage;       /* why the store cannot be written, or NULL */
@@ -24,23 +26,25 @@ extern struct loop loop;
 
 struct loop_handlers {
 	void (*advance)(void);
-	void (*discard)(void); /* an outage has begun */
-	void (*speak)(bool all_is_committed);
+	void (*discard)(void);                /* Drops the state in memory, because an outage has begun. */
+	void (*speak)(bool all_is_committed); /* Sends what is queued for workers and clients. */
 };
 
 void loop_start(uv_loop_t *uv, const char *home, struct store *store, const struct loop_handlers *handlers);
 
-/* No cycle follows. What is put off from now on is done at once. */
+/* After this no cycle runs, and loop_later calls its action at once. */
 void loop_close(void);
 
-/* Does it in the next cycle, in order. */
+/* Queues an action for the next cycle. Actions run in the order in which they were queued. */
 void loop_later(void (*action)(void *context), void *context);
+
+/* Asks for a cycle as soon as possible. */
 void loop_poke(void);
 
-/* Asks for a cycle within this many seconds. It must be asked again in each cycle. */
+/* Asks for a cycle within this many seconds. Each cycle forgets the earlier requests. */
 void loop_wake_in(double seconds);
 
-/* Makes the cycle commit, for a message that may not leave before that. */
+/* Makes this cycle commit without the usual delay, for a message that must wait for the commit. */
 void loop_commit_soon(void);
 
 /* Frees the pages of the store that the loop has cached. */
@@ -49,6 +53,8 @@ void loop_release_memory(void);
 /* Whether everything that has happened is handled and committed. */
 bool loop_is_settled(void);
 
-/* Calls `look` now, with `loop.store` a reader of what is committed. False, without a call, if the store is in trouble.
+/*
+ * Calls `read` now, outside a cycle, with `loop.store` set to a read-only view of what is committed. Returns false
+ * instead if the store is not available.
  */
-bool loop_glance(void (*look)(void *context), void *context);
+bool loop_glance(void (*read)(void *context), void *context);

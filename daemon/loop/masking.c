@@ -12,16 +12,20 @@
 
 enum { KEY_BYTES = 4, BUCKET_BITS = 14, SHORT_ANCHORS = 1 << BUCKET_BITS };
 
+/* One form of a secret, such as its base64. Its anchor (spelling.h) survives any escaping, so we search for that. */
 struct form {
 	struct form *next;
 	struct anchor anchor;
 	char mask[24], text[];
 };
 
-/* By the start of their anchors, so that a year of tokens costs no more than one. Forms are only added. */
+/*
+ * Forms are hashed by the first bytes of their anchors, so that many secrets cost no more to search for than one. Those
+ * with shorter anchors are in the last bucket. Forms are only added, so other threads need no lock.
+ */
 static struct form *_Atomic buckets[SHORT_ANCHORS + 1];
 static atomic_bool knows_any;
-static struct string_index numbers;
+static struct string_index numbers; /* for each secret, the number in its mask */
 
 struct found {
 	const struct form **forms;
@@ -129,17 +133,17 @@ void masking_close(void)
 	string_index_drop(&numbers);
 }
 
-/* The longest first, since one may hold another. */
-static void note(struct found *found, const struct form *form)
+/* Keeps the longest form first, since one secret may contain another. */
+static void add_found(struct found *found, const struct form *form)
 {
 	for (size_t i = 0; i < found->count; i++)
 		if (found->forms[i] == form)
 			return;
-	const struct form **place = ARRAY_PUSH(found->forms, found->count);
+	const struct form **at = ARRAY_PUSH(found->forms, found->count);
 
-	for (; place > found->forms && strlen(place[-1]->text) < strlen(form->text); place--)
-		*place = place[-1];
-	*place = form;
+	for (; at > found->forms && strlen(at[-1]->text) < strlen(form->text); at--)
+		*at = at[-1];
+	*at = form;
 }
 
 static void find_anchors(const struct buf *text, struct found *found)
@@ -148,15 +152,14 @@ static void find_anchors(const struct buf *text, struct found *found)
 		return;
 	for (const struct form *form = buckets[SHORT_ANCHORS]; form; form = form->next)
 		if (memmem(text->data, text->len, form->text + form->anchor.at, form->anchor.length))
-			note(found, form);
+			add_found(found, form);
 	for (size_t at = 0; at + KEY_BYTES <= text->len; at++)
 		for (const struct form *form = buckets[bucket_of(text->data + at)]; form; form = form->next)
 			if (!strncmp(text->data + at, form->text + form->anchor.at, form->anchor.length))
-				note(found, form);
+				add_found(found, form);
 }
 
-/* A secret that we were not told of has no number. A few digits of its hash keep apart two ids that differ only in it.
- */
+/* An unknown secret has no number, so a few digits of its hash keep apart ids that differ only in it. */
 static void add_mask_with_hash(struct buf *out, const char *secret, size_t length)
 {
 	SCOPED(buf) struct buf unescaped = { 0 };
@@ -175,7 +178,7 @@ static void mask_unknown(struct buf *text)
 
 	if (!spans.count)
 		return;
-	for (const struct secret_span *span = spans.items; span < spans.items + spans.count; span++) {
+	ARRAY_EACH(span, spans.items, spans.count) {
 		buf_add(&masked, text->data + copied, span->at - copied);
 		add_mask_with_hash(&masked, text->data + span->at, span->length);
 		copied = span->at + span->length;
@@ -185,9 +188,9 @@ static void mask_unknown(struct buf *text)
 	*text = masked;
 }
 
-static bool has_unknown(const char *text, size_t length)
+static bool has_unknown(const struct buf *text)
 {
-	SCOPED(secret_spans) struct secret_spans spans = secret_search(text, length, TEXT_PRINTED);
+	SCOPED(secret_spans) struct secret_spans spans = secret_search(text->data, text->len, TEXT_PRINTED);
 
 	return spans.count;
 }
@@ -228,8 +231,8 @@ char *masked_copy(const char *text)
 	return buf_take(&copy);
 }
 
-/* Our own keys and words are no secret, though a password may be one of them. `key` is the last that was seen. */
-static bool is_our_own(const char *string, const char *end, char key[static 16])
+/* Our own keys and enum values stay unmasked, even if a password is the same word. `key` tracks the latest key. */
+static bool is_own_keyword(const char *string, const char *end, char key[static 16])
 {
 	size_t letters = strspn(string + 1, "abcdefghijklmnopqrstuvwxyz_");
 	bool is_word = string + letters + 2 == end;
@@ -259,14 +262,14 @@ void mask_json(struct buf *json)
 	char key[16] = "";
 
 	find_anchors(json, &found);
-	if (!found.count && !has_unknown(json->data, json->len))
+	if (!found.count && !has_unknown(json))
 		return;
 	const char *at = json->data;
 
 	for (const char *string, *end; (string = strchr(at, '"')) && *(end = json_string_end(string + 1)) == '"';
 	     at = end + 1) {
 		buf_add(&masked, at, (size_t)(string - at));
-		if (is_our_own(string, end + 1, key))
+		if (is_own_keyword(string, end + 1, key))
 			buf_add(&masked, string, (size_t)(end + 1 - string));
 		else
 			add_masked_string(&found, string, (size_t)(end + 1 - string), &masked);

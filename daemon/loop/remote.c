@@ -21,7 +21,7 @@ struct remote {
 	struct link *link, *errors;
 	struct buf error_text;
 	char *tag;
-	bool behind_srun, has_spoken, exited, exited_cleanly, finishing;
+	bool behind_srun, has_sent_message, exited, exited_cleanly, finishing;
 	int quiet_ticks, closed_ticks;
 	struct remote_end end;
 	const struct remote_handlers *handlers;
@@ -96,11 +96,11 @@ static void finish(struct remote *remote)
 	uv_timer_stop(&remote->tick);
 	link_close(&remote->link);
 	link_close(&remote->errors);
-	if (remote->exited_cleanly) {
+	/* A worker that died may have left processes behind, which the sweep finds by their tag. */
+	if (remote->exited_cleanly)
 		loop_later(report_gone, remote);
-	} else {
-		run_role("sweep", remote->tag, 2 * stuck_seconds(), on_swept, remote);
-	}
+	else
+		run_role("sweep", remote->tag, (struct task_spec){ .timeout = 2 * stuck_seconds() }, on_swept, remote);
 }
 
 static void finish_if_over(struct remote *remote)
@@ -109,7 +109,7 @@ static void finish_if_over(struct remote *remote)
 		finish(remote);
 }
 
-static void on_exit_of(uv_process_t *process, int64_t status, int signal_number)
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
 {
 	struct remote *remote = process->data;
 
@@ -134,8 +134,8 @@ static void on_tick(uv_timer_t *timer)
 			       remote->behind_srun && remote->closed_ticks < TICKS_BEFORE_KILL ? SIGTERM : SIGKILL);
 		if (++remote->closed_ticks > TICKS_BEFORE_KILL + 1 || remote->exited)
 			finish(remote);
-	} else if (remote->behind_srun && !remote->has_spoken) {
-		return;
+	} else if (remote->behind_srun && !remote->has_sent_message) {
+		return; /* The job is still in Slurm's queue. */
 	} else if (++remote->quiet_ticks > SILENT_TICKS) {
 		remote->end.fell_silent = true;
 		link_close(&remote->link);
@@ -165,9 +165,9 @@ static void on_line(void *owner, char *line, size_t length)
 	SCOPED(json) cJSON *object = json_parse(line);
 	struct message *message = message_decode(object);
 
-	if (object) { /* anything else is a prolog's greeting, under srun */
+	if (object) { /* A line that is not JSON is output of a Slurm prolog. */
 		remote->quiet_ticks = 0;
-		remote->has_spoken = true;
+		remote->has_sent_message = true;
 	}
 	if (message->type == MESSAGE_UNKNOWN || message->type == MESSAGE_HEARTBEAT) {
 		message_drop(&message);
@@ -175,7 +175,7 @@ static void on_line(void *owner, char *line, size_t length)
 	}
 	struct delivery *delivery = xcalloc(1, sizeof *delivery);
 
-	*delivery = (struct delivery){ remote, message };
+	*delivery = (struct delivery){ .remote = remote, .message = message };
 	loop_later(deliver, delivery);
 }
 
@@ -211,8 +211,8 @@ static void on_errors_ended(void *owner, bool line_too_long)
 struct remote *remote_start(const struct strv *srun, const struct strv *srun_env,
 			    const struct remote_handlers *handlers, void *owner)
 {
-	static const struct link_handlers messages = { .line = on_line, .ended = on_link_ended, .drained = NULL },
-					  errors = { .line = on_error_line, .ended = on_errors_ended, .drained = NULL };
+	static const struct link_handlers messages = { .line = on_line, .ended = on_link_ended },
+					  errors = { .line = on_error_line, .ended = on_errors_ended };
 	struct remote *remote = xcalloc(1, sizeof *remote);
 	SCOPED(strv) struct strv env = { 0 };
 	uint64_t tick = (uint64_t)(1000 * fmax(1.5, stuck_seconds() / 5));
@@ -236,7 +236,7 @@ struct remote *remote_start(const struct strv *srun, const struct strv *srun_env
 	}
 	int status = self_spawn(&remote->process, srun ? srun->items[0] : SELF_EXE,
 				srun ? srun->items : (char *[]){ "campaignd", "worker", NULL }, &env, remote->link,
-				srun ? (uv_stream_t *)&remote->errors->in : NULL, on_exit_of);
+				srun ? (uv_stream_t *)&remote->errors->in : NULL, on_process_exit);
 
 	uv_timer_init(loop.uv, &remote->tick);
 	remote->process.data = remote->tick.data = remote;
@@ -258,10 +258,10 @@ void remote_close(struct remote *remote)
 		return;
 	remote->end.asked = true;
 	link_close(&remote->link);
-	if (remote->behind_srun && !remote->has_spoken)
+	if (remote->behind_srun && !remote->has_sent_message)
 		signal_process(remote, SIGTERM);
 	else if (!remote->behind_srun)
-		signal_process(remote, SIGCONT);
+		signal_process(remote, SIGCONT); /* A stopped worker would not see the end of its input. */
 }
 
 void remote_abandon(struct remote *remote)

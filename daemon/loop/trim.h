@@ -5,6 +5,6 @@
 
 void trim_start(void);
 
-/* Called after each commit. While tests run the daemon soon needs that memory again, so it is then done seldom. */
+/* Call it after each commit. It trims seldom while tests run, since the memory would soon be needed again. */
 void trim_soon(bool tests_run);
 void trim_stop(void);

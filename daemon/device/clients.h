@@ -1,12 +1,11 @@
-/* clients.h - the processes that a scan saw on a GPU. `seen` is its entry there, and `ignored` a run's --ignore-client.
- */
+/* clients.h - lists a GPU's clients for callers that have the scan's JSON. */
 #pragma once
 
-#include "common/json.h"
+#include "daemon/gpu/gpu_info.h"
 
-/* `stuck` is a process of ours that would not die, or 0: a check deals with that one. */
-bool clients_are_in_the_way(const cJSON *seen, long stuck, const struct strv *ignored);
+static inline cJSON *clients_in_the_way(const cJSON *seen, const struct strv *ignored)
+{
+	SCOPED(gpu_info) struct gpu_info info = gpu_info_decode(seen);
 
-/* Each returns an array of { pid, user, command }, which the caller deletes. The last two may be null. */
-cJSON *clients_in_the_way(const cJSON *seen, const struct strv *ignored);
-cJSON *clients_foreign(const cJSON *seen, const struct strv *ignored);
+	return gpu_info_clients(&info, client_is_in_the_way, ignored);
+}

@@ -1,4 +1,7 @@
-/* device.h - what the cpu, this host's GPUs and a Slurm cluster each do for a run. The engine calls pool.h. */
+/*
+ * device.h - the interface that each kind of device implements: the cpu, this host's GPUs, and a Slurm cluster. The
+ * engine does not call it directly, but through pool.h.
+ */
 #pragma once
 
 #include "daemon/intake/settings.h"
@@ -6,28 +9,28 @@
 #include "daemon/store/run_record.h"
 #include "proto/limits.h"
 
-/* What runs of higher priority have left for the others in this cycle. */
+/* The devices that runs of higher priority have reserved in this cycle. */
 struct reservations {
 	device_set kept_free;
 	bool cpu_is_kept;
 };
 
-/* One job's worth of devices, or a fenced GPU to probe. */
+/* The devices for one job, or a fenced GPU that the run may probe. */
 struct grant {
-	enum device_kind kind; /* none if nothing was granted */
-	device_set devices;    /* of this host */
+	enum device_kind kind; /* DEVICE_NONE if nothing was granted */
+	device_set devices;    /* empty unless they are this host's GPUs */
 	char name[64];         /* "cpu", "gpu0", "gpu0+1", "slurm3" */
 	bool is_probe;
-	int revision; /* its pool's, when it was granted */
+	int revision; /* the pool's revision at the time of the grant */
 };
 
 struct pool_handlers {
-	void (*say)(void *owner, const char *text);
+	void (*say)(void *owner, const char *text); /* Adds a line to the run's log. */
 	void (*halt)(void *owner, const char *why);
-	void (*fenced)(void *owner); /* a GPU or a host; the history may have changed */
+	void (*fenced)(void *owner); /* A GPU or a host was fenced, so `history` may have changed. */
 };
 
-/* The devices that one run may use, and how it has fared with them. */
+/* The devices that one run may use. The run fills in the first group of fields. */
 struct pool {
 	long campaign; /* 0 for --collect-only, which has no run */
 	const char *token;
@@ -38,37 +41,37 @@ struct pool {
 	const struct pool_handlers *handlers;
 	void *owner;
 
-	int revision; /* raised to have all grants given up, so that new workers start with new settings */
+	int revision; /* Raising it revokes all grants, so that new workers start with new settings. */
 	device_set eligible;
 	struct strv held; /* the names of its grants */
 	enum wait_reason wait_reason;
 	size_t lacking; /* the GPU that `wait_reason` is about */
-	double lacking_since;
-	device_set shunned; /* its check failed there, and has never passed anywhere */
-	char *check_problem;
-	int fruitless_losses; /* of workers, since the last sign of progress */
+	double waiting_since;
+	device_set failed_first_check; /* left out of `eligible`, as the run has passed no check anywhere */
+	char *check_problem;           /* why that check failed */
+	int fruitless_losses;          /* workers lost since the run last made progress */
 	double next_worker_at;
 
-	struct question *questions; /* that Slurm has not answered yet */
+	struct slurm_command *questions; /* those that are still running */
 	char *pending_reason;
 	double asked_at;
-	bool is_cancelling; /* an earlier daemon's jobs */
+	bool is_cancelling; /* The jobs that an earlier daemon left are being cancelled. */
 };
 
 struct slot_demand {
 	bool wants_more;
-	bool has_work; /* without, it only wants to discover */
+	bool has_work; /* Without it, the run wants a device only to discover its tests. */
 };
 
 struct lost_worker {
-	const char *slot, *host, *job; /* the last two are NULL if it never said hello */
+	const char *slot, *host, *job; /* The last two are NULL if it never sent its hello. */
 	bool was_closed;
 	const struct remote_end *end;
 };
 
 struct loss {
-	enum cause cause; /* of the attempt that it was running */
-	bool had_whole_allocation;
+	enum cause cause;          /* of the attempt that it was running */
+	bool had_whole_allocation; /* The Slurm job reached its time limit. */
 	bool ends_grant;
 	struct process stuck;
 };
@@ -81,15 +84,15 @@ struct device_fault {
 };
 
 struct device_ops {
-	struct grant (*acquire)(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations);
-	void (*release)(struct pool *pool, const struct grant *grant);
+	struct grant (*acquire)(struct pool *pool, struct slot_demand demand, struct reservations *reservations);
+	void (*release)(const struct grant *grant); /* may be NULL */
 
-	/* Takes what is sick out of use. */
-	void (*fence)(struct pool *pool, const struct device_fault *device_fault);
+	/* Takes the faulty GPUs or host out of use. */
+	void (*fence)(struct pool *pool, const struct device_fault *fault);
 
 	struct remote *(*start_worker)(struct pool *pool, const struct remote_handlers *handlers, void *owner);
 
-	/* `done` is called now or in a later cycle, unless the pool goes first. */
+	/* Finds out why a worker ended. `done` is called now or in a later cycle, unless the pool is dropped first. */
 	void (*explain_loss)(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner);
 };
 
@@ -104,8 +107,8 @@ static inline int pool_slots(const struct pool *pool)
 	       (pool->placement->kind == DEVICE_CPU ? 1 : pool->placement->wanted / pool->settings->gpus_per_job);
 }
 
-/* Formats a text for the handler `say` or `halt`. */
-#define POOL_TELL(pool, handler, ...)                                                                                  \
+/* Formats a message, and passes it to the handler `say` or `halt`. */
+#define POOL_NOTIFY(pool, handler, ...)                                                                                \
 	do {                                                                                                           \
 		SCOPED(str) char *text_ = xasprintf(__VA_ARGS__);                                                      \
 		(pool)->handlers->handler((pool)->owner, text_);                                                       \

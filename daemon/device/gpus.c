@@ -4,22 +4,16 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/device/clients.h"
-#include "daemon/gpu/survey.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/loop.h"
 #include "daemon/store/runs.h"
-#include "daemon/worker/self.h"
 
 static const double SCAN_TIMEOUT = 20, SLOW_SCAN = 3, LONGEST_SKIP = 3600;
-static const struct strv NONE_IGNORED = { 0 };
 enum { FAULTS_KEPT = 5 };
 
 struct gpu gpus[MAX_GPUS];
 size_t gpu_count;
-char *const VISIBILITY_VARIABLES[] = { "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-				       "GPU_DEVICE_ORDINAL", NULL };
 
 struct scan_waiter {
 	struct scan_waiter *next;
@@ -30,9 +24,9 @@ struct scan_waiter {
 static struct {
 	bool running, failed;
 	double began, wanted_age;
-	struct scan_waiter *waiting, *served;
+	struct scan_waiter *for_next, *for_running; /* A caller gets only a scan that began after its call. */
 
-	/* Each try of a sensor that blocks delays the scan, and may leave a process that cannot be killed. */
+	/* A read that blocks delays the scan and may leave an unkillable process, so it is retried with backoff. */
 	char *skipped;
 	int silent_tries;
 	double next_try;
@@ -42,41 +36,30 @@ static double swept_at = -INFINITY;
 
 const char *gpu_bus(size_t entry)
 {
-	return str_or(json_str(gpus[entry].seen, "bus"), "?");
+	return gpus[entry].info.bus;
 }
 
-static long find_entry(const char *bus)
+/* Returns -1 if the table is full. */
+static long find_or_add_entry(const char *bus)
 {
-	for (size_t entry = 0; entry < gpu_count; entry++)
+	GPU_EACH(entry, ALL_GPUS)
 		if (str_equal(gpu_bus(entry), bus))
 			return (long)entry;
-	return -1;
-}
-
-static long add_entry(const char *bus)
-{
 	if (gpu_count == MAX_GPUS || !bus)
 		return -1;
 	struct gpu *gpu = &gpus[gpu_count];
 	cJSON *record = store_device(loop.store, bus);
 
-	*gpu = (struct gpu){ .seen = cJSON_CreateObject(),
+	*gpu = (struct gpu){ .info = gpu_info_decode(NULL),
 			     .record = record ? record : cJSON_CreateObject(),
 			     .index = -1,
 			     .position = -1 };
-	json_set_str(gpu->seen, "bus", bus);
+	gpu->info.bus = xstrdup(bus);
 	gpu->facts.health.fenced = json_str(record, "problem");
 	gpu->facts.health.distrusted_until = mono_now() + json_num(record, "distrusted_until", 0) - wall_now();
 	gpu->facts.scanned_at = gpu->facts.heard_at = -INFINITY;
 	gpu->facts.released_at = swept_at;
 	return (long)gpu_count++;
-}
-
-static long find_or_add_entry(const char *bus)
-{
-	long entry = find_entry(bus);
-
-	return entry >= 0 ? entry : add_entry(bus);
 }
 
 device_set gpus_named(const struct strv *buses)
@@ -86,33 +69,36 @@ device_set gpus_named(const struct strv *buses)
 	STRV_EACH(bus, buses) {
 		long entry = find_or_add_entry(bus);
 
-		set |= entry >= 0 ? device_bit((size_t)entry) : 0;
+		if (entry >= 0)
+			set |= device_bit((size_t)entry);
 	}
 	return set;
 }
 
-static void absorb(const cJSON *present)
+static void update_table(const cJSON *present)
 {
 	int position = 0, amd = 0, nvidia = 0;
 
-	for (size_t entry = 0; entry < gpu_count; entry++)
-		gpus[entry].index = gpus[entry].position = -1;
+	ARRAY_EACH(gpu, gpus, gpu_count)
+		gpu->index = gpu->position = -1;
 	JSON_EACH(seen, present) {
 		long entry = find_or_add_entry(json_str(seen, "bus"));
 
 		if (entry < 0)
 			continue;
+		gpu_info_drop(&gpus[entry].info);
+		gpus[entry].info = gpu_info_decode(seen);
 		cJSON_Delete(gpus[entry].seen);
 		gpus[entry].seen = json_copy(seen);
 		gpus[entry].position = position++;
-		gpus[entry].index = str_equal(json_str(seen, "vendor"), "nvidia") ? nvidia++ : amd++;
+		gpus[entry].index = gpus[entry].info.is_nvidia ? nvidia++ : amd++;
 	}
 	ARRAY_EACH(gpu, gpus, gpu_count) {
 		gpu->facts.present = gpu->index >= 0;
 		gpu->facts.scanned_at = scan.began;
 		gpu->facts.heard_at = mono_now();
 		gpu->facts.has_clients =
-			gpu->facts.present && clients_are_in_the_way(gpu->seen, gpu->stuck.pid, &NONE_IGNORED);
+			gpu->facts.present && gpu_info_is_in_use(&gpu->info, gpu->stuck.pid, &(struct strv){ 0 });
 	}
 }
 
@@ -122,15 +108,17 @@ struct device_facts gpu_facts_for(size_t entry, const struct pool *pool)
 	struct device_facts facts = gpu->facts;
 
 	if (facts.has_clients && pool->settings->ignored_clients.count)
-		facts.has_clients = clients_are_in_the_way(gpu->seen, gpu->stuck.pid, &pool->settings->ignored_clients);
+		facts.has_clients = gpu_info_is_in_use(&gpu->info, gpu->stuck.pid, &pool->settings->ignored_clients);
 	return facts;
 }
 
-static void note_silent_sensors(const cJSON *present)
+static void note_blocked_reads(const cJSON *present)
 {
 	SCOPED(strv) struct strv silent = { 0 };
 
-	survey_list_silent(present, &silent);
+	JSON_EACH(gpu, present)
+		JSON_EACH(topic, json_get(gpu, "silent"))
+			strv_push_owned(&silent, xasprintf("%s/%s", json_str(gpu, "bus"), topic->valuestring));
 	SCOPED(str) char *keys = silent.count ? strv_join(&silent, ",") : NULL;
 
 	if (!str_equal(keys, scan.skipped)) {
@@ -148,41 +136,35 @@ static void start_scan(void);
 static void on_scanned(void *owner, const struct task_result *result)
 {
 	SCOPED(json) cJSON *present = result->ok ? json_parse(result->out) : NULL;
-	struct scan_waiter *served = scan.served;
+	struct scan_waiter *waiters = scan.for_running;
 
-	scan.served = NULL;
+	scan.for_running = NULL;
 	scan.running = false;
 	scan.failed = !present;
 	if (present) {
-		absorb(present);
-		note_silent_sensors(present);
+		update_table(present);
+		note_blocked_reads(present);
 	} else if (!result->cancelled) {
 		log_warning("the GPU scan failed: %s", result->problem);
 	}
-	LIST_EACH(waiter, served) {
+	LIST_EACH(waiter, waiters) {
 		waiter->done(waiter->context, present);
 		free(waiter);
 	}
-	if (scan.waiting)
+	if (scan.for_next)
 		start_scan();
 }
 
 static void start_scan(void)
 {
-	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv env = { 0 };
-
 	if (scan.running)
 		return;
 	scan.running = true;
 	scan.began = mono_now();
-	scan.served = scan.waiting;
-	scan.waiting = NULL;
-	argv_for_role(&argv, "scan", scan.began < scan.next_try ? scan.skipped : NULL);
-	self_environment("", &env);
-	run_task(
-		&(struct task_spec){ .argv = &argv, .env = &env, .timeout = SCAN_TIMEOUT, .answers_in_one_line = true },
-		on_scanned, NULL);
+	scan.for_running = scan.for_next;
+	scan.for_next = NULL;
+	run_role("scan", scan.began < scan.next_try ? scan.skipped : NULL,
+		 (struct task_spec){ .timeout = SCAN_TIMEOUT, .answers_in_one_line = true }, on_scanned, NULL);
 }
 
 bool gpus_driver_is_silent(void)
@@ -194,8 +176,8 @@ void gpus_scan(void (*done)(void *context, const cJSON *present), void *context)
 {
 	struct scan_waiter *waiter = xcalloc(1, sizeof *waiter);
 
-	*waiter = (struct scan_waiter){ .next = scan.waiting, .done = done, .context = context };
-	scan.waiting = waiter;
+	*waiter = (struct scan_waiter){ .next = scan.for_next, .done = done, .context = context };
+	scan.for_next = waiter;
 	start_scan();
 }
 
@@ -234,23 +216,20 @@ void gpus_visibility(device_set set, struct strv *assignments)
 	bool is_nvidia = false;
 
 	GPU_EACH(entry, set) {
-		is_nvidia = str_equal(json_str(gpus[entry].seen, "vendor"), "nvidia");
-		if (gpus[entry].index < 0)
+		const struct gpu *gpu = &gpus[entry];
+
+		is_nvidia = gpu->info.is_nvidia;
+		if (gpu->index < 0)
 			continue;
 		buf_puts(&list, list.len ? "," : "");
-		if (json_str(gpus[entry].seen, "mask"))
-			buf_puts(&list, json_str(gpus[entry].seen, "mask"));
+		if (gpu->info.mask)
+			buf_puts(&list, gpu->info.mask);
 		else
-			buf_printf(&list, "%d", gpus[entry].index);
+			buf_printf(&list, "%d", gpu->index);
 	}
-	strv_extend(assignments, VISIBILITY_VARIABLES);
-	if (!is_nvidia)
-		strv_push_owned(assignments, xasprintf("ROCR_VISIBLE_DEVICES=%s", buf_str(&list)));
-	if (is_nvidia || !set)
-		strv_push_owned(assignments, xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&list)));
-	/* CUDA would number them by speed. A UUID needs no order, but some libraries cannot parse one. */
-	if (is_nvidia)
-		strv_push(assignments, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
+	visibility_assignments(is_nvidia, buf_str(&list), assignments);
+	if (!set)
+		strv_push(assignments, "CUDA_VISIBLE_DEVICES=");
 }
 
 void gpus_claim(device_set set, const struct pool *owner)
@@ -266,10 +245,10 @@ void gpus_claim(device_set set, const struct pool *owner)
 void gpus_note_sweep(void)
 {
 	swept_at = mono_now();
-	gpus_claim(~(device_set)0, NULL);
+	gpus_claim(ALL_GPUS, NULL);
 }
 
-static void save(size_t entry)
+void gpu_save(size_t entry)
 {
 	store_put_device(loop.store, gpu_bus(entry), gpus[entry].record);
 }
@@ -281,7 +260,7 @@ void gpu_record_check(size_t entry, bool ok, const char *detail)
 	json_set_time(check, "time", wall_now());
 	json_set_bool(check, "ok", ok);
 	json_set_str(check, "detail", detail);
-	save(entry);
+	gpu_save(entry);
 }
 
 void gpu_record_fault(size_t entry, const char *line)
@@ -292,7 +271,7 @@ void gpu_record_fault(size_t entry, const char *line)
 	json_set_str(fault, "detail", line);
 	if (cJSON_GetArraySize(faults) > FAULTS_KEPT)
 		cJSON_DeleteItemFromArray(faults, 0);
-	save(entry);
+	gpu_save(entry);
 }
 
 void gpu_fence(size_t entry, long run, const char *problem, double seconds)
@@ -305,7 +284,7 @@ void gpu_fence(size_t entry, long run, const char *problem, double seconds)
 		gpus[entry].facts.health.distrusted_until = mono_now() + seconds;
 		json_set_num(gpus[entry].record, "distrusted_until", wall_now() + seconds);
 	}
-	save(entry);
+	gpu_save(entry);
 }
 
 void gpu_unfence(size_t entry)
@@ -313,13 +292,14 @@ void gpu_unfence(size_t entry)
 	gpus[entry].facts.health = (struct health){ 0 };
 	json_remove(gpus[entry].record, "problem");
 	json_remove(gpus[entry].record, "distrusted_until");
-	save(entry);
+	gpu_save(entry);
 }
 
 void gpus_note_stuck(device_set set, struct process stuck)
 {
-	GPU_EACH(entry, stuck.pid ? set : 0)
-		gpus[entry].stuck = stuck;
+	GPU_EACH(entry, set)
+		if (stuck.pid)
+			gpus[entry].stuck = stuck;
 }
 
 bool gpu_is_held(size_t entry)
@@ -331,46 +311,12 @@ bool gpu_is_held(size_t entry)
 	return stuck->pid;
 }
 
-/* On a GPU that we hold, only those that are known not to be ours. */
-static void add_clients(cJSON *out, const struct gpu *gpu)
-{
-	cJSON *pids = json_array_at(out, "clients");
-	cJSON *details = gpu->owner && gpu->facts.present
-				 ? clients_foreign(gpu->seen, &gpu->owner->settings->ignored_clients)
-			 : gpu->facts.has_clients ? clients_in_the_way(gpu->seen, &NONE_IGNORED)
-						  : cJSON_CreateArray();
-
-	JSON_EACH(client, json_set(out, "client_details", details))
-		json_push_num(pids, json_num(client, "pid", 0));
-}
-
-cJSON *gpu_to_json(size_t entry)
-{
-	static const char *const shown[] = { "vendor", "arch",        "name",   "bus",         "uuid",
-					     "hive",   "render_node", "memory", "memory_used", "temperature" };
-	const struct gpu *gpu = &gpus[entry];
-	bool unhealthy = gpu->facts.health.fenced || !gpu->facts.present, busy = !gpu->owner && gpu->facts.has_clients;
-	cJSON *out = cJSON_CreateObject();
-
-	json_set_num(out, "index", gpu->index >= 0 ? gpu->index : NAN);
-	for (size_t i = 0; i < ARRAY_LEN(shown); i++)
-		json_set(out, shown[i], json_copy(json_get(gpu->seen, shown[i])));
-	json_set_str(out, "state", unhealthy ? "unhealthy" : gpu->owner ? "running" : busy ? "busy" : "idle");
-	json_set_num(out, "owner", gpu->owner && !pool_only_collects(gpu->owner) ? (double)gpu->owner->campaign : NAN);
-	add_clients(out, gpu);
-	json_set_bool(out, "mig", json_bool(gpu->seen, "mig"));
-	json_set(out, "silent", json_copy(json_array_at(gpu->seen, "silent")));
-	json_set_str(out, "problem", gpu->facts.present ? json_str(gpu->record, "problem") : "it has vanished");
-	json_set(out, "last_check", json_copy(json_get(gpu->record, "last_check")));
-	json_set(out, "faults", json_copy(json_array_at(gpu->record, "faults")));
-	return out;
-}
-
 void gpus_close(void)
 {
-	for (size_t entry = 0; entry < gpu_count; entry++) {
-		cJSON_Delete(gpus[entry].seen);
-		cJSON_Delete(gpus[entry].record);
+	ARRAY_EACH(gpu, gpus, gpu_count) {
+		gpu_info_drop(&gpu->info);
+		cJSON_Delete(gpu->seen);
+		cJSON_Delete(gpu->record);
 	}
 	gpu_count = 0;
 	str_assign(&scan.skipped, NULL);

@@ -8,17 +8,16 @@
 #include "daemon/device/gpus.h"
 #include "daemon/gpu/kernlog.h"
 #include "daemon/loop/loop.h"
-#include "daemon/store/runs.h"
 
-/* A hive is watched at least this often while it is in use. Its older faults fade after a day of use. */
-static const double LONGEST_GAP = 15, MEMORY = 86400;
+/* A longer gap between two calls of hive_watch was idle time. After each HALF_LIFE in use, the history is halved. */
+static const double LONGEST_GAP = 15, HALF_LIFE = 86400;
 
-/* Each GPU of a hive has the same. */
+/* There is one for each GPU, and those of one hive are kept equal. */
 static struct hive {
 	struct hive_history history;
 	long last_fault;
 	double fault_at, watched_at;
-	bool is_down; /* no check has passed since */
+	bool is_down; /* No check has passed since the fault, so another fault is not counted again. */
 	bool is_loaded;
 } hives[MAX_GPUS];
 
@@ -32,8 +31,8 @@ static struct hive *hive_at(size_t entry)
 	if (!hive->is_loaded) {
 		const cJSON *stored = json_get(gpus[entry].record, "hive");
 
-		*hive = (struct hive){ .history = { (int)json_int(stored, "faults", 0),
-						    json_num(stored, "watched", 0) },
+		*hive = (struct hive){ .history = { .faults = (int)json_int(stored, "faults", 0),
+						    .watched = json_num(stored, "watched", 0) },
 				       .watched_at = -INFINITY,
 				       .is_loaded = true };
 	}
@@ -46,7 +45,7 @@ static void save(size_t entry)
 
 	json_set_int(stored, "faults", hives[entry].history.faults);
 	json_set_seconds(stored, "watched", hives[entry].history.watched);
-	store_put_device(loop.store, gpu_bus(entry), gpus[entry].record);
+	gpu_save(entry);
 }
 
 device_set hive_of(device_set devices)
@@ -54,14 +53,12 @@ device_set hive_of(device_set devices)
 	device_set all = devices;
 
 	GPU_EACH(entry, devices) {
-		const char *name = json_str(gpus[entry].seen, "hive");
-		bool is_unknown = !json_get(gpus[entry].seen, "arch"); /* it vanished before this daemon saw it */
+		const struct gpu_info *info = &gpus[entry].info;
+		bool is_unknown = !info->arch; /* It vanished before this daemon saw it, so it may be in any hive. */
 
-		GPU_EACH(other, name || is_unknown ? ~all : 0) {
-			const char *others = json_str(gpus[other].seen, "hive");
-
-			all |= others && (is_unknown || str_equal(others, name)) ? device_bit(other) : 0;
-		}
+		GPU_EACH(other, ALL_GPUS)
+			if (gpus[other].info.hive && (is_unknown || str_equal(gpus[other].info.hive, info->hive)))
+				all |= device_bit(other);
 	}
 	return all;
 }
@@ -70,8 +67,9 @@ device_set hive_named_in(const char *line)
 {
 	device_set named = 0;
 
-	GPU_EACH(entry, ~(device_set)0)
-		named |= strncmp(gpu_bus(entry), kernlog_bus_in(line), BUS_LENGTH) ? 0 : device_bit(entry);
+	GPU_EACH(entry, ALL_GPUS)
+		if (!strncmp(gpu_bus(entry), kernlog_bus_in(line), BUS_LENGTH))
+			named |= device_bit(entry);
 	return named;
 }
 
@@ -84,7 +82,8 @@ void hive_note_fault(device_set devices, bool is_ours)
 	GPU_EACH(entry, all) {
 		struct hive *hive = hive_at(entry);
 
-		hive->history.faults += !is_ours && !hive->is_down;
+		if (!is_ours && !hive->is_down)
+			hive->history.faults++;
 		hive->is_down = true;
 		hive->last_fault = last_fault;
 		hive->fault_at = last_fault_at;
@@ -98,7 +97,8 @@ void hive_note_pass(device_set devices, double began)
 	device_set all = hive_of(devices);
 
 	GPU_EACH(entry, all)
-		hive_at(entry)->is_down &= began <= hive_at(entry)->fault_at;
+		if (began > hive_at(entry)->fault_at)
+			hives[entry].is_down = false;
 }
 
 void hive_watch(device_set hive_devices)
@@ -109,8 +109,10 @@ void hive_watch(device_set hive_devices)
 
 		hive->history.watched += gap < LONGEST_GAP ? gap : 0;
 		hive->watched_at = mono_now();
-		if (hive->history.watched > MEMORY)
-			hive->history = (struct hive_history){ hive->history.faults / 2, hive->history.watched / 2 };
+		if (hive->history.watched > HALF_LIFE) {
+			hive->history.faults /= 2;
+			hive->history.watched /= 2;
+		}
 	}
 }
 

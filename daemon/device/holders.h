@@ -1,13 +1,19 @@
-/* holders.h - saying who has a GPU, when that is no run of this daemon. */
+/* holders.h - tells the user who has each GPU: a run, a borrower, another daemon or a foreign process. */
 #pragma once
 
-#include "common/json.h"
+#include "daemon/device/device.h"
 
-/* "GPU 0 (0000:47:00.0) is held by ...", or borrowed or fenced by someone; or NULL. The caller frees it. */
+/* Returns "GPU 0 (0000:47:00.0) is held by ...", or NULL unless a peer, a loan or --collect-only keeps it from us. */
 char *holders_explain(size_t entry);
 
-/* Likewise, that a borrower waits for it. */
+/* Returns "GPU 0 (0000:47:00.0) is about to be borrowed by ...", or NULL. The caller frees all of these texts. */
 char *holders_explain_promise(size_t entry);
 
-/* As gpu_to_json, with `holder` and with colleagues' fences. */
+/* Says why the run has no device. `cpu_owner` may be NULL. */
+char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner);
+
+/* Notes in the run's log when foreign processes come onto its GPUs or leave them. Call it in each cycle. */
+void holders_log_foreign(const struct pool *pool);
+
+/* The GPU's entry in `campaign gpus`. */
 cJSON *holders_gpu_to_json(size_t entry);

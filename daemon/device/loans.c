@@ -3,12 +3,11 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "daemon/device/clients.h"
 #include "daemon/device/gpus.h"
-#include "daemon/device/shared_health.h"
+#include "daemon/device/peers.h"
 #include "daemon/loop/loop.h"
 
-static const double SCAN_WHILE_SETTLING = 0.1, SCAN_WHILE_WAITING = 2;
+static const double SCAN_WHILE_CLIENTS_LEAVE = 0.1, SCAN_WHILE_WAITING = 2;
 
 static struct loan *loans;
 
@@ -24,8 +23,9 @@ struct loan *loan_ask(struct loan_terms terms)
 
 static void give_back(struct loan *loan)
 {
+	/* Releasing the GPUs gives the borrower's processes as long as ours to leave the driver's list of clients. */
 	if (loan->state == LOAN_HELD)
-		gpus_claim(loan->plan.take, NULL); /* its processes get as long as ours to leave the driver's list */
+		gpus_claim(loan->plan.take, NULL);
 	loan->state = LOAN_EXPIRED;
 }
 
@@ -65,7 +65,7 @@ static enum prospect prospect_of(const struct loan *loan, size_t entry)
 {
 	struct device_facts facts = gpus[entry].facts;
 	struct peers_view view = peers_view(entry);
-	bool is_fenced = facts.health.fenced || shared_health_is_fenced(entry, &view);
+	bool is_fenced = facts.health.fenced || view.is_fenced;
 
 	if (!facts.present || (is_fenced && !loan->terms.takes_fenced))
 		return PROSPECT_UNFIT;
@@ -74,31 +74,31 @@ static enum prospect prospect_of(const struct loan *loan, size_t entry)
 	if (facts.owned)
 		return PROSPECT_OWN;
 	if (view.holder.exists)
-		return view.gpu_owner_info.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
+		return view.owner.lends ? PROSPECT_LENT : PROSPECT_WITHHELD;
 	facts.health = (struct health){ 0 };
-	facts.has_clients &=
-		clients_are_in_the_way(gpus[entry].seen, gpus[entry].stuck.pid, &loan->terms.ignored_clients);
+	facts.has_clients &= gpu_info_is_in_use(&gpus[entry].info, gpus[entry].stuck.pid, &loan->terms.ignored_clients);
 	enum availability state = device_availability(&facts, 0, mono_now());
 
-	if (state == DEVICE_BUSY && (loan->vacated & device_bit(entry)))
+	if (state == DEVICE_FREE || (state == DEVICE_BUSY && (loan->vacated & device_bit(entry))))
 		return PROSPECT_FREE;
-	return state == DEVICE_FREE ? PROSPECT_FREE : state == DEVICE_UNKNOWN ? PROSPECT_SOON : PROSPECT_UNFIT;
+	return state == DEVICE_UNKNOWN ? PROSPECT_SOON : PROSPECT_UNFIT;
 }
 
 /* `promised` are the GPUs that earlier loans have recalled. */
-static void pursue(struct loan *loan, device_set promised, bool may_grant)
+static void try_to_grant(struct loan *loan, device_set promised, bool may_grant)
 {
 	const struct loan_terms *terms = &loan->terms;
 	enum prospect prospects[MAX_GPUS] = { 0 };
 
 	GPU_EACH(entry, terms->eligible) {
 		prospects[entry] = promised & device_bit(entry) ? PROSPECT_WITHHELD : prospect_of(loan, entry);
-		gpus_keep_fresh(prospects[entry] == PROSPECT_SOON ? SCAN_WHILE_SETTLING : SCAN_WHILE_WAITING);
+		gpus_keep_fresh(prospects[entry] == PROSPECT_SOON ? SCAN_WHILE_CLIENTS_LEAVE : SCAN_WHILE_WAITING);
 	}
 	loan->plan = loan_plan(prospects, terms->eligible, terms->wanted, loan->plan.recalled);
 	loan->vacated &= loan->plan.recalled;
 	GPU_EACH(entry, loan->plan.recalled)
-		loan->vacated |= prospects[entry] >= PROSPECT_OWN ? device_bit(entry) : 0;
+		if (prospects[entry] >= PROSPECT_OWN)
+			loan->vacated |= device_bit(entry);
 	loan->state = LOAN_WAITING;
 	peers_watch();
 	if (!loan->plan.take || !may_grant || !peers_lock(loan->plan.take))
@@ -117,7 +117,7 @@ void loans_advance(bool may_grant)
 		if (loan->state == LOAN_HELD && mono_now() >= loan->expires)
 			give_back(loan);
 		if (loan->state < LOAN_HELD) {
-			pursue(loan, promised, may_grant);
+			try_to_grant(loan, promised, may_grant);
 			promised |= loan->plan.recalled;
 		}
 		if (loan->state == LOAN_HELD)

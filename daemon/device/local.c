@@ -5,29 +5,28 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/fence.h"
-#include "daemon/device/foreign_procs.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
 #include "daemon/device/peer_requests.h"
 #include "daemon/device/peers.h"
-#include "daemon/device/wait_reason.h"
 #include "daemon/loop/loop.h"
 
-static const double SCAN_WHILE_SETTLING = 0.2, SLOWEST_SCAN = 10;
-enum { MOST_FRUITLESS_LOSSES = 10 };
+static const double SCAN_WHILE_CLIENTS_LEAVE = 0.2, SLOWEST_SCAN = 10;
+enum { MOST_LOSSES_PER_SLOT = 10 };
 
-static const struct pool *cpu_owner;
+const struct pool *cpu_owner;
 
-static struct grant acquire_cpu(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
+static struct grant acquire_cpu(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
 	if (cpu_owner != pool && (cpu_owner || reservations->cpu_is_kept))
 		pool->wait_reason = WAIT_REASON_QUEUED;
-	if (cpu_owner || reservations->cpu_is_kept || !slot_demand.wants_more)
+	if (cpu_owner || reservations->cpu_is_kept || !demand.wants_more)
 		return (struct grant){ .kind = DEVICE_NONE };
 	cpu_owner = pool;
 	return (struct grant){ .kind = DEVICE_CPU, .name = "cpu" };
 }
 
-static void release_cpu(struct pool *pool, const struct grant *grant)
+static void release_cpu(const struct grant *grant)
 {
 	cpu_owner = NULL;
 }
@@ -41,32 +40,33 @@ void local_name(device_set devices, char *name, size_t size)
 	str_copy(name, size, buf_str(&text));
 }
 
-static struct grant acquire_gpus(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
+static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
 	enum availability states[MAX_GPUS];
 	double now = mono_now();
 	device_set candidates = 0;
 
-	foreign_procs_log(pool);
+	holders_log_foreign(pool);
 	GPU_EACH(entry, pool->eligible) {
-		const struct device_facts as_judged = gpu_facts_for(entry, pool), *facts = &as_judged;
-		double probe_at = fmax(facts->health.next_probe, facts->health.distrusted_until);
-		bool is_ours_to_mend = facts->health.fenced && facts->health.fenced_by == pool->campaign;
+		struct device_facts facts = gpu_facts_for(entry, pool);
+		double probe_at = fmax(facts.health.next_probe, facts.health.distrusted_until);
+		bool fenced_by_run = facts.health.fenced && facts.health.fenced_by == pool->campaign;
 
-		if ((!slot_demand.wants_more && !is_ours_to_mend) ||
-		    (gpus[entry].owner == pool && !facts->health.fenced))
+		/* A run that wants no more GPUs still probes those that it has fenced. */
+		if ((!demand.wants_more && !fenced_by_run) || (gpus[entry].owner == pool && !facts.health.fenced))
 			continue;
 		candidates |= device_bit(entry);
 		states[entry] = reservations->kept_free & device_bit(entry)
 					? DEVICE_OWNED
-					: device_availability(facts, pool->campaign, now);
-		if (states[entry] == DEVICE_FENCED && !facts->owned && now < probe_at)
-			loop_wake_in(is_ours_to_mend ? probe_at - now : 1);
+					: device_availability(&facts, pool->campaign, now);
+		if (states[entry] == DEVICE_FENCED && !facts.owned && now < probe_at)
+			loop_wake_in(fenced_by_run ? probe_at - now : 1);
 	}
-	sharing_restrict(states, candidates, pool->settings->gpus_per_job);
+	peer_requests_restrict(states, candidates, pool->settings->gpus_per_job);
 	GPU_EACH(entry, candidates)
 		if (states[entry] == DEVICE_UNKNOWN)
-			gpus_keep_fresh(gpus[entry].facts.has_clients ? SCAN_WHILE_SETTLING : SCAN_WHILE_SETTLING / 10);
+			gpus_keep_fresh(gpus[entry].facts.has_clients ? SCAN_WHILE_CLIENTS_LEAVE
+								      : SCAN_WHILE_CLIENTS_LEAVE / 10);
 	struct allotment allotment = devices_allot(states, candidates, pool->settings->gpus_per_job);
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
 			       .is_probe = !allotment.take };
@@ -75,20 +75,21 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand slot_dema
 	pool->wait_reason = allotment.wait_reason;
 	pool->lacking = allotment.lacking;
 	if (pool->wait_reason != WAIT_REASON_UNKNOWN && pool->wait_reason < WAIT_REASON_BUSY)
-		pool->lacking_since = now;
+		pool->waiting_since = now;
+	/* The longer the run has waited, the less often we scan. */
 	if (pool->wait_reason >= WAIT_REASON_BUSY)
-		gpus_keep_fresh(fmin(0.5 + (now - pool->lacking_since) / 10, SLOWEST_SCAN));
+		gpus_keep_fresh(fmin(0.5 + (now - pool->waiting_since) / 10, SLOWEST_SCAN));
 	if (!grant.devices || !peers_lock(grant.devices))
 		return (struct grant){ .kind = DEVICE_NONE };
 	grant.kind = DEVICE_GPU;
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
 	if (peers_lock_problem() && !grant.is_probe)
-		POOL_TELL(pool, say, "other users' daemons may take %s too: %s", grant.name, peers_lock_problem());
+		POOL_NOTIFY(pool, say, "other users' daemons may take %s too: %s", grant.name, peers_lock_problem());
 	return grant;
 }
 
-static void release_gpus(struct pool *pool, const struct grant *grant)
+static void release_gpus(const struct grant *grant)
 {
 	gpus_claim(grant->devices, NULL);
 }
@@ -101,30 +102,23 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
 {
 	struct loss loss = { .cause = CAUSE_WORKER_LOST, .stuck = worker->end->stuck };
-	SCOPED(str) char *said = text_last_line(worker->end->errors);
+	SCOPED(str) char *last_error = text_last_line(worker->end->errors);
 
 	if (!worker->was_closed) {
-		POOL_TELL(pool, say, "%s: its worker %s, and is replaced%s%s", worker->slot,
-			  worker->end->fell_silent ? "fell silent" : "was lost", *said ? ": " : "", said);
+		POOL_NOTIFY(pool, say, "%s: its worker %s, and is replaced%s%s", worker->slot,
+			    worker->end->fell_silent ? "fell silent" : "was lost", *last_error ? ": " : "", last_error);
 		pool->next_worker_at = mono_now() + backoff_seconds(pool->fruitless_losses++, 50) / 50;
-		loss.ends_grant = pool->fruitless_losses >= MOST_FRUITLESS_LOSSES * pool_slots(pool);
+		loss.ends_grant = pool->fruitless_losses >= MOST_LOSSES_PER_SLOT * pool_slots(pool);
 	}
 	if (loss.ends_grant)
-		POOL_TELL(pool, halt, "its workers keep dying before any test ends: see %s/daemon.log, then resume",
-			  loop.home);
+		POOL_NOTIFY(pool, halt, "its workers keep dying before any test ends: see %s/daemon.log, then resume",
+			    loop.home);
 	done(owner, &loss);
 }
 
-char *local_explain_wait(const struct pool *pool)
-{
-	return wait_reason_explain(pool, cpu_owner);
-}
-
-const struct device_ops CPU_OPS = { .acquire = acquire_cpu,
-				    .release = release_cpu,
-				    .fence = NULL,
-				    .start_worker = start_worker,
-				    .explain_loss = explain_loss };
+const struct device_ops CPU_OPS = {
+	.acquire = acquire_cpu, .release = release_cpu, .start_worker = start_worker, .explain_loss = explain_loss
+};
 const struct device_ops GPU_OPS = { .acquire = acquire_gpus,
 				    .release = release_gpus,
 				    .fence = fence_gpus,

@@ -5,19 +5,19 @@
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/loans.h"
-#include "daemon/device/shared_health.h"
+#include "daemon/device/peers.h"
 
-/* For the ETA and the latest check. Whatever else changes is posted at once. */
-static const double REPOST = 10;
+/* A new ETA or a new check is posted only this often. */
+static const double REPOST_INTERVAL = 10;
 
-/* What must not wait. */
-struct gist {
+/* A change in any of these is posted at once. */
+struct claim {
 	long campaign;
 	enum recall recall;
 	bool lends, is_loan, is_fenced;
 };
 
-static struct gist posted[MAX_GPUS];
+static struct claim posted[MAX_GPUS];
 static double posted_at = -INFINITY;
 
 static bool lends(const struct pool *pool)
@@ -25,40 +25,32 @@ static bool lends(const struct pool *pool)
 	return json_bool(pool->settings->options, "lend");
 }
 
-void sharing_restrict(enum availability *states, device_set candidates, int per_job)
+void peer_requests_restrict(enum availability *states, device_set candidates, int per_job)
 {
-	device_set suspect = 0;
-	int sound = 0;
+	device_set fenced_by_peers = 0;
+	int healthy = 0;
 
 	GPU_EACH(entry, candidates) {
 		if (gpus[entry].owner)
 			continue;
 		struct peers_view view = peers_view(entry);
-		bool is_suspect = shared_health_is_fenced(entry, &view);
 
 		if (view.holder.exists || view.recall || loans_held(entry) || loans_recall(entry))
 			states[entry] = gpus[entry].facts.health.fenced ? DEVICE_FENCED : DEVICE_BUSY;
-		else if (is_suspect && wall_now() < view.fence.news.distrusted_until)
+		else if (view.is_fenced && wall_now() < view.fence.health.distrusted_until)
 			states[entry] = DEVICE_FENCED;
-		if (states[entry] == DEVICE_FREE || states[entry] == DEVICE_UNKNOWN) {
-			suspect |= is_suspect ? device_bit(entry) : 0;
-			sound += !is_suspect;
-		}
+		bool may_be_free = states[entry] == DEVICE_FREE || states[entry] == DEVICE_UNKNOWN;
+
+		if (may_be_free && view.is_fenced)
+			fenced_by_peers |= device_bit(entry);
+		else if (may_be_free)
+			healthy++;
 		if (view.holder.exists || view.recall)
 			peers_watch();
 	}
-	GPU_EACH(entry, sound >= per_job ? suspect : 0)
-		states[entry] = DEVICE_FENCED;
-}
-
-device_set sharing_taken(device_set set)
-{
-	device_set taken = 0;
-
-	GPU_EACH(entry, set)
-		if (loans_held(entry) || peers_view(entry).holder.exists)
-			taken |= device_bit(entry);
-	return taken;
+	if (healthy >= per_job)
+		GPU_EACH(entry, fenced_by_peers)
+			states[entry] = DEVICE_FENCED;
 }
 
 enum release sharing_release(const struct pool *pool, const struct grant *grant)
@@ -75,7 +67,9 @@ enum release sharing_release(const struct pool *pool, const struct grant *grant)
 		most = own > most ? own : most;
 		most = others > most ? others : most;
 	}
-	return most == RECALL_NOW ? RELEASE_NOW : most == RECALL_AT_BOUNDARY ? RELEASE_AT_BOUNDARY : RELEASE_NEVER;
+	if (most == RECALL_NOW)
+		return RELEASE_NOW;
+	return most == RECALL_AT_BOUNDARY ? RELEASE_AT_BOUNDARY : RELEASE_NEVER;
 }
 
 void sharing_begin_cycle(bool has_strays)
@@ -84,54 +78,55 @@ void sharing_begin_cycle(bool has_strays)
 	loans_advance(!has_strays);
 }
 
-static void post(owner_info_of_pool *describe)
+static void post(owner_describer *describe)
 {
-	SCOPED(peer_status) struct peer_status peer_status = { 0 };
+	SCOPED(peer_status) struct peer_status status = { 0 };
 
-	GPU_EACH(entry, ~(device_set)0) {
-		struct peer_gpu *gpu = ARRAY_PUSH(peer_status.gpus.items, peer_status.gpus.count);
+	GPU_EACH(entry, ALL_GPUS) {
+		struct peer_gpu *gpu = ARRAY_PUSH(status.gpus.items, status.gpus.count);
 		const struct loan *loan = loans_held(entry);
 
 		gpu->bus = xstrdup(gpu_bus(entry));
 		gpu->recall = posted[entry].recall;
-		gpu->health = shared_health_own(entry);
+		gpu->health = peers_own_health(entry);
 		gpu->problem = xstrdup(json_str(gpus[entry].record, "problem"));
 		if (gpus[entry].owner && !pool_only_collects(gpus[entry].owner))
-			gpu->gpu_owner_info = describe(gpus[entry].owner);
+			gpu->owner = describe(gpus[entry].owner);
 		else if (loan)
-			gpu->gpu_owner_info = (struct gpu_owner_info){ .is_loan = true, .until = loan->until };
-		gpu->gpu_owner_info.lends = posted[entry].lends;
+			gpu->owner = (struct gpu_owner_info){ .is_loan = true, .until = loan->until };
+		gpu->owner.lends = posted[entry].lends;
 	}
-	peers_post(&peer_status);
+	peers_post(&status);
 	posted_at = mono_now();
 }
 
-static bool gists_differ(const struct gist *a, const struct gist *b)
+static bool claims_differ(const struct claim *a, const struct claim *b)
 {
 	return a->campaign != b->campaign || a->recall != b->recall || a->lends != b->lends ||
 	       a->is_loan != b->is_loan || a->is_fenced != b->is_fenced;
 }
 
-void sharing_end_cycle(bool has_strays, owner_info_of_pool *describe)
+void sharing_end_cycle(bool has_strays, owner_describer *describe)
 {
 	device_set held = 0;
-	bool has_changed = false, is_involved = false;
+	bool has_changed = false, has_recalls = false;
 
-	GPU_EACH(entry, ~(device_set)0) {
+	GPU_EACH(entry, ALL_GPUS) {
 		const struct pool *owner = gpus[entry].owner;
-		struct gist gist = { .campaign = owner ? owner->campaign : 0,
-				     .recall = loans_recall(entry),
-				     .lends = owner && lends(owner),
-				     .is_loan = loans_held(entry),
-				     .is_fenced = gpus[entry].facts.health.fenced };
+		struct claim claim = { .campaign = owner ? owner->campaign : 0,
+				       .recall = loans_recall(entry),
+				       .lends = owner && lends(owner),
+				       .is_loan = loans_held(entry),
+				       .is_fenced = gpus[entry].facts.health.fenced };
 
-		held |= owner || gist.is_loan ? device_bit(entry) : 0;
-		is_involved |= owner || gist.is_loan || gist.recall;
-		has_changed |= gists_differ(&gist, &posted[entry]);
-		posted[entry] = gist;
+		if (owner || claim.is_loan)
+			held |= device_bit(entry);
+		has_recalls |= claim.recall != RECALL_NONE;
+		has_changed |= claims_differ(&claim, &posted[entry]);
+		posted[entry] = claim;
 	}
-	/* In this order, so that whoever takes a GPU next knows how we left it. */
-	if (has_changed || (is_involved && mono_now() >= posted_at + REPOST))
+	/* We post before we unlock, so that the next daemon to take a GPU knows in what state we left it. */
+	if (has_changed || ((held || has_recalls) && mono_now() >= posted_at + REPOST_INTERVAL))
 		post(describe);
 	if (!has_strays)
 		peers_keep_locks(held);

@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "proto/limits.h"
 
-static const double LONGEST_TENURE = 10 * 365 * 24 * 3600.;
+static const double FARTHEST_ETA = 10 * 365 * 24 * 3600.;
 enum { LONGEST_TEXT = 400 };
 
 static const char *const RECALL_NAMES[] = { "none", "when_free", "at_boundary", "now" };
@@ -21,7 +21,7 @@ static const struct field HEALTH[] = {
 };
 static const struct field GPU[] = {
 	FIELD(struct peer_gpu, bus),
-	STRUCT_FIELD_AS("tenure", struct peer_gpu, gpu_owner_info, OWNER_INFO),
+	STRUCT_FIELD_AS("tenure", struct peer_gpu, owner, OWNER_INFO),
 	ENUM_FIELD("recall", struct peer_gpu, recall, RECALL_NAMES, RECALL_NONE),
 	STRUCT_FIELD(struct peer_gpu, health, HEALTH),
 	FIELD(struct peer_gpu, problem),
@@ -29,14 +29,14 @@ static const struct field GPU[] = {
 };
 static const struct field PEER_STATUS[] = { LIST_FIELD(struct peer_status, gpus, GPU), { 0 } };
 
-char *peer_status_print(const struct peer_status *peer_status)
+char *peer_status_print(const struct peer_status *status)
 {
-	SCOPED(json) cJSON *object = codec_encode(PEER_STATUS, peer_status, cJSON_CreateObject());
+	SCOPED(json) cJSON *object = codec_encode(PEER_STATUS, status, cJSON_CreateObject());
 
 	return json_text(object);
 }
 
-static void make_harmless(char **text)
+static void make_printable(char **text)
 {
 	SCOPED(buf) struct buf printable = { 0 };
 	char cut[LONGEST_TEXT];
@@ -51,32 +51,22 @@ static void make_harmless(char **text)
 struct peer_status peer_status_parse(const char *text, double now)
 {
 	SCOPED(json) cJSON *object = json_parse(text);
-	struct peer_status peer_status = { 0 };
+	struct peer_status status = { 0 };
 
 	if (json_count(object, "gpus") <= MAX_GPUS)
-		codec_decode(PEER_STATUS, &peer_status, object);
-	for (size_t i = 0; i < peer_status.gpus.count; i++) {
-		struct peer_gpu *gpu = &peer_status.gpus.items[i];
-
-		make_harmless(&gpu->gpu_owner_info.name);
-		make_harmless(&gpu->problem);
+		codec_decode(PEER_STATUS, &status, object);
+	ARRAY_EACH(gpu, status.gpus.items, status.gpus.count) {
+		make_printable(&gpu->owner.name);
+		make_printable(&gpu->problem);
 		gpu->health = peer_health_believed(gpu->health, now);
-		if (!(gpu->gpu_owner_info.until > 0 && gpu->gpu_owner_info.until < now + LONGEST_TENURE))
-			gpu->gpu_owner_info.until = 0;
+		if (!(gpu->owner.until > 0 && gpu->owner.until < now + FARTHEST_ETA))
+			gpu->owner.until = 0;
 	}
-	return peer_status;
+	return status;
 }
 
-const struct peer_gpu *peer_status_about(const struct peer_status *peer_status, const char *bus)
+void peer_status_drop(struct peer_status *status)
 {
-	for (size_t i = 0; i < peer_status->gpus.count; i++)
-		if (str_equal(peer_status->gpus.items[i].bus, bus))
-			return &peer_status->gpus.items[i];
-	return NULL;
-}
-
-void peer_status_drop(struct peer_status *peer_status)
-{
-	codec_drop(PEER_STATUS, peer_status);
-	*peer_status = (struct peer_status){ 0 };
+	codec_drop(PEER_STATUS, status);
+	*status = (struct peer_status){ 0 };
 }

@@ -1,11 +1,11 @@
-/* peer_status.h - what a daemon tells the host's other daemons about each GPU. Later versions may only add fields. */
+/* peer_status.h - what a daemon's status file says of each GPU. Other versions read it, so fields may only be added. */
 #pragma once
 
 #include "daemon/core/loan.h"
 #include "daemon/core/peer_health.h"
 #include "proto/codec.h"
 
-/* What a GPU is held for. */
+/* Who holds a GPU, and until when. */
 struct gpu_owner_info {
 	long campaign; /* 0 for a loan, or if nothing is known */
 	char *name;
@@ -15,7 +15,7 @@ struct gpu_owner_info {
 
 struct peer_gpu {
 	char *bus;
-	struct gpu_owner_info gpu_owner_info;
+	struct gpu_owner_info owner;
 	enum recall recall;
 	struct peer_health health;
 	char *problem;
@@ -26,11 +26,9 @@ struct peer_status {
 };
 
 /* The caller frees it. */
-char *peer_status_print(const struct peer_status *peer_status);
+char *peer_status_print(const struct peer_status *status);
 
-/* From any text at all. Its strings come out short and printable, and its times believable. */
+/* Any user may have written the text, so strings are made short and printable, and implausible times dropped. */
 struct peer_status peer_status_parse(const char *text, double now);
 
-/* NULL if it says nothing of that GPU. */
-const struct peer_gpu *peer_status_about(const struct peer_status *peer_status, const char *bus);
-void peer_status_drop(struct peer_status *peer_status);
+void peer_status_drop(struct peer_status *status);

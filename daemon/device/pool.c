@@ -4,19 +4,21 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
+#include "daemon/device/holders.h"
 #include "daemon/device/local.h"
 #include "daemon/device/slurm.h"
 
 static const double SCAN_WHILE_HOLDING = 10, DAEMON_SILENCE = 60;
-static const struct device_ops *const OPS[] = { &CPU_OPS, &CPU_OPS, &GPU_OPS, &SLURM_OPS };
+static const struct device_ops *const OPS[] = {
+	[DEVICE_NONE] = &CPU_OPS, [DEVICE_CPU] = &CPU_OPS, [DEVICE_GPU] = &GPU_OPS, [DEVICE_CLUSTER] = &SLURM_OPS
+};
 
 void pool_configure(struct pool *pool)
 {
-	pool->shunned = 0;
+	pool->failed_first_check = 0;
 	pool->eligible = gpus_named(&pool->placement->buses);
-	pool->lacking_since = mono_now();
+	pool->waiting_since = mono_now();
 }
 
 void pool_recover(struct pool *pool)
@@ -27,30 +29,51 @@ void pool_recover(struct pool *pool)
 
 void pool_drop(struct pool *pool)
 {
-	slurm_forget_questions(pool);
+	slurm_abandon_commands(pool);
 	strv_drop(&pool->held);
 	free(pool->pending_reason);
 	free(pool->check_problem);
 }
 
-struct grant pool_acquire(struct pool *pool, struct slot_demand slot_demand, bool has_device,
+/* Lets the run try again the GPUs that failed its first check. */
+static void readmit_gpus(struct pool *pool)
+{
+	pool->eligible |= pool->failed_first_check;
+	pool->failed_first_check = 0;
+}
+
+/* Halts a run that has passed no check, if it has no other GPU to wait for, or has failed on two and would wait. */
+static void halt_if_no_gpu_works(struct pool *pool)
+{
+	bool has_tried_enough =
+		pool->wait_reason == WAIT_REASON_NONE ||
+		(pool->wait_reason > WAIT_REASON_UNKNOWN && __builtin_popcountll(pool->failed_first_check) > 1);
+
+	if (pool->failed_first_check && !pool->held.count && has_tried_enough)
+		POOL_NOTIFY(pool, halt,
+			    "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
+			    pool->check_problem);
+}
+
+struct grant pool_acquire(struct pool *pool, struct slot_demand demand, bool has_device,
 			  struct reservations *reservations)
 {
+	struct grant grant = { .kind = DEVICE_NONE };
+
 	pool->wait_reason = WAIT_REASON_NONE;
 	if (pool->history->ever_passed)
-		fence_readmit(pool);
+		readmit_gpus(pool);
 	if (pool->placement->kind == DEVICE_CLUSTER)
 		slurm_advance(pool, reservations && !has_device);
-	if (!reservations)
-		pool->lacking_since = mono_now();
-	struct grant grant = reservations ? OPS[pool->placement->kind]->acquire(pool, slot_demand, reservations)
-					  : (struct grant){ .kind = DEVICE_NONE };
-
+	if (reservations)
+		grant = OPS[pool->placement->kind]->acquire(pool, demand, reservations);
+	else
+		pool->waiting_since = mono_now();
 	grant.revision = pool->revision;
 	if (grant.kind)
 		strv_push(&pool->held, grant.name);
-	else if (slot_demand.wants_more)
-		fence_halt_if_hopeless(pool);
+	else if (demand.wants_more)
+		halt_if_no_gpu_works(pool);
 	return grant;
 }
 
@@ -58,7 +81,7 @@ void pool_release(struct pool *pool, const struct grant *grant)
 {
 	strv_remove(&pool->held, grant->name);
 	if (OPS[grant->kind]->release)
-		OPS[grant->kind]->release(pool, grant);
+		OPS[grant->kind]->release(grant);
 }
 
 void pool_keep(const struct pool *pool, struct reservations *reservations)
@@ -86,7 +109,8 @@ device_set pool_watch(const struct grant *grant)
 
 	GPU_EACH(entry, grant->devices) {
 		gpus_keep_fresh(SCAN_WHILE_HOLDING);
-		vanished |= gpus[entry].facts.present || grant->is_probe ? 0 : device_bit(entry);
+		if (!gpus[entry].facts.present && !grant->is_probe)
+			vanished |= device_bit(entry);
 	}
 	return vanished;
 }
@@ -103,6 +127,7 @@ struct remote *pool_start_worker(struct pool *pool, const struct grant *grant, s
 	setup->daemon_silence = setup->cluster ? DAEMON_SILENCE : 0;
 	if (setup->gpu || pool->placement->hide_gpus)
 		gpus_visibility(grant->devices, &masks);
+	/* Slurm sets the visibility variables itself, so for its jobs we only unset them. */
 	STRV_EACH(mask, &masks)
 		if (!setup->cluster || !strchr(mask, '='))
 			env_put(&setup->env, mask);
@@ -118,43 +143,38 @@ void pool_explain_loss(struct pool *pool, const struct grant *grant, const struc
 	OPS[grant->kind]->explain_loss(pool, worker, done, owner);
 }
 
-void pool_fence(struct pool *pool, enum device_kind kind, const struct device_fault *device_fault)
+void pool_fence(struct pool *pool, enum device_kind kind, const struct device_fault *fault)
 {
-	OPS[kind]->fence(pool, device_fault);
+	OPS[kind]->fence(pool, fault);
 }
 
 bool pool_note_pass(struct pool *pool, const char *host)
 {
 	struct device_history *history = pool->history;
-	bool is_news = !history->ever_passed;
+	bool has_changed = !history->ever_passed;
 
 	history->ever_passed = true;
-	for (size_t i = 0; i < history->avoided_hosts.count; i++) {
-		struct avoided_host *avoided = &history->avoided_hosts.items[i];
-
-		is_news |= avoided->times && str_equal(avoided->host, host);
-		avoided->times = str_equal(avoided->host, host) ? 0 : avoided->times;
+	ARRAY_EACH(avoided, history->avoided_hosts.items, history->avoided_hosts.count) {
+		if (avoided->times && str_equal(avoided->host, host)) {
+			avoided->times = 0;
+			has_changed = true;
+		}
 	}
-	return is_news;
+	return has_changed;
 }
 
 void pool_forgive(struct pool *pool)
 {
 	struct device_history *history = pool->history;
 
-	fence_readmit(pool);
+	readmit_gpus(pool);
 	pool->fruitless_losses = 0;
 	pool->next_worker_at = 0;
 	while (history->avoided_hosts.count)
 		free(history->avoided_hosts.items[--history->avoided_hosts.count].host);
 }
 
-bool pool_owes_probe(const struct pool *pool)
-{
-	return fence_owes_probe(pool);
-}
-
 char *pool_explain_wait(const struct pool *pool)
 {
-	return pool->wait_reason == WAIT_REASON_PENDING ? xstrdup(pool->pending_reason) : local_explain_wait(pool);
+	return holders_explain_wait(pool, cpu_owner);
 }

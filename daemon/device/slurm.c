@@ -8,22 +8,22 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/device/gpus.h"
+#include "daemon/gpu/gpu_info.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
 #include "daemon/worker/self.h"
 #include "proto/commands.h"
 
 static const double SLURM_TIMEOUT = 60, LONGEST_BACKOFF = 300, SHORTEST_AVOIDANCE = 60, LONGEST_AVOIDANCE = 3600;
-enum { HOPELESS_AFTER = 3 };
+enum { LOSSES_BEFORE_HALT = 3 };
 
-/* A command of Slurm's. It may outlive its pool. */
-struct question {
-	struct question *next;
+/* A running squeue or scancel. It may outlive its pool, and `pool` is then NULL. */
+struct slurm_command {
+	struct slurm_command *next;
 	struct pool *pool;
-	void (*answered)(const struct question *question, const char *first_line);
+	void (*on_output)(const struct slurm_command *command, const char *first_line);
 
-	/* If it is about a job that ended. */
+	/* These are set if the command is about a job that has ended. */
 	char *slot, *host, *job, *errors;
 	bool was_closed, fell_silent;
 	loss_explained *done;
@@ -35,65 +35,60 @@ static char *job_name(const struct pool *pool)
 	return xasprintf("campaign-%ld-%s", pool->campaign, pool->token);
 }
 
-static void on_answer(void *owner, const struct task_result *result)
+static void on_command_ended(void *owner, const struct task_result *result)
 {
-	SCOPED(mem) struct question *question = owner;
+	SCOPED(mem) struct slurm_command *command = owner;
 	SCOPED(str) char *line = text_first_line(result->out);
 
-	if (question->pool) {
-		LIST_UNLINK(question->pool->questions, question);
-		question->answered(question, line);
+	if (command->pool) {
+		LIST_UNLINK(command->pool->questions, command);
+		command->on_output(command, line);
 	}
-	free(question->slot);
-	free(question->host);
-	free(question->job);
-	free(question->errors);
+	free(command->slot);
+	free(command->host);
+	free(command->job);
+	free(command->errors);
 }
 
-/* $1 is the job's id if the question is about one, and otherwise the name of the campaign's jobs. */
-static void ask(struct pool *pool, const char *script, struct question asked)
+/* In the script, $1 is the job's id if the command is about one job, and otherwise the name of the campaign's jobs. */
+static void run_command(struct pool *pool, const char *script, struct slurm_command fields)
 {
-	struct question *question = xcalloc(1, sizeof *question);
+	struct slurm_command *command = xcalloc(1, sizeof *command);
 	SCOPED(strv) struct strv argv = { 0 };
 
-	*question = asked;
-	question->pool = pool;
-	LIST_APPEND(pool->questions, question);
+	*command = fields;
+	command->pool = pool;
+	LIST_APPEND(pool->questions, command);
 	argv_for_shell(&argv, script);
 	strv_push(&argv, "sh");
-	strv_push_owned(&argv, asked.slot ? xstrdup(str_or(asked.job, "")) : job_name(pool));
-	run_task(&(struct task_spec){ .argv = &argv,
-				      .env = pool->env,
-				      .cwd = "/",
-				      .input = NULL,
-				      .timeout = SLURM_TIMEOUT,
-				      .secrets = NULL },
-		 on_answer, question);
+	strv_push_owned(&argv, fields.slot ? xstrdup(str_or(fields.job, "")) : job_name(pool));
+	run_task(&(struct task_spec){ .argv = &argv, .env = pool->env, .cwd = "/", .timeout = SLURM_TIMEOUT },
+		 on_command_ended, command);
 }
 
-void slurm_forget_questions(struct pool *pool)
+void slurm_abandon_commands(struct pool *pool)
 {
-	LIST_EACH(question, pool->questions)
-		question->pool = NULL;
+	LIST_EACH(command, pool->questions)
+		command->pool = NULL;
 }
 
 static char *own_path(void)
 {
 	char path[PATH_MAX] = "";
-	ssize_t length = readlink(SELF_EXE, path, sizeof path - 1);
 
 	/* After an upgrade the path names the new binary, whose version the worker then reports. */
-	return xstrndup(path,
-			length < 0 ? 0 : (size_t)length - (str_ends(path, " (deleted)") ? strlen(" (deleted)") : 0));
+	if (readlink(SELF_EXE, path, sizeof path - 1) > 0 && str_ends(path, " (deleted)"))
+		path[strlen(path) - strlen(" (deleted)")] = '\0';
+	return xstrdup(path);
 }
 
 static char *avoided_hosts(const struct device_history *history)
 {
 	SCOPED(strv) struct strv hosts = { 0 };
 
-	for (size_t i = 0; i < history->avoided_hosts.count; i++)
-		if (history->avoided_hosts.items[i].until > wall_now())
-			strv_push(&hosts, history->avoided_hosts.items[i].host);
+	ARRAY_EACH(avoided, history->avoided_hosts.items, history->avoided_hosts.count)
+		if (avoided->until > wall_now())
+			strv_push(&hosts, avoided->host);
 	return strv_join(&hosts, ",");
 }
 
@@ -113,7 +108,7 @@ static char *with_exclusions(const struct strv *argv, const char *avoided)
 
 static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
 {
-	static const char *const passed_on[] = { "CAMPAIGN_SYSROOT", "CAMPAIGN_STUCK_AFTER" };
+	static const char *const inherited[] = { "CAMPAIGN_SYSROOT", "CAMPAIGN_STUCK_AFTER" };
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(str) char *name = job_name(pool);
@@ -130,15 +125,15 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 	strv_push_owned(&argv, own_path());
 	strv_push(&argv, "worker");
 	strv_extend(&env, pool->env->items);
-	for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
-		env_set(&env, passed_on[i], getenv(passed_on[i]));
-	/* The submitter's masks describe the login node. */
+	for (size_t i = 0; i < ARRAY_LEN(inherited); i++)
+		env_set(&env, inherited[i], getenv(inherited[i]));
+	/* The submitter's visibility variables refer to the GPUs of the login host. */
 	for (char *const *mask = VISIBILITY_VARIABLES; *mask; mask++)
 		env_set(&env, *mask, NULL);
 	return remote_start(&argv, &env, handlers, owner);
 }
 
-static struct grant acquire(struct pool *pool, struct slot_demand slot_demand, struct reservations *reservations)
+static struct grant acquire(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
 	struct grant grant = { .kind = DEVICE_NONE };
 
@@ -146,8 +141,8 @@ static struct grant acquire(struct pool *pool, struct slot_demand slot_demand, s
 		pool->wait_reason = WAIT_REASON_PENDING;
 	if (mono_now() < pool->next_worker_at)
 		loop_wake_in(pool->next_worker_at - mono_now());
-	else if (slot_demand.wants_more && !pool->is_cancelling && (slot_demand.has_work || !pool->held.count))
-		grant.kind = DEVICE_CLUSTER; /* discovery needs one GPU, and the others would only idle */
+	else if (demand.wants_more && !pool->is_cancelling && (demand.has_work || !pool->held.count))
+		grant.kind = DEVICE_CLUSTER; /* Discovery gets only one job, since more would stand idle. */
 	for (int number = 0; grant.kind && (!number || strv_contains(&pool->held, grant.name)); number++)
 		snprintf(grant.name, sizeof grant.name, "slurm%d", number);
 	return grant;
@@ -166,64 +161,68 @@ static void back_off(struct pool *pool, const char *problem)
 		fmax(pool->next_worker_at,
 		     mono_now() + backoff_seconds(pool->fruitless_losses / pool_slots(pool), LONGEST_BACKOFF));
 	set_reason(pool, problem);
-	if (++pool->fruitless_losses >= HOPELESS_AFTER && !pool->history->ever_passed)
-		POOL_TELL(pool, halt, "no Slurm job has worked: %s; mend that, then resume",
-			  str_or(pool->history->host_problem, problem));
+	if (++pool->fruitless_losses >= LOSSES_BEFORE_HALT && !pool->history->ever_passed)
+		POOL_NOTIFY(pool, halt, "no Slurm job has worked: %s; mend that, then resume",
+			    str_or(pool->history->host_problem, problem));
 }
 
-static void avoid_host(struct pool *pool, const struct device_fault *device_fault)
+static void avoid_host(struct pool *pool, const struct device_fault *fault)
 {
-	const char *host = device_fault->host, *problem = device_fault->problem;
+	const char *host = str_or(fault->host, "");
 	struct device_history *history = pool->history;
-	size_t at = 0;
+	struct avoided_host *entry = NULL;
 
-	while (at < history->avoided_hosts.count && !str_equal(history->avoided_hosts.items[at].host, str_or(host, "")))
-		at++;
-	if (at == history->avoided_hosts.count)
-		ARRAY_PUSH(history->avoided_hosts.items, history->avoided_hosts.count)->host =
-			xstrdup(str_or(host, ""));
-	struct avoided_host *entry = &history->avoided_hosts.items[at];
+	ARRAY_EACH(avoided, history->avoided_hosts.items, history->avoided_hosts.count)
+		if (str_equal(avoided->host, host))
+			entry = avoided;
+	if (!entry) {
+		entry = ARRAY_PUSH(history->avoided_hosts.items, history->avoided_hosts.count);
+		entry->host = xstrdup(host);
+	}
 	double seconds = fmin(SHORTEST_AVOIDANCE * backoff_seconds(entry->times++, INFINITY), LONGEST_AVOIDANCE);
 
-	seconds = device_fault->kind == WRONG_RESULTS ? LONGEST_AVOIDANCE : seconds;
+	if (fault->kind == WRONG_RESULTS)
+		seconds = LONGEST_AVOIDANCE;
 	entry->until = wall_now() + seconds;
 	free(history->host_problem);
-	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), problem);
-	POOL_TELL(pool, say, "%s; that host is avoided for %s", history->host_problem, format_duration(seconds).text);
+	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), fault->problem);
+	POOL_NOTIFY(pool, say, "%s; that host is avoided for %s", history->host_problem, format_duration(seconds).text);
 	pool->handlers->fenced(pool->owner);
 	set_reason(pool, history->host_problem);
 }
 
-/* srun says "execve(): PATH: No such file or directory" and "srun: error: HOST: task 0: Exited", in either order. */
-static void explain_no_start(const struct question *job)
+/*
+ * If a host lacks our binary, srun prints "execve(): PATH: No such file or directory" and "srun: error: HOST: task 0:
+ * Exited", in either order.
+ */
+static void explain_no_start(const struct slurm_command *job)
 {
-	SCOPED(regex) struct regex *lacking =
+	SCOPED(regex) struct regex *no_binary =
 		regex_of("(?s)^(?=.*execve\\(\\): ([^\\n]*)).*srun: error: ([\\w.-]+): task");
-	SCOPED(str) char *said = text_last_line(job->errors);
+	SCOPED(str) char *line = text_last_line(job->errors);
 
-	if (!regex_search(lacking, job->errors)) {
-		POOL_TELL(job->pool, say, "%s: srun ended before its worker began: %s", job->slot, said);
-		back_off(job->pool, str_or(said, "srun ended without a word"));
+	if (!regex_search(no_binary, job->errors)) {
+		POOL_NOTIFY(job->pool, say, "%s: srun ended before its worker began: %s", job->slot, line);
+		back_off(job->pool, str_or(line, "srun ended without a word"));
 		return;
 	}
-	SCOPED(str) char *detail = regex_group(lacking, job->errors, 1);
-	SCOPED(str) char *host = regex_group(lacking, job->errors, 2);
+	SCOPED(str) char *detail = regex_group(no_binary, job->errors, 1);
+	SCOPED(str) char *host = regex_group(no_binary, job->errors, 2);
 	SCOPED(str) char *problem = xasprintf("campaignd cannot be run (%s): every host needs it at that path", detail);
 
-	avoid_host(job->pool,
-		   &(struct device_fault){ .kind = LOST_OR_HELD, .devices = 0, .host = host, .problem = problem });
+	avoid_host(job->pool, &(struct device_fault){ .kind = LOST_OR_HELD, .host = host, .problem = problem });
 }
 
-static void on_job_described(const struct question *job, const char *state)
+static void on_job_described(const struct slurm_command *job, const char *state)
 {
 	bool timed_out = str_equal(state, "TIMEOUT") || strstr(job->errors, "TIME LIMIT");
 	bool by_slurm = timed_out || job->fell_silent || strstr(job->errors, "CANCELLED") ||
 			is_choice("CANCELLED|PREEMPTED|NODE_FAIL|BOOT_FAIL|DEADLINE|REQUEUED|PENDING", state);
 
 	if (!job->was_closed && job->host)
-		POOL_TELL(job->pool, say, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
-			  str_or(job->job, "?"), job->host,
-			  job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
+		POOL_NOTIFY(job->pool, say, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
+			    str_or(job->job, "?"), job->host,
+			    job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
 	job->done(job->owner, &(struct loss){ .cause = by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST,
 					      .had_whole_allocation = timed_out,
 					      .ends_grant = true });
@@ -233,56 +232,57 @@ static void on_job_described(const struct question *job, const char *state)
 		explain_no_start(job);
 }
 
-/* It also makes sure that the job is gone. */
+/* Asks for the final state of the job, and cancels it in case it is still there. */
 static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
 {
-	ask(pool, "[ -n \"$1\" ] || exit 0; squeue -h -t all -j \"$1\" -o %T; scancel \"$1\"",
-	    (struct question){ .answered = on_job_described,
-			       .slot = xstrdup(worker->slot),
-			       .host = xstrdup(worker->host),
-			       .job = xstrdup(worker->job),
-			       .errors = xstrdup(worker->end->errors),
-			       .was_closed = worker->was_closed,
-			       .fell_silent = worker->end->fell_silent,
-			       .done = done,
-			       .owner = owner });
+	run_command(pool, "[ -n \"$1\" ] || exit 0; squeue -h -t all -j \"$1\" -o %T; scancel \"$1\"",
+		    (struct slurm_command){ .on_output = on_job_described,
+					    .slot = xstrdup(worker->slot),
+					    .host = xstrdup(worker->host),
+					    .job = xstrdup(worker->job),
+					    .errors = xstrdup(worker->end->errors),
+					    .was_closed = worker->was_closed,
+					    .fell_silent = worker->end->fell_silent,
+					    .done = done,
+					    .owner = owner });
 }
 
-static void on_queue_listed(const struct question *question, const char *reason)
+static void on_queue_listed(const struct slurm_command *command, const char *reason)
 {
 	if (*reason && !str_equal(reason, "None"))
-		set_reason(question->pool, reason);
+		set_reason(command->pool, reason);
 }
 
+/* The longer the run has waited, the less often we ask. */
 void slurm_advance(struct pool *pool, bool is_waiting)
 {
-	double now = mono_now(), due_in = pool->asked_at + fmin(0.5 + (now - pool->lacking_since) / 5, 60) - now;
+	double now = mono_now(), due_in = pool->asked_at + fmin(0.5 + (now - pool->waiting_since) / 5, 60) - now;
 
 	if (!is_waiting) {
 		str_assign(&pool->pending_reason, NULL);
-		pool->lacking_since = pool->asked_at = now;
+		pool->waiting_since = pool->asked_at = now;
 	} else if (pool->held.count && !pool->questions) {
 		loop_wake_in(fmax(due_in, 0.5));
 		if (due_in > 0)
 			return;
 		pool->asked_at = now;
-		ask(pool, "squeue -h -t PD -n \"$1\" -o %r", (struct question){ .answered = on_queue_listed });
+		run_command(pool, "squeue -h -t PD -n \"$1\" -o %r",
+			    (struct slurm_command){ .on_output = on_queue_listed });
 	}
 }
 
-static void on_cancelled(const struct question *question, const char *said)
+static void on_cancelled(const struct slurm_command *command, const char *line)
 {
-	question->pool->is_cancelling = false;
+	command->pool->is_cancelling = false;
 }
 
 void slurm_cancel_leftovers(struct pool *pool)
 {
 	pool->is_cancelling = true;
-	ask(pool, "scancel --user \"$(id -un)\" --name \"$1\"", (struct question){ .answered = on_cancelled });
+	run_command(pool, "scancel --user \"$(id -un)\" --name \"$1\"",
+		    (struct slurm_command){ .on_output = on_cancelled });
 }
 
-const struct device_ops SLURM_OPS = { .acquire = acquire,
-				      .release = NULL,
-				      .fence = avoid_host,
-				      .start_worker = start_worker,
-				      .explain_loss = explain_loss };
+const struct device_ops SLURM_OPS = {
+	.acquire = acquire, .fence = avoid_host, .start_worker = start_worker, .explain_loss = explain_loss
+};

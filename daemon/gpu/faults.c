@@ -4,23 +4,27 @@
 
 #include "common/text.h"
 
-static const char *const KERNEL_FAULTS[] = { "GPU reset",    "page fault (src_id:",     " timeout",
-					     "VRAM is lost", "Queue preemption failed", "NVRM: Xid" };
-static const char *const RUNTIME_FAULTS[] = { "Memory access fault by GPU",
-					      "HW Exception by GPU",
-					      "GPU Hang",
-					      "HSA_STATUS_ERROR_EXCEPTION",
-					      "HSA_STATUS_ERROR_MEMORY_",
-					      "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION",
-					      "HSA_STATUS_ERROR_OUT_OF_RESOURCES",
-					      "an illegal memory access was encountered",
-					      "unspecified launch failure" };
+static const char *const KERNEL_FAULTS[] = {
+	"GPU reset", "page fault (src_id:", " timeout", "VRAM is lost", "Queue preemption failed", "NVRM: Xid", NULL
+};
+static const char *const RUNTIME_FAULTS[] = {
+	"Memory access fault by GPU",
+	"HW Exception by GPU",
+	"GPU Hang",
+	"HSA_STATUS_ERROR_EXCEPTION",
+	"HSA_STATUS_ERROR_MEMORY_",
+	"HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION",
+	"HSA_STATUS_ERROR_OUT_OF_RESOURCES",
+	"an illegal memory access was encountered",
+	"unspecified launch failure",
+	NULL,
+};
 enum { LONGEST_LINE = 400 };
 
-static bool mentions(const char *line, const char *const *phrases, size_t count)
+static bool mentions(const char *text, const char *const *phrases)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strstr(line, phrases[i]))
+	for (; *phrases; phrases++)
+		if (strstr(text, *phrases))
 			return true;
 	return false;
 }
@@ -32,7 +36,7 @@ bool kernel_line_is_reset(const char *line)
 
 bool kernel_line_is_fault(const char *line)
 {
-	return mentions(line, KERNEL_FAULTS, ARRAY_LEN(KERNEL_FAULTS));
+	return mentions(line, KERNEL_FAULTS);
 }
 
 bool runtime_line_is_reset(const char *line)
@@ -42,22 +46,20 @@ bool runtime_line_is_reset(const char *line)
 
 bool gpu_error_sticks(const char *text)
 {
-	static const char *const errors[] = { "HIP error", "hipError", "CUDA error", "cudaError" };
+	static const char *const errors[] = { "HIP error", "hipError", "CUDA error", "cudaError", NULL };
 
-	return text &&
-	       (mentions(text, errors, ARRAY_LEN(errors)) || mentions(text, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)));
+	return text && (mentions(text, errors) || mentions(text, RUNTIME_FAULTS));
 }
 
 char *gpu_fault_line(const char *output)
 {
-	if (!output || (!mentions(output, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)) && !strstr(output, "[kernel] ")))
+	if (!output || (!mentions(output, RUNTIME_FAULTS) && !strstr(output, "[kernel] ")))
 		return NULL;
 	for (size_t length; *output; output += length + (output[length] != '\0')) {
 		length = strcspn(output, "\n");
 		SCOPED(str) char *line = xstrndup(output, length);
 
-		if (mentions(line, RUNTIME_FAULTS, ARRAY_LEN(RUNTIME_FAULTS)) ||
-		    (str_starts(line, "[kernel] ") && kernel_line_is_fault(line))) {
+		if (mentions(line, RUNTIME_FAULTS) || (str_starts(line, "[kernel] ") && kernel_line_is_fault(line))) {
 			char shown[LONGEST_LINE];
 
 			str_copy(shown, sizeof shown, str_trim(line));

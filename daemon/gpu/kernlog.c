@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 
@@ -36,7 +35,7 @@ static bool concerns_us(const struct kernlog *log, const char *text)
 
 	if (!strstr(text, "amdgpu") && !strstr(text, "kfd") && !strstr(text, "NVRM"))
 		return false;
-	/* Any GPU's reset shuts new processes out of all of them. */
+	/* While any GPU is reset, no new process on the host can open a GPU, so every reset concerns us. */
 	if (!log->buses.count || !*device || kernel_line_is_reset(text))
 		return true;
 	STRV_EACH(bus, &log->buses)
@@ -51,7 +50,7 @@ void kernlog_read(struct kernlog *log, struct strv *lines)
 		char record[8192];
 		ssize_t length = read(log->fd, record, sizeof record);
 
-		if (length < 0 && errno == EPIPE) /* the ring overtook us */
+		if (length < 0 && errno == EPIPE) /* The kernel overwrote records that we had not read. */
 			continue;
 		if (length <= 0)
 			return;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +11,13 @@
 #include "daemon/gpu/sysroot.h"
 
 #define KFD "/sys/class/kfd/kfd"
+#define NODES KFD "/topology/nodes"
+#define DRM_DEVICE "/sys/class/drm/%s/device"
 
-enum { OPEN_PATIENCE = 1 };
+enum { OPEN_TIMEOUT = 1 };
 
-unsigned long long kfd_property(const char *properties, const char *key)
+/* Returns the value of the "key decimal" line, or 0 if there is none. */
+static unsigned long long property(const char *properties, const char *key)
 {
 	for (const char *line = properties; line; line = strchr(line, '\n')) {
 		line += *line == '\n';
@@ -25,12 +29,12 @@ unsigned long long kfd_property(const char *properties, const char *key)
 
 cJSON *kfd_describe(const char *properties)
 {
-	unsigned long long version = kfd_property(properties, "gfx_target_version");
-	unsigned long long location = kfd_property(properties, "location_id"),
-			   unique = kfd_property(properties, "unique_id");
+	unsigned long long version = property(properties, "gfx_target_version");
+	unsigned long long location = property(properties, "location_id");
+	unsigned long long unique = property(properties, "unique_id"), hive = property(properties, "hive_id");
 	char text[96];
 
-	if (!kfd_property(properties, "simd_count"))
+	if (!property(properties, "simd_count"))
 		return NULL;
 	cJSON *gpu = cJSON_CreateObject();
 
@@ -38,51 +42,52 @@ cJSON *kfd_describe(const char *properties)
 	snprintf(text, sizeof text, "gfx%llu%llx%llx", version / 10000, version / 100 % 100, version % 100);
 	json_set_str(gpu, "arch", text);
 	/* A partition has its number in the function field. */
-	snprintf(text, sizeof text, "%04llx:%02llx:%02llx.%llx", kfd_property(properties, "domain"),
-		 location >> 8 & 0xff, location >> 3 & 0x1f, location & 7);
+	snprintf(text, sizeof text, "%04llx:%02llx:%02llx.%llx", property(properties, "domain"), location >> 8 & 0xff,
+		 location >> 3 & 0x1f, location & 7);
 	json_set_str(gpu, "bus", text);
 	snprintf(text, sizeof text, "GPU-%016llx", unique);
 	json_set_str(gpu, "uuid", unique ? text : NULL);
-	snprintf(text, sizeof text, "%016llx", kfd_property(properties, "hive_id"));
-	json_set_str(gpu, "hive", kfd_property(properties, "hive_id") ? text : NULL);
-	snprintf(text, sizeof text, "/dev/dri/renderD%llu", kfd_property(properties, "drm_render_minor"));
+	snprintf(text, sizeof text, "%016llx", hive);
+	json_set_str(gpu, "hive", hive ? text : NULL);
+	snprintf(text, sizeof text, "/dev/dri/renderD%llu", property(properties, "drm_render_minor"));
 	json_set_str(gpu, "render_node", text);
-	json_set_num(gpu, "queues", (double)kfd_property(properties, "num_cp_queues"));
-	json_set_num(gpu, "simds", (double)kfd_property(properties, "simd_count"));
+	json_set_num(gpu, "queues", (double)property(properties, "num_cp_queues"));
+	json_set_num(gpu, "simds", (double)property(properties, "simd_count"));
 	return gpu;
 }
 
-/* Frees `path`. Returns -1 if the file cannot be read, as a sensor cannot during a reset. */
-static double read_number(char *path)
+/* Formats a path. Returns -1 if that file cannot be read, as happens to a sensor during a reset. */
+PRINTF_LIKE(1, 2) static double read_number(const char *format, ...)
 {
-	char text[32];
-	bool readable = fs_read_small(path, text, sizeof text);
+	char name[512], text[32];
 
-	free(path);
-	return readable ? strtod(text, NULL) : -1;
+	FORMAT_INTO(name, format);
+	SCOPED(str) char *path = system_path("%s", name);
+
+	return fs_read_small(path, text, sizeof text) ? strtod(text, NULL) : -1;
 }
 
-static void list(char *path, struct strv *names)
+static void list_folder(char *owned_path, struct strv *names)
 {
-	fs_list(path, names);
-	free(path);
+	fs_list(owned_path, names);
+	free(owned_path);
 }
 
-/* Every client has a vram file for every GPU that it may use, so only a queue or a value shows real use. */
+/* A client has a vram file even for GPUs that it does not use, so we look for a queue or allocated memory. */
 static bool uses_gpu(long pid, long gpu_id)
 {
 	SCOPED(strv) struct strv queues = { 0 };
 
-	list(system_path(KFD "/proc/%ld/queues", pid), &queues);
+	list_folder(system_path(KFD "/proc/%ld/queues", pid), &queues);
 	STRV_EACH(queue, &queues)
-		if ((long)read_number(system_path(KFD "/proc/%ld/queues/%s/gpuid", pid, queue)) == gpu_id)
+		if ((long)read_number(KFD "/proc/%ld/queues/%s/gpuid", pid, queue) == gpu_id)
 			return true;
-	return read_number(system_path(KFD "/proc/%ld/vram_%ld", pid, gpu_id)) > 0;
+	return read_number(KFD "/proc/%ld/vram_%ld", pid, gpu_id) > 0;
 }
 
 static void read_client(const cJSON *gpu, long pid, cJSON *answer)
 {
-	if (uses_gpu(pid, (long)read_number(system_path(KFD "/topology/nodes/%ld/gpu_id", json_int(gpu, "node", 0)))))
+	if (uses_gpu(pid, (long)read_number(NODES "/%ld/gpu_id", json_int(gpu, "node", 0))))
 		json_push_num(json_array_at(answer, "clients"), (double)pid);
 }
 
@@ -93,20 +98,19 @@ static const char *render_name(const cJSON *gpu)
 
 static void read_memory(const cJSON *gpu, long unused, cJSON *answer)
 {
-	SCOPED(str) char *path =
-		system_path(KFD "/topology/nodes/%ld/mem_banks/0/properties", json_int(gpu, "node", 0));
+	SCOPED(str) char *path = system_path(NODES "/%ld/mem_banks/0/properties", json_int(gpu, "node", 0));
 	char text[1024];
-	double memory = fs_read_small(path, text, sizeof text) ? (double)kfd_property(text, "size_in_bytes") : -1;
+	double memory = fs_read_small(path, text, sizeof text) ? (double)property(text, "size_in_bytes") : -1;
 
 	if (memory <= 0)
-		memory = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_total", render_name(gpu)));
+		memory = read_number(DRM_DEVICE "/mem_info_vram_total", render_name(gpu));
 	if (memory > 0)
 		json_set_num(answer, "memory", memory);
 }
 
 static void read_memory_used(const cJSON *gpu, long unused, cJSON *answer)
 {
-	double used = read_number(system_path("/sys/class/drm/%s/device/mem_info_vram_used", render_name(gpu)));
+	double used = read_number(DRM_DEVICE "/mem_info_vram_used", render_name(gpu));
 
 	if (used >= 0)
 		json_set_num(answer, "memory_used", used);
@@ -116,35 +120,35 @@ static void read_temperature(const cJSON *gpu, long unused, cJSON *answer)
 {
 	SCOPED(strv) struct strv monitors = { 0 };
 
-	list(system_path("/sys/class/drm/%s/device/hwmon", render_name(gpu)), &monitors);
+	list_folder(system_path(DRM_DEVICE "/hwmon", render_name(gpu)), &monitors);
 	/* MI300 has no temp1. */
 	for (int sensor = 1; sensor <= 3 && monitors.count && !json_get(answer, "temperature"); sensor++) {
-		double millidegrees = read_number(system_path("/sys/class/drm/%s/device/hwmon/%s/temp%d_input",
-							      render_name(gpu), monitors.items[0], sensor));
+		double millidegrees =
+			read_number(DRM_DEVICE "/hwmon/%s/temp%d_input", render_name(gpu), monitors.items[0], sensor);
 
 		if (millidegrees >= 0)
 			json_set_num(answer, "temperature", millidegrees / 1000);
 	}
 }
 
-void kfd_ask(struct survey *survey, cJSON *gpu)
+void kfd_survey(struct survey *survey, cJSON *gpu)
 {
 	SCOPED(strv) struct strv pids = { 0 };
 	long pid;
 
-	survey_ask(survey, gpu, "memory", read_memory, 0);
-	survey_ask(survey, gpu, "memory_used", read_memory_used, 0);
-	survey_ask(survey, gpu, "temperature", read_temperature, 0);
-	list(system_path(KFD "/proc"), &pids);
+	survey_start(survey, gpu, "memory", read_memory, 0);
+	survey_start(survey, gpu, "memory_used", read_memory_used, 0);
+	survey_start(survey, gpu, "temperature", read_temperature, 0);
+	list_folder(system_path(KFD "/proc"), &pids);
 	STRV_EACH(name, &pids) {
 		SCOPED(str) char *topic = xasprintf("client %s", name);
 
 		if (str_to_long(name, &pid))
-			survey_ask(survey, gpu, topic, read_client, pid);
+			survey_start(survey, gpu, topic, read_client, pid);
 	}
 }
 
-/* As ROCr decides it, so that our indexes are its indexes: a container hides a GPU with ENOENT or EPERM. */
+/* A container hides a GPU with ENOENT or EPERM. ROCr skips such a GPU, and so must we to get the same indexes. */
 static void try_render_node(const cJSON *gpu, long unused, cJSON *answer)
 {
 	SCOPED(str) char *path = system_path("%s", json_str(gpu, "render_node"));
@@ -164,11 +168,11 @@ void kfd_list(cJSON *gpus, struct survey *survey)
 	SCOPED(json) cJSON *found = cJSON_CreateArray();
 	SCOPED(strv) struct strv nodes = { 0 };
 
-	list(system_path(KFD "/topology/nodes"), &nodes);
+	list_folder(system_path(NODES), &nodes);
 	if (nodes.count)
 		qsort(nodes.items, nodes.count, sizeof *nodes.items, in_numeric_order);
 	STRV_EACH(name, &nodes) {
-		SCOPED(str) char *path = system_path(KFD "/topology/nodes/%s/properties", name);
+		SCOPED(str) char *path = system_path(NODES "/%s/properties", name);
 		char properties[8192];
 		long node;
 
@@ -180,9 +184,9 @@ void kfd_list(cJSON *gpus, struct survey *survey)
 			continue;
 		json_set_int(gpu, "node", node);
 		cJSON_AddItemToArray(found, gpu);
-		survey_ask(survey, gpu, "render_node", try_render_node, 0);
+		survey_start(survey, gpu, "render_node", try_render_node, 0);
 	}
-	survey_finish(survey, OPEN_PATIENCE);
+	survey_finish(survey, OPEN_TIMEOUT);
 	JSON_EACH(gpu, found)
 		if (!json_bool(gpu, "hidden"))
 			cJSON_AddItemToArray(gpus, json_copy(gpu));

@@ -1,16 +1,13 @@
-/* kfd.h - AMD's GPUs, through KFD's sysfs files. */
+/* kfd.h - finds AMD's GPUs in the sysfs files of KFD, their compute driver. The JSON is that of scan.h. */
 #pragma once
 
 #include "daemon/gpu/survey.h"
 
-/* The value of a "key decimal" line, or 0. */
-unsigned long long kfd_property(const char *properties, const char *key);
-
-/* A GPU as `campaignd scan` prints it, from a topology node's properties; NULL for a CPU. */
+/* Describes a GPU from the `properties` file of its topology node. Returns NULL if the node is a CPU. */
 cJSON *kfd_describe(const char *properties);
 
-/* Appends those that ROCr would use, in its order. */
+/* Appends the GPUs that ROCr would use, in the order of its indexes. */
 void kfd_list(cJSON *gpus, struct survey *survey);
 
-/* Asks for the sensors and clients of one of them. */
-void kfd_ask(struct survey *survey, cJSON *gpu);
+/* Starts reading the sensors and clients of one GPU. */
+void kfd_survey(struct survey *survey, cJSON *gpu);

@@ -5,13 +5,12 @@
 #include <string.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/gpu/symbols.h"
 #include "daemon/gpu/sysroot.h"
 #include "proto/limits.h"
 
 /* Without persistence mode, the driver takes about a second to start each GPU. */
-enum { START_PATIENCE = 15 };
+enum { START_TIMEOUT = 15 };
 enum { NVML_TEMPERATURE_GPU = 0, NVML_DEVICE_MIG_ENABLE = 1 };
 
 struct nvml_pci {
@@ -81,16 +80,16 @@ static void read_temperature(const cJSON *gpu, long index, cJSON *answer)
 		json_set_num(answer, "temperature", degrees);
 }
 
-void nvml_ask(struct survey *survey, cJSON *gpu)
+void nvml_survey(struct survey *survey, cJSON *gpu)
 {
 	long index = json_int(gpu, "nvml_index", 0);
 
-	survey_ask(survey, gpu, "clients", read_clients, index);
-	survey_ask(survey, gpu, "memory", read_memory, index);
-	survey_ask(survey, gpu, "temperature", read_temperature, index);
+	survey_start(survey, gpu, "clients", read_clients, index);
+	survey_start(survey, gpu, "memory", read_memory, index);
+	survey_start(survey, gpu, "temperature", read_temperature, index);
 }
 
-/* NULL for one that is lost, or that a cgroup denies. */
+/* Returns NULL for a GPU that has fallen off the bus, or that our cgroup may not use. */
 static cJSON *describe(unsigned index)
 {
 	struct nvml_pci pci;
@@ -117,7 +116,7 @@ static cJSON *describe(unsigned index)
 	return gpu;
 }
 
-/* NVML promises no order. A domain may have more than four digits. */
+/* NVML promises no order. The length comes first, because a PCI domain may have more than four digits. */
 static int in_bus_order(const void *a, const void *b)
 {
 	const char *left = json_str(*(cJSON *const *)a, "bus"), *right = json_str(*(cJSON *const *)b, "bus");
@@ -128,9 +127,9 @@ static int in_bus_order(const void *a, const void *b)
 static bool start_library(void)
 {
 	struct err ignored; /* most hosts have no such driver */
-	void *library = symbols_open((const char *[]){ "libnvidia-ml.so.1", NULL }, &ignored);
+	void *library = symbols_open("libnvidia-ml.so.1", NULL, &ignored);
 
-	if (!library || symbols_bind(library, (const char *[]){ NVML_API(API_NAME) NULL }, &nvml, &ignored) < 0)
+	if (!library || SYMBOLS_BIND(library, NVML_API, &nvml, &ignored) < 0)
 		return false;
 	get_mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
 	return nvml.nvmlInit_v2() == 0;
@@ -140,17 +139,21 @@ static void read_gpus(const cJSON *driver, long unused, cJSON *answer)
 {
 	cJSON *found[MAX_GPUS];
 	unsigned listed, count = 0;
-	bool any_is_split = false;
+	bool any_has_mig = false;
 
 	if (!start_library() || nvml.nvmlDeviceGetCount_v2(&listed))
 		return;
-	for (unsigned index = 0; index < listed && count < MAX_GPUS; index++)
-		if ((found[count] = describe(index)))
-			any_is_split |= json_bool(found[count++], "mig");
+	for (unsigned index = 0; index < listed && count < MAX_GPUS; index++) {
+		cJSON *gpu = describe(index);
+
+		if (gpu)
+			found[count++] = gpu;
+		any_has_mig |= json_bool(gpu, "mig");
+	}
 	qsort(found, count, sizeof(cJSON *), in_bus_order);
 	for (unsigned i = 0; i < count; i++) {
 		/* CUDA counts MIG instances, not the GPUs that they are part of, so no index can be trusted. */
-		if (any_is_split)
+		if (any_has_mig)
 			json_set_str(found[i], "mask", json_str(found[i], "uuid"));
 		cJSON_AddItemToArray(json_array_at(answer, "gpus"), found[i]);
 	}
@@ -162,11 +165,11 @@ bool nvml_list(cJSON *gpus)
 	SCOPED(json) cJSON *driver = cJSON_CreateObject();
 	struct survey survey = { 0 };
 
-	/* The library knows nothing of a sysroot. Without one it is always asked, since it may create that node. */
+	/* NVML would find the real GPUs despite a sysroot. Without one we always ask, as NVML may create that file. */
 	if (*sysroot() && !fs_exists(control))
 		return true;
-	survey_ask(&survey, driver, "gpus", read_gpus, 0);
-	survey_finish(&survey, START_PATIENCE);
+	survey_start(&survey, driver, "gpus", read_gpus, 0);
+	survey_finish(&survey, START_TIMEOUT);
 	JSON_EACH(gpu, json_get(driver, "gpus"))
 		cJSON_AddItemToArray(gpus, json_copy(gpu));
 	return !json_get(driver, "silent");

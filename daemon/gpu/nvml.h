@@ -1,10 +1,10 @@
-/* nvml.h - NVIDIA's GPUs, through the driver's management library. */
+/* nvml.h - finds NVIDIA's GPUs through the driver's management library. The JSON is that of scan.h. */
 #pragma once
 
 #include "daemon/gpu/survey.h"
 
-/* Appends them in bus order; none if the host has no such driver. False if it has one that does not answer. */
+/* Appends the GPUs in bus order, if the host has that driver. Returns false if the driver does not answer. */
 bool nvml_list(cJSON *gpus);
 
-/* Asks for the sensors and clients of one of them. */
-void nvml_ask(struct survey *survey, cJSON *gpu);
+/* Starts reading the sensors and clients of one GPU. */
+void nvml_survey(struct survey *survey, cJSON *gpu);

@@ -13,7 +13,7 @@
 #include "daemon/gpu/sysroot.h"
 
 #define LOCKS "/run/lock"
-#define BOARD LOCKS "/campaignd"
+#define PEER_DIR LOCKS "/campaignd"
 
 enum { TAG_DIGITS = 8, MOST_ENTRIES = 1024, LARGEST_FILE = 128 << 10, MOST_BYTES = 1 << 20 };
 
@@ -38,18 +38,11 @@ int peer_dir_open_locks(struct err *e)
 
 	make_folder("/run", 0755);
 	make_folder(LOCKS, 01777);
-	make_folder(BOARD, 01777);
+	make_folder(PEER_DIR, 01777);
 	return hostlock_open(locks, e);
 }
 
-static uint32_t tag_in(const char *hex)
-{
-	SCOPED(str) char *digits = xstrndup(hex, TAG_DIGITS);
-
-	return (uint32_t)strtoul(digits, NULL, 16);
-}
-
-/* Containers often have the same user and path. */
+/* The tag comes from the inode and not the path, because containers often have the same user and path. */
 uint32_t peer_dir_tag_of(const char *home)
 {
 	struct stat folder = { 0 };
@@ -57,42 +50,45 @@ uint32_t peer_dir_tag_of(const char *home)
 	stat(home, &folder);
 	SCOPED(str) char *identity =
 		xasprintf("%u %lu %lu", geteuid(), (unsigned long)folder.st_dev, (unsigned long)folder.st_ino);
+	struct digest digest = sha256_of(identity, strlen(identity));
 
-	return tag_in(sha256_of(identity, strlen(identity)).hex);
+	digest.hex[TAG_DIGITS] = '\0';
+	return (uint32_t)strtoul(digest.hex, NULL, 16);
 }
 
 static int open_peer_dir(void)
 {
-	SCOPED(str) char *path = system_path(BOARD);
+	SCOPED(str) char *path = system_path(PEER_DIR);
 
 	return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static int cannot_post(struct err *e)
 {
-	return err_system(e, "cannot write in %s" BOARD " (%s)", sysroot(), strerror(errno));
+	return err_system(e, "cannot write in %s" PEER_DIR " (%s)", sysroot(), strerror(errno));
 }
 
 int peer_dir_post(uint32_t tag, const char *text, struct err *e)
 {
 	SCOPED(str) char *name = xasprintf("%08x", tag);
-	SCOPED(str) char *draft = xasprintf(".%s", random_hex(16).hex);
-	SCOPED(fd) int board = open_peer_dir();
-	SCOPED(fd) int fd = board < 0 ? -1 : openat(board, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	SCOPED(str) char *temporary = xasprintf(".%s", random_hex(16).hex);
+	SCOPED(fd) int folder = open_peer_dir();
+	SCOPED(fd) int fd = folder < 0 ? -1 : openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return cannot_post(e);
-	if (fd_write_all(fd, text, strlen(text)) && fchmod(fd, 0644) == 0 && renameat(board, draft, board, name) == 0)
+	if (fd_write_all(fd, text, strlen(text)) && fchmod(fd, 0644) == 0 &&
+	    renameat(folder, temporary, folder, name) == 0)
 		return 0;
 	cannot_post(e);
-	unlinkat(board, draft, 0);
+	unlinkat(folder, temporary, 0);
 	return -1;
 }
 
 /* Returns the file's owner, or -1. */
-static long read_file(int board, const char *name, struct buf *text)
+static long read_file(int folder, const char *name, struct buf *text)
 {
-	SCOPED(fd) int fd = openat(board, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	SCOPED(fd) int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink > 1 ||
@@ -103,24 +99,24 @@ static long read_file(int board, const char *name, struct buf *text)
 
 void peer_dir_read(void (*found)(uint32_t tag, long uid, const char *text))
 {
-	int board = open_peer_dir();
-	DIR *listing = board < 0 ? NULL : fdopendir(board);
+	int folder = open_peer_dir();
+	DIR *listing = folder < 0 ? NULL : fdopendir(folder);
 	const struct dirent *entry;
 	size_t bytes = 0;
 
 	if (!listing) {
-		fd_drop(&board);
+		fd_drop(&folder);
 		return;
 	}
 	for (int count = 0; count < MOST_ENTRIES && bytes < MOST_BYTES && (entry = readdir(listing)); count++) {
 		SCOPED(buf) struct buf text = { 0 };
 		const char *name = entry->d_name;
 		bool is_a_tag = strspn(name, "0123456789abcdef") == TAG_DIGITS && !name[TAG_DIGITS];
-		long uid = is_a_tag ? read_file(board, name, &text) : -1;
+		long uid = is_a_tag ? read_file(folder, name, &text) : -1;
 
 		bytes += text.len;
 		if (uid >= 0)
-			found(tag_in(name), uid, buf_str(&text));
+			found((uint32_t)strtoul(name, NULL, 16), uid, buf_str(&text));
 	}
 	closedir(listing);
 }
@@ -132,9 +128,9 @@ int peer_dir_check(struct err *e)
 			e,
 			"%s, so other users' daemons may share a GPU with this one: make it a folder that all can read",
 			e->msg);
-	SCOPED(fd) int board = open_peer_dir();
+	SCOPED(fd) int folder = open_peer_dir();
 
-	if (board >= 0 && faccessat(board, ".", W_OK | X_OK, 0) == 0)
+	if (folder >= 0 && faccessat(folder, ".", W_OK | X_OK, 0) == 0)
 		return 0;
 	cannot_post(e);
 	return err_system(

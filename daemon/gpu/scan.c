@@ -1,14 +1,133 @@
 #include "daemon/gpu/scan.h"
 
+#include <fcntl.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/fs.h"
+#include "common/proctree.h"
 #include "common/text.h"
 #include "daemon/gpu/kfd.h"
 #include "daemon/gpu/nvml.h"
-#include "daemon/gpu/proc_info.h"
+#include "daemon/gpu/sysroot.h"
 
-enum { PATIENCE = 1 };
+enum { READ_TIMEOUT = 1, LONGEST_TEXT = 100, MOST_ANCESTORS = 256 };
+
+/* The kernel gives the first pid namespace a fixed number. One built without namespaces has no such link. */
+static bool shares_pids_with_host(void)
+{
+	SCOPED(str) char *path = system_path("/proc/self/ns/pid");
+	char target[64] = "";
+
+	return readlink(path, target, sizeof target - 1) < 0 || str_equal(target, "pid:[4026531836]");
+}
+
+static void read_proc(pid_t pid, const char *file, struct buf *out)
+{
+	SCOPED(str) char *path = xasprintf("/proc/%d/%s", pid, file);
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		fd_read_all(fd, 16 << 20, out);
+}
+
+/* Ancestors count too, because a test may start a child without our tag. That child still descends from its keeper. */
+static bool is_ours(pid_t pid)
+{
+	const char *tag = str_or(getenv(TAG_VARIABLE), "");
+	SCOPED(str) char *prefix = xasprintf(TAG_VARIABLE "=%.*s/", (int)strcspn(tag, "/"), tag);
+	struct process process;
+
+	for (int depth = 0; depth < MOST_ANCESTORS && process_read(pid, &process); depth++, pid = process.parent)
+		if (process_carries(pid, prefix, NULL))
+			return true;
+	return false;
+}
+
+/* A process chooses its own name and arguments, so we cut them short and spell out control characters. */
+static void set_printable(cJSON *object, const char *key, const char *text)
+{
+	SCOPED(buf) struct buf printable = { 0 };
+	char cut[LONGEST_TEXT];
+
+	text_add_printable(&printable, text, false);
+	str_copy(cut, sizeof cut, buf_str(&printable));
+	json_set_str(object, key, str_or(cut, NULL));
+}
+
+static void add_user(cJSON *out, pid_t pid)
+{
+	SCOPED(buf) struct buf status = { 0 };
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+
+	read_proc(pid, "status", &status);
+	const char *line = strstr(buf_str(&status), "\nUid:");
+
+	if (!line)
+		return;
+	uid_t uid = (uid_t)strtoul(line + strlen("\nUid:"), NULL, 10);
+	SCOPED(str) char *number = xasprintf("uid %u", uid);
+
+	getpwuid_r(uid, &entry, strings, sizeof strings, &found);
+	set_printable(out, "user", found ? found->pw_name : number);
+}
+
+/* The command is cut at the first option, assignment or URL: those may hold a secret, and a status can be published. */
+static void add_command(cJSON *out, const struct process *process)
+{
+	SCOPED(buf) struct buf words = { 0 };
+	SCOPED(buf) struct buf command = { 0 };
+
+	read_proc(process->pid, "cmdline", &words);
+	const char *program = basename(buf_str(&words));
+
+	buf_puts(&command, str_or(program, process->name));
+	for (size_t at = strlen(buf_str(&words)) + 1; at < words.len; at += strlen(words.data + at) + 1) {
+		const char *word = words.data + at;
+
+		if (!*word || *word == '-' || strchr(word, '=') || strstr(word, "://"))
+			break;
+		buf_printf(&command, " %s", word);
+	}
+	set_printable(out, "name", process->name);
+	set_printable(out, "program", program);
+	set_printable(out, "command", buf_str(&command));
+}
+
+static void read_process(const cJSON *gpu, long pid, cJSON *answer)
+{
+	SCOPED(json) cJSON *out = cJSON_CreateObject();
+	SCOPED(str) char *folder = xasprintf("/proc/%ld", pid);
+	struct process process;
+	bool ours = is_ours((pid_t)pid);
+
+	json_set_int(out, "pid", pid);
+	json_set_bool(out, "ours", ours);
+	/* This comes after is_ours, so that a process of ours that exits meanwhile is not listed as foreign. */
+	if (process_read((pid_t)pid, &process)) {
+		add_user(out, process.pid);
+		add_command(out, &process);
+	} else if (fs_exists(folder) || getpgid((pid_t)pid) < 0) {
+		return; /* It has exited, and is not merely hidden by hidepid. */
+	}
+	cJSON_AddItemToArray(json_array_at(answer, "processes"), json_steal(&out));
+}
+
+/* The driver lists pids of the host. In a pid namespace they would name the wrong processes, so we look up none. */
+static void survey_processes(struct survey *survey, cJSON *gpu)
+{
+	if (!shares_pids_with_host())
+		return;
+	JSON_EACH(client, json_get(gpu, "clients")) {
+		SCOPED(str) char *topic = xasprintf("process %d", client->valueint);
+
+		if (client->valueint > 0)
+			survey_start(survey, gpu, topic, read_process, client->valueint);
+	}
+}
 
 /* False if no GPU was found, and a driver that may have some does not answer. */
 static bool find_gpus(cJSON *gpus, struct survey *survey)
@@ -19,14 +138,14 @@ static bool find_gpus(cJSON *gpus, struct survey *survey)
 	JSON_EACH(gpu, gpus) {
 		json_array_at(gpu, "clients");
 		if (str_equal(json_str(gpu, "vendor"), "amd"))
-			kfd_ask(survey, gpu);
+			kfd_survey(survey, gpu);
 		else
-			nvml_ask(survey, gpu);
+			nvml_survey(survey, gpu);
 	}
-	survey_finish(survey, PATIENCE);
+	survey_finish(survey, READ_TIMEOUT);
 	JSON_EACH(gpu, gpus)
-		proc_info_ask(survey, gpu);
-	survey_finish(survey, PATIENCE);
+		survey_processes(survey, gpu);
+	survey_finish(survey, READ_TIMEOUT);
 	return true;
 }
 

@@ -12,19 +12,21 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
+#include "common/json.h"
 #include "common/text.h"
 #include "daemon/gpu/hip_api.h"
+#include "daemon/gpu/smoke.h"
 #include "daemon/gpu/symbols.h"
 
-struct hiprtc {
+static struct {
 	HIPRTC_API(API_MEMBER)
-};
-struct hiprtc_log {
+} rtc;
+static struct {
 	HIPRTC_LOG_API(API_MEMBER)
-};
-struct comgr {
+} rtc_log;
+static struct {
 	COMGR_API(API_MEMBER)
-};
+} comgr;
 
 /* No headers are included, so the thread's position comes from the compiler's builtins. */
 static const char KERNEL[] =
@@ -32,6 +34,12 @@ static const char KERNEL[] =
 	"  unsigned i = __builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x();\n"
 	"  out[i] = in[i] * 3 + i;\n"
 	"}\n";
+static const char *const RUNTIME_NAMES[] = { "libamdhip64.so",
+					     "libamdhip64.so.7",
+					     "libamdhip64.so.6",
+					     "libamdhip64.so.5",
+					     "/opt/rocm/lib/libamdhip64.so",
+					     NULL };
 static const char *const COMGR_NAMES[] = { "libamd_comgr.so.3", "libamd_comgr.so.2", NULL };
 enum { LARGEST_CODE = 16 << 20, DIGEST_LENGTH = 64 };
 
@@ -55,7 +63,7 @@ static char *find_beside(const char *path, const char *library)
 }
 
 /* The path of the runtime that the tests or the environment choose, or NULL to leave the choice to the system. */
-static char *find_runtime(const struct smoke_request *request)
+static char *find_runtime(const struct rocm_request *request)
 {
 	const char *rocm = str_or(getenv("ROCM_PATH"), NULL);
 	SCOPED(str) char *folders = xstrdup(str_or(getenv("LD_LIBRARY_PATH"), ""));
@@ -71,26 +79,20 @@ static char *find_runtime(const struct smoke_request *request)
 	return found;
 }
 
-void *rocm_open_runtime(const struct smoke_request *request, struct err *e)
+void *rocm_open_runtime(const struct rocm_request *request, struct err *e)
 {
-	static const char *const of_system[] = { "libamdhip64.so",
-						 "libamdhip64.so.7",
-						 "libamdhip64.so.6",
-						 "libamdhip64.so.5",
-						 "/opt/rocm/lib/libamdhip64.so",
-						 NULL };
 	SCOPED(str) char *runtime = find_runtime(request);
-	SCOPED(str) char *comgr = find_beside(runtime, "libamd_comgr.so");
+	SCOPED(str) char *comgr_path = find_beside(runtime, "libamd_comgr.so");
 
 	/*
 	 * ROCm 7 opens comgr as libamd_comgr.so.3, but PyTorch's wheels ship it as libamd_comgr.so. That works in torch
 	 * because its other libraries have loaded the file already, so the check loads it first too.
 	 */
-	if (comgr && !symbols_open((const char *[]){ comgr, NULL }, e)) {
+	if (comgr_path && !symbols_open(comgr_path, NULL, e)) {
 		err_format(e, ERR_SYSTEM, SMOKE_BAD_INSTALLATION "cannot load comgr: %s", e->msg);
 		return NULL;
 	}
-	void *library = symbols_open(runtime ? (const char *[]){ runtime, NULL } : of_system, e);
+	void *library = symbols_open(runtime, RUNTIME_NAMES, e);
 
 	if (!library)
 		err_format(e, ERR_SYSTEM, SMOKE_BAD_INSTALLATION "cannot load the HIP runtime: %s", e->msg);
@@ -105,25 +107,24 @@ static const char *path_of_runtime(void *runtime)
 }
 
 /* Only the copy that is loaded counts, because another one on this host may be of another version. */
-static bool bind_comgr(struct comgr *comgr)
+static bool bind_comgr(void)
 {
 	void *library = RTLD_DEFAULT;
 	struct err ignored;
 
 	for (size_t i = 0; COMGR_NAMES[i] && library == RTLD_DEFAULT; i++)
 		library = dlopen(COMGR_NAMES[i], RTLD_NOW | RTLD_NOLOAD);
-	return symbols_bind(library, (const char *[]){ COMGR_API(API_NAME) NULL }, comgr, &ignored) == 0;
+	return SYMBOLS_BIND(library, COMGR_API, &comgr, &ignored) == 0;
 }
 
 /* Whether comgr, the compiler behind both the runtime and hiprtc, is loaded and lists no such architecture. */
 static bool comgr_lacks_architecture(const char *arch)
 {
 	SCOPED(str) char *ending = xasprintf("-%s", arch);
-	struct comgr comgr;
 	const char *name;
 	size_t count;
 
-	if (!bind_comgr(&comgr) || comgr.amd_comgr_get_isa_count(&count))
+	if (!bind_comgr() || comgr.amd_comgr_get_isa_count(&count))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		if (comgr.amd_comgr_get_isa_name(i, &name) || str_ends(name, ending))
@@ -132,7 +133,7 @@ static bool comgr_lacks_architecture(const char *arch)
 }
 
 /* hiprtc is part of the runtime up to HIP 6, and a library beside it from then on. */
-static void *open_compiler(const struct smoke_request *request, struct err *e)
+static void *open_compiler(const struct rocm_request *request, struct err *e)
 {
 	void *library = rocm_open_runtime(request, e);
 
@@ -140,9 +141,7 @@ static void *open_compiler(const struct smoke_request *request, struct err *e)
 		return library;
 	SCOPED(str) char *beside = find_beside(path_of_runtime(library), "libhiprtc.so");
 
-	library = symbols_open(beside ? (const char *[]){ beside, NULL }
-				      : (const char *[]){ "libhiprtc.so", "libhiprtc.so.7", "libhiprtc.so.6", NULL },
-			       e);
+	library = symbols_open(beside, (const char *[]){ "libhiprtc.so", "libhiprtc.so.7", "libhiprtc.so.6", NULL }, e);
 	if (!library)
 		err_format(e, ERR_SYSTEM, "cannot load it: %s", e->msg);
 	return library;
@@ -151,27 +150,25 @@ static void *open_compiler(const struct smoke_request *request, struct err *e)
 /* The line of the compiler's log that has the first error, or else the first line. The caller frees it. */
 static char *first_error(void *library, void *program)
 {
-	struct hiprtc_log rtc;
 	struct err ignored;
 	size_t size;
 
-	if (symbols_bind(library, (const char *[]){ HIPRTC_LOG_API(API_NAME) NULL }, &rtc, &ignored) < 0 ||
-	    rtc.hiprtcGetProgramLogSize(program, &size))
+	if (SYMBOLS_BIND(library, HIPRTC_LOG_API, &rtc_log, &ignored) < 0 ||
+	    rtc_log.hiprtcGetProgramLogSize(program, &size))
 		return xstrdup("");
 	SCOPED(str) char *log = xcalloc(size + 1, 1);
 
-	rtc.hiprtcGetProgramLog(program, log);
+	rtc_log.hiprtcGetProgramLog(program, log);
 	return text_first_line(str_or(strcasestr(log, "error:"), log));
 }
 
-static int compile_here(const struct smoke_request *request, struct err *e)
+static int compile_here(const struct rocm_request *request, struct err *e)
 {
 	SCOPED(str) char *target = xasprintf("--offload-arch=%s", request->arch);
 	void *library = open_compiler(request, e), *program;
-	struct hiprtc rtc;
 	size_t size;
 
-	if (!library || symbols_bind(library, (const char *[]){ HIPRTC_API(API_NAME) NULL }, &rtc, e) < 0)
+	if (!library || SYMBOLS_BIND(library, HIPRTC_API, &rtc, e) < 0)
 		return -1;
 	int status = rtc.hiprtcCreateProgram(&program, KERNEL, "smoke.hip", 0, NULL, NULL);
 
@@ -185,44 +182,44 @@ static int compile_here(const struct smoke_request *request, struct err *e)
 	}
 	SCOPED(str) char *code = rtc.hiprtcGetCodeSize(program, &size) || !size ? NULL : xcalloc(size, 1);
 
-	if (!code || rtc.hiprtcGetCode(program, code) || !fd_write_all(request->answer_into, code, size))
+	if (!code || rtc.hiprtcGetCode(program, code) || !fd_write_all(request->answer_fd, code, size))
 		return err_system(e, "it gave no code");
 	return 0;
 }
 
 /* HIP logs why it rejects a device only at a log level that would clutter every other failure. */
-static void log_start(const struct smoke_request *request)
+static void log_start(const struct rocm_request *request)
 {
-	int (*init)(unsigned);
 	struct err ignored;
 
 	setenv("AMD_LOG_LEVEL", "1", true);
 	unsetenv("AMD_LOG_LEVEL_FILE");
-	dup2(request->answer_into, STDERR_FILENO);
+	dup2(request->answer_fd, STDERR_FILENO);
 	void *library = rocm_open_runtime(request, &ignored);
+	int (*init)(unsigned) = library ? dlsym(library, "hipInit") : NULL;
 
-	if (library && symbols_bind(library, (const char *[]){ "hipInit", NULL }, (void *)&init, &ignored) == 0)
+	if (init)
 		init(0);
 }
 
-void rocm_answer(const struct smoke_request *request)
+void rocm_child_main(const struct rocm_request *request)
 {
 	struct err e;
 
 	if (!request->arch) {
 		log_start(request);
 	} else if (compile_here(request, &e) < 0) {
-		fd_write_all(request->answer_into, e.msg, strlen(e.msg));
+		fd_write_all(request->answer_fd, e.msg, strlen(e.msg));
 		_exit(1);
 	}
 	_exit(0);
 }
 
 /*
- * Runs rocm_answer in a child, so that a compiler's crash or hang is not taken for the GPU's. The child starts the
+ * Runs rocm_child_main in a child, so that a compiler's crash or hang is not taken for the GPU's. The child starts the
  * program afresh, because a process that has initialised HIP has threads and mappings that a fork does not copy.
  */
-static int ask_child(const struct smoke_request *request, const char *arch, struct buf *answer, struct err *e)
+static int ask_child(const struct rocm_request *request, const char *arch, struct buf *answer, struct err *e)
 {
 	unsigned seconds = (unsigned)fmax(1, request->child_deadline - mono_now());
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
@@ -267,7 +264,7 @@ static char *architecture_of_version(const char *version)
 }
 
 /* HIP's own table can lack an architecture that comgr has, as that of 6.3 lacks gfx1152. */
-static bool runtime_lacks_architecture(const struct smoke_request *request, const char *arch)
+static bool runtime_lacks_architecture(const struct rocm_request *request, const char *arch)
 {
 	SCOPED(str) char *complaint = xasprintf("Unsupported HSA device %s ", arch);
 	SCOPED(buf) struct buf log = { 0 };
@@ -277,16 +274,15 @@ static bool runtime_lacks_architecture(const struct smoke_request *request, cons
 	       (ask_child(request, NULL, &log, &ignored) == 0 && strstr(buf_str(&log), complaint));
 }
 
-void rocm_explain_failed_start(const struct smoke_request *request, void *runtime, const char *arch, struct err *e)
+void rocm_explain_failed_start(const struct rocm_request *request, void *runtime, const char *arch, struct err *e)
 {
 	const char *override = getenv("HSA_OVERRIDE_GFX_VERSION");
 	SCOPED(str) char *overridden = override ? architecture_of_version(override) : NULL;
 	SCOPED(str) char *beside = find_beside(path_of_runtime(runtime), "libamd_comgr.so");
-	struct comgr comgr;
 	struct err why;
 
 	/* A runtime that finds no GPU may not have loaded comgr yet. */
-	if (!bind_comgr(&comgr) && !symbols_open(beside ? (const char *[]){ beside, NULL } : COMGR_NAMES, &why))
+	if (!bind_comgr() && !symbols_open(beside, COMGR_NAMES, &why))
 		err_format(e, ERR_SYSTEM, SMOKE_BAD_INSTALLATION "cannot load comgr: %s; %s", why.msg, e->msg);
 	else if (override && runtime_lacks_architecture(request, overridden))
 		err_format(e, ERR_SYSTEM,
@@ -301,7 +297,7 @@ void rocm_explain_failed_start(const struct smoke_request *request, void *runtim
 			   arch, e->msg);
 }
 
-static char *cache_path(const struct smoke_request *request, const char *arch)
+static char *cache_path(const struct rocm_request *request, const char *arch)
 {
 	return request->cache ? xasprintf("%s/smoke-%s.hsaco", request->cache, arch) : NULL;
 }
@@ -323,7 +319,7 @@ static bool read_cached(const char *path, struct buf *code)
 }
 
 /* The check runs after every batch, so compiled code is kept for the run. A failure is never kept. */
-int rocm_get_kernel(const struct smoke_request *request, const char *arch, struct buf *code, struct err *e)
+int rocm_get_kernel(const struct rocm_request *request, const char *arch, struct buf *code, struct err *e)
 {
 	SCOPED(str) char *path = cache_path(request, arch);
 	SCOPED(buf) struct buf file = { 0 };
@@ -347,7 +343,7 @@ int rocm_get_kernel(const struct smoke_request *request, const char *arch, struc
 	return 0;
 }
 
-void rocm_forget_kernel(const struct smoke_request *request, const char *arch)
+void rocm_forget_kernel(const struct rocm_request *request, const char *arch)
 {
 	SCOPED(str) char *path = cache_path(request, arch);
 

@@ -5,71 +5,62 @@
 
 #include "common/text.h"
 
-struct survey_question {
+struct survey_read {
 	pthread_t thread;
-	survey_reader *read;
+	survey_reader *reader;
 	long argument;
 	char *topic;
 	cJSON *gpu;
-	cJSON *copy, *answer; /* the thread's, until it is joined */
+	cJSON *copy, *answer; /* The thread owns these until it is joined. */
 };
 
-static char *key_of(const cJSON *gpu, const char *topic)
+static void *run_read(void *context)
 {
-	return xasprintf("%s/%s", str_or(json_str(gpu, "bus"), ""), topic);
-}
+	const struct survey_read *read = context;
 
-static void *run_question(void *context)
-{
-	const struct survey_question *question = context;
-
-	question->read(question->copy, question->argument, question->answer);
+	read->reader(read->copy, read->argument, read->answer);
 	return NULL;
 }
 
-static void question_free(struct survey_question *question)
+static void merge_and_free(struct survey_read *read)
 {
-	cJSON_Delete(question->copy);
-	cJSON_Delete(question->answer);
-	free(question->topic);
-	free(question);
-}
-
-static void take_answer(struct survey_question *question)
-{
-	JSON_EACH(member, question->answer) {
+	JSON_EACH(member, read->answer) {
 		if (!cJSON_IsArray(member)) {
-			json_set(question->gpu, member->string, json_copy(member));
+			json_set(read->gpu, member->string, json_copy(member));
 			continue;
 		}
 		JSON_EACH(item, member)
-			cJSON_AddItemToArray(json_array_at(question->gpu, member->string), json_copy(item));
+			cJSON_AddItemToArray(json_array_at(read->gpu, member->string), json_copy(item));
 	}
-	question_free(question);
+	cJSON_Delete(read->copy);
+	cJSON_Delete(read->answer);
+	free(read->topic);
+	free(read);
 }
 
-void survey_ask(struct survey *survey, cJSON *gpu, const char *topic, survey_reader *read, long argument)
+void survey_start(struct survey *survey, cJSON *gpu, const char *topic, survey_reader *reader, long argument)
 {
-	SCOPED(str) char *key = key_of(gpu, topic);
+	SCOPED(str) char *key = xasprintf("%s/%s", str_or(json_str(gpu, "bus"), ""), topic);
 
 	if (survey->skipped && strv_contains(survey->skipped, key)) {
 		json_push_str(json_array_at(gpu, "silent"), topic);
 		return;
 	}
-	struct survey_question *question = xcalloc(1, sizeof *question);
+	struct survey_read *read = xcalloc(1, sizeof *read);
 
-	*question = (struct survey_question){ .read = read,
-					      .argument = argument,
-					      .topic = xstrdup(topic),
-					      .gpu = gpu,
-					      .copy = json_copy(gpu),
-					      .answer = cJSON_CreateObject() };
-	if (pthread_create(&question->thread, NULL, run_question, question) == 0) {
-		*ARRAY_PUSH(survey->questions, survey->count) = question;
+	*read = (struct survey_read){ .reader = reader,
+				      .argument = argument,
+				      .topic = xstrdup(topic),
+				      .gpu = gpu,
+				      .copy = json_copy(gpu),
+				      .answer = cJSON_CreateObject() };
+	if (pthread_create(&read->thread, NULL, run_read, read) == 0) {
+		*ARRAY_PUSH(survey->reads, survey->count) = read;
 		return;
 	}
-	run_question(question); /* out of threads: the scan's own deadline has to do */
-	take_answer(question);
+	/* We are out of threads. If this blocks, the daemon's timeout ends the whole scan. */
+	run_read(read);
+	merge_and_free(read);
 }
 
 void survey_finish(struct survey *survey, int seconds)
@@ -79,20 +70,13 @@ void survey_finish(struct survey *survey, int seconds)
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += seconds;
 	for (size_t i = 0; i < survey->count; i++) {
-		struct survey_question *question = survey->questions[i];
+		struct survey_read *read = survey->reads[i];
 
-		if (pthread_timedjoin_np(question->thread, NULL, &deadline) == 0)
-			take_answer(question);
+		if (pthread_timedjoin_np(read->thread, NULL, &deadline) == 0)
+			merge_and_free(read);
 		else
-			json_push_str(json_array_at(question->gpu, "silent"), question->topic);
+			json_push_str(json_array_at(read->gpu, "silent"), read->topic);
 	}
-	free(survey->questions);
+	free(survey->reads);
 	*survey = (struct survey){ .skipped = survey->skipped };
-}
-
-void survey_list_silent(const cJSON *gpus, struct strv *keys)
-{
-	JSON_EACH(gpu, gpus)
-		JSON_EACH(topic, json_get(gpu, "silent"))
-			strv_push_owned(keys, key_of(gpu, topic->valuestring));
 }

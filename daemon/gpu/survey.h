@@ -1,29 +1,26 @@
 /*
- * survey.h - questions to a driver that may never answer.
+ * survey.h - reads facts about GPUs from a driver that may block for ever.
  *
- * Each runs on a thread of its own, so one that blocks costs only its own answer. Such a thread is abandoned, which
- * suits only a process that is about to exit.
+ * Each read runs on its own thread, so one that blocks does not hold up the others. A blocked thread is abandoned,
+ * so use this only in a process that will soon exit.
  */
 #pragma once
 
 #include "common/json.h"
 
 struct survey {
-	const struct strv *skipped; /* "BUS/TOPIC" for each question that is not to be asked; may be NULL */
-	struct survey_question **questions;
+	const struct strv *skipped; /* "BUS/TOPIC" for each read that is to be left out; may be NULL */
+	struct survey_read **reads;
 	size_t count;
 };
 
-/* Runs on the thread, with a copy of the GPU. It sets members of `answer`. */
+/* Runs on the thread, with a copy of the GPU's JSON, and puts what it learns into `answer`. */
 typedef void survey_reader(const cJSON *gpu, long argument, cJSON *answer);
 
-void survey_ask(struct survey *survey, cJSON *gpu, const char *topic, survey_reader *read, long argument);
+void survey_start(struct survey *survey, cJSON *gpu, const char *topic, survey_reader *reader, long argument);
 
 /*
- * Waits at most this long in all, and empties the survey. Each answer goes into its GPU, where arrays are appended to.
- * The topic of each question without one goes into the GPU's `silent`.
+ * Waits at most `seconds` for all reads, and merges each answer into its GPU, appending to arrays. The topic of a read
+ * that was skipped or is still blocked goes into the GPU's array `silent`. The survey can then be used again.
  */
 void survey_finish(struct survey *survey, int seconds);
-
-/* Appends the `skipped` entries for what is silent in these GPUs. */
-void survey_list_silent(const cJSON *gpus, struct strv *keys);

@@ -17,8 +17,10 @@ int symbols_bind(void *library, const char *const *names, void *table, struct er
 	return 0;
 }
 
-void *symbols_open(const char *const *candidates, struct err *e)
+void *symbols_open(const char *path, const char *const *fallbacks, struct err *e)
 {
+	const char *const *candidates = path ? (const char *[]){ path, NULL } : fallbacks;
+
 	for (size_t i = 0; candidates[i]; i++) {
 		void *library = dlopen(candidates[i], RTLD_NOW | RTLD_GLOBAL);
 

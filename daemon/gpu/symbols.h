@@ -7,8 +7,9 @@
 #define API_MEMBER(name, result, ...) result (*name)(__VA_ARGS__);
 #define API_NAME(name, result, ...) #name,
 
-/* `table` is a struct of API_MEMBERs, and `names` the matching API_NAMEs with a NULL after them. */
+/* Fills `table`, a struct of the API's API_MEMBERs. It fails if the library lacks one of the functions. */
+#define SYMBOLS_BIND(library, API, table, e) symbols_bind(library, (const char *[]){ API(API_NAME) NULL }, table, e)
 int symbols_bind(void *library, const char *const *names, void *table, struct err *e);
 
-/* Opens the first of the NULL-terminated `candidates` that exists. */
-void *symbols_open(const char *const *candidates, struct err *e);
+/* Opens the library at `path`, or if that is NULL, the first of the NULL-terminated `fallbacks` that loads. */
+void *symbols_open(const char *path, const char *const *fallbacks, struct err *e);

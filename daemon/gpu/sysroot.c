@@ -15,11 +15,8 @@ const char *sysroot(void)
 char *system_path(const char *format, ...)
 {
 	char path[PATH_MAX];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(path, sizeof path, format, args);
-	va_end(args);
+	FORMAT_INTO(path, format);
 	return xasprintf("%s%s", sysroot(), path);
 }
 

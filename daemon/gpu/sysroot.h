@@ -1,4 +1,4 @@
-/* sysroot.h - where /sys and /dev are. */
+/* sysroot.h - paths under /sys, /dev and /run, which $CAMPAIGN_SYSROOT can move to another folder. */
 #pragma once
 
 #include "common/mem.h"
@@ -6,6 +6,6 @@
 /* $CAMPAIGN_SYSROOT, or "". */
 const char *sysroot(void);
 
-/* A path under /sys or /dev, behind the sysroot. The caller frees it. */
+/* Formats a path and puts the sysroot in front of it. The caller frees it. */
 PRINTF_LIKE(1, 2) char *system_path(const char *format, ...);
 bool host_has_amd_driver(void);

@@ -1,6 +1,9 @@
-/* This is an ordinary client of the control socket, so its campaigns queue, lock and are judged as any others are. */
-#include "daemon/host/self_test.h"
-
+/*
+ * self_test.c - runs a short campaign on each free GPU, and compares its verdicts with the expected ones.
+ *
+ * It is an ordinary client of the control socket, so its campaigns queue, lock and are judged like any others. It
+ * prints its progress on stderr. On SIGINT, SIGTERM or SIGHUP it cleans up, and reports what it has.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +16,7 @@
 #include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/smoke.h"
+#include "daemon/host/doctor.h"
 #include "daemon/intake/candidates.h"
 #include "proto/commands.h"
 #include "proto/gpu_clients.h"
@@ -54,7 +58,7 @@ static void interrupt(int number)
 	is_interrupted = true;
 }
 
-/* Returns the result, or NULL. The events that come before it are added to `events`, which may be NULL. */
+/* Calls the daemon, and returns the result or NULL. Earlier events are added to `events`, which may be NULL. */
 static cJSON *call(const char *method, const cJSON *params, cJSON *events, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
@@ -84,17 +88,18 @@ static cJSON *call(const char *method, const cJSON *params, cJSON *events, struc
 	return NULL;
 }
 
-/* The params that name the GPU's campaign. The caller deletes them. */
-static cJSON *params_for(const struct gpu_test *gpu)
+/* Calls a method on the GPU's campaign. `more` may hold other params. The campaign's events go into `gpu->events`. */
+static cJSON *call_on(const struct gpu_test *gpu, const char *method, const cJSON *more, struct err *e)
 {
 	SCOPED(str) char *id = xasprintf("%ld", gpu->campaign);
-	cJSON *params = cJSON_CreateObject();
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
 
 	json_set_str(params, "campaign", id);
-	return params;
+	json_merge(params, more);
+	return call(method, params, gpu->events, e);
 }
 
-PRINTF_LIKE(3, 4) static void conclude(struct gpu_test *gpu, int state, const char *format, ...)
+PRINTF_LIKE(3, 4) static void end_test(struct gpu_test *gpu, int state, const char *format, ...)
 {
 	gpu->state = state;
 	FORMAT_INTO(gpu->why, format);
@@ -124,13 +129,13 @@ static cJSON *prepare(const struct examination *exam, const cJSON *options, stru
 	    put_file(folder, "add_tensors.py", smoke_tensor_script(), e) < 0 ||
 	    put_file(folder, TEST_FILE, SELF_TEST_SCRIPT, e) < 0)
 		return NULL;
-	/* A process for each test gives a check after each. */
+	/* With a process for each test, the GPU is checked after each. */
 	cJSON *params = json_parse("{\"paths\": [\"" TEST_FILE "\"], \"batch_mode\": \"test\", \"retries\": 0,"
 				   " \"timeout\": 60, \"timeout_for\": [\"::test_hang$=3s\"]}");
 
 	strv_extend(&env, exam->env.items);
 	env_set(&env, "PYTEST_ADDOPTS", NULL); /* It is meant for the user's project, and might deselect our tests. */
-	env_set(&env, "CAMPAIGN_SELF_TEST", torch_is_gpu_build(torch_of(exam)) ? "tensors" : "host");
+	env_set(&env, "CAMPAIGN_SELF_TEST", torch_is_gpu_build(exam->torch) ? "tensors" : "host");
 	inherited_take(&own);
 	inherited_put(&env, &own);
 	json_merge(params, options);
@@ -142,7 +147,7 @@ static cJSON *prepare(const struct examination *exam, const cJSON *options, stru
 }
 
 /* `listed` is the GPU's entry in the answer to `gpus`. */
-static void begin(const struct examination *exam, struct gpu_test *gpu, const cJSON *listed, cJSON *submission)
+static void begin_test(const struct examination *exam, struct gpu_test *gpu, const cJSON *listed, cJSON *submission)
 {
 	SCOPED(str) char *index = xasprintf("%ld", json_int(listed, "index", -1));
 	SCOPED(str) char *clients = gpu_clients_text(json_get(listed, "client_details"));
@@ -154,17 +159,17 @@ static void begin(const struct examination *exam, struct gpu_test *gpu, const cJ
 	snprintf(gpu->label, sizeof gpu->label, "GPU %s (%s)",
 		 json_get(listed, "index") ? index : json_str(listed, "bus"), str_or(json_str(listed, "arch"), "?"));
 	if (str_equal(state, "unhealthy"))
-		conclude(gpu, GPU_NOT_TESTED, "it is fenced: %s", str_or(json_str(listed, "problem"), "?"));
+		end_test(gpu, GPU_NOT_TESTED, "it is fenced: %s", str_or(json_str(listed, "problem"), "?"));
 	else if (str_equal(state, "running"))
-		conclude(gpu, GPU_NOT_TESTED, "a campaign of yours has it");
+		end_test(gpu, GPU_NOT_TESTED, "a campaign of yours has it");
 	else if (json_get(listed, "holder"))
-		conclude(gpu, GPU_NOT_TESTED, "it is %s", json_str(json_get(listed, "holder"), "summary"));
+		end_test(gpu, GPU_NOT_TESTED, "it is %s", json_str(json_get(listed, "holder"), "summary"));
 	else if (str_equal(state, "busy") && !json_get(submission, "ignore_client"))
-		conclude(gpu, GPU_NOT_TESTED, "it is in use by %s", clients);
-	else if (candidates_choose(chosen, exam->gpus, &exam->env, torch_of(exam), index, &e) < 0)
-		conclude(gpu, GPU_NOT_TESTED, "a campaign would be refused: %s", e.msg);
+		end_test(gpu, GPU_NOT_TESTED, "it is in use by %s", clients);
+	else if (candidates_choose(chosen, exam->gpus, &exam->env, exam->torch, index, &e) < 0)
+		end_test(gpu, GPU_NOT_TESTED, "a campaign would be refused: %s", e.msg);
 	else if (!str_equal(json_str(json_first(chosen), "bus"), json_str(listed, "bus")))
-		conclude(gpu, GPU_NOT_TESTED, "campaigns with this interpreter use another vendor's GPUs");
+		end_test(gpu, GPU_NOT_TESTED, "campaigns with this interpreter use another vendor's GPUs");
 	if (gpu->state != GPU_RUNNING)
 		return;
 	json_set_str(submission, "gpu_ids", index);
@@ -175,12 +180,12 @@ static void begin(const struct examination *exam, struct gpu_test *gpu, const cJ
 	if (made)
 		fprintf(stderr, "campaign: %s: testing it in campaign %ld\n", gpu->label, gpu->campaign);
 	else
-		conclude(gpu, GPU_WENT_WRONG, "its campaign was refused: %s", e.msg);
+		end_test(gpu, GPU_WENT_WRONG, "its campaign was refused: %s", e.msg);
 }
 
-static bool is_check(const cJSON *event)
+static bool has_type(const cJSON *event, const char *type)
 {
-	return str_equal(json_str(event, "type"), "health");
+	return str_equal(json_str(event, "type"), type);
 }
 
 static const char *test_of(const cJSON *event)
@@ -190,28 +195,27 @@ static const char *test_of(const cJSON *event)
 	return colon ? colon + 1 : "the collection";
 }
 
-/* Takes in the campaign's new events. A failed check ends the test, so that a sick GPU is not used any further. */
-static void follow(struct gpu_test *gpu)
+/* Reads the campaign's new events. A failed check ends the test, so that a faulty GPU is not used any further. */
+static void poll_test(struct gpu_test *gpu)
 {
-	SCOPED(json) cJSON *params = params_for(gpu);
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	const cJSON *last = json_first(gpu->events) ? gpu->events->child->prev : NULL;
 	struct err e;
 
 	json_set_int(params, "from", json_int(last, "seq", 0));
-	SCOPED(json) cJSON *status = call("log", params, gpu->events, &e);
+	SCOPED(json) cJSON *status = call_on(gpu, "log", params, &e);
 	const char *state = str_or(json_str(status, "state"), ""), *detail = str_or(json_str(status, "detail"), state);
 	const char *latest = NULL;
 	bool has_had_the_gpu = false;
 
 	JSON_EACH(event, gpu->events) {
-		has_had_the_gpu |= is_check(event);
-		if (str_equal(json_str(event, "type"), "node_started"))
+		has_had_the_gpu |= has_type(event, "health");
+		if (has_type(event, "node_started"))
 			latest = test_of(event);
-		if (is_check(event) && !json_bool(event, "ok"))
-			conclude(gpu, GPU_WENT_WRONG, "it failed a check %s%s", latest ? "after " : "before any test",
+		if (has_type(event, "health") && !json_bool(event, "ok"))
+			end_test(gpu, GPU_WENT_WRONG, "it failed a check %s%s", latest ? "after " : "before any test",
 				 str_or(latest, ""));
-		if (json_int(event, "seq", 0) > json_int(last, "seq", 0) &&
-		    str_equal(json_str(event, "type"), "node_finished"))
+		if (json_int(event, "seq", 0) > json_int(last, "seq", 0) && has_type(event, "node_finished"))
 			fprintf(stderr, "campaign: %s: %s has ended\n", gpu->label, test_of(event));
 	}
 	if (gpu->state != GPU_RUNNING)
@@ -219,13 +223,13 @@ static void follow(struct gpu_test *gpu)
 	if (is_choice("discovering|running", state))
 		gpu->last_ran = mono_now();
 	if (!status)
-		conclude(gpu, GPU_WENT_WRONG, "%s", e.msg);
+		end_test(gpu, GPU_WENT_WRONG, "%s", e.msg);
 	else if (str_equal(state, "completed"))
 		gpu->state = GPU_FINISHED;
 	else if (is_choice("halted|cancelled", state) || mono_now() - gpu->began > LONGEST_RUN)
-		conclude(gpu, GPU_WENT_WRONG, "its campaign did not finish: %s", detail);
+		end_test(gpu, GPU_WENT_WRONG, "its campaign did not finish: %s", detail);
 	else if (mono_now() - gpu->last_ran > LONGEST_WAIT)
-		conclude(gpu, has_had_the_gpu ? GPU_WENT_WRONG : GPU_NOT_TESTED, "its campaign had to wait: %s",
+		end_test(gpu, has_had_the_gpu ? GPU_WENT_WRONG : GPU_NOT_TESTED, "its campaign had to wait: %s",
 			 detail);
 }
 
@@ -235,9 +239,9 @@ static bool was_checked_after(const struct gpu_test *gpu, const char *test)
 	const char *latest = NULL;
 
 	JSON_EACH(event, gpu->events) {
-		if (str_equal(json_str(event, "type"), "node_started"))
+		if (has_type(event, "node_started"))
 			latest = test_of(event);
-		if (is_check(event) && json_bool(event, "ok") && str_equal(latest, test))
+		if (has_type(event, "health") && json_bool(event, "ok") && str_equal(latest, test))
 			return true;
 	}
 	return false;
@@ -246,13 +250,13 @@ static bool was_checked_after(const struct gpu_test *gpu, const char *test)
 /* Adds the finding for one test, and returns whether all was as expected. */
 static bool compare_verdict(struct examination *exam, const struct gpu_test *gpu, const struct expectation *expected)
 {
-	SCOPED(json) cJSON *params = params_for(gpu);
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	SCOPED(str) char *nodeid = xasprintf(TEST_FILE "::%s", expected->test);
 	SCOPED(buf) struct buf text = { 0 };
 	struct err e;
 
 	json_set_str(params, "node", nodeid);
-	SCOPED(json) cJSON *result = call("show", params, NULL, &e);
+	SCOPED(json) cJSON *result = call_on(gpu, "show", params, &e);
 	const char *outcome = str_or(json_str(result, "outcome"), "not run"), *cause = json_str(result, "cause");
 	const char *output = str_or(json_str(json_first(json_get(result, "attempts")), "output"), "");
 	SCOPED(str) char *message = text_first_line(json_str(result, "message"));
@@ -272,51 +276,42 @@ static bool compare_verdict(struct examination *exam, const struct gpu_test *gpu
 			   expected->cause ? "/" : "", str_or(expected->cause, ""), str_or(message, ""));
 	else
 		buf_puts(&text, " as expected, then checked");
-	find(exam, "verdict", difference ? "fail" : "ok", NULL, "%s: %s: %s", gpu->label, expected->test, text.data);
+	add_finding(exam, "verdict", difference ? "fail" : "ok", NULL, "%s: %s: %s", gpu->label, expected->test,
+		    text.data);
 	return !difference;
 }
 
-/* Adds the words of the checks, each wording once. */
+/* Adds a finding for each different message of the checks. */
 static void report_checks(struct examination *exam, const struct gpu_test *gpu)
 {
-	SCOPED(strv) struct strv said = { 0 };
+	SCOPED(strv) struct strv reported = { 0 };
 
 	JSON_EACH(event, gpu->events) {
-		const char *words = str_or(json_str(event, "detail"), "");
+		const char *detail = str_or(json_str(event, "detail"), "");
 
-		if (!is_check(event) || strv_contains(&said, words))
+		if (!has_type(event, "health") || strv_contains(&reported, detail))
 			continue;
-		strv_push(&said, words);
-		find_gpu_check(exam, gpu->label, json_bool(event, "ok"), words);
+		strv_push(&reported, detail);
+		add_smoke_finding(exam, gpu->label, json_bool(event, "ok"), detail);
 	}
-}
-
-/* This is refused if the campaign is over, which does no harm. */
-static void cancel(const struct gpu_test *gpu)
-{
-	SCOPED(json) cJSON *params = params_for(gpu);
-	struct err ignored;
-
-	cJSON_Delete(call("cancel", params, NULL, &ignored));
 }
 
 /* Waits until the campaign has let go of its GPU, and removes it unless the user needs to look at it. */
 static void clean_up(struct examination *exam, const struct gpu_test *gpu)
 {
-	SCOPED(json) cJSON *params = params_for(gpu);
 	struct err e;
 
-	cJSON_Delete(call("wait", params, NULL, &e));
+	cJSON_Delete(call_on(gpu, "wait", NULL, &e));
 	if (gpu->state == GPU_WENT_WRONG)
 		return;
-	SCOPED(json) cJSON *removed = call("remove", params, NULL, &e);
+	SCOPED(json) cJSON *removed = call_on(gpu, "remove", NULL, &e);
 
 	if (!removed)
-		find(exam, "self-test", "warn", "use 'campaign cancel' and 'campaign remove'",
-		     "campaign %ld is left behind: %s", gpu->campaign, e.msg);
+		add_finding(exam, "self-test", "warn", "use 'campaign cancel' and 'campaign remove'",
+			    "campaign %ld is left behind: %s", gpu->campaign, e.msg);
 }
 
-static void finish(struct examination *exam, struct gpu_test *gpu)
+static void report_test(struct examination *exam, struct gpu_test *gpu)
 {
 	SCOPED(str) char *advice =
 		xasprintf("see 'campaign report %ld' and 'campaign log %ld', then 'campaign remove %ld'", gpu->campaign,
@@ -326,11 +321,11 @@ static void finish(struct examination *exam, struct gpu_test *gpu)
 	report_checks(exam, gpu);
 	for (size_t i = 0; has_verdicts && i < ARRAY_LEN(EXPECTED); i++)
 		if (!compare_verdict(exam, gpu, &EXPECTED[i]))
-			conclude(gpu, GPU_WENT_WRONG, "a verdict was not the expected one");
+			end_test(gpu, GPU_WENT_WRONG, "a verdict was not the expected one");
 	if (gpu->state == GPU_NOT_TESTED)
-		find(exam, "self-test", "warn", NULL, "%s was not tested: %s", gpu->label, gpu->why);
+		add_finding(exam, "self-test", "warn", NULL, "%s was not tested: %s", gpu->label, gpu->why);
 	if (gpu->state == GPU_WENT_WRONG)
-		find(exam, "self-test", "fail", gpu->campaign ? advice : NULL, "%s: %s", gpu->label, gpu->why);
+		add_finding(exam, "self-test", "fail", gpu->campaign ? advice : NULL, "%s: %s", gpu->label, gpu->why);
 	if (gpu->campaign)
 		clean_up(exam, gpu);
 }
@@ -340,27 +335,27 @@ static void summarize(struct examination *exam, const struct gpu_test *gpus, siz
 	size_t passed = 0, failed = 0;
 
 	ARRAY_EACH(gpu, gpus, count) {
-		passed += gpu->state == GPU_FINISHED;
-		failed += gpu->state == GPU_WENT_WRONG;
+		if (gpu->state == GPU_FINISHED)
+			passed++;
+		else if (gpu->state == GPU_WENT_WRONG)
+			failed++;
 	}
-	if (is_interrupted || !(passed + failed))
-		find(exam, "self-test", "fail",
-		     is_interrupted ? NULL
-				    : "run it when a GPU is free; pass a monitoring agent by with --ignore-client",
-		     is_interrupted ? "it was interrupted" : "no GPU was tested");
+	if (is_interrupted)
+		add_finding(exam, "self-test", "fail", NULL, "it was interrupted");
+	else if (!passed && !failed)
+		add_finding(exam, "self-test", "fail",
+			    "run it when a GPU is free; pass a monitoring agent by with --ignore-client",
+			    "no GPU was tested");
 	else
-		find(exam, "self-test",
-		     failed           ? "fail"
-		     : passed < count ? "warn"
-				      : "ok",
-		     NULL, "of %zu GPU%s, %zu passed, %zu failed and %zu went untested. %s", count, plural((long)count),
-		     passed, failed, count - passed - failed,
-		     torch_is_gpu_build(torch_of(exam))
-			     ? "The tests add tensors on the GPU"
-			     : "Only the checks use the GPU, since the interpreter has no GPU build of torch");
+		add_finding(exam, "self-test", finding_status(failed, passed < count), NULL,
+			    "of %zu GPU%s, %zu passed, %zu failed and %zu went untested. %s", count,
+			    plural((long)count), passed, failed, count - passed - failed,
+			    torch_is_gpu_build(exam->torch)
+				    ? "The tests add tensors on the GPU"
+				    : "Only the checks use the GPU, since the interpreter has no GPU build of torch");
 }
 
-void self_test(struct examination *exam, const cJSON *options)
+static void test_gpus(struct examination *exam, const cJSON *options)
 {
 	SCOPED(json) cJSON *no_params = cJSON_CreateObject();
 	struct err e;
@@ -370,14 +365,14 @@ void self_test(struct examination *exam, const cJSON *options)
 	size_t count = 0;
 
 	if (!listing) {
-		find(exam, "self-test", "fail", NULL, "no GPU was tested: %s", e.msg);
+		add_finding(exam, "self-test", "fail", NULL, "no GPU was tested: %s", e.msg);
 		return;
 	}
 	signal(SIGINT, interrupt);
 	signal(SIGTERM, interrupt);
 	signal(SIGHUP, interrupt);
 	JSON_EACH(listed, listing)
-		begin(exam, ARRAY_PUSH(gpus, count), listed, submission);
+		begin_test(exam, ARRAY_PUSH(gpus, count), listed, submission);
 	for (bool goes_on = true; goes_on;) {
 		goes_on = false;
 		usleep(POLL_MICROSECONDS);
@@ -385,18 +380,33 @@ void self_test(struct examination *exam, const cJSON *options)
 			if (gpu->state != GPU_RUNNING)
 				continue;
 			if (is_interrupted)
-				conclude(gpu, GPU_NOT_TESTED, "the self-test was interrupted");
+				end_test(gpu, GPU_NOT_TESTED, "the self-test was interrupted");
 			else
-				follow(gpu);
+				poll_test(gpu);
 			goes_on |= gpu->state == GPU_RUNNING;
-			/* It must not take the GPU later, or go on with a sick one, while the others finish. */
+			/*
+			 * Otherwise the campaign could take the GPU later, or go on with a faulty one, while the others
+			 * finish. If it is over, the refusal does no harm.
+			 */
 			if (gpu->state != GPU_RUNNING)
-				cancel(gpu);
+				cJSON_Delete(call_on(gpu, "cancel", NULL, &e));
 		}
 	}
 	ARRAY_EACH(gpu, gpus, count) {
-		finish(exam, gpu);
+		report_test(exam, gpu);
 		cJSON_Delete(gpu->events);
 	}
 	summarize(exam, gpus, count);
+}
+
+int doctor_self_test_main(const char *options_text)
+{
+	SCOPED(json) cJSON *options = json_parse(options_text);
+
+	if (!options)
+		return ERR_INPUT;
+	struct examination exam = doctor_examine(json_str(options, "python"), true);
+
+	test_gpus(&exam, options);
+	return doctor_print(&exam);
 }

@@ -11,7 +11,10 @@
 static uv_timer_t watchdog;
 static char *notify_socket;
 
-/* The variable is set only for the moment of the call, so that no child inherits it. */
+/*
+ * NOTIFY_SOCKET is set only during the call, so that no child inherits it. One putenv entry is rewritten in place, so
+ * that the environment is not reallocated while other threads read it.
+ */
 static void notify(const char *state)
 {
 	static char assignment[256] = "CAMPAIGN_NOTIFY=";

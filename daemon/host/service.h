@@ -1,4 +1,4 @@
-/* service.h - living under systemd, or as a container's first process. Without either, these do nothing. */
+/* service.h - running under systemd, or as a container's first process. Elsewhere these functions do nothing. */
 #pragma once
 
 #include <uv.h>
@@ -6,7 +6,7 @@
 /* The socket that systemd passed, or -1. */
 int service_socket(void);
 
-/* Says READY, and from then on feeds the watchdog from the loop. */
+/* Tells systemd that we are ready, and from then on feeds its watchdog from the loop. */
 void service_ready(uv_loop_t *loop);
 void service_status(const char *text);
 void service_stopping(void);

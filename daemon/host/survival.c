@@ -8,7 +8,6 @@
 
 #include "common/fs.h"
 #include "common/regex.h"
-#include "common/text.h"
 
 /* The last setting wins, in the order in which logind reads its files. */
 static bool logind_kills_user_processes(void)

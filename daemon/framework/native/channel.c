@@ -3,30 +3,31 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/index.h"
 #include "common/text.h"
-#include "daemon/framework/native/child.h"
 #include "proto/limits.h"
 #include "proto/lines.h"
 
 static struct {
-	int orders, events;
+	int orders, events, sigints;
 	char *marker, *upcoming;
 	struct lines unread;
 	cJSON *job;
-	struct lease *leases; /* those before `first`, and those without an id, are done */
+	struct lease *leases; /* a used lease has no id; all before `first` are used */
 	size_t first, count;
 	long upcoming_count;
-	struct string_index places; /* by id, 1 + the place of its first lease that is not done */
-	size_t *next_places;        /* for each lease, the same for the next one of its id */
+	struct string_index positions; /* for each id, 1 + the position of its first unused lease */
+	size_t *next_positions;        /* for each lease, 1 + the position of the next with its id */
 	bool has_last_lease, is_stopping, may_proceed, has_failed, is_closed, is_interrupted;
-} channel;
+} channel = { .sigints = -1 };
 
-static void take_lease(const cJSON *order)
+static void add_leases(const cJSON *order)
 {
 	if (channel.first == channel.count)
 		channel.first = channel.count = 0;
@@ -35,22 +36,25 @@ static void take_lease(const cJSON *order)
 		channel.upcoming = xstrdup(json_str(order, "upcoming"));
 		channel.upcoming_count = channel.has_last_lease ? 0 : json_int(order, "upcoming_count", 0);
 	}
-	JSON_EACH(node, json_get(order, "nodes")) {
-		const cJSON *key = node->child, *id = key->next, *timeout = id->next, *sync_start = key->prev;
+	JSON_EACH(test, json_get(order, "nodes")) {
+		const cJSON *key = test->child, *id = key->next, *timeout = id->next, *sync_start = timeout->next;
+		double seconds = cJSON_IsNumber(timeout) ? timeout->valuedouble : INFINITY;
 
-		*ARRAY_PUSH(channel.leases, channel.count) =
-			(struct lease){ .key = key->valueint,
-					.sync_start = cJSON_IsTrue(sync_start),
-					.id = xstrdup(id->valuestring),
-					.timeout = cJSON_IsNumber(timeout) ? timeout->valuedouble : INFINITY };
+		*ARRAY_PUSH(channel.leases, channel.count) = (struct lease){
+			.key = key->valueint,
+			.id = xstrdup(id->valuestring),
+			.timeout = seconds,
+			.is_default_timeout = seconds == json_num(channel.job, "default_timeout", 0),
+			.sync_start = cJSON_IsTrue(sync_start),
+		};
 	}
 }
 
-static void take_orders(bool waits)
+static void read_orders(bool waits)
 {
 	char bytes[65536];
 	struct pollfd watched[] = { { .fd = channel.orders, .events = POLLIN },
-				    { .fd = waits ? child_sigint_fd() : -1, .events = POLLIN } };
+				    { .fd = waits ? channel.sigints : -1, .events = POLLIN } };
 
 	for (; poll(watched, ARRAY_LEN(watched), waits ? -1 : 0) > 0 && watched[0].revents; waits = false) {
 		ssize_t length = read(channel.orders, bytes, sizeof bytes);
@@ -66,16 +70,16 @@ static void take_orders(bool waits)
 		channel.is_stopping |= str_equal(type, "stop");
 		channel.may_proceed |= str_equal(type, "proceed");
 		if (str_equal(type, "lease") && !channel.has_last_lease)
-			take_lease(order);
+			add_leases(order);
 		if (!channel.job)
 			channel.job = json_steal(&order);
 	}
 }
 
-/* Returns at an order or at a SIGINT, so that no wait for the worker can hide its Ctrl-C. */
+/* A SIGINT ends the wait too, so that the driver notices the worker's Ctrl-C wherever it is waiting. */
 static void await_orders(void)
 {
-	take_orders(true);
+	read_orders(true);
 	channel_is_interrupted();
 }
 
@@ -109,14 +113,9 @@ void channel_send(const char *type, cJSON *fields)
 	fd_write_all(channel.events, line.data, line.len);
 }
 
-void channel_print(const char *bytes, size_t length)
-{
-	fd_write_all(STDOUT_FILENO, bytes, length);
-}
-
 void channel_send_with_output(const char *type, cJSON *fields)
 {
-	channel_print(channel.marker, strlen(channel.marker));
+	fd_write_all(STDOUT_FILENO, channel.marker, strlen(channel.marker));
 	channel_send(type, fields);
 }
 
@@ -129,7 +128,7 @@ static void set_text(cJSON *fields, const char *key, const char *text)
 	json_set_str(fields, key, str_or(clean.data, NULL));
 }
 
-static cJSON *account_of(const char *message, const char *traceback)
+static cJSON *failure_fields(const char *message, const char *traceback)
 {
 	cJSON *fields = cJSON_CreateObject();
 
@@ -140,7 +139,7 @@ static cJSON *account_of(const char *message, const char *traceback)
 
 void channel_uncollectable(const char *file, const char *message, bool fatal)
 {
-	cJSON *fields = account_of(message, NULL);
+	cJSON *fields = failure_fields(message, NULL);
 
 	json_set_str(fields, "file", file);
 	json_set_bool(fields, "fatal", fatal);
@@ -149,42 +148,37 @@ void channel_uncollectable(const char *file, const char *message, bool fatal)
 
 void channel_fail_session(const char *message, const char *traceback)
 {
-	channel_send_with_output("session_failure", account_of(message, traceback));
-}
-
-static const struct lease *search(const char *text, bool (*matches)(const char *id, const char *text))
-{
-	take_orders(false);
-	while (channel.first == channel.count && !channel.has_last_lease && !channel.is_stopping)
-		await_orders();
-	for (size_t i = channel.first; i < channel.count && !channel.is_stopping && !channel.is_closed; i++)
-		if (matches(channel.leases[i].id, text))
-			return &channel.leases[i];
-	return NULL;
+	channel_send_with_output("session_failure", failure_fields(message, traceback));
 }
 
 const struct lease *channel_next(const char *prefix)
 {
-	return search(prefix, str_starts);
+	read_orders(false);
+	while (channel.first == channel.count && !channel.has_last_lease && !channel.is_stopping)
+		await_orders();
+	for (size_t i = channel.first; i < channel.count && !channel.is_stopping && !channel.is_closed; i++)
+		if (str_starts(channel.leases[i].id, prefix))
+			return &channel.leases[i];
+	return NULL;
 }
 
-/* A program that shuffles would otherwise have all leases searched for each of its tests. */
-static const struct lease *look_up(const char *id)
+/* Without an index, each test of a program that shuffles would cost a search through all leases. */
+static const struct lease *find_in_index(const char *id)
 {
-	if (!channel.next_places) {
-		channel.next_places = xcalloc(channel.count, sizeof *channel.next_places);
+	if (!channel.next_positions) {
+		channel.next_positions = xcalloc(channel.count, sizeof *channel.next_positions);
 		for (size_t i = channel.count; i-- > channel.first;) {
-			size_t *place = string_index_at(&channel.places, str_or(channel.leases[i].id, ""));
+			size_t *position = string_index_at(&channel.positions, str_or(channel.leases[i].id, ""));
 
-			channel.next_places[i] = *place;
-			*place = i + 1;
+			channel.next_positions[i] = *position;
+			*position = i + 1;
 		}
 	}
-	size_t *place = string_index_at(&channel.places, id);
+	size_t *position = string_index_at(&channel.positions, id);
 
-	while (*place && !channel.leases[*place - 1].id)
-		*place = channel.next_places[*place - 1];
-	return *place ? &channel.leases[*place - 1] : NULL;
+	while (*position && !channel.leases[*position - 1].id)
+		*position = channel.next_positions[*position - 1];
+	return *position ? &channel.leases[*position - 1] : NULL;
 }
 
 const struct lease *channel_find(const char *id)
@@ -193,10 +187,15 @@ const struct lease *channel_find(const char *id)
 
 	if (!next || str_equal(next->id, id))
 		return next;
-	return channel.has_last_lease ? look_up(id) : search(id, str_equal);
+	if (channel.has_last_lease)
+		return find_in_index(id);
+	for (; next < channel.leases + channel.count; next++)
+		if (str_equal(next->id, id))
+			return next;
+	return NULL;
 }
 
-const struct lease *channel_insist(const char *id)
+const struct lease *channel_request(const char *id)
 {
 	const struct lease *lease = channel_find(id);
 
@@ -232,7 +231,7 @@ int channel_orders_fd(void)
 
 bool channel_is_stopping(void)
 {
-	take_orders(false);
+	read_orders(false);
 	return channel.is_stopping;
 }
 
@@ -244,8 +243,8 @@ void channel_prepare(bool is_limited)
 	channel_send("preparing", fields);
 }
 
-/* Returns the fields that name it. */
-static cJSON *use_up(const struct lease *lease)
+/* Marks the lease as used, and returns the first fields of an event about its test. */
+static cJSON *consume_lease(const struct lease *lease)
 {
 	cJSON *fields = cJSON_CreateObject();
 
@@ -259,7 +258,7 @@ static cJSON *use_up(const struct lease *lease)
 void channel_begin(const struct lease *lease, int pid)
 {
 	bool sync_start = lease->sync_start;
-	cJSON *fields = use_up(lease);
+	cJSON *fields = consume_lease(lease);
 
 	json_set_bool(fields, "careful", sync_start);
 	json_set_int(fields, "pid", pid);
@@ -269,18 +268,9 @@ void channel_begin(const struct lease *lease, int pid)
 	channel.may_proceed = channel.has_failed = false;
 }
 
-void channel_limit(double seconds)
-{
-	cJSON *fields = cJSON_CreateObject();
-
-	json_set_num(fields, "seconds", seconds);
-	json_set(fields, "instead_of", json_copy(json_get(channel.job, "default_timeout")));
-	channel_send("limit", fields);
-}
-
 void channel_phase(const char *when, const char *outcome, const char *message, const char *traceback)
 {
-	cJSON *fields = account_of(message, traceback);
+	cJSON *fields = failure_fields(message, traceback);
 
 	json_set_str(fields, "when", when);
 	json_set_str(fields, "outcome", outcome);
@@ -288,16 +278,17 @@ void channel_phase(const char *when, const char *outcome, const char *message, c
 	channel_send("phase", fields);
 }
 
-void channel_limit_by_driver(double seconds)
+void channel_limit(double seconds, bool by_driver)
 {
 	cJSON *fields = cJSON_CreateObject();
 
-	json_set_num(fields, "seconds", isinf(seconds) ? 0 : seconds);
-	json_set_bool(fields, "by_driver", true);
+	json_set_num(fields, "seconds", seconds);
+	json_set_bool(fields, "by_driver", by_driver);
+	json_set(fields, "instead_of", json_copy(json_get(channel.job, "default_timeout")));
 	channel_send("limit", fields);
 }
 
-void channel_sample(void)
+void channel_take_stacks(void)
 {
 	channel.may_proceed = false;
 	channel_send("sample", NULL);
@@ -306,20 +297,34 @@ void channel_sample(void)
 	channel.may_proceed = false;
 }
 
-void channel_phase_died(const char *when, int status, const char *message)
+void channel_phase_died(int status)
 {
-	cJSON *fields = account_of(message, NULL);
+	cJSON *fields = cJSON_CreateObject();
 
-	json_set_str(fields, "when", when);
+	json_set_str(fields, "when", "call");
 	json_set_str(fields, "outcome", "failed");
 	json_set_int(fields, "status", status);
 	channel.has_failed = true;
 	channel_send("phase", fields);
 }
 
+int channel_catch_sigint(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	channel.sigints = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return channel.sigints;
+}
+
 bool channel_is_interrupted(void)
 {
-	if (child_take_sigint() && channel.job && channel_is_stopping() && !channel.is_interrupted) {
+	struct signalfd_siginfo info;
+
+	if (read(channel.sigints, &info, sizeof info) > 0 && channel.job && channel_is_stopping() &&
+	    !channel.is_interrupted) {
 		channel.is_interrupted = true;
 		channel_send("interrupted", NULL);
 	}
@@ -348,9 +353,9 @@ void channel_end(double duration)
 	channel.may_proceed = false;
 }
 
-void channel_vanish(const struct lease *lease, const char *message)
+void channel_report_missed(const struct lease *lease, const char *message)
 {
-	cJSON *fields = use_up(lease);
+	cJSON *fields = consume_lease(lease);
 
 	json_set_str(fields, "message", message);
 	channel_send("vanished", fields);

@@ -1,74 +1,86 @@
-/* channel.h - the driver's side of the plugin's protocol. A process has one. */
+/*
+ * channel.h - the driver's connection to its worker. It speaks the same protocol as the pytest plugin: the worker sends
+ * a job and then leases tests to run, and the driver sends events about them. A process has one connection.
+ */
 #pragma once
 
 #include "common/json.h"
 
+/* A test that the worker has given to this process to run. */
 struct lease {
 	int key;
-	bool sync_start;
 	char *id;
-	double timeout; /* the worker's limit for this test, in seconds */
+	double timeout;          /* the worker's limit for this test, in seconds */
+	bool is_default_timeout; /* the user did not choose that limit, so the project's own replaces it */
+	bool sync_start;         /* the test must not begin until the daemon has committed its start */
 };
 
-/* Returns the job. */
+/* Connects and waits for the job. Returns NULL if no worker started this process. */
 const cJSON *channel_open(void);
 const cJSON *channel_job(void);
 
-/* These free `fields`, which may be NULL. The second owns all output since the last such event. */
+/* Both free `fields`, which may be NULL. The second attaches all that was printed since the last such event. */
 void channel_send(const char *type, cJSON *fields);
 void channel_send_with_output(const char *type, cJSON *fields);
-void channel_print(const char *bytes, size_t length);
 
-/* A file that cannot be listed, or with `fatal` a batch that cannot begin. */
+/* Reports a program whose tests cannot be listed. With `fatal`, the worker ends this process. */
 void channel_uncollectable(const char *file, const char *message, bool fatal);
+
+/* Reports a failure that belongs to no test, such as that of a global teardown. */
 void channel_fail_session(const char *message, const char *traceback);
 
-/* The first leased node whose id begins so, or is that. It waits for any, and is NULL too if no more is to run. */
+/*
+ * These return the first unused lease whose id begins with `prefix`, or equals `id`. If there is no lease at all and
+ * more may come, they wait for one. They return NULL if none matches, or if the batch must stop.
+ */
 const struct lease *channel_next(const char *prefix);
 const struct lease *channel_find(const char *id);
 
-/* For a test that the program is about to run before its turn. If that is not leased, all the rest are asked for. */
-const struct lease *channel_insist(const char *id);
+/* Like channel_find(), for a test that runs out of turn. If it is not leased yet, this asks for all the rest. */
+const struct lease *channel_request(const char *id);
 
 /*
- * The ids that the batch is likely to be leased, each with a newline, and as often as it will be. The caller frees
- * them. A very long list is cut short, but the count is of all.
+ * Returns the ids that this batch is likely to be leased, one a line; a repeated test has several lines. The caller
+ * frees them. A very long list is cut short, but the count covers all of it.
  */
 char *channel_upcoming(void);
 long channel_upcoming_count(void);
 
-/* For poll, and what to do when that has something. Returns whether the batch is to stop. */
+/* When this descriptor is readable, call channel_is_stopping(), which reads the worker's orders. */
 int channel_orders_fd(void);
 bool channel_is_stopping(void);
 
-/* Until the next node begins, only the limit for a collection holds; or none. */
+/* Until the next test begins, the worker applies --collect-timeout if `is_limited`, and otherwise no limit. */
 void channel_prepare(bool is_limited);
 
-/* A node's life. It has passed unless a phase says otherwise. `pid` may be 0. */
+/* These report one test, which has passed unless a phase says otherwise. `pid` is 0 if it has no process. */
 void channel_begin(const struct lease *lease, int pid);
-void channel_limit(double seconds);
 void channel_phase(const char *when, const char *outcome, const char *message, const char *traceback);
 void channel_end(double duration);
-void channel_vanish(const struct lease *lease, const char *message);
+
+/* Fails the running test because its process died with this wait status. The worker adds the stack of the crash. */
+void channel_phase_died(int status);
+
+/* Reports a leased test that will not be run. Its outcome is `missed`. */
+void channel_report_missed(const struct lease *lease, const char *message);
+
+/* Gives the running test its project's time limit. With `by_driver` the driver enforces it, and else the worker. */
+void channel_limit(double seconds, bool by_driver);
+
+/* Waits while the worker takes the stacks of a hung test. It adds them to a later phase that is "timedout". */
+void channel_take_stacks(void);
+
+/* Makes the driver survive SIGINT from now on. Returns a descriptor that is readable when one has come. */
+int channel_catch_sigint(void);
 
 /*
- * For a driver that outlives its tests. The first shows `seconds` as the running test's limit, or none for 0, and
- * leaves enforcing it to the driver. The second has the worker take the stacks of a hung test, and returns once it
- * has; a phase with the outcome "timedout" then gets them. The third fails the test with the cause that a wait status
- * gives, and with the stack of its crash; `message` may be NULL.
- */
-void channel_limit_by_driver(double seconds);
-void channel_sample(void);
-void channel_phase_died(const char *when, int status, const char *message);
-
-/*
- * Whether the worker has sent its Ctrl-C, as opposed to a test that signals its own process group. The first time that
- * it has, this tells the worker that the driver is tearing down, which earns it the time to do so.
+ * Returns whether the worker has sent SIGINT to stop the batch; one that a test sends to its own process group does
+ * not count. The first time, this tells the worker that the driver is tearing down, so that it is not killed at once.
  */
 bool channel_is_interrupted(void);
 
-/* The same without a system call, as of the last wait. */
+/* Returns the latest answer of channel_is_interrupted(), without a system call. */
 bool channel_was_interrupted(void);
 
-/* No more nodes follow. It may be called again. */
+/* Tells the worker that no more tests follow. Calling it again does nothing. */
 void channel_close(void);

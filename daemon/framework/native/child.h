@@ -1,4 +1,4 @@
-/* child.h - a program that the driver or the probe runs, and what it prints. */
+/* child.h - starting a program from the driver or the probe, reading its output, and waiting for it. */
 #pragma once
 
 #include <poll.h>
@@ -8,48 +8,37 @@
 
 struct program {
 	struct strv argv, env;
-	char *cwd;
+	char *cwd; /* NULL for our own */
 };
-void program_copy(struct program *to, const struct program *from);
+struct program program_copy(const struct program *from);
 void program_drop(struct program *program);
 
-/* Preloads the job's crash catcher. `variable` is one of those in crash.h. */
-void program_add_catcher(struct program *program, const cJSON *job, const char *variable);
+/* Returns the absolute path that `name` means to the program. The caller frees it. */
+char *program_path(const struct program *program, const char *name);
+
+/* Makes the program preload the job's crash catcher. `variable` is one of those in crash.h. */
+void program_add_catcher(struct program *program, const char *variable);
+
+/* Returns the path by which a child can open one of our descriptors. The caller frees it. */
+char *path_for_child(int fd);
 
 struct child {
-	bool is_heard;   /* its output goes to the worker too */
-	size_t keep;     /* at least this much of its latest output stays in `output` */
-	int stdout_file; /* if above 0, its stdout goes there instead */
-	pid_t pid;       /* 0 once it has ended */
+	size_t keep; /* the caller may set how much of the latest output stays in `output`, at least */
+	pid_t pid;   /* 0 once it has ended */
 	int status, pipe;
-	struct buf output;
+	struct buf output; /* stdout and stderr together */
 	struct child *next;
 };
 
-/* The first three fields are the caller's to set. */
 void child_start(struct child *child, const struct program *program);
-void child_take_output(struct child *child);
+void child_read_output(struct child *child);
 
-/*
- * Once it has started a child, the driver survives a SIGINT to its process group, which the child gets as from a
- * terminal. These are for channel_is_interrupted(), which the waits here call when the signal comes.
- */
-int child_sigint_fd(void);
-bool child_take_sigint(void);
-
-/* Returns once it has printed or ended, one of `others` is ready, a SIGINT has come, or the time is over. */
+/* Waits until the child prints or ends, one of `others` is ready, a SIGINT comes, or the time is over. */
 void child_wait(struct child *child, struct pollfd *others, size_t count, double seconds);
-void child_run(struct child *child, const struct program *program);
 
-/* With its descendants. */
+/* Kills the child and its descendants, and waits for it. Dropping a child does so too. */
 void child_kill(struct child *child);
 void child_drop(struct child *child);
 
-/* Its last line and how it ended. The caller frees it. */
-char *child_last_words(const struct child *child);
-
-/* Whether a process that a child started is still there. */
-bool children_have_left_any(void);
-
-/* The worker takes the driver's end for the test's. */
-_Noreturn void die_like(const struct child *child);
+/* Describes the end of a process by its last line of output and its wait status. The caller frees the text. */
+char *describe_exit(const char *output, int status);

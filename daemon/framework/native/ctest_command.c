@@ -1,5 +1,4 @@
 /* The command line of ctest: the user's arguments, and what we must add, leave out or refuse. */
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
@@ -69,7 +68,7 @@ void ctest_command_add(struct program *command, char *const *words)
 	command->argv = argv;
 }
 
-/* ctest reads presets only where it starts. Given a build folder, that has to be the folder of its source. */
+/* ctest looks for presets only in its working folder, so for a build folder this returns its source folder. */
 static char *folder_of_presets(const char *dir)
 {
 	SCOPED(str) char *presets = xasprintf("%s/CMakePresets.json", dir);

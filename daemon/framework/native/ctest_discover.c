@@ -7,7 +7,6 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
 #include "daemon/framework/native/driver_discovery.h"
@@ -19,7 +18,7 @@ struct expansion {
 	struct program program; /* as ctest would start it; it has no argv if ctest would not */
 };
 
-/* By its contents: any other program would do its work when asked for a list. */
+/* Searches the file for GoogleTest, since any other program would do its real work if we ran it for a list. */
 static bool has_googletest(const char *path)
 {
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -35,7 +34,7 @@ static bool has_googletest(const char *path)
 	return has && !str_ends(path, "/cmake") && !str_ends(path, "/ctest");
 }
 
-/* As gtest_discover_tests makes them. */
+/* gtest_discover_tests() makes an entry for each case, with a filter that names only that case. */
 static bool is_one_case(const struct entry *entry)
 {
 	STRV_EACH(word, &entry->command)
@@ -44,8 +43,8 @@ static bool is_one_case(const struct entry *entry)
 	return false;
 }
 
-/* What needs ctest's verdict on the entry as a whole; or NULL. */
-static const char *rule_of_whole(const struct listing *listing, const struct entry *entry)
+/* Returns the reason why the entry needs ctest's verdict as a whole and cannot be expanded, or NULL. */
+static const char *reason_to_stay_whole(const struct listing *listing, const struct entry *entry)
 {
 	static const char *const rules[] = { "WILL_FAIL",      "PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION",
 					     "REQUIRED_FILES", "FIXTURES_SETUP",          "FIXTURES_CLEANUP" };
@@ -66,7 +65,7 @@ static bool is_candidate(const cJSON *job, const struct listing *listing, const 
 	if (!json_bool(job, "expand") || !entry->command.count || json_bool(entry->properties, "DISABLED") ||
 	    is_one_case(entry) || !has_googletest(entry->command.items[0]))
 		return false;
-	const char *rule = rule_of_whole(listing, entry);
+	const char *rule = reason_to_stay_whole(listing, entry);
 
 	if (rule)
 		json_push_format(warnings, "%s is not expanded, since it has %s", entry->label, rule);
@@ -74,8 +73,8 @@ static bool is_candidate(const cJSON *job, const struct listing *listing, const 
 }
 
 /*
- * Only ctest knows what environment a program gets from presets, properties and resources. So it goes through the
- * motions of running the candidates, and the gate leaves out each program.
+ * Only ctest knows what environment a program gets from presets, properties and resources. So we let ctest run the
+ * candidates, and copy each command as the gate skips it.
  */
 static void find_programs(const struct listing *listing, struct expansion *expansions)
 {
@@ -87,21 +86,19 @@ static void find_programs(const struct listing *listing, struct expansion *expan
 			buf_printf(&numbers, ",%ld", listing->entries[i].number);
 	if (!numbers.len)
 		return;
-	SCOPED(program) struct program command;
+	SCOPED(program) struct program command = program_copy(&listing->command);
 	SCOPED(ctest_process) struct ctest_process ctest;
 
-	program_copy(&command, &listing->command);
 	strv_remove(&command.argv, "--rerun-failed");
-	ctest_command_add(&command, (char *[]){ "--fixture-exclude-any", ".", NULL });
-	ctest_start(&ctest, &command, numbers.data);
+	ctest_start(&ctest, &command, WITHOUT_FIXTURES, numbers.data);
 	ctest.only_lists = true;
 	for (enum ctest_event event; (event = ctest_next(&ctest, INFINITY)) != CTEST_ENDED;) {
 		if (event == CTEST_STARTS) {
-			ctest.omits = next || ctest.is_custom_command;
+			ctest.skips = next || ctest.is_custom_command;
 			if (next && !next->argv.count && !ctest.is_custom_command)
-				program_copy(next, &ctest.program);
+				*next = program_copy(&ctest.program);
 		}
-		long number = event == CTEST_SAID ? ctest_number_of_start(ctest.message, NULL) : 0;
+		long number = event == CTEST_PRINTED ? ctest_number_of_start(ctest.message, NULL) : 0;
 
 		for (size_t i = 0; number && i < listing->count; i++)
 			if (listing->entries[i].number == number)
@@ -111,10 +108,10 @@ static void find_programs(const struct listing *listing, struct expansion *expan
 
 static cJSON *describe_command(const struct program *program)
 {
-	SCOPED(program) struct program command;
+	SCOPED(program) struct program command = program_copy(program);
 	cJSON *traits = cJSON_CreateObject();
 
-	gtest_command(&command, program, false);
+	gtest_remove_filter_and_shard(&command);
 	json_set_str(traits, "cwd", command.cwd);
 	json_set(traits, "argv", json_from_strv(&command.argv));
 	STRV_EACH(assignment, &command.env) {
@@ -127,7 +124,7 @@ static cJSON *describe_command(const struct program *program)
 	return traits;
 }
 
-/* The serial tests of a run go to one batch together, so one ctest gets all that have to do with each other. */
+/* A run's serial tests all go to one batch, so calling related entries serial keeps them in one ctest. */
 static bool is_serial(const struct listing *listing, const struct entry *entry)
 {
 	return entry->is_linked || listing->has_custom_commands || json_bool(entry->properties, "RUN_SERIAL");
@@ -139,7 +136,7 @@ static bool expand(const cJSON *job, const struct listing *listing, const struct
 {
 	SCOPED(strv) struct strv ids = { 0 };
 
-	if (!discover_is_wanted(job, entry->label)) /* a listing of it has hung, or the run has none of its cases */
+	if (!discover_is_wanted(job, entry->label)) /* Its listing hung earlier, or none of its cases is wanted. */
 		return discover_is_named(json_get(job, "skip"), entry->label);
 	discover_announce(entry->label);
 	SCOPED(str) char *problem =
@@ -150,10 +147,7 @@ static bool expand(const cJSON *job, const struct listing *listing, const struct
 				 str_or(problem, "it lists no case"));
 		return false;
 	}
-	SCOPED(json) cJSON *traits = describe_command(program);
-
-	found_send_cases(&(struct found){ .suite = entry->label, .traits = traits }, program, &ids,
-			 is_serial(listing, entry));
+	discover_send_cases(program, entry->label, describe_command(program), &ids, is_serial(listing, entry));
 	return true;
 }
 
@@ -165,17 +159,9 @@ static bool asks_for_parallel_tests(const cJSON *job)
 	return false;
 }
 
-static void request_report(cJSON *summary, const char *path)
+cJSON *ctest_discover(const cJSON *job, const struct listing *listing)
 {
-	cJSON *report = json_push_object(json_array_at(json_object_at(summary, "requests"), "reports"));
-
-	json_set_str(report, "path", path);
-	json_set_str(report, "format", "junit");
-}
-
-void ctest_discover(const cJSON *job, const struct listing *listing)
-{
-	cJSON *summary = cJSON_CreateObject(), *warnings = json_array_at(summary, "warnings");
+	cJSON *collected = cJSON_CreateObject(), *warnings = json_array_at(collected, "warnings");
 	SCOPED(mem) struct expansion *expansions = xcalloc(listing->count, sizeof *expansions);
 	SCOPED(json) cJSON *traits = cJSON_CreateObject();
 	struct found whole = { .suite = CTEST_SUITE, .traits = traits };
@@ -186,11 +172,11 @@ void ctest_discover(const cJSON *job, const struct listing *listing)
 	find_programs(listing, expansions);
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct entry *entry = &listing->entries[i];
-		SCOPED(str) char *id = xasprintf(CTEST_SUITE "::%s", entry->label);
 
 		if (!(expansions[i].is_candidate && expand(job, listing, entry, &expansions[i].program, warnings)) &&
 		    discover_is_wanted(job, CTEST_SUITE))
-			found_add(&whole, id, is_serial(listing, entry), json_bool(entry->properties, "DISABLED"));
+			found_add(&whole, entry->id, is_serial(listing, entry),
+				  json_bool(entry->properties, "DISABLED"));
 		program_drop(&expansions[i].program);
 	}
 	if (whole.count)
@@ -198,6 +184,6 @@ void ctest_discover(const cJSON *job, const struct listing *listing)
 	if (asks_for_parallel_tests(job) && !json_bool(job, "several_slots"))
 		json_push_str(warnings, "ctest runs one test at a time here, whatever its -j; use --jobs to run more");
 	if (listing->junit_path)
-		request_report(summary, listing->junit_path);
-	channel_send("collected", summary);
+		discover_request_report(collected, listing->junit_path, "junit");
+	return collected;
 }

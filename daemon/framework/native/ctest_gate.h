@@ -1,18 +1,18 @@
 /*
- * ctest_gate.h - a small library that ctest alone loads, so that the driver can follow it and hold it still.
+ * ctest_gate.h - the gate, a small library preloaded into ctest alone, by which the driver follows and pauses it.
  *
- * ctest has no way to wait between two tests, and kills a hung test before anyone can look at it. So the gate asks the
- * driver before ctest starts or kills a process, and waits for the answer. ctest's monotonic clock stands still
+ * ctest has no way to wait between two tests, and kills a hung test before its stacks can be taken. So the gate asks
+ * the driver before ctest starts or kills a process, and waits for the answer. ctest's monotonic clock stands still
  * meanwhile, so that the wait is not taken from a test's time.
  *
- * The gate also writes a NUL after each message that ctest prints. ctest passes on no NUL from a test, so nothing that
- * a test prints or is called can be taken for one of ctest's own messages.
+ * The gate also writes a NUL after each message that ctest prints. ctest passes on no NUL from a test, so no test's
+ * output or name can be mistaken for one of ctest's own messages.
  */
 #pragma once
 
 #include <stddef.h>
 
-/* "PID QUESTIONS ANSWERS": the driver, and its descriptors of two pipes. The gate is last in LD_PRELOAD. */
+/* Its value is the driver's pid and its descriptors of the pipes for questions and answers. */
 #define CTEST_GATE_VARIABLE "CAMPAIGN_CTEST_GATE"
 
 enum gate_topic {
@@ -34,5 +34,5 @@ struct gate_question {
  * instead of becoming the program, or the file is removed instead of renamed.
  */
 struct gate_answer {
-	size_t omits, length;
+	size_t skips, length;
 };

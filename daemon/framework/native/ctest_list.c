@@ -1,6 +1,6 @@
 /*
- * It takes two listings to know the tests. Only the one for people has their numbers, and the tests that are not
- * available in this configuration, which ctest fails. Only the one in JSON has their properties.
+ * Asks ctest for its tests, which takes two listings. Only the plain one has the tests' numbers, and the tests that are
+ * not available in this configuration, which ctest fails. Only the one in JSON has their properties.
  */
 #include <math.h>
 #include <string.h>
@@ -11,14 +11,14 @@
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
 
-enum { LARGEST_CUSTOM_FILE = 16 << 20, LAST_WORDS_BYTES = 1000 };
+enum { LARGEST_CUSTOM_FILE = 16 << 20, LONGEST_ERROR = 1000 };
 
 static struct entry *last_entry(const struct listing *listing)
 {
 	return listing->count ? &listing->entries[listing->count - 1] : NULL;
 }
 
-/* For each test ctest says "\n3: Test command: ...", some details, "  Test", "  #3:" and " NAME", in this order. */
+/* For each test ctest prints "\n3: Test command: ...", some details, "  Test", "  #3:" and " NAME", in this order. */
 void listing_add_message(struct listing *listing, const char *message)
 {
 	static const char PROJECT[] = "Test project ", COMMAND[] = ": Test command: ";
@@ -49,7 +49,7 @@ bool entries_share(const struct entry *a, const char *a_list, const struct entry
 }
 
 /* Two folders may each have a test of one name. The second is then NAME[2], unless a test is called that. */
-static void give_labels(struct listing *listing)
+static void assign_labels(struct listing *listing)
 {
 	SCOPED(string_index) struct string_index names = { 0 };
 	SCOPED(string_index) struct string_index labels = { 0 };
@@ -63,12 +63,14 @@ static void give_labels(struct listing *listing)
 		text_add_printable(&label, entry->name, false);
 		size_t length = label.len, *uses = string_index_at(&labels, buf_str(&label));
 
-		for (bool is_taken = (*uses)++; is_taken; *uses += is_taken) {
+		while (++*uses > 1) {
 			buf_truncate(&label, length);
 			buf_printf(&label, "[%zu]", *uses);
-			is_taken = string_index_get(&names, label.data);
+			if (!string_index_get(&names, label.data))
+				break;
 		}
 		entry->label = buf_take(&label);
+		entry->id = xasprintf(CTEST_SUITE "::%s", entry->label);
 		for (const char *end = entry->label; (end = strstr(end, "::")); end++) {
 			SCOPED(str) char *prefix = xstrndup(entry->label, (size_t)(end - entry->label));
 
@@ -80,19 +82,19 @@ static void give_labels(struct listing *listing)
 				   str_starts(entry->label, CTEST_SUITE "::");
 }
 
-/* ctest lists what a fixture implies among DEPENDS too. Of two tests of one name, DEPENDS means the first. */
+/* ctest includes the order that fixtures imply in DEPENDS. If two tests have one name, DEPENDS means the first. */
 static void find_links(struct listing *listing)
 {
-	SCOPED(string_index) struct string_index places = { 0 };
+	SCOPED(string_index) struct string_index positions = { 0 };
 
-	for (size_t place = listing->count; place > 0; place--)
-		*string_index_at(&places, listing->entries[place - 1].name) = place;
+	for (size_t position = listing->count; position > 0; position--)
+		*string_index_at(&positions, listing->entries[position - 1].name) = position;
 	ARRAY_EACH(entry, listing->entries, listing->count) {
 		JSON_EACH(property, entry->properties)
 			entry->is_linked |= str_starts(property->string, "FIXTURES_");
 		JSON_EACH(name, json_get(entry->properties, "DEPENDS")) {
-			size_t place = string_index_get(&places, str_or(name->valuestring, ""));
-			struct entry *needed = place ? &listing->entries[place - 1] : NULL;
+			size_t position = string_index_get(&positions, str_or(name->valuestring, ""));
+			struct entry *needed = position ? &listing->entries[position - 1] : NULL;
 
 			if (!needed)
 				continue;
@@ -118,15 +120,15 @@ bool listing_add_details(struct listing *listing, const cJSON *details)
 				 json_copy(json_get(property, "value")));
 		test = test->next;
 	}
-	give_labels(listing);
+	assign_labels(listing);
 	find_links(listing);
 	return details && !test;
 }
 
 /*
- * CMake 3.25 runs CTestCustom.cmake's commands even for a listing, so the gate leaves them out. It announces them only
- * in the listing for people, which notes them in `commands` for the other. Other programs must run, since
- * gtest_discover_tests() may list a program's cases only now.
+ * CMake 3.25 runs CTestCustom.cmake's commands even for a listing, so we skip them. It announces them only in the plain
+ * listing, so they are noted in `commands` for the other. Other programs must run, since gtest_discover_tests() may
+ * list a program's cases only now.
  */
 static bool is_custom_command(const struct ctest_process *ctest, struct strv *commands)
 {
@@ -137,42 +139,45 @@ static bool is_custom_command(const struct ctest_process *ctest, struct strv *co
 	return strv_contains(commands, command);
 }
 
-/* For an error, which is all that matters once one has come. */
-static void keep_last_words(struct buf *words, const char *message)
+bool ctest_is_closing_hint(const char *message)
 {
-	if (!strstr(buf_str(words), "Error") || words->len > LAST_WORDS_BYTES)
-		buf_truncate(words, words->len > LAST_WORDS_BYTES ? LAST_WORDS_BYTES : 0);
-	if (!str_starts(message, "Errors while running") && !str_starts(message, "Output from these") &&
-	    !str_starts(message, "Use \"--rerun") && !str_starts(message, "UpdateCTest"))
-		buf_puts(words, message);
+	return str_starts(message, "Errors while running") || str_starts(message, "Output from these") ||
+	       str_starts(message, "Use \"--rerun");
+}
+
+/* Keeps ctest's latest message; or, once one has reported an error, that message and those after it. */
+static void keep_error(struct buf *error, const char *message)
+{
+	if (!strstr(buf_str(error), "Error") || error->len > LONGEST_ERROR)
+		buf_truncate(error, error->len > LONGEST_ERROR ? LONGEST_ERROR : 0);
+	if (!ctest_is_closing_hint(message) && !str_starts(message, "UpdateCTest"))
+		buf_puts(error, message);
 }
 
 /* Runs the listing in JSON if `details` is not NULL, and else the other. Returns NULL or the problem. */
-static char *show(struct listing *listing, struct strv *commands, cJSON **details)
+static char *run_listing(struct listing *listing, struct strv *commands, cJSON **details)
 {
-	SCOPED(program) struct program command;
+	char *options[] = { details ? "--show-only=json-v1" : "--show-only", NULL };
 	SCOPED(ctest_process) struct ctest_process ctest;
-	SCOPED(buf) struct buf words = { 0 };
+	SCOPED(buf) struct buf error = { 0 };
 
-	program_copy(&command, &listing->command);
-	ctest_command_add(&command, (char *[]){ details ? "--show-only=json-v1" : "--show-only", NULL });
-	ctest_start(&ctest, &command, NULL);
+	ctest_start(&ctest, &listing->command, options, NULL);
 	ctest.only_lists = true;
 	for (enum ctest_event event; (event = ctest_next(&ctest, INFINITY)) != CTEST_ENDED;) {
 		if (event == CTEST_STARTS)
-			ctest.omits = is_custom_command(&ctest, commands);
-		if (event != CTEST_SAID)
+			ctest.skips = is_custom_command(&ctest, commands);
+		if (event != CTEST_PRINTED)
 			continue;
 		if (!details)
 			listing_add_message(listing, ctest.message);
 		else if (!*details && *ctest.message == '{')
 			*details = json_parse(ctest.message);
-		keep_last_words(&words, ctest.message);
+		keep_error(&error, ctest.message);
 	}
 	str_assign(&listing->junit_path, ctest.junit_path);
 	if (ctest.child.status)
 		return xasprintf("ctest cannot list the tests: %s",
-				 words.len ? str_trim(words.data) : "it gave no reason");
+				 error.len ? str_trim(error.data) : "it gave no reason");
 	if (!details && !ctest.has_gate && ctest.message)
 		return xstrdup("this ctest cannot be watched, since it takes no library from LD_PRELOAD: "
 			       "put a dynamically linked one first on the PATH");
@@ -182,7 +187,7 @@ static char *show(struct listing *listing, struct strv *commands, cJSON **detail
 	return NULL;
 }
 
-/* Newer versions do not show these commands in a listing, so the file itself has to tell. */
+/* Newer versions of CMake do not show these commands in a listing, so we search the file for them. */
 static bool has_custom_commands(const char *build)
 {
 	SCOPED(str) char *path = xasprintf("%s/CTestCustom.cmake", build);
@@ -197,9 +202,11 @@ char *ctest_list(struct listing *listing)
 {
 	SCOPED(strv) struct strv commands = { 0 };
 	SCOPED(json) cJSON *details = NULL;
-	char *problem = show(listing, &commands, NULL);
+	char *problem = run_listing(listing, &commands, NULL);
 
-	if (problem || (problem = show(listing, &commands, &details)))
+	if (!problem)
+		problem = run_listing(listing, &commands, &details);
+	if (problem)
 		return problem;
 	if (!listing_add_details(listing, details))
 		return xstrdup("ctest listed other tests the second time that it was asked");
@@ -207,11 +214,21 @@ char *ctest_list(struct listing *listing)
 	return NULL;
 }
 
+char *ctest_list_for_job(struct listing *listing, const cJSON *job)
+{
+	ctest_command(&listing->command, json_str(job, "root"), json_get(job, "args"));
+	/* Only discovery may choose by the last failures, since each ctest of a batch overwrites that list. */
+	if (!json_bool(job, "discover"))
+		strv_remove(&listing->command.argv, "--rerun-failed");
+	return ctest_list(listing);
+}
+
 void listing_drop(struct listing *listing)
 {
 	ARRAY_EACH(entry, listing->entries, listing->count) {
 		free(entry->name);
 		free(entry->label);
+		free(entry->id);
 		strv_drop(&entry->command);
 		cJSON_Delete(entry->properties);
 	}

@@ -12,14 +12,15 @@
 
 enum { RETRY_MS = 10 };
 
-/* Returns its descriptor. It polls, since a blocked flock() would not hear the worker. */
-static int lock(const cJSON *job, const char *name, int how)
+/* Returns the lock's descriptor. It polls, since a blocked flock() would miss the worker's order to stop. */
+static int lock(const char *name, int how)
 {
-	SCOPED(str) char *path = xasprintf("%s/%.32s", json_str(job, "shared"), sha256_of(name, strlen(name)).hex);
+	const char *folder = json_str(channel_job(), "shared");
+	SCOPED(str) char *path = xasprintf("%s/%.32s", folder, sha256_of(name, strlen(name)).hex);
 	struct err ignored; /* only a full disk can prevent it, and the worker reports that */
 	bool has_waited = false;
 
-	fs_make_dirs(json_str(job, "shared"), &ignored);
+	fs_make_dirs(folder, &ignored);
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	while (flock(fd, how | LOCK_NB) < 0 && errno == EWOULDBLOCK && !channel_is_stopping()) {
@@ -31,19 +32,14 @@ static int lock(const cJSON *job, const char *name, int how)
 	return fd;
 }
 
-static void take(struct locks *locks, const cJSON *job, const char *name, int how)
+void locks_take_for_fixtures(struct locks *locks)
 {
-	*ARRAY_PUSH(locks->fds, locks->count) = lock(job, name, how);
-}
-
-void locks_take_for_fixtures(struct locks *locks, const cJSON *job)
-{
-	take(locks, job, "fixtures", LOCK_EX);
+	*ARRAY_PUSH(locks->fds, locks->count) = lock("fixtures", LOCK_EX);
 }
 
 /*
- * Each ctest believes that it has all of the resource file to itself. A variable such as CTEST_RESOURCE_GROUP_0_GPUS
- * has "id:0,slots:1;id:1,slots:2", and the test gets each of those devices whole.
+ * Each ctest allots devices as if it had the resource file to itself, so a test locks each of its devices whole. A
+ * variable such as CTEST_RESOURCE_GROUP_0_GPUS names them, as in "id:0,slots:1;id:1,slots:2".
  */
 static void add_allotted(struct strv *names, const struct strv *env)
 {
@@ -55,8 +51,8 @@ static void add_allotted(struct strv *names, const struct strv *env)
 	}
 }
 
-/* All take their locks in one order, so none can wait for another in a circle. */
-void locks_take_for_test(struct locks *locks, const cJSON *job, const struct entry *entry, const struct strv *env)
+/* The locks are taken in sorted order, so that two drivers cannot deadlock. */
+void locks_take_for_test(struct locks *locks, const struct entry *entry, const struct strv *env)
 {
 	SCOPED(strv) struct strv names = { 0 };
 
@@ -66,12 +62,13 @@ void locks_take_for_test(struct locks *locks, const cJSON *job, const struct ent
 	strv_sort(&names);
 	for (size_t i = 0; i < names.count; i++)
 		if (!i || !str_equal(names.items[i], names.items[i - 1]))
-			take(locks, job, names.items[i], LOCK_EX);
+			*ARRAY_PUSH(locks->fds, locks->count) = lock(names.items[i], LOCK_EX);
 
 	/* While a serial test waits for the running ones to end, it keeps new ones from starting. */
-	SCOPED(fd) __attribute__((unused)) int turn = lock(job, "turn", LOCK_EX);
+	SCOPED(fd) __attribute__((unused)) int turn = lock("turn", LOCK_EX);
 
-	take(locks, job, "running", json_bool(entry->properties, "RUN_SERIAL") ? LOCK_EX : LOCK_SH);
+	*ARRAY_PUSH(locks->fds, locks->count) =
+		lock("running", json_bool(entry->properties, "RUN_SERIAL") ? LOCK_EX : LOCK_SH);
 }
 
 void locks_drop(struct locks *locks)

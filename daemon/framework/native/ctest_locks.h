@@ -1,5 +1,5 @@
 /*
- * ctest_locks.h - what keeps the ctests of several slots out of each other's way, as one ctest keeps its own tests.
+ * ctest_locks.h - keeps the ctests of several slots from running conflicting tests at once, as one ctest would.
  *
  * The locks are files in a folder that a run's drivers on one host share. A wait for one ends early if the batch is
  * told to stop, so the caller checks for that afterwards.
@@ -13,11 +13,11 @@ struct locks {
 	size_t count;
 };
 
-/* For the whole life of a ctest that runs fixtures or CTestCustom.cmake's commands, which two must not do at once. */
-void locks_take_for_fixtures(struct locks *locks, const cJSON *job);
+/* A ctest that runs fixtures or CTestCustom.cmake's commands holds this lock for as long as it lives. */
+void locks_take_for_fixtures(struct locks *locks);
 
-/* For one test: RUN_SERIAL, RESOURCE_LOCK, and the resources that ctest has allotted it in `env`. */
-void locks_take_for_test(struct locks *locks, const cJSON *job, const struct entry *entry, const struct strv *env);
+/* Takes the locks for RUN_SERIAL, RESOURCE_LOCK, and the resources that ctest has allotted to the test in `env`. */
+void locks_take_for_test(struct locks *locks, const struct entry *entry, const struct strv *env);
 
-/* Leaves it empty. */
+/* Releases the locks. The struct can be used again. */
 void locks_drop(struct locks *locks);

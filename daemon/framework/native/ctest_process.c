@@ -15,27 +15,23 @@
 
 EMBED_FILE(CTEST_GATE, CTEST_GATE_PATH);
 
-static char *path_of(int fd)
-{
-	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
-}
-
 /*
- * Numbers tell apart two tests of one name, and need no escaping. Only under --union do they count through all the
- * tests, and then a label that no test has keeps the user's -R and -L from adding others. CMake 4 takes the word after
- * --union for a value, and earlier versions ignore it.
+ * Tests are selected by number, since names may repeat and would need escaping. Only with --union does -I count through
+ * all tests, and a label that no test has then keeps the user's -R and -L from adding others. CMake 4 takes the word
+ * after --union for its value, and earlier versions ignore that word.
  */
 static void select_tests(struct ctest_process *process, struct program *command, const char *numbers)
 {
-	SCOPED(str) char *path = path_of(process->selection);
+	SCOPED(str) char *path = path_for_child(process->selection);
 
 	dprintf(process->selection, "0,0,0,0%s\n", numbers);
 	ctest_command_add(command, (char *[]){ "-I", path, "-L", "$.", "--union", "ON", NULL });
 }
 
-void ctest_start(struct ctest_process *process, const struct program *command, const char *numbers)
+void ctest_start(struct ctest_process *process, const struct program *command, char *const *options,
+		 const char *numbers)
 {
-	SCOPED(program) struct program gated;
+	SCOPED(program) struct program gated = program_copy(command);
 
 	*process = (struct ctest_process){ .child.keep = SIZE_MAX / 4,
 					   .library = memfd_create("campaign-ctest-gate", MFD_CLOEXEC),
@@ -45,10 +41,10 @@ void ctest_start(struct ctest_process *process, const struct program *command, c
 		perror("campaignd: cannot start ctest");
 		_exit(126);
 	}
-	program_copy(&gated, command);
+	ctest_command_add(&gated, options);
 	if (numbers)
 		select_tests(process, &gated, numbers);
-	SCOPED(str) char *library = path_of(process->library);
+	SCOPED(str) char *library = path_for_child(process->library);
 	const char *others = env_get(&command->env, "LD_PRELOAD");
 	SCOPED(str) char *preloaded = xasprintf("%s%s%s", str_or(others, ""), others ? ":" : "", library);
 
@@ -58,12 +54,11 @@ void ctest_start(struct ctest_process *process, const struct program *command, c
 	child_start(&process->child, &gated);
 }
 
-void ctest_add_catcher(struct ctest_process *process, const cJSON *job)
+void ctest_add_catcher(struct ctest_process *process)
 {
-	SCOPED(program) struct program caught;
+	SCOPED(program) struct program caught = program_copy(&process->program);
 
-	program_copy(&caught, &process->program);
-	program_add_catcher(&caught, job, CATCH_VARIABLE);
+	program_add_catcher(&caught, CATCH_VARIABLE);
 	STRV_EACH(assignment, &caught.env)
 		if (!strv_contains(&process->program.env, assignment))
 			buf_add(&process->assignments, assignment, strlen(assignment) + 1);
@@ -71,16 +66,16 @@ void ctest_add_catcher(struct ctest_process *process, const cJSON *job)
 
 static void answer(struct ctest_process *process)
 {
-	struct gate_answer head = { .omits = process->omits, .length = process->assignments.len };
+	struct gate_answer head = { .skips = process->skips, .length = process->assignments.len };
 
 	if (process->owes_answer && fd_write_all(process->answers[1], &head, sizeof head))
 		fd_write_all(process->answers[1], process->assignments.data, head.length);
 	buf_drop(&process->assignments);
-	process->owes_answer = process->omits = false;
+	process->owes_answer = process->skips = false;
 }
 
-/* Returns whether there was one. What ctest printed last needs no NUL. */
-static bool take_message(struct ctest_process *process)
+/* Moves the next whole message to `message`, and returns whether there was one. The very last may lack its NUL. */
+static bool next_message(struct ctest_process *process)
 {
 	struct buf *output = &process->child.output;
 
@@ -121,12 +116,15 @@ static bool read_question(struct ctest_process *process, struct gate_question *h
 	return process->question.len >= sizeof *head + head->length;
 }
 
-/* ctest writes each file under another name first. Its JUnit XML would hold only this one process's tests. */
-static void judge_rename(struct ctest_process *process)
+/*
+ * ctest writes each file under a temporary name and then renames it, so we can discard it here. Its JUnit XML would
+ * hold only this process's tests, and the logs of a listing would replace those of the last real run.
+ */
+static void on_rename(struct ctest_process *process)
 {
 	const struct program *paths = &process->program;
-	SCOPED(str) char *from = path_absolute(str_or(paths->cwd, "/"), paths->argv.items[0]);
-	SCOPED(str) char *to = path_absolute(str_or(paths->cwd, "/"), paths->argv.items[1]);
+	SCOPED(str) char *from = program_path(paths, paths->argv.items[0]);
+	SCOPED(str) char *to = program_path(paths, paths->argv.items[1]);
 	char start[128] = "";
 
 	fs_read_small(from, start, sizeof start);
@@ -134,10 +132,10 @@ static void judge_rename(struct ctest_process *process)
 
 	if (is_junit)
 		str_assign(&process->junit_path, to);
-	process->omits = is_junit || (process->only_lists && strstr(to, "/Testing/Temporary/"));
+	process->skips = is_junit || (process->only_lists && strstr(to, "/Testing/Temporary/"));
 }
 
-static enum ctest_event take_question(struct ctest_process *process, const struct gate_question *head)
+static enum ctest_event handle_question(struct ctest_process *process, const struct gate_question *head)
 {
 	SCOPED(str) char *folder = xasprintf("/proc/%d/cwd", head->pid);
 	const char *strings = process->question.data + sizeof *head;
@@ -161,32 +159,32 @@ static enum ctest_event take_question(struct ctest_process *process, const struc
 	case GATE_EXITED:
 		return CTEST_REAPED;
 	default:
-		judge_rename(process);
+		on_rename(process);
 		return CTEST_NOTHING;
 	}
 }
 
-/* A question is taken only after all that ctest printed before it. */
+/* To keep events in order, a question is handled only after all that ctest printed before it. */
 enum ctest_event ctest_next(struct ctest_process *process, double seconds)
 {
 	struct pollfd questions = { .fd = process->questions[0], .events = POLLIN };
 	struct gate_question head;
 
 	answer(process);
-	if (!take_message(process)) {
+	if (!next_message(process)) {
 		if (!process->child.pid)
 			return CTEST_ENDED;
 		bool is_asked = read_question(process, &head);
 
 		if (is_asked)
-			child_take_output(&process->child);
+			child_read_output(&process->child);
 		else
 			child_wait(&process->child, &questions, 1, seconds);
-		if (!take_message(process))
-			return is_asked ? take_question(process, &head) : CTEST_NOTHING;
+		if (!next_message(process))
+			return is_asked ? handle_question(process, &head) : CTEST_NOTHING;
 	}
 	process->expects_custom_command = str_starts(process->message, "Run command: ");
-	return CTEST_SAID;
+	return CTEST_PRINTED;
 }
 
 long ctest_number_of_start(const char *message, char **name)

@@ -13,13 +13,13 @@
 #include "common/text.h"
 #include "daemon/stacks/sampler.h"
 
-static const double TIME_TO_TEAR_DOWN = 10, KILL_AGAIN_AFTER = 1;
-enum { LOOK_AGAIN_MS = 20 };
+static const double TEARDOWN_GRACE = 10, KILL_AGAIN_AFTER = 1;
+enum { POLL_INTERVAL_MS = 20 };
 
-void test_begin(struct ctest_test *test, const cJSON *job, const struct lease *lease, pid_t pid)
+void test_begin(struct ctest_test *test, const struct lease *lease, pid_t pid)
 {
 	test->our_limit = lease->timeout;
-	test->is_our_limit_chosen = lease->timeout != json_num(job, "default_timeout", 0);
+	test->is_our_limit_chosen = !lease->is_default_timeout;
 	test->has_begun = true;
 	channel_begin(lease, pid);
 	test->began = mono_now();
@@ -27,7 +27,7 @@ void test_begin(struct ctest_test *test, const cJSON *job, const struct lease *l
 
 static void drop_run(struct ctest_test *test)
 {
-	buf_drop(&test->run.ending.output);
+	buf_drop(&test->run.last_line);
 	free(test->run.remark);
 	free(test->run.verdict);
 	test->run = (struct ctest_try){ 0 };
@@ -44,19 +44,19 @@ void test_prepare_run(struct ctest_test *test)
 	test->run.deadline = INFINITY;
 }
 
-/* ctest keeps its own limit. Ours is for a test that has none, unless the user chose it and it is shorter. */
+/* ctest enforces its own limit. We enforce ours if the test has none, or if the user chose a shorter one. */
 static void set_limit(struct ctest_test *test, double ctest_limit)
 {
-	bool has_own = ctest_limit < CTESTS_FOREVER;
+	bool has_own = ctest_limit < CTEST_NO_LIMIT;
 	double theirs = has_own && ctest_limit > 0 ? ctest_limit : INFINITY;
 	double ours = has_own && !test->is_our_limit_chosen ? INFINITY : test->our_limit;
 
 	test->run.deadline = ours < theirs ? test->run.started + ours : INFINITY;
 	if (test->has_begun)
-		channel_limit_by_driver(fmin(ours, theirs));
+		channel_limit(fmin(ours, theirs), true);
 }
 
-static ino_t file_at(pid_t pid, const char *fd)
+static ino_t pipe_inode(pid_t pid, const char *fd)
 {
 	SCOPED(str) char *path = xasprintf("/proc/%d/fd/%s", pid, fd);
 	struct stat status;
@@ -67,26 +67,29 @@ static ino_t file_at(pid_t pid, const char *fd)
 void test_start_clock(struct ctest_test *test, pid_t pid)
 {
 	test->run.pid = pid;
-	test->run.output_pipe = file_at(pid, "1");
+	test->run.output_pipe = pipe_inode(pid, "1");
 	test->run.started = mono_now();
-	/* ctest prints whole seconds, and CMake 4 prints its longest limit for a TIMEOUT of 0. */
+	/*
+	 * The property is preferred, since ctest prints whole seconds, and CMake 4 its longest limit for a TIMEOUT of
+	 * 0.
+	 */
 	set_limit(test, json_num(test->entry->properties, "TIMEOUT", test->run.ctest_limit));
 }
 
-static void hear_output(struct ctest_test *test, const char *line)
+static void on_output(struct ctest_test *test, const char *line)
 {
 	static const char CHANGED[] = "Test timeout changed to ";
 	const cJSON *after_match = json_get(test->entry->properties, "TIMEOUT_AFTER_MATCH");
 
-	if (after_match && str_starts(line, CHANGED) && !test->run.is_cut_off) {
+	if (after_match && str_starts(line, CHANGED) && !test->run.hit_our_limit) {
 		set_limit(test, json_num(after_match, "timeout", strtod(line + strlen(CHANGED), NULL)));
 		return;
 	}
 	if (test->has_begun)
-		channel_print(line, strlen(line));
+		fd_write_all(STDOUT_FILENO, line, strlen(line));
 	if (line[strspn(line, " \t\n")]) {
-		buf_truncate(&test->run.ending.output, 0);
-		buf_puts(&test->run.ending.output, line);
+		buf_truncate(&test->run.last_line, 0);
+		buf_puts(&test->run.last_line, line);
 	}
 }
 
@@ -99,8 +102,8 @@ static char *on_one_line(const char *text)
 	return strv_join(&words, " ");
 }
 
-/* Such as "   Passed    0.01 sec\n", or "***Failed  Error regular expression found in output...  0.01 sec\n". */
-static void hear_verdict(struct ctest_test *test, const char *message)
+/* The message is like "   Passed    0.01 sec\n" or "***Failed  Error regular expression found...  0.01 sec\n". */
+static void on_verdict(struct ctest_test *test, const char *message)
 {
 	const char *end = message + strlen(message) - strlen(" sec\n");
 
@@ -110,23 +113,23 @@ static void hear_verdict(struct ctest_test *test, const char *message)
 
 	test->run.verdict = on_one_line(words + strspn(words, "*"));
 	test->run.deadline = INFINITY;
-	/* ctest kills nothing if only a child that the test left behind has kept its output open. */
+	/* There is no CTEST_KILLS if the test has exited and only a child of it keeps its output open. */
 	if (str_starts(test->run.verdict, "Timeout"))
 		test_take_stacks(test);
 }
 
-void test_hear(struct ctest_test *test, const char *message)
+void test_handle_message(struct ctest_test *test, const char *message)
 {
 	static const char COMPUTED[] = "Test timeout computed to be: ";
 	char *rest;
 
 	if (strtol(message, &rest, 10) == test->number && str_starts(rest, ": ")) {
 		if (test->run.pid)
-			hear_output(test, rest + 2);
+			on_output(test, rest + 2);
 		else if (str_starts(rest + 2, COMPUTED))
 			test->run.ctest_limit = strtod(rest + 2 + strlen(COMPUTED), NULL);
 	} else if ((str_starts(message, "   Passed") || str_starts(message, "***")) && str_ends(message, " sec\n")) {
-		hear_verdict(test, message);
+		on_verdict(test, message);
 	} else if (str_ends(message, "\n")) {
 		free(test->run.remark);
 		test->run.remark = on_one_line(message);
@@ -135,9 +138,9 @@ void test_hear(struct ctest_test *test, const char *message)
 
 void test_take_stacks(struct ctest_test *test)
 {
-	if (test->has_begun && !test->run.is_sampled)
-		channel_sample();
-	test->run.is_sampled = true;
+	if (test->has_begun && !test->run.has_stacks)
+		channel_take_stacks();
+	test->run.has_stacks = true;
 }
 
 static bool holds_output(const struct ctest_test *test, pid_t pid)
@@ -147,14 +150,14 @@ static bool holds_output(const struct ctest_test *test, pid_t pid)
 
 	fs_list(folder, &fds);
 	STRV_EACH(fd, &fds)
-		if (test->run.output_pipe && file_at(pid, fd) == test->run.output_pipe)
+		if (test->run.output_pipe && pipe_inode(pid, fd) == test->run.output_pipe)
 			return true;
 	return false;
 }
 
 /*
- * Signals the test and its descendants, but no server of a fixture. ctest also waits for whatever has the test's
- * output open, and the driver has adopted those of them that lost their parents.
+ * Signals the test and its descendants, but not a server that a fixture started. SIGKILL also goes to any orphan that
+ * has the test's output open, since ctest would wait for it.
  */
 static void signal_test(const struct ctest_test *test, int signal_number)
 {
@@ -177,35 +180,35 @@ static void signal_test(const struct ctest_test *test, int signal_number)
 void test_note_exit(struct ctest_test *test, int status)
 {
 	test->run.has_exited = true;
-	test->run.ending.status = status;
-	if (test->run.is_cut_off)
+	test->run.status = status;
+	if (test->run.hit_our_limit)
 		test->run.deadline = mono_now();
 }
 
-double test_keep_limit(struct ctest_test *test)
+double test_enforce_limit(struct ctest_test *test)
 {
 	if (!test->run.pid)
 		return INFINITY;
 	if (mono_now() >= test->run.deadline) {
-		bool is_gentle = !test->run.is_cut_off && !test->run.has_exited;
+		bool is_gentle = !test->run.hit_our_limit && !test->run.has_exited;
 
 		test_take_stacks(test);
-		test->run.is_cut_off = true;
+		test->run.hit_our_limit = true;
 		signal_test(test, is_gentle ? SIGINT : SIGKILL);
-		test->run.deadline = mono_now() + (is_gentle ? TIME_TO_TEAR_DOWN : KILL_AGAIN_AFTER);
+		test->run.deadline = mono_now() + (is_gentle ? TEARDOWN_GRACE : KILL_AGAIN_AFTER);
 	}
 	return test->run.deadline - mono_now();
 }
 
 void test_abandon(struct ctest_test *test)
 {
-	double deadline = mono_now() + TIME_TO_TEAR_DOWN;
+	double deadline = mono_now() + TEARDOWN_GRACE;
 	struct process process;
 
 	if (!test->run.pid || test->run.verdict)
 		return;
 	while (!test->run.has_exited && process_read(test->run.pid, &process) && mono_now() < deadline)
-		poll(NULL, 0, LOOK_AGAIN_MS);
+		poll(NULL, 0, POLL_INTERVAL_MS);
 	signal_test(test, SIGKILL);
 }
 
@@ -216,14 +219,14 @@ static bool is_skipped(const struct ctest_test *test)
 
 bool test_has_failed(const struct ctest_test *test)
 {
-	return test->run.is_cut_off || !(str_equal(test->run.verdict, "Passed") || is_skipped(test));
+	return test->run.hit_our_limit || !(str_equal(test->run.verdict, "Passed") || is_skipped(test));
 }
 
 char *test_explain(const struct ctest_test *test)
 {
 	const char *verdict = test->run.verdict;
 
-	if (test->run.is_cut_off || str_starts(verdict, "Timeout"))
+	if (test->run.hit_our_limit || str_starts(verdict, "Timeout"))
 		return xstrdup("it timed out");
 	if (!verdict)
 		return xstrdup("ctest itself ended while this test ran");
@@ -235,7 +238,7 @@ char *test_explain(const struct ctest_test *test)
 		return xstrdup(verdict + strlen("Failed "));
 	if (str_equal(verdict, "Failed") && json_bool(test->entry->properties, "WILL_FAIL"))
 		return xstrdup("it succeeded, and has WILL_FAIL");
-	return child_last_words(&test->run.ending);
+	return describe_exit(test->run.last_line.data, test->run.status);
 }
 
 void test_report(struct ctest_test *test)
@@ -243,10 +246,10 @@ void test_report(struct ctest_test *test)
 	const char *verdict = test->run.verdict;
 	SCOPED(str) char *explanation = test_explain(test);
 
-	if (test->run.is_cut_off || str_starts(verdict, "Timeout"))
+	if (test->run.hit_our_limit || str_starts(verdict, "Timeout"))
 		channel_phase("call", "timedout", NULL, NULL);
-	else if (WIFSIGNALED(test->run.ending.status))
-		channel_phase_died("call", test->run.ending.status, NULL);
+	else if (WIFSIGNALED(test->run.status))
+		channel_phase_died(test->run.status);
 	else if (is_skipped(test))
 		channel_phase("call", "skipped", explanation, NULL);
 	else if (test_has_failed(test))

@@ -1,8 +1,6 @@
 #include "daemon/framework/native/driver.h"
 
-#include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
@@ -11,39 +9,49 @@
 #include "daemon/framework/native/gtest.h"
 #include "daemon/stacks/sampler.h"
 
-static void run_program(const cJSON *job, const struct lease *first)
+/* A batch has the tests of one program, which its first lease names. */
+static void run_program(const cJSON *job)
 {
+	const struct lease *first = channel_next("");
+
+	if (!first)
+		return;
 	JSON_EACH(path, json_get(job, "programs")) {
 		SCOPED(str) char *prefix = xasprintf("%s::", path->string);
-		SCOPED(program) struct program program;
+		SCOPED(program) struct program program = gtest_program_of_job(job, path);
 
-		program_of_job(&program, job, path);
 		if (str_starts(first->id, prefix)) {
-			gtest_run(job, &program, path->string, 0);
+			gtest_run(&program, path->string, 0);
 			return;
 		}
 	}
-	channel_vanish(first, "its program is not one of --gtest");
+	channel_report_missed(first, "its program is not one of --gtest");
 }
 
 int driver_main(void)
 {
 	const cJSON *job = channel_open();
+	bool is_ctest = !json_get(job, "programs");
+	SCOPED(listing) struct listing listing = { 0 };
 
 	if (!job)
 		return 2;
 	prctl(PR_SET_NAME, DRIVER_NAME);
-	if (!json_get(job, "programs"))
-		return ctest_drive(job);
+	SCOPED(str) char *problem = is_ctest ? ctest_list_for_job(&listing, job) : NULL;
+
+	if (problem) {
+		channel_uncollectable(json_str(job, "file"), problem, true);
+		return 1;
+	}
 	if (json_bool(job, "discover")) {
-		discover_programs(job);
+		channel_send("collected", is_ctest ? ctest_discover(job, &listing) : discover_programs(job));
 		return 0;
 	}
 	channel_send_with_output("ready", NULL);
-	const struct lease *first = channel_next("");
-
-	if (first)
-		run_program(job, first);
+	if (is_ctest)
+		ctest_run_leases(&listing);
+	else
+		run_program(job);
 	channel_close();
 	channel_send("done", NULL);
 	return 0;

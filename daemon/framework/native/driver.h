@@ -1,4 +1,4 @@
-/* driver.h - `campaignd drive`: what the plugin is to pytest, for GoogleTest programs and ctest's entries. */
+/* driver.h - `campaignd drive`, which runs GoogleTest programs or ctest for a worker, as the plugin runs pytest. */
 #pragma once
 
 int driver_main(void);

@@ -1,25 +1,22 @@
 #include "daemon/framework/native/driver_discovery.h"
 
 #include <string.h>
-#include <unistd.h>
 
+#include "common/fs.h"
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
-#include "daemon/framework/native/gtest_flags.h"
 
 enum { IDS_IN_A_MESSAGE = 2000 };
 
 void found_send(struct found *found)
 {
-	cJSON *message = found->message ? found->message : cJSON_CreateObject();
+	cJSON *message = found->message ? json_steal(&found->message) : cJSON_CreateObject();
 
 	json_set_str(message, "file", found->suite);
 	json_set(message, "traits", json_copy(found->traits));
-	json_set_str(message, "note", found->count ? NULL : "it has no tests");
-	json_array_at(message, "nodes");
+	json_set_str(message, "note", json_array_at(message, "nodes")->child ? NULL : "it has no tests");
 	channel_send("suite", message);
-	found->message = NULL;
 	found->count = 0;
 }
 
@@ -27,7 +24,8 @@ void found_add(struct found *found, const char *id, bool is_serial, bool is_disa
 {
 	if (found->count == IDS_IN_A_MESSAGE)
 		found_send(found);
-	found->message = found->message ? found->message : cJSON_CreateObject();
+	if (!found->message)
+		found->message = cJSON_CreateObject();
 	json_push_str(json_array_at(found->message, "nodes"), id);
 	if (is_serial)
 		json_push_num(json_array_at(found->message, "serial"), found->count);
@@ -36,20 +34,23 @@ void found_add(struct found *found, const char *id, bool is_serial, bool is_disa
 	found->count++;
 }
 
-void found_send_cases(struct found *found, const struct program *program, const struct strv *ids, bool is_serial)
+void discover_send_cases(const struct program *program, const char *suite, cJSON *traits, const struct strv *ids,
+			 bool is_serial)
 {
-	SCOPED(gtest_flags) struct gtest_flags flags;
+	SCOPED(gtest_flags) struct gtest_flags flags = gtest_flags_read(program);
+	struct found found = { .suite = suite, .traits = traits };
 	long enabled = 0;
 
-	gtest_flags_read(&flags, program);
 	STRV_EACH(id, ids) {
-		bool is_disabled = !flags.runs_disabled && gtest_is_disabled(id + strlen(found->suite) + strlen("::"));
+		bool is_enabled = gtest_is_enabled(&flags, suite, id);
 
-		found_add(found, id, is_serial, is_disabled);
-		enabled += !is_disabled;
+		found_add(&found, id, is_serial, !is_enabled);
+		if (is_enabled)
+			enabled++;
 	}
-	json_set_int(found->traits, "enabled", enabled);
-	found_send(found);
+	json_set_int(traits, "enabled", enabled);
+	found_send(&found);
+	cJSON_Delete(traits);
 }
 
 void discover_announce(const char *suite)
@@ -60,7 +61,7 @@ void discover_announce(const char *suite)
 	channel_send_with_output("collecting", fields);
 }
 
-/* A path is the part of an id before the first "::", which an entry's name may have too. */
+/* The daemon cuts an id at its first "::" to get a name, so a name may be only the start of a ctest test's. */
 bool discover_is_named(const cJSON *names, const char *suite)
 {
 	JSON_EACH(name, names)
@@ -77,30 +78,63 @@ bool discover_is_wanted(const cJSON *job, const char *suite)
 	       (!json_count(job, "paths") || discover_is_named(json_get(job, "paths"), suite));
 }
 
-void program_of_job(struct program *program, const cJSON *job, const cJSON *path)
+cJSON *discover_request_report(cJSON *collected, const char *path, const char *format)
 {
-	static const char *const choosing[] = { "GTEST_FILTER", "TESTBRIDGE_TEST_ONLY", "GTEST_TOTAL_SHARDS",
-						"GTEST_SHARD_INDEX" };
+	cJSON *report = json_push_object(json_array_at(json_object_at(collected, "requests"), "reports"));
 
-	*program = (struct program){ 0 };
-	strv_push(&program->argv, path->valuestring);
-	json_to_strv(json_get(job, "args"), &program->argv);
-	strv_extend(&program->env, environ);
-	/* Whoever chooses another --batch-mode has the campaign divide the tests, so the shell's variables do not. */
-	for (size_t i = 0; i < ARRAY_LEN(choosing) && !json_bool(job, "follows_runner"); i++)
-		env_set(&program->env, choosing[i], NULL);
+	json_set_str(report, "path", path);
+	json_set_str(report, "format", format);
+	return report;
 }
 
-void discover_programs(const cJSON *job)
+/* Returns the file that GoogleTest would write for --gtest_output=FORMAT[:PATH]. `colon` is NULL without a PATH. */
+static char *report_path(const struct program *program, const char *format, const char *colon)
 {
-	cJSON *summary = cJSON_CreateObject();
+	SCOPED(str) char *usual = xasprintf("test_detail.%s", format);
+	SCOPED(str) char *named = program_path(program, colon ? str_or(colon + 1, ".") : usual);
+
+	if (!colon || (colon[1] && !str_ends(colon, "/")))
+		return xstrdup(named);
+	/* In a folder, GoogleTest names the file after the program, and adds a number if it exists. */
+	const char *name = basename(program->argv.items[0]);
+	char *path = xasprintf("%s/%s.%s", named, name, format);
+
+	for (int number = 1; fs_exists(path); number++) {
+		free(path);
+		path = xasprintf("%s/%s_%d.%s", named, name, number, format);
+	}
+	return path;
+}
+
+static void request_gtest_output(const struct program *program, const char *suite, cJSON *collected)
+{
+	SCOPED(gtest_flags) struct gtest_flags flags = gtest_flags_read(program);
+	SCOPED(str) char *format = flags.output ? xstrndup(flags.output, strcspn(flags.output, ":")) : NULL;
+
+	if (!flags.output || (!str_equal(format, "xml") && !str_equal(format, "json")))
+		return;
+	SCOPED(str) char *path = report_path(program, format, strchr(flags.output, ':'));
+
+	/* Several programs that name one file share it, where by hand the last would overwrite the others. */
+	JSON_EACH(other, json_get(json_get(collected, "requests"), "reports")) {
+		if (str_equal(json_str(other, "path"), path)) {
+			json_remove(other, "suite");
+			return;
+		}
+	}
+	cJSON *report = discover_request_report(collected, path, str_equal(format, "xml") ? "junit" : "gtest_json");
+
+	json_set_str(report, "suite", suite);
+}
+
+cJSON *discover_programs(const cJSON *job)
+{
+	cJSON *collected = cJSON_CreateObject();
 
 	JSON_EACH(path, json_get(job, "programs")) {
-		SCOPED(program) struct program program;
+		SCOPED(program) struct program program = gtest_program_of_job(job, path);
 		SCOPED(strv) struct strv ids = { 0 };
-		SCOPED(json) cJSON *traits = cJSON_CreateObject();
 
-		program_of_job(&program, job, path);
 		if (!discover_is_wanted(job, path->string))
 			continue;
 		discover_announce(path->string);
@@ -109,9 +143,8 @@ void discover_programs(const cJSON *job)
 		if (problem)
 			channel_uncollectable(path->string, problem, false);
 		else
-			found_send_cases(&(struct found){ .suite = path->string, .traits = traits }, &program, &ids,
-					 false);
-		gtest_request_report(&program, path->string, summary);
+			discover_send_cases(&program, path->string, cJSON_CreateObject(), &ids, false);
+		request_gtest_output(&program, path->string, collected);
 	}
-	channel_send("collected", summary);
+	return collected;
 }

@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 
+/* GoogleTest copies the filter for each test, and tries each glob on each test, so both are limited. */
 enum { SHORT_FILTER = 256 << 10, LONGEST_FILTER = 1 << 20, MOST_GLOBS = 200 };
 
 char *gtest_id(struct string_index *seen, const char *suite, const char *name)
@@ -32,19 +33,19 @@ size_t filter_name_length(const char *name, size_t length)
 static void add_pattern(struct buf *filter, const char *name, size_t length)
 {
 	for (size_t at = 0; at < length; at++) {
-		bool is_spelled = at + 3 < length && name[at] == '\\' && name[at + 1] == 'x';
+		bool is_escape = at + 3 < length && name[at] == '\\' && name[at + 1] == 'x';
 
-		if (is_spelled || strchr(":-*", name[at]))
+		if (is_escape || strchr(":-*", name[at]))
 			buf_putc(filter, '?');
 		else
 			buf_putc(filter, name[at]);
-		at += is_spelled ? 3 : 0;
+		at += is_escape ? 3 : 0;
 	}
 }
 
 void filter_add_name(struct buf *filter, const char *name, size_t length)
 {
-	/* The "#2" is ours, unless the test was registered under such a name. */
+	/* We probably added the "#2", but the test may really have it in its name, so both names are selected. */
 	if (filter_name_length(name, length) < length) {
 		add_pattern(filter, name, filter_name_length(name, length));
 		buf_putc(filter, ':');
@@ -53,27 +54,29 @@ void filter_add_name(struct buf *filter, const char *name, size_t length)
 }
 
 /*
- * If the last patterns count a digit up to 9, makes one of them, with '?' for that digit. Each has a ':' before it.
- * Returns by how many the globs have become more. It takes in another test only if that has a letter in the digit's
- * place.
+ * Shortens the filter if its last patterns differ only in one digit that counts up to 9: ":T/10" to ":T/19" become
+ * ":T/1?". That matches an extra test only if it has a letter there. Returns the change in the number of globs.
  */
 static int fold(struct buf *filter)
 {
 	const char *last = memrchr(filter->data, ':', filter->len);
-	size_t length = (size_t)(filter->data + filter->len - last), digit = length - 1, count = 1;
+	size_t length = (size_t)(filter->data + filter->len - last), digit = length - 1;
 
 	while (last[digit] == '?')
 		digit--;
 	bool has_glob = digit < length - 1;
-	size_t needed =
-		has_glob && digit && !isdigit((unsigned char)last[digit - 1]) ? 9 : 10; /* no number begins with 0 */
+	/* No number begins with 0, so nine patterns are enough for a leading digit. */
+	size_t needed = has_glob && digit && !isdigit((unsigned char)last[digit - 1]) ? 9 : 10;
 
 	if (last[digit] != '9' || filter->len < needed * length)
 		return 0;
-	for (const char *other = last - length; count < needed; count++, other -= count < needed ? length : 0)
-		if (memcmp(other, last, digit) != 0 || other[digit] != (char)('9' - count) ||
+	for (size_t back = 1; back < needed; back++) {
+		const char *other = last - back * length;
+
+		if (memcmp(other, last, digit) != 0 || other[digit] != (char)('9' - back) ||
 		    memcmp(other + digit + 1, last + digit + 1, length - digit - 1) != 0)
 			return 0;
+	}
 	buf_truncate(filter, filter->len - (needed - 1) * length);
 	filter->data[filter->len - length + digit] = '?';
 	return has_glob ? 1 - (int)needed : 1;
@@ -92,15 +95,15 @@ static long fill(struct buf *filter, const char *ids, const char *prefix, bool f
 		for (int more; folds && (more = fold(filter));)
 			globs += more;
 	}
-	buf_consume(filter, count > 0);
+	buf_consume(filter, count ? strlen(":") : 0);
 	return count;
 }
 
 long filter_for(struct buf *filter, const char *ids, const char *prefix)
 {
 	SCOPED(buf) struct buf folded = { 0 };
-	long count = fill(filter, ids, prefix, false),
-	     in_folded = filter->len > SHORT_FILTER ? fill(&folded, ids, prefix, true) : -1;
+	long count = fill(filter, ids, prefix, false);
+	long in_folded = filter->len > SHORT_FILTER ? fill(&folded, ids, prefix, true) : -1;
 
 	if (in_folded < count)
 		return count;

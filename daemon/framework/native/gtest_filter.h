@@ -1,17 +1,16 @@
-/* gtest_filter.h - a --gtest_filter for many tests. GoogleTest copies it for each test, and tries each glob on all. */
+/* gtest_filter.h - the ids of GoogleTest's tests, and the --gtest_filter that selects them. */
 #pragma once
 
 #include "common/buf.h"
 #include "common/index.h"
 
-/* The id of a suite's next test. `seen` counts the names that the suite has had. The caller frees it. */
+/* Returns the id of a suite's next test, which the caller frees. `seen` counts the suite's names so far. */
 char *gtest_id(struct string_index *seen, const char *suite, const char *name);
 
-/* The length of a name without the "#2" that an id may add to it. */
+/* Returns the length of a name without the "#2" that gtest_id() may have added. */
 size_t filter_name_length(const char *name, size_t length);
 
-/* Appends the pattern for one name. */
 void filter_add_name(struct buf *filter, const char *name, size_t length);
 
-/* For the first of these ids, each with a newline, that begin with `prefix`. Returns how many it has. */
+/* Writes a filter for the leading lines of `ids` that begin with `prefix`. Returns how many of them fitted. */
 long filter_for(struct buf *filter, const char *ids, const char *prefix);

@@ -1,5 +1,4 @@
-#include "daemon/framework/native/gtest_flags.h"
-
+/* Reads and changes the GoogleTest flags of a command. */
 #include <ctype.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,7 +19,7 @@ static char *variable_for(const char *name)
 	return variable;
 }
 
-/* What follows "--gtest_NAME=" in the word, "" for the bare flag, and NULL for any other word. */
+/* Returns what follows "--gtest_NAME=" in the word, "" for the bare flag, and NULL for any other word. */
 static const char *value_in(const char *word, const char *name)
 {
 	if (!str_starts(word, "--gtest_") || !str_starts(word + strlen("--gtest_"), name))
@@ -29,19 +28,13 @@ static const char *value_in(const char *word, const char *name)
 	return *word == '=' ? word + 1 : *word ? NULL : word;
 }
 
-static char *folder_of(const struct program *program)
+/* Copies the arguments, and replaces each --gtest_flagfile with the lines of its file. */
+static void expand_flag_files(const struct program *program, struct strv *words)
 {
-	return program->cwd ? xstrdup(program->cwd) : getcwd(NULL, 0);
-}
-
-/* The arguments, with the lines of each flag file in its place. */
-static void spell_out(const struct program *program, struct strv *words)
-{
-	SCOPED(str) char *folder = folder_of(program);
 
 	STRV_EACH(word, &program->argv) {
 		const char *name = value_in(word, "flagfile");
-		SCOPED(str) char *path = name ? path_absolute(str_or(folder, "/"), name) : NULL;
+		SCOPED(str) char *path = name ? program_path(program, name) : NULL;
 		SCOPED(buf) struct buf text = { 0 };
 		struct err ignored; /* The program will say so itself. */
 
@@ -72,9 +65,9 @@ static const char *text_flag(const struct strv *words, const struct strv *env, c
 /* GoogleTest takes "f" and "F" for false in an argument, but only "0" in a variable. */
 static bool is_on(const struct strv *words, const struct strv *env, const char *name)
 {
-	const char *given = last_value(words, name), *value = text_flag(words, env, name);
+	const char *selected = last_value(words, name), *value = text_flag(words, env, name);
 
-	return given ? !*given || !strchr("0fF", *given) : value && !str_equal(value, "0");
+	return selected ? !*selected || !strchr("0fF", *selected) : value && !str_equal(value, "0");
 }
 
 static long number_or(const char *text, long usual)
@@ -84,23 +77,33 @@ static long number_or(const char *text, long usual)
 	return text && str_to_long(text, &number) ? number : usual;
 }
 
-void gtest_flags_read(struct gtest_flags *flags, const struct program *program)
+struct gtest_flags gtest_flags_read(const struct program *program)
 {
 	SCOPED(strv) struct strv words = { 0 };
 	const struct strv *env = &program->env;
 
-	spell_out(program, &words);
-	*flags = (struct gtest_flags){
+	expand_flag_files(program, &words);
+	struct gtest_flags flags = {
 		.repeat = number_or(text_flag(&words, env, "repeat"), 1),
 		.shards = number_or(env_get(env, "GTEST_TOTAL_SHARDS"), 1),
 		.shard = number_or(env_get(env, "GTEST_SHARD_INDEX"), 0),
 		.shuffles = is_on(&words, env, "shuffle"),
 		.fails_fast = is_on(&words, env, "fail_fast"),
 		.runs_disabled = is_on(&words, env, "also_run_disabled_tests"),
-		.only_lists = is_on(&words, &(struct strv){ 0 }, "list_tests") || strv_contains(&words, "--help"),
-		.streams = str_or(text_flag(&words, env, "stream_result_to"), NULL),
 		.output = xstrdup(str_or(text_flag(&words, env, "output"), NULL)),
 	};
+
+	if (flags.repeat < 1)
+		flags.refusal =
+			"--gtest_repeat or GTEST_REPEAT asks for no run, or for runs without end: give a number above 0";
+	else if (is_on(&words, &(struct strv){ 0 }, "list_tests") || strv_contains(&words, "--help"))
+		flags.refusal = "with --gtest_list_tests or --help the program runs no test: leave that out";
+	else if (str_or(text_flag(&words, env, "stream_result_to"), NULL))
+		flags.refusal = "GoogleTest streams to one address only, and the campaign needs it: leave out "
+				"--gtest_stream_result_to and GTEST_STREAM_RESULT_TO";
+	else if (flags.shard < 0 || flags.shard >= flags.shards)
+		flags.refusal = "GTEST_SHARD_INDEX must be at least 0 and less than GTEST_TOTAL_SHARDS";
+	return flags;
 }
 
 void gtest_flags_drop(struct gtest_flags *flags)
@@ -108,63 +111,19 @@ void gtest_flags_drop(struct gtest_flags *flags)
 	free(flags->output);
 }
 
-const char *gtest_flags_refusal(const struct gtest_flags *flags)
+struct program gtest_program_of_job(const cJSON *job, const cJSON *path)
 {
-	if (flags->repeat < 1)
-		return "--gtest_repeat or GTEST_REPEAT asks for no run, or for runs without end: give a number above 0";
-	if (flags->only_lists)
-		return "with --gtest_list_tests or --help the program runs no test: leave that out";
-	if (flags->streams)
-		return "GoogleTest streams to one address only, and the campaign needs it: leave out "
-		       "--gtest_stream_result_to and GTEST_STREAM_RESULT_TO";
-	if (flags->shard < 0 || flags->shard >= flags->shards)
-		return "GTEST_SHARD_INDEX must be at least 0 and less than GTEST_TOTAL_SHARDS";
-	return NULL;
-}
+	static const char *const selectors[] = { "GTEST_FILTER", "TESTBRIDGE_TEST_ONLY", "GTEST_TOTAL_SHARDS",
+						 "GTEST_SHARD_INDEX" };
+	struct program program = { 0 };
 
-/* For a folder, GoogleTest takes the program's name, and adds a number if that file exists. */
-static char *report_in_folder(const char *folder, const char *program, const char *format)
-{
-	const char *name = strrchr(program, '/') ? strrchr(program, '/') + 1 : program;
-	char *path = xasprintf("%s/%s.%s", folder, name, format);
-
-	for (int number = 1; fs_exists(path); number++) {
-		free(path);
-		path = xasprintf("%s/%s_%d.%s", folder, name, number, format);
-	}
-	return path;
-}
-
-void gtest_request_report(const struct program *program, const char *suite, cJSON *collected)
-{
-	SCOPED(gtest_flags) struct gtest_flags flags;
-
-	gtest_flags_read(&flags, program);
-	SCOPED(str) char *format = flags.output ? xstrndup(flags.output, strcspn(flags.output, ":")) : NULL;
-
-	if (!flags.output || (!str_equal(format, "xml") && !str_equal(format, "json")))
-		return;
-	SCOPED(str) char *folder = folder_of(program);
-	SCOPED(str) char *usual = xasprintf("test_detail.%s", format);
-	const char *colon = strchr(flags.output, ':');
-	SCOPED(str) char *named = path_absolute(str_or(folder, "/"), colon ? str_or(colon + 1, ".") : usual);
-	bool is_folder = colon && (!colon[1] || str_ends(colon, "/"));
-	SCOPED(str) char *path = is_folder ? report_in_folder(named, program->argv.items[0], format) : xstrdup(named);
-	cJSON *reports = json_array_at(json_object_at(collected, "requests"), "reports");
-
-	/* Several programs that name one file share it, where by hand the last would overwrite the others. */
-	for (cJSON *other = reports->child; other; other = other->next) {
-		if (str_equal(json_str(other, "path"), path)) {
-			cJSON_DeleteItemFromObject(other, "suite");
-			return;
-		}
-	}
-	cJSON *report = cJSON_CreateObject();
-
-	json_set_str(report, "path", path);
-	json_set_str(report, "format", str_equal(format, "xml") ? "junit" : "gtest_json");
-	json_set_str(report, "suite", suite);
-	cJSON_AddItemToArray(reports, report);
+	strv_push(&program.argv, path->valuestring);
+	json_to_strv(json_get(job, "args"), &program.argv);
+	strv_extend(&program.env, environ);
+	/* In any --batch-mode but `runner`, the campaign divides the tests, so these variables must not. */
+	for (size_t i = 0; i < ARRAY_LEN(selectors) && !json_bool(job, "follows_runner"); i++)
+		env_set(&program.env, selectors[i], NULL);
+	return program;
 }
 
 void gtest_remove_flag(struct program *command, const char *name)
@@ -180,10 +139,10 @@ void gtest_remove_flag(struct program *command, const char *name)
 	env_set(&command->env, variable, NULL);
 }
 
-int gtest_impose_flags(struct program *command, const char *lines)
+int gtest_force_flags(struct program *command, const char *lines)
 {
 	int file = memfd_create("flags", MFD_CLOEXEC);
-	SCOPED(str) char *path = xasprintf("/proc/%d/fd/%d", getpid(), file);
+	SCOPED(str) char *path = path_for_child(file);
 
 	fd_write_all(file, lines, strlen(lines));
 	strv_push_owned(&command->argv, xasprintf("--gtest_flagfile=%s", path));
@@ -191,17 +150,17 @@ int gtest_impose_flags(struct program *command, const char *lines)
 	return file;
 }
 
-void gtest_command(struct program *command, const struct program *program, bool keeps_choice)
+void gtest_remove_filter_and_shard(struct program *command)
 {
-	program_copy(command, program);
-	if (keeps_choice)
-		return;
 	gtest_remove_flag(command, "filter");
 	env_set(&command->env, "GTEST_TOTAL_SHARDS", NULL);
 	env_set(&command->env, "GTEST_SHARD_INDEX", NULL);
 }
 
-bool gtest_is_disabled(const char *name)
+bool gtest_is_enabled(const struct gtest_flags *flags, const char *suite, const char *id)
 {
-	return str_starts(name, "DISABLED_") || strstr(name, ".DISABLED_") || strstr(name, "/DISABLED_");
+	const char *name = id + strlen(suite) + strlen("::");
+
+	return flags->runs_disabled ||
+	       !(str_starts(name, "DISABLED_") || strstr(name, ".DISABLED_") || strstr(name, "/DISABLED_"));
 }

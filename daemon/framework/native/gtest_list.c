@@ -1,6 +1,6 @@
 /*
- * GoogleTest lists its tests or runs them, but never both, so a listing is a start of its own. The names come from the
- * XML that it writes, since a main() may print anything.
+ * Lists the tests of a GoogleTest program. GoogleTest either lists its tests or runs them, so this needs a process of
+ * its own. The names come from the XML report of the listing, since main() may print anything.
  */
 #include <expat.h>
 #include <fcntl.h>
@@ -10,36 +10,34 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"
-#include "daemon/framework/native/gtest_flags.h"
 #include "daemon/framework/native/gtest_ranks.h"
 #include "proto/limits.h"
 
-struct listing {
+struct names {
 	const char *prefix;
 	char *suite;              /* what the ids of the latest suite begin with */
 	struct string_index seen; /* how often each name has come in that suite */
 	struct strv *ids;
 };
 
-static void listing_drop(struct listing *listing)
+static void names_drop(struct names *names)
 {
-	str_assign(&listing->suite, NULL);
-	string_index_drop(&listing->seen);
+	str_assign(&names->suite, NULL);
+	string_index_drop(&names->seen);
 }
 
-static void add_suite(struct listing *listing, const char *name)
+static void add_suite(struct names *names, const char *name)
 {
-	listing_drop(listing);
-	listing->suite = xasprintf("%s::%s.", listing->prefix, name);
+	names_drop(names);
+	names->suite = xasprintf("%s::%s.", names->prefix, name);
 }
 
-static void add_test(struct listing *listing, const char *name)
+static void add_test(struct names *names, const char *name)
 {
-	if (listing->suite && listing->ids->count <= MAX_NODES)
-		strv_push_owned(listing->ids, gtest_id(&listing->seen, listing->suite, name));
+	if (names->suite && names->ids->count <= MAX_NODES)
+		strv_push_owned(names->ids, gtest_id(&names->seen, names->suite, name));
 }
 
 static void on_element(void *context, const char *element, const char **attributes)
@@ -54,49 +52,51 @@ static void on_element(void *context, const char *element, const char **attribut
 	}
 }
 
-/* As Latin-1, which takes any bytes: a name or a parameter's value need not be UTF-8. */
-static bool read_xml(const char *path, struct listing *listing)
+/* The file is read as Latin-1, which accepts any bytes, since a name or a parameter need not be UTF-8. */
+static bool read_xml(const char *path, struct names *names)
 {
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	XML_Parser parser = XML_ParserCreate("ISO-8859-1");
 	char piece[65536];
-	bool is_sound = true;
+	bool is_valid = true;
 
-	XML_SetUserData(parser, listing);
+	XML_SetUserData(parser, names);
 	XML_SetStartElementHandler(parser, on_element);
-	for (ssize_t length = 1; is_sound && length > 0;) {
+	for (ssize_t length = 1; is_valid && length > 0;) {
 		length = read(fd, piece, sizeof piece);
-		is_sound = XML_Parse(parser, piece, length > 0 ? (int)length : 0, length <= 0) == XML_STATUS_OK;
+		is_valid = XML_Parse(parser, piece, length > 0 ? (int)length : 0, length <= 0) == XML_STATUS_OK;
 	}
 	XML_ParserFree(parser);
-	return is_sound;
+	return is_valid;
 }
 
-/* Ranks write the same list, while programs that a script starts in turn write different ones. */
-static bool read_folder(const char *folder, struct listing *listing)
+/*
+ * Merges the lists. MPI ranks each write the same one, and programs that a script starts in turn write different ones.
+ */
+static bool read_folder(const char *folder, struct names *names)
 {
 	SCOPED(strv) struct strv files = { 0 };
 	SCOPED(string_index) struct string_index known = { 0 };
-	struct strv *ids = listing->ids;
-	bool is_sound = true;
+	struct strv *ids = names->ids;
+	bool is_valid = true;
 
 	fs_list(folder, &files);
 	STRV_EACH(file, &files) {
 		SCOPED(str) char *path = path_absolute(folder, file);
 		SCOPED(strv) struct strv found = { 0 };
 
-		listing->ids = files.count > 1 ? &found : ids;
-		is_sound &= read_xml(path, listing);
+		names->ids = files.count > 1 ? &found : ids;
+		is_valid &= read_xml(path, names);
 		STRV_EACH(id, &found)
 			if (!(*string_index_at(&known, id))++)
 				strv_push(ids, id);
 	}
-	listing->ids = ids;
-	return is_sound && files.count;
+	names->ids = ids;
+	return is_valid && files.count;
 }
 
-/* For a main() that names a report of its own, where the gate cannot undo that. No name has a blank in it. */
-static bool read_printed(struct buf *printed, struct listing *listing)
+/* Parses the printed list, for when main() has sent the XML elsewhere. A line with blanks in its name is not a test. */
+static bool read_printed(struct buf *printed, struct names *names)
 {
 	for (char *rest = printed->data, *line; (line = strsep(&rest, "\n"));) {
 		char *comment = strstr(line, "  # ");
@@ -104,22 +104,22 @@ static bool read_printed(struct buf *printed, struct listing *listing)
 		if (comment)
 			*comment = '\0';
 		if (str_starts(line, "  ") && line[2] && !strchr(line + 2, ' ')) {
-			add_test(listing, line + 2);
+			add_test(names, line + 2);
 		} else if (str_ends(line, ".") && !strchr(line, ' ')) {
 			line[strlen(line) - 1] = '\0';
-			add_suite(listing, line);
+			add_suite(names, line);
 		} else {
-			listing_drop(listing);
+			names_drop(names);
 		}
 	}
-	return listing->ids->count;
+	return names->ids->count;
 }
 
 /*
- * A main() that ignores its arguments, in a program that is stripped or static, cannot be made to list: it runs its
- * tests, and their names come in its events. Returns whether it did so to the end.
+ * Waits for the program to end. If it is stripped or static and its main() ignores the arguments, it runs its tests
+ * instead of listing them, so we take the names from its events. Returns whether it ran them all.
  */
-static bool hear_out(struct ranks *ranks, struct listing *listing)
+static bool read_events(struct ranks *ranks, struct names *names)
 {
 	bool has_run = false;
 	int iterations = 0;
@@ -128,12 +128,13 @@ static bool hear_out(struct ranks *ranks, struct listing *listing)
 		struct gtest_event event = ranks_next(ranks, INFINITY, -1);
 		SCOPED(str) char *name = stream_field(str_or(event.line, ""), "name");
 
-		iterations += event.type == GTEST_ITERATION_START;
+		if (event.type == GTEST_ITERATION_START)
+			iterations++;
 		has_run |= event.type == GTEST_PROGRAM_END;
 		if (event.type == GTEST_SUITE_START)
-			add_suite(listing, name);
+			add_suite(names, name);
 		if (event.type == GTEST_TEST_START && iterations == 1)
-			add_test(listing, name);
+			add_test(names, name);
 	}
 	return has_run;
 }
@@ -144,12 +145,9 @@ static void keep_own_shard(struct strv *ids, const char *suite, const struct gte
 	struct strv kept = { 0 };
 	long turn = 0;
 
-	STRV_EACH(id, ids) {
-		bool runs = flags->runs_disabled || !gtest_is_disabled(id + strlen(suite) + strlen("::"));
-
-		if (runs ? turn++ % flags->shards == flags->shard : flags->shard == 0)
+	STRV_EACH(id, ids)
+		if (gtest_is_enabled(flags, suite, id) ? turn++ % flags->shards == flags->shard : flags->shard == 0)
 			strv_push(&kept, id);
-	}
 	strv_drop(ids);
 	*ids = kept;
 }
@@ -157,31 +155,29 @@ static void keep_own_shard(struct strv *ids, const char *suite, const struct gte
 char *gtest_list(const struct program *program, const char *suite, bool must_succeed, struct strv *ids)
 {
 	SCOPED(str) char *folder = xasprintf("%s/campaign-list-XXXXXX", str_or(getenv("TMPDIR"), "/tmp"));
-	SCOPED(gtest_flags) struct gtest_flags flags;
+	SCOPED(gtest_flags) struct gtest_flags flags = gtest_flags_read(program);
 
-	gtest_flags_read(&flags, program);
-	if (gtest_flags_refusal(&flags))
-		return xstrdup(gtest_flags_refusal(&flags));
+	if (flags.refusal)
+		return xstrdup(flags.refusal);
 	if (!mkdtemp(folder))
 		return xasprintf("cannot make a folder for its list of tests: %s: %m", folder);
-	SCOPED(str) char *imposed = xasprintf("--gtest_list_tests\n--gtest_output=xml:%s/\n", folder);
-	SCOPED(listing) struct listing listing = { .prefix = suite, .ids = ids };
-	SCOPED(program) struct program command;
+	SCOPED(str) char *forced = xasprintf("--gtest_list_tests\n--gtest_output=xml:%s/\n", folder);
+	SCOPED(names) struct names names = { .prefix = suite, .ids = ids };
+	SCOPED(program) struct program command = program_copy(program);
 	SCOPED(ranks) struct ranks ranks;
 
-	gtest_command(&command, program, true);
 	strv_push(&command.argv, "--gtest_list_tests"); /* A main() or a script may look for it there. */
-	SCOPED(fd) __attribute__((unused)) int flag_file = gtest_impose_flags(&command, imposed);
+	SCOPED(fd) __attribute__((unused)) int flag_file = gtest_force_flags(&command, forced);
 
-	ranks_start(&ranks, &command, channel_job());
+	ranks_start(&ranks, &command);
 	ranks.keeps_all_output = true;
-	bool has_run = hear_out(&ranks, &listing);
-	SCOPED(str) char *words = ranks_last_words(&ranks);
+	bool has_run = read_events(&ranks, &names);
+	SCOPED(str) char *ending = describe_exit(ranks.printed.data, ranks.child.status);
 	bool may_have_listed = !has_run && !ids->count && !(must_succeed && ranks.child.status);
-	bool is_listed = has_run || (may_have_listed && read_folder(folder, &listing));
+	bool is_listed = has_run || (may_have_listed && read_folder(folder, &names));
 
-	if (may_have_listed && !is_listed && !ids->count && ranks.has_had_caller) {
-		is_listed = read_printed(&ranks.printed, &listing);
+	if (may_have_listed && !is_listed && !ids->count && ranks.has_connected) {
+		is_listed = read_printed(&ranks.printed, &names);
 		keep_own_shard(ids, suite, &flags);
 	}
 	fs_remove_tree(folder);
@@ -191,5 +187,5 @@ char *gtest_list(const struct program *program, const char *suite, bool must_suc
 	return xasprintf("%s: %s",
 			 ranks.child.status ? "it cannot list its tests"
 					    : "it lists no tests as GoogleTest 1.10 or later does",
-			 words);
+			 ending);
 }

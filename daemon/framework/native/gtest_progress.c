@@ -8,21 +8,20 @@
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/framework/native/channel.h"
-#include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"
 
-static bool is_given(const struct progress *progress, const char *id)
+static bool is_selected(const struct progress *progress, const char *id)
 {
-	return progress->is_whole || string_index_get(&progress->given, id);
+	return progress->is_whole || string_index_get(&progress->selected, id);
 }
 
 static void fail_session(struct progress *progress, struct parts *parts, const char *what)
 {
-	if (parts->kind == PART_FAILURE && !parts->is_told) {
+	if (parts->kind == PART_FAILURE && !parts->is_reported) {
 		SCOPED(str) char *message = xasprintf("%s failed: %s", what, str_or(parts->message, ""));
 
 		channel_fail_session(message, parts->traceback.data);
-		progress->has_failed = parts->is_told = true;
+		progress->has_failed = parts->is_reported = true;
 	}
 }
 
@@ -33,27 +32,24 @@ static void begin(struct progress *progress, const struct lease *lease)
 	progress->began = mono_now();
 	progress->deadline = INFINITY;
 	if (progress->limit > 0)
-		channel_limit(progress->limit);
+		channel_limit(progress->limit, false);
 }
 
-/* A set-up, a teardown or a test that is not leased may take as long as a test. `lease` may be NULL. */
-static void keep_time(struct progress *progress, const struct lease *lease)
+/* Gives a set-up, a teardown or an unleased test the time limit of `lease`, or of the last one if that is NULL. */
+static void start_own_timer(struct progress *progress, const struct lease *lease)
 {
-	if (lease) {
-		bool is_our_default = lease->timeout == json_num(progress->job, "default_timeout", 0);
-
-		progress->allowed = progress->limit <= 0 ? lease->timeout
-				    : is_our_default     ? progress->limit
-							 : fmin(progress->limit, lease->timeout);
-	}
+	if (lease && progress->limit <= 0)
+		progress->allowed = lease->timeout;
+	else if (lease)
+		progress->allowed = lease->is_default_timeout ? progress->limit : fmin(progress->limit, lease->timeout);
 	if (progress->is_closed)
 		return;
 	channel_prepare(false);
 	progress->deadline = mono_now() + progress->allowed;
 }
 
-/* Whether GoogleTest's printer has given the running test that verdict. It hears of a test's end last of all. */
-static bool printer_says(const struct progress *progress, const char *verdict)
+/* GoogleTest prints a test's verdict after all listeners have run, so that verdict is the final one. */
+static bool has_printed_verdict(const struct progress *progress, const char *verdict)
 {
 	const struct buf *printed = &progress->ranks->printed;
 	const char *name = progress->test + strlen(progress->prefix);
@@ -66,35 +62,35 @@ static bool printer_says(const struct progress *progress, const char *verdict)
 	return false;
 }
 
-/* Whether what failed after the test's end was streamed is a listener's doing, and counts for that test. */
+/* Returns whether a failure after the test's end came from a listener, and so is the test's, not the teardown's. */
 static bool owns_later_failure(const struct progress *progress, bool is_last_of_suite)
 {
-	if (progress->later.kind != PART_FAILURE || printer_says(progress, "       OK ") ||
-	    printer_says(progress, "  SKIPPED "))
+	if (progress->later.kind != PART_FAILURE || has_printed_verdict(progress, "       OK ") ||
+	    has_printed_verdict(progress, "  SKIPPED "))
 		return false;
-	return !is_last_of_suite || (progress->own.kind != PART_FAILURE && printer_says(progress, "  FAILED  "));
+	return !is_last_of_suite || (progress->own.kind != PART_FAILURE && has_printed_verdict(progress, "  FAILED  "));
 }
 
-/* What kept the test from passing, or NULL if it passed. */
+/* Returns the parts that kept the test from passing, or NULL if it passed. */
 static struct parts *find_cause(struct progress *progress)
 {
 	struct parts *own = &progress->own;
 	struct parts *before = progress->global.kind > progress->setup.kind ? &progress->global : &progress->setup;
 
 	/* A listener that was added before InitGoogleTest() has failed the suite's first test as it began. */
-	if (progress->has_other && !own->kind)
+	if (progress->has_non_pass && !own->kind)
 		parts_move(own, &progress->setup);
-	if (!progress->has_other || (progress->has_pass && own->kind == PART_SKIP))
+	if (!progress->has_non_pass || (progress->has_pass && own->kind == PART_SKIP))
 		return NULL;
 	/* After a set-up that failed or skipped, GoogleTest calls each test skipped, and gives no reason. */
 	if (before->kind && own->kind < PART_FAILURE && !str_or(own->message, NULL))
 		return before;
-	if (own->kind == PART_UNKNOWN && printer_says(progress, "  FAILED  "))
+	if (own->kind == PART_UNKNOWN && has_printed_verdict(progress, "  FAILED  "))
 		own->kind = PART_FAILURE;
 	return own;
 }
 
-static void tell_verdict(struct progress *progress, const struct parts *cause, bool is_failure)
+static void send_verdict(struct progress *progress, const struct parts *cause, bool is_failure)
 {
 	if (is_failure)
 		channel_phase(cause == &progress->own ? "call" : "setup", "failed",
@@ -111,7 +107,7 @@ static void end_test(struct progress *progress, bool is_last_of_suite)
 		return;
 	if (owns_later_failure(progress, is_last_of_suite)) {
 		parts_move(&progress->own, &progress->later);
-		progress->has_other = true;
+		progress->has_non_pass = true;
 	}
 	struct parts *cause = find_cause(progress);
 	bool is_failure = cause && (cause->kind == PART_FAILURE || !cause->kind);
@@ -119,17 +115,17 @@ static void end_test(struct progress *progress, bool is_last_of_suite)
 	if (cause && cause->kind == PART_UNKNOWN)
 		str_assign(&progress->guessed_skip, progress->test);
 	if (progress->is_leased) {
-		tell_verdict(progress, cause, is_failure);
-	} else if (is_failure && is_given(progress, progress->test) && !progress->has_our_rounds) {
+		send_verdict(progress, cause, is_failure);
+	} else if (is_failure && is_selected(progress, progress->test) && !progress->has_our_rounds) {
 		SCOPED(str) char *what = xasprintf("%s, in a run that the program added itself,", progress->test);
 
 		fail_session(progress, cause, what);
 	}
 	if (cause)
-		cause->is_told = true;
+		cause->is_reported = true;
 	progress->has_failed |= is_failure;
 	progress->is_cut_short |= progress->fails_fast && is_failure && cause == &progress->own;
-	progress->is_leased = progress->has_pass = progress->has_other = false;
+	progress->is_leased = progress->has_pass = progress->has_non_pass = false;
 	str_assign(&progress->test, NULL);
 	parts_drop(&progress->own);
 }
@@ -138,7 +134,8 @@ static void on_iteration_start(struct progress *progress)
 {
 	fail_session(progress, &progress->later, "the program's teardown");
 	parts_drop(&progress->later);
-	progress->iterations += !progress->has_ended; /* A wrapper script may run one program after another. */
+	if (!progress->has_ended) /* Otherwise a wrapper script has started another program, which is no repeat. */
+		progress->iterations++;
 	progress->stage = BEFORE_SUITES;
 	progress->is_cut_short = progress->has_ended = false;
 }
@@ -152,7 +149,7 @@ static void on_suite_start(struct progress *progress, const char *name)
 	const struct lease *lease = channel_next(progress->suite);
 
 	progress->must_stop = channel_is_stopping() && !progress->is_closed;
-	keep_time(progress, lease ? lease : channel_next(progress->prefix));
+	start_own_timer(progress, lease ? lease : channel_next(progress->prefix));
 }
 
 static void on_test_start(struct progress *progress, const char *name)
@@ -163,15 +160,16 @@ static void on_test_start(struct progress *progress, const char *name)
 		buf_truncate(&progress->ranks->printed, 0);
 	progress->stage = IN_SUITE;
 	progress->test = gtest_id(&progress->seen, str_or(progress->suite, ""), name);
-	bool is_ours = is_given(progress, progress->test), is_first_time = is_ours && progress->iterations <= 1;
+	bool is_ours = is_selected(progress, progress->test), is_first_time = is_ours && progress->iterations <= 1;
 	const struct lease *lease = is_ours ? channel_find(progress->test) : NULL;
 
 	if (!lease && is_first_time)
-		lease = channel_insist(progress->test);
-	progress->left -= is_first_time && lease;
+		lease = channel_request(progress->test);
+	if (lease && is_first_time)
+		progress->left--;
 	if (lease && progress->is_cut_short) {
 		progress->leases_used++;
-		channel_vanish(lease, "not run: --gtest_fail_fast ended the program at an earlier failure");
+		channel_report_missed(lease, "not run: --gtest_fail_fast ended the program at an earlier failure");
 	} else if (lease) {
 		begin(progress, lease);
 		progress->is_leased = true;
@@ -182,14 +180,14 @@ static void on_test_start(struct progress *progress, const char *name)
 
 	progress->must_stop =
 		!lease && !progress->is_closed && (channel_is_stopping() || (is_first_time && !may_be_on_the_way));
-	keep_time(progress, NULL);
+	start_own_timer(progress, NULL);
 }
 
-/* From here on the worker keeps the time, and takes the stacks of a teardown that hangs. */
+/* After the last test the worker takes over the time limit, and takes the stacks of a teardown that hangs. */
 static void close_if_done(struct progress *progress)
 {
 	if (progress->is_under_ctest || progress->left > 0 || (progress->repeats && !progress->has_ended)) {
-		keep_time(progress, NULL);
+		start_own_timer(progress, NULL);
 		return;
 	}
 	channel_close();
@@ -221,18 +219,18 @@ static void on_suite_end(struct progress *progress, bool has_passed)
 	close_if_done(progress);
 }
 
-static void on_part(struct progress *progress, const struct gtest_event *event)
+static struct parts *owner_of_part(struct progress *progress, const struct gtest_event *event)
 {
-	struct parts *parts = event->is_out_of_step              ? &progress->stray
-			      : event->is_in_test                ? &progress->own
-			      : progress->stage == BEFORE_SUITES ? &progress->global
-			      : progress->stage == SETTING_UP    ? &progress->setup
-								 : &progress->later;
-
-	parts_add(parts, event->line, event->kind, &progress->ranks->printed);
+	if (event->is_out_of_step)
+		return &progress->stray;
+	if (event->is_in_test)
+		return &progress->own;
+	if (progress->stage == BEFORE_SUITES)
+		return &progress->global;
+	return progress->stage == SETTING_UP ? &progress->setup : &progress->later;
 }
 
-void progress_hear(struct progress *progress, const struct gtest_event *event)
+void progress_handle(struct progress *progress, const struct gtest_event *event)
 {
 	SCOPED(str) char *name = stream_field(event->line, "name");
 	bool has_passed = strstr(event->line, "&passed=1");
@@ -243,11 +241,11 @@ void progress_hear(struct progress *progress, const struct gtest_event *event)
 		progress->fails_fast = str_ends(event->line, "&fail_fast=1");
 		break;
 	case GTEST_PART:
-		on_part(progress, event);
+		parts_add(owner_of_part(progress, event), event->line, event->kind, &progress->ranks->printed);
 		break;
 	case GTEST_TEST_END:
 		progress->has_pass |= has_passed;
-		progress->has_other |= !has_passed;
+		progress->has_non_pass |= !has_passed;
 		break;
 	case GTEST_ITERATION_START:
 		on_iteration_start(progress);
@@ -275,23 +273,22 @@ void progress_hear(struct progress *progress, const struct gtest_event *event)
 }
 
 /*
- * The test to blame when the program dies or hangs outside a leased test: the one that a suite was being set up for,
- * or one that cannot be reached without passing the test of the same name. NULL if there is none.
+ * Returns the test to blame if the program dies or hangs outside a leased test, or NULL. That is the first test of a
+ * suite that is being set up, or a test that no filter can separate from the running one, since they have one name.
  */
-static const struct lease *find_hindered(const struct progress *progress)
+static const struct lease *find_blocked_test(const struct progress *progress)
 {
-	SCOPED(str) char *namesakes = progress->test ? xasprintf("%s#", progress->test) : NULL;
+	SCOPED(str) char *same_name = progress->test ? xasprintf("%s#", progress->test) : NULL;
 
 	if (progress->stage == SETTING_UP)
 		return channel_next(progress->suite);
-	return namesakes ? channel_next(namesakes) : NULL;
+	return same_name ? channel_next(same_name) : NULL;
 }
 
-/* The program did not reach any of its leased tests. */
-static void give_up(struct progress *progress, const char *problem)
+static void report_no_test_reached(struct progress *progress, const char *problem)
 {
 	if (!progress->is_under_ctest && channel_next(progress->prefix))
-		channel_uncollectable(json_str(progress->job, "file"), problem, true);
+		channel_uncollectable(json_str(channel_job(), "file"), problem, true);
 	for (const struct lease *lease; progress->is_under_ctest && (lease = channel_next(progress->prefix));) {
 		begin(progress, lease);
 		channel_phase("setup", "failed", problem, NULL);
@@ -301,55 +298,56 @@ static void give_up(struct progress *progress, const char *problem)
 
 void progress_time_out(struct progress *progress)
 {
-	const struct lease *lease = find_hindered(progress);
+	const struct lease *lease = find_blocked_test(progress);
 	SCOPED(str) char *message = xasprintf("timed out after %s %s%s", format_duration(progress->allowed).text,
 					      progress->test ? "in " : "outside any test", str_or(progress->test, ""));
 
 	if (lease) {
 		begin(progress, lease);
-		channel_limit_by_driver(progress->allowed);
-		channel_sample();
+		channel_limit(progress->allowed, true);
+		channel_take_stacks();
 		channel_phase("setup", "timedout", NULL, NULL);
 		channel_end(progress->allowed);
 	} else if (progress->leases_used) {
 		channel_fail_session(message, NULL);
 	} else {
-		give_up(progress, message);
+		report_no_test_reached(progress, message);
 	}
 }
 
-/* The program has ended in good order without them. */
-static void account_for_the_rest(struct progress *progress)
+/* The program ended normally without running some leased tests, perhaps because its global set-up failed or skipped. */
+static void report_unrun_tests(struct progress *progress)
 {
 	struct parts *global = progress->stage == BEFORE_SUITES && progress->global.kind ? &progress->global : NULL;
 
 	for (const struct lease *lease;
-	     progress->left > 0 && (lease = channel_next(progress->prefix)) && is_given(progress, lease->id);
+	     progress->left > 0 && (lease = channel_next(progress->prefix)) && is_selected(progress, lease->id);
 	     progress->left--) {
 		if (global) {
 			begin(progress, lease);
-			tell_verdict(progress, global, global->kind == PART_FAILURE);
+			send_verdict(progress, global, global->kind == PART_FAILURE);
 			progress->has_failed |= global->kind == PART_FAILURE;
 		} else {
 			progress->leases_used++;
-			channel_vanish(lease, "the program lists this test, but did not run it");
+			channel_report_missed(lease, "the program lists this test, but did not run it");
 		}
 	}
 }
 
 /*
- * Where there is no gate, a test that closes descriptors cuts the stream, and the program runs on unheard. Returns
- * whether the printer shows that this is what happened, and then ends the test as the printer did.
+ * Without the gate, a test that closes descriptors cuts the stream, and the program runs on. If the output has that
+ * test's verdict, this reports it and returns true.
  */
-static bool end_unheard_test(struct progress *progress)
+static bool end_test_from_output(struct progress *progress)
 {
-	if (!progress->is_leased || progress->is_gated || progress->has_pass || progress->has_other)
+	if (!progress->is_leased || progress->is_gated || progress->has_pass || progress->has_non_pass)
 		return false;
-	bool has_failed = printer_says(progress, "  FAILED  "), has_skipped = printer_says(progress, "  SKIPPED ");
+	bool has_failed = has_printed_verdict(progress, "  FAILED  "),
+	     has_skipped = has_printed_verdict(progress, "  SKIPPED ");
 
-	if (!has_failed && !has_skipped && !printer_says(progress, "       OK "))
+	if (!has_failed && !has_skipped && !has_printed_verdict(progress, "       OK "))
 		return false;
-	progress->has_other = has_failed || has_skipped;
+	progress->has_non_pass = has_failed || has_skipped;
 	progress->own.kind = has_failed ? PART_FAILURE : has_skipped ? PART_SKIP : PART_NONE;
 	end_test(progress, false);
 	progress->has_ended = progress->left <= 0;
@@ -360,30 +358,31 @@ bool progress_conclude(struct progress *progress)
 {
 	const struct child *child = &progress->ranks->child;
 
-	if (end_unheard_test(progress) && !progress->has_ended)
+	if (end_test_from_output(progress) && !progress->has_ended)
 		return true; /* The next process has the rest. */
-	const struct lease *hindered = progress->is_leased ? NULL : find_hindered(progress);
+	const struct lease *blocked = progress->is_leased ? NULL : find_blocked_test(progress);
 
-	if (hindered)
-		begin(progress, hindered);
+	if (blocked)
+		begin(progress, blocked);
 	if (progress->is_leased && progress->own.kind == PART_FAILURE)
 		channel_phase("call", "failed", progress->own.message, progress->own.traceback.data);
-	if ((hindered || progress->is_leased) && progress->is_under_ctest) {
-		channel_phase_died("call", child->status, NULL);
+	if ((blocked || progress->is_leased) && progress->is_under_ctest) {
+		channel_phase_died(child->status);
 		channel_end(mono_now() - progress->began);
 	}
-	if (hindered || progress->is_leased)
+	if (blocked || progress->is_leased)
 		return progress->is_under_ctest;
 	if (progress->has_ended)
-		account_for_the_rest(progress);
+		report_unrun_tests(progress);
+	SCOPED(str) char *ending = describe_exit(progress->ranks->printed.data, child->status);
+
 	if (!progress->leases_used) {
-		SCOPED(str) char *words = ranks_last_words(progress->ranks);
 		SCOPED(str) char *problem =
 			progress->test ? xasprintf("it does not follow --gtest_filter, and did not get past %s: %s",
-						   progress->test, words)
-				       : xasprintf("it ran no test: %s", str_or(progress->global.message, words));
+						   progress->test, ending)
+				       : xasprintf("it ran no test: %s", str_or(progress->global.message, ending));
 
-		give_up(progress, problem);
+		report_no_test_reached(progress, problem);
 		return true;
 	}
 	fail_session(progress, &progress->later, "the program's teardown");
@@ -395,10 +394,9 @@ bool progress_conclude(struct progress *progress)
 		return is_explained;
 	}
 	if (!is_explained) {
-		SCOPED(str) char *words = ranks_last_words(progress->ranks);
 		SCOPED(str) char *message =
 			xasprintf("after its last test, the program of %.*s failed: %s",
-				  (int)(strlen(progress->prefix) - strlen("::")), progress->prefix, words);
+				  (int)(strlen(progress->prefix) - strlen("::")), progress->prefix, ending);
 
 		channel_fail_session(message, NULL);
 	}
@@ -412,7 +410,7 @@ void progress_drop(struct progress *progress)
 
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
 		parts_drop(parts[i]);
-	string_index_drop(&progress->given);
+	string_index_drop(&progress->selected);
 	string_index_drop(&progress->seen);
 	free(progress->suite);
 	free(progress->test);

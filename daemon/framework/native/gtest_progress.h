@@ -13,41 +13,42 @@ enum stage { BEFORE_SUITES, SETTING_UP, IN_SUITE, BETWEEN_SUITES };
 
 struct progress {
 	/* The caller sets these. */
-	const cJSON *job;
 	struct ranks *ranks;
-	const char *prefix;        /* of the ids */
-	double limit;              /* the project's own for each test, or 0 */
-	bool is_whole;             /* the process was started for all of the program's tests */
-	struct string_index given; /* or else for these ids */
-	long left;                 /* how many of them have yet to come for the first time */
+	const char *prefix;           /* what the program's ids begin with */
+	double limit;                 /* the project's time limit for each test, or 0 */
+	bool is_whole;                /* the process was started for all of the program's tests */
+	struct string_index selected; /* otherwise, the ids that its filter selects */
+	long left;                    /* how many of those tests have not started yet */
 	bool repeats, fails_fast;
 	bool is_under_ctest; /* other tests and clean-ups follow in this batch, so the driver must outlive it */
-	bool has_our_rounds; /* we chose how often it repeats, which is more than some of its tests still need */
+	bool has_our_rounds; /* we set --gtest_repeat, and some tests need fewer rounds than that */
 
 	enum stage stage;
-	char *suite;              /* what the ids of the running suite begin with */
-	struct string_index seen; /* how often each name has come in that suite */
-	char *test;               /* the id of the test that has begun and not ended */
-	bool is_leased;           /* that test is reported; others run only because the program insists */
-	bool is_gated;            /* the program waited for us before that test */
-	bool has_pass, has_other; /* how the ranks have ended it */
+	char *suite;                 /* what the ids of the running suite begin with */
+	struct string_index seen;    /* how often each name has come in that suite */
+	char *test;                  /* the id of the test that has begun and not ended */
+	bool is_leased;              /* that test is leased; any other runs without being reported */
+	bool is_gated;               /* the program waited for us before that test */
+	bool has_pass, has_non_pass; /* whether any rank has passed it, and whether any has not */
 	double began;
-	double deadline, allowed; /* outside a leased test, where the worker does not keep the time */
+	double deadline, allowed; /* our own limit outside a leased test, where the worker has none */
 	long iterations, leases_used;
 	bool has_failed;    /* a failure is on record, which explains an exit status other than 0 */
 	bool is_cut_short;  /* by --gtest_fail_fast */
 	bool has_ended;     /* RUN_ALL_TESTS() is about to return */
 	bool is_closed;     /* the worker knows that no more tests follow */
 	bool must_stop;     /* the next test is one that the daemon has held back */
-	char *guessed_skip; /* a test of this suite that may have failed instead */
+	char *guessed_skip; /* a test of this suite that we reported as skipped, but that may have failed */
+
+	/* The parts from the global set-up, the suite's set-up, the test, after the test, and ranks out of step. */
 	struct parts global, setup, own, later, stray;
 };
 
-void progress_hear(struct progress *progress, const struct gtest_event *event);
+void progress_handle(struct progress *progress, const struct gtest_event *event);
 
-/* The deadline has come. The caller then ends the program. */
+/* Reports that `deadline` has passed. The caller then ends the program. */
 void progress_time_out(struct progress *progress);
 
-/* The program has exited by itself. Returns false if the worker must take its wait status for the driver's own. */
+/* Reports that the program has exited. Returns false if the driver must now exit with the same wait status. */
 bool progress_conclude(struct progress *progress);
 void progress_drop(struct progress *progress);

@@ -15,7 +15,8 @@
 #include "proto/lines.h"
 
 enum { PRINTED_KEPT = 1 << 20 };
-static const double PATIENCE = 5, LOOK_AGAIN = 0.05;
+static const double GRACE = 5, POLL_INTERVAL = 0.05;
+static const struct gtest_event NO_EVENT;
 
 struct rank {
 	int fd;    /* -1 once it has closed its connection */
@@ -23,7 +24,7 @@ struct rank {
 	struct lines unread;
 	char *held_at; /* the event at which it waits for the others */
 	enum part_kind next_kind;
-	bool is_running, is_in_test, is_out_of_step, is_owed_answer, is_readable;
+	bool is_running, is_in_test, is_out_of_step, is_blocked, is_readable;
 	struct rank *next;
 };
 
@@ -34,19 +35,19 @@ static bool is_script(const char *path)
 	return fs_read_small(path, start, sizeof start) && str_equal(start, "#!");
 }
 
-void ranks_start(struct ranks *ranks, struct program *command, const cJSON *job)
+void ranks_start(struct ranks *ranks, struct program *command)
 {
 	int port = 0;
 
-	*ranks = (struct ranks){ .listener = stream_listen(&port), .patience_ends = INFINITY };
+	*ranks = (struct ranks){ .listener = stream_listen(&port), .grace_ends = INFINITY };
 	SCOPED(str) char *address = xasprintf("127.0.0.1:%d", port);
 
-	/* As a variable it reaches a main() that does not hand its arguments over, and the gate can take it away. */
+	/* A variable works even if main() ignores its arguments, and the gate can hide it from the tests. */
 	env_set(&command->env, "GTEST_STREAM_RESULT_TO", address);
 	/* A script may clear the environment, as "env -i" and containers do. */
 	if (is_script(command->argv.items[0]))
 		strv_push_owned(&command->argv, xasprintf("--gtest_stream_result_to=%s", address));
-	program_add_catcher(command, job, GATE_VARIABLE);
+	program_add_catcher(command, GATE_VARIABLE);
 	child_start(&ranks->child, command);
 }
 
@@ -62,9 +63,9 @@ static bool is_progress(const char *line)
 	return false;
 }
 
-static void pass_output_on(struct ranks *ranks)
+static void forward_output(struct ranks *ranks)
 {
-	SCOPED(buf) struct buf heard = { 0 };
+	SCOPED(buf) struct buf kept = { 0 };
 	struct buf *output = &ranks->child.output;
 	const char *end = buf_str(output) + output->len;
 
@@ -72,18 +73,18 @@ static void pass_output_on(struct ranks *ranks)
 		next = memchr(line, '\n', (size_t)(end - line));
 		next = next ? next + 1 : end;
 		if (!is_progress(line))
-			buf_add(&heard, line, (size_t)(next - line));
+			buf_add(&kept, line, (size_t)(next - line));
 		else if (line[1] == '-' && next < end && *next == '\n')
 			next++;
 	}
-	channel_print(buf_str(&heard), heard.len);
+	fd_write_all(STDOUT_FILENO, buf_str(&kept), kept.len);
 	if (!ranks->keeps_all_output && ranks->printed.len > (size_t)2 * PRINTED_KEPT)
 		buf_consume(&ranks->printed, ranks->printed.len - PRINTED_KEPT);
 	buf_add(&ranks->printed, buf_str(output), output->len);
 	buf_truncate(output, 0);
 }
 
-static void hang_up(struct rank *rank)
+static void disconnect(struct rank *rank)
 {
 	fd_drop(&rank->fd);
 	rank->fd = -1;
@@ -91,20 +92,20 @@ static void hang_up(struct rank *rank)
 
 static void rank_free(struct rank *rank)
 {
-	hang_up(rank);
+	disconnect(rank);
 	lines_drop(&rank->unread);
 	free(rank->held_at);
 	free(rank);
 }
 
-/* Returns whether there was anything. */
-static bool take_bytes(struct rank *rank)
+/* Returns whether it read anything. */
+static bool read_stream(struct rank *rank)
 {
 	char bytes[65536];
 	ssize_t length = rank->fd >= 0 ? read(rank->fd, bytes, sizeof bytes) : 0;
 
 	if (length == 0 || (length < 0 && errno != EAGAIN))
-		hang_up(rank);
+		disconnect(rank);
 	lines_feed(&rank->unread, bytes, length > 0 ? (size_t)length : 0);
 	rank->is_readable = length == sizeof bytes;
 	return length > 0;
@@ -117,7 +118,7 @@ static long number_in(const char *line, const char *key)
 	return strtol(text, NULL, 10);
 }
 
-/* If a test has closed the gate's descriptor, this is a rank that we know, and the new connection carries on. */
+/* If a test closes the gate's descriptor, the gate connects again, and the new connection replaces the old one. */
 static void on_greeting(struct ranks *ranks, struct rank *rank, const char *line)
 {
 	pid_t pid = (pid_t)number_in(line, "pid");
@@ -130,7 +131,7 @@ static void on_greeting(struct ranks *ranks, struct rank *rank, const char *line
 		rank->is_in_test = known->is_in_test;
 		rank->is_out_of_step = known->is_out_of_step;
 		known->is_running = false;
-		hang_up(known);
+		disconnect(known);
 	}
 	rank->pid = pid;
 }
@@ -154,14 +155,15 @@ static enum gtest_event_type type_of(const char *line)
 	return GTEST_NO_EVENT;
 }
 
-static void answer(struct rank *rank)
+/* The gate blocks after an event until we send it a byte. */
+static void resume(struct rank *rank)
 {
-	if (rank->is_owed_answer)
+	if (rank->is_blocked)
 		send(rank->fd, "", 1, MSG_NOSIGNAL);
-	rank->is_owed_answer = false;
+	rank->is_blocked = false;
 }
 
-static struct gtest_event take_line(struct ranks *ranks, struct rank *rank, const char *line)
+static struct gtest_event parse_line(struct ranks *ranks, struct rank *rank, const char *line)
 {
 	static const enum part_kind kinds[] = { PART_NONE, PART_FAILURE, PART_FAILURE, PART_SKIP };
 	struct gtest_event event = { .type = type_of(line),
@@ -173,7 +175,7 @@ static struct gtest_event take_line(struct ranks *ranks, struct rank *rank, cons
 	long part_type = str_starts(line, "part&") ? number_in(line, "type") : -1;
 
 	rank->next_kind = part_type >= 0 && part_type < (long)ARRAY_LEN(kinds) ? kinds[part_type] : PART_UNKNOWN;
-	rank->is_owed_answer = rank->pid && str_starts(line, "event=") && event.type != GTEST_TEST_END;
+	rank->is_blocked = rank->pid && str_starts(line, "event=") && event.type != GTEST_TEST_END;
 	rank->is_in_test &= event.type != GTEST_TEST_END;
 	if (str_starts(line, "gate&"))
 		on_greeting(ranks, rank, line);
@@ -181,30 +183,30 @@ static struct gtest_event take_line(struct ranks *ranks, struct rank *rank, cons
 		rank->is_running = true;
 		rank->is_out_of_step = ranks->is_under_way;
 	}
-	/* A caller without a gate that is out of step may be a child of a static program's test, and meant to fail. */
+	/* An extra process without a gate may be a child of a static program's test, and be meant to fail. */
 	if (rank->is_out_of_step)
-		return event.type == GTEST_PART && rank->pid ? event : (struct gtest_event){ 0 };
+		return event.type == GTEST_PART && rank->pid ? event : NO_EVENT;
 	if (event.type < GTEST_ITERATION_START)
 		return event;
 	rank->held_at = xstrdup(line);
-	return (struct gtest_event){ 0 };
+	return NO_EVENT;
 }
 
-/* The rank's next event that needs no waiting for the others. */
-static struct gtest_event hear(struct ranks *ranks, struct rank *rank)
+/* Returns the rank's next event, unless it is one at which the rank must wait for the others. */
+static struct gtest_event next_of_rank(struct ranks *ranks, struct rank *rank)
 {
 	while (!rank->held_at) {
-		answer(rank);
+		resume(rank);
 		const char *line = lines_next(&rank->unread, NULL);
 
-		if (!line && !(rank->is_readable && take_bytes(rank)))
+		if (!line && !(rank->is_readable && read_stream(rank)))
 			break;
-		struct gtest_event event = line ? take_line(ranks, rank, line) : (struct gtest_event){ 0 };
+		struct gtest_event event = line ? parse_line(ranks, rank, line) : NO_EVENT;
 
 		if (event.type)
 			return event;
 	}
-	return (struct gtest_event){ 0 };
+	return NO_EVENT;
 }
 
 static bool is_in_step(const struct rank *rank)
@@ -223,69 +225,71 @@ static void release(struct ranks *ranks)
 		rank->is_running = type != GTEST_PROGRAM_END;
 		ranks->is_under_way = rank->is_running;
 		str_assign(&rank->held_at, NULL);
-		answer(rank);
+		resume(rank);
 	}
 	ranks->must_release = false;
 }
 
-/* Ranks agree on where they are, even if they differ in what passed and how long it took. */
-static bool is_same_place(const char *line, const char *other)
+/* Events that end a suite or the program are compared by type only, since their results and times may differ. */
+static bool is_same_point(const char *line, const char *other)
 {
 	return type_of(line) >= GTEST_SUITE_END ? type_of(line) == type_of(other) : str_equal(line, other);
 }
 
-static bool is_patient(struct ranks *ranks)
+/* The first call starts the period of grace. */
+static bool is_in_grace(struct ranks *ranks)
 {
-	if (isinf(ranks->patience_ends))
-		ranks->patience_ends = mono_now() + PATIENCE;
-	return ranks->child.pid && mono_now() < ranks->patience_ends;
+	if (isinf(ranks->grace_ends))
+		ranks->grace_ends = mono_now() + GRACE;
+	return ranks->child.pid && mono_now() < ranks->grace_ends;
 }
 
-/* The event at which all ranks wait, if they do. */
-static struct gtest_event meet(struct ranks *ranks)
+/* Returns the event at which all ranks are held, if they are. A rank at another event is marked as out of step. */
+static struct gtest_event next_common_event(struct ranks *ranks)
 {
 	const struct rank *first = NULL;
-	long held = 0, behind = 0;
+	long held = 0;
+	bool is_any_behind = false;
 
 	LIST_EACH(rank, ranks->list) {
-		first = !first && rank->held_at ? rank : first;
-		held += !!rank->held_at;
-		behind += is_in_step(rank) && !rank->held_at;
+		if (rank->held_at && !held++)
+			first = rank;
+		is_any_behind |= is_in_step(rank) && !rank->held_at;
 	}
-	/* The launcher is about to kill the others, and that must not fall on their next test. */
-	if (first && ranks->has_lost_one && !is_patient(ranks))
+	/* When one rank dies, the launcher kills the others. They stay held, so that their next test is not blamed. */
+	if (first && ranks->has_lost_one && !is_in_grace(ranks))
 		child_kill(&ranks->child);
-	if (!first || behind || ranks->has_lost_one || (first->pid && !ranks->child.pid))
-		return (struct gtest_event){ 0 };
-	if (!ranks->is_under_way && held < ranks->expected && is_patient(ranks))
-		return (struct gtest_event){ 0 };
+	if (!first || is_any_behind || ranks->has_lost_one || (first->pid && !ranks->child.pid))
+		return NO_EVENT;
+	if (!ranks->is_under_way && held < ranks->expected && is_in_grace(ranks))
+		return NO_EVENT;
 	str_assign(&ranks->line, first->held_at);
 	LIST_EACH(rank, ranks->list) {
 		if (!rank->held_at)
 			continue;
-		if (!is_same_place(rank->held_at, first->held_at)) {
+		if (!is_same_point(rank->held_at, first->held_at)) {
 			rank->is_out_of_step = true;
 			str_assign(&rank->held_at, NULL);
-			answer(rank);
+			resume(rank);
 		} else if (strstr(rank->held_at, "&passed=0")) {
 			str_assign(&ranks->line, rank->held_at);
 		}
 	}
-	ranks->patience_ends = INFINITY;
+	ranks->grace_ends = INFINITY;
 	ranks->must_release = true;
 	return (struct gtest_event){ .type = type_of(ranks->line), .line = ranks->line, .is_gated = first->pid };
 }
 
-/* Forgets the ranks that are gone. Returns whether one has closed its connection and lives on. */
-static bool count_losses(struct ranks *ranks)
+/* Returns whether a rank has closed its connection but is still alive, so that we must poll for its end. */
+static bool remove_ended_ranks(struct ranks *ranks)
 {
-	bool is_one_silent = false;
+	bool has_silent = false;
 
 	for (struct rank **link = &ranks->list, *rank; (rank = *link);) {
 		bool is_silent = rank->fd < 0 && is_in_step(rank) && rank->pid &&
 				 process_read(rank->pid, &(struct process){ 0 });
 
-		is_one_silent |= is_silent;
+		has_silent |= is_silent;
 		if (rank->fd >= 0 || rank->held_at || is_silent) {
 			link = &rank->next;
 			continue;
@@ -294,11 +298,11 @@ static bool count_losses(struct ranks *ranks)
 		*link = rank->next;
 		rank_free(rank);
 	}
-	return is_one_silent;
+	return has_silent;
 }
 
-/* Returns whether anybody had called. */
-static bool accept_callers(struct ranks *ranks)
+/* Returns whether there were any. */
+static bool accept_connections(struct ranks *ranks)
 {
 	bool has_any = false;
 
@@ -307,18 +311,18 @@ static bool accept_callers(struct ranks *ranks)
 
 		*rank = (struct rank){ .fd = fd, .next_kind = PART_UNKNOWN };
 		LIST_APPEND(ranks->list, rank);
-		ranks->has_had_caller = true;
+		ranks->has_connected = true;
 	}
 	return has_any;
 }
 
 /* Returns whether `other_fd` can be read, or the worker has just interrupted. */
-static bool await_news(struct ranks *ranks, double deadline, int other_fd)
+static bool await_input(struct ranks *ranks, double deadline, int other_fd)
 {
 	size_t count = 2;
 
-	if (count_losses(ranks) || ranks->has_lost_one || !isinf(ranks->patience_ends))
-		deadline = fmin(deadline, mono_now() + LOOK_AGAIN);
+	if (remove_ended_ranks(ranks) || ranks->has_lost_one || !isinf(ranks->grace_ends))
+		deadline = fmin(deadline, mono_now() + POLL_INTERVAL);
 	LIST_EACH(rank, ranks->list)
 		count++;
 	struct pollfd watched[count], *next = watched;
@@ -330,50 +334,50 @@ static bool await_news(struct ranks *ranks, double deadline, int other_fd)
 	bool was_interrupted = channel_was_interrupted();
 
 	child_wait(&ranks->child, watched, count, deadline - mono_now());
-	pass_output_on(ranks);
+	forward_output(ranks);
 	next = watched + 2;
 	LIST_EACH(rank, ranks->list)
 		rank->is_readable |= (next++)->revents != 0;
 	/* What a rank sent before it connected again must be read first. */
-	if ((watched[1].revents && accept_callers(ranks)) || !ranks->child.pid) {
-		accept_callers(ranks);
+	if ((watched[1].revents && accept_connections(ranks)) || !ranks->child.pid) {
+		accept_connections(ranks);
 		LIST_EACH(rank, ranks->list)
 			rank->is_readable = true;
 	}
 	return watched[0].revents || channel_was_interrupted() != was_interrupted;
 }
 
-static struct gtest_event next_in_hand(struct ranks *ranks)
+static struct gtest_event next_unread(struct ranks *ranks)
 {
 	LIST_EACH(rank, ranks->list) {
 		rank->is_readable |= !ranks->child.pid;
-		struct gtest_event event = hear(ranks, rank);
+		struct gtest_event event = next_of_rank(ranks, rank);
 
 		if (event.type)
 			return event;
 	}
-	return meet(ranks);
+	return next_common_event(ranks);
 }
 
 struct gtest_event ranks_next(struct ranks *ranks, double deadline, int other_fd)
 {
 	if (ranks->must_release)
 		release(ranks);
-	for (bool is_called_away = false;;) {
-		struct gtest_event event = next_in_hand(ranks);
+	for (bool must_return = false;;) {
+		struct gtest_event event = next_unread(ranks);
 
 		if (event.type && event.type != GTEST_TEST_END) {
-			child_take_output(&ranks->child);
-			pass_output_on(ranks);
+			child_read_output(&ranks->child);
+			forward_output(ranks);
 		}
 		ranks->is_over = !event.type && !ranks->child.pid;
-		if (event.type || ranks->is_over || is_called_away || mono_now() >= deadline)
+		if (event.type || ranks->is_over || must_return || mono_now() >= deadline)
 			return event;
-		is_called_away = await_news(ranks, deadline, other_fd);
+		must_return = await_input(ranks, deadline, other_fd);
 	}
 }
 
-void ranks_pass_sigint_on(const struct ranks *ranks)
+void ranks_forward_sigint(const struct ranks *ranks)
 {
 	pid_t group = ranks->child.pid ? getpgid(ranks->child.pid) : -1;
 
@@ -402,15 +406,10 @@ void ranks_end(struct ranks *ranks, double seconds)
 {
 	for (double deadline = mono_now() + seconds; ranks->child.pid && mono_now() < deadline;) {
 		child_wait(&ranks->child, NULL, 0, deadline - mono_now());
-		pass_output_on(ranks);
+		forward_output(ranks);
 	}
 	child_kill(&ranks->child);
-	pass_output_on(ranks);
-}
-
-char *ranks_last_words(const struct ranks *ranks)
-{
-	return child_last_words(&(struct child){ .output = ranks->printed, .status = ranks->child.status });
+	forward_output(ranks);
 }
 
 void ranks_drop(struct ranks *ranks)

@@ -1,11 +1,16 @@
 /*
- * A program that is wanted whole is started just as it was given. It cannot be handed tests once it runs, and may take
- * minutes to start, so any other gets a filter of all that the batch is likely to be leased. Either way the gate holds
- * it before each test until that is leased. A static program has no gate, and runs ahead.
+ * Starts a GoogleTest program for a batch, and follows it until it ends.
+ *
+ * If the batch has all of the program's tests, the command is left as the user gave it. Otherwise it gets a filter of
+ * every test that the batch is likely to be leased, since a running program cannot be given more, and may take minutes
+ * to start. The gate (stacks/catcher/gate.c) holds the program before each test until that test is leased. A static
+ * program cannot load the gate, and runs ahead.
  */
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
@@ -13,99 +18,99 @@
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"
-#include "daemon/framework/native/gtest_flags.h"
 #include "daemon/framework/native/gtest_progress.h"
 
 enum { LONGEST_VARIABLE = 100 << 10 };
-static const double TIME_TO_LEAVE = 10;
+static const double EXIT_GRACE = 10;
 
 /* The tests that a process is started for. */
-struct choice {
-	struct buf ids; /* each once, with a newline */
+struct selection {
+	struct buf ids; /* one a line, without repeats */
 	long count;
-	long rounds; /* how often the test is leased that is leased most often */
+	long rounds; /* the largest number of times that any of them is leased */
 };
 
-static void choice_drop(struct choice *choice)
+static void selection_drop(struct selection *selection)
 {
-	buf_drop(&choice->ids);
+	buf_drop(&selection->ids);
 }
 
-static void choose(struct choice *choice, const char *prefix)
+static struct selection select_upcoming(const char *prefix)
 {
 	SCOPED(string_index) struct string_index times = { 0 };
 	SCOPED(str) char *upcoming = channel_upcoming();
+	struct selection selection = { 0 };
 
-	*choice = (struct choice){ 0 };
 	for (char *rest = upcoming, *id; (id = strsep(&rest, "\n"));) {
 		long time = str_starts(id, prefix) ? (long)++*string_index_at(&times, id) : 0;
 
-		choice->rounds = time > choice->rounds ? time : choice->rounds;
-		choice->count += time == 1;
-		if (time == 1)
-			buf_printf(&choice->ids, "%s\n", id);
+		if (time > selection.rounds)
+			selection.rounds = time;
+		if (time == 1) {
+			selection.count++;
+			buf_printf(&selection.ids, "%s\n", id);
+		}
 	}
+	return selection;
 }
 
-/* Returns the flag file's descriptor. */
-static int narrow(struct program *command, struct progress *progress, const struct choice *choice)
+/* Makes the command run only the selected tests. Returns the descriptor of its flag file. */
+static int apply_filter(struct program *command, struct progress *progress, const struct selection *selection)
 {
 	SCOPED(buf) struct buf filter = { 0 };
 	SCOPED(buf) struct buf flags = { 0 };
-	SCOPED(str) char *ids = xstrdup(buf_str(&choice->ids));
+	SCOPED(str) char *ids = xstrdup(buf_str(&selection->ids));
 	char *rest = ids;
 
 	progress->left = filter_for(&filter, ids, progress->prefix);
 	for (long i = 0; i < progress->left; i++)
-		*string_index_at(&progress->given, strsep(&rest, "\n")) = 1;
+		*string_index_at(&progress->selected, strsep(&rest, "\n")) = 1;
 	buf_printf(&flags, "--gtest_filter=%s\n", buf_str(&filter));
 	if (strstr(buf_str(&filter), "DISABLED_")) {
 		buf_puts(&flags, "--gtest_also_run_disabled_tests\n");
 		env_set(&command->env, "GTEST_ALSO_RUN_DISABLED_TESTS", "1");
 	}
-	progress->has_our_rounds = choice->rounds > 1;
+	progress->has_our_rounds = selection->rounds > 1;
 	if (progress->has_our_rounds)
-		buf_printf(&flags, "--gtest_repeat=%ld\n", choice->rounds);
+		buf_printf(&flags, "--gtest_repeat=%ld\n", selection->rounds);
 	if (filter.len < LONGEST_VARIABLE)
 		env_set(&command->env, "GTEST_FILTER", buf_str(&filter));
 	/* rocBLAS puts its own filter in place unless it finds one among the arguments. The flag file replaces this. */
 	strv_push_owned(&command->argv,
 			xasprintf("--gtest_filter=%.*s", (int)strcspn(buf_str(&filter), ":"), buf_str(&filter)));
-	return gtest_impose_flags(command, flags.data);
+	return gtest_force_flags(command, flags.data);
 }
 
 /* Returns a descriptor that must stay open while the program runs, or -1. */
 static int start(struct progress *progress, const struct program *program)
 {
-	SCOPED(gtest_flags) struct gtest_flags flags;
-	SCOPED(choice) struct choice choice;
-	SCOPED(program) struct program command;
-
-	gtest_flags_read(&flags, program);
-	choose(&choice, progress->prefix);
-	long count =
-		channel_upcoming_count() > choice.count && choice.rounds == 1 ? channel_upcoming_count() : choice.count;
+	SCOPED(gtest_flags) struct gtest_flags flags = gtest_flags_read(program);
+	SCOPED(selection) struct selection selection = select_upcoming(progress->prefix);
+	SCOPED(program) struct program command = program_copy(program);
+	long count = channel_upcoming_count() > selection.count && selection.rounds == 1 ? channel_upcoming_count()
+											 : selection.count;
 
 	progress->left = count;
-	progress->is_whole = count == json_int(progress->job, "enabled", -1) &&
-			     (choice.rounds == 1 || choice.rounds == flags.repeat) &&
-			     (flags.runs_disabled || !strstr(buf_str(&choice.ids), "DISABLED_"));
-	progress->repeats = flags.repeat > 1 || choice.rounds > 1;
+	progress->is_whole = count == json_int(channel_job(), "enabled", -1) &&
+			     (selection.rounds == 1 || selection.rounds == flags.repeat) &&
+			     (flags.runs_disabled || !strstr(buf_str(&selection.ids), "DISABLED_"));
+	progress->repeats = flags.repeat > 1 || selection.rounds > 1;
 	progress->fails_fast = flags.fails_fast;
-	gtest_command(&command, program, progress->is_whole);
+	if (!progress->is_whole)
+		gtest_remove_filter_and_shard(&command);
 	/* In a folder, each process would add a report of its own beside the one that the campaign writes. */
-	if (str_ends(flags.output, "/") && json_get(progress->job, "programs"))
+	if (str_ends(flags.output, "/") && !progress->is_under_ctest)
 		gtest_remove_flag(&command, "output");
-	int flag_file = progress->is_whole ? -1 : narrow(&command, progress, &choice);
+	int flag_file = progress->is_whole ? -1 : apply_filter(&command, progress, &selection);
 
-	ranks_start(progress->ranks, &command, progress->job);
+	ranks_start(progress->ranks, &command);
 	return flag_file;
 }
 
 /* The program has had the worker's Ctrl-C. It may tear down, but not begin another test. */
-static void let_it_leave(struct ranks *ranks)
+static void await_teardown(struct ranks *ranks)
 {
-	ranks_pass_sigint_on(ranks);
+	ranks_forward_sigint(ranks);
 	while (!ranks->is_over) {
 		enum gtest_event_type type = ranks_next(ranks, INFINITY, -1).type;
 
@@ -127,13 +132,13 @@ static bool follow(struct progress *progress)
 
 		/* The signal may have ended the program before we have read of it. */
 		if (ranks->is_over ? channel_is_interrupted() : channel_was_interrupted()) {
-			let_it_leave(ranks);
+			await_teardown(ranks);
 			return false;
 		}
 		if (ranks->is_over)
 			return true;
 		if (event.type) {
-			progress_hear(progress, &event);
+			progress_handle(progress, &event);
 		} else if (mono_now() >= progress->deadline) {
 			progress_time_out(progress);
 			break;
@@ -143,15 +148,18 @@ static bool follow(struct progress *progress)
 	}
 	channel_prepare(false);
 	ranks_interrupt(ranks);
-	ranks_end(ranks, TIME_TO_LEAVE);
+	ranks_end(ranks, EXIT_GRACE);
 	return false;
 }
 
-static void on_signal(int number)
+static void ignore_signal(int number)
 {
 }
 
-/* A test may signal its process group, which has the driver in it. A handler is not inherited, as SIG_IGN would be. */
+/*
+ * The driver must survive a test that signals its own process group. The program would inherit SIG_IGN, so we use a
+ * handler that does nothing.
+ */
 static void handle_group_signals(void (*handler)(int))
 {
 	static const int signals[] = { SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM };
@@ -161,7 +169,21 @@ static void handle_group_signals(void (*handler)(int))
 			signal(signals[i], SIG_IGN);
 }
 
-void gtest_run(const cJSON *job, const struct program *program, const char *suite, double limit)
+/* Ends the driver with the program's wait status, so that the worker reports the crash as the running test's. */
+static _Noreturn void exit_with(int status)
+{
+	if (WIFSIGNALED(status)) {
+		sigset_t all;
+
+		sigfillset(&all);
+		signal(WTERMSIG(status), SIG_DFL);
+		sigprocmask(SIG_UNBLOCK, &all, NULL);
+		raise(WTERMSIG(status));
+	}
+	_exit(WEXITSTATUS(status));
+}
+
+void gtest_run(const struct program *program, const char *suite, double limit)
 {
 	SCOPED(str) char *prefix = xasprintf("%s::", suite);
 	const struct lease *first = channel_next(prefix);
@@ -169,19 +191,18 @@ void gtest_run(const cJSON *job, const struct program *program, const char *suit
 	if (!first)
 		return;
 	SCOPED(ranks) struct ranks ranks = { .listener = -1 };
-	SCOPED(progress) struct progress progress = { .job = job,
-						      .ranks = &ranks,
+	SCOPED(progress) struct progress progress = { .ranks = &ranks,
 						      .prefix = prefix,
 						      .limit = limit,
-						      .is_under_ctest = !json_get(job, "programs"),
+						      .is_under_ctest = !json_get(channel_job(), "programs"),
 						      .deadline = INFINITY,
 						      .allowed = first->timeout };
 
 	channel_prepare(true);
-	handle_group_signals(on_signal);
+	handle_group_signals(ignore_signal);
 	SCOPED(fd) __attribute__((unused)) int flag_file = start(&progress, program);
 
 	if (follow(&progress) && !progress_conclude(&progress))
-		die_like(&ranks.child);
+		exit_with(ranks.child.status);
 	handle_group_signals(SIG_DFL);
 }

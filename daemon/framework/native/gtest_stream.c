@@ -61,7 +61,7 @@ char *stream_field(const char *line, const char *key)
 	const char *at = strstr(line, start);
 	struct buf value = { 0 };
 
-	if (at && str_equal(key, "name")) /* it is last, and not encoded */
+	if (at && str_equal(key, "name")) /* A name is the last field, and is not encoded. */
 		return xstrdup(at + length);
 	for (at = at ? at + length : ""; *at && *at != '&'; at++) {
 		bool is_encoded = *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
@@ -72,34 +72,34 @@ char *stream_field(const char *line, const char *key)
 	return buf_take(&value);
 }
 
-static bool has_printed(const struct buf *printed, const char *place, const char *kind, const char *message)
+static bool has_printed(const struct buf *printed, const char *location, const char *kind, const char *message)
 {
-	SCOPED(str) char *text = xasprintf("%s: %s\n%.200s", place, kind, message);
+	SCOPED(str) char *text = xasprintf("%s: %s\n%.200s", location, kind, message);
 
 	return memmem(buf_str(printed), printed->len, text, strlen(text));
 }
 
-static enum part_kind kind_of(const char *place, const char *message, const struct buf *printed)
+static enum part_kind guess_kind(const char *location, const char *message, const struct buf *printed)
 {
-	static const char *const of_failures[] = { "Failed\n",
-						   "Expected equality of these values:",
-						   "Value of: ",
-						   "Expected: ",
-						   "The difference between ",
-						   "C++ exception with description ",
-						   "Unknown C++ exception ",
-						   "Death test: ",
-						   "Actual function call count ",
-						   "Mock function called ",
-						   "\nUnexpected mock function call",
-						   "Uninteresting mock function call" };
+	static const char *const failure_prefixes[] = { "Failed\n",
+							"Expected equality of these values:",
+							"Value of: ",
+							"Expected: ",
+							"The difference between ",
+							"C++ exception with description ",
+							"Unknown C++ exception ",
+							"Death test: ",
+							"Actual function call count ",
+							"Mock function called ",
+							"\nUnexpected mock function call",
+							"Uninteresting mock function call" };
 
-	if (has_printed(printed, place, "Failure", message) || str_equal(message, "Failed"))
+	if (has_printed(printed, location, "Failure", message) || str_equal(message, "Failed"))
 		return PART_FAILURE;
-	if (has_printed(printed, place, "Skipped", message))
+	if (has_printed(printed, location, "Skipped", message))
 		return PART_SKIP;
-	for (size_t i = 0; i < ARRAY_LEN(of_failures); i++)
-		if (str_starts(message, of_failures[i]))
+	for (size_t i = 0; i < ARRAY_LEN(failure_prefixes); i++)
+		if (str_starts(message, failure_prefixes[i]))
 			return PART_FAILURE;
 	return str_equal(message, "Succeeded") || str_starts(message, "Succeeded\n") ? PART_NONE : PART_UNKNOWN;
 }
@@ -135,16 +135,17 @@ void parts_add(struct parts *parts, const char *line, enum part_kind kind, const
 	SCOPED(str) char *file = stream_field(line, "file");
 	SCOPED(str) char *number = stream_field(line, "line");
 	SCOPED(str) char *message = stream_field(line, "message");
-	SCOPED(str) char *place = *file ? xasprintf("%s:%s", file, number) : xstrdup("unknown file");
+	SCOPED(str) char *location = *file ? xasprintf("%s:%s", file, number) : xstrdup("unknown file");
 
 	if (kind == PART_UNKNOWN)
-		kind = kind_of(place, message, printed);
+		kind = guess_kind(location, message, printed);
 	if (kind > PART_SKIP && parts->traceback.len < MAX_TRACEBACK_BYTES)
-		buf_printf(&parts->traceback, "%s%s: Failure\n%s", parts->traceback.len ? "\n\n" : "", place, message);
+		buf_printf(&parts->traceback, "%s%s: Failure\n%s", parts->traceback.len ? "\n\n" : "", location,
+			   message);
 	if (kind <= parts->kind)
 		return;
 	parts->kind = kind;
-	parts->is_told = false;
+	parts->is_reported = false;
 	free(parts->message);
 	parts->message = gtest_one_line(message);
 }

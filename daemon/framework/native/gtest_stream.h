@@ -1,36 +1,38 @@
-/* gtest_stream.h - the events that GoogleTest streams to a port. */
+/* gtest_stream.h - the connection that --gtest_stream_result_to makes, and the assertion results that come on it. */
 #pragma once
 
 #include "common/buf.h"
 
-/* A socket on the loopback address; or -1. */
+/* Returns a socket that listens on a free port of the loopback address, or -1. */
 int stream_listen(int *port);
 
-/* -1 if nobody has called, or another user has. */
+/* Returns a new connection, or -1 if none is waiting or it comes from another user. */
 int stream_accept(int listener);
 
-/* A field of an event's line, decoded; "" if it has none. The caller frees it. */
+/* Returns a field of an event, decoded, or "" if it has none. The caller frees it. */
 char *stream_field(const char *line, const char *key);
 
-/* GoogleTest streams an assertion's result without saying of which kind it is. */
+/* A "part" is GoogleTest's word for the result of one assertion. The stream does not say which kind it is. */
 enum part_kind { PART_NONE, PART_SKIP, PART_UNKNOWN, PART_FAILURE };
 
-/* The results of one test, or of a stretch outside the tests. */
+/* The parts of one test, or of one set-up or teardown. */
 struct parts {
-	enum part_kind kind; /* the worst, whose message this is */
+	enum part_kind kind; /* the worst so far; `message` belongs to that part */
 	char *message;
 	struct buf traceback;
-	bool is_told; /* a verdict or a failure of the session has it */
+	bool is_reported; /* the worker has been sent this failure */
 };
 
-/* A `kind` that is unknown is told from the message, and from `printed`: the program's output up to that event. */
+/* If `kind` is unknown, it is guessed from the message and from `printed`, the program's output so far. */
 void parts_add(struct parts *parts, const char *line, enum part_kind kind, const struct buf *printed);
 void parts_move(struct parts *to, struct parts *from);
 void parts_drop(struct parts *parts);
 
-/* An assertion's message, whose first line alone would be the same for every comparison. The caller frees it. */
+/* Joins a message's lines, since the first is the same for every comparison. The caller frees the result. */
 char *gtest_one_line(const char *message);
 
-/* The bytes of a text that was read as Latin-1, or from GoogleTest's JSON, which escapes each byte as a character. Any
- * other text is only copied. The caller frees it. */
+/*
+ * Recovers the original bytes of text that was read as Latin-1, or from GoogleTest's JSON, which escapes each byte as a
+ * character. Any other text is only copied. The caller frees the result.
+ */
 char *gtest_bytes_of(const char *text);

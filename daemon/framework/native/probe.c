@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sha2.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -9,17 +10,18 @@
 
 #include "common/fs.h"
 #include "common/hash.h"
+#include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/framework/native/ctest.h"
-#include "daemon/framework/native/driver_discovery.h"
-#include "daemon/framework/native/gtest_flags.h"
+#include "daemon/framework/native/gtest.h"
 #include "daemon/worker/identity.h"
+#include "proto/commands.h"
 #include "proto/limits.h"
 
 enum { PROGRAMS_FOR_ONE_LDD = 200 };
 
-/* Its build id, since a GPU library has gigabytes; or else its SHA-256. NULL if it cannot be read. */
+/* Returns a file's build id, since hashing a GPU library of gigabytes is slow; or else its SHA-256, or NULL. */
 static char *identify(const char *path)
 {
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -58,7 +60,9 @@ static void find_libraries(const struct strv *programs, struct strv *libraries)
 		for (size_t i = first; i < programs->count && i < first + PROGRAMS_FOR_ONE_LDD; i++)
 			strv_push(&ldd.argv, programs->items[i]);
 		strv_extend(&ldd.env, environ);
-		child_run(&child, &ldd);
+		child_start(&child, &ldd);
+		while (child.pid)
+			child_wait(&child, NULL, 0, INFINITY);
 		strv_split(&lines, buf_str(&child.output), "\n");
 		STRV_EACH(line, &lines) {
 			SCOPED(str) char *path = regex_search(loaded, line) ? regex_group(loaded, line, 1) : NULL;
@@ -99,35 +103,118 @@ static cJSON *describe_system(void)
 	return system;
 }
 
-/* Returns NULL or the problem. */
+static bool is_same_folder(const char *a, const char *b)
+{
+	SCOPED(str) char *real_a = realpath(a, NULL);
+	SCOPED(str) char *real_b = realpath(b, NULL);
+
+	return str_equal(real_a, real_b);
+}
+
+static char *check_build(const struct listing *listing, const char *dir, const char *list)
+{
+	if (!fs_exists(list))
+		return xasprintf(
+			"%s has no CTestTestfile.cmake: give --dir the folder of a build that has enable_testing()",
+			listing->build);
+	if (!str_equal(listing->command.cwd, dir) && !is_same_folder(listing->build, dir))
+		return xasprintf("the preset tests the build in %s, and --dir is another build", listing->build);
+	return NULL;
+}
+
+static bool runs_after(const struct entry *entry, const struct entry *other)
+{
+	JSON_EACH(name, json_get(entry->properties, "DEPENDS"))
+		if (str_equal(name->valuestring, other->name))
+			return true;
+	return entries_share(entry, "FIXTURES_REQUIRED", other, "FIXTURES_SETUP");
+}
+
+static bool may_build(const struct entry *entry, const char *program)
+{
+	const char *name = basename(program);
+
+	if (!entry->command.count)
+		return false;
+	/* The first word is left out, since an entry may run the same program as the one that follows it. */
+	for (size_t i = 1; i < entry->command.count; i++)
+		if (str_starts(entry->command.items[i], "--build") || strstr(entry->command.items[i], name))
+			return true;
+	return is_choice("make|gmake|ninja", basename(entry->command.items[0]));
+}
+
+/* A program that an earlier entry builds changes during the run, so it must not be in the fingerprint. */
+static bool is_built_by_tests(const struct listing *listing, const struct entry *entry)
+{
+	if (!entry->is_linked || !path_inside(listing->build, entry->command.items[0]))
+		return false;
+	ARRAY_EACH(other, listing->entries, listing->count)
+		if (other->is_linked && runs_after(entry, other) && may_build(other, entry->command.items[0]))
+			return true;
+	return false;
+}
+
+/* Finds the files for the fingerprint of a ctest run. Returns NULL, or why the run is refused. */
+static char *find_ctest_files(const cJSON *request, struct strv *lists, struct strv *programs)
+{
+	const char *dir = json_str(request, "dir");
+	SCOPED(listing) struct listing listing = { 0 };
+	SCOPED(string_index) struct string_index seen = { 0 };
+	char *problem = ctest_refusal(json_get(request, "args"));
+
+	if (problem)
+		return problem;
+	ctest_command(&listing.command, dir, json_get(request, "args"));
+	/* Even a listing makes a Testing folder, which does not belong in a folder that was given by mistake. */
+	bool chooses_build =
+		ctest_has_option(&listing.command, "--preset") || ctest_has_option(&listing.command, "--test-dir");
+	SCOPED(str) char *list = xasprintf("%s/CTestTestfile.cmake", dir);
+
+	if (chooses_build || fs_exists(list))
+		problem = ctest_list(&listing);
+	else
+		listing.build = xstrdup(dir);
+	if (problem)
+		return problem;
+	if (!is_same_folder(listing.build, dir)) {
+		free(list);
+		list = xasprintf("%s/CTestTestfile.cmake", listing.build);
+	}
+	strv_push(lists, list);
+	ARRAY_EACH(entry, listing.entries, listing.count)
+		if (entry->command.count && !(*string_index_at(&seen, entry->command.items[0]))++ &&
+		    !is_built_by_tests(&listing, entry))
+			strv_push(programs, entry->command.items[0]);
+	return check_build(&listing, dir, list);
+}
+
+/* This and the next two return NULL, or why the run is refused. */
 static char *describe_build(const cJSON *request, cJSON *section, struct strv *programs, struct strv *watched)
 {
-	SCOPED(strv) struct strv lists = { 0 };
-	const char *build = json_str(request, "dir");
-	char *problem = ctest_probe(request, &lists, programs);
+	SCOPED(strv) struct strv files = { 0 };
+	char *problem = find_ctest_files(request, &files, programs);
 
-	STRV_EACH(path, &lists)
-		describe_file(section, str_or(path_inside(build, path), path), path, watched);
-	STRV_EACH(path, programs)
-		describe_file(section, str_or(path_inside(build, path), path), path, watched);
+	strv_extend(&files, programs->items);
+	STRV_EACH(path, &files)
+		describe_file(section, str_or(path_inside(json_str(request, "dir"), path), path), path, watched);
 	return problem;
 }
 
-/* Tells the daemon what the flags mean for the run as a whole. Returns NULL or the problem. */
 static char *describe_flags(const cJSON *request, cJSON *answer)
 {
-	SCOPED(program) struct program program;
-	SCOPED(gtest_flags) struct gtest_flags flags;
+	SCOPED(program) struct program program =
+		gtest_program_of_job(request, json_first(json_get(request, "programs")));
 
-	program_of_job(&program, request, json_first(json_get(request, "programs")));
 	program.cwd = xstrdup(json_str(request, "dir"));
-	gtest_flags_read(&flags, &program);
+	SCOPED(gtest_flags) struct gtest_flags flags = gtest_flags_read(&program);
+
 	json_set_int(answer, "gtest_repeat", flags.repeat);
 	json_set_bool(answer, "gtest_shuffle", flags.shuffles);
-	return xstrdup(gtest_flags_refusal(&flags));
+	return xstrdup(flags.refusal);
 }
 
-static char *describe_programs(const cJSON *request, cJSON *section, struct strv *programs, struct strv *watched)
+static char *describe_programs(const cJSON *request, cJSON *answer, cJSON *section, struct strv *programs,
+			       struct strv *watched)
 {
 	char *problem = NULL;
 
@@ -141,7 +228,7 @@ static char *describe_programs(const cJSON *request, cJSON *section, struct strv
 		strv_push(programs, path->valuestring);
 		describe_file(section, path->string, path->valuestring, watched);
 	}
-	return problem;
+	return problem || !programs->count ? problem : describe_flags(request, answer);
 }
 
 int probe_main(const char *argument)
@@ -153,17 +240,17 @@ int probe_main(const char *argument)
 	SCOPED(strv) struct strv watched = { 0 };
 	SCOPED(buf) struct buf identity = { 0 };
 	cJSON *fingerprint = json_object_at(answer, "fingerprint");
-	struct err ignored; /* a full disk is not the programs' failure */
+	struct err ignored; /* A full disk is no reason to refuse the programs. */
 
 	if (!json_str(request, "dir"))
 		return 2;
 	elf_version(EV_CURRENT);
 	json_set(fingerprint, "system", describe_system());
-	SCOPED(str) char *problem = (json_get(request, "programs") ? describe_programs : describe_build)(
-		request, json_object_at(fingerprint, "programs"), &programs, &watched);
+	cJSON *section = json_object_at(fingerprint, "programs");
+	SCOPED(str) char *problem = json_get(request, "programs")
+					    ? describe_programs(request, answer, section, &programs, &watched)
+					    : describe_build(request, section, &programs, &watched);
 
-	if (!problem && json_count(request, "programs"))
-		problem = describe_flags(request, answer);
 	find_libraries(&programs, &libraries);
 	STRV_EACH(path, &libraries) {
 		describe_file(json_object_at(fingerprint, "libraries"), path, path, &watched);

@@ -1,5 +1,5 @@
-/* probe.h - `campaignd probe`: the fingerprint of test programs, and of the libraries that they load. */
+/* probe.h - `campaignd probe`, which checks test programs and fingerprints them and the libraries that they load. */
 #pragma once
 
-/* Its argument is the request, with the run's `programs` or else ctest's `args`. The answer may have a `problem`. */
+/* `argument` is a JSON request with the run's `programs`, or with ctest's `args`. The answer goes to stdout. */
 int probe_main(const char *argument);

@@ -1,4 +1,4 @@
-/* Built on its own, and loaded by ctest: see ctest_gate.h. */
+/* The gate that ctest_gate.h describes. It is built as a library of its own, and comes last in ctest's LD_PRELOAD. */
 #include "daemon/framework/native/ctest_gate.h"
 
 #include <dlfcn.h>
@@ -19,8 +19,8 @@
 
 #include "daemon/stacks/sampler.h"
 
-/* The function that this library stands in for. */
-#define USUAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+/* The C library's own version of a function that we replace. */
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 enum { BILLION = 1000000000 };
 
@@ -61,7 +61,7 @@ __attribute__((constructor)) static void on_load(void)
 		_exit(126);
 	}
 	nanoseconds_held = shared;
-	prctl(PR_SET_NAME, DRIVER_NAME); /* which keeps ctest's own stack out of those of a hung test */
+	prctl(PR_SET_NAME, DRIVER_NAME); /* This keeps ctest's own stack out of those of a hung test. */
 
 	/* What ctest starts gets the environment that it would get without us. */
 	unsetenv(CTEST_GATE_VARIABLE);
@@ -73,10 +73,10 @@ __attribute__((constructor)) static void on_load(void)
 
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
-	static __typeof__(&clock_gettime) usual;
+	static __typeof__(&clock_gettime) real;
 
-	usual = usual ? usual : USUAL(clock_gettime);
-	int result = usual(clock, time);
+	real = real ? real : REAL(clock_gettime);
+	int result = real(clock, time);
 
 	if (result == 0 && nanoseconds_held && (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE)) {
 		int64_t now = (int64_t)time->tv_sec * BILLION + time->tv_nsec - *nanoseconds_held;
@@ -86,7 +86,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	return result;
 }
 
-/* Without the driver, nobody watches the tests, so ctest ends too. */
+/* Writes a question or reads an answer in full. If the driver is gone, nobody watches the tests, so ctest exits. */
 static void transfer(int fd, void *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
@@ -108,8 +108,8 @@ static int add_strings(FILE *text, char *const *strings)
 	return count;
 }
 
-/* Returns whether to go on. The assignments stay allocated, since they become a part of the environment. */
-static bool take_answer(void)
+/* The assignments are never freed, since they become a part of the environment. */
+static bool read_answer(void)
 {
 	static char *assignments;
 	struct gate_answer answer = { 0 };
@@ -120,10 +120,10 @@ static bool take_answer(void)
 	transfer(answers, assignments, answer.length);
 	for (size_t at = 0; at < answer.length; at += strlen(assignments + at) + 1)
 		putenv(assignments + at);
-	return !answer.omits;
+	return !answer.skips;
 }
 
-/* Returns whether to go on. */
+/* Returns false if the driver wants the call skipped. */
 static bool ask(struct gate_question question, char *const *words, char *const *environment)
 {
 	struct timespec before, after;
@@ -143,7 +143,7 @@ static bool ask(struct gate_question question, char *const *words, char *const *
 	transfer(questions, &question, sizeof question);
 	transfer(questions, strings, question.length);
 	free(strings);
-	bool goes_on = take_answer();
+	bool goes_on = read_answer();
 
 	clock_gettime(CLOCK_MONOTONIC, &after);
 	*nanoseconds_held += (int64_t)(after.tv_sec - before.tv_sec) * BILLION + after.tv_nsec - before.tv_nsec;
@@ -159,23 +159,23 @@ int execvp(const char *file, char *const argv[])
 	return execvpe(file, argv, environ);
 }
 
-/* A libuv that prefers this call would get past the one above. On ENOSYS it forks instead. */
+/* ctest's libuv may prefer this call, which would bypass execvp() above. On ENOSYS it forks instead. */
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 		const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
-	return nanoseconds_held ? ENOSYS : USUAL(posix_spawn)(pid, path, actions, attributes, argv, envp);
+	return nanoseconds_held ? ENOSYS : REAL(posix_spawn)(pid, path, actions, attributes, argv, envp);
 }
 
 int kill(pid_t pid, int signal_number)
 {
 	if (signal_number)
 		ask((struct gate_question){ .topic = GATE_KILL, .pid = pid }, NULL, NULL);
-	return USUAL(kill)(pid, signal_number);
+	return REAL(kill)(pid, signal_number);
 }
 
 pid_t waitpid(pid_t pid, int *status, int options)
 {
-	pid_t ended = USUAL(waitpid)(pid, status, options);
+	pid_t ended = REAL(waitpid)(pid, status, options);
 
 	if (ended > 0 && status)
 		ask((struct gate_question){ .topic = GATE_EXITED, .pid = ended, .number = *status }, NULL, NULL);
@@ -188,16 +188,16 @@ int rename(const char *from, const char *to)
 
 	if (!ask((struct gate_question){ .topic = GATE_RENAME, .pid = getpid() }, paths, NULL))
 		return unlink(from);
-	return USUAL(rename)(from, to);
+	return REAL(rename)(from, to);
 }
 
 /* ctest flushes after each message. */
 int fflush(FILE *stream)
 {
-	static __typeof__(&fflush) usual;
+	static __typeof__(&fflush) real;
 
-	usual = usual ? usual : USUAL(fflush);
+	real = real ? real : REAL(fflush);
 	if (nanoseconds_held && (stream == stdout || stream == stderr))
 		fputc('\0', stream);
-	return usual(stream);
+	return real(stream);
 }

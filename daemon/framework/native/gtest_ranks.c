@@ -301,7 +301,7 @@ static bool remove_ended_ranks(struct ranks *ranks)
 	return has_silent;
 }
 
-/* Returns whether there were any. */
+/* Returns whether it accepted a connection. */
 static bool accept_connections(struct ranks *ranks)
 {
 	bool has_any = false;

@@ -188,7 +188,7 @@ static char *find_ctest_files(const cJSON *request, struct strv *lists, struct s
 	return check_build(&listing, dir, list);
 }
 
-/* This and the next two return NULL, or why the run is refused. */
+/* This function and the next two return NULL, or why the run is refused. */
 static char *describe_build(const cJSON *request, cJSON *section, struct strv *programs, struct strv *watched)
 {
 	SCOPED(strv) struct strv files = { 0 };

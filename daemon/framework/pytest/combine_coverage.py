@@ -1,8 +1,8 @@
-"""Combines what a campaign's processes measured, and has pytest-cov report on it and check the floor.
+"""Combines what a campaign's processes measured, and has pytest-cov report on it and check --cov-fail-under.
 
-The argument has the plugin's request (`options`, `data_file`), the `folder` of the parts, the number of the `run`,
-whether that `is_whole` or a rerun of some tests, whether the campaign `has_failures`, and the file for the `table`.
-The last line printed is the answer: `total`, `floor` and `is_below`; or why the step was `skipped`; or nothing.
+The argument is JSON with the plugin's request (`options`, `data_file`), the `folder` of the processes' data files, the
+number of the `run`, whether that `is_whole` or a rerun of some tests, whether the campaign `has_failures`, and the file
+for the `table`. The last line printed is the answer: `total`, `floor` and `is_below`, or why it `skipped`.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ def report(request: dict[str, Any], parts: list[Path]) -> dict[str, Any]:
 
 
 def combine(request: dict[str, Any]) -> dict[str, Any]:
-    """It may be ended at any point and run again, so no part is removed before the whole has been kept."""
+    """This may be killed and run again, so no process's data is removed before the combined data has been saved."""
     folder, prefix = Path(request["folder"]), f"run-{request['run']}."
     parts = [part for part in sorted(folder.glob("run-*")) if not part.name.endswith("-journal")]
     own = [part for part in parts if part.name.startswith(prefix)]

@@ -45,6 +45,10 @@ def read(path: str) -> str:
         return ""
 
 
+def matching(folder: str, pattern: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
+
+
 def package_folder(name: str) -> str | None:
     try:
         spec = importlib.util.find_spec(name)
@@ -71,14 +75,17 @@ def constants(path: str) -> dict[str, Any]:
     return {name: value.value for name, value in assigned(path).items() if isinstance(value, ast.Constant)}
 
 
-def git(folder: str, *args: str) -> bytes | None:
-    # In a container the checkout often belongs to another user; its tests are about to run anyway.
-    command = ["git", "--no-optional-locks", "-c", "safe.directory=*", "-C", folder, *args]
+def output_of(*command: str, timeout: float | None = None) -> bytes:
+    """The output is empty if the command fails."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError:
-        return None
-    return done.stdout if done.returncode == 0 else None
+        return subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=timeout)
+    except (OSError, subprocess.SubprocessError):
+        return b""
+
+
+def git(folder: str, *args: str) -> bytes:
+    # In a container the checkout often belongs to another user; its tests are about to run anyway.
+    return output_of("git", "--no-optional-locks", "-c", "safe.directory=*", "-C", folder, *args)
 
 
 def is_code(path: str) -> bool:
@@ -86,8 +93,8 @@ def is_code(path: str) -> bool:
     return bool(CODE.search(path)) or os.path.basename(path) in CONFIGURATION or os.access(path, os.X_OK)
 
 
-def code_among(folder: str, listing: bytes | None) -> list[str]:
-    paths = (os.path.join(folder, name) for name in os.fsdecode(listing or b"").split("\0") if name)
+def code_among(folder: str, listing: bytes) -> list[str]:
+    paths = (os.path.join(folder, name) for name in os.fsdecode(listing).split("\0") if name)
     return list(filter(is_code, paths))
 
 
@@ -96,11 +103,11 @@ def describe_checkout(folder: str, watched: list[str], modified: list[str]) -> d
     found = git(
         folder, "rev-parse", "HEAD", "--git-path", "HEAD", "--git-path", "logs/HEAD", "--symbolic-full-name", "HEAD"
     )
-    tracked = git(folder, "ls-files", "-z") if found else None
-    if not found or not tracked:
+    tracked = git(folder, "ls-files", "-z") if found else b""
+    if not tracked:
         return None
     commit, head, head_log, branch = os.fsdecode(found).splitlines()
-    reference = os.fsdecode(git(folder, "rev-parse", "--git-path", branch) or b"").strip()
+    reference = os.fsdecode(git(folder, "rev-parse", "--git-path", branch)).strip()
     watched += [os.path.join(folder, name) for name in (head, head_log, reference) if name]
     watched += [path for path in code_among(folder, tracked) if not os.path.isdir(path)]
     changes = ["--no-ext-diff", "--ignore-submodules=dirty", "HEAD", "--", "."]
@@ -117,7 +124,7 @@ def source_files(folder: str) -> Iterator[str]:
 
 
 def hash_sources(folder: str) -> str | None:
-    """Stands in for a commit where there is none, so that a fix is not taken for flakiness."""
+    """Without git, this hash takes the place of the commit, so that a fixed test is not taken for a flaky one."""
     digest = hashlib.sha256()
     for count, path in enumerate(source_files(folder)):
         if count == LARGEST_UNVERSIONED_PROJECT:
@@ -127,10 +134,10 @@ def hash_sources(folder: str) -> str | None:
 
 
 def untracked_sources(folder: str, is_checkout: bool) -> list[str]:
-    """Without git they include the configuration files that could appear."""
+    """Without git, the list also has configuration files that do not exist yet, so that a new one is noticed."""
     if is_checkout:
         patterns = ["*.py", *CONFIGURATION]
-        listed = os.fsdecode(git(folder, "ls-files", "-z", "--others", "--exclude-standard", "--", *patterns) or b"")
+        listed = os.fsdecode(git(folder, "ls-files", "-z", "--others", "--exclude-standard", "--", *patterns))
         found = (name for name in listed.split("\0") if name and NOT_SOURCE.isdisjoint(name.split("/")))
         return [os.path.join(folder, name) for name in itertools.islice(found, LARGEST_UNVERSIONED_PROJECT)]
     sources = list(itertools.islice(source_files(folder), LARGEST_UNVERSIONED_PROJECT))
@@ -151,16 +158,16 @@ def interpreter_files(package_metadata: Iterable[str]) -> list[str]:
     files = [sys.executable, os.path.realpath(sys.executable), f"{sys.prefix}/pyvenv.cfg", os.__file__]
     files += [f"{folder}/__init__.py" for name in ("pytest", "_pytest", "pluggy") if (folder := package_folder(name))]
     files += [f"{folder}/_version.py"] if (folder := package_folder("_pytest")) else []
-    files += [path for entry in sys.path for path in glob.glob(f"{glob.escape(entry)}/*.pth")]
+    files += [path for entry in sys.path if entry for path in matching(entry, "*.pth")]
     return [*files, *package_metadata]
 
 
 def installed_packages() -> tuple[dict[str, str], dict[str, str]]:
-    """Versions by name, and the metadata folder of each. Folder names say both, far faster than the metadata."""
+    """Returns each package's version and metadata folder. Parsing folder names is far faster than the metadata."""
     versions: dict[str, str] = {}
     folders: dict[str, str] = {}
     for entry in sys.path:
-        for folder in sorted(glob.glob(os.path.join(glob.escape(entry), "*-info"))):
+        for folder in matching(entry, "*-info"):
             name, _, version = os.path.basename(folder).rsplit(".", 1)[0].partition("-")
             name = re.sub(r"[_.]+", "-", name).lower()
             if name not in versions:
@@ -173,7 +180,7 @@ def describe_torch(watched: list[str]) -> dict[str, Any] | None:
     folder = package_folder("torch")
     if not folder:
         return None
-    watched += [f"{folder}/version.py", f"{folder}/__init__.py", *glob.glob(f"{glob.escape(folder)}/lib/libtorch*.so")]
+    watched += [f"{folder}/version.py", f"{folder}/__init__.py", *matching(folder, "lib/libtorch*.so")]
     found = constants(f"{folder}/version.py")
     names = {"version": "__version__", "commit": "git_version", "hip": "hip", "cuda": "cuda"}
     return {**{key: found.get(name) for key, name in names.items()}, "path": folder}
@@ -185,22 +192,20 @@ def describe_triton(versions: dict[str, str], folders: dict[str, str], watched: 
         return None
     watched += [f"{folder}/__init__.py", f"{folder}/_C/libtriton.so"]
     name = next((name for name in versions if re.fullmatch(r"(pytorch-)?triton(-rocm)?", name)), "")
-    version = versions.get(name) or constants(f"{folder}/__init__.py").get("__version__")
+    source_version = constants(f"{folder}/__init__.py").get("__version__")
+    version = versions.get(name) or source_version
     origin = json.loads(read(f"{folders.get(name)}/direct_url.json") or "{}")
     in_version = re.search(r"git([0-9a-f]{7,})", str(version))
     commit = origin.get("vcs_info", {}).get("commit_id") or (in_version and in_version[1])
     if not commit and origin.get("url", "").startswith("file://"):
-        commit = (git(origin["url"].removeprefix("file://"), "rev-parse", "HEAD") or b"").decode().strip()
-    source_version = constants(f"{folder}/__init__.py").get("__version__")
+        commit = git(origin["url"].removeprefix("file://"), "rev-parse", "HEAD").decode().strip()
     return {"version": version, "source_version": source_version, "commit": commit or None, "path": folder}
 
 
 def find_hip_library(torch: dict[str, Any] | None) -> str | None:
     """The copy that the tests will load: a wheel's own, before the system's."""
     folders = [torch and f"{torch['path']}/lib", *(f"{entry}/_rocm_sdk_core/lib" for entry in sys.path)]
-    found = (
-        path for folder in folders if folder for path in sorted(glob.glob(f"{glob.escape(folder)}/libamdhip64.so*"))
-    )
+    found = (path for folder in folders if folder for path in matching(folder, "libamdhip64.so*"))
     return next(found, None) or (linked_hip_library(f"{torch['path']}/lib/libc10_hip.so") if torch else None)
 
 
@@ -208,11 +213,7 @@ def linked_hip_library(library: str) -> str | None:
     """A torch from source or from conda has no copy of its own, and may name the folder of one in its run path."""
     if not os.path.exists(library):
         return None
-    try:
-        listing = subprocess.run(["ldd", library], capture_output=True, timeout=20, check=False).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    found = re.search(r"libamdhip64\S* => (/.*) \(0x", os.fsdecode(listing))
+    found = re.search(r"libamdhip64\S* => (/.*) \(0x", os.fsdecode(output_of("ldd", library, timeout=20)))
     return found[1] if found else None
 
 
@@ -233,17 +234,13 @@ def describe_system() -> dict[str, Any]:
     }
 
 
-def listed_tests(folder: str) -> list[str]:
-    return list(runpy.run_path(f"{folder}/tools/testing/discover_tests.py")["TESTS"])
-
-
 def find_checkout(folder: str) -> str | None:
     """The folder itself, or the checkout whose test/ it is in."""
-    signs = ["tools/testing/discover_tests.py", "test/run_test.py", "test/inductor", "test/dynamo_expected_failures"]
-    if any(os.path.exists(f"{folder}/{sign}") for sign in [*signs, "torch/__init__.py"]):
+    markers = ["tools/testing/discover_tests.py", "test/run_test.py", "test/inductor", "test/dynamo_expected_failures"]
+    if any(os.path.exists(f"{folder}/{marker}") for marker in [*markers, "torch/__init__.py"]):
         return folder
     above = (str(path.parent) for path in (Path(folder), *Path(folder).parents) if path.name == "test")
-    return next((root for root in above if any(os.path.exists(f"{root}/{sign}") for sign in signs)), None)
+    return next((root for root in above if any(os.path.exists(f"{root}/{marker}") for marker in markers)), None)
 
 
 def strings_in(node: ast.AST | None) -> list[str]:
@@ -252,7 +249,7 @@ def strings_in(node: ast.AST | None) -> list[str]:
 
 
 def runner_lists(checkout: str, folder: str) -> dict[str, list[str]]:
-    """What test/run_test.py says of its files, which are spelled from `folder`."""
+    """Returns the lists of special files in test/run_test.py, with paths relative to `folder`."""
     lists = assigned(f"{checkout}/test/run_test.py")
     table = lists.get("CUSTOM_HANDLERS")
     handlers = zip(table.keys, table.values) if isinstance(table, ast.Dict) else ()
@@ -265,9 +262,7 @@ def runner_lists(checkout: str, folder: str) -> dict[str, list[str]]:
         "serial": [*serial, "distributed/fsdp"] if "FSDP_TEST" in lists else serial,
         "isolated": [name for name in isolates if isolates[name]],
         "special": [name for name in isolates if not isolates[name] and os.path.exists(f"{checkout}/test/{name}")],
-        "rocm_blocklist": sorted(
-            path for name in blocked for path in glob.glob(f"{glob.escape(checkout)}/test/{name}")
-        ),
+        "rocm_blocklist": sorted(path for name in blocked for path in matching(checkout, f"test/{name}")),
     }
     tests = os.path.join(checkout, "test")
     return {key: [os.path.relpath(os.path.join(tests, name), folder) for name in names] for key, names in found.items()}
@@ -291,7 +286,7 @@ def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
     checkout = find_checkout(folder)
     if not checkout:
         return None
-    is_unbuilt = os.path.exists(f"{folder}/torch/__init__.py") and not glob.glob(f"{glob.escape(folder)}/torch/_C*.so")
+    is_unbuilt = os.path.exists(f"{folder}/torch/__init__.py") and not matching(folder, "torch/_C*.so")
     facts: dict[str, Any] = {
         "unbuilt": is_unbuilt and package_folder("torch") != f"{folder}/torch",
         "in_test_folder": checkout == folder and os.path.isfile(f"{folder}/test/run_test.py"),
@@ -300,7 +295,8 @@ def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
     }
     if preset == "inductor":
         try:
-            facts["inductor"] = [f"test/{name}.py" for name in listed_tests(folder) if name.startswith("inductor/")]
+            listed = runpy.run_path(f"{folder}/tools/testing/discover_tests.py")["TESTS"]
+            facts["inductor"] = [f"test/{name}.py" for name in listed if name.startswith("inductor/")]
         except Exception as error:
             facts["list_error"] = f"{type(error).__name__}: {error}"
     return facts
@@ -327,7 +323,7 @@ def identity_entry(path: str) -> bytes:
 
 
 def write_identity(path: str, watched: list[str], untracked: list[str], digests: dict[str, bytes]) -> None:
-    """An empty entry comes before the untracked sources. A full disk is not this interpreter's failure."""
+    """Writes the list of files to watch, with an empty entry before the untracked ones. A full disk is ignored."""
     contents = (b"= %s %s" % (digest, os.fsencode(file)) for file, digest in digests.items())
     entries = [*map(identity_entry, watched), *contents, b"", *map(identity_entry, untracked)]
     with contextlib.suppress(OSError):
@@ -343,18 +339,18 @@ def read_bytes(path: str | None) -> bytes:
 
 
 class Earlier:
-    """The identity list that the run last accepted. It has digests of the code that HEAD does not account for."""
+    """The list from write_identity() that the run last accepted. It has digests of the code that differs from HEAD."""
 
     def __init__(self, listed: bytes) -> None:
         self.entries = set(listed.split(b"\0"))
         fields = (entry.split(b" ", 2) for entry in self.entries if entry.startswith(b"="))
         self.digests = {os.fsdecode(path): digest for _, digest, path in fields}
-        # Keeping to these leaves out the files that tests have added since.
+        # Using this list again leaves out the files that tests have added since.
         untracked = listed.partition(b"\0\0")[2].split(b"\0")[:-1]
         self.untracked = [os.fsdecode(entry.split(b" ", 2)[2]) for entry in untracked]
 
     def find_edited(self, digests: dict[str, bytes], rewritten: bytes) -> str | None:
-        """A source whose content has changed, and not through a test. Lists of version 1.1 have only times."""
+        """Returns a source that was changed, and not by a test. A list from version 1.1 has times but no digests."""
         by_tests = set(os.fsdecode(rewritten).split("\0"))
         for path in sorted({*digests, *self.digests}):
             if (

@@ -1,4 +1,4 @@
-"""Runs the nodes that the worker leases to it, looking one ahead."""
+"""Runs the tests that the worker leases to this process. pytest must know the next test, so we stay one ahead."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
-from campaignd_plugin.ending import Ending, stop_reason
+from campaignd_plugin.ending import SessionEnd, stop_reason
 from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.survey import unread_variables
 from campaignd_plugin.text import bounded, failure_of, raised, skip_reason
@@ -26,16 +26,16 @@ class Lease(NamedTuple):
     key: int
     items: list[Any]
     timeout: float
-    careful: bool
+    sync_start: bool  # The test must not begin until the daemon has committed its start.
 
 
 class BeforeOtherLoops:
-    """Serves the leases before a plugin's own run loop can take any item. That loop then gets one node at a time."""
+    """If another plugin has its own run loop, this takes over before it, and then calls it for one test at a time."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_runtestloop(self, session: Any) -> Hook:
         manager = session.config.pluginmanager
         once_only = [plugin for plugin in (self, manager.get_plugin("_cov")) if plugin]
@@ -46,14 +46,14 @@ class BeforeOtherLoops:
 
 
 class Batch:
-    def __init__(self, channel: Channel, job: Job, collection: Collection, ending: Ending) -> None:
-        self.channel, self.job, self.collection, self.ending = channel, job, collection, ending
+    def __init__(self, channel: Channel, job: Job, collection: Collection, session_end: SessionEnd) -> None:
+        self.channel, self.job, self.collection, self.session_end = channel, job, collection, session_end
         self.items: dict[str, list[Any]] = {}
         self.queue: deque[Lease] = deque()
         self.collect_failures: dict[str, dict[str, str]] = {}
         self.other_loops: Any = None
         self.has_last_lease = self.stopping = self.may_proceed = False
-        self.in_node = self.failed = self.proven = self.shared_teardown_failed = False
+        self.in_test = self.failed = self.has_result = self.shared_teardown_failed = False
         self.expected_error = self.why_pytest_stopped = ""
         self.timeout = 0.0
         self.alarm_is_set = self.limit_is_for_call = False
@@ -62,7 +62,7 @@ class Batch:
             self.watch_expected_failures()
 
     def watch_teardowns(self) -> None:
-        """pytest lays the failed teardown of a wider fixture on whichever test happens to be next to it."""
+        """Notes when a fixture shared by several tests fails to tear down, which pytest reports as one test's error."""
         fixture_class: Any = importlib.import_module("_pytest.fixtures").FixtureDef
         usual = fixture_class.finish
 
@@ -77,7 +77,7 @@ class Batch:
         fixture_class.finish = finish
 
     def watch_expected_failures(self) -> None:
-        """Company may be why it failed, and for unittest's pytest keeps no trace of how."""
+        """Keeps the error of an expected failure in unittest, which pytest drops. A shared GPU may have caused it."""
         item_class: Any = importlib.import_module("_pytest.unittest").TestCaseFunction
         usual = item_class.addExpectedFailure
 
@@ -92,7 +92,7 @@ class Batch:
         if report.failed:
             self.collect_failures[report.nodeid.split("::")[0]] = failure_of(report)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_collection(self, session: Any) -> Hook:
         yield
         if self.job.get("own_loop"):
@@ -123,7 +123,7 @@ class Batch:
             self.channel.send("limit_over")
 
     def pytest_keyboard_interrupt(self) -> None:
-        """If the interrupt was the worker's, it now gives the fixtures time to tear down."""
+        """If the worker sent the interrupt, this makes it wait while the fixtures are torn down."""
         self.channel.repair()
         self.channel.send("interrupted")
 
@@ -131,18 +131,18 @@ class Batch:
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_subtest = hasattr(report, "context")
         if report.passed and not hasattr(report, "wasxfail"):
-            self.proven |= report.when == "call" and not is_subtest
+            self.has_result |= report.when == "call" and not is_subtest
             return
         self.channel.repair()
-        if not self.in_node:
+        if not self.in_test:
             if report.failed:
                 failure = failure_of(report)
                 message = bounded(f"a plugin ran {report.nodeid} by itself, and it failed: {failure['message']}")
-                self.ending.report(message=message, traceback=failure["traceback"])
+                self.session_end.report(message=message, traceback=failure["traceback"])
         elif report.failed or report.outcome == "rerun":
             self.report_failure(report)
         elif not is_subtest:
-            self.proven = True
+            self.has_result = True
             if hasattr(report, "wasxfail"):
                 outcome = "xpassed" if report.passed else "xfailed"
                 message = bounded(report.wasxfail).removeprefix("reason: ")
@@ -156,7 +156,7 @@ class Batch:
     def report_failure(self, report: Any) -> None:
         failure = failure_of(report)
         is_shared, self.shared_teardown_failed = self.shared_teardown_failed and report.when != "call", False
-        # The node's own failure names the attempt, and a retry may clear that one.
+        # The attempt shows only the test's own failure, which a retry may clear, so this one is reported apart.
         if is_shared and (self.failed or not report.failed):
             message = f"a fixture's teardown failed: {failure['message']}"
             self.channel.send("session_failure", message=message, traceback=failure["traceback"])
@@ -168,18 +168,18 @@ class Batch:
         outcome = "timedout" if timed_out else report.outcome
         self.channel.send("phase", when=report.when, outcome=outcome, shared=is_shared, **failure)
 
-    def take_orders(self, wait: bool) -> None:
+    def read_orders(self, wait: bool) -> None:
         for order in self.channel.receive(wait):
             self.stopping |= order["type"] == "stop"
             self.may_proceed |= order["type"] == "proceed"
             if order["type"] == "lease" and not self.has_last_lease:
-                self.take_lease(order)
+                self.add_leases(order)
 
-    def take_lease(self, lease: dict[str, Any]) -> None:
+    def add_leases(self, lease: dict[str, Any]) -> None:
         self.has_last_lease = lease["last"]
-        for key, nodeid, timeout, careful in lease["nodes"]:
+        for key, nodeid, timeout, sync_start in lease["nodes"]:
             if nodeid in self.items:
-                self.queue.append(Lease(key, self.items[nodeid], timeout, careful))
+                self.queue.append(Lease(key, self.items[nodeid], timeout, sync_start))
             elif lease["may_widen"]:
                 self.has_last_lease = True
                 self.channel.send("widen")
@@ -196,23 +196,23 @@ class Batch:
         self.channel.send("vanished", key=key, message=f"pytest no longer collects this id{hint}")
 
     def await_proceed(self) -> None:
-        while not self.may_proceed and (self.in_node or not self.stopping):
-            self.take_orders(wait=True)
+        while not self.may_proceed and (self.in_test or not self.stopping):
+            self.read_orders(wait=True)
         self.may_proceed = False
 
     def run_items(self, items: list[Any]) -> None:
-        """An id is nearly always one item, but pytest does not promise it."""
+        """An id nearly always has one item, but pytest allows several."""
         for item, following in zip(items, [*items[1:], self.queue[0].items[0] if self.queue else None]):
             item.config.hook.pytest_runtest_protocol(
                 item=item, nextitem=item.parent if following is item else following
             )
 
-    def run_node(self, lease: Lease) -> None:
-        items, self.timeout, self.in_node = lease.items, lease.timeout, True
-        self.channel.send("start", key=lease.key, careful=lease.careful)
-        if lease.careful:
+    def run_test(self, lease: Lease) -> None:
+        items, self.timeout, self.in_test = lease.items, lease.timeout, True
+        self.channel.send("start", key=lease.key, careful=lease.sync_start)
+        if lease.sync_start:
             self.await_proceed()
-        self.failed = self.proven = self.shared_teardown_failed = self.alarm_is_set = False
+        self.failed = self.has_result = self.shared_teardown_failed = self.alarm_is_set = False
         streams = sys.stdout, sys.stderr
         began = self.channel.now()
         try:
@@ -224,16 +224,16 @@ class Batch:
         except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken plugin
             self.end_session_for(error, items[0].session)
         duration = self.channel.now() - began
-        self.in_node = False
+        self.in_test = False
         self.channel.repair()
         self.restore_streams(*streams)
         if names := self.job.pop("survey", None):
             self.channel.send("surveying")
             self.channel.send("unread", unread=unread_variables(names))
-        after = self.job["after_failure"] if self.failed or not self.proven else "go"
+        after = self.job["after_failure"] if self.failed or not self.has_result else "go"
         self.stopping |= after == "stop"
         waits = after == "ask" and not self.stopping
-        self.channel.send_with_output("end", duration=duration, proven=self.proven, waits=waits)
+        self.channel.send_with_output("end", duration=duration, proven=self.has_result, waits=waits)
         if waits:
             self.await_proceed()
 
@@ -250,23 +250,23 @@ class Batch:
             self.stopping = True
 
     def restore_streams(self, stdout: Any, stderr: Any) -> None:
-        """What pytest's capture would have done between tests."""
+        """Undoes a test's redirection or closing of its output, as pytest's capture would have."""
         self.channel.restore_output()
         sys.stdout = unbuffered(1) if getattr(stdout, "closed", False) else stdout
         sys.stderr = unbuffered(2) if getattr(stderr, "closed", False) else stderr
 
     def run_leases(self, session: Any) -> None:
         while True:
-            self.take_orders(wait=False)
+            self.read_orders(wait=False)
             while len(self.queue) < 2 and not self.has_last_lease and not self.stopping:
-                self.take_orders(wait=True)
+                self.read_orders(wait=True)
             if self.stopping or not self.queue:
                 return
             lease = self.queue.popleft()
             if self.job.get("one_process") and (why := self.why_pytest_stopped or stop_reason(session)):
                 self.channel.send("vanished", key=lease.key, message=bounded(f"pytest stopped before it: {why}"))
             else:
-                self.run_node(lease)
+                self.run_test(lease)
 
     def serve(self, session: Any) -> None:
         self.channel.repair()
@@ -279,10 +279,10 @@ class Batch:
         self.channel.arm_stack_dumps()
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         marks = self.collection.marks.get(self.job.get("file") or "")
-        is_blind = not self.job.get("discover") and sees_no_gpu(self.job)  # Discovery has just said so itself.
+        is_blind = not self.job.get("discover") and sees_no_gpu(self.job)  # Discovery has just checked this.
         self.channel.send_with_output("ready", count=len(self.items), memory=memory, marks=marks, sees_no_gpu=is_blind)
         self.run_leases(session)
-        self.ending.begin(session)
+        self.session_end.begin(session)
 
     def pytest_runtestloop(self, session: Any) -> bool:
         self.collection.before_first_test(session)

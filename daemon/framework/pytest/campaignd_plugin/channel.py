@@ -1,7 +1,5 @@
 """The pipes between the plugin and its worker."""
 
-from __future__ import annotations
-
 import contextlib
 import faulthandler
 import fcntl
@@ -22,9 +20,9 @@ def unbuffered(fd: int) -> io.TextIOWrapper:
 
 
 class Channel:
-    """The worker's pipes, opened through /proc so that they can be opened again after a test closes them.
+    """The pipes are opened through /proc, so that they can be opened again after a test closes them.
 
-    Tests patch os, time and json, so the functions that it needs are bound before any test is imported.
+    Tests may patch os, time and json, so the functions that we need are bound before any test is imported.
     """
 
     def __init__(self, paths: dict[str, str], marker: str) -> None:
@@ -52,7 +50,7 @@ class Channel:
             return False
 
     def repair(self) -> None:
-        """Reopens what a test closed or replaced, and stops a forked copy that fell back into pytest."""
+        """Call this after any code of the project. It reopens pipes that were closed, and ends a stray forked child."""
         if self._getpid() != self._owner:
             self._exit(0)
         for name, path in self._paths.items():
@@ -79,7 +77,7 @@ class Channel:
         faulthandler.register(STACK_DUMP_SIGNAL, fd, all_threads=True)
 
     def catch_crashes(self, library: str, keeper: int) -> None:
-        """Beneath faulthandler, which passes a signal on to the handler before it."""
+        """The catcher must be installed before faulthandler, which then passes fatal signals on to it."""
         faulthandler.disable()
         with contextlib.suppress(ImportError, OSError):
             importlib.import_module("ctypes").CDLL(library).campaign_catch_crashes(keeper)
@@ -103,12 +101,12 @@ class Channel:
         self._write_all("events", self._encode({"type": kind, **fields}).encode() + b"\n")
 
     def send_with_output(self, kind: str, **fields: object) -> None:
-        """Sends an event that owns all the output since the last such event."""
+        """Sends an event, to which the worker attaches all that was printed since the last such event."""
         self._write_all("output", self._marker)
         self.send(kind, **fields)
 
     def receive_job(self) -> dict[str, Any]:
-        """The first order. Those behind it stay unread."""
+        """Waits for the first order, which is the job, and leaves any others unread."""
         while b"\n" not in self._unread:
             self._read_orders()
         line, self._unread = self._unread.split(b"\n", 1)

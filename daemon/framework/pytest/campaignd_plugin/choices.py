@@ -1,4 +1,4 @@
-"""Makes later processes collect as the first did, where that depends on chance or on pytest's cache."""
+"""Makes later processes collect the same tests as the first, where that depends on a seed or on pytest's cache."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook
+from campaignd_plugin import Hook, outermost
 from campaignd_plugin.records import Records
 
 CACHE_CLASS: Any = pytest.Cache
@@ -21,7 +21,7 @@ CACHE_KEYS = {
     "stepwise_skip": "cache/stepwise",
     "stepwise_reset": "cache/stepwise",
 }
-# Those of pytest-randomly and pytest-random-order. Each draws a new seed unless the user gave one.
+# The options of pytest-randomly and pytest-random-order. Each draws a new seed unless the user gave one.
 SEEDS = ("randomly_seed", "random_order_seed")
 
 
@@ -33,7 +33,7 @@ class Choices:
         self.usual_get = CACHE_CLASS.get
         self.failed: dict[str, bool] = {}
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_cmdline_main(self, config: Any) -> Hook:
         for name, seed in self.first["seeds"].items() if self.first else ():
             if str(getattr(config.option, name, "")).startswith(("default", "last")):
@@ -43,11 +43,11 @@ class Choices:
             if hasattr(config.option, name) and not (self.uses_cache and self.records.run == 1):
                 setattr(config.option, name, False)
         if keys := {key for name, key in CACHE_KEYS.items() if getattr(config.option, name, False)}:
-            self.answer_as_at_first(keys)
+            self.pin_cache_keys(keys)
         yield
 
-    def answer_as_at_first(self, keys: set[str]) -> None:
-        """pytest reads these keys as it is configured, and each process changes them at its end."""
+    def pin_cache_keys(self, keys: set[str]) -> None:
+        """Each process changes these keys when it ends, so later ones are given the values that the first one read."""
 
         def get(cache: Any, key: str, default: Any) -> Any:
             if key not in keys:

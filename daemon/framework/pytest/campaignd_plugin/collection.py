@@ -1,7 +1,7 @@
-"""The collection that discovery and batches share.
+"""Collects tests, in the same way for discovery and for a batch.
 
-Both start pytest with the same arguments, so it finds the same root, configuration and first conftests. A batch then
-only leaves files unopened, and folders unvisited. Suites and nodes are named from the campaign's folder, whatever
+Both start pytest with the same arguments, so that it finds the same root, configuration and first conftests. A batch
+then only leaves out the files and folders that it does not need. Ids are relative to the campaign's folder, whatever
 pytest takes as its root.
 """
 
@@ -48,11 +48,11 @@ class Collection:
         self.inside = os.path.join(self.root, "")
         self.only = None if job.get("only") is None else set(job["only"])
         self.skipped = set(job["skip"])
-        self.closed_folders = tuple(
+        self.skipped_folders = tuple(
             file.removesuffix("conftest.py") for file in self.skipped if os.path.basename(file) == "conftest.py"
         )
         wanted = [PurePath(file) for file in [*(self.only or ()), *job["conftests"]]]
-        self.on_the_way = {str(path) for file in wanted for path in (file, *file.parents)}
+        self.wanted_paths = {str(path) for file in wanted for path in (file, *file.parents)}
         self.around_conftest: Callable[[str], Any] = lambda name: contextlib.nullcontext()
         self.before_first_test: Callable[[Any], None] = lambda session: None
         self.first_conftests: list[str] = []
@@ -74,7 +74,7 @@ class Collection:
         return self.names[file]
 
     def identify(self, item: Any) -> tuple[str, str]:
-        """Its suite and its id."""
+        """Returns the item's suite and its id."""
         nodeid, file = clean(item.nodeid), file_of(item)
         if file is None:
             return nodeid.split("::")[0] or nodeid, nodeid
@@ -82,18 +82,18 @@ class Collection:
         return name, nodeid if name == file.nodeid else nodeid.replace(f"{clean(file.nodeid)}::", f"{name}::", 1)
 
     def is_skipped(self, name: str) -> bool:
-        return name in self.skipped or name.startswith(self.closed_folders)
+        return name in self.skipped or name.startswith(self.skipped_folders)
 
     def is_wanted(self, name: str) -> bool:
         return (self.only is None or name in self.only) and not self.is_skipped(name)
 
-    def leads_nowhere(self, path: object) -> bool:
+    def is_unneeded(self, path: object) -> bool:
         name = self.relative(path)
-        return bool(name) and (name in self.skipped or (self.only is not None and name not in self.on_the_way))
+        return bool(name) and (name in self.skipped or (self.only is not None and name not in self.wanted_paths))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> None:
-        """No hook surrounds a conftest's import, and one that fails takes the whole collection with it."""
+        """Wraps the import of conftests, which has no hook, so that we can name or skip one that fails."""
         import_conftest = early_config.pluginmanager._importconftest
         seen: set[str] = set()
 
@@ -112,13 +112,13 @@ class Collection:
 
     @contextlib.contextmanager
     def fewer_arguments(self, config: Any) -> Iterator[None]:
-        """Each one costs a scan of its folder."""
+        """Hides the paths that this process does not need from pytest, which would scan the folder of each."""
 
-        def is_idle(argument: str) -> bool:
+        def can_leave_out(argument: str) -> bool:
             paths = (os.path.normpath(os.path.join(self.root, text)) for text in (argument, argument.split("::")[0]))
-            return self.leads_nowhere(next((path for path in paths if os.path.exists(path)), ""))
+            return self.is_unneeded(next((path for path in paths if os.path.exists(path)), ""))
 
-        usual, config.args = config.args, [argument for argument in config.args if not is_idle(argument)]
+        usual, config.args = config.args, [argument for argument in config.args if not can_leave_out(argument)]
         yield
         config.args = usual
 
@@ -129,15 +129,15 @@ class Collection:
             if implementation.plugin_name in ("main", "mark"):  # --deselect, -k and -m
                 implementation.function = self.noting_deselection(implementation)
         # With -x, pytest would stop at a file that fails, and the tests of the later ones would have no name.
-        most_failures, session.config.option.maxfail = session.config.option.maxfail, 0
+        maxfail, session.config.option.maxfail = session.config.option.maxfail, 0
         with self.fewer_arguments(session.config):
             yield
-        session.config.option.maxfail = most_failures
+        session.config.option.maxfail = maxfail
         self.compare_with_collected(session.items)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         # pytest 7 enters a package through its __init__.py.
-        return True if collection_path.name != "__init__.py" and self.leads_nowhere(collection_path) else None
+        return True if collection_path.name != "__init__.py" and self.is_unneeded(collection_path) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -161,7 +161,7 @@ class Collection:
         return select
 
     def compare_with_collected(self, items: list[Any]) -> None:
-        """What hooks do to an item may depend on all the others, so it is noted for a batch to be held against."""
+        """Notes the tests that hooks dropped or marked, since a batch that collects fewer files may differ in that."""
         kept = {item.nodeid for item in items}
         marked: dict[str, list[str]] = {}
         for item, nodeid, mark_count in self.as_collected:

@@ -1,6 +1,4 @@
-"""pytest-cov: each process only measures. combine_coverage.py makes the reports and checks the floor at the end."""
-
-from __future__ import annotations
+"""With pytest-cov, each process only measures. combine_coverage.py reports and checks --cov-fail-under at the end."""
 
 import importlib
 import json
@@ -9,9 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import pytest
-
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.records import Records
 
 
@@ -23,7 +19,7 @@ def flush(collector: Any, saved: dict[str, set[Any]]) -> None:
     written = {file: lines.copy() for file, lines in collector.data.copy().items() if lines}
 
     def forget_written() -> None:
-        """coverage itself would also forget the lines that another thread has run during the write."""
+        """Replaces coverage's own clearing, which would lose the lines that another thread ran during the write."""
         for file, lines in written.items():
             saved[file].update(lines)
             if isinstance(lines, set):  # It is a dict before coverage 6, and is then just written again.
@@ -44,7 +40,7 @@ class Cov:
         self.saved: dict[str, set[Any]] = defaultdict(set)
         self.users_variable = os.environ.get("COVERAGE_FILE")
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
         """pytest-cov starts to measure in this hook."""
         early = early_config.known_args_namespace
@@ -75,7 +71,7 @@ class Cov:
         if self.plugin and self.records.counts and (collector := self.plugin.cov_controller.cov._collector):
             flush(collector, self.saved)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_collection_modifyitems(self) -> Hook:
         """What the imports ran counts too, even in a process that only collects."""
         yield

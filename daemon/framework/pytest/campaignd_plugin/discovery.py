@@ -1,4 +1,4 @@
-"""Collects every file, saying which one it is at so that a crash or a hang has a culprit."""
+"""Finds the tests. The worker is told each file before its import, so that it knows which one crashed or hung."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.channel import Channel
 from campaignd_plugin.collection import Collection, file_of
 from campaignd_plugin.gpu import sees_no_gpu
@@ -19,9 +19,9 @@ from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import test_folder_above
 from campaignd_plugin.text import clean, failure_of, raised, skip_reason
 
-NODES_PER_MESSAGE = 500
+TESTS_PER_MESSAGE = 500
 CONFIGURATIONS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-# Plugins, and their marks, with which a test relies on those before it.
+# With these plugins and marks, a test may rely on those before it.
 ORDERING_PLUGINS = ("pytest_dependency", "pytest_depends", "pytest_order", "pytest_ordering", "pytest_steps")
 ORDERING_MARKS = {"dependency", "depends", "order"}
 
@@ -77,7 +77,7 @@ class Discovery:
             self.notes.setdefault(name, "no tests")
         self.move_to(name if name in self.notes else None)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_make_collect_report(self, collector: Any) -> Hook:
         outcome = yield
         if outcome.excinfo:
@@ -89,12 +89,12 @@ class Discovery:
         elif report.skipped and name in self.notes:
             self.notes[name] = f"skipped at import: {skip_reason(report)}"
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_collection_modifyitems(self) -> Hook:
         self.move_to(None)
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_collection(self, session: Any) -> Hook:
         if not (yield).excinfo:
             self.session, self.items = session, list(session.items)
@@ -104,7 +104,7 @@ class Discovery:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        """Only a plugin's own run loop gets as far as this hook, or the ones below."""
+        """We only get to this hook, or the ones below, if another plugin's run loop has taken the place of ours."""
         if self.items is not None:
             self.finish(own_loop=True)
 
@@ -116,7 +116,7 @@ class Discovery:
         file, collection = self.files[name], self.collection
         root = file.config.rootpath
         below_root = [folder for folder in file.path.parents if root in folder.parents]
-        # They may define the user's options.
+        # The first conftests may define options that the user has passed.
         needed = collection.first_conftests if self.job["args"] else []
         return (
             collection.relative(file.path) is not None
@@ -127,14 +127,12 @@ class Discovery:
         )
 
     def traits_of(self, name: str) -> dict[str, object]:
-        if name not in self.files:  # a plugin made its items, out of no file
+        if name not in self.files:  # A plugin made these tests without a file.
             return {"whole": True, "indirect": True}
         spelling = clean(self.files[name].nodeid)
         traits = {"marks": self.collection.marks.get(name), "indirect": not self.can_be_named(name)}
-        return {
-            **{key: value for key, value in traits.items() if value},
-            **({} if spelling == name else {"as": spelling}),
-        }
+        renamed = {} if spelling == name else {"as": spelling}
+        return {**{key: value for key, value in traits.items() if value}, **renamed}
 
     def list_suites(self) -> dict[str, dict[str, tuple[int, bool]]]:
         suites: dict[str, dict[str, tuple[int, bool]]] = {file: {} for file in self.notes}
@@ -148,8 +146,8 @@ class Discovery:
 
     def send_suite(self, file: str, nodes: dict[str, tuple[int, bool]]) -> None:
         ids, traits = [] if file in self.broken else list(nodes), self.traits_of(file)
-        for start in range(0, len(ids) or 1, NODES_PER_MESSAGE):
-            part = ids[start : start + NODES_PER_MESSAGE]
+        for start in range(0, len(ids) or 1, TESTS_PER_MESSAGE):
+            part = ids[start : start + TESTS_PER_MESSAGE]
             self.channel.send(
                 "suite",
                 file=file,
@@ -178,7 +176,7 @@ class Discovery:
             config._ensure_unconfigure()
 
     def finish(self, own_loop: bool) -> None:
-        """The process stays to run the tests if it is asked to, unless a plugin's own loop has already taken them."""
+        """Sends the tests and exits, or with `then_runs` stays to run them, unless another plugin's loop has them."""
         stays = bool(self.job.get("then_runs")) and not own_loop
         self.session.config.pluginmanager.unregister(self)
         self.collection.around_conftest = lambda name: contextlib.nullcontext()
@@ -197,7 +195,7 @@ class Discovery:
             stays=stays,
             sees_no_gpu=sees_no_gpu(self.job),
             test_folder=test_folder_above(Path(str(sys.modules["__main__"].__file__))),
-            requests=self.options.requests,
+            requests=self.options.records.requests,
             warnings=[clean(warning) for warning in self.options.warnings],
         )
         if not stays:

@@ -1,4 +1,4 @@
-"""The end of a batch's session, and what pytest fails it for that is no node's."""
+"""Ends a batch's pytest session, and reports the failures that belong to no test."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from pytest import ExitCode
 
-from campaignd_plugin import Hook
+from campaignd_plugin import Hook, outermost
 from campaignd_plugin.channel import Channel
 from campaignd_plugin.terminal import Terminal
 from campaignd_plugin.text import bounded, raised
@@ -31,25 +31,24 @@ def stop_reason(session: Any) -> str:
     return reason if isinstance(reason, str) else "a hook stopped the session" if reason else ""
 
 
-class Ending:
+class SessionEnd:
     def __init__(self, channel: Channel, terminal: Terminal) -> None:
         self.channel, self.terminal = channel, terminal
         self.session: Any = None
-        self.node_failures = 0
+        self.test_failures = 0
 
     def report(self, **failure: object) -> None:
-        """Without a message, the worker takes what was printed since the last node."""
+        """Without a message, the worker uses what was printed since the last test."""
         self.channel.repair()
         self.channel.send_with_output("session_failure", **failure)
 
     def begin(self, session: Any) -> None:
-        self.session, self.node_failures = session, session.testsfailed
+        self.session, self.test_failures = session, session.testsfailed
         self.channel.send("closing")
-        self.terminal.speak_up()
+        self.terminal.show_output()
         try:
-            session._setupstate.teardown_exact(
-                None
-            )  # after an early end, fixtures are up for a node that will not come
+            # After an early stop, fixtures are still set up for a test that will not run.
+            session._setupstate.teardown_exact(None)
         except (pytest.skip.Exception, pytest.xfail.Exception):
             pass
         except BaseException as error:
@@ -58,23 +57,23 @@ class Ending:
         if not makes_warnings_errors(session.config):
             gc.freeze()  # pytest 8.4 and later would search the whole heap five times, for warnings that nobody reads
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_sessionfinish(self, session: Any) -> Hook:
         session.exitstatus = Untouched(session.exitstatus)
         yield
 
     def finish(self, status: int, error: BaseException | None) -> None:
         session = self.session
-        # The failures that reach --maxfail speak for themselves, and a retry may clear them.
-        has_most_failures = 0 < (session.config.getoption("maxfail", 0) or 0) <= self.node_failures
-        reason = "" if has_most_failures else stop_reason(session)
-        was_set = not isinstance(session.exitstatus, Untouched) or session.testsfailed > self.node_failures
-        usual = (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED, ExitCode.TESTS_FAILED if self.node_failures else None)
+        # The failures that reached --maxfail are already reported as their tests', and a retry may clear them.
+        reached_maxfail = 0 < (session.config.getoption("maxfail", 0) or 0) <= self.test_failures
+        reason = "" if reached_maxfail else stop_reason(session)
+        was_set = not isinstance(session.exitstatus, Untouched) or session.testsfailed > self.test_failures
+        usual = (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED, ExitCode.TESTS_FAILED if self.test_failures else None)
         if error:
             self.report(**raised(error))
         elif reason:
             self.report(message=bounded(reason))
-        elif status and was_set and self.node_failures:  # it may only have given their failure another number
+        elif status and was_set and self.test_failures:  # A hook may only have changed the status for failed tests.
             self.report(status=status, if_said=True)
         elif status not in usual:
             self.report(status=status)

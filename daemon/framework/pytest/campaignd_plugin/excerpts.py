@@ -1,6 +1,4 @@
-"""For each frame of each failure pytest parses and walks the whole file, which takes longer than a short test."""
-
-from __future__ import annotations
+"""Speeds up pytest's tracebacks. It would parse and walk the whole file for each frame of each failure."""
 
 import ast
 import contextlib

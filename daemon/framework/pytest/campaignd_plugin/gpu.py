@@ -1,6 +1,4 @@
-"""Finds out whether the tests' torch has lost sight of its GPU, as it does if it is imported during a reset."""
-
-from __future__ import annotations
+"""Checks whether the tests' torch sees no GPU, as happens if it is imported during a GPU reset."""
 
 import os
 import signal
@@ -11,7 +9,7 @@ from campaignd_plugin import Job
 
 MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 GIVEN_MASKS = [os.environ.get(name) for name in MASKS]
-NO_GPU, PATIENCE = 42, 20
+NO_GPU, TIME_LIMIT = 42, 20
 
 
 def sees_no_gpu(job: Job) -> bool:
@@ -21,14 +19,14 @@ def sees_no_gpu(job: Job) -> bool:
     hides_it_on_purpose = [os.environ.get(name) for name in MASKS] != GIVEN_MASKS
     if not torch or not job.get("on_gpu") or not is_gpu_build or hides_it_on_purpose:
         return False
-    # A child inherits the answer that torch has cached; and if it has none, the tests can still fork after it.
+    # We ask in a child. It inherits any answer that torch has cached, and this process stays free to fork later.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         child = os.fork()
     if not child:
         try:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(PATIENCE)
+            signal.alarm(TIME_LIMIT)
             os._exit(0 if torch.cuda.is_available() else NO_GPU)
         finally:
             os._exit(1)

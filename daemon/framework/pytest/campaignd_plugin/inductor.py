@@ -1,45 +1,21 @@
-"""Shares between a run's processes on one host what Inductor would work out again in each."""
-
-from __future__ import annotations
+"""Lets a run's processes on one host share Inductor's CPU feature checks and precompiled headers."""
 
 import contextlib
 import fcntl
 import hashlib
 import os
-import sys
-from collections.abc import Callable, Iterator
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+from campaignd_plugin import AfterImport
 
 FINISHED_HEADER = b"gpch"  # GCC writes this last, at the start of the file
 
 
-class AfterImport:
-    """Calls a function on a module as soon as it has been imported, by whoever needs it."""
-
-    def __init__(self, name: str, action: Callable[[Any], None]) -> None:
-        self.name, self.action = name, action
-
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == self.name else None
-        if spec and spec.loader:
-            loader: Any = spec.loader
-
-            def exec_module(module: ModuleType) -> None:
-                del loader.exec_module
-                loader.exec_module(module)
-                with contextlib.suppress(OSError, AttributeError):  # a full disk, or another version: nothing is shared
-                    self.action(module)
-
-            loader.exec_module = exec_module
-        return spec
-
-
 @contextlib.contextmanager
 def locked(path: Path, wait: bool) -> Iterator[bool]:
-    """Gives whether it has the lock. A kill releases it."""
+    """Tries to lock the file, and yields whether it could. The lock does not outlive the process."""
     with contextlib.ExitStack() as stack:
         try:
             lock = stack.enter_context(open(path, "a"))
@@ -53,19 +29,21 @@ def locked(path: Path, wait: bool) -> Iterator[bool]:
 
 
 def share_vector_probes(module: Any, folder: Path) -> None:
-    """Each costs a compilation and an import of torch. Only a success is shared: a failure may be a circumstance."""
+    """Each check compiles a program and imports torch. Only successes are shared, since a failure may be temporary."""
     usual, toolchain = module.VecISA.check_build, module._get_isa_dry_compile_fingerprint
     known, supported = module.supported_vec_isa_list, module.x86_isa_checker
     is_helping = False
     folder.mkdir(parents=True, exist_ok=True)
 
     def probe_the_next(isa: Any) -> None:
-        """Inductor will ask for that too, so the time until another process has its answer is not lost."""
+        """While another process checks `isa`, this one does the checks that Inductor will ask for next."""
         nonlocal is_helping
         later = known[known.index(isa) + 1 :] if any(other is isa for other in known) and not is_helping else []
         is_helping = True
         try:
-            any(set(str(other).split()) <= set(supported()) and other for other in later)
+            for other in later:
+                if set(str(other).split()) <= set(supported()) and bool(other):  # bool() runs the check.
+                    break
         finally:
             is_helping = False
 
@@ -88,7 +66,7 @@ def share_vector_probes(module: Any, folder: Path) -> None:
 
 
 def share_headers(module: Any, folder: Path) -> None:
-    """Inductor keeps precompiled headers in TMPDIR, and would take one that a kill cut short for done."""
+    """Links Inductor's folder of headers to the shared one, after removing any that a kill left half written."""
     own = Path(module._HEADER_DIR)
     (folder / "locks").mkdir(parents=True, exist_ok=True)
     for header in folder.glob("*.gch"):
@@ -101,7 +79,6 @@ def share_headers(module: Any, folder: Path) -> None:
 
 
 def share_inductors_work(folder: Path, has_own_tmpdir: bool) -> None:
-    actions = {"cpu_vec_isa": lambda module: share_vector_probes(module, folder / "probes")}
+    AfterImport("torch._inductor.cpu_vec_isa", lambda module: share_vector_probes(module, folder / "probes"))
     if has_own_tmpdir:
-        actions["codecache"] = lambda module: share_headers(module, folder / "headers")
-    sys.meta_path[:0] = [AfterImport(f"torch._inductor.{name}", action) for name, action in actions.items()]
+        AfterImport("torch._inductor.codecache", lambda module: share_headers(module, folder / "headers"))

@@ -1,6 +1,4 @@
-"""--junitxml: the daemon writes the whole campaign's file, with the properties that pytest's own writer gathers."""
-
-from __future__ import annotations
+"""The daemon writes --junitxml's file for the whole campaign. This saves the properties that tests give pytest."""
 
 import importlib
 import os
@@ -8,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook
+from campaignd_plugin import Hook, outermost
 from campaignd_plugin.records import Records, remove_stale_file
 from campaignd_plugin.text import clean
 
@@ -24,9 +22,9 @@ class JUnit:
     def absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.root, os.path.expanduser(os.path.expandvars(path))))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
-        """If a conftest fails to import, the daemon never hears of the file, so the old one is removed before."""
+        """Removes the old file early, since the daemon will not learn its path if a conftest fails to import."""
         path = getattr(early_config.known_args_namespace, "xmlpath", None)
         if path and self.records.starts_campaign:
             remove_stale_file(self.absolute(path))

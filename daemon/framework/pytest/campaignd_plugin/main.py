@@ -1,7 +1,5 @@
 """Makes the process look like `python -m pytest`, and runs pytest with the plugins that the job needs."""
 
-from __future__ import annotations
-
 import functools
 import gc
 import importlib
@@ -19,7 +17,7 @@ from campaignd_plugin.batch import Batch
 from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.discovery import Discovery
-from campaignd_plugin.ending import Ending
+from campaignd_plugin.ending import SessionEnd
 from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.masks import keep_to_given_gpus
@@ -30,7 +28,7 @@ from campaignd_plugin.script import Script
 from campaignd_plugin.script_discovery import ScriptDiscovery
 from campaignd_plugin.terminal import Terminal
 
-# Nearly all that imports allocate stays, so searching it for garbage at the usual pace is wasted.
+# Nearly all that imports allocate stays alive, so collecting garbage at the usual pace wastes time.
 GC_THRESHOLD_WHILE_IMPORTING = 100_003  # a number that no project would choose
 
 
@@ -55,8 +53,8 @@ def keep_bytecode_out_of(root: str, cache: str) -> None:
     sys.dont_write_bytecode = False
 
 
-class Importing:
-    """What holds only until the tests are collected."""
+class Startup:
+    """Slows the garbage collector until the tests are collected, and keeps our stack dumps armed."""
 
     def __init__(self, channel: Channel) -> None:
         self.channel, self.usual_gc_threshold = channel, gc.get_threshold()[0]
@@ -64,7 +62,7 @@ class Importing:
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self) -> None:
-        self.channel.arm_stack_dumps()  # pytest has just armed its own
+        self.channel.arm_stack_dumps()  # pytest has just replaced our faulthandler with its own.
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
@@ -78,7 +76,7 @@ def pytest_arguments(job: Job) -> list[str]:
 
 
 def pose_as_pytest(job: Job) -> None:
-    """To conftests that read sys.argv; and to multiprocessing, whose children leave a package's __main__ alone."""
+    """Conftests may read sys.argv, and multiprocessing's children would re-run a __main__ that is not a package's."""
     main = sys.modules["__main__"]
     main.__file__ = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
     main.__spec__ = ModuleSpec("pytest.__main__", None)
@@ -88,14 +86,14 @@ def pose_as_pytest(job: Job) -> None:
 
 
 def run_script(script: Script, pytorch: PyTorch, args: list[str], plugins: list[object]) -> int:
-    """Runs pytest where the file calls it. The file has the last word on the exit status."""
+    """Runs a PyTorch test file, and pytest at the point where the file calls it. Returns the file's exit status."""
 
     def start_tests(own_plugins: list[Any]) -> int:
-        pytorch.step_out()
-        return pytest.main([*(script.own_args or ()), *args], [*own_plugins, *plugins])
+        pytorch.enter_root()
+        return pytest.main([*(script.pytest_args or ()), *args], [*own_plugins, *plugins])
 
     script.run(start_tests)
-    if script.own_args is None:  # the collection reports that the file failed, or that it is passed over
+    if script.pytest_args is None:  # It never called pytest, whose collection now reports why.
         return int(start_tests([]))
     error = script.ended_by
     if error and not (isinstance(error, SystemExit) and isinstance(error.code or 0, int)):
@@ -124,7 +122,7 @@ def main() -> int:
         pose_as_pytest(job)
         pytorch.pose_as_a_test_file()
     options, collection, terminal = Options(job), Collection(job), Terminal(job)
-    plugins: list[object] = [Importing(channel), Rewrites(job), pytorch, options, collection, terminal]
+    plugins: list[object] = [Startup(channel), Rewrites(job), pytorch, options, collection, terminal]
     if job.get("discover"):
         if job.get("runs_scripts"):
             plugins.append(ScriptDiscovery(channel, job, collection, options, pytorch))
@@ -133,14 +131,14 @@ def main() -> int:
         if not job.get("then_runs"):
             return int(run_pytest(args, plugins))
     speed_up_excerpts()
-    ending, failure = Ending(channel, terminal), None
+    session_end, failure = SessionEnd(channel, terminal), None
     try:
-        status = int(run_pytest(args, [*plugins, ending, Batch(channel, job, collection, ending)]))
+        status = int(run_pytest(args, [*plugins, session_end, Batch(channel, job, collection, session_end)]))
     except BaseException as error:
-        if not ending.session:
+        if not session_end.session:
             raise
         status, failure = 1, error
-    if ending.session:
-        ending.finish(status, failure)
+    if session_end.session:
+        session_end.finish(status, failure)
     gc.unfreeze()  # so that the interpreter's exit runs every finalizer
     return status

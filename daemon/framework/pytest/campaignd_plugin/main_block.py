@@ -1,6 +1,4 @@
-"""Reads the `if __name__ == "__main__":` blocks of a test file. Nothing here decides whether its tests run."""
-
-from __future__ import annotations
+"""Reads a test file's `if __name__ == "__main__":` block, to find side effects or explain why it ran no tests."""
 
 import ast
 import contextlib
@@ -25,7 +23,7 @@ def statements_in(node: ast.AST, *around: ast.AST) -> Iterator[tuple[ast.stmt, t
             yield from statements_in(child, *around, child)
 
 
-def tests_for_main(node: ast.AST) -> bool:
+def is_main_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test)
 
 
@@ -35,16 +33,13 @@ def called_by(statement: ast.stmt) -> str:
     return ast.unparse(value.func) if isinstance(value, ast.Call) else ""
 
 
-def starts_tests(statement: ast.stmt) -> bool:
+def calls_runner(statement: ast.stmt) -> bool:
     called = called_by(statement)
     return called.split(".")[-1] == "run_tests" or called in ("unittest.main", "pytest.main")
 
 
 def changes_settings(statement: ast.stmt) -> bool:
-    targets = [
-        *getattr(statement, "targets", ()),
-        *([statement.target] if isinstance(statement, ast.AugAssign) else ()),
-    ]
+    targets = [statement.target] if isinstance(statement, ast.AugAssign) else getattr(statement, "targets", [])
     return any(text.startswith(SETTINGS) for text in [called_by(statement), *map(ast.unparse, targets)])
 
 
@@ -70,19 +65,19 @@ class MainBlock:
         except (SyntaxError, ValueError):  # running the file will report it
             self.statements = []
         self.own_functions = {one.name for one, _ in self.statements if isinstance(one, DEFINITIONS)}
-        self.inside = [one for one, around in self.statements if any(map(tests_for_main, around))]
-        self.starts = [(one, around) for one, around in self.statements if starts_tests(one)]
+        self.inside = [one for one, around in self.statements if any(map(is_main_guard, around))]
+        self.starts = [(one, around) for one, around in self.statements if calls_runner(one)]
 
     def is_harmless(self, statement: ast.stmt) -> bool:
         calls = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
         if any(ast.unparse(function) in self.own_functions for function in calls):
             return False
         return (
-            isinstance(statement, WITHOUT_EFFECT) or starts_tests(statement) or called_by(statement) in HARMLESS_CALLS
+            isinstance(statement, WITHOUT_EFFECT) or calls_runner(statement) or called_by(statement) in HARMLESS_CALLS
         )
 
     def sets_something_up(self) -> bool:
-        """Whether its block does more than decide if its tests run, or it changes how PyTorch's helpers load."""
+        """Whether the block does more than decide if the tests run, or the file changes how PyTorch's helpers load."""
         early = itertools.takewhile(lambda one: not imports_helpers(one), (one for one, _ in self.statements))
         return any(map(changes_settings, early)) or not all(map(self.is_harmless, self.inside))
 

@@ -1,4 +1,4 @@
-"""Mends the two things that ROCR_VISIBLE_DEVICES cannot do for a job on AMD GPUs. docs/gpus.md gives the reasons."""
+"""Keeps tests on their job's AMD GPUs if they change ROCR_VISIBLE_DEVICES, or use amdsmi, which ignores it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import contextlib
 import functools
 import os
 import subprocess
-import sys
 from typing import Any
 
-from campaignd_plugin.inductor import AfterImport
+from campaignd_plugin import AfterImport
 
 MASK = "ROCR_VISIBLE_DEVICES"
 MOST_GPUS = 64  # A test that names a higher index wants to see none.
@@ -32,7 +31,7 @@ def confine(mask: str | None, given: str) -> str:
 
 
 def confine_changes_of_mask(given: str) -> None:
-    """A new value of the mask counts among all of the host's GPUs, so it would lead onto another job's.
+    """A mask that a test sets counts among all of the host's GPUs, so it could name another job's.
 
     os.environ keeps what the test wrote. Only the runtime and the test's children get the confined value.
     """
@@ -61,7 +60,7 @@ def confine_changes_of_mask(given: str) -> None:
 
 
 def correct_amdsmi_index(cuda: Any, given: str) -> None:
-    """amdsmi ignores the masks and torch only counts this one's entries, so it would ask about the host's first GPU."""
+    """torch passes its own device number to amdsmi, which numbers all of the host's GPUs, so we translate it."""
     usual = cuda._get_amdsmi_device_index
 
     @functools.wraps(usual)
@@ -79,11 +78,10 @@ def correct_amdsmi_index(cuda: Any, given: str) -> None:
             return partitions[index % len(partitions)]
         return index
 
-    cuda._get_amdsmi_device_index = amdsmi_index
-    cuda.memory._get_amdsmi_device_index = amdsmi_index
+    cuda._get_amdsmi_device_index = cuda.memory._get_amdsmi_device_index = amdsmi_index
 
 
 def keep_to_given_gpus() -> None:
     if given := os.environ.get(MASK, ""):
         confine_changes_of_mask(given)
-        sys.meta_path.insert(0, AfterImport("torch.cuda", lambda cuda: correct_amdsmi_index(cuda, given)))
+        AfterImport("torch.cuda", lambda cuda: correct_amdsmi_index(cuda, given))

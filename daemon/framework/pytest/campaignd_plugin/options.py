@@ -1,6 +1,4 @@
-"""pytest's options that assume a single process, or that a campaign cannot honour."""
-
-from __future__ import annotations
+"""Adapts or refuses those options of pytest that assume a single process, or that a campaign cannot honour."""
 
 import fcntl
 import importlib
@@ -9,9 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import pytest
-
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.choices import Choices
 from campaignd_plugin.cov import Cov
 from campaignd_plugin.junit import JUnit
@@ -34,7 +30,7 @@ IMPOSSIBLE = {
     "trace": ("--trace", "debug with the command that 'campaign show' gives for a failed test"),
 }
 
-# Files that only a single session can write: the flag, and what gives the same for any campaign.
+# These write files that need a single session: the flag, and the command that gives the same for any campaign.
 SESSION_FILES = {
     **{name: (reporter.flag, reporter.alternative) for name, reporter in REPORTERS.items()},
     "store_durations": ("--store-durations", "campaign results --json"),
@@ -47,8 +43,8 @@ CLEARING = ("cacheclear", "clean_alluredir", "clean_durations")
 LOG_FILE_HANDLER: Any = importlib.import_module("_pytest.logging")._FileHandler
 
 
-def hold(folder: Path) -> bool:
-    """Locks a folder for as long as this process lives."""
+def try_lock(folder: Path) -> bool:
+    """Locks a folder for as long as this process lives. Returns false if another process has it."""
     try:
         fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -61,7 +57,7 @@ def hold(folder: Path) -> bool:
 class Options:
     def __init__(self, job: Job) -> None:
         self.job, self.records = job, Records(job)
-        self.warnings, self.requests = self.records.warnings, self.records.requests
+        self.warnings: list[str] = []
         self.refusal = ""
         self.only_collects = bool(job.get("discover")) and not job.get("then_runs")
         self.is_like_pytest = bool(job.get("follows_runner")) and not job.get("is_pytorch")
@@ -71,7 +67,7 @@ class Options:
         self.uses_projects_cache = self.is_like_pytest and self.records.counts
 
     def refuse(self, flag: str, reason: str) -> None:
-        """Discovery ends the process with this, before pytest is configured."""
+        """Keeps the first refusal. Discovery reports it and exits before pytest is configured."""
         self.refusal = self.refusal or f"{flag} {reason} (if it is in addopts, '-- -o addopts=' leaves those out)"
 
     def pytest_addoption(self, pluginmanager: Any) -> None:
@@ -79,14 +75,14 @@ class Options:
         pluginmanager.register(Cov(self.records, self.job))
         pluginmanager.register(Choices(self.records, self.uses_projects_cache, self.is_first_session))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
         """A conftest may fail to import, so an earlier run's reports are removed before that."""
         if self.records.starts_campaign:
             remove_earlier_reports(early_config.known_args_namespace)
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_cmdline_main(self, config: Any) -> Hook:
         for name, (flag, advice) in IMPOSSIBLE.items():
             if getattr(config.option, name, False) and self.is_like_pytest and self.records.starts_campaign:
@@ -102,13 +98,13 @@ class Options:
                 setattr(config.option, name, value)
         if not self.uses_projects_cache:
             config._inicache["cache_dir"] = os.path.join(self.job["cache"], "pytest")
-        self.settle_session_files(config)
+        self.handle_session_files(config)
         if config.option.basetemp and not self.is_first_session:
             config.option.basetemp = self.own_basetemp(Path(config.option.basetemp).absolute())
         self.share_log_file()
         yield
 
-    def settle_session_files(self, config: Any) -> None:
+    def handle_session_files(self, config: Any) -> None:
         if self.records.starts_campaign:
             remove_earlier_reports(config.option)
         asked = [name for name in SESSION_FILES if getattr(config.option, name, None)]
@@ -126,14 +122,14 @@ class Options:
             self.warnings.append(f"{flag} is ignored, since no process runs every test: use '{alternative}'")
 
     def own_basetemp(self, shared: Path) -> str:
-        """pytest empties it at each start. Here discovery does that, to what earlier runs have let go of."""
+        """pytest empties --basetemp at each start, so each process gets a subfolder. Discovery removes unused ones."""
         for old in shared.glob("campaign-*") if self.job.get("discover") else []:
-            if hold(old):
+            if try_lock(old):
                 shutil.rmtree(old, ignore_errors=True)
         own = shared / f"campaign-{self.records.process}"
         if not self.only_collects:
             own.mkdir(parents=True, exist_ok=True)
-            hold(own)
+            try_lock(own)
         return str(own / "tmp")
 
     def share_log_file(self) -> None:

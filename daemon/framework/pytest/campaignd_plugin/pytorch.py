@@ -1,4 +1,4 @@
-"""Knows which files of a PyTorch checkout its runner starts as scripts, and has pytest collect such a running file."""
+"""Decides which files of a PyTorch checkout run as scripts, and lets pytest collect such a file while it runs."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook, Job
-from campaignd_plugin.inductor import AfterImport
+from campaignd_plugin import AfterImport, Hook, Job, outermost
 from campaignd_plugin.script import USE_MAIN_MODULE, Script
 
 # pytest takes run_test.py for a test file by its name. As a script it would start the whole suite.
@@ -33,14 +32,14 @@ class InstalledTorch:
         return PathFinder.find_spec(name, [folder for folder in sys.path if os.path.realpath(folder) != self.root])
 
 
-def test_folder_above(path: Path, sign: str = "dynamo_expected_failures") -> str | None:
-    return next((str(up) for up in path.parents if up.name == "test" and os.path.exists(up / sign)), None)
+def test_folder_above(path: Path, marker: str = "dynamo_expected_failures") -> str | None:
+    return next((str(up) for up in path.parents if up.name == "test" and os.path.exists(up / marker)), None)
 
 
 def pose_as(path: Path) -> bool:
-    """An installed torch finds its lists of known failures by walking up from __main__, once, at import.
+    """Points __main__ at a test file in a process that does not run it as a script.
 
-    This is for a process that imports its test files, or that runs several.
+    An installed torch finds its lists of known failures by walking up from __main__, once, at import.
     """
     if found := bool(test_folder_above(path)):
         sys.modules["__main__"].__file__ = str(path)
@@ -59,7 +58,7 @@ def collects_main_modules(test_folder: Path) -> bool:
 
 
 def forbid_downloads(module: Any) -> None:
-    """Some blocks fetch the list of disabled tests. A campaign takes that from --disabled-tests."""
+    """Some test files download the list of disabled tests. A campaign takes that from --disabled-tests instead."""
     module.fetch_and_cache = module.get_disabled_tests = lambda *args, **kwargs: {}
 
 
@@ -73,7 +72,7 @@ class PyTorch:
         if job.get("unbuilt"):
             sys.meta_path.insert(0, InstalledTorch(job["root"]))
         if job.get("runs_scripts"):
-            sys.meta_path.insert(0, AfterImport("tools.stats.import_test_stats", forbid_downloads))
+            AfterImport("tools.stats.import_test_stats", forbid_downloads)
         # A process that is about one file runs that file as __main__ from the start.
         self.own_file: str | None = job.get("file")
         if job.get("discover") and len(self.named_files) == 1:
@@ -83,7 +82,7 @@ class PyTorch:
             self.own_script = self.script_at(Path(os.path.normpath(self.root / self.own_file)))
 
     def script_at(self, path: Path) -> Script | None:
-        """None for a file that is simply imported.
+        """Returns None for a file that is simply imported.
 
         Other projects have a test/run_test.py too. Only PyTorch's conftest shows that every file is run as a script.
         """
@@ -100,15 +99,16 @@ class PyTorch:
     def pose_as_a_test_file(self) -> None:
         """A conftest may import torch before any test file is reached."""
         names = [*([self.own_file] if self.own_file else []), *self.job["paths"], "test", "."]
-        places = [self.root / name for name in names]
-        any(pose_as(place if place.suffix == ".py" else place / "conftest.py") for place in places)
+        for path in (self.root / name for name in names):
+            if pose_as(path if path.suffix == ".py" else path / "conftest.py"):
+                break
 
-    def step_out(self) -> None:
+    def enter_root(self) -> None:
         """The user's arguments are relative to the campaign's folder, so pytest starts there, and then goes back."""
         self.workdir = os.getcwd()
         os.chdir(self.root)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_cmdline_main(self, config: Any) -> Hook:
         if self.workdir:
             for name in ("ignore", "ignore_glob"):  # pytest resolves these as it goes
@@ -123,8 +123,8 @@ class PyTorch:
     def running_module(self, script: Script) -> ModuleType:
         if failure := script.failure():
             raise failure
-        if script.own_args is None:  # the file has changed its mind since discovery, so its tests will be missed
-            print(f"{script.name} is passed over: {script.why_passed_over()}")
+        if script.pytest_args is None:  # It did start its tests in discovery, so they will be `missed`.
+            print(f"{script.name} is passed over: {script.why_no_tests()}")
             return ModuleType("__main__")
         return script.module
 

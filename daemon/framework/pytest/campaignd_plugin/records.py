@@ -1,7 +1,5 @@
 """The folder in which a campaign's processes leave what later processes, and the daemon, need from them."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -22,16 +20,15 @@ def remove_stale_file(path: str) -> None:
 
 class Records:
     def __init__(self, job: Job) -> None:
-        place = job.get("records") or {}
-        self.folder = Path(place.get("folder") or job["cache"])
-        self.run: int = place.get("run", 0)
+        settings = job.get("records") or {}
+        self.folder = Path(settings.get("folder") or job["cache"])
+        self.run: int = settings.get("run", 0)
         # Trials, diagnostic reruns and --collect-only do not count, and leave the project's files alone.
-        self.counts: bool = place.get("counts", False)
+        self.counts: bool = settings.get("counts", False)
         # This process stands for the start of a plain pytest run, so it clears what pytest clears at its start.
         self.starts_campaign = self.counts and self.run == 1 and bool(job.get("discover"))
         self.process = f"{job['run']}-{os.urandom(4).hex()}"
-        self.requests: dict[str, Any] = {}
-        self.warnings: list[str] = []
+        self.requests: dict[str, Any] = {}  # What discovery asks the daemon to do when the run ends.
         self.journal_name = f"{time.time_ns()}-{self.process}"
 
     def subfolder(self, name: str) -> Path:
@@ -43,7 +40,7 @@ class Records:
         return path
 
     def append(self, journal: str, entry: object) -> None:
-        """Each process has a file of its own. It is opened each time, since a test may close any descriptor."""
+        """Adds an entry to this process's own file. That is opened each time, since a test may close any descriptor."""
         path = self.folder / journal / self.journal_name
         if not path.exists():
             self.subfolder(journal)

@@ -1,4 +1,4 @@
-"""Plugins that write one file for the session. A later process hands them the results of the earlier ones.
+"""Supports plugins that write one file for a session, by replaying earlier processes' results to a later one.
 
 They all support xdist, and so can work from the serialised reports of another process.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from campaignd_plugin import Hook
+from campaignd_plugin import Hook, outermost
 from campaignd_plugin.records import Records, remove_stale_file
 
 
@@ -19,10 +19,10 @@ class Reporter(NamedTuple):
     flag: str
     package: str
     path_option: str
-    alternative: str  # what gives the same for any campaign
+    alternative: str  # the command that gives the same for any campaign
 
 
-# By the option that turns each on.
+# Each key is the option that turns the plugin on.
 REPORTERS = {
     "htmlpath": Reporter("--html", "pytest_html", "htmlpath", "campaign report --format html"),
     "json_report": Reporter("--json-report", "pytest_jsonreport", "json_report_file", "campaign report --format json"),
@@ -59,7 +59,7 @@ class Reporters:
             config.option.report_log = str(records.subfolder("unfinished") / os.path.basename(self.log_path))
 
     def remove_files_that_lack(self, nodeid: str) -> None:
-        """If this process crashes, an earlier one's files would pass for the whole run's, unless this is a retry."""
+        """Removes an earlier process's files if they lack this test, since after a crash they would look complete."""
         if self.ran_before is None:
             entries = self.records.read("reports")
             self.ran_before = {entry["nodeid"] for entry in entries if entry.get("run") == self.records.run}
@@ -80,7 +80,7 @@ class Reporters:
         self.records.append("reports", {"nodeid": report.nodeid, "report": data})
 
     def earlier_reports(self) -> list[Any]:
-        """Those of the latest attempt of each test that this process has not run."""
+        """Returns the reports of the latest attempt of each test that this process has not run."""
         attempts: dict[str, tuple[Any, list[Any]]] = {}
         for entry in self.records.read("reports"):
             if "location" in entry:
@@ -100,7 +100,7 @@ class Reporters:
                     reports.append(pytest.TestReport(nodeid, location, {}, "failed", NOT_FINISHED, "teardown"))
         return reports
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_sessionfinish(self) -> Hook:
         packages = {reporter.package for reporter in self.active}
         manager = self.config.pluginmanager

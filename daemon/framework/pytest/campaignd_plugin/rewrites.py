@@ -1,11 +1,9 @@
-"""Notes the project's files that the tests themselves rewrite, so that those are not taken for an edit from outside.
+"""Notes the project's files that tests rewrite, so that the daemon does not take that for an edit from outside.
 
-The catcher's audit hook (daemon/stacks/catcher/writes.c) sees what this process and its forks write. What a command
-writes cannot be seen without privilege. A file is credited to a command if it changed between the command's start and
-the end of the test, and is named by the command or by a script of the project that the command names.
+The catcher's audit hook (daemon/stacks/catcher/writes.c) sees what this process and its forks write, but cannot see
+what a command writes. We assume that a command wrote a file if the file changed between the command's start and the end
+of the test, and the command, or a script of the project that it runs, names that file.
 """
-
-from __future__ import annotations
 
 import contextlib
 import importlib
@@ -53,7 +51,7 @@ class Rewrites:
                 os.fsencode(self.root), os.fsencode(job["rewritten"]), ctypes.py_object(self.commands)
             )
 
-    def credit(self, started: int, cwd: str, texts: list[str]) -> None:
+    def note_writes_of(self, started: int, cwd: str, texts: list[str]) -> None:
         folders = {self.root, cwd, *(path for text in texts if os.path.isdir(path := os.path.join(cwd, text)))}
         files = files_named(texts, folders)
         for path, status in list(files.items()):
@@ -64,7 +62,7 @@ class Rewrites:
             if status.st_ctime_ns >= started:
                 self.library.campaign_note_write(os.fsencode(path))
 
-    def credit_commands(self) -> None:
+    def note_writes(self) -> None:
         earliest: dict[tuple[bytes, tuple[str, ...]], int] = {}
         # A fixture may have replaced the functions that this calls, and that must not fail a test.
         with contextlib.suppress(Exception):
@@ -72,21 +70,19 @@ class Rewrites:
                 started, cwd, arguments = self.commands.pop()
                 earliest[cwd, tuple(texts_in(arguments))] = started
             for (cwd, texts), started in earliest.items():
-                self.credit(started, os.fsdecode(cwd), list(texts))
+                self.note_writes_of(started, os.fsdecode(cwd), list(texts))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self) -> None:
-        self.credit_commands()
+        self.note_writes()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
-        self.credit_commands()
+        self.note_writes()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self.commands and report.when == "teardown":
-            self.credit_commands()
+            self.note_writes()
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
-        self.credit_commands()
+    pytest_sessionfinish = pytest_collection_finish

@@ -1,7 +1,7 @@
 """Runs a PyTorch test file as its own runner does: `python -bb FILE --use-pytest`, from test/.
 
-The file is the module `__main__`. Its block calls PyTorch's run_tests(), which calls pytest.main(), and that call is
-where campaignd takes over. What the block and run_tests() have done by then is their own doing.
+The file is the module `__main__`. It calls PyTorch's run_tests(), which calls pytest.main(), and we replace that call.
+So whatever the file and run_tests() do before it happens just as it does without us.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ PASSING_EXITS = (None, 0, pytest.ExitCode.NO_TESTS_COLLECTED)  # as run_test.py 
 
 def become_main(module: ModuleType) -> None:
     sys.modules["__main__"] = module
-    # It imports __main__ once, and run_tests() checks the classes there.
+    # common_utils imports __main__ only once, and run_tests() checks the classes there.
     if helpers := sys.modules.get("torch.testing._internal.common_utils"):
         vars(helpers)["__main__"] = module
 
@@ -41,29 +41,29 @@ class Script:
         # With CI set, run_tests() would ask pytest for a report of this process alone, and then read it.
         self.args = ["--use-pytest", *(["--save-xml="] if os.environ.get("CI") else []), *user_args]
         self.module = ModuleType("__main__")
-        self.own_args: list[str] | None = None  # what the file asked of pytest, once it has started its tests
+        self.pytest_args: list[str] | None = None  # The file's own arguments for pytest; None until it calls pytest.
         self.calls_run_tests = True  # and not unittest.main() or pytest.main()
         self.is_collected_as_main = True
         self.ended_by: BaseException | None = None
 
     def take_args(self, args: list[str]) -> None:
-        """run_tests() hands the file's name and our arguments back. The rest is the file's own wish."""
+        """run_tests() passes the file's name and our arguments on to pytest. Only the others are the file's own."""
         own = [arg for arg in args if not arg.split("::")[0].endswith(".py")]
         for arg in [*self.args, USE_MAIN_MODULE]:
             with contextlib.suppress(ValueError):
                 own.remove(arg)
-        self.own_args = own
+        self.pytest_args = own
 
     @contextlib.contextmanager
     def intercepting(self, start_tests: Callable[[list[Any]], int]) -> Iterator[None]:
-        """Only the first call is ours. A test may make another, even through a name that its file has imported."""
+        """Replaces the first call of pytest.main() or unittest.main(). Later ones are a test's own, and go through."""
         usual_pytest, usual_unittest = pytest.main, unittest.main
 
         def restore() -> None:
             vars(pytest)["main"], vars(unittest)["main"] = usual_pytest, usual_unittest
 
         def pytest_main(args: Any = None, plugins: Any = None) -> int:
-            if self.own_args is not None:
+            if self.pytest_args is not None:
                 return usual_pytest(args, plugins)
             restore()
             words = [str(arg) for arg in args or ()]
@@ -72,10 +72,10 @@ class Script:
             return start_tests(list(plugins or ()))
 
         def unittest_main(*args: Any, **kwargs: Any) -> object:
-            if self.own_args is not None:
+            if self.pytest_args is not None:
                 return usual_unittest(*args, **kwargs)
             restore()
-            self.calls_run_tests, self.own_args = False, []
+            self.calls_run_tests, self.pytest_args = False, []
             sys.exit(start_tests([]))
 
         vars(pytest)["main"], vars(unittest)["main"] = pytest_main, unittest_main
@@ -105,14 +105,14 @@ class Script:
     def failure(self) -> Exception | None:
         """What made the file fail before its tests began, as an exception that pytest reports as an error."""
         error = self.ended_by
-        if not error or self.own_args is not None or (isinstance(error, SystemExit) and error.code in PASSING_EXITS):
+        if not error or self.pytest_args is not None or (isinstance(error, SystemExit) and error.code in PASSING_EXITS):
             return None
         if isinstance(error, Exception) and not isinstance(error, unittest.SkipTest):
             return error
         failure = RuntimeError(f"python {self.name} fails before its tests begin, with {describe(error)}")
         return failure.with_traceback(error.__traceback__)
 
-    def why_passed_over(self) -> str:
+    def why_no_tests(self) -> str:
         block = MainBlock(self.path)
         if not self.ended_by:
             return block.explain_return(vars(self.module))

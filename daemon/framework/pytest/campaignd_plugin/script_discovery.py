@@ -18,9 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import pytest
-
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.channel import Channel
 from campaignd_plugin.collection import Collection
 from campaignd_plugin.discovery import Discovery
@@ -32,7 +30,7 @@ from campaignd_plugin.text import bounded
 
 
 class TestsBegin(BaseException):
-    """Leaves a file at its call of pytest."""
+    """Raised to stop a file at its call of pytest."""
 
 
 class NeedsOwnProcess(Exception):
@@ -48,7 +46,7 @@ def imported(collector: Any) -> object:
     return type(collector)._getobj(collector)
 
 
-def places_of(module: object) -> list[str]:
+def paths_of(module: object) -> list[str]:
     """Its file, or the folders of a package that has no __init__.py."""
     names = getattr(module, "__dict__", {})
     if names.get("__file__"):
@@ -58,22 +56,22 @@ def places_of(module: object) -> list[str]:
 
 @contextlib.contextmanager
 def undone_afterwards(test_folder: Path, usual_path: list[str]) -> Iterator[None]:
-    """Installed packages stay imported. The checkout's modules do not: files change them, and their names recur."""
+    """Undoes what a file does to the process. Only the modules in test/ are unloaded, since their names recur."""
     main, folder, argv, path = sys.modules["__main__"], os.getcwd(), sys.argv[:], sys.path[:]
     environment, modules = dict(os.environ), set(sys.modules)
     checkout = str(test_folder.parent)
 
-    def is_in(place: object, outer: str) -> bool:
-        whole = os.path.join(os.path.abspath(str(place)), "")
+    def is_in(inner: object, outer: str) -> bool:
+        whole = os.path.join(os.path.abspath(str(inner)), "")
         return whole.startswith((f"{outer}/", f"{os.path.realpath(outer)}/")) and "/site-packages/" not in whole
 
     sys.path[:] = [entry for entry in path if entry in usual_path or not is_in(entry, checkout)]
     try:
         yield
     finally:
-        places = {name: places_of(sys.modules[name]) for name in set(sys.modules) - modules}
-        for name, found in places.items():
-            if any(is_in(place, str(test_folder)) for place in found):
+        added = {name: paths_of(sys.modules[name]) for name in set(sys.modules) - modules}
+        for name, files in added.items():
+            if any(is_in(file, str(test_folder)) for file in files):
                 del sys.modules[name]
         # torch generates modules in temporary folders, which it puts on the path once.
         sys.path[:] = [*path, *(entry for entry in sys.path if entry not in path and not is_in(entry, checkout))]
@@ -99,43 +97,43 @@ class ScriptDiscovery(Discovery):
         super().__init__(channel, job, collection, options)
         self.pytorch = pytorch
         self.script_traits: dict[str, dict[str, str]] = {}
-        if pytorch.own_script:  # it runs before pytest does, and a crash in it needs a culprit too
+        if pytorch.own_script:  # It runs before pytest does, and may crash.
             self.move_to(collection.relative(pytorch.own_script.path))
 
     def is_never_run(self, script: Script, block: MainBlock) -> bool:
-        """A folder also holds programs that tests start, and parts of other files, whose blocks refuse to run."""
+        """test/ also holds programs that tests start, and parts of other test files, which must not be run."""
         is_named = self.collection.relative(script.path) in self.pytorch.named_files
         if is_named or block.starts or mentions(script.path, "run_tests("):
             return False
         listed = listed_by_runner(script.test_folder)
         return listed is not None and script.name not in listed
 
-    def pass_over(self, name: str, reason: str) -> ModuleType:
+    def without_tests(self, name: str, reason: str) -> ModuleType:
         self.notes[name] = bounded(f"passed over: {reason}")
         return ModuleType("__main__")
 
     def load(self, script: Script, collector: Any) -> object:
-        """The module whose tests the file has."""
+        """Runs the file if that has not been done, and returns the module in which pytest is to find its tests."""
         name = self.collection.name_of(collector)
         if script is not self.pytorch.own_script:
             block = MainBlock(script.path)
             if self.is_never_run(script, block):
-                return self.pass_over(name, "PyTorch's runner does not list it, and it does not call run_tests()")
+                return self.without_tests(name, "PyTorch's runner does not list it, and it does not call run_tests()")
             if block.sets_something_up():
                 raise NeedsOwnProcess("what it sets up could change other files")
             with undone_afterwards(script.test_folder, self.pytorch.usual_path):
                 script.run(stop_at_tests)
-            if script.own_args or (isinstance(script.ended_by, TestsBegin) and script.ended_by.args):
+            if script.pytest_args or (isinstance(script.ended_by, TestsBegin) and script.ended_by.args):
                 raise NeedsOwnProcess("it gives pytest arguments of its own")
         if script.calls_run_tests:
             self.script_traits[name] = {"script": script.name, "test_folder": str(script.test_folder)}
         if failure := script.failure():
             raise failure
-        if script.own_args is None:
-            return self.pass_over(name, script.why_passed_over())
+        if script.pytest_args is None:
+            return self.without_tests(name, script.why_no_tests())
         return script.module if script.is_collected_as_main else imported(collector)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_pycollect_makemodule(self, module_path: Path) -> Hook:
         outcome = yield
         collector = None if outcome.excinfo else outcome.get_result()

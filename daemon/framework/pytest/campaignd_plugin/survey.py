@@ -1,6 +1,4 @@
-"""Which variables nothing in this process can read, since no loaded library or module has their name."""
-
-from __future__ import annotations
+"""For a diagnosis, finds the environment variables that no loaded library or module mentions, and so none reads."""
 
 import contextlib
 import mmap
@@ -26,12 +24,11 @@ def constants_of(image: mmap.mmap) -> Iterator[tuple[int, int]]:
 
 
 def loaded_files() -> set[str]:
-    """With the sources of modules, which may read a variable as well."""
+    """Returns the loaded libraries, and the source files of the imported modules."""
     mappings = [line.split(None, 5) for line in Path("/proc/self/maps").read_text(errors="replace").splitlines()]
     modules = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-    return {fields[5] for fields in mappings if "x" in fields[1] and fields[5:]} | {
-        path for path in modules if isinstance(path, str)
-    }
+    libraries = {fields[5] for fields in mappings if "x" in fields[1] and fields[5:]}
+    return libraries | {path for path in modules if isinstance(path, str)}
 
 
 def unread_variables(names: list[str]) -> list[str]:

@@ -1,9 +1,7 @@
-"""What stands in for pytest's terminal reporter and its capture, since the worker takes the output.
+"""Replaces pytest's terminal reporter and its capture, since the worker takes the output.
 
-The reporter costs nothing while tests run, and lets hooks be heard at the session's end.
+Our reporter does nothing while tests run, and prints what the project's hooks write at the session's end.
 """
-
-from __future__ import annotations
 
 import importlib
 import io
@@ -12,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Hook, Job
+from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.channel import unbuffered
 from campaignd_plugin.text import LONGEST_TEXT
 
@@ -23,13 +21,13 @@ def is_foreign(hook_implementation: Any) -> bool:
     return not hook_implementation.function.__module__.startswith(("_pytest.", "campaignd_plugin."))
 
 
-class Nowhere(io.StringIO):
+class NullStream(io.StringIO):
     def write(self, text: str) -> int:
         return len(text)
 
 
-class Tally:
-    """Fills the reporter's `stats`, by which hooks judge a session."""
+class StatsCollector:
+    """Fills the reporter's `stats`, which a project's hooks may read at the session's end."""
 
     def __init__(self, reporter: Any) -> None:
         self.reporter = reporter
@@ -46,7 +44,7 @@ class Terminal:
         self.reporter: Any = None
         self.project_captures = False
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
         """Capture is the worker's job: pytest's own keeps everything in memory, and loses it in a crash."""
         options = early_config.known_args_namespace
@@ -54,7 +52,7 @@ class Terminal:
         options.capture = "no"
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @outermost
     def pytest_cmdline_main(self, config: Any) -> Hook:
         config.option.capture = config.option.color = "no"
         yield
@@ -65,7 +63,7 @@ class Terminal:
         usual = config.pluginmanager.get_plugin("terminalreporter")
         if usual is not None:
             unhooked = {f"pytest_{name}": None for name in [*UNHOOKED, "terminal_summary"]}
-            self.reporter = type("QuietReporter", (type(usual),), unhooked)(config, Nowhere())
+            self.reporter = type("QuietReporter", (type(usual),), unhooked)(config, NullStream())
             config.pluginmanager.unregister(usual)
             config.pluginmanager.register(self.reporter, "terminalreporter")
 
@@ -73,11 +71,11 @@ class Terminal:
         hook = session.config.hook
         endings = (hook.pytest_sessionfinish, hook.pytest_terminal_summary, hook.pytest_unconfigure)
         if self.reporter and any(is_foreign(one) for ending in endings for one in ending.get_hookimpls()):
-            session.config.pluginmanager.register(Tally(self.reporter))
+            session.config.pluginmanager.register(StatsCollector(self.reporter))
         if self.project_captures and self.job.get("one_process"):
             keep_effects_of_capture(session.config)
 
-    def speak_up(self) -> None:
+    def show_output(self) -> None:
         if self.reporter:
             self.reporter._tw._file = unbuffered(1)
 
@@ -130,7 +128,7 @@ class CapturedSections:
 
 
 def keep_effects_of_capture(config: Any) -> None:
-    """pytest's capture is off, but tests and hooks still get what they can see of it."""
+    """Imitates what tests and hooks can see of pytest's capture: a stdin that fails, and captured sections."""
     sys.stdin = importlib.import_module("_pytest.capture").DontReadFromInput()
     readers = (config.hook.pytest_runtest_makereport, config.hook.pytest_runtest_logreport)
     is_ours = all(type(getattr(stream, "buffer", None)) is io.FileIO for stream in (sys.stdout, sys.stderr))

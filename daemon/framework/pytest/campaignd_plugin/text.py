@@ -1,6 +1,4 @@
-"""What pytest reports, as text for the worker."""
-
-from __future__ import annotations
+"""Turns pytest's reports and Python's exceptions into text for the worker."""
 
 import traceback
 from typing import Any

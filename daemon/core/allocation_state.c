@@ -2,52 +2,44 @@
 
 enum release allocation_release(enum allocation_state state)
 {
-	return state < ALLOCATION_DRAINING    ? RELEASE_NEVER
-	       : state == ALLOCATION_DRAINING ? RELEASE_AT_BOUNDARY
-					      : RELEASE_NOW;
+	if (state < ALLOCATION_DRAINING)
+		return RELEASE_NEVER;
+	return state == ALLOCATION_DRAINING ? RELEASE_AT_BOUNDARY : RELEASE_NOW;
 }
 
-static struct allocation_step tick(enum allocation_state state, const struct allocation_facts *facts)
+static enum allocation_state after_tick(enum allocation_state state, const struct allocation_facts *facts)
 {
 	bool must_go = facts->release != RELEASE_NEVER, at_once = facts->release == RELEASE_NOW;
 
 	if (!facts->has_open_slots)
-		return (struct allocation_step){ ALLOCATION_GONE, ALLOCATION_DO_RELEASE };
-	switch (state) {
-	case ALLOCATION_PENDING:
-		return (struct allocation_step){ .next = must_go || !facts->is_needed ? ALLOCATION_RETURNING : state };
-	case ALLOCATION_PROBING:
-		/* A reset is not cut short for less. */
-		return (struct allocation_step){ .next = at_once || (must_go && !facts->is_checking)
-								 ? ALLOCATION_RETURNING
-								 : state };
-	case ALLOCATION_PROVING:
-	case ALLOCATION_WORKING:
-		if (!at_once && (must_go || !facts->is_needed))
-			return (struct allocation_step){ ALLOCATION_DRAINING,
-							 state == ALLOCATION_WORKING && facts->work_ran_out
-								 ? ALLOCATION_DO_FINAL_CHECK
-								 : 0 };
-		/* fall through */
-	case ALLOCATION_DRAINING:
-		return (struct allocation_step){ .next = at_once ? ALLOCATION_EVICTING : state };
-	case ALLOCATION_EVICTING:
-	case ALLOCATION_RETURNING:
-	case ALLOCATION_FAILED:
-	case ALLOCATION_GONE:
-		break;
-	}
-	return (struct allocation_step){ .next = state };
+		return ALLOCATION_GONE;
+	if (state == ALLOCATION_PENDING && (must_go || !facts->is_needed))
+		return ALLOCATION_RETURNING;
+	/* Let a running GPU recovery finish, unless the release is immediate. */
+	if (state == ALLOCATION_PROBING && (at_once || (must_go && !facts->is_checking)))
+		return ALLOCATION_RETURNING;
+	if (allocation_is_working(state) && at_once)
+		return ALLOCATION_EVICTING;
+	if ((state == ALLOCATION_PROVING || state == ALLOCATION_WORKING) && (must_go || !facts->is_needed))
+		return ALLOCATION_DRAINING;
+	return state;
 }
 
 struct allocation_step allocation_step(enum allocation_state state, enum allocation_event event,
 				       const struct allocation_facts *facts)
 {
+	struct allocation_step step = { .next = state };
+
 	if (state == ALLOCATION_GONE || (state == ALLOCATION_FAILED && event != ALLOCATION_TICK))
-		return (struct allocation_step){ .next = state };
+		return step;
 	switch (event) {
 	case ALLOCATION_TICK:
-		return tick(state, facts);
+		step.next = after_tick(state, facts);
+		if (step.next == ALLOCATION_GONE)
+			step.actions = ALLOCATION_DO_RELEASE;
+		else if (state == ALLOCATION_WORKING && step.next == ALLOCATION_DRAINING && facts->work_ran_out)
+			step.actions = ALLOCATION_DO_FINAL_CHECK;
+		return step;
 	case ALLOCATION_GRANTED:
 		return (struct allocation_step){ .next = state == ALLOCATION_PENDING ? ALLOCATION_PROVING : state };
 	case ALLOCATION_CHECK_PASSED:

@@ -1,16 +1,16 @@
-/* allocation_state.h - the life of one job's worth of devices. A holding that has begun to leave never comes back. */
+/* allocation_state.h - the state machine of an allocation. Once it has begun to leave, it never works again. */
 #pragma once
 
 #include "daemon/core/run_state.h"
 
 enum allocation_state {
-	ALLOCATION_PENDING, /* the cluster has not granted it */
-	ALLOCATION_PROBING, /* a fenced GPU, taken only to be checked */
-	ALLOCATION_PROVING, /* its first check has not passed */
+	ALLOCATION_PENDING, /* The cluster has not granted it yet. */
+	ALLOCATION_PROBING, /* It is a fenced GPU, taken only to be checked. */
+	ALLOCATION_PROVING, /* Its first check has not passed yet. */
 	ALLOCATION_WORKING,
-	ALLOCATION_DRAINING,  /* its running nodes may end */
-	ALLOCATION_EVICTING,  /* they are interrupted */
-	ALLOCATION_RETURNING, /* it has none, or they are lost */
+	ALLOCATION_DRAINING,  /* Running tests may finish, but no more begin. */
+	ALLOCATION_EVICTING,  /* Running tests are interrupted. */
+	ALLOCATION_RETURNING, /* It runs no tests, or has lost them. */
 	ALLOCATION_FAILED,
 	ALLOCATION_GONE,
 };
@@ -20,13 +20,13 @@ enum allocation_event {
 	ALLOCATION_GRANTED,
 	ALLOCATION_CHECK_PASSED,
 	ALLOCATION_FAULTED,
-	ALLOCATION_LOST, /* no worker can be had on it */
+	ALLOCATION_LOST, /* No worker can be started on it any more. */
 };
 
 struct allocation_facts {
-	enum release release; /* the run's */
+	enum release release; /* how soon the run must give it up */
 	bool is_needed;
-	bool work_ran_out; /* and the run would otherwise go on */
+	bool work_ran_out; /* It leaves only because no tests are left for it. */
 	bool is_checking, has_open_slots;
 };
 
@@ -45,7 +45,7 @@ struct allocation_step {
 struct allocation_step allocation_step(enum allocation_state state, enum allocation_event event,
 				       const struct allocation_facts *facts);
 
-/* What it asks of its slots. */
+/* How soon the slots of an allocation in this state must stop. */
 enum release allocation_release(enum allocation_state state);
 
 /* Whether the run counts as active on it. */

@@ -32,7 +32,7 @@ enum availability device_availability(const struct device_facts *device, long ru
 
 	if (device->owned)
 		return health->fenced ? DEVICE_FENCED : DEVICE_OWNED;
-	/* Another campaign has its own checks and its own recovery, and need not sit out this one's back-off. */
+	/* Another campaign may have other checks and another recovery, so it need not wait for this one's back-off. */
 	double probe_at =
 		health->fenced_by == run ? health->next_probe : fmin(health->next_probe, device->released_at + 1);
 
@@ -87,7 +87,7 @@ struct allotment devices_allot(const enum availability *states, device_set eligi
 	}
 	if (found >= per_job)
 		return (struct allotment){ .take = out.take };
-	/* Only a device that a campaign of ours will give up is worth keeping others idle for. */
+	/* Keeping free devices idle pays only if the missing ones will come, as when a campaign of ours has them. */
 	out.keep_free = out.wait_reason <= WAIT_REASON_QUEUED ? out.take : 0;
 	out.take = 0;
 	return out;

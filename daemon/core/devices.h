@@ -8,7 +8,7 @@ enum device_kind { DEVICE_NONE, DEVICE_CPU, DEVICE_GPU, DEVICE_CLUSTER };
 /* Where a run may work. */
 struct placement {
 	enum device_kind kind;
-	int wanted; /* GPUs */
+	int wanted; /* the number of GPUs */
 	char *vendor, *arch;
 	struct strv buses;
 	bool hide_gpus;
@@ -27,11 +27,13 @@ struct health {
 	bool fenced;
 	int failed_probes;
 	double next_probe, distrusted_until;
-	long fenced_by; /* the run that found it sick */
+	long fenced_by; /* the run that found it faulty */
 };
 
 /* Fences the device, or puts off its next probe: 1 s at first, doubling up to 5 minutes. */
 void health_fail(struct health *health, long run, double now);
+
+/* One second, doubled for each failure, but no more than `longest`. */
 double backoff_seconds(int failures, double longest);
 
 struct device_facts {
@@ -45,7 +47,7 @@ struct device_facts {
 enum availability {
 	DEVICE_FREE,
 	DEVICE_OWNED,
-	DEVICE_UNKNOWN, /* needs a scan, or our own processes may still be leaving the driver's list */
+	DEVICE_UNKNOWN, /* It needs a scan, or our own processes may still be leaving the driver's list. */
 	DEVICE_BUSY,
 	DEVICE_FENCED,
 	DEVICE_PROBE_DUE,
@@ -65,11 +67,11 @@ enum wait_reason {
 
 struct allotment {
 	device_set take;      /* one job's worth, or nothing */
-	device_set keep_free; /* too few to use yet; lower priorities must leave them */
+	device_set keep_free; /* Too few are free to use yet, but lower priorities must leave these alone. */
 	device_set probe;     /* one fenced device, or nothing */
 	enum wait_reason wait_reason;
 	size_t lacking; /* the device that the reason is about */
 };
 
-/* `states` has an entry for each bit of `eligible`. */
+/* Chooses the devices for one more job. `states` has an entry for each bit of `eligible`. */
 struct allotment devices_allot(const enum availability *states, device_set eligible, int per_job);

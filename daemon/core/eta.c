@@ -4,20 +4,20 @@
 
 #include "common/mem.h"
 
-/* One slow node raises a mean more than it should, so the range reaches further down than up. */
+/* One slow test raises a mean more than it should, so the range reaches further down than up. */
 static const double DEVIATIONS_DOWN = 2.3, DEVIATIONS_UP = 1.645;
-/* How many nodes' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
+/* How many tests' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
 static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
 /* Before the run shows otherwise, suites' paces vary by this much: their variance over their squared mean. */
 static const double SUITE_SPREAD = 3, SUITE_SPREAD_PRIOR = 6;
-static const double CLASS_SPREAD = 2; /* the same of the classes in a suite */
-/* Much of a suite's time is fixed, and large suites have quick nodes: it grows with this power of its size. */
+static const double CLASS_SPREAD = 2; /* the same measure for the classes in a suite */
+/* Much of a suite's time is fixed, and large suites have quick tests: it grows with this power of its size. */
 static const double GROWTH = 0.85, GROWTH_DEVIATION = 0.15;
-/* With fewer, and most nodes in other suites, a figure would be a guess. */
+/* While fewer suites than this have run, and most tests are in others, a forecast would be a guess. */
 enum { SUITES_FOR_A_BASIS = 3 };
-/* A list's figures are from other hardware. */
+/* The figures in the project's list of slow tests are from other hardware, so they are uncertain. */
 static const double LISTED_DEVIATION = 0.7;
-/* Company slows a node by up to the number of jobs: until that is measured, by this power of it. */
+/* Sharing a GPU slows a test by up to the number of jobs. Until that is measured, we assume this power of it. */
 static const double USUAL_STRETCH = 0.3;
 static const double SHORTEST = 1e-5;
 
@@ -36,14 +36,14 @@ int eta_add_group(struct eta *eta, int suite)
 	return (int)eta->group_count - 1;
 }
 
-static void count_open(struct eta *eta, struct eta_group *group, double history, int trial_result)
+static void count_open(struct eta *eta, struct eta_group *group, double history, int change)
 {
-	eta->open += trial_result;
-	eta->suites[group->suite].open += trial_result;
+	eta->open += change;
+	eta->suites[group->suite].open += change;
 	if (history < 0)
-		group->open_unknown += trial_result;
+		group->open_unknown += change;
 	else
-		group->open_history += trial_result * history;
+		group->open_history += change * history;
 }
 
 void eta_add_node(struct eta *eta, int index, double history)
@@ -75,10 +75,10 @@ void eta_close_node(struct eta *eta, int index, double history, double seconds)
 	}
 }
 
-void eta_count_listed(struct eta *eta, double seconds, int trial_result)
+void eta_count_listed(struct eta *eta, double seconds, int change)
 {
-	eta->listed += trial_result;
-	eta->listed_seconds += trial_result * seconds;
+	eta->listed += change;
+	eta->listed_seconds += change * seconds;
 }
 
 void eta_note_retry(struct eta *eta, double seconds)
@@ -115,7 +115,7 @@ static struct scale scale_of_history(const struct eta *eta)
 	}
 	for (size_t i = 0; i < eta->suite_count; i++) {
 		const struct eta_suite *suite = &eta->suites[i];
-		/* Quick nodes say little about slow ones. */
+		/* Quick tests say little about slow ones, so they count for less. */
 		double evidence =
 			fmin(suite->paired_count, suite->paired_history * all_count / fmax(all_history, SHORTEST) * 10);
 		double vote = evidence / (evidence + SUITE_PRIOR);
@@ -136,7 +136,7 @@ static double suite_scale(const struct eta_suite *suite, double run_scale)
 	return (suite->paired_seconds + run_scale * prior) / (suite->paired_history + prior);
 }
 
-/* What is known of a class's or a suite's pace: this run's nodes, and the history of its other nodes. */
+/* What is known of a class's or a suite's pace: this run's tests, and the history of its other tests. */
 static struct sample evidence(const struct sample *seen, const struct sample *history, double scale)
 {
 	return (struct sample){ .count = seen->count + history->count,
@@ -187,7 +187,7 @@ static void add_suite(struct suite_sums *sums, double nodes, double pace)
 	sums->seconds_squares += seconds * seconds / weight;
 }
 
-/* The nodes of suites that nothing is known about, from the other suites. */
+/* Estimates the suites of which nothing is known from the other suites. */
 static struct estimate estimate_unseen(const struct eta *eta, double scale, double start_cost, int *nodes)
 {
 	struct suite_sums known = { 0 }, unseen = { 0 };
@@ -197,7 +197,7 @@ static struct estimate estimate_unseen(const struct eta *eta, double scale, doub
 		struct sample pace = evidence(&suite->seen, &suite->history, scale);
 
 		if (pace.count > 0) {
-			/* One node does not speak for a thousand. */
+			/* The pace of a few tests is extended only to a limited number of others. */
 			add_suite(&known, fmin(suite->open + suite->seen.count + 1e-9, SUITE_PRIOR * pace.count),
 				  fmax(pace.sum / pace.count, SHORTEST));
 		} else if (suite->open) {
@@ -216,14 +216,14 @@ static struct estimate estimate_unseen(const struct eta *eta, double scale, doub
 	double of_unseen = log1p(spread * unseen.weight_squares / (unseen.weight * unseen.weight));
 	double of_size =
 		GROWTH_DEVIATION * log(unseen.weight_squares / unseen.weight / (known.weight_squares / known.weight));
-	/* Where imports are slow, first calls are too, although the first suites may have made none. */
+	/* Where imports are slow, a suite's first calls are slow too, which the suites so far may not have shown. */
 	double seconds = rate * unseen.weight + unseen.count * start_cost * SUITES_FOR_A_BASIS / (known.count + 1);
 
 	return (struct estimate){ seconds * exp((of_known - of_unseen) / 2),
 				  sqrt(of_known + of_unseen + of_size * of_size) };
 }
 
-/* The nodes without a history in suites that something is known about. */
+/* Estimates the tests without a history from the other tests of their class and suite. */
 static struct estimate estimate_by_suite(const struct eta *eta, double scale, int *nodes)
 {
 	double seconds = 0, variance = 0;
@@ -268,7 +268,7 @@ static struct estimate estimate_overhead(const struct eta *eta, const struct eta
 	return (struct estimate){ batches * conditions->start_cost + share * eta->retry_seconds, 0.4 };
 }
 
-/* Nodes that are, or will be found, in need of a device to themselves. */
+/* How many tests need a device to themselves, with those that will probably turn out to. */
 static double count_alone(const struct eta *eta, const struct eta_conditions *conditions)
 {
 	double on_shared_gpu = fmax(0, eta->open + eta->listed - conditions->serial - conditions->alone);
@@ -288,7 +288,7 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 	double share = fmin(1, (conditions->serial + alone) / open) * measured / conditions->shared_devices;
 	double starts = alone * conditions->start_cost / conditions->shared_devices;
 	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);
-	/* A spare may hide the starts. */
+	/* The fast estimate leaves the starts out, since spares may hide them. */
 	struct forecast lone = { .fast = work->fast * share / stretch,
 				 .point = work->point * share / pow(stretch, USUAL_STRETCH) + starts,
 				 .conservative = work->conservative * share + 2 * starts };
@@ -299,7 +299,7 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 	return lone;
 }
 
-/* From the slots' seconds of work to the run's. */
+/* Turns the seconds of work in `out` into the time that the run's slots need for it together. */
 static void divide_among_slots(const struct eta *eta, const struct eta_conditions *conditions, struct estimate overhead,
 			       struct forecast *out)
 {
@@ -331,7 +331,7 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 		out->left_out = out->by_others;
 		out->by_others = 0;
 	}
-	/* The listed nodes are a basis only if the others, at a second each, would not change much. */
+	/* The listed tests are a basis only if the others, at a second each, would not change much. */
 	if (out->left_out && out->left_out > eta->listed_seconds / 2)
 		return false;
 	parts[3] = (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION };

@@ -18,7 +18,7 @@ static bool is_named_by(const struct client *client, const char *word)
 
 bool client_is_in_the_way(const struct client *client, const struct strv *ignored)
 {
-	/* To ignore an agent called python must not put two of our own campaigns on one GPU. */
+	/* Ours are never ignored. Otherwise `--ignore-client python` would put two of our campaigns on one GPU. */
 	if (client->origin == CLIENT_OURS)
 		return true;
 	STRV_EACH(word, ignored)

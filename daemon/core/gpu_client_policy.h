@@ -4,7 +4,7 @@
 #include "common/strv.h"
 
 enum client_origin {
-	CLIENT_UNKNOWN, /* its pid names nothing here, as in a container; it may be one of ours */
+	CLIENT_UNKNOWN, /* Its pid is not visible here, as in a container, so it may be one of ours. */
 	CLIENT_OURS,
 	CLIENT_FOREIGN,
 };
@@ -19,5 +19,5 @@ struct client {
 /* Whether the run must wait for it before taking the GPU. `ignored` has the values of --ignore-client. */
 bool client_is_in_the_way(const struct client *client, const struct strv *ignored);
 
-/* Whether to tell of it on a GPU that the run holds. */
+/* Whether to warn of it when it appears on a GPU that the run holds. */
 bool client_is_foreign(const struct client *client, const struct strv *ignored);

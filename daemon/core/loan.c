@@ -15,7 +15,7 @@ struct loan_plan loan_plan(const enum prospect *prospects, device_set eligible, 
 	device_set idle = with_prospect(prospects, eligible, PROSPECT_FREE),
 		   own = with_prospect(prospects, eligible, PROSPECT_OWN),
 		   lent = with_prospect(prospects, eligible, PROSPECT_LENT), chosen = 0;
-	/* A GPU that is already being given up costs no further campaign its processes. */
+	/* GPUs that were recalled before are preferred, so that no further campaign has to stop its processes. */
 	const device_set by_preference[] = { idle, with_prospect(prospects, eligible, PROSPECT_SOON),
 					     (own | lent) & recalled, own, lent };
 

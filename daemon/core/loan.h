@@ -6,25 +6,25 @@
 /* How a GPU could be had, from the best way to none. */
 enum prospect {
 	PROSPECT_FREE,
-	PROSPECT_SOON,     /* nobody holds it, but it has yet to be seen idle */
-	PROSPECT_OWN,      /* a campaign of the borrower's has it */
-	PROSPECT_LENT,     /* another user's has it, with --lend */
-	PROSPECT_WITHHELD, /* another campaign or loan has it, until that ends */
-	PROSPECT_UNFIT,    /* it is sick or has a stranger on it; campaigns may still probe or share it */
+	PROSPECT_SOON,     /* Nobody holds it, but no scan has shown it idle yet. */
+	PROSPECT_OWN,      /* One of the borrower's campaigns holds it. */
+	PROSPECT_LENT,     /* Another user's campaign holds it, and has --lend. */
+	PROSPECT_WITHHELD, /* Another campaign or loan holds it, and will not give it up. */
+	PROSPECT_UNFIT,    /* It is faulty or has a foreign process on it. Campaigns may still probe or share it. */
 };
 
-/* What a borrower asks about a GPU. Each includes those before it. */
+/* What a borrower asks of a GPU's holder. Each level includes those before it. */
 enum recall {
 	RECALL_NONE,
-	RECALL_WHEN_FREE, /* no campaign takes it */
+	RECALL_WHEN_FREE, /* No campaign may take it next. */
 	RECALL_AT_BOUNDARY,
 	RECALL_NOW,
 };
 
 struct loan_plan {
 	device_set take;     /* all that it wants, or nothing, so that two borrowers never wait for each other */
-	device_set recalled; /* those that it will take */
-	device_set awaited;  /* while there are too few of those: those withheld, which no campaign may take next */
+	device_set recalled; /* the GPUs that it will take once they are free */
+	device_set awaited;  /* if too few can be recalled: the withheld ones, which no campaign may take next */
 };
 
 /* `prospects` has an entry for each bit of `eligible`. `recalled` is from the previous plan. */

@@ -1,5 +1,4 @@
-/* peer_health.h - what a GPU's health is taken to be, from what several daemons say of it. Times are by the wall clock.
- */
+/* peer_health.h - a GPU's health, as other users' daemons report it. Times are by the wall clock. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,11 +7,11 @@
 struct peer_health {
 	double passed_at;
 	double fenced_at;
-	double distrusted_until; /* till then a passed check proves nothing */
+	double distrusted_until; /* It gave wrong results, so until this time a passed check proves nothing. */
 };
 
-/* What can be believed of another user's word: nothing from the future, no old fence, and no long distrust. */
-struct peer_health peer_health_believed(struct peer_health said, double now);
+/* Drops what cannot be believed of a peer's report: times in the future, an old fence, and a long distrust. */
+struct peer_health peer_health_believed(struct peer_health reported, double now);
 
-/* Whether its fence outlasts a check that anyone passed then. */
-bool peer_health_fence_stands(struct peer_health news, double passed_at, double now);
+/* Whether the fence still holds, given that the GPU last passed a check, with any daemon, at `passed_at`. */
+bool peer_health_fence_stands(struct peer_health health, double passed_at, double now);

@@ -20,6 +20,7 @@ int recurrence_parse(struct recurrence *recurrence, const char *text, struct err
 	return schedule_parse_days(day_names, "--every", text, &recurrence->days, e);
 }
 
+/* The time at which the zone's clock shows `reading`, which is in seconds since 1970 on that clock. */
 static long instant_of(const struct recurrence *recurrence, long reading)
 {
 	long before = recurrence->offset(recurrence->zone, reading - DAY),

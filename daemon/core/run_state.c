@@ -16,7 +16,7 @@ struct control_step control_step(struct control control, enum control_event even
 	switch (event) {
 	case CONTROL_PAUSE:
 	case CONTROL_PAUSE_NOW:
-		/* A halt stays one, so that a later `resume --all` does not clear it. */
+		/* Pausing a halted run leaves it halted, so that a later `resume --all` does not clear the halt. */
 		return (struct control_step){ { .intent = halted && time == 0 ? INTENT_HALT : INTENT_PAUSE,
 						.urgent = event == CONTROL_PAUSE_NOW,
 						.pause_until = time },
@@ -75,11 +75,15 @@ static struct run_step without_device(enum run_state state, enum wait_reason wai
 	return (struct run_step){ .next = RUN_QUEUED };
 }
 
-/* A state that promises free devices is shown only once they are. */
-static struct run_step once_empty(enum run_state state, const struct run_facts *facts, struct run_step step)
+/* A state such as paused promises that the devices are free, so it is shown only once the run's processes are gone. */
+static struct run_step once_empty(enum run_state state, const struct run_facts *facts, enum run_state next,
+				  enum reason reason, enum release release)
 {
-	step.is_undecided = facts->has_processes;
-	step.next = facts->has_processes ? state : step.next;
+	struct run_step step = { .next = facts->has_processes ? state : next,
+				 .reason = reason,
+				 .is_undecided = facts->has_processes,
+				 .release = release };
+
 	if (facts->control.intent == INTENT_CANCEL)
 		step.cause = CAUSE_CANCEL;
 	else if (step.release == RELEASE_NOW && !facts->control.urgent)
@@ -96,35 +100,25 @@ struct run_step run_step(enum run_state state, const struct run_facts *facts)
 	enum release as_asked = stops_now ? RELEASE_NOW : RELEASE_AT_BOUNDARY;
 
 	if (intent == INTENT_CANCEL)
-		return once_empty(state, facts, (struct run_step){ .next = RUN_CANCELLED, .release = RELEASE_NOW });
+		return once_empty(state, facts, RUN_CANCELLED, REASON_NONE, RELEASE_NOW);
 	if (facts->discovered && !facts->work_left && !(facts->owes_probe && intent == INTENT_GO && !stops_now))
-		return once_empty(state, facts, (struct run_step){ .next = RUN_COMPLETED, .release = as_asked });
+		return once_empty(state, facts, RUN_COMPLETED, REASON_NONE, as_asked);
 	if (intent == INTENT_PAUSE)
-		return once_empty(state, facts, (struct run_step){ .next = RUN_PAUSED, .release = as_asked });
+		return once_empty(state, facts, RUN_PAUSED, REASON_NONE, as_asked);
 	if (intent == INTENT_HALT)
-		return once_empty(
-			state, facts,
-			(struct run_step){ .next = RUN_HALTED, .reason = facts->halt_reason, .release = as_asked });
+		return once_empty(state, facts, RUN_HALTED, facts->halt_reason, as_asked);
 	if (facts->daemon_stopping)
 		return (struct run_step){ .next = state,
-					  .reason = REASON_NONE,
 					  .is_undecided = true,
 					  .release = RELEASE_NOW,
 					  .cause = facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED };
 	if (facts->window_closed)
-		return once_empty(state, facts,
-				  (struct run_step){ .next = RUN_WAITING,
-						     .reason = REASON_WINDOW_CLOSED,
-						     .release = RELEASE_NOW });
+		return once_empty(state, facts, RUN_WAITING, REASON_WINDOW_CLOSED, RELEASE_NOW);
 	if (facts->disk_full)
-		return once_empty(state, facts,
-				  (struct run_step){ .next = RUN_WAITING,
-						     .reason = REASON_DISK_FULL,
-						     .release = RELEASE_AT_BOUNDARY });
+		return once_empty(state, facts, RUN_WAITING, REASON_DISK_FULL, RELEASE_AT_BOUNDARY);
 	if (facts->has_device)
 		return (struct run_step){ .next = facts->discovered ? RUN_RUNNING : RUN_DISCOVERING };
 	if (facts->nothing_fits)
-		return once_empty(state, facts,
-				  (struct run_step){ .next = RUN_WAITING, .reason = REASON_WINDOW_CLOSED });
+		return once_empty(state, facts, RUN_WAITING, REASON_WINDOW_CLOSED, RELEASE_NEVER);
 	return without_device(state, facts->wait_reason);
 }

@@ -1,6 +1,6 @@
 /*
- * run_state.h - a run's three machines: what has been asked of it, how far its work is prepared, and the state that it
- * shows.
+ * run_state.h - a run's three state machines: what has been asked of it (control), how far its work has been prepared
+ * (phase), and the state that it shows.
  *
  * The last is a function of the present facts rather than of events, so a restart needs no special case.
  */
@@ -15,7 +15,7 @@ enum intent { INTENT_GO, INTENT_PAUSE, INTENT_HALT, INTENT_CANCEL };
 /* What its user, or a rule, has asked of a run. */
 struct control {
 	enum intent intent;
-	bool urgent;        /* it does not wait for running nodes */
+	bool urgent;        /* Running tests are interrupted, not waited for. */
 	double pause_until; /* by the wall clock; 0 for no end */
 };
 
@@ -41,12 +41,12 @@ struct control_step control_step(struct control control, enum control_event even
 enum run_phase {
 	RUN_UNDISCOVERED,
 	RUN_IN_DISCOVERY,
-	RUN_FREEZING, /* its manifest is being stored */
+	RUN_FREEZING, /* Its manifest is being stored. */
 	RUN_FROZEN,
 	RUN_LOADING,
 	RUN_LOADED,
-	RUN_DELEGATING, /* its trials do the work */
-	RUN_BROKEN,     /* what was stored of it cannot be read */
+	RUN_DELEGATING, /* Its trials do the work. */
+	RUN_BROKEN,     /* What was stored of it cannot be read. */
 };
 enum phase_event { PHASE_BEGIN, PHASE_FINISH, PHASE_GIVE_UP };
 
@@ -54,14 +54,14 @@ enum run_phase phase_step(enum run_phase phase, enum phase_event event);
 
 enum reason {
 	REASON_NONE,
-	/* Of waiting. */
+	/* Why a run waits. */
 	REASON_WINDOW_CLOSED,
 	REASON_DISK_FULL,
 	REASON_STORE_LOCKED,
 	REASON_CLUSTER_PENDING,
 	REASON_GPU_BUSY,
 	REASON_GPU_UNHEALTHY,
-	/* Of a halt. */
+	/* Why it has halted. */
 	REASON_PREFLIGHT_FAILED,
 	REASON_NO_TESTS,
 	REASON_ENVIRONMENT_CHANGED,
@@ -78,9 +78,9 @@ struct run_facts {
 	struct control control;
 	enum reason halt_reason;
 	bool discovered, work_left;
-	bool has_processes; /* anything of the run's is alive */
-	bool has_device;    /* one that it can work on */
-	bool owes_probe;    /* it left a GPU fenced, and has not tried its recovery once */
+	bool has_processes; /* Something that the run started is still alive. */
+	bool has_device;    /* It holds one that it can work on. */
+	bool owes_probe;    /* It has fenced a GPU, and has not yet tried to recover it. */
 	bool window_closed, nothing_fits, disk_full, daemon_stopping;
 	enum wait_reason wait_reason;
 };
@@ -88,7 +88,7 @@ struct run_facts {
 struct run_step {
 	enum run_state next;
 	enum reason reason;
-	bool is_undecided; /* nothing new is known, so the reason and its detail stay as they are */
+	bool is_undecided; /* Nothing new is known, so the reason and its detail stay as they are. */
 	enum release release;
 	enum cause cause; /* of the attempts that the release interrupts */
 };

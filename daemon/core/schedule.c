@@ -78,12 +78,14 @@ int schedule_parse_days(const char *text, const char *option, const char *given,
 
 static bool parse_times(const char *text, int *opens, int *closes)
 {
-	if (!(text = parse_clock_time(text, opens)))
+	text = parse_clock_time(text, opens);
+	if (!text)
 		return false;
 	text += strspn(text, " ");
-	if (*text++ != '-' || !(text = parse_clock_time(text + strspn(text, " "), closes)))
+	if (*text++ != '-')
 		return false;
-	return !text[strspn(text, " ")] && *opens < DAY;
+	text = parse_clock_time(text + strspn(text, " "), closes);
+	return text && !text[strspn(text, " ")] && *opens < DAY;
 }
 
 int schedule_add_window(struct schedule *schedule, const char *text, struct err *e)
@@ -144,8 +146,7 @@ bool schedule_is_open(const struct schedule *schedule, double time)
 	return schedule_is_always_open(schedule) || span_at(schedule, (long)floor(time));
 }
 
-/* Seconds to the nearest second in that direction (+1 or -1) that lies across an edge, if the offset stays. At most a
- * day. */
+/* The seconds to the nearest edge of a span in that direction (+1 or -1), at most a day, if the zone's offset stays. */
 static long distance_to_edge(const struct schedule *schedule, long time, long direction)
 {
 	long second = second_of_week(schedule, time), nearest = DAY;
@@ -160,7 +161,7 @@ static long distance_to_edge(const struct schedule *schedule, long time, long di
 	return nearest;
 }
 
-/* The nearest second in that direction at which the schedule is the other way round. */
+/* The nearest second in that direction at which the schedule is closed if it is open now, or the reverse. */
 static long find_change(const struct schedule *schedule, long time, long direction)
 {
 	bool was_open = span_at(schedule, time);

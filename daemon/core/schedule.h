@@ -23,7 +23,7 @@ struct schedule {
 int schedule_add_window(struct schedule *schedule, const char *text, struct err *e);
 void schedule_drop(struct schedule *schedule);
 
-/* Sets a bit for each, Monday's first; all for an empty text. `option` and `given` are for errors. */
+/* Sets a bit for each day, Monday's first. An empty text means all days. `option` and `given` are for errors. */
 int schedule_parse_days(const char *text, const char *option, const char *given, unsigned *days, struct err *e);
 
 bool schedule_is_always_open(const struct schedule *schedule);

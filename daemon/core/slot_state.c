@@ -21,9 +21,9 @@ static struct slot_step when_ready(const struct slot_facts *facts)
 		return wait;
 	if (facts->need != CHECK_NOT_NEEDED)
 		return facts->check_is_running ? wait : (struct slot_step){ SLOT_CHECKING, SLOT_DO_CHECK };
-	return (struct slot_step){ SLOT_IDLE, facts->has_work       ? SLOT_DO_BATCH
-					      : facts->may_discover ? SLOT_DO_DISCOVER
-								    : 0 };
+	if (facts->has_work)
+		return (struct slot_step){ SLOT_IDLE, SLOT_DO_BATCH };
+	return facts->may_discover ? (struct slot_step){ SLOT_IDLE, SLOT_DO_DISCOVER } : wait;
 }
 
 static struct slot_step tick(enum slot_state state, const struct slot_facts *facts)

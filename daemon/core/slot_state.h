@@ -1,5 +1,4 @@
-/* slot_state.h - the life of a slot and its worker. On a GPU each batch is followed by a check, and only then by the
- * next. */
+/* slot_state.h - the state machine of a slot and its worker. On a GPU, a check comes between any two batches. */
 #pragma once
 
 #include "daemon/core/run_state.h"
@@ -7,10 +6,10 @@
 enum slot_state {
 	SLOT_NO_WORKER,
 	SLOT_STARTING,
-	SLOT_IDLE, /* or waiting for a check that another slot runs */
+	SLOT_IDLE, /* It may be waiting for a check that another slot runs. */
 	SLOT_CHECKING,
 	SLOT_BUSY,
-	SLOT_LOST, /* its worker is gone, and the device is being asked why */
+	SLOT_LOST, /* Its worker has died, and we are finding out why. */
 	SLOT_CLOSING,
 	SLOT_CLOSED,
 };
@@ -20,17 +19,17 @@ enum slot_event { SLOT_TICK, SLOT_WORKER_FIT, SLOT_OCCUPIED, SLOT_WORKER_GONE, S
 enum check_need {
 	CHECK_NOT_NEEDED,
 	CHECK_BEFORE_USE,
-	CHECK_OWED, /* it has used the device, and may not leave without one */
+	CHECK_OWED, /* The slot has used the device, and may not give it up without a check. */
 };
 
 struct slot_facts {
 	enum release release;
 	bool may_start_worker;
-	bool is_busy;       /* with discovery, or a batch that waits for nothing */
-	bool has_processes; /* spares, and batches that are exiting, too */
+	bool is_busy;       /* It runs discovery, or a batch that is not waiting for a check. */
+	bool has_processes; /* Spares and exiting batches count too. */
 	enum check_need need;
 	bool check_is_running, check_is_ours;
-	bool held_back; /* the environment or the disk is in doubt, or another slot needs the device to itself */
+	bool held_back; /* The environment or the disk is being examined, or another slot needs the device alone. */
 	bool has_work, may_discover;
 };
 

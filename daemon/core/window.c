@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Of the time between the stop and the close. The rest is for the killed processes to let go of the GPU. */
+/* Teardown gets this share of the time between the stop and the close. The rest is for killed processes to exit. */
 static const double SHARE_FOR_TEARDOWN = 0.75;
 
 void window_update(struct window *window, const struct schedule *schedule, double free_until, double now)

@@ -7,8 +7,8 @@ struct window {
 	bool closed;
 	double stop_at;                 /* a little before the closing time; INFINITY without windows */
 	struct opening opening;         /* the present one, or the next */
-	double valid_from, valid_until; /* zero the second when the schedule changes */
-	bool nothing_fits;              /* in what is left of this opening */
+	double valid_from, valid_until; /* Set `valid_until` to 0 when the schedule changes. */
+	bool nothing_fits;              /* No test fits into what is left of this opening. */
 };
 
 /* Before `free_until` the windows are ignored. */

@@ -5,7 +5,7 @@
 static const double SAVE_INTERVAL = 2;
 
 struct active_interval {
-	long row;               /* 0 between two */
+	long row;               /* its id in the store; 0 while the run is not active */
 	double began, saved_at; /* monotonic */
 	double earlier_seconds;
 };
@@ -25,25 +25,25 @@ double active_interval_active_seconds(const struct run *run)
 
 void active_interval_advance(struct run *run, const char *ended_by)
 {
-	struct active_interval *active_interval = run->active_interval =
-		run->active_interval ? run->active_interval : xcalloc(1, sizeof *active_interval);
+	if (!run->active_interval)
+		run->active_interval = xcalloc(1, sizeof *run->active_interval);
+	struct active_interval *interval = run->active_interval;
 	double now = mono_now();
 
-	if (!ended_by && !active_interval->row) {
+	if (!ended_by && !interval->row) {
 		double earlier = active_interval_active_seconds(run);
 
-		*active_interval =
-			(struct active_interval){ .row = store_begin_interval(loop.store, run->scope, wall_now()),
-						  .began = now,
-						  .saved_at = now,
-						  .earlier_seconds = earlier };
-	} else if (active_interval->row && (ended_by || now >= active_interval->saved_at + SAVE_INTERVAL)) {
-		store_update_interval(loop.store, active_interval->row, now - active_interval->began, ended_by);
-		active_interval->saved_at = now;
-		run_edit(run); /* for its slots' seconds */
+		*interval = (struct active_interval){ .row = store_begin_interval(loop.store, run->scope, wall_now()),
+						      .began = now,
+						      .saved_at = now,
+						      .earlier_seconds = earlier };
+	} else if (interval->row && (ended_by || now >= interval->saved_at + SAVE_INTERVAL)) {
+		store_update_interval(loop.store, interval->row, now - interval->began, ended_by);
+		interval->saved_at = now;
+		run_edit(run); /* This saves the slots' seconds, which are in the record. */
 	}
 	if (ended_by)
-		active_interval->row = 0;
+		interval->row = 0;
 	else
-		loop_wake_in(active_interval->saved_at + SAVE_INTERVAL - now);
+		loop_wake_in(interval->saved_at + SAVE_INTERVAL - now);
 }

@@ -2,7 +2,7 @@
 
 #include "common/zone.h"
 #include "daemon/core/run_state.h"
-#include "daemon/core/schedule.h"
+#include "daemon/core/window.h"
 #include "tests/unit/unit.h"
 
 enum { MINUTE = 60, HOUR = 3600, DAY = 24 * HOUR };
@@ -36,6 +36,21 @@ TEST(windows_that_touch_are_one_and_a_night_belongs_to_its_evening)
 	assert_true(weekend.opens == at("2026-08-14T18:00Z") && weekend.closes == at("2026-08-17T06:00Z"));
 	assert_true(schedule_in_longest(&schedule, at("2026-08-17T01:00Z")));
 	assert_false(schedule_in_longest(&schedule, at("2026-08-19T01:00Z")));
+}
+
+TEST(work_stops_before_its_window_closes)
+{
+	SCOPED(schedule) struct schedule schedule = { .zone = "UTC", .offset = zone_offset };
+	double closes = at("2026-08-14T08:00Z");
+	struct window window = { 0 };
+
+	add(&schedule, "18:00-08:00");
+	window_update(&window, &schedule, 0, closes - 41);
+	assert_true(!window.closed && window.stop_at == closes - 40 && window.valid_until == window.stop_at);
+	assert_near(window_kill_at(&window), closes - 10, 0);
+	window_update(&window, &schedule, 0, closes - 40);
+	assert_true(window.closed);
+	assert_near(schedule_lead((struct opening){ .opens = 0, .closes = 80 }), 10, 0);
 }
 
 TEST(what_is_no_window_is_refused)
@@ -166,5 +181,6 @@ TEST(openings_follow_the_clock_on_the_wall)
 	}
 }
 
-RUN(CASE(windows_that_touch_are_one_and_a_night_belongs_to_its_evening), CASE(what_is_no_window_is_refused),
-    CASE(a_six_day_campaign_crosses_each_change_of_the_clocks), CASE(openings_follow_the_clock_on_the_wall))
+RUN(CASE(windows_that_touch_are_one_and_a_night_belongs_to_its_evening), CASE(work_stops_before_its_window_closes),
+    CASE(what_is_no_window_is_refused), CASE(a_six_day_campaign_crosses_each_change_of_the_clocks),
+    CASE(openings_follow_the_clock_on_the_wall))

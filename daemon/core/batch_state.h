@@ -1,4 +1,4 @@
-/* batch_state.h - the life of one test process: discovery, a spare, or a batch of nodes. */
+/* batch_state.h - the state machine of one test process, which may do discovery, wait as a spare, or run tests. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,8 @@ enum batch_state {
 	/* These may hold leases. */
 	BATCH_STARTING,
 	BATCH_RUNNING,
-	BATCH_AWAITING_CHECK, /* after a failure, it goes on only if its GPU is well */
-	BATCH_STOPPING,       /* at its next node */
+	BATCH_AWAITING_CHECK, /* After a failure, it goes on only if its GPU passes a check. */
+	BATCH_STOPPING,       /* It will stop before its next test. */
 	BATCH_INTERRUPTED,
 	/* These do not occupy their slot. */
 	BATCH_SPARE_STARTING,
@@ -24,12 +24,12 @@ enum batch_event {
 	BATCH_READY,
 	BATCH_ASSIGNED,
 	BATCH_STOPS_ITSELF,
-	BATCH_ASKS,       /* whether it may go on */
-	BATCH_IS_EXCUSED, /* it asked, and need not wait for a check */
+	BATCH_ASKS,           /* It asks whether it may go on after a failure. */
+	BATCH_RESTART_WAIVED, /* It asks, and may go on without a check. */
 	BATCH_CHECK_PASSED,
 	BATCH_STOP,
 	BATCH_INTERRUPT,
-	BATCH_DONE, /* it has torn down, and nothing need wait for its exit */
+	BATCH_DONE, /* It has torn its fixtures down, and nothing needs to wait for its exit. */
 	BATCH_ENDED,
 };
 

@@ -1,8 +1,13 @@
 #include "daemon/core/circuit_breaker.h"
 
+enum { TRIPS_BEFORE_HALT = 5 };
+
 static void extend(int *length, bool happened, bool happened_before)
 {
-	*length = happened ? *length + !happened_before : 0;
+	if (!happened)
+		*length = 0;
+	else if (!happened_before)
+		++*length;
 }
 
 void precedent_note(struct precedent *precedent, struct judged attempt)
@@ -11,7 +16,7 @@ void precedent_note(struct precedent *precedent, struct judged attempt)
 	precedent->timed_out |= attempt.outcome == OUTCOME_TIMEDOUT;
 }
 
-enum trip safety_judge(struct streak *streak, const struct breaker_limits *limits, const struct ledger *node,
+enum trip breaker_step(struct streak *streak, const struct breaker_limits *limits, const struct ledger *node,
 		       struct precedent before, bool matched)
 {
 	enum trip trip = TRIP_NONE;
@@ -29,7 +34,7 @@ enum trip safety_judge(struct streak *streak, const struct breaker_limits *limit
 	return trip;
 }
 
-bool safety_halts(const struct breaker_limits *limits, int trips)
+bool breaker_halts(const struct breaker_limits *limits, int trips)
 {
 	return limits->halt_on_trip || trips >= TRIPS_BEFORE_HALT;
 }

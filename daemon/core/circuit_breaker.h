@@ -1,10 +1,7 @@
-/* circuit_breaker.h - the rules that notice a run of failures too uniform to be the tests' fault. One streak per slot.
- */
+/* circuit_breaker.h - notices a streak of aborts or timeouts in one slot that is too long to be the tests' fault. */
 #pragma once
 
 #include "daemon/core/ledger.h"
-
-enum { TRIPS_BEFORE_HALT = 5 };
 
 struct breaker_limits {
 	int aborts, timeouts; /* 0 turns a rule off */
@@ -15,7 +12,7 @@ struct streak {
 	int aborts, timeouts;
 };
 
-/* What an earlier run of the campaign saw of the node. */
+/* What earlier runs of the campaign saw of a test. A test that is known to abort does not lengthen a streak. */
 struct precedent {
 	bool aborted, timed_out;
 };
@@ -25,9 +22,9 @@ void precedent_note(struct precedent *precedent, struct judged attempt);
 
 enum trip { TRIP_NONE, TRIP_ABORTS, TRIP_TIMEOUTS, TRIP_PATTERN };
 
-/* At each verdict. `matched` is whether one of the node's attempts that did not pass printed a stop pattern. */
-enum trip safety_judge(struct streak *streak, const struct breaker_limits *limits, const struct ledger *node,
+/* Call it once for each test. `matched` is whether one of its failures printed a stop pattern. */
+enum trip breaker_step(struct streak *streak, const struct breaker_limits *limits, const struct ledger *node,
 		       struct precedent before, bool matched);
 
-/* `trips` counts those since the last passing node, this one included. */
-bool safety_halts(const struct breaker_limits *limits, int trips);
+/* `trips` counts those since the last passing test, this one included. */
+bool breaker_halts(const struct breaker_limits *limits, int trips);

@@ -1,8 +1,9 @@
 /*
- * circumstances.h - whether an attempt counts, and if not, how the next must be placed to remove the doubt.
+ * circumstances.h - the judge's rules for whether an attempt counts, and for how the next attempt must run.
  *
- * A pass needs no excuse. Anything else is a verdict only once its process's start, its past, its GPU, its neighbours,
- * its hive and the disk are cleared. Every way of not counting an attempt is bounded here: nothing loops.
+ * A pass counts. Anything else counts only if it cannot be put down to the GPU, to other tests on that GPU, to the
+ * history of its process or to the disk. Otherwise the attempt is void, and the test runs again in a way that rules
+ * that cause out. Each such rerun has a limit here, so no test runs for ever.
  */
 #pragma once
 
@@ -10,78 +11,64 @@
 
 enum gpu_finding {
 	GPU_HEALTHY,
-	GPU_FAILED,  /* or its hive was reset, and the attempt may be why */
-	GPU_UNSOUND, /* for a reason that is not the attempt's: a reset elsewhere as its process began, or wrong results
-		      */
+	GPU_FAILED,  /* It failed or its hive was reset, and the attempt may be the cause. */
+	GPU_UNSOUND, /* Through no fault of the attempt, it gives wrong results or was hidden by a reset elsewhere. */
 	GPU_HELD_BY_PROCESS,
 	GPU_UNCHECKED,
 };
 
-/* An attempt as it is reported. */
-struct arrival {
-	enum outcome outcome;
-	bool on_gpu;
-	enum gpu_finding known; /* of its GPU, since its process began */
-	bool start_is_in_doubt; /* a reset may yet turn out to have overlapped that */
-	bool check_will_come;   /* its GPU has not been given up */
-	bool is_stuck;          /* its process cannot be killed */
-};
+/* A process that cannot see its GPU skips its tests, and one with a dead context fails where that is expected. */
+static inline bool may_hide_gpu_trouble(enum outcome outcome)
+{
+	return outcome == OUTCOME_SKIPPED || outcome == OUTCOME_XFAILED;
+}
 
-/* GPU_UNCHECKED if it can be judged only later. */
-enum gpu_finding circumstances_on_arrival(const struct ledger *ledger, struct arrival arrival);
-
-/*
- * Whether an attempt must wait for its own GPU's check although a fault elsewhere has already spoiled it. A failure
- * may have broken that GPU. Without the check, a test that breaks one GPU while another is being recovered would never
- * become a suspect.
- */
-bool circumstances_await_own_check(enum outcome outcome);
-
-/* What a later finding means for an attempt that has waited, given what was known of its process. */
-enum gpu_finding circumstances_after_wait(enum gpu_finding of_process, enum gpu_finding later);
-
-/* What speaks for and against a node, as a GPU fails after it. */
+/* The evidence for and against a test after which a GPU has failed. */
 struct suspicion {
-	bool shares_hive, had_hive; /* there are other GPUs in it; and nothing else ran on any */
+	bool shares_hive; /* Its GPU is reset together with others. */
+	bool had_hive;    /* Nothing else ran on any of those. */
 	bool is_known_hazard;
 	int other_suspects;
-	int unexplained_faults;   /* of the hive: no suspect is left for them, so it fails by itself */
-	double watched, exposure; /* seconds in which the hive was in use; and of those, this attempt's */
+	int unexplained_faults;   /* faults of the hive that have no suspect, and so show that it fails by itself */
+	double watched, exposure; /* the seconds for which the hive has been in use, and this attempt's part of them */
 };
 
 struct attempt_facts {
 	struct judged seen;
 	enum gpu_finding gpu; /* GPU_HEALTHY on the cpu */
-	bool disk_full;
-	bool had_longest_interval; /* it was cut off after having the longest window, or a whole allocation, to itself
-				    */
-	bool began_late;           /* in that window, though no node came before it */
 	struct suspicion suspicion;
-	bool on_shared_gpu;   /* on its GPU */
-	bool names_resource;  /* it speaks of memory, or of something that is in use */
-	bool follows_failure; /* its process went on after one */
+	bool disk_full;
+	bool had_longest_interval; /* It was cut off although it had the longest window or a whole Slurm job. */
+	bool began_late;           /* More than half of that window was gone when the test began. */
+	bool on_shared_gpu;
+	bool names_resource;  /* Its message speaks of memory, or of something that is in use. */
+	bool follows_failure; /* An earlier test had failed in its process. */
 };
 
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts);
 
-struct placing {
-	bool is_retry;         /* which has a fresh process too, unless there are many: see queue_needs_fresh_process */
-	bool in_fresh_process; /* as its first test */
-	bool before_any_failure; /* in its process */
-	bool needs_own_gpu;      /* on its device */
-	bool alone;              /* there, and in its hive */
-	short avoid;             /* a site, if the run has another; or 0 */
+/* How a test's next attempt must run. */
+struct attempt_needs {
+	bool is_retry;           /* Retries get fresh processes too, unless there are many. */
+	bool in_fresh_process;   /* It must be the first test of its process. */
+	bool before_any_failure; /* It must not follow a failure in its process. */
+	bool needs_own_gpu;
+	bool alone;  /* Nothing else may run in its GPU's hive. */
+	short avoid; /* a failure domain to stay away from if the run has another; or 0 */
 };
 
-struct placing circumstances_next_placing(const struct ledger *ledger, struct retry_policy policy);
+struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struct retry_policy policy);
 
-/* What became of the failures at one site: a GPU, or a cluster's host. */
+/* Where the tests that failed in one failure domain, a GPU or a cluster's host, passed later. Both are weighted. */
 struct domain_evidence {
-	int passed_elsewhere, passed_here; /* weighted by how much each failure said */
+	int passed_elsewhere, passed_here;
 };
 
-/* The node, whose failures were all at the evidence's site, has passed. */
+/* A test has passed whose failures were all in this domain. */
 void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere);
 
-/* Whether it gives wrong results although it passes its check. `least_of_others` is their lowest `passed_elsewhere`. */
+/*
+ * Whether the domain gives wrong results although it passes its check. Flaky tests raise the bar, whether they recover
+ * here or show in the other domains, whose lowest `passed_elsewhere` is `least_of_others`.
+ */
 bool domain_is_faulty(struct domain_evidence evidence, int least_of_others);

@@ -4,7 +4,7 @@
 
 #include "common/mem.h"
 
-enum { STARTS_OF_NOTICE = 4 };
+enum { STARTS_OF_LEAD_TIME = 4 };
 
 static double node_seconds(const struct queue *queue, const struct queue_node *node, double start_cost)
 {
@@ -23,6 +23,14 @@ static int strikes(const struct queue *queue, const struct piece *alone)
 	return queue->nodes[alone->from].ledger.gpu_faults;
 }
 
+/* A spare is waiting for a reserved piece, so the slot's own reservation comes first, and another slot's last. */
+static int reservation_order(const struct piece *piece, const struct claim *claim)
+{
+	if (!piece->reserved_by)
+		return 1;
+	return piece->reserved_by == claim->owner ? 0 : 2;
+}
+
 static bool goes_before(const struct queue *queue, const struct piece *a, const struct piece *b,
 			const struct claim *claim)
 {
@@ -31,14 +39,10 @@ static bool goes_before(const struct queue *queue, const struct piece *a, const 
 	/* Each suspect has its turn before any has another. */
 	if (a->rank == RANK_ALONE && a->open && b->open && strikes(queue, a) != strikes(queue, b))
 		return strikes(queue, a) < strikes(queue, b);
-	/* A spare is waiting for a reserved piece: our own comes first, another slot's last. */
-	int a_claim = !a->reserved_by ? 1 : a->reserved_by == claim->owner ? 0 : 2;
-	int b_claim = !b->reserved_by ? 1 : b->reserved_by == claim->owner ? 0 : 2;
-
 	if (claim->slots <= 1)
 		return a->from < b->from;
-	if (a_claim != b_claim)
-		return a_claim < b_claim;
+	if (reservation_order(a, claim) != reservation_order(b, claim))
+		return reservation_order(a, claim) < reservation_order(b, claim);
 	return piece_seconds(queue, a, claim->start_cost) > piece_seconds(queue, b, claim->start_cost);
 }
 
@@ -59,58 +63,67 @@ static int best_unclaimed(struct queue *queue, const struct claim *claim, bool u
 	return best;
 }
 
-/* Where to cut so that both halves end together, or -1 if that gains less than a process costs. */
-static int split_point(const struct queue *queue, int index, double start_cost, double *gain)
+/* The tail of a piece that another slot could take. */
+struct split {
+	int piece, cut;
+	double gain; /* in seconds; 0 if there is no such tail */
+};
+
+/* Cuts the piece so that both parts end together, unless that gains less than starting a process costs. */
+static struct split split_of(const struct queue *queue, int index, double start_cost)
 {
 	const struct piece *piece = &queue->pieces[index];
 	double total = piece_seconds(queue, piece, start_cost), tail = 0;
-	int cut = -1, kept = piece->open;
+	struct split split = { .piece = index };
 
-	*gain = 0;
 	if (queue_keeps_whole(queue, piece))
-		return -1;
-	for (int at = piece->to - 1; at >= piece->cursor && kept > 1 && !queue->keeps_suites_whole; at--) {
+		return split;
+	for (int at = piece->to - 1, kept = piece->open; at >= piece->cursor && kept > 1; at--) {
 		const struct queue_node *node = &queue->nodes[at];
 
 		if (node->piece != index)
 			continue;
 		tail += node_seconds(queue, node, start_cost);
-		double gained = total - fmax(total - tail, tail + start_cost);
+		double gain = total - fmax(total - tail, tail + start_cost);
 
-		if (node->leased || node->pending || gained < *gain)
+		if (node->leased || node->pending || gain < split.gain)
 			break;
 		kept--;
-		cut = at;
-		*gain = gained;
+		split.cut = at;
+		split.gain = gain;
 	}
-	return *gain > start_cost ? cut : -1;
+	return split.gain > start_cost ? split : (struct split){ 0 };
 }
 
-/* With a spare, most of a start is paid already. */
+/* If the slot has a spare for the piece's suite, most of the start has been paid for already. */
 static double cost_of_joining(const struct piece *piece, const struct claim *claim)
 {
 	return claim->start_cost / (piece->suite == claim->warm_suite ? 4 : 1);
 }
 
-static int best_split(const struct queue *queue, const struct claim *claim, int *victim)
+static bool is_ordinary(const struct piece *piece)
 {
-	double best_gain = 0, gain;
-	int best_cut = -1;
+	return piece->rank == RANK_USUAL && !piece->exclusive;
+}
 
-	for (int i = 0; i < (int)queue->piece_count; i++) {
-		const struct piece *piece = &queue->pieces[i];
+/* The split that gains most. It is of a claimed piece; or, to be merged `into` a piece, of another like that one. */
+static struct split best_split(const struct queue *queue, const struct claim *claim, const struct piece *into)
+{
+	struct split best = { 0 };
 
-		if (!piece->owner || piece_seconds(queue, piece, claim->start_cost) < 2 * best_gain)
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
+		bool qualifies =
+			into ? piece != into && piece->suite == into->suite && is_ordinary(piece) : piece->owner != 0;
+
+		/* A split gains at most half of the piece, which saves us the walk through short ones. */
+		if (!qualifies || piece_seconds(queue, piece, claim->start_cost) < 2 * best.gain)
 			continue;
-		int cut = split_point(queue, i, cost_of_joining(piece, claim), &gain);
+		struct split split = split_of(queue, (int)(piece - queue->pieces), cost_of_joining(piece, claim));
 
-		if (cut >= 0 && gain > best_gain) {
-			best_gain = gain;
-			best_cut = cut;
-			*victim = i;
-		}
+		if (split.gain > best.gain)
+			best = split;
 	}
-	return best_cut;
+	return best;
 }
 
 /* The claimed piece that is known to outlast all the rest of the work, and so to leave slots idle at the end. */
@@ -146,7 +159,7 @@ bool claim_lacks_time(struct queue *queue, const struct claim *claim)
 	return !isinf(claim->time_left) && has_unclaimed(queue, claim);
 }
 
-bool claim_shuns(const struct queue *queue, short domain)
+bool claim_avoids_domain(const struct queue *queue, short domain)
 {
 	for (size_t i = 0; i < queue->piece_count && domain; i++)
 		if (queue->pieces[i].avoid == domain && queue_offers(queue, &queue->pieces[i]))
@@ -157,15 +170,17 @@ bool claim_shuns(const struct queue *queue, short domain)
 /* Takes the tail of another slot's piece: any that pays if there is no other work, and otherwise a straggler's. */
 static int steal(struct queue *queue, const struct claim *claim)
 {
-	bool has_other_work = has_unclaimed(queue, claim);
-	int victim = has_other_work ? straggler(queue, claim) : NO_PIECE, cut = -1;
-	double gain;
+	struct split split = { 0 };
 
-	if (victim != NO_PIECE)
-		cut = split_point(queue, victim, claim->start_cost, &gain);
-	else if (!has_other_work)
-		cut = best_split(queue, claim, &victim);
-	return cut < 0 ? NO_PIECE : queue_split(queue, victim, cut);
+	if (has_unclaimed(queue, claim)) {
+		int piece = straggler(queue, claim);
+
+		if (piece != NO_PIECE)
+			split = split_of(queue, piece, claim->start_cost);
+	} else {
+		split = best_split(queue, claim, NULL);
+	}
+	return split.gain > 0 ? queue_split(queue, split.piece, split.cut) : NO_PIECE;
 }
 
 int claim_piece(struct queue *queue, const struct claim *claim)
@@ -189,36 +204,19 @@ int claim_piece(struct queue *queue, const struct claim *claim)
 
 bool claim_more(struct queue *queue, int own)
 {
-	double best_gain = 0, gain;
-	int victim = NO_PIECE, best_cut = -1;
-
-	if (queue->pieces[own].rank != RANK_USUAL || queue->pieces[own].exclusive)
+	if (!is_ordinary(&queue->pieces[own]))
 		return false;
-	for (int i = 0; i < (int)queue->piece_count; i++) {
-		const struct piece *piece = &queue->pieces[i];
+	struct split split = best_split(queue, &(struct claim){ .warm_suite = -1 }, &queue->pieces[own]);
 
-		if (i == own || !piece->open || piece->suite != queue->pieces[own].suite || piece->rank != RANK_USUAL ||
-		    piece->exclusive)
-			continue;
-		int cut = split_point(queue, i, 0, &gain);
-
-		if (cut >= 0 && gain > best_gain) {
-			best_gain = gain;
-			best_cut = cut;
-			victim = i;
-		}
-	}
-	if (victim != NO_PIECE)
-		queue_merge(queue, queue_split(queue, victim, best_cut), own);
-	return victim != NO_PIECE;
+	if (split.gain > 0)
+		queue_merge(queue, queue_split(queue, split.piece, split.cut), own);
+	return split.gain > 0;
 }
 
 bool claim_would_succeed(const struct queue *queue, double start_cost)
 {
-	int victim;
-
 	return queue_has_unclaimed(queue) ||
-	       best_split(queue, &(struct claim){ .start_cost = start_cost, .warm_suite = -1 }, &victim) >= 0;
+	       best_split(queue, &(struct claim){ .start_cost = start_cost, .warm_suite = -1 }, NULL).gain > 0;
 }
 
 int claim_next_node(const struct queue *queue, int running)
@@ -234,13 +232,12 @@ int claim_next_node(const struct queue *queue, int running)
 	return best == NO_PIECE ? next : queue_first_open(queue, best, queue->pieces[best].from);
 }
 
-int claim_hoarder(const struct queue *queue, double start_cost)
+int claim_overleased_owner(const struct queue *queue, double start_cost)
 {
 	for (size_t i = 0; i < queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
 		if (piece->owner && piece->leased > 4 && queue->repeat == 1 && !queue_keeps_whole(queue, piece) &&
-		    !queue->keeps_suites_whole &&
 		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(start_cost, 1))
 			return piece->owner;
 	}
@@ -269,7 +266,11 @@ size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *piec
 		else
 			piece->reserved_by = 0;
 	}
-	for (int next; count < wanted && (next = best_unclaimed(queue, &claim, true)) != NO_PIECE;) {
+	while (count < wanted) {
+		int next = best_unclaimed(queue, &claim, true);
+
+		if (next == NO_PIECE)
+			break;
 		queue->pieces[next].reserved_by = owner;
 		pieces[count++] = next;
 	}
@@ -281,10 +282,10 @@ bool claim_is_due(const struct queue *queue, int index, double start_cost)
 	const struct piece *piece = &queue->pieces[index];
 	int running = queue_first_open(queue, index, piece->from);
 
-	/* The node that is running may end at any moment. */
+	/* The test that is running is left out, since it may end at any moment. */
 	return running < 0 ||
 	       piece_seconds(queue, piece, start_cost) - node_seconds(queue, &queue->nodes[running], start_cost) <
-		       STARTS_OF_NOTICE * fmax(start_cost, 1);
+		       STARTS_OF_LEAD_TIME * fmax(start_cost, 1);
 }
 
 int claim_likely_share(const struct queue *queue, int own, const struct claim *claim)
@@ -295,8 +296,8 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		double left_then = piece_seconds(queue, piece, claim->start_cost) - own_seconds;
 
-		if (!piece->owner || piece->exclusive || queue->keeps_suites_whole || piece->open <= piece->leased ||
-		    left_then < 3 * cost_of_joining(piece, claim))
+		if (!piece->owner || piece->exclusive || queue_keeps_whole(queue, piece) ||
+		    piece->open <= piece->leased || left_then < 3 * cost_of_joining(piece, claim))
 			continue;
 		if (piece->suite == claim->warm_suite)
 			return piece->suite;

@@ -2,10 +2,11 @@
 
 static void count_up(uint8_t *counter, bool happened)
 {
-	*counter += happened && *counter < UINT8_MAX;
+	if (happened && *counter < UINT8_MAX)
+		++*counter;
 }
 
-/* Causes that a retry could only repeat, at a price; or, for a wider fixture's teardown, only hide. */
+/* These are not retried. A retry would only repeat them at great cost, or hide a wider fixture's failed teardown. */
 static bool is_final(struct judged attempt)
 {
 	return ledger_is_hazard(attempt.cause) || attempt.cause == CAUSE_WORKER_LOST || attempt.cause == CAUSE_WINDOW ||
@@ -23,27 +24,27 @@ static int badness(enum outcome outcome)
 	return order[outcome];
 }
 
-static void stand(struct ledger *ledger, enum outcome outcome, long attempt_id)
+static void set_leading(struct ledger *ledger, enum outcome outcome, long attempt_id)
 {
-	ledger->standing = (uint8_t)outcome;
-	ledger->standing_attempt = attempt_id;
+	ledger->leading_outcome = (uint8_t)outcome;
+	ledger->leading_attempt = attempt_id;
 }
 
 static struct decision verdict(const struct ledger *ledger, bool flaky)
 {
 	return (struct decision){ .is_verdict = true,
 				  .flaky = flaky,
-				  .outcome = (enum outcome)ledger->standing,
-				  .attempt = ledger->standing_attempt };
+				  .outcome = (enum outcome)ledger->leading_outcome,
+				  .attempt = ledger->leading_attempt };
 }
 
 static struct decision apply_repeat(struct ledger *ledger, int repeat, struct judged attempt, long attempt_id)
 {
 	bool is_first = ledger->counted++ == 0;
 
-	ledger->mixed |= !is_first && attempt.outcome != ledger->standing && attempt.outcome != OUTCOME_MISSED;
-	if (is_first || is_final(attempt) || badness(attempt.outcome) > badness((enum outcome)ledger->standing))
-		stand(ledger, attempt.outcome, attempt_id);
+	ledger->mixed |= !is_first && attempt.outcome != ledger->leading_outcome && attempt.outcome != OUTCOME_MISSED;
+	if (is_first || is_final(attempt) || badness(attempt.outcome) > badness((enum outcome)ledger->leading_outcome))
+		set_leading(ledger, attempt.outcome, attempt_id);
 	if (ledger->counted >= repeat || is_final(attempt) || attempt.outcome == OUTCOME_MISSED)
 		return verdict(ledger, ledger->mixed);
 	return (struct decision){ 0 };
@@ -78,11 +79,13 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 
 	if (failed_before && proves_nothing)
 		return verdict(ledger, false);
-	/* A retry lacks what earlier nodes built, so the first failure is the telling one, unless the machine suffered.
+	/*
+	 * The verdict quotes the first failure, because a retry lacks what earlier tests had set up. A later failure
+	 * takes its place only if it is final, as one that broke the machine is.
 	 */
 	if (!failed_before || !outcome_is_failure(attempt.outcome) ||
 	    (is_final(attempt) && attempt.cause != CAUSE_TEARDOWN))
-		stand(ledger, attempt.outcome, attempt_id);
+		set_leading(ledger, attempt.outcome, attempt_id);
 	if (outcome_is_failure(attempt.outcome) && !is_final(attempt) && ledger->counted <= policy.retries)
 		return (struct decision){ 0 };
 	return verdict(ledger, !outcome_is_unresolved(attempt.outcome) && (failed_before || ledger->mixed));
@@ -103,6 +106,16 @@ void ledger_note_domain(struct ledger *ledger, struct judged attempt, short doma
 		return;
 	ledger->domain = !ledger->counted || ledger->domain == domain ? domain : SEVERAL_DOMAINS;
 	ledger->failed_first_in_process |= is_first_in_process;
+}
+
+void ledger_restore(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id,
+		    short domain, bool is_forgiven)
+{
+	ledger_note_domain(ledger, attempt, domain, false);
+	if (is_forgiven && outcome_is_failure(attempt.outcome) && policy.repeat == 1)
+		ledger->recorded++;
+	else
+		ledger_apply(ledger, policy, attempt, attempt_id);
 }
 
 void ledger_forgive_failures(struct ledger *ledger)

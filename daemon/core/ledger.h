@@ -1,8 +1,8 @@
 /*
- * ledger.h - from a node's attempts to its verdict.
+ * ledger.h - the tally of a test's attempts, from which its verdict follows.
  *
- * A ledger is rebuilt after a restart by applying the stored attempts again, so all that it knows must follow from
- * their outcomes, causes and places.
+ * After a restart a ledger is rebuilt from the stored attempts, so all that it knows must follow from their outcomes,
+ * causes and failure domains.
  */
 #pragma once
 
@@ -18,21 +18,22 @@ struct retry_policy {
 };
 
 struct ledger {
-	long standing_attempt; /* the failure, or worst repeat, that would be the verdict */
-	int counted;           /* attempts that used up a try */
-	int recorded;          /* all attempts */
-	uint8_t standing;      /* its outcome, if counted > 0 */
-	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus, shared_gpu_voids,
-		used_processes;
-	uint8_t unchecked, followed_failures;
-	short domain, fault_domain; /* of all its failures; and of the latest attempt that was put in doubt there */
+	long leading_attempt;    /* the attempt that the verdict would quote if it fell now */
+	int counted;             /* attempts that used up a try */
+	int recorded;            /* all attempts */
+	uint8_t leading_outcome; /* the outcome of leading_attempt */
+	/* The attempts that did not count, by cause. */
+	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus;
+	uint8_t shared_gpu_voids, used_processes, unchecked, followed_failures;
+	short domain;       /* where all its failures happened; or SEVERAL_DOMAINS */
+	short fault_domain; /* where an attempt was last voided for a GPU fault or a used process */
 	bool failed_first_in_process;
-	bool mixed;              /* the attempts disagree */
+	bool mixed;              /* The attempts disagree. */
 	bool aborted, timed_out; /* on any attempt that counted */
-	bool was_interrupted;    /* the latest attempt */
+	bool was_interrupted;    /* on the latest attempt */
 };
 
-/* What is stored of an attempt, as far as decisions go. */
+/* The result of an attempt, as far as decisions depend on it. */
 struct judged {
 	enum outcome outcome;
 	enum cause cause;
@@ -49,17 +50,22 @@ static inline bool judged_never_ran(struct judged attempt)
 	return attempt.outcome == OUTCOME_MISSED || attempt.cause == CAUSE_COLLECTION;
 }
 
-/* Before ledger_apply. Sites are small positive numbers, and 0 on the cpu. */
+/* Call it before ledger_apply. Failure domains are numbered from 1, and the cpu has 0. */
 void ledger_note_domain(struct ledger *ledger, struct judged attempt, short domain, bool is_first_in_process);
 
-/* They were its site's fault. */
-void ledger_forgive_failures(struct ledger *ledger);
 struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id);
 
-/* An execution that pytest itself repeated. It makes the node flaky and uses up no retry. */
+/* The test's failures have turned out to be the fault of their domain, so it gets all its tries back. */
+void ledger_forgive_failures(struct ledger *ledger);
+
+/* Applies a stored attempt again after a restart. `is_forgiven` if its domain has been found faulty since. */
+void ledger_restore(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id,
+		    short domain, bool is_forgiven);
+
+/* The framework itself has repeated a failed execution. That makes the test flaky, and uses up no retry. */
 void ledger_note_inner_failure(struct ledger *ledger);
 
-/* A verdict with this cause means that the node broke its GPU or its host. */
+/* A verdict with this cause means that the test broke its GPU or its host. */
 static inline bool ledger_is_hazard(enum cause cause)
 {
 	return cause == CAUSE_GPU_FAULT || cause == CAUSE_HOST_LOST;

@@ -25,22 +25,23 @@ void queue_drop(struct queue *queue)
 	*queue = (struct queue){ 0 };
 }
 
-static void tally(struct queue *queue, const struct queue_node *node, int trial_result)
+/* Adds the test to the totals of its piece and of the queue, or with a `change` of -1 takes it out. */
+static void tally(struct queue *queue, const struct queue_node *node, int change)
 {
 	if (node->piece == NO_PIECE)
 		return;
 	struct piece *piece = &queue->pieces[node->piece];
 
-	queue->open += trial_result;
-	queue->open_alone += piece->rank == RANK_ALONE ? trial_result : 0;
-	queue->ready_to_share += piece->exclusive || node->pending ? 0 : trial_result;
-	queue->leased += trial_result * node->leased;
-	piece->open += trial_result;
-	piece->leased += trial_result * node->leased;
+	queue->open += change;
+	queue->open_alone += piece->rank == RANK_ALONE ? change : 0;
+	queue->ready_to_share += piece->exclusive || node->pending ? 0 : change;
+	queue->leased += change * node->leased;
+	piece->open += change;
+	piece->leased += change * node->leased;
 	if (node->history < 0)
-		piece->without_history += trial_result;
+		piece->without_history += change;
 	else
-		piece->history += trial_result * (double)node->history;
+		piece->history += change * (double)node->history;
 }
 
 static void move_node(struct queue *queue, int index, int piece)
@@ -64,20 +65,20 @@ static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool
 	return (int)queue->piece_count - 1;
 }
 
-struct placing queue_placing(const struct queue *queue, int node)
+struct attempt_needs queue_needs(const struct queue *queue, int node)
 {
-	return circumstances_next_placing(&queue->nodes[node].ledger,
-					  (struct retry_policy){ queue->retries, queue->repeat });
+	return circumstances_next_needs(&queue->nodes[node].ledger,
+					(struct retry_policy){ queue->retries, queue->repeat });
 }
 
-/* Each process collects the whole suite, so a bad build's thousands of retries share one, as under `pytest --lf`. */
+/* Each process collects the whole suite, so when there are many retries they share one, as under `pytest --lf`. */
 bool queue_needs_fresh_process(const struct queue *queue, int node)
 {
-	struct placing placing = queue_placing(queue, node);
+	struct attempt_needs needs = queue_needs(queue, node);
 	const struct piece *piece = &queue->pieces[queue->nodes[node].piece];
 
-	return placing.in_fresh_process ||
-	       (placing.is_retry && (piece->rank != RANK_RETRY || piece->open <= MOST_LONE_RETRIES));
+	return needs.in_fresh_process ||
+	       (needs.is_retry && (piece->rank != RANK_RETRY || piece->open <= MOST_LONE_RETRIES));
 }
 
 static void widen_piece(struct piece *piece, int from, int to)
@@ -87,8 +88,8 @@ static void widen_piece(struct piece *piece, int from, int to)
 	piece->to = to > piece->to ? to : piece->to;
 }
 
-/* The suite's unclaimed piece of this kind, widened to have room for the node. */
-static int gathering_piece(struct queue *queue, int index, enum rank rank, bool exclusive)
+/* The suite's unclaimed piece of this kind, widened to include the test; or else a new piece. */
+static int piece_to_join(struct queue *queue, int index, enum rank rank, bool exclusive)
 {
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		if (piece->suite != queue->nodes[index].suite || piece->rank != rank || piece->exclusive != exclusive ||
@@ -101,40 +102,41 @@ static int gathering_piece(struct queue *queue, int index, enum rank rank, bool 
 	return add_piece(queue, index, index + 1, rank, exclusive);
 }
 
-void queue_place(struct queue *queue, int index)
+void queue_requeue(struct queue *queue, int index)
 {
 	const struct queue_node *node = &queue->nodes[index];
-	struct placing placing = queue_placing(queue, index);
+	struct attempt_needs needs = queue_needs(queue, index);
 
 	if (node->piece == NO_PIECE)
 		return;
 	struct piece now = queue->pieces[node->piece];
 	bool is_apart = now.rank == RANK_ALONE || now.rank == RANK_ELSEWHERE;
-	bool comes_last = placing.is_retry && queue->retries_last;
+	bool comes_last = needs.is_retry && queue->retries_last;
 
-	if ((node->hazard || placing.alone) && now.rank != RANK_ALONE)
+	if ((node->hazard || needs.alone) && now.rank != RANK_ALONE)
 		move_node(queue, index, add_piece(queue, index, index + 1, RANK_ALONE, true));
-	else if (placing.avoid && queue->has_several_domains && !is_apart)
+	else if (needs.avoid && queue->has_several_domains && !is_apart)
 		move_node(queue, index,
 			  add_piece(queue, index, index + 1, RANK_ELSEWHERE,
-				    (now.exclusive && node->serial) || placing.needs_own_gpu));
-	else if (placing.needs_own_gpu && !now.exclusive)
+				    (now.exclusive && node->serial) || needs.needs_own_gpu));
+	else if (needs.needs_own_gpu && !now.exclusive)
 		move_node(queue, index,
 			  is_apart ? add_piece(queue, index, index + 1, now.rank, true)
-				   : gathering_piece(queue, index, comes_last ? RANK_RETRY : RANK_SERIAL, true));
+				   : piece_to_join(queue, index, comes_last ? RANK_RETRY : RANK_SERIAL, true));
 	else if (comes_last && now.rank != RANK_RETRY && !is_apart)
-		move_node(queue, index, gathering_piece(queue, index, RANK_RETRY, now.exclusive));
+		move_node(queue, index, piece_to_join(queue, index, RANK_RETRY, now.exclusive));
 	else if (node->ledger.was_interrupted && now.rank == RANK_USUAL)
 		queue->pieces[node->piece].rank = RANK_INTERRUPTED;
 	if (queue->pieces[node->piece].rank == RANK_ALONE || queue->pieces[node->piece].rank == RANK_ELSEWHERE)
-		queue->pieces[node->piece].avoid = placing.avoid;
+		queue->pieces[node->piece].avoid = needs.avoid;
 }
 
 static void arrange_suite(struct queue *queue, int from, int to)
 {
 	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
-	bool may_part = (queue->shares_devices || (queue->keeps_serial_whole && queue->has_several_domains)) &&
-			!queue->keeps_suites_whole;
+	bool may_part =
+		queue->kept_whole != WHOLE_SUITES &&
+		(queue->shares_devices || (queue->kept_whole == WHOLE_SERIAL_PIECES && queue->has_several_domains));
 
 	for (int index = from; index < to; index++)
 		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !may_part;
@@ -144,7 +146,7 @@ static void arrange_suite(struct queue *queue, int from, int to)
 		if (apart && serial == NO_PIECE)
 			serial = add_piece(queue, from, to, RANK_SERIAL, true);
 		move_node(queue, index, apart ? serial : usual);
-		queue_place(queue, index);
+		queue_requeue(queue, index);
 	}
 }
 
@@ -180,11 +182,11 @@ void queue_defer_nodes(struct queue *queue, int from, int to)
 
 		if (node->piece != NO_PIECE && !node->leased && queue->pieces[node->piece].rank == RANK_USUAL)
 			move_node(queue, at,
-				  gathering_piece(queue, at, RANK_DEFERRED, queue->pieces[node->piece].exclusive));
+				  piece_to_join(queue, at, RANK_DEFERRED, queue->pieces[node->piece].exclusive));
 	}
 }
 
-/* How this run compares with the history; a second's worth of agreement is assumed. */
+/* One second is added to both sides, so that the first few quick tests do not swing the ratio. */
 double queue_history_scale(const struct queue *queue)
 {
 	return (queue->paired_seconds + 1) / (queue->paired_history + 1);
@@ -229,15 +231,15 @@ int queue_peek(struct queue *queue, int index, double time_left)
 	return needed * queue_history_scale(queue) <= time_left ? piece->cursor : -1;
 }
 
-int queue_split(struct queue *queue, int victim, int cut)
+int queue_split(struct queue *queue, int piece, int cut)
 {
-	struct piece whole = queue->pieces[victim];
+	struct piece whole = queue->pieces[piece];
 	int tail = add_piece(queue, cut, whole.to, whole.rank, whole.exclusive);
 
 	for (int at = cut; at < whole.to; at++)
-		if (queue->nodes[at].piece == victim)
+		if (queue->nodes[at].piece == piece)
 			move_node(queue, at, tail);
-	queue->pieces[victim].to = cut;
+	queue->pieces[piece].to = cut;
 	return tail;
 }
 
@@ -253,11 +255,11 @@ void queue_merge(struct queue *queue, int from, int into)
 
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
-	/* The only device is drained once, for all that need it to themselves. */
+	/* With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once. */
 	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_domains)
 		return false;
 	return piece->open && !piece->owner &&
-	       !(piece->rank == RANK_ALONE && queue->gathers && queue->open > queue->open_alone);
+	       !(piece->rank == RANK_ALONE && queue->holds_back_suspects && queue->open > queue->open_alone);
 }
 
 bool queue_has_unclaimed(const struct queue *queue)
@@ -276,36 +278,30 @@ int queue_first_open(const struct queue *queue, int piece, int from)
 	return -1;
 }
 
-int queue_lease_size(const struct queue *queue, int index)
+bool queue_keeps_whole(const struct queue *queue, const struct piece *piece)
+{
+	return queue->kept_whole == WHOLE_SUITES ||
+	       (queue->kept_whole == WHOLE_SERIAL_PIECES && piece->rank == RANK_SERIAL);
+}
+
+int queue_lease_size(const struct queue *queue, int index, enum lease_mode mode, int slots)
 {
 	const struct piece *piece = &queue->pieces[index];
 	const struct queue_suite *suite = &queue->suites[piece->suite];
-	double pace = suite->finished ? suite->recent : SLOW_NODE_SECONDS;
-	/* The plugin looks one ahead. A third node hides the round trip, which only matters if nodes are quick. */
-	int low_water = pace >= SLOW_NODE_SECONDS ? 2 : (int)fmax(3, fmin(LEASE_SECONDS / pace, LARGEST_LEASE));
+	double share = queue->open / fmax(slots, 1), pace = suite->finished ? suite->recent : SLOW_NODE_SECONDS;
 
-	if (piece->leased >= low_water)
-		return 0;
-	return (low_water > 3 ? 2 * low_water : low_water) - piece->leased;
-}
-
-int queue_modest_lease_size(const struct queue *queue, int piece, int slots)
-{
-	double most = fmax(2, fmin((double)queue->open / (LEASES_IN_A_SHARE * slots), LARGEST_MODEST_LEASE));
-
-	return (int)fmax(0, fmin(queue_lease_size(queue, piece), most - queue->pieces[piece].leased));
-}
-
-bool queue_keeps_whole(const struct queue *queue, const struct piece *piece)
-{
-	return queue->keeps_serial_whole && piece->rank == RANK_SERIAL;
-}
-
-int queue_share_size(const struct queue *queue, int piece, int slots)
-{
-	if (queue_keeps_whole(queue, &queue->pieces[piece]))
+	if (mode == LEASE_ONCE && piece->rank == RANK_SERIAL)
 		return INT_MAX;
-	return (int)fmin(fmax(1, ceil(queue->open / fmax(slots, 1))) * queue->repeat, INT_MAX);
+	if (mode == LEASE_ONCE)
+		return (int)fmin(fmax(1, ceil(share)) * queue->repeat, INT_MAX);
+	/* The plugin needs two tests, as it looks one ahead. More hide the round trip, which matters for quick tests.
+	 */
+	int low_water = pace >= SLOW_NODE_SECONDS ? 2 : (int)fmax(3, fmin(LEASE_SECONDS / pace, LARGEST_LEASE));
+	double high_water = low_water > 3 ? 2 * low_water : low_water;
+
+	if (mode == LEASE_MODEST)
+		high_water = fmin(high_water, fmax(2, fmin(share / LEASES_IN_A_SHARE, LARGEST_MODEST_LEASE)));
+	return piece->leased >= low_water ? 0 : (int)fmax(0, high_water - piece->leased);
 }
 
 static void change_leased(struct queue *queue, int index, int change)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* Below this rate of failures, one spare for the next piece is enough. */
 static const double QUIET_RATE = 0.02;
 enum { RECENT_NODES = 24, MOST_AUTOMATIC = 12 };
 
@@ -25,7 +26,7 @@ int spares_cap(const struct spare_facts *facts)
 }
 
 /* The processes that a piece will ask for within the time that it takes to start one, twice over. */
-static double slot_demand(const struct spare_facts *facts, const struct outlook *piece)
+static double processes_needed(const struct spare_facts *facts, const struct upcoming_piece *piece)
 {
 	int untried = piece->open - (piece->failures_so_far > 0);
 	double soon = fmin(untried, 1 + 2 * facts->start_cost / fmax(piece->pace, 1e-6));
@@ -35,19 +36,19 @@ static double slot_demand(const struct spare_facts *facts, const struct outlook 
 	if (piece->failures_so_far)
 		processes += fmax(0, facts->retries - piece->failures_so_far) + (untried > 0);
 	else if (failures >= untried && failures > 0)
-		processes--; /* nothing follows the last failure */
+		processes--; /* No process is needed after the last test. */
 	return fmax(processes, ceil((double)piece->open / facts->batch_size) - piece->has_process);
 }
 
-void spares_plan(const struct spare_facts *facts, struct outlook *outlooks, size_t count)
+void spares_plan(const struct spare_facts *facts, struct upcoming_piece *upcoming, size_t count)
 {
 	int left = spares_cap(facts);
 	bool quiet = facts->failure_rate < QUIET_RATE;
 
 	for (size_t i = 0; i < count; i++) {
-		outlooks[i].wanted = (int)fmin(left, slot_demand(facts, &outlooks[i]));
-		left -= outlooks[i].wanted;
-		if (quiet && outlooks[i].wanted)
+		upcoming[i].wanted = (int)fmin(left, processes_needed(facts, &upcoming[i]));
+		left -= upcoming[i].wanted;
+		if (quiet && upcoming[i].wanted)
 			left = 0;
 	}
 }

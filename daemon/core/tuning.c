@@ -33,51 +33,53 @@ static struct tuning_counts difference(struct tuning_counts now, struct tuning_c
 				       .cpu_all = now.cpu_all - then.cpu_all };
 }
 
-/* The odd large test runs out of memory beside any neighbour, and is simply run alone. */
-static enum restraint trouble_in(const struct tuning *tuning, struct tuning_counts period,
-				 const struct tuning_facts *facts)
+/* A few large tests run out of memory beside any other. Those are simply rerun alone, and do not lower the jobs. */
+static enum bottleneck trouble_in(const struct tuning *tuning, struct tuning_counts period,
+				  const struct tuning_facts *facts)
 {
 	if (period.oversubscribed)
-		return RESTRAINT_OVERSUBSCRIBED;
+		return BOTTLENECK_OVERSUBSCRIBED;
 	if (period.out_of_memory > 1 + period.finished / NODES_PER_LARGE_ONE)
-		return RESTRAINT_OUT_OF_MEMORY;
+		return BOTTLENECK_OUT_OF_MEMORY;
 	if (period.seconds > MOST_STRETCH * period.expected_seconds + SHORTEST_PERIOD)
-		return RESTRAINT_STRETCHED;
+		return BOTTLENECK_STRETCHED;
 	if (tuning->jobs_before && period.finished / period.time < LEAST_GAIN * tuning->rate_before)
-		return RESTRAINT_NO_GAIN;
+		return BOTTLENECK_NO_GAIN;
 	if (period.cpu_busy > OVERLOADED * period.cpu_all && tuning->jobs * facts->devices > facts->cores)
-		return RESTRAINT_CPU;
-	return RESTRAINT_MEASURING;
+		return BOTTLENECK_CPU;
+	return BOTTLENECK_MEASURING;
 }
 
-/* How many jobs there is room for, up to `wanted`. */
-static int find_room(int jobs, int wanted, struct tuning_counts period, const struct tuning_facts *facts,
-		     enum restraint *tightest)
+/* How many jobs the resources allow, up to `wanted`. It also finds the resource that allows the fewest. */
+static int jobs_that_fit(int jobs, int wanted, struct tuning_counts period, const struct tuning_facts *facts,
+			 enum bottleneck *tightest)
 {
-	const double room[] = {
-		[RESTRAINT_MEASURING] = wanted,
-		[RESTRAINT_LIMIT] = facts->most,
-		[RESTRAINT_CPU] = period.cpu_busy > 0 ? jobs * FULL * period.cpu_all / period.cpu_busy : INFINITY,
+	const double allowed[] = {
+		[BOTTLENECK_MEASURING] = wanted,
+		[BOTTLENECK_LIMIT] = facts->most,
+		[BOTTLENECK_CPU] = period.cpu_busy > 0 ? jobs * FULL * period.cpu_all / period.cpu_busy : INFINITY,
 		/* Half is left to the tests, and half of the rest to spares. */
-		[RESTRAINT_MEMORY] = facts->free_memory > 0 && facts->process_memory > 0
-					     ? jobs + facts->free_memory / 4 / facts->process_memory / facts->devices
-					     : INFINITY,
-		[RESTRAINT_GPU_MEMORY] = facts->gpu_memory_share > 0 ? jobs * FULL / facts->gpu_memory_share : INFINITY,
-		[RESTRAINT_GPU_QUEUES] = facts->contexts ? (double)facts->contexts : INFINITY,
+		[BOTTLENECK_MEMORY] = facts->free_memory > 0 && facts->process_memory > 0
+					      ? jobs + facts->free_memory / 4 / facts->process_memory / facts->devices
+					      : INFINITY,
+		[BOTTLENECK_GPU_MEMORY] =
+			facts->gpu_memory_share > 0 ? jobs * FULL / facts->gpu_memory_share : INFINITY,
+		[BOTTLENECK_GPU_QUEUES] = facts->contexts ? (double)facts->contexts : INFINITY,
 	};
 
-	*tightest = RESTRAINT_MEASURING;
-	for (enum restraint restraint = RESTRAINT_LIMIT; restraint <= RESTRAINT_GPU_QUEUES; restraint++)
-		if (floor(room[restraint]) < floor(room[*tightest]) + !*tightest)
-			*tightest = restraint;
-	return (int)fmax(jobs, room[*tightest]);
+	*tightest = BOTTLENECK_MEASURING;
+	for (enum bottleneck bottleneck = BOTTLENECK_LIMIT; bottleneck <= BOTTLENECK_GPU_QUEUES; bottleneck++)
+		if (floor(allowed[bottleneck]) < floor(allowed[*tightest]) ||
+		    (*tightest == BOTTLENECK_MEASURING && floor(allowed[bottleneck]) == wanted))
+			*tightest = bottleneck;
+	return (int)fmax(jobs, allowed[*tightest]);
 }
 
 static void grow(struct tuning *tuning, struct tuning_counts period, const struct tuning_facts *facts)
 {
 	int jobs = tuning->jobs;
 
-	tuning->jobs = find_room(jobs, 2 * jobs, period, facts, &tuning->restraint);
+	tuning->jobs = jobs_that_fit(jobs, 2 * jobs, period, facts, &tuning->bottleneck);
 	tuning->jobs_before = tuning->jobs > jobs ? jobs : 0;
 	tuning->rate_before = period.finished / period.time;
 }
@@ -85,11 +87,11 @@ static void grow(struct tuning *tuning, struct tuning_counts period, const struc
 void tuning_observe(struct tuning *tuning, const struct tuning_facts *facts, struct headroom *headroom)
 {
 	struct tuning_counts period = difference(facts->counts, tuning->since);
-	enum restraint unused;
+	enum bottleneck unused;
 
 	if (tuning->since.time > 0) {
 		headroom->seconds += period.time;
-		headroom->job_seconds += period.time * find_room(1, facts->most, period, facts, &unused);
+		headroom->job_seconds += period.time * jobs_that_fit(1, facts->most, period, facts, &unused);
 	}
 	*tuning = (struct tuning){ .jobs = 1, .since = facts->counts };
 }
@@ -108,13 +110,13 @@ void tuning_step(struct tuning *tuning, const struct tuning_facts *facts)
 	tuning->jobs = (int)fmin(tuning->jobs ? tuning->jobs : FIRST_JOBS, facts->most);
 	if (is_first)
 		return;
-	enum restraint trouble = trouble_in(tuning, period, facts);
+	enum bottleneck trouble = trouble_in(tuning, period, facts);
 
 	if (trouble) {
 		tuning->jobs = tuning->jobs_before ? tuning->jobs_before : (int)fmax(1, floor(0.75 * tuning->jobs));
 		tuning->jobs_before = 0;
-		tuning->restraint = trouble;
-		tuning->periods_to_hold = trouble == RESTRAINT_CPU ? 1 : PERIODS_TO_HOLD;
+		tuning->bottleneck = trouble;
+		tuning->periods_to_hold = trouble == BOTTLENECK_CPU ? 1 : PERIODS_TO_HOLD;
 	} else if (tuning->periods_to_hold) {
 		tuning->periods_to_hold--;
 	} else {

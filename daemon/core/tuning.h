@@ -1,49 +1,53 @@
-/* tuning.h - how many jobs --jobs auto runs on each device. */
+/*
+ * tuning.h - how many jobs --jobs auto runs on each device.
+ *
+ * It measures for a period, doubles the jobs if there are resources for that, and steps back if it did not pay.
+ */
 #pragma once
 
 #include <stdbool.h>
 
-/* Why it has no more. */
-enum restraint {
-	RESTRAINT_MEASURING,
-	RESTRAINT_LIMIT,
-	RESTRAINT_CPU,
-	RESTRAINT_MEMORY,
-	RESTRAINT_GPU_MEMORY,
-	RESTRAINT_GPU_QUEUES,
-	RESTRAINT_NO_GAIN,
-	RESTRAINT_OUT_OF_MEMORY,
-	RESTRAINT_STRETCHED,
-	RESTRAINT_OVERSUBSCRIBED,
-	RESTRAINT_COUNT,
+/* What keeps it from running more jobs. */
+enum bottleneck {
+	BOTTLENECK_MEASURING,
+	BOTTLENECK_LIMIT,
+	BOTTLENECK_CPU,
+	BOTTLENECK_MEMORY,
+	BOTTLENECK_GPU_MEMORY,
+	BOTTLENECK_GPU_QUEUES,
+	BOTTLENECK_NO_GAIN,
+	BOTTLENECK_OUT_OF_MEMORY,
+	BOTTLENECK_STRETCHED,
+	BOTTLENECK_OVERSUBSCRIBED,
+	BOTTLENECK_COUNT,
 };
 
 /* Running totals. */
 struct tuning_counts {
 	double time;
 	int finished, out_of_memory, oversubscribed;
-	double seconds, expected_seconds; /* of nodes that have a history */
+	double seconds, expected_seconds; /* of tests that have a history */
 	double cpu_busy, cpu_all;         /* the host's, in any unit; 0 if unknown */
 };
 
 struct tuning_facts {
 	struct tuning_counts counts;
 	int most, devices, cores;
-	int contexts; /* that a GPU has queues for; 0 if unknown */
+	int contexts; /* the processes that a GPU has queues for; 0 if unknown */
 	double start_cost;
 	double free_memory, process_memory, gpu_memory_share; /* 0 if unknown */
 };
 
 struct tuning {
 	int jobs; /* 0 before the first step */
-	enum restraint restraint;
+	enum bottleneck bottleneck;
 	struct tuning_counts since; /* the start of this period */
-	int jobs_before;            /* if the last period ended in growth; else 0 */
+	int jobs_before;            /* what `jobs` was, if the last period raised it; or 0 */
 	double rate_before;
 	int periods_to_hold;
 };
 
-/* Whether it is time for a step. Only the CPU's counts are not needed to tell. */
+/* Whether it is time for a step. It does not read the CPU's counts, which are costly to get. */
 bool tuning_is_due(const struct tuning *tuning, const struct tuning_counts *counts, double start_cost);
 void tuning_step(struct tuning *tuning, const struct tuning_facts *facts);
 
@@ -52,7 +56,7 @@ struct headroom {
 	double seconds, job_seconds;
 };
 
-/* Instead of a step, for such a run. */
+/* A run with one job calls this in place of tuning_step, so that its report can suggest more jobs. */
 void tuning_observe(struct tuning *tuning, const struct tuning_facts *facts, struct headroom *headroom);
 
 /* The jobs that it had room for, on average; 0 if that is unknown. */

@@ -1,28 +1,34 @@
 #include "daemon/core/waiver.h"
 
-enum { NODES_THAT_ESTABLISH = 10, THINNING = 4 };
+enum { TESTS_THAT_ESTABLISH = 10, SAMPLE_SPACING = 4 };
 
-void waiver_note_verdict(struct signature_evidence *evidence, const struct ledger *ledger)
+bool waiver_note_verdict(struct signature_evidence *evidence, const struct ledger *ledger)
 {
-	evidence->failed_for_good += ledger->failed_first_in_process;
+	if (waiver_is_established(evidence) || !ledger->failed_first_in_process)
+		return false;
+	evidence->failed_for_good++;
+	return waiver_is_established(evidence);
 }
 
-void waiver_withdraw(struct signature_evidence *evidence)
+bool waiver_withdraw(struct signature_evidence *evidence)
 {
+	if (!waiver_is_established(evidence))
+		return false;
 	evidence->failed_for_good = 0;
 	evidence->waived = 0;
+	return true;
 }
 
 bool waiver_is_established(const struct signature_evidence *evidence)
 {
-	return evidence->failed_for_good >= NODES_THAT_ESTABLISH;
+	return evidence->failed_for_good >= TESTS_THAT_ESTABLISH;
 }
 
-/* In company no failure counts, so none can be established; and going on risks nothing. */
-bool waiver_excuses(const struct signature_evidence *evidence, bool on_shared_gpu)
+/* Failures on a shared GPU are rerun alone anyway, so after ten with one signature the process need not restart. */
+bool waiver_lets_process_go_on(const struct signature_evidence *evidence, bool on_shared_gpu)
 {
 	return waiver_is_established(evidence) ||
-	       (on_shared_gpu && evidence->failed_on_shared_gpu >= NODES_THAT_ESTABLISH);
+	       (on_shared_gpu && evidence->failed_on_shared_gpu >= TESTS_THAT_ESTABLISH);
 }
 
 enum waiver waiver_for(const struct signature_evidence *evidence, const struct ledger *ledger,
@@ -41,12 +47,12 @@ bool waiver_takes_sample(struct signature_evidence *evidence)
 {
 	long rest = ++evidence->waived;
 
-	while (rest % THINNING == 0)
-		rest /= THINNING;
+	while (rest % SAMPLE_SPACING == 0)
+		rest /= SAMPLE_SPACING;
 	return rest == 1;
 }
 
-bool signature_prevails(const struct signature_evidence *evidence, int all_first_attempts)
+bool signature_is_common(const struct signature_evidence *evidence, int all_first_attempts)
 {
-	return evidence->first_attempts >= NODES_THAT_ESTABLISH && 2 * evidence->first_attempts > all_first_attempts;
+	return evidence->first_attempts >= TESTS_THAT_ESTABLISH && 2 * evidence->first_attempts > all_first_attempts;
 }

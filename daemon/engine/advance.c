@@ -16,7 +16,7 @@
 #include "daemon/engine/work.h"
 #include "daemon/loop/log.h"
 
-/* Timers are blind to a suspend and to steps of the clock. */
+/* Timers do not notice a suspend or a step of the wall clock, so we look at that clock at least this often. */
 static const double WALL_CLOCK_CHECK = 2;
 
 static void follow_clock(struct run *run)
@@ -26,11 +26,9 @@ static void follow_clock(struct run *run)
 	run_steer(run, CONTROL_TICK, now);
 	window_update(&run->window, &run->settings.schedule, run_root(run)->record.ignore_window_until, now);
 	struct control control = run_control(run);
-	double next = control.intent == INTENT_GO ? run->window.valid_until
-		      : control.pause_until > 0   ? control.pause_until
-						  : INFINITY;
+	double next = control.intent == INTENT_GO ? run->window.valid_until : control.pause_until;
 
-	if (!isinf(next))
+	if (next > 0 && !isinf(next))
 		loop_wake_in(fmin(next - now, WALL_CLOCK_CHECK));
 }
 
@@ -45,19 +43,20 @@ bool run_has_processes(const struct run *run)
 	return false;
 }
 
-/* The one whose devices and disks are the run's concern: its newest trial, or itself. */
-static const struct run *front_of(const struct run *run)
+/* While an experiment waits, it is its newest trial that knows which device or disk it waits for. */
+static const struct run *newest_trial_or_self(const struct run *run)
 {
-	const struct run *front = run;
+	const struct run *newest = run;
 
 	LIST_EACH(trial, live_runs)
-		front = trial->parent == run ? trial : front;
-	return front;
+		if (trial->parent == run)
+			newest = trial;
+	return newest;
 }
 
-static struct run_step standing_of(const struct run *run)
+static struct run_step step_of(const struct run *run)
 {
-	const struct run *front = front_of(run);
+	const struct run *newest = newest_trial_or_self(run);
 	struct run_facts facts = { .control = run_control(run),
 				   .halt_reason = run_root(run)->record.halt_reason,
 				   .discovered = run->work || run->phase == RUN_DELEGATING,
@@ -66,10 +65,10 @@ static struct run_step standing_of(const struct run *run)
 				   .has_processes = run_has_processes(run),
 				   .owes_probe = run->work && pool_owes_probe(&run->pool),
 				   .window_closed = run->window.closed,
-				   .nothing_fits = front->window.nothing_fits,
-				   .disk_full = disk_space_lacking(front),
+				   .nothing_fits = newest->window.nothing_fits,
+				   .disk_full = disk_space_full_folder(newest),
 				   .daemon_stopping = loop.stopping,
-				   .wait_reason = front->pool.wait_reason };
+				   .wait_reason = newest->pool.wait_reason };
 
 	FAMILY_EACH(member, run)
 	facts.has_device |= allocations_are_working(member);
@@ -102,8 +101,8 @@ static char *explain(const struct run *run, struct run_step step)
 		return explain_window(run);
 	if (step.reason == REASON_DISK_FULL)
 		return xasprintf("the disk of %s is full; free some space, and the campaign goes on by itself",
-				 disk_space_lacking(front_of(run)));
-	return step.next == RUN_WAITING ? pool_explain_wait(&front_of(run)->pool) : NULL;
+				 disk_space_full_folder(newest_trial_or_self(run)));
+	return step.next == RUN_WAITING ? pool_explain_wait(&newest_trial_or_self(run)->pool) : NULL;
 }
 
 static void record_state(struct run *run, struct run_step step)
@@ -125,7 +124,7 @@ static void record_state(struct run *run, struct run_step step)
 		run->news = NEWS_OF_STATE;
 }
 
-/* NULL while it is active. That goes on while a failed device is being left, and from one trial to the next. */
+/* NULL while the run is active. It stays active while it leaves a failed device, and from one trial to the next. */
 static const char *why_inactive(const struct run *run)
 {
 	enum run_state state = run->standing.next;
@@ -135,21 +134,21 @@ static const char *why_inactive(const struct run *run)
 	{
 		if (allocations_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
 			return NULL;
-		LIST_EACH(allocation, was_active ? member->allocations : NULL)
-			if (allocation->state == ALLOCATION_FAILED)
+		LIST_EACH(allocation, member->allocations)
+			if (was_active && allocation->state == ALLOCATION_FAILED)
 				return NULL;
 	}
 	if ((run->work && !run->work->queue.open && !run->record.readmits) || run->record.answer ||
 	    (seems_active && run->has_no_next_trial))
 		return "completed";
+	if (seems_active && loop.stopping)
+		return "daemon_stopped";
 	if (seems_active)
-		return loop.stopping                              ? "daemon_stopped"
-		       : run_control(run).intent == INTENT_CANCEL ? "cancelled"
-								  : "device_changed";
+		return run_control(run).intent == INTENT_CANCEL ? "cancelled" : "device_changed";
 	return str_or(REASON_NAMES[run->standing.reason], run_state_name(state));
 }
 
-static void tell_news(struct run *run)
+static void publish_changes(struct run *run)
 {
 	if (run->news == NEWS_OF_STATE) {
 		cJSON *data = cJSON_CreateObject();
@@ -171,17 +170,17 @@ void advance_run(struct run *run, struct reservations *reservations)
 {
 	follow_clock(run);
 	disk_space_advance(run);
-	struct run_step before = standing_of(run);
+	struct run_step before = step_of(run);
 	bool may_take = before.release == RELEASE_NEVER && run->phase < RUN_DELEGATING;
 
 	run->standing.release = before.release;
 	run->standing.cause = before.cause;
 	drive_allocations(run, may_take ? reservations : NULL);
 	env_check_advance(run, may_take && allocations_are_working(run));
-	record_state(run, standing_of(run));
+	record_state(run, step_of(run));
 	if (run->parent)
 		return;
 	active_interval_advance(run, why_inactive(run));
 	forecast_advance(run);
-	tell_news(run);
+	publish_changes(run);
 }

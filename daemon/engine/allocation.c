@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "daemon/core/queue.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
 #include "daemon/device/pool.h"
@@ -18,9 +17,7 @@
 #include "daemon/intake/launch.h"
 #include "proto/version.h"
 
-enum { MOST_BLIND_STARTS = 5 };
-
-static long resets; /* that the kernel has logged */
+static long resets; /* the number of resets that we have read in the kernel's log */
 
 static int free_slot_id(const struct run *run, int from)
 {
@@ -34,17 +31,17 @@ void allocation_add_slots(struct allocation *allocation, int jobs)
 {
 	struct run *run = allocation->run;
 
-	for (int id = 0; allocation->jobs < jobs; allocation->jobs++) {
+	for (; allocation->jobs < jobs; allocation->jobs++) {
 		struct slot *slot = xcalloc(1, sizeof *slot);
 
 		*slot = (struct slot){
 			.allocation = allocation,
 			.context = { .run = run,
 				     .grant = &allocation->grant,
-				     .pending = allocation->grant.kind == DEVICE_CPU ? NULL : &allocation->pending,
+				     .gpu = allocation->grant.kind == DEVICE_CPU ? NULL : &allocation->gpu,
 				     .whole_window =
 					     window_whole_length(&run->window, &run->settings.schedule, wall_now()) },
-			.id = id = free_slot_id(run, id + 1),
+			.id = free_slot_id(run, 1),
 			.number = allocation->jobs,
 			.piece = NO_PIECE,
 			.claimed_at = mono_now(),
@@ -65,13 +62,12 @@ void allocation_take(struct run *run, struct grant grant)
 						       [DEVICE_CLUSTER] = ALLOCATION_PENDING };
 	struct allocation *allocation = xcalloc(1, sizeof *allocation);
 
-	*allocation = (struct allocation){ .next = NULL,
-					   .run = run,
+	*allocation = (struct allocation){ .run = run,
 					   .grant = grant,
 					   .state = grant.is_probe ? ALLOCATION_PROBING : first[grant.kind],
 					   .check.adds_tensors = true,
 					   .hive = hive_of(grant.devices),
-					   .last_fault_heard = host_last_fault() };
+					   .last_fault_seen = host_last_fault() };
 	LIST_APPEND(run->allocations, allocation);
 	allocation_add_slots(allocation, grant.is_probe ? 1 : run->settings.jobs);
 }
@@ -81,7 +77,7 @@ void allocation_free(struct allocation *allocation)
 	LIST_EACH(slot, allocation->slots)
 		slot_free(slot);
 	check_forget(&allocation->check);
-	pending_attempts_drop(&allocation->pending);
+	verdict_discard(allocation->gpu.pending.first);
 	pool_release(&allocation->run->pool, &allocation->grant);
 	LIST_UNLINK(allocation->run->allocations, allocation);
 	free(allocation);
@@ -96,23 +92,35 @@ bool allocations_are_working(const struct run *run)
 	return false;
 }
 
-/* Returns the actions, of which it has done only those that need nothing more to go on. */
+void allocation_watch(struct allocation *allocation, enum gpu_event event)
+{
+	verdict_settle(judge_gpu_step(&allocation->gpu, event, (struct gpu_facts){ .now = mono_now() }).released);
+}
+
+/* The cause that attempts get if they are interrupted because this event ends their allocation. */
+static enum cause cause_of_leaving(const struct run *run, enum allocation_event event)
+{
+	if (event == ALLOCATION_TICK)
+		return run->standing.cause ? run->standing.cause : CAUSE_PAUSE;
+	return event == ALLOCATION_LOST ? CAUSE_WORKER_LOST : CAUSE_GPU_UNHEALTHY;
+}
+
+/* Steps the machine and returns its actions. Fencing and releasing are left to the caller. */
 static unsigned apply(struct allocation *allocation, enum allocation_event event, const struct allocation_facts *facts)
 {
 	struct allocation_step step = allocation_step(allocation->state, event, facts);
-	enum cause for_run = allocation->run->standing.cause ? allocation->run->standing.cause : CAUSE_PAUSE;
 
 	if (step.next != allocation->state && allocation_release(step.next) != RELEASE_NEVER)
 		LIST_EACH(slot, allocation->slots)
-			slot->context.leaving_for = event == ALLOCATION_TICK   ? for_run
-						    : event == ALLOCATION_LOST ? CAUSE_WORKER_LOST
-									       : CAUSE_GPU_UNHEALTHY;
+			slot->context.leaving_for = cause_of_leaving(allocation->run, event);
 	allocation->state = step.next;
-	GPU_EACH(entry, step.actions & ALLOCATION_DO_UNFENCE ? allocation->grant.devices : 0) {
-		gpu_unfence(entry);
-		run_say(allocation->run, "%s is healthy again", gpu_label(entry).text);
+	if (step.actions & ALLOCATION_DO_UNFENCE) {
+		GPU_EACH(entry, allocation->grant.devices) {
+			gpu_unfence(entry);
+			run_say(allocation->run, "%s is healthy again", gpu_label(entry).text);
+		}
 	}
-	/* The last word on a GPU that ran out of work is the campaign's own torch's. */
+	/* When a GPU has run out of work, its last check also uses the campaign's own torch. */
 	if ((step.actions & ALLOCATION_DO_FINAL_CHECK) && check_can_add_tensors(allocation->run)) {
 		allocation->check.adds_tensors = true;
 		slot_need_check(allocation->slots, CHECK_OWED);
@@ -123,7 +131,7 @@ static unsigned apply(struct allocation *allocation, enum allocation_event event
 void allocation_tick(struct allocation *allocation, const struct allocation_facts *facts)
 {
 	if (apply(allocation, ALLOCATION_TICK, facts) & ALLOCATION_DO_RELEASE) {
-		pending_attempts_settle(&allocation->pending, SETTLE_ALL, GPU_UNCHECKED);
+		allocation_watch(allocation, WATCH_GIVEN_UP);
 		allocation_free(allocation);
 	}
 }
@@ -137,12 +145,10 @@ void allocation_fail(struct allocation *allocation, struct device_fault device_f
 	if (device_fault.devices && pool->history->ever_passed && !allocation->grant.is_probe)
 		hive_note_fault(device_fault.devices, false);
 	device_fault.host = allocation->slots->context.host;
-	if (device_fault.kind != WRONG_RESULTS) /* that is fenced already */
+	if (device_fault.kind != WRONG_RESULTS) /* domain_fence has fenced that kind already. */
 		pool_fence(pool, allocation->grant.kind, &device_fault);
 	allocation->run->pace.blind_starts = 0;
-	allocation->check_awaits_neighbours = false;
-	allocation->pending.finding = device_fault.kind == WRONG_RESULTS ? GPU_UNSOUND : GPU_FAILED;
-	pending_attempts_settle(&allocation->pending, SETTLE_ALL, allocation->pending.finding);
+	allocation_watch(allocation, device_fault.kind == WRONG_RESULTS ? WATCH_WRONG_RESULTS : WATCH_GPU_FAILED);
 	LIST_EACH(slot, allocation->slots)
 		discover_abandon(&slot->context);
 	loop_poke();
@@ -154,7 +160,7 @@ void allocation_begin_check(struct slot *runner)
 
 	LIST_EACH(slot, allocation->slots)
 		slot->need_is_covered = true;
-	pending_attempts_cover(&allocation->pending);
+	allocation_watch(allocation, WATCH_CHECK_BEGAN);
 	check_begin(&allocation->check, &runner->context);
 }
 
@@ -164,24 +170,10 @@ static void pass_check(struct allocation *allocation, double began)
 	if (pool_note_pass(&allocation->run->pool, allocation->slots->context.host))
 		run_edit(run_root(allocation->run));
 	hive_note_pass(allocation->grant.devices, began);
-	allocation->check_awaits_neighbours = allocation->state != ALLOCATION_FAILED;
-	allocation->check_passed_at = mono_now();
+	allocation_watch(allocation, WATCH_CHECK_PASSED);
 }
 
-void allocation_conclude_check(struct allocation *allocation)
-{
-	allocation->check_awaits_neighbours = false;
-	pending_attempts_settle(&allocation->pending, SETTLE_COVERED, GPU_HEALTHY);
-	allocation->failed_since = 0;
-	LIST_EACH(slot, allocation->slots) {
-		if (slot->need_is_covered)
-			slot->need = CHECK_NOT_NEEDED;
-		if (slot->need_is_covered && slot->current && !slot->context.has_tripped)
-			batch_apply(slot->current, BATCH_CHECK_PASSED, CAUSE_NONE);
-	}
-}
-
-static void hear_command(struct allocation *allocation, const struct message *done)
+static void on_command_done(struct allocation *allocation, const struct message *done)
 {
 	struct check_result result = check_hear(&allocation->check, done);
 
@@ -193,7 +185,7 @@ static void hear_command(struct allocation *allocation, const struct message *do
 								   .problem = result.problem });
 }
 
-static void hear_hello(struct slot *slot, const struct message *message)
+static void on_hello(struct slot *slot, const struct message *message)
 {
 	str_assign(&slot->context.host, message->hello.host);
 	str_assign(&slot->context.job, message->hello.job);
@@ -206,77 +198,79 @@ static void hear_hello(struct slot *slot, const struct message *message)
 			 slot->context.host, str_or(message->hello.version, "?"));
 }
 
-static void hear_unfit(struct allocation *allocation, const char *problem)
+static void on_unfit(struct allocation *allocation, const char *problem)
 {
 	env_check_suspect(allocation->run);
 	if (allocation->grant.kind == DEVICE_CLUSTER)
 		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
-		disk_space_doubt(allocation->run, true);
+		disk_space_note_failure(allocation->run, true);
 	else
 		run_halt(allocation->run, REASON_PREFLIGHT_FAILED, "%s; mend that, then resume", problem);
 	apply(allocation, ALLOCATION_LOST, NULL);
 }
 
-/* A spare's context may have been caught in the fault or the reset, even if the next check passes. */
-static void hear_fault(struct slot *witness, const char *line)
+/* The spares are dropped, because their GPU contexts may have been harmed even if the next check passes. */
+static void on_fault(struct slot *slot, const char *line)
 {
-	LIST_EACH(slot, witness->allocation->slots) {
-		slot_drop_spares(slot);
-		if (slot->current)
-			slot->current->saw_fault = true;
+	LIST_EACH(other, slot->allocation->slots) {
+		slot_drop_spares(other);
+		if (other->current)
+			other->current->history.saw_fault = true;
 	}
-	GPU_EACH(entry, witness->allocation->grant.devices)
+	GPU_EACH(entry, slot->allocation->grant.devices)
 		gpu_record_fault(entry, line);
-	run_say(witness->context.run, "%s: %s", witness->context.name, line);
+	run_say(slot->context.run, "%s: %s", slot->context.name, line);
 }
 
 /*
  * Every worker on the host reads each reset from the kernel's log, some of them seconds later. Where that log cannot be
  * read, the line is the runtime's, and comes only from the workers whose tests the reset has ended.
  */
-static void hear_reset(struct slot *witness, const char *line)
+static void on_reset(struct slot *slot, const char *line)
 {
-	device_set named = *kernlog_bus_in(line) ? hive_named_in(line) : witness->allocation->grant.devices;
+	device_set named = *kernlog_bus_in(line) ? hive_named_in(line) : slot->allocation->grant.devices;
 
-	if (witness->allocation->grant.kind == DEVICE_CLUSTER) {
-		slot_suffer_fault(witness, GPU_UNSOUND);
-		hear_fault(witness, line);
+	if (slot->allocation->grant.kind == DEVICE_CLUSTER) {
+		slot_handle_fault(slot, GPU_UNSOUND);
+		on_fault(slot, line);
 	} else if (runtime_line_is_reset(line)) {
 		hive_note_fault(named, false);
-		hear_fault(witness, line);
-	} else if (++witness->resets_heard > resets) {
+		on_fault(slot, line);
+	} else if (++slot->resets_seen > resets) {
 		resets++;
 		hive_note_fault(named, false);
 		GPU_EACH(entry, named)
 			gpu_record_fault(entry, line);
-		run_say(witness->context.run, "%s: %s", witness->context.name, line);
+		run_say(slot->context.run, "%s: %s", slot->context.name, line);
 	}
 }
 
-/* Its tests would skip their way to green. */
-static void hear_start(struct slot *slot, const struct message *message)
+/* A process has finished its imports, and says whether its torch sees a GPU. */
+static void on_imported(struct slot *slot, const struct message *message)
 {
 	struct run *run = slot->context.run;
-	bool is_explained = slot->need != CHECK_NOT_NEEDED;
+	unsigned actions =
+		judge_process_start(&run->pace.blind_starts, message->sees_no_gpu, slot->need != CHECK_NOT_NEEDED);
 
-	if (!message->sees_no_gpu) {
-		run->pace.blind_starts = 0;
-		return;
+	if (actions & JUDGE_DO_DISCARD_PROCESS) {
+		run_say(run, "%s: torch saw no GPU, so that process runs nothing", slot->context.name);
+		discover_abandon(&slot->context);
+		slot_handle_fault(slot, GPU_UNSOUND);
 	}
-	run_say(run, "%s: torch saw no GPU, so that process runs nothing", slot->context.name);
-	discover_abandon(&slot->context);
-	slot_suffer_fault(slot, GPU_UNSOUND);
-	if (is_explained)
-		return;
-	if (slot->allocation->grant.devices)
+	if ((actions & JUDGE_DO_NOTE_HOST_FAULT) && slot->allocation->grant.devices)
 		hive_note_fault(0, false);
-	if (++run->pace.blind_starts >= MOST_BLIND_STARTS) {
-		run->pace.blind_starts = 0;
+	if (actions & JUDGE_DO_HALT)
 		run_halt(run, REASON_PREFLIGHT_FAILED,
 			 "the GPU passes its check, but the tests' torch does not see it: "
 			 "look at the build, the conftests and 'campaign doctor', then resume");
-	}
+}
+
+static void fail_as_held(struct allocation *allocation, const char *problem)
+{
+	allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
+							   .devices = allocation->grant.devices,
+							   .problem = problem });
 }
 
 static void fence_if_stuck(struct slot *slot, const struct message *ended)
@@ -291,9 +285,7 @@ static void fence_if_stuck(struct slot *slot, const struct message *ended)
 	if (allocation->grant.kind == DEVICE_CPU)
 		run_say(allocation->run, "%s: %s", slot->context.name, problem);
 	else
-		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
-								   .devices = allocation->grant.devices,
-								   .problem = problem });
+		fail_as_held(allocation, problem);
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -302,28 +294,30 @@ static void on_message(void *owner, const struct message *message)
 	struct allocation *allocation = slot->allocation;
 
 	if (message->type == MESSAGE_HELLO) {
-		hear_hello(slot, message);
+		on_hello(slot, message);
 	} else if (message->type == MESSAGE_FIT) {
 		slot->state = slot_step(slot->state, SLOT_WORKER_FIT, NULL).next;
 		apply(allocation, ALLOCATION_GRANTED, NULL);
 	} else if (message->type == MESSAGE_SEEN) {
-		inspection_hear(slot, message);
+		inspection_take_answer(slot, message);
 	} else if (message->type == MESSAGE_UNFIT) {
-		hear_unfit(allocation, str_or(message->text, "?"));
+		on_unfit(allocation, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_STALE) {
 		env_check_suspect(allocation->run);
 		apply(allocation, ALLOCATION_LOST, NULL);
 	} else if (message->type == MESSAGE_REWRITTEN && message->text) {
 		env_check_note_rewrite(allocation->run, message->text);
+	} else if (message->type == MESSAGE_FAULT && message->is_reset) {
+		on_reset(slot, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_FAULT) {
-		(message->is_reset ? hear_reset : hear_fault)(slot, str_or(message->text, "?"));
+		on_fault(slot, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_COMMAND_DONE && allocation->check.runner == &slot->context) {
-		hear_command(allocation, message);
+		on_command_done(allocation, message);
 	} else {
-		slot_hear(slot, message);
+		slot_handle_message(slot, message);
 	}
 	if (message->type == MESSAGE_READY || message->type == MESSAGE_COLLECTED)
-		hear_start(slot, message);
+		on_imported(slot, message);
 	if (message->type == MESSAGE_ENDED && (message->stuck || message->ended.blocked))
 		fence_if_stuck(slot, message);
 }
@@ -341,9 +335,7 @@ static void on_loss_explained(void *owner, const struct loss *loss)
 	slot_lose(slot, loss->cause);
 	gpus_note_stuck(allocation->grant.devices, loss->stuck);
 	if (loss->stuck.pid && allocation->grant.devices)
-		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
-								   .devices = allocation->grant.devices,
-								   .problem = "a process of ours cannot be killed" });
+		fail_as_held(allocation, "a process of ours cannot be killed");
 	if (loss->ends_grant)
 		apply(allocation, ALLOCATION_LOST, NULL);
 }
@@ -373,7 +365,7 @@ void allocation_start_worker(struct slot *slot)
 	static const struct remote_handlers handlers = { on_message, on_gone };
 	struct slot_context *context = &slot->context;
 	struct run *run = context->run;
-	/* Caches are local to each host, and the state folder is not. */
+	/* A cluster's hosts each keep their own caches, and may not see our state folder. */
 	SCOPED(str) char *caches = context->grant->kind == DEVICE_CLUSTER ? xasprintf("%s/caches", run->temporary)
 									  : run_artifact(run, "caches");
 	SCOPED(order) struct order *order = launch_setup(run_project(run), &run->env, run->temporary, caches);
@@ -382,6 +374,6 @@ void allocation_start_worker(struct slot *slot)
 	run_describe_records(run, order->setup.job);
 	env_check_brief_worker(run, context->grant->kind, &order->setup);
 	context->remote = pool_start_worker(&run->pool, context->grant, order, &handlers, slot);
-	slot->told_stop_at = INFINITY;
-	slot->resets_heard = resets;
+	slot->sent_stop_at = INFINITY;
+	slot->resets_seen = resets;
 }

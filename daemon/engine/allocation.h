@@ -1,13 +1,12 @@
 /*
- * allocation.h - the devices that a run holds, and what their workers say.
+ * allocation.h - the devices that a run holds, and the messages of the workers on them.
  *
- * A holding is one job's worth of devices with --jobs slots; or one fenced GPU that is being probed; or one Slurm job.
+ * An allocation is the GPUs of one job, with --jobs slots; or the cpu; or one Slurm job; or a fenced GPU to be probed.
  */
 #pragma once
 
 #include "daemon/core/allocation_state.h"
 #include "daemon/engine/check.h"
-#include "daemon/engine/pending_attempts.h"
 #include "daemon/engine/slot.h"
 
 struct allocation {
@@ -18,11 +17,9 @@ struct allocation {
 	int jobs;
 	struct slot *slots;
 	struct check check;
-	struct pending_attempts pending;
-	bool check_awaits_neighbours;         /* it has passed, but theirs may yet show a reset */
-	double check_passed_at, failed_since; /* the second: of its oldest failure that waits; 0 if none does */
-	device_set hive;                      /* with its own */
-	long last_fault_heard;
+	struct gpu_watch gpu;
+	device_set hive; /* its GPUs, and those that are reset with them */
+	long last_fault_seen;
 };
 
 #define SLOT_EACH(slot, run)                                                                                           \
@@ -31,19 +28,19 @@ struct allocation {
 
 void allocation_take(struct run *run, struct grant grant);
 
-/* Until it has that many. */
+/* Adds slots until the allocation has `jobs` of them. */
 void allocation_add_slots(struct allocation *allocation, int jobs);
 void allocation_free(struct allocation *allocation);
 
-/* Steps its machine, and may free it. */
+/* Steps the allocation's machine. It frees the allocation once all its slots are closed. */
 void allocation_tick(struct allocation *allocation, const struct allocation_facts *facts);
 
-/* Fences what is sick, voids what is unsettled, and gives everything up. */
+/* Fences the faulty devices, judges the pending attempts accordingly, and begins to give the allocation up. */
 void allocation_fail(struct allocation *allocation, struct device_fault device_fault);
 
 void allocation_start_worker(struct slot *slot);
 void allocation_begin_check(struct slot *runner);
 
-/* The check has passed, and nothing else is in doubt. */
-void allocation_conclude_check(struct allocation *allocation);
+/* Tells the judge of an event, and settles the attempts that this releases. Ticks are left to neighbours.h. */
+void allocation_watch(struct allocation *allocation, enum gpu_event event);
 bool allocations_are_working(const struct run *run);

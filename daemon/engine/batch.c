@@ -8,15 +8,12 @@
 #include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
 #include "daemon/device/pool.h"
-#include "daemon/engine/pending_attempts.h"
 #include "daemon/engine/shared_gpu.h"
-#include "daemon/engine/signatures.h"
+#include "daemon/engine/work.h"
 #include "daemon/framework/origins.h"
 
 enum { LONGEST_PREVIEW = 8 << 20 };
 static const double SHORTEST_WAIT = 0.1;
-/* A fault that shows within this of a process's imports may have hidden the GPU from them. */
-static const double START_IN_DOUBT = 30;
 
 struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job)
 {
@@ -28,7 +25,7 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 				 .file = xstrdup(json_str(job, "file")),
 				 .job = job,
 				 .began = mono_now(),
-				 .past = { .began = mono_now(), .in_doubt_until = INFINITY },
+				 .history = { .began = mono_now(), .young_until = INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
@@ -46,27 +43,28 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 	return batch;
 }
 
+/* What the plugin does after a failure. On a GPU it must ask first, since the failure may have broken the GPU. */
 static const char *after_failure(const struct slot_context *context)
 {
 	const struct run *run = context->run;
 
 	if (run->settings.goes_on)
-		return context->pending ? "ask" : "go";
-	return run->work && run->work->may_waive ? "ask" : "stop";
+		return context->gpu ? "ask" : "go";
+	return run->work && run->work->judge.may_waive ? "ask" : "stop";
 }
 
-static cJSON *add_way_of_running(const struct slot_context *context, cJSON *job, bool is_alone)
+static cJSON *add_run_mode(const struct slot_context *context, cJSON *job, bool is_alone)
 {
 	json_set_str(job, "after_failure", after_failure(context));
 	json_set_bool(job, "one_process", context->run->settings.has_one_process);
 	if (!is_alone && context->grant->kind == DEVICE_GPU && context->run->settings.jobs > 1)
-		json_set(job, "in_company", sharing_variables(context->run));
+		json_set(job, "in_company", shared_gpu_variables(context->run));
 	return job;
 }
 
 cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone)
 {
-	return add_way_of_running(context, origins_job(context->run->origins, file), is_alone);
+	return add_run_mode(context, origins_job(context->run->origins, file), is_alone);
 }
 
 cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job)
@@ -74,7 +72,7 @@ cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job)
 	if (!json_bool(job, "together"))
 		return job;
 	json_set_bool(job, "then_runs", true);
-	return add_way_of_running(context, job, false);
+	return add_run_mode(context, job, false);
 }
 
 bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
@@ -106,11 +104,11 @@ void batch_assign(struct batch *batch, int piece)
 	batch_apply(batch, BATCH_ASSIGNED, CAUSE_NONE);
 	batch->piece = piece;
 	batch->suite = run->work->queue.pieces[piece].suite;
-	batch->past.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
+	batch->history.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
 	batch->is_alone = run->work->queue.pieces[piece].exclusive;
-	batch->past.on_shared_gpu &= !batch->is_alone;
+	batch->history.on_shared_gpu &= !batch->is_alone;
 	if (json_get(batch->job, "in_company"))
-		sharing_note_variables(run, json_get(batch->job, "in_company"));
+		shared_gpu_note_variables(run, json_get(batch->job, "in_company"));
 	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
 	batch->row = store_begin_batch(loop.store, run->scope, context->name, context->host,
@@ -138,7 +136,7 @@ static void return_leases(const struct batch *batch)
 	}
 	queue_rewind(&run->work->queue, batch->piece);
 	store_end_batch(loop.store, batch->row, wall_now());
-	/* The worker closes the window by its own clock. */
+	/* The worker closes the window by its own clock, so that may be the cause before we have acted on it. */
 	if (batch->started && !run->first_process.is_over)
 		run->first_process =
 			(struct first_process){ .is_over = true,
@@ -162,7 +160,7 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 	if (step.actions & BATCH_DO_PROCEED)
 		remote_send(remote, &(struct order){ .type = ORDER_PROCEED,
 						     .process = batch->id,
-						     .is_excused = event == BATCH_IS_EXCUSED });
+						     .is_excused = event == BATCH_RESTART_WAIVED });
 	if (step.actions & BATCH_DO_RETURN_LEASES)
 		return_leases(batch);
 	return step.actions;
@@ -186,14 +184,10 @@ static int next_node(const struct batch *batch, double time_left)
 		claim_more(&work->queue, batch->piece);
 	int node = queue_peek(&work->queue, batch->piece, time_for_it);
 
-	if (node >= 0 && batch->past.follows_failure && queue_placing(&work->queue, node).before_any_failure)
-		return -1;
-	if (node < 0 || !batch->leased_count || signatures_cover(work, node))
-		return node;
-	return queue_needs_fresh_process(&work->queue, node) ? -1 : node;
+	return node >= 0 && judge_may_lease(&work->judge, &batch->history, node, !batch->leased_count) ? node : -1;
 }
 
-/* Its own file was not enough to collect what discovery did, so from now on the suite's batches collect all files. */
+/* The file by itself collects other tests than discovery did, so from now on its batches collect all files. */
 static void widen(struct batch *batch)
 {
 	struct run *run = batch->context->run;
@@ -206,13 +200,14 @@ static void widen(struct batch *batch)
 	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
 }
 
+/* The ids of the tests that the batch will probably get, one a line, for a runner that needs them at its start. */
 static char *preview(const struct batch *batch, int first, int *count)
 {
 	const struct work *work = batch->context->run->work;
 	struct buf ids = { 0 };
-	int room = work->suites[batch->suite].batch_size;
+	int batch_size = work->suites[batch->suite].batch_size;
 
-	for (int node = first; node < work->queue.pieces[batch->piece].to && *count < room; node++) {
+	for (int node = first; node < work->queue.pieces[batch->piece].to && *count < batch_size; node++) {
 		if (work->queue.nodes[node].piece != batch->piece || work->queue.nodes[node].pending)
 			continue;
 		if (ids.len < LONGEST_PREVIEW)
@@ -222,7 +217,7 @@ static char *preview(const struct batch *batch, int first, int *count)
 	return buf_take(&ids);
 }
 
-/* A slot's first node is never held back, or one that is longer than every window would not get its verdict. */
+/* A slot's first test ignores `time_left`. Otherwise a test longer than every window would never get a verdict. */
 static void lease(struct batch *batch, int wanted, double time_left)
 {
 	struct run *run = batch->context->run;
@@ -245,7 +240,7 @@ static void lease(struct batch *batch, int wanted, double time_left)
 					 .timeout = run_timeout_for(run, nodeid),
 					 .sync_start = run->work->queue.nodes[node].sync_start };
 		batch->context->has_leased = true;
-		batch->has_doubted_skip |= queue_placing(&run->work->queue, node).before_any_failure;
+		batch->history.has_rerun_skip |= queue_needs(&run->work->queue, node).before_any_failure;
 	}
 	batch->has_last_lease = order.lease.last = node < 0 || run->settings.leases_all_at_once;
 	remote_send(batch->context->remote, &order);
@@ -256,14 +251,13 @@ static void lease(struct batch *batch, int wanted, double time_left)
 static int lease_size(const struct batch *batch)
 {
 	const struct run *run = batch->context->run;
-	const struct queue *queue = &run->work->queue;
+	enum lease_mode mode = run_balances_in_process(run) ? LEASE_MODEST : LEASE_AHEAD;
 
 	if (batch->wants_all)
 		return INT_MAX;
 	if (run->settings.leases_all_at_once)
-		return queue_share_size(queue, batch->piece, pool_slots(&run->pool));
-	return run_balances_in_process(run) ? queue_modest_lease_size(queue, batch->piece, pool_slots(&run->pool))
-					    : queue_lease_size(queue, batch->piece);
+		mode = LEASE_ONCE;
+	return queue_lease_size(&run->work->queue, batch->piece, mode, pool_slots(&run->pool));
 }
 
 void batch_feed(struct batch *batch, double time_left)
@@ -289,7 +283,7 @@ void batch_feed(struct batch *batch, double time_left)
 	loop_wake_in(fmax(limit_in, SHORTEST_WAIT));
 }
 
-static void hear_started(struct batch *batch, int node, const struct message *started)
+static void on_started(struct batch *batch, int node, const struct message *started)
 {
 	struct slot_context *context = batch->context;
 	struct work *work = context->run->work;
@@ -298,9 +292,9 @@ static void hear_started(struct batch *batch, int node, const struct message *st
 	batch->running = node;
 	batch->running_since = mono_now();
 	batch->vitals = (struct batch_vitals){ .pid = started->pid, .cores = -1, .timeout = started->timeout };
-	batch->past.is_on_first_node = !batch->started++;
+	batch->history.is_on_first_node = !batch->started++;
 	context->nodes_started++;
-	work->suites[batch->suite].early_deaths = 0;
+	work->queue.suites[batch->suite].early_deaths = 0;
 	set_lease(batch, node, LEASE_STARTED);
 	json_set_str(data, "slot", context->name);
 	if (context->grant->kind == DEVICE_CLUSTER)
@@ -312,80 +306,70 @@ static void hear_started(struct batch *batch, int node, const struct message *st
 	}
 }
 
-static struct ended_attempt report_of(const struct batch *batch, int node, const struct message *message)
+static struct ended_attempt attempt_of(const struct batch *batch, enum attempt_kind kind, int node)
 {
-	return (struct ended_attempt){ .run = batch->context->run,
-				       .context = batch->context,
-				       .node = node,
-				       .batch = batch->row,
-				       .row = 0,
-				       .message = message,
-				       .process = batch->past };
+	return (struct ended_attempt){
+		.kind = kind, .node = node, .suite = batch->suite, .batch = batch->row, .process = batch->history
+	};
 }
 
-/* Returns whether its failure need not end the batch. */
-static bool take_attempt(struct batch *batch, int index, const struct message *message)
+/* Returns whether the attempt is a failure that is no reason to end the batch. */
+static bool take_attempt(struct batch *batch, int node, const struct message *message)
 {
 	struct run *run = batch->context->run;
-	struct ended_attempt report = report_of(batch, index, message);
 	enum outcome outcome = message->account.outcome;
-	bool is_first = !run->work->queue.nodes[index].ledger.recorded && outcome_is_verdict(outcome);
+	bool is_first = !run->work->queue.nodes[node].ledger.recorded && outcome_is_verdict(outcome);
 
 	run->pool.fruitless_losses = 0;
-	run->pace.first_attempts += is_first;
-	if (batch->past.on_shared_gpu)
-		sharing_hear(run, &message->account);
-	report.signature = signatures_hear(run, index, message, batch->past.on_shared_gpu);
-	bool is_excused = report.signature &&
-			  waiver_excuses(signatures_evidence(run->work, report.signature), batch->past.on_shared_gpu);
+	if (is_first)
+		run->pace.first_attempts++;
+	if (batch->history.on_shared_gpu)
+		shared_gpu_note_attempt(run, &message->account);
+	queue_report(&run->work->queue, node, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
+	bool restart_waived = verdict_take(batch->context, attempt_of(batch, ATTEMPT_OF_TEST, node), message);
 
 	if (is_first)
 		run->pace.failure_rate = spares_next_rate(run->pace.failure_rate, run->pace.first_attempts,
-							  outcome_is_failure(outcome) && !is_excused);
-	queue_report(&run->work->queue, index, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
-	verdict_store_reruns(&report);
-	pending_attempts_take(report, batch->suite);
-	return is_excused;
+							  outcome_is_failure(outcome) && !restart_waived);
+	return restart_waived;
 }
 
-static unsigned hear_attempt(struct batch *batch, int index, const struct message *message)
+static unsigned on_attempt(struct batch *batch, int index, const struct message *message)
 {
-	struct run *run = batch->context->run;
+	const struct run *run = batch->context->run;
 	const struct queue_node *node = &run->work->queue.nodes[index];
-	enum outcome outcome = message->account.outcome;
-	bool went_on = message->attempt.waits == WENT_ON;
-	bool is_fit = (message->attempt.waits == WAITING_FIT || went_on) && !batch->saw_fault && !message->disk_full;
-	bool is_excused = false;
+	enum waiting waits = message->attempt.waits;
+	struct process_facts facts = { .outcome = message->account.outcome,
+				       .waits = waits == WAITING_FIT || waits == WAITING_SPOILED,
+				       .went_on = waits == WENT_ON,
+				       .is_spoiled = waits == WAITING_SPOILED || message->disk_full,
+				       .runner_goes_on = run->settings.goes_on };
+	enum batch_event event;
 
-	batch->running = batch->running == index ? -1 : batch->running;
-	if (outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
-		is_excused = take_attempt(batch, index, message);
-	if (is_excused && is_fit && !batch->has_doubted_skip && ++batch->excused < MOST_WAIVED_IN_A_BATCH) {
-		if (went_on)
-			return 0;
-		batch->past.follows_failure = true;
+	if (batch->running == index)
+		batch->running = -1;
+	if (facts.outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
+		facts.restart_waived = take_attempt(batch, index, message);
+	if (!judge_process_event(&batch->history, facts, &event))
+		return 0;
+	/* The process is waiting for our answer, which is sent only after a commit. */
+	if (event == BATCH_RESTART_WAIVED)
 		loop_commit_soon();
-		return batch_apply(batch, BATCH_IS_EXCUSED, CAUSE_NONE);
-	}
-	if (message->attempt.waits)
-		return batch_apply(batch, is_fit && run->settings.goes_on ? BATCH_ASKS : BATCH_STOP, CAUSE_NONE);
-	return outcome_is_failure(outcome) && !run->settings.goes_on
-		       ? batch_apply(batch, BATCH_STOPS_ITSELF, CAUSE_NONE)
-		       : 0;
+	return batch_apply(batch, event, CAUSE_NONE);
 }
 
-static unsigned hear_ready(struct batch *batch, const struct message *message)
+static unsigned on_ready(struct batch *batch, const struct message *message)
 {
 	struct pace *pace = &batch->context->run->pace;
 
-	batch->past.in_doubt_until = mono_now() + START_IN_DOUBT;
+	judge_process_ready(&batch->history, mono_now());
 	str_assign(&batch->marks, message->marks);
 	pace->start_cost += (message->seconds - pace->start_cost) / fmin(++pace->processes_ready, 8);
 	pace->process_memory = fmax(pace->process_memory, message->memory);
 	return batch_apply(batch, BATCH_READY, CAUSE_NONE);
 }
 
-static void report_untidy_end(const struct batch *batch, const struct message *ended)
+static void log_unclean_exit(const struct batch *batch, const struct message *ended)
 {
 	SCOPED(str) char *names = strv_join(&ended->ended.leaked, ", ");
 	const char *file = str_or(batch->file, "the session");
@@ -398,20 +382,19 @@ static void report_untidy_end(const struct batch *batch, const struct message *e
 			file);
 }
 
-static unsigned hear_ended(struct batch *batch, const struct message *ended)
+static unsigned on_ended(struct batch *batch, const struct message *ended)
 {
 	bool blames_suite = batch_runs_nodes(batch->state) && batch_died_early(batch, ended) && !ended->disk_full;
 	unsigned actions = batch_apply(batch, BATCH_ENDED, CAUSE_NONE);
 
-	report_untidy_end(batch, ended);
+	log_unclean_exit(batch, ended);
 	if (blames_suite)
-		pending_attempts_take(
-			report_of(batch, -1, batch->collection_failure ? batch->collection_failure : ended),
-			batch->suite);
+		verdict_take(batch->context, attempt_of(batch, DEATH_BEFORE_TESTS, -1),
+			     batch->collection_failure ? batch->collection_failure : ended);
 	return actions;
 }
 
-unsigned batch_hear(struct batch *batch, const struct message *message)
+unsigned batch_handle_message(struct batch *batch, const struct message *message)
 {
 	const struct work *work = batch->context->run->work;
 	bool runs_nodes = batch_runs_nodes(batch->state);
@@ -419,17 +402,17 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	bool is_ours = runs_nodes && node >= 0 && node < (int)work->node_count;
 
 	if (message->type == MESSAGE_ATTEMPT && is_ours)
-		return hear_attempt(batch, node, message);
+		return on_attempt(batch, node, message);
 	if (message->type == MESSAGE_READY)
-		return hear_ready(batch, message);
+		return on_ready(batch, message);
 	if (message->type == MESSAGE_ENDED)
-		return hear_ended(batch, message);
-	/* It exits in the background; but a check, or a node that needs the device to itself, must wait for that. */
-	if (message->type == MESSAGE_DONE && runs_nodes && !batch->context->pending &&
+		return on_ended(batch, message);
+	/* A process may exit in the background, unless a check or a test that needs the device alone must follow. */
+	if (message->type == MESSAGE_DONE && runs_nodes && !batch->context->gpu &&
 	    !work->queue.pieces[batch->piece].exclusive)
 		return batch_apply(batch, BATCH_DONE, CAUSE_NONE);
 	if (message->type == MESSAGE_STARTED && is_ours)
-		hear_started(batch, node, message);
+		on_started(batch, node, message);
 	else if (message->type == MESSAGE_VITALS)
 		batch->vitals = (struct batch_vitals){ .pid = batch->vitals.pid,
 						       .cores = message->vitals.cores,
@@ -442,7 +425,7 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 	else if (message->type == MESSAGE_WIDEN)
 		widen(batch);
 	else if (message->type == MESSAGE_SESSION_FAILURE && batch->started && !message->disk_full)
-		pending_attempts_take(report_of(batch, -1, message), batch->suite);
+		verdict_take(batch->context, attempt_of(batch, FAILURE_OUTSIDE_TESTS, -1), message);
 	else if (message->type == MESSAGE_UNCOLLECTABLE && !batch->collection_failure)
 		batch->collection_failure = message_copy(message);
 	return 0;
@@ -451,13 +434,16 @@ unsigned batch_hear(struct batch *batch, const struct message *message)
 void batch_lose(struct batch *batch, enum cause cause)
 {
 	struct run *run = batch->context->run;
-	struct ended_attempt report = report_of(batch, batch->running, NULL);
 
-	/* The worker may have taken news of a start with it. Next time, each start is stored first. */
-	for (size_t i = 0; batch_runs_nodes(batch->state) && i < batch->leased_count; i++)
-		run->work->queue.nodes[batch->leased[i]].sync_start = cause == CAUSE_WORKER_LOST;
-	if (batch_runs_nodes(batch->state) && batch->running >= 0) {
-		verdict_lose_node(&report, wall_now() - (mono_now() - batch->running_since), cause);
-		run->pool.fruitless_losses = 0;
-	}
+	if (!batch_runs_nodes(batch->state))
+		return;
+	/* The worker may have died before it reported a start. To find the culprit, each start is now committed first.
+	 */
+	ARRAY_EACH(node, batch->leased, batch->leased_count)
+		run->work->queue.nodes[*node].sync_start = cause == CAUSE_WORKER_LOST;
+	if (batch->running < 0)
+		return;
+	verdict_lose_node(run, batch->context, attempt_of(batch, ATTEMPT_OF_TEST, batch->running),
+			  wall_now() - (mono_now() - batch->running_since), cause);
+	run->pool.fruitless_losses = 0;
 }

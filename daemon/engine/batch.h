@@ -1,4 +1,4 @@
-/* batch.h - one test process: leasing nodes to it, and hearing how they went. */
+/* batch.h - one test process: starting it, leasing tests to it, and handling what its worker reports of it. */
 #pragma once
 
 #include "daemon/core/batch_state.h"
@@ -9,58 +9,57 @@ struct batch {
 	struct slot_context *context;
 	long id;
 	enum batch_state state;
-	char *file, *marks; /* `file` is NULL if it has all files */
+	char *file;  /* NULL if it collects all files */
+	char *marks; /* what it has collected, for comparison with discovery */
 	cJSON *job;
 	double began; /* monotonic */
 	struct message *collection_failure;
-	bool wants_all; /* its program has turned out to run its tests in an order of its own */
-	bool saw_fault;
-	struct process_past past;
+	bool wants_all; /* Its program has turned out to run the tests in an order of its own. */
+	struct process_history history;
 
-	/* Once it has been assigned. */
+	/* The rest is set once the batch has been assigned a piece. */
 	int suite, piece;
-	long row;
-	bool may_widen, has_last_lease, is_alone;
-	bool has_doubted_skip; /* It was leased a test that must not follow a failure. */
-	int excused;           /* failures that it went on after */
-	int *leased;           /* every node that it was given */
+	long row;       /* its id in the store */
+	bool may_widen; /* If it collects other tests than discovery did, later batches collect all files. */
+	bool has_last_lease, is_alone;
+	int *leased; /* every test that it was given */
 	size_t leased_count;
-	int running, started; /* a node or -1, and how many it has begun */
+	int running; /* a test, or -1 */
+	int started; /* how many tests it has begun */
 	double running_since;
 	struct batch_vitals {
 		int pid;
-		double cores, timeout, quiet; /* as last heard; `cores` is below 0 until then */
+		double cores, timeout, quiet; /* as last reported; `cores` is below 0 until then */
 	} vitals;
 };
 
-/* Takes `job`. */
+/* Tells the slot's worker to start a process. The batch takes over `job`. */
 struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job);
 
-/* One that `is_alone` is as with --jobs 1. */
+/* The description of a process for that file. One that `is_alone` on its GPU is set up as with --jobs 1. */
 cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone);
 
 /* Completes discovery's `job`, for a process that may go on to run the tests. */
 cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job);
 void batch_free(struct batch *batch);
 
-/* Whether it is a spare for that file. One may date from before discovery knew how the file must be collected. */
+/* Whether the batch is a spare for that file. One that began before discovery had ended may be set up wrongly. */
 bool batch_serves(const struct batch *batch, const char *file, bool is_alone);
 void batch_assign(struct batch *batch, int piece);
 
-/* Steps its machine, and returns the actions. It has done all but BATCH_DO_OWE_CHECK. `cause` is an interruption's. */
+/* Steps the machine, and does all that it returns but BATCH_DO_OWE_CHECK. `cause` is for an interrupted test. */
 unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cause);
 
-/* A message about one of its nodes, or its readiness for them. Returns the actions, as above. */
-unsigned batch_hear(struct batch *batch, const struct message *message);
+/* Handles a worker's message about this process, and returns actions as batch_apply does. */
+unsigned batch_handle_message(struct batch *batch, const struct message *message);
 
-/* Whether, as under xdist, each slot keeps one process, which takes over tests from the others when it has none left.
- */
+/* Whether each slot keeps one process, which takes tests from the others when it runs out, as under xdist. */
 bool run_balances_in_process(const struct run *run);
 
-/* Tops its leases up. No node is given that is known to need more than `time_left`. */
+/* Tops up the batch's leases, with no test that is known to need more than `time_left`. */
 void batch_feed(struct batch *batch, double time_left);
 
-/* Its worker is gone. */
+/* The batch's worker has died. A test that was running is interrupted with `cause`. */
 void batch_lose(struct batch *batch, enum cause cause);
 
 /* Whether it began as the run's discovery, and may stay to run the tests. */

@@ -3,15 +3,16 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "daemon/core/demand.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/neighbours.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/exclusions.h"
 
-static const double CLAIM_INTERVAL = 0.1, WAIT_FOR_DOMAIN = 30;
+static const double CLAIM_INTERVAL = 0.1;
 
-/* A run that may take another GPU is given a moment to do so. */
+/* Whether a test that must avoid this slot's failure domain has another to go to, or may soon have. */
 static bool has_other_domain(struct slot *slot)
 {
 	struct run *run = slot->context.run;
@@ -25,8 +26,7 @@ static bool has_other_domain(struct slot *slot)
 			return true;
 		}
 	}
-	return run->pool.wait_reason <= WAIT_REASON_UNKNOWN &&
-	       (slot->passed_over_since == 0 || mono_now() < slot->passed_over_since + WAIT_FOR_DOMAIN);
+	return demand_awaits_other_domain(run->pool.wait_reason, slot->passed_over_since, mono_now());
 }
 
 struct claim dispatch_claim(struct slot *slot)
@@ -57,25 +57,25 @@ static void find_work(struct slot *slot, const struct claim *claim)
 	slot->piece = claim_piece(queue, claim);
 	slot->claimed_at = mono_now();
 	slot->has_used_piece = false;
-	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_shuns(queue, claim->domain))
+	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_avoids_domain(queue, claim->domain))
 		slot->passed_over_since = mono_now();
 	if (slot->piece != NO_PIECE) {
-		loop_poke(); /* others may have to make way */
+		loop_poke(); /* Other slots may have to make way for this piece. */
 		return;
 	}
 	if (!run->window.nothing_fits && claim_lacks_time(queue, claim)) {
 		run->window.nothing_fits = true;
 		loop_poke();
 	}
-	int hoarder = run_balances_in_process(run) ? 0 : claim_hoarder(queue, run->pace.start_cost);
+	int overleased = run_balances_in_process(run) ? 0 : claim_overleased_owner(queue, run->pace.start_cost);
 
 	SLOT_EACH(other, run)
-	if (other->id == hoarder)
+	if (other->id == overleased)
 		slot_stop_batch(other);
 	slot->next_claim_at = mono_now() + CLAIM_INTERVAL;
 }
 
-/* Returns whether the device is now this slot's alone. */
+/* Stops all other processes on the slot's device. Returns whether they are gone and their checks are done. */
 static bool clear_device(struct slot *slot, const char *file)
 {
 	bool clear = !slot->allocation->check.runner;
@@ -102,7 +102,7 @@ static struct batch *best_spare(const struct slot *slot, const char *file, bool 
 	return found;
 }
 
-/* Each attempt of a node that was set apart is placed anew. */
+/* A test that runs alone or elsewhere is claimed anew for each attempt, since its needs may have changed. */
 static bool must_claim_again(const struct slot *slot)
 {
 	enum rank rank = slot->context.run->work->queue.pieces[slot->piece].rank;
@@ -110,7 +110,7 @@ static bool must_claim_again(const struct slot *slot)
 	return slot->has_used_piece && (rank == RANK_ALONE || rank == RANK_ELSEWHERE);
 }
 
-/* Returns whether the hive is now this slot's alone. The others make way in their own turn. */
+/* Returns whether the hive is now this slot's alone. The other allocations make way when they are driven. */
 static bool clear_hive(const struct slot *slot)
 {
 	const struct slot *claimant = neighbours_claimant(slot->allocation);
@@ -123,7 +123,7 @@ void dispatch_batch(struct slot *slot)
 	struct run *run = slot->context.run;
 	struct queue *queue = &run->work->queue;
 
-	/* Looking for a split walks the nodes, so an idle slot does it only now and then. */
+	/* Looking for a split walks the tests, so an idle slot does it only now and then. */
 	if (slot->piece != NO_PIECE || mono_now() >= slot->next_claim_at || queue_has_unclaimed(queue)) {
 		struct claim claim = dispatch_claim(slot);
 
@@ -144,7 +144,8 @@ void dispatch_batch(struct slot *slot)
 
 	if (is_alone && !(clear_device(slot, file) && clear_hive(slot)))
 		return;
-	if (!(slot->current = best_spare(slot, file, is_alone)))
+	slot->current = best_spare(slot, file, is_alone);
+	if (!slot->current)
 		slot_start(slot, BATCH_STARTING, batch_job(&slot->context, file, is_alone));
 	batch_assign(slot->current, slot->piece);
 	slot->has_used_piece = true;
@@ -152,6 +153,7 @@ void dispatch_batch(struct slot *slot)
 	env_check_note_batch(run);
 }
 
+/* Takes an excluded test back from the batch that has it, and interrupts it if it is running. */
 static void withdraw(struct run *run, int index)
 {
 	const struct queue_node *node = &run->work->queue.nodes[index];

@@ -6,11 +6,15 @@
 
 /* Begins a batch in the slot, if there is work that it can do now. */
 void dispatch_batch(struct slot *slot);
+
+/* The facts by which the queue chooses a piece for this slot. */
 struct claim dispatch_claim(struct slot *slot);
 
-/* The slot that needs the holding to itself, or NULL. */
+/* The slot whose piece needs the allocation to itself, or NULL. */
 const struct slot *dispatch_exclusive(const struct allocation *allocation);
 
-/* Excludes the open nodes that these rules cover, and returns how many. */
+/* Excludes the open tests that these rules cover, and returns how many. */
 long dispatch_exclude(struct run *run, const cJSON *rules);
+
+/* Stops the batches that hold leases, so that their tests are leased again with new settings. */
 void dispatch_recall_leases(struct run *run);

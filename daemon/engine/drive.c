@@ -13,10 +13,9 @@
 #include "daemon/engine/neighbours.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/spare.h"
-#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 
-/* A suite that its runner gives one process must not meet a second, which may hold its ports or clear its folders. */
+/* Where the runner has one process, the last must be gone first: it may hold the suite's ports or clear its folders. */
 static bool awaits_an_exit(const struct slot *slot)
 {
 	if (!slot->context.run->settings.has_one_process)
@@ -39,35 +38,36 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 		.is_busy = (slot->current && slot->current->state != BATCH_AWAITING_CHECK) || awaits_an_exit(slot),
 		.has_processes = slot->batches,
 		.need = slot->need,
-		.check_is_running = allocation->check.runner || allocation->check_awaits_neighbours,
+		.check_is_running = allocation->check.runner || allocation->gpu.awaits_neighbours,
 		.check_is_ours = allocation->check.runner == &slot->context,
-		.held_back =
-			yields || (exclusive && exclusive != slot) ||
-			(!allocation->grant.is_probe && (env_check_is_in_doubt(run) || disk_space_is_in_doubt(run))),
+		.held_back = yields || (exclusive && exclusive != slot) ||
+			     (!allocation->grant.is_probe &&
+			      (env_check_is_in_doubt(run) || disk_space_awaits_measurement(run))),
 		.has_work = run->work,
 		.may_discover = discover_may_use(&slot->context),
 	};
 }
 
-static void tell_closing_time(struct slot *slot)
+static void send_closing_time(struct slot *slot)
 {
 	double stop_at = slot->context.run->window.stop_at;
 
-	if (slot->context.remote && slot->told_stop_at != stop_at)
+	if (slot->context.remote && slot->sent_stop_at != stop_at)
 		remote_send(slot->context.remote,
 			    &(struct order){ .type = ORDER_WINDOW,
 					     .window = { .closes = stop_at,
 							 .kill_at = window_kill_at(&slot->context.run->window) } });
-	slot->told_stop_at = stop_at;
+	slot->sent_stop_at = stop_at;
 }
 
-static void account_time(struct slot *slot)
+/* Adds the time since the last cycle to the total of what the slot was doing, for the run's report. */
+static void record_time(struct slot *slot)
 {
 	const struct batch *batch = slot->current;
 	struct run *run = slot->context.run;
 	double now = mono_now();
 
-	if (allocation_is_working(slot->allocation->state) && slot->state != SLOT_CLOSED && !slot_rests(slot))
+	if (allocation_is_working(slot->allocation->state) && slot->state != SLOT_CLOSED && !slot_is_surplus(slot))
 		run_root(run)->record.slot_seconds[slot->activity] += now - slot->activity_since;
 	slot->activity_since = now;
 	if (slot->state == SLOT_CHECKING || (slot->state == SLOT_IDLE && slot->need && slot->allocation->check.runner))
@@ -82,7 +82,7 @@ static void act(struct slot *slot, unsigned actions)
 {
 	if (actions & SLOT_DO_START_WORKER)
 		allocation_start_worker(slot);
-	tell_closing_time(slot);
+	send_closing_time(slot);
 	if (actions & SLOT_DO_CHECK)
 		allocation_begin_check(slot);
 	cJSON *job = actions & SLOT_DO_DISCOVER ? discover_next(&slot->context) : NULL;
@@ -107,10 +107,12 @@ static void drive_slot(struct slot *slot, bool yields)
 	enum release release = allocation_release(slot->allocation->state);
 
 	if (slot->context.has_tripped)
-		slot_heed_trip(slot);
-	LIST_EACH(batch, release != RELEASE_NEVER || yields ? slot->batches : NULL)
-		batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP, slot->context.leaving_for);
-	if (slot_rests(slot) && !slot->current)
+		slot_handle_trip(slot);
+	if (release != RELEASE_NEVER || yields)
+		LIST_EACH(batch, slot->batches)
+			batch_apply(batch, release == RELEASE_NOW ? BATCH_INTERRUPT : BATCH_STOP,
+				    slot->context.leaving_for);
+	if (slot_is_surplus(slot) && !slot->current)
 		slot_vacate(slot);
 	struct slot_facts facts = facts_of_slot(slot, yields);
 	struct slot_step step = slot_step(slot->state, SLOT_TICK, &facts);
@@ -124,18 +126,18 @@ static void drive_slot(struct slot *slot, bool yields)
 	if (release == RELEASE_NEVER && slot_is_ready(slot->state) && !slot->need && !facts.held_back &&
 	    !dispatch_exclusive(slot->allocation))
 		spares_adjust(slot);
-	account_time(slot);
+	record_time(slot);
 }
 
+/* The GPUs that the run can work on in the allocations `before` this one, or with NULL in all. */
 static int count_held(const struct run *run, const struct allocation *before)
 {
 	int held = 0;
 
 	for (const struct allocation *allocation = run->allocations; allocation != before;
 	     allocation = allocation->next)
-		held += allocation->grant.is_probe || allocation->state == ALLOCATION_FAILED
-				? 0
-				: run->settings.gpus_per_job;
+		if (!allocation->grant.is_probe && allocation->state != ALLOCATION_FAILED)
+			held += run->settings.gpus_per_job;
 	return held;
 }
 
@@ -174,24 +176,37 @@ static struct allocation_facts facts_of_allocation(const struct allocation *allo
 	return facts;
 }
 
-/* A process that has once had company may have decided its skips then. */
-static void note_company(const struct allocation *allocation)
+/* A process that has shared its GPU even once stays marked, since it may have decided then which tests to skip. */
+static void mark_shared_gpu(const struct allocation *allocation)
 {
 	int occupants = 0;
 
 	LIST_EACH(slot, allocation->slots)
-		occupants += slot->batches || allocation->check.runner == &slot->context;
-	LIST_EACH(slot, occupants > 1 && allocation->grant.kind == DEVICE_GPU ? allocation->slots : NULL)
+		if (slot->batches || allocation->check.runner == &slot->context)
+			occupants++;
+	if (occupants < 2 || allocation->grant.kind != DEVICE_GPU)
+		return;
+	LIST_EACH(slot, allocation->slots)
 		LIST_EACH(batch, slot->batches)
-			batch->past.on_shared_gpu |= !batch->is_alone;
+			batch->history.on_shared_gpu |= !batch->is_alone;
 }
 
-static bool batch_is_running(const struct run *run, long row)
+static void advance_samples(struct run *run)
 {
+	SCOPED(mem) long *running = NULL;
+	size_t count = 0;
+
+	if (!run->work || !run->work->judge.sample_groups)
+		return;
 	SLOT_EACH(slot, run)
-	if (slot->current && slot->current->row == row)
-		return true;
-	return false;
+	if (slot->current)
+		*ARRAY_PUSH(running, count) = slot->current->row;
+	struct ended_attempt *released =
+		judge_sample_step(&run->work->judge, running, count, run_control(run).intent == INTENT_CANCEL);
+
+	if (released)
+		loop_poke();
+	verdict_settle(released);
 }
 
 static void drive_allocation(struct allocation *allocation)
@@ -210,7 +225,7 @@ static void drive_allocation(struct allocation *allocation)
 
 	allocation_tick(allocation, &facts);
 	if (!facts.has_open_slots)
-		return; /* it is gone */
+		return; /* The tick has freed the allocation. */
 	if (allocation_release(allocation->state) == RELEASE_NOW)
 		check_cancel(&allocation->check);
 	if (allocation->state == ALLOCATION_WORKING && allocation->run->settings.finds_jobs)
@@ -218,8 +233,8 @@ static void drive_allocation(struct allocation *allocation)
 	bool yields_hive = neighbours_must_yield(allocation, neighbours_claimant(allocation));
 
 	LIST_EACH(slot, allocation->slots)
-		drive_slot(slot, yields_hive || slot_rests(slot));
-	note_company(allocation);
+		drive_slot(slot, yields_hive || slot_is_surplus(slot));
+	mark_shared_gpu(allocation);
 }
 
 static bool wants_more(const struct run *run)
@@ -227,11 +242,11 @@ static bool wants_more(const struct run *run)
 	struct demand demand = demand_of(run, NULL);
 
 	demand.needs_other_domain = run->work && run->allocations && !run->allocations->next &&
-				    claim_shuns(&run->work->queue, run->allocations->slots->context.domain);
+				    claim_avoids_domain(&run->work->queue, run->allocations->slots->context.domain);
 	return !load_is_outdated(run) && demand_wants_more(&demand);
 }
 
-static void advance_sharing(struct run *run)
+static void advance_shared_gpu(struct run *run)
 {
 	device_set held = 0;
 	bool all_work = allocations_are_working(run);
@@ -240,7 +255,7 @@ static void advance_sharing(struct run *run)
 		held |= allocation->grant.devices;
 		all_work &= !dispatch_exclusive(allocation);
 	}
-	sharing_advance(run, held, all_work);
+	shared_gpu_advance(run, held, all_work);
 }
 
 void drive_allocations(struct run *run, struct reservations *reservations)
@@ -250,12 +265,13 @@ void drive_allocations(struct run *run, struct reservations *reservations)
 
 		queue->retries = run->settings.policy.retries;
 		queue->has_several_domains = run_has_several_domains(run);
-		queue->gathers = run->allocations && run->allocations->hive != run->allocations->grant.devices;
+		queue->holds_back_suspects =
+			run->allocations && run->allocations->hive != run->allocations->grant.devices;
 	}
-	advance_sharing(run);
+	advance_shared_gpu(run);
 	LIST_EACH(allocation, run->allocations)
 		drive_allocation(allocation);
-	waived_advance(run, batch_is_running);
+	advance_samples(run);
 	for (size_t domain = 0; domain < run->record.domains.count; domain++)
 		run->record.domains.items[domain].must_be_left = false;
 	struct grant grant =
@@ -264,7 +280,11 @@ void drive_allocations(struct run *run, struct reservations *reservations)
 
 	if (grant.kind)
 		allocation_take(run, grant);
-	if (reservations && (grant.kind ? !grant.is_probe && wants_more(run)
-					: !run->allocations && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING)))
+	/* Runs of lower priority must leave what this one is about to take: a further device, or its first after
+	 * loading. */
+	bool takes_more = grant.kind ? !grant.is_probe && wants_more(run)
+				     : !run->allocations && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING);
+
+	if (reservations && takes_more)
 		pool_keep(&run->pool, reservations);
 }

@@ -6,14 +6,13 @@
 #include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/pool.h"
-#include "daemon/engine/work.h"
 
 short domain_of(struct slot_context *context)
 {
 	struct run_record *record = &context->run->record;
 	const char *name = context->grant->kind == DEVICE_CLUSTER ? context->host : context->grant->name;
 
-	if (context->domain || !name || !context->pending)
+	if (context->domain || !name || !context->gpu)
 		return context->domain;
 	for (size_t i = 0; i < record->domains.count; i++)
 		if (str_equal(record->domains.items[i].name, name))
@@ -32,28 +31,28 @@ short domain_find(const struct strv *names, const char *slot, const char *host)
 				     str_starts(allocation, "slurm") ? host : allocation));
 }
 
-static int least_of_others(const struct run_record *record, const struct failure_domain *domain)
+void domain_add_facts(struct run *run, short failed_at, struct judge_facts *facts)
 {
-	int least = INT_MAX;
-
-	ARRAY_EACH(other, record->domains.items, record->domains.count)
-		if (other != domain && other->evidence.passed_elsewhere < least)
-			least = other->evidence.passed_elsewhere;
-	return least;
+	if (failed_at <= 0)
+		return;
+	facts->failed_at = &run->record.domains.items[failed_at - 1].evidence;
+	facts->least_of_other_domains = INT_MAX;
+	ARRAY_EACH(other, run->record.domains.items, run->record.domains.count)
+		if (&other->evidence != facts->failed_at &&
+		    other->evidence.passed_elsewhere < facts->least_of_other_domains)
+			facts->least_of_other_domains = other->evidence.passed_elsewhere;
 }
 
-static void distrust(struct run *run, short number, long attempt)
+void domain_fence(struct run *run, short number, long attempt)
 {
 	static const char problem[] = "it passes its check, but tests that fail on it keep passing elsewhere";
 	struct failure_domain *domain = &run->record.domains.items[number - 1];
-	struct queue *queue = &run->work->queue;
 	SCOPED(str) char *message =
 		xasprintf("%s is not used any more, and its failures are run again: %s", domain->name, problem);
 	cJSON *data = cJSON_CreateObject();
 
-	*domain = (struct failure_domain){
-		.name = domain->name, .buses = domain->buses, .forgiven_up_to = attempt, .must_be_left = true
-	};
+	domain->forgiven_up_to = attempt;
+	domain->must_be_left = true;
 	pool_fence(&run->pool, run->record.placement.kind,
 		   &(struct device_fault){ .kind = WRONG_RESULTS,
 					   .devices = gpus_named(&domain->buses),
@@ -62,24 +61,4 @@ static void distrust(struct run *run, short number, long attempt)
 	json_set_str(data, "device", domain->name);
 	json_set_str(data, "message", message);
 	run_event(run, "distrust", 0, data);
-	for (size_t node = 0; node < queue->node_count; node++)
-		if (queue->nodes[node].piece != NO_PIECE && queue->nodes[node].ledger.domain == number)
-			ledger_forgive_failures(&queue->nodes[node].ledger);
-}
-
-void domain_note_attempt(struct slot_context *context, int node, struct judged judged, long attempt,
-			 bool is_first_in_process)
-{
-	struct run *run = context->run;
-	struct ledger *ledger = &run->work->queue.nodes[node].ledger;
-	short failed_at = ledger->domain;
-
-	ledger_note_domain(ledger, judged, domain_of(context), is_first_in_process);
-	if (judged.outcome != OUTCOME_PASSED || failed_at <= 0 || run->settings.policy.repeat > 1)
-		return;
-	struct failure_domain *domain = &run_edit(run)->domains.items[failed_at - 1];
-
-	domain_note_pass(&domain->evidence, ledger, failed_at != context->domain);
-	if (failed_at != context->domain && domain_is_faulty(domain->evidence, least_of_others(&run->record, domain)))
-		distrust(run, failed_at, attempt);
 }

@@ -8,13 +8,14 @@
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/work.h"
 
+/* A forecast is logged after each 5% of the tests, but within these gaps in seconds. */
 static const double FRESH = 0.2, SHORTEST_GAP = 2, LONGEST_GAP = 600, SHARE_BETWEEN = 0.05;
 
 struct forecaster {
 	struct forecast latest;
 	bool has_one;
-	double made_at, told_at, told_share;
-	double discovery_seconds; /* of its slots */
+	double made_at, logged_at, logged_share;
+	double discovery_seconds; /* the slots' seconds before the first batch, which will not recur */
 };
 
 static double seconds_between_tests(const struct run *run)
@@ -22,11 +23,11 @@ static double seconds_between_tests(const struct run *run)
 	return run->record.slot_seconds[ACTIVITY_STARTUP] + run->record.slot_seconds[ACTIVITY_CHECKS];
 }
 
-static void add_sharing(const struct run *run, int devices, struct eta_conditions *conditions)
+static void add_shared_gpus(const struct run *run, int devices, struct eta_conditions *conditions)
 {
 	const struct queue *queue = &run->work->queue;
 
-	if (run->tuning.jobs && run->tuning.restraint == RESTRAINT_MEASURING)
+	if (run->tuning.jobs && run->tuning.bottleneck == BOTTLENECK_MEASURING)
 		conditions->most_slots = devices * run->settings.most_jobs;
 	if (!queue->shares_devices)
 		return;
@@ -52,11 +53,14 @@ static struct eta_conditions conditions_of(const struct run *run)
 	int devices = 0;
 
 	LIST_EACH(allocation, run->allocations) {
-		devices += allocation_is_working(allocation->state);
-		LIST_EACH(slot, allocation_is_working(allocation->state) ? allocation->slots : NULL) {
+		if (!allocation_is_working(allocation->state))
+			continue;
+		devices++;
+		LIST_EACH(slot, allocation->slots) {
 			const struct batch *batch = slot->current;
 
-			conditions.slots += !slot_rests(slot);
+			if (!slot_is_surplus(slot))
+				conditions.slots++;
 			if (slot_running_node(slot) < 0)
 				continue;
 			double history = queue->nodes[batch->running].history;
@@ -68,7 +72,7 @@ static struct eta_conditions conditions_of(const struct run *run)
 	}
 	if (!conditions.slots)
 		conditions.slots = pool_slots(&run->pool);
-	add_sharing(run, devices ? devices : 1, &conditions);
+	add_shared_gpus(run, devices ? devices : 1, &conditions);
 	return conditions;
 }
 
@@ -82,7 +86,7 @@ static void refresh(struct run *run)
 	run->forecast->has_one = eta_forecast(&run->work->eta, &conditions, &run->forecast->latest);
 }
 
-static char *word_basis(const struct forecast *forecast)
+static char *describe_basis(const struct forecast *forecast)
 {
 	SCOPED(strv) struct strv parts = { 0 };
 
@@ -102,8 +106,8 @@ static char *word_basis(const struct forecast *forecast)
 
 cJSON *forecast_to_json(struct run *run)
 {
-	static const char *const confidences[] = { "low", "medium", "high" }, *const names[] = { "fast", "point",
-												 "conservative" };
+	static const char *const confidences[] = { "low", "medium", "high" };
+	static const char *const names[] = { "fast", "point", "conservative" };
 
 	if (!run->work || !run->work->queue.open || !run->forecast)
 		return NULL;
@@ -113,7 +117,7 @@ cJSON *forecast_to_json(struct run *run)
 	const double seconds[] = { run->forecast->latest.fast, run->forecast->latest.point,
 				   run->forecast->latest.conservative };
 	double start = fmax(wall_now(), run->record.control.pause_until);
-	SCOPED(str) char *basis = word_basis(&run->forecast->latest);
+	SCOPED(str) char *basis = describe_basis(&run->forecast->latest);
 	cJSON *eta = cJSON_CreateObject();
 
 	if (run->window.nothing_fits && !run->allocations)
@@ -133,22 +137,22 @@ void forecast_advance(struct run *run)
 {
 	if (!run->forecast) {
 		run->forecast = xcalloc(1, sizeof *run->forecast);
-		run->forecast->told_at = -INFINITY;
+		run->forecast->logged_at = -INFINITY;
 	}
 	if (!run->pace.batches_begun)
 		run->forecast->discovery_seconds = seconds_between_tests(run);
 	if (!run->work || !active_interval_is_open(run) || !run->work->total)
 		return;
-	double since = mono_now() - run->forecast->told_at,
+	double since = mono_now() - run->forecast->logged_at,
 	       share = 1 - (double)run->work->queue.open / (double)run->work->total;
 	bool due =
-		since >= LONGEST_GAP || (since >= SHORTEST_GAP && share >= run->forecast->told_share + SHARE_BETWEEN);
+		since >= LONGEST_GAP || (since >= SHORTEST_GAP && share >= run->forecast->logged_share + SHARE_BETWEEN);
 	cJSON *eta = due ? forecast_to_json(run) : NULL;
 
 	if (!eta)
 		return;
-	run->forecast->told_at = mono_now();
-	run->forecast->told_share = share;
+	run->forecast->logged_at = mono_now();
+	run->forecast->logged_share = share;
 	json_set_int(eta, "done", run->work->total - run->work->queue.open);
 	json_set_int(eta, "total", run->work->total);
 	json_set_seconds(eta, "elapsed", active_interval_active_seconds(run));

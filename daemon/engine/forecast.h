@@ -3,7 +3,8 @@
 
 #include "daemon/engine/run.h"
 
+/* Call it in each cycle. It logs a forecast now and then. */
 void forecast_advance(struct run *run);
 
-/* NULL if there is no basis for one. */
+/* NULL if too little has run for a forecast. */
 cJSON *forecast_to_json(struct run *run);

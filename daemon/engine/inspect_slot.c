@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "daemon/engine/work.h"
 
-static const double STACKS_PATIENCE = 35, OUTPUT_PATIENCE = 3;
+static const double STACKS_TIMEOUT = 35, OUTPUT_TIMEOUT = 3;
 
 static struct inspection *inspections;
 
@@ -25,7 +25,7 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 
 	*inspection = (struct inspection){ .next = inspections,
 					   .number = ++last_number,
-					   .deadline = mono_now() + (stacks ? STACKS_PATIENCE : OUTPUT_PATIENCE),
+					   .deadline = mono_now() + (stacks ? STACKS_TIMEOUT : OUTPUT_TIMEOUT),
 					   .answer = cJSON_CreateObject() };
 	describe(slot, inspection->answer);
 	json_set_str(inspection->answer, "text", NULL);
@@ -33,10 +33,11 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 		    &(struct order){ .type = ORDER_INSPECT,
 				     .process = slot->current ? slot->current->id : 0,
 				     .look = { .number = inspection->number, .stacks = stacks, .cursor = cursor } });
-	return inspections = inspection;
+	inspections = inspection;
+	return inspection;
 }
 
-void inspection_hear(const struct slot *slot, const struct message *seen)
+void inspection_take_answer(const struct slot *slot, const struct message *seen)
 {
 	LIST_EACH(inspection, inspections) {
 		if (inspection->number != seen->seen.number)
@@ -45,8 +46,8 @@ void inspection_hear(const struct slot *slot, const struct message *seen)
 		json_set_str(inspection->answer, "text", str_or(seen->text, ""));
 		if (!seen->seen.cursor)
 			return;
-		describe(slot,
-			 inspection->answer); /* output is of the moment of the answer, and stacks of the question */
+		/* Output belongs to the test that is running now, while stacks were taken when we asked. */
+		describe(slot, inspection->answer);
 		json_set_str(inspection->answer, "earlier", seen->seen.earlier);
 		json_set_str(inspection->answer, "cursor", seen->seen.cursor);
 	}

@@ -11,10 +11,10 @@ struct inspection {
 	cJSON *answer; /* slot, host, file and nodeid; once answered also text, and for output earlier and cursor */
 };
 
-/* `cursor` may be NULL. */
+/* Asks for stacks, or else for output. With the `cursor` of an earlier answer, it gets only the output since. */
 struct inspection *inspection_ask(const struct slot *slot, bool stacks, const char *cursor);
-void inspection_hear(const struct slot *slot, const struct message *seen);
+void inspection_take_answer(const struct slot *slot, const struct message *seen);
 
-/* Whether it is answered, or will not be: its worker may be gone. */
+/* Whether the answer has come, or the time for it has run out, as when the worker has died. */
 bool inspection_is_over(const struct inspection *inspection);
 void inspection_free(struct inspection *inspection);

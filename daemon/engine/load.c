@@ -7,7 +7,6 @@
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
-#include "daemon/engine/waived.h"
 #include "daemon/engine/work.h"
 #include "daemon/framework/origins.h"
 #include "daemon/loop/background.h"
@@ -18,16 +17,16 @@ struct found_lease {
 	double started;
 };
 
-/* The thread has copies of what it needs: the run may change, or go, meanwhile. */
+/* The work is read in a thread. That has copies of what it needs, since the run may change or end meanwhile. */
 struct load {
 	struct run *run;
 	struct scope scope;
 	const char *boot_id;
 	char *setting, *arch;
-	struct settings settings; /* its pointers may dangle, but for the framework */
+	struct settings settings; /* a shallow copy: of its pointers, only the framework may be used */
 	cJSON *facts, *origins;
 	struct strv domains;
-	long *forgiven_up_to; /* for each */
+	long *forgiven_up_to; /* for each domain */
 	bool has_several_domains;
 
 	struct store *reader;
@@ -46,7 +45,7 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 {
 	const struct load *load = context;
 	struct ledger *ledger = &load->work->queue.nodes[load->work->node_count - 1].ledger;
-	struct precedent *precedent = &load->work->nodes[load->work->node_count - 1].precedent;
+	struct precedent *precedent = &load->work->judge.tests[load->work->node_count - 1].precedent;
 
 	if (attempt->run != load->scope.run) {
 		if (attempt->is_valid)
@@ -56,12 +55,8 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	} else {
 		short domain = domain_find(&load->domains, attempt->slot, attempt->host);
 
-		ledger_note_domain(ledger, attempt->judged, domain, false);
-		if (domain && attempt->id <= load->forgiven_up_to[domain - 1] &&
-		    outcome_is_failure(attempt->judged.outcome) && load->settings.policy.repeat == 1)
-			ledger->recorded++;
-		else
-			ledger_apply(ledger, load->settings.policy, attempt->judged, attempt->id);
+		ledger_restore(ledger, load->settings.policy, attempt->judged, attempt->id, domain,
+			       domain && attempt->id <= load->forgiven_up_to[domain - 1]);
 	}
 }
 
@@ -120,9 +115,9 @@ static void add_node(void *context, const struct open_node *node)
 			      node->serial || strv_find(&load->solitary, node->nodeid) >= 0);
 
 	work->queue.nodes[index].is_listed = listed >= 0;
-	*ARRAY_PUSH(work->nodes, work->node_count) = (struct work_node){
-		.key = node->key, .id_at = work->ids.len, .group = load->group, .outcome_on_shared_gpu = OUTCOME_FAILED
-	};
+	*ARRAY_PUSH(work->nodes, work->node_count) =
+		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
+	judge_add_test(&work->judge);
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
 	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
 	if (node->has_attempts)
@@ -149,12 +144,16 @@ static void read_work(void *context)
 	if (load->settings.finds_jobs)
 		load->found_jobs = store_found_jobs(reader, load->setting);
 	load->work = xcalloc(1, sizeof *load->work);
+	struct queue *queue = load->work->judge.queue = &load->work->queue;
+
 	store_each_node(reader, load->scope, load->setting, add_node, load);
-	load->work->queue.keeps_suites_whole = load->settings.keeps_suites_whole;
-	load->work->queue.keeps_serial_whole = load->settings.leases_all_at_once;
-	load->work->queue.retries_last = load->settings.retries_last;
-	load->work->queue.has_several_domains = load->has_several_domains;
-	queue_arrange(&load->work->queue, load->settings.policy, load->settings.most_jobs > 1);
+	if (load->settings.keeps_suites_whole)
+		queue->kept_whole = WHOLE_SUITES;
+	else if (load->settings.leases_all_at_once)
+		queue->kept_whole = WHOLE_SERIAL_PIECES;
+	queue->retries_last = load->settings.retries_last;
+	queue->has_several_domains = load->has_several_domains;
+	queue_arrange(queue, load->settings.policy, load->settings.most_jobs > 1);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
 }
@@ -169,7 +168,7 @@ static void recover_leases(struct run *run, const struct load *load)
 	record->sync_start |= host_lost && load->lease_count;
 	ARRAY_EACH(found, load->leases, load->lease_count) {
 		if (found->lease == LEASE_STARTED)
-			verdict_lose_node(&(struct ended_attempt){ .run = run, .node = found->node }, found->started,
+			verdict_lose_node(run, NULL, (struct ended_attempt){ .node = found->node }, found->started,
 					  host_lost ? CAUSE_HOST_LOST : CAUSE_DAEMON_LOST);
 		else if (record->sync_start)
 			run->work->queue.nodes[found->node].sync_start = true;
@@ -230,7 +229,7 @@ static void on_read(void *context)
 void load_readmit(struct run *run)
 {
 	if (load_is_outdated(run) && !run->allocations) {
-		waived_drop(run);
+		verdict_abandon_samples(run);
 		work_drop(&run->work);
 		run_step_phase(run, PHASE_GIVE_UP);
 	}
@@ -250,7 +249,7 @@ void load_work(struct run *run, const char *boot_id)
 	}
 	struct load *load = xcalloc(1, sizeof *load);
 
-	/* A trial runs as it is told, whatever is known of its nodes. */
+	/* A trial gets no setting or architecture, so that its tests' history does not change how it runs. */
 	*load = (struct load){ .run = run_hold(run),
 			       .scope = run->scope,
 			       .boot_id = boot_id,
@@ -258,8 +257,8 @@ void load_work(struct run *run, const char *boot_id)
 			       .arch = xstrdup(run->parent ? NULL : run->record.placement.arch),
 			       .settings = run->settings,
 			       .facts = json_copy(run->project),
-			       .origins = json_copy(run->origins) };
-	load->has_several_domains = run_has_several_domains(run);
+			       .origins = json_copy(run->origins),
+			       .has_several_domains = run_has_several_domains(run) };
 	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));
 	for (size_t i = 0; i < run->record.domains.count; i++) {
 		strv_push(&load->domains, run->record.domains.items[i].name);

@@ -3,16 +3,14 @@
 
 #include "daemon/engine/run.h"
 
-/* run->work is set when that is done. */
+/* Starts to read. run->work is set in a later cycle. */
 void load_work(struct run *run, const char *boot_id);
 
-/* Whether its work lacks tests whose exclusion was taken back. It then has to give up its devices, to be loaded anew.
- */
+/* Whether the work lacks tests whose exclusion was taken back. The run then gives up its devices and loads again. */
 static inline bool load_is_outdated(const struct run *run)
 {
 	return run->record.readmits && run->work;
 }
 
-/* In each cycle. It makes those tests pending as soon as it can, which leaves the run frozen and ready for load_work.
- */
+/* Call it in each cycle. It makes those tests pending as soon as it can, and leaves the run ready for load_work. */
 void load_readmit(struct run *run);

@@ -1,71 +1,72 @@
 #include "daemon/engine/neighbours.h"
 
+#include <math.h>
+
 #include "common/clock.h"
 #include "daemon/device/fence.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/work.h"
 
-/* The other holdings that have one of these GPUs. */
+/* Walks the other allocations that have one of the GPUs `among`. */
 #define NEIGHBOUR_EACH(other, allocation, among)                                                                       \
 	LIST_EACH(other##_run, live_runs)                                                                              \
 		LIST_EACH(other, other##_run->allocations)                                                             \
 			if ((other) != (allocation) && ((other)->grant.devices & (among)))
 
-static void hear_faults(struct allocation *allocation)
+/* On a cluster or on the cpu an allocation has none of this host's GPUs, and so no neighbours. */
+static device_set neighbourhood(const struct allocation *allocation)
 {
-	enum gpu_finding finding =
-		hive_last_fault(allocation->grant.devices) > allocation->last_fault_heard ? GPU_FAILED : GPU_UNSOUND;
+	return allocation->grant.devices ? ~(device_set)0 : 0;
+}
 
-	if (allocation->last_fault_heard == host_last_fault())
+static void apply_new_faults(struct allocation *allocation)
+{
+	bool is_in_hive = hive_last_fault(allocation->grant.devices) > allocation->last_fault_seen;
+
+	if (allocation->last_fault_seen == host_last_fault())
 		return;
-	allocation->last_fault_heard = host_last_fault();
+	allocation->last_fault_seen = host_last_fault();
 	if (allocation->grant.is_probe || allocation->state == ALLOCATION_FAILED)
 		return;
-	pending_attempts_settle(&allocation->pending, finding == GPU_FAILED ? SETTLE_ALL : SETTLE_YOUNG, finding);
+	allocation_watch(allocation, is_in_hive ? WATCH_FAULT_IN_HIVE : WATCH_FAULT_ELSEWHERE);
 	LIST_EACH(slot, allocation->slots)
-		slot_suffer_fault(slot, finding);
+		slot_handle_fault(slot, is_in_hive ? GPU_FAILED : GPU_UNSOUND);
 }
 
-/* The failure that began a reset is followed by a failed check, while a check after one of its victims may pass. */
-static bool may_yet_show_fault(const struct allocation *allocation, double time)
+static struct gpu_step tick(struct allocation *allocation)
 {
-	NEIGHBOUR_EACH(other, allocation, allocation->grant.devices ? ~(device_set)0 : 0)
-	if (other->pending.failures && !other->check_awaits_neighbours && other->failed_since <= time)
-		return true;
-	return false;
-}
+	struct gpu_facts facts = { .now = mono_now(), .neighbours_failed_since = INFINITY };
 
-static bool has_news_to_settle(const struct allocation *allocation)
-{
+	NEIGHBOUR_EACH(other, allocation, neighbourhood(allocation))
+	facts.neighbours_failed_since = fmin(facts.neighbours_failed_since, judge_unchecked_since(&other->gpu));
 	LIST_EACH(slot, allocation->slots)
-		if (discover_is_in(&slot->context))
-			return true;
-	return allocation->pending.held;
+		facts.is_discovering |= discover_is_in(&slot->context);
+	return judge_gpu_step(&allocation->gpu, WATCH_TICK, facts);
 }
 
 void neighbours_advance(struct allocation *allocation)
 {
-	struct pending_attempts *pending = &allocation->pending;
-
 	if (allocation->grant.devices) {
 		hive_watch(allocation_is_working(allocation->state) ? allocation->hive : 0);
-		hear_faults(allocation);
+		apply_new_faults(allocation);
 	}
-	if (allocation->check_awaits_neighbours &&
-	    (!has_news_to_settle(allocation) || !may_yet_show_fault(allocation, allocation->check_passed_at))) {
-		allocation_conclude_check(allocation);
+	struct gpu_step step = tick(allocation);
+
+	if (step.check_counts) {
+		verdict_settle(step.released);
+		LIST_EACH(slot, allocation->slots)
+			slot_pass_check(slot);
 		loop_poke();
+		step = tick(allocation);
 	}
-	if (!pending->failures || allocation->failed_since == 0)
-		allocation->failed_since = pending->failures ? mono_now() : 0;
-	if (pending->next_due > mono_now())
-		loop_wake_in(pending->next_due - mono_now());
-	else if (pending->next_due > 0 && !pending->failures && !may_yet_show_fault(allocation, pending->next_due))
-		pending_attempts_settle(pending, SETTLE_DUE, GPU_HEALTHY);
+	if (step.released)
+		verdict_settle(step.released);
+	else if (allocation->gpu.next_due > mono_now())
+		loop_wake_in(allocation->gpu.next_due - mono_now());
 }
 
-/* A suspect, or a reset that we mean to cause. */
+/* A slot needs its hive to itself to run a suspect, or to reset a GPU in order to recover it. */
 static bool wants_hive(const struct slot *slot)
 {
 	const struct allocation *allocation = slot->allocation;
@@ -81,7 +82,7 @@ const struct slot *neighbours_claimant(const struct allocation *allocation)
 {
 	const struct slot *first = NULL;
 
-	NEIGHBOUR_EACH(member, NULL, allocation->grant.devices ? ~(device_set)0 : 0)
+	NEIGHBOUR_EACH(member, NULL, neighbourhood(allocation))
 	LIST_EACH(slot, member->slots)
 		if ((!first || slot->claimed_at < first->claimed_at) && wants_hive(slot))
 			first = slot;

@@ -9,11 +9,13 @@
 #include "daemon/engine/work.h"
 #include "daemon/worker/host.h"
 
-/* Inductor's own limit. */
+/* Inductor starts no more threads than this by itself. */
 enum { MOST_THREADS = 32 };
 enum { USUAL_QUEUES_OF_A_PROCESS = 4 };
 
-static const char *const RESTRAINTS[RESTRAINT_COUNT][2] = {
+static const struct {
+	const char *name, *text;
+} BOTTLENECKS[BOTTLENECK_COUNT] = {
 	{ "measuring", "it is still measuring" },
 	{ "limit", "that is its limit" },
 	{ "cpu", "the cores are busy" },
@@ -26,7 +28,7 @@ static const char *const RESTRAINTS[RESTRAINT_COUNT][2] = {
 	{ "oversubscribed", "with more, the driver warned of oversubscription" },
 };
 
-cJSON *sharing_variables(const struct run *run)
+cJSON *shared_gpu_variables(const struct run *run)
 {
 	static const char *const names[] = { "TORCHINDUCTOR_COMPILE_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
 					     "OPENBLAS_NUM_THREADS" };
@@ -40,21 +42,21 @@ cJSON *sharing_variables(const struct run *run)
 	return variables;
 }
 
-void sharing_note_variables(struct run *run, const cJSON *variables)
+void shared_gpu_note_variables(struct run *run, const cJSON *variables)
 {
 	cJSON_Delete(run_edit(run)->on_shared_gpu);
 	run->record.on_shared_gpu = json_copy(variables);
 }
 
-void sharing_hear(struct run *run, const struct account *on_shared_gpu)
+void shared_gpu_note_attempt(struct run *run, const struct account *seen)
 {
-	run->pace.out_of_memory += outcome_is_failure(on_shared_gpu->outcome) &&
-				   strcasestr(str_or(on_shared_gpu->message, ""), "out of memory");
-	run->pace.oversubscribed +=
-		strstr(str_or(on_shared_gpu->output, ""), "Runlist is getting oversubscribed") != NULL;
+	if (outcome_is_failure(seen->outcome) && strcasestr(str_or(seen->message, ""), "out of memory"))
+		run->pace.out_of_memory++;
+	if (strstr(str_or(seen->output, ""), "Runlist is getting oversubscribed"))
+		run->pace.oversubscribed++;
 }
 
-int sharing_contexts(const struct run *run, device_set held)
+int shared_gpu_contexts(const struct run *run, device_set held)
 {
 	long each;
 
@@ -86,7 +88,7 @@ static struct tuning_facts facts_of(const struct run *run, device_set held, stru
 				      .most = run->settings.finds_jobs ? run->settings.most_jobs : USUAL_MOST_JOBS,
 				      .devices = pool_slots(&run->pool) / run->settings.jobs,
 				      .cores = run->pace.cores,
-				      .contexts = sharing_contexts(run, held),
+				      .contexts = shared_gpu_contexts(run, held),
 				      .start_cost = run->pace.start_cost,
 				      .free_memory = host_available_memory(),
 				      .process_memory = run->pace.process_memory,
@@ -106,11 +108,11 @@ static void tune(struct run *run, struct tuning_facts facts)
 		return;
 	run_edit(run)->found_jobs = run->tuning.jobs;
 	run_say(run, "%d job%s on each device: %s", run->tuning.jobs, plural(run->tuning.jobs),
-		RESTRAINTS[run->tuning.restraint][1]);
+		BOTTLENECKS[run->tuning.bottleneck].text);
 	loop_poke();
 }
 
-void sharing_advance(struct run *run, device_set held, bool all_slots_work)
+void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work)
 {
 	bool might_share = run->settings.most_jobs == 1 && run->record.placement.kind == DEVICE_GPU;
 
@@ -142,8 +144,8 @@ cJSON *sharing_to_json(const struct run *run)
 
 	json_set_int(shown, "jobs", run->settings.jobs);
 	json_set_int(shown, "most", run->settings.most_jobs);
-	json_set_str(shown, "reason", run->settings.finds_jobs ? RESTRAINTS[run->tuning.restraint][0] : NULL);
-	json_set_str(shown, "detail", run->settings.finds_jobs ? RESTRAINTS[run->tuning.restraint][1] : NULL);
-	json_set(shown, "variables", run->record.placement.kind == DEVICE_GPU ? sharing_variables(run) : NULL);
+	json_set_str(shown, "reason", run->settings.finds_jobs ? BOTTLENECKS[run->tuning.bottleneck].name : NULL);
+	json_set_str(shown, "detail", run->settings.finds_jobs ? BOTTLENECKS[run->tuning.bottleneck].text : NULL);
+	json_set(shown, "variables", run->record.placement.kind == DEVICE_GPU ? shared_gpu_variables(run) : NULL);
 	return shown;
 }

@@ -15,8 +15,8 @@ char *signatures_name(const struct result_row *row)
 	return signature_of(signer, row);
 }
 
-/* A wrong yes costs one more process, and a wrong no may hide a failure. */
-bool account_names_resource(const struct account *account)
+/* The pattern is generous: a wrong yes costs one more process, while a wrong no may hide a failure. */
+static bool names_resource(const struct account *account)
 {
 	if (!resource)
 		resource =
@@ -32,9 +32,14 @@ void signatures_close(void)
 	regex_drop(&resource);
 }
 
-struct signature_evidence *signatures_evidence(const struct work *work, int signature)
+char *signatures_stop_line(const struct run *run, const struct account *seen)
 {
-	return &work->signatures[signature - 1].evidence;
+	const char *texts[] = { seen->message, seen->traceback, seen->output };
+	char *line = NULL;
+
+	for (size_t i = 0; !line && i < ARRAY_LEN(texts); i++)
+		line = settings_stop_line(&run->settings, texts[i]);
+	return line;
 }
 
 static int number_of(struct work *work, const struct account *seen)
@@ -47,122 +52,63 @@ static int number_of(struct work *work, const struct account *seen)
 	size_t *number = string_index_at(&work->signature_numbers, text);
 
 	if (!*number) {
-		ARRAY_PUSH(work->signatures, work->signature_count)->text = xstrdup(text);
-		*number = work->signature_count;
+		strv_push(&work->signatures, text);
+		*number = (size_t)judge_add_signature(&work->judge);
 	}
 	return (int)*number;
 }
 
-static bool is_ordinary(const struct run *run, const struct message *attempt)
+void signatures_add_facts(struct run *run, const struct account *seen, struct ended_attempt *attempt)
 {
-	const struct account *seen = &attempt->account;
-	const char *texts[] = { seen->message, seen->traceback, seen->output };
+	/* Trials and runs with --repeat are there to show each failure, so theirs are not grouped. */
+	if (outcome_is_failure(seen->outcome) && !run->parent && run->settings.policy.repeat == 1)
+		attempt->signature = number_of(run->work, seen);
+	bool may_be_waived = attempt->signature && run->settings.waives;
+	SCOPED(str) char *stop_line = may_be_waived ? signatures_stop_line(run, seen) : NULL;
 
-	for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-		SCOPED(str) char *stop_line = settings_stop_line(&run->settings, texts[i]);
-
-		if (stop_line || gpu_error_sticks(texts[i]))
-			return false;
-	}
-	return seen->outcome != OUTCOME_TIMEDOUT && !seen->cause && !attempt->disk_full &&
-	       !account_names_resource(seen);
+	attempt->names_resource = (may_be_waived || attempt->process.on_shared_gpu) && names_resource(seen);
+	attempt->shows_lasting_damage =
+		may_be_waived && (stop_line || gpu_error_sticks(seen->message) || gpu_error_sticks(seen->traceback) ||
+				  gpu_error_sticks(seen->output));
 }
 
-static void tell_if_prevailing(struct run *run, int signature)
+void signatures_warn_of_common(struct run *run)
 {
-	struct work *work = run->work;
-	const struct work_signature *known = &work->signatures[signature - 1];
+	const struct judge *judge = &run->work->judge;
 
-	if (work->prevailing == signature || !signature_prevails(&known->evidence, run->pace.first_attempts))
-		return;
-	work->prevailing = signature;
-	run_say(run, "warning: %d of the %d nodes that have run failed in one way: %s", known->evidence.first_attempts,
-		run->pace.first_attempts, known->text);
-	run->news = run->news > NEWS_OF_TROUBLE ? run->news : NEWS_OF_TROUBLE;
+	run_say(run, "warning: %d of the %d nodes that have run failed in one way: %s",
+		judge_signature(judge, judge->common_signature)->first_attempts, run->pace.first_attempts,
+		run->work->signatures.items[judge->common_signature - 1]);
+	if (run->news < NEWS_OF_TROUBLE)
+		run->news = NEWS_OF_TROUBLE;
 }
 
-int signatures_hear(struct run *run, int node, const struct message *attempt, bool on_shared_gpu)
+void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling)
 {
 	struct work *work = run->work;
 
-	if (!outcome_is_failure(attempt->account.outcome) || run->parent || run->settings.policy.repeat > 1)
-		return NO_SIGNATURE;
-	int signature = number_of(work, &attempt->account);
-	struct signature_evidence *evidence = signatures_evidence(work, signature);
-
-	evidence->first_attempts += !work->queue.nodes[node].ledger.recorded;
-	tell_if_prevailing(run, signature);
-	if (!run->settings.waives || !is_ordinary(run, attempt))
-		return NO_SIGNATURE;
-	evidence->failed_on_shared_gpu += on_shared_gpu;
-	work->may_waive |= waiver_excuses(evidence, on_shared_gpu);
-	return signature;
-}
-
-static void establish(struct run *run, int signature, const struct ledger *ledger)
-{
-	struct work_signature *known = &run->work->signatures[signature - 1];
-
-	if (waiver_is_established(&known->evidence))
+	if (ruling->actions & JUDGE_DO_LOG_WITHDRAWAL)
+		run_say(run, "%s passed in a fresh process, so this is retried again: %s", work_nodeid(work, node),
+			work->signatures.items[ruling->signature - 1]);
+	if (!(ruling->actions & JUDGE_DO_LOG_WAIVER))
 		return;
-	waiver_note_verdict(&known->evidence, ledger);
-	if (!waiver_is_established(&known->evidence))
-		return;
-	run->work->may_waive = true;
-	if (signature == run->work->prevailing)
-		eta_forget_retries(&run->work->eta);
-	run_say(run, "fresh processes have not cleared this, so it no longer ends a batch: %s", known->text);
-}
-
-static void withdraw(struct run *run, int signature, int node)
-{
-	struct work_signature *known = &run->work->signatures[signature - 1];
-
-	if (!waiver_is_established(&known->evidence))
-		return;
-	waiver_withdraw(&known->evidence);
-	run_say(run, "%s passed in a fresh process, so this is retried again: %s", work_nodeid(run->work, node),
-		known->text);
-}
-
-void signatures_note_judged(struct run *run, int index, int signature, struct judged judged, bool is_verdict)
-{
-	struct work_node *node = &run->work->nodes[index];
-
-	if (judged.cause == CAUSE_SHARED_GPU)
-		node->signature_on_shared_gpu = signature;
-	if (!outcome_is_verdict(judged.outcome))
-		return;
-	if (node->sample == SAMPLE_DUE)
-		node->sample = signature == node->signature ? SAMPLE_AGREES : SAMPLE_DIFFERS;
-	if (judged.outcome == OUTCOME_PASSED && node->signature > 0)
-		withdraw(run, node->signature, index);
-	node->signature =
-		signature && (!node->signature || node->signature == signature) ? signature : SEVERAL_SIGNATURES;
-	if (is_verdict && node->signature > 0)
-		establish(run, signature, &run->work->queue.nodes[index].ledger);
-}
-
-bool signatures_cover(const struct work *work, int node)
-{
-	const struct ledger *ledger = &work->queue.nodes[node].ledger;
-	int signature = work->nodes[node].signature_on_shared_gpu;
-
-	return signature && ledger->recorded == ledger->shared_gpu_voids &&
-	       waiver_is_established(signatures_evidence(work, signature));
+	if (ruling->signature == work->judge.common_signature)
+		eta_forget_retries(&work->eta);
+	run_say(run, "fresh processes have not cleared this, so it no longer ends a batch: %s",
+		work->signatures.items[ruling->signature - 1]);
 }
 
 cJSON *signatures_prevailing(const struct run *run)
 {
-	const struct work *work = run->work;
+	int signature = run->work ? run->work->judge.common_signature : NO_SIGNATURE;
+	const struct signature_evidence *evidence = signature ? judge_signature(&run->work->judge, signature) : NULL;
 
-	if (!work || !work->prevailing ||
-	    !signature_prevails(signatures_evidence(work, work->prevailing), run->pace.first_attempts))
+	if (!evidence || !signature_is_common(evidence, run->pace.first_attempts))
 		return NULL;
 	cJSON *shown = cJSON_CreateObject();
 
-	json_set_str(shown, "signature", work->signatures[work->prevailing - 1].text);
-	json_set_int(shown, "nodes", signatures_evidence(work, work->prevailing)->first_attempts);
+	json_set_str(shown, "signature", run->work->signatures.items[signature - 1]);
+	json_set_int(shown, "nodes", evidence->first_attempts);
 	json_set_int(shown, "of", run->pace.first_attempts);
 	return shown;
 }

@@ -1,25 +1,27 @@
-/* signatures.h - the ways in which a run's nodes fail, as they do. */
+/*
+ * signatures.h - reads the text of a run's failures for the judge, and tells the user of failures that are common.
+ *
+ * A signature is a failure's text with the details taken out, so that tests which fail in the same way share one.
+ */
 #pragma once
 
 #include "daemon/engine/run.h"
 #include "daemon/engine/work.h"
 #include "daemon/store/results.h"
 
-/* Both by the built-in rules. The caller frees the first. */
+/* The signature by the built-in rules. The caller frees it. */
 char *signatures_name(const struct result_row *row);
-bool account_names_resource(const struct account *account);
 void signatures_close(void);
 
-/* An attempt has ended. Returns its signature if it is an ordinary exception, which may be waived. */
-int signatures_hear(struct run *run, int node, const struct message *attempt, bool on_shared_gpu);
+/* The first line that matches one of the run's stop patterns, or NULL. The caller frees it. */
+char *signatures_stop_line(const struct run *run, const struct account *seen);
 
-struct signature_evidence *signatures_evidence(const struct work *work, int signature);
+/* Fills in the attempt's signature, and the other facts that follow from its text. */
+void signatures_add_facts(struct run *run, const struct account *seen, struct ended_attempt *attempt);
 
-/* After the node's ledger has heard of it. */
-void signatures_note_judged(struct run *run, int node, int signature, struct judged judged, bool is_verdict);
+/* These carry out the judge's actions of the same names. */
+void signatures_warn_of_common(struct run *run);
+void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling);
 
-/* Whether the node, which failed in company, may follow others into a process. */
-bool signatures_cover(const struct work *work, int node);
-
-/* For the status; or NULL. */
+/* For the status: the signature that most tests have failed with; or NULL. */
 cJSON *signatures_prevailing(const struct run *run);

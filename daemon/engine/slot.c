@@ -1,14 +1,13 @@
 #include "daemon/engine/slot.h"
 
+#include <string.h>
+
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/breaker_actions.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/work.h"
-
-enum { MOST_DISTURBED_DISCOVERIES = 3 };
 
 struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
 {
@@ -22,12 +21,22 @@ struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
 
 void slot_need_check(struct slot *slot, enum check_need need)
 {
-	if (!slot->context.pending)
+	if (!slot->context.gpu)
 		return;
 	slot->need = need > slot->need ? need : slot->need;
 	slot->need_is_covered = false;
 }
 
+void slot_pass_check(struct slot *slot)
+{
+	if (!slot->need_is_covered)
+		return;
+	slot->need = CHECK_NOT_NEEDED;
+	if (slot->current && !slot->context.has_tripped)
+		batch_apply(slot->current, BATCH_CHECK_PASSED, CAUSE_NONE);
+}
+
+/* Carries out what a step of the batch's machine means for its slot. */
 static void follow(struct slot *slot, struct batch *batch, unsigned actions)
 {
 	if (actions & BATCH_DO_OWE_CHECK)
@@ -47,7 +56,7 @@ static void note_end(struct slot *slot, const struct batch *batch, const struct 
 	if (ended->ended.how == ENDING_STALE)
 		env_check_doubt(run);
 	if (ended->disk_full)
-		disk_space_doubt(run, false);
+		disk_space_note_failure(run, false);
 	if (!batch_is_spare(batch->state) || !batch_died_early(batch, ended))
 		return;
 	slot->guess_failed = true;
@@ -55,7 +64,7 @@ static void note_end(struct slot *slot, const struct batch *batch, const struct 
 		run->work->suites[suite].spare_deaths += str_equal(run->work->suites[suite].path, batch->file);
 }
 
-void slot_hear(struct slot *slot, const struct message *message)
+void slot_handle_message(struct slot *slot, const struct message *message)
 {
 	struct batch *batch = slot->batches;
 
@@ -69,7 +78,7 @@ void slot_hear(struct slot *slot, const struct message *message)
 		slot->next_spares_at = 0;
 	if (batch_is_discovery(batch->state))
 		discover_hear(&slot->context, message);
-	follow(slot, batch, batch_hear(batch, message));
+	follow(slot, batch, batch_handle_message(batch, message));
 }
 
 void slot_drop_spares(struct slot *slot)
@@ -79,20 +88,17 @@ void slot_drop_spares(struct slot *slot)
 			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
 }
 
-void slot_suffer_fault(struct slot *slot, enum gpu_finding finding)
+void slot_handle_fault(struct slot *slot, enum gpu_finding finding)
 {
-	struct pace *pace = &slot->context.run->pace;
+	struct slot_context *context = &slot->context;
 
-	/* A long discovery must end some time, and it reports for itself whether torch saw a GPU. */
-	if (discover_is_in(&slot->context) && pace->disturbed_discoveries++ < MOST_DISTURBED_DISCOVERIES)
-		discover_abandon(&slot->context);
+	if (discover_is_in(context) && judge_restarts_discovery(&context->run->pace.disturbed_discoveries))
+		discover_abandon(context);
 	LIST_EACH(batch, slot->batches) {
-		if (discover_is_in(&slot->context) && batch == slot->current)
-			continue;
-		if (finding == GPU_FAILED || mono_now() < batch->past.in_doubt_until) {
-			batch->past.gpu = batch->past.gpu == GPU_FAILED ? GPU_FAILED : finding;
+		bool keeps_discovering = discover_is_in(context) && batch == slot->current;
+
+		if (!keeps_discovering && judge_process_fault(&batch->history, finding, mono_now()))
 			batch_apply(batch, BATCH_STOP, CAUSE_GPU_UNHEALTHY);
-		}
 	}
 	slot_need_check(slot, CHECK_BEFORE_USE);
 }
@@ -103,14 +109,28 @@ void slot_stop_batch(struct slot *slot)
 		batch_apply(slot->current, BATCH_STOP, CAUSE_NONE);
 }
 
-void slot_heed_trip(struct slot *slot)
+/* Where one suite has all files, a trip cannot defer the suite. It defers the rest of the test's file instead. */
+static void defer_rest_of_file(const struct run *run, int node)
+{
+	struct work *work = run->work;
+	const char *id = work_nodeid(work, node), *name = strstr(id, "::");
+	int end = node + 1;
+
+	if (work->suites[work->queue.nodes[node].suite].path || !name || !run->settings.framework->ids_name_files)
+		return;
+	while (end < (int)work->node_count && !strncmp(work_nodeid(work, end), id, (size_t)(name - id) + strlen("::")))
+		end++;
+	queue_defer_nodes(&work->queue, node + 1, end);
+}
+
+void slot_handle_trip(struct slot *slot)
 {
 	slot_stop_batch(slot);
 	if (slot->current)
 		return;
 	slot_need_check(slot, CHECK_OWED);
 	slot_release_piece(slot);
-	breaker_defer_file(&slot->context);
+	defer_rest_of_file(slot->context.run, slot->context.tripped_at);
 	slot->context.has_tripped = false;
 }
 

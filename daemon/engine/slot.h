@@ -1,4 +1,4 @@
-/* slot.h - one worker's processes, and the piece of the queue that they work on. */
+/* slot.h - one worker, its test processes, and the piece of the queue that they work on. */
 #pragma once
 
 #include "daemon/core/slot_state.h"
@@ -9,55 +9,63 @@ struct slot {
 	struct allocation *allocation;
 	struct slot_context context;
 	enum slot_state state;
-	int id;     /* the queue's owner */
-	int number; /* in its holding */
-	int cores;
-	double memory, told_stop_at;
+	int id;     /* unique in the run; the queue knows the slot by it */
+	int number; /* within its allocation, from 0 */
+	int cores;  /* of the worker's host, as is `memory` */
+	double memory;
+	double sent_stop_at; /* the end of the window, as the worker last got it */
 
-	struct batch *batches, *current; /* `current` is the one that occupies it */
+	struct batch *batches; /* all its processes, spares included */
+	struct batch *current; /* the one that occupies the slot, or NULL */
 	int piece;
-	double next_claim_at, next_spares_at;
-	double claimed_at, passed_over_since; /* its piece; and one that must run elsewhere, or 0 */
-	bool has_used_piece, guess_failed;
-	long resets_heard;
+	double claimed_at, next_claim_at, next_spares_at;
+	double passed_over_since; /* when it first left a test that must run in another failure domain; or 0 */
+	bool has_used_piece;      /* A batch has begun on the piece. */
+	bool guess_failed;        /* A spare has died while it started. */
+	long resets_seen;
 
 	enum check_need need;
-	bool need_is_covered; /* by the check that is running */
+	bool need_is_covered; /* The need arose before the latest check began. */
 
 	enum activity activity;
 	double activity_since;
 };
 
-/* Adds a process; one that is no spare occupies the slot. Takes `job`. */
+/* Starts a process, which takes over `job`. Unless it is a spare, it occupies the slot. */
 struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job);
-void slot_hear(struct slot *slot, const struct message *message);
+
+/* Passes a worker's message on to the process that it is about. */
+void slot_handle_message(struct slot *slot, const struct message *message);
 void slot_need_check(struct slot *slot, enum check_need need);
+
+/* The allocation's check has passed. If that check began after the slot needed one, the slot may go on. */
+void slot_pass_check(struct slot *slot);
 void slot_drop_spares(struct slot *slot);
 
-/* A fault has reached these processes: all of them, or those whose start is in doubt. None begins another node. */
-void slot_suffer_fault(struct slot *slot, enum gpu_finding finding);
+/* A GPU fault has occurred. The processes that it may have harmed are stopped, and the GPU is checked. */
+void slot_handle_fault(struct slot *slot, enum gpu_finding finding);
 
-/* At its next node. */
+/* Tells the current batch to stop before its next test. */
 void slot_stop_batch(struct slot *slot);
 
-/* A safety rule has tripped here, so the batch ends and the GPU is checked. */
-void slot_heed_trip(struct slot *slot);
+/* The circuit breaker has tripped in this slot, so its batch ends and its GPU is checked. */
+void slot_handle_trip(struct slot *slot);
 
-/* Its worker is gone. `cause` is that of the attempt that it was running. */
+/* The worker has died, and all its processes with it. A test that was running is interrupted with `cause`. */
 void slot_lose(struct slot *slot, enum cause cause);
 void slot_release_piece(struct slot *slot);
 
-/* Lets go of its work. */
+/* Gives back the piece, the reservations and the discovery that the slot has. */
 void slot_vacate(struct slot *slot);
 void slot_free(struct slot *slot);
 
-/* --jobs auto has gone below it. */
-static inline bool slot_rests(const struct slot *slot)
+/* Whether the slot must stay idle because --jobs auto has lowered the number of jobs. */
+static inline bool slot_is_surplus(const struct slot *slot)
 {
 	return slot->context.run->settings.finds_jobs && slot->number >= slot->context.run->settings.jobs;
 }
 
-/* The node that it is running, or -1. */
+/* The test that it is running, or -1. */
 int slot_running_node(const struct slot *slot);
 
 /* The suite of its newest spare, or -1. */

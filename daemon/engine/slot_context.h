@@ -1,4 +1,4 @@
-/* slot_context.h - where an attempt runs: what a slot shares with its batches and their verdicts. */
+/* slot_context.h - the part of a slot that its batches, its checks and the judging of its attempts need to see. */
 #pragma once
 
 #include "daemon/engine/run.h"
@@ -6,17 +6,17 @@
 struct slot_context {
 	struct run *run;
 	const struct grant *grant;
-	struct pending_attempts *pending; /* its holding's; NULL on the cpu, which needs no check */
+	struct gpu_watch *gpu; /* the allocation's; NULL on the cpu, which needs no check */
 	char name[80];
-	char *host, *job;
-	short domain; /* domain_of finds it */
+	char *host, *job; /* as the worker reports them; `job` is Slurm's */
+	short domain;     /* Read it through domain_of, which fills it in. */
 	struct remote *remote;
-	long last_process;
+	long last_process; /* the id of the latest process or command that the worker was asked to start */
 	int nodes_started;
 	bool has_leased;
-	double whole_window; /* its length, if the worker has been there since the longest window opened; else 0 */
+	double whole_window; /* the length of the longest window, if the worker has been there since it opened; or 0 */
 	bool had_whole_allocation;
-	bool has_tripped;       /* a safety rule, and the slot has not yet heard */
-	int tripped_at;         /* the node */
-	enum cause leaving_for; /* why its holding is being given up */
+	bool has_tripped;       /* The circuit breaker has tripped, and the slot has yet to end its batch. */
+	int tripped_at;         /* the test at which it did */
+	enum cause leaving_for; /* why the allocation is being given up */
 };

@@ -14,7 +14,7 @@ enum { MOST_PIECES_AHEAD = 8, MOST_SPARE_DEATHS = 2 };
 
 struct spare_plan {
 	const char *files[1 + MOST_PIECES_AHEAD];
-	struct outlook outlooks[1 + MOST_PIECES_AHEAD];
+	struct upcoming_piece upcoming[1 + MOST_PIECES_AHEAD];
 	size_t count;
 };
 
@@ -24,21 +24,21 @@ void spares_claim_guesses(struct run *run)
 	claim_prefer(&run->work->queue, slot->id, slot_warm_suite(slot), pool_slots(&run->pool));
 }
 
-/* The batches on this slot's host that are waited for, and still importing. */
+/* Counts the processes on this slot's host that are still importing while their slots wait for them. */
 static int count_importing(const struct slot *own)
 {
 	int count = 0;
 
 	SLOT_EACH(slot, own->context.run)
-	count += slot->current && slot->current->state <= BATCH_STARTING &&
-		 str_equal(slot->context.host, own->context.host);
+	if (slot->current && slot->current->state <= BATCH_STARTING && str_equal(slot->context.host, own->context.host))
+		count++;
 	return count;
 }
 
 static struct spare_facts facts_for_spares(const struct slot *slot)
 {
 	const struct run *run = slot->context.run;
-	int contexts = sharing_contexts(run, slot->context.grant->devices);
+	int contexts = shared_gpu_contexts(run, slot->context.grant->devices);
 
 	return (struct spare_facts){
 		.chosen_cap = run->settings.spares,
@@ -56,7 +56,13 @@ static struct spare_facts facts_for_spares(const struct slot *slot)
 	};
 }
 
-static void add_piece(struct spare_plan *list, const struct slot *slot, int index)
+static void add_file(struct spare_plan *plan, const char *file, struct upcoming_piece piece)
+{
+	plan->files[plan->count] = file;
+	plan->upcoming[plan->count++] = piece;
+}
+
+static void add_piece(struct spare_plan *plan, const struct slot *slot, int index)
 {
 	const struct work *work = slot->context.run->work;
 	const struct piece *piece = &work->queue.pieces[index];
@@ -68,16 +74,14 @@ static void add_piece(struct spare_plan *list, const struct slot *slot, int inde
 		first++;
 	const struct queue_node *node = &work->queue.nodes[first];
 	const struct batch *batch = index == slot->piece ? slot->current : NULL;
+	struct upcoming_piece upcoming = { .open = piece->open,
+					   .pace = queue_suite_pace(&work->queue, piece->suite,
+								    slot->context.run->pace.start_cost),
+					   .has_process = batch && batch->state < BATCH_STOPPING };
 
-	list->files[list->count] = work->suites[piece->suite].path;
-	list->outlooks[list->count++] = (struct outlook){
-		.open = piece->open,
-		.pace = queue_suite_pace(&work->queue, piece->suite, slot->context.run->pace.start_cost),
-		.has_process = batch && batch->state<BATCH_STOPPING,
-						     .failures_so_far = slot->context.run->settings.policy.repeat> 1
-				       ? 0
-				       : node->ledger.counted + node->pending
-	};
+	if (slot->context.run->settings.policy.repeat == 1)
+		upcoming.failures_so_far = node->ledger.counted + node->pending;
+	add_file(plan, work->suites[piece->suite].path, upcoming);
 }
 
 static bool is_choosing_next(const struct slot *slot)
@@ -90,19 +94,17 @@ static bool is_choosing_next(const struct slot *slot)
 	return slot->piece == NO_PIECE || claim_is_due(queue, slot->piece, slot->context.run->pace.start_cost);
 }
 
-static void add_likely_share(struct spare_plan *list, struct slot *slot)
+static void add_likely_share(struct spare_plan *plan, struct slot *slot)
 {
 	const struct work *work = slot->context.run->work;
 	struct claim claim = dispatch_claim(slot);
 	int suite = claim_likely_share(&work->queue, slot->piece, &claim);
 
-	if (suite >= 0 && work->suites[suite].spare_deaths < MOST_SPARE_DEATHS) {
-		list->files[list->count] = work->suites[suite].path;
-		list->outlooks[list->count++] = (struct outlook){ .open = 1, .pace = 1 };
-	}
+	if (suite >= 0 && work->suites[suite].spare_deaths < MOST_SPARE_DEATHS)
+		add_file(plan, work->suites[suite].path, (struct upcoming_piece){ .open = 1, .pace = 1 });
 }
 
-static void list_pieces(struct spare_plan *list, struct slot *slot, int cap)
+static void add_pieces(struct spare_plan *plan, struct slot *slot, int cap)
 {
 	const struct run *run = slot->context.run;
 	int slots = pool_slots(&run->pool), ahead[MOST_PIECES_AHEAD];
@@ -111,25 +113,24 @@ static void list_pieces(struct spare_plan *list, struct slot *slot, int cap)
 	size_t count = claim_reserve(&run->work->queue, &claim, ahead, wanted);
 
 	if (slot->piece != NO_PIECE)
-		add_piece(list, slot, slot->piece);
+		add_piece(plan, slot, slot->piece);
 	for (size_t i = 0; i < count; i++)
-		add_piece(list, slot, ahead[i]);
+		add_piece(plan, slot, ahead[i]);
 	if (slots > 1 && wanted && !count && slot->piece != NO_PIECE)
-		add_likely_share(list, slot);
+		add_likely_share(plan, slot);
 }
 
-/* Before the manifest exists, each slot bets on one of the first files. */
-static void list_guess(struct spare_plan *list, const struct slot *slot)
+/* While discovery runs, each slot starts a spare for one of the files that will probably come first. */
+static void add_guess(struct spare_plan *plan, const struct slot *slot)
 {
 	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->context.run->project, "guesses"), slot->id - 1);
 
-	/* A bet must not take discovery's core. */
+	/* One core is left to discovery, unless that would leave no guess at all. */
 	if (guess && !slot->guess_failed && !slot->context.run->settings.is_session &&
-	    (slot->id == 1 || slot->id < slot->cores)) {
-		list->files[0] = guess->valuestring;
-		list->outlooks[list->count++] =
-			(struct outlook){ .open = slot->context.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 };
-	}
+	    (slot->id == 1 || slot->id < slot->cores))
+		add_file(
+			plan, guess->valuestring,
+			(struct upcoming_piece){ .open = slot->context.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 });
 }
 
 static int count_spares(const struct slot *slot, const char *file)
@@ -137,34 +138,36 @@ static int count_spares(const struct slot *slot, const char *file)
 	int count = 0;
 
 	LIST_EACH(batch, slot->batches)
-		count += batch_is_spare(batch->state) && (!file || str_equal(batch->file, file));
+		if (batch_is_spare(batch->state) && (!file || str_equal(batch->file, file)))
+			count++;
 	return count;
 }
 
-static void follow(struct slot *slot, const struct spare_plan *list, int cap)
+/* Stops the spares that the plan has no use for, and starts those that it lacks. */
+static void follow(struct slot *slot, const struct spare_plan *plan, int cap)
 {
 	LIST_EACH(batch, slot->batches) {
 		bool may_serve = !batch_is_spare(batch->state);
 
-		for (size_t i = 0; i < list->count; i++)
-			may_serve |= batch_serves(batch, list->files[i], false);
+		for (size_t i = 0; i < plan->count; i++)
+			may_serve |= batch_serves(batch, plan->files[i], false);
 		if (!may_serve)
 			batch_apply(batch, BATCH_STOP, CAUSE_NONE);
 	}
-	/* A spare would only slow those down. */
+	/* While the cores are busy with imports that a slot is waiting for, a new spare would only slow those down. */
 	if (count_importing(slot) >= fmax(slot->cores, 2)) {
 		loop_wake_in(PLAN_INTERVAL);
 		return;
 	}
-	for (size_t i = 0; i < list->count; i++)
-		while (count_spares(slot, list->files[i]) < list->outlooks[i].wanted && count_spares(slot, NULL) < cap)
-			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->context, list->files[i], false));
+	for (size_t i = 0; i < plan->count; i++)
+		while (count_spares(slot, plan->files[i]) < plan->upcoming[i].wanted && count_spares(slot, NULL) < cap)
+			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->context, plan->files[i], false));
 }
 
 void spares_adjust(struct slot *slot)
 {
 	struct run *run = slot->context.run;
-	struct spare_plan list = { 0 };
+	struct spare_plan plan = { 0 };
 
 	if (run->phase == RUN_UNDISCOVERED || run->phase == RUN_FROZEN || run->phase == RUN_LOADING ||
 	    mono_now() < slot->next_spares_at)
@@ -177,9 +180,9 @@ void spares_adjust(struct slot *slot)
 
 	slot->next_spares_at = mono_now() + PLAN_INTERVAL;
 	if (run->work)
-		list_pieces(&list, slot, cap);
+		add_pieces(&plan, slot, cap);
 	else
-		list_guess(&list, slot);
-	spares_plan(&facts, list.outlooks, list.count);
-	follow(slot, &list, cap);
+		add_guess(&plan, slot);
+	spares_plan(&facts, plan.upcoming, plan.count);
+	follow(slot, &plan, cap);
 }

@@ -3,8 +3,8 @@
 
 #include "daemon/engine/slot.h"
 
-/* For a slot that is free to use its device. */
+/* Starts and stops spares. Call it only while the slot is free to use its device. */
 void spares_adjust(struct slot *slot);
 
-/* When the work has been loaded: steers it to the slots that started a process for it during discovery. */
+/* Once the work is loaded, this reserves files for the slots that started a spare for them during discovery. */
 void spares_claim_guesses(struct run *run);

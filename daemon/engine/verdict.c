@@ -5,14 +5,23 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/hive.h"
-#include "daemon/engine/breaker_actions.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/signatures.h"
+#include "daemon/store/notices.h"
 
-enum { MOST_EARLY_DEATHS = 3, FAILURES_SHOWN = 5 };
+enum { FAILURES_SHOWN = 5 };
 
-static bool sign(void *context, const struct result_row *row)
+/* An attempt, with what the judge has no need to see. Each attempt that the judge returns is the start of one. */
+struct worker_report {
+	struct ended_attempt attempt;
+	struct run *run;
+	struct slot_context *context; /* NULL after a restart, and once it waits for a sample, as its slot may go */
+	const struct message *message;
+	struct message *copy; /* of the message, while the attempt is pending */
+};
+
+static bool take_signature(void *context, const struct result_row *row)
 {
 	*(char **)context = signatures_name(row);
 	return false;
@@ -23,7 +32,7 @@ static void note_failure(struct run *run, const char *nodeid, const struct verdi
 	SCOPED(str) char *signature = NULL;
 	cJSON *failures = run_edit(run)->failures, *failure = json_push_object(failures);
 
-	store_each_result(loop.store, run->scope, verdict->node - 1, sign, &signature);
+	store_each_result(loop.store, run->scope, verdict->node - 1, take_signature, &signature);
 	json_set_str(event, "signature", signature);
 	json_set_str(failure, "nodeid", nodeid);
 	json_set_str(failure, "outcome", outcome_name(verdict->decision.outcome));
@@ -39,7 +48,7 @@ void verdict_record(struct run *run, const char *nodeid, const struct verdict_ro
 {
 	store_set_verdict(loop.store, run->scope, run->counts, verdict);
 	if (run->parent)
-		return; /* a trial's verdict is only evidence */
+		return; /* A trial's verdict is only evidence for its experiment. */
 	cJSON *event = cJSON_CreateObject();
 
 	json_set_str(event, "outcome", outcome_name(verdict->decision.outcome));
@@ -58,58 +67,61 @@ static double duration_in(const struct message *message)
 	return message->account.outcome == OUTCOME_MISSED ? NAN : message->attempt.duration;
 }
 
-static void close_node(const struct ended_attempt *report, struct judged judged, struct decision decision)
+static struct worker_report *report_new(struct run *run, struct slot_context *context, struct ended_attempt attempt,
+					const struct message *message)
 {
-	struct run *run = report->run;
-	struct work *work = run->work;
-	const struct queue_node *node = &work->queue.nodes[report->node];
-	const char *nodeid = work_nodeid(work, report->node), *arch = run->record.placement.arch;
-	double duration = duration_in(report->message);
-	bool ran = decision.outcome != OUTCOME_MISSED && !isnan(duration);
+	struct worker_report *report = xcalloc(1, sizeof *report);
+	const struct account *seen = &message->account;
 
-	work_close(work, report->node, ran ? duration : -1);
-	verdict_record(run, nodeid,
-		       &(struct verdict_row){ .node = work->nodes[report->node].key,
-					      .decision = decision,
-					      .attempts = node->ledger.recorded,
-					      .time = wall_now(),
-					      .expected = node->is_listed ? -1 : node->history,
-					      .retry_waived = report->is_waived && run->settings.policy.retries },
-		       duration);
-	if (run->parent)
-		return;
-	if (ran)
-		store_remember_duration(loop.store, run->setting, nodeid, duration);
-	if (ledger_is_hazard(judged.cause))
-		store_set_hazard(loop.store, arch, nodeid, CAUSE_NAMES[judged.cause]);
-	else if (node->hazard && decision.outcome == OUTCOME_PASSED)
-		store_set_hazard(loop.store, arch, nodeid, NULL);
-	if (node->ledger.shared_gpu_voids && ran && !decision.flaky &&
-	    decision.outcome != work->nodes[report->node].outcome_on_shared_gpu)
-		store_set_needs_solitude(loop.store, arch, nodeid);
+	attempt.seen.outcome = OUTCOME_ERROR;
+	if (attempt.kind == ATTEMPT_OF_TEST) {
+		attempt.seen = (struct judged){ .outcome = seen->outcome, .cause = seen->cause };
+		attempt.inner_runs = (int)message->attempt.reruns.count;
+		attempt.has_duration = !isnan(duration_in(message));
+		attempt.is_stuck = message->attempt.stuck;
+		attempt.disk_full = message->disk_full;
+		attempt.domain = context ? domain_of(context) : 0;
+	}
+	if (context && context->nodes_started == 1 && attempt.seen.cause == CAUSE_WINDOW) {
+		attempt.had_longest_interval = context->whole_window > 0;
+		attempt.began_late = message->attempt.duration < context->whole_window / 2;
+	} else if (context && context->nodes_started == 1 && attempt.seen.cause == CAUSE_ALLOCATION) {
+		attempt.had_longest_interval = context->had_whole_allocation;
+	}
+	*report = (struct worker_report){ .attempt = attempt, .run = run, .context = context, .message = message };
+	return report;
 }
 
-/*
- * The safety rules count tests that ran one after another. Where retries come last, only the first attempts do: the
- * verdicts would come a whole pass late, and would make neighbours of all the tests that crashed.
- */
-static void apply_safety_rules(const struct ended_attempt *report, struct judged judged, struct decision decision)
+static void report_free(struct worker_report *report)
+{
+	message_drop(&report->copy);
+	free(report);
+}
+
+static struct judge_facts facts_of(const struct worker_report *report)
 {
 	const struct run *run = report->run;
-	bool goes_by_first_attempt = run->settings.retries_last && run->settings.policy.repeat == 1;
-	bool is_first = outcome_is_verdict(judged.outcome) && run->work->queue.nodes[report->node].ledger.counted == 1;
-	enum outcome outcome = decision.is_verdict ? decision.outcome : judged.outcome;
+	device_set devices = report->attempt.gpu ? report->context->grant->devices : 0;
+	struct hive_history hive = hive_history(devices);
 
-	if (report->context && !run->parent && (goes_by_first_attempt ? is_first : decision.is_verdict) &&
-	    outcome != OUTCOME_MISSED && !isnan(duration_in(report->message)))
-		breaker_consider(report->context, report->node, outcome);
+	return (struct judge_facts){ .now = mono_now(),
+				     .policy = run->settings.policy,
+				     .limits = run->settings.safety,
+				     .waives = run->settings.waives,
+				     .wants_retries = run->settings.wants_retries,
+				     .retries_last = run->settings.retries_last,
+				     .has_several_domains = run_has_several_domains(run),
+				     .first_attempts = run->pace.first_attempts,
+				     .shares_hive = hive_of(devices) != devices,
+				     .hive_faults = hive.faults,
+				     .hive_watched = hive.watched };
 }
 
-static long store_attempt(const struct ended_attempt *report, struct account account, bool settled, bool inner)
+static long store_attempt(const struct worker_report *report, struct account account, bool settled, bool inner)
 {
 	const struct slot_context *context = report->context;
-	struct attempt_row row = { .node = report->run->work->nodes[report->node].key,
-				   .batch = report->batch,
+	struct attempt_row row = { .node = report->run->work->nodes[report->attempt.node].key,
+				   .batch = report->attempt.batch,
 				   .outcome = account.outcome,
 				   .cause = CAUSE_NAMES[account.cause],
 				   .settled = settled,
@@ -126,26 +138,34 @@ static long store_attempt(const struct ended_attempt *report, struct account acc
 	return store_add_attempt(loop.store, report->run->scope, &row);
 }
 
-void verdict_store_reruns(const struct ended_attempt *report)
+/* The test is no longer running, so a restart must not take it for one that was interrupted. */
+static void store_end_of_execution(const struct run *run, int node)
 {
-	for (size_t i = 0; i < report->message->attempt.reruns.count; i++) {
-		store_attempt(report, report->message->attempt.reruns.items[i], true, true);
-		ledger_note_inner_failure(&report->run->work->queue.nodes[report->node].ledger);
+	store_set_lease(loop.store, run->scope, run->work->nodes[node].key,
+			run->work->queue.nodes[node].leased ? LEASE_GIVEN : LEASE_FREE, 0);
+}
+
+static void hold(struct worker_report *report)
+{
+	struct ended_attempt *attempt = &report->attempt;
+	struct message kept = *report->message;
+	SCOPED(message) struct message *earlier_copy = report->copy;
+
+	if (attempt->kind == ATTEMPT_OF_TEST && !attempt->row) {
+		attempt->row = store_attempt(report, kept.account, false, false);
+		queue_set_pending(&report->run->work->queue, attempt->node, true);
+		store_end_of_execution(report->run, attempt->node);
 	}
+	/* Hundreds may wait for a sample, and the store has their long texts already. */
+	if (attempt->waited == WAITED_FOR_SAMPLE) {
+		kept.account.traceback = kept.account.output = NULL;
+		report->context = NULL;
+	}
+	report->message = report->copy = message_copy(&kept);
 }
 
-void verdict_put_off(struct ended_attempt *report)
-{
-	struct work *work = report->run->work;
-
-	report->row = store_attempt(report, report->message->account, false, false);
-	queue_set_pending(&work->queue, report->node, true);
-	store_set_lease(loop.store, report->run->scope, work->nodes[report->node].key,
-			work->queue.nodes[report->node].leased ? LEASE_GIVEN : LEASE_FREE, 0);
-}
-
-/* When we overrule what was seen, the message says why and keeps what it was. */
-static char *word_message(const struct account *seen, struct judged judged)
+/* When the judge overrules the worker, the stored message says why, and keeps what the worker saw. */
+static char *message_for(const struct account *seen, struct judged judged)
 {
 	static const char *const reasons[CAUSE_COUNT] = { [CAUSE_GPU_FAULT] = "the GPU failed after it",
 							  [CAUSE_GPU_UNHEALTHY] = "the GPU was unhealthy",
@@ -167,129 +187,221 @@ static char *word_message(const struct account *seen, struct judged judged)
 			 str_or(seen->message, outcome_name(seen->outcome)));
 }
 
-static void look_for_stop_pattern(const struct ended_attempt *report)
+static void store_judged(struct worker_report *report, struct judged judged)
 {
-	const struct account *seen = &report->message->account;
-	const char *texts[] = { seen->message, seen->traceback, seen->output };
-	char **line = &report->run->work->nodes[report->node].stop_line;
+	struct account account = report->message->account;
+	SCOPED(str) char *message = message_for(&account, judged);
 
-	for (size_t i = 0; !*line && i < ARRAY_LEN(texts); i++)
-		*line = settings_stop_line(&report->run->settings, texts[i]);
-}
-
-static bool had_longest_interval(const struct slot_context *context, enum cause cause)
-{
-	if (!context || context->nodes_started != 1)
-		return false;
-	return cause == CAUSE_WINDOW ? context->whole_window > 0
-				     : cause == CAUSE_ALLOCATION && context->had_whole_allocation;
-}
-
-static struct suspicion suspicion_of(const struct ended_attempt *report)
-{
-	const struct queue *queue = &report->run->work->queue;
-	device_set devices = report->context->grant->devices;
-	struct hive_history history = hive_history(devices);
-	struct suspicion suspicion = { .shares_hive = hive_of(devices) != devices,
-				       .had_hive = report->process.had_hive,
-				       .is_known_hazard = queue->nodes[report->node].hazard,
-				       .watched = history.watched,
-				       .exposure = mono_now() - report->process.began };
-	int laid_on_suspects = 1; /* the present one */
-
-	for (int node = 0; node < (int)queue->node_count; node++) {
-		int faults = queue->nodes[node].piece == NO_PIECE ? 0 : queue->nodes[node].ledger.gpu_faults;
-
-		laid_on_suspects += faults;
-		suspicion.other_suspects += faults && node != report->node;
+	if (report->attempt.row) {
+		store_settle_attempt(loop.store, report->attempt.row, judged, message);
+		queue_set_pending(&report->run->work->queue, report->attempt.node, false);
+		return;
 	}
-	suspicion.unexplained_faults = history.faults > laid_on_suspects ? history.faults - laid_on_suspects : 0;
-	return suspicion;
+	account.outcome = judged.outcome;
+	account.cause = judged.cause;
+	account.message = message;
+	report->attempt.row = store_attempt(report, account, true, false);
 }
 
-static void log_attempt(const struct ended_attempt *report, struct judged judged, bool runs_again)
+static void log_attempt(const struct run *run, int node, const struct ruling *ruling)
 {
 	cJSON *event = cJSON_CreateObject();
 
-	json_set_str(event, "outcome", outcome_name(judged.outcome));
-	if (judged.cause)
-		json_set_str(event, "cause", CAUSE_NAMES[judged.cause]);
-	if (runs_again)
+	json_set_str(event, "outcome", outcome_name(ruling->judged.outcome));
+	if (ruling->judged.cause)
+		json_set_str(event, "cause", CAUSE_NAMES[ruling->judged.cause]);
+	if (!ruling->decision.is_verdict)
 		json_set_bool(event, "again", true);
-	/* Where retries come last the verdict may be hours away, so `wait --for failure` returns at this event. */
-	if (runs_again && outcome_is_failure(judged.outcome) && report->run->settings.retries_last &&
-	    !report->run->parent && report->run->work->queue.nodes[report->node].ledger.counted == 1)
+	/* `wait --for failure` returns at such an event. */
+	if ((ruling->actions & JUDGE_DO_FLAG_FAILURE) && !run->parent)
 		json_set_bool(event, "provisional_failure", true);
-	run_event(report->run, "attempt_finished", report->run->work->nodes[report->node].key, event);
+	run_event(run, "attempt_finished", run->work->nodes[node].key, event);
 }
 
-void verdict_judge(struct ended_attempt *report, enum gpu_finding finding)
+static void close_node(const struct worker_report *report, const struct ruling *ruling)
+{
+	struct run *run = report->run;
+	int index = report->attempt.node;
+	const struct queue_node *node = &run->work->queue.nodes[index];
+	const char *nodeid = work_nodeid(run->work, index), *arch = run->record.placement.arch;
+	double duration = duration_in(report->message);
+	bool ran = ruling->decision.outcome != OUTCOME_MISSED && !isnan(duration);
+
+	work_close(run->work, index, ran ? duration : -1);
+	verdict_record(
+		run, nodeid,
+		&(struct verdict_row){ .node = run->work->nodes[index].key,
+				       .decision = ruling->decision,
+				       .attempts = node->ledger.recorded,
+				       .time = wall_now(),
+				       .expected = node->is_listed ? -1 : node->history,
+				       .retry_waived = report->attempt.is_waived && run->settings.policy.retries },
+		duration);
+	if (run->parent)
+		return;
+	if (ran)
+		store_remember_duration(loop.store, run->setting, nodeid, duration);
+	if (ruling->actions & JUDGE_DO_MARK_HAZARD)
+		store_set_hazard(loop.store, arch, nodeid, CAUSE_NAMES[ruling->judged.cause]);
+	if (ruling->actions & JUDGE_DO_CLEAR_HAZARD)
+		store_set_hazard(loop.store, arch, nodeid, NULL);
+	if (ruling->actions & JUDGE_DO_MARK_NEEDS_OWN_GPU)
+		store_set_needs_own_gpu(loop.store, arch, nodeid);
+}
+
+static struct streak *streak_of(struct run_record *record, const char *slot)
+{
+	ARRAY_EACH(known, record->streaks.items, record->streaks.count)
+		if (str_equal(known->slot, slot))
+			return &known->streak;
+	ARRAY_PUSH(record->streaks.items, record->streaks.count)->slot = xstrdup(slot);
+	return &record->streaks.items[record->streaks.count - 1].streak;
+}
+
+/* A trip that does not halt the run defers the suite, so that one bad file does not keep the others from running. */
+static void trip_breaker(struct slot_context *context, int node, const struct ruling *ruling)
+{
+	static const char *const rules[] = {
+		[TRIP_ABORTS] = "aborts", [TRIP_TIMEOUTS] = "timeouts", [TRIP_PATTERN] = "stop_pattern"
+	};
+	struct run *run = context->run;
+	struct work *work = run->work;
+	int suite = work->queue.nodes[node].suite;
+	bool aborted = ruling->trip == TRIP_ABORTS;
+	SCOPED(str) char *evidence =
+		ruling->trip == TRIP_PATTERN
+			? xasprintf("%s printed '%.200s'", work_nodeid(work, node), work->nodes[node].stop_line)
+			: xasprintf("%d nodes in a row %s, the last %s",
+				    aborted ? run->settings.safety.aborts : run->settings.safety.timeouts,
+				    aborted ? "aborted" : "timed out", work_nodeid(work, node));
+	SCOPED(str) char *message = xasprintf("a safety rule tripped on %s: %s", context->name, evidence);
+	cJSON *data = cJSON_CreateObject();
+
+	json_set_str(data, "message", message);
+	json_set_str(data, "rule", rules[ruling->trip]);
+	run_event(run, "trip", 0, data);
+	context->has_tripped = true;
+	context->tripped_at = node;
+	if (ruling->actions & JUDGE_DO_HALT) {
+		run_halt(run, REASON_SAFETY_RULE, "%s; look at the device and the build, then 'campaign resume %ld'",
+			 evidence, run->scope.campaign);
+	} else if (work->suites[suite].path) {
+		queue_defer_suite(&work->queue, suite);
+		if (!strv_contains(&run->record.deferred, work->suites[suite].path))
+			strv_push(&run->record.deferred, work->suites[suite].path);
+	}
+}
+
+static void count(const struct worker_report *report, struct judged judged, struct judge_facts facts)
 {
 	struct run *run = report->run;
 	struct work *work = run->work;
-	struct queue_node *node = &work->queue.nodes[report->node];
-	const struct account *seen = &report->message->account;
-	struct attempt_facts facts = { .seen = { seen->outcome, seen->cause },
-				       .gpu = finding,
-				       .disk_full = report->message->disk_full,
-				       .had_longest_interval = had_longest_interval(report->context, seen->cause),
-				       .on_shared_gpu = report->process.on_shared_gpu,
-				       .names_resource = report->process.on_shared_gpu && account_names_resource(seen),
-				       .follows_failure = report->process.follows_failure };
-	struct retry_policy policy = { report->is_waived ? 0 : run->settings.policy.retries,
-				       run->settings.policy.repeat };
+	int node = report->attempt.node;
 
-	if (finding == GPU_FAILED || finding == GPU_HELD_BY_PROCESS)
-		facts.suspicion = suspicion_of(report);
-	facts.began_late = seen->cause == CAUSE_WINDOW && report->context &&
-			   report->message->attempt.duration < report->context->whole_window / 2;
-	struct judged judged = circumstances_judge(&node->ledger, &facts);
-	SCOPED(str) char *message = word_message(seen, judged);
+	if (outcome_is_failure(judged.outcome) && !work->nodes[node].stop_line)
+		work->nodes[node].stop_line = signatures_stop_line(run, &report->message->account);
+	facts.printed_stop_pattern = work->nodes[node].stop_line;
+	facts.streak = report->context && !run->parent ? streak_of(&run->record, report->context->name) : NULL;
+	facts.trips = &run->record.trips;
+	domain_add_facts(run, work->queue.nodes[node].ledger.domain, &facts);
+	struct ruling ruling = judge_count(&work->judge, &report->attempt, judged, &facts);
 
-	if (report->row) {
-		store_settle_attempt(loop.store, report->row, judged, message);
-		queue_set_pending(&work->queue, report->node, false);
-	} else {
-		report->row = store_attempt(report,
-					    (struct account){ .outcome = judged.outcome,
-							      .cause = judged.cause,
-							      .message = message,
-							      .traceback = seen->traceback,
-							      .output = seen->output },
-					    true, false);
+	if (ruling.actions & JUDGE_DO_SAVE_RECORD)
+		run_edit(run);
+	if (ruling.explained_faults)
+		hive_explain_faults(report->context->grant->devices, ruling.explained_faults);
+	if (ruling.actions & JUDGE_DO_FENCE_DOMAIN)
+		domain_fence(run, ruling.domain, report->attempt.row);
+	signatures_log_waiver(run, node, &ruling);
+	log_attempt(run, node, &ruling);
+	if (report->attempt.disk_full)
+		disk_space_note_failure(run, false);
+	if (ruling.actions & JUDGE_DO_CLOSE)
+		close_node(report, &ruling);
+	if (ruling.trip)
+		trip_breaker(report->context, node, &ruling);
+	if (ruling.actions & JUDGE_DO_REQUEUE) {
+		store_end_of_execution(run, node);
+		work_requeue(work, node, judged, report->message->attempt.duration);
 	}
-	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)
-		hive_explain_faults(report->context->grant->devices, node->ledger.gpu_faults + 1);
-	if (report->context)
-		domain_note_attempt(report->context, report->node, judged, report->row,
-				    report->process.is_on_first_node);
-	struct decision decision = ledger_apply(&node->ledger, policy, judged, report->row);
-
-	if (judged.cause == CAUSE_SHARED_GPU)
-		work->nodes[report->node].outcome_on_shared_gpu = seen->outcome;
-	signatures_note_judged(run, report->node, report->signature, judged, decision.is_verdict);
-	log_attempt(report, judged, !decision.is_verdict);
-	if (outcome_is_failure(judged.outcome))
-		look_for_stop_pattern(report);
-	if (facts.disk_full)
-		disk_space_doubt(run, false);
-	if (node->piece == NO_PIECE) /* it was excluded while it ran */
-		return;
-	if (decision.is_verdict)
-		close_node(report, judged, decision);
-	apply_safety_rules(report, judged, decision);
-	if (decision.is_verdict)
-		return;
-	store_set_lease(loop.store, run->scope, work->nodes[report->node].key, node->leased ? LEASE_GIVEN : LEASE_FREE,
-			0);
-	work->eta.voids_on_shared_gpu += judged.cause == CAUSE_SHARED_GPU;
-	if ((outcome_is_failure(judged.outcome) || judged.cause == CAUSE_USED_PROCESS) &&
-	    run->settings.policy.repeat == 1)
-		eta_note_retry(&work->eta, report->message->attempt.duration);
-	queue_place(&work->queue, report->node);
 }
 
-void verdict_lose_node(struct ended_attempt *report, double started, enum cause cause)
+static void store_session_failure(const struct worker_report *report)
+{
+	const struct account *failure = &report->message->account;
+	const char *file = report->run->work->suites[report->attempt.suite].path;
+	const char *message = str_or(failure->message, "?");
+
+	if (store_add_session_failure(loop.store, report->run->scope, file, message, failure->traceback))
+		run_say(report->run, "a failure outside the tests%s%s: %s", file ? " of " : "", str_or(file, ""),
+			message);
+}
+
+static void settle(struct worker_report *report);
+
+/* Gives each idle test of the suite an attempt with the error of the process that died. */
+static void fail_suite(const struct worker_report *death)
+{
+	const struct queue *queue = &death->run->work->queue;
+	struct message message = { .type = MESSAGE_ATTEMPT,
+				   .account = death->message->account,
+				   .attempt = { .started = NAN, .duration = NAN } };
+	struct ended_attempt attempt = { .process.on_shared_gpu = death->attempt.process.on_shared_gpu };
+
+	message.account.outcome = OUTCOME_ERROR;
+	message.account.cause = CAUSE_COLLECTION;
+	ARRAY_EACH(node, queue->nodes, queue->node_count) {
+		if (node->suite != death->attempt.suite || node->piece == NO_PIECE || node->leased || node->pending)
+			continue;
+		attempt.node = (int)(node - queue->nodes);
+		settle(report_new(death->run, death->context, attempt, &message));
+		message.account.output = NULL; /* One copy of the output is enough. */
+	}
+}
+
+/* Asks the judge about an attempt that is new or has been released. The report is freed unless it has to wait. */
+static void settle(struct worker_report *report)
+{
+	struct judge_facts facts = facts_of(report);
+	struct ruling ruling = judge_rule(&report->run->work->judge, &report->attempt, &facts);
+
+	if (ruling.actions & JUDGE_DO_HOLD) {
+		hold(report);
+		return;
+	}
+	if (report->attempt.kind == ATTEMPT_OF_TEST) {
+		store_judged(report, ruling.judged);
+		count(report, ruling.judged, facts);
+	} else if (ruling.actions & JUDGE_DO_STORE) {
+		store_session_failure(report);
+	} else if (ruling.actions & JUDGE_DO_FAIL_SUITE) {
+		fail_suite(report);
+	}
+	report_free(report);
+}
+
+bool verdict_take(struct slot_context *context, struct ended_attempt attempt, const struct message *message)
+{
+	struct run *run = context->run;
+	struct worker_report *report = report_new(run, context, attempt, message);
+	struct judge_facts facts = facts_of(report);
+	unsigned actions = 0;
+
+	report->attempt.gpu = context->gpu;
+	if (attempt.kind == ATTEMPT_OF_TEST) {
+		signatures_add_facts(run, &message->account, &report->attempt);
+		actions = judge_arrive(&run->work->judge, &report->attempt, &facts);
+		ARRAY_EACH(rerun, message->attempt.reruns.items, message->attempt.reruns.count)
+			store_attempt(report, *rerun, true, true);
+	}
+	if (actions & JUDGE_DO_WARN_OF_COMMON_FAILURE)
+		signatures_warn_of_common(run);
+	settle(report);
+	return actions & JUDGE_DO_WAIVE_RESTART;
+}
+
+void verdict_lose_node(struct run *run, struct slot_context *context, struct ended_attempt attempt, double started,
+		       enum cause cause)
 {
 	bool host_lost = cause == CAUSE_HOST_LOST;
 	SCOPED(str) char *text = host_lost ? xstrdup("the host went down while it ran")
@@ -298,40 +410,26 @@ void verdict_lose_node(struct ended_attempt *report, double started, enum cause 
 				   .account = { .outcome = host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED,
 						.cause = cause,
 						.message = text },
-				   .attempt = { .key = report->node, .started = started, .duration = NAN } };
+				   .attempt = { .started = started, .duration = NAN } };
 
-	report->message = &message;
-	queue_report(&report->run->work->queue, report->node, -1);
-	verdict_judge(report, GPU_HEALTHY);
-	report->message = NULL;
+	queue_report(&run->work->queue, attempt.node, -1);
+	settle(report_new(run, context, attempt, &message));
 }
 
-void verdict_count_early_death(const struct ended_attempt *ended, int suite)
+void verdict_settle(struct ended_attempt *released)
 {
-	const struct account *death = &ended->message->account;
-	struct slot_context *context = ended->context;
-	struct work *work = context->run->work;
-	struct message message = { .type = MESSAGE_ATTEMPT,
-				   .account = { .outcome = OUTCOME_ERROR,
-						.cause = CAUSE_COLLECTION,
-						.message = death->message,
-						.traceback = death->traceback,
-						.output = death->output },
-				   .attempt = { .started = NAN, .duration = NAN } };
+	LIST_EACH(attempt, released)
+		settle((struct worker_report *)attempt);
+}
 
-	if (++work->suites[suite].early_deaths < MOST_EARLY_DEATHS)
-		return;
-	for (int node = 0; node < (int)work->node_count; node++) {
-		const struct queue_node *open = &work->queue.nodes[node];
+void verdict_discard(struct ended_attempt *released)
+{
+	LIST_EACH(attempt, released)
+		report_free((struct worker_report *)attempt);
+}
 
-		if (open->suite == suite && open->piece != NO_PIECE && !open->leased && !open->pending) {
-			verdict_judge(&(struct ended_attempt){ .run = context->run,
-							       .context = context,
-							       .node = node,
-							       .message = &message,
-							       .process.on_shared_gpu = ended->process.on_shared_gpu },
-				      GPU_HEALTHY);
-			message.account.output = NULL; /* one copy is enough */
-		}
-	}
+void verdict_abandon_samples(struct run *run)
+{
+	if (run->work)
+		verdict_discard(judge_abandon_samples(&run->work->judge));
 }

@@ -1,37 +1,29 @@
-/* verdict.h - recording attempts, and the verdicts that follow from them. */
+/*
+ * verdict.h - the engine's side of the judge. It gathers the facts about an attempt for core/judge.h, and carries out
+ * what the judge decides: it stores, logs, fences and requeues.
+ */
 #pragma once
 
+#include "daemon/core/judge.h"
 #include "daemon/engine/slot_context.h"
 #include "daemon/store/journal.h"
 
-/* An attempt on its way to being judged. */
-struct ended_attempt {
-	struct run *run;
-	struct slot_context *context; /* NULL if it is found in the store after a restart */
-	int node;
-	long batch, row; /* `row` is 0 until it is stored */
-	const struct message *message;
-	struct process_past {
-		double began, in_doubt_until; /* until then, a fault may have overlapped its start */
-		enum gpu_finding gpu;         /* since it began */
-		bool had_hive, is_on_first_node;
-		bool on_shared_gpu, follows_failure;
-	} process;
-	int signature; /* if it is an ordinary exception */
-	bool is_waived;
-};
+/*
+ * Hands a worker's report to the judge. The caller fills in the attempt's kind, test, suite, batch and process.
+ * Returns whether it is a failure that is no reason to end its process.
+ */
+bool verdict_take(struct slot_context *context, struct ended_attempt attempt, const struct message *message);
 
-/* The executions that the framework itself repeated. */
-void verdict_store_reruns(const struct ended_attempt *report);
+/* The test was running when its worker, allocation, daemon or host was lost. After a restart, `context` is NULL. */
+void verdict_lose_node(struct run *run, struct slot_context *context, struct ended_attempt attempt, double started,
+		       enum cause cause);
 
-/* Stores it as unsettled, to be judged later. */
-void verdict_put_off(struct ended_attempt *report);
-void verdict_judge(struct ended_attempt *report, enum gpu_finding finding);
+/* These take a list of attempts that the judge has released: the first judges them, and the second only frees them. */
+void verdict_settle(struct ended_attempt *released);
+void verdict_discard(struct ended_attempt *released);
 
-/* The node was running when its worker, allocation, daemon or host went. The report has no message. */
-void verdict_lose_node(struct ended_attempt *report, double started, enum cause cause);
+/* Call it before the run's work is dropped. Pending attempts stay unsettled in the store, so their tests run again. */
+void verdict_abandon_samples(struct run *run);
 
-/* A batch ended before its first node, on a device that is well. */
-void verdict_count_early_death(const struct ended_attempt *death, int suite);
-
+/* Stores a test's verdict, and tells of it in the run's events. */
 void verdict_record(struct run *run, const char *nodeid, const struct verdict_row *verdict, double duration);

@@ -5,9 +5,9 @@ const char *work_nodeid(const struct work *work, int node)
 	return work->ids.data + work->nodes[node].id_at;
 }
 
-void work_drop(struct work **context)
+void work_drop(struct work **owner)
 {
-	struct work *work = *context;
+	struct work *work = *owner;
 
 	if (!work)
 		return;
@@ -15,9 +15,8 @@ void work_drop(struct work **context)
 		free(work->nodes[i].stop_line);
 	for (size_t i = 0; i < work->suite_count; i++)
 		free(work->suites[i].path);
-	for (size_t i = 0; i < work->signature_count; i++)
-		free(work->signatures[i].text);
-	free(work->signatures);
+	judge_drop(&work->judge);
+	strv_drop(&work->signatures);
 	string_index_drop(&work->signature_numbers);
 	queue_drop(&work->queue);
 	eta_drop(&work->eta);
@@ -25,7 +24,7 @@ void work_drop(struct work **context)
 	free(work->nodes);
 	free(work->suites);
 	free(work);
-	*context = NULL;
+	*owner = NULL;
 }
 
 void work_close(struct work *work, int node, double seconds)
@@ -40,4 +39,13 @@ void work_close(struct work *work, int node, double seconds)
 		eta_close_lone_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
 	else
 		eta_close_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
+}
+
+void work_requeue(struct work *work, int node, struct judged judged, double seconds)
+{
+	if (judged.cause == CAUSE_SHARED_GPU)
+		work->eta.voids_on_shared_gpu++;
+	if ((outcome_is_failure(judged.outcome) || judged.cause == CAUSE_USED_PROCESS) && work->queue.repeat == 1)
+		eta_note_retry(&work->eta, seconds);
+	queue_requeue(&work->queue, node);
 }

@@ -158,7 +158,7 @@ void store_set_hazard(struct store *store, const char *arch, const char *nodeid,
 		sql_write(store, "DELETE FROM hazard WHERE arch = ? AND nodeid = ?", arch, nodeid);
 }
 
-void store_set_needs_solitude(struct store *store, const char *arch, const char *nodeid)
+void store_set_needs_own_gpu(struct store *store, const char *arch, const char *nodeid)
 {
 	sql_write(store, "INSERT OR IGNORE INTO solitary VALUES (?, ?)", arch, nodeid);
 }
@@ -176,12 +176,10 @@ void store_solitary_nodes(struct store *store, const char *arch, long campaign, 
 
 int store_found_jobs(struct store *store, const char *setting)
 {
-	SCOPED(cursor) struct cursor rows = sql_query(
+	return (int)sql_long(
 		store,
 		"SELECT memory ->> 'found_jobs' AS jobs FROM run WHERE setting = ? AND jobs ORDER BY created DESC LIMIT 1",
 		setting);
-
-	return sql_next(&rows) ? (int)sql_int(&rows, 0) : 0;
 }
 
 cJSON *store_hazards(struct store *store, const char *arch)

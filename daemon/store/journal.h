@@ -13,19 +13,21 @@ struct new_node {
 	const char *exclusion_cause, *exclusion_reason; /* both NULL unless it is excluded */
 };
 
-/* Adds the node to the run, and to the campaign if it is new there. Returns its key. */
+/* Adds the test to the run, and to the campaign if it is new there. Returns its key. */
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node);
 long store_find_node(struct store *store, long campaign, const char *nodeid);
 
-/* The id and nodeid of a few nodes that have `part`, and whether theirs `ends` with it. Those come first. */
+/* Up to three tests whose nodeid contains `part`, with `id`, `nodeid`, and `ends` for those that end with it first. */
 cJSON *store_nodes_like(struct store *store, long campaign, const char *part);
+
+/* Marks the manifest as completely stored. */
 void store_freeze(struct store *store, struct scope run, const char *manifest_sha256);
 
 /* Takes back a manifest that was only partly stored. */
 void store_thaw(struct store *store, struct scope run);
 void store_exclude(struct store *store, struct scope run, bool counts, long node, const char *reason);
 
-/* Makes all the run's excluded tests pending, but for the disabled ones. */
+/* Makes all the run's excluded tests pending, except those that the framework has disabled. */
 void store_readmit(struct store *store, struct scope run, bool counts);
 
 enum lease { LEASE_FREE, LEASE_GIVEN, LEASE_STARTED };
@@ -34,8 +36,9 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 struct attempt_row {
 	long node, batch;
 	enum outcome outcome;
-	const char *cause; /* an imported one may be any text */
-	bool settled, inner;
+	const char *cause;        /* It is text, since an imported attempt may have any cause. */
+	bool settled;             /* false while the attempt is pending */
+	bool inner;               /* The framework itself repeated this execution. */
 	double started, duration; /* NAN if unknown */
 	const char *slot, *host, *message, *traceback, *output;
 	double timeout; /* 0 if unknown */
@@ -43,14 +46,15 @@ struct attempt_row {
 long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt);
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
 
-/* Those that no check will settle any more become interrupted. */
+/* After a restart, no check will settle the pending attempts any more, so they become interrupted. */
 void store_abandon_pending(struct store *store);
 
 struct verdict_row {
 	long node;
 	struct decision decision;
 	int attempts;
-	double time, expected; /* the duration that its history promised; below 0 if it had none */
+	double time;
+	double expected; /* the duration that its history promised; below 0 if it had none */
 	bool retry_waived;
 };
 
@@ -61,16 +65,17 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 #define SETTING_IMPORTED "imported"
 void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds);
 
-/* A NULL cause takes the node off the list. */
+/* A hazard is a test that has broken a GPU or a host. A NULL cause takes the test off that list. */
 void store_set_hazard(struct store *store, const char *arch, const char *nodeid, const char *cause);
 cJSON *store_hazards(struct store *store, const char *arch);
 
 /* What --jobs auto last settled on in this setting; or 0. */
 int store_found_jobs(struct store *store, const char *setting);
 
-void store_set_needs_solitude(struct store *store, const char *arch, const char *nodeid);
+/* The test's result on a shared GPU was not its result alone, so later runs give it a GPU to itself. */
+void store_set_needs_own_gpu(struct store *store, const char *arch, const char *nodeid);
 
-/* Those of the campaign, sorted. */
+/* Appends the campaign's tests of that kind, and sorts the list. */
 void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids);
 
 /* The changes that a diagnosis last found for a signature; or NULL. */
@@ -85,8 +90,7 @@ struct open_node {
 	double started, history, duration; /* the last two are below 0 if unknown */
 };
 
-/* The nodes of a run that are not excluded, in its order; of finished ones only the duration matters.
- * With a NULL `setting` none has a history. */
+/* Visits the run's tests that are not excluded, in order. With a NULL `setting`, none has a history. */
 void store_each_node(struct store *store, struct scope run, const char *setting,
 		     void (*visit)(void *context, const struct open_node *node), void *context);
 
@@ -97,8 +101,10 @@ struct past_attempt {
 	struct judged judged;
 	const char *slot, *host;
 };
+
+/* Visits the test's settled attempts in all runs of the campaign, oldest first. */
 void store_each_past_attempt(struct store *store, long campaign, long node,
 			     void (*visit)(void *context, const struct past_attempt *attempt), void *context);
 
-/* The first 50,000 that begin so. */
+/* Appends the first 50,000 nodeids that begin with `prefix`. */
 void store_nodeids_from(struct store *store, long campaign, const char *prefix, struct strv *nodeids);

@@ -4,7 +4,7 @@
 
 static const struct retry_policy TWO_RETRIES = { 2, 1 };
 
-/* How many faults must follow a node, the first included, before it has a verdict. */
+/* How many faults must follow a test, the first included, before it has a verdict. */
 static int faults_until(enum outcome verdict, struct suspicion suspicion)
 {
 	struct attempt_facts facts = { .seen = { .outcome = OUTCOME_FAILED },
@@ -31,7 +31,7 @@ TEST(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes)
 	assert_int_equal(faults_until(OUTCOME_MISSED, hive), 25);
 }
 
-TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
+TEST(in_a_busy_hive_even_a_process_that_cannot_be_killed_convicts_nobody)
 {
 	struct attempt_facts stuck = { .seen = { .outcome = OUTCOME_TIMEDOUT },
 				       .gpu = GPU_HELD_BY_PROCESS,
@@ -42,35 +42,58 @@ TEST(in_company_even_a_process_that_cannot_be_killed_convicts_nobody)
 	assert_int_equal(circumstances_judge(&(struct ledger){ .gpu_faults = 1 }, &stuck).outcome, OUTCOME_FAILED);
 }
 
-TEST(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check)
+/* How many attempts in these circumstances do not count, before one does. That one must have this outcome. */
+static int reruns_until(enum outcome outcome, struct attempt_facts facts)
 {
 	struct ledger ledger = { 0 };
-	struct attempt_facts unchecked = { .seen = { .outcome = OUTCOME_SKIPPED }, .gpu = GPU_UNCHECKED };
 
-	assert_false(ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &unchecked), 1).is_verdict);
-	assert_int_equal(circumstances_judge(&ledger, &unchecked).outcome, OUTCOME_SKIPPED);
+	while (!ledger.counted && ledger.recorded < 100)
+		ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &facts), 1);
+	assert_int_equal(ledger.leading_outcome, outcome);
+	return ledger.recorded - 1;
 }
 
-TEST(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does)
+#define RERUNS(outcome, ...) reruns_until(OUTCOME_##outcome, (struct attempt_facts){ __VA_ARGS__ })
+
+TEST(each_way_of_not_counting_has_its_limit)
+{
+	const struct judged cut_off = { OUTCOME_INTERRUPTED, CAUSE_WINDOW };
+
+	assert_int_equal(RERUNS(FAILED, .seen = { OUTCOME_FAILED, CAUSE_SIGKILL }), 1);
+	assert_int_equal(RERUNS(FAILED, .seen = { OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST }), 2);
+	assert_int_equal(RERUNS(ERROR, .seen.outcome = OUTCOME_ERROR, .disk_full = true), 3);
+	assert_int_equal(RERUNS(SKIPPED, .seen.outcome = OUTCOME_SKIPPED, .disk_full = true), 0);
+	assert_int_equal(RERUNS(MISSED, .seen.outcome = OUTCOME_SKIPPED, .gpu = GPU_UNSOUND), 12);
+	assert_int_equal(RERUNS(ERROR, .seen = { OUTCOME_ERROR, CAUSE_COLLECTION }, .gpu = GPU_FAILED), 12);
+	assert_int_equal(RERUNS(TIMEDOUT, .seen = cut_off, .had_longest_interval = true), 0);
+	assert_int_equal(RERUNS(TIMEDOUT, .seen = cut_off, .had_longest_interval = true, .began_late = true), 7);
+	assert_int_equal(circumstances_judge(&(struct ledger){ .closed_windows = 99 },
+					     &(struct attempt_facts){ .seen = cut_off })
+				 .outcome,
+			 OUTCOME_INTERRUPTED);
+}
+
+TEST(a_suspects_skip_is_judged_like_a_failure)
+{
+	struct ledger suspect = { .gpu_faults = 1, .unchecked = 1 };
+	struct attempt_facts skip = { .seen.outcome = OUTCOME_SKIPPED, .gpu = GPU_UNCHECKED };
+
+	assert_true(circumstances_next_needs(&suspect, TWO_RETRIES).alone);
+	assert_int_equal(circumstances_judge(&suspect, &skip).cause, CAUSE_UNCHECKED);
+	skip.gpu = GPU_FAILED;
+	assert_int_equal(circumstances_judge(&suspect, &skip).cause, CAUSE_GPU_FAULT);
+}
+
+TEST(a_restart_forgives_the_failures_of_a_faulty_domain_again)
 {
 	struct ledger ledger = { 0 };
-	struct attempt_facts blind = { .seen = { .outcome = OUTCOME_SKIPPED }, .gpu = GPU_UNSOUND };
 
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_SKIPPED,
-									     .on_gpu = true,
-									     .start_is_in_doubt = true }),
-			 GPU_UNCHECKED);
-	assert_int_equal(
-		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_SKIPPED, .on_gpu = true }),
-		GPU_HEALTHY);
-	assert_int_equal(circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED,
-									     .on_gpu = true,
-									     .known = GPU_FAILED,
-									     .start_is_in_doubt = true }),
-			 GPU_HEALTHY);
-	while (!ledger_apply(&ledger, TWO_RETRIES, circumstances_judge(&ledger, &blind), 1).is_verdict)
-		assert_false(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
-	assert_int_equal(ledger.standing, OUTCOME_MISSED);
+	ledger_restore(&ledger, TWO_RETRIES, (struct judged){ .outcome = OUTCOME_FAILED }, 1, 1, true);
+	assert_true(ledger.recorded == 1 && ledger.counted == 0);
+	ledger_restore(&ledger, TWO_RETRIES, (struct judged){ OUTCOME_VOID, CAUSE_GPU_FAULT }, 2, 1, true);
+	ledger_restore(&ledger, TWO_RETRIES, (struct judged){ .outcome = OUTCOME_FAILED }, 3, 2, false);
+	assert_true(ledger.counted == 1 && ledger.gpu_faults == 1 && ledger.domain == 2);
+	assert_int_equal(circumstances_next_needs(&ledger, TWO_RETRIES).avoid, 1);
 }
 
 static void fail_at(struct ledger *ledger, short domain)
@@ -84,34 +107,17 @@ TEST(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures)
 	struct ledger same = { 0 }, moved = { 0 };
 
 	fail_at(&same, 3);
-	assert_int_equal(circumstances_next_placing(&same, TWO_RETRIES).avoid, 0);
+	assert_int_equal(circumstances_next_needs(&same, TWO_RETRIES).avoid, 0);
 	fail_at(&same, 3);
-	assert_int_equal(circumstances_next_placing(&same, TWO_RETRIES).avoid, 3);
+	assert_int_equal(circumstances_next_needs(&same, TWO_RETRIES).avoid, 3);
 	fail_at(&moved, 3);
 	fail_at(&moved, 1);
-	assert_int_equal(circumstances_next_placing(&moved, TWO_RETRIES).avoid, 0);
-}
-
-TEST(a_domain_is_sick_if_its_failures_pass_elsewhere_and_not_there)
-{
-	struct domain_evidence evidence = { 0 };
-	struct ledger twice = { 0 };
-
-	fail_at(&twice, 1);
-	fail_at(&twice, 1);
-	for (int nodes = 0; nodes < 3; nodes++) {
-		assert_false(domain_is_faulty(evidence, 0));
-		domain_note_pass(&evidence, &twice, true);
-	}
-	assert_true(domain_is_faulty(evidence, 0));
-	assert_false(domain_is_faulty(evidence, evidence.passed_elsewhere)); /* the tests are flaky everywhere */
-	domain_note_pass(&evidence, &twice, false);
-	assert_false(domain_is_faulty(evidence, 0));
+	assert_int_equal(circumstances_next_needs(&moved, TWO_RETRIES).avoid, 0);
 }
 
 TEST(suspects_wait_for_the_rest_and_then_take_turns)
 {
-	struct queue queue = { .gathers = true };
+	struct queue queue = { .holds_back_suspects = true };
 	struct claim claim = { .owner = 1, .slots = 2, .start_cost = 1, .time_left = INFINITY, .warm_suite = -1 };
 
 	for (int faults = 2; faults >= 0; faults--) {
@@ -129,9 +135,8 @@ TEST(suspects_wait_for_the_rest_and_then_take_turns)
 }
 
 RUN(CASE(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes),
-    CASE(in_company_even_a_process_that_cannot_be_killed_convicts_nobody),
-    CASE(a_doubted_skip_runs_once_more_if_the_run_stops_before_a_check),
-    CASE(a_skip_waits_while_its_start_is_in_doubt_and_a_pass_never_does),
+    CASE(in_a_busy_hive_even_a_process_that_cannot_be_killed_convicts_nobody),
+    CASE(each_way_of_not_counting_has_its_limit), CASE(a_suspects_skip_is_judged_like_a_failure),
+    CASE(a_restart_forgives_the_failures_of_a_faulty_domain_again),
     CASE(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures),
-    CASE(a_domain_is_sick_if_its_failures_pass_elsewhere_and_not_there),
     CASE(suspects_wait_for_the_rest_and_then_take_turns))

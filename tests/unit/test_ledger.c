@@ -28,35 +28,15 @@ TEST(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure)
 	assert_int_equal(decision.attempt, 1);
 }
 
-TEST(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes)
-{
-	struct ledger ledger = { 0 };
-
-	assert_int_equal(
-		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED, .on_gpu = true }),
-		GPU_HEALTHY);
-	assert_false(
-		attempt(&ledger, (struct attempt_facts){ .seen = { .outcome = OUTCOME_FAILED }, .gpu = GPU_FAILED })
-			.is_verdict);
-	assert_true(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
-	assert_int_equal(
-		circumstances_on_arrival(&ledger, (struct arrival){ .outcome = OUTCOME_PASSED, .on_gpu = true }),
-		GPU_UNCHECKED);
-	assert_int_equal(
-		attempt(&ledger, (struct attempt_facts){ .seen = { .outcome = OUTCOME_PASSED }, .gpu = GPU_FAILED })
-			.outcome,
-		OUTCOME_FAILED);
-}
-
 TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 {
 	struct ledger ledger = { 0 };
 
 	for (int lost = 0; lost < 2; lost++) {
-		assert_false(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
+		assert_false(circumstances_next_needs(&ledger, TWO_RETRIES).alone);
 		assert_false(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).is_verdict);
 	}
-	assert_true(circumstances_next_placing(&ledger, TWO_RETRIES).alone);
+	assert_true(circumstances_next_needs(&ledger, TWO_RETRIES).alone);
 	assert_int_equal(plain(&ledger, OUTCOME_INTERRUPTED, CAUSE_WORKER_LOST).outcome, OUTCOME_FAILED);
 }
 
@@ -165,16 +145,15 @@ TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 	for (size_t i = 0; nodes[i]; i++) {
 		struct ledger node = { .aborted = nodes[i] == 'a' || nodes[i] == 'A', .timed_out = nodes[i] == 't' };
 
-		assert_int_equal(safety_judge(&streak, &limits, &node, (struct precedent){ .aborted = nodes[i] == 'A' },
+		assert_int_equal(breaker_step(&streak, &limits, &node, (struct precedent){ .aborted = nodes[i] == 'A' },
 					      nodes[i] == 'm'),
 				 trips[i] - '0');
 	}
-	assert_false(safety_halts(&limits, 4));
-	assert_true(safety_halts(&limits, 5) && safety_halts(&(struct breaker_limits){ .halt_on_trip = true }, 1));
+	assert_false(breaker_halts(&limits, 4));
+	assert_true(breaker_halts(&limits, 5) && breaker_halts(&(struct breaker_limits){ .halt_on_trip = true }, 1));
 }
 
 RUN(CASE(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure),
-    CASE(a_node_that_breaks_the_gpu_twice_is_to_blame_even_if_it_passes),
     CASE(the_third_lost_worker_is_a_verdict_and_comes_alone), CASE(retries_follow_the_model_whatever_interrupts_them),
     CASE(nothing_that_a_node_can_cause_loops), CASE(repeats_keep_the_worst_and_are_flaky_if_they_differ),
     CASE(the_overlay_follows_the_model), CASE(streaks_trip_reset_and_ignore_what_an_earlier_run_saw))

@@ -32,7 +32,7 @@ TEST(a_batch_in_each_state_meets_each_event)
 						     ? BATCH_DO_OWE_CHECK
 						     : 0) |
 					    ((moved && event == BATCH_CHECK_PASSED) ||
-							     (from == BATCH_RUNNING && event == BATCH_IS_EXCUSED)
+							     (from == BATCH_RUNNING && event == BATCH_RESTART_WAIVED)
 						     ? BATCH_DO_PROCEED
 						     : 0);
 

@@ -39,7 +39,7 @@ static void fail_once(struct queue *queue, int node)
 {
 	ledger_apply(&queue->nodes[node].ledger, (struct retry_policy){ .retries = 2, .repeat = 1 },
 		     (struct judged){ .outcome = OUTCOME_FAILED }, node);
-	queue_place(queue, node);
+	queue_requeue(queue, node);
 }
 
 TEST(retries_come_last_and_share_a_process_only_when_there_are_many)
@@ -142,6 +142,19 @@ TEST(a_deferred_suite_and_then_a_suspect_come_last)
 	assert_true(suspect.exclusive && suspect.from == 0 && suspect.to == 1);
 }
 
+TEST(a_lease_is_small_for_slow_tests_and_leaves_other_slots_their_share)
+{
+	SCOPED(queue) struct queue queue = { 0 };
+
+	add_suite(&queue, 320, -1);
+	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	assert_int_equal(queue_lease_size(&queue, 0, LEASE_AHEAD, 4), 2);
+	queue_report(&queue, 0, 0.0039);
+	assert_int_equal(queue_lease_size(&queue, 0, LEASE_AHEAD, 4), 50);
+	assert_int_equal(queue_lease_size(&queue, 0, LEASE_MODEST, 4), 10);
+	assert_int_equal(queue_lease_size(&queue, 0, LEASE_ONCE, 4), 80);
+}
+
 /* The model knows only who holds each node, and which are closed. */
 struct model {
 	struct queue queue;
@@ -172,7 +185,7 @@ static void run_first_leased(struct model *model, int slot)
 	}
 	end_batch(model, slot);
 	model->queue.nodes[node].ledger.gpu_faults = !below(4);
-	queue_place(&model->queue, node);
+	queue_requeue(&model->queue, node);
 }
 
 static void step(struct model *model, int slot)
@@ -189,7 +202,7 @@ static void step(struct model *model, int slot)
 		claim_reserve(queue, &(struct claim){ .owner = slot, .slots = model->slots }, &reserved, below(2));
 		return;
 	}
-	int node = queue_lease_size(queue, piece) ? queue_peek(queue, piece, INFINITY) : -1;
+	int node = queue_lease_size(queue, piece, LEASE_AHEAD, model->slots) ? queue_peek(queue, piece, INFINITY) : -1;
 
 	if (node >= 0) {
 		assert_false(model->holder[node] || model->closed[node]);
@@ -241,13 +254,14 @@ TEST(spares_go_to_the_next_file_until_failures_come_and_stay_within_memory)
 				     .retries = 2,
 				     .batch_size = 1 << 30,
 				     .start_cost = 6 };
-	struct outlook outlooks[] = { { .open = 50, .pace = 0.1, .has_process = true }, { .open = 50, .pace = 0.1 } };
+	struct upcoming_piece upcoming[] = { { .open = 50, .pace = 0.1, .has_process = true },
+					     { .open = 50, .pace = 0.1 } };
 
-	spares_plan(&facts, outlooks, 2);
-	assert_true(outlooks[0].wanted == 0 && outlooks[1].wanted == 1);
+	spares_plan(&facts, upcoming, 2);
+	assert_true(upcoming[0].wanted == 0 && upcoming[1].wanted == 1);
 	facts.failure_rate = 0.5;
-	spares_plan(&facts, outlooks, 2);
-	assert_true(outlooks[0].wanted == 12 && outlooks[1].wanted == 0);
+	spares_plan(&facts, upcoming, 2);
+	assert_true(upcoming[0].wanted == 12 && upcoming[1].wanted == 0);
 	facts.memory = 6e9;
 	assert_int_equal(spares_cap(&facts), 3);
 	facts.chosen_cap = 0;
@@ -261,5 +275,7 @@ RUN(CASE(one_slot_goes_in_order_and_several_take_the_longest_first),
     CASE(a_straggler_is_shared_before_shorter_suites_are_begun),
     CASE(a_spare_is_started_for_the_suite_that_will_be_shared),
     CASE(what_would_overrun_is_passed_over_and_an_interrupted_node_goes_first),
-    CASE(a_deferred_suite_and_then_a_suspect_come_last), CASE(no_node_is_held_twice_and_each_closes_once),
+    CASE(a_deferred_suite_and_then_a_suspect_come_last),
+    CASE(a_lease_is_small_for_slow_tests_and_leaves_other_slots_their_share),
+    CASE(no_node_is_held_twice_and_each_closes_once),
     CASE(spares_go_to_the_next_file_until_failures_come_and_stay_within_memory))

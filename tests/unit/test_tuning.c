@@ -25,7 +25,7 @@ static void pass_period(struct machine *machine, int jobs)
 	counts->cpu_all += 32;
 }
 
-static void assert_settles(struct machine machine, int jobs, enum restraint restraint)
+static void assert_settles(struct machine machine, int jobs, enum bottleneck bottleneck)
 {
 	struct tuning tuning = { 0 };
 
@@ -38,24 +38,25 @@ static void assert_settles(struct machine machine, int jobs, enum restraint rest
 		tuning_step(&tuning, &machine.facts);
 	}
 	assert_int_equal(tuning.jobs, jobs);
-	assert_int_equal(tuning.restraint, restraint);
+	assert_int_equal(tuning.bottleneck, bottleneck);
 }
 
 TEST(jobs_grow_until_something_runs_short)
 {
-	assert_settles((struct machine){ .cores_per_job = 1 }, 16, RESTRAINT_LIMIT);
-	assert_settles((struct machine){ .cores_per_job = 5 }, 5, RESTRAINT_CPU);
-	assert_settles((struct machine){ .facts.contexts = 6 }, 6, RESTRAINT_GPU_QUEUES);
-	assert_settles((struct machine){ .facts.gpu_memory_share = 0.8 }, 2, RESTRAINT_GPU_MEMORY);
-	assert_settles((struct machine){ .facts = { .free_memory = 3e9, .process_memory = 1e9 } }, 2, RESTRAINT_MEMORY);
+	assert_settles((struct machine){ .cores_per_job = 1 }, 16, BOTTLENECK_LIMIT);
+	assert_settles((struct machine){ .cores_per_job = 5 }, 5, BOTTLENECK_CPU);
+	assert_settles((struct machine){ .facts.contexts = 6 }, 6, BOTTLENECK_GPU_QUEUES);
+	assert_settles((struct machine){ .facts.gpu_memory_share = 0.8 }, 2, BOTTLENECK_GPU_MEMORY);
+	assert_settles((struct machine){ .facts = { .free_memory = 3e9, .process_memory = 1e9 } }, 2,
+		       BOTTLENECK_MEMORY);
 }
 
 TEST(jobs_go_back_when_more_did_harm_or_no_good)
 {
-	assert_settles((struct machine){ .most_useful = 4 }, 4, RESTRAINT_NO_GAIN);
-	assert_settles((struct machine){ .out_of_memory_above = 5 }, 4, RESTRAINT_OUT_OF_MEMORY);
-	assert_settles((struct machine){ .oversubscribed_above = 3 }, 2, RESTRAINT_OVERSUBSCRIBED);
-	assert_settles((struct machine){ .stretched_above = 8 }, 8, RESTRAINT_STRETCHED);
+	assert_settles((struct machine){ .most_useful = 4 }, 4, BOTTLENECK_NO_GAIN);
+	assert_settles((struct machine){ .out_of_memory_above = 5 }, 4, BOTTLENECK_OUT_OF_MEMORY);
+	assert_settles((struct machine){ .oversubscribed_above = 3 }, 2, BOTTLENECK_OVERSUBSCRIBED);
+	assert_settles((struct machine){ .stretched_above = 8 }, 8, BOTTLENECK_STRETCHED);
 }
 
 TEST(a_period_lasts_for_some_starts_and_some_nodes)

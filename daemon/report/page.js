@@ -1,4 +1,4 @@
-// Draws the report from the embedded JSON. All text goes in as text nodes, but for notes, which cmark has made safe.
+// Draws the report from the embedded JSON. All text goes in as text nodes, but for notes, which cmark-gfm has made safe.
 "use strict";
 
 const { opening, parts } = JSON.parse(document.getElementById("data").textContent);

@@ -1,14 +1,15 @@
 #include "daemon/report/prose.h"
 
-#include <cmark.h>
+#include <cmark-gfm-core-extensions.h>
 #include <string.h>
 
 #include "common/buf.h"
 
-static cmark_node *as_text(cmark_node *html)
+/* The library would leave raw HTML out, or pass it on. In a note, "vector<int>" is meant as text. */
+static cmark_node *replace_with_text(cmark_node *html)
 {
-	cmark_node *text = cmark_node_new(cmark_node_get_type(html) == CMARK_NODE_HTML_BLOCK ? CMARK_NODE_CODE_BLOCK
-											     : CMARK_NODE_TEXT);
+	bool is_block = cmark_node_get_type(html) == CMARK_NODE_HTML_BLOCK;
+	cmark_node *text = cmark_node_new(is_block ? CMARK_NODE_CODE_BLOCK : CMARK_NODE_TEXT);
 
 	cmark_node_set_literal(text, cmark_node_get_literal(html));
 	cmark_node_replace(html, text);
@@ -28,23 +29,31 @@ static void break_mentions(cmark_node *text)
 
 static char *render(const char *text, bool as_html)
 {
-	cmark_node *document = cmark_parse_document(text, strlen(text), CMARK_OPT_DEFAULT);
+	static const char *const extensions[] = { "table", "autolink", "strikethrough", "tasklist" };
+	cmark_parser *parser = cmark_parser_new(CMARK_OPT_DEFAULT);
+
+	cmark_gfm_core_extensions_ensure_registered();
+	for (size_t i = 0; i < ARRAY_LEN(extensions); i++)
+		cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension(extensions[i]));
+	cmark_parser_feed(parser, text, strlen(text));
+	cmark_node *document = cmark_parser_finish(parser);
 	cmark_iter *walk = cmark_iter_new(document);
 
 	while (cmark_iter_next(walk) != CMARK_EVENT_DONE) {
 		cmark_node *node = cmark_iter_get_node(walk);
+		cmark_node_type type = cmark_node_get_type(node);
 
-		if (cmark_node_get_type(node) == CMARK_NODE_HTML_BLOCK ||
-		    cmark_node_get_type(node) == CMARK_NODE_HTML_INLINE)
-			node = as_text(node);
+		if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE)
+			node = replace_with_text(node);
 		if (cmark_node_get_type(node) == CMARK_NODE_TEXT && !as_html)
 			break_mentions(node);
 	}
-	char *rendered = as_html ? cmark_render_html(document, CMARK_OPT_DEFAULT)
+	char *rendered = as_html ? cmark_render_html(document, CMARK_OPT_DEFAULT, NULL)
 				 : cmark_render_commonmark(document, CMARK_OPT_DEFAULT, 0);
 
 	cmark_iter_free(walk);
 	cmark_node_free(document);
+	cmark_parser_free(parser);
 	return rendered;
 }
 

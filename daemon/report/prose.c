@@ -3,7 +3,7 @@
 #include <cmark-gfm-core-extensions.h>
 #include <string.h>
 
-#include "common/buf.h"
+#include "common/text.h"
 
 /* The library would leave raw HTML out, or pass it on. In a note, "vector<int>" is meant as text. */
 static cmark_node *replace_with_text(cmark_node *html)
@@ -45,8 +45,13 @@ static char *render(const char *text, bool as_html)
 
 		if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE)
 			node = replace_with_text(node);
-		if (cmark_node_get_type(node) == CMARK_NODE_TEXT && !as_html)
+		if (as_html)
+			continue;
+		if (cmark_node_get_type(node) == CMARK_NODE_TEXT)
 			break_mentions(node);
+		/* The library writes code that names no language by indenting it. A blank name keeps its fence. */
+		if (str_equal(cmark_node_get_fence_info(node), ""))
+			cmark_node_set_fence_info(node, "\n");
 	}
 	char *rendered = as_html ? cmark_render_html(document, CMARK_OPT_DEFAULT, NULL)
 				 : cmark_render_commonmark(document, CMARK_OPT_DEFAULT, 0);

@@ -1,10 +1,10 @@
-/* analysis.h - the parts of the report's model that build on its clusters, findings and skips. */
+/* analysis.h - the part of the report's model that says why tests were skipped. */
 #pragma once
 
 #include "daemon/report/report.h"
 
-/* The user's groups of skip reasons, from `path` or the state folder, and then ours. */
+/* Reads the rules that sort skip reasons into groups: the user's, from `path` or the state folder, and then ours. */
 struct signer *skip_rules_new(const char *path, const char *home, struct err *e);
 
-/* Gives each cluster its owner, confidence and findings, and adds `owners`, `resolved` and `skip_groups`. */
-void analysis_add(const struct report_source *source, cJSON *model);
+/* Gives each of the model's `skips` its `group`, and returns how many tests each group has. `rules` may be NULL. */
+cJSON *skips_group(cJSON *skips, struct signer *rules);

@@ -1,16 +1,5 @@
 #include "daemon/report/baseline.h"
 
-#include "common/text.h"
-
-const char *baseline_news(const struct diff *diff, const struct diff_pair *pair)
-{
-	if (diff_fails(pair->b) && !diff_fails(pair->a))
-		return "new";
-	if (diff_fails_otherwise(pair))
-		return "changed";
-	return diff_is_lost(diff, pair) ? "lost" : NULL;
-}
-
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
 	cJSON *change = json_push_object(json_get(baseline, "changes"));
@@ -27,22 +16,23 @@ cJSON *baseline_of_diff(const struct diff *diff)
 					     "changed",      "changes",        "lost" };
 	cJSON *baseline = cJSON_CreateObject();
 
-	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-		json_array_at(baseline, lists[i]);
+	ARRAY_EACH(key, lists, ARRAY_LEN(lists))
+		json_array_at(baseline, *key);
 	json_set_int(baseline, "campaign", diff->a->scope.campaign);
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
-		const char *news = baseline_news(diff, pair), *nodeid = diff_nodeid(pair);
+		enum change_kind change = diff_change_of(diff, pair);
+		const char *nodeid = diff_nodeid(pair);
 
 		if (diff_is_outside(pair))
 			continue;
 		if (diff_fails(pair->b))
-			json_push_str(json_get(baseline, str_equal(news, "new") ? "new_failures" : "known_failures"),
+			json_push_str(json_get(baseline, change == CHANGE_NEW ? "new_failures" : "known_failures"),
 				      nodeid);
 		else if (diff_fails(pair->a) && diff_has_outcome(pair->b, OUTCOME_PASSED))
 			json_push_str(json_get(baseline, "unexpected_passes"), nodeid);
-		if (str_equal(news, "changed"))
+		if (change == CHANGE_CHANGED)
 			add_change(baseline, pair);
-		if (str_equal(news, "lost"))
+		if (change == CHANGE_LOST)
 			json_push_str(json_get(baseline, "lost"), nodeid);
 	}
 	diff_describe(diff, baseline);
@@ -51,14 +41,7 @@ cJSON *baseline_of_diff(const struct diff *diff)
 
 cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
 {
-	struct err ignored; /* There are no rules that could be wrong. */
-	SCOPED(signer) struct signer *signer = signer_new(NULL, NULL, &ignored);
-	SCOPED(diff_side) struct diff_side before = { 0 };
-	SCOPED(diff_side) struct diff_side now = { 0 };
+	SCOPED(stored_diff) struct stored_diff stored = { 0 };
 
-	diff_side_read(&before, store, baseline, signer);
-	diff_side_read(&now, store, scope, signer);
-	SCOPED(diff) struct diff diff = diff_of(&before, &now);
-
-	return baseline_of_diff(&diff);
+	return baseline_of_diff(stored_diff_read(&stored, store, baseline, scope, NULL));
 }

@@ -1,14 +1,18 @@
 #include "daemon/report/compare.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "common/text.h"
 #include "daemon/intake/causes.h"
 #include "daemon/intake/fingerprint.h"
-#include "daemon/report/advice.h"
-#include "daemon/store/results.h"
+#include "daemon/intake/last_passes.h"
+#include "daemon/report/diff.h"
+#include "daemon/report/report.h"
 #include "daemon/store/runs.h"
 
 static const double SLOWER_FACTOR = 2, SLOWER_SECONDS = 1;
-enum { MOST_WAYS_COMPARED = 20 };
+enum { MOST_ORDERS_COMPARED = 20, MOST_KEYS_NAMED = 8 };
 
 /* The list that a test belongs in because of its outcomes, or NULL. */
 static const char *change_of(const struct diff *diff, const struct diff_pair *pair)
@@ -22,8 +26,8 @@ static const char *change_of(const struct diff *diff, const struct diff_pair *pa
 	return diff_fails(pair->a) && !diff_fails(pair->b) ? "fixed" : NULL;
 }
 
-/* What ran before a test in its process is part of its conditions. */
-static void compare_ways(cJSON *out, struct store *store, const struct diff *diff, const struct diff_pair *pair)
+/* A result may have changed only because other tests ran before it in its process, so such a test is pointed out. */
+static void compare_order(cJSON *out, struct store *store, const struct diff *diff, const struct diff_pair *pair)
 {
 	SCOPED(strv) struct strv before = { 0 };
 	SCOPED(strv) struct strv after = { 0 };
@@ -37,11 +41,11 @@ static void compare_ways(cJSON *out, struct store *store, const struct diff *dif
 
 	if (str_equal(then, now))
 		return;
-	cJSON *way = json_push_object(json_get(out, "ran_differently"));
+	cJSON *entry = json_push_object(json_get(out, "ran_differently"));
 
-	json_set_str(way, "nodeid", diff_nodeid(pair));
-	json_set_int(way, "a", (long)before.count);
-	json_set_int(way, "b", (long)after.count);
+	json_set_str(entry, "nodeid", diff_nodeid(pair));
+	json_set_int(entry, "a", (long)before.count);
+	json_set_int(entry, "b", (long)after.count);
 }
 
 static void add_if_slower(cJSON *out, const struct diff_pair *pair)
@@ -61,10 +65,10 @@ static void add_lists(cJSON *out, struct store *store, const struct diff *diff)
 {
 	static const char *const lists[] = { "fixed",   "regressed", "now_skipped",    "added",
 					     "removed", "slower",    "ran_differently" };
-	int ways_compared = 0;
+	int orders_compared = 0;
 
-	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-		json_array_at(out, lists[i]);
+	ARRAY_EACH(key, lists, ARRAY_LEN(lists))
+		json_array_at(out, *key);
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		if (diff_is_outside(pair))
 			continue;
@@ -78,23 +82,18 @@ static void add_lists(cJSON *out, struct store *store, const struct diff *diff)
 		if (!pair->b && diff->b->has_all && !change)
 			json_push_str(json_get(out, "removed"), diff_nodeid(pair));
 		if (change && pair->a && pair->b && pair->a->attempt && pair->b->attempt &&
-		    ways_compared++ < MOST_WAYS_COMPARED)
-			compare_ways(out, store, diff, pair);
+		    orders_compared++ < MOST_ORDERS_COMPARED)
+			compare_order(out, store, diff, pair);
 		add_if_slower(out, pair);
 	}
 }
 
-static struct scope settings_of(struct scope scope)
-{
-	return (struct scope){ scope.campaign, scope.run ? scope.run : 1 };
-}
-
 cJSON *compare_settings(struct store *store, struct scope a, struct scope b)
 {
-	SCOPED(json) cJSON *run_a = store_run(store, settings_of(a));
-	SCOPED(json) cJSON *run_b = store_run(store, settings_of(b));
-	SCOPED(json) cJSON *fingerprint_a = store_document(store, settings_of(a), "fingerprint");
-	SCOPED(json) cJSON *fingerprint_b = store_document(store, settings_of(b), "fingerprint");
+	SCOPED(json) cJSON *run_a = store_run(store, settings_run_of(a));
+	SCOPED(json) cJSON *run_b = store_run(store, settings_run_of(b));
+	SCOPED(json) cJSON *fingerprint_a = store_document(store, settings_run_of(a), "fingerprint");
+	SCOPED(json) cJSON *fingerprint_b = store_document(store, settings_run_of(b), "fingerprint");
 	cJSON *differences = cJSON_CreateArray();
 
 	if (fingerprint_a && fingerprint_b) {
@@ -104,11 +103,11 @@ cJSON *compare_settings(struct store *store, struct scope a, struct scope b)
 	return differences;
 }
 
-/* Why the list of differences is not the whole story, or NULL. */
+/* Says why more may have changed than the list of differences shows. Returns NULL if the list is complete. */
 static const char *caveat_of(struct store *store, struct scope a, struct scope b)
 {
-	SCOPED(json) cJSON *project_a = store_document(store, settings_of(a), "project");
-	SCOPED(json) cJSON *project_b = store_document(store, settings_of(b), "project");
+	SCOPED(json) cJSON *project_a = store_document(store, settings_run_of(a), "project");
+	SCOPED(json) cJSON *project_b = store_document(store, settings_run_of(b), "project");
 	const struct scope sides[] = { a, b };
 
 	if (!project_a || !project_b)
@@ -117,8 +116,8 @@ static const char *caveat_of(struct store *store, struct scope a, struct scope b
 	    !str_equal(json_str(project_a, "sources_sha256"), json_str(project_b, "sources_sha256")))
 		return "the project's Python files differ too, and it has no git commit to name them by";
 	for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
-		SCOPED(json) cJSON *later = store_document(store, settings_of(sides[i]), "latest_fingerprint");
-		SCOPED(json) cJSON *row = store_run(store, settings_of(sides[i]));
+		SCOPED(json) cJSON *later = store_document(store, settings_run_of(sides[i]), "latest_fingerprint");
+		SCOPED(json) cJSON *row = store_run(store, settings_run_of(sides[i]));
 
 		if (json_get(json_get(row, "memory"), "sets"))
 			return "`set` changed a run's options in its course";
@@ -149,26 +148,123 @@ static void add_statement(cJSON *out, const char *caveat)
 	json_set_str(out, "statement", text.data);
 }
 
+/* What a diagnosis could do. It runs on the failing side, and tries settings of runs in which the same tests passed. */
+struct plan {
+	struct scope failing, passing;
+	const char *passing_key; /* The key of the passing side in a difference: "a" or "b". */
+	bool has_pass, has_timeout, has_other_interpreter;
+};
+
+static bool has_other_interpreter(struct store *store, struct scope failing, struct scope passing)
+{
+	SCOPED(json) cJSON *our_run = store_run(store, settings_run_of(failing));
+	SCOPED(json) cJSON *their_run = store_run(store, settings_run_of(passing));
+	const char *ours = json_str(json_get(our_run, "options"), "python");
+	const char *theirs = json_str(json_get(their_run, "options"), "python");
+
+	return ours && theirs && !str_equal(ours, theirs) && access(theirs, X_OK) == 0;
+}
+
+static struct plan plan_of(struct store *store, const struct diff *diff, bool fails_in_b)
+{
+	struct plan plan = { .failing = (fails_in_b ? diff->b : diff->a)->scope,
+			     .passing = (fails_in_b ? diff->a : diff->b)->scope,
+			     .passing_key = fails_in_b ? "a" : "b" };
+	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = plan.passing.campaign, .run = 1 });
+
+	if (run_kind_of(first) == KIND_IMPORT) /* An import has no settings to try. */
+		return plan;
+	ARRAY_EACH(pair, diff->pairs, diff->count) {
+		const struct diff_test *failing = fails_in_b ? pair->b : pair->a;
+
+		if (diff_fails(failing) && diff_has_outcome(fails_in_b ? pair->a : pair->b, OUTCOME_PASSED)) {
+			plan.has_pass = true;
+			plan.has_timeout |= failing->outcome == OUTCOME_TIMEDOUT;
+		}
+	}
+	plan.has_other_interpreter = has_other_interpreter(store, plan.failing, plan.passing);
+	return plan;
+}
+
+static bool comes_with_interpreter(const char *key)
+{
+	static const char *const parts[] = { "python.", "pytest.", "torch.", "triton.", "packages." };
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		if (str_starts(key, parts[i]))
+			return true;
+	return false;
+}
+
+static bool will_be_tried(const struct plan *plan, const cJSON *difference)
+{
+	const char *key = json_str(difference, "key"), *value = json_str(difference, plan->passing_key);
+
+	if (!plan->has_pass)
+		return false;
+	if (str_starts(key, "env."))
+		return last_passes_can_try_variable(key + strlen("env."), value);
+	if (str_equal(key, "options.timeout"))
+		return plan->has_timeout;
+	return plan->has_other_interpreter && comes_with_interpreter(key);
+}
+
+static void add_keys(struct buf *text, const struct strv *keys)
+{
+	for (size_t i = 0; i < keys->count && i < MOST_KEYS_NAMED; i++)
+		buf_printf(text, "%s%s", i ? ", " : "", keys->items[i]);
+	if (keys->count > MOST_KEYS_NAMED)
+		buf_printf(text, " and %zu more", keys->count - MOST_KEYS_NAMED);
+}
+
+/* Says what to do next: which of the differences `diagnose` will try, and which it cannot. */
+static void add_advice(cJSON *comparison, struct store *store, const struct diff *diff)
+{
+	struct plan plan = plan_of(store, diff, json_count(comparison, "regressed") > 0);
+	SCOPED(strv) struct strv tried = { 0 };
+	SCOPED(strv) struct strv untried = { 0 };
+	SCOPED(buf) struct buf text = { 0 };
+	static const char interpreter[] = "the other interpreter (with all its packages at once)";
+
+	JSON_EACH(difference, json_get(comparison, "differences")) {
+		const char *key = json_str(difference, "key");
+
+		if (!will_be_tried(&plan, difference))
+			strv_push(&untried, key);
+		else if (!comes_with_interpreter(key))
+			strv_push(&tried, key);
+		else if (!strv_contains(&tried, interpreter))
+			strv_push(&tried, interpreter);
+	}
+	bool has_changed = json_count(comparison, "regressed") || json_count(comparison, "fixed");
+
+	buf_printf(&text, "A difference is not yet a cause. 'campaign diagnose %ld", plan.failing.campaign);
+	if (plan.failing.run > 1)
+		buf_printf(&text, ":%d", plan.failing.run);
+	buf_puts(&text, tried.count ? "' tries " : "' tries the order of the tests and its own switches");
+	add_keys(&text, &tried);
+	buf_puts(&text, ", with a control.");
+	if (untried.count) {
+		buf_puts(&text, " It cannot try ");
+		add_keys(&text, &untried);
+		buf_puts(&text, ": for that, change one at a time yourself and run the tests again.");
+	}
+	json_set_str(comparison, "advice", has_changed ? text.data : NULL);
+	json_set(comparison, "cannot_try", has_changed ? json_from_strv(&untried) : cJSON_CreateArray());
+}
+
 cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 {
-	struct err ignored; /* There are no rules that could be wrong. */
-	SCOPED(signer) struct signer *signer = signer_new(NULL, NULL, &ignored);
-	SCOPED(diff_side) struct diff_side before = { 0 };
-	SCOPED(diff_side) struct diff_side after = { 0 };
+	SCOPED(stored_diff) struct stored_diff stored = { 0 };
+	const struct diff *diff = stored_diff_read(&stored, store, a, b, NULL);
 	cJSON *out = cJSON_CreateObject();
 
-	diff_side_read(&before, store, a, signer);
-	diff_side_read(&after, store, b, signer);
-	SCOPED(diff) struct diff diff = diff_of(&before, &after);
-
-	add_lists(out, store, &diff);
-	json_set_int(out, "compared", diff.compared);
-	diff_describe(&diff, out);
-	diff_conclude(&diff, store, out);
+	add_lists(out, store, diff);
+	diff_conclude(diff, store, out);
 	json_set(out, "differences", compare_settings(store, a, b));
 	add_statement(out, json_count(out, "ran_differently")
 				   ? "nodes whose result changed also ran after other nodes in their process"
 				   : caveat_of(store, a, b));
-	advice_add(out, store, &diff);
+	add_advice(out, store, diff);
 	return out;
 }

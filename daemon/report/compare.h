@@ -1,10 +1,10 @@
 /* compare.h - what changed between two campaigns or runs. */
 #pragma once
 
-#include "daemon/report/baseline.h"
+#include "daemon/store/store.h"
 
-/* As `compare` prints it. */
+/* Makes the answer of `compare`. */
 cJSON *compare_scopes(struct store *store, struct scope a, struct scope b);
 
-/* { key, a, b } for each difference in environment and options. A campaign's are those of its run 1. */
+/* Returns { key, a, b } for each difference in environment and options. For a campaign, its run 1 is compared. */
 cJSON *compare_settings(struct store *store, struct scope a, struct scope b);

@@ -1,15 +1,13 @@
-/* One row per node. --from-file reads it back. */
-#include <math.h>
+/* The report as CSV, with a row for each test. --from-file reads it back. */
 #include <string.h>
 
 #include "common/text.h"
 #include "daemon/report/cases.h"
 #include "daemon/report/report.h"
-#include "daemon/store/notices.h"
 
 struct writer {
 	const struct report_source *source;
-	struct output_stream *output_stream;
+	struct output_stream *out;
 };
 
 void csv_add_cell(struct buf *out, const char *text, char separator)
@@ -20,17 +18,21 @@ void csv_add_cell(struct buf *out, const char *text, char separator)
 	if (text && text[strspn(text, " ")] && strchr("=+-@", text[strspn(text, " ")]))
 		buf_putc(&cell, '\'');
 	text_add_printable(&cell, text, false);
-	bool quoted = strpbrk(buf_str(&cell), "\",;");
-
-	buf_puts(out, quoted ? "\"" : NULL);
-	for (const char *at = buf_str(&cell); *at; at++)
-		buf_add(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-	buf_printf(out, "%s%c", quoted ? "\"" : "", separator);
+	if (strpbrk(buf_str(&cell), "\",;")) {
+		buf_putc(out, '"');
+		for (char *rest = cell.data; rest;) {
+			buf_puts(out, strsep(&rest, "\""));
+			buf_puts(out, rest ? "\"\"" : "\"");
+		}
+	} else {
+		buf_puts(out, cell.data);
+	}
+	buf_putc(out, separator);
 }
 
 static void add_cells(const struct writer *writer, const struct result_row *row, const char *signature)
 {
-	struct buf *out = &writer->output_stream->text;
+	struct buf *out = &writer->out->text;
 	SCOPED(str) char *message = text_first_line(row->message);
 
 	csv_add_cell(out, row->nodeid, ',');
@@ -41,7 +43,7 @@ static void add_cells(const struct writer *writer, const struct result_row *row,
 	buf_printf(out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
 	csv_add_cell(out, signature, ',');
 	csv_add_cell(out, message, '\n');
-	output_stream_pause(writer->output_stream);
+	output_stream_pause(writer->out);
 }
 
 static bool add_test(void *context, const struct result_row *row)
@@ -72,13 +74,13 @@ static bool add_other_case(void *writer, const struct result_row *row)
 
 void report_csv(const struct report_source *source, struct output_stream *out)
 {
-	struct writer writer = { .source = source, .output_stream = out };
-	SCOPED(json) cJSON *failures = store_session_failures(source->store, source->scope);
+	struct writer writer = { .source = source, .out = out };
+	struct cases cases = { .store = source->store,
+			       .scope = source->scope,
+			       .unfinished = json_str(source->status, "unfinished"),
+			       .prefix = "" };
 
 	buf_puts(&out->text, "nodeid,outcome,cause,duration,attempts,flaky,run,signature,message\n");
 	store_each_result(source->store, source->scope, 0, add_test, &writer);
-	cases_each_other((struct other_cases){ .session_failures = failures,
-					       .unfinished = json_str(source->status, "unfinished"),
-					       .prefix = "" },
-			 add_other_case, &writer);
+	cases_each_other(&cases, add_other_case, &writer);
 }

@@ -13,7 +13,7 @@ void diff_side_add(struct diff_side *side, struct diff_test test)
 {
 	*ARRAY_PUSH(side->tests, side->count) = test;
 	*string_index_at(&side->positions, test.nodeid) = side->count;
-	side->unresolved += outcome_is_unresolved(test.outcome);
+	side->has_failures |= outcome_is_unresolved(test.outcome);
 }
 
 void diff_side_drop(struct diff_side *side)
@@ -60,8 +60,8 @@ static bool add_row(void *context, const struct result_row *row)
 }
 
 /*
- * The words of a failure outside the tests change from night to night, so it is known by its file. A process that ran
- * all files has no file to go by, and there the signature tells one failure from another.
+ * The message of a failure outside the tests changes from night to night, so its id is made from its file. A process
+ * that ran all files has no such file, and there the signature tells one failure from another.
  */
 static void add_outside_failure(const struct reading *reading, const char *file, const char *message)
 {
@@ -82,7 +82,9 @@ void diff_side_read(struct diff_side *side, struct store *store, struct scope sc
 {
 	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = scope.campaign, .run = 1 });
 	SCOPED(json) cJSON *failures = store_session_failures(store, scope);
-	struct reading reading = { .side = side, .signer = signer };
+	struct err ignored; /* Only a file of rules can be wrong, and none is read. */
+	SCOPED(signer) struct signer *built_in = signer ? NULL : signer_new(NULL, NULL, &ignored);
+	struct reading reading = { .side = side, .signer = signer ? signer : built_in };
 
 	side->scope = scope;
 	side->has_all = scope.run <= 1 && json_str(first, "manifest_sha256");
@@ -115,13 +117,6 @@ const struct diff_test *diff_side_find(const struct diff_side *side, const char 
 	return position ? &side->tests[position - 1] : NULL;
 }
 
-static const struct diff_test *failure_named(const struct diff_side *side, const char *nodeid)
-{
-	const struct diff_test *test = diff_side_find(side, nodeid);
-
-	return diff_fails(test) ? test : NULL;
-}
-
 /* Shortens an id to the class or file that holds it, and a path to its folder. False if nothing holds it. */
 static bool cut_last_part(char *nodeid)
 {
@@ -135,17 +130,19 @@ static bool cut_last_part(char *nodeid)
 	return end;
 }
 
+/* Finds the failure to collect the class, file or folder that holds a test. "." is the whole project. */
 static const struct diff_test *error_around(const struct diff_side *side, const char *nodeid)
 {
-	SCOPED(str) char *holder = xstrdup(nodeid);
+	SCOPED(str) char *outer = xstrdup(nodeid);
 
-	while (cut_last_part(holder)) {
-		const struct diff_test *error = failure_named(side, holder);
+	for (bool is_root = false; !is_root;) {
+		is_root = !cut_last_part(outer);
+		const struct diff_test *test = diff_side_find(side, is_root ? "." : outer);
 
-		if (error)
-			return error;
+		if (diff_fails(test))
+			return test;
 	}
-	return failure_named(side, ".");
+	return NULL;
 }
 
 struct diff diff_of(const struct diff_side *a, const struct diff_side *b)
@@ -177,8 +174,9 @@ struct diff diff_of(const struct diff_side *a, const struct diff_side *b)
 	ARRAY_EACH(pair, diff.pairs, diff.count) {
 		if (diff_is_outside(pair))
 			continue;
-		diff.compared += diff_has_verdict(pair->a) && diff_has_verdict(pair->b);
-		if (b->unresolved && pair->a && (!pair->b || pair->b->outcome == OUTCOME_PENDING))
+		if (diff_has_verdict(pair->a) && diff_has_verdict(pair->b))
+			diff.compared++;
+		if (b->has_failures && pair->a && (!pair->b || pair->b->outcome == OUTCOME_PENDING))
 			pair->error = error_around(b, pair->a->nodeid);
 	}
 	return diff;
@@ -187,6 +185,22 @@ struct diff diff_of(const struct diff_side *a, const struct diff_side *b)
 void diff_drop(struct diff *diff)
 {
 	free(diff->pairs);
+}
+
+const struct diff *stored_diff_read(struct stored_diff *stored, struct store *store, struct scope a, struct scope b,
+				    struct signer *signer)
+{
+	diff_side_read(&stored->a, store, a, signer);
+	diff_side_read(&stored->b, store, b, signer);
+	stored->diff = diff_of(&stored->a, &stored->b);
+	return &stored->diff;
+}
+
+void stored_diff_drop(struct stored_diff *stored)
+{
+	diff_drop(&stored->diff);
+	diff_side_drop(&stored->a);
+	diff_side_drop(&stored->b);
 }
 
 bool diff_is_worse(const struct diff *diff, const struct diff_pair *pair)
@@ -199,7 +213,7 @@ bool diff_is_worse(const struct diff *diff, const struct diff_pair *pair)
 	return diff_fails(pair->b) && !diff_fails(pair->a);
 }
 
-bool diff_fails_otherwise(const struct diff_pair *pair)
+static bool fails_differently(const struct diff_pair *pair)
 {
 	if (!diff_fails(pair->a) || !diff_fails(pair->b) || !pair->a->signature || !pair->b->signature ||
 	    diff_is_outside(pair))
@@ -213,10 +227,14 @@ bool diff_fails_otherwise(const struct diff_pair *pair)
 	return !str_equal(before, now);
 }
 
-bool diff_is_lost(const struct diff *diff, const struct diff_pair *pair)
+enum change_kind diff_change_of(const struct diff *diff, const struct diff_pair *pair)
 {
-	return diff->b->has_all && diff_has_outcome(pair->a, OUTCOME_PASSED) &&
-	       (!pair->b || pair->b->outcome == OUTCOME_SKIPPED);
+	if (diff_fails(pair->b) && !diff_fails(pair->a))
+		return CHANGE_NEW;
+	if (diff->b->has_all && diff_has_outcome(pair->a, OUTCOME_PASSED) &&
+	    (!pair->b || pair->b->outcome == OUTCOME_SKIPPED))
+		return CHANGE_LOST;
+	return fails_differently(pair) ? CHANGE_CHANGED : CHANGE_NONE;
 }
 
 static cJSON *describe_test(const struct diff_test *test)
@@ -233,7 +251,7 @@ static cJSON *describe_test(const struct diff_test *test)
 static bool differs(const struct diff *diff, const struct diff_pair *pair)
 {
 	if (pair->a && pair->b)
-		return pair->a->outcome != pair->b->outcome || diff_fails_otherwise(pair);
+		return pair->a->outcome != pair->b->outcome || fails_differently(pair);
 	return pair->a ? diff->b->has_all || pair->error : diff->a->has_all || diff_is_worse(diff, pair);
 }
 
@@ -244,7 +262,7 @@ void diff_describe(const struct diff *diff, cJSON *object)
 
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		if (diff_is_outside(pair)) {
-			/* One failure in the processes of several files is told once. */
+			/* One failure in the processes of several files is listed once. */
 			if (!diff_is_worse(diff, pair) || (last_message && str_equal(last_message, pair->b->message)))
 				continue;
 			last_message = str_or(pair->b->message, pair->b->nodeid);
@@ -272,20 +290,20 @@ static void add_if_unfinished(cJSON *reasons, struct store *store, const char *l
 void diff_conclude(const struct diff *diff, struct store *store, cJSON *object)
 {
 	enum { FINE = 0, FAILED = 1, UNFINISHED = 3 };
+	int exit_code = diff->compared ? FINE : FAILED;
+
+	json_set_int(object, "compared", diff->compared);
+	diff_describe(diff, object);
 	cJSON *reasons = json_array_at(object, "incomplete");
-	bool is_worse = false;
 
 	add_if_unfinished(reasons, store, "A", diff->a->scope);
 	add_if_unfinished(reasons, store, "B", diff->b->scope);
-	bool is_unfinished = json_first(reasons);
-
+	if (json_first(reasons))
+		exit_code = UNFINISHED;
 	if (!diff->compared)
 		json_push_str(reasons, "Nothing was compared: no test has a verdict on both sides.");
 	ARRAY_EACH(pair, diff->pairs, diff->count)
-		is_worse |= diff_is_worse(diff, pair);
-	json_set_int(object, "exit_code",
-		     is_worse          ? FAILED
-		     : is_unfinished   ? UNFINISHED
-		     : !diff->compared ? FAILED
-				       : FINE);
+		if (diff_is_worse(diff, pair))
+			exit_code = FAILED;
+	json_set_int(object, "exit_code", exit_code);
 }

@@ -8,6 +8,7 @@
 
 #include "common/index.h"
 #include "daemon/triage/signature.h"
+#include "proto/judgement.h"
 
 struct diff_test {
 	char *nodeid;
@@ -26,20 +27,22 @@ struct diff_test {
 struct diff_side {
 	struct scope scope;
 	struct diff_test *tests;
-	size_t count, unresolved;
+	size_t count;
+	bool has_failures;
 	struct string_index positions; /* By id, counted from 1. */
 
-	/* Whether a test that it lacks is really gone. A rerun has only its selection, and a new run nothing yet. */
+	/* Whether a test that this side lacks is really gone. A rerun has only some tests, and a new run none yet. */
 	bool has_all;
 };
 
+/* Without a `signer`, signatures are made by the built-in rules alone. */
 void diff_side_read(struct diff_side *side, struct store *store, struct scope scope, struct signer *signer);
 
 /* The side takes over the test's strings. Earlier pointers to its tests become invalid. */
 void diff_side_add(struct diff_side *side, struct diff_test test);
 void diff_side_drop(struct diff_side *side);
 
-/* The test of that id, in either spelling; or NULL. */
+/* Finds the test of that id, with or without the folder test/ in front. Returns NULL if there is none. */
 const struct diff_test *diff_side_find(const struct diff_side *side, const char *nodeid);
 
 struct diff_pair {
@@ -60,6 +63,16 @@ struct diff {
 struct diff diff_of(const struct diff_side *a, const struct diff_side *b);
 void diff_drop(struct diff *diff);
 
+/* Two sets of results from the store, together with their diff. It must not be moved once it is read. */
+struct stored_diff {
+	struct diff_side a, b;
+	struct diff diff;
+};
+
+const struct diff *stored_diff_read(struct stored_diff *stored, struct store *store, struct scope a, struct scope b,
+				    struct signer *signer);
+void stored_diff_drop(struct stored_diff *stored);
+
 /* These three take NULL for a test that is absent. */
 static inline bool diff_has_verdict(const struct diff_test *test)
 {
@@ -76,7 +89,7 @@ static inline bool diff_has_outcome(const struct diff_test *test, enum outcome o
 	return test && test->outcome == outcome;
 }
 
-/* As B spells it, if B has the test. */
+/* The id is B's if B has the test. */
 static inline const char *diff_nodeid(const struct diff_pair *pair)
 {
 	return (pair->b ? pair->b : pair->a)->nodeid;
@@ -90,11 +103,9 @@ static inline bool diff_is_outside(const struct diff_pair *pair)
 /* Whether B has a failure that A does not have, or an error keeps a test that passed in A from running. */
 bool diff_is_worse(const struct diff *diff, const struct diff_pair *pair);
 
-/* Whether it fails on both sides, in different ways. */
-bool diff_fails_otherwise(const struct diff_pair *pair);
-
-/* Whether it passed in A, and B has skipped it or no longer has it. */
-bool diff_is_lost(const struct diff *diff, const struct diff_pair *pair);
+/* A test is new if only B fails it, changed if both do in different ways, and lost if it passed and B skips or lacks
+ * it. */
+enum change_kind diff_change_of(const struct diff *diff, const struct diff_pair *pair);
 
 /*
  * Adds two lists to `object`. `tests` has the outcome and message on both sides of each test that differs, and
@@ -103,7 +114,7 @@ bool diff_is_lost(const struct diff *diff, const struct diff_pair *pair);
 void diff_describe(const struct diff *diff, cJSON *object);
 
 /*
- * Adds `incomplete`, with a sentence for each reason why the diff cannot show that all is well, and the `exit_code`
- * of `compare`. Both sides must have been read from the store.
+ * Adds how many tests were `compared`, the lists of diff_describe, and the `exit_code` of `compare`. `incomplete` gets
+ * a sentence for each reason why the diff cannot show that all is well. Both sides must be from the store.
  */
 void diff_conclude(const struct diff *diff, struct store *store, cJSON *object);

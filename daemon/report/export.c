@@ -1,6 +1,4 @@
-/* The manifest, the started-node journal and the result journal, one record to a line. */
-#include <math.h>
-
+/* The answer of `export`: each run with its manifest, attempts and results, as one JSON record a line. */
 #include "common/text.h"
 #include "daemon/report/report.h"
 #include "daemon/store/annotations.h"
@@ -14,7 +12,7 @@ struct exporter {
 	const cJSON *suites;
 };
 
-/* Frees `fields`. */
+/* Writes a record with the members of `fields`, and then frees that object. */
 static void write_record(const struct exporter *exporter, const char *type, cJSON *fields)
 {
 	SCOPED(json) cJSON *record = cJSON_CreateObject();
@@ -62,7 +60,7 @@ static bool write_result(void *exporter, const struct result_row *row)
 	cJSON *result = result_to_json(row);
 
 	json_set_int(result, "attempt", row->attempt);
-	json_set_time(result, "decided", isnan(row->decided) ? 0 : row->decided);
+	json_set_time(result, "decided", row->decided);
 	write_record(exporter, "result", result);
 	return true;
 }
@@ -94,17 +92,19 @@ void export_journals(struct store *store, struct scope scope, struct output_stre
 	int last;
 
 	for (scope_runs(store, scope, &exporter.run, &last); exporter.run <= last; exporter.run++) {
-		struct scope run = { scope.campaign, exporter.run };
+		struct scope run = { .campaign = scope.campaign, .run = exporter.run };
 
 		write_record(&exporter, "run", describe_run(store, run));
 		store_each_result(store, run, 0, write_manifest_entry, &exporter);
 		store_each_attempt(store, run, write_attempt, &exporter);
 		store_each_result(store, run, 0, write_result, &exporter);
 	}
+	if (scope.run) /* Corrections and notes belong to the whole campaign. */
+		return;
 	exporter.run = 0;
-	JSON_EACH(correction, scope.run ? NULL : corrections)
+	JSON_EACH(correction, corrections)
 		write_record(&exporter, "correction", json_copy(correction));
-	JSON_EACH(note, scope.run ? NULL : notes)
+	JSON_EACH(note, notes)
 		if (json_int(note, "campaign", 0) == scope.campaign)
 			write_record(&exporter, "note", json_copy(note));
 }

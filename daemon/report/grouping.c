@@ -1,24 +1,100 @@
 #include "daemon/report/grouping.h"
 
-#include "common/index.h"
+#include <string.h>
+
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/report/groups.h"
+
+struct sort_entry {
+	cJSON *item;
+	double number;
+	const char *text;
+	size_t position;
+};
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct sort_entry *left = a, *right = b;
+
+	if (left->number != right->number)
+		return left->number > right->number ? -1 : 1;
+	if (!str_equal(left->text, right->text))
+		return strcmp(left->text, right->text);
+	return left->position < right->position ? -1 : 1;
+}
+
+void json_sort_by(cJSON *array, const char *key, const char *tie_key)
+{
+	size_t count = (size_t)cJSON_GetArraySize(array);
+	SCOPED(mem) struct sort_entry *entries = xcalloc(count + 1, sizeof *entries);
+
+	for (size_t i = 0; i < count; i++) {
+		cJSON *item = cJSON_DetachItemFromArray(array, 0);
+
+		entries[i] = (struct sort_entry){ .item = item,
+						  .number = json_num(item, key, 0),
+						  .text = tie_key ? json_str(item, tie_key) : "",
+						  .position = i };
+	}
+	qsort(entries, count, sizeof *entries, compare_entries);
+	ARRAY_EACH(entry, entries, count)
+		cJSON_AddItemToArray(array, entry->item);
+}
+
+void json_increase(cJSON *object, const char *key, long by)
+{
+	json_set_int(object, key, json_int(object, key, 0) + by);
+}
+
+cJSON *groups_at(struct groups *groups, const char *name)
+{
+	size_t *position = string_index_at(&groups->positions, str_or(name, ""));
+
+	if (!*position) {
+		cJSON *group = cJSON_CreateObject();
+
+		json_set_str(group, groups->key, name);
+		*ARRAY_PUSH(groups->items, groups->count) = group;
+		*position = groups->count;
+	}
+	return groups->items[*position - 1];
+}
+
+cJSON *groups_add(struct groups *groups, const char *name, const char *nodeid)
+{
+	cJSON *group = groups_at(groups, name);
+
+	json_increase(group, "count", 1);
+	if (nodeid)
+		json_push_str(json_array_at(group, "nodeids"), nodeid);
+	return group;
+}
+
+cJSON *groups_finish(struct groups *groups, enum group_order ties)
+{
+	cJSON *array = cJSON_CreateArray();
+
+	ARRAY_EACH(group, groups->items, groups->count)
+		cJSON_AddItemToArray(array, *group);
+	json_sort_by(array, "count", ties == BY_NAME ? groups->key : NULL);
+	free(groups->items);
+	string_index_drop(&groups->positions);
+	return array;
+}
 
 struct grouping {
 	const struct filter *filter;
 	struct signer *signer;
-	const char *key;
-	cJSON *suites, *groups, **by_number;
-	size_t count;
-	struct string_index numbers;
+	const cJSON *suites;
+	struct groups groups;
 };
 
-static char *name_group(struct grouping *grouping, const struct result_row *row)
+/* Returns NULL if the test is in no group. The caller frees the name. */
+static char *name_group(const struct grouping *grouping, const struct result_row *row)
 {
-	if (str_equal(grouping->key, "signature"))
+	if (str_equal(grouping->groups.key, "signature"))
 		return result_failure(row) ? signature_of(grouping->signer, result_failure(row)) : NULL;
-	SCOPED(str) char *class = str_equal(grouping->key, "class") ? nodeid_class(row->nodeid) : NULL;
+	SCOPED(str) char *class = str_equal(grouping->groups.key, "class") ? nodeid_class(row->nodeid) : NULL;
 
 	if (str_or(class, NULL))
 		return xstrdup(class);
@@ -37,19 +113,9 @@ static bool add_row(void *context, const struct result_row *row)
 
 	if (!name)
 		return true;
-	size_t *number = string_index_at(&grouping->numbers, name);
-
-	if (!*number) {
-		*ARRAY_PUSH(grouping->by_number, grouping->count) = json_push_object(grouping->groups);
-		*number = grouping->count;
-		json_set_str(grouping->by_number[*number - 1], grouping->key, name);
-	}
-	cJSON *group = grouping->by_number[*number - 1], *counts = json_object_at(group, "counts");
-	const char *outcome = outcome_name(row->provisional ? OUTCOME_PENDING : row->outcome);
-
-	json_set_int(group, "count", json_int(group, "count", 0) + 1);
-	json_set_int(counts, outcome, json_int(counts, outcome, 0) + 1);
-	json_push_str(json_array_at(group, "nodeids"), row->nodeid);
+	json_increase(json_object_at(groups_at(&grouping->groups, name), "counts"),
+		      outcome_name(row->provisional ? OUTCOME_PENDING : row->outcome), 1);
+	groups_add(&grouping->groups, name, row->nodeid);
 	return true;
 }
 
@@ -57,13 +123,8 @@ cJSON *group_nodes(struct store *store, struct scope scope, const struct filter 
 		   const char *key)
 {
 	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
-	struct grouping grouping = {
-		.filter = filter, .signer = signer, .key = key, .suites = suites, .groups = cJSON_CreateArray()
-	};
+	struct grouping grouping = { .filter = filter, .signer = signer, .suites = suites, .groups.key = key };
 
 	store_each_result(store, scope, 0, add_row, &grouping);
-	string_index_drop(&grouping.numbers);
-	free(grouping.by_number);
-	json_sort_by(grouping.groups, "count");
-	return grouping.groups;
+	return groups_finish(&grouping.groups, AS_ADDED);
 }

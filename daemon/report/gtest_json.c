@@ -1,56 +1,34 @@
 /* The file that a GoogleTest program writes for --gtest_output=json. */
-#include <math.h>
-
 #include "common/text.h"
 #include "common/timefmt.h"
-#include "daemon/report/requested.h"
+#include "daemon/report/cases.h"
 
-struct figures {
-	long tests, failures, disabled;
-	double seconds;
-};
-
-/* The figures of a suite follow its tests, so that they need not be kept for all suites. */
+/* The totals of a suite are written after its tests, so that they need not be kept for all suites. */
 struct writer {
+	struct cases cases;
 	struct output_stream *out;
 	char *suite;
-	struct figures of_suite;
+	struct case_totals all, of_suite;
 	struct short_text started;
 };
 
-static bool has_failed(const struct result_row *row)
+static bool count_test(void *context, const struct result_row *row)
 {
-	return outcome_is_unresolved(row->outcome);
-}
+	struct writer *writer = context;
 
-static double seconds_of(const struct result_row *row)
-{
-	return isnan(row->duration) ? 0 : row->duration;
-}
-
-static void count(struct figures *figures, const struct result_row *row)
-{
-	figures->tests++;
-	figures->failures += has_failed(row);
-	figures->disabled += row->outcome == OUTCOME_EXCLUDED;
-	figures->seconds += seconds_of(row);
-}
-
-static bool count_test(void *figures, const struct result_row *row)
-{
-	count(figures, row);
+	case_count(&writer->all, &writer->cases, row);
 	return true;
 }
 
-static void add_figures(const struct writer *writer, const char *name, const struct figures *figures)
+static void add_totals(const struct writer *writer, const char *name, const struct case_totals *totals)
 {
 	struct buf *out = &writer->out->text;
 	SCOPED(json) cJSON *quoted = cJSON_CreateString(name);
 
-	buf_printf(out, "\"tests\": %ld, \"failures\": %ld, \"disabled\": %ld, \"errors\": 0, ", figures->tests,
-		   figures->failures, figures->disabled);
+	buf_printf(out, "\"tests\": %ld, \"failures\": %ld, \"disabled\": %ld, \"errors\": 0, ", totals->tests,
+		   totals->of_kind[CASE_FAILURE], totals->of_kind[CASE_DISABLED]);
 	buf_printf(out, "\"timestamp\": \"%s\", \"time\": \"%.3fs\", \"name\": ", writer->started.text,
-		   figures->seconds);
+		   totals->seconds);
 	json_print(out, quoted);
 }
 
@@ -59,7 +37,7 @@ static void end_suite(const struct writer *writer)
 	if (!writer->suite)
 		return;
 	buf_puts(&writer->out->text, "],\n");
-	add_figures(writer, writer->suite, &writer->of_suite);
+	add_totals(writer, writer->suite, &writer->of_suite);
 	buf_putc(&writer->out->text, '}');
 }
 
@@ -67,20 +45,18 @@ static cJSON *describe(const struct writer *writer, const struct result_row *row
 {
 	cJSON *test = cJSON_CreateObject();
 	bool is_disabled = row->outcome == OUTCOME_EXCLUDED, is_pending = row->outcome == OUTCOME_PENDING;
-	SCOPED(str) char *time = xasprintf("%.3fs", seconds_of(row));
+	const char *result = is_pending || row->outcome == OUTCOME_SKIPPED ? "SKIPPED" : "COMPLETED";
+	SCOPED(str) char *time = xasprintf("%.3fs", case_seconds(row));
 
 	json_set_str(test, "name", gtest_name_of(row->nodeid));
 	json_set_str(test, "status", is_disabled || is_pending ? "NOTRUN" : "RUN");
-	json_set_str(test, "result",
-		     is_disabled                                     ? "SUPPRESSED"
-		     : is_pending || row->outcome == OUTCOME_SKIPPED ? "SKIPPED"
-								     : "COMPLETED");
+	json_set_str(test, "result", is_disabled ? "SUPPRESSED" : result);
 	json_set_str(test, "timestamp", writer->started.text);
 	json_set_str(test, "time", time);
 	json_set_str(test, "classname", writer->suite);
 	if (row->outcome == OUTCOME_SKIPPED && str_or(row->message, NULL))
 		json_set_str(json_push_object(json_array_at(test, "skipped")), "message", row->message);
-	if (has_failed(row)) {
+	if (outcome_is_unresolved(row->outcome)) {
 		cJSON *failure = json_push_object(json_array_at(test, "failures"));
 
 		json_set_str(failure, "failure", str_or(row->traceback, str_or(row->message, "")));
@@ -102,26 +78,27 @@ static bool add_test(void *context, const struct result_row *row)
 	if (begins_suite) {
 		buf_puts(out, "{\"testsuite\":[\n");
 		str_assign(&writer->suite, suite);
-		writer->of_suite = (struct figures){ 0 };
+		writer->of_suite = (struct case_totals){ 0 };
 	}
 	SCOPED(json) cJSON *test = describe(writer, row);
 
 	json_print(out, test);
-	count(&writer->of_suite, row);
+	case_count(&writer->of_suite, &writer->cases, row);
 	output_stream_pause(writer->out);
 	return true;
 }
 
 void requested_gtest_json(const struct requested_report *report, struct output_stream *out)
 {
-	struct writer writer = { .out = out, .started = format_rfc3339(floor(report->started)) };
-	struct figures of_all = { 0 };
+	struct writer writer = { .cases = cases_of_request(report),
+				 .out = out,
+				 .started = format_rfc3339(floor(report->started)) };
 
-	requested_each_case(report, count_test, &of_all);
+	cases_each(&writer.cases, count_test, &writer);
 	buf_puts(&out->text, "{\n");
-	add_figures(&writer, "AllTests", &of_all);
+	add_totals(&writer, "AllTests", &writer.all);
 	buf_puts(&out->text, ",\n\"testsuites\": [");
-	requested_each_case(report, add_test, &writer);
+	cases_each(&writer.cases, add_test, &writer);
 	end_suite(&writer);
 	buf_puts(&out->text, "]}\n");
 	free(writer.suite);

@@ -29,13 +29,6 @@ char *repro_from(struct repro_source *source, struct store *store, struct scope 
 					    &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
 }
 
-char *repro_of_node(struct store *store, struct scope run, const char *nodeid)
-{
-	SCOPED(repro_source) struct repro_source source = { 0 };
-
-	return repro_from(&source, store, run, nodeid);
-}
-
 cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e)
 {
 	cJSON *shown = store_result(store, scope, node);
@@ -45,9 +38,10 @@ cJSON *history_of_node(struct store *store, struct scope scope, long node, struc
 			   scope.run ? "this run" : "the latest view: name its run, as ID:RUN");
 		return NULL;
 	}
-	SCOPED(str) char *nodeid = xstrdup(json_str(shown, "nodeid"));
-	SCOPED(str) char *repro =
-		repro_of_node(store, (struct scope){ scope.campaign, (int)json_int(shown, "run", 1) }, nodeid);
+	const char *nodeid = json_str(shown, "nodeid");
+	struct scope run = { .campaign = scope.campaign, .run = (int)json_int(shown, "run", 1) };
+	SCOPED(repro_source) struct repro_source source = { 0 };
+	SCOPED(str) char *repro = repro_from(&source, store, run, nodeid);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
 
 	json_set_str(shown, "repro", repro);

@@ -1,5 +1,4 @@
-/* One file that works offline: the page, its style and its script, with the report as JSON for the script to draw. */
-#include <math.h>
+/* The report as one file that works offline: the page, its style, and a script that draws the embedded JSON. */
 #include <string.h>
 
 #include "common/embed.h"
@@ -20,26 +19,37 @@ enum { LONGEST_NOTE = 256, MOST_EARLIER = 14 };
 
 struct writer {
 	const struct report_source *source;
-	struct buf rows;
-	struct string_index numbers; /* of the nodes */
+	struct buf *out;
+
+	/* A test's history has a digit for its outcome in each earlier campaign, or a space if it was not there. */
 	char (*histories)[MOST_EARLIER + 1];
-	size_t count, column;
+	size_t count;
+	struct string_index positions; /* Of the histories by id, counted from 1. */
+	int campaigns_read;
 };
 
-static bool note_past(void *context, const struct result_row *row)
+static bool add_to_history(void *context, const struct result_row *row)
 {
 	struct writer *writer = context;
-	size_t *number = string_index_at(&writer->numbers, row->nodeid);
+	size_t *position = string_index_at(&writer->positions, row->nodeid);
 
-	if (!*number) {
+	if (!*position) {
 		memset(ARRAY_PUSH(writer->histories, writer->count), ' ', MOST_EARLIER);
-		*number = writer->count;
+		*position = writer->count;
 	}
-	writer->histories[*number - 1][writer->column] = (char)('0' + row->outcome);
+	writer->histories[*position - 1][writer->campaigns_read] = (char)('0' + row->outcome);
 	return true;
 }
 
-/* The nights before it, or else the campaigns. Returns their ids and dates, oldest first. */
+/* Returns NULL if no earlier campaign had the test. */
+static const char *history_of(const struct writer *writer, const char *nodeid)
+{
+	size_t position = string_index_get(&writer->positions, nodeid);
+
+	return position ? writer->histories[position - 1] : NULL;
+}
+
+/* Reads the earlier nights of the series or, without one, the earlier campaigns. Returns them, oldest first. */
 static cJSON *read_history(struct writer *writer, const char *series)
 {
 	const struct report_source *source = writer->source;
@@ -51,9 +61,9 @@ static cJSON *read_history(struct writer *writer, const char *series)
 		cJSON_DeleteItemFromArray(earlier, 0);
 	JSON_EACH(campaign, earlier) {
 		json_remove(campaign, "token");
-		store_each_result(source->store, (struct scope){ json_int(campaign, "id", 0), LATEST_VIEW }, 0,
-				  note_past, writer);
-		writer->column++;
+		store_each_result(source->store, (struct scope){ .campaign = json_int(campaign, "id", 0) }, 0,
+				  add_to_history, writer);
+		writer->campaigns_read++;
 	}
 	return earlier;
 }
@@ -68,9 +78,15 @@ static void add_string(struct buf *out, const char *text)
 	json_print(out, value);
 }
 
-/* [id, outcome, seconds, flaky, note, a digit for its outcome in each earlier campaign], and then 1 if the test has a
- * provisional failure. It is printed directly, since there are tens of thousands. */
-static bool add_node(void *context, const struct result_row *row)
+/* Rows are printed without cJSON objects, since there may be tens of thousands. */
+static void begin_row(struct buf *out, const char *nodeid)
+{
+	buf_puts(out, out->data[out->len - 1] == '[' ? "[" : ",[");
+	add_string(out, nodeid);
+}
+
+/* The row is [id, outcome, seconds, flaky, note, history], with a 1 after these if the failure is provisional. */
+static bool add_test(void *context, const struct result_row *row)
 {
 	struct writer *writer = context;
 	SCOPED(str) char *text = result_failure(row) ? signature_of(writer->source->signer, result_failure(row))
@@ -78,85 +94,72 @@ static bool add_node(void *context, const struct result_row *row)
 	char note[LONGEST_NOTE];
 
 	str_copy(note, sizeof note, text);
-	buf_puts(&writer->rows, writer->rows.len ? ",[" : "[");
-	add_string(&writer->rows, row->nodeid);
-	buf_printf(&writer->rows, ",%d,%.3f,%d,", row->outcome, isnan(row->duration) ? -1 : row->duration, row->flaky);
-	add_string(&writer->rows, note);
-	size_t number = *string_index_at(&writer->numbers, row->nodeid);
-
-	buf_printf(&writer->rows, ",\"%.*s\"%s]", (int)writer->column, number ? writer->histories[number - 1] : "",
+	begin_row(writer->out, row->nodeid);
+	buf_printf(writer->out, ",%d,%.3f,%d,", row->outcome, isnan(row->duration) ? -1 : row->duration, row->flaky);
+	add_string(writer->out, note);
+	buf_printf(writer->out, ",\"%.*s\"%s]", writer->campaigns_read, str_or(history_of(writer, row->nodeid), ""),
 		   row->provisional ? ",1" : "");
 	return true;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a fold holds no fold
-static void render_prose(cJSON *blocks)
+static void render_notes(cJSON *blocks)
 {
 	JSON_EACH(block, blocks) {
-		SCOPED(str) char *html =
-			str_equal(json_str(block, "type"), "markdown") ? prose_to_html(json_str(block, "text")) : NULL;
+		if (str_equal(json_str(block, "type"), "markdown")) {
+			SCOPED(str) char *html = prose_to_html(json_str(block, "text"));
 
-		if (html)
 			json_set_str(block, "text", html);
-		render_prose(json_get(block, "blocks"));
+		}
+		render_notes(json_get(block, "blocks"));
 	}
 }
 
-static void add_lost_nodes(struct writer *writer, const cJSON *model)
+/* Adds [id, history] for each test that passed in the baseline and no longer exists. */
+static void add_gone_tests(const struct writer *writer, const cJSON *model)
 {
-	JSON_EACH(nodeid, json_get(json_get(model, "baseline"), "lost")) {
-		size_t number = *string_index_at(&writer->numbers, nodeid->valuestring);
+	JSON_EACH(lost, json_get(json_get(model, "baseline"), "lost")) {
+		const char *history = history_of(writer, lost->valuestring);
 
-		if (!number ||
-		    store_find_node(writer->source->store, writer->source->scope.campaign, nodeid->valuestring))
+		if (!history ||
+		    store_find_node(writer->source->store, writer->source->scope.campaign, lost->valuestring))
 			continue;
-		buf_puts(&writer->rows, writer->rows.len ? ",[" : "[");
-		add_string(&writer->rows, nodeid->valuestring);
-		buf_printf(&writer->rows, ",\"%.*s\"]", (int)writer->column, writer->histories[number - 1]);
+		begin_row(writer->out, lost->valuestring);
+		buf_printf(writer->out, ",\"%.*s\"]", writer->campaigns_read, history);
 	}
 }
 
-static void add_part(const struct report_source *source, cJSON *model, bool is_part, struct buf *data)
+/* Prints all that page.js needs to draw one campaign. */
+static void add_part(const struct report_source *source, cJSON *model, bool is_part, struct buf *out)
 {
-	SCOPED(json) cJSON *outline = outline_of(model, is_part);
-	struct writer writer = { .source = source };
+	SCOPED(json) cJSON *outline = cJSON_CreateArray();
+	struct writer writer = { .source = source, .out = out };
 
+	outline_add_campaign(outline, model, is_part);
+	render_notes(outline);
 	JSON_EACH(run, json_get(model, "runs")) {
-		struct scope scope = { source->scope.campaign, (int)json_int(run, "run", 1) };
+		struct scope scope = { .campaign = source->scope.campaign, .run = (int)json_int(run, "run", 1) };
 
 		json_set(run, "batches", store_batches(source->store, scope));
 		json_set(run, "progress", store_progress(source->store, scope));
 	}
-	json_remove(model, "clusters"); /* the outline has these */
+	/* These are large, and the outline already has what the page shows of them. */
+	json_remove(model, "clusters");
 	json_remove(model, "provisional_clusters");
 	json_remove(model, "notes");
 	json_remove(model, "resolved");
 	json_set(model, "earlier", read_history(&writer, json_str(json_get(model, "series"), "name")));
-	render_prose(outline);
-	store_each_result(source->store, source->scope, 0, add_node, &writer);
-	buf_puts(data, "{\"model\":");
-	json_print(data, model);
-	buf_puts(data, ",\"outline\":");
-	json_print(data, outline);
-	buf_printf(data, ",\"nodes\":[%s]", buf_str(&writer.rows));
-	buf_truncate(&writer.rows, 0);
-	add_lost_nodes(&writer, model);
-	buf_printf(data, ",\"gone\":[%s]}", buf_str(&writer.rows));
-	buf_drop(&writer.rows);
-	string_index_drop(&writer.numbers);
+	buf_puts(out, "{\"model\":");
+	json_print(out, model);
+	buf_puts(out, ",\"outline\":");
+	json_print(out, outline);
+	buf_puts(out, ",\"nodes\":[");
+	store_each_result(source->store, source->scope, 0, add_test, &writer);
+	buf_puts(out, "],\"gone\":[");
+	add_gone_tests(&writer, model);
+	buf_puts(out, "]}");
+	string_index_drop(&writer.positions);
 	free(writer.histories);
-}
-
-/* Inside a script element, only '<' can end the data. */
-static void add_data(const char *at, struct buf *out)
-{
-	while (*at) {
-		size_t plain = strcspn(at, "<");
-
-		buf_add(out, at, plain);
-		buf_puts(out, at[plain] ? "\\u003c" : NULL);
-		at += plain + (at[plain] != '\0');
-	}
 }
 
 static void write_page(const cJSON *opening, const char *parts, struct buf *out)
@@ -167,10 +170,15 @@ static void write_page(const cJSON *opening, const char *parts, struct buf *out)
 
 	for (const char *mark; (mark = strstr(page, "{{")); page = strstr(mark, "}}") + 2) {
 		buf_add(out, page, (size_t)(mark - page));
-		if (str_starts(mark, "{{data}}"))
-			add_data(data, out);
-		else
+		if (!str_starts(mark, "{{data}}")) {
 			buf_puts(out, str_starts(mark, "{{style}}") ? PAGE_CSS : PAGE_JS);
+			continue;
+		}
+		/* Inside a script element only '<' can end the data, so it alone is escaped. */
+		for (char *rest = data; rest;) {
+			buf_puts(out, strsep(&rest, "<"));
+			buf_puts(out, rest ? "\\u003c" : "");
+		}
 	}
 	buf_puts(out, page);
 }
@@ -179,17 +187,16 @@ void report_html(struct report_source common, const cJSON *statuses, struct buf 
 {
 	SCOPED(json) cJSON *models = cJSON_CreateArray();
 	SCOPED(buf) struct buf parts = { 0 };
-	bool has_parts = json_first(statuses)->next;
 
 	JSON_EACH(status, statuses) {
 		struct report_source source = report_source_for(common, status);
 		cJSON *model = report_model(&source);
 
 		cJSON_AddItemToArray(models, model);
-		buf_puts(&parts, parts.len ? "," : NULL);
-		add_part(&source, model, has_parts, &parts);
+		add_part(&source, model, cJSON_GetArraySize(statuses) > 1, &parts);
+		buf_puts(&parts, status->next ? "," : "");
 	}
-	SCOPED(json) cJSON *opening = has_parts ? outline_of_several(models) : cJSON_CreateArray();
+	SCOPED(json) cJSON *opening = outline_of_several(models);
 
 	write_page(opening, buf_str(&parts), out);
 }

@@ -1,15 +1,16 @@
-/* markdown.h - GitHub's Markdown. Text of tests and users is code or is escaped: never markup or a mention. */
+/* markdown.h - writes blocks as GitHub's Markdown. Text from tests and users never becomes markup or a mention. */
 #pragma once
 
 #include "common/json.h"
 
 void markdown_of_outline(const cJSON *outline, struct buf *out);
 
-/* An outline without raw logs, in at most `limit` bytes; NULL if even the least does not fit. The caller frees it. */
+/* Leaves out logs, and shortens lists to fit `limit` bytes. Returns NULL if nothing fits. The caller frees it. */
 char *markdown_within(const cJSON *outline, size_t limit, bool *trimmed);
 
-/* The rolling comment, from a status object. The caller frees it. */
+/* Turns a status into the comment that is kept up to date on an issue. The caller frees it. */
 char *markdown_progress(const cJSON *status);
 
+/* These two write text as code, inside a line or as a block. */
 void markdown_add_code(struct buf *out, const char *text, bool in_table);
 void markdown_add_block(struct buf *out, const char *text);

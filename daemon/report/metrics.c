@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
+#include "proto/judgement.h"
 
 static const char *const FAMILIES[][2] = {
 	{ "campaign_state", "1, for the state that the campaign is in" },
@@ -23,6 +24,7 @@ static const char *const FAMILIES[][2] = {
 	{ "campaign_gpu_temperature_celsius", "The GPU's temperature" },
 };
 
+/* Adds a sample unless `value` is NAN. If there is a `key`, the sample gets key="label" besides its `labels`. */
 static void add(cJSON *samples, const char *name, const cJSON *labels, const char *key, const char *label, double value)
 {
 	if (isnan(value))
@@ -37,7 +39,6 @@ static void add(cJSON *samples, const char *name, const cJSON *labels, const cha
 
 static void add_campaign(cJSON *samples, const cJSON *status)
 {
-	static const char *const kinds[] = { "new", "changed", "lost" };
 	const cJSON *progress = json_get(status, "progress"), *series = json_get(status, "series");
 	SCOPED(json) cJSON *labels = cJSON_CreateObject();
 	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
@@ -60,8 +61,8 @@ static void add_campaign(cJSON *samples, const cJSON *status)
 	add(samples, "campaign_active_seconds", labels, NULL, NULL, json_num(status, "active_seconds", 0));
 	JSON_EACH(left, json_get(json_get(status, "eta"), "active_seconds"))
 		add(samples, "campaign_eta_seconds", labels, "estimate", left->string, left->valuedouble);
-	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-		add(samples, "campaign_series_nodes", labels, "kind", kinds[i], json_num(series, kinds[i], NAN));
+	ARRAY_EACH(kind, CHANGE_NAMES, CHANGE_NONE)
+		add(samples, "campaign_series_nodes", labels, "kind", *kind, json_num(series, *kind, NAN));
 	if (json_get(series, "failed"))
 		add(samples, "campaign_series_failed", labels, NULL, NULL, json_bool(series, "failed"));
 	add(samples, "campaign_series_regressions", labels, NULL, NULL, json_num(series, "regressions", NAN));

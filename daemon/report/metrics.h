@@ -1,7 +1,7 @@
-/* metrics.h - Prometheus's text format. */
+/* metrics.h - the state of campaigns and GPUs as gauges for Prometheus. */
 #pragma once
 
 #include "common/json.h"
 
-/* `samples`, each with name, labels and value, and the same as `text`. */
+/* Returns `samples`, each with a name, labels and a value, and the same in Prometheus's format as `text`. */
 cJSON *metrics_of(const cJSON *statuses, const cJSON *gpus);

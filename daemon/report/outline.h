@@ -1,43 +1,21 @@
-/*
- * outline.h - the report as a list of blocks, which Markdown and HTML both render.
- *
- * A block has a type: heading (level, text), text, item (of a list), code (text; `raw` if it is a log), table (columns,
- * rows, `total` if the last row is one) markdown (text, a user's own) or fold (text, blocks). Text is printable, and
- * what lies between CODE_BEGIN and CODE_END in it is code. A column's title starts with '#' if it holds numbers.
- */
+/* outline.h - what a report says, as the blocks of blocks.h. It is made from the model alone. */
 #pragma once
 
-#include "common/json.h"
+#include "daemon/report/blocks.h"
 
-#define CODE_BEGIN '\x01'
-#define CODE_END '\x02'
+/* Appends the report of one campaign. `is_part` is true in a document of several campaigns. */
+void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part);
 
-/* `is_part` of a document of several campaigns. */
-cJSON *outline_of(const cJSON *model, bool is_part);
-
-/* What stands above those parts. */
+/* Returns the table that opens a document of several campaigns, or no blocks if there is only one. */
 cJSON *outline_of_several(const cJSON *models);
 
-/* For the outline's own files. In a format, %s is text, %c a string shown as code, %d a long, %p the "s" that it needs,
- * and %f a percentage.
- */
-cJSON *block_add(cJSON *blocks, const char *type, const char *format, ...);
-void block_add_heading(cJSON *blocks, int level, const char *text);
-void block_add_code(cJSON *blocks, const char *text, bool raw);
-void block_add_markdown(cJSON *blocks, const char *text);
-cJSON *block_add_table(cJSON *blocks, const char *columns);
-
-/* Cells are separated by '|' in the format. */
-void table_add_row(cJSON *table, const char *format, ...);
-
-/* "22408 passed, 33 failed". The caller frees it. */
-char *counts_in_words(const cJSON *counts);
-void outline_add_runs(cJSON *blocks, const cJSON *model);
-void outline_add_account(cJSON *blocks, const cJSON *model);
-void outline_add_note(cJSON *blocks, const cJSON *note);
+/* These are in outline_clusters.c. */
+void outline_add_notes(cJSON *blocks, const cJSON *notes);
 void outline_add_clusters(cJSON *blocks, const cJSON *model);
-void outline_add_nodes(cJSON *blocks, const cJSON *nodeids);
 
-/* What differed from run 1, in a line. The caller frees it. */
+/* These are in outline_runs.c. The overview is one line on a run, for the top of the report. */
+void outline_add_run_overview(cJSON *blocks, const cJSON *run);
+void outline_add_runs(cJSON *blocks, const cJSON *model);
+
+/* Says in one line how the run's settings differed from those of run 1. The caller frees it. */
 char *differences_in_words(const cJSON *run);
-void outline_add_findings(cJSON *blocks, const cJSON *findings);

@@ -1,124 +1,185 @@
-/* What the report says of clusters, open and resolved, and how it shows notes. */
+/* What the report says about clusters of failures, the notes on them, and what a diagnosis found. */
 #include "common/text.h"
+#include "daemon/report/clusters.h"
 #include "daemon/report/outline.h"
-#include "daemon/report/report.h"
+#include "daemon/triage/switches.h"
 
-void outline_add_note(cJSON *blocks, const cJSON *note)
+/* Returns the words that introduce a note's member, or nothing if the note lacks it. */
+static const char *label(const cJSON *note, const char *key, const char *words)
 {
-	SCOPED(str) char *line = text_first_line(json_str(note, "text"));
-	SCOPED(str) char *run = json_get(note, "run") ? xasprintf(" on run %ld", json_int(note, "run", 0)) : NULL;
+	return json_get(note, key) ? words : "";
+}
 
-	/* The same signature need not be the same cause, so nobody becomes its owner. */
-	if (json_bool(note, "seen_before")) {
-		block_add(blocks, "item", "Seen before in campaign %d%s%s %s", json_int(note, "campaign", 0),
-			  *line ? ": " : "", line, json_str(note, "link"));
-		return;
+void outline_add_notes(cJSON *blocks, const cJSON *notes)
+{
+	JSON_EACH(note, notes) {
+		SCOPED(str) char *line = text_first_line(json_str(note, "text"));
+
+		/* In another campaign the same signature may have had another cause, so that note's owner is not shown.
+		 */
+		if (json_bool(note, "seen_before")) {
+			block_item(blocks, "Seen before in campaign {campaign}%s%s {link}", note, *line ? ": " : "",
+				   line);
+			continue;
+		}
+		block_text(blocks, "Note of {time}%s{run}%s`{nodeid}`%s`{owner}`%s{confidence}%s{link}", note,
+			   label(note, "run", " on run "), label(note, "nodeid", " on "),
+			   label(note, "owner", "; owner "), label(note, "confidence", "; confidence "),
+			   label(note, "link", "; "));
+		block_markdown(blocks, json_str(note, "text"));
 	}
-	block_add(blocks, "text", "Note of %s%s%s%c%s%c%s%s%s%s", json_str(note, "time"), run,
-		  json_str(note, "nodeid") ? " on " : "", json_str(note, "nodeid"),
-		  json_str(note, "owner") ? "; owner " : "", json_str(note, "owner"),
-		  json_str(note, "confidence") ? "; confidence " : "", json_str(note, "confidence"),
-		  json_str(note, "link") ? "; " : "", json_str(note, "link"));
-	block_add_markdown(blocks, json_str(note, "text"));
 }
 
-static void add_details(cJSON *blocks, const cJSON *cluster)
+static void add_details(cJSON *blocks, const struct report_cluster *cluster)
 {
-	const cJSON *example = json_get(cluster, "example");
-	cJSON *fold =
-		block_add(blocks, "fold", "%d x %c", json_int(cluster, "count", 0), json_str(cluster, "signature"));
-	cJSON *details = json_array_at(fold, "blocks");
+	cJSON *details = block_fold(blocks, "%d x `%s`", cluster->count, cluster->signature);
 
-	JSON_EACH(note, json_get(cluster, "notes"))
-		outline_add_note(details, note);
-	block_add(details, "text", "Example: %c", json_str(example, "nodeid"));
-	if (json_str(cluster, "gpu_fault"))
-		block_add(details, "text", "GPU fault: %c", json_str(cluster, "gpu_fault"));
-	block_add_code(details, json_str(cluster, "repro"), false);
-	block_add_code(details, str_or(json_str(example, "traceback"), json_str(example, "message")), true);
-	if (json_int(cluster, "count", 0) > 1)
-		outline_add_nodes(details, json_get(cluster, "nodeids"));
+	outline_add_notes(details, cluster->notes);
+	block_text(details, "Example: `%s`", cluster->example.nodeid);
+	if (cluster->gpu_fault)
+		block_text(details, "GPU fault: `%s`", cluster->gpu_fault);
+	block_code(details, cluster->repro, false);
+	block_code(details, str_or(cluster->example.traceback, cluster->example.message), true);
+	if (cluster->count > 1)
+		STRV_EACH(nodeid, &cluster->nodeids)
+			block_item(details, "`%s`", nodeid);
 }
 
-static void add_owners(cJSON *blocks, const cJSON *owners, double unresolved)
+static void add_provisional(cJSON *blocks, const cJSON *clusters)
 {
-	if (!json_first(owners)->next && !json_str(json_first(owners), "owner"))
+	block_heading(blocks, 2, "Provisional failures");
+	block_text(blocks, "These tests have failed. Their verdicts lack a retry or a GPU check.");
+	cJSON *table = block_table(blocks, "#Tests|Signature|Example");
+
+	JSON_EACH(json, clusters) {
+		SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
+
+		table_row(table, "%d|`%s`|`%s`", cluster.count, cluster.signature, cluster.example.nodeid);
+		add_details(blocks, &cluster);
+	}
+}
+
+static void add_unresolved(cJSON *blocks, const cJSON *model)
+{
+	long all = json_count(model, "p1") + json_count(model, "p2");
+	const cJSON *owners = json_get(model, "owners");
+
+	block_heading(blocks, 2, "Failures by signature");
+	cJSON *table = block_table(blocks, "#Nodes|#Share|Signature|Owner|Confidence|Finding");
+
+	json_set_str(table, "name", "signatures"); /* page.js links each row of this table to its tests. */
+	JSON_EACH(json, json_get(model, "clusters")) {
+		SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
+		SCOPED(str) char *findings = strv_join(&cluster.findings, ", ");
+
+		table_row(table, "%d|%f|`%s`|`%s`|%s|%s", cluster.count, share_of(cluster.count, all),
+			  cluster.signature, cluster.owner, cluster.confidence, findings);
+		add_details(blocks, &cluster);
+	}
+	if (cJSON_GetArraySize(owners) == 1 && !json_str(json_first(owners), "owner"))
 		return;
-	block_add_heading(blocks, 3, "By owner");
-	cJSON *table = block_add_table(blocks, "Owner|#Clusters|#Nodes|#Share");
-
+	block_heading(blocks, 3, "By owner");
+	table = block_table(blocks, "Owner|#Clusters|#Nodes|#Share");
 	JSON_EACH(owner, owners)
-		table_add_row(table, "%c%s|%d|%d|%f", json_str(owner, "owner"),
-			      json_str(owner, "owner") ? "" : "nobody yet", json_int(owner, "clusters", 0),
-			      json_int(owner, "count", 0), share_of(json_num(owner, "count", 0), unresolved));
+		table_row(table, "`{owner}`%s|{clusters}|{count}|%f", owner,
+			  json_str(owner, "owner") ? "" : "nobody yet", share_of(json_int(owner, "count", 0), all));
 }
 
 static void add_resolved(cJSON *blocks, const cJSON *model)
 {
-	block_add_heading(blocks, 2, "Resolved since run 1");
-	cJSON *table = block_add_table(blocks, "#Nodes|Signature in run 1|Now|Resolved by");
+	block_heading(blocks, 2, "Resolved since run 1");
+	cJSON *table = block_table(blocks, "#Nodes|Signature in run 1|Now|Resolved by");
 
 	JSON_EACH(cluster, json_get(model, "resolved")) {
-		long number = json_int(cluster, "run", 0);
-		SCOPED(str) char *changed =
-			number ? differences_in_words(cJSON_GetArrayItem(json_get(model, "runs"), (int)number - 1))
-			       : NULL;
-		SCOPED(str) char *by = number ? xasprintf("run %ld, with %s", number, changed)
-					      : xasprintf("a correction: %s", json_str(cluster, "correction"));
+		int run = (int)json_int(cluster, "run", 0);
+		SCOPED(str) char *changed = differences_in_words(cJSON_GetArrayItem(json_get(model, "runs"), run - 1));
+		cJSON *details = block_fold(blocks, "{count} x `{signature}`", cluster);
 
-		table_add_row(table, "%d|%c|%s|%s", json_int(cluster, "count", 0), json_str(cluster, "signature"),
-			      json_str(cluster, "outcome"), by);
-		cJSON *details = json_array_at(block_add(blocks, "fold", "%d x %c", json_int(cluster, "count", 0),
-							 json_str(cluster, "signature")),
-					       "blocks");
-
-		JSON_EACH(note, json_get(cluster, "notes"))
-			outline_add_note(details, note);
-		outline_add_nodes(details, json_get(cluster, "nodeids"));
+		if (run)
+			table_row(table, "{count}|`{signature}`|{outcome}|run {run}, with %s", cluster, changed);
+		else
+			table_row(table, "{count}|`{signature}`|{outcome}|a correction: {correction}", cluster);
+		outline_add_notes(details, json_get(cluster, "notes"));
+		block_items(details, "`{}`", json_get(cluster, "nodeids"));
 	}
 }
 
-static void add_open(cJSON *blocks, const cJSON *model)
+/* Lists the changes with that `effect`. Only those that were tried in vain have one. The caller frees the list. */
+static char *list_changes(const cJSON *changes, const char *effect)
 {
-	double unresolved = (double)(json_count(model, "p1") + json_count(model, "p2"));
+	SCOPED(strv) struct strv words = { 0 };
 
-	block_add_heading(blocks, 2, "Failures by signature");
-	cJSON *table = block_add_table(blocks, "#Nodes|#Share|Signature|Owner|Confidence|Finding");
-
-	json_set_str(table, "name", "signatures");
-	JSON_EACH(cluster, json_get(model, "clusters")) {
-		SCOPED(strv) struct strv kinds = { 0 };
-
-		json_to_strv(json_get(cluster, "findings"), &kinds);
-		SCOPED(str) char *findings = strv_join(&kinds, ", ");
-
-		table_add_row(table, "%d|%f|%c|%c|%s|%s", json_int(cluster, "count", 0),
-			      share_of(json_num(cluster, "count", 0), unresolved), json_str(cluster, "signature"),
-			      json_str(cluster, "owner"), json_str(cluster, "confidence"), findings);
-		add_details(blocks, cluster);
-	}
-	add_owners(blocks, json_get(model, "owners"), unresolved);
+	JSON_EACH(change, changes)
+		if (str_equal(json_str(change, "effect"), effect))
+			strv_push_owned(&words, change_in_words(change));
+	return strv_join(&words, ", ");
 }
 
-static void add_provisional(cJSON *blocks, const cJSON *model)
+/* Says how a trial differed from the run that failed. The caller frees it. */
+static char *trial_in_words(const cJSON *trial)
 {
-	block_add_heading(blocks, 2, "Provisional failures");
-	block_add(blocks, "text", "These tests have failed. Their verdicts lack a retry or a GPU check.");
-	cJSON *table = block_add_table(blocks, "#Tests|Signature|Example");
+	SCOPED(str) char *changes = list_changes(json_get(trial, "changes"), NULL);
+	long count = json_count(trial, "changes"), after = json_int(trial, "after", 0);
 
-	JSON_EACH(cluster, json_get(model, "provisional_clusters")) {
-		table_add_row(table, "%d|%c|%c", json_int(cluster, "count", 0), json_str(cluster, "signature"),
-			      json_str(json_get(cluster, "example"), "nodeid"));
-		add_details(blocks, cluster);
+	if (count > 2)
+		return xasprintf("%ld changes together", count);
+	if (after)
+		return xasprintf("after %ld other node%s", after, plural(after));
+	if (json_str(trial, "stage"))
+		return xasprintf("bisector: %s", json_str(trial, "stage"));
+	return xstrdup(str_or(changes, "unchanged"));
+}
+
+static void add_trials(cJSON *blocks, const cJSON *finding)
+{
+	static const char *const effects[][2] = {
+		{ "none", "No effect" },
+		{ "spoils", "Skipped it, or made it fail in another way" },
+		{ "not_applicable", "Tried, but not applicable, as nothing that it loaded reads them" }
+	};
+
+	block_text(blocks, "`%s`, in run {run}: {summary?}", finding,
+		   cJSON_GetStringValue(json_first(json_get(finding, "nodeids"))));
+	block_code(blocks, json_str(finding, "rerun"), false);
+	for (size_t i = 0; i < ARRAY_LEN(effects); i++) {
+		SCOPED(str) char *changes = list_changes(json_get(finding, "in_vain"), effects[i][0]);
+
+		if (*changes)
+			block_item(blocks, "%s: `%s`", effects[i][1], changes);
+	}
+	cJSON *table = block_table(blocks, "Trial|#Nodes|#Runs|#Passed|#Failed|#Otherwise");
+
+	JSON_EACH(trial, json_get(finding, "trials")) {
+		SCOPED(str) char *what = trial_in_words(trial);
+		long otherwise = json_int(trial, "failed_otherwise", 0) + json_int(trial, "skipped", 0) +
+				 json_int(trial, "no_result", 0);
+
+		table_row(table, "`%s`|{nodes}|{runs}|{passed}|{failed}|%d", trial, what, otherwise);
+	}
+}
+
+static void add_findings(cJSON *blocks, const cJSON *findings)
+{
+	block_heading(blocks, 2, "Findings");
+	cJSON *table = block_table(blocks, "#Nodes|Signature|Finding|Change or stage|Points to");
+
+	JSON_EACH(finding, findings) {
+		SCOPED(str) char *changes = list_changes(json_get(finding, "changes"), NULL);
+
+		table_row(table, "{nodeids:count}|`{signature}`|{finding?}%s|`%s`|{points_to?}", finding,
+			  json_bool(finding, "complete") ? "" : " so far", str_or(changes, json_str(finding, "stage")));
+		add_trials(block_fold(blocks, "Trials of `{signature}`", finding), finding);
 	}
 }
 
 void outline_add_clusters(cJSON *blocks, const cJSON *model)
 {
 	if (json_count(model, "provisional_clusters"))
-		add_provisional(blocks, model);
+		add_provisional(blocks, json_get(model, "provisional_clusters"));
 	if (json_count(model, "clusters"))
-		add_open(blocks, model);
+		add_unresolved(blocks, model);
 	if (json_count(model, "resolved"))
 		add_resolved(blocks, model);
+	if (json_count(model, "findings"))
+		add_findings(blocks, json_get(model, "findings"));
 }

@@ -8,7 +8,7 @@ struct output_stream {
 	void (*drain)(struct output_stream *output_stream);
 };
 
-/* Called between two records, since no string may be cut. */
+/* Passes the text on once there is enough. Call it only between records, so that no string is cut in two. */
 static inline void output_stream_pause(struct output_stream *output_stream)
 {
 	if (output_stream->text.len > 256 << 10)

@@ -37,9 +37,9 @@ function table(block, part) {
   const numeric = block.columns.map((title) => title.startsWith("#"));
   const head = html("tr", {}, block.columns.map((title, at) => html("th", { class: numeric[at] ? "number" : "" }, title.replace("#", ""))));
   const rows = block.rows.map((cells, index) => {
-    const look = (cell, at) => (numeric[at] ? `number ${cell === "0" ? "zero" : ""}` : /^P[12]$/.test(cell) ? cell : "");
+    const classOf = (cell, at) => (numeric[at] ? `number ${cell === "0" ? "zero" : ""}` : /^P[12]$/.test(cell) ? cell : "");
     const isTotal = block.total && index === block.rows.length - 1;
-    const row = html("tr", { class: isTotal ? "total" : "" }, cells.map((cell, at) => html("td", { class: look(cell, at) }, inline(cell))));
+    const row = html("tr", { class: isTotal ? "total" : "" }, cells.map((cell, at) => html("td", { class: classOf(cell, at) }, inline(cell))));
     if (block.name === "suites") row.append(html("td", {}, outcomeBar(part.model.suites[index] ?? part.model)));
     if (block.name === "signatures") {
       const link = html("a", { href: `#nodes-${part.model.id}`, title: "Show its nodes" }, ...row.cells[2].childNodes);
@@ -51,7 +51,7 @@ function table(block, part) {
   return html("div", { class: "scroll" }, html("table", {}, head, rows));
 }
 
-// Its contents are drawn when it is first opened: one cluster may list thousands of nodes.
+// A fold's contents are drawn when it is first opened: one cluster may list thousands of tests.
 function fold(block, part) {
   const details = html("details", {}, html("summary", {}, inline(block.text)));
   details.addEventListener("toggle", () => drawBlocks(details, block.blocks, part), { once: true });
@@ -161,7 +161,7 @@ function nodeBrowser(part) {
   const { model, nodes } = part;
   const id = (name) => (part === parts[0] ? name : `${name}-${model.id}`);
   const ROW = 24;
-  const TALLEST = 8e6; // browsers cap an element's height
+  const TALLEST = 8e6; // Browsers limit an element's height.
   const haystacks = nodes.map(([id, , , , note]) => `${id} ${note}`.toLowerCase());
   const search = html("input", { id: id("search"), type: "search", placeholder: "Search ids, signatures and reasons", "aria-label": "Search" });
   const choices = ["all", "unresolved", "flaky", ...OUTCOMES];

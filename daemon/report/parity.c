@@ -2,9 +2,9 @@
 
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/report/blocks.h"
 #include "daemon/report/diff.h"
-#include "daemon/report/groups.h"
-#include "daemon/report/outline.h"
+#include "daemon/report/grouping.h"
 #include "daemon/report/report.h"
 #include "daemon/store/runs.h"
 
@@ -19,7 +19,9 @@ enum kind {
 	KIND_COUNT
 };
 
-static const char *const KINDS[KIND_COUNT][2] = {
+static const struct {
+	const char *key, *title;
+} KINDS[KIND_COUNT] = {
 	{ "fails_only_a", "Fails only in A" },     { "fails_only_b", "Fails only in B" },
 	{ "fails_both", "Fails in both" },         { "skipped_only_a", "Skipped only in A" },
 	{ "skipped_only_b", "Skipped only in B" }, { "missing_from_a", "Missing from A" },
@@ -57,8 +59,8 @@ static char *reason_of(const struct diff_test *test, enum kind kind)
 static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 {
 	bool is_of_a = kind == FAILS_ONLY_A || kind == SKIPPED_ONLY_A || kind == MISSING_FROM_B;
-	cJSON *nodeids = json_array_at(parity, KINDS[kind][0]);
-	struct groups groups = { 0 };
+	cJSON *nodeids = json_array_at(parity, KINDS[kind].key);
+	struct groups groups = { .key = "reason" };
 
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		const struct diff_test *test = is_of_a ? pair->a : pair->b;
@@ -68,10 +70,10 @@ static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 		SCOPED(str) char *reason = reason_of(test, kind);
 
 		json_push_str(nodeids, test->nodeid);
-		groups_add(&groups, str_or(reason, "(no reason)"), cJSON_CreateString(test->nodeid));
+		groups_add(&groups, str_or(reason, "(no reason)"), test->nodeid);
 	}
-	json_set_int(json_get(parity, "counts"), KINDS[kind][0], (long)groups.count);
-	json_set(json_object_at(parity, "groups"), KINDS[kind][0], groups_finish(&groups, "reason", "nodeids"));
+	json_set_int(json_get(parity, "counts"), KINDS[kind].key, cJSON_GetArraySize(nodeids));
+	json_set(json_object_at(parity, "groups"), KINDS[kind].key, groups_finish(&groups, BY_NAME));
 }
 
 static void name_side(cJSON *parity, const char *key, struct store *store, struct scope scope)
@@ -86,22 +88,16 @@ static void name_side(cJSON *parity, const char *key, struct store *store, struc
 
 cJSON *parity_of(struct store *store, struct scope a, struct scope b, struct signer *signer)
 {
-	SCOPED(diff_side) struct diff_side side_a = { 0 };
-	SCOPED(diff_side) struct diff_side side_b = { 0 };
+	SCOPED(stored_diff) struct stored_diff stored = { 0 };
+	const struct diff *diff = stored_diff_read(&stored, store, a, b, signer);
 	cJSON *parity = cJSON_CreateObject();
-
-	diff_side_read(&side_a, store, a, signer);
-	diff_side_read(&side_b, store, b, signer);
-	SCOPED(diff) struct diff diff = diff_of(&side_a, &side_b);
 
 	json_object_at(parity, "counts");
 	name_side(parity, "a", store, a);
 	name_side(parity, "b", store, b);
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-		add_kind(parity, &diff, kind);
-	json_set_int(parity, "compared", diff.compared);
-	diff_describe(&diff, parity);
-	diff_conclude(&diff, store, parity);
+		add_kind(parity, diff, kind);
+	diff_conclude(diff, store, parity);
 	return parity;
 }
 
@@ -109,23 +105,19 @@ cJSON *parity_outline(const cJSON *parity)
 {
 	cJSON *blocks = cJSON_CreateArray();
 
-	block_add_heading(blocks, 1, "Parity");
-	block_add(blocks, "text", "A is %s, and B is %s. They have verdicts on %d node%p in common.",
-		  json_str(parity, "a"), json_str(parity, "b"), json_int(parity, "compared", 0));
+	block_heading(blocks, 1, "Parity");
+	block_text(blocks, "A is {a}, and B is {b}. They have verdicts on {compared} node%p in common.", parity);
 	JSON_EACH(reason, json_get(parity, "incomplete"))
-		block_add(blocks, "text", "%s", reason->valuestring);
-	cJSON *counts = block_add_table(blocks, "Difference|#Nodes");
+		block_text(blocks, "{}", reason);
+	cJSON *counts = block_table(blocks, "Difference|#Nodes");
 
-	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-		table_add_row(counts, "%s|%d", KINDS[kind][1], json_count(parity, KINDS[kind][0]));
-		if (json_count(parity, KINDS[kind][0]))
-			block_add_heading(blocks, 2, KINDS[kind][1]);
-		JSON_EACH(group, json_get(json_get(parity, "groups"), KINDS[kind][0]))
-			outline_add_nodes(
-				json_array_at(block_add(blocks, "fold", "%d x %c", json_int(group, "count", 0),
-							json_str(group, "reason")),
-					      "blocks"),
-				json_get(group, "nodeids"));
+	ARRAY_EACH(kind, KINDS, KIND_COUNT) {
+		table_row(counts, "%s|%d", kind->title, json_count(parity, kind->key));
+		if (json_count(parity, kind->key))
+			block_heading(blocks, 2, "%s", kind->title);
+		JSON_EACH(group, json_get(json_get(parity, "groups"), kind->key))
+			block_items(block_fold(blocks, "{count} x `{reason}`", group), "`{}`",
+				    json_get(group, "nodeids"));
 	}
 	return blocks;
 }

@@ -1,9 +1,9 @@
-/* parity.h - two machines side by side. */
+/* parity.h - the answer of `compare --parity`, which sets the results of two machines side by side. */
 #pragma once
 
 #include "daemon/triage/signature.h"
 
-/* `counts`, a list of ids for each kind of difference, and the same in `groups`, by signature, skip reason or file. */
+/* For each kind of difference it has a count, the ids, and the same ids grouped by signature, skip reason or file. */
 cJSON *parity_of(struct store *store, struct scope a, struct scope b, struct signer *signer);
 cJSON *parity_outline(const cJSON *parity);
 void parity_csv(const cJSON *parity, struct buf *out);

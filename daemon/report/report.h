@@ -1,34 +1,38 @@
-/* report.h - a campaign's report. One model, and one renderer for each format. All of it runs off the loop. */
+/*
+ * report.h - a campaign's report: one model, and one renderer for each format.
+ *
+ * These functions read every result of a campaign, so none may run on the daemon's loop.
+ */
 #pragma once
+
+#include <math.h>
 
 #include "daemon/report/output_stream.h"
 #include "daemon/triage/signature.h"
 
 struct report_source {
 	struct store *store;
-	struct scope scope, baseline; /* campaign 0 if there is no baseline */
+	struct scope scope, baseline; /* The baseline's campaign is 0 if there is none. */
 	const cJSON *status;
-	struct signer *signer, *skip_rules; /* the second may be NULL */
+	struct signer *signer, *skip_rules; /* `skip_rules` may be NULL. */
 };
 
-/* The model is also the JSON format. */
-cJSON *report_model(const struct report_source *source);
-
-/* runs.c: the model's part on each run. */
-cJSON *report_runs(const struct report_source *source);
-
-/* The source for one of request_statuses. */
+/* Returns `common` with the scope and status of one of the campaigns in a request. */
 struct report_source report_source_for(struct report_source common, const cJSON *status);
 
-/* One document for each of these campaigns together. */
+/* The model is also what `report --format json` prints. report_runs, in model_runs.c, makes its `runs`. */
+cJSON *report_model(const struct report_source *source);
+cJSON *report_runs(const struct report_source *source);
+
+/* These two make one document for all the campaigns in `statuses`. */
 cJSON *report_outline(struct report_source common, const cJSON *statuses);
 void report_html(struct report_source common, const cJSON *statuses, struct buf *out);
 
-/* A page of nothing but these blocks. */
+/* Writes a page that has only these blocks. */
 void html_of_outline(const cJSON *outline, struct buf *out);
+
 void report_junit(const struct report_source *source, struct output_stream *out);
 void report_csv(const struct report_source *source, struct output_stream *out);
-
 void csv_add_cell(struct buf *out, const char *text, char separator);
 
 /* export.c: the manifest and the journals, as JSON Lines. */
@@ -41,8 +45,17 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options);
 /* The first and last run that a scope covers. */
 void scope_runs(struct store *store, struct scope scope, int *first, int *last);
 
-/* A percentage with two decimals. */
-double share_of(double part, double whole);
-
 /* The `set` command that gave these options. The caller frees it. */
 char *spec_set_line(long campaign, const cJSON *options);
+
+/* The run whose settings stand for a scope. For the latest view that is run 1. */
+static inline struct scope settings_run_of(struct scope scope)
+{
+	return (struct scope){ .campaign = scope.campaign, .run = scope.run ? scope.run : 1 };
+}
+
+/* Gives a percentage with two decimals. */
+static inline double share_of(double part, double whole)
+{
+	return whole > 0 ? round(10000 * part / whole) / 100 : 0;
+}

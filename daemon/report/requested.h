@@ -14,18 +14,11 @@ struct requested_report {
 	struct store *store;
 	long campaign;
 	enum runner runner;
-	const cJSON *request;   /* `format`, and perhaps `suite`; for pytest also `name` and `prefix` */
-	const char *records;    /* the folder in which pytest's processes left the properties of their tests */
-	const char *unfinished; /* why the run ended early; NULL if it completed */
+	const cJSON *request;   /* It has `format` and perhaps `suite`, and for pytest also `name` and `prefix`. */
+	const char *records;    /* The folder in which pytest's processes left the properties of their tests. */
+	const char *unfinished; /* Why the run ended early, or NULL if it completed. */
 	double started;
 };
-
-/* Visits the tests in the latest view, and then the other cases of cases.h. */
-void requested_each_case(const struct requested_report *report, result_visitor *visit, void *context);
-
-/* GoogleTest's "Suite" and "Test" in the id "PROGRAM::Suite.Test". The caller frees the first. */
-char *gtest_suite_of(const char *nodeid);
-const char *gtest_name_of(const char *nodeid);
 
 void requested_junit(const struct requested_report *report, struct output_stream *out);
 void requested_gtest_json(const struct requested_report *report, struct output_stream *out);

@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "daemon/loop/masking.h"
 
-/* These letters are stored. */
+/* These letters are in the store, so they cannot be changed. */
 static const char MARKS[] = {
 	[OUTCOME_PASSED] = 'p', [OUTCOME_SKIPPED] = 's', [OUTCOME_XFAILED] = 'x',
 	[OUTCOME_FAILED] = 'f', [OUTCOME_ERROR] = 'e',   [OUTCOME_TIMEDOUT] = 't',
@@ -14,7 +14,7 @@ static const char MARKS[] = {
 };
 enum { MARK_GONE = 'g', MARK_NOT_COLLECTED = 'c' };
 
-/* Unknown for the two marks that are no outcome. */
+/* The marks for "gone" and "not collected" give OUTCOME_UNKNOWN. */
 static enum outcome outcome_of(char mark)
 {
 	const char *found = memchr(MARKS, mark, sizeof MARKS);
@@ -22,6 +22,7 @@ static enum outcome outcome_of(char mark)
 	return found ? (enum outcome)(found - MARKS) : OUTCOME_UNKNOWN;
 }
 
+/* Marks are stored with run-length encoding: "pppf" becomes "3p1f". The caller frees the result. */
 static char *pack(const char *marks, size_t count)
 {
 	struct buf packed = { 0 };
@@ -144,7 +145,9 @@ static int by_campaign(const void *a, const void *b)
 /* Gives the tests that are stored masked their real ids again, as far as these results have them. */
 static void unmask_tests(struct series_history *history, const struct diff_side *results)
 {
-	ARRAY_EACH(test, results->tests, history->masked.root ? results->count : 0) {
+	if (!history->masked.root)
+		return;
+	ARRAY_EACH(test, results->tests, results->count) {
 		size_t position = string_index_get(&history->masked, sha256_of(test->nodeid, strlen(test->nodeid)).hex);
 
 		if (!position)
@@ -213,8 +216,8 @@ static cJSON *signatures_of(const struct series_history *history, struct store *
 	return store_night_signatures(store, campaign);
 }
 
-void series_history_recall(const struct series_history *history, struct store *store, long campaign,
-			   struct diff_side *results)
+void series_history_results(const struct series_history *history, struct store *store, long campaign,
+			    struct diff_side *results)
 {
 	const struct night_row *night = series_history_night(history, campaign);
 	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
@@ -241,13 +244,12 @@ void series_history_recall(const struct series_history *history, struct store *s
 	}
 }
 
-static void replay_night(const struct series_history *history, const struct night_row *night,
-			 struct test_standing *standings)
+static void replay_night(const struct series_history *history, const struct night_row *night, struct test_state *states)
 {
 	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
 
 	for (size_t number = 0; number < history->tests.count; number++) {
-		struct test_standing *standing = &standings[number];
+		struct test_state *state = &states[number];
 		char mark = marks[number];
 
 		/* A failure outside the tests has no pass of its own. It is over once a night completes without it. */
@@ -256,54 +258,54 @@ static void replay_night(const struct series_history *history, const struct nigh
 		if (mark == MARKS[OUTCOME_PENDING] || mark == MARKS[OUTCOME_EXCLUDED])
 			continue;
 		if (mark == MARKS[OUTCOME_PASSED])
-			*standing = (struct test_standing){ .passed_in = night->campaign };
+			*state = (struct test_state){ .passed_in = night->campaign };
 		else if (mark == MARKS[OUTCOME_XFAILED])
-			standing->since = 0;
-		else if (standing->passed_in && !standing->since)
-			standing->since = night->campaign;
-		standing->mark = mark;
+			state->since = 0;
+		else if (state->passed_in && !state->since)
+			state->since = night->campaign;
+		state->mark = mark;
 	}
 }
 
-static void replay_acceptance(const struct acceptance_row *acceptance, struct test_standing *standings, size_t count)
+static void replay_acceptance(const struct acceptance_row *acceptance, struct test_state *states, size_t count)
 {
 	JSON_EACH(test, acceptance->tests) {
 		size_t number = (size_t)test->valueint;
 
 		/* A rerun may have made the test pass in that night since, and its next failure is then a new one. */
-		if (number < count && standings[number].mark != MARKS[OUTCOME_PASSED])
-			standings[number].acceptance = acceptance;
+		if (number < count && states[number].mark != MARKS[OUTCOME_PASSED])
+			states[number].acceptance = acceptance;
 	}
 }
 
-struct test_standing *series_history_replay(const struct series_history *history, long last_night)
+struct test_state *series_history_replay(const struct series_history *history, long last_night)
 {
-	struct test_standing *standings = xcalloc(history->tests.count + 1, sizeof *standings);
+	struct test_state *states = xcalloc(history->tests.count + 1, sizeof *states);
 	size_t next = 0;
 
 	ARRAY_EACH(night, history->nights, history->night_count) {
 		if (night->campaign > last_night)
 			break;
-		replay_night(history, night, standings);
+		replay_night(history, night, states);
 		for (; next < history->acceptance_count && history->acceptances[next].night <= night->campaign; next++)
-			replay_acceptance(&history->acceptances[next], standings, history->tests.count);
+			replay_acceptance(&history->acceptances[next], states, history->tests.count);
 	}
-	return standings;
+	return states;
 }
 
-const char *standing_outcome(const struct test_standing *standing)
+const char *test_state_outcome(const struct test_state *state)
 {
-	if (standing->mark == MARK_GONE)
+	if (state->mark == MARK_GONE)
 		return "gone";
-	return standing->mark == MARK_NOT_COLLECTED ? "not collected" : outcome_name(outcome_of(standing->mark));
+	return state->mark == MARK_NOT_COLLECTED ? "not collected" : outcome_name(outcome_of(state->mark));
 }
 
-bool standing_fails(const struct test_standing *standing)
+bool test_state_fails(const struct test_state *state)
 {
-	return standing->mark == MARK_NOT_COLLECTED || outcome_is_unresolved(outcome_of(standing->mark));
+	return state->mark == MARK_NOT_COLLECTED || outcome_is_unresolved(outcome_of(state->mark));
 }
 
-bool standing_is_lost(const struct test_standing *standing)
+bool test_state_is_lost(const struct test_state *state)
 {
-	return !outcome_is_unresolved(outcome_of(standing->mark));
+	return !outcome_is_unresolved(outcome_of(state->mark));
 }

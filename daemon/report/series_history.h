@@ -24,7 +24,7 @@ struct series_history {
 	struct acceptance_row *acceptances;
 	size_t acceptance_count;
 
-	/* The nights whose marks have been made anew. */
+	/* The nights whose marks have changed, and are not saved yet. */
 	struct unsaved_night {
 		long campaign;
 		char *signatures;
@@ -38,31 +38,31 @@ void series_history_drop(struct series_history *history);
 /* Saves a little of what has changed, and returns whether there is more. */
 bool series_history_save_some(struct series_history *history, struct store *store);
 
-/* NULL if it has no such night. */
+/* Returns NULL if the series has no such night. */
 struct night_row *series_history_night(const struct series_history *history, long campaign);
 
-/* Makes the night's marks from its results, adding the night if need be. That moves the history's nights. */
+/* Makes the night's marks from its results, adding the night if need be. Pointers to nights become invalid. */
 void series_history_mark(struct series_history *history, long campaign, const struct diff_side *results,
 			 bool is_baseline);
 
 /* Rebuilds a night's results from its marks. They have no messages. */
-void series_history_recall(const struct series_history *history, struct store *store, long campaign,
-			   struct diff_side *results);
+void series_history_results(const struct series_history *history, struct store *store, long campaign,
+			    struct diff_side *results);
 
-/* Where a test stands after some night. */
-struct test_standing {
+/* What the marks and acceptances up to some night say about a test. */
+struct test_state {
 	long passed_in; /* The last night in which it passed, or 0. */
 	long since;     /* The first night after that in which it failed or was lost; 0 if it has not regressed. */
-	char mark;      /* From the last night that had something to say of it. */
+	char mark;      /* From the last night in which it was neither pending nor excluded. */
 	const struct acceptance_row *acceptance;
 };
 
-/* One for each test of the history, by number. The caller frees the array. */
-struct test_standing *series_history_replay(const struct series_history *history, long last_night);
+/* Returns a state for each test of the history, by number. The caller frees the array. */
+struct test_state *series_history_replay(const struct series_history *history, long last_night);
 
 /* The name of its outcome, or "gone" or "not collected". */
-const char *standing_outcome(const struct test_standing *standing);
+const char *test_state_outcome(const struct test_state *state);
 
 /* Both are true of a test whose file cannot be collected. */
-bool standing_fails(const struct test_standing *standing);
-bool standing_is_lost(const struct test_standing *standing);
+bool test_state_fails(const struct test_state *state);
+bool test_state_is_lost(const struct test_state *state);

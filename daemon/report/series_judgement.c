@@ -9,11 +9,8 @@
 #include "daemon/report/baseline.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/view.h"
-#include "proto/judgement.h"
 
 enum { EXAMPLES = 10 };
-
-static const char *const KINDS[][2] = { { "new", "new_failures" }, { "changed", "changed" }, { "lost", "lost" } };
 
 static struct scope view_of(long campaign)
 {
@@ -25,7 +22,7 @@ static struct scope first_run_of(long campaign)
 	return (struct scope){ .campaign = campaign, .run = 1 };
 }
 
-/* A night takes its fingerprint when it begins to test. */
+/* A night stores its fingerprint when it begins to test, so one without it has not got past its preparation. */
 static bool is_prepared(struct store *store, long campaign)
 {
 	SCOPED(json) cJSON *fingerprint = store_document(store, first_run_of(campaign), "fingerprint");
@@ -33,8 +30,8 @@ static bool is_prepared(struct store *store, long campaign)
 	return fingerprint;
 }
 
-static void read_and_mark(struct series_history *history, struct store *store, struct scope scope,
-			  struct signer *signer, bool is_completing, struct diff_side *results)
+static void read_and_mark(struct series_history *history, struct store *store, struct scope scope, bool is_completing,
+			  struct diff_side *results)
 {
 	SCOPED(json) cJSON *first = store_run(store, first_run_of(scope.campaign));
 	bool counts = is_prepared(store, scope.campaign) && !json_str(first, "invalid_reason");
@@ -43,7 +40,7 @@ static void read_and_mark(struct series_history *history, struct store *store, s
 	/* Reruns may have made up for all that a cancelled night left out. */
 	if (str_equal(json_str(first, "state"), "cancelled") && !store_tally(store, scope).nodes[OUTCOME_PENDING])
 		is_completed = store_view_has_reruns(store, scope.campaign);
-	diff_side_read(results, store, scope, signer);
+	diff_side_read(results, store, scope, NULL);
 	results->has_all &= counts;
 	series_history_mark(history, scope.campaign, results, counts && is_completed);
 }
@@ -60,8 +57,7 @@ static void add_listed(struct diff_side *side, const cJSON *nodeids, enum outcom
  * Version 1.1 kept nothing of a removed night but the judgement of the night after it. That says which tests failed
  * in the removed one. Those that it calls new are taken to have passed there, though some may not have existed.
  */
-static void recover_removed_baseline(struct series_history *history, struct store *store, long campaign,
-				     struct signer *signer)
+static void recover_removed_baseline(struct series_history *history, struct store *store, long campaign)
 {
 	SCOPED(json) cJSON *judgement = store_document(store, view_of(campaign), "judgement");
 	SCOPED(diff_side) struct diff_side removed = { 0 };
@@ -78,7 +74,7 @@ static void recover_removed_baseline(struct series_history *history, struct stor
 	add_listed(&removed, json_get(judgement, "unexpected_passes"), OUTCOME_FAILED);
 	add_listed(&removed, json_get(judgement, "new_failures"), OUTCOME_PASSED);
 	add_listed(&removed, json_get(judgement, "lost"), OUTCOME_PASSED);
-	diff_side_read(&after, store, view_of(campaign), signer);
+	diff_side_read(&after, store, view_of(campaign), NULL);
 	ARRAY_EACH(test, after.tests, after.count) {
 		if (test->is_outside && !json_count(judgement, "new_session_failures"))
 			diff_side_add(&removed, (struct diff_test){ .nodeid = xstrdup(test->nodeid),
@@ -94,24 +90,24 @@ static bool can_be_read(struct store *store, const struct night_row *night)
 }
 
 /* The daemon brings stored marks up to date in the background. A judgement does not rely on its having done so. */
-static void catch_up(struct series_history *history, struct store *store, long campaign, struct signer *signer)
+static void catch_up(struct series_history *history, struct store *store, long campaign)
 {
 	for (size_t i = 0; i < history->night_count && history->nights[i].campaign <= campaign; i++) {
 		size_t count = history->night_count;
 
 		if (!history->nights[i].marks)
-			recover_removed_baseline(history, store, history->nights[i].campaign, signer);
-		i += history->night_count - count;
+			recover_removed_baseline(history, store, history->nights[i].campaign);
+		i += history->night_count - count; /* A recovered night is inserted before this one. */
 	}
 	ARRAY_EACH(night, history->nights, history->night_count) {
 		SCOPED(diff_side) struct diff_side results = { 0 };
 
 		if (night->campaign < campaign && night->is_due && can_be_read(store, night))
-			read_and_mark(history, store, view_of(night->campaign), signer, false, &results);
+			read_and_mark(history, store, view_of(night->campaign), false, &results);
 	}
 }
 
-static void read_baseline(struct night *night, struct store *store, struct signer *signer)
+static void read_baseline(struct night *night, struct store *store)
 {
 	const struct night_row *baseline = NULL;
 
@@ -119,9 +115,9 @@ static void read_baseline(struct night *night, struct store *store, struct signe
 		if (earlier->campaign < night->campaign && earlier->is_baseline)
 			baseline = earlier;
 	if (baseline && can_be_read(store, baseline))
-		diff_side_read(&night->baseline, store, view_of(baseline->campaign), signer);
+		diff_side_read(&night->baseline, store, view_of(baseline->campaign), NULL);
 	else if (baseline)
-		series_history_recall(&night->history, store, baseline->campaign, &night->baseline);
+		series_history_results(&night->history, store, baseline->campaign, &night->baseline);
 }
 
 bool night_read(struct night *night, struct store *store, struct scope scope, bool is_completing)
@@ -130,25 +126,23 @@ bool night_read(struct night *night, struct store *store, struct scope scope, bo
 
 	if (!series)
 		return false;
-	struct err ignored; /* There are no rules that could be wrong. */
-	SCOPED(signer) struct signer *signer = signer_new(NULL, NULL, &ignored);
 	SCOPED(json) cJSON *first = store_run(store, first_run_of(scope.campaign));
 
 	night->campaign = scope.campaign;
 	series_history_read(&night->history, store, series);
 	if (!series_history_night(&night->history, scope.campaign))
 		return false;
-	catch_up(&night->history, store, scope.campaign, signer);
+	catch_up(&night->history, store, scope.campaign);
 	if (first)
-		read_and_mark(&night->history, store, scope, signer, is_completing, &night->results);
+		read_and_mark(&night->history, store, scope, is_completing, &night->results);
 	else
-		series_history_recall(&night->history, store, scope.campaign, &night->results);
+		series_history_results(&night->history, store, scope.campaign, &night->results);
 	night->is_unprepared = first && !is_prepared(store, scope.campaign);
 	if (!night->is_unprepared)
-		read_baseline(night, store, signer);
+		read_baseline(night, store);
 	night->diff = diff_of(&night->baseline, &night->results);
-	night->standings = series_history_replay(&night->history, scope.campaign);
-	/* A night that could not be prepared has failed, whatever counts otherwise. */
+	night->states = series_history_replay(&night->history, scope.campaign);
+	/* A night that could not be prepared has failed, whatever its --fail-on says. */
 	night->fail_on = xstrdup(night->is_unprepared
 					 ? "new"
 					 : str_or(json_str(json_get(first, "options"), "fail_on"), "new,changed,lost"));
@@ -161,32 +155,34 @@ void night_drop(struct night *night)
 	diff_side_drop(&night->baseline);
 	diff_side_drop(&night->results);
 	diff_drop(&night->diff);
-	free(night->standings);
+	free(night->states);
 	free(night->fail_on);
 }
 
-static bool is_regression(const struct test_standing *standing)
+static bool is_regression(const struct test_state *state)
 {
-	return standing && standing->since && !standing->acceptance;
+	return state->since && !state->acceptance;
 }
 
 /* NULL if the history does not have the test. */
-static const struct test_standing *standing_of(const struct night *night, const struct diff_pair *pair)
+static const struct test_state *state_of(const struct night *night, const struct diff_pair *pair)
 {
 	const struct diff_test *test = diff_side_find(&night->history.tests, diff_nodeid(pair));
 
-	return test ? &night->standings[test - night->history.tests.tests] : NULL;
+	return test ? &night->states[test - night->history.tests.tests] : NULL;
 }
 
-/* As baseline_news, less what someone has accepted since the baseline. */
-static const char *unaccepted_news(const struct night *night, const struct diff_pair *pair)
+/* Like diff_change_of, but a test that someone has accepted since the baseline has no change. */
+static enum change_kind unaccepted_change(const struct night *night, const struct diff_pair *pair)
 {
-	const char *news = baseline_news(&night->diff, pair);
-	const struct test_standing *standing = news && !night->is_unprepared ? standing_of(night, pair) : NULL;
-	bool is_accepted =
-		standing && standing->acceptance && standing->acceptance->night > night->baseline.scope.campaign;
+	enum change_kind change = diff_change_of(&night->diff, pair);
 
-	return is_accepted ? NULL : news;
+	if (change == CHANGE_NONE || night->is_unprepared)
+		return change;
+	const struct test_state *state = state_of(night, pair);
+	bool is_accepted = state && state->acceptance && state->acceptance->night > night->baseline.scope.campaign;
+
+	return is_accepted ? CHANGE_NONE : change;
 }
 
 /* The kinds of --fail-on for which the night is red. Of the regressions, only those that began after `after` count. */
@@ -195,44 +191,44 @@ static cJSON *red_kinds(const struct night *night, long after)
 	SCOPED(strv) struct strv kinds = { 0 };
 	bool has_failing = false, has_lost = false;
 
-	ARRAY_EACH(standing, night->standings, night->history.tests.count) {
-		if (!is_regression(standing) || standing->since <= after)
+	ARRAY_EACH(state, night->states, night->history.tests.count) {
+		if (!is_regression(state) || state->since <= after)
 			continue;
-		has_failing |= standing_fails(standing);
-		has_lost |= standing_is_lost(standing);
+		has_failing |= test_state_fails(state);
+		has_lost |= test_state_is_lost(state);
 	}
 	if (has_failing)
-		strv_push(&kinds, "new");
+		strv_push(&kinds, CHANGE_NAMES[CHANGE_NEW]);
 	if (has_lost)
-		strv_push(&kinds, "lost");
+		strv_push(&kinds, CHANGE_NAMES[CHANGE_LOST]);
 	ARRAY_EACH(pair, night->diff.pairs, night->diff.count) {
-		const char *news = unaccepted_news(night, pair);
+		enum change_kind change = unaccepted_change(night, pair);
 
-		if (news && !strv_contains(&kinds, news))
-			strv_push(&kinds, news);
+		if (change != CHANGE_NONE && !strv_contains(&kinds, CHANGE_NAMES[change]))
+			strv_push(&kinds, CHANGE_NAMES[change]);
 	}
 	return json_from_strv(&kinds);
 }
 
 static void add_regression(cJSON *judgement, const struct night *night, size_t number)
 {
-	const struct test_standing *standing = &night->standings[number];
+	const struct test_state *state = &night->states[number];
 	const char *nodeid = night->history.tests.tests[number].nodeid;
 	const struct diff_test *now = diff_side_find(&night->results, nodeid);
 
 	/* Tests that were deleted long ago, and accepted then, would pile up for ever. */
-	if (standing->acceptance && !now && standing->acceptance->night != night->campaign)
+	if (state->acceptance && !now && state->acceptance->night != night->campaign)
 		return;
-	cJSON *shown = json_push_object(json_get(judgement, standing->acceptance ? "accepted" : "regressions"));
+	cJSON *shown = json_push_object(json_get(judgement, state->acceptance ? "accepted" : "regressions"));
 
 	json_set_str(shown, "nodeid", now ? now->nodeid : nodeid);
-	json_set_str(shown, "outcome", standing_outcome(standing));
-	json_set_int(shown, "passed_in", standing->passed_in);
-	json_set_int(shown, "since", standing->since);
-	json_set_time(shown, "since_time", series_history_night(&night->history, standing->since)->began);
-	if (standing->acceptance) {
-		json_set_time(shown, "accepted_time", standing->acceptance->time);
-		json_set_str(shown, "reason", standing->acceptance->reason);
+	json_set_str(shown, "outcome", test_state_outcome(state));
+	json_set_int(shown, "passed_in", state->passed_in);
+	json_set_int(shown, "since", state->since);
+	json_set_time(shown, "since_time", series_history_night(&night->history, state->since)->began);
+	if (state->acceptance) {
+		json_set_time(shown, "accepted_time", state->acceptance->time);
+		json_set_str(shown, "reason", state->acceptance->reason);
 	}
 }
 
@@ -245,7 +241,7 @@ cJSON *night_describe(const struct night *night)
 	json_array_at(judgement, "regressions");
 	json_array_at(judgement, "accepted");
 	for (size_t number = 0; number < night->history.tests.count; number++)
-		if (night->standings[number].since)
+		if (night->states[number].since)
 			add_regression(judgement, night, number);
 	return judgement;
 }
@@ -257,40 +253,33 @@ cJSON *night_judge(struct store *store, struct scope scope)
 	return night_read(&night, store, scope, false) ? night_describe(&night) : NULL;
 }
 
-static void abridge_news(cJSON *brief, const struct night *night, const cJSON *judgement)
+static void add_changes(cJSON *brief, const struct night *night, const cJSON *judgement)
 {
 	long baseline = night->baseline.scope.campaign;
-	SCOPED(json) cJSON *news = cJSON_CreateObject();
+	SCOPED(json) cJSON *recent = cJSON_CreateObject();
 
-	json_set(news, "red", red_kinds(night, baseline));
+	json_set(recent, "red", red_kinds(night, baseline));
 	json_set_num(brief, "baseline", baseline ? (double)baseline : NAN);
 	json_set_bool(brief, "failed", judgement_fails(judgement, night->fail_on));
-	json_set_bool(brief, "newly_failed", judgement_fails(news, night->fail_on));
-	for (size_t i = 0; i < ARRAY_LEN(KINDS); i++) {
-		cJSON *examples = json_array_at(json_object_at(brief, "examples"), KINDS[i][0]);
-
-		json_set_int(brief, KINDS[i][0], judgement_count(judgement, KINDS[i][0]));
-		for (const cJSON *nodeid = json_first(json_get(judgement, KINDS[i][1]));
-		     nodeid && cJSON_GetArraySize(examples) < EXAMPLES; nodeid = nodeid->next)
-			json_push_str(examples, nodeid->valuestring);
+	json_set_bool(brief, "newly_failed", judgement_fails(recent, night->fail_on));
+	for (enum change_kind kind = 0; kind < CHANGE_NONE; kind++) {
+		json_set(json_object_at(brief, "examples"), CHANGE_NAMES[kind],
+			 judgement_examples(judgement, kind, EXAMPLES));
+		json_set_int(brief, CHANGE_NAMES[kind], judgement_count(judgement, kind));
 	}
 }
 
 cJSON *night_abridge(const struct night *night, const cJSON *judgement)
 {
 	cJSON *brief = cJSON_CreateObject();
-	const cJSON *oldest = NULL;
+	const cJSON *oldest = judgement_oldest_regression(judgement);
 
-	/* A night that was cut short can be red, but it cannot be green. An unprepared one has ended if it has a
-	 * result. */
+	/* A night that was cut short can be red, but not green. One whose preparation failed has that as its result. */
 	if (series_history_night(&night->history, night->campaign)->is_baseline ||
 	    (night->is_unprepared && night->results.count))
-		abridge_news(brief, night, judgement);
+		add_changes(brief, night, judgement);
 	else if (judgement_fails(judgement, night->fail_on))
 		json_set_bool(brief, "failed", true);
-	JSON_EACH(regression, json_get(judgement, "regressions"))
-		if (!oldest || json_int(regression, "since", 0) < json_int(oldest, "since", 0))
-			oldest = regression;
 	json_set_int(brief, "regressions", json_count(judgement, "regressions"));
 	json_set_num(brief, "red_since", json_num(oldest, "since", NAN));
 	json_set_str(brief, "red_since_time", json_str(oldest, "since_time"));
@@ -313,12 +302,12 @@ cJSON *night_in_brief(struct store *store, const cJSON *campaign)
 	if (!json_str(campaign, "series"))
 		return NULL;
 	SCOPED(json) cJSON *brief = store_document(store, view_of(json_int(campaign, "id", 0)), "judgement_in_brief");
-	/* Until a night is judged, the series stands as the nights before it have left it. */
-	SCOPED(json) cJSON *standing = brief ? NULL : store_series_standing(store, json_str(campaign, "series"));
+	/* Until a night is judged, it shows the regressions that the nights before it left. */
+	SCOPED(json) cJSON *state = brief ? NULL : store_series_standing(store, json_str(campaign, "series"));
 	cJSON *shown = cJSON_CreateObject();
 
 	json_set_str(shown, "name", json_str(campaign, "series"));
-	json_merge(shown, brief ? brief : standing);
+	json_merge(shown, brief ? brief : state);
 	return shown;
 }
 
@@ -335,20 +324,20 @@ static bool is_named(const struct diff_test *test, const char *name)
 int night_choose_red(const struct night *night, const struct strv *names, cJSON *numbers, cJSON *nodeids, struct err *e)
 {
 	const struct diff_side *tests = &night->history.tests;
-	SCOPED(mem) bool *is_news = xcalloc(tests->count + 1, sizeof *is_news);
+	SCOPED(mem) bool *has_changed = xcalloc(tests->count + 1, sizeof *has_changed);
 	SCOPED(mem) bool *is_used = xcalloc(names->count + 1, sizeof *is_used);
 
-	/* A failed preparation is no test, and cannot be accepted. */
-	ARRAY_EACH(pair, night->diff.pairs, night->is_unprepared ? 0 : night->diff.count) {
-		const struct test_standing *standing = unaccepted_news(night, pair) ? standing_of(night, pair) : NULL;
+	/* A failed preparation is not a test, so it cannot be accepted. */
+	ARRAY_EACH(pair, night->diff.pairs, night->diff.count) {
+		const struct test_state *state = state_of(night, pair);
 
-		if (standing)
-			is_news[standing - night->standings] = true;
+		if (state && !night->is_unprepared && unaccepted_change(night, pair) != CHANGE_NONE)
+			has_changed[state - night->states] = true;
 	}
 	for (size_t number = 0; number < tests->count; number++) {
 		bool is_chosen = !names->count;
 
-		if (!is_news[number] && !is_regression(&night->standings[number]))
+		if (!has_changed[number] && !is_regression(&night->states[number]))
 			continue;
 		for (size_t i = 0; i < names->count; i++)
 			if (is_named(&tests->tests[number], names->items[i]))

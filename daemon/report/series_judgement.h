@@ -1,8 +1,8 @@
 /*
- * series_judgement.h - the judgement of a campaign in a series.
+ * series_judgement.h - judges a night, which is one campaign of a series.
  *
- * It has two parts. The news is what differs from the last night that completed. The regressions are the tests that
- * passed in any earlier night, and have failed or been lost since.
+ * The judgement has two parts. The changes are what differs from the baseline, the last night that completed. The
+ * regressions are the tests that passed in any earlier night, and have failed or been lost since.
  */
 #pragma once
 
@@ -14,28 +14,28 @@ struct night {
 	struct series_history history;
 	struct diff_side baseline, results;
 	struct diff diff;
-	struct test_standing *standings; /* By the numbers of the history's tests. */
+	struct test_state *states; /* By the numbers of the history's tests. */
 	char *fail_on;
 	bool is_unprepared; /* Its preparation failed or has not ended, so it has tested nothing. */
 };
 
 /*
- * False if the campaign is in no series. `is_completing` counts run 1 as completed, which it is not called until its
- * judgement is stored. This reads every result, so it belongs in a thread.
+ * Returns false if the campaign is in no series. A run is not marked as completed until its judgement is stored, so
+ * `is_completing` says that run 1 is about to be. This reads every result, so it belongs in a thread.
  */
 bool night_read(struct night *night, struct store *store, struct scope scope, bool is_completing);
 void night_drop(struct night *night);
 
-/* As baseline_of_diff, with `fail_on`, `red`, `regressions` and `accepted`. */
+/* Returns what baseline_of_diff does, with `fail_on`, `red`, `regressions` and `accepted`. */
 cJSON *night_describe(const struct night *night);
 
 /* night_read and night_describe in one; NULL if the campaign is in no series. */
 cJSON *night_judge(struct store *store, struct scope scope);
 
-/* The few figures of that description that a status has as `series`. */
+/* Reduces that description to the few figures that a status has as `series`. */
 cJSON *night_abridge(const struct night *night, const cJSON *judgement);
 
-/* Those figures as they are stored, with the name of the series; NULL if the campaign is in none. */
+/* These read and store those figures. Reading adds the series' name, and gives NULL if the campaign is in none. */
 cJSON *night_in_brief(struct store *store, const cJSON *campaign);
 void night_store_brief(struct store *store, const struct night *night, const cJSON *brief);
 

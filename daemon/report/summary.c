@@ -3,27 +3,31 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/report/outline.h"
+#include "daemon/report/blocks.h"
+#include "daemon/report/clusters.h"
 #include "proto/judgement.h"
-#include "proto/outcome.h"
 
-struct room {
+/* How much a summary shows: clusters, test ids in each list, and bytes of each traceback. */
+struct detail {
 	int clusters, names;
 	size_t evidence;
 };
 
-/* Stacks begin with what matters, and tracebacks end with it. The caller frees it. */
+/* Keeps whole lines from the start of a stack or the end of a traceback, where the cause is. The caller frees it. */
 static char *cut_evidence(const char *text, size_t limit)
 {
 	size_t length = strlen(text);
-	bool is_stack = strstr(text, "Native stack of ");
-	SCOPED(str) char *part = xstrndup(is_stack || length <= limit ? text : text + length - limit, limit);
-	char *edge = length <= limit ? NULL : is_stack ? strrchr(part, '\n') : strchr(part, '\n');
+	SCOPED(str) char *part = xstrndup(text, limit);
 	struct buf printable = { 0 };
 
-	if (edge)
-		*edge = '\0';
-	text_add_printable(&printable, edge && !is_stack ? edge + 1 : part, true);
+	if (length > limit && !strstr(text, "Native stack of ")) {
+		const char *tail = text + length - limit, *line_end = strchr(tail, '\n');
+
+		str_assign(&part, line_end ? line_end + 1 : tail);
+	} else if (length > limit && strchr(part, '\n')) {
+		*strrchr(part, '\n') = '\0';
+	}
+	text_add_printable(&printable, part, true);
 	return buf_take(&printable);
 }
 
@@ -37,61 +41,46 @@ static void add_command(cJSON *commands, const char *name, const cJSON *model, c
 	json_push_str(commands, line.data);
 }
 
-static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *cluster, struct room room)
+static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json, struct detail detail)
 {
-	const cJSON *example = json_get(cluster, "example");
-	const char *text = str_or(json_str(example, "traceback"), str_or(json_str(example, "message"), ""));
-	SCOPED(str) char *evidence = room.evidence ? cut_evidence(text, room.evidence) : NULL;
+	SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
+	const char *text = str_or(cluster.example.traceback, str_or(cluster.example.message, ""));
+	SCOPED(str) char *evidence = detail.evidence ? cut_evidence(text, detail.evidence) : NULL;
 	cJSON *shown = json_push_object(clusters);
 
-	json_set_str(shown, "signature", json_str(cluster, "signature"));
-	json_set_int(shown, "count", json_int(cluster, "count", 0));
-	json_set_str(shown, "example", json_str(example, "nodeid"));
+	json_set_str(shown, "signature", cluster.signature);
+	json_set_int(shown, "count", cluster.count);
+	json_set_str(shown, "example", cluster.example.nodeid);
 	json_set_str(shown, "evidence", evidence);
-	add_command(json_array_at(shown, "next"), "show", model, json_str(example, "nodeid"));
+	add_command(json_array_at(shown, "next"), "show", model, cluster.example.nodeid);
 	JSON_EACH(finding, json_get(model, "findings")) {
-		if (json_get(shown, "finding") ||
-		    !str_equal(json_str(finding, "signature"), json_str(cluster, "signature")))
+		if (!str_equal(json_str(finding, "signature"), cluster.signature))
 			continue;
 		json_set_str(shown, "finding", json_str(finding, "summary"));
 		if (json_str(finding, "rerun"))
 			json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
+		break;
 	}
 	return shown;
 }
 
-static void add_news(cJSON *summary, const cJSON *baseline, struct room room)
+static void add_baseline(cJSON *summary, const cJSON *baseline, struct detail detail)
 {
-	static const char *const kinds[][2] = { { "new", "new_failures" },
-						{ "changed", "changed" },
-						{ "lost", "lost" } };
+	for (enum change_kind kind = 0; kind < CHANGE_NONE; kind++) {
+		cJSON *shown = json_object_at(json_object_at(summary, "news"), CHANGE_NAMES[kind]);
 
-	for (size_t i = 0; baseline && i < ARRAY_LEN(kinds); i++) {
-		cJSON *kind = json_object_at(json_object_at(summary, "news"), kinds[i][0]),
-		      *names = json_array_at(kind, "examples");
-
-		json_set_int(kind, "count", judgement_count(baseline, kinds[i][0]));
-		for (const cJSON *nodeid = json_first(json_get(baseline, kinds[i][1]));
-		     nodeid && cJSON_GetArraySize(names) < room.names; nodeid = nodeid->next)
-			json_push_str(names, nodeid->valuestring);
+		json_set(shown, "examples", judgement_examples(baseline, kind, detail.names));
+		json_set_int(shown, "count", judgement_count(baseline, kind));
 	}
-}
-
-static void add_regressions(cJSON *summary, const cJSON *baseline, struct room room)
-{
 	if (!json_count(baseline, "regressions"))
 		return;
 	cJSON *shown = json_object_at(summary, "regressions"), *examples = json_array_at(shown, "examples");
-	long since = 0;
 
-	JSON_EACH(regression, json_get(baseline, "regressions")) {
-		if (!since || json_int(regression, "since", 0) < since)
-			since = json_int(regression, "since", 0);
-		if (cJSON_GetArraySize(examples) < room.names)
+	JSON_EACH(regression, json_get(baseline, "regressions"))
+		if (cJSON_GetArraySize(examples) < detail.names)
 			json_push_str(examples, json_str(regression, "nodeid"));
-	}
 	json_set_int(shown, "count", json_count(baseline, "regressions"));
-	json_set_int(shown, "since", since);
+	json_set_int(shown, "since", json_int(judgement_oldest_regression(baseline), "since", 0));
 }
 
 static void add_next_steps(cJSON *commands, const cJSON *model)
@@ -108,7 +97,7 @@ static void add_next_steps(cJSON *commands, const cJSON *model)
 		add_command(commands, json_count(model, "findings") ? "findings" : "diagnose", model, NULL);
 }
 
-static cJSON *summarise(const cJSON *model, struct room room)
+static cJSON *summarise(const cJSON *model, struct detail detail)
 {
 	static const char *const copied[] = { "id",      "state",  "reason",     "total",
 					      "pending", "counts", "unfinished", "provisional_failures" };
@@ -116,18 +105,18 @@ static cJSON *summarise(const cJSON *model, struct room room)
 
 	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
 		json_set(summary, copied[i], json_copy(json_get(model, copied[i])));
-	json_set_str(summary, "detail", room.names ? json_str(model, "detail") : NULL);
+	json_set_str(summary, "detail", detail.names ? json_str(model, "detail") : NULL);
 	json_set_int(summary, "session_failures", json_count(model, "session_failures"));
-	add_news(summary, json_get(model, "baseline"), room);
-	add_regressions(summary, json_get(model, "baseline"), room);
+	if (json_get(model, "baseline"))
+		add_baseline(summary, json_get(model, "baseline"), detail);
 	cJSON *clusters = json_array_at(summary, "clusters");
 
-	for (const cJSON *cluster = json_first(json_get(model, "clusters"));
-	     cluster && cJSON_GetArraySize(clusters) < room.clusters; cluster = cluster->next)
-		add_cluster(clusters, model, cluster, room);
-	for (const cJSON *cluster = json_first(json_get(model, "provisional_clusters"));
-	     cluster && cJSON_GetArraySize(clusters) < room.clusters; cluster = cluster->next)
-		json_set_bool(add_cluster(clusters, model, cluster, room), "provisional", true);
+	JSON_EACH(cluster, json_get(model, "clusters"))
+		if (cJSON_GetArraySize(clusters) < detail.clusters)
+			add_cluster(clusters, model, cluster, detail);
+	JSON_EACH(cluster, json_get(model, "provisional_clusters"))
+		if (cJSON_GetArraySize(clusters) < detail.clusters)
+			json_set_bool(add_cluster(clusters, model, cluster, detail), "provisional", true);
 	json_set_int(summary, "more_clusters",
 		     json_count(model, "clusters") + json_count(model, "provisional_clusters") -
 			     json_count(summary, "clusters"));
@@ -194,17 +183,20 @@ static void print_summary(const cJSON *summary, struct buf *out)
 
 void summary_write(const cJSON *model, size_t limit, bool as_json, struct buf *out)
 {
-	static const struct room rooms[] = { { 100, 50, 2000 }, { 30, 20, 1500 }, { 10, 10, 1000 }, { 10, 5, 500 },
-					     { 8, 5, 300 },     { 5, 3, 300 },    { 3, 3, 200 },    { 3, 1, 0 },
-					     { 1, 1, 0 },       { 1, 0, 0 },      { 0, 0, 0 } };
+	static const struct detail levels[] = { { 100, 50, 2000 }, { 30, 20, 1500 }, { 10, 10, 1000 }, { 10, 5, 500 },
+						{ 8, 5, 300 },     { 5, 3, 300 },    { 3, 3, 200 },    { 3, 1, 0 },
+						{ 1, 1, 0 },       { 1, 0, 0 },      { 0, 0, 0 } };
+	size_t newline = as_json ? 1 : 0; /* The client prints one after JSON. */
 
-	for (size_t i = 0; i < ARRAY_LEN(rooms) && (!out->len || out->len + as_json > limit); i++) {
-		SCOPED(json) cJSON *summary = summarise(model, rooms[i]);
+	ARRAY_EACH(level, levels, ARRAY_LEN(levels)) {
+		SCOPED(json) cJSON *summary = summarise(model, *level);
 
 		buf_truncate(out, 0);
 		if (as_json)
 			json_print(out, summary);
 		else
 			print_summary(summary, out);
+		if (out->len + newline <= limit)
+			return;
 	}
 }

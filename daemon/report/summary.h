@@ -3,5 +3,5 @@
 
 #include "common/json.h"
 
-/* From the report's model, as JSON or as text. With its last newline it has at most `limit` bytes. */
+/* Writes as much of the report's model as fits in `limit` bytes, which include the last newline. */
 void summary_write(const cJSON *model, size_t limit, bool as_json, struct buf *out);

@@ -1,6 +1,5 @@
 #include "proto/cause.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 

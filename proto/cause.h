@@ -1,4 +1,4 @@
-/* cause.h - why an attempt ended as it did, where its outcome does not say. */
+/* cause.h - the cause of an attempt's outcome, where the outcome alone does not explain it. */
 #pragma once
 
 #include <signal.h>
@@ -26,7 +26,9 @@ enum cause {
 	CAUSE_SHARED_GPU,
 	CAUSE_USED_PROCESS,
 	CAUSE_FOLLOWS_FAILURE,
-	/* The process ended: these two plus the number of its signal, or its exit code. */
+	/*
+	 * If the process ended, the cause is CAUSE_SIGNAL plus the signal's number, or CAUSE_EXIT plus the exit code.
+	 */
 	CAUSE_SIGNAL,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,
 	CAUSE_COUNT = CAUSE_EXIT + 256,
@@ -34,7 +36,7 @@ enum cause {
 	CAUSE_SIGKILL = CAUSE_SIGNAL + SIGKILL,
 };
 
-/* That of CAUSE_NONE is NULL. */
+/* The names as they are stored and sent. That of CAUSE_NONE is NULL. */
 extern const char *CAUSE_NAMES[CAUSE_COUNT];
 
 /* An unknown name reads as none. */

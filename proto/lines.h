@@ -1,11 +1,11 @@
-/* lines.h - cuts a byte stream into lines of bounded length. */
+/* lines.h - splits a stream of bytes into lines. A zeroed one is empty. */
 #pragma once
 
 #include "common/buf.h"
 
 struct lines {
 	struct buf data;
-	size_t start, scanned;
+	size_t start, scanned; /* where the next line begins, and how far it has been searched for its end */
 };
 
 void lines_feed(struct lines *lines, const char *bytes, size_t length);

@@ -5,19 +5,20 @@
 #include "common/fs.h"
 #include "proto/limits.h"
 
-/* A request of usual size is never refused for what other clients hold. */
+/* A line of up to SMALL_LINE is never refused, however much other clients have buffered. */
 enum { SMALL_LINE = 64 << 10, PIECE_BYTES = 256 << 10 };
 
-struct parcel {
-	struct parcel *next;
-	struct buf before;
+struct queued_file {
+	struct queued_file *next;
+	struct buf before; /* the text to send ahead of it */
 	int fd;
 	off_t sent;
 };
 
 static size_t total_buffered;
 
-static bool account(struct link *link)
+/* Counts the link's unfinished line towards the total of all clients. Returns false if the link must be cut off. */
+static bool update_budget(struct link *link)
 {
 	size_t held = link->shares_budget && !link->closed ? lines_pending(&link->incoming) : 0;
 
@@ -66,12 +67,12 @@ static void deliver(struct link *link)
 			link->handlers->line(link->owner, line, length);
 	}
 	link->delivering = false;
-	bool within_budget = account(link);
+	bool within_budget = update_budget(link);
 
 	if (!link->closed && !link->paused && !link->at_end &&
 	    (!within_budget || lines_pending(&link->incoming) > link->line_limit)) {
 		lines_drop(&link->incoming);
-		account(link);
+		update_budget(link);
 		end(link, true);
 	}
 }
@@ -118,12 +119,12 @@ void link_send(struct link *link, const cJSON *message)
 
 void link_send_file(struct link *link, int fd)
 {
-	struct parcel *parcel = xcalloc(1, sizeof *parcel);
+	struct queued_file *file = xcalloc(1, sizeof *file);
 
-	*parcel = (struct parcel){ .before = link->outgoing, .fd = fd };
+	*file = (struct queued_file){ .before = link->outgoing, .fd = fd };
 	link->outgoing = (struct buf){ 0 };
 	link->flushed = 0;
-	LIST_APPEND(link->parcels, parcel);
+	LIST_APPEND(link->files, file);
 }
 
 static void close_file(uv_work_t *request)
@@ -149,27 +150,27 @@ void link_close_file(uv_loop_t *loop, int fd)
 	uv_queue_work(loop, request, close_file, on_file_closed);
 }
 
-static void drop_first_parcel(struct link *link)
+static void drop_first_file(struct link *link)
 {
-	SCOPED(mem) struct parcel *parcel = link->parcels;
+	SCOPED(mem) struct queued_file *file = link->files;
 
-	link->parcels = parcel->next;
-	buf_drop(&parcel->before);
-	link_close_file(link->in.loop, parcel->fd);
+	link->files = file->next;
+	buf_drop(&file->before);
+	link_close_file(link->in.loop, file->fd);
 }
 
-static void take_from_parcel(struct link *link)
+static void take_from_file(struct link *link)
 {
 	static char piece[PIECE_BYTES];
-	struct parcel *parcel = link->parcels;
-	ssize_t length = pread(parcel->fd, piece, sizeof piece, parcel->sent);
+	struct queued_file *file = link->files;
+	ssize_t length = pread(file->fd, piece, sizeof piece, file->sent);
 
-	link->in_flight = parcel->before;
-	parcel->before = (struct buf){ 0 };
+	link->in_flight = file->before;
+	file->before = (struct buf){ 0 };
 	buf_add(&link->in_flight, piece, length > 0 ? (size_t)length : 0);
-	parcel->sent += length;
+	file->sent += length;
 	if (length < PIECE_BYTES)
-		drop_first_parcel(link);
+		drop_first_file(link);
 }
 
 static void write_flushed(struct link *link);
@@ -182,15 +183,16 @@ static void on_written(uv_write_t *write, int status)
 	buf_drop(&link->in_flight);
 	if (link->closed)
 		return;
+	/* A link that is still reading learns of the error that way, after it has read the peer's last lines. */
 	if (status < 0 && link->duplex && (link->paused || link->at_end))
-		end(link, false); /* otherwise the reading side finds out, after it has read what was said last */
+		end(link, false);
 	else if (link->flushed)
 		write_flushed(link);
 	else if (link->handlers->drained)
 		link->handlers->drained(link->owner);
 }
 
-/* What was added after the last flush may rest on a commit that is still to come. */
+/* Text that was added after the last flush stays behind, since it may report something that is not yet committed. */
 static void take_flushed(struct link *link)
 {
 	link->in_flight = link->outgoing;
@@ -203,7 +205,10 @@ static void take_flushed(struct link *link)
 
 static void write_flushed(struct link *link)
 {
-	(link->parcels ? take_from_parcel : take_flushed)(link);
+	if (link->files)
+		take_from_file(link);
+	else
+		take_flushed(link);
 	uv_buf_t bytes = { .base = link->in_flight.data, .len = link->in_flight.len };
 
 	link->writing =
@@ -221,7 +226,7 @@ void link_flush(struct link *link)
 
 size_t link_unsent(const struct link *link)
 {
-	return link->outgoing.len + link->in_flight.len + (link->parcels ? PIECE_BYTES : 0);
+	return link->outgoing.len + link->in_flight.len + (link->files ? PIECE_BYTES : 0);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -233,8 +238,8 @@ static void on_closed(uv_handle_t *handle)
 	lines_drop(&link->incoming);
 	buf_drop(&link->outgoing);
 	buf_drop(&link->in_flight);
-	while (link->parcels)
-		drop_first_parcel(link);
+	while (link->files)
+		drop_first_file(link);
 	free(link);
 }
 
@@ -243,7 +248,7 @@ void link_close(struct link **link)
 	if (!*link)
 		return;
 	(*link)->closed = true;
-	account(*link);
+	update_budget(*link);
 	uv_close((uv_handle_t *)&(*link)->in, on_closed);
 	if (!(*link)->duplex)
 		uv_close((uv_handle_t *)&(*link)->out, on_closed);
@@ -256,4 +261,14 @@ cJSON *message_new(const char *type)
 
 	json_set_str(message, "type", type);
 	return message;
+}
+
+void message_write(int fd, cJSON *message)
+{
+	SCOPED(buf) struct buf line = { 0 };
+
+	json_print(&line, message);
+	buf_putc(&line, '\n');
+	fd_write_all(fd, line.data, line.len);
+	cJSON_Delete(message);
 }

@@ -1,8 +1,8 @@
 /*
- * link.h - lines in both directions over libuv pipes.
+ * link.h - sends and receives lines of text over libuv pipes.
  *
  * What is sent waits in `outgoing` until link_flush. After link_close no handler is called again, and the link frees
- * itself; a handler may close its own link.
+ * itself. A handler may close its own link.
  */
 #pragma once
 
@@ -26,8 +26,8 @@ struct link {
 	size_t line_limit;
 	struct lines incoming;
 	struct buf outgoing, in_flight;
-	size_t flushed;         /* how much of `outgoing` only waits for the write in flight */
-	struct parcel *parcels; /* these go before `outgoing` */
+	size_t flushed;            /* The bytes of `outgoing` that are flushed, and wait for the write in flight. */
+	struct queued_file *files; /* These are sent before `outgoing`. */
 	uv_write_t write;
 	const struct link_handlers *handlers;
 	void *owner;
@@ -41,14 +41,18 @@ void link_pause(struct link *link);
 
 void link_send(struct link *link, const cJSON *message);
 
-/* Sends the file from its start, a piece at a time, and closes it. Something must be sent after it. */
+/* Sends the file from its start, a piece at a time, and closes it. The caller must send something after it. */
 void link_send_file(struct link *link, int fd);
 
-/* On a thread, for a file without a name, which takes long to free. `fd` may be -1. */
+/* Closes a deleted file on a thread, since freeing a large one takes long. `fd` may be -1. */
 void link_close_file(uv_loop_t *loop, int fd);
+
 void link_flush(struct link *link);
 size_t link_unsent(const struct link *link);
 void link_close(struct link **link);
 
 /* A new object with this "type", for a plugin or a keeper. */
 cJSON *message_new(const char *type);
+
+/* Writes the object as one line to a blocking descriptor, and frees it. */
+void message_write(int fd, cJSON *message);

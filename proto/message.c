@@ -8,7 +8,7 @@ static const char *const WAITINGS[] = { NULL, "fit", "spoiled", "went_on" };
 /* clang-format off */
 #define OWN(member) FIELD(struct message, member)
 #define OF(part, member) FIELD_AS(#member, struct message, part.member)
-#define WORDS OF(account, message), OF(account, traceback), OF(account, output)
+#define TEXTS OF(account, message), OF(account, traceback), OF(account, output)
 #define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
 
 static const struct field RERUN[] = {
@@ -33,7 +33,7 @@ static const struct {
 		OF(command, problem), OF(command, out), OWN(stuck), OWN(stuck_start), OWN(seconds)),
 	[MESSAGE_SEEN] = TYPE("seen", OWN(text), OF(seen, number), OF(seen, earlier), OF(seen, cursor)),
 	[MESSAGE_COLLECTING] = TYPE("collecting", OWN(process), OWN(file)),
-	[MESSAGE_UNCOLLECTABLE] = TYPE("uncollectable", OWN(process), OWN(file), WORDS),
+	[MESSAGE_UNCOLLECTABLE] = TYPE("uncollectable", OWN(process), OWN(file), TEXTS),
 	[MESSAGE_SUITE] = TYPE("suite", OWN(process), OWN(file), OF(suite, nodes), OF(suite, positions), OF(suite, serial),
 		OF(suite, disabled), OF(suite, traits), OF(suite, note)),
 	[MESSAGE_COLLECTED] = TYPE("collected", OWN(process), OF(collected, conftests), OF(collected, warnings),
@@ -46,15 +46,15 @@ static const struct {
 		ENUM_FIELD("outcome", struct message, account.outcome, OUTCOME_NAMES, OUTCOME_UNKNOWN),
 		ENUM_FIELD("cause", struct message, account.cause, CAUSE_NAMES, CAUSE_NONE),
 		ENUM_FIELD("waits", struct message, attempt.waits, WAITINGS, NOT_WAITING),
-		{ .key = "reruns", .offset = offsetof(struct message, attempt.reruns), .type = FIELD_LIST, .parts = RERUN, .size = sizeof(struct account) },
-		WORDS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),
+		LIST_FIELD_AS("reruns", struct message, attempt.reruns, RERUN),
+		TEXTS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),
 	[MESSAGE_UNREAD] = TYPE("unread", OWN(process), OWN(unread)),
 	[MESSAGE_WANTS_ALL] = TYPE("wants_all", OWN(process)),
 	[MESSAGE_WIDEN] = TYPE("widen", OWN(process)),
-	[MESSAGE_SESSION_FAILURE] = TYPE("session_failure", OWN(process), OWN(file), WORDS, OWN(disk_full)),
+	[MESSAGE_SESSION_FAILURE] = TYPE("session_failure", OWN(process), OWN(file), TEXTS, OWN(disk_full)),
 	[MESSAGE_DONE] = TYPE("done", OWN(process)),
 	[MESSAGE_ENDED] = TYPE("ended", OWN(process), ENUM_FIELD("how", struct message, ended.how, ENDINGS, ENDING_DIED),
-		WORDS, OF(ended, leaked), OF(ended, blocked), OWN(stuck), OWN(stuck_start), OWN(disk_full)),
+		TEXTS, OF(ended, leaked), OF(ended, blocked), OWN(stuck), OWN(stuck_start), OWN(disk_full)),
 };
 /* clang-format on */
 

@@ -1,7 +1,7 @@
 /*
- * message.h - what a worker says to the daemon. docs/protocol.md describes it.
+ * message.h - the messages that a worker sends to the daemon.
  *
- * The tables in message.c say which fields each type has.
+ * docs/protocol.md describes them, and the table in message.c says which fields each type has.
  */
 #pragma once
 
@@ -40,15 +40,15 @@ enum message_type {
 
 enum ending { ENDING_DIED, ENDING_FINISHED, ENDING_INTERRUPTED, ENDING_HUNG, ENDING_STALE };
 
-/* After a failure, a process may ask whether to go on. An error that sticks to its GPU context spoils it. */
+/* After a failure, a process may wait for permission to go on. */
 enum waiting {
 	NOT_WAITING,
 	WAITING_FIT,
-	WAITING_SPOILED,
-	WENT_ON, /* without asking, since a failure in the same words was excused: each answer costs a commit */
+	WAITING_SPOILED, /* It waits, but the error has made its GPU context unusable. */
+	WENT_ON,         /* The worker let it go on, since it repeated a waived failure, and asking costs a commit. */
 };
 
-/* What was seen of one execution of a node, or of a process that failed. */
+/* What the worker saw of one execution of a test, or of a failed process, before the daemon has judged it. */
 struct account {
 	enum outcome outcome;
 	enum cause cause;
@@ -61,12 +61,12 @@ struct message {
 	const char *text, *file;
 	struct account account;
 	bool disk_full;
-	bool is_reset;    /* of a fault: the driver is resetting a GPU */
-	bool sees_no_gpu; /* of a process that has collected, and should see one */
+	bool is_reset;    /* The fault line says that the driver is resetting a GPU. */
+	bool sees_no_gpu; /* The process should see a GPU, and has found none. */
 	double seconds, memory;
 	int pid;
-	double timeout;          /* that a node really has */
-	long stuck, stuck_start; /* a process that cannot be killed */
+	double timeout;          /* the limit that really applies to the test */
+	long stuck, stuck_start; /* the pid and start time of a process that cannot be killed */
 	union {
 		struct {
 			const char *version, *host, *job;
@@ -97,16 +97,17 @@ struct message {
 		struct {
 			enum ending how;
 			struct strv leaked;
-			long blocked;
+			long blocked; /* the pid of a process that stayed in state D */
 		} ended;
 		struct {
 			long number;
-			const char *earlier, *cursor; /* the first is output from before the present node */
+			const char *earlier,
+				*cursor; /* `earlier` is the output of tests that have ended since the cursor */
 		} seen;
 		struct {
-			double cores, quiet; /* `cores` is below 0 until it has been measured */
+			double cores, quiet; /* CPU use, below 0 until it is measured; seconds without output */
 		} vitals;
-		struct strv unread; /* variables */
+		struct strv unread; /* environment variables that no library of the process mentions */
 		const char *marks;  /* of a process that is ready */
 	};
 };

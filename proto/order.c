@@ -8,7 +8,8 @@
 #define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
 
 static const struct field LEASED[] = {
-	FIELD(struct leased, key), FIELD(struct leased, id), FIELD(struct leased, timeout), FIELD_AS("careful", struct leased, sync_start), { 0 }
+	FIELD(struct leased, key), FIELD(struct leased, id), FIELD(struct leased, timeout),
+	FIELD_AS("careful", struct leased, sync_start), { 0 }
 };
 
 static const struct {
@@ -28,8 +29,8 @@ static const struct {
 		OF(start, title)),
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last), OF(lease, upcoming),
 		OF(lease, upcoming_count),
-		{ .key = "nodes", .offset = offsetof(struct order, lease.nodes), .type = FIELD_LIST, .parts = LEASED, .size = sizeof(struct leased) }),
-	[ORDER_PROCEED] = TYPE("proceed", OWN(process), OWN(is_excused)),
+		LIST_FIELD_AS("nodes", struct order, lease.nodes, LEASED)),
+	[ORDER_PROCEED] = TYPE("proceed", OWN(process), FIELD_AS("is_excused", struct order, is_excused)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
 		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),

@@ -1,4 +1,4 @@
-/* order.h - what the daemon says to a worker. docs/protocol.md describes it. */
+/* order.h - the orders that the daemon sends to a worker. docs/protocol.md describes them. */
 #pragma once
 
 #include "proto/cause.h"
@@ -21,21 +21,21 @@ enum order_type {
 
 struct setup {
 	struct strv argv;   /* of a test process; the worker adds the plugin's path and a title */
-	const char *plugin; /* a text that the process can read at that path */
-	cJSON *job;         /* what all jobs have in common */
+	const char *plugin; /* the plugin's source, which the process can read at that path */
+	cJSON *job;         /* the settings that all test processes get */
 	const char *dir, *name, *temporary, *caches;
-	const char *identity; /* the probe's list of the files whose change means other code */
-	struct strv watched;  /* instead, for a host that cannot read it: their paths */
+	const char *identity; /* the path of the list of files to watch (see identity.h) */
+	struct strv watched;  /* the paths of those files, for a host that cannot read the list */
 	struct strv env, scratch_variables, buses;
-	struct strv changes; /* to `env`, for test processes alone; a bare name unsets */
+	struct strv changes; /* to `env`, for test processes only; a bare name unsets */
 	bool gpu, cluster;
-	double daemon_silence; /* after which it leaves; 0 for never */
+	double daemon_silence; /* The worker exits after this many seconds without an order; 0 for never. */
 };
 
 struct command_order {
 	struct strv argv, env;
 	const char *input;
-	bool neutral; /* away from the project's folder and its caches */
+	bool neutral; /* Run it outside the project's folder, and with caches of its own. */
 	double timeout;
 };
 
@@ -43,7 +43,7 @@ struct leased {
 	int key;
 	const char *id;
 	double timeout;
-	bool sync_start;
+	bool sync_start; /* The test must not begin until the daemon has stored its start. */
 };
 
 struct order {
@@ -60,23 +60,23 @@ struct order {
 		} start;
 		struct {
 			LIST_OF(struct leased) nodes;
-			const char *upcoming; /* with the first: the ids that are likely to follow, from its own on */
-			int upcoming_count;   /* of them all, since a very long list is cut short */
+			const char *upcoming; /* in the first lease: all the ids that the process is likely to run */
+			int upcoming_count;   /* their full number, since a very long list is cut short */
 			bool may_widen, last;
 		} lease;
 		struct {
 			enum cause cause;
 			bool gently;
 		} interrupt;
-		bool is_excused; /* the failure that it may proceed after */
+		bool is_excused; /* The failure is a known one, so the process need not ask again if it recurs. */
 		struct {
-			double closes;  /* when work is to stop, by the wall clock; read as 0 if it never is */
-			double kill_at; /* when fixtures have had their time, just before the GPU must be free */
+			double closes;  /* when tests are interrupted, by the wall clock; 0 if never */
+			double kill_at; /* when any that are still tearing down are killed */
 		} window;
 		struct {
 			long number;
 			bool stacks;        /* or else output */
-			const char *cursor; /* of an earlier answer */
+			const char *cursor; /* from an earlier answer, to continue after it */
 		} look;
 	};
 };

@@ -7,8 +7,8 @@
 
 enum depth_of_wait { WAITS_AS_HELPER, WAITS_ELSEWHERE, WAITS_IN_LIBRARY, WAITS_IN_KERNEL };
 
-/* A stripped library names only its exports, so the function is the first of them on the way out. */
-static char *word_library_frame(const struct stack *stack, size_t first)
+/* A stripped library names only its exported functions, so the nearest caller that has a name is used. */
+static char *describe_library_frame(const struct stack *stack, size_t first)
 {
 	const struct frame *frames = stack->frames.items;
 
@@ -18,14 +18,14 @@ static char *word_library_frame(const struct stack *stack, size_t first)
 	return xasprintf("+0x%lx (%s)", frames[first].offset, frames[first].file);
 }
 
-/* A library further out than Python code has only called that code. */
+/* The search stops at Python code, since a library further out has merely called that code. */
 static char *library_location(const struct stack *stack, bool may_pass_interpreter)
 {
 	for (size_t i = 0; stack && i < stack->frames.count; i++) {
 		const struct frame *frame = &stack->frames.items[i];
 
 		if (frame->origin == FRAME_LIBRARY)
-			return word_library_frame(stack, i);
+			return describe_library_frame(stack, i);
 		if (frame->origin == FRAME_INTERPRETER &&
 		    (!may_pass_interpreter || str_starts(frame->function, "_PyEval_Eval")))
 			break;
@@ -33,24 +33,24 @@ static char *library_location(const struct stack *stack, bool may_pass_interpret
 	return NULL;
 }
 
-char *location_of_fault(const struct stack *stack)
+char *location_of_crash(const struct stacks *crash)
 {
-	return library_location(stack, true);
+	return crash->processes.count ? library_location(crash->processes.items->native.items, true) : NULL;
 }
 
 static bool runs_python(const struct stack *stack)
 {
-	for (size_t i = 0; i < stack->frames.count; i++)
-		if (stack->frames.items[i].origin == FRAME_INTERPRETER)
+	ARRAY_EACH(frame, stack->frames.items, stack->frames.count)
+		if (frame->origin == FRAME_INTERPRETER)
 			return true;
 	return false;
 }
 
 static const char *wait_channel_of(const struct process_stacks *process)
 {
-	for (size_t i = 0; i < process->native.count; i++)
-		if (process->native.items[i].wait_channel)
-			return process->native.items[i].wait_channel;
+	ARRAY_EACH(stack, process->native.items, process->native.count)
+		if (stack->wait_channel)
+			return stack->wait_channel;
 	return NULL;
 }
 
@@ -66,7 +66,7 @@ static bool python_is_in(const struct process_stacks *process, const char *patte
 	return regex_search(regex, lines.data);
 }
 
-/* Libraries have threads of their own that always wait, so another counts only if the main one waits for it. */
+/* Libraries have threads that always wait, so other threads count only if the main one is waiting for a thread. */
 static char *library_location_of_process(const struct process_stacks *process)
 {
 	char *location = library_location(stack_of_main_thread(&process->native), false);
@@ -81,18 +81,19 @@ static char *library_location_of_process(const struct process_stacks *process)
 char *location_of_process(const struct process_stacks *process)
 {
 	const struct stack *python = stack_of_main_thread(&process->python);
-	char *location = wait_channel_of(process) ? xasprintf("%s (kernel)", wait_channel_of(process))
-						  : library_location_of_process(process);
 
-	if (location || !python)
-		return location ? location : xasprintf("the program %s", process->name);
-	const struct frame *frame = python->frames.items;
+	if (wait_channel_of(process))
+		return xasprintf("%s (kernel)", wait_channel_of(process));
+	char *location = library_location_of_process(process);
 
-	return xasprintf("%s (%s)", frame->function,
-			 strrchr(frame->file, '/') ? strrchr(frame->file, '/') + 1 : frame->file);
+	if (location)
+		return location;
+	if (!python)
+		return xasprintf("the program %s", process->name);
+	return xasprintf("%s (%s)", python->frames.items->function, basename(python->frames.items->file));
 }
 
-/* The standard library's and PyTorch's pools and trackers, between two tasks. */
+/* Recognises the pool workers and trackers of Python and PyTorch while they have nothing to do. */
 static bool is_idle_helper(const struct process_stacks *process)
 {
 	return str_starts(process->name, "torch_shm_manag") ||
@@ -113,26 +114,28 @@ static enum depth_of_wait depth_of_wait(const struct process_stacks *process)
 	return library ? WAITS_IN_LIBRARY : WAITS_ELSEWHERE;
 }
 
-/* Among equals it is the place that decides, so that it does not matter which rank started first. */
+/* Ties are broken by the name of the location, so that it does not matter which rank started first. */
 static bool is_deeper(const struct process_stacks *process, const struct process_stacks *other)
 {
 	enum depth_of_wait own = depth_of_wait(process), others = depth_of_wait(other);
 
-	if (own != others || process->depth != other->depth)
-		return own != others ? own > others : process->depth > other->depth;
+	if (own != others)
+		return own > others;
+	if (process->depth != other->depth)
+		return process->depth > other->depth;
 	SCOPED(str) char *location = location_of_process(process);
-	SCOPED(str) char *other_place = location_of_process(other);
+	SCOPED(str) char *other_location = location_of_process(other);
 
-	return strcmp(location, other_place) < 0;
+	return strcmp(location, other_location) < 0;
 }
 
 const struct process_stacks *deepest_waiting(const struct stacks *stacks)
 {
 	const struct process_stacks *deepest = NULL;
 
-	for (size_t i = 0; i < stacks->processes.count; i++)
-		if (!deepest || is_deeper(&stacks->processes.items[i], deepest))
-			deepest = &stacks->processes.items[i];
+	ARRAY_EACH(process, stacks->processes.items, stacks->processes.count)
+		if (!deepest || is_deeper(process, deepest))
+			deepest = process;
 	return deepest;
 }
 
@@ -146,7 +149,7 @@ static bool passes_through(const struct process_stacks *process, const char *loc
 	return false;
 }
 
-/* A loop that spins may be caught in what it calls, such as a clock. */
+/* A spinning loop may be sampled inside something that it calls, such as a clock. That is not a move. */
 static bool is_elsewhere(const struct process_stacks *before, const struct process_stacks *after)
 {
 	SCOPED(str) char *then = location_of_process(before);

@@ -5,7 +5,8 @@
 
 enum { MOST_NATIVE_LINES = 40, MOST_PIDS = 8 };
 
-struct fold {
+/* The threads that have the same stack. */
+struct group {
 	const struct stack *stack;
 	const struct process_stacks *first, *last;
 	int threads, processes;
@@ -43,56 +44,58 @@ static void print_python_frames(struct buf *out, const struct stack *stack)
 		buf_printf(out, "  File \"%s\", line %d in %s\n", frame->file, frame->line, frame->function);
 }
 
-static void print_fold(struct buf *out, const struct fold *fold, bool is_native)
+static void print_group(struct buf *out, const struct group *group, bool is_native)
 {
 	buf_printf(out, "\n%s stack of ", is_native ? "Native" : "Python");
-	if (fold->stack->is_main)
+	if (group->stack->is_main)
 		buf_puts(out, "the main thread");
 	else
-		buf_printf(out, "%d thread%s", fold->threads, plural(fold->threads));
-	if (fold->processes == 1)
-		buf_printf(out, " of process %d, %s", fold->first->pid, fold->first->name);
+		buf_printf(out, "%d thread%s", group->threads, plural(group->threads));
+	if (group->processes == 1)
+		buf_printf(out, " of process %d, %s", group->first->pid, group->first->name);
 	else
-		buf_printf(out, " of %d processes (%s%s)", fold->processes, fold->pids.data + 1,
-			   fold->processes > MOST_PIDS ? " ..." : "");
+		buf_printf(out, " of %d processes (%s%s)", group->processes, group->pids.data + 1,
+			   group->processes > MOST_PIDS ? " ..." : "");
 	buf_puts(out, is_native ? ":\n" : " (most recent call first):\n");
-	(is_native ? print_native_frames : print_python_frames)(out, fold->stack);
+	if (is_native)
+		print_native_frames(out, group->stack);
+	else
+		print_python_frames(out, group->stack);
 }
 
-static void add_to_folds(struct fold **folds, size_t *count, const struct process_stacks *process,
-			 const struct stack *stack)
+static void add_to_groups(struct group **groups, size_t *count, const struct process_stacks *process,
+			  const struct stack *stack)
 {
 	size_t at = 0;
 
 	while (at < *count &&
-	       !((*folds)[at].stack->is_main == stack->is_main && stacks_are_alike((*folds)[at].stack, stack)))
+	       !((*groups)[at].stack->is_main == stack->is_main && stacks_are_alike((*groups)[at].stack, stack)))
 		at++;
 	if (at == *count)
-		*ARRAY_PUSH(*folds, *count) = (struct fold){ .stack = stack, .first = process };
-	struct fold *fold = &(*folds)[at];
+		*ARRAY_PUSH(*groups, *count) = (struct group){ .stack = stack, .first = process };
+	struct group *group = &(*groups)[at];
 
-	fold->threads++;
-	if (fold->last != process && ++fold->processes <= MOST_PIDS)
-		buf_printf(&fold->pids, " %d", process->pid);
-	fold->last = process;
+	group->threads++;
+	if (group->last != process && ++group->processes <= MOST_PIDS)
+		buf_printf(&group->pids, " %d", process->pid);
+	group->last = process;
 }
 
-static void print_folded(struct buf *out, const struct stacks *stacks, bool is_native, bool of_main_threads)
+static void print_grouped(struct buf *out, const struct stacks *stacks, bool is_native, bool of_main_threads)
 {
-	SCOPED(mem) struct fold *folds = NULL;
+	SCOPED(mem) struct group *groups = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; i < stacks->processes.count; i++) {
-		const struct process_stacks *process = &stacks->processes.items[i];
+	ARRAY_EACH(process, stacks->processes.items, stacks->processes.count) {
 		const struct stack_list *list = is_native ? &process->native : &process->python;
 
-		for (size_t j = 0; j < list->count; j++)
-			if (list->items[j].is_main == of_main_threads)
-				add_to_folds(&folds, &count, process, &list->items[j]);
+		ARRAY_EACH(stack, list->items, list->count)
+			if (stack->is_main == of_main_threads)
+				add_to_groups(&groups, &count, process, stack);
 	}
 	while (count--) {
-		print_fold(out, &folds[count], is_native);
-		buf_drop(&folds[count].pids);
+		print_group(out, &groups[count], is_native);
+		buf_drop(&groups[count].pids);
 	}
 }
 
@@ -100,14 +103,14 @@ void print_native_stacks(struct buf *out, const struct stacks *stacks)
 {
 	if (stacks->problem)
 		buf_printf(out, "\nStacks are missing: %s.\n", stacks->problem);
-	print_folded(out, stacks, true, true);
-	print_folded(out, stacks, true, false);
+	print_grouped(out, stacks, true, true);
+	print_grouped(out, stacks, true, false);
 }
 
 void print_python_stacks(struct buf *out, const struct stacks *stacks)
 {
-	print_folded(out, stacks, false, false);
-	print_folded(out, stacks, false, true);
+	print_grouped(out, stacks, false, false);
+	print_grouped(out, stacks, false, true);
 }
 
 void trim_runner_frames(struct buf *text)

@@ -1,4 +1,4 @@
-/* print.h - stacks as text, those that are alike once. */
+/* print.h - prints stacks as text. Threads with the same stack are printed together. */
 #pragma once
 
 #include "daemon/stacks/stacks.h"
@@ -6,8 +6,8 @@
 /* Deeper processes come first. */
 void print_native_stacks(struct buf *out, const struct stacks *stacks);
 
-/* As faulthandler words them, and like it with the first process's main thread last. */
+/* The format is that of Python's faulthandler, which also prints the main thread last. */
 void print_python_stacks(struct buf *out, const struct stacks *stacks);
 
-/* Leaves out the forty frames of the test runner in which every Python stack ends. The innermost always stays. */
+/* Removes the forty frames of pytest and the plugin in which every Python stack ends. The innermost frame stays. */
 void trim_runner_frames(struct buf *text);

@@ -25,7 +25,10 @@ enum member {
 	MEMBER_COUNT,
 };
 
-/* offsetof each, in 64-bit builds. From 3.13 a process lists its own, and these are their places in that list. */
+/*
+ * The offset of each member in 64-bit builds, one row for each version from 3.9. From 3.13, _PyRuntime begins with a
+ * table of such offsets, and the row says where in that table each one is.
+ */
 static const unsigned LAYOUTS[][MEMBER_COUNT] = {
 	{ 32, 8, 8, 24, 24, 32, 104, 0, 104, 112, 40, 120, 0 },
 	{ 32, 8, 8, 24, 24, 32, 96, 0, 104, 112, 40, 120, 0 },
@@ -61,22 +64,24 @@ static uint64_t member_of(const struct reader *reader, uint64_t object, enum mem
 	return number_at(reader, object + reader->offsets[member], sizeof object);
 }
 
-static void add_code_point(struct buf *text, unsigned point)
+static void add_as_utf8(struct buf *text, unsigned point)
 {
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+	static const unsigned char first_byte[] = { 0, 0xC0, 0xE0, 0xF0 };
+	int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
 
-	buf_putc(text, (char)(more ? (0xFF80U >> more) | point >> 6 * more : point));
+	buf_putc(text, (char)(first_byte[more] | point >> 6 * more));
 	while (more--)
 		buf_putc(text, (char)(0x80 | (point >> 6 * more & 0x3F)));
 }
 
+/* Reads a str object in the compact form of PEP 393, or returns NULL. */
 static char *string_at(const struct reader *reader, uint64_t string)
 {
 	uint64_t length = number_at(reader, string + LENGTH_AT, 8),
 		 state = number_at(reader, string + STRING_STATE_AT, 1);
 	size_t width = state >> 2 & 7;
 	bool is_compact = state & 32, is_ascii = state & 64;
-	uint64_t data = string + (reader->minor >= 12 ? is_ascii ? 40 : 56 : is_ascii ? 48 : 72);
+	uint64_t data = string + (reader->minor >= 12 ? (is_ascii ? 40 : 56) : (is_ascii ? 48 : 72));
 	unsigned char bytes[4 * LONGEST_TEXT];
 	SCOPED(buf) struct buf text = { 0 };
 	struct buf printable = { 0 };
@@ -88,13 +93,13 @@ static char *string_at(const struct reader *reader, uint64_t string)
 		unsigned point = 0;
 
 		memcpy(&point, bytes + i * width, width);
-		add_code_point(&text, point);
+		add_as_utf8(&text, point);
 	}
 	text_add_printable(&printable, buf_str(&text), false);
 	return buf_take(&printable);
 }
 
-/* Up to 3.10: pairs of a step in bytes and a step in lines. */
+/* Up to 3.10, a line table has pairs of a step in bytes and a step in lines. Both return the lines up to `offset`. */
 static int line_step_in_pairs(const unsigned char *at, const unsigned char *end, long offset, bool is_lnotab)
 {
 	int step = 0;
@@ -104,7 +109,7 @@ static int line_step_in_pairs(const unsigned char *at, const unsigned char *end,
 	return step;
 }
 
-/* From 3.11: an entry begins with a byte whose top bit is set, and which has its form and its length. */
+/* From 3.11, each entry begins with a byte that has its top bit set, and gives the entry's form and length. */
 static int line_step_in_locations(const unsigned char *at, const unsigned char *end, long offset)
 {
 	enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14 };
@@ -151,7 +156,8 @@ static void read_frames(const struct reader *reader, uint64_t thread, struct sta
 {
 	uint64_t frame = member_of(reader, thread, THREAD_FRAME);
 
-	if (reader->minor == 11 || reader->minor == 12) /* through a _PyCFrame */
+	if (reader->minor == 11 ||
+	    reader->minor == 12) /* These versions point to a _PyCFrame, which points to the frame. */
 		frame = number_at(reader, frame + (reader->minor == 11 ? 8 : 0), 8);
 	for (int i = 0; frame && i < 2 * MOST_FRAMES && stack->frames.count < MOST_FRAMES;
 	     i++, frame = member_of(reader, frame, OUTER_FRAME)) {
@@ -189,7 +195,7 @@ void python_read_stacks(const struct snapshot *snapshot, struct python_runtime r
 
 		read_frames(&reader, thread, &stack);
 		thread = member_of(&reader, thread, NEXT_THREAD);
-		stack.is_main = !thread; /* the newest is first */
+		stack.is_main = !thread; /* The list begins with the newest thread. */
 		if (stack.frames.count)
 			*ARRAY_PUSH(out->items, out->count) = stack;
 	}

@@ -9,8 +9,8 @@ struct python_runtime {
 	int minor;
 };
 
-/* From the name of an interpreter or a libpython; 0 for any other file. */
+/* The minor version in the file name of an interpreter or a libpython; 0 for any other file. */
 int python_minor_version(const char *path);
 
-/* The process runs on meanwhile, so whatever does not read as text ends a stack. */
+/* The process keeps running meanwhile, so a stack ends at the first frame whose names cannot be read. */
 void python_read_stacks(const struct snapshot *snapshot, struct python_runtime runtime, struct stack_list *out);

@@ -16,7 +16,7 @@
 #include "common/proctree.h"
 #include "common/text.h"
 
-/* Frames beyond the copy change seldom, and are read from the running process. */
+/* Frames beyond STACK_BYTES seldom change, so they are read later from the running process. */
 enum { STACK_BYTES = 32 << 10, MOST_THREADS = 2048, POLL_MICROSECONDS = 100 };
 static const double STOP_PATIENCE = 0.5;
 
@@ -25,11 +25,11 @@ static long trace(enum __ptrace_request request, pid_t thread, long address, lon
 	return syscall(SYS_ptrace, request, thread, address, data);
 }
 
-static bool move_registers(enum __ptrace_request request, pid_t thread, struct user_regs_struct *registers)
+static bool transfer_registers(enum __ptrace_request request, pid_t thread, struct user_regs_struct *registers)
 {
-	struct iovec place = { registers, sizeof *registers };
+	struct iovec vector = { registers, sizeof *registers };
 
-	return trace(request, thread, NT_PRSTATUS, (long)&place) == 0 && place.iov_len == sizeof *registers;
+	return trace(request, thread, NT_PRSTATUS, (long)&vector) == 0 && vector.iov_len == sizeof *registers;
 }
 
 #ifdef __x86_64__
@@ -53,12 +53,12 @@ static void restart_interrupted_call(pid_t thread)
 					  SYS_accept,     SYS_accept4 };
 	struct user_regs_struct registers;
 
-	if (!move_registers(PTRACE_GETREGSET, thread, &registers) || (long)registers.rax != -EINTR)
+	if (!transfer_registers(PTRACE_GETREGSET, thread, &registers) || (long)registers.rax != -EINTR)
 		return;
 	registers.rax = (unsigned long)-ERESTARTNOHAND;
 	for (size_t i = 0; i < ARRAY_LEN(calls); i++)
 		if (registers.orig_rax == calls[i])
-			move_registers(PTRACE_SETREGSET, thread, &registers);
+			transfer_registers(PTRACE_SETREGSET, thread, &registers);
 }
 #else
 static void keep_registers(struct thread_snapshot *thread, const struct user_regs_struct *r)
@@ -107,7 +107,7 @@ static void copy_thread(struct thread_snapshot *thread)
 	struct user_regs_struct registers;
 	char bytes[STACK_BYTES];
 
-	if (!move_registers(PTRACE_GETREGSET, thread->id, &registers)) {
+	if (!transfer_registers(PTRACE_GETREGSET, thread->id, &registers)) {
 		thread->problem = xstrdup("its registers cannot be read");
 		return;
 	}
@@ -121,7 +121,7 @@ static void copy_thread(struct thread_snapshot *thread)
 		buf_add(&thread->stack, bytes, (size_t)length);
 }
 
-/* Returns whether it is done with the thread. An exit is left for whoever reaps. */
+/* Returns whether there is nothing more to do for this thread. If it has exited, the keeper's loop reaps it. */
 static bool copy_if_stopped(struct thread_snapshot *thread)
 {
 	siginfo_t stop = { 0 };
@@ -170,14 +170,14 @@ struct snapshot snapshot_take(pid_t pid, pid_t only_thread)
 		bool is_late = mono_now() > deadline;
 
 		left = 0;
-		for (size_t i = 0; i < snapshot.thread_count; i++) {
-			if (copy_if_stopped(&snapshot.threads[i]))
+		ARRAY_EACH(thread, snapshot.threads, snapshot.thread_count) {
+			if (copy_if_stopped(thread))
 				continue;
 			left++;
-			if (is_late && thread_state(snapshot.threads[i].id) == 'D')
-				note_wait_channel(&snapshot.threads[i]);
+			if (is_late && thread_state(thread->id) == 'D')
+				note_wait_channel(thread);
 			else if (is_late)
-				snapshot.threads[i].problem = xstrdup("it did not stop in time");
+				thread->problem = xstrdup("it did not stop in time");
 		}
 		if (left)
 			usleep(POLL_MICROSECONDS);
@@ -187,10 +187,10 @@ struct snapshot snapshot_take(pid_t pid, pid_t only_thread)
 
 void snapshot_drop(struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->thread_count; i++) {
-		free(snapshot->threads[i].wait_channel);
-		free(snapshot->threads[i].problem);
-		buf_drop(&snapshot->threads[i].stack);
+	ARRAY_EACH(thread, snapshot->threads, snapshot->thread_count) {
+		free(thread->wait_channel);
+		free(thread->problem);
+		buf_drop(&thread->stack);
 	}
 	free(snapshot->threads);
 	fd_drop(&snapshot->memory);

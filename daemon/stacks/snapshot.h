@@ -1,7 +1,7 @@
 /*
- * snapshot.h - the registers and the top of the stack of each thread of a process, which is stopped only for that.
+ * snapshot.h - stops each thread of a process just long enough to copy its registers and the top of its stack.
  *
- * Under Yama's restricted mode only an ancestor may do this, so the keeper does. Unwinding needs no such right.
+ * Under Yama's restricted mode only an ancestor may use ptrace, so the keeper does this. Unwinding needs no such right.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ enum { MOST_REGISTERS = 33 };
 
 struct thread_snapshot {
 	pid_t id;
-	char *wait_channel, *problem;               /* with either, the rest is empty */
+	char *wait_channel, *problem;               /* If either is set, the rest is empty. */
 	uint64_t registers[MOST_REGISTERS], pc, sp; /* in DWARF's order */
 	unsigned register_count;
 	struct buf stack; /* from `sp` up */
@@ -26,12 +26,12 @@ struct snapshot {
 	size_t thread_count;
 };
 
-/* Of one thread, or with 0 of all. A thread that is slow to stop is left for snapshot_release. */
+/* Copies one thread, or with 0 all. A thread that stops too late stays traced until snapshot_release. */
 struct snapshot snapshot_take(pid_t pid, pid_t only_thread);
 void snapshot_drop(struct snapshot *snapshot);
 
-/* For a thread that wait() reports as stopped. */
+/* Lets a thread go on that wait() has reported as stopped. */
 void snapshot_release(pid_t thread, int wait_status);
 
-/* From the process as it is now. */
+/* Reads from the live process, not from the copy. */
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *bytes, size_t length);

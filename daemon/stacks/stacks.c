@@ -37,25 +37,31 @@ void stacks_add_encoded(struct stacks *stacks, const cJSON *process)
 
 void stacks_drop(struct stacks *stacks)
 {
-	for (size_t i = 0; i < stacks->processes.count; i++)
-		process_stacks_drop(&stacks->processes.items[i]);
+	ARRAY_EACH(process, stacks->processes.items, stacks->processes.count)
+		process_stacks_drop(process);
 	free(stacks->processes.items);
 	free(stacks->problem);
 	*stacks = (struct stacks){ 0 };
 }
 
+struct stacks stacks_take(struct stacks *stacks)
+{
+	struct stacks taken = *stacks;
+
+	*stacks = (struct stacks){ 0 };
+	return taken;
+}
+
 const struct stack *stack_of_main_thread(const struct stack_list *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (list->items[i].is_main)
-			return &list->items[i];
+	ARRAY_EACH(stack, list->items, list->count)
+		if (stack->is_main)
+			return stack;
 	return NULL;
 }
 
 bool stacks_are_alike(const struct stack *a, const struct stack *b)
 {
-	if (!a || !b)
-		return a == b;
 	if (a->frames.count != b->frames.count || !str_equal(a->wait_channel, b->wait_channel) ||
 	    !str_equal(a->problem, b->problem))
 		return false;

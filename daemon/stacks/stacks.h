@@ -5,7 +5,7 @@
 
 enum frame_origin { FRAME_LIBRARY, FRAME_SYSTEM, FRAME_INTERPRETER };
 
-/* A native one has its library as `file`, and an `offset` there; its `function` may be NULL. */
+/* A native frame has its library as `file`, and an `offset` in that. Its `function` may be NULL. */
 struct frame {
 	char *function, *file;
 	int line;
@@ -16,7 +16,7 @@ struct frame {
 struct stack {
 	bool is_main;
 	char *wait_channel;           /* of a thread in state D, which has no frames */
-	char *problem;                /* why else it has none */
+	char *problem;                /* any other reason why it has none */
 	LIST_OF(struct frame) frames; /* innermost first */
 };
 
@@ -26,9 +26,10 @@ struct stack_list {
 };
 
 struct process_stacks {
-	int pid, depth;
+	int pid;
+	int depth; /* 0 for the first process, 1 for its children, and so on */
 	char *name;
-	bool has_debug_agent;
+	bool has_debug_agent; /* ROCm's, which can dump the waves of a GPU */
 	struct stack_list native, python;
 };
 
@@ -41,6 +42,9 @@ cJSON *process_stacks_encode(const struct process_stacks *process);
 void process_stacks_drop(struct process_stacks *process);
 void stacks_add_encoded(struct stacks *stacks, const cJSON *process);
 void stacks_drop(struct stacks *stacks);
+
+/* Hands the contents to the caller, and leaves `stacks` empty. */
+struct stacks stacks_take(struct stacks *stacks);
 
 const struct stack *stack_of_main_thread(const struct stack_list *list);
 bool stacks_are_alike(const struct stack *a, const struct stack *b);

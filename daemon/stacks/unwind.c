@@ -14,7 +14,7 @@
 
 enum { MOST_FRAMES = 400, LONGEST_NAME = 200 };
 
-/* A look-up walks a library's whole symbol table, and ranks have the same frames. */
+/* Names are cached, since a look-up walks a library's whole symbol table and all ranks have the same frames. */
 static struct string_index name_numbers;
 static struct strv names;
 
@@ -27,7 +27,7 @@ struct unwinder {
 	bool has_debug_agent;
 };
 
-/* libstdc++ is not linked, since the GPU check is this program too, and a HIP runtime may bring a newer one. */
+/* libstdc++ is loaded only here. This binary also checks GPUs, and a HIP runtime may need a newer libstdc++. */
 static char *demangle(const char *symbol)
 {
 	static char *(*cxa_demangle)(const char *symbol, char *buffer, size_t *length, int *status);
@@ -37,7 +37,7 @@ static char *demangle(const char *symbol)
 	return cxa_demangle ? cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
 }
 
-/* All of PyTorch's elementwise kernels run in one wrapper, and only its template arguments say whose lambda that is. */
+/* PyTorch's elementwise kernels all run in one wrapper, so it is named after the lambda in its template arguments. */
 static void unwrap_callback(struct buf *name, const char *full)
 {
 	SCOPED(regex) struct regex *owner = regex_of(
@@ -51,7 +51,7 @@ static void unwrap_callback(struct buf *name, const char *full)
 	buf_printf(name, "%s}", lambda);
 }
 
-/* Without parameters, template arguments and return type. */
+/* The name as it is shown: without parameters, template arguments or return type. */
 static char *demangled_name(const char *symbol)
 {
 	static const char *const omitted[] = {
@@ -82,7 +82,7 @@ static Elf *elf_of_copy(const void *bytes, size_t size)
 	return elf_memory(memcpy(xcalloc(1, size), bytes, size), size);
 }
 
-/* libdw would read these two through /proc/PID/mem, which the helper may not open. Ours are the same. */
+/* libdw would read the vDSO and the catcher from /proc/PID/mem, which the helper may not open. Our copies are equal. */
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **path, Elf **elf)
 {
 	const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
@@ -98,7 +98,7 @@ static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Ad
 	return -1;
 }
 
-/* The usual search may ask a debuginfod server. */
+/* libdw's default search could contact a debuginfod server. */
 static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *path,
 			     const char *link, GElf_Word checksum, char **found)
 {
@@ -130,9 +130,9 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *co
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-	const struct thread_snapshot *seen = ((const struct unwinder *)context)->thread;
+	const struct thread_snapshot *snapshot = ((const struct unwinder *)context)->thread;
 
-	return dwfl_thread_state_registers(thread, 0, seen->register_count, seen->registers);
+	return dwfl_thread_state_registers(thread, 0, snapshot->register_count, snapshot->registers);
 }
 
 static int add_address(Dwfl_Frame *frame, void *context)
@@ -194,7 +194,6 @@ static struct frame frame_at(Dwfl *dwfl, uint64_t address)
 
 	return (struct frame){ .function = xstrdup(function),
 			       .file = xstrdup(*path == '/' ? strrchr(path, '/') + 1 : "vdso"),
-			       .line = 0,
 			       .offset = offset,
 			       .origin = origin_of(path, function) };
 }
@@ -216,7 +215,8 @@ static void unwind_thread(Dwfl *dwfl, struct unwinder *unwinder, bool from_fault
 		*ARRAY_PUSH(stack->frames.items, stack->frames.count) = frame_at(dwfl, unwinder->addresses[i]);
 }
 
-static int survey_module(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start, void *context)
+/* Notes whether this library is ROCm's debug agent, or the Python interpreter. */
+static int examine_module(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start, void *context)
 {
 	struct unwinder *unwinder = context;
 	int minor = unwinder->python.address ? 0 : python_minor_version(path);
@@ -245,7 +245,7 @@ void unwind_process(const struct snapshot *snapshot, bool from_fault, struct pro
 
 	dwfl_linux_proc_report(dwfl, snapshot->pid);
 	dwfl_report_end(dwfl, NULL, NULL);
-	dwfl_getmodules(dwfl, survey_module, &unwinder, 0);
+	dwfl_getmodules(dwfl, examine_module, &unwinder, 0);
 	python_read_stacks(snapshot, unwinder.python, &out->python);
 	out->has_debug_agent = unwinder.has_debug_agent;
 	dwfl_attach_state(dwfl, NULL, snapshot->pid, &threads, &unwinder);

@@ -1,4 +1,4 @@
-/* unwind.h - from a snapshot to named frames, with libdw. It reads files that the tests chose, so a helper runs it. */
+/* unwind.h - turns a snapshot into named frames, with libdw. It reads untrusted files, so only a helper calls it. */
 #pragma once
 
 #include "daemon/stacks/snapshot.h"

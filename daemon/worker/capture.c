@@ -5,8 +5,8 @@
 #include "common/secrets.h"
 #include "common/text.h"
 
-/* A private key of 4096 bits fits into this. */
-enum { CONTEXT_BYTES = 4096 };
+enum { CONTEXT_BYTES = 4096 }; /* A private key of 4096 bits fits into this. */
+enum { RECENT_BYTES = 64 << 10 };
 
 static size_t at_most(size_t value, size_t limit)
 {
@@ -35,7 +35,10 @@ static bool is_part_of_any(const struct strv *secrets, const char *bytes, size_t
 	return false;
 }
 
-/* Masks the bytes from `from` to `to`. A cut there may part a secret from the name or prefix that it is known by. */
+/*
+ * Adds the bytes from `from` to `to`, masked. A cut may separate a secret from the name or prefix that gives it away,
+ * so the bytes around the cut are searched too.
+ */
 static void add_masked_part(struct buf *part, const struct capture *capture, const struct buf *kept, size_t from,
 			    size_t to, const struct strv *secrets)
 {
@@ -48,7 +51,9 @@ static void add_masked_part(struct buf *part, const struct capture *capture, con
 
 		buf_add(&around, kept->data + start, end - start);
 		spans = secret_search(around.data, around.len, TEXT_PRINTED);
-		/* Of a known value the search may find only a part, and the rest would then stay. */
+		/*
+		 * The search may find only part of a known secret. Masking that part would leave the rest unrecognised.
+		 */
 		for (size_t i = 0; i < spans.count; i++) {
 			struct secret_span span = { .at = start + spans.items[i].at, .length = spans.items[i].length };
 
@@ -58,7 +63,10 @@ static void add_masked_part(struct buf *part, const struct capture *capture, con
 		spans.count = count;
 	}
 	secrets_add_masked(part, kept->data, from, to, &spans);
-	(capture->is_answer ? secrets_mask_known : secrets_mask)(secrets, part);
+	if (capture->is_answer)
+		secrets_mask_known(secrets, part);
+	else
+		secrets_mask(secrets, part);
 }
 
 char *capture_text(const struct capture *capture, size_t limit, const struct strv *secrets)
@@ -71,7 +79,7 @@ char *capture_text(const struct capture *capture, size_t limit, const struct str
 
 	buf_add(&kept, capture->head.data, capture->head.len);
 	buf_add(&kept, capture->tail.data, capture->tail.len);
-	/* The end gets more room: that is where a crash explains itself. */
+	/* More of the end is kept than of the start, since that is where a crash is explained. */
 	size_t head_end = is_cut ? limit / 4 : kept.len;
 
 	add_masked_part(&head, capture, &kept, 0, head_end, secrets);
@@ -103,6 +111,49 @@ char *bounded_text(const char *text, size_t limit, const struct strv *secrets)
 	return capture_text(&capture, limit, secrets);
 }
 
+static void recent_add(struct recent *recent, const char *bytes, size_t length)
+{
+	recent->end += length;
+	buf_add(&recent->bytes, bytes, length);
+	if (recent->bytes.len > 4UL * RECENT_BYTES)
+		buf_consume(&recent->bytes, recent->bytes.len - RECENT_BYTES);
+}
+
+static size_t unfinished_character(const struct buf *text)
+{
+	unsigned ignored;
+
+	for (size_t back = 1; back < 4 && back <= text->len; back++)
+		if ((unsigned char)text->data[text->len - back] >= 0xC0)
+			return utf8_decode(text->data + text->len - back, back, &ignored) ? 0 : back;
+	return 0;
+}
+
+char *recent_text(const struct recent *recent, size_t *position, size_t end, bool may_go_on, const struct strv *secrets)
+{
+	size_t oldest = recent->end > RECENT_BYTES ? recent->end - RECENT_BYTES : 0;
+	size_t from = *position > oldest ? *position : at_most(oldest, end);
+	SCOPED(buf) struct buf raw = { 0 };
+	struct buf text = { 0 };
+
+	if (from < end)
+		buf_add(&raw, recent->bytes.data + recent->bytes.len - (recent->end - from), end - from);
+	secrets_mask(secrets, &raw);
+	if (from > *position) {
+		secrets_trim_start(secrets, &raw);
+		buf_printf(&text, "[... %zu bytes cut ...]\n", from - *position);
+	}
+	size_t whole = raw.len;
+
+	if (may_go_on)
+		secrets_trim_end(secrets, &raw);
+	if (may_go_on && raw.len == whole)
+		buf_truncate(&raw, whole - unfinished_character(&raw));
+	*position = end - (whole - raw.len);
+	text_add_utf8(&text, raw.data, raw.len);
+	return buf_take(&text);
+}
+
 static struct capture take_open(struct segments *segments)
 {
 	struct capture taken = segments->open;
@@ -127,7 +178,7 @@ void segments_add(struct segments *segments, const char *bytes, size_t length)
 	for (const char *found; (found = memmem(data->data + at, data->len - at, segments->marker, marker_length));) {
 		add_to_open(segments, data->data + at, (size_t)(found - data->data) - at);
 		if (segments->copy)
-			segments->copy->node_begins = segments->copy->end;
+			segments->copy->test_begins = segments->copy->end;
 		*ARRAY_PUSH(segments->closed, segments->closed_count) = take_open(segments);
 		at = (size_t)(found - data->data) + marker_length;
 	}

@@ -5,36 +5,36 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/worker/identity.h"
 #include "daemon/worker/output_pipe.h"
-#include "daemon/worker/tree.h"
 
-enum { MOST_STALE_IN_A_ROW = 3, MOST_EXCUSES = 2, MOST_AFTER_PASS = 3 };
-enum { REST_PER_GLANCE = 20, REST_PER_GLANCE_AFTER_PASS = 100 };
+enum { MOST_STALE_IN_A_ROW = 3, MOST_PER_TEST = 2, MOST_AFTER_PASS = 3 };
 
-void doubts_init(struct doubts *doubts, const struct setup *setup)
+/* After a check, the next optional one waits this many times as long as it took. */
+enum { BACKOFF = 20, BACKOFF_AFTER_PASS = 100 };
+
+void env_watch_init(struct env_watch *watch, const struct setup *setup)
 {
-	*doubts = (struct doubts){ .setup = setup };
+	*watch = (struct env_watch){ .setup = setup };
 	if (setup->identity) {
-		doubts->rewrites.path = xasprintf("%s" REWRITES_SUFFIX, setup->identity);
+		watch->rewrites.path = xasprintf("%s" REWRITES_SUFFIX, setup->identity);
 	} else {
-		doubts->rewrites.path = xstrdup(descriptor_path(memory_file("")).text);
-		doubts->passed_on.path = xstrdup(setup->cluster ? doubts->rewrites.path : NULL);
+		watch->rewrites.path = xstrdup(descriptor_path(memory_file("")).text);
+		watch->forwarded.path = xstrdup(setup->cluster ? watch->rewrites.path : NULL);
 	}
-	identity_take(&setup->watched, &doubts->host_identity);
+	identity_take(&setup->watched, &watch->host_identity);
 }
 
-void doubts_drop(struct doubts *doubts)
+void env_watch_drop(struct env_watch *watch)
 {
-	buf_drop(&doubts->host_identity);
-	rewrites_drop(&doubts->rewrites);
-	rewrites_drop(&doubts->passed_on);
-	free(doubts->excused_nodes);
+	buf_drop(&watch->host_identity);
+	rewrites_drop(&watch->rewrites);
+	rewrites_drop(&watch->forwarded);
+	free(watch->discounted.items);
 }
 
-int doubts_find_project(const struct doubts *doubts, struct err *e)
+int env_watch_find_project(const struct env_watch *watch, struct err *e)
 {
-	const struct setup *setup = doubts->setup;
+	const struct setup *setup = watch->setup;
 	const char *dir = str_or(setup->dir, ""), *program = setup->argv.count ? setup->argv.items[0] : "";
 
 	if (!fs_is_dir(dir))
@@ -44,93 +44,98 @@ int doubts_find_project(const struct doubts *doubts, struct err *e)
 	return 0;
 }
 
-static void copy_accepted(const struct doubts *doubts, struct buf *identity)
+/* Returns a copy of the list of the files as the daemon last accepted them. */
+static struct buf accepted_identity(const struct env_watch *watch)
 {
-	if (doubts->setup->identity)
-		identity_read(doubts->setup->identity, identity);
-	else if (doubts->host_identity.len)
-		buf_add(identity, doubts->host_identity.data, doubts->host_identity.len);
+	struct buf identity = { 0 };
+
+	if (watch->setup->identity)
+		identity_read(watch->setup->identity, &identity);
+	else
+		buf_add(&identity, watch->host_identity.data, watch->host_identity.len);
+	return identity;
 }
 
-struct baseline doubts_baseline(struct doubts *doubts)
+struct env_baseline env_watch_baseline(struct env_watch *watch)
 {
-	struct baseline baseline = { 0 };
-
-	/* The daemon goes on, so it has found the change harmless. */
-	if (doubts->is_open)
-		identity_take(&doubts->setup->watched, &doubts->host_identity);
-	doubts->is_open = false;
-	copy_accepted(doubts, &baseline.identity);
-	return baseline;
+	/* If the daemon starts a process after our report, it has found the change harmless. */
+	if (watch->has_reported)
+		identity_take(&watch->setup->watched, &watch->host_identity);
+	watch->has_reported = false;
+	return (struct env_baseline){ .identity = accepted_identity(watch) };
 }
 
-static bool has_changed(struct doubts *doubts, const struct buf *identity)
+static bool has_changed(struct env_watch *watch, const struct buf *identity)
 {
-	/* Where there is no plugin, the watched files are programs, and a fixture may build one that was not there. */
-	struct identity_filter filter = { .rewrites = &doubts->rewrites,
-					  .allows_new = !str_or(doubts->setup->plugin, NULL) };
+	/* Without a plugin the watched files are test programs, and a fixture may build one that was missing. */
+	struct identity_filter filter = { .rewrites = &watch->rewrites,
+					  .allows_new = !str_or(watch->setup->plugin, NULL) };
 	struct err ignored;
 
-	return identity->len && (doubts_find_project(doubts, &ignored) < 0 || !identity_holds(identity, &filter));
+	return identity->len && (env_watch_find_project(watch, &ignored) < 0 || !identity_holds(identity, &filter));
 }
 
-bool doubt_process(struct doubts *doubts, struct baseline *baseline)
+bool env_watch_check_process(struct env_watch *watch, struct env_baseline *baseline)
 {
 	SCOPED(strv) struct strv paths = { 0 };
-	bool changed = has_changed(doubts, &baseline->identity);
+	bool changed = has_changed(watch, &baseline->identity);
 
-	doubts->is_open |= changed;
-	if (changed && doubts->stale_in_a_row++ < MOST_STALE_IN_A_ROW)
+	watch->has_reported |= changed;
+	if (changed && watch->stale_in_a_row++ < MOST_STALE_IN_A_ROW)
 		return true;
-	doubts->stale_in_a_row = 0;
-	if (changed) { /* A command that the imports run touches a file each time. */
+	watch->stale_in_a_row = 0;
+	if (changed) { /* The imports seem to touch a file every time, so accept the files as they are now. */
 		identity_paths(&baseline->identity, &paths);
 		identity_take(&paths, &baseline->identity);
 	}
 	return false;
 }
 
-bool doubt_node(struct doubts *doubts, struct baseline *baseline, int key, bool has_failed)
+bool env_watch_check_test(struct env_watch *watch, struct env_baseline *baseline, int key, bool has_failed)
 {
 	double began = mono_now();
-	int excuses = 0;
+	int earlier = 0;
 
-	if (!has_failed && began < baseline->next_glance)
+	if (!has_failed && began < baseline->next_check)
 		return false;
-	bool changed = has_changed(doubts, &baseline->identity);
+	bool changed = has_changed(watch, &baseline->identity);
 
-	baseline->next_glance = mono_now() + REST_PER_GLANCE * (mono_now() - began);
-	for (size_t i = 0; changed && i < doubts->excused_count; i++)
-		excuses += doubts->excused_nodes[i] == key;
-	if (!changed || excuses >= MOST_EXCUSES)
+	baseline->next_check = mono_now() + BACKOFF * (mono_now() - began);
+	if (!changed)
 		return false;
-	*ARRAY_PUSH(doubts->excused_nodes, doubts->excused_count) = key;
-	doubts->is_open = true;
+	ARRAY_EACH(discounted, watch->discounted.items, watch->discounted.count)
+		if (*discounted == key)
+			earlier++;
+	if (earlier >= MOST_PER_TEST)
+		return false;
+	*ARRAY_PUSH(watch->discounted.items, watch->discounted.count) = key;
+	watch->has_reported = true;
 	return true;
 }
 
-bool doubt_after_pass(struct doubts *doubts, struct baseline *baseline)
+bool env_watch_check_after_pass(struct env_watch *watch, struct env_baseline *baseline)
 {
-	/* Tests may install packages, and that must not cost a process in which all goes well. */
-	struct identity_filter filter = { .rewrites = &doubts->rewrites,
-					  .folder = doubts->setup->dir,
+	/* Tests may install packages. While all goes well, only a change in the project is worth a new process. */
+	struct identity_filter filter = { .rewrites = &watch->rewrites,
+					  .folder = watch->setup->dir,
 					  .allows_new = true };
 	double began = mono_now();
 
-	if (began < baseline->next_glance_after_pass || doubts->raised_after_pass >= MOST_AFTER_PASS)
+	if (began < baseline->next_check_after_pass || watch->reported_after_pass >= MOST_AFTER_PASS)
 		return false;
-	bool changed = !identity_holds(&baseline->identity, &filter);
+	bool holds = identity_holds(&baseline->identity, &filter);
 
-	baseline->next_glance_after_pass = mono_now() + REST_PER_GLANCE_AFTER_PASS * (mono_now() - began);
-	doubts->raised_after_pass += changed;
-	doubts->is_open |= changed;
-	return changed;
+	baseline->next_check_after_pass = mono_now() + BACKOFF_AFTER_PASS * (mono_now() - began);
+	if (holds)
+		return false;
+	watch->reported_after_pass++;
+	watch->has_reported = true;
+	return true;
 }
 
-bool doubt_command(struct doubts *doubts)
+bool env_watch_check_command(struct env_watch *watch)
 {
-	SCOPED(buf) struct buf identity = { 0 };
+	SCOPED(buf) struct buf identity = accepted_identity(watch);
 
-	copy_accepted(doubts, &identity);
-	return has_changed(doubts, &identity);
+	return has_changed(watch, &identity);
 }

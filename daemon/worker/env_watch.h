@@ -1,51 +1,49 @@
 /*
- * env_watch.h - whether what went wrong in a worker may be due to a change of the interpreter or the project.
+ * env_watch.h - detects that the interpreter or the project has changed while tests were running.
  *
- * The worker then blames nothing and ends the process as stale, and the daemon takes the fingerprint again. A file
- * that a test is known to have rewritten raises no doubt. Tests can also touch files unseen, without changing them, so
- * each doubt is raised only so often.
+ * When a check below returns true, the worker blames no test and ends the process as stale, and the daemon takes the
+ * fingerprint again. Files that a test is known to have rewritten are ignored. A test may also touch files unnoticed,
+ * without changing them, so each check reports only a limited number of changes.
  */
 #pragma once
 
-#include "common/buf.h"
 #include "common/err.h"
-#include "daemon/worker/rewrites.h"
+#include "daemon/worker/identity.h"
 #include "proto/order.h"
 
-struct doubts {
+struct env_watch {
 	const struct setup *setup;
-	struct buf host_identity; /* on a cluster, where the probe's list cannot be read and its times may not apply */
-	bool is_open;             /* one has been raised, and the daemon has started nothing since */
+	struct buf host_identity; /* replaces the probe's list on a cluster, where that cannot be read */
+	bool has_reported;        /* A change was reported, and the daemon has started no process since. */
 	struct rewrites rewrites;
-	struct rewrites passed_on; /* on a cluster, those that the daemon has been told of */
-	int stale_in_a_row, raised_after_pass;
-	int *excused_nodes;
-	size_t excused_count;
+	struct rewrites forwarded; /* on a cluster, the rewrites that the daemon has been told of */
+	int stale_in_a_row, reported_after_pass;
+	LIST_OF(int) discounted; /* a test's key, for each of its attempts that did not count */
 };
 
-/* The files as they were accepted when a process started. */
-struct baseline {
+/* The watched files as they were accepted when a process started, and when it may next check them. */
+struct env_baseline {
 	struct buf identity;
-	double next_glance, next_glance_after_pass; /* monotonic */
+	double next_check, next_check_after_pass;
 };
 
-void doubts_init(struct doubts *doubts, const struct setup *setup);
-void doubts_drop(struct doubts *doubts);
+void env_watch_init(struct env_watch *watch, const struct setup *setup);
+void env_watch_drop(struct env_watch *watch);
 
 /* Fails if the project's folder or the interpreter is missing. */
-int doubts_find_project(const struct doubts *doubts, struct err *e);
+int env_watch_find_project(const struct env_watch *watch, struct err *e);
 
-/* For a process that the daemon has just asked for. The caller drops its `identity`. */
-struct baseline doubts_baseline(struct doubts *doubts);
+/* The baseline for a new process. The caller drops its `identity`. */
+struct env_baseline env_watch_baseline(struct env_watch *watch);
 
-/* Before a process's first lease, or before anything that it collected, or failed to, is believed. */
-bool doubt_process(struct doubts *doubts, struct baseline *baseline);
+/* Call this before a process's first lease, and before reporting what it has collected or failed to collect. */
+bool env_watch_check_process(struct env_watch *watch, struct env_baseline *baseline);
 
-/* After a node that did not pass. Skips can come by the thousand, so they get only a small share of the time. */
-bool doubt_node(struct doubts *doubts, struct baseline *baseline, int key, bool has_failed);
+/* Call this after a test that did not pass. Skips can come by the thousand, so not every skip is checked. */
+bool env_watch_check_test(struct env_watch *watch, struct env_baseline *baseline, int key, bool has_failed);
 
-/* After a pass, which stands, in a process with more to run. One process may run the whole suite, and never fail. */
-bool doubt_after_pass(struct doubts *doubts, struct baseline *baseline);
+/* Call this after a pass, which counts in any case. Otherwise a process in which nothing fails would never notice. */
+bool env_watch_check_after_pass(struct env_watch *watch, struct env_baseline *baseline);
 
-/* After a failed check of the GPU. */
-bool doubt_command(struct doubts *doubts);
+/* Call this after a failed check of the GPU. */
+bool env_watch_check_command(struct env_watch *watch);

@@ -44,7 +44,7 @@ static void add_failure(struct attempt *attempt, const cJSON *phase)
 {
 	enum outcome outcome = str_equal(json_str(phase, "when"), "call") ? OUTCOME_FAILED : OUTCOME_ERROR;
 
-	/* The first failure names the attempt; thousands of failing subtests must not grow it without bound. */
+	/* The first failure gives the message. Thousands of failing subtests must not grow the traceback for ever. */
 	if (!outcome_is_failure(attempt->report->account.outcome))
 		conclude(attempt, outcome, json_bool(phase, "shared") ? CAUSE_TEARDOWN : CAUSE_NONE,
 			 json_str(phase, "message"));
@@ -52,14 +52,18 @@ static void add_failure(struct attempt *attempt, const cJSON *phase)
 		add_traceback(attempt, json_str(phase, "traceback"));
 }
 
+static void drop_rerun(struct account *rerun)
+{
+	free(rerun->message);
+	free(rerun->traceback);
+}
+
 static void add_rerun(struct message *report, struct account rerun)
 {
-	if (report->attempt.reruns.count < MOST_RERUNS_KEPT) {
+	if (report->attempt.reruns.count < MOST_RERUNS_KEPT)
 		*ARRAY_PUSH(report->attempt.reruns.items, report->attempt.reruns.count) = rerun;
-		return;
-	}
-	free(rerun.message);
-	free(rerun.traceback);
+	else
+		drop_rerun(&rerun);
 }
 
 void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct strv *secrets)
@@ -74,9 +78,10 @@ void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct
 	} else if (attempt->report->account.outcome == OUTCOME_PENDING) {
 		if (str_equal(outcome, "xpassed"))
 			conclude(attempt, OUTCOME_PASSED, CAUSE_XPASS, message);
+		else if (str_equal(outcome, "xfailed"))
+			conclude(attempt, OUTCOME_XFAILED, CAUSE_NONE, message);
 		else
-			conclude(attempt, str_equal(outcome, "xfailed") ? OUTCOME_XFAILED : OUTCOME_SKIPPED, CAUSE_NONE,
-				 message);
+			conclude(attempt, OUTCOME_SKIPPED, CAUSE_NONE, message);
 		add_traceback(attempt, json_str(phase, "traceback"));
 	}
 }
@@ -99,25 +104,19 @@ void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause
 	add_traceback(attempt, stacks);
 }
 
-void attempt_excuse(struct attempt *attempt, enum cause cause, const char *reason)
+void attempt_discount(struct attempt *attempt, enum cause cause, const char *reason)
 {
 	struct message *report = attempt->report;
 	SCOPED(str) char *message = xasprintf("%s (the attempt: %s)", reason,
 					      str_or(report->account.message, outcome_name(report->account.outcome)));
 
 	conclude(attempt, OUTCOME_INTERRUPTED, cause, message);
-	while (report->attempt.reruns.count) {
-		struct account *rerun = &report->attempt.reruns.items[--report->attempt.reruns.count];
-
-		free(rerun->message);
-		free(rerun->traceback);
-	}
+	while (report->attempt.reruns.count)
+		drop_rerun(&report->attempt.reruns.items[--report->attempt.reruns.count]);
 }
 
 struct message *attempt_take(struct attempt *attempt, const struct strv *secrets)
 {
-	struct account account = take_conclusion(attempt, secrets);
-
-	attempt->report->account = account;
+	attempt->report->account = take_conclusion(attempt, secrets);
 	return attempt->report;
 }

@@ -1,4 +1,4 @@
-/* execution.h - folds what pytest reports of one execution of a node, and what the worker sees, into an outcome. */
+/* execution.h - combines pytest's reports on one execution of a test, and what the worker saw, into one outcome. */
 #pragma once
 
 #include "proto/message.h"
@@ -10,18 +10,18 @@ struct attempt {
 
 void attempt_begin(struct attempt *attempt, int key, double started);
 
-/* A `phase` event of the plugin. */
+/* Adds a `phase` event of the plugin: a setup, call or teardown that was not a plain pass. */
 void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct strv *secrets);
 
-/* pytest has finished with the node. `proven` is whether it reported a call, or a reason not to make one. */
+/* pytest has finished the test. `proven` is whether it reported a call, or a reason to make none. */
 void attempt_complete(struct attempt *attempt, bool proven);
 
-/* The process ended inside the node. `stacks` is Python's own dump, and may be empty. */
+/* Sets the outcome of a test that pytest could not finish. `stacks` may be NULL or empty. */
 void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause, const char *message,
 		 const char *stacks);
 
-/* Whatever was seen of it is not the node's doing. */
-void attempt_excuse(struct attempt *attempt, enum cause cause, const char *reason);
+/* Turns the attempt into an interrupted one, because the test is not to blame for its outcome. */
+void attempt_discount(struct attempt *attempt, enum cause cause, const char *reason);
 
 /* Ends the attempt. The caller frees the message. */
 struct message *attempt_take(struct attempt *attempt, const struct strv *secrets);

@@ -1,109 +1,119 @@
-#include "daemon/worker/hang_analysis.h"
-
+/* hang_analysis.c - finds out whether a process that has missed its deadline is stuck, spinning or only slow. */
+#include "common/clock.h"
 #include "daemon/stacks/location.h"
+#include "daemon/worker/process.h"
 
-/* A busy process needs more samples, since a long call looks like a spin. */
+/* A busy process needs more samples, since one long call looks like a spin at first. */
 enum { GAP_MS = 250, BUSY_TICKS = 3, SAMPLES_IF_IDLE = 2, SAMPLES_IF_BUSY = 6 };
-
-static void conclude(struct hang_analysis *hang_analysis, bool has_moved)
-{
-	hang_analysis->condition = has_moved || hang_analysis->was_printing ? CONDITION_SLOW
-				   : hang_analysis->is_busy                 ? CONDITION_SPINNING
-									    : CONDITION_STUCK;
-	hang_analysis->done(hang_analysis);
-}
-
-static void on_first_sample(void *owner, struct stacks *stacks)
-{
-	struct hang_analysis *hang_analysis = owner;
-
-	hang_analysis->stacks = *stacks;
-	*stacks = (struct stacks){ 0 };
-	hang_analysis->samples = 1;
-	hang_analysis->focus = deepest_waiting(&hang_analysis->stacks);
-	tree_processes(hang_analysis->tree, &hang_analysis->before);
-	uv_timer_start(hang_analysis->timer, hang_analysis->on_timer, GAP_MS, 0);
-}
-
-static void on_later_sample(void *owner, struct stacks *stacks)
-{
-	struct hang_analysis *hang_analysis = owner;
-	bool has_moved = stacks->processes.count ? process_has_moved(hang_analysis->focus, stacks->processes.items,
-								     hang_analysis->is_busy)
-						 : !stacks->problem;
-
-	if (has_moved || ++hang_analysis->samples == (hang_analysis->is_busy ? SAMPLES_IF_BUSY : SAMPLES_IF_IDLE))
-		conclude(hang_analysis, has_moved);
-	else
-		uv_timer_start(hang_analysis->timer, hang_analysis->on_timer, GAP_MS, 0);
-}
-
-void hang_analysis_begin(struct hang_analysis *hang_analysis)
-{
-	tree_sample(hang_analysis->tree, 0, on_first_sample, hang_analysis);
-}
 
 static long ticks_of(const struct process_list *list, pid_t pid)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (list->items[i].pid == pid)
-			return list->items[i].cpu_ticks;
+	ARRAY_EACH(process, list->items, list->count)
+		if (process->pid == pid)
+			return process->cpu_ticks;
 	return 0;
 }
 
-/* Ranks that spin together are one case, so the deepest that waits keeps the focus if it is busy too. */
-static void find_busiest(struct hang_analysis *hang_analysis)
+/* Decides whether the tree is using CPU, and moves the focus to the process that has used most. */
+static void find_busiest(struct hang_analysis *analysis, const struct tree *tree)
 {
-	SCOPED(process_list) struct process_list now = { 0 };
-	const struct process_stacks *deepest = hang_analysis->focus;
+	SCOPED(process_list) struct process_list now = tree_processes(tree);
+	const struct process_list *before = &analysis->before;
+	const struct process_stacks *deepest = analysis->focus;
 	long most = BUSY_TICKS - 1;
 
-	tree_processes(hang_analysis->tree, &now);
-	hang_analysis->is_busy = proctree_cpu_ticks(&now) - proctree_cpu_ticks(&hang_analysis->before) >= BUSY_TICKS;
-	for (size_t i = 0; i < hang_analysis->stacks.processes.count; i++) {
-		const struct process_stacks *process = &hang_analysis->stacks.processes.items[i];
-		long ticks = ticks_of(&now, process->pid) - ticks_of(&hang_analysis->before, process->pid);
+	analysis->is_busy = proctree_cpu_ticks(&now) - proctree_cpu_ticks(before) >= BUSY_TICKS;
+	ARRAY_EACH(process, analysis->stacks.processes.items, analysis->stacks.processes.count) {
+		long ticks = ticks_of(&now, process->pid) - ticks_of(before, process->pid);
 
-		ticks *= process == deepest && ticks >= BUSY_TICKS ? 2 : 1;
+		/* When several ranks spin together, chance must not decide which one is named. */
+		if (process == deepest && ticks >= BUSY_TICKS)
+			ticks *= 2;
 		if (ticks > most) {
 			most = ticks;
-			hang_analysis->focus = process;
+			analysis->focus = process;
 		}
 	}
-	/* Many ranks that poll add up to a few ticks. A new process's ticks are work. */
-	if (most < BUSY_TICKS && now.count && hang_analysis->before.count &&
-	    now.items[now.count - 1].pid == hang_analysis->before.items[hang_analysis->before.count - 1].pid)
-		hang_analysis->is_busy = false;
+	/* Many idle ranks that poll add up to a few ticks. That is work only if a new process has started. */
+	if (most < BUSY_TICKS && now.count && before->count &&
+	    now.items[now.count - 1].pid == before->items[before->count - 1].pid)
+		analysis->is_busy = false;
 }
 
-void hang_analysis_step(struct hang_analysis *hang_analysis)
+static void on_sample(void *owner, struct stacks *stacks);
+
+static void on_gap_over(uv_timer_t *timer)
 {
-	if (hang_analysis->samples == 1)
-		find_busiest(hang_analysis);
-	if (!hang_analysis->focus || hang_analysis->was_printing)
-		conclude(hang_analysis, false);
+	struct test_process *process = timer->data;
+	struct hang_analysis *analysis = &process->analysis;
+
+	if (analysis->samples == 1)
+		find_busiest(analysis, process->tree);
+	if (!analysis->focus || analysis->was_printing)
+		analysis->done(process);
 	else
-		tree_sample(hang_analysis->tree, hang_analysis->focus->pid, on_later_sample, hang_analysis);
+		tree_sample(process->tree, analysis->focus->pid, on_sample, process);
 }
 
-void hang_analysis_print_finding(const struct hang_analysis *hang_analysis, struct buf *out)
+static void on_sample(void *owner, struct stacks *stacks)
 {
-	const struct process_stacks *focus = hang_analysis->focus;
+	struct test_process *process = owner;
+	struct hang_analysis *analysis = &process->analysis;
+
+	if (++analysis->samples == 1) {
+		analysis->stacks = stacks_take(stacks);
+		analysis->focus = deepest_waiting(&analysis->stacks);
+		analysis->before = tree_processes(process->tree);
+	} else if (stacks->processes.count) {
+		analysis->has_moved = process_has_moved(analysis->focus, stacks->processes.items, analysis->is_busy);
+	} else {
+		analysis->has_moved = !stacks->problem; /* The process has exited, which is progress. */
+	}
+	if (analysis->has_moved || analysis->samples == (analysis->is_busy ? SAMPLES_IF_BUSY : SAMPLES_IF_IDLE))
+		analysis->done(process);
+	else
+		uv_timer_start(&process->end_timer, on_gap_over, GAP_MS, 0);
+}
+
+void hang_analysis_begin(struct test_process *process, bool is_overdue, void (*done)(struct test_process *process))
+{
+	/* Only recent output shows progress. A test may print a line as it starts, and then hang. */
+	bool was_printing = is_overdue && mono_now() - process->printed_at < fmin(process_limit(process) / 4, 30);
+
+	hang_analysis_drop(&process->analysis);
+	process->analysis = (struct hang_analysis){ .was_printing = was_printing, .done = done };
+	tree_sample(process->tree, 0, on_sample, process);
+}
+
+const char *hang_analysis_summary(const struct hang_analysis *analysis)
+{
+	if (analysis->is_busy)
+		return analysis->has_moved || analysis->was_printing ? "still using CPU (slow)"
+								     : "still using CPU (spinning)";
+	if (analysis->was_printing)
+		return "still printing (slow)";
+	return analysis->has_moved ? "still moving (slow)" : "using no CPU (hung, or waiting)";
+}
+
+void hang_analysis_print_finding(const struct hang_analysis *analysis, struct buf *out)
+{
+	const struct process_stacks *focus = analysis->focus;
 	const struct stack *native = focus ? stack_of_main_thread(&focus->native) : NULL;
 
-	if (hang_analysis->condition == CONDITION_SLOW) {
+	if (analysis->has_moved || analysis->was_printing) {
 		buf_printf(out, "Slow: it was still %s.\n",
-			   hang_analysis->was_printing ? "printing" : "moving from place to place");
+			   analysis->was_printing ? "printing" : "moving from place to place");
 	} else if (focus && (focus->python.count || !native || !native->problem)) {
 		SCOPED(str) char *location = location_of_process(focus);
 
-		buf_printf(out, "%s in %s, in process %d.\n",
-			   hang_analysis->condition == CONDITION_STUCK ? "Stuck" : "Spinning", location, focus->pid);
+		buf_printf(out, "%s in %s, in process %d.\n", analysis->is_busy ? "Spinning" : "Stuck", location,
+			   focus->pid);
 	}
 }
 
-void hang_analysis_drop(struct hang_analysis *hang_analysis)
+void hang_analysis_drop(struct hang_analysis *analysis)
 {
-	stacks_drop(&hang_analysis->stacks);
-	process_list_drop(&hang_analysis->before);
+	stacks_drop(&analysis->stacks);
+	process_list_drop(&analysis->before);
+	*analysis = (struct hang_analysis){ 0 };
 }

@@ -1,10 +1,14 @@
-/* host.h - how loaded this host is, or the part of it that a container allows us. */
+/* host.h - the CPU and memory that this host offers us, within the limits of our cgroup (v1 or v2) and its ancestors.
+ */
 #pragma once
 
 /* In bytes; 0 if unknown. */
 double host_available_memory(void);
 
-/* The time that our cores were busy, and the time that they had. Only differences mean anything; 0 if unknown. */
+/* The number of cores that a quota allows, or INFINITY. */
+double host_cpu_quota(void);
+
+/* Seconds that our cores have been busy, and in all. Only differences mean anything. Both are 0 if unknown. */
 struct cpu_time {
 	double busy, all;
 };

@@ -4,11 +4,8 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,12 +22,12 @@
 #include "proto/link.h"
 
 static const double TERM_GRACE = 2, STOP_PATIENCE = 10;
-static const double LEAK_GRACE = 0.1; /* helpers such as multiprocessing's tracker leave by themselves */
+static const double LEAK_GRACE = 0.1; /* Helpers such as multiprocessing's tracker exit by themselves. */
 
 struct keeper {
 	pid_t child;
 	struct lines orders;
-	bool orphaned, told_to_end, reported_stuck;
+	bool orphaned, is_ending, reported_stuck;
 	double kill_at, first_kill; /* INFINITY until set */
 };
 
@@ -42,22 +39,12 @@ double stuck_seconds(void)
 	return chosen && parse_duration(chosen, &seconds) ? seconds : 20;
 }
 
-static void report(cJSON *owned_message)
-{
-	SCOPED(json) cJSON *message = owned_message;
-	SCOPED(buf) struct buf line = { 0 };
-
-	json_print(&line, message);
-	buf_putc(&line, '\n');
-	fd_write_all(STDIN_FILENO, line.data, line.len);
-}
-
 static void report_number(const char *type, long value)
 {
 	cJSON *message = message_new(type);
 
 	json_set_int(message, "value", value);
-	report(message);
+	message_write(STDIN_FILENO, message);
 }
 
 static void report_process(const char *type, const struct process *process)
@@ -67,7 +54,7 @@ static void report_process(const char *type, const struct process *process)
 	json_set_int(message, "pid", process->pid);
 	json_set_int(message, "start", process->start_ticks);
 	json_set_str(message, "name", process->name);
-	report(message);
+	message_write(STDIN_FILENO, message);
 }
 
 static bool read_more(struct keeper *keeper)
@@ -87,7 +74,7 @@ static bool redirect(int target, const char *path, int flags)
 	return fd >= 0 && dup2(fd, target) >= 0 && (fd == target || close(fd) == 0);
 }
 
-/* A command with no description, such as a check of a GPU, must not leave a core file of the GPU's memory. */
+/* Applies the submitter's limits. A command without them, such as a GPU check, must not dump the GPU's memory. */
 static void apply_inherited(struct strv *env)
 {
 	struct inherited settings;
@@ -99,7 +86,7 @@ static void apply_inherited(struct strv *env)
 	env_set(env, INHERITED_VARIABLE, NULL);
 }
 
-/* A campaign outlasts the login that submitted it, and a cluster's host never had that login. */
+/* Unsets variables that point into a login session that has ended, or that was on another host. */
 static void forget_ended_login(struct strv *env)
 {
 	static const char *const names[] = { "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS" };
@@ -180,18 +167,18 @@ static pid_t start_child(const cJSON *spec)
 
 static void end_tree(struct keeper *keeper, bool gently)
 {
-	if (gently && !keeper->told_to_end) {
+	if (gently && !keeper->is_ending) {
 		SCOPED(process_list) struct process_list tree = { 0 };
 
 		proctree_descendants(getpid(), &tree);
 		proctree_signal(&tree, SIGTERM);
 		proctree_signal(&tree, SIGCONT);
 	}
-	keeper->told_to_end = true;
+	keeper->is_ending = true;
 	keeper->kill_at = fmin(keeper->kill_at, mono_now() + (gently ? TERM_GRACE : 0));
 }
 
-/* Repeated until nothing is left, since a process can fork between the listing and the signal. */
+/* This is repeated until nothing is left, since a process can fork between the listing and the signal. */
 static void kill_tree(struct keeper *keeper)
 {
 	SCOPED(process_list) struct process_list tree = { 0 };
@@ -201,9 +188,9 @@ static void kill_tree(struct keeper *keeper)
 		kill(keeper->child, SIGKILL);
 	proctree_descendants(getpid(), &tree);
 	proctree_signal(&tree, SIGKILL);
-	for (size_t i = 0; !keeper->told_to_end && i < tree.count && i < 16; i++)
+	for (size_t i = 0; !keeper->is_ending && i < tree.count && i < 16; i++)
 		report_process("leaked", &tree.items[i]);
-	keeper->told_to_end = true;
+	keeper->is_ending = true;
 	keeper->first_kill = fmin(keeper->first_kill, now);
 	keeper->kill_at = now + fmin(1, 0.02 + (now - keeper->first_kill) / 4);
 	if (tree.count && !keeper->reported_stuck && now - keeper->first_kill > stuck_seconds()) {
@@ -235,10 +222,10 @@ static void sample(const char *type, pid_t only, pid_t faulting_thread)
 	cJSON *message = message_new(type);
 
 	json_set_str(message, "problem", sampler_run(STDIN_FILENO, only, faulting_thread));
-	report(message);
+	message_write(STDIN_FILENO, message);
 }
 
-/* It is about to stop itself, and must not be continued before that. */
+/* The crashing process is about to stop itself (see crash.h), and a SIGCONT before that would be lost. */
 static void examine_crash(pid_t pid, pid_t thread)
 {
 	double deadline = mono_now() + STOP_PATIENCE;
@@ -249,7 +236,7 @@ static void examine_crash(pid_t pid, pid_t thread)
 	kill(pid, SIGCONT);
 }
 
-static void obey(struct keeper *keeper, const char *order)
+static void handle_order(struct keeper *keeper, const char *order)
 {
 	if (str_starts(order, "sample "))
 		sample("sampled", (pid_t)strtol(order + strlen("sample "), NULL, 10), 0);
@@ -257,20 +244,20 @@ static void obey(struct keeper *keeper, const char *order)
 		end_tree(keeper, str_equal(order, "term"));
 }
 
-static void wait_for_news(struct keeper *keeper, int signals)
+static void wait_for_event(struct keeper *keeper, int signals)
 {
 	struct pollfd watched[] = { { signals, POLLIN, 0 }, { keeper->orphaned ? -1 : STDIN_FILENO, POLLIN, 0 } };
 	double seconds = keeper->kill_at - mono_now();
-	struct signalfd_siginfo news;
+	struct signalfd_siginfo received;
 
 	poll(watched, ARRAY_LEN(watched), isinf(seconds) ? -1 : (int)ceil(fmax(seconds, 0) * 1000));
 	if (watched[1].revents && !read_more(keeper)) {
 		keeper->orphaned = true;
 		end_tree(keeper, false);
 	}
-	if (watched[0].revents && read(signals, &news, sizeof news) > 0 && (int)news.ssi_signo == CRASH_SIGNAL &&
-	    news.ssi_code == SI_QUEUE)
-		examine_crash((pid_t)news.ssi_pid, news.ssi_int);
+	if (watched[0].revents && read(signals, &received, sizeof received) > 0 &&
+	    (int)received.ssi_signo == CRASH_SIGNAL && received.ssi_code == SI_QUEUE)
+		examine_crash((pid_t)received.ssi_pid, received.ssi_int);
 }
 
 int keeper_main(void)
@@ -298,12 +285,12 @@ int keeper_main(void)
 	report_number("pid", keeper.child);
 	while (reap(&keeper)) {
 		while ((line = lines_next(&keeper.orders, NULL)))
-			obey(&keeper, line);
+			handle_order(&keeper, line);
 		if (mono_now() >= keeper.kill_at)
 			kill_tree(&keeper);
-		wait_for_news(&keeper, child_signals);
+		wait_for_event(&keeper, child_signals);
 	}
-	report(message_new("gone"));
+	message_write(STDIN_FILENO, message_new("gone"));
 	lines_drop(&keeper.orders);
 	return 0;
 }

@@ -1,13 +1,13 @@
 /*
- * keeper.h - `campaignd keeper`: a subreaper above one process tree.
+ * keeper.h - `campaignd keeper`, the parent of one process tree.
  *
- * It reads a spec and then orders from descriptor 0, a socket, and reports there (docs/protocol.md). It ends the tree
- * when told to, when the first process exits, or when the socket closes, and it exits only once the tree is gone.
- * As the ancestor of them all, it also takes their stacks.
+ * It is a subreaper, so no descendant can leave the tree, and as their ancestor it may take their stacks. It takes
+ * orders and reports on a socket at descriptor 0 (see docs/protocol.md). It kills the tree when it is told to, when the
+ * first process exits, or when the socket closes, and it exits only once the tree is gone.
  */
 #pragma once
 
-/* How long a process may outlive SIGKILL, and a third of how long it may stay in state D. */
+/* A process that outlives SIGKILL for this long counts as unkillable. */
 double stuck_seconds(void);
 
 int keeper_main(void);

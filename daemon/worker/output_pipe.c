@@ -1,7 +1,6 @@
 #include "daemon/worker/output_pipe.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -17,60 +16,58 @@ static _Noreturn void die(const char *what)
 
 struct output_pipe *output_pipe_open(uv_loop_t *loop, bool inbound, void (*ready)(void *owner), void *owner)
 {
-	struct output_pipe *output_pipe = xcalloc(1, sizeof *output_pipe);
+	struct output_pipe *pipe = xcalloc(1, sizeof *pipe);
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		die("campaignd: pipe");
-	*output_pipe =
-		(struct output_pipe){ .fd = ends[!inbound], .far_fd = ends[inbound], .ready = ready, .owner = owner };
-	uv_poll_init(loop, &output_pipe->poll, output_pipe->fd);
-	output_pipe->poll.data = output_pipe;
-	return output_pipe;
+	*pipe = (struct output_pipe){
+		.fd = ends[inbound ? 0 : 1], .far_fd = ends[inbound ? 1 : 0], .ready = ready, .owner = owner
+	};
+	uv_poll_init(loop, &pipe->poll, pipe->fd);
+	pipe->poll.data = pipe;
+	return pipe;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
-	struct output_pipe *output_pipe = poll->data;
+	struct output_pipe *pipe = poll->data;
 
-	output_pipe->ready(output_pipe->owner);
+	pipe->ready(pipe->owner);
 }
 
-void output_pipe_watch(struct output_pipe *output_pipe, int events)
+void output_pipe_watch(struct output_pipe *pipe, int events)
 {
 	if (events)
-		uv_poll_start(&output_pipe->poll, events, on_ready);
+		uv_poll_start(&pipe->poll, events, on_ready);
 	else
-		uv_poll_stop(&output_pipe->poll);
+		uv_poll_stop(&pipe->poll);
 }
 
-size_t output_pipe_drain(struct output_pipe *output_pipe, void (*sink)(void *context, const char *bytes, size_t length),
-			 void *context)
+struct buf output_pipe_read(struct output_pipe *pipe)
 {
+	struct buf all = { 0 };
 	char bytes[65536];
-	size_t total = 0;
 	int waiting = 0;
 
-	ioctl(output_pipe->fd, FIONREAD, &waiting);
-	for (ssize_t length; total < (size_t)waiting && (length = read(output_pipe->fd, bytes, sizeof bytes)) > 0;) {
-		sink(context, bytes, (size_t)length);
-		total += (size_t)length;
-	}
-	return total;
+	ioctl(pipe->fd, FIONREAD, &waiting);
+	for (ssize_t length; all.len < (size_t)waiting && (length = read(pipe->fd, bytes, sizeof bytes)) > 0;)
+		buf_add(&all, bytes, (size_t)length);
+	return all;
 }
 
 static void on_closed(uv_handle_t *handle)
 {
-	struct output_pipe *output_pipe = handle->data;
+	struct output_pipe *pipe = handle->data;
 
-	close(output_pipe->fd);
-	close(output_pipe->far_fd);
-	free(output_pipe);
+	close(pipe->fd);
+	close(pipe->far_fd);
+	free(pipe);
 }
 
-void output_pipe_close(struct output_pipe *output_pipe)
+void output_pipe_close(struct output_pipe *pipe)
 {
-	uv_close((uv_handle_t *)&output_pipe->poll, on_closed);
+	uv_close((uv_handle_t *)&pipe->poll, on_closed);
 }
 
 int memory_file_of(const char *name, const void *bytes, size_t length)
@@ -85,4 +82,13 @@ int memory_file_of(const char *name, const void *bytes, size_t length)
 int memory_file(const char *text)
 {
 	return memory_file_of("campaignd", text, strlen(text));
+}
+
+struct short_text descriptor_path(int fd)
+{
+	struct short_text path = { "" };
+
+	if (fd >= 0)
+		snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", getpid(), fd);
+	return path;
 }

@@ -1,13 +1,15 @@
 /*
- * output_pipe.h - a pipe whose far end other processes open through /proc.
+ * output_pipe.h - pipes and memory files that other processes open through /proc.
  *
- * Both ends stay open here, so the far end can be closed and opened again, and the end of a process is never
- * confused with the end of its output.
+ * Both ends of a pipe stay open here. So a test may close its end and open it again, and the end of the output is never
+ * mistaken for the end of the process.
  */
 #pragma once
 
-#include <stdbool.h>
 #include <uv.h>
+
+#include "common/buf.h"
+#include "common/timefmt.h"
 
 struct output_pipe {
 	int fd, far_fd;
@@ -20,13 +22,15 @@ struct output_pipe {
 struct output_pipe *output_pipe_open(uv_loop_t *loop, bool inbound, void (*ready)(void *owner), void *owner);
 
 /* `events` is UV_READABLE, UV_WRITABLE or 0. */
-void output_pipe_watch(struct output_pipe *output_pipe, int events);
+void output_pipe_watch(struct output_pipe *pipe, int events);
 
-/* Passes on what is in the pipe now, at most a pipeful, and returns its length. */
-size_t output_pipe_drain(struct output_pipe *output_pipe, void (*sink)(void *context, const char *bytes, size_t length),
-			 void *context);
-void output_pipe_close(struct output_pipe *output_pipe);
+/* Returns what is in the pipe now, without waiting for more. The caller drops it. */
+struct buf output_pipe_read(struct output_pipe *pipe);
+void output_pipe_close(struct output_pipe *pipe);
 
-/* A descriptor of an unnamed file with this text. */
+/* These return the descriptor of a new file in memory with these contents. */
 int memory_file(const char *text);
 int memory_file_of(const char *name, const void *bytes, size_t length);
+
+/* The path by which another process can open one of our descriptors. It is empty for -1. */
+struct short_text descriptor_path(int fd);

@@ -18,21 +18,16 @@ enum { TEMPORARY_NAME_DIGITS = 3, MOST_NAMES_TRIED = 64, MOST_CITATIONS = 64 };
 const char *const CACHE_VARIABLES[] = { "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", NULL };
 static const char *const CACHE_FOLDERS[] = { "inductor", "triton", "extensions" };
 
-void scratch_init(struct scratch *scratch, const struct setup *setup)
-{
-	*scratch = (struct scratch){ .setup = setup, .current.lock = -1 };
-}
-
 int scratch_prepare(const struct scratch *scratch, struct err *e)
 {
 	const char *temporary = scratch->setup->temporary, *caches = scratch->setup->caches;
 
 	if (fs_make_dirs(temporary, e) < 0)
 		return -1;
-	/* It lies in a folder that all users can write. */
+	/* It lies in a folder that all users can write, so another user could have created it. */
 	if (!fs_is_own_dir(temporary))
 		return err_system(e, "the temporary folder %s is not this user's own", temporary);
-	/* Not its parents: a state folder that was deleted must stay so. */
+	/* Its parents are not created, since a state folder that was deleted must stay deleted. */
 	if (mkdir(caches, 0700) < 0 && errno != EEXIST)
 		return err_system(e, "cannot create the folder %s: %s", caches, strerror(errno));
 	return 0;
@@ -44,45 +39,45 @@ void scratch_abandon_caches(struct scratch *scratch)
 	scratch->current.lock = -1;
 }
 
-static char *generation_name(const struct scratch *scratch, long number)
+static char *generation_path(const struct scratch *scratch, long number)
 {
-	return xasprintf("%s-g%ld", scratch->setup->name, number);
+	return xasprintf("%s/%s-g%ld", scratch->setup->caches, scratch->setup->name, number);
 }
 
 static struct generation new_generation(struct scratch *scratch)
 {
-	SCOPED(str) char *name = generation_name(scratch, scratch->generations);
-	SCOPED(str) char *folder = xasprintf("%s/%s", scratch->setup->caches, name);
+	SCOPED(str) char *folder = generation_path(scratch, scratch->generations);
 
 	return (struct generation){ scratch->generations++, tmp_gc_create(folder) };
 }
 
-/* On a full disk this can fail. The tests will say so, and their failures are void. */
-static void link_to_generation(const struct scratch *scratch, const struct scratch_share *share)
+/* On a full disk this can fail. The tests then fail too, and those failures do not count. */
+static void link_to_generation(const struct scratch_share *share)
 {
-	SCOPED(str) char *name = generation_name(scratch, share->generation.number);
-	SCOPED(str) char *generation = xasprintf("%s/%s", scratch->setup->caches, name);
+	SCOPED(str) char *generation = generation_path(share->scratch, share->generation.number);
 
-	mkdir(generation, 0700); /* a test may have deleted it */
+	mkdir(generation, 0700); /* A test may have deleted it. */
 	for (size_t i = 0; i < ARRAY_LEN(CACHE_FOLDERS); i++) {
 		SCOPED(str) char *folder = xasprintf("%s/%s", generation, CACHE_FOLDERS[i]);
 
 		mkdir(folder, 0700);
 	}
 	unlink(share->link);
-	if (symlink(name, share->link) < 0)
+	if (symlink(basename(generation), share->link) < 0)
 		return;
 }
 
-void scratch_attach(struct scratch *scratch, struct scratch_share *share)
+void scratch_attach(struct scratch_share *share)
 {
+	struct scratch *scratch = share->scratch;
+
 	if (scratch->current.lock < 0)
 		scratch->current = new_generation(scratch);
 	fd_drop(&share->first_generation_lock);
 	share->first_generation_lock = share->generation.lock;
 	share->generation =
 		(struct generation){ scratch->current.number, fcntl(scratch->current.lock, F_DUPFD_CLOEXEC, 0) };
-	link_to_generation(scratch, share);
+	link_to_generation(share);
 }
 
 static void make_temporary(const char *parent, struct scratch_share *share)
@@ -98,9 +93,9 @@ static void make_temporary(const char *parent, struct scratch_share *share)
 		str_assign(&share->temporary, parent);
 }
 
-static void set_variables(const struct scratch *scratch, const struct scratch_share *share, struct strv *env)
+static void set_variables(const struct scratch_share *share, struct strv *env)
 {
-	STRV_EACH(name, &scratch->setup->scratch_variables) {
+	STRV_EACH(name, &share->scratch->setup->scratch_variables) {
 		int cache = str_index(CACHE_VARIABLES, ARRAY_LEN(CACHE_FOLDERS), name);
 		SCOPED(str) char *folder = cache < 0 ? NULL : xasprintf("%s/%s", share->link, CACHE_FOLDERS[cache]);
 
@@ -114,26 +109,27 @@ struct scratch_share *scratch_share(struct scratch *scratch, long process, bool 
 	struct err ignored;
 
 	scratch_prepare(scratch, &ignored);
+	share->scratch = scratch;
 	share->link = xasprintf("%s/%s-p%ld", scratch->setup->caches, scratch->setup->name, process);
 	share->generation.lock = share->first_generation_lock = -1;
 	make_temporary(scratch->setup->temporary, share);
-	shm_watch_begin(&share->shm);
+	shm_watch_begin(&share->shm, share->temporary_lock);
 	if (is_apart) {
 		share->generation = new_generation(scratch);
-		link_to_generation(scratch, share);
+		link_to_generation(share);
 	} else {
-		scratch_attach(scratch, share);
+		scratch_attach(share);
 	}
-	set_variables(scratch, share, env);
+	set_variables(share, env);
 	return share;
 }
 
-static void cite_within(struct scratch_share *share, const char *folder_name, const char *text)
+static void cite_within(struct scratch_share *share, const char *folder, const char *text)
 {
-	SCOPED(str) char *lead = xasprintf("/%s/", folder_name);
+	SCOPED(str) char *prefix = xasprintf("/%s/", basename(folder));
 
-	for (int count = 0; count < MOST_CITATIONS && (text = strstr(text, lead)); count++) {
-		text += strlen(lead);
+	for (int count = 0; count < MOST_CITATIONS && (text = strstr(text, prefix)); count++) {
+		text += strlen(prefix);
 		size_t length = strcspn(text, " \t\r\n\"'`:,;()[]<>\\");
 		SCOPED(str) char *path = xstrndup(text, length - (length && text[length - 1] == '.'));
 
@@ -142,32 +138,20 @@ static void cite_within(struct scratch_share *share, const char *folder_name, co
 	}
 }
 
-void scratch_keep_cited(const struct scratch *scratch, struct scratch_share *share, const char *text)
+void scratch_keep_cited(struct scratch_share *share, const char *text)
 {
-	if (!share || !text)
+	if (!text)
 		return;
-	SCOPED(str) char *generation = generation_name(scratch, share->generation.number);
+	SCOPED(str) char *generation = generation_path(share->scratch, share->generation.number);
 
-	cite_within(share, strrchr(share->link, '/') + 1, text);
+	cite_within(share, share->link, text);
 	cite_within(share, generation, text);
-}
-
-static void note_shared(void *owner, const char *name, ino_t inode)
-{
-	const struct scratch_share *share = owner;
-
-	tmp_gc_note_shared(share->temporary_lock, name, inode);
-}
-
-void scratch_claim_shared(struct scratch_share *share, const struct process_list *living)
-{
-	shm_look(&share->shm, living, note_shared, share);
 }
 
 void scratch_release(struct scratch_share *share)
 {
-	if (shm_is_stirred(&share->shm))
-		scratch_claim_shared(share, &(struct process_list){ 0 });
+	if (shm_has_changed(&share->shm))
+		shm_scan(&share->shm, &(struct process_list){ 0 });
 	if (!share->is_cited)
 		unlink(share->link);
 	fd_drop(&share->temporary_lock);
@@ -217,17 +201,17 @@ void scratch_leave(struct scratch *scratch)
 	tmp_gc_sweep(scratch->setup->caches);
 }
 
-static bool lacks_room(const char *folder, bool complained)
+static bool lacks_space(const char *folder, bool had_enospc)
 {
-	return fs_free_space(folder) < disk_reserve_needed(fs_capacity(folder), complained);
+	return fs_free_space(folder) < disk_reserve_needed(fs_capacity(folder), had_enospc);
 }
 
-bool scratch_is_full(const struct scratch *scratch, const char *last_words)
+bool scratch_is_full(const struct scratch *scratch, const char *failure_text)
 {
-	bool complained = last_words && strstr(last_words, "No space left on device");
-	/* That is how a write to a mapping finds no room. */
-	bool had_bus_error = last_words && strstr(last_words, "Bus error");
+	bool had_enospc = failure_text && strstr(failure_text, "No space left on device");
+	/* A write to a mapped file gets SIGBUS if there is no space for it. */
+	bool had_bus_error = failure_text && strstr(failure_text, "Bus error");
 
-	return lacks_room(scratch->setup->temporary, complained) || lacks_room(scratch->setup->caches, complained) ||
-	       lacks_room(shm_folder(), complained || had_bus_error);
+	return lacks_space(scratch->setup->temporary, had_enospc) || lacks_space(scratch->setup->caches, had_enospc) ||
+	       lacks_space(shm_folder(), had_enospc || had_bus_error);
 }

@@ -1,10 +1,8 @@
 #include "daemon/worker/self.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/proctree.h"
 #include "common/text.h"
 #include "daemon/worker/keeper.h"
 
@@ -46,7 +44,6 @@ size_t self_kill_tagged(const char *tag, struct process *survivor)
 {
 	SCOPED(str) char *prefix = xasprintf(TAG_VARIABLE "=%s", tag);
 	SCOPED(process_list) struct process_list found = { 0 };
-
 	SCOPED(str) char *spared =
 		getenv(SPARE_VARIABLE) ? xasprintf(TAG_VARIABLE "=%s", getenv(SPARE_VARIABLE)) : NULL;
 

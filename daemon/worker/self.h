@@ -1,4 +1,4 @@
-/* self.h - starting this same binary in another role, and marking processes as ours. */
+/* self.h - starts this same binary in another role, and tags child processes so that survivors can be found. */
 #pragma once
 
 #include "common/proctree.h"
@@ -8,13 +8,13 @@
 /* The running image, even after an upgrade has replaced the file. */
 #define SELF_EXE "/proc/self/exe"
 
-/* In a sweep's environment: the tag of the living daemon, whose processes it leaves alone. */
+/* A sweep leaves alone the processes with the tag in this variable, which is that of the running daemon. */
 #define SPARE_VARIABLE "CAMPAIGN_SPARE_TAG"
 
 /* A tag for a new child of this process, which the caller frees. */
 char *self_new_tag(void);
 
-/* This process's environment with that tag. */
+/* Fills `env` with this process's environment and that tag. */
 void self_environment(const char *tag, struct strv *env);
 
 /* Starts `program` in a session of its own, with `link` as its stdin and, unless that is duplex, its stdout. */
@@ -24,5 +24,5 @@ int self_spawn(uv_process_t *process, const char *program, char **argv, const st
 /* Kills the processes whose tag begins with `tag`. Returns how many it found, and one of them in *survivor. */
 size_t self_kill_tagged(const char *tag, struct process *survivor);
 
-/* `campaignd sweep TAG`: kills them until none is left. Prints the pid and start time of one that will not go. */
+/* `campaignd sweep TAG` kills them until none is left. If one cannot be killed, it prints its pid and start time. */
 int sweep_main(const char *tag);

@@ -13,6 +13,8 @@
 #include "common/text.h"
 #include "daemon/gpu/sysroot.h"
 
+#define NOTE_PREFIX "shared "
+
 enum { MOST_REMEMBERED = 4096 };
 
 static char folder[PATH_MAX];
@@ -32,9 +34,9 @@ const char *shm_folder(void)
 	return folder;
 }
 
-void shm_watch_begin(struct shm_watch *watch)
+void shm_watch_begin(struct shm_watch *watch, int notes)
 {
-	*watch = (struct shm_watch){ 0 };
+	*watch = (struct shm_watch){ .notes = notes };
 	clock_gettime(CLOCK_REALTIME, &watch->began);
 }
 
@@ -52,20 +54,20 @@ void shm_watch_add_process(struct shm_watch *watch, pid_t pid)
 		strv_push(&watch->prefixes, prefix);
 }
 
-static bool is_in_time(const struct shm_watch *watch, struct statx_timestamp time)
+static bool is_after_start(const struct shm_watch *watch, struct statx_timestamp time)
 {
 	return time.tv_sec > watch->began.tv_sec ||
 	       (time.tv_sec == watch->began.tv_sec && time.tv_nsec >= watch->began.tv_nsec);
 }
 
-bool shm_is_stirred(const struct shm_watch *watch)
+bool shm_has_changed(const struct shm_watch *watch)
 {
 	struct statx info;
 
-	return statx(AT_FDCWD, shm_folder(), 0, STATX_MTIME, &info) == 0 && is_in_time(watch, info.stx_mtime);
+	return statx(AT_FDCWD, shm_folder(), 0, STATX_MTIME, &info) == 0 && is_after_start(watch, info.stx_mtime);
 }
 
-/* The mode of a descriptor's link says how it was opened. Reading a process's maps instead could block. */
+/* Lists the files in /dev/shm that it has open for writing. Reading its memory maps instead could block. */
 static void list_written(pid_t pid, struct strv *names)
 {
 	SCOPED(str) char *descriptors = xasprintf("/proc/%d/fd", pid);
@@ -84,7 +86,7 @@ static void list_written(pid_t pid, struct strv *names)
 	}
 }
 
-static bool bears_pid(const struct shm_watch *watch, const char *name)
+static bool has_known_pid(const struct shm_watch *watch, const char *name)
 {
 	STRV_EACH(prefix, &watch->prefixes)
 		if (str_starts(name, prefix))
@@ -92,23 +94,23 @@ static bool bears_pid(const struct shm_watch *watch, const char *name)
 	return false;
 }
 
-/* Before Linux 5.18 tmpfs keeps no time of birth, and an older file may merely have been opened. */
+/* Before Linux 5.18 tmpfs has no creation time. Then only a pid in the name shows that a file is not an old one. */
 static bool is_new_and_own(const struct shm_watch *watch, const struct statx *info, bool has_pid)
 {
 	if (!S_ISREG(info->stx_mode) || info->stx_uid != geteuid())
 		return false;
-	return info->stx_mask & STATX_BTIME ? is_in_time(watch, info->stx_btime)
-					    : has_pid && is_in_time(watch, info->stx_ctime);
+	return info->stx_mask & STATX_BTIME ? is_after_start(watch, info->stx_btime)
+					    : has_pid && is_after_start(watch, info->stx_ctime);
 }
 
-void shm_look(struct shm_watch *watch, const struct process_list *living, shm_claim *claim, void *owner)
+void shm_scan(struct shm_watch *watch, const struct process_list *living)
 {
 	SCOPED(strv) struct strv names = { 0 };
 	SCOPED(strv) struct strv written = { 0 };
 
-	for (size_t i = 0; i < living->count; i++) {
-		shm_watch_add_process(watch, living->items[i].pid);
-		list_written(living->items[i].pid, &written);
+	ARRAY_EACH(process, living->items, living->count) {
+		shm_watch_add_process(watch, process->pid);
+		list_written(process->pid, &written);
 	}
 	strv_sort(&written);
 	fs_list(shm_folder(), &names);
@@ -116,7 +118,7 @@ void shm_look(struct shm_watch *watch, const struct process_list *living, shm_cl
 
 	STRV_EACH(name, &names) {
 		SCOPED(str) char *path = xasprintf("%s/%s", shm_folder(), name);
-		bool has_pid = bears_pid(watch, name);
+		bool has_pid = has_known_pid(watch, name);
 		struct statx info;
 
 		if (strv_find(&watch->claimed, name) >= 0) {
@@ -125,22 +127,27 @@ void shm_look(struct shm_watch *watch, const struct process_list *living, shm_cl
 			   statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &info) == 0 &&
 			   is_new_and_own(watch, &info, has_pid)) {
 			strv_push(&claimed, name);
-			claim(owner, name, info.stx_ino);
+			dprintf(watch->notes, NOTE_PREFIX "%ju %s\n", (uintmax_t)info.stx_ino, name);
 		}
 	}
 	strv_drop(&watch->claimed);
 	watch->claimed = claimed;
 }
 
-void shm_remove(const char *name, ino_t inode)
+void shm_remove_noted(const char *note)
 {
+	char *name = NULL;
+	ino_t inode = str_starts(note, NOTE_PREFIX) ? strtoull(note + strlen(NOTE_PREFIX), &name, 10) : 0;
+
+	if (!name || *name++ != ' ')
+		return;
 	SCOPED(str) char *path = xasprintf("%s/%s", shm_folder(), name);
 	SCOPED(fd) int fd = strchr(name, '/') ? -1 : open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat info;
 
 	if (fd < 0 || fstat(fd, &info) < 0 || info.st_ino != inode || info.st_uid != geteuid())
 		return;
-	/* Only a file's sole user gets a write lease. Its breaking must send a signal that does no harm. */
+	/* Only a file's sole user gets a write lease. If someone breaks it we get a signal, and SIGURG is harmless. */
 	if (fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0)
 		unlink(path);
 }

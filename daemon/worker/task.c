@@ -1,15 +1,14 @@
 #include "daemon/worker/task.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/worker/capture.h"
-#include "daemon/worker/output_pipe.h"
 #include "daemon/worker/self.h"
 #include "proto/cause.h"
 
@@ -31,17 +30,14 @@ struct task {
 
 static struct task *running;
 
-static void keep(void *capture, const char *bytes, size_t length)
-{
-	capture_add(capture, bytes, length);
-}
-
 static void drain(void *owner)
 {
 	struct task *task = owner;
+	SCOPED(buf) struct buf out = output_pipe_read(task->out_pipe);
+	SCOPED(buf) struct buf errors = output_pipe_read(task->error_pipe);
 
-	output_pipe_drain(task->out_pipe, keep, &task->out);
-	output_pipe_drain(task->error_pipe, keep, &task->errors);
+	capture_add(&task->out, out.data, out.len);
+	capture_add(&task->errors, errors.data, errors.len);
 }
 
 static void on_output(void *owner)
@@ -78,22 +74,21 @@ static void on_closed(uv_handle_t *handle)
 	free(task);
 }
 
-static char *word_problem(const struct task *task, const struct task_result *result)
+static char *describe_problem(const struct task *task, const struct task_result *result)
 {
-	SCOPED(str) char *last_words = text_last_line(str_or(result->errors, result->out));
+	SCOPED(str) char *last_line = text_last_line(str_or(result->errors, result->out));
 	/* After a GPU fault the runtime goes on to write about its core dump, so its last line is not the cause. */
 	SCOPED(str) char *fault = gpu_fault_line(result->errors);
+	const char *ending = CAUSE_NAMES[cause_of_status(result->status)];
 	char line[PROBLEM_LIMIT];
 
-	str_copy(line, sizeof line, str_or(fault, last_words));
+	str_copy(line, sizeof line, str_or(fault, last_line));
 	if (result->stuck.pid)
 		return xasprintf("its process %d cannot be killed", result->stuck.pid);
 	if (result->timed_out)
 		return xasprintf("no answer within %s%s%s", format_duration(task->timeout).text,
 				 fault ? ", after: " : "", fault ? line : "");
-	if (*line)
-		return xasprintf("%s (%s)", line, CAUSE_NAMES[cause_of_status(result->status)]);
-	return xstrdup(CAUSE_NAMES[cause_of_status(result->status)]);
+	return *line ? xasprintf("%s (%s)", line, ending) : xstrdup(ending);
 }
 
 static void on_gone(void *owner, struct tree_end *end)
@@ -111,14 +106,13 @@ static void on_gone(void *owner, struct tree_end *end)
 				      .out = out,
 				      .errors = errors,
 				      .seconds = mono_now() - task->began };
-	SCOPED(str) char *problem = word_problem(task, &result);
+	SCOPED(str) char *problem = describe_problem(task, &result);
 
 	result.problem = problem;
 	LIST_UNLINK(running, task);
 	output_pipe_close(task->out_pipe);
 	output_pipe_close(task->error_pipe);
-	if (task->input >= 0)
-		close(task->input);
+	fd_drop(&task->input);
 	uv_close((uv_handle_t *)&task->deadline, on_closed);
 	if (task->done)
 		task->done(task->owner, &result);

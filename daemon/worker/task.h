@@ -1,4 +1,4 @@
-/* task.h - a command that runs to its end under a keeper and a deadline: a check, a probe or a hook. */
+/* task.h - runs a command, such as a check, a probe or a hook, under a keeper and with a deadline. */
 #pragma once
 
 #include "daemon/worker/tree.h"
@@ -10,12 +10,12 @@ struct task_spec {
 	const char *cwd, *input; /* either may be NULL */
 	double timeout;
 	const struct strv *secrets; /* masked in what it prints; may be NULL */
-	bool answers_in_one_line;   /* `done` comes with that line, since a blocked thread may keep it from exiting */
-	bool has_our_limits;        /* even if `env` describes the submitter's, which could make a check fail */
+	bool answers_in_one_line; /* Call `done` at its first line, since a blocked thread may keep it from exiting. */
+	bool has_our_limits;      /* Ignore the submitter's limits in `env`, which could make a check fail. */
 };
 
 struct task_result {
-	bool ok; /* it exited with 0, in time */
+	bool ok; /* It exited with 0, and in time. */
 	bool timed_out, cancelled;
 	int status;
 	struct process stuck;

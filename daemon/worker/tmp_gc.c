@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -14,11 +13,15 @@
 
 #define LOCK_SUFFIX ".lock"
 #define CITED "cited "
-#define SHARED "shared "
 
-enum { LARGEST_NOTES = 16 << 20, MOST_KEPT_OF_ONE = 8 << 20, MOST_KEPT_IN_ALL = 256 << 20, ROOM_TO_KEEP = 32 << 20 };
+enum {
+	LARGEST_NOTES = 16 << 20,
+	MOST_KEPT_OF_ONE = 8 << 20,
+	MOST_KEPT_IN_ALL = 256 << 20,
+	FREE_SPACE_TO_KEEP = 32 << 20
+};
 
-/* A sweep that held the lock before us has unlinked the file. */
+/* This is false if a sweep held the lock before us, and has deleted the file. */
 static bool is_linked(int lock)
 {
 	struct stat info;
@@ -33,7 +36,7 @@ int tmp_gc_create(const char *folder)
 
 	if (lock < 0)
 		return -1;
-	/* Where there are no locks, no sweep gets one either. */
+	/* If the file system has no locks at all, no sweep gets one either, so the folder is safe. */
 	if ((flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) || !is_linked(lock))
 		errno = EEXIST;
 	else if (mkdir(folder, 0700) == 0)
@@ -45,11 +48,6 @@ int tmp_gc_create(const char *folder)
 void tmp_gc_note_cited(int lock, const char *path)
 {
 	dprintf(lock, CITED "%s\n", path);
-}
-
-void tmp_gc_note_shared(int lock, const char *name, ino_t inode)
-{
-	dprintf(lock, SHARED "%ju %s\n", (uintmax_t)inode, name);
 }
 
 static void list_cited(const char *folder, const struct strv *notes, struct strv *kept)
@@ -69,7 +67,7 @@ static void list_cited(const char *folder, const struct strv *notes, struct strv
 	}
 }
 
-static double size_of_swept(const char *parent)
+static double size_of_kept_files(const char *parent)
 {
 	SCOPED(strv) struct strv names = { 0 };
 	double bytes = 0;
@@ -82,17 +80,6 @@ static double size_of_swept(const char *parent)
 		bytes += strv_find(&names, lock_name) < 0 ? fs_tree_size(path) : 0;
 	}
 	return bytes;
-}
-
-static void remove_shared(const struct strv *notes)
-{
-	STRV_EACH(note, notes) {
-		char *name = NULL;
-		ino_t inode = str_starts(note, SHARED) ? strtoull(note + strlen(SHARED), &name, 10) : 0;
-
-		if (name && *name == ' ')
-			shm_remove(name + 1, inode);
-	}
 }
 
 static void sweep_one(const char *parent, const char *lock_name)
@@ -108,10 +95,11 @@ static void sweep_one(const char *parent, const char *lock_name)
 		return;
 	fd_read_all(lock, LARGEST_NOTES, &text);
 	strv_split(&notes, buf_str(&text), "\n");
-	remove_shared(&notes);
+	STRV_EACH(note, &notes)
+		shm_remove_noted(note);
 	list_cited(folder, &notes, &kept);
 	fs_prune_tree(folder, &kept);
-	if (kept.count && (fs_free_space(parent) < ROOM_TO_KEEP || size_of_swept(parent) > MOST_KEPT_IN_ALL))
+	if (kept.count && (fs_free_space(parent) < FREE_SPACE_TO_KEEP || size_of_kept_files(parent) > MOST_KEPT_IN_ALL))
 		fs_remove_tree(folder);
 	unlink(path);
 }

@@ -1,10 +1,5 @@
 #include "daemon/worker/tree.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/worker/keeper.h"
@@ -23,24 +18,15 @@ struct tree {
 	uv_timer_t sweeper;
 	struct link *link;
 	char *tag;
-	bool exited, reported, keeper_alive;
+	bool exited, keeper_alive;
 	double sweep_until;
 	int open_handles;
 	struct tree_end end;
-	struct sampling *samplings; /* the keeper has heard of the first alone, since any order cuts one short */
+	struct sampling *samplings; /* The keeper is sent one at a time, since any order cuts a sampling short. */
 	struct stacks arriving;
 	void (*gone)(void *owner, struct tree_end *end);
 	void *owner;
 };
-
-struct short_text descriptor_path(int fd)
-{
-	struct short_text path = { "" };
-
-	if (fd >= 0)
-		snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", getpid(), fd);
-	return path;
-}
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -55,29 +41,27 @@ static void on_closed(uv_handle_t *handle)
 	free(tree);
 }
 
-static void tell_keeper(struct tree *tree, const char *order)
+static void send_order(struct tree *tree, const char *order)
 {
 	if (!tree->link)
 		return;
 	buf_printf(&tree->link->outgoing, "%s\n", order);
 	link_flush(tree->link);
 	if (tree->keeper_alive)
-		uv_process_kill(&tree->keeper, SIGCONT); /* a test may have stopped its parent */
+		uv_process_kill(&tree->keeper, SIGCONT); /* A test may have stopped its parent. */
 }
 
 static void ask_for_sample(struct tree *tree)
 {
 	SCOPED(str) char *order = xasprintf("sample %d", tree->samplings->only);
 
-	tell_keeper(tree, order);
+	send_order(tree, order);
 }
 
 static struct stacks take_arrived(struct tree *tree, const char *problem)
 {
-	struct stacks stacks = { tree->arriving.processes, xstrdup(problem) };
-
-	tree->arriving = (struct stacks){ 0 };
-	return stacks;
+	tree->arriving.problem = xstrdup(problem);
+	return stacks_take(&tree->arriving);
 }
 
 static void deliver_sample(struct tree *tree, const char *problem)
@@ -95,7 +79,7 @@ void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *own
 {
 	struct sampling *sampling = xcalloc(1, sizeof *sampling);
 
-	*sampling = (struct sampling){ .next = NULL, .only = only, .sampled = sampled, .owner = owner };
+	*sampling = (struct sampling){ .only = only, .sampled = sampled, .owner = owner };
 	LIST_APPEND(tree->samplings, sampling);
 	if (tree->samplings == sampling)
 		ask_for_sample(tree);
@@ -103,11 +87,10 @@ void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *own
 
 static void finish(struct tree *tree)
 {
-	tree->reported = true;
 	link_close(&tree->link);
 	while (tree->samplings)
 		deliver_sample(tree, "the process has ended");
-	/* A keeper above a stuck process stays, and must not keep this process from exiting. */
+	/* The keeper of an unkillable process never exits, and must not keep our own loop from ending. */
 	if (tree->end.stuck.pid)
 		uv_unref((uv_handle_t *)&tree->keeper);
 	tree->gone(tree->owner, &tree->end);
@@ -135,7 +118,7 @@ static void sweep(uv_timer_t *timer)
 	}
 }
 
-/* Without its keeper, a tree can be found only by its tag. */
+/* If the keeper has died, the processes of the tree can be found only by the tag in their environment. */
 static void on_keeper_lost(void *owner, bool line_too_long)
 {
 	struct tree *tree = owner;
@@ -192,7 +175,7 @@ static void send_spec(struct tree *tree, const struct tree_spec *spec)
 struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*gone)(void *owner, struct tree_end *end),
 			void *owner)
 {
-	static const struct link_handlers handlers = { .line = on_report, .ended = on_keeper_lost, .drained = NULL };
+	static const struct link_handlers handlers = { .line = on_report, .ended = on_keeper_lost };
 	struct tree *tree = xcalloc(1, sizeof *tree);
 	SCOPED(strv) struct strv env = { 0 };
 
@@ -202,7 +185,7 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*go
 	tree->link = link_new(loop, true, MAX_WORKER_LINE_BYTES, &handlers, tree);
 	uv_timer_init(loop, &tree->sweeper);
 	self_environment(tree->tag, &env);
-	/* The campaign's environment travels in the spec: its LD_PRELOAD is not meant for the keeper. */
+	/* The campaign's environment is sent in the spec, since its LD_PRELOAD is not meant for the keeper. */
 	tree->keeper_alive = !self_spawn(&tree->keeper, SELF_EXE, (char *[]){ "campaignd", "keeper", NULL }, &env,
 					 tree->link, NULL, on_keeper_exit);
 	tree->keeper.data = tree->sweeper.data = tree;
@@ -218,14 +201,12 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*go
 
 void tree_end(struct tree *tree, bool gently)
 {
-	tell_keeper(tree, gently ? "term" : "kill");
+	send_order(tree, gently ? "term" : "kill");
 }
 
-void tree_take_crash(struct tree *tree, struct stacks *crash)
+struct stacks tree_take_crash(struct tree *tree)
 {
-	stacks_drop(crash);
-	*crash = tree->end.crash;
-	tree->end.crash = (struct stacks){ 0 };
+	return stacks_take(&tree->end.crash);
 }
 
 pid_t tree_keeper(const struct tree *tree)
@@ -243,8 +224,11 @@ bool tree_has_exited(const struct tree *tree)
 	return tree->exited;
 }
 
-void tree_processes(const struct tree *tree, struct process_list *out)
+struct process_list tree_processes(const struct tree *tree)
 {
+	struct process_list processes = { 0 };
+
 	if (tree->keeper_alive)
-		proctree_descendants(tree->keeper.pid, out);
+		proctree_descendants(tree->keeper.pid, &processes);
+	return processes;
 }

@@ -26,7 +26,7 @@ double watchdog_tick(struct watchdog *dog)
 {
 	double now = mono_now(), late = now - dog->last_tick - TICK;
 
-	/* While the worker stood still, the test may have been blocked on a full pipe. */
+	/* While the worker was stalled, the test may have been blocked on a full pipe. */
 	if (late > STALL)
 		dog->deadline += late;
 	dog->last_tick = now;
@@ -40,7 +40,6 @@ bool watchdog_expired(const struct watchdog *dog)
 
 bool watchdog_finds_blocked(struct watchdog *dog, const struct tree *tree)
 {
-	SCOPED(process_list) struct process_list processes = { 0 };
 	double now = mono_now(), patience = 3 * stuck_seconds();
 	bool is_first = dog->next_sample == 0;
 	struct process found = { 0 };
@@ -50,10 +49,9 @@ bool watchdog_finds_blocked(struct watchdog *dog, const struct tree *tree)
 	dog->next_sample = now + patience / 12;
 	if (is_first)
 		return false;
-	tree_processes(tree, &processes);
-	for (size_t i = 0; i < processes.count; i++) {
-		const struct process *process = &processes.items[i];
+	SCOPED(process_list) struct process_list processes = tree_processes(tree);
 
+	ARRAY_EACH(process, processes.items, processes.count) {
 		if (!process_blocked(process->pid))
 			continue;
 		if (process->pid == dog->blocked.pid && process->cpu_ticks == dog->blocked.cpu_ticks)

@@ -1,21 +1,21 @@
-/* watchdog.h - a deadline for a process tree that discounts the worker's own stalls, and looks for state D. */
+/* watchdog.h - the deadline of a process tree, and a watch for processes that are blocked in the kernel (state D). */
 #pragma once
 
 #include "daemon/worker/tree.h"
 
 struct watchdog {
-	double deadline, limit; /* monotonic; the deadline is INFINITY when off */
+	double deadline, limit; /* in seconds; INFINITY if there is none */
 	double last_tick, next_sample;
-	struct process blocked; /* seen in state D, with no CPU time, at every sample since blocked_since */
+	struct process blocked; /* It has been in state D, and used no CPU, since `blocked_since`. */
 	double blocked_since;
 };
 
 void watchdog_arm(struct watchdog *dog, double limit);
 
-/* Only ever brings the deadline closer. */
+/* Like watchdog_arm, but only if that brings the deadline closer. */
 void watchdog_shorten(struct watchdog *dog, double limit);
 
-/* Call it again after the returned seconds. */
+/* Extends the deadline by any time for which the worker itself was stalled. Returns the seconds to the next call. */
 double watchdog_tick(struct watchdog *dog);
 bool watchdog_expired(const struct watchdog *dog);
 

@@ -1,4 +1,4 @@
-/* Built on its own: see crash.h. */
+/* catcher.c - the signal handler of the library that crash.h describes. */
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -12,7 +12,10 @@ static void on_fatal_signal(int number)
 
 	/* A forked child, such as a death test, just dies. */
 	if (getpid() == owner) {
-		/* The threads of a parallel loop fault together. The first ends them all. */
+		/*
+		 * The threads of a parallel loop may fault together. Only the first reports, and its death ends the
+		 * rest.
+		 */
 		while (atomic_flag_test_and_set(&is_reported))
 			pause();
 		if (sigqueue(keeper, CRASH_SIGNAL, (union sigval){ .sival_int = gettid() }) == 0)

@@ -1,10 +1,10 @@
 /*
- * The catcher's part for programs that have it preloaded: see crash.h.
+ * gate.c - the part of the catcher (see crash.h) for programs that have it preloaded.
  *
- * In a GoogleTest program it carries the events that GoogleTest streams, and waits for a byte from the driver after
- * each but TestEnd. It adds lines of its own, which gtest_ranks.c reads: "gate&pid=..." begins each connection,
- * "flags&repeat=..." comes before the first event, and
- * "part&type=..." comes before an assertion's event.
+ * In a GoogleTest program it intercepts the events that GoogleTest streams to the driver. After each but TestEnd it
+ * waits for a byte from the driver, which can thus hold the program before a test. It adds three lines of its own,
+ * which gtest_ranks.c reads: "gate&pid=..." begins each connection, "flags&repeat=..." comes before the first event,
+ * and "part&type=..." comes before an assertion's event.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -46,7 +46,8 @@ static bool begins(const void *bytes, size_t length, const char *start)
 	return length >= strlen(start) && !memcmp(bytes, start, strlen(start));
 }
 
-static char *variable(const char *name)
+/* This stands in for getenv, which this file overrides. */
+static char *env_value(const char *name)
 {
 	size_t length = strlen(name);
 
@@ -56,10 +57,10 @@ static char *variable(const char *name)
 	return NULL;
 }
 
-/* Takes our item out of a list with colons. A wrapper script may have put its own before it. */
-static void withdraw(const char *name, const char *ours)
+/* Removes our item from a variable that is a list with colons. A wrapper script may have put its own before it. */
+static void remove_from_list(const char *name, const char *ours)
 {
-	const char *list = variable(name), *found = list ? strstr(list, ours) : NULL;
+	const char *list = env_value(name), *found = list ? strstr(list, ours) : NULL;
 	char *rest;
 
 	if (!found)
@@ -77,30 +78,30 @@ static void withdraw(const char *name, const char *ours)
 	free(rest);
 }
 
-/* From here on, what the program starts is as it would be without us. */
-static void settle_in(const char *name)
+/* Installs the catcher and cleans the environment, so that the program's children run as they would without us. */
+static void activate(const char *name)
 {
-	const char *keeper = variable(name);
+	const char *keeper = env_value(name);
 	Dl_info own;
 
 	if (keeper)
 		campaign_catch_crashes(gate.keeper = (int)strtol(keeper, NULL, 10));
 	if (dladdr(&gate, &own))
-		withdraw("LD_PRELOAD", own.dli_fname);
-	withdraw("ASAN_OPTIONS", ASAN_ALLOWANCE);
+		remove_from_list("LD_PRELOAD", own.dli_fname);
+	remove_from_list("ASAN_OPTIONS", ASAN_ALLOWANCE);
 	unsetenv(name);
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
 	usual_write = (ssize_t(*)(int, const void *, size_t))dlsym(RTLD_NEXT, "write");
-	gate.is_awaited = variable(GATE_VARIABLE);
-	if (variable(CATCH_VARIABLE))
-		settle_in(CATCH_VARIABLE);
+	gate.is_awaited = env_value(GATE_VARIABLE);
+	if (env_value(CATCH_VARIABLE))
+		activate(CATCH_VARIABLE);
 }
 
-/* The program's own descriptors then get the numbers that they have without us, and its children do not inherit it. */
-static int move_out_of_the_way(int fd)
+/* This leaves the program's descriptors the numbers that they have without us. Children do not inherit the new one. */
+static int move_to_high_descriptor(int fd)
 {
 	struct rlimit limit = { 0 };
 
@@ -116,7 +117,7 @@ static int move_out_of_the_way(int fd)
 int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints, struct addrinfo **found)
 {
 	typeof(getaddrinfo) *usual = (typeof(getaddrinfo) *)dlsym(RTLD_NEXT, "getaddrinfo");
-	const char *target = gate.is_awaited ? variable("GTEST_STREAM_RESULT_TO") : NULL;
+	const char *target = gate.is_awaited ? env_value("GTEST_STREAM_RESULT_TO") : NULL;
 	int result = usual(host, port, hints, found);
 
 	is_connecting = !result && target && port && strchr(target, ':') && !strcmp(strchr(target, ':') + 1, port);
@@ -132,7 +133,7 @@ int socket(int domain, int type, int protocol)
 	bool is_stream = is_connecting && fd >= 0;
 
 	is_connecting = false;
-	return is_stream ? move_out_of_the_way(fd) : fd;
+	return is_stream ? move_to_high_descriptor(fd) : fd;
 }
 
 static void send_all(const char *bytes, size_t length)
@@ -156,10 +157,10 @@ static ino_t inode_of(int fd)
 
 static void adopt_link(int fd)
 {
-	const char *ranks = variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+	const char *ranks = env_value("OMPI_COMM_WORLD_LOCAL_SIZE");
 	char line[96];
 
-	ranks = ranks ? ranks : variable("MPI_LOCALNRANKS");
+	ranks = ranks ? ranks : env_value("MPI_LOCALNRANKS");
 	gate.link = fd;
 	gate.link_inode = inode_of(fd);
 	gate.owner = getpid();
@@ -170,7 +171,7 @@ static void adopt_link(int fd)
 
 static void connect_again(void)
 {
-	int fd = move_out_of_the_way(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+	int fd = move_to_high_descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
 
 	while (connect(fd, (struct sockaddr *)&gate.driver, sizeof gate.driver) < 0 &&
 	       (errno == EINTR || errno == EALREADY))
@@ -178,37 +179,37 @@ static void connect_again(void)
 	adopt_link(fd);
 }
 
-/* GoogleTest has read its variables by now, so they can go. */
+/* GoogleTest has connected to the driver. It has read its variables by now, so they can be removed. */
 static void take_over(int fd)
 {
-	const char *flag_file = variable(GATE_FLAGS_VARIABLE);
+	const char *flag_file = env_value(GATE_FLAGS_VARIABLE);
 
 	gate.is_awaited = false;
 	gate.stream = fd;
 	getpeername(fd, (struct sockaddr *)&gate.driver, &(socklen_t){ sizeof gate.driver });
 	adopt_link(fd);
-	setvbuf(stdout, NULL, _IOLBF, 0); /* As at a terminal, or a crash would lose the program's last words. */
+	setvbuf(stdout, NULL, _IOLBF, 0); /* Otherwise a crash would lose the program's last output. */
 	if (flag_file) {
 		snprintf(gate.flag_file, sizeof gate.flag_file, "--gtest_flagfile=%s", flag_file);
 		unsetenv("GTEST_FILTER");
 	}
 	unsetenv(GATE_FLAGS_VARIABLE);
 	unsetenv("GTEST_STREAM_RESULT_TO");
-	settle_in(GATE_VARIABLE);
+	activate(GATE_VARIABLE);
 }
 
-/* Has GoogleTest read the driver's flags once more, now that main() can no longer drop or replace them. */
+/* Makes GoogleTest read the driver's flags once more, now that main() can no longer drop or replace them. */
 static void before_tests_are_chosen(const void *googletest)
 {
 	void (*parse_flags)(int *count, char **words) =
-		*gate.flag_file ? (void (*)(int *, char **))inside_find(
+		*gate.flag_file ? (void (*)(int *, char **))gtest_find_symbol(
 					  googletest, "_ZN7testing8internal24ParseGoogleTestFlagsOnlyEPiPPc")
 				: NULL;
 
 	if (parse_flags)
 		parse_flags(&(int){ 2 }, (char *[]){ "", gate.flag_file, NULL });
-	gate.repeat = inside_find(googletest, "_ZN7testing18FLAGS_gtest_repeatE");
-	gate.fail_fast = inside_find(googletest, "_ZN7testing21FLAGS_gtest_fail_fastE");
+	gate.repeat = gtest_find_symbol(googletest, "_ZN7testing18FLAGS_gtest_repeatE");
+	gate.fail_fast = gtest_find_symbol(googletest, "_ZN7testing21FLAGS_gtest_fail_fastE");
 }
 
 /* RUN_ALL_TESTS() reads this variable just before it applies the filter. */
@@ -216,10 +217,10 @@ char *getenv(const char *name)
 {
 	if (gate.stream >= 0 && !strcmp(name, "GTEST_SHARD_STATUS_FILE"))
 		before_tests_are_chosen(__builtin_return_address(0));
-	return variable(name);
+	return env_value(name);
 }
 
-static void pass_on(const char *event, size_t length)
+static void forward_event(const char *event, size_t length)
 {
 	bool is_first = begins(event, length, "event=TestProgramStart");
 	char line[96], answer;
@@ -235,7 +236,7 @@ static void pass_on(const char *event, size_t length)
 		send_all(line, (size_t)snprintf(line, sizeof line, "flags&repeat=%d&fail_fast=%d\n", *gate.repeat,
 						*gate.fail_fast));
 	if (begins(event, length, "event=TestPartResult"))
-		send_all(line, (size_t)snprintf(line, sizeof line, "part&type=%d\n", inside_part_type(event, length)));
+		send_all(line, (size_t)snprintf(line, sizeof line, "part&type=%d\n", gtest_part_type(event, length)));
 	fflush(stdout);
 	send_all(event, length);
 	while (!begins(event, length, "event=TestEnd") && recv(gate.link, &answer, 1, 0) < 0 && errno == EINTR)
@@ -249,7 +250,7 @@ ssize_t write(int fd, const void *bytes, size_t length)
 	if (gate.is_awaited && begins(bytes, length, "gtest_streaming_protocol_version="))
 		take_over(fd);
 	else if (fd >= 0 && fd == gate.stream && begins(bytes, length, "event=Test"))
-		pass_on(bytes, length);
+		forward_event(bytes, length);
 	else
 		return usual_write ? usual_write(fd, bytes, length) : syscall(SYS_write, fd, bytes, length);
 	errno = earlier_errno;

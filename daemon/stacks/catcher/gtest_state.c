@@ -33,7 +33,7 @@ static ElfW(Addr) find_in_file(const char *file, size_t size, const char *name)
 	return 0;
 }
 
-void *inside_find(const void *near, const char *name)
+void *gtest_find_symbol(const void *near, const char *name)
 {
 	void *exported = dlsym(RTLD_DEFAULT, name);
 	struct link_map *loaded;
@@ -64,7 +64,7 @@ struct part_result {
 	struct text {
 		const char *bytes;
 		size_t length;
-		char room[16];
+		char inline_bytes[16];
 	} file;
 	int line;
 	struct text summary, message;
@@ -87,7 +87,7 @@ static const char *field_of(const char *event, size_t length, const char *key)
 	return at ? at + strlen(key) : NULL;
 }
 
-/* NULL if this thread is running on a stack of the program's own making. */
+/* Returns NULL if this thread is running on a stack that the program has allocated itself. */
 static const char *end_of_stack(const char *here)
 {
 	static __thread void *start;
@@ -106,7 +106,7 @@ static const char *end_of_stack(const char *here)
  * result itself is a local variable of one of our callers, and is recognised by its line and the lengths of its texts.
  * With another C++ library nothing matches, and the driver goes by what is printed.
  */
-int inside_part_type(const char *event, size_t length)
+int gtest_part_type(const char *event, size_t length)
 {
 	const char *here = __builtin_frame_address(0), *end = end_of_stack(here);
 	const char *file = field_of(event, length, "&file="), *number = field_of(event, length, "&line=");

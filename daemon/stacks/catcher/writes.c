@@ -1,5 +1,5 @@
 /*
- * writes.c - notes which files of the project a Python test process changes, as daemon/worker/rewrites.h describes.
+ * writes.c - notes which files of the project a Python test process changes, as daemon/worker/identity.h describes.
  *
  * It is an audit hook (PEP 578). One written in Python would run at every call of id(), and would show its frames to
  * torch.compile, to profilers and to the recursion limit.
@@ -29,24 +29,20 @@ FROM_PYTHON void Py_IncRef(PyObject *object);
 FROM_PYTHON void Py_DecRef(PyObject *object);
 FROM_PYTHON void PyErr_Clear(void);
 
-enum { NO_ARGUMENT = -1, REMEMBERED_PATHS = 1024 };
+enum { NONE = -1, REMEMBERED_PATHS = 1024 };
 
-/* The positions are those of the event's arguments. */
+/* The numbers are positions among the event's arguments. */
 static const struct change {
 	const char *event;
 	int path, folder_fd, open_flags;
 	bool follows_link, moves_folders;
 } CHANGES[] = {
-	{ .event = "open", .path = 0, .folder_fd = NO_ARGUMENT, .open_flags = 2, .follows_link = true },
-	{ .event = "os.truncate",
-	  .path = 0,
-	  .folder_fd = NO_ARGUMENT,
-	  .open_flags = NO_ARGUMENT,
-	  .follows_link = true },
-	{ .event = "os.utime", .path = 0, .folder_fd = 3, .open_flags = NO_ARGUMENT, .follows_link = true },
-	{ .event = "os.remove", .path = 0, .folder_fd = 1, .open_flags = NO_ARGUMENT },
-	{ .event = "os.rename", .path = 0, .folder_fd = 2, .open_flags = NO_ARGUMENT, .moves_folders = true },
-	{ .event = "os.rename", .path = 1, .folder_fd = 3, .open_flags = NO_ARGUMENT },
+	{ .event = "open", .path = 0, .folder_fd = NONE, .open_flags = 2, .follows_link = true },
+	{ .event = "os.truncate", .path = 0, .folder_fd = NONE, .open_flags = NONE, .follows_link = true },
+	{ .event = "os.utime", .path = 0, .folder_fd = 3, .open_flags = NONE, .follows_link = true },
+	{ .event = "os.remove", .path = 0, .folder_fd = 1, .open_flags = NONE },
+	{ .event = "os.rename", .path = 0, .folder_fd = 2, .open_flags = NONE, .moves_folders = true },
+	{ .event = "os.rename", .path = 1, .folder_fd = 3, .open_flags = NONE },
 };
 static const char *const COMMAND_EVENTS[] = { "subprocess.Popen", "os.system", "os.posix_spawn" };
 
@@ -98,7 +94,7 @@ static char *resolve_folders(char *path)
 	return resolved;
 }
 
-/* The event comes before the change. New files are not watched, but for a conftest.py in a project without git. */
+/* The event comes before the change. A new file is noted only if it is a conftest.py, which is watched without git. */
 static void note_path(const struct change *change, const char *given, long folder_fd)
 {
 	char *path;
@@ -123,7 +119,7 @@ static void note_path(const struct change *change, const char *given, long folde
 /* Returns -1 if the argument is no number. */
 static long number_at(PyObject *args, int position)
 {
-	PyObject *item = position == NO_ARGUMENT ? NULL : PyTuple_GetItem(args, position);
+	PyObject *item = position == NONE ? NULL : PyTuple_GetItem(args, position);
 	long number = item ? PyLong_AsLong(item) : -1;
 
 	PyErr_Clear();
@@ -135,7 +131,7 @@ static void note_change(const struct change *change, PyObject *args)
 	long flags = number_at(args, change->open_flags), folder_fd = number_at(args, change->folder_fd);
 	PyObject *bytes = NULL;
 
-	if (change->open_flags != NO_ARGUMENT && (flags < 0 || (flags & O_ACCMODE) == O_RDONLY))
+	if (change->open_flags != NONE && (flags < 0 || (flags & O_ACCMODE) == O_RDONLY))
 		return;
 	PyObject *path = PyTuple_GetItem(args, change->path);
 

@@ -282,9 +282,9 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 				      struct forecast *work)
 {
 	double open = fmax(eta->open + eta->listed, 1), alone = count_alone(eta, conditions);
-	double doubt = 1 / (1 + eta->alone_expected / (SUITE_PRIOR * fmax(work->point / open, SHORTEST)));
-	double measured = pow((eta->alone_seconds + SHORTEST) / (eta->alone_expected + SHORTEST), 1 - doubt);
-	double stretch = pow(fmax(conditions->jobs, 1), doubt);
+	double uncertainty = 1 / (1 + eta->alone_expected / (SUITE_PRIOR * fmax(work->point / open, SHORTEST)));
+	double measured = pow((eta->alone_seconds + SHORTEST) / (eta->alone_expected + SHORTEST), 1 - uncertainty);
+	double stretch = pow(fmax(conditions->jobs, 1), uncertainty);
 	double share = fmin(1, (conditions->serial + alone) / open) * measured / conditions->shared_devices;
 	double starts = alone * conditions->start_cost / conditions->shared_devices;
 	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);

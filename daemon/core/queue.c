@@ -294,8 +294,7 @@ int queue_lease_size(const struct queue *queue, int index, enum lease_mode mode,
 		return INT_MAX;
 	if (mode == LEASE_ONCE)
 		return (int)fmin(fmax(1, ceil(share)) * queue->repeat, INT_MAX);
-	/* The plugin needs two tests, as it looks one ahead. More hide the round trip, which matters for quick tests.
-	 */
+	/* The plugin looks one test ahead, so it needs two. Quick tests need more, to hide the round trip. */
 	int low_water = pace >= SLOW_NODE_SECONDS ? 2 : (int)fmax(3, fmin(LEASE_SECONDS / pace, LARGEST_LEASE));
 	double high_water = low_water > 3 ? 2 * low_water : low_water;
 

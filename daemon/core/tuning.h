@@ -59,7 +59,7 @@ struct headroom {
 /* A run with one job calls this in place of tuning_step, so that its report can suggest more jobs. */
 void tuning_observe(struct tuning *tuning, const struct tuning_facts *facts, struct headroom *headroom);
 
-/* The jobs that it had room for, on average; 0 if that is unknown. */
+/* How many jobs would have fitted, on average; 0 if that is unknown. */
 int headroom_jobs(struct headroom headroom);
 
 /* The devices are not all at work, so this period would say nothing. */

@@ -437,8 +437,7 @@ void batch_lose(struct batch *batch, enum cause cause)
 
 	if (!batch_runs_nodes(batch->state))
 		return;
-	/* The worker may have died before it reported a start. To find the culprit, each start is now committed first.
-	 */
+	/* The worker may have died before it reported a start. To find the cause, commit each start first now. */
 	ARRAY_EACH(node, batch->leased, batch->leased_count)
 		run->work->queue.nodes[*node].sync_start = cause == CAUSE_WORKER_LOST;
 	if (batch->running < 0)

@@ -273,6 +273,13 @@ TEST(another_suspect_or_an_unexplained_fault_delays_a_conviction)
 	assert_judged(ON_GPU(1, FAILED, .process = { .gpu = GPU_FAILED, .had_hive = true }), FAILED, GPU_FAULT);
 }
 
+TEST(a_suspect_that_has_its_verdict_no_longer_shields_another)
+{
+	ledger_of(0)->gpu_faults = ledger_of(1)->gpu_faults = 1;
+	queue_close(&the.queue, 0);
+	assert_judged(ON_GPU(1, FAILED, .process.gpu = GPU_FAILED), FAILED, GPU_FAULT);
+}
+
 TEST(trouble_outside_the_tests_counts_only_on_a_healthy_gpu)
 {
 	for (int death = 1; death <= 3; death++) {
@@ -465,6 +472,17 @@ TEST(each_batch_has_its_own_samples_until_the_waiver_is_withdrawn)
 	assert_judged(the.rulings[10], VOID, USED_PROCESS);
 }
 
+TEST(each_signature_has_its_own_samples_and_a_sample_needs_a_fresh_process)
+{
+	establish_waiver();
+	*judge_signature(&the.judge, OTHER) = *judge_signature(&the.judge, COMMON);
+	for (int test = 0; test < 5; test++)
+		REPORT(test, FAILED, .signature = test < 3 ? COMMON : OTHER);
+	assert_int_equal(step_samples(2, false), 4);
+	assert_judged(the.rulings[2], VOID, USED_PROCESS);
+	assert_does(REPORT(0, FAILED, .signature = COMMON), REQUEUE);
+}
+
 static struct ruling recover(int test, int failures, short failed_at, short passed_at)
 {
 	while (failures--)
@@ -492,6 +510,8 @@ TEST(flaky_tests_raise_the_bar_for_fencing_a_domain)
 	for (int test = 1; test < 7; test++)
 		assert_does_not(recover(test, 2, 1, 2), FENCE_DOMAIN);
 	assert_does(recover(7, 2, 1, 2), FENCE_DOMAIN);
+	the.facts.policy.repeat = 5;
+	assert_does_not(recover(8, 2, 1, 2), SAVE_RECORD); /* With --repeat, mixed results are what the user expects. */
 }
 
 TEST(the_breaker_goes_by_verdicts_and_halts_at_the_fifth_trip_without_a_pass)
@@ -602,6 +622,7 @@ RUN(JUDGED(a_pass_counts_at_once_and_a_failure_after_a_check), JUDGED(a_check_cl
     JUDGED(without_a_check_a_failure_runs_again_and_a_skip_does_so_once),
     JUDGED(a_test_that_breaks_its_gpu_twice_is_convicted_even_if_it_passes),
     JUDGED(another_suspect_or_an_unexplained_fault_delays_a_conviction),
+    JUDGED(a_suspect_that_has_its_verdict_no_longer_shields_another),
     JUDGED(trouble_outside_the_tests_counts_only_on_a_healthy_gpu),
     JUDGED(a_failure_on_a_shared_gpu_is_rerun_alone_and_remembered_if_that_differs),
     JUDGED(a_test_that_needs_a_fresh_process_is_leased_only_as_the_first),
@@ -611,6 +632,7 @@ RUN(JUDGED(a_pass_counts_at_once_and_a_failure_after_a_check), JUDGED(a_check_cl
     JUDGED(a_failure_is_common_when_more_than_half_of_the_first_attempts_have_it),
     JUDGED(waived_failures_stand_only_if_every_sample_fails_in_the_same_way),
     JUDGED(each_batch_has_its_own_samples_until_the_waiver_is_withdrawn),
+    JUDGED(each_signature_has_its_own_samples_and_a_sample_needs_a_fresh_process),
     JUDGED(a_domain_whose_failures_pass_elsewhere_is_fenced_and_they_are_forgiven),
     JUDGED(flaky_tests_raise_the_bar_for_fencing_a_domain),
     JUDGED(the_breaker_goes_by_verdicts_and_halts_at_the_fifth_trip_without_a_pass),

@@ -28,6 +28,21 @@ TEST(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure)
 	assert_int_equal(decision.attempt, 1);
 }
 
+TEST(a_failure_that_a_retry_could_only_repeat_or_hide_is_final)
+{
+	static const enum cause causes[] = { CAUSE_GPU_FAULT,  CAUSE_HOST_LOST,  CAUSE_WORKER_LOST, CAUSE_WINDOW,
+					     CAUSE_ALLOCATION, CAUSE_COLLECTION, CAUSE_TEARDOWN };
+
+	for (size_t i = 0; i < ARRAY_LEN(causes); i++) {
+		struct ledger ledger = { 0 };
+
+		plain(&ledger, OUTCOME_FAILED, CAUSE_NONE);
+		assert_true(plain(&(struct ledger){ 0 }, OUTCOME_ERROR, causes[i]).is_verdict);
+		assert_int_equal(plain(&ledger, OUTCOME_ERROR, causes[i]).attempt,
+				 causes[i] == CAUSE_COLLECTION || causes[i] == CAUSE_TEARDOWN ? 1 : 2);
+	}
+}
+
 TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 {
 	struct ledger ledger = { 0 };
@@ -154,6 +169,7 @@ TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 }
 
 RUN(CASE(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure),
+    CASE(a_failure_that_a_retry_could_only_repeat_or_hide_is_final),
     CASE(the_third_lost_worker_is_a_verdict_and_comes_alone), CASE(retries_follow_the_model_whatever_interrupts_them),
     CASE(nothing_that_a_node_can_cause_loops), CASE(repeats_keep_the_worst_and_are_flaky_if_they_differ),
     CASE(the_overlay_follows_the_model), CASE(streaks_trip_reset_and_ignore_what_an_earlier_run_saw))

@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/report/blocks.h"
-#include "daemon/report/clusters.h"
+#include "daemon/report/model_clusters.h"
 #include "proto/judgement.h"
 
 /* How much a summary shows: clusters, test ids in each list, and bytes of each traceback. */

@@ -1,4 +1,4 @@
-/* clusters.h - the part of the report's model in which failures are gathered by their signature. */
+/* model_clusters.h - the part of the report's model that gathers failures by their signature. */
 #pragma once
 
 #include "common/index.h"

@@ -1,4 +1,4 @@
-#include "daemon/report/clusters.h"
+#include "daemon/report/model_clusters.h"
 
 #include <string.h>
 

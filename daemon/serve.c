@@ -10,7 +10,6 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "common/zone.h"
 #include "daemon/control/known_secrets.h"
 #include "daemon/control/maintenance.h"
 #include "daemon/control/methods.h"
@@ -148,7 +147,6 @@ static void prepare_process(uv_loop_t *uv)
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	/* The watchers' buffers do not, since every beat needs them again. */
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE);
-	zone_offset("UTC", 0); /* sets TZ up before there are threads */
 	uv_signal_init(uv, &hangup);
 	uv_signal_start(&hangup, on_signal, SIGHUP);
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {

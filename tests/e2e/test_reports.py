@@ -70,6 +70,30 @@ def test_text_stays_text_in_every_format(cli, project, finished):
     assert cli.outcomes(cli("import", project.put("own.xml", texts["junit"])).stdout.strip()) == cli.outcomes(1)
 
 
+def test_a_note_is_rendered_as_on_github(cli, project):
+    project.tests("def test_a(): pass")
+    cli.run()
+    note = (
+        "| GPU | fix |\n|---|--:|\n| <b>MI300</b> | ~~none~~ @someone |\n\n"
+        "- [x] see https://example.org/a_b and [this](javascript:alert(1))\n- [ ] bisect\n\n"
+        "<script>alert(1)</script>"
+    )
+    cli("note", 1, note)
+    page = cli("report", "--format", "html").stdout
+    outline = json.loads(re.search(r'type="application/json">(.*)</script>', page)[1])["parts"][0]["outline"]
+    (shown,) = [block["text"] for block in outline if block["type"] == "markdown"]
+    root = ElementTree.fromstring(f"<div>{shown}</div>")
+    assert ["".join(cell.itertext()) for cell in root.iter("td")] == ["<b>MI300</b>", "none @someone"]
+    assert root.find(".//del").text == "none"
+    assert [link.get("href") for link in root.iter("a")] == ["https://example.org/a_b", ""]
+    assert ["checked" in box.attrib for box in root.iter("input")] == [True, False]
+    assert root.find("pre/code").text == "<script>alert(1)</script>\n"
+    text = cli("report").stdout
+    assert "\n| \\<b\\>MI300\\</b\\> | ~~none~~ @\u200bsomeone |\n" in text
+    assert "- [x] see <https://example.org/a_b>" in text and "``` \n<script>alert(1)</script>\n```" in text
+    assert not re.search(r"\{[a-z_.:]+\}", text), "a format names a member that the model lacks"
+
+
 def problems_in_junit(cli, campaign=1):
     root = ElementTree.fromstring(cli("report", campaign, "--format", "junit").stdout)
     found = {

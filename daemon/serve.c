@@ -24,7 +24,6 @@
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/masking.h"
-#include "daemon/loop/trim.h"
 #include "proto/home.h"
 #include "proto/version.h"
 
@@ -93,7 +92,7 @@ static void on_committed(void)
 		server_stop_listening();
 	}
 	report_progress();
-	trim_soon(any_run_has_slots());
+	loop_trim_soon(any_run_has_slots());
 }
 
 static void on_stopped(void)
@@ -101,7 +100,6 @@ static void on_stopped(void)
 	server_close();
 	inspection_stop();
 	maintenance_stop();
-	trim_stop();
 	engine_close();
 	service_close();
 	home_watch_stop();
@@ -196,7 +194,6 @@ static int run(const char *home, enum start start, struct err *e)
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
 	background_start();
-	trim_start();
 	inspection_start();
 	home_watch_start(on_home_lost);
 	loop_later(finish_interrupted_removals, NULL);

@@ -1,5 +1,6 @@
 #include "daemon/loop/loop.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #include "common/clock.h"
@@ -7,6 +8,7 @@
 #include "daemon/store/wipe.h"
 
 static const double COMMIT_INTERVAL = 0.05, LOCK_RETRY = 0.02, LOCK_TIMEOUT = 60, LOCK_TIMEOUT_WHEN_STOPPING = 5;
+enum { TRIM_AT_REST_MS = 500, TRIM_WHILE_TESTS_RUN_MS = 30000 };
 
 struct loop loop;
 
@@ -18,7 +20,8 @@ struct pending {
 static struct {
 	const struct loop_handlers *handlers;
 	uv_idle_t poke;
-	uv_timer_t wake;
+	uv_timer_t wake, trim;
+	uint64_t trim_delay_ms; /* 0 while that timer is not running */
 	struct pending *pending;
 	size_t pending_count;
 	double wake_at, dirty_since, locked_out_since;
@@ -63,11 +66,24 @@ bool loop_glance(void (*read)(void *context), void *context)
 	return true;
 }
 
-void loop_release_memory(void)
+/* free() returns only the top of the heap, so one small block that is still in use keeps all that lies below it. */
+static void trim(uv_timer_t *timer)
 {
+	cycle.trim_delay_ms = 0;
 	store_release_memory(loop.store);
 	if (cycle.reader)
 		store_release_memory(cycle.reader);
+	malloc_trim(0);
+}
+
+void loop_trim_soon(bool tests_run)
+{
+	uint64_t delay_ms = tests_run ? TRIM_WHILE_TESTS_RUN_MS : TRIM_AT_REST_MS;
+
+	if (cycle.closed || (cycle.trim_delay_ms && cycle.trim_delay_ms <= delay_ms))
+		return;
+	cycle.trim_delay_ms = delay_ms;
+	uv_timer_start(&cycle.trim, trim, delay_ms, 0);
 }
 
 static void handle_pending(void)
@@ -176,6 +192,7 @@ void loop_start(uv_loop_t *uv, const char *home, struct store *store, const stru
 	cycle.dirty_since = cycle.locked_out_since = INFINITY;
 	uv_idle_init(uv, &cycle.poke);
 	uv_timer_init(uv, &cycle.wake);
+	uv_timer_init(uv, &cycle.trim);
 	loop_poke();
 }
 
@@ -185,5 +202,6 @@ void loop_close(void)
 	store_drop(&cycle.reader);
 	uv_close((uv_handle_t *)&cycle.poke, NULL);
 	uv_close((uv_handle_t *)&cycle.wake, NULL);
+	uv_close((uv_handle_t *)&cycle.trim, NULL);
 	handle_pending();
 }

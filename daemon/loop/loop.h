@@ -47,8 +47,8 @@ void loop_wake_in(double seconds);
 /* Makes this cycle commit without the usual delay, for a message that must wait for the commit. */
 void loop_commit_soon(void);
 
-/* Frees the pages of the store that the loop has cached. */
-void loop_release_memory(void);
+/* Schedules giving freed memory back to the system. While tests run we would need it again, so that waits longer. */
+void loop_trim_soon(bool tests_run);
 
 /* Whether everything that has happened is handled and committed. */
 bool loop_is_settled(void);

@@ -228,7 +228,7 @@ struct remote *remote_start(const struct strv *srun, const struct strv *srun_env
 		remote->errors = link_new(loop.uv, true, MAX_WORKER_LINE_BYTES, &errors, remote);
 		strv_extend(&env, srun_env->items);
 		env_set(&env, TAG_VARIABLE, remote->tag);
-		/* From this the worker learns which limits Slurm has passed on: see worker/process_limits.c. */
+		/* From this the worker learns which limits Slurm has passed on: see worker/worker.c. */
 		inherited_take(&own);
 		inherited_put(&env, &own);
 	} else {

@@ -3,25 +3,25 @@
 
 #include "proto/message.h"
 
-struct attempt {
+struct execution {
 	struct message *report; /* its outcome is pending until something is known */
 	struct buf traceback;
 };
 
-void attempt_begin(struct attempt *attempt, int key, double started);
+void execution_begin(struct execution *execution, int key, double started);
 
 /* Adds a `phase` event of the plugin: a setup, call or teardown that was not a plain pass. */
-void attempt_add_phase(struct attempt *attempt, const cJSON *phase, const struct strv *secrets);
+void execution_add_phase(struct execution *execution, const cJSON *phase, const struct strv *secrets);
 
 /* pytest has finished the test. `proven` is whether it reported a call, or a reason to make none. */
-void attempt_complete(struct attempt *attempt, bool proven);
+void execution_complete(struct execution *execution, bool proven);
 
 /* Sets the outcome of a test that pytest could not finish. `stacks` may be NULL or empty. */
-void attempt_cut(struct attempt *attempt, enum outcome outcome, enum cause cause, const char *message,
-		 const char *stacks);
+void execution_cut(struct execution *execution, enum outcome outcome, enum cause cause, const char *message,
+		   const char *stacks);
 
 /* Turns the attempt into an interrupted one, because the test is not to blame for its outcome. */
-void attempt_discount(struct attempt *attempt, enum cause cause, const char *reason);
+void execution_discount(struct execution *execution, enum cause cause, const char *reason);
 
 /* Ends the attempt. The caller frees the message. */
-struct message *attempt_take(struct attempt *attempt, const struct strv *secrets);
+struct message *execution_take(struct execution *execution, const struct strv *secrets);

@@ -36,7 +36,7 @@ static void on_start(struct test_process *process, const cJSON *event)
 	capture_drop(&process->stack_dump);
 	if (!process->is_sampling)
 		hang_analysis_drop(&process->analysis);
-	attempt_begin(&process->attempt, key, wall_now());
+	execution_begin(&process->execution, key, wall_now());
 	if (!pid)
 		pid = process->tree ? tree_pid(process->tree) : process->end.pid;
 	process_report(process, &(struct message){ .type = MESSAGE_STARTED,
@@ -51,8 +51,8 @@ static void on_timeout(struct test_process *process, const cJSON *phase)
 	SCOPED(str) char *message = process_describe_timeout(process);
 	SCOPED(str) char *stacks = process->analysis.samples ? process_describe_stacks(process) : NULL;
 
-	attempt_cut(&process->attempt, OUTCOME_TIMEDOUT, CAUSE_NONE, message,
-		    str_or(stacks, json_str(phase, "traceback")));
+	execution_cut(&process->execution, OUTCOME_TIMEDOUT, CAUSE_NONE, message,
+		      str_or(stacks, json_str(phase, "traceback")));
 }
 
 /* A test that is a child of the driver has died, and the driver goes on. */
@@ -65,7 +65,7 @@ static void on_crash(struct test_process *process, const cJSON *phase)
 		process->end.crash = tree_take_crash(process->tree);
 	SCOPED(str) char *stacks = process_describe_stacks(process);
 
-	attempt_cut(&process->attempt, OUTCOME_FAILED, cause, str_or(json_str(phase, "message"), message), stacks);
+	execution_cut(&process->execution, OUTCOME_FAILED, cause, str_or(json_str(phase, "message"), message), stacks);
 	stacks_drop(&process->end.crash);
 }
 
@@ -78,7 +78,7 @@ static void on_phase(struct test_process *process, const cJSON *event)
 	else if (json_get(event, "status"))
 		on_crash(process, event);
 	else
-		attempt_add_phase(&process->attempt, event, &process->worker->secrets);
+		execution_add_phase(&process->execution, event, &process->worker->secrets);
 	if (str_equal(outcome, "rerun"))
 		watchdog_arm(&process->watchdog, process->watchdog.limit);
 }
@@ -131,8 +131,8 @@ static void on_surveying(struct test_process *process, const cJSON *event)
 static void on_end(struct test_process *process, const cJSON *event)
 {
 	process->waits = json_bool(event, "waits");
-	attempt_complete(&process->attempt, json_bool(event, "proven"));
-	bool has_passed = process->attempt.report->account.outcome == OUTCOME_PASSED;
+	execution_complete(&process->execution, json_bool(event, "proven"));
+	bool has_passed = process->execution.report->account.outcome == OUTCOME_PASSED;
 
 	process_discount_if_stale(process);
 	process_report_attempt(process, fmax(0, fmin(json_num(event, "duration", 0), mono_now() - process->began)));
@@ -146,11 +146,11 @@ static void on_end(struct test_process *process, const cJSON *event)
 /* A leased test will not run in this process: it was not collected there, or pytest has stopped early. */
 static void on_vanished(struct test_process *process, const cJSON *event)
 {
-	struct attempt vanished;
+	struct execution vanished;
 
-	attempt_begin(&vanished, (int)json_int(event, "key", 0), wall_now());
-	attempt_cut(&vanished, OUTCOME_MISSED, CAUSE_VANISHED, json_str(event, "message"), NULL);
-	SCOPED(message) struct message *message = attempt_take(&vanished, &process->worker->secrets);
+	execution_begin(&vanished, (int)json_int(event, "key", 0), wall_now());
+	execution_cut(&vanished, OUTCOME_MISSED, CAUSE_VANISHED, json_str(event, "message"), NULL);
+	SCOPED(message) struct message *message = execution_take(&vanished, &process->worker->secrets);
 
 	take_leased(process, message->attempt.key);
 	process_report(process, message);

@@ -76,7 +76,7 @@ struct test_process {
 
 	LIST_OF(struct leased) leased; /* It has not yet started the `count` tests from `leased_first` on. */
 	size_t leased_first;
-	struct attempt attempt;
+	struct execution execution;
 	double began, test_began, printed_at, collect_timeout;
 	double test_timeout; /* from the lease */
 	double test_limit;   /* the same, unless the test has a limit of its own */

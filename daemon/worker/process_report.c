@@ -94,14 +94,14 @@ bool process_end_if_stale(struct test_process *process)
 
 void process_discount_if_stale(struct test_process *process)
 {
-	const struct message *report = process->attempt.report;
+	const struct message *report = process->execution.report;
 	enum outcome outcome = report->account.outcome;
 
 	if (outcome == OUTCOME_PASSED || !outcome_is_verdict(outcome) ||
 	    !env_watch_check_test(&process->worker->env_watch, &process->baseline, report->attempt.key,
 				  outcome_is_failure(outcome)))
 		return;
-	attempt_discount(&process->attempt, CAUSE_ENVIRONMENT, "the interpreter or the project changed under it");
+	execution_discount(&process->execution, CAUSE_ENVIRONMENT, "the interpreter or the project changed under it");
 	process->waits = false;
 	process_cut_short(process, CUT_STALE, process->is_only_process);
 }
@@ -130,9 +130,9 @@ static bool check_disk_full(struct test_process *process, const char *failure_te
 /* The process has asked whether it may go on after a failure. If that repeats a waived failure, the worker answers. */
 static enum waiting decide_waiting(struct test_process *process)
 {
-	const struct message *report = process->attempt.report;
+	const struct message *report = process->execution.report;
 
-	if (gpu_error_sticks(report->account.message) || gpu_error_sticks(process->attempt.traceback.data))
+	if (gpu_error_sticks(report->account.message) || gpu_error_sticks(process->execution.traceback.data))
 		return WAITING_SPOILED;
 	process->failure_is_waived &= str_equal(process->last_failure, report->account.message) && !report->disk_full;
 	str_assign(&process->last_failure, report->account.message);
@@ -155,7 +155,7 @@ static void report_gpu_fault(struct worker *worker, const char *output, bool tes
 void process_report_attempt(struct test_process *process, double duration)
 {
 	struct worker *worker = process->worker;
-	struct message *report = process->attempt.report;
+	struct message *report = process->execution.report;
 	bool failed = outcome_is_failure(report->account.outcome);
 	bool keeps_all = report->account.outcome >= OUTCOME_FAILED || report->attempt.reruns.count;
 	SCOPED(str) char *printed =
@@ -167,12 +167,12 @@ void process_report_attempt(struct test_process *process, double duration)
 		buf_putc(&output, '\n');
 	text_add_utf8(&output, buf_str(&worker->kernel_lines), worker->kernel_lines.len);
 	buf_drop(&worker->kernel_lines);
-	report->disk_full = failed && check_disk_full(process, process->attempt.traceback.data);
+	report->disk_full = failed && check_disk_full(process, process->execution.traceback.data);
 	report->attempt.duration = duration;
 	report->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
 	report->timeout = process->test_limit;
 	report_gpu_fault(worker, printed, failed);
-	SCOPED(message) struct message *message = attempt_take(&process->attempt, &worker->secrets);
+	SCOPED(message) struct message *message = execution_take(&process->execution, &worker->secrets);
 
 	message->account.output = output.len ? buf_take(&output) : NULL;
 	process->has_failed |= failed;
@@ -195,19 +195,19 @@ void process_report_session_failure(struct test_process *process, const char *te
 
 static void report_unfinished_test(struct test_process *process, const char *explanation, const char *stacks)
 {
-	struct attempt *attempt = &process->attempt;
+	struct execution *execution = &process->execution;
 
 	if (process->cut == CUT_INTERRUPTED)
-		attempt_cut(attempt, OUTCOME_INTERRUPTED, process->cut_cause, explanation, NULL);
+		execution_cut(execution, OUTCOME_INTERRUPTED, process->cut_cause, explanation, NULL);
 	else if (process->cut == CUT_DEADLINE || process->cut == CUT_BLOCKED)
-		attempt_cut(attempt, OUTCOME_TIMEDOUT, CAUSE_NONE, explanation, stacks);
+		execution_cut(execution, OUTCOME_TIMEDOUT, CAUSE_NONE, explanation, stacks);
 	else if (process->cut == CUT_OVERLONG)
-		attempt_cut(attempt, OUTCOME_FAILED, CAUSE_NONE, explanation, stacks);
+		execution_cut(execution, OUTCOME_FAILED, CAUSE_NONE, explanation, stacks);
 	else
-		attempt_cut(attempt, OUTCOME_FAILED, cause_of_status(process->end.status), explanation, stacks);
+		execution_cut(execution, OUTCOME_FAILED, cause_of_status(process->end.status), explanation, stacks);
 	double duration = process->cut == CUT_DEADLINE ? process->test_limit : mono_now() - process->test_began;
 
-	attempt->report->attempt.stuck = process->end.stuck.pid;
+	execution->report->attempt.stuck = process->end.stuck.pid;
 	if (process->cut != CUT_BLOCKED && !process->end.stuck.pid)
 		process_discount_if_stale(process);
 	process_report_attempt(process, duration);

@@ -60,10 +60,10 @@ static void fuzz_worker(struct buf *input)
 	SCOPED(lines) struct lines lines = { 0 };
 	SCOPED(segments) struct segments output = { .marker = "\x1e!\x1e", .open.limit = 64 };
 	SCOPED(discovery) struct discovery discovery;
-	struct attempt attempt;
+	struct execution attempt;
 
 	discovery_init(&discovery, &(cJSON){ .type = cJSON_Object });
-	attempt_begin(&attempt, 0, 0);
+	execution_begin(&attempt, 0, 0);
 	for (size_t at = 0, length; at < input->len; at += length) {
 		length = input->len - at < 7 ? input->len - at : 7;
 		lines_feed(&lines, input->data + at, length);
@@ -77,13 +77,13 @@ static void fuzz_worker(struct buf *input)
 
 			cJSON_Delete(order_encode(order));
 			free(capture_text(&printed, 64, &secrets));
-			attempt_add_phase(&attempt, event, &secrets);
+			execution_add_phase(&attempt, event, &secrets);
 			discovery_hear(&discovery, copy);
 			if (copy->type == MESSAGE_ENDED && !discovery_is_over(&discovery))
 				cJSON_Delete(discovery_next_job(&discovery));
 		}
 	}
-	SCOPED(message) struct message *report = attempt_take(&attempt, &secrets);
+	SCOPED(message) struct message *report = execution_take(&attempt, &secrets);
 
 	cJSON_Delete(message_encode(report));
 }

@@ -66,8 +66,9 @@ static bool tell_what_it_waits_for(const cJSON *news)
 
 static cJSON *send_submission(const char *method, const cJSON *params, struct err *e)
 {
-	return json_bool(params, "collect_only") ? daemon_await(method, params, tell_what_it_waits_for, NULL, e)
-						 : daemon_call(method, params, e);
+	return cJSON_IsTrue(option_value(params, OPT_collect_only))
+		       ? daemon_await(method, params, tell_what_it_waits_for, NULL, e)
+		       : daemon_call(method, params, e);
 }
 
 /* Takes the params of run that are for its wait out of `params`. */
@@ -76,9 +77,9 @@ static cJSON *take_judging(cJSON *params)
 	cJSON *judging = cJSON_CreateObject();
 
 	json_set_str(judging, "baseline", json_str(params, "baseline"));
-	if (json_get(params, "baseline") && !json_get(params, "series")) {
-		json_set_str(judging, "fail_on", json_str(params, "fail_on"));
-		json_remove(params, "fail_on");
+	if (json_get(params, "baseline") && !option_value(params, OPT_series)) {
+		option_put(judging, OPT_fail_on, json_copy(option_value(params, OPT_fail_on)));
+		json_remove(params, KEY_OF(OPT_fail_on));
 	}
 	json_remove(params, "baseline");
 	return judging;
@@ -101,9 +102,9 @@ static int create(struct invocation *call, struct err *e)
 	if (!reply)
 		return -1;
 	if (json_str(reply, "dir"))
-		tell("%s %s", json_bool(call->params, "collect_only") ? "collected in" : "testing",
+		tell("%s %s", cJSON_IsTrue(option_value(call->params, OPT_collect_only)) ? "collected in" : "testing",
 		     json_str(reply, "dir"));
-	if (json_bool(call->params, "collect_only"))
+	if (cJSON_IsTrue(option_value(call->params, OPT_collect_only)))
 		return show_collection(call, reply);
 	tell_warnings(reply);
 	if (is_run) {

@@ -124,7 +124,7 @@ static int parse_words(struct invocation *call, char **at, struct err *e)
 
 	for (; *at; at++) {
 		if (options_ended && call->command->takes_pytest_args) {
-			json_push_str(json_array_at(call->params, "pytest_args"), *at);
+			json_push_str(json_array_at(call->params, KEY_OF(OPT_pytest_args)), *at);
 		} else if (options_ended && call->command->takes_command) {
 			json_push_str(json_array_at(call->local, "command"), *at);
 		} else if (!options_ended && str_equal(*at, "--")) {
@@ -198,7 +198,7 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	call->json = json_bool(call->local, "json");
 	if (!(call->params = params_normalize(command, given, cwd, e)))
 		return -1;
-	if (json_str(call->local, "spec") && apply_spec(call, json_str(call->local, "spec"), cwd, e) < 0)
+	if (option_text(call->local, OPT_spec) && apply_spec(call, option_text(call->local, OPT_spec), cwd, e) < 0)
 		return -1;
 	if (check_local_options(call, e) < 0)
 		return -1;

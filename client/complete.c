@@ -38,10 +38,10 @@ static void offer_values(const struct option *option, const char *typed)
 		offer(typed, "", choice);
 	if (option->type == ARG_CAMPAIGN)
 		offer_campaigns(typed);
-	else if (str_equal(option->name, "dir"))
+	else if (option->id == OPT_dir)
 		puts(":folders");
 	else if (option->type == ARG_PATH || option->type == ARG_INPUT || option->type == ARG_TESTS ||
-		 str_equal(option->name, "python"))
+		 option->flags & NAMES_PROGRAM)
 		puts(":files");
 }
 

@@ -80,9 +80,9 @@ static int check_wait(const cJSON *params, struct err *e)
 
 	json_set_str(asked, "campaign", json_str(params, "campaign"));
 	SCOPED(json) cJSON *status =
-		json_get(params, "fail_on") ? daemon_call("status", asked, e) : cJSON_CreateObject();
+		option_value(params, OPT_fail_on) ? daemon_call("status", asked, e) : cJSON_CreateObject();
 
-	json_set_bool(in_force, "series", json_get(status, "series"));
+	json_set_bool(in_force, KEY_OF(OPT_series), json_get(status, "series"));
 	return status ? conditions_check("wait", params, in_force, e) : -1;
 }
 

@@ -103,11 +103,14 @@ void help_command(const struct command *command)
 	for (const struct option *argument = command->arguments; argument && argument->name; argument++)
 		put_option(&screen, argument, true);
 	for (const struct option_group *const *group = command->groups; *group; group++) {
-		if (!str_equal(title, (*group)->title))
-			put(&screen, BOLD, "\n%s:\n", title = (*group)->title);
-		for (const struct option *option = (*group)->options; option->name; option++)
-			if (option->type != ARG_RETIRED)
-				put_option(&screen, option, false);
+		for (const struct option *option = (*group)->options; option->name; option++) {
+			if (!command_shows(command, option))
+				continue;
+			if (!str_equal(title, (*group)->title))
+				put(&screen, BOLD, "\n%s:\n", (*group)->title);
+			title = (*group)->title;
+			put_option(&screen, option, false);
+		}
 	}
 	put(&screen, BOLD, "\nExamples:\n");
 	put_indented(&screen, command->examples, 2);

@@ -28,12 +28,12 @@ static void print_text(const char *text, bool prose)
 	putchar('\n');
 }
 
-static void print_options(const struct option_group *group)
+static void print_options(const struct command *command, const struct option_group *group)
 {
 	for (const struct option *option = group->options; option->name; option++) {
 		SCOPED(buf) struct buf text = { 0 };
 
-		if (option->type == ARG_RETIRED)
+		if (!command_shows(command, option))
 			continue;
 		fputs(".It ", stdout);
 		if (option->letter)
@@ -71,14 +71,14 @@ static void print_command(const struct command *command)
 		if (*group == &OPTIONS_COMMON)
 			continue;
 		for (const struct option *option = (*group)->options; owner != command && option->name; option++)
-			if (option->type != ARG_RETIRED)
+			if (command_shows(command, option))
 				buf_printf(&shared, "%s--%s", shared.len ? ", " : "As described above: ", option->name);
 		if (owner != command)
 			continue;
 		if (!has_list)
 			puts(".Bl -tag -width Ds");
 		has_list = true;
-		print_options(*group);
+		print_options(command, *group);
 	}
 	if (has_list)
 		puts(".El");

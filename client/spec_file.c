@@ -40,7 +40,7 @@ static void replace_text(cJSON *value, char *text)
 static void merge_over(cJSON *spec, const cJSON *params)
 {
 	JSON_EACH(param, params) {
-		if (!is_choice("env|unset|exclude|exclude_file", param->string)) {
+		if (!(option_of_key(param->string)->flags & APPENDS_TO_FILE)) {
 			json_set(spec, param->string, json_copy(param));
 			continue;
 		}
@@ -51,15 +51,16 @@ static void merge_over(cJSON *spec, const cJSON *params)
 
 static void accept_env_object(cJSON *spec)
 {
-	SCOPED(json) cJSON *variables =
-		cJSON_IsObject(json_get(spec, "env")) ? cJSON_DetachItemFromObjectCaseSensitive(spec, "env") : NULL;
+	SCOPED(json) cJSON *variables = cJSON_IsObject(option_value(spec, OPT_env))
+						? cJSON_DetachItemFromObjectCaseSensitive(spec, KEY_OF(OPT_env))
+						: NULL;
 
 	JSON_EACH(variable, variables) {
 		SCOPED(str) char *printed = json_text(variable);
 		SCOPED(str) char *assignment = xasprintf("%s=%s", variable->string,
 							 cJSON_IsString(variable) ? variable->valuestring : printed);
 
-		json_push_str(json_array_at(spec, cJSON_IsNull(variable) ? "unset" : "env"),
+		json_push_str(json_array_at(spec, KEY_OF(cJSON_IsNull(variable) ? OPT_unset : OPT_env)),
 			      cJSON_IsNull(variable) ? variable->string : assignment);
 	}
 }
@@ -78,8 +79,8 @@ static void expand_dir_marks(cJSON *value, const char *dir)
 /* A spec without a dir may hold only settings for any project. One that names tests beside it is for those tests. */
 static bool names_tests_in(const cJSON *spec, const char *folder)
 {
-	const char *first =
-		cJSON_GetStringValue(first_value(json_get(spec, json_get(spec, "gtest") ? "gtest" : "paths")));
+	const char *first = cJSON_GetStringValue(
+		first_value(option_value(spec, option_value(spec, OPT_gtest) ? OPT_gtest : OPT_paths)));
 
 	if (!folder || !first || *first == '/')
 		return false;
@@ -92,13 +93,13 @@ static bool names_tests_in(const cJSON *spec, const char *folder)
 /* Resolves what params_normalize does not know to be a path. The dir of the command line wins over the spec's. */
 static void resolve_paths(cJSON *spec, const char *folder, const char *chosen_dir)
 {
-	if (!json_get(spec, "dir") && names_tests_in(spec, folder))
-		json_set_str(spec, "dir", folder);
+	if (!option_value(spec, OPT_dir) && names_tests_in(spec, folder))
+		option_put(spec, OPT_dir, cJSON_CreateString(folder));
 	SCOPED(str) char *cwd = getcwd(NULL, 0);
 	SCOPED(str) char *own_dir =
-		json_str(spec, "dir") ? path_absolute(str_or(folder, "/"), json_str(spec, "dir")) : NULL;
+		option_text(spec, OPT_dir) ? path_absolute(str_or(folder, "/"), option_text(spec, OPT_dir)) : NULL;
 	const char *dir = str_or(chosen_dir, str_or(own_dir, str_or(cwd, ".")));
-	cJSON *python = json_get(spec, "python");
+	cJSON *python = option_value(spec, OPT_python);
 
 	JSON_EACH(param, spec)
 		for (cJSON *value = first_value(param); value; value = next_value(param, value))
@@ -123,6 +124,14 @@ static void drop_idle_options(struct invocation *call, const cJSON *typed, const
 	}
 }
 
+/* The daemon records where each option came from, and only we can tell it which were in the file. */
+static void list_options_from_file(cJSON *params, const cJSON *typed)
+{
+	OPTION_EACH(option, 0)
+		if (option_value(params, option->id) && !option_value(typed, option->id))
+			json_push_str(json_array_at(params, "from_spec"), option_key(option).text);
+}
+
 int spec_file_apply(struct invocation *call, const char *path, const char *folder, struct err *e)
 {
 	SCOPED(buf) struct buf text = { 0 };
@@ -133,7 +142,7 @@ int spec_file_apply(struct invocation *call, const char *path, const char *folde
 	if (!given)
 		return -1;
 	accept_env_object(given);
-	resolve_paths(given, folder, json_str(call->params, "dir"));
+	resolve_paths(given, folder, option_text(call->params, OPT_dir));
 	cJSON *spec = params_normalize(call->command, given, folder, e);
 
 	if (!spec)
@@ -143,6 +152,7 @@ int spec_file_apply(struct invocation *call, const char *path, const char *folde
 	merge_over(spec, typed);
 	call->params = spec;
 	drop_idle_options(call, typed, path);
+	list_options_from_file(call->params, typed);
 	return 0;
 }
 
@@ -240,13 +250,13 @@ static void add_dir_marks(cJSON *value, const char *checkout, const char *dir)
 static void make_portable(cJSON *spec, const char *dir, const char *checkout, const char *folder)
 {
 	JSON_EACH(param, spec) {
-		const struct option *option = command_find_option(command_find("submit"), param->string);
-		bool is_program = str_equal(param->string, "python");
-		bool is_path = is_program || (option && (option->type == ARG_PATH || option->type == ARG_INPUT));
-		bool is_test = str_equal(param->string, "paths") || (option && option->type == ARG_TESTS);
+		const struct option *option = option_of_key(param->string);
+		bool is_program = option->flags & NAMES_PROGRAM, is_test = option->type == ARG_TESTS;
+		bool is_path = is_program ||
+			       ((option->type == ARG_PATH || option->type == ARG_INPUT) && !(option->flags & UNNAMED));
 
 		for (cJSON *value = first_value(param); value; value = next_value(param, value)) {
-			if (!cJSON_IsString(value) || (option && option->type == ARG_REGEX))
+			if (!cJSON_IsString(value) || option->type == ARG_REGEX)
 				continue;
 			if (is_path && *value->valuestring == '/')
 				make_relative(value, checkout, folder, is_program);
@@ -270,7 +280,7 @@ static char *folder_of_output(FILE *out)
 
 static void prepare_for_output(cJSON *spec, FILE *out)
 {
-	SCOPED(str) char *dir = xstrdup(json_str(spec, "dir"));
+	SCOPED(str) char *dir = xstrdup(option_text(spec, OPT_dir));
 
 	if (!dir || *dir != '/' || !dir[1])
 		return;

@@ -68,45 +68,9 @@ void secrets_of_arguments(const struct strv *arguments, struct strv *values)
 	}
 }
 
-static bool holds_variables(const cJSON *option)
+void secrets_of_command(const char *command, struct strv *values)
 {
-	return str_equal(option->string, "env") || str_equal(option->string, "vary");
-}
-
-/* Ids, patterns and notes are left out: a word of theirs that was taken for a secret would be masked everywhere. */
-static bool holds_command(const cJSON *option)
-{
-	return str_ends(option->string, "_command") || str_ends(option->string, "args") ||
-	       str_equal(option->string, "slurm") || str_equal(option->string, "gtest");
-}
-
-static void list_texts(const cJSON *option, struct strv *texts)
-{
-	if (cJSON_IsString(option))
-		strv_push(texts, option->valuestring);
-	else
-		json_to_strv(option, texts);
-}
-
-void secrets_of_options(const cJSON *options, struct strv *values)
-{
-	JSON_EACH(option, options) {
-		SCOPED(strv) struct strv texts = { 0 };
-
-		if (!holds_variables(option) && !holds_command(option))
-			continue;
-		list_texts(option, &texts);
-		/* A stored variable has a mask in place of its secret. */
-		for (size_t i = texts.count; holds_variables(option) && i-- > 0;)
-			if (strstr(texts.items[i], SECRET_MASK))
-				*texts.items[i] = '\0';
-		if (holds_variables(option))
-			secrets_of(&texts, values);
-		else if (cJSON_IsString(option))
-			add_found(values, option->valuestring, TEXT_SETTING);
-		else
-			secrets_of_arguments(&texts, values);
-	}
+	add_found(values, command, TEXT_SETTING);
 }
 
 /* Stars are also a banner, as in `echo '*** done ***'`. They are a mask where a secret would have been found. */
@@ -129,18 +93,6 @@ bool text_has_masked_secret(const char *text)
 {
 	for (const char *stars = text; (stars = strstr(stars, SECRET_MASK)); stars += strspn(stars, "*"))
 		if (strspn(stars, "*") == strlen(SECRET_MASK) && is_mask(text, stars))
-			return true;
-	return false;
-}
-
-bool option_has_masked_secret(const cJSON *option)
-{
-	SCOPED(strv) struct strv texts = { 0 };
-
-	if (holds_command(option))
-		list_texts(option, &texts);
-	STRV_EACH(text, &texts)
-		if (text_has_masked_secret(text))
 			return true;
 	return false;
 }

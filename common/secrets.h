@@ -11,13 +11,10 @@
 /* These add to `values`, and keep it sorted with the longest first. */
 void secrets_of(const struct strv *env, struct strv *values);
 void secrets_of_arguments(const struct strv *arguments, struct strv *values);
+void secrets_of_command(const char *command, struct strv *values);
 
-/* Does so for those options of a run, or params of a request, that hold variables, commands or arguments. */
-void secrets_of_options(const cJSON *options, struct strv *values);
-
-/* Whether a mask stands where a secret was, as in a spec or an export. The second looks at commands and arguments. */
+/* Whether a mask stands where a secret was, as in a spec or an export. */
 bool text_has_masked_secret(const char *text);
-bool option_has_masked_secret(const cJSON *option);
 
 /* Lists the forms in which a secret may be printed: itself, each long line of it, and its base64. */
 void secret_forms(const char *secret, struct strv *forms);

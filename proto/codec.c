@@ -1,13 +1,42 @@
 #include "proto/codec.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/text.h"
 
+/* The layout of every LIST_OF. */
 struct list {
 	char *items;
 	size_t count;
 };
+
+static cJSON *encode_list(const struct field *field, const struct list *list)
+{
+	cJSON *encoded = field->type == FIELD_MAP ? cJSON_CreateObject() : cJSON_CreateArray();
+
+	for (size_t i = 0; i < list->count; i++) {
+		const void *item = list->items + i * field->size;
+		cJSON *object = field->type == FIELD_MAP ? cJSON_AddObjectToObject(encoded, *(char *const *)item)
+							 : json_push_object(encoded);
+
+		codec_encode(field->parts, item, object);
+	}
+	return encoded;
+}
+
+static cJSON *encode_variables(const struct strv *assignments)
+{
+	cJSON *variables = cJSON_CreateObject();
+
+	STRV_EACH(assignment, assignments) {
+		SCOPED(str) char *name = env_name(assignment);
+		const char *equals = strchr(assignment, '=');
+
+		json_set_str(variables, name, equals ? equals + 1 : NULL);
+	}
+	return variables;
+}
 
 static cJSON *encode(const struct field *field, const void *at)
 {
@@ -30,29 +59,68 @@ static cJSON *encode(const struct field *field, const void *at)
 	case FIELD_ENUM:
 		return cJSON_CreateString(((const char *const *)field->parts)[*(const int *)at]);
 	case FIELD_STRUCT:
+	case FIELD_INLINE:
 		return codec_encode(field->parts, at, cJSON_CreateObject());
+	case FIELD_OPTIONAL:
+		return *(void *const *)at ? codec_encode(field->parts, *(void *const *)at, cJSON_CreateObject()) : NULL;
+	case FIELD_VARIABLES:
+		return encode_variables(at);
 	case FIELD_LIST:
+	case FIELD_MAP:
 		break;
 	}
-	const struct list *list = at;
-	cJSON *array = cJSON_CreateArray();
+	return encode_list(field, at);
+}
 
-	for (size_t i = 0; i < list->count; i++)
-		codec_encode(field->parts, list->items + i * field->size, json_push_object(array));
-	return array;
+static bool is_empty(const cJSON *value)
+{
+	return cJSON_IsNumber(value) ? value->valuedouble == 0 : !json_first(value);
 }
 
 cJSON *codec_encode(const struct field *table, const void *value, cJSON *object)
 {
-	for (const struct field *field = table; field->key; field++)
-		cJSON_AddItemToObjectCS(object, field->key, encode(field, (const char *)value + field->offset));
+	for (const struct field *field = table; field->key; field++) {
+		const void *at = (const char *)value + field->offset;
+
+		if (field->type == FIELD_INLINE) {
+			codec_encode(field->parts, at, object);
+			continue;
+		}
+		cJSON *member = encode(field, at);
+
+		if (field->omits_empty && is_empty(member))
+			cJSON_Delete(member);
+		else
+			cJSON_AddItemToObjectCS(object, field->key, member);
+	}
 	return object;
+}
+
+static void decode_list(const struct field *field, struct list *list, const cJSON *member)
+{
+	JSON_EACH(object, member) {
+		list->items = array_grow(list->items, list->count, field->size);
+		void *item = list->items + list->count++ * field->size;
+
+		if (field->type == FIELD_MAP)
+			*(char **)item = xstrdup(object->string);
+		codec_decode(field->parts, item, object);
+	}
+}
+
+static void decode_variables(struct strv *assignments, const cJSON *variables)
+{
+	JSON_EACH(variable, variables) {
+		if (cJSON_IsString(variable))
+			strv_push_owned(assignments, xasprintf("%s=%s", variable->string, variable->valuestring));
+		else
+			strv_push(assignments, variable->string);
+	}
 }
 
 static void decode(const struct field *field, void *at, const cJSON *object)
 {
 	const cJSON *member = json_get(object, field->key);
-	struct list *list = at;
 	int index;
 
 	switch (field->type) {
@@ -84,11 +152,21 @@ static void decode(const struct field *field, void *at, const cJSON *object)
 	case FIELD_STRUCT:
 		codec_decode(field->parts, at, member);
 		break;
-	case FIELD_LIST:
-		JSON_EACH(item, member) {
-			list->items = array_grow(list->items, list->count, field->size);
-			codec_decode(field->parts, list->items + list->count++ * field->size, item);
+	case FIELD_INLINE:
+		codec_decode(field->parts, at, object);
+		break;
+	case FIELD_OPTIONAL:
+		if (member) {
+			*(void **)at = xcalloc(1, field->size);
+			codec_decode(field->parts, *(void **)at, member);
 		}
+		break;
+	case FIELD_VARIABLES:
+		decode_variables(at, member);
+		break;
+	case FIELD_LIST:
+	case FIELD_MAP:
+		decode_list(field, at, member);
 	}
 }
 
@@ -98,20 +176,41 @@ void codec_decode(const struct field *table, void *value, const cJSON *object)
 		decode(field, (char *)value + field->offset, object);
 }
 
+void codec_copy(const struct field *table, void *copy, const void *value)
+{
+	SCOPED(json) cJSON *object = codec_encode(table, value, cJSON_CreateObject());
+
+	codec_decode(table, copy, object);
+}
+
+static void drop_list(const struct field *field, struct list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		void *item = list->items + i * field->size;
+
+		if (field->type == FIELD_MAP)
+			mem_drop(item);
+		codec_drop(field->parts, item);
+	}
+	free(list->items);
+}
+
 void codec_drop(const struct field *table, void *value)
 {
 	for (const struct field *field = table; field->key; field++) {
 		void *at = (char *)value + field->offset;
 
-		for (size_t i = 0; field->type == FIELD_LIST && i < ((struct list *)at)->count; i++)
-			codec_drop(field->parts, ((struct list *)at)->items + i * field->size);
-		if (field->type == FIELD_TEXT || field->type == FIELD_LIST)
+		if (field->type == FIELD_OPTIONAL && *(void **)at)
+			codec_drop(field->parts, *(void **)at);
+		if (field->type == FIELD_TEXT || field->type == FIELD_OPTIONAL)
 			mem_drop(at);
-		else if (field->type == FIELD_STRV)
+		else if (field->type == FIELD_STRV || field->type == FIELD_VARIABLES)
 			strv_drop(at);
 		else if (field->type == FIELD_JSON)
 			json_drop(at);
-		else if (field->type == FIELD_STRUCT)
+		else if (field->type == FIELD_STRUCT || field->type == FIELD_INLINE)
 			codec_drop(field->parts, at);
+		else if (field->type == FIELD_LIST || field->type == FIELD_MAP)
+			drop_list(field, at);
 	}
 }

@@ -1,24 +1,36 @@
 #include "proto/conditions.h"
 
-#include <string.h>
-
 #include "common/text.h"
 #include "proto/commands.h"
 
+enum { MOST_TERMS = 8 };
+
+/* A term holds if its param is there and is not false. With a `value`, it must also be that, or have it in its list. */
+struct term {
+	enum option_id option;
+	const char *param; /* This takes the place of `option` for a param that is no option of a run. */
+	const char *value;
+	bool differs; /* The param must be there with another value. */
+};
+
+/* clang-format off */
+#define HAS(field) { .option = OPT_##field }
+#define IS(field, text) { .option = OPT_##field, .value = (text) }
+#define IS_NOT(field, text) { .option = OPT_##field, .value = (text), .differs = true }
+#define PARAM(key) { .param = (key) }
+#define PARAM_IS(key, text) { .param = (key), .value = (text) }
+/* clang-format on */
+
 /*
- * Each of `options` does nothing if one of `with` holds and none of `without` does. An empty `with` always holds. All
- * three are lists of terms, separated by '|':
- *
- *	key		the param is there, and is not false
- *	key=value	it is that value, or is a list with commas that has the value
- *	key!=value	it is there, with another value
+ * Each of `options` does nothing if one of `with` holds and none of `without` does. An empty `with` always holds.
  *
  * A value that asks for no more than happens anyway, such as --retries 0 with --repeat, is let through, and so is an
  * option that only this machine has no use for. Scripts pass those for all machines and all modes, and they pass one
  * --python for all their suites, native ones included.
  */
 struct condition {
-	const char *commands, *options, *with, *without;
+	const char *commands; /* They are separated by '|'. */
+	struct term options[MOST_TERMS], with[MOST_TERMS], without[MOST_TERMS];
 	const char *advice;
 };
 
@@ -28,83 +40,87 @@ struct condition {
 
 /* clang-format off */
 static const struct condition CONDITIONS[] = {
-	{ .commands = NEW_CAMPAIGN, .options = "budget|vary|switches", .without = "diagnose",
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(budget), HAS(vary), HAS(switches) }, .without = { HAS(diagnose) },
 	  .advice = "it is for a diagnosis; add --diagnose, or give it to 'campaign diagnose' later" },
-	{ .commands = NEW_CAMPAIGN, .options = "rerun_include_timeouts", .without = "rerun_failed",
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(rerun_include_timeouts) }, .without = { HAS(rerun_failed) },
 	  .advice = "it chooses from a log; add --rerun-failed LOG" },
-	{ .commands = NEW_CAMPAIGN, .options = "every|keep", .without = "series",
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(every), HAS(keep) }, .without = { HAS(series) },
 	  .advice = "--every and --keep need a --series NAME, whose nights they plan and remove" },
-	{ .commands = NEW_CAMPAIGN "|wait", .options = "fail_on", .without = "series|baseline",
+	{ .commands = NEW_CAMPAIGN "|wait", .options = { HAS(fail_on) }, .without = { HAS(series), PARAM("baseline") },
 	  .advice = "there is nothing to judge against; submit with --series NAME, or give run or wait a --baseline ID" },
-	{ .commands = NEW_RUN, .options = "notify_on", .without = "notify_command",
+	{ .commands = NEW_RUN, .options = { HAS(notify_on) }, .without = { HAS(notify_command) },
 	  .advice = "there is no command to run; add --notify-command CMD" },
-	{ .commands = NEW_RUN, .options = "notify_on=new|notify_on=changed|notify_on=lost",
-	  .without = "series|notify_on=state|notify_on=trouble|notify_on=completed|notify_on=halted|notify_on=cancelled|notify_on=failure",
+	{ .commands = NEW_RUN, .options = { IS(notify_on, "new"), IS(notify_on, "changed"), IS(notify_on, "lost") },
+	  .without = { HAS(series), IS(notify_on, "state"), IS(notify_on, "trouble"), IS(notify_on, "completed"),
+		IS(notify_on, "halted"), IS(notify_on, "cancelled"), IS(notify_on, "failure") },
 	  .advice = "only a night of a series has new, changed or lost tests; add --series NAME, or use --notify-on failure" },
-	{ .commands = NEW_RUN, .options = "shard_size!=100", .without = "batch_mode=shard",
+	{ .commands = NEW_RUN, .options = { IS_NOT(shard_size, "100") }, .without = { IS(batch_mode, "shard") },
 	  .advice = "there are no shards; add --batch-mode shard" },
-	{ .commands = NEW_RUN, .options = "expand_gtest", .without = "ctest",
+	{ .commands = NEW_RUN, .options = { HAS(expand_gtest) }, .without = { HAS(ctest) },
 	  .advice = "it expands the tests of ctest; add --ctest, or leave it out, since --gtest always has a test for each case" },
-	{ .commands = NEW_RUN, .options = "disabled_tests", .with = "gtest|ctest",
+	{ .commands = NEW_RUN, .options = { HAS(disabled_tests) }, .with = { HAS(gtest), HAS(ctest) },
 	  .advice = "that list names PyTorch's Python tests; with --gtest or --ctest, use --exclude-file" },
-	{ .commands = NEW_RUN "|set", .options = "retries!=0", .with = "repeat!=1",
+	{ .commands = NEW_RUN "|set", .options = { IS_NOT(retries, "0") }, .with = { IS_NOT(repeat, "1") },
 	  .advice = "with --repeat no test is retried; leave it out, or use --repeat 1" },
-	{ .commands = ANY_RUN, .options = "lend|ignore_client|gpu_waves|smoke_command!=true|smoke_timeout|recover_command", .with = "cpu",
+	{ .commands = ANY_RUN, .options = { HAS(lend), HAS(ignore_client), HAS(gpu_waves), IS_NOT(smoke_command, "true"), HAS(smoke_timeout), HAS(recover_command) },
+	  .with = { HAS(cpu) },
 	  .advice = "with --cpu no GPU is used; leave it out, or run on a GPU" },
-	{ .commands = ANY_RUN, .options = "lend|ignore_client|recover_command", .with = "slurm",
+	{ .commands = ANY_RUN, .options = { HAS(lend), HAS(ignore_client), HAS(recover_command) }, .with = { HAS(slurm) },
 	  .advice = "with --slurm it is the cluster that shares and resets the GPUs; leave it out" },
-	{ .commands = "diagnose", .options = "jobs!=1",
+	{ .commands = "diagnose", .options = { IS_NOT(jobs, "1") },
 	  .advice = "each trial has its device to itself; leave it out" },
-	{ .commands = "rerun", .options = "accept_settings", .without = "handed_over",
+	{ .commands = "rerun", .options = { HAS(accept_settings) }, .without = { HAS(handed_over) },
 	  .advice = "the run is not from an imported export, so it has no settings to accept; leave it out" },
-	{ .commands = "rerun|note", .options = "rules", .without = "signature",
+	{ .commands = "rerun|note", .options = { HAS(rules) }, .without = { HAS(signature) },
 	  .advice = "here the rules only serve to match signatures; add --signature RE" },
-	{ .commands = "results", .options = "rules", .without = "signature|group_by=signature",
+	{ .commands = "results", .options = { HAS(rules) }, .without = { HAS(signature), PARAM_IS("group_by", "signature") },
 	  .advice = "no signature is asked for; add --signature RE or --group-by signature" },
-	{ .commands = "results", .options = "after", .with = "group_by",
+	{ .commands = "results", .options = { PARAM("after") }, .with = { PARAM("group_by") },
 	  .advice = "it names a test, and --group-by lists groups; leave one of them out" },
-	{ .commands = "wait", .options = "from", .without = "for",
+	{ .commands = "wait", .options = { PARAM("from") }, .without = { PARAM("for") },
 	  .advice = "it says which events count for --for; add --for failure or --for state" },
-	{ .commands = "compare", .options = "output", .without = "format",
+	{ .commands = "compare", .options = { PARAM("output") }, .without = { PARAM("format") },
 	  .advice = "no document is written; add --format, or redirect the output" },
-	{ .commands = "note", .options = "text|file|node|signature|owner|link|confidence|edit", .with = "remove",
+	{ .commands = "note", .options = { PARAM("text"), PARAM("file"), PARAM("node"), HAS(signature), PARAM("owner"), PARAM("link"),
+		PARAM("confidence"), PARAM("edit") }, .with = { PARAM("remove") },
 	  .advice = "--remove only deletes a note; leave it out, or use --edit N" },
-	{ .commands = "note", .options = "node|signature", .with = "edit",
+	{ .commands = "note", .options = { PARAM("node"), HAS(signature) }, .with = { PARAM("edit") },
 	  .advice = "--edit cannot change what a note is about; remove the note, and write another" },
-	{ .commands = "import", .options = "name", .with = "into",
+	{ .commands = "import", .options = { PARAM("name") }, .with = { PARAM("into") },
 	  .advice = "--into makes no new campaign; leave one of them out" },
-	{ .commands = "doctor", .options = "ignore_client", .without = "self_test",
+	{ .commands = "doctor", .options = { HAS(ignore_client) }, .without = { PARAM("self_test") },
 	  .advice = "no campaign is run; add --self-test" },
-	{ .commands = "daemon", .options = "foreground", .without = "action=start",
+	{ .commands = "daemon", .options = { PARAM("foreground") }, .without = { PARAM_IS("action", "start") },
 	  .advice = "it goes with 'campaign daemon start'" },
 };
 /* clang-format on */
 
-static bool term_holds(const char *term, const cJSON *params)
+static bool is_term(const struct term *term)
 {
-	SCOPED(str) char *key = xstrndup(term, strcspn(term, "!="));
-	const char *comparison = term + strlen(key);
-	const cJSON *value = json_get(params, key);
+	return term->option || term->param;
+}
 
-	if (!value || cJSON_IsFalse(value) || (cJSON_IsArray(value) && !json_first(value)))
+/* If `only_key` is not NULL, a term about any other param does not hold. */
+static bool term_holds(const struct term *term, const char *only_key, const cJSON *params)
+{
+	const cJSON *value = term->option ? option_value(params, term->option) : json_get(params, term->param);
+
+	if (!value || cJSON_IsFalse(value) || (cJSON_IsArray(value) && !json_first(value)) ||
+	    (only_key && !str_equal(value->string, only_key)))
 		return false;
-	if (!*comparison)
+	if (!term->value)
 		return true;
 	SCOPED(str) char *printed = cJSON_IsString(value) ? xstrdup(value->valuestring) : json_text(value);
 	SCOPED(strv) struct strv values = { 0 };
 
 	strv_split(&values, printed, ",");
-	return strv_contains(&values, strchr(comparison, '=') + 1) == (*comparison == '=');
+	return strv_contains(&values, term->value) != term->differs;
 }
 
-/* With a `key`, only the terms about that param count. */
-static bool any_holds(const char *list, const char *key, const cJSON *params)
+static bool any_holds(const struct term *terms, const char *only_key, const cJSON *params)
 {
-	SCOPED(strv) struct strv terms = { 0 };
-
-	strv_split(&terms, list, "|");
-	STRV_EACH(term, &terms)
-		if ((!key || (str_starts(term, key) && strcspn(term, "!=") == strlen(key))) && term_holds(term, params))
+	ARRAY_EACH(term, terms, MOST_TERMS)
+		if (is_term(term) && term_holds(term, only_key, params))
 			return true;
 	return false;
 }
@@ -113,7 +129,7 @@ const char *conditions_why_idle(const char *command, const char *key, const cJSO
 {
 	ARRAY_EACH(condition, CONDITIONS, ARRAY_LEN(CONDITIONS))
 		if (is_choice(condition->commands, command) && any_holds(condition->options, key, in_force) &&
-		    (!condition->with || any_holds(condition->with, NULL, in_force)) &&
+		    (!is_term(condition->with) || any_holds(condition->with, NULL, in_force)) &&
 		    !any_holds(condition->without, NULL, in_force))
 			return condition->advice;
 	return NULL;

@@ -1,7 +1,5 @@
 #include "proto/params.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/fs.h"
@@ -10,9 +8,10 @@
 #include "common/timefmt.h"
 #include "proto/conditions.h"
 
+/* One value as the user gave it, with what is needed to check it. */
 struct value {
 	const struct option *option;
-	const char *label; /* "--timeout", or "NODE" */
+	const char *label; /* What an error calls it: "--timeout", or "NODE". */
 	const char *text;
 	const char *cwd;
 };
@@ -56,18 +55,23 @@ static cJSON *as_path(const struct value *v, struct err *e)
 	return NULL;
 }
 
+static int check_choice(const struct value *v, const char *word, struct err *e)
+{
+	if (is_choice(v->option->choices, word))
+		return 0;
+	return err_input(e, "%s: '%s' is not one of %s", v->label, word, v->option->choices);
+}
+
 static cJSON *as_choices(const struct value *v, struct err *e)
 {
 	SCOPED(strv) struct strv words = { 0 };
 
 	strv_split(&words, v->text, ", ");
-	for (size_t i = 0; i < words.count || !i; i++) {
-		if (!words.count || !is_choice(v->option->choices, words.items[i])) {
-			err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label,
-				   words.count ? words.items[i] : "", v->option->choices);
+	if (!words.count)
+		strv_push(&words, "");
+	STRV_EACH(word, &words)
+		if (check_choice(v, word, e) < 0)
 			return NULL;
-		}
-	}
 	SCOPED(str) char *list = strv_join(&words, ",");
 
 	return cJSON_CreateString(list);
@@ -86,14 +90,10 @@ static cJSON *convert_text(const struct value *v, struct err *e)
 	case ARG_REGEX: {
 		SCOPED(regex) struct regex *regex = regex_compile(v->text, v->label, e);
 
-		/* A signature pasted from a report need not be a valid pattern. */
-		return regex || str_equal(v->option->name, "signature") ? cJSON_CreateString(v->text) : NULL;
+		return regex ? cJSON_CreateString(v->text) : NULL;
 	}
 	case ARG_CHOICE:
-		if (is_choice(v->option->choices, v->text))
-			break;
-		err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label, v->text, v->option->choices);
-		return NULL;
+		return check_choice(v, v->text, e) < 0 ? NULL : cJSON_CreateString(v->text);
 	case ARG_CHOICES:
 		return as_choices(v, e);
 	case ARG_RETIRED:
@@ -103,6 +103,7 @@ static cJSON *convert_text(const struct value *v, struct err *e)
 		err_format(e, ERR_INPUT, "%s is true or false, not '%s'", v->label, v->text);
 		return NULL;
 	case ARG_TEXT:
+	case ARG_REGEX_OR_TEXT:
 	case ARG_CAMPAIGN:
 	case ARG_TESTS:
 		break;
@@ -157,22 +158,22 @@ int params_unknown_option(const struct command *command, const char *name, struc
 			 command->takes_pytest_args ? ", and put pytest's own arguments after --" : "");
 }
 
-/* Params that have no option of their own. */
+/* Finds one of the params that the client adds by itself, which have no --NAME. */
 static const struct option *find_implied(const struct command *command, const char *name)
 {
-	static const struct option pytest_args = {
-		.name = "pytest-args", .type = ARG_TEXT, .value = "words", .many = true
-	};
 	static const struct option environment = {
 		.name = "environment", .type = ARG_TEXT, .value = "NAME=VALUE strings", .many = true
 	};
+	static const struct option from_spec = { .name = "from-spec", .type = ARG_TEXT, .value = "keys", .many = true };
 	static const struct option cwd = { .name = "cwd", .type = ARG_PATH, .value = "a folder" };
 
-	if (command->takes_pytest_args && is_choice("pytest_args|pytest-args", name))
-		return &pytest_args;
-	if (command->takes_environment && str_equal(name, "environment"))
+	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_pytest_args], name))
+		return &RUN_OPTIONS[OPT_pytest_args];
+	if (command->takes_pytest_args && option_is_called(&from_spec, name))
+		return &from_spec;
+	if (command->takes_environment && option_is_called(&environment, name))
 		return &environment;
-	return str_equal(name, "cwd") ? &cwd : NULL;
+	return option_is_called(&cwd, name) ? &cwd : NULL;
 }
 
 cJSON *params_normalize(const struct command *command, const cJSON *params, const char *cwd, struct err *e)
@@ -184,15 +185,16 @@ cJSON *params_normalize(const struct command *command, const cJSON *params, cons
 		const struct option *option = argument ? argument : command_find_option(command, given->string);
 		char label[64];
 
-		if (!option && !(option = find_implied(command, given->string))) {
+		if (!option)
+			option = find_implied(command, given->string);
+		if (!option) {
 			params_unknown_option(command, given->string, e);
 			return NULL;
 		}
 		if (cJSON_IsNull(given))
 			continue;
 		snprintf(label, sizeof label, "%s%s", argument ? "" : "--", argument ? option->value : option->name);
-		cJSON *value =
-			convert((struct value){ .option = option, .label = label, .text = NULL, .cwd = cwd }, given, e);
+		cJSON *value = convert((struct value){ .option = option, .label = label, .cwd = cwd }, given, e);
 
 		if (!value)
 			return NULL;
@@ -222,18 +224,19 @@ int params_check_required(const struct command *command, const cJSON *params, st
 	return conditions_need_campaign(command->name) ? 0 : conditions_check(command->name, params, params, e);
 }
 
+cJSON *params_default(const struct option *option)
+{
+	SCOPED(json) cJSON *typed = cJSON_CreateString(option->fallback);
+	struct err ignored;
+
+	return typed ? convert((struct value){ .option = option, .label = "" }, typed, &ignored) : NULL;
+}
+
 void params_add_defaults(const struct command *command, cJSON *params)
 {
 	const struct option *option;
 
-	for (int position = 0; (option = command_next_option(command, &position));) {
-		if (!option->fallback || json_get(params, option_key(option).text))
-			continue;
-		SCOPED(json) cJSON *fallback = cJSON_CreateString(option->fallback);
-		struct err ignored;
-
-		json_set(params, option_key(option).text,
-			 convert((struct value){ .option = option, .label = "", .text = NULL, .cwd = NULL }, fallback,
-				 &ignored));
-	}
+	for (int position = 0; (option = command_next_option(command, &position));)
+		if (option->fallback && !json_get(params, option_key(option).text))
+			json_set(params, option_key(option).text, params_default(option));
 }

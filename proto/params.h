@@ -1,8 +1,7 @@
-/* params.h - checking a command's params against the table. The client does it early, and the daemon always. */
+/* params.h - checking a request's params against the table of commands. Both the client and the daemon do it. */
 #pragma once
 
 #include "common/err.h"
-#include "common/json.h"
 #include "proto/commands.h"
 
 /*
@@ -13,6 +12,9 @@ cJSON *params_normalize(const struct command *command, const cJSON *params, cons
 
 /* Refuses params that lack what is required, or that show by themselves that one of them would do nothing. */
 int params_check_required(const struct command *command, const cJSON *params, struct err *e);
+
+/* The option's default in that form, or NULL if it has none. The caller frees it. */
+cJSON *params_default(const struct option *option);
 
 /* Adds the default of each option that has one and is not given. */
 void params_add_defaults(const struct command *command, cJSON *params);

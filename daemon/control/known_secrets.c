@@ -7,12 +7,14 @@
 #include "common/index.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/control/methods.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 #include "proto/commands.h"
+#include "proto/option_secrets.h"
 
 enum { LARGEST_NOTE = 64 << 20 };
 #define NOTE_NAME "secrets"
@@ -111,7 +113,7 @@ int refuse_masked_secrets(const cJSON *params, struct err *e)
 	JSON_EACH(option, params)
 		if (option_has_masked_secret(option))
 			return refuse_mask(option->string, e);
-	JSON_EACH(assignment, json_get(params, "env"))
+	JSON_EACH(assignment, option_value(params, OPT_env))
 		if (text_has_masked_secret(assignment->valuestring))
 			return refuse_mask(assignment->valuestring, e);
 	return 0;
@@ -154,8 +156,13 @@ static void unmask(long campaign, cJSON *given)
 
 void unmask_node_ids(struct request *request)
 {
+	const struct command *command = command_find(request->method->name);
+
 	JSON_EACH(param, request->params) {
-		if (!is_choice("node|nodes|after|target|exclude", param->string))
+		const struct option *argument = command_find_argument(command, param->string);
+		const struct option *option = argument ? argument : command_find_option(command, param->string);
+
+		if (!option || !(option->flags & NAMES_TEST_ID))
 			continue;
 		unmask(request->scope.campaign, param);
 		JSON_EACH(item, param)

@@ -120,22 +120,23 @@ static int read_terms(const struct request *request, const cJSON *present, struc
 	SCOPED(placement) struct placement placement = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 	const cJSON *params = request->params;
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(params);
 
-	if (json_get(params, "gpu_ids") && json_get(params, "num_gpus"))
+	if (spec.gpu_ids && run_spec_has(&spec, OPT_num_gpus))
 		return err_input(e, "give --gpu-ids or --num-gpus, not both");
 	if (!present)
 		return err_system(e, "the GPU driver does not answer: see 'campaign doctor'");
 	if (!json_first(present))
 		return err_input(e, "this machine shows no GPU to borrow: see 'campaign doctor'");
 	request_environment(request, &env);
-	if (placement_resolve(&placement, params, &env, present, NULL, e) < 0)
+	if (placement_resolve(&placement, &spec, &env, present, NULL, e) < 0)
 		return -1;
 	*terms = (struct loan_terms){ .eligible = gpus_named(&placement.buses),
 				      .wanted = placement.wanted,
 				      .seconds = json_num(params, "for", 0),
 				      .interrupts = json_bool(params, "now"),
-				      .takes_fenced = json_get(params, "gpu_ids") };
-	json_to_strv(json_get(params, "ignore_client"), &terms->ignored_clients);
+				      .takes_fenced = spec.gpu_ids };
+	strv_extend(&terms->ignored_clients, spec.ignore_client.items);
 	return 0;
 }
 

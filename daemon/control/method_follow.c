@@ -42,9 +42,10 @@ static int add_baseline(struct query *query, struct err *e)
 	cJSON *judged = json_set(query->status, "baseline",
 				 query->other.campaign ? compare_with_baseline(query->store, query->scope, query->other)
 						       : night_judge(query->store, query->scope));
-	const char *chosen = str_or(json_str(query->params, "fail_on"), json_str(judged, "fail_on"));
+	const char *chosen = str_or(option_text(query->params, OPT_fail_on), json_str(judged, "fail_on"));
 
-	json_set_str(judged, "fail_on", str_or(chosen, str_or(json_str(json_get(first, "options"), "fail_on"), "new")));
+	json_set_str(judged, "fail_on",
+		     str_or(chosen, str_or(option_text(json_get(first, "options"), OPT_fail_on), "new")));
 	json_print(&query->out.text, query->status);
 	return 0;
 }

@@ -43,11 +43,12 @@ void handle_gpus(struct request *request)
 
 static int preview(const struct request *request, cJSON *openings, struct err *e)
 {
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(request->params);
 	SCOPED(schedule) struct schedule schedule = { 0 };
 	const char *from = json_str(request->params, "from");
 	double time = wall_now();
 
-	if (schedule_from_options(&schedule, request->params, e) < 0 ||
+	if (schedule_from_options(&schedule, &spec, e) < 0 ||
 	    (from && zone_parse_instant(schedule.zone, from, time, &time, e) < 0))
 		return -1;
 	if (!schedule.count)
@@ -74,8 +75,8 @@ void handle_schedule(struct request *request)
 	request_environment(request, &env);
 	SCOPED(str) char *own_zone = zone_of_user(env_get(&env, "TZ"));
 
-	if (!json_get(request->params, "timezone"))
-		json_set_str(request->params, "timezone", own_zone);
+	if (!option_value(request->params, OPT_timezone))
+		json_set_str(request->params, KEY_OF(OPT_timezone), own_zone);
 	params_add_defaults(command_find("schedule"), request->params);
 	if (preview(request, openings, &e) < 0)
 		request_fail(request, &e);

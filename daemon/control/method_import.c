@@ -26,6 +26,7 @@
 #include "daemon/store/view.h"
 #include "daemon/worker/self.h"
 #include "proto/limits.h"
+#include "proto/options.h"
 
 static const double CONVERSION_TIMEOUT = 3600;
 
@@ -166,8 +167,8 @@ static void add_run(struct importing *importing)
 	/* Without a word on what was tested, a pass and a failure are comparable only within one import. */
 	SCOPED(str) char *code = xasprintf("imported %s", revision ? revision : random_hex(16).hex);
 
-	json_set(options, "files", json_copy(json_get(params, "files")));
-	json_set_str(options, "revision", revision);
+	option_put(options, OPT_files, json_copy(json_get(params, "files")));
+	option_put(options, OPT_revision, cJSON_CreateString(revision));
 	store_add_run(loop.store, importing->run.campaign,
 		      &(struct new_run){ .kind = KIND_IMPORT,
 					 .setting = SETTING_IMPORTED,

@@ -130,7 +130,7 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 
 static int build(struct query *query, struct err *e)
 {
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
 	SCOPED(signer) struct signer *skip_rules =
 		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
 	bool trimmed = false;

@@ -95,7 +95,7 @@ static int group_results(struct query *query, struct err *e)
 
 	if (filter_parse(&filter, query->params, "all", loop.home, e) < 0)
 		return -1;
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
 	cJSON *groups =
 		signer ? group_nodes(query->store, query->scope, &filter, signer, json_str(query->params, "group_by"))
 		       : NULL;
@@ -187,7 +187,7 @@ static int compare(struct query *query, struct err *e)
 	if (!json_bool(query->params, "parity"))
 		return format ? err_input(e, "--format goes with --parity")
 			      : query_answer(query, compare_scopes(query->store, query->scope, query->other));
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
 	SCOPED(json) cJSON *parity = signer ? parity_of(query->store, query->scope, query->other, signer) : NULL;
 
 	if (!parity || !format)
@@ -233,7 +233,7 @@ static cJSON *models_of(struct report_source common, const cJSON *statuses)
 static int write_report(struct query *query, struct err *e)
 {
 	const char *format = str_or(json_str(query->params, "format"), "md");
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
 	SCOPED(signer) struct signer *skip_rules =
 		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
 	bool has_several = json_count(query->params, "more");
@@ -278,7 +278,7 @@ void handle_report(struct request *request)
 
 static int write_summary(struct query *query, struct err *e)
 {
-	SCOPED(signer) struct signer *signer = signer_new(json_str(query->params, "rules"), loop.home, e);
+	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
 	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ .store = query->store,
 										   .scope = query->scope,
 										   .baseline = NO_OTHER,
@@ -318,8 +318,8 @@ static int list_flaky(struct query *query, struct err *e)
 	SCOPED(signer) struct signer *signer = signer_new(NULL, loop.home, e);
 
 	if (signer)
-		flaky_write(query->store, signer, json_str(query->params, "regex"), json_str(query->params, "format"),
-			    &query->out);
+		flaky_write(query->store, signer, option_text(query->params, OPT_regex),
+			    json_str(query->params, "format"), &query->out);
 	return signer ? 0 : -1;
 }
 

@@ -48,7 +48,7 @@ static cJSON *describe_series(const char *only)
 		json_set_str(shown, "name", json_str(series, "name"));
 		json_set_int(shown, "nights", json_int(series, "nights", 0));
 		json_set_num(shown, "newest", json_num(series, "newest", NAN));
-		json_set_str(shown, "every", json_str(json_get(series, "options"), "every"));
+		json_set_str(shown, "every", option_text(json_get(series, "options"), OPT_every));
 		json_set_time(shown, "next", json_num(newest, "planned_at", json_num(series, "due_at", 0)));
 		json_merge(shown, standing);
 	}

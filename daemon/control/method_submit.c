@@ -87,7 +87,7 @@ static int store_files(const struct intake *intake, long campaign, int run, stru
 static int create_run(const struct intake *intake, struct scope *scope, struct err *e)
 {
 	const struct submission *submission = &intake->submission;
-	const char *name = json_str(submission->params, "name");
+	const char *name = submission->given.name;
 	long campaign = submission->base.campaign;
 
 	if (loop.outage)
@@ -109,13 +109,13 @@ static int create_run(const struct intake *intake, struct scope *scope, struct e
 		&(struct new_run){ .kind = submission->kind,
 				   .setting = submission->setting,
 				   .code = submission->code,
-				   .options = submission->options,
+				   .options = submission->spec.json,
 				   .created = wall_now(),
 				   .record = &(struct run_record){ .placement = submission->placement } });
 	if (submission->kind == KIND_PRIMARY)
-		store_place_campaign(loop.store, scope->campaign, json_str(submission->options, "series"), 0);
-	store_put_document(loop.store, *scope, "project", submission->project);
-	store_put_document(loop.store, *scope, "choice", submission->choice);
+		store_place_campaign(loop.store, scope->campaign, submission->spec.series, 0);
+	store_put_option_origins(loop.store, *scope, &submission->spec);
+	store_put_work(loop.store, *scope, &submission->build, &submission->plan, &submission->choice);
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
 	if (submission->diagnosis_state)
 		store_put_document(loop.store, *scope, "casebook", submission->diagnosis_state);
@@ -144,18 +144,18 @@ static bool bisection_is_answered(struct request *request)
 
 static bool is_to_be_planned(const struct submission *submission)
 {
-	return submission->kind == KIND_PRIMARY && !submission->planned && night_needs_plan(submission->options) &&
-	       !json_bool(submission->params, "collect_only");
+	return submission->kind == KIND_PRIMARY && !submission->planned && night_needs_plan(&submission->spec) &&
+	       !submission->given.collect_only;
 }
 
 static int plan(const struct submission *submission, struct scope *scope, struct err *e)
 {
-	const char *name = json_str(submission->params, "name");
+	const char *name = submission->given.name;
 
 	if (loop.outage)
 		return err_system(e, "%s", loop.outage);
 	*scope = (struct scope){
-		check_campaign_name(name, e) < 0 ? 0 : nights_plan(submission->options, name, &submission->env, e), 1
+		check_campaign_name(name, e) < 0 ? 0 : nights_plan(&submission->spec, name, &submission->env, e), 1
 	};
 	return scope->campaign ? 0 : -1;
 }
@@ -165,7 +165,7 @@ static void warn_of_niceness(struct submission *submission)
 {
 	struct inherited wanted, own;
 
-	if (json_get(submission->options, "slurm") || !inherited_get(&submission->env, &wanted))
+	if (submission->spec.slurm || !inherited_get(&submission->env, &wanted))
 		return;
 	inherited_take(&own);
 	/* RLIMIT_NICE allows a niceness down to 20 minus its value. */
@@ -198,7 +198,7 @@ static void create(struct intake *intake)
 		json_set_int(reply, "id", request->scope.campaign);
 		json_set_int(reply, "run", request->scope.run);
 		json_set_str(reply, "name", json_str(row, "name"));
-		json_set_str(reply, "dir", json_str(intake->submission.options, "dir"));
+		json_set_str(reply, "dir", intake->submission.spec.dir);
 		warn_of_niceness(&intake->submission);
 		survival_add_warnings(loop.home, intake->submission.warnings);
 		json_set(reply, "warnings", json_steal(&intake->submission.warnings));
@@ -214,7 +214,7 @@ static void on_issue_checked(void *owner, const cJSON *reply, const char *proble
 	if (problem)
 		intake->failed = err_input(&intake->error,
 					   "--progress-issue: cannot read %s: %s; check the name and 'gh auth status'",
-					   json_str(intake->submission.options, "progress_issue"), problem);
+					   intake->submission.spec.progress_issue, problem);
 	intake->next = create;
 	after_step(intake);
 }
@@ -255,10 +255,10 @@ static void proceed(struct intake *intake)
 							  .waits = on_collection_waits,
 							  .is_abandoned = is_abandoned };
 	const struct submission *submission = &intake->submission;
-	const char *target = json_str(submission->options, "progress_issue");
+	const char *target = submission->spec.progress_issue;
 	struct issue issue;
 
-	if (json_bool(submission->params, "collect_only")) {
+	if (submission->given.collect_only) {
 		collect_start(submission, &handlers, intake);
 	} else if (target && issue_parse(target, &issue, &intake->error) == 0) {
 		SCOPED(str) char *path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number);
@@ -292,17 +292,17 @@ static void on_scanned(void *context, const cJSON *present)
 static void on_probed(void *owner, const struct task_result *result)
 {
 	struct intake *intake = owner;
+	bool has_answer = probe_answer_parse(&intake->submission.build.probe, result->out);
 
-	intake->submission.project = framework_of(intake->submission.options)->read_probe(result->out);
 	if (strstr(result->problem, "No space left"))
 		intake->failed = err_system(&intake->error, "the disk of %s is full: free some space", loop.home);
-	else if (!intake->submission.project && !json_str(intake->submission.options, "python"))
+	else if (!has_answer && !intake->submission.spec.python)
 		intake->failed = err_system(&intake->error, "the programs could not be examined: %s", result->problem);
-	else if (!intake->submission.project)
+	else if (!has_answer)
 		intake->failed =
 			err_input(&intake->error,
 				  "%s does not work as Python 3.9 or later: %s; choose another with --python PATH",
-				  json_str(intake->submission.options, "python"), result->problem);
+				  intake->submission.spec.python, result->problem);
 	complete_when_ready(intake);
 }
 
@@ -316,12 +316,12 @@ static void probe(struct intake *intake)
 
 	if (settings_parse(&settings, submission_project(submission), &intake->error) < 0 ||
 	    (!settings.slurm && inherited_check(&submission->env, &intake->error) < 0) ||
-	    (submission->kind == KIND_PRIMARY && nights_check(submission->options, &intake->error) < 0)) {
+	    (submission->kind == KIND_PRIMARY && nights_check(&submission->spec, &intake->error) < 0)) {
 		give_up(intake);
 		return;
 	}
 	/* What there is to probe may not have been built yet. */
-	if (is_to_be_planned(submission) && json_get(submission->options, "before_command")) {
+	if (is_to_be_planned(submission) && submission->spec.before_command) {
 		create(intake);
 		return;
 	}
@@ -329,7 +329,7 @@ static void probe(struct intake *intake)
 	secrets_of(&submission->env, &secrets);
 	run_task(&(struct task_spec){ .argv = &argv,
 				      .env = &submission->env,
-				      .cwd = settings.dir,
+				      .cwd = submission->build.dir,
 				      .input = input,
 				      .timeout = PROBE_TIMEOUT,
 				      .secrets = &secrets,
@@ -354,7 +354,7 @@ static void begin(struct request *request, struct scope base, enum run_kind kind
 				   .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex) };
 	request_environment(request, &intake->submission.caller_env);
 	if (base.campaign ? check_no_live_run(base.campaign, kind, &intake->error) < 0
-			  : check_campaign_name(json_str(request->params, "name"), &intake->error) < 0)
+			  : check_campaign_name(option_text(request->params, OPT_name), &intake->error) < 0)
 		give_up(intake);
 	else
 		offload(take_step, after_step, intake);
@@ -368,7 +368,7 @@ void handle_submit(struct request *request)
 void handle_rerun(struct request *request)
 {
 	begin(request, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 },
-	      json_bool(request->params, "diagnostic") ? KIND_DIAGNOSTIC : KIND_RERUN);
+	      cJSON_IsTrue(option_value(request->params, OPT_diagnostic)) ? KIND_DIAGNOSTIC : KIND_RERUN);
 }
 
 void handle_bisect(struct request *request)

@@ -14,7 +14,7 @@ static void on_judged(void *context, bool is_stored)
 
 	run->is_in_post_run = false;
 	if (!run->dropped && is_stored)
-		nights_prune(run->options, run->scope.campaign);
+		nights_prune(&run->spec, run->scope.campaign);
 	/* If the night could not be read, the run still ends. `wait` judges anew, and reports what is wrong. */
 	if (!run->dropped && (is_stored || !loop.stopping))
 		run_edit(run)->is_judged = true;

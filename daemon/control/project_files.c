@@ -28,7 +28,7 @@ static const char COVERAGE_TOPIC[] = "coverage: ", REPORTS_TOPIC[] = "the projec
 
 static const cJSON *request_of(const struct run *run, const char *name)
 {
-	return json_get(json_get(run->origins, "requests"), name);
+	return json_get(run->origins->requests, name);
 }
 
 static void fail(struct run *run, const char *topic, const char *problem)
@@ -95,11 +95,11 @@ void project_files_combine_coverage(struct run *run)
 	json_set_int(request, "run", run->scope.run);
 	json_set_bool(request, "is_whole", run->scope.run == 1 || own.total >= view.total);
 	json_set_bool(request, "has_failures", tally_unresolved(&view) > 0);
-	secrets_of(&run->env, &secrets);
-	struct task_spec task = { .input = coverage_command(run->settings.python, request, &argv),
+	secrets_of(&run->build.env, &secrets);
+	struct task_spec task = { .input = coverage_command(run->build.python, request, &argv),
 				  .argv = &argv,
-				  .env = &run->env,
-				  .cwd = run->settings.dir,
+				  .env = &run->build.env,
+				  .cwd = run->build.dir,
 				  .timeout = COVERAGE_TIMEOUT,
 				  .secrets = &secrets };
 
@@ -197,16 +197,16 @@ static int replace_file(const char *given, mode_t mask, const struct requested_r
 static cJSON *requests_without_discovery(const cJSON *job, const struct requested_report *common)
 {
 	struct scope first_run = { .campaign = common->campaign, .run = 1 };
-	SCOPED(json) cJSON *origins = common->store ? store_document(common->store, first_run, "origins") : NULL;
+	SCOPED(origins) struct origins *origins = common->store ? store_origins(common->store, first_run) : NULL;
 	SCOPED(strv) struct strv env = { 0 };
 	const cJSON *options = json_get(job, "options");
 
 	if (origins)
-		return json_copy(json_get(json_get(origins, "requests"), "reports"));
+		return json_copy(json_get(origins->requests, "reports"));
 	json_to_strv(json_get(job, "env"), &env);
 	return presume_reports((struct command_of_runner){ .runner = common->runner,
-							   .dir = str_or(json_str(options, "dir"), "/"),
-							   .arguments = json_get(options, "pytest_args"),
+							   .dir = str_or(option_text(options, OPT_dir), "/"),
+							   .arguments = option_value(options, OPT_pytest_args),
 							   .env = &env });
 }
 
@@ -344,23 +344,23 @@ void project_files_write_reports(struct run *run)
 	SCOPED(str) char *unfinished = why_unfinished(run, end);
 	cJSON *job = cJSON_CreateObject();
 
-	inherited_get(&run->env, &submitter);
+	inherited_get(&run->build.env, &submitter);
 	*writing = (struct writing){ .run = run_hold(run),
 				     .end = end,
 				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER,
 				     .job = job };
 	json_set_int(job, "campaign", run->scope.campaign);
 	json_set(job, "requests", json_copy(request_of(run, "reports")));
-	json_set(job, "options", json_copy(run->options));
-	json_set(job, "env", json_from_strv(&run->env));
+	json_set(job, "options", json_copy(run->spec.json));
+	json_set(job, "env", json_from_strv(&run->build.env));
 	json_set_str(job, "records", records);
 	json_set_str(job, "unfinished", unfinished);
 	json_set_int(job, "umask", submitter.umask);
 	json_set_num(job, "started", run->created);
 	json_set_int(job, "runner",
-		     json_get(run->options, "gtest")    ? RUNNER_GTEST
-		     : json_bool(run->options, "ctest") ? RUNNER_CTEST
-							: RUNNER_PYTEST);
+		     run_spec_has(&run->spec, OPT_gtest) ? RUNNER_GTEST
+		     : run->spec.ctest                   ? RUNNER_CTEST
+							 : RUNNER_PYTEST);
 	/* A run that had halted has said so already, and by now the files may be those of a later campaign. */
 	json_set_bool(job, "is_undiscovered",
 		      !request_of(run, "reports") && run->phase == RUN_UNDISCOVERED &&

@@ -33,7 +33,7 @@ static const double WALL_CLOCK_CHECK = 10, COMMAND_TIMEOUT = 12 * 3600;
 struct preparation {
 	struct preparation *next;
 	long campaign;
-	cJSON *options;
+	struct run_spec spec;
 	struct strv env;
 	struct task *task;
 };
@@ -42,18 +42,15 @@ static struct preparation *preparations;
 static double next_look; /* by the wall clock */
 static long outages_seen;
 
-static int recurrence_of(const cJSON *options, struct recurrence *recurrence, struct err *e)
+static int recurrence_of(const struct run_spec *spec, struct recurrence *recurrence, struct err *e)
 {
-	*recurrence =
-		(struct recurrence){ .zone = str_or(json_str(options, "timezone"), "UTC"), .offset = zone_offset };
-	return zone_check(recurrence->zone, e) < 0
-		       ? -1
-		       : recurrence_parse(recurrence, str_or(json_str(options, "every"), ""), e);
+	*recurrence = (struct recurrence){ .zone = str_or(spec->timezone, "UTC"), .offset = zone_offset };
+	return zone_check(recurrence->zone, e) < 0 ? -1 : recurrence_parse(recurrence, str_or(spec->every, ""), e);
 }
 
-int nights_check(const cJSON *options, struct err *e)
+int nights_check(const struct run_spec *spec, struct err *e)
 {
-	const char *series = json_str(options, "series");
+	const char *series = spec->series;
 	SCOPED(json) cJSON *newest =
 		series ? store_campaign(loop.store, store_find_campaign(loop.store, series)) : NULL;
 	struct recurrence recurrence;
@@ -63,7 +60,7 @@ int nights_check(const cJSON *options, struct err *e)
 	if (!str_equal(json_str(newest, "series"), series) &&
 	    (is_choice("accept|stop", series) || check_campaign_name(series, e) < 0))
 		return err_input(e, "--series: '%.300s' is taken, or will not do as a name (see --name)", series);
-	return json_get(options, "every") ? recurrence_of(options, &recurrence, e) : 0;
+	return spec->every ? recurrence_of(spec, &recurrence, e) : 0;
 }
 
 static char *environment_path(const char *series)
@@ -85,43 +82,46 @@ static void set_state(long campaign, enum run_state state, const char *reason, c
 	loop_poke();
 }
 
-static long add_planned(const cJSON *options, const char *name, const struct strv *env, double time, struct err *e)
+static long add_planned(const struct run_spec *spec, const char *name, const struct strv *env, double time,
+			struct err *e)
 {
 	SCOPED(str) char *folder = artifacts_path(loop.home, store_next_campaign(loop.store), 1);
 	SCOPED(str) char *path = xasprintf("%s/environment", folder);
 	SCOPED(str) char *detail =
-		xasprintf("it begins %s", zone_format(str_or(json_str(options, "timezone"), "UTC"), floor(time)).text);
+		xasprintf("it begins %s", zone_format(str_or(spec->timezone, "UTC"), floor(time)).text);
 
 	if (fs_make_dirs(folder, e) < 0 || environment_save(path, env, e) < 0)
 		return 0;
 	long campaign = store_add_campaign(loop.store, name, wall_now());
 
-	store_place_campaign(loop.store, campaign, json_str(options, "series"), time);
-	store_add_run(
-		loop.store, campaign,
-		&(struct new_run){
-			.kind = KIND_PRIMARY, .setting = "", .code = NULL, .options = options, .created = wall_now() });
+	store_place_campaign(loop.store, campaign, spec->series, time);
+	store_add_run(loop.store, campaign,
+		      &(struct new_run){ .kind = KIND_PRIMARY,
+					 .setting = "",
+					 .code = NULL,
+					 .options = spec->json,
+					 .created = wall_now() });
+	store_put_option_origins(loop.store, (struct scope){ .campaign = campaign, .run = 1 }, spec);
 	set_state(campaign, RUN_WAITING, "scheduled", detail);
 	return campaign;
 }
 
-long nights_plan(const cJSON *options, const char *name, const struct strv *env, struct err *e)
+long nights_plan(const struct run_spec *spec, const char *name, const struct strv *env, struct err *e)
 {
 	struct recurrence recurrence;
 
-	if (!json_get(options, "every"))
-		return add_planned(options, name, env, wall_now(), e);
-	SCOPED(str) char *path = environment_path(json_str(options, "series"));
+	if (!spec->every)
+		return add_planned(spec, name, env, wall_now(), e);
+	SCOPED(str) char *path = environment_path(spec->series);
 
-	if (recurrence_of(options, &recurrence, e) < 0)
+	if (recurrence_of(spec, &recurrence, e) < 0)
 		return 0;
-	nights_stop(json_str(options, "series"));
+	nights_stop(spec->series);
 	double first = recurrence_next(&recurrence, wall_now());
-	long campaign = environment_save(path, env, e) < 0 ? 0 : add_planned(options, name, env, first, e);
+	long campaign = environment_save(path, env, e) < 0 ? 0 : add_planned(spec, name, env, first, e);
 
 	if (campaign)
-		store_set_recurrence(loop.store, json_str(options, "series"), options,
-				     recurrence_next(&recurrence, first));
+		store_set_recurrence(loop.store, spec->series, spec->json, recurrence_next(&recurrence, first));
 	return campaign;
 }
 
@@ -169,10 +169,9 @@ bool nights_stop(const char *series)
 	return store_set_recurrence(loop.store, series, NULL, 0);
 }
 
-void nights_prune(const cJSON *options, long newest)
+void nights_prune(const struct run_spec *spec, long newest)
 {
-	SCOPED(json) cJSON *nights =
-		json_get(options, "keep") ? store_nights(loop.store, json_str(options, "series")) : NULL;
+	SCOPED(json) cJSON *nights = spec->keep ? store_nights(loop.store, spec->series) : NULL;
 	SCOPED(json) cJSON *ids = cJSON_CreateArray();
 	SCOPED(json) cJSON *fingerprint = store_document(loop.store, (struct scope){ newest, 1 }, "fingerprint");
 	long needed = fingerprint ? newest : store_previous_night(loop.store, newest), left = 0;
@@ -180,8 +179,7 @@ void nights_prune(const cJSON *options, long newest)
 	JSON_EACH(night, nights)
 		left += json_int(night, "id", 0) <= newest;
 	JSON_EACH(night, nights)
-		if (left-- > json_int(options, "keep", 0) && json_get(night, "finished") &&
-		    json_int(night, "id", 0) != needed)
+		if (left-- > spec->keep && json_get(night, "finished") && json_int(night, "id", 0) != needed)
 			json_push_num(ids, json_num(night, "id", 0));
 	if (json_first(ids))
 		remove_campaigns(ids);
@@ -190,7 +188,7 @@ void nights_prune(const cJSON *options, long newest)
 /* A night whose preparation has failed has no run that could see it through its judgement. */
 struct failed_night {
 	long campaign;
-	cJSON *options;
+	struct run_spec spec;
 	struct notifier *notifier;
 };
 
@@ -202,8 +200,8 @@ static void on_failed_night_judged(void *context, bool is_stored)
 	notifier_update_progress(failed->notifier);
 	notifier_let_go(failed->notifier);
 	if (is_stored)
-		nights_prune(failed->options, failed->campaign);
-	cJSON_Delete(failed->options);
+		nights_prune(&failed->spec, failed->campaign);
+	run_spec_drop(&failed->spec);
 }
 
 /* Its one node says why there are no others. */
@@ -241,8 +239,8 @@ static void fail_night(const struct preparation *preparation, const char *nodeid
 	struct failed_night *failed = xcalloc(1, sizeof *failed);
 
 	*failed = (struct failed_night){ .campaign = run.campaign,
-					 .options = json_copy(preparation->options),
-					 .notifier = notifier_of(run, preparation->options, &preparation->env) };
+					 .spec = run_spec_copy(&preparation->spec),
+					 .notifier = notifier_of(run, &preparation->spec, &preparation->env) };
 	judging_ask(run.campaign, false, on_failed_night_judged, failed);
 }
 
@@ -251,7 +249,7 @@ static void end_preparation(void *context)
 	struct preparation *preparation = context;
 
 	LIST_UNLINK(preparations, preparation);
-	cJSON_Delete(preparation->options);
+	run_spec_drop(&preparation->spec);
 	strv_drop(&preparation->env);
 	free(preparation);
 	next_look = 0;
@@ -295,7 +293,6 @@ static void on_command_done(void *owner, const struct task_result *result)
 static void prepare(long campaign)
 {
 	struct preparation *preparation = xcalloc(1, sizeof *preparation);
-	SCOPED(json) cJSON *row = store_run(loop.store, (struct scope){ campaign, 1 });
 	SCOPED(str) char *path = artifact_path(loop.home, campaign, 1, "environment");
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
@@ -303,20 +300,21 @@ static void prepare(long campaign)
 
 	*preparation = (struct preparation){ .next = preparations,
 					     .campaign = campaign,
-					     .options = json_copy(json_get(row, "options")) };
+					     .spec = store_spec(loop.store,
+								(struct scope){ .campaign = campaign, .run = 1 }) };
 	preparations = preparation;
-	if (environment_load(path, &preparation->env, &e) < 0 || !json_get(preparation->options, "before_command")) {
+	if (environment_load(path, &preparation->env, &e) < 0 || !preparation->spec.before_command) {
 		submit(preparation);
 		return;
 	}
-	SCOPED(str) char *script = xasprintf("exec 2>&1\n%s", json_str(preparation->options, "before_command"));
+	SCOPED(str) char *script = xasprintf("exec 2>&1\n%s", preparation->spec.before_command);
 
 	set_state(campaign, RUN_WAITING, "preparing", "--before-command is running");
 	argv_for_shell(&argv, script);
 	secrets_of(&preparation->env, &secrets);
 	run_cancellable_task(&(struct task_spec){ .argv = &argv,
 						  .env = &preparation->env,
-						  .cwd = json_str(preparation->options, "dir"),
+						  .cwd = preparation->spec.dir,
 						  .input = NULL,
 						  .timeout = COMMAND_TIMEOUT,
 						  .secrets = &secrets },
@@ -344,7 +342,7 @@ static enum last_night state_of_series(const char *series, struct run **halted)
 static double recur(const cJSON *series, double now)
 {
 	const char *name = json_str(series, "name");
-	const cJSON *options = json_get(series, "options");
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(json_get(series, "options"));
 	struct run *halted = NULL;
 	enum night_action action =
 		recurrence_step(json_num(series, "due_at", INFINITY), now, state_of_series(name, &halted));
@@ -360,15 +358,15 @@ static double recur(const cJSON *series, double now)
 			run_say(halted, "it is cancelled, since the next night of %s is due", name);
 		return now + 1;
 	}
-	if (recurrence_of(options, &recurrence, &e) < 0) {
+	if (recurrence_of(&spec, &recurrence, &e) < 0) {
 		log_warning("series %s: %s", name, e.msg);
 		return INFINITY;
 	}
 	if (action == NIGHT_SKIP)
 		log_warning("series %s: a night is left out, since the last is not over", name);
-	else if (environment_load(path, &env, &e) < 0 || !add_planned(options, NULL, &env, now, &e))
+	else if (environment_load(path, &env, &e) < 0 || !add_planned(&spec, NULL, &env, now, &e))
 		log_warning("series %s: a night is left out: %s", name, e.msg);
-	store_set_recurrence(loop.store, name, options, recurrence_next(&recurrence, now));
+	store_set_recurrence(loop.store, name, spec.json, recurrence_next(&recurrence, now));
 	loop_commit_soon();
 	return now;
 }

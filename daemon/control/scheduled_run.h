@@ -7,15 +7,15 @@
 
 #include "daemon/intake/submission.h"
 
-int nights_check(const cJSON *options, struct err *e);
+int nights_check(const struct run_spec *spec, struct err *e);
 
-static inline bool night_needs_plan(const cJSON *options)
+static inline bool night_needs_plan(const struct run_spec *spec)
 {
-	return json_get(options, "every") || json_get(options, "before_command");
+	return spec->every || spec->before_command;
 }
 
 /* Returns the campaign, or 0. With --every, the series recurs with these options from now on. */
-long nights_plan(const cJSON *options, const char *name, const struct strv *env, struct err *e);
+long nights_plan(const struct run_spec *spec, const char *name, const struct strv *env, struct err *e);
 bool night_is_planned(long campaign);
 void night_cancel(long campaign);
 
@@ -23,7 +23,7 @@ void night_cancel(long campaign);
 bool nights_stop(const char *series);
 
 /* Applies --keep, once `newest` has its result. */
-void nights_prune(const cJSON *options, long newest);
+void nights_prune(const struct run_spec *spec, long newest);
 
 /* In each cycle. */
 void nights_advance(void);

@@ -7,14 +7,13 @@
 
 enum { MOST_BLAMELESS_DEATHS = 3 };
 
-/* Begins the message of a process that cannot do what the project asks for. */
+/* This begins the message of a process that cannot do what the project asks for. */
 static const char REFUSAL[] = "refused: ";
 
-void discovery_init(struct discovery *discovery, const cJSON *request)
+void discovery_init(struct discovery *discovery, const struct collect_request *request)
 {
-	*discovery = (struct discovery){ .request = json_copy(request), .alone = -1, .current = -1 };
-	/* Every file of the list is gone, and with no path pytest would collect the whole project. */
-	discovery->collected_all = json_bool(request, "nothing_to_collect");
+	*discovery = (struct discovery){ .collected_all = request->nothing_to_collect, .alone = -1, .current = -1 };
+	codec_copy(COLLECT_REQUEST_FIELDS, &discovery->request, request);
 }
 
 static void forget_nodes(struct discovery *discovery, struct found_file *file)
@@ -34,12 +33,12 @@ void discovery_drop(struct discovery *discovery)
 		free(file->path);
 		free(file->note);
 		free(file->details);
-		cJSON_Delete(file->traits);
+		codec_drop(SUITE_ORIGIN_FIELDS, &file->origin);
 		message_drop(&file->failure);
 	}
 	free(discovery->files);
 	free(discovery->problem);
-	cJSON_Delete(discovery->request);
+	collect_request_drop(&discovery->request);
 	message_drop(&discovery->summary);
 	*discovery = (struct discovery){ 0 };
 }
@@ -73,7 +72,7 @@ static long find_or_add_file(struct discovery *discovery, const char *path)
  */
 static bool may_try_alone(const struct discovery *discovery, const struct found_file *file)
 {
-	return !is_conftest(file) && !json_bool(discovery->request, "together");
+	return !is_conftest(file) && !discovery->request.together;
 }
 
 static long first_suspect(const struct discovery *discovery)
@@ -89,10 +88,11 @@ bool discovery_is_over(const struct discovery *discovery)
 	return discovery->problem || (discovery->collected_all && first_suspect(discovery) < 0);
 }
 
-cJSON *discovery_next_job(struct discovery *discovery)
+struct collect_request discovery_next_pass(struct discovery *discovery)
 {
-	cJSON *job = json_copy(discovery->request), *skip = json_array_at(job, "skip");
+	struct collect_request pass = { 0 };
 
+	codec_copy(COLLECT_REQUEST_FIELDS, &pass, &discovery->request);
 	discovery->alone = discovery->collected_all ? first_suspect(discovery) : -1;
 	discovery->current = -1;
 	discovery->pass_succeeded = discovery->pass_blamed = false;
@@ -104,31 +104,28 @@ cJSON *discovery_next_job(struct discovery *discovery)
 		if (discovery->alone < 0 || discovery->alone == (long)i)
 			forget_nodes(discovery, file);
 		if (file->is_left_out && discovery->alone != (long)i)
-			json_push_str(skip, file->path);
+			strv_push(&pass.skip, file->path);
 	}
-	json_set_bool(job, "discover", true);
-	if (discovery->alone >= 0) {
-		json_remove(job, "only");
-		json_push_str(json_array_at(job, "only"), discovery->files[discovery->alone].path);
-		json_set(job, "conftests",
-			 discovery->summary ? json_from_strv(&discovery->summary->collected.conftests)
-					    : cJSON_CreateArray());
-	}
-	json_array_at(job, "conftests");
-	return job;
+	if (discovery->alone < 0)
+		return pass;
+	strv_drop(&pass.only);
+	strv_push(&pass.only, discovery->files[discovery->alone].path);
+	strv_drop(&pass.conftests);
+	if (discovery->summary)
+		strv_extend(&pass.conftests, discovery->summary->collected.conftests.items);
+	return pass;
 }
 
 static void blame(struct discovery *discovery, long index, const struct message *message)
 {
 	struct found_file *file = &discovery->files[index];
-	const cJSON *asked =
-		json_first(json_get(discovery->request, json_get(discovery->request, "only") ? "only" : "paths"));
-	bool only_one_asked = asked && !asked->next && str_equal(asked->valuestring, file->path);
+	const struct strv *asked = discovery->request.only.count ? &discovery->request.only : &discovery->request.paths;
+	bool only_one_asked = asked->count == 1 && str_equal(asked->items[0], file->path);
 	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
 	bool was_alone = only_one_asked && !str_ends(message->account.message, "SIGKILL");
 
 	/* The runner would report this error too, whether or not the file collects by itself. */
-	bool is_runners_error = json_bool(discovery->request, "together") && message->type == MESSAGE_UNCOLLECTABLE;
+	bool is_runners_error = discovery->request.together && message->type == MESSAGE_UNCOLLECTABLE;
 
 	file->state = file->state != FILE_FINE || was_alone || is_runners_error ? FILE_BROKEN : FILE_SUSPECT;
 	message_drop(&file->failure);
@@ -155,8 +152,8 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 
 	file->listed = true;
 	str_assign(&file->note, message->suite.note);
-	cJSON_Delete(file->traits);
-	file->traits = json_copy(message->suite.traits);
+	codec_drop(SUITE_ORIGIN_FIELDS, &file->origin);
+	codec_decode(SUITE_ORIGIN_FIELDS, &file->origin, message->suite.traits);
 	strv_extend(&file->nodes, message->suite.nodes.items);
 	for (size_t i = before; i < file->nodes.count; i++) {
 		ARRAY_PUSH(file->details, file->detail_count)->position =
@@ -183,7 +180,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 }
 
 /* pytest puts the reason for a usage error before its notes on the ini file and the root folder. */
-static char *last_words(const struct message *ended)
+static char *reason_in_output(const struct message *ended)
 {
 	const char *output = str_or(ended->account.output, "");
 	const char *usage = strstr(output, "error: "), *error = strstr(output, "ERROR: ");
@@ -194,7 +191,7 @@ static char *last_words(const struct message *ended)
 static void end_pass(struct discovery *discovery, const struct message *ended)
 {
 	long culprit = discovery->alone >= 0 ? discovery->alone : discovery->current;
-	enum ending how = ended->ended.how; /* finished too if the plugin has already named a culprit */
+	enum ending how = ended->ended.how; /* It is also ENDING_FINISHED if the plugin has named a culprit. */
 
 	if (discovery->pass_succeeded) {
 		if (discovery->alone >= 0 && !discovery->pass_blamed) {
@@ -207,7 +204,7 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 	} else if (culprit >= 0) {
 		blame(discovery, culprit, ended);
 	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
-		SCOPED(str) char *words = last_words(ended);
+		SCOPED(str) char *words = reason_in_output(ended);
 		SCOPED(str) char *why =
 			xasprintf("pytest cannot collect (%s): %.600s", str_or(ended->account.message, "?"), words);
 
@@ -215,7 +212,7 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 	}
 }
 
-static void hear_uncollectable(struct discovery *discovery, const struct message *message)
+static void on_uncollectable(struct discovery *discovery, const struct message *message)
 {
 	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, message->file);
 
@@ -234,7 +231,7 @@ static void hear_uncollectable(struct discovery *discovery, const struct message
 	}
 }
 
-static void hear_collected(struct discovery *discovery, const struct message *message)
+static void on_collected(struct discovery *discovery, const struct message *message)
 {
 	discovery->pass_succeeded = true;
 	if (discovery->alone < 0) {
@@ -248,42 +245,44 @@ void discovery_hear(struct discovery *discovery, const struct message *message)
 	if (message->type == MESSAGE_COLLECTING)
 		discovery->current = find_or_add_file(discovery, message->file);
 	else if (message->type == MESSAGE_UNCOLLECTABLE)
-		hear_uncollectable(discovery, message);
+		on_uncollectable(discovery, message);
 	else if (message->type == MESSAGE_SUITE)
 		add_nodes(discovery, message);
 	else if (message->type == MESSAGE_COLLECTED)
-		hear_collected(discovery, message);
+		on_collected(discovery, message);
 	else if (message->type == MESSAGE_READY)
 		discovery->collected_all |= discovery->pass_succeeded;
 	else if (message->type == MESSAGE_ENDED)
 		end_pass(discovery, message);
 }
 
-cJSON *discovery_origins(const struct discovery *discovery)
+struct origins *discovery_origins(const struct discovery *discovery)
 {
-	cJSON *origins = discovery->summary ? message_encode(discovery->summary) : cJSON_CreateObject();
-	cJSON *suites = json_object_at(origins, "suites");
-	bool is_together = json_bool(discovery->request, "together");
+	struct origins *origins = origins_presumed(&discovery->request.paths);
+	struct collect_request *collected = &origins->collected;
+	const struct message *summary = discovery->summary;
 
-	json_set_bool(origins, "together", is_together);
-	json_remove(origins, "type");
-	json_remove(origins, "process");
-	json_remove(origins, "warnings");
-	json_set(origins, "paths", json_copy(json_get(discovery->request, "paths")));
-	json_set(origins, "only", json_copy(json_get(discovery->request, "only")));
-	for (size_t i = 0; i < discovery->file_count; i++) {
-		const struct found_file *file = &discovery->files[i];
-
+	origins->is_discovered = true;
+	collected->together = discovery->request.together;
+	strv_extend(&collected->only, discovery->request.only.items);
+	if (summary) {
+		strv_extend(&collected->conftests, summary->collected.conftests.items);
+		origins->selective = summary->collected.selective;
+		origins->own_loop = summary->collected.own_loop;
+		origins->test_folder = xstrdup(summary->collected.test_folder);
+		origins->requests = json_copy(summary->collected.requests);
+	}
+	ARRAY_EACH(file, discovery->files, discovery->file_count) {
 		/* A file that only raised has done part of its import in the first process, and will in the next. */
-		if (is_together ? file->is_left_out : file->state == FILE_BROKEN || file->only_alone)
-			json_push_str(json_array_at(origins, "skip"), file->path);
+		if (collected->together ? file->is_left_out : file->state == FILE_BROKEN || file->only_alone)
+			strv_push(&collected->skip, file->path);
 		if (is_conftest(file) && !file->listed)
 			continue;
-		cJSON *suite = cJSON_AddObjectToObject(suites, file->path);
+		struct suite_origin *suite = ARRAY_PUSH(origins->suites.items, origins->suites.count);
 
-		json_merge(suite, file->traits);
-		if (file->only_alone)
-			json_set_bool(suite, "alone", true);
+		codec_copy(SUITE_ORIGIN_FIELDS, suite, &file->origin);
+		suite->path = xstrdup(file->path);
+		suite->alone |= file->only_alone;
 	}
 	return origins;
 }

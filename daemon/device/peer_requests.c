@@ -22,7 +22,7 @@ static double posted_at = -INFINITY;
 
 static bool lends(const struct pool *pool)
 {
-	return json_bool(pool->settings->options, "lend");
+	return pool->settings->spec->lend;
 }
 
 void peer_requests_restrict(enum availability *states, device_set candidates, int per_job)

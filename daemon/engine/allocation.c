@@ -14,7 +14,6 @@
 #include "daemon/engine/inspect_slot.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kernlog.h"
-#include "daemon/intake/launch.h"
 #include "proto/version.h"
 
 static long resets; /* the number of resets that we have read in the kernel's log */
@@ -368,10 +367,9 @@ void allocation_start_worker(struct slot *slot)
 	/* A cluster's hosts each keep their own caches, and may not see our state folder. */
 	SCOPED(str) char *caches = context->grant->kind == DEVICE_CLUSTER ? xasprintf("%s/caches", run->temporary)
 									  : run_artifact(run, "caches");
-	SCOPED(order) struct order *order = launch_setup(run_project(run), &run->env, run->temporary, caches);
+	SCOPED(order) struct order *order = run_worker_setup(run, caches);
 
 	order->setup.name = xasprintf("%s-%s", context->name, random_hex(6).hex);
-	run_describe_records(run, order->setup.job);
 	env_check_brief_worker(run, context->grant->kind, &order->setup);
 	context->remote = pool_start_worker(&run->pool, context->grant, order, &handlers, slot);
 	slot->sent_stop_at = INFINITY;

@@ -10,7 +10,6 @@
 #include "daemon/device/pool.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/work.h"
-#include "daemon/framework/origins.h"
 
 enum { LONGEST_PREVIEW = 8 << 20 };
 static const double SHORTEST_WAIT = 0.1;
@@ -196,7 +195,7 @@ static void widen(struct batch *batch)
 	if (!origins_may_widen(run->origins, batch->file))
 		return;
 	origins_widen(run->origins, batch->file);
-	store_put_document(loop.store, run->scope, "origins", run->origins);
+	store_put_origins(loop.store, run->scope, run->origins);
 	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
 }
 

@@ -24,7 +24,7 @@ bool check_can_add_tensors(const struct run *run)
 {
 	SCOPED(strv) struct strv argv = { 0 };
 
-	return !run->settings.smoke_command && run->settings.framework->exercise_gpu(run_project(run), &argv);
+	return !run->settings.smoke_command && run->settings.framework->exercise_gpu(&run->build, &argv);
 }
 
 static char *smoke_spec(const struct run *run, device_set device)
@@ -32,8 +32,8 @@ static char *smoke_spec(const struct run *run, device_set device)
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
 
 	json_set_str(spec, "vendor", run->record.placement.vendor);
-	json_set_str(spec, "library", json_str(run->project, "hip_library"));
-	json_set_num(spec, "timeout", run->settings.smoke_timeout);
+	json_set_str(spec, "library", run->build.probe.hip_library);
+	json_set_num(spec, "timeout", run->spec.smoke_timeout);
 	json_set_str(spec, "cache", device ? run->temporary : NULL);
 	GPU_EACH(entry, device)
 		json_set_str(spec, "arch", json_str(gpus[entry].seen, "arch"));
@@ -46,18 +46,18 @@ static void describe_command(const struct run *run, const struct check_step *ste
 	SCOPED(str) char *spec = smoke_spec(run, step->device);
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
-	json_set_str(request, "dir", settings->dir);
+	json_set_str(request, "dir", run->build.dir);
 	if (step->kind == STEP_RECOVER || (step->kind == STEP_SMOKE && settings->smoke_command))
 		argv_for_shell(&command->argv,
 			       step->kind == STEP_RECOVER ? settings->recover_command : settings->smoke_command);
 	else if (step->kind == STEP_SMOKE)
 		argv_for_role(&command->argv, "smoke", spec);
 	else if (step->kind == STEP_TENSORS)
-		command->input = settings->framework->exercise_gpu(run_project(run), &command->argv);
+		command->input = settings->framework->exercise_gpu(&run->build, &command->argv);
 	else
-		command->input = settings->framework->probe(run->options, request, &command->argv);
+		command->input = settings->framework->probe(run_project(run), request, &command->argv);
 	command->neutral = step->kind == STEP_TENSORS;
-	command->timeout = fmax(settings->smoke_timeout, step->kind == STEP_SMOKE ? 0 : SLOW_STEP_TIMEOUT);
+	command->timeout = fmax(run->spec.smoke_timeout, step->kind == STEP_SMOKE ? 0 : SLOW_STEP_TIMEOUT);
 }
 
 static void send_step(const struct check *check)

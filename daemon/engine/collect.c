@@ -42,7 +42,8 @@ static void describe(void *context)
 	cJSON *found = collection->found = cJSON_CreateObject(), *nodes = json_array_at(found, "nodes");
 	long excluded = 0;
 
-	manifest_build(&manifest, &collection->discovery, collection->submission->choice, NULL);
+	manifest_build(&manifest, &collection->discovery, &collection->submission->choice,
+		       &collection->submission->build);
 	ARRAY_EACH(node, manifest.nodes, manifest.node_count) {
 		excluded += node->exclusion != NULL;
 		if (node->exclusion)
@@ -54,7 +55,7 @@ static void describe(void *context)
 		json_set_str(entry, "cause", CAUSE_NAMES[node->known.cause]);
 		json_set_str(entry, "message", node->failure ? node->failure->message : NULL);
 	}
-	json_set_str(found, "dir", collection->settings.dir);
+	json_set_str(found, "dir", collection->submission->build.dir);
 	json_set_int(found, "total", (long)manifest.node_count - excluded);
 	json_set_int(found, "excluded", excluded);
 	json_set_int(found, "files", (long)manifest.suite_count);
@@ -120,7 +121,8 @@ static void next_pass(struct collection *collection)
 		remote_close(collection->remote);
 		return;
 	}
-	SCOPED(json) cJSON *job = discovery_next_job(&collection->discovery);
+	SCOPED(collect_request) struct collect_request pass = discovery_next_pass(&collection->discovery);
+	SCOPED(json) cJSON *job = collect_request_discovery_job(&pass);
 
 	remote_send(collection->remote,
 		    &(struct order){ .type = ORDER_START,
@@ -160,8 +162,11 @@ static void start_worker(struct collection *collection)
 	static const struct remote_handlers handlers = { .message = on_message, .gone = on_gone };
 	const struct submission *submission = collection->submission;
 	SCOPED(str) char *caches = xasprintf("%s/caches", collection->temporary);
-	SCOPED(order) struct order *order =
-		launch_setup(submission_project(submission), &submission->injected_env, collection->temporary, caches);
+	SCOPED(order) struct order *order = launch_setup(&(struct launch){ .project = submission_project(submission),
+									   .variation = &submission->plan.variation,
+									   .gpus = submission->placement.wanted,
+									   .temporary = collection->temporary,
+									   .caches = caches });
 
 	order->setup.name = xstrdup("collect");
 	collection->remote = pool_start_worker(&collection->pool, &collection->grant, order, &handlers, collection);
@@ -228,15 +233,15 @@ void collect_start(const struct submission *submission, const struct collect_han
 		handlers->done(owner, NULL, &e);
 		return;
 	}
-	SCOPED(json) cJSON *request = launch_discovery_request(submission->project, &collection->settings);
+	struct collect_request request = launch_discovery_request(&submission->plan, &collection->settings);
 
-	discovery_init(&collection->discovery, request);
+	discovery_init(&collection->discovery, &request);
 	collection->token = xstrdup(random_hex(10).hex);
-	collection->temporary = temporary_path(&submission->injected_env, collection->token, 0);
+	collection->temporary = temporary_path(&submission->build.env, collection->token, 0);
 	collection->pool = (struct pool){ .token = collection->token,
 					  .placement = &submission->placement,
 					  .settings = &collection->settings,
-					  .env = &submission->injected_env,
+					  .env = &submission->build.env,
 					  .history = &collection->history,
 					  .handlers = &pool_handlers,
 					  .owner = collection };

@@ -38,18 +38,21 @@ cJSON *discover_next(struct slot_context *context)
 	struct run *run = context->run;
 
 	if (!run->discover) {
-		SCOPED(json) cJSON *request = launch_discovery_request(run->project, &run->settings);
+		struct collect_request request = launch_discovery_request(&run->plan, &run->settings);
 
 		run->discover = xcalloc(1, sizeof *run->discover);
 		run->discover->context = context;
-		discovery_init(&run->discover->discovery, request);
+		discovery_init(&run->discover->discovery, &request);
 		run_step_phase(run, PHASE_BEGIN);
 	}
 	struct discovery *discovery = &run->discover->discovery;
 
-	if (!discovery_is_over(discovery))
-		return discovery_next_job(discovery);
-	if (discovery->problem && launch_is_varied(json_get(run->project, "variation")))
+	if (!discovery_is_over(discovery)) {
+		SCOPED(collect_request) struct collect_request pass = discovery_next_pass(discovery);
+
+		return collect_request_discovery_job(&pass);
+	}
+	if (discovery->problem && variation_changes_process(&run->plan.variation))
 		run->cannot_start = true;
 	else if (discovery->problem)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and resume, or cancel", discovery->problem);

@@ -164,22 +164,21 @@ static void withdraw(struct run *run, int index)
 			    CAUSE_EXCLUDED);
 }
 
-long dispatch_exclude(struct run *run, const cJSON *rules)
+long dispatch_exclude(struct run *run, const struct exclusions *rules)
 {
-	SCOPED(exclusions) struct exclusions exclusions;
+	SCOPED(exclusion_index) struct exclusion_index exclusions = exclusion_index_of(rules);
 	struct work *work = run->work;
 	long count = 0;
 
-	exclusions_index(&exclusions, rules);
 	for (int node = 0; node < (int)work->node_count && exclusions.count; node++) {
-		const cJSON *rule = work->queue.nodes[node].piece == NO_PIECE
-					    ? NULL
-					    : exclusions_match(&exclusions, work_nodeid(work, node));
+		const struct exclusion *rule = work->queue.nodes[node].piece == NO_PIECE
+						       ? NULL
+						       : exclusions_match(&exclusions, work_nodeid(work, node));
 
 		if (!rule)
 			continue;
 		withdraw(run, node);
-		store_exclude(loop.store, run->scope, run->counts, work->nodes[node].key, json_str(rule, "reason"));
+		store_exclude(loop.store, run->scope, run->counts, work->nodes[node].key, rule->reason);
 		work_close(work, node, -1);
 		work->total--;
 		count++;

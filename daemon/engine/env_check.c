@@ -93,10 +93,9 @@ bool env_check_is_in_doubt(const struct run *run)
 	return !run->env_check || run->env_check->is_due || run->env_check->is_probing;
 }
 
-static cJSON *fingerprint_now(const struct run *run, const cJSON *probe)
+static cJSON *fingerprint_now(const struct run *run, const struct probe_answer *probe)
 {
-	return fingerprint_make(probe, &run->env, run->options, json_get(run->project, "injections"),
-				&run->record.placement);
+	return fingerprint_make(probe, run_project(run), &run->record.placement);
 }
 
 static void record_change(struct run *run, const cJSON *differences, const char *host)
@@ -116,36 +115,35 @@ static void record_change(struct run *run, const cJSON *differences, const char 
 }
 
 /* The hash of the diff also covers data, and what tests have rewritten. A probe that can tell sets `edited` instead. */
-static bool is_edit(const cJSON *difference, const cJSON *probe)
+static bool is_edit(const cJSON *difference, bool sources_were_compared)
 {
-	return !json_bool(probe, "compared") ||
-	       !is_choice("checkout.dirty|checkout.diff_sha256", json_str(difference, "key"));
+	return !sources_were_compared || !is_choice("checkout.dirty|checkout.diff_sha256", json_str(difference, "key"));
 }
 
-static const char *changed_code(const struct run *run, const cJSON *differences, const cJSON *probe)
+static const char *changed_code(const struct run *run, const cJSON *differences, bool sources_were_compared)
 {
 	JSON_EACH(difference, differences)
-		if (difference_is_of_code(difference, json_get(run->project, "fingerprint")) &&
-		    is_edit(difference, probe))
+		if (difference_is_of_code(difference, run->build.probe.fingerprint) &&
+		    is_edit(difference, sources_were_compared))
 			return json_str(difference, "key");
 	return NULL;
 }
 
 /* The edited file may be one that git does not track, which is no part of the fingerprint. */
-static void add_edited_source(const cJSON *probe, cJSON *differences)
+static void add_edited_source(const struct probe_answer *probe, cJSON *differences)
 {
-	if (!json_str(probe, "edited"))
+	if (!probe->edited)
 		return;
 	cJSON *difference = json_push_object(differences);
 
 	json_set_str(difference, "key", "checkout.source");
 	json_set_str(difference, "a", NULL);
-	json_set_str(difference, "b", json_str(probe, "edited"));
+	json_set_str(difference, "b", probe->edited);
 }
 
-static void halt_for_change(struct run *run, const char *key, const cJSON *probe)
+static void halt_for_change(struct run *run, const char *key, const struct probe_answer *probe)
 {
-	const char *file = str_starts(key, "checkout.") ? json_str(probe, "edited") : NULL;
+	const char *file = str_starts(key, "checkout.") ? probe->edited : NULL;
 	SCOPED(str) char *example = file ? xasprintf(" (see %s)", file) : xstrdup("");
 
 	run_halt(run, REASON_ENVIRONMENT_CHANGED,
@@ -154,7 +152,7 @@ static void halt_for_change(struct run *run, const char *key, const cJSON *probe
 }
 
 /* Returns whether the run may go on. */
-static bool compare(struct run *run, const cJSON *probe)
+static bool compare(struct run *run, const struct probe_answer *probe)
 {
 	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_fingerprint");
 	SCOPED(json) cJSON *first = latest ? NULL : store_document(loop.store, run->scope, "fingerprint");
@@ -165,11 +163,11 @@ static bool compare(struct run *run, const cJSON *probe)
 	add_edited_source(probe, differences);
 	if (!json_first(differences))
 		return true;
-	const char *code_key = changed_code(run, differences, probe);
+	const char *code_key = changed_code(run, differences, probe->compared);
 
 	record_change(run, differences, NULL);
 	if (run->phase < RUN_FROZEN) { /* nothing has been tested on the old one */
-		SCOPED(str) char *code = fingerprint_code(now, probe, run->options);
+		SCOPED(str) char *code = fingerprint_code(now, probe, &run->spec);
 
 		store_put_document(loop.store, run->scope, "fingerprint", now);
 		store_set_code(loop.store, run->scope, code);
@@ -179,28 +177,28 @@ static bool compare(struct run *run, const cJSON *probe)
 	} else {
 		store_put_document(loop.store, run->scope, "latest_fingerprint", now);
 		/* After any change of the checkout, even of data, the run says nothing of flakiness any more. */
-		if (changed_code(run, differences, NULL))
+		if (changed_code(run, differences, false))
 			store_set_code(loop.store, run->scope, NULL);
 	}
 	return true;
 }
 
 /* No `--accept-environment` can make up for these. */
-static bool can_run_tests(struct run *run, const cJSON *probe, const char *problem)
+static bool can_run_tests(struct run *run, const struct probe_answer *probe, const char *problem)
 {
 	struct err e;
 
 	/* The daemon may have been started again, from a shell with lower limits. */
-	if (run->record.placement.kind != DEVICE_CLUSTER && inherited_check(&run->env, &e) < 0)
+	if (run->record.placement.kind != DEVICE_CLUSTER && inherited_check(&run->build.env, &e) < 0)
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s; then resume", e.msg);
 	else if (!probe)
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s does not work in %s any more: %s; put it back and resume",
-			 str_or(run->settings.python, "the probe"), run->settings.dir, problem);
-	else if (json_str(probe, "problem"))
-		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s; put it back and resume", json_str(probe, "problem"));
-	else if (run->settings.python && !json_get(json_get(probe, "fingerprint"), "pytest"))
+			 str_or(run->build.python, "the probe"), run->build.dir, problem);
+	else if (probe->problem)
+		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s; put it back and resume", probe->problem);
+	else if (run->build.python && !json_get(probe->fingerprint, "pytest"))
 		run_halt(run, REASON_ENVIRONMENT_CHANGED, "%s has no pytest any more: put it back and resume",
-			 run->settings.python);
+			 run->build.python);
 	else
 		return true;
 	return false;
@@ -218,7 +216,8 @@ static void adopt_identity(const struct run *run)
 static void on_probed(void *owner, const struct task_result *result)
 {
 	struct run *run = owner;
-	SCOPED(json) cJSON *probe = run->settings.framework->read_probe(result->out);
+	SCOPED(probe_answer) struct probe_answer answer = { 0 };
+	const struct probe_answer *probe = probe_answer_parse(&answer, result->out) ? &answer : NULL;
 	bool is_heard = !run->dropped && !result->cancelled;
 
 	run->env_check->is_probing = false;
@@ -248,16 +247,16 @@ static void start_probe(struct run *run)
 	SCOPED(str) char *identity = run_artifact(run, "identity");
 	SCOPED(str) char *rewritten = rewrites_path(run);
 
-	json_set_str(request, "dir", run->settings.dir);
+	json_set_str(request, "dir", run->build.dir);
 	json_set_str(request, "rewritten", rewritten);
 	json_set_str(request, "identity", proposed);
 	json_set_str(request, "earlier", run_root(run)->phase < RUN_FROZEN ? NULL : identity);
-	const char *input = run->settings.framework->probe(run->options, request, &argv);
+	const char *input = run->settings.framework->probe(run_project(run), request, &argv);
 
-	secrets_of(&run->env, &secrets);
+	secrets_of(&run->build.env, &secrets);
 	run_task(&(struct task_spec){ .argv = &argv,
-				      .env = &run->env,
-				      .cwd = run->settings.dir,
+				      .env = &run->build.env,
+				      .cwd = run->build.dir,
 				      .input = input,
 				      .timeout = PROBE_TIMEOUT,
 				      .secrets = &secrets,
@@ -287,14 +286,14 @@ bool env_check_knows_host(const struct run *run, const char *host)
 void env_check_record_host(struct run *reporter, const char *host, const char *probe_output)
 {
 	struct run *run = run_root(reporter);
-	SCOPED(json) cJSON *probe = run->settings.framework->read_probe(probe_output);
+	SCOPED(probe_answer) struct probe_answer probe = { 0 };
 	SCOPED(json) cJSON *stored = store_document(loop.store, run->scope, "hosts");
 	SCOPED(json) cJSON *hosts = stored ? json_steal(&stored) : cJSON_CreateObject();
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
 
-	if (!probe || !host || json_get(hosts, host))
+	if (!probe_answer_parse(&probe, probe_output) || !host || json_get(hosts, host))
 		return;
-	cJSON *fingerprint = json_set(hosts, host, fingerprint_now(run, probe));
+	cJSON *fingerprint = json_set(hosts, host, fingerprint_now(run, &probe));
 
 	json_set_str(json_object_at(fingerprint, "system"), "host", host);
 	store_put_document(loop.store, run->scope, "hosts", hosts);

@@ -8,7 +8,7 @@
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
-#include "daemon/framework/origins.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/loop/background.h"
 
 struct found_lease {
@@ -24,7 +24,8 @@ struct load {
 	const char *boot_id;
 	char *setting, *arch;
 	struct settings settings; /* a shallow copy: of its pointers, only the framework may be used */
-	cJSON *facts, *origins;
+	const struct build *build;
+	struct origins *origins;
 	struct strv domains;
 	long *forgiven_up_to; /* for each domain */
 	bool has_several_domains;
@@ -63,8 +64,8 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 static void enter_file(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
-	bool in_session = load->settings.is_session && !origins_trait(load->origins, node->suite_path, "alone");
-	bool isolated = !in_session && load->settings.framework->isolates(load->facts, node->suite_path);
+	bool in_session = load->settings.is_session && !origins_suite(load->origins, node->suite_path)->alone;
+	bool isolated = !in_session && pytorch_isolates(load->build, node->suite_path);
 
 	load->suite = node->suite;
 	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
@@ -96,9 +97,7 @@ static void add_node(void *context, const struct open_node *node)
 	struct load *load = context;
 	struct work *work = load->work;
 	int suite = suite_of(load, node);
-	double listed = node->history < 0 && load->setting
-				? load->settings.framework->listed_seconds(load->facts, node->nodeid)
-				: -1;
+	double listed = node->history < 0 && load->setting ? pytorch_listed_seconds(load->build, node->nodeid) : -1;
 
 	work->total++;
 	if (listed >= 0 && !node->is_open)
@@ -184,7 +183,6 @@ static void adopt(struct run *run, const struct load *load)
 {
 	struct work *work = run->work = load->work;
 	struct run_record *record = run_edit(run);
-	SCOPED(json) cJSON *exclusions = record->readmits ? NULL : json_steal(&record->late_exclusions);
 
 	recover_leases(run, load);
 	record->found_jobs = record->found_jobs ? record->found_jobs : load->found_jobs;
@@ -196,7 +194,10 @@ static void adopt(struct run *run, const struct load *load)
 	for (size_t suite = 0; suite < work->suite_count; suite++)
 		if (strv_contains(&record->deferred, work->suites[suite].path))
 			queue_defer_suite(&work->queue, (int)suite);
-	dispatch_exclude(run, exclusions);
+	if (!record->readmits) {
+		dispatch_exclude(run, &record->late_exclusions);
+		exclusions_drop(&record->late_exclusions);
+	}
 	spares_claim_guesses(run);
 }
 
@@ -217,8 +218,7 @@ static void on_read(void *context)
 	strv_drop(&load->solitary);
 	strv_drop(&load->domains);
 	free(load->forgiven_up_to);
-	cJSON_Delete(load->facts);
-	cJSON_Delete(load->origins);
+	origins_drop(&load->origins);
 	free(load->setting);
 	free(load->arch);
 	free(load->group_name);
@@ -256,8 +256,8 @@ void load_work(struct run *run, const char *boot_id)
 			       .setting = xstrdup(run->parent ? NULL : run->setting),
 			       .arch = xstrdup(run->parent ? NULL : run->record.placement.arch),
 			       .settings = run->settings,
-			       .facts = json_copy(run->project),
-			       .origins = json_copy(run->origins),
+			       .build = &run->build,
+			       .origins = origins_copy(run->origins),
 			       .has_several_domains = run_has_several_domains(run) };
 	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));
 	for (size_t i = 0; i < run->record.domains.count; i++) {

@@ -26,7 +26,7 @@ enum { MOST_COMMANDS = 16, MOST_QUEUED = 64, EVENTS_PER_WRITE = 2000 };
 struct notifier {
 	struct notifier *next;
 	struct scope scope;
-	cJSON *options;
+	struct run_spec spec;
 	struct strv env, secrets;
 	bool run_is_gone;
 
@@ -45,16 +45,15 @@ struct notifier {
 
 static struct notifier *notifiers;
 
-struct notifier *notifier_of(struct scope run, const cJSON *options, const struct strv *env)
+struct notifier *notifier_of(struct scope run, const struct run_spec *spec, const struct strv *env)
 {
-	if (!json_get(options, "notify_command") && !json_get(options, "log_file") &&
-	    !json_get(options, "progress_issue"))
+	if (!spec->notify_command && !spec->log_file && !spec->progress_issue)
 		return NULL;
 	struct notifier *notifier = xcalloc(1, sizeof *notifier);
 
 	*notifier = (struct notifier){ .next = notifiers,
 				       .scope = run,
-				       .options = json_copy(options),
+				       .spec = run_spec_copy(spec),
 				       .statuses = cJSON_CreateArray(),
 				       .logged_up_to = store_last_event(loop.store, run.campaign),
 				       .notified_at = -INFINITY,
@@ -67,7 +66,7 @@ struct notifier *notifier_of(struct scope run, const cJSON *options, const struc
 
 struct notifier *notifier_new(const struct run *run, bool just_submitted)
 {
-	struct notifier *notifier = notifier_of(run->scope, run->options, &run->env);
+	struct notifier *notifier = notifier_of(run->scope, &run->spec, &run->build.env);
 
 	if (notifier && just_submitted)
 		notifier->next_update = mono_now() + FIRST_UPDATE;
@@ -77,7 +76,7 @@ struct notifier *notifier_new(const struct run *run, bool just_submitted)
 void notifier_update_progress(struct notifier *notifier)
 {
 	if (notifier)
-		notifier->update_wanted = json_get(notifier->options, "progress_issue");
+		notifier->update_wanted = notifier->spec.progress_issue;
 }
 
 static bool has_failed(const cJSON *status)
@@ -91,25 +90,41 @@ static bool has_failed(const cJSON *status)
 	       json_int(counts, "missed", 0) || json_count(status, "session_failures");
 }
 
+/* The occasions of --notify-on that a change of the run's state is. */
+static unsigned occasions_of_state(const struct notifier *notifier, const cJSON *status)
+{
+	SCOPED(json) cJSON *row = store_run(loop.store, notifier->scope);
+	const char *state = json_str(row, "state");
+	const cJSON *series = json_get(status, "series");
+	bool is_result = str_equal(state, "completed") && run_kind_counts(run_kind_of(row));
+	const bool applies[] = { [NOTIFY_STATE] = true,
+				 [NOTIFY_COMPLETED] = str_equal(state, "completed"),
+				 [NOTIFY_HALTED] = str_equal(state, "halted"),
+				 [NOTIFY_CANCELLED] = str_equal(state, "cancelled"),
+				 [NOTIFY_FAILURE] = is_result && has_failed(status),
+				 [NOTIFY_NEW] = is_result && json_int(series, "new", 0),
+				 [NOTIFY_CHANGED] = is_result && json_int(series, "changed", 0),
+				 [NOTIFY_LOST] = is_result && json_int(series, "lost", 0) };
+	unsigned occasions = 0;
+
+	for (size_t occasion = 0; occasion < ARRAY_LEN(applies); occasion++)
+		if (applies[occasion])
+			occasions |= CHOICE_BIT(occasion);
+	return occasions;
+}
+
 static bool is_asked_for(const struct notifier *notifier, const cJSON *status, bool is_trouble)
 {
-	SCOPED(strv) struct strv occasions = { 0 };
-	SCOPED(json) cJSON *row = store_run(loop.store, notifier->scope);
-	const char *state = is_trouble ? NULL : json_str(row, "state");
-	bool is_result = str_equal(state, "completed") && run_kind_counts(run_kind_of(row));
+	unsigned wanted = run_spec_has(&notifier->spec, OPT_notify_on)
+				  ? notifier->spec.notify_on
+				  : CHOICE_BIT(NOTIFY_STATE) | CHOICE_BIT(NOTIFY_TROUBLE);
 
-	strv_split(&occasions, str_or(json_str(notifier->options, "notify_on"), "state,trouble"), ",");
-	STRV_EACH(occasion, &occasions)
-		if (str_equal(occasion, is_trouble ? "trouble" : "state") || str_equal(occasion, state) ||
-		    (is_result && (str_equal(occasion, "failure") ? has_failed(status)
-								  : json_int(json_get(status, "series"), occasion, 0))))
-			return true;
-	return false;
+	return wanted & (is_trouble ? CHOICE_BIT(NOTIFY_TROUBLE) : occasions_of_state(notifier, status));
 }
 
 void notifier_tell(struct notifier *notifier, bool is_trouble)
 {
-	if (!notifier || !json_get(notifier->options, "notify_command"))
+	if (!notifier || !notifier->spec.notify_command)
 		return;
 	SCOPED(json) cJSON *status = status_of((struct scope){ notifier->scope.campaign, LATEST_VIEW });
 
@@ -162,12 +177,12 @@ static void notify(struct notifier *notifier)
 	json_print(&input, status);
 	mask_json(&input);
 	buf_putc(&input, '\n');
-	argv_for_shell(&argv, json_str(notifier->options, "notify_command"));
+	argv_for_shell(&argv, notifier->spec.notify_command);
 	notifier->commands++;
 	notifier->notified_at = mono_now();
 	run_task(&(struct task_spec){ .argv = &argv,
 				      .env = &notifier->env,
-				      .cwd = json_str(notifier->options, "dir"),
+				      .cwd = notifier->spec.dir,
 				      .input = input.data,
 				      .timeout = NOTIFY_TIMEOUT,
 				      .secrets = &notifier->secrets },
@@ -178,8 +193,7 @@ static void notify(struct notifier *notifier)
 static void append_log(void *context)
 {
 	struct notifier *notifier = context;
-	SCOPED(fd) int fd = open(json_str(notifier->options, "log_file"),
-				 O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+	SCOPED(fd) int fd = open(notifier->spec.log_file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
 
 	mask_text(&notifier->log_text);
 	notifier->log_errno = fd >= 0 && fd_write_all(fd, notifier->log_text.data, notifier->log_text.len) ? 0 : errno;
@@ -205,8 +219,7 @@ static void add_log_line(void *text, const char *line)
 
 static void write_log(struct notifier *notifier)
 {
-	for (long before = -1;
-	     json_get(notifier->options, "log_file") && !notifier->writing && before != notifier->logged_up_to;) {
+	for (long before = -1; notifier->spec.log_file && !notifier->writing && before != notifier->logged_up_to;) {
 		before = notifier->logged_up_to;
 		notifier->logged_up_to = store_each_event(loop.store, notifier->scope, before, EVENTS_PER_WRITE,
 							  add_log_line, &notifier->log_text);
@@ -227,8 +240,7 @@ static void on_commented(void *owner, const cJSON *reply, const char *problem)
 	struct notifier *notifier = owner;
 	SCOPED(json) cJSON *still_there = store_run(loop.store, notifier->scope);
 	bool was_deleted = problem && strstr(problem, "HTTP 404");
-	SCOPED(json) cJSON *known =
-		store_document(loop.store, comment_scope(notifier), json_str(notifier->options, "progress_issue"));
+	SCOPED(json) cJSON *known = store_document(loop.store, comment_scope(notifier), notifier->spec.progress_issue);
 	SCOPED(json) cJSON *comment = cJSON_CreateObject();
 
 	notifier->updating = false;
@@ -237,13 +249,12 @@ static void on_commented(void *owner, const cJSON *reply, const char *problem)
 	if (problem)
 		complain(notifier, "updating --progress-issue", problem);
 	if ((!problem || was_deleted) && still_there && !loop.outage && !cJSON_Compare(known, comment, true))
-		store_put_document(loop.store, comment_scope(notifier), json_str(notifier->options, "progress_issue"),
-				   comment);
+		store_put_document(loop.store, comment_scope(notifier), notifier->spec.progress_issue, comment);
 }
 
 static void update_progress(struct notifier *notifier)
 {
-	const char *target = json_str(notifier->options, "progress_issue");
+	const char *target = notifier->spec.progress_issue;
 	const struct run *run = run_find(notifier->scope);
 	double now = mono_now();
 	struct issue issue;
@@ -282,7 +293,7 @@ static bool is_busy(const struct notifier *notifier)
 static void notifier_free(struct notifier *notifier)
 {
 	LIST_UNLINK(notifiers, notifier);
-	cJSON_Delete(notifier->options);
+	run_spec_drop(&notifier->spec);
 	cJSON_Delete(notifier->statuses);
 	strv_drop(&notifier->env);
 	strv_drop(&notifier->secrets);

@@ -9,7 +9,7 @@
 
 /* NULL if the run has nobody to tell. The other functions accept that. */
 struct notifier *notifier_new(const struct run *run, bool just_submitted);
-struct notifier *notifier_of(struct scope run, const cJSON *options, const struct strv *env);
+struct notifier *notifier_of(struct scope run, const struct run_spec *spec, const struct strv *env);
 
 /* Queues the run's status as it is now, if --notify-on asks for that: after trouble, or else a change of state. */
 void notifier_tell(struct notifier *notifier, bool is_trouble);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "daemon/device/pool.h"
 #include "daemon/engine/work.h"
-#include "daemon/framework/origins.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
@@ -31,7 +30,9 @@ char *run_artifact(const struct run *run, const char *name)
 
 double run_timeout_for(const struct run *run, const char *nodeid)
 {
-	return settings_timeout_for(&run->settings, run->project, nodeid);
+	if (run->plan.variation.timeout > 0)
+		return run->plan.variation.timeout;
+	return settings_timeout_for(&run->settings, &run->build, nodeid);
 }
 
 enum run_end run_end_of(const struct run *run)
@@ -49,25 +50,31 @@ char *run_records_folder(const struct run *run)
 {
 	/* The project's folder is the only one that a cluster's hosts are sure to share with us. */
 	if (run->record.placement.kind == DEVICE_CLUSTER)
-		return xasprintf("%s/.campaign-%s", run->settings.dir, run->token);
+		return xasprintf("%s/.campaign-%s", run->build.dir, run->token);
 	SCOPED(str) char *artifacts = artifacts_path(loop.home, run->scope.campaign, 0);
 
 	return xasprintf("%s/records", artifacts);
 }
 
-void run_describe_records(const struct run *run, cJSON *job)
+struct order *run_worker_setup(const struct run *run, const char *caches)
 {
-	cJSON *records = json_object_at(job, "records");
+	struct order *order = launch_setup(&(struct launch){ .project = run_project(run),
+							     .variation = &run->plan.variation,
+							     .gpus = run_root(run)->record.placement.wanted,
+							     .temporary = run->temporary,
+							     .caches = caches });
+	cJSON *records = json_object_at(order->setup.job, "records");
 	SCOPED(str) char *folder = run_records_folder(run);
 
 	json_set_str(records, "folder", folder);
 	json_set_int(records, "run", run->scope.run);
-	json_set_bool(records, "counts", run->counts);
+	json_set_bool(records, "counts", run->counts); /* Only then may its processes write the project's reports. */
+	return order;
 }
 
 enum post_run run_owes_post_run(const struct run *run)
 {
-	const cJSON *requests = json_get(run->origins, "requests");
+	const cJSON *requests = run->origins->requests;
 	enum run_end end = run->counts ? run_end_of(run) : RUN_END_NONE;
 
 	if (end == RUN_END_COMPLETED && json_get(requests, "coverage") && !run->record.has_combined_coverage)
@@ -78,10 +85,9 @@ enum post_run run_owes_post_run(const struct run *run)
 		return POST_RUN_REPORTS;
 	if (end != RUN_END_COMPLETED)
 		return POST_RUN_NONE;
-	if (json_get(run->options, "series") && !run->record.is_judged)
+	if (run->spec.series && !run->record.is_judged)
 		return POST_RUN_JUDGEMENT;
-	return json_bool(run->options, "diagnose") && !run->record.has_asked_for_diagnosis ? POST_RUN_DIAGNOSIS
-											   : POST_RUN_NONE;
+	return run->spec.diagnose && !run->record.has_asked_for_diagnosis ? POST_RUN_DIAGNOSIS : POST_RUN_NONE;
 }
 
 struct run_record *run_edit(struct run *run)
@@ -169,12 +175,13 @@ static bool goes_first(const struct run *a, const struct run *b)
 	return a->parent == b || run_root(a)->created < run_root(b)->created;
 }
 
-static int configure(struct run *run, const cJSON *options, struct err *e)
+/* The run becomes the owner of `spec`. */
+static int configure(struct run *run, struct run_spec spec, struct err *e)
 {
 	struct run **context = &live_runs;
 
-	cJSON_Delete(run->options);
-	run->options = json_copy(options);
+	run_spec_drop(&run->spec);
+	run->spec = spec;
 	settings_drop(&run->settings);
 	run->window.valid_until = 0;
 	int status = settings_parse(&run->settings, run_project(run), e);
@@ -189,7 +196,7 @@ static int configure(struct run *run, const cJSON *options, struct err *e)
 	return status;
 }
 
-void run_reconfigure(struct run *run, const cJSON *options, struct placement *placement)
+void run_reconfigure(struct run *run, const struct run_spec *spec, struct placement *placement)
 {
 	struct err ignored;
 
@@ -198,10 +205,11 @@ void run_reconfigure(struct run *run, const cJSON *options, struct placement *pl
 		run_edit(run)->placement = *placement;
 		*placement = (struct placement){ 0 };
 	}
-	configure(run, options, &ignored);
+	configure(run, run_spec_copy(spec), &ignored);
 	free(run->setting);
-	run->setting = placement_setting(&run->record.placement, &run->env);
-	store_set_options(loop.store, run->scope, options, run->setting);
+	run->setting = placement_setting(&run->record.placement, &run->build.env);
+	store_set_options(loop.store, run->scope, spec->json, run->setting);
+	store_put_option_origins(loop.store, run->scope, spec);
 }
 
 static void on_pool_says(void *run, const char *text)
@@ -232,6 +240,7 @@ struct run *run_new(const cJSON *row)
 	int parent = (int)json_int(row, "parent", 0),
 	    reason = str_index(REASON_NAMES, REASON_COUNT, json_str(row, "reason"));
 	enum run_kind kind = run_kind_of(row);
+	struct run_spec spec = store_spec(loop.store, scope);
 	struct err e;
 
 	*run = (struct run){ .parent = parent ? run_hold(run_find((struct scope){ scope.campaign, parent })) : NULL,
@@ -242,8 +251,9 @@ struct run *run_new(const cJSON *row)
 			     .created = json_num(row, "created", 0),
 			     .token = xstrdup(json_str(row, "token")),
 			     .setting = xstrdup(json_str(row, "setting")),
-			     .project = store_document(loop.store, scope, "project"),
-			     .origins = store_document(loop.store, scope, "origins"),
+			     .build = store_build(loop.store, scope, &spec),
+			     .plan = store_plan(loop.store, scope),
+			     .origins = store_origins(loop.store, scope),
 			     .record = run_record_of(row),
 			     .phase = run_kind_has_trials(kind)          ? RUN_DELEGATING
 				      : json_str(row, "manifest_sha256") ? RUN_FROZEN
@@ -251,28 +261,27 @@ struct run *run_new(const cJSON *row)
 			     .standing = { .next = run_state_parse(json_str(row, "state")),
 					   .reason = reason < 0 ? REASON_NONE : (enum reason)reason },
 			     .detail = xstrdup(json_str(row, "detail")) };
-	run->pace = (struct pace){ .start_cost = FIRST_START_COST,
-				   .failure_rate = json_num(run->project, "failure_rate", 0) };
+	run->pace = (struct pace){ .start_cost = FIRST_START_COST, .failure_rate = run->plan.failure_rate };
 	run->pool = (struct pool){ .campaign = scope.campaign,
 				   .token = run->token,
 				   .placement = &run->record.placement,
 				   .settings = &run->settings,
-				   .env = &run->env,
+				   .env = &run->build.env,
 				   .history = &run_root(run)->record.devices,
 				   .handlers = &handlers,
 				   .owner = run };
 	if (!run->origins)
 		run->origins = run->phase == RUN_FROZEN ? origins_of_old_run(run->record.config_args)
-							: origins_presumed(json_get(run->project, "paths"));
+							: origins_presumed(&run->plan.collect.paths);
 	SCOPED(str) char *environment = run_artifact(run, "environment");
 
-	if (configure(run, json_get(row, "options"), &e) < 0 || environment_load(environment, &run->env, &e) < 0) {
+	if (configure(run, spec, &e) < 0 || environment_load(environment, &run->build.env, &e) < 0) {
 		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and restart the daemon, or cancel the campaign",
 			 e.msg);
 		run->phase = RUN_BROKEN;
 	}
-	environment_inject(&run->env, json_get(run->project, "injections"));
-	run->temporary = temporary_path(&run->env, run->token, scope.run);
+	environment_inject(&run->build);
+	run->temporary = temporary_path(&run->build.env, run->token, scope.run);
 	return run;
 }
 
@@ -294,10 +303,10 @@ void run_release(struct run *run)
 		run_release(run->parent);
 	settings_drop(&run->settings);
 	run_record_drop(&run->record);
-	strv_drop(&run->env);
-	cJSON_Delete(run->options);
-	cJSON_Delete(run->project);
-	cJSON_Delete(run->origins);
+	run_spec_drop(&run->spec);
+	build_drop(&run->build);
+	run_plan_drop(&run->plan);
+	origins_drop(&run->origins);
 	for (size_t i = 0; i < ARRAY_LEN(owned); i++)
 		free(owned[i]);
 }

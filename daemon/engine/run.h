@@ -5,7 +5,7 @@
 #include "daemon/core/window.h"
 #include "daemon/device/device.h"
 #include "daemon/loop/loop.h"
-#include "daemon/store/runs.h"
+#include "daemon/store/documents.h"
 
 /* What has been learnt of how its processes behave. */
 struct pace {
@@ -33,9 +33,12 @@ struct run {
 	bool counts; /* in the latest view */
 	double created;
 	char *token, *setting, *temporary;
-	cJSON *options, *project, *origins;
+	struct run_spec spec;
 	struct settings settings;
-	struct strv env; /* with our injections */
+	/* These two never change, so a thread may read them while it holds the run. */
+	struct build build;
+	struct run_plan plan;
+	struct origins *origins;
 
 	struct run_record record;
 	bool record_changed;
@@ -92,8 +95,8 @@ static inline struct run *run_root(const struct run *run)
 	return run->parent ? run->parent : (struct run *)run;
 }
 
-/* `options` and `placement` are known to be good. It takes the second, if that is not NULL. */
-void run_reconfigure(struct run *run, const cJSON *options, struct placement *placement);
+/* `spec` and `placement` are known to be good. It copies the first, and takes the second unless that is NULL. */
+void run_reconfigure(struct run *run, const struct run_spec *spec, struct placement *placement);
 
 /* The record, for a change that is to be stored at the end of the cycle. */
 struct run_record *run_edit(struct run *run);
@@ -119,8 +122,8 @@ enum run_end run_end_of(const struct run *run);
 /* The folder in which the campaign's test processes leave things for each other. The caller frees it. */
 char *run_records_folder(const struct run *run);
 
-/* Tells a test process of that folder, and whether it may write the project's reports. */
-void run_describe_records(const struct run *run, cJSON *job);
+/* The first order for a worker of the run, without the parts that depend on its slot. The caller frees it. */
+struct order *run_worker_setup(const struct run *run, const char *caches);
 
 /* What follows its last verdict. It stays live until that is done, so that whoever hears of its end hears all. */
 enum post_run { POST_RUN_NONE, POST_RUN_COVERAGE, POST_RUN_REPORTS, POST_RUN_JUDGEMENT, POST_RUN_DIAGNOSIS };
@@ -133,5 +136,5 @@ static inline bool run_has_several_domains(const struct run *run)
 
 static inline struct project run_project(const struct run *run)
 {
-	return (struct project){ run->options, run->project };
+	return (struct project){ .spec = &run->spec, .build = &run->build };
 }

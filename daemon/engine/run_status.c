@@ -166,7 +166,7 @@ static void add_times(cJSON *status, struct scope run, const cJSON *row)
 	json_set_int(status, "resumes", json_int(activity, "resumes", 0));
 	cJSON *schedule = json_object_at(status, "schedule");
 
-	json_set_str(schedule, "timezone", str_or(json_str(json_get(row, "options"), "timezone"), "UTC"));
+	json_set_str(schedule, "timezone", str_or(option_text(json_get(row, "options"), OPT_timezone), "UTC"));
 	json_set_bool(schedule, "open", true);
 	json_set_time(schedule, "next_boundary", 0);
 }

@@ -6,6 +6,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest.h"
 #include "daemon/loop/background.h"
@@ -19,7 +20,8 @@ struct freeze {
 	struct run *run;
 	struct scope scope;
 	struct discovery discovery;
-	cJSON *choice, *serial_files;
+	struct choice choice;
+	bool has_choice;
 	char *manifest_path;
 	struct manifest manifest;
 	long *suite_keys;
@@ -33,8 +35,7 @@ static void release(struct freeze *freeze)
 	run_release(freeze->run);
 	manifest_drop(&freeze->manifest);
 	discovery_drop(&freeze->discovery);
-	cJSON_Delete(freeze->choice);
-	cJSON_Delete(freeze->serial_files);
+	choice_drop(&freeze->choice);
 	free(freeze->manifest_path);
 	free(freeze->suite_keys);
 	free(freeze);
@@ -44,7 +45,7 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 {
 	const char *fallback = node->known.outcome != OUTCOME_MISSED ? "the file collects now"
 			       : node->note                          ? node->note
-			       : run->settings.python                ? "pytest does not collect this id"
+			       : run->build.python                   ? "pytest does not collect this id"
 								     : "no such test is listed";
 	const struct account *failure = node->failure ? node->failure : &(const struct account){ 0 };
 	struct attempt_row attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
@@ -105,7 +106,7 @@ static void announce(const struct freeze *freeze)
 		excluded, manifest->sha256.hex);
 	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
 		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
-	run->settings.framework->warn(run->project, &files, run->record.placement.vendor, warnings);
+	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
 	if (freeze->discovery.summary)
 		STRV_EACH(warning, &freeze->discovery.summary->collected.warnings)
 			json_push_str(warnings, warning);
@@ -130,9 +131,9 @@ static void complete(struct freeze *freeze)
 	for (size_t i = 0; i < manifest->node_count; i++)
 		if (outcome_is_verdict(manifest->nodes[i].known.outcome) && !manifest->nodes[i].exclusion)
 			record_known_verdict(run, &manifest->nodes[i]);
-	cJSON_Delete(run->origins);
+	origins_drop(&run->origins);
 	run->origins = discovery_origins(&freeze->discovery);
-	store_put_document(loop.store, run->scope, "origins", run->origins);
+	store_put_origins(loop.store, run->scope, run->origins);
 	run->pool.fruitless_losses = 0;
 	run_step_phase(run, PHASE_FINISH);
 }
@@ -153,7 +154,7 @@ static bool store_slice(void *context)
 					.nodeid = node->nodeid,
 					.serial = node->serial,
 					.exclusion_cause = node->exclusion ? exclusion_cause(node->exclusion) : NULL,
-					.exclusion_reason = json_str(node->exclusion, "reason") };
+					.exclusion_reason = node->exclusion ? node->exclusion->reason : NULL };
 
 		store_add_node(loop.store, run->scope, run->counts, &row);
 	}
@@ -171,10 +172,10 @@ static void build(void *context)
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &freeze->error);
 	struct err ignored; /* the file is a convenience; the store has the manifest */
 
-	freeze->choice = reader ? store_document(reader, freeze->scope, "choice") : NULL;
-	if (!freeze->choice)
+	freeze->has_choice = reader && store_choice(reader, freeze->scope, &freeze->choice);
+	if (!freeze->has_choice)
 		return;
-	manifest_build(&freeze->manifest, &freeze->discovery, freeze->choice, freeze->serial_files);
+	manifest_build(&freeze->manifest, &freeze->discovery, &freeze->choice, &freeze->run->build);
 	if (freeze->manifest_path)
 		fs_write(freeze->manifest_path, buf_str(&freeze->manifest.text), freeze->manifest.text.len, 0600,
 			 &ignored);
@@ -194,7 +195,7 @@ static void halt_without_tests(const struct freeze *freeze)
 	else
 		run_halt(run, REASON_NO_TESTS,
 			 "no test was found%s: check the paths and the arguments after --, and submit again",
-			 json_str(freeze->choice, "regex") ? " that matches --regex" : "");
+			 freeze->choice.regex ? " that matches --regex" : "");
 }
 
 static void on_built(void *context)
@@ -203,7 +204,7 @@ static void on_built(void *context)
 	const struct manifest *manifest = &freeze->manifest;
 	struct run *run = freeze->run;
 
-	if (!run->dropped && !freeze->choice)
+	if (!run->dropped && !freeze->has_choice)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", freeze->error.msg);
 	else if (!run->dropped && !manifest->node_count)
 		halt_without_tests(freeze);
@@ -226,7 +227,6 @@ void save_manifest_begin(struct run *run, struct discovery *discovery)
 	*freeze = (struct freeze){ .run = run_hold(run),
 				   .scope = run->scope,
 				   .discovery = *discovery,
-				   .serial_files = json_copy(json_get(json_get(run->project, "pytorch"), "serial")),
 				   .manifest_path = run->parent ? NULL : run_artifact(run, "manifest.txt") };
 	*discovery = (struct discovery){ 0 };
 	offload(build, on_built, freeze);

@@ -37,7 +37,7 @@ cJSON *shared_gpu_variables(const struct run *run)
 	cJSON *variables = cJSON_CreateObject();
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		if (!env_get(&run->env, names[i]))
+		if (!env_get(&run->build.env, names[i]))
 			json_set_str(variables, names[i], threads);
 	return variables;
 }
@@ -60,7 +60,7 @@ int shared_gpu_contexts(const struct run *run, device_set held)
 {
 	long each;
 
-	if (!str_to_long(str_or(env_get(&run->env, "GPU_MAX_HW_QUEUES"), ""), &each) || each < 1)
+	if (!str_to_long(str_or(env_get(&run->build.env, "GPU_MAX_HW_QUEUES"), ""), &each) || each < 1)
 		each = USUAL_QUEUES_OF_A_PROCESS;
 	GPU_EACH(entry, held)
 		if (json_int(gpus[entry].seen, "queues", 0))

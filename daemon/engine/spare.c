@@ -123,13 +123,14 @@ static void add_pieces(struct spare_plan *plan, struct slot *slot, int cap)
 /* While discovery runs, each slot starts a spare for one of the files that will probably come first. */
 static void add_guess(struct spare_plan *plan, const struct slot *slot)
 {
-	const cJSON *guess = cJSON_GetArrayItem(json_get(slot->context.run->project, "guesses"), slot->id - 1);
+	const struct strv *guesses = &slot->context.run->plan.guesses;
+	const char *guess = slot->id <= (int)guesses->count ? guesses->items[slot->id - 1] : NULL;
 
 	/* One core is left to discovery, unless that would leave no guess at all. */
 	if (guess && !slot->guess_failed && !slot->context.run->settings.is_session &&
 	    (slot->id == 1 || slot->id < slot->cores))
 		add_file(
-			plan, guess->valuestring,
+			plan, guess,
 			(struct upcoming_piece){ .open = slot->context.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 });
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/intake/shell.h"
+#include "daemon/intake/repro_source.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 #include "daemon/triage/diagnosis_state.h"
@@ -18,7 +18,7 @@ static bool has_live_trial(const struct run *run, int number)
 {
 	LIST_EACH(trial, live_runs)
 		if (trial->parent == run && run_control(trial).intent != INTENT_CANCEL &&
-		    json_int(json_get(trial->project, "variation"), "case", -1) == number)
+		    trial->plan.variation.search_step && trial->plan.variation.cluster == number)
 			return true;
 	return false;
 }
@@ -38,9 +38,10 @@ static int add_predecessors(const struct run *run, const cJSON *cluster_state, i
 	SCOPED(strv) struct strv all = { 0 };
 
 	if (run->kind == KIND_BISECT) {
-		SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+		SCOPED(choice) struct choice choice = { 0 };
 
-		json_to_strv(json_get(choice, "wanted"), &all);
+		store_choice(loop.store, run->scope, &choice);
+		strv_extend(&all, choice.wanted.items);
 		strv_remove(&all, lead_of(cluster_state));
 	} else if (campaign.run) {
 		store_predecessors(loop.store, campaign, json_int(json_get(cluster_state, "failure"), "id", 0), &all);
@@ -55,7 +56,7 @@ static cJSON *read_book(const struct run *run)
 {
 	cJSON *book = store_document(loop.store, run->scope, "casebook");
 
-	return book || run->kind != KIND_BISECT ? book : polluters_diagnosis_state(json_str(run->project, "victim"));
+	return book || run->kind != KIND_BISECT ? book : polluters_diagnosis_state(run->plan.victim);
 }
 
 static void open_case(const struct run *run, cJSON *cluster_state)
@@ -95,7 +96,16 @@ static void add_nodes(const cJSON *cluster_state, const struct trial_spec *trial
 		strv_push(nodes, nodeid->valuestring);
 }
 
-static void apply_changes(cJSON *variation, const cJSON *cluster_state, const struct trial_spec *trial_spec)
+/* A later change of a variable replaces an earlier one. A NULL value has the trial unset it. */
+static void vary_variable(struct variation *variation, const char *name, const char *value)
+{
+	strv_remove(&variation->env, name);
+	env_set(&variation->env, name, value);
+	if (!value)
+		strv_push(&variation->env, name);
+}
+
+static void apply_changes(struct variation *variation, const cJSON *cluster_state, const struct trial_spec *trial_spec)
 {
 	int index = 0;
 
@@ -103,19 +113,22 @@ static void apply_changes(cJSON *variation, const cJSON *cluster_state, const st
 		const char *key = json_str(change, "key"),
 			   *name = str_starts(key, "env.") ? key + strlen("env.") : NULL;
 
-		if (trial_spec->changes & change_bit(index++))
-			json_set(name ? json_object_at(variation, "env") : variation, str_or(name, key),
-				 json_copy(json_get(change, "value")));
 		if (name && !json_count(cluster_state, "trials"))
-			json_push_str(json_array_at(variation, "survey"), name);
+			strv_push(&variation->survey, name);
+		if (!(trial_spec->changes & change_bit(index++)))
+			continue;
+		if (name)
+			vary_variable(variation, name, json_str(change, "value"));
+		else if (str_equal(key, "python"))
+			str_assign(&variation->python, json_str(change, "value"));
+		else
+			variation->timeout = json_num(change, "value", 0);
 	}
 	if (trial_spec->stage)
-		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_BACKEND",
-			     STAGE_NAMES[trial_spec->stage][0]);
+		vary_variable(variation, "TORCH_BISECT_BACKEND", STAGE_NAMES[trial_spec->stage][0]);
 	if (STAGE_NAMES[trial_spec->stage][1]) {
-		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_SUBSYSTEM",
-			     STAGE_NAMES[trial_spec->stage][1]);
-		json_set_str(json_object_at(variation, "env"), "TORCH_BISECT_MAX", "-1");
+		vary_variable(variation, "TORCH_BISECT_SUBSYSTEM", STAGE_NAMES[trial_spec->stage][1]);
+		vary_variable(variation, "TORCH_BISECT_MAX", "-1");
 	}
 }
 
@@ -126,12 +139,10 @@ static void plan_trial(struct run *run, const cJSON *cluster_state, int number, 
 		add_predecessors(run, cluster_state, trial_spec->from, trial_spec->to, &plan->nodes);
 	add_nodes(cluster_state, trial_spec, &plan->nodes);
 	plan->runs_each = !trial_spec->to && run->kind != KIND_BISECT;
-	plan->variation = cJSON_CreateObject();
-	json_set_int(plan->variation, "case", number);
-	json_set(plan->variation, "recipe", trial_spec_to_json(trial_spec));
-	apply_changes(plan->variation, cluster_state, trial_spec);
-	long changed = json_count(plan->variation, "env") + !!json_get(plan->variation, "timeout") +
-		       !!json_get(plan->variation, "python");
+	plan->variation = (struct variation){ .cluster = number, .search_step = trial_spec_to_json(trial_spec) };
+	apply_changes(&plan->variation, cluster_state, trial_spec);
+	long changed = (long)plan->variation.env.count + (plan->variation.timeout > 0 ? 1 : 0) +
+		       (plan->variation.python ? 1 : 0);
 
 	run_say(run, "trial %ld of '%s': %zu node%s, %ld change%s", json_count(cluster_state, "trials") + 1,
 		json_str(cluster_state, "signature"), plan->nodes.count, plural((long)plan->nodes.count), changed,
@@ -144,7 +155,7 @@ bool diagnosis_next(struct run *run, struct trial_plan *plan)
 	bool has_changed = false;
 	int number = 0;
 
-	for (cJSON *cluster_state = json_first(book); cluster_state && !plan->variation;
+	for (cJSON *cluster_state = json_first(book); cluster_state && !plan->variation.search_step;
 	     cluster_state = cluster_state->next, number++) {
 		SCOPED(strv) struct strv different = { 0 };
 
@@ -164,7 +175,7 @@ bool diagnosis_next(struct run *run, struct trial_plan *plan)
 	}
 	if (has_changed)
 		store_put_document(loop.store, run->scope, "casebook", book);
-	return plan->variation;
+	return plan->variation.search_step;
 }
 
 struct reading {
@@ -196,17 +207,17 @@ static bool read_result(void *context, const struct result_row *row)
 
 void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending ending)
 {
-	const cJSON *variation = json_get(trial->project, "variation");
+	const struct variation *variation = &trial->plan.variation;
 	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
-	cJSON *cluster_state = cJSON_GetArrayItem(book, (int)json_int(variation, "case", 0));
-	struct trial_spec trial_spec = trial_spec_of(json_get(variation, "recipe"));
+	cJSON *cluster_state = cJSON_GetArrayItem(book, variation->cluster);
+	struct trial_spec trial_spec = trial_spec_of(variation->search_step);
 	SCOPED(strv) struct strv nodes = { 0 };
 	SCOPED(strv) struct strv signatures = { 0 };
 	SCOPED(buf) struct buf results = { 0 };
 	long broken = ending == TRIAL_BROKE ? json_int(cluster_state, "broken", 0) + 1 : 0;
 
 	/* A trial without a variation is one that the bisection of an earlier release had begun. */
-	if (ending == TRIAL_DISTURBED || !variation)
+	if (ending == TRIAL_DISTURBED || !variation->search_step)
 		return;
 	add_nodes(cluster_state, &trial_spec, &nodes);
 	json_to_strv(json_get(cluster_state, "own_signatures"), &signatures);
@@ -242,18 +253,16 @@ void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending
 static cJSON *answer_bisection(const struct run *run)
 {
 	SCOPED(json) cJSON *book = read_book(run);
-	SCOPED(json) cJSON *facts = project_with_shell(loop.store, run->scope);
+	SCOPED(repro_source) struct repro_source source = { 0 };
 	SCOPED(strv) struct strv nodeids = { 0 };
 	cJSON *answer = polluters_answer(json_first(book));
 
 	json_to_strv(json_get(answer, "polluters"), &nodeids);
 	strv_push(&nodeids, json_str(answer, "nodeid"));
 	/* The origins are those of the last trial, which ran just these tests. */
-	SCOPED(str) char *repro =
-		is_choice("found|fails_alone", json_str(answer, "result"))
-			? run->settings.framework->repro((struct project){ .options = run->options, .facts = facts },
-							 run->origins, &nodeids)
-			: NULL;
+	SCOPED(str) char *repro = is_choice("found|fails_alone", json_str(answer, "result"))
+					  ? repro_source_command(&source, loop.store, run->scope, &nodeids)
+					  : NULL;
 
 	json_set_str(answer, "repro", repro);
 	return answer;

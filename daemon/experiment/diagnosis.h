@@ -10,8 +10,8 @@
 
 struct trial_plan {
 	struct strv nodes;
-	bool runs_each;   /* in as many processes as that takes; otherwise one process must reach the last node */
-	cJSON *variation; /* it is `variation` among the trial's facts, and launch.h says what acts */
+	bool runs_each; /* in as many processes as that takes; otherwise one process must reach the last node */
+	struct variation variation;
 };
 
 /* Fills the next trial, and returns true; or returns false, as it has its answer or awaits its live trials. */

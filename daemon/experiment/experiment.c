@@ -10,38 +10,37 @@
 #include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
 #include "daemon/experiment/diagnosis.h"
-#include "daemon/intake/submission.h"
+#include "daemon/intake/choice.h"
 #include "daemon/store/results.h"
-#include "proto/commands.h"
 
 static const char *name_of(const struct run *run)
 {
 	return run->kind == KIND_BISECT ? "bisection" : "diagnosis";
 }
 
-int experiment_check_change(const struct run *run, const cJSON *params, struct err *e)
+int experiment_check_change(const struct run *run, const struct option *option, struct err *e)
 {
-	JSON_EACH(param, run_kind_has_trials(run->kind) ? params : NULL)
-		if (!is_choice("campaign|cwd|window|timezone|priority|gpu_ids|ignore_client", param->string))
-			return err_input(
-				e,
-				"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
-				run->scope.run, name_of(run));
+	if (run_kind_has_trials(run->kind) && !(option->flags & SETTABLE_IN_TRIALS))
+		return err_input(
+			e,
+			"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
+			run->scope.run, name_of(run));
 	return 0;
 }
 
 /* Its nodes need no discovery: the campaign has them all. */
 static void freeze(struct run *run)
 {
-	SCOPED(json) cJSON *choice = store_document(loop.store, run->scope, "choice");
+	SCOPED(choice) struct choice choice = { 0 };
 	SCOPED(buf) struct buf text = { 0 };
 	long position = 0;
 
 	store_thaw(loop.store, run->scope);
-	JSON_EACH(nodeid, json_get(choice, "wanted")) {
+	store_choice(loop.store, run->scope, &choice);
+	STRV_EACH(nodeid, &choice.wanted) {
 		store_add_node(loop.store, run->scope, false,
-			       &(struct new_node){ .position = position++, .nodeid = nodeid->valuestring });
-		buf_printf(&text, "%s\n", nodeid->valuestring);
+			       &(struct new_node){ .position = position++, .nodeid = nodeid });
+		buf_printf(&text, "%s\n", nodeid);
 	}
 	store_freeze(loop.store, run->scope, sha256_of(buf_str(&text), text.len).hex);
 }
@@ -68,39 +67,39 @@ static int most_trials(const struct run *run)
 		       : (int)fmax(1, floor((double)run->record.placement.wanted / run->settings.gpus_per_job));
 }
 
-static void start_trial(struct run *run, const struct trial_plan *plan)
+/* It takes over `planned->variation`. */
+static void start_trial(struct run *run, const struct trial_plan *planned)
 {
-	SCOPED(json) cJSON *project = json_copy(run->project);
-	SCOPED(json) cJSON *base = store_document(
-		loop.store, (struct scope){ run->scope.campaign, (int)json_int(project, "base", 1) }, "origins");
-	SCOPED(json) cJSON *choice = submission_narrow(project, base, &plan->nodes, run->options);
-	SCOPED(json) cJSON *options = json_copy(run->options);
+	struct scope examined = { .campaign = run->scope.campaign, .run = run_plan_base(&run->plan) };
+	SCOPED(origins) struct origins *earlier = store_origins(loop.store, examined);
+	SCOPED(run_spec) struct run_spec spec = run_spec_copy(&run->spec);
+	SCOPED(choice) struct choice choice = { 0 };
+	SCOPED(run_plan) struct run_plan plan = { .runs_each = planned->runs_each, .variation = planned->variation };
 	struct run_record record = { .placement = run->record.placement };
 
 	record.placement.wanted = (int)fmin(record.placement.wanted, run->settings.gpus_per_job);
-	json_set(project, "variation", json_copy(plan->variation));
-	json_set_bool(project, "runs_each", plan->runs_each);
+	choice_of_nodes(&choice, &plan, run_project(run), &planned->nodes, earlier);
+	/* A broken conftest does not stand for its folder here: a trial runs exactly what it is given. */
+	strv_drop(&choice.wanted);
+	strv_extend(&choice.wanted, planned->nodes.items);
 	/* Nothing but a crash may end its one process. */
-	json_set_str(options, "on_failure", "continue");
-	json_set_num(options, "batch_timeout", 1e9);
-	json_set_int(options, "retries", 0);
-	json_set_int(options, "jobs", 1);
-	json_set(choice, "wanted", json_from_strv(&plan->nodes));
-	json_set_bool(choice, "listed", true);
-	json_remove(choice, "exclusions");
+	run_spec_set_choice(&spec, OPT_on_failure, ON_FAILURE_CONTINUE);
+	run_spec_set_number(&spec, OPT_batch_timeout, 1e9);
+	run_spec_set_number(&spec, OPT_retries, 0);
+	run_spec_set_number(&spec, OPT_jobs, 1);
 	run->record.last_trial = store_trial_number(loop.store, run->scope.campaign, run->record.last_trial);
 	struct scope trial = store_add_run(loop.store, run->scope.campaign,
 					   &(struct new_run){ .kind = KIND_TRIAL,
 							      .setting = run->setting,
 							      .code = NULL,
-							      .options = options,
+							      .options = spec.json,
 							      .created = wall_now(),
 							      .record = &record,
 							      .parent = run->scope.run,
 							      .number = run_edit(run)->last_trial });
 
-	store_put_document(loop.store, trial, "project", project);
-	store_put_document(loop.store, trial, "choice", choice);
+	store_put_option_origins(loop.store, trial, &spec);
+	store_put_work(loop.store, trial, &run->build, &plan, &choice);
 	engine_add_run(trial);
 }
 
@@ -113,7 +112,7 @@ static bool keep_verdict(void *judged, const struct result_row *row)
 /* If its process ended early, the state that it built is gone, and what it has not run is of no use. */
 static bool is_over(const struct run *trial)
 {
-	bool has_lost_its_process = trial->first_process.is_over && !json_bool(trial->project, "runs_each");
+	bool has_lost_its_process = trial->first_process.is_over && !trial->plan.runs_each;
 
 	return trial->cannot_start ||
 	       (trial->work && !trial->work->queue.pending && (!trial->work->queue.open || has_lost_its_process));
@@ -121,24 +120,24 @@ static bool is_over(const struct run *trial)
 
 static void end_trial(struct run *run, struct run *trial)
 {
-	SCOPED(json) cJSON *choice = store_document(loop.store, trial->scope, "choice");
-	const cJSON *last = cJSON_GetArrayItem(json_get(choice, "wanted"), (int)json_count(choice, "wanted") - 1);
+	SCOPED(choice) struct choice choice = { 0 };
+	const char *last =
+		store_choice(loop.store, trial->scope, &choice) ? choice.wanted.items[choice.wanted.count - 1] : NULL;
 	struct trial_facts facts = { .last = { .outcome = OUTCOME_PENDING },
 				     .processes = store_count_processes(loop.store, trial->scope),
 				     .cut_by = trial->first_process.cut_by,
 				     .had_whole_window = trial->first_process.had_whole_window };
 
-	store_each_result(loop.store, trial->scope,
-			  store_find_node(loop.store, run->scope.campaign, cJSON_GetStringValue(last)) - 1,
+	store_each_result(loop.store, trial->scope, store_find_node(loop.store, run->scope.campaign, last) - 1,
 			  keep_verdict, &facts.last);
 	diagnosis_learn(run, trial,
-			trial->cannot_start                      ? TRIAL_NO_NODE
-			: json_bool(trial->project, "runs_each") ? TRIAL_PASSED
-								 : trial_judge(&facts));
+			trial->cannot_start     ? TRIAL_NO_NODE
+			: trial->plan.runs_each ? TRIAL_PASSED
+						: trial_judge(&facts));
 	run->has_no_next_trial = false;
-	cJSON_Delete(run->origins);
-	run->origins = json_copy(trial->origins);
-	store_put_document(loop.store, run->scope, "origins", run->origins);
+	origins_drop(&run->origins);
+	run->origins = origins_copy(trial->origins);
+	store_put_origins(loop.store, run->scope, run->origins);
 	run_steer(trial, CONTROL_CANCEL, 0);
 }
 
@@ -170,9 +169,7 @@ static void close_node(struct run *run, const char *nodeid)
 /* Only its active time counts. */
 static bool is_out_of_time(const struct run *run)
 {
-	double left = run->kind == KIND_DIAGNOSIS ? json_num(run->settings.options, "budget", INFINITY) -
-							    active_interval_active_seconds(run)
-						  : INFINITY;
+	double left = run->kind == KIND_DIAGNOSIS ? run->spec.budget - active_interval_active_seconds(run) : INFINITY;
 
 	if (left > 0 && !isinf(left) && active_interval_is_open(run))
 		loop_wake_in(left);
@@ -217,7 +214,6 @@ static void advance(struct run *run)
 			start_trial(run, &plan);
 		has_trials |= !run->has_no_next_trial;
 		strv_drop(&plan.nodes);
-		cJSON_Delete(plan.variation);
 	}
 	if (has_trials)
 		return;

@@ -10,5 +10,5 @@
 /* In each cycle, before the runs move. */
 void experiments_advance(void);
 
-/* Fails if `set` with these params could change the run's answer. */
-int experiment_check_change(const struct run *run, const cJSON *params, struct err *e);
+/* Fails if a `set` of this option could change the run's answer. */
+int experiment_check_change(const struct run *run, const struct option *option, struct err *e);

@@ -7,25 +7,36 @@
 
 void command_add_word(struct buf *command, const char *word)
 {
-	buf_putc(command, ' ');
+	if (command->len)
+		buf_putc(command, ' ');
 	text_add_shell_word(command, word);
 }
 
-void command_add_variables(struct buf *command, struct project project)
+void command_add_words(struct buf *command, const struct strv *words)
+{
+	STRV_EACH(word, words)
+		command_add_word(command, word);
+}
+
+void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts)
 {
 	SCOPED(strv) struct strv set = { 0 };
 	SCOPED(strv) struct strv unset = { 0 };
 
-	json_to_strv(json_get(project.facts, "shell"), &set);
-	json_to_strv(json_get(project.options, "unset"), &unset);
-	JSON_EACH(variable, json_get(project.facts, "injections")) {
-		env_set(&set, variable->string, cJSON_GetStringValue(variable));
-		if (!cJSON_IsString(variable))
-			strv_push(&unset, variable->string);
+	if (dir) {
+		buf_puts(command, "cd");
+		command_add_word(command, dir);
+		buf_puts(command, " &&");
 	}
-	JSON_EACH(assignment, json_get(project.options, "env"))
-		if (cJSON_IsString(assignment))
-			env_put(&set, assignment->valuestring);
+	strv_extend(&set, facts->shell->items);
+	strv_extend(&unset, facts->project.spec->unset.items);
+	STRV_EACH(injection, &facts->project.build->injections) {
+		env_put(&set, injection);
+		if (!strchr(injection, '='))
+			strv_push(&unset, injection);
+	}
+	STRV_EACH(assignment, &facts->project.spec->env)
+		env_put(&set, assignment);
 	if (set.count || unset.count)
 		command_add_word(command, "env");
 	STRV_EACH(name, &unset) {
@@ -36,13 +47,4 @@ void command_add_variables(struct buf *command, struct project project)
 	STRV_EACH(assignment, &set)
 		if (!strstr(assignment, SECRET_MASK))
 			command_add_word(command, assignment);
-}
-
-void command_add_folder(struct buf *command, const char *dir)
-{
-	if (!dir)
-		return;
-	buf_puts(command, "cd");
-	command_add_word(command, dir);
-	buf_puts(command, " &&");
 }

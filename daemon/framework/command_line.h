@@ -1,12 +1,11 @@
-/* command_line.h - the parts that every framework's repro command has. Each but the folder begins with a space. */
+/* command_line.h - the parts that the repro commands of all frameworks share. */
 #pragma once
 
 #include "daemon/framework/framework.h"
 
+/* Begins a command: it changes to `dir`, unless that is NULL, and sets the variables as the run had them. */
+void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts);
+
+/* These quote each word for the shell. */
 void command_add_word(struct buf *command, const char *word);
-
-/* `dir` may be NULL. */
-void command_add_folder(struct buf *command, const char *dir);
-
-/* Those that the user or we have set or unset, and those of the submitter's shell if the facts list them as `shell`. */
-void command_add_variables(struct buf *command, struct project project);
+void command_add_words(struct buf *command, const struct strv *words);

@@ -1,57 +1,61 @@
-/* framework.h - all that the daemon needs to know of a kind of test program. Each speaks the plugin's protocol. */
+/*
+ * framework.h - all that the daemon needs to know of a kind of test program.
+ *
+ * There are two: pytest, and the native one for GoogleTest and ctest. The processes of both speak the same protocol.
+ */
 #pragma once
 
+#include "daemon/model/build.h"
+#include "daemon/model/origins.h"
+#include "daemon/model/run_spec.h"
 #include "proto/order.h"
 
-/* A run's tests. */
+/* A run's options, and what it tests. Until the probe has answered, the build has only its folder and interpreter. */
 struct project {
-	const cJSON *options;
-	const cJSON *facts; /* the probe's answer, the `injections`, and what discovery is to collect */
+	const struct run_spec *spec;
+	const struct build *build;
 };
 
 /* How the suite's own runner would go about these tests. `--batch-mode runner` follows it. */
 struct runner_rules {
-	bool restarts;      /* it starts a process for each file, and a fresh one after a failure */
-	bool spans_files;   /* one process runs the tests of all files */
-	bool chooses_order; /* the order is not known ahead, so a process is leased all its tests at once */
-	int repeat;         /* how often the project asks for each test to run, if that is above 1 */
+	bool restarts;      /* It starts a process for each file, and a fresh one after a failure. */
+	bool spans_files;   /* One process runs the tests of all files. */
+	bool chooses_order; /* The order is not known ahead, so a process is leased all its tests at once. */
+	int repeat;         /* How often the project asks for each test to run, if that is above 1. */
+};
+
+/* What a command that repeats some of a run's tests is made from. */
+struct repro_facts {
+	struct project project;
+	const struct origins *origins;
+	const struct strv *shell; /* The variables of the submitter's shell that bear on the tests. */
 };
 
 struct framework {
-	/* Fills the command that describes the environment, and returns its input. `request` has `dir` and `identity`.
-	 */
-	const char *(*probe)(const cJSON *options, const cJSON *request, struct strv *argv);
+	/* Fills `argv` with the probe's command, and returns its input. `request` is passed on to it, and has `dir`. */
+	const char *(*probe)(struct project project, const cJSON *request, struct strv *argv);
 
-	/* The probe's answer out of all that it printed, or NULL. */
-	cJSON *(*read_probe)(const char *printed);
+	/* The same for a command that makes the tests' own GPU library do some work. NULL if they have none. */
+	const char *(*exercise_gpu)(const struct build *build, struct strv *argv);
 
-	/* The same for a command that makes the tests' own GPU library do some work; NULL if they have none. */
-	const char *(*exercise_gpu)(struct project project, struct strv *argv);
-
-	/* Fills `argv`, `plugin` and `job`, which the caller frees. */
+	/* Fills the `argv`, `plugin` and `job` with which a worker starts test processes. */
 	void (*launch)(struct project project, struct setup *setup);
 
-	/* `project.facts` is NULL until the probe has answered. */
 	struct runner_rules (*runner_rules)(struct project project);
 
-	/* Nodes of one group, which the caller frees, are likely to take equally long. */
+	/* Names a group of tests that are likely to take equally long. The caller frees it. */
 	char *(*group_of)(const char *nodeid);
 
-	/* What the project itself says a node takes; below 0 if it does not. */
-	double (*listed_seconds)(const cJSON *facts, const char *nodeid);
+	/* A shell command that runs the tests in one process, as the campaign did. The caller frees it. */
+	char *(*repro)(const struct repro_facts *facts, const struct strv *nodeids);
 
-	/* Whether each node of the file needs a process of its own. */
-	bool (*isolates)(const cJSON *facts, const char *file);
-
-	/* Adds what a user should know before running these paths. `vendor` may be NULL. */
-	void (*warn)(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings);
-
-	/* A shell command that runs the nodes as the campaign did. The caller frees it. */
-	char *(*repro)(struct project project, const cJSON *origins, const struct strv *nodeids);
-
-	bool ids_name_files; /* under --dir */
-	bool needs_preview;  /* a process must be told at its start which nodes it may be leased */
+	bool ids_name_files; /* A test's id begins with the path of a file under --dir. */
+	bool needs_preview;  /* A process must be told at its start which tests it may be leased. */
 };
 
-/* For a probe that prints its answer on a line of its own. */
-cJSON *framework_read_probe(const char *printed);
+extern const struct framework PYTEST, NATIVE;
+
+static inline const struct framework *framework_of(const struct run_spec *spec)
+{
+	return run_spec_is_native(spec) ? &NATIVE : &PYTEST;
+}

@@ -10,7 +10,7 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/framework/pytest/pytest.h"
+#include "daemon/framework/framework.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/gpu_info.h"
 #include "daemon/gpu/peer_dir.h"
@@ -141,13 +141,13 @@ static void check_interpreter(struct examination *exam, const char *wanted)
 	}
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
-	json_set_str(request, "python", python);
 	json_set_str(request, "dir", "/nonexistent");
-	const char *script = PYTEST.probe(request, request, &argv);
+	const char *script =
+		PYTEST.probe((struct project){ .build = &(struct build){ .python = python } }, request, &argv);
 	SCOPED(task_output) struct task_output probe = run_now(&argv, &exam->env, script);
 
-	exam->probe = PYTEST.read_probe(probe.out);
-	const cJSON *fingerprint = json_get(exam->probe, "fingerprint");
+	probe_answer_parse(&exam->probe, probe.out);
+	const cJSON *fingerprint = exam->probe.fingerprint;
 	const char *pytest = json_str(json_get(fingerprint, "pytest"), "version");
 
 	exam->torch = json_get(fingerprint, "torch");
@@ -195,7 +195,7 @@ static void smoke_gpu(struct examination *exam, const struct gpu_info *gpu, int 
 
 	json_set_str(spec, "vendor", gpu->vendor);
 	json_set_str(spec, "arch", gpu->arch);
-	json_set_str(spec, "library", json_str(exam->probe, "hip_library"));
+	json_set_str(spec, "library", exam->probe.hip_library);
 	SCOPED(str) char *argument = json_text(spec);
 
 	argv_for_role(&argv, "smoke", argument);
@@ -301,7 +301,7 @@ static void check_stacks(struct examination *exam)
 /* Adds what a bug report needs: the versions, and the variables that affect the GPU runtime. */
 static void describe_versions(struct examination *exam)
 {
-	const cJSON *system = json_get(json_get(exam->probe, "fingerprint"), "system"), *torch = exam->torch;
+	const cJSON *system = json_get(exam->probe.fingerprint, "system"), *torch = exam->torch;
 	SCOPED(buf) struct buf variables = { 0 };
 
 	add_finding(exam, "versions", "ok", NULL, "campaignd " CAMPAIGN_VERSION "; %s; Linux %s; GPU driver %s",
@@ -346,7 +346,7 @@ int doctor_print(struct examination *exam)
 	SCOPED(str) char *text = json_text(exam->findings);
 
 	cJSON_Delete(exam->findings);
-	cJSON_Delete(exam->probe);
+	probe_answer_drop(&exam->probe);
 	cJSON_Delete(exam->gpus);
 	strv_drop(&exam->env);
 	return puts(text) < 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "daemon/model/build.h"
 
 /* `campaignd doctor [PYTHON]` */
 int doctor_main(const char *python);
@@ -11,8 +12,9 @@ int doctor_self_test_main(const char *options);
 
 struct examination {
 	cJSON *findings;
-	cJSON *probe, *gpus; /* The interpreter's answer and the scan. Either is NULL if it failed. */
-	const cJSON *torch;  /* The interpreter's torch, or NULL if it has none. */
+	struct probe_answer probe;
+	cJSON *gpus;        /* The scan, or NULL if it failed. */
+	const cJSON *torch; /* The interpreter's torch, or NULL if it has none. */
 	struct strv env;
 	bool is_self_test; /* Campaigns will check the GPUs, so the doctor does not. */
 };

@@ -18,10 +18,12 @@ static const char *vendor_title(const char *vendor)
 
 const char *candidates_vendor_of(const cJSON *torch)
 {
-	return json_str(torch, "hip") ? "amd" : json_str(torch, "cuda") ? "nvidia" : NULL;
+	if (json_str(torch, "hip"))
+		return "amd";
+	return json_str(torch, "cuda") ? "nvidia" : NULL;
 }
 
-/* Positions in it are that vendor's own indexes, which masks and --gpu-ids use. The caller deletes it. */
+/* One vendor's GPUs. Their positions in the list are the indexes that masks and --gpu-ids use. The caller frees it. */
 static cJSON *gpus_of(const cJSON *gpus, const char *vendor)
 {
 	cJSON *own = cJSON_CreateArray();
@@ -40,6 +42,7 @@ static long position_of(const int *indexes, size_t count, long index)
 	return -1;
 }
 
+/* Fills `indexes` with those of one vendor's GPUs that the *_VISIBLE_DEVICES of `env` leave, and returns how many. */
 static size_t find_visible(const struct strv *env, const cJSON *gpus, int *indexes)
 {
 	struct masks masks = { .rocr = env_get(env, "ROCR_VISIBLE_DEVICES"),
@@ -64,6 +67,7 @@ static size_t find_visible(const struct strv *env, const cJSON *gpus, int *index
 	return visible.count;
 }
 
+/* Narrows `indexes`, the visible GPUs, to those that --gpu-ids names, in its order. */
 static int parse_ids(const char *text, const cJSON *gpus, int *indexes, size_t *count, struct err *e)
 {
 	SCOPED(strv) struct strv ranges = { 0 };
@@ -118,7 +122,7 @@ static int add_visible(cJSON *out, const cJSON *gpus, const char *vendor, const 
 	return 0;
 }
 
-/* Of all vendors if `vendor` is NULL. The caller deletes the list. */
+/* Lists those of all vendors if `vendor` is NULL. The caller frees the list. */
 static cJSON *list_visible(const cJSON *gpus, const char *vendor, const struct strv *env)
 {
 	cJSON *visible = cJSON_CreateArray();
@@ -136,7 +140,7 @@ size_t candidates_count_visible(const cJSON *gpus, const struct strv *env)
 	return (size_t)cJSON_GetArraySize(visible);
 }
 
-/* NULL if all are in MIG mode. */
+/* A GPU of the architecture that a run gets by default, or NULL if all are in MIG mode. */
 static const cJSON *find_typical(const cJSON *visible)
 {
 	const cJSON *whole[MAX_GPUS];

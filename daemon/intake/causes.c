@@ -21,6 +21,7 @@ static const char *const SAME_THING[] = {
 static const char LOCATIONS[] = "python.path|torch.path|triton.path";
 static const char LISTS_OF_FOLDERS[] = "env.PATH|env.VIRTUAL_ENV|env.CONDA_PREFIX|env.PYTHONPATH|env.LD_LIBRARY_PATH";
 
+/* `leaves` has all the differences of the two fingerprints. */
 struct comparison {
 	const cJSON *fingerprints[2];
 	cJSON *leaves;
@@ -51,6 +52,7 @@ static bool is_covered_by_another_key(const struct comparison *comparison, const
 	return package && differs(comparison, package);
 }
 
+/* Whether a version differs. Another path is then only where that version happens to be installed. */
 static bool has_other_software(const struct comparison *comparison)
 {
 	JSON_EACH(leaf, comparison->leaves) {
@@ -118,7 +120,7 @@ static bool is_injected(const cJSON *fingerprint, const char *name)
 }
 
 /* We set some variables according to the GPU and to PyTorch. If the user set one on either side, it is a cause. */
-static bool is_our_reaction(const struct comparison *comparison, const cJSON *leaf)
+static bool is_injected_for_another_change(const struct comparison *comparison, const cJSON *leaf)
 {
 	const char *name = json_str(leaf, "key") + strlen("env.");
 
@@ -142,7 +144,7 @@ static bool follows_from_another(const struct comparison *comparison, const cJSO
 		return has_other_software(comparison);
 	if (is_choice(LISTS_OF_FOLDERS, key))
 		return only_selects_location(comparison, leaf);
-	return str_starts(key, "env.") && is_our_reaction(comparison, leaf);
+	return str_starts(key, "env.") && is_injected_for_another_change(comparison, leaf);
 }
 
 void fingerprint_differences_by_cause(const cJSON *a, const cJSON *b, cJSON *differences)

@@ -5,14 +5,12 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "common/textfile.h"
 #include "daemon/framework/native/native.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/import/import.h"
-#include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
-#include "daemon/intake/settings.h"
-#include "proto/limits.h"
+
+enum { MOST_GUESSES = 64 };
 
 static const char WRAPPED_FILES[] =
 	"test/test_modules.py test/test_ops.py test/test_ops_gradients.py test/test_torch.py";
@@ -22,98 +20,103 @@ static const char TRITON_FILES[] =
 	"test/inductor/test_flex_decoding.py test/inductor/test_torchinductor_codegen_dynamic_shapes.py "
 	"test/inductor/test_torchinductor_opinfo.py";
 
-static int translate_presets(cJSON *params, struct err *e)
+/* `flag` is run_tests.py's own for the preset. */
+static int translate_preset(struct run_spec *given, enum option_id flag, const char *preset, struct err *e)
 {
-	static const char *const flags[][2] = { { "include_inductor_all_tests", "inductor" },
-						{ "include_inductor_wrapped_tests", "inductor-wrapped" },
-						{ "include_triton_nightly_inductor_tests", "triton-nightly" } };
+	const char *earlier = option_text(given->json, OPT_preset);
 
-	for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
-		const char *preset = json_str(params, "preset");
+	if (!cJSON_IsTrue(option_value(given->json, flag)))
+		return 0;
+	if (earlier && !str_equal(earlier, preset))
+		return err_input(e, "a campaign has one preset, not both %s and %s: submit one for each", earlier,
+				 preset);
+	run_spec_set_text(given, OPT_preset, preset);
+	given->origin[OPT_preset] = given->origin[flag];
+	return 0;
+}
 
-		if (json_bool(params, flags[i][0]) && preset && !str_equal(preset, flags[i][1]))
-			return err_input(e, "a campaign has one preset, not both %s and %s: submit one for each",
-					 preset, flags[i][1]);
-		if (json_bool(params, flags[i][0]))
-			json_set_str(params, "preset", flags[i][1]);
-		json_remove(params, flags[i][0]);
+static int translate_csv(struct run_spec *given, const char *path, const char *cwd, struct err *e)
+{
+	SCOPED(str) char *from_cwd = path_absolute(str_or(cwd, "/"), path);
+	SCOPED(str) char *from_dir = path_absolute(str_or(given->dir, "/"), path);
+
+	if (given->from_file)
+		return err_input(e, "%s is a second list of nodes: give one", path);
+	run_spec_set_text(given, OPT_from_file, !fs_exists(from_cwd) && fs_exists(from_dir) ? from_dir : from_cwd);
+	given->origin[OPT_from_file] = given->origin[OPT_paths];
+	return 0;
+}
+
+/* --gtest also takes PROGRAM::CASE. If any word is such an id, all become paths, and --gtest keeps their programs. */
+static void translate_gtest_cases(struct run_spec *given, struct strv *paths)
+{
+	SCOPED(strv) struct strv programs = { 0 };
+	bool names_cases = false;
+
+	STRV_EACH(word, &given->gtest) {
+		const char *separator = strstr(word, "::");
+
+		strv_push_owned(&programs, separator ? xstrndup(word, (size_t)(separator - word)) : xstrdup(word));
+		names_cases |= separator != NULL;
 	}
-	return 0;
+	if (!names_cases)
+		return;
+	strv_extend(paths, given->gtest.items);
+	run_spec_set(given, OPT_gtest, json_from_strv(&programs));
 }
 
-static int translate_csv(cJSON *params, const char *given, struct err *e)
-{
-	SCOPED(str) char *from_cwd = path_absolute(str_or(json_str(params, "cwd"), "/"), given);
-	SCOPED(str) char *from_dir = path_absolute(str_or(json_str(params, "dir"), "/"), given);
-
-	if (json_get(params, "from_file"))
-		return err_input(e, "%s is a second list of nodes: give one", given);
-	json_set_str(params, "from_file", !fs_exists(from_cwd) && fs_exists(from_dir) ? from_dir : from_cwd);
-	return 0;
-}
-
-int choice_translate(cJSON *params, struct err *e)
+int choice_translate(struct run_spec *given, const char *cwd, struct err *e)
 {
 	SCOPED(strv) struct strv paths = { 0 };
+	enum option_origin origin = run_spec_has(given, OPT_paths) ? given->origin[OPT_paths] : ORIGIN_COMMAND_LINE;
 
-	if (translate_presets(params, e) < 0)
+	if (translate_preset(given, OPT_include_inductor_all_tests, "inductor", e) < 0 ||
+	    translate_preset(given, OPT_include_inductor_wrapped_tests, "inductor-wrapped", e) < 0 ||
+	    translate_preset(given, OPT_include_triton_nightly_inductor_tests, "triton-nightly", e) < 0)
 		return -1;
-	JSON_EACH(path, json_get(params, "paths")) {
-		const char *extension = strrchr(path->valuestring, '.');
+	STRV_EACH(path, &given->paths) {
+		const char *extension = strrchr(path, '.');
 
-		if (!extension || strcasecmp(extension, ".csv") != 0 || strstr(path->valuestring, "::"))
-			strv_push(&paths, path->valuestring);
-		else if (translate_csv(params, path->valuestring, e) < 0)
+		if (!extension || strcasecmp(extension, ".csv") != 0 || strstr(path, "::"))
+			strv_push(&paths, path);
+		else if (translate_csv(given, path, cwd, e) < 0)
 			return -1;
 	}
-	JSON_EACH(file, json_get(params, "input_files")) {
-		const char *name = file->valuestring;
-
+	STRV_EACH(name, &given->input_files)
 		strv_push_owned(&paths, xasprintf("%s%s%s", *name == '/' || str_starts(name, "test/") ? "" : "test/",
 						  name, strchr(name, '.') ? "" : ".py"));
-	}
-	bool names_cases = false; /* where their programs are expected */
-
-	JSON_EACH(program, json_get(params, "gtest"))
-		names_cases |= strstr(program->valuestring, "::") != NULL;
-	JSON_EACH(program, json_get(params, "gtest")) {
-		char *name = strstr(program->valuestring, "::");
-
-		if (names_cases)
-			strv_push(&paths, program->valuestring);
-		if (name)
-			*name = '\0';
-	}
-	if (json_bool(params, "all_tests") && !paths.count && !json_get(params, "preset") &&
-	    !json_get(params, "from_file"))
+	translate_gtest_cases(given, &paths);
+	if (given->all_tests && !paths.count && !given->preset && !given->from_file)
 		strv_push(&paths, "test/inductor/test_torchinductor.py");
-	json_remove(params, "all_tests");
-	json_remove(params, "input_files");
-	json_remove(params, "paths");
-	if (paths.count)
-		json_set(params, "paths", json_from_strv(&paths));
+	run_spec_remove(given, OPT_paths);
+	STRV_EACH(path, &paths)
+		run_spec_add_entry(given, OPT_paths, path, origin);
 	return 0;
 }
 
 struct chooser {
-	const char *dir, *files_dir;
-	struct strv paths, wanted;
-	bool names_nodes;
-	char *last_file; /* lists have long runs of one file */
+	struct choice *choice;
+	const char *dir;
+	const char *files_dir; /* The same, or NULL if the framework's ids name no files. */
+	bool names_nodes;      /* Something smaller than a file is wanted. */
+	char *last_file;       /* A list has many tests of one file in a row, so this saves looking for it again. */
 };
+
+static struct chooser chooser_of(struct choice *choice, struct project project)
+{
+	const char *dir = project.build->dir;
+
+	return (struct chooser){ .choice = choice,
+				 .dir = dir,
+				 .files_dir = framework_of(project.spec)->ids_name_files ? dir : NULL };
+}
 
 static void chooser_drop(struct chooser *chooser)
 {
-	strv_drop(&chooser->paths);
-	strv_drop(&chooser->wanted);
 	free(chooser->last_file);
 }
 
-const char *folder_of_files(const cJSON *options)
-{
-	return framework_of(options)->ids_name_files ? json_str(options, "dir") : NULL;
-}
-
+/* Without a `dir`, any file is taken to exist. */
 static bool exists_in(const char *dir, const char *file)
 {
 	SCOPED(str) char *path = dir ? xasprintf("%s/%s", dir, file) : NULL;
@@ -125,18 +128,20 @@ static void want(struct chooser *chooser, const char *nodeid)
 {
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
-	strv_push(&chooser->wanted, nodeid);
+	strv_push(&chooser->choice->wanted, nodeid);
 	chooser->names_nodes |= !str_equal(file, nodeid);
 	if (str_equal(file, chooser->last_file))
 		return;
 	str_assign(&chooser->last_file, file);
-	/* A conftest is a node only when it was broken, and stands for the tests beneath it. */
+	/* A conftest has a result of its own only if it was broken. It then stands for the tests of its folder. */
 	if (str_equal(file, "conftest.py") || str_ends(file, "/conftest.py")) {
-		file[strlen(file) - strlen("conftest.py") - (strchr(file, '/') != NULL)] = '\0';
-		strv_push(&chooser->wanted, str_or(file, "."));
+		char *slash = strrchr(file, '/');
+
+		*(slash ? slash : file) = '\0';
+		strv_push(&chooser->choice->wanted, str_or(file, "."));
 	}
-	if (!strv_contains(&chooser->paths, str_or(file, ".")) && exists_in(chooser->files_dir, file))
-		strv_push(&chooser->paths, str_or(file, "."));
+	if (!strv_contains(&chooser->choice->paths, str_or(file, ".")) && exists_in(chooser->files_dir, file))
+		strv_push(&chooser->choice->paths, str_or(file, "."));
 }
 
 static int want_existing(struct chooser *chooser, const char *given, struct err *e)
@@ -175,7 +180,7 @@ static int want_listed(struct chooser *chooser, const cJSON *entries, const char
 
 		want(chooser, moved ? in_test : nodeid);
 	}
-	chooser->names_nodes = true;
+	chooser->choice->listed = true;
 	return 0;
 }
 
@@ -183,123 +188,144 @@ static int want_from_file(struct chooser *chooser, const char *path, struct err 
 {
 	SCOPED(json) cJSON *entries = cJSON_CreateArray();
 
-	if (!path)
-		return 0;
 	return idlist_read(path, entries, e) < 0 ? -1 : want_listed(chooser, entries, path, e);
 }
 
-static int want_failed(struct chooser *chooser, const cJSON *options, struct strv *warnings, struct err *e)
+/* Wants the tests that failed in the log of --rerun-failed. */
+static int want_failed(struct chooser *chooser, struct project project, cJSON *warnings, struct err *e)
 {
-	const char *path = json_str(options, "rerun_failed");
+	const char *path = project.spec->rerun_failed;
 	SCOPED(json) cJSON *entries = cJSON_CreateArray();
+	SCOPED(json) cJSON *programs = native_programs_of(project);
 	SCOPED(imported) struct imported imported = { 0 };
+	SCOPED(strv) struct strv import_problems = { 0 };
 
-	if (!path)
-		return 0;
 	/* GoogleTest's reports and logs do not name their program. */
-	SCOPED(json) cJSON *programs = native_programs_of(options);
-
 	if (cJSON_GetArraySize(programs) == 1)
 		imported.program = json_first(programs)->string;
 	if (import_path(&imported, path, e) < 0)
 		return -1;
 	import_conclude(&imported);
-	import_warnings(&imported, warnings);
+	import_warnings(&imported, &import_problems);
+	STRV_EACH(problem, &import_problems)
+		json_push_str(warnings, problem);
 	for (size_t i = 0; i < imported.node_count; i++) {
 		enum outcome outcome = imported.nodes[i].verdict.outcome;
 
 		if (imported.nodes[i].verdict.is_verdict && outcome_is_failure(outcome) &&
-		    (outcome != OUTCOME_TIMEDOUT || json_bool(options, "rerun_include_timeouts")))
+		    (outcome != OUTCOME_TIMEDOUT || project.spec->rerun_include_timeouts))
 			json_set_str(json_push_object(entries), "node", imported.nodes[i].nodeid);
 	}
 	return want_listed(chooser, entries, path, e);
 }
 
-static int want_preset(struct chooser *chooser, const char *preset, const cJSON *pytorch, struct err *e)
+static int want_preset(struct chooser *chooser, struct project project, struct err *e)
 {
+	const struct pytorch_checkout *checkout = project.build->probe.pytorch;
+	enum preset preset = project.spec->preset;
 	SCOPED(strv) struct strv files = { 0 };
 
-	if (!str_equal(preset, "inductor"))
-		strv_split(&files, str_equal(preset, "inductor-wrapped") ? WRAPPED_FILES : TRITON_FILES, " ");
-	else if (json_str(pytorch, "list_error"))
+	if (preset != PRESET_INDUCTOR)
+		strv_split(&files, preset == PRESET_INDUCTOR_WRAPPED ? WRAPPED_FILES : TRITON_FILES, " ");
+	else if (checkout && checkout->list_error)
 		return err_input(e, "--preset inductor: cannot read TESTS from %s/tools/testing/discover_tests.py: %s",
-				 chooser->dir, json_str(pytorch, "list_error"));
-	else
-		json_to_strv(json_get(pytorch, "inductor"), &files);
+				 chooser->dir, checkout->list_error);
+	else if (checkout)
+		strv_extend(&files, checkout->inductor.items);
 	/* A file that an older or newer checkout lacks is no reason to refuse the rest. */
 	STRV_EACH(file, &files)
 		if (exists_in(chooser->files_dir, file))
 			want(chooser, file);
-	if (!chooser->paths.count)
-		return err_input(e, "--preset %s: %s has none of its files; point --dir at a PyTorch checkout", preset,
-				 chooser->dir);
+	if (!chooser->choice->paths.count)
+		return err_input(e, "--preset %s: %s has none of its files; point --dir at a PyTorch checkout",
+				 option_text(project.spec->json, OPT_preset), chooser->dir);
 	return 0;
 }
 
-static cJSON *finish(const struct chooser *chooser, bool listed)
+/* Has discovery collect the choice's paths. If they begin with files, those are likely to run first. */
+static void plan_collection(struct run_plan *plan, const struct choice *choice)
 {
-	cJSON *choice = cJSON_CreateObject();
-
-	json_set(choice, "paths", json_from_strv(&chooser->paths));
-	json_set_bool(choice, "listed", listed);
-	if (chooser->names_nodes || listed)
-		json_set(choice, "wanted", json_from_strv(&chooser->wanted));
-	return choice;
+	strv_extend(&plan->collect.paths, choice->paths.items);
+	plan->collect.nothing_to_collect = !choice->paths.count && choice->wanted.count;
+	STRV_EACH(path, &choice->paths)
+		if (str_ends(choice->paths.items[0], ".py") && str_ends(path, ".py") &&
+		    plan->guesses.count < MOST_GUESSES)
+			strv_push(&plan->guesses, path);
 }
 
-cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e)
+int choice_of_options(struct choice *choice, struct run_plan *plan, struct project project, cJSON *warnings,
+		      struct err *e)
 {
-	SCOPED(chooser) struct chooser chooser = { .dir = json_str(options, "dir"),
-						   .files_dir = folder_of_files(options) };
-	const char *preset = json_str(options, "preset");
-	bool listed = json_get(options, "from_file") || json_get(options, "rerun_failed");
+	const struct run_spec *spec = project.spec;
+	SCOPED(chooser) struct chooser chooser = chooser_of(choice, project);
 
-	JSON_EACH(path, json_get(options, "paths"))
-		if (want_existing(&chooser, path->valuestring, e) < 0)
-			return NULL;
-	if (want_from_file(&chooser, json_str(options, "from_file"), e) < 0 ||
-	    want_failed(&chooser, options, warnings, e) < 0)
-		return NULL;
-	/* With nodes of the user's own choosing, a preset only sets the mode. */
-	if (preset && !chooser.wanted.count && want_preset(&chooser, preset, pytorch, e) < 0)
-		return NULL;
-	STRV_EACH(path, &chooser.paths) {
-		if (str_equal(preset, "inductor-wrapped") && nodeid_is_under(path, "test/inductor")) {
-			err_format(
-				e, ERR_INPUT,
+	STRV_EACH(path, &spec->paths)
+		if (want_existing(&chooser, path, e) < 0)
+			return -1;
+	if ((spec->from_file && want_from_file(&chooser, spec->from_file, e) < 0) ||
+	    (spec->rerun_failed && want_failed(&chooser, project, warnings, e) < 0))
+		return -1;
+	/* With tests of the user's own choosing, a preset only sets the variables. */
+	if (spec->preset && !choice->wanted.count && want_preset(&chooser, project, e) < 0)
+		return -1;
+	STRV_EACH(path, &choice->paths)
+		if (spec->preset == PRESET_INDUCTOR_WRAPPED && nodeid_is_under(path, "test/inductor"))
+			return err_input(
+				e,
 				"%s is a native Inductor test, and cannot run wrapped: submit it without that preset",
 				path);
-			return NULL;
-		}
+	if (!chooser.names_nodes && !choice->listed)
+		strv_drop(&choice->wanted);
+	choice->regex = xstrdup(spec->regex);
+	plan_collection(plan, choice);
+	return 0;
+}
+
+/*
+ * Gives pytest the arguments that the earlier run did, so that it finds the same tests under the same configuration,
+ * but has it open only the files that are needed. If the earlier run did not see one of those, nothing is changed.
+ */
+static void collect_as_before(struct collect_request *request, const struct origins *earlier,
+			      const struct strv *nodeids, const char *dir)
+{
+	SCOPED(strv) struct strv files = { 0 };
+	bool needs_every_file = earlier->selective || earlier->collected.together;
+
+	STRV_EACH(nodeid, nodeids) {
+		SCOPED(str) char *file = nodeid_file(nodeid);
+
+		if (!files.count || (!str_equal(file, files.items[files.count - 1]) && !strv_contains(&files, file)))
+			strv_push(&files, file);
 	}
-	cJSON *choice = finish(&chooser, listed);
+	STRV_EACH(file, &files) {
+		const struct suite_origin *suite = origins_suite(earlier, file);
 
-	json_set_str(choice, "regex", json_str(options, "regex"));
-	return choice;
+		if (!suite->path && str_ends(file, ".py") && !str_ends(file, "conftest.py") && exists_in(dir, file))
+			return;
+		/* The id of a conftest, or of a test that a hook renamed, gives a `file` that is no suite. */
+		needs_every_file |= !suite->path || suite->whole || suite->marks;
+	}
+	strv_drop(&request->paths);
+	STRV_EACH(path, &earlier->collected.paths)
+		if (exists_in(dir, path))
+			strv_push(&request->paths, path);
+	request->nothing_to_collect = earlier->collected.paths.count && !request->paths.count;
+	strv_extend(&request->conftests, earlier->collected.conftests.items);
+	strv_extend(&request->only, needs_every_file ? earlier->collected.only.items : files.items);
 }
 
-cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir)
+void choice_of_nodes(struct choice *choice, struct run_plan *plan, struct project project, const struct strv *nodeids,
+		     const struct origins *earlier)
 {
-	SCOPED(chooser) struct chooser chooser = { .dir = dir, .files_dir = dir };
+	SCOPED(chooser) struct chooser chooser = chooser_of(choice, project);
 
-	STRV_EACH(nodeid, nodeids)
+	choice->listed = true;
+	STRV_EACH(nodeid, nodeids) {
 		want(&chooser, nodeid);
-	cJSON *choice = finish(&chooser, true);
-
-	STRV_EACH(nodeid, nodeids)
 		if (!strstr(nodeid, "::"))
-			json_push_str(json_array_at(choice, "file_nodes"), nodeid);
-	return choice;
-}
-
-int choice_exclude(cJSON *choice, const cJSON *params, const char *dir, const struct strv *env, struct err *e)
-{
-	const char *disabled = json_str(params, "disabled_tests");
-	cJSON *rules = json_array_at(choice, "exclusions");
-	SCOPED(buf) struct buf text = { 0 };
-
-	if (exclusions_read(params, dir, rules, e) < 0 ||
-	    (disabled && textfile_read(disabled, MAX_JSON_FILE_BYTES, &text, e) < 0))
-		return -1;
-	return disabled ? exclusions_parse_disabled(buf_str(&text), disabled, env, rules, e) : 0;
+			strv_push(&choice->file_nodes, nodeid);
+	}
+	plan_collection(plan, choice);
+	if (chooser.files_dir && earlier && earlier->is_discovered)
+		collect_as_before(&plan->collect, earlier, nodeids, chooser.dir);
 }

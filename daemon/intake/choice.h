@@ -1,26 +1,17 @@
-/*
- * choice.h - which nodes a run is to have, worked out at submit and applied to what discovery finds.
- *
- * It is an object: `paths` for pytest to collect, `wanted` (absent: all of them), `regex` and `exclusions`.
- * A wanted entry is a node, or a function, class, file or folder. With `listed`, each entry that is a node gets a
- * verdict of its own even if its file is broken.
- */
+/* choice.h - working out which tests a run is to have, and what its discovery must collect in order to find them. */
 #pragma once
 
 #include "common/err.h"
-#include "common/json.h"
+#include "daemon/framework/framework.h"
 
-/* Rewrites run_tests.py's ways of choosing nodes, and a positional .csv, into our own options. */
-int choice_translate(cJSON *params, struct err *e);
+/* Rewrites run_tests.py's ways of choosing tests, and a positional .csv, into our own options. */
+int choice_translate(struct run_spec *given, const char *cwd, struct err *e);
 
-/* For a new campaign. `pytorch` is from the probe, and may be NULL. */
-cJSON *choice_of_options(const cJSON *options, const cJSON *pytorch, struct strv *warnings, struct err *e);
+/* These fill `choice`, but for its exclusions, and the `collect` and `guesses` of `plan`. This is for a new campaign.
+ */
+int choice_of_options(struct choice *choice, struct run_plan *plan, struct project project, cJSON *warnings,
+		      struct err *e);
 
-/* For nodes of an existing campaign. Those that are whole files are also listed as `file_nodes`. */
-cJSON *choice_of_nodes(const struct strv *nodeids, const char *dir);
-
-/* The `dir` for that: where the files are that ids name. NULL if they name none, and each is taken to exist. */
-const char *folder_of_files(const cJSON *options);
-
-/* Adds the exclusions that `params` asks for. `env` has our injections. */
-int choice_exclude(cJSON *choice, const cJSON *params, const char *dir, const struct strv *env, struct err *e);
+/* This is for tests of an existing campaign. `earlier` is from the run that found them, and may be NULL. */
+void choice_of_nodes(struct choice *choice, struct run_plan *plan, struct project project, const struct strv *nodeids,
+		     const struct origins *earlier);

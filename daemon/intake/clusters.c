@@ -14,10 +14,15 @@
 #include "daemon/triage/filter.h"
 #include "daemon/triage/switches.h"
 
-enum { LONGER_LIMIT = 3, MOST_SIGNATURES = 100 };
+/* A test that timed out is also tried with a limit that is this many times as long. */
+enum { LONGER_LIMIT = 3 };
+enum { MOST_SIGNATURES = 100, MOST_WARNINGS = 10 };
+
+enum likelihood { CANNOT_HELP, POSSIBLE, LIKELY, LIKELIEST };
 
 struct member {
-	char *nodeid, *own_signature; /* without the user's rules, to compare trials with */
+	char *nodeid;
+	char *own_signature; /* It is made without the user's rules, as the signatures of trials are. */
 	double seconds;
 	size_t order;
 };
@@ -34,7 +39,7 @@ struct gathering {
 	struct filter filter;
 	struct signer *signer, *plain_signer;
 	struct regex *compiler;
-	struct string_index numbers;
+	struct string_index numbers; /* For each signature, the position of its cluster, counted from 1. */
 	struct cluster *clusters;
 	size_t count, seen, left_out;
 };
@@ -47,7 +52,7 @@ static bool gather(void *context, const struct result_row *row)
 	    !filter_passes(&gathering->filter, row))
 		return true;
 	if (ledger_is_hazard(cause_parse(row->cause))) {
-		if (gathering->left_out++ < 10)
+		if (gathering->left_out++ < MOST_WARNINGS)
 			json_push_format(gathering->submission->warnings, "%s is left out (%s)", row->nodeid,
 					 row->cause);
 		return true;
@@ -72,24 +77,28 @@ static bool gather(void *context, const struct result_row *row)
 	return true;
 }
 
-/* Within a tenth of a second, which is noise, the manifest's order stays. */
+/* A difference of less than a tenth of a second is noise, so such tests keep the manifest's order. */
 static int quickest_first(const void *a, const void *b)
 {
 	const struct member *left = a, *right = b;
 	double own = floor(10 * left->seconds), others = floor(10 * right->seconds);
 
-	return own != others ? own < others ? -1 : 1 : (left->order > right->order) - (left->order < right->order);
+	if (own != others)
+		return own < others ? -1 : 1;
+	return (left->order > right->order) - (left->order < right->order);
 }
 
 static int largest_first(const void *a, const void *b)
 {
 	const struct cluster *left = a, *right = b;
 
-	return left->count != right->count ? left->count > right->count ? -1 : 1
-					   : quickest_first(left->members, right->members);
+	if (left->count != right->count)
+		return left->count > right->count ? -1 : 1;
+	return quickest_first(left->members, right->members);
 }
 
-static void add_case(struct submission *submission, struct cluster *cluster)
+/* Adds the cluster to the diagnosis's state, and frees it. */
+static void add_cluster(struct submission *submission, struct cluster *cluster)
 {
 	cJSON *cluster_state = json_push_object(submission->diagnosis_state);
 	SCOPED(strv) struct strv signatures = { 0 };
@@ -116,9 +125,11 @@ int clusters_choose(struct submission *submission, struct store *reader, struct 
 	struct gathering gathering = { .submission = submission,
 				       .plain_signer = signer_new(NULL, NULL, e),
 				       .compiler = regex_of("inductor|dynamo|torch\\.compile|BackendCompiler") };
-	int status = filter_parse(&gathering.filter, submission->params, "unresolved", submission->home, e);
+	int status = filter_parse(&gathering.filter, submission->given.json, "unresolved", submission->home, e);
 
-	if (status == 0 && (gathering.signer = signer_new(json_str(submission->params, "rules"), submission->home, e)))
+	if (status == 0)
+		gathering.signer = signer_new(submission->given.rules, submission->home, e);
+	if (gathering.signer)
 		store_each_result(reader, submission->view, 0, gather, &gathering);
 	if (gathering.signer && !gathering.count)
 		err_format(e, ERR_INPUT,
@@ -132,7 +143,7 @@ int clusters_choose(struct submission *submission, struct store *reader, struct 
 		qsort(gathering.clusters, gathering.count, sizeof *gathering.clusters, largest_first);
 	submission->diagnosis_state = cJSON_CreateArray();
 	for (size_t i = 0; i < gathering.count; i++)
-		add_case(submission, &gathering.clusters[i]);
+		add_cluster(submission, &gathering.clusters[i]);
 	filter_drop(&gathering.filter);
 	signer_drop(&gathering.signer);
 	signer_drop(&gathering.plain_signer);
@@ -142,7 +153,8 @@ int clusters_choose(struct submission *submission, struct store *reader, struct 
 	return gathering.count ? 0 : -1;
 }
 
-/* Not those that say what is tested, on which device, or where things are. */
+/* Tries unsetting each variable of the GPU stack, except those that say what is tested, on which GPU, or where files
+ * are. */
 static void add_unsettings(const struct strv *env, cJSON *changes)
 {
 	SCOPED(regex) struct regex *of_gpu_stack = regex_of(
@@ -158,14 +170,15 @@ static void add_unsettings(const struct strv *env, cJSON *changes)
 	}
 }
 
+/* Replaces the name in each --vary python=NAME with its full path. */
 static int find_interpreters(const struct submission *submission, cJSON *changes, struct err *e)
 {
 	JSON_EACH(change, changes) {
 		if (!str_equal(json_str(change, "key"), "python"))
 			continue;
-		SCOPED(str) char *found = path_find_program(
-			json_str(change, "value"), env_get(&submission->env, "PATH"),
-			str_or(json_str(submission->params, "cwd"), json_str(submission->options, "dir")));
+		SCOPED(str) char *found =
+			path_find_program(json_str(change, "value"), env_get(&submission->env, "PATH"),
+					  str_or(json_str(submission->params, "cwd"), submission->build.dir));
 
 		if (!found)
 			return err_input(e, "--vary: there is no interpreter '%s'", json_str(change, "value"));
@@ -175,8 +188,8 @@ static int find_interpreters(const struct submission *submission, cJSON *changes
 	return 0;
 }
 
-/* 0 for a change that cannot help, and 3 for the likeliest. */
-static int likelihood_of(cJSON *change, const cJSON *cluster_state, const struct strv *env, double limit)
+/* It also completes the change for this cluster. `limit` is the present limit of its lead, in seconds. */
+static enum likelihood likelihood_of(cJSON *change, const cJSON *cluster_state, const struct strv *env, double limit)
 {
 	const char *key = json_str(change, "key");
 	SCOPED(str) char *pattern = json_str(change, "suits") ? xasprintf("(?i)%s", json_str(change, "suits")) : NULL;
@@ -187,15 +200,18 @@ static int likelihood_of(cJSON *change, const cJSON *cluster_state, const struct
 	if (is_limit && !json_get(change, "value")) {
 		json_set_num(change, "value", LONGER_LIMIT * limit);
 		if (!json_bool(cluster_state, "is_timeout"))
-			return 0;
+			return CANNOT_HELP;
 	}
 	if (str_starts(key, "env.") && str_equal(env_get(env, key + strlen("env.")), json_str(change, "value")))
-		return 0;
-	/* With it, each trial of a test that hangs would take that much longer. */
+		return CANNOT_HELP;
+	/* A longer limit is tried apart from the other changes, or each trial of a test that hangs would take that
+	 * long. */
 	json_set_bool(change, "apart", json_bool(change, "apart") || is_limit);
 	json_set_bool(change, "likely",
 		      is_limit || (suits && regex_search(suits, json_str(cluster_state, "signature"))));
-	return json_bool(change, "earlier") || is_limit ? 3 : json_bool(change, "likely") ? 2 : 1;
+	if (json_bool(change, "earlier") || is_limit)
+		return LIKELIEST;
+	return json_bool(change, "likely") ? LIKELY : POSSIBLE;
 }
 
 static void rank_changes(cJSON *cluster_state, cJSON *changes, const struct strv *env, double limit)
@@ -204,7 +220,7 @@ static void rank_changes(cJSON *cluster_state, cJSON *changes, const struct strv
 
 	JSON_EACH(change, changes)
 		json_set_int(change, "likelihood", likelihood_of(change, cluster_state, env, limit));
-	for (int likelihood = 3; likelihood > 0; likelihood--)
+	for (int likelihood = LIKELIEST; likelihood > CANNOT_HELP; likelihood--)
 		JSON_EACH(change, changes)
 			if (json_int(change, "likelihood", 0) == likelihood &&
 			    cJSON_GetArraySize(ranked) < MOST_CHANGES)
@@ -215,11 +231,11 @@ int clusters_add_changes(struct submission *submission, struct store *reader, st
 {
 	SCOPED(json) cJSON *all = cJSON_CreateArray();
 	SCOPED(settings) struct settings settings = { 0 };
-	const struct strv *env = &submission->injected_env;
+	const struct strv *env = &submission->build.env;
 	bool is_wrapped = env_get(env, "PYTORCH_TEST_WITH_INDUCTOR") || env_get(env, "PYTORCH_TEST_WITH_DYNAMO");
 
 	add_unsettings(env, all);
-	if (switches_read(submission->options, submission->home, all, e) < 0 ||
+	if (switches_read(&submission->spec, submission->home, all, e) < 0 ||
 	    find_interpreters(submission, all, e) < 0 ||
 	    settings_parse(&settings, submission_project(submission), e) < 0)
 		return -1;
@@ -231,7 +247,7 @@ int clusters_add_changes(struct submission *submission, struct store *reader, st
 			if (str_starts(json_str(change, "key"), "env."))
 				json_set_bool(switches_add(changes, json_str(change, "key"), json_get(change, "value")),
 					      "earlier", true);
-		double limit = settings_timeout_for(&settings, submission->project,
+		double limit = settings_timeout_for(&settings, &submission->build,
 						    json_first(json_get(cluster_state, "nodeids"))->valuestring);
 
 		last_passes_add_changes(submission, reader, cluster_state, limit, changes);

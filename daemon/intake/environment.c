@@ -5,8 +5,9 @@
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "proto/commands.h"
+#include "daemon/worker/scratch.h"
 
+/* `prefixes` are separated by '|'. */
 static bool has_prefix(const char *name, const char *prefixes)
 {
 	SCOPED(strv) struct strv list = { 0 };
@@ -48,56 +49,67 @@ void environment_leave_login(struct strv *env)
 	*env = kept;
 }
 
-static cJSON *find_choice(const cJSON *list, const char *name)
+/* The index of the entry of --env or --unset that is about the variable, or -1. */
+static long find_variable(const struct strv *entries, const char *name)
 {
-	JSON_EACH(entry, list) {
-		SCOPED(str) char *other = env_name(entry->valuestring);
+	for (size_t i = 0; i < entries->count; i++) {
+		SCOPED(str) char *other = env_name(entries->items[i]);
 
 		if (str_equal(other, name))
-			return entry;
+			return (long)i;
 	}
-	return NULL;
+	return -1;
 }
 
-bool environment_is_chosen(const cJSON *options, const char *name)
+bool environment_is_chosen(const struct run_spec *spec, const char *name)
 {
-	return find_choice(json_get(options, "env"), name) || find_choice(json_get(options, "unset"), name);
+	return find_variable(&spec->env, name) >= 0 || find_variable(&spec->unset, name) >= 0;
 }
 
-static void choose(struct strv *env, cJSON *options, const char *list, const char *choice)
+char *environment_shown_value(const struct strv *env, const char *name)
 {
-	SCOPED(str) char *name = env_name(choice);
 	SCOPED(strv) struct strv secrets = { 0 };
-	cJSON *lists[] = { json_get(options, "env"), json_get(options, "unset") };
 
-	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-		cJSON_Delete(cJSON_DetachItemViaPointer(lists[i], find_choice(lists[i], name)));
-	env_put(env, choice);
+	if (env_get(env, name) && secret_name(name))
+		return xstrdup(SECRET_MASK);
 	secrets_of(env, &secrets);
-	SCOPED(str) char *value = strchr(choice, '=') ? secrets_masked(&secrets, strchr(choice, '=') + 1) : NULL;
-	SCOPED(str) char *shown =
-		value ? xasprintf("%s=%s", name, secret_name(name) ? SECRET_MASK : value) : xstrdup(name);
-
-	json_push_str(json_array_at(options, list), shown);
+	return secrets_masked(&secrets, env_get(env, name));
 }
 
-int environment_apply_choices(struct strv *env, const cJSON *params, cJSON *options, struct err *e)
+/* Applies one entry of --env or --unset, which takes the place of any earlier one about the same variable. */
+static void apply_choice(struct strv *env, struct run_spec *spec, const char *entry, enum option_origin origin)
 {
-	JSON_EACH(entry, json_get(params, "env")) {
-		const char *assignment = entry->valuestring;
+	SCOPED(str) char *name = env_name(entry);
+
+	OPTION_EACH(option, SETS_VARIABLES) {
+		long earlier = find_variable(run_spec_entries(spec, option->id), name);
+
+		if (earlier >= 0)
+			run_spec_remove_entry(spec, option->id, (size_t)earlier);
+	}
+	env_put(env, entry);
+	SCOPED(str) char *value = environment_shown_value(env, name);
+	SCOPED(str) char *shown = value ? xasprintf("%s=%s", name, value) : xstrdup(name);
+
+	run_spec_add_entry(spec, value ? OPT_env : OPT_unset, shown, origin);
+}
+
+int environment_apply_choices(struct strv *env, const struct run_spec *given, struct run_spec *spec, struct err *e)
+{
+	STRV_EACH(assignment, &given->env) {
 		SCOPED(str) char *name = env_name(assignment);
 
 		if (!*name || !strchr(assignment, '='))
 			return err_input(e, "--env: '%s' is not NAME=VALUE; to remove a variable, use --unset",
 					 assignment);
-		if (find_choice(json_get(params, "unset"), name))
+		if (find_variable(&given->unset, name) >= 0)
 			return err_input(e, "%s is given to both --env and --unset: choose one", name);
-		choose(env, options, "env", assignment);
+		apply_choice(env, spec, assignment, given->origin[OPT_env]);
 	}
-	JSON_EACH(entry, json_get(params, "unset")) {
-		if (!*entry->valuestring || strchr(entry->valuestring, '='))
-			return err_input(e, "--unset: '%s' is not the name of a variable", entry->valuestring);
-		choose(env, options, "unset", entry->valuestring);
+	STRV_EACH(name, &given->unset) {
+		if (!*name || strchr(name, '='))
+			return err_input(e, "--unset: '%s' is not the name of a variable", name);
+		apply_choice(env, spec, name, given->origin[OPT_unset]);
 	}
 	return 0;
 }
@@ -111,61 +123,72 @@ static bool is_before(const char *version, long major, long minor)
 	return first != major ? first < major : (*rest == '.' ? strtol(rest + 1, NULL, 10) : 0) < minor;
 }
 
-static void add_rocm_variables(cJSON *injections, const cJSON *probe)
+/* These are the variables that PyTorch's own CI sets on ROCm, and that a ROCm from pip or an older torch needs. */
+static void add_rocm_variables(struct strv *wanted, const struct build *build)
 {
-	const cJSON *torch = json_get(json_get(probe, "fingerprint"), "torch");
+	const cJSON *torch = build_torch(build);
 
-	json_set_str(injections, "PYTORCH_TEST_WITH_ROCM", "1");
-	json_set_str(injections, "HSA_FORCE_FINE_GRAIN_PCIE", "1");
-	json_set_str(injections, "PYTORCH_TESTING_DEVICE_ONLY_FOR", "cuda");
-	if (json_str(probe, "rocm_sdk") && !is_before(json_str(torch, "hip"), 7, 3))
-		json_set_str(injections, "ROCM_HOME", json_str(probe, "rocm_sdk"));
+	strv_push(wanted, "PYTORCH_TEST_WITH_ROCM=1");
+	strv_push(wanted, "HSA_FORCE_FINE_GRAIN_PCIE=1");
+	strv_push(wanted, "PYTORCH_TESTING_DEVICE_ONLY_FOR=cuda");
+	if (build->probe.rocm_sdk && !is_before(json_str(torch, "hip"), 7, 3))
+		env_set(wanted, "ROCM_HOME", build->probe.rocm_sdk);
 	if (torch && is_before(json_str(torch, "version"), 2, 13))
-		json_set_str(injections, "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER", "0");
+		strv_push(wanted, "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0");
 }
 
 /* HSA_TOOLS_LIB is a list, with spaces between. */
-static void add_debug_agent(cJSON *injections, const struct strv *env)
+static void add_debug_agent(struct strv *wanted, const struct strv *env)
 {
 	const char *tools = str_or(env_get(env, "HSA_TOOLS_LIB"), "");
 	SCOPED(str) char *with_agent = xasprintf("%s librocm-debug-agent.so.2", tools);
 
 	if (!strstr(tools, "rocm-debug-agent"))
-		json_set_str(injections, "HSA_TOOLS_LIB", str_trim(with_agent));
-	json_set_str(injections, "HSA_ENABLE_DEBUG", "1");
+		env_set(wanted, "HSA_TOOLS_LIB", str_trim(with_agent));
+	strv_push(wanted, "HSA_ENABLE_DEBUG=1");
 }
 
-cJSON *environment_injections(const struct strv *env, const cJSON *options, const cJSON *probe, const char *vendor)
+void environment_choose_injections(struct build *build, const struct run_spec *spec, const char *vendor)
 {
-	SCOPED(json) cJSON *wanted = cJSON_CreateObject();
-	cJSON *injections = cJSON_CreateObject();
-	const char *preset = json_str(options, "preset");
+	SCOPED(strv) struct strv wanted = { 0 };
+	const struct strv *env = &build->env;
+	bool is_amd = str_equal(vendor, "amd");
 
-	if (json_get(options, "python") && !str_or(env_get(env, "PYTHONHASHSEED"), NULL))
-		json_set_str(wanted, "PYTHONHASHSEED", "0");
-	if (json_get(options, "python") && !env_get(env, "PYTHONDONTWRITEBYTECODE") &&
-	    !env_get(env, "PYTHONPYCACHEPREFIX"))
-		json_set_str(wanted, "PYTHONDONTWRITEBYTECODE", "1");
-	if (str_equal(vendor, "amd") && !env_get(env, "HSA_COREDUMP_PATTERN") &&
-	    !env_get(env, "HSA_DISABLE_COREDUMP_ON_EXCEPTION"))
-		json_set_str(wanted, "HSA_DISABLE_COREDUMP_ON_EXCEPTION", "1");
-	if (str_equal(vendor, "amd") && (preset || json_get(probe, "pytorch")))
-		add_rocm_variables(wanted, probe);
-	if (json_bool(options, "gpu_waves"))
-		add_debug_agent(wanted, env);
-	/* Wrapped and native Inductor tests never share a mode. */
-	if (str_equal(preset, "inductor-wrapped") || (preset && env_get(env, "PYTORCH_TEST_WITH_INDUCTOR")))
-		json_set_str(wanted, "PYTORCH_TEST_WITH_INDUCTOR", str_equal(preset, "inductor-wrapped") ? "1" : NULL);
-	JSON_EACH(variable, wanted)
-		if (!environment_is_chosen(options, variable->string))
-			json_set(injections, variable->string, json_copy(variable));
-	return injections;
+	if (build->python && !str_or(env_get(env, "PYTHONHASHSEED"), NULL))
+		strv_push(&wanted, "PYTHONHASHSEED=0");
+	if (build->python && !env_get(env, "PYTHONDONTWRITEBYTECODE") && !env_get(env, "PYTHONPYCACHEPREFIX"))
+		strv_push(&wanted, "PYTHONDONTWRITEBYTECODE=1");
+	if (is_amd && !env_get(env, "HSA_COREDUMP_PATTERN") && !env_get(env, "HSA_DISABLE_COREDUMP_ON_EXCEPTION"))
+		strv_push(&wanted, "HSA_DISABLE_COREDUMP_ON_EXCEPTION=1");
+	if (is_amd && (spec->preset || build->probe.pytorch))
+		add_rocm_variables(&wanted, build);
+	if (spec->gpu_waves)
+		add_debug_agent(&wanted, env);
+	/* Inductor's own tests must not run wrapped in Inductor, so the other presets unset the variable. */
+	if (spec->preset == PRESET_INDUCTOR_WRAPPED)
+		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR=1");
+	else if (spec->preset && env_get(env, "PYTORCH_TEST_WITH_INDUCTOR"))
+		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR");
+	STRV_EACH(injection, &wanted) {
+		SCOPED(str) char *name = env_name(injection);
+
+		if (!environment_is_chosen(spec, name))
+			strv_push(&build->injections, injection);
+	}
 }
 
-void environment_inject(struct strv *env, const cJSON *injections)
+void environment_inject(struct build *build)
 {
-	JSON_EACH(variable, injections)
-		env_set(env, variable->string, cJSON_GetStringValue(variable));
+	STRV_EACH(injection, &build->injections)
+		env_put(&build->env, injection);
+}
+
+bool environment_is_replaced_cache(const struct run_spec *spec, const char *name)
+{
+	for (const char *const *cache = CACHE_VARIABLES; *cache; cache++)
+		if (str_equal(*cache, name))
+			return !spec->warm_caches;
+	return false;
 }
 
 bool environment_matters(const char *name)

@@ -8,10 +8,10 @@
 #include "common/textfile.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"
-#include "proto/commands.h"
 #include "proto/jsonfile.h"
+#include "proto/limits.h"
 
-static int add_rule(cJSON *rules, const char *dir, const char *given, const char *reason, struct err *e)
+static int add_rule(struct exclusions *rules, const char *dir, const char *given, const char *reason, struct err *e)
 {
 	SCOPED(str) char *copy = xstrdup(given);
 	const char *trimmed = text_trim_pasted(copy);
@@ -22,31 +22,39 @@ static int add_rule(cJSON *rules, const char *dir, const char *given, const char
 
 	if (!node)
 		return -1;
-	cJSON *rule = json_push_object(rules);
-
-	json_set_str(rule, "node", node);
-	json_set_str(rule, "reason", reason);
+	exclusions_add(rules, &(struct exclusion){ .nodeid = node, .reason = reason });
 	return 0;
 }
 
-int exclusions_read(const cJSON *params, const char *dir, cJSON *rules, struct err *e)
+static int read_list(const char *path, const char *dir, struct exclusions *rules, struct err *e)
 {
-	JSON_EACH(node, json_get(params, "exclude"))
-		if (add_rule(rules, dir, node->valuestring, "given to --exclude", e) < 0)
-			return -1;
-	JSON_EACH(file, json_get(params, "exclude_file")) {
-		SCOPED(json) cJSON *entries = cJSON_CreateArray();
-		SCOPED(str) char *listed = xasprintf("listed in %s", strrchr(file->valuestring, '/') + 1);
+	SCOPED(json) cJSON *entries = cJSON_CreateArray();
+	SCOPED(str) char *listed = xasprintf("listed in %s", strrchr(path, '/') + 1);
 
-		if (idlist_read(file->valuestring, entries, e) < 0)
-			return -1;
-		JSON_EACH(entry, entries)
-			if (add_rule(rules, dir, json_str(entry, "node"), str_or(json_str(entry, "reason"), listed),
-				     e) < 0)
-				return err_input(e, "%s, line %ld: %s", file->valuestring, json_int(entry, "line", 0),
-						 e->msg);
-	}
+	if (idlist_read(path, entries, e) < 0)
+		return -1;
+	JSON_EACH(entry, entries)
+		if (add_rule(rules, dir, json_str(entry, "node"), str_or(json_str(entry, "reason"), listed), e) < 0)
+			return err_input(e, "%s, line %ld: %s", path, json_int(entry, "line", 0), e->msg);
 	return 0;
+}
+
+int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env, struct exclusions *rules,
+		    struct err *e)
+{
+	SCOPED(buf) struct buf text = { 0 };
+
+	STRV_EACH(node, &spec->exclude)
+		if (add_rule(rules, dir, node, "given to --exclude", e) < 0)
+			return -1;
+	STRV_EACH(path, &spec->exclude_file)
+		if (read_list(path, dir, rules, e) < 0)
+			return -1;
+	if (!spec->disabled_tests)
+		return 0;
+	if (textfile_read(spec->disabled_tests, MAX_JSON_FILE_BYTES, &text, e) < 0)
+		return -1;
+	return exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, env, rules, e);
 }
 
 static bool is_on(const struct strv *env, const char *variable)
@@ -54,7 +62,7 @@ static bool is_on(const struct strv *env, const char *variable)
 	return str_equal(env_get(env, variable), "1");
 }
 
-/* No platforms, or only unknown ones, means all. */
+/* An entry that names no platform, or only unknown ones, disables its test everywhere. */
 static bool applies_here(const cJSON *platforms, const struct strv *env)
 {
 	bool inductor = is_on(env, "PYTORCH_TEST_WITH_INDUCTOR"),
@@ -103,7 +111,8 @@ static char *with_plain_spaces(const char *title)
 	return buf_take(&plain);
 }
 
-int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, cJSON *rules, struct err *e)
+int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
+			      struct err *e)
 {
 	SCOPED(regex) struct regex *form = regex_of("^\\s*(\\S+)\\s+\\((?:\\S*\\.)?([^\\s.()]*)\\)");
 	SCOPED(json) cJSON *tests = json_parse_file(text, name, e);
@@ -125,63 +134,61 @@ int exclusions_parse_disabled(const char *text, const char *name, const struct s
 		SCOPED(str) char *class = regex_group(form, title, 2);
 		SCOPED(str) char *reason = xasprintf(
 			"disabled: %s", str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
-		cJSON *rule = json_push_object(rules);
 
-		json_set_str(rule, "name", function);
-		json_set_str(rule, "class", class);
-		json_set_str(rule, "reason", reason);
+		exclusions_add(rules, &(struct exclusion){ .name = function, .class = class, .reason = reason });
 	}
 	return 0;
 }
 
-/* Each rule has its node or its name first. */
-static const char *key_of(const cJSON *rule)
+static const char *key_of(const struct exclusion *rule)
 {
-	return rule->child->valuestring;
+	return rule->nodeid ? rule->nodeid : rule->name;
 }
 
 static int by_key(const void *a, const void *b)
 {
-	return strcmp(key_of(*(const cJSON *const *)a), key_of(*(const cJSON *const *)b));
+	return strcmp(key_of(*(const struct exclusion *const *)a), key_of(*(const struct exclusion *const *)b));
 }
 
-void exclusions_index(struct exclusions *exclusions, const cJSON *rules)
+struct exclusion_index exclusion_index_of(const struct exclusions *rules)
 {
-	*exclusions = (struct exclusions){ 0 };
-	JSON_EACH(rule, rules)
-		*ARRAY_PUSH(exclusions->sorted, exclusions->count) = rule;
-	if (exclusions->count)
-		qsort(exclusions->sorted, exclusions->count, sizeof *exclusions->sorted, by_key);
+	struct exclusion_index index = { 0 };
+
+	ARRAY_EACH(rule, rules->items, rules->count)
+		*ARRAY_PUSH(index.sorted, index.count) = rule;
+	if (index.count)
+		qsort(index.sorted, index.count, sizeof *index.sorted, by_key);
+	return index;
 }
 
-void exclusions_drop(struct exclusions *exclusions)
+void exclusion_index_drop(struct exclusion_index *index)
 {
-	free(exclusions->sorted);
+	free(index->sorted);
 }
 
-const char *exclusion_cause(const cJSON *rule)
+const char *exclusion_cause(const struct exclusion *rule)
 {
-	return json_get(rule, "class") || json_bool(rule, "disabled") ? "disabled" : "excluded";
+	return rule->nodeid ? "excluded" : "disabled";
 }
 
-/* The first rule for `key` that covers the node. */
-static const cJSON *find(const struct exclusions *exclusions, const char *key, const char *nodeid)
+/* The first rule for `key` that covers the test. */
+static const struct exclusion *find(const struct exclusion_index *index, const char *key, const char *nodeid)
 {
 	size_t low = 0;
 
-	for (size_t high = exclusions->count; low < high;) {
+	for (size_t high = index->count; low < high;) {
 		size_t middle = (low + high) / 2;
 
-		if (strcmp(key_of(exclusions->sorted[middle]), key) < 0)
+		if (strcmp(key_of(index->sorted[middle]), key) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	for (; low < exclusions->count && str_equal(key_of(exclusions->sorted[low]), key); low++) {
-		const cJSON *rule = exclusions->sorted[low];
+	for (; low < index->count && str_equal(key_of(index->sorted[low]), key); low++) {
+		const struct exclusion *rule = index->sorted[low];
 		SCOPED(str) char *class = nodeid_class(nodeid);
 
-		if (json_str(rule, "class") ? str_starts(class, json_str(rule, "class")) : nodeid_is_under(nodeid, key))
+		if (rule->class ? str_starts(class, rule->class) : nodeid_is_under(nodeid, key))
 			return rule;
 	}
 	return NULL;
@@ -197,31 +204,33 @@ static bool cut_suffix(char *name, const char *suffixes)
 	return true;
 }
 
-static const cJSON *find_disabled(const struct exclusions *exclusions, const char *nodeid)
+/* PyTorch also disables a test by the name that it has before a dtype and a device are added to it. */
+static const struct exclusion *find_disabled(const struct exclusion_index *index, const char *nodeid)
 {
 	SCOPED(str) char *name = xstrdup(nodeid_name(nodeid));
-	const cJSON *rule = find(exclusions, name, nodeid);
+	const struct exclusion *rule = find(index, name, nodeid);
 
 	if (rule ||
 	    !cut_suffix(name,
 			"bool|uint8|int8|int16|int32|int64|float16|bfloat16|float32|float64|complex64|complex128"))
 		return rule;
 	cut_suffix(name, "cpu|cuda|xpu|mps");
-	return find(exclusions, name, nodeid);
+	return find(index, name, nodeid);
 }
 
-const cJSON *exclusions_match(const struct exclusions *exclusions, const char *nodeid)
+/* Looks up the whole id, and each beginning of it that could be a function, class, file or folder. */
+const struct exclusion *exclusions_match(const struct exclusion_index *index, const char *nodeid)
 {
-	if (!exclusions->count)
+	if (!index->count)
 		return NULL;
-	const cJSON *rule = find(exclusions, ".", nodeid);
+	const struct exclusion *rule = find(index, ".", nodeid);
 
 	for (size_t end = strlen(nodeid); !rule && end > 0; end--) {
 		if (nodeid[end] && !strchr("/:[.", nodeid[end]))
 			continue;
 		SCOPED(str) char *prefix = xstrndup(nodeid, end);
 
-		rule = find(exclusions, prefix, nodeid);
+		rule = find(index, prefix, nodeid);
 	}
-	return rule ? rule : find_disabled(exclusions, nodeid);
+	return rule ? rule : find_disabled(index, nodeid);
 }

@@ -1,26 +1,29 @@
-/* exclusions.h - the nodes that a run leaves out on purpose. */
+/* exclusions.h - reading the rules by which a run leaves tests out, and finding the rule that covers a test. */
 #pragma once
 
 #include "common/err.h"
-#include "common/json.h"
+#include "daemon/model/plan.h"
+#include "daemon/model/run_spec.h"
 
-/* Appends { node, reason } for the `exclude` and `exclude_file` of `params`. */
-int exclusions_read(const cJSON *params, const char *dir, cJSON *rules, struct err *e);
+/* Appends the rules of --exclude, --exclude-file and --disabled-tests. `env` has our injections. */
+int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env, struct exclusions *rules,
+		    struct err *e);
 
-/* Appends { name, class, reason } for each test that PyTorch's JSON disables in this environment. */
-int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, cJSON *rules, struct err *e);
+/* Appends a rule for each test that PyTorch's JSON disables in this environment. `name` is the file's, for errors. */
+int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
+			      struct err *e);
 
-/* The rules, indexed. They must outlive it. */
-struct exclusions {
-	const cJSON **sorted;
+/* The rules, sorted for searching. They must outlive it. */
+struct exclusion_index {
+	const struct exclusion **sorted;
 	size_t count;
 };
 
-void exclusions_index(struct exclusions *exclusions, const cJSON *rules);
-void exclusions_drop(struct exclusions *exclusions);
+struct exclusion_index exclusion_index_of(const struct exclusions *rules);
+void exclusion_index_drop(struct exclusion_index *index);
 
-/* The rule that covers the node, or NULL. */
-const cJSON *exclusions_match(const struct exclusions *exclusions, const char *nodeid);
+/* The rule that covers the test, or NULL. */
+const struct exclusion *exclusions_match(const struct exclusion_index *index, const char *nodeid);
 
-/* "disabled" or "excluded". */
-const char *exclusion_cause(const cJSON *rule);
+/* The cause that is stored for a test that the rule covers: "excluded" by the user, or "disabled" by the project. */
+const char *exclusion_cause(const struct exclusion *rule);

@@ -6,18 +6,13 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/intake/environment.h"
-#include "daemon/intake/settings.h"
 #include "proto/params.h"
 #include "proto/version.h"
 
-static bool is_our_scratch(const char *name, const cJSON *options)
+/* Describes the variables that can bear on tests, and those that the user or we have set or unset. */
+static cJSON *describe_variables(struct project project)
 {
-	return !json_bool(options, "warm_caches") &&
-	       is_choice("TORCHINDUCTOR_CACHE_DIR|TRITON_CACHE_DIR|TORCH_EXTENSIONS_DIR", name);
-}
-
-static cJSON *describe_variables(const struct strv *env, const cJSON *options, const cJSON *injections)
-{
+	const struct strv *env = &project.build->env;
 	SCOPED(strv) struct strv names = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 	cJSON *variables = cJSON_CreateObject();
@@ -26,13 +21,13 @@ static cJSON *describe_variables(const struct strv *env, const cJSON *options, c
 	STRV_EACH(assignment, env) {
 		SCOPED(str) char *name = env_name(assignment);
 
-		if (environment_is_chosen(options, name) ||
-		    (environment_matters(name) && !is_our_scratch(name, options)))
+		if (environment_is_chosen(project.spec, name) ||
+		    (environment_matters(name) && !environment_is_replaced_cache(project.spec, name)))
 			strv_push(&names, name);
 	}
-	json_to_strv(json_get(options, "unset"), &names);
-	JSON_EACH(variable, injections)
-		strv_push(&names, variable->string);
+	strv_extend(&names, project.spec->unset.items);
+	STRV_EACH(injection, &project.build->injections)
+		strv_push_owned(&names, env_name(injection));
 	strv_sort(&names);
 	STRV_EACH(name, &names) {
 		SCOPED(str) char *value = secrets_masked(&secrets, env_get(env, name));
@@ -42,8 +37,7 @@ static cJSON *describe_variables(const struct strv *env, const cJSON *options, c
 	return variables;
 }
 
-cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON *options, const cJSON *injections,
-			const struct placement *placement)
+cJSON *fingerprint_make(const struct probe_answer *probe, struct project project, const struct placement *placement)
 {
 	cJSON *fingerprint = cJSON_CreateObject();
 	SCOPED(json) cJSON *leaves = cJSON_CreateArray();
@@ -55,12 +49,15 @@ cJSON *fingerprint_make(const cJSON *probe, const struct strv *env, const cJSON 
 	json_set_str(gpu, "vendor", placement->vendor);
 	json_set_str(gpu, "arch", placement->arch);
 	json_set(gpu, "buses", placement->buses.count ? json_from_strv(&placement->buses) : NULL);
-	json_merge(fingerprint, json_get(probe, "fingerprint"));
-	json_set(fingerprint, "env", describe_variables(env, options, injections));
+	json_merge(fingerprint, probe->fingerprint);
+	json_set(fingerprint, "env", describe_variables(project));
 	cJSON *injected = json_array_at(fingerprint, "injected");
 
-	JSON_EACH(variable, injections)
-		json_push_str(injected, variable->string);
+	STRV_EACH(injection, &project.build->injections) {
+		SCOPED(str) char *name = env_name(injection);
+
+		json_push_str(injected, name);
+	}
 	fingerprint_differences(fingerprint, NULL, leaves);
 	SCOPED(str) char *text = json_text(leaves);
 
@@ -95,6 +92,7 @@ void json_differences(const char *prefix, const cJSON *a, const cJSON *b, cJSON 
 			compare_member(prefix, member->string, a, b, differences);
 }
 
+/* A copy of the object that lacks the '|'-separated `keys`, and members that are false. */
 static cJSON *without(const cJSON *object, const char *keys)
 {
 	cJSON *rest = cJSON_CreateObject();
@@ -113,39 +111,36 @@ void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 	json_differences("", left, right, differences);
 }
 
-/*
- * The options that can change what a test does, or what is made of it. All others choose tests, say when and on which
- * of several like devices they run, guard the GPU, or concern notifications, series and diagnoses. The folder, the
- * interpreter, the variables and the GPU are in the fingerprint.
- */
-static cJSON *test_conditions(const cJSON *options)
+/* The folder, the interpreter, the variables and the GPU are not among these, since they are in the fingerprint. */
+static cJSON *options_affecting_results(struct run_spec *spec)
 {
-	static const char names[] =
-		"pytest_args|ctest|expand_gtest|warm_caches|gpu_waves|timeout|timeout_for|"
-		"collect_timeout|batch_timeout|retries|batch_mode|on_failure|shard_size|repeat|jobs|"
-		"gpus_per_job|slurm";
-	SCOPED(json) cJSON *all = without(options, "");
-	cJSON *conditions = cJSON_CreateObject();
+	cJSON *affecting = cJSON_CreateObject();
 
-	params_add_defaults(command_find("submit"), all);
-	json_set_str(all, "batch_mode", batch_mode_of(options));
-	JSON_EACH(option, all)
-		if (is_choice(names, option->string) && !(cJSON_IsArray(option) && !json_first(option)))
-			json_set(conditions, option->string, json_copy(option));
-	return conditions;
+	params_add_defaults(command_find("submit"), spec->json);
+	run_spec_set_choice(spec, OPT_batch_mode, spec->batch_mode);
+	JSON_EACH(option, spec->json) {
+		bool is_off = cJSON_IsFalse(option) || (cJSON_IsArray(option) && !json_first(option));
+
+		if (option_of_key(option->string)->flags & AFFECTS_RESULTS && !is_off)
+			json_set(affecting, option->string, json_copy(option));
+	}
+	return affecting;
 }
 
 void options_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 {
-	SCOPED(json) cJSON *left = test_conditions(a);
-	SCOPED(json) cJSON *right = test_conditions(b);
-	cJSON *sides[] = { left, right };
-	bool restarts_by_default =
-		str_equal(batch_mode_of(a), batch_mode_of(b)) && is_choice("file|shard|test", batch_mode_of(a));
+	SCOPED(run_spec) struct run_spec spec_a = run_spec_of(a);
+	SCOPED(run_spec) struct run_spec spec_b = run_spec_of(b);
+	SCOPED(json) cJSON *left = options_affecting_results(&spec_a);
+	SCOPED(json) cJSON *right = options_affecting_results(&spec_b);
+	enum batch_mode mode = spec_a.batch_mode;
+	/* In the other two modes, the default of --on-failure depends on the suite. */
+	bool default_is_auto = mode == spec_b.batch_mode && mode != BATCH_MODE_RUNNER && mode != BATCH_MODE_SESSION;
 
-	for (size_t i = 0; i < ARRAY_LEN(sides); i++)
-		if (restarts_by_default && !json_get(sides[i], "on_failure"))
-			json_set_str(sides[i], "on_failure", "auto");
+	if (default_is_auto && !spec_a.on_failure)
+		option_put(left, OPT_on_failure, cJSON_CreateString("auto"));
+	if (default_is_auto && !spec_b.on_failure)
+		option_put(right, OPT_on_failure, cJSON_CreateString("auto"));
 	json_differences("options", left, right, differences);
 }
 
@@ -165,18 +160,20 @@ bool difference_is_of_code(const cJSON *difference, const cJSON *submitted)
 	       json_get(json_get(submitted, "packages"), key + strlen("packages."));
 }
 
-char *fingerprint_code(const cJSON *fingerprint, const cJSON *probe, const cJSON *options)
+/* The digests of old runs are in the store, so what goes into one, and in which order, must stay as it is. */
+char *fingerprint_code(const cJSON *fingerprint, const struct probe_answer *probe, const struct run_spec *spec)
 {
+	SCOPED(json) cJSON *sources = cJSON_CreateString(probe->sources_sha256);
 	SCOPED(json) cJSON *same = without(fingerprint, "sha256|injected|campaignd");
 	SCOPED(buf) struct buf text = { 0 };
 
-	/* Which of several like machines or GPUs ran it is part of the luck. */
+	/* A test that fails on only one of several like machines or GPUs counts as flaky. */
 	json_remove(json_get(same, "system"), "host");
 	json_remove(json_get(same, "gpu"), "buses");
 	json_print(&text, same);
-	json_print(&text, json_get(probe, "sources_sha256"));
-	json_print(&text, json_get(options, "pytest_args"));
-	json_print(&text, json_get(options, "timeout"));
-	json_print(&text, json_get(options, "timeout_for"));
+	json_print(&text, sources);
+	json_print(&text, option_value(spec->json, OPT_pytest_args));
+	json_print(&text, option_value(spec->json, OPT_timeout));
+	json_print(&text, option_value(spec->json, OPT_timeout_for));
 	return xstrdup(sha256_of(text.data, text.len).hex);
 }

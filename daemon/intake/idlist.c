@@ -6,17 +6,17 @@
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/collected.h"
-#include "proto/commands.h"
 #include "proto/limits.h"
+#include "proto/options.h"
 
+/* A table may have a title or comments above its header, which must be within the first HEADER_WITHIN lines. */
 enum { HEADER_WITHIN = 50, MOST_COLUMNS = 16384 };
 
 struct reader {
 	const char *at, *name;
 	long line;
-	char delimiter;
-	long id_column, reason_column; /* -1 if there is none */
-	size_t columns;
+	char delimiter;                /* It is '\n' for a plain list, or a table of one column. */
+	long id_column, reason_column; /* They are -1 if there is none. */
 	cJSON *entries;
 	size_t entry_count;
 };
@@ -53,7 +53,12 @@ static void add_with_plain_spaces(struct buf *out, const char *text)
 		if (end == at) {
 			may_be_in_file =
 				*at == '\n' ? line_names_file(at + 1) : may_be_in_file && !str_starts(at, "::");
-			open_brackets = *at == '\n' ? 0 : open_brackets + (*at == '[') - (*at == ']' && open_brackets);
+			if (*at == '\n')
+				open_brackets = 0;
+			else if (*at == '[')
+				open_brackets++;
+			else if (*at == ']' && open_brackets)
+				open_brackets--;
 			buf_putc(out, *at++);
 			continue;
 		}
@@ -116,6 +121,7 @@ static bool read_row(struct reader *reader, struct strv *cells)
 	return true;
 }
 
+/* The index of the cell that is one of `names`, whatever its case and separators; or -1. */
 static long find_column(const struct strv *cells, const char *names)
 {
 	for (size_t i = 0; i < cells->count; i++) {
@@ -130,34 +136,34 @@ static long find_column(const struct strv *cells, const char *names)
 	return -1;
 }
 
+/* If the line is a header with this delimiter, the reader takes its columns and moves past it. */
 static bool read_header(struct reader *reader, char delimiter)
 {
 	SCOPED(strv) struct strv cells = { 0 };
-	struct reader trial = *reader;
+	struct reader ahead = *reader;
 
-	trial.delimiter = delimiter;
-	if (!read_row(&trial, &cells))
+	ahead.delimiter = delimiter;
+	if (!read_row(&ahead, &cells))
 		return false;
-	trial.id_column = find_column(&cells, "nodeid");
-	if (trial.id_column < 0)
-		trial.id_column = find_column(&cells, "testname");
-	if (trial.id_column < 0)
+	ahead.id_column = find_column(&cells, "nodeid");
+	if (ahead.id_column < 0)
+		ahead.id_column = find_column(&cells, "testname");
+	if (ahead.id_column < 0)
 		return false;
-	trial.reason_column = find_column(&cells, "reason|why|comment|note|notes");
-	trial.columns = cells.count;
+	ahead.reason_column = find_column(&cells, "reason|why|comment|note|notes");
 	/* With one column nobody quotes the commas inside ids. */
 	if (cells.count == 1)
-		trial.delimiter = '\n';
-	*reader = trial;
+		ahead.delimiter = '\n';
+	*reader = ahead;
 	return true;
 }
 
 static bool find_header(struct reader *reader)
 {
-	for (struct reader trial = *reader; *trial.at && trial.line <= HEADER_WITHIN; skip_line(&trial)) {
+	for (struct reader ahead = *reader; *ahead.at && ahead.line <= HEADER_WITHIN; skip_line(&ahead)) {
 		for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-			if (read_header(&trial, *delimiter)) {
-				*reader = trial;
+			if (read_header(&ahead, *delimiter)) {
+				*reader = ahead;
 				return true;
 			}
 		}

@@ -1,4 +1,5 @@
-/* idlist.h - lists of node ids, plain or CSV, as people, spreadsheets and pytest --collect-only -q write them. */
+/* idlist.h - reading lists of test ids, plain or CSV, as people, spreadsheets and pytest --collect-only -q write them.
+ */
 #pragma once
 
 #include "common/err.h"

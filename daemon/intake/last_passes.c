@@ -21,12 +21,14 @@ struct search {
 	cJSON *changes;
 };
 
+/* Adds a change to what `run` had, as one that suits every signature. */
 static void add_change(const struct search *search, struct scope run, const char *key, const cJSON *value)
 {
 	int values = 0;
 
 	JSON_EACH(change, search->changes)
-		values += str_equal(json_str(change, "key"), key) && json_bool(change, "has_passed");
+		if (str_equal(json_str(change, "key"), key) && json_bool(change, "has_passed"))
+			values++;
 	if (values >= MOST_VALUES_OF_A_KEY)
 		return;
 	cJSON *change = switches_add(search->changes, key, value);
@@ -63,19 +65,18 @@ static void add_variables(const struct search *search, struct scope run)
 
 static void add_options(const struct search *search, struct scope run, const char *nodeid)
 {
-	SCOPED(json) cJSON *row = store_run(search->reader, run);
+	SCOPED(run_spec) struct run_spec spec = store_spec(search->reader, run);
 	SCOPED(settings) struct settings settings = { 0 };
-	const cJSON *options = json_get(row, "options");
-	const char *ours = json_str(search->submission->options, "python"), *theirs = json_str(options, "python");
+	SCOPED(json) cJSON *theirs = cJSON_CreateString(spec.python);
+	const struct build *build = &search->submission->build;
 	struct err ignored;
 
-	if (ours && theirs && !str_equal(ours, theirs) && access(theirs, X_OK) == 0)
-		add_change(search, run, "python", json_get(options, "python"));
+	if (build->python && spec.python && !str_equal(build->python, spec.python) && access(spec.python, X_OK) == 0)
+		add_change(search, run, "python", theirs);
 	if (!json_bool(search->cluster_state, "is_timeout") ||
-	    settings_parse(&settings, (struct project){ .options = options }, &ignored) < 0)
+	    settings_parse(&settings, (struct project){ .spec = &spec, .build = build }, &ignored) < 0)
 		return;
-	SCOPED(json) cJSON *limit =
-		cJSON_CreateNumber(settings_timeout_for(&settings, search->submission->project, nodeid));
+	SCOPED(json) cJSON *limit = cJSON_CreateNumber(settings_timeout_for(&settings, build, nodeid));
 
 	if (limit->valuedouble > search->limit)
 		add_change(search, run, "timeout", limit);

@@ -5,7 +5,7 @@
 
 /*
  * Adds the interpreter, the variables and the longer limit of the newest such runs, of this campaign or another. Their
- * commit, their GPU and their other options cannot be tried. `limit` is the lead's present one, in seconds.
+ * commit, their GPU and their other options cannot be tried. `limit` is the test's present one, in seconds.
  */
 void last_passes_add_changes(const struct submission *submission, struct store *reader, const cJSON *cluster_state,
 			     double limit, cJSON *changes);

@@ -3,21 +3,22 @@
 
 #include "daemon/intake/settings.h"
 
-/* A worker's first order, less what depends on its slot. `env` has our injections. */
-struct order *launch_setup(struct project project, const struct strv *env, const char *temporary, const char *caches);
+struct launch {
+	struct project project;
+	const struct variation *variation; /* It is empty unless the run is a trial. */
+	int gpus;                          /* How many the campaign uses. */
+	const char *temporary, *caches;
+};
 
-/* For discovery_init. */
-cJSON *launch_discovery_request(const cJSON *project, const struct settings *settings);
+/* A worker's first order, without the parts that depend on its slot. The caller frees it. */
+struct order *launch_setup(const struct launch *launch);
 
-/* A campaign's artifacts, or with a run above 0, that run's. The caller frees these. */
+/* What discovery is to collect. It points into `plan`, so it is not to be dropped. */
+struct collect_request launch_discovery_request(const struct run_plan *plan, const struct settings *settings);
+
+/* The folder of a campaign's files, or with a run above 0 of that run's; and one file there. The caller frees these. */
 char *artifacts_path(const char *home, long campaign, int run);
 char *artifact_path(const char *home, long campaign, int run, const char *name);
 
-/* A run's TMPDIR: short, since tests make Unix sockets there, and local to each host. */
+/* A run's temporary folder. It is local to each host, and its path is short because tests make Unix sockets there. */
 char *temporary_path(const struct strv *env, const char *token, int run);
-
-/*
- * A trial's facts may have a `variation`: `env` and `python`, which reach its test processes but no check or probe, a
- * `timeout`, and the variables to `survey`. This says whether it has one of the first two.
- */
-bool launch_is_varied(const cJSON *variation);

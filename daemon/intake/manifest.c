@@ -5,13 +5,18 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
 #include "proto/limits.h"
 
+/* The framework itself disables some tests, as GoogleTest does those whose names begin with DISABLED_. */
+static const struct exclusion DISABLED_BY_FRAMEWORK = { .reason = "disabled" };
+
+/* Something that discovery found, and that the choice may take into the manifest. */
 struct candidate {
 	const char *nodeid;
 	const struct found_file *file;
-	size_t position; /* in the order of collection */
+	size_t position; /* In the order of collection. */
 	struct found_node details;
 	bool taken;
 };
@@ -22,7 +27,7 @@ struct builder {
 	struct candidate *candidates;
 	size_t count;
 	struct regex *regex;
-	struct strv uncollected; /* the wanted ids that are no candidates, sorted */
+	struct strv uncollected; /* The wanted ids, sorted. Each that is no candidate is marked as it is taken. */
 	bool *uncollected_taken;
 };
 
@@ -31,7 +36,8 @@ static size_t suite_index(struct manifest *manifest, const char *path, const cha
 	for (size_t i = manifest->suite_count; i-- > 0;)
 		if (str_equal(manifest->suites[i].path, path))
 			return i;
-	*ARRAY_PUSH(manifest->suites, manifest->suite_count) = (struct manifest_suite){ xstrdup(path), note };
+	*ARRAY_PUSH(manifest->suites, manifest->suite_count) =
+		(struct manifest_suite){ .path = xstrdup(path), .note = note };
 	return manifest->suite_count - 1;
 }
 
@@ -50,7 +56,7 @@ static struct manifest_node *add_node(struct manifest *manifest, const char *nod
 static void add_collected(struct manifest *manifest, const struct candidate *candidate)
 {
 	struct manifest_node *node = add_node(manifest, candidate->nodeid, candidate->file->path,
-					      (struct judged){ OUTCOME_PENDING, CAUSE_NONE });
+					      (struct judged){ .outcome = OUTCOME_PENDING, .cause = CAUSE_NONE });
 
 	node->serial = candidate->details.serial;
 	node->disabled = candidate->details.disabled;
@@ -65,7 +71,8 @@ static void take(struct builder *builder, struct candidate *candidate)
 		return;
 	candidate->taken = true;
 	if (file->state == FILE_BROKEN)
-		add_node(builder->manifest, file->path, file->path, (struct judged){ OUTCOME_ERROR, CAUSE_COLLECTION })
+		add_node(builder->manifest, file->path, file->path,
+			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
 			->failure = &file->failure->account;
 	else if (!file->nodes.count)
 		suite_index(builder->manifest, file->path, file->note);
@@ -107,6 +114,7 @@ static int by_position(const void *a, const void *b)
 	return (left->position > right->position) - (left->position < right->position);
 }
 
+/* The index of the first candidate whose id does not sort before `prefix`. */
 static size_t first_from(const struct builder *builder, const char *prefix)
 {
 	size_t low = 0;
@@ -122,7 +130,7 @@ static size_t first_from(const struct builder *builder, const char *prefix)
 	return low;
 }
 
-/* Returns whether it covers anything. */
+/* Takes the candidates at or under `wanted`, and returns whether there are any. */
 static bool take_under(struct builder *builder, const char *wanted)
 {
 	const char *prefix = str_equal(wanted, ".") ? "" : wanted;
@@ -134,7 +142,7 @@ static bool take_under(struct builder *builder, const char *wanted)
 		if (nodeid_is_under(builder->candidates[i].nodeid, wanted))
 			*ARRAY_PUSH(found, count) = &builder->candidates[i];
 		if (str_equal(builder->candidates[i].nodeid, wanted)) {
-			builder->candidates[i].details.disabled = false; /* it is asked for by name */
+			builder->candidates[i].details.disabled = false; /* A test that is named exactly runs. */
 			break;
 		}
 	}
@@ -145,6 +153,7 @@ static bool take_under(struct builder *builder, const char *wanted)
 	return count;
 }
 
+/* The file itself if it is broken, or a broken conftest above it; otherwise NULL. */
 static const struct found_file *broken_above(const struct discovery *discovery, const char *file)
 {
 	for (size_t i = 0; i < discovery->file_count; i++) {
@@ -168,6 +177,7 @@ static const char *note_on(const struct discovery *discovery, const char *path)
 	return NULL;
 }
 
+/* A wanted id that discovery did not find is an error if its file is broken, and is missed otherwise. */
 static void take_uncollected(struct builder *builder, const char *wanted, bool listed)
 {
 	SCOPED(str) char *file = nodeid_file(wanted);
@@ -180,50 +190,51 @@ static void take_uncollected(struct builder *builder, const char *wanted, bool l
 	else if (*taken || (builder->regex && !regex_search(builder->regex, wanted)) || str_ends(wanted, "conftest.py"))
 		return;
 	else if (broken)
-		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_ERROR, CAUSE_COLLECTION })->failure =
-			&broken->failure->account;
+		add_node(builder->manifest, wanted, file,
+			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
+			->failure = &broken->failure->account;
 	else if (!is_file || str_ends(file, ".py"))
-		add_node(builder->manifest, wanted, file, (struct judged){ OUTCOME_MISSED, CAUSE_VANISHED })->note =
-			note_on(builder->discovery, file);
+		add_node(builder->manifest, wanted, file,
+			 (struct judged){ .outcome = OUTCOME_MISSED, .cause = CAUSE_VANISHED })
+			->note = note_on(builder->discovery, file);
 	*taken = true;
 }
 
-static void take_wanted(struct builder *builder, const cJSON *choice)
+static void take_wanted(struct builder *builder, const struct choice *choice)
 {
 	if (builder->count)
 		qsort(builder->candidates, builder->count, sizeof *builder->candidates, by_id);
-	json_to_strv(json_get(choice, "wanted"), &builder->uncollected);
+	strv_extend(&builder->uncollected, choice->wanted.items);
 	strv_sort(&builder->uncollected);
 	builder->uncollected_taken = xcalloc(builder->uncollected.count, sizeof(bool));
-	JSON_EACH(wanted, json_get(choice, "wanted"))
-		if (!take_under(builder, wanted->valuestring))
-			take_uncollected(builder, wanted->valuestring, json_bool(choice, "listed"));
-	/* A file that was one error node, and collects now, needs a verdict as well as its tests do. */
-	JSON_EACH(file, json_get(choice, "file_nodes")) {
-		size_t at = first_from(builder, file->valuestring);
-		bool collects =
-			str_ends(file->valuestring, "conftest.py") ||
-			(at < builder->count && nodeid_is_under(builder->candidates[at].nodeid, file->valuestring));
+	STRV_EACH(wanted, &choice->wanted)
+		if (!take_under(builder, wanted))
+			take_uncollected(builder, wanted, choice->listed);
+	/* A file that could not be collected has an error of its own. If it collects now, that becomes a pass. */
+	STRV_EACH(file, &choice->file_nodes) {
+		size_t at = first_from(builder, file);
+		bool collects = str_ends(file, "conftest.py") ||
+				(at < builder->count && nodeid_is_under(builder->candidates[at].nodeid, file));
 
 		/* A hook may give a test an id that looks like a file's. */
 		bool is_test = at < builder->count && builder->candidates[at].file->nodes.count &&
-			       str_equal(builder->candidates[at].nodeid, file->valuestring);
+			       str_equal(builder->candidates[at].nodeid, file);
 
-		if (collects && !is_test && !broken_above(builder->discovery, file->valuestring))
-			add_node(builder->manifest, file->valuestring, file->valuestring,
-				 (struct judged){ OUTCOME_PASSED, CAUSE_COLLECTION });
+		if (collects && !is_test && !broken_above(builder->discovery, file))
+			add_node(builder->manifest, file, file,
+				 (struct judged){ .outcome = OUTCOME_PASSED, .cause = CAUSE_COLLECTION });
 	}
 	strv_drop(&builder->uncollected);
 	free(builder->uncollected_taken);
 }
 
 /* Tests that are named one by one run in the order that they were named, as they do under pytest. */
-static void follow_named_order(struct manifest *manifest, const cJSON *wanted)
+static void follow_named_order(struct manifest *manifest, const struct strv *wanted)
 {
 	bool names_tests = false;
 
-	JSON_EACH(name, wanted)
-		names_tests |= strstr(name->valuestring, "::") != NULL;
+	STRV_EACH(name, wanted)
+		names_tests |= strstr(name, "::") != NULL;
 	for (size_t i = 0; names_tests && i < manifest->node_count; i++)
 		if (manifest->nodes[i].position < MAX_NODES)
 			manifest->nodes[i].position = (int)i;
@@ -238,39 +249,30 @@ static int by_suite(const void *a, const void *b)
 	return (left->order > right->order) - (left->order < right->order);
 }
 
-static void apply_exclusions(struct manifest *manifest, const cJSON *rules)
+static void apply_exclusions(struct manifest *manifest, const struct exclusions *rules)
 {
-	SCOPED(exclusions) struct exclusions exclusions;
+	SCOPED(exclusion_index) struct exclusion_index index = exclusion_index_of(rules);
 	SCOPED(strv) struct strv used = { 0 };
-	const cJSON *previous = NULL;
+	const struct exclusion *previous = NULL;
 
-	exclusions_index(&exclusions, rules);
 	for (size_t i = 0; i < manifest->node_count; i++) {
-		const cJSON *rule = manifest->nodes[i].exclusion =
-			exclusions_match(&exclusions, manifest->nodes[i].nodeid);
+		const struct exclusion *rule = manifest->nodes[i].exclusion =
+			exclusions_match(&index, manifest->nodes[i].nodeid);
 
-		if (rule != previous && json_str(rule, "node"))
-			strv_push(&used, json_str(rule, "node"));
+		if (rule && rule != previous && rule->nodeid)
+			strv_push(&used, rule->nodeid);
 		previous = rule;
 		/* A disabled test stays so even if an exclusion that covers it is taken back. */
 		if (manifest->nodes[i].disabled)
-			manifest->nodes[i].exclusion = manifest->rule_for_disabled;
+			manifest->nodes[i].exclusion = &DISABLED_BY_FRAMEWORK;
 	}
 	strv_sort(&used);
-	JSON_EACH(rule, rules)
-		if (json_str(rule, "node") && strv_find(&used, json_str(rule, "node")) < 0)
-			strv_push(&manifest->idle_exclusions, json_str(rule, "node"));
+	ARRAY_EACH(rule, rules->items, rules->count)
+		if (rule->nodeid && strv_find(&used, rule->nodeid) < 0)
+			strv_push(&manifest->idle_exclusions, rule->nodeid);
 }
 
-static bool is_listed(const cJSON *files, const char *path)
-{
-	JSON_EACH(file, files)
-		if (nodeid_is_under(path, str_or(file->valuestring, "")))
-			return true;
-	return false;
-}
-
-/* A run of those would be green, and have tested nothing. */
+/* A run of nothing but disabled tests would be green without having tested anything, so it counts as having none. */
 static bool has_only_disabled(const struct manifest *manifest)
 {
 	for (size_t i = 0; i < manifest->node_count; i++)
@@ -279,34 +281,31 @@ static bool has_only_disabled(const struct manifest *manifest)
 	return true;
 }
 
-void manifest_build(struct manifest *manifest, const struct discovery *discovery, const cJSON *choice,
-		    const cJSON *serial_files)
+void manifest_build(struct manifest *manifest, const struct discovery *discovery, const struct choice *choice,
+		    const struct build *build)
 {
-	struct builder builder = { .manifest = manifest,
-				   .discovery = discovery,
-				   .regex = regex_of(json_str(choice, "regex")) };
+	struct builder builder = { .manifest = manifest, .discovery = discovery, .regex = regex_of(choice->regex) };
 	bool in_serial_file = false;
 
-	*manifest =
-		(struct manifest){ .rule_for_disabled = json_parse("{\"disabled\": true, \"reason\": \"disabled\"}") };
+	*manifest = (struct manifest){ 0 };
 	list_candidates(&builder);
-	if (json_get(choice, "wanted"))
+	if (choice->wanted.count)
 		take_wanted(&builder, choice);
-	for (size_t i = 0; !json_get(choice, "wanted") && i < builder.count; i++)
+	for (size_t i = 0; !choice->wanted.count && i < builder.count; i++)
 		take(&builder, &builder.candidates[i]);
-	follow_named_order(manifest, json_get(choice, "wanted"));
+	follow_named_order(manifest, &choice->wanted);
 	free(builder.candidates);
 	regex_drop(&builder.regex);
 	if (has_only_disabled(manifest))
 		manifest->node_count = 0;
 	if (manifest->node_count)
 		qsort(manifest->nodes, manifest->node_count, sizeof *manifest->nodes, by_suite);
-	apply_exclusions(manifest, json_get(choice, "exclusions"));
+	apply_exclusions(manifest, &choice->exclusions);
 	for (size_t i = 0; i < manifest->node_count; i++) {
 		struct manifest_node *node = &manifest->nodes[i];
 
 		if (!i || node->suite != node[-1].suite)
-			in_serial_file = is_listed(serial_files, manifest->suites[node->suite].path);
+			in_serial_file = pytorch_is_serial(build, manifest->suites[node->suite].path);
 		node->serial |= in_serial_file;
 		if (!node->exclusion)
 			buf_printf(&manifest->text, "%s\n", node->nodeid);
@@ -320,7 +319,6 @@ void manifest_drop(struct manifest *manifest)
 		free(manifest->suites[i].path);
 	free(manifest->suites);
 	free(manifest->nodes);
-	cJSON_Delete(manifest->rule_for_disabled);
 	buf_drop(&manifest->text);
 	strv_drop(&manifest->idle_exclusions);
 	*manifest = (struct manifest){ 0 };

@@ -1,36 +1,36 @@
-/* manifest.h - a run's nodes: what discovery found, narrowed by the run's choice. */
+/* manifest.h - the list of a run's tests: what discovery found, narrowed by the run's choice. */
 #pragma once
 
 #include "common/hash.h"
 #include "daemon/core/discovery.h"
 #include "daemon/core/ledger.h"
+#include "daemon/model/build.h"
 
 struct manifest_node {
 	const char *nodeid;
 	size_t suite, order;
-	int position; /* in pytest's order of all files */
+	int position; /* In pytest's order of all files. */
 	bool serial, disabled;
-	const cJSON *exclusion; /* the rule, if it is excluded */
-	struct judged known;    /* a verdict that discovery has already proved; otherwise pending */
+	const struct exclusion *exclusion; /* The rule that leaves it out, or NULL. */
+	struct judged known;               /* A verdict that discovery has already proved. Otherwise it is pending. */
 	const struct account *failure;
-	const char *note; /* why the file of a missed test has no tests */
+	const char *note; /* For a missed test, why its file has no tests. */
 };
 
 struct manifest {
-	struct manifest_node *nodes; /* suite by suite */
+	struct manifest_node *nodes; /* Those of one suite are next to each other. */
 	size_t node_count;
 	struct manifest_suite {
 		char *path;
 		const char *note;
 	} * suites;
 	size_t suite_count;
-	cJSON *rule_for_disabled;
-	struct digest sha256;        /* of `text` */
-	struct buf text;             /* the ids that are not excluded, each with a newline */
-	struct strv idle_exclusions; /* those that match nothing, which may be typos */
+	struct digest sha256;        /* The digest of `text`. */
+	struct buf text;             /* The ids that are not excluded, each with a newline. */
+	struct strv idle_exclusions; /* These match no test, so they may be typos. */
 };
 
-/* It points into `discovery` and `choice`. `serial_files` is PyTorch's list, or NULL. */
-void manifest_build(struct manifest *manifest, const struct discovery *discovery, const cJSON *choice,
-		    const cJSON *serial_files);
+/* The manifest points into `discovery` and `choice`, which must outlive it. */
+void manifest_build(struct manifest *manifest, const struct discovery *discovery, const struct choice *choice,
+		    const struct build *build);
 void manifest_drop(struct manifest *manifest);

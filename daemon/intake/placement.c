@@ -6,48 +6,50 @@
 #include "daemon/intake/settings.h"
 #include "proto/limits.h"
 
-void placement_override(cJSON *options, const cJSON *params)
+void placement_override(struct run_spec *spec, const struct run_spec *given)
 {
-	bool wants_gpus = json_get(params, "num_gpus") || json_get(params, "gpu_ids") || json_get(params, "slurm");
+	bool wants_gpus = run_spec_has(given, OPT_num_gpus) || given->gpu_ids || given->slurm;
 
-	if (json_bool(params, "cpu") || json_get(params, "gpu_ids"))
-		json_remove(options, "num_gpus");
-	if (json_bool(params, "cpu") || wants_gpus)
-		json_remove(options, "gpu_ids");
-	if (json_bool(params, "cpu") || json_get(params, "gpu_ids"))
-		json_remove(options, "slurm");
-	if (json_bool(params, "cpu"))
-		json_remove(options, "gpus_per_job");
+	if (given->cpu || given->gpu_ids)
+		run_spec_remove(spec, OPT_num_gpus);
+	if (given->cpu || wants_gpus)
+		run_spec_remove(spec, OPT_gpu_ids);
+	if (given->cpu || given->gpu_ids)
+		run_spec_remove(spec, OPT_slurm);
+	if (given->cpu)
+		run_spec_remove(spec, OPT_gpus_per_job);
 	if (wants_gpus)
-		json_remove(options, "cpu");
+		run_spec_remove(spec, OPT_cpu);
 }
 
-static int check_count(const cJSON *options, long wanted, struct err *e)
+static int check_count(const struct run_spec *spec, long wanted, struct err *e)
 {
-	long per_job = json_int(options, "gpus_per_job", 1);
+	long per_job = spec->gpus_per_job;
 
 	if (wanted % per_job || !wanted)
 		return err_input(e, "%ld GPU%s cannot be shared out at --gpus-per-job %ld", wanted, plural(wanted),
 				 per_job);
-	if (wanted / per_job * most_jobs_of(options) > MAX_SLOTS)
+	if (wanted / per_job * most_jobs_of(spec) > MAX_SLOTS)
 		return err_input(e, "that makes more than the limit of %d slots: lower --jobs or --num-gpus",
 				 MAX_SLOTS);
 	return 0;
 }
 
-static int place_on_gpus(struct placement *placement, const cJSON *options, const struct strv *env, const cJSON *gpus,
-			 const cJSON *torch, struct err *e)
+static int place_on_gpus(struct placement *placement, const struct run_spec *spec, const struct strv *env,
+			 const cJSON *gpus, const cJSON *torch, struct err *e)
 {
 	SCOPED(json) cJSON *candidates = cJSON_CreateArray();
-	const char *ids = json_str(options, "gpu_ids");
+	const char *ids = spec->gpu_ids;
 	int of_other_kinds = candidates_choose(candidates, gpus, env, torch, ids, e);
 	const cJSON *first = json_first(candidates);
-	long per_job = json_int(options, "gpus_per_job", 1), count = cJSON_GetArraySize(candidates);
+	long per_job = spec->gpus_per_job, count = cJSON_GetArraySize(candidates);
 	long all = count < per_job ? per_job : count / per_job * per_job;
-	long wanted = json_int(options, "num_gpus", json_str(options, "num_gpus") ? all : ids ? count : per_job);
+	long wanted = ids ? count : per_job;
 
 	if (of_other_kinds < 0)
 		return -1;
+	if (run_spec_has(spec, OPT_num_gpus))
+		wanted = spec->num_gpus.is_word ? all : spec->num_gpus.number;
 	if (wanted > count && wanted <= count + of_other_kinds)
 		return err_input(
 			e,
@@ -58,59 +60,58 @@ static int place_on_gpus(struct placement *placement, const cJSON *options, cons
 			e,
 			"%ld GPU%s wanted, but %ld can be used here: see 'campaign gpus' and your *_VISIBLE_DEVICES, or pass --cpu",
 			wanted, wanted == 1 ? " is" : "s are", count);
-	if (check_count(options, wanted, e) < 0)
+	if (check_count(spec, wanted, e) < 0)
 		return -1;
 	placement->kind = DEVICE_GPU;
 	placement->wanted = (int)wanted;
 	placement->vendor = xstrdup(json_str(first, "vendor"));
 	placement->arch = xstrdup(json_str(first, "arch"));
-	/* A single job that moves must not mix architectures by accident, even among --gpu-ids. */
+	/* A run of one job may move between these GPUs. It must not mix architectures by accident, even among
+	 * --gpu-ids. */
 	JSON_EACH(gpu, candidates)
 		if (wanted > per_job || (ids && count == wanted) || str_equal(json_str(gpu, "arch"), placement->arch))
 			strv_push(&placement->buses, json_str(gpu, "bus"));
 	return 0;
 }
 
-static int place_on_cluster(struct placement *placement, const cJSON *options, const cJSON *torch, struct err *e)
+static int place_on_cluster(struct placement *placement, const struct run_spec *spec, const cJSON *torch, struct err *e)
 {
-	long wanted = json_int(options, "num_gpus", json_int(options, "gpus_per_job", 1));
+	long wanted = run_spec_has(spec, OPT_num_gpus) ? spec->num_gpus.number : spec->gpus_per_job;
 
-	if (json_get(options, "gpu_ids") || json_str(options, "num_gpus"))
+	if (spec->gpu_ids || spec->num_gpus.is_word)
 		return err_input(e, "with --slurm, Slurm chooses the GPUs: give their number with --num-gpus N");
-	if (most_jobs_of(options) > 1)
+	if (most_jobs_of(spec) > 1)
 		return err_input(e, "with --slurm each GPU runs one job: leave out --jobs, and raise --num-gpus");
 	placement->kind = DEVICE_CLUSTER;
 	placement->wanted = (int)wanted;
 	placement->vendor = xstrdup(candidates_vendor_of(torch));
 	placement->arch = xstrdup("cluster");
-	return check_count(options, wanted, e);
+	return check_count(spec, wanted, e);
 }
 
-int placement_resolve(struct placement *placement, const cJSON *options, const struct strv *env, const cJSON *gpus,
-		      const cJSON *torch, struct err *e)
+int placement_resolve(struct placement *placement, const struct run_spec *spec, const struct strv *env,
+		      const cJSON *gpus, const cJSON *torch, struct err *e)
 {
-	bool asks_for_gpus = json_get(options, "num_gpus") || json_get(options, "gpu_ids") ||
-			     json_int(options, "gpus_per_job", 1) > 1;
+	bool asks_for_gpus = run_spec_has(spec, OPT_num_gpus) || spec->gpu_ids || spec->gpus_per_job > 1;
 
-	if (json_bool(options, "cpu") && (asks_for_gpus || json_get(options, "slurm")))
+	if (spec->cpu && (asks_for_gpus || spec->slurm))
 		return err_input(
 			e,
 			"--cpu uses no GPU, so it does not go with --num-gpus, --gpu-ids, --gpus-per-job or --slurm");
-	if (!json_bool(options, "cpu") && json_get(options, "preset") && torch && !torch_is_gpu_build(torch))
+	if (!spec->cpu && spec->preset && torch && !torch_is_gpu_build(torch))
 		return err_input(
 			e,
 			"the preset is for a GPU, but the interpreter has a CPU build of torch, so the tests would skip "
 			"their way to green: choose another with --python PATH, or pass --cpu if that is what you want");
-	if (json_get(options, "slurm"))
-		return place_on_cluster(placement, options, torch, e);
-	if (!json_bool(options, "cpu") && (asks_for_gpus || json_first(gpus)))
-		return place_on_gpus(placement, options, env, gpus, torch, e);
-	if (!json_bool(options, "cpu") && (json_get(options, "preset") || torch_is_gpu_build(torch)))
+	if (spec->slurm)
+		return place_on_cluster(placement, spec, torch, e);
+	if (!spec->cpu && (asks_for_gpus || json_first(gpus)))
+		return place_on_gpus(placement, spec, env, gpus, torch, e);
+	if (!spec->cpu && (spec->preset || torch_is_gpu_build(torch)))
 		return err_input(e,
 				 "%s, but this machine shows no GPU, so the tests would skip their way to green: "
 				 "see 'campaign doctor', or pass --cpu if that is what you want",
-				 json_get(options, "preset") ? "the preset is for a GPU"
-							     : "the interpreter has a GPU build of torch");
+				 spec->preset ? "the preset is for a GPU" : "the interpreter has a GPU build of torch");
 	placement->kind = DEVICE_CPU;
 	placement->arch = xstrdup("cpu");
 	placement->wanted = 1;

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "common/err.h"
-#include "common/json.h"
 #include "daemon/core/devices.h"
+#include "daemon/model/run_spec.h"
 
-/* The caller drops *placement. `gpus` is what `campaignd scan` printed, and `torch` is from the fingerprint, or NULL.
+/*
+ * `gpus` is what `campaignd scan` printed. `torch` is from the fingerprint, or is NULL. The caller drops *placement
+ * whether or not this fails.
  */
-int placement_resolve(struct placement *placement, const cJSON *options, const struct strv *env, const cJSON *gpus,
-		      const cJSON *torch, struct err *e);
+int placement_resolve(struct placement *placement, const struct run_spec *spec, const struct strv *env,
+		      const cJSON *gpus, const cJSON *torch, struct err *e);
 
-/* Removes from `options` the inherited choices of device that those in `params` replace. */
-void placement_override(cJSON *options, const cJSON *params);
+/* Removes from `spec` the earlier choices of device that those in `given` replace, as --cpu does --num-gpus. */
+void placement_override(struct run_spec *spec, const struct run_spec *given);
 
-/* Whose durations are comparable: "gfx1250", or "gfx1250 wrapped". The caller frees it. */
+/* Names the runs whose durations are comparable, such as "gfx1250" or "gfx1250 wrapped". The caller frees it. */
 char *placement_setting(const struct placement *placement, const struct strv *env);

@@ -1,19 +1,10 @@
-/* rerun.h - choosing the nodes of a later run from what the campaign has recorded. */
+/* rerun.h - choosing the tests of a later run from what the campaign has recorded. Both fill `submission->nodeids`. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/intake/submission.h"
 
-struct rerun {
-	const cJSON *params;
-	long campaign;
-	const char *home, *dir;
-	/* Filled in. */
-	struct strv *nodeids;
-	cJSON *warnings;
-	double *failure_rate;
-};
-int rerun_choose(const struct rerun *rerun, struct store *reader, struct err *e);
+/* Takes the tests that the request names or selects, and sets the plan's `failure_rate`. */
+int rerun_choose(struct submission *submission, struct store *reader, struct err *e);
 
-/* The nodes that ran before the victim, and then the victim. Sets base->run to the run in which it failed. */
-int bisection_choose(const cJSON *params, struct scope *base, struct store *reader, struct strv *nodeids,
-		     struct err *e);
+/* Takes the tests that ran before the failing one, and then that. Sets `base.run` to the run in which it failed. */
+int bisection_choose(struct submission *submission, struct store *reader, struct err *e);

@@ -1,37 +1,40 @@
-/* settings.h - a run's options, checked and in the form that the engine uses. */
+/* settings.h - what the engine does, given a run's options and the rules of its framework. */
 #pragma once
 
-#include "common/json.h"
 #include "common/regex.h"
 #include "daemon/core/circuit_breaker.h"
 #include "daemon/core/schedule.h"
 #include "daemon/framework/framework.h"
 
+/* --jobs auto goes up to this, unless it is given a limit of its own. */
 enum { USUAL_MOST_JOBS = 16 };
 
+/* An option that needs no working out needs no field here: read it from `spec`. */
 struct settings {
-	cJSON *options; /* with the defaults filled in; the strings below point into it */
+	const struct run_spec *spec; /* It must outlive the settings, whose strings point into it. */
 	const struct framework *framework;
-	const char *dir, *python, *smoke_command, *recover_command, *slurm;
-	double timeout, collect_timeout, batch_timeout, smoke_timeout;
+	const char *smoke_command, *recover_command, *slurm;
+	double collect_timeout, batch_timeout;
 	struct timeout_rule {
 		struct regex *pattern;
 		double seconds;
 	} * timeout_rules;
 	size_t timeout_rule_count;
 	struct retry_policy policy;
-	int batch_size, spares, gpus_per_job, priority;
+	int batch_size; /* The most tests that one process runs. */
+	int spares;     /* It is -1 if the engine is to choose. */
+	int gpus_per_job, priority;
 	int jobs, most_jobs;
-	bool finds_jobs; /* the engine then changes `jobs` as it goes */
+	bool finds_jobs; /* With --jobs auto, the engine changes `jobs` as it goes. */
 	bool stop_on_failure;
-	bool timeout_is_given, wants_retries;
-	bool has_one_process; /* at a time on each slot, as the runner has; so no spares, unless they are asked for */
-	bool retries_last;
-	bool leases_all_at_once; /* since the runner chooses the order */
-	bool is_session;         /* one process has all the files */
-	bool goes_on;            /* a failure does not end its process */
-	bool waives;             /* --on-failure auto */
-	bool keeps_suites_whole; /* no file is shared between slots */
+	bool wants_retries;      /* The user asked for retries, and did not just get the default. */
+	bool has_one_process;    /* A slot runs one process at a time, as the suite's own runner does. */
+	bool retries_last;       /* Failed tests are retried after all the others. */
+	bool leases_all_at_once; /* A process gets all its tests at its start, since the runner chooses their order. */
+	bool is_session;         /* One process runs the tests of all files. */
+	bool goes_on;            /* A failure does not end its process. */
+	bool waives;             /* A failure stops doing so once many tests have failed in that way. */
+	bool keeps_suites_whole; /* No file is shared between slots. */
 	struct breaker_limits safety;
 	struct regex **stop_patterns;
 	size_t stop_pattern_count;
@@ -39,26 +42,23 @@ struct settings {
 	struct schedule schedule;
 };
 
-const struct framework *framework_of(const cJSON *options);
-
-/* Each submission gets a mode. Releases up to 1.1 stored runs without one, and those ran file by file. */
-const char *batch_mode_of(const cJSON *options);
-int most_jobs_of(const cJSON *options);
-bool options_ask_for_several_slots(const cJSON *options);
-
-/* The caller drops *settings whether or not this fails. `project.facts` is NULL until the probe has answered. */
+/* It also checks the options that have a syntax of their own. The caller drops *settings whether or not this fails. */
 int settings_parse(struct settings *settings, struct project project, struct err *e);
 void settings_drop(struct settings *settings);
 
-/* `facts` is the probe's answer. */
-double settings_timeout_for(const struct settings *settings, const cJSON *facts, const char *nodeid);
+/* The limit for one test, in seconds. */
+double settings_timeout_for(const struct settings *settings, const struct build *build, const char *nodeid);
 
-/* The line of `text` that matches a stop pattern, or NULL. The caller frees it. */
+/* The line of `text` that matches a --stop-pattern, or NULL. The caller frees it. */
 char *settings_stop_line(const struct settings *settings, const char *text);
 
-/* From the `window` and `timezone` of `options`, which must outlive the schedule. */
-int schedule_from_options(struct schedule *schedule, const cJSON *options, struct err *e);
+/* The most processes that --jobs allows on one device. */
+int most_jobs_of(const struct run_spec *spec);
 
+/* Reads --window and --timezone. `spec` must outlive the schedule. */
+int schedule_from_options(struct schedule *schedule, const struct run_spec *spec, struct err *e);
+
+/* A GitHub issue, which is written OWNER/REPO#N or as its address. */
 struct issue {
 	char repository[200];
 	long number;

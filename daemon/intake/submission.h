@@ -1,39 +1,44 @@
 /*
  * submission.h - from the params of submit, rerun, bisect or diagnose to all that a new run needs.
  *
- * Both steps read files that may be slow, so they run off the loop. Between them the caller runs the probe and the
- * scan.
+ * There are two steps, submission_begin and submission_complete. Both read files that may be slow, so they run off the
+ * loop. Between them the caller runs the probe and scans the GPUs.
  */
 #pragma once
 
 #include "daemon/core/devices.h"
 #include "daemon/framework/framework.h"
-#include "daemon/store/runs.h"
+#include "daemon/store/documents.h"
 
 struct submission {
-	/* Given. */
+	/* The caller fills these first. */
 	const char *home;
-	cJSON *params;
+	const cJSON *params;
 	struct strv caller_env;
-	struct scope base; /* the run whose settings a rerun inherits; campaign 0 for a new campaign */
-	struct scope view; /* whose failures a diagnosis takes */
-	long planned;      /* the campaign that has kept its options and environment for this */
+	struct scope base; /* The run whose options a rerun inherits. Its campaign is 0 for a new campaign. */
+	struct scope view; /* The results from which a diagnosis takes its failures. */
+	long planned;      /* A campaign that was submitted earlier, and whose time has come; or 0. */
 	enum run_kind kind;
 
-	/* After submission_begin. `env` is the user's, without our injections. */
-	cJSON *options, *warnings;
-	struct strv env, nodeids;
-	double failure_rate;
-	cJSON *diagnosis_state; /* of a diagnosis */
+	/* submission_begin fills these, and the build's folder and interpreter. */
+	struct run_spec given; /* The options of the request alone. */
+	struct run_spec spec;  /* Those of the new run. */
+	struct strv env;       /* The user's environment, without our injections. */
+	struct strv nodeids;   /* The tests of a rerun, bisection or diagnosis. */
+	cJSON *warnings;
+	cJSON *diagnosis_state;
 
-	/* From the caller. `gpus` is NULL if the scan failed. */
-	cJSON *project, *gpus;
+	/* The caller then fills `build.probe`, and `gpus` unless the scan has failed. */
+	struct build build;
+	cJSON *gpus;
 
-	/* After submission_complete. */
-	cJSON *choice, *fingerprint;
+	/* submission_complete fills these, and the rest of the build. */
+	struct run_plan plan;
+	struct choice choice;
 	struct placement placement;
-	struct strv injected_env;
-	char *setting, *code;
+	cJSON *fingerprint;
+	char *setting; /* See placement_setting. */
+	char *code;    /* See fingerprint_code. */
 };
 
 int submission_begin(struct submission *submission, struct store *reader, struct err *e);
@@ -41,12 +46,9 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 /* Fills the probe's command, and returns its input. */
 const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv);
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);
-
-/* Makes `project` collect just what these nodes need, as under `origins`, and returns their choice. */
-cJSON *submission_narrow(cJSON *project, const cJSON *origins, const struct strv *nodeids, const cJSON *options);
 void submission_drop(struct submission *submission);
 
 static inline struct project submission_project(const struct submission *submission)
 {
-	return (struct project){ .options = submission->options, .facts = submission->project };
+	return (struct project){ .spec = &submission->spec, .build = &submission->build };
 }

@@ -6,9 +6,11 @@
 #include "common/text.h"
 #include "proto/commands.h"
 
-const char *undone_key(const cJSON *param)
+enum option_id undone_option(const cJSON *param)
 {
-	return str_starts(param->string, "no_") ? param->string + strlen("no_") : NULL;
+	const struct option *option = command_find_option(command_find("set"), param->string);
+
+	return option ? option->undoes : OPT_NONE;
 }
 
 static char *absolute_test(const char *dir, const char *given)
@@ -19,40 +21,41 @@ static char *absolute_test(const char *dir, const char *given)
 }
 
 /* An excluded test may be spelled in any way that means the same, and a --timeout-for rule by its pattern alone. */
-static bool names_entry(const cJSON *options, const char *key, const char *named, const char *entry)
+static bool names_entry(const struct run_spec *spec, enum option_id id, const char *named, const char *entry)
 {
-	if (str_equal(key, "exclude")) {
-		SCOPED(str) char *left = absolute_test(json_str(options, "dir"), named);
-		SCOPED(str) char *right = absolute_test(json_str(options, "dir"), entry);
+	if (id == OPT_exclude) {
+		SCOPED(str) char *left = absolute_test(spec->dir, named);
+		SCOPED(str) char *right = absolute_test(spec->dir, entry);
 
 		return str_equal(left, right);
 	}
-	return str_equal(named, entry) || (str_equal(key, "timeout_for") && str_starts(entry, named) &&
-					   strrchr(entry, '=') == entry + strlen(named));
+	return str_equal(named, entry) ||
+	       (id == OPT_timeout_for && str_starts(entry, named) && strrchr(entry, '=') == entry + strlen(named));
 }
 
-static bool has_entry(const cJSON *options, const char *key, const char *named)
+/* The index of the first entry of the option that `named` stands for, or -1. */
+static long find_entry(const struct run_spec *spec, enum option_id id, const char *named)
 {
-	JSON_EACH(entry, json_get(options, key))
-		if (names_entry(options, key, named, entry->valuestring))
-			return true;
-	return false;
+	const struct strv *entries = run_spec_entries(spec, id);
+
+	for (size_t i = 0; i < entries->count; i++)
+		if (names_entry(spec, id, named, entries->items[i]))
+			return (long)i;
+	return -1;
 }
 
-int undo_check(const cJSON *options, const cJSON *params, struct err *e)
+int undo_check(const struct run_spec *spec, const cJSON *params, struct err *e)
 {
 	JSON_EACH(param, params) {
-		const char *key = undone_key(param);
+		const struct option *option = &RUN_OPTIONS[undone_option(param)];
 
-		if (!key)
+		if (!option->id)
 			continue;
-		const struct option *option = command_find_option(command_find("set"), key);
-
 		/* For a repeatable option the two together replace entries. */
-		if (!option->many && cJSON_IsTrue(param) && json_get(params, key))
+		if (!option->many && cJSON_IsTrue(param) && option_value(params, option->id))
 			return err_input(e, "give --%s or --no-%s, not both", option->name, option->name);
 		JSON_EACH(named, param)
-			if (!has_entry(options, key, named->valuestring))
+			if (find_entry(spec, option->id, named->valuestring) < 0)
 				return err_input(
 					e,
 					"--no-%s: the run has no --%s '%.300s'; name one as 'campaign spec' shows it, "
@@ -62,21 +65,17 @@ int undo_check(const cJSON *options, const cJSON *params, struct err *e)
 	return 0;
 }
 
-void undo_options(cJSON *options, const cJSON *params)
+void undo_options(struct run_spec *spec, const cJSON *params)
 {
 	JSON_EACH(param, params) {
-		const char *key = undone_key(param);
+		enum option_id id = undone_option(param);
 
-		if (!key)
+		if (!id)
 			continue;
-		cJSON *entries = json_get(options, key);
-
 		JSON_EACH(named, param)
-			for (int i = cJSON_GetArraySize(entries); i-- > 0;)
-				if (names_entry(options, key, named->valuestring,
-						cJSON_GetArrayItem(entries, i)->valuestring))
-					cJSON_DeleteItemFromArray(entries, i);
-		if (cJSON_IsTrue(param) || (cJSON_IsArray(param) && !json_first(entries)))
-			json_remove(options, key);
+			for (long index; (index = find_entry(spec, id, named->valuestring)) >= 0;)
+				run_spec_remove_entry(spec, id, (size_t)index);
+		if (cJSON_IsTrue(param) || (cJSON_IsArray(param) && !run_spec_entries(spec, id)->count))
+			run_spec_remove(spec, id);
 	}
 }

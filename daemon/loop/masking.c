@@ -9,6 +9,7 @@
 #include "common/spelling.h"
 #include "common/text.h"
 #include "proto/commands.h"
+#include "proto/option_secrets.h"
 
 enum { KEY_BYTES = 4, BUCKET_BITS = 14, SHORT_ANCHORS = 1 << BUCKET_BITS };
 

@@ -10,6 +10,7 @@
 #include "daemon/report/diff.h"
 #include "daemon/report/report.h"
 #include "daemon/store/runs.h"
+#include "proto/options.h"
 
 static const double SLOWER_FACTOR = 2, SLOWER_SECONDS = 1;
 enum { MOST_ORDERS_COMPARED = 20, MOST_KEYS_NAMED = 8 };
@@ -159,8 +160,8 @@ static bool has_other_interpreter(struct store *store, struct scope failing, str
 {
 	SCOPED(json) cJSON *our_run = store_run(store, settings_run_of(failing));
 	SCOPED(json) cJSON *their_run = store_run(store, settings_run_of(passing));
-	const char *ours = json_str(json_get(our_run, "options"), "python");
-	const char *theirs = json_str(json_get(their_run, "options"), "python");
+	const char *ours = option_text(json_get(our_run, "options"), OPT_python);
+	const char *theirs = option_text(json_get(their_run, "options"), OPT_python);
 
 	return ours && theirs && !str_equal(ours, theirs) && access(theirs, X_OK) == 0;
 }

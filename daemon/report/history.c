@@ -1,32 +1,13 @@
 #include "daemon/report/history.h"
 
 #include "common/text.h"
-#include "daemon/intake/settings.h"
-#include "daemon/intake/shell.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/runs.h"
-
-void repro_source_drop(struct repro_source *source)
-{
-	cJSON_Delete(source->row);
-	cJSON_Delete(source->project);
-	cJSON_Delete(source->origins);
-}
 
 char *repro_from(struct repro_source *source, struct store *store, struct scope run, const char *nodeid)
 {
 	run.run = run.run ? run.run : 1;
-	if (source->run.campaign != run.campaign || source->run.run != run.run) {
-		repro_source_drop(source);
-		*source = (struct repro_source){ .run = run,
-						 .row = store_run(store, run),
-						 .project = project_with_shell(store, run),
-						 .origins = store_document(store, run, "origins") };
-	}
-	const cJSON *options = json_get(source->row, "options");
-
-	return framework_of(options)->repro((struct project){ options, source->project }, source->origins,
-					    &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
+	return repro_source_command(source, store, run, &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
 }
 
 cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e)

@@ -25,13 +25,11 @@ void scope_runs(struct store *store, struct scope scope, int *first, int *last)
 
 static cJSON *describe_selection(const cJSON *options)
 {
-	static const char *const keys[] = { "preset",    "paths", "from_file", "rerun_failed", "select",
-					    "signature", "nodes", "regex",     "files" };
 	cJSON *selection = cJSON_CreateObject();
 
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-		if (json_get(options, keys[i]))
-			json_set(selection, keys[i], json_copy(json_get(options, keys[i])));
+	OPTION_EACH(option, SELECTS_TESTS)
+		if (option_value(options, option->id))
+			option_put(selection, option->id, json_copy(option_value(options, option->id)));
 	return selection;
 }
 
@@ -89,9 +87,10 @@ static cJSON *judge_repeats(struct store *store, struct scope run)
 
 static cJSON *describe_solitary(struct store *store, struct scope run, const cJSON *row, const char *arch)
 {
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(json_get(row, "options"));
 	SCOPED(strv) struct strv nodeids = { 0 };
 
-	if (most_jobs_of(json_get(row, "options")) > 1)
+	if (most_jobs_of(&spec) > 1)
 		store_solitary_nodes(store, arch, run.campaign, &nodeids);
 	return json_from_strv(&nodeids);
 }
@@ -135,7 +134,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	SCOPED(json) cJSON *row = store_run(store, run);
 	SCOPED(json) cJSON *fingerprint = store_document(store, run, "fingerprint");
 	SCOPED(str) char *command = spec_command_line(row, json_get(first, "options"));
-	const cJSON *options = json_get(row, "options");
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(json_get(row, "options"));
 	struct tally tally = store_tally(store, run);
 
 	json_set_int(entry, "run", run.run);
@@ -145,7 +144,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	json_set_bool(entry, "counts_in_latest_view",
 		      !json_str(row, "invalid_reason") && run_kind_counts(run_kind_of(row)));
 	json_set_bool(entry, "wrapped", str_ends(json_str(row, "setting"), "wrapped"));
-	json_set(entry, "selection", describe_selection(options));
+	json_set(entry, "selection", describe_selection(spec.json));
 	json_set_str(entry, "fingerprint_sha256", json_str(fingerprint, "sha256"));
 	json_set_int(entry, "total", tally.total);
 	json_set_int(entry, "pending", tally.nodes[OUTCOME_PENDING]);
@@ -154,7 +153,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	json_set(entry, "differences",
 		 run.run > 1 ? compare_settings(store, (struct scope){ run.campaign, 1 }, run) : cJSON_CreateArray());
 	json_set_str(entry, "command", command);
-	json_set(entry, "repeats", json_int(options, "repeat", 1) > 1 ? judge_repeats(store, run) : NULL);
+	json_set(entry, "repeats", spec.repeat > 1 ? judge_repeats(store, run) : NULL);
 	add_history(entry, store, run, row);
 }
 

@@ -9,6 +9,7 @@
 #include "daemon/report/baseline.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/view.h"
+#include "proto/options.h"
 
 enum { EXAMPLES = 10 };
 
@@ -143,9 +144,9 @@ bool night_read(struct night *night, struct store *store, struct scope scope, bo
 	night->diff = diff_of(&night->baseline, &night->results);
 	night->states = series_history_replay(&night->history, scope.campaign);
 	/* A night that could not be prepared has failed, whatever its --fail-on says. */
-	night->fail_on = xstrdup(night->is_unprepared
-					 ? "new"
-					 : str_or(json_str(json_get(first, "options"), "fail_on"), "new,changed,lost"));
+	night->fail_on = xstrdup(night->is_unprepared ? "new"
+						      : str_or(option_text(json_get(first, "options"), OPT_fail_on),
+							       "new,changed,lost"));
 	return true;
 }
 

@@ -3,31 +3,28 @@
 
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/intake/settings.h"
+#include "daemon/model/run_spec.h"
 #include "daemon/report/report.h"
 #include "proto/commands.h"
 #include "proto/conditions.h"
 
 cJSON *spec_of_options(const cJSON *options)
 {
-	cJSON *spec = json_copy(options);
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(options);
 
-	if (json_get(spec, "nodes"))
-		json_set(spec, "paths", json_copy(json_get(spec, "nodes")));
-	json_set_str(spec, "batch_mode", batch_mode_of(options));
-	json_remove(spec, "handed_over");
-	json_remove(spec, "nodes");
-	json_remove(spec, "select");
-	json_remove(spec, "signature");
+	/* A new campaign takes the tests that a rerun named as its paths. */
+	if (run_spec_has(&spec, OPT_nodes))
+		run_spec_set(&spec, OPT_paths, json_from_strv(&spec.nodes));
+	run_spec_set_choice(&spec, OPT_batch_mode, spec.batch_mode);
 	/* Release 1.1 stored options that did nothing, and a rerun inherits some that it has no use for. */
-	JSON_EACH(option, options)
-		if (conditions_why_idle("submit", option->string, options))
-			json_remove(spec, option->string);
-	/* A secret then comes from the environment of whoever submits. */
-	for (int i = (int)json_count(spec, "env"); i-- > 0;)
-		if (strstr(cJSON_GetArrayItem(json_get(spec, "env"), i)->valuestring, SECRET_MASK))
-			cJSON_DeleteItemFromArray(json_get(spec, "env"), i);
-	return spec;
+	OPTION_EACH(option, 0)
+		if (option->flags & NOT_IN_SPEC_FILE || conditions_why_idle("submit", option_key(option).text, options))
+			run_spec_remove(&spec, option->id);
+	/* A variable with a secret is left out, so that it comes from the environment of whoever submits the spec. */
+	for (size_t i = spec.env.count; i-- > 0;)
+		if (strstr(spec.env.items[i], SECRET_MASK))
+			run_spec_remove_entry(&spec, OPT_env, i);
+	return json_steal(&spec.json);
 }
 
 static bool is_inherited(const cJSON *value, const cJSON *inherited)
@@ -74,20 +71,20 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 			   str_equal(kind, "diagnostic") ? " --diagnostic" : "");
 	JSON_EACH(value, options) {
 		const struct option *option = command_find_option(command, value->string);
-		bool is_variable = is_choice("env|unset", value->string),
-		     chooses = is_choice("regex|from_file|exclude|exclude_file|disabled_tests", value->string);
+		unsigned flags = option_of_key(value->string)->flags;
 
 		if (conditions_why_idle(command->name, value->string, options))
 			continue;
 		if (!cJSON_IsNull(value) && (option || command_find_argument(command, value->string)) &&
-		    (chooses || !cJSON_Compare(value, json_get(base, value->string), true)))
+		    (!(flags & INHERITED) || !cJSON_Compare(value, json_get(base, value->string), true)))
 			add_values(&line, option ? option->name : NULL, value,
-				   is_variable ? json_get(base, value->string) : NULL);
+				   flags & SETS_VARIABLES ? json_get(base, value->string) : NULL);
 	}
-	if (json_count(options, "pytest_args") &&
-	    !cJSON_Compare(json_get(options, "pytest_args"), json_get(base, "pytest_args"), true)) {
+	const cJSON *arguments = option_value(options, OPT_pytest_args);
+
+	if (json_first(arguments) && !cJSON_Compare(arguments, option_value(base, OPT_pytest_args), true)) {
 		buf_puts(&line, " --");
-		add_values(&line, NULL, json_get(options, "pytest_args"), NULL);
+		add_values(&line, NULL, arguments, NULL);
 	}
 	return buf_take(&line);
 }

@@ -5,7 +5,7 @@
 #include "daemon/core/circumstances.h"
 #include "daemon/core/run_state.h"
 #include "daemon/core/tuning.h"
-#include "proto/codec.h"
+#include "daemon/model/plan.h"
 
 enum activity { ACTIVITY_TESTS, ACTIVITY_STARTUP, ACTIVITY_CHECKS, ACTIVITY_IDLE, ACTIVITY_COUNT };
 
@@ -47,8 +47,8 @@ struct run_record {
 	char *halt_detail;
 	double ignore_window_until;
 	bool accept_environment;
-	cJSON *late_exclusions; /* rules that came before the work was loaded */
-	bool readmits;          /* an exclusion was taken back: of all exclusions only `late_exclusions` are to hold */
+	struct exclusions late_exclusions; /* rules that came before the work was loaded */
+	bool readmits; /* an exclusion was taken back: of all exclusions only `late_exclusions` are to hold */
 
 	LIST_OF(struct slot_streak) streaks;
 	int trips;

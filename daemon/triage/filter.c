@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "common/text.h"
+#include "proto/options.h"
 
 #define BIT(name) (1U << OUTCOME_##name)
 
@@ -38,14 +39,14 @@ int filter_parse(struct filter *filter, const cJSON *params, const char *fallbac
 {
 	SCOPED(strv) struct strv words = { 0 };
 
-	*filter = (struct filter){ .regex = regex_of(json_str(params, "regex")),
-				   .signature = json_str(params, "signature"),
-				   .signature_pattern = regex_of(json_str(params, "signature")) };
-	strv_split(&words, str_or(json_str(params, "select"), fallback), ", ");
+	*filter = (struct filter){ .regex = regex_of(option_text(params, OPT_regex)),
+				   .signature = option_text(params, OPT_signature),
+				   .signature_pattern = regex_of(option_text(params, OPT_signature)) };
+	strv_split(&words, str_or(option_text(params, OPT_select), fallback), ", ");
 	STRV_EACH(word, &words)
 		if (select_one(filter, word, e) < 0)
 			return -1;
-	if (filter->signature && !(filter->signer = signer_new(json_str(params, "rules"), home, e)))
+	if (filter->signature && !(filter->signer = signer_new(option_text(params, OPT_rules), home, e)))
 		return -1;
 	return 0;
 }

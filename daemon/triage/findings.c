@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/store/documents.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/diagnosis_state.h"
 #include "daemon/triage/switches.h"
@@ -271,13 +272,12 @@ cJSON *findings_of_run(struct store *store, struct scope run)
 	/* A bisection has an answer of its own, and must not hide the campaign's diagnosis. */
 	if (json_bool(json_first(book), "only_order"))
 		return NULL;
-	SCOPED(json) cJSON *project = book ? store_document(store, run, "project") : NULL;
+	SCOPED(run_plan) struct run_plan plan = book ? store_plan(store, run) : (struct run_plan){ 0 };
 	cJSON *findings = book ? cJSON_CreateArray() : store_document(store, run, "imported_findings");
 
 	JSON_EACH(cluster_state, book)
-		cJSON_AddItemToArray(findings,
-				     describe_case(cluster_state, run,
-						   (struct scope){ run.campaign, (int)json_int(project, "base", 1) }));
+		cJSON_AddItemToArray(findings, describe_case(cluster_state, run,
+							     (struct scope){ run.campaign, run_plan_base(&plan) }));
 	return findings;
 }
 

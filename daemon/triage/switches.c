@@ -135,15 +135,15 @@ int switches_parse(char *text, const char *name, cJSON *changes, struct err *e)
 	return 0;
 }
 
-int switches_read(const cJSON *options, const char *home, cJSON *changes, struct err *e)
+int switches_read(const struct run_spec *spec, const char *home, cJSON *changes, struct err *e)
 {
 	SCOPED(str) char *usual = xasprintf("%s/switches.rules", home);
 	SCOPED(str) char *known = xstrdup(KNOWN_SWITCHES);
 	SCOPED(buf) struct buf text = { 0 };
-	const char *path = str_or(json_str(options, "switches"), fs_exists(usual) ? usual : NULL);
+	const char *path = str_or(spec->switches, fs_exists(usual) ? usual : NULL);
 
-	JSON_EACH(choice, json_get(options, "vary"))
-		if (switches_add_varied(choice->valuestring, changes, e) < 0)
+	STRV_EACH(choice, &spec->vary)
+		if (switches_add_varied(choice, changes, e) < 0)
 			return -1;
 	if (path &&
 	    (textfile_read(path, MAX_RULES_BYTES, &text, e) < 0 || switches_parse(text.data, path, changes, e) < 0))

@@ -176,7 +176,10 @@ void worker_set_up(struct worker *worker, const cJSON *order)
 	worker->catcher_fd = memory_file_of(CRASH_CATCHER_NAME, catcher, size);
 	strv_extend(&worker->env, setup->env.items);
 	secrets_of(&worker->env, &worker->secrets);
-	secrets_of_options(setup->job, &worker->secrets);
+	SCOPED(strv) struct strv arguments = { 0 };
+
+	json_to_strv(json_get(setup->job, "args"), &arguments);
+	secrets_of_arguments(&arguments, &worker->secrets);
 	if (setup->cluster)
 		adopt_slurm_variables(worker);
 	worker->scratch = (struct scratch){ .setup = setup, .current.lock = -1 };

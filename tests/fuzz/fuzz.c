@@ -62,8 +62,8 @@ static void fuzz_worker(struct buf *input)
 	SCOPED(discovery) struct discovery discovery;
 	struct execution attempt;
 
-	discovery_init(&discovery, &(cJSON){ .type = cJSON_Object });
 	execution_begin(&attempt, 0, 0);
+	discovery_init(&discovery, &(struct collect_request){ 0 });
 	for (size_t at = 0, length; at < input->len; at += length) {
 		length = input->len - at < 7 ? input->len - at : 7;
 		lines_feed(&lines, input->data + at, length);
@@ -79,8 +79,11 @@ static void fuzz_worker(struct buf *input)
 			free(capture_text(&printed, 64, &secrets));
 			execution_add_phase(&attempt, event, &secrets);
 			discovery_hear(&discovery, copy);
-			if (copy->type == MESSAGE_ENDED && !discovery_is_over(&discovery))
-				cJSON_Delete(discovery_next_job(&discovery));
+			if (copy->type == MESSAGE_ENDED && !discovery_is_over(&discovery)) {
+				struct collect_request pass = discovery_next_pass(&discovery);
+
+				collect_request_drop(&pass);
+			}
 		}
 	}
 	SCOPED(message) struct message *report = execution_take(&attempt, &secrets);
@@ -124,11 +127,11 @@ static void fuzz_idlist(struct buf *input)
 
 static void fuzz_disabled(struct buf *input)
 {
-	SCOPED(json) cJSON *rules = cJSON_CreateArray();
-	SCOPED(exclusions) struct exclusions exclusions;
+	SCOPED(exclusions) struct exclusions rules = { 0 };
 
-	exclusions_parse_disabled(input->data, "input", &(struct strv){ 0 }, rules, &e);
-	exclusions_index(&exclusions, rules);
+	exclusions_parse_disabled(input->data, "input", &(struct strv){ 0 }, &rules, &e);
+	SCOPED(exclusion_index) struct exclusion_index exclusions = exclusion_index_of(&rules);
+
 	exclusions_match(&exclusions, "test_a.py::TestOpsCUDA::test_mm_cuda_float16");
 	exclusions_match(&exclusions, input->data);
 }

@@ -1,6 +1,8 @@
 /* What is taken for a secret, and what is not. All of the tokens are made up. */
 #include "common/clock.h"
 #include "common/secrets.h"
+#include "common/text.h"
+#include "proto/option_secrets.h"
 #include "tests/unit/unit.h"
 
 static const struct strv NONE;
@@ -80,11 +82,11 @@ TEST(options_give_their_secrets_whole)
 TEST(a_mask_is_told_from_a_banner)
 {
 	SCOPED(json) cJSON *options = json_parse(
-		"{\"a_command\": \"echo '*** done ***'\", \"b_command\": \"echo ******\", \"c_command\": \"tell ***\", "
-		"\"d_command\": \"a --token *** --password ***\", \"pytest_args\": [\"--password\", \"***2\"]}");
+		"{\"smoke_command\": \"echo '*** done ***'\", \"recover_command\": \"echo ******\", \"notify_command\": \"tell ***\", "
+		"\"before_command\": \"a --token *** --password ***\", \"pytest_args\": [\"--password\", \"***2\"]}");
 
 	JSON_EACH(option, options)
-		assert_int_equal(option_has_masked_secret(option), *option->string > 'b');
+		assert_int_equal(option_has_masked_secret(option), !str_starts(option->valuestring, "echo"));
 }
 
 TEST(repetition_takes_linear_time)

@@ -56,11 +56,6 @@ bool listing_add_details(struct listing *listing, const cJSON *details);
 /* Returns whether two list properties, one of each entry, have an item in common. */
 bool entries_share(const struct entry *a, const char *a_list, const struct entry *b, const char *b_list);
 
-/* ctest_framework.c: what native.c asks in the daemon. */
-struct runner_rules ctest_runner_rules(struct project project);
-void ctest_add_job_fields(struct project project, struct setup *setup);
-void ctest_add_repro(struct buf *command, const cJSON *options, const struct strv *nodeids);
-
 /* Sends the tests to the worker, and returns the fields of the final `collected` event. */
 cJSON *ctest_discover(const cJSON *job, const struct listing *listing);
 void ctest_run_leases(const struct listing *listing);

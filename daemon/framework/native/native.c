@@ -8,15 +8,14 @@
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/worker/task.h"
-#include "proto/params.h"
 
-cJSON *native_programs_of(const cJSON *options)
+cJSON *native_programs_of(struct project project)
 {
-	const char *dir = str_or(json_str(options, "dir"), "/");
-	cJSON *programs = json_get(options, "gtest") ? cJSON_CreateObject() : NULL;
+	const char *dir = str_or(project.build->dir, "/");
+	cJSON *programs = run_spec_has(project.spec, OPT_gtest) ? cJSON_CreateObject() : NULL;
 
-	JSON_EACH(given, json_get(options, "gtest")) {
-		SCOPED(str) char *path = path_absolute(dir, given->valuestring);
+	STRV_EACH(given, &project.spec->gtest) {
+		SCOPED(str) char *path = path_absolute(dir, given);
 		const char *name = str_or(path_inside(dir, path), strrchr(path, '/') + 1);
 
 		if (!str_equal(json_str(programs, name), path))
@@ -25,38 +24,41 @@ cJSON *native_programs_of(const cJSON *options)
 	return programs;
 }
 
-static const char *probe(const cJSON *options, const cJSON *request, struct strv *argv)
+static const char *probe(struct project project, const cJSON *request, struct strv *argv)
 {
 	SCOPED(json) cJSON *whole = json_copy(request);
 
-	json_set(whole, "programs", native_programs_of(options));
-	json_set_bool(whole, "follows_runner", str_equal(json_str(options, "batch_mode"), "runner"));
-	json_set(whole, "args", json_copy(json_get(options, "pytest_args")));
+	json_set(whole, "programs", native_programs_of(project));
+	json_set_bool(whole, "follows_runner", project.spec->batch_mode == BATCH_MODE_RUNNER);
+	json_set(whole, "args", json_from_strv(&project.spec->pytest_args));
 	SCOPED(str) char *text = json_text(whole);
 
 	argv_for_role(argv, "probe", text);
 	return NULL;
 }
 
-static const char *exercise_gpu(struct project project, struct strv *argv)
+static const char *exercise_gpu(const struct build *build, struct strv *argv)
 {
 	return NULL;
 }
 
 static void launch(struct project project, struct setup *setup)
 {
-	SCOPED(json) cJSON *options = json_copy(project.options);
+	const struct run_spec *spec = project.spec;
+	SCOPED(str) char *shared = xasprintf("%s/ctest", setup->temporary);
 	cJSON *job = setup->job = cJSON_CreateObject();
 
-	params_add_defaults(command_find("submit"), options);
 	argv_for_role(&setup->argv, "drive", NULL);
 	setup->plugin = xstrdup("");
 	json_set_str(job, "root", setup->dir);
-	json_set(job, "programs", native_programs_of(options));
-	json_set(job, "args", json_copy(json_get(options, "pytest_args")));
-	json_set_num(job, "timeout", json_num(options, "timeout", 0));
-	if (json_bool(options, "ctest"))
-		ctest_add_job_fields(project, setup);
+	json_set(job, "programs", native_programs_of(project));
+	json_set(job, "args", json_from_strv(&spec->pytest_args));
+	json_set_num(job, "timeout", spec->timeout);
+	if (spec->ctest) {
+		json_set_str(job, "shared", shared);
+		json_set(job, "exclude", json_from_strv(&spec->exclude));
+		json_set_bool(job, "expand", spec->expand_gtest);
+	}
 }
 
 static char *group_of(const char *nodeid)
@@ -66,20 +68,7 @@ static char *group_of(const char *nodeid)
 	return name && !str_starts(nodeid, CTEST_SUITE "::") ? xstrndup(name, strcspn(name, ".")) : xstrdup("");
 }
 
-static double listed_seconds(const cJSON *facts, const char *nodeid)
-{
-	return -1;
-}
-
-static bool isolates(const cJSON *facts, const char *file)
-{
-	return false;
-}
-
-static void warn(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings)
-{
-}
-
+/* Adds the GoogleTest flags that select those of the tests that are in `suite`. */
 static void add_filter(struct buf *command, const char *suite, const struct strv *nodeids)
 {
 	SCOPED(buf) struct buf flag = { 0 };
@@ -98,66 +87,90 @@ static void add_filter(struct buf *command, const char *suite, const struct strv
 		command_add_word(command, "--gtest_also_run_disabled_tests");
 }
 
-/* The member that is named for the node's suite. */
-static const cJSON *find_suite(const cJSON *suites, const char *nodeid)
+static void add_ctest(struct buf *command, const struct run_spec *spec, const struct strv *nodeids)
 {
-	JSON_EACH(suite, suites)
-		if (str_equal(nodeid, suite->string) ||
-		    (str_starts(nodeid, suite->string) && str_starts(nodeid + strlen(suite->string), "::")))
-			return suite;
+	SCOPED(buf) struct buf names = { 0 };
+
+	STRV_EACH(nodeid, nodeids) {
+		const char *name = str_starts(nodeid, CTEST_SUITE "::") ? nodeid + strlen(CTEST_SUITE "::") : nodeid;
+
+		buf_puts(&names, names.len ? "|^" : "^");
+		for (const char *at = name; *at; at++)
+			buf_printf(&names, "%s%c", strchr("^$.*+?|()[]\\", *at) ? "\\" : "", *at);
+		buf_putc(&names, '$');
+	}
+	command_add_word(command, "ctest");
+	command_add_words(command, &spec->pytest_args);
+	buf_puts(command, " --output-on-failure -R");
+	command_add_word(command, buf_str(&names));
+}
+
+static bool is_in_suite(const char *nodeid, const char *suite)
+{
+	return str_equal(nodeid, suite) || (str_starts(nodeid, suite) && str_starts(nodeid + strlen(suite), "::"));
+}
+
+static const cJSON *program_of(const cJSON *programs, const char *nodeid)
+{
+	JSON_EACH(program, programs)
+		if (is_in_suite(nodeid, program->string))
+			return program;
 	return NULL;
 }
 
-static char *repro(struct project project, const cJSON *origins, const struct strv *nodeids)
+static const struct suite_origin *suite_of(const struct origins *origins, const char *nodeid)
 {
-	SCOPED(json) cJSON *programs = native_programs_of(project.options);
-	const char *last = nodeids->items[nodeids->count - 1], *dir = json_str(project.options, "dir");
-	const cJSON *program = find_suite(programs, last), *expanded = find_suite(json_get(origins, "suites"), last);
+	ARRAY_EACH(suite, origins->suites.items, origins->suites.count)
+		if (is_in_suite(nodeid, suite->path))
+			return suite;
+	return origins_suite(origins, NULL);
+}
+
+/* A test is a case of a --gtest program, or a case of a program that ctest starts, or else one of ctest's own. */
+static char *repro(const struct repro_facts *facts, const struct strv *nodeids)
+{
+	SCOPED(json) cJSON *programs = native_programs_of(facts->project);
+	const char *last = nodeids->items[nodeids->count - 1], *dir = facts->project.build->dir;
+	const cJSON *program = program_of(programs, last);
+	const struct suite_origin *suite = suite_of(facts->origins, last);
 	struct buf command = { 0 };
 
-	command_add_folder(&command, str_or(json_str(expanded, "cwd"), dir));
-	command_add_variables(&command, project);
+	command_begin(&command, str_or(suite->cwd, dir), facts);
 	if (program) {
 		SCOPED(str) char *relative = xasprintf("./%s", program->string);
 
 		command_add_word(&command,
 				 path_inside(str_or(dir, "/"), program->valuestring) ? relative : program->valuestring);
-		JSON_EACH(word, json_get(project.options, "pytest_args"))
-			if (!str_starts(word->valuestring, "--gtest_filter="))
-				command_add_word(&command, word->valuestring);
+		STRV_EACH(word, &facts->project.spec->pytest_args)
+			if (!str_starts(word, "--gtest_filter="))
+				command_add_word(&command, word);
 		add_filter(&command, program->string, nodeids);
-	} else if (json_get(expanded, "argv")) {
-		buf_puts(&command, json_get(expanded, "env") ? " env" : NULL);
-		JSON_EACH(word, json_get(expanded, "env"))
-			command_add_word(&command, word->valuestring);
-		JSON_EACH(word, json_get(expanded, "argv"))
-			command_add_word(&command, word->valuestring);
-		add_filter(&command, expanded->string, nodeids);
+	} else if (suite->argv.count) {
+		if (suite->env.count)
+			command_add_word(&command, "env");
+		command_add_words(&command, &suite->env);
+		command_add_words(&command, &suite->argv);
+		add_filter(&command, suite->path, nodeids);
 	} else {
-		ctest_add_repro(&command, project.options, nodeids);
+		add_ctest(&command, facts->project.spec, nodeids);
 	}
-	buf_consume(&command, *buf_str(&command) == ' ');
 	return buf_take(&command);
 }
 
 static struct runner_rules runner_rules(struct project project)
 {
-	if (json_bool(project.options, "ctest"))
-		return ctest_runner_rules(project);
-	int repeat = (int)json_int(project.facts, "gtest_repeat", 1);
+	const struct probe_answer *found = &project.build->probe;
 
-	return (struct runner_rules){ .chooses_order = repeat > 1 || json_bool(project.facts, "gtest_shuffle"),
-				      .repeat = repeat };
+	if (project.spec->ctest)
+		return (struct runner_rules){ .spans_files = true, .chooses_order = true };
+	return (struct runner_rules){ .chooses_order = found->gtest_repeat > 1 || found->gtest_shuffle,
+				      .repeat = found->gtest_repeat };
 }
 
 const struct framework NATIVE = { .probe = probe,
-				  .read_probe = framework_read_probe,
 				  .exercise_gpu = exercise_gpu,
 				  .launch = launch,
 				  .runner_rules = runner_rules,
 				  .group_of = group_of,
-				  .listed_seconds = listed_seconds,
-				  .isolates = isolates,
-				  .warn = warn,
 				  .repro = repro,
 				  .needs_preview = true };

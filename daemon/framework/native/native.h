@@ -1,14 +1,10 @@
-/* native.h - GoogleTest programs and ctest's entries, as a framework. Neither needs Python. */
+/* native.h - the daemon's side of a run of GoogleTest programs or of ctest. The rest of it is NATIVE in framework.h. */
 #pragma once
 
 #include "daemon/framework/framework.h"
 
-extern const struct framework NATIVE;
-
-/* The programs' paths, by the names that they have in ids: from --dir, or outside it the file's own. NULL for ctest. */
-cJSON *native_programs_of(const cJSON *options);
-
-static inline bool options_are_native(const cJSON *options)
-{
-	return json_get(options, "gtest") || json_bool(options, "ctest");
-}
+/*
+ * The paths of the --gtest programs, each under the name that it has in ids: its path from the project's folder, or
+ * outside that its file's name. NULL for ctest. The caller frees it.
+ */
+cJSON *native_programs_of(struct project project);

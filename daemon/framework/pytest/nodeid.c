@@ -56,6 +56,7 @@ char *nodeid_class(const char *nodeid)
 	return start ? xstrndup(start + 2, (size_t)(end - start - 2)) : xstrdup("");
 }
 
+/* The longest end of `path` that names a Python file in `dir`, or NULL. */
 static const char *existing_tail(const char *dir, const char *path)
 {
 	for (const char *tail = path; (tail = strchr(tail, '/'));) {

@@ -1,4 +1,4 @@
-/* nodeid.h - paths and node ids as users give them, and as campaigns spell them. Results are the caller's to free. */
+/* nodeid.h - the parts of a test's id, such as test/test_a.py::Class::test_x[1]. The caller frees each `char *`. */
 #pragma once
 
 #include "common/err.h"
@@ -6,12 +6,17 @@
 /* The part that names the file. */
 char *nodeid_file(const char *nodeid);
 
-/* The innermost class, or ""; and the function with its parameters. */
+/* The innermost class, or "" if there is none. */
 char *nodeid_class(const char *nodeid);
+
+/* The function with its parameters. */
 const char *nodeid_name(const char *nodeid);
 
-/* Relative to `dir`: "." for the folder itself. An absolute path from another machine is matched by its tail. */
+/*
+ * Spells a path or id from a user as campaigns do: relative to `dir`, which is itself ".". An absolute path from
+ * another machine is matched by its tail. Returns NULL for one that is outside `dir`.
+ */
 char *nodeid_relative(const char *dir, const char *given, struct err *e);
 
-/* Whether `prefix` is the node itself, or its function, class, file or folder. */
+/* Whether `prefix` is the test itself, or its function, class, file or folder. */
 bool nodeid_is_under(const char *nodeid, const char *prefix);

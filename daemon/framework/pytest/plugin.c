@@ -29,6 +29,7 @@ EMBED_FILE(BATCH, "daemon/framework/pytest/campaignd_plugin/batch.py");
 EMBED_FILE(REWRITES, "daemon/framework/pytest/campaignd_plugin/rewrites.py");
 EMBED_FILE(MAIN, "daemon/framework/pytest/campaignd_plugin/main.py");
 
+/* The modules are made from their sources in memory, so nothing is installed and no file is left behind. */
 static const char BOOTSTRAP[] =
 	"import sys\n"
 	"if not getattr(sys.flags, 'safe_path', False): del sys.path[0]\n"
@@ -39,7 +40,7 @@ static const char BOOTSTRAP[] =
 
 char *plugin_bundle(void)
 {
-	/* Each comes after those that it imports. */
+	/* Each module comes after those that it imports. */
 	static const char *const modules[][2] = { { "", PACKAGE },
 						  { ".text", TEXT },
 						  { ".channel", CHANNEL },
@@ -72,11 +73,4 @@ char *plugin_bundle(void)
 	SCOPED(str) char *literal = json_text(sources);
 
 	return xasprintf(BOOTSTRAP, literal);
-}
-
-void plugin_argv(struct strv *argv, const char *python, bool is_strict_on_bytes)
-{
-	strv_extend(argv, (char *[]){ (char *)python, "-u", NULL });
-	if (is_strict_on_bytes)
-		strv_push(argv, "-bb");
 }

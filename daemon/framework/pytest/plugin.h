@@ -1,10 +1,5 @@
-/* plugin.h - the pytest plugin, which the binary carries, and how an interpreter loads it. */
+/* plugin.h - the pytest plugin, whose Python sources are embedded in the daemon's binary. */
 #pragma once
 
-#include "common/strv.h"
-
-/* Its modules as one text. The caller frees it. */
+/* A Python script that loads all of the plugin's modules and then runs pytest with them. The caller frees it. */
 char *plugin_bundle(void);
-
-/* Its next argument is a path at which it can read that text. `is_strict_on_bytes` gives Python's -bb. */
-void plugin_argv(struct strv *argv, const char *python, bool is_strict_on_bytes);

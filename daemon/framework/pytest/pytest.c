@@ -1,5 +1,4 @@
-#include "daemon/framework/pytest/pytest.h"
-
+/* pytest.c - pytest, as a framework. */
 #include <string.h>
 
 #include "common/embed.h"
@@ -12,69 +11,65 @@
 
 EMBED_FILE(PROBE_SCRIPT, "daemon/framework/pytest/probe.py");
 
-static void argv_for_script(struct strv *argv, const cJSON *options, const cJSON *argument)
+static void argv_for_script(struct strv *argv, const struct build *build, const cJSON *argument)
 {
 	/* The working directory must not shadow an installed package. */
 	static char run_stdin[] = "import sys\nif not sys.path[0]: del sys.path[0]\nexec(sys.stdin.read())";
 	SCOPED(str) char *text = json_text(argument);
 
-	strv_extend(argv, (char *[]){ (char *)json_str(options, "python"), "-B", "-c", run_stdin, text, NULL });
+	strv_extend(argv, (char *[]){ build->python, "-B", "-c", run_stdin, text, NULL });
 }
 
-static const char *probe(const cJSON *options, const cJSON *request, struct strv *argv)
+static const char *probe(struct project project, const cJSON *request, struct strv *argv)
 {
-	argv_for_script(argv, options, request);
+	argv_for_script(argv, project.build, request);
 	return PROBE_SCRIPT;
 }
 
-static const char *exercise_gpu(struct project project, struct strv *argv)
+static const char *exercise_gpu(const struct build *build, struct strv *argv)
 {
-	if (!torch_is_gpu_build(json_get(json_get(project.facts, "fingerprint"), "torch")))
+	if (!torch_is_gpu_build(build_torch(build)))
 		return NULL;
-	argv_for_script(argv, project.options, NULL);
+	argv_for_script(argv, build, NULL);
 	return smoke_tensor_script();
 }
 
 static void launch(struct project project, struct setup *setup)
 {
-	const cJSON *pytorch = json_get(project.facts, "pytorch");
+	const struct build *build = project.build;
 	SCOPED(str) char *test_folder = xasprintf("%s/test", setup->dir);
 	SCOPED(str) char *shared = xasprintf("%s/shared", setup->temporary);
-	cJSON *job = setup->job = cJSON_CreateObject(), *args = json_array_at(job, "args");
+	cJSON *job = setup->job = cJSON_CreateObject();
 
-	plugin_argv(&setup->argv, json_str(project.options, "python"), pytorch_is_strict_on_bytes(project));
+	strv_extend(&setup->argv, (char *[]){ build->python, "-u", NULL });
+	if (pytorch_is_strict_on_bytes(project))
+		strv_push(&setup->argv, "-bb");
 	setup->plugin = plugin_bundle();
-	/* Where TMPDIR is the user's, tmp_path at least goes with its batch. */
+	/* If the tests keep the user's TMPDIR, pytest's tmp_path is still put where we delete it after the batch. */
 	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
 		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");
 	json_set_str(job, "root", setup->dir);
-	json_set_str(job, "workdir", pytorch_runs_in_test_folder(project.facts) ? test_folder : NULL);
+	json_set_str(job, "workdir", pytorch_runs_in_test_folder(build) ? test_folder : NULL);
 	json_set_str(job, "shared", shared);
 	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
-	json_set_bool(job, "unbuilt", json_bool(pytorch, "unbuilt"));
+	json_set_bool(job, "unbuilt", build->probe.pytorch && build->probe.pytorch->unbuilt);
 	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));
-	json_set_bool(job, "keep_bytecode_out",
-		      json_get(json_get(project.facts, "injections"), "PYTHONDONTWRITEBYTECODE"));
-	JSON_EACH(argument, json_get(project.options, "pytest_args"))
-		json_push_str(args, argument->valuestring);
+	json_set_bool(job, "keep_bytecode_out", env_get(&build->injections, "PYTHONDONTWRITEBYTECODE"));
+	json_set(job, "args", json_from_strv(&project.spec->pytest_args));
 }
 
 static struct runner_rules runner_rules(struct project project)
 {
-	bool is_pytorch = json_get(project.facts, "pytorch");
+	bool is_pytorch = project.build->probe.pytorch;
 
 	return (struct runner_rules){ .restarts = is_pytorch, .spans_files = !is_pytorch };
 }
 
 const struct framework PYTEST = { .probe = probe,
-				  .read_probe = framework_read_probe,
 				  .exercise_gpu = exercise_gpu,
 				  .launch = launch,
 				  .runner_rules = runner_rules,
 				  .group_of = nodeid_class,
-				  .listed_seconds = pytorch_listed_seconds,
-				  .isolates = pytorch_isolates,
-				  .warn = pytorch_warn,
 				  .repro = repro_command,
 				  .ids_name_files = true };

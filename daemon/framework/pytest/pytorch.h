@@ -1,24 +1,31 @@
-/* pytorch.h - what PyTorch's own runner knows of its tests. `facts` is the probe's answer. */
+/*
+ * pytorch.h - what PyTorch's own runner, test/run_test.py, would do with the tests of a checkout.
+ *
+ * These accept the build of any project. For one that is no PyTorch checkout they answer no.
+ */
 #pragma once
 
 #include "daemon/framework/framework.h"
 
+/* `torch` is from a fingerprint, or is NULL. */
 bool torch_is_gpu_build(const cJSON *torch);
 
-/* Whether the tests run from the test/ of a checkout. */
-bool pytorch_runs_in_test_folder(const cJSON *facts);
+bool pytorch_runs_in_test_folder(const struct build *build);
 
-/* Whether the checkout's test files are run as scripts, as its runner does, instead of being imported by pytest. */
+/* Whether the test files are run as scripts, instead of being imported by pytest. */
 bool pytorch_runs_scripts(struct project project);
 
 /* Whether the interpreter gets -bb, which makes it an error to mix bytes and str. */
 bool pytorch_is_strict_on_bytes(struct project project);
 
-/* The seconds that slow_tests.json gives a node; below 0 if it has none. */
-double pytorch_listed_seconds(const cJSON *facts, const char *nodeid);
+/* The seconds that slow_tests.json gives a test, or -1 if it does not list it. */
+double pytorch_listed_seconds(const struct build *build, const char *nodeid);
 
-/* Whether run_test.py gives each test of the file a process of its own. */
-bool pytorch_isolates(const cJSON *facts, const char *file);
+/* Whether each test of the file gets a process of its own. */
+bool pytorch_isolates(const struct build *build, const char *file);
 
-/* Adds a warning for each of the runner's lists that has a file at or under one of `paths`. `vendor` may be NULL. */
-void pytorch_warn(const cJSON *facts, const struct strv *paths, const char *vendor, cJSON *warnings);
+/* Whether the tests of the file must have the GPU to themselves. */
+bool pytorch_is_serial(const struct build *build, const char *file);
+
+/* Warns of files at or under `paths` that the runner skips or sets up specially. `vendor` is NULL on the cpu. */
+void pytorch_warn(const struct build *build, const struct strv *paths, const char *vendor, cJSON *warnings);

@@ -1,7 +1,7 @@
-/* repro.h - a command to paste, which runs some nodes as the campaign did. */
+/* repro.h - the shell command that runs some pytest tests as the campaign did. */
 #pragma once
 
 #include "daemon/framework/framework.h"
 
-/* In one process. `origins` may be NULL. The caller frees it. */
-char *repro_command(struct project project, const cJSON *origins, const struct strv *nodeids);
+/* The caller frees it. */
+char *repro_command(const struct repro_facts *facts, const struct strv *nodeids);

@@ -1,4 +1,4 @@
-#include "daemon/intake/shell.h"
+#include "daemon/intake/repro_source.h"
 
 #include "common/regex.h"
 #include "common/secrets.h"
@@ -6,13 +6,10 @@
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/store/other_runs.h"
-#include "daemon/store/runs.h"
-#include "daemon/worker/scratch.h"
-#include "proto/commands.h"
 
 /*
- * These count besides the variables of a fingerprint. They are chosen by name, and not by leaving out the harmless
- * ones, because a repro command is published in reports and a shell holds much that is private.
+ * A command sets these besides the variables of a fingerprint. They are chosen by name, and not by leaving out the
+ * harmless ones, because a repro command is published in reports and a shell holds much that is private.
  */
 static const char ALSO_BEAR_ON_TESTS[] =
 	"^(?:PYTHON|PYTEST_|GTEST_|CTEST_|LD_|MALLOC_|GLIBC_TUNABLES$|[A-Z]+SAN_OPTIONS$|CI$|TZ$|LC_ALL$|"
@@ -27,15 +24,6 @@ static const char CHOOSE_TESTS[] = "GTEST_FILTER|GTEST_TOTAL_SHARDS|GTEST_SHARD_
 
 /* Any shell finds the programs in the system's own folders, so such a PATH would only make the command longer. */
 static const char USUAL_PATH[] = "^PATH=(?:(?:/usr(?:/local)?|/snap)?/(?:s?bin|games)(?::|$))+$";
-
-/* The tests had fresh caches in place of the ones that the shell named. */
-static bool was_replaced(const char *name, const cJSON *options)
-{
-	for (const char *const *cache = CACHE_VARIABLES; *cache; cache++)
-		if (str_equal(*cache, name))
-			return !json_bool(options, "warm_caches");
-	return false;
-}
 
 /* A run that came from an export has no file of its environment, but its fingerprint has the main variables. */
 static void load_environment(struct store *store, struct scope run, struct strv *env)
@@ -53,29 +41,54 @@ static void load_environment(struct store *store, struct scope run, struct strv 
 			env_set(env, variable->string, cJSON_GetStringValue(variable));
 }
 
-cJSON *project_with_shell(struct store *store, struct scope run)
+/* Lists the variables of the submitter's shell that the command must set again. */
+static void read_shell(struct repro_source *source, struct store *store)
 {
-	cJSON *project = store_document(store, run, "project");
-	SCOPED(json) cJSON *row = store_run(store, run);
 	SCOPED(regex) struct regex *also_bears = regex_of(ALSO_BEAR_ON_TESTS);
 	SCOPED(regex) struct regex *usual_path = regex_of(USUAL_PATH);
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 
-	project = project ? project : cJSON_CreateObject();
-	load_environment(store, run, &env);
+	load_environment(store, source->run, &env);
 	secrets_of(&env, &secrets);
 	strv_sort(&env);
 	STRV_EACH(assignment, &env) {
 		SCOPED(str) char *name = env_name(assignment);
 
 		if (!(environment_matters(name) || regex_search(also_bears, name)) || is_choice(CHOOSE_TESTS, name) ||
-		    regex_search(usual_path, assignment) || was_replaced(name, json_get(row, "options")))
+		    regex_search(usual_path, assignment) || environment_is_replaced_cache(&source->spec, name))
 			continue;
 		SCOPED(str) char *masked = secrets_masked(&secrets, assignment);
 
 		if (!secret_name(name) && str_equal(masked, assignment))
-			json_push_str(json_array_at(project, "shell"), assignment);
+			strv_push(&source->shell, assignment);
 	}
-	return project;
+}
+
+char *repro_source_command(struct repro_source *source, struct store *store, struct scope run,
+			   const struct strv *nodeids)
+{
+	static const struct origins undiscovered;
+
+	if (source->run.campaign != run.campaign || source->run.run != run.run) {
+		repro_source_drop(source);
+		*source = (struct repro_source){ .run = run,
+						 .spec = store_spec(store, run),
+						 .origins = store_origins(store, run) };
+		source->build = store_build(store, run, &source->spec);
+		read_shell(source, store);
+	}
+	struct repro_facts facts = { .project = { .spec = &source->spec, .build = &source->build },
+				     .origins = source->origins ? source->origins : &undiscovered,
+				     .shell = &source->shell };
+
+	return framework_of(&source->spec)->repro(&facts, nodeids);
+}
+
+void repro_source_drop(struct repro_source *source)
+{
+	run_spec_drop(&source->spec);
+	build_drop(&source->build);
+	origins_drop(&source->origins);
+	strv_drop(&source->shell);
 }

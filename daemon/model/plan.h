@@ -1,0 +1,92 @@
+/* plan.h - what is decided about a run's work when it is submitted: what to collect, and which tests to keep of that.
+ */
+#pragma once
+
+#include "proto/codec.h"
+
+/* What one test process is to collect. */
+struct collect_request {
+	struct strv paths;       /* The runner's arguments. With none, it collects the whole project. */
+	struct strv only;        /* Of the files under those, it opens just these. With none, it opens all. */
+	struct strv skip;        /* It never opens these. */
+	struct strv conftests;   /* It loads these, although it may open no file beside them. */
+	bool nothing_to_collect; /* All of the paths are gone, so their empty list does not mean the whole project. */
+	bool session;            /* It reports the runner's order of the tests of all files. */
+	bool together;           /* The tests will all run in one process, so no file is collected by itself. */
+	bool like_pytest;        /* They will also go on after a failure, as under plain pytest. */
+};
+
+extern const struct field COLLECT_REQUEST_FIELDS[];
+void collect_request_drop(struct collect_request *request);
+
+/* The job that tells a test process to collect this. The caller frees it. */
+cJSON *collect_request_job(const struct collect_request *request);
+
+/* The same for a pass of discovery, in which the process also reports what it finds. */
+cJSON *collect_request_discovery_job(const struct collect_request *request);
+
+/* What a trial of a diagnosis does differently from the run that failed. */
+struct variation {
+	int cluster;        /* The position of the cluster of failures that it is for. */
+	cJSON *search_step; /* The step of the search that asked for it, as trial_spec_to_json wrote it. */
+	struct strv env;    /* NAME=VALUE, or NAME to unset. It reaches the test processes, but no check or probe. */
+	char *python;       /* The same holds for this. */
+	double timeout;     /* 0 leaves the limit as it is. */
+	struct strv survey; /* The process is to report which of these variables nothing in it reads. */
+};
+
+static inline bool variation_changes_process(const struct variation *variation)
+{
+	return variation->env.count || variation->python;
+}
+
+/* The small part of the plan, which stays in memory with the run. */
+struct run_plan {
+	struct collect_request collect;
+	struct strv guesses; /* The files that are likely to run first, for spares to import during discovery. */
+	double failure_rate; /* The share of its tests that failed last time. */
+	char *victim;        /* The test that a bisection is about. */
+	int base;            /* The run that a diagnosis or bisection examines. */
+
+	/* These are of a trial. */
+	struct variation variation;
+	bool runs_each; /* It may use several processes. Otherwise its first process must reach the last test. */
+};
+
+extern const struct field RUN_PLAN_FIELDS[];
+void run_plan_drop(struct run_plan *plan);
+
+/* A bisection that release 1.0 stored has no base, and is taken to be of the first run. */
+static inline int run_plan_base(const struct run_plan *plan)
+{
+	return plan->base ? plan->base : 1;
+}
+
+/* A rule that leaves tests out. It has either a `nodeid`, or the `name` and `class` from PyTorch's disabled tests. */
+struct exclusion {
+	const char *nodeid; /* It may also be a function, class, file or folder. */
+	const char *name, *class;
+	const char *reason;
+};
+
+struct exclusions {
+	struct exclusion *items;
+	size_t count;
+};
+
+extern const struct field EXCLUSION_FIELDS[];
+void exclusions_add(struct exclusions *rules, const struct exclusion *rule);
+void exclusions_drop(struct exclusions *rules);
+
+/* Which of the collected tests a run is to have. It may be large, so it is read from the store only when needed. */
+struct choice {
+	struct strv paths;      /* The files and folders that hold them. */
+	struct strv wanted;     /* Tests, functions, classes, files or folders. With none, all are wanted. */
+	bool listed;            /* Each wanted test gets a verdict of its own, even if its file cannot be collected. */
+	struct strv file_nodes; /* The wanted ids that are whole files, which an earlier run could not collect. */
+	char *regex;
+	struct exclusions exclusions;
+};
+
+extern const struct field CHOICE_FIELDS[];
+void choice_drop(struct choice *choice);

@@ -16,11 +16,11 @@
 #include "daemon/engine/collect.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"
-#include "daemon/engine/gpu_owner_info.h"
+#include "daemon/engine/forecast.h"
 #include "daemon/engine/load.h"
 #include "daemon/engine/notifier.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/engine/waived.h"
+#include "daemon/engine/verdict.h"
 #include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
@@ -100,7 +100,7 @@ static void abandon(struct run *run)
 {
 	while (run->allocations)
 		allocation_free(run->allocations);
-	waived_drop(run);
+	verdict_abandon_samples(run);
 	work_drop(&run->work);
 	notifier_let_go(run->notifier);
 	run_leave(run);
@@ -180,7 +180,7 @@ static void advance(void)
 		if (!run_state_is_live(run->standing.next))
 			finish(run);
 	}
-	sharing_end_cycle(has_strays(), owner_info_of_run);
+	sharing_end_cycle(has_strays(), forecast_owner_info);
 	gpus_advance();
 }
 

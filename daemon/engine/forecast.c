@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "common/timefmt.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/work.h"
@@ -157,4 +158,17 @@ void forecast_advance(struct run *run)
 	json_set_int(eta, "total", run->work->total);
 	json_set_seconds(eta, "elapsed", active_interval_active_seconds(run));
 	run_event(run, "eta", 0, eta);
+}
+
+struct gpu_owner_info forecast_owner_info(const struct pool *pool)
+{
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, pool->campaign);
+	SCOPED(json) cJSON *eta = forecast_to_json(run_root(pool->owner));
+	const char *finish = json_str(json_get(eta, "finish"), "point");
+	struct gpu_owner_info info = { .campaign = pool->campaign, .name = xstrdup(json_str(campaign, "name")) };
+	bool zoned;
+
+	if (finish)
+		parse_datetime(finish, &info.until, &zoned);
+	return info;
 }

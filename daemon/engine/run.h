@@ -59,7 +59,6 @@ struct run {
 	/* Each of these belongs to the file of its name. */
 	struct discover *discover;
 	struct work *work;
-	struct waived *waived;
 	struct allocation *allocations;
 	struct env_check *env_check;
 	struct disk_space *disk_space;

@@ -21,7 +21,8 @@ struct grant {
 	device_set devices;    /* empty unless they are this host's GPUs */
 	char name[64];         /* "cpu", "gpu0", "gpu0+1", "slurm3" */
 	bool is_probe;
-	int revision; /* the pool's revision at the time of the grant */
+	bool is_remote; /* Its workers run on other hosts, and start only when a scheduler lets them. */
+	int revision;   /* the pool's revision at the time of the grant */
 };
 
 struct pool_handlers {
@@ -99,6 +100,18 @@ struct device_ops {
 static inline bool pool_only_collects(const struct pool *pool)
 {
 	return !pool->campaign;
+}
+
+/* Whether the run's tests run on other hosts, so that this host's disks, cores and reboots do not concern them. */
+static inline bool pool_is_remote(const struct pool *pool)
+{
+	return pool->placement->kind == DEVICE_CLUSTER;
+}
+
+/* What is blamed for wrong results: this host's GPUs, or else the whole remote host, which may not be known yet. */
+static inline const char *grant_failure_domain(const struct grant *grant, const char *host)
+{
+	return grant->is_remote ? host : grant->name;
 }
 
 static inline int pool_slots(const struct pool *pool)

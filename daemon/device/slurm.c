@@ -135,7 +135,7 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 
 static struct grant acquire(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
-	struct grant grant = { .kind = DEVICE_NONE };
+	struct grant grant = { .kind = DEVICE_NONE, .is_remote = true };
 
 	if (pool->pending_reason)
 		pool->wait_reason = WAIT_REASON_PENDING;

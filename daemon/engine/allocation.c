@@ -54,16 +54,22 @@ void allocation_add_slots(struct allocation *allocation, int jobs)
 	}
 }
 
+static enum allocation_state first_state(const struct grant *grant)
+{
+	if (grant->is_probe)
+		return ALLOCATION_PROBING;
+	if (grant->is_remote)
+		return ALLOCATION_PENDING;
+	return grant->devices ? ALLOCATION_PROVING : ALLOCATION_WORKING;
+}
+
 void allocation_take(struct run *run, struct grant grant)
 {
-	static const enum allocation_state first[] = { [DEVICE_CPU] = ALLOCATION_WORKING,
-						       [DEVICE_GPU] = ALLOCATION_PROVING,
-						       [DEVICE_CLUSTER] = ALLOCATION_PENDING };
 	struct allocation *allocation = xcalloc(1, sizeof *allocation);
 
 	*allocation = (struct allocation){ .run = run,
 					   .grant = grant,
-					   .state = grant.is_probe ? ALLOCATION_PROBING : first[grant.kind],
+					   .state = first_state(&grant),
 					   .check.adds_tensors = true,
 					   .hive = hive_of(grant.devices),
 					   .last_fault_seen = host_last_fault() };
@@ -200,7 +206,7 @@ static void on_hello(struct slot *slot, const struct message *message)
 static void on_unfit(struct allocation *allocation, const char *problem)
 {
 	env_check_suspect(allocation->run);
-	if (allocation->grant.kind == DEVICE_CLUSTER)
+	if (allocation->grant.is_remote)
 		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
 		disk_space_note_failure(allocation->run, true);
@@ -230,7 +236,7 @@ static void on_reset(struct slot *slot, const char *line)
 {
 	device_set named = *kernlog_bus_in(line) ? hive_named_in(line) : slot->allocation->grant.devices;
 
-	if (slot->allocation->grant.kind == DEVICE_CLUSTER) {
+	if (slot->allocation->grant.is_remote) {
 		slot_handle_fault(slot, GPU_UNSOUND);
 		on_fault(slot, line);
 	} else if (runtime_line_is_reset(line)) {
@@ -365,8 +371,8 @@ void allocation_start_worker(struct slot *slot)
 	struct slot_context *context = &slot->context;
 	struct run *run = context->run;
 	/* A cluster's hosts each keep their own caches, and may not see our state folder. */
-	SCOPED(str) char *caches = context->grant->kind == DEVICE_CLUSTER ? xasprintf("%s/caches", run->temporary)
-									  : run_artifact(run, "caches");
+	SCOPED(str) char *caches =
+		context->grant->is_remote ? xasprintf("%s/caches", run->temporary) : run_artifact(run, "caches");
 	SCOPED(order) struct order *order = run_worker_setup(run, caches);
 
 	order->setup.name = xasprintf("%s-%s", context->name, random_hex(6).hex);

@@ -296,7 +296,7 @@ static void on_started(struct batch *batch, int node, const struct message *star
 	work->queue.suites[batch->suite].early_deaths = 0;
 	set_lease(batch, node, LEASE_STARTED);
 	json_set_str(data, "slot", context->name);
-	if (context->grant->kind == DEVICE_CLUSTER)
+	if (context->grant->is_remote)
 		json_set_str(data, "host", context->host);
 	run_event(context->run, "node_started", work->nodes[node].key, data);
 	if (work->queue.nodes[node].sync_start) {

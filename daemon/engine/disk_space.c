@@ -52,7 +52,7 @@ static bool is_short(const struct disk_space *space, struct free_space disk)
 static void measure(struct run *run, struct disk_space *space)
 {
 	double since = fmax(mono_now() - CHECK_INTERVAL, space->failed_at);
-	bool is_local = run->record.placement.kind != DEVICE_CLUSTER;
+	bool is_local = !pool_is_remote(&run->pool);
 	struct free_space home = disk_free_space(loop.home, since);
 	struct free_space temporary = is_local ? disk_free_space(space->temporary, since) : home;
 	struct free_space shared = is_local && space->has_run_out ? disk_free_space(shm_folder(), since) : home;

@@ -10,7 +10,7 @@
 short domain_of(struct slot_context *context)
 {
 	struct run_record *record = &context->run->record;
-	const char *name = context->grant->kind == DEVICE_CLUSTER ? context->host : context->grant->name;
+	const char *name = grant_failure_domain(context->grant, context->host);
 
 	if (context->domain || !name || !context->gpu)
 		return context->domain;

@@ -161,8 +161,7 @@ static void read_work(void *context)
 static void recover_leases(struct run *run, const struct load *load)
 {
 	struct run_record *record = run_edit(run);
-	bool host_lost = record->boot_id && !str_equal(record->boot_id, load->boot_id) &&
-			 record->placement.kind != DEVICE_CLUSTER;
+	bool host_lost = record->boot_id && !str_equal(record->boot_id, load->boot_id) && !pool_is_remote(&run->pool);
 
 	record->sync_start |= host_lost && load->lease_count;
 	ARRAY_EACH(found, load->leases, load->lease_count) {

@@ -43,7 +43,7 @@ static struct spare_facts facts_for_spares(const struct slot *slot)
 	return (struct spare_facts){
 		.chosen_cap = run->settings.spares,
 		.cores = slot->cores,
-		.slots_on_host = run->record.placement.kind == DEVICE_CLUSTER ? 1 : pool_slots(&run->pool),
+		.slots_on_host = pool_is_remote(&run->pool) ? 1 : pool_slots(&run->pool),
 		.contexts = contexts && contexts < run->settings.jobs ? 1 : contexts / run->settings.jobs,
 		.memory = slot->memory,
 		.process_memory = run->pace.process_memory,

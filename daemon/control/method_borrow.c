@@ -1,7 +1,6 @@
 /* borrow. The request lasts as long as its loan, so a client that goes away gives its GPUs back. */
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/device/clients.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
 #include "daemon/device/loans.h"
@@ -39,7 +38,7 @@ static char *explain_wait(const struct loan *loan, size_t entry)
 		return xasprintf("%s is held by your campaign %ld", gpu_label(entry).text, gpu->owner->campaign);
 	if (loan->plan.awaited & device_bit(entry))
 		return holders_explain_promise(entry);
-	SCOPED(json) cJSON *clients = clients_in_the_way(gpu->seen, &loan->terms.ignored_clients);
+	SCOPED(json) cJSON *clients = gpu_info_clients(&gpu->info, client_is_in_the_way, &loan->terms.ignored_clients);
 	SCOPED(str) char *names = gpu_clients_text(clients);
 
 	if (!*names || loan->plan.recalled)

@@ -8,7 +8,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
-#include "daemon/device/shared_health.h"
+#include "daemon/device/peers.h"
 #include "daemon/intake/settings.h"
 #include "daemon/loop/background.h"
 #include "proto/home.h"

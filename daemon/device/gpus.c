@@ -88,8 +88,6 @@ static void update_table(const cJSON *present)
 			continue;
 		gpu_info_drop(&gpus[entry].info);
 		gpus[entry].info = gpu_info_decode(seen);
-		cJSON_Delete(gpus[entry].seen);
-		gpus[entry].seen = json_copy(seen);
 		gpus[entry].position = position++;
 		gpus[entry].index = gpus[entry].info.is_nvidia ? nvidia++ : amd++;
 	}
@@ -315,7 +313,6 @@ void gpus_close(void)
 {
 	ARRAY_EACH(gpu, gpus, gpu_count) {
 		gpu_info_drop(&gpu->info);
-		cJSON_Delete(gpu->seen);
 		cJSON_Delete(gpu->record);
 	}
 	gpu_count = 0;

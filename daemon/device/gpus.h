@@ -9,7 +9,6 @@
 
 struct gpu {
 	struct gpu_info info; /* from the latest scan that listed it */
-	cJSON *seen;          /* the same, as the scan printed it */
 	cJSON *record;        /* what the store keeps: problem, distrusted_until, last_check, faults and hive */
 	int index;            /* as its vendor's runtime numbers it; -1 while it is missing */
 	int position;         /* among the GPUs of all vendors; -1 while it is missing */

@@ -36,7 +36,7 @@ static char *smoke_spec(const struct run *run, device_set device)
 	json_set_num(spec, "timeout", run->spec.smoke_timeout);
 	json_set_str(spec, "cache", device ? run->temporary : NULL);
 	GPU_EACH(entry, device)
-		json_set_str(spec, "arch", json_str(gpus[entry].seen, "arch"));
+		json_set_str(spec, "arch", gpus[entry].info.arch);
 	return json_text(spec);
 }
 

@@ -63,8 +63,8 @@ int shared_gpu_contexts(const struct run *run, device_set held)
 	if (!str_to_long(str_or(env_get(&run->build.env, "GPU_MAX_HW_QUEUES"), ""), &each) || each < 1)
 		each = USUAL_QUEUES_OF_A_PROCESS;
 	GPU_EACH(entry, held)
-		if (json_int(gpus[entry].seen, "queues", 0))
-			return (int)fmax(1, json_num(gpus[entry].seen, "queues", 0) / (double)each);
+		if (gpus[entry].info.queues)
+			return (int)fmax(1, gpus[entry].info.queues / (double)each);
 	return 0;
 }
 
@@ -73,8 +73,7 @@ static double gpu_memory_share(device_set held)
 	double share = 0;
 
 	GPU_EACH(entry, held)
-		share = fmax(share, json_num(gpus[entry].seen, "memory_used", 0) /
-					    json_num(gpus[entry].seen, "memory", INFINITY));
+		share = fmax(share, gpus[entry].info.memory_used / gpus[entry].info.memory);
 	return share;
 }
 

@@ -1,4 +1,0 @@
-/* shared_health.h - see peers.h. */
-#pragma once
-
-#include "daemon/device/peers.h"

@@ -128,8 +128,8 @@ static void drop_idle_options(struct invocation *call, const cJSON *typed, const
 static void list_options_from_file(cJSON *params, const cJSON *typed)
 {
 	OPTION_EACH(option, 0)
-		if (option_value(params, option->id) && !option_value(typed, option->id))
-			json_push_str(json_array_at(params, "from_spec"), option_key(option).text);
+	if (option_value(params, option->id) && !option_value(typed, option->id))
+		json_push_str(json_array_at(params, "from_spec"), option_key(option).text);
 }
 
 int spec_file_apply(struct invocation *call, const char *path, const char *folder, struct err *e)

@@ -110,7 +110,7 @@ int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, st
 	return -1;
 }
 
-void fs_write_hint(const char *path, const char *text)
+void fs_write_cache(const char *path, const char *text)
 {
 	SCOPED(fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 

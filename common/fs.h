@@ -29,7 +29,7 @@ bool fs_read_small(const char *path, char *text, size_t size);
 int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, struct err *e);
 
 /* Writes a private cache file without syncing it. Its reader must notice if it is cut short. */
-void fs_write_hint(const char *path, const char *text);
+void fs_write_cache(const char *path, const char *text);
 
 /* Opens a spool: a temporary file without a name in that folder. Returns -1, with errno set, on failure. */
 int fs_open_spool(const char *folder);

@@ -106,7 +106,7 @@ void proctree_descendants(pid_t root, struct process_list *out)
 	}
 }
 
-bool process_carries(pid_t pid, const char *prefix, const char *but_not)
+bool process_has_variable(pid_t pid, const char *prefix, const char *but_not)
 {
 	SCOPED(str) char *path = xasprintf("/proc/%d/environ", pid);
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -128,7 +128,7 @@ void proctree_tagged(const char *prefix, const char *but_not, struct process_lis
 
 	list_all(&all);
 	ARRAY_EACH(process, all.items, all.count)
-		if (process->pid != getpid() && process_carries(process->pid, prefix, but_not))
+		if (process->pid != getpid() && process_has_variable(process->pid, prefix, but_not))
 			*ARRAY_PUSH(out->items, out->count) = *process;
 }
 

@@ -34,7 +34,7 @@ bool process_blocked(pid_t pid);
 void proctree_descendants(pid_t root, struct process_list *out);
 
 /* Whether this user owns the process, and one of its variables begins with `prefix` but not with `but_not`. */
-bool process_carries(pid_t pid, const char *prefix, const char *but_not);
+bool process_has_variable(pid_t pid, const char *prefix, const char *but_not);
 
 /* Lists all such processes, except the caller. */
 void proctree_tagged(const char *prefix, const char *but_not, struct process_list *out);

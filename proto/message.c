@@ -8,13 +8,13 @@ static const char *const WAITINGS[] = { NULL, "fit", "spoiled", "went_on" };
 /* clang-format off */
 #define OWN(member) FIELD(struct message, member)
 #define OF(part, member) FIELD_AS(#member, struct message, part.member)
-#define TEXTS OF(account, message), OF(account, traceback), OF(account, output)
+#define TEXTS OF(observation, message), OF(observation, traceback), OF(observation, output)
 #define TYPE(name, ...) { name, (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
 
 static const struct field RERUN[] = {
-	ENUM_FIELD("outcome", struct account, outcome, OUTCOME_NAMES, OUTCOME_FAILED),
-	ENUM_FIELD("cause", struct account, cause, CAUSE_NAMES, CAUSE_NONE),
-	FIELD(struct account, message), FIELD(struct account, traceback), { 0 }
+	ENUM_FIELD("outcome", struct observation, outcome, OUTCOME_NAMES, OUTCOME_FAILED),
+	ENUM_FIELD("cause", struct observation, cause, CAUSE_NAMES, CAUSE_NONE),
+	FIELD(struct observation, message), FIELD(struct observation, traceback), { 0 }
 };
 
 static const struct {
@@ -31,7 +31,7 @@ static const struct {
 	[MESSAGE_FAULT] = TYPE("fault", OWN(text), OWN(is_reset)),
 	[MESSAGE_COMMAND_DONE] = TYPE("command_done", OWN(process), OF(command, ok), OF(command, cancelled),
 		OF(command, problem), OF(command, out), OWN(stuck), OWN(stuck_start), OWN(seconds)),
-	[MESSAGE_SEEN] = TYPE("seen", OWN(text), OF(seen, number), OF(seen, earlier), OF(seen, cursor)),
+	[MESSAGE_INSPECTED] = TYPE("seen", OWN(text), OF(inspected, number), OF(inspected, earlier), OF(inspected, cursor)),
 	[MESSAGE_COLLECTING] = TYPE("collecting", OWN(process), OWN(file)),
 	[MESSAGE_UNCOLLECTABLE] = TYPE("uncollectable", OWN(process), OWN(file), TEXTS),
 	[MESSAGE_SUITE] = TYPE("suite", OWN(process), OWN(file), OF(suite, nodes), OF(suite, positions), OF(suite, serial),
@@ -43,8 +43,8 @@ static const struct {
 	[MESSAGE_STARTED] = TYPE("started", OWN(process), OF(attempt, key), OWN(pid), OWN(timeout)),
 	[MESSAGE_VITALS] = TYPE("vitals", OWN(process), OF(vitals, cores), OF(vitals, quiet), OWN(timeout)),
 	[MESSAGE_ATTEMPT] = TYPE("attempt", OWN(process), OF(attempt, key), OF(attempt, started), OF(attempt, duration),
-		ENUM_FIELD("outcome", struct message, account.outcome, OUTCOME_NAMES, OUTCOME_UNKNOWN),
-		ENUM_FIELD("cause", struct message, account.cause, CAUSE_NAMES, CAUSE_NONE),
+		ENUM_FIELD("outcome", struct message, observation.outcome, OUTCOME_NAMES, OUTCOME_UNKNOWN),
+		ENUM_FIELD("cause", struct message, observation.cause, CAUSE_NAMES, CAUSE_NONE),
 		ENUM_FIELD("waits", struct message, attempt.waits, WAITINGS, NOT_WAITING),
 		LIST_FIELD_AS("reruns", struct message, attempt.reruns, RERUN),
 		TEXTS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),

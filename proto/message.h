@@ -20,7 +20,7 @@ enum message_type {
 	MESSAGE_REWRITTEN,
 	MESSAGE_FAULT,
 	MESSAGE_COMMAND_DONE,
-	MESSAGE_SEEN,
+	MESSAGE_INSPECTED,
 	/* About one of its test processes. */
 	MESSAGE_COLLECTING,
 	MESSAGE_UNCOLLECTABLE,
@@ -43,13 +43,13 @@ enum ending { ENDING_DIED, ENDING_FINISHED, ENDING_INTERRUPTED, ENDING_HUNG, END
 /* After a failure, a process may wait for permission to go on. */
 enum waiting {
 	NOT_WAITING,
-	WAITING_FIT,
-	WAITING_SPOILED, /* It waits, but the error has made its GPU context unusable. */
-	WENT_ON,         /* The worker let it go on, since it repeated a waived failure, and asking costs a commit. */
+	WAITING_USABLE,
+	WAITING_UNUSABLE,  /* It waits, but the error has made its GPU context unusable. */
+	CONTINUED_UNASKED, /* The worker let it go on, since it repeated a waived failure, and asking costs a commit. */
 };
 
 /* What the worker saw of one execution of a test, or of a failed process, before the daemon has judged it. */
-struct account {
+struct observation {
 	enum outcome outcome;
 	enum cause cause;
 	char *message, *traceback, *output;
@@ -59,7 +59,7 @@ struct message {
 	enum message_type type;
 	long process;
 	const char *text, *file;
-	struct account account;
+	struct observation observation;
 	bool disk_full;
 	bool is_reset;    /* The fault line says that the driver is resetting a GPU. */
 	bool sees_no_gpu; /* The process should see a GPU, and has found none. */
@@ -92,7 +92,7 @@ struct message {
 			double started, duration;
 			bool stuck;
 			enum waiting waits;
-			LIST_OF(struct account) reruns; /* the executions that the framework itself repeated */
+			LIST_OF(struct observation) reruns; /* the executions that the framework itself repeated */
 		} attempt;
 		struct {
 			enum ending how;
@@ -103,7 +103,7 @@ struct message {
 			long number;
 			const char *earlier,
 				*cursor; /* `earlier` is the output of tests that have ended since the cursor */
-		} seen;
+		} inspected;
 		struct {
 			double cores, quiet; /* CPU use, below 0 until it is measured; seconds without output */
 		} vitals;

@@ -30,11 +30,11 @@ static const struct {
 	[ORDER_LEASE] = TYPE("lease", OWN(process), OF(lease, may_widen), OF(lease, last), OF(lease, upcoming),
 		OF(lease, upcoming_count),
 		LIST_FIELD_AS("nodes", struct order, lease.nodes, LEASED)),
-	[ORDER_PROCEED] = TYPE("proceed", OWN(process), FIELD_AS("is_excused", struct order, is_excused)),
+	[ORDER_PROCEED] = TYPE("proceed", OWN(process), FIELD_AS("is_excused", struct order, is_waived)),
 	[ORDER_STOP] = TYPE("stop", OWN(process)),
 	[ORDER_INTERRUPT] = TYPE("interrupt", OWN(process), OF(interrupt, gently),
 		ENUM_FIELD("cause", struct order, interrupt.cause, CAUSE_NAMES, CAUSE_NONE)),
-	[ORDER_INSPECT] = TYPE("look", OWN(process), OF(look, number), OF(look, stacks), OF(look, cursor)),
+	[ORDER_INSPECT] = TYPE("look", OWN(process), OF(inspect, number), OF(inspect, stacks), OF(inspect, cursor)),
 };
 /* clang-format on */
 

@@ -68,7 +68,7 @@ struct order {
 			enum cause cause;
 			bool gently;
 		} interrupt;
-		bool is_excused; /* The failure is a known one, so the process need not ask again if it recurs. */
+		bool is_waived; /* The failure is a known one, so the process need not ask again if it recurs. */
 		struct {
 			double closes;  /* when tests are interrupted, by the wall clock; 0 if never */
 			double kill_at; /* when any that are still tearing down are killed */
@@ -77,7 +77,7 @@ struct order {
 			long number;
 			bool stacks;        /* or else output */
 			const char *cursor; /* from an earlier answer, to continue after it */
-		} look;
+		} inspect;
 	};
 };
 

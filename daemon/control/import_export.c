@@ -9,21 +9,21 @@
 
 struct taking {
 	struct request *request;
-	struct handover handover;
+	struct export_reader export_reader;
 };
 
 static int take_line(void *taking, const char *line, struct err *e)
 {
-	return handover_take_line(&((struct taking *)taking)->handover, line, e);
+	return export_reader_add_line(&((struct taking *)taking)->export_reader, line, e);
 }
 
 static void on_ended(void *owner, const struct err *failure)
 {
 	SCOPED(mem) struct taking *taking = owner;
-	struct scope view = { taking->handover.campaign, LATEST_VIEW };
+	struct scope view = { taking->export_reader.campaign, LATEST_VIEW };
 	struct err e = failure ? *failure : (struct err){ 0 };
 
-	if (failure || handover_finish(&taking->handover, &e) < 0) {
+	if (failure || export_reader_finish(&taking->export_reader, &e) < 0) {
 		if (e.kind == ERR_INPUT)
 			err_format(&e, e.kind, "%s: %s",
 				   json_first(json_get(taking->request->params, "files"))->valuestring, e.msg);
@@ -38,7 +38,7 @@ static void on_ended(void *owner, const struct err *failure)
 		maintenance_update_view(view);
 		import_reply(taking->request, view, json_parse("{\"run\": 1, \"mismatches\": []}"));
 	}
-	handover_drop(&taking->handover);
+	export_reader_drop(&taking->export_reader);
 }
 
 void take_over_export(struct request *request)

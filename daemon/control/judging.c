@@ -59,7 +59,7 @@ static void judge(void *context)
 		return;
 	SCOPED(json) cJSON *judgement = night_describe(&job->night);
 
-	job->brief = night_abridge(&job->night, judgement);
+	job->brief = night_summary(&job->night, judgement);
 }
 
 static void answer_acceptance(struct job *job)
@@ -115,10 +115,10 @@ static bool save(void *context)
 	/* An outage rolls back what earlier slices have written. */
 	bool can_save = job->brief && !loop.outage && job->outages == loop.outages;
 
-	if (can_save && for_a_moment(save_some, job))
+	if (can_save && repeat_briefly(save_some, job))
 		return true;
 	if (can_save) {
-		night_store_brief(loop.store, &job->night, job->brief);
+		night_store_summary(loop.store, &job->night, job->brief);
 	} else if (job->brief) {
 		err_format(&job->error, ERR_SYSTEM, "%s", str_or(loop.outage, "the store could not be written"));
 	} else if (job->error.kind != ERR_INPUT) {

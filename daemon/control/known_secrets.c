@@ -96,7 +96,7 @@ void known_secrets_note(const char *home)
 	SCOPED(json) cJSON *lists = stored_secrets(home);
 	SCOPED(str) char *note = json_text(lists);
 
-	fs_write_hint(path, note);
+	fs_write_cache(path, note);
 }
 
 static int refuse_mask(const char *where, struct err *e)

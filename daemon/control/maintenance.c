@@ -108,7 +108,7 @@ static bool do_next(void *unused)
 
 static bool write_slice(void *unused)
 {
-	return maintenance.is_writing = may_write() && for_a_moment(do_next, NULL);
+	return maintenance.is_writing = may_write() && repeat_briefly(do_next, NULL);
 }
 
 static void make_digest(void *context)
@@ -138,7 +138,8 @@ static bool store_parts(void *context)
 {
 	struct digesting *digesting = context;
 
-	if (digesting->run && may_write() && digesting->outages == loop.outages && for_a_moment(store_part, digesting))
+	if (digesting->run && may_write() && digesting->outages == loop.outages &&
+	    repeat_briefly(store_part, digesting))
 		return true;
 	maintenance.is_digesting = false;
 	maintenance.digest_is_due = digesting->run;

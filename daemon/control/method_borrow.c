@@ -37,7 +37,7 @@ static char *explain_wait(const struct loan *loan, size_t entry)
 	if (gpu->owner)
 		return xasprintf("%s is held by your campaign %ld", gpu_label(entry).text, gpu->owner->campaign);
 	if (loan->plan.awaited & device_bit(entry))
-		return holders_explain_promise(entry);
+		return holders_explain_recall(entry);
 	SCOPED(json) cJSON *clients = gpu_info_clients(&gpu->info, client_is_in_the_way, &loan->terms.ignored_clients);
 	SCOPED(str) char *names = gpu_clients_text(clients);
 

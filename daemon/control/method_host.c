@@ -22,7 +22,7 @@ static void list_gpus(void *request, const cJSON *present)
 	cJSON *list = cJSON_CreateArray();
 	struct err e;
 
-	shared_health_advance(); /* an idle daemon has had no cycle in which to hear of it */
+	peers_lift_fences(); /* an idle daemon has had no cycle in which to hear of it */
 	for (int index = 0; index <= (int)gpu_count; index++) /* and last those that have vanished */
 		GPU_EACH(entry, ~(device_set)0)
 			if (gpus[entry].position == (index < (int)gpu_count ? index : -1))

@@ -74,13 +74,11 @@ static void ask_slots(struct request *request, bool stacks)
 
 	request->drop_context = drop_asking;
 	LIST_EACH(run, live_runs)
-		SLOT_EACH(slot, run)
-		{
+		SLOT_EACH(slot, run) {
 			best = fit_of(request, slot) > best ? fit_of(request, slot) : best;
 		}
 	LIST_EACH(run, live_runs)
-		SLOT_EACH(slot, run)
-		{
+		SLOT_EACH(slot, run) {
 			if (fit_of(request, slot) == best)
 				*ARRAY_PUSH(asking->inspections, asking->count) =
 					inspection_ask(slot, stacks, cursor_of(request, slot));

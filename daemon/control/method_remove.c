@@ -63,7 +63,7 @@ static bool remove_rows(void *context)
 	struct tidying *tidying = context;
 
 	if (tidying->current && !tidying->dry_run && !loop.outage) {
-		if (!for_a_moment(remove_some, tidying) && tidying->removes) {
+		if (!repeat_briefly(remove_some, tidying) && tidying->removes) {
 			store_begin_wipe(loop.store);
 			loop.shrinking = true;
 		}
@@ -106,7 +106,7 @@ static bool clear_leftovers(void *context)
 	struct tidying *tidying = context;
 
 	if (tidying->leftovers.count && !loop.outage) {
-		for_a_moment(clear_leftover, tidying);
+		repeat_briefly(clear_leftover, tidying);
 		return true;
 	}
 	leftovers_drop(&tidying->leftovers);

@@ -8,10 +8,10 @@
 #include "daemon/engine/run_status.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
-#include "daemon/report/analysis.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
+#include "daemon/report/skips.h"
 #include "daemon/store/runs.h"
 
 struct publishing {

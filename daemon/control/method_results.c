@@ -5,14 +5,14 @@
 #include "daemon/control/query.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/run_status.h"
-#include "daemon/report/analysis.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/flaky.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/parity.h"
 #include "daemon/report/report.h"
+#include "daemon/report/skips.h"
 #include "daemon/report/summary.h"
 #include "daemon/store/events.h"
 #include "daemon/store/runs.h"
@@ -70,7 +70,7 @@ static bool list_result(void *context, const struct result_row *row)
 
 	buf_puts(&listing->out->text, listing->written++ ? "," : NULL);
 	json_print(&listing->out->text, result);
-	output_stream_pause(listing->out);
+	output_stream_flush_if_full(listing->out);
 	return --listing->left > 0;
 }
 
@@ -96,9 +96,9 @@ static int group_results(struct query *query, struct err *e)
 	if (filter_parse(&filter, query->params, "all", loop.home, e) < 0)
 		return -1;
 	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
-	cJSON *groups =
-		signer ? group_nodes(query->store, query->scope, &filter, signer, json_str(query->params, "group_by"))
-		       : NULL;
+	cJSON *groups = signer ? group_results_by(query->store, query->scope, &filter, signer,
+						  json_str(query->params, "group_by"))
+			       : NULL;
 
 	for (int count = cJSON_GetArraySize(groups); groups && count > json_int(query->params, "limit", MAX_NODES);
 	     count--)
@@ -114,7 +114,7 @@ void handle_results(struct request *request)
 static int show_node(struct query *query, struct err *e)
 {
 	long node = find_node_by_part(query->store, query->scope.campaign, json_str(query->params, "node"), e);
-	cJSON *shown = node ? history_of_node(query->store, query->scope, node, e) : NULL;
+	cJSON *shown = node ? history_of_test(query->store, query->scope, node, e) : NULL;
 
 	if (!shown)
 		return -1;

@@ -20,7 +20,7 @@ static cJSON *describe_night(const cJSON *night)
 	struct scope view = { json_int(night, "id", 0), LATEST_VIEW };
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, view.campaign);
 	struct tally tally = store_tally(loop.store, view);
-	cJSON *shown = night_in_brief(loop.store, campaign);
+	cJSON *shown = night_stored_summary(loop.store, campaign);
 
 	json_remove(shown, "examples");
 	json_set_int(shown, "id", view.campaign);

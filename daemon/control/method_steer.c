@@ -54,7 +54,7 @@ bool reply_with_status(struct request *request)
 		if (run == run_find((struct scope){ run->scope.campaign, LATEST_VIEW }))
 			cJSON_AddItemToArray(campaigns, status_of((struct scope){ run->scope.campaign, LATEST_VIEW }));
 	GPU_EACH(entry, ~(device_set)0)
-		if (gpu_is_held(entry))
+		if (gpu_has_stuck_process(entry))
 			json_push_num(json_array_at(reply, "stuck"), gpus[entry].stuck.pid);
 	GPU_EACH(entry, ~(device_set)0)
 		if (loans_held(entry))
@@ -121,8 +121,7 @@ static void resume_run(struct run *run, const cJSON *params)
 	run->record.accept_environment |= json_bool(params, "accept_environment");
 	if (json_bool(params, "ignore_window") && !schedule_is_always_open(&run->settings.schedule))
 		run->record.ignore_window_until = window_next(&run->settings.schedule, wall_now()).opens;
-	FAMILY_EACH(member, run)
-	{
+	FAMILY_EACH(member, run) {
 		if (json_bool(params, "accept_environment"))
 			env_check_doubt(member);
 		if (json_bool(params, "ignore_window"))

@@ -173,7 +173,7 @@ void method_call(const struct method *method, struct request *request)
 		loop_later(call, request);
 	else if (method->access == METHOD_NEEDS_NO_STORE || loop_is_settled())
 		call(request);
-	else if (request->connection->pending > 1 || !loop_glance(call, request))
+	else if (request->connection->pending > 1 || !loop_read_committed(call, request))
 		request_wait(request, call_when_committed);
 }
 

@@ -42,7 +42,7 @@ enum availability device_availability(const struct device_facts *device, long ru
 		return health->fenced ? DEVICE_FENCED : DEVICE_BUSY;
 	if (scanned_since_release && !device->present && !health->fenced)
 		return DEVICE_FENCED;
-	if (!scanned_since_release || device->has_clients || now - device->heard_at > FRESH_SCAN)
+	if (!scanned_since_release || device->has_clients || now - device->scan_ended_at > FRESH_SCAN)
 		return DEVICE_UNKNOWN;
 	return health->fenced ? DEVICE_PROBE_DUE : DEVICE_FREE;
 }
@@ -82,7 +82,7 @@ struct allotment devices_allot(const enum availability *states, device_set eligi
 		if (wait_reason != WAIT_REASON_NONE &&
 		    (out.wait_reason == WAIT_REASON_NONE || wait_reason < out.wait_reason)) {
 			out.wait_reason = wait_reason;
-			out.lacking = i;
+			out.awaited_gpu = i;
 		}
 	}
 	if (found >= per_job)

@@ -39,8 +39,8 @@ double backoff_seconds(int failures, double longest);
 struct device_facts {
 	struct health health;
 	bool present, owned;
-	bool has_clients;            /* in the latest scan */
-	double scanned_at, heard_at; /* when the latest scan began, and when its answer came */
+	bool has_clients;                 /* in the latest scan */
+	double scanned_at, scan_ended_at; /* when the latest scan began, and when its answer came */
 	double released_at;
 };
 
@@ -70,7 +70,7 @@ struct allotment {
 	device_set keep_free; /* Too few are free to use yet, but lower priorities must leave these alone. */
 	device_set probe;     /* one fenced device, or nothing */
 	enum wait_reason wait_reason;
-	size_t lacking; /* the device that the reason is about */
+	size_t awaited_gpu; /* the device that the reason is about */
 };
 
 /* Chooses the devices for one more job. `states` has an entry for each bit of `eligible`. */

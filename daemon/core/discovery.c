@@ -122,7 +122,7 @@ static void blame(struct discovery *discovery, long index, const struct message 
 	const struct strv *asked = discovery->request.only.count ? &discovery->request.only : &discovery->request.paths;
 	bool only_one_asked = asked->count == 1 && str_equal(asked->items[0], file->path);
 	/* One SIGKILL may be the OOM killer's, so it is never the only evidence. */
-	bool was_alone = only_one_asked && !str_ends(message->account.message, "SIGKILL");
+	bool was_alone = only_one_asked && !str_ends(message->observation.message, "SIGKILL");
 
 	/* The runner would report this error too, whether or not the file collects by itself. */
 	bool is_runners_error = discovery->request.together && message->type == MESSAGE_UNCOLLECTABLE;
@@ -182,7 +182,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 /* pytest puts the reason for a usage error before its notes on the ini file and the root folder. */
 static char *reason_in_output(const struct message *ended)
 {
-	const char *output = str_or(ended->account.output, "");
+	const char *output = str_or(ended->observation.output, "");
 	const char *usage = strstr(output, "error: "), *error = strstr(output, "ERROR: ");
 
 	return usage || error ? text_first_line(usage ? usage : error) : text_last_line(output);
@@ -206,7 +206,7 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
 		SCOPED(str) char *words = reason_in_output(ended);
 		SCOPED(str) char *why =
-			xasprintf("pytest cannot collect (%s): %.600s", str_or(ended->account.message, "?"), words);
+			xasprintf("pytest cannot collect (%s): %.600s", str_or(ended->observation.message, "?"), words);
 
 		give_up(discovery, why);
 	}
@@ -216,14 +216,14 @@ static void on_uncollectable(struct discovery *discovery, const struct message *
 {
 	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, message->file);
 
-	if (!message->file && str_starts(message->account.message, REFUSAL)) {
-		give_up(discovery, message->account.message + strlen(REFUSAL));
+	if (!message->file && str_starts(message->observation.message, REFUSAL)) {
+		give_up(discovery, message->observation.message + strlen(REFUSAL));
 	} else if (index >= 0) {
 		blame(discovery, index, message);
 		if (index == discovery->current)
 			discovery->current = -1;
 	} else {
-		SCOPED(str) char *line = text_first_line(message->account.message);
+		SCOPED(str) char *line = text_first_line(message->observation.message);
 		SCOPED(str) char *why =
 			xasprintf("%s%.600s", str_starts(line, "ctest ") ? "" : "pytest cannot collect: ", line);
 
@@ -240,7 +240,7 @@ static void on_collected(struct discovery *discovery, const struct message *mess
 	}
 }
 
-void discovery_hear(struct discovery *discovery, const struct message *message)
+void discovery_on_message(struct discovery *discovery, const struct message *message)
 {
 	if (message->type == MESSAGE_COLLECTING)
 		discovery->current = find_or_add_file(discovery, message->file);

@@ -55,7 +55,7 @@ bool discovery_is_over(const struct discovery *discovery);
 struct collect_request discovery_next_pass(struct discovery *discovery);
 
 /* Takes each worker message about that process. The last is `ended`, or `ready` if it stays to run the tests. */
-void discovery_hear(struct discovery *discovery, const struct message *message);
+void discovery_on_message(struct discovery *discovery, const struct message *message);
 
 /* Once it is over, this is all that a later process needs in order to collect the same. The caller drops it. */
 struct origins *discovery_origins(const struct discovery *discovery);

@@ -26,7 +26,7 @@ struct grant {
 };
 
 struct pool_handlers {
-	void (*say)(void *owner, const char *text); /* Adds a line to the run's log. */
+	void (*log_event)(void *owner, const char *text); /* Adds a line to the run's log. */
 	void (*halt)(void *owner, const char *why);
 	void (*fenced)(void *owner); /* A GPU or a host was fenced, so `history` may have changed. */
 };
@@ -46,14 +46,14 @@ struct pool {
 	device_set eligible;
 	struct strv held; /* the names of its grants */
 	enum wait_reason wait_reason;
-	size_t lacking; /* the GPU that `wait_reason` is about */
+	size_t awaited_gpu; /* the GPU that `wait_reason` is about */
 	double waiting_since;
 	device_set failed_first_check; /* left out of `eligible`, as the run has passed no check anywhere */
 	char *check_problem;           /* why that check failed */
-	int fruitless_losses;          /* workers lost since the run last made progress */
+	int losses_without_progress;   /* workers lost since the run last made progress */
 	double next_worker_at;
 
-	struct slurm_command *questions; /* those that are still running */
+	struct slurm_command *slurm_commands; /* those that are still running */
 	char *pending_reason;
 	double asked_at;
 	bool is_cancelling; /* The jobs that an earlier daemon left are being cancelled. */
@@ -120,7 +120,7 @@ static inline int pool_slots(const struct pool *pool)
 	       (pool->placement->kind == DEVICE_CPU ? 1 : pool->placement->wanted / pool->settings->gpus_per_job);
 }
 
-/* Formats a message, and passes it to the handler `say` or `halt`. */
+/* Formats a message, and passes it to the handler `log_event` or `halt`. */
 #define POOL_NOTIFY(pool, handler, ...)                                                                                \
 	do {                                                                                                           \
 		SCOPED(str) char *text_ = xasprintf(__VA_ARGS__);                                                      \

@@ -27,7 +27,7 @@ void fence_gpus(struct pool *pool, const struct device_fault *fault)
 	}
 	GPU_EACH(entry, fault->devices) {
 		if (!gpus[entry].facts.health.fenced) {
-			POOL_NOTIFY(pool, say, "%s is fenced: %s", gpu_label(entry).text, fault->problem);
+			POOL_NOTIFY(pool, log_event, "%s is fenced: %s", gpu_label(entry).text, fault->problem);
 			pool->handlers->fenced(pool->owner);
 		}
 		gpu_fence(entry, pool->campaign, fault->problem, fault->kind == WRONG_RESULTS ? DISTRUST : 0);
@@ -62,7 +62,7 @@ static bool is_used_by_others(size_t entry, const struct pool *pool)
 	       loans_held(entry) || peers_view(entry).holder.exists;
 }
 
-bool pool_owes_probe(const struct pool *pool)
+bool fence_probe_is_due(const struct pool *pool)
 {
 	if (!pool->history->ever_passed)
 		return false;

@@ -9,4 +9,4 @@ void fence_gpus(struct pool *pool, const struct device_fault *fault);
 bool fence_needs_recovery(const struct pool *pool, device_set device);
 
 /* Whether the run should probe a GPU before it ends, since its last test may have broken one that can be recovered. */
-bool pool_owes_probe(const struct pool *pool);
+bool fence_probe_is_due(const struct pool *pool);

@@ -57,7 +57,7 @@ static long find_or_add_entry(const char *bus)
 	gpu->info.bus = xstrdup(bus);
 	gpu->facts.health.fenced = json_str(record, "problem");
 	gpu->facts.health.distrusted_until = mono_now() + json_num(record, "distrusted_until", 0) - wall_now();
-	gpu->facts.scanned_at = gpu->facts.heard_at = -INFINITY;
+	gpu->facts.scanned_at = gpu->facts.scan_ended_at = -INFINITY;
 	gpu->facts.released_at = swept_at;
 	return (long)gpu_count++;
 }
@@ -94,7 +94,7 @@ static void update_table(const cJSON *present)
 	ARRAY_EACH(gpu, gpus, gpu_count) {
 		gpu->facts.present = gpu->index >= 0;
 		gpu->facts.scanned_at = scan.began;
-		gpu->facts.heard_at = mono_now();
+		gpu->facts.scan_ended_at = mono_now();
 		gpu->facts.has_clients =
 			gpu->facts.present && gpu_info_is_in_use(&gpu->info, gpu->stuck.pid, &(struct strv){ 0 });
 	}
@@ -300,7 +300,7 @@ void gpus_note_stuck(device_set set, struct process stuck)
 			gpus[entry].stuck = stuck;
 }
 
-bool gpu_is_held(size_t entry)
+bool gpu_has_stuck_process(size_t entry)
 {
 	struct process *stuck = &gpus[entry].stuck, now;
 

@@ -66,8 +66,9 @@ void gpu_record_fault(size_t entry, const char *line);
 void gpu_fence(size_t entry, long run, const char *problem, double seconds);
 void gpu_unfence(size_t entry);
 
-/* Records a process of ours that cannot be killed, unless its pid is 0. gpu_is_held tells if it still exists. */
+/* Records a process of ours that cannot be killed, unless its pid is 0. gpu_has_stuck_process tells if it still exists.
+ */
 void gpus_note_stuck(device_set set, struct process stuck);
-bool gpu_is_held(size_t entry);
+bool gpu_has_stuck_process(size_t entry);
 
 void gpus_close(void);

@@ -9,7 +9,7 @@
 #include "daemon/gpu/kernlog.h"
 #include "daemon/loop/loop.h"
 
-/* A longer gap between two calls of hive_watch was idle time. After each HALF_LIFE in use, the history is halved. */
+/* A longer gap between two calls of hive_note_use was idle time. After each HALF_LIFE in use, the history is halved. */
 static const double LONGEST_GAP = 15, HALF_LIFE = 86400;
 
 /* There is one for each GPU, and those of one hive are kept equal. */
@@ -101,7 +101,7 @@ void hive_note_pass(device_set devices, double began)
 			hives[entry].is_down = false;
 }
 
-void hive_watch(device_set hive_devices)
+void hive_note_use(device_set hive_devices)
 {
 	GPU_EACH(entry, hive_devices) {
 		struct hive *hive = hive_at(entry);

@@ -19,7 +19,7 @@ void hive_note_fault(device_set devices, bool is_ours);
 void hive_note_pass(device_set devices, double began);
 
 /* Adds to the hive's time in use. Call it in each cycle in which one of its GPUs is in use. */
-void hive_watch(device_set hive_devices);
+void hive_note_use(device_set hive_devices);
 
 /* Takes `count` faults off the history, because a test was found to have caused them. */
 void hive_explain_faults(device_set devices, int count);

@@ -70,7 +70,7 @@ char *holders_explain(size_t entry)
 	return fence ? xasprintf("%s is fenced: %s", gpu_label(entry).text, fence) : NULL;
 }
 
-char *holders_explain_promise(size_t entry)
+char *holders_explain_recall(size_t entry)
 {
 	struct peers_view view = view_of(entry);
 
@@ -122,33 +122,33 @@ static char *explain_queued(const struct pool *pool, const struct pool *cpu_owne
 static char *explain_busy(const struct pool *pool)
 {
 	SCOPED(json) cJSON *clients =
-		gpu_info_clients(&gpus[pool->lacking].info, client_is_in_the_way, &pool->settings->ignored_clients);
+		gpu_info_clients(&gpus[pool->awaited_gpu].info, client_is_in_the_way, &pool->settings->ignored_clients);
 	SCOPED(str) char *names = gpu_clients_text(clients);
 	SCOPED(str) char *command = pool_only_collects(pool) ? NULL : xasprintf("campaign set %ld ", pool->campaign);
 
 	return xasprintf("%s is in use by %s; %s goes on by itself once it is free. If that only monitors "
 			 "the GPU, use '%s--ignore-client %ld' (or its name, or all)",
-			 gpu_label(pool->lacking).text, names, who_waits(pool), str_or(command, ""),
+			 gpu_label(pool->awaited_gpu).text, names, who_waits(pool), str_or(command, ""),
 			 json_int(json_first(clients), "pid", 0));
 }
 
 char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner)
 {
-	const struct gpu *gpu = &gpus[pool->lacking];
+	const struct gpu *gpu = &gpus[pool->awaited_gpu];
 	bool is_busy = pool->wait_reason == WAIT_REASON_BUSY;
 
 	if ((is_busy || pool->wait_reason == WAIT_REASON_UNHEALTHY) && !gpu->facts.health.fenced) {
-		SCOPED(str) char *reason = holders_explain(pool->lacking);
+		SCOPED(str) char *reason = holders_explain(pool->awaited_gpu);
 
 		if (!reason && is_busy)
-			reason = holders_explain_promise(pool->lacking);
+			reason = holders_explain_recall(pool->awaited_gpu);
 		if (reason)
 			return xasprintf("%s; %s goes on by itself once it can be had", reason, who_waits(pool));
 	}
 	switch (pool->wait_reason) {
 	case WAIT_REASON_UNKNOWN:
 		if (!gpus_driver_is_silent())
-			return xasprintf("it is finding out whether %s is free", gpu_label(pool->lacking).text);
+			return xasprintf("it is finding out whether %s is free", gpu_label(pool->awaited_gpu).text);
 		return xasprintf(
 			"the GPU driver does not answer: see 'campaign doctor'; %s goes on by itself once it does",
 			who_waits(pool));
@@ -158,7 +158,7 @@ char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner
 		return explain_busy(pool);
 	case WAIT_REASON_UNHEALTHY:
 		return xasprintf("%s is fenced: %s; the campaign goes on by itself once it passes a check",
-				 gpu_label(pool->lacking).text, str_or(problem_of(gpu), "it failed a check"));
+				 gpu_label(pool->awaited_gpu).text, str_or(problem_of(gpu), "it failed a check"));
 	case WAIT_REASON_PENDING:
 		return xstrdup(pool->pending_reason);
 	case WAIT_REASON_NONE:
@@ -200,9 +200,10 @@ void holders_log_foreign(const struct pool *pool)
 
 		*last = now;
 		if (has_changed && *names)
-			POOL_NOTIFY(pool, say, "%s is shared with a stranger: %s", gpu_label(entry).text, now.names);
+			POOL_NOTIFY(pool, log_event, "%s is shared with a stranger: %s", gpu_label(entry).text,
+				    now.names);
 		else if (has_changed)
-			POOL_NOTIFY(pool, say, "%s has no stranger on it any more", gpu_label(entry).text);
+			POOL_NOTIFY(pool, log_event, "%s has no stranger on it any more", gpu_label(entry).text);
 	}
 }
 

@@ -7,7 +7,7 @@
 char *holders_explain(size_t entry);
 
 /* Returns "GPU 0 (0000:47:00.0) is about to be borrowed by ...", or NULL. The caller frees all of these texts. */
-char *holders_explain_promise(size_t entry);
+char *holders_explain_recall(size_t entry);
 
 /* Says why the run has no device. `cpu_owner` may be NULL. */
 char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner);

@@ -73,7 +73,7 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 
 	reservations->kept_free |= allotment.keep_free;
 	pool->wait_reason = allotment.wait_reason;
-	pool->lacking = allotment.lacking;
+	pool->awaited_gpu = allotment.awaited_gpu;
 	if (pool->wait_reason != WAIT_REASON_UNKNOWN && pool->wait_reason < WAIT_REASON_BUSY)
 		pool->waiting_since = now;
 	/* The longer the run has waited, the less often we scan. */
@@ -85,7 +85,8 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
 	if (peers_lock_problem() && !grant.is_probe)
-		POOL_NOTIFY(pool, say, "other users' daemons may take %s too: %s", grant.name, peers_lock_problem());
+		POOL_NOTIFY(pool, log_event, "other users' daemons may take %s too: %s", grant.name,
+			    peers_lock_problem());
 	return grant;
 }
 
@@ -105,10 +106,10 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 	SCOPED(str) char *last_error = text_last_line(worker->end->errors);
 
 	if (!worker->was_closed) {
-		POOL_NOTIFY(pool, say, "%s: its worker %s, and is replaced%s%s", worker->slot,
+		POOL_NOTIFY(pool, log_event, "%s: its worker %s, and is replaced%s%s", worker->slot,
 			    worker->end->fell_silent ? "fell silent" : "was lost", *last_error ? ": " : "", last_error);
-		pool->next_worker_at = mono_now() + backoff_seconds(pool->fruitless_losses++, 50) / 50;
-		loss.ends_grant = pool->fruitless_losses >= MOST_LOSSES_PER_SLOT * pool_slots(pool);
+		pool->next_worker_at = mono_now() + backoff_seconds(pool->losses_without_progress++, 50) / 50;
+		loss.ends_grant = pool->losses_without_progress >= MOST_LOSSES_PER_SLOT * pool_slots(pool);
 	}
 	if (loss.ends_grant)
 		POOL_NOTIFY(pool, halt, "its workers keep dying before any test ends: see %s/daemon.log, then resume",

@@ -53,7 +53,7 @@ void peer_requests_restrict(enum availability *states, device_set candidates, in
 			states[entry] = DEVICE_FENCED;
 }
 
-enum release sharing_release(const struct pool *pool, const struct grant *grant)
+enum release peer_requests_release(const struct pool *pool, const struct grant *grant)
 {
 	enum recall most = RECALL_NONE;
 
@@ -72,9 +72,9 @@ enum release sharing_release(const struct pool *pool, const struct grant *grant)
 	return most == RECALL_AT_BOUNDARY ? RELEASE_AT_BOUNDARY : RELEASE_NEVER;
 }
 
-void sharing_begin_cycle(bool has_strays)
+void peer_requests_begin_cycle(bool has_strays)
 {
-	shared_health_advance();
+	peers_lift_fences();
 	loans_advance(!has_strays);
 }
 
@@ -106,7 +106,7 @@ static bool claims_differ(const struct claim *a, const struct claim *b)
 	       a->is_loan != b->is_loan || a->is_fenced != b->is_fenced;
 }
 
-void sharing_end_cycle(bool has_strays, owner_describer *describe)
+void peer_requests_end_cycle(bool has_strays, owner_describer *describe)
 {
 	device_set held = 0;
 	bool has_changed = false, has_recalls = false;

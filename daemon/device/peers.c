@@ -163,14 +163,14 @@ struct peers_view peers_view(size_t entry)
 	return view;
 }
 
-void shared_health_advance(void)
+void peers_lift_fences(void)
 {
 	if (loop.outage)
 		return;
 	GPU_EACH(entry, ALL_GPUS) {
 		const struct device_facts *facts = &gpus[entry].facts;
 
-		if (!facts->health.fenced || facts->owned || !facts->present || gpu_is_held(entry))
+		if (!facts->health.fenced || facts->owned || !facts->present || gpu_has_stuck_process(entry))
 			continue;
 		struct peer_health health = peers_own_health(entry);
 

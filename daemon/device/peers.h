@@ -48,7 +48,7 @@ void peers_post(const struct peer_status *status);
 struct peer_health peers_own_health(size_t entry);
 
 /* Lifts each fence of ours on a GPU that has since passed a peer's check. */
-void shared_health_advance(void);
+void peers_lift_fences(void);
 
 /* Never waits for a directory server: the name is "uid 1234" until that has answered. */
 struct short_text user_name(long uid);

@@ -84,7 +84,7 @@ void pool_release(struct pool *pool, const struct grant *grant)
 		OPS[grant->kind]->release(grant);
 }
 
-void pool_keep(const struct pool *pool, struct reservations *reservations)
+void pool_reserve(const struct pool *pool, struct reservations *reservations)
 {
 	reservations->kept_free |= pool->eligible;
 	reservations->cpu_is_kept |= pool->placement->kind == DEVICE_CPU;
@@ -103,7 +103,7 @@ bool pool_allows(const struct pool *pool, const struct grant *grant)
 	       __builtin_popcountll(grant->devices) == pool->settings->gpus_per_job;
 }
 
-device_set pool_watch(const struct grant *grant)
+device_set pool_vanished_gpus(const struct grant *grant)
 {
 	device_set vanished = 0;
 
@@ -163,12 +163,12 @@ bool pool_note_pass(struct pool *pool, const char *host)
 	return has_changed;
 }
 
-void pool_forgive(struct pool *pool)
+void pool_reset_failures(struct pool *pool)
 {
 	struct device_history *history = pool->history;
 
 	readmit_gpus(pool);
-	pool->fruitless_losses = 0;
+	pool->losses_without_progress = 0;
 	pool->next_worker_at = 0;
 	while (history->avoided_hosts.count)
 		free(history->avoided_hosts.items[--history->avoided_hosts.count].host);

@@ -16,13 +16,13 @@ struct grant pool_acquire(struct pool *pool, struct slot_demand demand, bool has
 void pool_release(struct pool *pool, const struct grant *grant);
 
 /* Keeps the run's eligible devices from runs of lower priority in this cycle. */
-void pool_keep(const struct pool *pool, struct reservations *reservations);
+void pool_reserve(const struct pool *pool, struct reservations *reservations);
 
 /* Whether the grant still fits the run's placement and settings. */
 bool pool_allows(const struct pool *pool, const struct grant *grant);
 
 /* Returns the granted GPUs that the driver no longer lists. Call it in each cycle, to keep the scan fresh. */
-device_set pool_watch(const struct grant *grant);
+device_set pool_vanished_gpus(const struct grant *grant);
 
 /* Starts a worker, and sends it `setup` with what it must know of its devices. */
 struct remote *pool_start_worker(struct pool *pool, const struct grant *grant, struct order *setup,
@@ -35,7 +35,7 @@ void pool_fence(struct pool *pool, enum device_kind kind, const struct device_fa
 bool pool_note_pass(struct pool *pool, const char *host);
 
 /* Forgets the failures that led to a halt. */
-void pool_forgive(struct pool *pool);
+void pool_reset_failures(struct pool *pool);
 
 /* Says why the run has no device. The caller frees the text. */
 char *pool_explain_wait(const struct pool *pool);

@@ -41,7 +41,7 @@ static void on_command_ended(void *owner, const struct task_result *result)
 	SCOPED(str) char *line = text_first_line(result->out);
 
 	if (command->pool) {
-		LIST_UNLINK(command->pool->questions, command);
+		LIST_UNLINK(command->pool->slurm_commands, command);
 		command->on_output(command, line);
 	}
 	free(command->slot);
@@ -58,7 +58,7 @@ static void run_command(struct pool *pool, const char *script, struct slurm_comm
 
 	*command = fields;
 	command->pool = pool;
-	LIST_APPEND(pool->questions, command);
+	LIST_APPEND(pool->slurm_commands, command);
 	argv_for_shell(&argv, script);
 	strv_push(&argv, "sh");
 	strv_push_owned(&argv, fields.slot ? xstrdup(str_or(fields.job, "")) : job_name(pool));
@@ -68,7 +68,7 @@ static void run_command(struct pool *pool, const char *script, struct slurm_comm
 
 void slurm_abandon_commands(struct pool *pool)
 {
-	LIST_EACH(command, pool->questions)
+	LIST_EACH(command, pool->slurm_commands)
 		command->pool = NULL;
 }
 
@@ -159,9 +159,9 @@ static void back_off(struct pool *pool, const char *problem)
 {
 	pool->next_worker_at =
 		fmax(pool->next_worker_at,
-		     mono_now() + backoff_seconds(pool->fruitless_losses / pool_slots(pool), LONGEST_BACKOFF));
+		     mono_now() + backoff_seconds(pool->losses_without_progress / pool_slots(pool), LONGEST_BACKOFF));
 	set_reason(pool, problem);
-	if (++pool->fruitless_losses >= LOSSES_BEFORE_HALT && !pool->history->ever_passed)
+	if (++pool->losses_without_progress >= LOSSES_BEFORE_HALT && !pool->history->ever_passed)
 		POOL_NOTIFY(pool, halt, "no Slurm job has worked: %s; mend that, then resume",
 			    str_or(pool->history->host_problem, problem));
 }
@@ -186,7 +186,8 @@ static void avoid_host(struct pool *pool, const struct device_fault *fault)
 	entry->until = wall_now() + seconds;
 	free(history->host_problem);
 	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), fault->problem);
-	POOL_NOTIFY(pool, say, "%s; that host is avoided for %s", history->host_problem, format_duration(seconds).text);
+	POOL_NOTIFY(pool, log_event, "%s; that host is avoided for %s", history->host_problem,
+		    format_duration(seconds).text);
 	pool->handlers->fenced(pool->owner);
 	set_reason(pool, history->host_problem);
 }
@@ -202,7 +203,7 @@ static void explain_no_start(const struct slurm_command *job)
 	SCOPED(str) char *line = text_last_line(job->errors);
 
 	if (!regex_search(no_binary, job->errors)) {
-		POOL_NOTIFY(job->pool, say, "%s: srun ended before its worker began: %s", job->slot, line);
+		POOL_NOTIFY(job->pool, log_event, "%s: srun ended before its worker began: %s", job->slot, line);
 		back_off(job->pool, str_or(line, "srun ended without a word"));
 		return;
 	}
@@ -220,7 +221,7 @@ static void on_job_described(const struct slurm_command *job, const char *state)
 			is_choice("CANCELLED|PREEMPTED|NODE_FAIL|BOOT_FAIL|DEADLINE|REQUEUED|PENDING", state);
 
 	if (!job->was_closed && job->host)
-		POOL_NOTIFY(job->pool, say, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
+		POOL_NOTIFY(job->pool, log_event, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
 			    str_or(job->job, "?"), job->host,
 			    job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
 	job->done(job->owner, &(struct loss){ .cause = by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST,
@@ -261,7 +262,7 @@ void slurm_advance(struct pool *pool, bool is_waiting)
 	if (!is_waiting) {
 		str_assign(&pool->pending_reason, NULL);
 		pool->waiting_since = pool->asked_at = now;
-	} else if (pool->held.count && !pool->questions) {
+	} else if (pool->held.count && !pool->slurm_commands) {
 		loop_wake_in(fmax(due_in, 0.5));
 		if (due_in > 0)
 			return;

@@ -15,7 +15,7 @@ bool active_interval_is_open(const struct run *run)
 	return run->active_interval && run->active_interval->row;
 }
 
-double active_interval_active_seconds(const struct run *run)
+double active_interval_seconds(const struct run *run)
 {
 	SCOPED(json) cJSON *stored = active_interval_is_open(run) ? NULL : store_activity(loop.store, run->scope);
 
@@ -31,7 +31,7 @@ void active_interval_advance(struct run *run, const char *ended_by)
 	double now = mono_now();
 
 	if (!ended_by && !interval->row) {
-		double earlier = active_interval_active_seconds(run);
+		double earlier = active_interval_seconds(run);
 
 		*interval = (struct active_interval){ .row = store_begin_interval(loop.store, run->scope, wall_now()),
 						      .began = now,

@@ -37,9 +37,9 @@ bool run_has_processes(const struct run *run)
 	if (run_owes_post_run(run))
 		return true;
 	FAMILY_EACH(member, run)
-	if (member->allocations || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
-	    (member != run && run_control(member).intent == INTENT_CANCEL))
-		return true;
+		if (member->allocations || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
+		    (member != run && run_control(member).intent == INTENT_CANCEL))
+			return true;
 	return false;
 }
 
@@ -63,7 +63,7 @@ static struct run_step step_of(const struct run *run)
 				   .work_left = run->work ? run->work->queue.open || run->record.readmits
 							  : !run->record.answer,
 				   .has_processes = run_has_processes(run),
-				   .owes_probe = run->work && pool_owes_probe(&run->pool),
+				   .owes_probe = run->work && fence_probe_is_due(&run->pool),
 				   .window_closed = run->window.closed,
 				   .nothing_fits = newest->window.nothing_fits,
 				   .disk_full = disk_space_full_folder(newest),
@@ -71,7 +71,7 @@ static struct run_step step_of(const struct run *run)
 				   .wait_reason = newest->pool.wait_reason };
 
 	FAMILY_EACH(member, run)
-	facts.has_device |= allocations_are_working(member);
+		facts.has_device |= allocations_are_working(member);
 	return run_step(run->standing.next, &facts);
 }
 
@@ -130,8 +130,7 @@ static const char *why_inactive(const struct run *run)
 	enum run_state state = run->standing.next;
 	bool was_active = active_interval_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
 
-	FAMILY_EACH(member, run)
-	{
+	FAMILY_EACH(member, run) {
 		if (allocations_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
 			return NULL;
 		LIST_EACH(allocation, member->allocations)

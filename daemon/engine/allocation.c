@@ -21,8 +21,8 @@ static long resets; /* the number of resets that we have read in the kernel's lo
 static int free_slot_id(const struct run *run, int from)
 {
 	SLOT_EACH(slot, run)
-	if (slot->id == from)
-		return free_slot_id(run, from + 1);
+		if (slot->id == from)
+			return free_slot_id(run, from + 1);
 	return from;
 }
 
@@ -303,7 +303,7 @@ static void on_message(void *owner, const struct message *message)
 	} else if (message->type == MESSAGE_FIT) {
 		slot->state = slot_step(slot->state, SLOT_WORKER_FIT, NULL).next;
 		apply(allocation, ALLOCATION_GRANTED, NULL);
-	} else if (message->type == MESSAGE_SEEN) {
+	} else if (message->type == MESSAGE_INSPECTED) {
 		inspection_take_answer(slot, message);
 	} else if (message->type == MESSAGE_UNFIT) {
 		on_unfit(allocation, str_or(message->text, "?"));

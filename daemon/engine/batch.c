@@ -159,7 +159,7 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 	if (step.actions & BATCH_DO_PROCEED)
 		remote_send(remote, &(struct order){ .type = ORDER_PROCEED,
 						     .process = batch->id,
-						     .is_excused = event == BATCH_RESTART_WAIVED });
+						     .is_waived = event == BATCH_RESTART_WAIVED });
 	if (step.actions & BATCH_DO_RETURN_LEASES)
 		return_leases(batch);
 	return step.actions;
@@ -316,14 +316,14 @@ static struct ended_attempt attempt_of(const struct batch *batch, enum attempt_k
 static bool take_attempt(struct batch *batch, int node, const struct message *message)
 {
 	struct run *run = batch->context->run;
-	enum outcome outcome = message->account.outcome;
+	enum outcome outcome = message->observation.outcome;
 	bool is_first = !run->work->queue.nodes[node].ledger.recorded && outcome_is_verdict(outcome);
 
-	run->pool.fruitless_losses = 0;
+	run->pool.losses_without_progress = 0;
 	if (is_first)
 		run->pace.first_attempts++;
 	if (batch->history.on_shared_gpu)
-		shared_gpu_note_attempt(run, &message->account);
+		shared_gpu_note_attempt(run, &message->observation);
 	queue_report(&run->work->queue, node, outcome < OUTCOME_MISSED ? message->attempt.duration : -1);
 	bool restart_waived = verdict_take(batch->context, attempt_of(batch, ATTEMPT_OF_TEST, node), message);
 
@@ -338,10 +338,10 @@ static unsigned on_attempt(struct batch *batch, int index, const struct message 
 	const struct run *run = batch->context->run;
 	const struct queue_node *node = &run->work->queue.nodes[index];
 	enum waiting waits = message->attempt.waits;
-	struct process_facts facts = { .outcome = message->account.outcome,
-				       .waits = waits == WAITING_FIT || waits == WAITING_SPOILED,
-				       .went_on = waits == WENT_ON,
-				       .is_spoiled = waits == WAITING_SPOILED || message->disk_full,
+	struct process_facts facts = { .outcome = message->observation.outcome,
+				       .waits = waits == WAITING_USABLE || waits == WAITING_UNUSABLE,
+				       .went_on = waits == CONTINUED_UNASKED,
+				       .is_spoiled = waits == WAITING_UNUSABLE || message->disk_full,
 				       .runner_goes_on = run->settings.goes_on };
 	enum batch_event event;
 
@@ -443,5 +443,5 @@ void batch_lose(struct batch *batch, enum cause cause)
 		return;
 	verdict_lose_node(run, batch->context, attempt_of(batch, ATTEMPT_OF_TEST, batch->running),
 			  wall_now() - (mono_now() - batch->running_since), cause);
-	run->pool.fruitless_losses = 0;
+	run->pool.losses_without_progress = 0;
 }

@@ -157,7 +157,7 @@ static const char *problem_of(struct check_step step, const struct message *done
 		return str_or(done->command.problem, "it failed");
 	/* No command's success can outweigh these. */
 	GPU_EACH(entry, step.kind == STEP_RECOVER ? 0 : step.device) {
-		if (gpu_is_held(entry))
+		if (gpu_has_stuck_process(entry))
 			return "a process of ours cannot be killed";
 		if (!gpus[entry].facts.present)
 			return "it has vanished";

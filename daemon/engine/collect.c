@@ -137,7 +137,7 @@ static void on_message(void *owner, const struct message *message)
 {
 	struct collection *collection = owner;
 
-	discovery_hear(&collection->discovery, message);
+	discovery_on_message(&collection->discovery, message);
 	if (message->type == MESSAGE_UNFIT || (message->type == MESSAGE_ENDED && message->disk_full))
 		str_assign(&collection->discovery.problem,
 			   str_or(message->text, "the temporary folder's disk is full"));
@@ -202,7 +202,7 @@ static void seek_device(struct collection *collection, struct reservations *rese
 
 	/* A GPU that was just given up is not free until it has been scanned, and a campaign must not get in first. */
 	if (pool->wait_reason == WAIT_REASON_UNKNOWN)
-		reservations->kept_free |= device_bit(pool->lacking);
+		reservations->kept_free |= device_bit(pool->awaited_gpu);
 	if (pool->wait_reason > WAIT_REASON_UNKNOWN ||
 	    (pool->wait_reason == WAIT_REASON_UNKNOWN && !collection->told && quiet_for <= 0)) {
 		SCOPED(str) char *detail = pool_explain_wait(pool);
@@ -220,7 +220,7 @@ static void on_pool_says(void *owner, const char *text)
 
 void collect_start(const struct submission *submission, const struct collect_handlers *handlers, void *owner)
 {
-	static const struct pool_handlers pool_handlers = { .say = on_pool_says };
+	static const struct pool_handlers pool_handlers = { .log_event = on_pool_says };
 	struct collection *collection = xcalloc(1, sizeof *collection);
 	struct err e;
 
@@ -255,7 +255,7 @@ void collections_advance(struct reservations *reservations)
 	LIST_EACH(collection, collections) {
 		if (loop.stopping || collection->handlers->is_abandoned(collection->owner))
 			end(collection, NULL);
-		else if (sharing_release(&collection->pool, &collection->grant) == RELEASE_NOW)
+		else if (peer_requests_release(&collection->pool, &collection->grant) == RELEASE_NOW)
 			end(collection, "'campaign borrow --now' took its GPU: submit again");
 		else if (!collection->remote && reservations)
 			seek_device(collection, reservations);

@@ -65,7 +65,7 @@ cJSON *discover_next(struct slot_context *context)
 void discover_hear(struct slot_context *context, const struct message *message)
 {
 	if (discovery_in(context))
-		discovery_hear(discovery_in(context), message);
+		discovery_on_message(discovery_in(context), message);
 }
 
 void discover_abandon(struct slot_context *context)

@@ -70,8 +70,8 @@ static void find_work(struct slot *slot, const struct claim *claim)
 	int overleased = run_balances_in_process(run) ? 0 : claim_overleased_owner(queue, run->pace.start_cost);
 
 	SLOT_EACH(other, run)
-	if (other->id == overleased)
-		slot_stop_batch(other);
+		if (other->id == overleased)
+			slot_stop_batch(other);
 	slot->next_claim_at = mono_now() + CLAIM_INTERVAL;
 }
 
@@ -159,9 +159,9 @@ static void withdraw(struct run *run, int index)
 	const struct queue_node *node = &run->work->queue.nodes[index];
 
 	SLOT_EACH(slot, run)
-	if (node->leased && slot->current && slot->current->piece == node->piece)
-		batch_apply(slot->current, slot->current->running == index ? BATCH_INTERRUPT : BATCH_STOP,
-			    CAUSE_EXCLUDED);
+		if (node->leased && slot->current && slot->current->piece == node->piece)
+			batch_apply(slot->current, slot->current->running == index ? BATCH_INTERRUPT : BATCH_STOP,
+				    CAUSE_EXCLUDED);
 }
 
 long dispatch_exclude(struct run *run, const struct exclusions *rules)
@@ -189,6 +189,6 @@ long dispatch_exclude(struct run *run, const struct exclusions *rules)
 void dispatch_recall_leases(struct run *run)
 {
 	SLOT_EACH(slot, run)
-	if (slot->current && slot->current->leased_count)
-		slot_stop_batch(slot);
+		if (slot->current && slot->current->leased_count)
+			slot_stop_batch(slot);
 }

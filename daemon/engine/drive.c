@@ -158,7 +158,7 @@ static struct allocation_facts facts_of_allocation(const struct allocation *allo
 	const struct run *run = allocation->run;
 	struct allocation_facts facts = { .release = run->standing.release, .is_checking = allocation->check.runner };
 	struct demand demand = demand_of(run, allocation);
-	enum release for_borrower = sharing_release(&run->pool, &allocation->grant);
+	enum release for_borrower = peer_requests_release(&run->pool, &allocation->grant);
 	bool is_in_use = false;
 
 	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
@@ -199,8 +199,8 @@ static void advance_samples(struct run *run)
 	if (!run->work || !run->work->judge.sample_groups)
 		return;
 	SLOT_EACH(slot, run)
-	if (slot->current)
-		*ARRAY_PUSH(running, count) = slot->current->row;
+		if (slot->current)
+			*ARRAY_PUSH(running, count) = slot->current->row;
 	struct ended_attempt *released =
 		judge_sample_step(&run->work->judge, running, count, run_control(run).intent == INTENT_CANCEL);
 
@@ -211,7 +211,7 @@ static void advance_samples(struct run *run)
 
 static void drive_allocation(struct allocation *allocation)
 {
-	device_set vanished = pool_watch(&allocation->grant);
+	device_set vanished = pool_vanished_gpus(&allocation->grant);
 	short domain = allocation->grant.is_probe ? 0 : domain_of(&allocation->slots->context);
 
 	if (vanished)
@@ -286,5 +286,5 @@ void drive_allocations(struct run *run, struct reservations *reservations)
 				     : !run->allocations && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING);
 
 	if (reservations && takes_more)
-		pool_keep(&run->pool, reservations);
+		pool_reserve(&run->pool, reservations);
 }

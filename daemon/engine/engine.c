@@ -167,7 +167,7 @@ static void advance(void)
 	if (engine.must_load && !loop.outage)
 		load_runs();
 	engine.handlers->plan();
-	sharing_begin_cycle(has_strays());
+	peer_requests_begin_cycle(has_strays());
 	collections_advance(has_strays() ? NULL : &reservations);
 	LIST_EACH(run, live_runs) {
 		load_readmit(run);
@@ -180,19 +180,19 @@ static void advance(void)
 		if (!run_state_is_live(run->standing.next))
 			finish(run);
 	}
-	sharing_end_cycle(has_strays(), forecast_owner_info);
+	peer_requests_end_cycle(has_strays(), forecast_owner_info);
 	gpus_advance();
 }
 
 static bool has_stopped(void)
 {
 	LIST_EACH(run, live_runs)
-		if (run->allocations || run->phase == RUN_FREEZING || run->pool.questions)
+		if (run->allocations || run->phase == RUN_FREEZING || run->pool.slurm_commands)
 			return false;
 	return !remotes_alive() && !engine.is_sweeping && loop_is_settled() && !notifiers_busy();
 }
 
-static void speak(bool all_is_committed)
+static void flush_output(bool all_is_committed)
 {
 	remotes_flush();
 	if (all_is_committed) {
@@ -213,7 +213,9 @@ static void load_first(void *context)
 
 void engine_start(uv_loop_t *uv, const char *home, struct store *store, const struct engine_handlers *handlers)
 {
-	static const struct loop_handlers own = { .advance = advance, .discard = discard, .speak = speak };
+	static const struct loop_handlers own = { .advance = advance,
+						  .discard = discard,
+						  .flush_output = flush_output };
 	SCOPED(str) char *real_home = realpath(home, NULL);
 	const char *identity = str_or(real_home, home);
 	SCOPED(str) char *home_tag = xasprintf("%.16s/", sha256_of(identity, strlen(identity)).hex);

@@ -156,7 +156,7 @@ void forecast_advance(struct run *run)
 	run->forecast->logged_share = share;
 	json_set_int(eta, "done", run->work->total - run->work->queue.open);
 	json_set_int(eta, "total", run->work->total);
-	json_set_seconds(eta, "elapsed", active_interval_active_seconds(run));
+	json_set_seconds(eta, "elapsed", active_interval_seconds(run));
 	run_event(run, "eta", 0, eta);
 }
 

@@ -32,24 +32,24 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 	remote_send(slot->context.remote,
 		    &(struct order){ .type = ORDER_INSPECT,
 				     .process = slot->current ? slot->current->id : 0,
-				     .look = { .number = inspection->number, .stacks = stacks, .cursor = cursor } });
+				     .inspect = { .number = inspection->number, .stacks = stacks, .cursor = cursor } });
 	inspections = inspection;
 	return inspection;
 }
 
-void inspection_take_answer(const struct slot *slot, const struct message *seen)
+void inspection_take_answer(const struct slot *slot, const struct message *inspected)
 {
 	LIST_EACH(inspection, inspections) {
-		if (inspection->number != seen->seen.number)
+		if (inspection->number != inspected->inspected.number)
 			continue;
 		inspection->is_answered = true;
-		json_set_str(inspection->answer, "text", str_or(seen->text, ""));
-		if (!seen->seen.cursor)
+		json_set_str(inspection->answer, "text", str_or(inspected->text, ""));
+		if (!inspected->inspected.cursor)
 			return;
 		/* Output belongs to the test that is running now, while stacks were taken when we asked. */
 		describe(slot, inspection->answer);
-		json_set_str(inspection->answer, "earlier", seen->seen.earlier);
-		json_set_str(inspection->answer, "cursor", seen->seen.cursor);
+		json_set_str(inspection->answer, "earlier", inspected->inspected.earlier);
+		json_set_str(inspection->answer, "cursor", inspected->inspected.cursor);
 	}
 }
 

@@ -138,8 +138,8 @@ static void read_work(void *context)
 	JSON_EACH(hazard, hazards)
 		strv_push(&load->hazards, json_str(hazard, "nodeid"));
 	strv_sort(&load->hazards);
-	store_solitary_nodes(reader, load->settings.most_jobs > 1 ? load->arch : NULL, load->scope.campaign,
-			     &load->solitary);
+	store_nodes_needing_own_gpu(reader, load->settings.most_jobs > 1 ? load->arch : NULL, load->scope.campaign,
+				    &load->solitary);
 	if (load->settings.finds_jobs)
 		load->found_jobs = store_found_jobs(reader, load->setting);
 	load->work = xcalloc(1, sizeof *load->work);

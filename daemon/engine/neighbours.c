@@ -39,7 +39,7 @@ static struct gpu_step tick(struct allocation *allocation)
 	struct gpu_facts facts = { .now = mono_now(), .neighbours_failed_since = INFINITY };
 
 	NEIGHBOUR_EACH(other, allocation, neighbourhood(allocation))
-	facts.neighbours_failed_since = fmin(facts.neighbours_failed_since, judge_unchecked_since(&other->gpu));
+		facts.neighbours_failed_since = fmin(facts.neighbours_failed_since, judge_unchecked_since(&other->gpu));
 	LIST_EACH(slot, allocation->slots)
 		facts.is_discovering |= discover_is_in(&slot->context);
 	return judge_gpu_step(&allocation->gpu, WATCH_TICK, facts);
@@ -48,7 +48,7 @@ static struct gpu_step tick(struct allocation *allocation)
 void neighbours_advance(struct allocation *allocation)
 {
 	if (allocation->grant.devices) {
-		hive_watch(allocation_is_working(allocation->state) ? allocation->hive : 0);
+		hive_note_use(allocation_is_working(allocation->state) ? allocation->hive : 0);
 		apply_new_faults(allocation);
 	}
 	struct gpu_step step = tick(allocation);
@@ -83,19 +83,19 @@ const struct slot *neighbours_claimant(const struct allocation *allocation)
 	const struct slot *first = NULL;
 
 	NEIGHBOUR_EACH(member, NULL, neighbourhood(allocation))
-	LIST_EACH(slot, member->slots)
-		if ((!first || slot->claimed_at < first->claimed_at) && wants_hive(slot))
-			first = slot;
+		LIST_EACH(slot, member->slots)
+			if ((!first || slot->claimed_at < first->claimed_at) && wants_hive(slot))
+				first = slot;
 	return first;
 }
 
 bool neighbours_are_idle(const struct allocation *allocation)
 {
 	NEIGHBOUR_EACH(other, allocation, allocation->hive)
-	LIST_EACH(slot, other->slots)
-		if (slot->batches || slot->need == CHECK_OWED || slot->state == SLOT_CHECKING ||
-		    slot->state == SLOT_LOST)
-			return false;
+		LIST_EACH(slot, other->slots)
+			if (slot->batches || slot->need == CHECK_OWED || slot->state == SLOT_CHECKING ||
+			    slot->state == SLOT_LOST)
+				return false;
 	return true;
 }
 

@@ -137,10 +137,9 @@ bool run_steer(struct run *run, enum control_event event, double time)
 	if (!step.actions || (run->phase == RUN_BROKEN && event != CONTROL_CANCEL))
 		return false;
 	run_edit(run)->control = step.next;
-	FAMILY_EACH(member, run)
-	{
+	FAMILY_EACH(member, run) {
 		if (step.actions & CONTROL_DO_FORGIVE) {
-			pool_forgive(&member->pool);
+			pool_reset_failures(&member->pool);
 			run_edit(member)->trips = 0;
 		}
 	}
@@ -232,7 +231,7 @@ static void on_pool_fences(void *run)
 
 struct run *run_new(const cJSON *row)
 {
-	static const struct pool_handlers handlers = { .say = on_pool_says,
+	static const struct pool_handlers handlers = { .log_event = on_pool_says,
 						       .halt = on_pool_halts,
 						       .fenced = on_pool_fences };
 	struct run *run = xcalloc(1, sizeof *run);

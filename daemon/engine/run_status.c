@@ -99,8 +99,7 @@ static device_set add_work(cJSON *status, const struct run *run)
 	device_set held = 0;
 	int running = -1;
 
-	SLOT_EACH(slot, run)
-	{
+	SLOT_EACH(slot, run) {
 		if (slot->state != SLOT_CLOSED)
 			add_slot(status, slot);
 		running = running < 0 ? slot_running_node(slot) : running;
@@ -119,8 +118,7 @@ static void add_lack(cJSON *status, const struct run *run)
 	const struct pool *pool = &run->pool;
 	bool has_device = false;
 
-	FAMILY_EACH(member, run)
-	{
+	FAMILY_EACH(member, run) {
 		has_device |= allocations_are_working(member);
 		pool = member->pool.wait_reason ? &member->pool : pool;
 	}
@@ -138,17 +136,17 @@ static void add_live(cJSON *status, struct run *run)
 	device_set held = 0;
 
 	FAMILY_EACH(member, run)
-	held |= add_work(status, member);
+		held |= add_work(status, member);
 	GPU_EACH(entry, run->pool.eligible)
 		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || run->standing.next == RUN_WAITING)
 			cJSON_AddItemToArray(json_array_at(status, "gpus"), holders_gpu_to_json(entry));
 	add_lack(status, run);
-	json_set_seconds(status, "active_seconds", active_interval_active_seconds(run));
+	json_set_seconds(status, "active_seconds", active_interval_seconds(run));
 	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
 	json_set_time(shown, "next_boundary", schedule_next_boundary(schedule, wall_now()));
 	json_set(status, "eta", forecast_to_json(run));
-	json_set(status, "sharing", sharing_to_json(run));
-	json_set(status, "common_failure", signatures_prevailing(run));
+	json_set(status, "sharing", shared_gpu_to_json(run));
+	json_set(status, "common_failure", signatures_common_to_json(run));
 	if (run->record.control.intent == INTENT_PAUSE && run->standing.next != RUN_PAUSED)
 		json_set_bool(status, "pausing", true);
 }
@@ -195,13 +193,13 @@ cJSON *status_of(struct scope scope)
 		!scope.run && run.run > 1 ? store_run(loop.store, (struct scope){ run.campaign, 1 }) : NULL;
 	SCOPED(str) char *artifacts = artifacts_path(loop.home, scope.campaign, scope.run);
 	struct run *live = run_find(run);
-	SCOPED(run_record) struct run_record stored = run_record_of(live && !loop.is_glancing ? NULL : row);
+	SCOPED(run_record) struct run_record stored = run_record_of(live && !loop.is_reading_committed ? NULL : row);
 	const struct run_record *record = live ? &live->record : &stored;
 	cJSON *status = cJSON_CreateObject();
 
 	json_set_int(status, "id", scope.campaign);
 	json_set_str(status, "name", json_str(campaign, "name"));
-	json_set(status, "series", night_in_brief(loop.store, campaign));
+	json_set(status, "series", night_stored_summary(loop.store, campaign));
 	json_set_time(status, "submitted", json_num(first ? first : row, "created", 0));
 	add_state(status, row);
 	json_set_str(status, "kind", json_str(row, "kind"));
@@ -217,7 +215,7 @@ cJSON *status_of(struct scope scope)
 	json_set(status, "eta", NULL);
 	json_set(status, "sharing", NULL);
 	json_set(status, "common_failure", NULL);
-	json_set(status, "failures", json_copy((loop.is_glancing ? &stored : record)->failures));
+	json_set(status, "failures", json_copy((loop.is_reading_committed ? &stored : record)->failures));
 	JSON_EACH(failure, json_set(status, "session_failures", store_session_failures(loop.store, scope)))
 		json_remove(failure, "traceback");
 	json_set(status, "warnings", store_warnings(loop.store, scope));

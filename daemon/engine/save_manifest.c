@@ -47,7 +47,7 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 			       : node->note                          ? node->note
 			       : run->build.python                   ? "pytest does not collect this id"
 								     : "no such test is listed";
-	const struct account *failure = node->failure ? node->failure : &(const struct account){ 0 };
+	const struct observation *failure = node->failure ? node->failure : &(const struct observation){ 0 };
 	struct attempt_row attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
 				       .outcome = node->known.outcome,
 				       .cause = CAUSE_NAMES[node->known.cause],
@@ -134,7 +134,7 @@ static void complete(struct freeze *freeze)
 	origins_drop(&run->origins);
 	run->origins = discovery_origins(&freeze->discovery);
 	store_put_origins(loop.store, run->scope, run->origins);
-	run->pool.fruitless_losses = 0;
+	run->pool.losses_without_progress = 0;
 	run_step_phase(run, PHASE_FINISH);
 }
 

@@ -48,7 +48,7 @@ void shared_gpu_note_variables(struct run *run, const cJSON *variables)
 	run->record.on_shared_gpu = json_copy(variables);
 }
 
-void shared_gpu_note_attempt(struct run *run, const struct account *seen)
+void shared_gpu_note_attempt(struct run *run, const struct observation *seen)
 {
 	if (outcome_is_failure(seen->outcome) && strcasestr(str_or(seen->message, ""), "out of memory"))
 		run->pace.out_of_memory++;
@@ -135,7 +135,7 @@ void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work)
 		run->settings.jobs = (int)fmin(run->tuning.jobs, run->settings.most_jobs);
 }
 
-cJSON *sharing_to_json(const struct run *run)
+cJSON *shared_gpu_to_json(const struct run *run)
 {
 	if (run->settings.most_jobs == 1)
 		return NULL;

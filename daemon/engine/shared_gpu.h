@@ -10,7 +10,7 @@ cJSON *shared_gpu_variables(const struct run *run);
 void shared_gpu_note_variables(struct run *run, const cJSON *variables);
 
 /* Counts the signs of too many jobs in an attempt that shared its GPU. */
-void shared_gpu_note_attempt(struct run *run, const struct account *seen);
+void shared_gpu_note_attempt(struct run *run, const struct observation *seen);
 
 /* With --jobs auto, it sets the run's number of jobs; with one job, it measures how many more would fit. */
 void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work);
@@ -19,4 +19,4 @@ void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work);
 int shared_gpu_contexts(const struct run *run, device_set held);
 
 /* For the status; NULL with one job. */
-cJSON *sharing_to_json(const struct run *run);
+cJSON *shared_gpu_to_json(const struct run *run);

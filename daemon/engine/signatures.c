@@ -16,14 +16,14 @@ char *signatures_name(const struct result_row *row)
 }
 
 /* The pattern is generous: a wrong yes costs one more process, while a wrong no may hide a failure. */
-static bool names_resource(const struct account *account)
+static bool names_resource(const struct observation *observation)
 {
 	if (!resource)
 		resource =
 			regex_of("(?i)memory(?![ _]?format)|vram|\\bOOM\\b|\\d ?[GM]i?B\\b|alloc|resources|in use|busy|"
 				 "occupied|EADDRINUSE|\\bports?\\b");
-	return regex_search(resource, account->message) ||
-	       (account->outcome == OUTCOME_XFAILED && regex_search(resource, account->traceback));
+	return regex_search(resource, observation->message) ||
+	       (observation->outcome == OUTCOME_XFAILED && regex_search(resource, observation->traceback));
 }
 
 void signatures_close(void)
@@ -32,7 +32,7 @@ void signatures_close(void)
 	regex_drop(&resource);
 }
 
-char *signatures_stop_line(const struct run *run, const struct account *seen)
+char *signatures_stop_line(const struct run *run, const struct observation *seen)
 {
 	const char *texts[] = { seen->message, seen->traceback, seen->output };
 	char *line = NULL;
@@ -42,7 +42,7 @@ char *signatures_stop_line(const struct run *run, const struct account *seen)
 	return line;
 }
 
-static int number_of(struct work *work, const struct account *seen)
+static int number_of(struct work *work, const struct observation *seen)
 {
 	SCOPED(str) char *text = signatures_name(&(struct result_row){ .cause = CAUSE_NAMES[seen->cause],
 								       .message = seen->message,
@@ -58,7 +58,7 @@ static int number_of(struct work *work, const struct account *seen)
 	return (int)*number;
 }
 
-void signatures_add_facts(struct run *run, const struct account *seen, struct ended_attempt *attempt)
+void signatures_add_facts(struct run *run, const struct observation *seen, struct ended_attempt *attempt)
 {
 	/* Trials and runs with --repeat are there to show each failure, so theirs are not grouped. */
 	if (outcome_is_failure(seen->outcome) && !run->parent && run->settings.policy.repeat == 1)
@@ -68,8 +68,8 @@ void signatures_add_facts(struct run *run, const struct account *seen, struct en
 
 	attempt->names_resource = (may_be_waived || attempt->process.on_shared_gpu) && names_resource(seen);
 	attempt->shows_lasting_damage =
-		may_be_waived && (stop_line || gpu_error_sticks(seen->message) || gpu_error_sticks(seen->traceback) ||
-				  gpu_error_sticks(seen->output));
+		may_be_waived && (stop_line || gpu_error_is_sticky(seen->message) ||
+				  gpu_error_is_sticky(seen->traceback) || gpu_error_is_sticky(seen->output));
 }
 
 void signatures_warn_of_common(struct run *run)
@@ -98,7 +98,7 @@ void signatures_log_waiver(struct run *run, int node, const struct ruling *rulin
 		work->signatures.items[ruling->signature - 1]);
 }
 
-cJSON *signatures_prevailing(const struct run *run)
+cJSON *signatures_common_to_json(const struct run *run)
 {
 	int signature = run->work ? run->work->judge.common_signature : NO_SIGNATURE;
 	const struct signature_evidence *evidence = signature ? judge_signature(&run->work->judge, signature) : NULL;

@@ -14,14 +14,14 @@ char *signatures_name(const struct result_row *row);
 void signatures_close(void);
 
 /* The first line that matches one of the run's stop patterns, or NULL. The caller frees it. */
-char *signatures_stop_line(const struct run *run, const struct account *seen);
+char *signatures_stop_line(const struct run *run, const struct observation *seen);
 
 /* Fills in the attempt's signature, and the other facts that follow from its text. */
-void signatures_add_facts(struct run *run, const struct account *seen, struct ended_attempt *attempt);
+void signatures_add_facts(struct run *run, const struct observation *seen, struct ended_attempt *attempt);
 
 /* These carry out the judge's actions of the same names. */
 void signatures_warn_of_common(struct run *run);
 void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling);
 
 /* For the status: the signature that most tests have failed with; or NULL. */
-cJSON *signatures_prevailing(const struct run *run);
+cJSON *signatures_common_to_json(const struct run *run);

@@ -74,7 +74,7 @@ void slot_handle_message(struct slot *slot, const struct message *message)
 		return;
 	if (message->type == MESSAGE_ENDED)
 		note_end(slot, batch, message);
-	if (message->type == MESSAGE_ATTEMPT && outcome_is_failure(message->account.outcome))
+	if (message->type == MESSAGE_ATTEMPT && outcome_is_failure(message->observation.outcome))
 		slot->next_spares_at = 0;
 	if (batch_is_discovery(batch->state))
 		discover_hear(&slot->context, message);

@@ -21,7 +21,7 @@ struct spare_plan {
 void spares_claim_guesses(struct run *run)
 {
 	SLOT_EACH(slot, run)
-	claim_prefer(&run->work->queue, slot->id, slot_warm_suite(slot), pool_slots(&run->pool));
+		claim_prefer(&run->work->queue, slot->id, slot_warm_suite(slot), pool_slots(&run->pool));
 }
 
 /* Counts the processes on this slot's host that are still importing while their slots wait for them. */
@@ -30,8 +30,9 @@ static int count_importing(const struct slot *own)
 	int count = 0;
 
 	SLOT_EACH(slot, own->context.run)
-	if (slot->current && slot->current->state <= BATCH_STARTING && str_equal(slot->context.host, own->context.host))
-		count++;
+		if (slot->current && slot->current->state <= BATCH_STARTING &&
+		    str_equal(slot->context.host, own->context.host))
+			count++;
 	return count;
 }
 

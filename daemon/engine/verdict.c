@@ -64,14 +64,14 @@ void verdict_record(struct run *run, const char *nodeid, const struct verdict_ro
 
 static double duration_in(const struct message *message)
 {
-	return message->account.outcome == OUTCOME_MISSED ? NAN : message->attempt.duration;
+	return message->observation.outcome == OUTCOME_MISSED ? NAN : message->attempt.duration;
 }
 
 static struct worker_report *report_new(struct run *run, struct slot_context *context, struct ended_attempt attempt,
 					const struct message *message)
 {
 	struct worker_report *report = xcalloc(1, sizeof *report);
-	const struct account *seen = &message->account;
+	const struct observation *seen = &message->observation;
 
 	attempt.seen.outcome = OUTCOME_ERROR;
 	if (attempt.kind == ATTEMPT_OF_TEST) {
@@ -117,22 +117,22 @@ static struct judge_facts facts_of(const struct worker_report *report)
 				     .hive_watched = hive.watched };
 }
 
-static long store_attempt(const struct worker_report *report, struct account account, bool settled, bool inner)
+static long store_attempt(const struct worker_report *report, struct observation observation, bool settled, bool inner)
 {
 	const struct slot_context *context = report->context;
 	struct attempt_row row = { .node = report->run->work->nodes[report->attempt.node].key,
 				   .batch = report->attempt.batch,
-				   .outcome = account.outcome,
-				   .cause = CAUSE_NAMES[account.cause],
+				   .outcome = observation.outcome,
+				   .cause = CAUSE_NAMES[observation.cause],
 				   .settled = settled,
 				   .inner = inner,
 				   .started = report->message->attempt.started,
 				   .duration = inner ? NAN : duration_in(report->message),
 				   .slot = context ? context->name : NULL,
 				   .host = context ? context->host : NULL,
-				   .message = account.message,
-				   .traceback = account.traceback,
-				   .output = account.output,
+				   .message = observation.message,
+				   .traceback = observation.traceback,
+				   .output = observation.output,
 				   .timeout = report->message->timeout };
 
 	return store_add_attempt(loop.store, report->run->scope, &row);
@@ -152,20 +152,20 @@ static void hold(struct worker_report *report)
 	SCOPED(message) struct message *earlier_copy = report->copy;
 
 	if (attempt->kind == ATTEMPT_OF_TEST && !attempt->row) {
-		attempt->row = store_attempt(report, kept.account, false, false);
+		attempt->row = store_attempt(report, kept.observation, false, false);
 		queue_set_pending(&report->run->work->queue, attempt->node, true);
 		store_end_of_execution(report->run, attempt->node);
 	}
 	/* Hundreds may wait for a sample, and the store has their long texts already. */
 	if (attempt->waited == WAITED_FOR_SAMPLE) {
-		kept.account.traceback = kept.account.output = NULL;
+		kept.observation.traceback = kept.observation.output = NULL;
 		report->context = NULL;
 	}
 	report->message = report->copy = message_copy(&kept);
 }
 
 /* When the judge overrules the worker, the stored message says why, and keeps what the worker saw. */
-static char *message_for(const struct account *seen, struct judged judged)
+static char *message_for(const struct observation *seen, struct judged judged)
 {
 	static const char *const reasons[CAUSE_COUNT] = { [CAUSE_GPU_FAULT] = "the GPU failed after it",
 							  [CAUSE_GPU_UNHEALTHY] = "the GPU was unhealthy",
@@ -189,18 +189,18 @@ static char *message_for(const struct account *seen, struct judged judged)
 
 static void store_judged(struct worker_report *report, struct judged judged)
 {
-	struct account account = report->message->account;
-	SCOPED(str) char *message = message_for(&account, judged);
+	struct observation observation = report->message->observation;
+	SCOPED(str) char *message = message_for(&observation, judged);
 
 	if (report->attempt.row) {
 		store_settle_attempt(loop.store, report->attempt.row, judged, message);
 		queue_set_pending(&report->run->work->queue, report->attempt.node, false);
 		return;
 	}
-	account.outcome = judged.outcome;
-	account.cause = judged.cause;
-	account.message = message;
-	report->attempt.row = store_attempt(report, account, true, false);
+	observation.outcome = judged.outcome;
+	observation.cause = judged.cause;
+	observation.message = message;
+	report->attempt.row = store_attempt(report, observation, true, false);
 }
 
 static void log_attempt(const struct run *run, int node, const struct ruling *ruling)
@@ -299,7 +299,7 @@ static void count(const struct worker_report *report, struct judged judged, stru
 	int node = report->attempt.node;
 
 	if (outcome_is_failure(judged.outcome) && !work->nodes[node].stop_line)
-		work->nodes[node].stop_line = signatures_stop_line(run, &report->message->account);
+		work->nodes[node].stop_line = signatures_stop_line(run, &report->message->observation);
 	facts.printed_stop_pattern = work->nodes[node].stop_line;
 	facts.streak = report->context && !run->parent ? streak_of(&run->record, report->context->name) : NULL;
 	facts.trips = &run->record.trips;
@@ -328,7 +328,7 @@ static void count(const struct worker_report *report, struct judged judged, stru
 
 static void store_session_failure(const struct worker_report *report)
 {
-	const struct account *failure = &report->message->account;
+	const struct observation *failure = &report->message->observation;
 	const char *file = report->run->work->suites[report->attempt.suite].path;
 	const char *message = str_or(failure->message, "?");
 
@@ -344,18 +344,18 @@ static void fail_suite(const struct worker_report *death)
 {
 	const struct queue *queue = &death->run->work->queue;
 	struct message message = { .type = MESSAGE_ATTEMPT,
-				   .account = death->message->account,
+				   .observation = death->message->observation,
 				   .attempt = { .started = NAN, .duration = NAN } };
 	struct ended_attempt attempt = { .process.on_shared_gpu = death->attempt.process.on_shared_gpu };
 
-	message.account.outcome = OUTCOME_ERROR;
-	message.account.cause = CAUSE_COLLECTION;
+	message.observation.outcome = OUTCOME_ERROR;
+	message.observation.cause = CAUSE_COLLECTION;
 	ARRAY_EACH(node, queue->nodes, queue->node_count) {
 		if (node->suite != death->attempt.suite || node->piece == NO_PIECE || node->leased || node->pending)
 			continue;
 		attempt.node = (int)(node - queue->nodes);
 		settle(report_new(death->run, death->context, attempt, &message));
-		message.account.output = NULL; /* One copy of the output is enough. */
+		message.observation.output = NULL; /* One copy of the output is enough. */
 	}
 }
 
@@ -389,7 +389,7 @@ bool verdict_take(struct slot_context *context, struct ended_attempt attempt, co
 
 	report->attempt.gpu = context->gpu;
 	if (attempt.kind == ATTEMPT_OF_TEST) {
-		signatures_add_facts(run, &message->account, &report->attempt);
+		signatures_add_facts(run, &message->observation, &report->attempt);
 		actions = judge_arrive(&run->work->judge, &report->attempt, &facts);
 		ARRAY_EACH(rerun, message->attempt.reruns.items, message->attempt.reruns.count)
 			store_attempt(report, *rerun, true, true);
@@ -407,9 +407,9 @@ void verdict_lose_node(struct run *run, struct slot_context *context, struct end
 	SCOPED(str) char *text = host_lost ? xstrdup("the host went down while it ran")
 					   : xasprintf("interrupted: %s", CAUSE_NAMES[cause]);
 	struct message message = { .type = MESSAGE_ATTEMPT,
-				   .account = { .outcome = host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED,
-						.cause = cause,
-						.message = text },
+				   .observation = { .outcome = host_lost ? OUTCOME_MISSED : OUTCOME_INTERRUPTED,
+						    .cause = cause,
+						    .message = text },
 				   .attempt = { .started = started, .duration = NAN } };
 
 	queue_report(&run->work->queue, attempt.node, -1);

@@ -169,7 +169,7 @@ static void close_node(struct run *run, const char *nodeid)
 /* Only its active time counts. */
 static bool is_out_of_time(const struct run *run)
 {
-	double left = run->kind == KIND_DIAGNOSIS ? run->spec.budget - active_interval_active_seconds(run) : INFINITY;
+	double left = run->kind == KIND_DIAGNOSIS ? run->spec.budget - active_interval_seconds(run) : INFINITY;
 
 	if (left > 0 && !isinf(left) && active_interval_is_open(run))
 		loop_wake_in(left);

@@ -44,7 +44,7 @@ bool runtime_line_is_reset(const char *line)
 	return strstr(line, "HW Exception by GPU node-");
 }
 
-bool gpu_error_sticks(const char *text)
+bool gpu_error_is_sticky(const char *text)
 {
 	static const char *const errors[] = { "HIP error", "hipError", "CUDA error", "cudaError", NULL };
 

@@ -13,4 +13,4 @@ bool runtime_line_is_reset(const char *line);
 char *gpu_fault_line(const char *output);
 
 /* Whether a failure's text has a GPU runtime error, after which later tests in the process would fail too. */
-bool gpu_error_sticks(const char *text);
+bool gpu_error_is_sticky(const char *text);

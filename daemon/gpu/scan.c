@@ -41,7 +41,7 @@ static bool is_ours(pid_t pid)
 	struct process process;
 
 	for (int depth = 0; depth < MOST_ANCESTORS && process_read(pid, &process); depth++, pid = process.parent)
-		if (process_carries(pid, prefix, NULL))
+		if (process_has_variable(pid, prefix, NULL))
 			return true;
 	return false;
 }

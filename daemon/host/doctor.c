@@ -17,7 +17,7 @@
 #include "daemon/gpu/smoke.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/host/survival.h"
-#include "daemon/intake/candidates.h"
+#include "daemon/intake/gpu_candidates.h"
 #include "daemon/stacks/sampler.h"
 #include "daemon/store/store.h"
 #include "daemon/worker/task.h"

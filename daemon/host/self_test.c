@@ -17,7 +17,7 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/host/doctor.h"
-#include "daemon/intake/candidates.h"
+#include "daemon/intake/gpu_candidates.h"
 #include "proto/commands.h"
 #include "proto/gpu_clients.h"
 #include "proto/home.h"

@@ -97,7 +97,7 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	char start[64];
 
 	JSON_EACH(file, json_get(job, "files"))
-		if (fs_read_small(file->valuestring, start, sizeof start) && handover_is_export(start))
+		if (fs_read_small(file->valuestring, start, sizeof start) && export_reader_recognises(start))
 			json_set_bool(reply, "is_export", true);
 	if (json_bool(reply, "is_export"))
 		return 0;

@@ -17,7 +17,7 @@
 
 enum { MOST_RUNS = 10000 };
 
-bool handover_is_export(const char *start)
+bool export_reader_recognises(const char *start)
 {
 	return regex_occurs("^(?:\ufeff)?\\s*\\{\\s*\"type\"\\s*:\\s*\"run\"", start);
 }
@@ -30,9 +30,9 @@ static double time_in(const cJSON *record, const char *key, double fallback)
 	return json_str(record, key) && parse_datetime(json_str(record, key), &time, &is_zoned) ? time : fallback;
 }
 
-static struct scope present_run(const struct handover *handover)
+static struct scope present_run(const struct export_reader *export_reader)
 {
-	return (struct scope){ .campaign = handover->campaign, .run = cJSON_GetArraySize(handover->runs) };
+	return (struct scope){ .campaign = export_reader->campaign, .run = cJSON_GetArraySize(export_reader->runs) };
 }
 
 static size_t *our_id(struct string_index *index, const cJSON *record, const char *key)
@@ -50,21 +50,22 @@ static bool stays_inside(const char *nodeid)
 	return *file != '/' && !str_starts(file, "../") && !strstr(file, "/../");
 }
 
-static int take_manifest_entry(struct handover *handover, const cJSON *record, struct err *e)
+static int take_manifest_entry(struct export_reader *export_reader, const cJSON *record, struct err *e)
 {
 	const char *nodeid = json_str(record, "nodeid"), *excluded = json_str(record, "excluded");
 
 	if (!str_or(nodeid, NULL) || strlen(nodeid) > MAX_NODEID_BYTES || !stays_inside(nodeid))
 		return err_input(e, "'%.200s' is no id of a node inside a project", str_or(nodeid, ""));
-	if (!store_find_node(handover->store, handover->campaign, nodeid) && ++handover->nodes > MAX_NODES)
+	if (!store_find_node(export_reader->store, export_reader->campaign, nodeid) &&
+	    ++export_reader->nodes > MAX_NODES)
 		return err_input(e, "a campaign holds at most %d nodes", MAX_NODES);
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
 	store_add_node(
-		handover->store, present_run(handover), false,
-		&(struct new_node){ .suite = store_add_suite(handover->store, handover->campaign,
+		export_reader->store, present_run(export_reader), false,
+		&(struct new_node){ .suite = store_add_suite(export_reader->store, export_reader->campaign,
 							     str_or(json_str(record, "suite"), file), NULL),
-				    .position = handover->nodes,
+				    .position = export_reader->nodes,
 				    .nodeid = nodeid,
 				    .serial = false,
 				    .exclusion_cause = excluded ? str_or(json_str(record, "cause"), "excluded") : NULL,
@@ -72,13 +73,13 @@ static int take_manifest_entry(struct handover *handover, const cJSON *record, s
 	return 0;
 }
 
-static void take_attempt(struct handover *handover, long node, const cJSON *record)
+static void take_attempt(struct export_reader *export_reader, long node, const cJSON *record)
 {
-	size_t *batch = json_get(record, "batch") ? our_id(&handover->batches, record, "batch") : NULL;
+	size_t *batch = json_get(record, "batch") ? our_id(&export_reader->batches, record, "batch") : NULL;
 	double started = time_in(record, "started", NAN);
 
 	if (batch && !*batch)
-		*batch = (size_t)store_begin_batch(handover->store, present_run(handover),
+		*batch = (size_t)store_begin_batch(export_reader->store, present_run(export_reader),
 						   str_or(json_str(record, "slot"), "?"), json_str(record, "host"), 0,
 						   isnan(started) ? 0 : started);
 	struct attempt_row row = { .node = node,
@@ -96,32 +97,33 @@ static void take_attempt(struct handover *handover, long node, const cJSON *reco
 				   .output = json_str(record, "output"),
 				   .timeout = json_num(record, "timeout", 0) };
 
-	*our_id(&handover->attempts, record, "id") =
-		(size_t)store_add_attempt(handover->store, present_run(handover), &row);
+	*our_id(&export_reader->attempts, record, "id") =
+		(size_t)store_add_attempt(export_reader->store, present_run(export_reader), &row);
 }
 
 /* Version 1.0 did not say which attempt a result quotes. */
-static long quoted_attempt(struct handover *handover, long node, const cJSON *record)
+static long quoted_attempt(struct export_reader *export_reader, long node, const cJSON *record)
 {
-	SCOPED(json) cJSON *attempts =
-		json_get(record, "attempt") ? NULL : store_attempts(handover->store, present_run(handover), node);
+	SCOPED(json) cJSON *attempts = json_get(record, "attempt")
+					       ? NULL
+					       : store_attempts(export_reader->store, present_run(export_reader), node);
 
 	JSON_EACH(attempt, attempts)
 		if (str_equal(json_str(attempt, "outcome"), json_str(record, "outcome")) &&
 		    str_equal(json_str(attempt, "message"), json_str(record, "message")))
 			return json_int(attempt, "id", 0);
-	return (long)*our_id(&handover->attempts, record, "attempt");
+	return (long)*our_id(&export_reader->attempts, record, "attempt");
 }
 
-static void take_result(struct handover *handover, long node, const cJSON *record)
+static void take_result(struct export_reader *export_reader, long node, const cJSON *record)
 {
-	const cJSON *run = cJSON_GetArrayItem(handover->runs, present_run(handover).run - 1);
+	const cJSON *run = cJSON_GetArrayItem(export_reader->runs, present_run(export_reader).run - 1);
 	struct decision decision = { .is_verdict = true,
 				     .flaky = json_bool(record, "flaky"),
 				     .outcome = outcome_parse(json_str(record, "outcome")),
-				     .attempt = quoted_attempt(handover, node, record) };
+				     .attempt = quoted_attempt(export_reader, node, record) };
 
-	store_set_verdict(handover->store, present_run(handover), false,
+	store_set_verdict(export_reader->store, present_run(export_reader), false,
 			  &(struct verdict_row){ .node = node,
 						 .decision = decision,
 						 .attempts = (int)json_int(record, "attempts", 1),
@@ -130,9 +132,9 @@ static void take_result(struct handover *handover, long node, const cJSON *recor
 						 .retry_waived = json_bool(record, "retry_waived") });
 }
 
-static int take_test_record(struct handover *handover, const char *type, const cJSON *record, struct err *e)
+static int take_test_record(struct export_reader *export_reader, const char *type, const cJSON *record, struct err *e)
 {
-	long node = store_find_node(handover->store, handover->campaign, json_str(record, "nodeid"));
+	long node = store_find_node(export_reader->store, export_reader->campaign, json_str(record, "nodeid"));
 	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
 
 	if (!node)
@@ -140,36 +142,37 @@ static int take_test_record(struct handover *handover, const char *type, const c
 	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !outcome_is_verdict(outcome))
 		return err_input(e, "'%.40s' is no outcome", str_or(json_str(record, "outcome"), ""));
 	if (str_equal(type, "attempt"))
-		take_attempt(handover, node, record);
+		take_attempt(export_reader, node, record);
 	else if (str_equal(type, "result"))
-		take_result(handover, node, record);
+		take_result(export_reader, node, record);
 	else
-		store_add_correction(handover->store, handover->campaign, node, str_or(json_str(record, "was"), "?"),
-				     outcome, str_or(json_str(record, "reason"), ""), time_in(record, "time", 0));
+		store_add_correction(export_reader->store, export_reader->campaign, node,
+				     str_or(json_str(record, "was"), "?"), outcome,
+				     str_or(json_str(record, "reason"), ""), time_in(record, "time", 0));
 	return 0;
 }
 
-int handover_take_line(struct handover *handover, const char *line, struct err *e)
+int export_reader_add_line(struct export_reader *export_reader, const char *line, struct err *e)
 {
 	SCOPED(json) cJSON *record = json_parse(line);
 	const char *type = json_str(record, "type");
 
-	if (!type || (!json_first(handover->runs) && !str_equal(type, "run")))
+	if (!type || (!json_first(export_reader->runs) && !str_equal(type, "run")))
 		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
-	handover->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
+	export_reader->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
 	if (str_equal(type, "run") &&
-	    (cJSON_GetArraySize(handover->runs) == MOST_RUNS || handover->run_values > MAX_JSON_VALUES))
+	    (cJSON_GetArraySize(export_reader->runs) == MOST_RUNS || export_reader->run_values > MAX_JSON_VALUES))
 		return err_input(e, "an export has at most %d runs, described by %d values", MOST_RUNS,
 				 MAX_JSON_VALUES);
 	if (str_equal(type, "run"))
-		cJSON_AddItemToArray(handover->runs, json_steal(&record));
+		cJSON_AddItemToArray(export_reader->runs, json_steal(&record));
 	else if (str_equal(type, "manifest"))
-		return take_manifest_entry(handover, record, e);
+		return take_manifest_entry(export_reader, record, e);
 	else if (is_choice("attempt|result|correction", type))
-		return take_test_record(handover, type, record, e);
+		return take_test_record(export_reader, type, record, e);
 	if (str_equal(type, "note")) {
 		json_set_str(record, "node", json_str(record, "nodeid"));
-		store_add_note(handover->store, handover->campaign, record, time_in(record, "time", 0));
+		store_add_note(export_reader->store, export_reader->campaign, record, time_in(record, "time", 0));
 	}
 	return 0;
 }
@@ -196,7 +199,7 @@ static cJSON *checked_options(const cJSON *theirs)
 	return options;
 }
 
-static void store_findings(const struct handover *handover, struct scope scope, cJSON *findings)
+static void store_findings(const struct export_reader *export_reader, struct scope scope, cJSON *findings)
 {
 	SCOPED(regex) struct regex *theirs = regex_of("^campaign rerun \\d+");
 	SCOPED(str) char *ours = xasprintf("campaign rerun %ld", scope.campaign);
@@ -211,62 +214,63 @@ static void store_findings(const struct handover *handover, struct scope scope, 
 		regex_replace(theirs, &command, ours);
 		json_set_str(finding, "rerun", str_or(command.data, NULL));
 	}
-	store_put_document(handover->store, scope, "imported_findings", findings);
+	store_put_document(export_reader->store, scope, "imported_findings", findings);
 }
 
-static void store_history(const struct handover *handover, struct scope scope, const cJSON *run)
+static void store_history(const struct export_reader *export_reader, struct scope scope, const cJSON *run)
 {
 	JSON_EACH(stretch, json_get(run, "stretches"))
-		store_update_interval(
-			handover->store, store_begin_interval(handover->store, scope, time_in(stretch, "began", 0)),
-			json_num(stretch, "seconds", 0), str_or(json_str(stretch, "ended_by"), "cancelled"));
+		store_update_interval(export_reader->store,
+				      store_begin_interval(export_reader->store, scope, time_in(stretch, "began", 0)),
+				      json_num(stretch, "seconds", 0),
+				      str_or(json_str(stretch, "ended_by"), "cancelled"));
 	JSON_EACH(failure, json_get(run, "session_failures")) {
 		const cJSON *file = json_first(json_get(failure, "files"));
 
 		do
-			store_add_session_failure(handover->store, scope, cJSON_GetStringValue(file),
+			store_add_session_failure(export_reader->store, scope, cJSON_GetStringValue(file),
 						  str_or(json_str(failure, "message"), "?"),
 						  json_str(failure, "traceback"));
 		while (file && (file = file->next));
 	}
 }
 
-int handover_finish(struct handover *handover, struct err *e)
+int export_reader_finish(struct export_reader *export_reader, struct err *e)
 {
-	if (!handover->nodes)
+	if (!export_reader->nodes)
 		return err_input(e, "it has no node");
-	JSON_EACH(run, handover->runs) {
+	JSON_EACH(run, export_reader->runs) {
 		SCOPED(json) cJSON *options = checked_options(json_get(run, "options"));
 		double created = time_in(run, "created", 0);
 		struct scope scope = store_add_run(
-			handover->store, handover->campaign,
+			export_reader->store, export_reader->campaign,
 			&(struct new_run){ .kind = run_kind_of(run) == KIND_TRIAL ? KIND_DIAGNOSTIC : run_kind_of(run),
 					   .setting = str_or(json_str(run, "setting"), SETTING_IMPORTED),
 					   .code = NULL,
 					   .options = options,
 					   .created = created });
 		bool is_complete = str_equal(json_str(run, "state"), "completed") &&
-				   !store_tally(handover->store, scope).nodes[OUTCOME_PENDING];
+				   !store_tally(export_reader->store, scope).nodes[OUTCOME_PENDING];
 
-		store_freeze(handover->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
-		store_set_state(handover->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
+		store_freeze(export_reader->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
+		store_set_state(export_reader->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
 				is_complete ? json_str(run, "detail")
 					    : "it was not finished when it was exported, or the file is cut short",
 				time_in(run, "finished", created));
 		if (json_str(run, "invalid_reason"))
-			store_mark_invalid(handover->store, scope, json_str(run, "invalid_reason"));
+			store_mark_invalid(export_reader->store, scope, json_str(run, "invalid_reason"));
 		if (cJSON_IsObject(json_get(run, "fingerprint")))
-			store_put_document(handover->store, scope, "fingerprint", json_get(run, "fingerprint"));
+			store_put_document(export_reader->store, scope, "fingerprint", json_get(run, "fingerprint"));
 		if (cJSON_IsArray(json_get(run, "findings")))
-			store_findings(handover, scope, json_get(run, "findings"));
-		store_history(handover, scope, run);
+			store_findings(export_reader, scope, json_get(run, "findings"));
+		store_history(export_reader, scope, run);
 	}
 	return 0;
 }
 
-void handover_drop(struct handover *handover)
+void export_reader_drop(struct export_reader *export_reader)
 {
-	cJSON_Delete(handover->runs);
-	string_index_drop(&handover->attempts);
-	string_index_drop(&handover->batches);
+	cJSON_Delete(export_reader->runs);
+	string_index_drop(&export_reader->attempts);
+	string_index_drop(&export_reader->batches);
 }

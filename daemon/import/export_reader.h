@@ -9,7 +9,7 @@
 #include "common/index.h"
 #include "daemon/store/store.h"
 
-struct handover {
+struct export_reader {
 	struct store *store;
 	long campaign, nodes;
 	size_t run_values;
@@ -18,9 +18,9 @@ struct handover {
 };
 
 /* Whether a file with this beginning is an export. */
-bool handover_is_export(const char *start);
-int handover_take_line(struct handover *handover, const char *line, struct err *e);
+bool export_reader_recognises(const char *start);
+int export_reader_add_line(struct export_reader *export_reader, const char *line, struct err *e);
 
 /* Stores the runs. The caller must then build the campaign's view of the latest results. */
-int handover_finish(struct handover *handover, struct err *e);
-void handover_drop(struct handover *handover);
+int export_reader_finish(struct export_reader *export_reader, struct err *e);
+void export_reader_drop(struct export_reader *export_reader);

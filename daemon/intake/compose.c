@@ -166,7 +166,7 @@ static int check_conditions(const struct submission *submission, bool is_handed_
 static void adapt_to_trials(struct run_spec *spec, enum run_kind kind)
 {
 	OPTION_EACH(option, DROPPED_IN_TRIALS)
-		run_spec_remove(spec, option->id);
+	run_spec_remove(spec, option->id);
 	if (spec->batch_mode == BATCH_MODE_SHARD || spec->batch_mode == BATCH_MODE_TEST)
 		run_spec_set_choice(spec, OPT_batch_mode, BATCH_MODE_FILE);
 	run_spec_set_number(spec, OPT_retries, 0);

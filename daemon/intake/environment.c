@@ -81,7 +81,8 @@ static void apply_choice(struct strv *env, struct run_spec *spec, const char *en
 {
 	SCOPED(str) char *name = env_name(entry);
 
-	OPTION_EACH(option, SETS_VARIABLES) {
+	OPTION_EACH(option, SETS_VARIABLES)
+	{
 		long earlier = find_variable(run_spec_entries(spec, option->id), name);
 
 		if (earlier >= 0)

@@ -73,7 +73,7 @@ static void take(struct builder *builder, struct candidate *candidate)
 	if (file->state == FILE_BROKEN)
 		add_node(builder->manifest, file->path, file->path,
 			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
-			->failure = &file->failure->account;
+			->failure = &file->failure->observation;
 	else if (!file->nodes.count)
 		suite_index(builder->manifest, file->path, file->note);
 	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
@@ -192,7 +192,7 @@ static void take_uncollected(struct builder *builder, const char *wanted, bool l
 	else if (broken)
 		add_node(builder->manifest, wanted, file,
 			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
-			->failure = &broken->failure->account;
+			->failure = &broken->failure->observation;
 	else if (!is_file || str_ends(file, ".py"))
 		add_node(builder->manifest, wanted, file,
 			 (struct judged){ .outcome = OUTCOME_MISSED, .cause = CAUSE_VANISHED })

@@ -13,7 +13,7 @@ struct manifest_node {
 	bool serial, disabled;
 	const struct exclusion *exclusion; /* The rule that leaves it out, or NULL. */
 	struct judged known;               /* A verdict that discovery has already proved. Otherwise it is pending. */
-	const struct account *failure;
+	const struct observation *failure;
 	const char *note; /* For a missed test, why its file has no tests. */
 };
 

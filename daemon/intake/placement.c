@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
-#include "daemon/intake/candidates.h"
+#include "daemon/intake/gpu_candidates.h"
 #include "daemon/intake/settings.h"
 #include "proto/limits.h"
 

@@ -44,7 +44,7 @@ void background_start(void)
 	unsetenv("UV_THREADPOOL_SIZE");
 }
 
-bool for_a_moment(bool (*write)(void *context), void *context)
+bool repeat_briefly(bool (*write)(void *context), void *context)
 {
 	double end = mono_now() + LONGEST_WRITE;
 

@@ -9,7 +9,7 @@ void background_start(void);
 void offload(void (*work)(void *context), void (*done)(void *context), void *context);
 
 /* Repeats a small write to the store while it returns true, for 8 ms at most. Returns whether more is left. */
-bool for_a_moment(bool (*write)(void *context), void *context);
+bool repeat_briefly(bool (*write)(void *context), void *context);
 
 /* Calls `step` once in each cycle, for as long as it returns true. */
 void in_slices(bool (*step)(void *context), void *context);

@@ -44,7 +44,7 @@ bool loop_is_settled(void)
 	return !cycle.pending_count && !store_is_dirty(loop.store);
 }
 
-bool loop_glance(void (*read)(void *context), void *context)
+bool loop_read_committed(void (*read)(void *context), void *context)
 {
 	struct store *writer = loop.store;
 	struct err ignored;
@@ -58,9 +58,9 @@ bool loop_glance(void (*read)(void *context), void *context)
 	if (!cycle.reader)
 		return false;
 	loop.store = cycle.reader;
-	loop.is_glancing = true;
+	loop.is_reading_committed = true;
 	read(context);
-	loop.is_glancing = false;
+	loop.is_reading_committed = false;
 	loop.store = writer;
 	store_rest_reader(cycle.reader);
 	return true;
@@ -161,7 +161,7 @@ static void run_cycle(uv_idle_t *idle)
 		commit_if_due();
 		cycle.has_run = true;
 	}
-	cycle.handlers->speak(!store_is_dirty(loop.store));
+	cycle.handlers->flush_output(!store_is_dirty(loop.store));
 	uv_update_time(loop.uv);
 	if (isinf(cycle.wake_at) || cycle.closed)
 		uv_timer_stop(&cycle.wake);

@@ -16,18 +16,18 @@ struct loop {
 	const char *home;
 	struct store *store;
 	bool stopping;
-	bool shrinking;     /* The store's file is being made smaller, a little in each cycle. */
-	bool is_locked_out; /* another program has the store's lock */
-	bool is_glancing;   /* see loop_glance */
-	char *outage;       /* why the store cannot be written, or NULL */
-	long outages;       /* how many there have been */
+	bool shrinking;            /* The store's file is being made smaller, a little in each cycle. */
+	bool is_locked_out;        /* another program has the store's lock */
+	bool is_reading_committed; /* see loop_read_committed */
+	char *outage;              /* why the store cannot be written, or NULL */
+	long outages;              /* how many there have been */
 };
 extern struct loop loop;
 
 struct loop_handlers {
 	void (*advance)(void);
-	void (*discard)(void);                /* Drops the state in memory, because an outage has begun. */
-	void (*speak)(bool all_is_committed); /* Sends what is queued for workers and clients. */
+	void (*discard)(void);                       /* Drops the state in memory, because an outage has begun. */
+	void (*flush_output)(bool all_is_committed); /* Sends what is queued for workers and clients. */
 };
 
 void loop_start(uv_loop_t *uv, const char *home, struct store *store, const struct loop_handlers *handlers);
@@ -57,4 +57,4 @@ bool loop_is_settled(void);
  * Calls `read` now, outside a cycle, with `loop.store` set to a read-only view of what is committed. Returns false
  * instead if the store is not available.
  */
-bool loop_glance(void (*read)(void *context), void *context);
+bool loop_read_committed(void (*read)(void *context), void *context);

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "daemon/intake/causes.h"
 #include "daemon/intake/fingerprint.h"
+#include "daemon/intake/fingerprint_causes.h"
 #include "daemon/intake/last_passes.h"
 #include "daemon/report/diff.h"
 #include "daemon/report/report.h"

@@ -43,7 +43,7 @@ static void add_cells(const struct writer *writer, const struct result_row *row,
 	buf_printf(out, ",%d,%s,%.0d,", row->attempts, row->flaky ? "true" : "false", row->run);
 	csv_add_cell(out, signature, ',');
 	csv_add_cell(out, message, '\n');
-	output_stream_pause(writer->out);
+	output_stream_flush_if_full(writer->out);
 }
 
 static bool add_test(void *context, const struct result_row *row)

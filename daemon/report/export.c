@@ -24,7 +24,7 @@ static void write_record(const struct exporter *exporter, const char *type, cJSO
 		json_set_int(record, "run", exporter->run);
 	json_print(&exporter->out->text, record);
 	buf_putc(&exporter->out->text, '\n');
-	output_stream_pause(exporter->out);
+	output_stream_flush_if_full(exporter->out);
 }
 
 static bool write_manifest_entry(void *context, const struct result_row *row)

@@ -329,7 +329,7 @@ void flaky_write(struct store *store, struct signer *signer, const char *pattern
 			add_issue(name, test, row, &out->text);
 		else
 			json_print(&out->text, row);
-		output_stream_pause(out);
+		output_stream_flush_if_full(out);
 	}
 	buf_putc(&out->text, is_map ? '}' : ']');
 }

@@ -84,7 +84,7 @@ static bool add_test(void *context, const struct result_row *row)
 
 	json_print(out, test);
 	case_count(&writer->of_suite, &writer->cases, row);
-	output_stream_pause(writer->out);
+	output_stream_flush_if_full(writer->out);
 	return true;
 }
 

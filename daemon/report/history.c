@@ -10,7 +10,7 @@ char *repro_from(struct repro_source *source, struct store *store, struct scope 
 	return repro_source_command(source, store, run, &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
 }
 
-cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e)
+cJSON *history_of_test(struct store *store, struct scope scope, long node, struct err *e)
 {
 	cJSON *shown = store_result(store, scope, node);
 

@@ -5,7 +5,7 @@
 #include "daemon/triage/signature.h"
 
 /* Makes the answer of `show`. */
-cJSON *history_of_node(struct store *store, struct scope scope, long node, struct err *e);
+cJSON *history_of_test(struct store *store, struct scope scope, long node, struct err *e);
 
 /* Returns the shell command that runs the test with the settings of `run`. The caller frees it. */
 char *repro_from(struct repro_source *source, struct store *store, struct scope run, const char *nodeid);

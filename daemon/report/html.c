@@ -4,8 +4,8 @@
 #include "common/embed.h"
 #include "common/index.h"
 #include "common/text.h"
+#include "daemon/report/note_markdown.h"
 #include "daemon/report/outline.h"
-#include "daemon/report/prose.h"
 #include "daemon/report/report.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
@@ -107,7 +107,7 @@ static void render_notes(cJSON *blocks)
 {
 	JSON_EACH(block, blocks) {
 		if (str_equal(json_str(block, "type"), "markdown")) {
-			SCOPED(str) char *html = prose_to_html(json_str(block, "text"));
+			SCOPED(str) char *html = note_to_html(json_str(block, "text"));
 
 			json_set_str(block, "text", html);
 		}

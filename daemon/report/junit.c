@@ -325,7 +325,7 @@ static bool add_case(void *context, const struct result_row *row)
 		add_earlier_attempts(writer, row);
 	add_element(out, "system-out", row->output);
 	buf_puts(out, "</testcase>\n");
-	output_stream_pause(writer->out);
+	output_stream_flush_if_full(writer->out);
 	return true;
 }
 

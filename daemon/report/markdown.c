@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "daemon/report/blocks.h"
-#include "daemon/report/prose.h"
+#include "daemon/report/note_markdown.h"
 #include "daemon/report/report.h"
 
 /* A long log keeps both its ends, since a stack begins with what matters and a traceback ends with it. */
@@ -169,7 +169,7 @@ static void add_block(struct renderer *renderer, const cJSON *block)
 	} else if (str_equal(type, "code")) {
 		markdown_add_block(out, text);
 	} else if (str_equal(type, "markdown")) {
-		SCOPED(str) char *prose = prose_to_markdown(text);
+		SCOPED(str) char *prose = note_to_markdown(text);
 
 		buf_puts(out, prose);
 	} else if (str_equal(type, "fold")) {

@@ -1,11 +1,11 @@
 /* Builds the report's model, mostly in one pass over the results. */
 #include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/report/analysis.h"
 #include "daemon/report/baseline.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/model_clusters.h"
 #include "daemon/report/series_judgement.h"
+#include "daemon/report/skips.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"

@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/history.h"
 #include "proto/codec.h"
 

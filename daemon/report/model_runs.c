@@ -28,8 +28,8 @@ static cJSON *describe_selection(const cJSON *options)
 	cJSON *selection = cJSON_CreateObject();
 
 	OPTION_EACH(option, SELECTS_TESTS)
-		if (option_value(options, option->id))
-			option_put(selection, option->id, json_copy(option_value(options, option->id)));
+	if (option_value(options, option->id))
+		option_put(selection, option->id, json_copy(option_value(options, option->id)));
 	return selection;
 }
 
@@ -91,7 +91,7 @@ static cJSON *describe_solitary(struct store *store, struct scope run, const cJS
 	SCOPED(strv) struct strv nodeids = { 0 };
 
 	if (most_jobs_of(&spec) > 1)
-		store_solitary_nodes(store, arch, run.campaign, &nodeids);
+		store_nodes_needing_own_gpu(store, arch, run.campaign, &nodeids);
 	return json_from_strv(&nodeids);
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "common/timefmt.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/report.h"
 
 #define COUNT_COLUMNS "#Total|#Passed|#Skipped|#Xfailed|#Failed|#Error|#Timed out|#Missed"

@@ -9,7 +9,7 @@ struct output_stream {
 };
 
 /* Passes the text on once there is enough. Call it only between records, so that no string is cut in two. */
-static inline void output_stream_pause(struct output_stream *output_stream)
+static inline void output_stream_flush_if_full(struct output_stream *output_stream)
 {
 	if (output_stream->text.len > 256 << 10)
 		output_stream->drain(output_stream);

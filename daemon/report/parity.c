@@ -4,7 +4,7 @@
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/diff.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/report.h"
 #include "daemon/store/runs.h"
 

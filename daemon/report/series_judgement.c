@@ -270,7 +270,7 @@ static void add_changes(cJSON *brief, const struct night *night, const cJSON *ju
 	}
 }
 
-cJSON *night_abridge(const struct night *night, const cJSON *judgement)
+cJSON *night_summary(const struct night *night, const cJSON *judgement)
 {
 	cJSON *brief = cJSON_CreateObject();
 	const cJSON *oldest = judgement_oldest_regression(judgement);
@@ -288,7 +288,7 @@ cJSON *night_abridge(const struct night *night, const cJSON *judgement)
 	return brief;
 }
 
-void night_store_brief(struct store *store, const struct night *night, const cJSON *brief)
+void night_store_summary(struct store *store, const struct night *night, const cJSON *brief)
 {
 	SCOPED(json) cJSON *campaign = store_campaign(store, night->campaign);
 
@@ -298,7 +298,7 @@ void night_store_brief(struct store *store, const struct night *night, const cJS
 			       json_int(brief, "regressions", 0), json_int(brief, "red_since", 0));
 }
 
-cJSON *night_in_brief(struct store *store, const cJSON *campaign)
+cJSON *night_stored_summary(struct store *store, const cJSON *campaign)
 {
 	if (!json_str(campaign, "series"))
 		return NULL;

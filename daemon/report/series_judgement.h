@@ -33,11 +33,11 @@ cJSON *night_describe(const struct night *night);
 cJSON *night_judge(struct store *store, struct scope scope);
 
 /* Reduces that description to the few figures that a status has as `series`. */
-cJSON *night_abridge(const struct night *night, const cJSON *judgement);
+cJSON *night_summary(const struct night *night, const cJSON *judgement);
 
 /* These read and store those figures. Reading adds the series' name, and gives NULL if the campaign is in none. */
-cJSON *night_in_brief(struct store *store, const cJSON *campaign);
-void night_store_brief(struct store *store, const struct night *night, const cJSON *brief);
+cJSON *night_stored_summary(struct store *store, const cJSON *campaign);
+void night_store_summary(struct store *store, const struct night *night, const cJSON *brief);
 
 /*
  * Appends the numbers and the ids of the tests that make the night red and lie under one of `names`, or of all such

@@ -18,8 +18,8 @@ cJSON *spec_of_options(const cJSON *options)
 	run_spec_set_choice(&spec, OPT_batch_mode, spec.batch_mode);
 	/* Release 1.1 stored options that did nothing, and a rerun inherits some that it has no use for. */
 	OPTION_EACH(option, 0)
-		if (option->flags & NOT_IN_SPEC_FILE || conditions_why_idle("submit", option_key(option).text, options))
-			run_spec_remove(&spec, option->id);
+	if (option->flags & NOT_IN_SPEC_FILE || conditions_why_idle("submit", option_key(option).text, options))
+		run_spec_remove(&spec, option->id);
 	/* A variable with a secret is left out, so that it comes from the environment of whoever submits the spec. */
 	for (size_t i = spec.env.count; i-- > 0;)
 		if (strstr(spec.env.items[i], SECRET_MASK))

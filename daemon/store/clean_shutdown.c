@@ -39,5 +39,5 @@ void shutdown_marker_write(const char *store_path, enum shutdown_marker shutdown
 	SCOPED(str) char *path = xasprintf("%s-seal", store_path);
 	SCOPED(str) char *text = text_of(store_path, shutdown_marker);
 
-	fs_write_hint(path, text);
+	fs_write_cache(path, text);
 }

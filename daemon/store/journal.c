@@ -163,7 +163,7 @@ void store_set_needs_own_gpu(struct store *store, const char *arch, const char *
 	sql_write(store, "INSERT OR IGNORE INTO solitary VALUES (?, ?)", arch, nodeid);
 }
 
-void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids)
+void store_nodes_needing_own_gpu(struct store *store, const char *arch, long campaign, struct strv *nodeids)
 {
 	SCOPED(cursor) struct cursor rows =
 		sql_query(store, "SELECT nodeid FROM solitary JOIN node USING (nodeid) WHERE arch = ? AND campaign = ?",

@@ -76,7 +76,7 @@ int store_found_jobs(struct store *store, const char *setting);
 void store_set_needs_own_gpu(struct store *store, const char *arch, const char *nodeid);
 
 /* Appends the campaign's tests of that kind, and sorts the list. */
-void store_solitary_nodes(struct store *store, const char *arch, long campaign, struct strv *nodeids);
+void store_nodes_needing_own_gpu(struct store *store, const char *arch, long campaign, struct strv *nodeids);
 
 /* The changes that a diagnosis last found for a signature; or NULL. */
 void store_set_cure(struct store *store, const char *signature, const cJSON *changes);

@@ -132,7 +132,7 @@ double store_wipe_some(struct store *store)
 		return 0;
 	SCOPED(str) char *marker = marker_path(store);
 
-	fs_write_hint(marker, "");
+	fs_write_cache(marker, "");
 	store->wipe.next_page = 0;
 	return INFINITY;
 }

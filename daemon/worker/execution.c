@@ -10,7 +10,7 @@ void execution_begin(struct execution *execution, int key, double started)
 {
 	*execution = (struct execution){ .report = xcalloc(1, sizeof *execution->report) };
 	*execution->report = (struct message){ .type = MESSAGE_ATTEMPT,
-					       .account.outcome = OUTCOME_PENDING,
+					       .observation.outcome = OUTCOME_PENDING,
 					       .attempt = { .key = key, .started = started } };
 }
 
@@ -22,22 +22,23 @@ static void add_traceback(struct execution *execution, const char *text)
 
 static void conclude(struct execution *execution, enum outcome outcome, enum cause cause, const char *message)
 {
-	execution->report->account.outcome = outcome;
-	execution->report->account.cause = cause;
-	str_assign(&execution->report->account.message, message);
+	execution->report->observation.outcome = outcome;
+	execution->report->observation.cause = cause;
+	str_assign(&execution->report->observation.message, message);
 }
 
-static struct account take_conclusion(struct execution *execution, const struct strv *secrets)
+static struct observation take_conclusion(struct execution *execution, const struct strv *secrets)
 {
-	const struct account *so_far = &execution->report->account;
-	struct account account = { .outcome = so_far->outcome,
-				   .cause = so_far->cause,
-				   .message = bounded_text(so_far->message, MAX_MESSAGE_BYTES, secrets),
-				   .traceback = bounded_text(execution->traceback.data, MAX_TRACEBACK_BYTES, secrets) };
+	const struct observation *so_far = &execution->report->observation;
+	struct observation observation = { .outcome = so_far->outcome,
+					   .cause = so_far->cause,
+					   .message = bounded_text(so_far->message, MAX_MESSAGE_BYTES, secrets),
+					   .traceback = bounded_text(execution->traceback.data, MAX_TRACEBACK_BYTES,
+								     secrets) };
 
 	conclude(execution, OUTCOME_PENDING, CAUSE_NONE, NULL);
 	buf_drop(&execution->traceback);
-	return account;
+	return observation;
 }
 
 static void add_failure(struct execution *execution, const cJSON *phase)
@@ -45,20 +46,20 @@ static void add_failure(struct execution *execution, const cJSON *phase)
 	enum outcome outcome = str_equal(json_str(phase, "when"), "call") ? OUTCOME_FAILED : OUTCOME_ERROR;
 
 	/* The first failure gives the message. Thousands of failing subtests must not grow the traceback for ever. */
-	if (!outcome_is_failure(execution->report->account.outcome))
+	if (!outcome_is_failure(execution->report->observation.outcome))
 		conclude(execution, outcome, json_bool(phase, "shared") ? CAUSE_TEARDOWN : CAUSE_NONE,
 			 json_str(phase, "message"));
 	if (execution->traceback.len < MAX_TRACEBACK_BYTES)
 		add_traceback(execution, json_str(phase, "traceback"));
 }
 
-static void drop_rerun(struct account *rerun)
+static void drop_rerun(struct observation *rerun)
 {
 	free(rerun->message);
 	free(rerun->traceback);
 }
 
-static void add_rerun(struct message *report, struct account rerun)
+static void add_rerun(struct message *report, struct observation rerun)
 {
 	if (report->attempt.reruns.count < MOST_RERUNS_KEPT)
 		*ARRAY_PUSH(report->attempt.reruns.items, report->attempt.reruns.count) = rerun;
@@ -75,7 +76,7 @@ void execution_add_phase(struct execution *execution, const cJSON *phase, const 
 	} else if (str_equal(outcome, "rerun")) {
 		add_failure(execution, phase);
 		add_rerun(execution->report, take_conclusion(execution, secrets));
-	} else if (execution->report->account.outcome == OUTCOME_PENDING) {
+	} else if (execution->report->observation.outcome == OUTCOME_PENDING) {
 		if (str_equal(outcome, "xpassed"))
 			conclude(execution, OUTCOME_PASSED, CAUSE_XPASS, message);
 		else if (str_equal(outcome, "xfailed"))
@@ -88,7 +89,7 @@ void execution_add_phase(struct execution *execution, const cJSON *phase, const 
 
 void execution_complete(struct execution *execution, bool proven)
 {
-	if (execution->report->account.outcome != OUTCOME_PENDING)
+	if (execution->report->observation.outcome != OUTCOME_PENDING)
 		return;
 	if (proven)
 		conclude(execution, OUTCOME_PASSED, CAUSE_NONE, NULL);
@@ -107,8 +108,9 @@ void execution_cut(struct execution *execution, enum outcome outcome, enum cause
 void execution_discount(struct execution *execution, enum cause cause, const char *reason)
 {
 	struct message *report = execution->report;
-	SCOPED(str) char *message = xasprintf("%s (the attempt: %s)", reason,
-					      str_or(report->account.message, outcome_name(report->account.outcome)));
+	SCOPED(str) char *message =
+		xasprintf("%s (the attempt: %s)", reason,
+			  str_or(report->observation.message, outcome_name(report->observation.outcome)));
 
 	conclude(execution, OUTCOME_INTERRUPTED, cause, message);
 	while (report->attempt.reruns.count)
@@ -117,6 +119,6 @@ void execution_discount(struct execution *execution, enum cause cause, const cha
 
 struct message *execution_take(struct execution *execution, const struct strv *secrets)
 {
-	execution->report->account = take_conclusion(execution, secrets);
+	execution->report->observation = take_conclusion(execution, secrets);
 	return execution->report;
 }

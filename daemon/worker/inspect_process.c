@@ -24,7 +24,7 @@ static void send_stacks(void *owner, struct stacks *stacks)
 		bounded_text(text.len ? text.data + 1 : "", MAX_LIVE_STACKS_BYTES, &request->worker->secrets);
 
 	worker_send(request->worker,
-		    &(struct message){ .type = MESSAGE_SEEN, .text = shown, .seen.number = request->number });
+		    &(struct message){ .type = MESSAGE_INSPECTED, .text = shown, .inspected.number = request->number });
 }
 
 /* A cursor is "PID:POSITION". The pid is the worker's, so that a cursor from an earlier worker is ignored. */
@@ -35,31 +35,32 @@ static void send_output(struct worker *worker, const struct order *order)
 	SCOPED(str) char *earlier = NULL;
 	size_t position = recent->test_begins;
 
-	if (str_starts(order->look.cursor, prefix))
-		position = (size_t)fmin((double)strtoul(order->look.cursor + strlen(prefix), NULL, 10),
+	if (str_starts(order->inspect.cursor, prefix))
+		position = (size_t)fmin((double)strtoul(order->inspect.cursor + strlen(prefix), NULL, 10),
 					(double)recent->end);
 	if (position < recent->test_begins)
 		earlier = recent_text(recent, &position, recent->test_begins, false, &worker->secrets);
 	SCOPED(str) char *text = recent_text(recent, &position, recent->end, true, &worker->secrets);
 	SCOPED(str) char *cursor = xasprintf("%s%zu", prefix, position);
 
-	worker_send(worker, &(struct message){
-				    .type = MESSAGE_SEEN,
-				    .text = text,
-				    .seen = { .number = order->look.number, .earlier = earlier, .cursor = cursor } });
+	worker_send(worker,
+		    &(struct message){
+			    .type = MESSAGE_INSPECTED,
+			    .text = text,
+			    .inspected = { .number = order->inspect.number, .earlier = earlier, .cursor = cursor } });
 }
 
 void process_inspect(struct worker *worker, struct test_process *process, const struct order *order)
 {
 	if (process)
 		process_drain(process);
-	if (!order->look.stacks) {
+	if (!order->inspect.stacks) {
 		send_output(worker, order);
 		return;
 	}
 	struct stack_request *request = xcalloc(1, sizeof *request);
 
-	*request = (struct stack_request){ worker, order->look.number };
+	*request = (struct stack_request){ worker, order->inspect.number };
 	if (process)
 		tree_sample(process->tree, 0, send_stacks, request);
 	else

@@ -132,7 +132,7 @@ static void on_end(struct test_process *process, const cJSON *event)
 {
 	process->waits = json_bool(event, "waits");
 	execution_complete(&process->execution, json_bool(event, "proven"));
-	bool has_passed = process->execution.report->account.outcome == OUTCOME_PASSED;
+	bool has_passed = process->execution.report->observation.outcome == OUTCOME_PASSED;
 
 	process_discount_if_stale(process);
 	process_report_attempt(process, fmax(0, fmin(json_num(event, "duration", 0), mono_now() - process->began)));
@@ -183,10 +183,10 @@ static void on_uncollectable(struct test_process *process, const cJSON *event)
 	SCOPED(str) char *text = process_bounded_text(process, json_str(event, "message"), MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = process_bounded_text(process, json_str(event, "traceback"), MAX_TRACEBACK_BYTES);
 
-	process_report(process,
-		       &(struct message){ .type = MESSAGE_UNCOLLECTABLE,
-					  .file = json_str(event, "file"),
-					  .account = { .message = text, .traceback = traceback, .output = output } });
+	process_report(process, &(struct message){
+					.type = MESSAGE_UNCOLLECTABLE,
+					.file = json_str(event, "file"),
+					.observation = { .message = text, .traceback = traceback, .output = output } });
 	if (json_bool(event, "fatal"))
 		process_cut_short(process, CUT_FINISHED, false);
 }

@@ -95,7 +95,7 @@ bool process_end_if_stale(struct test_process *process)
 void process_discount_if_stale(struct test_process *process)
 {
 	const struct message *report = process->execution.report;
-	enum outcome outcome = report->account.outcome;
+	enum outcome outcome = report->observation.outcome;
 
 	if (outcome == OUTCOME_PASSED || !outcome_is_verdict(outcome) ||
 	    !env_watch_check_test(&process->worker->env_watch, &process->baseline, report->attempt.key,
@@ -108,12 +108,12 @@ void process_discount_if_stale(struct test_process *process)
 
 void process_report(struct test_process *process, struct message *message)
 {
-	const struct account *account = &message->account;
+	const struct observation *observation = &message->observation;
 
-	if (outcome_is_failure(account->outcome) || str_or(account->traceback, NULL)) {
-		scratch_keep_cited(process->share, account->message);
-		scratch_keep_cited(process->share, account->traceback);
-		scratch_keep_cited(process->share, account->output);
+	if (outcome_is_failure(observation->outcome) || str_or(observation->traceback, NULL)) {
+		scratch_keep_cited(process->share, observation->message);
+		scratch_keep_cited(process->share, observation->traceback);
+		scratch_keep_cited(process->share, observation->output);
 	}
 	message->process = process->id;
 	worker_send(process->worker, message);
@@ -132,14 +132,15 @@ static enum waiting decide_waiting(struct test_process *process)
 {
 	const struct message *report = process->execution.report;
 
-	if (gpu_error_sticks(report->account.message) || gpu_error_sticks(process->execution.traceback.data))
-		return WAITING_SPOILED;
-	process->failure_is_waived &= str_equal(process->last_failure, report->account.message) && !report->disk_full;
-	str_assign(&process->last_failure, report->account.message);
+	if (gpu_error_is_sticky(report->observation.message) || gpu_error_is_sticky(process->execution.traceback.data))
+		return WAITING_UNUSABLE;
+	process->failure_is_waived &=
+		str_equal(process->last_failure, report->observation.message) && !report->disk_full;
+	str_assign(&process->last_failure, report->observation.message);
 	if (!process->failure_is_waived || process->stopping)
-		return WAITING_FIT;
+		return WAITING_USABLE;
 	process_proceed(process, true);
-	return WENT_ON;
+	return CONTINUED_UNASKED;
 }
 
 static void report_gpu_fault(struct worker *worker, const char *output, bool test_failed)
@@ -156,8 +157,8 @@ void process_report_attempt(struct test_process *process, double duration)
 {
 	struct worker *worker = process->worker;
 	struct message *report = process->execution.report;
-	bool failed = outcome_is_failure(report->account.outcome);
-	bool keeps_all = report->account.outcome >= OUTCOME_FAILED || report->attempt.reruns.count;
+	bool failed = outcome_is_failure(report->observation.outcome);
+	bool keeps_all = report->observation.outcome >= OUTCOME_FAILED || report->attempt.reruns.count;
 	SCOPED(str) char *printed =
 		process_take_output(process, keeps_all ? MAX_OUTPUT_BYTES : MAX_PASSING_OUTPUT_BYTES);
 	SCOPED(buf) struct buf output = { 0 };
@@ -174,7 +175,7 @@ void process_report_attempt(struct test_process *process, double duration)
 	report_gpu_fault(worker, printed, failed);
 	SCOPED(message) struct message *message = execution_take(&process->execution, &worker->secrets);
 
-	message->account.output = output.len ? buf_take(&output) : NULL;
+	message->observation.output = output.len ? buf_take(&output) : NULL;
 	process->has_failed |= failed;
 	process_report(process, message);
 }
@@ -189,7 +190,7 @@ void process_report_session_failure(struct test_process *process, const char *te
 	if (env_watch_find_project(&process->worker->env_watch, &ignored) < 0)
 		return;
 	process_report(process, &(struct message){ .type = MESSAGE_SESSION_FAILURE,
-						   .account = { .message = message, .traceback = traceback },
+						   .observation = { .message = message, .traceback = traceback },
 						   .disk_full = check_disk_full(process, details) });
 }
 
@@ -286,7 +287,7 @@ struct message *process_conclude(struct test_process *process)
 	return message_copy(&(struct message){
 		.type = MESSAGE_ENDED,
 		.process = process->id,
-		.account = { .message = explanation, .traceback = stacks, .output = output },
+		.observation = { .message = explanation, .traceback = stacks, .output = output },
 		.disk_full = process->found_disk_full,
 		.stuck = process->end.stuck.pid,
 		.stuck_start = process->end.stuck.start_ticks,

@@ -155,7 +155,7 @@ static void on_order(void *owner, char *line, size_t length)
 	} else if (process && order->type == ORDER_LEASE) {
 		process_lease(process, order);
 	} else if (process && order->type == ORDER_PROCEED) {
-		process_proceed(process, order->is_excused);
+		process_proceed(process, order->is_waived);
 	} else if (process && order->type == ORDER_STOP) {
 		process_stop(process);
 	} else if (process && order->type == ORDER_INTERRUPT) {

@@ -22,7 +22,7 @@
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/loop/masking.h"
-#include "daemon/report/prose.h"
+#include "daemon/report/note_markdown.h"
 #include "daemon/stacks/print.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/signature.h"
@@ -78,7 +78,7 @@ static void fuzz_worker(struct buf *input)
 			cJSON_Delete(order_encode(order));
 			free(capture_text(&printed, 64, &secrets));
 			execution_add_phase(&attempt, event, &secrets);
-			discovery_hear(&discovery, copy);
+			discovery_on_message(&discovery, copy);
 			if (copy->type == MESSAGE_ENDED && !discovery_is_over(&discovery)) {
 				struct collect_request pass = discovery_next_pass(&discovery);
 
@@ -167,9 +167,9 @@ static void fuzz_every(struct buf *input)
 
 static void fuzz_note(struct buf *input)
 {
-	SCOPED(str) char *html = prose_to_html(input->data);
+	SCOPED(str) char *html = note_to_html(input->data);
 
-	free(prose_to_markdown(input->data));
+	free(note_to_markdown(input->data));
 	if (strcasestr(html, "<script"))
 		abort();
 }
@@ -244,15 +244,15 @@ static void fuzz_export(struct buf *input)
 		store = store_open(mkdtemp(home), &e);
 		fs_remove_tree(home);
 	}
-	struct handover handover = { .store = store,
-				     .campaign = store_add_campaign(store, NULL, 1),
-				     .runs = cJSON_CreateArray() };
+	struct export_reader export_reader = { .store = store,
+					       .campaign = store_add_campaign(store, NULL, 1),
+					       .runs = cJSON_CreateArray() };
 
 	for (char *rest = input->data, *line;
-	     (line = text_next_line(&rest)) && handover_take_line(&handover, line, &e) == 0;)
+	     (line = text_next_line(&rest)) && export_reader_add_line(&export_reader, line, &e) == 0;)
 		;
-	handover_finish(&handover, &e);
-	handover_drop(&handover);
+	export_reader_finish(&export_reader, &e);
+	export_reader_drop(&export_reader);
 }
 
 /* The first line is a secret, and the rest is JSON that has to stay so. */

@@ -10,7 +10,7 @@ TEST(probes_back_off_from_a_second_to_five_minutes)
 		double now = device.health.next_probe;
 
 		health_fail(&device.health, 1, now);
-		device.scanned_at = device.heard_at = now + waits[i] - 0.1;
+		device.scanned_at = device.scan_ended_at = now + waits[i] - 0.1;
 		assert_int_equal(device_availability(&device, 1, now + waits[i] - 0.1), DEVICE_FENCED);
 		assert_int_equal(device_availability(&device, 1, now + waits[i]), DEVICE_PROBE_DUE);
 	}
@@ -19,11 +19,11 @@ TEST(probes_back_off_from_a_second_to_five_minutes)
 TEST(clients_count_only_after_ours_have_had_time_to_leave)
 {
 	struct device_facts device = {
-		.present = true, .has_clients = true, .released_at = 100, .scanned_at = 101, .heard_at = 101
+		.present = true, .has_clients = true, .released_at = 100, .scanned_at = 101, .scan_ended_at = 101
 	};
 
 	assert_int_equal(device_availability(&device, 1, 101), DEVICE_UNKNOWN);
-	device.scanned_at = device.heard_at = 104;
+	device.scanned_at = device.scan_ended_at = 104;
 	assert_int_equal(device_availability(&device, 1, 104), DEVICE_BUSY);
 	device.has_clients = false;
 	assert_int_equal(device_availability(&device, 1, 104), DEVICE_FREE);
@@ -38,7 +38,7 @@ TEST(a_job_gets_all_its_gpus_or_keeps_them_only_from_our_own_campaigns)
 	struct allotment queued = devices_allot(states, 0x3, 2), busy = devices_allot(states, 0x5, 2);
 
 	assert_true(!queued.take && queued.keep_free == 0x1 && queued.wait_reason == WAIT_REASON_QUEUED);
-	assert_true(!busy.take && !busy.keep_free && busy.wait_reason == WAIT_REASON_BUSY && busy.lacking == 2);
+	assert_true(!busy.take && !busy.keep_free && busy.wait_reason == WAIT_REASON_BUSY && busy.awaited_gpu == 2);
 }
 
 RUN(CASE(probes_back_off_from_a_second_to_five_minutes), CASE(clients_count_only_after_ours_have_had_time_to_leave),

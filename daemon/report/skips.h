@@ -1,4 +1,4 @@
-/* analysis.h - the part of the report's model that says why tests were skipped. */
+/* skips.h - the part of the report's model that says why tests were skipped. */
 #pragma once
 
 #include "daemon/report/report.h"

@@ -1,4 +1,4 @@
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 
 #include <string.h>
 
@@ -119,8 +119,8 @@ static bool add_row(void *context, const struct result_row *row)
 	return true;
 }
 
-cJSON *group_nodes(struct store *store, struct scope scope, const struct filter *filter, struct signer *signer,
-		   const char *key)
+cJSON *group_results_by(struct store *store, struct scope scope, const struct filter *filter, struct signer *signer,
+			const char *key)
 {
 	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
 	struct grouping grouping = { .filter = filter, .signer = signer, .suites = suites, .groups.key = key };

@@ -1,4 +1,4 @@
-#include "daemon/intake/candidates.h"
+#include "daemon/intake/gpu_candidates.h"
 
 #include <string.h>
 

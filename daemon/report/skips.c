@@ -1,9 +1,9 @@
-#include "daemon/report/analysis.h"
+#include "daemon/report/skips.h"
 
 #include "common/embed.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/report/grouping.h"
+#include "daemon/report/groups.h"
 
 EMBED_FILE(KNOWN_SKIPS, "daemon/report/skips.rules");
 

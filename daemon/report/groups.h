@@ -1,4 +1,4 @@
-/* grouping.h - counts things under a name, as JSON objects: tests by class, skips by reason, and so on. */
+/* groups.h - counts things under a name, as JSON objects: tests by class, skips by reason, and so on. */
 #pragma once
 
 #include "common/index.h"
@@ -23,8 +23,8 @@ enum group_order { AS_ADDED, BY_NAME };
 cJSON *groups_finish(struct groups *groups, enum group_order ties);
 
 /* Answers `results --group-by`, where `key` is signature, suite or class. Each group also has `counts`, by outcome. */
-cJSON *group_nodes(struct store *store, struct scope scope, const struct filter *filter, struct signer *signer,
-		   const char *key);
+cJSON *group_results_by(struct store *store, struct scope scope, const struct filter *filter, struct signer *signer,
+			const char *key);
 
 /* Sorts objects by a number, largest first. Equals go by the text in `tie_key`, or keep their order if it is NULL. */
 void json_sort_by(cJSON *array, const char *key, const char *tie_key);

@@ -1,4 +1,4 @@
-#include "daemon/intake/causes.h"
+#include "daemon/intake/fingerprint_causes.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/report/prose.h"
+#include "daemon/report/note_markdown.h"
 
 #include <cmark-gfm-core-extensions.h>
 #include <string.h>
@@ -62,12 +62,12 @@ static char *render(const char *text, bool as_html)
 	return rendered;
 }
 
-char *prose_to_markdown(const char *text)
+char *note_to_markdown(const char *text)
 {
 	return render(text, false);
 }
 
-char *prose_to_html(const char *text)
+char *note_to_html(const char *text)
 {
 	return render(text, true);
 }

@@ -1,4 +1,4 @@
-/* causes.h - the differences of two fingerprints, with one entry for each thing that somebody changed. */
+/* fingerprint_causes.h - the differences of two fingerprints, with one entry for each thing that somebody changed. */
 #pragma once
 
 #include "common/json.h"

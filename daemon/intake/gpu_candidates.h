@@ -1,4 +1,5 @@
-/* candidates.h - the GPUs of this host that a run may choose among: one vendor's, and as a rule one architecture's. */
+/* gpu_candidates.h - the GPUs of this host that a run may choose among: one vendor's, and as a rule one architecture's.
+ */
 #pragma once
 
 #include "common/err.h"

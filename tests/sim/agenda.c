@@ -11,7 +11,7 @@ struct entry {
 };
 
 static double now, suspended;
-static struct entry *heap;
+static struct entry *heap; /* A binary heap with the earliest entry first. */
 static size_t count, capacity;
 static long last_serial;
 
@@ -44,8 +44,10 @@ static void push(struct entry entry)
 {
 	size_t at = count++;
 
-	if (count > capacity)
-		heap = xrealloc(heap, (capacity = 2 * count) * sizeof *heap);
+	if (count > capacity) {
+		capacity = 2 * count;
+		heap = xrealloc(heap, capacity * sizeof *heap);
+	}
 	for (; at && is_before(&entry, &heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
 	heap[at] = entry;
@@ -57,7 +59,8 @@ static struct entry pop(void)
 	size_t at = 0;
 
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
+		if (child + 1 < count && is_before(&heap[child + 1], &heap[child]))
+			child++;
 		if (!is_before(&heap[child], &last))
 			break;
 		heap[at] = heap[child];
@@ -99,11 +102,13 @@ bool agenda_step(double deadline)
 	return false;
 }
 
-void *lasting(size_t size)
+void *seed_alloc(size_t size)
 {
-	/* Listed so that LeakSanitizer reports the daemon's leaks alone. */
+	/* The blocks stay reachable from this list, so that LeakSanitizer reports only the daemon's leaks. */
 	static void **blocks;
 	static size_t block_count;
+	void *block = xcalloc(1, size);
 
-	return *ARRAY_PUSH(blocks, block_count) = xcalloc(1, size);
+	*ARRAY_PUSH(blocks, block_count) = block;
+	return block;
 }

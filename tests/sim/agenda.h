@@ -1,15 +1,15 @@
-/* agenda.h - simulated time, and what is due when. It defines mono_now and wall_now. */
+/* agenda.h - the simulated clock, and the queue of future events. It defines mono_now and wall_now. */
 #pragma once
 
 #include "common/clock.h"
 #include "common/mem.h"
 
-/* The wall clock starts at this midnight, a Monday's in UTC. */
+/* The wall clock starts at FIRST_MIDNIGHT, which is the start of a Monday in UTC. */
 enum { FIRST_MIDNIGHT = 1798416000, DAY = 86400 };
 
 typedef void action(void *owner);
 
-/* An action that can be called off or moved. A zeroed one is off. */
+/* A scheduled action that can be cancelled or set to another time. A zeroed alarm is not set. */
 struct alarm {
 	long serial;
 };
@@ -26,11 +26,11 @@ static inline bool alarm_is_set(const struct alarm *alarm)
 /* Does the next action that is due by `deadline`. If there is none, moves the clock there and returns false. */
 bool agenda_step(double deadline);
 
-/* Time in which the daemon is busy, so that whatever falls due meanwhile comes late. */
+/* Moves the clock on while the daemon is busy. Actions that fall due in that time run late. */
 void clock_spend(double seconds);
 
-/* The wall clock moves on alone, as in a suspend. */
+/* Moves the wall clock on but not the monotonic clock, as a suspend of the host does. */
 void clock_suspend(double seconds);
 
-/* Zeroed memory that lasts as long as the seed, so that nothing on the agenda can outlive its owner. */
-__attribute__((returns_nonnull)) void *lasting(size_t size);
+/* Returns zeroed memory that is never freed, so a scheduled action can always use its owner. */
+__attribute__((returns_nonnull)) void *seed_alloc(size_t size);

@@ -7,7 +7,7 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/worker.h"
 
-/* Whether its failures in the campaign were all its own, and there was one. */
+/* Whether the test has failed in that campaign, and no injected fault has touched any of its executions there. */
 static bool failed_by_itself(const struct test *test, long campaign)
 {
 	bool has_failed = false;

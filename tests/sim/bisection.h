@@ -1,10 +1,13 @@
-/* bisection.h - asking for a bisection, and checking its answer against the planted polluter. */
+/* bisection.h - asks for bisections and diagnoses, and checks their answers against the planted polluter. */
 #pragma once
 
 #include "tests/sim/record.h"
 
-/* Of a node that has failed in the run's campaign. False if there is none, or if a bisection is under way there. */
+/*
+ * Asks to bisect a test that has failed in the run's campaign. Returns false if it finds no such test, or if a
+ * bisection or a diagnosis is already under way there.
+ */
 bool bisection_ask(struct run *run);
 
-/* The same for a diagnosis. No change cures a planted failure, so it may find none. */
+/* Asks to diagnose the run's campaign. No setting cures a planted failure, so a finding that names one is false. */
 bool diagnosis_ask(struct run *run);

@@ -6,7 +6,7 @@
 #include "common/timefmt.h"
 #include "tests/sim/agenda.h"
 #include "tests/sim/chance.h"
-#include "tests/sim/colleague.h"
+#include "tests/sim/peer.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
@@ -41,7 +41,7 @@ static void check_grant(gpu_set granted)
 {
 	if (granted & borrowed())
 		violation("a GPU is lent twice");
-	if (!colleague_is_locked_out(granted))
+	if (!peer_is_locked_out(granted))
 		violation("a GPU is lent without its lock");
 	LIST_EACH(worker, workers)
 		if (worker->run && worker->gpus & granted && (worker->processes || worker->commands))
@@ -52,26 +52,26 @@ static void check_grant(gpu_set granted)
 static void on_written(void *owner, const cJSON *message)
 {
 	struct borrower *borrower = owner;
-	const cJSON *news = json_get(message, "params");
+	const cJSON *loan = json_get(message, "params");
 	gpu_set granted = 0;
 	bool zoned;
 
-	if (!news)
+	if (!loan)
 		leave(borrower);
-	if (!json_get(news, "buses") || borrower->held)
+	if (!json_get(loan, "buses") || borrower->held)
 		return;
-	JSON_EACH(bus, json_get(news, "buses"))
+	JSON_EACH(bus, json_get(loan, "buses"))
 		granted |= gpus_at_bus(bus->valuestring);
 	check_grant(granted);
 	borrower->held = granted;
-	if (json_str(news, "until") && parse_datetime(json_str(news, "until"), &borrower->until, &zoned))
-		borrower->until -= 0.001; /* it was rounded */
+	if (json_str(loan, "until") && parse_datetime(json_str(loan, "until"), &borrower->until, &zoned))
+		borrower->until -= 0.001; /* The daemon has rounded the time to a millisecond. */
 }
 
 bool borrower_ask(struct run *unused)
 {
 	static const struct pipe_handlers handlers = { .written = on_written, .received = NULL, .ended = leave };
-	struct borrower *borrower = lasting(sizeof *borrower);
+	struct borrower *borrower = seed_alloc(sizeof *borrower);
 	SCOPED(json) cJSON *params = cJSON_CreateObject();
 
 	if (!gpus_local_count())
@@ -103,6 +103,6 @@ void borrower_check_use(const struct worker *worker)
 
 	if (local & borrowed())
 		violation("worker %d starts a process on a borrowed GPU", worker->pid);
-	if (isinf(worker->dropped) && !colleague_is_locked_out(local))
+	if (isinf(worker->dropped) && !peer_is_locked_out(local))
 		violation("worker %d starts a process on a GPU whose lock is not the daemon's alone", worker->pid);
 }

@@ -6,7 +6,7 @@
 #include "daemon/core/diagnosis_search.h"
 #include "tests/sim/chance.h"
 
-enum { CHANGES = 25, APART = 4, MOST_TRIALS = 200, MOST_NODES = 30 };
+enum { CHANGES = 25, APART = 4, MOST_TRIALS = 200, MOST_TESTS = 30 };
 enum plant { SINGLE, PAIR, NONE, FLAKY, POLLUTED, PLANT_COUNT };
 
 struct cluster {
@@ -14,7 +14,7 @@ struct cluster {
 	change_set cure, spoilers;
 	double failure_rate;
 	int polluter;
-	enum stage stage; /* a subsystem of Inductor, or none */
+	enum stage stage; /* The subsystem of Inductor that is at fault, or none. */
 };
 
 static enum trial_result result_of(const struct cluster *cluster, const struct trial_spec *trial_spec)
@@ -42,12 +42,12 @@ static change_set pick_change(int among, change_set but_not)
 	return change;
 }
 
-/* The cure is anywhere among the changes, so the signature's hint is of no help. */
-static struct cluster invent(long number, struct diagnosis_search *diagnosis_search)
+/* The planted cure may be any of the changes, so the search gains nothing from trying the likely ones first. */
+static struct cluster generate(long number, struct diagnosis_search *diagnosis_search)
 {
 	struct cluster cluster = { .plant = (enum plant)(number % PLANT_COUNT), .failure_rate = 1 };
 
-	*diagnosis_search = (struct diagnosis_search){ .nodes = chance(0.5) ? 1 : chance_int(2, MOST_NODES),
+	*diagnosis_search = (struct diagnosis_search){ .nodes = chance(0.5) ? 1 : chance_int(2, MOST_TESTS),
 						       .changes = CHANGES,
 						       .may_split = true };
 	diagnosis_search->predecessors = chance_int(1, 100);
@@ -68,11 +68,11 @@ static struct cluster invent(long number, struct diagnosis_search *diagnosis_sea
 	return cluster;
 }
 
-static struct conclusion inquire(const struct cluster *cluster, struct diagnosis_search *diagnosis_search)
+static struct conclusion run_search(const struct cluster *cluster, struct diagnosis_search *diagnosis_search)
 {
 	static struct past_trial trials[MOST_TRIALS];
-	static char results[MOST_TRIALS][MOST_NODES];
-	bool differs[MOST_NODES];
+	static char results[MOST_TRIALS][MOST_TESTS];
+	bool differs[MOST_TESTS];
 	struct conclusion found;
 
 	diagnosis_search->trials = trials;
@@ -80,8 +80,8 @@ static struct conclusion inquire(const struct cluster *cluster, struct diagnosis
 	       diagnosis_search->trial_count < MOST_TRIALS) {
 		size_t at = diagnosis_search->trial_count++;
 
-		for (int node = 0; node < found.next.count; node++)
-			results[at][node] = (char)result_of(cluster, &found.next);
+		for (int test = 0; test < found.next.count; test++)
+			results[at][test] = (char)result_of(cluster, &found.next);
 		trials[at] = (struct past_trial){ found.next, results[at] };
 	}
 	return found;
@@ -102,7 +102,10 @@ static int ascending(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-/* Tests that fail at random, at each rate from 10% to 90%. Returns whether under 0.5% are given a cause at each. */
+/*
+ * Diagnoses tests that fail at random, at each rate from 10% to 90%. Returns whether, at every rate, fewer than 0.5% of
+ * them are wrongly given a cause.
+ */
 static bool toss_coins(long count)
 {
 	long most_polluters = 0, most_cures = 0;
@@ -114,12 +117,12 @@ static bool toss_coins(long count)
 			struct diagnosis_search diagnosis_search;
 
 			chance_seed((uint64_t)(tenths * count + number));
-			struct cluster cluster = invent(FLAKY, &diagnosis_search);
+			struct cluster cluster = generate(FLAKY, &diagnosis_search);
 
 			cluster.failure_rate = tenths / 10.0;
 			diagnosis_search.nodes = 1;
 			diagnosis_search.predecessors = chance_int(1, 1 << chance_int(0, 12));
-			enum finding finding = inquire(&cluster, &diagnosis_search).finding;
+			enum finding finding = run_search(&cluster, &diagnosis_search).finding;
 
 			polluters += finding == FINDING_ORDER;
 			cures += finding == FINDING_CHANGE;
@@ -141,8 +144,8 @@ bool causes_play(long count)
 		struct diagnosis_search diagnosis_search;
 
 		chance_seed((uint64_t)number + 1);
-		struct cluster cluster = invent(number, &diagnosis_search);
-		struct conclusion found = inquire(&cluster, &diagnosis_search);
+		struct cluster cluster = generate(number, &diagnosis_search);
+		struct conclusion found = run_search(&cluster, &diagnosis_search);
 		bool is_right = is_found(&cluster, &found),
 		     is_reliable = cluster.plant != FLAKY && (cluster.plant != NONE || cluster.stage);
 		bool claims_nothing = !found.stage &&

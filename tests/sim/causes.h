@@ -1,4 +1,4 @@
-/* causes.h - the inquiry of a diagnosis, against clusters whose cause is planted. */
+/* causes.h - runs the search of a diagnosis, without a daemon, on clusters of failures whose cause is planted. */
 #pragma once
 
 #include <stdbool.h>

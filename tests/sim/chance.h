@@ -1,4 +1,7 @@
-/* chance.h - the one source of randomness. Draw at most once in an expression, whose order C leaves open. */
+/*
+ * chance.h - the simulator's only source of randomness. Call it at most once in an expression: C leaves the order of
+ * evaluation open, so two calls could make a seed play differently with another compiler.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -12,8 +15,8 @@ void chance_seed(uint64_t seed);
 uint64_t chance_bits(void);
 bool chance(double probability);
 
-/* Both ends are included. */
+/* Returns a number from `low` to `high`, both included. */
 int chance_int(int low, int high);
 
-/* Each order of magnitude between the two is as likely as the next. */
+/* Returns a time between `low` and `high`. Its logarithm is uniform, so short times are as common as long ones. */
 double chance_seconds(double low, double high);

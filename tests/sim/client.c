@@ -9,8 +9,8 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 
-/* An outage may outlast its cause by the time that the dropped workers take to go. */
-static const double LONGEST_AFTERMATH = 45;
+/* The daemon may refuse calls for this long after its store works again, while the workers that it dropped exit. */
+static const double LONGEST_OUTAGE_TAIL = 45;
 
 struct call *calls;
 
@@ -36,14 +36,14 @@ static void check_event(struct call *call, const cJSON *event)
 static void check_error(const struct call *call, const cJSON *error)
 {
 	long code = json_int(error, "code", 0);
-	bool may_fail = life_is_stopping() || disk_had_outage(call->sent - LONGEST_AFTERMATH) ||
+	bool may_fail = life_is_stopping() || disk_had_outage(call->sent - LONGEST_OUTAGE_TAIL) ||
 			disk_had(BRIEF_LOCK, call->sent) || json_bool(call->params, "collect_only");
 
 	if (code != RPC_BAD_INPUT && !(may_fail && (code == RPC_SYSTEM || code == RPC_STOPPING)))
 		violation("%s failed with nothing wrong: %s", call->method, json_str(error, "message"));
 }
 
-/* A reply is judged as the daemon writes it, when what it says must be true. */
+/* A reply is checked at the moment that the daemon writes it, because what it says must be committed by then. */
 static void on_written(void *owner, const cJSON *message)
 {
 	struct call *call = owner;
@@ -72,7 +72,7 @@ struct call *client_call(const char *method, cJSON *params, struct run *run,
 {
 	static const struct pipe_handlers handlers = { .written = on_written, .received = NULL, .ended = on_hung_up };
 	static int count;
-	struct call *call = lasting(sizeof *call);
+	struct call *call = seed_alloc(sizeof *call);
 	SCOPED(str) char *name = xasprintf("client %d", ++count);
 	SCOPED(str) char *text = json_text(params);
 	SCOPED(str) char *line =
@@ -88,7 +88,8 @@ struct call *client_call(const char *method, cJSON *params, struct run *run,
 	if (!call->pipe)
 		return NULL;
 	pipe_send(call->pipe, line);
-	return calls = call;
+	calls = call;
+	return call;
 }
 
 cJSON *params_for(const struct run *run, bool exactly)

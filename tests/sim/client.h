@@ -1,4 +1,4 @@
-/* client.h - JSON-RPC over the daemon's socket, a connection for each call. */
+/* client.h - makes JSON-RPC calls over the daemon's socket, with a new connection for each call. */
 #pragma once
 
 #include "tests/sim/record.h"
@@ -7,21 +7,21 @@ struct call {
 	struct call *next;
 	const char *method;
 	cJSON *params;
-	struct run *run; /* that it is about, if any */
+	struct run *run; /* The run that the call is about, or NULL. */
 	double sent;
 
-	/* `result` is NULL if the call was refused or the daemon went. May be NULL. */
+	/* Called at the end, unless it is NULL. `result` is NULL if the call was refused or the daemon hung up. */
 	void (*ended)(struct call *call, const cJSON *result);
 	struct pipe *pipe;
-	long last_seq; /* of the events that it has been sent */
+	long last_seq; /* The number of the last event that this client was sent. */
 };
 
-/* Those that have not ended. */
+/* The calls that have not ended yet. */
 extern struct call *calls;
 
-/* Owns `params`. NULL if no daemon listens. */
+/* Sends a call, and takes ownership of `params`. Returns NULL if no daemon is listening. */
 struct call *client_call(const char *method, cJSON *params, struct run *run,
 			 void (*ended)(struct call *call, const cJSON *result));
 
-/* New params that name the run's campaign, and with `exactly` the run itself. */
+/* Returns new params that name the run's campaign, or with `exactly` the run itself. */
 cJSON *params_for(const struct run *run, bool exactly);

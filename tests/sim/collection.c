@@ -19,28 +19,28 @@ static bool is_wanted(const cJSON *job, const char *file)
 
 static void report_broken(struct worker *worker, long process, const struct suite *suite)
 {
-	worker_say(worker, "uncollectable", ",\"process\":%ld,\"file\":\"%s\",\"message\":\"ImportError\"", process,
-		   suite->file);
+	worker_send(worker, "uncollectable", ",\"process\":%ld,\"file\":\"%s\",\"message\":\"ImportError\"", process,
+		    suite->file);
 }
 
 static void list_suite(struct worker *worker, long process, const struct suite *suite, size_t *position)
 {
-	SCOPED(buf) struct buf nodes = { 0 };
+	SCOPED(buf) struct buf ids = { 0 };
 	SCOPED(buf) struct buf positions = { 0 };
 	SCOPED(buf) struct buf serial = { 0 };
 
-	worker_say(worker, "collecting", ",\"process\":%ld,\"file\":\"%s\"", process, suite->file);
+	worker_send(worker, "collecting", ",\"process\":%ld,\"file\":\"%s\"", process, suite->file);
 	if (suite_is_uncollectable(suite))
 		report_broken(worker, process, suite);
 	for (size_t i = 0; i < suite->count && !suite_is_uncollectable(suite); i++) {
-		buf_printf(&nodes, "%s\"%s\"", i ? "," : "", suite->tests[i]->nodeid);
+		buf_printf(&ids, "%s\"%s\"", i ? "," : "", suite->tests[i]->nodeid);
 		buf_printf(&positions, "%s%zu", i ? "," : "", (*position)++);
 		if (suite->tests[i]->serial)
 			buf_printf(&serial, "%s%zu", serial.len ? "," : "", i);
 	}
-	worker_say(worker, "suite",
-		   ",\"process\":%ld,\"file\":\"%s\",\"nodes\":[%s],\"positions\":[%s],\"serial\":[%s],\"traits\":{}",
-		   process, suite->file, buf_str(&nodes), buf_str(&positions), buf_str(&serial));
+	worker_send(worker, "suite",
+		    ",\"process\":%ld,\"file\":\"%s\",\"nodes\":[%s],\"positions\":[%s],\"serial\":[%s],\"traits\":{}",
+		    process, suite->file, buf_str(&ids), buf_str(&positions), buf_str(&serial));
 }
 
 bool collection_report(struct worker *worker, long process, const cJSON *job, bool sees_no_gpu, double seconds)
@@ -63,10 +63,10 @@ bool collection_report(struct worker *worker, long process, const cJSON *job, bo
 		}
 	}
 	if (discovers)
-		worker_say(worker, "collected", ",\"process\":%ld,\"conftests\":[],\"warnings\":[]%s", process,
-			   blindness);
+		worker_send(worker, "collected", ",\"process\":%ld,\"conftests\":[],\"warnings\":[]%s", process,
+			    blindness);
 	if (runs)
-		worker_say(worker, "ready", ",\"process\":%ld,\"count\":%zu,\"memory\":1e9,\"seconds\":%.3f%s", process,
-			   count, seconds, discovers ? "" : blindness);
+		worker_send(worker, "ready", ",\"process\":%ld,\"count\":%zu,\"memory\":1e9,\"seconds\":%.3f%s",
+			    process, count, seconds, discovers ? "" : blindness);
 	return runs;
 }

@@ -11,7 +11,7 @@
 #include "tests/sim/trace.h"
 
 static const char NO_LIBRARY[] = "no such library";
-static const double MENDED_AT = 40;
+static const double CHECK_FIXED_AT = 40;
 
 struct command {
 	struct command *next;
@@ -30,10 +30,10 @@ static void report(struct command *command, const char *problem, const char *pri
 
 	LIST_UNLINK(command->worker->commands, command);
 	alarm_cancel(&command->end);
-	worker_say(command->worker, "command_done",
-		   ",\"process\":%ld,\"ok\":%s,\"cancelled\":%s,\"problem\":\"%s\",\"out\":%s,\"seconds\":%.3f",
-		   command->id, problem ? "false" : "true", cancelled ? "true" : "false", str_or(problem, "exit 0"),
-		   quoted, mono_now() - command->began);
+	worker_send(command->worker, "command_done",
+		    ",\"process\":%ld,\"ok\":%s,\"cancelled\":%s,\"problem\":\"%s\",\"out\":%s,\"seconds\":%.3f",
+		    command->id, problem ? "false" : "true", cancelled ? "true" : "false", str_or(problem, "exit 0"),
+		    quoted, mono_now() - command->began);
 }
 
 static void finish(void *owner)
@@ -58,7 +58,7 @@ static void finish(void *owner)
 
 void command_start(struct worker *worker, const cJSON *order)
 {
-	struct command *command = lasting(sizeof *command);
+	struct command *command = seed_alloc(sizeof *command);
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
@@ -73,7 +73,7 @@ void command_start(struct worker *worker, const cJSON *order)
 				     .began = mono_now() };
 	if (strv_contains(&argv, RECOVER_COMMAND))
 		command->kind = COMMAND_RECOVER;
-	else if (strv_contains(&argv, BROKEN_CHECK) && mono_now() < MENDED_AT)
+	else if (strv_contains(&argv, BROKEN_CHECK) && mono_now() < CHECK_FIXED_AT)
 		command->kind = COMMAND_BROKEN;
 	else if (strstr(str_or(json_str(order, "input"), ""), "fingerprint"))
 		command->kind = COMMAND_PROBE;

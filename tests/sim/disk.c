@@ -8,7 +8,7 @@
 #include "tests/sim/pool.h"
 #include "tests/sim/trace.h"
 
-/* 0 if it never had that trouble. */
+/* When each kind of trouble ends or last ended, or 0 if it has never begun. */
 static double ends_at[DISK_TROUBLE_COUNT];
 
 void disk_begin_trouble(enum disk_trouble trouble, double seconds)

@@ -5,9 +5,9 @@
 
 enum disk_trouble {
 	DISK_FULL,
-	SCRATCH_FULL, /* the tests' disk, but not the store's */
-	BRIEF_LOCK,   /* another program holds the store's write lock */
-	LONG_LOCK,    /* for so long that the daemon may give up */
+	SCRATCH_FULL, /* The tests' disk is full, but the store's is not. */
+	BRIEF_LOCK,   /* Another program holds the store's write lock. */
+	LONG_LOCK,    /* The same, for so long that the daemon may give up. */
 	HUNG_MOUNT,
 	DISK_TROUBLE_COUNT,
 };
@@ -16,8 +16,8 @@ void disk_begin_trouble(enum disk_trouble trouble, double seconds);
 void disk_end_trouble(enum disk_trouble trouble);
 bool disk_has(enum disk_trouble trouble);
 
-/* Whether it has had that trouble at any moment from `time` on. */
+/* Whether that trouble was present at any moment from `time` until now. */
 bool disk_had(enum disk_trouble trouble, double time);
 
-/* Whether the daemon has had a reason since then to give its store up for a while. */
+/* Whether, at any moment from `time` until now, the daemon had a reason to treat its store as unusable. */
 bool disk_had_outage(double time);

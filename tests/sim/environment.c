@@ -22,7 +22,7 @@ static bool lacks_interpreter(const struct worker *worker)
 	return worker->run && environment_is_gone(worker->project);
 }
 
-const char *environment_greeting(const struct worker *worker)
+const char *environment_fitness(const struct worker *worker)
 {
 	return !lacks_interpreter(worker) ? "fit" : worker->identity ? "stale" : "unfit";
 }
@@ -36,6 +36,6 @@ bool environment_is_stale(const struct worker *worker)
 bool environment_spoils_command(struct worker *worker)
 {
 	if (lacks_interpreter(worker))
-		worker_say(worker, "stale", "%s", "");
+		worker_send(worker, "stale", "%s", "");
 	return lacks_interpreter(worker);
 }

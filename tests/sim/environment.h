@@ -1,18 +1,24 @@
-/* environment.h - an interpreter that goes for a while, a checkout that changes, and what a worker makes of them. */
+/*
+ * environment.h - an interpreter that disappears for a while, a checkout that changes, and how a worker reacts to them.
+ */
 #pragma once
 
 #include "tests/sim/pytest.h"
 
-/* A fault. */
+/*
+ * Removes the interpreter of the worker's project for a while. Returns false if there is no worker, or it has no run.
+ */
 bool environment_remove_interpreter(struct worker *worker);
 
 bool environment_is_gone(const struct project *project);
 
-/* `fit`, or what a worker says that finds no interpreter. */
-const char *environment_greeting(const struct worker *worker);
+/*
+ * Returns the type of the message that follows the worker's hello: `fit`, or without an interpreter `stale` or `unfit`.
+ */
+const char *environment_fitness(const struct worker *worker);
 
-/* Whether the worker would end a process as stale, rather than lease to it or believe what it collected. */
+/* Whether the worker would find that the environment has changed. It then ends a new process before any test runs. */
 bool environment_is_stale(const struct worker *worker);
 
-/* Says `stale` if a command cannot have worked, and returns whether it did. */
+/* If the interpreter is missing, no command can have worked. In that case this sends `stale` and returns true. */
 bool environment_spoils_command(struct worker *worker);

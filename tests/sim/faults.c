@@ -1,12 +1,12 @@
 #include "tests/sim/faults.h"
 
 #include "tests/sim/chance.h"
-#include "tests/sim/colleague.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/environment.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/loop.h"
+#include "tests/sim/peer.h"
 #include "tests/sim/pytest.h"
 #include "tests/sim/record.h"
 #include "tests/sim/slurm.h"
@@ -61,7 +61,9 @@ static bool freeze_worker(struct worker *worker)
 
 static bool kill_process(struct worker *worker)
 {
-	LIST_EACH(process, worker ? worker->processes : NULL)
+	if (!worker)
+		return false;
+	LIST_EACH(process, worker->processes)
 		if (pytest_kill(process))
 			return true;
 	return false;
@@ -69,7 +71,9 @@ static bool kill_process(struct worker *worker)
 
 static bool wedge_process(struct worker *worker)
 {
-	LIST_EACH(process, worker ? worker->processes : NULL)
+	if (!worker)
+		return false;
+	LIST_EACH(process, worker->processes)
 		if (pytest_wedge(process))
 			return true;
 	return false;
@@ -99,11 +103,11 @@ static bool remove_gpu(struct worker *unused)
 	return gpus_local_count();
 }
 
-static bool admit_stranger(struct worker *unused)
+static bool start_foreign_process(struct worker *unused)
 {
 	gpu_set taken = chance(0.5) ? pick_local_gpu() : (1U << gpus_local_count()) - 1;
 
-	gpus_host_stranger(taken, chance_seconds(5, 30));
+	gpus_add_foreign_process(taken, chance_seconds(5, 30));
 	return taken;
 }
 
@@ -121,7 +125,7 @@ static bool fill_scratch(struct worker *unused)
 
 static bool lock_store(enum disk_trouble lock, double seconds)
 {
-	/* Two brief locks in a row would be a long one. */
+	/* Two brief locks in a row would act as a long one, so the store must have been free for a moment. */
 	if (vfs_is_write_locked() || disk_had(BRIEF_LOCK, mono_now() - 2) || disk_had(LONG_LOCK, mono_now() - 2))
 		return false;
 	disk_begin_trouble(lock, seconds);
@@ -158,12 +162,14 @@ static bool change_checkout(struct worker *worker)
 	return worker && worker->project;
 }
 
-/* Each gets a worker that is serving, or NULL, and returns whether it found something to hit. */
+/*
+ * Each function gets a worker that is serving, or NULL, and returns whether it could inject its fault. A seed enables
+ * only a few kinds of fault, so that those kinds often coincide.
+ */
 static const struct {
 	const char *name;
-	bool (*strike)(struct worker *worker);
-	double prevalence; /* the share of seeds that have it; each has only a few, so that those meet each other often
-			    */
+	bool (*inject)(struct worker *worker);
+	double prevalence; /* The share of seeds that enable it. */
 } FAULTS[] = {
 	{ "crash to come", crash, 0.3 },
 	{ "crash at a commit to come", crash_at_commit, 0.5 },
@@ -175,8 +181,8 @@ static const struct {
 	{ "sick gpu", sicken_gpu, 0.35 },
 	{ "hive reset to come", reset_hive, 0.5 },
 	{ "vanished gpu", remove_gpu, 0.1 },
-	{ "stranger", admit_stranger, 0.15 },
-	{ "colleague", colleague_arrive, 0.25 },
+	{ "foreign process", start_foreign_process, 0.15 },
+	{ "peer", peer_arrive, 0.25 },
 	{ "full disk", fill_disk, 0.2 },
 	{ "full scratch disk", fill_scratch, 0.15 },
 	{ "brief lock", lock_briefly, 0.2 },
@@ -198,22 +204,22 @@ static struct worker *pick_worker(void)
 	return chosen;
 }
 
-static void strike(void *unused)
+static void inject(void *unused)
 {
 	int fault;
 
 	do
 		fault = chance_int(0, ARRAY_LEN(FAULTS) - 1);
 	while (!(enabled >> fault & 1));
-	/* An idle daemon has little to get wrong. */
-	if (life_is_on() && (workers || chance(0.1)) && FAULTS[fault].strike(pick_worker())) {
+	/* Faults are mostly kept for times when there are workers, because an idle daemon has little to get wrong. */
+	if (life_is_on() && (workers || chance(0.1)) && FAULTS[fault].inject(pick_worker())) {
 		tally("fault", FAULTS[fault].name);
 		faults_left--;
 	} else {
 		misses++;
 	}
 	if (!faults_are_over())
-		agenda_add(chance_seconds(0.2, 10), strike, NULL);
+		agenda_add(chance_seconds(0.2, 10), inject, NULL);
 }
 
 void faults_begin(int count)
@@ -223,7 +229,7 @@ void faults_begin(int count)
 		for (size_t i = 0; i < ARRAY_LEN(FAULTS); i++)
 			enabled |= chance(FAULTS[i].prevalence) ? 1U << i : 0;
 	if (count)
-		agenda_add(chance_seconds(0.1, 10), strike, NULL);
+		agenda_add(chance_seconds(0.1, 10), inject, NULL);
 }
 
 bool faults_are_over(void)

@@ -1,4 +1,4 @@
-/* faults.h - what goes wrong, at seeded moments. There are only so many, so that everything must end. */
+/* faults.h - injects faults at random times. A seed has a limited number of them, so every run must end at last. */
 #pragma once
 
 #include <stdbool.h>

@@ -16,16 +16,16 @@
 
 enum { FIRST_STUCK_PID = 900 };
 
-/* Long enough for whatever was unsettled on a vanished GPU to have been dealt with. */
+/* A vanished GPU stays away this long after its last use, so that the daemon must have noticed that it was gone. */
 static const double ABSENCE = 40;
 
 static struct gpu {
 	char bus[16];
-	bool is_sick, is_absent, is_fenced, lies, is_odd;
-	double heals_at; /* infinite until its sickness is on record */
-	double stuck_until, stranger_until;
+	bool is_sick, is_absent, is_fenced, is_corrupt, has_other_arch;
+	double heals_at; /* Infinite until the daemon has stored a failed check. */
+	double stuck_until, foreign_until;
 	double passed_check_began;
-	double *failures; /* when it showed itself sick */
+	double *failures; /* The times at which a check, a scan or a reset showed a fault. */
 	size_t failure_count;
 } gpus[GPU_COUNT];
 
@@ -61,19 +61,19 @@ const char *gpus_bus(int gpu)
 	return gpus[gpu].bus;
 }
 
-void gpus_make_liar(int gpu)
+void gpus_make_corrupt(int gpu)
 {
-	gpus[gpu].lies = true;
+	gpus[gpu].is_corrupt = true;
 }
 
-void gpus_make_odd(int gpu)
+void gpus_set_other_arch(int gpu)
 {
-	gpus[gpu].is_odd = true;
+	gpus[gpu].has_other_arch = true;
 }
 
-bool gpus_lie(gpu_set set)
+bool gpus_are_corrupt(gpu_set set)
 {
-	return set && gpus[__builtin_ctz(set)].lies;
+	return set && gpus[__builtin_ctz(set)].is_corrupt;
 }
 
 static void describe(int gpu, cJSON *out)
@@ -81,7 +81,7 @@ static void describe(int gpu, cJSON *out)
 	cJSON *clients = json_array_at(out, "clients");
 
 	json_set_str(out, "vendor", "amd");
-	json_set_str(out, "arch", gpus[gpu].is_odd ? "gfx1036" : "gfx942");
+	json_set_str(out, "arch", gpus[gpu].has_other_arch ? "gfx1036" : "gfx942");
 	json_set_str(out, "bus", gpus[gpu].bus);
 	json_set_str(out, "hive", hives_name(gpu));
 	LIST_EACH(worker, workers)
@@ -89,8 +89,8 @@ static void describe(int gpu, cJSON *out)
 			json_push_num(clients, worker->pid);
 	if (mono_now() < gpus[gpu].stuck_until)
 		json_push_num(clients, FIRST_STUCK_PID + gpu);
-	if (mono_now() < gpus[gpu].stranger_until)
-		json_push_num(clients, STRANGER_PID);
+	if (mono_now() < gpus[gpu].foreign_until)
+		json_push_num(clients, FOREIGN_PID);
 }
 
 char *gpus_scan(void)
@@ -156,10 +156,10 @@ void gpus_vanish(gpu_set set)
 	}
 }
 
-void gpus_host_stranger(gpu_set set, double seconds)
+void gpus_add_foreign_process(gpu_set set, double seconds)
 {
 	GPU_EACH(gpu, set)
-		gpus[gpu].stranger_until = mono_now() + seconds;
+		gpus[gpu].foreign_until = mono_now() + seconds;
 }
 
 int gpus_wedge(gpu_set set, double seconds)

@@ -53,10 +53,12 @@ bool hives_reset(int gpu)
 	up_at[gpu / hive_size] = is_logged ? host_is_open_at : INFINITY;
 	gpus_note_failure(hive);
 	LIST_EACH(worker, workers) {
-		if (is_logged && worker->gpus && !worker->errors && worker->has_greeted)
-			worker_say(worker, "fault", ",\"text\":\"amdgpu %s: GPU reset begin!\",\"is_reset\":true",
-				   gpus_bus(gpu));
-		LIST_EACH(process, worker->gpus & hive ? worker->processes : NULL)
+		if (is_logged && worker->gpus && !worker->errors && worker->has_sent_hello)
+			worker_send(worker, "fault", ",\"text\":\"amdgpu %s: GPU reset begin!\",\"is_reset\":true",
+				    gpus_bus(gpu));
+		if (!(worker->gpus & hive))
+			continue;
+		LIST_EACH(process, worker->processes)
 			pytest_lose_context(process);
 	}
 	return true;
@@ -94,8 +96,11 @@ bool hives_are_down(gpu_set set)
 	return false;
 }
 
-/* A reset that is over before anything has shown it would fool any daemon. */
-void hives_note_failure_stored(int gpu, bool is_news)
+/*
+ * No daemon could notice an unlogged reset that is over before any check has failed. So the hive stays down until the
+ * daemon has stored a failed check.
+ */
+void hives_note_failure_stored(int gpu, bool is_first_report)
 {
 	if (!is_in_hive(gpu) || !hives_are_down(1U << gpu) || is_logged)
 		return;
@@ -103,7 +108,7 @@ void hives_note_failure_stored(int gpu, bool is_news)
 
 	LIST_EACH(worker, workers)
 		is_in_use |= worker->gpus & hives_around(1U << gpu) && !gpus_are_fenced(worker->gpus);
-	double up_in = is_news || !is_in_use ? chance_seconds(0.1, 2) : LONGEST_UNNOTICED;
+	double up_in = is_first_report || !is_in_use ? chance_seconds(0.1, 2) : LONGEST_UNNOTICED;
 
 	up_at[gpu / hive_size] = fmin(up_at[gpu / hive_size], fmax(host_is_open_at, mono_now() + up_in));
 }

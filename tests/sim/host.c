@@ -21,13 +21,17 @@ struct cpu_time host_cpu_time(void)
 
 	LIST_EACH(worker, workers)
 		LIST_EACH(process, worker->processes)
-			busy += process->execution && busy < host_cores;
+			if (process->execution && busy < host_cores)
+				busy++;
 	time.busy += busy * elapsed;
 	time.all += host_cores * elapsed;
 	return time;
 }
 
-/* The daemon trims its heap whenever it comes to rest, which a simulated year would spend most of its time on. */
+/*
+ * The daemon trims its heap whenever it becomes idle. That would take most of the time of a simulated year, so here it
+ * does nothing.
+ */
 int malloc_trim(size_t pad)
 {
 	return 0;

@@ -16,9 +16,9 @@
 #include "daemon/serve.h"
 #include "proto/home.h"
 #include "tests/sim/chance.h"
-#include "tests/sim/colleague.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/loop.h"
+#include "tests/sim/peer.h"
 #include "tests/sim/pipe.h"
 #include "tests/sim/record.h"
 #include "tests/sim/tally.h"
@@ -82,7 +82,7 @@ void life_crash_at_sync(enum crash crash, int nth, bool after)
 	planned.after = after;
 }
 
-/* Our own connection syncs too, as it closes after the daemon has gone. */
+/* The simulator's own connection also syncs, when it closes after the daemon has ended. That sync must not crash. */
 static void at_sync(bool is_done)
 {
 	if (!is_on || is_done != planned.after || !planned.syncs_left || --planned.syncs_left)
@@ -91,7 +91,9 @@ static void at_sync(bool is_done)
 	life_crash(planned.crash);
 }
 
-/* The daemon puts a buffer of its own there, which goes when it is unloaded. */
+/*
+ * The daemon puts a buffer of its own into the environment, and that buffer is unmapped when its library is unloaded.
+ */
 static void reset_environment(void)
 {
 	clearenv();
@@ -107,7 +109,10 @@ void life_prepare(const char *library, const char *folder)
 	vfs_register(at_sync);
 }
 
-/* Only a first life can be judged: what earlier ones had in their statics was lost when they were unloaded. */
+/*
+ * Only the first life can be checked. Unloading the library loses the static pointers of an earlier life, so their
+ * memory would look leaked.
+ */
 static void check_for_leaks(void)
 {
 #ifdef __SANITIZE_ADDRESS__
@@ -146,7 +151,8 @@ void life_live(void)
 	dlclose(library);
 	if (dlopen(library_path, RTLD_LAZY | RTLD_NOLOAD))
 		violation("the daemon cannot be unloaded, so its next life would inherit its statics");
-	boot += host_is_lost;
+	if (host_is_lost)
+		boot++;
 	disk_end_trouble(BRIEF_LOCK);
 	disk_end_trouble(LONG_LOCK);
 	record_close();
@@ -155,7 +161,7 @@ void life_live(void)
 	tasks_reset();
 	pipes_reset();
 	workers_orphan(host_is_lost);
-	colleague_forget_daemon();
+	peer_forget_daemon();
 }
 
 bool fs_read_small(const char *path, char *text, size_t size)
@@ -208,7 +214,7 @@ void survival_add_warnings(const char *home, cJSON *warnings)
 {
 }
 
-/* The log's header is the engine's. Only its warnings say something that the store's events do not. */
+/* These functions replace the daemon's log. Only warnings are traced, because the other lines repeat stored events. */
 void log_open(const char *home, bool detached)
 {
 }

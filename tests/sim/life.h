@@ -1,4 +1,7 @@
-/* life.h - the real daemon, loaded afresh for each of its lives, and the parts of its host that have no file here. */
+/*
+ * life.h - runs the real daemon. A "life" lasts from one start to the next stop or crash, and each life loads the
+ * daemon's library anew. This file also replaces a few small services of the host.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -8,20 +11,20 @@ enum crash { CRASH_OF_DAEMON, CRASH_OF_HOST };
 /* `library` is the daemon as a shared object; its state goes under `folder`. */
 void life_prepare(const char *library, const char *folder);
 
-/* Returns when the daemon has stopped or crashed. */
+/* Starts the daemon, and returns when it has stopped or crashed. */
 void life_live(void);
 
 bool life_is_on(void);
 int life_boot(void);
 
-/* A function of the daemon that is now alive. */
+/* Looks up a function in the library of the daemon that is running now. */
 void *life_function(const char *name);
 
-/* It has been asked to stop, and so may drop its workers and refuse its clients. */
+/* Notes that the daemon has been asked to stop, so it may now drop its workers and refuse its clients. */
 void life_expect_stop(void);
 bool life_is_stopping(void);
 
 __attribute__((noreturn)) void life_crash(enum crash crash);
 
-/* The crash comes just before or after the `nth` sync from now. */
+/* Plans a crash just before or just after the store's `nth` sync from now. */
 void life_crash_at_sync(enum crash crash, int nth, bool after);

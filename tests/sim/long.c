@@ -15,7 +15,7 @@
 #include "tests/sim/windows.h"
 
 enum { HOUR = 3600 };
-static const double SERIAL_SHARE = 0.1, MINDING_SHARE = 0.01;
+static const double SERIAL_SHARE = 0.1, OWN_GPU_SHARE = 0.01;
 
 static struct predicted_end {
 	double earliest, latest;
@@ -34,8 +34,8 @@ static void vary(struct test *test, const struct scenario *scenario)
 	if (!scenario->gpu_percent)
 		return;
 	test->serial = chance(SERIAL_SHARE);
-	if (chance(MINDING_SHARE))
-		test->kind = TEST_MINDS_COMPANY;
+	if (chance(OWN_GPU_SHARE))
+		test->kind = TEST_NEEDS_OWN_GPU;
 }
 
 void long_campaign_begin(const struct scenario *scenario)
@@ -65,8 +65,8 @@ void long_campaign_take_forecast(const cJSON *eta)
 	const cJSON *left = json_get(eta, "active_seconds");
 
 	*ARRAY_PUSH(forecasts, forecast_count) =
-		(struct predicted_end){ mono_now() + json_num(left, "fast", 0),
-					mono_now() + json_num(left, "conservative", 0) };
+		(struct predicted_end){ .earliest = mono_now() + json_num(left, "fast", 0),
+					.latest = mono_now() + json_num(left, "conservative", 0) };
 }
 
 void long_campaign_report(const struct scenario *scenario)

@@ -7,5 +7,5 @@
 void long_campaign_begin(const struct scenario *scenario);
 void long_campaign_take_forecast(const cJSON *eta);
 
-/* Prints how long it took, and how often the ETA knew. */
+/* Prints how long the campaign took, and how often the range of the ETA included its real end. */
 void long_campaign_report(const struct scenario *scenario);

@@ -69,7 +69,7 @@ void loop_init_handle(uv_handle_t *handle, uv_handle_type type)
 	handle->flags = 0;
 }
 
-/* A handle that stops leaves a gap until the end of the turn, since a phase may be walking the list. */
+/* A stopped handle leaves a NULL in the list until the end of the turn, because a phase may be walking the list. */
 void loop_set_active(uv_handle_t *handle, bool active)
 {
 	if (active == (bool)(handle->flags & ACTIVE))

@@ -29,20 +29,20 @@ struct plan {
 	struct scenario scenario;
 };
 
-/* Shared among the processes. */
+/* This is in memory that all the processes which play seeds share. */
 struct progress {
 	long taken, failed;
-	uint64_t hashes[]; /* of each player's latest seed */
+	uint64_t hashes[]; /* The hash of the trace of each such process's latest seed. */
 };
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *location)
 {
 	return remove(path);
 }
 
 static void make_folder(char *path, size_t size)
 {
-	/* The daemon syncs its side files, which costs nothing in memory. */
+	/* The daemon syncs the files beside its store. That is slow on a disk, and free in /dev/shm. */
 	snprintf(path, size, "%s/campaign-sim-XXXXXX", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
 	if (!mkdtemp(path)) {
 		perror(path);

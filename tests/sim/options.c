@@ -146,7 +146,10 @@ void options_add_for_set(cJSON *params, const struct run *run)
 	}
 	if (chance(0.2))
 		json_set_bool(params, "no_exclude", true);
-	/* It is refused for a run on the cpu or a cluster, and the other changes with it. */
+	/*
+	 * The daemon refuses --lend for a run on the cpu or a cluster, and must then make none of the other changes
+	 * either.
+	 */
 	if (gpus_local_count() && chance(0.7))
 		json_set_bool(params, chance(0.7) ? "lend" : "no_lend", true);
 }

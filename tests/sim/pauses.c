@@ -8,12 +8,12 @@
 #include "tests/sim/windows.h"
 #include "tests/sim/worker.h"
 
-/* Every pause and resume, newest first. */
-static struct steering {
-	struct steering *next;
+/* Every pause and resume that was sent, newest first. */
+static struct control_call {
+	struct control_call *next;
 	const struct call *call;
 	double ended;
-} * steerings;
+} * control_calls;
 
 static bool may_apply_to(const struct call *call, const struct run *run)
 {
@@ -25,10 +25,10 @@ static bool surely_applies_to(const struct call *call, const struct run *run)
 	return call->run ? call->run == run : run->first_seen < call->sent;
 }
 
-/* The daemon may have taken two calls that overlap in either order. */
-static bool has_rival(const struct call *call, const struct run *run)
+/* Two calls that overlap in time may have reached the daemon in either order, so neither promises anything. */
+static bool overlaps_other_call(const struct call *call, const struct run *run)
 {
-	LIST_EACH(other, steerings)
+	LIST_EACH(other, control_calls)
 		if (other->call != call && may_apply_to(other->call, run) && other->ended >= call->sent)
 			return true;
 	return false;
@@ -39,7 +39,7 @@ static void check_nothing_is_left(const struct call *call)
 	LIST_EACH(worker, workers) {
 		if (!worker->processes && !worker->commands)
 			continue;
-		if (worker->run && worker->run->is_held)
+		if (worker->run && worker->run->is_paused)
 			violation("a pause was answered while worker %d of run %ld:%d has processes", worker->pid,
 				  worker->run->campaign, worker->run->number);
 		if (!worker->run && worker->gpus && !call->run && worker->spawned < call->sent)
@@ -49,35 +49,35 @@ static void check_nothing_is_left(const struct call *call)
 
 static void on_ended(struct call *call, const cJSON *result)
 {
-	LIST_EACH(steering, steerings)
-		if (steering->call == call)
-			steering->ended = mono_now();
+	LIST_EACH(control_call, control_calls)
+		if (control_call->call == call)
+			control_call->ended = mono_now();
 	if (!result || !str_equal(call->method, "pause") || json_get(call->params, "until") ||
 	    (call->run && !json_bool(call->params, "now")))
 		return;
 	LIST_EACH(run, runs) {
-		if (surely_applies_to(call, run) && !has_rival(call, run) && run_state_is_live(run->state)) {
-			run->is_held = true;
+		if (surely_applies_to(call, run) && !overlaps_other_call(call, run) && run_state_is_live(run->state)) {
+			run->is_paused = true;
 			tally("checked", "binding pause");
 		}
 	}
 	check_nothing_is_left(call);
 }
 
-static void steer(const char *method, struct run *target, cJSON *params)
+static void send_control_call(const char *method, struct run *target, cJSON *params)
 {
 	const struct call *call = client_call(method, params, target, on_ended);
-	struct steering *steering = lasting(sizeof *steering);
+	struct control_call *control_call = seed_alloc(sizeof *control_call);
 
 	if (!call)
 		return;
-	*steering = (struct steering){ .next = steerings, .call = call, .ended = INFINITY };
-	steerings = steering;
+	*control_call = (struct control_call){ .next = control_calls, .call = call, .ended = INFINITY };
+	control_calls = control_call;
 	LIST_EACH(run, runs) {
 		if (!may_apply_to(call, run))
 			continue;
-		run->is_held = false;
-		/* The daemon may come to it late, in the next closed period. */
+		run->is_paused = false;
+		/* The daemon may handle the call late, when the next window has already closed again. */
 		if (json_bool(params, "ignore_window"))
 			run->ignores_windows_until = windows_next_opening(windows_next_opening(wall_now()));
 	}
@@ -85,10 +85,10 @@ static void steer(const char *method, struct run *target, cJSON *params)
 
 void pauses_send_pause(struct run *run, cJSON *params)
 {
-	steer("pause", run, params);
+	send_control_call("pause", run, params);
 }
 
 void pauses_send_resume(struct run *run, cJSON *params)
 {
-	steer("resume", run, params);
+	send_control_call("resume", run, params);
 }

@@ -13,15 +13,15 @@
 struct pipe {
 	struct pipe *next;
 	char name[24];
-	uv_stream_t *stream; /* NULL before the daemon accepts it, and after it lets go */
+	uv_stream_t *stream; /* NULL until the daemon accepts it, and after the daemon closes it. */
 	bool released, closed, held, read_posted;
 	struct buf to_daemon;
 	struct lines from_daemon;
 	cJSON *undelivered;
 	struct alarm delivery;
-	uv_write_t **writes; /* whose callbacks are still to come */
+	uv_write_t **writes; /* The writes whose callbacks have not run yet. */
 	size_t write_count;
-	struct pipe *drains_too; /* when this one is next read */
+	struct pipe *drains_too; /* A write to that pipe completes when this one is next read. */
 	const struct pipe_handlers *handlers;
 	void *owner;
 };
@@ -47,7 +47,7 @@ static bool is_open(const uv_stream_t *stream)
 
 struct pipe *pipe_attach(uv_stream_t *stream, const char *name, const struct pipe_handlers *handlers, void *owner)
 {
-	struct pipe *pipe = lasting(sizeof *pipe);
+	struct pipe *pipe = seed_alloc(sizeof *pipe);
 
 	*pipe = (struct pipe){ .next = pipes,
 			       .stream = stream,
@@ -57,7 +57,8 @@ struct pipe *pipe_attach(uv_stream_t *stream, const char *name, const struct pip
 	str_copy(pipe->name, sizeof pipe->name, name);
 	if (stream)
 		stream->u.reserved[0] = pipe;
-	return pipes = pipe;
+	pipes = pipe;
+	return pipe;
 }
 
 static void deliver(void *owner)
@@ -267,7 +268,10 @@ int uv_accept(uv_stream_t *server, uv_stream_t *client)
 	return 0;
 }
 
-/* The server asks the kernel who its peer is, and whether that has hung up. Two real sockets have the answers. */
+/*
+ * The daemon asks the kernel which user is at the other end of a connection, and whether that end has hung up. So it
+ * gets one of two real sockets: a connected one, or one whose other end is closed.
+ */
 int uv_fileno(const uv_handle_t *handle, uv_os_fd_t *fd)
 {
 	static int connected[2], hung_up[2];
@@ -282,11 +286,11 @@ int uv_fileno(const uv_handle_t *handle, uv_os_fd_t *fd)
 	return 0;
 }
 
-int uv_read_start(uv_stream_t *stream, uv_alloc_cb lend, uv_read_cb read)
+int uv_read_start(uv_stream_t *stream, uv_alloc_cb allocate, uv_read_cb read)
 {
 	if (!is_open(stream) || !pipe_of(stream))
 		return UV_EINVAL;
-	stream->alloc_cb = lend;
+	stream->alloc_cb = allocate;
 	stream->read_cb = read;
 	loop_set_active((uv_handle_t *)stream, true);
 	offer_to_daemon(pipe_of(stream));

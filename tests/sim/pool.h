@@ -1,10 +1,10 @@
-/* pool.h - libuv's thread pool. Each piece of work runs whole, at a seeded later time. */
+/* pool.h - replaces libuv's thread pool. Each work item runs without interruption, after a random delay. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether the caller is queued work, rather than the loop. */
+/* Whether the caller is inside a work item, rather than on the daemon's loop. */
 bool pool_is_caller(void);
 
-/* The present work does not return before `time`. */
+/* Delays the completion of the running work item until `time`, as a blocked system call would. */
 void pool_block_until(double time);

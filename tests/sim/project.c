@@ -15,7 +15,7 @@
 static const struct {
 	const char *name;
 	enum outcome outcome;
-	double prevalence; /* the share of projects that have such tests */
+	double prevalence; /* The share of random projects that have such tests. */
 } KINDS[TEST_KIND_COUNT] = {
 	[TEST_PASSES] = { .name = "passes", .outcome = OUTCOME_PASSED, .prevalence = 1 },
 	[TEST_SKIPS] = { .name = "skips", .outcome = OUTCOME_SKIPPED, .prevalence = 0.3 },
@@ -30,8 +30,8 @@ static const struct {
 	[TEST_LACKS_KERNEL] = { .name = "lacks_kernel", .outcome = OUTCOME_FAILED, .prevalence = 0.1 },
 	[TEST_BREAKS_GPU] = { .name = "breaks_gpu", .outcome = OUTCOME_FAILED, .prevalence = 0.12 },
 	[TEST_KILLS_WORKER] = { .name = "kills_worker", .outcome = OUTCOME_FAILED, .prevalence = 0.1 },
-	[TEST_MINDS_COMPANY] = { .name = "minds_company", .outcome = OUTCOME_PASSED, .prevalence = 0.3 },
-	[TEST_GUARDED] = { .name = "guarded", .outcome = OUTCOME_FAILED, .prevalence = 0.2 },
+	[TEST_NEEDS_OWN_GPU] = { .name = "needs_own_gpu", .outcome = OUTCOME_PASSED, .prevalence = 0.3 },
+	[TEST_SKIPS_ON_SHARED_GPU] = { .name = "skips_if_shared", .outcome = OUTCOME_FAILED, .prevalence = 0.2 },
 	[TEST_LOOKALIKE] = { .name = "lookalike", .outcome = OUTCOME_PASSED, .prevalence = 0 },
 	[TEST_SKIPS_AFTER_FAILURE] = { .name = "skips_after_failure", .outcome = OUTCOME_PASSED, .prevalence = 0 },
 	[TEST_UNCOLLECTABLE] = { .name = "uncollectable", .outcome = OUTCOME_ERROR, .prevalence = 0.1 },
@@ -43,14 +43,18 @@ static size_t project_count, test_count;
 
 static struct project *add_project(const char *folder)
 {
-	struct project *project = lasting(sizeof *project);
+	struct project *project = seed_alloc(sizeof *project);
 
 	project->dir = xasprintf("%s/project%zu", folder, project_count);
 	mkdir(project->dir, 0700);
-	return *ARRAY_PUSH(projects, project_count) = project;
+	*ARRAY_PUSH(projects, project_count) = project;
+	return project;
 }
 
-/* A name has the number of its test, or of its first, which is how test_named finds it. */
+/*
+ * A test's name contains its index in `tests`, and a file's name the index of its first test. test_named relies on
+ * that.
+ */
 static struct suite *add_suite(struct project *project)
 {
 	struct suite *suite = ARRAY_PUSH(project->suites, project->suite_count);
@@ -64,7 +68,7 @@ static struct suite *add_suite(struct project *project)
 
 static struct test *add_test(struct suite *suite, enum test_kind kind, double seconds)
 {
-	struct test *test = lasting(sizeof *test);
+	struct test *test = seed_alloc(sizeof *test);
 
 	test->kind = kind;
 	test->seconds = seconds;
@@ -72,18 +76,21 @@ static struct test *add_test(struct suite *suite, enum test_kind kind, double se
 			       ? xstrdup(suite->file)
 			       : xasprintf("%s::test_%zu_%s", suite->file, test_count, KINDS[kind].name);
 	*ARRAY_PUSH(tests, test_count) = test;
-	return *ARRAY_PUSH(suite->tests, suite->count) = test;
+	*ARRAY_PUSH(suite->tests, suite->count) = test;
+	return test;
 }
 
-static void invent_suite(struct project *project, const enum test_kind *odd_kinds, int odd_count, double longest)
+static void generate_suite(struct project *project, const enum test_kind *special_kinds, int special_count,
+			   double longest)
 {
 	struct suite *suite = add_suite(project);
 	enum test_kind kind = TEST_PASSES;
 
 	for (int left = chance_int(1, 8); left > 0; left--) {
-		/* The safety rules are about neighbours that end alike. */
+		/* The safety rules count adjacent tests that abort or time out, so such tests often come in a row. */
 		if (!(kind == TEST_ABORTS || kind == TEST_HANGS || kind == TEST_SLOW) || chance(0.4))
-			kind = odd_count && chance(0.35) ? odd_kinds[chance_int(0, odd_count - 1)] : TEST_PASSES;
+			kind = special_count && chance(0.35) ? special_kinds[chance_int(0, special_count - 1)]
+							     : TEST_PASSES;
 		if (kind == TEST_VICTIM && !suite->count)
 			kind = TEST_PASSES;
 		struct test *test = add_test(
@@ -97,8 +104,8 @@ static void invent_suite(struct project *project, const enum test_kind *odd_kind
 	}
 }
 
-/* Its bisection needs trials that are longer than a window. */
-static void invent_long_suite(struct project *project)
+/* Adds a victim behind slow tests, so that the trials of its bisection take longer than a window. */
+static void generate_long_suite(struct project *project)
 {
 	struct suite *suite = add_suite(project);
 
@@ -110,21 +117,21 @@ static void invent_long_suite(struct project *project)
 	trace("planted: %s, polluted by %s", victim->nodeid, victim->polluter->nodeid);
 }
 
-struct project *project_invent(const char *folder)
+struct project *project_generate(const char *folder)
 {
 	struct project *project = add_project(folder);
-	enum test_kind odd_kinds[TEST_KIND_COUNT];
-	int odd_count = 0;
+	enum test_kind special_kinds[TEST_KIND_COUNT];
+	int special_count = 0;
 	double longest = chance(0.2) ? 0.05 : 3;
 
 	project->import_seconds = chance_seconds(0.1, 1.5);
 	for (enum test_kind kind = TEST_SKIPS; kind < TEST_UNCOLLECTABLE; kind++)
 		if (chance(KINDS[kind].prevalence))
-			odd_kinds[odd_count++] = kind;
+			special_kinds[special_count++] = kind;
 	for (int left = chance_int(1, 3); left > 0; left--)
-		invent_suite(project, odd_kinds, odd_count, longest);
+		generate_suite(project, special_kinds, special_count, longest);
 	if (windows_exist() && chance(0.4))
-		invent_long_suite(project);
+		generate_long_suite(project);
 	if (chance(KINDS[TEST_UNCOLLECTABLE].prevalence))
 		add_test(add_suite(project), TEST_UNCOLLECTABLE, 0);
 	return project;

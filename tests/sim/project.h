@@ -1,4 +1,6 @@
-/* project.h - test suites whose every outcome is planted, and the record of each time that a test really ran. */
+/*
+ * project.h - test suites in which every test's outcome is planted, and a record of each time that a test really ran.
+ */
 #pragma once
 
 #include "common/buf.h"
@@ -12,26 +14,26 @@ enum test_kind {
 	TEST_ERRS,
 	TEST_ABORTS,
 	TEST_HANGS,
-	TEST_FLAKY,               /* fails the first time in each run */
-	TEST_VICTIM,              /* fails after its polluter in the same process */
-	TEST_SLOW,                /* passes, but may outlast a window or an allocation */
-	TEST_LACKS_KERNEL,        /* fails, printing the default stop pattern */
-	TEST_BREAKS_GPU,          /* fails, and leaves its GPU sick */
-	TEST_KILLS_WORKER,        /* and so never ends */
-	TEST_MINDS_COMPANY,       /* passes alone on its GPU, and otherwise fails */
-	TEST_GUARDED,             /* fails alone on its GPU, and otherwise skips for lack of memory */
-	TEST_UNCOLLECTABLE,       /* a file that cannot be imported, which is its own node */
-	TEST_LOOKALIKE,           /* a victim whose failure reads like that of TEST_FAILS */
-	TEST_SKIPS_AFTER_FAILURE, /* passes, unless any test has failed in its process */
+	TEST_FLAKY,               /* It fails the first time in each run, and then passes. */
+	TEST_VICTIM,              /* It fails if its polluter has run in the same process. */
+	TEST_SLOW,                /* It passes, but may outlast a window or a Slurm job. */
+	TEST_LACKS_KERNEL,        /* It fails, and prints the default stop pattern. */
+	TEST_BREAKS_GPU,          /* It fails, and leaves its GPU sick or resets its hive. */
+	TEST_KILLS_WORKER,        /* It kills its worker, and so never reports a result. */
+	TEST_NEEDS_OWN_GPU,       /* It passes alone on its GPU, and fails beside another test. */
+	TEST_SKIPS_ON_SHARED_GPU, /* It fails alone on its GPU, and otherwise skips for lack of memory. */
+	TEST_UNCOLLECTABLE,       /* A file that cannot be imported, which counts as one test. */
+	TEST_LOOKALIKE,           /* A victim whose failure has the message of TEST_FAILS. */
+	TEST_SKIPS_AFTER_FAILURE, /* It passes, but skips if any test has failed in its process. */
 	TEST_KIND_COUNT,
 };
 
-/* What kept an execution from showing the planted truth. */
+/* What kept an execution from having the planted outcome. */
 enum mishap {
 	MISHAP_NONE,
 	MISHAP_SICK_GPU,
-	MISHAP_LYING_GPU,
-	MISHAP_COMPANY,
+	MISHAP_CORRUPT_GPU,
+	MISHAP_SHARED_GPU,
 	MISHAP_EARLIER_FAILURE,
 	MISHAP_STUCK,
 	MISHAP_FULL_DISK,
@@ -44,15 +46,15 @@ enum mishap {
 };
 
 struct execution {
-	struct execution *next; /* the one before, of the same test */
+	struct execution *next; /* The previous execution of the same test. */
 	struct test *test;
-	const struct run *run; /* for a trial, its bisection */
+	const struct run *run; /* For a trial, this is its bisection or diagnosis. */
 	const struct worker *worker;
 	const struct pytest *process;
 	bool is_workers_first;
-	bool on_shared_gpu, shared_gpu; /* the first: in its hive */
+	bool shared_hive, shared_gpu; /* Whether another test ran beside it in its hive, and on its GPU. */
 	int boot;
-	double began, ended; /* `ended` is infinite while it runs */
+	double began, ended; /* `ended` is infinite while it runs. */
 	enum outcome outcome;
 	enum mishap mishap;
 };
@@ -63,8 +65,8 @@ struct test {
 	double seconds;
 	bool serial;
 	const struct test *polluter;
-	struct execution *executions; /* newest first */
-	struct entry *entries;        /* what each run has recorded of it */
+	struct execution *executions; /* Newest first. */
+	struct test_record *records;  /* What each run has stored about it. */
 };
 
 struct suite {
@@ -77,24 +79,33 @@ struct project {
 	char *dir;
 	int revision;
 	double import_seconds, interpreter_back_at;
-	double gpu_share, gpu_free_at; /* each test ends with that share of its time on the GPU, one at a time */
+
+	/* Each test ends with `gpu_share` of its time on the GPU, which serves one test at a time. */
+	double gpu_share, gpu_free_at;
+
 	struct suite *suites;
 	size_t suite_count;
 };
 
-/* Creates it under `folder`, with a few small suites. */
-struct project *project_invent(const char *folder);
+/* Creates a project under `folder`, with a few small suites of random kinds of test. */
+struct project *project_generate(const char *folder);
 
-/* Files of tests that pass, skip or fail, among which `culprits` break their GPU. */
+/* Creates a project whose tests pass, skip or fail, except for `culprits` tests that break their GPU. */
 struct project *project_of_plain_tests(const char *folder, int files, int culprits);
 
-/* Files in which most tests fail in one way. A few, or all from some point on, are only victims of an earlier one. */
+/*
+ * Creates a project in which most tests fail with one message. A few others fail only because of an earlier test, and
+ * so may all the tests at the end of a file.
+ */
 struct project *project_of_bad_build(const char *folder);
 
-/* A campaign of `seconds` in all, nearly all of it passing, whose suites have the sizes that a file lists. */
+/*
+ * Creates a project that takes `seconds` in all and nearly all passes. The file at `sizes_path` lists the number of
+ * tests of each suite.
+ */
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds);
 
-/* NULL if there is none. */
+/* Both return NULL if there is no such project or test. */
 struct project *project_at(const char *dir);
 struct test *test_named(const char *nodeid);
 
@@ -105,5 +116,5 @@ static inline bool suite_is_uncollectable(const struct suite *suite)
 	return suite->tests[0]->kind == TEST_UNCOLLECTABLE;
 }
 
-/* What comes of it on a healthy machine. */
+/* Returns the outcome that the execution has on a healthy machine. */
 enum outcome execution_truth(const struct execution *execution);

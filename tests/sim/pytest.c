@@ -31,7 +31,7 @@ static const char *message_of(const struct execution *execution)
 		return "OSError: No space left on device";
 	if (execution->mishap == MISHAP_NONE && execution->test->kind == TEST_LACKS_KERNEL)
 		return "HIP error: invalid device function";
-	if (execution->mishap == MISHAP_COMPANY && execution->outcome == OUTCOME_SKIPPED)
+	if (execution->mishap == MISHAP_SHARED_GPU && execution->outcome == OUTCOME_SKIPPED)
 		return "Insufficient cuda memory";
 	if (execution->mishap == MISHAP_NONE && outcome_is_failure(execution->outcome))
 		return execution->test->kind == TEST_FAILS || execution->test->kind == TEST_LOOKALIKE
@@ -40,8 +40,8 @@ static const char *message_of(const struct execution *execution)
 	return outcome_name(execution->outcome);
 }
 
-/* `more` continues the message, as the fields of worker_say do. */
-static void end_node(struct pytest *process, const char *cause, const char *more)
+/* Reports the attempt. `more` is empty, or holds further fields of the message, each after a comma. */
+static void end_test(struct pytest *process, const char *cause, const char *more)
 {
 	struct execution *execution = process->execution;
 	double duration = mono_now() - execution->began;
@@ -50,7 +50,7 @@ static void end_node(struct pytest *process, const char *cause, const char *more
 	execution->ended = mono_now();
 	process->execution = NULL;
 	process->has_failed |= outcome_is_failure(execution->outcome);
-	worker_say(
+	worker_send(
 		process->worker, "attempt",
 		",\"process\":%ld,\"key\":%ld,\"started\":%.3f,\"duration\":%.3f,\"outcome\":\"%s\",\"message\":\"%s\"%s%s%s%s",
 		process->id, process->current->key, wall_now() - duration, duration, outcome_name(execution->outcome),
@@ -63,10 +63,10 @@ static void on_gone(void *owner)
 	struct pytest *process = owner;
 
 	if (process->execution)
-		end_node(process, process->cause, "");
-	worker_say(process->worker, "ended",
-		   ",\"process\":%ld,\"how\":\"%s\",\"message\":\"the process ended\",\"leaked\":[],\"stuck\":%d",
-		   process->id, process->ending, process->stuck_pid);
+		end_test(process, process->cause, "");
+	worker_send(process->worker, "ended",
+		    ",\"process\":%ld,\"how\":\"%s\",\"message\":\"the process ended\",\"leaked\":[],\"stuck\":%d",
+		    process->id, process->ending, process->stuck_pid);
 	alarm_cancel(&process->step);
 	LIST_UNLINK(process->worker->processes, process);
 	worker_settle(process->worker);
@@ -107,8 +107,11 @@ void pytest_interrupt(struct pytest *process, const char *cause, bool gently)
 
 bool pytest_kill(struct pytest *process)
 {
-	/* A batch that keeps dying before its first node is taken for a file that cannot be collected. */
-	if (process->phase != PYTEST_IN_NODE && (process->phase != PYTEST_BETWEEN_NODES || !process->current))
+	/*
+	 * A process that has not begun a test is spared, because after three such deaths the daemon rightly concludes
+	 * that its file cannot be collected.
+	 */
+	if (process->phase != PYTEST_IN_TEST && (process->phase != PYTEST_BETWEEN_TESTS || !process->current))
 		return false;
 	if (process->execution)
 		spoil(process->execution, OUTCOME_FAILED, MISHAP_SIGKILL);
@@ -119,7 +122,7 @@ bool pytest_kill(struct pytest *process)
 
 bool pytest_wedge(struct pytest *process)
 {
-	if (process->phase != PYTEST_IN_NODE || !process->worker->gpus || process->worker->errors)
+	if (process->phase != PYTEST_IN_TEST || !process->worker->gpus || process->worker->errors)
 		return false;
 	spoil(process->execution, OUTCOME_TIMEDOUT, MISHAP_STUCK);
 	process->stuck_pid = gpus_wedge(process->worker->gpus, chance_seconds(5, 30));
@@ -130,7 +133,7 @@ bool pytest_wedge(struct pytest *process)
 void pytest_lose_context(struct pytest *process)
 {
 	process->has_dead_context = process->phase != PYTEST_COLLECTING;
-	if (process->phase != PYTEST_IN_NODE || process->execution->outcome != OUTCOME_PENDING)
+	if (process->phase != PYTEST_IN_TEST || process->execution->outcome != OUTCOME_PENDING)
 		return;
 	spoil(process->execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
 	process->cause = xstrdup("SIGABRT");
@@ -158,26 +161,30 @@ static void decide_outcome(struct pytest *process)
 	}
 	if (execution->test->kind == TEST_BREAKS_GPU && worker->gpus && !hives_reset(__builtin_ctz(worker->gpus)))
 		gpus_sicken(1U << __builtin_ctz(worker->gpus));
-	if (gpus_lie(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
-		spoil(execution, OUTCOME_FAILED, MISHAP_LYING_GPU);
+	if (gpus_are_corrupt(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
+		spoil(execution, OUTCOME_FAILED, MISHAP_CORRUPT_GPU);
 	} else if ((gpus_are_sick(worker->gpus) || process->has_dead_context) &&
 		   execution->outcome != OUTCOME_SKIPPED) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_SICK_GPU);
 		if (chance(0.5))
-			worker_say(worker, "fault", ",\"text\":\"%s\"", "Memory access fault by GPU");
-	} else if (execution->shared_gpu && (kind == TEST_MINDS_COMPANY || kind == TEST_GUARDED)) {
-		spoil(execution, kind == TEST_GUARDED ? OUTCOME_SKIPPED : OUTCOME_FAILED, MISHAP_COMPANY);
-		tally("fault", "company");
+			worker_send(worker, "fault", ",\"text\":\"%s\"", "Memory access fault by GPU");
+	} else if (execution->shared_gpu && (kind == TEST_NEEDS_OWN_GPU || kind == TEST_SKIPS_ON_SHARED_GPU)) {
+		spoil(execution, kind == TEST_SKIPS_ON_SHARED_GPU ? OUTCOME_SKIPPED : OUTCOME_FAILED,
+		      MISHAP_SHARED_GPU);
+		tally("fault", "shared gpu");
 	} else if (kind == TEST_SKIPS_AFTER_FAILURE && process->has_failed) {
-		/* Where the process goes on by design, that skip is what the runner gives too. */
-		spoil(execution, OUTCOME_SKIPPED, process->was_excused ? MISHAP_EARLIER_FAILURE : MISHAP_NONE);
+		/*
+		 * If the process goes on after failures by design, the project's own runner gives this skip too. It is
+		 * then a true result.
+		 */
+		spoil(execution, OUTCOME_SKIPPED, process->skipped_restart ? MISHAP_EARLIER_FAILURE : MISHAP_NONE);
 		tally("fault", "skip after a failure");
 	} else if ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5)) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_FULL_DISK);
 	}
 }
 
-static void on_node_end(void *owner)
+static void on_test_end(void *owner)
 {
 	struct pytest *process = owner;
 	const struct execution *execution = process->execution;
@@ -203,12 +210,12 @@ static void on_node_end(void *owner)
 	process->stopping |= str_equal(after, "stop");
 	bool waits = str_equal(after, "ask") && !process->stopping;
 
-	bool goes_on = waits && process->is_excused && str_equal(process->failure, message_of(execution));
+	bool goes_on = waits && process->may_go_on && str_equal(process->failure, message_of(execution));
 
 	process->failure = waits ? message_of(execution) : process->failure;
-	process->is_excused &= goes_on || !waits;
-	end_node(process, NULL, goes_on ? ",\"waits\":\"went_on\"" : waits ? ",\"waits\":\"fit\"" : "");
-	process->phase = waits && !goes_on ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_NODES;
+	process->may_go_on &= goes_on || !waits;
+	end_test(process, NULL, goes_on ? ",\"waits\":\"went_on\"" : waits ? ",\"waits\":\"fit\"" : "");
+	process->phase = waits && !goes_on ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_TESTS;
 	alarm_set(&process->step, chance_seconds(1e-4, 0.02), go_on, process);
 }
 
@@ -219,28 +226,28 @@ static void on_compiled(void *owner)
 
 	project->gpu_free_at =
 		fmax(project->gpu_free_at, mono_now()) + project->gpu_share * process->execution->test->seconds;
-	alarm_set(&process->step, project->gpu_free_at - mono_now(), on_node_end, process);
+	alarm_set(&process->step, project->gpu_free_at - mono_now(), on_test_end, process);
 }
 
-static void run_node(struct pytest *process)
+static void run_test(struct pytest *process)
 {
 	const struct lease *lease = process->current;
 	double gpu_share = process->worker->project->gpu_share;
 
-	process->phase = PYTEST_IN_NODE;
+	process->phase = PYTEST_IN_TEST;
 	if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
 		alarm_set(&process->step, lease->timeout, on_timeout, process);
 	else if (gpu_share > 0)
 		alarm_set(&process->step, (1 - gpu_share) * lease->test->seconds, on_compiled, process);
 	else
-		alarm_set(&process->step, lease->test->seconds, on_node_end, process);
+		alarm_set(&process->step, lease->test->seconds, on_test_end, process);
 }
 
-static void begin_node(struct pytest *process)
+static void begin_test(struct pytest *process)
 {
 	struct lease *lease = process->current = process->queue;
 	struct worker *worker = process->worker;
-	struct execution *execution = process->execution = lasting(sizeof *execution);
+	struct execution *execution = process->execution = seed_alloc(sizeof *execution);
 
 	process->queue = lease->next;
 	*execution = (struct execution){ .next = lease->test->executions,
@@ -248,25 +255,28 @@ static void begin_node(struct pytest *process)
 					 .run = worker->run,
 					 .worker = worker,
 					 .process = process,
-					 .is_workers_first = !worker->nodes_started++,
+					 .is_workers_first = !worker->tests_started++,
 					 .boot = life_boot(),
 					 .began = mono_now(),
 					 .ended = INFINITY,
 					 .outcome = OUTCOME_PENDING };
 	lease->test->executions = execution;
 	rules_check_start(execution);
-	/* The worker may die with the news of the start, which is what careful starts are for. */
+	/*
+	 * The worker may die before it reports the start. The daemon must then use synchronous starts to find out which
+	 * test kills it.
+	 */
 	if (lease->test->kind == TEST_KILLS_WORKER && !lease->sync_start && chance(0.3)) {
 		worker_kill(worker, MISHAP_WORKER_LOST);
 		return;
 	}
-	worker_say(worker, "started", ",\"process\":%ld,\"key\":%ld", process->id, lease->key);
+	worker_send(worker, "started", ",\"process\":%ld,\"key\":%ld", process->id, lease->key);
 	if (!lease->sync_start) {
-		run_node(process);
+		run_test(process);
 		return;
 	}
 	process->phase = PYTEST_AWAITS_START;
-	pipe_drain_with_read(worker->orders, worker->messages); /* the worst moment: `proceed` awaits its commit */
+	pipe_drain_with_read(worker->orders, worker->messages); /* The worst case: `proceed` is not committed yet. */
 }
 
 static void on_torn_down(void *owner)
@@ -277,23 +287,26 @@ static void on_torn_down(void *owner)
 		die(process, "finished", json_bool(process->job, "one_process") ? chance_seconds(0.01, 0.5) : 0.01);
 		return;
 	}
-	worker_say(process->worker, "done", ",\"process\":%ld,\"status\":0", process->id);
+	worker_send(process->worker, "done", ",\"process\":%ld,\"status\":0", process->id);
 	process->ending = "finished";
 	alarm_set(&process->step, chance_seconds(0.01, 0.5), on_gone, process);
 }
 
-/* The plugin begins a node only once it knows which comes next. */
+/*
+ * Begins the next test or the teardown, if it can. Like the real plugin, it begins a test only once it knows which test
+ * follows, or that none does.
+ */
 static void go_on(void *owner)
 {
 	struct pytest *process = owner;
 
-	if (process->phase != PYTEST_BETWEEN_NODES && !(process->phase == PYTEST_AWAITS_CHECK && process->stopping))
+	if (process->phase != PYTEST_BETWEEN_TESTS && !(process->phase == PYTEST_AWAITS_CHECK && process->stopping))
 		return;
 	if (process->stopping || (process->has_last_lease && !process->queue)) {
 		process->phase = PYTEST_CLOSING;
 		alarm_set(&process->step, chance_seconds(0.005, 0.1), on_torn_down, process);
 	} else if (process->has_last_lease || (process->queue && process->queue->next)) {
-		begin_node(process);
+		begin_test(process);
 	}
 }
 
@@ -313,13 +326,13 @@ static void on_collected(void *owner)
 		die(process, "finished", 0.01);
 		return;
 	}
-	process->phase = PYTEST_BETWEEN_NODES;
+	process->phase = PYTEST_BETWEEN_TESTS;
 	go_on(process);
 }
 
 void pytest_start(struct worker *worker, const cJSON *order)
 {
-	struct pytest *process = lasting(sizeof *process);
+	struct pytest *process = seed_alloc(sizeof *process);
 
 	*process = (struct pytest){ .worker = worker,
 				    .id = json_int(order, "process", 0),
@@ -338,18 +351,18 @@ static void take_lease(struct pytest *process, const cJSON *order)
 		return;
 	}
 	process->has_last_lease = json_bool(order, "last");
-	JSON_EACH(node, json_get(order, "nodes")) {
-		struct lease *lease = lasting(sizeof *lease);
+	JSON_EACH(leased, json_get(order, "nodes")) {
+		struct lease *lease = seed_alloc(sizeof *lease);
 
-		*lease = (struct lease){ .test = test_named(json_str(node, "id")),
-					 .key = json_int(node, "key", 0),
-					 .timeout = json_num(node, "timeout", INFINITY),
-					 .sync_start = json_bool(node, "careful") };
+		*lease = (struct lease){ .test = test_named(json_str(leased, "id")),
+					 .key = json_int(leased, "key", 0),
+					 .timeout = json_num(leased, "timeout", INFINITY),
+					 .sync_start = json_bool(leased, "careful") };
 		LIST_APPEND(process->queue, lease);
 	}
 }
 
-void pytest_obey(struct pytest *process, const cJSON *order)
+void pytest_handle_order(struct pytest *process, const cJSON *order)
 {
 	const char *type = json_str(order, "type");
 
@@ -362,10 +375,10 @@ void pytest_obey(struct pytest *process, const cJSON *order)
 	else if (str_equal(type, "lease") && !process->has_last_lease)
 		take_lease(process, order);
 	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_START)
-		run_node(process);
+		run_test(process);
 	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_CHECK)
-		process->phase = PYTEST_BETWEEN_NODES;
-	process->is_excused |= json_bool(order, "is_excused");
-	process->was_excused |= process->is_excused;
+		process->phase = PYTEST_BETWEEN_TESTS;
+	process->may_go_on |= json_bool(order, "is_excused");
+	process->skipped_restart |= process->may_go_on;
 	go_on(process);
 }

@@ -1,14 +1,14 @@
-/* pytest.h - a pytest process with the plugin in it, and the worker's watch over it. */
+/* pytest.h - a model of a pytest process with our plugin in it, and of how the worker supervises that process. */
 #pragma once
 
 #include "tests/sim/worker.h"
 
 enum pytest_phase {
 	PYTEST_COLLECTING,
-	PYTEST_BETWEEN_NODES,
-	PYTEST_AWAITS_START, /* of a careful node, until the daemon has stored it */
-	PYTEST_IN_NODE,
-	PYTEST_AWAITS_CHECK, /* after a failure */
+	PYTEST_BETWEEN_TESTS,
+	PYTEST_AWAITS_START, /* It waits until the daemon has stored the test's start. */
+	PYTEST_IN_TEST,
+	PYTEST_AWAITS_CHECK, /* A test has failed, and it waits for permission to go on. */
 	PYTEST_CLOSING,
 	PYTEST_DYING,
 };
@@ -30,31 +30,34 @@ struct pytest {
 	struct alarm step;
 	double began;
 	struct lease *queue, *current;
-	const char *failure;          /* its last message */
-	bool is_excused, was_excused; /* that failure, and any */
-	struct execution *execution;  /* while a node has begun and not ended */
+	const char *failure;             /* The message of its latest failure. */
+	bool may_go_on, skipped_restart; /* It may go on after that failure; it has gone on after some. */
+	struct execution *execution;     /* The test that is running, or NULL. */
 	bool has_last_lease, stopping, has_failed;
-	bool is_blind, has_dead_context; /* it was imported during a reset; or it has lived through one */
-	const char *ending;              /* the `how` of its last message */
-	char *cause;                     /* of its interruption */
+	bool is_blind, has_dead_context; /* It sees no GPU; its hive was reset after it had started. */
+	const char *ending;              /* The `how` of its `ended` message. */
+	char *cause;                     /* Why it was interrupted or killed. */
 	int stuck_pid;
 };
 
 void pytest_start(struct worker *worker, const cJSON *order);
 struct pytest *pytest_find(const struct worker *worker, long id);
 
-/* A lease, proceed, stop or interrupt. */
-void pytest_obey(struct pytest *process, const cJSON *order);
+/* Handles a `lease`, `proceed`, `stop` or `interrupt` from the daemon. */
+void pytest_handle_order(struct pytest *process, const cJSON *order);
 void pytest_interrupt(struct pytest *process, const char *cause, bool gently);
 
-/* As the OOM killer would. False if it is neither in a node nor waiting for one. */
+/* Kills the process as the OOM killer would. Returns false, and does nothing, unless it is in a test or between two. */
 bool pytest_kill(struct pytest *process);
 
-/* Its present node will never be killed, but by time. False if it is in no node on a GPU of this host. */
+/*
+ * Makes the running test time out, and leaves a process that cannot be killed for a while. Returns false, and does
+ * nothing, unless a test is running on a GPU of the daemon's host.
+ */
 bool pytest_wedge(struct pytest *process);
 
-/* Its hive is reset: the node that it is in aborts, and later ones fail. */
+/* Call this when the process's hive is reset. The running test aborts, and later tests in this process fail. */
 void pytest_lose_context(struct pytest *process);
 
-/* Nothing more is heard of it, and it is gone after `lingering`. */
+/* Call this when its worker stops serving. The process exits after `lingering` seconds. */
 void pytest_abandon(struct pytest *process, enum mishap mishap, double lingering);

@@ -7,12 +7,12 @@
 #include "common/text.h"
 #include "proto/home.h"
 #include "tests/sim/agenda.h"
+#include "tests/sim/breakers.h"
 #include "tests/sim/command.h"
 #include "tests/sim/gpus.h"
 #include "tests/sim/long.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
-#include "tests/sim/trips.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/vfs.h"
 #include "tests/sim/worlds.h"
@@ -107,7 +107,7 @@ static struct run *find_run(long campaign, int number)
 
 static struct run *add_run(sqlite3_stmt *row)
 {
-	struct run *run = lasting(sizeof *run);
+	struct run *run = seed_alloc(sizeof *run);
 
 	*run = (struct run){ .next = runs,
 			     .campaign = sqlite3_column_int64(row, 0),
@@ -120,7 +120,8 @@ static struct run *add_run(sqlite3_stmt *row)
 			     .fewest_retries = 1000,
 			     .windowed_since = INFINITY };
 	last_progress = mono_now();
-	return runs = run;
+	runs = run;
+	return run;
 }
 
 static void update_run(struct run *run, sqlite3_stmt *row)
@@ -177,7 +178,10 @@ struct run *record_run_of_token(const char *token, int number)
 	violation("a worker is set up for a run that is not committed: %s", token);
 }
 
-/* Such a check has passed only once all its GPUs have, which no single event tells. */
+/*
+ * Whether each of the run's jobs has several GPUs. Its check has then passed only once all of them have, and no single
+ * event says so.
+ */
 static bool checks_a_group(const struct run *run)
 {
 	return json_int(run->options, "gpus_per_job", 1) > 1;
@@ -188,7 +192,7 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 	struct test *test = test_named(nodeid);
 
 	if (nodeid && !test)
-		violation("an event is about a node that no project has: %s", nodeid);
+		violation("an event is about a test that no project has: %s", nodeid);
 	if (str_equal(type, "node_finished")) {
 		last_progress = mono_now();
 		verdicts_take(run, test, data);
@@ -208,7 +212,7 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 		if (json_str(data, "reason"))
 			tally("reason", json_str(data, "reason"));
 	}
-	trips_take_event(run, type, test, data);
+	breakers_take_event(run, type, test, data);
 }
 
 void record_refresh(void)
@@ -226,14 +230,14 @@ void record_refresh(void)
 		last_seq = sqlite3_column_int64(row, 0);
 		events_checksum += last_seq * (long)strlen(type) + (long)strlen(text);
 		trace("committed %s:%s %s %s %s", text_at(row, 1), text_at(row, 2), type, str_or(nodeid, "-"), text);
-		/* A run's row changes only along with an event about the whole run. */
+		/* A run's row changes only together with an event about the whole run, so only those need a reload. */
 		if (!has_reloaded && !nodeid && !str_equal(type, "eta") && !str_equal(type, "health")) {
 			record_reload_runs();
 			has_reloaded = true;
 		}
 		take_event(record_run(sqlite3_column_int64(row, 1), sqlite3_column_int(row, 2)), type, nodeid, data);
 	}
-	trips_check_none_owed();
+	breakers_check_none_owed();
 }
 
 long record_last_seq(void)
@@ -282,6 +286,6 @@ void record_audit(void)
 		for (size_t i = 0; i < run->project->suite_count; i++)
 			planted += run->project->suites[i].count;
 		if (run->number == 1 && run->state == RUN_COMPLETED && count != planted)
-			violation("run %ld:1 has %zu of its project's %zu nodes", run->campaign, count, planted);
+			violation("run %ld:1 has %zu of its project's %zu tests", run->campaign, count, planted);
 	}
 }

@@ -1,11 +1,14 @@
-/* record.h - what the daemon has committed, read through a connection of our own. */
+/*
+ * record.h - reads what the daemon has committed, through a separate SQLite connection, and passes each new event to
+ * the checks.
+ */
 #pragma once
 
 #include "common/json.h"
 #include "common/text.h"
 #include "tests/sim/project.h"
 
-/* A run that clients know of, as a bisection's trials are not. */
+/* A run that clients can see. The trials of a bisection or a diagnosis count as part of that run. */
 struct run {
 	struct run *next;
 	long campaign;
@@ -15,18 +18,21 @@ struct run {
 	bool is_bisection;
 	enum run_state state;
 	char *reason;
-	double first_seen, invalidated; /* `invalidated` is infinite while it is valid */
+	double first_seen, invalidated; /* `invalidated` is infinite while the run is valid. */
 	cJSON *options;
 	bool check_has_passed;
-	int fewest_retries;    /* that it ever had */
-	double windowed_since; /* infinite without windows */
+	int fewest_retries;    /* The lowest --retries that it has had. */
+	double windowed_since; /* Infinite while it has no windows. */
 
-	double ignores_windows_until; /* wall clock; kept by pauses.c */
-	bool is_held;                 /* by a pause that was answered; kept by pauses.c */
-	struct streak *streaks;       /* kept by trips.c */
+	double ignores_windows_until; /* By the wall clock. pauses.c keeps it. */
+	bool is_paused;               /* A pause has been answered. pauses.c keeps it. */
+	struct streak *streaks;       /* breakers.c keeps these. */
 };
 
-/* No simulated project is PyTorch, so its runner has one process. */
+/*
+ * Whether the run's retries wait for all first attempts. They do where the project's own runner has one process, which
+ * is so for all but PyTorch, and no simulated project is PyTorch.
+ */
 static inline bool run_has_retries_last(const struct run *run)
 {
 	return str_equal(json_str(run->options, "batch_mode"), "runner") &&
@@ -35,31 +41,36 @@ static inline bool run_has_retries_last(const struct run *run)
 
 enum lease_state { LEASE_NONE, LEASE_GIVEN, LEASE_STARTED, LEASE_EXCLUDED };
 
-/* Newest first. */
+/* All runs, newest first. */
 extern struct run *runs;
 
-/* For each life of the daemon. Opening checks that all the events seen so far are still there. */
+/*
+ * Open and close the store once in each life of the daemon. Opening fails the seed if an earlier event has been lost.
+ */
 void record_open(void);
 void record_close(void);
 
-/* Events then go with their campaigns. */
+/* Turns that check off, for a seed in which campaigns are removed together with their events. */
 void record_allow_removals(void);
 
-/* Passes the events that have been committed since to the checks. */
+/* Passes the events that were committed since the last call to the checks. */
 void record_refresh(void);
 void record_reload_runs(void);
 
 long record_last_seq(void);
 double record_last_progress(void);
 
-/* Each fails the seed if there is none. `token` may go on after a dash; a negative number gives the bisection. */
+/*
+ * Both fail the seed if there is no such run. `token` is the campaign's token, a dash, and any further text. A negative
+ * number is that of a trial, and gives the campaign's newest bisection or diagnosis.
+ */
 struct run *record_run(long campaign, int number);
 struct run *record_run_of_token(const char *token, int number);
 
 enum lease_state record_lease(long campaign, int run, const struct test *test);
 
-/* The cause of the attempt that a verdict quotes, or NULL. The caller frees it. */
+/* Returns the cause of the attempt that the test's verdict quotes, or NULL. The caller frees it. */
 char *record_cause(const struct run *run, const struct test *test);
 
-/* Compares each run's results with its events. */
+/* Checks that each run's stored results agree with its events. Call this when all runs have ended. */
 void record_audit(void);

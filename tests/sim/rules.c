@@ -15,29 +15,32 @@
 #include "tests/sim/windows.h"
 #include "tests/sim/worlds.h"
 
-/* For news to reach a worker and take effect. */
-static const double NOTICE = 1;
+/* The longest that a message takes to reach a worker and have its effect. */
+static const double MESSAGE_DELAY = 1;
 
 static void check_lease(const struct pytest *process, const cJSON *order)
 {
 	const struct worker *worker = process->worker;
 
-	JSON_EACH(node, json_get(order, "nodes")) {
-		const struct test *test = test_named(json_str(node, "id"));
+	JSON_EACH(leased, json_get(order, "nodes")) {
+		const struct test *test = test_named(json_str(leased, "id"));
 
-		/* With --repeat, an attempt that has ended since may have cleared it. */
+		/*
+		 * With --repeat, an attempt of the same test that has ended meanwhile may have cleared the stored
+		 * lease.
+		 */
 		if (process->current && process->current->test == test)
 			continue;
 		if (!test || record_lease(worker->run->campaign, worker->run_number, test) == LEASE_NONE)
-			violation("the lease of %s left before its commit", json_str(node, "id"));
+			violation("the lease of %s left before its commit", json_str(leased, "id"));
 	}
 }
 
-static void check_careful_start(const struct worker *worker, const struct test *test)
+static void check_sync_start(const struct worker *worker, const struct test *test)
 {
 	if (record_lease(worker->run->campaign, worker->run_number, test) < LEASE_STARTED)
 		violation("%s was told to proceed before its start was committed", test->nodeid);
-	tally("checked", "careful start");
+	tally("checked", "synchronous start");
 }
 
 void rules_check_order(const struct worker *worker, const cJSON *order)
@@ -51,15 +54,17 @@ void rules_check_order(const struct worker *worker, const cJSON *order)
 			violation("--collect-only was given a fenced GPU");
 		return;
 	}
-	/* A lease that waited behind a full pipe may since have been taken back from a process that is over. */
+	/*
+	 * A lease may have waited behind a full pipe. If its process has ended meanwhile, the daemon has taken it back.
+	 */
 	if (str_equal(type, "lease") && process && process->phase < PYTEST_CLOSING)
 		check_lease(process, order);
 	if (str_equal(type, "proceed") && process && process->phase == PYTEST_AWAITS_START)
-		check_careful_start(worker, process->current->test);
+		check_sync_start(worker, process->current->test);
 }
 
-/* Slots are named HOLDING.NUMBER, so two with one name are of two holdings. */
-static bool share_holding(const struct worker *a, const struct worker *b)
+/* A slot's name is ALLOCATION.NUMBER, so two workers with the same slot name belong to different allocations. */
+static bool share_allocation(const struct worker *a, const struct worker *b)
 {
 	return a->run == b->run && a->run_number == b->run_number && a->gpus == b->gpus && !str_equal(a->slot, b->slot);
 }
@@ -70,12 +75,12 @@ void rules_check_use(const struct worker *worker)
 		return;
 	worlds_check_use(worker->gpus);
 	borrower_check_use(worker);
-	if (worker->run->is_held)
+	if (worker->run->is_paused)
 		violation("run %ld:%d starts a process after its pause was answered", worker->run->campaign,
 			  worker->run->number);
 	LIST_EACH(other, workers)
 		if (other != worker && other->run && other->gpus & worker->gpus &&
-		    (other->processes || other->commands) && !share_holding(worker, other))
+		    (other->processes || other->commands) && !share_allocation(worker, other))
 			violation("a GPU has two owners: worker %d (%s) and worker %d (%s)", worker->pid, worker->slot,
 				  other->pid, other->slot);
 }
@@ -94,22 +99,24 @@ static void check_turn_of_retry(const struct execution *execution)
 {
 	const struct run *run = execution->run;
 
-	if (run->is_bisection || !run_has_retries_last(run) || !entry_of(run, execution->test)->has_counted)
+	if (run->is_bisection || !run_has_retries_last(run) || !test_record_of(run, execution->test)->has_counted)
 		return;
 	tally("checked", "retry in its turn");
 	for (const struct lease *lease = execution->process->queue; lease; lease = lease->next)
-		if (!entry_of(run, lease->test)->has_begun)
+		if (!test_record_of(run, lease->test)->has_begun)
 			violation("the retry of %s comes before the first attempt of %s", execution->test->nodeid,
 				  lease->test->nodeid);
 }
 
 void rules_check_hive_is_idle(const struct worker *worker)
 {
-	LIST_EACH(other, workers)
-		LIST_EACH(process,
-			  other->gpus & hives_around(worker->gpus) && isinf(other->dropped) ? other->processes : NULL)
+	LIST_EACH(other, workers) {
+		if (!(other->gpus & hives_around(worker->gpus)) || !isinf(other->dropped))
+			continue;
+		LIST_EACH(process, other->processes)
 			if (process->execution)
 				violation("a recovery resets the hive under %s", process->execution->test->nodeid);
+	}
 }
 
 static bool share_device(const struct worker *a, const struct worker *b)
@@ -122,21 +129,21 @@ void rules_check_start(struct execution *execution)
 	const struct test *test = execution->test;
 
 	check_turn_of_retry(execution);
-	entry_of(execution->run, execution->test)->has_begun = true;
+	test_record_of(execution->run, execution->test)->has_begun = true;
 	if (test->serial)
-		tally("checked", "serial node");
+		tally("checked", "serial test");
 	LIST_EACH(worker, workers) {
 		LIST_EACH(process, worker->processes) {
 			struct execution *other = process->execution;
 
 			if (other && other != execution && worker->gpus & hives_around(execution->worker->gpus))
-				other->on_shared_gpu = execution->on_shared_gpu = true;
+				other->shared_hive = execution->shared_hive = true;
 			if (other && other != execution && worker->gpus & execution->worker->gpus &&
 			    other->run == execution->run && isinf(worker->dropped))
 				other->shared_gpu = execution->shared_gpu = true;
 			if (other && other != execution && (test->serial || other->test->serial) &&
 			    share_device(execution->worker, worker))
-				violation("a serial node has a neighbour: %s starts beside %s", test->nodeid,
+				violation("a serial test has a neighbour: %s starts beside %s", test->nodeid,
 					  other->test->nodeid);
 		}
 	}
@@ -148,19 +155,20 @@ void rules_check_running(const struct execution *execution)
 	const struct run *run = execution->run;
 	double now = wall_now();
 
-	if (execution->outcome == OUTCOME_PENDING && mono_now() > run->windowed_since + NOTICE &&
-	    now > run->ignores_windows_until && !windows_are_open(now) && !windows_are_open(now - NOTICE))
+	if (execution->outcome == OUTCOME_PENDING && mono_now() > run->windowed_since + MESSAGE_DELAY &&
+	    now > run->ignores_windows_until && !windows_are_open(now) && !windows_are_open(now - MESSAGE_DELAY))
 		violation("%s runs outside the windows of run %ld:%d", execution->test->nodeid, run->campaign,
 			  run->number);
 }
 
 void rules_check_drop(const struct worker *worker)
 {
-	if (!isinf(worker->dropped) || life_is_stopping() || disk_had_outage(mono_now() - NOTICE))
+	if (!isinf(worker->dropped) || life_is_stopping() || disk_had_outage(mono_now() - MESSAGE_DELAY))
 		return;
 	LIST_EACH(process, worker->processes)
 		if (process->execution)
 			violation("%s is interrupted because the daemon dropped its worker%s",
 				  process->execution->test->nodeid,
-				  disk_had(BRIEF_LOCK, mono_now() - NOTICE) ? " over a brief lock on the store" : "");
+				  disk_had(BRIEF_LOCK, mono_now() - MESSAGE_DELAY) ? " over a brief lock on the store"
+										   : "");
 }

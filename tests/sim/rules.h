@@ -1,20 +1,20 @@
-/* rules.h - the invariants about what workers are told, and what then runs where and when. */
+/* rules.h - checks the orders that workers get, and which processes and tests then run where and when. */
 #pragma once
 
 #include "tests/sim/pytest.h"
 
-/* As the daemon writes it. */
+/* Call this at the moment that the daemon writes the order. */
 void rules_check_order(const struct worker *worker, const cJSON *order);
 
-/* The worker has started a process or a command. */
+/* Call the first before a worker starts a test process, and the second after it has started any process or command. */
 void rules_check_new_process(const struct worker *worker, const struct pytest *process);
 void rules_check_use(const struct worker *worker);
 
 void rules_check_start(struct execution *execution);
 void rules_check_running(const struct execution *execution);
 
-/* Its stdin has closed. */
+/* Call this when the daemon has closed the worker's stdin. */
 void rules_check_drop(const struct worker *worker);
 
-/* It is about to reset its GPU. */
+/* Call this when the worker runs the recovery command, which resets every GPU of its hive. */
 void rules_check_hive_is_idle(const struct worker *worker);

@@ -22,10 +22,10 @@
 #include "tests/sim/worlds.h"
 #include "tests/sim/year.h"
 
-/* Longer than the daemon's longest back-off, which is an hour away from a cluster's host. */
-static const double SMALL_PATIENCE = 4000;
+/* This must exceed the daemon's longest back-off, which is the hour for which it avoids a bad cluster host. */
+static const double PROGRESS_TIMEOUT = 4000;
 
-static void furnish(const char *folder)
+static void create_programs(const char *folder)
 {
 	static const char *const programs[] = { "python3", "srun" };
 	SCOPED(str) char *bin = xasprintf("%s/bin", folder);
@@ -38,7 +38,7 @@ static void furnish(const char *folder)
 	}
 }
 
-static void invent_windows(void)
+static void generate_windows(void)
 {
 	for (int left = chance_int(1, 3), time = chance_int(0, 5); left > 0; left--) {
 		int closes = time + chance_int(16, 30);
@@ -48,42 +48,44 @@ static void invent_windows(void)
 	}
 }
 
-/* Without a kernel log, nothing tells of a reset in a hive that the daemon does not use. */
-static void invent_hives(void)
+/*
+ * Without a kernel log, the daemon cannot learn of a reset in a hive that it does not use. All GPUs then form one hive.
+ */
+static void generate_hives(void)
 {
 	bool has_kernel_log = chance(0.5);
 
 	hives_install(has_kernel_log ? chance_int(2, gpus_local_count()) : gpus_local_count(), has_kernel_log);
 }
 
-static void invent_small_world(const char *folder)
+static void generate_small_world(const char *folder)
 {
 	gpus_install(chance(0.15) ? 0 : chance_int(1, 4));
 	if (gpus_local_count() > 1 && chance(0.4))
-		invent_hives();
+		generate_hives();
 	tasks_set_gpu_torch(chance(0.4));
 	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
 	if (chance(0.3))
-		invent_windows();
+		generate_windows();
 	if (chance(0.4))
 		slurm_set_time_limit(chance_int(15, 40));
 	user_begin(folder, chance_int(1, 8));
 	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
 }
 
-static void invent_world(const struct scenario *scenario)
+static void generate_world(const struct scenario *scenario)
 {
 	if (scenario->only_hives || chance(0.06))
 		world_of_flapping_hive(scenario->folder);
 	else if (chance(0.03))
-		world_of_lying_gpu(scenario->folder);
+		world_of_corrupt_gpu(scenario->folder);
 	else if (chance(0.03))
 		world_of_watched_gpus(scenario->folder);
 	else if (chance(0.06))
 		world_of_bad_build(scenario->folder);
 	else
-		invent_small_world(scenario->folder);
-	supervisor_begin(SMALL_PATIENCE, true);
+		generate_small_world(scenario->folder);
+	supervisor_begin(PROGRESS_TIMEOUT, true);
 }
 
 static void play_year(const char *folder)
@@ -100,7 +102,7 @@ static void play_year(const char *folder)
 void scenario_play(const struct scenario *scenario)
 {
 	chance_seed((uint64_t)scenario->seed);
-	furnish(scenario->folder);
+	create_programs(scenario->folder);
 	life_prepare(scenario->library, scenario->folder);
 	if (scenario->is_year) {
 		play_year(scenario->folder);
@@ -109,7 +111,7 @@ void scenario_play(const struct scenario *scenario)
 	if (scenario->suite_sizes)
 		long_campaign_begin(scenario);
 	else
-		invent_world(scenario);
+		generate_world(scenario);
 	for (life_live(); !supervisor_is_done(); life_live())
 		for (double back_at = mono_now() + chance_seconds(0.02, 5); agenda_step(back_at);)
 			;

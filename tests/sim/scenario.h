@@ -1,17 +1,19 @@
-/* scenario.h - one seed, from an empty machine to the daemon's last stop. Each needs a process of its own. */
+/*
+ * scenario.h - plays one seed, from an empty machine to the daemon's last stop. Each seed needs a process of its own.
+ */
 #pragma once
 
 #include <stdbool.h>
 
 struct scenario {
 	long seed;
-	bool is_year;            /* of a series */
-	bool only_hives;         /* of flapping GPUs */
-	const char *folder;      /* empty, and the scenario's to fill */
-	const char *library;     /* the daemon */
-	const char *suite_sizes; /* a file of them gives the long campaign, and NULL a small random world */
-	long gpu_percent;        /* of its tests' time; with it, the campaign shares the GPU and has no windows */
-	long failing_percent;    /* of its tests, all in one way */
+	bool is_year;            /* Play a year of a nightly series. */
+	bool only_hives;         /* Play only hives that reset by themselves. */
+	const char *folder;      /* An empty folder that the seed may fill. */
+	const char *library;     /* The path of the daemon as a shared object. */
+	const char *suite_sizes; /* If not NULL, play the long campaign with the sizes in this file. */
+	long gpu_percent;        /* If not 0, its tests share a GPU, and need it for this much of their time. */
+	long failing_percent;    /* This share of its tests fail, all with one message. */
 };
 
 /* Returns only if every invariant held. */

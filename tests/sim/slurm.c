@@ -26,12 +26,12 @@ void slurm_set_time_limit(double seconds)
 	time_limit = seconds;
 }
 
-static void end_job(struct job *job, const char *state, const char *last_words)
+static void end_job(struct job *job, const char *state, const char *error_line)
 {
 	if (job->worker->state == WORKER_EXITED)
 		return;
 	job->end_state = state;
-	pipe_send(job->worker->errors, last_words);
+	pipe_send(job->worker->errors, error_line);
 	worker_kill(job->worker, MISHAP_ALLOCATION);
 }
 
@@ -67,7 +67,7 @@ static void try_to_grant(void *owner)
 
 void slurm_submit(struct worker *worker, char *const *argv)
 {
-	struct job *job = lasting(sizeof *job);
+	struct job *job = seed_alloc(sizeof *job);
 
 	*job = (struct job){ .next = jobs, .worker = worker, .end_state = "FAILED" };
 	jobs = job;

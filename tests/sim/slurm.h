@@ -1,4 +1,7 @@
-/* slurm.h - a cluster of one-GPU hosts. A job is the worker behind an srun, and has its pid for an id. */
+/*
+ * slurm.h - a cluster of hosts with one GPU each. A job is a worker started through srun, and its id is the worker's
+ * pid.
+ */
 #pragma once
 
 #include "tests/sim/worker.h"
@@ -8,8 +11,8 @@ void slurm_set_time_limit(double seconds);
 void slurm_submit(struct worker *worker, char *const *argv);
 void slurm_preempt(struct worker *worker);
 
-/* Its host has frozen, so Slurm will end the job in time. */
+/* Call this when the worker's host has frozen. Slurm ends the job after its node timeout. */
 void slurm_notice_silence(struct worker *worker);
 
-/* What a script of squeue and scancel prints, given a job's id or name. */
+/* Returns what the daemon's script of squeue and scancel would print. `argument` is a job's id or name. */
 const char *slurm_answer(const char *script, const char *argument);

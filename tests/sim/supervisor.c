@@ -16,7 +16,7 @@ static const double SHORTEST_SUSPEND = 60, LONGEST_STOP = 120;
 static double longest_wait, interval;
 static bool may_suspend, is_done;
 
-static void complain_of_stop(void *unused)
+static void fail_for_slow_stop(void *unused)
 {
 	violation("the daemon does not stop");
 }
@@ -27,7 +27,7 @@ static void finish(void)
 	is_done = true;
 	life_expect_stop();
 	loop_signal(SIGTERM);
-	agenda_add(LONGEST_STOP, complain_of_stop, NULL);
+	agenda_add(LONGEST_STOP, fail_for_slow_stop, NULL);
 }
 
 static void resume_if_stopped(struct run *run)
@@ -63,12 +63,12 @@ static void check_progress(const struct run *live)
 		violation("worker %d outlives every run", workers->pid);
 }
 
-static void look(void *unused)
+static void poll_runs(void *unused)
 {
 	const struct run *live = NULL;
 
 	if (!life_is_on()) {
-		agenda_add(interval, look, NULL);
+		agenda_add(interval, poll_runs, NULL);
 		return;
 	}
 	record_reload_runs();
@@ -82,15 +82,15 @@ static void look(void *unused)
 	if (!live && !calls && !workers && user_is_done() && faults_are_over())
 		finish();
 	else
-		agenda_add(interval, look, NULL);
+		agenda_add(interval, poll_runs, NULL);
 }
 
-void supervisor_begin(double patience, bool suspends)
+void supervisor_begin(double timeout, bool suspends)
 {
-	longest_wait = patience;
-	interval = patience / 2000;
+	longest_wait = timeout;
+	interval = timeout / 2000;
 	may_suspend = suspends;
-	agenda_add(interval, look, NULL);
+	agenda_add(interval, poll_runs, NULL);
 }
 
 bool supervisor_is_done(void)

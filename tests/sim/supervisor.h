@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 /*
- * `patience` is how long the campaigns may go without a verdict. With `suspends`, an idle host sleeps through long
- * closed periods instead of living through them.
+ * The seed fails if no test gets a verdict for `timeout` seconds while something is unfinished. With `suspends`, an
+ * idle host sleeps until shortly before the next window, which saves simulating the wait.
  */
-void supervisor_begin(double patience, bool suspends);
+void supervisor_begin(double timeout, bool suspends);
 bool supervisor_is_done(void);

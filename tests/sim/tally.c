@@ -13,11 +13,11 @@ static const struct {
 } EXPECTED[] = {
 	{ "fault", { "crash",       "crash before sync", "crash after sync",    "host lost",
 		     "stop signal", "worker killed",     "worker frozen",       "process killed",
-		     "sick gpu",    "vanished gpu",      "stuck process",       "stranger",
-		     "colleague",   "full disk",         "full scratch disk",   "brief lock",
+		     "sick gpu",    "vanished gpu",      "stuck process",       "foreign process",
+		     "peer",        "full disk",         "full scratch disk",   "brief lock",
 		     "long lock",   "hung mount",        "job preempted",       "checkout changed",
-		     "hive reset",  "blind start",       "lying gpu",           "agent",
-		     "company",     "interpreter gone",  "skip after a failure" } },
+		     "hive reset",  "blind start",       "corrupt gpu",         "agent",
+		     "shared gpu",  "interpreter gone",  "skip after a failure" } },
 	{ "command",
 	  { "submit", "collect", "set", "pause", "resume", "cancel", "rerun", "bisect", "diagnose", "invalidate",
 	    "status", "results", "watch", "daemon", "borrow" } },
@@ -33,7 +33,7 @@ static const struct {
 	{ "bisection", { "found", "fails_alone" } },
 	{ "finding", { "unexplained", "order" } },
 	{ "checked",
-	  { "careful start", "serial node", "binding pause", "recovery", "colleague's lock", "distrust",
+	  { "synchronous start", "serial test", "binding pause", "recovery", "peer's lock", "distrust",
 	    "conviction in a hive", "waived retry", "only process", "retry in its turn" } },
 };
 

@@ -1,12 +1,12 @@
-/* tally.h - how often each thing happened over all seeds, which shows that they still reach it. */
+/* tally.h - counts how often each situation occurs over all seeds, to show that the seeds still reach all of them. */
 #pragma once
 
 #include "common/mem.h"
 
-/* Before the first fork: all seeds count into the same memory. */
+/* Call this before the first fork, so that all seeds count in the same shared memory. */
 void tally_open(void);
 
-/* Counts it if tally.c lists it, and traces it in any case. */
+/* Traces the situation, and counts it if tally.c lists it. */
 void tally(const char *group, const char *name);
 
 /* Prints the counts, and returns how many are 0. */

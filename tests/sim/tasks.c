@@ -62,7 +62,10 @@ static char *probe(const char *argument)
 	SCOPED(json) cJSON *request = json_parse(argument);
 	const struct project *project = project_at(json_str(request, "dir"));
 
-	/* Only a run's probes are hit, since the user expects each submission to be taken. */
+	/*
+	 * The probe of a submission, which has `paths`, always works, because the simulated user expects it to be
+	 * accepted.
+	 */
 	if (project && environment_is_gone(project) && !json_get(request, "paths"))
 		return NULL;
 	int fd = open(str_or(json_str(request, "identity"), "/dev/null"), O_WRONLY | O_CREAT, 0600);
@@ -73,7 +76,9 @@ static char *probe(const char *argument)
 	return tasks_probe_output(project);
 }
 
-/* The simulated store exists only in this process, so the daemon's own code reads it here. The path is /proc/PID/fd/N.
+/*
+ * A real daemon starts a process for a long read. The simulated store exists only in this process, so the reader's code
+ * is called directly. `answer_path` has the form /proc/PID/fd/N.
  */
 static char *read_store(const struct task *task, const char *answer_path)
 {
@@ -89,7 +94,7 @@ static char *perform(const struct task *task)
 	const char *last = argv[task->argv.count - 1];
 
 	if (str_equal(argv[0], "/bin/sh"))
-		return xstrdup(slurm_answer(argv[2], last)); /* a notification's script names no job */
+		return xstrdup(slurm_answer(argv[2], last)); /* A notification's script names no job, and gets "". */
 	if (!str_equal(argv[0], SELF_EXE))
 		return probe(last);
 	if (str_equal(argv[1], "scan"))
@@ -115,7 +120,7 @@ static void report(void *owner)
 
 	LIST_UNLINK(running, task);
 	loop_add_pending(-1);
-	task->owner = NULL; /* or it would hide a leak */
+	task->owner = NULL; /* A pointer kept here would hide a leak from LeakSanitizer. */
 	task->done(daemons_owner, &result);
 }
 
@@ -133,7 +138,7 @@ static void finish(void *owner)
 
 struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done *done, void *owner)
 {
-	struct task *task = lasting(sizeof *task);
+	struct task *task = seed_alloc(sizeof *task);
 
 	*task = (struct task){ .next = running,
 			       .spared_tag = xstrdup(env_get(spec->env, SPARE_VARIABLE)),
@@ -144,7 +149,8 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	strv_extend(&task->argv, spec->argv->items);
 	loop_add_pending(+1);
 	loop_post(chance_seconds(0.005, 0.3), finish, task);
-	return running = task;
+	running = task;
+	return task;
 }
 
 void task_cancel(struct task *task)

@@ -3,14 +3,15 @@
 
 #include "tests/sim/project.h"
 
+/* Whether the projects have a GPU build of torch, which tells the plugin when it sees no GPU. */
 void tasks_set_gpu_torch(bool has_gpu_build);
+bool tasks_have_gpu_torch(void);
 
-/* What the probe prints. The caller frees it. */
+/* Returns what the probe of the environment would print. The caller frees it. */
 char *tasks_probe_output(const struct project *project);
 
-/* Whether the project is as the probe that wrote that file found it. */
+/* Whether the project still has the revision that a probe wrote to the identity file at `path`. */
 bool tasks_identity_holds(const char *path, const struct project *project);
 
-/* The daemon's process is gone. */
-bool tasks_have_gpu_torch(void);
+/* Forgets the running commands. Call this when the daemon's process has ended. */
 void tasks_reset(void);

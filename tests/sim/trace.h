@@ -1,4 +1,4 @@
-/* trace.h - what a seed has to say: its trace, and the invariant that it broke. */
+/* trace.h - the output of a seed: its trace, and the invariant that it broke. */
 #pragma once
 
 #include "common/mem.h"
@@ -8,10 +8,10 @@ enum trace_mode { TRACE_OFF, TRACE_HASHED, TRACE_PRINTED };
 /* The exit status of a seed that has printed why it failed. */
 enum { BROKEN_INVARIANT = 3 };
 
-/* `folder` differs between replays, so the trace spells it "~". */
+/* The seed's `folder` differs between replays, so the trace has "~" in its place. */
 void trace_begin(long seed, enum trace_mode mode, const char *folder);
 PRINTF_LIKE(1, 2) void trace(const char *format, ...);
 uint64_t trace_hash(void);
 
-/* Ends the seed. */
+/* Prints why the seed has failed, and ends its process. */
 __attribute__((noreturn)) PRINTF_LIKE(1, 2) void violation(const char *format, ...);

@@ -11,11 +11,11 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 
-enum { MOST_CAMPAIGNS = 3, MOST_IDLE_THOUGHTS = 200 };
+enum { MOST_CAMPAIGNS = 3, MOST_IDLE_TURNS = 200 };
 
 static const char *seed_folder;
-static int commands_left, submits, idle_thoughts;
-static int afterthoughts; /* the last commands, which wait for every campaign to end */
+static int commands_left, submits, idle_turns;
+static int final_commands; /* This many of the last commands wait for every campaign to end. */
 
 static void on_run_made(struct call *call, const cJSON *result)
 {
@@ -27,7 +27,7 @@ static bool submit(struct run *other)
 {
 	if (other && submits >= MOST_CAMPAIGNS)
 		return false;
-	const struct project *project = other && chance(0.3) ? other->project : project_invent(seed_folder);
+	const struct project *project = other && chance(0.3) ? other->project : project_generate(seed_folder);
 	cJSON *params = options_minimal(seed_folder, project);
 
 	submits++;
@@ -107,7 +107,7 @@ static bool rerun(struct run *run)
 	return true;
 }
 
-/* A run is invalidated in order to do it again. */
+/* Users invalidate a run in order to repeat it, so a rerun usually follows. */
 static void on_invalidated(struct call *call, const cJSON *result)
 {
 	if (result && chance(0.7))
@@ -130,7 +130,7 @@ static void on_status(struct call *call, const cJSON *status)
 
 	for (const struct suite *suite = project->suites; suite < project->suites + project->suite_count; suite++)
 		for (size_t i = 0; i < suite->count; i++)
-			verdicts += entry_of(call->run, suite->tests[i])->verdict != OUTCOME_PENDING;
+			verdicts += test_record_of(call->run, suite->tests[i])->verdict != OUTCOME_PENDING;
 	if (status && shown != verdicts)
 		violation("status shows %ld verdicts of run %ld:%d, and %ld are committed", shown, call->run->campaign,
 			  call->run->number, verdicts);
@@ -180,10 +180,10 @@ static bool wait_a_little(struct run *unused)
 	return false;
 }
 
-/* Each returns whether it gave a command. */
+/* Each function returns whether it gave a command. */
 static const struct {
 	bool (*give)(struct run *run);
-	int weights[3]; /* for a run that is live, a live bisection, and a run that is over */
+	int weights[3]; /* For a live run, a live bisection, and a run that has ended. */
 } COMMANDS[] = {
 	{ submit, { 8, 2, 6 } },         { collect, { 3, 1, 1 } },         { set, { 12, 30, 0 } },
 	{ pause_some, { 8, 8, 0 } },     { resume, { 3, 3, 1 } },          { cancel, { 1, 1, 0 } },
@@ -195,7 +195,7 @@ static const struct {
 
 static bool give_command(struct run *run)
 {
-	int column = !run_state_is_live(run->state) ? 2 : run->is_bisection, total = 0;
+	int column = !run_state_is_live(run->state) ? 2 : run->is_bisection ? 1 : 0, total = 0;
 	size_t chosen = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(COMMANDS); i++)
@@ -217,33 +217,40 @@ static struct run *pick_run(void)
 static bool is_waiting(void)
 {
 	LIST_EACH(run, runs)
-		if (commands_left <= afterthoughts && run_state_is_live(run->state) && !run->is_bisection)
+		if (commands_left <= final_commands && run_state_is_live(run->state) && !run->is_bisection)
 			return true;
 	return false;
 }
 
-static void think(void *unused)
+static bool try_to_give_command(void)
+{
+	if (!runs)
+		return !calls && submit(NULL);
+	return !is_waiting() && give_command(pick_run());
+}
+
+static void take_turn(void *unused)
 {
 	if (life_is_on()) {
 		record_reload_runs();
-		if (runs ? !is_waiting() && give_command(pick_run()) : !calls && submit(NULL))
+		if (try_to_give_command())
 			commands_left--;
 		else
-			idle_thoughts++;
+			idle_turns++;
 	}
 	if (!user_is_done())
-		agenda_add(chance_seconds(0.2, 8), think, NULL);
+		agenda_add(chance_seconds(0.2, 8), take_turn, NULL);
 }
 
 void user_begin(const char *folder, int commands)
 {
 	seed_folder = folder;
-	afterthoughts = chance_int(0, 3);
-	commands_left = commands + afterthoughts;
-	agenda_add(0.1, think, NULL);
+	final_commands = chance_int(0, 3);
+	commands_left = commands + final_commands;
+	agenda_add(0.1, take_turn, NULL);
 }
 
 bool user_is_done(void)
 {
-	return !commands_left || idle_thoughts > MOST_IDLE_THOUGHTS;
+	return !commands_left || idle_turns > MOST_IDLE_TURNS;
 }

@@ -1,8 +1,8 @@
-/* user.h - someone who submits campaigns and then will not leave them alone. */
+/* user.h - a user who submits campaigns, and then gives random commands about them. */
 #pragma once
 
 #include <stdbool.h>
 
-/* `folder` is the seed's. */
+/* Starts a user who gives at least `commands` commands. `folder` is the seed's temporary folder. */
 void user_begin(const char *folder, int commands);
 bool user_is_done(void);

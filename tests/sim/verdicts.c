@@ -11,33 +11,34 @@
 #include "tests/sim/windows.h"
 #include "tests/sim/worker.h"
 
-/* How often a node is forgiven each mishap, as docs/reliability.md and docs/gpus.md promise. */
+/* How often each mishap may hit a test without deciding its verdict, as the manual promises. */
 enum { FORGIVEN_GPU_FAULTS = 1, FORGIVEN_KILLS = 1, FORGIVEN_WORKER_LOSSES = 2, FORGIVEN_FULL_DISKS = 3 };
 enum { FORGIVEN_UNSOUND_GPUS = 12 };
 
-/* An attempt's end is committed within this, so only a later one can be lost with the host. */
+/* The daemon commits an attempt within this time, so losing the host can only lose an attempt that ended later. */
 static const double COMMIT_DELAY = 0.5;
 
-/* What really happened to a node in a run. */
+/* What really happened to a test in a run. */
 struct history {
 	int mishaps[MISHAP_COUNT];
-	int true_results[VERDICT_COUNT]; /* failures count once their GPU has passed a check */
-	int gpu_faults;                  /* executions that a failed check may be blamed on */
-	int amid_faults;                 /* executions whose worker saw any GPU of the host fail */
-	bool is_suspect;                 /* one of those did not pass, after which even a pass may be blamed */
+	int true_results[VERDICT_COUNT]; /* A failure counts once its GPU has passed a check. */
+	int gpu_faults;                  /* Executions whose worker saw its own GPU fail. */
+	int amid_faults;                 /* Executions whose worker saw any GPU of the host fail. */
+	bool is_suspect;                 /* One that did not pass came before a fault of its GPU. */
 	bool has_failed, lost_with_host, had_whole_window, had_whole_allocation;
 	const struct execution *last;
 };
 
-struct entry *entry_of(const struct run *run, struct test *test)
+struct test_record *test_record_of(const struct run *run, struct test *test)
 {
-	LIST_EACH(entry, test->entries)
-		if (entry->run == run)
-			return entry;
-	struct entry *entry = lasting(sizeof *entry);
+	LIST_EACH(recorded, test->records)
+		if (recorded->run == run)
+			return recorded;
+	struct test_record *recorded = seed_alloc(sizeof *recorded);
 
-	*entry = (struct entry){ .next = test->entries, .run = run, .verdict = OUTCOME_PENDING };
-	return test->entries = entry;
+	*recorded = (struct test_record){ .next = test->records, .run = run, .verdict = OUTCOME_PENDING };
+	test->records = recorded;
+	return recorded;
 }
 
 static bool is_cleared(const struct execution *execution)
@@ -93,7 +94,7 @@ static const char *objection_to_plain(const struct run *run, const struct histor
 	int repeat = (int)json_int(run->options, "repeat", 1), full_disks = history->mishaps[MISHAP_FULL_DISK];
 	int tries = beyond(history->mishaps[MISHAP_SIGKILL], FORGIVEN_KILLS) + beyond(full_disks, FORGIVEN_FULL_DISKS);
 
-	tries += history->mishaps[MISHAP_LYING_GPU];
+	tries += history->mishaps[MISHAP_CORRUPT_GPU];
 	if (history->last && !is_cleared(history->last))
 		return "no check of its GPU began after its last attempt";
 	if (verdict == OUTCOME_FAILED && full_disks > FORGIVEN_FULL_DISKS)
@@ -118,7 +119,7 @@ static const char *objection_to_conviction(const struct test *test, const struct
 
 	if (history->last && hives_around(gpus) != gpus) {
 		tally("checked", "conviction in a hive");
-		if (history->last->on_shared_gpu)
+		if (history->last->shared_hive)
 			return "it did not have the hive to itself";
 	}
 	if (hives_are_flapping() && test->kind != TEST_BREAKS_GPU)
@@ -159,20 +160,20 @@ static const char *objection_to_waiver(const struct run *run, const struct test 
 	if (!history.last || !is_cleared(history.last))
 		return "no check of its GPU began after its last attempt";
 	if (history.last->shared_gpu)
-		return "it had company";
+		return "it shared its GPU";
 	return unless(test->kind == TEST_FAILS, "a retry would have cleared it, or it is no ordinary exception");
 }
 
 void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
 {
-	struct entry *entry = entry_of(run, test);
+	struct test_record *recorded = test_record_of(run, test);
 	enum outcome verdict = outcome_parse(json_str(event, "outcome"));
 
-	if (entry->verdict != OUTCOME_PENDING || !outcome_is_verdict(verdict))
-		violation("%s was %s in run %ld:%d, and is now %s", test->nodeid, outcome_name(entry->verdict),
+	if (recorded->verdict != OUTCOME_PENDING || !outcome_is_verdict(verdict))
+		violation("%s was %s in run %ld:%d, and is now %s", test->nodeid, outcome_name(recorded->verdict),
 			  run->campaign, run->number, outcome_name(verdict));
-	entry->verdict = verdict;
-	if (run->is_bisection) /* its verdicts only repeat its last trials */
+	recorded->verdict = verdict;
+	if (run->is_bisection) /* Its verdicts only repeat the results of its last trials. */
 		return;
 	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
 	const char *objection = objection_to(run, test, verdict, cause);
@@ -194,8 +195,8 @@ void verdicts_check_shown(const struct run *run, const char *nodeid, enum outcom
 	struct test *test = test_named(nodeid);
 
 	if (!test)
-		violation("run %ld:%d shows a node that no project has: %s", run->campaign, run->number, nodeid);
-	enum outcome verdict = entry_of(run, test)->verdict;
+		violation("run %ld:%d shows a test that no project has: %s", run->campaign, run->number, nodeid);
+	enum outcome verdict = test_record_of(run, test)->verdict;
 
 	if (shown == OUTCOME_PENDING && !is_current)
 		return;

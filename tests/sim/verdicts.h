@@ -1,24 +1,30 @@
-/* verdicts.h - one verdict a node, and the true one, unless faults that hit that very node allow another. */
+/*
+ * verdicts.h - checks that each test gets one verdict in a run, and that it is the planted one, unless faults that hit
+ * that very test allow another.
+ */
 #pragma once
 
 #include "tests/sim/record.h"
 
-/* What a run has recorded of a test. */
-struct entry {
-	struct entry *next;
+/* What a run has stored about a test. */
+struct test_record {
+	struct test_record *next;
 	const struct run *run;
-	enum outcome verdict; /* pending until there is one */
+	enum outcome verdict; /* Pending until there is a verdict. */
 
-	/* Kept by trips.c. */
+	/* breakers.c keeps the rest. */
 	char slot[80];
-	bool has_begun, has_counted; /* any attempt; and one that used up a try */
+	bool has_begun, has_counted; /* An attempt has begun; one has used up a try. */
 	bool aborted, timed_out, last_failed_plainly;
 };
 
-struct entry *entry_of(const struct run *run, struct test *test);
+struct test_record *test_record_of(const struct run *run, struct test *test);
 
-/* At its node_finished event. */
+/* Call this at the test's `node_finished` event. */
 void verdicts_take(const struct run *run, struct test *test, const cJSON *event);
 
-/* A result that the store or a client has. Unless it `is_current`, it may be from before the verdict. */
+/*
+ * Compares a result that the store or a client has with the events. Unless it `is_current`, it may be older than the
+ * verdict.
+ */
 void verdicts_check_shown(const struct run *run, const char *nodeid, enum outcome shown, bool is_current);

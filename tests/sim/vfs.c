@@ -13,7 +13,7 @@
 
 enum { WRITE_LOCK = 0, MOST_REGIONS = 64 };
 
-/* In `undo`, each follows the bytes that it says where to put back. */
+/* A file's `undo` holds what unsynced writes have overwritten. Each piece is the old bytes, followed by this struct. */
 struct overwritten {
 	size_t offset, length;
 };
@@ -27,9 +27,9 @@ struct file {
 struct handle {
 	sqlite3_file base;
 	struct file *file;
-	struct file temporary; /* is `file`, if that has no name: a large sort's */
+	struct file temporary; /* `file` points here for a nameless file, such as a large sort's. */
 	int lock;
-	unsigned shared, exclusive; /* a bit for each lock of the shared memory */
+	unsigned shared, exclusive; /* A bit for each lock of the shared memory. */
 };
 
 static struct file database, wal, journal;
@@ -64,7 +64,8 @@ static void keep_for_undo(struct file *file, size_t offset, size_t end)
 	if (offset >= end)
 		return;
 	buf_add(&file->undo, file->bytes.data + offset, end - offset);
-	buf_add(&file->undo, &(struct overwritten){ offset, end - offset }, sizeof(struct overwritten));
+	buf_add(&file->undo, &(struct overwritten){ .offset = offset, .length = end - offset },
+		sizeof(struct overwritten));
 }
 
 static void make_durable(struct file *file)
@@ -214,7 +215,8 @@ static int shm_map(sqlite3_file *base, int region, int size, int extend, void vo
 static void shm_unlock(struct handle *handle, unsigned locks)
 {
 	if (handle->exclusive & locks & 1U << WRITE_LOCK) {
-		commits += has_written;
+		if (has_written)
+			commits++;
 		has_written = false;
 	}
 	for (int i = 0; i < SQLITE_SHM_NLOCK; i++)
@@ -286,7 +288,7 @@ static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int 
 	*handle = (struct handle){ .file = file };
 	if (!file->exists && !(flags & SQLITE_OPEN_CREATE))
 		return SQLITE_CANTOPEN;
-	/* The daemon looks for its store in the real folder. */
+	/* The daemon checks with stat() whether its store exists, so an empty file must be in the real folder. */
 	if (path && file == &database && !file->exists)
 		close(open(path, O_WRONLY | O_CREAT, 0600));
 	file->exists = true;

@@ -11,7 +11,7 @@ static size_t count;
 
 void windows_add(int opens, int closes)
 {
-	*ARRAY_PUSH(windows, count) = (struct window){ opens, closes };
+	*ARRAY_PUSH(windows, count) = (struct window){ .opens = opens, .closes = closes };
 }
 
 bool windows_exist(void)

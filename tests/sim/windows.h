@@ -1,16 +1,16 @@
-/* windows.h - the daily windows of this machine, which each campaign either keeps to or not. */
+/* windows.h - the daily time windows of this machine. A campaign has either all of them or none. */
 #pragma once
 
 #include "common/json.h"
 
-/* In seconds after midnight, UTC; in order, and within the day. */
+/* The times are seconds after midnight in UTC. Add the windows in order; none may pass midnight. */
 void windows_add(int opens, int closes);
 bool windows_exist(void);
 
-/* Sets the options that make a run keep to them. */
+/* Adds the windows to the options of a run. */
 void windows_to_options(cJSON *options);
 
-/* Times are by the wall clock. */
+/* These take and return times by the wall clock. */
 bool windows_are_open(double time);
 double windows_next_opening(double time);
 double windows_longest(void);

@@ -23,13 +23,13 @@
 
 static const double HEARTBEAT = 2;
 
-/* For the daemon to notice a silent worker, wait out a lock on its store, and start another. */
+/* The longest that the daemon needs to notice a silent worker, wait for a lock on its store, and start another. */
 static const double LONGEST_REPLACEMENT = 90;
 
 struct worker *workers;
 static double last_used[GPU_COUNT];
 
-void worker_say(struct worker *worker, const char *type, const char *fields, ...)
+void worker_send(struct worker *worker, const char *type, const char *fields, ...)
 {
 	SCOPED(str) char *rest = NULL;
 	va_list args;
@@ -187,23 +187,23 @@ static void beat(void *owner)
 
 	if (worker->state != WORKER_SERVING)
 		return;
-	worker_say(worker, "heartbeat", "%s", "");
+	worker_send(worker, "heartbeat", "%s", "");
 	LIST_EACH(process, worker->processes)
 		if (process->execution)
 			rules_check_running(process->execution);
 	alarm_set(&worker->heartbeat, HEARTBEAT, beat, worker);
 }
 
-static void greet(struct worker *worker)
+static void send_hello(struct worker *worker)
 {
-	SCOPED(str) char *place = worker->errors ? xasprintf("\"host\":\"node%d\",\"job\":\"%d\"",
-							     __builtin_ctz(worker->gpus), worker->pid)
-						 : xstrdup("\"host\":\"local\"");
+	SCOPED(str) char *location = worker->errors ? xasprintf("\"host\":\"node%d\",\"job\":\"%d\"",
+								__builtin_ctz(worker->gpus), worker->pid)
+						    : xstrdup("\"host\":\"local\"");
 
-	worker_say(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":%d,\"memory\":64e9", place,
-		   host_cores);
-	worker->has_greeted = true;
-	worker_say(worker, environment_greeting(worker), "%s", "");
+	worker_send(worker, "hello", ",\"version\":\"" CAMPAIGN_VERSION "\",%s,\"cores\":%d,\"memory\":64e9", location,
+		    host_cores);
+	worker->has_sent_hello = true;
+	worker_send(worker, environment_fitness(worker), "%s", "");
 }
 
 static void on_order(void *owner, const cJSON *order)
@@ -213,7 +213,7 @@ static void on_order(void *owner, const cJSON *order)
 	struct pytest *process = pytest_find(worker, json_int(order, "process", -1));
 
 	if (str_equal(type, "setup")) {
-		greet(worker);
+		send_hello(worker);
 	} else if (str_equal(type, "window")) {
 		alarm_cancel(&worker->closing);
 		if (json_num(order, "closes", 0) > 0)
@@ -226,11 +226,14 @@ static void on_order(void *owner, const cJSON *order)
 	} else if (str_equal(type, "cancel_commands")) {
 		commands_cancel(worker);
 	} else if (process) {
-		pytest_obey(process, order);
+		pytest_handle_order(process, order);
 	}
 }
 
-/* Its temporary folder is campaign-TOKEN-RUN, and its name SLOT-RANDOM. */
+/*
+ * Finds the worker's run, slot and GPUs in its setup. Its temporary folder is named campaign-TOKEN-RUN, and the worker
+ * itself SLOT-RANDOM.
+ */
 static void identify(struct worker *worker, const cJSON *setup)
 {
 	const char *name = json_str(setup, "name"),
@@ -282,7 +285,7 @@ int self_spawn(uv_process_t *process, const char *program, char **argv, const st
 	static const struct pipe_handlers orders = { .written = on_written, .received = on_order, .ended = leave },
 					  output = { 0 };
 	static int last_pid = 1000;
-	struct worker *worker = lasting(sizeof *worker);
+	struct worker *worker = seed_alloc(sizeof *worker);
 	SCOPED(str) char *name = xasprintf("worker %d", ++last_pid);
 
 	*worker = (struct worker){ .pid = last_pid,
@@ -309,7 +312,9 @@ int uv_process_kill(uv_process_t *process, int number)
 	LIST_EACH(worker, workers) {
 		if (worker->handle != process)
 			continue;
-		/* What a frozen worker had in hand is lost here, so to wake it is to end it. */
+		/*
+		 * The model drops a frozen worker's processes, so it cannot wake that worker. SIGCONT ends it instead.
+		 */
 		if (number != SIGCONT || worker->state == WORKER_FROZEN)
 			worker_kill(worker, MISHAP_INTERRUPTED);
 		return 0;

@@ -1,4 +1,4 @@
-/* worker.h - `campaignd worker`, as the daemon sees it on the wire. It defines self_spawn and uv_process_kill. */
+/* worker.h - a model of `campaignd worker` that speaks the real protocol. It defines self_spawn and uv_process_kill. */
 #pragma once
 
 #include <uv.h>
@@ -8,11 +8,11 @@
 #include "tests/sim/project.h"
 
 enum worker_state {
-	WORKER_QUEUED, /* its srun waits for an allocation */
+	WORKER_QUEUED, /* Its srun waits for the cluster to grant a host. */
 	WORKER_SERVING,
 	WORKER_FROZEN,
-	WORKER_LEAVING, /* its stdin has closed, and it is ending its processes */
-	WORKER_EXITED,  /* if it was killed, its processes may still be there */
+	WORKER_LEAVING, /* Its stdin has closed, and it is ending its processes. */
+	WORKER_EXITED,  /* If it was killed, its processes may still be running. */
 };
 
 struct worker {
@@ -20,55 +20,57 @@ struct worker {
 	int pid;
 	char *tag;
 	enum worker_state state;
-	uv_process_t *handle; /* NULL once the daemon has let go of it */
+	uv_process_t *handle; /* NULL once the daemon has closed it, or has ended. */
 	uv_exit_cb exited;
 	int exit_status;
-	bool ran_out_of_time;                    /* Slurm's limit ended it */
-	struct pipe *orders, *messages, *errors; /* only srun has `errors` */
+	bool ran_out_of_time;                    /* Slurm's time limit ended it. */
+	struct pipe *orders, *messages, *errors; /* Only a cluster's worker has `errors`. */
 	struct alarm heartbeat, closing;
-	double spawned, dropped; /* `dropped` is when it lost the daemon, and infinite before */
+	double spawned, dropped; /* `dropped` is when it lost the daemon, and infinite until then. */
 
-	/* From its setup. A --collect-only worker has no run. */
+	/* These come from its `setup` order. The worker of a --collect-only has no run. */
 	char slot[80];
-	char *identity; /* NULL on a cluster */
+	char *identity; /* The path of the run's identity file, or NULL on a cluster. */
 	struct project *project;
 	struct run *run;
-	int run_number; /* a trial's is not its bisection's */
+	int run_number; /* For a trial, this is the trial's own number. */
 	gpu_set gpus;
 
-	bool has_greeted;
-	int nodes_started;
+	bool has_sent_hello;
+	int tests_started;
 	struct pytest *processes;
 	struct command *commands;
 };
 
-/* Those that have not exited, or whose processes are still there. */
+/* The workers that have not exited, or whose processes are still running. */
 extern struct worker *workers;
 
-/* `fields` continues a JSON object after its type, and so starts with a comma unless it is empty. */
-PRINTF_LIKE(3, 4) void worker_say(struct worker *worker, const char *type, const char *fields, ...);
+/* Sends a message to the daemon. `fields` is empty, or holds the fields after `type`, each after a comma. */
+PRINTF_LIKE(3, 4) void worker_send(struct worker *worker, const char *type, const char *fields, ...);
 
-/* For the cluster: its job has been granted this host. */
+/* Lets the worker start. `host` is the GPU of the cluster host that its job was granted, or 0 for a local worker. */
 void worker_begin(struct worker *worker, gpu_set host);
 
-/* Its processes go a moment later. */
+/* Kills the worker. Its processes exit a moment later, and their running tests get that mishap. */
 void worker_kill(struct worker *worker, enum mishap mishap);
 void worker_freeze(struct worker *worker);
 
-/* One of its processes is gone. */
+/* Call this when one of its processes has exited. A worker that is leaving exits with the last of them. */
 void worker_settle(struct worker *worker);
 
-/* Kills all whose tag begins with `tag` and not with `spared`, and their processes. */
+/* Kills every worker whose tag begins with `tag` but not with `spared`, and its processes. */
 void workers_sweep(const char *tag, const char *spared);
 
-/* The daemon's process is gone, and perhaps its host. */
+/* Call this when the daemon's process has ended. If the host was lost too, all workers die at once. */
 void workers_orphan(bool host_is_lost);
 
-/* Whether a GPU of its failed in its time, or in the first check by a worker that replaced it. */
+/* Whether one of the worker's GPUs failed while it served, or at the first check by a worker that replaced it. */
 bool worker_had_failing_gpu(const struct worker *worker);
 
-/* The same of any GPU, since that drops every young process on the host. */
+/*
+ * The same for any GPU. A fault anywhere on the host makes the daemon drop every process that started shortly before.
+ */
 bool worker_had_failing_host(const struct worker *worker);
 
-/* The last moment at which a worker had one of these GPUs. */
+/* Returns the last time at which a worker had one of these GPUs. */
 double workers_last_used(gpu_set set);

@@ -19,7 +19,7 @@ enum { ENOUGH_EVIDENCE = 12 };
 static const struct project *lied_to;
 static int liar = -1;
 static bool is_found_out, agent_is_in_the_way;
-static gpu_set odd_gpu;
+static gpu_set other_arch_gpu;
 
 static void submit(void *params)
 {
@@ -55,16 +55,16 @@ void world_of_flapping_hive(const char *folder)
 	}
 }
 
-void world_of_lying_gpu(const char *folder)
+void world_of_corrupt_gpu(const char *folder)
 {
 	int count = chance_int(2, 4);
 
 	gpus_install(count);
 	liar = chance_int(0, count - 1);
-	gpus_make_liar(liar);
+	gpus_make_corrupt(liar);
 	lied_to = project_of_plain_tests(folder, 3 * count, 0);
 	submit_soon(folder, lied_to, count, chance_int(1, 2));
-	tally("fault", "lying gpu");
+	tally("fault", "corrupt gpu");
 }
 
 void world_of_bad_build(const char *folder)
@@ -87,7 +87,7 @@ void world_of_bad_build(const char *folder)
 
 static void ignore_agent(cJSON *params)
 {
-	SCOPED(str) char *pid = xasprintf("%d", STRANGER_PID);
+	SCOPED(str) char *pid = xasprintf("%d", FOREIGN_PID);
 
 	json_push_str(json_array_at(params, "ignore_client"), chance(0.5) ? "all" : pid);
 	agent_is_in_the_way = false;
@@ -108,9 +108,9 @@ void world_of_watched_gpus(const char *folder)
 	int count = chance_int(3, 5), odd = chance_int(0, count - 1);
 
 	gpus_install(count);
-	gpus_make_odd(odd);
-	odd_gpu = 1U << odd;
-	gpus_host_stranger((1U << count) - 1, INFINITY);
+	gpus_set_other_arch(odd);
+	other_arch_gpu = 1U << odd;
+	gpus_add_foreign_process((1U << count) - 1, INFINITY);
 	agent_is_in_the_way = true;
 	cJSON *params = submit_soon(folder, project_of_plain_tests(folder, count, 0), chance_int(1, count - 1), 0);
 
@@ -123,7 +123,7 @@ void world_of_watched_gpus(const char *folder)
 
 void worlds_check_use(gpu_set used)
 {
-	if (used & odd_gpu)
+	if (used & other_arch_gpu)
 		violation("a campaign uses the one GPU of another architecture");
 	if (used && agent_is_in_the_way)
 		violation("a campaign takes a GPU from an agent that it was not told to ignore");

@@ -7,7 +7,7 @@
 void world_of_flapping_hive(const char *folder);
 
 /* Several GPUs, of which one fails every test and passes every check. */
-void world_of_lying_gpu(const char *folder);
+void world_of_corrupt_gpu(const char *folder);
 
 /* One GPU of another architecture, and a monitoring agent on all, which the user sooner or later says to ignore. */
 void world_of_watched_gpus(const char *folder);

@@ -14,7 +14,7 @@
 #include "tests/sim/options.h"
 #include "tests/sim/trace.h"
 
-enum { HOUR = 3600, DAYS = 365, KEPT = 9, LOOK_EVERY = 60 };
+enum { HOUR = 3600, DAYS = 365, KEPT = 9, POLL_INTERVAL = 60 };
 static const char ZONE[] = "America/Chicago";
 
 static struct {
@@ -23,7 +23,10 @@ static struct {
 	double downtime;
 } year;
 
-/* Chicago's rule, written out so that it does not share a fault with the daemon's reading of zones. */
+/*
+ * Returns Chicago's offset from UTC. The rule is written out here, so that a bug in the daemon's time zones cannot
+ * hide.
+ */
 static long offset_at(double time)
 {
 	time_t standard = (time_t)time - 6 * HOUR;
@@ -67,9 +70,9 @@ static void check_new_night(const cJSON *night)
 	year.was_away = false;
 }
 
-static void look(void *unused);
+static void poll_series(void *unused);
 
-/* The host sleeps until shortly before two. */
+/* Suspends the host until shortly before the next run is due, which saves simulating the idle day. */
 static void skip_the_day(void)
 {
 	long to_go = (DAY + 2 * HOUR - 300 - local_seconds(wall_now()) % DAY) % DAY;
@@ -84,7 +87,7 @@ static void on_nights(struct call *call, const cJSON *nights)
 	bool is_completed = str_equal(json_str(newest, "state"), "completed"),
 	     is_new = is_completed && json_int(newest, "id", 0) > year.newest;
 
-	agenda_add(is_completed || !year.nights ? 10 * LOOK_EVERY : LOOK_EVERY, look, NULL);
+	agenda_add(is_completed || !year.nights ? 10 * POLL_INTERVAL : POLL_INTERVAL, poll_series, NULL);
 	if (cJSON_GetArraySize(nights) > KEPT + 1)
 		violation("%d nights are kept", cJSON_GetArraySize(nights));
 	if (is_new)
@@ -101,7 +104,7 @@ static void on_nights(struct call *call, const cJSON *nights)
 	}
 }
 
-static void look(void *unused)
+static void poll_series(void *unused)
 {
 	cJSON *params = cJSON_CreateObject();
 
@@ -109,7 +112,7 @@ static void look(void *unused)
 	if (wall_now() > FIRST_MIDNIGHT + (year.nights ? DAYS + 10.0 : 3) * DAY)
 		violation("the series has stopped after night %ld", year.newest);
 	if (!year.is_over && !client_call("series", params, NULL, on_nights))
-		agenda_add(LOOK_EVERY, look, NULL);
+		agenda_add(POLL_INTERVAL, poll_series, NULL);
 }
 
 static void submit(void *params)
@@ -129,7 +132,7 @@ void year_begin(const char *folder)
 	json_set_int(params, "keep", KEPT);
 	record_allow_removals();
 	agenda_add(0.1, submit, params);
-	agenda_add(LOOK_EVERY, look, NULL);
+	agenda_add(POLL_INTERVAL, poll_series, NULL);
 }
 
 bool year_is_over(void)

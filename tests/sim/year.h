@@ -1,5 +1,4 @@
-/* year.h - a series that comes round at 02:30 in Chicago, for a year of crashes, downtime and both changes of the
- * clock. */
+/* year.h - a series that runs at 02:30 in Chicago, through a year of crashes, downtime and daylight saving. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +6,6 @@
 void year_begin(const char *folder);
 bool year_is_over(void);
 
-/* How long the daemon now stays away. */
+/* Returns how long the daemon stays down before its next start. */
 double year_downtime(void);
 void year_report(void);

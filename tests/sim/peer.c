@@ -1,4 +1,4 @@
-#include "tests/sim/colleague.h"
+#include "tests/sim/peer.h"
 
 #include "common/hostlock.h"
 #include "common/text.h"
@@ -9,23 +9,26 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 
-enum { DAEMON_TAG = 1, COLLEAGUE_TAG = 2, COLLEAGUE_PID = 700, COLLEAGUE_UID = 1001 };
+enum { DAEMON_TAG = 1, PEER_TAG = 2, PEER_PID = 700, PEER_UID = 1001 };
 
 static gpu_set daemon_locks;
 
 static struct {
 	gpu_set wanted, held;
 	const char *recall;
-	double patience_ends, fenced_at;
-} colleague;
+	double gives_up_at, fenced_at;
+} peer;
 
 static void leave(void *unused)
 {
-	trace("the colleague leaves");
-	colleague.wanted = colleague.held = 0;
+	trace("the peer leaves");
+	peer.wanted = peer.held = 0;
 }
 
-/* A dead daemon's workers take a moment to go, which only the driver's list shows. */
+/*
+ * The locks of a daemon die with it, but its workers take a moment to exit. A real peer sees them in the driver's list
+ * of GPU clients, and waits.
+ */
 static bool is_in_use(gpu_set set)
 {
 	LIST_EACH(worker, workers)
@@ -36,37 +39,37 @@ static bool is_in_use(gpu_set set)
 
 static void try_lock(void *unused)
 {
-	if (mono_now() > colleague.patience_ends) {
+	if (mono_now() > peer.gives_up_at) {
 		leave(NULL);
-	} else if ((daemon_locks & colleague.wanted) || is_in_use(colleague.wanted)) {
+	} else if ((daemon_locks & peer.wanted) || is_in_use(peer.wanted)) {
 		agenda_add(0.25, try_lock, NULL);
 	} else {
-		tally("checked", "colleague's lock");
-		colleague.held = colleague.wanted;
-		colleague.fenced_at = chance(0.3) ? wall_now() : 0;
+		tally("checked", "peer's lock");
+		peer.held = peer.wanted;
+		peer.fenced_at = chance(0.3) ? wall_now() : 0;
 		agenda_add(chance_seconds(1, 30), leave, NULL);
 	}
 }
 
-bool colleague_arrive(struct worker *unused)
+bool peer_arrive(struct worker *unused)
 {
 	static const char *const recalls[] = { "none", "when_free", "at_boundary", "now" };
 
-	if (colleague.wanted || !gpus_local_count())
+	if (peer.wanted || !gpus_local_count())
 		return false;
-	colleague.wanted = 1U << chance_int(0, gpus_local_count() - 1);
-	colleague.recall = CHANCE_PICK(recalls);
-	colleague.patience_ends = mono_now() + 60;
+	peer.wanted = 1U << chance_int(0, gpus_local_count() - 1);
+	peer.recall = CHANCE_PICK(recalls);
+	peer.gives_up_at = mono_now() + 60;
 	try_lock(NULL);
 	return true;
 }
 
-bool colleague_is_locked_out(gpu_set set)
+bool peer_is_locked_out(gpu_set set)
 {
-	return !(set & ~daemon_locks) && !(set & colleague.held);
+	return !(set & ~daemon_locks) && !(set & peer.held);
 }
 
-void colleague_forget_daemon(void)
+void peer_forget_daemon(void)
 {
 	daemon_locks = 0;
 }
@@ -78,9 +81,9 @@ static gpu_set gpu_of_lock(const char *name)
 
 struct lock_holder hostlock_holder(const char *name)
 {
-	if (gpu_of_lock(name) & ~colleague.held)
+	if (gpu_of_lock(name) & ~peer.held)
 		return (struct lock_holder){ .uid = -1 };
-	return (struct lock_holder){ .exists = true, .tag = COLLEAGUE_TAG, .pid = COLLEAGUE_PID, .uid = COLLEAGUE_UID };
+	return (struct lock_holder){ .exists = true, .tag = PEER_TAG, .pid = PEER_PID, .uid = PEER_UID };
 }
 
 void hostlock_join(const char *name, uint32_t tag)
@@ -110,17 +113,17 @@ int peer_dir_post(uint32_t tag, const char *text, struct err *e)
 
 void peer_dir_read(void (*found)(uint32_t tag, long uid, const char *text))
 {
-	GPU_EACH(gpu, colleague.wanted) {
+	GPU_EACH(gpu, peer.wanted) {
 		SCOPED(str) char *text =
 			xasprintf("{\"gpus\":[{\"bus\":\"%s\",\"recall\":\"%s\",\"tenure\":{\"campaign\":7},"
 				  "\"health\":{\"fenced_at\":%.3f}}]}",
-				  gpus_bus(gpu), colleague.held ? "none" : colleague.recall, colleague.fenced_at);
+				  gpus_bus(gpu), peer.held ? "none" : peer.recall, peer.fenced_at);
 
-		found(COLLEAGUE_TAG, COLLEAGUE_UID, text);
+		found(PEER_TAG, PEER_UID, text);
 	}
 }
 
-/* Its header is the devices'. */
+/* This replaces the daemon's lookup of a user's name, which would differ from one machine to the next. */
 struct short_text user_name(long uid)
 {
 	return (struct short_text){ "someone" };

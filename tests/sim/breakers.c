@@ -1,4 +1,4 @@
-#include "tests/sim/trips.h"
+#include "tests/sim/breakers.h"
 
 #include "common/text.h"
 #include "tests/sim/agenda.h"
@@ -6,7 +6,10 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 
-/* The daemon reads precedents when it loads a run, so it may or may not know of a later one: hence two bounds. */
+/*
+ * The length of a streak of aborts or timeouts. A test that did the same in another run does not lengthen it. The
+ * daemon reads the other runs only when it loads this one, so it may not know of that, and we keep two bounds.
+ */
 struct length {
 	int at_least, at_most;
 };
@@ -17,7 +20,7 @@ struct streak {
 	struct length aborts, timeouts;
 };
 
-/* What the latest verdict means for the event after it. */
+/* Whether the event after the latest verdict must be a trip, or may be one. */
 static struct {
 	const struct run *run;
 	const struct test *test;
@@ -30,14 +33,15 @@ static struct streak *streak_of(struct run *run, const char *slot)
 	LIST_EACH(streak, run->streaks)
 		if (str_equal(streak->slot, slot))
 			return streak;
-	struct streak *streak = lasting(sizeof *streak);
+	struct streak *streak = seed_alloc(sizeof *streak);
 
 	str_copy(streak->slot, sizeof streak->slot, slot);
 	streak->next = run->streaks;
-	return run->streaks = streak;
+	run->streaks = streak;
+	return streak;
 }
 
-/* A node that was seen to do the same in another run says nothing about the device, unless that run is invalid. */
+/* A test that aborted or timed out in another valid run says nothing about the device when it does so again. */
 static bool may_have_precedent(const struct run *run, const struct test *test)
 {
 	LIST_EACH(execution, test->executions)
@@ -47,41 +51,46 @@ static bool may_have_precedent(const struct run *run, const struct test *test)
 	return false;
 }
 
-static void extend(struct length *length, bool happened, bool may_be_excused, long limit)
+static void extend(struct length *length, bool happened, bool may_be_known, long limit)
 {
-	*length = happened ? (struct length){ length->at_least + !may_be_excused, length->at_most + 1 }
-			   : (struct length){ 0 };
+	if (happened) {
+		length->at_most++;
+		if (!may_be_known)
+			length->at_least++;
+	} else {
+		*length = (struct length){ 0 };
+	}
 	latest.must_trip |= limit && length->at_least >= limit;
 	latest.may_trip |= limit && length->at_most >= limit;
 }
 
 static void take_verdict(struct run *run, struct test *test)
 {
-	const struct entry *entry = entry_of(run, test);
-	bool may_be_excused = may_have_precedent(run, test);
+	const struct test_record *recorded = test_record_of(run, test);
+	bool may_be_known = may_have_precedent(run, test);
 
-	trips_check_none_owed();
+	breakers_check_none_owed();
 	latest.run = run;
 	latest.test = test;
-	latest.streak = streak_of(run, entry->slot);
+	latest.streak = streak_of(run, recorded->slot);
 	latest.may_trip = test->kind == TEST_LACKS_KERNEL;
-	latest.must_trip = latest.may_trip && entry->last_failed_plainly && test->executions->mishap == MISHAP_NONE;
-	extend(&latest.streak->aborts, entry->aborted, may_be_excused,
+	latest.must_trip = latest.may_trip && recorded->last_failed_plainly && test->executions->mishap == MISHAP_NONE;
+	extend(&latest.streak->aborts, recorded->aborted, may_be_known,
 	       json_int(run->options, "max_adjacent_aborts", 5));
-	extend(&latest.streak->timeouts, entry->timed_out, may_be_excused,
+	extend(&latest.streak->timeouts, recorded->timed_out, may_be_known,
 	       json_int(run->options, "max_adjacent_timeouts", 3));
 }
 
 static void take_attempt(struct run *run, struct test *test, const cJSON *data)
 {
-	struct entry *entry = entry_of(run, test);
+	struct test_record *recorded = test_record_of(run, test);
 	const char *outcome = json_str(data, "outcome"), *cause = json_str(data, "cause");
-	bool is_first = outcome_is_verdict(outcome_parse(outcome)) && !entry->has_counted;
+	bool is_first = outcome_is_verdict(outcome_parse(outcome)) && !recorded->has_counted;
 
-	entry->aborted |= str_equal(outcome, "failed") && str_equal(cause, "SIGABRT");
-	entry->timed_out |= str_equal(outcome, "timedout") && !cause;
-	entry->last_failed_plainly = str_equal(outcome, "failed") && !cause;
-	entry->has_counted |= is_first;
+	recorded->aborted |= str_equal(outcome, "failed") && str_equal(cause, "SIGABRT");
+	recorded->timed_out |= str_equal(outcome, "timedout") && !cause;
+	recorded->last_failed_plainly = str_equal(outcome, "failed") && !cause;
+	recorded->has_counted |= is_first;
 	if (is_first && run_has_retries_last(run) && !str_equal(outcome, "missed") && !str_equal(cause, "collection") &&
 	    !str_equal(cause, "worker_lost"))
 		take_verdict(run, test);
@@ -97,21 +106,21 @@ static void take_trip(const struct run *run, const cJSON *data)
 	latest.must_trip = latest.may_trip = false;
 }
 
-void trips_take_event(struct run *run, const char *type, struct test *test, const cJSON *data)
+void breakers_take_event(struct run *run, const char *type, struct test *test, const cJSON *data)
 {
 	if (str_equal(type, "trip"))
 		take_trip(run, data);
 	else if (!test || run->is_bisection)
 		return;
 	else if (str_equal(type, "node_started"))
-		str_copy(entry_of(run, test)->slot, sizeof latest.streak->slot, json_str(data, "slot"));
+		str_copy(test_record_of(run, test)->slot, sizeof latest.streak->slot, json_str(data, "slot"));
 	else if (str_equal(type, "attempt_finished"))
 		take_attempt(run, test, data);
 	else if (str_equal(type, "node_finished") && json_get(data, "duration") && !run_has_retries_last(run))
 		take_verdict(run, test);
 }
 
-void trips_check_none_owed(void)
+void breakers_check_none_owed(void)
 {
 	if (latest.must_trip)
 		violation("no safety rule tripped at %s in run %ld:%d", latest.test->nodeid, latest.run->campaign,

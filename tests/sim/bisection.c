@@ -7,6 +7,8 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/worker.h"
 
+static bool must_find_polluter;
+
 /* Whether the test has failed in that campaign, and no injected fault has touched any of its executions there. */
 static bool failed_by_itself(const struct test *test, long campaign)
 {
@@ -41,6 +43,9 @@ static bool is_right(const cJSON *answer, const struct test *test)
 	const char *result = json_str(answer, "result");
 	const cJSON *polluter = json_first(json_get(answer, "polluters"));
 
+	/* A file that cannot be collected has no test that a trial could run. */
+	if (test->kind == TEST_UNCOLLECTABLE)
+		return str_equal(result, "inconclusive");
 	if (test->kind != TEST_VICTIM)
 		return str_equal(result, "fails_alone");
 	return str_equal(result, "found") && polluter && !polluter->next &&
@@ -56,7 +61,7 @@ static void on_answered(struct call *call, const cJSON *answer)
 	const char *result = json_str(answer, "result");
 
 	tally("bisection", result);
-	if (bisection->state != RUN_COMPLETED || test->kind == TEST_FLAKY || is_right(answer, test) ||
+	if (bisection->state != RUN_COMPLETED || test_is_unsteady(test) || is_right(answer, test) ||
 	    !failed_by_itself(test, bisection->campaign) ||
 	    (str_equal(result, "inconclusive") && was_disturbed(bisection)))
 		return;
@@ -67,6 +72,12 @@ static void on_answered(struct call *call, const cJSON *answer)
 
 static void on_findings(struct call *call, const cJSON *findings)
 {
+	const cJSON *first = findings ? json_first(findings) : NULL;
+
+	if (must_find_polluter &&
+	    (!str_equal(json_str(first, "finding"), "order") || json_count(first, "polluters") != 1))
+		violation("an undisturbed diagnosis does not find the polluter: %s",
+			  str_or(json_str(first, "summary"), ""));
 	JSON_EACH(finding, findings) {
 		const struct test *lead = test_named(json_first(json_get(finding, "nodeids"))->valuestring);
 		const char *kind = json_str(finding, "finding"),
@@ -132,4 +143,10 @@ bool diagnosis_ask(struct run *run)
 	json_set_num(params, "budget", chance_seconds(10, 600));
 	client_call("diagnose", params, run, on_diagnosis_begun);
 	return true;
+}
+
+void diagnosis_expect_polluter(struct run *run)
+{
+	must_find_polluter = true;
+	client_call("diagnose", params_for(run, false), run, on_diagnosis_begun);
 }

@@ -11,3 +11,6 @@ bool bisection_ask(struct run *run);
 
 /* Asks to diagnose the run's campaign. No setting cures a planted failure, so a finding that names one is false. */
 bool diagnosis_ask(struct run *run);
+
+/* The same for a campaign whose only failure is a victim. The seed fails unless the diagnosis finds its polluter. */
+void diagnosis_expect_polluter(struct run *run);

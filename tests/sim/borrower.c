@@ -17,7 +17,10 @@ static struct borrower {
 	gpu_set held;
 	double until;
 	struct alarm killed;
+	bool must_be_served;
 } * borrowers;
+
+static bool was_urgent;
 
 static gpu_set borrowed(void)
 {
@@ -32,6 +35,8 @@ static void leave(void *owner)
 {
 	struct borrower *borrower = owner;
 
+	if (borrower->must_be_served && !borrower->held)
+		violation("a borrower does not get the GPU of its own campaign");
 	alarm_cancel(&borrower->killed);
 	LIST_UNLINK(borrowers, borrower);
 	pipe_close(borrower->pipe);
@@ -68,18 +73,31 @@ static void on_written(void *owner, const cJSON *message)
 		borrower->until -= 0.001; /* The daemon has rounded the time to a millisecond. */
 }
 
-bool borrower_ask(struct run *unused)
+/* Returns NULL if no daemon is listening. The borrower is killed after `seconds`. */
+static struct borrower *start_borrower(const cJSON *params, double seconds)
 {
 	static const struct pipe_handlers handlers = { .written = on_written, .received = NULL, .ended = leave };
 	struct borrower *borrower = seed_alloc(sizeof *borrower);
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
+	SCOPED(str) char *text = json_text(params);
+	SCOPED(str) char *line = xasprintf("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"borrow\",\"params\":%s}", text);
 
-	if (!gpus_local_count())
-		return false;
 	*borrower = (struct borrower){ .next = borrowers,
 				       .pipe = pipe_connect("borrower", &handlers, borrower),
 				       .until = INFINITY };
 	if (!borrower->pipe)
+		return NULL;
+	was_urgent |= json_bool(params, "now");
+	pipe_send(borrower->pipe, line);
+	alarm_set(&borrower->killed, seconds, leave, borrower);
+	borrowers = borrower;
+	return borrower;
+}
+
+bool borrower_ask(struct run *unused)
+{
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
+
+	if (!gpus_local_count())
 		return false;
 	if (chance(0.5))
 		json_set_int(params, "num_gpus", chance_int(1, gpus_local_count()));
@@ -88,13 +106,19 @@ bool borrower_ask(struct run *unused)
 	json_set_bool(params, "now", chance(0.4));
 	if (chance(0.5))
 		json_set_int(params, "for", chance_int(1, 10));
-	SCOPED(str) char *text = json_text(params);
-	SCOPED(str) char *line = xasprintf("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"borrow\",\"params\":%s}", text);
+	return start_borrower(params, chance_seconds(0.5, 40)) != NULL;
+}
 
-	pipe_send(borrower->pipe, line);
-	alarm_set(&borrower->killed, chance_seconds(0.5, 40), leave, borrower);
-	borrowers = borrower;
-	return true;
+void borrower_expect_loan(double seconds)
+{
+	SCOPED(json) cJSON *params = cJSON_CreateObject();
+
+	start_borrower(params, seconds)->must_be_served = true;
+}
+
+bool borrower_was_urgent(void)
+{
+	return was_urgent;
 }
 
 void borrower_check_use(const struct worker *worker)

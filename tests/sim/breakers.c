@@ -2,9 +2,14 @@
 
 #include "common/text.h"
 #include "tests/sim/agenda.h"
+#include "tests/sim/pauses.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
+#include "tests/sim/worlds.h"
+
+/* This many trips with no pass between them halt a run. */
+enum { TRIPS_THAT_HALT = 5 };
 
 /*
  * The length of a streak of aborts or timeouts. A test that did the same in another run does not lengthen it. The
@@ -91,17 +96,48 @@ static void take_attempt(struct run *run, struct test *test, const cJSON *data)
 	recorded->timed_out |= str_equal(outcome, "timedout") && !cause;
 	recorded->last_failed_plainly = str_equal(outcome, "failed") && !cause;
 	recorded->has_counted |= is_first;
+	if (str_equal(outcome, "passed"))
+		run->trips_since_pass = 0;
 	if (is_first && run_has_retries_last(run) && !str_equal(outcome, "missed") && !str_equal(cause, "collection") &&
 	    !str_equal(cause, "worker_lost"))
 		take_verdict(run, test);
 }
 
-static void take_trip(const struct run *run, const cJSON *data)
+static bool halts_at_first_trip(const struct run *run)
+{
+	return str_equal(json_str(run->options, "on_trip"), "halt");
+}
+
+static void count_trip(struct run *run)
+{
+	double began = verdicts_last_start(run, latest.test);
+
+	if (!run->trips_since_pass)
+		run->trips_began = began;
+	run->trips++;
+	run->trips_since_pass++;
+	if (halts_at_first_trip(run)) {
+		pauses_expect_halt(run, began);
+	} else if (run->trips_since_pass == TRIPS_THAT_HALT) {
+		tally("checked", "fifth trip");
+		pauses_expect_halt(run, run->trips_began);
+	}
+}
+
+static void check_halt(const struct run *run)
+{
+	if (run->trips < (halts_at_first_trip(run) ? 1 : TRIPS_THAT_HALT))
+		violation("run %ld:%d halts for a safety rule after %d trips", run->campaign, run->number, run->trips);
+}
+
+static void take_trip(struct run *run, const cJSON *data)
 {
 	if (latest.run != run || !latest.may_trip)
 		violation("run %ld:%d trips without a reason: %s", run->campaign, run->number,
 			  json_str(data, "message"));
 	tally("trip", json_str(data, "rule"));
+	count_trip(run);
+	worlds_take_trip(latest.test);
 	latest.streak->aborts = latest.streak->timeouts = (struct length){ 0 };
 	latest.must_trip = latest.may_trip = false;
 }
@@ -110,6 +146,8 @@ void breakers_take_event(struct run *run, const char *type, struct test *test, c
 {
 	if (str_equal(type, "trip"))
 		take_trip(run, data);
+	else if (str_equal(type, "state") && str_equal(json_str(data, "reason"), "safety_rule"))
+		check_halt(run);
 	else if (!test || run->is_bisection)
 		return;
 	else if (str_equal(type, "node_started"))

@@ -10,9 +10,12 @@
 
 /* When each kind of trouble ends or last ended, or 0 if it has never begun. */
 static double ends_at[DISK_TROUBLE_COUNT];
+static int scratch_full_periods;
 
 void disk_begin_trouble(enum disk_trouble trouble, double seconds)
 {
+	if (trouble == SCRATCH_FULL && !disk_has(trouble))
+		scratch_full_periods++;
 	ends_at[trouble] = fmax(ends_at[trouble], mono_now() + seconds);
 }
 
@@ -34,6 +37,16 @@ bool disk_has(enum disk_trouble trouble)
 bool disk_had_outage(double time)
 {
 	return disk_had(DISK_FULL, time) || disk_had(LONG_LOCK, time);
+}
+
+bool disk_had_delay(double time)
+{
+	return disk_had_outage(time) || disk_had(BRIEF_LOCK, time);
+}
+
+int disk_scratch_full_period(void)
+{
+	return disk_has(SCRATCH_FULL) ? scratch_full_periods : 0;
 }
 
 double fs_free_space(const char *path)

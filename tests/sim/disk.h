@@ -21,3 +21,9 @@ bool disk_had(enum disk_trouble trouble, double time);
 
 /* Whether, at any moment from `time` until now, the daemon had a reason to treat its store as unusable. */
 bool disk_had_outage(double time);
+
+/* Whether anything may have held up the daemon's commits, and with them its orders, from `time` until now. */
+bool disk_had_delay(double time);
+
+/* Numbers the unbroken periods in which the tests' disk is full. Returns the present one, or 0 if there is room. */
+int disk_scratch_full_period(void);

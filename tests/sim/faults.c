@@ -16,16 +16,28 @@
 enum { MOST_MISSES = 60 };
 
 static int faults_left, misses;
-static unsigned enabled; /* a bit for each of FAULTS */
+static unsigned enabled; /* A bit for each of FAULTS. */
+static double shortest_gap = 0.2, longest_gap = 10;
 
-static void crash_now(void *unused)
+static void crash_daemon_now(void *unused)
 {
-	life_crash(chance(0.3) ? CRASH_OF_HOST : CRASH_OF_DAEMON);
+	life_crash(CRASH_OF_DAEMON);
 }
 
-static bool crash(struct worker *unused)
+static void lose_host_now(void *unused)
 {
-	loop_post(0, crash_now, NULL);
+	life_crash(CRASH_OF_HOST);
+}
+
+static bool crash_daemon(struct worker *unused)
+{
+	loop_post(0, crash_daemon_now, NULL);
+	return true;
+}
+
+static bool lose_host(struct worker *unused)
+{
+	loop_post(0, lose_host_now, NULL);
 	return true;
 }
 
@@ -170,27 +182,30 @@ static const struct {
 	const char *name;
 	bool (*inject)(struct worker *worker);
 	double prevalence; /* The share of seeds that enable it. */
+	enum fault_need need;
 } FAULTS[] = {
-	{ "crash to come", crash, 0.3 },
-	{ "crash at a commit to come", crash_at_commit, 0.5 },
-	{ "stop signal", send_stop_signal, 0.1 },
-	{ "worker killed", kill_worker, 0.3 },
-	{ "worker frozen", freeze_worker, 0.15 },
-	{ "process killed", kill_process, 0.25 },
-	{ "stuck process", wedge_process, 0.25 },
-	{ "sick gpu", sicken_gpu, 0.35 },
-	{ "hive reset to come", reset_hive, 0.5 },
-	{ "vanished gpu", remove_gpu, 0.1 },
-	{ "foreign process", start_foreign_process, 0.15 },
-	{ "peer", peer_arrive, 0.25 },
-	{ "full disk", fill_disk, 0.2 },
-	{ "full scratch disk", fill_scratch, 0.15 },
-	{ "brief lock", lock_briefly, 0.2 },
-	{ "long lock", lock_for_long, 0.06 },
-	{ "hung mount", hang_mount, 0.1 },
-	{ "job preempted", preempt_job, 0.5 },
-	{ "checkout changed", change_checkout, 0.1 },
-	{ "interpreter gone", environment_remove_interpreter, 0.15 },
+	{ .name = "checkout changed", .inject = change_checkout, .prevalence = 0.15 },
+	{ .name = "torch sees no gpu", .inject = environment_blind_torch, .prevalence = 0.25 },
+	{ .name = "crash to come", .inject = crash_daemon, .prevalence = 0.25 },
+	{ .name = "loss of the host to come", .inject = lose_host, .prevalence = 0.15 },
+	{ .name = "crash at a commit to come", .inject = crash_at_commit, .prevalence = 0.5 },
+	{ .name = "stop signal", .inject = send_stop_signal, .prevalence = 0.1 },
+	{ .name = "worker killed", .inject = kill_worker, .prevalence = 0.3 },
+	{ .name = "worker frozen", .inject = freeze_worker, .prevalence = 0.15 },
+	{ .name = "process killed", .inject = kill_process, .prevalence = 0.25 },
+	{ .name = "stuck process", .inject = wedge_process, .prevalence = 0.25 },
+	{ .name = "sick gpu", .inject = sicken_gpu, .prevalence = 0.35 },
+	{ .name = "hive reset to come", .inject = reset_hive, .prevalence = 0.5, .need = NEEDS_HIVE },
+	{ .name = "vanished gpu", .inject = remove_gpu, .prevalence = 0.1 },
+	{ .name = "foreign process", .inject = start_foreign_process, .prevalence = 0.15 },
+	{ .name = "peer", .inject = peer_arrive, .prevalence = 0.25 },
+	{ .name = "full disk", .inject = fill_disk, .prevalence = 0.2 },
+	{ .name = "full scratch disk", .inject = fill_scratch, .prevalence = 0.15 },
+	{ .name = "brief lock", .inject = lock_briefly, .prevalence = 0.2 },
+	{ .name = "long lock", .inject = lock_for_long, .prevalence = 0.06 },
+	{ .name = "hung mount", .inject = hang_mount, .prevalence = 0.1 },
+	{ .name = "job preempted", .inject = preempt_job, .prevalence = 0.5, .need = NEEDS_CLUSTER },
+	{ .name = "interpreter gone", .inject = environment_remove_interpreter, .prevalence = 0.15 },
 };
 
 static struct worker *pick_worker(void)
@@ -219,7 +234,7 @@ static void inject(void *unused)
 		misses++;
 	}
 	if (!faults_are_over())
-		agenda_add(chance_seconds(0.2, 10), inject, NULL);
+		agenda_add(chance_seconds(shortest_gap, longest_gap), inject, NULL);
 }
 
 void faults_begin(int count)
@@ -229,7 +244,16 @@ void faults_begin(int count)
 		for (size_t i = 0; i < ARRAY_LEN(FAULTS); i++)
 			enabled |= chance(FAULTS[i].prevalence) ? 1U << i : 0;
 	if (count)
-		agenda_add(chance_seconds(0.1, 10), inject, NULL);
+		agenda_add(chance_seconds(shortest_gap, longest_gap), inject, NULL);
+}
+
+enum fault_need faults_enable_only(int index)
+{
+	index %= (int)ARRAY_LEN(FAULTS);
+	enabled = 1U << index;
+	shortest_gap = 1.5;
+	longest_gap = 6;
+	return FAULTS[index].need;
 }
 
 bool faults_are_over(void)

@@ -25,12 +25,15 @@ static struct gpu {
 	double heals_at; /* Infinite until the daemon has stored a failed check. */
 	double stuck_until, foreign_until;
 	double passed_check_began;
-	double *failures; /* The times at which a check, a scan or a reset showed a fault. */
+	double failed_check_ended; /* 0 if its latest check has passed. */
+	double *failures;          /* The times at which a check, a scan or a reset showed a fault. */
 	size_t failure_count;
 } gpus[GPU_COUNT];
 
 static int local_count;
 static gpu_set last_scanned;
+static double *disturbances;
+static size_t disturbance_count;
 
 void gpus_install(int count)
 {
@@ -54,6 +57,11 @@ void gpus_note_failure(gpu_set set)
 {
 	GPU_EACH(gpu, set)
 		note_failure(gpu);
+}
+
+void gpus_note_disturbance(void)
+{
+	*ARRAY_PUSH(disturbances, disturbance_count) = mono_now();
 }
 
 const char *gpus_bus(int gpu)
@@ -193,9 +201,11 @@ char *gpus_check(gpu_set set, double began)
 		gpus[gpu].is_sick &= began < gpus[gpu].heals_at;
 		if (gpus_are_sick(1U << gpu) || hives_hide(1U << gpu) || mono_now() < gpus[gpu].stuck_until) {
 			note_failure(gpu);
+			gpus[gpu].failed_check_ended = mono_now();
 			return xasprintf(PROBLEM "%d", gpu);
 		}
 		gpus[gpu].is_fenced = false;
+		gpus[gpu].failed_check_ended = 0;
 		gpus[gpu].passed_check_began = fmax(gpus[gpu].passed_check_began, began);
 	}
 	return NULL;
@@ -203,6 +213,7 @@ char *gpus_check(gpu_set set, double began)
 
 void gpus_recover(gpu_set set)
 {
+	gpus_note_disturbance();
 	GPU_EACH(gpu, set)
 		gpus[gpu].heals_at = mono_now();
 }
@@ -243,5 +254,21 @@ bool gpus_failed_between(gpu_set set, double from, double to)
 		for (size_t i = 0; i < gpus[gpu].failure_count; i++)
 			if (gpus[gpu].failures[i] >= from && gpus[gpu].failures[i] <= to)
 				return true;
+	return false;
+}
+
+bool gpus_host_failed_between(double from, double to)
+{
+	ARRAY_EACH(time, disturbances, disturbance_count)
+		if (*time >= from && *time <= to)
+			return true;
+	return gpus_failed_between(~0U, from, to);
+}
+
+bool gpus_last_check_failed_before(gpu_set set, double time)
+{
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].failed_check_ended > 0 && gpus[gpu].failed_check_ended < time)
+			return true;
 	return false;
 }

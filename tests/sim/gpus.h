@@ -59,3 +59,12 @@ bool gpus_passed_since(gpu_set set, double time);
 
 /* Whether a check, a scan or a reset showed a fault of any of these GPUs between the two times. */
 bool gpus_failed_between(gpu_set set, double from, double to);
+
+/* Notes an event that casts doubt on every new process of the host, but on no GPU in particular. */
+void gpus_note_disturbance(void);
+
+/* Whether any GPU showed a fault between the two times, or there was such a disturbance. */
+bool gpus_host_failed_between(double from, double to);
+
+/* Whether the latest check of any of these GPUs has failed, and did so before `time`. */
+bool gpus_last_check_failed_before(gpu_set set, double time);

@@ -10,7 +10,7 @@
 static const double LONGEST_UNNOTICED = 20;
 
 static int hive_size;
-static bool is_logged;
+static bool is_logged, resets_at_import;
 static double up_at[FIRST_CLUSTER_GPU], host_is_open_at, mean_uptime;
 
 void hives_install(int size, bool has_kernel_log)
@@ -42,26 +42,63 @@ const char *hives_name(int gpu)
 	return is_in_hive(gpu) ? names[gpu / hive_size] : NULL;
 }
 
-bool hives_reset(int gpu)
+static void kill_contexts(gpu_set hive)
 {
-	if (!is_in_hive(gpu))
-		return false;
-	gpu_set hive = hives_around(1U << gpu);
-
-	tally("fault", "hive reset");
-	host_is_open_at = mono_now() + chance_seconds(0.2, 4);
-	up_at[gpu / hive_size] = is_logged ? host_is_open_at : INFINITY;
 	gpus_note_failure(hive);
 	LIST_EACH(worker, workers) {
-		if (is_logged && worker->gpus && !worker->errors && worker->has_sent_hello)
-			worker_send(worker, "fault", ",\"text\":\"amdgpu %s: GPU reset begin!\",\"is_reset\":true",
-				    gpus_bus(gpu));
 		if (!(worker->gpus & hive))
 			continue;
 		LIST_EACH(process, worker->processes)
 			pytest_lose_context(process);
 	}
+}
+
+bool hives_reset(int gpu)
+{
+	if (!is_in_hive(gpu))
+		return false;
+	tally("fault", "hive reset");
+	host_is_open_at = mono_now() + chance_seconds(0.2, 4);
+	up_at[gpu / hive_size] = is_logged ? host_is_open_at : INFINITY;
+	LIST_EACH(worker, workers)
+		if (is_logged && worker->gpus && !worker->errors && worker->has_sent_hello)
+			worker_send(worker, "fault", ",\"text\":\"amdgpu %s: GPU reset begin!\",\"is_reset\":true",
+				    gpus_bus(gpu));
+	kill_contexts(hives_around(1U << gpu));
 	return true;
+}
+
+/*
+ * After a brief reset only the check of the culprit's GPU fails, so the daemon can clear the victims only if that check
+ * takes place and is waited for. Nothing cancels it in a world of flapping hives, which has no user and no other fault,
+ * unless an earlier reset has already spoiled the culprit's process.
+ */
+static bool may_reset_briefly(int gpu, double process_began)
+{
+	return hives_are_flapping() && !is_logged && !hives_are_down(1U << gpu) &&
+	       !gpus_host_failed_between(process_began - 1, mono_now());
+}
+
+void hives_break_gpu(int gpu, double process_began)
+{
+	if (may_reset_briefly(gpu, process_began) && chance(0.7)) {
+		tally("fault", "brief hive reset");
+		kill_contexts(hives_around(1U << gpu));
+		gpus_sicken(1U << gpu);
+	} else if (!hives_reset(gpu)) {
+		gpus_sicken(1U << gpu);
+	}
+}
+
+void hives_reset_at_next_import(void)
+{
+	resets_at_import = true;
+}
+
+void hives_note_import(gpu_set set)
+{
+	if (resets_at_import && set && hives_reset(__builtin_ctz(set)))
+		resets_at_import = false;
 }
 
 static double time_to_next_flap(void)

@@ -16,6 +16,18 @@ const char *hives_name(int gpu);
 /* Resets the GPU's hive. Returns false if it is in none. */
 bool hives_reset(int gpu);
 
+/*
+ * A test breaks this GPU. Outside a hive the GPU becomes sick. A hive is reset, and either stays down for a while, or
+ * is back at once except for this GPU. `process_began` is when the test's process started.
+ */
+void hives_break_gpu(int gpu, double process_began);
+
+/* Plans one reset for the worst moment: when the next process that is to run tests first looks for its GPU. */
+void hives_reset_at_next_import(void);
+
+/* Call this when such a process looks for these GPUs. */
+void hives_note_import(gpu_set set);
+
 /* From now on hives reset by themselves at random times, `mean_seconds` apart on average. */
 void hives_flap(double mean_seconds);
 bool hives_are_flapping(void);

@@ -48,6 +48,11 @@ bool life_is_on(void)
 	return is_on;
 }
 
+int life_number(void)
+{
+	return lives;
+}
+
 int life_boot(void)
 {
 	return boot;

@@ -15,6 +15,9 @@ void life_prepare(const char *library, const char *folder);
 void life_live(void);
 
 bool life_is_on(void);
+
+/* Lives are numbered from 1, and boots of the host from 0. */
+int life_number(void);
 int life_boot(void);
 
 /* Looks up a function in the library of the daemon that is running now. */

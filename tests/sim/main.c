@@ -18,14 +18,14 @@
 #include "tests/sim/trace.h"
 
 static const char USAGE[] =
-	"usage: sim [--seed FIRST] [--seeds COUNT] [--trace] [--hives] [--year] [--within SECONDS]\n"
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--fail-fast] [--trace] [--hives] [--year] [--within SECONDS]\n"
 	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
 struct plan {
 	long first, count, within, causes;
-	bool traces;
+	bool traces, fails_fast;
 	struct scenario scenario;
 };
 
@@ -100,7 +100,11 @@ static void take_seeds(const struct plan *plan, struct progress *progress, uint6
 				    ? play_twice(scenario, plan->traces ? TRACE_PRINTED : TRACE_HASHED, hash)
 				    : play(scenario, TRACE_OFF, hash);
 
-		__atomic_add_fetch(&progress->failed, !held, __ATOMIC_RELAXED);
+		if (!held)
+			__atomic_add_fetch(&progress->failed, 1, __ATOMIC_RELAXED);
+		/* Seeds that have begun still end, so the lowest one that is printed is the first that fails. */
+		if (!held && plan->fails_fast)
+			__atomic_store_n(&progress->taken, plan->count, __ATOMIC_RELAXED);
 	}
 }
 
@@ -121,7 +125,8 @@ static long play_all(const struct plan *plan)
 	}
 	take_seeds(plan, progress, &progress->hashes[0]);
 	for (int status; wait(&status) > 0;)
-		progress->failed += status != 0;
+		if (status)
+			progress->failed++;
 	return progress->failed;
 }
 
@@ -135,6 +140,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "failing-percent", required_argument, NULL, 'f' },
 						 { "causes", required_argument, NULL, 'c' },
 						 { "trace", no_argument, NULL, 't' },
+						 { "fail-fast", no_argument, NULL, 'x' },
 						 { "year", no_argument, NULL, 'y' },
 						 { "hives", no_argument, NULL, 'h' },
 						 { 0 } };
@@ -149,6 +155,8 @@ static bool parse(int argc, char **argv, struct plan *plan)
 
 		if (letter == 't')
 			plan->traces = true;
+		else if (letter == 'x')
+			plan->fails_fast = true;
 		else if (letter == 'h')
 			plan->scenario.only_hives = true;
 		else if (letter == 'y')
@@ -186,6 +194,9 @@ int main(int argc, char **argv)
 	json_init();
 	tally_open();
 	long failed = play_all(&plan);
+
+	if (failed && plan.fails_fast)
+		return 1;
 	double seconds = real_seconds() - began;
 	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print() && !plan.scenario.only_hives,
 	     is_slow = plan.within && seconds > plan.within;

@@ -92,3 +92,30 @@ void pauses_send_resume(struct run *run, cJSON *params)
 {
 	send_control_call("resume", run, params);
 }
+
+bool pauses_was_urgent(const struct run *run)
+{
+	LIST_EACH(control_call, control_calls)
+		if (may_apply_to(control_call->call, run) && json_bool(control_call->call->params, "now"))
+			return true;
+	return false;
+}
+
+/* A resume lifts a halt, and so does the end of a `pause --until`. Either may have come just after the cause. */
+bool pauses_halt_is_due(const struct run *run)
+{
+	if (run->halt_due_at == 0)
+		return false;
+	LIST_EACH(control_call, control_calls)
+		if (may_apply_to(control_call->call, run) && control_call->ended >= run->halt_cause_began)
+			return false;
+	return true;
+}
+
+void pauses_expect_halt(struct run *run, double cause_began)
+{
+	if (pauses_halt_is_due(run))
+		return;
+	run->halt_cause_began = cause_began;
+	run->halt_due_at = mono_now();
+}

@@ -17,6 +17,8 @@ static struct {
 	gpu_set wanted, held;
 	const char *recall;
 	double gives_up_at, fenced_at;
+	bool was_urgent;
+	void (*answered)(bool got_gpu);
 } peer;
 
 static void leave(void *unused)
@@ -41,6 +43,8 @@ static void try_lock(void *unused)
 {
 	if (mono_now() > peer.gives_up_at) {
 		leave(NULL);
+		if (peer.answered)
+			peer.answered(false);
 	} else if ((daemon_locks & peer.wanted) || is_in_use(peer.wanted)) {
 		agenda_add(0.25, try_lock, NULL);
 	} else {
@@ -48,7 +52,24 @@ static void try_lock(void *unused)
 		peer.held = peer.wanted;
 		peer.fenced_at = chance(0.3) ? wall_now() : 0;
 		agenda_add(chance_seconds(1, 30), leave, NULL);
+		if (peer.answered)
+			peer.answered(true);
 	}
+}
+
+void peer_ask(int gpu, const char *recall, double seconds, void (*answered)(bool got_gpu))
+{
+	peer.wanted = 1U << gpu;
+	peer.recall = recall;
+	peer.was_urgent |= str_equal(recall, "now");
+	peer.gives_up_at = mono_now() + seconds;
+	peer.answered = answered;
+	try_lock(NULL);
+}
+
+bool peer_was_urgent(void)
+{
+	return peer.was_urgent;
 }
 
 bool peer_arrive(struct worker *unused)
@@ -57,10 +78,9 @@ bool peer_arrive(struct worker *unused)
 
 	if (peer.wanted || !gpus_local_count())
 		return false;
-	peer.wanted = 1U << chance_int(0, gpus_local_count() - 1);
-	peer.recall = CHANCE_PICK(recalls);
-	peer.gives_up_at = mono_now() + 60;
-	try_lock(NULL);
+	int gpu = chance_int(0, gpus_local_count() - 1);
+
+	peer_ask(gpu, CHANCE_PICK(recalls), 60, NULL);
 	return true;
 }
 

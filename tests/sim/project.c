@@ -29,9 +29,14 @@ static const struct {
 	[TEST_SLOW] = { .name = "slow", .outcome = OUTCOME_PASSED, .prevalence = 0.2 },
 	[TEST_LACKS_KERNEL] = { .name = "lacks_kernel", .outcome = OUTCOME_FAILED, .prevalence = 0.1 },
 	[TEST_BREAKS_GPU] = { .name = "breaks_gpu", .outcome = OUTCOME_FAILED, .prevalence = 0.12 },
-	[TEST_KILLS_WORKER] = { .name = "kills_worker", .outcome = OUTCOME_FAILED, .prevalence = 0.1 },
+	[TEST_KILLS_WORKER] = { .name = "kills_worker", .outcome = OUTCOME_FAILED, .prevalence = 0.2 },
 	[TEST_NEEDS_OWN_GPU] = { .name = "needs_own_gpu", .outcome = OUTCOME_PASSED, .prevalence = 0.3 },
 	[TEST_SKIPS_ON_SHARED_GPU] = { .name = "skips_if_shared", .outcome = OUTCOME_FAILED, .prevalence = 0.2 },
+	[TEST_FAILS_THEN_SKIPS] = { .name = "fails_then_skips", .outcome = OUTCOME_SKIPPED, .prevalence = 0.1 },
+	[TEST_FAILS_THEN_ERRS] = { .name = "fails_then_errs", .outcome = OUTCOME_ERROR, .prevalence = 0.1 },
+	[TEST_FAILS_TEARDOWN] = { .name = "fails_teardown", .outcome = OUTCOME_ERROR, .prevalence = 0.15 },
+	[TEST_FILLS_DISK] = { .name = "fills_disk", .outcome = OUTCOME_FAILED, .prevalence = 0.08 },
+	[TEST_MASKED] = { .name = "masked", .outcome = OUTCOME_ERROR, .prevalence = 0 },
 	[TEST_LOOKALIKE] = { .name = "lookalike", .outcome = OUTCOME_PASSED, .prevalence = 0 },
 	[TEST_SKIPS_AFTER_FAILURE] = { .name = "skips_after_failure", .outcome = OUTCOME_PASSED, .prevalence = 0 },
 	[TEST_UNCOLLECTABLE] = { .name = "uncollectable", .outcome = OUTCOME_ERROR, .prevalence = 0.1 },
@@ -158,16 +163,52 @@ struct project *project_of_plain_tests(const char *folder, int files, int culpri
 	return project;
 }
 
-struct project *project_of_bad_build(const char *folder)
+struct project *project_of_kinds(const char *folder, int files, int size, const enum test_kind *kinds,
+				 size_t kind_count)
+{
+	struct project *project = add_project(folder);
+
+	project->import_seconds = chance_seconds(0.1, 1);
+	for (; files > 0; files--) {
+		struct suite *suite = add_suite(project);
+
+		for (int left = size; left > 0; left--) {
+			enum test_kind kind = kinds[chance_int(0, (int)kind_count - 1)];
+
+			add_test(suite, kind, chance_seconds(0.2, 2));
+		}
+	}
+	return project;
+}
+
+struct project *project_with_victim(const char *folder)
+{
+	int size = chance_int(2, 8);
+	struct project *project = project_of_kinds(folder, 1, size, &(enum test_kind){ TEST_PASSES }, 1);
+	struct test *victim = add_test(project->suites, TEST_VICTIM, 0.1);
+
+	victim->polluter = project->suites->tests[chance_int(0, size - 1)];
+	return project;
+}
+
+struct project *project_with_slow_test(const char *folder, double seconds)
+{
+	struct project *project = project_of_kinds(folder, 1, 8, &(enum test_kind){ TEST_PASSES }, 1);
+
+	add_test(project->suites, TEST_SLOW, seconds);
+	return project;
+}
+
+struct project *project_of_bad_build(const char *folder, enum test_kind tail)
 {
 	struct project *project = add_project(folder);
 
 	project->import_seconds = chance_seconds(0.1, 1.5);
-	for (int files = chance_int(1, 3); files > 0; files--) {
+	for (int files = chance_int(2, 3); files > 0; files--) {
 		struct suite *suite = add_suite(project);
 		const struct test *polluter = add_test(suite, TEST_FAILS, 0.1);
 
-		for (int left = chance_int(20, 50); left > 0; left--) {
+		for (int left = chance_int(20, 35); left > 0; left--) {
 			enum test_kind kind = chance(0.75)  ? TEST_FAILS
 					      : chance(0.1) ? TEST_VICTIM
 					      : chance(0.1) ? TEST_ABORTS
@@ -177,8 +218,8 @@ struct project *project_of_bad_build(const char *folder)
 			add_test(suite, kind, chance_seconds(0.01, 0.5))->polluter =
 				kind == TEST_VICTIM ? polluter : NULL;
 		}
-		for (int left = chance(0.3) ? chance_int(1, 8) : 0; left > 0; left--)
-			add_test(suite, TEST_LOOKALIKE, 0.1)->polluter = polluter;
+		for (int left = chance_int(3, 6); left > 0; left--)
+			add_test(suite, tail, 0.1);
 	}
 	return project;
 }
@@ -251,11 +292,49 @@ static bool is_first_in_run(const struct execution *execution)
 	return true;
 }
 
-enum outcome execution_truth(const struct execution *execution)
+bool test_is_unsteady(const struct test *test)
+{
+	return test->kind == TEST_FLAKY || test->kind == TEST_FAILS_THEN_SKIPS || test->kind == TEST_FAILS_THEN_ERRS;
+}
+
+static bool imitates_common_failure(const struct execution *execution)
 {
 	enum test_kind kind = execution->test->kind;
 
-	if ((execution->test->polluter && is_polluted(execution)) || (kind == TEST_FLAKY && is_first_in_run(execution)))
+	return (kind == TEST_LOOKALIKE || kind == TEST_MASKED) && execution->follows_failure;
+}
+
+enum outcome execution_truth(const struct execution *execution)
+{
+	const struct test *test = execution->test;
+
+	if ((test->polluter && is_polluted(execution)) || (test_is_unsteady(test) && is_first_in_run(execution)) ||
+	    imitates_common_failure(execution))
 		return OUTCOME_FAILED;
-	return KINDS[kind].outcome;
+	return KINDS[test->kind].outcome;
+}
+
+const char *execution_message(const struct execution *execution)
+{
+	enum test_kind kind = execution->test->kind;
+
+	if (execution->mishap == MISHAP_FULL_DISK)
+		return "OSError: No space left on device";
+	if (execution->mishap == MISHAP_SHARED_GPU && execution->outcome == OUTCOME_SKIPPED)
+		return "Insufficient cuda memory";
+	if (execution->mishap != MISHAP_NONE || !outcome_is_failure(execution->outcome))
+		return outcome_name(execution->outcome);
+	if (kind == TEST_LACKS_KERNEL)
+		return "HIP error: invalid device function";
+	if (kind == TEST_FAILS || imitates_common_failure(execution))
+		return "RuntimeError: no solution";
+	return KINDS[kind].name;
+}
+
+const struct execution *test_last_execution(const struct test *test, const struct run *run)
+{
+	LIST_EACH(execution, test->executions)
+		if (execution->run == run)
+			return execution;
+	return NULL;
 }

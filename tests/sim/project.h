@@ -22,8 +22,13 @@ enum test_kind {
 	TEST_KILLS_WORKER,        /* It kills its worker, and so never reports a result. */
 	TEST_NEEDS_OWN_GPU,       /* It passes alone on its GPU, and fails beside another test. */
 	TEST_SKIPS_ON_SHARED_GPU, /* It fails alone on its GPU, and otherwise skips for lack of memory. */
+	TEST_FAILS_THEN_SKIPS,    /* It fails the first time in each run, and then skips. */
+	TEST_FAILS_THEN_ERRS,     /* It fails the first time in each run, and then errs. */
+	TEST_FAILS_TEARDOWN,      /* The teardown of a class or module fixture fails after it. */
+	TEST_FILLS_DISK,          /* It runs out of disk space, however much there is. */
 	TEST_UNCOLLECTABLE,       /* A file that cannot be imported, which counts as one test. */
-	TEST_LOOKALIKE,           /* A victim whose failure has the message of TEST_FAILS. */
+	TEST_LOOKALIKE,           /* After a failure in its process it fails as TEST_FAILS does; else it passes. */
+	TEST_MASKED,              /* The same, but otherwise it errs with a message of its own. */
 	TEST_SKIPS_AFTER_FAILURE, /* It passes, but skips if any test has failed in its process. */
 	TEST_KIND_COUNT,
 };
@@ -53,8 +58,15 @@ struct execution {
 	const struct pytest *process;
 	bool is_workers_first;
 	bool shared_hive, shared_gpu; /* Whether another test ran beside it in its hive, and on its GPU. */
-	int boot;
-	double began, ended; /* `ended` is infinite while it runs. */
+	bool follows_failure;         /* An earlier test had failed in its process. */
+	bool follows_skipped_restart; /* The daemon had let that process go on, where it would usually restart it. */
+	bool is_suspect;              /* The daemon had stored a GPU fault after an earlier attempt. */
+	bool died_with_host;
+	bool is_judged; /* The daemon has stored whether it counts. */
+	int boot, life;
+	int full_disk_period;  /* The value of disk_scratch_full_period at its end. */
+	double reported_start; /* By the wall clock, as sent to the daemon. */
+	double began, ended;   /* `ended` is infinite while it runs. */
 	enum outcome outcome;
 	enum mishap mishap;
 };
@@ -64,6 +76,7 @@ struct test {
 	enum test_kind kind;
 	double seconds;
 	bool serial;
+	bool is_known_hazard; /* A verdict has said that it broke a GPU or a host. */
 	const struct test *polluter;
 	struct execution *executions; /* Newest first. */
 	struct test_record *records;  /* What each run has stored about it. */
@@ -78,6 +91,7 @@ struct suite {
 struct project {
 	char *dir;
 	int revision;
+	int blind_starts_left; /* This many more processes see no GPU, although the GPU is healthy. */
 	double import_seconds, interpreter_back_at;
 
 	/* Each test ends with `gpu_share` of its time on the GPU, which serves one test at a time. */
@@ -93,11 +107,22 @@ struct project *project_generate(const char *folder);
 /* Creates a project whose tests pass, skip or fail, except for `culprits` tests that break their GPU. */
 struct project *project_of_plain_tests(const char *folder, int files, int culprits);
 
+/* Creates a project of `files` files with `size` tests each, whose kinds are drawn from the array. */
+struct project *project_of_kinds(const char *folder, int files, int size, const enum test_kind *kinds,
+				 size_t kind_count);
+
+/* Creates a project of passing tests, and one victim whose polluter is among them. */
+struct project *project_with_victim(const char *folder);
+
+/* Creates a project of a few quick tests, and one that takes `seconds`. */
+struct project *project_with_slow_test(const char *folder, double seconds);
+
 /*
- * Creates a project in which most tests fail with one message. A few others fail only because of an earlier test, and
- * so may all the tests at the end of a file.
+ * Creates a project in which most tests fail with one message, and a few only because of an earlier test. Each file
+ * ends with a few tests of the kind `tail`. A TEST_LOOKALIKE or TEST_MASKED must come nowhere else, because the daemon
+ * is only sure to check the last waived failure of a batch.
  */
-struct project *project_of_bad_build(const char *folder);
+struct project *project_of_bad_build(const char *folder, enum test_kind tail);
 
 /*
  * Creates a project that takes `seconds` in all and nearly all passes. The file at `sizes_path` lists the number of
@@ -118,3 +143,17 @@ static inline bool suite_is_uncollectable(const struct suite *suite)
 
 /* Returns the outcome that the execution has on a healthy machine. */
 enum outcome execution_truth(const struct execution *execution);
+
+/* Whether the test has another outcome the first time in a run than later. */
+bool test_is_unsteady(const struct test *test);
+
+static inline bool execution_fails_teardown(const struct execution *execution)
+{
+	return execution->test->kind == TEST_FAILS_TEARDOWN && execution->mishap == MISHAP_NONE;
+}
+
+/* Returns the message of an execution that has ended. Failures with the same message have the same signature. */
+const char *execution_message(const struct execution *execution);
+
+/* Returns the test's latest execution in that run, or NULL. */
+const struct execution *test_last_execution(const struct test *test, const struct run *run);

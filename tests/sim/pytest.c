@@ -11,6 +11,7 @@
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/pipe.h"
+#include "tests/sim/placement.h"
 #include "tests/sim/rules.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
@@ -25,21 +26,6 @@ struct pytest *pytest_find(const struct worker *worker, long id)
 	return NULL;
 }
 
-static const char *message_of(const struct execution *execution)
-{
-	if (execution->mishap == MISHAP_FULL_DISK)
-		return "OSError: No space left on device";
-	if (execution->mishap == MISHAP_NONE && execution->test->kind == TEST_LACKS_KERNEL)
-		return "HIP error: invalid device function";
-	if (execution->mishap == MISHAP_SHARED_GPU && execution->outcome == OUTCOME_SKIPPED)
-		return "Insufficient cuda memory";
-	if (execution->mishap == MISHAP_NONE && outcome_is_failure(execution->outcome))
-		return execution->test->kind == TEST_FAILS || execution->test->kind == TEST_LOOKALIKE
-			       ? "RuntimeError: no solution"
-			       : strrchr(execution->test->nodeid, '_');
-	return outcome_name(execution->outcome);
-}
-
 /* Reports the attempt. `more` is empty, or holds further fields of the message, each after a comma. */
 static void end_test(struct pytest *process, const char *cause, const char *more)
 {
@@ -49,12 +35,20 @@ static void end_test(struct pytest *process, const char *cause, const char *more
 
 	execution->ended = mono_now();
 	process->execution = NULL;
-	process->has_failed |= outcome_is_failure(execution->outcome);
+	execution->reported_start = wall_now() - duration;
+	execution->full_disk_period = disk_scratch_full_period();
+	process->last_execution = execution;
+	if (outcome_is_failure(execution->outcome)) {
+		process->has_failed = true;
+		process->worker->run->failed_executions++;
+	}
+	rules_check_end(execution);
 	worker_send(
 		process->worker, "attempt",
 		",\"process\":%ld,\"key\":%ld,\"started\":%.3f,\"duration\":%.3f,\"outcome\":\"%s\",\"message\":\"%s\"%s%s%s%s",
-		process->id, process->current->key, wall_now() - duration, duration, outcome_name(execution->outcome),
-		message_of(execution), cause_field, execution->mishap == MISHAP_FULL_DISK ? ",\"disk_full\":true" : "",
+		process->id, process->current->key, execution->reported_start, duration,
+		outcome_name(execution->outcome), execution_message(execution), cause_field,
+		execution->mishap == MISHAP_FULL_DISK ? ",\"disk_full\":true" : "",
 		process->stuck_pid ? ",\"stuck\":true" : "", more);
 }
 
@@ -67,6 +61,8 @@ static void on_gone(void *owner)
 	worker_send(process->worker, "ended",
 		    ",\"process\":%ld,\"how\":\"%s\",\"message\":\"the process ended\",\"leaked\":[],\"stuck\":%d",
 		    process->id, process->ending, process->stuck_pid);
+	if (process->tests_started)
+		process->worker->last_batch_ended = mono_now();
 	alarm_cancel(&process->step);
 	LIST_UNLINK(process->worker->processes, process);
 	worker_settle(process->worker);
@@ -76,6 +72,7 @@ static void die(struct pytest *process, const char *ending, double seconds)
 {
 	process->phase = PYTEST_DYING;
 	process->ending = ending;
+	process->gone_at = mono_now() + seconds;
 	alarm_set(&process->step, seconds, on_gone, process);
 }
 
@@ -103,6 +100,17 @@ void pytest_interrupt(struct pytest *process, const char *cause, bool gently)
 		      str_equal(cause, "window") ? MISHAP_WINDOW : MISHAP_INTERRUPTED);
 	process->cause = xstrdup(cause);
 	die(process, "interrupted", chance_seconds(0.005, gently && process->execution ? 2 : 0.1));
+}
+
+void pytest_close_window(struct pytest *process, double time_left)
+{
+	/* A fixture may take longer to tear down than the window has left, so that only the kill frees the GPU in time.
+	 */
+	bool tears_down_slowly = process->phase == PYTEST_IN_TEST && chance(0.3);
+
+	pytest_interrupt(process, "window", true);
+	if (tears_down_slowly || process->gone_at > mono_now() + time_left)
+		die(process, process->ending, fmax(time_left, 0.005));
 }
 
 bool pytest_kill(struct pytest *process)
@@ -159,8 +167,8 @@ static void decide_outcome(struct pytest *process)
 		spoil(execution, OUTCOME_SKIPPED, MISHAP_SICK_GPU);
 		return;
 	}
-	if (execution->test->kind == TEST_BREAKS_GPU && worker->gpus && !hives_reset(__builtin_ctz(worker->gpus)))
-		gpus_sicken(1U << __builtin_ctz(worker->gpus));
+	if (kind == TEST_BREAKS_GPU && worker->gpus)
+		hives_break_gpu(__builtin_ctz(worker->gpus), process->began);
 	if (gpus_are_corrupt(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_CORRUPT_GPU);
 	} else if ((gpus_are_sick(worker->gpus) || process->has_dead_context) &&
@@ -179,7 +187,7 @@ static void decide_outcome(struct pytest *process)
 		 */
 		spoil(execution, OUTCOME_SKIPPED, process->skipped_restart ? MISHAP_EARLIER_FAILURE : MISHAP_NONE);
 		tally("fault", "skip after a failure");
-	} else if ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5)) {
+	} else if (kind == TEST_FILLS_DISK || ((disk_has(DISK_FULL) || disk_has(SCRATCH_FULL)) && chance(0.5))) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_FULL_DISK);
 	}
 }
@@ -210,11 +218,14 @@ static void on_test_end(void *owner)
 	process->stopping |= str_equal(after, "stop");
 	bool waits = str_equal(after, "ask") && !process->stopping;
 
-	bool goes_on = waits && process->may_go_on && str_equal(process->failure, message_of(execution));
+	bool goes_on = waits && process->may_go_on && str_equal(process->failure, execution_message(execution));
 
-	process->failure = waits ? message_of(execution) : process->failure;
+	process->failure = waits ? execution_message(execution) : process->failure;
 	process->may_go_on &= goes_on || !waits;
-	end_test(process, NULL, goes_on ? ",\"waits\":\"went_on\"" : waits ? ",\"waits\":\"fit\"" : "");
+	end_test(process, execution_fails_teardown(execution) ? "teardown" : NULL,
+		 goes_on ? ",\"waits\":\"went_on\""
+		 : waits ? ",\"waits\":\"fit\""
+			 : "");
 	process->phase = waits && !goes_on ? PYTEST_AWAITS_CHECK : PYTEST_BETWEEN_TESTS;
 	alarm_set(&process->step, chance_seconds(1e-4, 0.02), go_on, process);
 }
@@ -235,7 +246,9 @@ static void run_test(struct pytest *process)
 	double gpu_share = process->worker->project->gpu_share;
 
 	process->phase = PYTEST_IN_TEST;
-	if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
+	if (process->is_blind) /* It skips at once, perhaps before anything else has shown a reset. */
+		alarm_set(&process->step, 0.005, on_test_end, process);
+	else if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
 		alarm_set(&process->step, lease->timeout, on_timeout, process);
 	else if (gpu_share > 0)
 		alarm_set(&process->step, (1 - gpu_share) * lease->test->seconds, on_compiled, process);
@@ -256,11 +269,16 @@ static void begin_test(struct pytest *process)
 					 .worker = worker,
 					 .process = process,
 					 .is_workers_first = !worker->tests_started++,
+					 .follows_failure = process->has_failed,
+					 .follows_skipped_restart = process->skipped_restart,
 					 .boot = life_boot(),
+					 .life = life_number(),
 					 .began = mono_now(),
 					 .ended = INFINITY,
 					 .outcome = OUTCOME_PENDING };
 	lease->test->executions = execution;
+	process->tests_started++;
+	placement_check_start(execution);
 	rules_check_start(execution);
 	/*
 	 * The worker may die before it reports the start. The daemon must then use synchronous starts to find out which
@@ -318,7 +336,10 @@ static void on_collected(void *owner)
 		die(process, "stale", 0.01);
 		return;
 	}
-	process->is_blind = hives_hide(process->worker->gpus);
+	if (!json_bool(process->job, "discover"))
+		hives_note_import(process->worker->gpus);
+	process->revision = process->worker->project->revision;
+	process->is_blind = hives_hide(process->worker->gpus) || environment_hides_gpu(process->worker);
 	if (process->is_blind)
 		tally("fault", "blind start");
 	if (!collection_report(process->worker, process->id, process->job, process->is_blind && tasks_have_gpu_torch(),
@@ -368,6 +389,8 @@ void pytest_handle_order(struct pytest *process, const cJSON *order)
 
 	if (process->phase == PYTEST_DYING)
 		return;
+	if (str_equal(type, "interrupt") && process->execution)
+		rules_check_interrupt(process->execution, json_str(order, "cause"));
 	if (str_equal(type, "interrupt") || (str_equal(type, "stop") && process->phase == PYTEST_COLLECTING))
 		pytest_interrupt(process, json_str(order, "cause"), json_bool(order, "gently"));
 	else if (str_equal(type, "stop"))

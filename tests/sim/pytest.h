@@ -28,7 +28,10 @@ struct pytest {
 	cJSON *job;
 	enum pytest_phase phase;
 	struct alarm step;
-	double began;
+	double began, gone_at; /* `gone_at` is set once it is dying. */
+	int revision;          /* The project's revision when it imported its files. */
+	int tests_started;
+	const struct execution *last_execution; /* The latest that has ended. */
 	struct lease *queue, *current;
 	const char *failure;             /* The message of its latest failure. */
 	bool may_go_on, skipped_restart; /* It may go on after that failure; it has gone on after some. */
@@ -46,6 +49,9 @@ struct pytest *pytest_find(const struct worker *worker, long id);
 /* Handles a `lease`, `proceed`, `stop` or `interrupt` from the daemon. */
 void pytest_handle_order(struct pytest *process, const cJSON *order);
 void pytest_interrupt(struct pytest *process, const char *cause, bool gently);
+
+/* Interrupts the process because the window is closing, and kills it if it has not exited after `time_left`. */
+void pytest_close_window(struct pytest *process, double time_left);
 
 /* Kills the process as the OOM killer would. Returns false, and does nothing, unless it is in a test or between two. */
 bool pytest_kill(struct pytest *process);

@@ -7,17 +7,20 @@
 #include "common/text.h"
 #include "proto/home.h"
 #include "tests/sim/agenda.h"
+#include "tests/sim/attempts.h"
 #include "tests/sim/breakers.h"
 #include "tests/sim/command.h"
+#include "tests/sim/environment.h"
 #include "tests/sim/gpus.h"
 #include "tests/sim/long.h"
+#include "tests/sim/rules.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/vfs.h"
 #include "tests/sim/worlds.h"
 
-enum query { NEW_EVENTS, OLD_EVENTS, RUNS, RESULT, RESULTS, QUERY_COUNT };
+enum query { NEW_EVENTS, OLD_EVENTS, RUNS, RESULT, RESULTS, ATTEMPTS, QUERY_COUNT };
 
 static const char *const SQL[QUERY_COUNT] = {
 	[NEW_EVENTS] = "SELECT seq, e.campaign, run, type, nodeid, data FROM event e LEFT JOIN node n ON n.id = e.node "
@@ -31,13 +34,15 @@ static const char *const SQL[QUERY_COUNT] = {
 		"SELECT lease, r.outcome, (SELECT cause FROM attempt WHERE id = r.attempt) FROM result r "
 		"WHERE campaign = ?1 AND run = ?2 AND node = (SELECT id FROM node WHERE campaign = ?1 AND nodeid = ?3)",
 	[RESULTS] = "SELECT nodeid, outcome FROM result r JOIN node ON id = node WHERE r.campaign = ?1 AND run = ?2",
+	[ATTEMPTS] = "SELECT outcome, cause, started FROM attempt WHERE run = ?2 AND settled AND duration IS NOT NULL "
+		     "AND node = (SELECT id FROM node WHERE campaign = ?1 AND nodeid = ?3) ORDER BY id",
 };
 
 struct run *runs;
 
 static sqlite3 *db;
 static sqlite3_stmt *statements[QUERY_COUNT];
-static long commits_seen, last_seq, events_checksum;
+static long commits_seen, commits_at_reload, last_seq, events_checksum;
 static double last_progress;
 static bool has_removals;
 
@@ -118,10 +123,21 @@ static struct run *add_run(sqlite3_stmt *row)
 			     .first_seen = mono_now(),
 			     .invalidated = INFINITY,
 			     .fewest_retries = 1000,
+			     .tested_revision = -1,
 			     .windowed_since = INFINITY };
 	last_progress = mono_now();
 	runs = run;
 	return run;
+}
+
+/* --jobs is a number, `auto:MOST`, or `auto`, which means at most 16. */
+static double most_jobs_of(const cJSON *options)
+{
+	const char *text = json_str(options, "jobs");
+
+	if (!text)
+		return json_num(options, "jobs", 1);
+	return str_equal(text, "auto") ? 16 : strtod(text + strcspn(text, "0123456789"), NULL);
 }
 
 static void update_run(struct run *run, sqlite3_stmt *row)
@@ -141,6 +157,9 @@ static void update_run(struct run *run, sqlite3_stmt *row)
 	run->options = json_parse(text_at(row, 8));
 	run->project = project_at(json_str(run->options, "dir"));
 	run->fewest_retries = (int)fmin(run->fewest_retries, json_num(run->options, "retries", 2));
+	run->most_retries = (int)fmax(run->most_retries, json_num(run->options, "retries", 2));
+	run->most_jobs = (int)fmax(run->most_jobs, most_jobs_of(run->options));
+	run->has_lent |= json_bool(run->options, "lend");
 	const cJSON *window = json_first(json_get(run->options, "window"));
 
 	run->windowed_since =
@@ -149,8 +168,11 @@ static void update_run(struct run *run, sqlite3_stmt *row)
 
 void record_reload_runs(void)
 {
+	if (commits_at_reload == vfs_commit_count())
+		return;
 	SCOPED(reset) sqlite3_stmt *row = query(RUNS, 0, 0, NULL);
 
+	commits_at_reload = vfs_commit_count();
 	while (next_row(row)) {
 		struct run *run = find_run(sqlite3_column_int64(row, 0), sqlite3_column_int(row, 1));
 
@@ -196,12 +218,15 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 	if (str_equal(type, "node_finished")) {
 		last_progress = mono_now();
 		verdicts_take(run, test, data);
+	} else if (str_equal(type, "attempt_finished")) {
+		attempts_take(run, test, data);
 	} else if (str_equal(type, "health")) {
 		gpus_note_failure_stored(json_str(data, "detail"), run->check_has_passed && !checks_a_group(run));
 		run->check_has_passed |= json_bool(data, "ok") && !str_equal(json_str(data, "check"), "recover");
 	} else if (str_equal(type, "eta")) {
 		long_campaign_take_forecast(data);
 	} else if (str_equal(type, "distrust")) {
+		attempts_forgive_corrupt_gpu(run);
 		worlds_take_distrust(json_str(data, "device"));
 	} else if (str_equal(type, "log")) {
 		if (checks_a_group(run) && strstr(json_str(data, "message"), " is fenced: "))
@@ -211,6 +236,9 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 		tally("state", json_str(data, "state"));
 		if (json_str(data, "reason"))
 			tally("reason", json_str(data, "reason"));
+		if (str_equal(json_str(data, "state"), "halted"))
+			environment_take_halt(run, json_str(data, "reason"));
+		rules_check_state(run, run_state_parse(json_str(data, "state")), json_str(data, "reason"));
 	}
 	breakers_take_event(run, type, test, data);
 }
@@ -271,6 +299,26 @@ char *record_cause(const struct run *run, const struct test *test)
 	SCOPED(reset) sqlite3_stmt *row = query(RESULT, run->campaign, run->number, test->nodeid);
 
 	return next_row(row) ? xstrdup(text_at(row, 2)) : NULL;
+}
+
+const struct execution *record_take_execution(const struct run *run, const struct test *test, const cJSON *event)
+{
+	SCOPED(reset) sqlite3_stmt *row = query(ATTEMPTS, run->campaign, run->number, test->nodeid);
+
+	while (next_row(row)) {
+		if (!str_equal(text_at(row, 0), json_str(event, "outcome")) ||
+		    !str_equal(str_or(text_at(row, 1), ""), str_or(json_str(event, "cause"), "")))
+			continue;
+		/* The worker has rounded the start to a millisecond. */
+		LIST_EACH(execution, test->executions) {
+			if (execution->run == run && !execution->is_judged &&
+			    fabs(execution->reported_start - sqlite3_column_double(row, 2)) < 0.001) {
+				execution->is_judged = true;
+				return execution;
+			}
+		}
+	}
+	return NULL;
 }
 
 void record_audit(void)

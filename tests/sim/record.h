@@ -21,12 +21,29 @@ struct run {
 	double first_seen, invalidated; /* `invalidated` is infinite while the run is valid. */
 	cJSON *options;
 	bool check_has_passed;
-	int fewest_retries;    /* The lowest --retries that it has had. */
-	double windowed_since; /* Infinite while it has no windows. */
+	int fewest_retries, most_retries, most_jobs; /* The extremes of these options over its life. */
+	double windowed_since;                       /* Infinite while it has no windows. */
 
-	double ignores_windows_until; /* By the wall clock. pauses.c keeps it. */
-	bool is_paused;               /* A pause has been answered. pauses.c keeps it. */
-	struct streak *streaks;       /* breakers.c keeps these. */
+	bool has_lent; /* It has had --lend at some time. */
+	bool was_set;  /* The user has sent a `set` for its campaign. */
+	int failed_executions;
+
+	/* pauses.c keeps these. */
+	double ignores_windows_until;         /* By the wall clock. */
+	bool is_paused;                       /* A pause has been answered. */
+	double halt_cause_began, halt_due_at; /* See pauses_expect_halt. Both are 0 until then. */
+
+	/* These are for environment.c. */
+	int tested_revision;  /* The newest revision that a test has run on, or -1. */
+	int changes_accepted; /* Each `resume --accept-environment` allows one newer revision. */
+
+	/* breakers.c keeps these. */
+	struct streak *streaks;
+	int trips, trips_since_pass;
+	double trips_began; /* When the test began that caused the first trip since a pass. */
+
+	int tests_retried;            /* attempts.c counts the tests that have had a failure that counted. */
+	struct signature *signatures; /* waivers.c keeps these. */
 };
 
 /*
@@ -37,6 +54,11 @@ static inline bool run_has_retries_last(const struct run *run)
 {
 	return str_equal(json_str(run->options, "batch_mode"), "runner") &&
 	       !json_bool(run->options, "stop_on_failure") && json_int(run->options, "repeat", 1) == 1;
+}
+
+static inline int run_repeat(const struct run *run)
+{
+	return (int)json_int(run->options, "repeat", 1);
 }
 
 enum lease_state { LEASE_NONE, LEASE_GIVEN, LEASE_STARTED, LEASE_EXCLUDED };
@@ -71,6 +93,12 @@ enum lease_state record_lease(long campaign, int run, const struct test *test);
 
 /* Returns the cause of the attempt that the test's verdict quotes, or NULL. The caller frees it. */
 char *record_cause(const struct run *run, const struct test *test);
+
+/*
+ * Returns the execution that an `attempt_finished` event is about, and marks it as judged. Returns NULL if the stored
+ * attempt matches none, as when the daemon has made it up for a worker that it lost.
+ */
+const struct execution *record_take_execution(const struct run *run, const struct test *test, const cJSON *event);
 
 /* Checks that each run's stored results agree with its events. Call this when all runs have ended. */
 void record_audit(void);

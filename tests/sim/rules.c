@@ -4,9 +4,12 @@
 
 #include "common/text.h"
 #include "tests/sim/borrower.h"
+#include "tests/sim/contention.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
+#include "tests/sim/pauses.h"
+#include "tests/sim/peer.h"
 #include "tests/sim/pytest.h"
 #include "tests/sim/record.h"
 #include "tests/sim/tally.h"
@@ -17,6 +20,9 @@
 
 /* The longest that a message takes to reach a worker and have its effect. */
 static const double MESSAGE_DELAY = 1;
+
+/* A run that is given windows may be outside them at once. Its tests have torn down after this long. */
+static const double LONGEST_TEARDOWN = 5;
 
 static void check_lease(const struct pytest *process, const cJSON *order)
 {
@@ -43,6 +49,14 @@ static void check_sync_start(const struct worker *worker, const struct test *tes
 	tally("checked", "synchronous start");
 }
 
+/* `stop_at` is 0 if no window closes. */
+static void check_stop_time(const struct worker *worker, double stop_at)
+{
+	if (stop_at > 0 && fabs(windows_stop_time(stop_at) - stop_at) > 0.01)
+		violation("worker %d is told to stop at another time than 40 s or an eighth before the window closes",
+			  worker->pid);
+}
+
 void rules_check_order(const struct worker *worker, const cJSON *order)
 {
 	const char *type = json_str(order, "type");
@@ -54,6 +68,8 @@ void rules_check_order(const struct worker *worker, const cJSON *order)
 			violation("--collect-only was given a fenced GPU");
 		return;
 	}
+	if (str_equal(type, "window"))
+		check_stop_time(worker, json_num(order, "closes", 0));
 	/*
 	 * A lease may have waited behind a full pipe. If its process has ended meanwhile, the daemon has taken it back.
 	 */
@@ -124,41 +140,98 @@ static bool share_device(const struct worker *a, const struct worker *b)
 	return a->gpus ? a->gpus & b->gpus : a->run == b->run && !b->gpus;
 }
 
+/* `other` is running when `execution` starts. */
+static void check_pair(struct execution *execution, struct execution *other)
+{
+	const struct worker *ours = execution->worker, *theirs = other->worker;
+	const char *starting = execution->test->nodeid, *running = other->test->nodeid;
+
+	if (theirs->gpus & hives_around(ours->gpus)) {
+		other->shared_hive = execution->shared_hive = true;
+		if ((execution->is_suspect || other->is_suspect) && isinf(theirs->dropped))
+			violation("a suspect does not have its hive to itself: %s starts beside %s", starting, running);
+	}
+	if (theirs->gpus & ours->gpus && other->run == execution->run && isinf(theirs->dropped))
+		other->shared_gpu = execution->shared_gpu = true;
+	if ((execution->test->serial || other->test->serial) && share_device(ours, theirs))
+		violation("a serial test has a neighbour: %s starts beside %s", starting, running);
+}
+
 void rules_check_start(struct execution *execution)
 {
-	const struct test *test = execution->test;
+	const struct run *run = execution->run;
+	int jobs = 1;
 
 	check_turn_of_retry(execution);
-	test_record_of(execution->run, execution->test)->has_begun = true;
-	if (test->serial)
+	test_record_of(run, execution->test)->has_begun = true;
+	if (execution->test->serial)
 		tally("checked", "serial test");
 	LIST_EACH(worker, workers) {
 		LIST_EACH(process, worker->processes) {
-			struct execution *other = process->execution;
-
-			if (other && other != execution && worker->gpus & hives_around(execution->worker->gpus))
-				other->shared_hive = execution->shared_hive = true;
-			if (other && other != execution && worker->gpus & execution->worker->gpus &&
-			    other->run == execution->run && isinf(worker->dropped))
-				other->shared_gpu = execution->shared_gpu = true;
-			if (other && other != execution && (test->serial || other->test->serial) &&
-			    share_device(execution->worker, worker))
-				violation("a serial test has a neighbour: %s starts beside %s", test->nodeid,
-					  other->test->nodeid);
+			if (!process->execution || process->execution == execution)
+				continue;
+			check_pair(execution, process->execution);
+			if (worker->run == run && share_device(execution->worker, worker) && isinf(worker->dropped))
+				jobs++;
 		}
 	}
+	if (jobs > run->most_jobs && !run->is_bisection)
+		violation("run %ld:%d has %d tests on one device, more than its --jobs", run->campaign, run->number,
+			  jobs);
+	if (pauses_halt_is_due(run) && mono_now() > run->halt_due_at + MESSAGE_DELAY &&
+	    !disk_had_delay(run->halt_due_at))
+		violation("%s starts after run %ld:%d should have halted", execution->test->nodeid, run->campaign,
+			  run->number);
+	contention_check_start(execution);
+	worlds_check_start(execution);
 	rules_check_running(execution);
+}
+
+/* Whether the run has had windows for at least `seconds`, and has not been told to ignore them. */
+static bool is_bound_by_windows(const struct run *run, double seconds)
+{
+	return mono_now() > run->windowed_since + seconds && wall_now() > run->ignores_windows_until;
 }
 
 void rules_check_running(const struct execution *execution)
 {
 	const struct run *run = execution->run;
-	double now = wall_now();
 
-	if (execution->outcome == OUTCOME_PENDING && mono_now() > run->windowed_since + MESSAGE_DELAY &&
-	    now > run->ignores_windows_until && !windows_are_open(now) && !windows_are_open(now - MESSAGE_DELAY))
-		violation("%s runs outside the windows of run %ld:%d", execution->test->nodeid, run->campaign,
-			  run->number);
+	if (execution->outcome == OUTCOME_PENDING && is_bound_by_windows(run, MESSAGE_DELAY) &&
+	    wall_now() > windows_stop_time(wall_now()) + 0.01)
+		violation("%s runs outside the windows of run %ld:%d, or too close to the end of one",
+			  execution->test->nodeid, run->campaign, run->number);
+}
+
+void rules_check_end(const struct execution *execution)
+{
+	if (execution->mishap != MISHAP_WINDOW || !is_bound_by_windows(execution->run, LONGEST_TEARDOWN))
+		return;
+	tally("checked", "closing window");
+	if (!windows_are_open(wall_now()))
+		violation("%s is still on its device when the window closes", execution->test->nodeid);
+}
+
+void rules_check_interrupt(const struct execution *execution, const char *cause)
+{
+	const struct run *run = execution->run;
+
+	/* A loan interrupts with the same cause as a pause. */
+	if (str_equal(cause, "pause") && !pauses_was_urgent(run) && !borrower_was_urgent() &&
+	    !(run->has_lent && peer_was_urgent()))
+		violation("%s is interrupted, and nobody with the right to do so has said --now",
+			  execution->test->nodeid);
+}
+
+void rules_check_state(const struct run *run, enum run_state state, const char *reason)
+{
+	bool is_at_rest = state == RUN_PAUSED || state >= RUN_HALTED || str_equal(reason, "window_closed") ||
+			  str_equal(reason, "disk_full");
+
+	LIST_EACH(worker, workers)
+		if (is_at_rest && worker->run == run && worker->processes && isinf(worker->dropped))
+			violation("run %ld:%d is shown as %s while worker %d has processes", run->campaign, run->number,
+				  run_state_name(state), worker->pid);
 }
 
 void rules_check_drop(const struct worker *worker)

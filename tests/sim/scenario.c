@@ -7,6 +7,7 @@
 
 #include "tests/sim/chance.h"
 #include "tests/sim/client.h"
+#include "tests/sim/contention.h"
 #include "tests/sim/faults.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
@@ -38,16 +39,6 @@ static void create_programs(const char *folder)
 	}
 }
 
-static void generate_windows(void)
-{
-	for (int left = chance_int(1, 3), time = chance_int(0, 5); left > 0; left--) {
-		int closes = time + chance_int(16, 30);
-
-		windows_add(time, closes);
-		time = closes + chance_int(3, 10);
-	}
-}
-
 /*
  * Without a kernel log, the daemon cannot learn of a reset in a hive that it does not use. All GPUs then form one hive.
  */
@@ -58,7 +49,7 @@ static void generate_hives(void)
 	hives_install(has_kernel_log ? chance_int(2, gpus_local_count()) : gpus_local_count(), has_kernel_log);
 }
 
-static void generate_small_world(const char *folder)
+static void world_at_random(const char *folder, int variant)
 {
 	gpus_install(chance(0.15) ? 0 : chance_int(1, 4));
 	if (gpus_local_count() > 1 && chance(0.4))
@@ -66,25 +57,49 @@ static void generate_small_world(const char *folder)
 	tasks_set_gpu_torch(chance(0.4));
 	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
 	if (chance(0.3))
-		generate_windows();
+		windows_generate();
 	if (chance(0.4))
 		slurm_set_time_limit(chance_int(15, 40));
 	user_begin(folder, chance_int(1, 8));
 	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
 }
 
+/*
+ * Seeds take these worlds in turn, so that any 300 seeds in a row play each world at least eight times. The sum of
+ * `seeds` is 37, a prime, so that the seeds which main.c replays fall on every world.
+ */
+static const struct {
+	void (*begin)(const char *folder, int variant);
+	int seeds; /* How many it gets in each round. */
+} WORLDS[] = {
+	{ .begin = world_of_one_fault, .seeds = 4 },      { .begin = world_of_short_windows, .seeds = 1 },
+	{ .begin = world_of_priorities, .seeds = 1 },     { .begin = world_of_lending, .seeds = 1 },
+	{ .begin = world_of_tripping_rules, .seeds = 1 }, { .begin = world_of_shared_gpu, .seeds = 1 },
+	{ .begin = world_of_polluter, .seeds = 1 },       { .begin = world_of_watched_gpus, .seeds = 1 },
+	{ .begin = world_of_corrupt_gpu, .seeds = 1 },    { .begin = world_of_bad_build, .seeds = 2 },
+	{ .begin = world_of_flapping_hive, .seeds = 2 },  { .begin = world_at_random, .seeds = 21 },
+};
+
+static void begin_world_of_seed(const char *folder, long seed)
+{
+	int round_length = 0;
+
+	ARRAY_EACH(world, WORLDS, ARRAY_LEN(WORLDS))
+		round_length += world->seeds;
+	int round = (int)((seed - 1) / round_length), position = (int)((seed - 1) % round_length);
+	size_t chosen = 0;
+
+	for (; position >= WORLDS[chosen].seeds; chosen++)
+		position -= WORLDS[chosen].seeds;
+	WORLDS[chosen].begin(folder, round * WORLDS[chosen].seeds + position);
+}
+
 static void generate_world(const struct scenario *scenario)
 {
-	if (scenario->only_hives || chance(0.06))
-		world_of_flapping_hive(scenario->folder);
-	else if (chance(0.03))
-		world_of_corrupt_gpu(scenario->folder);
-	else if (chance(0.03))
-		world_of_watched_gpus(scenario->folder);
-	else if (chance(0.06))
-		world_of_bad_build(scenario->folder);
+	if (scenario->only_hives)
+		world_of_flapping_hive(scenario->folder, (int)scenario->seed);
 	else
-		generate_small_world(scenario->folder);
+		begin_world_of_seed(scenario->folder, scenario->seed);
 	supervisor_begin(PROGRESS_TIMEOUT, true);
 }
 

@@ -36,7 +36,11 @@ static void resume_if_stopped(struct run *run)
 		return;
 	cJSON *params = params_for(run, true);
 
-	json_set_bool(params, "accept_environment", true);
+	/* A resume without the option must leave the run halted. */
+	if (str_equal(run->reason, "environment_changed") && chance(0.7)) {
+		json_set_bool(params, "accept_environment", true);
+		run->changes_accepted++;
+	}
 	pauses_send_resume(run, params);
 }
 

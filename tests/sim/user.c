@@ -61,6 +61,8 @@ static bool set(struct run *run)
 	cJSON *params = params_for(run, chance(0.5));
 
 	options_add_for_set(params, run);
+	LIST_EACH(other, runs)
+		other->was_set |= other->campaign == run->campaign;
 	client_call("set", params, run, NULL);
 	return true;
 }

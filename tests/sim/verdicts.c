@@ -3,17 +3,16 @@
 #include <math.h>
 
 #include "common/text.h"
+#include "tests/sim/attempts.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
+#include "tests/sim/pauses.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
+#include "tests/sim/waivers.h"
 #include "tests/sim/windows.h"
 #include "tests/sim/worker.h"
-
-/* How often each mishap may hit a test without deciding its verdict, as the manual promises. */
-enum { FORGIVEN_GPU_FAULTS = 1, FORGIVEN_KILLS = 1, FORGIVEN_WORKER_LOSSES = 2, FORGIVEN_FULL_DISKS = 3 };
-enum { FORGIVEN_UNSOUND_GPUS = 12 };
 
 /* The daemon commits an attempt within this time, so losing the host can only lose an attempt that ended later. */
 static const double COMMIT_DELAY = 0.5;
@@ -41,6 +40,13 @@ struct test_record *test_record_of(const struct run *run, struct test *test)
 	return recorded;
 }
 
+double verdicts_last_start(const struct run *run, const struct test *test)
+{
+	const struct execution *last = test_last_execution(test, run);
+
+	return last ? last->began : run->first_seen;
+}
+
 static bool is_cleared(const struct execution *execution)
 {
 	return !outcome_is_failure(execution->outcome) || gpus_passed_since(execution->worker->gpus, execution->ended);
@@ -50,8 +56,8 @@ static bool was_lost_with_host(const struct execution *execution)
 {
 	double unsure_from = fmin(execution->ended, execution->worker->dropped);
 
-	return execution->boot != life_boot() && (execution->ended > execution->worker->dropped - COMMIT_DELAY ||
-						  disk_had_outage(unsure_from) || disk_had(BRIEF_LOCK, unsure_from));
+	return execution->boot != life_boot() &&
+	       (execution->ended > execution->worker->dropped - COMMIT_DELAY || disk_had_delay(unsure_from));
 }
 
 static void add_to_history(struct history *history, const struct execution *execution)
@@ -83,28 +89,15 @@ static struct history history_of(const struct run *run, const struct test *test)
 	return history;
 }
 
-static int beyond(int count, int forgiven)
-{
-	return count > forgiven ? count - forgiven : 0;
-}
-
 /* Returns NULL, or what is wrong with a verdict that rests on the test's own behaviour. */
-static const char *objection_to_plain(const struct run *run, const struct history *history, enum outcome verdict)
+static const char *objection_to_plain(const struct history *history, enum outcome verdict)
 {
-	int repeat = (int)json_int(run->options, "repeat", 1), full_disks = history->mishaps[MISHAP_FULL_DISK];
-	int tries = beyond(history->mishaps[MISHAP_SIGKILL], FORGIVEN_KILLS) + beyond(full_disks, FORGIVEN_FULL_DISKS);
-
-	tries += history->mishaps[MISHAP_CORRUPT_GPU];
 	if (history->last && !is_cleared(history->last))
 		return "no check of its GPU began after its last attempt";
-	if (verdict == OUTCOME_FAILED && full_disks > FORGIVEN_FULL_DISKS)
+	if (verdict == OUTCOME_FAILED && history->mishaps[MISHAP_FULL_DISK] > FORGIVEN_FULL_DISKS)
 		return NULL;
 	if (!history->true_results[verdict])
 		return "it never did so on a healthy machine";
-	for (enum outcome outcome = 0; outcome <= OUTCOME_MISSED; outcome++)
-		tries += repeat > 1 || outcome == verdict ? history->true_results[outcome] : 0;
-	if (tries < (repeat > 1 ? repeat : outcome_is_failure(verdict) ? run->fewest_retries + 1 : 1))
-		return "it has not had all its tries";
 	return NULL;
 }
 
@@ -113,7 +106,7 @@ static const char *unless(bool holds, const char *objection)
 	return holds ? NULL : objection;
 }
 
-static const char *objection_to_conviction(const struct test *test, const struct history *history)
+static const char *objection_to_conviction(const struct run *run, struct test *test, const struct history *history)
 {
 	gpu_set gpus = history->last ? history->last->worker->gpus : 0;
 
@@ -121,6 +114,9 @@ static const char *objection_to_conviction(const struct test *test, const struct
 		tally("checked", "conviction in a hive");
 		if (history->last->shared_hive)
 			return "it did not have the hive to itself";
+		if (!history->mishaps[MISHAP_STUCK] && !test->is_known_hazard &&
+		    test_record_of(run, test)->uncounted[CAUSE_GPU_FAULT] < FORGIVEN_GPU_FAULTS_IN_A_HIVE)
+			return "the hive has not failed after it often enough to rule out chance";
 	}
 	if (hives_are_flapping() && test->kind != TEST_BREAKS_GPU)
 		return "it is innocent";
@@ -129,7 +125,7 @@ static const char *objection_to_conviction(const struct test *test, const struct
 		      "its GPU did not fail after it twice");
 }
 
-static const char *objection_to(const struct run *run, const struct test *test, enum outcome verdict, const char *cause)
+static const char *objection_to(const struct run *run, struct test *test, enum outcome verdict, const char *cause)
 {
 	struct history history = history_of(run, test);
 	const int *mishaps = history.mishaps;
@@ -137,7 +133,7 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 	if (test->kind == TEST_UNCOLLECTABLE || str_equal(cause, "collection"))
 		return unless(test->kind == TEST_UNCOLLECTABLE && verdict == OUTCOME_ERROR, "its file says otherwise");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "gpu_fault"))
-		return objection_to_conviction(test, &history);
+		return objection_to_conviction(run, test, &history);
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "worker_lost"))
 		return unless(mishaps[MISHAP_WORKER_LOST] > FORGIVEN_WORKER_LOSSES, "it did not lose three workers");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "SIGKILL"))
@@ -150,21 +146,10 @@ static const char *objection_to(const struct run *run, const struct test *test, 
 		return unless(history.had_whole_window, "it never had even half of the longest window");
 	if (verdict == OUTCOME_TIMEDOUT && str_equal(cause, "allocation"))
 		return unless(history.had_whole_allocation, "it never had an allocation to itself");
-	return objection_to_plain(run, &history, verdict);
+	return objection_to_plain(&history, verdict);
 }
 
-static const char *objection_to_waiver(const struct run *run, const struct test *test)
-{
-	struct history history = history_of(run, test);
-
-	if (!history.last || !is_cleared(history.last))
-		return "no check of its GPU began after its last attempt";
-	if (history.last->shared_gpu)
-		return "it shared its GPU";
-	return unless(test->kind == TEST_FAILS, "a retry would have cleared it, or it is no ordinary exception");
-}
-
-void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
+void verdicts_take(struct run *run, struct test *test, const cJSON *event)
 {
 	struct test_record *recorded = test_record_of(run, test);
 	enum outcome verdict = outcome_parse(json_str(event, "outcome"));
@@ -178,15 +163,20 @@ void verdicts_take(const struct run *run, struct test *test, const cJSON *event)
 	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
 	const char *objection = objection_to(run, test, verdict, cause);
 
-	if (json_bool(event, "retry_waived")) {
-		objection = objection_to_waiver(run, test);
-		tally("checked", "waived retry");
-	}
+	if (!objection)
+		objection = attempts_objection_to_verdict(recorded, event);
+	if (!objection && json_bool(event, "retry_waived"))
+		objection = waivers_objection(run, test);
 	if (!objection && !cause && json_bool(event, "flaky") && !history_of(run, test).has_failed)
 		objection = "it is called flaky, and never failed";
 	if (objection)
 		violation("wrong verdict: %s is %s (%s) in run %ld:%d, but %s", test->nodeid, outcome_name(verdict),
 			  str_or(cause, "no cause"), run->campaign, run->number, objection);
+	if (outcome_is_failure(verdict))
+		waivers_take_failed_verdict(run, recorded->first_message);
+	if (outcome_is_failure(verdict) && json_bool(run->options, "stop_on_failure"))
+		pauses_expect_halt(run, verdicts_last_start(run, test));
+	test->is_known_hazard |= str_equal(cause, "gpu_fault") || str_equal(cause, "host_lost");
 	tally("verdict", json_bool(event, "flaky") ? "flaky" : str_or(cause, outcome_name(verdict)));
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tests/sim/agenda.h"
+#include "tests/sim/chance.h"
 
 static struct window {
 	int opens, closes;
@@ -55,4 +56,24 @@ double windows_longest(void)
 	for (size_t i = 0; i < count; i++)
 		longest = fmax(longest, windows[i].closes - windows[i].opens);
 	return longest;
+}
+
+double windows_stop_time(double time)
+{
+	double midnight = time - fmod(time, DAY);
+
+	ARRAY_EACH(window, windows, count)
+		if (time >= midnight + window->opens && time < midnight + window->closes)
+			return midnight + window->closes - fmin(40, (window->closes - window->opens) / 8.0);
+	return -INFINITY;
+}
+
+void windows_generate(void)
+{
+	for (int left = chance_int(1, 3), time = chance_int(0, 5); left > 0; left--) {
+		int closes = time + chance_int(16, 30);
+
+		windows_add(time, closes);
+		time = closes + chance_int(3, 10);
+	}
 }

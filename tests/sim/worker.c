@@ -11,6 +11,7 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/command.h"
 #include "tests/sim/environment.h"
+#include "tests/sim/hives.h"
 #include "tests/sim/host.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pipe.h"
@@ -81,20 +82,20 @@ void worker_settle(struct worker *worker)
 	LIST_UNLINK(workers, worker);
 }
 
-static bool failed_in_its_time(const struct worker *worker, gpu_set set)
+/* The attempts of a worker that was killed are judged by the first check of the worker that replaces it. */
+static double judged_by(const struct worker *worker)
 {
-	return gpus_failed_between(set, worker->spawned,
-				   worker->dropped + (worker->exit_status ? LONGEST_REPLACEMENT : 0));
+	return worker->dropped + (worker->exit_status ? LONGEST_REPLACEMENT : 0);
 }
 
 bool worker_had_failing_gpu(const struct worker *worker)
 {
-	return failed_in_its_time(worker, worker->gpus);
+	return gpus_failed_between(hives_around(worker->gpus), worker->spawned, judged_by(worker));
 }
 
 bool worker_had_failing_host(const struct worker *worker)
 {
-	return failed_in_its_time(worker, worker->gpus ? ~0U : 0);
+	return worker->gpus && gpus_host_failed_between(worker->spawned, judged_by(worker));
 }
 
 double workers_last_used(gpu_set set)
@@ -162,6 +163,9 @@ void workers_sweep(const char *tag, const char *spared)
 void workers_orphan(bool host_is_lost)
 {
 	LIST_EACH(worker, workers) {
+		LIST_EACH(process, worker->processes)
+			if (process->execution && host_is_lost && isinf(worker->dropped))
+				process->execution->died_with_host = true;
 		worker->handle = NULL;
 		worker->dropped = fmin(worker->dropped, mono_now());
 		if (host_is_lost)
@@ -177,7 +181,7 @@ static void on_window_closed(void *owner)
 		return;
 	commands_cancel(worker);
 	LIST_EACH(process, worker->processes)
-		pytest_interrupt(process, "window", false);
+		pytest_close_window(process, worker->kill_at - wall_now());
 	alarm_set(&worker->closing, 1, on_window_closed, worker);
 }
 
@@ -216,6 +220,7 @@ static void on_order(void *owner, const cJSON *order)
 		send_hello(worker);
 	} else if (str_equal(type, "window")) {
 		alarm_cancel(&worker->closing);
+		worker->kill_at = json_num(order, "kill_at", 0);
 		if (json_num(order, "closes", 0) > 0)
 			alarm_set(&worker->closing, json_num(order, "closes", 0) - wall_now(), on_window_closed,
 				  worker);

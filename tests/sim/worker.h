@@ -38,6 +38,8 @@ struct worker {
 
 	bool has_sent_hello;
 	int tests_started;
+	double last_batch_ended; /* When the latest of its processes that ran tests exited. */
+	double kill_at;          /* When it kills what a closing window has interrupted, by the wall clock. */
 	struct pytest *processes;
 	struct command *commands;
 };
@@ -64,7 +66,7 @@ void workers_sweep(const char *tag, const char *spared);
 /* Call this when the daemon's process has ended. If the host was lost too, all workers die at once. */
 void workers_orphan(bool host_is_lost);
 
-/* Whether one of the worker's GPUs failed while it served, or at the first check by a worker that replaced it. */
+/* Whether a GPU of the worker's hive failed while it served, or at the first check by a worker that replaced it. */
 bool worker_had_failing_gpu(const struct worker *worker);
 
 /*

@@ -54,7 +54,12 @@ void judge_process_ready(struct process_history *process, double now)
 unsigned judge_process_start(int *blind_starts, bool sees_no_gpu, bool is_explained)
 {
 	if (!sees_no_gpu) {
-		*blind_starts = 0;
+		/*
+		 * A process that stays after discovery reports a missing GPU only in `collected`. Its `ready` follows
+		 * while that fault is known, and must not end the series, or the run would never halt.
+		 */
+		if (!is_explained)
+			*blind_starts = 0;
 		return 0;
 	}
 	if (is_explained)

@@ -18,8 +18,11 @@ const struct pool *cpu_owner;
 
 static struct grant acquire_cpu(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
-	if (cpu_owner != pool && (cpu_owner || reservations->cpu_is_kept))
+	if (cpu_owner != pool && (cpu_owner || reservations->cpu_is_kept)) {
 		pool->wait_reason = WAIT_REASON_QUEUED;
+		/* The owner may give the cpu up later in this pass. A run of lower priority must not take it then. */
+		reservations->cpu_is_kept |= demand.wants_more;
+	}
 	if (cpu_owner || reservations->cpu_is_kept || !demand.wants_more)
 		return (struct grant){ .kind = DEVICE_NONE };
 	cpu_owner = pool;

@@ -122,14 +122,17 @@ struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struc
 	};
 }
 
-/* A single failure may be luck, so it weighs little; if it followed other tests, it may be their doing. */
+/*
+ * A failure after other tests may be their doing, and so may a second one, because many retries share a process. The
+ * GPU is blamed only for a test that has also failed as the first of its process. One such failure may still be luck.
+ */
 void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere)
 {
-	if (elsewhere && ledger->counted > 1)
-		evidence->passed_elsewhere += WEIGHT_OF_TWO_FAILURES;
-	else if (elsewhere && ledger->failed_first_in_process)
-		evidence->passed_elsewhere++;
-	else if (ledger->failed_first_in_process)
+	if (!ledger->failed_first_in_process)
+		return;
+	if (elsewhere)
+		evidence->passed_elsewhere += ledger->counted > 1 ? WEIGHT_OF_TWO_FAILURES : 1;
+	else
 		evidence->passed_here += WEIGHT_OF_TWO_FAILURES;
 }
 

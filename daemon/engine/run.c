@@ -15,6 +15,48 @@ static const double FIRST_START_COST = 0.5;
 
 struct run *live_runs;
 
+struct run_view run_view(const struct run *run)
+{
+	return (struct run_view){ .kind = run->kind,
+				  .parent = run->parent,
+				  .created = run->created,
+				  .setting = run->setting,
+				  .spec = &run->spec,
+				  .settings = &run->settings,
+				  .build = &run->build,
+				  .plan = &run->plan,
+				  .origins = run->origins,
+				  .record = &run->record,
+				  .state = run->standing.next,
+				  .phase = run->phase,
+				  .holds_devices = run->allocations != NULL,
+				  .is_dropped = run->dropped,
+				  .awaits_trials = run->has_no_next_trial,
+				  .has_work = run->work != NULL,
+				  .total = run->work ? run->work->total : 0,
+				  .done = run->work ? run->work->total - run->work->queue.open : 0 };
+}
+
+struct scope run_scope(const struct run *run)
+{
+	return run->scope;
+}
+
+struct project run_project(const struct run *run)
+{
+	return (struct project){ .spec = &run->spec, .build = &run->build };
+}
+
+struct run *run_after(const struct run *run)
+{
+	return run ? run->next : live_runs;
+}
+
+bool run_is_named(const struct run *run, struct scope scope)
+{
+	return run->scope.campaign == scope.campaign && (scope.run ? run->scope.run == scope.run : !run->parent);
+}
+
 struct run *run_find(struct scope scope)
 {
 	LIST_EACH(run, live_runs)

@@ -40,7 +40,7 @@ struct project run_project(const struct run *run);
 /* The live run after this one, or the first after NULL. They go by priority and age, a trial just before its parent. */
 struct run *run_after(const struct run *run);
 
-#define RUN_EACH(run) for (struct run *run = run_after(NULL); run; run = run_after(run))
+#define RUN_EACH(each) for (struct run *each = run_after(NULL); each; (each) = run_after(each))
 
 /* Whether the scope names this run. The latest view names every run of its campaign that is not a trial. */
 bool run_is_named(const struct run *run, struct scope scope);

@@ -16,9 +16,9 @@ enum { MOST_BROKEN_TRIALS = 2 };
 
 static bool has_live_trial(const struct run *run, int number)
 {
-	LIST_EACH(trial, live_runs)
-		if (trial->parent == run && run_control(trial).intent != INTENT_CANCEL &&
-		    trial->plan.variation.search_step && trial->plan.variation.cluster == number)
+	RUN_EACH(trial)
+		if (run_view(trial).parent == run && run_control(trial).intent != INTENT_CANCEL &&
+		    run_view(trial).plan->variation.search_step && run_view(trial).plan->variation.cluster == number)
 			return true;
 	return false;
 }
@@ -34,13 +34,14 @@ static const char *lead_of(const cJSON *cluster_state)
  */
 static int add_predecessors(const struct run *run, const cJSON *cluster_state, int from, int to, struct strv *out)
 {
-	struct scope campaign = { run->scope.campaign, (int)json_int(json_get(cluster_state, "failure"), "run", 0) };
+	struct scope campaign = { run_scope(run).campaign,
+				  (int)json_int(json_get(cluster_state, "failure"), "run", 0) };
 	SCOPED(strv) struct strv all = { 0 };
 
-	if (run->kind == KIND_BISECT) {
+	if (run_view(run).kind == KIND_BISECT) {
 		SCOPED(choice) struct choice choice = { 0 };
 
-		store_choice(loop.store, run->scope, &choice);
+		store_choice(loop.store, run_scope(run), &choice);
 		strv_extend(&all, choice.wanted.items);
 		strv_remove(&all, lead_of(cluster_state));
 	} else if (campaign.run) {
@@ -54,14 +55,14 @@ static int add_predecessors(const struct run *run, const cJSON *cluster_state, i
 /* A bisection that an earlier release left unfinished has no casebook either, and so starts again with controls. */
 static cJSON *read_book(const struct run *run)
 {
-	cJSON *book = store_document(loop.store, run->scope, "casebook");
+	cJSON *book = store_document(loop.store, run_scope(run), "casebook");
 
-	return book || run->kind != KIND_BISECT ? book : polluters_diagnosis_state(run->plan.victim);
+	return book || run_view(run).kind != KIND_BISECT ? book : polluters_diagnosis_state(run_view(run).plan->victim);
 }
 
 static void open_case(const struct run *run, cJSON *cluster_state)
 {
-	struct scope campaign = { run->scope.campaign, LATEST_VIEW };
+	struct scope campaign = { run_scope(run).campaign, LATEST_VIEW };
 
 	json_set_int(cluster_state, "method", PRESENT_METHOD);
 	json_set(cluster_state, "failure",
@@ -138,7 +139,7 @@ static void plan_trial(struct run *run, const cJSON *cluster_state, int number, 
 	if (trial_spec->to)
 		add_predecessors(run, cluster_state, trial_spec->from, trial_spec->to, &plan->nodes);
 	add_nodes(cluster_state, trial_spec, &plan->nodes);
-	plan->runs_each = !trial_spec->to && run->kind != KIND_BISECT;
+	plan->runs_each = !trial_spec->to && run_view(run).kind != KIND_BISECT;
 	plan->variation = (struct variation){ .cluster = number, .search_step = trial_spec_to_json(trial_spec) };
 	apply_changes(&plan->variation, cluster_state, trial_spec);
 	long changed = (long)plan->variation.env.count + (plan->variation.timeout > 0 ? 1 : 0) +
@@ -174,7 +175,7 @@ bool diagnosis_next(struct run *run, struct trial_plan *plan)
 		has_changed |= is_new || !found.needs_trial;
 	}
 	if (has_changed)
-		store_put_document(loop.store, run->scope, "casebook", book);
+		store_put_document(loop.store, run_scope(run), "casebook", book);
 	return plan->variation.search_step;
 }
 
@@ -207,8 +208,8 @@ static bool read_result(void *context, const struct result_row *row)
 
 void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending ending)
 {
-	const struct variation *variation = &trial->plan.variation;
-	SCOPED(json) cJSON *book = store_document(loop.store, run->scope, "casebook");
+	const struct variation *variation = &run_view(trial).plan->variation;
+	SCOPED(json) cJSON *book = store_document(loop.store, run_scope(run), "casebook");
 	cJSON *cluster_state = cJSON_GetArrayItem(book, variation->cluster);
 	struct trial_spec trial_spec = trial_spec_of(variation->search_step);
 	SCOPED(strv) struct strv nodes = { 0 };
@@ -229,8 +230,8 @@ void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending
 					   .trial_result = TRIAL_RESULT_NO_RESULT };
 
 		if (ending <= TRIAL_FAILED)
-			store_each_result(loop.store, trial->scope,
-					  store_find_node(loop.store, run->scope.campaign, nodeid) - 1, read_result,
+			store_each_result(loop.store, run_scope(trial),
+					  store_find_node(loop.store, run_scope(run).campaign, nodeid) - 1, read_result,
 					  &reading);
 		buf_putc(&results, (char)reading.trial_result);
 		if (reading.is_hazard && reading.takes_any_failure && !trial_spec.to)
@@ -245,9 +246,9 @@ void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending
 			json_set_str(cluster_state, "obstacle", trial_obstacle(ending));
 		cJSON_AddItemToArray(json_array_at(cluster_state, "trials"), past);
 	}
-	if (trial->record.unread.count)
-		json_set(cluster_state, "unread", json_from_strv(&trial->record.unread));
-	store_put_document(loop.store, run->scope, "casebook", book);
+	if (run_view(trial).record->unread.count)
+		json_set(cluster_state, "unread", json_from_strv(&run_view(trial).record->unread));
+	store_put_document(loop.store, run_scope(run), "casebook", book);
 }
 
 static cJSON *answer_bisection(const struct run *run)
@@ -261,7 +262,7 @@ static cJSON *answer_bisection(const struct run *run)
 	strv_push(&nodeids, json_str(answer, "nodeid"));
 	/* The origins are those of the last trial, which ran just these tests. */
 	SCOPED(str) char *repro = is_choice("found|fails_alone", json_str(answer, "result"))
-					  ? repro_source_command(&source, loop.store, run->scope, &nodeids)
+					  ? repro_source_command(&source, loop.store, run_scope(run), &nodeids)
 					  : NULL;
 
 	json_set_str(answer, "repro", repro);
@@ -270,9 +271,9 @@ static cJSON *answer_bisection(const struct run *run)
 
 cJSON *diagnosis_answer(const struct run *run)
 {
-	if (run->kind == KIND_BISECT)
+	if (run_view(run).kind == KIND_BISECT)
 		return answer_bisection(run);
-	SCOPED(json) cJSON *findings = findings_of_run(loop.store, run->scope);
+	SCOPED(json) cJSON *findings = findings_of_run(loop.store, run_scope(run));
 	SCOPED(str) char *summary = findings_in_words(findings);
 	cJSON *found = cJSON_CreateObject();
 

@@ -8,7 +8,6 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "daemon/control/crash_reply.h"
-#include "daemon/control/reader.h"
 #include "daemon/framework/native/driver.h"
 #include "daemon/framework/native/probe.h"
 #include "daemon/gpu/scan.h"
@@ -16,6 +15,7 @@
 #include "daemon/host/doctor.h"
 #include "daemon/import/convert.h"
 #include "daemon/serve.h"
+#include "daemon/service/query.h"
 #include "daemon/worker/keeper.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/worker.h"
@@ -29,7 +29,7 @@ static const char USAGE[] = "usage: campaignd [--take-over | --help | --version]
 
 static int run_daemon(enum start start)
 {
-	last_words_prepare();
+	crash_reply_install();
 	return serve(start);
 }
 
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 
 	json_init();
 	signal(SIGPIPE, SIG_IGN);
-	prctl(PR_SET_NAME, "campaignd"); /* started through /proc, it would be called "exe" */
+	prctl(PR_SET_NAME, "campaignd"); /* A role that is started through /proc would be called "exe". */
 	if (!role || str_equal(role, "--foreground"))
 		return run_daemon(START_FOREGROUND);
 	if (str_equal(role, "--detached"))

@@ -10,14 +10,8 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/control/known_secrets.h"
-#include "daemon/control/maintenance.h"
-#include "daemon/control/methods.h"
-#include "daemon/control/post_run.h"
-#include "daemon/control/scheduled_run.h"
+#include "daemon/control/request.h"
 #include "daemon/control/server.h"
-#include "daemon/control/store_check.h"
-#include "daemon/engine/work.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/host/service.h"
 #include "daemon/loop/background.h"
@@ -30,26 +24,31 @@
 enum { FEWEST_DESCRIPTORS = 64, WANTED_DESCRIPTORS = 16384, LOCK_POLL_MICROSECONDS = 10000 };
 enum { LARGE_BLOCK = 256 << 10, KEPT_FREE = 4 << 20 };
 
-static uv_signal_t stop_signals[2], hangup;
+/* SIGHUP is caught only to be ignored, because children would inherit SIG_IGN. */
+static const int SIGNALS[] = { SIGHUP, SIGTERM, SIGINT };
+static uv_signal_t signal_handles[ARRAY_LEN(SIGNALS)];
 
+/* Tells systemd what the daemon is doing, at most once a second while tests run. */
 static void report_progress(void)
 {
 	static double reported_at;
 	static const struct run *reported_first;
+	const struct run *first = run_after(NULL);
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (mono_now() < reported_at + 1 && live_runs == reported_first && live_runs && live_runs->allocations)
+	if (mono_now() < reported_at + 1 && first && first == reported_first && run_view(first).holds_devices)
 		return;
 	reported_at = mono_now();
-	reported_first = live_runs;
-	LIST_EACH(run, live_runs) {
-		if (run->parent)
+	reported_first = first;
+	RUN_EACH(run) {
+		struct run_view now = run_view(run);
+
+		if (now.parent)
 			continue;
-		buf_printf(&text, "%scampaign %ld %s", text.len ? "; " : "", run->scope.campaign,
-			   run_state_name(run->standing.next));
-		if (run->work)
-			buf_printf(&text, ", %ld of %ld done", run->work->total - run->work->queue.open,
-				   run->work->total);
+		buf_printf(&text, "%scampaign %ld %s", text.len ? "; " : "", run_scope(run).campaign,
+			   run_state_name(now.state));
+		if (now.has_work)
+			buf_printf(&text, ", %ld of %ld done", now.done, now.total);
 	}
 	service_status(loop.outage ? loop.outage : str_or(text.data, "idle"));
 }
@@ -63,17 +62,18 @@ static void mark_stopped(const char *home, bool stopped)
 		unlink(path);
 }
 
-static void plan(void)
+static void advance_services(void)
 {
 	experiments_advance();
 	post_run_advance();
-	nights_advance();
+	scheduled_advance();
+	start_prepared_campaigns();
 }
 
-static bool any_run_has_slots(void)
+static bool any_run_holds_devices(void)
 {
-	LIST_EACH(run, live_runs)
-		if (run->allocations)
+	RUN_EACH(run)
+		if (run_view(run).holds_devices)
 			return true;
 	return false;
 }
@@ -83,7 +83,7 @@ static void on_committed(void)
 	static bool announced;
 
 	requests_recheck();
-	maintenance_check();
+	maintenance_after_commit();
 	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
 		if (!home_is_lost())
@@ -92,20 +92,18 @@ static void on_committed(void)
 		server_stop_listening();
 	}
 	report_progress();
-	loop_trim_soon(any_run_has_slots());
+	loop_trim_soon(any_run_holds_devices());
 }
 
 static void on_stopped(void)
 {
 	server_close();
-	inspection_stop();
 	maintenance_stop();
 	engine_close();
 	service_close();
 	home_watch_stop();
-	uv_close((uv_handle_t *)&hangup, NULL);
-	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)
-		uv_close((uv_handle_t *)&stop_signals[i], NULL);
+	for (size_t i = 0; i < ARRAY_LEN(signal_handles); i++)
+		uv_close((uv_handle_t *)&signal_handles[i], NULL);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -143,13 +141,11 @@ static void prepare_process(uv_loop_t *uv)
 	 */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
-	/* The watchers' buffers do not, since every beat needs them again. */
+	/* The watchers' buffers are kept, since they are needed again ten times a second. */
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE);
-	uv_signal_init(uv, &hangup);
-	uv_signal_start(&hangup, on_signal, SIGHUP);
-	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
-		uv_signal_init(uv, &stop_signals[i]);
-		uv_signal_start(&stop_signals[i], on_signal, i ? SIGINT : SIGTERM);
+	for (size_t i = 0; i < ARRAY_LEN(signal_handles); i++) {
+		uv_signal_init(uv, &signal_handles[i]);
+		uv_signal_start(&signal_handles[i], on_signal, SIGNALS[i]);
 	}
 }
 
@@ -169,7 +165,7 @@ static int take_lock(const char *home, enum start start, struct err *e)
 
 static int run(const char *home, enum start start, struct err *e)
 {
-	static const struct engine_handlers handlers = { .plan = plan,
+	static const struct engine_handlers handlers = { .plan = advance_services,
 							 .committed = on_committed,
 							 .stopped = on_stopped };
 	int activated = service_socket();
@@ -189,12 +185,12 @@ static int run(const char *home, enum start start, struct err *e)
 	log_open(home, start == START_DETACHED);
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
 	prepare_process(uv);
-	known_secrets_recall(home);
+	known_secrets_load(home);
 	masking_learn_from(&(struct strv){ .items = environ });
 	service_ready(uv);
 	engine_start(uv, home, store, &handlers);
 	background_start();
-	inspection_start();
+	maintenance_start();
 	home_watch_start(on_home_lost);
 	loop_later(finish_interrupted_removals, NULL);
 	server_start(listener);
@@ -204,7 +200,7 @@ static int run(const char *home, enum start start, struct err *e)
 	log_info("campaignd has stopped");
 	masking_close();
 	if (!home_is_lost()) {
-		known_secrets_note(home);
+		known_secrets_save(home);
 		store_close(&store, home);
 	}
 	return 0;

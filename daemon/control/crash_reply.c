@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/control/request.h"
+#include "common/mem.h"
 
 static const int CRASH_SIGNALS[] = { SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL };
 static struct sigaction earlier_actions[NSIG];
@@ -26,7 +26,7 @@ static void on_crash(int number, siginfo_t *info, void *unused)
 		raise(number);
 }
 
-void last_words_prepare(void)
+void crash_reply_install(void)
 {
 	struct sigaction action = { .sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK };
 
@@ -34,11 +34,7 @@ void last_words_prepare(void)
 		sigaction(CRASH_SIGNALS[i], &action, &earlier_actions[CRASH_SIGNALS[i]]);
 }
 
-void last_words_address(const struct connection *connection)
+void crash_reply_set_client(int fd)
 {
-	int fd = -1;
-
-	if (connection && connection->link)
-		uv_fileno((const uv_handle_t *)&connection->link->in, &fd);
 	client = fd;
 }

@@ -6,10 +6,8 @@
  */
 #pragma once
 
-struct connection;
-
 /* Catches the signals of a crash. They still end the process as they would have. */
-void last_words_prepare(void);
+void crash_reply_install(void);
 
-/* This thread now works for that client, or with NULL for none. */
-void last_words_address(const struct connection *connection);
+/* This thread now works for the client on that socket, or with -1 for none. */
+void crash_reply_set_client(int fd);

@@ -1,4 +1,5 @@
-/* borrow. The request lasts as long as its loan, so a client that goes away gives its GPUs back. */
+/* The method that lends GPUs to a user. The request lasts as long as its loan, so they come back if the client leaves.
+ */
 #include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
@@ -8,22 +9,21 @@
 #include "daemon/gpu/peer_dir.h"
 #include "daemon/intake/placement.h"
 #include "proto/gpu_clients.h"
-#include "proto/rpc.h"
 
 struct borrowing {
 	struct loan *loan;
-	char *told; /* the last notification */
+	char *last_sent; /* A notification is sent only if it differs from this one. */
 };
 
-static void forget(void *context)
+static void end_borrowing(void *context)
 {
 	SCOPED(mem) struct borrowing *borrowing = context;
 
 	loan_end(borrowing->loan);
-	free(borrowing->told);
+	free(borrowing->last_sent);
 }
 
-/* NULL if nothing stands in the way for long. */
+/* Says why the loan cannot have this GPU yet, or returns NULL if that will not last long. */
 static char *explain_wait(const struct loan *loan, size_t entry)
 {
 	const struct gpu *gpu = &gpus[entry];
@@ -47,7 +47,7 @@ static char *explain_wait(const struct loan *loan, size_t entry)
 			 names);
 }
 
-static void add_wait(cJSON *news, const struct loan *loan)
+static void add_wait(cJSON *shown, const struct loan *loan)
 {
 	SCOPED(strv) struct strv reasons = { 0 };
 
@@ -59,59 +59,56 @@ static void add_wait(cJSON *news, const struct loan *loan)
 	}
 	SCOPED(str) char *detail = strv_join(&reasons, "; ");
 
-	json_set_str(news, "detail", str_or(detail, NULL));
+	json_set_str(shown, "detail", str_or(detail, NULL));
 }
 
-static void add_grant(cJSON *news, const struct loan *loan)
+static void add_grant(cJSON *shown, const struct loan *loan)
 {
 	SCOPED(strv) struct strv masks = { 0 };
 	SCOPED(str) char *folder = peer_dir_lock_folder();
 
 	GPU_EACH(entry, loan->plan.take) {
-		json_push_num(json_array_at(news, "gpus"), gpus[entry].index);
-		json_push_str(json_array_at(news, "buses"), gpu_bus(entry));
+		json_push_num(json_array_at(shown, "gpus"), gpus[entry].index);
+		json_push_str(json_array_at(shown, "buses"), gpu_bus(entry));
 	}
 	gpus_visibility(loan->plan.take, &masks);
-	json_set(news, "environment", json_from_strv(&masks));
-	json_set_time(news, "since", loan->since);
-	json_set_time(news, "until", loan->until);
-	json_set_str(json_object_at(news, "lock"), "folder", folder);
-	json_set_int(json_object_at(news, "lock"), "tag", peers_own_tag());
+	json_set(shown, "environment", json_from_strv(&masks));
+	json_set_time(shown, "since", loan->since);
+	json_set_time(shown, "until", loan->until);
+	json_set_str(json_object_at(shown, "lock"), "folder", folder);
+	json_set_int(json_object_at(shown, "lock"), "tag", peers_own_tag());
 }
 
-static cJSON *news_of(const struct loan *loan)
+static cJSON *describe_loan(const struct loan *loan)
 {
 	static const char *const states[] = { "waiting", "waiting", "held", "returned" };
-	cJSON *news = cJSON_CreateObject();
+	cJSON *shown = cJSON_CreateObject();
 
-	json_set_str(news, "state", states[loan->state]);
-	(loan->state < LOAN_HELD ? add_wait : add_grant)(news, loan);
-	return news;
+	json_set_str(shown, "state", states[loan->state]);
+	if (loan->state < LOAN_HELD)
+		add_wait(shown, loan);
+	else
+		add_grant(shown, loan);
+	return shown;
 }
 
-static bool follow_loan(struct request *request)
+static int follow_loan(struct request *request, struct err *e)
 {
 	struct borrowing *borrowing = request->context;
-	struct link *link = request->connection->link;
 
 	/* Nothing would tell us when such a client has gone. */
-	if (request->connection->input_ended && !json_get(request->params, "for")) {
-		request_refuse(request, "a loan without 'for' needs both directions of its connection open");
-		return true;
-	}
-	if (borrowing->loan->state == LOAN_EXPIRED) {
-		request_reply(request, news_of(borrowing->loan));
-		return true;
-	}
-	SCOPED(json) cJSON *news = news_of(borrowing->loan);
-	SCOPED(str) char *text = json_text(news);
+	if (request->connection->input_ended && !json_get(request->params, "for"))
+		return err_input(e, "a loan without 'for' needs both directions of its connection open");
+	if (borrowing->loan->state == LOAN_EXPIRED)
+		return request_reply(request, describe_loan(borrowing->loan));
+	SCOPED(json) cJSON *shown = describe_loan(borrowing->loan);
+	SCOPED(str) char *text = json_text(shown);
 
-	if (!link_unsent(link) && !str_equal(text, borrowing->told)) {
-		str_assign(&borrowing->told, text);
-		rpc_write_notification(&link->outgoing, "loan", text);
-		link_flush(link);
+	if (!link_unsent(request->connection->link) && !str_equal(text, borrowing->last_sent)) {
+		str_assign(&borrowing->last_sent, text);
+		request_notify(request, "loan", text);
 	}
-	return false;
+	return 0;
 }
 
 static int read_terms(const struct request *request, const cJSON *present, struct loan_terms *terms, struct err *e)
@@ -146,18 +143,24 @@ static void on_scanned(void *context, const cJSON *present)
 	struct err e;
 
 	if (read_terms(request, present, &terms, &e) < 0) {
-		request_fail(request, &e);
+		request_finish(request, NULL, &e);
 		return;
 	}
 	struct borrowing *borrowing = xcalloc(1, sizeof *borrowing);
 
 	borrowing->loan = loan_ask(terms);
 	request->context = borrowing;
-	request->drop_context = forget;
+	request->drop_context = end_borrowing;
 	request_wait(request, follow_loan);
 }
 
-void handle_borrow(struct request *request)
+static int handle_borrow(struct request *request, struct err *e)
 {
 	gpus_scan(on_scanned, request);
+	return 0;
 }
+
+const struct method BORROW_METHODS[] = {
+	{ .name = "borrow", .handle = handle_borrow },
+	{ 0 },
+};

@@ -1,20 +1,18 @@
-/* wait, watch and log. Events are read from the store at each client's own pace, so a slow one holds nothing. */
+/*
+ * The methods that follow a campaign while it runs. Events are read from the store at each client's own pace, so a
+ * slow client takes no memory.
+ */
 #include "common/text.h"
-#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
-#include "daemon/control/query.h"
-#include "daemon/control/scheduled_run.h"
-#include "daemon/engine/run.h"
 #include "daemon/engine/run_status.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/baseline.h"
 #include "daemon/report/series_judgement.h"
 #include "daemon/store/events.h"
-#include "daemon/store/runs.h"
 #include "daemon/store/view.h"
 #include "proto/rpc.h"
 
-enum { EVENTS_PER_CHUNK = 2000, BEAT_MS = 100 };
+enum { EVENTS_PER_CHUNK = 2000, SEND_INTERVAL_MS = 100 };
 
 /* Watchers that have caught up all want the same next events. */
 static struct {
@@ -23,101 +21,78 @@ static struct {
 	struct buf text;
 } chunk;
 
-bool has_come_to_rest(struct scope scope)
-{
-	LIST_EACH(run, live_runs)
-		if (run_is_named(run, scope) &&
-		    (run->standing.next != RUN_HALTED || run->record.control.intent != INTENT_HALT))
-			return false;
-	SCOPED(json) cJSON *status = loop.outage || loop.is_locked_out ? status_of(scope) : NULL;
-
-	if (night_is_planned(scope.campaign))
-		return false;
-	return !status || run_state_ends_waiting(run_state_parse(json_str(status, "state")));
-}
-
 static int add_baseline(struct query *query, struct err *e)
 {
-	SCOPED(json) cJSON *first = store_run(query->store, (struct scope){ query->scope.campaign, 1 });
-	cJSON *judged = json_set(query->status, "baseline",
-				 query->other.campaign ? compare_with_baseline(query->store, query->scope, query->other)
-						       : night_judge(query->store, query->scope));
-	const char *chosen = str_or(option_text(query->params, OPT_fail_on), json_str(judged, "fail_on"));
+	SCOPED(json) cJSON *first = store_run(query->store, (struct scope){ query->in.scope.campaign, 1 });
+	cJSON *judged = json_set(query->in.status, "baseline",
+				 query->in.other.campaign
+					 ? compare_with_baseline(query->store, query->in.scope, query->in.other)
+					 : night_judge(query->store, query->in.scope));
+	const char *chosen = str_or(option_text(query->in.params, OPT_fail_on), json_str(judged, "fail_on"));
 
 	json_set_str(judged, "fail_on",
 		     str_or(chosen, str_or(option_text(json_get(first, "options"), OPT_fail_on), "new")));
-	json_print(&query->out.text, query->status);
+	json_print(&query->out.text, query->in.status);
 	return 0;
 }
 
-static bool reply_at_rest(struct request *request)
+static int reply_at_rest(struct request *request, struct err *e)
 {
-	struct scope baseline;
-	struct err e;
-
 	if (!has_come_to_rest(request->scope) || store_view_is_stale(loop.store, request->scope.campaign) ||
 	    judging_is_behind(request->scope.campaign))
-		return false;
+		return 0;
 	SCOPED(json) cJSON *status = status_of(request->scope);
 
 	if (!status)
-		request_refuse(request, "campaign %ld has been removed", request->scope.campaign);
-	else if (request_baseline(request, &baseline, &e) < 0)
-		request_fail(request, &e);
-	else if (baseline.campaign || (json_get(status, "series") && request->scope.run <= 1))
-		request_query(request, add_baseline, baseline, json_steal(&status));
-	else
-		request_reply(request, json_steal(&status));
-	return true;
+		return err_input(e, "campaign %ld has been removed", request->scope.campaign);
+	if (request_find_baseline(request, e) < 0)
+		return -1;
+	if (request->other.campaign || (json_get(status, "series") && request->scope.run <= 1))
+		return request_query(request, add_baseline, json_steal(&status));
+	return request_reply(request, json_steal(&status));
 }
 
-struct vigil {
+struct event_search {
 	const char *kind;
 	cJSON *found;
 };
 
-static void look_for_event(void *context, const char *text)
+static void check_event(void *context, const char *text)
 {
-	struct vigil *vigil = context;
-	SCOPED(json) cJSON *event = vigil->found ? NULL : json_parse(text);
+	struct event_search *search = context;
+	SCOPED(json) cJSON *event = search->found ? NULL : json_parse(text);
 	const char *type = json_str(event, "type");
 	bool is_failure =
 		json_bool(event, "provisional_failure") ||
 		(str_equal(type, "node_finished") && outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))));
 
-	if (str_equal(vigil->kind, "state") ? str_equal(type, "state") : is_failure)
-		vigil->found = json_steal(&event);
+	if (str_equal(search->kind, "state") ? str_equal(type, "state") : is_failure)
+		search->found = json_steal(&event);
 }
 
-static bool reply_at_event(struct request *request)
+static int reply_at_event(struct request *request, struct err *e)
 {
-	struct vigil vigil = { .kind = json_str(request->params, "for") };
+	struct event_search search = { .kind = json_str(request->params, "for") };
 	long before = request->cursor;
 
-	request->cursor =
-		store_each_event(loop.store, request->scope, before, EVENTS_PER_CHUNK, look_for_event, &vigil);
-	if (!vigil.found && request->cursor != before)
+	request->cursor = store_each_event(loop.store, request->scope, before, EVENTS_PER_CHUNK, check_event, &search);
+	if (!search.found && request->cursor != before)
 		loop_poke();
-	if (!vigil.found)
-		return request->cursor == before && reply_at_rest(request);
+	if (!search.found)
+		return request->cursor == before ? reply_at_rest(request, e) : 0;
 	cJSON *status = status_of(request->scope);
 
-	json_set_int(status, "seq", json_int(vigil.found, "seq", 0));
-	json_set(status, "event", vigil.found);
-	request_reply(request, status);
-	return true;
+	json_set_int(status, "seq", json_int(search.found, "seq", 0));
+	json_set(status, "event", search.found);
+	return request_reply(request, status);
 }
 
-void handle_wait(struct request *request)
+static int handle_wait(struct request *request, struct err *e)
 {
-	struct scope baseline;
-	struct err e;
-
 	request->cursor = json_int(request->params, "from", store_last_event(loop.store, request->scope.campaign));
-	if (request_baseline(request, &baseline, &e) < 0)
-		request_fail(request, &e);
-	else
-		request_wait(request, json_get(request->params, "for") ? reply_at_event : reply_at_rest);
+	if (request_find_baseline(request, e) < 0)
+		return -1;
+	return request_wait(request, json_get(request->params, "for") ? reply_at_event : reply_at_rest);
 }
 
 static void add_event(void *text, const char *event)
@@ -125,17 +100,17 @@ static void add_event(void *text, const char *event)
 	rpc_write_notification(text, "event", event);
 }
 
-/* Those that have caught up hear the news together and not too often, so that fifty cost little more than one. */
-static bool is_on_the_beat(void)
+/* Watchers that have caught up get new events together and not too often, so that fifty cost little more than one. */
+static bool is_time_to_send(void)
 {
-	static uint64_t beat;
+	static uint64_t sent_at;
 	uint64_t now = uv_now(loop.uv);
 
-	if (now >= beat + BEAT_MS)
-		beat = now;
-	if (now != beat)
-		loop_wake_in((double)(beat + BEAT_MS - now) / 1000);
-	return now == beat;
+	if (now >= sent_at + SEND_INTERVAL_MS)
+		sent_at = now;
+	if (now != sent_at)
+		loop_wake_in((double)(sent_at + SEND_INTERVAL_MS - now) / 1000);
+	return now == sent_at;
 }
 
 /* Returns whether the client has everything so far. */
@@ -149,7 +124,7 @@ static bool send_events(struct request *request)
 
 	if (newest <= request->cursor)
 		return true;
-	if (request->caught_up && run_find(request->scope) && !is_on_the_beat())
+	if (request->caught_up && run_find(request->scope) && !is_time_to_send())
 		return false;
 	if (chunk.scope.campaign != request->scope.campaign || chunk.scope.run != request->scope.run ||
 	    chunk.after != request->cursor) {
@@ -169,27 +144,31 @@ static bool send_events(struct request *request)
 	return false;
 }
 
-static bool follow(struct request *request)
+static int follow(struct request *request, struct err *e)
 {
-	return send_events(request) && reply_at_rest(request);
+	return send_events(request) ? reply_at_rest(request, e) : 0;
 }
 
-static bool replay(struct request *request)
+static int replay(struct request *request, struct err *e)
 {
-	if (!send_events(request))
-		return false;
-	request_reply(request, status_of(request->scope));
-	return true;
+	return send_events(request) ? request_reply(request, status_of(request->scope)) : 0;
 }
 
-void handle_watch(struct request *request)
+static int handle_watch(struct request *request, struct err *e)
 {
 	request->cursor = json_int(request->params, "from", store_last_event(loop.store, request->scope.campaign));
-	request_wait(request, follow);
+	return request_wait(request, follow);
 }
 
-void handle_log(struct request *request)
+static int handle_log(struct request *request, struct err *e)
 {
 	request->cursor = json_int(request->params, "from", 0);
-	request_wait(request, json_bool(request->params, "follow") ? follow : replay);
+	return request_wait(request, json_bool(request->params, "follow") ? follow : replay);
 }
+
+const struct method FOLLOW_METHODS[] = {
+	{ .name = "wait", .handle = handle_wait },
+	{ .name = "watch", .handle = handle_watch, .flags = NEEDS_NO_VIEW },
+	{ .name = "log", .handle = handle_log, .flags = NEEDS_NO_VIEW },
+	{ 0 },
+};

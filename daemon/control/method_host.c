@@ -1,4 +1,4 @@
-/* gpus, schedule, doctor and daemon. */
+/* The methods about this host and its daemon, which concern no campaign. */
 #include <math.h>
 #include <unistd.h>
 
@@ -19,26 +19,25 @@ static const double DOCTOR_TIMEOUT = 900;
 
 static void list_gpus(void *request, const cJSON *present)
 {
-	cJSON *list = cJSON_CreateArray();
+	SCOPED(json) cJSON *list = cJSON_CreateArray();
 	struct err e;
 
-	peers_lift_fences(); /* an idle daemon has had no cycle in which to hear of it */
-	for (int index = 0; index <= (int)gpu_count; index++) /* and last those that have vanished */
+	peers_lift_fences(); /* An idle daemon has had no cycle in which to notice that a peer lifted one. */
+	for (int index = 0; index <= (int)gpu_count; index++) /* The last round lists those that have vanished. */
 		GPU_EACH(entry, ~(device_set)0)
 			if (gpus[entry].position == (index < (int)gpu_count ? index : -1))
 				cJSON_AddItemToArray(list, holders_gpu_to_json(entry));
-	if (present || gpu_count) {
-		request_reply(request, list);
-		return;
-	}
-	cJSON_Delete(list);
 	err_format(&e, ERR_SYSTEM, "the GPU driver does not answer: see %s/" HOME_LOG, loop.home);
-	request_fail(request, &e);
+	if (present || gpu_count)
+		request_reply(request, json_steal(&list));
+	else
+		request_finish(request, NULL, &e);
 }
 
-void handle_gpus(struct request *request)
+static int handle_gpus(struct request *request, struct err *e)
 {
 	gpus_scan(list_gpus, request);
+	return 0;
 }
 
 static int preview(const struct request *request, cJSON *openings, struct err *e)
@@ -66,11 +65,10 @@ static int preview(const struct request *request, cJSON *openings, struct err *e
 	return 0;
 }
 
-void handle_schedule(struct request *request)
+static int handle_schedule(struct request *request, struct err *e)
 {
 	SCOPED(json) cJSON *openings = cJSON_CreateArray();
 	SCOPED(strv) struct strv env = { 0 };
-	struct err e;
 
 	request_environment(request, &env);
 	SCOPED(str) char *own_zone = zone_of_user(env_get(&env, "TZ"));
@@ -78,10 +76,7 @@ void handle_schedule(struct request *request)
 	if (!option_value(request->params, OPT_timezone))
 		json_set_str(request->params, KEY_OF(OPT_timezone), own_zone);
 	params_add_defaults(command_find("schedule"), request->params);
-	if (preview(request, openings, &e) < 0)
-		request_fail(request, &e);
-	else
-		request_reply(request, json_steal(&openings));
+	return preview(request, openings, e) < 0 ? -1 : request_reply(request, json_steal(&openings));
 }
 
 static void on_examined(void *request, const struct task_result *result)
@@ -90,14 +85,11 @@ static void on_examined(void *request, const struct task_result *result)
 	struct err e;
 
 	err_format(&e, ERR_SYSTEM, "the checks could not run: %s", result->problem);
-	if (findings)
-		request_reply(request, findings);
-	else
-		request_fail(request, &e);
+	request_finish(request, findings, findings ? NULL : &e);
 }
 
 /* The client runs the same role by itself, since the doctor is most needed when no daemon can start. */
-void handle_doctor(struct request *request)
+static int handle_doctor(struct request *request, struct err *e)
 {
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
@@ -114,13 +106,12 @@ void handle_doctor(struct request *request)
 	run_task(&(struct task_spec){ .argv = &argv,
 				      .env = &env,
 				      .cwd = json_str(request->params, "cwd"),
-				      .input = NULL,
-				      .timeout = DOCTOR_TIMEOUT,
-				      .secrets = NULL },
+				      .timeout = DOCTOR_TIMEOUT },
 		 on_examined, request);
+	return 0;
 }
 
-void handle_daemon(struct request *request)
+static int handle_daemon(struct request *request, struct err *e)
 {
 	SCOPED(str) char *socket = xasprintf("%s/" HOME_SOCKET, loop.home);
 	cJSON *reply = cJSON_CreateObject();
@@ -134,4 +125,13 @@ void handle_daemon(struct request *request)
 	request_reply(request, reply);
 	if (stop)
 		engine_stop();
+	return 0;
 }
+
+const struct method HOST_METHODS[] = {
+	{ .name = "gpus", .handle = handle_gpus },
+	{ .name = "schedule", .handle = handle_schedule },
+	{ .name = "doctor", .handle = handle_doctor },
+	{ .name = "daemon", .handle = handle_daemon, .flags = NEEDS_NO_STORE },
+	{ 0 },
+};

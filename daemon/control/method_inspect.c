@@ -1,4 +1,4 @@
-/* tail and stack. */
+/* The methods that show the output or the stacks of running tests. */
 #include <string.h>
 
 #include "common/text.h"
@@ -7,39 +7,39 @@
 #include "daemon/engine/inspect_slot.h"
 #include "daemon/engine/work.h"
 
-struct asking {
-	struct inspection **inspections;
+struct inspections {
+	struct inspection **items;
 	size_t count;
 };
 
-enum fit { FIT_NONE, FIT_PART, FIT_END, FIT_SLOT };
+/* How well a slot matches what `tail` or `stack` was given: by part or end of its test's id, or by its name. */
+enum match { MATCH_NONE, MATCH_PART, MATCH_END, MATCH_SLOT };
 
-static void drop_asking(void *context)
+static void drop_inspections(void *context)
 {
-	SCOPED(mem) struct asking *asking = context;
+	SCOPED(mem) struct inspections *inspections = context;
 
-	for (size_t i = 0; i < asking->count; i++)
-		inspection_free(asking->inspections[i]);
-	free(asking->inspections);
+	for (size_t i = 0; i < inspections->count; i++)
+		inspection_free(inspections->items[i]);
+	free(inspections->items);
 }
 
-static bool reply_when_seen(struct request *request)
+static int reply_once_inspected(struct request *request, struct err *e)
 {
-	const struct asking *asking = request->context;
+	const struct inspections *inspections = request->context;
 
-	for (size_t i = 0; i < asking->count; i++)
-		if (!inspection_is_over(asking->inspections[i]))
-			return false;
+	for (size_t i = 0; i < inspections->count; i++)
+		if (!inspection_is_over(inspections->items[i]))
+			return 0;
 	cJSON *reply = cJSON_CreateObject(), *slots = json_array_at(reply, "slots");
 
-	for (size_t i = 0; i < asking->count; i++)
-		cJSON_AddItemToArray(slots, json_copy(asking->inspections[i]->answer));
+	for (size_t i = 0; i < inspections->count; i++)
+		cJSON_AddItemToArray(slots, json_copy(inspections->items[i]->answer));
 	json_set_int(reply, "id", request->scope.campaign);
 	json_set_int(reply, "run", request->scope.run);
 	json_set_str(reply, "target", json_str(request->params, "target"));
 	json_set_bool(reply, "at_rest", has_come_to_rest(request->scope));
-	request_reply(request, reply);
-	return true;
+	return request_reply(request, reply);
 }
 
 /* A cursor is "SLOT=" and what that slot's last answer had. */
@@ -53,7 +53,7 @@ static const char *cursor_of(const struct request *request, const struct slot *s
 	return NULL;
 }
 
-static enum fit fit_of(const struct request *request, const struct slot *slot)
+static enum match match_of(const struct request *request, const struct slot *slot)
 {
 	const char *target = json_str(request->params, "target");
 	int node = slot_running_node(slot);
@@ -61,37 +61,34 @@ static enum fit fit_of(const struct request *request, const struct slot *slot)
 
 	if (!run_is_named(run_root(slot->context.run), request->scope) || slot->state < SLOT_IDLE ||
 	    slot->state >= SLOT_LOST)
-		return FIT_NONE;
+		return MATCH_NONE;
 	if (!target || str_equal(target, slot->context.name))
-		return slot->current || cursor_of(request, slot) ? FIT_SLOT : FIT_NONE;
-	return str_ends(nodeid, target) ? FIT_END : strstr(nodeid, target) ? FIT_PART : FIT_NONE;
+		return slot->current || cursor_of(request, slot) ? MATCH_SLOT : MATCH_NONE;
+	return str_ends(nodeid, target) ? MATCH_END : strstr(nodeid, target) ? MATCH_PART : MATCH_NONE;
 }
 
-static void ask_slots(struct request *request, bool stacks)
+static int handle_inspection(struct request *request, struct err *e)
 {
-	struct asking *asking = request->context = xcalloc(1, sizeof *asking);
-	enum fit best = FIT_PART;
+	bool stacks = str_equal(request->method->name, "stack");
+	struct inspections *inspections = request->context = xcalloc(1, sizeof *inspections);
+	enum match best = MATCH_PART;
 
-	request->drop_context = drop_asking;
+	request->drop_context = drop_inspections;
 	LIST_EACH(run, live_runs)
 		SLOT_EACH(slot, run) {
-			best = fit_of(request, slot) > best ? fit_of(request, slot) : best;
+			best = match_of(request, slot) > best ? match_of(request, slot) : best;
 		}
 	LIST_EACH(run, live_runs)
 		SLOT_EACH(slot, run) {
-			if (fit_of(request, slot) == best)
-				*ARRAY_PUSH(asking->inspections, asking->count) =
+			if (match_of(request, slot) == best)
+				*ARRAY_PUSH(inspections->items, inspections->count) =
 					inspection_ask(slot, stacks, cursor_of(request, slot));
 		}
-	request_wait(request, reply_when_seen);
+	return request_wait(request, reply_once_inspected);
 }
 
-void handle_tail(struct request *request)
-{
-	ask_slots(request, false);
-}
-
-void handle_stack(struct request *request)
-{
-	ask_slots(request, true);
-}
+const struct method INSPECT_METHODS[] = {
+	{ .name = "tail", .handle = handle_inspection, .flags = NEEDS_NO_VIEW },
+	{ .name = "stack", .handle = handle_inspection, .flags = NEEDS_NO_VIEW },
+	{ 0 },
+};

@@ -1,9 +1,9 @@
-/* The commands that only read. Whatever grows with a campaign runs off the loop. */
+/* The methods that only read results. Any whose work grows with the campaign is a query, and runs in a helper. */
+#include <string.h>
+
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/control/query.h"
-#include "daemon/engine/run.h"
 #include "daemon/engine/run_status.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/flaky.h"
@@ -11,36 +11,33 @@
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/parity.h"
-#include "daemon/report/report.h"
 #include "daemon/report/skips.h"
 #include "daemon/report/summary.h"
 #include "daemon/store/events.h"
-#include "daemon/store/runs.h"
+#include "daemon/store/journal.h"
 #include "daemon/triage/filter.h"
 #include "daemon/triage/findings.h"
 #include "proto/params.h"
 
-static const struct scope NO_OTHER = { 0 };
-
-void handle_status(struct request *request)
+static int handle_status(struct request *request, struct err *e)
 {
 	cJSON *status = status_of(request->scope);
 
 	json_set_int(status, "seq", store_last_event(loop.store, request->scope.campaign));
-	request_reply(request, status);
+	return request_reply(request, status);
 }
 
 static int add_sizes(struct query *query, struct err *e)
 {
-	JSON_EACH(status, query->status)
+	JSON_EACH(status, query->in.status)
 		json_set_num(status, "size",
 			     fs_tree_size(json_str(status, "artifacts")) +
 				     store_campaign_size(query->store, json_int(status, "id", 0)));
-	json_print(&query->out.text, query->status);
+	json_print(&query->out.text, query->in.status);
 	return 0;
 }
 
-void handle_list(struct request *request)
+static int handle_list(struct request *request, struct err *e)
 {
 	SCOPED(json) cJSON *campaigns = store_campaigns(loop.store);
 	cJSON *statuses = cJSON_CreateArray();
@@ -48,9 +45,8 @@ void handle_list(struct request *request)
 	JSON_EACH(campaign, campaigns)
 		cJSON_AddItemToArray(statuses, status_of((struct scope){ json_int(campaign, "id", 0), LATEST_VIEW }));
 	if (json_bool(request->params, "no_sizes"))
-		request_reply(request, statuses);
-	else
-		request_query(request, add_sizes, NO_OTHER, statuses);
+		return request_reply(request, statuses);
+	return request_query(request, add_sizes, statuses);
 }
 
 struct listing {
@@ -74,60 +70,70 @@ static bool list_result(void *context, const struct result_row *row)
 	return --listing->left > 0;
 }
 
-static int list_results(struct query *query, struct err *e)
-{
-	struct listing listing = { .out = &query->out, .left = json_int(query->params, "limit", MAX_NODES) };
-	const char *after = json_str(query->params, "after");
-	long from = after ? find_node(query->store, query->scope.campaign, after, e) : 0;
-	int status = after && !from ? -1 : filter_parse(&listing.filter, query->params, "all", loop.home, e);
-
-	buf_putc(&query->out.text, '[');
-	if (status == 0)
-		store_each_result(query->store, query->scope, from, list_result, &listing);
-	buf_putc(&query->out.text, ']');
-	filter_drop(&listing.filter);
-	return status;
-}
-
 static int group_results(struct query *query, struct err *e)
 {
 	SCOPED(filter) struct filter filter;
 
-	if (filter_parse(&filter, query->params, "all", loop.home, e) < 0)
+	if (filter_parse(&filter, query->in.params, "all", loop.home, e) < 0)
 		return -1;
-	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
-	cJSON *groups = signer ? group_results_by(query->store, query->scope, &filter, signer,
-						  json_str(query->params, "group_by"))
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
+	cJSON *groups = signer ? group_results_by(query->store, query->in.scope, &filter, signer,
+						  json_str(query->in.params, "group_by"))
 			       : NULL;
 
-	for (int count = cJSON_GetArraySize(groups); groups && count > json_int(query->params, "limit", MAX_NODES);
+	for (int count = cJSON_GetArraySize(groups); groups && count > json_int(query->in.params, "limit", MAX_NODES);
 	     count--)
 		cJSON_Delete(cJSON_DetachItemViaPointer(groups, groups->child->prev));
 	return query_answer(query, groups);
 }
 
-void handle_results(struct request *request)
+static int list_results(struct query *query, struct err *e)
 {
-	request_query(request, json_get(request->params, "group_by") ? group_results : list_results, NO_OTHER, NULL);
+	if (json_get(query->in.params, "group_by"))
+		return group_results(query, e);
+	struct listing listing = { .out = &query->out, .left = json_int(query->in.params, "limit", MAX_NODES) };
+	const char *after = json_str(query->in.params, "after");
+	long from = after ? find_node(query->store, query->in.scope.campaign, after, e) : 0;
+	int status = after && !from ? -1 : filter_parse(&listing.filter, query->in.params, "all", loop.home, e);
+
+	buf_putc(&query->out.text, '[');
+	if (status == 0)
+		store_each_result(query->store, query->in.scope, from, list_result, &listing);
+	buf_putc(&query->out.text, ']');
+	filter_drop(&listing.filter);
+	return status;
 }
 
-static int show_node(struct query *query, struct err *e)
+/* Finds the test with this id, or else the only one whose id ends with it, or has it. */
+static long find_node_by_part(struct store *store, long campaign, const char *part, struct err *e)
 {
-	long node = find_node_by_part(query->store, query->scope.campaign, json_str(query->params, "node"), e);
-	cJSON *shown = node ? history_of_test(query->store, query->scope, node, e) : NULL;
+	long node = find_node(store, campaign, part, e);
+	SCOPED(json) cJSON *like = node ? NULL : store_nodes_like(store, campaign, part);
+	SCOPED(buf) struct buf names = { 0 };
+	const cJSON *first = json_first(like);
+
+	if (!first)
+		return node;
+	if (!first->next || json_int(first, "ends", 0) > json_int(first->next, "ends", 0))
+		return json_int(first, "id", 0);
+	JSON_EACH(row, like)
+		buf_printf(&names, "%s%.200s", names.len ? ", " : "", json_str(row, "nodeid"));
+	err_format(e, ERR_INPUT, "several nodes have '%.200s' in their id, such as %s", part, names.data);
+	return 0;
+}
+
+static int show_test(struct query *query, struct err *e)
+{
+	long node = find_node_by_part(query->store, query->in.scope.campaign, json_str(query->in.params, "node"), e);
+	cJSON *shown = node ? history_of_test(query->store, query->in.scope, node, e) : NULL;
 
 	if (!shown)
 		return -1;
 	json_set(shown, "running", NULL);
-	JSON_EACH(active, json_get(query->status, "active"))
+	JSON_EACH(active, json_get(query->in.status, "active"))
 		if (str_equal(json_str(active, "nodeid"), json_str(shown, "nodeid")))
 			json_set(shown, "running", json_copy(active));
 	return query_answer(query, shown);
-}
-
-void handle_show(struct request *request)
-{
-	request_query(request, show_node, NO_OTHER, status_of(request->scope));
 }
 
 static int list_findings(struct query *query, struct err *e)
@@ -135,60 +141,51 @@ static int list_findings(struct query *query, struct err *e)
 	int first, last;
 	cJSON *findings = NULL;
 
-	for (scope_runs(query->store, query->scope, &first, &last); !findings && last >= first; last--)
-		findings = findings_of_run(query->store, (struct scope){ query->scope.campaign, last });
+	for (scope_runs(query->store, query->in.scope, &first, &last); !findings && last >= first; last--)
+		findings = findings_of_run(query->store, (struct scope){ query->in.scope.campaign, last });
 	if (!findings)
 		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one",
-				 query->scope.campaign);
+				 query->in.scope.campaign);
 	return query_answer(query, findings);
 }
 
-void handle_findings(struct request *request)
+static int handle_env(struct request *request, struct err *e)
 {
-	request_query(request, list_findings, NO_OTHER, NULL);
-}
-
-void handle_env(struct request *request)
-{
-	struct scope run = { request->scope.campaign, request->scope.run ? request->scope.run : 1 };
+	struct scope run = settings_run_of(request->scope);
 	cJSON *fingerprint = store_document(loop.store, run, "fingerprint");
 
-	if (!fingerprint) {
-		request_refuse(request, "run %ld:%d was imported, and its files say nothing of its environment",
-			       run.campaign, run.run);
-		return;
-	}
+	if (!fingerprint)
+		return err_input(e, "run %ld:%d was imported, and its files say nothing of its environment",
+				 run.campaign, run.run);
 	SCOPED(json) cJSON *row = store_run(loop.store, run);
 	SCOPED(run_record) struct run_record record = run_record_of(row);
 
 	json_set(fingerprint, "in_company", json_copy(record.on_shared_gpu));
 	json_set(fingerprint, "hosts", store_document(loop.store, run, "hosts"));
 	json_set(fingerprint, "changes", store_run_events(loop.store, run, "environment"));
-	request_reply(request, fingerprint);
+	return request_reply(request, fingerprint);
 }
 
-void handle_spec(struct request *request)
+static int handle_spec(struct request *request, struct err *e)
 {
-	SCOPED(json) cJSON *row = store_run(
-		loop.store, (struct scope){ request->scope.campaign, request->scope.run ? request->scope.run : 1 });
+	SCOPED(json) cJSON *row = store_run(loop.store, settings_run_of(request->scope));
 
 	if (str_equal(json_str(row, "kind"), "import"))
-		request_refuse(request, "campaign %ld was imported, and has no options of its own",
-			       request->scope.campaign);
-	else
-		request_reply(request, spec_of_options(json_get(row, "options")));
+		return err_input(e, "campaign %ld was imported, and has no options of its own",
+				 request->scope.campaign);
+	return request_reply(request, spec_of_options(json_get(row, "options")));
 }
 
 static int compare(struct query *query, struct err *e)
 {
-	const char *format = json_str(query->params, "format");
+	const char *format = json_str(query->in.params, "format");
 	SCOPED(buf) struct buf text = { 0 };
 
-	if (!json_bool(query->params, "parity"))
+	if (!json_bool(query->in.params, "parity"))
 		return format ? err_input(e, "--format goes with --parity")
-			      : query_answer(query, compare_scopes(query->store, query->scope, query->other));
-	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
-	SCOPED(json) cJSON *parity = signer ? parity_of(query->store, query->scope, query->other, signer) : NULL;
+			      : query_answer(query, compare_scopes(query->store, query->in.scope, query->in.other));
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
+	SCOPED(json) cJSON *parity = signer ? parity_of(query->store, query->in.scope, query->in.other, signer) : NULL;
 
 	if (!parity || !format)
 		return query_answer(query, json_steal(&parity));
@@ -197,8 +194,10 @@ static int compare(struct query *query, struct err *e)
 
 	if (str_equal(format, "csv"))
 		parity_csv(parity, &text);
+	else if (str_equal(format, "md"))
+		markdown_of_outline(outline, &text);
 	else
-		(str_equal(format, "md") ? markdown_of_outline : html_of_outline)(outline, &text);
+		html_of_outline(outline, &text);
 	json_set(reply, "counts", json_copy(json_get(parity, "counts")));
 	json_set_int(reply, "exit_code", json_int(parity, "exit_code", 0));
 	json_set_str(reply, "format", format);
@@ -206,16 +205,12 @@ static int compare(struct query *query, struct err *e)
 	return query_answer(query, reply);
 }
 
-void handle_compare(struct request *request)
+static int handle_compare(struct request *request, struct err *e)
 {
-	struct scope later;
-	struct err e;
-
-	if (request_find(request, "a", false, &request->scope, &e) < 0 ||
-	    request_find(request, "b", false, &later, &e) < 0)
-		request_fail(request, &e);
-	else
-		request_query(request, compare, later, NULL);
+	if (find_scope(json_str(request->params, "a"), false, &request->scope, e) < 0 ||
+	    find_scope(json_str(request->params, "b"), false, &request->other, e) < 0)
+		return -1;
+	return request_query(request, compare, NULL);
 }
 
 static cJSON *models_of(struct report_source common, const cJSON *statuses)
@@ -232,85 +227,118 @@ static cJSON *models_of(struct report_source common, const cJSON *statuses)
 
 static int write_report(struct query *query, struct err *e)
 {
-	const char *format = str_or(json_str(query->params, "format"), "md");
-	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
+	const char *format = str_or(json_str(query->in.params, "format"), "md");
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
 	SCOPED(signer) struct signer *skip_rules =
-		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
-	bool has_several = json_count(query->params, "more");
+		signer ? skip_rules_new(json_str(query->in.params, "skip_rules"), loop.home, e) : NULL;
+	bool has_several = json_count(query->in.params, "more");
 
 	if (!skip_rules)
 		return -1;
 	struct report_source source = { .store = query->store,
-					.scope = query->scope,
-					.baseline = query->other,
-					.status = json_first(query->status),
+					.scope = query->in.scope,
+					.baseline = query->in.other,
+					.status = json_first(query->in.status),
 					.signer = signer,
 					.skip_rules = skip_rules };
-	SCOPED(json) cJSON *outline = str_equal(format, "md") ? report_outline(source, query->status) : NULL;
+	SCOPED(json) cJSON *outline = str_equal(format, "md") ? report_outline(source, query->in.status) : NULL;
 
 	if (str_equal(format, "json"))
-		return query_answer(query, has_several ? models_of(source, query->status) : report_model(&source));
+		return query_answer(query, has_several ? models_of(source, query->in.status) : report_model(&source));
 	query_begin_document(query, format);
 	if (outline)
 		markdown_of_outline(outline, &query->out.text);
 	else if (str_equal(format, "html"))
-		report_html(source, query->status, &query->out.text);
+		report_html(source, query->in.status, &query->out.text);
 	else if (has_several)
 		return err_input(e, "--format %s takes one campaign at a time", format);
+	else if (str_equal(format, "junit"))
+		report_junit(&source, &query->out);
 	else
-		(str_equal(format, "junit") ? report_junit : report_csv)(&source, &query->out);
+		report_csv(&source, &query->out);
 	return 0;
 }
 
-void handle_report(struct request *request)
+static void add_status(cJSON *statuses, struct scope scope)
 {
-	struct scope baseline;
-	struct err e;
-	cJSON *statuses = request_baseline(request, &baseline, &e) < 0
-				  ? NULL
-				  : request_statuses(request, json_get(request->params, "more"), &e);
+	cJSON *status = status_of(scope);
 
-	if (statuses)
-		request_query(request, write_report, baseline, statuses);
+	json_set_int(status, "scope_run", scope.run);
+	cJSON_AddItemToArray(statuses, status);
+}
+
+/* Lists the status of the request's campaign and of each in "more". Returns NULL if one does not exist. */
+static cJSON *statuses_of(const struct request *request, struct err *e)
+{
+	SCOPED(json) cJSON *statuses = cJSON_CreateArray();
+	struct scope scope;
+
+	add_status(statuses, request->scope);
+	JSON_EACH(id, json_get(request->params, "more")) {
+		if (find_scope(id->valuestring, false, &scope, e) < 0)
+			return NULL;
+		add_status(statuses, scope);
+	}
+	return json_steal(&statuses);
+}
+
+static int handle_report(struct request *request, struct err *e)
+{
+	cJSON *statuses = request_find_baseline(request, e) < 0 ? NULL : statuses_of(request, e);
+
+	return statuses ? request_query(request, write_report, statuses) : -1;
+}
+
+/* In "A B ISSUE", the table of commands has taken B for the issue, and ISSUE for a further campaign. */
+static void reorder_arguments(cJSON *params)
+{
+	cJSON *more = json_get(params, "more"), *last = json_first(more) ? more->child->prev : NULL;
+
+	if (!last || !strchr(last->valuestring, '#') || strchr(json_str(params, "issue"), '#'))
+		return;
+	cJSON *second = cJSON_DetachItemFromObjectCaseSensitive(params, "issue");
+
+	json_set(params, "issue", cJSON_DetachItemViaPointer(more, last));
+	if (json_first(more))
+		cJSON_InsertItemInArray(more, 0, second);
 	else
-		request_fail(request, &e);
+		cJSON_AddItemToArray(more, second);
+}
+
+static int handle_publish(struct request *request, struct err *e)
+{
+	reorder_arguments(request->params);
+	SCOPED(json) cJSON *statuses = statuses_of(request, e);
+	SCOPED(strv) struct strv env = { 0 };
+
+	request_environment(request, &env);
+	return statuses ? publish_report(request->params, statuses, &env, request_caller(request, NULL), e) : -1;
 }
 
 static int write_summary(struct query *query, struct err *e)
 {
-	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
-	SCOPED(json) cJSON *model = signer ? report_model(&(struct report_source){ .store = query->store,
-										   .scope = query->scope,
-										   .baseline = NO_OTHER,
-										   .status = query->status,
-										   .signer = signer })
-					   : NULL;
-	bool as_json = str_equal(json_str(query->params, "format"), "json");
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
+	struct report_source source = {
+		.store = query->store, .scope = query->in.scope, .status = query->in.status, .signer = signer
+	};
+	SCOPED(json) cJSON *model = signer ? report_model(&source) : NULL;
 
 	if (!model)
 		return -1;
+	params_add_defaults(command_find("summary"), query->in.params);
+	bool as_json = str_equal(json_str(query->in.params, "format"), "json");
+
 	if (!as_json)
 		query_begin_document(query, "text");
-	summary_write(model, (size_t)json_int(query->params, "max_bytes", 0), as_json, &query->out.text);
+	summary_write(model, (size_t)json_int(query->in.params, "max_bytes", 0), as_json, &query->out.text);
 	return 0;
-}
-
-void handle_summary(struct request *request)
-{
-	params_add_defaults(command_find("summary"), request->params);
-	request_query(request, write_summary, NO_OTHER, status_of(request->scope));
 }
 
 static int write_export(struct query *query, struct err *e)
 {
 	query_begin_document(query, "jsonl");
-	export_journals(query->store, query->scope, &query->out);
+	export_journals(query->store, query->in.scope, &query->out);
 	return 0;
-}
-
-void handle_export(struct request *request)
-{
-	request_query(request, write_export, NO_OTHER, NULL);
 }
 
 static int list_flaky(struct query *query, struct err *e)
@@ -318,12 +346,24 @@ static int list_flaky(struct query *query, struct err *e)
 	SCOPED(signer) struct signer *signer = signer_new(NULL, loop.home, e);
 
 	if (signer)
-		flaky_write(query->store, signer, option_text(query->params, OPT_regex),
-			    json_str(query->params, "format"), &query->out);
+		flaky_write(query->store, signer, option_text(query->in.params, OPT_regex),
+			    json_str(query->in.params, "format"), &query->out);
 	return signer ? 0 : -1;
 }
 
-void handle_flaky(struct request *request)
-{
-	request_query(request, list_flaky, NO_OTHER, NULL);
-}
+const struct method RESULT_METHODS[] = {
+	{ .name = "status", .handle = handle_status, .flags = NEEDS_NO_VIEW | NEEDS_JUDGEMENT },
+	{ .name = "list", .handle = handle_list },
+	{ .name = "results", .query = list_results },
+	{ .name = "show", .query = show_test, .flags = NEEDS_STATUS },
+	{ .name = "findings", .query = list_findings },
+	{ .name = "env", .handle = handle_env },
+	{ .name = "spec", .handle = handle_spec },
+	{ .name = "compare", .handle = handle_compare },
+	{ .name = "report", .handle = handle_report, .flags = NEEDS_JUDGEMENT },
+	{ .name = "publish", .handle = handle_publish },
+	{ .name = "summary", .query = write_summary, .flags = NEEDS_STATUS | NEEDS_JUDGEMENT },
+	{ .name = "export", .query = write_export },
+	{ .name = "flaky", .query = list_flaky },
+	{ 0 },
+};

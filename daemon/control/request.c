@@ -1,38 +1,101 @@
 #include "daemon/control/request.h"
 
-#include <string.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "daemon/control/crash_reply.h"
-#include "daemon/engine/run.h"
 #include "daemon/loop/masking.h"
-#include "daemon/store/journal.h"
-#include "daemon/store/runs.h"
 #include "daemon/worker/task.h"
+#include "proto/limits.h"
 #include "proto/rpc.h"
 
+enum { MOST_PENDING = 8, MOST_UNSENT = 256 << 10 };
+
+static struct connection *connections;
+size_t connection_count;
 static struct request *requests;
 static long finished_count;
+
+struct connection *connection_new(const struct link_handlers *handlers)
+{
+	struct connection *connection = xcalloc(1, sizeof *connection);
+
+	connection->link = link_new(loop.uv, true, MAX_REQUEST_BYTES, handlers, connection);
+	connection->link->shares_budget = true;
+	uv_timer_init(loop.uv, &connection->resume);
+	connection->resume.data = connection;
+	connection->next = connections;
+	connections = connection;
+	connection_count++;
+	return connection;
+}
+
+int connection_fd(const struct connection *connection)
+{
+	int fd = -1;
+
+	if (connection)
+		uv_fileno((const uv_handle_t *)&connection->link->in, &fd);
+	return fd;
+}
+
+static void on_closed(uv_handle_t *timer)
+{
+	free(timer->data);
+}
+
+void connection_close(struct connection *connection)
+{
+	if (!connection->link)
+		return;
+	LIST_EACH(request, requests) {
+		if (request->connection != connection)
+			continue;
+		request->connection = NULL;
+		request->client.has_left = true;
+		if (request->client.helper)
+			task_cancel(request->client.helper);
+	}
+	loop_poke();
+	link_close(&connection->link);
+	LIST_UNLINK(connections, connection);
+	connection_count--;
+	uv_close((uv_handle_t *)&connection->resume, on_closed);
+}
+
+void connections_close(void)
+{
+	while (connections)
+		connection_close(connections);
+}
+
+static void on_resume(uv_timer_t *timer)
+{
+	struct connection *connection = timer->data;
+
+	link_resume(connection->link);
+}
+
+void connection_settle(struct connection *connection)
+{
+	if (!connection->link)
+		return;
+	link_flush(connection->link);
+	if (connection->input_ended && !connection->pending && !link_unsent(connection->link))
+		connection_close(connection);
+	else if (connection->pending >= MOST_PENDING || link_unsent(connection->link) > MOST_UNSENT)
+		link_pause(connection->link);
+	else if (connection->link->paused)
+		uv_timer_start(&connection->resume, on_resume, 0, 0); /* We may be inside a handler now. */
+}
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params)
 {
 	struct request *request = xcalloc(1, sizeof *request);
 
 	*request = (struct request){ .next = requests, .connection = connection, .id = id, .params = params };
-	if (connection)
-		connection->pending++;
-	return requests = request;
-}
-
-struct request *request_of_our_own(struct scope scope, void *context, void (*refused)(void *context, const char *why),
-				   void (*ended)(void *context))
-{
-	struct request *request = request_new(NULL, NULL, cJSON_CreateObject());
-
-	request->scope = scope;
-	request->context = context;
-	request->refused = refused;
-	request->drop_context = ended;
+	requests = request;
+	connection->pending++;
 	return request;
 }
 
@@ -46,7 +109,7 @@ static void finish(struct request *request)
 		request->connection->pending--;
 		connection_settle(request->connection);
 	}
-	free(request->reply);
+	cJSON_Delete(request->answer);
 	cJSON_Delete(request->id);
 	cJSON_Delete(request->params);
 	free(request);
@@ -58,37 +121,102 @@ static void reject(struct request *request, int code, const char *message)
 
 	if (request->connection && request->id)
 		rpc_write_error(&request->connection->link->outgoing, request->id, code, masked);
-	if (request->refused)
-		request->refused(request->context, message);
 	finish(request);
 }
 
-void request_fail(struct request *request, const struct err *e)
+static void dismiss(struct request *request)
 {
-	reject(request, e->kind == ERR_INPUT ? RPC_BAD_INPUT : RPC_SYSTEM, e->msg);
+	reject(request, RPC_STOPPING, "the daemon is stopping");
 }
 
-void request_refuse(struct request *request, const char *format, ...)
+static int send_answer(struct request *request, struct err *e)
 {
-	char message[2048];
+	SCOPED(buf) struct buf text = { 0 };
 
-	FORMAT_INTO(message, format);
-	reject(request, RPC_BAD_INPUT, message);
-}
-
-static void send_result(struct request *request, const char *json)
-{
-	SCOPED(buf) struct buf masked = { 0 };
-
-	buf_puts(&masked, json);
-	mask_json(&masked);
+	if (request->answer)
+		json_print(&text, request->answer);
+	mask_json(&text);
 	if (request->connection && request->id)
-		rpc_write_result(&request->connection->link->outgoing, request->id, masked.data);
+		rpc_write_result(&request->connection->link->outgoing, request->id, str_or(text.data, "null"));
 	finish(request);
+	return 0;
 }
 
-void request_reply_masked(struct request *request, int file)
+int request_reply(struct request *request, cJSON *result)
 {
+	cJSON_Delete(request->answer);
+	request->answer = result;
+	return store_is_dirty(loop.store) ? request_wait(request, send_answer) : send_answer(request, NULL);
+}
+
+void request_finish(void *request, cJSON *result, const struct err *failure)
+{
+	if (failure)
+		reject(request, failure->kind == ERR_INPUT ? RPC_BAD_INPUT : RPC_SYSTEM, failure->msg);
+	else
+		request_reply(request, result);
+}
+
+void request_run(struct request *request, request_step *step)
+{
+	struct err e;
+
+	if (step(request, &e) < 0)
+		request_finish(request, NULL, &e);
+}
+
+static void take_step(void *context)
+{
+	struct request *request = context;
+
+	request_run(request, request->step);
+}
+
+int request_later(struct request *request, request_step *step)
+{
+	request->is_waiting = false;
+	request->step = step;
+	loop_later(take_step, request);
+	return 0;
+}
+
+int request_wait(struct request *request, request_step *step)
+{
+	if (!request->connection) {
+		finish(request);
+		return 0;
+	}
+	request->step = step;
+	request->is_waiting = true;
+	request->awaits_commit = request->writes;
+	request->outages = loop.outages;
+	if (request->writes)
+		loop_commit_soon();
+	loop_poke();
+	return 0;
+}
+
+static void on_service_done(void *owner, cJSON *answer, const struct err *failure)
+{
+	struct request *request = owner;
+
+	if (failure || !request->step) {
+		request_finish(request, answer, failure);
+	} else {
+		request->answer = answer;
+		request_wait(request, request->step);
+	}
+}
+
+struct caller request_caller(struct request *request, request_step *next)
+{
+	request->step = next;
+	return (struct caller){ .done = on_service_done, .owner = request, .client = &request->client };
+}
+
+static void send_file(void *owner, int file)
+{
+	struct request *request = owner;
 	struct link *link = request->connection && request->id ? request->connection->link : NULL;
 
 	if (link) {
@@ -101,52 +229,58 @@ void request_reply_masked(struct request *request, int file)
 	finish(request);
 }
 
-static bool send_kept_reply(struct request *request)
+static void on_query_failed(void *request, cJSON *unused, const struct err *failure)
 {
-	send_result(request, request->reply);
-	return true;
+	if (loop.stopping)
+		dismiss(request);
+	else
+		request_finish(request, NULL, failure);
 }
 
-void request_reply_text(struct request *request, const char *json)
+int request_query(struct request *request, query_function *function, cJSON *status)
 {
-	if (store_is_dirty(loop.store)) {
-		request->reply = xstrdup(json);
-		request_wait(request, send_kept_reply);
-	} else {
-		send_result(request, json);
-	}
+	struct query_input input = {
+		.params = request->params, .status = status, .scope = request->scope, .other = request->other
+	};
+	struct caller caller = { .done = on_query_failed, .owner = request, .client = &request->client };
+
+	request->is_waiting = false;
+	query_start(function, input, caller, send_file);
+	cJSON_Delete(status);
+	return 0;
 }
 
-void request_reply(struct request *request, cJSON *result)
+void request_notify(const struct request *request, const char *method, const char *json)
 {
-	SCOPED(str) char *text = json_text(result);
-
-	cJSON_Delete(result);
-	request_reply_text(request, str_or(text, "null"));
-}
-
-void request_wait(struct request *request, bool (*is_answered)(struct request *request))
-{
-	if (!request->connection) {
-		finish(request);
+	if (!request->connection)
 		return;
-	}
-	request->is_answered = is_answered;
-	request->awaits_commit = request->writes;
-	request->outages = loop.outages;
-	if (request->writes)
-		loop_commit_soon();
-	loop_poke();
+	rpc_write_notification(&request->connection->link->outgoing, method, json);
+	link_flush(request->connection->link);
 }
 
-/* An answer may close a connection and so end other requests: each visit starts from the head again. */
+void request_environment(const struct request *request, struct strv *env)
+{
+	if (json_get(request->params, "environment"))
+		json_to_strv(json_get(request->params, "environment"), env);
+	else
+		strv_extend(env, environ);
+}
+
+int request_find_baseline(struct request *request, struct err *e)
+{
+	const char *baseline = json_str(request->params, "baseline");
+
+	return baseline ? find_scope(baseline, false, &request->other, e) : 0;
+}
+
+/* An answer may close a connection and so end other requests, so after an answer we start from the head again. */
 static void visit_waiting(void (*visit)(struct request *request))
 {
 	static unsigned round;
 
 	round++;
 	for (struct request *request = requests; request;) {
-		if (!request->is_answered || request->visited == round) {
+		if (!request->is_waiting || request->visited == round) {
 			request = request->next;
 			continue;
 		}
@@ -154,16 +288,15 @@ static void visit_waiting(void (*visit)(struct request *request))
 		long before = finished_count;
 
 		request->visited = round;
-		last_words_address(request->connection);
+		crash_reply_set_client(connection_fd(request->connection));
 		visit(request);
-		last_words_address(NULL);
+		crash_reply_set_client(-1);
 		request = finished_count == before ? next : requests;
 	}
 }
 
 static void recheck(struct request *request)
 {
-	bool (*is_answered)(struct request * request) = request->is_answered;
 	bool was_undone = request->awaits_commit && request->outages != loop.outages;
 
 	request->awaits_commit = false;
@@ -172,7 +305,7 @@ static void recheck(struct request *request)
 	else if (was_undone)
 		reject(request, RPC_SYSTEM, str_or(loop.outage, "the store could not be written: ask again"));
 	else
-		is_answered(request);
+		take_step(request);
 }
 
 void requests_recheck(void)
@@ -180,99 +313,7 @@ void requests_recheck(void)
 	visit_waiting(recheck);
 }
 
-void request_dismiss(struct request *request)
-{
-	reject(request, RPC_STOPPING, "the daemon is stopping");
-}
-
 void requests_dismiss(void)
 {
-	visit_waiting(request_dismiss);
-}
-
-void requests_orphan(const struct connection *connection)
-{
-	LIST_EACH(request, requests) {
-		if (request->connection != connection)
-			continue;
-		request->connection = NULL;
-		if (request->helper)
-			task_cancel(request->helper);
-	}
-	loop_poke();
-}
-
-static int find_default(bool changes_it, struct scope *scope, struct err *e)
-{
-	SCOPED(buf) struct buf live = { 0 };
-	const struct run *chosen = NULL;
-	int campaigns = 0;
-
-	LIST_EACH(run, live_runs) {
-		if (run == run_find((struct scope){ run->scope.campaign, LATEST_VIEW })) {
-			buf_printf(&live, "%s%ld", live.len ? ", " : "", run->scope.campaign);
-			campaigns++;
-		}
-		if (!chosen || (run->allocations && !chosen->allocations) ||
-		    (!run->allocations == !chosen->allocations && run->created > chosen->created))
-			chosen = run;
-	}
-	if (changes_it && campaigns > 1)
-		return err_input(e, "several campaigns are live (%.500s): say which", live.data);
-	*scope = (struct scope){ chosen ? chosen->scope.campaign : store_newest_campaign(loop.store), LATEST_VIEW };
-	return scope->campaign ? 0 : err_input(e, "there is no campaign yet: start one with 'campaign submit'");
-}
-
-int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e)
-{
-	const char *given = json_str(request->params, key);
-
-	return given ? find_scope(given, scope, e) : find_default(changes_it, scope, e);
-}
-
-int find_scope(const char *given, struct scope *scope, struct err *e)
-{
-	SCOPED(str) char *name = xstrndup(given, strcspn(given, ":"));
-	const char *colon = strchr(given, ':');
-	long number = LATEST_VIEW;
-
-	*scope = (struct scope){ store_find_campaign(loop.store, name), LATEST_VIEW };
-	SCOPED(json) cJSON *campaign = store_campaign(loop.store, scope->campaign);
-	long runs = json_int(campaign, "runs", 0);
-
-	if (!runs)
-		return err_input(e, "there is no campaign '%s': 'campaign list' shows those there are", name);
-	if (colon && (!str_to_long(colon + 1, &number) || number < 1 || number > runs))
-		return err_input(e, "campaign %s has no run '%s': it has %ld run%s", name, colon + 1, runs,
-				 plural(runs));
-	scope->run = (int)number;
-	return 0;
-}
-
-long find_node(struct store *store, long campaign, const char *nodeid, struct err *e)
-{
-	long node = store_find_node(store, campaign, nodeid + (str_starts(nodeid, "./") ? 2 : 0));
-
-	if (!node)
-		err_format(e, ERR_INPUT,
-			   "campaign %ld has no node '%.500s': 'campaign results %ld --regex RE' finds ids", campaign,
-			   nodeid, campaign);
-	return node;
-}
-
-long find_node_by_part(struct store *store, long campaign, const char *part, struct err *e)
-{
-	long node = find_node(store, campaign, part, e);
-	SCOPED(json) cJSON *like = node ? NULL : store_nodes_like(store, campaign, part);
-	SCOPED(buf) struct buf names = { 0 };
-	const cJSON *first = json_first(like);
-
-	if (!first)
-		return node;
-	if (!first->next || json_int(first, "ends", 0) > json_int(first->next, "ends", 0))
-		return json_int(first, "id", 0);
-	JSON_EACH(row, like)
-		buf_printf(&names, "%s%.200s", names.len ? ", " : "", json_str(row, "nodeid"));
-	err_format(e, ERR_INPUT, "several nodes have '%.200s' in their id, such as %s", part, names.data);
-	return 0;
+	visit_waiting(dismiss);
 }

@@ -1,77 +1,84 @@
 /*
- * request.h - one client request, from its handler's side.
+ * request.h - the clients' connections, and the requests that wait for an answer.
  *
- * A handler answers exactly once, now or later; that frees the request. An answer is sent only after a commit.
+ * A request is answered exactly once, which frees it. An answer is sent only after what it reports is committed.
  */
 #pragma once
 
-#include "daemon/engine/engine.h"
+#include "daemon/service/query.h"
 #include "proto/link.h"
 
 struct connection {
 	struct connection *next;
-	struct link *link;
+	struct link *link; /* It is NULL once the connection is closed. */
 	uv_timer_t resume;
-	int pending; /* requests not yet answered */
+	int pending; /* How many of its requests are not answered yet. */
 	bool input_ended;
 };
 
+struct request;
+
+/* A step answers its request or arranges for an answer, and returns 0. If it returns -1, the client gets the error. */
+typedef int request_step(struct request *request, struct err *e);
+
 struct request {
 	struct request *next;
-	struct connection *connection; /* NULL once the client has gone */
-	struct task *helper;           /* that reads for it just now; it is killed if the client goes */
-	cJSON *id, *params;
-	struct scope scope;
-	bool (*is_answered)(struct request *request); /* while it waits */
+	struct connection *connection; /* It is NULL once the client has left. */
+	struct client_state client;
 	const struct method *method;
-	char *reply; /* that waits for a commit */
-	bool writes, awaits_commit;
-	long outages; /* as it began to wait for that */
-	unsigned visited;
-	long cursor;    /* the last event sent */
-	bool caught_up; /* it had every event when it was last sent any */
-	void *context;  /* the handler's, dropped when the request ends in any way */
+	cJSON *id, *params;
+	struct scope scope, other; /* See struct query_input. */
+	cJSON *answer;             /* It waits for a commit, or for `step` to complete it. */
+
+	request_step *step;
+	bool writes, is_waiting, awaits_commit;
+	long outages;     /* The count when it began to wait. A later outage has undone its writes. */
+	unsigned visited; /* The last round of visit_waiting that has seen it. */
+
+	long cursor;    /* The last event that the client was sent. */
+	bool caught_up; /* That was the newest event at the time. */
+	void *context;  /* This is the method's own, and is dropped however the request ends. */
 	void (*drop_context)(void *context);
-	void (*refused)(void *context,
-			const char *why); /* for a request of the daemon's own, which has no connection */
 };
+
+extern size_t connection_count;
+
+struct connection *connection_new(const struct link_handlers *handlers);
+int connection_fd(const struct connection *connection);
+void connection_close(struct connection *connection);
+void connections_close(void);
+
+/* Sends what is queued. It closes a connection that is finished, and pauses one that asks faster than it reads. */
+void connection_settle(struct connection *connection);
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params);
 
-/* One without a client or params. `ended` is called in any case, after `refused` if that is. */
-struct request *request_of_our_own(struct scope scope, void *context, void (*refused)(void *context, const char *why),
-				   void (*ended)(void *context));
+/* These take a step now, in the next cycle, or after each commit until it answers or the client leaves. */
+void request_run(struct request *request, request_step *step);
+int request_later(struct request *request, request_step *step);
+int request_wait(struct request *request, request_step *step);
 
-/* Frees `result`. */
-void request_reply(struct request *request, cJSON *result);
-void request_reply_text(struct request *request, const char *json);
+/* Frees `result`. Like the other functions here that return an int, it returns 0, so that a step can end with it. */
+int request_reply(struct request *request, cJSON *result);
 
-/* For query.c: the result is in the file. It closes the file. */
-void request_reply_masked(struct request *request, int file);
+/* Sends the failure if there is one, and otherwise the result. */
+void request_finish(void *request, cJSON *result, const struct err *failure);
 
-/* Tells the client that the daemon is stopping, and that it may ask the next one. */
-void request_dismiss(struct request *request);
-void request_fail(struct request *request, const struct err *e);
-PRINTF_LIKE(2, 3) void request_refuse(struct request *request, const char *format, ...);
+/* For a call of the service. Its answer goes to the client, or else into `request->answer` to wait for `next`. */
+struct caller request_caller(struct request *request, request_step *next);
 
-/* Calls `is_answered` after each commit, until it answers and returns true. A client that goes away ends the wait. */
-void request_wait(struct request *request, bool (*is_answered)(struct request *request));
+/* Answers with what `function` writes in a helper process. Frees `status`, which may be NULL. */
+int request_query(struct request *request, query_function *function, cJSON *status);
+
+/* Sends the client a notification. */
+void request_notify(const struct request *request, const char *method, const char *json);
+
+/* Appends the client's environment, or the daemon's if the request has none. */
+void request_environment(const struct request *request, struct strv *env);
+
+/* Sets `request->other` to the campaign that the param "baseline" names, if there is one. */
+int request_find_baseline(struct request *request, struct err *e);
+
+/* The first takes the step of each waiting request, and the second tells their clients to ask the next daemon. */
 void requests_recheck(void);
-void requests_orphan(const struct connection *connection);
-
-/* Tells the clients that are waiting that the daemon is stopping. */
 void requests_dismiss(void);
-
-/* Resolves the param `key`, "ID" or "ID:RUN". Without one: the only live campaign, or else the newest. */
-int request_find(const struct request *request, const char *key, bool changes_it, struct scope *scope, struct err *e);
-
-int find_scope(const char *given, struct scope *scope, struct err *e);
-
-/* The key of the campaign's node that the param "node" names, or 0. */
-long find_node(struct store *store, long campaign, const char *nodeid, struct err *e);
-
-/* The same, or else of the only node whose id ends with that, or has it. */
-long find_node_by_part(struct store *store, long campaign, const char *part, struct err *e);
-
-/* server.c */
-void connection_settle(struct connection *connection);

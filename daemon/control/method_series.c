@@ -1,13 +1,10 @@
-/* series and metrics: several campaigns at a glance. */
+/* The methods that sum up several campaigns: series and metrics. */
 #include <math.h>
 
 #include "common/text.h"
-#include "daemon/control/judging.h"
 #include "daemon/control/methods.h"
-#include "daemon/control/scheduled_run.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
-#include "daemon/engine/run.h"
 #include "daemon/engine/run_status.h"
 #include "daemon/report/metrics.h"
 #include "daemon/report/series_judgement.h"
@@ -42,7 +39,7 @@ static cJSON *describe_series(const char *only)
 
 		if (only && !str_equal(only, json_str(series, "name")))
 			continue;
-		SCOPED(json) cJSON *standing = store_series_standing(loop.store, json_str(series, "name"));
+		SCOPED(json) cJSON *summary = store_series_standing(loop.store, json_str(series, "name"));
 		cJSON *shown = json_push_object(list);
 
 		json_set_str(shown, "name", json_str(series, "name"));
@@ -50,56 +47,57 @@ static cJSON *describe_series(const char *only)
 		json_set_num(shown, "newest", json_num(series, "newest", NAN));
 		json_set_str(shown, "every", option_text(json_get(series, "options"), OPT_every));
 		json_set_time(shown, "next", json_num(newest, "planned_at", json_num(series, "due_at", 0)));
-		json_merge(shown, standing);
+		json_merge(shown, summary);
 	}
 	return list;
 }
 
-static void accept_tests(struct request *request, const char *name)
+static int refuse_unknown(const char *name, struct err *e)
 {
-	SCOPED(json) cJSON *found = describe_series(name);
-	long night = store_newest_night_at_rest(loop.store, name);
-
-	if (!night && !json_first(found))
-		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
-	else if (!night)
-		request_refuse(request, "no night of '%.300s' has a result yet, so there is nothing to accept", name);
-	else
-		judging_accept(request, night);
+	return err_input(e, "there is no series '%.300s': 'campaign series' lists those there are", name);
 }
 
-void handle_series(struct request *request)
+static int accept_tests(struct request *request, const char *name, bool exists, struct err *e)
 {
-	const char *first = json_str(request->params, "name"), *stopped = json_str(request->params, "stopped");
-	const char *name = str_or(stopped, first);
+	long night = store_newest_night_at_rest(loop.store, name);
 
-	if (stopped && str_equal(first, "accept")) {
-		accept_tests(request, name);
-		return;
-	}
+	if (!night && !exists)
+		return refuse_unknown(name, e);
+	if (!night)
+		return err_input(e, "no night of '%.300s' has a result yet, so there is nothing to accept", name);
+	judging_accept(night, request->params, request_caller(request, NULL));
+	return 0;
+}
+
+static int handle_series(struct request *request, struct err *e)
+{
+	const char *first = json_str(request->params, "name"), *second = json_str(request->params, "stopped");
+	const char *name = str_or(second, first);
 	SCOPED(json) cJSON *found = describe_series(name);
-	SCOPED(json) cJSON *nights = name ? store_nights(loop.store, name) : NULL;
 
-	if (str_equal(first, "stop") != (stopped != NULL) || json_count(request->params, "nodes") ||
-	    (str_equal(first, "accept") && !json_first(found))) {
-		request_refuse(request, "series takes a NAME, 'accept NAME [NODE...]' or 'stop NAME'");
-	} else if (json_get(request->params, "reason")) {
-		request_refuse(request, "--reason goes with 'series accept NAME'");
-	} else if (name && !json_first(found)) {
-		request_refuse(request, "there is no series '%.300s': 'campaign series' lists those there are", name);
-	} else if (stopped && loop.outage) {
-		request_refuse(request, "%s", loop.outage);
-	} else if (!name || stopped) {
-		if (stopped)
-			nights_stop(stopped);
-		request_reply(request, describe_series(name));
-	} else {
-		cJSON *list = cJSON_CreateArray();
-
-		JSON_EACH(night, nights)
-			cJSON_AddItemToArray(list, describe_night(night));
-		request_reply(request, list);
+	if (second && str_equal(first, "accept"))
+		return accept_tests(request, name, json_first(found) != NULL, e);
+	if (str_equal(first, "stop") != (second != NULL) || json_count(request->params, "nodes") ||
+	    (str_equal(first, "accept") && !json_first(found)))
+		return err_input(e, "series takes a NAME, 'accept NAME [NODE...]' or 'stop NAME'");
+	if (json_get(request->params, "reason"))
+		return err_input(e, "--reason goes with 'series accept NAME'");
+	if (!name)
+		return request_reply(request, json_steal(&found));
+	if (!json_first(found))
+		return refuse_unknown(name, e);
+	if (second && loop.outage)
+		return err_input(e, "%s", loop.outage);
+	if (second) {
+		scheduled_stop_series(name);
+		return request_reply(request, describe_series(name));
 	}
+	SCOPED(json) cJSON *nights = store_nights(loop.store, name);
+	cJSON *list = cJSON_CreateArray();
+
+	JSON_EACH(night, nights)
+		cJSON_AddItemToArray(list, describe_night(night));
+	return request_reply(request, list);
 }
 
 static void add_status(cJSON *statuses, long campaign)
@@ -116,8 +114,8 @@ static void reply_with_metrics(void *request, const cJSON *present)
 	SCOPED(json) cJSON *devices = cJSON_CreateArray();
 	SCOPED(json) cJSON *all = store_all_series(loop.store);
 
-	LIST_EACH(run, live_runs)
-		add_status(statuses, run->scope.campaign);
+	RUN_EACH(run)
+		add_status(statuses, run_scope(run).campaign);
 	JSON_EACH(series, all) {
 		add_status(statuses, json_int(series, "newest", 0));
 		add_status(statuses, store_previous_night(loop.store, json_int(series, "newest", 0)));
@@ -128,7 +126,14 @@ static void reply_with_metrics(void *request, const cJSON *present)
 	request_reply(request, metrics_of(statuses, devices));
 }
 
-void handle_metrics(struct request *request)
+static int handle_metrics(struct request *request, struct err *e)
 {
 	gpus_scan(reply_with_metrics, request);
+	return 0;
 }
+
+const struct method SERIES_METHODS[] = {
+	{ .name = "series", .handle = handle_series, .flags = FREES_SPACE | NEEDS_JUDGEMENT },
+	{ .name = "metrics", .handle = handle_metrics, .flags = NEEDS_JUDGEMENT },
+	{ 0 },
+};

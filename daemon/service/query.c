@@ -1,6 +1,4 @@
 /* An answer waits in a file, so that a client that reads slowly holds neither a process nor a view of the store. */
-#include "daemon/control/query.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,6 +11,7 @@
 #include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
+#include "daemon/service/query.h"
 #include "daemon/worker/self.h"
 
 enum { MOST_FOR_CLIENTS = 4, DESCRIPTORS_OF_A_TASK = 10, ROOMY_DISK = 256 << 20 };
@@ -23,9 +22,8 @@ static const double READ_TIMEOUT = 24 * 3600;
 struct pending_query {
 	struct pending_query *next;
 	char *job;
-	struct request *request; /* NULL if no client has asked */
-	query_done *done;        /* NULL if the answer goes straight to the client */
-	void *owner;
+	struct caller caller;
+	void (*take_file)(void *owner, int file);
 	int spool, spool_errno;
 	cJSON *answer;
 };
@@ -37,19 +35,14 @@ static void start_waiting(void);
 
 static void finish(struct pending_query *query, const struct err *failure)
 {
-	running_for_clients -= query->request != NULL;
-	if (query->done) {
-		query->done(query->owner, query->answer, failure);
-	} else if (!failure) {
-		request_reply_masked(query->request, query->spool);
-		query->spool = -1;
-	} else if (loop.stopping) {
-		request_dismiss(query->request);
+	if (query->caller.client)
+		running_for_clients--;
+	if (query->take_file && !failure) {
+		query->take_file(query->caller.owner, query->spool);
 	} else {
-		request_fail(query->request, failure);
+		query->caller.done(query->caller.owner, query->answer, failure);
+		link_close_file(loop.uv, query->spool);
 	}
-	link_close_file(loop.uv, query->spool);
-	cJSON_Delete(query->answer);
 	free(query->job);
 	free(query);
 	start_waiting();
@@ -72,12 +65,26 @@ static void on_parsed(void *context)
 	finish(query, query->answer ? NULL : &unreadable);
 }
 
+int check_helper_error(const cJSON *printed, struct err *e)
+{
+	if (!json_str(printed, "error"))
+		return 0;
+	err_format(e, json_bool(printed, "is_bad_input") ? ERR_INPUT : ERR_SYSTEM, "%s", json_str(printed, "error"));
+	return -1;
+}
+
 static int check_helper(const struct task_result *result, struct err *e)
 {
+	SCOPED(json) cJSON *printed = result->ok ? json_parse(result->out) : NULL;
+
 	if (result->cancelled)
 		return err_system(e, "nobody waits for the answer");
+	if (json_bool(printed, "has_met_damage"))
+		store_note_damage();
+	if (printed)
+		return check_helper_error(printed, e);
 	if (result->ok)
-		return reader_check(result->out, e);
+		return err_system(e, "the process that read the results did not say how that ended");
 	bool was_killed = !result->timed_out && WIFSIGNALED(result->status) && WTERMSIG(result->status) == SIGKILL;
 
 	err_format(e, ERR_SYSTEM, "the process that read the results %s: %s; the daemon and its campaigns go on",
@@ -93,7 +100,7 @@ static void on_helper_ended(void *owner, const struct task_result *result)
 
 	if (check_helper(result, &e) < 0)
 		finish(query, &e);
-	else if (query->done)
+	else if (!query->take_file)
 		offload(parse_answer, on_parsed, query);
 	else
 		finish(query, NULL);
@@ -115,7 +122,7 @@ static int check_can_start(const struct pending_query *query, struct err *e)
 {
 	if (loop.stopping)
 		return err_system(e, "the daemon is stopping");
-	if (query->request && !query->request->connection)
+	if (query->caller.client && query->caller.client->has_left)
 		return err_system(e, "nobody waits for the answer");
 	if (query->spool < 0 || !has_descriptors_for_task(query->spool))
 		return err_system(e, "cannot start a process to read the results: %s",
@@ -140,7 +147,8 @@ static void start_helper(void *context)
 		.argv = &argv, .env = &env, .input = query->job, .timeout = READ_TIMEOUT, .has_our_limits = true
 	};
 
-	run_cancellable_task(&task, on_helper_ended, query, query->request ? &query->request->helper : NULL);
+	run_cancellable_task(&task, on_helper_ended, query,
+			     query->caller.client ? &query->caller.client->helper : NULL);
 }
 
 /* Results must be readable when the disk is full or read-only, so the file is then kept in memory. */
@@ -157,37 +165,28 @@ static void open_spool(void *context)
 
 static void start_waiting(void)
 {
-	for (struct pending_query *query; (query = waiting) && running_for_clients < MOST_FOR_CLIENTS;) {
+	while (waiting && running_for_clients < MOST_FOR_CLIENTS) {
+		struct pending_query *query = waiting;
+
 		waiting = query->next;
 		running_for_clients++;
 		offload(open_spool, start_helper, query);
 	}
 }
 
-void query_start(const struct reading *reading, struct request *request, query_done *done, void *owner)
+void query_start(query_function *function, struct query_input input, struct caller caller,
+		 void (*take_file)(void *owner, int file))
 {
 	struct pending_query *query = xcalloc(1, sizeof *query);
 
-	*query = (struct pending_query){
-		.job = reader_job(reading, !done), .request = request, .done = done, .owner = owner, .spool = -1
-	};
-	if (request) {
+	*query = (struct pending_query){ .job = reader_job(function, input, take_file != NULL),
+					 .caller = caller,
+					 .take_file = take_file,
+					 .spool = -1 };
+	if (caller.client) {
 		LIST_APPEND(waiting, query);
 		start_waiting();
 	} else {
 		offload(open_spool, start_helper, query);
 	}
-}
-
-void request_query(struct request *request, query_function *function, struct scope other, cJSON *status)
-{
-	struct reading reading = { .function = function,
-				   .params = request->params,
-				   .status = status,
-				   .scope = request->scope,
-				   .other = other };
-
-	request->is_answered = NULL;
-	query_start(&reading, request, NULL, NULL);
-	cJSON_Delete(status);
 }

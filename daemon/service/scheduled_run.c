@@ -1,5 +1,4 @@
-#include "daemon/control/scheduled_run.h"
-
+/* Campaigns that are planned for later, their preparation when that time comes, and the recurrence of a series. */
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,15 +9,13 @@
 #include "common/secrets.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/control/judging.h"
-#include "daemon/control/methods.h"
 #include "daemon/core/recurrence.h"
 #include "daemon/engine/notifier.h"
-#include "daemon/engine/run.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
+#include "daemon/service/service.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/series.h"
@@ -26,8 +23,11 @@
 #include "proto/commands.h"
 #include "proto/limits.h"
 
-/* Timers are blind to a suspend and to steps of the clock. */
+/* A timer does not notice a suspend or a step of the clock, so we check the wall clock every WALL_CLOCK_CHECK. */
 static const double WALL_CLOCK_CHECK = 10, COMMAND_TIMEOUT = 12 * 3600;
+
+/* The stored options of a recurrence have their origins under this key, unless a release up to 1.2 wrote them. */
+#define ORIGINS_KEY "option_origins"
 
 /* A planned campaign whose time has come. */
 struct preparation {
@@ -35,11 +35,13 @@ struct preparation {
 	long campaign;
 	struct run_spec spec;
 	struct strv env;
-	struct task *task;
+	struct task *task; /* The --before-command, while it runs. */
+	bool is_ready;     /* It waits for scheduled_take_prepared. */
+	struct notifier *notifier;
 };
 
 static struct preparation *preparations;
-static double next_look; /* by the wall clock */
+static double next_check; /* This is by the wall clock. */
 static long outages_seen;
 
 static int recurrence_of(const struct run_spec *spec, struct recurrence *recurrence, struct err *e)
@@ -48,7 +50,7 @@ static int recurrence_of(const struct run_spec *spec, struct recurrence *recurre
 	return zone_check(recurrence->zone, e) < 0 ? -1 : recurrence_parse(recurrence, str_or(spec->every, ""), e);
 }
 
-int nights_check(const struct run_spec *spec, struct err *e)
+int scheduled_check_options(const struct run_spec *spec, struct err *e)
 {
 	const char *series = spec->series;
 	SCOPED(json) cJSON *newest =
@@ -70,14 +72,17 @@ static char *environment_path(const char *series)
 
 static void set_state(long campaign, enum run_state state, const char *reason, const char *detail)
 {
+	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
 	SCOPED(json) cJSON *data = cJSON_CreateObject();
 
 	json_set_str(data, "state", run_state_name(state));
 	json_set_str(data, "reason", reason);
 	json_set_str(data, "detail", detail);
+	if (state != RUN_WAITING) /* It is no longer planned. */
+		store_place_campaign(loop.store, campaign, json_str(row, "series"), 0);
 	store_set_state(loop.store, (struct scope){ campaign, 1 }, state, reason, detail, wall_now());
 	store_add_event(loop.store, (struct scope){ campaign, 1 }, wall_now(), "state", 0, data);
-	next_look = 0;
+	next_check = 0;
 	loop_commit_soon();
 	loop_poke();
 }
@@ -95,18 +100,23 @@ static long add_planned(const struct run_spec *spec, const char *name, const str
 	long campaign = store_add_campaign(loop.store, name, wall_now());
 
 	store_place_campaign(loop.store, campaign, spec->series, time);
-	store_add_run(loop.store, campaign,
-		      &(struct new_run){ .kind = KIND_PRIMARY,
-					 .setting = "",
-					 .code = NULL,
-					 .options = spec->json,
-					 .created = wall_now() });
+	store_add_run(
+		loop.store, campaign,
+		&(struct new_run){ .kind = KIND_PRIMARY, .setting = "", .options = spec->json, .created = wall_now() });
 	store_put_option_origins(loop.store, (struct scope){ .campaign = campaign, .run = 1 }, spec);
 	set_state(campaign, RUN_WAITING, "scheduled", detail);
 	return campaign;
 }
 
-long nights_plan(const struct run_spec *spec, const char *name, const struct strv *env, struct err *e)
+static void store_recurrence(const struct run_spec *spec, double due_at)
+{
+	SCOPED(json) cJSON *options = json_copy(spec->json);
+
+	json_set(options, ORIGINS_KEY, run_spec_encode_origins(spec));
+	store_set_recurrence(loop.store, spec->series, options, due_at);
+}
+
+long scheduled_plan(const struct run_spec *spec, const char *name, const struct strv *env, struct err *e)
 {
 	struct recurrence recurrence;
 
@@ -116,20 +126,13 @@ long nights_plan(const struct run_spec *spec, const char *name, const struct str
 
 	if (recurrence_of(spec, &recurrence, e) < 0)
 		return 0;
-	nights_stop(spec->series);
+	scheduled_stop_series(spec->series);
 	double first = recurrence_next(&recurrence, wall_now());
 	long campaign = environment_save(path, env, e) < 0 ? 0 : add_planned(spec, name, env, first, e);
 
 	if (campaign)
-		store_set_recurrence(loop.store, spec->series, spec->json, recurrence_next(&recurrence, first));
+		store_recurrence(spec, recurrence_next(&recurrence, first));
 	return campaign;
-}
-
-bool night_is_planned(long campaign)
-{
-	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
-
-	return json_get(row, "planned_at");
 }
 
 static struct preparation *preparation_of(long campaign)
@@ -140,130 +143,101 @@ static struct preparation *preparation_of(long campaign)
 	return NULL;
 }
 
-static void end_plan(long campaign)
-{
-	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
-
-	store_place_campaign(loop.store, campaign, json_str(row, "series"), 0);
-}
-
-void night_cancel(long campaign)
+void scheduled_cancel(long campaign)
 {
 	struct preparation *preparation = preparation_of(campaign);
 
 	if (preparation && preparation->task)
 		task_cancel(preparation->task);
-	end_plan(campaign);
 	set_state(campaign, RUN_CANCELLED, NULL, NULL);
 }
 
-bool nights_stop(const char *series)
+void scheduled_stop_series(const char *series)
 {
 	SCOPED(json) cJSON *nights = store_nights(loop.store, series);
 	SCOPED(str) char *path = environment_path(series);
 
 	JSON_EACH(night, nights)
-		if (night_is_planned(json_int(night, "id", 0)) && !preparation_of(json_int(night, "id", 0)))
-			night_cancel(json_int(night, "id", 0));
+		if (campaign_is_planned(json_int(night, "id", 0)) && !preparation_of(json_int(night, "id", 0)))
+			scheduled_cancel(json_int(night, "id", 0));
 	unlink(path);
-	return store_set_recurrence(loop.store, series, NULL, 0);
+	store_set_recurrence(loop.store, series, NULL, 0);
 }
 
-void nights_prune(const struct run_spec *spec, long newest)
+static void end_preparation(struct preparation *preparation)
 {
-	SCOPED(json) cJSON *nights = spec->keep ? store_nights(loop.store, spec->series) : NULL;
-	SCOPED(json) cJSON *ids = cJSON_CreateArray();
-	SCOPED(json) cJSON *fingerprint = store_document(loop.store, (struct scope){ newest, 1 }, "fingerprint");
-	long needed = fingerprint ? newest : store_previous_night(loop.store, newest), left = 0;
-
-	JSON_EACH(night, nights)
-		left += json_int(night, "id", 0) <= newest;
-	JSON_EACH(night, nights)
-		if (left-- > spec->keep && json_get(night, "finished") && json_int(night, "id", 0) != needed)
-			json_push_num(ids, json_num(night, "id", 0));
-	if (json_first(ids))
-		remove_campaigns(ids);
-}
-
-/* A night whose preparation has failed has no run that could see it through its judgement. */
-struct failed_night {
-	long campaign;
-	struct run_spec spec;
-	struct notifier *notifier;
-};
-
-static void on_failed_night_judged(void *context, bool is_stored)
-{
-	SCOPED(mem) struct failed_night *failed = context;
-
-	notifier_tell(failed->notifier, false);
-	notifier_update_progress(failed->notifier);
-	notifier_let_go(failed->notifier);
-	if (is_stored)
-		nights_prune(&failed->spec, failed->campaign);
-	run_spec_drop(&failed->spec);
-}
-
-/* Its one node says why there are no others. */
-static void fail_night(const struct preparation *preparation, const char *nodeid, const char *message,
-		       const char *output)
-{
-	struct scope run = { preparation->campaign, 1 };
-
-	if (loop.stopping || loop.outage || !night_is_planned(run.campaign))
-		return;
-	struct verdict_row verdict = { .node = store_add_node(
-					       loop.store, run, true,
-					       &(struct new_node){
-						       .suite = store_add_suite(loop.store, run.campaign, nodeid, NULL),
-						       .position = 0,
-						       .nodeid = nodeid }),
-				       .decision = { .is_verdict = true, .flaky = false, .outcome = OUTCOME_ERROR },
-				       .attempts = 1,
-				       .time = wall_now(),
-				       .expected = -1 };
-
-	verdict.decision.attempt = store_add_attempt(loop.store, run,
-						     &(struct attempt_row){ .node = verdict.node,
-									    .batch = 0,
-									    .outcome = OUTCOME_ERROR,
-									    .settled = true,
-									    .started = wall_now(),
-									    .duration = NAN,
-									    .message = message,
-									    .output = output });
-	store_set_verdict(loop.store, run, true, &verdict);
-	store_freeze(loop.store, run, sha256_of(nodeid, strlen(nodeid)).hex);
-	end_plan(run.campaign);
-	set_state(run.campaign, RUN_COMPLETED, NULL, message);
-	struct failed_night *failed = xcalloc(1, sizeof *failed);
-
-	*failed = (struct failed_night){ .campaign = run.campaign,
-					 .spec = run_spec_copy(&preparation->spec),
-					 .notifier = notifier_of(run, &preparation->spec, &preparation->env) };
-	judging_ask(run.campaign, false, on_failed_night_judged, failed);
-}
-
-static void end_preparation(void *context)
-{
-	struct preparation *preparation = context;
-
 	LIST_UNLINK(preparations, preparation);
 	run_spec_drop(&preparation->spec);
 	strv_drop(&preparation->env);
 	free(preparation);
-	next_look = 0;
+	next_check = 0;
 }
 
-static void on_refused(void *preparation, const char *why)
+static bool may_go_on(const struct preparation *preparation)
 {
-	fail_night(preparation, "submission", why, NULL);
+	return !loop.stopping && !loop.outage && campaign_is_planned(preparation->campaign);
 }
 
-static void submit(struct preparation *preparation)
+static void on_failed_night_judged(void *owner, cJSON *unused, const struct err *failure)
 {
-	handle_submit(request_of_our_own((struct scope){ preparation->campaign, 1 }, preparation, on_refused,
-					 end_preparation));
+	struct preparation *preparation = owner;
+
+	notifier_tell(preparation->notifier, false);
+	notifier_update_progress(preparation->notifier);
+	notifier_let_go(preparation->notifier);
+	if (!failure)
+		prune_series(&preparation->spec, preparation->campaign);
+	end_preparation(preparation);
+}
+
+/*
+ * Completes a campaign that could not start, with a single test in error that says why. No live run will see it through
+ * its judgement, so the preparation lasts until then.
+ */
+static void fail_night(struct preparation *preparation, const char *nodeid, const char *message, const char *output)
+{
+	struct scope run = { .campaign = preparation->campaign, .run = 1 };
+	struct new_node node = { .suite = store_add_suite(loop.store, run.campaign, nodeid, NULL), .nodeid = nodeid };
+	struct verdict_row verdict = { .node = store_add_node(loop.store, run, true, &node),
+				       .decision = { .is_verdict = true, .outcome = OUTCOME_ERROR },
+				       .attempts = 1,
+				       .time = wall_now(),
+				       .expected = -1 };
+	struct attempt_row attempt = { .node = verdict.node,
+				       .outcome = OUTCOME_ERROR,
+				       .settled = true,
+				       .started = wall_now(),
+				       .duration = NAN,
+				       .message = message,
+				       .output = output };
+
+	verdict.decision.attempt = store_add_attempt(loop.store, run, &attempt);
+	store_set_verdict(loop.store, run, true, &verdict);
+	store_freeze(loop.store, run, sha256_of(nodeid, strlen(nodeid)).hex);
+	set_state(run.campaign, RUN_COMPLETED, NULL, message);
+	preparation->notifier = notifier_of(run, &preparation->spec, &preparation->env);
+	judge_night(run.campaign, false, (struct caller){ .done = on_failed_night_judged, .owner = preparation });
+}
+
+static void on_started(void *preparation, cJSON *answer, const struct err *failure)
+{
+	cJSON_Delete(answer);
+	if (failure && may_go_on(preparation))
+		fail_night(preparation, "submission", failure->msg, NULL);
+	else
+		end_preparation(preparation);
+}
+
+long scheduled_take_prepared(struct caller *caller)
+{
+	LIST_EACH(preparation, preparations) {
+		if (!preparation->is_ready)
+			continue;
+		preparation->is_ready = false;
+		*caller = (struct caller){ .done = on_started, .owner = preparation };
+		return preparation->campaign;
+	}
+	return 0;
 }
 
 static void on_command_done(void *owner, const struct task_result *result)
@@ -272,22 +246,19 @@ static void on_command_done(void *owner, const struct task_result *result)
 	SCOPED(str) char *path = artifact_path(loop.home, preparation->campaign, 1, "before-command.log");
 	SCOPED(str) char *output = bounded_text(result->out, MAX_OUTPUT_BYTES, &(struct strv){ 0 });
 	SCOPED(str) char *message = xasprintf("--before-command failed: %s", result->problem);
-	SCOPED(json) cJSON *said = cJSON_CreateObject();
 	SCOPED(str) char *where =
 		xasprintf("--before-command took %s; its output is in %s", format_duration(result->seconds).text, path);
-	struct err ignored; /* a full disk shows in what follows */
-	bool goes_on = !result->cancelled && !loop.stopping && !loop.outage && night_is_planned(preparation->campaign);
+	struct err ignored; /* A full disk shows in the steps that follow. */
 
-	json_set_str(said, "message", where);
-	if (goes_on && fs_write(path, result->out, strlen(result->out), 0600, &ignored) == 0)
-		store_add_event(loop.store, (struct scope){ preparation->campaign, 1 }, wall_now(), "log", 0, said);
-	if (goes_on && result->ok) {
-		submit(preparation);
+	if (result->cancelled || !may_go_on(preparation)) {
+		end_preparation(preparation);
 		return;
 	}
-	if (goes_on)
+	if (fs_write(path, result->out, strlen(result->out), 0600, &ignored) == 0)
+		log_event((struct scope){ preparation->campaign, 1 }, "log", where);
+	preparation->is_ready = result->ok;
+	if (!result->ok)
 		fail_night(preparation, "before-command", message, output);
-	end_preparation(preparation);
 }
 
 static void prepare(long campaign)
@@ -300,11 +271,10 @@ static void prepare(long campaign)
 
 	*preparation = (struct preparation){ .next = preparations,
 					     .campaign = campaign,
-					     .spec = store_spec(loop.store,
-								(struct scope){ .campaign = campaign, .run = 1 }) };
+					     .spec = store_spec(loop.store, (struct scope){ campaign, 1 }) };
 	preparations = preparation;
 	if (environment_load(path, &preparation->env, &e) < 0 || !preparation->spec.before_command) {
-		submit(preparation);
+		preparation->is_ready = true;
 		return;
 	}
 	SCOPED(str) char *script = xasprintf("exec 2>&1\n%s", preparation->spec.before_command);
@@ -315,13 +285,12 @@ static void prepare(long campaign)
 	run_cancellable_task(&(struct task_spec){ .argv = &argv,
 						  .env = &preparation->env,
 						  .cwd = preparation->spec.dir,
-						  .input = NULL,
 						  .timeout = COMMAND_TIMEOUT,
 						  .secrets = &secrets },
 			     on_command_done, preparation, &preparation->task);
 }
 
-/* A diagnosis does not count: it only queues. */
+/* Only each night's first run counts. A diagnosis that is still going on does not hold up the next night. */
 static enum last_night state_of_series(const char *series, struct run **halted)
 {
 	SCOPED(json) cJSON *nights = store_nights(loop.store, series);
@@ -338,10 +307,11 @@ static enum last_night state_of_series(const char *series, struct run **halted)
 	return state;
 }
 
-/* Returns when to look again. */
-static double recur(const cJSON *series, double now)
+/* Plans the next night of the series if that is due. Returns when to check again. */
+static double recur(cJSON *series, double now)
 {
 	const char *name = json_str(series, "name");
+	SCOPED(json) cJSON *origins = cJSON_DetachItemFromObject(json_get(series, "options"), ORIGINS_KEY);
 	SCOPED(run_spec) struct run_spec spec = run_spec_of(json_get(series, "options"));
 	struct run *halted = NULL;
 	enum night_action action =
@@ -351,6 +321,7 @@ static double recur(const cJSON *series, double now)
 	struct recurrence recurrence;
 	struct err e;
 
+	run_spec_decode_origins(&spec, origins);
 	if (action == NIGHT_WAIT)
 		return json_num(series, "due_at", INFINITY);
 	if (action == NIGHT_CANCEL_LAST) {
@@ -366,12 +337,12 @@ static double recur(const cJSON *series, double now)
 		log_warning("series %s: a night is left out, since the last is not over", name);
 	else if (environment_load(path, &env, &e) < 0 || !add_planned(&spec, NULL, &env, now, &e))
 		log_warning("series %s: a night is left out: %s", name, e.msg);
-	store_set_recurrence(loop.store, name, spec.json, recurrence_next(&recurrence, now));
+	store_recurrence(&spec, recurrence_next(&recurrence, now));
 	loop_commit_soon();
 	return now;
 }
 
-static double look(double now)
+static double check_schedule(double now)
 {
 	SCOPED(json) cJSON *all = store_all_series(loop.store);
 	double next = INFINITY;
@@ -386,7 +357,7 @@ static double look(double now)
 
 		if (preparation_of(json_int(campaign, "id", 0)))
 			continue;
-		if (time > now || store_is_dirty(loop.store)) /* the submission reads what is committed */
+		if (time > now || store_is_dirty(loop.store)) /* A start reads only what is committed. */
 			next = fmin(next, time);
 		else
 			prepare(json_int(campaign, "id", 0));
@@ -394,18 +365,18 @@ static double look(double now)
 	return next;
 }
 
-void nights_advance(void)
+void scheduled_advance(void)
 {
 	double now = wall_now();
 
-	LIST_EACH(preparation, loop.stopping ? preparations : NULL)
-		if (preparation->task)
+	LIST_EACH(preparation, preparations)
+		if (loop.stopping && preparation->task)
 			task_cancel(preparation->task);
 	if (loop.stopping || loop.outage || !engine_has_swept())
 		return;
-	if (now >= next_look || outages_seen != loop.outages)
-		next_look = look(now);
+	if (now >= next_check || outages_seen != loop.outages)
+		next_check = check_schedule(now);
 	outages_seen = loop.outages;
-	if (!isinf(next_look))
-		loop_wake_in(fmin(fmax(next_look - now, 0.01), WALL_CLOCK_CHECK));
+	if (!isinf(next_check))
+		loop_wake_in(fmin(fmax(next_check - now, 0.01), WALL_CLOCK_CHECK));
 }

@@ -1,5 +1,4 @@
-#include "daemon/control/project_files.h"
-
+/* The coverage data and the report files, such as that of --junitxml, which a project expects its runner to leave. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -11,14 +10,14 @@
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/control/presumed_reports.h"
-#include "daemon/control/query.h"
+#include "daemon/engine/run_commands.h"
 #include "daemon/framework/pytest/coverage.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/requested.h"
+#include "daemon/service/presumed_reports.h"
+#include "daemon/service/query.h"
 #include "daemon/store/notices.h"
-#include "daemon/store/runs.h"
 #include "daemon/store/unfinished.h"
 
 static const double COVERAGE_TIMEOUT = 3600;
@@ -28,7 +27,7 @@ static const char COVERAGE_TOPIC[] = "coverage: ", REPORTS_TOPIC[] = "the projec
 
 static const cJSON *request_of(const struct run *run, const char *name)
 {
-	return json_get(run->origins->requests, name);
+	return json_get(run_view(run).origins->requests, name);
 }
 
 static void fail(struct run *run, const char *topic, const char *problem)
@@ -37,7 +36,7 @@ static void fail(struct run *run, const char *topic, const char *problem)
 
 	buf_puts(&message, topic);
 	text_add_utf8(&message, problem, strlen(problem));
-	if (store_add_session_failure(loop.store, run->scope, NULL, message.data, NULL))
+	if (store_add_session_failure(loop.store, run_scope(run), NULL, message.data, NULL))
 		run_say(run, "a failure outside the tests: %s", message.data);
 }
 
@@ -53,7 +52,7 @@ static void judge_coverage(struct run *run, const struct task_result *result)
 			json_str(answer, "skipped"));
 		return;
 	}
-	store_withdraw_session_failures(loop.store, run->scope, COVERAGE_TOPIC);
+	store_withdraw_session_failures(loop.store, run_scope(run), COVERAGE_TOPIC);
 	if (total >= 0)
 		run_say(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
 	if (!answer || json_bool(answer, "is_below")) {
@@ -66,23 +65,20 @@ static void judge_coverage(struct run *run, const struct task_result *result)
 	}
 }
 
-static void on_combined(void *owner, const struct task_result *result)
+static void on_combined(void *run, const struct task_result *result)
 {
-	struct run *run = owner;
+	bool is_done = !result->cancelled && !loop.stopping; /* Otherwise the next daemon does it again. */
 
-	run->is_in_post_run = false;
-	if (!run->dropped && !result->cancelled && !loop.stopping) { /* Otherwise the next daemon does it again. */
+	if (is_done && !run_view(run).is_dropped)
 		judge_coverage(run, result);
-		run_edit(run)->has_combined_coverage = true;
-	}
-	run_release(run);
+	run_end_post_run(run, is_done);
 }
 
 void project_files_combine_coverage(struct run *run)
 {
-	struct tally own = store_tally(loop.store, run->scope);
-	struct tally view =
-		store_tally(loop.store, (struct scope){ .campaign = run->scope.campaign, .run = LATEST_VIEW });
+	const struct build *build = run_view(run).build;
+	struct tally own = store_tally(loop.store, run_scope(run));
+	struct tally view = store_tally(loop.store, (struct scope){ run_scope(run).campaign, LATEST_VIEW });
 	SCOPED(json) cJSON *request = json_copy(request_of(run, "coverage"));
 	SCOPED(str) char *records = run_records_folder(run);
 	SCOPED(str) char *folder = xasprintf("%s/coverage", records);
@@ -92,19 +88,18 @@ void project_files_combine_coverage(struct run *run)
 
 	json_set_str(request, "folder", folder);
 	json_set_str(request, "table", table);
-	json_set_int(request, "run", run->scope.run);
-	json_set_bool(request, "is_whole", run->scope.run == 1 || own.total >= view.total);
+	json_set_int(request, "run", run_scope(run).run);
+	json_set_bool(request, "is_whole", run_scope(run).run == 1 || own.total >= view.total);
 	json_set_bool(request, "has_failures", tally_unresolved(&view) > 0);
-	secrets_of(&run->build.env, &secrets);
-	struct task_spec task = { .input = coverage_command(run->build.python, request, &argv),
+	secrets_of(&build->env, &secrets);
+	struct task_spec task = { .input = coverage_command(build->python, request, &argv),
 				  .argv = &argv,
-				  .env = &run->build.env,
-				  .cwd = run->build.dir,
+				  .env = &build->env,
+				  .cwd = build->dir,
 				  .timeout = COVERAGE_TIMEOUT,
 				  .secrets = &secrets };
 
-	run->is_in_post_run = true;
-	run_task(&task, on_combined, run_hold(run));
+	run_task(&task, on_combined, run_begin_post_run(run));
 }
 
 struct report_file {
@@ -117,7 +112,10 @@ static void drain(struct output_stream *out)
 {
 	struct report_file *file = (struct report_file *)out;
 
-	(file->is_json ? mask_json : mask_text)(&out->text);
+	if (file->is_json)
+		mask_json(&out->text);
+	else
+		mask_text(&out->text);
 	if (!file->error && !fd_write_all(file->fd, out->text.data, out->text.len))
 		file->error = errno;
 	buf_truncate(&out->text, 0);
@@ -147,7 +145,10 @@ static int write_into(const char *path, int flags, mode_t mask, const struct req
 		return errno;
 	if (flags & O_CREAT)
 		fchmod(fd, 0666 & ~mask);
-	(file.is_json ? requested_gtest_json : requested_junit)(report, &file.out);
+	if (file.is_json)
+		requested_gtest_json(report, &file.out);
+	else
+		requested_junit(report, &file.out);
 	drain(&file.out);
 	buf_drop(&file.out.text);
 	if (!file.error && fsync(fd) < 0)
@@ -234,8 +235,7 @@ static cJSON *write_reports(const cJSON *job, struct store *reader, const char *
 		is_undiscovered ? requests_without_discovery(job, &report) : json_copy(json_get(job, "requests"));
 	cJSON *problems = cJSON_CreateArray();
 
-	/* A plugin's file cannot say that the run is unfinished. It stays only if it is this run's and shows a failure.
-	 */
+	/* A plugin's file cannot say that the run is unfinished, so it stays only if it shows a failure of this run. */
 	bool plugins_mislead = unfinished && (is_undiscovered || !(tally_unresolved(&tally) + provisional_count));
 
 	JSON_EACH(request, requests) {
@@ -260,22 +260,20 @@ static cJSON *write_reports(const cJSON *job, struct store *reader, const char *
 
 static int write_reports_in_helper(struct query *query, struct err *e)
 {
-	return query_answer(query, write_reports(query->params, query->store, NULL));
+	return query_answer(query, write_reports(query->in.params, query->store, NULL));
 }
 
 struct writing {
 	struct run *run;
-	enum run_end end;
 	bool removes_records;
 	cJSON *job;
 	cJSON *problems; /* NULL if the helper has failed, and `failure` then says why. */
 	struct err failure;
 };
 
-static void release_writing(struct writing *writing)
+static void end_writing(struct writing *writing, bool is_done)
 {
-	writing->run->is_in_post_run = false;
-	run_release(writing->run);
+	run_end_post_run(writing->run, is_done);
 	cJSON_Delete(writing->job);
 	cJSON_Delete(writing->problems);
 	free(writing);
@@ -294,27 +292,24 @@ static void clean_up(void *context)
 static void on_cleaned_up(void *context)
 {
 	struct writing *writing = context;
-	struct run *run = writing->run;
 
-	if (!run->dropped) {
+	if (!run_view(writing->run).is_dropped)
 		JSON_EACH(problem, writing->problems)
-			fail(run, REPORTS_TOPIC, problem->valuestring);
-		run_edit(run)->reported_end = writing->end;
-	}
-	release_writing(writing);
+			fail(writing->run, REPORTS_TOPIC, problem->valuestring);
+	end_writing(writing, true);
 }
 
-static void on_written(void *owner, const cJSON *problems, const struct err *failure)
+static void on_written(void *owner, cJSON *problems, const struct err *failure)
 {
 	struct writing *writing = owner;
 
 	if (failure && loop.stopping) { /* The next daemon does it again. */
-		release_writing(writing);
+		end_writing(writing, false);
 		return;
 	}
 	if (failure)
 		writing->failure = *failure;
-	writing->problems = json_copy(problems);
+	writing->problems = problems;
 	offload(clean_up, on_cleaned_up, writing);
 }
 
@@ -322,7 +317,7 @@ static char *why_unfinished(const struct run *run, enum run_end end)
 {
 	if (end == RUN_END_HALTED)
 		return xasprintf("the campaign has halted: %s",
-				 str_or(run->record.halt_detail, "see 'campaign status'"));
+				 str_or(run_view(run).record->halt_detail, "see 'campaign status'"));
 	if (end == RUN_END_COMPLETED)
 		return NULL;
 	return xstrdup(end == RUN_END_PAUSED ? "the campaign is paused" : "the campaign was cancelled");
@@ -330,13 +325,13 @@ static char *why_unfinished(const struct run *run, enum run_end end)
 
 void project_files_write_reports(struct run *run)
 {
-	/* The new file must not say that it could not be written, so this is committed first, and we are called again.
-	 */
-	if (store_withdraw_session_failures(loop.store, run->scope, REPORTS_TOPIC)) {
+	/* The new file must not repeat an earlier failure to write it. We are called again once that is withdrawn. */
+	if (store_withdraw_session_failures(loop.store, run_scope(run), REPORTS_TOPIC)) {
 		loop_poke();
 		return;
 	}
 	struct writing *writing = xcalloc(1, sizeof *writing);
+	struct run_view now = run_view(run);
 	enum run_end end = run_end_of(run);
 	bool is_over = end == RUN_END_COMPLETED || end == RUN_END_CANCELLED;
 	struct inherited submitter = { .umask = 022 };
@@ -344,27 +339,25 @@ void project_files_write_reports(struct run *run)
 	SCOPED(str) char *unfinished = why_unfinished(run, end);
 	cJSON *job = cJSON_CreateObject();
 
-	inherited_get(&run->build.env, &submitter);
-	*writing = (struct writing){ .run = run_hold(run),
-				     .end = end,
-				     .removes_records = is_over && run->record.placement.kind == DEVICE_CLUSTER,
+	inherited_get(&now.build->env, &submitter);
+	*writing = (struct writing){ .run = run_begin_post_run(run),
+				     .removes_records = is_over && now.record->placement.kind == DEVICE_CLUSTER,
 				     .job = job };
-	json_set_int(job, "campaign", run->scope.campaign);
+	json_set_int(job, "campaign", run_scope(run).campaign);
 	json_set(job, "requests", json_copy(request_of(run, "reports")));
-	json_set(job, "options", json_copy(run->spec.json));
-	json_set(job, "env", json_from_strv(&run->build.env));
+	json_set(job, "options", json_copy(now.spec->json));
+	json_set(job, "env", json_from_strv(&now.build->env));
 	json_set_str(job, "records", records);
 	json_set_str(job, "unfinished", unfinished);
 	json_set_int(job, "umask", submitter.umask);
-	json_set_num(job, "started", run->created);
+	json_set_num(job, "started", now.created);
 	json_set_int(job, "runner",
-		     run_spec_has(&run->spec, OPT_gtest) ? RUNNER_GTEST
-		     : run->spec.ctest                   ? RUNNER_CTEST
-							 : RUNNER_PYTEST);
+		     run_spec_has(now.spec, OPT_gtest) ? RUNNER_GTEST
+		     : now.spec->ctest                 ? RUNNER_CTEST
+						       : RUNNER_PYTEST);
 	/* A run that had halted has said so already, and by now the files may be those of a later campaign. */
 	json_set_bool(job, "is_undiscovered",
-		      !request_of(run, "reports") && run->phase == RUN_UNDISCOVERED &&
-			      run->standing.next != RUN_HALTED);
-	run->is_in_post_run = true;
-	query_start(&(struct reading){ .function = write_reports_in_helper, .params = job }, NULL, on_written, writing);
+		      !request_of(run, "reports") && now.phase == RUN_UNDISCOVERED && now.state != RUN_HALTED);
+	query_start(write_reports_in_helper, (struct query_input){ .params = job },
+		    (struct caller){ .done = on_written, .owner = writing }, NULL);
 }

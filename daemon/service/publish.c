@@ -1,34 +1,30 @@
-/* publish: read the issue, put the report between the campaign's markers, write it, and read it back. */
+/* Publishing a report: read the issue, put the report between the campaign's markers, write it, and read it back. */
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/control/methods.h"
-#include "daemon/control/query.h"
-#include "daemon/engine/run.h"
-#include "daemon/engine/run_status.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
-#include "daemon/report/report.h"
 #include "daemon/report/skips.h"
-#include "daemon/store/runs.h"
+#include "daemon/service/query.h"
 
 struct publishing {
-	struct request *request;
+	struct caller caller;
+	struct query_input input;
 	struct strv env;
 	char *path, *opening, *closing;
-	cJSON *statuses;
-	char *report;       /* masked */
-	size_t report_size; /* before it was masked */
+	char *report;       /* This is masked. */
+	size_t report_size; /* This was its size before. */
 	struct buf section;
 	bool trimmed;
 };
 
-static void release(struct publishing *publishing)
+static void finish(struct publishing *publishing, cJSON *answer, const struct err *failure)
 {
+	publishing->caller.done(publishing->caller.owner, answer, failure);
 	strv_drop(&publishing->env);
-	cJSON_Delete(publishing->statuses);
+	cJSON_Delete(publishing->input.status);
 	free(publishing->report);
 	buf_drop(&publishing->section);
 	free(publishing->path);
@@ -39,9 +35,10 @@ static void release(struct publishing *publishing)
 
 static void give_up(struct publishing *publishing, const char *doing, const char *problem)
 {
-	request_refuse(publishing->request, "cannot %s %s: %s", doing, json_str(publishing->request->params, "issue"),
-		       problem);
-	release(publishing);
+	struct err e;
+
+	err_format(&e, ERR_INPUT, "cannot %s %s: %s", doing, json_str(publishing->input.params, "issue"), problem);
+	finish(publishing, NULL, &e);
 }
 
 static void on_read_back(void *owner, const cJSON *issue, const char *problem)
@@ -56,12 +53,11 @@ static void on_read_back(void *owner, const cJSON *issue, const char *problem)
 	}
 	cJSON *reply = cJSON_CreateObject();
 
-	json_set_str(reply, "issue", json_str(publishing->request->params, "issue"));
+	json_set_str(reply, "issue", json_str(publishing->input.params, "issue"));
 	json_set_str(reply, "url", json_str(issue, "html_url"));
 	json_set_int(reply, "size", (long)publishing->section.len);
 	json_set_bool(reply, "trimmed", publishing->trimmed);
-	request_reply(publishing->request, reply);
-	release(publishing);
+	finish(publishing, reply, NULL);
 }
 
 static void on_written(void *owner, const cJSON *issue, const char *problem)
@@ -84,7 +80,7 @@ static const char *find_marker(const char *text, const char *marker)
 	return found;
 }
 
-static void build_within(struct publishing *publishing, size_t room);
+static void build_within(struct publishing *publishing, size_t max_bytes);
 
 static size_t size_of_markers(const struct publishing *publishing)
 {
@@ -130,17 +126,18 @@ static void on_read(void *owner, const cJSON *issue, const char *problem)
 
 static int build(struct query *query, struct err *e)
 {
-	SCOPED(signer) struct signer *signer = signer_new(option_text(query->params, OPT_rules), loop.home, e);
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
 	SCOPED(signer) struct signer *skip_rules =
-		signer ? skip_rules_new(json_str(query->params, "skip_rules"), loop.home, e) : NULL;
+		signer ? skip_rules_new(json_str(query->in.params, "skip_rules"), loop.home, e) : NULL;
 	bool trimmed = false;
 
 	if (!skip_rules)
 		return -1;
 	SCOPED(json) cJSON *outline = report_outline(
 		(struct report_source){ .store = query->store, .signer = signer, .skip_rules = skip_rules },
-		query->status);
-	SCOPED(str) char *report = markdown_within(outline, (size_t)json_int(query->params, "room", 0), &trimmed);
+		query->in.status);
+	SCOPED(str) char *report =
+		markdown_within(outline, (size_t)json_int(query->in.params, "max_bytes", 0), &trimmed);
 	cJSON *answer = cJSON_CreateObject();
 
 	json_set_str(answer, "report", report);
@@ -148,14 +145,14 @@ static int build(struct query *query, struct err *e)
 	return query_answer(query, answer);
 }
 
-static void on_built(void *owner, const cJSON *answer, const struct err *failure)
+static void on_built(void *owner, cJSON *built, const struct err *failure)
 {
 	struct publishing *publishing = owner;
+	SCOPED(json) cJSON *answer = built;
 	const char *report = json_str(answer, "report");
 
 	if (failure) {
-		request_fail(publishing->request, failure);
-		release(publishing);
+		finish(publishing, NULL, failure);
 	} else if (!report) {
 		give_up_for_size(publishing);
 	} else {
@@ -167,55 +164,31 @@ static void on_built(void *owner, const cJSON *answer, const struct err *failure
 	}
 }
 
-static void build_within(struct publishing *publishing, size_t room)
+static void build_within(struct publishing *publishing, size_t max_bytes)
 {
-	struct request *request = publishing->request;
+	struct caller caller = { .done = on_built, .owner = publishing, .client = publishing->caller.client };
 
-	json_set_int(request->params, "room", (long)room);
-	query_start(&(struct reading){ .function = build, .params = request->params, .status = publishing->statuses },
-		    request, on_built, publishing);
+	json_set_int(publishing->input.params, "max_bytes", (long)max_bytes);
+	query_start(build, publishing->input, caller, NULL);
 }
 
-/* In "A B ISSUE", the second word is a campaign. */
-static void put_issue_in_its_place(cJSON *params)
-{
-	cJSON *more = json_get(params, "more"), *last = json_first(more) ? more->child->prev : NULL;
-
-	if (!last || !strchr(last->valuestring, '#') || strchr(json_str(params, "issue"), '#'))
-		return;
-	cJSON *second = cJSON_DetachItemFromObjectCaseSensitive(params, "issue");
-
-	json_set(params, "issue", cJSON_DetachItemViaPointer(more, last));
-	if (json_first(more))
-		cJSON_InsertItemInArray(more, 0, second);
-	else
-		cJSON_AddItemToArray(more, second);
-}
-
-void handle_publish(struct request *request)
+int publish_report(cJSON *params, const cJSON *statuses, const struct strv *env, struct caller caller, struct err *e)
 {
 	struct issue issue;
-	struct err e;
 
-	put_issue_in_its_place(request->params);
-	cJSON *statuses = issue_parse(json_str(request->params, "issue"), &issue, &e) < 0
-				  ? NULL
-				  : request_statuses(request, json_get(request->params, "more"), &e);
-
-	if (!statuses) {
-		request_fail(request, &e);
-		return;
-	}
-	SCOPED(json) cJSON *campaign = store_campaign(loop.store, request->scope.campaign);
+	if (issue_parse(json_str(params, "issue"), &issue, e) < 0)
+		return -1;
+	long id = json_int(json_first(statuses), "id", 0);
+	SCOPED(json) cJSON *campaign = store_campaign(loop.store, id);
+	const char *token = json_str(campaign, "token");
 	struct publishing *publishing = xcalloc(1, sizeof *publishing);
 
-	*publishing = (struct publishing){ .request = request,
-					   .statuses = statuses,
+	*publishing = (struct publishing){ .caller = caller,
+					   .input = { .params = params, .status = json_copy(statuses) },
 					   .path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number),
-					   .opening = xasprintf("<!-- campaign %ld-%s begin -->",
-								request->scope.campaign, json_str(campaign, "token")),
-					   .closing = xasprintf("<!-- campaign %ld-%s end -->", request->scope.campaign,
-								json_str(campaign, "token")) };
-	request_environment(request, &publishing->env);
+					   .opening = xasprintf("<!-- campaign %ld-%s begin -->", id, token),
+					   .closing = xasprintf("<!-- campaign %ld-%s end -->", id, token) };
+	strv_extend(&publishing->env, env->items);
 	build_within(publishing, GITHUB_BODY_LIMIT - size_of_markers(publishing));
+	return 0;
 }

@@ -1,5 +1,4 @@
-#include "daemon/control/reader.h"
-
+/* `campaignd read`, the helper's side of a query. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -7,13 +6,13 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/loop/loop.h"
 #include "daemon/loop/masking.h"
+#include "daemon/service/query.h"
 #include "daemon/store/view.h"
 #include "proto/rpc.h"
 
 struct answering {
-	struct query query; /* It comes first, like its outlet, so that either pointer leads here. */
+	struct query query; /* It comes first, like its `out`, so that either pointer leads here. */
 	bool is_for_client, is_document, is_json;
 	int fd, write_errno;
 	long written;
@@ -31,11 +30,14 @@ static void write_for_client(struct answering *answering, struct buf *text)
 {
 	SCOPED(buf) struct buf ready = { 0 };
 
-	(answering->is_json ? mask_json : mask_text)(text);
+	if (answering->is_json)
+		mask_json(text);
+	else
+		mask_text(text);
 	SCOPED(json) cJSON *piece = answering->is_document ? cJSON_CreateStringReference(buf_str(text)) : NULL;
 	SCOPED(str) char *quoted = json_text(piece);
 
-	if (quoted)
+	if (quoted) /* The pieces of a document share one pair of quotes. */
 		quoted[strlen(quoted) - 1] = '\0';
 	rpc_add_json(&ready, quoted ? quoted + 1 : buf_str(text));
 	write_bytes(answering, ready.data, ready.len);
@@ -69,6 +71,11 @@ int query_answer(struct query *query, cJSON *value)
 	return value ? 0 : -1;
 }
 
+struct signer *query_signer(const struct query *query, struct err *e)
+{
+	return signer_new(option_text(query->in.params, OPT_rules), loop.home, e);
+}
+
 static int compute(struct answering *answering, query_function *function, struct err *e)
 {
 	struct query *query = &answering->query;
@@ -76,8 +83,8 @@ static int compute(struct answering *answering, query_function *function, struct
 
 	if (!reader)
 		return -1;
-	if (answering->is_for_client &&
-	    (store_view_is_stale(reader, query->scope.campaign) || store_view_is_stale(reader, query->other.campaign)))
+	if (answering->is_for_client && (store_view_is_stale(reader, query->in.scope.campaign) ||
+					 store_view_is_stale(reader, query->in.other.campaign)))
 		return err_system(e, "the campaign's results are just being changed: ask again");
 	if (function(query, e) < 0 || store_check(reader, e) < 0)
 		return -1;
@@ -89,60 +96,43 @@ static int compute(struct answering *answering, query_function *function, struct
 	return 0;
 }
 
+static const struct field INPUT_FIELDS[] = {
+	FIELD(struct query_input, params),
+	FIELD(struct query_input, status),
+	FIELD(struct query_input, scope.campaign),
+	FIELD(struct query_input, scope.run),
+	FIELD(struct query_input, other.campaign),
+	FIELD(struct query_input, other.run),
+	{ 0 },
+};
+
 /*
  * The helper is started through /proc/self/exe, so it is the daemon's very image, even after an upgrade has replaced
- * the file. It is loaded at another address, but the distance between two of its functions is the same.
+ * the file. It is loaded at another address, so the job names its function by the distance from reader_main.
  */
-static long offset_of_function(query_function *function)
+char *reader_job(query_function *function, struct query_input input, bool is_for_client)
 {
-	return (intptr_t)function - (intptr_t)reader_main;
-}
-
-static query_function *function_at_offset(long offset)
-{
-	return (query_function *)((intptr_t)reader_main + offset); // NOLINT(performance-no-int-to-ptr)
-}
-
-static void put_scope(cJSON *object, struct scope scope)
-{
-	json_set_int(object, "campaign", scope.campaign);
-	json_set_int(object, "run", scope.run);
-}
-
-static struct scope scope_in(const cJSON *object)
-{
-	return (struct scope){ .campaign = json_int(object, "campaign", 0), .run = (int)json_int(object, "run", 0) };
-}
-
-char *reader_job(const struct reading *reading, bool is_for_client)
-{
-	SCOPED(json) cJSON *job = cJSON_CreateObject();
+	SCOPED(json) cJSON *job = codec_encode(INPUT_FIELDS, &input, cJSON_CreateObject());
 
 	json_set_str(job, "home", loop.home);
-	json_set_int(job, "function", offset_of_function(reading->function));
+	json_set_int(job, "function", (intptr_t)function - (intptr_t)reader_main);
 	json_set_bool(job, "is_for_client", is_for_client);
-	put_scope(json_object_at(job, "scope"), reading->scope);
-	put_scope(json_object_at(job, "other"), reading->other);
 	json_set(job, "secrets", masking_export());
-	cJSON_AddItemReferenceToObject(job, "params", (cJSON *)reading->params);
-	cJSON_AddItemReferenceToObject(job, "status", (cJSON *)reading->status);
 	return json_text(job);
 }
 
 char *reader_perform(const cJSON *job, int answer)
 {
-	struct answering answering = { .query = { .out.drain = drain,
-						  .params = json_get(job, "params"),
-						  .scope = scope_in(json_get(job, "scope")),
-						  .other = scope_in(json_get(job, "other")),
-						  .status = json_get(job, "status") },
+	intptr_t function = (intptr_t)reader_main + json_int(job, "function", 0);
+	struct answering answering = { .query.out.drain = drain,
 				       .is_for_client = json_bool(job, "is_for_client"),
 				       .is_json = true,
 				       .fd = answer };
 	SCOPED(json) cJSON *ending = cJSON_CreateObject();
 	struct err e = { .kind = ERR_SYSTEM, .msg = "the store gave no answer" };
 
-	if (compute(&answering, function_at_offset(json_int(job, "function", 0)), &e) < 0) {
+	codec_decode(INPUT_FIELDS, &answering.query.in, job);
+	if (compute(&answering, (query_function *)function, &e) < 0) { // NOLINT(performance-no-int-to-ptr)
 		SCOPED(buf) struct buf message = { 0 };
 
 		text_add_utf8(&message, e.msg, strlen(e.msg));
@@ -150,22 +140,9 @@ char *reader_perform(const cJSON *job, int answer)
 		json_set_bool(ending, "is_bad_input", e.kind == ERR_INPUT);
 	}
 	json_set_bool(ending, "has_met_damage", store_has_met_damage());
+	codec_drop(INPUT_FIELDS, &answering.query.in);
 	buf_drop(&answering.query.out.text);
 	return json_text(ending);
-}
-
-int reader_check(const char *printed, struct err *e)
-{
-	SCOPED(json) cJSON *ending = json_parse(printed);
-
-	if (!ending)
-		return err_system(e, "the process that read the results did not say how that ended");
-	if (json_bool(ending, "has_met_damage"))
-		store_note_damage();
-	if (!json_str(ending, "error"))
-		return 0;
-	err_format(e, json_bool(ending, "is_bad_input") ? ERR_INPUT : ERR_SYSTEM, "%s", json_str(ending, "error"));
-	return -1;
 }
 
 int reader_main(const char *answer_path)

@@ -1,13 +1,17 @@
-#include "daemon/control/judging.h"
-
+/*
+ * Judges the nights of a series in a thread, and stores the outcome.
+ *
+ * One night is judged at a time, because a judgement gives out the numbers of the series' new tests. Besides those
+ * that are asked for, it judges each night that the store has marked as due: one that was cancelled, halted, corrected
+ * or invalidated, one that follows such a night, and one that an earlier version has left.
+ */
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/control/methods.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/report/series_judgement.h"
+#include "daemon/service/service.h"
 #include "daemon/store/view.h"
-#include "proto/commands.h"
 
 static const double PAUSE_AFTER_FAILURE = 60;
 
@@ -15,15 +19,14 @@ struct job {
 	struct job *next;
 	long campaign, outages;
 	bool is_completing;
-	void (*done)(void *context, bool is_stored);
-	void *context;
+	struct caller caller;
 
-	/* Only for `series accept`. */
-	struct request *request;
+	/* These are only for `series accept`. */
+	const cJSON *params;
 	cJSON *accepted_numbers, *accepted_ids;
 
 	struct night night;
-	cJSON *brief; /* NULL if the night could not be judged, and `error` then says why. */
+	cJSON *summary; /* NULL if the night could not be judged, and `error` then says why. */
 	struct err error;
 };
 
@@ -45,9 +48,9 @@ static int read_night(struct job *job, struct err *e)
 		return -1;
 	if (!is_night)
 		return err_input(e, "campaign %ld is no longer in a series", job->campaign);
-	if (!job->request)
+	if (!job->params)
 		return 0;
-	json_to_strv(json_get(job->request->params, "nodes"), &names);
+	json_to_strv(json_get(job->params, "nodes"), &names);
 	return night_choose_red(&job->night, &names, job->accepted_numbers, job->accepted_ids, e);
 }
 
@@ -59,14 +62,14 @@ static void judge(void *context)
 		return;
 	SCOPED(json) cJSON *judgement = night_describe(&job->night);
 
-	job->brief = night_summary(&job->night, judgement);
+	job->summary = night_summary(&job->night, judgement);
 }
 
-static void answer_acceptance(struct job *job)
+static cJSON *store_acceptance(struct job *job)
 {
 	struct acceptance_row acceptance = { .night = job->campaign,
 					     .time = wall_now(),
-					     .reason = (char *)json_str(job->request->params, "reason"),
+					     .reason = (char *)json_str(job->params, "reason"),
 					     .tests = job->accepted_numbers };
 	cJSON *reply = cJSON_CreateObject();
 
@@ -75,7 +78,7 @@ static void answer_acceptance(struct job *job)
 	json_set_str(reply, "name", job->night.history.name);
 	json_set_int(reply, "night", job->campaign);
 	json_set(reply, "accepted", json_steal(&job->accepted_ids));
-	request_reply(job->request, reply);
+	return reply;
 }
 
 static void free_job(void *context)
@@ -83,19 +86,17 @@ static void free_job(void *context)
 	struct job *job = context;
 
 	night_drop(&job->night);
-	cJSON_Delete(job->brief);
+	cJSON_Delete(job->summary);
 	cJSON_Delete(job->accepted_numbers);
 	cJSON_Delete(job->accepted_ids);
 }
 
 static void end_job(struct job *job, bool is_stored)
 {
-	if (job->request && is_stored)
-		answer_acceptance(job);
-	else if (job->request)
-		request_fail(job->request, &job->error);
-	if (job->done)
-		job->done(job->context, is_stored);
+	cJSON *answer = job->params && is_stored ? store_acceptance(job) : NULL;
+
+	if (job->caller.done)
+		job->caller.done(job->caller.owner, answer, is_stored ? NULL : &job->error);
 	/* A large night is many thousands of small blocks, which the loop has no time for. */
 	offload(free_job, free, job);
 	loop_commit_soon();
@@ -109,17 +110,19 @@ static bool save_some(void *context)
 	return series_history_save_some(&job->night.history, loop.store);
 }
 
-static bool save(void *context)
+static void save(void *context)
 {
 	struct job *job = context;
 	/* An outage rolls back what earlier slices have written. */
-	bool can_save = job->brief && !loop.outage && job->outages == loop.outages;
+	bool can_save = job->summary && !loop.outage && job->outages == loop.outages;
 
-	if (can_save && repeat_briefly(save_some, job))
-		return true;
+	if (can_save && repeat_briefly(save_some, job)) {
+		loop_later(save, job);
+		return;
+	}
 	if (can_save) {
-		night_store_summary(loop.store, &job->night, job->brief);
-	} else if (job->brief) {
+		night_store_summary(loop.store, &job->night, job->summary);
+	} else if (job->summary) {
 		err_format(&job->error, ERR_SYSTEM, "%s", str_or(loop.outage, "the store could not be written"));
 	} else if (job->error.kind != ERR_INPUT) {
 		log_warning("night %ld cannot be judged: %s", job->campaign, job->error.msg);
@@ -128,55 +131,35 @@ static bool save(void *context)
 	}
 	is_busy = false;
 	end_job(job, can_save);
-	return false;
 }
 
-static void on_judged(void *job)
-{
-	in_slices(save, job);
-}
-
-static struct job *add_job(long campaign)
+static void add_job(struct job given)
 {
 	struct job *job = xcalloc(1, sizeof *job);
 
-	job->campaign = campaign;
+	*job = given;
 	LIST_APPEND(waiting_jobs, job);
 	loop_poke();
-	return job;
 }
 
-void judging_ask(long campaign, bool is_completing, void (*done)(void *context, bool is_stored), void *context)
+void judge_night(long campaign, bool is_completing, struct caller caller)
 {
-	struct job *job = add_job(campaign);
-
-	job->is_completing = is_completing;
-	job->done = done;
-	job->context = context;
+	add_job((struct job){ .campaign = campaign, .is_completing = is_completing, .caller = caller });
 }
 
-void judging_accept(struct request *request, long campaign)
+void judging_accept(long campaign, const cJSON *params, struct caller caller)
 {
-	struct job *job = add_job(campaign);
-
-	job->request = request;
-	job->accepted_numbers = cJSON_CreateArray();
-	job->accepted_ids = cJSON_CreateArray();
+	add_job((struct job){ .campaign = campaign,
+			      .caller = caller,
+			      .params = params,
+			      .accepted_numbers = cJSON_CreateArray(),
+			      .accepted_ids = cJSON_CreateArray() });
 }
 
 bool judging_is_behind(long campaign)
 {
 	return !loop.outage && !loop.stopping && mono_now() >= paused_until &&
 	       store_night_to_judge(loop.store, campaign);
-}
-
-bool judging_holds_up(const struct request *request)
-{
-	const char *method = request->method->name;
-
-	if (is_choice("prune|series|metrics", method))
-		return judging_is_behind(0);
-	return is_choice("status|summary|report|remove", method) && judging_is_behind(request->scope.campaign);
 }
 
 void judging_advance(void)
@@ -195,12 +178,14 @@ void judging_advance(void)
 		loop_poke();
 		return;
 	}
-	struct job *job = waiting_jobs ? waiting_jobs : add_job(store_night_to_judge(loop.store, 0));
+	if (!waiting_jobs)
+		add_job((struct job){ .campaign = store_night_to_judge(loop.store, 0) });
+	struct job *job = waiting_jobs;
 
 	if (store_view_is_stale(loop.store, job->campaign))
 		return;
 	waiting_jobs = job->next;
 	job->outages = loop.outages;
 	is_busy = true;
-	offload(judge, on_judged, job);
+	offload(judge, save, job);
 }

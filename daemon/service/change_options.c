@@ -1,21 +1,22 @@
-/* set: changes the options of a live run. */
-#include "common/clock.h"
+/* `set` changes the options of a live run. It scans the GPUs and reads lists of exclusions before it applies anything.
+ */
 #include "common/text.h"
-#include "daemon/control/method_steer.h"
-#include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
-#include "daemon/engine/dispatch.h"
+#include "daemon/engine/run_commands.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/placement.h"
 #include "daemon/intake/undo.h"
 #include "daemon/loop/background.h"
+#include "daemon/service/service.h"
 #include "proto/conditions.h"
 
 struct change {
-	struct request *request;
-	struct run_spec given;         /* The options that the request sets. */
-	struct run_spec before, after; /* The run's, as the request found them and as it leaves them. */
+	struct caller caller;
+	struct scope scope;
+	const cJSON *params;
+	struct run_spec given;         /* The options that are given. */
+	struct run_spec before, after; /* The run's options, before and after the change. */
 	struct strv env;
 	struct exclusions rules; /* Those that it adds; or if it takes some back, all that still hold. */
 	cJSON *gpus;
@@ -59,14 +60,15 @@ static bool takes_exclusions_back(const struct change *change)
 
 static struct run_spec changed_spec(const struct run *run, const struct run_spec *given)
 {
-	struct run_spec spec = run_spec_copy(&run->spec);
+	struct run_view now = run_view(run);
+	struct run_spec spec = run_spec_copy(now.spec);
 
 	undo_options(&spec, given->json);
 	placement_override(&spec, given);
-	if (run->record.placement.kind == DEVICE_CLUSTER)
-		run_spec_take(&spec, &run->spec, OPT_slurm, run->spec.origin[OPT_slurm]);
-	if ((run->parent || run->kind == KIND_BISECT) && changes(given->json, OPT_gpu_ids))
-		run_spec_set_number(&spec, OPT_num_gpus, run->settings.gpus_per_job);
+	if (now.record->placement.kind == DEVICE_CLUSTER)
+		run_spec_take(&spec, now.spec, OPT_slurm, now.spec->origin[OPT_slurm]);
+	if ((now.parent || now.kind == KIND_BISECT) && changes(given->json, OPT_gpu_ids))
+		run_spec_set_number(&spec, OPT_num_gpus, now.settings->gpus_per_job);
 	JSON_EACH(param, given->json) {
 		const struct option *option = option_of_key(param->string);
 
@@ -80,30 +82,9 @@ static struct run_spec changed_spec(const struct run *run, const struct run_spec
 	return spec;
 }
 
-static void add_exclusions(struct run *run, const struct exclusions *rules)
-{
-	if (run->work)
-		run_say(run, "%ld more nodes are excluded", dispatch_exclude(run, rules));
-	if (run->work && !run->record.readmits)
-		return;
-	ARRAY_EACH(rule, rules->items, rules->count)
-		exclusions_add(&run_edit(run)->late_exclusions, rule);
-}
-
-/* It takes the rules, and leaves their list empty. */
-static void replace_exclusions(struct run *run, struct exclusions *rules)
-{
-	struct run_record *record = run_edit(run);
-
-	exclusions_drop(&record->late_exclusions);
-	record->late_exclusions = *rules;
-	*rules = (struct exclusions){ 0 };
-	record->readmits = true;
-}
-
 static int check_change(const struct run *run, const struct change *change, struct err *e)
 {
-	const cJSON *params = change->request->params;
+	const cJSON *params = change->params;
 
 	JSON_EACH(param, params)
 		if (option_changed_by(param)->id && experiment_check_change(run, option_changed_by(param), e) < 0)
@@ -113,22 +94,23 @@ static int check_change(const struct run *run, const struct change *change, stru
 	if (takes_exclusions_back(change) && run_end_of(run) == RUN_END_COMPLETED)
 		return err_input(e,
 				 "the run has just run its last test: 'campaign rerun %ld NODE' runs an excluded one",
-				 run->scope.campaign);
+				 run_scope(run).campaign);
 	return 0;
 }
 
 static int reconfigure(struct run *run, const struct change *change, struct err *e)
 {
+	struct run_view now = run_view(run);
 	SCOPED(run_spec) struct run_spec spec = changed_spec(run, &change->given);
 	SCOPED(settings) struct settings settings = { 0 };
 	SCOPED(placement) struct placement placement = { 0 };
-	enum device_kind kind = run->record.placement.kind;
+	enum device_kind kind = now.record->placement.kind;
 
-	if (settings_parse(&settings, (struct project){ .spec = &spec, .build = &run->build }, e) < 0 ||
+	if (settings_parse(&settings, (struct project){ .spec = &spec, .build = now.build }, e) < 0 ||
 	    (changes_devices(change->given.json) &&
-	     placement_resolve(&placement, &spec, &run->build.env, change->gpus, build_torch(&run->build), e) < 0))
+	     placement_resolve(&placement, &spec, &now.build->env, change->gpus, build_torch(now.build), e) < 0))
 		return -1;
-	if (run->phase >= RUN_FREEZING && placement.kind && placement.kind != kind)
+	if (now.phase >= RUN_FREEZING && placement.kind && placement.kind != kind)
 		return err_input(
 			e,
 			"the run's nodes were collected for the %s, and cannot move: cancel it, and use rerun or submit",
@@ -137,66 +119,46 @@ static int reconfigure(struct run *run, const struct change *change, struct err 
 	return 0;
 }
 
-static void record_set(struct run *run, const cJSON *before, const cJSON *params)
-{
-	struct run_record *record = run_edit(run);
-
-	if (!record->sets) {
-		record->submitted = json_copy(before);
-		record->sets = cJSON_CreateArray();
-	}
-	cJSON *set = json_push_object(record->sets), *options = json_set(set, "options", json_copy(params));
-
-	json_set_time(set, "time", wall_now());
-	json_remove(options, "campaign");
-	json_remove(options, "cwd");
-}
-
 static int apply(struct run *run, struct change *change, struct err *e)
 {
-	const cJSON *params = change->request->params;
+	const cJSON *params = change->params;
 	SCOPED(buf) struct buf names = { 0 };
-	SCOPED(mem) struct run **trials = NULL; /* a new priority reorders the list */
+	SCOPED(mem) struct run **trials = NULL; /* A new priority reorders the live runs, so we list them first. */
 	size_t trial_count = 0;
 
 	if (check_change(run, change, e) < 0 || reconfigure(run, change, e) < 0)
 		return -1;
-	record_set(run, change->before.json, params);
-	LIST_EACH(trial, live_runs)
-		if (trial->parent == run)
+	RUN_EACH(trial)
+		if (run_view(trial).parent == run)
 			*ARRAY_PUSH(trials, trial_count) = trial;
 	for (size_t i = 0; i < trial_count; i++)
-		reconfigure(trials[i], change, e); /* what suits the run suits its trials */
+		reconfigure(trials[i], change, e); /* What the run accepted cannot fail for a trial. */
 	JSON_EACH(param, params)
 		if (option_changed_by(param)->id)
 			buf_printf(&names, " %s", param->string);
 	run_say(run, "set:%s", buf_str(&names));
-	if (changes(params, OPT_window))
-		run_edit(run)->ignore_window_until = 0;
-	if (changes(params, OPT_timeout) || changes(params, OPT_timeout_for))
-		dispatch_recall_leases(run);
-	/* A worker is told only at its start whether the project's own limit for a test may replace ours. */
-	if (run_spec_has(&change->before, OPT_timeout) && !run_spec_has(&run->spec, OPT_timeout))
-		run->pool.revision++;
-	if (takes_exclusions_back(change))
-		replace_exclusions(run, &change->rules);
-	else if (change->rules.count)
-		add_exclusions(run, &change->rules);
+	run_apply_change(run, &(struct run_change){ .before = &change->before,
+						    .given = &change->given,
+						    .changes_window = changes(params, OPT_window),
+						    .changes_timeout = changes(params, OPT_timeout) ||
+								       changes(params, OPT_timeout_for),
+						    .replaces_exclusions = takes_exclusions_back(change),
+						    .rules = &change->rules });
 	return 0;
 }
 
 static void finish_change(void *context)
 {
 	SCOPED(mem) struct change *change = context;
-	struct run *run = change->failed ? NULL : live_run(change->request);
+	struct err *e = &change->error;
+	struct run *run = change->failed ? NULL : find_live_run(change->scope, e);
+	/* If another `set` has come first, what we have read may be incomplete, so we begin again. */
+	bool is_outdated = run && !cJSON_Compare(run_view(run).spec->json, change->before.json, true);
 
-	if (run && !cJSON_Compare(run->spec.json, change->before.json, true)) {
-		handle_set(change->request); /* Another set came first, so what was read may not be all. */
-	} else if (change->failed || (run && apply(run, change, &change->error) < 0)) {
-		request_fail(change->request, &change->error);
-	} else if (run) {
-		request_wait(change->request, reply_with_status);
-	}
+	if (is_outdated)
+		change_options(run, change->scope, change->params, change->caller);
+	else
+		change->caller.done(change->caller.owner, NULL, run && apply(run, change, e) == 0 ? NULL : e);
 	exclusions_drop(&change->rules);
 	cJSON_Delete(change->gpus);
 	run_spec_drop(&change->given);
@@ -227,24 +189,18 @@ static void on_scanned(void *context, const cJSON *present)
 	offload(read_exclusions, finish_change, change);
 }
 
-void handle_set(struct request *request)
+void change_options(const struct run *run, struct scope scope, const cJSON *params, struct caller caller)
 {
-	const struct run *run = live_run(request);
-
-	if (!run)
-		return;
-	if (cJSON_GetArraySize(request->params) <= 1 + (json_get(request->params, "cwd") != NULL)) {
-		request_refuse(request, "set needs an option to change: see 'campaign set --help'");
-		return;
-	}
 	struct change *change = xcalloc(1, sizeof *change);
 
-	*change = (struct change){ .request = request,
-				   .given = run_spec_of(request->params),
-				   .before = run_spec_copy(&run->spec) };
+	*change = (struct change){ .caller = caller,
+				   .scope = scope,
+				   .params = params,
+				   .given = run_spec_of(params),
+				   .before = run_spec_copy(run_view(run).spec) };
 	change->after = changed_spec(run, &change->given);
-	strv_extend(&change->env, run->build.env.items);
-	if (changes_devices(request->params))
+	strv_extend(&change->env, run_view(run).build->env.items);
+	if (changes_devices(params))
 		gpus_scan(on_scanned, change);
 	else
 		on_scanned(change, NULL);

@@ -1,4 +1,4 @@
-#include "daemon/control/presumed_reports.h"
+#include "daemon/service/presumed_reports.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,0 +1,341 @@
+/*
+ * Starting a run. Its options are read in a thread, the build is probed while the GPUs are scanned, its tests and
+ * devices are chosen in a thread, and then it is stored and made live. Each step calls the one above it.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/fs.h"
+#include "common/hash.h"
+#include "common/inherited.h"
+#include "common/secrets.h"
+#include "common/text.h"
+#include "daemon/device/gpus.h"
+#include "daemon/engine/collect.h"
+#include "daemon/host/survival.h"
+#include "daemon/intake/environment.h"
+#include "daemon/intake/launch.h"
+#include "daemon/intake/submission.h"
+#include "daemon/loop/background.h"
+#include "daemon/loop/github.h"
+#include "daemon/report/report.h"
+#include "daemon/service/service.h"
+#include "daemon/store/series.h"
+
+static const double PROBE_TIMEOUT = 120;
+
+struct start {
+	struct caller caller;
+	void (*report_wait)(void *owner, const char *detail);
+	struct submission submission;
+	char *identity; /* The probe writes this file, which then moves into the run's folder. */
+	int awaited;    /* How many of the probe and the scan have not ended. */
+	bool failed;
+	struct err error;
+};
+
+static void finish(void *owner, cJSON *answer, const struct err *failure)
+{
+	SCOPED(mem) struct start *start = owner;
+
+	start->caller.done(start->caller.owner, answer, answer ? NULL : failure);
+	unlink(start->identity);
+	submission_drop(&start->submission);
+	free(start->identity);
+}
+
+/* Ends the start if its last step has failed or the daemon is stopping, and returns whether it did. */
+static bool gives_up(struct start *start)
+{
+	if (!start->failed && loop.stopping)
+		start->failed = err_system(&start->error, "the daemon is stopping: submit again");
+	if (!start->failed)
+		return false;
+	finish(start, NULL, &start->error);
+	return true;
+}
+
+static int store_files(const struct start *start, struct scope run, struct err *e)
+{
+	SCOPED(str) char *folder = artifacts_path(loop.home, run.campaign, run.run);
+	SCOPED(str) char *environment = xasprintf("%s/environment", folder);
+	SCOPED(str) char *identity = xasprintf("%s/identity", folder);
+
+	if (fs_make_dirs(folder, e) < 0 || environment_save(environment, &start->submission.env, e) < 0)
+		return -1;
+	if (rename(start->identity, identity) < 0)
+		return err_system(e, "cannot write %s: %s", identity, strerror(errno));
+	return 0;
+}
+
+static int create_run(const struct start *start, struct scope *scope, struct err *e)
+{
+	const struct submission *submission = &start->submission;
+	const char *name = submission->given.name;
+	long campaign = submission->planned ? submission->planned : submission->base.campaign;
+	SCOPED(json) cJSON *existing = store_campaign(loop.store, campaign);
+
+	if (submission->planned && !campaign_is_planned(campaign))
+		return err_input(e, "it has been cancelled");
+	*scope = (struct scope){ .campaign = campaign ? campaign : store_next_campaign(loop.store),
+				 .run = submission->planned ? 1 : (int)json_int(existing, "runs", 0) + 1 };
+	if (store_files(start, *scope, e) < 0)
+		return -1;
+	if (submission->planned)
+		store_forget_plan(loop.store, campaign);
+	*scope = store_add_run(
+		loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
+		&(struct new_run){ .kind = submission->kind,
+				   .setting = submission->setting,
+				   .code = submission->code,
+				   .options = submission->spec.json,
+				   .created = wall_now(),
+				   .record = &(struct run_record){ .placement = submission->placement } });
+	if (submission->kind == KIND_PRIMARY)
+		store_place_campaign(loop.store, scope->campaign, submission->spec.series, 0);
+	store_put_option_origins(loop.store, *scope, &submission->spec);
+	store_put_work(loop.store, *scope, &submission->build, &submission->plan, &submission->choice);
+	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
+	if (submission->diagnosis_state)
+		store_put_document(loop.store, *scope, "casebook", submission->diagnosis_state);
+	if (store_check(loop.store, e) < 0)
+		return -1;
+	engine_add_run(*scope);
+	return 0;
+}
+
+static bool is_to_be_planned(const struct submission *submission)
+{
+	return submission->kind == KIND_PRIMARY && !submission->planned && !submission->given.collect_only &&
+	       (submission->spec.every || submission->spec.before_command);
+}
+
+/* Unlike a limit, niceness only slows tests down, and only on a busy host, so it is no reason to refuse. */
+static void warn_of_niceness(struct submission *submission)
+{
+	struct inherited wanted, own;
+
+	if (submission->spec.slurm || !inherited_get(&submission->env, &wanted))
+		return;
+	inherited_take(&own);
+	/* RLIMIT_NICE allows a niceness down to 20 minus its value. */
+	if (wanted.niceness < own.niceness && geteuid() != 0 &&
+	    own.limits[RLIMIT_NICE].rlim_cur < (rlim_t)(20 - wanted.niceness))
+		json_push_format(submission->warnings,
+				 "tests get the daemon's niceness of %ld, which it may not lower to %ld: run 'campaign "
+				 "daemon stop' and start it from this shell",
+				 own.niceness, wanted.niceness);
+}
+
+static int check_target(long campaign, enum run_kind kind, const char *name, struct err *e)
+{
+	return campaign ? check_no_live_run(campaign, kind, e) : check_campaign_name(name, e);
+}
+
+/* The target is checked again, because other runs may have been added while this one was prepared. */
+static int store_submission(const struct start *start, struct scope *scope, struct err *e)
+{
+	const struct submission *submission = &start->submission;
+
+	if (loop.outage)
+		return err_system(e, "%s", loop.outage);
+	if (check_target(submission->base.campaign, submission->kind, submission->given.name, e) < 0)
+		return -1;
+	if (!is_to_be_planned(submission))
+		return create_run(start, scope, e);
+	scope->campaign = scheduled_plan(&submission->spec, submission->given.name, &submission->env, e);
+	return scope->campaign ? 0 : -1;
+}
+
+static void create(struct start *start)
+{
+	struct submission *submission = &start->submission;
+	struct scope scope = { .run = 1 };
+
+	if (store_submission(start, &scope, &start->error) < 0) {
+		finish(start, NULL, &start->error);
+		return;
+	}
+	SCOPED(json) cJSON *row = store_campaign(loop.store, scope.campaign);
+	cJSON *answer = cJSON_CreateObject();
+
+	json_set_int(answer, "id", scope.campaign);
+	json_set_int(answer, "run", scope.run);
+	json_set_str(answer, "name", json_str(row, "name"));
+	json_set_str(answer, "dir", submission->spec.dir);
+	warn_of_niceness(submission);
+	survival_add_warnings(loop.home, submission->warnings);
+	json_set(answer, "warnings", json_steal(&submission->warnings));
+	finish(start, answer, NULL);
+}
+
+static void on_issue_checked(void *owner, const cJSON *reply, const char *problem)
+{
+	struct start *start = owner;
+
+	if (problem)
+		start->failed = err_input(&start->error,
+					  "--progress-issue: cannot read %s: %s; check the name and 'gh auth status'",
+					  start->submission.spec.progress_issue, problem);
+	if (!gives_up(start))
+		create(start);
+}
+
+static bool is_abandoned(const void *owner)
+{
+	return ((const struct start *)owner)->caller.client->has_left;
+}
+
+static void on_collection_waits(void *owner, const char *detail)
+{
+	const struct start *start = owner;
+
+	start->report_wait(start->caller.owner, detail);
+}
+
+static void on_completed(void *context)
+{
+	static const struct collect_handlers handlers = { .done = finish,
+							  .waits = on_collection_waits,
+							  .is_abandoned = is_abandoned };
+	struct start *start = context;
+	const struct submission *submission = &start->submission;
+	const char *target = submission->spec.progress_issue;
+	struct issue issue;
+
+	if (gives_up(start))
+		return;
+	if (submission->given.collect_only) {
+		collect_start(submission, &handlers, start);
+	} else if (target && issue_parse(target, &issue, &start->error) == 0) {
+		SCOPED(str) char *path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number);
+
+		github_call(&submission->env, "GET", path, NULL, on_issue_checked, start);
+	} else {
+		create(start);
+	}
+}
+
+static void complete_in_thread(void *context)
+{
+	struct start *start = context;
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &start->error);
+
+	start->failed = !reader || submission_complete(&start->submission, reader, &start->error) < 0;
+}
+
+static void complete_when_ready(struct start *start)
+{
+	if (--start->awaited == 0 && !gives_up(start))
+		offload(complete_in_thread, on_completed, start);
+}
+
+static void on_scanned(void *context, const cJSON *present)
+{
+	struct start *start = context;
+
+	start->submission.gpus = json_copy(present);
+	complete_when_ready(start);
+}
+
+static void on_probed(void *owner, const struct task_result *result)
+{
+	struct start *start = owner;
+	bool has_answer = probe_answer_parse(&start->submission.build.probe, result->out);
+
+	if (strstr(result->problem, "No space left"))
+		start->failed = err_system(&start->error, "the disk of %s is full: free some space", loop.home);
+	else if (!has_answer && !start->submission.spec.python)
+		start->failed = err_system(&start->error, "the programs could not be examined: %s", result->problem);
+	else if (!has_answer)
+		start->failed = err_input(
+			&start->error, "%s does not work as Python 3.9 or later: %s; choose another with --python PATH",
+			start->submission.spec.python, result->problem);
+	complete_when_ready(start);
+}
+
+static int check_options(const struct submission *submission, struct err *e)
+{
+	SCOPED(settings) struct settings settings = { 0 };
+
+	if (settings_parse(&settings, submission_project(submission), e) < 0 ||
+	    (!settings.slurm && inherited_check(&submission->env, e) < 0))
+		return -1;
+	return submission->kind == KIND_PRIMARY ? scheduled_check_options(&submission->spec, e) : 0;
+}
+
+static void on_begun(void *context)
+{
+	struct start *start = context;
+	const struct submission *submission = &start->submission;
+	SCOPED(strv) struct strv argv = { 0 };
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	start->failed = start->failed || check_options(submission, &start->error) < 0;
+	if (gives_up(start))
+		return;
+	/* The --before-command may be what builds the project, so there is nothing to probe yet. */
+	if (is_to_be_planned(submission) && submission->spec.before_command) {
+		create(start);
+		return;
+	}
+	const char *input = submission_probe(submission, start->identity, &argv);
+
+	start->awaited = 2;
+	secrets_of(&submission->env, &secrets);
+	run_task(&(struct task_spec){ .argv = &argv,
+				      .env = &submission->env,
+				      .cwd = submission->build.dir,
+				      .input = input,
+				      .timeout = PROBE_TIMEOUT,
+				      .secrets = &secrets,
+				      .has_our_limits = true },
+		 on_probed, start);
+	gpus_scan(on_scanned, start);
+}
+
+static void begin_in_thread(void *context)
+{
+	struct start *start = context;
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &start->error);
+
+	start->failed = !reader || submission_begin(&start->submission, reader, &start->error) < 0;
+}
+
+static void begin(const struct start_order *order, long planned, struct caller caller)
+{
+	static const cJSON no_params = { .type = cJSON_Object };
+	struct start *start = xcalloc(1, sizeof *start);
+	bool keeps_scope = order->kind == KIND_PRIMARY || order->kind == KIND_BISECT;
+
+	*start = (struct start){ .caller = caller,
+				 .report_wait = order->report_wait,
+				 .submission = { .home = loop.home,
+						 .params = order->params ? order->params : &no_params,
+						 .base = keeps_scope ? order->scope : settings_run_of(order->scope),
+						 .view = order->scope,
+						 .planned = planned,
+						 .kind = order->kind },
+				 .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex) };
+	strv_extend(&start->submission.caller_env, order->env ? order->env->items : environ);
+	offload(begin_in_thread, on_begun, start);
+}
+
+int start_run(const struct start_order *order, struct caller caller, struct err *e)
+{
+	if (check_target(order->scope.campaign, order->kind, option_text(order->params, OPT_name), e) < 0)
+		return -1;
+	begin(order, 0, caller);
+	return 0;
+}
+
+void start_prepared_campaigns(void)
+{
+	struct caller caller;
+
+	for (long campaign; (campaign = scheduled_take_prepared(&caller));)
+		begin(&(struct start_order){ .kind = KIND_PRIMARY }, campaign, caller);
+}

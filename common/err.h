@@ -16,3 +16,6 @@ PRINTF_LIKE(3, 4) void err_format(struct err *e, enum err_kind kind, const char 
 /* These fill *e and yield -1, so that failing takes one statement. The arguments may include e->msg. */
 #define err_input(e, ...) (err_format(e, ERR_INPUT, __VA_ARGS__), -1)
 #define err_system(e, ...) (err_format(e, ERR_SYSTEM, __VA_ARGS__), -1)
+
+/* Pass this for `e` where the reason for a failure does not matter. */
+#define IGNORE_ERROR (&(struct err){ 0 })

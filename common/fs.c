@@ -6,11 +6,20 @@
 #include <fts.h>
 #include <math.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/text.h"
+
+struct path_text format_path(const char *format, ...)
+{
+	struct path_text path;
+
+	FORMAT_INTO(path.text, format);
+	return path;
+}
 
 void fd_drop(const int *fd)
 {
@@ -49,6 +58,16 @@ bool fd_read_all(int fd, size_t limit, struct buf *out)
 		}
 		buf_add(out, chunk, (size_t)length);
 	}
+}
+
+void fd_read_waiting(int fd, struct buf *out)
+{
+	char bytes[65536];
+	int waiting = 0;
+
+	ioctl(fd, FIONREAD, &waiting);
+	for (ssize_t length; waiting > 0 && (length = read(fd, bytes, sizeof bytes)) > 0; waiting -= (int)length)
+		buf_add(out, bytes, (size_t)length);
 }
 
 bool fs_exists(const char *path)
@@ -94,6 +113,18 @@ bool fs_read_small(const char *path, char *text, size_t size)
 
 	text[length < 0 ? 0 : length] = '\0';
 	return length >= 0;
+}
+
+double fs_read_number(const char *path, const char *key)
+{
+	char text[8192], *end;
+	const char *found = fs_read_small(path, text, sizeof text) ? strstr(text, key) : NULL;
+
+	if (!found)
+		return NAN;
+	double number = strtod(found + strlen(key), &end);
+
+	return end == found + strlen(key) ? NAN : number;
 }
 
 int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, struct err *e)

@@ -7,11 +7,21 @@
 #include "common/err.h"
 #include "common/strv.h"
 
+/* Formats a path or a short name, which lasts until the statement ends. One that is cut is too long to be opened. */
+#define FORMATTED(...) (format_path(__VA_ARGS__).text)
+struct path_text {
+	char text[4097];
+};
+PRINTF_LIKE(1, 2) struct path_text format_path(const char *format, ...);
+
 void fd_drop(const int *fd);
 bool fd_write_all(int fd, const void *bytes, size_t length);
 
 /* Reads to the end. Fails with errno set, to EFBIG beyond `limit` bytes. */
 bool fd_read_all(int fd, size_t limit, struct buf *out);
+
+/* Appends only what is in the pipe now, since its writer may go on for ever. */
+void fd_read_waiting(int fd, struct buf *out);
 
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);
@@ -24,6 +34,9 @@ int fs_read(const char *path, size_t limit, struct buf *out, struct err *e);
 
 /* Reads the start of a file as a string, as for /proc and /sys. Fails with errno set. */
 bool fs_read_small(const char *path, char *text, size_t size);
+
+/* Returns the number that follows `key` near the start of the file, or NAN if there is none. */
+double fs_read_number(const char *path, const char *key);
 
 /* Replaces the file in one step, and syncs it. */
 int fs_write(const char *path, const void *bytes, size_t length, mode_t mode, struct err *e);

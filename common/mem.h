@@ -25,6 +25,9 @@
 		va_end(args_);                                                                                         \
 	} while (0)
 
+/* Allocates a struct with these designated initialisers. */
+#define NEW(type, ...) ((type *)__builtin_memcpy(xcalloc(1, sizeof(type)), &(type){ __VA_ARGS__ }, sizeof(type)))
+
 /* Appends a zeroed element to a heap array and yields its address. Capacity is implied by the count. */
 #define ARRAY_PUSH(array, count) ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])
 

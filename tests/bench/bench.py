@@ -69,7 +69,7 @@ def rocky(cli):
     assert [row["outcome"] for row in cli.rows("results", 1)] == [row["outcome"] for row in cli.rows("results", 2)]
     report(
         f"rocky: --spares 12 is {cold / warm:.1f} x as fast as --spares 0 ({warm:.1f} s, {cold:.1f} s)",
-        cold >= 6 * warm,
+        cold >= 7.5 * warm,
     )
 
 
@@ -203,14 +203,14 @@ def scale(_):
         f"scale: 440,000 nodes take {time_ratio:.2f} x the time and {memory_ratio:.2f} x the memory a node of 44,000 "
         f"({large_time:.2f} and {small_time:.2f} ms a node; "
         f"daemon peaks of {large_memory:.0f} and {small_memory:.0f} MB)",
-        max(time_ratio, memory_ratio) <= 1.2 and small_memory < 50,
+        max(time_ratio, memory_ratio) <= 1.2 and small_memory < 50 and large_memory <= 85,
     )
 
 
 def status_p99(cli, goes_on):
     """In ms; and that of `--version`, which needs no daemon and so shows what the busy cores alone cost."""
     times = []
-    while goes_on(times):
+    while goes_on():
         times.append((timed(cli, "status", "--json"), timed(cli, "--version")))
         time.sleep(0.01)
     return [1000 * statistics.quantiles(side, n=100)[98] for side in zip(*times)]
@@ -219,13 +219,11 @@ def status_p99(cli, goes_on):
 def status_during(name, cli, *options):
     cli.submit("--cpu", *options)
     watchers = [cli.start("watch", "--json", stdout=subprocess.DEVNULL) for _ in range(50)]
-    busy, floor = status_p99(cli, lambda _: watchers[-1].poll() is None)
+    busy, floor = status_p99(cli, lambda: watchers[-1].poll() is None)
     assert [watcher.wait() for watcher in watchers] == [0] * 50
-    idle, _ = status_p99(cli, lambda times: len(times) < 1000)
     report(
-        f"status during {name}: p99 {busy / idle:.1f} x idle ({busy:.1f} ms, {idle:.1f} ms); "
-        f"--version meanwhile {floor:.1f} ms",
-        busy <= 3 * idle,
+        f"status during {name}: p99 {busy / floor:.1f} x that of --version ({busy:.1f} ms, {floor:.1f} ms)",
+        busy <= 3 * floor,
     )
 
 

@@ -297,12 +297,9 @@ static char *if_executable(char *path)
 
 char *path_find_program(const char *name, const char *search_path, const char *cwd)
 {
-	SCOPED(strv) struct strv folders = { 0 };
-
 	if (strchr(name, '/'))
 		return if_executable(path_absolute(cwd, name));
-	strv_split(&folders, str_or(search_path, "/usr/local/bin:/usr/bin:/bin"), ":");
-	STRV_EACH(folder, &folders) {
+	PIECE_EACH(folder, str_or(search_path, "/usr/local/bin:/usr/bin:/bin"), ":") {
 		SCOPED(str) char *candidate = xasprintf("%s/%s", folder, name);
 		char *found = if_executable(path_absolute(cwd, candidate));
 

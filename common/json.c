@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "common/timefmt.h"
 
 static void *allocate(size_t size)
@@ -161,6 +162,28 @@ void json_merge(cJSON *object, const cJSON *from)
 	JSON_EACH(member, from)
 		if (member->string)
 			json_set(object, member->string, json_copy(member));
+}
+
+void json_copy_members(cJSON *object, const cJSON *from, const char *keys)
+{
+	PIECE_EACH(key, keys, "|")
+		json_set(object, key, json_copy(json_get(from, key)));
+}
+
+bool json_contains(const cJSON *array, const cJSON *value)
+{
+	JSON_EACH(element, array)
+		if (cJSON_Compare(element, value, true))
+			return true;
+	return false;
+}
+
+cJSON *json_find(const cJSON *array, const char *key, const char *text)
+{
+	JSON_EACH(element, array)
+		if (str_equal(json_str(element, key), text))
+			return element;
+	return NULL;
 }
 
 cJSON *json_object_at(cJSON *object, const char *key)

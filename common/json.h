@@ -3,8 +3,9 @@
 
 #include <cjson/cJSON.h>
 
-#include "common/buf.h"
+#include "common/err.h"
 #include "common/strv.h"
+#include "common/text.h"
 
 #define JSON_EACH(item, parent) for (cJSON *item = json_first(parent); item; (item) = (item)->next)
 
@@ -69,6 +70,15 @@ void json_set_time(cJSON *object, const char *key, double epoch);
 
 /* Copies each member of `from` into `object`. */
 void json_merge(cJSON *object, const cJSON *from);
+
+/* Copies the members that have these keys, which are separated by '|'. One that `from` lacks becomes null. */
+void json_copy_members(cJSON *object, const cJSON *from, const char *keys);
+
+/* Whether an element of the array equals `value`. */
+bool json_contains(const cJSON *array, const cJSON *value);
+
+/* The first object of the array whose member `key` is this text, or NULL. */
+cJSON *json_find(const cJSON *array, const char *key, const char *text);
 
 /* These return the member, and create an empty one if it is absent. */
 cJSON *json_object_at(cJSON *object, const char *key);

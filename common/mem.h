@@ -1,16 +1,21 @@
 /*
- * mem.h - allocation that cannot fail, and scoped cleanup.
+ * mem.h - allocation that cannot fail, scoped cleanup, and the headers of standard C, which no other file repeats.
  *
  * Running out of memory aborts: the store holds everything that matters, so a restart is the recovery.
  */
 #pragma once
 
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
@@ -34,6 +39,11 @@
 /* Walks an array. An empty one may be NULL, and C forbids adding even 0 to NULL, hence the extra test. */
 #define ARRAY_EACH(item, array, count)                                                                                 \
 	for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + (count); (item)++)
+
+#define ARRAY_SORT(array, count, compare) ((count) ? qsort(array, count, sizeof *(array), compare) : (void)0)
+
+/* Orders two numbers as strcmp does two strings. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Walks a list linked through `next`. The body may unlink and free the current element. */
 #define LIST_EACH(item, head)                                                                                          \

@@ -9,6 +9,8 @@ struct regex {
 	pcre2_code *code;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
+	const char *pattern; /* These two are set only in a matcher's list. */
+	struct regex *next;
 };
 
 /* A pattern that backtracks without end must not hold up its caller; it counts as no match. */
@@ -109,4 +111,34 @@ void regex_replace(struct regex *regex, struct buf *text, const char *replacemen
 		return;
 	buf_add(&out, text->data + at, text->len - at);
 	buf_replace(text, out);
+}
+
+bool matches(struct matcher *matcher, const char *pattern, const char *text)
+{
+	struct regex **link = &matcher->compiled;
+
+	while (*link && (*link)->pattern != pattern)
+		link = &(*link)->next;
+	if (!*link) {
+		*link = regex_of(pattern);
+		(*link)->pattern = pattern;
+	}
+	if (!regex_search(*link, text))
+		return false;
+	for (unsigned group = 1; group < ARRAY_LEN(matcher->groups); group++)
+		str_assign_owned(&matcher->groups[group], regex_group(*link, text, group));
+	return true;
+}
+
+long match_number(const struct matcher *matcher, unsigned group)
+{
+	return matcher->groups[group] ? strtol(matcher->groups[group], NULL, 10) : 0;
+}
+
+void matcher_drop(struct matcher *matcher)
+{
+	LIST_EACH(regex, matcher->compiled)
+		regex_drop(&regex);
+	ARRAY_EACH(group, matcher->groups, ARRAY_LEN(matcher->groups))
+		free(*group);
 }

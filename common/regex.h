@@ -26,3 +26,15 @@ char *regex_matching_line(struct regex *regex, const char *text);
 
 /* Replaces every match in `text` with the literal `replacement`. */
 void regex_replace(struct regex *regex, struct buf *text, const char *replacement);
+
+/* For code that tries many constant patterns, as on each line of a log. A zeroed one is ready for use. */
+struct matcher {
+	struct regex *compiled; /* Each pattern is compiled once, and is then recognised by its address. */
+	char *groups[8];        /* Of the latest match, until the next. A group that took no part is NULL. */
+};
+
+bool matches(struct matcher *matcher, const char *pattern, const char *text);
+
+/* A group of the latest match as a number, or 0. */
+long match_number(const struct matcher *matcher, unsigned group);
+void matcher_drop(struct matcher *matcher);

@@ -1,10 +1,9 @@
-#include "common/secret_names.h"
-
+/* Tells from its name whether a variable, an option, a header or a parameter holds a secret. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-#include "common/mem.h"
+#include "common/secrets.h"
 
 struct word {
 	const char *text;

@@ -1,10 +1,9 @@
-#include "common/secret_search.h"
-
+/* Finds secrets in text, by the name in front of them or by their shape. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-#include "common/secret_names.h"
+#include "common/secrets.h"
 
 enum {
 	LONGEST_NAME = 64,

@@ -52,17 +52,13 @@ void secrets_of(const struct strv *env, struct strv *values)
 	}
 }
 
-/* Joins an option with the next argument, which may be its value. Any other argument is returned alone. */
-static char *with_next(const char *argument, const char *next)
-{
-	return next && *argument == '-' && !strpbrk(argument, "= ") ? xasprintf("%s %s", argument, next)
-								    : xstrdup(argument);
-}
-
+/* An option is searched together with the next argument, which may be its value. */
 void secrets_of_arguments(const struct strv *arguments, struct strv *values)
 {
 	for (size_t i = 0; i < arguments->count; i++) {
-		SCOPED(str) char *text = with_next(arguments->items[i], arguments->items[i + 1]);
+		const char *argument = arguments->items[i], *next = arguments->items[i + 1];
+		bool may_take_next = next && *argument == '-' && !strpbrk(argument, "= ");
+		SCOPED(str) char *text = may_take_next ? xasprintf("%s %s", argument, next) : xstrdup(argument);
 
 		add_found(values, text, TEXT_ARGUMENT);
 	}

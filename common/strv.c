@@ -1,17 +1,16 @@
 #include "common/strv.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/buf.h"
 #include "common/text.h"
 
 void strv_push_owned(struct strv *list, char *text)
 {
-	size_t with_terminator = list->count + 1;
-
 	if (!list->items)
 		list->items = xcalloc(1, sizeof *list->items);
-	list->items = array_grow(list->items, with_terminator, sizeof *list->items);
+	list->items = array_grow(list->items, list->count + 1, sizeof *list->items); /* One more holds the NULL. */
 	list->items[list->count++] = text;
 }
 
@@ -31,14 +30,18 @@ bool strv_contains(const struct strv *list, const char *text)
 	return str_index((const char *const *)list->items, list->count, text) >= 0;
 }
 
+static void remove_at(struct strv *list, size_t at)
+{
+	free(list->items[at]);
+	memmove(&list->items[at], &list->items[at + 1], (list->count-- - at) * sizeof *list->items);
+}
+
 void strv_remove(struct strv *list, const char *text)
 {
 	int at = str_index((const char *const *)list->items, list->count, text);
 
-	if (at < 0)
-		return;
-	free(list->items[at]);
-	memmove(&list->items[at], &list->items[at + 1], (list->count-- - (size_t)at) * sizeof *list->items);
+	if (at >= 0)
+		remove_at(list, (size_t)at);
 }
 
 void strv_drop(struct strv *list)
@@ -51,15 +54,8 @@ void strv_drop(struct strv *list)
 
 void strv_split(struct strv *list, const char *text, const char *separators)
 {
-	while (text && *text) {
-		size_t length = strcspn(text, separators);
-		SCOPED(str) char *piece = xstrndup(text, length);
-		const char *trimmed = str_trim(piece);
-
-		if (*trimmed)
-			strv_push(list, trimmed);
-		text += length + (text[length] != '\0');
-	}
+	PIECE_EACH(piece, text, separators)
+		strv_push(list, piece);
 }
 
 bool strv_split_words(struct strv *list, const char *text)
@@ -91,6 +87,14 @@ char *strv_join(const struct strv *list, const char *separator)
 	return buf_take(&joined);
 }
 
+char *strv_join_first(const struct strv *list, size_t most)
+{
+	SCOPED(str) char *first =
+		strv_join(&(struct strv){ .items = list->items, .count = MIN(list->count, most) }, ", ");
+
+	return list->count > most ? xasprintf("%s and %zu more", first, list->count - most) : xstrdup(first);
+}
+
 static int compare_strings(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
@@ -98,8 +102,7 @@ static int compare_strings(const void *a, const void *b)
 
 void strv_sort(struct strv *list)
 {
-	if (list->count)
-		qsort(list->items, list->count, sizeof *list->items, compare_strings);
+	ARRAY_SORT(list->items, list->count, compare_strings);
 }
 
 long strv_find(const struct strv *list, const char *text)
@@ -125,17 +128,10 @@ const char *env_get(const struct strv *env, const char *name)
 void env_set(struct strv *env, const char *name, const char *value)
 {
 	char *assignment = value ? xasprintf("%s=%s", name, value) : NULL;
-	size_t kept = 0;
 
-	for (size_t i = 0; i < env->count; i++) {
+	for (size_t i = env->count; i-- > 0;)
 		if (assigns(env->items[i], name))
-			free(env->items[i]);
-		else
-			env->items[kept++] = env->items[i];
-	}
-	env->count = kept;
-	if (env->items)
-		env->items[kept] = NULL;
+			remove_at(env, i);
 	if (assignment)
 		strv_push_owned(env, assignment);
 }

@@ -21,14 +21,15 @@ bool strv_contains(const struct strv *list, const char *text);
 void strv_remove(struct strv *list, const char *text);
 void strv_drop(struct strv *list);
 
-/* Appends the non-empty pieces of `text` between any of `separators`, trimmed of blanks. */
+/* Appends the pieces that PIECE_EACH gives. */
 void strv_split(struct strv *list, const char *text, const char *separators);
 
 /* Splits at blanks, with quotes and backslashes as in a shell and no expansion. False if a quote is left open. */
 bool strv_split_words(struct strv *list, const char *text);
 
-/* The caller frees the result. */
+/* The caller frees the results. The second gives text such as "a, b and 3 more". */
 char *strv_join(const struct strv *list, const char *separator);
+char *strv_join_first(const struct strv *list, size_t most);
 
 /* strv_find needs a sorted list, and returns the index or -1. */
 void strv_sort(struct strv *list);

@@ -20,6 +20,32 @@ bool str_ends(const char *text, const char *suffix)
 	return text && strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
 }
 
+bool str_starts_any(const char *text, const char *prefixes)
+{
+	PIECE_EACH(prefix, prefixes, "|")
+		if (str_starts(text, prefix))
+			return true;
+	return false;
+}
+
+char *str_next_piece(char **rest, const char *separators)
+{
+	while (*rest) {
+		char *piece = str_trim(strsep(rest, separators));
+
+		if (*piece)
+			return piece;
+	}
+	return NULL;
+}
+
+char *str_replace_char(char *text, char from, char to)
+{
+	for (char *at = text; at && (at = strchr(at, from));)
+		*at++ = to;
+	return text;
+}
+
 char *str_trim(char *text)
 {
 	size_t length = strlen(text);

@@ -8,6 +8,15 @@ bool str_equal(const char *a, const char *b);
 bool str_starts(const char *text, const char *prefix);
 bool str_ends(const char *text, const char *suffix);
 
+/* `prefixes` are separated by '|'. */
+bool str_starts_any(const char *text, const char *prefixes);
+
+/* Walks the non-empty pieces of `text` between any of `separators`, trimmed of blanks. The body may change a piece. */
+#define PIECE_EACH(piece, text, separators)                                                                            \
+	for (char *piece##_all SCOPED(str) = xstrdup(text), *piece##_rest = piece##_all, *piece;                       \
+	     ((piece) = str_next_piece(&piece##_rest, separators));)
+char *str_next_piece(char **rest, const char *separators);
+
 static inline const char *str_or(const char *text, const char *fallback)
 {
 	return text && *text ? text : fallback;
@@ -29,6 +38,9 @@ int str_index(const char *const *names, size_t count, const char *name);
 
 /* Copies as much as fits, without splitting a character. */
 void str_copy(char *to, size_t size, const char *from);
+
+/* Changes the text, which may be NULL, in place and returns it. */
+char *str_replace_char(char *text, char from, char to);
 
 /* The first or last line that is not blank, trimmed. The caller frees it. */
 char *text_first_line(const char *text);

@@ -115,15 +115,11 @@ char *zone_of_user(const char *tz_variable)
 	return xstrdup(fs_read_small("/etc/timezone", text, sizeof text) ? str_or(str_trim(text), "UTC") : "UTC");
 }
 
-/*
- * Converts what the zone's clock reads to an instant. When clocks go back, a reading occurs twice, and we take the
- * first. When they go forward from 02:00 to 03:00, we take 02:30 to mean 03:30.
- */
-static double instant_of_reading(const char *name, double reading)
+double zone_instant(const char *name, long (*offset)(const char *name, long epoch), double reading)
 {
-	long before = zone_offset(name, (long)reading - 86400), after = zone_offset(name, (long)reading + 86400);
-	bool only_after = zone_offset(name, (long)reading - before) != before &&
-			  zone_offset(name, (long)reading - after) == after;
+	long before = offset(name, (long)reading - 86400), after = offset(name, (long)reading + 86400);
+	bool only_after =
+		offset(name, (long)reading - before) != before && offset(name, (long)reading - after) == after;
 
 	return reading - (double)(only_after ? after : before);
 }
@@ -138,12 +134,12 @@ int zone_parse_instant(const char *name, const char *text, double now, double *e
 	if (rest && !*rest) {
 		double reading = floor((now + (double)zone_offset(name, (long)now)) / 86400) * 86400 + second_of_day;
 
-		*epoch = instant_of_reading(name, reading);
+		*epoch = zone_instant(name, zone_offset, reading);
 		if (*epoch <= now)
-			*epoch = instant_of_reading(name, reading + 86400);
+			*epoch = zone_instant(name, zone_offset, reading + 86400);
 	} else if (parse_datetime(text, epoch, &zoned)) {
 		if (!zoned)
-			*epoch = instant_of_reading(name, *epoch);
+			*epoch = zone_instant(name, zone_offset, *epoch);
 	} else if (parse_duration(text + (*text == '+'), &seconds)) {
 		*epoch = now + seconds;
 	} else {

@@ -26,9 +26,7 @@ enum cause {
 	CAUSE_SHARED_GPU,
 	CAUSE_USED_PROCESS,
 	CAUSE_FOLLOWS_FAILURE,
-	/*
-	 * If the process ended, the cause is CAUSE_SIGNAL plus the signal's number, or CAUSE_EXIT plus the exit code.
-	 */
+	/* If the process ended, it is CAUSE_SIGNAL plus the signal's number, or CAUSE_EXIT plus the exit code. */
 	CAUSE_SIGNAL,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,
 	CAUSE_COUNT = CAUSE_EXIT + 256,

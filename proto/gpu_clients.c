@@ -6,18 +6,14 @@ enum { MOST_NAMED = 8 };
 
 char *gpu_clients_text(const cJSON *details)
 {
-	struct buf text = { 0 };
-	int named = 0;
+	SCOPED(strv) struct strv names = { 0 };
 
 	JSON_EACH(client, details) {
-		if (named++ == MOST_NAMED) {
-			buf_printf(&text, " and %d more", cJSON_GetArraySize(details) - MOST_NAMED);
-			break;
-		}
-		buf_printf(&text, "%spid %ld", text.len ? ", " : "", json_int(client, "pid", 0));
-		if (json_str(client, "user"))
-			buf_printf(&text, " (%s: %s)", json_str(client, "user"),
-				   str_or(json_str(client, "command"), "?"));
+		long pid = json_int(client, "pid", 0);
+		const char *user = json_str(client, "user"), *command = str_or(json_str(client, "command"), "?");
+
+		strv_push_owned(&names,
+				user ? xasprintf("pid %ld (%s: %s)", pid, user, command) : xasprintf("pid %ld", pid));
 	}
-	return buf_take(&text);
+	return strv_join_first(&names, MOST_NAMED);
 }

@@ -9,7 +9,7 @@ enum {
 	MAX_OUTPUT_BYTES = 128 << 10,
 	MAX_PASSING_OUTPUT_BYTES = 8 << 10,
 	MAX_LIVE_STACKS_BYTES = 1 << 20,
-	MAX_SESSION_DETAIL_BYTES = 16 << 10,    /* the traceback of a failure that is no node's */
+	MAX_SESSION_DETAIL_BYTES = 16 << 10,    /* the traceback of a failure that is no test's */
 	MAX_SESSION_FAILURES = 20,              /* different ones that a run keeps; its log has them all */
 	MAX_REQUEST_BYTES = 16 << 20,           /* one line from a client */
 	MAX_BUFFERED_REQUEST_BYTES = 128 << 20, /* unfinished lines of all clients together */

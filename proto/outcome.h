@@ -12,7 +12,7 @@ enum outcome {
 	OUTCOME_ERROR,
 	OUTCOME_TIMEDOUT,
 	OUTCOME_MISSED,
-	/* A node without a verdict. */
+	/* A test without a verdict. */
 	OUTCOME_PENDING,
 	OUTCOME_EXCLUDED,
 	/* An attempt that does not count. */
@@ -31,7 +31,7 @@ static inline bool outcome_is_verdict(enum outcome outcome)
 	return outcome <= OUTCOME_MISSED;
 }
 
-/* The node ran and did not pass. */
+/* The test ran and did not pass. */
 static inline bool outcome_is_failure(enum outcome outcome)
 {
 	return outcome >= OUTCOME_FAILED && outcome <= OUTCOME_TIMEDOUT;

@@ -9,6 +9,8 @@
 /* Released clients match these very bytes. */
 #define NOTIFICATION_START "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":"
 
+#define refuse(e, code, ...) (err_format(e, ERR_INPUT, __VA_ARGS__), code)
+
 int rpc_parse_request(const char *line, size_t length, struct rpc_request *out, struct err *e)
 {
 	bool is_too_large = json_count_values(line) > MAX_JSON_VALUES;
@@ -17,25 +19,18 @@ int rpc_parse_request(const char *line, size_t length, struct rpc_request *out, 
 	cJSON *params = json_get(message, "params");
 
 	*out = (struct rpc_request){ 0 };
-	if (is_too_large) {
-		err_format(e, ERR_INPUT, "the request has more than the limit of %d values", MAX_JSON_VALUES);
-		return RPC_BAD_INPUT;
-	}
-	if (!message) {
-		err_format(e, ERR_INPUT, "the line is not JSON, or nests more than %d deep", CJSON_NESTING_LIMIT);
-		return RPC_PARSE_ERROR;
-	}
+	if (is_too_large)
+		return refuse(e, RPC_BAD_INPUT, "the request has more than the limit of %d values", MAX_JSON_VALUES);
+	if (!message)
+		return refuse(e, RPC_PARSE_ERROR, "the line is not JSON, or nests more than %d deep",
+			      CJSON_NESTING_LIMIT);
 	if (cJSON_IsString(id) || cJSON_IsNumber(id) || cJSON_IsNull(id))
 		out->id = json_copy(id);
-	if (!str_equal(json_str(message, "jsonrpc"), "2.0") || !json_str(message, "method") || (id && !out->id)) {
-		err_format(e, ERR_INPUT,
-			   "a request is one object with \"jsonrpc\": \"2.0\", an id, a method and params");
-		return RPC_INVALID_REQUEST;
-	}
-	if (params && !cJSON_IsObject(params)) {
-		err_format(e, ERR_INPUT, "params must be an object");
-		return RPC_BAD_INPUT;
-	}
+	if (!str_equal(json_str(message, "jsonrpc"), "2.0") || !json_str(message, "method") || (id && !out->id))
+		return refuse(e, RPC_INVALID_REQUEST,
+			      "a request is one object with \"jsonrpc\": \"2.0\", an id, a method and params");
+	if (params && !cJSON_IsObject(params))
+		return refuse(e, RPC_BAD_INPUT, "params must be an object");
 	out->method = xstrdup(json_str(message, "method"));
 	out->params = params ? cJSON_DetachItemViaPointer(message, params) : cJSON_CreateObject();
 	return 0;

@@ -1,5 +1,6 @@
 #include "daemon/core/discovery.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -26,9 +27,7 @@ static void forget_nodes(struct discovery *discovery, struct found_file *file)
 
 void discovery_drop(struct discovery *discovery)
 {
-	for (size_t i = 0; i < discovery->file_count; i++) {
-		struct found_file *file = &discovery->files[i];
-
+	ARRAY_EACH(file, discovery->files, discovery->file_count) {
 		strv_drop(&file->nodes);
 		free(file->path);
 		free(file->note);
@@ -134,8 +133,11 @@ static void blame(struct discovery *discovery, long index, const struct message 
 	discovery->pass_blamed = true;
 }
 
-static void give_up(struct discovery *discovery, const char *why)
+PRINTF_LIKE(2, 3) static void give_up(struct discovery *discovery, const char *format, ...)
 {
+	char why[MAX_MESSAGE_BYTES + PATH_MAX];
+
+	FORMAT_INTO(why, format);
 	if (!discovery->problem)
 		discovery->problem = xstrdup(why);
 }
@@ -159,13 +161,10 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 		ARRAY_PUSH(file->details, file->detail_count)->position =
 			at && discovery->alone < 0 ? at->valueint : MAX_NODES;
 		at = at ? at->next : NULL;
-		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES) {
-			SCOPED(str) char *why = xasprintf(
+		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES)
+			give_up(discovery,
 				"a node id in %s is longer than the limit of %d bytes: give its parameters short ids",
 				file->path, MAX_NODEID_BYTES);
-
-			give_up(discovery, why);
-		}
 	}
 	JSON_EACH(position, message->suite.serial)
 		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
@@ -205,10 +204,9 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 		blame(discovery, culprit, ended);
 	} else if (++discovery->blameless_deaths >= MOST_BLAMELESS_DEATHS) {
 		SCOPED(str) char *words = reason_in_output(ended);
-		SCOPED(str) char *why =
-			xasprintf("pytest cannot collect (%s): %.600s", str_or(ended->observation.message, "?"), words);
 
-		give_up(discovery, why);
+		give_up(discovery, "pytest cannot collect (%s): %.600s", str_or(ended->observation.message, "?"),
+			words);
 	}
 }
 
@@ -217,17 +215,15 @@ static void on_uncollectable(struct discovery *discovery, const struct message *
 	long index = discovery->alone >= 0 ? discovery->alone : find_file(discovery, message->file);
 
 	if (!message->file && str_starts(message->observation.message, REFUSAL)) {
-		give_up(discovery, message->observation.message + strlen(REFUSAL));
+		give_up(discovery, "%s", message->observation.message + strlen(REFUSAL));
 	} else if (index >= 0) {
 		blame(discovery, index, message);
 		if (index == discovery->current)
 			discovery->current = -1;
 	} else {
 		SCOPED(str) char *line = text_first_line(message->observation.message);
-		SCOPED(str) char *why =
-			xasprintf("%s%.600s", str_starts(line, "ctest ") ? "" : "pytest cannot collect: ", line);
 
-		give_up(discovery, why);
+		give_up(discovery, "%s%.600s", str_starts(line, "ctest ") ? "" : "pytest cannot collect: ", line);
 	}
 }
 

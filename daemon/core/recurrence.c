@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/mem.h"
-#include "common/timefmt.h"
+#include "common/zone.h"
 #include "daemon/core/schedule.h"
 
 enum { DAY = 86400, EPOCH_WEEKDAY = 3 };
@@ -20,20 +20,11 @@ int recurrence_parse(struct recurrence *recurrence, const char *text, struct err
 	return schedule_parse_days(day_names, "--every", text, &recurrence->days, e);
 }
 
-/* The time at which the zone's clock shows `reading`, which is in seconds since 1970 on that clock. */
-static long instant_of(const struct recurrence *recurrence, long reading)
-{
-	long before = recurrence->offset(recurrence->zone, reading - DAY),
-	     after = recurrence->offset(recurrence->zone, reading + DAY);
-	bool is_before = recurrence->offset(recurrence->zone, reading - before) == before;
-
-	return reading - (is_before || recurrence->offset(recurrence->zone, reading - after) != after ? before : after);
-}
-
 double recurrence_next(const struct recurrence *recurrence, double after)
 {
 	for (long day = (long)floor(after / DAY) - 1;; day++) {
-		double instant = (double)instant_of(recurrence, day * DAY + recurrence->second_of_day);
+		double instant = zone_instant(recurrence->zone, recurrence->offset,
+					      (double)(day * DAY + recurrence->second_of_day));
 
 		if (instant > after && (recurrence->days & 1U << (day + EPOCH_WEEKDAY) % 7))
 			return instant;

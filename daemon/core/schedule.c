@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/strv.h"
 #include "common/text.h"
 #include "common/timefmt.h"
 
@@ -55,16 +54,10 @@ static int parse_day(char *text)
 
 int schedule_parse_days(const char *text, const char *option, const char *given, unsigned *days, struct err *e)
 {
-	SCOPED(strv) struct strv items = { 0 };
-
-	strv_split(&items, text, ",");
-	*days = items.count ? 0 : EVERY_DAY;
-	STRV_EACH(item, &items) {
-		SCOPED(str) char *first_name = xstrdup(item);
-		char *dash = strchr(first_name, '-');
-
-		if (dash)
-			*dash = '\0';
+	*days = 0;
+	PIECE_EACH(item, text, ",") {
+		SCOPED(str) char *first_name = xstrndup(item, strcspn(item, "-"));
+		char *dash = strchr(item, '-');
 		int day = parse_day(first_name), last = dash ? parse_day(dash + 1) : day;
 
 		if (day < 0 || last < 0)
@@ -73,6 +66,7 @@ int schedule_parse_days(const char *text, const char *option, const char *given,
 		for (*days |= 1U << day; day != last; *days |= 1U << day)
 			day = (day + 1) % 7;
 	}
+	*days = *days ? *days : EVERY_DAY;
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/patterns.h"
 
 #define JENKINS_NOTE "\\x1b\\[8mha:[^\\x1b\\n]*+\\x1b\\[0m"
 #define BUILDKITE_TIME "\\x1b?_bk;t=\\d++\\x07?"
@@ -21,20 +20,18 @@
 #define GITHUB_MARK "(?:##\\[(?:group|endgroup|error|warning|notice|debug|command|section)\\])"
 #define LABEL "(?|((?:\\[(?!gw\\d)[^]]{1,200}\\] ?){1,3})(?: |(?<= )|$)|([\\w.-]{1,200}) +\\|(?: |$))"
 
-enum pattern { GITLAB, GH, PREFIX, LABELLED, LABELLED_RUNNER, PATTERN_COUNT };
-static const char *const PATTERNS[] = {
-	[GITLAB] = "^(" DATE "T" CLOCK "Z ([0-9a-f]{2}[OE])(?:(\\+)| |$))",
-	[GH] = "^(([^\\t]+)\\t[^\\t]*\\t)" TIME,
-	[PREFIX] = "^(" TIME "{0,2}" GITHUB_MARK "?)",
-	[LABELLED] = "^(" LABEL ")",
-	[LABELLED_RUNNER] = "^(" LABEL ")" TIME "?(?:=+ (?:test session starts|short test summary info) =|"
-			    "(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\]$|"
-			    "\\[={10}\\] (?:Running )?\\d+ tests? from | *(?:\\d+/\\d+ )?Test +#\\d+: )",
-};
+static const char GITLAB[] = "^(" DATE "T" CLOCK "Z ([0-9a-f]{2}[OE])(?:(\\+)| |$))";
+static const char GH[] = "^(([^\\t]+)\\t[^\\t]*\\t)" TIME;
+static const char PREFIX[] = "^(" TIME "{0,2}" GITHUB_MARK "?)";
+static const char LABELLED[] = "^(" LABEL ")";
+static const char LABELLED_RUNNER[] =
+	"^(" LABEL ")" TIME "?(?:=+ (?:test session starts|short test summary info) =|"
+	"(?:=+ )?\\d+ (?:passed|failed)\\b.* in [\\d.]+s|\\S+::.* [A-Z]{5,} +\\[ *\\d+%\\]$|"
+	"\\[={10}\\] (?:Running )?\\d+ tests? from | *(?:\\d+/\\d+ )?Test +#\\d+: )";
 
 struct splitter {
 	struct ci_log *log;
-	struct patterns *patterns;
+	struct matcher matcher;
 	struct string_index jobs; /* by name: the position in the log's jobs */
 };
 
@@ -48,12 +45,12 @@ void ci_strip_escapes(struct buf *text)
 }
 
 /* If the pattern matches, moves *line past its first group, which is a prefix, and returns the second group. */
-static const char *strip_prefix(const struct splitter *splitter, enum pattern pattern, const char **line)
+static const char *strip_prefix(struct splitter *splitter, const char *pattern, const char **line)
 {
-	if (!matches(splitter->patterns, pattern, *line))
+	if (!matches(&splitter->matcher, pattern, *line))
 		return NULL;
-	*line += strlen(match_group(splitter->patterns, 1));
-	return match_group(splitter->patterns, 2);
+	*line += strlen(splitter->matcher.groups[1]);
+	return splitter->matcher.groups[2];
 }
 
 static size_t job_named(struct splitter *splitter, const char *name)
@@ -106,7 +103,7 @@ static void find_labels(struct splitter *splitter)
 	}
 }
 
-static size_t take_label(const struct splitter *splitter, const char **line)
+static size_t take_label(struct splitter *splitter, const char **line)
 {
 	const char *rest = *line;
 	const char *label = strip_prefix(splitter, LABELLED, &rest);
@@ -143,8 +140,9 @@ static void split_by_label(struct splitter *splitter)
 
 void ci_log_read(struct ci_log *log, struct buf *text)
 {
-	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
-	struct splitter splitter = { .log = log, .patterns = patterns };
+	struct splitter splitter = {
+		.log = log,
+	};
 
 	ARRAY_PUSH(log->jobs, log->job_count)->name = NULL;
 	ci_strip_escapes(text);
@@ -156,6 +154,7 @@ void ci_log_read(struct ci_log *log, struct buf *text)
 	if (log->job_count > unlabelled)
 		split_by_label(&splitter);
 	string_index_drop(&splitter.jobs);
+	matcher_drop(&splitter.matcher);
 }
 
 void ci_log_drop(struct ci_log *log)

@@ -13,6 +13,9 @@
 #define TREE " *<(?:Dir|Package|Module|Class|UnitTestCase|Function|TestCaseFunction) .*> *$"
 #define FILE_AND_COUNT "[^\\s:#][^:\\n]*\\.py: \\d+ *$"
 
+/* pytest quotes nothing, so only what follows an id's last bracket can be a comment. */
+static const char ID[] = "^([^\\s:#<][^:]*\\.\\w+::[^\\s\\[][^\\[#]*+(?:\\[.*\\])?) *(?:#.*)?$";
+static const char UNCOLLECTED[] = "^_++ ERROR collecting (.*\\.py|[^\\s.]\\S*) _+ *$";
 static const char *const HOW = "make the list with pytest --collect-only -q";
 
 bool collected_is_listing(const char *text)
@@ -43,12 +46,7 @@ static int explain_no_ids(const char *text, const char *name, struct err *e)
 
 int collected_parse(const char *text, const char *name, cJSON *entries, struct err *e)
 {
-	SCOPED(regex) struct regex *totals = regex_of("^" COLLECTED_LINE);
-	SCOPED(regex) struct regex *section = regex_of("^" SECTION);
-	/* pytest quotes nothing, so only what follows an id's last bracket can be a comment. */
-	SCOPED(regex) struct regex *id =
-		regex_of("^([^\\s:#<][^:]*\\.\\w+::[^\\s\\[][^\\[#]*+(?:\\[.*\\])?) *(?:#.*)?$");
-	SCOPED(regex) struct regex *broken = regex_of("^_++ ERROR collecting (.*\\.py|[^\\s.]\\S*) _+ *$");
+	SCOPED(matcher) struct matcher matcher = { 0 };
 	SCOPED(buf) struct buf plain = { 0 };
 	bool in_ids = true;
 	long number = 0, count = 0, ids = 0;
@@ -60,13 +58,12 @@ int collected_parse(const char *text, const char *name, cJSON *entries, struct e
 	SCOPED(str) char *lines = xstrdup(buf_str(&plain));
 
 	for (char *rest = lines, *line; (line = text_next_line(&rest));) {
-		in_ids = regex_search(totals, line) || (in_ids && !regex_search(section, line));
-		struct regex *wanted = in_ids ? id : broken;
-
+		in_ids = matches(&matcher, "^" COLLECTED_LINE, line) ||
+			 (in_ids && !matches(&matcher, "^" SECTION, line));
 		number++;
-		if (!regex_search(wanted, line))
+		if (!matches(&matcher, in_ids ? ID : UNCOLLECTED, line))
 			continue;
-		SCOPED(str) char *nodeid = regex_group(wanted, line, 1);
+		char *nodeid = matcher.groups[1];
 
 		if (strlen(nodeid) > MAX_NODEID_BYTES || ++count > MAX_LISTED_IDS)
 			return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", name, number,

@@ -2,10 +2,9 @@
  * Gives each line of a console log to the reader for the runner that printed it. A job may start several runners one
  * after another, and a runner may show the output of another as that of a test. Then the outer one has the verdicts.
  */
-#include "daemon/import/console_log.h"
-
 #include "common/regex.h"
 #include "common/textfile.h"
+#include "daemon/import/import.h"
 
 enum runner { PYTEST, CTEST, GTEST, NO_RUNNER };
 
@@ -32,43 +31,38 @@ static const char JOB_KILLED[] =
 	"Job's log exceeded limit|Finished: ABORTED|# Received cancellation signal|"
 	"(?:slurmstepd\\S*: )?error: \\*\\*\\* (?:JOB|STEP) .* CANCELLED|[. \\[]{0,9}(?:Build )?[Ll]og truncated[]. ]*$)";
 
-struct splitter {
-	struct patterns *beginnings, *endings;
-	struct regex *ctest_trailer, *run_tests_heading;
-};
-
 /* A line outside any runner's output goes to both pytest and GoogleTest, because their brief logs have no header. */
-static void split_by_runner(const struct splitter *splitter, char *text, struct buf parts[NO_RUNNER])
+static void split_by_runner(struct matcher *matcher, char *text, struct buf parts[NO_RUNNER])
 {
 	enum runner runner = NO_RUNNER;
 
 	for (const char *line; (line = text_next_line(&text));) {
 		for (enum runner next = 0; runner == NO_RUNNER && next < NO_RUNNER; next++)
-			if (matches(splitter->beginnings, next, line))
+			if (matches(matcher, BEGINNINGS[next], line))
 				runner = next;
 		if (runner != NO_RUNNER) {
 			buf_printf(&parts[runner], "%s\n", line);
-			if (matches(splitter->endings, runner, line))
+			if (matches(matcher, ENDINGS[runner], line))
 				runner = NO_RUNNER;
 			continue;
 		}
 		buf_printf(&parts[PYTEST], "%s\n", line);
 		buf_printf(&parts[GTEST], "%s\n", line);
-		if (parts[CTEST].len && regex_search(splitter->ctest_trailer, line))
+		if (parts[CTEST].len && matches(matcher, CTEST_TRAILER, line))
 			buf_printf(&parts[CTEST], "%s\n", line);
 	}
 }
 
 /* Reads all but pytest's lines, and leaves those in the job's text. */
-static void read_job(struct imported *imported, const struct splitter *splitter, struct ci_job *job, const char *name)
+static void read_job(struct imported *imported, struct matcher *matcher, struct ci_job *job, const char *name)
 {
 	size_t first = imported->attempt_count;
 	struct buf parts[NO_RUNNER] = { 0 };
 
-	if (regex_search(splitter->run_tests_heading, buf_str(&job->text))) {
+	if (matches(matcher, RUN_TESTS_HEADING, buf_str(&job->text))) {
 		import_run_tests_log(imported, job->text.data, name);
 	} else {
-		split_by_runner(splitter, job->text.data, parts);
+		split_by_runner(matcher, job->text.data, parts);
 		import_ctest_log(imported, parts[CTEST].data, name);
 		import_gtest_log(imported, parts[GTEST].data, name);
 	}
@@ -82,14 +76,8 @@ int import_log(struct imported *imported, struct buf *text, const char *name, st
 {
 	SCOPED(ci_log) struct ci_log log = { 0 };
 	SCOPED(str) char *killed = NULL;
-	SCOPED(patterns) struct patterns *beginnings = patterns_compile(BEGINNINGS, NO_RUNNER);
-	SCOPED(patterns) struct patterns *endings = patterns_compile(ENDINGS, NO_RUNNER);
-	SCOPED(regex) struct regex *trailer = regex_of(CTEST_TRAILER);
-	SCOPED(regex) struct regex *heading = regex_of(RUN_TESTS_HEADING);
+	SCOPED(matcher) struct matcher matcher = { 0 };
 	SCOPED(regex) struct regex *job_killed = regex_of(JOB_KILLED);
-	struct splitter splitter = {
-		.beginnings = beginnings, .endings = endings, .ctest_trailer = trailer, .run_tests_heading = heading
-	};
 
 	if (text_decode(text, name, e) < 0)
 		return -1;
@@ -97,7 +85,7 @@ int import_log(struct imported *imported, struct buf *text, const char *name, st
 	ARRAY_EACH(job, log.jobs, log.job_count) {
 		if (!killed)
 			killed = regex_matching_line(job_killed, buf_str(&job->text));
-		read_job(imported, &splitter, job, name);
+		read_job(imported, &matcher, job, name);
 	}
 	import_pytest_log(imported, &log, name);
 	if (killed)

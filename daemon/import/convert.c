@@ -10,35 +10,6 @@
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 
-static void set_totals(cJSON *entry, const char *key, const struct totals *totals)
-{
-	cJSON *object = json_object_at(entry, key);
-
-	for (enum total total = 0; total < TOTAL_COUNT; total++)
-		if (totals->of[total] != NOT_COUNTED)
-			json_set_int(object, total_name(total), totals->of[total]);
-}
-
-static void add_problems(cJSON *reply, const struct imported *imported)
-{
-	cJSON *mismatches = json_array_at(reply, "mismatches"), *failures = json_array_at(reply, "job_failures");
-
-	ARRAY_EACH(mismatch, imported->mismatches.items, imported->mismatches.count) {
-		cJSON *entry = json_push_object(mismatches);
-
-		json_set_str(entry, "file", mismatch->file);
-		json_set_str(entry, "message", mismatch->message);
-		set_totals(entry, "counted", &mismatch->counted);
-		set_totals(entry, "found", &mismatch->found);
-	}
-	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count) {
-		cJSON *entry = json_push_object(failures);
-
-		json_set_str(entry, "message", failure->message);
-		json_set_str(entry, "traceback", failure->details);
-	}
-}
-
 static void write_attempt(struct imported *imported, const struct imported_node *node, size_t index, bool is_first,
 			  FILE *out)
 {
@@ -112,7 +83,7 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	ARRAY_EACH(node, imported->nodes, imported->node_count)
 		if (node->verdict.is_verdict && node->verdict.outcome != OUTCOME_EXCLUDED)
 			verdicts++;
-	if (!verdicts && !imported->job_failure_count)
+	if (!verdicts && !imported->job_failures.count)
 		return err_input(
 			e,
 			"%s proves no verdict%s%s; import reads JUnit XML, GoogleTest's reports, and the logs of pytest, GoogleTest, ctest and run_tests.py",
@@ -121,7 +92,7 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 	if (verdicts > MAX_NODES)
 		return err_input(e, "that is %zu nodes, and the limit of a campaign is %d", verdicts, MAX_NODES);
 	json_set(reply, "warnings", json_from_strv(&warnings));
-	add_problems(reply, imported);
+	codec_encode(IMPORT_PROBLEM_FIELDS, imported, reply);
 	return write_tests(imported, json_str(job, "out"), e);
 }
 

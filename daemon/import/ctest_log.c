@@ -1,22 +1,20 @@
 /* Reads what ctest prints, also with -j, -V, --output-on-failure and --repeat, perhaps for several starts. */
 #include <string.h>
 
+#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/console_log.h"
+#include "daemon/import/import.h"
 #include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
-enum pattern { START, RESULT, OUTPUT, TOTALS, LISTED, PATTERN_COUNT };
-static const char *const PATTERNS[] = {
-	[START] = "^ *Start +(\\d{1,9}): (.+)",
-	/* The groups are "3/10", the test's number, its name, its status and its time. */
-	[RESULT] = ("^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
-		    "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$"),
-	[OUTPUT] = "^(\\d{1,9}):(?: (.*))?$",
-	[TOTALS] = "^\\d+% tests passed(?:, (\\d{1,9}) tests? failed)? out of (\\d{1,9})",
-	[LISTED] = "^\\s*(\\d{1,9}) - (.+) \\(([^()]+)\\)(?: +[^()]*)?$",
-};
+static const char START[] = "^ *Start +(\\d{1,9}): (.+)";
+/* The groups are "3/10", the test's number, its name, its status and its time. */
+static const char RESULT[] = "^ *(?:(\\d{1,9})/(\\d{1,9}) +)?(?:Test|MemCheck) +#(\\d{1,9}): (.+?) \\.++ *"
+			     "(Passed\\b.*?|[\\w ]*+\\*\\*\\*\\w.*?)(?: ++([\\d.]{1,12}) sec)?$";
+static const char OUTPUT[] = "^(\\d{1,9}):(?: (.*))?$";
+static const char TOTALS[] = "^\\d+% tests passed(?:, (\\d{1,9}) tests? failed)? out of (\\d{1,9})";
+static const char LISTED[] = "^\\s*(\\d{1,9}) - (.+) \\(([^()]+)\\)(?: +[^()]*)?$";
 
 /* One start of ctest. */
 struct run {
@@ -31,7 +29,7 @@ struct run {
 struct reader {
 	struct imported *imported;
 	const char *name;
-	struct patterns *patterns;
+	struct matcher matcher;
 	struct run run;
 	size_t first_attempt;
 	long *numbers; /* of the test of each attempt from the first on */
@@ -83,9 +81,9 @@ static void check_ending(struct reader *reader)
 	counted.of[TOTAL_TESTS] = run->total;
 	counted.of[TOTAL_FAILED] = run->failed;
 	if (run->total > named.of[TOTAL_TESTS])
-		mismatches_add(&reader->imported->mismatches, reader->name, &counted, &named,
-			       xasprintf("%s: the totals differ: ctest counts %ld tests, but the log names %ld",
-					 reader->name, run->total, named.of[TOTAL_TESTS]));
+		import_mismatch(reader->imported, reader->name, &counted, &named,
+				"%s: the totals differ: ctest counts %ld tests, but the log names %ld", reader->name,
+				run->total, named.of[TOTAL_TESTS]);
 }
 
 static void end_run(struct reader *reader)
@@ -160,10 +158,9 @@ static void set_status(struct imported_attempt *attempt, const char *status)
 
 static void read_result(struct reader *reader)
 {
-	const struct patterns *patterns = reader->patterns;
-	const char *name = match_group(patterns, 4), *status = match_group(patterns, 5),
-		   *seconds = match_group(patterns, 6);
-	long reached = match_number(patterns, 1), number = match_number(patterns, 3);
+	const struct matcher *matcher = &reader->matcher;
+	const char *name = matcher->groups[4], *status = matcher->groups[5], *seconds = matcher->groups[6];
+	long reached = match_number(matcher, 1), number = match_number(matcher, 3);
 
 	ensure_run(reader);
 	struct imported_attempt *attempt = attempt_of(reader, number);
@@ -174,7 +171,7 @@ static void read_result(struct reader *reader)
 	attempt->duration = seconds ? strtod(seconds, NULL) : attempt->duration;
 	if (reached > reader->run.reached) {
 		reader->run.reached = reached;
-		reader->run.planned = match_number(patterns, 2);
+		reader->run.planned = match_number(matcher, 2);
 	}
 	reader->shown = outcome_is_failure(attempt->outcome) && !attempt->traceback ? *position_of(reader, number) : 0;
 }
@@ -182,8 +179,8 @@ static void read_result(struct reader *reader)
 /* The summary names each failure again, and overrules the test's own line. */
 static void read_listed_failure(struct reader *reader)
 {
-	const char *name = match_group(reader->patterns, 2), *status = match_group(reader->patterns, 3);
-	long number = match_number(reader->patterns, 1);
+	const char *name = reader->matcher.groups[2], *status = reader->matcher.groups[3];
+	long number = match_number(&reader->matcher, 1);
 	struct imported_attempt *attempt = attempt_of(reader, number);
 
 	if (!attempt || !outcome_is_unresolved(attempt->outcome))
@@ -206,17 +203,17 @@ static void read_line(struct reader *reader, char *line)
 		end_run(reader);
 		run->folder = xstrdup(line + strlen("Test project "));
 		ensure_run(reader);
-	} else if (matches(reader->patterns, START, line)) {
+	} else if (matches(&reader->matcher, START, line)) {
 		ensure_run(reader);
-		add_attempt(reader, match_number(reader->patterns, 1), match_group(reader->patterns, 2));
+		add_attempt(reader, match_number(&reader->matcher, 1), reader->matcher.groups[2]);
 		reader->shown = 0;
-	} else if (matches(reader->patterns, RESULT, line)) {
+	} else if (matches(&reader->matcher, RESULT, line)) {
 		read_result(reader);
-	} else if (matches(reader->patterns, TOTALS, line)) {
+	} else if (matches(&reader->matcher, TOTALS, line)) {
 		ensure_run(reader);
 		run->has_totals = true;
-		run->failed = match_number(reader->patterns, 1);
-		run->total = match_number(reader->patterns, 2);
+		run->failed = match_number(&reader->matcher, 1);
+		run->total = match_number(&reader->matcher, 2);
 		reader->shown = 0;
 	} else if (str_starts(line, "No tests were found") || str_starts(line, "Total Tests: ")) {
 		run->has_totals |= reader->imported->attempt_count == run->first_attempt;
@@ -224,23 +221,21 @@ static void read_line(struct reader *reader, char *line)
 		run->lists_failures = str_ends(line, "FAILED:");
 		if (!run->has_begun)
 			ensure_run(reader);
-	} else if (run->lists_failures && matches(reader->patterns, LISTED, line)) {
+	} else if (run->lists_failures && matches(&reader->matcher, LISTED, line)) {
 		read_listed_failure(reader);
 	} else if (str_starts(line, "Errors while running CTest")) {
 		run->has_errors = true;
 	} else if (reader->shown) {
 		add_output(import_at(reader->imported, reader->shown), line);
-	} else if (matches(reader->patterns, OUTPUT, line)) {
-		add_output(attempt_of(reader, match_number(reader->patterns, 1)),
-			   str_or(match_group(reader->patterns, 2), ""));
+	} else if (matches(&reader->matcher, OUTPUT, line)) {
+		add_output(attempt_of(reader, match_number(&reader->matcher, 1)),
+			   str_or(reader->matcher.groups[2], ""));
 	}
 }
 
 void import_ctest_log(struct imported *imported, char *text, const char *name)
 {
-	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
 	struct reader reader = { .imported = imported,
-				 .patterns = patterns,
 				 .name = name,
 				 .first_attempt = imported->attempt_count,
 				 .run.first_attempt = imported->attempt_count };
@@ -250,4 +245,5 @@ void import_ctest_log(struct imported *imported, char *text, const char *name)
 	end_run(&reader);
 	ctest_number_duplicates(imported, reader.first_attempt, reader.numbers);
 	free(reader.numbers);
+	matcher_drop(&reader.matcher);
 }

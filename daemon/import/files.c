@@ -67,9 +67,8 @@ static int by_file_time(const void *a, const void *b)
 {
 	const struct imported_attempt *left = a, *right = b;
 
-	if (left->file_time != right->file_time)
-		return left->file_time < right->file_time ? -1 : 1;
-	return (left->order > right->order) - (left->order < right->order);
+	return left->file_time != right->file_time ? COMPARE(left->file_time, right->file_time)
+						   : COMPARE(left->order, right->order);
 }
 
 static bool is_report(const char *path)

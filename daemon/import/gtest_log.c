@@ -1,27 +1,25 @@
 /* Reads what a GoogleTest program prints, perhaps for several rounds or starts one after another. */
 #include <string.h>
 
+#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/native/gtest_stream.h"
-#include "daemon/import/console_log.h"
+#include "daemon/import/import.h"
 #include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
 /* What a test left without a newline may come before any of GoogleTest's lines. */
-enum pattern { BEGINS, SUITE, RUN, RESULT, DISABLED, ASSERTION, ENDS, COUNT, BAD_EXIT, PATTERN_COUNT };
-static const char *const PATTERNS[] = {
-	[BEGINS] = "\\[={10}\\] Running \\d+ tests? from ",
-	[SUITE] = "\\[-{10}\\] (?:\\d+ tests? from |Global test environment tear-down)",
-	[RUN] = "\\[ RUN +\\] (\\S.*)",
-	[RESULT] =
-		"\\[ +(OK|FAILED|SKIPPED) +\\] (\\S.*?)(?:, where (?:TypeParam|GetParam\\(\\)) = .*?)?(?: \\((\\d{1,12}) ms\\))?$",
-	[DISABLED] = "\\[ DISABLED \\] (\\S+)$",
-	[ASSERTION] = "(?::\\d++|^unknown file): (?:Failure|(Skipped))$|\\(\\d++\\): error: ",
-	[ENDS] = "\\[={10}\\] (\\d{1,9}) tests? from .* ran\\.",
-	[COUNT] = "^\\[ +(PASSED|FAILED|SKIPPED) +\\] (\\d{1,9}) tests?[.,]",
-	[BAD_EXIT] = "^==\\d+==ERROR: \\w+Sanitizer|^Segmentation fault|\\(core dumped\\)",
-};
+static const char BEGINS[] = "\\[={10}\\] Running \\d+ tests? from ";
+static const char SUITE[] = "\\[-{10}\\] (?:\\d+ tests? from |Global test environment tear-down)";
+static const char RUN[] = "\\[ RUN +\\] (\\S.*)";
+static const char RESULT[] =
+	"\\[ +(OK|FAILED|SKIPPED) +\\] (\\S.*?)(?:, where (?:TypeParam|GetParam\\(\\)) = .*?)?(?: \\((\\d{1,12}) ms\\))?$";
+static const char DISABLED[] = "\\[ DISABLED \\] (\\S+)$";
+static const char ASSERTION[] = "(?::\\d++|^unknown file): (?:Failure|(Skipped))$|\\(\\d++\\): error: ";
+static const char ENDS[] = "\\[={10}\\] (\\d{1,9}) tests? from .* ran\\.";
+static const char COUNT[] = "^\\[ +(PASSED|FAILED|SKIPPED) +\\] (\\d{1,9}) tests?[.,]";
+static const char BAD_EXIT[] = "^==\\d+==ERROR: \\w+Sanitizer|^Segmentation fault|\\(core dumped\\)";
 
 /* One pass of a program over its tests. */
 struct round {
@@ -37,7 +35,7 @@ struct round {
 struct reader {
 	struct imported *imported;
 	struct gtest_report report;
-	struct patterns *patterns;
+	struct matcher matcher;
 	struct round round;
 	bool is_filtered, is_repeating; /* what was announced for the next round */
 	bool has_process;
@@ -69,7 +67,7 @@ static void add_output(struct reader *reader, const char *line)
 {
 	if (reader->output.len < MAX_TRACEBACK_BYTES)
 		buf_printf(&reader->output, "%.*s\n", MAX_TRACEBACK_BYTES, line);
-	if (matches(reader->patterns, ASSERTION, line)) {
+	if (matches(&reader->matcher, ASSERTION, line)) {
 		reader->in_message = !reader->has_failure;
 		reader->has_failure |= !str_ends(line, "Skipped");
 		if (reader->in_message)
@@ -146,9 +144,9 @@ static void check_totals(struct reader *reader)
 	else if (round->counted.of[TOTAL_FAILED] == 0 && !round->has_job_failure && !named.of[TOTAL_ERRORS])
 		fail_job(reader, "GoogleTest says that something failed outside the tests", NULL);
 	if (passed > named.of[TOTAL_PASSED])
-		mismatches_add(&reader->imported->mismatches, reader->report.path, &round->counted, &named,
-			       xasprintf("%s: the totals differ: GoogleTest counts %ld passed, but the log names %ld",
-					 reader->report.path, passed, named.of[TOTAL_PASSED]));
+		import_mismatch(reader->imported, reader->report.path, &round->counted, &named,
+				"%s: the totals differ: GoogleTest counts %ld passed, but the log names %ld",
+				reader->report.path, passed, named.of[TOTAL_PASSED]);
 }
 
 static void end_round(struct reader *reader)
@@ -250,8 +248,8 @@ static void read_listed_failure(struct reader *reader, const char *name)
 /* Returns false if the line is only a test's output. */
 static bool read_result(struct reader *reader)
 {
-	const char *word = match_group(reader->patterns, 1), *name = match_group(reader->patterns, 2);
-	const char *milliseconds = match_group(reader->patterns, 3);
+	const char *word = reader->matcher.groups[1], *name = reader->matcher.groups[2];
+	const char *milliseconds = reader->matcher.groups[3];
 
 	if (reader->round.stage == SUMMARY && !milliseconds) {
 		if (str_equal(word, "FAILED"))
@@ -269,44 +267,35 @@ static bool read_result(struct reader *reader)
 	return true;
 }
 
-static void read_count(struct reader *reader, const char *line)
-{
-	enum total total = strstr(line, "PASSED")   ? TOTAL_PASSED
-			   : strstr(line, "FAILED") ? TOTAL_FAILED
-						    : TOTAL_SKIPPED;
-
-	reader->round.counted.of[total] = match_number(reader->patterns, 2);
-}
-
 /* Returns whether it is one of GoogleTest's lines in brackets. */
 static bool read_progress(struct reader *reader, const char *line)
 {
 	struct round *round = &reader->round;
 
-	if (matches(reader->patterns, BEGINS, line)) {
+	if (matches(&reader->matcher, BEGINS, line)) {
 		end_round(reader);
 		forget_output(reader);
 		begin_round(reader);
-	} else if (matches(reader->patterns, RUN, line)) {
-		begin_test(reader, match_group(reader->patterns, 1));
-	} else if (round->stage == SUMMARY && matches(reader->patterns, COUNT, line)) {
-		read_count(reader, line);
-	} else if (matches(reader->patterns, RESULT, line)) {
+	} else if (matches(&reader->matcher, RUN, line)) {
+		begin_test(reader, reader->matcher.groups[1]);
+	} else if (round->stage == SUMMARY && matches(&reader->matcher, COUNT, line)) {
+		round->counted.of[total_named(reader->matcher.groups[1])] = match_number(&reader->matcher, 2);
+	} else if (matches(&reader->matcher, RESULT, line)) {
 		return read_result(reader);
-	} else if (matches(reader->patterns, ENDS, line)) {
+	} else if (matches(&reader->matcher, ENDS, line)) {
 		ensure_round(reader);
 		end_interval(reader, NULL);
 		round->stage = SUMMARY;
-		round->ran = match_number(reader->patterns, 1);
-	} else if (round->stage == RUNNING && !reader->is_open && matches(reader->patterns, SUITE, line)) {
+		round->ran = match_number(&reader->matcher, 1);
+	} else if (round->stage == RUNNING && !reader->is_open && matches(&reader->matcher, SUITE, line)) {
 		end_interval(reader, round->has_suite || strstr(line, "tear-down") || strstr(line, " total)")
 					     ? NULL
 					     : &reader->global_failure);
 		str_assign(&reader->suite_failure, NULL);
 		round->has_suite = true;
-	} else if (round->stage == RUNNING && !reader->is_open && matches(reader->patterns, DISABLED, line)) {
+	} else if (round->stage == RUNNING && !reader->is_open && matches(&reader->matcher, DISABLED, line)) {
 		end_test(reader);
-		add_test(reader, match_group(reader->patterns, 1), OUTCOME_EXCLUDED);
+		add_test(reader, reader->matcher.groups[1], OUTCOME_EXCLUDED);
 	} else {
 		return false;
 	}
@@ -322,17 +311,14 @@ static void read_line(struct reader *reader, char *line)
 		return;
 	reader->is_filtered |= str_starts(line, "Note: Google Test filter = ");
 	reader->is_repeating |= str_starts(line, "Repeating all tests (iteration ");
-	if (reader->round.stage == SUMMARY && matches(reader->patterns, BAD_EXIT, line))
+	if (reader->round.stage == SUMMARY && matches(&reader->matcher, BAD_EXIT, line))
 		fail_job(reader, "the program ended badly after its tests", line);
 	add_output(reader, line);
 }
 
 void import_gtest_log(struct imported *imported, char *text, const char *name)
 {
-	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
-	struct reader reader = { .imported = imported,
-				 .patterns = patterns,
-				 .report = gtest_report_of(imported, name) };
+	struct reader reader = { .imported = imported, .report = gtest_report_of(imported, name) };
 
 	for (char *line; (line = text_next_line(&text));)
 		read_line(&reader, line);
@@ -343,4 +329,5 @@ void import_gtest_log(struct imported *imported, char *text, const char *name)
 	gtest_report_drop(&reader.report);
 	buf_drop(&reader.output);
 	free(reader.message);
+	matcher_drop(&reader.matcher);
 }

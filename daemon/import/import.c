@@ -7,7 +7,16 @@
 #include "common/text.h"
 #include "proto/limits.h"
 
-enum { MOST_WARNINGS = 20, MOST_JOB_FAILURES = 100, LONGEST_ORIGIN = 255 };
+enum { MOST_WARNINGS = 20, MOST_JOB_FAILURES = 100, MOST_MISMATCHES = 100, LONGEST_ORIGIN = 255 };
+
+/* clang-format off */
+#define MISMATCH(member) FIELD(struct mismatch, member)
+static const struct field MISMATCH_FIELDS[] = { MISMATCH(file), MISMATCH(message), MISMATCH(counted), MISMATCH(found), { 0 } };
+static const struct field FAILURE_FIELDS[] = { FIELD(struct job_failure, message), FIELD(struct job_failure, traceback), { 0 } };
+const struct field IMPORT_PROBLEM_FIELDS[] = {
+	LIST_FIELD(struct imported, mismatches, MISMATCH_FIELDS), LIST_FIELD(struct imported, job_failures, FAILURE_FIELDS), { 0 }
+};
+/* clang-format on */
 
 struct imported_attempt *import_add(struct imported *imported, const char *nodeid, enum outcome outcome)
 {
@@ -52,10 +61,26 @@ void import_fail_job_with(struct imported *imported, const char *details, const 
 	char message[MAX_MESSAGE_BYTES + 1];
 
 	FORMAT_INTO(message, format);
-	if (imported->job_failure_count < MOST_JOB_FAILURES)
-		*ARRAY_PUSH(imported->job_failures, imported->job_failure_count) =
+	if (imported->job_failures.count < MOST_JOB_FAILURES)
+		*ARRAY_PUSH(imported->job_failures.items, imported->job_failures.count) =
 			(struct job_failure){ .message = xstrdup(message),
-					      .details = details ? xstrndup(details, MAX_TRACEBACK_BYTES) : NULL };
+					      .traceback = details ? xstrndup(details, MAX_TRACEBACK_BYTES) : NULL };
+}
+
+void import_mismatch(struct imported *imported, const char *file, const struct totals *counted,
+		     const struct totals *found, const char *format, ...)
+{
+	char message[MAX_MESSAGE_BYTES + 1];
+
+	FORMAT_INTO(message, format);
+	if (imported->mismatches.count == MOST_MISMATCHES)
+		imported->mismatches_left_out++;
+	else
+		*ARRAY_PUSH(imported->mismatches.items, imported->mismatches.count) =
+			(struct mismatch){ .file = xstrdup(file),
+					   .message = xstrdup(message),
+					   .counted = totals_to_json(counted),
+					   .found = totals_to_json(found) };
 }
 
 void import_mark_cut_short(struct imported_attempt *attempt)
@@ -87,8 +112,14 @@ void import_set_origin(struct imported *imported, size_t first, enum origin orig
 
 void import_warnings(const struct imported *imported, struct strv *warnings)
 {
-	mismatches_list(&imported->mismatches, warnings);
-	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count)
+	size_t left_out = imported->mismatches_left_out;
+
+	ARRAY_EACH(mismatch, imported->mismatches.items, imported->mismatches.count)
+		strv_push(warnings, mismatch->message);
+	if (left_out)
+		strv_push_owned(warnings, xasprintf("and the totals differ or are missing in %zu more place%s",
+						    left_out, plural((long)left_out)));
+	ARRAY_EACH(failure, imported->job_failures.items, imported->job_failures.count)
 		strv_push(warnings, failure->message);
 	strv_extend(warnings, imported->warnings.items);
 }
@@ -148,13 +179,8 @@ void imported_drop(struct imported *imported)
 		fclose(imported->spill);
 	free(imported->attempts);
 	free(imported->nodes);
-	ARRAY_EACH(failure, imported->job_failures, imported->job_failure_count) {
-		free(failure->message);
-		free(failure->details);
-	}
-	free(imported->job_failures);
+	codec_drop(IMPORT_PROBLEM_FIELDS, imported);
 	strv_drop(&imported->empty_logs);
 	strv_drop(&imported->warnings);
 	strv_drop(&imported->origins);
-	mismatches_drop(&imported->mismatches);
 }

@@ -10,7 +10,9 @@
 #include "common/err.h"
 #include "common/strv.h"
 #include "daemon/core/ledger.h"
+#include "daemon/import/ci_log.h"
 #include "daemon/import/totals.h"
+#include "proto/codec.h"
 
 /* Where and how a test ran. Results that differ in any of these are not retries of each other. */
 enum origin {
@@ -46,7 +48,13 @@ struct imported_node {
 
 /* Why the import is not green, although no test may have failed. It is stored as a failure outside the tests. */
 struct job_failure {
-	char *message, *details;
+	char *message, *traceback;
+};
+
+/* A file's own totals differ from the results that it names. */
+struct mismatch {
+	char *file, *message;
+	cJSON *counted, *found;
 };
 
 struct imported {
@@ -55,15 +63,18 @@ struct imported {
 	struct imported_node *nodes; /* after import_conclude, in the order of their first attempts */
 	size_t node_count;
 	size_t process_count;
-	struct job_failure *job_failures;
-	size_t job_failure_count;
-	struct strv empty_logs; /* the files in which no runner's output was found */
-	struct strv warnings;   /* what could not be used, and why */
-	struct mismatches mismatches;
-	const char *program; /* names the GoogleTest or Catch2 program; if NULL, each file suggests a name */
+	LIST_OF(struct job_failure) job_failures;
+	LIST_OF(struct mismatch) mismatches;
+	size_t mismatches_left_out; /* how many did not fit within the list's limit */
+	struct strv empty_logs;     /* the files in which no runner's output was found */
+	struct strv warnings;       /* what could not be used, and why */
+	const char *program;        /* names the GoogleTest or Catch2 program; if NULL, each file suggests a name */
 	FILE *spill;         /* a temporary file that keeps the attempts' long texts out of memory; may be NULL */
 	struct strv origins; /* owns the attempts' origins */
 };
+
+/* The mismatches and the job's failures. */
+extern const struct field IMPORT_PROBLEM_FIELDS[];
 
 /* Reads a report, a log, or a folder of reports. */
 int import_path(struct imported *imported, const char *path, struct err *e);
@@ -92,6 +103,9 @@ void import_set_message(struct imported_attempt *attempt, const char *message);
 PRINTF_LIKE(2, 3) void import_warn(struct imported *imported, const char *format, ...);
 PRINTF_LIKE(3, 4) void import_fail_job_with(struct imported *imported, const char *details, const char *format, ...);
 #define import_fail_job(imported, ...) import_fail_job_with(imported, NULL, __VA_ARGS__)
+PRINTF_LIKE(5, 6)
+void import_mismatch(struct imported *imported, const char *file, const struct totals *counted,
+		     const struct totals *found, const char *format, ...);
 
 /* Gives an error to a test that began and has no result, because its job was killed or its log is cut short. */
 void import_mark_cut_short(struct imported_attempt *attempt);
@@ -109,3 +123,9 @@ int import_junit(struct imported *imported, const struct buf *start, int fd, con
 
 /* Reads the console log of any of the runners, and frees the text. */
 int import_log(struct imported *imported, struct buf *text, const char *name, struct err *e);
+
+/* It gives each runner's lines to one of these, which rewrite the text that they read. */
+void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name);
+void import_run_tests_log(struct imported *imported, char *text, const char *name);
+void import_gtest_log(struct imported *imported, char *text, const char *name);
+void import_ctest_log(struct imported *imported, char *text, const char *name);

@@ -5,11 +5,6 @@
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 
-static int compare_orders(size_t a, size_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_origins(const struct imported_attempt *left, const struct imported_attempt *right)
 {
 	int order = 0;
@@ -24,7 +19,7 @@ static int by_test(const void *a, const void *b)
 	const struct imported_attempt *left = a, *right = b;
 	int order = strcmp(left->nodeid, right->nodeid);
 
-	return order ? order : compare_orders(left->order, right->order);
+	return order ? order : COMPARE(left->order, right->order);
 }
 
 static int by_origin(const void *a, const void *b)
@@ -36,7 +31,7 @@ static int by_origin(const void *a, const void *b)
 
 static int by_first_attempt(const void *a, const void *b)
 {
-	return compare_orders(((const struct imported_node *)a)->order, ((const struct imported_node *)b)->order);
+	return COMPARE(((const struct imported_node *)a)->order, ((const struct imported_node *)b)->order);
 }
 
 /* An attempt that does not say where it ran is taken to have run where all the others did. */

@@ -3,19 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/strv.h"
 #include "common/text.h"
 
 enum { LONGEST_NAME = 4096 }; /* of a file or a class */
-
-static char *with_replaced(const char *text, char from, char to)
-{
-	char *copy = xstrdup(text);
-
-	for (char *at = copy; (at = strchr(at, from));)
-		*at++ = to;
-	return copy;
-}
 
 /* The length of a classname's module: up to the last part that looks like a test file, or is not capitalised. */
 static size_t module_by_convention(const char *classname)
@@ -43,7 +33,7 @@ static bool ends_with_parts(const char *text, size_t length, const char *tail, s
 /* Returns how much of the classname spells the file, or 0. Either may begin some folders above the other. */
 static size_t module_by_file(const char *classname, const char *file)
 {
-	SCOPED(str) char *dotted = with_replaced(file, '/', '.');
+	SCOPED(str) char *dotted = str_replace_char(xstrdup(file), '/', '.');
 	size_t length = strlen(dotted) - (str_ends(dotted, ".py") ? strlen(".py") : 0), found = 0;
 
 	if (str_starts(classname, "__main__."))
@@ -61,7 +51,7 @@ static size_t module_by_file(const char *classname, const char *file)
  */
 static void add_module(struct buf *id, const char *classname, size_t length, const char *file)
 {
-	SCOPED(str) char *path = with_replaced(classname, '.', '/');
+	SCOPED(str) char *path = str_replace_char(xstrdup(classname), '.', '/');
 	size_t shared = 0;
 
 	for (size_t i = 0; file && i < length && classname[i] == (file[i] == '/' ? '.' : file[i]); i++)
@@ -80,7 +70,6 @@ static bool lacks_test_folder(const char *file, bool has_line)
 /* Appends the file and the classes. Returns false if nothing tells the file. */
 static bool add_scope(struct buf *id, const char *classname, const char *file, bool has_line, bool is_module)
 {
-	SCOPED(strv) struct strv classes = { 0 };
 	size_t guessed = is_module ? strlen(classname) : module_by_convention(classname);
 	bool is_foreign = file && (*file == '/' || str_starts(file, "../") || (*file && file[1] == ':'));
 	size_t module = file && !(is_foreign && guessed) ? module_by_file(classname, file) : 0;
@@ -93,8 +82,7 @@ static bool add_scope(struct buf *id, const char *classname, const char *file, b
 		buf_printf(id, "%s%s", lacks_test_folder(file, has_line) ? "test/" : "", file);
 	else
 		return false;
-	strv_split(&classes, classname + module, ".");
-	STRV_EACH(class, &classes)
+	PIECE_EACH(class, classname + module, ".")
 		buf_printf(id, "::%s", class);
 	return true;
 }
@@ -112,7 +100,7 @@ static size_t name_length(const char *name)
 
 char *junit_nodeid(const struct case_names *names)
 {
-	SCOPED(str) char *path = names->file ? with_replaced(names->file, '\\', '/') : NULL;
+	SCOPED(str) char *path = str_replace_char(xstrdup(names->file), '\\', '/');
 	const char *file = str_starts(path, "./") ? path + 2 : path, *name = names->name;
 	const char *open = strstr(name, " (");
 	/* unittest names a failed class or module fixture "setUpClass (module.Class)". */

@@ -198,10 +198,8 @@ static void check_case(struct reader *reader)
 	} else if (reader->suite->dialect == DIALECT_CATCH2) {
 		catch2_end_case(final);
 		if (final->cause)
-			import_fail_job(reader->imported,
-					xasprintf("%s: the program died of %s, so later tests did not run",
-						  reader->name, final->cause),
-					NULL);
+			import_fail_job(reader->imported, "%s: the program died of %s, so later tests did not run",
+					reader->name, final->cause);
 	}
 }
 

@@ -116,10 +116,10 @@ static void report_difference(const struct junit_suite *suite, const struct tota
 	SCOPED(str) char *counts = totals_describe(&counted, 0);
 	SCOPED(str) char *holds = totals_describe(&held, 0);
 
-	mismatches_add(&imported->mismatches, file, &suite->counted, found,
-		       xasprintf("%s, line %lu: the totals differ: suite '%.200s' counts %s, but holds %s%s", file,
-				 suite->line, str_or(suite->name, ""), counts, holds,
-				 only_tests ? " (cases are missing, or it counts subtests that passed)" : ""));
+	import_mismatch(imported, file, &suite->counted, found,
+			"%s, line %lu: the totals differ: suite '%.200s' counts %s, but holds %s%s", file, suite->line,
+			str_or(suite->name, ""), counts, holds,
+			only_tests ? " (cases are missing, or it counts subtests that passed)" : "");
 }
 
 /* Catch2 counts failed assertions and not cases, so one failed case explains any count of failures. */

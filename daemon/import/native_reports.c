@@ -31,19 +31,13 @@ bool is_gtest_json(const char *start)
 			    start);
 }
 
-static char *program_of_report(const struct imported *imported, const char *path)
-{
-	const char *name = basename(path), *dot = strrchr(name, '.');
-
-	return imported->program ? xstrdup(imported->program)
-				 : xstrndup(name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
-}
-
 struct gtest_report gtest_report_of(struct imported *imported, const char *path)
 {
-	return (struct gtest_report){ .imported = imported,
-				      .path = path,
-				      .program = program_of_report(imported, path) };
+	const char *name = basename(path), *dot = strrchr(name, '.');
+	char *program = imported->program ? xstrdup(imported->program)
+					  : xstrndup(name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
+
+	return (struct gtest_report){ .imported = imported, .path = path, .program = program };
 }
 
 void gtest_report_drop(struct gtest_report *report)
@@ -73,7 +67,7 @@ static char *begin_gtest_case(struct gtest_report *report, struct gtest_case fou
 	SCOPED(str) char *name = xasprintf("%s.%s", str_or(found.suite, ""), found.name);
 
 	parse_datetime(found.timestamp, &began, &is_zoned);
-	/* A test that never started regex_occurs the first second of 1970 as its time, in the local zone. */
+	/* A test that never started has the first second of 1970 as its time, in the local zone. */
 	bool never_started = began < 2 * 86400;
 
 	attempt->outcome = is_skipped ? OUTCOME_SKIPPED : OUTCOME_PASSED;
@@ -155,13 +149,13 @@ static int by_name_and_number(const void *a, const void *b)
 	const struct numbered *left = a, *right = b;
 	int order = compare_names(left, right);
 
-	return order ? order : (left->number > right->number) - (left->number < right->number);
+	return order ? order : COMPARE(left->number, right->number);
 }
 
 void ctest_number_duplicates(struct imported *imported, size_t first, const long *numbers)
 {
 	size_t count = imported->attempt_count - first;
-	struct numbered *tests = xcalloc(count + 1, sizeof *tests);
+	SCOPED(mem) struct numbered *tests = xcalloc(count, sizeof *tests);
 	SCOPED(string_index) struct string_index names = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
@@ -184,7 +178,6 @@ void ctest_number_duplicates(struct imported *imported, size_t first, const long
 			} while (string_index_get(&names, tests[i].attempt->nodeid));
 		}
 	}
-	free(tests);
 }
 
 /* The class is "PROGRAM.global" for a test that has no fixture. After a crash, Catch2 2 gives the suite no name. */
@@ -219,14 +212,12 @@ void catch2_end_case(struct imported_attempt *attempt)
 	if (!outcome_is_failure(attempt->outcome) || !attempt->traceback)
 		return;
 	SCOPED(regex) struct regex *signal = regex_of("(?m)^\\s*(SIG[A-Z]+) - .*(?:signal|[Ss]tack overflow)");
-	SCOPED(strv) struct strv lines = { 0 };
 	SCOPED(buf) struct buf message = { 0 };
 
-	strv_split(&lines, attempt->traceback, "\n");
-	for (size_t i = 0; i < lines.count && !str_starts(lines.items[i], "at "); i++) {
-		const char *line = str_trim(lines.items[i]);
-
-		if (*line && !str_equal(line, "FAILED:"))
+	PIECE_EACH(line, attempt->traceback, "\n") {
+		if (str_starts(line, "at "))
+			break;
+		if (!str_equal(line, "FAILED:"))
 			buf_printf(&message, "%s%s", message.len ? " " : "", line);
 	}
 	if (message.len)
@@ -269,7 +260,7 @@ static char *name_in(const cJSON *test, const char *key)
 	return xstrdup(str_equal(valid.data, bytes) ? bytes : written);
 }
 
-/* Returns whether the case regex_occurs a failure. */
+/* Returns whether the case is a failure. */
 static bool add_json_case(struct gtest_report *report, const cJSON *test)
 {
 	struct imported_attempt found = { 0 };
@@ -332,6 +323,6 @@ int import_gtest_json(struct imported *imported, struct buf *text, const char *p
 		JSON_EACH(test, json_get(suite, "testsuite"))
 			failures += add_json_case(&report, test);
 	if (json_num(whole, "failures", 0) + json_num(whole, "errors", 0) > (double)failures)
-		import_fail_job(imported, xasprintf("%s counts a failure that it does not name", path), NULL);
+		import_fail_job(imported, "%s counts a failure that it does not name", path);
 	return 0;
 }

@@ -4,9 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/index.h"
 #include "common/text.h"
-#include "daemon/import/patterns.h"
 #include "proto/limits.h"
 
 /* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */
@@ -22,45 +20,23 @@
 
 enum { MOST_ID_ENDS = 32, DEEPEST_WORKING_FOLDER = 8, LAST_WORDS = 4 };
 
-enum pattern {
-	HEAD,
-	PROGRESS,
-	ALONE,
-	AT_END,
-	AT_START,
-	IN_TEXT,
-	XDIST,
-	SUMMARY,
-	FILE_ALONE,
-	SHARD,
-	ERROR_WORD,
-	PATTERN_COUNT
-};
-static const char *const PATTERNS[] = {
-	[HEAD] = "^((?!(?:" PLAIN "|ERROR) |[\\[(\"'])" PATH "::[^\\s\\[]+)",
-	[PROGRESS] = "(?<![A-Z_])" WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME " *$)",
-	[ALONE] = "^" SUBTEST_NAME WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME ")? *$",
-	[AT_END] = "(?<!_)" WORD SECONDS REASON "() *$",
-	[AT_START] = "^(" PLAIN ")(?![ :])()()()",
-	[IN_TEXT] = "(" PLAIN ")()()()",
-	[XDIST] = "\\[gw\\d+\\](?: " SHARE ")?(?: " TIME ")? " SUBTEST_NAME WORD SECONDS " ((?![\\[(])" PATH "::.*)",
-	[SUMMARY] = "^" SUBTEST_NAME WORD SECONDS " (?|((?![\\[(])" PATH "::.*)|(?<=ERROR |s\\] )(\\S.*))",
-	[FILE_ALONE] = "^([^:]+?\\.py|[^\\s:]+)(?: - |$)",
-	[SHARD] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+::.*)",
-	/* Log records have this word too often to take each for pytest's. */
-	[ERROR_WORD] = "ERROR(?![]:_ ])|ERROR +\\[ *\\d",
-};
+static const char HEAD[] = "^((?!(?:" PLAIN "|ERROR) |[\\[(\"'])" PATH "::[^\\s\\[]+)";
+static const char PROGRESS[] = "(?<![A-Z_])" WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME " *$)";
+static const char ALONE[] = "^" SUBTEST_NAME WORD SECONDS REASON "(?: *+" SHARE "| ++" TIME ")? *$";
+static const char AT_END[] = "(?<!_)" WORD SECONDS REASON "() *$";
+static const char AT_START[] = "^(" PLAIN ")(?![ :])()()()";
+static const char IN_TEXT[] = "(" PLAIN ")()()()";
+static const char XDIST[] =
+	"\\[gw\\d+\\](?: " SHARE ")?(?: " TIME ")? " SUBTEST_NAME WORD SECONDS " ((?![\\[(])" PATH "::.*)";
+static const char SUMMARY[] = "^" SUBTEST_NAME WORD SECONDS " (?|((?![\\[(])" PATH "::.*)|(?<=ERROR |s\\] )(\\S.*))";
+static const char FILE_ALONE[] = "^([^:]+?\\.py|[^\\s:]+)(?: - |$)";
+static const char SHARD[] = "(?:in this shard:|Running only|FAILED CONSISTENTLY:) ([^\\s:]+::.*)";
+/* Log records have this word too often to take each for pytest's. */
+static const char ERROR_WORD[] = "ERROR(?![]:_ ])|ERROR +\\[ *\\d";
 
 /* In the order of enum word. */
 static const char *const WORDS[] = { "PASSED", "SKIPPED", "XFAIL",   "XPASS",   "FAILED",
 				     "ERROR",  "RERUN",   "SUBFAIL", "SUBSKIP", "SUBXFAIL" };
-
-struct line_parser {
-	struct patterns *patterns;
-	struct strv files;         /* as the root folder spells them */
-	struct string_index tails; /* of their paths: the position in `files`, plus one */
-	char *last_file;           /* of the last id that began a line, as printed, with its "::" */
-};
 
 /* Parameters may hold anything, so an id could end at any bracket before a space. */
 struct id_ends {
@@ -68,21 +44,12 @@ struct id_ends {
 	bool is_plain; /* a Python file, with no space in its path */
 };
 
-struct line_parser *line_parser_new(void)
+void line_parser_drop(struct line_parser *parser)
 {
-	struct line_parser *parser = xcalloc(1, sizeof *parser);
-
-	parser->patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
-	return parser;
-}
-
-void line_parser_drop(struct line_parser **parser)
-{
-	patterns_drop(&(*parser)->patterns);
-	strv_drop(&(*parser)->files);
-	string_index_drop(&(*parser)->tails);
-	free((*parser)->last_file);
-	free(*parser);
+	matcher_drop(&parser->matcher);
+	strv_drop(&parser->files);
+	string_index_drop(&parser->tails);
+	free(parser->last_file);
 }
 
 void test_line_drop(struct test_line *line)
@@ -92,9 +59,9 @@ void test_line_drop(struct test_line *line)
 	*line = (struct test_line){ 0 };
 }
 
-static char *first_group(const struct line_parser *parser, enum pattern pattern, const char *text)
+static char *first_group(struct line_parser *parser, const char *pattern, const char *text)
 {
-	return matches(parser->patterns, pattern, text) ? xstrdup(match_group(parser->patterns, 1)) : NULL;
+	return matches(&parser->matcher, pattern, text) ? xstrdup(parser->matcher.groups[1]) : NULL;
 }
 
 /* Indexes a file under each tail of its path. If two files share a tail, it most likely means the shorter path. */
@@ -134,15 +101,14 @@ void line_learn_paths(struct line_parser *parser, const char *text)
 	}
 }
 
-static char *full_id(const struct line_parser *parser, const char *text, size_t length)
+static char *full_id(struct line_parser *parser, const char *text, size_t length)
 {
 	SCOPED(str) char *printed = xstrndup(text, length);
 	char *file = printed, *rest = strstr(printed, "::");
 
 	if (rest)
 		*rest = '\0';
-	for (char *at = file; (at = strchr(at, '\\'));)
-		*at = '/';
+	str_replace_char(file, '\\', '/');
 	while (str_starts(file, "../"))
 		file += strlen("../");
 	size_t position = string_index_get(&parser->tails, file);
@@ -157,7 +123,7 @@ static char *full_id(const struct line_parser *parser, const char *text, size_t 
 			 rest ? rest + 1 : "");
 }
 
-static bool find_id_ends(const struct line_parser *parser, const char *text, struct id_ends *ends)
+static bool find_id_ends(struct line_parser *parser, const char *text, struct id_ends *ends)
 {
 	SCOPED(str) char *head = first_group(parser, HEAD, text);
 
@@ -188,7 +154,7 @@ static bool closes_a_bracket(const char *text)
 }
 
 /* Picks the longest id that the session knows, or else the shortest that leaves no bracket open. */
-static size_t likeliest_end(const struct line_parser *parser, const char *text, const struct id_ends *ends,
+static size_t likeliest_end(struct line_parser *parser, const char *text, const struct id_ends *ends,
 			    const struct session *session)
 {
 	for (size_t i = ends->count; session && ends->count > 1 && i-- > 0;) {
@@ -225,21 +191,21 @@ static double parse_time(const char *text)
 }
 
 /* Reads the latest match, whose group `word` is followed by PyTorch's duration. `time` is pytest's, or NULL. */
-static struct reported read_word(const struct patterns *patterns, unsigned word, const char *time)
+static struct reported read_word(const struct matcher *matcher, unsigned word, const char *time)
 {
-	int index = str_index(WORDS, ARRAY_LEN(WORDS), match_group(patterns, word));
+	int index = str_index(WORDS, ARRAY_LEN(WORDS), matcher->groups[word]);
 
 	return (struct reported){ .word = index < 0 ? WORD_SUBPASSED : (enum word)index,
-				  .seconds = parse_time(str_or(match_group(patterns, word + 1), time)) };
+				  .seconds = parse_time(str_or(matcher->groups[word + 1], time)) };
 }
 
-static bool match_word(const struct line_parser *parser, enum pattern pattern, const char *text, struct test_line *line)
+static bool match_word(struct line_parser *parser, const char *pattern, const char *text, struct test_line *line)
 {
-	if (!matches(parser->patterns, pattern, text))
+	if (!matches(&parser->matcher, pattern, text))
 		return false;
-	const char *reason = match_group(parser->patterns, 3);
+	const char *reason = parser->matcher.groups[3];
 
-	line->result = read_word(parser->patterns, 1, match_group(parser->patterns, 4));
+	line->result = read_word(&parser->matcher, 1, parser->matcher.groups[4]);
 	if (str_or(reason, NULL) && line->result.word <= WORD_XPASS)
 		line->result.message = xstrndup(reason, MAX_MESSAGE_BYTES);
 	if (pattern == PROGRESS || (pattern == ALONE && str_ends(text, "%]")))
@@ -269,7 +235,7 @@ unsigned line_words(struct line_parser *parser, const char *text)
 	unsigned words = 0;
 
 	for (enum word word = 0; word <= WORD_RERUN; word++)
-		if (strstr(text, WORDS[word]) && (word != WORD_ERROR || matches(parser->patterns, ERROR_WORD, text)))
+		if (strstr(text, WORDS[word]) && (word != WORD_ERROR || matches(&parser->matcher, ERROR_WORD, text)))
 			words |= WORD_MASK(word);
 	return words;
 }
@@ -310,10 +276,10 @@ bool line_parse_start(struct line_parser *parser, const char *text, bool is_xdis
 bool line_parse_xdist(struct line_parser *parser, const char *text, const struct session *session,
 		      struct test_line *line)
 {
-	if (!matches(parser->patterns, XDIST, text))
+	if (!matches(&parser->matcher, XDIST, text))
 		return false;
-	struct reported result = read_word(parser->patterns, 2, match_group(parser->patterns, 1));
-	SCOPED(str) char *rest = xstrdup(match_group(parser->patterns, 4));
+	struct reported result = read_word(&parser->matcher, 2, parser->matcher.groups[1]);
+	SCOPED(str) char *rest = xstrdup(parser->matcher.groups[4]);
 	struct id_ends ends;
 
 	if (!find_id_ends(parser, rest, &ends))
@@ -326,7 +292,7 @@ bool line_parse_xdist(struct line_parser *parser, const char *text, const struct
 	return true;
 }
 
-static size_t summary_id_length(const struct line_parser *parser, const char *text, const struct session *session,
+static size_t summary_id_length(struct line_parser *parser, const char *text, const struct session *session,
 				enum word word)
 {
 	struct id_ends ends, before_dash = { 0 };
@@ -346,10 +312,10 @@ static size_t summary_id_length(const struct line_parser *parser, const char *te
 bool line_parse_summary(struct line_parser *parser, const char *text, const struct session *session,
 			struct test_line *line)
 {
-	if (!matches(parser->patterns, SUMMARY, text))
+	if (!matches(&parser->matcher, SUMMARY, text))
 		return false;
-	line->result = read_word(parser->patterns, 1, NULL);
-	SCOPED(str) char *rest = xstrdup(match_group(parser->patterns, 3));
+	line->result = read_word(&parser->matcher, 1, NULL);
+	SCOPED(str) char *rest = xstrdup(parser->matcher.groups[3]);
 	size_t length = summary_id_length(parser, rest, session, line->result.word);
 	const char *message = rest + length + (str_starts(rest + length, " -") ? 2 : 0);
 

@@ -1,6 +1,8 @@
 /* pytest_line.h - the lines in which pytest names a test or its outcome. */
 #pragma once
 
+#include "common/index.h"
+#include "common/regex.h"
 #include "daemon/import/pytest_session.h"
 
 /*
@@ -16,10 +18,15 @@ struct test_line {
 	unsigned words; /* the words in the test's output, any of which may be pytest's instead */
 };
 
-struct line_parser;
+/* A zeroed one is ready for use. */
+struct line_parser {
+	struct matcher matcher;
+	struct strv files;         /* as the root folder spells them */
+	struct string_index tails; /* of their paths: the position in `files`, plus one */
+	char *last_file;           /* of the last id that began a line, as printed, with its "::" */
+};
 
-struct line_parser *line_parser_new(void);
-void line_parser_drop(struct line_parser **parser);
+void line_parser_drop(struct line_parser *parser);
 void test_line_drop(struct test_line *line);
 
 /* pytest prints ids from its working folder. PyTorch's and vLLM's shard lines tell how the root folder spells them. */

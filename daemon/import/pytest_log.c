@@ -2,59 +2,42 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/console_log.h"
+#include "daemon/import/import.h"
+#include "daemon/import/pytest_ending.h"
 #include "daemon/import/pytest_line.h"
-#include "daemon/import/unfinished_session.h"
 #include "proto/limits.h"
 
-enum pattern {
-	SECTION,
-	TOTALS,
-	LISTED,
-	TITLE,
-	CAPTURED,
-	LOST,
-	FATAL,
-	XDIST,
-	PLATFORM,
-	MACHINE,
-	BACKEND,
-	DOTS,
-	COLLECTED,
-	STOPPED,
-	BROKEN,
-	PATTERN_COUNT
-};
-static const char *const PATTERNS[] = {
-	/* What a test left without a newline may come before a banner. */
-	[SECTION] = "(?|^=++ (.*?) =+$|(?<!=)={10,}+ (test session starts) =+$|^-++ (generated xml|coverage:) )",
-	[TOTALS] = (TOTALS_LINE),
-	[LISTED] = ("^" COLLECTED_LINE),
-	[TITLE] = "^_++ (?:ERROR at \\w+ of |(ERROR collecting )|\\[doctest\\] )?([^_ ].*?) _+$",
-	[CAPTURED] = "^-++ Captured \\w+ \\w+ -+$",
-	[LOST] = "^worker '\\w+' crashed while running ['\"](.*)['\"]$",
-	[FATAL] = "(Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating).*)",
-	[XDIST] = "^scheduling tests via ",
-	[PLATFORM] = "^platform (\\w+) -- (Python \\d+\\.\\d+)",
-	/* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
-	[MACHINE] = "^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))",
-	/* PyTorch announces a backend, and names the folder of its reports before and after each process. */
-	[BACKEND] =
-		("^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
-		 "(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)"),
-	/* With -q this is all that a process has printed when it is killed. */
-	[DOTS] = "^[.sxXFER]++ *\\[ *\\d+%\\]$",
-	[COLLECTED] =
-		("^(?|(?:collecting \\.\\.\\. )?collected .*?(\\d{1,9}) selected$|(?:collecting \\.\\.\\. )?collected (\\d{1,9}) item|"
-		 "Running (\\d{1,9}) items in this shard|\\d+ workers? \\[(\\d{1,9}) items?\\]|gw0 \\[(\\d{1,9})\\])"),
-	[STOPPED] = "!{3,}+ (?:xdist\\.dsession\\.Interrupted: )?stopping after \\d+ failures !+$",
-	/* A long reason leaves room for only one mark on each side. */
-	[BROKEN] =
-		("(?|^!++ ((?:[\\w.]+\\.)?(?:KeyboardInterrupt|Interrupted|Exit\\b|session-timeout).*?)(?: !+)?$|(?<!!)!{10,}+ (KeyboardInterrupt) !+$|"
-		 "(INTERNALERROR)> |^=* ?(xdist: maximum crashed workers reached)|^(FAIL Required test coverage of .*))"),
-};
+/* What a test left without a newline may come before a banner. */
+static const char SECTION[] =
+	"(?|^=++ (.*?) =+$|(?<!=)={10,}+ (test session starts) =+$|^-++ (generated xml|coverage:) )";
+static const char LISTED[] = "^" COLLECTED_LINE;
+static const char TITLE[] = "^_++ (?:ERROR at \\w+ of |(ERROR collecting )|\\[doctest\\] )?([^_ ].*?) _+$";
+static const char CAPTURED[] = "^-++ Captured \\w+ \\w+ -+$";
+static const char LOST[] = "^worker '\\w+' crashed while running ['\"](.*)['\"]$";
+static const char FATAL[] =
+	"(Fatal Python error: (Aborted|Segmentation fault|Bus error|Illegal instruction|Floating).*)";
+static const char XDIST[] = "^scheduling tests via ";
+static const char PLATFORM[] = "^platform (\\w+) -- (Python \\d+\\.\\d+)";
+/* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
+static const char MACHINE[] =
+	"^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))";
+/* PyTorch announces a backend, and names the folder of its reports before and after each process. */
+static const char BACKEND[] =
+	"^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
+	"(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)";
+/* With -q this is all that a process has printed when it is killed. */
+static const char DOTS[] = "^[.sxXFER]++ *\\[ *\\d+%\\]$";
+static const char COLLECTED[] =
+	"^(?|(?:collecting \\.\\.\\. )?collected .*?(\\d{1,9}) selected$|(?:collecting \\.\\.\\. )?collected (\\d{1,9}) item|"
+	"Running (\\d{1,9}) items in this shard|\\d+ workers? \\[(\\d{1,9}) items?\\]|gw0 \\[(\\d{1,9})\\])";
+static const char STOPPED[] = "!{3,}+ (?:xdist\\.dsession\\.Interrupted: )?stopping after \\d+ failures !+$";
+/* A long reason leaves room for only one mark on each side. */
+static const char BROKEN[] =
+	"(?|^!++ ((?:[\\w.]+\\.)?(?:KeyboardInterrupt|Interrupted|Exit\\b|session-timeout).*?)(?: !+)?$|(?<!!)!{10,}+ (KeyboardInterrupt) !+$|"
+	"(INTERNALERROR)> |^=* ?(xdist: maximum crashed workers reached)|^(FAIL Required test coverage of .*))";
 
 enum section { RESULTS, FAILURES, ERRORS, RERUNS, SUMMARY, RERUN_SUMMARY, ELSEWHERE, START, NO_SECTION };
 
@@ -75,8 +58,8 @@ struct reader {
 	const char *name, *job;
 	char *machine, *backend;
 	struct unfinished unfinished;
-	struct patterns *patterns;
-	struct line_parser *parser;
+	struct matcher matcher;
+	struct line_parser parser;
 	long finished; /* processes */
 	struct process process;
 
@@ -141,12 +124,12 @@ static void read_crash(struct reader *reader, const char *line)
 						  { "Floating", "SIGFPE" } };
 
 	/* With xdist, the crash could be that of any worker. */
-	if (reader->crash || reader->process.is_xdist || !matches(reader->patterns, FATAL, line))
+	if (reader->crash || reader->process.is_xdist || !matches(&reader->matcher, FATAL, line))
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
-		if (str_equal(match_group(reader->patterns, 2), signals[i][0]))
+		if (str_equal(reader->matcher.groups[2], signals[i][0]))
 			reader->signal = signals[i][1];
-	reader->crash = xstrdup(match_group(reader->patterns, 1));
+	reader->crash = xstrdup(reader->matcher.groups[1]);
 }
 
 static void read_later_word(struct reader *reader, const char *text)
@@ -156,8 +139,8 @@ static void read_later_word(struct reader *reader, const char *text)
 
 	if (running->certainty > NO_WORD)
 		running->words |= WORD_MASK(running->result.word) & (WORD_MASK(WORD_SUBFAILED) - 1);
-	running->words |= line_words(reader->parser, text);
-	if (running->certainty == WORD_WITH_PROGRESS || !line_parse_word(reader->parser, text, &line) ||
+	running->words |= line_words(&reader->parser, text);
+	if (running->certainty == WORD_WITH_PROGRESS || !line_parse_word(&reader->parser, text, &line) ||
 	    line.certainty < running->certainty)
 		return;
 	free(running->result.message);
@@ -171,7 +154,7 @@ static void read_summary(struct reader *reader, const char *text)
 {
 	SCOPED(test_line) struct test_line line = { 0 };
 
-	if (line_parse_summary(reader->parser, text, reader->process.session, &line))
+	if (line_parse_summary(&reader->parser, text, reader->process.session, &line))
 		session_add_summary(reader->process.session, line.nodeid, &line.result);
 }
 
@@ -180,13 +163,13 @@ static void read_result(struct reader *reader, const char *text)
 	struct process *process = &reader->process;
 	SCOPED(test_line) struct test_line line = { 0 };
 
-	if (line_parse_xdist(reader->parser, text, process->session, &line)) {
+	if (line_parse_xdist(&reader->parser, text, process->session, &line)) {
 		process->has_words = process->is_verbose = process->is_xdist = true;
 		forget_test(reader);
 		session_add_result(process->session, line.nodeid, &line.result);
 		return;
 	}
-	if (line_parse_start(reader->parser, text, process->is_xdist, &line)) {
+	if (line_parse_start(&reader->parser, text, process->is_xdist, &line)) {
 		end_test(reader, true, line.nodeid);
 		process->is_verbose = true;
 		session_begin_test(process->session, line.nodeid);
@@ -216,9 +199,9 @@ static void read_traceback(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	if (matches(reader->patterns, TITLE, line)) {
-		const char *collecting = match_group(reader->patterns, 1);
-		const char *title = match_group(reader->patterns, 2);
+	if (matches(&reader->matcher, TITLE, line)) {
+		const char *collecting = reader->matcher.groups[1];
+		const char *title = reader->matcher.groups[2];
 		enum word word = process->section == RERUNS   ? WORD_RERUN
 				 : process->section == ERRORS ? WORD_ERROR
 							      : WORD_FAILED;
@@ -230,8 +213,8 @@ static void read_traceback(struct reader *reader, const char *line)
 		return;
 	}
 	/* xdist gives a crash only its file as a title. */
-	if (matches(reader->patterns, LOST, line))
-		process->traceback = session_add_traceback_of(process->session, match_group(reader->patterns, 1));
+	if (matches(&reader->matcher, LOST, line))
+		process->traceback = session_add_traceback_of(process->session, reader->matcher.groups[1]);
 	add_to_traceback(process, line);
 }
 
@@ -239,18 +222,17 @@ static void read_setting(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	process->is_xdist |= matches(reader->patterns, XDIST, line);
-	process->has_dots |= matches(reader->patterns, DOTS, line);
+	process->is_xdist |= matches(&reader->matcher, XDIST, line);
+	process->has_dots |= matches(&reader->matcher, DOTS, line);
 	process->ending.resumes |= str_starts(line, "stepcurrent: skipping ");
-	if (!process->is_verbose && matches(reader->patterns, COLLECTED, line))
-		process->ending.collected = match_number(reader->patterns, 1);
+	if (!process->is_verbose && matches(&reader->matcher, COLLECTED, line))
+		process->ending.collected = match_number(&reader->matcher, 1);
 	if (!process->root && str_starts(line, "rootdir: "))
 		process->root = xstrndup(line + strlen("rootdir: "), strcspn(line, ",") - strlen("rootdir: "));
-	if (!process->platform && matches(reader->patterns, PLATFORM, line))
-		process->platform =
-			xasprintf("%s %s", match_group(reader->patterns, 1), match_group(reader->patterns, 2));
-	else if (!process->has_header && !process->is_verbose && matches(reader->patterns, MACHINE, line))
-		str_assign(&reader->machine, match_group(reader->patterns, 1));
+	if (!process->platform && matches(&reader->matcher, PLATFORM, line))
+		process->platform = xasprintf("%s %s", reader->matcher.groups[1], reader->matcher.groups[2]);
+	else if (!process->has_header && !process->is_verbose && matches(&reader->matcher, MACHINE, line))
+		str_assign(&reader->machine, reader->matcher.groups[1]);
 }
 
 static void begin_process(struct reader *reader)
@@ -293,8 +275,7 @@ static void end_process(struct reader *reader, const struct totals *counted)
 			imported->attempts[i].process = imported->process_count;
 			imported->attempts[i].is_retry = process->ending.resumes;
 		}
-		mismatches_check_log(&imported->mismatches, reader->name, where.data, counted, &named,
-				     process->is_verbose);
+		ending_check_totals(imported, reader->name, where.data, counted, &named, process->is_verbose);
 		unfinished_check(&reader->unfinished, imported, &process->ending, counted, &named, where.data);
 	}
 	drop_process(process);
@@ -303,8 +284,8 @@ static void end_process(struct reader *reader, const struct totals *counted)
 /* A process that died leaves no totals, so only the next announcement may show that it is over. */
 static void read_backend(struct reader *reader, const char *line)
 {
-	const char *backend = match_group(reader->patterns, 1);
-	const char *method = match_group(reader->patterns, 2);
+	const char *backend = reader->matcher.groups[1];
+	const char *method = reader->matcher.groups[2];
 
 	if (*line != '-') {
 		end_process(reader, NULL);
@@ -321,14 +302,14 @@ static bool read_ending(struct reader *reader, const char *line)
 
 	if (process->nested)
 		return false;
-	if (strstr(line, "!!!") && matches(reader->patterns, STOPPED, line)) {
+	if (strstr(line, "!!!") && matches(&reader->matcher, STOPPED, line)) {
 		process->ending.has_stopped = true;
 		return true;
 	}
-	if (!matches(reader->patterns, BROKEN, line))
+	if (!matches(&reader->matcher, BROKEN, line))
 		return false;
 	if (!process->ending.broken)
-		process->ending.broken = xstrdup(match_group(reader->patterns, 1));
+		process->ending.broken = xstrdup(reader->matcher.groups[1]);
 	end_test(reader, false, NULL);
 	return true;
 }
@@ -348,14 +329,14 @@ static bool read_totals(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
 
-	if (matches(reader->patterns, LISTED, line) && !process->has_words && !process->in_captured)
+	if (matches(&reader->matcher, LISTED, line) && !process->has_words && !process->in_captured)
 		forget_listed(reader);
-	else if (process->nested && *line == '=' && matches(reader->patterns, LISTED, line))
+	else if (process->nested && *line == '=' && matches(&reader->matcher, LISTED, line))
 		process->nested--;
-	if (!matches(reader->patterns, TOTALS, line))
+	if (!matches(&reader->matcher, TOTALS_LINE, line))
 		return false;
-	bool has_frame = match_group(reader->patterns, 1);
-	struct totals counted = totals_parse(match_group(reader->patterns, 2));
+	bool has_frame = reader->matcher.groups[1];
+	struct totals counted = totals_parse(reader->matcher.groups[2]);
 
 	if (process->nested) {
 		if (has_frame)
@@ -392,9 +373,9 @@ static enum section section_titled(const char *title)
 static bool read_section(struct reader *reader, const char *line)
 {
 	struct process *process = &reader->process;
-	if (!matches(reader->patterns, SECTION, line))
+	if (!matches(&reader->matcher, SECTION, line))
 		return false;
-	enum section section = section_titled(match_group(reader->patterns, 1));
+	enum section section = section_titled(reader->matcher.groups[1]);
 
 	if (section == START && process->in_captured)
 		process->nested++;
@@ -418,17 +399,17 @@ static void read_line(struct reader *reader, char *line)
 {
 	struct process *process = &reader->process;
 
-	line_learn_paths(reader->parser, line);
+	line_learn_paths(&reader->parser, line);
 	if (strlen(line) > 2 * (size_t)MAX_NODEID_BYTES)
 		line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
 	for (char *end = line + strlen(line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
 		*--end = '\0';
-	if (!process->nested && matches(reader->patterns, BACKEND, line) && (*line == '-' || !process->in_captured))
+	if (!process->nested && matches(&reader->matcher, BACKEND, line) && (*line == '-' || !process->in_captured))
 		read_backend(reader, line);
 	if (read_totals(reader, line) || read_section(reader, line) || read_ending(reader, line))
 		return;
 	if (reader->finished && !process->has_header && !process->is_verbose && !process->has_dots &&
-	    matches(reader->patterns, FATAL, line))
+	    matches(&reader->matcher, FATAL, line))
 		import_fail_job(reader->imported, "%s: Python crashed after pytest's totals: %.200s", reader->name,
 				line);
 	if (process->section == RESULTS) {
@@ -441,14 +422,12 @@ static void read_line(struct reader *reader, char *line)
 	} else {
 		add_to_traceback(process, line);
 	}
-	process->in_captured |= process->section != RESULTS && matches(reader->patterns, CAPTURED, line);
+	process->in_captured |= process->section != RESULTS && matches(&reader->matcher, CAPTURED, line);
 }
 
 void import_pytest_log(struct imported *imported, const struct ci_log *log, const char *name)
 {
-	SCOPED(line_parser) struct line_parser *parser = line_parser_new();
-	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
-	struct reader reader = { .imported = imported, .patterns = patterns, .name = name, .parser = parser };
+	struct reader reader = { .imported = imported, .name = name };
 
 	ARRAY_EACH(job, log->jobs, log->job_count) {
 		char *rest = job->text.data;
@@ -463,4 +442,6 @@ void import_pytest_log(struct imported *imported, const struct ci_log *log, cons
 		str_assign(&reader.backend, NULL);
 	}
 	free(reader.machine);
+	matcher_drop(&reader.matcher);
+	line_parser_drop(&reader.parser);
 }

@@ -238,7 +238,7 @@ struct buf *session_add_traceback(struct session *session, enum word word, const
 
 	session->has_titles[word] = true;
 	if (!str_equal(key, session->subtest_title)) {
-		*ARRAY_PUSH(session->tracebacks, session->traceback_count) = (struct buf){ 0 };
+		(void)ARRAY_PUSH(session->tracebacks, session->traceback_count);
 		*position_of_traceback(session, key, ++*string_index_at(&session->titles, key)) =
 			session->traceback_count;
 	}

@@ -4,9 +4,10 @@
 #include <strings.h>
 
 #include "common/index.h"
+#include "common/regex.h"
 #include "common/text.h"
 #include "common/textfile.h"
-#include "daemon/import/console_log.h"
+#include "daemon/import/import.h"
 #include "proto/limits.h"
 
 static bool is_rule(const char *line)
@@ -14,9 +15,9 @@ static bool is_rule(const char *line)
 	return strlen(line) == 70 && strspn(line, "=") == 70;
 }
 
-static void read_verdict(struct imported_attempt *attempt, const struct patterns *patterns, struct buf *output)
+static void read_verdict(struct imported_attempt *attempt, const struct matcher *matcher, struct buf *output)
 {
-	const char *word = match_group(patterns, 1), *seconds = match_group(patterns, 2);
+	const char *word = matcher->groups[1], *seconds = matcher->groups[2];
 
 	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
 		if (!strcasecmp(str_equal(word, "TIMEOUT") ? "TIMEDOUT" : word, outcome_name(outcome)))
@@ -36,31 +37,26 @@ static void check_totals(struct imported *imported, const char *name, const stru
 	SCOPED(str) char *counts = totals_describe(counted, 1);
 	struct totals named = { .of[TOTAL_TESTS] = NOT_COUNTED };
 
-	named.of[attempt->outcome == OUTCOME_PASSED    ? TOTAL_PASSED
-		 : attempt->outcome == OUTCOME_SKIPPED ? TOTAL_SKIPPED
-						       : TOTAL_XFAILED] = 1;
-	mismatches_add(&imported->mismatches, name, counted, &named,
-		       xasprintf("%s: the totals differ: pytest counts %s for %.300s, but the log calls it %s", name,
-				 counts, attempt->nodeid, outcome_name(attempt->outcome)));
+	named.of[total_named(outcome_name(attempt->outcome))] = 1;
+	import_mismatch(imported, name, counted, &named,
+			"%s: the totals differ: pytest counts %s for %.300s, but the log calls it %s", name, counts,
+			attempt->nodeid, outcome_name(attempt->outcome));
 	attempt->outcome = counted->of[TOTAL_FAILED] > 0 ? OUTCOME_FAILED : OUTCOME_ERROR;
 	attempt->message = xasprintf("pytest counts %s", counts);
 }
 
-enum pattern { HEADING, VERDICT, TOTALS, SUMMARY, COUNT, LIST, LISTED, PATTERN_COUNT };
-static const char *const PATTERNS[] = {
-	[HEADING] = "^(?:\\[[^]]*\\] *)?Running: (\\S.*?) *$",
-	[VERDICT] = "^(?:✓|✗|\\?) (PASSED|SKIPPED|XFAILED|FAILED|ERROR|TIMEDOUT|TIMEOUT|MISSED)\\b(?: \\(([\\d.]+)s)?",
-	[TOTALS] = (TOTALS_LINE),
-	[SUMMARY] = "^TEST SUMMARY\\b",
-	[COUNT] = "^(?:Error|Failed|Timed out|Missed): (\\d{1,9}) *$",
-	[LIST] = "^([A-Z][a-z ]+) tests: *$",
-	[LISTED] = "^ *- (\\S.*) \\([\\d.]+s(?:, attempts=\\d+)?(?:, signal=(\\w+))?\\) *$",
-};
+static const char HEADING[] = "^(?:\\[[^]]*\\] *)?Running: (\\S.*?) *$";
+static const char VERDICT[] =
+	"^(?:✓|✗|\\?) (PASSED|SKIPPED|XFAILED|FAILED|ERROR|TIMEDOUT|TIMEOUT|MISSED)\\b(?: \\(([\\d.]+)s)?";
+static const char SUMMARY[] = "^TEST SUMMARY\\b";
+static const char COUNT[] = "^(?:Error|Failed|Timed out|Missed): (\\d{1,9}) *$";
+static const char LIST[] = "^([A-Z][a-z ]+) tests: *$";
+static const char LISTED[] = "^ *- (\\S.*) \\([\\d.]+s(?:, attempts=\\d+)?(?:, signal=(\\w+))?\\) *$";
 
 struct reader {
 	struct imported *imported;
 	const char *name;
-	struct patterns *patterns;
+	struct matcher matcher;
 	struct string_index latest; /* by id: the position of its last attempt, plus one */
 	size_t first_attempt;       /* of the script's present start */
 
@@ -126,14 +122,14 @@ static void read_output(struct reader *reader, const char *line)
 {
 	struct imported *imported = reader->imported;
 
-	if (matches(reader->patterns, VERDICT, line)) {
-		read_verdict(import_last(imported), reader->patterns, &reader->output);
+	if (matches(&reader->matcher, VERDICT, line)) {
+		read_verdict(import_last(imported), &reader->matcher, &reader->output);
 		check_totals(imported, reader->name, &reader->counted);
 		reader->is_open = false;
 		return;
 	}
-	if (matches(reader->patterns, TOTALS, line))
-		reader->counted = totals_parse(match_group(reader->patterns, 2));
+	if (matches(&reader->matcher, TOTALS_LINE, line))
+		reader->counted = totals_parse(reader->matcher.groups[2]);
 	if (!is_rule(line) && reader->output.len < MAX_TRACEBACK_BYTES)
 		buf_printf(&reader->output, "%s\n", line);
 }
@@ -153,35 +149,32 @@ static void read_listed(struct reader *reader, const char *nodeid, const char *s
 
 static void read_summary(struct reader *reader, const char *line)
 {
-	if (matches(reader->patterns, COUNT, line)) {
-		reader->unresolved += match_number(reader->patterns, 1);
-	} else if (matches(reader->patterns, LIST, line)) {
+	if (matches(&reader->matcher, COUNT, line)) {
+		reader->unresolved += match_number(&reader->matcher, 1);
+	} else if (matches(&reader->matcher, LIST, line)) {
 		reader->has_summary = true;
 		reader->listed = str_starts(line, "Failed ")      ? OUTCOME_FAILED
 				 : str_starts(line, "Error ")     ? OUTCOME_ERROR
 				 : str_starts(line, "Timed out ") ? OUTCOME_TIMEDOUT
 				 : str_starts(line, "Missed ")    ? OUTCOME_MISSED
 								  : OUTCOME_UNKNOWN;
-	} else if (matches(reader->patterns, LISTED, line)) {
-		read_listed(reader, match_group(reader->patterns, 1), match_group(reader->patterns, 2));
+	} else if (matches(&reader->matcher, LISTED, line)) {
+		read_listed(reader, reader->matcher.groups[1], reader->matcher.groups[2]);
 	}
-	reader->has_summary |= str_starts(line, "Total tests run: ") || matches(reader->patterns, SUMMARY, line);
+	reader->has_summary |= str_starts(line, "Total tests run: ") || matches(&reader->matcher, SUMMARY, line);
 }
 
 void import_run_tests_log(struct imported *imported, char *text, const char *name)
 {
-	SCOPED(patterns) struct patterns *patterns = patterns_compile(PATTERNS, PATTERN_COUNT);
-	struct reader reader = {
-		.imported = imported, .patterns = patterns, .name = name, .first_attempt = imported->attempt_count
-	};
+	struct reader reader = { .imported = imported, .name = name, .first_attempt = imported->attempt_count };
 	bool after_rule = false;
 
 	imported->process_count++;
 	for (const char *line; (line = text_next_line(&text)); after_rule = is_rule(line)) {
-		if (after_rule && matches(reader.patterns, SUMMARY, line))
+		if (after_rule && matches(&reader.matcher, SUMMARY, line))
 			end_unfinished_test(&reader);
-		if (after_rule && matches(reader.patterns, HEADING, line))
-			begin_test(&reader, match_group(patterns, 1));
+		if (after_rule && matches(&reader.matcher, HEADING, line))
+			begin_test(&reader, reader.matcher.groups[1]);
 		else if (reader.is_open)
 			read_output(&reader, line);
 		else
@@ -193,4 +186,5 @@ void import_run_tests_log(struct imported *imported, char *text, const char *nam
 		import_fail_job(imported, "%s ends before the summary of run_tests.py", name);
 	string_index_drop(&reader.latest);
 	buf_drop(&reader.output);
+	matcher_drop(&reader.matcher);
 }

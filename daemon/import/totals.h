@@ -1,7 +1,7 @@
-/* totals.h - a file's own counts of results, and how they differ from the results that it names. */
+/* totals.h - a file's own counts of results. */
 #pragma once
 
-#include "common/strv.h"
+#include "common/json.h"
 
 enum total {
 	TOTAL_TESTS, /* only JUnit counts these */
@@ -30,18 +30,11 @@ struct totals {
 	long of[TOTAL_COUNT];
 };
 
-struct mismatch {
-	char *file, *message;
-	struct totals counted, found;
-};
+/* The total of that name, such as "passed" or "error", in any case; or TOTAL_COUNT. */
+enum total total_named(const char *name);
 
-struct mismatches {
-	struct mismatch *items;
-	size_t count;
-	size_t left_out; /* how many did not fit within the list's limit */
-};
-
-const char *total_name(enum total total);
+/* An object with those that are counted. */
+cJSON *totals_to_json(const struct totals *totals);
 
 /* Every total is NOT_COUNTED. */
 struct totals totals_unknown(void);
@@ -54,14 +47,3 @@ struct totals totals_parse(const char *text);
 
 /* "1 failed, 2 passed", of the totals that are at least `least`; or "none". The caller frees it. */
 char *totals_describe(const struct totals *totals, long least);
-
-void mismatches_add(struct mismatches *list, const char *file, const struct totals *counted, const struct totals *found,
-		    char *owned_message);
-
-/* Adds a mismatch if the totals differ, or if `counted` is NULL as the log has none. `where` begins the message. */
-void mismatches_check_log(struct mismatches *list, const char *file, const char *where, const struct totals *counted,
-			  const struct totals *named, bool is_verbose);
-
-/* Appends the messages. */
-void mismatches_list(const struct mismatches *list, struct strv *messages);
-void mismatches_drop(struct mismatches *list);

@@ -209,13 +209,10 @@ static int want_failed(struct chooser *chooser, struct project project, cJSON *w
 	import_warnings(&imported, &import_problems);
 	STRV_EACH(problem, &import_problems)
 		json_push_str(warnings, problem);
-	for (size_t i = 0; i < imported.node_count; i++) {
-		enum outcome outcome = imported.nodes[i].verdict.outcome;
-
-		if (imported.nodes[i].verdict.is_verdict && outcome_is_failure(outcome) &&
-		    (outcome != OUTCOME_TIMEDOUT || project.spec->rerun_include_timeouts))
-			json_set_str(json_push_object(entries), "node", imported.nodes[i].nodeid);
-	}
+	ARRAY_EACH(node, imported.nodes, imported.node_count)
+		if (node->verdict.is_verdict && outcome_is_failure(node->verdict.outcome) &&
+		    (node->verdict.outcome != OUTCOME_TIMEDOUT || project.spec->rerun_include_timeouts))
+			json_set_str(json_push_object(entries), "node", node->nodeid);
 	return want_listed(chooser, entries, path, e);
 }
 

@@ -7,8 +7,7 @@
 /* Rewrites run_tests.py's ways of choosing tests, and a positional .csv, into our own options. */
 int choice_translate(struct run_spec *given, const char *cwd, struct err *e);
 
-/* These fill `choice`, but for its exclusions, and the `collect` and `guesses` of `plan`. This is for a new campaign.
- */
+/* These fill `choice`, but for its exclusions, and the plan's `collect` and `guesses`. This is for a new campaign. */
 int choice_of_options(struct choice *choice, struct run_plan *plan, struct project project, cJSON *warnings,
 		      struct err *e);
 

@@ -1,5 +1,4 @@
-#include "daemon/intake/compose.h"
-
+/* Puts a new run's options and environment together, from the request and from what the run inherits. */
 #include <string.h>
 
 #include "common/secrets.h"
@@ -9,18 +8,17 @@
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
+#include "daemon/intake/submission.h"
 #include "daemon/store/series.h"
 #include "proto/conditions.h"
 #include "proto/option_secrets.h"
 
-static void describe_value(struct buf *out, const char *name, const struct strv *env)
+/* The caller frees the text. */
+static char *describe_value(const char *name, const struct strv *env)
 {
 	SCOPED(str) char *value = environment_shown_value(env, name);
 
-	if (value)
-		buf_printf(out, "'%.120s'", value);
-	else
-		buf_puts(out, "unset");
+	return value ? xasprintf("'%.120s'", value) : xstrdup("unset");
 }
 
 /* People expect a rerun to have their shell's variables, but it has the earlier run's. */
@@ -36,17 +34,18 @@ static void warn_of_shell_differences(struct submission *submission)
 	strv_sort(&names);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
-		SCOPED(buf) struct buf text = { 0 };
 
 		if ((i && str_equal(name, names.items[i - 1])) ||
 		    str_equal(env_get(shell, name), env_get(inherited, name)) ||
 		    environment_is_chosen(&submission->given, name) ||
 		    !(environment_matters(name) || environment_is_chosen(&submission->spec, name)))
 			continue;
-		describe_value(&text, name, shell);
-		buf_puts(&text, " in this shell, but the rerun keeps it ");
-		describe_value(&text, name, inherited);
-		json_push_format(submission->warnings, "%s is %s; --env or --unset changes that", name, text.data);
+		SCOPED(str) char *here = describe_value(name, shell);
+		SCOPED(str) char *kept = describe_value(name, inherited);
+
+		json_push_format(submission->warnings,
+				 "%s is %s in this shell, but the rerun keeps it %s; --env or --unset changes that",
+				 name, here, kept);
 	}
 }
 
@@ -166,7 +165,7 @@ static int check_conditions(const struct submission *submission, bool is_handed_
 static void adapt_to_trials(struct run_spec *spec, enum run_kind kind)
 {
 	OPTION_EACH(option, DROPPED_IN_TRIALS)
-	run_spec_remove(spec, option->id);
+		run_spec_remove(spec, option->id);
 	if (spec->batch_mode == BATCH_MODE_SHARD || spec->batch_mode == BATCH_MODE_TEST)
 		run_spec_set_choice(spec, OPT_batch_mode, BATCH_MODE_FILE);
 	run_spec_set_number(spec, OPT_retries, 0);

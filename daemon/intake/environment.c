@@ -7,18 +7,6 @@
 #include "common/text.h"
 #include "daemon/worker/scratch.h"
 
-/* `prefixes` are separated by '|'. */
-static bool has_prefix(const char *name, const char *prefixes)
-{
-	SCOPED(strv) struct strv list = { 0 };
-
-	strv_split(&list, prefixes, "|");
-	STRV_EACH(prefix, &list)
-		if (str_starts(name, prefix))
-			return true;
-	return false;
-}
-
 static bool belongs_to_login(const char *name)
 {
 	if (is_choice("SLURM_CONF|SLURM_CONF_SERVER|SLURM_ACCOUNT|SLURM_PARTITION|SLURM_QOS|SLURM_RESERVATION", name))
@@ -26,7 +14,7 @@ static bool belongs_to_login(const char *name)
 	/* Tests may need these, as for rootless containers. The keeper removes each once what it names is gone. */
 	if (is_choice("SSH_AUTH_SOCK|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS", name))
 		return false;
-	return has_prefix(
+	return str_starts_any(
 		       name,
 		       "SSH_|XDG_SESSION_|SLURM_|SLURMD_|SRUN_|PMIX_|PMI_|LISTEN_|WATCHDOG_|MEMORY_PRESSURE_|PYTEST_XDIST_") ||
 	       is_choice(
@@ -81,8 +69,7 @@ static void apply_choice(struct strv *env, struct run_spec *spec, const char *en
 {
 	SCOPED(str) char *name = env_name(entry);
 
-	OPTION_EACH(option, SETS_VARIABLES)
-	{
+	OPTION_EACH(option, SETS_VARIABLES) {
 		long earlier = find_variable(run_spec_entries(spec, option->id), name);
 
 		if (earlier >= 0)
@@ -194,7 +181,7 @@ bool environment_is_replaced_cache(const struct run_spec *spec, const char *name
 
 bool environment_matters(const char *name)
 {
-	return has_prefix(
+	return str_starts_any(
 		       name,
 		       "HSA_|HIP_|HIPBLAS|ROCM_|ROCR_|ROCBLAS_|AMD_|GPU_|MIOPEN_|NCCL_|RCCL_|TORCH|PYTORCH_|TRITON_|CUDA_|"
 		       "OMP_|MKL_|OPENBLAS_") ||

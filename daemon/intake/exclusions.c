@@ -114,7 +114,8 @@ static char *with_plain_spaces(const char *title)
 int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
 			      struct err *e)
 {
-	SCOPED(regex) struct regex *form = regex_of("^\\s*(\\S+)\\s+\\((?:\\S*\\.)?([^\\s.()]*)\\)");
+	static const char name_and_class[] = "^\\s*(\\S+)\\s+\\((?:\\S*\\.)?([^\\s.()]*)\\)";
+	SCOPED(matcher) struct matcher matcher = { 0 };
 	SCOPED(json) cJSON *tests = json_parse_file(text, name, e);
 
 	if (!tests)
@@ -128,42 +129,37 @@ int exclusions_parse_disabled(const char *text, const char *name, const struct s
 		SCOPED(str) char *title = with_plain_spaces(test->string);
 
 		/* PyTorch passes over a malformed name too; its list is written by hand, in issue titles. */
-		if (!regex_search(form, title) || !applies_here(platforms, env))
+		if (!matches(&matcher, name_and_class, title) || !applies_here(platforms, env))
 			continue;
-		SCOPED(str) char *function = regex_group(form, title, 1);
-		SCOPED(str) char *class = regex_group(form, title, 2);
 		SCOPED(str) char *reason = xasprintf(
 			"disabled: %s", str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
 
-		exclusions_add(rules, &(struct exclusion){ .name = function, .class = class, .reason = reason });
+		exclusions_add(
+			rules,
+			&(struct exclusion){ .name = matcher.groups[1], .class = matcher.groups[2], .reason = reason });
 	}
 	return 0;
 }
 
-static const char *key_of(const struct exclusion *rule)
-{
-	return rule->nodeid ? rule->nodeid : rule->name;
-}
-
-static int by_key(const void *a, const void *b)
-{
-	return strcmp(key_of(*(const struct exclusion *const *)a), key_of(*(const struct exclusion *const *)b));
-}
-
 struct exclusion_index exclusion_index_of(const struct exclusions *rules)
 {
-	struct exclusion_index index = { 0 };
+	struct exclusion_index index = { .rules = rules->items, .count = rules->count };
 
-	ARRAY_EACH(rule, rules->items, rules->count)
-		*ARRAY_PUSH(index.sorted, index.count) = rule;
-	if (index.count)
-		qsort(index.sorted, index.count, sizeof *index.sorted, by_key);
+	index.next = xcalloc(rules->count, sizeof *index.next);
+	for (size_t i = rules->count; i-- > 0;) {
+		const struct exclusion *rule = &rules->items[i];
+		size_t *first = string_index_at(&index.first, rule->nodeid ? rule->nodeid : rule->name);
+
+		index.next[i] = *first;
+		*first = i + 1;
+	}
 	return index;
 }
 
 void exclusion_index_drop(struct exclusion_index *index)
 {
-	free(index->sorted);
+	string_index_drop(&index->first);
+	free(index->next);
 }
 
 const char *exclusion_cause(const struct exclusion *rule)
@@ -174,18 +170,8 @@ const char *exclusion_cause(const struct exclusion *rule)
 /* The first rule for `key` that covers the test. */
 static const struct exclusion *find(const struct exclusion_index *index, const char *key, const char *nodeid)
 {
-	size_t low = 0;
-
-	for (size_t high = index->count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (strcmp(key_of(index->sorted[middle]), key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < index->count && str_equal(key_of(index->sorted[low]), key); low++) {
-		const struct exclusion *rule = index->sorted[low];
+	for (size_t at = string_index_get(&index->first, key); at; at = index->next[at - 1]) {
+		const struct exclusion *rule = &index->rules[at - 1];
 		SCOPED(str) char *class = nodeid_class(nodeid);
 
 		if (rule->class ? str_starts(class, rule->class) : nodeid_is_under(nodeid, key))

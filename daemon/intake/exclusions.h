@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/err.h"
+#include "common/index.h"
 #include "daemon/model/plan.h"
 #include "daemon/model/run_spec.h"
 
@@ -13,10 +14,12 @@ int exclusions_read(const struct run_spec *spec, const char *dir, const struct s
 int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
 			      struct err *e);
 
-/* The rules, sorted for searching. They must outlive it. */
+/* Finds rules by their id or name. They must outlive it. Positions count from 1, and 0 means none. */
 struct exclusion_index {
-	const struct exclusion **sorted;
+	const struct exclusion *rules;
 	size_t count;
+	struct string_index first;
+	size_t *next; /* For each rule, the next one with the same id or name. */
 };
 
 struct exclusion_index exclusion_index_of(const struct exclusions *rules);

@@ -14,10 +14,8 @@ static cJSON *describe_variables(struct project project)
 {
 	const struct strv *env = &project.build->env;
 	SCOPED(strv) struct strv names = { 0 };
-	SCOPED(strv) struct strv secrets = { 0 };
 	cJSON *variables = cJSON_CreateObject();
 
-	secrets_of(env, &secrets);
 	STRV_EACH(assignment, env) {
 		SCOPED(str) char *name = env_name(assignment);
 
@@ -30,9 +28,9 @@ static cJSON *describe_variables(struct project project)
 		strv_push_owned(&names, env_name(injection));
 	strv_sort(&names);
 	STRV_EACH(name, &names) {
-		SCOPED(str) char *value = secrets_masked(&secrets, env_get(env, name));
+		SCOPED(str) char *value = environment_shown_value(env, name);
 
-		json_set_str(variables, name, value && secret_name(name) ? SECRET_MASK : value);
+		json_set_str(variables, name, value);
 	}
 	return variables;
 }
@@ -146,14 +144,12 @@ void options_differences(const cJSON *a, const cJSON *b, cJSON *differences)
 
 bool difference_is_of_code(const cJSON *difference, const cJSON *submitted)
 {
-	static const char *const parts[] = { "checkout.", "torch.", "triton.", "python.", "pytest." };
 	const char *key = json_str(difference, "key");
 
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		if (str_starts(key, parts[i]))
-			return true;
+	if (str_starts_any(key, "checkout.|torch.|triton.|python.|pytest."))
+		return true;
 	/* A fixture may build a program that was not there. */
-	if (str_starts(key, "programs.") || str_starts(key, "libraries."))
+	if (str_starts_any(key, "programs.|libraries."))
 		return json_get(difference, "a");
 	/* Tests install packages of their own, but one that was there from the start may be needed. */
 	return str_starts(key, "packages.") && !json_get(difference, "b") &&

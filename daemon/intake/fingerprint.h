@@ -16,6 +16,12 @@ cJSON *fingerprint_make(const struct probe_answer *probe, struct project project
 void json_differences(const char *prefix, const cJSON *a, const cJSON *b, cJSON *differences);
 void fingerprint_differences(const cJSON *a, const cJSON *b, cJSON *differences);
 
+/*
+ * The same, less the entries that only follow from another one. A new Triton in another virtual environment is
+ * `triton.version` alone, without its package entry or any of the paths.
+ */
+void fingerprint_differences_by_cause(const cJSON *a, const cJSON *b, cJSON *differences);
+
 /* The same for the stored options of two runs that can affect results. One that was not given equals its default. */
 void options_differences(const cJSON *a, const cJSON *b, cJSON *differences);
 

@@ -1,5 +1,4 @@
-#include "daemon/intake/fingerprint_causes.h"
-
+/* Reduces the differences of two fingerprints to one entry for each thing that somebody changed. */
 #include <string.h>
 
 #include "common/fs.h"
@@ -29,22 +28,18 @@ struct comparison {
 
 static bool differs(const struct comparison *comparison, const char *key)
 {
-	JSON_EACH(leaf, comparison->leaves)
-		if (str_equal(json_str(leaf, "key"), key))
-			return true;
-	return false;
+	return json_find(comparison->leaves, "key", key);
 }
 
 static bool is_covered_by_another_key(const struct comparison *comparison, const char *key)
 {
-	for (size_t row = 0; row < ARRAY_LEN(SAME_THING); row++) {
-		SCOPED(strv) struct strv keys = { 0 };
-
-		if (is_choice(SAME_THING[row], key))
-			strv_split(&keys, SAME_THING[row], "|");
-		for (size_t i = 0; i < keys.count && !str_equal(keys.items[i], key); i++)
-			if (differs(comparison, keys.items[i]))
+	ARRAY_EACH(row, SAME_THING, ARRAY_LEN(SAME_THING)) {
+		PIECE_EACH(other, *row, "|") {
+			if (str_equal(other, key))
+				break;
+			if (is_choice(*row, key) && differs(comparison, other))
 				return true;
+		}
 	}
 	SCOPED(str) char *package =
 		str_starts(key, "pytest.plugins.") ? xasprintf("packages.%s", key + strlen("pytest.plugins.")) : NULL;
@@ -58,8 +53,7 @@ static bool has_other_software(const struct comparison *comparison)
 	JSON_EACH(leaf, comparison->leaves) {
 		const char *key = json_str(leaf, "key");
 
-		if (!is_choice(LOCATIONS, key) && (str_starts(key, "packages.") || str_starts(key, "python.") ||
-						   str_starts(key, "torch.") || str_starts(key, "triton.")))
+		if (!is_choice(LOCATIONS, key) && str_starts_any(key, "packages.|python.|torch.|triton."))
 			return true;
 	}
 	return false;
@@ -89,48 +83,35 @@ static bool leads_to_location(const struct comparison *comparison, int side, con
 	return false;
 }
 
-/* Whether the two values of a list of folders differ only as activating another virtual environment makes them. */
-static bool only_selects_location(const struct comparison *comparison, const cJSON *leaf)
+/* Leaves out of a list of folders those that activating a virtual environment puts there. The caller frees the rest. */
+static char *without_locations(const struct comparison *comparison, const char *folders)
 {
-	struct strv rest[2] = { 0 };
+	struct buf rest = { 0 };
 
-	for (int side = 0; side < 2; side++) {
-		SCOPED(strv) struct strv folders = { 0 };
-
-		strv_split(&folders, str_or(json_str(leaf, side ? "b" : "a"), ""), ":");
-		STRV_EACH(folder, &folders)
-			if (!leads_to_location(comparison, 0, folder) && !leads_to_location(comparison, 1, folder))
-				strv_push(&rest[side], folder);
-	}
-	SCOPED(str) char *a = strv_join(&rest[0], ":");
-	SCOPED(str) char *b = strv_join(&rest[1], ":");
-
-	strv_drop(&rest[0]);
-	strv_drop(&rest[1]);
-	return str_equal(a, b) && (differs(comparison, "python.path") || differs(comparison, "torch.path") ||
-				   differs(comparison, "triton.path"));
+	PIECE_EACH(folder, folders, ":")
+		if (!leads_to_location(comparison, 0, folder) && !leads_to_location(comparison, 1, folder))
+			buf_printf(&rest, "%s:", folder);
+	return buf_take(&rest);
 }
 
-static bool is_injected(const cJSON *fingerprint, const char *name)
+static bool only_selects_location(const struct comparison *comparison, const cJSON *leaf)
 {
-	JSON_EACH(injected, json_get(fingerprint, "injected"))
-		if (str_equal(cJSON_GetStringValue(injected), name))
-			return true;
-	return false;
+	SCOPED(str) char *a = without_locations(comparison, json_str(leaf, "a"));
+	SCOPED(str) char *b = without_locations(comparison, json_str(leaf, "b"));
+
+	return str_equal(a, b) && (differs(comparison, "python.path") || differs(comparison, "torch.path") ||
+				   differs(comparison, "triton.path"));
 }
 
 /* We set some variables according to the GPU and to PyTorch. If the user set one on either side, it is a cause. */
 static bool is_injected_for_another_change(const struct comparison *comparison, const cJSON *leaf)
 {
-	const char *name = json_str(leaf, "key") + strlen("env.");
+	SCOPED(json) cJSON *name = cJSON_CreateString(json_str(leaf, "key") + strlen("env."));
 
-	for (int side = 0; side < 2; side++) {
-		const cJSON *fingerprint = comparison->fingerprints[side];
-
-		if (cJSON_GetObjectItemCaseSensitive(json_get(fingerprint, "env"), name) &&
-		    !is_injected(fingerprint, name))
+	ARRAY_EACH(side, comparison->fingerprints, 2)
+		if (cJSON_GetObjectItemCaseSensitive(json_get(*side, "env"), name->valuestring) &&
+		    !json_contains(json_get(*side, "injected"), name))
 			return false;
-	}
 	return differs(comparison, "gpu.vendor") || differs(comparison, "torch.version");
 }
 

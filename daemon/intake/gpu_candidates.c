@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "daemon/core/architecture.h"
 #include "daemon/core/masks.h"
 #include "proto/limits.h"
 
@@ -34,16 +33,16 @@ static cJSON *gpus_of(const cJSON *gpus, const char *vendor)
 	return own;
 }
 
-static long position_of(const int *indexes, size_t count, long index)
+static bool has_index(const struct visible_gpus *gpus, long index)
 {
-	for (size_t i = 0; i < count; i++)
-		if (indexes[i] == index)
-			return (long)i;
-	return -1;
+	ARRAY_EACH(gpu, gpus->items, gpus->count)
+		if (gpu->index == index)
+			return true;
+	return false;
 }
 
-/* Fills `indexes` with those of one vendor's GPUs that the *_VISIBLE_DEVICES of `env` leave, and returns how many. */
-static size_t find_visible(const struct strv *env, const cJSON *gpus, int *indexes)
+/* Those of one vendor's GPUs that the *_VISIBLE_DEVICES of `env` leave. */
+static struct visible_gpus find_visible(const struct strv *env, const cJSON *gpus)
 {
 	struct masks masks = { .rocr = env_get(env, "ROCR_VISIBLE_DEVICES"),
 			       .hip = env_get(env, "HIP_VISIBLE_DEVICES"),
@@ -62,27 +61,19 @@ static size_t find_visible(const struct strv *env, const cJSON *gpus, int *index
 	    str_equal(masks.rocr, masks.hip ? masks.hip : masks.cuda))
 		masks.hip = masks.cuda = NULL;
 	masks_apply(masks, is_amd, &visible);
-	for (size_t i = 0; i < visible.count; i++)
-		indexes[i] = visible.items[i].index;
-	return visible.count;
+	return visible;
 }
 
-/* Narrows `indexes`, the visible GPUs, to those that --gpu-ids names, in its order. */
-static int parse_ids(const char *text, const cJSON *gpus, int *indexes, size_t *count, struct err *e)
+/* Narrows the visible GPUs to those that --gpu-ids names, in its order. */
+static int parse_ids(const char *text, const cJSON *gpus, struct visible_gpus *visible, struct err *e)
 {
-	SCOPED(strv) struct strv ranges = { 0 };
-	int chosen[MAX_GPUS];
-	size_t chosen_count = 0;
+	struct visible_gpus chosen = { 0 };
 
-	strv_split(&ranges, text, ", ");
-	for (size_t i = 0; i < ranges.count; i++) {
-		char *dash = strchr(ranges.items[i], '-');
+	PIECE_EACH(range, text, ", ") {
+		const char *from = strsep(&range, "-"), *to = range ? range : from;
 		long first, last;
 
-		if (dash)
-			*dash = '\0';
-		if (!str_to_long(ranges.items[i], &first) || !str_to_long(dash ? dash + 1 : ranges.items[i], &last) ||
-		    last < first)
+		if (!str_to_long(from, &first) || !str_to_long(to, &last) || last < first)
 			return err_input(e, "--gpu-ids: '%s' is not a list of indexes, such as 0,2-3", text);
 		for (long index = first; index <= last; index++) {
 			if (index >= cJSON_GetArraySize(gpus))
@@ -92,19 +83,18 @@ static int parse_ids(const char *text, const cJSON *gpus, int *indexes, size_t *
 					index, cJSON_GetArraySize(gpus));
 			if (json_bool(cJSON_GetArrayItem(gpus, (int)index), "mig"))
 				return err_input(e, "--gpu-ids: GPU %ld is in MIG mode" MIG_ADVICE, index);
-			if (position_of(indexes, *count, index) < 0)
+			if (!has_index(visible, index))
 				return err_input(
 					e,
 					"--gpu-ids: GPU %ld is hidden by your ROCR_, HIP_ or CUDA_VISIBLE_DEVICES: choose another, or --unset that variable",
 					index);
-			if (position_of(chosen, chosen_count, index) < 0)
-				chosen[chosen_count++] = (int)index;
+			if (!has_index(&chosen, index))
+				chosen.items[chosen.count++].index = (int)index;
 		}
 	}
-	if (!chosen_count)
+	if (!chosen.count)
 		return err_input(e, "--gpu-ids: '%s' names no GPU", text);
-	memcpy(indexes, chosen, chosen_count * sizeof *chosen);
-	*count = chosen_count;
+	*visible = chosen;
 	return 0;
 }
 
@@ -112,13 +102,12 @@ static int add_visible(cJSON *out, const cJSON *gpus, const char *vendor, const 
 		       struct err *e)
 {
 	SCOPED(json) cJSON *own = gpus_of(gpus, vendor);
-	int indexes[MAX_GPUS];
-	size_t count = find_visible(env, own, indexes);
+	struct visible_gpus visible = find_visible(env, own);
 
-	if (ids && parse_ids(ids, own, indexes, &count, e) < 0)
+	if (ids && parse_ids(ids, own, &visible, e) < 0)
 		return -1;
-	for (size_t i = 0; i < count; i++)
-		cJSON_AddItemToArray(out, json_copy(cJSON_GetArrayItem(own, indexes[i])));
+	ARRAY_EACH(gpu, visible.items, visible.count)
+		cJSON_AddItemToArray(out, json_copy(cJSON_GetArrayItem(own, gpu->index)));
 	return 0;
 }
 
@@ -140,22 +129,33 @@ size_t candidates_count_visible(const cJSON *gpus, const struct strv *env)
 	return (size_t)cJSON_GetArraySize(visible);
 }
 
-/* A GPU of the architecture that a run gets by default, or NULL if all are in MIG mode. */
+/* SIMDs count before memory, because an integrated GPU may call the host's memory its own. */
+static bool is_larger(const cJSON *a, const cJSON *b)
+{
+	double ours = json_num(a, "simds", 0), theirs = json_num(b, "simds", 0);
+
+	return ours > 0 && theirs > 0 && ours != theirs ? ours > theirs
+							: json_num(a, "memory", 0) > json_num(b, "memory", 0);
+}
+
+/* A run keeps to the commonest architecture, so that no report mixes two. Returns NULL if all are in MIG mode. */
 static const cJSON *find_typical(const cJSON *visible)
 {
-	const cJSON *whole[MAX_GPUS];
-	struct gpu_model models[MAX_GPUS];
-	size_t count = 0;
+	const cJSON *best = NULL;
+	int most = 0;
 
 	JSON_EACH(gpu, visible) {
-		if (json_bool(gpu, "mig") || count == MAX_GPUS)
-			continue;
-		whole[count] = gpu;
-		models[count++] = (struct gpu_model){ .arch = json_str(gpu, "arch"),
-						      .simds = json_num(gpu, "simds", 0),
-						      .memory = json_num(gpu, "memory", 0) };
+		int alike = 0;
+
+		JSON_EACH(other, visible)
+			if (!json_bool(other, "mig") && str_equal(json_str(other, "arch"), json_str(gpu, "arch")))
+				alike++;
+		if (!json_bool(gpu, "mig") && (alike > most || (alike == most && is_larger(gpu, best)))) {
+			best = gpu;
+			most = alike;
+		}
 	}
-	return count ? whole[architecture_choose(models, count)] : NULL;
+	return best;
 }
 
 static int check_usable(const cJSON *gpus, const char *vendor, const struct strv *env, struct err *e)

@@ -1,5 +1,4 @@
-/* gpu_candidates.h - the GPUs of this host that a run may choose among: one vendor's, and as a rule one architecture's.
- */
+/* gpu_candidates.h - the GPUs of this host that a run may use: one vendor's, and as a rule one architecture's. */
 #pragma once
 
 #include "common/err.h"

@@ -1,5 +1,4 @@
-/* idlist.h - reading lists of test ids, plain or CSV, as people, spreadsheets and pytest --collect-only -q write them.
- */
+/* idlist.h - reads lists of test ids, plain or CSV, as people, spreadsheets and pytest --collect-only write them. */
 #pragma once
 
 #include "common/err.h"

@@ -65,8 +65,7 @@ struct order *launch_setup(const struct launch *launch)
 	for (const char *const *name = CACHE_VARIABLES; *name && !spec->warm_caches; name++)
 		if (!environment_is_chosen(spec, *name))
 			strv_push(&setup->scratch_variables, *name);
-	/* Under its own runner a test has the user's TMPDIR. --warm-caches needs that too, as Inductor's cache is
-	 * there. */
+	/* Under its own runner a test has the user's TMPDIR. So it has with --warm-caches, for Inductor's cache. */
 	if (!spec->warm_caches && !follows_runner && !environment_is_chosen(spec, "TMPDIR"))
 		strv_push(&setup->scratch_variables, "TMPDIR");
 	framework_of(spec)->launch(launch->project, setup);

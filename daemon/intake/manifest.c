@@ -27,8 +27,7 @@ struct builder {
 	struct candidate *candidates;
 	size_t count;
 	struct regex *regex;
-	struct strv uncollected; /* The wanted ids, sorted. Each that is no candidate is marked as it is taken. */
-	bool *uncollected_taken;
+	struct string_index uncollected; /* The wanted ids that are no candidates, once they have been taken. */
 };
 
 static size_t suite_index(struct manifest *manifest, const char *path, const char *note)
@@ -42,21 +41,22 @@ static size_t suite_index(struct manifest *manifest, const char *path, const cha
 }
 
 static struct manifest_node *add_node(struct manifest *manifest, const char *nodeid, const char *file,
-				      struct judged known)
+				      enum outcome outcome, enum cause cause)
 {
 	size_t suite = suite_index(manifest, file, NULL);
 	struct manifest_node *node = ARRAY_PUSH(manifest->nodes, manifest->node_count);
 
-	*node = (struct manifest_node){
-		.nodeid = nodeid, .suite = suite, .order = manifest->node_count, .known = known
-	};
+	*node = (struct manifest_node){ .nodeid = nodeid,
+					.suite = suite,
+					.order = manifest->node_count,
+					.known = { .outcome = outcome, .cause = cause } };
 	return node;
 }
 
 static void add_collected(struct manifest *manifest, const struct candidate *candidate)
 {
-	struct manifest_node *node = add_node(manifest, candidate->nodeid, candidate->file->path,
-					      (struct judged){ .outcome = OUTCOME_PENDING, .cause = CAUSE_NONE });
+	struct manifest_node *node =
+		add_node(manifest, candidate->nodeid, candidate->file->path, OUTCOME_PENDING, CAUSE_NONE);
 
 	node->serial = candidate->details.serial;
 	node->disabled = candidate->details.disabled;
@@ -71,9 +71,8 @@ static void take(struct builder *builder, struct candidate *candidate)
 		return;
 	candidate->taken = true;
 	if (file->state == FILE_BROKEN)
-		add_node(builder->manifest, file->path, file->path,
-			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
-			->failure = &file->failure->observation;
+		add_node(builder->manifest, file->path, file->path, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
+			&file->failure->observation;
 	else if (!file->nodes.count)
 		suite_index(builder->manifest, file->path, file->note);
 	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
@@ -83,8 +82,7 @@ static void take(struct builder *builder, struct candidate *candidate)
 /* A broken or empty file is one candidate, named as the file. */
 static void list_candidates(struct builder *builder)
 {
-	for (size_t i = 0; i < builder->discovery->file_count; i++) {
-		const struct found_file *file = &builder->discovery->files[i];
+	ARRAY_EACH(file, builder->discovery->files, builder->discovery->file_count) {
 		size_t count = file->state == FILE_BROKEN ? 0 : file->nodes.count;
 
 		for (size_t at = 0; at < count || (!at && (file->listed || file->state == FILE_BROKEN)); at++) {
@@ -110,8 +108,8 @@ static int by_position(const void *a, const void *b)
 
 	/* Only a session has the order that pytest's hooks gave to the tests of all files. */
 	if (left->details.position != right->details.position)
-		return left->details.position < right->details.position ? -1 : 1;
-	return (left->position > right->position) - (left->position < right->position);
+		return COMPARE(left->details.position, right->details.position);
+	return COMPARE(left->position, right->position);
 }
 
 /* The index of the first candidate whose id does not sort before `prefix`. */
@@ -146,8 +144,7 @@ static bool take_under(struct builder *builder, const char *wanted)
 			break;
 		}
 	}
-	if (count)
-		qsort(found, count, sizeof *found, by_position);
+	ARRAY_SORT(found, count, by_position);
 	for (size_t i = 0; i < count; i++)
 		take(builder, found[i]);
 	return count;
@@ -156,8 +153,7 @@ static bool take_under(struct builder *builder, const char *wanted)
 /* The file itself if it is broken, or a broken conftest above it; otherwise NULL. */
 static const struct found_file *broken_above(const struct discovery *discovery, const char *file)
 {
-	for (size_t i = 0; i < discovery->file_count; i++) {
-		const struct found_file *other = &discovery->files[i];
+	ARRAY_EACH(other, discovery->files, discovery->file_count) {
 		size_t folder = strlen(other->path) - strlen("conftest.py");
 
 		if (other->state == FILE_BROKEN &&
@@ -182,31 +178,25 @@ static void take_uncollected(struct builder *builder, const char *wanted, bool l
 {
 	SCOPED(str) char *file = nodeid_file(wanted);
 	const struct found_file *broken = broken_above(builder->discovery, file);
-	bool *taken = &builder->uncollected_taken[strv_find(&builder->uncollected, wanted)];
+	bool is_repeated = (*string_index_at(&builder->uncollected, wanted))++;
 	bool is_file = str_equal(file, wanted);
 
 	if (broken && (!listed || is_file))
 		take_under(builder, broken->path);
-	else if (*taken || (builder->regex && !regex_search(builder->regex, wanted)) || str_ends(wanted, "conftest.py"))
+	else if (is_repeated || (builder->regex && !regex_search(builder->regex, wanted)) ||
+		 str_ends(wanted, "conftest.py"))
 		return;
 	else if (broken)
-		add_node(builder->manifest, wanted, file,
-			 (struct judged){ .outcome = OUTCOME_ERROR, .cause = CAUSE_COLLECTION })
-			->failure = &broken->failure->observation;
+		add_node(builder->manifest, wanted, file, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
+			&broken->failure->observation;
 	else if (!is_file || str_ends(file, ".py"))
-		add_node(builder->manifest, wanted, file,
-			 (struct judged){ .outcome = OUTCOME_MISSED, .cause = CAUSE_VANISHED })
-			->note = note_on(builder->discovery, file);
-	*taken = true;
+		add_node(builder->manifest, wanted, file, OUTCOME_MISSED, CAUSE_VANISHED)->note =
+			note_on(builder->discovery, file);
 }
 
 static void take_wanted(struct builder *builder, const struct choice *choice)
 {
-	if (builder->count)
-		qsort(builder->candidates, builder->count, sizeof *builder->candidates, by_id);
-	strv_extend(&builder->uncollected, choice->wanted.items);
-	strv_sort(&builder->uncollected);
-	builder->uncollected_taken = xcalloc(builder->uncollected.count, sizeof(bool));
+	ARRAY_SORT(builder->candidates, builder->count, by_id);
 	STRV_EACH(wanted, &choice->wanted)
 		if (!take_under(builder, wanted))
 			take_uncollected(builder, wanted, choice->listed);
@@ -221,11 +211,9 @@ static void take_wanted(struct builder *builder, const struct choice *choice)
 			       str_equal(builder->candidates[at].nodeid, file);
 
 		if (collects && !is_test && !broken_above(builder->discovery, file))
-			add_node(builder->manifest, file, file,
-				 (struct judged){ .outcome = OUTCOME_PASSED, .cause = CAUSE_COLLECTION });
+			add_node(builder->manifest, file, file, OUTCOME_PASSED, CAUSE_COLLECTION);
 	}
-	strv_drop(&builder->uncollected);
-	free(builder->uncollected_taken);
+	string_index_drop(&builder->uncollected);
 }
 
 /* Tests that are named one by one run in the order that they were named, as they do under pytest. */
@@ -244,31 +232,24 @@ static int by_suite(const void *a, const void *b)
 {
 	const struct manifest_node *left = a, *right = b;
 
-	if (left->suite != right->suite)
-		return left->suite < right->suite ? -1 : 1;
-	return (left->order > right->order) - (left->order < right->order);
+	return left->suite != right->suite ? COMPARE(left->suite, right->suite) : COMPARE(left->order, right->order);
 }
 
 static void apply_exclusions(struct manifest *manifest, const struct exclusions *rules)
 {
 	SCOPED(exclusion_index) struct exclusion_index index = exclusion_index_of(rules);
-	SCOPED(strv) struct strv used = { 0 };
-	const struct exclusion *previous = NULL;
+	SCOPED(string_index) struct string_index uses = { 0 };
 
-	for (size_t i = 0; i < manifest->node_count; i++) {
-		const struct exclusion *rule = manifest->nodes[i].exclusion =
-			exclusions_match(&index, manifest->nodes[i].nodeid);
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count) {
+		const struct exclusion *rule = exclusions_match(&index, node->nodeid);
 
-		if (rule && rule != previous && rule->nodeid)
-			strv_push(&used, rule->nodeid);
-		previous = rule;
+		if (rule && rule->nodeid)
+			++*string_index_at(&uses, rule->nodeid);
 		/* A disabled test stays so even if an exclusion that covers it is taken back. */
-		if (manifest->nodes[i].disabled)
-			manifest->nodes[i].exclusion = &DISABLED_BY_FRAMEWORK;
+		node->exclusion = node->disabled ? &DISABLED_BY_FRAMEWORK : rule;
 	}
-	strv_sort(&used);
 	ARRAY_EACH(rule, rules->items, rules->count)
-		if (rule->nodeid && strv_find(&used, rule->nodeid) < 0)
+		if (rule->nodeid && !string_index_get(&uses, rule->nodeid))
 			strv_push(&manifest->idle_exclusions, rule->nodeid);
 }
 
@@ -298,13 +279,10 @@ void manifest_build(struct manifest *manifest, const struct discovery *discovery
 	regex_drop(&builder.regex);
 	if (has_only_disabled(manifest))
 		manifest->node_count = 0;
-	if (manifest->node_count)
-		qsort(manifest->nodes, manifest->node_count, sizeof *manifest->nodes, by_suite);
+	ARRAY_SORT(manifest->nodes, manifest->node_count, by_suite);
 	apply_exclusions(manifest, &choice->exclusions);
-	for (size_t i = 0; i < manifest->node_count; i++) {
-		struct manifest_node *node = &manifest->nodes[i];
-
-		if (!i || node->suite != node[-1].suite)
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count) {
+		if (node == manifest->nodes || node->suite != node[-1].suite)
 			in_serial_file = pytorch_is_serial(build, manifest->suites[node->suite].path);
 		node->serial |= in_serial_file;
 		if (!node->exclusion)

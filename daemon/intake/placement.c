@@ -66,8 +66,7 @@ static int place_on_gpus(struct placement *placement, const struct run_spec *spe
 	placement->wanted = (int)wanted;
 	placement->vendor = xstrdup(json_str(first, "vendor"));
 	placement->arch = xstrdup(json_str(first, "arch"));
-	/* A run of one job may move between these GPUs. It must not mix architectures by accident, even among
-	 * --gpu-ids. */
+	/* A run of one job may move between these GPUs, so even among --gpu-ids it keeps to one architecture. */
 	JSON_EACH(gpu, candidates)
 		if (wanted > per_job || (ids && count == wanted) || str_equal(json_str(gpu, "arch"), placement->arch))
 			strv_push(&placement->buses, json_str(gpu, "bus"));

@@ -44,8 +44,7 @@ static void load_environment(struct store *store, struct scope run, struct strv 
 /* Lists the variables of the submitter's shell that the command must set again. */
 static void read_shell(struct repro_source *source, struct store *store)
 {
-	SCOPED(regex) struct regex *also_bears = regex_of(ALSO_BEAR_ON_TESTS);
-	SCOPED(regex) struct regex *usual_path = regex_of(USUAL_PATH);
+	SCOPED(matcher) struct matcher matcher = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 
@@ -55,8 +54,9 @@ static void read_shell(struct repro_source *source, struct store *store)
 	STRV_EACH(assignment, &env) {
 		SCOPED(str) char *name = env_name(assignment);
 
-		if (!(environment_matters(name) || regex_search(also_bears, name)) || is_choice(CHOOSE_TESTS, name) ||
-		    regex_search(usual_path, assignment) || environment_is_replaced_cache(&source->spec, name))
+		if (!(environment_matters(name) || matches(&matcher, ALSO_BEAR_ON_TESTS, name)) ||
+		    is_choice(CHOOSE_TESTS, name) || matches(&matcher, USUAL_PATH, assignment) ||
+		    environment_is_replaced_cache(&source->spec, name))
 			continue;
 		SCOPED(str) char *masked = secrets_masked(&secrets, assignment);
 

@@ -24,16 +24,14 @@ int schedule_from_options(struct schedule *schedule, const struct run_spec *spec
 
 int issue_parse(const char *text, struct issue *issue, struct err *e)
 {
-	SCOPED(regex) struct regex *form = regex_of(
-		"^(?:https://github\\.com/)?(\\w[\\w-]{0,60}/(?!\\.+[#/])[\\w.-]{1,100})(?:#|/issues/)([1-9]\\d{0,9})\\z");
+	static const char form[] =
+		"^(?:https://github\\.com/)?(\\w[\\w-]{0,60}/(?!\\.+[#/])[\\w.-]{1,100})(?:#|/issues/)([1-9]\\d{0,9})\\z";
+	SCOPED(matcher) struct matcher matcher = { 0 };
 
-	if (!regex_search(form, text))
+	if (!matches(&matcher, form, text))
 		return err_input(e, "'%s' is not a GitHub issue: write OWNER/REPO#N", text);
-	SCOPED(str) char *repository = regex_group(form, text, 1);
-	SCOPED(str) char *number = regex_group(form, text, 2);
-
-	str_copy(issue->repository, sizeof issue->repository, repository);
-	str_to_long(number, &issue->number);
+	str_copy(issue->repository, sizeof issue->repository, matcher.groups[1]);
+	issue->number = match_number(&matcher, 2);
 	return 0;
 }
 
@@ -89,12 +87,6 @@ int most_jobs_of(const struct run_spec *spec)
 	return spec->jobs.number ? spec->jobs.number : USUAL_MOST_JOBS;
 }
 
-/* --jobs auto starts with two, unless its limit is one. */
-static int first_jobs_of(const struct run_spec *spec)
-{
-	return spec->jobs.is_word && most_jobs_of(spec) > 1 ? 2 : spec->jobs.number;
-}
-
 /* Works out how tests are spread over processes, from --batch-mode and from what the suite's own runner does. */
 static void choose_processes(struct settings *settings, struct project project)
 {
@@ -139,7 +131,8 @@ int settings_parse(struct settings *settings, struct project project, struct err
 		.wants_retries = run_spec_has(spec, OPT_retries) && spec->retries > 0,
 		.batch_size = batch_size_of(spec),
 		.spares = run_spec_has(spec, OPT_spares) ? spec->spares : -1,
-		.jobs = first_jobs_of(spec),
+		/* --jobs auto starts with two, unless its limit is one. */
+		.jobs = spec->jobs.is_word && most_jobs_of(spec) > 1 ? 2 : spec->jobs.number,
 		.most_jobs = most_jobs_of(spec),
 		.finds_jobs = spec->jobs.is_word,
 		.gpus_per_job = spec->gpus_per_job,

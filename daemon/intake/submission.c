@@ -9,7 +9,6 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/clusters.h"
-#include "daemon/intake/compose.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/fingerprint.h"

@@ -43,6 +43,9 @@ struct submission {
 
 int submission_begin(struct submission *submission, struct store *reader, struct err *e);
 
+/* This part of submission_begin fills `spec` and `env`, and refuses options that would do nothing. */
+int compose_spec(struct submission *submission, struct store *reader, struct err *e);
+
 /* Fills the probe's command, and returns its input. */
 const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv);
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);

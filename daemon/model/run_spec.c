@@ -37,13 +37,11 @@ static struct amount decode_amount(const cJSON *value)
 
 static unsigned decode_choices(const struct option *option, const char *text)
 {
-	SCOPED(strv) struct strv words = { 0 };
 	unsigned bits = 0;
 
 	if (option->type == ARG_CHOICE)
 		return (unsigned)choice_number(option->choices, str_or(text, ""));
-	strv_split(&words, text, ",");
-	STRV_EACH(word, &words)
+	PIECE_EACH(word, text, ",")
 		bits |= CHOICE_BIT(choice_number(option->choices, word));
 	return bits;
 }
@@ -85,8 +83,7 @@ struct run_spec run_spec_of(const cJSON *options)
 {
 	struct run_spec spec = { .json = options ? json_copy(options) : cJSON_CreateObject() };
 
-	OPTION_EACH(option, 0)
-	{
+	OPTION_EACH(option, 0) {
 		decode_field(&spec, option->id);
 		if (option_value(options, option->id))
 			spec.origin[option->id] = ORIGIN_COMMAND_LINE;
@@ -107,8 +104,7 @@ struct run_spec run_spec_copy(const struct run_spec *spec)
 
 void run_spec_drop(struct run_spec *spec)
 {
-	OPTION_EACH(option, 0)
-	{
+	OPTION_EACH(option, 0) {
 		if (MEMBERS[option->id].type == AS_TEXT)
 			mem_drop(field_of(spec, option->id));
 		else if (MEMBERS[option->id].type == AS_STRV)
@@ -184,8 +180,8 @@ cJSON *run_spec_encode_origins(const struct run_spec *spec)
 	cJSON *origins = cJSON_CreateObject();
 
 	OPTION_EACH(option, 0)
-	if (run_spec_has(spec, option->id))
-		option_put(origins, option->id, cJSON_CreateString(ORIGIN_NAMES[spec->origin[option->id]]));
+		if (run_spec_has(spec, option->id))
+			option_put(origins, option->id, cJSON_CreateString(ORIGIN_NAMES[spec->origin[option->id]]));
 	return origins;
 }
 

@@ -1,5 +1,7 @@
 #include "daemon/report/baseline.h"
 
+#include "common/text.h"
+
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
 	cJSON *change = json_push_object(json_get(baseline, "changes"));
@@ -12,12 +14,10 @@ static void add_change(cJSON *baseline, const struct diff_pair *pair)
 
 cJSON *baseline_of_diff(const struct diff *diff)
 {
-	static const char *const lists[] = { "new_failures", "known_failures", "unexpected_passes",
-					     "changed",      "changes",        "lost" };
 	cJSON *baseline = cJSON_CreateObject();
 
-	ARRAY_EACH(key, lists, ARRAY_LEN(lists))
-		json_array_at(baseline, *key);
+	PIECE_EACH(key, "new_failures|known_failures|unexpected_passes|changed|changes|lost", "|")
+		json_array_at(baseline, key);
 	json_set_int(baseline, "campaign", diff->a->scope.campaign);
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		enum change_kind change = diff_change_of(diff, pair);

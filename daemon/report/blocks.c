@@ -37,6 +37,10 @@ static void add_member(struct buf *out, const char *inside, struct arguments *ar
 			text_add_printable(out, item->valuestring, false);
 			buf_puts(out, item->next ? ", " : "");
 		}
+	} else if (str_equal(style, ":value") || str_equal(style, ":counts")) {
+		SCOPED(str) char *words = str_equal(style, ":value") ? value_in_words(value) : counts_in_words(value);
+
+		text_add_printable(out, words, false);
 	} else if (str_equal(style, ":time")) {
 		buf_puts(out, format_duration(number).text);
 	} else if (str_equal(style, ":percent")) {
@@ -170,4 +174,11 @@ char *counts_in_words(const cJSON *counts)
 		if (count->valuedouble > 0)
 			buf_printf(&text, "%s%.0f %s", text.len ? ", " : "", count->valuedouble, count->string);
 	return text.len ? buf_take(&text) : xstrdup("no verdict yet");
+}
+
+char *value_in_words(const cJSON *value)
+{
+	if (!value || cJSON_IsNull(value))
+		return xstrdup("(unset)");
+	return str_or(cJSON_GetStringValue(value), NULL) ? xstrdup(value->valuestring) : json_text(value);
 }

@@ -10,6 +10,7 @@
  *
  *   {a.b}    the string or whole number in that member; {} is the value itself
  *   {a:count}, {a:list}, {a:time}, {a:percent}    an array's length or its strings; a duration; a percentage
+ *   {a:counts}, {a:value}    what counts_in_words or value_in_words gives
  *   {a?}     a member that may be missing. Without the '?' its name is then printed, so a mistyped one shows.
  */
 #pragma once
@@ -41,5 +42,6 @@ cJSON *block_table(cJSON *blocks, const char *columns);
 void table_row(cJSON *table, const char *format, ...);
 void table_rows(cJSON *table, const char *format, const cJSON *array);
 
-/* Gives text like "22408 passed, 33 failed", which the caller frees. */
+/* The first gives text like "22408 passed, 33 failed", and the second any value or "(unset)". The caller frees it. */
 char *counts_in_words(const cJSON *counts);
+char *value_in_words(const cJSON *value);

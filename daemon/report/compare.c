@@ -5,7 +5,6 @@
 
 #include "common/text.h"
 #include "daemon/intake/fingerprint.h"
-#include "daemon/intake/fingerprint_causes.h"
 #include "daemon/intake/last_passes.h"
 #include "daemon/report/diff.h"
 #include "daemon/report/report.h"
@@ -64,12 +63,10 @@ static void add_if_slower(cJSON *out, const struct diff_pair *pair)
 
 static void add_lists(cJSON *out, struct store *store, const struct diff *diff)
 {
-	static const char *const lists[] = { "fixed",   "regressed", "now_skipped",    "added",
-					     "removed", "slower",    "ran_differently" };
 	int orders_compared = 0;
 
-	ARRAY_EACH(key, lists, ARRAY_LEN(lists))
-		json_array_at(out, *key);
+	PIECE_EACH(key, "fixed|regressed|now_skipped|added|removed|slower|ran_differently", "|")
+		json_array_at(out, key);
 	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		if (diff_is_outside(pair))
 			continue;
@@ -189,12 +186,7 @@ static struct plan plan_of(struct store *store, const struct diff *diff, bool fa
 
 static bool comes_with_interpreter(const char *key)
 {
-	static const char *const parts[] = { "python.", "pytest.", "torch.", "triton.", "packages." };
-
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		if (str_starts(key, parts[i]))
-			return true;
-	return false;
+	return str_starts_any(key, "python.|pytest.|torch.|triton.|packages.");
 }
 
 static bool will_be_tried(const struct plan *plan, const cJSON *difference)
@@ -208,14 +200,6 @@ static bool will_be_tried(const struct plan *plan, const cJSON *difference)
 	if (str_equal(key, "options.timeout"))
 		return plan->has_timeout;
 	return plan->has_other_interpreter && comes_with_interpreter(key);
-}
-
-static void add_keys(struct buf *text, const struct strv *keys)
-{
-	for (size_t i = 0; i < keys->count && i < MOST_KEYS_NAMED; i++)
-		buf_printf(text, "%s%s", i ? ", " : "", keys->items[i]);
-	if (keys->count > MOST_KEYS_NAMED)
-		buf_printf(text, " and %zu more", keys->count - MOST_KEYS_NAMED);
 }
 
 /* Says what to do next: which of the differences `diagnose` will try, and which it cannot. */
@@ -238,18 +222,16 @@ static void add_advice(cJSON *comparison, struct store *store, const struct diff
 			strv_push(&tried, interpreter);
 	}
 	bool has_changed = json_count(comparison, "regressed") || json_count(comparison, "fixed");
+	SCOPED(str) char *can = strv_join_first(&tried, MOST_KEYS_NAMED);
+	SCOPED(str) char *cannot = strv_join_first(&untried, MOST_KEYS_NAMED);
 
 	buf_printf(&text, "A difference is not yet a cause. 'campaign diagnose %ld", plan.failing.campaign);
 	if (plan.failing.run > 1)
 		buf_printf(&text, ":%d", plan.failing.run);
-	buf_puts(&text, tried.count ? "' tries " : "' tries the order of the tests and its own switches");
-	add_keys(&text, &tried);
-	buf_puts(&text, ", with a control.");
-	if (untried.count) {
-		buf_puts(&text, " It cannot try ");
-		add_keys(&text, &untried);
-		buf_puts(&text, ": for that, change one at a time yourself and run the tests again.");
-	}
+	buf_printf(&text, "' tries %s, with a control.", str_or(can, "the order of the tests and its own switches"));
+	if (untried.count)
+		buf_printf(&text, " It cannot try %s: for that, change one at a time yourself and run the tests again.",
+			   cannot);
 	json_set_str(comparison, "advice", has_changed ? text.data : NULL);
 	json_set(comparison, "cannot_try", has_changed ? json_from_strv(&untried) : cJSON_CreateArray());
 }

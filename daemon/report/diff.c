@@ -31,10 +31,8 @@ static char *beginning_of(const char *message)
 {
 	char kept[LONGEST_MESSAGE];
 
-	if (!message)
-		return NULL;
 	str_copy(kept, sizeof kept, message);
-	return xstrdup(kept);
+	return message ? xstrdup(kept) : NULL;
 }
 
 struct reading {

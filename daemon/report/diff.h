@@ -103,8 +103,7 @@ static inline bool diff_is_outside(const struct diff_pair *pair)
 /* Whether B has a failure that A does not have, or an error keeps a test that passed in A from running. */
 bool diff_is_worse(const struct diff *diff, const struct diff_pair *pair);
 
-/* A test is new if only B fails it, changed if both do in different ways, and lost if it passed and B skips or lacks
- * it. */
+/* A test is new if only B fails it, changed if both do differently, and lost if it passed and B skips or lacks it. */
 enum change_kind diff_change_of(const struct diff *diff, const struct diff_pair *pair);
 
 /*

@@ -81,8 +81,7 @@ static size_t count_entries(const struct digest_part *part)
 	return part->entries.len / sizeof(struct digest_entry);
 }
 
-/* This is added to a test's hash. If it were the same kind of hash, "test_1" on "host2" could equal "test_2" on
- * "host1". */
+/* This is added to a test's hash, so it is of another kind. Else "test_1" on "host2" could be "test_2" on "host1". */
 static uint64_t hash_of_host(const char *host)
 {
 	struct digest digest = sha256_of(host, strlen(host));
@@ -201,9 +200,8 @@ static int by_failures(const void *a, const void *b)
 {
 	const struct flaky_test *left = a, *right = b;
 
-	if (left->failures != right->failures)
-		return left->failures > right->failures ? -1 : 1;
-	return strcmp(left->nodeid, right->nodeid);
+	return left->failures != right->failures ? COMPARE(right->failures, left->failures)
+						 : strcmp(left->nodeid, right->nodeid);
 }
 
 static void search_all(struct store *store, struct search *search)
@@ -214,8 +212,7 @@ static void search_all(struct store *store, struct search *search)
 		run = search_code(store, search, run);
 	ARRAY_EACH(test, search->tests, search->count)
 		test->nodeid = store_nodeid(store, test->node);
-	if (search->count)
-		qsort(search->tests, search->count, sizeof *search->tests, by_failures);
+	ARRAY_SORT(search->tests, search->count, by_failures);
 }
 
 static void search_drop(struct search *search)
@@ -317,8 +314,8 @@ void flaky_write(struct store *store, struct signer *signer, const char *pattern
 
 		if (regex && !regex_search(regex, test->nodeid))
 			continue;
-		if (is_map &&
-		    (*string_index_at(&names, name))++) /* Tests of different files may have one name there. */
+		/* Tests of different files may have one name in PyTorch's map. */
+		if (is_map && (*string_index_at(&names, name))++)
 			continue;
 		SCOPED(json) cJSON *row = describe(store, signer, &repros, test);
 

@@ -17,7 +17,7 @@ static int compare_entries(const void *a, const void *b)
 	const struct sort_entry *left = a, *right = b;
 
 	if (left->number != right->number)
-		return left->number > right->number ? -1 : 1;
+		return COMPARE(right->number, left->number);
 	if (!str_equal(left->text, right->text))
 		return strcmp(left->text, right->text);
 	return left->position < right->position ? -1 : 1;

@@ -4,7 +4,7 @@
 #include "common/embed.h"
 #include "common/index.h"
 #include "common/text.h"
-#include "daemon/report/note_markdown.h"
+#include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
 #include "daemon/store/journal.h"

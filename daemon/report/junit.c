@@ -49,14 +49,9 @@ static void add_record(struct writer *writer, const char *line)
 		*string_index_at(&writer->numbers, json_str(record, "nodeid")) = writer->records.count;
 		return;
 	}
-	JSON_EACH(property, json_get(record, "properties")) {
-		bool is_known = false;
-
-		JSON_EACH(known, writer->suite_properties)
-			is_known |= cJSON_Compare(known, property, true);
-		if (!is_known)
+	JSON_EACH(property, json_get(record, "properties"))
+		if (!json_contains(writer->suite_properties, property))
 			cJSON_AddItemToArray(writer->suite_properties, json_copy(property));
-	}
 }
 
 /* Reads what tests gave to record_property and its like, from the files that the plugin's junit.py has left. */
@@ -134,8 +129,7 @@ static void add_pytest_names(struct buf *out, const char *nodeid, const char *pr
 	buf_add(&dotted, file, strlen(file) - (str_ends(file, ".py") ? 3 : 0));
 	for (const char *at = nodeid + strlen(file); at + 2 < name; at += str_starts(at, "::") ? 2 : 1)
 		buf_putc(&dotted, str_starts(at, "::") ? '.' : *at);
-	for (char *slash = dotted.data; (slash = strchr(slash, '/'));)
-		*slash = '.';
+	str_replace_char(dotted.data, '/', '.');
 	bool is_file = name == nodeid;
 	const char *class = is_file ? "" : dotted.data;
 	SCOPED(str) char *classname =

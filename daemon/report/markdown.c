@@ -6,7 +6,6 @@
 
 #include "common/text.h"
 #include "daemon/report/blocks.h"
-#include "daemon/report/note_markdown.h"
 #include "daemon/report/report.h"
 
 /* A long log keeps both its ends, since a stack begins with what matters and a traceback ends with it. */
@@ -264,7 +263,6 @@ char *markdown_progress(const cJSON *status)
 {
 	const cJSON *progress = json_get(status, "progress"), *series = json_get(status, "series");
 	SCOPED(json) cJSON *blocks = cJSON_CreateArray();
-	SCOPED(str) char *counts = counts_in_words(json_get(status, "counts"));
 	struct buf text = { 0 };
 
 	block_heading(blocks, 3, "Campaign {id} `{name}`: {state} `{reason}`", status);
@@ -273,7 +271,7 @@ char *markdown_progress(const cJSON *status)
 			   share_of(json_num(progress, "done", 0), json_num(progress, "total", 0)));
 	else
 		block_item(blocks, "The total is not known yet");
-	block_item(blocks, "Latest results: %s", counts);
+	block_item(blocks, "Latest results: {counts?:counts}", status);
 	if (json_str(status, "unfinished"))
 		block_item(blocks, "They are partial: {unfinished}", status);
 	if (json_int(json_get(status, "provisional_failures"), "count", 0))

@@ -14,3 +14,10 @@ char *markdown_progress(const cJSON *status);
 /* These two write text as code, inside a line or as a block. */
 void markdown_add_code(struct buf *out, const char *text, bool in_table);
 void markdown_add_block(struct buf *out, const char *text);
+
+/*
+ * These render a user's note, with any raw HTML shown as text. The first is safe inside a larger document: it closes
+ * every code fence that it opens, and mentions nobody. The caller frees the results.
+ */
+char *note_to_markdown(const char *text);
+char *note_to_html(const char *text);

@@ -39,9 +39,7 @@ struct builder {
 
 static int by_id(const void *key, const void *element)
 {
-	long wanted = *(const long *)key, id = ((const struct suite_figures *)element)->id;
-
-	return (wanted > id) - (wanted < id);
+	return COMPARE(*(const long *)key, ((const struct suite_figures *)element)->id);
 }
 
 static cJSON *list_test(const struct builder *builder, const char *list, const struct result_row *row)
@@ -257,20 +255,13 @@ static cJSON *baseline_of(const struct report_source *source)
 /* Starts the model with what the status says. Figures get their keys now, so that they are printed before the lists. */
 static cJSON *begin_model(const struct report_source *source)
 {
-	static const char *const copied[] = { "id",  "name",   "state",     "reason", "detail", "manifest_sha256",
-					      "eta", "series", "unfinished" };
-	static const char *const figures[] = { "classification", "complete", "total",  "done",
-					       "pending",        "excluded", "counts", "rates" };
-	static const char *const lists[] = { "suites", "p1", "p2", "flaky", "slowest", "exclusions" };
 	cJSON *model = cJSON_CreateObject();
 
-	ARRAY_EACH(key, copied, ARRAY_LEN(copied))
-		json_set(model, *key, json_copy(json_get(source->status, *key)));
+	json_copy_members(model, source->status, "id|name|state|reason|detail|manifest_sha256|eta|series|unfinished");
 	json_set_num(model, "run", source->scope.run ? source->scope.run : NAN);
-	ARRAY_EACH(key, figures, ARRAY_LEN(figures))
-		json_set(model, *key, NULL);
-	ARRAY_EACH(key, lists, ARRAY_LEN(lists))
-		json_array_at(model, *key);
+	json_copy_members(model, NULL, "classification|complete|total|done|pending|excluded|counts|rates");
+	PIECE_EACH(key, "suites|p1|p2|flaky|slowest|exclusions", "|")
+		json_array_at(model, key);
 	return model;
 }
 

@@ -1,4 +1,4 @@
-/* The report's account of each run. */
+/* The part of the report's model that describes each run. */
 #include <math.h>
 #include <string.h>
 
@@ -28,8 +28,8 @@ static cJSON *describe_selection(const cJSON *options)
 	cJSON *selection = cJSON_CreateObject();
 
 	OPTION_EACH(option, SELECTS_TESTS)
-	if (option_value(options, option->id))
-		option_put(selection, option->id, json_copy(option_value(options, option->id)));
+		if (option_value(options, option->id))
+			option_put(selection, option->id, json_copy(option_value(options, option->id)));
 	return selection;
 }
 
@@ -130,7 +130,6 @@ static void add_history(cJSON *entry, struct store *store, struct scope run, con
 
 static void add_run(cJSON *entry, struct store *store, struct scope run, const cJSON *first)
 {
-	static const char *const copied[] = { "kind", "state", "detail", "manifest_sha256" };
 	SCOPED(json) cJSON *row = store_run(store, run);
 	SCOPED(json) cJSON *fingerprint = store_document(store, run, "fingerprint");
 	SCOPED(str) char *command = spec_command_line(row, json_get(first, "options"));
@@ -138,8 +137,7 @@ static void add_run(cJSON *entry, struct store *store, struct scope run, const c
 	struct tally tally = store_tally(store, run);
 
 	json_set_int(entry, "run", run.run);
-	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
-		json_set_str(entry, copied[i], json_str(row, copied[i]));
+	json_copy_members(entry, row, "kind|state|detail|manifest_sha256");
 	json_set_str(entry, "invalid", json_str(row, "invalid_reason"));
 	json_set_bool(entry, "counts_in_latest_view",
 		      !json_str(row, "invalid_reason") && run_kind_counts(run_kind_of(row)));

@@ -15,8 +15,7 @@ void outline_add_notes(cJSON *blocks, const cJSON *notes)
 	JSON_EACH(note, notes) {
 		SCOPED(str) char *line = text_first_line(json_str(note, "text"));
 
-		/* In another campaign the same signature may have had another cause, so that note's owner is not shown.
-		 */
+		/* In another campaign the signature may have had another cause, so the owner is not shown. */
 		if (json_bool(note, "seen_before")) {
 			block_item(blocks, "Seen before in campaign {campaign}%s%s {link}", note, *line ? ": " : "",
 				   line);

@@ -4,18 +4,11 @@
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/intake/fingerprint.h"
+#include "daemon/report/groups.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"
 
 enum { MOST_NAMED = 4 };
-
-/* The caller frees the text. */
-static char *value_in_words(const cJSON *value)
-{
-	if (!value || cJSON_IsNull(value))
-		return xstrdup("(unset)");
-	return str_or(cJSON_GetStringValue(value), NULL) ? xstrdup(value->valuestring) : json_text(value);
-}
 
 static void add_times(cJSON *blocks, const cJSON *run)
 {
@@ -49,19 +42,6 @@ static void add_shared_gpu(cJSON *blocks, const cJSON *run)
 	block_items(blocks, "`{}` needs the GPU to itself", json_get(run, "needs_to_be_alone"));
 }
 
-/* Each item's text begins with its time, so sorting the texts puts the items in the order of time. */
-static void move_sorted(cJSON *items, cJSON *blocks)
-{
-	while (json_first(items)) {
-		cJSON *earliest = json_first(items);
-
-		JSON_EACH(item, items)
-			if (strcmp(json_str(item, "text"), json_str(earliest, "text")) < 0)
-				earliest = item;
-		cJSON_AddItemToArray(blocks, cJSON_DetachItemViaPointer(items, earliest));
-	}
-}
-
 static void add_incidents(cJSON *blocks, const cJSON *run)
 {
 	const cJSON *health = json_get(run, "health"), *intervals = json_get(run, "stretches");
@@ -85,7 +65,10 @@ static void add_incidents(cJSON *blocks, const cJSON *run)
 	block_items(items, "{time}: `{message?}`", json_get(run, "trips"));
 	block_items(items, "{time}: `{message?}`", json_get(run, "distrusted"));
 	block_items(items, "{time}: `{message?}`", json_get(run, "environment_changes"));
-	move_sorted(items, blocks);
+	/* Each item's text begins with its time, so sorting the texts puts the items in the order of time. */
+	json_sort_by(items, "", "text");
+	JSON_EACH(item, items)
+		cJSON_AddItemToArray(blocks, json_copy(item));
 }
 
 static void add_differences(cJSON *blocks, const cJSON *run)
@@ -98,16 +81,9 @@ static void add_differences(cJSON *blocks, const cJSON *run)
 			   count == 1 ? "One setting" : "Several settings");
 	else if (was_compared)
 		block_text(blocks, "No setting differed from run 1.");
-	if (!count)
-		return;
-	cJSON *table = block_table(blocks, "What|Run 1|This run");
-
-	JSON_EACH(difference, json_get(run, "differences")) {
-		SCOPED(str) char *a = value_in_words(json_get(difference, "a"));
-		SCOPED(str) char *b = value_in_words(json_get(difference, "b"));
-
-		table_row(table, "`{key}`|`%s`|`%s`", difference, a, b);
-	}
+	if (count)
+		table_rows(block_table(blocks, "What|Run 1|This run"), "`{key}`|`{a?:value}`|`{b?:value}`",
+			   json_get(run, "differences"));
 }
 
 static void add_repeats(cJSON *blocks, const cJSON *tests)
@@ -164,18 +140,16 @@ static char *selection_in_words(const cJSON *run)
 	struct buf text = { 0 };
 
 	JSON_EACH(option, json_get(run, "selection")) {
-		int count = cJSON_GetArraySize(option); /* This is 0 for an option whose value is one string. */
+		SCOPED(strv) struct strv values = { 0 }; /* It stays empty for an option whose value is one string. */
+
+		json_to_strv(option, &values);
+		SCOPED(str) char *list = strv_join_first(&values, MOST_NAMED);
 
 		buf_puts(&text, text.len ? "; " : "");
 		for (size_t i = 0; i < ARRAY_LEN(words); i++)
 			if (str_equal(option->string, words[i][0]))
 				buf_puts(&text, words[i][1]);
-		buf_puts(&text, option->valuestring);
-		for (int i = 0; i < count && i < MOST_NAMED; i++)
-			buf_printf(&text, "%s%s", i ? ", " : "",
-				   str_or(cJSON_GetArrayItem(option, i)->valuestring, ""));
-		if (count > MOST_NAMED)
-			buf_printf(&text, " and %d more", count - MOST_NAMED);
+		buf_puts(&text, str_or(option->valuestring, list));
 	}
 	if (!text.len)
 		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved nodes" : "all that were found");
@@ -193,7 +167,7 @@ char *differences_in_words(const cJSON *run)
 
 		if (++count > MOST_NAMED)
 			continue;
-		if (str_starts(key, "env.") || str_starts(key, "options."))
+		if (str_starts_any(key, "env.|options."))
 			key = strchr(key, '.') + 1;
 		buf_printf(&text, "%s%s", text.len ? ", " : "", key);
 		if (json_get(difference, "b"))
@@ -211,7 +185,6 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 	SCOPED(str) char *day = xasprintf("%.10s", str_or(json_str(run, "created"), ""));
 	SCOPED(str) char *selection = selection_in_words(run);
 	SCOPED(str) char *changed = differences_in_words(run);
-	SCOPED(str) char *counts = counts_in_words(json_get(run, "counts"));
 
 	if (str_equal(json_str(run, "kind"), "diagnosis") || json_get(run, "bisection"))
 		block_item(blocks, "%s, run {run} ({kind}): %s.", run, day,
@@ -219,10 +192,10 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 	else if (json_str(run, "invalid"))
 		block_item(blocks, "%s, run {run} is invalid, and counts nowhere: {invalid}", run, day);
 	else if (json_int(run, "run", 1) == 1)
-		block_item(blocks, "%s, run 1 took {total} node%p (%s): %s.", run, day, selection, counts);
+		block_item(blocks, "%s, run 1 took {total} node%p (%s): {counts:counts}.", run, day, selection);
 	else
-		block_item(blocks, "%s, run {run} took {total} node%p (%s) with %s: %s. It %s {resolved}.", run, day,
-			   selection, changed, counts,
+		block_item(blocks, "%s, run {run} took {total} node%p (%s) with %s: {counts:counts}. It %s {resolved}.",
+			   run, day, selection, changed,
 			   json_bool(run, "counts_in_latest_view") ? "resolved"
 								   : "does not count, and would have resolved");
 }
@@ -230,7 +203,6 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 static void add_run(cJSON *blocks, const cJSON *run)
 {
 	SCOPED(str) char *selection = selection_in_words(run);
-	SCOPED(str) char *counts = counts_in_words(json_get(run, "counts"));
 	const cJSON *bisection = json_get(run, "bisection");
 	bool is_invalid = json_str(run, "invalid"), is_counted = json_bool(run, "counts_in_latest_view");
 
@@ -239,7 +211,7 @@ static void add_run(cJSON *blocks, const cJSON *run)
 		block_text(blocks, "This run is %s{invalid} and is in none of the campaign's totals.", run,
 			   is_invalid ? "invalid: " : "diagnostic,");
 	block_item(blocks, "Selection: %s; {total} node%p", run, selection);
-	block_item(blocks, "Outcomes: %s", counts);
+	block_item(blocks, "Outcomes: {counts:counts}", run);
 	if (json_int(run, "run", 1) > 1 && !str_equal(json_str(run, "kind"), "diagnosis"))
 		block_item(blocks, "It %s {resolved} node%p that had been unresolved before it", run,
 			   is_counted ? "resolved" : "would have resolved");
@@ -258,13 +230,6 @@ static void add_run(cJSON *blocks, const cJSON *run)
 	add_forecasts(blocks, run);
 }
 
-static void add_value(cJSON *table, const char *name, const cJSON *value)
-{
-	SCOPED(str) char *text = value_in_words(value);
-
-	table_row(table, "`%s`|`%s`", name, text);
-}
-
 static void add_environment(cJSON *blocks, const cJSON *fingerprint)
 {
 	SCOPED(json) cJSON *entries = cJSON_CreateArray();
@@ -274,15 +239,12 @@ static void add_environment(cJSON *blocks, const cJSON *fingerprint)
 
 	/* Comparing a fingerprint with nothing gives each of its values under a dotted key. */
 	fingerprint_differences(fingerprint, NULL, entries);
-	JSON_EACH(entry, entries) {
-		const char *key = json_str(entry, "key");
-
-		if (!str_starts(key, "env.") && !str_starts(key, "packages."))
-			add_value(table, key, json_get(entry, "a"));
-	}
+	JSON_EACH(entry, entries)
+		if (!str_starts_any(json_str(entry, "key"), "env.|packages."))
+			table_row(table, "`{key}`|`{a:value}`", entry);
 	table = block_table(block_fold(blocks, "Variables"), "Name|Value");
 	JSON_EACH(variable, json_get(fingerprint, "env"))
-		add_value(table, variable->string, variable);
+		table_row(table, "`%s`|`{:value}`", variable, variable->string);
 	table = block_table(block_fold(blocks, "Installed packages"), "Name|Version");
 	JSON_EACH(package, json_get(fingerprint, "packages"))
 		table_row(table, "`%s`|`%s`", package->string, package->valuestring);

@@ -137,9 +137,7 @@ struct night_row *series_history_night(const struct series_history *history, lon
 
 static int by_campaign(const void *a, const void *b)
 {
-	long left = ((const struct night_row *)a)->campaign, right = ((const struct night_row *)b)->campaign;
-
-	return (left > right) - (left < right);
+	return COMPARE(((const struct night_row *)a)->campaign, ((const struct night_row *)b)->campaign);
 }
 
 /* Gives the tests that are stored masked their real ids again, as far as these results have them. */

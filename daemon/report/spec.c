@@ -18,21 +18,13 @@ cJSON *spec_of_options(const cJSON *options)
 	run_spec_set_choice(&spec, OPT_batch_mode, spec.batch_mode);
 	/* Release 1.1 stored options that did nothing, and a rerun inherits some that it has no use for. */
 	OPTION_EACH(option, 0)
-	if (option->flags & NOT_IN_SPEC_FILE || conditions_why_idle("submit", option_key(option).text, options))
-		run_spec_remove(&spec, option->id);
+		if (option->flags & NOT_IN_SPEC_FILE || conditions_why_idle("submit", option_key(option).text, options))
+			run_spec_remove(&spec, option->id);
 	/* A variable with a secret is left out, so that it comes from the environment of whoever submits the spec. */
 	for (size_t i = spec.env.count; i-- > 0;)
 		if (strstr(spec.env.items[i], SECRET_MASK))
 			run_spec_remove_entry(&spec, OPT_env, i);
 	return json_steal(&spec.json);
-}
-
-static bool is_inherited(const cJSON *value, const cJSON *inherited)
-{
-	JSON_EACH(entry, inherited)
-		if (cJSON_Compare(entry, value, true))
-			return true;
-	return false;
 }
 
 /* `inherited` has the entries to leave out. */
@@ -43,7 +35,7 @@ static void add_values(struct buf *line, const char *flag, const cJSON *values, 
 	for (const cJSON *value = several ? values->child : values; value; value = several ? value->next : NULL) {
 		SCOPED(str) char *printed = json_text(value);
 
-		if (cJSON_IsFalse(value) || is_inherited(value, inherited))
+		if (cJSON_IsFalse(value) || json_contains(inherited, value))
 			continue;
 		if (flag)
 			buf_printf(line, " --%s", flag);

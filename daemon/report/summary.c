@@ -46,6 +46,7 @@ static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json
 	SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
 	const char *text = str_or(cluster.example.traceback, str_or(cluster.example.message, ""));
 	SCOPED(str) char *evidence = detail.evidence ? cut_evidence(text, detail.evidence) : NULL;
+	const cJSON *finding = json_find(json_get(model, "findings"), "signature", cluster.signature);
 	cJSON *shown = json_push_object(clusters);
 
 	json_set_str(shown, "signature", cluster.signature);
@@ -53,14 +54,10 @@ static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json
 	json_set_str(shown, "example", cluster.example.nodeid);
 	json_set_str(shown, "evidence", evidence);
 	add_command(json_array_at(shown, "next"), "show", model, cluster.example.nodeid);
-	JSON_EACH(finding, json_get(model, "findings")) {
-		if (!str_equal(json_str(finding, "signature"), cluster.signature))
-			continue;
+	if (finding)
 		json_set_str(shown, "finding", json_str(finding, "summary"));
-		if (json_str(finding, "rerun"))
-			json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
-		break;
-	}
+	if (json_str(finding, "rerun"))
+		json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
 	return shown;
 }
 
@@ -99,12 +96,9 @@ static void add_next_steps(cJSON *commands, const cJSON *model)
 
 static cJSON *summarise(const cJSON *model, struct detail detail)
 {
-	static const char *const copied[] = { "id",      "state",  "reason",     "total",
-					      "pending", "counts", "unfinished", "provisional_failures" };
 	cJSON *summary = cJSON_CreateObject();
 
-	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
-		json_set(summary, copied[i], json_copy(json_get(model, copied[i])));
+	json_copy_members(summary, model, "id|state|reason|total|pending|counts|unfinished|provisional_failures");
 	json_set_str(summary, "detail", detail.names ? json_str(model, "detail") : NULL);
 	json_set_int(summary, "session_failures", json_count(model, "session_failures"));
 	if (json_get(model, "baseline"))
@@ -137,11 +131,9 @@ static void print_cluster(const cJSON *cluster, struct buf *out)
 {
 	SCOPED(str) char *lead = xasprintf("\n%ld x %s", json_int(cluster, "count", 0),
 					   json_bool(cluster, "provisional") ? "(provisional) " : "");
-	SCOPED(strv) struct strv lines = { 0 };
 
 	add_line(out, lead, json_str(cluster, "signature"));
-	strv_split(&lines, str_or(json_str(cluster, "evidence"), ""), "\n");
-	STRV_EACH(line, &lines)
+	PIECE_EACH(line, json_str(cluster, "evidence"), "\n")
 		buf_printf(out, "  | %s\n", line);
 	add_line(out, "  finding: ", json_str(cluster, "finding"));
 	JSON_EACH(command, json_get(cluster, "next"))

@@ -22,7 +22,7 @@
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/loop/masking.h"
-#include "daemon/report/note_markdown.h"
+#include "daemon/report/markdown.h"
 #include "daemon/stacks/print.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/signature.h"

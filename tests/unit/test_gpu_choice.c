@@ -1,21 +1,33 @@
-#include "daemon/core/architecture.h"
 #include "daemon/core/gpu_client_policy.h"
+#include "daemon/intake/gpu_candidates.h"
 #include "tests/unit/unit.h"
 
 #define IGNORING(...) (&(struct strv){ (char *[]){ __VA_ARGS__, NULL }, ARRAY_LEN(((char *[]){ __VA_ARGS__ })) })
 
+#define GPU(arch, simds, memory)                                                                                       \
+	"{\"vendor\":\"amd\",\"arch\":\"" arch "\",\"simds\":" #simds ",\"memory\":" #memory "}"
+#define INTEGRATED GPU("integrated", 4, 64e9)
+#define DESKTOP GPU("desktop", 192, 24e9)
+#define SMALL GPU("small", 0, 8e9)
+#define LARGE GPU("large", 0, 80e9)
+
+static void assert_chosen(const char *scan, const char *arch)
+{
+	SCOPED(json) cJSON *gpus = json_parse(scan);
+	SCOPED(json) cJSON *chosen = cJSON_CreateArray();
+	struct err e;
+
+	assert_int_equal(candidates_choose(chosen, gpus, &(struct strv){ 0 }, NULL, NULL, &e), 1);
+	assert_string_equal(json_str(json_first(chosen), "arch"), arch);
+}
+
 TEST(the_commonest_architecture_wins_and_then_the_largest)
 {
-	const struct gpu_model integrated = { .arch = "gfx1036", .simds = 4, .memory = 64e9 },
-			       desktop = { .arch = "gfx1100", .simds = 192, .memory = 24e9 },
-			       small = { .arch = "sm_75", .simds = 0, .memory = 8e9 },
-			       large = { .arch = "sm_90", .simds = 0, .memory = 80e9 };
-
-	assert_int_equal(architecture_choose((struct gpu_model[]){ large, small, small }, 3), 1);
-	assert_int_equal(architecture_choose((struct gpu_model[]){ small, large }, 2), 1);
-	assert_int_equal(architecture_choose((struct gpu_model[]){ integrated, desktop }, 2), 1);
-	assert_int_equal(architecture_choose((struct gpu_model[]){ desktop, integrated }, 2), 0);
-	assert_int_equal(architecture_choose((struct gpu_model[]){ desktop, large }, 2), 1);
+	assert_chosen("[" LARGE "," SMALL "," SMALL "]", "small");
+	assert_chosen("[" SMALL "," LARGE "]", "large");
+	assert_chosen("[" INTEGRATED "," DESKTOP "]", "desktop");
+	assert_chosen("[" DESKTOP "," INTEGRATED "]", "desktop");
+	assert_chosen("[" DESKTOP "," LARGE "]", "large");
 }
 
 TEST(a_client_is_ignored_by_its_pid_or_whole_name)

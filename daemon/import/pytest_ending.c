@@ -1,4 +1,55 @@
-#include "daemon/import/unfinished_session.h"
+#include "daemon/import/pytest_ending.h"
+
+#include <sys/param.h>
+
+/* Returns by how much `a` exceeds `b` in all. */
+static long excess(const struct totals *a, const struct totals *b, struct totals *each)
+{
+	long sum = 0;
+
+	for (size_t i = TOTAL_FAILED; i < TOTAL_COUNT; i++) {
+		each->of[i] = MAX(a->of[i] - b->of[i], 0);
+		sum += each->of[i];
+	}
+	return sum;
+}
+
+static const char *why_unnamed(const struct totals *unnamed, long count, bool is_verbose)
+{
+	if (count == unnamed->of[TOTAL_SKIPPED])
+		return is_verbose ? "a skipped file or subtest has no line" : "pytest -v names skips";
+	return is_verbose ? "lines are missing or garbled" : "pytest -v names them all";
+}
+
+void ending_check_totals(struct imported *imported, const char *file, const char *where, const struct totals *counted,
+			 const struct totals *named, bool is_verbose)
+{
+	SCOPED(str) char *names = totals_describe(named, 1);
+	struct totals unnamed = { 0 }, uncounted = { 0 }, unknown = totals_unknown();
+	SCOPED(buf) struct buf details = { 0 };
+
+	if (!counted) {
+		import_mismatch(imported, file, &unknown, named,
+				"%s: there is no totals line, so results may be missing (the log is cut short, "
+				"or pytest died or ran with -qq); the log names %s",
+				where, names);
+		return;
+	}
+	long missing = excess(counted, named, &unnamed), extra = excess(named, counted, &uncounted);
+	SCOPED(str) char *counts = totals_describe(counted, 1);
+	SCOPED(str) char *too_few = totals_describe(&unnamed, 1);
+	SCOPED(str) char *too_many = totals_describe(&uncounted, 1);
+
+	if (missing)
+		buf_printf(&details, "; not named, so not imported: %s (%s)", too_few,
+			   why_unnamed(&unnamed, missing, is_verbose));
+	if (extra)
+		buf_printf(&details, "; imported, but not counted by pytest: %s", too_many);
+	if (details.len)
+		import_mismatch(imported, file, counted, named,
+				"%s: the totals differ: pytest counts %s, but the log names %s%s", where, counts, names,
+				details.data);
+}
 
 void unfinished_close(struct unfinished *unfinished, struct imported *imported)
 {

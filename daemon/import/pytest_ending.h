@@ -1,5 +1,5 @@
 /*
- * unfinished_session.h - a pytest process that ended before its last test, and the processes that finish its work.
+ * pytest_ending.h - whether a pytest process named all its results, and whether it or later ones finished its work.
  *
  * After a crash or a failure, PyTorch's runner starts one process to retry that test and another for the rest. Such a
  * job has run to its end if these processes have, between them, all the tests that the first one collected.
@@ -17,6 +17,10 @@ struct ending {
 	bool has_stopped; /* at a failure, as -x asks */
 	char *broken;     /* pytest's words for why the session went wrong as a whole */
 };
+
+/* Adds a mismatch if the totals differ, or if `counted` is NULL as the log has none. `where` begins the message. */
+void ending_check_totals(struct imported *imported, const char *file, const char *where, const struct totals *counted,
+			 const struct totals *named, bool is_verbose);
 
 /* A process that ended early. It is zeroed while there is none. */
 struct unfinished {

@@ -1,7 +1,5 @@
 #include "common/buf.h"
 
-#include <string.h>
-
 static void reserve(struct buf *b, size_t extra)
 {
 	if (b->data && b->len + extra < b->capacity)

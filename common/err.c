@@ -1,7 +1,5 @@
 #include "common/err.h"
 
-#include <string.h>
-
 void err_format(struct err *e, enum err_kind kind, const char *format, ...)
 {
 	char message[sizeof e->msg];

@@ -1,7 +1,6 @@
 #include "common/index.h"
 
 #include <search.h>
-#include <string.h>
 
 #include "common/mem.h"
 

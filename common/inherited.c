@@ -1,6 +1,5 @@
 #include "common/inherited.h"
 
-#include <string.h>
 #include <sys/param.h>
 #include <sys/personality.h>
 #include <sys/stat.h>
@@ -9,7 +8,6 @@
 
 #include "common/fs.h"
 #include "common/json.h"
-#include "common/text.h"
 
 enum { IOPRIO_OF_PROCESS = 1, USUAL_STACK_BYTES = 8 << 20, USUAL_UMASK = 022 };
 static const unsigned long QUERY_PERSONALITY = 0xffffffff;

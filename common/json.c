@@ -1,9 +1,5 @@
 #include "common/json.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "common/timefmt.h"
 
 static void *allocate(size_t size)

@@ -1,7 +1,5 @@
 #include "common/mem.h"
 
-#include <string.h>
-
 static void *or_die(void *memory)
 {
 	if (!memory) {

@@ -1,7 +1,5 @@
 #include "common/regex.h"
 
-#include <string.h>
-
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 

@@ -1,8 +1,4 @@
 /* Tells from its name whether a variable, an option, a header or a parameter holds a secret. */
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
-
 #include "common/secrets.h"
 
 struct word {

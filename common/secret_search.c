@@ -1,8 +1,4 @@
 /* Finds secrets in text, by the name in front of them or by their shape. */
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
-
 #include "common/secrets.h"
 
 enum {

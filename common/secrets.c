@@ -1,11 +1,8 @@
 #include "common/secrets.h"
 
-#include <ctype.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/spelling.h"
-#include "common/text.h"
 
 enum { SHORTEST_REMNANT = 3, SHORTEST_LINE = 32, LONGEST_END = 256 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/strv.h"
 
 #define SECRET_MASK "***"
 

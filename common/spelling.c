@@ -1,8 +1,5 @@
 #include "common/spelling.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "common/text.h"
 
 /* One byte takes at most LONGEST_SPELLING when escaped. A text beyond LONGEST_ESCAPED is found only unescaped. */

@@ -1,9 +1,7 @@
 #include "common/strv.h"
 
-#include <string.h>
 #include <sys/param.h>
 
-#include "common/buf.h"
 #include "common/text.h"
 
 void strv_push_owned(struct strv *list, char *text)

@@ -1,8 +1,5 @@
 #include "common/text.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 
 bool str_equal(const char *a, const char *b)

@@ -1,10 +1,8 @@
 #include "common/textfile.h"
 
 #include <iconv.h>
-#include <string.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 
 #define BEGINS(text, magic) ((text)->len >= sizeof(magic) - 1 && !memcmp((text)->data, magic, sizeof(magic) - 1))
 

@@ -1,7 +1,6 @@
 /* textfile.h - text files as editors and spreadsheets save them. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /* Converts UTF-8, UTF-16, UTF-32 or Windows-1252 to UTF-8 with \n line ends. `name` is the file's, for errors. */

@@ -1,8 +1,5 @@
 #include "common/timefmt.h"
 
-#include <ctype.h>
-#include <math.h>
-#include <string.h>
 #include <time.h>
 
 #include "common/text.h"

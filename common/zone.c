@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <glib.h>
-#include <math.h>
 #include <pthread.h>
 
 #include "common/fs.h"

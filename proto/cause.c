@@ -1,6 +1,5 @@
 #include "proto/cause.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
 #include "common/text.h"

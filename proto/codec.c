@@ -1,10 +1,5 @@
 #include "proto/codec.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
-
 /* The layout of every LIST_OF. */
 struct list {
 	char *items;

@@ -1,7 +1,5 @@
 #include "proto/gpu_clients.h"
 
-#include "common/text.h"
-
 enum { MOST_NAMED = 8 };
 
 char *gpu_clients_text(const cJSON *details)

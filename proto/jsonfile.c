@@ -1,6 +1,5 @@
 #include "proto/jsonfile.h"
 
-#include "common/text.h"
 #include "proto/limits.h"
 
 cJSON *json_parse_file(const char *text, const char *name, struct err *e)

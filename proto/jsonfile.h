@@ -1,7 +1,6 @@
 /* jsonfile.h - JSON that a user has written. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /* A file's text as one JSON object. An error names the line. */

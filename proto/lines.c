@@ -1,7 +1,5 @@
 #include "proto/lines.h"
 
-#include <string.h>
-
 void lines_feed(struct lines *lines, const char *bytes, size_t length)
 {
 	buf_consume(&lines->data, lines->start);

@@ -1,7 +1,5 @@
 #include "proto/message.h"
 
-#include "common/text.h"
-
 static const char *const ENDINGS[] = { "died", "finished", "interrupted", "hung", "stale" };
 static const char *const WAITINGS[] = { NULL, "fit", "spoiled", "went_on" };
 

@@ -1,7 +1,5 @@
 #include "proto/option_secrets.h"
 
-#include <string.h>
-
 #include "common/secrets.h"
 #include "proto/options.h"
 

@@ -1,7 +1,5 @@
 #include "proto/order.h"
 
-#include "common/text.h"
-
 /* clang-format off */
 #define OWN(member) FIELD(struct order, member)
 #define OF(part, member) FIELD_AS(#member, struct order, part.member)

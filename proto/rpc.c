@@ -1,9 +1,5 @@
 #include "proto/rpc.h"
 
-#include <stdio.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "proto/limits.h"
 
 /* Released clients match these very bytes. */

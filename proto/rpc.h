@@ -1,7 +1,6 @@
 /* rpc.h - JSON-RPC 2.0 envelopes, one to a line. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 enum rpc_error {

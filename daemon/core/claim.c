@@ -1,7 +1,5 @@
 #include "daemon/core/claim.h"
 
-#include <math.h>
-
 #include "common/mem.h"
 
 enum { STARTS_OF_LEAD_TIME = 4 };

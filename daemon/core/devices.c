@@ -1,7 +1,5 @@
 #include "daemon/core/devices.h"
 
-#include <math.h>
-
 static const double LONGEST_BACKOFF = 300, SETTLING_TIME = 3, FRESH_SCAN = 0.5;
 
 void placement_drop(struct placement *placement)

@@ -1,9 +1,5 @@
 #include "daemon/core/discovery.h"
 
-#include <limits.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "proto/limits.h"
 
 enum { MOST_BLAMELESS_DEATHS = 3 };

@@ -1,7 +1,5 @@
 #include "daemon/core/eta.h"
 
-#include <math.h>
-
 #include "common/mem.h"
 
 /* One slow test raises a mean more than it should, so the range reaches further down than up. */

@@ -1,7 +1,5 @@
 #include "daemon/core/gpu_client_policy.h"
 
-#include <string.h>
-
 #include "common/text.h"
 
 enum { LONGEST_NAME = 15 };

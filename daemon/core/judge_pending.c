@@ -1,6 +1,4 @@
 /* judge_pending.c - attempts that cannot be judged yet, because they wait for a GPU check or for a sample. */
-#include <math.h>
-
 #include "common/mem.h"
 #include "daemon/core/judge.h"
 

@@ -1,9 +1,5 @@
 #include "daemon/core/masks.h"
 
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
-
 #include "common/text.h"
 
 /*

@@ -1,9 +1,5 @@
 #include "daemon/core/recurrence.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "common/mem.h"
 #include "common/zone.h"
 #include "daemon/core/schedule.h"
 

@@ -1,10 +1,5 @@
 #include "daemon/core/schedule.h"
 
-#include <ctype.h>
-#include <math.h>
-#include <string.h>
-#include <strings.h>
-
 #include "common/text.h"
 #include "common/timefmt.h"
 

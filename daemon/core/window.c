@@ -1,7 +1,5 @@
 #include "daemon/core/window.h"
 
-#include <math.h>
-
 /* Teardown gets this share of the time between the stop and the close. The rest is for killed processes to exit. */
 static const double SHARE_FOR_TEARDOWN = 0.75;
 

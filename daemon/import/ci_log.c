@@ -1,10 +1,7 @@
 #include "daemon/import/ci_log.h"
 
-#include <string.h>
-
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 
 #define JENKINS_NOTE "\\x1b\\[8mha:[^\\x1b\\n]*+\\x1b\\[0m"

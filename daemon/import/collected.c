@@ -1,9 +1,6 @@
 #include "daemon/import/collected.h"
 
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/ci_log.h"
 #include "daemon/import/totals.h"

@@ -1,7 +1,6 @@
 /* collected.h - reads the output of `pytest --collect-only -q` as a list of tests. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /* Whether the text has lines that only pytest prints. Text with nothing but ids is read as a plain list. */

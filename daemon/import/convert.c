@@ -1,11 +1,8 @@
 #include "daemon/import/convert.h"
 
-#include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/json.h"
 #include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"

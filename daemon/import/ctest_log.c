@@ -1,8 +1,5 @@
 /* Reads what ctest prints, also with -j, -V, --output-on-failure and --repeat, perhaps for several starts. */
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/import.h"
 #include "daemon/import/native_reports.h"

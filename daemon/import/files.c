@@ -2,13 +2,10 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <libgen.h>
-#include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 

@@ -1,8 +1,5 @@
 /* Reads what a GoogleTest program prints, perhaps for several rounds or starts one after another. */
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/native/gtest_stream.h"
 #include "daemon/import/import.h"

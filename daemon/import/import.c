@@ -1,10 +1,6 @@
 #include "daemon/import/import.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "proto/limits.h"
 
 enum { MOST_WARNINGS = 20, MOST_JOB_FAILURES = 100, MOST_MISMATCHES = 100, LONGEST_ORIGIN = 255 };

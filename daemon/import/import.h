@@ -6,9 +6,6 @@
  */
 #pragma once
 
-#include "common/buf.h"
-#include "common/err.h"
-#include "common/strv.h"
 #include "daemon/core/ledger.h"
 #include "daemon/import/ci_log.h"
 #include "daemon/import/totals.h"

@@ -1,7 +1,4 @@
 /* Decides each test's verdict from its imported attempts. */
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 

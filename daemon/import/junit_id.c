@@ -1,8 +1,5 @@
 #include "daemon/import/junit_id.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "common/text.h"
 
 enum { LONGEST_NAME = 4096 }; /* of a file or a class */

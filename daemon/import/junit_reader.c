@@ -1,10 +1,7 @@
 /* Reads JUnit XML from pytest, xmlrunner, PyTorch's CI and ourselves, with retries in Surefire's form. */
 #include <expat.h>
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/import/junit_suite.h"
 #include "proto/commands.h"

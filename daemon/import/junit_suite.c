@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "common/text.h"
-
 const char *junit_attribute(const char **attributes, const char *name)
 {
 	for (; *attributes; attributes += 2)

@@ -1,12 +1,6 @@
 #include "daemon/import/native_reports.h"
 
-#include <math.h>
-#include <string.h>
-#include <strings.h>
-
-#include "common/json.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "common/timefmt.h"
 #include "daemon/framework/native/ctest.h"

@@ -1,10 +1,5 @@
 #include "daemon/import/pytest_line.h"
 
-#include <ctype.h>
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "proto/limits.h"
 
 /* Every pattern with a word has these groups: the word, PyTorch's duration, a reason, and the time of style "times". */

@@ -1,9 +1,5 @@
 /* Reads pytest's terminal output in any style, perhaps of several processes one after another. */
-#include <math.h>
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/import.h"
 #include "daemon/import/pytest_ending.h"

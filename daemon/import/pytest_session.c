@@ -1,11 +1,8 @@
 #include "daemon/import/pytest_session.h"
 
-#include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/index.h"
-#include "common/text.h"
 
 static const struct {
 	enum total total;     /* TOTAL_COUNT if it is in none */

@@ -1,11 +1,6 @@
 /* Reads the log of run_tests.py. Each test has "Running: ID" under a rule, any output, then a mark and a verdict. */
-#include <math.h>
-#include <string.h>
-#include <strings.h>
-
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"

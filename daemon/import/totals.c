@@ -1,9 +1,6 @@
 #include "daemon/import/totals.h"
 
-#include <string.h>
 #include <sys/param.h>
-
-#include "common/text.h"
 
 enum { HIGHEST_COUNT = 1000000000 };
 

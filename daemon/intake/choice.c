@@ -1,10 +1,6 @@
 #include "daemon/intake/choice.h"
 
-#include <string.h>
-#include <strings.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/native.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/import/import.h"

@@ -1,7 +1,6 @@
 /* choice.h - working out which tests a run is to have, and what its discovery must collect in order to find them. */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/framework/framework.h"
 
 /* Rewrites run_tests.py's ways of choosing tests, and a positional .csv, into our own options. */

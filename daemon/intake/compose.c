@@ -1,8 +1,5 @@
 /* Puts a new run's options and environment together, from the request and from what the run inherits. */
-#include <string.h>
-
 #include "common/secrets.h"
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/environment.h"

@@ -1,10 +1,7 @@
 #include "daemon/intake/environment.h"
 
-#include <string.h>
-
 #include "common/fs.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/worker/scratch.h"
 
 static bool belongs_to_login(const char *name)

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/model/build.h"
 #include "daemon/model/run_spec.h"
 

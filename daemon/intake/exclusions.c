@@ -1,10 +1,6 @@
 #include "daemon/intake/exclusions.h"
 
-#include <string.h>
-#include <strings.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"

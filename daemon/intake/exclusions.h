@@ -1,7 +1,6 @@
 /* exclusions.h - reading the rules by which a run leaves tests out, and finding the rule that covers a test. */
 #pragma once
 
-#include "common/err.h"
 #include "common/index.h"
 #include "daemon/model/plan.h"
 #include "daemon/model/run_spec.h"

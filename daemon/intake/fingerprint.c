@@ -1,10 +1,6 @@
 #include "daemon/intake/fingerprint.h"
 
-#include <string.h>
-
 #include "common/hash.h"
-#include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "proto/params.h"
 #include "proto/version.h"

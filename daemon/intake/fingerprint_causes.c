@@ -1,10 +1,6 @@
 /* Reduces the differences of two fingerprints to one entry for each thing that somebody changed. */
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/intake/fingerprint.h"
-#include "proto/commands.h"
 
 /* The keys of a row describe one thing. Of those that differ, the first stands for the rest. */
 static const char *const SAME_THING[] = {

@@ -1,8 +1,5 @@
 #include "daemon/intake/gpu_candidates.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/core/masks.h"
 #include "proto/limits.h"
 

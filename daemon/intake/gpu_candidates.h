@@ -1,7 +1,6 @@
 /* gpu_candidates.h - the GPUs of this host that a run may use: one vendor's, and as a rule one architecture's. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /*

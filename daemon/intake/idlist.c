@@ -1,9 +1,5 @@
 #include "daemon/intake/idlist.h"
 
-#include <ctype.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/import/collected.h"
 #include "proto/limits.h"

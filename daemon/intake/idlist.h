@@ -1,7 +1,6 @@
 /* idlist.h - reads lists of test ids, plain or CSV, as people, spreadsheets and pytest --collect-only write them. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /*

@@ -1,6 +1,5 @@
 #include "daemon/intake/launch.h"
 
-#include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "daemon/worker/scratch.h"
 

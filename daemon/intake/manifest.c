@@ -1,9 +1,6 @@
 #include "daemon/intake/manifest.h"
 
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"

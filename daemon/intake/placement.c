@@ -1,6 +1,5 @@
 #include "daemon/intake/placement.h"
 
-#include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/gpu_candidates.h"
 #include "daemon/intake/settings.h"

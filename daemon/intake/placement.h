@@ -1,7 +1,6 @@
 /* placement.h - which devices a run may use, from its options, its submitter's masks and the inventory. */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/core/devices.h"
 #include "daemon/model/run_spec.h"
 

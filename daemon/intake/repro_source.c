@@ -2,7 +2,6 @@
 
 #include "common/regex.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/store/other_runs.h"

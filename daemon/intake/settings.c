@@ -1,10 +1,5 @@
 #include "daemon/intake/settings.h"
 
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/framework/pytest/pytorch.h"
 

@@ -1,11 +1,8 @@
 #include "daemon/intake/submission.h"
 
-#include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/clusters.h"

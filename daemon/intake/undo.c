@@ -1,9 +1,6 @@
 #include "daemon/intake/undo.h"
 
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "proto/commands.h"
 
 enum option_id undone_option(const cJSON *param)

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/model/run_spec.h"
 
 /* The option that a param of `set` takes back, or OPT_NONE. */

@@ -1,9 +1,5 @@
 #include "daemon/model/build.h"
 
-#include <string.h>
-
-#include "common/text.h"
-
 /* clang-format off */
 #define CHECKOUT(member) FIELD(struct pytorch_checkout, member)
 static const struct field CHECKOUT_FIELDS[] = {

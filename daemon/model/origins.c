@@ -1,7 +1,5 @@
 #include "daemon/model/origins.h"
 
-#include "common/text.h"
-
 /* clang-format off */
 #define SUITE(member) FIELD(struct suite_origin, member)
 const struct field SUITE_ORIGIN_FIELDS[] = {

@@ -1,8 +1,5 @@
 #include "daemon/model/run_spec.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "proto/params.h"
 
 static const char *const ORIGIN_NAMES[] = { "default", "daemon", "file", "command_line", "inherited" };

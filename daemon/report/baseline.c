@@ -1,7 +1,5 @@
 #include "daemon/report/baseline.h"
 
-#include "common/text.h"
-
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
 	cJSON *change = json_push_object(json_get(baseline, "changes"));

@@ -1,8 +1,5 @@
 #include "daemon/report/blocks.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "common/timefmt.h"
 
 struct arguments {

@@ -1,9 +1,7 @@
 #include "daemon/report/compare.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "common/text.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/last_passes.h"
 #include "daemon/report/diff.h"

@@ -1,8 +1,5 @@
 #include "daemon/report/diff.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/unfinished.h"

@@ -1,11 +1,8 @@
 #include "daemon/report/flaky.h"
 
-#include <string.h>
-
 #include "common/hash.h"
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"

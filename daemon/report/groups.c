@@ -1,8 +1,5 @@
 #include "daemon/report/groups.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 
 struct sort_entry {

@@ -1,5 +1,4 @@
 /* The file that a GoogleTest program writes for --gtest_output=json. */
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/report/cases.h"
 

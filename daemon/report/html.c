@@ -1,9 +1,6 @@
 /* The report as one file that works offline: the page, its style, and a script that draws the embedded JSON. */
-#include <string.h>
-
 #include "common/embed.h"
 #include "common/index.h"
-#include "common/text.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
 #include "daemon/report/report.h"

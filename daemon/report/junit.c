@@ -2,13 +2,10 @@
  * JUnit XML in four layouts. Our own follows Jenkins' junit-10.xsd. The others stand in for the files of pytest's
  * --junitxml, GoogleTest's --gtest_output=xml and ctest's --output-junit.
  */
-#include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/index.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "common/timefmt.h"
 #include "daemon/framework/pytest/nodeid.h"

@@ -1,10 +1,5 @@
 #include "daemon/report/markdown.h"
 
-#include <ctype.h>
-#include <limits.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/report.h"
 

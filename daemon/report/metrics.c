@@ -1,9 +1,5 @@
 #include "daemon/report/metrics.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "proto/judgement.h"
 

@@ -1,5 +1,4 @@
 /* Builds the report's model, mostly in one pass over the results. */
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/baseline.h"
 #include "daemon/report/groups.h"

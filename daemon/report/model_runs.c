@@ -1,9 +1,4 @@
 /* The part of the report's model that describes each run. */
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
-#include "common/timefmt.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/intake/settings.h"
 #include "daemon/report/compare.h"

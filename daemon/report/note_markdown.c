@@ -1,8 +1,6 @@
 /* Renders the Markdown of a user's note. */
 #include <cmark-gfm-core-extensions.h>
-#include <string.h>
 
-#include "common/text.h"
 #include "daemon/report/markdown.h"
 
 /* The library would leave raw HTML out, or pass it on. In a note, "vector<int>" is meant as text. */

@@ -1,8 +1,5 @@
 #include "daemon/report/outline.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/report.h"

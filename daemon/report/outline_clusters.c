@@ -1,5 +1,4 @@
 /* What the report says about clusters of failures, the notes on them, and what a diagnosis found. */
-#include "common/text.h"
 #include "daemon/report/model_clusters.h"
 #include "daemon/report/outline.h"
 #include "daemon/triage/switches.h"

@@ -1,7 +1,4 @@
 /* What the report says about each run, and about the environment. */
-#include <string.h>
-
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/report/groups.h"

@@ -1,6 +1,5 @@
 #include "daemon/report/parity.h"
 
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/diff.h"

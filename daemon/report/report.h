@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <math.h>
-
 #include "daemon/report/output_stream.h"
 #include "daemon/triage/signature.h"
 

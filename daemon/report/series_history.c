@@ -1,9 +1,6 @@
 #include "daemon/report/series_history.h"
 
-#include <string.h>
-
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/loop/masking.h"
 
 /* These letters are in the store, so they cannot be changed. */

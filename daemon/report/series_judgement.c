@@ -1,9 +1,5 @@
 #include "daemon/report/series_judgement.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/baseline.h"

@@ -2,7 +2,6 @@
 
 #include "common/embed.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/report/groups.h"
 
 EMBED_FILE(KNOWN_SKIPS, "daemon/report/skips.rules");

@@ -1,8 +1,5 @@
 /* A run's options, in the two forms that repeat it. */
-#include <string.h>
-
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/model/run_spec.h"
 #include "daemon/report/report.h"
 #include "proto/commands.h"

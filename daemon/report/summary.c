@@ -1,8 +1,5 @@
 #include "daemon/report/summary.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/model_clusters.h"
 #include "proto/judgement.h"

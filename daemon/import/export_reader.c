@@ -5,7 +5,6 @@
 
 #include "common/regex.h"
 #include "common/text.h"
-#include "common/timefmt.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/journal.h"
@@ -22,17 +21,9 @@ bool export_reader_recognises(const char *start)
 	return regex_occurs("^(?:\ufeff)?\\s*\\{\\s*\"type\"\\s*:\\s*\"run\"", start);
 }
 
-static double time_in(const cJSON *record, const char *key, double fallback)
+static struct scope present_run(const struct export_reader *reader)
 {
-	double time;
-	bool is_zoned;
-
-	return json_str(record, key) && parse_datetime(json_str(record, key), &time, &is_zoned) ? time : fallback;
-}
-
-static struct scope present_run(const struct export_reader *export_reader)
-{
-	return (struct scope){ .campaign = export_reader->campaign, .run = cJSON_GetArraySize(export_reader->runs) };
+	return (struct scope){ .campaign = reader->campaign, .run = cJSON_GetArraySize(reader->runs) };
 }
 
 static size_t *our_id(struct string_index *index, const cJSON *record, const char *key)
@@ -50,91 +41,78 @@ static bool stays_inside(const char *nodeid)
 	return *file != '/' && !str_starts(file, "../") && !strstr(file, "/../");
 }
 
-static int take_manifest_entry(struct export_reader *export_reader, const cJSON *record, struct err *e)
+static int take_manifest_entry(struct export_reader *reader, const cJSON *record, struct err *e)
 {
 	const char *nodeid = json_str(record, "nodeid"), *excluded = json_str(record, "excluded");
 
 	if (!str_or(nodeid, NULL) || strlen(nodeid) > MAX_NODEID_BYTES || !stays_inside(nodeid))
 		return err_input(e, "'%.200s' is no id of a node inside a project", str_or(nodeid, ""));
-	if (!store_find_node(export_reader->store, export_reader->campaign, nodeid) &&
-	    ++export_reader->nodes > MAX_NODES)
+	if (!store_find_node(reader->store, reader->campaign, nodeid) && ++reader->nodes > MAX_NODES)
 		return err_input(e, "a campaign holds at most %d nodes", MAX_NODES);
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
 	store_add_node(
-		export_reader->store, present_run(export_reader), false,
-		&(struct new_node){ .suite = store_add_suite(export_reader->store, export_reader->campaign,
+		reader->store, present_run(reader), false,
+		&(struct new_node){ .suite = store_add_suite(reader->store, reader->campaign,
 							     str_or(json_str(record, "suite"), file), NULL),
-				    .position = export_reader->nodes,
+				    .position = reader->nodes,
 				    .nodeid = nodeid,
-				    .serial = false,
 				    .exclusion_cause = excluded ? str_or(json_str(record, "cause"), "excluded") : NULL,
 				    .exclusion_reason = excluded });
 	return 0;
 }
 
-static void take_attempt(struct export_reader *export_reader, long node, const cJSON *record)
+static void take_attempt(struct export_reader *reader, long node, const cJSON *record)
 {
-	size_t *batch = json_get(record, "batch") ? our_id(&export_reader->batches, record, "batch") : NULL;
-	double started = time_in(record, "started", NAN);
+	struct attempt_row attempt = attempt_from_json(node, record);
 
-	if (batch && !*batch)
-		*batch = (size_t)store_begin_batch(export_reader->store, present_run(export_reader),
-						   str_or(json_str(record, "slot"), "?"), json_str(record, "host"), 0,
-						   isnan(started) ? 0 : started);
-	struct attempt_row row = { .node = node,
-				   .batch = batch ? (long)*batch : 0,
-				   .outcome = outcome_parse(json_str(record, "outcome")),
-				   .cause = json_str(record, "cause"),
-				   .settled = true,
-				   .inner = json_bool(record, "inner"),
-				   .started = started,
-				   .duration = json_num(record, "duration", NAN),
-				   .slot = json_str(record, "slot"),
-				   .host = json_str(record, "host"),
-				   .message = json_str(record, "message"),
-				   .traceback = json_str(record, "traceback"),
-				   .output = json_str(record, "output"),
-				   .timeout = json_num(record, "timeout", 0) };
+	if (json_get(record, "batch")) {
+		size_t *batch = our_id(&reader->batches, record, "batch");
 
-	*our_id(&export_reader->attempts, record, "id") =
-		(size_t)store_add_attempt(export_reader->store, present_run(export_reader), &row);
+		if (!*batch)
+			*batch =
+				(size_t)store_begin_batch(reader->store, present_run(reader), str_or(attempt.slot, "?"),
+							  attempt.host, 0, fmax(attempt.started, 0));
+		attempt.batch = (long)*batch;
+	}
+	*our_id(&reader->attempts, record, "id") =
+		(size_t)store_add_attempt(reader->store, present_run(reader), &attempt);
 }
 
-/* Version 1.0 did not say which attempt a result quotes. */
-static long quoted_attempt(struct export_reader *export_reader, long node, const cJSON *record)
+/* Returns the attempt that a result quotes. An export of version 1.0 does not name it, so it is found by its text. */
+static long quoted_attempt(struct export_reader *reader, long node, const cJSON *record)
 {
-	SCOPED(json) cJSON *attempts = json_get(record, "attempt")
-					       ? NULL
-					       : store_attempts(export_reader->store, present_run(export_reader), node);
+	SCOPED(json) cJSON *attempts =
+		json_get(record, "attempt") ? NULL : store_attempts(reader->store, present_run(reader), node);
 
 	JSON_EACH(attempt, attempts)
 		if (str_equal(json_str(attempt, "outcome"), json_str(record, "outcome")) &&
 		    str_equal(json_str(attempt, "message"), json_str(record, "message")))
 			return json_int(attempt, "id", 0);
-	return (long)*our_id(&export_reader->attempts, record, "attempt");
+	return (long)*our_id(&reader->attempts, record, "attempt");
 }
 
-static void take_result(struct export_reader *export_reader, long node, const cJSON *record)
+static void take_result(struct export_reader *reader, long node, const cJSON *record)
 {
-	const cJSON *run = cJSON_GetArrayItem(export_reader->runs, present_run(export_reader).run - 1);
+	const cJSON *run = cJSON_GetArrayItem(reader->runs, present_run(reader).run - 1);
 	struct decision decision = { .is_verdict = true,
 				     .flaky = json_bool(record, "flaky"),
 				     .outcome = outcome_parse(json_str(record, "outcome")),
-				     .attempt = quoted_attempt(export_reader, node, record) };
+				     .attempt = quoted_attempt(reader, node, record) };
 
-	store_set_verdict(export_reader->store, present_run(export_reader), false,
-			  &(struct verdict_row){ .node = node,
-						 .decision = decision,
-						 .attempts = (int)json_int(record, "attempts", 1),
-						 .time = time_in(record, "decided", time_in(run, "created", 0)),
-						 .expected = -1,
-						 .retry_waived = json_bool(record, "retry_waived") });
+	store_set_verdict(
+		reader->store, present_run(reader), false,
+		&(struct verdict_row){ .node = node,
+				       .decision = decision,
+				       .attempts = (int)json_int(record, "attempts", 1),
+				       .time = time_from_json(record, "decided", time_from_json(run, "created", 0)),
+				       .expected = -1,
+				       .retry_waived = json_bool(record, "retry_waived") });
 }
 
-static int take_test_record(struct export_reader *export_reader, const char *type, const cJSON *record, struct err *e)
+static int take_test_record(struct export_reader *reader, const char *type, const cJSON *record, struct err *e)
 {
-	long node = store_find_node(export_reader->store, export_reader->campaign, json_str(record, "nodeid"));
+	long node = store_find_node(reader->store, reader->campaign, json_str(record, "nodeid"));
 	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
 
 	if (!node)
@@ -142,37 +120,40 @@ static int take_test_record(struct export_reader *export_reader, const char *typ
 	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !outcome_is_verdict(outcome))
 		return err_input(e, "'%.40s' is no outcome", str_or(json_str(record, "outcome"), ""));
 	if (str_equal(type, "attempt"))
-		take_attempt(export_reader, node, record);
+		take_attempt(reader, node, record);
 	else if (str_equal(type, "result"))
-		take_result(export_reader, node, record);
+		take_result(reader, node, record);
 	else
-		store_add_correction(export_reader->store, export_reader->campaign, node,
-				     str_or(json_str(record, "was"), "?"), outcome,
-				     str_or(json_str(record, "reason"), ""), time_in(record, "time", 0));
+		store_add_correction(reader->store, reader->campaign, node, str_or(json_str(record, "was"), "?"),
+				     outcome, str_or(json_str(record, "reason"), ""),
+				     time_from_json(record, "time", 0));
 	return 0;
 }
 
-int export_reader_add_line(struct export_reader *export_reader, const char *line, struct err *e)
+int export_reader_add_line(struct export_reader *reader, const char *line, struct err *e)
 {
 	SCOPED(json) cJSON *record = json_parse(line);
 	const char *type = json_str(record, "type");
 
-	if (!type || (!json_first(export_reader->runs) && !str_equal(type, "run")))
+	if (!type || (!json_first(reader->runs) && !str_equal(type, "run")))
 		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
-	export_reader->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
+	reader->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
 	if (str_equal(type, "run") &&
-	    (cJSON_GetArraySize(export_reader->runs) == MOST_RUNS || export_reader->run_values > MAX_JSON_VALUES))
+	    (cJSON_GetArraySize(reader->runs) == MOST_RUNS || reader->run_values > MAX_JSON_VALUES))
 		return err_input(e, "an export has at most %d runs, described by %d values", MOST_RUNS,
 				 MAX_JSON_VALUES);
 	if (str_equal(type, "run"))
-		cJSON_AddItemToArray(export_reader->runs, json_steal(&record));
+		cJSON_AddItemToArray(reader->runs, json_steal(&record));
 	else if (str_equal(type, "manifest"))
-		return take_manifest_entry(export_reader, record, e);
+		return take_manifest_entry(reader, record, e);
 	else if (is_choice("attempt|result|correction", type))
-		return take_test_record(export_reader, type, record, e);
+		return take_test_record(reader, type, record, e);
 	if (str_equal(type, "note")) {
+		/* Version 1.0 had only coarse signatures, and did not say so in its notes. */
+		if (!json_get(record, "coarse"))
+			json_set_bool(record, "coarse", json_str(record, "signature"));
 		json_set_str(record, "node", json_str(record, "nodeid"));
-		store_add_note(export_reader->store, export_reader->campaign, record, time_in(record, "time", 0));
+		store_add_note(reader->store, reader->campaign, record, time_from_json(record, "time", 0));
 	}
 	return 0;
 }
@@ -199,7 +180,7 @@ static cJSON *checked_options(const cJSON *theirs)
 	return options;
 }
 
-static void store_findings(const struct export_reader *export_reader, struct scope scope, cJSON *findings)
+static void store_findings(const struct export_reader *reader, struct scope scope, cJSON *findings)
 {
 	SCOPED(regex) struct regex *theirs = regex_of("^campaign rerun \\d+");
 	SCOPED(str) char *ours = xasprintf("campaign rerun %ld", scope.campaign);
@@ -214,63 +195,61 @@ static void store_findings(const struct export_reader *export_reader, struct sco
 		regex_replace(theirs, &command, ours);
 		json_set_str(finding, "rerun", str_or(command.data, NULL));
 	}
-	store_put_document(export_reader->store, scope, "imported_findings", findings);
+	store_put_document(reader->store, scope, "imported_findings", findings);
 }
 
-static void store_history(const struct export_reader *export_reader, struct scope scope, const cJSON *run)
+static void store_history(const struct export_reader *reader, struct scope scope, const cJSON *run)
 {
-	JSON_EACH(stretch, json_get(run, "stretches"))
-		store_update_interval(export_reader->store,
-				      store_begin_interval(export_reader->store, scope, time_in(stretch, "began", 0)),
-				      json_num(stretch, "seconds", 0),
-				      str_or(json_str(stretch, "ended_by"), "cancelled"));
+	JSON_EACH(interval, json_get(run, "stretches"))
+		store_update_interval(
+			reader->store, store_begin_interval(reader->store, scope, time_from_json(interval, "began", 0)),
+			json_num(interval, "seconds", 0), str_or(json_str(interval, "ended_by"), "cancelled"));
 	JSON_EACH(failure, json_get(run, "session_failures")) {
 		const cJSON *file = json_first(json_get(failure, "files"));
 
 		do
-			store_add_session_failure(export_reader->store, scope, cJSON_GetStringValue(file),
+			store_add_session_failure(reader->store, scope, cJSON_GetStringValue(file),
 						  str_or(json_str(failure, "message"), "?"),
 						  json_str(failure, "traceback"));
 		while (file && (file = file->next));
 	}
 }
 
-int export_reader_finish(struct export_reader *export_reader, struct err *e)
+int export_reader_finish(struct export_reader *reader, struct err *e)
 {
-	if (!export_reader->nodes)
+	if (!reader->nodes)
 		return err_input(e, "it has no node");
-	JSON_EACH(run, export_reader->runs) {
+	JSON_EACH(run, reader->runs) {
 		SCOPED(json) cJSON *options = checked_options(json_get(run, "options"));
-		double created = time_in(run, "created", 0);
+		double created = time_from_json(run, "created", 0);
 		struct scope scope = store_add_run(
-			export_reader->store, export_reader->campaign,
+			reader->store, reader->campaign,
 			&(struct new_run){ .kind = run_kind_of(run) == KIND_TRIAL ? KIND_DIAGNOSTIC : run_kind_of(run),
 					   .setting = str_or(json_str(run, "setting"), SETTING_IMPORTED),
-					   .code = NULL,
 					   .options = options,
 					   .created = created });
 		bool is_complete = str_equal(json_str(run, "state"), "completed") &&
-				   !store_tally(export_reader->store, scope).nodes[OUTCOME_PENDING];
+				   !store_tally(reader->store, scope).nodes[OUTCOME_PENDING];
 
-		store_freeze(export_reader->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
-		store_set_state(export_reader->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
+		store_freeze(reader->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
+		store_set_state(reader->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
 				is_complete ? json_str(run, "detail")
 					    : "it was not finished when it was exported, or the file is cut short",
-				time_in(run, "finished", created));
+				time_from_json(run, "finished", created));
 		if (json_str(run, "invalid_reason"))
-			store_mark_invalid(export_reader->store, scope, json_str(run, "invalid_reason"));
+			store_mark_invalid(reader->store, scope, json_str(run, "invalid_reason"));
 		if (cJSON_IsObject(json_get(run, "fingerprint")))
-			store_put_document(export_reader->store, scope, "fingerprint", json_get(run, "fingerprint"));
+			store_put_document(reader->store, scope, "fingerprint", json_get(run, "fingerprint"));
 		if (cJSON_IsArray(json_get(run, "findings")))
-			store_findings(export_reader, scope, json_get(run, "findings"));
-		store_history(export_reader, scope, run);
+			store_findings(reader, scope, json_get(run, "findings"));
+		store_history(reader, scope, run);
 	}
 	return 0;
 }
 
-void export_reader_drop(struct export_reader *export_reader)
+void export_reader_drop(struct export_reader *reader)
 {
-	cJSON_Delete(export_reader->runs);
-	string_index_drop(&export_reader->attempts);
-	string_index_drop(&export_reader->batches);
+	cJSON_Delete(reader->runs);
+	string_index_drop(&reader->attempts);
+	string_index_drop(&reader->batches);
 }

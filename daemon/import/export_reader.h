@@ -13,14 +13,14 @@ struct export_reader {
 	struct store *store;
 	long campaign, nodes;
 	size_t run_values;
-	cJSON *runs;                           /* stored last, because they make the campaign visible */
-	struct string_index attempts, batches; /* our ids, by theirs */
+	cJSON *runs;                           /* They are stored last, because they make the campaign visible. */
+	struct string_index attempts, batches; /* These map the ids in the file to the ids in this store. */
 };
 
 /* Whether a file with this beginning is an export. */
 bool export_reader_recognises(const char *start);
-int export_reader_add_line(struct export_reader *export_reader, const char *line, struct err *e);
+int export_reader_add_line(struct export_reader *reader, const char *line, struct err *e);
 
 /* Stores the runs. The caller must then build the campaign's view of the latest results. */
-int export_reader_finish(struct export_reader *export_reader, struct err *e);
-void export_reader_drop(struct export_reader *export_reader);
+int export_reader_finish(struct export_reader *reader, struct err *e);
+void export_reader_drop(struct export_reader *reader);

@@ -7,7 +7,8 @@
 char *repro_from(struct repro_source *source, struct store *store, struct scope run, const char *nodeid)
 {
 	run.run = run.run ? run.run : 1;
-	return repro_source_command(source, store, run, &(struct strv){ (char *[]){ (char *)nodeid, NULL }, 1 });
+	return repro_source_command(source, store, run,
+				    &(struct strv){ .items = (char *[]){ (char *)nodeid, NULL }, .count = 1 });
 }
 
 cJSON *history_of_test(struct store *store, struct scope scope, long node, struct err *e)

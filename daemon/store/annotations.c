@@ -1,6 +1,5 @@
 #include "daemon/store/annotations.h"
 
-#include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 
 void store_apply_correction(struct store *store, long correction)
@@ -14,13 +13,13 @@ void store_apply_correction(struct store *store, long correction)
 
 void store_correct(struct store *store, long campaign, long node, enum outcome outcome, const char *reason, double now)
 {
-	store_apply_correction(
+	long id = sql_insert(
 		store,
-		sql_insert(
-			store,
-			"INSERT INTO correction (campaign, node, time, was, outcome, reason) "
-			"SELECT campaign, node, ?, outcome, ?, ? FROM result WHERE campaign = ? AND run = 0 AND node = ?",
-			now, outcome_name(outcome), reason, campaign, node));
+		"INSERT INTO correction (campaign, node, time, was, outcome, reason) SELECT campaign, node, ?, "
+		"outcome, ?, ? FROM result WHERE campaign = ? AND run = 0 AND node = ?",
+		now, outcome, reason, campaign, node);
+
+	store_apply_correction(store, id);
 }
 
 void store_add_correction(struct store *store, long campaign, long node, const char *was, enum outcome outcome,
@@ -28,7 +27,7 @@ void store_add_correction(struct store *store, long campaign, long node, const c
 {
 	sql_write(store,
 		  "INSERT INTO correction (campaign, node, time, was, outcome, reason) VALUES (?, ?, ?, ?, ?, ?)",
-		  campaign, node, time, was, outcome_name(outcome), reason);
+		  campaign, node, time, was, outcome, reason);
 }
 
 cJSON *store_corrections(struct store *store, long campaign)
@@ -47,12 +46,13 @@ void store_mark_invalid(struct store *store, struct scope run, const char *reaso
 
 long store_add_note(struct store *store, long campaign, const cJSON *note, double now)
 {
-	return sql_insert(store,
-			  "INSERT INTO note (campaign, time, run, nodeid, signature, owner, link, confidence, text) "
-			  "VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?)",
-			  campaign, now, json_int(note, "run", 0), json_str(note, "node"), json_str(note, "signature"),
-			  json_str(note, "owner"), json_str(note, "link"), json_str(note, "confidence"),
-			  json_str(note, "text"));
+	return sql_insert(
+		store,
+		"INSERT INTO note (campaign, time, run, nodeid, signature, owner, link, confidence, text, coarse_until) "
+		"VALUES (?1, ?2, nullif(?3, 0), ?4, ?5, ?6, ?7, ?8, ?9, iif(?10, ?1, NULL))",
+		campaign, now, json_int(note, "run", 0), json_str(note, "node"), json_str(note, "signature"),
+		json_str(note, "owner"), json_str(note, "link"), json_str(note, "confidence"), json_str(note, "text"),
+		json_bool(note, "coarse"));
 }
 
 bool store_change_note(struct store *store, long campaign, long id, const cJSON *note)

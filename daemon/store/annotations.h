@@ -7,20 +7,20 @@
 void store_correct(struct store *store, long campaign, long node, enum outcome outcome, const char *reason, double now);
 cJSON *store_corrections(struct store *store, long campaign);
 
-/* These two show in the latest view once that is rebuilt. */
+/* What these two store shows in the latest view only after that is rebuilt. */
 void store_add_correction(struct store *store, long campaign, long node, const char *was, enum outcome outcome,
 			  const char *reason, double time);
 void store_mark_invalid(struct store *store, struct scope run, const char *reason);
 
-/* Puts a stored one into the latest view. */
+/* Puts a stored correction into the latest view. */
 void store_apply_correction(struct store *store, long correction);
 
-/* `note` may have a run, a node, a signature, an owner, a link, a confidence and a text. Returns its id. */
+/* `note` may have a run, node, signature, owner, link, confidence and text, and may be `coarse`. Returns its id. */
 long store_add_note(struct store *store, long campaign, const cJSON *note, double now);
 
-/* These return whether the campaign has that note. A change replaces what `note` has of the last four. */
+/* These return whether the campaign has that note. Only its owner, link, confidence and text can change. */
 bool store_change_note(struct store *store, long campaign, long id, const cJSON *note);
 bool store_remove_note(struct store *store, long campaign, long id);
 
-/* The campaign's own notes, and those on signatures from any campaign. */
+/* Returns the campaign's own notes, and those on signatures from any campaign. */
 cJSON *store_notes(struct store *store, long campaign);

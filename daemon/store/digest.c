@@ -10,14 +10,14 @@ enum { PART_BYTES = 64 << 10 };
 void digest_parts_drop(struct digest_parts *parts)
 {
 	for (size_t i = 0; i < parts->count; i++) {
-		free((char *)parts->items[i].host);
+		free(parts->items[i].host);
 		buf_drop(&parts->items[i].entries);
 	}
 	free(parts->items);
 }
 
-/* FNV-1a. It is stored, so it never changes. */
-uint64_t digest_hash(const char *text)
+/* This is FNV-1a. Its values are stored, so it must never change. */
+static uint64_t digest_hash(const char *text)
 {
 	uint64_t hash = 0xcbf29ce484222325;
 
@@ -41,56 +41,54 @@ cJSON *store_run_to_digest(struct store *store)
 	return sql_row(store, SELECT_RUNS "AND finished IS NOT NULL AND NOT is_digested ORDER BY campaign DESC");
 }
 
-/* A window or an allocation that ended under a node says nothing of it. */
-#define TELLING                                                                                                        \
+/* An attempt that was cut off by the end of a window or of a Slurm allocation says nothing about its test. */
+#define PASSED_OR_FAILED                                                                                               \
 	" a.settled AND (a.outcome = 'passed' OR a.outcome" FAILED                                                     \
 	") AND coalesce(a.cause, '') NOT IN ('window', 'allocation') "
 
-static void make(struct store *store, struct scope run, struct digest_parts *parts)
+static void compute_digest(struct store *store, struct scope run, struct digest_parts *parts)
 {
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT iif(kind = 'import', a.host, NULL), n.id, nodeid, min(sum(a.outcome = 'passed'), 65535), "
 		"min(sum(a.outcome != 'passed'), 65535), max(coalesce(a.started, created)) "
 		"FROM run CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 CROSS JOIN node n ON n.id = r.node "
-		"CROSS JOIN attempt a ON a.node = n.id AND a.run = ?2 WHERE run.campaign = ?1 AND number = ?2 AND" TELLING
+		"CROSS JOIN attempt a ON a.node = n.id AND a.run = ?2 WHERE run.campaign = ?1 AND number = ?2 AND" PASSED_OR_FAILED
 		"GROUP BY 1, 2",
 		run);
+	struct digest_part *part = NULL;
+	const char *host, *nodeid;
+	long node, passes, failures;
 
-	for (struct digest_part *part = NULL; sql_next(&rows);) {
-		struct digest_entry entry = { .name = digest_hash(sql_text(&rows, 2)),
-					      .node = (uint32_t)sql_int(&rows, 1),
-					      .passes = (uint16_t)sql_int(&rows, 3),
-					      .failures = (uint16_t)sql_int(&rows, 4) };
+	for (double started; sql_next(&rows, &host, &node, &nodeid, &passes, &failures, &started);) {
+		struct digest_entry entry = { .name = digest_hash(nodeid),
+					      .node = (uint32_t)node,
+					      .passes = (uint16_t)passes,
+					      .failures = (uint16_t)failures };
 
-		if (!part || part->entries.len + 2 * sizeof entry > PART_BYTES ||
-		    !str_equal(part->host, sql_text(&rows, 0))) {
+		if (!part || part->entries.len + 2 * sizeof entry > PART_BYTES || !str_equal(part->host, host)) {
 			part = ARRAY_PUSH(parts->items, parts->count);
-			part->host = xstrdup(sql_text(&rows, 0));
+			part->host = xstrdup(host);
 		}
-		part->latest = fmax(part->latest, sql_real(&rows, 5, 0));
+		part->latest = fmax(part->latest, started);
 		buf_add(&part->entries, &entry, sizeof entry);
 	}
 }
 
 void store_digest_of(struct store *store, const cJSON *run, struct digest_parts *parts)
 {
-	struct scope scope = { json_int(run, "campaign", 0), (int)json_int(run, "number", 0) };
+	struct scope scope = { .campaign = json_int(run, "campaign", 0), .run = (int)json_int(run, "number", 0) };
 
 	if (!json_bool(run, "is_digested")) {
-		make(store, scope, parts);
+		compute_digest(store, scope, parts);
 		return;
 	}
 	SCOPED(cursor) struct cursor rows =
 		sql_query(store, "SELECT host, latest, entries FROM digest WHERE campaign = ? AND run = ?", scope);
 
-	while (sql_next(&rows)) {
-		struct digest_part *part = ARRAY_PUSH(parts->items, parts->count);
-		const void *entries = sqlite3_column_blob(rows.statement, 2);
-
-		*part = (struct digest_part){ .host = xstrdup(sql_text(&rows, 0)), .latest = sql_real(&rows, 1, 0) };
-		buf_add(&part->entries, entries, (size_t)sqlite3_column_bytes(rows.statement, 2));
-	}
+	for (struct digest_part part = { 0 }; sql_next(&rows, &part.host, &part.latest, &part.entries);
+	     part.entries = (struct buf){ 0 })
+		*ARRAY_PUSH(parts->items, parts->count) = part;
 }
 
 void store_put_digest(struct store *store, struct scope run, const struct digest_parts *parts, size_t index)
@@ -111,9 +109,9 @@ void store_put_digest(struct store *store, struct scope run, const struct digest
 
 char *store_nodeid(struct store *store, long node)
 {
-	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT nodeid FROM node WHERE id = ?", node);
+	char *nodeid = sql_string(store, "SELECT nodeid FROM node WHERE id = ?", node);
 
-	return xstrdup(sql_next(&row) ? sql_text(&row, 0) : "");
+	return nodeid ? nodeid : xstrdup("");
 }
 
 cJSON *store_last_failure(struct store *store, int run, long node)
@@ -122,6 +120,6 @@ cJSON *store_last_failure(struct store *store, int run, long node)
 		store,
 		"SELECT nodeid, n.campaign, a.run, a.outcome, a.cause, a.message, a.traceback, coalesce(a.started, created) AS 'time:time' "
 		"FROM node n JOIN attempt a ON a.node = n.id JOIN run ON run.campaign = n.campaign AND number = a.run "
-		"WHERE a.run = ? AND n.id = ? AND a.outcome != 'passed' AND" TELLING "ORDER BY a.id DESC",
+		"WHERE a.run = ? AND n.id = ? AND a.outcome != 'passed' AND" PASSED_OR_FAILED "ORDER BY a.id DESC",
 		run, node);
 }

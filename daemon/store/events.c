@@ -15,20 +15,28 @@ void store_add_event(struct store *store, struct scope run, double now, const ch
 #define SELECT_EVENT                                                                                                   \
 	"SELECT seq, time, event.campaign, run, type, iif(node, json_quote(nodeid), NULL), data FROM event LEFT JOIN node ON node.id = node "
 
-/* The parts are JSON already, and parsing them only to print them again would be most of a watcher's cost. */
-static void write_event(const struct cursor *row, struct buf *out)
+/*
+ * Writes the next event as JSON, and returns false at the end. The stored parts are JSON already and are pasted
+ * together, since parsing them only to print them again would be most of the cost of `watch`.
+ */
+static bool next_event(struct cursor *rows, long *seq, int *run, struct buf *out)
 {
-	const char *nodeid = sql_text(row, 5), *data = sql_text(row, 6);
+	const char *type, *nodeid, *data;
+	long campaign;
+	double time;
 
+	if (!sql_next(rows, seq, &time, &campaign, run, &type, &nodeid, &data))
+		return false;
 	buf_truncate(out, 0);
-	buf_printf(out, "{\"seq\":%ld,\"time\":\"%s\",\"campaign\":%ld,\"run\":%ld,\"type\":\"%s\"", sql_int(row, 0),
-		   format_rfc3339(sql_real(row, 1, 0)).text, sql_int(row, 2), sql_int(row, 3), sql_text(row, 4));
+	buf_printf(out, "{\"seq\":%ld,\"time\":\"%s\",\"campaign\":%ld,\"run\":%d,\"type\":\"%s\"", *seq,
+		   format_rfc3339(time).text, campaign, *run, type);
 	if (nodeid)
 		buf_printf(out, ",\"nodeid\":%s", nodeid);
 	if (data && strlen(data) > 2)
 		buf_printf(out, ",%s", data + 1);
 	else
 		buf_putc(out, '}');
+	return true;
 }
 
 long store_each_event(struct store *store, struct scope scope, long after, long limit,
@@ -39,13 +47,9 @@ long store_each_event(struct store *store, struct scope scope, long after, long 
 			  after, limit);
 	SCOPED(buf) struct buf text = { 0 };
 
-	while (sql_next(&rows)) {
-		after = sql_int(&rows, 0);
-		if (scope.run == LATEST_VIEW || scope.run == sql_int(&rows, 3)) {
-			write_event(&rows, &text);
+	for (int run; next_event(&rows, &after, &run, &text);)
+		if (scope.run == LATEST_VIEW || scope.run == run)
 			visit(context, text.data);
-		}
-	}
 	return after;
 }
 
@@ -63,9 +67,7 @@ cJSON *store_run_events(struct store *store, struct scope scope, const char *typ
 	SCOPED(buf) struct buf text = { 0 };
 	cJSON *events = cJSON_CreateArray();
 
-	while (sql_next(&rows)) {
-		write_event(&rows, &text);
+	for (long seq; next_event(&rows, &seq, &scope.run, &text);)
 		cJSON_AddItemToArray(events, json_parse(text.data));
-	}
 	return events;
 }

@@ -11,5 +11,5 @@ long store_each_event(struct store *store, struct scope scope, long after, long 
 		      void (*visit)(void *context, const char *event), void *context);
 long store_last_event(struct store *store, long campaign);
 
-/* The events of one type that concern no node, as objects. */
+/* Returns the events of one type that are about a run and not about a test. */
 cJSON *store_run_events(struct store *store, struct scope scope, const char *type);

@@ -7,11 +7,6 @@
 
 static const char *const LEASES[] = { NULL, "given", "started" };
 
-static enum lease lease_parse(const char *name)
-{
-	return name ? (enum lease)str_index(LEASES, ARRAY_LEN(LEASES), name) : LEASE_FREE;
-}
-
 long store_add_suite(struct store *store, long campaign, const char *path, const char *note)
 {
 	sql_write(store, "INSERT OR IGNORE INTO suite (campaign, path, note) VALUES (?, ?, ?)", campaign, path, note);
@@ -37,15 +32,15 @@ void store_nodeids_from(struct store *store, long campaign, const char *prefix, 
 		store, "SELECT nodeid FROM node WHERE campaign = ? AND nodeid >= ? ORDER BY nodeid LIMIT 50000",
 		campaign, prefix);
 
-	while (sql_next(&rows) && str_starts(sql_text(&rows, 0), prefix))
-		strv_push(nodeids, sql_text(&rows, 0));
+	for (const char *nodeid; sql_next(&rows, &nodeid) && str_starts(nodeid, prefix);)
+		strv_push(nodeids, nodeid);
 }
 
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node)
 {
 	long key = sql_insert(store, "INSERT OR IGNORE INTO node (campaign, suite, nodeid) VALUES (?, ?, ?)",
 			      run.campaign, node->suite, node->nodeid);
-	struct scope scopes[] = { run, { run.campaign, LATEST_VIEW } };
+	struct scope scopes[] = { run, { .campaign = run.campaign, .run = LATEST_VIEW } };
 
 	if (!key)
 		key = store_find_node(store, run.campaign, node->nodeid);
@@ -54,9 +49,8 @@ long store_add_node(struct store *store, struct scope run, bool counts, const st
 			store,
 			"INSERT OR IGNORE INTO result (campaign, run, node, position, serial, outcome, cause, message) "
 			"VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			scopes[i], key, node->position, node->serial,
-			outcome_name(node->exclusion_cause ? OUTCOME_EXCLUDED : OUTCOME_PENDING), node->exclusion_cause,
-			node->exclusion_reason);
+			scopes[i], key, node->position, node->serial, node->exclusion_cause ? "excluded" : "pending",
+			node->exclusion_cause, node->exclusion_reason);
 	return key;
 }
 
@@ -103,21 +97,30 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 		run, node, LEASES[lease], lease == LEASE_STARTED ? now : NAN);
 }
 
-long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *a)
+#define PARAMETER_PLAIN "?"
+#define PARAMETER_FLAG "?"
+#define PARAMETER_TIME "?"
+#define PARAMETER_LONG_TEXT "?"
+#define PARAMETER_NONZERO "nullif(?, 0)"
+#define PARAMETER(type, name, kind) PARAMETER_##kind ", "
+#define COLUMN(type, name, kind) #name ", "
+#define VALUE(type, name, kind) SQL_VALUE(attempt->name)
+#define COLUMNS ATTEMPT_FIELDS(COLUMN) "run, node, settled"
+#define PARAMETERS ATTEMPT_FIELDS(PARAMETER) "?, ?, ?"
+
+long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt)
 {
-	return sql_insert(
-		store,
-		"INSERT INTO attempt (run, node, batch, settled, inner, outcome, cause, started, duration, slot, host, "
-		"message, traceback, output, timeout) VALUES (?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
-		run.run, a->node, a->batch, a->settled, a->inner, outcome_name(a->outcome), a->cause, a->started,
-		a->duration, a->slot, a->host, a->message, a->traceback, a->output, a->timeout);
+	const struct sql_value values[] = { ATTEMPT_FIELDS(VALUE) SQL_EACH(SQL_VALUE, run.run, attempt->node,
+									   attempt->settled){ 0 } };
+
+	return cursor_insert(sql_start(store, "INSERT INTO attempt (" COLUMNS ") VALUES (" PARAMETERS ")", values));
 }
 
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message)
 {
 	sql_write(store,
 		  "UPDATE attempt SET settled = 1, outcome = ?, cause = ?, message = ? WHERE id = ? AND NOT settled",
-		  outcome_name(judged.outcome), CAUSE_NAMES[judged.cause], message, attempt);
+		  judged.outcome, CAUSE_NAMES[judged.cause], message, attempt);
 }
 
 void store_abandon_pending(struct store *store)
@@ -130,7 +133,7 @@ void store_abandon_pending(struct store *store)
 
 void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict)
 {
-	struct scope scopes[] = { run, { run.campaign, LATEST_VIEW } };
+	struct scope scopes[] = { run, { .campaign = run.campaign, .run = LATEST_VIEW } };
 
 	for (size_t i = 0; i < (counts ? 2U : 1U); i++)
 		sql_write(
@@ -138,7 +141,7 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 			"UPDATE result SET outcome = ?4, flaky = ?5, attempt = nullif(?6, 0), attempts = ?7, source = ?8, decided = ?9, "
 			"expected = ?10, lease = NULL, cause = NULL, message = NULL WHERE campaign = ?1 AND run = ?2 AND node = ?3 "
 			"AND iif(?2, outcome = 'pending', overlay_replaces(outcome, ?4))",
-			scopes[i], verdict->node, outcome_name(verdict->decision.outcome), verdict->decision.flaky,
+			scopes[i], verdict->node, verdict->decision.outcome, verdict->decision.flaky,
 			verdict->decision.attempt, verdict->attempts, run.run, verdict->time, verdict->expected);
 	if (verdict->retry_waived)
 		sql_write(store, "UPDATE attempt SET retry_waived = 1 WHERE id = ?", verdict->decision.attempt);
@@ -165,12 +168,9 @@ void store_set_needs_own_gpu(struct store *store, const char *arch, const char *
 
 void store_nodes_needing_own_gpu(struct store *store, const char *arch, long campaign, struct strv *nodeids)
 {
-	SCOPED(cursor) struct cursor rows =
-		sql_query(store, "SELECT nodeid FROM solitary JOIN node USING (nodeid) WHERE arch = ? AND campaign = ?",
-			  arch, campaign);
-
-	while (sql_next(&rows))
-		strv_push(nodeids, sql_text(&rows, 0));
+	sql_strings(nodeids, store,
+		    "SELECT nodeid FROM solitary JOIN node USING (nodeid) WHERE arch = ? AND campaign = ?", arch,
+		    campaign);
 	strv_sort(nodeids);
 }
 
@@ -193,27 +193,22 @@ void store_each_node(struct store *store, struct scope run, const char *setting,
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT node.id, suite.id, nodeid, path, serial, EXISTS (SELECT 1 FROM attempt WHERE attempt.node = node.id), "
-		"outcome = 'pending', lease, decided, "
+		"outcome = 'pending', lease, coalesce(decided, 0), "
 		"coalesce(expected, (SELECT seconds FROM duration WHERE setting = ?3 AND duration.nodeid = node.nodeid), "
 		"(SELECT seconds FROM duration WHERE setting = '" SETTING_IMPORTED
-		"' AND ?3 IS NOT NULL AND duration.nodeid = node.nodeid)), "
-		"(SELECT duration FROM attempt WHERE id = result.attempt) "
+		"' AND ?3 IS NOT NULL AND duration.nodeid = node.nodeid), -1), "
+		"coalesce((SELECT duration FROM attempt WHERE id = result.attempt), -1) "
 		"FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
 		"WHERE result.campaign = ?1 AND run = ?2 AND outcome != 'excluded' ORDER BY position",
 		run, setting);
+	struct open_node node;
+	const char *lease;
 
-	while (sql_next(&rows))
-		visit(context, &(struct open_node){ .key = sql_int(&rows, 0),
-						    .suite = sql_int(&rows, 1),
-						    .nodeid = sql_text(&rows, 2),
-						    .suite_path = sql_text(&rows, 3),
-						    .serial = sql_int(&rows, 4),
-						    .has_attempts = sql_int(&rows, 5),
-						    .is_open = sql_int(&rows, 6),
-						    .lease = lease_parse(sql_text(&rows, 7)),
-						    .started = sql_real(&rows, 8, 0),
-						    .history = sql_real(&rows, 9, -1),
-						    .duration = sql_real(&rows, 10, -1) });
+	while (sql_next(&rows, &node.key, &node.suite, &node.nodeid, &node.suite_path, &node.serial, &node.has_attempts,
+			&node.is_open, &lease, &node.started, &node.history, &node.duration)) {
+		node.lease = lease ? (enum lease)str_index(LEASES, ARRAY_LEN(LEASES), lease) : LEASE_FREE;
+		visit(context, &node);
+	}
 }
 
 void store_set_cure(struct store *store, const char *signature, const cJSON *changes)
@@ -223,9 +218,7 @@ void store_set_cure(struct store *store, const char *signature, const cJSON *cha
 
 cJSON *store_cure(struct store *store, const char *signature)
 {
-	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT changes FROM cure WHERE signature = ?", signature);
-
-	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
+	return sql_json(store, "SELECT changes FROM cure WHERE signature = ?", signature);
 }
 
 void store_each_past_attempt(struct store *store, long campaign, long node,
@@ -236,14 +229,12 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 		"SELECT id, number, inner, invalid_reason IS NULL AND kind != 'diagnosis', outcome, cause, slot, host FROM attempt "
 		"JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
 		campaign, node);
+	struct past_attempt past;
+	const char *cause;
 
-	while (sql_next(&rows))
-		visit(context, &(struct past_attempt){
-				       .id = sql_int(&rows, 0),
-				       .run = (int)sql_int(&rows, 1),
-				       .inner = sql_int(&rows, 2),
-				       .is_valid = sql_int(&rows, 3),
-				       .judged = { outcome_parse(sql_text(&rows, 4)), cause_parse(sql_text(&rows, 5)) },
-				       .slot = sql_text(&rows, 6),
-				       .host = sql_text(&rows, 7) });
+	while (sql_next(&rows, &past.id, &past.run, &past.inner, &past.is_valid, &past.judged.outcome, &cause,
+			&past.slot, &past.host)) {
+		past.judged.cause = cause_parse(cause);
+		visit(context, &past);
+	}
 }

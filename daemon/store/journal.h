@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/ledger.h"
+#include "daemon/model/attempt.h"
 #include "daemon/store/store.h"
 
 long store_add_suite(struct store *store, long campaign, const char *path, const char *note);
@@ -10,14 +11,15 @@ struct new_node {
 	long suite, position;
 	const char *nodeid;
 	bool serial;
-	const char *exclusion_cause, *exclusion_reason; /* both NULL unless it is excluded */
+	const char *exclusion_cause, *exclusion_reason; /* Both are NULL unless the test is excluded. */
 };
 
-/* Adds the test to the run, and to the campaign if it is new there. Returns its key. */
+/* Adds the test to the run, and to the campaign if it is new there, and returns its key. Here and below, `counts` says
+ * that the run is part of the latest view, which then changes too. */
 long store_add_node(struct store *store, struct scope run, bool counts, const struct new_node *node);
 long store_find_node(struct store *store, long campaign, const char *nodeid);
 
-/* Up to three tests whose nodeid contains `part`, with `id`, `nodeid`, and `ends` for those that end with it first. */
+/* Returns `id`, `nodeid` and `ends` of up to three tests whose id contains `part`, first those that end with it. */
 cJSON *store_nodes_like(struct store *store, long campaign, const char *part);
 
 /* Marks the manifest as completely stored. */
@@ -33,16 +35,6 @@ void store_readmit(struct store *store, struct scope run, bool counts);
 enum lease { LEASE_FREE, LEASE_GIVEN, LEASE_STARTED };
 void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now);
 
-struct attempt_row {
-	long node, batch;
-	enum outcome outcome;
-	const char *cause;        /* It is text, since an imported attempt may have any cause. */
-	bool settled;             /* false while the attempt is pending */
-	bool inner;               /* The framework itself repeated this execution. */
-	double started, duration; /* NAN if unknown */
-	const char *slot, *host, *message, *traceback, *output;
-	double timeout; /* 0 if unknown */
-};
 long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt);
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
 
@@ -54,11 +46,10 @@ struct verdict_row {
 	struct decision decision;
 	int attempts;
 	double time;
-	double expected; /* the duration that its history promised; below 0 if it had none */
+	double expected; /* The duration that its history predicted, or below 0 if it had none. */
 	bool retry_waived;
 };
 
-/* `counts` is whether the run is part of the latest view. */
 void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict);
 
 /* The setting of imported results, whose durations serve any run that has none of its own. */
@@ -69,16 +60,16 @@ void store_remember_duration(struct store *store, const char *setting, const cha
 void store_set_hazard(struct store *store, const char *arch, const char *nodeid, const char *cause);
 cJSON *store_hazards(struct store *store, const char *arch);
 
-/* What --jobs auto last settled on in this setting; or 0. */
+/* Returns the number of jobs that --jobs auto last settled on in this setting, or 0. */
 int store_found_jobs(struct store *store, const char *setting);
 
 /* The test's result on a shared GPU was not its result alone, so later runs give it a GPU to itself. */
 void store_set_needs_own_gpu(struct store *store, const char *arch, const char *nodeid);
 
-/* Appends the campaign's tests of that kind, and sorts the list. */
+/* Appends the campaign's tests that need a GPU to themselves, and sorts the list. */
 void store_nodes_needing_own_gpu(struct store *store, const char *arch, long campaign, struct strv *nodeids);
 
-/* The changes that a diagnosis last found for a signature; or NULL. */
+/* A cure is the list of changes that last made a failure with this signature pass in a diagnosis. */
 void store_set_cure(struct store *store, const char *signature, const cJSON *changes);
 cJSON *store_cure(struct store *store, const char *signature);
 
@@ -87,7 +78,7 @@ struct open_node {
 	const char *nodeid, *suite_path;
 	bool serial, has_attempts, is_open;
 	enum lease lease;
-	double started, history, duration; /* the last two are below 0 if unknown */
+	double started, history, duration; /* The last two are below 0 if they are unknown. */
 };
 
 /* Visits the run's tests that are not excluded, in order. With a NULL `setting`, none has a history. */

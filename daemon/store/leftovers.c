@@ -3,11 +3,12 @@
 #include "common/text.h"
 #include "daemon/store/sql.h"
 
-/* `select` yields a row's key and a text of it. `change` is given those two, and the text with its secrets masked. */
-static const struct place {
+/* These columns outlive campaigns. `select` yields a row's key and its text. `change` is given those two, and the text
+ * with its secrets masked. */
+static const struct lasting_column {
 	const char *select, *change;
 	bool is_about_test;
-} PLACES[] = {
+} COLUMNS[] = {
 #define ROW_OF_TEST(table, key)                                                                                        \
 	{                                                                                                              \
 		.select = "SELECT " key ", nodeid FROM " table,                                                        \
@@ -29,7 +30,7 @@ static const struct place {
 };
 
 struct leftover {
-	const struct place *place;
+	const struct lasting_column *column;
 	char *key, *text, *masked;
 };
 
@@ -42,17 +43,16 @@ static bool is_in_a_campaign(struct store *reader, const char *nodeid)
 
 void store_find_leftovers(struct store *reader, masker *mask, struct leftovers *found)
 {
-	for (const struct place *place = PLACES; place < PLACES + ARRAY_LEN(PLACES); place++) {
-		SCOPED(cursor) struct cursor rows = sql_query(reader, place->select);
+	for (const struct lasting_column *column = COLUMNS; column < COLUMNS + ARRAY_LEN(COLUMNS); column++) {
+		SCOPED(cursor) struct cursor rows = sql_query(reader, column->select);
 
-		while (sql_next(&rows)) {
-			const char *text = sql_text(&rows, 1);
+		for (const char *key, *text; sql_next(&rows, &key, &text);) {
 			SCOPED(str) char *masked = mask(text);
 
-			if (!str_equal(masked, text) && !(place->is_about_test && is_in_a_campaign(reader, text)))
+			if (!str_equal(masked, text) && !(column->is_about_test && is_in_a_campaign(reader, text)))
 				*ARRAY_PUSH(found->items, found->count) =
-					(struct leftover){ .place = place,
-							   .key = xstrdup(sql_text(&rows, 0)),
+					(struct leftover){ .column = column,
+							   .key = xstrdup(key),
 							   .text = xstrdup(text),
 							   .masked = xstrdup(masked) };
 		}
@@ -74,7 +74,7 @@ bool store_clear_leftover(struct store *store, struct leftovers *found)
 		return false;
 	const struct leftover *last = &found->items[found->count - 1];
 
-	sql_write(store, last->place->change, last->key, last->text, last->masked);
+	sql_write(store, last->column->change, last->key, last->text, last->masked);
 	drop_last(found);
 	return found->count;
 }

@@ -6,13 +6,13 @@
 /* Returns a copy of the text with its secrets masked, which the caller frees. */
 typedef char *masker(const char *text);
 
-/* The changes that take them out. */
+/* A list of the changes that will take such secrets out. */
 struct leftovers {
 	struct leftover *items;
 	size_t count;
 };
 
-/* Reads those tables whole. What is known of a test stays for as long as a campaign has that test. */
+/* Reads those tables whole. A test's rows are left alone for as long as any campaign has that test. */
 void store_find_leftovers(struct store *reader, masker *mask, struct leftovers *found);
 
 /* Makes one of the changes, and returns whether there are more. */

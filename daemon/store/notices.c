@@ -22,7 +22,8 @@ void store_set_warnings(struct store *store, struct scope run, const cJSON *warn
 
 cJSON *store_warnings(struct store *store, struct scope scope)
 {
-	return list_in(store, (struct scope){ scope.campaign, scope.run ? scope.run : 1 }, "warnings");
+	return list_in(store, (struct scope){ .campaign = scope.campaign, .run = scope.run ? scope.run : 1 },
+		       "warnings");
 }
 
 static cJSON *find_message(const cJSON *failures, const char *message)
@@ -87,25 +88,17 @@ bool store_withdraw_session_failures(struct store *store, struct scope run, cons
 	return has_changed;
 }
 
-/* The files that still show a verdict of this run or an earlier one. */
-static void list_not_rerun(struct store *store, struct scope run, struct strv *files)
-{
-	SCOPED(cursor) struct cursor rows = sql_query(
-		store,
-		"SELECT DISTINCT path FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
-		"WHERE result.campaign = ?1 AND run = 0 AND outcome != 'excluded' AND coalesce(source, 0) <= ?2",
-		run);
-
-	while (sql_next(&rows))
-		strv_push(files, sql_text(&rows, 0));
-	strv_sort(files);
-}
-
-static void keep_standing(struct store *store, struct scope run, const cJSON *failures, cJSON *standing)
+/* Appends those failures of an earlier run that still hold, because their files have not been run again. */
+static void add_current_failures(struct store *store, struct scope run, const cJSON *failures, cJSON *current)
 {
 	SCOPED(strv) struct strv not_rerun = { 0 };
 
-	list_not_rerun(store, run, &not_rerun);
+	sql_strings(
+		&not_rerun, store,
+		"SELECT DISTINCT path FROM result JOIN node ON node.id = result.node JOIN suite ON suite.id = node.suite "
+		"WHERE result.campaign = ?1 AND run = 0 AND outcome != 'excluded' AND coalesce(source, 0) <= ?2",
+		run);
+	strv_sort(&not_rerun);
 	JSON_EACH(failure, failures) {
 		if (json_bool(failure, "superseded"))
 			continue;
@@ -116,7 +109,7 @@ static void keep_standing(struct store *store, struct scope run, const cJSON *fa
 			if (strv_find(&not_rerun, file->valuestring) >= 0)
 				json_push_str(files, file->valuestring);
 		if (json_count(failure, "files") ? json_first(files) != NULL : not_rerun.count > 0)
-			cJSON_AddItemToArray(standing, json_steal(&kept));
+			cJSON_AddItemToArray(current, json_steal(&kept));
 	}
 }
 
@@ -130,14 +123,16 @@ cJSON *store_session_failures(struct store *store, struct scope scope)
 		"FROM run JOIN document d ON d.campaign = ?1 AND d.run = number AND d.name = 'session_failures' "
 		"WHERE run.campaign = ?1 AND kind IN " COUNTING_KINDS " AND invalid_reason IS NULL ORDER BY number",
 		scope.campaign);
-	cJSON *standing = cJSON_CreateArray();
+	cJSON *current = cJSON_CreateArray();
 
 	JSON_EACH(run, runs) {
-		if (!json_bool(run, "newest"))
-			keep_standing(store, (struct scope){ scope.campaign, (int)json_int(run, "number", 0) },
-				      json_get(run, "failures"), standing);
-		JSON_EACH(failure, json_bool(run, "newest") ? json_get(run, "failures") : NULL)
-			cJSON_AddItemToArray(standing, json_copy(failure));
+		struct scope each = { .campaign = scope.campaign, .run = (int)json_int(run, "number", 0) };
+
+		if (json_bool(run, "newest"))
+			JSON_EACH(failure, json_get(run, "failures"))
+				cJSON_AddItemToArray(current, json_copy(failure));
+		else
+			add_current_failures(store, each, json_get(run, "failures"), current);
 	}
-	return standing;
+	return current;
 }

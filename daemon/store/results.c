@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/model/attempt.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 #include "daemon/store/unfinished.h"
@@ -13,15 +14,14 @@ struct tally store_tally(struct store *store, struct scope scope)
 		store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", scope.campaign,
 		!scope.run && store_view_is_stale(store, scope.campaign) ? VIEW_BEFORE : scope.run);
 	struct tally tally = { 0 };
+	enum outcome outcome;
 
-	while (sql_next(&rows)) {
-		enum outcome outcome = outcome_parse(sql_text(&rows, 0));
-
+	for (long nodes, flaky; sql_next(&rows, &outcome, &nodes, &flaky);) {
 		if (outcome > OUTCOME_EXCLUDED)
 			continue;
-		tally.nodes[outcome] = sql_int(&rows, 1);
-		tally.flaky += sql_int(&rows, 2);
-		tally.total += outcome == OUTCOME_EXCLUDED ? 0 : tally.nodes[outcome];
+		tally.nodes[outcome] = nodes;
+		tally.flaky += flaky;
+		tally.total += outcome == OUTCOME_EXCLUDED ? 0 : nodes;
 	}
 	return tally;
 }
@@ -49,62 +49,37 @@ static bool visit_with_provisional_failure(struct store *store, struct result_ro
 		"SELECT" PROVISIONAL_OUTCOME ", cause, message, traceback, output, duration, run, "
 		"(SELECT count(*) FROM attempt a WHERE a.node = p.node AND a.run = p.run) FROM attempt p WHERE id = ?",
 		attempt);
+	struct result_row failure = {
+		.node = row.node, .suite = row.suite, .attempt = attempt, .nodeid = row.nodeid, .decided = NAN
+	};
 
-	if (!sql_next(&found))
-		return visit(context, &row);
-	struct result_row failure = { .node = row.node,
-				      .suite = row.suite,
-				      .attempt = attempt,
-				      .nodeid = row.nodeid,
-				      .outcome = outcome_parse(sql_text(&found, 0)),
-				      .cause = sql_text(&found, 1),
-				      .message = sql_text(&found, 2),
-				      .traceback = sql_text(&found, 3),
-				      .output = sql_text(&found, 4),
-				      .duration = sql_real(&found, 5, NAN),
-				      .decided = NAN,
-				      .run = (int)sql_int(&found, 6),
-				      .attempts = (int)sql_int(&found, 7) };
-
-	row.provisional = &failure;
+	if (sql_next(&found, &failure.outcome, &failure.cause, &failure.message, &failure.traceback, &failure.output,
+		     &failure.duration, &failure.run, &failure.attempts))
+		row.provisional = &failure;
 	return visit(context, &row);
 }
 
 void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context)
 {
-	bool may_be_provisional = store_may_have_provisional_failures(store, scope);
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
 		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
 		", a.output, NULL), r.outcome, a.duration, "
 		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived, "
-		"iif(?4, (SELECT min(p.id) FROM attempt p WHERE" IS_PROVISIONAL_FAILURE "), NULL) "
+		"iif(" HAS_PENDING_TESTS ", (SELECT min(p.id) FROM attempt p WHERE" IS_PROVISIONAL_FAILURE "), NULL) "
 		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.campaign = ?1 AND r.run = ?2 AND r.node > ?3 ORDER BY r.node",
-		scope, after, may_be_provisional);
+		scope, after);
+	struct result_row row = { 0 };
+	long provisional;
+	bool goes_on = true;
 
-	for (bool goes_on = true; goes_on && sql_next(&rows);) {
-		struct result_row row = { .node = sql_int(&rows, 0),
-					  .suite = sql_int(&rows, 1),
-					  .attempt = sql_int(&rows, 2),
-					  .nodeid = sql_text(&rows, 3),
-					  .cause = sql_text(&rows, 4),
-					  .message = sql_text(&rows, 5),
-					  .traceback = sql_text(&rows, 6),
-					  .output = sql_text(&rows, 7),
-					  .outcome = outcome_parse(sql_text(&rows, 8)),
-					  .duration = sql_real(&rows, 9, NAN),
-					  .decided = sql_real(&rows, 10, NAN),
-					  .attempts = (int)sql_int(&rows, 11),
-					  .run = (int)sql_int(&rows, 12),
-					  .flaky = sql_int(&rows, 13),
-					  .retry_waived = sql_int(&rows, 14) };
-		long provisional = sql_int(&rows, 15);
-
+	while (goes_on && sql_next(&rows, &row.node, &row.suite, &row.attempt, &row.nodeid, &row.cause, &row.message,
+				   &row.traceback, &row.output, &row.outcome, &row.duration, &row.decided,
+				   &row.attempts, &row.run, &row.flaky, &row.retry_waived, &provisional))
 		goes_on = provisional ? visit_with_provisional_failure(store, row, provisional, visit, context)
 				      : visit(context, &row);
-	}
 }
 
 cJSON *result_to_json(const struct result_row *row)
@@ -147,7 +122,7 @@ static bool keep_if_wanted(void *context, const struct result_row *row)
 
 cJSON *store_result(struct store *store, struct scope scope, long node)
 {
-	struct one_result one = { node, NULL };
+	struct one_result one = { .node = node };
 
 	store_each_result(store, scope, node - 1, keep_if_wanted, &one);
 	return one.found;
@@ -166,9 +141,13 @@ cJSON *store_suite_for_program(struct store *store, long campaign, const char *n
 		       campaign, name);
 }
 
-#define ATTEMPT_COLUMNS                                                                                                    \
-	"a.run, a.outcome, a.cause, a.message, coalesce(a.traceback, '') AS traceback, coalesce(a.output, '') AS output, " \
-	"a.started AS 'started:time', a.duration, a.timeout, a.inner AS 'inner:bool', a.slot, a.host, a.batch, a.id"
+#define SHOW_PLAIN(name) "a." name
+#define SHOW_NONZERO(name) "a." name
+#define SHOW_FLAG(name) "a." name " AS '" name ":bool'"
+#define SHOW_TIME(name) "a." name " AS '" name ":time'"
+#define SHOW_LONG_TEXT(name) "coalesce(a." name ", '') AS " name
+#define SHOW(type, name, kind) SHOW_##kind(#name) ", "
+#define ATTEMPT_COLUMNS "a.run, " ATTEMPT_FIELDS(SHOW) "a.id"
 
 cJSON *store_attempts(struct store *store, struct scope scope, long node)
 {
@@ -185,35 +164,25 @@ void store_each_attempt(struct store *store, struct scope run, void (*visit)(voi
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
 		"SELECT nodeid, " ATTEMPT_COLUMNS
-		", settled AS 'settled:bool' FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
+		", iif(settled, outcome, 'interrupted') AS outcome, iif(settled, cause, 'unchecked') AS cause "
+		"FROM attempt a JOIN node n ON n.id = a.node WHERE a.id IN "
 		"(SELECT attempt.id FROM node JOIN attempt ON attempt.node = node.id WHERE campaign = ? AND run = ? "
 		"AND (settled OR outcome" FAILED ")) ORDER BY a.id",
 		run);
 
-	while (sql_next(&rows)) {
-		SCOPED(json) cJSON *attempt = sql_object(&rows);
-
-		if (!json_bool(attempt, "settled")) {
-			json_set_str(attempt, "outcome", outcome_name(OUTCOME_INTERRUPTED));
-			json_set_str(attempt, "cause", "unchecked");
-		}
-		json_remove(attempt, "settled");
+	for (cJSON *attempt; (attempt = sql_next_object(&rows)); cJSON_Delete(attempt))
 		visit(context, attempt);
-	}
 }
 
 void store_predecessors(struct store *store, struct scope run, long attempt, struct strv *nodeids)
 {
-	SCOPED(cursor) struct cursor rows = sql_query(
-		store,
+	sql_strings(
+		nodeids, store,
 		"SELECT n.nodeid FROM attempt victim "
 		"JOIN node n ON n.campaign = ?1 AND n.id != victim.node JOIN attempt a ON a.node = n.id "
 		"WHERE victim.id = ?3 AND a.run = ?2 AND a.batch = victim.batch AND a.id < victim.id AND a.outcome != 'missed' "
 		"GROUP BY n.id ORDER BY min(a.id)",
 		run, attempt);
-
-	while (sql_next(&rows))
-		strv_push(nodeids, sql_text(&rows, 0));
 }
 
 cJSON *store_failure_after_others(struct store *store, struct scope scope, long node)

@@ -1,5 +1,7 @@
 #include "daemon/store/run_record.h"
 
+#include "daemon/store/sql.h"
+
 const char *const DEVICE_KIND_NAMES[] = { NULL, "cpu", "gpu", "cluster" };
 static const char *const INTENTS[] = { "go", "pause", "halt", "cancel" };
 static const char *const ENDS[] = { NULL, "completed", "cancelled", "halted", "paused" };
@@ -7,6 +9,7 @@ static const char *const ENDS[] = { NULL, "completed", "cancelled", "halted", "p
 /* clang-format off */
 #define OWN(member) FIELD(struct run_record, member)
 #define OF(part, member) FIELD_AS(#member, struct run_record, part.member)
+#define SECONDS(name, index) { .key = (name), .offset = (index) * sizeof(double), .type = FIELD_NUMBER }
 
 static const struct field PLACEMENT[] = {
 	ENUM_FIELD("kind", struct placement, kind, DEVICE_KIND_NAMES, DEVICE_NONE), FIELD(struct placement, wanted),
@@ -22,8 +25,8 @@ static const struct field PLACEMENT[] = {
 	FIELD_AS("passed_elsewhere", struct failure_domain, evidence.passed_elsewhere),
 	FIELD_AS("passed_here", struct failure_domain, evidence.passed_here), { 0 }
 }, SLOT_SECONDS[] = {
-	{ .key = "tests", .offset = ACTIVITY_TESTS * sizeof(double), .type = FIELD_NUMBER }, { .key = "startup", .offset = ACTIVITY_STARTUP * sizeof(double), .type = FIELD_NUMBER },
-	{ .key = "checks", .offset = ACTIVITY_CHECKS * sizeof(double), .type = FIELD_NUMBER }, { .key = "idle", .offset = ACTIVITY_IDLE * sizeof(double), .type = FIELD_NUMBER }, { 0 }
+	SECONDS("tests", ACTIVITY_TESTS), SECONDS("startup", ACTIVITY_STARTUP), SECONDS("checks", ACTIVITY_CHECKS),
+	SECONDS("idle", ACTIVITY_IDLE), { 0 }
 }, RECORD[] = {
 	STRUCT_FIELD(struct run_record, placement, PLACEMENT), OF(devices, ever_passed), OF(devices, host_problem),
 	LIST_FIELD_AS("avoided_hosts", struct run_record, devices.avoided_hosts, AVOIDED_HOST),
@@ -42,9 +45,11 @@ static const struct field PLACEMENT[] = {
 };
 /* clang-format on */
 
-cJSON *run_record_encode(const struct run_record *record)
+void store_set_record(struct store *store, struct scope run, const struct run_record *record)
 {
-	return codec_encode(RECORD, record, cJSON_CreateObject());
+	SCOPED(json) cJSON *encoded = codec_encode(RECORD, record, cJSON_CreateObject());
+
+	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", run, encoded);
 }
 
 struct run_record run_record_of(const cJSON *row)

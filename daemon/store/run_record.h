@@ -6,6 +6,7 @@
 #include "daemon/core/run_state.h"
 #include "daemon/core/tuning.h"
 #include "daemon/model/plan.h"
+#include "daemon/store/store.h"
 
 enum activity { ACTIVITY_TESTS, ACTIVITY_STARTUP, ACTIVITY_CHECKS, ACTIVITY_IDLE, ACTIVITY_COUNT };
 
@@ -14,11 +15,11 @@ enum run_end { RUN_END_NONE, RUN_END_COMPLETED, RUN_END_CANCELLED, RUN_END_HALTE
 struct avoided_host {
 	char *host;
 	int times;
-	double until; /* by the wall clock */
+	double until; /* It is a time of the wall clock. */
 };
 
 struct device_history {
-	bool ever_passed; /* a check */
+	bool ever_passed; /* Some GPU has passed a check. */
 	LIST_OF(struct avoided_host) avoided_hosts;
 	char *host_problem;
 };
@@ -33,55 +34,55 @@ struct failure_domain {
 	char *name;
 	struct strv buses;
 	struct domain_evidence evidence;
-	long forgiven_up_to; /* its failures until this attempt do not count */
+	long forgiven_up_to; /* Its failures up to the attempt with this id do not count. */
 	bool must_be_left;
 };
 
 struct run_record {
 	struct placement placement;
 	struct device_history devices;
-	LIST_OF(struct failure_domain) domains; /* the first is site 1 */
+	LIST_OF(struct failure_domain) domains; /* They are numbered from 1. */
 
 	struct control control;
 	enum reason halt_reason;
 	char *halt_detail;
 	double ignore_window_until;
 	bool accept_environment;
-	struct exclusions late_exclusions; /* rules that came before the work was loaded */
-	bool readmits; /* an exclusion was taken back: of all exclusions only `late_exclusions` are to hold */
+	struct exclusions late_exclusions; /* These rules came before the tests were loaded. */
+	bool readmits;                     /* An exclusion was taken back, so only `late_exclusions` still hold. */
 
 	LIST_OF(struct slot_streak) streaks;
 	int trips;
-	struct strv deferred; /* suites */
+	struct strv deferred; /* These suites were put off until the end of the run. */
 
 	char *boot_id;
-	bool sync_start; /* the host has gone down under it */
+	bool sync_start; /* The host has gone down during the run, so each test's start is committed first. */
 	bool warned_of_hazards;
 	struct strv known_hosts, odd_hosts;
-	cJSON *config_args; /* what release 1.0 kept of discovery */
+	cJSON *config_args; /* This is all that release 1.0 kept of discovery. */
 
 	int last_trial;
-	struct strv unread; /* of a trial: the variables that nothing in its process names */
+	struct strv unread; /* These variables of a trial are named nowhere in its process. */
 	bool is_judged, has_asked_for_diagnosis, has_combined_coverage;
-	enum run_end reported_end; /* the one that the project's report files were last written for */
+	enum run_end reported_end; /* The end for which the project's report files were last written. */
 
-	int found_jobs; /* by --jobs auto */
+	int found_jobs; /* What --jobs auto settled on. */
 
 	/* These are only shown. */
 	struct headroom headroom;
-	cJSON *on_shared_gpu; /* the variables that its latest process in company was given */
+	cJSON *on_shared_gpu; /* The variables that its latest process on a shared GPU was given. */
 	double slot_seconds[ACTIVITY_COUNT];
 	cJSON *failures, *answer;
-	cJSON *submitted, *sets; /* the options before the first `set`, and what each changed */
+	cJSON *submitted, *sets; /* The options before the first `set`, and what each `set` changed. */
 };
 
 extern const char *const DEVICE_KIND_NAMES[DEVICE_CLUSTER + 1];
 
-cJSON *run_record_encode(const struct run_record *record);
+void store_set_record(struct store *store, struct scope run, const struct run_record *record);
 
-/* From a row of store_run. */
+/* `row` is what store_run returns. */
 struct run_record run_record_of(const cJSON *row);
 void run_record_drop(struct run_record *record);
 
-/* By activity; NULL for a run that has had no slots, as an import has not. */
+/* Returns the seconds by activity, or NULL for a run that has had no slots, such as an import. */
 cJSON *run_record_slot_seconds(const struct run_record *record);

@@ -12,7 +12,7 @@ long store_add_campaign(struct store *store, const char *name, double now)
 			  random_hex(10).hex);
 }
 
-/* A campaign without runs is being imported or removed, and is out of sight. */
+/* A campaign without runs is being imported or removed, and no command shows it. */
 #define VISIBLE " EXISTS (SELECT 1 FROM run WHERE run.campaign = campaign.id) "
 
 long store_find_campaign(struct store *store, const char *text)
@@ -51,7 +51,7 @@ long store_next_campaign(struct store *store)
 	return 1 + sql_long(store, "SELECT seq FROM sqlite_sequence WHERE name = 'campaign'");
 }
 
-/* The file, shared out by number of results: adding up each row's length would read the whole store. */
+/* The file's size is divided by the numbers of results, since adding up the rows would read the whole store. */
 double store_campaign_size(struct store *store, long campaign)
 {
 	return (double)sql_long(store,
@@ -123,16 +123,17 @@ static const char *const KINDS[] = { "primary", "rerun", "import", "diagnostic",
 
 enum run_kind run_kind_of(const cJSON *row)
 {
-	return (enum run_kind)fmax(0, str_index(KINDS, ARRAY_LEN(KINDS), json_str(row, "kind")));
+	int index = str_index(KINDS, ARRAY_LEN(KINDS), json_str(row, "kind"));
+
+	return index < 0 ? KIND_PRIMARY : (enum run_kind)index;
 }
 
 struct scope store_add_run(struct store *store, long campaign, const struct new_run *run)
 {
-	struct scope scope = { campaign,
-			       run->number ? run->number
-					   : 1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?",
-							       campaign) };
+	struct scope scope = { .campaign = campaign, .run = run->number };
 
+	if (!scope.run)
+		scope.run = 1 + (int)sql_long(store, "SELECT max(number) FROM run WHERE campaign = ?", campaign);
 	sql_write(
 		store,
 		"INSERT INTO run (campaign, number, kind, setting, code, options, created, parent) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
@@ -209,13 +210,6 @@ void store_set_options(struct store *store, struct scope run, const cJSON *optio
 		  setting);
 }
 
-void store_set_record(struct store *store, struct scope run, const struct run_record *record)
-{
-	SCOPED(json) cJSON *encoded = run_record_encode(record);
-
-	sql_write(store, "UPDATE run SET memory = ?3 WHERE campaign = ?1 AND number = ?2", run, encoded);
-}
-
 void store_set_code(struct store *store, struct scope run, const char *code)
 {
 	sql_write(store, "UPDATE run SET code = ?3 WHERE campaign = ?1 AND number = ?2", run, code);
@@ -228,10 +222,7 @@ void store_put_document(struct store *store, struct scope run, const char *name,
 
 cJSON *store_document(struct store *store, struct scope run, const char *name)
 {
-	SCOPED(cursor) struct cursor row =
-		sql_query(store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?", run, name);
-
-	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
+	return sql_json(store, "SELECT body FROM document WHERE campaign = ? AND run = ? AND name = ?", run, name);
 }
 
 long store_begin_interval(struct store *store, struct scope run, double now)
@@ -239,9 +230,9 @@ long store_begin_interval(struct store *store, struct scope run, double now)
 	return sql_insert(store, "INSERT INTO stretch (campaign, run, began) VALUES (?, ?, ?)", run, now);
 }
 
-void store_update_interval(struct store *store, long stretch, double seconds, const char *ended_by)
+void store_update_interval(struct store *store, long interval, double seconds, const char *ended_by)
 {
-	sql_write(store, "UPDATE stretch SET seconds = ?, ended_by = ? WHERE id = ?", seconds, ended_by, stretch);
+	sql_write(store, "UPDATE stretch SET seconds = ?, ended_by = ? WHERE id = ?", seconds, ended_by, interval);
 }
 
 void store_end_open_intervals(struct store *store, const char *ended_by)
@@ -306,7 +297,5 @@ void store_put_device(struct store *store, const char *bus, const cJSON *record)
 
 cJSON *store_device(struct store *store, const char *bus)
 {
-	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT record FROM device WHERE bus = ?", bus);
-
-	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
+	return sql_json(store, "SELECT record FROM device WHERE bus = ?", bus);
 }

@@ -1,4 +1,4 @@
--- Format 1. A released schema file never changes: a later format is a new file that migrates this one.
+-- Format 1. The SQL of a released format never changes: a later format is a new file that migrates this one.
 -- Times are seconds since the epoch. Columns marked JSON hold JSON text.
 
 CREATE TABLE campaign (
@@ -17,7 +17,7 @@ CREATE TABLE run (
 	detail TEXT,
 	created REAL NOT NULL,
 	finished REAL,
-	manifest_sha256 TEXT, -- set last, once the run's nodes are all stored
+	manifest_sha256 TEXT, -- set last, once the run's tests are all stored
 	setting TEXT NOT NULL, -- mode and architecture: whose durations are comparable
 	code TEXT, -- runs with the same value tested the same code in the same environment
 	invalid_reason TEXT,
@@ -39,11 +39,11 @@ CREATE TABLE suite (
 	id INTEGER PRIMARY KEY,
 	campaign INTEGER NOT NULL,
 	path TEXT NOT NULL,
-	note TEXT, -- why it has no nodes
+	note TEXT, -- why it has no tests
 	UNIQUE (campaign, path)
 );
 
--- Ids are in manifest order.
+-- A node is a test. Their ids are in manifest order.
 CREATE TABLE node (
 	id INTEGER PRIMARY KEY,
 	campaign INTEGER NOT NULL,
@@ -52,12 +52,12 @@ CREATE TABLE node (
 	UNIQUE (campaign, nodeid)
 );
 
--- A node in a run. Run 0 is the latest view, which can be rebuilt from the other runs and the corrections.
+-- A test in a run. Run 0 is the latest view, which can be rebuilt from the other runs and the corrections.
 CREATE TABLE result (
 	campaign INTEGER NOT NULL,
 	run INTEGER NOT NULL,
 	node INTEGER NOT NULL,
-	position INTEGER NOT NULL DEFAULT 0, -- the order in which the run takes its nodes
+	position INTEGER NOT NULL DEFAULT 0, -- the order in which the run takes its tests
 	serial INTEGER NOT NULL DEFAULT 0,
 	lease INTEGER NOT NULL DEFAULT 0, -- 0 free, 1 leased, 2 started
 	outcome TEXT NOT NULL DEFAULT 'pending',
@@ -66,7 +66,7 @@ CREATE TABLE result (
 	attempts INTEGER NOT NULL DEFAULT 0,
 	expected REAL, -- what the history said before this run replaced it
 	source INTEGER, -- in the latest view: the run that it comes from
-	decided REAL, -- when the verdict came; or, while lease is 2, when the node started
+	decided REAL, -- when the verdict came; or, while lease is 2, when the test started
 	cause TEXT, -- these two are for an exclusion or a correction, which have no attempt
 	message TEXT,
 	PRIMARY KEY (campaign, run, node)
@@ -94,14 +94,14 @@ CREATE TRIGGER tally_update AFTER UPDATE OF outcome, flaky ON result BEGIN
 	ON CONFLICT DO UPDATE SET nodes = nodes + 1, flaky = flaky + new.flaky;
 END;
 
--- Appended only. An unsettled attempt gets its final outcome once, from the next check of its GPU.
+-- Rows are only added. A pending attempt (not `settled`) gets its final outcome once, from the next check of its GPU.
 CREATE TABLE attempt (
 	id INTEGER PRIMARY KEY,
 	run INTEGER NOT NULL,
 	node INTEGER NOT NULL,
 	batch INTEGER,
 	settled INTEGER NOT NULL,
-	inner INTEGER NOT NULL, -- pytest itself ran the node again after this
+	inner INTEGER NOT NULL, -- pytest itself ran the test again after this
 	outcome TEXT NOT NULL,
 	cause TEXT,
 	started REAL,
@@ -180,7 +180,7 @@ CREATE TABLE duration (
 	PRIMARY KEY (setting, nodeid)
 ) WITHOUT ROWID;
 
--- Nodes that broke a GPU or took a host down.
+-- Tests that broke a GPU or took a host down.
 CREATE TABLE hazard (
 	arch TEXT NOT NULL,
 	nodeid TEXT NOT NULL,

@@ -32,11 +32,11 @@ CREATE TABLE recurrence (
 ALTER TABLE note ADD COLUMN run INTEGER;
 ALTER TABLE note ADD COLUMN confidence TEXT;
 
--- Signatures became finer. An older note is about the coarse one, in the campaigns up to this.
+-- Signatures became finer. In the campaigns up to this id, an older note is matched by the coarse signature of 1.0.
 ALTER TABLE note ADD COLUMN coarse_until INTEGER;
 UPDATE note SET coarse_until = (SELECT max(id) FROM campaign) WHERE signature IS NOT NULL;
 
--- Nodes that ended otherwise alone than in company. It outlives the campaigns that filled it.
+-- Tests whose result on a shared GPU differed from their result alone. It outlives the campaigns that filled it.
 CREATE TABLE solitary (
 	arch TEXT NOT NULL,
 	nodeid TEXT NOT NULL,
@@ -49,10 +49,10 @@ ALTER TABLE campaign ADD COLUMN staged_run INTEGER;
 ALTER TABLE campaign ADD COLUMN stale_run INTEGER;
 ALTER TABLE campaign ADD COLUMN fresh_until INTEGER;
 
--- An old night of a series, which has lost what only its passes had.
+-- An old night of a series, whose passed tests have lost their events and output.
 ALTER TABLE campaign ADD COLUMN is_thinned INTEGER NOT NULL DEFAULT 0;
 
--- Each node's passes and failures in a finished run, packed by digest.c. It can be made again from the attempts.
+-- Each test's passes and failures in a finished run, packed by digest.c. It can be made again from the attempts.
 ALTER TABLE run ADD COLUMN is_digested INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE digest (
 	campaign INTEGER NOT NULL,

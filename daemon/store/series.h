@@ -3,23 +3,23 @@
 
 #include "daemon/store/store.h"
 
-/* `series` may be NULL. A `planned_at` of 0 is none. */
+/* Sets the campaign's series, which may be NULL, and the time for which it is planned, which is 0 if it is not. */
 void store_place_campaign(struct store *store, long campaign, const char *series, double planned_at);
 
-/* Makes room for the run that its submission brings. */
+/* Deletes a planned campaign's placeholder run, just before the real one is submitted. */
 void store_forget_plan(struct store *store, long campaign);
 
-/* id and planned_at. */
+/* Returns the `id` and `planned_at` of each. */
 cJSON *store_planned_campaigns(struct store *store);
 
-/* id, created, finished (null while a run is live), the state of run 1, and whether it `is_baseline`. Oldest first. */
+/* Returns id, created, finished (null while a run is live), the state of run 1 and is_baseline, oldest first. */
 cJSON *store_nights(struct store *store, const char *series);
 
-/* The newest night before this campaign that ran to its end; or 0. */
+/* Returns the newest night before this campaign that ran to its end, or 0. */
 long store_previous_night(struct store *store, long campaign);
 
-/* name, nights, newest; and for one that recurs, its options and due_at. A red one is listed even without nights. */
+/* Returns name, nights and newest, and options and due_at if it recurs. A red series is listed even without nights. */
 cJSON *store_all_series(struct store *store);
 
-/* NULL `options` end it. Returns whether that changed anything. */
+/* With NULL `options` the series stops recurring. Returns whether anything changed. */
 bool store_set_recurrence(struct store *store, const char *series, const cJSON *options, double due_at);

@@ -11,14 +11,10 @@ struct night_row *store_night_rows(struct store *store, const char *series, size
 			  series);
 	struct night_row *nights = NULL;
 
-	for (*count = 0; sql_next(&rows);)
-		*ARRAY_PUSH(nights, *count) = (struct night_row){ .campaign = sql_int(&rows, 0),
-								  .changes = sql_int(&rows, 1),
-								  .began = sql_real(&rows, 2, 0),
-								  .is_removed = sql_int(&rows, 3),
-								  .is_baseline = sql_int(&rows, 4),
-								  .is_due = sql_int(&rows, 5),
-								  .marks = xstrdup(sql_text(&rows, 6)) };
+	*count = 0;
+	for (struct night_row night; sql_next(&rows, &night.campaign, &night.changes, &night.began, &night.is_removed,
+					      &night.is_baseline, &night.is_due, &night.marks);)
+		*ARRAY_PUSH(nights, *count) = night;
 	return nights;
 }
 
@@ -28,11 +24,9 @@ struct acceptance_row *store_acceptances(struct store *store, const char *series
 		store, "SELECT night, time, reason, tests FROM acceptance WHERE series = ? ORDER BY night, id", series);
 	struct acceptance_row *acceptances = NULL;
 
-	for (*count = 0; sql_next(&rows);)
-		*ARRAY_PUSH(acceptances, *count) = (struct acceptance_row){ .night = sql_int(&rows, 0),
-									    .time = sql_real(&rows, 1, 0),
-									    .reason = xstrdup(sql_text(&rows, 2)),
-									    .tests = json_parse(sql_text(&rows, 3)) };
+	*count = 0;
+	for (struct acceptance_row row; sql_next(&rows, &row.night, &row.time, &row.reason, &row.tests);)
+		*ARRAY_PUSH(acceptances, *count) = row;
 	return acceptances;
 }
 
@@ -42,10 +36,8 @@ void store_each_series_test(struct store *store, const char *series,
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store, "SELECT nodeid, digest, is_outside FROM series_test WHERE series = ? ORDER BY number", series);
 
-	while (sql_next(&rows))
-		visit(context, &(struct series_test_row){ .nodeid = sql_text(&rows, 0),
-							  .digest = sql_text(&rows, 1),
-							  .is_outside = sql_int(&rows, 2) });
+	for (struct series_test_row row; sql_next(&rows, &row.nodeid, &row.digest, &row.is_outside);)
+		visit(context, &row);
 }
 
 void store_add_series_test(struct store *store, const char *series, long number, const struct series_test_row *row)
@@ -56,28 +48,24 @@ void store_add_series_test(struct store *store, const char *series, long number,
 
 char *store_series_of_night(struct store *store, long campaign)
 {
-	SCOPED(cursor) struct cursor row = sql_query(store, "SELECT series FROM night WHERE campaign = ?", campaign);
-
-	return sql_next(&row) ? xstrdup(sql_text(&row, 0)) : NULL;
+	return sql_string(store, "SELECT series FROM night WHERE campaign = ?", campaign);
 }
 
 cJSON *store_night_signatures(struct store *store, long campaign)
 {
-	SCOPED(cursor) struct cursor row = sql_query(
-		store, "SELECT signatures FROM night WHERE campaign = ? AND signatures IS NOT NULL", campaign);
-
-	return sql_next(&row) ? json_parse(sql_text(&row, 0)) : NULL;
+	return sql_json(store, "SELECT signatures FROM night WHERE campaign = ?", campaign);
 }
 
 void store_put_night(struct store *store, const char *series, const struct night_row *night, const char *signatures)
 {
-	/* It has no row if it was removed before its marks came. */
+	/* A night that was removed before it was first judged has lost its row, and gets it back as a removed one. */
 	sql_write(
 		store,
 		"INSERT INTO night (campaign, series, began, is_removed, is_baseline, marks, signatures) "
 		"VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET is_baseline = ?4, marks = ?5, signatures = ?6",
 		night->campaign, series, night->began, night->is_baseline, night->marks, signatures);
-	/* No night that is left, and no future one, will be judged against those before the oldest one's baseline. */
+	/* Signatures are dropped from the nights before the baseline of the oldest night that is left, since nothing
+	 * will be compared with those again. */
 	sql_write(store,
 		  "UPDATE night SET signatures = NULL WHERE series = ?1 AND signatures IS NOT NULL AND campaign < "
 		  "(SELECT max(campaign) FROM night WHERE series = ?1 AND is_baseline AND campaign < "
@@ -91,7 +79,7 @@ void store_set_night_judged(struct store *store, long campaign, long changes, lo
 		store,
 		"UPDATE night SET judged_changes = ?2, regressions = ?3, red_since = nullif(?4, 0) WHERE campaign = ?1",
 		campaign, changes, regressions, red_since);
-	/* It is enough to name the next one, whose judgement will in turn make the one after it due. */
+	/* Only the next night is marked as due, since judging it will mark the one after it. */
 	sql_write(
 		store,
 		"UPDATE night SET changes = changes + 1 WHERE campaign = (SELECT min(campaign) FROM night "

@@ -1,5 +1,4 @@
-/* series_results.h - what a series remembers of its nights, even of removed ones. schema_3.sql describes the columns.
- */
+/* series_results.h - what a series remembers of its nights, even of removed ones. See schema_3.sql. */
 #pragma once
 
 #include "daemon/store/store.h"
@@ -28,15 +27,15 @@ struct series_test_row {
 struct night_row *store_night_rows(struct store *store, const char *series, size_t *count);
 struct acceptance_row *store_acceptances(struct store *store, const char *series, size_t *count);
 
-/* In the order of their numbers. A row is valid during its visit only. */
+/* Visits the tests in the order of their numbers. A row is valid only during its visit. */
 void store_each_series_test(struct store *store, const char *series,
 			    void (*visit)(void *context, const struct series_test_row *row), void *context);
 void store_add_series_test(struct store *store, const char *series, long number, const struct series_test_row *row);
 
-/* The name of the campaign's series, even if the campaign is removed; or NULL. The caller frees it. */
+/* Returns the name of the campaign's series, even if the campaign is removed, or NULL. The caller frees it. */
 char *store_series_of_night(struct store *store, long campaign);
 
-/* NULL once they have been dropped. */
+/* Returns NULL once they have been dropped, because the night can be no baseline any more. */
 cJSON *store_night_signatures(struct store *store, long campaign);
 
 /* `signatures` is JSON text. */
@@ -50,11 +49,11 @@ void store_mark_night_due(struct store *store, long campaign);
 /* It makes the judgement of its night due. */
 void store_add_acceptance(struct store *store, const char *series, const struct acceptance_row *acceptance);
 
-/* The oldest night whose judgement is due, in the series of `campaign` or, given 0, in any series; or 0. */
+/* Returns the oldest night whose judgement is due, in the series of `campaign` or with 0 in any series; or 0. */
 long store_night_to_judge(struct store *store, long campaign);
 
-/* The newest night of the series that has ended or halted, removed or not; or 0. */
+/* Returns the newest night of the series that has ended or halted, even if it is removed; or 0. */
 long store_newest_night_at_rest(struct store *store, const char *series);
 
-/* regressions, red_since and red_since_time after that night; NULL if there is none. */
+/* Returns `regressions`, `red_since` and `red_since_time` as of that night, or NULL if there is none. */
 cJSON *store_series_standing(struct store *store, const char *series);

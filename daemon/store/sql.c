@@ -11,6 +11,11 @@ enum { ROWS_OF_A_SHORT_LIST = 100 };
 
 _Atomic bool sql_has_met_damage;
 
+bool store_is_abandoned(const struct store *reader)
+{
+	return reader->is_abandoned && *reader->is_abandoned;
+}
+
 static void fail(struct store *store)
 {
 	int reason = sqlite3_system_errno(store->db);
@@ -25,26 +30,25 @@ static void fail(struct store *store)
 	str_copy(store->failure_text, sizeof store->failure_text, sqlite3_errmsg(store->db));
 }
 
-bool sql_script(struct store *store, const char *sql)
+void sql_script(struct store *store, const char *sql)
 {
-	if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK)
-		return true;
-	fail(store);
-	return false;
+	if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+		fail(store);
 }
 
 static sqlite3_stmt *prepare(struct store *store, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
-	/* A visitor may ask the query that it is called from. */
+	/* A statement that is busy is not reused, since a visitor may run the query that it is called from. */
 	for (size_t i = 0; i < store->cached; i++)
 		if (store->cache[i].sql == sql && !sqlite3_stmt_busy(store->cache[i].statement))
 			return store->cache[i].statement;
 	if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
 		fail(store);
 	else
-		*ARRAY_PUSH(store->cache, store->cached) = (struct cached_statement){ sql, statement };
+		*ARRAY_PUSH(store->cache, store->cached) =
+			(struct cached_statement){ .sql = sql, .statement = statement };
 	return statement;
 }
 
@@ -72,7 +76,39 @@ struct cursor sql_start(struct store *store, const char *sql, const struct sql_v
 	return (struct cursor){ .store = store, .statement = statement };
 }
 
-bool sql_next(struct cursor *cursor)
+static const char *text_at(sqlite3_stmt *row, int column)
+{
+	return (const char *)sqlite3_column_text(row, column);
+}
+
+static double number_at(sqlite3_stmt *row, int column)
+{
+	return sqlite3_column_type(row, column) == SQLITE_NULL ? NAN : sqlite3_column_double(row, column);
+}
+
+static void read_column(sqlite3_stmt *row, int column, struct sql_target to)
+{
+	if (to.type == TO_LONG)
+		*(long *)to.address = sqlite3_column_int64(row, column);
+	else if (to.type == TO_INT)
+		*(int *)to.address = sqlite3_column_int(row, column);
+	else if (to.type == TO_BOOL)
+		*(bool *)to.address = sqlite3_column_int64(row, column);
+	else if (to.type == TO_DOUBLE)
+		*(double *)to.address = number_at(row, column);
+	else if (to.type == TO_TEXT)
+		*(const char **)to.address = text_at(row, column);
+	else if (to.type == TO_COPY)
+		*(char **)to.address = xstrdup(text_at(row, column));
+	else if (to.type == TO_JSON)
+		*(cJSON **)to.address = json_parse(text_at(row, column));
+	else if (to.type == TO_OUTCOME)
+		*(enum outcome *)to.address = outcome_parse(text_at(row, column));
+	else
+		buf_add(to.address, sqlite3_column_blob(row, column), (size_t)sqlite3_column_bytes(row, column));
+}
+
+bool cursor_next(struct cursor *cursor, const struct sql_target *targets)
 {
 	if (++cursor->rows > ROWS_OF_A_SHORT_LIST && store_is_abandoned(cursor->store))
 		return false;
@@ -80,15 +116,16 @@ bool sql_next(struct cursor *cursor)
 
 	if (code != SQLITE_ROW && code != SQLITE_DONE)
 		fail(cursor->store);
+	for (int column = 0; code == SQLITE_ROW && targets[column].type; column++)
+		read_column(cursor->statement, column, targets[column]);
 	return code == SQLITE_ROW;
 }
 
 void cursor_drop(struct cursor *cursor)
 {
-	if (cursor->statement) {
-		sqlite3_reset(cursor->statement);
+	sqlite3_reset(cursor->statement);
+	if (cursor->statement)
 		sqlite3_clear_bindings(cursor->statement);
-	}
 }
 
 long cursor_write(struct cursor query)
@@ -110,69 +147,59 @@ long cursor_insert(struct cursor query)
 	return cursor_write(query) ? sqlite3_last_insert_rowid(query.store->db) : 0;
 }
 
-long cursor_long(struct cursor query)
+void *cursor_first(struct cursor query, const struct sql_target *target)
 {
-	SCOPED(cursor) struct cursor cursor = query;
+	cursor_next(&query, target);
+	cursor_drop(&query);
+	return target->address;
+}
 
-	return sql_next(&cursor) ? sql_int(&cursor, 0) : 0;
+void cursor_strings(struct cursor query, struct strv *list)
+{
+	for (char *text; sql_next(&query, &text);)
+		strv_push_owned(list, text);
+	cursor_drop(&query);
 }
 
 cJSON *cursor_row(struct cursor query)
 {
 	SCOPED(cursor) struct cursor cursor = query;
 
-	return sql_next(&cursor) ? sql_object(&cursor) : NULL;
+	return sql_next_object(&cursor);
 }
 
 cJSON *cursor_rows(struct cursor query)
 {
-	SCOPED(cursor) struct cursor cursor = query;
 	cJSON *rows = cJSON_CreateArray();
 
-	while (sql_next(&cursor))
-		cJSON_AddItemToArray(rows, sql_object(&cursor));
+	for (cJSON *row; (row = sql_next_object(&query));)
+		cJSON_AddItemToArray(rows, row);
+	cursor_drop(&query);
 	return rows;
 }
 
-const char *sql_text(const struct cursor *cursor, int column)
+cJSON *sql_next_object(struct cursor *cursor)
 {
-	return (const char *)sqlite3_column_text(cursor->statement, column);
-}
-
-long sql_int(const struct cursor *cursor, int column)
-{
-	return sqlite3_column_int64(cursor->statement, column);
-}
-
-double sql_real(const struct cursor *cursor, int column, double if_null)
-{
-	return sqlite3_column_type(cursor->statement, column) == SQLITE_NULL
-		       ? if_null
-		       : sqlite3_column_double(cursor->statement, column);
-}
-
-cJSON *sql_object(const struct cursor *cursor)
-{
+	if (!sql_next(cursor))
+		return NULL;
+	sqlite3_stmt *row = cursor->statement;
 	cJSON *object = cJSON_CreateObject();
 
-	for (int i = 0; i < sqlite3_column_count(cursor->statement); i++) {
-		char key[48];
+	for (int i = 0; i < sqlite3_column_count(row); i++) {
+		char key[48], *conversion = key;
 
-		str_copy(key, sizeof key, sqlite3_column_name(cursor->statement, i));
-		char *conversion = strchr(key, ':');
-
-		if (conversion)
-			*conversion++ = '\0';
+		str_copy(key, sizeof key, sqlite3_column_name(row, i));
+		strsep(&conversion, ":");
 		if (str_equal(conversion, "time"))
-			json_set_time(object, key, sql_real(cursor, i, 0));
+			json_set_time(object, key, sqlite3_column_double(row, i));
 		else if (str_equal(conversion, "bool"))
-			json_set_bool(object, key, sql_int(cursor, i));
+			json_set_bool(object, key, sqlite3_column_int64(row, i));
 		else if (str_equal(conversion, "json"))
-			json_set(object, key, json_parse(sql_text(cursor, i)));
-		else if (sqlite3_column_type(cursor->statement, i) == SQLITE_TEXT)
-			json_set_str(object, key, sql_text(cursor, i));
+			json_set(object, key, json_parse(text_at(row, i)));
+		else if (sqlite3_column_type(row, i) == SQLITE_TEXT)
+			json_set_str(object, key, text_at(row, i));
 		else
-			json_set_num(object, key, sql_real(cursor, i, NAN));
+			json_set_num(object, key, number_at(row, i));
 	}
 	return object;
 }

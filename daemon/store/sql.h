@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "daemon/store/store.h"
+#include "proto/outcome.h"
 
 struct store {
 	sqlite3 *db;
@@ -15,17 +16,17 @@ struct store {
 	bool dirty, is_unchecked;
 	const _Atomic bool *is_abandoned;
 	struct wipe {
-		long next_page; /* counted from 0, which is never wiped and means that there is nothing to do */
+		long next_page; /* It counts from 0. Page 0 is never wiped, so 0 means that no wipe is under way. */
 		double advanced_at;
 	} wipe;
-	int failure; /* an SQLite code */
+	int failure; /* SQLite's code for the first failure since the last commit, or 0. */
 	char failure_text[256];
 };
 
-/* Whether any connection has met damage. */
+/* Whether any connection of this process has found the file damaged. */
 extern _Atomic bool sql_has_met_damage;
 
-/* The outcomes that are failures. */
+/* This follows an outcome in a statement, and asks whether that is a failure. */
 #define FAILED " IN ('failed', 'error', 'timedout') "
 
 struct sql_value {
@@ -40,61 +41,83 @@ struct sql_value {
 	};
 };
 
-#define SQL_MAKER(name, c_type, tag, member)                                                                           \
+#define SQL_MAKER(name, c_type, tag, initialiser)                                                                      \
 	static inline struct sql_value name(c_type value)                                                              \
 	{                                                                                                              \
-		return (struct sql_value){ tag, .member = value };                                                     \
+		return (struct sql_value){ .type = (tag), initialiser };                                               \
 	}
-SQL_MAKER(sql_of_integer, long, SQL_INTEGER, integer)
-SQL_MAKER(sql_of_real, double, SQL_REAL, real)
-SQL_MAKER(sql_of_text, const char *, SQL_TEXT, text)
-SQL_MAKER(sql_of_json, const cJSON *, SQL_JSON, json)
-SQL_MAKER(sql_of_blob, const struct buf *, SQL_BLOB, blob)
-SQL_MAKER(sql_of_scope, struct scope, SQL_SCOPE, scope)
+SQL_MAKER(sql_of_integer, long, SQL_INTEGER, .integer = value)
+SQL_MAKER(sql_of_real, double, SQL_REAL, .real = value)
+SQL_MAKER(sql_of_text, const char *, SQL_TEXT, .text = value)
+SQL_MAKER(sql_of_outcome, enum outcome, SQL_TEXT, .text = outcome_name(value))
+SQL_MAKER(sql_of_json, const cJSON *, SQL_JSON, .json = value)
+SQL_MAKER(sql_of_blob, const struct buf *, SQL_BLOB, .blob = value)
+SQL_MAKER(sql_of_scope, struct scope, SQL_SCOPE, .scope = value)
+
+/* The variable that a column is read into. */
+struct sql_target {
+	enum { TO_LONG = 1, TO_INT, TO_BOOL, TO_DOUBLE, TO_TEXT, TO_COPY, TO_JSON, TO_BUF, TO_OUTCOME } type;
+	void *address;
+};
 
 /* clang-format off */
-/* An enum has no entry here, so it does not compile: it is stored by its name. */
+/* Enums are stored by name. Any but an outcome does not compile here, so that none is stored as a number. */
 #define SQL_VALUE(x) _Generic((x), bool: sql_of_integer, int: sql_of_integer, long: sql_of_integer,                    \
 	double: sql_of_real, char *: sql_of_text, const char *: sql_of_text, cJSON *: sql_of_json,                     \
-	const cJSON *: sql_of_json, const struct buf *: sql_of_blob, struct scope: sql_of_scope)(x),
-#define SQL_1(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_2(__VA_ARGS__))
-#define SQL_2(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_3(__VA_ARGS__))
-#define SQL_3(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_4(__VA_ARGS__))
-#define SQL_4(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_5(__VA_ARGS__))
-#define SQL_5(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_6(__VA_ARGS__))
-#define SQL_6(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_7(__VA_ARGS__))
-#define SQL_7(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_8(__VA_ARGS__))
-#define SQL_8(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_9(__VA_ARGS__))
-#define SQL_9(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_10(__VA_ARGS__))
-#define SQL_10(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_11(__VA_ARGS__))
-#define SQL_11(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_12(__VA_ARGS__))
-#define SQL_12(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_13(__VA_ARGS__))
-#define SQL_13(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_14(__VA_ARGS__))
-#define SQL_14(x, ...) SQL_VALUE(x) __VA_OPT__(SQL_15(__VA_ARGS__))
-#define SQL_15(x) SQL_VALUE(x)
+	const cJSON *: sql_of_json, const struct buf *: sql_of_blob, struct scope: sql_of_scope,                       \
+	enum outcome: sql_of_outcome)(x),
+#define SQL_TARGET(x) { .address = (x), .type = _Generic((x), long *: TO_LONG, int *: TO_INT, bool *: TO_BOOL,         \
+	double *: TO_DOUBLE, const char **: TO_TEXT, char **: TO_COPY, cJSON **: TO_JSON, struct buf *: TO_BUF,        \
+	enum outcome *: TO_OUTCOME) },
+
+/* SQL_EACH applies the macro `f` to each of up to 16 arguments. */
+#define SQL_EACH(f, ...) __VA_OPT__(SQL_1(f, __VA_ARGS__))
+#define SQL_1(f, x, ...) f(x) __VA_OPT__(SQL_2(f, __VA_ARGS__))
+#define SQL_2(f, x, ...) f(x) __VA_OPT__(SQL_3(f, __VA_ARGS__))
+#define SQL_3(f, x, ...) f(x) __VA_OPT__(SQL_4(f, __VA_ARGS__))
+#define SQL_4(f, x, ...) f(x) __VA_OPT__(SQL_5(f, __VA_ARGS__))
+#define SQL_5(f, x, ...) f(x) __VA_OPT__(SQL_6(f, __VA_ARGS__))
+#define SQL_6(f, x, ...) f(x) __VA_OPT__(SQL_7(f, __VA_ARGS__))
+#define SQL_7(f, x, ...) f(x) __VA_OPT__(SQL_8(f, __VA_ARGS__))
+#define SQL_8(f, x, ...) f(x) __VA_OPT__(SQL_9(f, __VA_ARGS__))
+#define SQL_9(f, x, ...) f(x) __VA_OPT__(SQL_10(f, __VA_ARGS__))
+#define SQL_10(f, x, ...) f(x) __VA_OPT__(SQL_11(f, __VA_ARGS__))
+#define SQL_11(f, x, ...) f(x) __VA_OPT__(SQL_12(f, __VA_ARGS__))
+#define SQL_12(f, x, ...) f(x) __VA_OPT__(SQL_13(f, __VA_ARGS__))
+#define SQL_13(f, x, ...) f(x) __VA_OPT__(SQL_14(f, __VA_ARGS__))
+#define SQL_14(f, x, ...) f(x) __VA_OPT__(SQL_15(f, __VA_ARGS__))
+#define SQL_15(f, x, ...) f(x) __VA_OPT__(SQL_16(f, __VA_ARGS__))
+#define SQL_16(f, x) f(x)
+#define SQL_TARGETS(...) (const struct sql_target[]){ SQL_EACH(SQL_TARGET, __VA_ARGS__){ 0 } }
 /* clang-format on */
 
 /*
- * Each parameter is bound as its C type says. NAN and a NULL pointer are NULL, and a scope is two parameters.
- * `sql` must be a literal, as statements are cached by its address.
- *
- * For many rows: SCOPED(cursor) struct cursor rows = sql_query(...); while (sql_next(&rows)) ...
+ * Starts a statement. Each parameter is bound as its C type says: NAN and a NULL pointer become NULL, and a scope fills
+ * two parameters. `sql` must be a literal, because statements are cached by its address.
  */
 #define sql_query(store, sql, ...)                                                                                     \
-	sql_start(store, sql, (const struct sql_value[]){ __VA_OPT__(SQL_1(__VA_ARGS__)){ SQL_END } })
+	sql_start(store, sql, (const struct sql_value[]){ SQL_EACH(SQL_VALUE, __VA_ARGS__){ 0 } })
 
-/* Yields how many rows changed. */
+/* Steps to the next row and reads its columns into the variables whose addresses follow, or returns false at the end.
+ * NULL reads as 0, NAN or NULL. A `const char *` lasts until the next step; the caller frees a `char *` or JSON. */
+#define sql_next(cursor, ...) cursor_next(cursor, SQL_TARGETS(__VA_ARGS__))
+
+/* These run a whole statement. The first returns how many rows it changed, and the second the new row's id, or 0. */
 #define sql_write(...) cursor_write(sql_query(__VA_ARGS__))
-
-/* The new row's id, or 0. */
 #define sql_insert(...) cursor_insert(sql_query(__VA_ARGS__))
 
-/* The first column of the first row; 0 if there is none. */
-#define sql_long(...) cursor_long(sql_query(__VA_ARGS__))
+/* These return the first column of the first row, or 0 or NULL if there is no row. The caller frees the last two. */
+#define sql_long(...) SQL_FIRST(long, __VA_ARGS__)
+#define sql_string(...) SQL_FIRST(char *, __VA_ARGS__)
+#define sql_json(...) SQL_FIRST(cJSON *, __VA_ARGS__)
+#define SQL_FIRST(c_type, ...) (*(c_type *)cursor_first(sql_query(__VA_ARGS__), SQL_TARGETS(&(c_type){ 0 })))
+
+/* Appends the first column of each row to a strv. */
+#define sql_strings(list, ...) cursor_strings(sql_query(__VA_ARGS__), list)
 
 /*
- * Rows as objects whose keys are the column names. A name may end in ":time", ":bool" or ":json" to have its value
- * converted. sql_row yields NULL if there is no row.
+ * These return the first row (or NULL) and an array of all rows, as objects whose keys are the names of the columns.
+ * A name may end in ":time", ":bool" or ":json" to have its value converted.
  */
 #define sql_row(...) cursor_row(sql_query(__VA_ARGS__))
 #define sql_rows(...) cursor_rows(sql_query(__VA_ARGS__))
@@ -105,17 +128,17 @@ struct cursor {
 	long rows;
 };
 struct cursor sql_start(struct store *store, const char *sql, const struct sql_value *values);
+bool cursor_next(struct cursor *cursor, const struct sql_target *targets);
 long cursor_write(struct cursor query);
 long cursor_insert(struct cursor query);
-long cursor_long(struct cursor query);
+void *cursor_first(struct cursor query, const struct sql_target *target);
+void cursor_strings(struct cursor query, struct strv *list);
 cJSON *cursor_row(struct cursor query);
 cJSON *cursor_rows(struct cursor query);
-bool sql_next(struct cursor *cursor);
 void cursor_drop(struct cursor *cursor);
-const char *sql_text(const struct cursor *cursor, int column);
-long sql_int(const struct cursor *cursor, int column);
-double sql_real(const struct cursor *cursor, int column, double if_null);
-cJSON *sql_object(const struct cursor *cursor);
 
-/* Statements without parameters. Returns false, with the failure kept, if one fails. */
-bool sql_script(struct store *store, const char *sql);
+/* Steps to the next row, and returns it as sql_row would. */
+cJSON *sql_next_object(struct cursor *cursor);
+
+/* Runs statements that have no parameters. A failure is kept in the store, like any other. */
+void sql_script(struct store *store, const char *sql);

@@ -9,7 +9,6 @@
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/core/ledger.h"
-#include "daemon/store/clean_shutdown.h"
 #include "daemon/store/sql.h"
 #include "proto/home.h"
 
@@ -27,6 +26,39 @@ enum {
 };
 
 static const double SHRINKING_SECONDS = 0.005;
+
+/*
+ * A file beside the store records how the daemon left it, so that a start need not check every page. It says "open"
+ * until the daemon stops in order, and then "closed" or "broken". A "closed" marker holds only until the store changes.
+ */
+static char *marker_text(const char *path, const char *state)
+{
+	struct stat info = { 0 };
+
+	stat(path, &info);
+	if (str_equal(state, "closed"))
+		return xasprintf("closed %lu %ld %ld.%09ld\n", (unsigned long)info.st_ino, (long)info.st_size,
+				 (long)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+	return xasprintf("%s %lu\n", state, (unsigned long)info.st_ino);
+}
+
+static bool marker_says(const char *path, const char *state)
+{
+	SCOPED(str) char *marker = xasprintf("%s-seal", path);
+	SCOPED(str) char *expected = marker_text(path, state);
+	SCOPED(buf) struct buf found = { 0 };
+
+	fs_read(marker, 4096, &found, &(struct err){ 0 });
+	return str_equal(found.data, expected);
+}
+
+static void write_marker(const char *path, const char *state)
+{
+	SCOPED(str) char *marker = xasprintf("%s-seal", path);
+	SCOPED(str) char *text = marker_text(path, state);
+
+	fs_write_cache(marker, text);
+}
 
 static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -95,7 +127,8 @@ bool store_is_sound(struct store *reader)
 	return !reader->failure && !store_is_abandoned(reader);
 }
 
-/* Through a read-only connection, which unlike a writing one does not fold the log into the file when it closes. */
+/* Decides whether the file can be used. The connection is read-only, since a writing one would fold the log into a
+ * refused file when it closes. */
 static int inspect(const char *path, long *format, bool *is_unchecked, struct err *e)
 {
 	SCOPED(store) struct store *store = connect_to(path, SQLITE_OPEN_READONLY, e);
@@ -112,33 +145,19 @@ static int inspect(const char *path, long *format, bool *is_unchecked, struct er
 			"%s has format %ld, from a newer campaignd than this one (format %d): use that version, "
 			"or another CAMPAIGN_HOME",
 			path, *format, FORMAT);
-	enum shutdown_marker shutdown_marker = shutdown_marker_read(path);
 	bool is_small = sql_long(store, "PRAGMA page_count") * sql_long(store, "PRAGMA page_size") <= QUICKLY_READ;
 
-	*is_unchecked = shutdown_marker == SHUTDOWN_MARKER_OPEN && !is_small;
-	if (shutdown_marker != SHUTDOWN_MARKER_INTACT && !*is_unchecked)
+	*is_unchecked = !is_small && marker_says(path, "open");
+	if (!*is_unchecked && !marker_says(path, "closed"))
 		store_is_sound(store);
-	const char *finding = store->failure ? store->failure_text : "ok";
-
 	if (store->failure && store->failure != SQLITE_CORRUPT && store->failure != SQLITE_NOTADB)
-		return err_system(e, "cannot read %s: %s", path, finding);
-	if (!str_equal(finding, "ok") || *format < 0 || (application != APPLICATION_ID && !is_empty))
+		return err_system(e, "cannot read %s: %s", path, store->failure_text);
+	if (store->failure || *format < 0 || (application != APPLICATION_ID && !is_empty))
 		return err_system(
 			e,
 			"%s is damaged (%.200s) and was left untouched: restore a copy, or move it aside to start afresh",
-			path, str_equal(finding, "ok") ? "it is not campaignd's" : str_or(finding, "unreadable"));
+			path, store->failure ? str_or(store->failure_text, "unreadable") : "it is not campaignd's");
 	return 0;
-}
-
-static void migrate(struct store *store, long format)
-{
-	for (; format < FORMAT && !store->failure; format++) {
-		SCOPED(str) char *script =
-			xasprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %ld; COMMIT",
-				  MIGRATIONS[format], APPLICATION_ID, format + 1);
-
-		sql_script(store, script);
-	}
 }
 
 struct store *store_open(const char *home, struct err *e)
@@ -154,14 +173,20 @@ struct store *store_open(const char *home, struct err *e)
 	if (!store)
 		return NULL;
 	store->is_unchecked = is_unchecked;
-	shutdown_marker_write(path, SHUTDOWN_MARKER_OPEN);
+	write_marker(path, "open");
 	chmod(path, 0600);
 	if (!format)
 		sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
 	sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
 			  "PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON");
-	migrate(store, format);
-	sqlite3_busy_timeout(store->db, 0); /* from here on, the loop would wait */
+	for (; format < FORMAT && !store->failure; format++) {
+		SCOPED(str) char *script =
+			xasprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %ld; COMMIT",
+				  MIGRATIONS[format], APPLICATION_ID, format + 1);
+
+		sql_script(store, script);
+	}
+	sqlite3_busy_timeout(store->db, 0); /* From here on, waiting for a lock would block the loop. */
 	if (store->failure) {
 		err_format(e, ERR_SYSTEM, "cannot prepare %s: %s", path, store->failure_text);
 		store_drop(&store);
@@ -181,23 +206,18 @@ struct store *store_open_reader(const char *home, struct err *e)
 
 void store_rest_reader(struct store *reader)
 {
-	sql_long(reader, "COMMIT");
+	(void)sql_long(reader, "COMMIT");
 	reader->failure = 0;
 }
 
 void store_wake_reader(struct store *reader)
 {
-	sql_long(reader, "BEGIN");
+	(void)sql_long(reader, "BEGIN");
 }
 
 void store_read_until(struct store *reader, const _Atomic bool *is_abandoned)
 {
 	reader->is_abandoned = is_abandoned;
-}
-
-bool store_is_abandoned(const struct store *reader)
-{
-	return reader->is_abandoned && *reader->is_abandoned;
 }
 
 void store_interrupt(struct store *reader)
@@ -233,19 +253,17 @@ void store_release_memory(struct store *store)
 void store_close(struct store **store, const char *home)
 {
 	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE, home);
-	bool is_unchecked = (*store)->is_unchecked;
+	const char *state = (*store)->is_unchecked ? "open" : "closed";
 
 	store_drop(store);
-	shutdown_marker_write(path, sql_has_met_damage ? SHUTDOWN_MARKER_BROKEN
-				    : is_unchecked     ? SHUTDOWN_MARKER_OPEN
-						       : SHUTDOWN_MARKER_INTACT);
+	write_marker(path, sql_has_met_damage ? "broken" : state);
 }
 
 bool store_lock(struct store *store)
 {
 	if (store->failure || !sqlite3_get_autocommit(store->db))
 		return true;
-	sql_long(store, "BEGIN IMMEDIATE");
+	(void)sql_long(store, "BEGIN IMMEDIATE");
 	if ((store->failure & 0xff) != SQLITE_BUSY)
 		return true;
 	store->failure = 0;
@@ -267,7 +285,7 @@ int store_check(const struct store *store, struct err *e)
 int store_commit(struct store *store, bool *disk_full, struct err *e)
 {
 	if (!sqlite3_get_autocommit(store->db) && !store->failure)
-		sql_long(store, "COMMIT");
+		(void)sql_long(store, "COMMIT");
 	store->dirty = false;
 	*disk_full = store->failure == SQLITE_FULL;
 	if (store_check(store, e) == 0)
@@ -282,7 +300,6 @@ bool store_shrink(struct store *store)
 	if (store_is_dirty(store))
 		return false;
 	long before = sql_long(store, "PRAGMA freelist_count");
-
 	sqlite3_stmt *vacuum = NULL;
 	double end = mono_now() + SHRINKING_SECONDS;
 

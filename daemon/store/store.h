@@ -19,12 +19,12 @@ struct scope {
 };
 enum { LATEST_VIEW = 0 };
 
-/* Creates or migrates it. A newer or damaged store is refused untouched. */
+/* Creates or migrates the store. One that is damaged, or from a newer version, is refused and left untouched. */
 struct store *store_open(const char *home, struct err *e);
 struct store *store_open_reader(const char *home, struct err *e);
 void store_drop(struct store **store);
 
-/* Drops the writer, and spares the next start its check. */
+/* Drops the writer, and records a clean shutdown so that the next start need not check the store. */
 void store_close(struct store **store, const char *home);
 
 /* A large store is not checked as it opens after a crash. That is left to store_is_sound, which reads it all. */
@@ -39,7 +39,7 @@ void store_note_damage(void);
 /* Frees the pages that the connection has cached. */
 void store_release_memory(struct store *store);
 
-/* A reader that rests keeps no state alive, and wakes to the newest. */
+/* Resting ends the reader's transaction, so that the log can be emptied. When it wakes it sees the newest state. */
 void store_rest_reader(struct store *reader);
 void store_wake_reader(struct store *reader);
 
@@ -48,18 +48,17 @@ void store_read_until(struct store *reader, const _Atomic bool *is_abandoned);
 bool store_is_abandoned(const struct store *reader);
 void store_interrupt(struct store *reader);
 
-/* Takes the write lock, until the next commit. False if another program has it. */
+/* Takes the write lock until the next commit. Returns false if another program has it. */
 bool store_lock(struct store *store);
 bool store_is_dirty(const struct store *store);
 
-/* Syncs what was written. On failure all of it is rolled back, and *disk_full says whether room was the problem. */
+/* Syncs what was written. On failure all of it is rolled back, and *disk_full says whether a full disk was why. */
 int store_commit(struct store *store, bool *disk_full, struct err *e);
 
-/* Fails if a query on this connection has. */
+/* Fails if any statement on this connection has failed. */
 int store_check(const struct store *store, struct err *e);
 
-/* Gives some space of deleted rows, and the write-ahead log's, back to the file system. Returns whether there is more.
- */
+/* Gives some of the space of deleted rows and of the log back to the disk. Returns whether there is more. */
 bool store_shrink(struct store *store);
 
 /* Fails if the folder is on a file system that cannot hold the store. */

@@ -7,27 +7,6 @@
 
 enum { LATEST_SHOWN = 5 };
 
-bool store_may_have_provisional_failures(struct store *store, struct scope scope)
-{
-	return sql_long(store,
-			"SELECT EXISTS (SELECT 1 FROM tally WHERE campaign = ?1 AND ?2 IN (0, run) AND run > 0 "
-			"AND outcome = 'pending' AND nodes > 0)",
-			scope);
-}
-
-static cJSON *describe_attempt(struct store *store, long attempt)
-{
-	cJSON *failure = sql_row(store,
-				 "SELECT nodeid," PROVISIONAL_OUTCOME
-				 "AS outcome, message FROM attempt p JOIN node ON node.id = p.node WHERE p.id = ?",
-				 attempt);
-	SCOPED(str) char *line = text_first_line(json_str(failure, "message"));
-
-	if (failure)
-		json_set_str(failure, "message", line);
-	return failure;
-}
-
 /* A campaign's tests have neighbouring keys, so this reads only its own part of the index of attempts. */
 #define OF_THE_SCOPE                                                                                                   \
 	" FROM attempt p CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 WHERE p.node BETWEEN "                  \
@@ -37,20 +16,22 @@ static cJSON *describe_attempt(struct store *store, long attempt)
 cJSON *store_provisional_failures(struct store *store, struct scope scope)
 {
 	cJSON *failures = cJSON_CreateObject(), *latest = json_array_at(failures, "latest");
-	long count = store_may_have_provisional_failures(store, scope)
-			     ? sql_long(store, "SELECT count(DISTINCT p.node)" OF_THE_SCOPE, scope)
-			     : 0;
+	long count = sql_long(
+		store, "SELECT iif(" HAS_PENDING_TESTS ", (SELECT count(DISTINCT p.node)" OF_THE_SCOPE "), 0)", scope);
 
 	json_set_int(failures, "count", count);
 	if (!count)
 		return failures;
-	SCOPED(json) cJSON *rows = sql_rows(store,
-					    "SELECT attempt FROM (SELECT p.node, min(p.id) AS attempt" OF_THE_SCOPE
-					    "GROUP BY p.node ORDER BY p.node DESC LIMIT ?3) ORDER BY node",
-					    scope, (int)LATEST_SHOWN);
+	latest = sql_rows(store,
+			  "SELECT nodeid," PROVISIONAL_OUTCOME "AS outcome, message "
+			  "FROM attempt p JOIN node ON node.id = p.node WHERE p.id IN (SELECT min(p.id)" OF_THE_SCOPE
+			  "GROUP BY p.node ORDER BY p.node DESC LIMIT ?3) ORDER BY p.node",
+			  scope, (int)LATEST_SHOWN);
+	JSON_EACH(failure, json_set(failures, "latest", latest)) {
+		SCOPED(str) char *line = text_first_line(json_str(failure, "message"));
 
-	JSON_EACH(row, rows)
-		cJSON_AddItemToArray(latest, describe_attempt(store, json_int(row, "attempt", 0)));
+		json_set_str(failure, "message", line);
+	}
 	return failures;
 }
 

@@ -8,20 +8,22 @@
 
 #include "daemon/store/store.h"
 
-/* Whether any test of the scope can have a provisional failure. It costs the same at any size. */
-bool store_may_have_provisional_failures(struct store *store, struct scope scope);
-
-/* `count`, and in `latest` the last few in manifest order, each with its `nodeid`, `outcome` and `message`. */
+/* Returns their `count`, and as `latest` the `nodeid`, `outcome` and `message` of the last few in manifest order. */
 cJSON *store_provisional_failures(struct store *store, struct scope scope);
 
-/* Why the scope's results are not all there, in words. NULL if they are. The caller frees it. */
+/* Returns the reason why some results are missing, or NULL if none is. The caller frees it. */
 char *store_why_unfinished(struct store *store, struct scope scope, long provisional_failures);
 
-/* The same, but only from the tests: it does not ask what state the runs are in. */
+/* Does the same, but looks only at the tests, and not at the states of the runs. */
 char *store_why_verdicts_lack(struct store *store, struct scope scope, long provisional_failures);
 
+/* SQL for whether a run of the scope ?1, ?2 has a pending test, as a provisional failure needs. It is quick at any
+ * size. */
+#define HAS_PENDING_TESTS                                                                                              \
+	"EXISTS (SELECT 1 FROM tally WHERE campaign = ?1 AND ?2 IN (0, run) AND run > 0 AND outcome = 'pending' AND nodes > 0)"
+
 /*
- * For the SQL of this folder: whether the attempt `p` is a provisional failure of the result `r`.
+ * SQL for whether the attempt `p` is a provisional failure of the result `r`.
  *
  * A failure that was set aside for its circumstances has lost its outcome, and is known by its cause and its traceback.
  * In the latest view, a failure counts if its run is newer than the verdict that is shown, and no correction followed.

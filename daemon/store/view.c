@@ -6,8 +6,9 @@
 
 enum { ROWS_IN_A_STEP = 4000, FEWEST_NODES_IN_A_STEP = 50 };
 
+/* The tests of one step are those whose keys are above `after` and not above `last`. */
 struct span {
-	long campaign, after, last; /* nodes */
+	long campaign, after, last;
 };
 
 void store_mark_view_stale(struct store *store, struct scope scope)
@@ -51,7 +52,7 @@ static void rebuild(struct store *store, struct span span)
 		"AND run = 0 GROUP BY 1) WHERE campaign = ?1 AND run = 0 AND outcome = kind",
 		span.campaign, span.after, span.last);
 	sql_write(store, "DELETE FROM result WHERE" IN_SPAN "AND run = 0", span.campaign, span.after, span.last);
-	/* The manifest stands even if run 1 is the invalid one. */
+	/* The view has all tests of run 1, even if that run has been declared invalid. */
 	sql_write(store,
 		  "INSERT INTO result (campaign, run, node, outcome, cause, message) SELECT campaign, 0, node, "
 		  "iif(outcome = 'excluded', outcome, 'pending'), cause, message FROM result WHERE" IN_SPAN
@@ -118,7 +119,7 @@ int store_staged_run(struct store *store, long campaign)
 bool store_unstage_some(struct store *store, long campaign)
 {
 #define SOME_STAGED "(SELECT node FROM result WHERE campaign = ?1 AND run = ?2 ORDER BY node LIMIT 100)"
-	struct scope staged = { campaign, store_staged_run(store, campaign) };
+	struct scope staged = { .campaign = campaign, .run = store_staged_run(store, campaign) };
 
 	if (!staged.run)
 		return false;

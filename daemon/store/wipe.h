@@ -12,7 +12,7 @@
 /* Starts a wipe, or starts it over. A daemon that dies before it is done leaves it to the next. */
 void store_begin_wipe(struct store *store);
 
-/* Starts one unless the last was finished. A store of version 1.1 or before has never had one. */
+/* Starts a wipe unless the last one was finished. A store of version 1.1 or before has never had one. */
 void store_resume_wipe(struct store *store);
 
 /* Works for a few milliseconds, between two transactions. Returns the seconds until it wants the next call. */

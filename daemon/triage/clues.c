@@ -9,12 +9,16 @@
 
 enum { LAST_LINES = 100 };
 static const char TRACEBACK[] = "Traceback (most recent call last):";
+static const char CAUSED[] = "The above exception was the direct cause";
+static const char HANDLED[] = "During handling of the above exception";
 
 enum pattern {
 	CRASHED,
 	TIMED_OUT,
-	FATAL_WORDS,
-	NOT_WORDS,
+	DUMPED_FRAME,
+	EXCEPTION_LINE,
+	FATAL_MESSAGE,
+	NOISE,
 	RAISED,
 	PEER_GONE,
 	BARE,
@@ -32,19 +36,24 @@ enum pattern {
 static const char *const PATTERNS[PATTERN_COUNT] = {
 	[CRASHED] = "(?m)^Crashed in (.*)\\.$",
 	[TIMED_OUT] = "(?m)^(?:(Stuck|Spinning) in (.*), in process \\d+\\.$|Slow: it was still )",
-	[FATAL_WORDS] =
+	[DUMPED_FRAME] = "File \"(?:[^\"\\n]*/)?([^\"/\\n]*)\", line \\d+ in (\\S+)",
+	[EXCEPTION_LINE] = ("(?m)^(?|E +((?:[\\w.]+:|assert |[\\w.]*(?:Error|Exception)$).*)|"
+			    "((?:\\w+\\.)*[A-Z]\\w*(?:Error|Exception|Failed|Warning|Exit|Unsupported)(?::.*)?)$)"),
+	[FATAL_MESSAGE] =
 		("what\\(\\): +\\K.+|Memory access fault by GPU.*|HSA_STATUS_ERROR.*|LLVM ERROR.*|Fatal Python error: (?!Aborted).*|"
 		 "Assertion .* failed.*|Check failed.*|^terminate called.*|^(?:double free|free\\(\\)|malloc\\(\\)|corrupted ).*"),
-	/* The kernel's lines, C++ frames, and what pytest's terminal prints before a test. */
-	[NOT_WORDS] = "^\\[kernel\\] |^frame #|^Aborted|^\\S+\\.py(?:::.*| [.sxXFE]*)?$|^[.sxXFE]*$",
+	/* These lines say nothing of an abort: the kernel's, C++ frames, and what pytest prints before a test. */
+	[NOISE] = "^\\[kernel\\] |^frame #|^Aborted|^\\S+\\.py(?:::.*| [.sxXFE]*)?$|^[.sxXFE]*$",
 	[RAISED] = "(?m)^  File \".*\\n(?:[ \\t].*\\n)*\\K[A-Za-z_][\\w.]*(?::|$)",
 	[PEER_GONE] = "(?i)(?:closed|reset) by (?:remote )?peer|broken ?pipe|remote process exited",
 	[BARE] =
 		"^(?:AssertionError:? ?)?(?:|False is not true|True is not false|unexpectedly None|assert (?:False|None|N))(?: :)?$",
 	[BARE_NUMBERS] =
 		"^(?:AssertionError: )?(?:assert N [<>=!]=? N|N != N|N not (?:less|greater) than (?:or equal to )?N)$",
-	/* As --tb=native, short and long give one. */
-	[FRAME] = "^File \"(.*)\", line \\d+, in (\\S+)$|^(\\S+):\\d+: in (\\S+)$|^(?:> +)?(?:async )?def (\\w+)\\(",
+	/* This matches a frame as pytest prints it with --tb=native, short or long. Its groups are the file and the
+	   function. */
+	[FRAME] =
+		"^(?|File \"(.*)\", line \\d+, in (\\S+)$|(\\S+):\\d+: in (\\S+)$|(?:> +)?(?:async )?def ()(\\w+)\\()",
 	[CHECKER] = "/unittest/|/torch/testing/_comparison\\.py|:_?assert(?:[A-Z_]\\w*)?$|:fail$",
 	[MISMATCH] = "are not (?:close|equal)!|Not equal to tolerance|^AssertionError:$",
 	[NOT_FINITE] = "(?i)absolute difference[^:\\n]*: (?:nan|inf)|(?:nan|inf) location mismatch",
@@ -90,19 +99,56 @@ static double find_number(struct clues *clues, enum pattern pattern, const char 
 	return number ? strtod(number, NULL) : NAN;
 }
 
+static const char *after_last(const char *text, const char *marker)
+{
+	for (const char *next; (next = strstr(text, marker));)
+		text = next + strlen(marker);
+	return text;
+}
+
 char *clue_of_crash(struct clues *clues, const char *traceback)
 {
 	return find(clues, CRASHED, traceback, 1);
 }
 
+/* Python dumps the main thread last, with its innermost frame first. */
+char *clue_of_stack_dump(struct clues *clues, const char *traceback)
+{
+	const char *main_thread = after_last(str_or(traceback, ""), "(most recent call first):");
+	SCOPED(str) char *file = find(clues, DUMPED_FRAME, main_thread, 1);
+	SCOPED(str) char *function = find(clues, DUMPED_FRAME, main_thread, 2);
+
+	return function ? xasprintf("timeout in %s (%s)", function, str_or(file, "")) : xstrdup("timeout");
+}
+
 char *clue_of_timeout(struct clues *clues, const char *traceback)
 {
 	SCOPED(str) char *condition = find(clues, TIMED_OUT, traceback, 1);
-	SCOPED(str) char *place = find(clues, TIMED_OUT, traceback, 2);
+	SCOPED(str) char *function = find(clues, TIMED_OUT, traceback, 2);
 
-	if (place)
-		return xasprintf("timeout%s in %s", str_equal(condition, "Spinning") ? ", spinning" : "", place);
-	return has(clues, TIMED_OUT, traceback) ? xstrdup("timeout, slow") : NULL;
+	if (function)
+		return xasprintf("timeout%s in %s", str_equal(condition, "Spinning") ? ", spinning" : "", function);
+	return has(clues, TIMED_OUT, traceback) ? xstrdup("timeout, slow") : clue_of_stack_dump(clues, traceback);
+}
+
+/* `raise ... from` is followed to its root. An exception that merely happened inside a handler stands for itself. */
+char *clue_of_root(struct clues *clues, const struct result_row *row)
+{
+	const char *chain = after_last(str_or(row->traceback, ""), HANDLED), *root_end = strstr(chain, CAUSED);
+	SCOPED(str) char *root = root_end ? xstrndup(chain, (size_t)(root_end - chain)) : NULL;
+	SCOPED(str) char *line = text_first_line(row->message);
+	char *exception = find(clues, EXCEPTION_LINE, root, 1);
+
+	if (!exception && (!*line || str_starts(line, "ImportError while importing")))
+		exception = find(clues, EXCEPTION_LINE, chain, 1);
+	if (exception)
+		return exception;
+	if (!str_ends(line, ":") || !strchr(row->message, '\n'))
+		return xstrdup(str_or(line, outcome_name(row->outcome)));
+	/* A wrapper such as "backend='inductor' raised:" has the real error on its next line. */
+	SCOPED(str) char *next = text_first_line(strchr(strstr(row->message, line), '\n'));
+
+	return xasprintf("%s %s", line, next);
 }
 
 char *clue_of_abort(struct clues *clues, const char *output)
@@ -114,10 +160,10 @@ char *clue_of_abort(struct clues *clues, const char *output)
 	for (size_t back = 1; back <= lines.count && back <= LAST_LINES; back++) {
 		const char *line = str_trim(lines.items[lines.count - back]);
 
-		if (has(clues, NOT_WORDS, line))
+		if (has(clues, NOISE, line))
 			continue;
-		if (has(clues, FATAL_WORDS, line))
-			return find(clues, FATAL_WORDS, line, 0);
+		if (has(clues, FATAL_MESSAGE, line))
+			return find(clues, FATAL_MESSAGE, line, 0);
 		last = last ? last : line;
 	}
 	return xstrdup(last);
@@ -125,13 +171,13 @@ char *clue_of_abort(struct clues *clues, const char *output)
 
 struct exception exception_in(const char *message, const char *traceback, const char *line)
 {
-	const char *chain_end = strstr(str_or(traceback, ""), "The above exception was the direct cause");
+	const char *chain_end = strstr(str_or(traceback, ""), CAUSED);
 	const char *root = chain_end && !str_starts(message, line) ? strstr(traceback, line) : NULL;
 
 	if (root && root < chain_end)
-		return (struct exception){ xstrndup(root, (size_t)(chain_end - root)),
-					   xstrndup(traceback, (size_t)(root - traceback)) };
-	return (struct exception){ xstrdup(message), xstrdup(traceback) };
+		return (struct exception){ .text = xstrndup(root, (size_t)(chain_end - root)),
+					   .frames = xstrndup(traceback, (size_t)(root - traceback)) };
+	return (struct exception){ .text = xstrdup(message), .frames = xstrdup(traceback) };
 }
 
 void exception_drop(struct exception *exception)
@@ -161,7 +207,8 @@ static char *whole_message(const char *message, const char *traceback)
 	return buf_take(&whole);
 }
 
-/* The first that was not handled, that only passes on no other, and that is not the echo of another rank's death. */
+/* Of several quoted exceptions it takes the first that was not handled, does not merely wrap the next, and is not the
+ * result of another rank's death. */
 struct exception clue_of_wrapped(struct clues *clues, const char *message, const char *traceback)
 {
 	SCOPED(str) char *whole = strstr(str_or(message, ""), TRACEBACK) ? whole_message(message, traceback) : NULL;
@@ -174,14 +221,15 @@ struct exception clue_of_wrapped(struct clues *clues, const char *message, const
 		SCOPED(str) char *lead = xasprintf("\n%s", str_or(line, ""));
 		const char *raised = line ? strstr(part, lead) : NULL;
 
-		if (!raised || strstr(raised, "During handling of the above exception") ||
+		if (!raised || strstr(raised, HANDLED) ||
 		    (next && (strstr(line, "and exception:") || strstr(raised, "in a subprocess:"))))
 			continue;
 		bool is_echo = has(clues, PEER_GONE, line);
 
 		if (!is_echo || !best.text) {
 			exception_drop(&best);
-			best = (struct exception){ xstrdup(raised + 1), xstrndup(part, (size_t)(raised - part)) };
+			best = (struct exception){ .text = xstrdup(raised + 1),
+						   .frames = xstrndup(part, (size_t)(raised - part)) };
 		}
 		if (!is_echo)
 			break;
@@ -189,7 +237,7 @@ struct exception clue_of_wrapped(struct clues *clues, const char *message, const
 	return best;
 }
 
-/* The innermost function that is no assertion method itself. */
+/* Returns the innermost function that is not an assertion method itself. */
 static char *asserting_function(struct clues *clues, const char *frames)
 {
 	SCOPED(strv) struct strv lines = { 0 };
@@ -201,14 +249,12 @@ static char *asserting_function(struct clues *clues, const char *frames)
 
 		if (!regex_search(frame, line))
 			continue;
-		for (unsigned group = 2; group <= 5; group += group == 2 ? 2 : 1) {
-			SCOPED(str) char *function = regex_group(frame, line, group);
-			SCOPED(str) char *file = function && group < 5 ? regex_group(frame, line, group - 1) : NULL;
-			SCOPED(str) char *where = xasprintf("%s:%s", str_or(file, ""), str_or(function, ""));
+		SCOPED(str) char *file = regex_group(frame, line, 1);
+		SCOPED(str) char *function = regex_group(frame, line, 2);
+		SCOPED(str) char *where = xasprintf("%s:%s", str_or(file, ""), function);
 
-			if (function && !has(clues, CHECKER, where))
-				return xstrdup(function);
-		}
+		if (!has(clues, CHECKER, where))
+			return xstrdup(function);
 	}
 	return NULL;
 }

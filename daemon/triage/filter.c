@@ -6,32 +6,27 @@
 #include "proto/options.h"
 
 #define BIT(name) (1U << OUTCOME_##name)
+enum { FLAKY = BIT(EXCLUDED) << 1, DISABLED = FLAKY << 1, ALL_OUTCOMES = FLAKY - 1 };
 
-static int select_one(struct filter *filter, const char *word, struct err *e)
+/* Returns the bits that a word of --select stands for, or 0. */
+static unsigned bits_of(const char *word)
 {
 	static const struct {
 		const char *name;
-		unsigned outcomes;
+		unsigned bits;
 	} groups[] = { { "p1", BIT(TIMEDOUT) | BIT(MISSED) },
 		       { "p2", BIT(FAILED) | BIT(ERROR) },
 		       { "unresolved", BIT(TIMEDOUT) | BIT(MISSED) | BIT(FAILED) | BIT(ERROR) },
-		       { "all", (BIT(EXCLUDED) << 1) - 1 } };
-	unsigned named = 0;
-	bool flaky = !strcasecmp(word, "flaky"), disabled = !strcasecmp(word, "disabled");
+		       { "all", ALL_OUTCOMES },
+		       { "flaky", FLAKY },
+		       { "disabled", DISABLED } };
 
 	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
-		named |= strcasecmp(word, groups[i].name) ? 0 : groups[i].outcomes;
+		if (!strcasecmp(word, groups[i].name))
+			return groups[i].bits;
 	for (enum outcome outcome = 0; outcome <= OUTCOME_EXCLUDED; outcome++)
-		named |= strcasecmp(word, outcome_name(outcome)) ? 0 : 1U << outcome;
-	if (!named && !flaky && !disabled)
-		return err_input(
-			e,
-			"--select: '%s' is not one of passed, skipped, xfailed, failed, error, timedout, missed, pending, "
-			"excluded, unresolved, p1, p2, flaky, disabled, all",
-			word);
-	filter->outcomes |= named;
-	filter->flaky |= flaky;
-	filter->disabled |= disabled;
+		if (!strcasecmp(word, outcome_name(outcome)))
+			return 1U << outcome;
 	return 0;
 }
 
@@ -43,32 +38,34 @@ int filter_parse(struct filter *filter, const cJSON *params, const char *fallbac
 				   .signature = option_text(params, OPT_signature),
 				   .signature_pattern = regex_of(option_text(params, OPT_signature)) };
 	strv_split(&words, str_or(option_text(params, OPT_select), fallback), ", ");
-	STRV_EACH(word, &words)
-		if (select_one(filter, word, e) < 0)
-			return -1;
+	STRV_EACH(word, &words) {
+		if (!bits_of(word))
+			return err_input(
+				e,
+				"--select: '%s' is not one of passed, skipped, xfailed, failed, error, timedout, "
+				"missed, pending, excluded, unresolved, p1, p2, flaky, disabled, all",
+				word);
+		filter->selected |= bits_of(word);
+	}
+	filter->disabled = filter->selected & DISABLED;
 	if (filter->signature && !(filter->signer = signer_new(option_text(params, OPT_rules), home, e)))
 		return -1;
 	return 0;
 }
 
-static bool is_wanted(const struct filter *filter, char *owned_signature)
-{
-	SCOPED(str) char *signature = owned_signature;
-
-	return str_equal(signature, filter->signature) || regex_search(filter->signature_pattern, signature);
-}
-
 bool filter_passes(const struct filter *filter, const struct result_row *row)
 {
-	bool selected = (filter->outcomes & 1U << row->outcome) || (filter->flaky && row->flaky) ||
-			(filter->disabled && row->outcome == OUTCOME_EXCLUDED && str_equal(row->cause, "disabled"));
+	bool is_disabled = row->outcome == OUTCOME_EXCLUDED && str_equal(row->cause, "disabled");
+	unsigned bits = 1U << row->outcome | (row->flaky ? FLAKY : 0) | (is_disabled ? DISABLED : 0);
 
-	if (!selected || (filter->regex && !regex_search(filter->regex, row->nodeid)))
+	if (!(filter->selected & bits) || (filter->regex && !regex_search(filter->regex, row->nodeid)))
 		return false;
 	if (!filter->signature)
 		return true;
-	return outcome_is_unresolved(row->outcome) && (is_wanted(filter, signature_of(filter->signer, row)) ||
-						       is_wanted(filter, coarse_signature_of(filter->signer, row)));
+	SCOPED(str) char *signature = outcome_is_unresolved(row->outcome) ? signature_of(filter->signer, row) : NULL;
+
+	return signature &&
+	       (str_equal(signature, filter->signature) || regex_search(filter->signature_pattern, signature));
 }
 
 void filter_drop(struct filter *filter)

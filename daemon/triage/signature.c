@@ -11,6 +11,7 @@
 
 enum { LONGEST_SIGNATURE = 200, MOST_RULES = 10000 };
 
+/* Each pattern is replaced by the text beside it, to remove what differs between failures with one cause. */
 static const char *const NORMALISERS[][2] = {
 	{ "\\x1b\\[[0-9;]*m", "" },
 	{ "(?<![\\w.])(?:/var)?/tmp/[^\\s'\":,)\\]]*|/[^\\s'\"]*/(?:caches|torchinductor_\\w+|campaign-\\w+-\\d+)/[^\\s'\":,)\\]]*",
@@ -24,7 +25,7 @@ static const char *const NORMALISERS[][2] = {
 };
 
 struct signer {
-	struct regex *normalisers[ARRAY_LEN(NORMALISERS)], *frame, *exception;
+	struct regex *normalisers[ARRAY_LEN(NORMALISERS)];
 	struct clues *clues;
 	struct rule {
 		char *name;
@@ -50,7 +51,8 @@ int signer_add_rules(struct signer *signer, char *text, const char *name, struct
 
 		if (!pattern)
 			return -1;
-		*ARRAY_PUSH(signer->rules, signer->rule_count) = (struct rule){ xstrdup(str_trim(line)), pattern };
+		*ARRAY_PUSH(signer->rules, signer->rule_count) =
+			(struct rule){ .name = xstrdup(str_trim(line)), .pattern = pattern };
 	}
 	return 0;
 }
@@ -65,19 +67,15 @@ struct signer *signer_new(const char *rules_path, const char *home, struct err *
 	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
 		signer->normalisers[i] = regex_of(NORMALISERS[i][0]);
 	signer->clues = clues_new();
-	signer->frame = regex_of("File \"(?:[^\"\\n]*/)?([^\"/\\n]*)\", line \\d+ in (\\S+)");
-	signer->exception =
-		regex_of("(?m)^(?:E +((?:[\\w.]+:|assert |[\\w.]*(?:Error|Exception)$).*)|"
-			 "((?:\\w+\\.)*[A-Z]\\w*(?:Error|Exception|Failed|Warning|Exit|Unsupported)(?::.*)?)$)");
 	if (path &&
 	    (textfile_read(path, MAX_RULES_BYTES, &text, e) < 0 || signer_add_rules(signer, text.data, path, e) < 0))
 		signer_drop(&signer);
 	return signer;
 }
 
-void signer_drop(struct signer **place)
+void signer_drop(struct signer **variable)
 {
-	struct signer *signer = *place;
+	struct signer *signer = *variable;
 
 	if (!signer)
 		return;
@@ -87,64 +85,10 @@ void signer_drop(struct signer **place)
 		free(signer->rules[i].name);
 		regex_drop(&signer->rules[i].pattern);
 	}
-	regex_drop(&signer->frame);
-	regex_drop(&signer->exception);
 	clues_free(signer->clues);
 	free(signer->rules);
 	free(signer);
-	*place = NULL;
-}
-
-static const char *after_last(const char *text, const char *marker)
-{
-	for (const char *next; (next = strstr(text, marker));)
-		text = next + strlen(marker);
-	return text;
-}
-
-/* Python dumps the main thread last, innermost frame first. */
-static void add_innermost_frame(struct signer *signer, const char *traceback, struct buf *out)
-{
-	const char *main_thread = after_last(str_or(traceback, ""), "(most recent call first):");
-
-	buf_puts(out, "timeout");
-	if (regex_search(signer->frame, main_thread)) {
-		SCOPED(str) char *file = regex_group(signer->frame, main_thread, 1);
-		SCOPED(str) char *function = regex_group(signer->frame, main_thread, 2);
-
-		buf_printf(out, " in %s (%s)", function, file);
-	}
-}
-
-static char *first_exception(struct signer *signer, const char *text)
-{
-	if (!regex_search(signer->exception, text))
-		return NULL;
-	char *line = regex_group(signer->exception, text, 1);
-
-	return line ? line : regex_group(signer->exception, text, 2);
-}
-
-/* `raise ... from` is followed to its root. An exception that merely happened inside a handler stands for itself. */
-static void add_root_exception(struct signer *signer, const struct result_row *row, struct buf *out)
-{
-	const char *chain = after_last(str_or(row->traceback, ""), "During handling of the above exception");
-	const char *root_end = strstr(chain, "The above exception was the direct cause");
-	SCOPED(str) char *root = root_end ? xstrndup(chain, (size_t)(root_end - chain)) : NULL;
-	SCOPED(str) char *exception = root ? first_exception(signer, root) : NULL;
-	SCOPED(str) char *line = text_first_line(row->message);
-
-	if (!exception && !*line)
-		exception = first_exception(signer, chain);
-	if (!exception && str_starts(line, "ImportError while importing"))
-		exception = first_exception(signer, chain);
-	buf_puts(out, str_or(exception, str_or(line, outcome_name(row->outcome))));
-	/* A wrapper such as "backend='inductor' raised:" has the news on its next line. */
-	if (!exception && str_ends(line, ":") && strchr(row->message, '\n')) {
-		SCOPED(str) char *next = text_first_line(strchr(strstr(row->message, line), '\n'));
-
-		buf_printf(out, " %s", next);
-	}
+	*variable = NULL;
 }
 
 char *signer_rule_for(struct signer *signer, const struct result_row *row)
@@ -165,42 +109,28 @@ static bool is_named_by_cause(const struct result_row *row)
 	       !str_equal(row->cause, "teardown");
 }
 
-static void normalise(struct signer *signer, struct buf *text)
+static char *normalise(struct signer *signer, const char *line)
 {
-	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
-		regex_replace(signer->normalisers[i], text, NORMALISERS[i][1]);
-}
-
-char *coarse_signature_of(struct signer *signer, const struct result_row *row)
-{
-	SCOPED(buf) struct buf text = { 0 };
-	char shown[LONGEST_SIGNATURE], *name = signer_rule_for(signer, row);
-
-	if (name || is_named_by_cause(row))
-		return name ? name : xstrdup(row->cause);
-	if (row->outcome == OUTCOME_TIMEDOUT) {
-		add_innermost_frame(signer, row->traceback, &text);
-		return buf_take(&text);
-	}
-	add_root_exception(signer, row, &text);
-	normalise(signer, &text);
-	str_copy(shown, sizeof shown, buf_str(&text));
-	return xstrdup(str_trim(shown));
-}
-
-static char *shorten(struct signer *signer, const char *line)
-{
-	SCOPED(buf) struct buf text = { 0 };
-	char shown[LONGEST_SIGNATURE];
+	struct buf text = { 0 };
 
 	buf_puts(&text, line);
-	normalise(signer, &text);
-	str_copy(shown, sizeof shown, buf_str(&text));
+	for (size_t i = 0; i < ARRAY_LEN(NORMALISERS); i++)
+		regex_replace(signer->normalisers[i], &text, NORMALISERS[i][1]);
+	return buf_take(&text);
+}
+
+/* Normalises the line, and cuts it between two words if it is too long. */
+static char *shorten(struct signer *signer, const char *line)
+{
+	SCOPED(str) char *text = normalise(signer, line);
+	char shown[LONGEST_SIGNATURE];
+
+	str_copy(shown, sizeof shown, text);
 	size_t length = strlen(shown);
 
-	if (length == text.len)
+	if (!text[length])
 		return xstrdup(str_trim(shown));
-	while (length && !strchr(" ,;:/()[]", text.data[length]))
+	while (length && !strchr(" ,;:/()[]", text[length]))
 		length--;
 	shown[length ? length : strlen(shown)] = '\0';
 	return xasprintf("%s ...", str_trim(shown));
@@ -208,23 +138,21 @@ static char *shorten(struct signer *signer, const char *line)
 
 static char *name_crash(struct signer *signer, const struct result_row *row)
 {
-	SCOPED(str) char *place = clue_of_crash(signer->clues, row->traceback);
+	SCOPED(str) char *function = clue_of_crash(signer->clues, row->traceback);
 	SCOPED(str) char *words = str_equal(row->cause, "SIGABRT") ? clue_of_abort(signer->clues, row->output) : NULL;
 	SCOPED(str) char *shown = words ? shorten(signer, words) : NULL;
 
 	if (shown)
 		return xasprintf("%s: %s", row->cause, shown);
-	return place && str_starts(row->cause, "SIG") ? xasprintf("%s in %s", row->cause, place) : xstrdup(row->cause);
+	return function && str_starts(row->cause, "SIG") ? xasprintf("%s in %s", row->cause, function)
+							 : xstrdup(row->cause);
 }
 
 static char *name_exception(struct signer *signer, const struct result_row *row)
 {
 	SCOPED(exception) struct exception inner = clue_of_wrapped(signer->clues, row->message, row->traceback);
-	SCOPED(buf) struct buf root = { 0 };
-
-	if (!inner.text)
-		add_root_exception(signer, row, &root);
-	SCOPED(str) char *line = text_first_line(inner.text ? inner.text : root.data);
+	SCOPED(str) char *root = inner.text ? NULL : clue_of_root(signer->clues, row);
+	SCOPED(str) char *line = text_first_line(inner.text ? inner.text : root);
 	SCOPED(str) char *shown = shorten(signer, line);
 	SCOPED(exception) struct exception own =
 		inner.text ? (struct exception){ 0 } : exception_in(row->message, row->traceback, line);
@@ -239,8 +167,22 @@ char *signature_of(struct signer *signer, const struct result_row *row)
 
 	if (name || is_named_by_cause(row))
 		return name ? name : name_crash(signer, row);
-	if (row->outcome != OUTCOME_TIMEDOUT)
-		return name_exception(signer, row);
-	name = clue_of_timeout(signer->clues, row->traceback);
-	return name ? name : coarse_signature_of(signer, row);
+	if (row->outcome == OUTCOME_TIMEDOUT)
+		return clue_of_timeout(signer->clues, row->traceback);
+	return name_exception(signer, row);
+}
+
+char *coarse_signature_of(struct signer *signer, const struct result_row *row)
+{
+	char shown[LONGEST_SIGNATURE], *name = signer_rule_for(signer, row);
+
+	if (name || is_named_by_cause(row))
+		return name ? name : xstrdup(row->cause);
+	if (row->outcome == OUTCOME_TIMEDOUT)
+		return clue_of_stack_dump(signer->clues, row->traceback);
+	SCOPED(str) char *root = clue_of_root(signer->clues, row);
+	SCOPED(str) char *text = normalise(signer, root);
+
+	str_copy(shown, sizeof shown, text);
+	return xstrdup(str_trim(shown));
 }

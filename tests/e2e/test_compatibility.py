@@ -57,3 +57,18 @@ def test_unfinished_runs_reach_the_answers_of_their_release_and_redo_nothing(cli
         # The trials that a bisection had made had no controls, so it begins its search again.
         assert not repeated or then["runs"][-1]["kind"] == "bisect", campaign
         assert_contains(now, then, campaign)
+
+
+def test_a_note_on_a_coarse_signature_stays_with_its_failures_through_exports(cli, project):
+    project.tests("def check(): assert False\ndef test_a(): check()")
+    cli.run("--retries", 0, code=1)
+    assert not cli.results("--signature", "^assert False$")
+    as_of_1_0 = {"type": "note", "campaign": 1, "nodeid": None, "signature": "assert False", "text": "Known"}
+    export = cli("export", 1).stdout + json.dumps(as_of_1_0) + "\n"
+    for campaign in (2, 3):
+        (cli.scratch / "export.jsonl").write_text(export)
+        cli("import", cli.scratch / "export.jsonl")
+        [cluster] = cli.json("report", campaign)["clusters"]
+        assert cluster["signature"] == "assert False in check"
+        assert [note["text"] for note in cluster["notes"] if not note["seen_before"]] == ["Known"]
+        export = cli("export", campaign).stdout

@@ -1,16 +1,18 @@
-/* actions.h - what the client does for each command. */
+/* actions.h - what the client does for each command. All return the exit code, or -1 with *e set. */
 #pragma once
 
 #include "client/args.h"
 
-/* Returns the exit code, or -1 with *e set. */
+enum { EXIT_INCOMPLETE = 3, EXIT_INTERRUPTED = 130 };
+
 int action_perform(struct invocation *call, struct err *e);
 
-/* follow.c */
+int action_borrow(struct invocation *call, struct err *e);
+int action_inspect(struct invocation *call, struct err *e);
+
+/* These are in follow.c. */
+int action_create(struct invocation *call, struct err *e);
 int action_wait(struct invocation *call, struct err *e);
 int action_watch(struct invocation *call, struct err *e);
-int action_diagnose(struct invocation *call, struct err *e);
 int action_log(struct invocation *call, struct err *e);
-
-/* Watches a campaign that was just submitted, and ends as `wait` does. */
-int follow_to_the_end(const struct invocation *call, long campaign, const cJSON *judging, struct err *e);
+int action_diagnose(struct invocation *call, struct err *e);

@@ -72,12 +72,12 @@ static int store(struct invocation *call, const struct option *option, const cha
 	return 0;
 }
 
-static const struct option *find_letter(const struct command *command, char letter)
+const struct option *args_find_option(const struct command *command, const char *word)
 {
-	const struct option *option;
+	SCOPED(str) char *name = xstrndup(word + 2, strcspn(word + 2, "="));
 
-	for (int position = 0; (option = command_next_option(command, &position));)
-		if (option->letter == letter)
+	COMMAND_OPTION_EACH(option, command)
+		if (word[1] == '-' ? option_is_called(option, name) : option->letter == word[1])
 			return option;
 	return NULL;
 }
@@ -88,9 +88,8 @@ static int parse_option(struct invocation *call, char ***at, struct err *e)
 	const char *word = **at;
 	bool is_long = word[1] == '-';
 	SCOPED(str) char *name = xstrndup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
-	const struct option *option =
-		is_long ? command_find_option(call->command, name) : find_letter(call->command, word[1]);
-	const char *value = is_long ? strchr(word, '=') ? strchr(word, '=') + 1 : NULL : str_or(word + 2, NULL);
+	const struct option *option = args_find_option(call->command, word);
+	const char *equals = strchr(word, '='), *value = !is_long ? str_or(word + 2, NULL) : equals ? equals + 1 : NULL;
 
 	if (!option && !is_long && !name[1])
 		return err_input(e, "%s has no option %s: see 'campaign %s --help'%s", call->command->name, word,
@@ -144,32 +143,6 @@ static int parse_words(struct invocation *call, char **at, struct err *e)
 	return 0;
 }
 
-/* A spec that comes through a pipe has no folder, so its paths are taken from the current one. */
-static int apply_spec(struct invocation *call, const char *path, const char *cwd, struct err *e)
-{
-	SCOPED(str) char *real = strv_contains(&call->spooled, path) ? NULL : realpath(path, NULL);
-	SCOPED(str) char *folder = real ? path_absolute(real, "..") : NULL;
-
-	return spec_file_apply(call, path, folder ? folder : cwd, e);
-}
-
-/* The daemon checks the other options, but is not sent these. */
-static int check_local_options(const struct invocation *call, struct err *e)
-{
-	SCOPED(json) cJSON *in_force = json_copy(call->params);
-
-	json_merge(in_force, call->local);
-	return conditions_check(call->command->name, call->local, in_force, e);
-}
-
-static bool asks_for_help(char **words)
-{
-	for (; *words && !str_equal(*words, "--"); words++)
-		if (is_choice("--help|-h", *words))
-			return true;
-	return false;
-}
-
 static cJSON *describe_environment(void)
 {
 	SCOPED(strv) struct strv env = { 0 };
@@ -188,9 +161,6 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	*call = (struct invocation){ .command = command,
 				     .params = cJSON_CreateObject(),
 				     .local = cJSON_CreateObject() };
-	json_set_bool(call->local, "help", asks_for_help(words));
-	if (json_bool(call->local, "help"))
-		return 0;
 	if (parse_words(call, words, e) < 0)
 		return -1;
 	SCOPED(json) cJSON *given = json_steal(&call->params);
@@ -198,9 +168,13 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	call->json = json_bool(call->local, "json");
 	if (!(call->params = params_normalize(command, given, cwd, e)))
 		return -1;
-	if (option_text(call->local, OPT_spec) && apply_spec(call, option_text(call->local, OPT_spec), cwd, e) < 0)
+	if (spec_file_apply(call, cwd, e) < 0)
 		return -1;
-	if (check_local_options(call, e) < 0)
+	SCOPED(json) cJSON *in_force = json_copy(call->params);
+
+	/* The daemon refuses options that would do nothing, but it is not sent the local ones. */
+	json_merge(in_force, call->local);
+	if (conditions_check(command->name, call->local, in_force, e) < 0)
 		return -1;
 	if (command->takes_environment) {
 		json_set(call->params, "environment", describe_environment());

@@ -7,11 +7,15 @@
 
 struct invocation {
 	const struct command *command;
-	cJSON *params, *local;
+	cJSON *params; /* What is sent to the daemon. */
+	cJSON *local;  /* The options that the client acts on itself. */
 	bool json;
-	struct strv spooled; /* temporary copies of pipes that were given as files */
+	struct strv spooled; /* Temporary copies of the pipes that were given as files. */
 };
 
-/* `words` are those after the command's name. With --help, nothing else is checked. */
+/* `words` are those after the command's name. */
 int args_parse(struct invocation *call, const struct command *command, char **words, struct err *e);
 void invocation_drop(struct invocation *call);
+
+/* The option that a word such as "--timeout", "--timeout=5m", "-j" or "-j4" names; or NULL. */
+const struct option *args_find_option(const struct command *command, const char *word);

@@ -3,7 +3,7 @@
 
 _campaign() {
 	local words candidate
-	# Split here, since bash also breaks words at the colon of ID:RUN and of node ids.
+	# Split here, since bash also breaks words at the colon of ID:RUN and of test ids.
 	read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
 	[[ ${COMP_LINE:COMP_POINT-1:1} == ' ' ]] && words+=('')
 	COMPREPLY=()

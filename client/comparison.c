@@ -2,18 +2,16 @@
 
 #include <string.h>
 
-#include "client/render.h"
-#include "common/text.h"
 #include "proto/outcome.h"
 
 enum { MOST_LINES = 20, MOST_GROUPS = 10 };
 
-static const char *id_of(const cJSON *node)
+static const char *id_of(const cJSON *test)
 {
-	return str_or(cJSON_IsString(node) ? node->valuestring : json_str(node, "nodeid"), "");
+	return str_or(cJSON_IsString(test) ? test->valuestring : json_str(test, "nodeid"), "");
 }
 
-struct short_text night_in_words(const cJSON *object, const char *night_key, const char *time_key)
+struct short_text format_night(const cJSON *object, const char *night_key, const char *time_key)
 {
 	struct short_text words = { .text = "-" };
 
@@ -23,53 +21,53 @@ struct short_text night_in_words(const cJSON *object, const char *night_key, con
 	return words;
 }
 
-static void put_node_line(struct screen *screen, const cJSON *node)
+static void put_test_line(struct screen *screen, const cJSON *test)
 {
-	if (cJSON_IsString(node))
-		put(screen, PLAIN, "  %s\n", id_of(node));
-	else if (json_get(node, "since"))
-		put(screen, PLAIN, "  %s: %s since %s%s%s\n", id_of(node), json_str(node, "outcome"),
-		    night_in_words(node, "since", "since_time").text, json_str(node, "reason") ? "; " : "",
-		    str_or(json_str(node, "reason"), ""));
-	else if (json_str(node, "a"))
-		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(node), json_str(node, "a"), json_str(node, "b"));
+	if (cJSON_IsString(test))
+		put(screen, PLAIN, "  %s\n", id_of(test));
+	else if (json_get(test, "since"))
+		put(screen, PLAIN, "  %s: %s since %s%s%s\n", id_of(test), json_str(test, "outcome"),
+		    format_night(test, "since", "since_time").text, json_str(test, "reason") ? "; " : "",
+		    str_or(json_str(test, "reason"), ""));
+	else if (json_str(test, "a"))
+		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), json_str(test, "a"), json_str(test, "b"));
 	else
-		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(node), format_duration(json_num(node, "a", 0)).text,
-		    format_duration(json_num(node, "b", 0)).text);
+		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), format_duration(json_num(test, "a", 0)).text,
+		    format_duration(json_num(test, "b", 0)).text);
 }
 
-/* Returns the first node of another file. */
+/* Prints one line for the tests of one file, takes them off *left, and returns the first test of the next file. */
 static const cJSON *put_file_line(struct screen *screen, const cJSON *first, long *left)
 {
 	int length = (int)strcspn(id_of(first), ":");
-	const cJSON *node = first;
+	const cJSON *test = first;
 	long count = 0;
 
-	for (; node && !strncmp(id_of(node), id_of(first), (size_t)length + 1); node = node->next)
+	for (; test && !strncmp(id_of(test), id_of(first), (size_t)length + 1); test = test->next)
 		count++;
 	if (count > 1)
 		put(screen, PLAIN, "  %.*s: %ld nodes\n", length, id_of(first), count);
 	else
-		put_node_line(screen, first);
+		put_test_line(screen, first);
 	*left -= count;
-	return node;
+	return test;
 }
 
-void put_nodes(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style)
+void put_test_list(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style)
 {
-	const cJSON *node = json_first(json_get(from, key));
+	const cJSON *test = json_first(json_get(from, key));
 	long left = json_count(from, key);
 
 	if (!left)
 		return;
 	put(screen, style, "%s (%ld)\n", title, left);
 	if (left <= MOST_LINES) {
-		for (; node; node = node->next)
-			put_node_line(screen, node);
+		for (; test; test = test->next)
+			put_test_line(screen, test);
 		return;
 	}
-	for (int lines = 0; node && lines < MOST_LINES; lines++)
-		node = put_file_line(screen, node, &left);
+	for (int lines = 0; test && lines < MOST_LINES; lines++)
+		test = put_file_line(screen, test, &left);
 	put(screen, DIM, left ? "  and %ld more; --json lists each\n" : "  --json lists each\n", left);
 }
 
@@ -125,15 +123,36 @@ static void put_incomplete(struct screen *screen, const cJSON *from)
 		put(screen, RED, "%s\n", reason->valuestring);
 }
 
+void put_value(struct screen *screen, const cJSON *value, const char *absent)
+{
+	SCOPED(str) char *printed = json_text(value);
+
+	if (!value || cJSON_IsNull(value))
+		put(screen, DIM, "%s", absent);
+	else
+		put(screen, PLAIN, "%s", cJSON_IsString(value) && *value->valuestring ? value->valuestring : printed);
+}
+
+void put_differences(struct screen *screen, const cJSON *differences)
+{
+	JSON_EACH(difference, differences) {
+		put(screen, PLAIN, "  %s: ", json_str(difference, "key"));
+		put_value(screen, json_get(difference, "a"), "(unset)");
+		put(screen, DIM, " -> ");
+		put_value(screen, json_get(difference, "b"), "(unset)");
+		put(screen, PLAIN, "\n");
+	}
+}
+
 void put_comparison(struct screen *screen, const cJSON *comparison)
 {
-	put_nodes(screen, comparison, "regressed", "Regressed", RED);
+	put_test_list(screen, comparison, "regressed", "Regressed", RED);
 	put_new_failures(screen, comparison);
-	put_nodes(screen, comparison, "fixed", "Fixed", GREEN);
-	put_nodes(screen, comparison, "now_skipped", "Now skipped", YELLOW);
-	put_nodes(screen, comparison, "added", "Added", BOLD);
-	put_nodes(screen, comparison, "removed", "Removed", BOLD);
-	put_nodes(screen, comparison, "slower", "Much slower", YELLOW);
+	put_test_list(screen, comparison, "fixed", "Fixed", GREEN);
+	put_test_list(screen, comparison, "now_skipped", "Now skipped", YELLOW);
+	put_test_list(screen, comparison, "added", "Added", BOLD);
+	put_test_list(screen, comparison, "removed", "Removed", BOLD);
+	put_test_list(screen, comparison, "slower", "Much slower", YELLOW);
 	put_incomplete(screen, comparison);
 	put(screen, PLAIN, "%ld node%s compared: %ld fixed, %ld regressed.\n\n", json_int(comparison, "compared", 0),
 	    plural(json_int(comparison, "compared", 0)), json_count(comparison, "fixed"),
@@ -147,27 +166,24 @@ void put_comparison(struct screen *screen, const cJSON *comparison)
 		put_wrapped(screen, json_str(comparison, "advice"), 0);
 }
 
-static void put_news(struct screen *screen, const cJSON *baseline)
-{
-	put_nodes(screen, baseline, "new_failures", "New failures", RED);
-	put_outside_failures(screen, baseline);
-	put_nodes(screen, baseline, "changes", "Changed: failing in another way", RED);
-	put_nodes(screen, baseline, "lost", "Lost: passed before, and skipped or gone now", RED);
-	put_nodes(screen, baseline, "unexpected_passes", "Failing in the baseline, and passing now", GREEN);
-	put(screen, PLAIN, "Against campaign %ld: %ld new, %ld known, %ld unexpected passes; %ld changed, %ld lost\n",
-	    json_int(baseline, "campaign", 0), json_count(baseline, "new_failures"),
-	    json_count(baseline, "known_failures"), json_count(baseline, "unexpected_passes"),
-	    json_count(baseline, "changed"), json_count(baseline, "lost"));
-}
-
 void put_baseline(struct screen *screen, const cJSON *baseline)
 {
-	if (json_int(baseline, "campaign", 0))
-		put_news(screen, baseline);
-	else
+	if (json_int(baseline, "campaign", 0)) {
+		put_test_list(screen, baseline, "new_failures", "New failures", RED);
+		put_outside_failures(screen, baseline);
+		put_test_list(screen, baseline, "changes", "Changed: failing in another way", RED);
+		put_test_list(screen, baseline, "lost", "Lost: passed before, and skipped or gone now", RED);
+		put_test_list(screen, baseline, "unexpected_passes", "Failing in the baseline, and passing now", GREEN);
+		put(screen, PLAIN,
+		    "Against campaign %ld: %ld new, %ld known, %ld unexpected passes; %ld changed, %ld lost\n",
+		    json_int(baseline, "campaign", 0), json_count(baseline, "new_failures"),
+		    json_count(baseline, "known_failures"), json_count(baseline, "unexpected_passes"),
+		    json_count(baseline, "changed"), json_count(baseline, "lost"));
+	} else {
 		put(screen, PLAIN, "No earlier night is compared with this one, so each failure is new.\n");
-	put_nodes(screen, baseline, "accepted", "Accepted regressions", YELLOW);
-	put_nodes(screen, baseline, "regressions", "Regressions: passed in an earlier night, and not since", RED);
+	}
+	put_test_list(screen, baseline, "accepted", "Accepted regressions", YELLOW);
+	put_test_list(screen, baseline, "regressions", "Regressions: passed in an earlier night, and not since", RED);
 	if (json_count(baseline, "regressions"))
 		put(screen, PLAIN,
 		    "Each stays one until it passes, or until 'campaign series accept NAME [NODE...]'.\n");
@@ -197,4 +213,63 @@ void put_parity(struct screen *screen, const cJSON *parity)
 	put(screen, PLAIN, "\n");
 	put_new_failures(screen, parity);
 	put_incomplete(screen, parity);
+}
+
+static void add_regression_cells(struct table *table, const cJSON *row)
+{
+	table_cell(table, json_get(row, "regressions") ? "%ld" : "-", json_int(row, "regressions", 0));
+	table_cell(table, "%s", format_night(row, "red_since", "red_since_time").text);
+}
+
+static void put_nights(struct screen *screen, const cJSON *nights)
+{
+	static const char *const kinds[] = { "new", "changed", "lost" };
+	struct table table = table_new("ID|BEGAN|RESULT|NODES|PASSED|UNRESOLVED|NEW|CHANGED|LOST|REGRESSIONS|SINCE");
+	const cJSON *before = NULL;
+
+	JSON_EACH(night, nights) {
+		long unresolved = json_int(night, "unresolved", 0);
+		bool is_judged = json_get(night, "new");
+		const char *state =
+			str_equal(json_str(night, "state"), "completed") ? "invalid" : json_str(night, "state");
+
+		table_cell(&table, "%ld", json_int(night, "id", 0));
+		table_cell(&table, "%.20s", local_time(night, "created", NULL).text);
+		table_cell(&table, "%s", !is_judged ? state : json_bool(night, "failed") ? "failed" : "ok");
+		table_cell(&table, "%ld", json_int(night, "total", 0));
+		table_cell(&table, "%ld", json_int(json_get(night, "counts"), "passed", 0));
+		table_cell(&table, before && json_get(night, "baseline") ? "%ld (%+ld)" : "%ld", unresolved,
+			   unresolved - json_int(before, "unresolved", 0));
+		for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+			table_cell(&table, is_judged ? "%ld" : "-", json_int(night, kinds[i], 0));
+		add_regression_cells(&table, night);
+		before = is_judged && (!before || json_get(night, "baseline")) ? night : before;
+	}
+	put_table(screen, &table);
+}
+
+/* The reply is the accepted tests, a list of nights, or a list of series, depending on the arguments. */
+void put_series(struct screen *screen, const cJSON *list)
+{
+	if (cJSON_IsObject(list)) {
+		put_test_list(screen, list, "accepted", "Accepted", BOLD);
+		if (!json_count(list, "accepted"))
+			put(screen, PLAIN, "No test keeps the series red, so there is nothing to accept.\n");
+		return;
+	}
+	if (json_get(json_first(list), "id")) {
+		put_nights(screen, list);
+		return;
+	}
+	struct table table = table_new("SERIES|NIGHTS|NEWEST|EVERY|NEXT|REGRESSIONS|SINCE");
+
+	JSON_EACH(series, list) {
+		table_cell(&table, "%s", json_str(series, "name"));
+		table_cell(&table, "%ld", json_int(series, "nights", 0));
+		table_cell(&table, json_get(series, "newest") ? "%ld" : "-", json_int(series, "newest", 0));
+		table_cell(&table, "%s", str_or(json_str(series, "every"), "-"));
+		table_cell(&table, "%s", local_time(series, "next", NULL).text);
+		add_regression_cells(&table, series);
+	}
+	put_table(screen, &table);
 }

@@ -1,13 +1,18 @@
-/* comparison.h - two campaigns against each other, for people. Long lists are summed up by file. */
+/* comparison.h - prints the differences between campaigns: compare, --baseline, and the nights of a series. */
 #pragma once
 
 #include "client/screen.h"
-#include "common/timefmt.h"
 
-void put_nodes(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style);
-void put_comparison(struct screen *screen, const cJSON *comparison);
-void put_baseline(struct screen *screen, const cJSON *baseline);
-void put_parity(struct screen *screen, const cJSON *parity);
+renderer put_comparison, put_parity, put_baseline, put_series;
 
-/* "night 12, " and its local time, from two members of the object; or "-" if it has no such night. */
-struct short_text night_in_words(const cJSON *object, const char *night_key, const char *time_key);
+/* Prints the list of tests in the member `key`, if it has any. A long list is summed up by file. */
+void put_test_list(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style);
+
+/* Prints a JSON value, or `absent` if there is none. */
+void put_value(struct screen *screen, const cJSON *value, const char *absent);
+
+/* Prints a line "key: a -> b" for each difference between two environments. */
+void put_differences(struct screen *screen, const cJSON *differences);
+
+/* Returns "night 12, " and its local time, from two members of the object; or "-" if it has no such night. */
+struct short_text format_night(const cJSON *object, const char *night_key, const char *time_key);

@@ -1,18 +1,20 @@
 #include "client/daemon.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "client/screen.h"
+#include "client/start.h"
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
-#include "proto/commands.h"
+#include "common/proctree.h"
 #include "proto/home.h"
 #include "proto/limits.h"
 #include "proto/lines.h"
+#include "proto/options.h"
 #include "proto/rpc.h"
 #include "proto/version.h"
 
@@ -20,38 +22,53 @@ enum { MOST_TRIES = 5, MOST_SUDDEN_LOSSES = 20, RECONNECT_MICROSECONDS = 200000,
 static const double SUDDEN_SECONDS = 0.1;
 static const char SEQ_KEY[] = "\"seq\":";
 
+/* How one try of a request ended. From STOPPING on, the daemon has gone. */
 enum ending {
 	ANSWERED,
 	REFUSED,
 	STOPPING,
-	UNHEARD, /* The connection ended before the daemon had read any of the request. */
-	LOST,    /* The daemon went away with the request, which may have been the cause. */
+	UNREAD, /* The connection ended before the daemon had read any of the request. */
+	LOST,   /* The daemon went away with the request, which may have been the cause. */
 };
 
 struct exchange {
 	const char *method;
-	cJSON *params;
-	event_listener *heard;
+	const cJSON *params;
+	text_listener *on_event, *on_text;
 	void *context;
+	bool (*is_final)(const cJSON *notification);
+	int *connection;
+
 	cJSON *result;
 	long last_seq;
-	double seconds; /* that the last connection lasted */
-	bool not_understood;
-	bool (*suffices)(const cJSON *news);
-	int *connection; /* where it is kept open */
-	text_listener *takes_text;
-	bool has_passed_text;
+	double seconds; /* How long the last connection lasted. */
+	bool version_differs, has_passed_text;
 };
+
+/* Whether the last daemon was stopped on purpose, rather than killed. */
+static bool daemon_was_stopped(const char *home)
+{
+	SCOPED(str) char *path = xasprintf("%s/" HOME_STOPPED, home);
+
+	return fs_exists(path);
+}
+
+cJSON *campaign_params(const char *campaign)
+{
+	cJSON *params = cJSON_CreateObject();
+
+	json_set_str(params, "campaign", campaign);
+	return params;
+}
 
 bool daemon_is_running(void)
 {
-	struct err ignored;
-	SCOPED(str) char *home = home_path(&ignored);
+	SCOPED(str) char *home = home_path(&(struct err){ 0 });
 
 	return home && home_daemon_pid(home);
 }
 
-static enum ending conclude(struct exchange *exchange, cJSON *reply, struct err *e)
+static enum ending take_reply(struct exchange *exchange, cJSON *reply, struct err *e)
 {
 	const cJSON *error = json_get(reply, "error");
 	const char *message = str_or(json_str(error, "message"), "the daemon's reply makes no sense");
@@ -61,7 +78,7 @@ static enum ending conclude(struct exchange *exchange, cJSON *reply, struct err 
 	if (exchange->result)
 		return ANSWERED;
 	/* The options passed our own table, so a daemon that does not know one has another table. */
-	exchange->not_understood = code == RPC_NO_METHOD || strstr(message, " has no option --");
+	exchange->version_differs = code == RPC_NO_METHOD || strstr(message, " has no option --");
 	err_format(e, code == RPC_BAD_INPUT ? ERR_INPUT : ERR_SYSTEM, "%s", message);
 	return code == RPC_STOPPING ? STOPPING : REFUSED;
 }
@@ -72,14 +89,14 @@ static bool pass_event(struct exchange *exchange, char *line)
 	const char *event = rpc_notification_params(line, "event");
 	const char *seq = event ? strstr(event, SEQ_KEY) : NULL;
 
-	if (seq && exchange->heard) {
+	if (seq && exchange->on_event) {
 		exchange->last_seq = strtol(seq + strlen(SEQ_KEY), NULL, 10);
-		exchange->heard(exchange->context, event);
+		exchange->on_event(exchange->context, event);
 	}
 	return event;
 }
 
-/* Takes what has come of a document's text out of the unfinished reply. */
+/* Passes on the part of a document's text that has arrived, and removes it from the unfinished reply to save memory. */
 static void pass_text(struct exchange *exchange, struct lines *lines)
 {
 	static const char start[] = "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"format\":\"", key[] = "\",\"text\":\"";
@@ -93,33 +110,32 @@ static void pass_text(struct exchange *exchange, struct lines *lines)
 	SCOPED(str) char *quoted = xasprintf("\"%.*s\"", (int)length, text);
 	SCOPED(json) cJSON *piece = json_parse(quoted);
 
-	exchange->takes_text(exchange->context, str_or(cJSON_GetStringValue(piece), ""));
+	exchange->on_text(exchange->context, str_or(cJSON_GetStringValue(piece), ""));
 	exchange->has_passed_text = true;
 	lines->scanned = (size_t)(text - reply->data);
 	memmove(text, text + length, reply->len - lines->scanned - length);
 	buf_truncate(reply, reply->len - length);
 }
 
-static enum ending converse(int fd, struct exchange *exchange, struct err *e)
+static enum ending send_and_receive(int fd, struct exchange *exchange, struct err *e)
 {
 	SCOPED(buf) struct buf request = { 0 };
 	SCOPED(lines) struct lines lines = { 0 };
 	char bytes[65536];
 	ssize_t length;
+	size_t sent = 0;
 
 	rpc_write_request(&request, exchange->method, exchange->params);
 	if (request.len > MAX_REQUEST_BYTES) {
 		err_format(e, ERR_INPUT, "the request is longer than the limit of %d MiB", MAX_REQUEST_BYTES >> 20);
 		return REFUSED;
 	}
-	/* If this fails, the daemon may still have said why. */
-	size_t sent = 0;
-
+	/* If sending fails we still read, since the daemon may have replied with the reason. */
 	while (sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0)
 		sent += (size_t)length;
 	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
 		lines_feed(&lines, bytes, (size_t)length);
-		if (exchange->takes_text)
+		if (exchange->on_text)
 			pass_text(exchange, &lines);
 		for (char *line; (line = lines_next(&lines, NULL));) {
 			if (pass_event(exchange, line))
@@ -127,8 +143,8 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 			SCOPED(json) cJSON *message = json_parse(line);
 
 			if (!json_get(message, "method"))
-				return conclude(exchange, message, e);
-			if (exchange->suffices && exchange->suffices(json_get(message, "params"))) {
+				return take_reply(exchange, message, e);
+			if (exchange->is_final && exchange->is_final(json_get(message, "params"))) {
 				exchange->result = json_copy(json_get(message, "params"));
 				return ANSWERED;
 			}
@@ -140,7 +156,7 @@ static enum ending converse(int fd, struct exchange *exchange, struct err *e)
 		err_format(
 			e, ERR_SYSTEM,
 			"the daemon went away before it read the request, or has no descriptor left for a client (ulimit -n)");
-		return UNHEARD;
+		return UNREAD;
 	}
 	err_format(
 		e, ERR_SYSTEM,
@@ -155,14 +171,14 @@ static enum ending try_once(const char *home, struct exchange *exchange, struct 
 {
 	SCOPED(fd) int fd = daemon_connect(home, e);
 	double began = mono_now();
-	enum ending ending = fd < 0 ? REFUSED : converse(fd, exchange, e);
+	enum ending ending = fd < 0 ? REFUSED : send_and_receive(fd, exchange, e);
 
 	exchange->seconds = mono_now() - began;
 	if (ending == ANSWERED && exchange->connection) {
 		*exchange->connection = fd;
 		fd = -1;
 	}
-	if (exchange->not_understood)
+	if (exchange->version_differs)
 		err_format(e, ERR_SYSTEM,
 			   "the running daemon is not version " CAMPAIGN_VERSION
 			   " (%s): run 'campaign daemon stop' and try "
@@ -176,12 +192,10 @@ cJSON *daemon_call(const char *method, const cJSON *params, struct err *e)
 	return daemon_fetch(method, params, NULL, NULL, e);
 }
 
-cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *takes_text, void *context, struct err *e)
+cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *on_text, void *context, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = {
-		.method = method, .params = (cJSON *)params, .context = context, .takes_text = takes_text
-	};
+	struct exchange exchange = { .method = method, .params = params, .context = context, .on_text = on_text };
 	bool repeatable =
 		!is_choice("submit|rerun|bisect|diagnose|import|note|correct|invalidate|remove|cancel", method);
 
@@ -198,39 +212,40 @@ cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *take
 	return exchange.result;
 }
 
-cJSON *daemon_await(const char *method, const cJSON *params, bool (*suffices)(const cJSON *news), int *connection,
-		    struct err *e)
+cJSON *daemon_await(const char *method, const cJSON *params, bool (*is_final)(const cJSON *notification),
+		    int *connection, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { .method = method, .params = (cJSON *)params, .suffices = suffices };
+	struct exchange exchange = {
+		.method = method, .params = params, .is_final = is_final, .connection = connection
+	};
 
-	exchange.connection = connection;
-	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) >= UNHEARD; tries++)
+	for (int tries = 0; home && tries < MOST_TRIES && try_once(home, &exchange, e) >= UNREAD; tries++)
 		usleep(RECONNECT_MICROSECONDS);
 	return exchange.result;
 }
 
-cJSON *daemon_poll(const char *method, const cJSON *params, bool *stopped, struct err *e)
+cJSON *daemon_poll(const char *method, const cJSON *params, bool *unreachable, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { .method = method, .params = (cJSON *)params };
+	struct exchange exchange = { .method = method, .params = params };
 
-	*stopped = home && daemon_was_stopped(home);
-	if (home && !*stopped)
-		*stopped = try_once(home, &exchange, e) >= STOPPING;
+	*unreachable = home && daemon_was_stopped(home);
+	if (home && !*unreachable)
+		*unreachable = try_once(home, &exchange, e) >= STOPPING;
 	return exchange.result;
 }
 
-cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, void *context, struct err *e)
+cJSON *daemon_follow(const char *method, cJSON *params, text_listener *on_event, void *context, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { .method = method, .params = params, .heard = heard, .context = context };
+	struct exchange exchange = { .method = method, .params = params, .on_event = on_event, .context = context };
 	int sudden_losses = 0;
 
 	for (enum ending ending; home && (ending = try_once(home, &exchange, e)) >= STOPPING;) {
 		/*
-		 * A daemon that crashes on a request says so, and is not asked again. One that the kernel kills for
-		 * its memory cannot, and can be told from any other kill only because it happens at once each time.
+		 * A daemon that crashes on a request replies with an error first. One that the kernel kills for using
+		 * too much memory cannot, so we recognise that case by the connection being lost at once, every time.
 		 */
 		bool is_sudden = ending == LOST && exchange.seconds < SUDDEN_SECONDS &&
 				 exchange.last_seq <= json_int(params, "from", 0) && !daemon_was_stopped(home);
@@ -247,4 +262,24 @@ cJSON *daemon_follow(const char *method, cJSON *params, event_listener *heard, v
 			usleep(RECONNECT_MICROSECONDS);
 	}
 	return exchange.result;
+}
+
+int daemon_stop(struct err *e)
+{
+	SCOPED(str) char *home = home_path(e);
+	SCOPED(json) cJSON *params = json_parse("{\"action\": \"stop\"}");
+	int pid = home ? home_daemon_pid(home) : 0;
+	struct process process;
+
+	if (!pid)
+		return home ? 0 : -1;
+	if (pid < 0) /* It is in another container, where we cannot signal it. */
+		cJSON_Delete(daemon_call("daemon", params, e));
+	else if (kill(pid, SIGTERM) < 0 && errno != ESRCH)
+		return err_system(e, "cannot stop the daemon, pid %d: %s", pid, strerror(errno));
+	for (double give_up_at = mono_now() + DAEMON_WAIT_SECONDS; mono_now() < give_up_at;
+	     usleep(DAEMON_POLL_MICROSECONDS))
+		if (home_daemon_pid(home) != pid && (pid < 0 || !process_read(pid, &process)))
+			return 0;
+	return err_system(e, "the daemon, pid %d, has not stopped: see %s/" HOME_LOG, pid, home);
 }

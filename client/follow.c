@@ -1,4 +1,4 @@
-/* The commands that stay with a campaign: wait, watch, log, and the second half of run. */
+/* follow.c - the commands that start a run or stay with one: submit, run, rerun, import, diagnose, wait, watch, log. */
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,178 +7,256 @@
 #include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/render.h"
-#include "client/show_findings.h"
 #include "client/status.h"
-#include "common/text.h"
 #include "proto/conditions.h"
+#include "proto/judgement.h"
 #include "proto/logline.h"
 
-enum { INTERRUPTED = 130 };
-enum manner { AS_JSON, AS_LOG, AS_BRIEF_LOG };
+enum event_format { AS_JSON, AS_LOG, AS_BRIEF_LOG };
 
 static void print_event(void *context, const char *text)
 {
-	enum manner manner = *(const enum manner *)context;
+	enum event_format format = *(const enum event_format *)context;
 
-	if (manner == AS_JSON) {
+	if (format == AS_JSON) {
 		puts(text);
 		return;
 	}
 	SCOPED(json) cJSON *event = json_parse(text);
 	SCOPED(buf) struct buf line = { 0 };
 
-	logline_add(&line, event, manner == AS_BRIEF_LOG);
+	logline_add(&line, event, format == AS_BRIEF_LOG);
 	fputs(buf_str(&line), stdout);
 }
 
-/* After a reconnect, "the live campaign", a series and "from now" could mean something else. */
-static int pin(cJSON *params, bool from_now, struct err *e)
+/*
+ * Replaces the campaign in `params` by its number, and "from now" by the number of its last event, since after a
+ * reconnect the default campaign, a series' name or "now" could mean something else. Returns the campaign's status.
+ */
+static cJSON *resolve_campaign(cJSON *params, bool from_now, struct err *e)
 {
-	SCOPED(json) cJSON *asked = cJSON_CreateObject();
-
-	json_set_str(asked, "campaign", json_str(params, "campaign"));
-	SCOPED(json) cJSON *status = daemon_follow("status", asked, NULL, NULL, e);
-	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+	SCOPED(json) cJSON *request = campaign_params(json_str(params, "campaign"));
+	cJSON *status = daemon_follow("status", request, NULL, NULL, e);
 	const char *run = strchr(str_or(json_str(params, "campaign"), ""), ':');
-	SCOPED(str) char *pinned = xasprintf("%s%s", id, str_or(run, ""));
+	SCOPED(str) char *id = xasprintf("%ld%s", json_int(status, "id", 0), str_or(run, ""));
 
-	json_set_str(params, "campaign", pinned);
+	json_set_str(params, "campaign", id);
 	if (from_now && !json_get(params, "from"))
 		json_set_int(params, "from", json_int(status, "seq", 0));
-	return status ? 0 : -1;
+	return status;
 }
 
-static int wait_and_tell(cJSON *params, bool json, bool in_full, struct err *e)
+static int exit_code_of(const cJSON *status)
+{
+	const cJSON *baseline = json_get(status, "baseline");
+
+	if (json_get(status, "event"))
+		return !str_equal(json_str(json_get(status, "event"), "type"), "state");
+	if (!str_equal(json_str(status, "state"), "completed"))
+		return EXIT_INCOMPLETE;
+	if (baseline ? judgement_fails(baseline, str_or(json_str(baseline, "fail_on"), "new"))
+		     : status_unresolved(status) || json_count(status, "session_failures"))
+		return 1;
+	/* The newest run has completed, but an earlier one that was cancelled may have left tests without a verdict. */
+	return json_str(status, "unfinished") ? EXIT_INCOMPLETE : 0;
+}
+
+static int wait_and_print(cJSON *params, bool json, bool in_full, struct err *e)
 {
 	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
-	SCOPED(screen) struct screen screen = screen_for_stdout();
+	SCOPED(buf) struct buf event = { 0 };
 
 	if (!status)
 		return -1;
-	if (json)
-		print_json(status);
-	else if (in_full)
-		put_status(&screen, status, 0);
-	else
-		put_summary(&screen, status);
-	if (!json && json_get(status, "event")) {
-		SCOPED(buf) struct buf line = { 0 };
-
-		logline_add(&line, json_get(status, "event"), false);
-		put(&screen, PLAIN, "%s", buf_str(&line));
-	}
+	print_reply(status, json, in_full ? put_status : put_summary);
+	if (!json && json_get(status, "event"))
+		logline_add(&event, json_get(status, "event"), false);
+	fputs(buf_str(&event), stdout);
 	if (!json && json_get(status, "baseline"))
-		put_baseline(&screen, json_get(status, "baseline"));
-	return status_exit_code(status);
-}
-
-/* A night of a series is judged without a --baseline, and only its status shows that it is one. */
-static int check_wait(const cJSON *params, struct err *e)
-{
-	SCOPED(json) cJSON *in_force = json_copy(params);
-	SCOPED(json) cJSON *asked = cJSON_CreateObject();
-
-	json_set_str(asked, "campaign", json_str(params, "campaign"));
-	SCOPED(json) cJSON *status =
-		option_value(params, OPT_fail_on) ? daemon_call("status", asked, e) : cJSON_CreateObject();
-
-	json_set_bool(in_force, KEY_OF(OPT_series), json_get(status, "series"));
-	return status ? conditions_check("wait", params, in_force, e) : -1;
+		print_reply(json_get(status, "baseline"), false, put_baseline);
+	return exit_code_of(status);
 }
 
 int action_wait(struct invocation *call, struct err *e)
 {
-	return pin(call->params, json_get(call->params, "for"), e) < 0 || check_wait(call->params, e) < 0
-		       ? -1
-		       : wait_and_tell(call->params, call->json, false, e);
+	SCOPED(json) cJSON *status = resolve_campaign(call->params, json_get(call->params, "for"), e);
+	SCOPED(json) cJSON *in_force = json_copy(call->params);
+
+	/* --fail-on needs no --baseline if the campaign is a night of a series, which only its status shows. */
+	json_set_bool(in_force, KEY_OF(OPT_series), json_get(status, "series"));
+	if (!status || conditions_check("wait", call->params, in_force, e) < 0)
+		return -1;
+	return wait_and_print(call->params, call->json, false, e);
 }
 
-/* Returns 0 once the campaign is at rest, or INTERRUPTED. */
+/* Returns 0 once the campaign has ended or halted, and then `params` are those for its wait. */
 static int watch(cJSON *params, bool json, bool live, struct err *e)
 {
-	enum manner manner = json ? AS_JSON : AS_BRIEF_LOG;
-	SCOPED(json) cJSON *asked = cJSON_CreateObject();
+	enum event_format format = json ? AS_JSON : AS_BRIEF_LOG;
+	SCOPED(json) cJSON *status = live ? watch_live(json_str(params, "campaign"), e)
+					  : daemon_follow("watch", params, print_event, &format, e);
 
-	json_set_str(asked, "campaign", json_str(params, "campaign"));
-	SCOPED(json) cJSON *status =
-		live ? watch_live(asked, e) : daemon_follow("watch", params, print_event, &manner, e);
-
+	json_remove(params, "from");
 	if (status || e->kind)
 		return status ? 0 : -1;
 	tell("detached; campaign %s goes on", json_str(params, "campaign"));
-	return INTERRUPTED;
+	return EXIT_INTERRUPTED;
 }
 
 int action_watch(struct invocation *call, struct err *e)
 {
 	bool live = !call->json && stdout_is_terminal() && !json_get(call->params, "from");
-	int code = pin(call->params, true, e) < 0 ? -1 : watch(call->params, call->json, live, e);
+	SCOPED(json) cJSON *status = resolve_campaign(call->params, true, e);
+	int code = status ? watch(call->params, call->json, live, e) : -1;
 
-	json_remove(call->params, "from");
 	if (code || call->json)
 		return code;
-	return wait_and_tell(call->params, false, live, e) < 0 ? -1 : 0;
+	return wait_and_print(call->params, false, live, e) < 0 ? -1 : 0;
 }
 
 int action_log(struct invocation *call, struct err *e)
 {
-	enum manner manner = call->json ? AS_JSON : AS_LOG;
-	SCOPED(json) cJSON *status =
-		pin(call->params, false, e) < 0 ? NULL : daemon_follow("log", call->params, print_event, &manner, e);
+	enum event_format format = call->json ? AS_JSON : AS_LOG;
+	SCOPED(json) cJSON *status = resolve_campaign(call->params, false, e);
+	SCOPED(json) cJSON *reply = status ? daemon_follow("log", call->params, print_event, &format, e) : NULL;
 
-	return status ? 0 : -1;
+	return reply ? 0 : -1;
 }
 
 static void detach(int number)
 {
 	static const char notice[] = "\ncampaign: detached; the campaign goes on\n";
 
-	_exit(write(STDERR_FILENO, notice, sizeof notice - 1) < 0 ? 1 : INTERRUPTED);
+	_exit(write(STDERR_FILENO, notice, sizeof notice - 1) < 0 ? 1 : EXIT_INTERRUPTED);
 }
 
-int follow_to_the_end(const struct invocation *call, long campaign, const cJSON *judging, struct err *e)
+/* The second half of `campaign run`. With --json it prints only the final status. */
+static int watch_and_wait(long campaign, const cJSON *wait_params, bool json, struct err *e)
 {
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	SCOPED(str) char *id = xasprintf("%ld", campaign);
-	bool live = !call->json && stdout_is_terminal();
+	SCOPED(json) cJSON *params = campaign_params(id);
+	bool live = !json && stdout_is_terminal();
 
-	json_set_str(params, "campaign", id);
-	json_set_int(params, "from", 0);
 	signal(SIGINT, detach);
-	/* With --json there is one object, the final status. */
-	int code = call->json ? 0 : watch(params, false, live, e);
+	tell("submitted as campaign %s", id);
+	if (!json)
+		json_set_int(params, "from", 0);
+	int code = json ? 0 : watch(params, false, live, e);
 
-	json_remove(params, "from");
-	json_merge(params, judging);
-	return code ? code : wait_and_tell(params, call->json, live, e);
+	json_merge(params, wait_params);
+	return code ? code : wait_and_print(params, json, live, e);
+}
+
+/* Moves the params that `run` has for its wait out of `params`. A series keeps its --fail-on, for later nights. */
+static cJSON *take_wait_params(cJSON *params)
+{
+	cJSON *taken = cJSON_CreateObject();
+
+	json_set_str(taken, "baseline", json_str(params, "baseline"));
+	if (json_get(params, "baseline") && !option_value(params, OPT_series)) {
+		option_put(taken, OPT_fail_on, json_copy(option_value(params, OPT_fail_on)));
+		json_remove(params, KEY_OF(OPT_fail_on));
+	}
+	json_remove(params, "baseline");
+	return taken;
+}
+
+/* A wrong --baseline should be refused now, and not after hours of tests. */
+static bool baseline_exists(const char *baseline, struct err *e)
+{
+	SCOPED(json) cJSON *params = campaign_params(baseline);
+	SCOPED(json) cJSON *status = daemon_call("status", params, e);
+
+	return status;
+}
+
+static bool print_wait_reason(const cJSON *notification)
+{
+	tell("waiting to collect: %s", str_or(json_str(notification, "detail"), "?"));
+	return false;
+}
+
+static int collect_only(const struct invocation *call, struct err *e)
+{
+	SCOPED(json) cJSON *found = daemon_await("submit", call->params, print_wait_reason, NULL, e);
+	long broken = 0;
+
+	if (!found)
+		return -1;
+	if (json_str(found, "dir"))
+		tell("collected in %s", json_str(found, "dir"));
+	JSON_EACH(node, json_get(found, "nodes")) {
+		SCOPED(str) char *line = text_first_line(json_str(node, "message"));
+
+		if (str_equal(json_str(node, "outcome"), "error"))
+			broken++;
+		if (json_str(node, "cause"))
+			tell("%s cannot be collected: %s", json_str(node, "nodeid"),
+			     str_or(line, "pytest does not have it"));
+	}
+	if (call->json)
+		print_json(json_get(found, "nodes"));
+	else
+		printf("%ld\n", json_int(found, "total", 0));
+	long nodes = json_int(found, "total", 0) - broken, files = json_int(found, "files", 0);
+
+	tell("%ld node%s in %ld file%s (excluded: %ld; files that cannot be collected, one more node each: %ld)", nodes,
+	     plural(nodes), files, plural(files), json_int(found, "excluded", 0), broken);
+	return broken > 0;
+}
+
+static void print_warnings(const cJSON *reply)
+{
+	JSON_EACH(warning, json_get(reply, "warnings"))
+		tell("warning: %s", warning->valuestring);
+}
+
+int action_create(struct invocation *call, struct err *e)
+{
+	bool is_run = str_equal(call->command->name, "run");
+	SCOPED(json) cJSON *wait_params = take_wait_params(call->params);
+
+	if (json_get(wait_params, "baseline") && !baseline_exists(json_str(wait_params, "baseline"), e))
+		return -1;
+	if (cJSON_IsTrue(option_value(call->params, OPT_collect_only)))
+		return collect_only(call, e);
+	SCOPED(json) cJSON *reply = daemon_call(is_run ? "submit" : call->command->name, call->params, e);
+	long id = json_int(reply, "id", 0), run = json_int(reply, "run", 1);
+
+	if (!reply)
+		return -1;
+	if (json_str(reply, "dir"))
+		tell("testing %s", json_str(reply, "dir"));
+	print_warnings(reply);
+	if (is_run)
+		return watch_and_wait(id, wait_params, call->json, e);
+	if (call->json)
+		print_json(reply);
+	else
+		printf(run > 1 ? "%ld:%ld\n" : "%ld\n", id, run);
+	return 0;
 }
 
 int action_diagnose(struct invocation *call, struct err *e)
 {
-	SCOPED(json) cJSON *made = daemon_call("diagnose", call->params, e);
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
-	SCOPED(str) char *id = xasprintf("%ld:%ld", json_int(made, "id", 0), json_int(made, "run", 0));
-	SCOPED(screen) struct screen screen = screen_for_stdout();
+	SCOPED(json) cJSON *reply = daemon_call("diagnose", call->params, e);
+	SCOPED(str) char *id = xasprintf("%ld:%ld", json_int(reply, "id", 0), json_int(reply, "run", 0));
+	SCOPED(json) cJSON *params = campaign_params(id);
 
-	if (!made)
+	if (!reply)
 		return -1;
 	signal(SIGINT, detach);
-	JSON_EACH(warning, json_get(made, "warnings"))
-		tell("warning: %s", warning->valuestring);
+	print_warnings(reply);
 	tell("diagnosing as run %s: 'campaign log %s -f' follows it, and 'campaign findings %s' has what is known", id,
 	     id, id);
-	json_set_str(params, "campaign", id);
 	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
 	SCOPED(json) cJSON *findings = status ? daemon_call("findings", params, e) : NULL;
 
 	if (!findings)
 		return -1;
-	if (call->json)
-		print_json(findings);
-	else
-		put_diagnosis(&screen, findings);
-	if (status_exit_code(status) != 3)
+	print_reply(findings, call->json, put_diagnosis);
+	if (exit_code_of(status) != EXIT_INCOMPLETE)
 		return 0;
 	tell("the diagnosis is %s. %s", json_str(status, "state"), str_or(json_str(status, "detail"), ""));
-	return 3;
+	return EXIT_INCOMPLETE;
 }

@@ -1,10 +1,9 @@
-#include "client/inspect.h"
-
-#include <string.h>
+/* inspect.c - `campaign tail` and `campaign stack`, which look inside the running tests. */
 #include <unistd.h>
 
+#include "client/actions.h"
 #include "client/daemon.h"
-#include "common/text.h"
+#include "client/status.h"
 
 enum { POLL_MICROSECONDS = 200000 };
 
@@ -15,29 +14,27 @@ static char *heading_of(const cJSON *inspection)
 			 str_or(json_str(inspection, "nodeid"), str_or(json_str(inspection, "file"), "no test")));
 }
 
-static void put_text(struct screen *screen, const char *text)
+void put_inspections(struct screen *screen, const cJSON *inspections)
 {
-	if (text)
-		put(screen, PLAIN, "%s", text);
+	JSON_EACH(inspection, inspections) {
+		SCOPED(str) char *heading = heading_of(inspection);
+		const char *text = json_str(inspection, "text");
+
+		put(screen, BOLD, "%s\n", heading);
+		put(screen, PLAIN, "%s", text ? text : "Its worker does not answer.");
+		if (screen->column)
+			put(screen, PLAIN, "\n");
+	}
 }
 
-void put_inspection(struct screen *screen, const cJSON *inspection)
-{
-	SCOPED(str) char *heading = heading_of(inspection);
-
-	put(screen, BOLD, "%s\n", heading);
-	put_text(screen, json_get(inspection, "text") ? json_str(inspection, "text") : "Its worker does not answer.");
-	if (screen->column)
-		put(screen, PLAIN, "\n");
-}
-
-/* What has been printed under which heading. */
+/* The state of `tail -f`. */
 struct follower {
 	struct screen screen;
-	char *heading;
-	cJSON *headings, *cursors; /* by slot */
+	char *heading;             /* The last one that was printed. */
+	cJSON *headings, *cursors; /* Each slot's last heading, and how far its output has been read. */
 };
 
+/* Prints the heading first, unless the last text was under the same one. */
 static void put_under(struct follower *follower, const char *heading, const char *text)
 {
 	if (!str_or(text, NULL))
@@ -45,10 +42,10 @@ static void put_under(struct follower *follower, const char *heading, const char
 	if (heading && !str_equal(heading, follower->heading))
 		put(&follower->screen, BOLD, "%s%s\n", follower->screen.column ? "\n" : "", heading);
 	str_assign(&follower->heading, heading);
-	put_text(&follower->screen, text);
+	put(&follower->screen, PLAIN, "%s", text);
 }
 
-static void put_news(struct follower *follower, const cJSON *inspection, bool as_json)
+static void put_new_output(struct follower *follower, const cJSON *inspection, bool as_json)
 {
 	const char *slot = str_or(json_str(inspection, "slot"), "");
 	SCOPED(str) char *heading = heading_of(inspection);
@@ -64,23 +61,22 @@ static void put_news(struct follower *follower, const cJSON *inspection, bool as
 		json_set_str(follower->cursors, slot, json_str(inspection, "cursor"));
 }
 
-/* A node is followed through its slot, so that its last words arrive too. */
+/* A test is followed by asking for its slot, which still has the last of its output after the test has ended. */
 static int follow(struct invocation *call, cJSON *first, struct err *e)
 {
 	SCOPED(json) cJSON *reply = first;
 	const cJSON *only = json_count(reply, "slots") == 1 ? json_first(json_get(reply, "slots")) : NULL;
-	bool is_node =
+	bool is_test =
 		only && json_str(reply, "target") && !str_equal(json_str(reply, "target"), json_str(only, "slot"));
-	SCOPED(str) char *nodeid = is_node ? xstrdup(json_str(only, "nodeid")) : NULL;
+	SCOPED(str) char *nodeid = is_test ? xstrdup(json_str(only, "nodeid")) : NULL;
 	SCOPED(str) char *id = xasprintf(json_int(reply, "run", 0) ? "%ld:%ld" : "%ld", json_int(reply, "id", 0),
 					 json_int(reply, "run", 0));
 	struct follower follower = { .screen = screen_for_stdout(),
-				     .heading = NULL,
 				     .headings = cJSON_CreateObject(),
 				     .cursors = cJSON_CreateObject() };
 
 	json_set_str(call->params, "campaign", id);
-	json_set_str(call->params, "target", is_node ? json_str(only, "slot") : json_str(reply, "target"));
+	json_set_str(call->params, "target", is_test ? json_str(only, "slot") : json_str(reply, "target"));
 	while (reply) {
 		bool is_over = json_bool(reply, "at_rest") || (nodeid && !json_count(reply, "slots"));
 
@@ -89,7 +85,7 @@ static int follow(struct invocation *call, cJSON *first, struct err *e)
 				json_set_str(inspection, "text", "");
 				is_over = true;
 			}
-			put_news(&follower, inspection, call->json);
+			put_new_output(&follower, inspection, call->json);
 		}
 		screen_flush(&follower.screen);
 		if (fflush(stdout) || is_over)
@@ -102,17 +98,15 @@ static int follow(struct invocation *call, cJSON *first, struct err *e)
 		cJSON_Delete(reply);
 		reply = daemon_call("tail", call->params, e);
 	}
-	screen_drop(&follower.screen);
 	free(follower.heading);
 	cJSON_Delete(follower.headings);
 	cJSON_Delete(follower.cursors);
 	return reply ? 0 : -1;
 }
 
-int action_inside(struct invocation *call, struct err *e)
+int action_inspect(struct invocation *call, struct err *e)
 {
 	SCOPED(json) cJSON *reply = daemon_call(call->command->name, call->params, e);
-	SCOPED(screen) struct screen screen = screen_for_stdout();
 	const char *target = json_str(reply, "target");
 
 	if (!reply)
@@ -125,9 +119,6 @@ int action_inside(struct invocation *call, struct err *e)
 		return follow(call, json_steal(&reply), e);
 	if (!json_count(reply, "slots"))
 		tell("campaign %ld is running no test now", json_int(reply, "id", 0));
-	if (call->json)
-		print_json(json_get(reply, "slots"));
-	JSON_EACH(inspection, call->json ? NULL : json_get(reply, "slots"))
-		put_inspection(&screen, inspection);
+	print_reply(json_get(reply, "slots"), call->json, put_inspections);
 	return 0;
 }

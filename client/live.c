@@ -1,4 +1,4 @@
-/* `watch` on a terminal. */
+/* live.c - `campaign watch` on a terminal: it redraws the status, or one slot's output, four times a second. */
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -7,13 +7,11 @@
 #include <unistd.h>
 
 #include "client/daemon.h"
-#include "client/inspect.h"
 #include "client/status.h"
-#include "common/text.h"
 #include "proto/outcome.h"
 
 enum { FRAME_MS = 250, NO_SLOT = -1 };
-static const int LEAVING_SIGNALS[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+static const int SIGNALS[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
 
 static volatile sig_atomic_t leave_signal, wants_suspend;
 static struct termios usual_mode;
@@ -31,14 +29,12 @@ static void catch_signals(void (*handler)(int number))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
 
-	for (size_t i = 0; i < ARRAY_LEN(LEAVING_SIGNALS); i++)
-		sigaction(LEAVING_SIGNALS[i], &action, NULL);
-	sigaction(SIGTSTP, &action, NULL);
-	sigaction(SIGWINCH, &action, NULL);
+	for (size_t i = 0; i < ARRAY_LEN(SIGNALS); i++)
+		sigaction(SIGNALS[i], &action, NULL);
 }
 
-/* The alternate screen, without a cursor, and with keys read as they come. */
-static void take_terminal(void)
+/* Switches to the alternate screen, hides the cursor, and makes keys readable without Enter. */
+static void enter_full_screen(void)
 {
 	catch_signals(on_signal);
 	mode_changed = tcgetpgrp(STDOUT_FILENO) == getpgrp() && tcgetattr(STDOUT_FILENO, &usual_mode) == 0;
@@ -52,7 +48,7 @@ static void take_terminal(void)
 	fputs("\033[?1049h\033[?25l", stdout);
 }
 
-static void give_terminal_back(void)
+static void leave_full_screen(void)
 {
 	fputs("\033[?25h\033[?1049l", stdout);
 	fflush(stdout);
@@ -64,11 +60,8 @@ static void give_terminal_back(void)
 /* Waits for the next frame, and returns the slot whose output it is to show. */
 static int await_key(int shown, int slots)
 {
-	struct pollfd keys = { .fd = mode_changed && isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp()
-					     ? STDIN_FILENO
-					     : -1,
-			       .events = POLLIN,
-			       .revents = 0 };
+	bool reads_keys = mode_changed && isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
+	struct pollfd keys = { .fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN };
 	char key = 0;
 
 	if (poll(&keys, 1, FRAME_MS) > 0 && read(STDIN_FILENO, &key, 1) == 1)
@@ -76,20 +69,20 @@ static int await_key(int shown, int slots)
 	return shown < slots ? shown : NO_SLOT;
 }
 
-static void put_output(struct screen *screen, const cJSON *status, int slot, int rows)
+static void put_output(struct screen *screen, const cJSON *status, int slot)
 {
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	SCOPED(str) char *id = xasprintf("%ld", json_int(status, "id", 0));
+	SCOPED(json) cJSON *params = campaign_params(id);
 	const char *name = json_str(cJSON_GetArrayItem(json_get(status, "slots"), slot), "slot");
-	struct err ignored;
-	bool away;
+	int rows = screen->height;
+	bool unreachable;
 
-	json_set_str(params, "campaign", id);
 	json_set_str(params, "target", name);
-	SCOPED(json) cJSON *reply = daemon_poll("tail", params, &away, &ignored);
+	SCOPED(json) cJSON *reply = daemon_poll("tail", params, &unreachable, &(struct err){ 0 });
 	cJSON *inspection = json_first(json_get(reply, "slots"));
 	const char *text = str_or(json_str(inspection, "text"), ""), *from = text + strlen(text);
 
+	/* Keep only the last lines, as many as fit. */
 	while (from > text && (from[-1] != '\n' || --rows > 2))
 		from--;
 	if (!inspection) {
@@ -97,26 +90,25 @@ static void put_output(struct screen *screen, const cJSON *status, int slot, int
 		return;
 	}
 	json_set_str(inspection, "text", from);
-	put_inspection(screen, inspection);
+	put_inspections(screen, json_get(reply, "slots"));
 }
 
-static void draw(const cJSON *status, int slot, bool daemon_is_away)
+static void draw(const cJSON *status, int slot, bool unreachable)
 {
 	struct screen screen = screen_for_stdout();
 	struct winsize size = { 0 };
 
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-	int rows = size.ws_row ? size.ws_row : 24;
-
+	screen.height = size.ws_row ? size.ws_row : 24;
 	screen.width = (size.ws_col ? size.ws_col : 80) - 1;
-	if (daemon_is_away)
+	if (unreachable)
 		put(&screen, YELLOW, "The daemon is not running; this is its last word. Reconnecting...\n");
-	if (status && slot != NO_SLOT && !daemon_is_away)
-		put_output(&screen, status, slot, rows);
+	if (status && slot != NO_SLOT && !unreachable)
+		put_output(&screen, status, slot);
 	else if (status)
-		put_status(&screen, status, rows);
+		put_status(&screen, status);
 	fputs("\033[H", stdout);
-	for (const char *line = buf_str(&screen.text); *line && --rows > 0;
+	for (const char *line = buf_str(&screen.text); *line && --screen.height > 0;
 	     line += strcspn(line, "\n") + (strchr(line, '\n') != NULL))
 		printf("%.*s\033[K\n", (int)strcspn(line, "\n"), line);
 	printf("%s\033[J%.*s", screen.color ? "\033[0m" : "", screen.width,
@@ -126,34 +118,35 @@ static void draw(const cJSON *status, int slot, bool daemon_is_away)
 	buf_drop(&screen.text);
 }
 
-cJSON *watch_live(const cJSON *params, struct err *e)
+cJSON *watch_live(const char *campaign, struct err *e)
 {
+	SCOPED(json) cJSON *params = campaign_params(campaign);
 	SCOPED(json) cJSON *status = NULL;
-	bool over = false, away = false;
+	bool over = false, unreachable = false;
 	int slot = NO_SLOT;
 
-	take_terminal();
+	enter_full_screen();
 	while (!leave_signal && !over) {
-		cJSON *newer = daemon_poll("status", params, &away, e);
+		cJSON *newer = daemon_poll("status", params, &unreachable, e);
 
-		if (!newer && !away)
+		if (!newer && !unreachable)
 			break;
 		if (newer) {
 			cJSON_Delete(status);
 			status = newer;
 			over = run_state_ends_waiting(run_state_parse(json_str(status, "state")));
 		}
-		draw(status, slot, away);
+		draw(status, slot, unreachable);
 		if (!over)
 			slot = await_key(slot, (int)json_count(status, "slots"));
 		if (wants_suspend) {
 			wants_suspend = 0;
-			give_terminal_back();
+			leave_full_screen();
 			raise(SIGTSTP);
-			take_terminal();
+			enter_full_screen();
 		}
 	}
-	give_terminal_back();
+	leave_full_screen();
 	if (leave_signal)
 		e->kind = 0;
 	return over ? json_steal(&status) : NULL;

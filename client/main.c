@@ -1,10 +1,13 @@
+/* main.c - `campaign`, the client. It parses a command, sends it to the daemon and prints the reply. */
 #include <locale.h>
 
 #include "client/actions.h"
 #include "client/help.h"
 #include "client/screen.h"
-#include "common/text.h"
 #include "proto/version.h"
+
+#define HELP_ALL "--help-all|--help_all"
+#define ANY_HELP "--help|-h|" HELP_ALL
 
 static int unknown_command(const char *name)
 {
@@ -15,7 +18,7 @@ static int unknown_command(const char *name)
 	if (suggestion.best)
 		tell("there is no command '%s'. Did you mean '%s'?", name, suggestion.best);
 	else
-		tell("there is no command '%s': 'campaign --help' lists them%s", name,
+		tell("there is no command '%s': 'campaign --help-all' lists them%s", name,
 		     *name == '-' ? ", and options come after the command" : "");
 	return ERR_INPUT;
 }
@@ -28,12 +31,15 @@ static int run_command(const char *name, char **words)
 
 	if (!command)
 		return unknown_command(name);
-	int code = args_parse(&call, command, words, &e);
+	/* Help comes first, so that it is shown even if the rest of the line is wrong. */
+	for (char **word = words; *word && !str_equal(*word, "--"); word++) {
+		if (is_choice(ANY_HELP, *word)) {
+			help_command(command, is_choice(HELP_ALL, *word));
+			return 0;
+		}
+	}
+	int code = args_parse(&call, command, words, &e) < 0 ? -1 : action_perform(&call, &e);
 
-	if (code == 0 && json_bool(call.local, "help"))
-		help_command(command);
-	else if (code == 0)
-		code = action_perform(&call, &e);
 	if (code >= 0)
 		return code;
 	tell("%s", e.msg);
@@ -42,18 +48,18 @@ static int run_command(const char *name, char **words)
 
 int main(int argc, char **argv)
 {
-	const char *first = argc > 1 ? argv[1] : "help";
+	char *first = argc > 1 && !str_equal(argv[1], "help") ? argv[1] : "--help";
 
 	json_init();
-	setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
-	if (is_choice("help|--help|-h", first) && argc > 2)
-		return run_command(argv[2], (char *[]){ "--help", NULL });
-	if (is_choice("help|--help|-h", first))
-		help_overview();
+	setlocale(LC_CTYPE, "C.UTF-8"); /* wcwidth() needs it to measure characters. */
+	if (is_choice(ANY_HELP, first) && argc > 2)
+		return run_command(argv[2], (char *[]){ first, NULL });
+	if (is_choice(ANY_HELP, first))
+		help_overview(is_choice(HELP_ALL, first));
 	else if (is_choice("--version|-V|version", first))
 		puts("campaign " CAMPAIGN_VERSION);
 	else if (str_equal(first, "--manual"))
-		manual_print();
+		help_manual();
 	else if (str_equal(first, "--complete"))
 		complete_print(argv + 2);
 	else

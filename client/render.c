@@ -4,9 +4,6 @@
 
 #include "client/comparison.h"
 #include "client/status.h"
-#include "common/text.h"
-#include "common/timefmt.h"
-#include "proto/outcome.h"
 
 static const char *text_of(const cJSON *object, const char *key)
 {
@@ -127,26 +124,26 @@ static void put_running(struct screen *screen, const cJSON *active)
 	put(screen, DIM, "\n'campaign tail' has its output, and 'campaign stack' its stacks.\n");
 }
 
-void put_node(struct screen *screen, const cJSON *node)
+void put_test(struct screen *screen, const cJSON *test)
 {
-	const cJSON *running = json_get(node, "running");
+	const cJSON *running = json_get(test, "running");
 	int number = 0;
 
-	put(screen, BOLD, "%s\n", text_of(node, "nodeid"));
+	put(screen, BOLD, "%s\n", text_of(test, "nodeid"));
 	if (running)
 		put_running(screen, running);
-	if (!running || !str_equal(json_str(node, "outcome"), "pending")) {
-		put(screen, outcome_style(json_str(node, "outcome")), "%s%s", text_of(node, "outcome"),
-		    json_bool(node, "flaky") ? ", flaky" : "");
-		put_reason(screen, node);
+	if (!running || !str_equal(json_str(test, "outcome"), "pending")) {
+		put(screen, outcome_style(json_str(test, "outcome")), "%s%s", text_of(test, "outcome"),
+		    json_bool(test, "flaky") ? ", flaky" : "");
+		put_reason(screen, test);
 		put(screen, PLAIN, "\n");
 	}
-	put_notes(screen, json_get(node, "notes"));
-	JSON_EACH(attempt, json_get(node, "attempts"))
+	put_notes(screen, json_get(test, "notes"));
+	JSON_EACH(attempt, json_get(test, "attempts"))
 		put_attempt(screen, attempt, ++number);
-	if (json_count(node, "history") > 1) {
+	if (json_count(test, "history") > 1) {
 		put(screen, BOLD, "\nIn each campaign:\n");
-		JSON_EACH(past, json_get(node, "history")) {
+		JSON_EACH(past, json_get(test, "history")) {
 			put(screen, outcome_style(json_str(past, "outcome")), "  %-9s", text_of(past, "outcome"));
 			put(screen, PLAIN, "%8s  campaign %ld %s%s\n", duration_of(past, "duration").text,
 			    json_int(past, "campaign", 0), str_or(json_str(past, "name"), ""),
@@ -154,7 +151,7 @@ void put_node(struct screen *screen, const cJSON *node)
 		}
 	}
 	put(screen, BOLD, "\nTo reproduce:\n");
-	put_indented(screen, json_str(node, "repro"), 2);
+	put_indented(screen, json_str(test, "repro"), 2);
 }
 
 void put_gpu_table(struct screen *screen, const cJSON *gpus)
@@ -163,7 +160,8 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 
 	JSON_EACH(gpu, gpus) {
 		const cJSON *check = json_get(gpu, "last_check");
-		const cJSON *client = json_get(gpu, "owner") ? NULL : json_first(json_get(gpu, "clients"));
+		const cJSON *client = json_first(json_get(gpu, "clients"));
+		const char *user = json_str(json_get(gpu, "holder"), "user");
 
 		table_cell(&table, json_get(gpu, "index") ? "%ld" : "-", json_int(gpu, "index", 0));
 		table_cell(&table, "%s", text_of(gpu, "arch"));
@@ -171,14 +169,12 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 		table_cell(&table, "%s", json_get(gpu, "memory") ? format_size(json_num(gpu, "memory", 0)).text : "-");
 		table_cell(&table, json_get(gpu, "temperature") ? "%.0fC" : "-", json_num(gpu, "temperature", 0));
 		table_cell(&table, "%s", text_of(gpu, "state"));
-		if (json_str(json_get(gpu, "holder"), "user"))
-			table_cell(&table, "%s", json_str(json_get(gpu, "holder"), "user"));
+		if (user)
+			table_cell(&table, "%s", user);
+		else if (json_get(gpu, "owner"))
+			table_cell(&table, "campaign %ld", json_int(gpu, "owner", 0));
 		else
-			table_cell(&table,
-				   client                   ? "pid %ld"
-				   : json_get(gpu, "owner") ? "campaign %ld"
-							    : "-",
-				   client ? client->valueint : json_int(gpu, "owner", 0));
+			table_cell(&table, client ? "pid %d" : "-", client ? client->valueint : 0);
 		table_cell(&table, check ? "%s %.11s" : "-", json_bool(check, "ok") ? "ok" : "failed",
 			   check ? local_time(check, "time", NULL).text + 9 : "");
 	}
@@ -214,37 +210,11 @@ void put_openings(struct screen *screen, const cJSON *openings)
 	put_table(screen, &table);
 }
 
-static void put_value(struct screen *screen, const cJSON *value, const char *absent)
-{
-	SCOPED(str) char *printed = json_text(value);
-
-	if (!value || cJSON_IsNull(value))
-		put(screen, DIM, "%s", absent);
-	else
-		put(screen, PLAIN, "%s", cJSON_IsString(value) && *value->valuestring ? value->valuestring : printed);
-}
-
-void put_differences(struct screen *screen, const cJSON *differences)
-{
-	JSON_EACH(difference, differences) {
-		put(screen, PLAIN, "  %s: ", text_of(difference, "key"));
-		put_value(screen, json_get(difference, "a"), "(unset)");
-		put(screen, DIM, " -> ");
-		put_value(screen, json_get(difference, "b"), "(unset)");
-		put(screen, PLAIN, "\n");
-	}
-}
-
-static bool is_injected(const cJSON *fingerprint, const char *name)
-{
-	JSON_EACH(injected, json_get(fingerprint, "injected"))
-		if (str_equal(injected->valuestring, name))
-			return true;
-	return false;
-}
-
 void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 {
+	SCOPED(strv) struct strv injected = { 0 };
+
+	json_to_strv(json_get(fingerprint, "injected"), &injected);
 	JSON_EACH(part, fingerprint) {
 		if (cJSON_IsArray(part) || str_equal(part->string, "hosts"))
 			continue;
@@ -257,7 +227,7 @@ void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 			put(screen, PLAIN, "  %-27s ", member->string);
 			put_value(screen, member, str_equal(part->string, "env") ? "(unset)" : "(none)");
 			put(screen, DIM, "%s\n",
-			    is_injected(fingerprint, member->string) ? "  (set by campaignd)" : "");
+			    strv_contains(&injected, member->string) ? "  (set by campaignd)" : "");
 		}
 	}
 	JSON_EACH(variable, json_get(fingerprint, "in_company"))
@@ -271,19 +241,19 @@ void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 	}
 }
 
-void put_flaky(struct screen *screen, const cJSON *nodes)
+void put_flaky(struct screen *screen, const cJSON *tests)
 {
 	struct table table = table_new("NODE|PASSES|FAILURES|RATE|CAMPAIGNS|LAST SEEN|SIGNATURE");
 
-	JSON_EACH(node, nodes) {
-		table_cell(&table, "%s", text_of(node, "nodeid"));
-		table_cell(&table, "%ld", json_int(node, "passes", 0));
-		table_cell(&table, "%ld", json_int(node, "failures", 0));
-		table_cell(&table, "%.0f%%", json_num(node, "rate", 0));
-		table_cell(&table, "%ld", json_int(node, "campaigns", 0));
+	JSON_EACH(test, tests) {
+		table_cell(&table, "%s", text_of(test, "nodeid"));
+		table_cell(&table, "%ld", json_int(test, "passes", 0));
+		table_cell(&table, "%ld", json_int(test, "failures", 0));
+		table_cell(&table, "%.0f%%", json_num(test, "rate", 0));
+		table_cell(&table, "%ld", json_int(test, "campaigns", 0));
 		table_cell(&table, "%.10s",
-			   json_str(node, "last_seen") ? local_time(node, "last_seen", NULL).text + 4 : "-");
-		table_cell(&table, "%s", text_of(node, "signature"));
+			   json_str(test, "last_seen") ? local_time(test, "last_seen", NULL).text + 4 : "-");
+		table_cell(&table, "%s", text_of(test, "signature"));
 	}
 	put_table(screen, &table);
 }
@@ -300,23 +270,54 @@ void put_bisection(struct screen *screen, const cJSON *answer)
 {
 	put(screen, BOLD, "%s: ", text_of(answer, "nodeid"));
 	put(screen, PLAIN, "%s\n", text_of(answer, "summary"));
-	put_nodes(screen, answer, "polluters", "Polluters", RED);
+	put_test_list(screen, answer, "polluters", "Polluters", RED);
 	put_section(screen, "To reproduce", json_str(answer, "repro"));
 }
 
-void put_findings(struct screen *screen, const cJSON *findings)
+void put_diagnosis(struct screen *screen, const cJSON *findings)
 {
+	struct table table = table_new("NODES|FINDING|TRIALS|SIGNATURE");
+
 	JSON_EACH(finding, findings) {
-		const char *status = text_of(finding, "status");
+		long trials = 0;
+
+		JSON_EACH(trial, json_get(finding, "trials"))
+			trials += json_int(trial, "runs", 0);
+		table_cell(&table, "%ld", json_count(finding, "nodeids"));
+		table_cell(&table, "%s%s", json_str(finding, "finding"),
+			   json_bool(finding, "complete") ? "" : " so far");
+		table_cell(&table, "%ld", trials);
+		table_cell(&table, "%s", json_str(finding, "signature"));
+	}
+	put_table(screen, &table);
+	JSON_EACH(finding, findings) {
+		put(screen, BOLD, "\n%s\n", json_str(finding, "signature"));
+		put(screen, DIM, "  %s\n  ", cJSON_GetStringValue(json_first(json_get(finding, "nodeids"))));
+		put_wrapped(screen, str_or(json_str(finding, "summary"), ""), 2);
+		if (json_str(finding, "rerun"))
+			put(screen, CYAN, "  %s\n", json_str(finding, "rerun"));
+	}
+}
+void put_checks(struct screen *screen, const cJSON *checks)
+{
+	JSON_EACH(check, checks) {
+		const char *status = text_of(check, "status");
 
 		put(screen, str_equal(status, "ok") ? GREEN : str_equal(status, "warn") ? YELLOW : RED, "%-5s", status);
-		put(screen, BOLD, "%-11s", text_of(finding, "check"));
-		put_wrapped(screen, text_of(finding, "detail"), 16);
-		if (json_str(finding, "fix")) {
+		put(screen, BOLD, "%-11s", text_of(check, "check"));
+		put_wrapped(screen, text_of(check, "detail"), 16);
+		if (json_str(check, "fix")) {
 			put(screen, CYAN, "%16s", "fix: ");
-			put_wrapped(screen, json_str(finding, "fix"), 16);
+			put_wrapped(screen, json_str(check, "fix"), 16);
 		}
 	}
+}
+
+void put_self_test(struct screen *screen, const cJSON *checks)
+{
+	put(screen, PLAIN, "For a bug report, paste this block:\n\n```\n");
+	put_checks(screen, checks);
+	put(screen, PLAIN, "```\n");
 }
 
 void put_freed(struct screen *screen, const cJSON *freed)
@@ -327,4 +328,50 @@ void put_freed(struct screen *screen, const cJSON *freed)
 		    json_bool(entry, "removed") ? "" : "the caches of ", json_int(entry, "id", 0),
 		    json_str(entry, "name") ? " " : "", str_or(json_str(entry, "name"), ""),
 		    format_size(json_num(entry, "bytes", 0)).text);
+}
+
+void put_pretty(struct screen *screen, const cJSON *reply)
+{
+	SCOPED(str) char *text = cJSON_Print(reply);
+
+	put(screen, PLAIN, "%s\n", text);
+}
+
+void put_daemon(struct screen *screen, const cJSON *reply)
+{
+	put(screen, PLAIN, "campaignd %s is running as pid %ld, on %s\n", json_str(reply, "version"),
+	    json_int(reply, "pid", 0), json_str(reply, "socket"));
+}
+
+void put_changed(struct screen *screen, const cJSON *reply)
+{
+	if (!json_get(reply, "campaigns"))
+		put_summary(screen, reply);
+	JSON_EACH(status, json_get(reply, "campaigns"))
+		put_summary(screen, status);
+	JSON_EACH(pid, json_get(reply, "stuck"))
+		tell("warning: process %d cannot be killed, and still holds a GPU", pid->valueint);
+	JSON_EACH(index, json_get(reply, "borrowed"))
+		tell("warning: GPU %d is borrowed, and stays so until 'campaign borrow' ends", index->valueint);
+}
+
+void put_corrected(struct screen *screen, const cJSON *result)
+{
+	put(screen, PLAIN, "%s now shows as %s\n", json_str(result, "nodeid"), json_str(result, "outcome"));
+}
+
+void put_noted(struct screen *screen, const cJSON *reply)
+{
+	JSON_EACH(signature, json_get(reply, "signatures"))
+		put(screen, PLAIN, "Noted on the signature: %s\n", signature->valuestring);
+	if (json_get(reply, "removed") || json_get(reply, "changed"))
+		put(screen, PLAIN, "The note is %s\n", json_get(reply, "removed") ? "removed" : "changed");
+	else if (!json_count(reply, "signatures"))
+		put(screen, PLAIN, "Noted on %s\n", str_or(json_str(reply, "nodeid"), "the campaign"));
+}
+
+void put_published(struct screen *screen, const cJSON *reply)
+{
+	put(screen, PLAIN, "Published to %s%s\n", str_or(json_str(reply, "url"), json_str(reply, "issue")),
+	    json_bool(reply, "trimmed") ? ", trimmed to GitHub's size limit" : "");
 }

@@ -1,13 +1,12 @@
 #include "client/screen.h"
 
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 #include <wchar.h>
 
-#include "common/text.h"
 #include "common/zone.h"
 #include "proto/outcome.h"
+#include "proto/params.h"
 
 enum { WRAP_AT = 80 };
 
@@ -21,6 +20,7 @@ struct screen screen_for_stdout(void)
 	return (struct screen){ .color = stdout_is_terminal() && !str_or(getenv("NO_COLOR"), NULL) };
 }
 
+/* Returns the length in bytes of the character at `at`, and sets *columns to its width. */
 static size_t measure(const char *at, int *columns)
 {
 	unsigned c;
@@ -92,7 +92,7 @@ void put_fitted(struct screen *screen, enum style style, const char *text, int w
 		int columns;
 		size_t length = measure(at, &columns);
 
-		/* The end of an id tells it from its neighbours. */
+		/* Most of the width goes to the end, since that is where test ids differ. */
 		if (whole <= width || seen + columns <= head || whole - seen <= width - 3 - head)
 			buf_add(&shown, at, length);
 		else if (seen <= head)
@@ -135,11 +135,6 @@ void screen_flush(struct screen *screen)
 	buf_drop(&screen->text);
 }
 
-void screen_drop(struct screen *screen)
-{
-	screen_flush(screen);
-}
-
 enum style outcome_style(const char *name)
 {
 	enum outcome outcome = outcome_parse(name);
@@ -163,26 +158,29 @@ void tell(const char *format, ...)
 
 void print_json(const cJSON *value)
 {
-	bool several = cJSON_IsArray(value);
-
-	for (const cJSON *item = several ? value->child : value; item; item = several ? item->next : NULL) {
+	VALUE_EACH(item, value) {
 		SCOPED(str) char *text = json_text(item);
 
 		puts(text);
 	}
 }
 
+void print_reply(const cJSON *reply, bool as_json, renderer *render)
+{
+	SCOPED(screen) struct screen screen = screen_for_stdout();
+
+	if (as_json)
+		print_json(reply);
+	else
+		render(&screen, reply);
+}
+
 struct short_text local_time(const cJSON *object, const char *key, const char *zone)
 {
-	static char own_zone[128];
+	SCOPED(str) char *own_zone = zone_of_user(getenv("TZ"));
 	double epoch;
 	bool zoned;
 
-	if (!*own_zone) { /* before anything has switched TZ */
-		SCOPED(str) char *found = zone_of_user(getenv("TZ"));
-
-		str_copy(own_zone, sizeof own_zone, found);
-	}
 	return parse_datetime(json_str(object, key), &epoch, &zoned) ? zone_format(str_or(zone, own_zone), epoch)
 								     : (struct short_text){ "-" };
 }

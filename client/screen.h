@@ -1,47 +1,50 @@
-/* screen.h - text for people. Whatever goes through here has its control characters spelled out. */
+/* screen.h - formats text for a terminal. Control characters are spelled out, so tests cannot inject escape codes. */
 #pragma once
 
-#include <stdio.h>
-
 #include "common/json.h"
+#include "common/text.h"
+#include "common/timefmt.h"
 
 enum style { PLAIN, BOLD, DIM, GREEN, YELLOW, RED, CYAN };
 
 struct screen {
 	struct buf text;
 	bool color;
-	int width; /* lines are cut here; 0 for no limit */
+	int width, height; /* They are 0 except in a live view, where lines are cut at `width`. */
 	int column;
 };
 
-/* With colour if stdout is a terminal and NO_COLOR is not set. */
+/* The screen has colour if stdout is a terminal and NO_COLOR is not set. */
 struct screen screen_for_stdout(void);
 bool stdout_is_terminal(void);
 
 PRINTF_LIKE(3, 4) void put(struct screen *screen, enum style style, const char *format, ...);
 
-/* One line's worth, in `width` columns: padded, or with its middle left out. */
+/* Takes exactly `width` columns: short text is padded, and the middle of long text is left out. */
 void put_fitted(struct screen *screen, enum style style, const char *text, int width);
 void put_indented(struct screen *screen, const char *text, int indent);
 
-/* Words, wrapped at 80 columns, with later lines indented. */
+/* Wraps the text at 80 columns, indents the lines after the first, and ends the line. */
 void put_wrapped(struct screen *screen, const char *text, int indent);
 
-/* Writes it to stdout, and empties it. */
+/* Writes the text to stdout and empties the screen. A SCOPED(screen) does so when it goes out of scope. */
 void screen_flush(struct screen *screen);
-void screen_drop(struct screen *screen);
+#define screen_drop screen_flush
 
 enum style outcome_style(const char *outcome);
 int text_width(const char *text);
 
-/* A line on stderr, after "campaign: ". */
+/* Prints a line on stderr, after "campaign: ". */
 PRINTF_LIKE(1, 2) void tell(const char *format, ...);
 
-/* An object on one line; an array as one line for each element. */
+/* Prints an object on one line, and an array as one line for each element. */
 void print_json(const cJSON *value);
 
-/* An RFC 3339 member in local time, or "-". */
-struct short_text;
+/* Prints a reply as JSON, or else through `render`. */
+typedef void renderer(struct screen *screen, const cJSON *reply);
+void print_reply(const cJSON *reply, bool as_json, renderer *render);
+
+/* Formats a member that is an RFC 3339 time in `zone`, or in the user's zone if that is NULL. "-" if absent. */
 struct short_text local_time(const cJSON *object, const char *key, const char *zone);
 
 /* Rows of cells, whose columns are as wide as they need to be. The first row is the heading. */
@@ -50,5 +53,5 @@ struct table {
 	size_t columns;
 };
 PRINTF_LIKE(2, 3) void table_cell(struct table *table, const char *format, ...);
-struct table table_new(const char *headings);
-void put_table(struct screen *screen, struct table *table);
+struct table table_new(const char *headings);               /* They are separated by '|'. */
+void put_table(struct screen *screen, struct table *table); /* It frees the table. */

@@ -1,15 +1,11 @@
 #include "client/spec_file.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "client/daemon.h"
 #include "client/screen.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "proto/conditions.h"
 #include "proto/jsonfile.h"
@@ -18,18 +14,7 @@
 
 static const char DIR_MARK[] = "${dir}";
 
-/* These walk the values of a param, whether it has one or a list. */
-static cJSON *first_value(cJSON *param)
-{
-	return cJSON_IsArray(param) ? param->child : param;
-}
-
-static cJSON *next_value(const cJSON *param, const cJSON *value)
-{
-	return cJSON_IsArray(param) ? value->next : NULL;
-}
-
-/* Takes `text`. */
+/* It frees `text`. */
 static void replace_text(cJSON *value, char *text)
 {
 	cJSON_SetValuestring(value, text);
@@ -49,6 +34,7 @@ static void merge_over(cJSON *spec, const cJSON *params)
 	}
 }
 
+/* A spec may give "env" as an object, in which null unsets a variable. This turns it into the usual lists. */
 static void accept_env_object(cJSON *spec)
 {
 	SCOPED(json) cJSON *variables = cJSON_IsObject(option_value(spec, OPT_env))
@@ -76,11 +62,11 @@ static void expand_dir_marks(cJSON *value, const char *dir)
 	replace_text(value, buf_take(&text));
 }
 
-/* A spec without a dir may hold only settings for any project. One that names tests beside it is for those tests. */
+/* A spec without a dir is for the current folder, unless the tests that it names are in its own folder. */
 static bool names_tests_in(const cJSON *spec, const char *folder)
 {
-	const char *first = cJSON_GetStringValue(
-		first_value(option_value(spec, option_value(spec, OPT_gtest) ? OPT_gtest : OPT_paths)));
+	const cJSON *tests = option_value(spec, option_value(spec, OPT_gtest) ? OPT_gtest : OPT_paths);
+	const char *first = cJSON_GetStringValue(cJSON_IsArray(tests) ? tests->child : tests);
 
 	if (!folder || !first || *first == '/')
 		return false;
@@ -91,49 +77,54 @@ static bool names_tests_in(const cJSON *spec, const char *folder)
 }
 
 /* Resolves what params_normalize does not know to be a path. The dir of the command line wins over the spec's. */
-static void resolve_paths(cJSON *spec, const char *folder, const char *chosen_dir)
+static void resolve_paths(cJSON *spec, const char *folder, const char *chosen_dir, const char *cwd)
 {
 	if (!option_value(spec, OPT_dir) && names_tests_in(spec, folder))
 		option_put(spec, OPT_dir, cJSON_CreateString(folder));
-	SCOPED(str) char *cwd = getcwd(NULL, 0);
 	SCOPED(str) char *own_dir =
 		option_text(spec, OPT_dir) ? path_absolute(str_or(folder, "/"), option_text(spec, OPT_dir)) : NULL;
 	const char *dir = str_or(chosen_dir, str_or(own_dir, str_or(cwd, ".")));
 	cJSON *python = option_value(spec, OPT_python);
 
 	JSON_EACH(param, spec)
-		for (cJSON *value = first_value(param); value; value = next_value(param, value))
+		VALUE_EACH(value, param)
 			if (cJSON_IsString(value))
 				expand_dir_marks(value, dir);
 	if (folder && cJSON_IsString(python) && strchr(python->valuestring, '/'))
 		replace_text(python, path_absolute(folder, python->valuestring));
 }
 
-/* A spec serves many command lines, so an option that one of them has no use for is no reason to refuse it. */
-static void drop_idle_options(struct invocation *call, const cJSON *typed, const char *path)
+/*
+ * Tells the daemon which options came from the file, since it records each one's origin. A spec serves many command
+ * lines, so an option that this one has no use for is dropped with a warning, and not refused.
+ */
+static void mark_options_from_file(struct invocation *call, const cJSON *typed, const char *path)
 {
 	SCOPED(json) cJSON *in_force = json_copy(call->params);
 
 	JSON_EACH(param, in_force) {
 		const char *advice = conditions_why_idle(call->command->name, param->string, in_force);
 
-		if (!advice || json_get(typed, param->string))
+		if (json_get(typed, param->string))
 			continue;
-		tell("warning: \"%s\" in %s does nothing: %s", param->string, path, advice);
-		json_remove(call->params, param->string);
+		if (advice) {
+			tell("warning: \"%s\" in %s does nothing: %s", param->string, path, advice);
+			json_remove(call->params, param->string);
+		} else if (option_of_key(param->string)->id) {
+			json_push_str(json_array_at(call->params, "from_spec"), param->string);
+		}
 	}
 }
 
-/* The daemon records where each option came from, and only we can tell it which were in the file. */
-static void list_options_from_file(cJSON *params, const cJSON *typed)
+int spec_file_apply(struct invocation *call, const char *cwd, struct err *e)
 {
-	OPTION_EACH(option, 0)
-	if (option_value(params, option->id) && !option_value(typed, option->id))
-		json_push_str(json_array_at(params, "from_spec"), option_key(option).text);
-}
+	const char *path = option_text(call->local, OPT_spec);
 
-int spec_file_apply(struct invocation *call, const char *path, const char *folder, struct err *e)
-{
+	if (!path)
+		return 0;
+	/* A spec that comes through a pipe has no folder, so its paths are taken from the current one. */
+	SCOPED(str) char *real = strv_contains(&call->spooled, path) ? NULL : realpath(path, NULL);
+	SCOPED(str) char *folder = real ? path_absolute(real, "..") : xstrdup(cwd);
 	SCOPED(buf) struct buf text = { 0 };
 	SCOPED(json) cJSON *given = textfile_read(path, MAX_JSON_FILE_BYTES, &text, e) < 0
 					    ? NULL
@@ -142,7 +133,7 @@ int spec_file_apply(struct invocation *call, const char *path, const char *folde
 	if (!given)
 		return -1;
 	accept_env_object(given);
-	resolve_paths(given, folder, option_text(call->params, OPT_dir));
+	resolve_paths(given, folder, option_text(call->params, OPT_dir), cwd);
 	cJSON *spec = params_normalize(call->command, given, folder, e);
 
 	if (!spec)
@@ -151,8 +142,7 @@ int spec_file_apply(struct invocation *call, const char *path, const char *folde
 
 	merge_over(spec, typed);
 	call->params = spec;
-	drop_idle_options(call, typed, path);
-	list_options_from_file(call->params, typed);
+	mark_options_from_file(call, typed, path);
 	return 0;
 }
 
@@ -172,7 +162,7 @@ static char *checkout_of(const char *dir)
 	return folder;
 }
 
-/* Both are absolute. */
+/* Returns `path` relative to `folder`. Both are absolute. */
 static char *path_from(const char *folder, const char *path)
 {
 	SCOPED(str) char *above = xstrdup(folder);
@@ -223,7 +213,7 @@ static bool begins_with_folder(const char *text, const char *folder)
 	return str_starts(text, folder) && !can_be_in_a_name(text[strlen(folder)]);
 }
 
-/* Left as it is, a PYTHONPATH or a --rootdir would make any other clone test the code of this one. */
+/* Writes the project's folder as ${dir}. Otherwise a PYTHONPATH or --rootdir would make other clones test this one. */
 static void add_dir_marks(cJSON *value, const char *checkout, const char *dir)
 {
 	SCOPED(str) char *upwards = path_from(dir, checkout);
@@ -247,7 +237,7 @@ static void add_dir_marks(cJSON *value, const char *checkout, const char *dir)
 	replace_text(value, buf_take(&text));
 }
 
-static void make_portable(cJSON *spec, const char *dir, const char *checkout, const char *folder)
+static void rewrite_paths(cJSON *spec, const char *dir, const char *checkout, const char *folder)
 {
 	JSON_EACH(param, spec) {
 		const struct option *option = option_of_key(param->string);
@@ -255,7 +245,7 @@ static void make_portable(cJSON *spec, const char *dir, const char *checkout, co
 		bool is_path = is_program ||
 			       ((option->type == ARG_PATH || option->type == ARG_INPUT) && !(option->flags & UNNAMED));
 
-		for (cJSON *value = first_value(param); value; value = next_value(param, value)) {
+		VALUE_EACH(value, param) {
 			if (!cJSON_IsString(value) || option->type == ARG_REGEX)
 				continue;
 			if (is_path && *value->valuestring == '/')
@@ -278,7 +268,7 @@ static char *folder_of_output(FILE *out)
 	return path && stat(path, &info) == 0 && S_ISREG(info.st_mode) ? path_absolute(path, "..") : NULL;
 }
 
-static void prepare_for_output(cJSON *spec, FILE *out)
+void spec_file_make_portable(cJSON *spec, FILE *out)
 {
 	SCOPED(str) char *dir = xstrdup(option_text(spec, OPT_dir));
 
@@ -291,30 +281,7 @@ static void prepare_for_output(cJSON *spec, FILE *out)
 		tell("its paths hold for a file in %s; to save it elsewhere, use --output FILE", dir);
 	/* A spec above the project's folder moves with it, as one beside a build folder does. */
 	if (!folder || path_inside(checkout, folder) || path_inside(folder, checkout))
-		make_portable(spec, dir, checkout, folder ? folder : dir);
+		rewrite_paths(spec, dir, checkout, folder ? folder : dir);
 	else
 		tell("the file is outside %s, so its paths are absolute; save it inside to share it", checkout);
-}
-
-int action_spec(struct invocation *call, struct err *e)
-{
-	SCOPED(json) cJSON *spec = daemon_call("spec", call->params, e);
-	const char *path = str_or(json_str(call->local, "output"), "-");
-
-	if (!spec)
-		return -1;
-	FILE *out = str_equal(path, "-") ? stdout : fopen(path, "we");
-
-	if (!out)
-		return err_input(e, "cannot write %s: %s", path, strerror(errno));
-	prepare_for_output(spec, out);
-	SCOPED(str) char *printed = call->json ? json_text(spec) : cJSON_Print(spec);
-	SCOPED(buf) struct buf text = { 0 };
-
-	text_add_printable(&text, printed, true);
-	bool is_written = fprintf(out, "%s\n", isatty(fileno(out)) ? buf_str(&text) : printed) >= 0;
-
-	if ((out == stdout ? fflush(out) : fclose(out)) || !is_written)
-		return err_input(e, "cannot write %s: %s", str_equal(path, "-") ? "the output" : path, strerror(errno));
-	return 0;
 }

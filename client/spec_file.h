@@ -8,8 +8,8 @@
 
 #include "client/args.h"
 
-/* Puts the options of the file at `path` under call->params. Relative paths in it are taken from `folder`. */
-int spec_file_apply(struct invocation *call, const char *path, const char *folder, struct err *e);
+/* Adds the options of the --spec file, if one was given, to call->params. */
+int spec_file_apply(struct invocation *call, const char *cwd, struct err *e);
 
-/* `campaign spec`. */
-int action_spec(struct invocation *call, struct err *e);
+/* Rewrites the absolute paths in the options of `campaign spec` to suit the file that `out` writes to. */
+void spec_file_make_portable(cJSON *spec, FILE *out);

@@ -1,26 +1,20 @@
-/* Starting and stopping the daemon. */
+#include "client/start.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/daemon.h"
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/proctree.h"
 #include "common/text.h"
 #include "proto/home.h"
 
-/* A daemon that holds the lock may be checking a large store, or waiting for a stuck process as it stops. */
-static const double PATIENCE = 120;
-enum { POLL_MICROSECONDS = 10000 };
-
-/* Beside this program, or else on PATH. */
+/* The daemon is looked for beside this program, and then on PATH. */
 static char *find_daemon(struct err *e)
 {
 	SCOPED(str) char *own = realpath("/proc/self/exe", NULL);
@@ -32,7 +26,8 @@ static char *find_daemon(struct err *e)
 	return found;
 }
 
-static void leave_service_behind(void)
+/* This client may itself run under systemd or inside a test, and its child must not be taken for part of either. */
+static void clear_inherited_state(void)
 {
 	static const char *const inherited[] = { "CAMPAIGN_TAG", "NOTIFY_SOCKET", "LISTEN_FDS", "WATCHDOG_USEC",
 						 "JOURNAL_STREAM" };
@@ -46,7 +41,7 @@ static void leave_service_behind(void)
 
 static volatile sig_atomic_t running_child, was_interrupted;
 
-static void pass_on(int number)
+static void forward_interrupt(int number)
 {
 	was_interrupted = true;
 	signal(number, SIG_DFL); /* A second Ctrl-C does not wait for the clean-up. */
@@ -54,8 +49,9 @@ static void pass_on(int number)
 		kill(running_child, number);
 }
 
-/* Returns what the program wrote to the descriptor `captured`, by the time that it closed it. */
-static bool run_program(char *const *argv, int captured, bool detach, struct buf *said)
+/* Collects what the program writes to the descriptor `captured` until it closes it. Returns whether it exited with 0.
+ */
+static bool run_program(char *const *argv, int captured, bool detach, struct buf *output)
 {
 	int ends[2], status = 1;
 
@@ -74,7 +70,7 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 		for (int fd = STDIN_FILENO; fd <= captured; fd++)
 			dup2(fd == captured ? writer : nothing, fd);
 		closefrom(STDERR_FILENO + 1);
-		leave_service_behind();
+		clear_inherited_state();
 		if (detach)
 			inherited_lift(); /* The daemon will serve other shells than this one. */
 		execvp(argv[0], argv);
@@ -82,26 +78,26 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 		_exit(127);
 	}
 	close(ends[1]);
-	fd_read_all(ends[0], 16 << 20, said);
+	fd_read_all(ends[0], 16 << 20, output);
 	close(ends[0]);
 	return child > 0 && waitpid(child, &status, 0) == child && !status;
 }
 
-/* The units serve the usual folder, and systemctl fails if they are not installed. */
+/* Our systemd units serve only the default state folder. If they are not installed, systemctl fails. */
 static bool start_through_systemd(const char *home)
 {
 	SCOPED(str) char *served = xasprintf("%s/.local/state/campaignd", str_or(getenv("HOME"), ""));
 	SCOPED(str) char *manager = xasprintf("%s/systemd/private", str_or(getenv("XDG_RUNTIME_DIR"), "/nonexistent"));
-	SCOPED(buf) struct buf said = { 0 };
+	SCOPED(buf) struct buf output = { 0 };
 
 	return str_equal(home, served) && fs_exists(manager) &&
 	       run_program((char *[]){ "systemctl", "--user", "start", "campaignd.service", NULL }, STDERR_FILENO,
-			   false, &said);
+			   false, &output);
 }
 
 static int start(const char *home, struct err *e)
 {
-	SCOPED(buf) struct buf said = { 0 };
+	SCOPED(buf) struct buf output = { 0 };
 
 	if (start_through_systemd(home))
 		return 0;
@@ -110,11 +106,11 @@ static int start(const char *home, struct err *e)
 	if (!program)
 		return -1;
 	setenv("CAMPAIGN_HOME", home, 1);
-	if (!run_program((char *[]){ program, "--detached", NULL }, STDERR_FILENO, true, &said))
+	if (!run_program((char *[]){ program, "--detached", NULL }, STDERR_FILENO, true, &output))
 		return err_system(e, "cannot start %s: %s", program, strerror(errno));
-	SCOPED(str) char *line = text_last_line(said.data);
+	SCOPED(str) char *line = text_last_line(output.data);
 
-	/* Another client's daemon won the race. */
+	/* It is no failure if another client started a daemon at the same moment. */
 	if (!*line || strstr(line, "another daemon already serves") || home_daemon_pid(home))
 		return 0;
 	return err_system(e, "%s", line + (str_starts(line, "campaignd: ") ? strlen("campaignd: ") : 0));
@@ -122,9 +118,9 @@ static int start(const char *home, struct err *e)
 
 int daemon_connect(const char *home, struct err *e)
 {
-	double give_up_at = mono_now() + PATIENCE;
+	double give_up_at = mono_now() + DAEMON_WAIT_SECONDS;
 
-	for (int starts = 0; mono_now() < give_up_at && starts < 5; usleep(POLL_MICROSECONDS)) {
+	for (int starts = 0; mono_now() < give_up_at && starts < 5; usleep(DAEMON_POLL_MICROSECONDS)) {
 		int fd = home_connect(home);
 
 		if (fd < 0 && errno == EACCES)
@@ -142,33 +138,7 @@ int daemon_connect(const char *home, struct err *e)
 	return err_system(e, "the daemon does not answer on %s/" HOME_SOCKET ": see " HOME_LOG " beside it", home);
 }
 
-bool daemon_was_stopped(const char *home)
-{
-	SCOPED(str) char *path = xasprintf("%s/" HOME_STOPPED, home);
-
-	return fs_exists(path);
-}
-
-int daemon_stop(struct err *e)
-{
-	SCOPED(str) char *home = home_path(e);
-	SCOPED(json) cJSON *params = json_parse("{\"action\": \"stop\"}");
-	int pid = home ? home_daemon_pid(home) : 0;
-	struct process process;
-
-	if (!pid)
-		return home ? 0 : -1;
-	if (pid < 0) /* it is in another container */
-		cJSON_Delete(daemon_call("daemon", params, e));
-	else if (kill(pid, SIGTERM) < 0 && errno != ESRCH)
-		return err_system(e, "cannot stop the daemon, pid %d: %s", pid, strerror(errno));
-	for (double give_up_at = mono_now() + PATIENCE; mono_now() < give_up_at; usleep(POLL_MICROSECONDS))
-		if (home_daemon_pid(home) != pid && (pid < 0 || !process_read(pid, &process)))
-			return 0;
-	return err_system(e, "the daemon, pid %d, has not stopped: see %s/" HOME_LOG, pid, home);
-}
-
-int daemon_become(struct err *e)
+int daemon_exec(struct err *e)
 {
 	SCOPED(str) char *program = find_daemon(e);
 
@@ -178,21 +148,17 @@ int daemon_become(struct err *e)
 	return err_system(e, "cannot run %s: %s", program, strerror(errno));
 }
 
-cJSON *daemon_run_role(const char *role, const char *argument, struct err *e)
+cJSON *daemon_run_role(const char *role, const char *argument, bool *interrupted, struct err *e)
 {
 	SCOPED(str) char *program = find_daemon(e);
-	SCOPED(buf) struct buf said = { 0 };
+	SCOPED(buf) struct buf output = { 0 };
 
 	if (!program)
 		return NULL;
-	signal(SIGINT, pass_on);
-	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, false, &said);
+	signal(SIGINT, forward_interrupt);
+	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, false, &output);
 	signal(SIGINT, SIG_DFL);
+	*interrupted = was_interrupted;
 	err_format(e, ERR_SYSTEM, "'%s %s' failed", program, role);
-	return json_parse(said.data);
-}
-
-bool daemon_role_was_interrupted(void)
-{
-	return was_interrupted;
+	return json_parse(output.data);
 }

@@ -3,10 +3,7 @@
 #include <math.h>
 
 #include "client/comparison.h"
-#include "common/text.h"
-#include "common/timefmt.h"
 #include "proto/gpu_clients.h"
-#include "proto/judgement.h"
 #include "proto/outcome.h"
 
 enum { LABEL = 9, USUAL_WIDTH = 80, FIXED_LINES = 12 };
@@ -28,26 +25,6 @@ long status_unresolved(const cJSON *status)
 	       count_of(status, OUTCOME_MISSED);
 }
 
-static long provisional_failures_of(const cJSON *status)
-{
-	return json_int(json_get(status, "provisional_failures"), "count", 0);
-}
-
-int status_exit_code(const cJSON *status)
-{
-	const cJSON *baseline = json_get(status, "baseline");
-
-	if (json_get(status, "event"))
-		return !str_equal(json_str(json_get(status, "event"), "type"), "state");
-	if (!str_equal(json_str(status, "state"), "completed"))
-		return 3;
-	if (baseline ? judgement_fails(baseline, str_or(json_str(baseline, "fail_on"), "new"))
-		     : status_unresolved(status) || json_count(status, "session_failures"))
-		return 1;
-	/* The newest run has completed, but an earlier one that was cancelled may have left tests without a verdict. */
-	return json_str(status, "unfinished") ? 3 : 0;
-}
-
 static void put_label(struct screen *screen, const char *label)
 {
 	put(screen, DIM, "%-*s", LABEL, label);
@@ -58,7 +35,6 @@ static void put_title(struct screen *screen, const cJSON *status)
 	enum run_state state = run_state_parse(json_str(status, "state"));
 	long run = json_int(json_get(status, "progress"), "run", 1);
 	enum style style = state == RUN_HALTED ? RED : state == RUN_COMPLETED || state == RUN_RUNNING ? GREEN : YELLOW;
-
 	const char *name = str_or(json_str(status, "name"), json_str(json_get(status, "series"), "name"));
 
 	put(screen, BOLD, "Campaign %ld%s%s", json_int(status, "id", 0), name ? " " : "", str_or(name, ""));
@@ -108,16 +84,18 @@ static void put_counts(struct screen *screen, const cJSON *status)
 			  outcome_style(outcome_name(outcome)), &first);
 	put_count(screen, json_int(status, "flaky", 0), "flaky", YELLOW, &first);
 	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
-	put_count(screen, provisional_failures_of(status), "failed with no verdict yet", RED, &first);
+	put_count(screen, json_int(json_get(status, "provisional_failures"), "count", 0), "failed with no verdict yet",
+		  RED, &first);
 	put_count(screen, json_int(status, "excluded", 0), "excluded", DIM, &first);
 	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
 }
 
-/* The counts above are the latest view's, which such a run leaves as it is. */
-static void put_own_counts(struct screen *screen, const cJSON *status)
+/* A diagnostic run does not change the campaign's counts, so its own are shown too. */
+static void put_all_counts(struct screen *screen, const cJSON *status)
 {
 	const cJSON *progress = json_get(status, "progress");
 
+	put_counts(screen, status);
 	if (!str_equal(json_str(status, "kind"), "diagnostic") ||
 	    cJSON_Compare(json_get(progress, "counts"), json_get(status, "counts"), true))
 		return;
@@ -149,8 +127,7 @@ void put_summary(struct screen *screen, const cJSON *status)
 {
 	put_title(screen, status);
 	put(screen, PLAIN, ": ");
-	put_counts(screen, status);
-	put_own_counts(screen, status);
+	put_all_counts(screen, status);
 	put_indented(screen, json_str(status, "detail"), 0);
 	JSON_EACH(failure, json_get(json_get(status, "provisional_failures"), "latest"))
 		put(screen, RED, "No verdict yet for %s: %s\n", str_or(json_str(failure, "nodeid"), "?"),
@@ -173,15 +150,15 @@ static void put_times(struct screen *screen, const cJSON *status)
 	    format_duration(json_num(status, "wall_seconds", 0)).text, pauses, plural(pauses));
 	JSON_EACH(share, slot_seconds)
 		total += share->valuedouble;
-	for (size_t i = 0; total > 0 && i < ARRAY_LEN(shares); i++) {
-		if (!i)
-			put_label(screen, "Slots");
+	if (total <= 0)
+		return;
+	put_label(screen, "Slots");
+	for (size_t i = 0; i < ARRAY_LEN(shares); i++)
 		put(screen, PLAIN, "%.0f%% %s%s", 100 * json_num(slot_seconds, shares[i][0], 0) / total, shares[i][1],
 		    i + 1 < ARRAY_LEN(shares) ? ", " : "\n");
-	}
 }
 
-static void put_outlook(struct screen *screen, const cJSON *status)
+static void put_eta(struct screen *screen, const cJSON *status)
 {
 	const cJSON *eta = json_get(status, "eta"), *left = json_get(eta, "active_seconds"),
 		    *schedule = json_get(status, "schedule");
@@ -206,23 +183,14 @@ static void put_outlook(struct screen *screen, const cJSON *status)
 	}
 }
 
-static void put_common_failure(struct screen *screen, const cJSON *failure)
-{
-	if (!failure)
-		return;
-	put_label(screen, "Failing");
-	put(screen, RED, "%ld of %ld in one way: %s\n", json_int(failure, "nodes", 0), json_int(failure, "of", 0),
-	    str_or(json_str(failure, "signature"), "?"));
-}
-
-static void put_night(struct screen *screen, const cJSON *series)
+static void put_series_result(struct screen *screen, const cJSON *series)
 {
 	long regressions = json_int(series, "regressions", 0);
 
 	if (regressions) {
 		put_label(screen, "Red");
 		put(screen, RED, "%ld regression%s, since %s\n", regressions, plural(regressions),
-		    night_in_words(series, "red_since", "red_since_time").text);
+		    format_night(series, "red_since", "red_since_time").text);
 	}
 	if (!json_get(series, "baseline"))
 		return;
@@ -232,16 +200,7 @@ static void put_night(struct screen *screen, const cJSON *series)
 	    json_int(series, "baseline", 0));
 }
 
-static void put_sharing(struct screen *screen, const cJSON *sharing)
-{
-	if (!json_str(sharing, "detail"))
-		return;
-	put_label(screen, "Jobs");
-	put(screen, PLAIN, "%ld of at most %ld on each device: %s\n", json_int(sharing, "jobs", 0),
-	    json_int(sharing, "most", 0), json_str(sharing, "detail"));
-}
-
-static const cJSON *node_of(const cJSON *status, const cJSON *slot)
+static const cJSON *test_in_slot(const cJSON *status, const cJSON *slot)
 {
 	JSON_EACH(active, json_get(status, "active"))
 		if (str_equal(json_str(active, "slot"), json_str(slot, "slot")))
@@ -249,8 +208,8 @@ static const cJSON *node_of(const cJSON *status, const cJSON *slot)
 	return NULL;
 }
 
-/* Most tests print nothing, so only one that uses no CPU either is called quiet. */
-static char *word_worry(const cJSON *active)
+/* Says if a test seems stuck or late. Most tests print nothing, so only one that uses no CPU either is "quiet". */
+static char *describe_slowness(const cJSON *active)
 {
 	double seconds = json_num(active, "seconds", 0), usual = json_num(active, "usual_seconds", INFINITY);
 	double quiet = json_num(active, "quiet_seconds", 0);
@@ -264,7 +223,7 @@ static char *word_worry(const cJSON *active)
 
 static void put_slot(struct screen *screen, const cJSON *status, const cJSON *slot)
 {
-	const cJSON *active = node_of(status, slot);
+	const cJSON *active = test_in_slot(status, slot);
 	double seconds = json_num(active, "seconds", 0), limit = json_num(active, "timeout", INFINITY);
 	SCOPED(str) char *clock =
 		xasprintf(" %s / %s", format_duration(floor(seconds)).text, format_duration(limit).text);
@@ -277,12 +236,12 @@ static void put_slot(struct screen *screen, const cJSON *status, const cJSON *sl
 		return;
 	}
 	const char *nodeid = str_or(json_str(active, "nodeid"), "");
-	SCOPED(str) char *worry = word_worry(active);
+	SCOPED(str) char *slowness = describe_slowness(active);
 
 	put_fitted(screen, PLAIN, nodeid,
-		   screen->width ? screen->width - screen->column - text_width(worry) - text_width(clock)
+		   screen->width ? screen->width - screen->column - text_width(slowness) - text_width(clock)
 				 : text_width(nodeid));
-	put(screen, YELLOW, "%s", worry);
+	put(screen, YELLOW, "%s", slowness);
 	put(screen, seconds > 0.8 * limit ? RED : DIM, "%s\n", clock);
 }
 
@@ -299,7 +258,7 @@ void put_gpu_clients(struct screen *screen, const cJSON *gpu)
 static void put_gpus(struct screen *screen, const cJSON *status)
 {
 	JSON_EACH(gpu, json_get(status, "gpus")) {
-		bool sick = str_equal(json_str(gpu, "state"), "unhealthy");
+		bool unhealthy = str_equal(json_str(gpu, "state"), "unhealthy");
 		const char *health = !json_get(gpu, "last_check") || !str_equal(json_str(gpu, "state"), "running")
 					     ? json_str(gpu, "state")
 					     : "healthy";
@@ -308,7 +267,7 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 			put_label(screen, "GPUs");
 		else
 			put(screen, PLAIN, screen->column + 24 > width_of(screen) ? "\n%*s" : ", ", LABEL, "");
-		put(screen, sick ? RED : PLAIN, "gpu%ld %s", json_int(gpu, "index", -1), str_or(health, "?"));
+		put(screen, unhealthy ? RED : PLAIN, "gpu%ld %s", json_int(gpu, "index", -1), str_or(health, "?"));
 		if (json_get(gpu, "temperature"))
 			put(screen, DIM, " %.0fC", json_num(gpu, "temperature", 0));
 		if (!gpu->next)
@@ -323,8 +282,9 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 	}
 }
 
-/* Each takes two lines: its id, and then its member `words`. */
-static void put_failures(struct screen *screen, const char *title, const cJSON *failures, const char *words, int most)
+/* Shows the last `most` failures. Each takes two lines: its id, and then its member `text_key`. */
+static void put_failures(struct screen *screen, const char *title, const cJSON *failures, const char *text_key,
+			 int most)
 {
 	int count = cJSON_GetArraySize(failures);
 
@@ -338,7 +298,7 @@ static void put_failures(struct screen *screen, const char *title, const cJSON *
 		put_fitted(screen, PLAIN, nodeid,
 			   screen->width && text_width(nodeid) > screen->width - LABEL ? screen->width - LABEL
 										       : text_width(nodeid));
-		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, words), ""));
+		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, text_key), ""));
 	}
 }
 
@@ -348,40 +308,47 @@ static void put_latest_failures(struct screen *screen, const cJSON *status, int 
 	int verdicts = (int)json_count(status, "failures");
 
 	put_failures(screen, "Latest failures", json_get(status, "failures"), "signature", most);
-	/* The second title takes the room of one failure. */
+	/* The second title takes as many lines as one failure. */
 	put_failures(screen, "Failed, with no verdict yet", provisional, "message",
 		     verdicts ? most - verdicts - 1 : most);
 }
 
-void put_status(struct screen *screen, const cJSON *status, int height)
+void put_status(struct screen *screen, const cJSON *status)
 {
-	int fixed =
-		FIXED_LINES + !!json_get(status, "common_failure") + !!json_str(json_get(status, "sharing"), "detail");
-	int slots = (int)json_count(status, "slots"), room = height ? (int)fmax(height - fixed, 2) : INT16_MAX,
-	    shown = 0;
+	const cJSON *common_failure = json_get(status, "common_failure"), *jobs = json_get(status, "sharing");
+	int height = screen->height, slots = (int)json_count(status, "slots");
+	int fixed_rows = FIXED_LINES + (common_failure ? 1 : 0) + (json_str(jobs, "detail") ? 1 : 0);
+	int free_rows = height ? (int)fmax(height - fixed_rows, 2) : INT16_MAX;
+	int shown = slots > free_rows ? free_rows - 1 : slots;
 
 	put_title(screen, status);
 	put(screen, PLAIN, "\n");
 	if (json_str(status, "detail"))
 		put_wrapped(screen, json_str(status, "detail"), 0);
 	put_bar(screen, json_get(status, "progress"));
-	put_counts(screen, status);
-	put_own_counts(screen, status);
+	put_all_counts(screen, status);
 	put(screen, PLAIN, "\n");
-	put_common_failure(screen, json_get(status, "common_failure"));
-	put_night(screen, json_get(status, "series"));
-	put_outlook(screen, status);
+	if (common_failure) {
+		put_label(screen, "Failing");
+		put(screen, RED, "%ld of %ld in one way: %s\n", json_int(common_failure, "nodes", 0),
+		    json_int(common_failure, "of", 0), str_or(json_str(common_failure, "signature"), "?"));
+	}
+	put_series_result(screen, json_get(status, "series"));
+	put_eta(screen, status);
 	put_times(screen, status);
-	put_sharing(screen, json_get(status, "sharing"));
+	if (json_str(jobs, "detail")) {
+		put_label(screen, "Jobs");
+		put(screen, PLAIN, "%ld of at most %ld on each device: %s\n", json_int(jobs, "jobs", 0),
+		    json_int(jobs, "most", 0), json_str(jobs, "detail"));
+	}
 	put_gpus(screen, status);
 	if (slots)
 		put(screen, PLAIN, "\n");
-	JSON_EACH(slot, json_get(status, "slots"))
-		if (shown < room - (slots > room) && ++shown)
-			put_slot(screen, status, slot);
+	for (int i = 0; i < shown; i++)
+		put_slot(screen, status, cJSON_GetArrayItem(json_get(status, "slots"), i));
 	if (shown < slots)
 		put(screen, DIM, "and %d more slots\n", slots - shown);
-	put_latest_failures(screen, status, (room - slots) / 2);
+	put_latest_failures(screen, status, (free_rows - slots) / 2);
 	long notices = json_count(status, "warnings") + json_count(status, "session_failures");
 
 	if (notices && height)

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "client/screen.h"
+#include "common/err.h"
 
-/* `height` is the most lines to use; 0 for no limit. */
-void put_status(struct screen *screen, const cJSON *status, int height);
+/* If the screen has a height, slots and failures are left out until it fits. */
+void put_status(struct screen *screen, const cJSON *status);
 
-/* The last line of `wait`. */
+/* The short form, with which `wait`, `pause` and the like end. */
 void put_summary(struct screen *screen, const cJSON *status);
 
-/* As `wait` exits. */
-int status_exit_code(const cJSON *status);
 long status_unresolved(const cJSON *status);
 
-/* live.c: shows it on the terminal until `wait` would return. Returns the last status; NULL with e->kind 0 on Ctrl-C.
- */
-struct err;
-cJSON *watch_live(const cJSON *params, struct err *e);
-
-/* A line on who else is on the GPU, if anyone is. */
+/* Prints which other processes are on the GPU, if any are. */
 void put_gpu_clients(struct screen *screen, const cJSON *gpu);
+
+/* In inspect.c. Prints what `tail` or `stack` returned for each slot, under a heading. */
+void put_inspections(struct screen *screen, const cJSON *inspections);
+
+/* In live.c. Returns the last status once the campaign ends or halts. On Ctrl-C it returns NULL with e->kind 0. */
+cJSON *watch_live(const char *campaign, struct err *e);

@@ -1,35 +1,46 @@
 #include "proto/commands.h"
 
+#include "common/text.h"
 #include "proto/limits.h"
 
 /* clang-format off */
+/* VALUE(name, type, what the help calls the value, help, other members...), and FLAG(name, help, other members...) */
+#define VALUE(long_name, arg_type, label, ...) { .name = long_name, .type = arg_type, .value = label, .help = __VA_ARGS__ }
+#define FLAG(long_name, ...) VALUE(long_name, ARG_FLAG, NULL, __VA_ARGS__)
 #define LIST(...) (const struct option[]){ __VA_ARGS__, { 0 } }
 #define ARGUMENTS(...) .arguments = LIST(__VA_ARGS__)
 #define OWN(...) &(const struct option_group){ .title = "Options", .options = LIST(__VA_ARGS__) }
 #define GROUPS(...) .groups = (const struct option_group *const[]){ __VA_ARGS__, &OPTIONS_COMMON, NULL }
 #define NO_GROUPS .groups = (const struct option_group *const[]){ &OPTIONS_COMMON, NULL }
 
-#define ANY_CAMPAIGN { .name = "campaign", .type = ARG_CAMPAIGN, .value = "ID", .help = "A number or name, or ID:RUN (default: the live one, else the newest)" }
-#define CAMPAIGN { .name = "campaign", .type = ARG_CAMPAIGN, .value = "ID", .help = "A number or name, or ID:RUN", .required = true }
-#define NODE { .name = "node", .type = ARG_TESTS, .value = "NODE", .help = "A node id", .flags = NAMES_TEST_ID, .required = true }
-#define TARGET { .name = "target", .type = ARG_TEXT, .value = "SLOT|NODE", .help = "A slot, or any part of a running node's id (default: all)", .flags = NAMES_TEST_ID }
-#define PATHS { .name = "paths", .type = ARG_TESTS, .value = "PATH", .help = "A file, folder or node id (default: what pytest collects there)", .many = true }
-#define REASON { .name = "reason", .type = ARG_TEXT, .value = "TEXT", .help = "Why; the report shows it", .required = true }
-#define BASELINE { .name = "baseline", .type = ARG_CAMPAIGN, .value = "ID", .help = "Count only failures that this campaign does not have" }
-#define OUTPUT { .name = "output", .type = ARG_PATH, .value = "FILE", .help = "Write there instead of to stdout", .letter = 'o', .local = true }
-#define DRY_RUN { .name = "dry-run", .type = ARG_FLAG, .help = "Only say what would go", .letter = 'n' }
+#define ID_HELP "The campaign's number or name; ID:RUN means one of its runs"
+#define ANY_CAMPAIGN VALUE("campaign", ARG_CAMPAIGN, "ID", ID_HELP " (default: the unfinished campaign, or else the newest)")
+#define CAMPAIGN VALUE("campaign", ARG_CAMPAIGN, "ID", ID_HELP, .required = true)
+#define MORE_CAMPAIGNS VALUE("more", ARG_CAMPAIGN, "ID", "More campaigns to include in the same report", .many = true)
+#define TEST(text) VALUE("node", ARG_TESTS, "TEST", text, .flags = NAMES_TEST_ID, .required = true)
+#define TARGET VALUE("target", ARG_TEXT, "SLOT|TEST", "A slot as 'campaign status' names it, such as gpu3, or part of a running test's id (default: all)", .flags = NAMES_TEST_ID)
+#define PATHS VALUE("paths", ARG_TESTS, "PATH", "A test file, a folder or a test id (default: all that pytest finds in the project)", .many = true)
+#define REASON VALUE("reason", ARG_TEXT, "TEXT", "Your reason, which the report shows", .required = true)
+#define BASELINE VALUE("baseline", ARG_CAMPAIGN, "ID", "Count only the failures that this earlier campaign does not have")
+#define OUTPUT VALUE("output", ARG_PATH, "FILE", "Write to this file instead of stdout", .letter = 'o', .local = true)
+#define FORMAT(...) VALUE("format", ARG_CHOICE, "FORMAT", "The output format", __VA_ARGS__)
+#define FROM_EVENT(text) VALUE("from", ARG_INTEGER, "SEQ", text, .max = 1L << 52)
+#define DRY_RUN FLAG("dry-run", "Only show what would be deleted", .letter = 'n')
+#define NOW FLAG("now", "Do not wait for the running tests: interrupt them, and run them again later")
+#define IGNORE_CLIENT VALUE("ignore-client", ARG_TEXT, "PID|NAME|all", "Use a GPU even if this process has it open", .many = true)
 #define RUN_GROUPS &OPTIONS_EXCLUDING, &OPTIONS_LIMITS, &OPTIONS_BATCHES, &OPTIONS_DEVICES, &OPTIONS_CLUSTER, \
 	&OPTIONS_HEALTH, &OPTIONS_WINDOWS, &OPTIONS_NOTIFYING
 #define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_DIAGNOSE, \
 	&OPTIONS_DIAGNOSIS, &OPTIONS_SERIES, &OPTIONS_JUDGING, &OPTIONS_RUN_TESTS
+#define SYNTAX_HELP "Arguments after -- go to pytest, GoogleTest or ctest. Durations are written 90, 2.5s, 15m or 1h30m."
 
 const struct option_group OPTIONS_COMMON = { .title = "Output", .options = LIST(
-	{ .name = "json", .type = ARG_FLAG, .help = "Print JSON", .local = true },
-	{ .name = "help", .type = ARG_FLAG, .help = "Show this help", .letter = 'h', .local = true }) };
+	FLAG("json", "Print JSON", .local = true),
+	FLAG("help", "Show the help, with the common options", .letter = 'h', .local = true),
+	FLAG("help-all", "Show the help, with every option", .local = true)) };
 
-static const struct option_group OPTIONS_SKIP_RULES = { .title = "Choosing nodes", .options = LIST(
-	{ .name = "skip-rules", .type = ARG_INPUT, .value = "FILE",
-	  .help = "Groups of skip reasons, 'NAME = RE' a line (default: skips.rules in the state folder)" }) };
+static const struct option_group OPTIONS_SKIP_RULES = { .title = "Choosing tests", .options = LIST(
+	VALUE("skip-rules", ARG_INPUT, "FILE", "Your own rules for grouping skip reasons, one 'NAME = REGEX' per line (default: skips.rules in the state folder)")) };
 
 static const struct option_group *const ALL_GROUPS[] = {
 #define GROUP(name, title) &OPTIONS_##name,
@@ -38,236 +49,275 @@ static const struct option_group *const ALL_GROUPS[] = {
 };
 
 const struct command COMMANDS[] = {
-	{ .name = "submit", .summary = "Queue a campaign and print its id",
-	  .description = "The campaign runs in the daemon with your environment, and goes on when you log out. "
-		"Durations are written 90, 2.5s, 15m or 1h30m.",
+	{ .name = "submit", .summary = "Start a test campaign in the background, and print its id", .commonly_used = true,
+	  .description = "The tests run with your current environment, and go on when you log out. " SYNTAX_HELP,
 	  .examples = "campaign submit tests/ --timeout 10m\n"
 		"campaign submit -C ~/pytorch --preset inductor --window 'Mon-Fri 18:00-08:00'\n"
 		"campaign submit --cpu --jobs 4 -- -m 'not slow'\n"
 		"campaign submit --gtest build/rocblas-test -- --gtest_filter='*quick*'\n"
-		"campaign submit --ctest -C build --expand-gtest -- -L standard",
-	  ARGUMENTS(PATHS), GROUPS(SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true, .section = "Run" },
-	{ .name = "run", .summary = "Submit, watch, and exit as wait does",
-	  .description = "Ctrl-C only detaches: the campaign goes on.",
-	  .examples = "campaign run tests/test_ops.py --retries 0\ncampaign run --baseline last-night",
+		"campaign submit --ctest -C build -- -L standard",
+	  ARGUMENTS(PATHS), GROUPS(SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true, .section = "Run tests" },
+	{ .name = "run", .summary = "Start a test campaign, and show its progress until it ends", .commonly_used = true,
+	  .description = "Ctrl-C only stops the display; the tests go on. Exits 1 if tests fail, and 3 if the campaign halts or is cancelled. " SYNTAX_HELP,
+	  .examples = "campaign run tests/\ncampaign run tests/test_ops.py --num-gpus all --timeout 10m\ncampaign run --cpu -- -m 'not slow'",
 	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE), SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true },
-	{ .name = "rerun", .summary = "Add a run of some nodes, and print ID:RUN",
-	  .description = "The run takes the options and environment of run 1 (given ID:RUN, of that run), with yours on top. "
-		"It selects from the latest view: the unresolved nodes, unless you say otherwise.",
-	  .examples = "campaign rerun nightly\ncampaign rerun nightly --select p1 --timeout 15m\n"
-		"campaign rerun nightly --signature hipblaslt --unset HSA_XNACK --diagnostic",
-	  ARGUMENTS(CAMPAIGN, { .name = "nodes", .type = ARG_TESTS, .value = "NODE", .help = "A node, class or file to run, whatever its outcome", .flags = NAMES_TEST_ID, .many = true }),
-	  GROUPS(&OPTIONS_RERUN, &OPTIONS_SELECTION,
-		 &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_ENVIRONMENT, RUN_GROUPS),
+	{ .name = "rerun", .summary = "Run a campaign's failed tests again, or others that you choose", .commonly_used = true,
+	  .description = "This adds a run to the campaign, in the background, and prints ID:RUN. By default it has the tests that failed, "
+		"had an error, timed out or were missed. It uses the options and environment of the first run, or of the RUN that you name, with your changes.",
+	  .examples = "campaign rerun nightly\ncampaign rerun nightly --select timedout --timeout 15m\n"
+		"campaign rerun nightly --signature hipblaslt --env HSA_XNACK=0 --diagnostic",
+	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file to run, whatever its outcome was", .flags = NAMES_TEST_ID, .many = true)),
+	  GROUPS(&OPTIONS_RERUN, &OPTIONS_ENVIRONMENT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS),
 	  .takes_pytest_args = true, .takes_environment = true },
-	{ .name = "pause", .summary = "Stop after the running nodes, and give the devices up",
+	{ .name = "pause", .summary = "Pause after the running tests, and free the GPUs", .commonly_used = true,
 	  .examples = "campaign pause\ncampaign pause nightly --now --until 18:00\ncampaign pause --all",
 	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN({ .name = "now", .type = ARG_FLAG, .help = "Interrupt the running nodes, at no cost to them" },
-		{ .name = "until", .type = ARG_TEXT, .value = "TIME", .help = "Go on by itself then: 18:00, '2026-08-17 18:00' or 2h" },
-		{ .name = "all", .type = ARG_FLAG, .help = "Every live campaign; returns once nothing of ours holds a GPU" })) },
-	{ .name = "resume", .summary = "Go on after a pause or a halt",
+	  GROUPS(OWN(NOW, VALUE("until", ARG_TEXT, "TIME", "Resume automatically at this time: 18:00, '2026-08-17 18:00' or 2h"),
+		FLAG("all", "Pause all your campaigns, and wait until they have freed their GPUs"))) },
+	{ .name = "resume", .summary = "Continue a paused or halted campaign", .commonly_used = true,
 	  .examples = "campaign resume\ncampaign resume nightly --ignore-window",
 	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN({ .name = "ignore-window", .type = ARG_FLAG, .help = "Also run through this closed period" },
-		{ .name = "accept-environment", .type = ARG_FLAG, .help = "Go on although the code under test or pytest changed" },
-		{ .name = "all", .type = ARG_FLAG, .help = "Every paused campaign" })) },
-	{ .name = "cancel", .summary = "End the live run, and keep its results",
+	  GROUPS(OWN(FLAG("ignore-window", "Run now, even outside the hours of --window, this once"),
+		FLAG("accept-environment", "Continue even though the code under test or pytest has changed"),
+		FLAG("all", "Resume every paused campaign"))) },
+	{ .name = "cancel", .summary = "Stop a campaign for good, and keep its results so far", .commonly_used = true,
 	  .examples = "campaign cancel nightly",
 	  ARGUMENTS(CAMPAIGN), NO_GROUPS },
-	{ .name = "set", .summary = "Change the live run",
-	  .description = "Windows, --timeout-for rules and devices are replaced, and exclusions and ignored clients added. "
-		"A new limit holds for nodes that have not started. --no-OPTION takes an option back, as if it had never been given.",
+	{ .name = "set", .summary = "Change the options of an unfinished campaign",
+	  .description = "A new value replaces the old one, but exclusions and --ignore-client are added. "
+		"A new time limit applies to tests that have not started. --no-OPTION removes an option, as if it had never been given.",
 	  .examples = "campaign set nightly --window always\ncampaign set nightly --timeout 15m --num-gpus 2\n"
-		"campaign set nightly --no-lend --no-exclude tests/test_ops.py",
+		"campaign set nightly --no-exclude tests/test_ops.py",
 	  ARGUMENTS(CAMPAIGN), .groups = ALL_GROUPS, .only_settable = true },
 
-	{ .name = "list", .summary = "List the campaigns",
+	{ .name = "list", .summary = "List your campaigns", .commonly_used = true,
 	  .examples = "campaign list",
-	  GROUPS(OWN({ .name = "no-sizes", .type = ARG_FLAG, .help = "Do not measure their disk use, which can take a while" })), .section = "Follow" },
-	{ .name = "status", .summary = "Show a campaign's progress once",
+	  GROUPS(OWN(FLAG("no-sizes", "Do not measure their disk use, which can be slow"))), .section = "Follow progress" },
+	{ .name = "status", .summary = "Show a campaign's progress, and when it will finish", .commonly_used = true,
 	  .examples = "campaign status\ncampaign status nightly:2 --json",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
-	{ .name = "watch", .summary = "Follow a campaign live",
-	  .description = "A terminal gets a live view and a pipe gets plain lines; --json prints the events. It ends when wait would.",
+	{ .name = "watch", .summary = "Show a campaign's progress live", .commonly_used = true,
+	  .description = "It ends when the campaign completes, halts or is cancelled. In a pipe it prints plain lines, and with --json one line per event.",
 	  .examples = "campaign watch\ncampaign watch nightly --json --from 0",
-	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN({ .name = "from", .type = ARG_INTEGER, .value = "SEQ", .help = "Start after this event; 0 is all (default: now)", .max = 1L << 52 })) },
+	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(FROM_EVENT("Start after the event with this number; 0 prints all events (default: only new ones)"))) },
 	{ .name = "wait", .summary = "Wait until a campaign completes, halts or is cancelled",
-	  .description = "Exits 0 if every node is resolved, 1 if some are not, and 3 if the campaign halted or was cancelled.",
+	  .description = "Exits 1 if a test failed, had an error, timed out or was missed, 3 if the campaign halted or was cancelled, and otherwise 0.",
 	  .examples = "campaign wait nightly && echo green\ncampaign wait nightly --baseline last-week",
 	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN(BASELINE, { .name = "for", .type = ARG_CHOICE, .value = "EVENT", .help = "Return already at the next failure (exit 1) or change of state (exit 0)", .choices = "failure|state" },
-		{ .name = "from", .type = ARG_INTEGER, .value = "SEQ", .help = "With --for: count what came after this event (default: now)", .max = 1L << 52 }), &OPTIONS_JUDGING) },
-	{ .name = "summary", .summary = "Say briefly how a campaign stands, why nodes fail, and what to do next",
-	  .description = "For scripts and coding agents.",
+	  GROUPS(OWN(BASELINE, VALUE("for", ARG_CHOICE, "EVENT", "Return early, at the next failure (exit 1) or change of state (exit 0)", .choices = "failure|state"),
+		FROM_EVENT("With --for, count everything after the event with this number (default: only new events)")), &OPTIONS_JUDGING) },
+	{ .name = "summary", .summary = "Print a short text on progress, failures and what to do next",
+	  .description = "It is meant for scripts and coding agents.",
 	  .examples = "campaign summary nightly\ncampaign summary nightly --json --max-bytes 4000",
 	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN({ .name = "max-bytes", .type = ARG_INTEGER, .value = "N", .help = "Print at most this much", .fallback = "8192", .min = 500, .max = 1 << 24 },
-		{ .name = "format", .type = ARG_CHOICE, .value = "FORMAT", .help = "What to write", .fallback = "text", .choices = "text|json" }), &OPTIONS_RULES) },
-	{ .name = "series", .summary = "List the series, or the nights of one; accept what keeps one red, or stop its recurrence",
-	  .description = "A test that passed in an earlier night and now fails or is lost keeps the series red until it passes or is accepted.",
+	  GROUPS(OWN(VALUE("max-bytes", ARG_INTEGER, "N", "Print at most this many bytes", .fallback = "8192", .min = 500, .max = 1 << 24),
+		FORMAT(.fallback = "text", .choices = "text|json")), &OPTIONS_RULES) },
+	{ .name = "series", .summary = "List series of nightly campaigns, accept regressions, or stop one",
+	  .description = "With a name, it lists that series' nights. A regression is a test that passed on an earlier night, and now fails, is skipped or is gone. "
+		"It makes every night fail until it passes or you accept it. 'stop' ends the repetition that --every began.",
 	  .examples = "campaign series nightly\ncampaign series accept nightly tests/test_a.py::test_x --reason 'ticket 123'\ncampaign series stop nightly",
-	  ARGUMENTS({ .name = "name", .type = ARG_TEXT, .value = "NAME|accept|stop", .help = "A series, or the word accept or stop" },
-		{ .name = "stopped", .type = ARG_TEXT, .value = "NAME", .help = "The series, after accept or stop" },
-		{ .name = "nodes", .type = ARG_TEXT, .value = "NODE", .help = "The tests or files to accept (default: all that keep the series red)", .flags = NAMES_TEST_ID, .many = true }),
-	  GROUPS(OWN({ .name = "reason", .type = ARG_TEXT, .value = "TEXT", .help = "Why they are accepted; the series and the report show it" })) },
-	{ .name = "metrics", .summary = "Print figures for Prometheus",
-	  .description = "They cover the live campaigns, the newest, the last two of each series, and the GPUs.",
+	  ARGUMENTS(VALUE("name", ARG_TEXT, "NAME|accept|stop", "The name of a series, or the word accept or stop"),
+		VALUE("stopped", ARG_TEXT, "NAME", "After accept or stop, the name of the series"),
+		VALUE("nodes", ARG_TEXT, "TEST", "The tests or files to accept (default: all regressions)", .flags = NAMES_TEST_ID, .many = true)),
+	  GROUPS(OWN(VALUE("reason", ARG_TEXT, "TEXT", "Why you accept them, which the series and the report show"))) },
+	{ .name = "metrics", .summary = "Print metrics for Prometheus",
+	  .description = "They cover the unfinished campaigns, the newest one, the last two of each series, and the GPUs.",
 	  .examples = "campaign metrics > campaign.prom.new && mv campaign.prom.new campaign.prom",
 	  NO_GROUPS },
 	{ .name = "log", .summary = "Print a campaign's log",
 	  .examples = "campaign log nightly -f",
 	  ARGUMENTS(ANY_CAMPAIGN),
-	  GROUPS(OWN({ .name = "follow", .type = ARG_FLAG, .help = "Go on printing until wait would return", .letter = 'f' },
-		{ .name = "from", .type = ARG_INTEGER, .value = "SEQ", .help = "Start after this event", .max = 1L << 52 })) },
-	{ .name = "tail", .summary = "Print the output of what is running",
-	  .description = "It has the last 64 KB of each running node.",
+	  GROUPS(OWN(FLAG("follow", "Keep printing until the campaign ends or halts", .letter = 'f'), FROM_EVENT("Start after the event with this number"))) },
+	{ .name = "tail", .summary = "Print the output of the running tests",
+	  .description = "It shows the last 64 KB of each.",
 	  .examples = "campaign tail -f\ncampaign tail nightly gpu3",
 	  ARGUMENTS(ANY_CAMPAIGN, TARGET),
-	  GROUPS(OWN({ .name = "follow", .type = ARG_FLAG, .help = "Go on printing until the node, or else the campaign, is over", .letter = 'f', .local = true },
-		{ .name = "cursor", .type = ARG_TEXT, .value = "SLOT=CURSOR", .help = "Go on from where an earlier --json answer ended", .many = true })) },
-	{ .name = "stack", .summary = "Print the native and Python stacks of what is running",
-	  .description = "All its processes and threads are shown, and they run on.",
+	  GROUPS(OWN(FLAG("follow", "Keep printing until the test that you named ends, or else the campaign", .letter = 'f', .local = true),
+		VALUE("cursor", ARG_TEXT, "SLOT=CURSOR", "Continue from where an earlier 'tail --json' ended", .many = true))) },
+	{ .name = "stack", .summary = "Print the native and Python stacks of the running tests",
+	  .description = "It shows all their processes and threads. The tests keep running.",
 	  .examples = "campaign stack\ncampaign stack nightly test_allreduce",
 	  ARGUMENTS(ANY_CAMPAIGN, TARGET), NO_GROUPS },
 
-	{ .name = "results", .summary = "List the nodes and their verdicts",
-	  .description = "Options that choose nodes intersect.",
-	  .examples = "campaign results --select unresolved\ncampaign results nightly:1 --regex fp8 --json",
+	{ .name = "results", .summary = "List the tests and their outcomes", .commonly_used = true,
+	  .description = "A test is listed only if it matches all the options that you give.",
+	  .examples = "campaign results --select failed,timedout\ncampaign results nightly:1 --regex fp8 --json",
 	  ARGUMENTS(ANY_CAMPAIGN),
 	  GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING,
-		 OWN({ .name = "limit", .type = ARG_INTEGER, .value = "N", .help = "At most this many", .min = 1, .max = MAX_NODES },
-		{ .name = "after", .type = ARG_TESTS, .value = "NODE", .help = "Start after this node", .flags = NAMES_TEST_ID },
-		{ .name = "group-by", .type = ARG_CHOICE, .value = "KEY", .help = "Count them in groups, the largest first", .choices = "signature|suite|class" })), .section = "Understand" },
-	{ .name = "show", .summary = "Show one node's attempts, output and history",
+		OWN(VALUE("limit", ARG_INTEGER, "N", "List at most this many", .min = 1, .max = MAX_NODES),
+		VALUE("after", ARG_TESTS, "TEST", "Start the list after this test", .flags = NAMES_TEST_ID),
+		VALUE("group-by", ARG_CHOICE, "KEY", "Count the tests in groups, largest first", .choices = "signature|suite|class"))), .section = "Read the results" },
+	{ .name = "show", .summary = "Show one test's error and output, and how to reproduce it", .commonly_used = true,
 	  .examples = "campaign show nightly 'test/test_ops.py::T::test_add'",
-	  ARGUMENTS(CAMPAIGN, { .name = "node", .type = ARG_TESTS, .value = "NODE", .help = "A node id, or any part that only one has", .flags = NAMES_TEST_ID, .required = true }), NO_GROUPS },
-	{ .name = "report", .summary = "Write the campaign's report",
-	  .description = "A report can be made at any moment; that of an unfinished campaign says so.",
+	  ARGUMENTS(CAMPAIGN, TEST("The test's id, or any part of it that no other test has")), NO_GROUPS },
+	{ .name = "report", .summary = "Write a report as Markdown, HTML, JSON, JUnit or CSV", .commonly_used = true,
+	  .description = "It works at any time; the report of an unfinished campaign says that it is unfinished.",
 	  .examples = "campaign report nightly\ncampaign report nightly --format html -o nightly.html\ncampaign report primary wrapped",
-	  ARGUMENTS(ANY_CAMPAIGN, { .name = "more", .type = ARG_CAMPAIGN, .value = "ID", .help = "More campaigns for the same document", .many = true }),
-	  GROUPS(OWN({ .name = "format", .type = ARG_CHOICE, .value = "FORMAT", .help = "What to write", .fallback = "md", .choices = "md|html|json|junit|csv" }, OUTPUT, BASELINE),
-		 &OPTIONS_RULES, &OPTIONS_SKIP_RULES) },
+	  ARGUMENTS(ANY_CAMPAIGN, MORE_CAMPAIGNS),
+	  GROUPS(OWN(FORMAT(.fallback = "md", .choices = "md|html|json|junit|csv"), OUTPUT, BASELINE), &OPTIONS_RULES, &OPTIONS_SKIP_RULES) },
 	{ .name = "compare", .summary = "Show what changed between two campaigns or runs",
-	  .description = "Exits 1 if B has a failure that A does not have, if no test was compared, or if either has not completed.",
+	  .description = "Exits 1 if B has a failure that A does not have or if no test was compared, and 3 if either is unfinished.",
 	  .examples = "campaign compare last-week nightly\ncampaign compare nightly:1 nightly:2\ncampaign compare cuda rocm --parity --format md",
-	  ARGUMENTS({ .name = "a", .type = ARG_CAMPAIGN, .value = "A", .help = "The earlier campaign or run", .required = true },
-		{ .name = "b", .type = ARG_CAMPAIGN, .value = "B", .help = "The later one", .required = true }),
-	  GROUPS(OWN({ .name = "parity", .type = ARG_FLAG, .help = "Set two machines side by side" },
-		{ .name = "format", .type = ARG_CHOICE, .value = "FORMAT", .help = "With --parity: write a document", .choices = "md|html|csv" }, OUTPUT), &OPTIONS_RULES) },
-	{ .name = "env", .summary = "Show a run's environment fingerprint",
+	  ARGUMENTS(VALUE("a", ARG_CAMPAIGN, "A", "The earlier campaign or run", .required = true),
+		VALUE("b", ARG_CAMPAIGN, "B", "The later one", .required = true)),
+	  GROUPS(OWN(FLAG("parity", "Compare two machines: show which tests fail or are skipped on only one of them"),
+		VALUE("format", ARG_CHOICE, "FORMAT", "With --parity, write a document", .choices = "md|html|csv"), OUTPUT), &OPTIONS_RULES) },
+	{ .name = "env", .summary = "Show the versions, hardware and variables that a run used",
 	  .examples = "campaign env nightly:2",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
-	{ .name = "spec", .summary = "Print a campaign's options as JSON, for --spec",
-	  .description = "Paths inside the project are relative to the file that it is written to, so that any clone can use it. "
-		"On a terminal or a pipe they are relative to the campaign's --dir.",
+	{ .name = "spec", .summary = "Print a campaign's options as JSON, to reuse with --spec",
+	  .description = "Paths inside the project are written relative to the output file, so that it works in any clone. "
+		"On a terminal or in a pipe they are relative to the campaign's --dir.",
 	  .examples = "campaign spec nightly -o ci/nightly.json",
 	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },
-	{ .name = "flaky", .summary = "List nodes that passed and failed on the same code",
+	{ .name = "flaky", .summary = "List the tests that both passed and failed on the same code",
 	  .examples = "campaign flaky\ncampaign flaky --format disabled-tests > disabled.json",
-	  GROUPS(OWN({ .name = "format", .type = ARG_CHOICE, .value = "FORMAT", .help = "What to write", .fallback = "table", .choices = "table|disabled-tests|issue" }), &OPTIONS_CHOOSING) },
-	{ .name = "diagnose", .summary = "Find out why nodes fail, by experiments with controls",
-	  .description = "For each cluster of failures it runs a control, tries changes, and confirms the smallest that cures it. "
-		"It changes no verdict. Ctrl-C only detaches.",
+	  GROUPS(OWN(FORMAT(.fallback = "table", .choices = "table|disabled-tests|issue")), &OPTIONS_CHOOSING) },
+	{ .name = "diagnose", .summary = "Find out why tests fail, by rerunning them with other settings",
+	  .description = "For each group of similar failures it first checks that the failure repeats, then looks for the smallest change that makes it pass. "
+		"The campaign's results do not change. Ctrl-C only stops the waiting; the diagnosis goes on.",
 	  .examples = "campaign diagnose nightly\ncampaign diagnose nightly --signature timeout --vary USE_DDP_WRAPPER=0 --budget 30m",
 	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_DIAGNOSIS, &OPTIONS_DEVICES, &OPTIONS_WINDOWS),
 	  .takes_environment = true },
-	{ .name = "findings", .summary = "Show what the newest diagnosis has found",
+	{ .name = "findings", .summary = "Show what the latest 'campaign diagnose' has found",
 	  .examples = "campaign findings nightly",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
-	{ .name = "bisect", .summary = "Find the earlier node that makes a node fail",
-	  .description = "For a node that failed in its batch and passes alone. It queues a diagnostic run, and waits for the answer.",
+	{ .name = "bisect", .summary = "Find the earlier test that makes a test fail",
+	  .description = "Use it for a test that fails after other tests but passes alone. It waits for the answer, and does not change the campaign's results.",
 	  .examples = "campaign bisect nightly 'test/test_ops.py::T::test_add'",
-	  ARGUMENTS(CAMPAIGN, NODE), NO_GROUPS },
+	  ARGUMENTS(CAMPAIGN, TEST("The id of the test that fails")), NO_GROUPS },
 
-	{ .name = "note", .summary = "Attach a note to a campaign, run, node or signature",
-	  .description = "A note is Markdown. One on a signature shows in other campaigns as \"seen before\".",
+	{ .name = "note", .summary = "Attach a note to a campaign, a run, a test or a kind of failure",
+	  .description = "A note on a kind of failure (--signature) also appears, as \"seen before\", in other campaigns that have that failure.",
 	  .examples = "campaign note nightly 'First pass on the new firmware'\n"
 		"campaign note nightly --signature hipblaslt --owner math-libs 'No FP8 kernel yet'",
-	  ARGUMENTS(CAMPAIGN, { .name = "text", .type = ARG_TEXT, .value = "TEXT", .help = "Your assessment" }),
-	  GROUPS(OWN({ .name = "node", .type = ARG_TESTS, .value = "NODE", .help = "The note is about this node", .flags = NAMES_TEST_ID },
-		{ .name = "signature", .type = ARG_REGEX_OR_TEXT, .value = "RE", .help = "The note is about the signatures that match" },
-		{ .name = "owner", .type = ARG_TEXT, .value = "WHO", .help = "Who is on it" },
-		{ .name = "link", .type = ARG_TEXT, .value = "URL", .help = "Where it is tracked" },
-		{ .name = "confidence", .type = ARG_CHOICE, .value = "LEVEL", .help = "How sure the assessment is", .choices = "low|medium|high" },
-		{ .name = "file", .type = ARG_INPUT, .value = "FILE", .help = "Take the text from there", .local = true },
-		{ .name = "edit", .type = ARG_INTEGER, .value = "N", .help = "Change that note, as 'campaign notes' numbers it", .min = 1, .max = 1L << 52 },
-		{ .name = "remove", .type = ARG_INTEGER, .value = "N", .help = "Delete that note", .min = 1, .max = 1L << 52 }), &OPTIONS_RULES),
-	  .section = "Keep the record" },
+	  ARGUMENTS(CAMPAIGN, VALUE("text", ARG_TEXT, "TEXT", "The note, in Markdown")),
+	  GROUPS(OWN(VALUE("node", ARG_TESTS, "TEST", "Attach the note to this test", .flags = NAMES_TEST_ID),
+		VALUE("signature", ARG_REGEX_OR_TEXT, "REGEX", "Attach it to the failures whose signature, as the report shows it, matches"),
+		VALUE("owner", ARG_TEXT, "WHO", "Who is working on the problem"),
+		VALUE("link", ARG_TEXT, "URL", "Where the problem is tracked"),
+		VALUE("confidence", ARG_CHOICE, "LEVEL", "How sure you are", .choices = "low|medium|high"),
+		VALUE("file", ARG_INPUT, "FILE", "Read the note from this file", .local = true),
+		VALUE("edit", ARG_INTEGER, "N", "Change note N, as numbered by 'campaign notes'", .min = 1, .max = 1L << 52),
+		VALUE("remove", ARG_INTEGER, "N", "Delete note N", .min = 1, .max = 1L << 52)), &OPTIONS_RULES),
+	  .section = "Keep records" },
 	{ .name = "notes", .summary = "List a campaign's notes",
 	  .examples = "campaign notes nightly",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
-	{ .name = "correct", .summary = "Overrule a node's outcome in the latest view",
-	  .description = "The runs themselves stay as they happened.",
+	{ .name = "correct", .summary = "Override a test's outcome by hand",
+	  .description = "The campaign's results show your outcome. Each run still records what really happened.",
 	  .examples = "campaign correct nightly 'test/a.py::test_x' xfailed --reason 'known upstream'",
-	  ARGUMENTS(CAMPAIGN, NODE, { .name = "outcome", .type = ARG_CHOICE, .value = "OUTCOME", .help = "The outcome to show",
-				 .choices = "passed|skipped|xfailed|failed|error|timedout|missed", .required = true }),
+	  ARGUMENTS(CAMPAIGN, TEST("The test's id"),
+		VALUE("outcome", ARG_CHOICE, "OUTCOME", "The outcome to show", .choices = "passed|skipped|xfailed|failed|error|timedout|missed", .required = true)),
 	  GROUPS(OWN(REASON)) },
-	{ .name = "invalidate", .summary = "Take a run out of the latest view",
-	  .description = "The run stays on record, marked invalid. A live run is cancelled.",
+	{ .name = "invalidate", .summary = "Leave a bad run out of a campaign's results",
+	  .description = "The run is kept, and marked invalid. If it is unfinished, it is cancelled.",
 	  .examples = "campaign invalidate nightly:2 --reason 'HSA_HOTSWAP_ENABLE was set'",
-	  ARGUMENTS({ .name = "campaign", .type = ARG_CAMPAIGN, .value = "ID:RUN", .help = "The run", .required = true }), GROUPS(OWN(REASON)) },
-	{ .name = "publish", .summary = "Write the report into a GitHub issue",
-	  .description = "It goes between this campaign's own markers in the issue's body, through your gh. The rest of the body is kept.",
+	  ARGUMENTS(VALUE("campaign", ARG_CAMPAIGN, "ID:RUN", "The campaign and the number of its run", .required = true)), GROUPS(OWN(REASON)) },
+	{ .name = "publish", .summary = "Put the report into a GitHub issue",
+	  .description = "It uses your gh login. Publishing again replaces the report, and the rest of the issue's text is kept.",
 	  .examples = "campaign publish nightly my-org/bring-up#6\ncampaign publish primary wrapped my-org/bring-up#6",
-	  ARGUMENTS(CAMPAIGN, { .name = "issue", .type = ARG_TEXT, .value = "OWNER/REPO#N", .help = "The issue", .required = true },
-		{ .name = "more", .type = ARG_CAMPAIGN, .value = "ID", .help = "More campaigns for the same document, before or after the issue", .many = true }),
-	  GROUPS(&OPTIONS_RULES, &OPTIONS_SKIP_RULES),
-	  .takes_environment = true },
+	  ARGUMENTS(CAMPAIGN, VALUE("issue", ARG_TEXT, "OWNER/REPO#N", "The issue; it may also come last", .required = true), MORE_CAMPAIGNS),
+	  GROUPS(&OPTIONS_RULES, &OPTIONS_SKIP_RULES), .takes_environment = true },
 	{ .name = "import", .summary = "Make a campaign from CI results, and print its id",
-	  .description = "Reads JUnit XML (Catch2's too), GoogleTest's XML and JSON, the logs of pytest, run_tests.py, GoogleTest and ctest, and what 'campaign export' wrote. Only verdicts that a file proves are recorded.",
+	  .description = "It reads JUnit XML (also Catch2's), GoogleTest's XML and JSON, the logs of pytest, run_tests.py, GoogleTest and ctest, "
+		"and the output of 'campaign export'. A test gets an outcome only if a file proves it.",
 	  .examples = "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711",
-	  ARGUMENTS({ .name = "files", .type = ARG_INPUT, .value = "FILE", .help = "A file, or a folder of XML files", .many = true, .required = true }),
-	  GROUPS(OWN({ .name = "name", .type = ARG_TEXT, .value = "NAME", .help = "A unique name for the campaign" },
-		{ .name = "into", .type = ARG_CAMPAIGN, .value = "ID", .help = "Add the results to this campaign, as a rerun" },
-		{ .name = "program", .type = ARG_TEXT, .value = "NAME", .help = "The program that wrote a GoogleTest or Catch2 report or log (default: the file's name, without its ending)" },
-		{ .name = "revision", .type = ARG_TEXT, .value = "TEXT", .help = "What was tested; for flaky, imports with the same text ran the same code" })) },
-	{ .name = "export", .summary = "Write the manifest and journals as JSON Lines",
+	  ARGUMENTS(VALUE("files", ARG_INPUT, "FILE", "A file, or a folder of XML files", .many = true, .required = true)),
+	  GROUPS(OWN(VALUE("name", ARG_TEXT, "NAME", "A unique name for the campaign"),
+		VALUE("into", ARG_CAMPAIGN, "ID", "Add the results to this campaign, as a rerun"),
+		VALUE("program", ARG_TEXT, "NAME", "The GoogleTest or Catch2 program that wrote the file (default: the file's name, without its extension)"),
+		VALUE("revision", ARG_TEXT, "TEXT", "The version that was tested, so that 'campaign flaky' knows which imports ran the same code"))) },
+	{ .name = "export", .summary = "Write a campaign as JSON Lines, to archive or import elsewhere",
 	  .examples = "campaign export nightly -o nightly.jsonl",
 	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },
-	{ .name = "remove", .summary = "Delete a campaign that is over",
-	  .description = "The durations of its nodes stay, for the ETA.",
+	{ .name = "remove", .summary = "Delete a finished campaign",
+	  .description = "The durations of its tests are kept, to estimate how long later campaigns will take.",
 	  .examples = "campaign remove nightly --dry-run",
 	  ARGUMENTS(CAMPAIGN), GROUPS(OWN(DRY_RUN)) },
 	{ .name = "prune", .summary = "Free disk space",
-	  .description = "With no option it deletes only the compile caches of campaigns that are over. It never touches a live campaign.",
+	  .description = "Without options it deletes only the compile caches of finished campaigns. It never touches an unfinished campaign.",
 	  .examples = "campaign prune\ncampaign prune --older-than 30d --keep 10 --dry-run",
-	  GROUPS(OWN({ .name = "older-than", .type = ARG_DURATION, .value = "D", .help = "Also remove campaigns that ended this long ago" },
-		{ .name = "keep", .type = ARG_INTEGER, .value = "N", .help = "Also remove campaigns, but for the newest N that are over", .max = 1000000 }, DRY_RUN)) },
+	  GROUPS(OWN(VALUE("older-than", ARG_DURATION, "DURATION", "Also delete the campaigns that ended more than this long ago"),
+		VALUE("keep", ARG_INTEGER, "N", "Also delete finished campaigns, except the newest N", .max = 1000000), DRY_RUN)) },
 
-	{ .name = "gpus", .summary = "List the GPUs, with their state and health",
+	{ .name = "gpus", .summary = "List the GPUs, their health and who is using them",
 	  .examples = "campaign gpus",
 	  NO_GROUPS, .section = "This machine" },
-	{ .name = "borrow", .summary = "Take GPUs from the campaigns for a command, or for a while",
-	  .description = "They come from your own campaigns, or from other users' that have --lend, once the running nodes end. "
-		"Exits as the command does, or 124 if its time ran out. With no command they are held until Ctrl-C.",
+	{ .name = "borrow", .summary = "Borrow GPUs from running campaigns, to use them yourself",
+	  .description = "They come from your own campaigns, or from other users' campaigns that have --lend, once the running tests end. "
+		"With a command, you have them until it ends, and its exit code is passed on (124 if its time ran out). Without one, you have them until Ctrl-C.",
 	  .examples = "campaign borrow -- python repro.py\ncampaign borrow --gpu-ids 2-3 --now --for 30m",
-	  GROUPS(OWN({ .name = "gpu-ids", .type = ARG_TEXT, .value = "LIST", .help = "These GPUs, as 'campaign gpus' numbers them: 0,2-3" },
-		{ .name = "num-gpus", .type = ARG_INTEGER, .value = "N|all", .help = "Any N GPUs, free ones first (default: 1)", .choices = "all", .min = 1, .max = MAX_GPUS },
-		{ .name = "ignore-client", .type = ARG_TEXT, .value = "PID|NAME|all", .help = "Take an idle GPU although this process is on it", .many = true },
-		{ .name = "for", .type = ARG_DURATION, .value = "D", .help = "Give them back after this long, and end the command" },
-		{ .name = "now", .type = ARG_FLAG, .help = "Interrupt the running nodes, at no cost to them" })),
+	  GROUPS(OWN(VALUE("gpu-ids", ARG_TEXT, "LIST", "Borrow these GPUs, numbered as in 'campaign gpus', such as 0,2-3"),
+		VALUE("num-gpus", ARG_INTEGER, "N|all", "Borrow any N GPUs, free ones first (default: 1)", .choices = "all", .min = 1, .max = MAX_GPUS),
+		IGNORE_CLIENT, VALUE("for", ARG_DURATION, "DURATION", "After this long, end the command and give the GPUs back"), NOW)),
 	  .takes_command = true, .takes_environment = true },
-	{ .name = "schedule", .summary = "Preview when windows open",
+	{ .name = "schedule", .summary = "Preview the times at which a --window lets tests run",
 	  .examples = "campaign schedule --window 'Mon-Fri 18:00-08:00' --timezone America/Chicago",
-	  GROUPS(&OPTIONS_WINDOWS, OWN({ .name = "from", .type = ARG_TEXT, .value = "TIME", .help = "Start then (default: now)" },
-		{ .name = "count", .type = ARG_INTEGER, .value = "N", .help = "How many openings", .fallback = "7", .min = 1, .max = 1000 })),
+	  GROUPS(&OPTIONS_WINDOWS, OWN(VALUE("from", ARG_TEXT, "TIME", "Start the list at this time (default: now)"),
+		VALUE("count", ARG_INTEGER, "N", "How many periods to list", .fallback = "7", .min = 1, .max = 1000))),
 	  .takes_environment = true },
-	{ .name = "doctor", .summary = "Check for what makes campaigns die at night",
-	  .description = "Each problem comes with its fix. Exits 1 if a check fails. The self-test runs a pass, a failure, a crash and a hang on each free GPU, "
-		"with a check after each, and prints a block for a bug report. It fails if a verdict is not the expected one, or if no GPU was tested. "
-		"It never resets a GPU or provokes a fault in one.",
+	{ .name = "doctor", .summary = "Check that this machine is ready for long campaigns",
+	  .description = "It says how to fix each problem, and exits 1 if a check fails. The self-test runs a passing, a failing, a crashing and a hanging test "
+		"on each free GPU, checks the GPU after each, and prints text for a bug report. It fails if an outcome is wrong, or if no GPU was tested. "
+		"It never resets a GPU or provokes a GPU fault.",
 	  .examples = "campaign doctor --python /opt/venv/bin/python\ncampaign doctor --self-test",
-	  GROUPS(OWN({ .name = "python", .type = ARG_TEXT, .value = "PATH", .help = "The interpreter to check (default: python3 on your PATH)", .flags = NAMES_PROGRAM },
-		{ .name = "self-test", .type = ARG_FLAG, .help = "Also run a short campaign on each free GPU" },
-		{ .name = "ignore-client", .type = ARG_TEXT, .value = "PID|NAME|all", .help = "With --self-test, take a GPU although this process is on it", .many = true })),
+	  GROUPS(OWN(VALUE("python", ARG_TEXT, "PATH", "The Python interpreter to check (default: python3 on your PATH)", .flags = NAMES_PROGRAM),
+		FLAG("self-test", "Also run a short campaign on each free GPU"), IGNORE_CLIENT)),
 	  .takes_environment = true },
-	{ .name = "daemon", .summary = "Start, stop or ask after the daemon",
-	  .description = "Any other command starts the daemon when it needs it. A stop interrupts attempts at no cost, "
-		"and campaigns go on at the next start.",
+	{ .name = "daemon", .summary = "Start, stop or check the background process that runs the tests",
+	  .description = "Other commands start the daemon when they need it. Stopping it loses no results: "
+		"campaigns continue at its next start, and interrupted tests run again.",
 	  .examples = "campaign daemon status\ncampaign daemon start --foreground",
-	  ARGUMENTS({ .name = "action", .type = ARG_CHOICE, .value = "ACTION", .help = "What to do", .choices = "start|stop|status", .required = true }),
-	  GROUPS(OWN({ .name = "foreground", .type = ARG_FLAG, .help = "With start: be the daemon, as a container's entrypoint", .local = true })) },
+	  ARGUMENTS(VALUE("action", ARG_CHOICE, "ACTION", "What to do", .choices = "start|stop|status", .required = true)),
+	  GROUPS(OWN(FLAG("foreground", "With start, run the daemon in this process, as in a container", .local = true))) },
 	{ 0 },
 };
+/* clang-format on */
+
+const struct command *command_find(const char *name)
+{
+	for (const struct command *command = COMMANDS; command->name; command++)
+		if (str_equal(command->name, name))
+			return command;
+	return NULL;
+}
+
+static bool command_takes(const struct command *command, const struct option *option)
+{
+	if (option->id && command->only_settable)
+		return option->flags & SETTABLE;
+	return !(option->flags & UNNAMED);
+}
+
+bool command_shows(const struct command *command, const struct option *option)
+{
+	return command_takes(command, option) && option->type != ARG_RETIRED;
+}
+
+const struct option *command_next_option(const struct command *command, const struct option *previous)
+{
+	for (const struct option_group *const *group = command->groups; *group; group++)
+		for (const struct option *option = (*group)->options; option->name; option++)
+			if (option == previous)
+				previous = NULL;
+			else if (!previous && command_takes(command, option))
+				return option;
+	return NULL;
+}
+
+const struct option *command_find_option(const struct command *command, const char *name)
+{
+	COMMAND_OPTION_EACH(option, command)
+		if (option_is_called(option, name))
+			return option;
+	return NULL;
+}
+
+const struct option *command_find_argument(const struct command *command, const char *name)
+{
+	for (const struct option *argument = command->arguments; argument && argument->name; argument++)
+		if (str_equal(argument->name, name))
+			return argument;
+	return NULL;
+}

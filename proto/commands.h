@@ -16,13 +16,14 @@ struct command {
 	bool takes_pytest_args;                   /* The words after "--" go to the test framework. */
 	bool takes_command;                       /* The words after "--" are a command for the client to run. */
 	bool takes_environment;                   /* The client sends its environment and its folder. */
+	bool commonly_used;                       /* The short `campaign --help` lists it. */
 	const char *section;                      /* It starts a new heading in the list of commands. */
 };
 
 /* The last one has no name. */
 extern const struct command COMMANDS[];
 
-/* --json and --help, which every command has. */
+/* --json, --help and --help-all, which every command has. */
 extern const struct option_group OPTIONS_COMMON;
 
 const struct command *command_find(const char *name);
@@ -30,8 +31,10 @@ const struct command *command_find(const char *name);
 /* Whether --help and the manual list this option, which is from one of the command's groups. */
 bool command_shows(const struct command *command, const struct option *option);
 
-/* Returns the command's named options one by one, and then NULL. Start with *position at 0. */
-const struct option *command_next_option(const struct command *command, int *position);
+/* The command's named option after `previous`, or its first if that is NULL. Returns NULL after the last. */
+const struct option *command_next_option(const struct command *command, const struct option *previous);
+#define COMMAND_OPTION_EACH(item, command)                                                                             \
+	for (const struct option *item = NULL; ((item) = command_next_option(command, item));)
 
 /* These return NULL if the command has none of that name. */
 const struct option *command_find_option(const struct command *command, const char *name);

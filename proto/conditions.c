@@ -95,11 +95,6 @@ static const struct condition CONDITIONS[] = {
 };
 /* clang-format on */
 
-static bool is_term(const struct term *term)
-{
-	return term->option || term->param;
-}
-
 /* If `only_key` is not NULL, a term about any other param does not hold. */
 static bool term_holds(const struct term *term, const char *only_key, const cJSON *params)
 {
@@ -120,7 +115,7 @@ static bool term_holds(const struct term *term, const char *only_key, const cJSO
 static bool any_holds(const struct term *terms, const char *only_key, const cJSON *params)
 {
 	ARRAY_EACH(term, terms, MOST_TERMS)
-		if (is_term(term) && term_holds(term, only_key, params))
+		if (term_holds(term, only_key, params))
 			return true;
 	return false;
 }
@@ -129,7 +124,8 @@ const char *conditions_why_idle(const char *command, const char *key, const cJSO
 {
 	ARRAY_EACH(condition, CONDITIONS, ARRAY_LEN(CONDITIONS))
 		if (is_choice(condition->commands, command) && any_holds(condition->options, key, in_force) &&
-		    (!is_term(condition->with) || any_holds(condition->with, NULL, in_force)) &&
+		    (!(condition->with->option || condition->with->param) ||
+		     any_holds(condition->with, NULL, in_force)) &&
 		    !any_holds(condition->without, NULL, in_force))
 			return condition->advice;
 	return NULL;

@@ -10,7 +10,7 @@ static void add_detail(struct buf *line, const char *format, const char *text)
 		buf_printf(line, format, text);
 }
 
-static void describe_node(struct buf *line, const cJSON *event, const char *prefix)
+static void describe_test(struct buf *line, const cJSON *event, const char *prefix)
 {
 	buf_printf(line, "%s%-8s %s", prefix, str_or(json_str(event, "outcome"), "?"),
 		   str_or(json_str(event, "nodeid"), "?"));
@@ -20,23 +20,6 @@ static void describe_node(struct buf *line, const cJSON *event, const char *pref
 	add_detail(line, ": %s", str_or(json_str(event, "signature"), json_str(event, "cause")));
 }
 
-static void describe_health(struct buf *line, const cJSON *event)
-{
-	buf_printf(line, "%s: %s %s", str_or(json_str(event, "device"), "?"), str_or(json_str(event, "check"), "check"),
-		   json_bool(event, "ok") ? "ok" : "failed");
-	add_detail(line, ": %s", json_str(event, "detail"));
-}
-
-static void describe_progress(struct buf *line, const cJSON *event)
-{
-	const cJSON *left = json_get(event, "active_seconds");
-
-	buf_printf(line, "%ld of %ld done, about %s to go (%s to %s)", json_int(event, "done", 0),
-		   json_int(event, "total", 0), format_duration(json_num(left, "point", 0)).text,
-		   format_duration(json_num(left, "fast", 0)).text,
-		   format_duration(json_num(left, "conservative", 0)).text);
-}
-
 static void describe(struct buf *line, const cJSON *event, bool brief)
 {
 	const char *type = json_str(event, "type");
@@ -44,19 +27,27 @@ static void describe(struct buf *line, const cJSON *event, bool brief)
 	if (str_equal(type, "node_finished")) {
 		if (!brief || json_bool(event, "flaky") ||
 		    outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))))
-			describe_node(line, event, "");
+			describe_test(line, event, "");
 	} else if (str_equal(type, "attempt_finished")) {
 		if (json_bool(event, "again"))
-			describe_node(line, event, "attempt ");
+			describe_test(line, event, "attempt ");
 	} else if (str_equal(type, "state")) {
 		buf_printf(line, "run %ld is %s", json_int(event, "run", 1), str_or(json_str(event, "state"), "?"));
 		add_detail(line, " (%s)", json_str(event, "reason"));
 		add_detail(line, ": %s", json_str(event, "detail"));
 	} else if (str_equal(type, "health")) {
-		if (!brief || !json_bool(event, "ok"))
-			describe_health(line, event);
+		if (brief && json_bool(event, "ok"))
+			return;
+		buf_printf(line, "%s: %s %s", str_or(json_str(event, "device"), "?"),
+			   str_or(json_str(event, "check"), "check"), json_bool(event, "ok") ? "ok" : "failed");
+		add_detail(line, ": %s", json_str(event, "detail"));
 	} else if (str_equal(type, "eta")) {
-		describe_progress(line, event);
+		const cJSON *left = json_get(event, "active_seconds");
+
+		buf_printf(line, "%ld of %ld done, about %s to go (%s to %s)", json_int(event, "done", 0),
+			   json_int(event, "total", 0), format_duration(json_num(left, "point", 0)).text,
+			   format_duration(json_num(left, "fast", 0)).text,
+			   format_duration(json_num(left, "conservative", 0)).text);
 	} else {
 		buf_puts(line, json_str(event, "message"));
 	}

@@ -23,7 +23,7 @@ const struct option RUN_OPTIONS[OPTION_COUNT + 1] = {
 #include "proto/options.def"
 
 static struct option undoing[OPTION_COUNT];
-const struct option_group OPTIONS_UNDOING = { .title = "Taking back", .options = undoing };
+const struct option_group OPTIONS_UNDOING = { .title = "Removing options", .options = undoing };
 
 /* The preprocessor cannot pick out the rows that have an `undo_help`, so this does it before main() begins. */
 __attribute__((constructor)) static void list_undoing_options(void)

@@ -96,8 +96,7 @@ extern const struct option_group OPTIONS_UNDOING;
 	for (const struct option *option = RUN_OPTIONS; (option) < RUN_OPTIONS + OPTION_COUNT; (option)++)             \
 		if ((option)->name && ((option)->flags & (wanted)) == (wanted))
 
-/* The row of options.def for a key. If there is none it is an empty row, whose id is OPT_NONE and which has no flags.
- */
+/* The row of options.def for a key. If there is none it is an empty row, with OPT_NONE and no flags. */
 const struct option *option_of_key(const char *key);
 
 /* It is returned by value, so that it can be used inside a call. */

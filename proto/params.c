@@ -11,7 +11,7 @@
 /* One value as the user gave it, with what is needed to check it. */
 struct value {
 	const struct option *option;
-	const char *label; /* What an error calls it: "--timeout", or "NODE". */
+	const char *label; /* What an error calls it: "--timeout", or "TEST". */
 	const char *text;
 	const char *cwd;
 };
@@ -55,23 +55,20 @@ static cJSON *as_path(const struct value *v, struct err *e)
 	return NULL;
 }
 
-static int check_choice(const struct value *v, const char *word, struct err *e)
-{
-	if (is_choice(v->option->choices, word))
-		return 0;
-	return err_input(e, "%s: '%s' is not one of %s", v->label, word, v->option->choices);
-}
-
 static cJSON *as_choices(const struct value *v, struct err *e)
 {
 	SCOPED(strv) struct strv words = { 0 };
 
-	strv_split(&words, v->text, ", ");
+	if (v->option->type == ARG_CHOICES)
+		strv_split(&words, v->text, ", ");
 	if (!words.count)
-		strv_push(&words, "");
-	STRV_EACH(word, &words)
-		if (check_choice(v, word, e) < 0)
+		strv_push(&words, v->text);
+	STRV_EACH(word, &words) {
+		if (!is_choice(v->option->choices, word)) {
+			err_format(e, ERR_INPUT, "%s: '%s' is not one of %s", v->label, word, v->option->choices);
 			return NULL;
+		}
+	}
 	SCOPED(str) char *list = strv_join(&words, ",");
 
 	return cJSON_CreateString(list);
@@ -93,7 +90,6 @@ static cJSON *convert_text(const struct value *v, struct err *e)
 		return regex ? cJSON_CreateString(v->text) : NULL;
 	}
 	case ARG_CHOICE:
-		return check_choice(v, v->text, e) < 0 ? NULL : cJSON_CreateString(v->text);
 	case ARG_CHOICES:
 		return as_choices(v, e);
 	case ARG_RETIRED:
@@ -133,9 +129,8 @@ static cJSON *convert(struct value v, const cJSON *given, struct err *e)
 	if (!v.option->many)
 		return convert_one(v, given, e);
 	SCOPED(json) cJSON *list = cJSON_CreateArray();
-	bool several = cJSON_IsArray(given);
 
-	for (const cJSON *item = several ? given->child : given; item; item = several ? item->next : NULL) {
+	VALUE_EACH(item, given) {
 		cJSON *converted = convert_one(v, item, e);
 
 		if (!converted)
@@ -148,9 +143,8 @@ static cJSON *convert(struct value v, const cJSON *given, struct err *e)
 int params_unknown_option(const struct command *command, const char *name, struct err *e)
 {
 	struct suggestion suggestion = { .word = name };
-	const struct option *option;
 
-	for (int position = 0; (option = command_next_option(command, &position));)
+	COMMAND_OPTION_EACH(option, command)
 		suggestion_offer(&suggestion, option->name);
 	if (suggestion.best)
 		return err_input(e, "%s has no option --%s. Did you mean --%s?", command->name, name, suggestion.best);
@@ -212,13 +206,11 @@ static bool is_missing(const struct option *option, const cJSON *params)
 
 int params_check_required(const struct command *command, const cJSON *params, struct err *e)
 {
-	const struct option *option;
-
-	for (option = command->arguments; option && option->name; option++)
+	for (const struct option *option = command->arguments; option && option->name; option++)
 		if (is_missing(option, params))
 			return err_input(e, "%s needs %s: see 'campaign %s --help'", command->name,
 					 str_or(option->choices, option->value), command->name);
-	for (int position = 0; (option = command_next_option(command, &position));)
+	COMMAND_OPTION_EACH(option, command)
 		if (is_missing(option, params))
 			return err_input(e, "%s needs --%s %s", command->name, option->name, option->value);
 	return conditions_need_campaign(command->name) ? 0 : conditions_check(command->name, params, params, e);
@@ -227,16 +219,13 @@ int params_check_required(const struct command *command, const cJSON *params, st
 cJSON *params_default(const struct option *option)
 {
 	SCOPED(json) cJSON *typed = cJSON_CreateString(option->fallback);
-	struct err ignored;
 
-	return typed ? convert((struct value){ .option = option, .label = "" }, typed, &ignored) : NULL;
+	return typed ? convert((struct value){ .option = option, .label = "" }, typed, &(struct err){ 0 }) : NULL;
 }
 
 void params_add_defaults(const struct command *command, cJSON *params)
 {
-	const struct option *option;
-
-	for (int position = 0; (option = command_next_option(command, &position));)
+	COMMAND_OPTION_EACH(option, command)
 		if (option->fallback && !json_get(params, option_key(option).text))
 			json_set(params, option_key(option).text, params_default(option));
 }

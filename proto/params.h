@@ -4,6 +4,11 @@
 #include "common/err.h"
 #include "proto/commands.h"
 
+/* Walks the elements of an array, or else the one value itself, as for an option that may or may not be repeated. */
+#define VALUE_EACH(item, param)                                                                                        \
+	for (cJSON *item = cJSON_IsArray(param) ? (param)->child : (cJSON *)(param); item;                             \
+	     (item) = cJSON_IsArray(param) ? (item)->next : NULL)
+
 /*
  * Returns params in their one stored form: canonical keys, numbers for integers and durations, arrays for repeatable
  * options, and paths made absolute from `cwd` (NULL: they must be absolute). Nulls are left out.

@@ -1,4 +1,4 @@
-# make install, make uninstall and make deb.
+# make install, make uninstall, make deb and make reference.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -16,12 +16,19 @@ DATA = $(BUILD)/campaign.1:$(DATADIR)/man/man1/campaign.1 docs/campaignd.8:$(DAT
 	systemd/tmpfiles.conf:$(PREFIX)/lib/tmpfiles.d/campaignd.conf \
 	client/campaign.bash:$(DATADIR)/bash-completion/completions/campaign \
 	client/campaign.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_campaign \
-	$(foreach page,$(wildcard README.md docs/*.md docs/*.png docs/example/*.py docs/example/*.ini),$(page):$(DATADIR)/doc/campaignd/$(page))
+	$(foreach page,$(wildcard README.md docs/*.md docs/*/*.md docs/*.png docs/example/*.py docs/example/*.ini),$(page):$(DATADIR)/doc/campaignd/$(page))
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb reference
 
 $(BUILD)/campaign.1: $(BUILD)/campaign
 	@$< --manual >$@
+
+# The manual's reference of commands is the manual page, as Markdown. A test checks that it is current.
+REFERENCE ?= docs/reference/commands.md
+reference: $(BUILD)/campaign.1
+	@mandoc -Tmarkdown $< >$<.md
+	@{ echo '# Commands'; echo; echo '`make reference` writes this page from `man campaign`. Do not edit it.'; echo; \
+		sed -e '1,/^# DESCRIPTION/d' -e '/^# SEE ALSO/,$$d' -e 's/^#/##/' $<.md; } | cat -s >$(REFERENCE)
 
 # install(1) replaces a file rather than writing into it, so a running daemon keeps its own image.
 install: all $(BUILD)/campaign.1

@@ -12,12 +12,26 @@ from namespace import namespace
 
 
 def test_every_command_has_help_with_examples(cli):
-    commands = re.findall(r"^  (\w+) {2,}[A-Z]", cli("--help").stdout, re.M)
+    commands = re.findall(r"^  (\w+) {2,}[A-Z]", cli("--help-all").stdout, re.M)
     assert len(commands) >= 33
     for command in commands:
         assert f"Examples:\n  campaign {command}" in cli(command, "--help").stdout
     assert "'status'" in cli("statsu", code=2).stderr and "--timeout?" in cli("submit", "--timout", 1, code=2).stderr
     assert not cli.home.exists()
+
+
+def test_the_short_help_has_what_is_common_and_points_to_the_rest(cli):
+    for words, entry, common, rare in [
+        ([], r"^  (\w+) {2,}[A-Z]", {"run", "status", "report"}, "invalidate"),
+        (["run"], r"^  (?:-\w, )?--([\w-]+)", {"timeout", "num-gpus"}, "on-trip"),
+        (["rerun"], r"^  (?:-\w, )?--([\w-]+)", {"timeout", "select"}, "on-trip"),
+        (["set"], r"^  (?:-\w, )?--([\w-]+)", {"timeout"}, "no-timeout"),
+    ]:
+        short, full = cli(*words, "--help").stdout, cli(*words, "--help-all").stdout
+        listed = set(re.findall(entry, short, re.M))
+        assert common <= listed and len(listed) <= 17 and "--help-all" in short.splitlines()[-1]
+        assert rare not in listed and listed | {rare} <= set(re.findall(entry, full, re.M))
+        assert cli("--complete", *words, "--help-").stdout == "--help-all\n"
 
 
 def test_bad_input_names_the_value_and_changes_nothing(cli, project):

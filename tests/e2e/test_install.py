@@ -86,6 +86,12 @@ def test_the_manual_is_well_formed_and_has_every_option(cli, installed):
         assert all(option in manual for option in cli("--complete", command, "--").stdout.split())
 
 
+def test_the_reference_of_commands_is_current(cli):
+    make("reference", f"REFERENCE={cli.scratch}/commands.md")
+    committed = (ROOT / "docs/reference/commands.md").read_text()
+    assert committed.split() == (cli.scratch / "commands.md").read_text().split(), "run 'make reference'"
+
+
 @pytest.mark.parametrize(
     "shell, load",
     [

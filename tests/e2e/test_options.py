@@ -68,7 +68,7 @@ def test_an_option_that_would_do_nothing_is_refused(cli, project):
 def test_set_takes_back_whatever_it_sets(cli, project):
     offered = {word[2:] for word in cli("--complete", "set", "1", "--").stdout.split()}
     assert {name for name in offered if not name.startswith("no-") and f"no-{name}" not in offered} == {
-        *("timezone", "json", "help")
+        *("timezone", "json", "help", "help-all")
     }
     Kfd(cli, 1)
     project.many(5, "gate()")

@@ -113,7 +113,7 @@ def test_crashes_are_named_by_their_frame_and_aborts_by_their_last_words(cli, na
     [attempt] = cli.attempts("test_template")
     assert attempt["cause"] == "SIGSEGV" and "in test_template" in attempt["traceback"]
     assert "\n  solve (libvendor.so)\n" in cli("report").stdout
-    assert len(cli.results("--signature", "^SIGSEGV$")) == 4
+    assert len(cli.results("--signature", "^SIGSEGV in ")) == 4
 
 
 def test_handlers_debuggers_and_death_tests_work_as_ever(cli, native):

@@ -116,17 +116,7 @@ static int store_attempt(struct importing *importing, const char *line, struct e
 		return -1;
 	if (is_disabled)
 		return 0;
-	struct attempt_row attempt = { .node = importing->node,
-				       .outcome = outcome_parse(json_str(record, "outcome")),
-				       .cause = json_str(record, "cause"),
-				       .settled = true,
-				       .inner = json_bool(record, "inner"),
-				       .started = json_num(record, "started", NAN),
-				       .duration = json_num(record, "duration", NAN),
-				       .host = json_str(record, "host"),
-				       .message = json_str(record, "message"),
-				       .traceback = json_str(record, "traceback"),
-				       .output = json_str(record, "output") };
+	struct attempt_row attempt = attempt_from_json(importing->node, record);
 	struct decision decision = { .is_verdict = true,
 				     .flaky = json_bool(record, "flaky"),
 				     .outcome = attempt.outcome,

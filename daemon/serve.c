@@ -97,7 +97,8 @@ static void on_committed(void)
 
 static void on_stopped(void)
 {
-	server_close();
+	server_stop_listening();
+	connections_close();
 	maintenance_stop();
 	engine_close();
 	service_close();

@@ -1,10 +1,10 @@
-#include "daemon/control/dispatch_request.h"
-
+/* From a line that a client has sent to the call of its method. */
 #include <string.h>
 
 #include "common/secrets.h"
 #include "common/text.h"
 #include "daemon/control/methods.h"
+#include "daemon/device/gpus.h"
 #include "daemon/engine/run_status.h"
 #include "daemon/loop/masking.h"
 #include "daemon/store/journal.h"
@@ -87,10 +87,9 @@ static void unmask_test_ids(struct request *request)
 static void take_lone_target(struct request *request)
 {
 	const char *word = json_str(request->params, "campaign");
-	struct err ignored;
 
 	if (!word || json_get(request->params, "target") || !word[strspn(word, "0123456789:")] ||
-	    find_scope(word, false, &request->scope, &ignored) == 0)
+	    find_scope(word, false, &request->scope, IGNORE_ERROR) == 0)
 		return;
 	json_set_str(request->params, "target", word);
 	json_remove(request->params, "campaign");
@@ -122,9 +121,8 @@ static int prepare(struct request *request, struct err *e)
 static bool names_stale_view(const cJSON *id)
 {
 	struct scope scope;
-	struct err ignored;
 
-	return cJSON_IsString(id) && find_scope(id->valuestring, false, &scope, &ignored) == 0 &&
+	return cJSON_IsString(id) && find_scope(id->valuestring, false, &scope, IGNORE_ERROR) == 0 &&
 	       store_view_is_stale(loop.store, scope.campaign);
 }
 
@@ -145,6 +143,14 @@ static bool must_wait(const struct request *request)
 	return store_view_is_stale(loop.store, request->scope.campaign);
 }
 
+static void on_scanned(void *context, const cJSON *present)
+{
+	struct request *request = context;
+
+	request->gpus = present;
+	request_run(request, request->method->handle);
+}
+
 static request_step handle;
 
 static int handle_in_cycle(struct request *request, struct err *e)
@@ -161,6 +167,10 @@ static int handle(struct request *request, struct err *e)
 	request->is_waiting = false;
 	mask_remarks(request->params);
 	unmask_test_ids(request);
+	if (method->flags & NEEDS_SCAN) {
+		gpus_scan(on_scanned, request);
+		return 0;
+	}
 	if (method->handle)
 		return method->handle(request, e);
 	return request_query(request, method->query, method->flags & NEEDS_STATUS ? status_of(request->scope) : NULL);

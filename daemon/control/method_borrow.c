@@ -111,11 +111,11 @@ static int follow_loan(struct request *request, struct err *e)
 	return 0;
 }
 
-static int read_terms(const struct request *request, const cJSON *present, struct loan_terms *terms, struct err *e)
+static int handle_borrow(struct request *request, struct err *e)
 {
 	SCOPED(placement) struct placement placement = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
-	const cJSON *params = request->params;
+	const cJSON *params = request->params, *present = request->gpus;
 	SCOPED(run_spec) struct run_spec spec = run_spec_of(params);
 
 	if (spec.gpu_ids && run_spec_has(&spec, OPT_num_gpus))
@@ -127,40 +127,19 @@ static int read_terms(const struct request *request, const cJSON *present, struc
 	request_environment(request, &env);
 	if (placement_resolve(&placement, &spec, &env, present, NULL, e) < 0)
 		return -1;
-	*terms = (struct loan_terms){ .eligible = gpus_named(&placement.buses),
-				      .wanted = placement.wanted,
-				      .seconds = json_num(params, "for", 0),
-				      .interrupts = json_bool(params, "now"),
-				      .takes_fenced = spec.gpu_ids };
-	strv_extend(&terms->ignored_clients, spec.ignore_client.items);
-	return 0;
-}
+	struct loan_terms terms = { .eligible = gpus_named(&placement.buses),
+				    .wanted = placement.wanted,
+				    .seconds = json_num(params, "for", 0),
+				    .interrupts = json_bool(params, "now"),
+				    .takes_fenced = spec.gpu_ids };
 
-static void on_scanned(void *context, const cJSON *present)
-{
-	struct request *request = context;
-	struct loan_terms terms;
-	struct err e;
-
-	if (read_terms(request, present, &terms, &e) < 0) {
-		request_finish(request, NULL, &e);
-		return;
-	}
-	struct borrowing *borrowing = xcalloc(1, sizeof *borrowing);
-
-	borrowing->loan = loan_ask(terms);
-	request->context = borrowing;
+	strv_extend(&terms.ignored_clients, spec.ignore_client.items);
+	request->context = NEW(struct borrowing, .loan = loan_ask(terms));
 	request->drop_context = end_borrowing;
-	request_wait(request, follow_loan);
-}
-
-static int handle_borrow(struct request *request, struct err *e)
-{
-	gpus_scan(on_scanned, request);
-	return 0;
+	return request_wait(request, follow_loan);
 }
 
 const struct method BORROW_METHODS[] = {
-	{ .name = "borrow", .handle = handle_borrow },
+	{ .name = "borrow", .handle = handle_borrow, .flags = NEEDS_SCAN },
 	{ 0 },
 };

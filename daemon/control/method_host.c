@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
@@ -17,31 +18,30 @@
 
 static const double DOCTOR_TIMEOUT = 900;
 
-static void list_gpus(void *request, const cJSON *present)
+static int handle_gpus(struct request *request, struct err *e)
 {
-	SCOPED(json) cJSON *list = cJSON_CreateArray();
-	struct err e;
+	if (!request->gpus && !gpu_count)
+		return err_system(e, "the GPU driver does not answer: see %s/" HOME_LOG, loop.home);
+	cJSON *list = cJSON_CreateArray();
 
 	peers_lift_fences(); /* An idle daemon has had no cycle in which to notice that a peer lifted one. */
 	for (int index = 0; index <= (int)gpu_count; index++) /* The last round lists those that have vanished. */
 		GPU_EACH(entry, ~(device_set)0)
 			if (gpus[entry].position == (index < (int)gpu_count ? index : -1))
 				cJSON_AddItemToArray(list, holders_gpu_to_json(entry));
-	err_format(&e, ERR_SYSTEM, "the GPU driver does not answer: see %s/" HOME_LOG, loop.home);
-	if (present || gpu_count)
-		request_reply(request, json_steal(&list));
-	else
-		request_finish(request, NULL, &e);
+	return request_reply(request, list);
 }
 
-static int handle_gpus(struct request *request, struct err *e)
+static int handle_schedule(struct request *request, struct err *e)
 {
-	gpus_scan(list_gpus, request);
-	return 0;
-}
+	SCOPED(strv) struct strv env = { 0 };
 
-static int preview(const struct request *request, cJSON *openings, struct err *e)
-{
+	request_environment(request, &env);
+	SCOPED(str) char *own_zone = zone_of_user(env_get(&env, "TZ"));
+
+	if (!option_value(request->params, OPT_timezone))
+		json_set_str(request->params, KEY_OF(OPT_timezone), own_zone);
+	params_add_defaults(command_find("schedule"), request->params);
 	SCOPED(run_spec) struct run_spec spec = run_spec_of(request->params);
 	SCOPED(schedule) struct schedule schedule = { 0 };
 	const char *from = json_str(request->params, "from");
@@ -52,6 +52,8 @@ static int preview(const struct request *request, cJSON *openings, struct err *e
 		return -1;
 	if (!schedule.count)
 		return err_input(e, "schedule needs a --window, such as 'Mon-Fri 18:00-08:00'");
+	cJSON *openings = cJSON_CreateArray();
+
 	for (long left = json_int(request->params, "count", 0); left > 0 && !isinf(time); left--) {
 		struct opening opening = schedule_opening(&schedule, time);
 		cJSON *entry = json_push_object(openings);
@@ -62,21 +64,7 @@ static int preview(const struct request *request, cJSON *openings, struct err *e
 		json_set_str(entry, "timezone", schedule.zone);
 		time = opening.closes;
 	}
-	return 0;
-}
-
-static int handle_schedule(struct request *request, struct err *e)
-{
-	SCOPED(json) cJSON *openings = cJSON_CreateArray();
-	SCOPED(strv) struct strv env = { 0 };
-
-	request_environment(request, &env);
-	SCOPED(str) char *own_zone = zone_of_user(env_get(&env, "TZ"));
-
-	if (!option_value(request->params, OPT_timezone))
-		json_set_str(request->params, KEY_OF(OPT_timezone), own_zone);
-	params_add_defaults(command_find("schedule"), request->params);
-	return preview(request, openings, e) < 0 ? -1 : request_reply(request, json_steal(&openings));
+	return request_reply(request, openings);
 }
 
 static void on_examined(void *request, const struct task_result *result)
@@ -113,12 +101,11 @@ static int handle_doctor(struct request *request, struct err *e)
 
 static int handle_daemon(struct request *request, struct err *e)
 {
-	SCOPED(str) char *socket = xasprintf("%s/" HOME_SOCKET, loop.home);
 	cJSON *reply = cJSON_CreateObject();
 	bool stop = str_equal(json_str(request->params, "action"), "stop");
 
 	json_set_int(reply, "pid", getpid());
-	json_set_str(reply, "socket", socket);
+	json_set_str(reply, "socket", FORMATTED("%s/" HOME_SOCKET, loop.home));
 	json_set_str(reply, "version", CAMPAIGN_VERSION);
 	json_set_str(reply, "home", loop.home);
 	json_set_bool(reply, "stopping", stop || loop.stopping);
@@ -129,7 +116,7 @@ static int handle_daemon(struct request *request, struct err *e)
 }
 
 const struct method HOST_METHODS[] = {
-	{ .name = "gpus", .handle = handle_gpus },
+	{ .name = "gpus", .handle = handle_gpus, .flags = NEEDS_SCAN },
 	{ .name = "schedule", .handle = handle_schedule },
 	{ .name = "doctor", .handle = handle_doctor },
 	{ .name = "daemon", .handle = handle_daemon, .flags = NEEDS_NO_STORE },

@@ -65,7 +65,7 @@ static int accept_tests(struct request *request, const char *name, bool exists, 
 		return refuse_unknown(name, e);
 	if (!night)
 		return err_input(e, "no night of '%.300s' has a result yet, so there is nothing to accept", name);
-	judging_accept(night, request->params, request_caller(request, NULL));
+	judge_night(night, false, request->params, request_caller(request, NULL));
 	return 0;
 }
 
@@ -108,7 +108,7 @@ static void add_status(cJSON *statuses, long campaign)
 	cJSON_AddItemToArray(statuses, status_of((struct scope){ campaign, LATEST_VIEW }));
 }
 
-static void reply_with_metrics(void *request, const cJSON *present)
+static int handle_metrics(struct request *request, struct err *e)
 {
 	SCOPED(json) cJSON *statuses = cJSON_CreateArray();
 	SCOPED(json) cJSON *devices = cJSON_CreateArray();
@@ -123,17 +123,11 @@ static void reply_with_metrics(void *request, const cJSON *present)
 	add_status(statuses, store_newest_campaign(loop.store));
 	GPU_EACH(entry, ~(device_set)0)
 		cJSON_AddItemToArray(devices, holders_gpu_to_json(entry));
-	request_reply(request, metrics_of(statuses, devices));
-}
-
-static int handle_metrics(struct request *request, struct err *e)
-{
-	gpus_scan(reply_with_metrics, request);
-	return 0;
+	return request_reply(request, metrics_of(statuses, devices));
 }
 
 const struct method SERIES_METHODS[] = {
 	{ .name = "series", .handle = handle_series, .flags = FREES_SPACE | NEEDS_JUDGEMENT },
-	{ .name = "metrics", .handle = handle_metrics, .flags = NEEDS_JUDGEMENT },
+	{ .name = "metrics", .handle = handle_metrics, .flags = NEEDS_SCAN | NEEDS_JUDGEMENT },
 	{ 0 },
 };

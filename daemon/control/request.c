@@ -18,13 +18,12 @@ static long finished_count;
 
 struct connection *connection_new(const struct link_handlers *handlers)
 {
-	struct connection *connection = xcalloc(1, sizeof *connection);
+	struct connection *connection = NEW(struct connection, .next = connections);
 
 	connection->link = link_new(loop.uv, true, MAX_REQUEST_BYTES, handlers, connection);
 	connection->link->shares_budget = true;
 	uv_timer_init(loop.uv, &connection->resume);
 	connection->resume.data = connection;
-	connection->next = connections;
 	connections = connection;
 	connection_count++;
 	return connection;
@@ -91,12 +90,9 @@ void connection_settle(struct connection *connection)
 
 struct request *request_new(struct connection *connection, cJSON *id, cJSON *params)
 {
-	struct request *request = xcalloc(1, sizeof *request);
-
-	*request = (struct request){ .next = requests, .connection = connection, .id = id, .params = params };
-	requests = request;
 	connection->pending++;
-	return request;
+	requests = NEW(struct request, .next = requests, .connection = connection, .id = id, .params = params);
+	return requests;
 }
 
 static void finish(struct request *request)

@@ -28,7 +28,8 @@ struct request {
 	const struct method *method;
 	cJSON *id, *params;
 	struct scope scope, other; /* See struct query_input. */
-	cJSON *answer;             /* It waits for a commit, or for `step` to complete it. */
+	const cJSON *gpus; /* What the scan has found, while a handler with NEEDS_SCAN runs; NULL if it failed. */
+	cJSON *answer;     /* It waits for a commit, or for `step` to complete it. */
 
 	request_step *step;
 	bool writes, is_waiting, awaits_commit;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/control/crash_reply.h"
-#include "daemon/control/dispatch_request.h"
+#include "daemon/control/methods.h"
 #include "proto/limits.h"
 #include "proto/rpc.h"
 
@@ -103,10 +103,4 @@ void server_stop_listening(void)
 	requests_dismiss();
 	if (!uv_is_closing((uv_handle_t *)&listener))
 		uv_close((uv_handle_t *)&listener, NULL);
-}
-
-void server_close(void)
-{
-	server_stop_listening();
-	connections_close();
 }

@@ -1,6 +1,5 @@
 /* `set` changes the options of a live run. It scans the GPUs and reads lists of exclusions before it applies anything.
  */
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/experiment/experiment.h"
@@ -191,13 +190,9 @@ static void on_scanned(void *context, const cJSON *present)
 
 void change_options(const struct run *run, struct scope scope, const cJSON *params, struct caller caller)
 {
-	struct change *change = xcalloc(1, sizeof *change);
+	struct change *change = NEW(struct change, .caller = caller, .scope = scope, .params = params,
+				    .given = run_spec_of(params), .before = run_spec_copy(run_view(run).spec));
 
-	*change = (struct change){ .caller = caller,
-				   .scope = scope,
-				   .params = params,
-				   .given = run_spec_of(params),
-				   .before = run_spec_copy(run_view(run).spec) };
 	change->after = changed_spec(run, &change->given);
 	strv_extend(&change->env, run_view(run).build->env.items);
 	if (changes_devices(params))

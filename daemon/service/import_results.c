@@ -205,12 +205,6 @@ static void read_piece(void *context)
 		lines_feed(&importing->lines, "\n", 1); /* The last line may lack its end. */
 }
 
-static int store_line(struct importing *importing, const char *line, struct err *e)
-{
-	return importing->is_export ? export_reader_add_line(&importing->export_reader, line, e)
-				    : store_attempt(importing, line, e);
-}
-
 static int store_piece(struct importing *importing, struct err *e)
 {
 	if (loop.stopping)
@@ -225,7 +219,10 @@ static int store_piece(struct importing *importing, struct err *e)
 		if (json_count_values(line) > MAX_JSON_VALUES)
 			return err_input(e, "line %ld has more than the limit of %d values", importing->line_number,
 					 MAX_JSON_VALUES);
-		if (line[strspn(line, " \t\r")] && store_line(importing, line, e) < 0)
+		if (!line[strspn(line, " \t\r")])
+			continue;
+		if (importing->is_export ? export_reader_add_line(&importing->export_reader, line, e) < 0
+					 : store_attempt(importing, line, e) < 0)
 			return err_input(e, "line %ld: %s", importing->line_number, e->msg);
 	}
 	if (lines_pending(&importing->lines) > MAX_REQUEST_BYTES)
@@ -316,10 +313,10 @@ int import_results(const cJSON *params, struct caller caller, struct err *e)
 
 	if (converted < 0)
 		return err_system(e, "cannot write in %s: %s", loop.home, strerror(errno));
-	struct importing *importing = xcalloc(1, sizeof *importing);
 	SCOPED(json) cJSON *job = cJSON_CreateObject();
+	struct importing *importing =
+		NEW(struct importing, .caller = caller, .params = params, .converted = converted, .fd = -1);
 
-	*importing = (struct importing){ .caller = caller, .params = params, .converted = converted, .fd = -1 };
 	json_set(job, "files", json_copy(json_get(params, "files")));
 	json_set_str(job, "program", json_str(params, "program"));
 	json_set_str(job, "folder", loop.home);

@@ -50,6 +50,8 @@ static int read_night(struct job *job, struct err *e)
 		return err_input(e, "campaign %ld is no longer in a series", job->campaign);
 	if (!job->params)
 		return 0;
+	job->accepted_numbers = cJSON_CreateArray();
+	job->accepted_ids = cJSON_CreateArray();
 	json_to_strv(json_get(job->params, "nodes"), &names);
 	return night_choose_red(&job->night, &names, job->accepted_numbers, job->accepted_ids, e);
 }
@@ -133,27 +135,11 @@ static void save(void *context)
 	end_job(job, can_save);
 }
 
-static void add_job(struct job given)
+void judge_night(long campaign, bool is_completing, const cJSON *acceptance, struct caller caller)
 {
-	struct job *job = xcalloc(1, sizeof *job);
-
-	*job = given;
-	LIST_APPEND(waiting_jobs, job);
+	LIST_APPEND(waiting_jobs, NEW(struct job, .campaign = campaign, .is_completing = is_completing,
+				      .params = acceptance, .caller = caller));
 	loop_poke();
-}
-
-void judge_night(long campaign, bool is_completing, struct caller caller)
-{
-	add_job((struct job){ .campaign = campaign, .is_completing = is_completing, .caller = caller });
-}
-
-void judging_accept(long campaign, const cJSON *params, struct caller caller)
-{
-	add_job((struct job){ .campaign = campaign,
-			      .caller = caller,
-			      .params = params,
-			      .accepted_numbers = cJSON_CreateArray(),
-			      .accepted_ids = cJSON_CreateArray() });
 }
 
 bool judging_is_behind(long campaign)
@@ -179,7 +165,7 @@ void judging_advance(void)
 		return;
 	}
 	if (!waiting_jobs)
-		add_job((struct job){ .campaign = store_night_to_judge(loop.store, 0) });
+		judge_night(store_night_to_judge(loop.store, 0), false, NULL, (struct caller){ 0 });
 	struct job *job = waiting_jobs;
 
 	if (store_view_is_stale(loop.store, job->campaign))

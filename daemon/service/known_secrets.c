@@ -1,5 +1,4 @@
 /* The secrets of stored runs, which are masked in all that leaves the daemon for as long as those runs are kept. */
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
@@ -26,10 +25,9 @@ static void read_environment(struct search *search, const char *path, const cJSO
 {
 	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
-	struct err ignored;
 
 	if (path)
-		environment_load(path, &env, &ignored);
+		environment_load(path, &env, IGNORE_ERROR);
 	secrets_of(&env, &secrets);
 	secrets_of_options(options, &secrets);
 	SCOPED(str) char *joined = strv_join(&secrets, "\n");
@@ -40,9 +38,10 @@ static void read_environment(struct search *search, const char *path, const cJSO
 
 static cJSON *stored_secrets(const char *home)
 {
-	struct search search = { .lists = cJSON_CreateArray() };
-	struct err ignored; /* The store has just been opened, and its failures are reported where it is written. */
-	SCOPED(store) struct store *reader = store_open_reader(home, &ignored);
+	cJSON *cache = cJSON_CreateObject();
+	struct search search = { .lists = json_array_at(cache, CACHE_KEY) };
+	/* The store has just been opened, and its failures are reported where it is written. */
+	SCOPED(store) struct store *reader = store_open_reader(home, IGNORE_ERROR);
 	SCOPED(json) cJSON *runs = reader ? store_all_options(reader) : NULL;
 	SCOPED(strv) struct strv names = { 0 };
 
@@ -54,16 +53,10 @@ static cJSON *stored_secrets(const char *home)
 		read_environment(&search, path, json_get(run, "options"));
 	}
 	fs_list(home, &names);
-	STRV_EACH(name, &names) {
-		SCOPED(str) char *path = xasprintf("%s/%s", home, name);
-
+	STRV_EACH(name, &names)
 		if (str_starts(name, "series-"))
-			read_environment(&search, path, NULL);
-	}
+			read_environment(&search, FORMATTED("%s/%s", home, name), NULL);
 	string_index_drop(&search.seen);
-	cJSON *cache = cJSON_CreateObject();
-
-	json_set(cache, CACHE_KEY, search.lists);
 	return cache;
 }
 
@@ -71,9 +64,8 @@ void known_secrets_load(const char *home)
 {
 	SCOPED(str) char *path = xasprintf("%s/" CACHE_NAME, home);
 	SCOPED(buf) struct buf cache = { 0 };
-	struct err ignored;
 
-	fs_read(path, LARGEST_CACHE, &cache, &ignored);
+	fs_read(path, LARGEST_CACHE, &cache, IGNORE_ERROR);
 	unlink(path);
 	SCOPED(json) cJSON *cached = json_parse(cache.data);
 	SCOPED(json) cJSON *found = json_get(cached, CACHE_KEY) ? NULL : stored_secrets(home);
@@ -88,11 +80,10 @@ void known_secrets_load(const char *home)
 
 void known_secrets_save(const char *home)
 {
-	SCOPED(str) char *path = xasprintf("%s/" CACHE_NAME, home);
 	SCOPED(json) cJSON *lists = stored_secrets(home);
 	SCOPED(str) char *cache = json_text(lists);
 
-	fs_write_cache(path, cache);
+	fs_write_cache(FORMATTED("%s/" CACHE_NAME, home), cache);
 }
 
 void mask_remarks(cJSON *object)

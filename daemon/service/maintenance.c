@@ -23,12 +23,13 @@ static _Atomic bool is_stopped; /* Threads read this. */
 static struct store *check_reader;
 static bool is_sound;
 
-struct digesting {
+/* The digest that is being made or stored. */
+static struct digesting {
 	cJSON *run;
 	struct digest_parts parts;
 	size_t stored;
 	long outages;
-};
+} digesting;
 
 static bool may_write(void)
 {
@@ -44,10 +45,7 @@ void maintenance_update_view(struct scope scope)
 
 void maintenance_claim_staged_run(struct scope run)
 {
-	struct claim *claim = xcalloc(1, sizeof *claim);
-
-	*claim = (struct claim){ .next = claims, .campaign = run.campaign };
-	claims = claim;
+	claims = NEW(struct claim, .next = claims, .campaign = run.campaign);
 	store_set_staged_run(loop.store, run.campaign, run.run);
 }
 
@@ -88,9 +86,8 @@ static void find_night_to_thin(void)
 static bool do_next(void *unused)
 {
 	SCOPED(json) cJSON *changing = store_changing_campaigns(loop.store);
-	struct err ignored;
 
-	if (store_check(loop.store, &ignored) < 0)
+	if (store_check(loop.store, IGNORE_ERROR) < 0)
 		return false;
 	JSON_EACH(row, changing) {
 		long campaign = json_int(row, "id", 0);
@@ -121,57 +118,46 @@ static void write_slice(void *unused)
 		loop_later(write_slice, NULL);
 }
 
-static void make_digest(void *context)
+static void make_digest(void *unused)
 {
-	struct digesting *digesting = context;
-	struct err ignored; /* `flaky` can do without a digest. */
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
+	/* `flaky` can do without a digest. */
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, IGNORE_ERROR);
 
 	if (reader) {
 		store_read_until(reader, &is_stopped);
-		store_digest_of(reader, digesting->run, &digesting->parts);
+		store_digest_of(reader, digesting.run, &digesting.parts);
 	}
-	if (!reader || store_check(reader, &ignored) < 0)
-		cJSON_Delete(json_steal(&digesting->run));
+	if (!reader || store_check(reader, IGNORE_ERROR) < 0)
+		cJSON_Delete(json_steal(&digesting.run));
 }
 
-static bool store_part(void *context)
+static bool store_part(void *unused)
 {
-	struct digesting *digesting = context;
-	struct scope run = { json_int(digesting->run, "campaign", 0), (int)json_int(digesting->run, "number", 0) };
+	struct scope run = { json_int(digesting.run, "campaign", 0), (int)json_int(digesting.run, "number", 0) };
 
-	store_put_digest(loop.store, run, &digesting->parts, digesting->stored);
-	return digesting->stored++ < digesting->parts.count;
+	store_put_digest(loop.store, run, &digesting.parts, digesting.stored);
+	return digesting.stored++ < digesting.parts.count;
 }
 
-static void store_parts(void *context)
+static void store_parts(void *unused)
 {
-	struct digesting *digesting = context;
-
-	if (digesting->run && may_write() && digesting->outages == loop.outages &&
-	    repeat_briefly(store_part, digesting)) {
-		loop_later(store_parts, digesting);
+	if (digesting.run && may_write() && digesting.outages == loop.outages && repeat_briefly(store_part, NULL)) {
+		loop_later(store_parts, NULL);
 		return;
 	}
 	is_digesting = false;
-	digest_is_due = digesting->run;
-	cJSON_Delete(digesting->run);
-	digest_parts_drop(&digesting->parts);
-	free(digesting);
+	digest_is_due = digesting.run;
+	cJSON_Delete(digesting.run);
+	digest_parts_drop(&digesting.parts);
 }
 
 static void begin_digest(void)
 {
-	cJSON *run = store_run_to_digest(loop.store);
-
+	digesting = (struct digesting){ .run = store_run_to_digest(loop.store), .outages = loop.outages };
 	digest_is_due = false;
-	if (!run)
-		return;
-	struct digesting *digesting = xcalloc(1, sizeof *digesting);
-
-	*digesting = (struct digesting){ .run = run, .outages = loop.outages };
-	is_digesting = true;
-	offload(make_digest, store_parts, digesting);
+	is_digesting = digesting.run != NULL;
+	if (is_digesting)
+		offload(make_digest, store_parts, NULL);
 }
 
 /* There may be new work whenever a run has begun or ended, or an outage has rolled something back. */
@@ -217,9 +203,8 @@ static void on_store_checked(void *unused)
 
 void maintenance_start(void)
 {
-	struct err ignored; /* The store then stays unchecked until the next start. */
-
-	check_reader = store_is_unchecked(loop.store) ? store_open_reader(loop.home, &ignored) : NULL;
+	/* The store then stays unchecked until the next start. */
+	check_reader = store_is_unchecked(loop.store) ? store_open_reader(loop.home, IGNORE_ERROR) : NULL;
 	if (!check_reader)
 		return;
 	store_read_until(check_reader, &is_stopped);

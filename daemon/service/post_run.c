@@ -43,7 +43,7 @@ void post_run_advance(void)
 		else if (step == POST_RUN_REPORTS)
 			project_files_write_reports(run);
 		else if (step == POST_RUN_JUDGEMENT)
-			judge_night(run_scope(run).campaign, run_scope(run).run == 1,
+			judge_night(run_scope(run).campaign, run_scope(run).run == 1, NULL,
 				    (struct caller){ .done = on_judged, .owner = run_begin_post_run(run) });
 		else if (step == POST_RUN_DIAGNOSIS)
 			begin_diagnosis(run);

@@ -1,11 +1,14 @@
-#include "daemon/service/presumed_reports.h"
-
+/*
+ * Discovery normally tells which report files the project wants. A run that is cancelled in the queue, or whose runner
+ * does not start, must still not leave an earlier run's files behind, so here we read the runner's options ourselves.
+ */
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/fs.h"
 #include "common/regex.h"
 #include "common/text.h"
+#include "daemon/service/service.h"
 
 enum { LARGEST_CONFIGURATION = 1 << 20 };
 
@@ -44,10 +47,9 @@ static bool read_addopts(const char *path, struct strv *words)
 	SCOPED(regex) struct regex *addopts = regex_of("(?m)^addopts[ \\t]*[=:](.*(?:\\n+[ \\t].*)*)");
 	SCOPED(buf) struct buf text = { 0 };
 	struct stat found;
-	struct err ignored;
 
 	if (stat(path, &found) < 0 || !S_ISREG(found.st_mode) ||
-	    fs_read(path, LARGEST_CONFIGURATION, &text, &ignored) < 0 || !text.len)
+	    fs_read(path, LARGEST_CONFIGURATION, &text, IGNORE_ERROR) < 0 || !text.len)
 		return false;
 	regex_replace(comment, &text, "");
 	if (!regex_search(section, buf_str(&text)))
@@ -79,50 +81,45 @@ static void add_configured_words(const char *dir, const struct strv *given, stru
 	}
 }
 
-static void presume_for_pytest(struct command_of_runner command, cJSON *reports)
+static void presume_for_pytest(const char *dir, const struct strv *arguments, const struct strv *env, cJSON *reports)
 {
 	static const char *const of_plugins[] = { "--html", "--csv", "--report-log" };
 	SCOPED(strv) struct strv given = { 0 };
 	SCOPED(strv) struct strv words = { 0 };
 
-	strv_split_words(&given, str_or(env_get(command.env, "PYTEST_ADDOPTS"), ""));
-	json_to_strv(command.arguments, &given);
-	add_configured_words(command.dir, &given, &words);
-	STRV_EACH(word, &given)
-		strv_push(&words, word);
-	add_report(reports, command.dir, value_of(&words, "--junitxml", value_of(&words, "--junit-xml", NULL)),
-		   "junit");
+	strv_split_words(&given, str_or(env_get(env, "PYTEST_ADDOPTS"), ""));
+	strv_extend(&given, arguments->items);
+	add_configured_words(dir, &given, &words);
+	strv_extend(&words, given.items);
+	add_report(reports, dir, value_of(&words, "--junitxml", value_of(&words, "--junit-xml", NULL)), "junit");
 	for (size_t i = 0; i < ARRAY_LEN(of_plugins); i++)
-		add_report(reports, command.dir, value_of(&words, of_plugins[i], NULL), FORMAT_OF_PLUGIN);
+		add_report(reports, dir, value_of(&words, of_plugins[i], NULL), FORMAT_OF_PLUGIN);
 	if (strv_contains(&words, "--json-report"))
-		add_report(reports, command.dir, value_of(&words, "--json-report-file", ".report.json"),
-			   FORMAT_OF_PLUGIN);
+		add_report(reports, dir, value_of(&words, "--json-report-file", ".report.json"), FORMAT_OF_PLUGIN);
 }
 
-static void presume_for_gtest(struct command_of_runner command, const struct strv *words, cJSON *reports)
+static void presume_for_gtest(const char *dir, const struct strv *words, const struct strv *env, cJSON *reports)
 {
-	const char *output = value_of(words, "--gtest_output", env_get(command.env, "GTEST_OUTPUT"));
+	const char *output = value_of(words, "--gtest_output", env_get(env, "GTEST_OUTPUT"));
 
 	if (str_equal(output, "xml") || str_starts(output, "xml:"))
-		add_report(reports, command.dir, output[3] ? output + 4 : "test_detail.xml", "junit");
+		add_report(reports, dir, output[3] ? output + 4 : "test_detail.xml", "junit");
 	else if (str_equal(output, "json") || str_starts(output, "json:"))
-		add_report(reports, command.dir, output[4] ? output + 5 : "test_detail.json", "gtest_json");
+		add_report(reports, dir, output[4] ? output + 5 : "test_detail.json", "gtest_json");
 }
 
-cJSON *presume_reports(struct command_of_runner command)
+cJSON *presume_reports(enum runner runner, const struct run_spec *spec, const struct strv *env)
 {
 	cJSON *reports = cJSON_CreateArray();
-	SCOPED(strv) struct strv words = { 0 };
+	const char *dir = str_or(spec->dir, "/");
+	const struct strv *words = &spec->pytest_args;
+	SCOPED(str) char *ctest_dir = path_absolute(dir, value_of(words, "--test-dir", "."));
 
-	json_to_strv(command.arguments, &words);
-	if (command.runner == RUNNER_PYTEST) {
-		presume_for_pytest(command, reports);
-	} else if (command.runner == RUNNER_GTEST) {
-		presume_for_gtest(command, &words, reports);
-	} else {
-		SCOPED(str) char *build = path_absolute(command.dir, value_of(&words, "--test-dir", "."));
-
-		add_report(reports, build, value_of(&words, "--output-junit", NULL), "junit");
-	}
+	if (runner == RUNNER_PYTEST)
+		presume_for_pytest(dir, words, env, reports);
+	else if (runner == RUNNER_GTEST)
+		presume_for_gtest(dir, words, env, reports);
+	else
+		add_report(reports, ctest_dir, value_of(words, "--output-junit", NULL), "junit");
 	return reports;
 }

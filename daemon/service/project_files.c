@@ -15,7 +15,6 @@
 #include "daemon/loop/background.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/requested.h"
-#include "daemon/service/presumed_reports.h"
 #include "daemon/service/query.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/unfinished.h"
@@ -55,14 +54,12 @@ static void judge_coverage(struct run *run, const struct task_result *result)
 	store_withdraw_session_failures(loop.store, run_scope(run), COVERAGE_TOPIC);
 	if (total >= 0)
 		run_say(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
-	if (!answer || json_bool(answer, "is_below")) {
-		SCOPED(str) char *problem =
-			answer ? xasprintf("the total of %.2f%% is below the required %g%%", total,
-					   json_num(answer, "floor", 0))
-			       : xasprintf("it could not be combined: %s", str_or(result->problem, "no answer came"));
-
-		fail(run, COVERAGE_TOPIC, problem);
-	}
+	if (!answer)
+		fail(run, COVERAGE_TOPIC,
+		     FORMATTED("it could not be combined: %s", str_or(result->problem, "no answer came")));
+	else if (json_bool(answer, "is_below"))
+		fail(run, COVERAGE_TOPIC,
+		     FORMATTED("the total of %.2f%% is below the required %g%%", total, json_num(answer, "floor", 0)));
 }
 
 static void on_combined(void *run, const struct task_result *result)
@@ -81,12 +78,11 @@ void project_files_combine_coverage(struct run *run)
 	struct tally view = store_tally(loop.store, (struct scope){ run_scope(run).campaign, LATEST_VIEW });
 	SCOPED(json) cJSON *request = json_copy(request_of(run, "coverage"));
 	SCOPED(str) char *records = run_records_folder(run);
-	SCOPED(str) char *folder = xasprintf("%s/coverage", records);
 	SCOPED(str) char *table = run_artifact(run, "coverage.txt");
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
 
-	json_set_str(request, "folder", folder);
+	json_set_str(request, "folder", FORMATTED("%s/coverage", records));
 	json_set_str(request, "table", table);
 	json_set_int(request, "run", run_scope(run).run);
 	json_set_bool(request, "is_whole", run_scope(run).run == 1 || own.total >= view.total);
@@ -139,7 +135,6 @@ static int write_into(const char *path, int flags, mode_t mask, const struct req
 	struct report_file file = { .out.drain = drain,
 				    .is_json = str_equal(json_str(report->request, "format"), "gtest_json"),
 				    .fd = fd };
-	struct err ignored;
 
 	if (fd < 0)
 		return errno;
@@ -153,7 +148,7 @@ static int write_into(const char *path, int flags, mode_t mask, const struct req
 	buf_drop(&file.out.text);
 	if (!file.error && fsync(fd) < 0)
 		return errno;
-	return !file.error && store_check(report->store, &ignored) < 0 ? EIO : file.error;
+	return !file.error && store_check(report->store, IGNORE_ERROR) < 0 ? EIO : file.error;
 }
 
 /* /dev/null turns a report off, and /dev/stdout would be the daemon's own. */
@@ -200,15 +195,12 @@ static cJSON *requests_without_discovery(const cJSON *job, const struct requeste
 	struct scope first_run = { .campaign = common->campaign, .run = 1 };
 	SCOPED(origins) struct origins *origins = common->store ? store_origins(common->store, first_run) : NULL;
 	SCOPED(strv) struct strv env = { 0 };
-	const cJSON *options = json_get(job, "options");
+	SCOPED(run_spec) struct run_spec spec = run_spec_of(json_get(job, "options"));
 
 	if (origins)
 		return json_copy(json_get(origins->requests, "reports"));
 	json_to_strv(json_get(job, "env"), &env);
-	return presume_reports((struct command_of_runner){ .runner = common->runner,
-							   .dir = str_or(option_text(options, OPT_dir), "/"),
-							   .arguments = option_value(options, OPT_pytest_args),
-							   .env = &env });
+	return presume_reports(common->runner, &spec, &env);
 }
 
 /*
@@ -330,7 +322,6 @@ void project_files_write_reports(struct run *run)
 		loop_poke();
 		return;
 	}
-	struct writing *writing = xcalloc(1, sizeof *writing);
 	struct run_view now = run_view(run);
 	enum run_end end = run_end_of(run);
 	bool is_over = end == RUN_END_COMPLETED || end == RUN_END_CANCELLED;
@@ -340,9 +331,6 @@ void project_files_write_reports(struct run *run)
 	cJSON *job = cJSON_CreateObject();
 
 	inherited_get(&now.build->env, &submitter);
-	*writing = (struct writing){ .run = run_begin_post_run(run),
-				     .removes_records = is_over && now.record->placement.kind == DEVICE_CLUSTER,
-				     .job = job };
 	json_set_int(job, "campaign", run_scope(run).campaign);
 	json_set(job, "requests", json_copy(request_of(run, "reports")));
 	json_set(job, "options", json_copy(now.spec->json));
@@ -358,6 +346,9 @@ void project_files_write_reports(struct run *run)
 	/* A run that had halted has said so already, and by now the files may be those of a later campaign. */
 	json_set_bool(job, "is_undiscovered",
 		      !request_of(run, "reports") && now.phase == RUN_UNDISCOVERED && now.state != RUN_HALTED);
+	struct writing *writing = NEW(struct writing, .run = run_begin_post_run(run), .job = job,
+				      .removes_records = is_over && now.record->placement.kind == DEVICE_CLUSTER);
+
 	query_start(write_reports_in_helper, (struct query_input){ .params = job },
 		    (struct caller){ .done = on_written, .owner = writing }, NULL);
 }

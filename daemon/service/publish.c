@@ -5,7 +5,6 @@
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"
-#include "daemon/report/outline.h"
 #include "daemon/report/skips.h"
 #include "daemon/service/query.h"
 
@@ -181,13 +180,12 @@ int publish_report(cJSON *params, const cJSON *statuses, const struct strv *env,
 	long id = json_int(json_first(statuses), "id", 0);
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, id);
 	const char *token = json_str(campaign, "token");
-	struct publishing *publishing = xcalloc(1, sizeof *publishing);
+	struct publishing *publishing =
+		NEW(struct publishing, .caller = caller, .input = { .params = params, .status = json_copy(statuses) },
+		    .path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number),
+		    .opening = xasprintf("<!-- campaign %ld-%s begin -->", id, token),
+		    .closing = xasprintf("<!-- campaign %ld-%s end -->", id, token));
 
-	*publishing = (struct publishing){ .caller = caller,
-					   .input = { .params = params, .status = json_copy(statuses) },
-					   .path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number),
-					   .opening = xasprintf("<!-- campaign %ld-%s begin -->", id, token),
-					   .closing = xasprintf("<!-- campaign %ld-%s end -->", id, token) };
 	strv_extend(&publishing->env, env->items);
 	build_within(publishing, GITHUB_BODY_LIMIT - size_of_markers(publishing));
 	return 0;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/service/query.h"
@@ -177,12 +176,9 @@ static void start_waiting(void)
 void query_start(query_function *function, struct query_input input, struct caller caller,
 		 void (*take_file)(void *owner, int file))
 {
-	struct pending_query *query = xcalloc(1, sizeof *query);
+	struct pending_query *query = NEW(struct pending_query, .job = reader_job(function, input, take_file != NULL),
+					  .caller = caller, .take_file = take_file, .spool = -1);
 
-	*query = (struct pending_query){ .job = reader_job(function, input, take_file != NULL),
-					 .caller = caller,
-					 .take_file = take_file,
-					 .spool = -1 };
 	if (caller.client) {
 		LIST_APPEND(waiting, query);
 		start_waiting();

@@ -28,8 +28,8 @@ struct removal {
 static void free_files(void *context)
 {
 	const struct removal *removal = context;
-	struct err ignored; /* The size is only shown. */
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
+	/* The size is only shown. */
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, IGNORE_ERROR);
 
 	JSON_EACH(target, removal->targets) {
 		long id = json_int(target, "id", 0);
@@ -120,8 +120,8 @@ static void clear_leftovers(void *context)
 static void find_leftovers(void *context)
 {
 	struct removal *removal = context;
-	struct err ignored; /* The next removal looks at the same tables. */
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &ignored);
+	/* The next removal looks at the same tables. */
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, IGNORE_ERROR);
 
 	if (reader)
 		store_find_leftovers(reader, masked_copy, &removal->leftovers);
@@ -136,11 +136,9 @@ static void begin_search(void *context)
 
 static void begin_removal(cJSON *targets, bool is_dry_run, struct caller caller)
 {
-	struct removal *removal = xcalloc(1, sizeof *removal);
+	struct removal *removal = NEW(struct removal, .caller = caller, .targets = targets,
+				      .current = json_first(targets), .is_dry_run = is_dry_run);
 
-	*removal = (struct removal){
-		.caller = caller, .targets = targets, .current = json_first(targets), .is_dry_run = is_dry_run
-	};
 	/* A campaign is hidden first, so that nothing can start a run in it meanwhile. */
 	JSON_EACH(target, targets) {
 		if (!json_bool(target, "removed") || removal->is_dry_run)

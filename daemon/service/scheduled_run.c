@@ -53,12 +53,12 @@ static int recurrence_of(const struct run_spec *spec, struct recurrence *recurre
 int scheduled_check_options(const struct run_spec *spec, struct err *e)
 {
 	const char *series = spec->series;
-	SCOPED(json) cJSON *newest =
-		series ? store_campaign(loop.store, store_find_campaign(loop.store, series)) : NULL;
 	struct recurrence recurrence;
 
 	if (!series)
 		return 0;
+	SCOPED(json) cJSON *newest = store_campaign(loop.store, store_find_campaign(loop.store, series));
+
 	if (!str_equal(json_str(newest, "series"), series) &&
 	    (is_choice("accept|stop", series) || check_campaign_name(series, e) < 0))
 		return err_input(e, "--series: '%.300s' is taken, or will not do as a name (see --name)", series);
@@ -91,11 +91,10 @@ static long add_planned(const struct run_spec *spec, const char *name, const str
 			struct err *e)
 {
 	SCOPED(str) char *folder = artifacts_path(loop.home, store_next_campaign(loop.store), 1);
-	SCOPED(str) char *path = xasprintf("%s/environment", folder);
 	SCOPED(str) char *detail =
 		xasprintf("it begins %s", zone_format(str_or(spec->timezone, "UTC"), floor(time)).text);
 
-	if (fs_make_dirs(folder, e) < 0 || environment_save(path, env, e) < 0)
+	if (fs_make_dirs(folder, e) < 0 || environment_save(FORMATTED("%s/environment", folder), env, e) < 0)
 		return 0;
 	long campaign = store_add_campaign(loop.store, name, wall_now());
 
@@ -216,7 +215,7 @@ static void fail_night(struct preparation *preparation, const char *nodeid, cons
 	store_freeze(loop.store, run, sha256_of(nodeid, strlen(nodeid)).hex);
 	set_state(run.campaign, RUN_COMPLETED, NULL, message);
 	preparation->notifier = notifier_of(run, &preparation->spec, &preparation->env);
-	judge_night(run.campaign, false, (struct caller){ .done = on_failed_night_judged, .owner = preparation });
+	judge_night(run.campaign, false, NULL, (struct caller){ .done = on_failed_night_judged, .owner = preparation });
 }
 
 static void on_started(void *preparation, cJSON *answer, const struct err *failure)
@@ -248,13 +247,13 @@ static void on_command_done(void *owner, const struct task_result *result)
 	SCOPED(str) char *message = xasprintf("--before-command failed: %s", result->problem);
 	SCOPED(str) char *where =
 		xasprintf("--before-command took %s; its output is in %s", format_duration(result->seconds).text, path);
-	struct err ignored; /* A full disk shows in the steps that follow. */
 
 	if (result->cancelled || !may_go_on(preparation)) {
 		end_preparation(preparation);
 		return;
 	}
-	if (fs_write(path, result->out, strlen(result->out), 0600, &ignored) == 0)
+	/* A full disk shows in the steps that follow. */
+	if (fs_write(path, result->out, strlen(result->out), 0600, IGNORE_ERROR) == 0)
 		log_event((struct scope){ preparation->campaign, 1 }, "log", where);
 	preparation->is_ready = result->ok;
 	if (!result->ok)
@@ -263,17 +262,14 @@ static void on_command_done(void *owner, const struct task_result *result)
 
 static void prepare(long campaign)
 {
-	struct preparation *preparation = xcalloc(1, sizeof *preparation);
 	SCOPED(str) char *path = artifact_path(loop.home, campaign, 1, "environment");
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv secrets = { 0 };
-	struct err e;
+	struct preparation *preparation = NEW(struct preparation, .next = preparations, .campaign = campaign,
+					      .spec = store_spec(loop.store, (struct scope){ campaign, 1 }));
 
-	*preparation = (struct preparation){ .next = preparations,
-					     .campaign = campaign,
-					     .spec = store_spec(loop.store, (struct scope){ campaign, 1 }) };
 	preparations = preparation;
-	if (environment_load(path, &preparation->env, &e) < 0 || !preparation->spec.before_command) {
+	if (environment_load(path, &preparation->env, IGNORE_ERROR) < 0 || !preparation->spec.before_command) {
 		preparation->is_ready = true;
 		return;
 	}

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/engine/engine.h"
+#include "daemon/report/requested.h"
 
 /* What work for a client needs to know of that client. */
 struct client_state {
@@ -51,7 +52,7 @@ void log_event(struct scope run, const char *type, const char *message);
 
 struct start_order {
 	enum run_kind kind;
-	struct scope scope;     /* The campaign or run that the new run follows; it is zero for a new campaign. */
+	struct scope scope;     /* What the new run follows. With KIND_PRIMARY it is a planned campaign, or zero. */
 	const cJSON *params;    /* It may be NULL, and must outlast the work. */
 	const struct strv *env; /* NULL stands for the daemon's own. */
 	void (*report_wait)(void *owner, const char *detail); /* Says why --collect-only has no GPU yet. */
@@ -76,10 +77,8 @@ long scheduled_take_prepared(struct caller *caller);
 
 /* judging.c. The caller gets a failure if the judgement was not stored. See night_read for `is_completing`. */
 
-void judge_night(long campaign, bool is_completing, struct caller caller);
-
-/* Accepts the "nodes" of `params` that keep the series red. `campaign` is its newest night that has a result. */
-void judging_accept(long campaign, const cJSON *params, struct caller caller);
+/* With the params of `series accept`, it also accepts the tests that keep the series red, and answers with those. */
+void judge_night(long campaign, bool is_completing, const cJSON *acceptance, struct caller caller);
 
 /* Whether a judgement is due in the campaign's series or, given 0, in any series, and can be waited for. */
 bool judging_is_behind(long campaign);
@@ -90,6 +89,9 @@ void judging_advance(void);
 void post_run_advance(void);
 void project_files_combine_coverage(struct run *run);
 void project_files_write_reports(struct run *run);
+
+/* presumed_reports.c. Returns the `reports` that a discovery would request. It reads files, so it may block. */
+cJSON *presume_reports(enum runner runner, const struct run_spec *spec, const struct strv *env);
 
 /* change_options.c, import_results.c and publish.c. Each takes the params of its command, which must outlast it. */
 

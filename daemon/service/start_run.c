@@ -3,7 +3,6 @@
  * devices are chosen in a thread, and then it is stored and made live. Each step calls the one above it.
  */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,7 +11,6 @@
 #include "common/hash.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/collect.h"
 #include "daemon/host/survival.h"
@@ -61,10 +59,10 @@ static bool gives_up(struct start *start)
 static int store_files(const struct start *start, struct scope run, struct err *e)
 {
 	SCOPED(str) char *folder = artifacts_path(loop.home, run.campaign, run.run);
-	SCOPED(str) char *environment = xasprintf("%s/environment", folder);
 	SCOPED(str) char *identity = xasprintf("%s/identity", folder);
 
-	if (fs_make_dirs(folder, e) < 0 || environment_save(environment, &start->submission.env, e) < 0)
+	if (fs_make_dirs(folder, e) < 0 ||
+	    environment_save(FORMATTED("%s/environment", folder), &start->submission.env, e) < 0)
 		return -1;
 	if (rename(start->identity, identity) < 0)
 		return err_system(e, "cannot write %s: %s", identity, strerror(errno));
@@ -208,15 +206,13 @@ static void on_completed(void *context)
 
 	if (gives_up(start))
 		return;
-	if (submission->given.collect_only) {
+	if (submission->given.collect_only)
 		collect_start(submission, &handlers, start);
-	} else if (target && issue_parse(target, &issue, &start->error) == 0) {
-		SCOPED(str) char *path = xasprintf("repos/%s/issues/%ld", issue.repository, issue.number);
-
-		github_call(&submission->env, "GET", path, NULL, on_issue_checked, start);
-	} else {
+	else if (target && issue_parse(target, &issue, &start->error) == 0)
+		github_call(&submission->env, "GET", FORMATTED("repos/%s/issues/%ld", issue.repository, issue.number),
+			    NULL, on_issue_checked, start);
+	else
 		create(start);
-	}
 }
 
 static void complete_in_thread(void *context)
@@ -305,37 +301,32 @@ static void begin_in_thread(void *context)
 	start->failed = !reader || submission_begin(&start->submission, reader, &start->error) < 0;
 }
 
-static void begin(const struct start_order *order, long planned, struct caller caller)
-{
-	static const cJSON no_params = { .type = cJSON_Object };
-	struct start *start = xcalloc(1, sizeof *start);
-	bool keeps_scope = order->kind == KIND_PRIMARY || order->kind == KIND_BISECT;
-
-	*start = (struct start){ .caller = caller,
-				 .report_wait = order->report_wait,
-				 .submission = { .home = loop.home,
-						 .params = order->params ? order->params : &no_params,
-						 .base = keeps_scope ? order->scope : settings_run_of(order->scope),
-						 .view = order->scope,
-						 .planned = planned,
-						 .kind = order->kind },
-				 .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex) };
-	strv_extend(&start->submission.caller_env, order->env ? order->env->items : environ);
-	offload(begin_in_thread, on_begun, start);
-}
-
 int start_run(const struct start_order *order, struct caller caller, struct err *e)
 {
-	if (check_target(order->scope.campaign, order->kind, option_text(order->params, OPT_name), e) < 0)
+	static const cJSON no_params = { .type = cJSON_Object };
+	bool is_primary = order->kind == KIND_PRIMARY;
+	struct submission submission = { .home = loop.home,
+					 .params = order->params ? order->params : &no_params,
+					 .view = order->scope,
+					 .planned = is_primary ? order->scope.campaign : 0,
+					 .kind = order->kind };
+
+	if (!is_primary)
+		submission.base = order->kind == KIND_BISECT ? order->scope : settings_run_of(order->scope);
+	if (check_target(submission.base.campaign, order->kind, option_text(order->params, OPT_name), e) < 0)
 		return -1;
-	begin(order, 0, caller);
+	strv_extend(&submission.caller_env, order->env ? order->env->items : environ);
+	offload(begin_in_thread, on_begun,
+		NEW(struct start, .caller = caller, .report_wait = order->report_wait, .submission = submission,
+		    .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)));
 	return 0;
 }
 
 void start_prepared_campaigns(void)
 {
+	struct start_order order = { .kind = KIND_PRIMARY };
 	struct caller caller;
 
-	for (long campaign; (campaign = scheduled_take_prepared(&caller));)
-		begin(&(struct start_order){ .kind = KIND_PRIMARY }, campaign, caller);
+	while ((order.scope.campaign = scheduled_take_prepared(&caller)))
+		start_run(&order, caller, IGNORE_ERROR); /* Without a name to check, it cannot fail at once. */
 }

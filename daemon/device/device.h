@@ -97,6 +97,21 @@ struct device_ops {
 	void (*explain_loss)(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner);
 };
 
+/* These are in local.c and slurm.c, as are the functions below. */
+extern const struct device_ops CPU_OPS, GPU_OPS, SLURM_OPS;
+
+/* Names a grant of this host's GPUs by their present indexes, which change when a GPU vanishes. */
+void local_name(device_set devices, char *name, size_t size);
+
+/* While the run waits, keeps Slurm's reason for that up to date. Call it in each cycle. */
+void slurm_advance(struct pool *pool, bool is_waiting);
+
+/* Cancels every job of the campaign. No new job is requested until that is done. */
+void slurm_cancel_leftovers(struct pool *pool);
+
+/* Call it before the pool is freed, so that commands which are still running do not call back. */
+void slurm_abandon_commands(struct pool *pool);
+
 static inline bool pool_only_collects(const struct pool *pool)
 {
 	return !pool->campaign;

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
-#include "daemon/device/hive.h"
 #include "daemon/device/loans.h"
 #include "daemon/device/peers.h"
 
@@ -12,8 +11,7 @@ static const double LONGEST_RESET = 30, WAIT_FOR_RESET = 2, CLIENTS_LINGER = 3, 
 
 void fence_gpus(struct pool *pool, const struct device_fault *fault)
 {
-	/* If the run has never passed a check, its environment is the likelier cause, so only this run avoids the GPU.
-	 */
+	/* If the run has never passed a check, its environment is the likelier cause. Other runs keep the GPU. */
 	if (fault->kind == FAILED_CHECK && !pool->history->ever_passed) {
 		/* Just after a fault anywhere on the host, a reset may be hiding the GPU. We try again. */
 		if (mono_now() < host_last_fault_at() + LONGEST_RESET) {

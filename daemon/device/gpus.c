@@ -59,6 +59,9 @@ static long find_or_add_entry(const char *bus)
 	gpu->facts.health.distrusted_until = mono_now() + json_num(record, "distrusted_until", 0) - wall_now();
 	gpu->facts.scanned_at = gpu->facts.scan_ended_at = -INFINITY;
 	gpu->facts.released_at = swept_at;
+	gpu->hive.history.faults = (int)json_int(json_get(record, "hive"), "faults", 0);
+	gpu->hive.history.watched = json_num(json_get(record, "hive"), "watched", 0);
+	gpu->hive.watched_at = -INFINITY;
 	return (long)gpu_count++;
 }
 
@@ -172,10 +175,7 @@ bool gpus_driver_is_silent(void)
 
 void gpus_scan(void (*done)(void *context, const cJSON *present), void *context)
 {
-	struct scan_waiter *waiter = xcalloc(1, sizeof *waiter);
-
-	*waiter = (struct scan_waiter){ .next = scan.for_next, .done = done, .context = context };
-	scan.for_next = waiter;
+	scan.for_next = NEW(struct scan_waiter, .next = scan.for_next, .done = done, .context = context);
 	start_scan();
 }
 
@@ -197,9 +197,9 @@ void gpus_advance(void)
 	scan.wanted_age = INFINITY;
 }
 
-struct gpu_label gpu_label(size_t entry)
+struct short_text gpu_label(size_t entry)
 {
-	struct gpu_label label;
+	struct short_text label;
 
 	if (gpus[entry].index >= 0)
 		snprintf(label.text, sizeof label.text, "GPU %d (%s)", gpus[entry].index, gpu_bus(entry));

@@ -4,8 +4,18 @@
  */
 #pragma once
 
+#include "common/timefmt.h"
 #include "daemon/device/device.h"
+#include "daemon/device/hive.h"
 #include "daemon/gpu/gpu_info.h"
+
+/* The state of a GPU's hive (hive.h). Each of its GPUs has a copy, and they are kept equal. */
+struct hive {
+	struct hive_history history;
+	long last_fault;
+	double fault_at, watched_at;
+	bool is_down; /* No check has passed since the fault, so another fault is not counted again. */
+};
 
 struct gpu {
 	struct gpu_info info; /* from the latest scan that listed it */
@@ -13,6 +23,7 @@ struct gpu {
 	int index;            /* as its vendor's runtime numbers it; -1 while it is missing */
 	int position;         /* among the GPUs of all vendors; -1 while it is missing */
 	struct device_facts facts;
+	struct hive hive;
 	const struct pool *owner;
 	struct process stuck; /* a process of ours that survived SIGKILL */
 };
@@ -43,10 +54,7 @@ device_set gpus_named(const struct strv *buses);
 const char *gpu_bus(size_t entry);
 
 /* "GPU 0 (0000:47:00.0)". */
-struct gpu_label {
-	char text[64];
-};
-struct gpu_label gpu_label(size_t entry);
+struct short_text gpu_label(size_t entry);
 
 /* Appends "NAME=VALUE", and "NAME" to unset, so that a process sees these GPUs and no other. */
 void gpus_visibility(device_set set, struct strv *assignments);
@@ -66,8 +74,7 @@ void gpu_record_fault(size_t entry, const char *line);
 void gpu_fence(size_t entry, long run, const char *problem, double seconds);
 void gpu_unfence(size_t entry);
 
-/* Records a process of ours that cannot be killed, unless its pid is 0. gpu_has_stuck_process tells if it still exists.
- */
+/* Records a process of ours that cannot be killed, unless its pid is 0. The second tells if it still exists. */
 void gpus_note_stuck(device_set set, struct process stuck);
 bool gpu_has_stuck_process(size_t entry);
 

@@ -12,39 +12,15 @@
 /* A longer gap between two calls of hive_note_use was idle time. After each HALF_LIFE in use, the history is halved. */
 static const double LONGEST_GAP = 15, HALF_LIFE = 86400;
 
-/* There is one for each GPU, and those of one hive are kept equal. */
-static struct hive {
-	struct hive_history history;
-	long last_fault;
-	double fault_at, watched_at;
-	bool is_down; /* No check has passed since the fault, so another fault is not counted again. */
-	bool is_loaded;
-} hives[MAX_GPUS];
-
 static long last_fault;
 static double last_fault_at = -INFINITY;
-
-static struct hive *hive_at(size_t entry)
-{
-	struct hive *hive = &hives[entry];
-
-	if (!hive->is_loaded) {
-		const cJSON *stored = json_get(gpus[entry].record, "hive");
-
-		*hive = (struct hive){ .history = { .faults = (int)json_int(stored, "faults", 0),
-						    .watched = json_num(stored, "watched", 0) },
-				       .watched_at = -INFINITY,
-				       .is_loaded = true };
-	}
-	return hive;
-}
 
 static void save(size_t entry)
 {
 	cJSON *stored = json_object_at(gpus[entry].record, "hive");
 
-	json_set_int(stored, "faults", hives[entry].history.faults);
-	json_set_seconds(stored, "watched", hives[entry].history.watched);
+	json_set_int(stored, "faults", gpus[entry].hive.history.faults);
+	json_set_seconds(stored, "watched", gpus[entry].hive.history.watched);
 	gpu_save(entry);
 }
 
@@ -80,7 +56,7 @@ void hive_note_fault(device_set devices, bool is_ours)
 	last_fault++;
 	last_fault_at = mono_now();
 	GPU_EACH(entry, all) {
-		struct hive *hive = hive_at(entry);
+		struct hive *hive = &gpus[entry].hive;
 
 		if (!is_ours && !hive->is_down)
 			hive->history.faults++;
@@ -97,14 +73,14 @@ void hive_note_pass(device_set devices, double began)
 	device_set all = hive_of(devices);
 
 	GPU_EACH(entry, all)
-		if (began > hive_at(entry)->fault_at)
-			hives[entry].is_down = false;
+		if (began > gpus[entry].hive.fault_at)
+			gpus[entry].hive.is_down = false;
 }
 
 void hive_note_use(device_set hive_devices)
 {
 	GPU_EACH(entry, hive_devices) {
-		struct hive *hive = hive_at(entry);
+		struct hive *hive = &gpus[entry].hive;
 		double gap = mono_now() - hive->watched_at;
 
 		hive->history.watched += gap < LONGEST_GAP ? gap : 0;
@@ -121,7 +97,7 @@ void hive_explain_faults(device_set devices, int count)
 	device_set all = hive_of(devices);
 
 	GPU_EACH(entry, all) {
-		hive_at(entry)->history.faults = (int)fmax(0, hive_at(entry)->history.faults - count);
+		gpus[entry].hive.history.faults = (int)fmax(0, gpus[entry].hive.history.faults - count);
 		save(entry);
 	}
 }
@@ -131,7 +107,7 @@ long hive_last_fault(device_set devices)
 	long last = 0;
 
 	GPU_EACH(entry, devices)
-		last = hives[entry].last_fault > last ? hives[entry].last_fault : last;
+		last = gpus[entry].hive.last_fault > last ? gpus[entry].hive.last_fault : last;
 	return last;
 }
 
@@ -150,7 +126,7 @@ struct hive_history hive_history(device_set devices)
 	struct hive_history worst = { 0 };
 
 	GPU_EACH(entry, devices)
-		if (hive_at(entry)->history.faults >= worst.faults)
-			worst = hives[entry].history;
+		if (gpus[entry].hive.history.faults >= worst.faults)
+			worst = gpus[entry].hive.history;
 	return worst;
 }

@@ -11,6 +11,8 @@
 #include "daemon/store/runs.h"
 #include "proto/gpu_clients.h"
 
+const struct pool *cpu_owner;
+
 /* Adds this daemon's own loans to the view, so that they are described as a peer's would be. */
 static struct peers_view view_of(size_t entry)
 {
@@ -100,7 +102,7 @@ static char *name_owner(const struct pool *owner)
 	return xasprintf("campaign %ld", owner->campaign);
 }
 
-static char *explain_queued(const struct pool *pool, const struct pool *cpu_owner)
+static char *explain_queued(const struct pool *pool)
 {
 	SCOPED(strv) struct strv owners = { 0 };
 	bool on_cpu = pool->placement->kind == DEVICE_CPU;
@@ -132,7 +134,7 @@ static char *explain_busy(const struct pool *pool)
 			 json_int(json_first(clients), "pid", 0));
 }
 
-char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner)
+char *pool_explain_wait(const struct pool *pool)
 {
 	const struct gpu *gpu = &gpus[pool->awaited_gpu];
 	bool is_busy = pool->wait_reason == WAIT_REASON_BUSY;
@@ -153,7 +155,7 @@ char *holders_explain_wait(const struct pool *pool, const struct pool *cpu_owner
 			"the GPU driver does not answer: see 'campaign doctor'; %s goes on by itself once it does",
 			who_waits(pool));
 	case WAIT_REASON_QUEUED:
-		return explain_queued(pool, cpu_owner);
+		return explain_queued(pool);
 	case WAIT_REASON_BUSY:
 		return explain_busy(pool);
 	case WAIT_REASON_UNHEALTHY:

@@ -13,9 +13,8 @@ static struct loan *loans;
 
 struct loan *loan_ask(struct loan_terms terms)
 {
-	struct loan *loan = xcalloc(1, sizeof *loan);
+	struct loan *loan = NEW(struct loan, .terms = terms);
 
-	loan->terms = terms;
 	LIST_APPEND(loans, loan);
 	loop_poke();
 	return loan;

@@ -1,5 +1,4 @@
-#include "daemon/device/local.h"
-
+/* local.c - grants this host's cpu and GPUs to runs. */
 #include <math.h>
 
 #include "common/clock.h"
@@ -13,8 +12,6 @@
 
 static const double SCAN_WHILE_CLIENTS_LEAVE = 0.2, SLOWEST_SCAN = 10;
 enum { MOST_LOSSES_PER_SLOT = 10 };
-
-const struct pool *cpu_owner;
 
 static struct grant acquire_cpu(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {

@@ -1,7 +1,6 @@
 /* peer_requests.h - applies the claims of other daemons and of borrowers to our runs, and posts our own claims. */
 #pragma once
 
-#include "daemon/core/run_state.h"
 #include "daemon/device/device.h"
 #include "daemon/device/peer_status.h"
 

@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/gpu/peer_dir.h"
@@ -31,13 +32,7 @@ static struct {
 } own;
 
 /* A daemon holds the lock of this name for as long as it lives. */
-static struct short_text liveness_lock(uint32_t tag)
-{
-	struct short_text name;
-
-	snprintf(name.text, sizeof name.text, "daemon %08x", tag);
-	return name;
-}
+#define LIVENESS_LOCK(tag) FORMATTED("daemon %08x", tag)
 
 static void warn_once(char **known, const char *problem)
 {
@@ -63,7 +58,7 @@ static void open_locks(void)
 	warn_once(&own.lock_problem, opened < 0 ? e.msg : NULL);
 	if (opened <= 0)
 		return;
-	hostlock_join(liveness_lock(tag).text, tag);
+	hostlock_join(LIVENESS_LOCK(tag), tag);
 	GPU_EACH(entry, own.locked)
 		hostlock_join(gpu_bus(entry), tag);
 }
@@ -78,7 +73,7 @@ static void forget_peer_statuses(void)
 
 static void add_peer_status(uint32_t tag, long uid, const char *text)
 {
-	struct lock_holder lock = hostlock_holder(liveness_lock(tag).text);
+	struct lock_holder lock = hostlock_holder(LIVENESS_LOCK(tag));
 
 	if (tag != own.tag)
 		*ARRAY_PUSH(peers.items, peers.count) =

@@ -5,9 +5,6 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/gpus.h"
-#include "daemon/device/holders.h"
-#include "daemon/device/local.h"
-#include "daemon/device/slurm.h"
 
 static const double SCAN_WHILE_HOLDING = 10, DAEMON_SILENCE = 60;
 static const struct device_ops *const OPS[] = {
@@ -172,9 +169,4 @@ void pool_reset_failures(struct pool *pool)
 	pool->next_worker_at = 0;
 	while (history->avoided_hosts.count)
 		free(history->avoided_hosts.items[--history->avoided_hosts.count].host);
-}
-
-char *pool_explain_wait(const struct pool *pool)
-{
-	return holders_explain_wait(pool, cpu_owner);
 }

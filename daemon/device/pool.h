@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/device/fence.h"
+#include "daemon/device/holders.h"
 
 /* Call it when the first fields are filled in, and whenever the placement has changed. */
 void pool_configure(struct pool *pool);
@@ -36,6 +37,3 @@ bool pool_note_pass(struct pool *pool, const char *host);
 
 /* Forgets the failures that led to a halt. */
 void pool_reset_failures(struct pool *pool);
-
-/* Says why the run has no device. The caller frees the text. */
-char *pool_explain_wait(const struct pool *pool);

@@ -1,5 +1,4 @@
-#include "daemon/device/slurm.h"
-
+/* slurm.c - runs each worker as a Slurm job. srun's exit status does not tell why a job ended, so we ask squeue. */
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/device/device.h"
 #include "daemon/gpu/gpu_info.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
@@ -51,17 +51,15 @@ static void on_command_ended(void *owner, const struct task_result *result)
 }
 
 /* In the script, $1 is the job's id if the command is about one job, and otherwise the name of the campaign's jobs. */
-static void run_command(struct pool *pool, const char *script, struct slurm_command fields)
+static void run_command(struct pool *pool, const char *script, struct slurm_command *command)
 {
-	struct slurm_command *command = xcalloc(1, sizeof *command);
 	SCOPED(strv) struct strv argv = { 0 };
 
-	*command = fields;
 	command->pool = pool;
 	LIST_APPEND(pool->slurm_commands, command);
 	argv_for_shell(&argv, script);
 	strv_push(&argv, "sh");
-	strv_push_owned(&argv, fields.slot ? xstrdup(str_or(fields.job, "")) : job_name(pool));
+	strv_push_owned(&argv, command->slot ? xstrdup(str_or(command->job, "")) : job_name(pool));
 	run_task(&(struct task_spec){ .argv = &argv, .env = pool->env, .cwd = "/", .timeout = SLURM_TIMEOUT },
 		 on_command_ended, command);
 }
@@ -108,9 +106,9 @@ static char *with_exclusions(const struct strv *argv, const char *avoided)
 
 static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
 {
-	static const char *const inherited[] = { "CAMPAIGN_SYSROOT", "CAMPAIGN_STUCK_AFTER" };
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv env = { 0 };
+	/* The submitter's visibility variables refer to the GPUs of the login host. */
+	SCOPED(strv) struct strv env = env_with(pool->env, VISIBILITY_VARIABLES);
 	SCOPED(str) char *name = job_name(pool);
 	SCOPED(str) char *avoided = avoided_hosts(pool->history);
 	SCOPED(str) char *srun = path_find_program("srun", env_get(pool->env, "PATH"), "/");
@@ -124,12 +122,8 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 		strv_push_owned(&argv, with_exclusions(&argv, avoided));
 	strv_push_owned(&argv, own_path());
 	strv_push(&argv, "worker");
-	strv_extend(&env, pool->env->items);
-	for (size_t i = 0; i < ARRAY_LEN(inherited); i++)
-		env_set(&env, inherited[i], getenv(inherited[i]));
-	/* The submitter's visibility variables refer to the GPUs of the login host. */
-	for (char *const *mask = VISIBILITY_VARIABLES; *mask; mask++)
-		env_set(&env, *mask, NULL);
+	env_set(&env, "CAMPAIGN_SYSROOT", getenv("CAMPAIGN_SYSROOT"));
+	env_set(&env, "CAMPAIGN_STUCK_AFTER", getenv("CAMPAIGN_STUCK_AFTER"));
 	return remote_start(&argv, &env, handlers, owner);
 }
 
@@ -184,8 +178,7 @@ static void avoid_host(struct pool *pool, const struct device_fault *fault)
 	if (fault->kind == WRONG_RESULTS)
 		seconds = LONGEST_AVOIDANCE;
 	entry->until = wall_now() + seconds;
-	free(history->host_problem);
-	history->host_problem = xasprintf("on %s, %s", str_or(host, "a host"), fault->problem);
+	str_assign_owned(&history->host_problem, xasprintf("on %s, %s", str_or(host, "a host"), fault->problem));
 	POOL_NOTIFY(pool, log_event, "%s; that host is avoided for %s", history->host_problem,
 		    format_duration(seconds).text);
 	pool->handlers->fenced(pool->owner);
@@ -237,15 +230,10 @@ static void on_job_described(const struct slurm_command *job, const char *state)
 static void explain_loss(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner)
 {
 	run_command(pool, "[ -n \"$1\" ] || exit 0; squeue -h -t all -j \"$1\" -o %T; scancel \"$1\"",
-		    (struct slurm_command){ .on_output = on_job_described,
-					    .slot = xstrdup(worker->slot),
-					    .host = xstrdup(worker->host),
-					    .job = xstrdup(worker->job),
-					    .errors = xstrdup(worker->end->errors),
-					    .was_closed = worker->was_closed,
-					    .fell_silent = worker->end->fell_silent,
-					    .done = done,
-					    .owner = owner });
+		    NEW(struct slurm_command, .on_output = on_job_described, .slot = xstrdup(worker->slot),
+			.host = xstrdup(worker->host), .job = xstrdup(worker->job),
+			.errors = xstrdup(worker->end->errors), .was_closed = worker->was_closed,
+			.fell_silent = worker->end->fell_silent, .done = done, .owner = owner));
 }
 
 static void on_queue_listed(const struct slurm_command *command, const char *reason)
@@ -268,7 +256,7 @@ void slurm_advance(struct pool *pool, bool is_waiting)
 			return;
 		pool->asked_at = now;
 		run_command(pool, "squeue -h -t PD -n \"$1\" -o %r",
-			    (struct slurm_command){ .on_output = on_queue_listed });
+			    NEW(struct slurm_command, .on_output = on_queue_listed));
 	}
 }
 
@@ -281,7 +269,7 @@ void slurm_cancel_leftovers(struct pool *pool)
 {
 	pool->is_cancelling = true;
 	run_command(pool, "scancel --user \"$(id -un)\" --name \"$1\"",
-		    (struct slurm_command){ .on_output = on_cancelled });
+		    NEW(struct slurm_command, .on_output = on_cancelled));
 }
 
 const struct device_ops SLURM_OPS = {

@@ -59,3 +59,15 @@ static inline const struct framework *framework_of(const struct run_spec *spec)
 {
 	return run_spec_is_native(spec) ? &NATIVE : &PYTEST;
 }
+
+/* The `repro` of PYTEST, which is in pytest/repro.c. */
+char *repro_command(const struct repro_facts *facts, const struct strv *nodeids);
+
+/* command_line.c */
+
+/* Begins a command: it changes to `dir`, unless that is NULL, and sets the variables as the run had them. */
+void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts);
+
+/* These quote each word for the shell. */
+void command_add_word(struct buf *command, const char *word);
+void command_add_words(struct buf *command, const struct strv *words);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/fs.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 
@@ -13,9 +12,7 @@ enum { MOST_READS = 256 };
 
 void kernlog_open(struct kernlog *log, const struct strv *buses)
 {
-	SCOPED(str) char *path = system_path("/dev/kmsg");
-
-	log->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	log->fd = open(SYSTEM_PATH("/dev/kmsg"), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (log->fd >= 0)
 		lseek(log->fd, 0, SEEK_END);
 	strv_extend(&log->buses, buses->items);

@@ -1,10 +1,8 @@
-#include "daemon/gpu/nvml.h"
-
+/* nvml.c - finds NVIDIA's GPUs through the driver's management library. The JSON is that of scan.h. */
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "common/fs.h"
+#include "daemon/gpu/survey.h"
 #include "daemon/gpu/symbols.h"
 #include "daemon/gpu/sysroot.h"
 #include "proto/limits.h"
@@ -39,9 +37,7 @@ struct nvml_process {
 	X(nvmlDeviceGetTemperature, int, void *, int, unsigned *)                                                      \
 	X(nvmlDeviceGetComputeRunningProcesses_v2, int, void *, unsigned *, struct nvml_process *)
 
-static struct {
-	NVML_API(API_MEMBER)
-} nvml;
+static API_TABLE(NVML_API) nvml;
 
 /* Only a driver that knows of MIG has this. */
 static int (*get_mig_mode)(void *device, unsigned *current, unsigned *pending);
@@ -105,10 +101,8 @@ static cJSON *describe(unsigned index)
 	json_set_str(gpu, "vendor", "nvidia");
 	json_set_int(gpu, "nvml_index", index);
 	nvml.nvmlDeviceGetCudaComputeCapability(device, &major, &minor);
-	snprintf(text, sizeof text, "sm_%d%d", major, minor);
-	json_set_str(gpu, "arch", text);
-	snprintf(text, sizeof text, "%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
-	json_set_str(gpu, "bus", text);
+	json_set_str(gpu, "arch", FORMATTED("sm_%d%d", major, minor));
+	json_set_str(gpu, "bus", FORMATTED("%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device));
 	json_set_str(gpu, "uuid", nvml.nvmlDeviceGetUUID(device, text, sizeof text) ? NULL : text);
 	json_set_str(gpu, "name", nvml.nvmlDeviceGetName(device, text, sizeof text) ? NULL : text);
 	if (get_mig_mode && get_mig_mode(device, &mig, &mig_after_reset) == 0 && mig == NVML_DEVICE_MIG_ENABLE)
@@ -126,10 +120,9 @@ static int in_bus_order(const void *a, const void *b)
 
 static bool start_library(void)
 {
-	struct err ignored; /* most hosts have no such driver */
-	void *library = symbols_open("libnvidia-ml.so.1", NULL, &ignored);
+	void *library = symbols_open("libnvidia-ml.so.1", NULL, IGNORE_ERROR);
 
-	if (!library || SYMBOLS_BIND(library, NVML_API, &nvml, &ignored) < 0)
+	if (!library || SYMBOLS_BIND(library, NVML_API, &nvml, IGNORE_ERROR) < 0)
 		return false;
 	get_mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
 	return nvml.nvmlInit_v2() == 0;
@@ -161,12 +154,11 @@ static void read_gpus(const cJSON *driver, long unused, cJSON *answer)
 
 bool nvml_list(cJSON *gpus)
 {
-	SCOPED(str) char *control = system_path("/dev/nvidiactl");
 	SCOPED(json) cJSON *driver = cJSON_CreateObject();
 	struct survey survey = { 0 };
 
 	/* NVML would find the real GPUs despite a sysroot. Without one we always ask, as NVML may create that file. */
-	if (*sysroot() && !fs_exists(control))
+	if (*sysroot() && !fs_exists(SYSTEM_PATH("/dev/nvidiactl")))
 		return true;
 	survey_start(&survey, driver, "gpus", read_gpus, 0);
 	survey_finish(&survey, START_TIMEOUT);

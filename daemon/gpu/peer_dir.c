@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/fs.h"
 #include "common/hash.h"
 #include "common/hostlock.h"
 #include "daemon/gpu/sysroot.h"
@@ -19,13 +18,12 @@ enum { TAG_DIGITS = 8, MOST_ENTRIES = 1024, LARGEST_FILE = 128 << 10, MOST_BYTES
 
 char *peer_dir_lock_folder(void)
 {
-	return system_path(LOCKS);
+	return xstrdup(SYSTEM_PATH(LOCKS));
 }
 
 /* The mode is set again, since mkdir obeys the umask. */
-static void make_folder(const char *name, mode_t mode)
+static void make_folder(const char *path, mode_t mode)
 {
-	SCOPED(str) char *path = system_path("%s", name);
 	SCOPED(fd) int fd = mkdir(path, mode) < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (fd >= 0)
@@ -34,12 +32,10 @@ static void make_folder(const char *name, mode_t mode)
 
 int peer_dir_open_locks(struct err *e)
 {
-	SCOPED(str) char *locks = peer_dir_lock_folder();
-
-	make_folder("/run", 0755);
-	make_folder(LOCKS, 01777);
-	make_folder(PEER_DIR, 01777);
-	return hostlock_open(locks, e);
+	make_folder(SYSTEM_PATH("/run"), 0755);
+	make_folder(SYSTEM_PATH(LOCKS), 01777);
+	make_folder(SYSTEM_PATH(PEER_DIR), 01777);
+	return hostlock_open(SYSTEM_PATH(LOCKS), e);
 }
 
 /* The tag comes from the inode and not the path, because containers often have the same user and path. */
@@ -58,9 +54,7 @@ uint32_t peer_dir_tag_of(const char *home)
 
 static int open_peer_dir(void)
 {
-	SCOPED(str) char *path = system_path(PEER_DIR);
-
-	return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return open(SYSTEM_PATH(PEER_DIR), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static int cannot_post(struct err *e)
@@ -70,7 +64,6 @@ static int cannot_post(struct err *e)
 
 int peer_dir_post(uint32_t tag, const char *text, struct err *e)
 {
-	SCOPED(str) char *name = xasprintf("%08x", tag);
 	SCOPED(str) char *temporary = xasprintf(".%s", random_hex(16).hex);
 	SCOPED(fd) int folder = open_peer_dir();
 	SCOPED(fd) int fd = folder < 0 ? -1 : openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -78,7 +71,7 @@ int peer_dir_post(uint32_t tag, const char *text, struct err *e)
 	if (fd < 0)
 		return cannot_post(e);
 	if (fd_write_all(fd, text, strlen(text)) && fchmod(fd, 0644) == 0 &&
-	    renameat(folder, temporary, folder, name) == 0)
+	    renameat(folder, temporary, folder, FORMATTED("%08x", tag)) == 0)
 		return 0;
 	cannot_post(e);
 	unlinkat(folder, temporary, 0);

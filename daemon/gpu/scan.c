@@ -1,16 +1,12 @@
 #include "daemon/gpu/scan.h"
 
-#include <fcntl.h>
+#include <math.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/fs.h"
 #include "common/proctree.h"
-#include "common/text.h"
-#include "daemon/gpu/kfd.h"
-#include "daemon/gpu/nvml.h"
+#include "daemon/gpu/survey.h"
 #include "daemon/gpu/sysroot.h"
 
 enum { READ_TIMEOUT = 1, LONGEST_TEXT = 100, MOST_ANCESTORS = 256 };
@@ -18,19 +14,10 @@ enum { READ_TIMEOUT = 1, LONGEST_TEXT = 100, MOST_ANCESTORS = 256 };
 /* The kernel gives the first pid namespace a fixed number. One built without namespaces has no such link. */
 static bool shares_pids_with_host(void)
 {
-	SCOPED(str) char *path = system_path("/proc/self/ns/pid");
 	char target[64] = "";
 
-	return readlink(path, target, sizeof target - 1) < 0 || str_equal(target, "pid:[4026531836]");
-}
-
-static void read_proc(pid_t pid, const char *file, struct buf *out)
-{
-	SCOPED(str) char *path = xasprintf("/proc/%d/%s", pid, file);
-	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd >= 0)
-		fd_read_all(fd, 16 << 20, out);
+	return readlink(SYSTEM_PATH("/proc/self/ns/pid"), target, sizeof target - 1) < 0 ||
+	       str_equal(target, "pid:[4026531836]");
 }
 
 /* Ancestors count too, because a test may start a child without our tag. That child still descends from its keeper. */
@@ -59,20 +46,14 @@ static void set_printable(cJSON *object, const char *key, const char *text)
 
 static void add_user(cJSON *out, pid_t pid)
 {
-	SCOPED(buf) struct buf status = { 0 };
+	double uid = fs_read_number(FORMATTED("/proc/%d/status", pid), "\nUid:");
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 
-	read_proc(pid, "status", &status);
-	const char *line = strstr(buf_str(&status), "\nUid:");
-
-	if (!line)
+	if (isnan(uid))
 		return;
-	uid_t uid = (uid_t)strtoul(line + strlen("\nUid:"), NULL, 10);
-	SCOPED(str) char *number = xasprintf("uid %u", uid);
-
-	getpwuid_r(uid, &entry, strings, sizeof strings, &found);
-	set_printable(out, "user", found ? found->pw_name : number);
+	getpwuid_r((uid_t)uid, &entry, strings, sizeof strings, &found);
+	set_printable(out, "user", found ? found->pw_name : FORMATTED("uid %.0f", uid));
 }
 
 /* The command is cut at the first option, assignment or URL: those may hold a secret, and a status can be published. */
@@ -81,7 +62,7 @@ static void add_command(cJSON *out, const struct process *process)
 	SCOPED(buf) struct buf words = { 0 };
 	SCOPED(buf) struct buf command = { 0 };
 
-	read_proc(process->pid, "cmdline", &words);
+	fs_read(FORMATTED("/proc/%d/cmdline", process->pid), 16 << 20, &words, IGNORE_ERROR);
 	const char *program = basename(buf_str(&words));
 
 	buf_puts(&command, str_or(program, process->name));
@@ -100,7 +81,6 @@ static void add_command(cJSON *out, const struct process *process)
 static void read_process(const cJSON *gpu, long pid, cJSON *answer)
 {
 	SCOPED(json) cJSON *out = cJSON_CreateObject();
-	SCOPED(str) char *folder = xasprintf("/proc/%ld", pid);
 	struct process process;
 	bool ours = is_ours((pid_t)pid);
 
@@ -110,7 +90,7 @@ static void read_process(const cJSON *gpu, long pid, cJSON *answer)
 	if (process_read((pid_t)pid, &process)) {
 		add_user(out, process.pid);
 		add_command(out, &process);
-	} else if (fs_exists(folder) || getpgid((pid_t)pid) < 0) {
+	} else if (fs_exists(FORMATTED("/proc/%ld", pid)) || getpgid((pid_t)pid) < 0) {
 		return; /* It has exited, and is not merely hidden by hidepid. */
 	}
 	cJSON_AddItemToArray(json_array_at(answer, "processes"), json_steal(&out));
@@ -121,12 +101,10 @@ static void survey_processes(struct survey *survey, cJSON *gpu)
 {
 	if (!shares_pids_with_host())
 		return;
-	JSON_EACH(client, json_get(gpu, "clients")) {
-		SCOPED(str) char *topic = xasprintf("process %d", client->valueint);
-
+	JSON_EACH(client, json_get(gpu, "clients"))
 		if (client->valueint > 0)
-			survey_start(survey, gpu, topic, read_process, client->valueint);
-	}
+			survey_start(survey, gpu, FORMATTED("process %d", client->valueint), read_process,
+				     client->valueint);
 }
 
 /* False if no GPU was found, and a driver that may have some does not answer. */

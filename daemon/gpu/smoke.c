@@ -1,17 +1,14 @@
 #include "daemon/gpu/smoke.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/embed.h"
-#include "common/fs.h"
-#include "common/text.h"
 #include "daemon/gpu/hip_api.h"
-#include "daemon/gpu/kfd.h"
 #include "daemon/gpu/smoke_rocm.h"
+#include "daemon/gpu/survey.h"
 #include "daemon/gpu/symbols.h"
 #include "daemon/gpu/sysroot.h"
 
@@ -66,9 +63,7 @@ typedef unsigned long long device_pointer;
 	X(cuLaunchKernel, int, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,   \
 	  void **, void **)
 
-static struct {
-	CUDA_API(API_MEMBER)
-} cuda;
+static API_TABLE(CUDA_API) cuda;
 
 /* out[i] = in[i] * 3 + i. The driver compiles it for whatever GPU there is. */
 static const char KERNEL_PTX[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
@@ -140,9 +135,7 @@ static int check_cuda(struct err *e)
 	return 0;
 }
 
-static struct {
-	HIP_API(API_MEMBER)
-} hip;
+static API_TABLE(HIP_API) hip;
 
 static int hip_failed(const char *function, int status, struct err *e)
 {
@@ -167,22 +160,9 @@ static char *ask_architecture(void *library)
 	return xstrndup(name, strcspn(name, ":"));
 }
 
-static int run_hip_kernel(const struct buf *code, void *in, void *out, struct err *e)
-{
-	void *module, *kernel;
-
-	TRY(hip, hipModuleLoadData, &module, code->data);
-	TRY(hip, hipModuleGetFunction, &kernel, module, "smoke");
-	TRY(hip, hipModuleLaunchKernel, kernel, WORDS / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL, (void *[]){ &in, &out },
-	    NULL);
-	TRY(hip, hipDeviceSynchronize);
-	TRY(hip, hipMemcpy, output, out, sizeof output, HIP_TO_HOST);
-	return verify(AFTER_KERNEL, e);
-}
-
 static int exercise_hip(const struct buf *code, struct err *e)
 {
-	void *in, *out;
+	void *in, *out, *module, *kernel;
 
 	TRY(hip, hipMalloc, &in, sizeof input);
 	TRY(hip, hipMalloc, &out, sizeof output);
@@ -191,8 +171,18 @@ static int exercise_hip(const struct buf *code, struct err *e)
 	TRY(hip, hipMemsetD32, out, FILL, WORDS / 2);
 	TRY(hip, hipDeviceSynchronize);
 	TRY(hip, hipMemcpy, output, out, sizeof output, HIP_TO_HOST);
-	if (verify(AFTER_FILL_AND_COPY, e) < 0 || (code->len && run_hip_kernel(code, in, out, e) < 0))
+	if (verify(AFTER_FILL_AND_COPY, e) < 0)
 		return -1;
+	if (code->len) {
+		TRY(hip, hipModuleLoadData, &module, code->data);
+		TRY(hip, hipModuleGetFunction, &kernel, module, "smoke");
+		TRY(hip, hipModuleLaunchKernel, kernel, WORDS / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
+		    (void *[]){ &in, &out }, NULL);
+		TRY(hip, hipDeviceSynchronize);
+		TRY(hip, hipMemcpy, output, out, sizeof output, HIP_TO_HOST);
+		if (verify(AFTER_KERNEL, e) < 0)
+			return -1;
+	}
 	TRY(hip, hipFree, in);
 	TRY(hip, hipFree, out);
 	return 0;
@@ -246,9 +236,9 @@ static int check_hip(const struct rocm_request *request, struct err *e)
 int smoke_main(const char *spec_text)
 {
 	SCOPED(json) cJSON *spec = json_parse(spec_text);
-	SCOPED(str) char *nvidia_device = system_path("/dev/nvidiactl");
 	const char *vendor = json_str(spec, "vendor");
-	bool is_cuda = vendor ? str_equal(vendor, "nvidia") : !host_has_amd_driver() && fs_exists(nvidia_device);
+	bool has_only_nvidia = !fs_exists(SYSTEM_PATH("/dev/kfd")) && fs_exists(SYSTEM_PATH("/dev/nvidiactl"));
+	bool is_cuda = vendor ? str_equal(vendor, "nvidia") : has_only_nvidia;
 	/* The data differs each time, so that what an earlier check left in GPU memory cannot pass this one. */
 	uint32_t state = (uint32_t)getpid();
 	struct rocm_request request = {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,15 +17,9 @@
 #include "daemon/gpu/smoke.h"
 #include "daemon/gpu/symbols.h"
 
-static struct {
-	HIPRTC_API(API_MEMBER)
-} rtc;
-static struct {
-	HIPRTC_LOG_API(API_MEMBER)
-} rtc_log;
-static struct {
-	COMGR_API(API_MEMBER)
-} comgr;
+static API_TABLE(HIPRTC_API) rtc;
+static API_TABLE(HIPRTC_LOG_API) rtc_log;
+static API_TABLE(COMGR_API) comgr;
 
 /* No headers are included, so the thread's position comes from the compiler's builtins. */
 static const char KERNEL[] =
@@ -41,6 +34,7 @@ static const char *const RUNTIME_NAMES[] = { "libamdhip64.so",
 					     "/opt/rocm/lib/libamdhip64.so",
 					     NULL };
 static const char *const COMGR_NAMES[] = { "libamd_comgr.so.3", "libamd_comgr.so.2", NULL };
+#define CACHED_KERNEL(request, arch) FORMATTED("%s/smoke-%s.hsaco", (request)->cache, arch)
 enum { LARGEST_CODE = 16 << 20, DIGEST_LENGTH = 64 };
 
 /* The path of a library in that folder, with or without a version after its name; or NULL. The caller frees it. */
@@ -57,9 +51,9 @@ static char *find_in_folder(const char *folder, const char *library)
 
 static char *find_beside(const char *path, const char *library)
 {
-	SCOPED(str) char *folder = path && strrchr(path, '/') ? xstrndup(path, strrchr(path, '/') - path) : NULL;
+	const char *slash = path ? strrchr(path, '/') : NULL;
 
-	return folder ? find_in_folder(folder, library) : NULL;
+	return slash ? find_in_folder(FORMATTED("%.*s", (int)(slash - path), path), library) : NULL;
 }
 
 /* The path of the runtime that the tests or the environment choose, or NULL to leave the choice to the system. */
@@ -67,15 +61,12 @@ static char *find_runtime(const struct rocm_request *request)
 {
 	const char *rocm = str_or(getenv("ROCM_PATH"), NULL);
 	SCOPED(str) char *folders = xstrdup(str_or(getenv("LD_LIBRARY_PATH"), ""));
-	char *found = request->library ? xstrdup(request->library) : NULL;
+	char *found = xstrdup(request->library);
 
 	for (char *rest = folders; rest && !found;)
 		found = find_in_folder(strsep(&rest, ":"), "libamdhip64.so");
-	for (int i = 0; rocm && !found && i < 2; i++) {
-		SCOPED(str) char *folder = xasprintf("%s/%s", rocm, i ? "lib64" : "lib");
-
-		found = find_in_folder(folder, "libamdhip64.so");
-	}
+	for (int i = 0; rocm && !found && i < 2; i++)
+		found = find_in_folder(FORMATTED("%s/%s", rocm, i ? "lib64" : "lib"), "libamdhip64.so");
 	return found;
 }
 
@@ -110,24 +101,22 @@ static const char *path_of_runtime(void *runtime)
 static bool bind_comgr(void)
 {
 	void *library = RTLD_DEFAULT;
-	struct err ignored;
 
 	for (size_t i = 0; COMGR_NAMES[i] && library == RTLD_DEFAULT; i++)
 		library = dlopen(COMGR_NAMES[i], RTLD_NOW | RTLD_NOLOAD);
-	return SYMBOLS_BIND(library, COMGR_API, &comgr, &ignored) == 0;
+	return SYMBOLS_BIND(library, COMGR_API, &comgr, IGNORE_ERROR) == 0;
 }
 
 /* Whether comgr, the compiler behind both the runtime and hiprtc, is loaded and lists no such architecture. */
 static bool comgr_lacks_architecture(const char *arch)
 {
-	SCOPED(str) char *ending = xasprintf("-%s", arch);
 	const char *name;
 	size_t count;
 
 	if (!bind_comgr() || comgr.amd_comgr_get_isa_count(&count))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (comgr.amd_comgr_get_isa_name(i, &name) || str_ends(name, ending))
+		if (comgr.amd_comgr_get_isa_name(i, &name) || str_ends(name, FORMATTED("-%s", arch)))
 			return false;
 	return true;
 }
@@ -150,10 +139,9 @@ static void *open_compiler(const struct rocm_request *request, struct err *e)
 /* The line of the compiler's log that has the first error, or else the first line. The caller frees it. */
 static char *first_error(void *library, void *program)
 {
-	struct err ignored;
 	size_t size;
 
-	if (SYMBOLS_BIND(library, HIPRTC_LOG_API, &rtc_log, &ignored) < 0 ||
+	if (SYMBOLS_BIND(library, HIPRTC_LOG_API, &rtc_log, IGNORE_ERROR) < 0 ||
 	    rtc_log.hiprtcGetProgramLogSize(program, &size))
 		return xstrdup("");
 	SCOPED(str) char *log = xcalloc(size + 1, 1);
@@ -190,12 +178,10 @@ static int compile_here(const struct rocm_request *request, struct err *e)
 /* HIP logs why it rejects a device only at a log level that would clutter every other failure. */
 static void log_start(const struct rocm_request *request)
 {
-	struct err ignored;
-
 	setenv("AMD_LOG_LEVEL", "1", true);
 	unsetenv("AMD_LOG_LEVEL_FILE");
 	dup2(request->answer_fd, STDERR_FILENO);
-	void *library = rocm_open_runtime(request, &ignored);
+	void *library = rocm_open_runtime(request, IGNORE_ERROR);
 	int (*init)(unsigned) = library ? dlsym(library, "hipInit") : NULL;
 
 	if (init)
@@ -266,12 +252,10 @@ static char *architecture_of_version(const char *version)
 /* HIP's own table can lack an architecture that comgr has, as that of 6.3 lacks gfx1152. */
 static bool runtime_lacks_architecture(const struct rocm_request *request, const char *arch)
 {
-	SCOPED(str) char *complaint = xasprintf("Unsupported HSA device %s ", arch);
 	SCOPED(buf) struct buf log = { 0 };
-	struct err ignored;
 
-	return comgr_lacks_architecture(arch) ||
-	       (ask_child(request, NULL, &log, &ignored) == 0 && strstr(buf_str(&log), complaint));
+	return comgr_lacks_architecture(arch) || (ask_child(request, NULL, &log, IGNORE_ERROR) == 0 &&
+						  strstr(buf_str(&log), FORMATTED("Unsupported HSA device %s ", arch)));
 }
 
 void rocm_explain_failed_start(const struct rocm_request *request, void *runtime, const char *arch, struct err *e)
@@ -297,18 +281,12 @@ void rocm_explain_failed_start(const struct rocm_request *request, void *runtime
 			   arch, e->msg);
 }
 
-static char *cache_path(const struct rocm_request *request, const char *arch)
-{
-	return request->cache ? xasprintf("%s/smoke-%s.hsaco", request->cache, arch) : NULL;
-}
-
 /* The file ends with a digest of the code, because damaged code could crash the runtime or fault a healthy GPU. */
 static bool read_cached(const char *path, struct buf *code)
 {
 	SCOPED(buf) struct buf file = { 0 };
-	struct err ignored;
 
-	if (fs_read(path, LARGEST_CODE, &file, &ignored) < 0 || file.len <= DIGEST_LENGTH)
+	if (fs_read(path, LARGEST_CODE, &file, IGNORE_ERROR) < 0 || file.len <= DIGEST_LENGTH)
 		return false;
 	size_t length = file.len - DIGEST_LENGTH;
 
@@ -321,12 +299,8 @@ static bool read_cached(const char *path, struct buf *code)
 /* The check runs after every batch, so compiled code is kept for the run. A failure is never kept. */
 int rocm_get_kernel(const struct rocm_request *request, const char *arch, struct buf *code, struct err *e)
 {
-	SCOPED(str) char *path = cache_path(request, arch);
-	SCOPED(buf) struct buf file = { 0 };
-	struct err ignored;
-
 	/* comgr is asked first, because hiprtc crashes on an architecture that it does not know. */
-	if ((path && read_cached(path, code)) || comgr_lacks_architecture(arch))
+	if ((request->cache && read_cached(CACHED_KERNEL(request, arch), code)) || comgr_lacks_architecture(arch))
 		return 0;
 	if (ask_child(request, arch, code, e) < 0) {
 		buf_drop(code);
@@ -336,17 +310,17 @@ int rocm_get_kernel(const struct rocm_request *request, const char *arch, struct
 		return err_system(e, SMOKE_BAD_INSTALLATION "hiprtc did not compile the kernel for %s: %s", arch,
 				  e->msg);
 	}
-	buf_add(&file, code->data, code->len);
-	buf_puts(&file, sha256_of(code->data, code->len).hex);
-	if (path)
-		fs_write(path, file.data, file.len, 0600, &ignored);
+	size_t length = code->len;
+
+	buf_puts(code, sha256_of(code->data, length).hex);
+	if (request->cache)
+		fs_write(CACHED_KERNEL(request, arch), code->data, code->len, 0600, IGNORE_ERROR);
+	buf_truncate(code, length);
 	return 0;
 }
 
 void rocm_forget_kernel(const struct rocm_request *request, const char *arch)
 {
-	SCOPED(str) char *path = cache_path(request, arch);
-
-	if (path)
-		unlink(path);
+	if (request->cache)
+		unlink(CACHED_KERNEL(request, arch));
 }

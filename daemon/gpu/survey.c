@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "common/fs.h"
 #include "common/text.h"
 
 struct survey_read {
@@ -40,20 +41,16 @@ static void merge_and_free(struct survey_read *read)
 
 void survey_start(struct survey *survey, cJSON *gpu, const char *topic, survey_reader *reader, long argument)
 {
-	SCOPED(str) char *key = xasprintf("%s/%s", str_or(json_str(gpu, "bus"), ""), topic);
+	const char *bus = str_or(json_str(gpu, "bus"), "");
 
-	if (survey->skipped && strv_contains(survey->skipped, key)) {
+	if (survey->skipped && strv_contains(survey->skipped, FORMATTED("%s/%s", bus, topic))) {
 		json_push_str(json_array_at(gpu, "silent"), topic);
 		return;
 	}
-	struct survey_read *read = xcalloc(1, sizeof *read);
+	struct survey_read *read =
+		NEW(struct survey_read, .reader = reader, .argument = argument, .topic = xstrdup(topic), .gpu = gpu,
+		    .copy = json_copy(gpu), .answer = cJSON_CreateObject());
 
-	*read = (struct survey_read){ .reader = reader,
-				      .argument = argument,
-				      .topic = xstrdup(topic),
-				      .gpu = gpu,
-				      .copy = json_copy(gpu),
-				      .answer = cJSON_CreateObject() };
 	if (pthread_create(&read->thread, NULL, run_read, read) == 0) {
 		*ARRAY_PUSH(survey->reads, survey->count) = read;
 		return;

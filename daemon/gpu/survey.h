@@ -24,3 +24,22 @@ void survey_start(struct survey *survey, cJSON *gpu, const char *topic, survey_r
  * that was skipped or is still blocked goes into the GPU's array `silent`. The survey can then be used again.
  */
 void survey_finish(struct survey *survey, int seconds);
+
+/* kfd.c */
+
+/* Describes a GPU from the `properties` file of its topology node. Returns NULL if the node is a CPU. */
+cJSON *kfd_describe(const char *properties);
+
+/* Appends the GPUs that ROCr would use, in the order of its indexes. */
+void kfd_list(cJSON *gpus, struct survey *survey);
+
+/* Starts reading the sensors and clients of one GPU. */
+void kfd_survey(struct survey *survey, cJSON *gpu);
+
+/* nvml.c */
+
+/* Appends the GPUs in bus order, if the host has that driver. Returns false if the driver does not answer. */
+bool nvml_list(cJSON *gpus);
+
+/* Starts reading the sensors and clients of one GPU. */
+void nvml_survey(struct survey *survey, cJSON *gpu);

@@ -6,8 +6,12 @@
 /* An API is a macro that calls its argument with (name, return type, parameter types...) for each function. */
 #define API_MEMBER(name, result, ...) result (*name)(__VA_ARGS__);
 #define API_NAME(name, result, ...) #name,
+#define API_TABLE(API)                                                                                                 \
+	struct {                                                                                                       \
+		API(API_MEMBER)                                                                                        \
+	}
 
-/* Fills `table`, a struct of the API's API_MEMBERs. It fails if the library lacks one of the functions. */
+/* Fills `table`, an API_TABLE. It fails if the library lacks one of the functions. */
 #define SYMBOLS_BIND(library, API, table, e) symbols_bind(library, (const char *[]){ API(API_NAME) NULL }, table, e)
 int symbols_bind(void *library, const char *const *names, void *table, struct err *e);
 

@@ -1,11 +1,13 @@
 /* sysroot.h - paths under /sys, /dev and /run, which $CAMPAIGN_SYSROOT can move to another folder. */
 #pragma once
 
-#include "common/mem.h"
+#include "common/fs.h"
+#include "common/text.h"
 
-/* $CAMPAIGN_SYSROOT, or "". */
-const char *sysroot(void);
+static inline const char *sysroot(void)
+{
+	return str_or(getenv("CAMPAIGN_SYSROOT"), "");
+}
 
-/* Formats a path and puts the sysroot in front of it. The caller frees it. */
-PRINTF_LIKE(1, 2) char *system_path(const char *format, ...);
-bool host_has_amd_driver(void);
+/* Like FORMATTED, with the sysroot in front. */
+#define SYSTEM_PATH(format, ...) FORMATTED("%s" format, sysroot(), ##__VA_ARGS__)

@@ -2,15 +2,11 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/fs.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "common/zone.h"
-#include "daemon/framework/framework.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/gpu_info.h"
 #include "daemon/gpu/peer_dir.h"
@@ -20,6 +16,7 @@
 #include "daemon/intake/gpu_candidates.h"
 #include "daemon/stacks/sampler.h"
 #include "daemon/store/store.h"
+#include "daemon/worker/self.h"
 #include "daemon/worker/task.h"
 #include "proto/home.h"
 #include "proto/version.h"
@@ -76,12 +73,10 @@ static void keep_output(void *owner, const struct task_result *result)
 
 static struct task_output run_now(const struct strv *argv, const struct strv *env, const char *input)
 {
+	struct task_spec spec = { .argv = argv, .env = env, .cwd = "/", .input = input, .timeout = CHECK_TIMEOUT };
 	struct task_output output = { 0 };
 
-	task_start(
-		uv_default_loop(),
-		&(struct task_spec){ .argv = argv, .env = env, .cwd = "/", .input = input, .timeout = CHECK_TIMEOUT },
-		keep_output, &output);
+	task_start(uv_default_loop(), &spec, keep_output, &output);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	return output;
 }
@@ -162,8 +157,7 @@ static void check_interpreter(struct examination *exam, const char *wanted)
 
 static void check_access(struct examination *exam, const char *device)
 {
-	SCOPED(str) char *path = system_path("%s", device);
-	bool allowed = access(path, R_OK | W_OK) == 0;
+	bool allowed = access(SYSTEM_PATH("%s", device), R_OK | W_OK) == 0;
 
 	add_finding(exam, "access", allowed ? "ok" : "fail",
 		    errno == ENOENT ? "load amdgpu, or start the container with --device /dev/kfd --device /dev/dri"
@@ -189,9 +183,7 @@ static void smoke_gpu(struct examination *exam, const struct gpu_info *gpu, int 
 {
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv env = { 0 };
 	SCOPED(strv) struct strv assignments = { 0 };
-	SCOPED(str) char *number = xasprintf("%d", index);
 
 	json_set_str(spec, "vendor", gpu->vendor);
 	json_set_str(spec, "arch", gpu->arch);
@@ -199,10 +191,8 @@ static void smoke_gpu(struct examination *exam, const struct gpu_info *gpu, int 
 	SCOPED(str) char *argument = json_text(spec);
 
 	argv_for_role(&argv, "smoke", argument);
-	strv_extend(&env, exam->env.items);
-	visibility_assignments(gpu->is_nvidia, str_or(gpu->mask, number), &assignments);
-	STRV_EACH(assignment, &assignments)
-		env_put(&env, assignment);
+	visibility_assignments(gpu->is_nvidia, str_or(gpu->mask, FORMATTED("%d", index)), &assignments);
+	SCOPED(strv) struct strv env = env_with(&exam->env, assignments.items);
 	SCOPED(task_output) struct task_output smoke = run_now(&argv, &env, NULL);
 	SCOPED(str) char *summary = text_last_line(smoke.out);
 
@@ -251,7 +241,6 @@ static int count_usable(const struct examination *exam)
 static void check_gpus(struct examination *exam)
 {
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(str) char *driver = system_path("/sys/class/kfd");
 	int amd = 0, nvidia = 0;
 
 	argv_for_role(&argv, "scan", NULL);
@@ -273,7 +262,7 @@ static void check_gpus(struct examination *exam)
 			    "0 found, and torch is a GPU build");
 	else
 		add_finding(exam, "gpus", "ok", NULL, "%d found%s", found, found ? "" : "; campaigns run on the cpu");
-	if (fs_exists(driver))
+	if (fs_exists(SYSTEM_PATH("/sys/class/kfd")))
 		check_access(exam, "/dev/kfd");
 	check_masks(exam);
 	JSON_EACH(scanned, exam->gpus) {

@@ -1,7 +1,6 @@
 /* doctor.h - examines this host, and prints a JSON array of { check, status (ok, warn or fail), detail, fix }. */
 #pragma once
 
-#include "common/json.h"
 #include "daemon/model/build.h"
 
 /* `campaignd doctor [PYTHON]` */

@@ -5,7 +5,6 @@
  * prints its progress on stderr. On SIGINT, SIGTERM or SIGHUP it cleans up, and reports what it has.
  */
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,7 +17,7 @@
 #include "daemon/gpu/smoke.h"
 #include "daemon/host/doctor.h"
 #include "daemon/intake/gpu_candidates.h"
-#include "proto/commands.h"
+#include "daemon/worker/self.h"
 #include "proto/gpu_clients.h"
 #include "proto/home.h"
 #include "proto/lines.h"
@@ -88,14 +87,15 @@ static cJSON *call(const char *method, const cJSON *params, cJSON *events, struc
 	return NULL;
 }
 
-/* Calls a method on the GPU's campaign. `more` may hold other params. The campaign's events go into `gpu->events`. */
-static cJSON *call_on(const struct gpu_test *gpu, const char *method, const cJSON *more, struct err *e)
+/* Calls a method on the GPU's campaign, with one more param unless `key` is NULL. Its events go into `gpu->events`. */
+static cJSON *call_on(const struct gpu_test *gpu, const char *method, const char *key, cJSON *owned_value,
+		      struct err *e)
 {
-	SCOPED(str) char *id = xasprintf("%ld", gpu->campaign);
 	SCOPED(json) cJSON *params = cJSON_CreateObject();
 
-	json_set_str(params, "campaign", id);
-	json_merge(params, more);
+	json_set_str(params, "campaign", FORMATTED("%ld", gpu->campaign));
+	if (key)
+		json_set(params, key, owned_value);
 	return call(method, params, gpu->events, e);
 }
 
@@ -122,7 +122,8 @@ static cJSON *prepare(const struct examination *exam, const cJSON *options, stru
 	SCOPED(str) char *home = home_path(e);
 	SCOPED(str) char *folder = home ? path_absolute(home, "self-test") : NULL;
 	SCOPED(str) char *cwd = getcwd(NULL, 0);
-	SCOPED(strv) struct strv env = { 0 };
+	/* PYTEST_ADDOPTS is meant for the user's project, and might deselect our tests. */
+	SCOPED(strv) struct strv env = env_with(&exam->env, (char *[]){ "PYTEST_ADDOPTS", NULL });
 	struct inherited own;
 
 	if (!folder || fs_make_dirs(folder, e) < 0 || put_file(folder, "pytest.ini", "[pytest]\n", e) < 0 ||
@@ -133,8 +134,6 @@ static cJSON *prepare(const struct examination *exam, const cJSON *options, stru
 	cJSON *params = json_parse("{\"paths\": [\"" TEST_FILE "\"], \"batch_mode\": \"test\", \"retries\": 0,"
 				   " \"timeout\": 60, \"timeout_for\": [\"::test_hang$=3s\"]}");
 
-	strv_extend(&env, exam->env.items);
-	env_set(&env, "PYTEST_ADDOPTS", NULL); /* It is meant for the user's project, and might deselect our tests. */
 	env_set(&env, "CAMPAIGN_SELF_TEST", torch_is_gpu_build(exam->torch) ? "tensors" : "host");
 	inherited_take(&own);
 	inherited_put(&env, &own);
@@ -198,12 +197,9 @@ static const char *test_of(const cJSON *event)
 /* Reads the campaign's new events. A failed check ends the test, so that a faulty GPU is not used any further. */
 static void poll_test(struct gpu_test *gpu)
 {
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
 	const cJSON *last = json_first(gpu->events) ? gpu->events->child->prev : NULL;
 	struct err e;
-
-	json_set_int(params, "from", json_int(last, "seq", 0));
-	SCOPED(json) cJSON *status = call_on(gpu, "log", params, &e);
+	SCOPED(json) cJSON *status = call_on(gpu, "log", "from", cJSON_CreateNumber(json_num(last, "seq", 0)), &e);
 	const char *state = str_or(json_str(status, "state"), ""), *detail = str_or(json_str(status, "detail"), state);
 	const char *latest = NULL;
 	bool has_had_the_gpu = false;
@@ -250,13 +246,9 @@ static bool was_checked_after(const struct gpu_test *gpu, const char *test)
 /* Adds the finding for one test, and returns whether all was as expected. */
 static bool compare_verdict(struct examination *exam, const struct gpu_test *gpu, const struct expectation *expected)
 {
-	SCOPED(json) cJSON *params = cJSON_CreateObject();
-	SCOPED(str) char *nodeid = xasprintf(TEST_FILE "::%s", expected->test);
 	SCOPED(buf) struct buf text = { 0 };
-	struct err e;
-
-	json_set_str(params, "node", nodeid);
-	SCOPED(json) cJSON *result = call_on(gpu, "show", params, &e);
+	cJSON *nodeid = cJSON_CreateString(FORMATTED(TEST_FILE "::%s", expected->test));
+	SCOPED(json) cJSON *result = call_on(gpu, "show", "node", nodeid, IGNORE_ERROR);
 	const char *outcome = str_or(json_str(result, "outcome"), "not run"), *cause = json_str(result, "cause");
 	const char *output = str_or(json_str(json_first(json_get(result, "attempts")), "output"), "");
 	SCOPED(str) char *message = text_first_line(json_str(result, "message"));
@@ -301,10 +293,10 @@ static void clean_up(struct examination *exam, const struct gpu_test *gpu)
 {
 	struct err e;
 
-	cJSON_Delete(call_on(gpu, "wait", NULL, &e));
+	cJSON_Delete(call_on(gpu, "wait", NULL, NULL, &e));
 	if (gpu->state == GPU_WENT_WRONG)
 		return;
-	SCOPED(json) cJSON *removed = call_on(gpu, "remove", NULL, &e);
+	SCOPED(json) cJSON *removed = call_on(gpu, "remove", NULL, NULL, &e);
 
 	if (!removed)
 		add_finding(exam, "self-test", "warn", "use 'campaign cancel' and 'campaign remove'",
@@ -384,12 +376,9 @@ static void test_gpus(struct examination *exam, const cJSON *options)
 			else
 				poll_test(gpu);
 			goes_on |= gpu->state == GPU_RUNNING;
-			/*
-			 * Otherwise the campaign could take the GPU later, or go on with a faulty one, while the others
-			 * finish. If it is over, the refusal does no harm.
-			 */
+			/* Otherwise it could take the GPU later, or go on with a faulty one. It may be over already. */
 			if (gpu->state != GPU_RUNNING)
-				cJSON_Delete(call_on(gpu, "cancel", NULL, &e));
+				cJSON_Delete(call_on(gpu, "cancel", NULL, NULL, &e));
 		}
 	}
 	ARRAY_EACH(gpu, gpus, count) {

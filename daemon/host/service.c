@@ -1,7 +1,6 @@
 #include "daemon/host/service.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>

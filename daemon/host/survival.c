@@ -33,18 +33,16 @@ static bool logind_kills_user_processes(void)
 
 char *survival_of_logout(int pid)
 {
-	SCOPED(str) char *path = xasprintf("/proc/%d/cgroup", pid);
 	char cgroups[4096];
 
-	fs_read_small(path, cgroups, sizeof cgroups);
+	fs_read_small(FORMATTED("/proc/%d/cgroup", pid), cgroups, sizeof cgroups);
 	if (strstr(cgroups, "/session-") && logind_kills_user_processes())
 		return xstrdup(
 			"logind will end the daemon at logout (KillUserProcesses=yes): run 'loginctl enable-linger', and "
 			"'campaign daemon stop; systemctl --user enable --now campaignd.socket campaignd.service'");
 	const struct passwd *user = strstr(cgroups, "/user@") ? getpwuid(geteuid()) : NULL;
-	SCOPED(str) char *linger = user ? xasprintf("/var/lib/systemd/linger/%s", user->pw_name) : NULL;
 
-	if (linger && !fs_exists(linger))
+	if (user && !fs_exists(FORMATTED("/var/lib/systemd/linger/%s", user->pw_name)))
 		return xstrdup("systemd will stop the daemon at your last logout: run 'loginctl enable-linger'");
 	return NULL;
 }

@@ -30,9 +30,9 @@ static void finish_offloaded(uv_work_t *request, int status)
 
 void offload(void (*work)(void *context), void (*done)(void *context), void *context)
 {
-	struct offloaded *job = xcalloc(1, sizeof *job);
+	struct offloaded *job = NEW(struct offloaded, .work = work, .done = done, .context = context);
 
-	*job = (struct offloaded){ .request.data = job, .work = work, .done = done, .context = context };
+	job->request.data = job;
 	uv_queue_work(loop.uv, &job->request, run_offloaded, finish_offloaded);
 }
 
@@ -70,10 +70,7 @@ static void run_slice(void *context)
 
 void in_slices(bool (*step)(void *context), void *context)
 {
-	struct sliced *job = xcalloc(1, sizeof *job);
-
-	*job = (struct sliced){ .step = step, .context = context };
-	loop_later(run_slice, job);
+	loop_later(run_slice, NEW(struct sliced, .step = step, .context = context));
 }
 
 struct awaited_task {
@@ -112,9 +109,7 @@ void run_task(const struct task_spec *spec, task_done *done, void *owner)
 
 void run_cancellable_task(const struct task_spec *spec, task_done *done, void *owner, struct task **handle)
 {
-	struct awaited_task *task = xcalloc(1, sizeof *task);
-
-	*task = (struct awaited_task){ .done = done, .owner = owner, .handle = handle };
+	struct awaited_task *task = NEW(struct awaited_task, .done = done, .owner = owner, .handle = handle);
 	struct task *started = task_start(loop.uv, spec, keep_result, task);
 
 	if (handle)

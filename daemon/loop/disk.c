@@ -23,14 +23,12 @@ struct disk {
 static struct disk *disks;
 
 /*
- * A test may fill the store's own disk. If we then could not commit its failure, we would rerun it for ever, so we
- * preallocate blocks beyond the end of the write-ahead log. Closing a file drops its locks, but SQLite has none on
- * this.
+ * A test may fill the store's own disk. If we could not commit its failure, we would rerun it for ever, so we allocate
+ * blocks beyond the end of the write-ahead log. Closing a file drops its locks, but SQLite has none on this one.
  */
 static void reserve_for_store(const char *home)
 {
-	SCOPED(str) char *path = xasprintf("%s/" HOME_STORE "-wal", home);
-	SCOPED(fd) int log = open(path, O_WRONLY | O_CLOEXEC);
+	SCOPED(fd) int log = open(FORMATTED("%s/" HOME_STORE "-wal", home), O_WRONLY | O_CLOEXEC);
 	struct stat info;
 
 	if (log >= 0 && fstat(log, &info) == 0)
@@ -61,14 +59,9 @@ struct free_space disk_free_space(const char *folder, double since)
 
 	while (disk && !str_equal(disk->folder, folder))
 		disk = disk->next;
-	if (!disk) {
-		disk = xcalloc(1, sizeof *disk);
-		*disk = (struct disk){ .next = disks,
-				       .folder = xstrdup(folder),
-				       .latest = {
-					       .bytes = INFINITY, .capacity = INFINITY, .measured_at = -INFINITY } };
-		disks = disk;
-	}
+	if (!disk)
+		disks = disk = NEW(struct disk, .next = disks, .folder = xstrdup(folder),
+				   .latest = { .bytes = INFINITY, .capacity = INFINITY, .measured_at = -INFINITY });
 	if (disk->latest.measured_at < since && !disk->is_measuring) {
 		disk->is_measuring = true;
 		disk->in_progress.measured_at = mono_now();

@@ -1,6 +1,7 @@
 #include "daemon/loop/github.h"
 
 #include "daemon/loop/background.h"
+#include "daemon/worker/self.h"
 
 static const double GH_TIMEOUT = 60;
 enum { NOT_FOUND_STATUS = 127 << 8 };
@@ -24,20 +25,13 @@ static void on_done(void *owner, const struct task_result *result)
 void github_call(const struct strv *env, const char *method, const char *path, const char *body, github_done *done,
 		 void *owner)
 {
-	struct call *call = xcalloc(1, sizeof *call);
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv plain_env = { 0 };
+	SCOPED(strv) struct strv plain_env = env_with(env, (char *[]){ "CLICOLOR_FORCE", "GH_FORCE_TTY", NULL });
+	struct task_spec task = { .argv = &argv, .env = &plain_env, .cwd = "/", .input = body, .timeout = GH_TIMEOUT };
 
-	*call = (struct call){ .done = done, .owner = owner };
 	strv_extend(&argv, (char *[]){ "/usr/bin/env", "gh", "api", "-X", (char *)method, (char *)path, NULL });
 	if (body)
 		strv_extend(&argv, (char *[]){ "-F", "body=@-", NULL });
-	strv_extend(&plain_env, env->items);
-	env_set(&plain_env, "CLICOLOR_FORCE", NULL);
-	env_set(&plain_env, "GH_FORCE_TTY", NULL);
 	/* The reply is not masked: an issue's body is written back, and must stay as its authors left it. */
-	run_task(
-		&(struct task_spec){
-			.argv = &argv, .env = &plain_env, .cwd = "/", .input = body, .timeout = GH_TIMEOUT },
-		on_done, call);
+	run_task(&task, on_done, NEW(struct call, .done = done, .owner = owner));
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "common/mem.h"
+#include "common/fs.h"
 #include "daemon/loop/loop.h"
 #include "proto/home.h"
 
@@ -19,24 +19,15 @@ static struct {
 	void (*lost)(void);
 } watch;
 
-/* Returns 0 or the error's number. */
-static int stat_file(size_t file, struct stat *info)
-{
-	SCOPED(str) char *path = xasprintf("%s/%s", loop.home, VITAL_FILES[file]);
-
-	return stat(path, info) < 0 ? errno : 0;
-}
-
 bool home_is_lost(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES) && !watch.is_lost; i++) {
 		struct stat now;
-		int error = stat_file(i, &now);
 
 		if (!watch.files[i].st_ino)
 			continue;
-		if (error)
-			watch.is_lost = error == ENOENT || error == ENOTDIR;
+		if (stat(FORMATTED("%s/%s", loop.home, VITAL_FILES[i]), &now) < 0)
+			watch.is_lost = errno == ENOENT || errno == ENOTDIR;
 		else
 			watch.is_lost = now.st_ino != watch.files[i].st_ino || now.st_dev != watch.files[i].st_dev;
 	}
@@ -54,7 +45,7 @@ static void on_tick(uv_timer_t *timer)
 void home_watch_start(void (*lost)(void))
 {
 	for (size_t i = 0; i < ARRAY_LEN(VITAL_FILES); i++)
-		stat_file(i, &watch.files[i]);
+		stat(FORMATTED("%s/%s", loop.home, VITAL_FILES[i]), &watch.files[i]);
 	watch.lost = lost;
 	uv_timer_init(loop.uv, &watch.timer);
 	uv_timer_start(&watch.timer, on_tick, INTERVAL_MS, INTERVAL_MS);

@@ -1,8 +1,6 @@
 #include "daemon/loop/log.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
@@ -27,12 +25,10 @@ static struct {
 static bool stderr_is_journal(void)
 {
 	struct stat info;
-	char own[64];
 
-	if (fstat(STDERR_FILENO, &info) < 0)
-		return false;
-	snprintf(own, sizeof own, "%lu:%lu", (unsigned long)info.st_dev, (unsigned long)info.st_ino);
-	return str_equal(getenv("JOURNAL_STREAM"), own);
+	return fstat(STDERR_FILENO, &info) == 0 &&
+	       str_equal(getenv("JOURNAL_STREAM"),
+			 FORMATTED("%ju:%ju", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino));
 }
 
 static void open_file(void)
@@ -57,9 +53,7 @@ static void write_line(const char *text)
 	SCOPED(buf) struct buf line = { 0 };
 
 	if (lseek(sink.fd, 0, SEEK_END) > LARGEST_LOG) {
-		SCOPED(str) char *older = xasprintf("%s.1", sink.path);
-
-		rename(sink.path, older);
+		rename(sink.path, FORMATTED("%s.1", sink.path));
 		open_file();
 	}
 	buf_printf(&line, "%s ", format_rfc3339(wall_now()).text);
@@ -95,19 +89,15 @@ static void mask_file(const char *path)
 
 void log_mask_files(void)
 {
-	SCOPED(str) char *older = xasprintf("%s.1", sink.path);
-
 	mask_file(sink.path);
-	mask_file(older);
+	mask_file(FORMATTED("%s.1", sink.path));
 }
 
-static void log_at(int priority, const char *format, va_list args)
+/* The text is cut after it is masked, since half of a secret would not be found. */
+static void log_at(int priority, const char *whole)
 {
-	char whole[4 * LONGEST_LINE], text[LONGEST_LINE];
-
-	/* It is cut after it is masked, since half of a secret would not be found. */
-	vsnprintf(whole, sizeof whole, format, args);
 	SCOPED(str) char *masked = masked_copy(whole);
+	char text[LONGEST_LINE];
 
 	str_copy(text, sizeof text, masked);
 	if (sink.journal)
@@ -118,20 +108,18 @@ static void log_at(int priority, const char *format, va_list args)
 
 void log_info(const char *format, ...)
 {
-	va_list args;
+	char text[4 * LONGEST_LINE];
 
-	va_start(args, format);
-	log_at(LOG_INFO, format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
+	log_at(LOG_INFO, text);
 }
 
 void log_warning(const char *format, ...)
 {
-	va_list args;
+	char text[4 * LONGEST_LINE];
 
-	va_start(args, format);
-	log_at(LOG_WARNING, format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
+	log_at(LOG_WARNING, text);
 }
 
 void log_about_run(struct scope run, const char *state, const char *text)

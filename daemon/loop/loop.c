@@ -47,14 +47,13 @@ bool loop_is_settled(void)
 bool loop_read_committed(void (*read)(void *context), void *context)
 {
 	struct store *writer = loop.store;
-	struct err ignored;
 
 	if (!cycle.has_run || cycle.closed || loop.outage || loop.is_locked_out)
 		return false;
 	if (cycle.reader)
 		store_wake_reader(cycle.reader);
 	else
-		cycle.reader = store_open_reader(loop.home, &ignored);
+		cycle.reader = store_open_reader(loop.home, IGNORE_ERROR);
 	if (!cycle.reader)
 		return false;
 	loop.store = cycle.reader;
@@ -99,8 +98,7 @@ static void handle_pending(void)
 
 static void begin_outage(char *owned_why)
 {
-	free(loop.outage);
-	loop.outage = owned_why;
+	str_assign_owned(&loop.outage, owned_why);
 	loop.outages++;
 	log_warning("%s", loop.outage);
 	cycle.handlers->discard();

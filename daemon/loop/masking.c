@@ -185,8 +185,7 @@ static void mask_unknown(struct buf *text)
 		copied = span->at + span->length;
 	}
 	buf_add(&masked, text->data + copied, text->len - copied);
-	buf_drop(text);
-	*text = masked;
+	buf_replace(text, masked);
 }
 
 static bool has_unknown(const struct buf *text)
@@ -276,7 +275,6 @@ void mask_json(struct buf *json)
 			add_masked_string(&found, string, (size_t)(end + 1 - string), &masked);
 	}
 	buf_puts(&masked, at);
-	buf_drop(json);
-	*json = masked;
+	buf_replace(json, masked);
 	free(found.forms);
 }

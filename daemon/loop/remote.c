@@ -1,7 +1,6 @@
 #include "daemon/loop/remote.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/inherited.h"
 #include "common/text.h"
@@ -173,10 +172,7 @@ static void on_line(void *owner, char *line, size_t length)
 		message_drop(&message);
 		return;
 	}
-	struct delivery *delivery = xcalloc(1, sizeof *delivery);
-
-	*delivery = (struct delivery){ .remote = remote, .message = message };
-	loop_later(deliver, delivery);
+	loop_later(deliver, NEW(struct delivery, .remote = remote, .message = message));
 }
 
 static void on_link_ended(void *owner, bool line_too_long)
@@ -213,13 +209,11 @@ struct remote *remote_start(const struct strv *srun, const struct strv *srun_env
 {
 	static const struct link_handlers messages = { .line = on_line, .ended = on_link_ended },
 					  errors = { .line = on_error_line, .ended = on_errors_ended };
-	struct remote *remote = xcalloc(1, sizeof *remote);
+	struct remote *remote = NEW(struct remote, .next = remotes, .tag = self_new_tag(), .behind_srun = srun,
+				    .handlers = handlers, .owner = owner);
 	SCOPED(strv) struct strv env = { 0 };
 	uint64_t tick = (uint64_t)(1000 * fmax(1.5, stuck_seconds() / 5));
 
-	*remote = (struct remote){
-		.next = remotes, .tag = self_new_tag(), .behind_srun = srun, .handlers = handlers, .owner = owner
-	};
 	remotes = remote;
 	remote->link = link_new(loop.uv, false, MAX_WORKER_LINE_BYTES, &messages, remote);
 	if (srun) {

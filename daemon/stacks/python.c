@@ -1,8 +1,8 @@
-#include "daemon/stacks/python.h"
-
+/* python.c - the Python stacks of another process, read from its memory. It knows CPython 3.9 to 3.14. */
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/stacks/unwind.h"
 
 enum { OLDEST = 9, FIRST_WITH_OFFSETS = 13, MOST_THREADS = 1024, MOST_FRAMES = 100, LONGEST_TEXT = 1024 };
 enum { LENGTH_AT = 16, BYTES_AT = 32, STRING_STATE_AT = 32, FREE_THREADED_AT = 16, LONGEST_LINE_TABLE = 1 << 20 };
@@ -156,8 +156,8 @@ static void read_frames(const struct reader *reader, uint64_t thread, struct sta
 {
 	uint64_t frame = member_of(reader, thread, THREAD_FRAME);
 
-	if (reader->minor == 11 ||
-	    reader->minor == 12) /* These versions point to a _PyCFrame, which points to the frame. */
+	/* These versions point to a _PyCFrame, which points to the frame. */
+	if (reader->minor == 11 || reader->minor == 12)
 		frame = number_at(reader, frame + (reader->minor == 11 ? 8 : 0), 8);
 	for (int i = 0; frame && i < 2 * MOST_FRAMES && stack->frames.count < MOST_FRAMES;
 	     i++, frame = member_of(reader, frame, OUTER_FRAME)) {

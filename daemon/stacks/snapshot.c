@@ -40,7 +40,6 @@ static void keep_registers(struct thread_snapshot *thread, const struct user_reg
 
 	memcpy(thread->registers, ordered, sizeof ordered);
 	thread->register_count = ARRAY_LEN(ordered);
-	thread->pc = r->rip;
 	thread->sp = r->rsp;
 }
 
@@ -83,23 +82,21 @@ void snapshot_release(pid_t thread, int wait_status)
 static char *explain_refusal(pid_t thread)
 {
 	int error = errno;
-	SCOPED(str) char *path = xasprintf("/proc/%d/status", thread);
-	char text[4096];
-	const char *tracer = fs_read_small(path, text, sizeof text) ? strstr(text, "TracerPid:") : NULL;
-	long tracer_pid = tracer ? strtol(tracer + strlen("TracerPid:"), NULL, 10) : 0;
+	double tracer = fs_read_number(FORMATTED("/proc/%d/status", thread), "\nTracerPid:");
 
-	if (tracer_pid)
-		return xasprintf("process %ld is tracing it", tracer_pid);
+	if (tracer > 0)
+		return xasprintf("process %.0f is tracing it", tracer);
 	return xasprintf("ptrace is refused (%s): see 'campaign doctor'", strerror(error));
 }
 
 static void note_wait_channel(struct thread_snapshot *thread)
 {
-	SCOPED(str) char *path = xasprintf("/proc/%d/wchan", thread->id);
 	char text[128];
 
 	thread->wait_channel =
-		xstrdup(fs_read_small(path, text, sizeof text) && *text > '0' ? text : "a hidden function");
+		xstrdup(fs_read_small(FORMATTED("/proc/%d/wchan", thread->id), text, sizeof text) && *text > '0'
+				? text
+				: "a hidden function");
 }
 
 static void copy_thread(struct thread_snapshot *thread)
@@ -154,14 +151,12 @@ static void interrupt_thread(struct snapshot *snapshot, pid_t id)
 
 struct snapshot snapshot_take(pid_t pid, pid_t only_thread)
 {
-	SCOPED(str) char *tasks = xasprintf("/proc/%d/task", pid);
-	SCOPED(str) char *memory = xasprintf("/proc/%d/mem", pid);
 	SCOPED(strv) struct strv ids = { 0 };
-	struct snapshot snapshot = { .pid = pid, .memory = open(memory, O_RDONLY | O_CLOEXEC) };
+	struct snapshot snapshot = { .pid = pid, .memory = open(FORMATTED("/proc/%d/mem", pid), O_RDONLY | O_CLOEXEC) };
 	double deadline = mono_now() + STOP_PATIENCE;
 	long id;
 
-	fs_list(tasks, &ids);
+	fs_list(FORMATTED("/proc/%d/task", pid), &ids);
 	STRV_EACH(name, &ids)
 		if (str_to_long(name, &id) && (!only_thread || id == only_thread) &&
 		    snapshot.thread_count < MOST_THREADS)

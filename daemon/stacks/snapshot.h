@@ -13,8 +13,8 @@ enum { MOST_REGISTERS = 33 };
 
 struct thread_snapshot {
 	pid_t id;
-	char *wait_channel, *problem;               /* If either is set, the rest is empty. */
-	uint64_t registers[MOST_REGISTERS], pc, sp; /* in DWARF's order */
+	char *wait_channel, *problem;           /* If either is set, the rest is empty. */
+	uint64_t registers[MOST_REGISTERS], sp; /* in DWARF's order */
 	unsigned register_count;
 	struct buf stack; /* from `sp` up */
 };

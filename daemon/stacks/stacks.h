@@ -48,3 +48,20 @@ struct stacks stacks_take(struct stacks *stacks);
 
 const struct stack *stack_of_main_thread(const struct stack_list *list);
 bool stacks_are_alike(const struct stack *a, const struct stack *b);
+
+/* location.c */
+
+/* "FUNCTION (LIBRARY)" of the innermost frame outside the system and Python, or NULL. The caller frees these. */
+char *location_of_crash(const struct stacks *crash);
+
+/* The same if it waits in a library or the kernel. Otherwise it is its innermost Python function, or its program. */
+char *location_of_process(const struct process_stacks *process);
+
+/*
+ * Prefers a process that waits in the kernel, then one in a library, and takes an idle helper last. Among equals it
+ * takes the deepest in the tree. Returns NULL if there is no process.
+ */
+const struct process_stacks *deepest_waiting(const struct stacks *stacks);
+
+/* Whether it has moved between two samples. For a busy process, another line of Python is enough. */
+bool process_has_moved(const struct process_stacks *before, const struct process_stacks *after, bool is_busy);

@@ -4,13 +4,11 @@
 #include <elfutils/libdwfl.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "common/index.h"
 #include "common/regex.h"
 #include "common/text.h"
 #include "daemon/stacks/crash.h"
-#include "daemon/stacks/python.h"
 
 enum { MOST_FRAMES = 400, LONGEST_NAME = 200 };
 

@@ -51,9 +51,7 @@ static void add_masked_part(struct buf *part, const struct capture *capture, con
 
 		buf_add(&around, kept->data + start, end - start);
 		spans = secret_search(around.data, around.len, TEXT_PRINTED);
-		/*
-		 * The search may find only part of a known secret. Masking that part would leave the rest unrecognised.
-		 */
+		/* If the search has found only part of a known secret, masking it would hide the rest from us. */
 		for (size_t i = 0; i < spans.count; i++) {
 			struct secret_span span = { .at = start + spans.items[i].at, .length = spans.items[i].length };
 

@@ -70,9 +70,8 @@ static bool has_changed(struct env_watch *watch, const struct buf *identity)
 	/* Without a plugin the watched files are test programs, and a fixture may build one that was missing. */
 	struct identity_filter filter = { .rewrites = &watch->rewrites,
 					  .allows_new = !str_or(watch->setup->plugin, NULL) };
-	struct err ignored;
 
-	return identity->len && (env_watch_find_project(watch, &ignored) < 0 || !identity_holds(identity, &filter));
+	return identity->len && (env_watch_find_project(watch, IGNORE_ERROR) < 0 || !identity_holds(identity, &filter));
 }
 
 bool env_watch_check_process(struct env_watch *watch, struct env_baseline *baseline)

@@ -8,10 +8,9 @@ enum { MOST_RERUNS_KEPT = 100 };
 
 void execution_begin(struct execution *execution, int key, double started)
 {
-	*execution = (struct execution){ .report = xcalloc(1, sizeof *execution->report) };
-	*execution->report = (struct message){ .type = MESSAGE_ATTEMPT,
-					       .observation.outcome = OUTCOME_PENDING,
-					       .attempt = { .key = key, .started = started } };
+	*execution = (struct execution){ .report = NEW(struct message, .type = MESSAGE_ATTEMPT,
+						       .observation.outcome = OUTCOME_PENDING,
+						       .attempt = { .key = key, .started = started }) };
 }
 
 static void add_traceback(struct execution *execution, const char *text)

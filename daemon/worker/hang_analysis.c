@@ -1,6 +1,5 @@
 /* hang_analysis.c - finds out whether a process that has missed its deadline is stuck, spinning or only slow. */
 #include "common/clock.h"
-#include "daemon/stacks/location.h"
 #include "daemon/worker/process.h"
 
 /* A busy process needs more samples, since one long call looks like a spin at first. */

@@ -8,8 +8,6 @@
 #include <uv.h>
 
 #include "common/clock.h"
-#include "common/fs.h"
-#include "common/text.h"
 #include "daemon/gpu/sysroot.h"
 
 struct cpu_quota {
@@ -20,11 +18,11 @@ struct cpu_quota {
 /* Returns this process's cgroup in the v1 hierarchy of `controller`, or for NULL in the v2 hierarchy. */
 static char *own_cgroup(const char *controller)
 {
-	SCOPED(str) char *behind_sysroot = system_path("/proc/self/cgroup");
 	SCOPED(strv) struct strv lines = { 0 };
 	char text[8192] = "";
 
-	fs_read_small(fs_exists(behind_sysroot) ? behind_sysroot : "/proc/self/cgroup", text, sizeof text);
+	if (!fs_read_small(SYSTEM_PATH("/proc/self/cgroup"), text, sizeof text))
+		fs_read_small("/proc/self/cgroup", text, sizeof text);
 	strv_split(&lines, text, "\n");
 	for (size_t i = 0; i < lines.count; i++) {
 		SCOPED(strv) struct strv controllers = { 0 };
@@ -48,22 +46,14 @@ static void list_folders(const char *controller, struct strv *folders)
 
 	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
 		*end = '\0';
-		strv_push_owned(folders, system_path("/sys/fs/cgroup/%s%s", str_or(controller, ""), path));
+		strv_push(folders, SYSTEM_PATH("/sys/fs/cgroup/%s%s", str_or(controller, ""), path));
 	}
 }
 
 /* Returns the number that follows `key` in the file. It is NAN if there is none, as where a limit is "max". */
 static double read_number(const char *folder, const char *file, const char *key)
 {
-	SCOPED(str) char *path = xasprintf("%s/%s", folder, file);
-	char text[8192], *end;
-	const char *found = fs_read_small(path, text, sizeof text) ? strstr(text, key) : NULL;
-
-	if (!found)
-		return NAN;
-	double number = strtod(found + strlen(key), &end);
-
-	return end == found + strlen(key) ? NAN : number;
+	return fs_read_number(FORMATTED("%s/%s", folder, file), key);
 }
 
 static void keep_tighter(struct cpu_quota *tightest, struct cpu_quota quota)
@@ -127,9 +117,8 @@ static double cgroup_free_memory(void)
 
 double host_available_memory(void)
 {
-	char text[4096];
-	const char *line = fs_read_small("/proc/meminfo", text, sizeof text) ? strstr(text, "MemAvailable:") : NULL;
-	double available = line ? 1024 * strtod(line + strlen("MemAvailable:"), NULL) : (double)uv_get_free_memory();
+	double kilobytes = fs_read_number("/proc/meminfo", "MemAvailable:");
+	double available = isnan(kilobytes) ? (double)uv_get_free_memory() : 1024 * kilobytes;
 
 	/* A full container reports one byte, since 0 would mean that the figure is unknown. */
 	return fmin(available, fmax(1, cgroup_free_memory()));

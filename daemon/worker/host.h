@@ -1,5 +1,4 @@
-/* host.h - the CPU and memory that this host offers us, within the limits of our cgroup (v1 or v2) and its ancestors.
- */
+/* host.h - the CPU and memory that this host offers us, within the limits of our cgroups (v1 or v2). */
 #pragma once
 
 /* In bytes; 0 if unknown. */

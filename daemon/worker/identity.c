@@ -82,10 +82,8 @@ static const char *parse(const char *entry, struct stamp *stamp)
 
 void identity_read(const char *list_path, struct buf *list)
 {
-	struct err ignored;
-
 	buf_drop(list);
-	if (fs_read(list_path, LARGEST_FILE, list, &ignored) < 0)
+	if (fs_read(list_path, LARGEST_FILE, list, IGNORE_ERROR) < 0)
 		buf_puts(list, "unreadable");
 }
 

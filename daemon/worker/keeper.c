@@ -13,7 +13,6 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/proctree.h"
 #include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/stacks/crash.h"

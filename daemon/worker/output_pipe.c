@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,14 +15,13 @@ static _Noreturn void die(const char *what)
 
 struct output_pipe *output_pipe_open(uv_loop_t *loop, bool inbound, void (*ready)(void *owner), void *owner)
 {
-	struct output_pipe *pipe = xcalloc(1, sizeof *pipe);
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		die("campaignd: pipe");
-	*pipe = (struct output_pipe){
-		.fd = ends[inbound ? 0 : 1], .far_fd = ends[inbound ? 1 : 0], .ready = ready, .owner = owner
-	};
+	struct output_pipe *pipe = NEW(struct output_pipe, .fd = ends[inbound ? 0 : 1], .far_fd = ends[inbound ? 1 : 0],
+				       .ready = ready, .owner = owner);
+
 	uv_poll_init(loop, &pipe->poll, pipe->fd);
 	pipe->poll.data = pipe;
 	return pipe;
@@ -47,12 +45,8 @@ void output_pipe_watch(struct output_pipe *pipe, int events)
 struct buf output_pipe_read(struct output_pipe *pipe)
 {
 	struct buf all = { 0 };
-	char bytes[65536];
-	int waiting = 0;
 
-	ioctl(pipe->fd, FIONREAD, &waiting);
-	for (ssize_t length; all.len < (size_t)waiting && (length = read(pipe->fd, bytes, sizeof bytes)) > 0;)
-		buf_add(&all, bytes, (size_t)length);
+	fd_read_waiting(pipe->fd, &all);
 	return all;
 }
 

@@ -10,6 +10,7 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/worker/self.h"
 #include "proto/limits.h"
 
 static const double SHORT_PAUSE = 0.01, SHUTDOWN_DELAY = 0.2;
@@ -84,8 +85,7 @@ static void on_readable(void *owner)
 
 static void write_oom_score(pid_t pid, const char *score)
 {
-	SCOPED(str) char *path = xasprintf("/proc/%d/oom_score_adj", pid);
-	SCOPED(fd) int fd = open(path, O_WRONLY | O_CLOEXEC);
+	SCOPED(fd) int fd = open(FORMATTED("/proc/%d/oom_score_adj", pid), O_WRONLY | O_CLOEXEC);
 
 	if (fd >= 0)
 		fd_write_all(fd, score, strlen(score));
@@ -243,7 +243,7 @@ static void spawn(struct test_process *process, const char *title)
 	struct worker *worker = process->worker;
 	SCOPED(str) char *channel = describe_channel(process);
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv env = worker_env_with(worker, &worker->setup->changes);
+	SCOPED(strv) struct strv env = env_with(&worker->env, worker->setup->changes.items);
 	int output = process->output->far_fd;
 	struct tree_spec spec = {
 		.argv = &argv, .env = &env, .cwd = worker->setup->dir, .in = -1, .out = output, .errors = output

@@ -8,7 +8,6 @@
 #include <math.h>
 
 #include "daemon/worker/execution.h"
-#include "daemon/worker/output_pipe.h"
 #include "daemon/worker/watchdog.h"
 #include "daemon/worker/worker.h"
 
@@ -180,8 +179,3 @@ void process_lease(struct test_process *process, const struct order *order);
 /* Stopping lets the present test finish, and interrupting does not. */
 void process_stop(struct test_process *process);
 void process_interrupt(struct test_process *process, enum cause cause, bool gently);
-
-/* inspect_process.c */
-
-/* Answers `campaign tail` or `campaign stack`. `process` is NULL if it has ended. */
-void process_inspect(struct worker *worker, struct test_process *process, const struct order *order);

@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/stacks/location.h"
 #include "daemon/stacks/print.h"
 #include "daemon/worker/process.h"
 #include "proto/limits.h"
@@ -184,10 +183,9 @@ void process_report_session_failure(struct test_process *process, const char *te
 {
 	SCOPED(str) char *message = process_bounded_text(process, text, MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = process_bounded_text(process, details, MAX_SESSION_DETAIL_BYTES);
-	struct err ignored;
 
 	/* A session is never retried, so its failure is dropped only if the project is gone, not if a file changed. */
-	if (env_watch_find_project(&process->worker->env_watch, &ignored) < 0)
+	if (env_watch_find_project(&process->worker->env_watch, IGNORE_ERROR) < 0)
 		return;
 	process_report(process, &(struct message){ .type = MESSAGE_SESSION_FAILURE,
 						   .observation = { .message = message, .traceback = traceback },

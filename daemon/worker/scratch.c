@@ -57,11 +57,8 @@ static void link_to_generation(const struct scratch_share *share)
 	SCOPED(str) char *generation = generation_path(share->scratch, share->generation.number);
 
 	mkdir(generation, 0700); /* A test may have deleted it. */
-	for (size_t i = 0; i < ARRAY_LEN(CACHE_FOLDERS); i++) {
-		SCOPED(str) char *folder = xasprintf("%s/%s", generation, CACHE_FOLDERS[i]);
-
-		mkdir(folder, 0700);
-	}
+	for (size_t i = 0; i < ARRAY_LEN(CACHE_FOLDERS); i++)
+		mkdir(FORMATTED("%s/%s", generation, CACHE_FOLDERS[i]), 0700);
 	unlink(share->link);
 	if (symlink(basename(generation), share->link) < 0)
 		return;
@@ -83,8 +80,8 @@ void scratch_attach(struct scratch_share *share)
 static void make_temporary(const char *parent, struct scratch_share *share)
 {
 	for (size_t tries = 0; tries < MOST_NAMES_TRIED; tries++) {
-		free(share->temporary);
-		share->temporary = xasprintf("%s/%s", parent, random_hex(TEMPORARY_NAME_DIGITS + tries / 8).hex);
+		str_assign_owned(&share->temporary,
+				 xasprintf("%s/%s", parent, random_hex(TEMPORARY_NAME_DIGITS + tries / 8).hex));
 		share->temporary_lock = tmp_gc_create(share->temporary);
 		if (share->temporary_lock >= 0 || errno != EEXIST)
 			break;
@@ -97,21 +94,19 @@ static void set_variables(const struct scratch_share *share, struct strv *env)
 {
 	STRV_EACH(name, &share->scratch->setup->scratch_variables) {
 		int cache = str_index(CACHE_VARIABLES, ARRAY_LEN(CACHE_FOLDERS), name);
-		SCOPED(str) char *folder = cache < 0 ? NULL : xasprintf("%s/%s", share->link, CACHE_FOLDERS[cache]);
 
-		env_set(env, name, str_or(folder, share->temporary));
+		env_set(env, name,
+			cache < 0 ? share->temporary : FORMATTED("%s/%s", share->link, CACHE_FOLDERS[cache]));
 	}
 }
 
 struct scratch_share *scratch_share(struct scratch *scratch, long process, bool is_apart, struct strv *env)
 {
-	struct scratch_share *share = xcalloc(1, sizeof *share);
-	struct err ignored;
+	struct scratch_share *share =
+		NEW(struct scratch_share, .scratch = scratch, .generation.lock = -1, .first_generation_lock = -1);
 
-	scratch_prepare(scratch, &ignored);
-	share->scratch = scratch;
+	scratch_prepare(scratch, IGNORE_ERROR);
 	share->link = xasprintf("%s/%s-p%ld", scratch->setup->caches, scratch->setup->name, process);
-	share->generation.lock = share->first_generation_lock = -1;
 	make_temporary(scratch->setup->temporary, share);
 	shm_watch_begin(&share->shm, share->temporary_lock);
 	if (is_apart) {

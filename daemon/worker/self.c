@@ -13,6 +13,16 @@ char *self_new_tag(void)
 	return xasprintf("%s%d.%ld/", str_or(getenv(TAG_VARIABLE), ""), getpid(), ++children);
 }
 
+struct strv env_with(const struct strv *env, char *const *changes)
+{
+	struct strv copy = { 0 };
+
+	strv_extend(&copy, env->items);
+	for (; changes && *changes; changes++)
+		env_put(&copy, *changes);
+	return copy;
+}
+
 void self_environment(const char *tag, struct strv *env)
 {
 	strv_extend(env, environ);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/proctree.h"
-#include "common/strv.h"
 #include "proto/link.h"
 
 /* The running image, even after an upgrade has replaced the file. */
@@ -13,6 +12,9 @@
 
 /* A tag for a new child of this process, which the caller frees. */
 char *self_new_tag(void);
+
+/* Returns a copy of an environment with these changes, each as for env_put. The caller drops it. */
+struct strv env_with(const struct strv *env, char *const *changes);
 
 /* Fills `env` with this process's environment and that tag. */
 void self_environment(const char *tag, struct strv *env);

@@ -9,8 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/fs.h"
-#include "common/text.h"
 #include "daemon/gpu/sysroot.h"
 
 #define NOTE_PREFIX "shared "
@@ -21,9 +19,7 @@ static char folder[PATH_MAX];
 
 static void find_folder(void)
 {
-	SCOPED(str) char *stand_in = system_path("/dev/shm");
-
-	str_copy(folder, sizeof folder, fs_is_dir(stand_in) ? stand_in : "/dev/shm");
+	snprintf(folder, sizeof folder, "%s/dev/shm", fs_is_dir(SYSTEM_PATH("/dev/shm")) ? sysroot() : "");
 }
 
 const char *shm_folder(void)
@@ -70,12 +66,11 @@ bool shm_has_changed(const struct shm_watch *watch)
 /* Lists the files in /dev/shm that it has open for writing. Reading its memory maps instead could block. */
 static void list_written(pid_t pid, struct strv *names)
 {
-	SCOPED(str) char *descriptors = xasprintf("/proc/%d/fd", pid);
 	SCOPED(strv) struct strv numbers = { 0 };
 
-	fs_list(descriptors, &numbers);
+	fs_list(FORMATTED("/proc/%d/fd", pid), &numbers);
 	STRV_EACH(number, &numbers) {
-		SCOPED(str) char *link = xasprintf("%s/%s", descriptors, number);
+		SCOPED(str) char *link = xasprintf("/proc/%d/fd/%s", pid, number);
 		char target[512] = "";
 		const char *name =
 			readlink(link, target, sizeof target - 1) > 0 ? path_inside(shm_folder(), target) : NULL;
@@ -117,14 +112,14 @@ void shm_scan(struct shm_watch *watch, const struct process_list *living)
 	struct strv claimed = { 0 };
 
 	STRV_EACH(name, &names) {
-		SCOPED(str) char *path = xasprintf("%s/%s", shm_folder(), name);
 		bool has_pid = has_known_pid(watch, name);
 		struct statx info;
 
 		if (strv_find(&watch->claimed, name) >= 0) {
 			strv_push(&claimed, name);
 		} else if ((has_pid || strv_find(&written, name) >= 0) && !strchr(name, '\n') &&
-			   statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &info) == 0 &&
+			   statx(AT_FDCWD, FORMATTED("%s/%s", shm_folder(), name), AT_SYMLINK_NOFOLLOW,
+				 STATX_BASIC_STATS | STATX_BTIME, &info) == 0 &&
 			   is_new_and_own(watch, &info, has_pid)) {
 			strv_push(&claimed, name);
 			dprintf(watch->notes, NOTE_PREFIX "%ju %s\n", (uintmax_t)info.stx_ino, name);

@@ -120,17 +120,11 @@ static void on_gone(void *owner, struct tree_end *end)
 
 struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done *done, void *owner)
 {
-	struct task *task = xcalloc(1, sizeof *task);
+	struct task *task = NEW(struct task, .next = running, .out = { .limit = STDOUT_LIMIT, .is_answer = true },
+				.errors.limit = STDERR_LIMIT, .input = spec->input ? memory_file(spec->input) : -1,
+				.began = mono_now(), .timeout = spec->timeout,
+				.answers_in_one_line = spec->answers_in_one_line, .done = done, .owner = owner);
 
-	*task = (struct task){ .next = running,
-			       .out = { .limit = STDOUT_LIMIT, .is_answer = true },
-			       .errors.limit = STDERR_LIMIT,
-			       .input = spec->input ? memory_file(spec->input) : -1,
-			       .began = mono_now(),
-			       .timeout = spec->timeout,
-			       .answers_in_one_line = spec->answers_in_one_line,
-			       .done = done,
-			       .owner = owner };
 	running = task;
 	if (spec->secrets)
 		strv_extend(&task->secrets, spec->secrets->items);
@@ -140,9 +134,8 @@ struct task *task_start(uv_loop_t *loop, const struct task_spec *spec, task_done
 	task->error_pipe = output_pipe_open(loop, true, drain, task);
 	output_pipe_watch(task->out_pipe, UV_READABLE);
 	output_pipe_watch(task->error_pipe, UV_READABLE);
-	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(strv) struct strv env = env_with(spec->env, NULL);
 
-	strv_extend(&env, spec->env->items);
 	if (spec->has_our_limits)
 		env_set(&env, INHERITED_VARIABLE, NULL);
 	struct tree_spec tree = { .argv = spec->argv,

@@ -14,12 +14,8 @@
 #define LOCK_SUFFIX ".lock"
 #define CITED "cited "
 
-enum {
-	LARGEST_NOTES = 16 << 20,
-	MOST_KEPT_OF_ONE = 8 << 20,
-	MOST_KEPT_IN_ALL = 256 << 20,
-	FREE_SPACE_TO_KEEP = 32 << 20
-};
+enum { LARGEST_NOTES = 16 << 20, FREE_SPACE_TO_KEEP = 32 << 20 };
+enum { MOST_KEPT_OF_ONE = 8 << 20, MOST_KEPT_IN_ALL = 256 << 20 };
 
 /* This is false if a sweep held the lock before us, and has deleted the file. */
 static bool is_linked(int lock)
@@ -31,8 +27,7 @@ static bool is_linked(int lock)
 
 int tmp_gc_create(const char *folder)
 {
-	SCOPED(str) char *path = xasprintf("%s" LOCK_SUFFIX, folder);
-	int lock = open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+	int lock = open(FORMATTED("%s" LOCK_SUFFIX, folder), O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 
 	if (lock < 0)
 		return -1;
@@ -73,12 +68,9 @@ static double size_of_kept_files(const char *parent)
 	double bytes = 0;
 
 	fs_list(parent, &names);
-	STRV_EACH(name, &names) {
-		SCOPED(str) char *path = xasprintf("%s/%s", parent, name);
-		SCOPED(str) char *lock_name = xasprintf("%s" LOCK_SUFFIX, name);
-
-		bytes += strv_find(&names, lock_name) < 0 ? fs_tree_size(path) : 0;
-	}
+	STRV_EACH(name, &names)
+		if (strv_find(&names, FORMATTED("%s" LOCK_SUFFIX, name)) < 0)
+			bytes += fs_tree_size(FORMATTED("%s/%s", parent, name));
 	return bytes;
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/worker/tree.h"
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/text.h"
 #include "daemon/worker/keeper.h"
 #include "daemon/worker/self.h"
@@ -51,13 +52,6 @@ static void send_order(struct tree *tree, const char *order)
 		uv_process_kill(&tree->keeper, SIGCONT); /* A test may have stopped its parent. */
 }
 
-static void ask_for_sample(struct tree *tree)
-{
-	SCOPED(str) char *order = xasprintf("sample %d", tree->samplings->only);
-
-	send_order(tree, order);
-}
-
 static struct stacks take_arrived(struct tree *tree, const char *problem)
 {
 	tree->arriving.problem = xstrdup(problem);
@@ -71,18 +65,17 @@ static void deliver_sample(struct tree *tree, const char *problem)
 
 	tree->samplings = sampling->next;
 	if (tree->samplings)
-		ask_for_sample(tree);
+		send_order(tree, FORMATTED("sample %d", tree->samplings->only));
 	sampling->sampled(sampling->owner, &stacks);
 }
 
 void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *owner)
 {
-	struct sampling *sampling = xcalloc(1, sizeof *sampling);
+	struct sampling *sampling = NEW(struct sampling, .only = only, .sampled = sampled, .owner = owner);
 
-	*sampling = (struct sampling){ .only = only, .sampled = sampled, .owner = owner };
 	LIST_APPEND(tree->samplings, sampling);
 	if (tree->samplings == sampling)
-		ask_for_sample(tree);
+		send_order(tree, FORMATTED("sample %d", tree->samplings->only));
 }
 
 static void finish(struct tree *tree)
@@ -158,9 +151,8 @@ static void on_report(void *owner, char *line, size_t length)
 static void send_spec(struct tree *tree, const struct tree_spec *spec)
 {
 	SCOPED(json) cJSON *message = cJSON_CreateObject();
-	SCOPED(strv) struct strv env = { 0 };
+	SCOPED(strv) struct strv env = env_with(spec->env, NULL);
 
-	strv_extend(&env, spec->env->items);
 	env_set(&env, TAG_VARIABLE, tree->tag);
 	json_set(message, "argv", json_from_strv(spec->argv));
 	json_set(message, "env", json_from_strv(&env));
@@ -176,12 +168,10 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*go
 			void *owner)
 {
 	static const struct link_handlers handlers = { .line = on_report, .ended = on_keeper_lost };
-	struct tree *tree = xcalloc(1, sizeof *tree);
+	struct tree *tree = NEW(struct tree, .tag = self_new_tag(), .open_handles = 2, .end.status = SIGKILL,
+				.gone = gone, .owner = owner);
 	SCOPED(strv) struct strv env = { 0 };
 
-	*tree = (struct tree){
-		.tag = self_new_tag(), .open_handles = 2, .end.status = SIGKILL, .gone = gone, .owner = owner
-	};
 	tree->link = link_new(loop, true, MAX_WORKER_LINE_BYTES, &handlers, tree);
 	uv_timer_init(loop, &tree->sweeper);
 	self_environment(tree->tag, &env);

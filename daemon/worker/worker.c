@@ -5,7 +5,6 @@
 
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/sysroot.h"
 #include "daemon/stacks/crash.h"
@@ -52,16 +51,6 @@ void worker_read_kernlog(struct worker *worker)
 	}
 }
 
-struct strv worker_env_with(const struct worker *worker, const struct strv *changes)
-{
-	struct strv env = { 0 };
-
-	strv_extend(&env, worker->env.items);
-	STRV_EACH(change, changes)
-		env_put(&env, change);
-	return env;
-}
-
 /* Under srun, the variables that name our GPU and our job must come from Slurm, not from the submitter. */
 static void adopt_slurm_variables(struct worker *worker)
 {
@@ -73,7 +62,7 @@ static void adopt_slurm_variables(struct worker *worker)
 			env_put(&worker->env, *entry);
 	}
 	/* Slurm sets every mask to the same index, but HIP would apply its mask to the GPUs that ROCr's has left. */
-	if (env_get(&worker->env, "ROCR_VISIBLE_DEVICES") && host_has_amd_driver()) {
+	if (env_get(&worker->env, "ROCR_VISIBLE_DEVICES") && fs_exists(SYSTEM_PATH("/dev/kfd"))) {
 		env_set(&worker->env, "CUDA_VISIBLE_DEVICES", NULL);
 		env_set(&worker->env, "HIP_VISIBLE_DEVICES", NULL);
 		env_set(&worker->env, "GPU_DEVICE_ORDINAL", NULL);

@@ -36,7 +36,4 @@ void worker_send(struct worker *worker, const struct message *message);
 /* Reads the kernel log, and tells the daemon of any GPU fault in it. */
 void worker_read_kernlog(struct worker *worker);
 
-/* The campaign's environment with these changes, each as for env_put. The caller drops it. */
-struct strv worker_env_with(const struct worker *worker, const struct strv *changes);
-
 int worker_main(void);

@@ -1,8 +1,12 @@
 /* worker_main.c - the worker's loop: the daemon's orders, the heartbeat, and the close of the campaign's window. */
+#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/text.h"
+#include "daemon/stacks/print.h"
 #include "daemon/worker/process.h"
+#include "daemon/worker/self.h"
 #include "daemon/worker/task.h"
 #include "proto/limits.h"
 
@@ -104,10 +108,9 @@ static void on_command_done(void *owner, const struct task_result *result)
 
 static void run_command(struct worker *worker, long id, const struct command_order *command)
 {
-	struct command_run *run = xcalloc(1, sizeof *run);
-	SCOPED(strv) struct strv env = worker_env_with(worker, &command->env);
+	struct command_run *run = NEW(struct command_run, .worker = worker, .id = id);
+	SCOPED(strv) struct strv env = env_with(&worker->env, command->env.items);
 
-	*run = (struct command_run){ .worker = worker, .id = id };
 	if (command->neutral)
 		run->share = scratch_share(&worker->scratch, id, true, &env);
 	task_start(worker->loop,
@@ -119,6 +122,66 @@ static void run_command(struct worker *worker, long id, const struct command_ord
 					.secrets = &worker->secrets,
 					.has_our_limits = true },
 		   on_command_done, run);
+}
+
+struct stack_request {
+	struct worker *worker;
+	long number;
+};
+
+static void send_stacks(void *owner, struct stacks *stacks)
+{
+	SCOPED(mem) struct stack_request *request = owner;
+	SCOPED(buf) struct buf text = { 0 };
+
+	print_native_stacks(&text, stacks);
+	print_python_stacks(&text, stacks);
+	trim_runner_frames(&text);
+	SCOPED(str) char *shown =
+		bounded_text(text.len ? text.data + 1 : "", MAX_LIVE_STACKS_BYTES, &request->worker->secrets);
+
+	worker_send(request->worker,
+		    &(struct message){ .type = MESSAGE_INSPECTED, .text = shown, .inspected.number = request->number });
+}
+
+/* A cursor is "PID:POSITION". The pid is the worker's, so that a cursor from an earlier worker is ignored. */
+static void send_output(struct worker *worker, const struct order *order)
+{
+	const struct recent *recent = &worker->recent;
+	SCOPED(str) char *prefix = xasprintf("%d:", getpid());
+	SCOPED(str) char *earlier = NULL;
+	size_t position = recent->test_begins;
+
+	if (str_starts(order->inspect.cursor, prefix))
+		position = (size_t)fmin((double)strtoul(order->inspect.cursor + strlen(prefix), NULL, 10),
+					(double)recent->end);
+	if (position < recent->test_begins)
+		earlier = recent_text(recent, &position, recent->test_begins, false, &worker->secrets);
+	SCOPED(str) char *text = recent_text(recent, &position, recent->end, true, &worker->secrets);
+	SCOPED(str) char *cursor = xasprintf("%s%zu", prefix, position);
+
+	worker_send(worker,
+		    &(struct message){
+			    .type = MESSAGE_INSPECTED,
+			    .text = text,
+			    .inspected = { .number = order->inspect.number, .earlier = earlier, .cursor = cursor } });
+}
+
+/* Answers `campaign tail` or `campaign stack`. `process` is NULL if it has ended. */
+static void inspect(struct worker *worker, struct test_process *process, const struct order *order)
+{
+	if (process)
+		process_drain(process);
+	if (!order->inspect.stacks) {
+		send_output(worker, order);
+		return;
+	}
+	struct stack_request *request = NEW(struct stack_request, .worker = worker, .number = order->inspect.number);
+
+	if (process)
+		tree_sample(process->tree, 0, send_stacks, request);
+	else
+		send_stacks(request, &(struct stacks){ .problem = "the process has ended" });
 }
 
 static struct test_process *find_process(const struct worker *worker, long id)
@@ -151,7 +214,7 @@ static void on_order(void *owner, char *line, size_t length)
 	} else if (order->type == ORDER_CANCEL_COMMANDS) {
 		task_cancel_all();
 	} else if (order->type == ORDER_INSPECT) {
-		process_inspect(worker, process, order);
+		inspect(worker, process, order);
 	} else if (process && order->type == ORDER_LEASE) {
 		process_lease(process, order);
 	} else if (process && order->type == ORDER_PROCEED) {

@@ -15,7 +15,7 @@
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/framework/native/gtest_stream.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/gpu/kfd.h"
+#include "daemon/gpu/survey.h"
 #include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
 #include "daemon/import/native_reports.h"

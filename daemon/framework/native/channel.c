@@ -12,7 +12,7 @@
 #include "common/index.h"
 #include "common/text.h"
 #include "proto/limits.h"
-#include "proto/lines.h"
+#include "proto/link.h"
 
 static struct {
 	int orders, events, sigints;
@@ -104,13 +104,10 @@ const cJSON *channel_job(void)
 
 void channel_send(const char *type, cJSON *fields)
 {
-	SCOPED(json) cJSON *event = fields ? fields : cJSON_CreateObject();
-	SCOPED(buf) struct buf line = { 0 };
+	cJSON *event = fields ? fields : cJSON_CreateObject();
 
 	json_set_str(event, "type", type);
-	json_print(&line, event);
-	buf_putc(&line, '\n');
-	fd_write_all(channel.events, line.data, line.len);
+	message_write(channel.events, event);
 }
 
 void channel_send_with_output(const char *type, cJSON *fields)
@@ -146,8 +143,11 @@ void channel_uncollectable(const char *file, const char *message, bool fatal)
 	channel_send_with_output("uncollectable", fields);
 }
 
-void channel_fail_session(const char *message, const char *traceback)
+void channel_fail_session(const char *traceback, const char *format, ...)
 {
+	static char message[4 * MAX_TRACEBACK_BYTES + 1];
+
+	FORMAT_INTO(message, format);
 	channel_send_with_output("session_failure", failure_fields(message, traceback));
 }
 

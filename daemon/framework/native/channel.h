@@ -26,8 +26,8 @@ void channel_send_with_output(const char *type, cJSON *fields);
 /* Reports a program whose tests cannot be listed. With `fatal`, the worker ends this process. */
 void channel_uncollectable(const char *file, const char *message, bool fatal);
 
-/* Reports a failure that belongs to no test, such as that of a global teardown. */
-void channel_fail_session(const char *message, const char *traceback);
+/* Reports a failure that belongs to no test, such as that of a global teardown. `traceback` may be NULL. */
+PRINTF_LIKE(2, 3) void channel_fail_session(const char *traceback, const char *format, ...);
 
 /*
  * These return the first unused lease whose id begins with `prefix`, or equals `id`. If there is no lease at all and

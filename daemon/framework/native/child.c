@@ -5,7 +5,6 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -44,11 +43,6 @@ char *program_path(const struct program *program, const char *name)
 	SCOPED(str) char *own = getcwd(NULL, 0);
 
 	return path_absolute(str_or(program->cwd, str_or(own, "/")), name);
-}
-
-char *path_for_child(int fd)
-{
-	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
 }
 
 static void prepend_to_variable(struct strv *env, const char *name, const char *value)
@@ -114,16 +108,9 @@ void child_start(struct child *child, const struct program *program)
 	child->keep = child->keep ? child->keep : DEFAULT_KEEP;
 }
 
-/* Reads only what is in the pipe now, since a process that the child left behind may print for ever. */
 void child_read_output(struct child *child)
 {
-	char bytes[65536];
-	int waiting = 0;
-
-	ioctl(child->pipe, FIONREAD, &waiting);
-	for (ssize_t length; waiting > 0 && (length = read(child->pipe, bytes, sizeof bytes)) > 0;
-	     waiting -= (int)length)
-		buf_add(&child->output, bytes, (size_t)length);
+	fd_read_waiting(child->pipe, &child->output);
 	if (child->output.len > 2 * child->keep)
 		buf_consume(&child->output, child->output.len - child->keep);
 }

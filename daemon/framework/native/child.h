@@ -19,9 +19,6 @@ char *program_path(const struct program *program, const char *name);
 /* Makes the program preload the job's crash catcher. `variable` is one of those in crash.h. */
 void program_add_catcher(struct program *program, const char *variable);
 
-/* Returns the path by which a child can open one of our descriptors. The caller frees it. */
-char *path_for_child(int fd);
-
 struct child {
 	size_t keep; /* the caller may set how much of the latest output stays in `output`, at least */
 	pid_t pid;   /* 0 once it has ended */

@@ -71,17 +71,13 @@ void ctest_command_add(struct program *command, char *const *words)
 /* ctest looks for presets only in its working folder, so for a build folder this returns its source folder. */
 static char *folder_of_presets(const char *dir)
 {
-	SCOPED(str) char *presets = xasprintf("%s/CMakePresets.json", dir);
-	SCOPED(str) char *user_presets = xasprintf("%s/CMakeUserPresets.json", dir);
-	SCOPED(str) char *cache_path = xasprintf("%s/CMakeCache.txt", dir);
 	SCOPED(regex) struct regex *source = regex_of("(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)$");
 	SCOPED(buf) struct buf cache = { 0 };
-	struct err ignored; /* ctest then says that it finds no presets */
 
-	if (fs_exists(presets) || fs_exists(user_presets) || fs_read(cache_path, LARGEST_CACHE, &cache, &ignored) < 0 ||
-	    !regex_search(source, buf_str(&cache)))
+	if (fs_exists(FORMATTED("%s/CMakePresets.json", dir)) || fs_exists(FORMATTED("%s/CMakeUserPresets.json", dir)))
 		return xstrdup(dir);
-	return regex_group(source, buf_str(&cache), 1);
+	fs_read(FORMATTED("%s/CMakeCache.txt", dir), LARGEST_CACHE, &cache, IGNORE_ERROR);
+	return regex_search(source, buf_str(&cache)) ? regex_group(source, buf_str(&cache), 1) : xstrdup(dir);
 }
 
 void ctest_command(struct program *command, const char *dir, const cJSON *arguments)

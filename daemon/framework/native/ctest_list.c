@@ -190,11 +190,9 @@ static char *run_listing(struct listing *listing, struct strv *commands, cJSON *
 /* Newer versions of CMake do not show these commands in a listing, so we search the file for them. */
 static bool has_custom_commands(const char *build)
 {
-	SCOPED(str) char *path = xasprintf("%s/CTestCustom.cmake", build);
 	SCOPED(buf) struct buf text = { 0 };
-	struct err ignored; /* most builds have no such file */
 
-	fs_read(path, LARGEST_CUSTOM_FILE, &text, &ignored);
+	fs_read(FORMATTED("%s/CTestCustom.cmake", build), LARGEST_CUSTOM_FILE, &text, IGNORE_ERROR);
 	return strstr(buf_str(&text), "CUSTOM_PRE_TEST") || strstr(buf_str(&text), "CUSTOM_POST_TEST");
 }
 

@@ -1,5 +1,7 @@
-#include "daemon/framework/native/ctest_locks.h"
-
+/*
+ * ctest_locks.c - keeps the ctests of several slots from running conflicting tests at once, as one ctest would. The
+ * locks are files in a folder that a run's drivers on one host share.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,7 +10,7 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "daemon/framework/native/channel.h"
+#include "daemon/framework/native/ctest_test.h"
 
 enum { RETRY_MS = 10 };
 
@@ -16,12 +18,11 @@ enum { RETRY_MS = 10 };
 static int lock(const char *name, int how)
 {
 	const char *folder = json_str(channel_job(), "shared");
-	SCOPED(str) char *path = xasprintf("%s/%.32s", folder, sha256_of(name, strlen(name)).hex);
-	struct err ignored; /* only a full disk can prevent it, and the worker reports that */
 	bool has_waited = false;
 
-	fs_make_dirs(folder, &ignored);
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fs_make_dirs(folder, IGNORE_ERROR); /* Only a full disk can prevent it, and the worker reports that. */
+	int fd = open(FORMATTED("%s/%.32s", folder, sha256_of(name, strlen(name)).hex), O_RDWR | O_CREAT | O_CLOEXEC,
+		      0600);
 
 	while (flock(fd, how | LOCK_NB) < 0 && errno == EWOULDBLOCK && !channel_is_stopping()) {
 		if (!has_waited)

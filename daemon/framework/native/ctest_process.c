@@ -1,9 +1,7 @@
 #include "daemon/framework/native/ctest_process.h"
 
 #include <fcntl.h>
-#include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/embed.h"
@@ -12,6 +10,7 @@
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_gate.h"
 #include "daemon/stacks/crash.h"
+#include "daemon/worker/output_pipe.h"
 
 EMBED_FILE(CTEST_GATE, CTEST_GATE_PATH);
 
@@ -20,33 +19,28 @@ EMBED_FILE(CTEST_GATE, CTEST_GATE_PATH);
  * all tests, and a label that no test has then keeps the user's -R and -L from adding others. CMake 4 takes the word
  * after --union for its value, and earlier versions ignore that word.
  */
-static void select_tests(struct ctest_process *process, struct program *command, const char *numbers)
-{
-	SCOPED(str) char *path = path_for_child(process->selection);
-
-	dprintf(process->selection, "0,0,0,0%s\n", numbers);
-	ctest_command_add(command, (char *[]){ "-I", path, "-L", "$.", "--union", "ON", NULL });
-}
-
 void ctest_start(struct ctest_process *process, const struct program *command, char *const *options,
 		 const char *numbers)
 {
 	SCOPED(program) struct program gated = program_copy(command);
 
 	*process = (struct ctest_process){ .child.keep = SIZE_MAX / 4,
-					   .library = memfd_create("campaign-ctest-gate", MFD_CLOEXEC),
-					   .selection = memfd_create("selection", MFD_CLOEXEC) };
-	if (process->selection < 0 || !fd_write_all(process->library, CTEST_GATE, (size_t)CTEST_GATE_SIZE) ||
-	    pipe2(process->questions, O_CLOEXEC | O_NONBLOCK) < 0 || pipe2(process->answers, O_CLOEXEC) < 0) {
+					   .library = memory_file_of("campaign-ctest-gate", CTEST_GATE,
+								     (size_t)CTEST_GATE_SIZE),
+					   .selection = memory_file("") };
+	struct short_text library = descriptor_path(process->library), selection = descriptor_path(process->selection);
+
+	if (pipe2(process->questions, O_CLOEXEC | O_NONBLOCK) < 0 || pipe2(process->answers, O_CLOEXEC) < 0) {
 		perror("campaignd: cannot start ctest");
 		_exit(126);
 	}
 	ctest_command_add(&gated, options);
-	if (numbers)
-		select_tests(process, &gated, numbers);
-	SCOPED(str) char *library = path_for_child(process->library);
+	if (numbers) {
+		dprintf(process->selection, "0,0,0,0%s\n", numbers);
+		ctest_command_add(&gated, (char *[]){ "-I", selection.text, "-L", "$.", "--union", "ON", NULL });
+	}
 	const char *others = env_get(&command->env, "LD_PRELOAD");
-	SCOPED(str) char *preloaded = xasprintf("%s%s%s", str_or(others, ""), others ? ":" : "", library);
+	SCOPED(str) char *preloaded = xasprintf("%s%s%s", str_or(others, ""), others ? ":" : "", library.text);
 
 	env_set(&gated.env, "LD_PRELOAD", preloaded);
 	strv_push_owned(&gated.env, xasprintf(CTEST_GATE_VARIABLE "=%d %d %d", getpid(), process->questions[1],
@@ -97,8 +91,7 @@ static bool next_message(struct ctest_process *process)
 	process->taken = 0;
 	if (process->child.pid || !output->len)
 		return false;
-	free(process->message);
-	process->message = buf_take(output);
+	str_assign_owned(&process->message, buf_take(output));
 	process->searched = 0;
 	return true;
 }
@@ -106,10 +99,7 @@ static bool next_message(struct ctest_process *process)
 /* Returns whether the whole of a question has come. */
 static bool read_question(struct ctest_process *process, struct gate_question *head)
 {
-	char bytes[65536];
-
-	for (ssize_t length; (length = read(process->questions[0], bytes, sizeof bytes)) > 0;)
-		buf_add(&process->question, bytes, (size_t)length);
+	fd_read_waiting(process->questions[0], &process->question);
 	if (process->question.len < sizeof *head)
 		return false;
 	memcpy(head, process->question.data, sizeof *head);
@@ -137,12 +127,12 @@ static void on_rename(struct ctest_process *process)
 
 static enum ctest_event handle_question(struct ctest_process *process, const struct gate_question *head)
 {
-	SCOPED(str) char *folder = xasprintf("/proc/%d/cwd", head->pid);
 	const char *strings = process->question.data + sizeof *head;
 	struct program *program = &process->program;
 
 	program_drop(program);
-	*program = (struct program){ .cwd = head->length ? realpath(folder, NULL) : NULL };
+	*program =
+		(struct program){ .cwd = head->length ? realpath(FORMATTED("/proc/%d/cwd", head->pid), NULL) : NULL };
 	for (size_t at = 0; at < head->length; at += strlen(strings + at) + 1)
 		strv_push(program->argv.count < (size_t)head->number ? &program->argv : &program->env, strings + at);
 	buf_drop(&process->question);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "daemon/framework/native/ctest_locks.h"
 #include "daemon/framework/native/ctest_process.h"
 #include "daemon/framework/native/ctest_test.h"
 #include "daemon/framework/native/gtest.h"
@@ -81,7 +80,7 @@ static void report_unleased(const struct ctest_run *run, const char *explanation
 	if (json_get(entry->properties, "FIXTURES_SETUP"))
 		dprintf(STDOUT_FILENO, "%s\n", message);
 	else if (!run->only_cleans_up)
-		channel_fail_session(message, NULL);
+		channel_fail_session(NULL, "%s", message);
 }
 
 static void end_test(struct ctest_run *run)
@@ -139,8 +138,7 @@ static bool on_start_message(struct ctest_run *run, const char *message)
 		return false;
 	if (number != run->test.number) {
 		end_test(run);
-		free(run->unlisted.id);
-		run->unlisted.id = xasprintf(CTEST_SUITE "::%s", name);
+		str_assign_owned(&run->unlisted.id, xasprintf(CTEST_SUITE "::%s", name));
 		run->unlisted.label = run->unlisted.id + strlen(CTEST_SUITE "::");
 		run->state = entry ? &run->states[entry - run->listing->entries] : &run->unlisted_state;
 		run->test = (struct ctest_test){ .entry = entry ? entry : &run->unlisted,
@@ -174,14 +172,12 @@ static void on_message(struct ctest_run *run, const char *message)
 		channel_prepare(is_summary(message));
 	} else if (run->has_summary && str_starts(message, "Problem running command: ")) {
 		SCOPED(str) char *line = text_first_line(message + strlen("Problem running command: "));
-		SCOPED(str) char *problem = xasprintf("a command of CTEST_CUSTOM_POST_TEST failed: %s", line);
 
 		run->has_failures = true;
-		channel_fail_session(problem, NULL);
+		channel_fail_session(NULL, "a command of CTEST_CUSTOM_POST_TEST failed: %s", line);
 	} else if (!run->test.number && !str_starts(run->last_message, "Problem running") &&
 		   !ctest_is_closing_hint(message)) {
-		free(run->last_message);
-		run->last_message = text_first_line(message);
+		str_assign_owned(&run->last_message, text_first_line(message));
 	}
 }
 
@@ -283,17 +279,12 @@ static void conclude(struct ctest_run *run)
 	run->was_cut_short = WIFSIGNALED(status);
 	test_abandon(&run->test);
 	end_test(run);
-	if (run->was_cut_short) {
-		free(run->last_message);
-		run->last_message = xasprintf("it ended with %s", CAUSE_NAMES[cause_of_status(status)]);
-	}
+	if (run->was_cut_short)
+		str_assign_owned(&run->last_message,
+				 xasprintf("it ended with %s", CAUSE_NAMES[cause_of_status(status)]));
 	if (status && run->has_reached_a_test && !run->has_failures && !run->only_cleans_up &&
-	    !channel_is_interrupted()) {
-		SCOPED(str) char *message =
-			xasprintf("ctest failed, though no test did: %s", str_or(run->last_message, ""));
-
-		channel_fail_session(message, NULL);
-	}
+	    !channel_is_interrupted())
+		channel_fail_session(NULL, "ctest failed, though no test did: %s", str_or(run->last_message, ""));
 }
 
 static void run_ctest(struct ctest_run *run)

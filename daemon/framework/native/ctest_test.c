@@ -1,7 +1,6 @@
 #include "daemon/framework/native/ctest_test.h"
 
 #include <math.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -9,7 +8,6 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/proctree.h"
 #include "common/text.h"
 #include "daemon/stacks/sampler.h"
 
@@ -58,10 +56,9 @@ static void set_limit(struct ctest_test *test, double ctest_limit)
 
 static ino_t pipe_inode(pid_t pid, const char *fd)
 {
-	SCOPED(str) char *path = xasprintf("/proc/%d/fd/%s", pid, fd);
 	struct stat status;
 
-	return stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+	return stat(FORMATTED("/proc/%d/fd/%s", pid, fd), &status) == 0 && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
 }
 
 void test_start_clock(struct ctest_test *test, pid_t pid)
@@ -69,10 +66,7 @@ void test_start_clock(struct ctest_test *test, pid_t pid)
 	test->run.pid = pid;
 	test->run.output_pipe = pipe_inode(pid, "1");
 	test->run.started = mono_now();
-	/*
-	 * The property is preferred, since ctest prints whole seconds, and CMake 4 its longest limit for a TIMEOUT of
-	 * 0.
-	 */
+	/* The property comes first: ctest prints whole seconds, and CMake 4 its longest limit for a TIMEOUT of 0. */
 	set_limit(test, json_num(test->entry->properties, "TIMEOUT", test->run.ctest_limit));
 }
 
@@ -131,8 +125,7 @@ void test_handle_message(struct ctest_test *test, const char *message)
 	} else if ((str_starts(message, "   Passed") || str_starts(message, "***")) && str_ends(message, " sec\n")) {
 		on_verdict(test, message);
 	} else if (str_ends(message, "\n")) {
-		free(test->run.remark);
-		test->run.remark = on_one_line(message);
+		str_assign_owned(&test->run.remark, on_one_line(message));
 	}
 }
 
@@ -145,10 +138,9 @@ void test_take_stacks(struct ctest_test *test)
 
 static bool holds_output(const struct ctest_test *test, pid_t pid)
 {
-	SCOPED(str) char *folder = xasprintf("/proc/%d/fd", pid);
 	SCOPED(strv) struct strv fds = { 0 };
 
-	fs_list(folder, &fds);
+	fs_list(FORMATTED("/proc/%d/fd", pid), &fds);
 	STRV_EACH(fd, &fds)
 		if (test->run.output_pipe && pipe_inode(pid, fd) == test->run.output_pipe)
 			return true;

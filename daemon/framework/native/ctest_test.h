@@ -1,4 +1,4 @@
-/* ctest_test.h - the test that ctest is running: its output, its time limit, and ctest's verdict on it. */
+/* ctest_test.h - the test that ctest is running: its output, its time limit, its locks, and ctest's verdict on it. */
 #pragma once
 
 #include "daemon/framework/native/channel.h"
@@ -55,3 +55,19 @@ char *test_explain(const struct ctest_test *test);
 void test_report(struct ctest_test *test);
 
 void test_drop(struct ctest_test *test);
+
+/* ctest_locks.c. A wait for a lock ends early if the batch is told to stop, so check for that afterwards. */
+
+struct locks {
+	int *fds;
+	size_t count;
+};
+
+/* A ctest that runs fixtures or CTestCustom.cmake's commands holds this lock for as long as it lives. */
+void locks_take_for_fixtures(struct locks *locks);
+
+/* Takes the locks for RUN_SERIAL, RESOURCE_LOCK, and the resources that ctest has allotted to the test in `env`. */
+void locks_take_for_test(struct locks *locks, const struct entry *entry, const struct strv *env);
+
+/* Releases the locks. The struct can be used again. */
+void locks_drop(struct locks *locks);

@@ -1,12 +1,13 @@
-#include "daemon/framework/native/driver.h"
-
+/* driver.c - runs GoogleTest programs or ctest for a worker, as the plugin runs pytest. */
 #include <sys/prctl.h>
 
+#include "common/fs.h"
 #include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/driver_discovery.h"
 #include "daemon/framework/native/gtest.h"
+#include "daemon/framework/native/native.h"
 #include "daemon/stacks/sampler.h"
 
 /* A batch has the tests of one program, which its first lease names. */
@@ -17,10 +18,9 @@ static void run_program(const cJSON *job)
 	if (!first)
 		return;
 	JSON_EACH(path, json_get(job, "programs")) {
-		SCOPED(str) char *prefix = xasprintf("%s::", path->string);
 		SCOPED(program) struct program program = gtest_program_of_job(job, path);
 
-		if (str_starts(first->id, prefix)) {
+		if (str_starts(first->id, FORMATTED("%s::", path->string))) {
 			gtest_run(&program, path->string, 0);
 			return;
 		}

@@ -90,8 +90,8 @@ cJSON *discover_request_report(cJSON *collected, const char *path, const char *f
 /* Returns the file that GoogleTest would write for --gtest_output=FORMAT[:PATH]. `colon` is NULL without a PATH. */
 static char *report_path(const struct program *program, const char *format, const char *colon)
 {
-	SCOPED(str) char *usual = xasprintf("test_detail.%s", format);
-	SCOPED(str) char *named = program_path(program, colon ? str_or(colon + 1, ".") : usual);
+	SCOPED(str) char *named =
+		program_path(program, colon ? str_or(colon + 1, ".") : FORMATTED("test_detail.%s", format));
 
 	if (!colon || (colon[1] && !str_ends(colon, "/")))
 		return xstrdup(named);
@@ -99,10 +99,8 @@ static char *report_path(const struct program *program, const char *format, cons
 	const char *name = basename(program->argv.items[0]);
 	char *path = xasprintf("%s/%s.%s", named, name, format);
 
-	for (int number = 1; fs_exists(path); number++) {
-		free(path);
-		path = xasprintf("%s/%s_%d.%s", named, name, number, format);
-	}
+	for (int number = 1; fs_exists(path); number++)
+		str_assign_owned(&path, xasprintf("%s/%s_%d.%s", named, name, number, format));
 	return path;
 }
 

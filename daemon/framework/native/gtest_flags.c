@@ -1,13 +1,13 @@
 /* Reads and changes the GoogleTest flags of a command. */
 #include <ctype.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/text.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/stacks/crash.h"
+#include "daemon/worker/output_pipe.h"
 #include "proto/limits.h"
 
 static char *variable_for(const char *name)
@@ -31,16 +31,14 @@ static const char *value_in(const char *word, const char *name)
 /* Copies the arguments, and replaces each --gtest_flagfile with the lines of its file. */
 static void expand_flag_files(const struct program *program, struct strv *words)
 {
-
 	STRV_EACH(word, &program->argv) {
 		const char *name = value_in(word, "flagfile");
 		SCOPED(str) char *path = name ? program_path(program, name) : NULL;
 		SCOPED(buf) struct buf text = { 0 };
-		struct err ignored; /* The program will say so itself. */
 
 		if (!path)
 			strv_push(words, word);
-		else if (fs_read(path, MAX_LIST_BYTES, &text, &ignored) == 0)
+		else if (fs_read(path, MAX_LIST_BYTES, &text, IGNORE_ERROR) == 0)
 			strv_split(words, buf_str(&text), "\n");
 	}
 }
@@ -141,12 +139,10 @@ void gtest_remove_flag(struct program *command, const char *name)
 
 int gtest_force_flags(struct program *command, const char *lines)
 {
-	int file = memfd_create("flags", MFD_CLOEXEC);
-	SCOPED(str) char *path = path_for_child(file);
+	int file = memory_file(lines);
 
-	fd_write_all(file, lines, strlen(lines));
-	strv_push_owned(&command->argv, xasprintf("--gtest_flagfile=%s", path));
-	env_set(&command->env, GATE_FLAGS_VARIABLE, path);
+	strv_push_owned(&command->argv, xasprintf("--gtest_flagfile=%s", descriptor_path(file).text));
+	env_set(&command->env, GATE_FLAGS_VARIABLE, descriptor_path(file).text);
 	return file;
 }
 

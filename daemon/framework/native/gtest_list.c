@@ -70,9 +70,7 @@ static bool read_xml(const char *path, struct names *names)
 	return is_valid;
 }
 
-/*
- * Merges the lists. MPI ranks each write the same one, and programs that a script starts in turn write different ones.
- */
+/* Merges the lists. MPI ranks each write the same one, but programs that a script starts in turn do not. */
 static bool read_folder(const char *folder, struct names *names)
 {
 	SCOPED(strv) struct strv files = { 0 };

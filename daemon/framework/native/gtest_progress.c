@@ -18,9 +18,7 @@ static bool is_selected(const struct progress *progress, const char *id)
 static void fail_session(struct progress *progress, struct parts *parts, const char *what)
 {
 	if (parts->kind == PART_FAILURE && !parts->is_reported) {
-		SCOPED(str) char *message = xasprintf("%s failed: %s", what, str_or(parts->message, ""));
-
-		channel_fail_session(message, parts->traceback.data);
+		channel_fail_session(parts->traceback.data, "%s failed: %s", what, str_or(parts->message, ""));
 		progress->has_failed = parts->is_reported = true;
 	}
 }
@@ -142,8 +140,7 @@ static void on_iteration_start(struct progress *progress)
 
 static void on_suite_start(struct progress *progress, const char *name)
 {
-	free(progress->suite);
-	progress->suite = xasprintf("%s%s.", progress->prefix, name);
+	str_assign_owned(&progress->suite, xasprintf("%s%s.", progress->prefix, name));
 	progress->stage = SETTING_UP;
 	string_index_drop(&progress->seen);
 	const struct lease *lease = channel_next(progress->suite);
@@ -205,14 +202,12 @@ static void on_suite_end(struct progress *progress, bool has_passed)
 	fail_session(progress, &progress->global, "the program's set-up");
 	fail_session(progress, &progress->setup, "a suite's set-up");
 	fail_session(progress, &progress->later, "a suite's teardown");
-	if (!has_passed && progress->guessed_skip) {
-		SCOPED(str) char *message =
-			xasprintf("%s is shown as skipped, but its suite failed, and the program does not say which of "
-				  "the two it did",
-				  progress->guessed_skip);
-
-		channel_fail_session(message, NULL);
-	}
+	if (!has_passed && progress->guessed_skip)
+		channel_fail_session(
+			NULL,
+			"%s is shown as skipped, but its suite failed, and the program does not say which of "
+			"the two it did",
+			progress->guessed_skip);
 	str_assign(&progress->guessed_skip, NULL);
 	parts_drop(&progress->setup);
 	parts_drop(&progress->later);
@@ -309,7 +304,7 @@ void progress_time_out(struct progress *progress)
 		channel_phase("setup", "timedout", NULL, NULL);
 		channel_end(progress->allowed);
 	} else if (progress->leases_used) {
-		channel_fail_session(message, NULL);
+		channel_fail_session(NULL, "%s", message);
 	} else {
 		report_no_test_reached(progress, message);
 	}
@@ -393,13 +388,9 @@ bool progress_conclude(struct progress *progress)
 		channel_close();
 		return is_explained;
 	}
-	if (!is_explained) {
-		SCOPED(str) char *message =
-			xasprintf("after its last test, the program of %.*s failed: %s",
-				  (int)(strlen(progress->prefix) - strlen("::")), progress->prefix, ending);
-
-		channel_fail_session(message, NULL);
-	}
+	if (!is_explained)
+		channel_fail_session(NULL, "after its last test, the program of %.*s failed: %s",
+				     (int)(strlen(progress->prefix) - strlen("::")), progress->prefix, ending);
 	return true;
 }
 

@@ -285,17 +285,15 @@ static bool remove_ended_ranks(struct ranks *ranks)
 {
 	bool has_silent = false;
 
-	for (struct rank **link = &ranks->list, *rank; (rank = *link);) {
+	LIST_EACH(rank, ranks->list) {
 		bool is_silent = rank->fd < 0 && is_in_step(rank) && rank->pid &&
 				 process_read(rank->pid, &(struct process){ 0 });
 
 		has_silent |= is_silent;
-		if (rank->fd >= 0 || rank->held_at || is_silent) {
-			link = &rank->next;
+		if (rank->fd >= 0 || rank->held_at || is_silent)
 			continue;
-		}
 		ranks->has_lost_one |= is_in_step(rank);
-		*link = rank->next;
+		LIST_UNLINK(ranks->list, rank);
 		rank_free(rank);
 	}
 	return has_silent;
@@ -307,9 +305,8 @@ static bool accept_connections(struct ranks *ranks)
 	bool has_any = false;
 
 	for (int fd; (fd = stream_accept(ranks->listener)) >= 0; has_any = true) {
-		struct rank *rank = xcalloc(1, sizeof *rank);
+		struct rank *rank = NEW(struct rank, .fd = fd, .next_kind = PART_UNKNOWN);
 
-		*rank = (struct rank){ .fd = fd, .next_kind = PART_UNKNOWN };
 		LIST_APPEND(ranks->list, rank);
 		ranks->has_connected = true;
 	}
@@ -416,10 +413,8 @@ void ranks_drop(struct ranks *ranks)
 {
 	child_drop(&ranks->child);
 	fd_drop(&ranks->listener);
-	for (struct rank *rank; (rank = ranks->list);) {
-		ranks->list = rank->next;
+	LIST_EACH(rank, ranks->list)
 		rank_free(rank);
-	}
 	buf_drop(&ranks->printed);
 	free(ranks->line);
 }

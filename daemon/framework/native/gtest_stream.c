@@ -32,10 +32,9 @@ static bool is_another_users(const struct sockaddr_in *peer, const struct sockad
 					   own->sin_addr.s_addr, ntohs(own->sin_port));
 	SCOPED(buf) struct buf table = { 0 };
 	SCOPED(strv) struct strv columns = { 0 };
-	struct err ignored;
 	long user;
 
-	fs_read("/proc/net/tcp", 64 << 20, &table, &ignored);
+	fs_read("/proc/net/tcp", 64 << 20, &table, IGNORE_ERROR);
 	SCOPED(str) char *row = text_first_line(strstr(buf_str(&table), ends));
 
 	strv_split(&columns, row, " ");
@@ -146,8 +145,7 @@ void parts_add(struct parts *parts, const char *line, enum part_kind kind, const
 		return;
 	parts->kind = kind;
 	parts->is_reported = false;
-	free(parts->message);
-	parts->message = gtest_one_line(message);
+	str_assign_owned(&parts->message, gtest_one_line(message));
 }
 
 void parts_move(struct parts *to, struct parts *from)

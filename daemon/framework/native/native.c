@@ -4,7 +4,6 @@
 
 #include "common/fs.h"
 #include "common/text.h"
-#include "daemon/framework/command_line.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/worker/task.h"
@@ -45,7 +44,6 @@ static const char *exercise_gpu(const struct build *build, struct strv *argv)
 static void launch(struct project project, struct setup *setup)
 {
 	const struct run_spec *spec = project.spec;
-	SCOPED(str) char *shared = xasprintf("%s/ctest", setup->temporary);
 	cJSON *job = setup->job = cJSON_CreateObject();
 
 	argv_for_role(&setup->argv, "drive", NULL);
@@ -55,7 +53,7 @@ static void launch(struct project project, struct setup *setup)
 	json_set(job, "args", json_from_strv(&spec->pytest_args));
 	json_set_num(job, "timeout", spec->timeout);
 	if (spec->ctest) {
-		json_set_str(job, "shared", shared);
+		json_set_str(job, "shared", FORMATTED("%s/ctest", setup->temporary));
 		json_set(job, "exclude", json_from_strv(&spec->exclude));
 		json_set_bool(job, "expand", spec->expand_gtest);
 	}
@@ -68,13 +66,18 @@ static char *group_of(const char *nodeid)
 	return name && !str_starts(nodeid, CTEST_SUITE "::") ? xstrndup(name, strcspn(name, ".")) : xstrdup("");
 }
 
+static bool is_in_suite(const char *nodeid, const char *suite)
+{
+	return str_equal(nodeid, suite) || (str_starts(nodeid, suite) && str_starts(nodeid + strlen(suite), "::"));
+}
+
 /* Adds the GoogleTest flags that select those of the tests that are in `suite`. */
 static void add_filter(struct buf *command, const char *suite, const struct strv *nodeids)
 {
 	SCOPED(buf) struct buf flag = { 0 };
 
 	STRV_EACH(nodeid, nodeids) {
-		if (!str_starts(nodeid, suite) || !str_starts(nodeid + strlen(suite), "::"))
+		if (!is_in_suite(nodeid, suite) || str_equal(nodeid, suite))
 			continue;
 		const char *name = nodeid + strlen(suite) + strlen("::");
 
@@ -105,11 +108,6 @@ static void add_ctest(struct buf *command, const struct run_spec *spec, const st
 	command_add_word(command, buf_str(&names));
 }
 
-static bool is_in_suite(const char *nodeid, const char *suite)
-{
-	return str_equal(nodeid, suite) || (str_starts(nodeid, suite) && str_starts(nodeid + strlen(suite), "::"));
-}
-
 static const cJSON *program_of(const cJSON *programs, const char *nodeid)
 {
 	JSON_EACH(program, programs)
@@ -137,10 +135,9 @@ static char *repro(const struct repro_facts *facts, const struct strv *nodeids)
 
 	command_begin(&command, str_or(suite->cwd, dir), facts);
 	if (program) {
-		SCOPED(str) char *relative = xasprintf("./%s", program->string);
+		bool is_inside = path_inside(str_or(dir, "/"), program->valuestring);
 
-		command_add_word(&command,
-				 path_inside(str_or(dir, "/"), program->valuestring) ? relative : program->valuestring);
+		command_add_word(&command, is_inside ? FORMATTED("./%s", program->string) : program->valuestring);
 		STRV_EACH(word, &facts->project.spec->pytest_args)
 			if (!str_starts(word, "--gtest_filter="))
 				command_add_word(&command, word);

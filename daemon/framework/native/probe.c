@@ -1,5 +1,4 @@
-#include "daemon/framework/native/probe.h"
-
+/* probe.c - checks test programs, and fingerprints them and the libraries that they load. */
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <math.h>
@@ -8,13 +7,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "common/fs.h"
 #include "common/hash.h"
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/gtest.h"
+#include "daemon/framework/native/native.h"
+#include "daemon/gpu/sysroot.h"
 #include "daemon/worker/identity.h"
 #include "proto/commands.h"
 #include "proto/limits.h"
@@ -83,12 +82,9 @@ static cJSON *describe_system(void)
 
 	uname(&names);
 	fs_read_small("/etc/os-release", release, sizeof release);
-	for (const char *const *module = (const char *[]){ "amdgpu", "nvidia", NULL }; *module && !*driver; module++) {
-		SCOPED(str) char *path =
-			xasprintf("%s/sys/module/%s/version", str_or(getenv("CAMPAIGN_SYSROOT"), ""), *module);
-
-		fs_read_small(path, driver, sizeof driver);
-	}
+	fs_read_small(SYSTEM_PATH("/sys/module/amdgpu/version"), driver, sizeof driver);
+	if (!*driver)
+		fs_read_small(SYSTEM_PATH("/sys/module/nvidia/version"), driver, sizeof driver);
 	SCOPED(str) char *os = regex_search(pretty, release) ? regex_group(pretty, release, 1) : NULL;
 
 	json_set_str(system, "host", names.nodename);
@@ -176,10 +172,8 @@ static char *find_ctest_files(const cJSON *request, struct strv *lists, struct s
 		listing.build = xstrdup(dir);
 	if (problem)
 		return problem;
-	if (!is_same_folder(listing.build, dir)) {
-		free(list);
-		list = xasprintf("%s/CTestTestfile.cmake", listing.build);
-	}
+	if (!is_same_folder(listing.build, dir))
+		str_assign_owned(&list, xasprintf("%s/CTestTestfile.cmake", listing.build));
 	strv_push(lists, list);
 	ARRAY_EACH(entry, listing.entries, listing.count)
 		if (entry->command.count && !(*string_index_at(&seen, entry->command.items[0]))++ &&
@@ -240,7 +234,6 @@ int probe_main(const char *argument)
 	SCOPED(strv) struct strv watched = { 0 };
 	SCOPED(buf) struct buf identity = { 0 };
 	cJSON *fingerprint = json_object_at(answer, "fingerprint");
-	struct err ignored; /* A full disk is no reason to refuse the programs. */
 
 	if (!json_str(request, "dir"))
 		return 2;
@@ -259,8 +252,8 @@ int probe_main(const char *argument)
 	}
 	json_set_str(answer, "problem", problem);
 	identity_take(&watched, &identity);
-	if (json_str(request, "identity"))
-		fs_write(json_str(request, "identity"), buf_str(&identity), identity.len, 0600, &ignored);
+	if (json_str(request, "identity")) /* A full disk is no reason to refuse the programs. */
+		fs_write(json_str(request, "identity"), buf_str(&identity), identity.len, 0600, IGNORE_ERROR);
 	SCOPED(str) char *text = json_text(answer);
 
 	return printf("\n%s\n", text) < 0;

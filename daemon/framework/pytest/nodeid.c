@@ -59,12 +59,9 @@ char *nodeid_class(const char *nodeid)
 /* The longest end of `path` that names a Python file in `dir`, or NULL. */
 static const char *existing_tail(const char *dir, const char *path)
 {
-	for (const char *tail = path; (tail = strchr(tail, '/'));) {
-		SCOPED(str) char *candidate = xasprintf("%s/%s", dir, ++tail);
-
-		if (str_ends(tail, ".py") && fs_exists(candidate))
+	for (const char *tail = path; (tail = strchr(tail, '/'));)
+		if (str_ends(++tail, ".py") && fs_exists(FORMATTED("%s/%s", dir, tail)))
 			return tail;
-	}
 	return NULL;
 }
 

@@ -37,6 +37,13 @@ CODE = re.compile(
 )
 
 
+def read_bytes(path: str | None) -> bytes:
+    try:
+        return Path(path or os.devnull).read_bytes()
+    except OSError:
+        return b""
+
+
 def read(path: str) -> str:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
@@ -303,15 +310,11 @@ def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
 
 
 def guess_first_files(folder: str, paths: list[str]) -> list[str]:
-    guesses = []
-    for path in paths or ["."]:
-        whole = os.path.join(folder, path.split("::")[0])
-        inside = (file for file in source_files(whole) if os.path.basename(file).startswith("test_"))
-        for file in [whole] if whole.endswith(".py") else inside:
-            guesses.append(os.path.relpath(file, folder))
-            if len(guesses) == GUESSES:
-                return guesses
-    return guesses
+    """PyTorch's files are run as scripts, and its test/ also holds programs that must not be run."""
+    files = source_files(os.path.join(folder, paths[0] if paths else "."))
+    needed = "run_tests(" if find_checkout(folder) else ""
+    found = (file for file in files if os.path.basename(file).startswith("test_") and needed in read(file))
+    return [os.path.relpath(file, folder) for file in itertools.islice(found, GUESSES)]
 
 
 def identity_entry(path: str) -> bytes:
@@ -329,13 +332,6 @@ def write_identity(path: str, watched: list[str], untracked: list[str], digests:
     with contextlib.suppress(OSError):
         Path(f"{path}.new").write_bytes(b"".join(entry + b"\0" for entry in entries))
         os.replace(f"{path}.new", path)
-
-
-def read_bytes(path: str | None) -> bytes:
-    try:
-        return Path(path or os.devnull).read_bytes()
-    except OSError:
-        return b""
 
 
 class Earlier:
@@ -396,7 +392,7 @@ def describe(request: dict[str, Any]) -> dict[str, Any]:
         "pytorch": describe_pytorch(folder, request.get("preset")),
         "hip_library": find_hip_library(torch),
         "rocm_sdk": next(devel, None),
-        "guesses": guess_first_files(folder, request.get("paths", [])),
+        "first_files": guess_first_files(folder, request.get("paths", [])),
     }
 
 

@@ -2,14 +2,45 @@
 #include <string.h>
 
 #include "common/embed.h"
-#include "common/text.h"
+#include "common/fs.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/framework/pytest/plugin.h"
 #include "daemon/framework/pytest/pytorch.h"
-#include "daemon/framework/pytest/repro.h"
 #include "daemon/gpu/smoke.h"
 
 EMBED_FILE(PROBE_SCRIPT, "daemon/framework/pytest/probe.py");
+
+/* The modules of the plugin. Each comes after those that it imports. */
+/* clang-format off */
+#define MODULES(X)                                                                                                     \
+	X(text) X(channel) X(terminal) X(records) X(junit) X(cov) X(choices) X(reporters) X(options) X(collection)     \
+	X(inductor) X(gpu) X(main_block) X(script) X(pytorch) X(discovery) X(ending) X(survey) X(batch)                \
+	X(script_discovery) X(excerpts) X(rewrites) X(main)
+/* clang-format on */
+#define EMBED_MODULE(name) EMBED_FILE(MODULE_##name, "daemon/framework/pytest/campaignd_plugin/" #name ".py");
+#define ADD_MODULE(name) json_set_str(sources, "." #name, MODULE_##name);
+EMBED_FILE(PACKAGE, "daemon/framework/pytest/campaignd_plugin/__init__.py");
+MODULES(EMBED_MODULE)
+
+/* The modules are made from their sources in memory, so nothing is installed and no file is left behind. */
+static const char BOOTSTRAP[] =
+	"import sys\n"
+	"if not getattr(sys.flags, 'safe_path', False): del sys.path[0]\n"
+	"for name, source in %s.items():\n"
+	"    module = sys.modules['campaignd_plugin' + name] = type(sys)('campaignd_plugin' + name)\n"
+	"    exec(compile(source, '<campaignd>', 'exec'), vars(module))\n"
+	"sys.exit(module.main())\n";
+
+/* Returns a script that loads all of the plugin's modules, and then runs pytest with them. */
+static char *plugin_bundle(void)
+{
+	SCOPED(json) cJSON *sources = cJSON_CreateObject();
+
+	json_set_str(sources, "", PACKAGE);
+	MODULES(ADD_MODULE)
+	SCOPED(str) char *literal = json_text(sources);
+
+	return xasprintf(BOOTSTRAP, literal);
+}
 
 static void argv_for_script(struct strv *argv, const struct build *build, const cJSON *argument)
 {
@@ -37,8 +68,6 @@ static const char *exercise_gpu(const struct build *build, struct strv *argv)
 static void launch(struct project project, struct setup *setup)
 {
 	const struct build *build = project.build;
-	SCOPED(str) char *test_folder = xasprintf("%s/test", setup->dir);
-	SCOPED(str) char *shared = xasprintf("%s/shared", setup->temporary);
 	cJSON *job = setup->job = cJSON_CreateObject();
 
 	strv_extend(&setup->argv, (char *[]){ build->python, "-u", NULL });
@@ -49,8 +78,8 @@ static void launch(struct project project, struct setup *setup)
 	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
 		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");
 	json_set_str(job, "root", setup->dir);
-	json_set_str(job, "workdir", pytorch_runs_in_test_folder(build) ? test_folder : NULL);
-	json_set_str(job, "shared", shared);
+	json_set_str(job, "workdir", pytorch_runs_in_test_folder(build) ? FORMATTED("%s/test", setup->dir) : NULL);
+	json_set_str(job, "shared", FORMATTED("%s/shared", setup->temporary));
 	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
 	json_set_bool(job, "unbuilt", build->probe.pytorch && build->probe.pytorch->unbuilt);
 	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));

@@ -67,10 +67,9 @@ static void warn_of(const struct strv *files, const struct strv *paths, const ch
 			if (nodeid_is_under(file, path) && !strv_contains(&found, file))
 				strv_push(&found, file);
 	SCOPED(str) char *names = strv_join(&found, ", ");
-	SCOPED(str) char *warning = xasprintf(format, names);
 
 	if (found.count)
-		json_push_str(warnings, warning);
+		json_push_format(warnings, format, names);
 }
 
 void pytorch_warn(const struct build *build, const struct strv *paths, const char *vendor, cJSON *warnings)

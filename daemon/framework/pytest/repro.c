@@ -1,9 +1,8 @@
-#include "daemon/framework/pytest/repro.h"
-
+/* repro.c - the shell command that runs some pytest tests as the campaign did. */
 #include <string.h>
 
+#include "common/fs.h"
 #include "common/text.h"
-#include "daemon/framework/command_line.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 
@@ -13,8 +12,7 @@
  */
 static const char AS_PYTORCH[] = "__file__, __spec__ = sys.argv.pop(1), pytest.__spec__; ";
 static const char BY_ARGUMENT[] = "sys.exit(pytest.main())";
-/* This is for tests that pytest cannot be given by id. It collects all that the run did, and keeps the ids before "--".
- */
+/* For tests that pytest cannot be given by id, this collects all that the run did, and keeps the ids before "--". */
 static const char BY_FILTER[] =
 	"n = sys.argv.index(\"--\"); pytest_collection_finish = lambda session: "
 	"setattr(session, \"items\", [item for item in session.items if item.nodeid in sys.argv[1:n]]); "
@@ -104,11 +102,8 @@ static void add_pytest(struct buf *command, const char *test_folder, bool by_nam
 	buf_puts(&script, by_name ? BY_ARGUMENT : BY_FILTER);
 	buf_puts(command, " -c");
 	command_add_word(command, script.data);
-	if (test_folder) {
-		SCOPED(str) char *inside = xasprintf("%s/conftest.py", test_folder);
-
-		command_add_word(command, inside);
-	}
+	if (test_folder)
+		command_add_word(command, FORMATTED("%s/conftest.py", test_folder));
 }
 
 char *repro_command(const struct repro_facts *facts, const struct strv *nodeids)

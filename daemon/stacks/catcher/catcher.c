@@ -12,10 +12,7 @@ static void on_fatal_signal(int number)
 
 	/* A forked child, such as a death test, just dies. */
 	if (getpid() == owner) {
-		/*
-		 * The threads of a parallel loop may fault together. Only the first reports, and its death ends the
-		 * rest.
-		 */
+		/* Several threads may fault together. Only the first reports, and its death ends the rest. */
 		while (atomic_flag_test_and_set(&is_reported))
 			pause();
 		if (sigqueue(keeper, CRASH_SIGNAL, (union sigval){ .sival_int = gettid() }) == 0)

@@ -280,7 +280,7 @@ class Batch:
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         marks = self.collection.marks.get(self.job.get("file") or "")
         is_blind = not self.job.get("discover") and sees_no_gpu(self.job)  # Discovery has just checked this.
-        self.channel.send_with_output("ready", count=len(self.items), memory=memory, marks=marks, sees_no_gpu=is_blind)
+        self.channel.send_with_output("ready", memory=memory, marks=marks, sees_no_gpu=is_blind)
         self.run_leases(session)
         self.session_end.begin(session)
 

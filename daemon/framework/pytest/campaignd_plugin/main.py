@@ -19,8 +19,8 @@ from campaignd_plugin.collection import Collection
 from campaignd_plugin.discovery import Discovery
 from campaignd_plugin.ending import SessionEnd
 from campaignd_plugin.excerpts import speed_up_excerpts
+from campaignd_plugin.gpu import keep_to_given_gpus
 from campaignd_plugin.inductor import share_inductors_work
-from campaignd_plugin.masks import keep_to_given_gpus
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
 from campaignd_plugin.rewrites import Rewrites

@@ -271,6 +271,8 @@ int choice_of_options(struct choice *choice, struct run_plan *plan, struct proje
 		strv_drop(&choice->wanted);
 	choice->regex = xstrdup(spec->regex);
 	plan_collection(plan, choice);
+	if (!plan->guesses.count && !choice->wanted.count)
+		strv_extend(&plan->guesses, project.build->probe.first_files.items);
 	return 0;
 }
 

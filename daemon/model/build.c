@@ -11,7 +11,7 @@ static const struct field CHECKOUT_FIELDS[] = {
 static const struct field ANSWER_FIELDS[] = {
 	ANSWER(fingerprint), ANSWER(problem), ANSWER(sources_sha256), ANSWER(compared), ANSWER(edited), ANSWER(hip_library),
 	ANSWER(rocm_sdk), OPTIONAL_FIELD(struct probe_answer, pytorch, CHECKOUT_FIELDS), ANSWER(gtest_repeat),
-	ANSWER(gtest_shuffle), { 0 }
+	ANSWER(gtest_shuffle), SPARSE_FIELD(struct probe_answer, first_files), { 0 }
 };
 
 const struct field BUILD_FIELDS[] = {

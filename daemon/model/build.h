@@ -30,6 +30,7 @@ struct probe_answer {
 	struct pytorch_checkout *pytorch; /* NULL for any other project. */
 	int gtest_repeat;
 	bool gtest_shuffle;
+	struct strv first_files; /* A guess at the first test files, if the run begins with a folder. */
 };
 
 struct build {

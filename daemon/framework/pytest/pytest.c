@@ -81,6 +81,7 @@ static void launch(struct project project, struct setup *setup)
 	json_set_str(job, "workdir", pytorch_runs_in_test_folder(build) ? FORMATTED("%s/test", setup->dir) : NULL);
 	json_set_str(job, "shared", FORMATTED("%s/shared", setup->temporary));
 	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
+	json_set_bool(job, "is_pytorch", build->probe.pytorch);
 	json_set_bool(job, "unbuilt", build->probe.pytorch && build->probe.pytorch->unbuilt);
 	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));

@@ -31,6 +31,15 @@ def test_the_next_file_is_ready_before_its_turn(cli, project):
     assert set(cli.json("status")["slot_seconds"]) == {"tests", "startup", "checks", "idle"}
 
 
+def test_the_first_file_of_a_folder_is_imported_during_discovery(cli, project):
+    project.tests(ANNOUNCE + "gate()\ndef test_first(): pass")
+    cli.submit("--retries", 0)
+    eventually(lambda: len(list(project.root.glob("imported-*"))) == 2)
+    project.open_gate()
+    cli("wait")
+    assert len(list(project.root.glob("imported-*"))) == 2 and len(project.ran()) == 1
+
+
 def test_a_spares_death_is_no_attempt_and_a_pause_drops_it(cli, project):
     project.many(1, "gate()")
     project.tests(ANNOUNCE + "def test_next(): pass", "test_b.py")

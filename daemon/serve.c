@@ -18,6 +18,7 @@
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/masking.h"
+#include "daemon/service/notifier.h"
 #include "proto/home.h"
 #include "proto/version.h"
 
@@ -82,6 +83,7 @@ static void on_committed(void)
 {
 	static bool announced;
 
+	notifiers_advance();
 	requests_recheck();
 	maintenance_after_commit();
 	if (loop.stopping && !announced && loop_is_settled()) {
@@ -97,6 +99,8 @@ static void on_committed(void)
 
 static void on_stopped(void)
 {
+	if (notifiers_busy())
+		return;
 	server_stop_listening();
 	connections_close();
 	maintenance_stop();
@@ -168,7 +172,9 @@ static int run(const char *home, enum start start, struct err *e)
 {
 	static const struct engine_handlers handlers = { .plan = advance_services,
 							 .committed = on_committed,
-							 .stopped = on_stopped };
+							 .stopped = on_stopped,
+							 .discarded = notifiers_discard,
+							 .news = notifiers_take_news };
 	int activated = service_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
@@ -196,7 +202,9 @@ static int run(const char *home, enum start start, struct err *e)
 	loop_later(finish_interrupted_removals, NULL);
 	server_start(listener);
 	uv_run(uv, UV_RUN_DEFAULT);
+	notifiers_advance();
 	requests_recheck();
+	notifiers_close();
 	engine_free();
 	log_info("campaignd has stopped");
 	masking_close();

@@ -123,7 +123,8 @@ lint:
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) $(RIG_INCLUDES) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
-	grep -roP '(?<=#include ")[\w/]+' --include='*.[ch]' $(addprefix daemon/,core loop device engine experiment) | sed 's|\.[ch]:| |' | tsort >/dev/null
+	grep -roP '(?<=#include ")[\w/]+' --include='*.[ch]' $(addprefix daemon/,core loop device engine experiment) | sed 's|\.[ch]:| |; s|_private||g' | tsort >/dev/null
+	! grep -rl run_private.h daemon --exclude-dir=engine
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')

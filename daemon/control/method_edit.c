@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/run_commands.h"
-#include "daemon/engine/run_status.h"
+#include "daemon/service/run_status.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/view.h"
 #include "daemon/triage/filter.h"

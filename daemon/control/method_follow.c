@@ -4,10 +4,10 @@
  */
 #include "common/text.h"
 #include "daemon/control/methods.h"
-#include "daemon/engine/run_status.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/baseline.h"
 #include "daemon/report/series_judgement.h"
+#include "daemon/service/run_status.h"
 #include "daemon/store/events.h"
 #include "daemon/store/view.h"
 #include "proto/rpc.h"

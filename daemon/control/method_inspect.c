@@ -24,6 +24,21 @@ static void drop_inspections(void *context)
 	free(inspections->items);
 }
 
+static void add_inspection(cJSON *entry, const struct inspection *inspection)
+{
+	const struct message *answer = inspection->answer;
+
+	json_set_str(entry, "slot", inspection->slot);
+	json_set_str(entry, "host", inspection->host);
+	json_set_str(entry, "file", inspection->file);
+	json_set_str(entry, "nodeid", inspection->nodeid);
+	json_set_str(entry, "text", answer ? str_or(answer->text, "") : NULL);
+	if (answer && answer->inspected.cursor) {
+		json_set_str(entry, "earlier", answer->inspected.earlier);
+		json_set_str(entry, "cursor", answer->inspected.cursor);
+	}
+}
+
 static int reply_once_inspected(struct request *request, struct err *e)
 {
 	const struct inspections *inspections = request->context;
@@ -34,7 +49,7 @@ static int reply_once_inspected(struct request *request, struct err *e)
 	cJSON *reply = cJSON_CreateObject(), *slots = json_array_at(reply, "slots");
 
 	for (size_t i = 0; i < inspections->count; i++)
-		cJSON_AddItemToArray(slots, json_copy(inspections->items[i]->answer));
+		add_inspection(json_push_object(slots), inspections->items[i]);
 	json_set_int(reply, "id", request->scope.campaign);
 	json_set_int(reply, "run", request->scope.run);
 	json_set_str(reply, "target", json_str(request->params, "target"));
@@ -57,7 +72,7 @@ static enum match match_of(const struct request *request, const struct slot *slo
 {
 	const char *target = json_str(request->params, "target");
 	int node = slot_running_node(slot);
-	const char *nodeid = node < 0 ? "" : work_nodeid(slot->context.run->work, node);
+	const char *nodeid = node < 0 ? "" : work_nodeid(run_view(slot->context.run).work, node);
 
 	if (!run_is_named(run_root(slot->context.run), request->scope) || slot->state < SLOT_IDLE ||
 	    slot->state >= SLOT_LOST)
@@ -74,11 +89,11 @@ static int handle_inspection(struct request *request, struct err *e)
 	enum match best = MATCH_PART;
 
 	request->drop_context = drop_inspections;
-	LIST_EACH(run, live_runs)
+	RUN_EACH(run)
 		SLOT_EACH(slot, run) {
 			best = match_of(request, slot) > best ? match_of(request, slot) : best;
 		}
-	LIST_EACH(run, live_runs)
+	RUN_EACH(run)
 		SLOT_EACH(slot, run) {
 			if (match_of(request, slot) == best)
 				*ARRAY_PUSH(inspections->items, inspections->count) =

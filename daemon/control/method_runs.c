@@ -2,13 +2,13 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/zone.h"
+#include "daemon/collect/collect.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/loans.h"
-#include "daemon/engine/collect.h"
 #include "daemon/engine/run_commands.h"
-#include "daemon/engine/run_status.h"
 #include "daemon/loop/remote.h"
+#include "daemon/service/run_status.h"
 
 static void report_wait(void *request, const char *detail)
 {

@@ -81,5 +81,11 @@ struct forecast {
 	double scale;                                           /* this run against the history */
 };
 
+/* A forecast, and the times at which its fast, point and conservative estimates end, given the run's windows. */
+struct dated_forecast {
+	struct forecast forecast;
+	double finish[3];
+};
+
 /* Returns false if too little has run for a forecast. */
 bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out);

@@ -1,6 +1,7 @@
 #include "daemon/engine/active_interval.h"
 
 #include "common/clock.h"
+#include "daemon/engine/run_private.h"
 
 static const double SAVE_INTERVAL = 2;
 

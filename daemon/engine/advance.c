@@ -5,15 +5,14 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "daemon/device/pool.h"
+#include "daemon/device/gpus.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/drive.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/forecast.h"
-#include "daemon/engine/notifier.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/loop/log.h"
 
 /* Timers do not notice a suspend or a step of the wall clock, so we look at that clock at least this often. */
@@ -54,6 +53,28 @@ static const struct run *newest_trial_or_self(const struct run *run)
 	return newest;
 }
 
+static bool family_is_working(const struct run *run)
+{
+	FAMILY_EACH(member, run)
+		if (allocations_are_working(member))
+			return true;
+	return false;
+}
+
+/* This is not stored with the state, since it changes with each device that changes hands. */
+char *run_explain_wait(const struct run *run)
+{
+	const struct pool *pool = &run->pool;
+
+	FAMILY_EACH(member, run)
+		if (member->pool.wait_reason)
+			pool = &member->pool;
+	bool is_stalled =
+		!family_is_working(run) && pool->wait_reason == WAIT_REASON_UNKNOWN && gpus_driver_is_silent();
+
+	return run->step.next == RUN_QUEUED || is_stalled ? pool_explain_wait(pool) : NULL;
+}
+
 static struct run_step step_of(const struct run *run)
 {
 	const struct run *newest = newest_trial_or_self(run);
@@ -63,6 +84,7 @@ static struct run_step step_of(const struct run *run)
 				   .work_left = run->work ? run->work->queue.open || run->record.readmits
 							  : !run->record.answer,
 				   .has_processes = run_has_processes(run),
+				   .has_device = family_is_working(run),
 				   .owes_probe = run->work && fence_probe_is_due(&run->pool),
 				   .window_closed = run->window.closed,
 				   .nothing_fits = newest->window.nothing_fits,
@@ -70,9 +92,7 @@ static struct run_step step_of(const struct run *run)
 				   .daemon_stopping = loop.stopping,
 				   .wait_reason = newest->pool.wait_reason };
 
-	FAMILY_EACH(member, run)
-		facts.has_device |= allocations_are_working(member);
-	return run_step(run->standing.next, &facts);
+	return run_step(run->step.next, &facts);
 }
 
 static char *explain_window(const struct run *run)
@@ -109,25 +129,25 @@ static void record_state(struct run *run, struct run_step step)
 {
 	SCOPED(str) char *detail = step.is_undecided ? xstrdup(run->detail) : explain(run, step);
 
-	step.reason = step.is_undecided ? run->standing.reason : step.reason;
-	bool changed = step.next != run->standing.next || step.reason != run->standing.reason;
+	step.reason = step.is_undecided ? run->step.reason : step.reason;
+	bool changed = step.next != run->step.next || step.reason != run->step.reason;
 
-	if (step.release != run->standing.release)
+	if (step.release != run->step.release)
 		loop_poke();
-	run->standing = step;
-	if (run->parent || (!changed && str_equal(detail, run->detail)))
+	run->step = step;
+	if (run->traits.is_hidden || (!changed && str_equal(detail, run->detail)))
 		return;
 	str_assign(&run->detail, detail);
 	store_set_state(loop.store, run->scope, step.next, REASON_NAMES[step.reason], detail, wall_now());
 	loop_commit_soon();
 	if (changed)
-		run->news = NEWS_OF_STATE;
+		run_note(run, NEWS_OF_STATE);
 }
 
 /* NULL while the run is active. It stays active while it leaves a failed device, and from one trial to the next. */
 static const char *why_inactive(const struct run *run)
 {
-	enum run_state state = run->standing.next;
+	enum run_state state = run->step.next;
 	bool was_active = active_interval_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
 
 	FAMILY_EACH(member, run) {
@@ -138,31 +158,13 @@ static const char *why_inactive(const struct run *run)
 				return NULL;
 	}
 	if ((run->work && !run->work->queue.open && !run->record.readmits) || run->record.answer ||
-	    (seems_active && run->has_no_next_trial))
+	    (seems_active && run->awaits_trials))
 		return "completed";
 	if (seems_active && loop.stopping)
 		return "daemon_stopped";
 	if (seems_active)
 		return run_control(run).intent == INTENT_CANCEL ? "cancelled" : "device_changed";
-	return str_or(REASON_NAMES[run->standing.reason], run_state_name(state));
-}
-
-static void publish_changes(struct run *run)
-{
-	if (run->news == NEWS_OF_STATE) {
-		cJSON *data = cJSON_CreateObject();
-
-		json_set_str(data, "state", run_state_name(run->standing.next));
-		json_set_str(data, "reason", REASON_NAMES[run->standing.reason]);
-		json_set_str(data, "detail", run->detail);
-		run_event(run, "state", 0, data);
-		log_about_run(run->scope, run_state_name(run->standing.next), run->detail);
-	}
-	if (run->news >= NEWS_OF_TROUBLE)
-		notifier_tell(run->notifier, run->news == NEWS_OF_TROUBLE);
-	if (run->news)
-		notifier_update_progress(run->notifier);
-	run->news = NEWS_NONE;
+	return str_or(REASON_NAMES[run->step.reason], run_state_name(state));
 }
 
 void advance_run(struct run *run, struct reservations *reservations)
@@ -172,14 +174,18 @@ void advance_run(struct run *run, struct reservations *reservations)
 	struct run_step before = step_of(run);
 	bool may_take = before.release == RELEASE_NEVER && run->phase < RUN_DELEGATING;
 
-	run->standing.release = before.release;
-	run->standing.cause = before.cause;
+	run->step.release = before.release;
+	run->step.cause = before.cause;
 	drive_allocations(run, may_take ? reservations : NULL);
 	env_check_advance(run, may_take && allocations_are_working(run));
 	record_state(run, step_of(run));
-	if (run->parent)
+	if (run->traits.is_hidden)
 		return;
 	active_interval_advance(run, why_inactive(run));
 	forecast_advance(run);
-	publish_changes(run);
+	if (run->news != NEWS_OF_STATE)
+		return;
+	RUN_EVENT(run, "state", 0, EVENT_TEXT("state", run_state_name(run->step.next)),
+		  EVENT_TEXT("reason", REASON_NAMES[run->step.reason]), EVENT_TEXT("detail", run->detail));
+	log_about_run(run->scope, run_state_name(run->step.next), run->detail);
 }

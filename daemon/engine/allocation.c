@@ -7,13 +7,14 @@
 #include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
-#include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/inspect_slot.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/gpu/kernlog.h"
+#include "daemon/intake/launch.h"
 #include "proto/version.h"
 
 static long resets; /* the number of resets that we have read in the kernel's log */
@@ -81,7 +82,7 @@ void allocation_free(struct allocation *allocation)
 {
 	LIST_EACH(slot, allocation->slots)
 		slot_free(slot);
-	check_forget(&allocation->check);
+	check_clear(&allocation->check);
 	verdict_discard(allocation->gpu.pending.first);
 	pool_release(&allocation->run->pool, &allocation->grant);
 	LIST_UNLINK(allocation->run->allocations, allocation);
@@ -106,7 +107,7 @@ void allocation_watch(struct allocation *allocation, enum gpu_event event)
 static enum cause cause_of_leaving(const struct run *run, enum allocation_event event)
 {
 	if (event == ALLOCATION_TICK)
-		return run->standing.cause ? run->standing.cause : CAUSE_PAUSE;
+		return run->step.cause ? run->step.cause : CAUSE_PAUSE;
 	return event == ALLOCATION_LOST ? CAUSE_WORKER_LOST : CAUSE_GPU_UNHEALTHY;
 }
 
@@ -152,7 +153,7 @@ void allocation_fail(struct allocation *allocation, struct device_fault device_f
 	device_fault.host = allocation->slots->context.host;
 	if (device_fault.kind != WRONG_RESULTS) /* domain_fence has fenced that kind already. */
 		pool_fence(pool, allocation->grant.kind, &device_fault);
-	allocation->run->pace.blind_starts = 0;
+	allocation->run->blind_starts = 0;
 	allocation_watch(allocation, device_fault.kind == WRONG_RESULTS ? WATCH_WRONG_RESULTS : WATCH_GPU_FAILED);
 	LIST_EACH(slot, allocation->slots)
 		discover_abandon(&slot->context);
@@ -180,13 +181,13 @@ static void pass_check(struct allocation *allocation, double began)
 
 static void on_command_done(struct allocation *allocation, const struct message *done)
 {
-	struct check_result result = check_hear(&allocation->check, done);
+	struct check_result result = check_handle_result(&allocation->check, done);
 
 	if (result.progress == CHECK_PASSED)
 		pass_check(allocation, result.began);
 	else if (result.progress == CHECK_FAILED)
 		allocation_fail(allocation, (struct device_fault){ .kind = FAILED_CHECK,
-								   .devices = result.sick,
+								   .devices = result.failed_gpu,
 								   .problem = result.problem });
 }
 
@@ -194,7 +195,7 @@ static void on_hello(struct slot *slot, const struct message *message)
 {
 	str_assign(&slot->context.host, message->hello.host);
 	str_assign(&slot->context.job, message->hello.job);
-	slot->context.run->pace.cores = slot->cores = message->hello.cores;
+	slot->context.run->cores = slot->cores = message->hello.cores;
 	slot->memory = message->memory;
 	if (!str_equal(message->hello.version, CAMPAIGN_VERSION))
 		run_halt(slot->context.run, REASON_PREFLIGHT_FAILED,
@@ -205,7 +206,7 @@ static void on_hello(struct slot *slot, const struct message *message)
 
 static void on_unfit(struct allocation *allocation, const char *problem)
 {
-	env_check_suspect(allocation->run);
+	env_check_request_now(allocation->run);
 	if (allocation->grant.is_remote)
 		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD, .problem = problem });
 	else if (str_ends(problem, "No space left on device"))
@@ -256,7 +257,7 @@ static void on_imported(struct slot *slot, const struct message *message)
 {
 	struct run *run = slot->context.run;
 	unsigned actions =
-		judge_process_start(&run->pace.blind_starts, message->sees_no_gpu, slot->need != CHECK_NOT_NEEDED);
+		judge_process_start(&run->blind_starts, message->sees_no_gpu, slot->need != CHECK_NOT_NEEDED);
 
 	if (actions & JUDGE_DO_DISCARD_PROCESS) {
 		run_say(run, "%s: torch saw no GPU, so that process runs nothing", slot->context.name);
@@ -308,7 +309,7 @@ static void on_message(void *owner, const struct message *message)
 	} else if (message->type == MESSAGE_UNFIT) {
 		on_unfit(allocation, str_or(message->text, "?"));
 	} else if (message->type == MESSAGE_STALE) {
-		env_check_suspect(allocation->run);
+		env_check_request_now(allocation->run);
 		apply(allocation, ALLOCATION_LOST, NULL);
 	} else if (message->type == MESSAGE_REWRITTEN && message->text) {
 		env_check_note_rewrite(allocation->run, message->text);
@@ -354,7 +355,7 @@ static void on_gone(void *owner, const struct remote_end *end)
 	context->remote = NULL;
 	slot->state = step.next;
 	if (slot->allocation->check.runner == context)
-		check_forget(&slot->allocation->check);
+		check_clear(&slot->allocation->check);
 	if (step.actions & SLOT_DO_ASK_DEVICE)
 		pool_explain_loss(&context->run->pool, context->grant,
 				  &(struct lost_worker){ .slot = context->name,
@@ -373,10 +374,20 @@ void allocation_start_worker(struct slot *slot)
 	/* A cluster's hosts each keep their own caches, and may not see our state folder. */
 	SCOPED(str) char *caches =
 		context->grant->is_remote ? xasprintf("%s/caches", run->temporary) : run_artifact(run, "caches");
-	SCOPED(order) struct order *order = run_worker_setup(run, caches);
+	SCOPED(order) struct order *order =
+		launch_setup(&(struct launch){ .project = run_project(run),
+					       .variation = &run->plan.variation,
+					       .gpus = run_root(run)->record.placement.wanted,
+					       .temporary = run->temporary,
+					       .caches = caches });
+	cJSON *records = json_object_at(order->setup.job, "records");
+	SCOPED(str) char *folder = run_records_folder(run);
 
+	json_set_str(records, "folder", folder);
+	json_set_int(records, "run", run->scope.run);
+	json_set_bool(records, "counts", run->counts); /* Only then may its processes write the project's reports. */
 	order->setup.name = xasprintf("%s-%s", context->name, random_hex(6).hex);
-	env_check_brief_worker(run, context->grant->kind, &order->setup);
+	env_check_set_up_worker(run, context->grant->kind, &order->setup);
 	context->remote = pool_start_worker(&run->pool, context->grant, order, &handlers, slot);
 	slot->sent_stop_at = INFINITY;
 	slot->resets_seen = resets;

@@ -23,7 +23,7 @@ struct allocation {
 };
 
 #define SLOT_EACH(slot, run)                                                                                           \
-	LIST_EACH(slot##_allocation, (run)->allocations)                                                               \
+	LIST_EACH(slot##_allocation, (struct allocation *)run_view(run).allocations)                                   \
 		LIST_EACH(slot, slot##_allocation->slots)
 
 void allocation_take(struct run *run, struct grant grant);

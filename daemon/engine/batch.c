@@ -7,40 +7,12 @@
 #include "common/text.h"
 #include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
-#include "daemon/device/pool.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
-#include "daemon/engine/work.h"
+#include "daemon/intake/launch.h"
 
 enum { LONGEST_PREVIEW = 8 << 20 };
 static const double SHORTEST_WAIT = 0.1;
-
-struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job)
-{
-	struct batch *batch = xcalloc(1, sizeof *batch);
-
-	*batch = (struct batch){ .context = context,
-				 .id = ++context->last_process,
-				 .state = state,
-				 .file = xstrdup(json_str(job, "file")),
-				 .job = job,
-				 .began = mono_now(),
-				 .history = { .began = mono_now(), .young_until = INFINITY },
-				 .piece = NO_PIECE,
-				 .running = -1 };
-	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
-					    json_bool(job, "discover") && !json_bool(job, "then_runs")
-						    ? "discovery"
-						    : str_or(batch->file, "all files"));
-
-	remote_send(context->remote,
-		    &(struct order){ .type = ORDER_START,
-				     .process = batch->id,
-				     .start = { .job = job,
-						.spare = batch_is_spare(state),
-						.collect_timeout = context->run->settings.collect_timeout,
-						.title = title } });
-	return batch;
-}
 
 /* What the plugin does after a failure. On a GPU it must ask first, since the failure may have broken the GPU. */
 static const char *after_failure(const struct slot_context *context)
@@ -52,43 +24,80 @@ static const char *after_failure(const struct slot_context *context)
 	return run->work && run->work->judge.may_waive ? "ask" : "stop";
 }
 
-static cJSON *add_run_mode(const struct slot_context *context, cJSON *job, bool is_alone)
+static bool runs_tests(struct job job)
 {
-	json_set_str(job, "after_failure", after_failure(context));
-	json_set_bool(job, "one_process", context->run->settings.has_one_process);
-	if (!is_alone && context->grant->kind == DEVICE_GPU && context->run->settings.jobs > 1)
-		json_set(job, "in_company", shared_gpu_variables(context->run));
-	return job;
+	return !job.discovery || job.discovery->together;
 }
 
-cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone)
+static int thread_limit(const struct slot_context *context, struct job job)
 {
-	return add_run_mode(context, origins_job(context->run->origins, file), is_alone);
+	bool shares_gpu = !job.is_alone && context->grant->kind == DEVICE_GPU && context->run->settings.jobs > 1;
+
+	return shares_gpu && runs_tests(job) ? shared_gpu_threads(context->run) : 0;
 }
 
-cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job)
+static cJSON *encode_job(const struct slot_context *context, struct job job)
 {
-	if (!json_bool(job, "together"))
-		return job;
-	json_set_bool(job, "then_runs", true);
-	return add_run_mode(context, job, false);
+	const struct run *run = context->run;
+	cJSON *json =
+		job.discovery ? collect_request_discovery_job(job.discovery) : origins_job(run->origins, job.file);
+	int threads = thread_limit(context, job);
+
+	if (!runs_tests(job))
+		return json;
+	if (job.discovery)
+		json_set_bool(json, "then_runs", true);
+	json_set_str(json, "after_failure", after_failure(context));
+	json_set_bool(json, "one_process", run->settings.has_one_process);
+	if (threads)
+		json_set(json, "in_company", launch_thread_variables(&run->build.env, threads));
+	return json;
+}
+
+struct batch *batch_start(struct slot_context *context, enum batch_state state, struct job job)
+{
+	struct batch *batch = xcalloc(1, sizeof *batch);
+	SCOPED(json) cJSON *json = encode_job(context, job);
+	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
+					    runs_tests(job) ? str_or(job.file, "all files") : "discovery");
+
+	*batch = (struct batch){ .context = context,
+				 .id = ++context->last_process,
+				 .state = state,
+				 .file = xstrdup(job.file),
+				 .sent_job = json_text(json),
+				 .has_discovered = job.discovery && runs_tests(job),
+				 .threads = thread_limit(context, job),
+				 .began = mono_now(),
+				 .history = { .began = mono_now(), .young_until = INFINITY },
+				 .piece = NO_PIECE,
+				 .running = -1 };
+	remote_send(context->remote,
+		    &(struct order){ .type = ORDER_START,
+				     .process = batch->id,
+				     .start = { .job = json,
+						.spare = batch_is_spare(state),
+						.collect_timeout = context->run->settings.collect_timeout,
+						.title = title } });
+	return batch;
 }
 
 bool batch_serves(const struct batch *batch, const char *file, bool is_alone)
 {
-	if (batch_has_discovered(batch))
-		return batch_is_spare(batch->state) && !file && !(is_alone && json_get(batch->job, "in_company"));
-	SCOPED(json) cJSON *job = batch_is_spare(batch->state) && str_equal(batch->file, file)
-					  ? batch_job(batch->context, file, is_alone)
-					  : NULL;
+	if (!batch_is_spare(batch->state) || !str_equal(batch->file, file))
+		return false;
+	if (batch->has_discovered)
+		return !(is_alone && batch->threads);
+	SCOPED(json) cJSON *json = encode_job(batch->context, (struct job){ .file = file, .is_alone = is_alone });
+	SCOPED(str) char *wanted = json_text(json);
 
-	return job && cJSON_Compare(job, batch->job, true);
+	return str_equal(wanted, batch->sent_job);
 }
 
 void batch_free(struct batch *batch)
 {
 	message_drop(&batch->collection_failure);
-	cJSON_Delete(batch->job);
+	free(batch->sent_job);
 	free(batch->marks);
 	free(batch->file);
 	free(batch->leased);
@@ -106,8 +115,10 @@ void batch_assign(struct batch *batch, int piece)
 	batch->history.had_hive = run->work->queue.pieces[piece].rank == RANK_ALONE;
 	batch->is_alone = run->work->queue.pieces[piece].exclusive;
 	batch->history.on_shared_gpu &= !batch->is_alone;
-	if (json_get(batch->job, "in_company"))
-		shared_gpu_note_variables(run, json_get(batch->job, "in_company"));
+	if (batch->threads) {
+		cJSON_Delete(run->record.on_shared_gpu);
+		run_edit(run)->on_shared_gpu = launch_thread_variables(&run->build.env, batch->threads);
+	}
 	batch->may_widen = origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
 	batch->row = store_begin_batch(loop.store, run->scope, context->name, context->host,
@@ -155,7 +166,7 @@ unsigned batch_apply(struct batch *batch, enum batch_event event, enum cause cau
 	if (step.actions & BATCH_DO_INTERRUPT)
 		remote_send(remote, &(struct order){ .type = ORDER_INTERRUPT,
 						     .process = batch->id,
-						     .interrupt = { cause, cause || batch_has_discovered(batch) } });
+						     .interrupt = { cause, cause || batch->has_discovered } });
 	if (step.actions & BATCH_DO_PROCEED)
 		remote_send(remote, &(struct order){ .type = ORDER_PROCEED,
 						     .process = batch->id,
@@ -286,7 +297,6 @@ static void on_started(struct batch *batch, int node, const struct message *star
 {
 	struct slot_context *context = batch->context;
 	struct work *work = context->run->work;
-	cJSON *data = cJSON_CreateObject();
 
 	batch->running = node;
 	batch->running_since = mono_now();
@@ -295,10 +305,8 @@ static void on_started(struct batch *batch, int node, const struct message *star
 	context->nodes_started++;
 	work->queue.suites[batch->suite].early_deaths = 0;
 	set_lease(batch, node, LEASE_STARTED);
-	json_set_str(data, "slot", context->name);
-	if (context->grant->is_remote)
-		json_set_str(data, "host", context->host);
-	run_event(context->run, "node_started", work->nodes[node].key, data);
+	RUN_EVENT(context->run, "node_started", work->nodes[node].key, EVENT_TEXT("slot", context->name),
+		  EVENT_TEXT(context->grant->is_remote ? "host" : NULL, context->host));
 	if (work->queue.nodes[node].sync_start) {
 		remote_send(context->remote, &(struct order){ .type = ORDER_PROCEED, .process = batch->id });
 		loop_commit_soon();

@@ -4,15 +4,24 @@
 #include "daemon/core/batch_state.h"
 #include "daemon/engine/verdict.h"
 
+/* What a test process is started for. */
+struct job {
+	const char *file;                        /* NULL if it collects all files */
+	bool is_alone;                           /* It has its GPU to itself, and so is set up as with --jobs 1. */
+	const struct collect_request *discovery; /* If this is set, it is a pass of discovery, and has no file. */
+};
+
 struct batch {
 	struct batch *next;
 	struct slot_context *context;
 	long id;
 	enum batch_state state;
-	char *file;  /* NULL if it collects all files */
-	char *marks; /* what it has collected, for comparison with discovery */
-	cJSON *job;
-	double began; /* monotonic */
+	char *file;          /* NULL if it collects all files */
+	char *marks;         /* what it has collected, for comparison with discovery */
+	char *sent_job;      /* as the worker got it, to tell whether a spare is still set up rightly */
+	bool has_discovered; /* It began as the run's discovery, and may stay to run the tests. */
+	int threads;         /* its limit on a shared GPU, or 0 */
+	double began;        /* monotonic */
 	struct message *collection_failure;
 	bool wants_all; /* Its program has turned out to run the tests in an order of its own. */
 	struct process_history history;
@@ -33,14 +42,8 @@ struct batch {
 	} vitals;
 };
 
-/* Tells the slot's worker to start a process. The batch takes over `job`. */
-struct batch *batch_start(struct slot_context *context, enum batch_state state, cJSON *job);
-
-/* The description of a process for that file. One that `is_alone` on its GPU is set up as with --jobs 1. */
-cJSON *batch_job(const struct slot_context *context, const char *file, bool is_alone);
-
-/* Completes discovery's `job`, for a process that may go on to run the tests. */
-cJSON *batch_discovery_job(const struct slot_context *context, cJSON *job);
+/* Tells the slot's worker to start a process. */
+struct batch *batch_start(struct slot_context *context, enum batch_state state, struct job job);
 void batch_free(struct batch *batch);
 
 /* Whether the batch is a spare for that file. One that began before discovery had ended may be set up wrongly. */
@@ -61,12 +64,6 @@ void batch_feed(struct batch *batch, double time_left);
 
 /* The batch's worker has died. A test that was running is interrupted with `cause`. */
 void batch_lose(struct batch *batch, enum cause cause);
-
-/* Whether it began as the run's discovery, and may stay to run the tests. */
-static inline bool batch_has_discovered(const struct batch *batch)
-{
-	return json_bool(batch->job, "then_runs");
-}
 
 static inline bool batch_died_early(const struct batch *batch, const struct message *ended)
 {

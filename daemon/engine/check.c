@@ -4,10 +4,10 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/env_check.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/worker/task.h"
 
@@ -16,7 +16,7 @@ static const double SLOW_STEP_TIMEOUT = 300;
 
 struct check_step {
 	enum step_kind { STEP_RECOVER, STEP_SMOKE, STEP_TENSORS, STEP_FINGERPRINT } kind;
-	device_set device; /* none on a cluster */
+	device_set device; /* one GPU; empty on a cluster */
 };
 static const char *const STEP_NAMES[] = { "recover", "smoke", "torch", "fingerprint" };
 
@@ -47,9 +47,10 @@ static void describe_command(const struct run *run, const struct check_step *ste
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
 	json_set_str(request, "dir", run->build.dir);
-	if (step->kind == STEP_RECOVER || (step->kind == STEP_SMOKE && settings->smoke_command))
-		argv_for_shell(&command->argv,
-			       step->kind == STEP_RECOVER ? settings->recover_command : settings->smoke_command);
+	if (step->kind == STEP_RECOVER)
+		argv_for_shell(&command->argv, settings->recover_command);
+	else if (step->kind == STEP_SMOKE && settings->smoke_command)
+		argv_for_shell(&command->argv, settings->smoke_command);
 	else if (step->kind == STEP_SMOKE)
 		argv_for_role(&command->argv, "smoke", spec);
 	else if (step->kind == STEP_TENSORS)
@@ -64,7 +65,7 @@ static void send_step(const struct check *check)
 {
 	const struct check_step *step = &check->steps[check->step];
 	struct slot_context *runner = check->runner;
-	struct order order = { .type = ORDER_COMMAND, .process = ++runner->last_process, .command = { .input = NULL } };
+	struct order order = { .type = ORDER_COMMAND, .process = ++runner->last_process };
 	struct strv *env = &order.command.env;
 
 	describe_command(runner->run, step, &order.command);
@@ -79,7 +80,7 @@ static void send_step(const struct check *check)
 	strv_drop(env);
 }
 
-static void plan(struct check *check, enum step_kind kind, device_set device)
+static void add_step(struct check *check, enum step_kind kind, device_set device)
 {
 	*ARRAY_PUSH(check->steps, check->step_count) = (struct check_step){ kind, device };
 }
@@ -93,17 +94,17 @@ static bool last_check_blamed_installation(device_set device)
 	return false;
 }
 
-static void plan_device(struct check *check, device_set device)
+static void add_steps_for(struct check *check, device_set device)
 {
 	if (check->runner->grant->is_probe && fence_needs_recovery(&check->runner->run->pool, device) &&
 	    !last_check_blamed_installation(device))
-		plan(check, STEP_RECOVER, device);
-	plan(check, STEP_SMOKE, device);
+		add_step(check, STEP_RECOVER, device);
+	add_step(check, STEP_SMOKE, device);
 	if (check->adds_tensors && check_can_add_tensors(check->runner->run))
-		plan(check, STEP_TENSORS, device);
+		add_step(check, STEP_TENSORS, device);
 }
 
-void check_forget(struct check *check)
+void check_clear(struct check *check)
 {
 	free(check->steps);
 	*check = (struct check){ .adds_tensors = check->adds_tensors };
@@ -114,11 +115,11 @@ void check_begin(struct check *check, struct slot_context *runner)
 	check->runner = runner;
 	check->began = mono_now();
 	GPU_EACH(entry, runner->grant->devices)
-		plan_device(check, device_bit(entry));
+		add_steps_for(check, device_bit(entry));
 	if (runner->grant->kind == DEVICE_CLUSTER)
-		plan_device(check, 0);
+		add_steps_for(check, 0);
 	if (runner->grant->kind == DEVICE_CLUSTER && !env_check_knows_host(runner->run, runner->host))
-		plan(check, STEP_FINGERPRINT, 0);
+		add_step(check, STEP_FINGERPRINT, 0);
 	send_step(check);
 }
 
@@ -129,34 +130,30 @@ void check_cancel(struct check *check)
 	check->is_cancelled = check->runner;
 }
 
-static void record(const struct slot_context *runner, struct check_step step, bool ok, const char *detail,
-		   double seconds)
+static void record_step(const struct slot_context *runner, struct check_step step, bool ok, const char *detail,
+			double seconds)
 {
-	cJSON *data = cJSON_CreateObject();
+	SCOPED(str) char *device = xstrdup(runner->grant->name);
 
-	json_set_str(data, "device", runner->grant->name);
-	json_set_str(data, "host", runner->host);
-	json_set_str(data, "check", STEP_NAMES[step.kind]);
-	json_set_bool(data, "ok", ok);
-	json_set_str(data, "detail", str_or(detail, NULL));
-	json_set_seconds(data, "seconds", seconds);
 	GPU_EACH(entry, step.device) {
-		SCOPED(str) char *name =
-			gpus[entry].index < 0 ? xstrdup(gpu_bus(entry)) : xasprintf("gpu%d", gpus[entry].index);
-
-		json_set_str(data, "device", name);
+		str_assign_owned(&device, gpus[entry].index < 0 ? xstrdup(gpu_bus(entry))
+								: xasprintf("gpu%d", gpus[entry].index));
 		if (step.kind != STEP_RECOVER)
-			gpu_record_check(entry, ok, str_or(detail, NULL));
+			gpu_record_check(entry, ok, detail);
 	}
-	run_event(runner->run, "health", 0, data);
+	RUN_EVENT(runner->run, "health", 0, EVENT_TEXT("device", device), EVENT_TEXT("host", runner->host),
+		  EVENT_TEXT("check", STEP_NAMES[step.kind]), EVENT_BOOL("ok", ok), EVENT_TEXT("detail", detail),
+		  EVENT_NUMBER("seconds", round(seconds * 1e4) / 1e4));
 }
 
 static const char *problem_of(struct check_step step, const struct message *done)
 {
 	if (!done->command.ok)
 		return str_or(done->command.problem, "it failed");
-	/* No command's success can outweigh these. */
-	GPU_EACH(entry, step.kind == STEP_RECOVER ? 0 : step.device) {
+	if (step.kind == STEP_RECOVER)
+		return NULL;
+	/* These fail a check even if its command has succeeded. */
+	GPU_EACH(entry, step.device) {
 		if (gpu_has_stuck_process(entry))
 			return "a process of ours cannot be killed";
 		if (!gpus[entry].facts.present)
@@ -169,9 +166,9 @@ static struct check_result take_step(struct check *check, const struct message *
 {
 	struct check_step step = check->steps[check->step++];
 	struct check_result result = { .progress = check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED,
-				       .sick = step.device,
+				       .failed_gpu = step.device,
 				       .began = check->began };
-	SCOPED(str) char *said = text_last_line(done->command.out);
+	SCOPED(str) char *last_line = text_last_line(done->command.out);
 	char detail[400];
 
 	gpus_note_stuck(step.device, (struct process){ .pid = (pid_t)done->stuck, .start_ticks = done->stuck_start });
@@ -179,21 +176,22 @@ static struct check_result take_step(struct check *check, const struct message *
 
 	if (step.kind == STEP_RECOVER)
 		hive_note_fault(step.device, true);
-	str_copy(detail, sizeof detail, str_or(problem, said));
+	str_copy(detail, sizeof detail, str_or(problem, last_line));
 	if (step.kind == STEP_FINGERPRINT)
 		env_check_record_host(check->runner->run, check->runner->host, done->command.out);
 	else
-		record(check->runner, step, !problem, detail, done->seconds);
+		record_step(check->runner, step, !problem, str_or(detail, NULL), done->seconds);
 	if (problem && (step.kind == STEP_SMOKE || step.kind == STEP_TENSORS)) {
 		result.progress = CHECK_FAILED;
 		snprintf(result.problem, sizeof result.problem, "the %s check failed: %s", STEP_NAMES[step.kind],
 			 detail);
 	}
-	check->adds_tensors &= result.progress != CHECK_PASSED || step.kind == STEP_SMOKE;
+	if (result.progress == CHECK_PASSED && step.kind != STEP_SMOKE)
+		check->adds_tensors = false;
 	return result;
 }
 
-struct check_result check_hear(struct check *check, const struct message *done)
+struct check_result check_handle_result(struct check *check, const struct message *done)
 {
 	struct check_result result = done->command.cancelled || check->is_cancelled
 					     ? (struct check_result){ .progress = CHECK_CANCELLED }
@@ -202,6 +200,6 @@ struct check_result check_hear(struct check *check, const struct message *done)
 	if (result.progress == CHECK_GOES_ON)
 		send_step(check);
 	else
-		check_forget(check);
+		check_clear(check);
 	return result;
 }

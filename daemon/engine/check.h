@@ -1,4 +1,4 @@
-/* check.h - the check of a holding's GPUs: a list of commands that one of its workers runs one by one. */
+/* check.h - checks the health of an allocation's GPUs, with commands that one of its workers runs one by one. */
 #pragma once
 
 #include "daemon/engine/slot_context.h"
@@ -9,20 +9,24 @@ struct check {
 	size_t step_count, step;
 	double began;
 	bool is_cancelled;
-	bool adds_tensors; /* the next one also asks the tests' own library */
+	bool adds_tensors; /* The next check also has the tests' own library compute on the GPU. */
 };
 
 enum check_progress { CHECK_GOES_ON, CHECK_CANCELLED, CHECK_PASSED, CHECK_FAILED };
 
 struct check_result {
 	enum check_progress progress;
-	device_set sick;
+	device_set failed_gpu;
 	double began;
 	char problem[500];
 };
 
 bool check_can_add_tensors(const struct run *run);
 void check_begin(struct check *check, struct slot_context *runner);
-struct check_result check_hear(struct check *check, const struct message *done);
+
+/* Takes the worker's message that a command has ended, and starts the next one if the check goes on. */
+struct check_result check_handle_result(struct check *check, const struct message *done);
 void check_cancel(struct check *check);
-void check_forget(struct check *check);
+
+/* Forgets a check whose worker is gone. */
+void check_clear(struct check *check);

@@ -1,5 +1,6 @@
 #include "daemon/engine/discover.h"
 
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/save_manifest.h"
 #include "daemon/intake/launch.h"
 
@@ -8,21 +9,9 @@ struct discover {
 	struct discovery discovery;
 };
 
-static struct discovery *discovery_in(const struct slot_context *context)
-{
-	struct discover *discover = context->run->discover;
-
-	return discover && discover->context == context ? &discover->discovery : NULL;
-}
-
 bool discover_is_in(const struct slot_context *context)
 {
-	return discovery_in(context);
-}
-
-bool discover_may_use(const struct slot_context *context)
-{
-	return context->run->phase == RUN_UNDISCOVERED || discovery_in(context);
+	return context->run->discover && context->run->discover->context == context;
 }
 
 static void end(struct run *run, enum phase_event event)
@@ -33,7 +22,7 @@ static void end(struct run *run, enum phase_event event)
 	run_step_phase(run, event);
 }
 
-cJSON *discover_next(struct slot_context *context)
+bool discover_next(struct slot_context *context, struct collect_request *pass)
 {
 	struct run *run = context->run;
 
@@ -48,9 +37,8 @@ cJSON *discover_next(struct slot_context *context)
 	struct discovery *discovery = &run->discover->discovery;
 
 	if (!discovery_is_over(discovery)) {
-		SCOPED(collect_request) struct collect_request pass = discovery_next_pass(discovery);
-
-		return collect_request_discovery_job(&pass);
+		*pass = discovery_next_pass(discovery);
+		return true;
 	}
 	if (discovery->problem && variation_changes_process(&run->plan.variation))
 		run->cannot_start = true;
@@ -59,24 +47,30 @@ cJSON *discover_next(struct slot_context *context)
 	else
 		save_manifest_begin(run, discovery);
 	end(run, discovery->problem ? PHASE_GIVE_UP : PHASE_FINISH);
-	return NULL;
+	return false;
 }
 
-void discover_hear(struct slot_context *context, const struct message *message)
+void discover_handle_message(struct slot_context *context, const struct message *message)
 {
-	if (discovery_in(context))
-		discovery_on_message(discovery_in(context), message);
+	if (discover_is_in(context))
+		discovery_on_message(&context->run->discover->discovery, message);
+}
+
+void discover_handle_fault(struct slot_context *context)
+{
+	if (discover_is_in(context) && judge_restarts_discovery(&context->run->disturbed_discoveries))
+		end(context->run, PHASE_GIVE_UP);
 }
 
 void discover_abandon(struct slot_context *context)
 {
-	if (discovery_in(context))
+	if (discover_is_in(context))
 		end(context->run, PHASE_GIVE_UP);
 }
 
 const char *discover_file(const struct slot_context *context)
 {
-	const struct discovery *discovery = discovery_in(context);
+	const struct discovery *discovery = discover_is_in(context) ? &context->run->discover->discovery : NULL;
 
 	return discovery && discovery->current >= 0 ? discovery->files[discovery->current].path : NULL;
 }

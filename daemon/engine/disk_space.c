@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/core/disk_reserve.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
 #include "daemon/worker/shm.h"
@@ -17,17 +18,13 @@ struct disk_space {
 	bool has_run_out; /* A test has run out of space, and no measurement since has found ample space. */
 	double failed_at; /* when it did; -INFINITY once the disks have been measured again */
 	double next_sweep;
-	char temporary[]; /* the parent of the run's temporary folder */
 };
 
 static struct disk_space *disk_space_of(struct run *run)
 {
-	size_t length = (size_t)(strrchr(run->temporary, '/') - run->temporary) + 1;
-
 	if (!run->disk_space) {
-		run->disk_space = xcalloc(1, sizeof *run->disk_space + length + 1);
+		run->disk_space = xcalloc(1, sizeof *run->disk_space);
 		run->disk_space->failed_at = -INFINITY;
-		memcpy(run->disk_space->temporary, run->temporary, length);
 	}
 	return run->disk_space;
 }
@@ -52,9 +49,10 @@ static bool is_short(const struct disk_space *space, struct free_space disk)
 static void measure(struct run *run, struct disk_space *space)
 {
 	double since = fmax(mono_now() - CHECK_INTERVAL, space->failed_at);
+	SCOPED(str) char *base = xstrndup(run->temporary, (size_t)(strrchr(run->temporary, '/') - run->temporary) + 1);
 	bool is_local = !pool_is_remote(&run->pool);
 	struct free_space home = disk_free_space(loop.home, since);
-	struct free_space temporary = is_local ? disk_free_space(space->temporary, since) : home;
+	struct free_space temporary = is_local ? disk_free_space(base, since) : home;
 	struct free_space shared = is_local && space->has_run_out ? disk_free_space(shm_folder(), since) : home;
 
 	if (fmin(home.measured_at, fmin(temporary.measured_at, shared.measured_at)) <

@@ -7,7 +7,7 @@
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/neighbours.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/intake/exclusions.h"
 
 static const double CLAIM_INTERVAL = 0.1;
@@ -146,7 +146,7 @@ void dispatch_batch(struct slot *slot)
 		return;
 	slot->current = best_spare(slot, file, is_alone);
 	if (!slot->current)
-		slot_start(slot, BATCH_STARTING, batch_job(&slot->context, file, is_alone));
+		slot_start(slot, BATCH_STARTING, (struct job){ .file = file, .is_alone = is_alone });
 	batch_assign(slot->current, slot->piece);
 	slot->has_used_piece = true;
 	slot->next_spares_at = 0;
@@ -184,11 +184,4 @@ long dispatch_exclude(struct run *run, const struct exclusions *rules)
 		count++;
 	}
 	return count;
-}
-
-void dispatch_recall_leases(struct run *run)
-{
-	SLOT_EACH(slot, run)
-		if (slot->current && slot->current->leased_count)
-			slot_stop_batch(slot);
 }

@@ -15,6 +15,3 @@ const struct slot *dispatch_exclusive(const struct allocation *allocation);
 
 /* Excludes the open tests that these rules cover, and returns how many. */
 long dispatch_exclude(struct run *run, const struct exclusions *rules);
-
-/* Stops the batches that hold leases, so that their tests are leased again with new settings. */
-void dispatch_recall_leases(struct run *run);

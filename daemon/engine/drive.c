@@ -3,17 +3,15 @@
 #include "common/clock.h"
 #include "daemon/core/demand.h"
 #include "daemon/device/peer_requests.h"
-#include "daemon/device/pool.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/failure_domain.h"
-#include "daemon/engine/load.h"
 #include "daemon/engine/neighbours.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/spare.h"
-#include "daemon/engine/work.h"
 
 /* Where the runner has one process, the last must be gone first: it may hold the suite's ports or clear its folders. */
 static bool awaits_an_exit(const struct slot *slot)
@@ -42,9 +40,9 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 		.check_is_ours = allocation->check.runner == &slot->context,
 		.held_back = yields || (exclusive && exclusive != slot) ||
 			     (!allocation->grant.is_probe &&
-			      (env_check_is_in_doubt(run) || disk_space_awaits_measurement(run))),
+			      (env_check_is_pending(run) || disk_space_awaits_measurement(run))),
 		.has_work = run->work,
-		.may_discover = discover_may_use(&slot->context),
+		.may_discover = run->phase == RUN_UNDISCOVERED || discover_is_in(&slot->context),
 	};
 }
 
@@ -80,15 +78,15 @@ static void record_time(struct slot *slot)
 
 static void act(struct slot *slot, unsigned actions)
 {
+	SCOPED(collect_request) struct collect_request pass = { 0 };
+
 	if (actions & SLOT_DO_START_WORKER)
 		allocation_start_worker(slot);
 	send_closing_time(slot);
 	if (actions & SLOT_DO_CHECK)
 		allocation_begin_check(slot);
-	cJSON *job = actions & SLOT_DO_DISCOVER ? discover_next(&slot->context) : NULL;
-
-	if (job)
-		slot_start(slot, BATCH_DISCOVERING, batch_discovery_job(&slot->context, job));
+	if ((actions & SLOT_DO_DISCOVER) && discover_next(&slot->context, &pass))
+		slot_start(slot, BATCH_DISCOVERING, (struct job){ .discovery = &pass });
 	if (actions & SLOT_DO_BATCH)
 		dispatch_batch(slot);
 	if ((actions & (SLOT_DO_DISCOVER | SLOT_DO_BATCH)) && slot->current)
@@ -153,16 +151,22 @@ static struct demand demand_of(const struct run *run, const struct allocation *b
 				.jobs = run->settings.jobs };
 }
 
+/* An exclusion was taken back, so the work lacks tests. The run gives up its devices, and load.c reads it again. */
+static bool must_reload(const struct run *run)
+{
+	return run->record.readmits && run->work;
+}
+
 static struct allocation_facts facts_of_allocation(const struct allocation *allocation)
 {
 	const struct run *run = allocation->run;
-	struct allocation_facts facts = { .release = run->standing.release, .is_checking = allocation->check.runner };
+	struct allocation_facts facts = { .release = run->step.release, .is_checking = allocation->check.runner };
 	struct demand demand = demand_of(run, allocation);
 	enum release for_borrower = peer_requests_release(&run->pool, &allocation->grant);
 	bool is_in_use = false;
 
 	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
-	if (load_is_outdated(run) && facts.release == RELEASE_NEVER)
+	if (must_reload(run) && facts.release == RELEASE_NEVER)
 		facts.release = RELEASE_AT_BOUNDARY;
 	LIST_EACH(slot, allocation->slots) {
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
@@ -243,7 +247,7 @@ static bool wants_more(const struct run *run)
 
 	demand.needs_other_domain = run->work && run->allocations && !run->allocations->next &&
 				    claim_avoids_domain(&run->work->queue, run->allocations->slots->context.domain);
-	return !load_is_outdated(run) && demand_wants_more(&demand);
+	return !must_reload(run) && demand_wants_more(&demand);
 }
 
 static void advance_shared_gpu(struct run *run)

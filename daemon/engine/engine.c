@@ -7,21 +7,19 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "daemon/collect/collect.h"
 #include "daemon/core/disk_reserve.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/peers.h"
-#include "daemon/device/pool.h"
 #include "daemon/engine/advance.h"
 #include "daemon/engine/allocation.h"
-#include "daemon/engine/collect.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"
 #include "daemon/engine/forecast.h"
 #include "daemon/engine/load.h"
-#include "daemon/engine/notifier.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/engine/verdict.h"
-#include "daemon/engine/work.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/disk.h"
 #include "daemon/loop/home_watch.h"
@@ -55,7 +53,7 @@ static void on_swept(void *owner, const struct task_result *result)
 		disk_space_sweep(run);
 }
 
-/* An earlier daemon's tags start with the home's, and so do ours: the sweep spares those that carry its own. */
+/* Kills the processes that carry the state folder's tag and so are an earlier daemon's, but not those with our own. */
 static void sweep(const char *home_tag)
 {
 	SCOPED(strv) struct strv argv = { 0 };
@@ -68,14 +66,19 @@ static void sweep(const char *home_tag)
 	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .timeout = 2 * stuck_seconds() }, on_swept, NULL);
 }
 
+static void publish(const struct run *run, enum run_news news)
+{
+	if (news != NEWS_NONE && !run->traits.is_hidden)
+		engine.handlers->news(run, news);
+}
+
 struct run *engine_add_run(struct scope scope)
 {
-	SCOPED(json) cJSON *row = store_run(loop.store, scope);
-	struct run *run = run_new(row);
+	struct run *run = run_new(scope, false);
 
-	run->notifier = run->parent ? NULL : notifier_new(run, true);
-	run->news = NEWS_OF_STATE;
-	env_check_trust(run);
+	publish(run, NEWS_OF_START);
+	run_note(run, NEWS_OF_STATE);
+	env_check_note_fresh(run);
 	return run;
 }
 
@@ -86,10 +89,10 @@ static void load_runs(void)
 	store_abandon_pending(loop.store);
 	store_end_open_intervals(loop.store, "daemon_lost");
 	JSON_EACH(row, rows) {
-		struct run *run = run_new(row);
+		struct run *run =
+			run_new((struct scope){ json_int(row, "campaign", 0), (int)json_int(row, "number", 0) }, true);
 
-		run->notifier = run->parent ? NULL : notifier_new(run, false);
-		run->first_process = (struct first_process){ .is_over = true, .cut_by = CAUSE_DAEMON_LOST };
+		publish(run, NEWS_OF_RESTART);
 		pool_recover(&run->pool);
 	}
 	engine.must_load = false;
@@ -102,17 +105,18 @@ static void abandon(struct run *run)
 		allocation_free(run->allocations);
 	verdict_abandon_samples(run);
 	work_drop(&run->work);
-	notifier_let_go(run->notifier);
+	publish(run, NEWS_OF_END);
 	run_leave(run);
 }
 
+/* A commit has failed, so the runs in memory are ahead of the store. They are loaded again after the outage. */
 static void discard(void)
 {
 	LIST_EACH(run, live_runs) {
 		disk_space_sweep(run);
 		abandon(run);
 	}
-	notifiers_discard();
+	engine.handlers->discarded();
 	loop.shrinking = true;
 	engine.must_load = true;
 	engine.retry_at = mono_now() + OUTAGE_RETRY;
@@ -152,7 +156,7 @@ static void finish(struct run *run)
 	abandon(run);
 }
 
-/* Processes of ours that no run accounts for: an earlier daemon's, or those that an outage dropped. */
+/* Whether processes may be alive that belong to no run: an earlier daemon's, or those that an outage dropped. */
 static bool has_strays(void)
 {
 	return engine.is_sweeping || (loop.outage && remotes_alive());
@@ -170,14 +174,14 @@ static void advance(void)
 	peer_requests_begin_cycle(has_strays());
 	collections_advance(has_strays() ? NULL : &reservations);
 	LIST_EACH(run, live_runs) {
-		load_readmit(run);
-		if (run->phase == RUN_FROZEN && !engine.is_sweeping && !loop.stopping)
-			load_work(run, engine.boot_id);
+		load_advance(run, !engine.is_sweeping, engine.boot_id);
 		advance_run(run, engine.is_sweeping ? NULL : &reservations);
+		publish(run, run->news);
+		run->news = NEWS_NONE;
 		if (run->record_changed)
 			store_set_record(loop.store, run->scope, &run->record);
 		run->record_changed = false;
-		if (!run_state_is_live(run->standing.next))
+		if (!run_state_is_live(run->step.next))
 			finish(run);
 	}
 	peer_requests_end_cycle(has_strays(), forecast_owner_info);
@@ -189,16 +193,14 @@ static bool has_stopped(void)
 	LIST_EACH(run, live_runs)
 		if (run->allocations || run->phase == RUN_FREEZING || run->pool.slurm_commands)
 			return false;
-	return !remotes_alive() && !engine.is_sweeping && loop_is_settled() && !notifiers_busy();
+	return !remotes_alive() && !engine.is_sweeping && loop_is_settled();
 }
 
 static void flush_output(bool all_is_committed)
 {
 	remotes_flush();
-	if (all_is_committed) {
-		notifiers_advance();
+	if (all_is_committed)
 		engine.handlers->committed();
-	}
 	if (loop.stopping && has_stopped())
 		engine.handlers->stopped();
 	else if (loop.stopping)
@@ -226,7 +228,7 @@ void engine_start(uv_loop_t *uv, const char *home, struct store *store, const st
 	str_trim(engine.boot_id);
 	setenv(TAG_VARIABLE, own_tag, 1);
 	loop_start(uv, home, store, &own);
-	loop_later(load_first, NULL); /* before any request that writes */
+	loop_later(load_first, NULL); /* This comes before any request that writes. */
 	if (store_newest_campaign(store))
 		sweep(home_tag);
 }
@@ -237,7 +239,7 @@ void engine_stop(void)
 	loop_poke();
 }
 
-/* A test that writes to its caches makes every folder above them again. */
+/* The state folder was deleted, but a test that wrote to its caches has made every folder above them again. */
 static void remove_remade_caches(void *context)
 {
 	char *path = context;
@@ -267,7 +269,6 @@ void engine_close(void)
 
 void engine_free(void)
 {
-	notifiers_close();
 	peers_close();
 	gpus_close();
 	disks_close();

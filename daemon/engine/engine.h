@@ -6,7 +6,9 @@
 struct engine_handlers {
 	void (*plan)(void);      /* in each cycle, before the runs move */
 	void (*committed)(void); /* after each cycle that left nothing uncommitted */
-	void (*stopped)(void);
+	void (*stopped)(void);   /* in each cycle after engine_stop in which every process is gone */
+	void (*discarded)(void); /* when a commit has failed, so that what happened since the last one is void */
+	void (*news)(const struct run *run, enum run_news news);
 };
 
 void engine_start(uv_loop_t *uv, const char *home, struct store *store, const struct engine_handlers *handlers);
@@ -14,12 +16,12 @@ void engine_start(uv_loop_t *uv, const char *home, struct store *store, const st
 /* Interrupts all attempts, and calls `stopped` once every process is gone. */
 void engine_stop(void);
 
-/* Closes the engine's handles, and once the loop has ended, frees what is left. */
+/* The first closes the engine's handles. The second frees what is left once the loop has ended. */
 void engine_close(void);
 void engine_free(void);
 
 /* Makes a run live that has just been stored. */
 struct run *engine_add_run(struct scope scope);
 
-/* Whether nothing of an earlier daemon is left. */
+/* Whether the search for processes that an earlier daemon left has ended. */
 bool engine_has_swept(void);

@@ -1,23 +1,23 @@
 #include "daemon/engine/env_check.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "common/clock.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/loop/background.h"
+#include "daemon/store/events.h"
 #include "daemon/worker/identity.h"
-#include "proto/commands.h"
 
 static const double PROBE_TIMEOUT = 300, CLUSTER_PROBE_INTERVAL = 300, TRUSTED_FOR = 2;
 enum { PROBE_TRIES = 3 };
 
 struct env_check {
 	bool is_due, is_urgent, is_probing;
-	int unanswered; /* probes in a row */
+	int unanswered; /* how many probes in a row have given no answer */
 	double probed_at, trusted_until;
 };
 
@@ -31,20 +31,20 @@ static struct env_check *env_check_of(struct run *run)
 	return run->env_check;
 }
 
-void env_check_trust(struct run *run)
+void env_check_note_fresh(struct run *run)
 {
 	env_check_of(run)->trusted_until = mono_now() + TRUSTED_FOR;
 	run->env_check->is_due = false;
 }
 
-void env_check_doubt(struct run *run)
+void env_check_request(struct run *run)
 {
 	env_check_of(run)->is_due = true;
 }
 
-void env_check_suspect(struct run *run)
+void env_check_request_now(struct run *run)
 {
-	env_check_doubt(run);
+	env_check_request(run);
 	run->env_check->is_urgent = true;
 }
 
@@ -53,7 +53,7 @@ static char *rewrites_path(const struct run *run)
 	return run_artifact(run, "identity" REWRITES_SUFFIX);
 }
 
-void env_check_brief_worker(const struct run *run, enum device_kind kind, struct setup *setup)
+void env_check_set_up_worker(const struct run *run, enum device_kind kind, struct setup *setup)
 {
 	SCOPED(str) char *path = run_artifact(run, "identity");
 	SCOPED(buf) struct buf list = { 0 };
@@ -80,28 +80,23 @@ void env_check_note_rewrite(const struct run *run, const char *file)
 	rewrites_note(notes, file);
 }
 
-/* A cluster's worker notices only what changes in its own time. */
+/* A cluster's worker notices only the changes during its own life, so the probe also runs now and then. */
 void env_check_note_batch(struct run *run)
 {
 	if (run->record.placement.kind == DEVICE_CLUSTER &&
 	    mono_now() > env_check_of(run)->probed_at + CLUSTER_PROBE_INTERVAL)
-		env_check_doubt(run);
+		env_check_request(run);
 }
 
-bool env_check_is_in_doubt(const struct run *run)
+bool env_check_is_pending(const struct run *run)
 {
 	return !run->env_check || run->env_check->is_due || run->env_check->is_probing;
-}
-
-static cJSON *fingerprint_now(const struct run *run, const struct probe_answer *probe)
-{
-	return fingerprint_make(probe, run_project(run), &run->record.placement);
 }
 
 static void record_change(struct run *run, const cJSON *differences, const char *host)
 {
 	SCOPED(buf) struct buf message = { 0 };
-	cJSON *data = cJSON_CreateObject();
+	SCOPED(json) cJSON *data = cJSON_CreateObject();
 	int listed = 0;
 
 	buf_printf(&message, "the environment %s%s:", host ? "differs on " : "changed", str_or(host, ""));
@@ -111,20 +106,20 @@ static void record_change(struct run *run, const cJSON *differences, const char 
 	json_set_str(data, "message", message.data);
 	json_set_str(data, "host", host);
 	json_set(data, "differences", json_copy(differences));
-	run_event(run, "environment", 0, data);
+	store_add_event(loop.store, run->scope, wall_now(), "environment", 0, data);
+	loop_commit_soon();
 }
 
-/* The hash of the diff also covers data, and what tests have rewritten. A probe that can tell sets `edited` instead. */
-static bool is_edit(const cJSON *difference, bool sources_were_compared)
-{
-	return !sources_were_compared || !is_choice("checkout.dirty|checkout.diff_sha256", json_str(difference, "key"));
-}
-
+/*
+ * Returns the key of the first difference in the code under test. The hash of the checkout's diff also covers data and
+ * what tests have rewritten, so it is ignored if the probe has compared the sources themselves.
+ */
 static const char *changed_code(const struct run *run, const cJSON *differences, bool sources_were_compared)
 {
 	JSON_EACH(difference, differences)
 		if (difference_is_of_code(difference, run->build.probe.fingerprint) &&
-		    is_edit(difference, sources_were_compared))
+		    !(sources_were_compared &&
+		      is_choice("checkout.dirty|checkout.diff_sha256", json_str(difference, "key"))))
 			return json_str(difference, "key");
 	return NULL;
 }
@@ -151,12 +146,12 @@ static void halt_for_change(struct run *run, const char *key, const struct probe
 		 key, example, run->scope.campaign);
 }
 
-/* Returns whether the run may go on. */
+/* Compares the probe's answer with the run's latest fingerprint. Returns whether the run may go on. */
 static bool compare(struct run *run, const struct probe_answer *probe)
 {
 	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_fingerprint");
 	SCOPED(json) cJSON *first = latest ? NULL : store_document(loop.store, run->scope, "fingerprint");
-	SCOPED(json) cJSON *now = fingerprint_now(run, probe);
+	SCOPED(json) cJSON *now = fingerprint_make(probe, run_project(run), &run->record.placement);
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
 
 	fingerprint_differences(latest ? latest : first, now, differences);
@@ -166,7 +161,7 @@ static bool compare(struct run *run, const struct probe_answer *probe)
 	const char *code_key = changed_code(run, differences, probe->compared);
 
 	record_change(run, differences, NULL);
-	if (run->phase < RUN_FROZEN) { /* nothing has been tested on the old one */
+	if (run->phase < RUN_FROZEN) { /* No test has run yet, so the new fingerprint replaces the old. */
 		SCOPED(str) char *code = fingerprint_code(now, probe, &run->spec);
 
 		store_put_document(loop.store, run->scope, "fingerprint", now);
@@ -183,7 +178,7 @@ static bool compare(struct run *run, const struct probe_answer *probe)
 	return true;
 }
 
-/* No `--accept-environment` can make up for these. */
+/* Halts the run if no test could run at all. --accept-environment does not override that. */
 static bool can_run_tests(struct run *run, const struct probe_answer *probe, const char *problem)
 {
 	struct err e;
@@ -204,7 +199,7 @@ static bool can_run_tests(struct run *run, const struct probe_answer *probe, con
 	return false;
 }
 
-/* Until then the workers compare with the list from before the change. */
+/* Makes the probe's list of files the one that workers watch. Until now they had the list from before the change. */
 static void adopt_identity(const struct run *run)
 {
 	SCOPED(str) char *proposed = run_artifact(run, "identity-proposed");
@@ -218,22 +213,22 @@ static void on_probed(void *owner, const struct task_result *result)
 	struct run *run = owner;
 	SCOPED(probe_answer) struct probe_answer answer = { 0 };
 	const struct probe_answer *probe = probe_answer_parse(&answer, result->out) ? &answer : NULL;
-	bool is_heard = !run->dropped && !result->cancelled;
+	bool is_of_use = !run->dropped && !result->cancelled;
 
 	run->env_check->is_probing = false;
 	run->env_check->probed_at = mono_now();
 	/* A probe may have been killed, as for lack of memory, in an environment that works. */
-	if (is_heard && !probe && !result->timed_out && ++run->env_check->unanswered < PROBE_TRIES) {
-		env_check_suspect(run);
+	if (is_of_use && !probe && !result->timed_out && ++run->env_check->unanswered < PROBE_TRIES) {
+		env_check_request_now(run);
 		run_release(run);
 		return;
 	}
 	run->env_check->unanswered = 0;
-	if (is_heard && can_run_tests(run, probe, result->problem) && compare(run_root(run), probe))
+	if (is_of_use && can_run_tests(run, probe, result->problem) && compare(run_root(run), probe))
 		adopt_identity(run);
 	else
-		env_check_doubt(run);
-	if (is_heard)
+		env_check_request(run);
+	if (is_of_use)
 		run_edit(run_root(run))->accept_environment = false;
 	run_release(run);
 }
@@ -293,7 +288,7 @@ void env_check_record_host(struct run *reporter, const char *host, const char *p
 
 	if (!probe_answer_parse(&probe, probe_output) || !host || json_get(hosts, host))
 		return;
-	cJSON *fingerprint = json_set(hosts, host, fingerprint_now(run, &probe));
+	cJSON *fingerprint = json_set(hosts, host, fingerprint_make(&probe, run_project(run), &run->record.placement));
 
 	json_set_str(json_object_at(fingerprint, "system"), "host", host);
 	store_put_document(loop.store, run->scope, "hosts", hosts);

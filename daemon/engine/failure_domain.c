@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 #include "daemon/device/gpus.h"
-#include "daemon/device/pool.h"
+#include "daemon/engine/run_private.h"
 
 short domain_of(struct slot_context *context)
 {
@@ -49,7 +49,6 @@ void domain_fence(struct run *run, short number, long attempt)
 	struct failure_domain *domain = &run->record.domains.items[number - 1];
 	SCOPED(str) char *message =
 		xasprintf("%s is not used any more, and its failures are run again: %s", domain->name, problem);
-	cJSON *data = cJSON_CreateObject();
 
 	domain->forgiven_up_to = attempt;
 	domain->must_be_left = true;
@@ -58,7 +57,5 @@ void domain_fence(struct run *run, short number, long attempt)
 					   .devices = gpus_named(&domain->buses),
 					   .host = domain->name,
 					   .problem = problem });
-	json_set_str(data, "device", domain->name);
-	json_set_str(data, "message", message);
-	run_event(run, "distrust", 0, data);
+	RUN_EVENT(run, "distrust", 0, EVENT_TEXT("device", domain->name), EVENT_TEXT("message", message));
 }

@@ -3,17 +3,17 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/text.h"
-#include "common/timefmt.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
+#include "daemon/report/forecast_json.h"
+#include "daemon/store/events.h"
 
 /* A forecast is logged after each 5% of the tests, but within these gaps in seconds. */
 static const double FRESH = 0.2, SHORTEST_GAP = 2, LONGEST_GAP = 600, SHARE_BETWEEN = 0.05;
 
 struct forecaster {
-	struct forecast latest;
+	struct dated_forecast latest;
 	bool has_one;
 	double made_at, logged_at, logged_share;
 	double discovery_seconds; /* the slots' seconds before the first batch, which will not recur */
@@ -77,61 +77,31 @@ static struct eta_conditions conditions_of(const struct run *run)
 	return conditions;
 }
 
-static void refresh(struct run *run)
+const struct dated_forecast *forecast_of(const struct run *run)
 {
-	if (mono_now() - run->forecast->made_at < FRESH && run->forecast->has_one)
-		return;
-	struct eta_conditions conditions = conditions_of(run);
+	struct forecaster *forecaster = run->forecast;
 
-	run->forecast->made_at = mono_now();
-	run->forecast->has_one = eta_forecast(&run->work->eta, &conditions, &run->forecast->latest);
-}
-
-static char *describe_basis(const struct forecast *forecast)
-{
-	SCOPED(strv) struct strv parts = { 0 };
-
-	if (forecast->by_history)
-		strv_push_owned(&parts,
-				xasprintf("%d from their own history (x%.2f)", forecast->by_history, forecast->scale));
-	if (forecast->by_list)
-		strv_push_owned(&parts, xasprintf("%d from slow_tests.json", forecast->by_list));
-	if (forecast->by_suite)
-		strv_push_owned(&parts, xasprintf("%d from their class and suite", forecast->by_suite));
-	if (forecast->by_others)
-		strv_push_owned(&parts, xasprintf("%d from the other suites", forecast->by_others));
-	if (forecast->left_out)
-		strv_push_owned(&parts, xasprintf("%d not counted until one has run", forecast->left_out));
-	return strv_join(&parts, ", ");
-}
-
-cJSON *forecast_to_json(struct run *run)
-{
-	static const char *const confidences[] = { "low", "medium", "high" };
-	static const char *const names[] = { "fast", "point", "conservative" };
-
-	if (!run->work || !run->work->queue.open || !run->forecast)
+	if (!run->work || !run->work->queue.open || !forecaster)
 		return NULL;
-	refresh(run);
-	if (!run->forecast->has_one)
+	struct forecast *forecast = &forecaster->latest.forecast;
+
+	if (!forecaster->has_one || mono_now() - forecaster->made_at >= FRESH) {
+		struct eta_conditions conditions = conditions_of(run);
+
+		forecaster->made_at = mono_now();
+		forecaster->has_one = eta_forecast(&run->work->eta, &conditions, forecast);
+	}
+	if (!forecaster->has_one)
 		return NULL;
-	const double seconds[] = { run->forecast->latest.fast, run->forecast->latest.point,
-				   run->forecast->latest.conservative };
+	const double seconds[] = { forecast->fast, forecast->point, forecast->conservative };
 	double start = fmax(wall_now(), run->record.control.pause_until);
-	SCOPED(str) char *basis = describe_basis(&run->forecast->latest);
-	cJSON *eta = cJSON_CreateObject();
 
 	if (run->window.nothing_fits && !run->allocations)
 		start = fmax(start, run->window.opening.closes);
-	json_set_str(eta, "confidence", confidences[run->forecast->latest.confidence]);
-	json_set_str(eta, "basis", basis);
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		json_set_seconds(json_object_at(eta, "active_seconds"), names[i], seconds[i]);
-		json_set_time(
-			json_object_at(eta, "finish"), names[i],
-			schedule_finish(&run->settings.schedule, start, seconds[i], run->record.ignore_window_until));
-	}
-	return eta;
+	for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
+		forecaster->latest.finish[i] =
+			schedule_finish(&run->settings.schedule, start, seconds[i], run->record.ignore_window_until);
+	return &forecaster->latest;
 }
 
 void forecast_advance(struct run *run)
@@ -148,7 +118,7 @@ void forecast_advance(struct run *run)
 	       share = 1 - (double)run->work->queue.open / (double)run->work->total;
 	bool due =
 		since >= LONGEST_GAP || (since >= SHORTEST_GAP && share >= run->forecast->logged_share + SHARE_BETWEEN);
-	cJSON *eta = due ? forecast_to_json(run) : NULL;
+	SCOPED(json) cJSON *eta = due ? forecast_to_json(forecast_of(run)) : NULL;
 
 	if (!eta)
 		return;
@@ -157,18 +127,16 @@ void forecast_advance(struct run *run)
 	json_set_int(eta, "done", run->work->total - run->work->queue.open);
 	json_set_int(eta, "total", run->work->total);
 	json_set_seconds(eta, "elapsed", active_interval_seconds(run));
-	run_event(run, "eta", 0, eta);
+	store_add_event(loop.store, run->scope, wall_now(), "eta", 0, eta);
+	loop_commit_soon();
 }
 
 struct gpu_owner_info forecast_owner_info(const struct pool *pool)
 {
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, pool->campaign);
-	SCOPED(json) cJSON *eta = forecast_to_json(run_root(pool->owner));
-	const char *finish = json_str(json_get(eta, "finish"), "point");
-	struct gpu_owner_info info = { .campaign = pool->campaign, .name = xstrdup(json_str(campaign, "name")) };
-	bool zoned;
+	const struct dated_forecast *eta = forecast_of(run_root(pool->owner));
 
-	if (finish)
-		parse_datetime(finish, &info.until, &zoned);
-	return info;
+	return (struct gpu_owner_info){ .campaign = pool->campaign,
+					.name = xstrdup(json_str(campaign, "name")),
+					.until = eta && isfinite(eta->finish[1]) ? eta->finish[1] : 0 };
 }

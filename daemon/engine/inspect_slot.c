@@ -1,21 +1,20 @@
 #include "daemon/engine/inspect_slot.h"
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/engine/work.h"
 
 static const double STACKS_TIMEOUT = 35, OUTPUT_TIMEOUT = 3;
 
 static struct inspection *inspections;
 
-static void describe(const struct slot *slot, cJSON *answer)
+static void describe(const struct slot *slot, struct inspection *inspection)
 {
 	int node = slot_running_node(slot);
 
-	json_set_str(answer, "slot", slot->context.name);
-	json_set_str(answer, "host", slot->context.host);
-	json_set_str(answer, "file", slot->current ? slot->current->file : NULL);
-	json_set_str(answer, "nodeid", node < 0 ? NULL : work_nodeid(slot->context.run->work, node));
+	str_assign(&inspection->slot, slot->context.name);
+	str_assign(&inspection->host, slot->context.host);
+	str_assign(&inspection->file, slot->current ? slot->current->file : NULL);
+	str_assign(&inspection->nodeid, node < 0 ? NULL : work_nodeid(run_view(slot->context.run).work, node));
 }
 
 struct inspection *inspection_ask(const struct slot *slot, bool stacks, const char *cursor)
@@ -25,10 +24,8 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 
 	*inspection = (struct inspection){ .next = inspections,
 					   .number = ++last_number,
-					   .deadline = mono_now() + (stacks ? STACKS_TIMEOUT : OUTPUT_TIMEOUT),
-					   .answer = cJSON_CreateObject() };
-	describe(slot, inspection->answer);
-	json_set_str(inspection->answer, "text", NULL);
+					   .deadline = mono_now() + (stacks ? STACKS_TIMEOUT : OUTPUT_TIMEOUT) };
+	describe(slot, inspection);
 	remote_send(slot->context.remote,
 		    &(struct order){ .type = ORDER_INSPECT,
 				     .process = slot->current ? slot->current->id : 0,
@@ -40,22 +37,18 @@ struct inspection *inspection_ask(const struct slot *slot, bool stacks, const ch
 void inspection_take_answer(const struct slot *slot, const struct message *inspected)
 {
 	LIST_EACH(inspection, inspections) {
-		if (inspection->number != inspected->inspected.number)
+		if (inspection->number != inspected->inspected.number || inspection->answer)
 			continue;
-		inspection->is_answered = true;
-		json_set_str(inspection->answer, "text", str_or(inspected->text, ""));
-		if (!inspected->inspected.cursor)
-			return;
+		inspection->answer = message_copy(inspected);
 		/* Output belongs to the test that is running now, while stacks were taken when we asked. */
-		describe(slot, inspection->answer);
-		json_set_str(inspection->answer, "earlier", inspected->inspected.earlier);
-		json_set_str(inspection->answer, "cursor", inspected->inspected.cursor);
+		if (inspected->inspected.cursor)
+			describe(slot, inspection);
 	}
 }
 
 bool inspection_is_over(const struct inspection *inspection)
 {
-	if (inspection->is_answered || mono_now() >= inspection->deadline)
+	if (inspection->answer || mono_now() >= inspection->deadline)
 		return true;
 	loop_wake_in(inspection->deadline - mono_now());
 	return false;
@@ -64,6 +57,10 @@ bool inspection_is_over(const struct inspection *inspection)
 void inspection_free(struct inspection *inspection)
 {
 	LIST_UNLINK(inspections, inspection);
-	cJSON_Delete(inspection->answer);
+	message_drop(&inspection->answer);
+	free(inspection->slot);
+	free(inspection->host);
+	free(inspection->file);
+	free(inspection->nodeid);
 	free(inspection);
 }

@@ -7,13 +7,13 @@ struct inspection {
 	struct inspection *next;
 	long number;
 	double deadline;
-	bool is_answered;
-	cJSON *answer; /* slot, host, file and nodeid; once answered also text, and for output earlier and cursor */
+	char *slot, *host, *file, *nodeid; /* what the answer is about */
+	struct message *answer;            /* NULL until it has come */
 };
 
 /* Asks for stacks, or else for output. With the `cursor` of an earlier answer, it gets only the output since. */
 struct inspection *inspection_ask(const struct slot *slot, bool stacks, const char *cursor);
-void inspection_take_answer(const struct slot *slot, const struct message *seen);
+void inspection_take_answer(const struct slot *slot, const struct message *inspected);
 
 /* Whether the answer has come, or the time for it has run out, as when the worker has died. */
 bool inspection_is_over(const struct inspection *inspection);

@@ -5,9 +5,9 @@
 #include "common/text.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/failure_domain.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
-#include "daemon/engine/work.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/loop/background.h"
 
@@ -20,11 +20,9 @@ struct found_lease {
 /* The work is read in a thread. That has copies of what it needs, since the run may change or end meanwhile. */
 struct load {
 	struct run *run;
-	struct scope scope;
 	const char *boot_id;
-	char *setting, *arch;
+	char *setting, *arch;     /* The history of the tests is kept under these. NULL if the run ignores it. */
 	struct settings settings; /* a shallow copy: of its pointers, only the framework may be used */
-	const struct build *build;
 	struct origins *origins;
 	struct strv domains;
 	long *forgiven_up_to; /* for each domain */
@@ -48,7 +46,7 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	struct ledger *ledger = &load->work->queue.nodes[load->work->node_count - 1].ledger;
 	struct precedent *precedent = &load->work->judge.tests[load->work->node_count - 1].precedent;
 
-	if (attempt->run != load->scope.run) {
+	if (attempt->run != load->run->scope.run) {
 		if (attempt->is_valid)
 			precedent_note(precedent, attempt->judged);
 	} else if (attempt->inner) {
@@ -65,7 +63,7 @@ static void enter_file(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
 	bool in_session = load->settings.is_session && !origins_suite(load->origins, node->suite_path)->alone;
-	bool isolated = !in_session && pytorch_isolates(load->build, node->suite_path);
+	bool isolated = !in_session && pytorch_isolates(&load->run->build, node->suite_path);
 
 	load->suite = node->suite;
 	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
@@ -97,7 +95,8 @@ static void add_node(void *context, const struct open_node *node)
 	struct load *load = context;
 	struct work *work = load->work;
 	int suite = suite_of(load, node);
-	double listed = node->history < 0 && load->setting ? pytorch_listed_seconds(load->build, node->nodeid) : -1;
+	double listed =
+		node->history < 0 && load->setting ? pytorch_listed_seconds(&load->run->build, node->nodeid) : -1;
 
 	work->total++;
 	if (listed >= 0 && !node->is_open)
@@ -120,7 +119,7 @@ static void add_node(void *context, const struct open_node *node)
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
 	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
 	if (node->has_attempts)
-		store_each_past_attempt(load->reader, load->scope.campaign, node->key, replay_attempt, load);
+		store_each_past_attempt(load->reader, load->run->scope.campaign, node->key, replay_attempt, load);
 	if (node->lease != LEASE_FREE)
 		*ARRAY_PUSH(load->leases, load->lease_count) =
 			(struct found_lease){ .node = index, .lease = node->lease, .started = node->started };
@@ -138,14 +137,14 @@ static void read_work(void *context)
 	JSON_EACH(hazard, hazards)
 		strv_push(&load->hazards, json_str(hazard, "nodeid"));
 	strv_sort(&load->hazards);
-	store_nodes_needing_own_gpu(reader, load->settings.most_jobs > 1 ? load->arch : NULL, load->scope.campaign,
+	store_nodes_needing_own_gpu(reader, load->settings.most_jobs > 1 ? load->arch : NULL, load->run->scope.campaign,
 				    &load->solitary);
 	if (load->settings.finds_jobs)
 		load->found_jobs = store_found_jobs(reader, load->setting);
 	load->work = xcalloc(1, sizeof *load->work);
 	struct queue *queue = load->work->judge.queue = &load->work->queue;
 
-	store_each_node(reader, load->scope, load->setting, add_node, load);
+	store_each_node(reader, load->run->scope, load->setting, add_node, load);
 	if (load->settings.keeps_suites_whole)
 		queue->kept_whole = WHOLE_SUITES;
 	else if (load->settings.leases_all_at_once)
@@ -224,22 +223,22 @@ static void on_read(void *context)
 	free(load->leases);
 }
 
-/* All excluded tests become pending here, and the load that follows applies the exclusions that still hold. */
-void load_readmit(struct run *run)
+void load_advance(struct run *run, bool may_begin, const char *boot_id)
 {
-	if (load_is_outdated(run) && !run->allocations) {
+	if (run->record.readmits && run->work && !run->allocations) {
 		verdict_abandon_samples(run);
 		work_drop(&run->work);
 		run_step_phase(run, PHASE_GIVE_UP);
 	}
-	if (!run->record.readmits || run->phase != RUN_FROZEN || loop.stopping)
+	if (run->phase != RUN_FROZEN || loop.stopping)
 		return;
-	store_readmit(loop.store, run->scope, run->counts);
-	run_edit(run)->readmits = false;
-}
-
-void load_work(struct run *run, const char *boot_id)
-{
+	/* All excluded tests become pending here, and the load then applies the exclusions that still hold. */
+	if (run->record.readmits) {
+		store_readmit(loop.store, run->scope, run->counts);
+		run_edit(run)->readmits = false;
+	}
+	if (!may_begin)
+		return;
 	/* The reader sees only what is committed. */
 	if (store_is_dirty(loop.store)) {
 		loop_commit_soon();
@@ -248,14 +247,11 @@ void load_work(struct run *run, const char *boot_id)
 	}
 	struct load *load = xcalloc(1, sizeof *load);
 
-	/* A trial gets no setting or architecture, so that its tests' history does not change how it runs. */
 	*load = (struct load){ .run = run_hold(run),
-			       .scope = run->scope,
 			       .boot_id = boot_id,
-			       .setting = xstrdup(run->parent ? NULL : run->setting),
-			       .arch = xstrdup(run->parent ? NULL : run->record.placement.arch),
+			       .setting = xstrdup(run->traits.ignores_history ? NULL : run->setting),
+			       .arch = xstrdup(run->traits.ignores_history ? NULL : run->record.placement.arch),
 			       .settings = run->settings,
-			       .build = &run->build,
 			       .origins = origins_copy(run->origins),
 			       .has_several_domains = run_has_several_domains(run) };
 	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));

@@ -3,14 +3,8 @@
 
 #include "daemon/engine/run.h"
 
-/* Starts to read. run->work is set in a later cycle. */
-void load_work(struct run *run, const char *boot_id);
-
-/* Whether the work lacks tests whose exclusion was taken back. The run then gives up its devices and loads again. */
-static inline bool load_is_outdated(const struct run *run)
-{
-	return run->record.readmits && run->work;
-}
-
-/* Call it in each cycle. It makes those tests pending as soon as it can, and leaves the run ready for load_work. */
-void load_readmit(struct run *run);
+/*
+ * Call it in each cycle. Once the manifest is stored, it starts to read, and sets the run's work in a later cycle. It
+ * does so again when an exclusion has been taken back, as soon as the run has given up its devices.
+ */
+void load_advance(struct run *run, bool may_begin, const char *boot_id);

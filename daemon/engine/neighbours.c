@@ -3,10 +3,9 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "daemon/device/fence.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/discover.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 
 /* Walks the other allocations that have one of the GPUs `among`. */
 #define NEIGHBOUR_EACH(other, allocation, among)                                                                       \

@@ -4,14 +4,17 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/device/pool.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
 #include "daemon/store/events.h"
 
 static const double FIRST_START_COST = 0.5;
+
+static const struct run_traits TRAITS[] = {
+	[KIND_TRIAL] = { .is_hidden = true, .ignores_history = true, .expects_failures = true },
+};
 
 struct run *live_runs;
 
@@ -27,14 +30,17 @@ struct run_view run_view(const struct run *run)
 				  .plan = &run->plan,
 				  .origins = run->origins,
 				  .record = &run->record,
-				  .state = run->standing.next,
+				  .state = run->step.next,
 				  .phase = run->phase,
 				  .holds_devices = run->allocations != NULL,
 				  .is_dropped = run->dropped,
-				  .awaits_trials = run->has_no_next_trial,
+				  .awaits_trials = run->awaits_trials,
 				  .has_work = run->work != NULL,
 				  .total = run->work ? run->work->total : 0,
-				  .done = run->work ? run->work->total - run->work->queue.open : 0 };
+				  .done = run->work ? run->work->total - run->work->queue.open : 0,
+				  .work = run->work,
+				  .allocations = run->allocations,
+				  .eligible_gpus = run->pool.eligible };
 }
 
 struct scope run_scope(const struct run *run)
@@ -52,9 +58,15 @@ struct run *run_after(const struct run *run)
 	return run ? run->next : live_runs;
 }
 
+struct run *run_root(const struct run *run)
+{
+	return run->parent ? run->parent : (struct run *)run;
+}
+
 bool run_is_named(const struct run *run, struct scope scope)
 {
-	return run->scope.campaign == scope.campaign && (scope.run ? run->scope.run == scope.run : !run->parent);
+	return run->scope.campaign == scope.campaign &&
+	       (scope.run ? run->scope.run == scope.run : !run->traits.is_hidden);
 }
 
 struct run *run_find(struct scope scope)
@@ -85,7 +97,9 @@ enum run_end run_end_of(const struct run *run)
 		return RUN_END_CANCELLED;
 	if (run->work && !run->work->queue.open && !run->record.readmits)
 		return RUN_END_COMPLETED;
-	return intent == INTENT_HALT ? RUN_END_HALTED : intent == INTENT_PAUSE ? RUN_END_PAUSED : RUN_END_NONE;
+	if (intent == INTENT_HALT)
+		return RUN_END_HALTED;
+	return intent == INTENT_PAUSE ? RUN_END_PAUSED : RUN_END_NONE;
 }
 
 char *run_records_folder(const struct run *run)
@@ -96,22 +110,6 @@ char *run_records_folder(const struct run *run)
 	SCOPED(str) char *artifacts = artifacts_path(loop.home, run->scope.campaign, 0);
 
 	return xasprintf("%s/records", artifacts);
-}
-
-struct order *run_worker_setup(const struct run *run, const char *caches)
-{
-	struct order *order = launch_setup(&(struct launch){ .project = run_project(run),
-							     .variation = &run->plan.variation,
-							     .gpus = run_root(run)->record.placement.wanted,
-							     .temporary = run->temporary,
-							     .caches = caches });
-	cJSON *records = json_object_at(order->setup.job, "records");
-	SCOPED(str) char *folder = run_records_folder(run);
-
-	json_set_str(records, "folder", folder);
-	json_set_int(records, "run", run->scope.run);
-	json_set_bool(records, "counts", run->counts); /* Only then may its processes write the project's reports. */
-	return order;
 }
 
 enum post_run run_owes_post_run(const struct run *run)
@@ -138,11 +136,34 @@ struct run_record *run_edit(struct run *run)
 	return &run->record;
 }
 
-void run_event(const struct run *run, const char *type, long node, cJSON *data)
+void run_set_origins(struct run *run, struct origins *origins)
 {
+	origins_drop(&run->origins);
+	run->origins = origins;
+	store_put_origins(loop.store, run->scope, origins);
+}
+
+void run_note(struct run *run, enum run_news news)
+{
+	if (news > run->news)
+		run->news = news;
+}
+
+void run_event(const struct run *run, const char *type, long node, const struct event_member *members, size_t count)
+{
+	SCOPED(json) cJSON *data = cJSON_CreateObject();
+
+	ARRAY_EACH(member, members, count) {
+		if (member->key && member->type == FIELD_TEXT)
+			json_set_str(data, member->key, member->text);
+		else if (member->key && member->type == FIELD_BOOL)
+			json_set_bool(data, member->key, member->number != 0);
+		else if (member->key)
+			json_set_num(data, member->key, member->number);
+	}
 	store_add_event(loop.store, run_root(run)->scope, wall_now(), type, node, data);
-	cJSON_Delete(data);
-	/* `status` and `gpus` show such news from memory, and a report that follows them must have it too. */
+	/* `status` and `gpus` show events of the whole run from memory, and a report that follows must have them too.
+	 */
 	if (!node)
 		loop_commit_soon();
 }
@@ -157,14 +178,12 @@ static char *as_utf8(const char *text)
 
 void run_say(const struct run *run, const char *format, ...)
 {
-	cJSON *data = cJSON_CreateObject();
 	char text[2048];
 
 	FORMAT_INTO(text, format);
 	SCOPED(str) char *message = as_utf8(text);
 
-	json_set_str(data, "message", message);
-	run_event(run, "log", 0, data);
+	RUN_EVENT(run, "log", 0, EVENT_TEXT("message", message));
 }
 
 struct control run_control(const struct run *run)
@@ -179,8 +198,8 @@ bool run_steer(struct run *run, enum control_event event, double time)
 	if (!step.actions || (run->phase == RUN_BROKEN && event != CONTROL_CANCEL))
 		return false;
 	run_edit(run)->control = step.next;
-	FAMILY_EACH(member, run) {
-		if (step.actions & CONTROL_DO_FORGIVE) {
+	if (step.actions & CONTROL_DO_FORGIVE) {
+		FAMILY_EACH(member, run) {
 			pool_reset_failures(&member->pool);
 			run_edit(member)->trips = 0;
 		}
@@ -216,10 +235,10 @@ static bool goes_first(const struct run *a, const struct run *b)
 	return a->parent == b || run_root(a)->created < run_root(b)->created;
 }
 
-/* The run becomes the owner of `spec`. */
+/* Gives the run these options, which it takes over, and moves it to the position of its priority in the list. */
 static int configure(struct run *run, struct run_spec spec, struct err *e)
 {
-	struct run **context = &live_runs;
+	struct run **link = &live_runs;
 
 	run_spec_drop(&run->spec);
 	run->spec = spec;
@@ -229,10 +248,10 @@ static int configure(struct run *run, struct run_spec spec, struct err *e)
 
 	pool_configure(&run->pool);
 	LIST_UNLINK(live_runs, run);
-	while (*context && !goes_first(run, *context))
-		context = &(*context)->next;
-	run->next = *context;
-	*context = run;
+	while (*link && !goes_first(run, *link))
+		link = &(*link)->next;
+	run->next = *link;
+	*link = run;
 	loop_poke();
 	return status;
 }
@@ -253,7 +272,7 @@ void run_reconfigure(struct run *run, const struct run_spec *spec, struct placem
 	store_put_option_origins(loop.store, run->scope, spec);
 }
 
-static void on_pool_says(void *run, const char *text)
+static void on_pool_logs(void *run, const char *text)
 {
 	run_say(run, "%s", text);
 }
@@ -265,29 +284,28 @@ static void on_pool_halts(void *run, const char *why)
 
 static void on_pool_fences(void *run)
 {
-	struct run *root = run_root(run);
-
-	run_edit(root);
-	root->news = root->news > NEWS_OF_TROUBLE ? root->news : NEWS_OF_TROUBLE;
+	run_edit(run_root(run));
+	run_note(run_root(run), NEWS_OF_TROUBLE);
 }
 
-struct run *run_new(const cJSON *row)
+struct run *run_new(struct scope scope, bool is_restored)
 {
-	static const struct pool_handlers handlers = { .log_event = on_pool_says,
+	static const struct pool_handlers handlers = { .log_event = on_pool_logs,
 						       .halt = on_pool_halts,
 						       .fenced = on_pool_fences };
 	struct run *run = xcalloc(1, sizeof *run);
-	struct scope scope = { json_int(row, "campaign", 0), (int)json_int(row, "number", 0) };
-	int parent = (int)json_int(row, "parent", 0),
-	    reason = str_index(REASON_NAMES, REASON_COUNT, json_str(row, "reason"));
+	SCOPED(json) cJSON *row = store_run(loop.store, scope);
+	struct scope parent = { .campaign = scope.campaign, .run = (int)json_int(row, "parent", 0) };
+	int reason = str_index(REASON_NAMES, REASON_COUNT, json_str(row, "reason"));
 	enum run_kind kind = run_kind_of(row);
 	struct run_spec spec = store_spec(loop.store, scope);
 	struct err e;
 
-	*run = (struct run){ .parent = parent ? run_hold(run_find((struct scope){ scope.campaign, parent })) : NULL,
+	*run = (struct run){ .parent = parent.run ? run_hold(run_find(parent)) : NULL,
 			     .references = 1,
 			     .scope = scope,
 			     .kind = kind,
+			     .traits = TRAITS[kind],
 			     .counts = run_kind_counts(kind) && !json_str(row, "invalid_reason"),
 			     .created = json_num(row, "created", 0),
 			     .token = xstrdup(json_str(row, "token")),
@@ -299,10 +317,12 @@ struct run *run_new(const cJSON *row)
 			     .phase = run_kind_has_trials(kind)          ? RUN_DELEGATING
 				      : json_str(row, "manifest_sha256") ? RUN_FROZEN
 									 : RUN_UNDISCOVERED,
-			     .standing = { .next = run_state_parse(json_str(row, "state")),
-					   .reason = reason < 0 ? REASON_NONE : (enum reason)reason },
+			     .step = { .next = run_state_parse(json_str(row, "state")),
+				       .reason = reason < 0 ? REASON_NONE : (enum reason)reason },
 			     .detail = xstrdup(json_str(row, "detail")) };
 	run->pace = (struct pace){ .start_cost = FIRST_START_COST, .failure_rate = run->plan.failure_rate };
+	if (is_restored)
+		run->first_process = (struct first_process){ .is_over = true, .cut_by = CAUSE_DAEMON_LOST };
 	run->pool = (struct pool){ .campaign = scope.campaign,
 				   .token = run->token,
 				   .placement = &run->record.placement,

@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "daemon/device/device.h"
 #include "daemon/loop/loop.h"
 #include "daemon/store/documents.h"
-#include "daemon/store/run_record.h"
 
 struct run;
 
@@ -31,6 +31,11 @@ struct run_view {
 	bool awaits_trials; /* See run_await_trials. */
 	bool has_work;      /* Its tests are loaded, so the two counts are known. */
 	long total, done;
+
+	/* These are for showing what the run is doing. */
+	const struct work *work;
+	const struct allocation *allocations;
+	device_set eligible_gpus;
 };
 
 struct run_view run_view(const struct run *run);
@@ -41,6 +46,14 @@ struct project run_project(const struct run *run);
 struct run *run_after(const struct run *run);
 
 #define RUN_EACH(each) for (struct run *each = run_after(NULL); each; (each) = run_after(each))
+
+/* The run that users know: a trial's parent, or else the run itself. */
+struct run *run_root(const struct run *run);
+
+/* Walks the run and its trials. */
+#define FAMILY_EACH(member, run)                                                                                       \
+	RUN_EACH(member)                                                                                               \
+		if ((member) == (run) || run_root(member) == (run))
 
 /* Whether the scope names this run. The latest view names every run of its campaign that is not a trial. */
 bool run_is_named(const struct run *run, struct scope scope);
@@ -55,6 +68,10 @@ enum run_end run_end_of(const struct run *run);
 /* Whether anything of the run or its trials is alive, or a post-run step is still to be done. */
 bool run_has_processes(const struct run *run);
 
+/* Says which device a run that is queued or stalled waits for, and is NULL otherwise. The caller frees it. */
+char *run_explain_wait(const struct run *run);
+double run_timeout_for(const struct run *run, const char *nodeid);
+
 /* The path of one of its artifacts, and of the folder in which its processes leave things for each other. */
 char *run_artifact(const struct run *run, const char *name);
 char *run_records_folder(const struct run *run);
@@ -68,7 +85,8 @@ PRINTF_LIKE(2, 3) void run_say(const struct run *run, const char *format, ...);
 /* `spec` and `placement` are known to be good. It copies the first, and takes the second unless that is NULL. */
 void run_reconfigure(struct run *run, const struct run_spec *spec, struct placement *placement);
 
+/* What may happen to a run. If several of TOTAL, TROUBLE and STATE come in one cycle, the last in this order wins. */
+enum run_news { NEWS_NONE, NEWS_OF_TOTAL, NEWS_OF_TROUBLE, NEWS_OF_STATE, NEWS_OF_START, NEWS_OF_RESTART, NEWS_OF_END };
+
 /* The steps that follow a run's last verdict. It stays live until they are done, so that `wait` covers them. */
 enum post_run { POST_RUN_NONE, POST_RUN_COVERAGE, POST_RUN_REPORTS, POST_RUN_JUDGEMENT, POST_RUN_DIAGNOSIS };
-
-#include "daemon/engine/run_private.h"

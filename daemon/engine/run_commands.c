@@ -3,8 +3,7 @@
 #include "common/clock.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/env_check.h"
-#include "daemon/engine/work.h"
-#include "daemon/store/runs.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/store/view.h"
 
 void run_override(struct run *run, bool accept_environment, bool ignore_window)
@@ -14,7 +13,7 @@ void run_override(struct run *run, bool accept_environment, bool ignore_window)
 		run_edit(run)->ignore_window_until = window_next(&run->settings.schedule, wall_now()).opens;
 	FAMILY_EACH(member, run) {
 		if (accept_environment)
-			env_check_doubt(member);
+			env_check_request(member);
 		if (ignore_window)
 			member->window.valid_until = 0;
 	}
@@ -47,8 +46,10 @@ void run_apply_change(struct run *run, const struct run_change *change)
 	record_change(record, change);
 	if (change->changes_window)
 		record->ignore_window_until = 0;
-	if (change->changes_timeout)
-		dispatch_recall_leases(run);
+	/* A lease carries its test's timeout, so the tests must be leased again. */
+	SLOT_EACH(slot, run)
+		if (change->changes_timeout && slot->current && slot->current->leased_count)
+			slot_stop_batch(slot);
 	/* A worker is told only at its start whether the project's own limit for a test may replace ours. */
 	if (run_spec_has(change->before, OPT_timeout) && !run_spec_has(&run->spec, OPT_timeout))
 		run->pool.revision++;
@@ -84,7 +85,6 @@ enum post_run run_due_post_run(struct run *run)
 
 struct run *run_begin_post_run(struct run *run)
 {
-	run->is_in_post_run = true;
 	run->post_run = run_owes_post_run(run);
 	run->post_run_end = run_end_of(run);
 	return run_hold(run);
@@ -101,7 +101,6 @@ void run_end_post_run(struct run *run, bool is_done)
 		if (run->post_run == POST_RUN_REPORTS)
 			record->reported_end = run->post_run_end;
 	}
-	run->is_in_post_run = false;
 	run->post_run = POST_RUN_NONE;
 	run_release(run);
 }
@@ -114,7 +113,7 @@ int run_new_trial_number(struct run *run)
 
 void run_await_trials(struct run *run)
 {
-	run->has_no_next_trial = true;
+	run->awaits_trials = true;
 }
 
 bool run_trial_is_over(const struct run *trial)
@@ -135,12 +134,8 @@ bool run_trial_facts(const struct run *trial, struct trial_facts *facts)
 
 void run_end_trial(struct run *trial)
 {
-	struct run *run = trial->parent;
-
-	run->has_no_next_trial = false;
-	origins_drop(&run->origins);
-	run->origins = origins_copy(trial->origins);
-	store_put_origins(loop.store, run->scope, run->origins);
+	trial->parent->awaits_trials = false;
+	run_set_origins(trial->parent, origins_copy(trial->origins));
 	run_steer(trial, CONTROL_CANCEL, 0);
 }
 

@@ -1,108 +1,122 @@
-/* run_private.h - the fields of a live run. Only the files of this folder include it. */
+/* run_private.h - the fields of a live run, and the functions on it that only the engine's files may use. */
 #pragma once
 
-#include "daemon/core/tuning.h"
 #include "daemon/core/window.h"
-#include "daemon/device/device.h"
+#include "daemon/device/pool.h"
 #include "daemon/engine/run.h"
+#include "daemon/engine/work.h"
 
-/* What has been learnt of how its processes behave. */
-struct pace {
-	double start_cost, process_memory, failure_rate;
-	int processes_ready, batches_begun, first_attempts, cores;
-	int out_of_memory, oversubscribed; /* attempts in company that met those */
-	int blind_starts;                  /* in a row: torch saw no GPU, and no fault explains that */
-	int disturbed_discoveries;         /* by a fault */
-};
-
-/* The first of its processes that ran a node and is over. */
-struct first_process {
-	bool is_over, had_whole_window;
-	enum cause cut_by;
+/* The ways in which a kind of run differs from an ordinary one, which has none of them. */
+struct run_traits {
+	bool is_hidden;        /* Users see only its parent, so it has no state, report files or notices of its own. */
+	bool ignores_history;  /* Earlier durations and hazards do not change how it runs, and it adds none. */
+	bool expects_failures; /* They are what it is for, so they are not grouped and trip no circuit breaker. */
 };
 
 struct run {
+	/* These are set by run.c. A thread that holds the run may read `scope`, `build` and `plan`, which never change.
+	 */
 	struct run *next;
-	struct run *parent; /* of a trial */
-	int references;     /* the list, its trials, and each job in flight */
-	bool dropped;       /* it has left the list; jobs in flight must only let go of it */
-
+	struct run *parent; /* NULL unless it is a trial */
+	int references;     /* one for the list of live runs, each of its trials, and each job in the background */
+	bool dropped;       /* It has left the list, so a job that still holds it must only release it. */
 	struct scope scope;
 	enum run_kind kind;
-	bool counts; /* in the latest view */
+	struct run_traits traits;
 	double created;
 	char *token, *setting, *temporary;
 	struct run_spec spec;
 	struct settings settings;
-	/* These two never change, so a thread may read them while it holds the run. */
 	struct build build;
 	struct run_plan plan;
 	struct origins *origins;
-
-	struct run_record record;
+	struct run_record record; /* Change it through run_edit. */
 	bool record_changed;
 	enum run_phase phase;
-	struct run_step standing;
-	char *detail;
-	enum { NEWS_NONE, NEWS_OF_TOTAL, NEWS_OF_TROUBLE, NEWS_OF_STATE } news;
-
-	struct window window;
+	enum run_news news; /* the most important since the last cycle; see run_note */
 	struct pool pool;
-	struct pace pace;
-	struct tuning tuning;
-	struct first_process first_process;
-	bool cannot_start;      /* a trial whose changes keep pytest from collecting */
-	bool has_no_next_trial; /* until one of its trials ends */
-	bool is_in_post_run;    /* a step of it is under way */
-	enum post_run post_run;
-	enum run_end post_run_end;
 
-	/* Each of these belongs to the file of its name. */
-	struct discover *discover;
-	struct work *work;
+	/* These are set by run_commands.c. */
+	bool counts; /* Its verdicts go into the campaign's latest view. */
+	bool awaits_trials;
+	enum post_run post_run;    /* the step that is under way */
+	enum run_end post_run_end; /* how the run had ended when that step began */
+
+	/* These are set by advance.c. */
+	struct run_step step;
+	char *detail;
+	struct window window;
+
+	/* These are set by batch.c: what the run's processes cost, and how the first one that ran a test ended. */
+	struct pace {
+		double start_cost, process_memory, failure_rate;
+		int processes_ready, batches_begun, first_attempts;
+	} pace;
+	struct first_process {
+		bool is_over, had_whole_window;
+		enum cause cut_by;
+	} first_process;
+
+	/* These are set by allocation.c. */
 	struct allocation *allocations;
+	int cores;        /* of the latest worker's host */
+	int blind_starts; /* processes in a row whose torch saw no GPU, with no fault to explain that */
+
+	/* These are set by shared_gpu.c. */
+	struct tuning tuning;
+	int out_of_memory, oversubscribed; /* how many attempts on a shared GPU have met each */
+
+	/* These are set by discover.c. */
+	struct discover *discover;
+	int disturbed_discoveries; /* how many a GPU fault has disturbed */
+	bool cannot_start;         /* It is a trial whose changes keep pytest from collecting. */
+
+	/* load.c makes the work. Each of the others is private to the file of its name. */
+	struct work *work;
 	struct env_check *env_check;
 	struct disk_space *disk_space;
 	struct active_interval *active_interval;
 	struct forecaster *forecast;
-	struct notifier *notifier;
 };
 
-/* By priority and then by age; a trial comes just before its parent. */
 extern struct run *live_runs;
 
-/* The run itself, and its trials. */
-#define FAMILY_EACH(member, run)                                                                                       \
-	LIST_EACH(member, live_runs)                                                                                   \
-		if ((member) == (run) || (member)->parent == (run))
+/* Makes a run live from its row in the store. It `is_restored` if an earlier daemon may have worked on it. */
+struct run *run_new(struct scope scope, bool is_restored);
 
-/* From a row of store_run. It joins the list, and run_leave takes it out. */
-struct run *run_new(const cJSON *row);
+/* Takes the run out of the list. It is freed once each run_hold has had its run_release. */
 void run_leave(struct run *run);
 struct run *run_hold(struct run *run);
 void run_release(struct run *run);
 
-/* The run that users know: a trial's parent, or else the run itself. */
-static inline struct run *run_root(const struct run *run)
-{
-	return run->parent ? run->parent : (struct run *)run;
-}
-
-/* The record, for a change that is to be stored at the end of the cycle. */
+/* Returns the record, for a change that is to be stored at the end of the cycle. */
 struct run_record *run_edit(struct run *run);
 
-PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
+/* Replaces and stores what discovery has found out about the project. The run takes over `origins`. */
+void run_set_origins(struct run *run, struct origins *origins);
 void run_step_phase(struct run *run, enum phase_event event);
-
-/* Frees `data`. */
-void run_event(const struct run *run, const char *type, long node, cJSON *data);
-
-double run_timeout_for(const struct run *run, const char *nodeid);
-
-/* The first order for a worker of the run, without the parts that depend on its slot. The caller frees it. */
-struct order *run_worker_setup(const struct run *run, const char *caches);
-
+void run_note(struct run *run, enum run_news news);
+PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
 enum post_run run_owes_post_run(const struct run *run);
+
+/* One member of an event. It is left out if its key is NULL, as is a flag that is false. */
+struct event_member {
+	const char *key, *text;
+	enum field_type type;
+	double number;
+};
+/* clang-format off */
+#define EVENT_TEXT(name, value) { .key = (name), .type = FIELD_TEXT, .text = (value) }
+#define EVENT_NUMBER(name, value) { .key = (name), .type = FIELD_NUMBER, .number = (value) }
+#define EVENT_BOOL(name, value) { .key = (name), .type = FIELD_BOOL, .number = (value) }
+#define EVENT_FLAG(name, value) EVENT_BOOL((value) ? (name) : NULL, true)
+/* clang-format on */
+
+/* Adds an event with these members to the run's stream. `node` is a test's id in the store, or 0. */
+#define RUN_EVENT(run, type, node, ...)                                                                                \
+	run_event(run, type, node, (struct event_member[]){ __VA_ARGS__ },                                             \
+		  ARRAY_LEN(((struct event_member[]){ __VA_ARGS__ })))
+void run_event(const struct run *run, const char *type, long node, const struct event_member *members, size_t count);
 
 static inline bool run_has_several_domains(const struct run *run)
 {

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/text.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
@@ -12,13 +13,11 @@
 #include "daemon/loop/background.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/notices.h"
-#include "daemon/store/runs.h"
 
 enum { NODES_PER_SLICE = 400, PASSED_OVER_NAMED = 3 };
 
-struct freeze {
+struct saving {
 	struct run *run;
-	struct scope scope;
 	struct discovery discovery;
 	struct choice choice;
 	bool has_choice;
@@ -29,18 +28,19 @@ struct freeze {
 	struct err error;
 };
 
-static void release(struct freeze *freeze)
+static void release(struct saving *saving)
 {
-	run_step_phase(freeze->run, PHASE_GIVE_UP); /* unless it is frozen by now */
-	run_release(freeze->run);
-	manifest_drop(&freeze->manifest);
-	discovery_drop(&freeze->discovery);
-	choice_drop(&freeze->choice);
-	free(freeze->manifest_path);
-	free(freeze->suite_keys);
-	free(freeze);
+	run_step_phase(saving->run, PHASE_GIVE_UP); /* This has no effect if the manifest is stored. */
+	run_release(saving->run);
+	manifest_drop(&saving->manifest);
+	discovery_drop(&saving->discovery);
+	choice_drop(&saving->choice);
+	free(saving->manifest_path);
+	free(saving->suite_keys);
+	free(saving);
 }
 
+/* Some tests have their verdict without running, such as those of a file that cannot be collected. */
 static void record_known_verdict(struct run *run, const struct manifest_node *node)
 {
 	const char *fallback = node->known.outcome != OUTCOME_MISSED ? "the file collects now"
@@ -58,7 +58,6 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 				       .traceback = failure->traceback,
 				       .output = failure->output };
 	struct decision decision = { .is_verdict = true,
-				     .flaky = false,
 				     .outcome = node->known.outcome,
 				     .attempt = store_add_attempt(loop.store, run->scope, &attempt) };
 
@@ -88,18 +87,22 @@ static char *describe_passed_over(const struct manifest *manifest)
 	return count ? buf_take(&text) : NULL;
 }
 
-static void announce(const struct freeze *freeze)
+static void log_manifest(const struct saving *saving)
 {
-	struct run *run = freeze->run;
-	const struct manifest *manifest = &freeze->manifest;
+	struct run *run = saving->run;
+	const struct manifest *manifest = &saving->manifest;
 	SCOPED(json) cJSON *warnings = cJSON_CreateArray();
 	SCOPED(strv) struct strv files = { 0 };
+	size_t last_suite = SIZE_MAX;
 	long excluded = 0;
 
-	for (size_t i = 0, last = SIZE_MAX; i < manifest->node_count; i++) {
-		excluded += manifest->nodes[i].exclusion != NULL;
-		if (!manifest->nodes[i].exclusion && manifest->nodes[i].suite != last)
-			strv_push(&files, manifest->suites[last = manifest->nodes[i].suite].path);
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count) {
+		if (node->exclusion) {
+			excluded++;
+		} else if (node->suite != last_suite) {
+			last_suite = node->suite;
+			strv_push(&files, manifest->suites[last_suite].path);
+		}
 	}
 	run_say(run, "%zu node%s in %zu file%s, %ld of them excluded; manifest %s", manifest->node_count,
 		plural((long)manifest->node_count), manifest->suite_count, plural((long)manifest->suite_count),
@@ -107,8 +110,8 @@ static void announce(const struct freeze *freeze)
 	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
 		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
 	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
-	if (freeze->discovery.summary)
-		STRV_EACH(warning, &freeze->discovery.summary->collected.warnings)
+	if (saving->discovery.summary)
+		STRV_EACH(warning, &saving->discovery.summary->collected.warnings)
 			json_push_str(warnings, warning);
 	SCOPED(str) char *passed_over = describe_passed_over(manifest);
 
@@ -117,40 +120,38 @@ static void announce(const struct freeze *freeze)
 	JSON_EACH(warning, warnings)
 		run_say(run, "warning: %s", warning->valuestring);
 	store_set_warnings(loop.store, run->scope, warnings);
-	run->news = run->news ? run->news : NEWS_OF_TOTAL;
+	run_note(run, NEWS_OF_TOTAL);
 }
 
-static void complete(struct freeze *freeze)
+static void complete(struct saving *saving)
 {
-	struct run *run = freeze->run;
-	const struct manifest *manifest = &freeze->manifest;
+	struct run *run = saving->run;
+	const struct manifest *manifest = &saving->manifest;
 
 	store_freeze(loop.store, run->scope, manifest->sha256.hex);
-	if (!run->parent)
-		announce(freeze);
-	for (size_t i = 0; i < manifest->node_count; i++)
-		if (outcome_is_verdict(manifest->nodes[i].known.outcome) && !manifest->nodes[i].exclusion)
-			record_known_verdict(run, &manifest->nodes[i]);
-	origins_drop(&run->origins);
-	run->origins = discovery_origins(&freeze->discovery);
-	store_put_origins(loop.store, run->scope, run->origins);
+	if (!run->traits.is_hidden)
+		log_manifest(saving);
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count)
+		if (outcome_is_verdict(node->known.outcome) && !node->exclusion)
+			record_known_verdict(run, node);
+	run_set_origins(run, discovery_origins(&saving->discovery));
 	run->pool.losses_without_progress = 0;
 	run_step_phase(run, PHASE_FINISH);
 }
 
 static bool store_slice(void *context)
 {
-	struct freeze *freeze = context;
-	const struct manifest *manifest = &freeze->manifest;
-	struct run *run = freeze->run;
-	size_t end = freeze->stored + NODES_PER_SLICE;
+	struct saving *saving = context;
+	const struct manifest *manifest = &saving->manifest;
+	struct run *run = saving->run;
+	size_t end = saving->stored + NODES_PER_SLICE;
 
-	for (; !run->dropped && freeze->stored < end && freeze->stored < manifest->node_count; freeze->stored++) {
-		const struct manifest_node *node = &manifest->nodes[freeze->stored];
-		struct new_node row = { .suite = freeze->suite_keys[node->suite],
+	for (; !run->dropped && saving->stored < end && saving->stored < manifest->node_count; saving->stored++) {
+		const struct manifest_node *node = &manifest->nodes[saving->stored];
+		struct new_node row = { .suite = saving->suite_keys[node->suite],
 					.position = run->settings.is_session && node->position < MAX_NODES
 							    ? node->position - MAX_NODES
-							    : (long)freeze->stored,
+							    : (long)saving->stored,
 					.nodeid = node->nodeid,
 					.serial = node->serial,
 					.exclusion_cause = node->exclusion ? exclusion_cause(node->exclusion) : NULL,
@@ -158,36 +159,37 @@ static bool store_slice(void *context)
 
 		store_add_node(loop.store, run->scope, run->counts, &row);
 	}
-	if (!run->dropped && freeze->stored < manifest->node_count)
+	if (!run->dropped && saving->stored < manifest->node_count)
 		return true;
 	if (!run->dropped)
-		complete(freeze);
-	release(freeze);
+		complete(saving);
+	release(saving);
 	return false;
 }
 
+/* This runs on another thread. */
 static void build(void *context)
 {
-	struct freeze *freeze = context;
-	SCOPED(store) struct store *reader = store_open_reader(loop.home, &freeze->error);
-	struct err ignored; /* the file is a convenience; the store has the manifest */
+	struct saving *saving = context;
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &saving->error);
+	struct err ignored; /* The file is only a convenience, since the store has the manifest. */
 
-	freeze->has_choice = reader && store_choice(reader, freeze->scope, &freeze->choice);
-	if (!freeze->has_choice)
+	saving->has_choice = reader && store_choice(reader, saving->run->scope, &saving->choice);
+	if (!saving->has_choice)
 		return;
-	manifest_build(&freeze->manifest, &freeze->discovery, &freeze->choice, &freeze->run->build);
-	if (freeze->manifest_path)
-		fs_write(freeze->manifest_path, buf_str(&freeze->manifest.text), freeze->manifest.text.len, 0600,
+	manifest_build(&saving->manifest, &saving->discovery, &saving->choice, &saving->run->build);
+	if (saving->manifest_path)
+		fs_write(saving->manifest_path, buf_str(&saving->manifest.text), saving->manifest.text.len, 0600,
 			 &ignored);
 }
 
-/* The report still lists the files that were passed over. */
-static void halt_without_tests(const struct freeze *freeze)
+/* The files that were passed over are stored all the same, so that the report can list them. */
+static void halt_without_tests(const struct saving *saving)
 {
-	struct run *run = freeze->run;
-	SCOPED(str) char *passed_over = describe_passed_over(&freeze->manifest);
+	struct run *run = saving->run;
+	SCOPED(str) char *passed_over = describe_passed_over(&saving->manifest);
 
-	ARRAY_EACH(suite, freeze->manifest.suites, freeze->manifest.suite_count)
+	ARRAY_EACH(suite, saving->manifest.suites, saving->manifest.suite_count)
 		if (is_passed_over(suite))
 			store_add_suite(loop.store, run->scope.campaign, suite->path, suite->note);
 	if (passed_over)
@@ -195,39 +197,38 @@ static void halt_without_tests(const struct freeze *freeze)
 	else
 		run_halt(run, REASON_NO_TESTS,
 			 "no test was found%s: check the paths and the arguments after --, and submit again",
-			 freeze->choice.regex ? " that matches --regex" : "");
+			 saving->choice.regex ? " that matches --regex" : "");
 }
 
 static void on_built(void *context)
 {
-	struct freeze *freeze = context;
-	const struct manifest *manifest = &freeze->manifest;
-	struct run *run = freeze->run;
+	struct saving *saving = context;
+	const struct manifest *manifest = &saving->manifest;
+	struct run *run = saving->run;
 
-	if (!run->dropped && !freeze->has_choice)
-		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", freeze->error.msg);
+	if (!run->dropped && !saving->has_choice)
+		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", saving->error.msg);
 	else if (!run->dropped && !manifest->node_count)
-		halt_without_tests(freeze);
+		halt_without_tests(saving);
 	if (run->dropped || !manifest->node_count) {
-		release(freeze);
+		release(saving);
 		return;
 	}
 	store_thaw(loop.store, run->scope);
-	freeze->suite_keys = xcalloc(manifest->suite_count, sizeof(long));
+	saving->suite_keys = xcalloc(manifest->suite_count, sizeof(long));
 	for (size_t i = 0; i < manifest->suite_count; i++)
-		freeze->suite_keys[i] = store_add_suite(loop.store, run->scope.campaign, manifest->suites[i].path,
+		saving->suite_keys[i] = store_add_suite(loop.store, run->scope.campaign, manifest->suites[i].path,
 							manifest->suites[i].note);
-	in_slices(store_slice, freeze);
+	in_slices(store_slice, saving);
 }
 
 void save_manifest_begin(struct run *run, struct discovery *discovery)
 {
-	struct freeze *freeze = xcalloc(1, sizeof *freeze);
+	struct saving *saving = xcalloc(1, sizeof *saving);
 
-	*freeze = (struct freeze){ .run = run_hold(run),
-				   .scope = run->scope,
+	*saving = (struct saving){ .run = run_hold(run),
 				   .discovery = *discovery,
-				   .manifest_path = run->parent ? NULL : run_artifact(run, "manifest.txt") };
+				   .manifest_path = run->traits.is_hidden ? NULL : run_artifact(run, "manifest.txt") };
 	*discovery = (struct discovery){ 0 };
-	offload(build, on_built, freeze);
+	offload(build, on_built, saving);
 }

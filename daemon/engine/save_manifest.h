@@ -1,8 +1,9 @@
-/* save_manifest.h - from a finished discovery to a stored manifest, a slice at a time so that the loop stays free. */
+/* save_manifest.h - stores the list of tests that discovery has found, a part in each cycle so as not to block the
+ * loop. */
 #pragma once
 
 #include "daemon/core/discovery.h"
 #include "daemon/engine/run.h"
 
-/* Takes what *discovery holds. */
+/* Takes over the contents of `discovery`. The run's phase moves on when the manifest is stored, or cannot be. */
 void save_manifest_begin(struct run *run, struct discovery *discovery);

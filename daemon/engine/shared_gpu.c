@@ -6,16 +6,14 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "daemon/device/gpus.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/worker/host.h"
 
 /* Inductor starts no more threads than this by itself. */
 enum { MOST_THREADS = 32 };
 enum { USUAL_QUEUES_OF_A_PROCESS = 4 };
 
-static const struct {
-	const char *name, *text;
-} BOTTLENECKS[BOTTLENECK_COUNT] = {
+static const struct job_limit BOTTLENECKS[BOTTLENECK_COUNT] = {
 	{ "measuring", "it is still measuring" },
 	{ "limit", "that is its limit" },
 	{ "cpu", "the cores are busy" },
@@ -28,32 +26,19 @@ static const struct {
 	{ "oversubscribed", "with more, the driver warned of oversubscription" },
 };
 
-cJSON *shared_gpu_variables(const struct run *run)
+int shared_gpu_threads(const struct run *run)
 {
-	static const char *const names[] = { "TORCHINDUCTOR_COMPILE_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
-					     "OPENBLAS_NUM_THREADS" };
-	int share = run->pace.cores / pool_slots(&run->pool);
-	SCOPED(str) char *threads = xasprintf("%.0f", fmax(1, fmin(share, MOST_THREADS)));
-	cJSON *variables = cJSON_CreateObject();
+	int share = run->cores / pool_slots(&run->pool);
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		if (!env_get(&run->build.env, names[i]))
-			json_set_str(variables, names[i], threads);
-	return variables;
-}
-
-void shared_gpu_note_variables(struct run *run, const cJSON *variables)
-{
-	cJSON_Delete(run_edit(run)->on_shared_gpu);
-	run->record.on_shared_gpu = json_copy(variables);
+	return (int)fmax(1, fmin(share, MOST_THREADS));
 }
 
 void shared_gpu_note_attempt(struct run *run, const struct observation *seen)
 {
 	if (outcome_is_failure(seen->outcome) && strcasestr(str_or(seen->message, ""), "out of memory"))
-		run->pace.out_of_memory++;
+		run->out_of_memory++;
 	if (strstr(str_or(seen->output, ""), "Runlist is getting oversubscribed"))
-		run->pace.oversubscribed++;
+		run->oversubscribed++;
 }
 
 int shared_gpu_contexts(const struct run *run, device_set held)
@@ -86,7 +71,7 @@ static struct tuning_facts facts_of(const struct run *run, device_set held, stru
 	return (struct tuning_facts){ .counts = counts,
 				      .most = run->settings.finds_jobs ? run->settings.most_jobs : USUAL_MOST_JOBS,
 				      .devices = pool_slots(&run->pool) / run->settings.jobs,
-				      .cores = run->pace.cores,
+				      .cores = run->cores,
 				      .contexts = shared_gpu_contexts(run, held),
 				      .start_cost = run->pace.start_cost,
 				      .free_memory = host_available_memory(),
@@ -120,8 +105,8 @@ void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work)
 	const struct queue *queue = &run->work->queue;
 	struct tuning_counts counts = { .time = mono_now(),
 					.finished = queue->finished,
-					.out_of_memory = run->pace.out_of_memory,
-					.oversubscribed = run->pace.oversubscribed,
+					.out_of_memory = run->out_of_memory,
+					.oversubscribed = run->oversubscribed,
 					.seconds = queue->paired_seconds,
 					.expected_seconds = queue->paired_history };
 
@@ -135,16 +120,7 @@ void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work)
 		run->settings.jobs = (int)fmin(run->tuning.jobs, run->settings.most_jobs);
 }
 
-cJSON *shared_gpu_to_json(const struct run *run)
+struct job_limit shared_gpu_limit(const struct run *run)
 {
-	if (run->settings.most_jobs == 1)
-		return NULL;
-	cJSON *shown = cJSON_CreateObject();
-
-	json_set_int(shown, "jobs", run->settings.jobs);
-	json_set_int(shown, "most", run->settings.most_jobs);
-	json_set_str(shown, "reason", run->settings.finds_jobs ? BOTTLENECKS[run->tuning.bottleneck].name : NULL);
-	json_set_str(shown, "detail", run->settings.finds_jobs ? BOTTLENECKS[run->tuning.bottleneck].text : NULL);
-	json_set(shown, "variables", run->record.placement.kind == DEVICE_GPU ? shared_gpu_variables(run) : NULL);
-	return shown;
+	return run->settings.finds_jobs ? BOTTLENECKS[run->tuning.bottleneck] : (struct job_limit){ 0 };
 }

@@ -3,11 +3,8 @@
 
 #include "daemon/engine/run.h"
 
-/* The variables that keep all processes' thread pools within the host's cores, except those that the user has set. */
-cJSON *shared_gpu_variables(const struct run *run);
-
-/* Records the variables that a process was given, for the run's report. */
-void shared_gpu_note_variables(struct run *run, const cJSON *variables);
+/* How many threads each process may have, so that all of them together keep within the host's cores. */
+int shared_gpu_threads(const struct run *run);
 
 /* Counts the signs of too many jobs in an attempt that shared its GPU. */
 void shared_gpu_note_attempt(struct run *run, const struct observation *seen);
@@ -18,5 +15,8 @@ void shared_gpu_advance(struct run *run, device_set held, bool all_slots_work);
 /* How many processes a GPU of the run has hardware queues for; 0 if that is unknown. */
 int shared_gpu_contexts(const struct run *run, device_set held);
 
-/* For the status; NULL with one job. */
-cJSON *shared_gpu_to_json(const struct run *run);
+/* Why --jobs auto does not use more jobs. */
+struct job_limit {
+	const char *name, *text;
+};
+struct job_limit shared_gpu_limit(const struct run *run);

@@ -1,6 +1,6 @@
 #include "daemon/engine/signatures.h"
 
-#include "common/text.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/triage/signature.h"
 
@@ -61,7 +61,7 @@ static int number_of(struct work *work, const struct observation *seen)
 void signatures_add_facts(struct run *run, const struct observation *seen, struct ended_attempt *attempt)
 {
 	/* Trials and runs with --repeat are there to show each failure, so theirs are not grouped. */
-	if (outcome_is_failure(seen->outcome) && !run->parent && run->settings.policy.repeat == 1)
+	if (outcome_is_failure(seen->outcome) && !run->traits.expects_failures && run->settings.policy.repeat == 1)
 		attempt->signature = number_of(run->work, seen);
 	bool may_be_waived = attempt->signature && run->settings.waives;
 	SCOPED(str) char *stop_line = may_be_waived ? signatures_stop_line(run, seen) : NULL;
@@ -79,8 +79,7 @@ void signatures_warn_of_common(struct run *run)
 	run_say(run, "warning: %d of the %d nodes that have run failed in one way: %s",
 		judge_signature(judge, judge->common_signature)->first_attempts, run->pace.first_attempts,
 		run->work->signatures.items[judge->common_signature - 1]);
-	if (run->news < NEWS_OF_TROUBLE)
-		run->news = NEWS_OF_TROUBLE;
+	run_note(run, NEWS_OF_TROUBLE);
 }
 
 void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling)
@@ -98,17 +97,14 @@ void signatures_log_waiver(struct run *run, int node, const struct ruling *rulin
 		work->signatures.items[ruling->signature - 1]);
 }
 
-cJSON *signatures_common_to_json(const struct run *run)
+const char *signatures_common(const struct run *run, int *failed, int *of)
 {
 	int signature = run->work ? run->work->judge.common_signature : NO_SIGNATURE;
 	const struct signature_evidence *evidence = signature ? judge_signature(&run->work->judge, signature) : NULL;
 
 	if (!evidence || !signature_is_common(evidence, run->pace.first_attempts))
 		return NULL;
-	cJSON *shown = cJSON_CreateObject();
-
-	json_set_str(shown, "signature", run->work->signatures.items[signature - 1]);
-	json_set_int(shown, "nodes", evidence->first_attempts);
-	json_set_int(shown, "of", run->pace.first_attempts);
-	return shown;
+	*failed = evidence->first_attempts;
+	*of = run->pace.first_attempts;
+	return run->work->signatures.items[signature - 1];
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "daemon/core/judge.h"
 #include "daemon/engine/run.h"
-#include "daemon/engine/work.h"
 #include "daemon/store/results.h"
 
 /* The signature by the built-in rules. The caller frees it. */
@@ -23,5 +23,5 @@ void signatures_add_facts(struct run *run, const struct observation *seen, struc
 void signatures_warn_of_common(struct run *run);
 void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling);
 
-/* For the status: the signature that most tests have failed with; or NULL. */
-cJSON *signatures_common_to_json(const struct run *run);
+/* The signature that most tests have failed with, or NULL; and how many of those that have run did so. */
+const char *signatures_common(const struct run *run, int *failed, int *of);

@@ -7,16 +7,15 @@
 #include "daemon/engine/discover.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/run_private.h"
 
-struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job)
+void slot_start(struct slot *slot, enum batch_state state, struct job job)
 {
 	struct batch *batch = batch_start(&slot->context, state, job);
 
 	LIST_APPEND(slot->batches, batch);
 	if (batch_occupies_slot(state))
 		slot->current = batch;
-	return batch;
 }
 
 void slot_need_check(struct slot *slot, enum check_need need)
@@ -54,7 +53,7 @@ static void note_end(struct slot *slot, const struct batch *batch, const struct 
 	struct run *run = slot->context.run;
 
 	if (ended->ended.how == ENDING_STALE)
-		env_check_doubt(run);
+		env_check_request(run);
 	if (ended->disk_full)
 		disk_space_note_failure(run, false);
 	if (!batch_is_spare(batch->state) || !batch_died_early(batch, ended))
@@ -77,7 +76,7 @@ void slot_handle_message(struct slot *slot, const struct message *message)
 	if (message->type == MESSAGE_ATTEMPT && outcome_is_failure(message->observation.outcome))
 		slot->next_spares_at = 0;
 	if (batch_is_discovery(batch->state))
-		discover_hear(&slot->context, message);
+		discover_handle_message(&slot->context, message);
 	follow(slot, batch, batch_handle_message(batch, message));
 }
 
@@ -92,8 +91,7 @@ void slot_handle_fault(struct slot *slot, enum gpu_finding finding)
 {
 	struct slot_context *context = &slot->context;
 
-	if (discover_is_in(context) && judge_restarts_discovery(&context->run->pace.disturbed_discoveries))
-		discover_abandon(context);
+	discover_handle_fault(context);
 	LIST_EACH(batch, slot->batches) {
 		bool keeps_discovering = discover_is_in(context) && batch == slot->current;
 
@@ -170,6 +168,11 @@ void slot_free(struct slot *slot)
 	free(slot->context.host);
 	free(slot->context.job);
 	free(slot);
+}
+
+bool slot_is_surplus(const struct slot *slot)
+{
+	return slot->context.run->settings.finds_jobs && slot->number >= slot->context.run->settings.jobs;
 }
 
 int slot_running_node(const struct slot *slot)

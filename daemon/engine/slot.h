@@ -31,8 +31,8 @@ struct slot {
 	double activity_since;
 };
 
-/* Starts a process, which takes over `job`. Unless it is a spare, it occupies the slot. */
-struct batch *slot_start(struct slot *slot, enum batch_state state, cJSON *job);
+/* Starts a process. Unless it is a spare, it occupies the slot. */
+void slot_start(struct slot *slot, enum batch_state state, struct job job);
 
 /* Passes a worker's message on to the process that it is about. */
 void slot_handle_message(struct slot *slot, const struct message *message);
@@ -60,10 +60,7 @@ void slot_vacate(struct slot *slot);
 void slot_free(struct slot *slot);
 
 /* Whether the slot must stay idle because --jobs auto has lowered the number of jobs. */
-static inline bool slot_is_surplus(const struct slot *slot)
-{
-	return slot->context.run->settings.finds_jobs && slot->number >= slot->context.run->settings.jobs;
-}
+bool slot_is_surplus(const struct slot *slot);
 
 /* The test that it is running, or -1. */
 int slot_running_node(const struct slot *slot);

@@ -6,8 +6,8 @@
 #include "common/text.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/dispatch.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
-#include "daemon/engine/work.h"
 
 static const double PLAN_INTERVAL = 0.25;
 enum { MOST_PIECES_AHEAD = 8, MOST_SPARE_DEATHS = 2 };
@@ -163,7 +163,7 @@ static void follow(struct slot *slot, const struct spare_plan *plan, int cap)
 	}
 	for (size_t i = 0; i < plan->count; i++)
 		while (count_spares(slot, plan->files[i]) < plan->upcoming[i].wanted && count_spares(slot, NULL) < cap)
-			slot_start(slot, BATCH_SPARE_STARTING, batch_job(&slot->context, plan->files[i], false));
+			slot_start(slot, BATCH_SPARE_STARTING, (struct job){ .file = plan->files[i] });
 }
 
 void spares_adjust(struct slot *slot)

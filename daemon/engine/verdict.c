@@ -7,6 +7,7 @@
 #include "daemon/device/hive.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/failure_domain.h"
+#include "daemon/engine/run_private.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/store/notices.h"
 
@@ -27,13 +28,13 @@ static bool take_signature(void *context, const struct result_row *row)
 	return false;
 }
 
-static void note_failure(struct run *run, const char *nodeid, const struct verdict_row *verdict, cJSON *event)
+/* Keeps the failure for the status, and returns its signature. The caller frees that. */
+static char *note_failure(struct run *run, const char *nodeid, const struct verdict_row *verdict)
 {
-	SCOPED(str) char *signature = NULL;
+	char *signature = NULL;
 	cJSON *failures = run_edit(run)->failures, *failure = json_push_object(failures);
 
 	store_each_result(loop.store, run->scope, verdict->node - 1, take_signature, &signature);
-	json_set_str(event, "signature", signature);
 	json_set_str(failure, "nodeid", nodeid);
 	json_set_str(failure, "outcome", outcome_name(verdict->decision.outcome));
 	json_set_str(failure, "signature", signature);
@@ -42,24 +43,21 @@ static void note_failure(struct run *run, const char *nodeid, const struct verdi
 	if (run->settings.stop_on_failure && outcome_is_failure(verdict->decision.outcome))
 		run_halt(run, REASON_STOP_ON_FAILURE, "%s did not pass; 'campaign resume %ld' goes on with the rest",
 			 nodeid, run->scope.campaign);
+	return signature;
 }
 
 void verdict_record(struct run *run, const char *nodeid, const struct verdict_row *verdict, double duration)
 {
 	store_set_verdict(loop.store, run->scope, run->counts, verdict);
-	if (run->parent)
-		return; /* A trial's verdict is only evidence for its experiment. */
-	cJSON *event = cJSON_CreateObject();
+	if (run->traits.is_hidden)
+		return;
+	bool has_failed = outcome_is_unresolved(verdict->decision.outcome);
+	SCOPED(str) char *signature = has_failed ? note_failure(run, nodeid, verdict) : NULL;
 
-	json_set_str(event, "outcome", outcome_name(verdict->decision.outcome));
-	json_set_num(event, "duration", duration);
-	if (verdict->decision.flaky)
-		json_set_bool(event, "flaky", true);
-	if (verdict->retry_waived)
-		json_set_bool(event, "retry_waived", true);
-	if (outcome_is_unresolved(verdict->decision.outcome))
-		note_failure(run, nodeid, verdict, event);
-	run_event(run, "node_finished", verdict->node, event);
+	RUN_EVENT(run, "node_finished", verdict->node, EVENT_TEXT("outcome", outcome_name(verdict->decision.outcome)),
+		  EVENT_NUMBER("duration", duration), EVENT_FLAG("flaky", verdict->decision.flaky),
+		  EVENT_FLAG("retry_waived", verdict->retry_waived),
+		  EVENT_TEXT(has_failed ? "signature" : NULL, signature));
 }
 
 static double duration_in(const struct message *message)
@@ -205,17 +203,13 @@ static void store_judged(struct worker_report *report, struct judged judged)
 
 static void log_attempt(const struct run *run, int node, const struct ruling *ruling)
 {
-	cJSON *event = cJSON_CreateObject();
-
-	json_set_str(event, "outcome", outcome_name(ruling->judged.outcome));
-	if (ruling->judged.cause)
-		json_set_str(event, "cause", CAUSE_NAMES[ruling->judged.cause]);
-	if (!ruling->decision.is_verdict)
-		json_set_bool(event, "again", true);
 	/* `wait --for failure` returns at such an event. */
-	if ((ruling->actions & JUDGE_DO_FLAG_FAILURE) && !run->parent)
-		json_set_bool(event, "provisional_failure", true);
-	run_event(run, "attempt_finished", run->work->nodes[node].key, event);
+	bool is_provisional = (ruling->actions & JUDGE_DO_FLAG_FAILURE) && !run->traits.expects_failures;
+
+	RUN_EVENT(run, "attempt_finished", run->work->nodes[node].key,
+		  EVENT_TEXT("outcome", outcome_name(ruling->judged.outcome)),
+		  EVENT_TEXT(ruling->judged.cause ? "cause" : NULL, CAUSE_NAMES[ruling->judged.cause]),
+		  EVENT_FLAG("again", !ruling->decision.is_verdict), EVENT_FLAG("provisional_failure", is_provisional));
 }
 
 static void close_node(const struct worker_report *report, const struct ruling *ruling)
@@ -237,7 +231,7 @@ static void close_node(const struct worker_report *report, const struct ruling *
 				       .expected = node->is_listed ? -1 : node->history,
 				       .retry_waived = report->attempt.is_waived && run->settings.policy.retries },
 		duration);
-	if (run->parent)
+	if (run->traits.ignores_history)
 		return;
 	if (ran)
 		store_remember_duration(loop.store, run->setting, nodeid, duration);
@@ -275,11 +269,8 @@ static void trip_breaker(struct slot_context *context, int node, const struct ru
 				    aborted ? run->settings.safety.aborts : run->settings.safety.timeouts,
 				    aborted ? "aborted" : "timed out", work_nodeid(work, node));
 	SCOPED(str) char *message = xasprintf("a safety rule tripped on %s: %s", context->name, evidence);
-	cJSON *data = cJSON_CreateObject();
 
-	json_set_str(data, "message", message);
-	json_set_str(data, "rule", rules[ruling->trip]);
-	run_event(run, "trip", 0, data);
+	RUN_EVENT(run, "trip", 0, EVENT_TEXT("message", message), EVENT_TEXT("rule", rules[ruling->trip]));
 	context->has_tripped = true;
 	context->tripped_at = node;
 	if (ruling->actions & JUDGE_DO_HALT) {
@@ -301,7 +292,8 @@ static void count(const struct worker_report *report, struct judged judged, stru
 	if (outcome_is_failure(judged.outcome) && !work->nodes[node].stop_line)
 		work->nodes[node].stop_line = signatures_stop_line(run, &report->message->observation);
 	facts.printed_stop_pattern = work->nodes[node].stop_line;
-	facts.streak = report->context && !run->parent ? streak_of(&run->record, report->context->name) : NULL;
+	facts.streak = report->context && !run->traits.expects_failures ? streak_of(&run->record, report->context->name)
+									: NULL;
 	facts.trips = &run->record.trips;
 	domain_add_facts(run, work->queue.nodes[node].ledger.domain, &facts);
 	struct ruling ruling = judge_count(&work->judge, &report->attempt, judged, &facts);

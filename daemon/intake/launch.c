@@ -23,6 +23,19 @@ char *temporary_path(const struct strv *env, const char *token, int run)
 	return xasprintf("%s/campaign-%s-%d", str_starts(base, "/") ? base : "/tmp", token, run);
 }
 
+cJSON *launch_thread_variables(const struct strv *env, int threads)
+{
+	static const char *const names[] = { "TORCHINDUCTOR_COMPILE_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
+					     "OPENBLAS_NUM_THREADS" };
+	SCOPED(str) char *limit = xasprintf("%d", threads);
+	cJSON *variables = cJSON_CreateObject();
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (!env_get(env, names[i]))
+			json_set_str(variables, names[i], limit);
+	return variables;
+}
+
 struct collect_request launch_discovery_request(const struct run_plan *plan, const struct settings *settings)
 {
 	struct collect_request request = plan->collect;

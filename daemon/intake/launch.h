@@ -13,6 +13,9 @@ struct launch {
 /* A worker's first order, without the parts that depend on its slot. The caller frees it. */
 struct order *launch_setup(const struct launch *launch);
 
+/* The variables that limit a process's thread pools, except those that `env` sets already, as an object. */
+cJSON *launch_thread_variables(const struct strv *env, int threads);
+
 /* What discovery is to collect. It points into `plan`, so it is not to be dropped. */
 struct collect_request launch_discovery_request(const struct run_plan *plan, const struct settings *settings);
 

@@ -3,7 +3,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "daemon/engine/run_status.h"
+#include "daemon/service/run_status.h"
 #include "daemon/service/service.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"

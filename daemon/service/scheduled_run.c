@@ -10,11 +10,11 @@
 #include "common/text.h"
 #include "common/zone.h"
 #include "daemon/core/recurrence.h"
-#include "daemon/engine/notifier.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
+#include "daemon/service/notifier.h"
 #include "daemon/service/service.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
@@ -181,9 +181,7 @@ static void on_failed_night_judged(void *owner, cJSON *unused, const struct err 
 {
 	struct preparation *preparation = owner;
 
-	notifier_tell(preparation->notifier, false);
-	notifier_update_progress(preparation->notifier);
-	notifier_let_go(preparation->notifier);
+	notifier_finish(preparation->notifier);
 	if (!failure)
 		prune_series(&preparation->spec, preparation->campaign);
 	end_preparation(preparation);

@@ -1,4 +1,4 @@
-#include "daemon/engine/collect.h"
+#include "daemon/collect/collect.h"
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -7,10 +7,8 @@
 #include "daemon/device/pool.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/manifest.h"
-#include "daemon/intake/settings.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
-#include "daemon/loop/remote.h"
 
 struct collection {
 	struct collection *next;
@@ -22,7 +20,7 @@ struct collection {
 	struct discovery discovery;
 	struct remote *remote; /* NULL while it waits for a GPU */
 	char *token, *temporary;
-	char *told; /* what it last said that it waits for */
+	char *reported_wait; /* the latest reason for waiting that the client was given */
 	double began;
 	long processes;
 	cJSON *found;
@@ -75,7 +73,7 @@ static void conclude(void *context)
 	collection->handlers->done(collection->owner, collection->found, &e);
 	discovery_drop(&collection->discovery);
 	settings_drop(&collection->settings);
-	free(collection->told);
+	free(collection->reported_wait);
 	free(collection->token);
 	free(collection->temporary);
 }
@@ -96,15 +94,15 @@ static void finish(struct collection *collection)
 static void on_gone(void *owner, const struct remote_end *ending)
 {
 	struct collection *collection = owner;
-	SCOPED(str) char *said = text_last_line(ending->errors);
+	SCOPED(str) char *last_line = text_last_line(ending->errors);
 
 	gpus_note_stuck(collection->grant.devices, ending->stuck);
 	if (collection->grant.kind == DEVICE_CLUSTER && !ending->asked && !discovery_is_over(&collection->discovery))
-		collection->discovery.problem = xasprintf("srun ended before the tests were collected: %s", said);
+		collection->discovery.problem = xasprintf("srun ended before the tests were collected: %s", last_line);
 	finish(collection);
 }
 
-/* `problem` is why it has no answer, or NULL if nobody will ask. It may free the collection. */
+/* Ends the collection early, and may free it. `problem` is for the client, and is NULL if none is listening. */
 static void end(struct collection *collection, const char *problem)
 {
 	if (problem && !discovery_is_over(&collection->discovery))
@@ -128,7 +126,6 @@ static void next_pass(struct collection *collection)
 		    &(struct order){ .type = ORDER_START,
 				     .process = ++collection->processes,
 				     .start = { .job = job,
-						.spare = false,
 						.collect_timeout = collection->settings.collect_timeout,
 						.title = "campaign: discovery" } });
 }
@@ -149,11 +146,11 @@ static void on_message(void *owner, const struct message *message)
 		next_pass(collection);
 }
 
-static void tell_wait(struct collection *collection, const char *detail)
+static void report_wait(struct collection *collection, const char *detail)
 {
-	if (str_equal(detail, collection->told))
+	if (str_equal(detail, collection->reported_wait))
 		return;
-	str_assign(&collection->told, detail);
+	str_assign(&collection->reported_wait, detail);
 	collection->handlers->waits(collection->owner, detail);
 }
 
@@ -171,7 +168,7 @@ static void start_worker(struct collection *collection)
 	order->setup.name = xstrdup("collect");
 	collection->remote = pool_start_worker(&collection->pool, &collection->grant, order, &handlers, collection);
 	if (collection->grant.kind == DEVICE_CLUSTER)
-		tell_wait(collection, "Slurm has been asked for a GPU");
+		report_wait(collection, "Slurm has been asked for a GPU");
 }
 
 /* It takes as many GPUs as a batch would, since some tests exist only with two. It may free the collection. */
@@ -204,23 +201,23 @@ static void seek_device(struct collection *collection, struct reservations *rese
 	if (pool->wait_reason == WAIT_REASON_UNKNOWN)
 		reservations->kept_free |= device_bit(pool->awaited_gpu);
 	if (pool->wait_reason > WAIT_REASON_UNKNOWN ||
-	    (pool->wait_reason == WAIT_REASON_UNKNOWN && !collection->told && quiet_for <= 0)) {
+	    (pool->wait_reason == WAIT_REASON_UNKNOWN && !collection->reported_wait && quiet_for <= 0)) {
 		SCOPED(str) char *detail = pool_explain_wait(pool);
 
-		tell_wait(collection, detail);
+		report_wait(collection, detail);
 	} else if (quiet_for > 0) {
 		loop_wake_in(quiet_for);
 	}
 }
 
 /* A collection has no log. It runs no check and replaces no worker, so its pool neither halts nor fences. */
-static void on_pool_says(void *owner, const char *text)
+static void on_pool_logs(void *owner, const char *text)
 {
 }
 
 void collect_start(const struct submission *submission, const struct collect_handlers *handlers, void *owner)
 {
-	static const struct pool_handlers pool_handlers = { .log_event = on_pool_says };
+	static const struct pool_handlers pool_handlers = { .log_event = on_pool_logs };
 	struct collection *collection = xcalloc(1, sizeof *collection);
 	struct err e;
 

@@ -1,4 +1,4 @@
-#include "daemon/engine/run_status.h"
+#include "daemon/service/run_status.h"
 
 #include <math.h>
 
@@ -7,7 +7,6 @@
 #include "daemon/core/claim.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
-#include "daemon/device/pool.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/discover.h"
@@ -16,6 +15,7 @@
 #include "daemon/engine/signatures.h"
 #include "daemon/engine/work.h"
 #include "daemon/intake/launch.h"
+#include "daemon/report/forecast_json.h"
 #include "daemon/report/series_judgement.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
@@ -48,7 +48,7 @@ static void add_unfinished(cJSON *status, struct scope scope)
 	json_set_str(status, "unfinished", why);
 }
 
-static const char *doing(const struct slot *slot)
+static const char *activity_name(const struct slot *slot)
 {
 	if (slot->state == SLOT_CHECKING)
 		return slot->context.grant->is_probe ? "recovering" : "checking";
@@ -56,12 +56,12 @@ static const char *doing(const struct slot *slot)
 		return slot->context.grant->kind == DEVICE_CLUSTER ? "pending" : "starting";
 	if (!slot->current)
 		return "idle";
-	return batch_is_discovery(slot->current->state) ? "discovering"
-	       : slot->current->state == BATCH_STARTING ? "importing"
-							: "testing";
+	if (batch_is_discovery(slot->current->state))
+		return "discovering";
+	return slot->current->state == BATCH_STARTING ? "importing" : "testing";
 }
 
-static void add_slot(cJSON *status, const struct slot *slot)
+static void add_slot(cJSON *status, const struct slot *slot, const struct work *work)
 {
 	const struct batch *batch = slot->current;
 	const struct slot_context *context = &slot->context;
@@ -72,13 +72,13 @@ static void add_slot(cJSON *status, const struct slot *slot)
 		spares += batch_is_spare(other->state);
 	json_set_str(entry, "slot", context->name);
 	json_set_str(entry, "host", context->host);
-	json_set_str(entry, "doing", doing(slot));
+	json_set_str(entry, "doing", activity_name(slot));
 	json_set_str(entry, "file", str_or(discover_file(context), batch ? batch->file : NULL));
 	json_set_int(entry, "spares", spares);
 	if (!batch || batch->running < 0)
 		return;
-	const char *nodeid = work_nodeid(context->run->work, batch->running);
-	double usual = context->run->work->queue.nodes[batch->running].history;
+	const char *nodeid = work_nodeid(work, batch->running);
+	double usual = work->queue.nodes[batch->running].history;
 	cJSON *active = json_push_object(json_array_at(status, "active"));
 
 	json_set_str(active, "slot", context->name);
@@ -93,61 +93,78 @@ static void add_slot(cJSON *status, const struct slot *slot)
 	json_set_seconds(active, "usual_seconds", usual < 0 ? NAN : usual);
 }
 
-/* Returns the GPUs that it holds. */
+/* Adds the run's slots and the test that comes next. Returns the GPUs that the run holds. */
 static device_set add_work(cJSON *status, const struct run *run)
 {
+	const struct work *work = run_view(run).work;
 	device_set held = 0;
 	int running = -1;
 
 	SLOT_EACH(slot, run) {
 		if (slot->state != SLOT_CLOSED)
-			add_slot(status, slot);
+			add_slot(status, slot, work);
 		running = running < 0 ? slot_running_node(slot) : running;
 		held |= slot->context.grant->devices;
 	}
-	int next = run->work ? claim_next_node(&run->work->queue, running) : -1;
+	int next = work ? claim_next_node(&work->queue, running) : -1;
 
 	if (next >= 0)
-		json_set_str(status, "next", work_nodeid(run->work, next));
+		json_set_str(status, "next", work_nodeid(work, next));
 	return held;
 }
 
-/* This is not stored with the state, since it changes with each device that changes hands. */
-static void add_lack(cJSON *status, const struct run *run)
+static void add_sharing(cJSON *status, const struct run *run)
 {
-	const struct pool *pool = &run->pool;
-	bool has_device = false;
+	struct run_view view = run_view(run);
+	cJSON *sharing = json_object_at(status, "sharing");
 
-	FAMILY_EACH(member, run) {
-		has_device |= allocations_are_working(member);
-		pool = member->pool.wait_reason ? &member->pool : pool;
-	}
-	bool is_stalled = !has_device && pool->wait_reason == WAIT_REASON_UNKNOWN && gpus_driver_is_silent();
-	SCOPED(str) char *detail = run->standing.next == RUN_QUEUED || is_stalled ? pool_explain_wait(pool) : NULL;
-
-	if (detail && !json_str(status, "detail"))
-		json_set_str(status, "detail", detail);
+	json_set_int(sharing, "jobs", view.settings->jobs);
+	json_set_int(sharing, "most", view.settings->most_jobs);
+	json_set_str(sharing, "reason", shared_gpu_limit(run).name);
+	json_set_str(sharing, "detail", shared_gpu_limit(run).text);
+	json_set(sharing, "variables",
+		 view.record->placement.kind == DEVICE_GPU
+			 ? launch_thread_variables(&view.build->env, shared_gpu_threads(run))
+			 : NULL);
 }
 
-static void add_live(cJSON *status, struct run *run)
+static void add_common_failure(cJSON *status, const struct run *run)
 {
-	const struct schedule *schedule = &run->settings.schedule;
-	cJSON *shown = json_get(status, "schedule");
+	int failed, of;
+	const char *signature = signatures_common(run, &failed, &of);
+
+	if (!signature)
+		return;
+	cJSON *shown = json_object_at(status, "common_failure");
+
+	json_set_str(shown, "signature", signature);
+	json_set_int(shown, "nodes", failed);
+	json_set_int(shown, "of", of);
+}
+
+/* Replaces what the store knows with what the engine knows now. */
+static void add_live(cJSON *status, const struct run *run)
+{
+	struct run_view view = run_view(run);
+	cJSON *schedule = json_get(status, "schedule");
+	SCOPED(str) char *waits_for = run_explain_wait(run);
 	device_set held = 0;
 
 	FAMILY_EACH(member, run)
 		held |= add_work(status, member);
-	GPU_EACH(entry, run->pool.eligible)
-		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || run->standing.next == RUN_WAITING)
+	GPU_EACH(entry, view.eligible_gpus)
+		if ((held & device_bit(entry)) || gpus[entry].facts.health.fenced || view.state == RUN_WAITING)
 			cJSON_AddItemToArray(json_array_at(status, "gpus"), holders_gpu_to_json(entry));
-	add_lack(status, run);
+	if (waits_for && !json_str(status, "detail"))
+		json_set_str(status, "detail", waits_for);
 	json_set_seconds(status, "active_seconds", active_interval_seconds(run));
-	json_set_bool(shown, "open", schedule_is_open(schedule, wall_now()));
-	json_set_time(shown, "next_boundary", schedule_next_boundary(schedule, wall_now()));
-	json_set(status, "eta", forecast_to_json(run));
-	json_set(status, "sharing", shared_gpu_to_json(run));
-	json_set(status, "common_failure", signatures_common_to_json(run));
-	if (run->record.control.intent == INTENT_PAUSE && run->standing.next != RUN_PAUSED)
+	json_set_bool(schedule, "open", schedule_is_open(&view.settings->schedule, wall_now()));
+	json_set_time(schedule, "next_boundary", schedule_next_boundary(&view.settings->schedule, wall_now()));
+	json_set(status, "eta", forecast_to_json(forecast_of(run)));
+	if (view.settings->most_jobs > 1)
+		add_sharing(status, run);
+	add_common_failure(status, run);
+	if (view.record->control.intent == INTENT_PAUSE && view.state != RUN_PAUSED)
 		json_set_bool(status, "pausing", true);
 }
 
@@ -169,6 +186,7 @@ static void add_times(cJSON *status, struct scope run, const cJSON *row)
 	json_set_time(schedule, "next_boundary", 0);
 }
 
+/* While the store cannot be written it cannot say so itself, so the stored state is overridden here. */
 static void add_state(cJSON *status, const cJSON *row)
 {
 	enum run_state state = run_state_parse(json_str(row, "state"));
@@ -184,7 +202,8 @@ static void add_state(cJSON *status, const cJSON *row)
 cJSON *status_of(struct scope scope)
 {
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, scope.campaign);
-	struct scope run = { scope.campaign, scope.run ? scope.run : store_main_run(loop.store, scope.campaign) };
+	struct scope run = { .campaign = scope.campaign,
+			     .run = scope.run ? scope.run : store_main_run(loop.store, scope.campaign) };
 	SCOPED(json) cJSON *row = store_run(loop.store, run);
 
 	if (!row)
@@ -194,7 +213,7 @@ cJSON *status_of(struct scope scope)
 	SCOPED(str) char *artifacts = artifacts_path(loop.home, scope.campaign, scope.run);
 	struct run *live = run_find(run);
 	SCOPED(run_record) struct run_record stored = run_record_of(live && !loop.is_reading_committed ? NULL : row);
-	const struct run_record *record = live ? &live->record : &stored;
+	const struct run_record *record = live ? run_view(live).record : &stored;
 	cJSON *status = cJSON_CreateObject();
 
 	json_set_int(status, "id", scope.campaign);

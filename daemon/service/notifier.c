@@ -1,4 +1,4 @@
-#include "daemon/engine/notifier.h"
+#include "daemon/service/notifier.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,18 +9,17 @@
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "common/text.h"
-#include "daemon/engine/run_status.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"
+#include "daemon/service/run_status.h"
 #include "daemon/store/events.h"
-#include "daemon/store/runs.h"
 #include "proto/logline.h"
 
 static const double NOTIFY_TIMEOUT = 60, FIRST_UPDATE = 600, UPDATE_INTERVAL = 1800, SHORTEST_UPDATE_GAP = 1;
 /* Notifications go out in order, but one that hangs holds the next up only this long. */
-static const double NOTIFY_PATIENCE = 1;
+static const double LONGEST_HOLD_UP = 1;
 enum { MOST_COMMANDS = 16, MOST_QUEUED = 64, EVENTS_PER_WRITE = 2000 };
 
 struct notifier {
@@ -28,10 +27,11 @@ struct notifier {
 	struct scope scope;
 	struct run_spec spec;
 	struct strv env, secrets;
+	const struct run *run; /* It only tells whose news is ours, and is stale once `run_is_gone`. */
 	bool run_is_gone;
 
-	cJSON *statuses;
-	int commands; /* that are running */
+	cJSON *statuses; /* those that wait to be passed to --notify-command */
+	int commands;    /* how many are running */
 	double notified_at;
 
 	long logged_up_to;
@@ -61,36 +61,28 @@ struct notifier *notifier_of(struct scope run, const struct run_spec *spec, cons
 				       .next_update = mono_now() + UPDATE_INTERVAL };
 	strv_extend(&notifier->env, env->items);
 	secrets_of(&notifier->env, &notifier->secrets);
-	return notifiers = notifier;
-}
-
-struct notifier *notifier_new(const struct run *run, bool just_submitted)
-{
-	struct notifier *notifier = notifier_of(run->scope, &run->spec, &run->build.env);
-
-	if (notifier && just_submitted)
-		notifier->next_update = mono_now() + FIRST_UPDATE;
+	notifiers = notifier;
 	return notifier;
 }
 
-void notifier_update_progress(struct notifier *notifier)
+/* The status that is sent is the whole campaign's. So is the progress comment, which a rerun goes on with. */
+static struct scope campaign_of(const struct notifier *notifier)
 {
-	if (notifier)
-		notifier->update_wanted = notifier->spec.progress_issue;
+	return (struct scope){ .campaign = notifier->scope.campaign, .run = LATEST_VIEW };
 }
 
 static bool has_failed(const cJSON *status)
 {
 	const cJSON *counts = json_get(status, "counts");
 
-	/* A regression keeps a series red night after night, but is told only once. */
+	/* A regression keeps a series red night after night, but the user is notified of it only once. */
 	if (json_get(json_get(status, "series"), "newly_failed"))
 		return json_bool(json_get(status, "series"), "newly_failed");
 	return json_int(counts, "failed", 0) || json_int(counts, "error", 0) || json_int(counts, "timedout", 0) ||
 	       json_int(counts, "missed", 0) || json_count(status, "session_failures");
 }
 
-/* The occasions of --notify-on that a change of the run's state is. */
+/* Which of the occasions of --notify-on apply to the run's new state. */
 static unsigned occasions_of_state(const struct notifier *notifier, const cJSON *status)
 {
 	SCOPED(json) cJSON *row = store_run(loop.store, notifier->scope);
@@ -113,34 +105,52 @@ static unsigned occasions_of_state(const struct notifier *notifier, const cJSON 
 	return occasions;
 }
 
-static bool is_asked_for(const struct notifier *notifier, const cJSON *status, bool is_trouble)
+/* Asks for the progress comment to be updated, and queues the status as it is now if --notify-on asks for that. */
+static void queue_news(struct notifier *notifier, enum run_news news)
 {
+	notifier->update_wanted = notifier->spec.progress_issue;
+	if (news == NEWS_OF_TOTAL || !notifier->spec.notify_command)
+		return;
+	SCOPED(json) cJSON *status = status_of(campaign_of(notifier));
 	unsigned wanted = run_spec_has(&notifier->spec, OPT_notify_on)
 				  ? notifier->spec.notify_on
 				  : CHOICE_BIT(NOTIFY_STATE) | CHOICE_BIT(NOTIFY_TROUBLE);
 
-	return wanted & (is_trouble ? CHOICE_BIT(NOTIFY_TROUBLE) : occasions_of_state(notifier, status));
-}
-
-void notifier_tell(struct notifier *notifier, bool is_trouble)
-{
-	if (!notifier || !notifier->spec.notify_command)
-		return;
-	SCOPED(json) cJSON *status = status_of((struct scope){ notifier->scope.campaign, LATEST_VIEW });
-
-	if (is_asked_for(notifier, status, is_trouble))
+	if (wanted & (news == NEWS_OF_TROUBLE ? CHOICE_BIT(NOTIFY_TROUBLE) : occasions_of_state(notifier, status)))
 		cJSON_AddItemToArray(notifier->statuses, json_steal(&status));
 	if (cJSON_GetArraySize(notifier->statuses) > MOST_QUEUED)
 		cJSON_DeleteItemFromArray(notifier->statuses, 0);
 }
 
-void notifier_let_go(struct notifier *notifier)
+void notifier_finish(struct notifier *notifier)
 {
-	if (notifier)
-		notifier->run_is_gone = true;
+	if (!notifier)
+		return;
+	queue_news(notifier, NEWS_OF_STATE);
+	notifier->run_is_gone = true;
 }
 
-static void complain(const struct notifier *notifier, const char *what, const char *problem)
+void notifiers_take_news(const struct run *run, enum run_news news)
+{
+	struct notifier *notifier = notifiers;
+
+	if (news == NEWS_OF_START || news == NEWS_OF_RESTART) {
+		notifier = notifier_of(run_scope(run), run_view(run).spec, &run_view(run).build->env);
+		if (notifier && news == NEWS_OF_START)
+			notifier->next_update = mono_now() + FIRST_UPDATE;
+		if (notifier)
+			notifier->run = run;
+		return;
+	}
+	while (notifier && (notifier->run != run || notifier->run_is_gone))
+		notifier = notifier->next;
+	if (notifier && news == NEWS_OF_END)
+		notifier->run_is_gone = true;
+	else if (notifier)
+		queue_news(notifier, news);
+}
+
+static void log_failure(const struct notifier *notifier, const char *what, const char *problem)
 {
 	SCOPED(json) cJSON *data = cJSON_CreateObject();
 	SCOPED(json) cJSON *still_there = store_run(loop.store, notifier->scope);
@@ -157,17 +167,17 @@ static void on_notified(void *owner, const struct task_result *result)
 
 	notifier->commands--;
 	if (!result->ok && !result->cancelled)
-		complain(notifier, "--notify-command", result->problem);
+		log_failure(notifier, "--notify-command", result->problem);
 }
 
 static void notify(struct notifier *notifier)
 {
-	double patience = notifier->notified_at + NOTIFY_PATIENCE - mono_now();
+	double wait = notifier->notified_at + LONGEST_HOLD_UP - mono_now();
 
 	if (!json_first(notifier->statuses) || notifier->commands >= MOST_COMMANDS)
 		return;
-	if (notifier->commands && patience > 0) {
-		loop_wake_in(patience);
+	if (notifier->commands && wait > 0) {
+		loop_wake_in(wait);
 		return;
 	}
 	SCOPED(json) cJSON *status = cJSON_DetachItemFromArray(notifier->statuses, 0);
@@ -187,7 +197,7 @@ static void notify(struct notifier *notifier)
 				      .timeout = NOTIFY_TIMEOUT,
 				      .secrets = &notifier->secrets },
 		 on_notified, notifier);
-	loop_wake_in(NOTIFY_PATIENCE);
+	loop_wake_in(LONGEST_HOLD_UP);
 }
 
 static void append_log(void *context)
@@ -204,7 +214,7 @@ static void on_log_appended(void *context)
 	struct notifier *notifier = context;
 
 	if (notifier->log_errno && !notifier->log_failed)
-		complain(notifier, "writing --log-file", strerror(notifier->log_errno));
+		log_failure(notifier, "writing --log-file", strerror(notifier->log_errno));
 	notifier->log_failed = notifier->log_errno;
 	notifier->writing = false;
 	buf_drop(&notifier->log_text);
@@ -229,27 +239,21 @@ static void write_log(struct notifier *notifier)
 	}
 }
 
-/* The comment belongs to the campaign, so a rerun goes on in the same one. */
-static struct scope comment_scope(const struct notifier *notifier)
-{
-	return (struct scope){ notifier->scope.campaign, LATEST_VIEW };
-}
-
 static void on_commented(void *owner, const cJSON *reply, const char *problem)
 {
 	struct notifier *notifier = owner;
 	SCOPED(json) cJSON *still_there = store_run(loop.store, notifier->scope);
 	bool was_deleted = problem && strstr(problem, "HTTP 404");
-	SCOPED(json) cJSON *known = store_document(loop.store, comment_scope(notifier), notifier->spec.progress_issue);
+	SCOPED(json) cJSON *known = store_document(loop.store, campaign_of(notifier), notifier->spec.progress_issue);
 	SCOPED(json) cJSON *comment = cJSON_CreateObject();
 
 	notifier->updating = false;
 	notifier->update_wanted |= was_deleted && json_get(known, "id");
 	json_set(comment, "id", json_copy(json_get(reply, "id")));
 	if (problem)
-		complain(notifier, "updating --progress-issue", problem);
+		log_failure(notifier, "updating --progress-issue", problem);
 	if ((!problem || was_deleted) && still_there && !loop.outage && !cJSON_Compare(known, comment, true))
-		store_put_document(loop.store, comment_scope(notifier), notifier->spec.progress_issue, comment);
+		store_put_document(loop.store, campaign_of(notifier), notifier->spec.progress_issue, comment);
 }
 
 static void update_progress(struct notifier *notifier)
@@ -264,14 +268,14 @@ static void update_progress(struct notifier *notifier)
 		return;
 	if (now >= notifier->next_update) {
 		notifier->next_update = now + UPDATE_INTERVAL;
-		notifier->update_wanted |= run && run->standing.next == RUN_RUNNING;
+		notifier->update_wanted |= run && run_view(run).state == RUN_RUNNING;
 	}
 	loop_wake_in((notifier->update_wanted ? notifier->updated_at + SHORTEST_UPDATE_GAP : notifier->next_update) -
 		     now);
 	if (!notifier->update_wanted || now < notifier->updated_at + SHORTEST_UPDATE_GAP)
 		return;
-	SCOPED(json) cJSON *status = status_of(comment_scope(notifier));
-	SCOPED(json) cJSON *comment = store_document(loop.store, comment_scope(notifier), target);
+	SCOPED(json) cJSON *status = status_of(campaign_of(notifier));
+	SCOPED(json) cJSON *comment = store_document(loop.store, campaign_of(notifier), target);
 	SCOPED(str) char *text = markdown_progress(status);
 	SCOPED(str) char *body = masked_copy(text);
 	long id = json_int(comment, "id", 0);
@@ -287,7 +291,8 @@ static void update_progress(struct notifier *notifier)
 
 static bool is_busy(const struct notifier *notifier)
 {
-	return notifier->commands || notifier->writing || notifier->updating;
+	return notifier->commands || notifier->writing || notifier->updating || notifier->update_wanted ||
+	       json_first(notifier->statuses);
 }
 
 static void notifier_free(struct notifier *notifier)
@@ -307,8 +312,7 @@ void notifiers_advance(void)
 		notify(notifier);
 		write_log(notifier);
 		update_progress(notifier);
-		if (notifier->run_is_gone && !is_busy(notifier) && !notifier->update_wanted &&
-		    !json_first(notifier->statuses))
+		if (notifier->run_is_gone && !is_busy(notifier))
 			notifier_free(notifier);
 	}
 }
@@ -322,7 +326,7 @@ void notifiers_discard(void)
 	}
 }
 
-/* A stopping daemon gives its last words a moment, but does not wait for a hook that hangs. */
+/* A daemon that stops waits a moment for the last notifications, but not for a command that hangs. */
 bool notifiers_busy(void)
 {
 	static double give_up_at;
@@ -331,8 +335,11 @@ bool notifiers_busy(void)
 	if (give_up_at == 0)
 		give_up_at = mono_now() + 3;
 	LIST_EACH(notifier, notifiers)
-		busy |= is_busy(notifier) || notifier->update_wanted || json_first(notifier->statuses);
-	return busy && mono_now() < give_up_at;
+		busy |= is_busy(notifier);
+	if (!busy || mono_now() >= give_up_at)
+		return false;
+	loop_wake_in(give_up_at - mono_now());
+	return true;
 }
 
 void notifiers_close(void)

@@ -30,6 +30,6 @@ void collect_start(const struct submission *submission, const struct collect_han
  */
 void collections_advance(struct reservations *reservations);
 
-/* Ends all of them; and whether those that were ended are gone. */
+/* The first ends all collections, for `pause --all`. The second says whether their processes are gone. */
 void collections_pause(void);
 bool collections_are_paused(void);

@@ -1,8 +1,8 @@
 /*
- * diagnosis_search.h - finding out why a cluster of nodes fails: from the trials so far to the next one, or to a
- * finding.
+ * diagnosis_search.h - from the trials so far of a cluster of failing tests, to its next trial or to a finding.
  *
- * It keeps no state. Each call goes through the method from its start, and takes from the history whatever that has.
+ * It keeps no state: each call replays the search from its start, until it needs a trial that the history lacks. Most
+ * trials run only the cluster's first test, its lead. A control is a trial of the lead alone and unchanged.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 enum { MOST_CHANGES = 128 };
 
-/* How often the lead runs alone and unchanged before anything else is tried. */
+/* This many controls run before anything else is tried. */
 enum { CONTROLS = 3 };
 
 /* Bit N is the Nth likeliest change. */
@@ -22,7 +22,7 @@ static inline change_set change_bit(int change)
 	return (change_set)1 << change;
 }
 
-/* In the order in which PyTorch's compiler bisector has them. A trial of a subsystem has that turned off. */
+/* The backends and subsystems of PyTorch's compiler bisector, in its order. A trial of a subsystem turns that off. */
 enum stage {
 	STAGE_NONE,
 	STAGE_EAGER,
@@ -38,11 +38,12 @@ enum stage {
 	STAGE_COUNT,
 };
 
-struct trial_spec {
+/* A trial that the search asks for, in terms of positions in the cluster's lists. */
+struct search_step {
 	change_set changes;
 	enum stage stage;
-	int from, to;     /* the lead's predecessors that run before it */
-	int first, count; /* of the cluster's nodes; the lead is 0 */
+	int from, to;     /* These of the lead's predecessors run before it. */
+	int first, count; /* These of the cluster's tests run. The lead is 0. */
 };
 
 enum trial_result {
@@ -54,20 +55,20 @@ enum trial_result {
 };
 
 struct past_trial {
-	struct trial_spec trial_spec;
-	const char *results; /* one for each of its nodes */
+	struct search_step step;
+	const char *results; /* It has an enum trial_result for each of those tests. */
 };
 
 struct diagnosis_search {
-	int nodes, predecessors, changes;
-	int keys[MOST_CHANGES];   /* changes with one key exclude each other */
-	change_set earlier;       /* what an earlier campaign found */
-	change_set likely, apart; /* those that suit the signature; those that often break or slow a test */
-	bool under_compiler;      /* as far as its texts say */
-	bool may_split;
-	bool only_order; /* `bisect` asks for a polluter, and for no cure or stage */
-	bool is_hazard;  /* the lead has broken a GPU or a host, so one failure alone has to be enough */
-	/* A stored case is read by going through its trials again, so one of release 1.1 needs that release's steps. */
+	int tests, predecessors, changes;
+	int keys[MOST_CHANGES];   /* Changes with the same key, such as two values of a variable, exclude each other. */
+	change_set earlier;       /* These cured the same signature in an earlier diagnosis. */
+	change_set likely, apart; /* The first suit the signature. The second often break or slow a test. */
+	bool under_compiler;      /* Its ids, tracebacks or environment point to torch.compile. */
+	bool may_split;           /* Tests that differ from the lead may still get a cluster of their own. */
+	bool only_order;          /* A bisection looks for a polluter, and for no cure or stage. */
+	bool is_hazard;           /* The lead has broken a GPU or a host, so one failed control has to be enough. */
+	/* Trials that release 1.1 stored can be replayed only with that release's steps. */
 	bool is_of_release_1_1;
 	const struct past_trial *trials;
 	size_t trial_count;
@@ -75,20 +76,20 @@ struct diagnosis_search {
 
 enum finding { FINDING_UNEXPLAINED, FINDING_CHANGE, FINDING_ORDER, FINDING_FLAKY, FINDING_NOT_REPRODUCED };
 
-/* While it needs a trial, the rest is what is known so far. */
+/* While `needs_trial` is set, the other fields have what is known so far. */
 struct conclusion {
 	bool needs_trial;
-	struct trial_spec next;
+	struct search_step next;
 	enum finding finding;
-	change_set changes;           /* the cure */
-	change_set in_vain, spoiling; /* with which it failed as before; and was skipped, or failed otherwise */
+	change_set changes;           /* These are the cure. */
+	change_set in_vain, spoiling; /* With the first it failed as before. The second made it skip or break. */
 	enum stage stage;
-	int from, to;       /* the polluters */
-	int runs, failures; /* of the lead, alone and unchanged */
-	bool lacks_result;  /* an unchanged trial of the lead gave no verdict, so that not all was tried */
-	int checked;        /* the first nodes, which have been run; the others are taken to be like them */
+	int from, to;       /* These predecessors are the polluters. */
+	int runs, failures; /* These count the controls. */
+	bool lacks_result;  /* An unchanged trial of the lead gave no verdict, so the search is incomplete. */
+	int checked;        /* This many of the tests have run. The others are assumed to be like them. */
 };
 
-/* Sets `differs[node]` for each node that has shown that it needs an inquiry of its own. */
-struct conclusion diagnosis_search_conclude(const struct diagnosis_search *diagnosis_search, bool *differs);
-bool trial_specs_are_equal(const struct trial_spec *a, const struct trial_spec *b);
+/* Sets `differs[i]` for each test of the cluster that does not behave as the lead does. */
+struct conclusion diagnosis_search_conclude(const struct diagnosis_search *search, bool *differs);
+bool search_steps_are_equal(const struct search_step *a, const struct search_step *b);

@@ -1,21 +1,20 @@
-/* trial.h - what a trial showed. It is one process that runs some nodes, and last the one in question. */
+/* trial.h - how a trial ended whose one process had to run some earlier tests, and then the test in question. */
 #pragma once
 
 #include "daemon/core/ledger.h"
 
 enum trial_ending {
-	TRIAL_PASSED,
-	TRIAL_FAILED,
-	TRIAL_DISTURBED, /* from outside, so it is simply tried again */
-	TRIAL_BROKE,     /* its process ended early */
-	TRIAL_TOO_LONG,  /* for the longest window */
-	TRIAL_NO_NODE,
+	TRIAL_HAS_VERDICT,
+	TRIAL_DISTURBED, /* A pause, a window or a restart ended it, so it is simply tried again. */
+	TRIAL_BROKE,     /* Its process ended before it reached the test. */
+	TRIAL_TOO_LONG,  /* It does not fit into the longest window. */
+	TRIAL_NO_TEST,   /* The test was not collected. */
 };
 
 struct trial_facts {
-	struct judged last; /* the verdict of the node in question; pending if it has none */
-	int processes;      /* that ran a node */
-	enum cause cut_by;  /* why its process was told to end, if it was */
+	struct judged last; /* The verdict of the test in question, which is pending if it has none. */
+	int processes;      /* How many processes ran a test. */
+	enum cause cut_by;  /* Why the first of them was told to end, if it was. */
 	bool had_whole_window;
 };
 

@@ -1,103 +1,92 @@
 #include "daemon/experiment/diagnosis.h"
 
-#include <string.h>
-
 #include "common/text.h"
+#include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/intake/repro_source.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
-#include "daemon/triage/diagnosis_state.h"
 #include "daemon/triage/findings.h"
-#include "daemon/triage/polluters.h"
 #include "proto/commands.h"
 
+/* A trial whose process ends early is tried again, and counts as giving no result after this many times in a row. */
 enum { MOST_BROKEN_TRIALS = 2 };
 
-static bool has_live_trial(const struct run *run, int number)
+/* A bisection gets its one cluster here. So does one that release 1.0 or 1.1 left unfinished, which starts again. */
+static struct diagnosis_state load_state(const struct run *run)
 {
-	RUN_EACH(trial)
-		if (run_view(trial).parent == run && run_control(trial).intent != INTENT_CANCEL &&
-		    run_view(trial).plan->variation.search_step && run_view(trial).plan->variation.cluster == number)
+	struct diagnosis_state state = diagnosis_state_load(loop.store, run_scope(run));
+	const char *victim = run_view(run).plan->victim;
+
+	if (!state.count && victim) {
+		*ARRAY_PUSH(state.clusters, state.count) =
+			(struct failure_cluster){ .signature = xstrdup(victim), .only_order = true };
+		strv_push(&state.clusters->nodeids, victim);
+	}
+	return state;
+}
+
+static bool has_live_trial(const struct run *run, int cluster)
+{
+	RUN_EACH(trial) {
+		struct run_view view = run_view(trial);
+
+		if (view.parent == run && run_control(trial).intent != INTENT_CANCEL &&
+		    view.plan->variation.search_step && view.plan->variation.cluster == cluster)
 			return true;
+	}
 	return false;
 }
 
-static const char *lead_of(const cJSON *cluster_state)
-{
-	return cJSON_GetStringValue(json_first(json_get(cluster_state, "nodeids")));
-}
-
 /*
- * Of the tests that ran before the lead when it failed. Returns how many there are. A bisection was given them when it
- * was submitted: they are its own tests, but for the last.
+ * Adds a range of the tests that ran before the lead when it failed, and returns how many there are in all. A bisection
+ * was given them when it was submitted, as its own tests.
  */
-static int add_predecessors(const struct run *run, const cJSON *cluster_state, int from, int to, struct strv *out)
+static int add_predecessors(struct scope run, const struct failure_cluster *cluster, int from, int to, struct strv *out)
 {
-	struct scope campaign = { run_scope(run).campaign,
-				  (int)json_int(json_get(cluster_state, "failure"), "run", 0) };
-	SCOPED(strv) struct strv all = { 0 };
+	SCOPED(choice) struct choice all = { 0 };
 
-	if (run_view(run).kind == KIND_BISECT) {
-		SCOPED(choice) struct choice choice = { 0 };
-
-		store_choice(loop.store, run_scope(run), &choice);
-		strv_extend(&all, choice.wanted.items);
-		strv_remove(&all, lead_of(cluster_state));
-	} else if (campaign.run) {
-		store_predecessors(loop.store, campaign, json_int(json_get(cluster_state, "failure"), "id", 0), &all);
+	if (cluster->only_order) {
+		store_choice(loop.store, run, &all);
+		strv_remove(&all.wanted, cluster_lead(cluster));
+	} else if (cluster->failure) {
+		run.run = cluster->failure->run;
+		store_predecessors(loop.store, run, cluster->failure->id, &all.wanted);
 	}
-	for (int i = from; all.items && i < to && i < (int)all.count; i++)
-		strv_push(out, all.items[i]);
-	return (int)all.count;
+	for (int i = from; i < to && i < (int)all.wanted.count; i++)
+		strv_push(out, all.wanted.items[i]);
+	return (int)all.wanted.count;
 }
 
-/* A bisection that an earlier release left unfinished has no casebook either, and so starts again with controls. */
-static cJSON *read_book(const struct run *run)
+static void open_cluster(struct scope run, struct failure_cluster *cluster)
 {
-	cJSON *book = store_document(loop.store, run_scope(run), "casebook");
+	struct scope campaign = { .campaign = run.campaign, .run = LATEST_VIEW };
+	SCOPED(json) cJSON *failure = store_failure_after_others(
+		loop.store, campaign, store_find_node(loop.store, run.campaign, cluster_lead(cluster)));
 
-	return book || run_view(run).kind != KIND_BISECT ? book : polluters_diagnosis_state(run_view(run).plan->victim);
+	if (failure && !cluster->failure)
+		cluster->failure = NEW(struct failed_attempt, .id = json_int(failure, "id", 0),
+				       .run = (int)json_int(failure, "run", 0));
+	cluster->method = PRESENT_METHOD;
+	cluster->predecessors = add_predecessors(run, cluster, 0, 0, NULL);
 }
 
-static void open_case(const struct run *run, cJSON *cluster_state)
+/* A cure is stored under its signature, so that a later diagnosis of that tries it first. */
+static void close_cluster(struct scope run, struct failure_cluster *cluster, const struct conclusion *found)
 {
-	struct scope campaign = { run_scope(run).campaign, LATEST_VIEW };
-
-	json_set_int(cluster_state, "method", PRESENT_METHOD);
-	json_set(cluster_state, "failure",
-		 store_failure_after_others(loop.store, campaign,
-					    store_find_node(loop.store, campaign.campaign, lead_of(cluster_state))));
-	json_set_int(cluster_state, "predecessors", add_predecessors(run, cluster_state, 0, 0, NULL));
-}
-
-static void close_case(struct run *run, cJSON *book, cJSON *cluster_state, const struct conclusion *found,
-		       const struct strv *different)
-{
-	SCOPED(strv) struct strv polluters = { 0 };
 	SCOPED(json) cJSON *cure = cJSON_CreateArray();
-	int index = 0;
 
+	cluster->closed = true;
 	if (found->finding == FINDING_ORDER)
-		add_predecessors(run, cluster_state, found->from, found->to, &polluters);
-	json_set(cluster_state, "polluters", json_from_strv(&polluters));
-	JSON_EACH(change, json_get(cluster_state, "changes"))
-		if (found->changes & change_bit(index++))
-			cJSON_AddItemToArray(cure, json_copy(change));
+		add_predecessors(run, cluster, found->from, found->to, &cluster->polluters);
+	for (int i = 0; i < (int)cluster->changes.count; i++)
+		if (found->changes & change_bit(i))
+			codec_encode(TRIAL_CHANGE_FIELDS, &cluster->changes.items[i], json_push_object(cure));
 	if (found->changes)
-		store_set_cure(loop.store, json_str(cluster_state, "signature"), cure);
-	case_close(book, cluster_state, different);
+		store_set_cure(loop.store, cluster->signature, cure);
 }
 
-static void add_nodes(const cJSON *cluster_state, const struct trial_spec *trial_spec, struct strv *nodes)
-{
-	const cJSON *nodeid = cJSON_GetArrayItem(json_get(cluster_state, "nodeids"), trial_spec->first);
-
-	for (int i = 0; nodeid && i < trial_spec->count; i++, nodeid = nodeid->next)
-		strv_push(nodes, nodeid->valuestring);
-}
-
-/* A later change of a variable replaces an earlier one. A NULL value has the trial unset it. */
+/* A later change of a variable replaces an earlier one. A NULL value makes the trial unset it. */
 static void vary_variable(struct variation *variation, const char *name, const char *value)
 {
 	strv_remove(&variation->env, name);
@@ -106,177 +95,194 @@ static void vary_variable(struct variation *variation, const char *name, const c
 		strv_push(&variation->env, name);
 }
 
-static void apply_changes(struct variation *variation, const cJSON *cluster_state, const struct trial_spec *trial_spec)
+static struct variation overrides_for(const struct failure_cluster *cluster, const struct search_step *step)
 {
-	int index = 0;
+	struct variation variation = { .search_step = search_step_encode(step) };
 
-	JSON_EACH(change, json_get(cluster_state, "changes")) {
-		const char *key = json_str(change, "key"),
-			   *name = str_starts(key, "env.") ? key + strlen("env.") : NULL;
+	for (int i = 0; i < (int)cluster->changes.count; i++) {
+		const struct trial_change *change = &cluster->changes.items[i];
+		const char *variable = change_variable(change);
 
-		if (name && !json_count(cluster_state, "trials"))
-			strv_push(&variation->survey, name);
-		if (!(trial_spec->changes & change_bit(index++)))
+		if (variable && !cluster->trials.count)
+			strv_push(&variation.survey, variable);
+		if (!(step->changes & change_bit(i)))
 			continue;
-		if (name)
-			vary_variable(variation, name, json_str(change, "value"));
-		else if (str_equal(key, "python"))
-			str_assign(&variation->python, json_str(change, "value"));
+		if (variable)
+			vary_variable(&variation, variable, change->text);
+		else if (change->text)
+			str_assign(&variation.python, change->text);
 		else
-			variation->timeout = json_num(change, "value", 0);
+			variation.timeout = change->seconds;
 	}
-	if (trial_spec->stage)
-		vary_variable(variation, "TORCH_BISECT_BACKEND", STAGE_NAMES[trial_spec->stage][0]);
-	if (STAGE_NAMES[trial_spec->stage][1]) {
-		vary_variable(variation, "TORCH_BISECT_SUBSYSTEM", STAGE_NAMES[trial_spec->stage][1]);
-		vary_variable(variation, "TORCH_BISECT_MAX", "-1");
+	if (step->stage)
+		vary_variable(&variation, "TORCH_BISECT_BACKEND", STAGE_NAMES[step->stage][0]);
+	if (STAGE_NAMES[step->stage][1]) {
+		vary_variable(&variation, "TORCH_BISECT_SUBSYSTEM", STAGE_NAMES[step->stage][1]);
+		vary_variable(&variation, "TORCH_BISECT_MAX", "-1");
 	}
+	return variation;
 }
 
-static void plan_trial(struct run *run, const cJSON *cluster_state, int number, const struct trial_spec *trial_spec,
-		       struct trial_plan *plan)
+static struct trial_spec plan_trial(struct run *run, const struct failure_cluster *cluster,
+				    const struct search_step *step)
 {
-	if (trial_spec->to)
-		add_predecessors(run, cluster_state, trial_spec->from, trial_spec->to, &plan->nodes);
-	add_nodes(cluster_state, trial_spec, &plan->nodes);
-	plan->runs_each = !trial_spec->to && run_view(run).kind != KIND_BISECT;
-	plan->variation = (struct variation){ .cluster = number, .search_step = trial_spec_to_json(trial_spec) };
-	apply_changes(&plan->variation, cluster_state, trial_spec);
-	long changed = (long)plan->variation.env.count + (plan->variation.timeout > 0 ? 1 : 0) +
-		       (plan->variation.python ? 1 : 0);
+	struct trial_spec trial = { .runs_each = !step->to && !cluster->only_order,
+				    .build = run_view(run).build,
+				    .overrides = overrides_for(cluster, step) };
+	long changes = (long)trial.overrides.env.count + (trial.overrides.timeout > 0 ? 1 : 0) +
+		       (trial.overrides.python ? 1 : 0);
 
-	run_say(run, "trial %ld of '%s': %zu node%s, %ld change%s", json_count(cluster_state, "trials") + 1,
-		json_str(cluster_state, "signature"), plan->nodes.count, plural((long)plan->nodes.count), changed,
-		plural(changed));
+	if (step->to)
+		add_predecessors(run_scope(run), cluster, step->from, step->to, &trial.tests);
+	for (int i = 0; i < step->count; i++)
+		strv_push(&trial.tests, cluster->nodeids.items[step->first + i]);
+	run_say(run, "trial %zu of '%s': %zu node%s, %ld change%s", cluster->trials.count + 1, cluster->signature,
+		trial.tests.count, plural((long)trial.tests.count), changes, plural(changes));
+	return trial;
 }
 
-bool diagnosis_next(struct run *run, struct trial_plan *plan)
+bool diagnosis_next(struct run *run, struct trial_spec *trial)
 {
-	SCOPED(json) cJSON *book = read_book(run);
+	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
 	bool has_changed = false;
-	int number = 0;
 
-	for (cJSON *cluster_state = json_first(book); cluster_state && !plan->variation.search_step;
-	     cluster_state = cluster_state->next, number++) {
+	for (size_t number = 0; number < state.count && !trial->tests.count; number++) {
+		struct failure_cluster *cluster = &state.clusters[number];
 		SCOPED(strv) struct strv different = { 0 };
+		bool is_new = !cluster->method && !cluster->trials.count;
 
-		if (json_bool(cluster_state, "closed") || has_live_trial(run, number))
+		if (cluster->closed || has_live_trial(run, (int)number))
 			continue;
-		bool is_new = !json_get(cluster_state, "predecessors");
-
 		if (is_new)
-			open_case(run, cluster_state);
-		struct conclusion found = case_conclude(cluster_state, &different);
+			open_cluster(run_scope(run), cluster);
+		struct conclusion found = cluster_conclude(cluster, &different);
 
-		if (found.needs_trial)
-			plan_trial(run, cluster_state, number, &found.next, plan);
-		else
-			close_case(run, book, cluster_state, &found, &different);
+		if (found.needs_trial) {
+			*trial = plan_trial(run, cluster, &found.next);
+			trial->overrides.cluster = (int)number;
+		} else {
+			close_cluster(run_scope(run), cluster, &found);
+		}
+		if (different.count)
+			diagnosis_state_split(&state, number, &different);
 		has_changed |= is_new || !found.needs_trial;
 	}
 	if (has_changed)
-		store_put_document(loop.store, run_scope(run), "casebook", book);
-	return plan->variation.search_step;
+		diagnosis_state_save(loop.store, run_scope(run), &state);
+	return trial->tests.count;
 }
 
+/* What a trial has shown of one test. */
 struct reading {
-	const struct strv *signatures;
-	const char *nodeid;
-	bool is_timeout, takes_any_failure;
-	enum trial_result trial_result;
-	bool is_hazard;
+	const struct failure_cluster *cluster;
+	long node;
+	struct judged verdict;
+	enum trial_result result;
 };
 
-/* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
+/* Where a timeout finds a test is partly chance, so any timeout is the same failure. A bisection takes any failure. */
+static bool is_same_failure(const struct failure_cluster *cluster, const struct result_row *row)
+{
+	SCOPED(str) char *signature = signatures_name(row);
+
+	return cluster->only_order || strv_contains(&cluster->own_signatures, signature) ||
+	       (cluster->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause);
+}
+
 static bool read_result(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
-	bool has_failed = outcome_is_failure(row->outcome) && str_equal(row->nodeid, reading->nodeid);
-	SCOPED(str) char *signature = has_failed ? signatures_name(row) : NULL;
 
-	reading->is_hazard = has_failed && ledger_is_hazard(cause_parse(row->cause));
-	if (has_failed)
-		reading->trial_result =
-			reading->takes_any_failure || strv_contains(reading->signatures, signature) ||
-					(reading->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause)
-				? TRIAL_RESULT_FAILED
-				: TRIAL_RESULT_OTHER_FAILURE;
-	else if (str_equal(row->nodeid, reading->nodeid) && row->outcome <= OUTCOME_XFAILED)
-		reading->trial_result = row->outcome == OUTCOME_PASSED ? TRIAL_RESULT_PASSED : TRIAL_RESULT_SKIPPED;
+	if (row->node != reading->node)
+		return false;
+	reading->verdict = (struct judged){ .outcome = row->outcome, .cause = cause_parse(row->cause) };
+	if (outcome_is_failure(row->outcome))
+		reading->result =
+			is_same_failure(reading->cluster, row) ? TRIAL_RESULT_FAILED : TRIAL_RESULT_OTHER_FAILURE;
+	else if (row->outcome <= OUTCOME_XFAILED)
+		reading->result = row->outcome == OUTCOME_PASSED ? TRIAL_RESULT_PASSED : TRIAL_RESULT_SKIPPED;
 	return false;
 }
 
-void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending ending)
+static struct reading read_test(struct scope trial, const struct failure_cluster *cluster, int test)
 {
-	const struct variation *variation = &run_view(trial).plan->variation;
-	SCOPED(json) cJSON *book = store_document(loop.store, run_scope(run), "casebook");
-	cJSON *cluster_state = cJSON_GetArrayItem(book, variation->cluster);
-	struct trial_spec trial_spec = trial_spec_of(variation->search_step);
-	SCOPED(strv) struct strv nodes = { 0 };
-	SCOPED(strv) struct strv signatures = { 0 };
-	SCOPED(buf) struct buf results = { 0 };
-	long broken = ending == TRIAL_BROKE ? json_int(cluster_state, "broken", 0) + 1 : 0;
+	struct reading reading = { .cluster = cluster,
+				   .node = store_find_node(loop.store, trial.campaign, cluster->nodeids.items[test]),
+				   .verdict.outcome = OUTCOME_PENDING,
+				   .result = TRIAL_RESULT_NO_RESULT };
 
-	/* A trial without a variation is one that the bisection of an earlier release had begun. */
-	if (ending == TRIAL_DISTURBED || !variation->search_step)
+	store_each_result(loop.store, trial, reading.node - 1, read_result, &reading);
+	return reading;
+}
+
+static enum trial_ending ending_of(const struct run *trial, const struct failure_cluster *cluster)
+{
+	struct trial_facts facts = { .last = read_test(run_scope(trial), cluster, 0).verdict,
+				     .processes = store_count_processes(loop.store, run_scope(trial)) };
+
+	if (!run_trial_facts(trial, &facts))
+		return TRIAL_NO_TEST;
+	return run_view(trial).plan->runs_each ? TRIAL_HAS_VERDICT : trial_judge(&facts);
+}
+
+static void add_past_trial(struct failure_cluster *cluster, const struct run *trial, enum trial_ending ending)
+{
+	struct search_step step = search_step_decode(run_view(trial).plan->variation.search_step);
+	struct buf results = { 0 };
+
+	for (int test = step.first; test < step.first + step.count; test++) {
+		struct reading reading = { .result = TRIAL_RESULT_NO_RESULT };
+
+		if (ending == TRIAL_HAS_VERDICT)
+			reading = read_test(run_scope(trial), cluster, test);
+		buf_putc(&results, (char)reading.result);
+		cluster->is_hazard |= cluster->only_order && !step.to && reading.result == TRIAL_RESULT_FAILED &&
+				      ledger_is_hazard(reading.verdict.cause);
+	}
+	if (ending != TRIAL_HAS_VERDICT)
+		str_assign(&cluster->obstacle, trial_obstacle(ending));
+	*ARRAY_PUSH(cluster->trials.items, cluster->trials.count) =
+		(struct past_trial){ .step = step, .results = buf_take(&results) };
+}
+
+void diagnosis_learn(struct run *run, const struct run *trial)
+{
+	struct run_view view = run_view(trial);
+	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
+	struct failure_cluster *cluster = &state.clusters[view.plan->variation.cluster];
+	enum trial_ending ending = ending_of(trial, cluster);
+
+	/* A trial without a step is one that the bisection of an earlier release had begun. */
+	if (ending == TRIAL_DISTURBED || !view.plan->variation.search_step)
 		return;
-	add_nodes(cluster_state, &trial_spec, &nodes);
-	json_to_strv(json_get(cluster_state, "own_signatures"), &signatures);
-	STRV_EACH(nodeid, &nodes) {
-		struct reading reading = { .signatures = &signatures,
-					   .nodeid = nodeid,
-					   .is_timeout = json_bool(cluster_state, "is_timeout"),
-					   .takes_any_failure = json_bool(cluster_state, "only_order"),
-					   .trial_result = TRIAL_RESULT_NO_RESULT };
-
-		if (ending <= TRIAL_FAILED)
-			store_each_result(loop.store, run_scope(trial),
-					  store_find_node(loop.store, run_scope(run).campaign, nodeid) - 1, read_result,
-					  &reading);
-		buf_putc(&results, (char)reading.trial_result);
-		if (reading.is_hazard && reading.takes_any_failure && !trial_spec.to)
-			json_set_bool(cluster_state, "is_hazard", true);
+	cluster->broken = ending == TRIAL_BROKE ? (cluster->broken + 1) % MOST_BROKEN_TRIALS : 0;
+	if (!cluster->broken)
+		add_past_trial(cluster, trial, ending);
+	if (view.record->unread.count) {
+		strv_drop(&cluster->unread);
+		strv_extend(&cluster->unread, view.record->unread.items);
 	}
-	json_set_int(cluster_state, "broken", broken % MOST_BROKEN_TRIALS);
-	if (broken % MOST_BROKEN_TRIALS == 0) {
-		cJSON *past = trial_spec_to_json(&trial_spec);
-
-		json_set_str(past, "signs", results.data);
-		if (ending > TRIAL_FAILED)
-			json_set_str(cluster_state, "obstacle", trial_obstacle(ending));
-		cJSON_AddItemToArray(json_array_at(cluster_state, "trials"), past);
-	}
-	if (run_view(trial).record->unread.count)
-		json_set(cluster_state, "unread", json_from_strv(&run_view(trial).record->unread));
-	store_put_document(loop.store, run_scope(run), "casebook", book);
+	diagnosis_state_save(loop.store, run_scope(run), &state);
 }
 
-static cJSON *answer_bisection(const struct run *run)
+void diagnosis_conclude(struct run *run)
 {
-	SCOPED(json) cJSON *book = read_book(run);
-	SCOPED(repro_source) struct repro_source source = { 0 };
-	SCOPED(strv) struct strv nodeids = { 0 };
-	cJSON *answer = polluters_answer(json_first(book));
+	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
+	SCOPED(json) cJSON *answer = findings_answer(&state);
 
-	json_to_strv(json_get(answer, "polluters"), &nodeids);
-	strv_push(&nodeids, json_str(answer, "nodeid"));
-	/* The origins are those of the last trial, which ran just these tests. */
-	SCOPED(str) char *repro = is_choice("found|fails_alone", json_str(answer, "result"))
-					  ? repro_source_command(&source, loop.store, run_scope(run), &nodeids)
-					  : NULL;
+	if (state.count && state.clusters->only_order) {
+		SCOPED(repro_source) struct repro_source source = { 0 };
+		struct strv *tests = &state.clusters->polluters;
+		bool has_failed = is_choice("found|fails_alone", json_str(answer, "result"));
 
-	json_set_str(answer, "repro", repro);
-	return answer;
-}
+		strv_push(tests, cluster_lead(state.clusters));
+		/* The run's origins are those of its last trial, which collected just what these tests need. */
+		SCOPED(str) char *repro =
+			has_failed ? repro_source_command(&source, loop.store, run_scope(run), tests) : NULL;
 
-cJSON *diagnosis_answer(const struct run *run)
-{
-	if (run_view(run).kind == KIND_BISECT)
-		return answer_bisection(run);
-	SCOPED(json) cJSON *findings = findings_of_run(loop.store, run_scope(run));
-	SCOPED(str) char *summary = findings_in_words(findings);
-	cJSON *found = cJSON_CreateObject();
+		json_set_str(answer, "repro", repro);
+	}
+	SCOPED(str) char *text = json_text(answer);
 
-	json_set_str(found, "summary", summary);
-	return found;
+	run_conclude(run, text);
 }

@@ -1,22 +1,18 @@
 /*
- * diagnosis.h - working through a casebook, a case on each device. All that it knows is in the store.
+ * diagnosis.h - choosing the trials of a diagnosis, and learning from them. All that it knows is in the store.
  *
- * A bisection is a diagnosis of one test that looks only for a polluter.
+ * Each cluster has one trial at a time. A bisection is a diagnosis of one test that looks only for a polluter.
  */
 #pragma once
 
-#include "daemon/core/trial.h"
 #include "daemon/engine/run.h"
+#include "daemon/model/trial_spec.h"
 
-struct trial_plan {
-	struct strv nodes;
-	bool runs_each; /* in as many processes as that takes; otherwise one process must reach the last node */
-	struct variation variation;
-};
+/* Fills the next trial and returns true. Returns false if each cluster is finished, or awaits a live trial. */
+bool diagnosis_next(struct run *run, struct trial_spec *trial);
 
-/* Fills the next trial, and returns true; or returns false, as it has its answer or awaits its live trials. */
-bool diagnosis_next(struct run *run, struct trial_plan *plan);
-void diagnosis_learn(struct run *run, const struct run *trial, enum trial_ending ending);
+/* Records the results of a trial that is over. */
+void diagnosis_learn(struct run *run, const struct run *trial);
 
-/* Its `summary` is also the run's detail. */
-cJSON *diagnosis_answer(const struct run *run);
+/* Gives the run its answer, which ends it. */
+void diagnosis_conclude(struct run *run);

@@ -11,6 +11,7 @@
 #include "daemon/engine/verdict.h"
 #include "daemon/experiment/diagnosis.h"
 #include "daemon/intake/choice.h"
+#include "daemon/intake/launch.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 
@@ -29,106 +30,100 @@ int experiment_check_change(const struct run *run, const struct option *option, 
 	return 0;
 }
 
-/* Its nodes need no discovery: the campaign has them all. */
-static void freeze(struct run *run)
+/*
+ * Stores a manifest of tests that the campaign already has. Tests that need not run in the given order keep the
+ * campaign's, which has those of a file together. All are serial, so that no spare process waits on their device.
+ */
+static void store_manifest(struct scope run, const struct strv *tests, bool in_given_order)
 {
-	SCOPED(choice) struct choice choice = { 0 };
 	SCOPED(buf) struct buf text = { 0 };
-	long position = 0;
 
-	store_thaw(loop.store, run_scope(run));
-	store_choice(loop.store, run_scope(run), &choice);
-	STRV_EACH(nodeid, &choice.wanted) {
-		store_add_node(loop.store, run_scope(run), false,
-			       &(struct new_node){ .position = position++, .nodeid = nodeid });
-		buf_printf(&text, "%s\n", nodeid);
+	store_thaw(loop.store, run);
+	for (size_t i = 0; i < tests->count; i++) {
+		long position = in_given_order ? (long)i : store_find_node(loop.store, run.campaign, tests->items[i]);
+
+		store_add_node(loop.store, run, false,
+			       &(struct new_node){ .position = position, .nodeid = tests->items[i], .serial = true });
+		buf_printf(&text, "%s\n", tests->items[i]);
 	}
-	store_freeze(loop.store, run_scope(run), sha256_of(buf_str(&text), text.len).hex);
+	store_freeze(loop.store, run, sha256_of(buf_str(&text), text.len).hex);
 }
 
-static void add_open_node(void *nodes, const struct open_node *node)
+static bool has_collected(struct scope run, const struct strv *tests)
 {
-	if (node->is_open)
-		strv_push(nodes, node->nodeid);
+	STRV_EACH(nodeid, tests) {
+		SCOPED(json) cJSON *result =
+			store_result(loop.store, run, store_find_node(loop.store, run.campaign, nodeid));
+		enum cause cause = cause_parse(json_str(result, "cause"));
+
+		if (!result || cause == CAUSE_COLLECTION || cause == CAUSE_VANISHED)
+			return false;
+	}
+	return true;
 }
 
-static void list_nodes(struct run *run, struct strv *nodes)
+static struct scope add_trial_run(struct run *run)
 {
-	SCOPED(json) cJSON *row = store_run(loop.store, run_scope(run));
+	struct run_view view = run_view(run);
+	SCOPED(run_spec) struct run_spec spec = run_spec_copy(view.spec);
+	struct run_record record = { .placement = view.record->placement };
 
-	if (!json_str(row, "manifest_sha256"))
-		freeze(run);
-	store_each_node(loop.store, run_scope(run), NULL, add_open_node, nodes);
-}
-
-static int most_trials(const struct run *run)
-{
-	return run_view(run).kind == KIND_BISECT ? 1
-						 : (int)fmax(1, floor((double)run_view(run).record->placement.wanted /
-								      run_view(run).settings->gpus_per_job));
-}
-
-/* It takes over `planned->variation`. */
-static void start_trial(struct run *run, const struct trial_plan *planned)
-{
-	struct scope examined = { .campaign = run_scope(run).campaign, .run = run_plan_base(run_view(run).plan) };
-	SCOPED(origins) struct origins *earlier = store_origins(loop.store, examined);
-	SCOPED(run_spec) struct run_spec spec = run_spec_copy(run_view(run).spec);
-	SCOPED(choice) struct choice choice = { 0 };
-	SCOPED(run_plan) struct run_plan plan = { .runs_each = planned->runs_each, .variation = planned->variation };
-	struct run_record record = { .placement = run_view(run).record->placement };
-
-	record.placement.wanted = (int)fmin(record.placement.wanted, run_view(run).settings->gpus_per_job);
-	choice_of_nodes(&choice, &plan, run_project(run), &planned->nodes, earlier);
-	/* A broken conftest does not stand for its folder here: a trial runs exactly what it is given. */
-	strv_drop(&choice.wanted);
-	strv_extend(&choice.wanted, planned->nodes.items);
+	record.placement.wanted = (int)fmin(record.placement.wanted, view.settings->gpus_per_job);
 	/* Nothing but a crash may end its one process. */
 	run_spec_set_choice(&spec, OPT_on_failure, ON_FAILURE_CONTINUE);
 	run_spec_set_number(&spec, OPT_batch_timeout, 1e9);
 	run_spec_set_number(&spec, OPT_retries, 0);
 	run_spec_set_number(&spec, OPT_jobs, 1);
-	struct scope trial = store_add_run(loop.store, run_scope(run).campaign,
+	struct scope scope = store_add_run(loop.store, run_scope(run).campaign,
 					   &(struct new_run){ .kind = KIND_TRIAL,
-							      .setting = run_view(run).setting,
-							      .code = NULL,
+							      .setting = view.setting,
 							      .options = spec.json,
 							      .created = wall_now(),
 							      .record = &record,
 							      .parent = run_scope(run).run,
 							      .number = run_new_trial_number(run) });
 
-	store_put_option_origins(loop.store, trial, &spec);
-	store_put_work(loop.store, trial, run_view(run).build, &plan, &choice);
-	engine_add_run(trial);
+	store_put_option_origins(loop.store, scope, &spec);
+	return scope;
 }
 
-static bool keep_verdict(void *judged, const struct result_row *row)
+/*
+ * A trial does not discover what the examined run has discovered. If its changes break an import or alter an id, its
+ * test process reports that. It has to discover only if collection is the very thing that failed, or if that run has no
+ * origins that fit, as when it was imported.
+ *
+ * It frees what `trial` points to, except the build.
+ */
+static void start_trial(struct run *run, struct trial_spec *trial)
 {
-	*(struct judged *)judged = (struct judged){ row->outcome, cause_parse(row->cause) };
-	return false;
-}
-
-static void end_trial(struct run *run, struct run *trial)
-{
+	struct run_view view = run_view(run);
+	struct scope scope = add_trial_run(run),
+		     examined = { .campaign = scope.campaign, .run = run_plan_base(view.plan) };
+	SCOPED(origins) struct origins *origins = store_origins(loop.store, examined);
+	SCOPED(run_plan) struct run_plan plan = { .runs_each = trial->runs_each, .variation = trial->overrides };
 	SCOPED(choice) struct choice choice = { 0 };
-	const char *last = store_choice(loop.store, run_scope(trial), &choice)
-				   ? choice.wanted.items[choice.wanted.count - 1]
-				   : NULL;
-	struct trial_facts facts = { .last = { .outcome = OUTCOME_PENDING },
-				     .processes = store_count_processes(loop.store, run_scope(trial)) };
 
-	store_each_result(loop.store, run_scope(trial), store_find_node(loop.store, run_scope(run).campaign, last) - 1,
-			  keep_verdict, &facts.last);
-	diagnosis_learn(run, trial,
-			!run_trial_facts(trial, &facts)   ? TRIAL_NO_NODE
-			: run_view(trial).plan->runs_each ? TRIAL_PASSED
-							  : trial_judge(&facts));
-	run_end_trial(trial);
+	choice_of_nodes(&choice, &plan, (struct project){ .spec = view.spec, .build = trial->build }, &trial->tests,
+			origins);
+	/* A broken conftest does not stand for its folder here: a trial runs exactly what it is given. */
+	strv_drop(&choice.wanted);
+	choice.wanted = trial->tests;
+	store_put_work(loop.store, scope, trial->build, &plan, &choice);
+	if (origins && origins->is_discovered && has_collected(examined, &trial->tests) &&
+	    origins->collected.together == launch_discovery_request(&plan, view.settings).together) {
+		store_manifest(scope, &trial->tests, !trial->runs_each);
+		/* Its process opens only the files that its own discovery would have opened. */
+		strv_drop(&origins->collected.paths);
+		strv_extend(&origins->collected.paths, plan.collect.paths.items);
+		strv_drop(&origins->collected.only);
+		strv_extend(&origins->collected.only, plan.collect.only.items);
+		store_put_origins(loop.store, scope, origins);
+	}
+	engine_add_run(scope);
 }
 
-/* Each node's verdict in the run is its last attempt, or in a diagnosis its first control; one without is excluded. */
-static void close_node(struct run *run, const char *nodeid)
+/* A test's verdict in a bisection is its last attempt, and in a diagnosis its first control. */
+static void close_test(struct run *run, const char *nodeid)
 {
 	long key = store_find_node(loop.store, run_scope(run).campaign, nodeid);
 	SCOPED(json) cJSON *attempts = store_attempts(loop.store, run_scope(run), key);
@@ -142,7 +137,6 @@ static void close_node(struct run *run, const char *nodeid)
 
 		if (outcome_is_verdict(outcome) && !(run_view(run).kind == KIND_DIAGNOSIS && row.decision.is_verdict))
 			row.decision = (struct decision){ .is_verdict = true,
-							  .flaky = false,
 							  .outcome = outcome,
 							  .attempt = json_int(attempt, "id", 0) };
 	}
@@ -152,65 +146,85 @@ static void close_node(struct run *run, const char *nodeid)
 		store_exclude(loop.store, run_scope(run), false, key, reason);
 }
 
-/* Only its active time counts. */
+static void add_open_test(void *tests, const struct open_node *node)
+{
+	if (node->is_open)
+		strv_push(tests, node->nodeid);
+}
+
+static void finish(struct run *run)
+{
+	SCOPED(strv) struct strv tests = { 0 };
+
+	diagnosis_conclude(run);
+	store_each_node(loop.store, run_scope(run), NULL, add_open_test, &tests);
+	STRV_EACH(nodeid, &tests)
+		close_test(run, nodeid);
+}
+
+/* Only the time in which a diagnosis is active counts against its budget. A bisection has no budget. */
 static bool is_out_of_time(const struct run *run)
 {
-	double left = run_view(run).kind == KIND_DIAGNOSIS ? run_view(run).spec->budget - active_interval_seconds(run)
-							   : INFINITY;
+	if (run_view(run).kind != KIND_DIAGNOSIS)
+		return false;
+	double left = run_view(run).spec->budget - active_interval_seconds(run);
 
 	if (left > 0 && !isinf(left) && active_interval_is_open(run))
 		loop_wake_in(left);
 	return left <= 0;
 }
 
-/* Returns how many go on. */
+/* Returns how many trials go on. `has_trials` also counts those that are still leaving their devices. */
 static int end_trials(struct run *run, bool *has_trials)
 {
 	int live = 0;
 
 	RUN_EACH(trial) {
-		*has_trials |= run_view(trial).parent == run;
-		if (run_view(trial).parent != run || run_control(trial).intent == INTENT_CANCEL)
+		if (run_view(trial).parent != run)
 			continue;
-		if (run_trial_is_over(trial))
-			end_trial(run, trial);
-		else if (is_out_of_time(run))
+		*has_trials = true;
+		if (run_control(trial).intent == INTENT_CANCEL)
+			continue;
+		if (run_trial_is_over(trial)) {
+			diagnosis_learn(run, trial);
+			run_end_trial(trial);
+		} else if (is_out_of_time(run)) {
 			run_steer(trial, CONTROL_CANCEL, 0);
-		else
+		} else {
 			live++;
+		}
 	}
 	return live;
 }
 
 static void advance(struct run *run)
 {
-	SCOPED(strv) struct strv nodes = { 0 };
 	bool has_trials = false;
 	int live = end_trials(run, &has_trials);
+	struct run_view view = run_view(run);
+	int most = (int)fmax(1, floor((double)view.record->placement.wanted / view.settings->gpus_per_job));
 
-	if (run_view(run).record->control.intent != INTENT_GO || loop.stopping || live >= most_trials(run) ||
-	    (has_trials && run_view(run).awaits_trials))
+	if (view.record->control.intent != INTENT_GO || loop.stopping || live >= most ||
+	    (has_trials && view.awaits_trials))
 		return;
-	list_nodes(run, &nodes);
+	SCOPED(json) cJSON *row = store_run(loop.store, run_scope(run));
+	SCOPED(choice) struct choice choice = { 0 };
+
+	if (!json_str(row, "manifest_sha256") && store_choice(loop.store, run_scope(run), &choice))
+		store_manifest(run_scope(run), &choice.wanted, true);
 	/* The next is in the queue before the last has left its device, so that no lower priority slips in between. */
-	for (; live < most_trials(run) && !run_view(run).awaits_trials; live++) {
-		struct trial_plan plan = { 0 };
+	for (; live < most && !run_view(run).awaits_trials; live++) {
+		struct trial_spec trial = { 0 };
 
-		if (is_out_of_time(run) || !diagnosis_next(run, &plan))
+		if (!is_out_of_time(run) && diagnosis_next(run, &trial)) {
+			start_trial(run, &trial);
+			has_trials = true;
+		} else {
 			run_await_trials(run);
-		else
-			start_trial(run, &plan);
-		has_trials |= !run_view(run).awaits_trials;
-		strv_drop(&plan.nodes);
+		}
 	}
-	if (has_trials)
-		return;
-	SCOPED(json) cJSON *answer = diagnosis_answer(run);
-	SCOPED(str) char *text = json_text(answer);
-
-	run_conclude(run, text);
-	STRV_EACH(nodeid, &nodes)
-		close_node(run, nodeid);
+	if (!has_trials)
+		finish(run);
 }
 
 void experiments_advance(void)

@@ -1,13 +1,13 @@
 /*
- * experiment.h - running the trials that a diagnosis asks for.
+ * experiment.h - running the trials that a diagnosis or bisection asks for.
  *
- * A trial is a child run: it waits in the queue, discovers, obeys windows and has its GPU checked like any other.
+ * A trial is a child run: it waits in the queue, obeys windows and has its GPU checked like any other.
  */
 #pragma once
 
 #include "daemon/engine/run.h"
 
-/* In each cycle, before the runs move. */
+/* Ends the trials that are over, and starts the next. Call it in each cycle, before the runs move. */
 void experiments_advance(void);
 
 /* Fails if a `set` of this option could change the run's answer. */

@@ -13,7 +13,6 @@
 #include "daemon/intake/placement.h"
 #include "daemon/intake/rerun.h"
 #include "daemon/store/journal.h"
-#include "daemon/triage/switches.h"
 
 enum { MOST_HAZARD_WARNINGS = 10 };
 
@@ -84,9 +83,9 @@ static int check_slurm(const char *arguments, const struct strv *env, struct err
 /* A mistake in --vary or --switches is reported now, and not when the run ends in the night. */
 static int check_switches(const struct submission *submission, struct err *e)
 {
-	SCOPED(json) cJSON *changes = cJSON_CreateArray();
+	SCOPED(trial_changes) struct trial_changes changes = { 0 };
 
-	return switches_read(&submission->given, submission->home, changes, e);
+	return switches_read(&submission->given, submission->home, &changes, e);
 }
 
 /* A planned campaign was checked when it was submitted, and has kept its options and environment since. */
@@ -218,7 +217,7 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
 	/* A diagnosis gets no `code`, since a test that passes under one of its changes is not flaky. */
-	if (submission->diagnosis_state)
+	if (submission->kind == KIND_DIAGNOSIS)
 		return clusters_add_changes(submission, reader, e);
 	submission->code = fingerprint_code(submission->fingerprint, &build->probe, spec);
 	return 0;
@@ -232,7 +231,7 @@ void submission_drop(struct submission *submission)
 	strv_drop(&submission->env);
 	strv_drop(&submission->nodeids);
 	cJSON_Delete(submission->warnings);
-	cJSON_Delete(submission->diagnosis_state);
+	diagnosis_state_drop(&submission->diagnosis_state);
 	build_drop(&submission->build);
 	cJSON_Delete(submission->gpus);
 	run_plan_drop(&submission->plan);

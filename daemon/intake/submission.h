@@ -9,6 +9,7 @@
 #include "daemon/core/devices.h"
 #include "daemon/framework/framework.h"
 #include "daemon/store/documents.h"
+#include "daemon/triage/diagnosis_state.h"
 
 struct submission {
 	/* The caller fills these first. */
@@ -26,7 +27,7 @@ struct submission {
 	struct strv env;       /* The user's environment, without our injections. */
 	struct strv nodeids;   /* The tests of a rerun, bisection or diagnosis. */
 	cJSON *warnings;
-	cJSON *diagnosis_state;
+	struct diagnosis_state diagnosis_state;
 
 	/* The caller then fills `build.probe`, and `gpus` unless the scan has failed. */
 	struct build build;

@@ -1,5 +1,4 @@
-/* plan.h - what is decided about a run's work when it is submitted: what to collect, and which tests to keep of that.
- */
+/* plan.h - what is decided about a run's work when it is submitted: what to collect, and which tests to keep. */
 #pragma once
 
 #include "proto/codec.h"
@@ -28,7 +27,7 @@ cJSON *collect_request_discovery_job(const struct collect_request *request);
 /* What a trial of a diagnosis does differently from the run that failed. */
 struct variation {
 	int cluster;        /* The position of the cluster of failures that it is for. */
-	cJSON *search_step; /* The step of the search that asked for it, as trial_spec_to_json wrote it. */
+	cJSON *search_step; /* The step of the search that asked for it, as search_step_encode wrote it. */
 	struct strv env;    /* NAME=VALUE, or NAME to unset. It reaches the test processes, but no check or probe. */
 	char *python;       /* The same holds for this. */
 	double timeout;     /* 0 leaves the limit as it is. */

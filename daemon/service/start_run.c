@@ -98,8 +98,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 	store_put_option_origins(loop.store, *scope, &submission->spec);
 	store_put_work(loop.store, *scope, &submission->build, &submission->plan, &submission->choice);
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
-	if (submission->diagnosis_state)
-		store_put_document(loop.store, *scope, "casebook", submission->diagnosis_state);
+	if (submission->kind == KIND_DIAGNOSIS)
+		diagnosis_state_save(loop.store, *scope, &submission->diagnosis_state);
 	if (store_check(loop.store, e) < 0)
 		return -1;
 	engine_add_run(*scope);

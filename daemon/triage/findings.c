@@ -1,65 +1,56 @@
 #include "daemon/triage/findings.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/text.h"
 #include "daemon/store/documents.h"
-#include "daemon/store/runs.h"
-#include "daemon/triage/diagnosis_state.h"
-#include "daemon/triage/switches.h"
 
-enum { MOST_NAMED_NODES = 10 };
+enum { MOST_NAMED_TESTS = 10 };
 
-static const char *const FINDINGS[] = { "unexplained", "change", "order", "flaky", "not_reproduced" };
+/* What is known of one cluster. */
+struct cluster_finding {
+	const struct failure_cluster *cluster;
+	struct conclusion found;
+	struct strv nodeids; /* The cluster's tests, without those that were split off. */
+	long checked;        /* This many of them have run. */
+	char *points_to, *stage;
+};
 
-static cJSON *describe_change(const cJSON *change)
+static cJSON *describe_change(cJSON *list, const struct trial_change *change)
 {
-	cJSON *shown = cJSON_CreateObject();
+	cJSON *shown = json_push_object(list);
 
-	json_set_str(shown, "key", json_str(change, "key"));
-	json_set(shown, "value", json_copy(json_get(change, "value")));
+	json_set_str(shown, "key", change->key);
+	json_set(shown, "value",
+		 change->seconds > 0 ? cJSON_CreateNumber(change->seconds) : cJSON_CreateString(change->text));
 	return shown;
 }
 
-static cJSON *describe_changes(const cJSON *cluster_state, change_set changes)
+static cJSON *describe_changes(const struct failure_cluster *cluster, change_set changes)
 {
 	cJSON *list = cJSON_CreateArray();
-	int index = 0;
 
-	JSON_EACH(change, json_get(cluster_state, "changes"))
-		if (changes & change_bit(index++))
-			cJSON_AddItemToArray(list, describe_change(change));
+	for (int i = 0; i < (int)cluster->changes.count; i++)
+		if (changes & change_bit(i))
+			describe_change(list, &cluster->changes.items[i]);
 	return list;
 }
 
-/* Unknown, and so true, where the lead never came to its end. */
-static bool may_be_read(const cJSON *cluster_state, const char *key)
+/* Lists the changes that were tried and are no cure. Those of a flaky test have shown nothing. */
+static cJSON *describe_in_vain(const struct failure_cluster *cluster, const struct conclusion *found)
 {
-	JSON_EACH(name, json_get(cluster_state, "unread"))
-		if (str_starts(key, "env.") && str_equal(name->valuestring, key + strlen("env.")))
-			return false;
-	return true;
-}
+	cJSON *list = cJSON_CreateArray();
 
-static void add_in_vain(cJSON *finding, const cJSON *cluster_state, const struct conclusion *found)
-{
-	cJSON *list = json_array_at(finding, "in_vain");
-	int index = 0;
+	for (int i = 0; i < (int)cluster->changes.count && found->finding != FINDING_FLAKY; i++) {
+		const struct trial_change *change = &cluster->changes.items[i];
+		const char *variable = change_variable(change);
+		const char *effect = variable && strv_contains(&cluster->unread, variable) ? "not_applicable" : "none";
 
-	JSON_EACH(change, json_get(cluster_state, "changes")) {
-		change_set bit = change_bit(index++);
-
-		if (!(bit & (found->in_vain | found->spoiling) & ~found->changes) || found->finding == FINDING_FLAKY)
-			continue;
-		cJSON *shown = describe_change(change);
-
-		json_set_str(shown, "effect",
-			     bit & found->spoiling                                 ? "spoils"
-			     : may_be_read(cluster_state, json_str(change, "key")) ? "none"
-										   : "not_applicable");
-		cJSON_AddItemToArray(list, shown);
+		if (change_bit(i) & (found->in_vain | found->spoiling) & ~found->changes)
+			json_set_str(describe_change(list, change), "effect",
+				     found->spoiling & change_bit(i) ? "spoils" : effect);
 	}
+	return list;
 }
 
 static char *name_stage(enum stage stage)
@@ -69,231 +60,259 @@ static char *name_stage(enum stage stage)
 	return xstrdup(STAGE_NAMES[stage][0]);
 }
 
-static void count_results(cJSON *shown, const char *results)
-{
-	static const char *const names[][2] = { { "P", "passed" },
-						{ "F", "failed" },
-						{ "O", "failed_otherwise" },
-						{ "S", "skipped" },
-						{ "N", "no_result" } };
-
-	json_set_int(shown, "runs", json_int(shown, "runs", 0) + 1);
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		long count = json_int(shown, names[i][1], 0);
-
-		for (const char *sign = results; *sign; sign++)
-			count += *sign == *names[i][0];
-		json_set_int(shown, names[i][1], count);
-	}
-}
-
-static void add_trials(cJSON *finding, const cJSON *cluster_state)
-{
-	cJSON *list = json_array_at(finding, "trials");
-
-	JSON_EACH(trial, json_get(cluster_state, "trials")) {
-		struct trial_spec trial_spec = trial_spec_of(trial);
-		bool is_new = true;
-
-		for (const cJSON *before = json_first(json_get(cluster_state, "trials")); before != trial;
-		     before = before->next)
-			is_new &=
-				!trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(before) }[0]);
-		if (!is_new)
-			continue;
-		cJSON *shown = json_push_object(list);
-		SCOPED(str) char *stage = name_stage(trial_spec.stage);
-
-		json_set(shown, "changes", describe_changes(cluster_state, trial_spec.changes));
-		json_set_str(shown, "stage", stage);
-		json_set_int(shown, "after", trial_spec.to - trial_spec.from);
-		json_set_int(shown, "nodes", trial_spec.count);
-		for (const cJSON *same = trial; same; same = same->next)
-			if (trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(same) }[0]))
-				count_results(shown, json_str(same, "signs"));
-	}
-}
-
-static void add_points_to(cJSON *finding, const cJSON *cluster_state, change_set cure)
-{
-	SCOPED(strv) struct strv hints = { 0 };
-	int index = 0;
-
-	JSON_EACH(change, json_get(cluster_state, "changes"))
-		if ((cure & change_bit(index++)) && json_str(change, "points_to") &&
-		    !strv_contains(&hints, json_str(change, "points_to")))
-			strv_push(&hints, json_str(change, "points_to"));
-	SCOPED(str) char *text = strv_join(&hints, ", and ");
-
-	json_set_str(finding, "points_to", str_or(text, NULL));
-}
-
-static int count_passes(const cJSON *cluster_state, struct trial_spec trial_spec, char sign)
+/* Counts the tests with that result in all trials of the step. */
+static int count_results(const struct failure_cluster *cluster, const struct search_step *step,
+			 enum trial_result result)
 {
 	int count = 0;
 
-	JSON_EACH(trial, json_get(cluster_state, "trials"))
-		count += trial_specs_are_equal(&trial_spec, &(struct trial_spec[]){ trial_spec_of(trial) }[0]) &&
-			 *json_str(trial, "signs") == sign;
+	ARRAY_EACH(trial, cluster->trials.items, cluster->trials.count)
+		for (const char *at = trial->results; *at && search_steps_are_equal(step, &trial->step); at++)
+			if (*at == (char)result)
+				count++;
 	return count;
 }
 
-static void word_cure(struct buf *text, const cJSON *finding, const cJSON *cluster_state,
-		      const struct conclusion *found)
+/* All trials of one step are shown as one. */
+static cJSON *describe_trials(const struct failure_cluster *cluster)
 {
-	buf_printf(text, "It passed %d times with ",
-		   count_passes(cluster_state, (struct trial_spec){ .changes = found->changes, .count = 1 },
-				TRIAL_RESULT_PASSED));
-	JSON_EACH(change, json_get(finding, "changes")) {
+	cJSON *list = cJSON_CreateArray();
+
+	for (size_t i = 0; i < cluster->trials.count; i++) {
+		const struct past_trial *trial = &cluster->trials.items[i];
+		const struct search_step *step = &trial->step;
+		bool is_first = true;
+		int runs = 0;
+
+		ARRAY_EACH(other, cluster->trials.items, cluster->trials.count)
+			if (search_steps_are_equal(step, &other->step) && !runs++)
+				is_first = other == trial;
+		if (!is_first)
+			continue;
+		cJSON *shown = json_push_object(list);
+		SCOPED(str) char *stage = name_stage(step->stage);
+
+		json_set(shown, "changes", describe_changes(cluster, step->changes));
+		json_set_str(shown, "stage", stage);
+		json_set_int(shown, "after", step->to - step->from);
+		json_set_int(shown, "nodes", step->count);
+		json_set_int(shown, "runs", runs);
+		json_set_int(shown, "passed", count_results(cluster, step, TRIAL_RESULT_PASSED));
+		json_set_int(shown, "failed", count_results(cluster, step, TRIAL_RESULT_FAILED));
+		json_set_int(shown, "failed_otherwise", count_results(cluster, step, TRIAL_RESULT_OTHER_FAILURE));
+		json_set_int(shown, "skipped", count_results(cluster, step, TRIAL_RESULT_SKIPPED));
+		json_set_int(shown, "no_result", count_results(cluster, step, TRIAL_RESULT_NO_RESULT));
+	}
+	return list;
+}
+
+static char *join_hints(const struct failure_cluster *cluster, change_set cure)
+{
+	SCOPED(strv) struct strv hints = { 0 };
+
+	for (int i = 0; i < (int)cluster->changes.count; i++) {
+		const char *hint = cluster->changes.items[i].points_to;
+
+		if ((cure & change_bit(i)) && hint && !strv_contains(&hints, hint))
+			strv_push(&hints, hint);
+	}
+	return hints.count ? strv_join(&hints, ", and ") : NULL;
+}
+
+static void word_cure(struct buf *text, const struct cluster_finding *finding)
+{
+	struct search_step cured = { .changes = finding->found.changes, .count = 1 };
+	SCOPED(json) cJSON *changes = describe_changes(finding->cluster, cured.changes);
+
+	buf_printf(text, "It passed %d times with ", count_results(finding->cluster, &cured, TRIAL_RESULT_PASSED));
+	JSON_EACH(change, changes) {
 		SCOPED(str) char *words = change_in_words(change);
 
 		buf_printf(text, "%s%s", words, change->next ? " and " : "");
 	}
-	buf_printf(text, ", and failed all %d times without.", found->failures);
-	if (json_str(finding, "points_to"))
-		buf_printf(text, " That points to %s.", json_str(finding, "points_to"));
+	buf_printf(text, ", and failed all %d times without.", finding->found.failures);
+	if (finding->points_to)
+		buf_printf(text, " That points to %s.", finding->points_to);
 }
 
-static void word_finding(struct buf *text, const cJSON *finding, const cJSON *cluster_state,
-			 const struct conclusion *found)
+static void word_finding(struct buf *text, const struct cluster_finding *finding, int changes_in_vain)
 {
+	const struct failure_cluster *cluster = finding->cluster;
+	const struct conclusion *found = &finding->found;
+
 	if (found->finding == FINDING_CHANGE)
-		word_cure(text, finding, cluster_state, found);
+		word_cure(text, finding);
 	else if (found->finding == FINDING_FLAKY)
 		buf_printf(text, "Alone and unchanged, it failed %d times of %d.", found->failures, found->runs);
 	else if (found->finding == FINDING_ORDER && found->to - found->from > 1)
 		buf_printf(text, "It passes alone, and fails after the first %d nodes of its batch.", found->to);
 	else if (found->finding == FINDING_ORDER)
 		buf_printf(text, "It passes alone, and fails after %s.",
-			   cJSON_GetStringValue(json_first(json_get(finding, "polluters"))));
-	else if (found->finding == FINDING_NOT_REPRODUCED && found->runs && found->lacks_result)
-		buf_printf(
-			text,
-			"It passed %d times alone. Some trials gave no result, so an earlier test may yet be the cause.",
-			found->runs);
+			   cluster->polluters.count ? cluster->polluters.items[0] : "an earlier test");
 	else if (found->finding == FINDING_NOT_REPRODUCED && found->runs)
-		buf_printf(text, "It passed %d times alone, and no earlier node was shown to make it fail.",
-			   found->runs);
+		buf_printf(text, "It passed %d times alone%s.", found->runs,
+			   found->lacks_result ? ". Some trials gave no result, so an earlier test may yet be the cause"
+					       : ", and no earlier node was shown to make it fail");
 	else if (found->finding == FINDING_NOT_REPRODUCED)
 		buf_puts(text, "Alone it is skipped, fails in another way, or cannot be run.");
 	else if (found->runs)
-		buf_printf(text, "It failed all %d times alone, and none of %ld changes cured it.", found->failures,
-			   json_count(finding, "in_vain"));
-	if (found->stage)
-		buf_printf(text, " Under torch.compile, the first stage at which it fails is %s.",
-			   json_str(finding, "stage"));
-	if (json_count(finding, "nodeids") > 1 && found->runs)
-		buf_printf(text, " Of its %ld nodes, %ld ran, and agree.", json_count(finding, "nodeids"),
-			   json_int(finding, "checked", 0));
+		buf_printf(text, "It failed all %d times alone, and none of %d changes cured it.", found->failures,
+			   changes_in_vain);
+	if (finding->stage)
+		buf_printf(text, " Under torch.compile, the first stage at which it fails is %s.", finding->stage);
+	if (finding->nodeids.count > 1 && found->runs)
+		buf_printf(text, " Of its %zu nodes, %ld ran, and agree.", finding->nodeids.count, finding->checked);
 	if (found->needs_trial)
-		buf_puts(text, json_count(cluster_state, "trials") ? " Its trials are not finished."
-								   : " It has had no trial.");
+		buf_puts(text, cluster->trials.count ? " Its trials are not finished." : " It has had no trial.");
 }
 
-static void add_option(struct buf *command, const char *option, const char *value)
+static void add_option(struct buf *command, const char *option, char *owned_value)
 {
 	buf_printf(command, " %s%s", option, *option ? " " : "");
-	text_add_shell_word(command, value);
+	text_add_shell_word(command, owned_value);
+	free(owned_value);
 }
 
-static char *word_rerun(const cJSON *finding, struct scope base, bool is_whole_cluster)
+/* The command that runs the cluster's tests again with its cure. */
+static char *word_rerun(const struct cluster_finding *finding, struct scope base)
 {
+	const struct failure_cluster *cluster = finding->cluster;
+	bool has_all_of_signature = !cluster->splits && finding->nodeids.count == cluster->nodeids.count;
 	struct buf command = { 0 };
 
 	buf_printf(&command, base.run > 1 ? "campaign rerun %ld:%d" : "campaign rerun %ld", base.campaign, base.run);
-	if (is_whole_cluster && json_count(finding, "nodeids") > MOST_NAMED_NODES) {
-		SCOPED(buf) struct buf pattern = { 0 };
+	if (has_all_of_signature && finding->nodeids.count > MOST_NAMED_TESTS)
+		add_option(&command, "--signature", xasprintf("^\\Q%s\\E$", cluster->signature));
+	else
+		STRV_EACH(nodeid, &finding->nodeids)
+			add_option(&command, "", xstrdup(nodeid));
+	for (int i = 0; i < (int)cluster->changes.count; i++) {
+		const struct trial_change *change = &cluster->changes.items[i];
+		const char *variable = change_variable(change);
 
-		buf_printf(&pattern, "^\\Q%s\\E$", json_str(finding, "signature"));
-		add_option(&command, "--signature", pattern.data);
-	} else {
-		JSON_EACH(nodeid, json_get(finding, "nodeids"))
-			add_option(&command, "", nodeid->valuestring);
-	}
-	JSON_EACH(change, json_get(finding, "changes")) {
-		const char *key = json_str(change, "key");
-		SCOPED(str) char *words = change_in_words(change);
-		SCOPED(str) char *rule = xasprintf(".=%gs", json_num(change, "value", 0));
-
-		if (str_equal(key, "timeout"))
-			add_option(&command, "--timeout-for", rule);
-		else if (str_equal(key, "python"))
-			add_option(&command, "--python", json_str(change, "value"));
+		if (!(finding->found.changes & change_bit(i)))
+			continue;
+		if (variable && change->text)
+			add_option(&command, "--env", xasprintf("%s=%s", variable, change->text));
+		else if (variable)
+			add_option(&command, "--unset", xstrdup(variable));
+		else if (change->text)
+			add_option(&command, "--python", xstrdup(change->text));
 		else
-			add_option(&command, json_get(change, "value") ? "--env" : "--unset",
-				   json_get(change, "value") ? words : key + strlen("env."));
+			add_option(&command, "--timeout-for", xasprintf(".=%gs", change->seconds));
 	}
 	return buf_take(&command);
 }
 
-static cJSON *describe_case(const cJSON *cluster_state, struct scope run, struct scope base)
+static void describe_cluster(cJSON *shown, const struct failure_cluster *cluster, int run, struct scope base)
 {
+	static const char *const names[] = { "unexplained", "change", "order", "flaky", "not_reproduced" };
 	SCOPED(strv) struct strv different = { 0 };
-	struct conclusion found = case_conclude(cluster_state, json_bool(cluster_state, "closed") ? &different : NULL);
-	SCOPED(str) char *stage = name_stage(found.stage);
-	SCOPED(buf) struct buf summary = { 0 };
-	cJSON *finding = cJSON_CreateObject();
-	size_t left = 0;
+	struct cluster_finding finding = { .cluster = cluster, .found = cluster_conclude(cluster, &different) };
+	const struct conclusion *found = &finding.found;
+	SCOPED(str) char *points_to = finding.points_to = join_hints(cluster, found->changes);
+	SCOPED(str) char *stage = finding.stage = name_stage(found->stage);
+	size_t split_off = 0;
 
-	json_set_str(finding, "signature", json_str(cluster_state, "signature"));
-	JSON_EACH(nodeid, json_get(cluster_state, "nodeids")) {
-		if (left < different.count && str_equal(nodeid->valuestring, different.items[left]))
-			left++;
+	STRV_EACH(nodeid, &cluster->nodeids) {
+		if (cluster->closed && split_off < different.count && str_equal(nodeid, different.items[split_off]))
+			split_off++;
 		else
-			json_push_str(json_array_at(finding, "nodeids"), nodeid->valuestring);
+			strv_push(&finding.nodeids, nodeid);
 	}
-	json_set_str(finding, "finding", FINDINGS[found.finding]);
-	json_set(finding, "changes", describe_changes(cluster_state, found.changes));
-	json_set_str(finding, "stage", stage);
-	json_set(finding, "polluters",
-		 json_get(cluster_state, "polluters") ? json_copy(json_get(cluster_state, "polluters"))
-						      : cJSON_CreateArray());
-	json_set_num(finding, "rate", found.runs ? round(100.0 * found.failures / found.runs) : NAN);
-	json_set_int(finding, "checked", found.checked - (long)different.count);
-	json_set_bool(finding, "complete", !found.needs_trial);
-	json_set_int(finding, "run", run.run);
-	add_points_to(finding, cluster_state, found.changes);
-	add_in_vain(finding, cluster_state, &found);
-	word_finding(&summary, finding, cluster_state, &found);
-	json_set_str(finding, "summary", str_trim(summary.data));
-	SCOPED(str) char *rerun =
-		found.changes ? word_rerun(finding, base, !different.count && !json_int(cluster_state, "splits", 0))
-			      : NULL;
+	finding.checked = found->checked - (long)split_off;
+	SCOPED(str) char *rerun = found->changes ? word_rerun(&finding, base) : NULL;
+	SCOPED(buf) struct buf summary = { 0 };
+	cJSON *in_vain = describe_in_vain(cluster, found);
 
-	json_set_str(finding, "rerun", rerun);
-	add_trials(finding, cluster_state);
-	return finding;
+	word_finding(&summary, &finding, cJSON_GetArraySize(in_vain));
+	json_set_str(shown, "signature", cluster->signature);
+	json_set(shown, "nodeids", json_from_strv(&finding.nodeids));
+	json_set_str(shown, "finding", names[found->finding]);
+	json_set(shown, "changes", describe_changes(cluster, found->changes));
+	json_set_str(shown, "stage", stage);
+	json_set(shown, "polluters", json_from_strv(&cluster->polluters));
+	json_set_num(shown, "rate", found->runs ? round(100.0 * found->failures / found->runs) : NAN);
+	json_set_int(shown, "checked", finding.checked);
+	json_set_bool(shown, "complete", !found->needs_trial);
+	json_set_int(shown, "run", run);
+	json_set_str(shown, "points_to", points_to);
+	json_set(shown, "in_vain", in_vain);
+	json_set_str(shown, "summary", str_trim(summary.data));
+	json_set_str(shown, "rerun", rerun);
+	json_set(shown, "trials", describe_trials(cluster));
+	strv_drop(&finding.nodeids);
 }
 
 cJSON *findings_of_run(struct store *store, struct scope run)
 {
-	SCOPED(json) cJSON *book = store_document(store, run, "casebook");
+	SCOPED(diagnosis_state) struct diagnosis_state state = diagnosis_state_load(store, run);
 
 	/* A bisection has an answer of its own, and must not hide the campaign's diagnosis. */
-	if (json_bool(json_first(book), "only_order"))
-		return NULL;
-	SCOPED(run_plan) struct run_plan plan = book ? store_plan(store, run) : (struct run_plan){ 0 };
-	cJSON *findings = book ? cJSON_CreateArray() : store_document(store, run, "imported_findings");
+	if (!state.count || state.clusters->only_order)
+		return store_document(store, run, "imported_findings");
+	SCOPED(run_plan) struct run_plan plan = store_plan(store, run);
+	struct scope base = { .campaign = run.campaign, .run = run_plan_base(&plan) };
+	cJSON *findings = cJSON_CreateArray();
 
-	JSON_EACH(cluster_state, book)
-		cJSON_AddItemToArray(findings, describe_case(cluster_state, run,
-							     (struct scope){ run.campaign, run_plan_base(&plan) }));
+	ARRAY_EACH(cluster, state.clusters, state.count)
+		describe_cluster(json_push_object(findings), cluster, run.run, base);
 	return findings;
 }
 
-char *findings_in_words(const cJSON *findings)
+/* Writes the summary of a bisection, and returns its `result`. */
+static const char *word_bisection(struct buf *summary, const struct conclusion *found, const char *obstacle)
+{
+	if (found->finding == FINDING_ORDER) {
+		buf_puts(summary, found->to - found->from == 1
+					  ? "one earlier node makes it fail"
+					  : "it takes several earlier nodes; this is the shortest failing prefix");
+		return "found";
+	}
+	if (found->finding == FINDING_FLAKY) {
+		buf_printf(summary, "it is flaky: it failed %d times of %d alone, so no earlier node is named",
+			   found->failures, found->runs);
+		return "fails_alone";
+	}
+	if (found->failures) {
+		buf_puts(summary, "it fails alone, so no earlier node is to blame");
+		return "fails_alone";
+	}
+	if (found->lacks_result) {
+		buf_puts(summary, str_or(obstacle, "a trial gave no result"));
+		return "inconclusive";
+	}
+	if (found->runs < CONTROLS) {
+		buf_puts(summary, "alone it is skipped or xfails, so there is no pass to compare with");
+		return "inconclusive";
+	}
+	buf_puts(summary, "the failure does not reproduce reliably after the same nodes, so it may simply be flaky");
+	return "not_reproduced";
+}
+
+cJSON *findings_answer(const struct diagnosis_state *state)
 {
 	static const char *const words[] = { "unexplained", "cured by a change", "caused by an earlier node",
 					     "flaky",       "not reproduced",    "not finished" };
 	int counts[ARRAY_LEN(words)] = { 0 };
-	struct buf text = { 0 };
+	SCOPED(buf) struct buf summary = { 0 };
+	cJSON *answer = cJSON_CreateObject();
 
-	JSON_EACH(finding, findings)
-		counts[json_bool(finding, "complete")
-			       ? str_index(FINDINGS, ARRAY_LEN(FINDINGS), json_str(finding, "finding"))
-			       : (int)ARRAY_LEN(FINDINGS)]++;
+	ARRAY_EACH(cluster, state->clusters, state->count) {
+		SCOPED(strv) struct strv different = { 0 };
+		struct conclusion found = cluster_conclude(cluster, &different);
+
+		if (cluster->only_order) {
+			json_set_str(answer, "nodeid", cluster_lead(cluster));
+			json_set(answer, "polluters", json_from_strv(&cluster->polluters));
+			json_set_str(answer, "result", word_bisection(&summary, &found, cluster->obstacle));
+		} else {
+			counts[found.needs_trial ? ARRAY_LEN(words) - 1 : found.finding]++;
+		}
+	}
 	for (size_t i = 0; i < ARRAY_LEN(words); i++)
 		if (counts[i])
-			buf_printf(&text, "%s%d %s", text.len ? ", " : "clusters: ", counts[i], words[i]);
-	return buf_take(&text);
+			buf_printf(&summary, "%s%d %s", summary.len ? ", " : "clusters: ", counts[i], words[i]);
+	json_set_str(answer, "summary", buf_str(&summary));
+	return answer;
 }

@@ -1,10 +1,13 @@
-/* findings.h - a diagnosis's casebook as `diagnose` and the report show it. docs/protocol.md has the fields. */
+/* findings.h - what a diagnosis or a bisection has found, as users see it. docs/protocol.md has the fields. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/triage/diagnosis_state.h"
 
-/* One for each case, closed or not; NULL if the run is no diagnosis. */
+/* Returns a finding for each cluster, finished or not; or NULL if the run is no diagnosis. */
 cJSON *findings_of_run(struct store *store, struct scope run);
 
-/* "2 clusters with a cause, 1 flaky". The caller frees it. */
-char *findings_in_words(const cJSON *findings);
+/*
+ * Returns the answer of a run that needs no more trials. Its `summary` is also the run's detail. That of a bisection
+ * still lacks its `repro`.
+ */
+cJSON *findings_answer(const struct diagnosis_state *state);

@@ -17,47 +17,73 @@ EMBED_FILE(KNOWN_SWITCHES, "daemon/triage/switches.rules");
 
 static const char NAME_LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
-cJSON *switches_add(cJSON *changes, const char *key, const cJSON *value)
-{
-	JSON_EACH(change, changes)
-		if (str_equal(json_str(change, "key"), key) &&
-		    (value ? cJSON_Compare(json_get(change, "value"), value, true) : !json_get(change, "value")))
-			return change;
-	cJSON *change = json_push_object(changes);
+/* clang-format off */
+#define OWN(member) FIELD(struct trial_change, member)
+const struct field TRIAL_CHANGE_FIELDS[] = {
+	OWN(key), FIELD_AS("value", struct trial_change, text), SPARSE_FIELD_AS("value", struct trial_change, seconds),
+	OWN(points_to), OWN(suits), OWN(apart), OWN(likely), OWN(earlier), OWN(has_passed), OWN(likelihood), { 0 }
+};
+/* clang-format on */
 
-	json_set_str(change, "key", key);
-	json_set(change, "value", json_copy(value));
+void change_set_text(const char **field, const char *text)
+{
+	mem_drop(field);
+	*field = xstrdup(text);
+}
+
+void trial_changes_drop(struct trial_changes *changes)
+{
+	ARRAY_EACH(change, changes->items, changes->count)
+		codec_drop(TRIAL_CHANGE_FIELDS, change);
+	free(changes->items);
+}
+
+struct trial_change *switches_add(struct trial_changes *changes, const struct trial_change *wanted)
+{
+	ARRAY_EACH(change, changes->items, changes->count)
+		if (str_equal(change->key, wanted->key) && str_equal(change->text, wanted->text) &&
+		    change->seconds == wanted->seconds)
+			return change;
+	struct trial_change *change = ARRAY_PUSH(changes->items, changes->count);
+
+	codec_copy(TRIAL_CHANGE_FIELDS, change, wanted);
 	return change;
 }
 
-static cJSON *add_value(const char *name, const char *text, const char *where, cJSON *changes, struct err *e)
+const char *change_variable(const struct trial_change *change)
 {
-	bool is_timeout = !strcasecmp(name, "timeout"), is_python = !strcasecmp(name, "python");
-	bool is_unset = !strcasecmp(text, "unset");
-	SCOPED(str) char *key =
-		is_timeout || is_python ? xstrdup(is_timeout ? "timeout" : "python") : xasprintf("env.%s", name);
-	double seconds = 0;
-
-	if (is_timeout && !(parse_duration(text, &seconds) && seconds > 0))
-		err_format(e, ERR_INPUT, "%s: '%.100s' is not a duration, such as 15m", where, text);
-	else if (secret_name(name) && !is_unset)
-		err_format(e, ERR_INPUT, "%s: %s seems to be a secret, and a finding would show its value", where,
-			   name);
-	else if (cJSON_GetArraySize(changes) >= MOST_CHANGES)
-		err_format(e, ERR_INPUT, "%s: a diagnosis takes at most %d changes", where, MOST_CHANGES);
-	else {
-		SCOPED(json) cJSON *value = is_timeout               ? cJSON_CreateNumber(seconds)
-					    : is_unset && !is_python ? NULL
-								     : cJSON_CreateString(text);
-		cJSON *change = switches_add(changes, key, value);
-
-		json_set_bool(change, "apart", is_python || json_bool(change, "apart"));
-		return change;
-	}
-	return NULL;
+	return str_starts(change->key, "env.") ? change->key + strlen("env.") : NULL;
 }
 
-/* NULL unless it is "NAME=...". */
+/* Adds the change NAME=TEXT. `hints` has the `points_to`, `suits` and `apart` of its line. */
+static int add_value(const char *name, const char *text, struct trial_change hints, const char *where,
+		     struct trial_changes *changes, struct err *e)
+{
+	SCOPED(str) char *variable = xasprintf("env.%s", name);
+	struct trial_change wanted = { .key = variable, .text = strcasecmp(text, "unset") ? text : NULL };
+
+	if (!strcasecmp(name, "python"))
+		wanted = (struct trial_change){ .key = "python", .text = text, .apart = true };
+	if (!strcasecmp(name, "timeout")) {
+		wanted = (struct trial_change){ .key = "timeout" };
+		if (!parse_duration(text, &wanted.seconds) || !(wanted.seconds > 0))
+			return err_input(e, "%s: '%.100s' is not a duration, such as 15m", where, text);
+	}
+	if (secret_name(name) && wanted.text)
+		return err_input(e, "%s: %s seems to be a secret, and a finding would show its value", where, name);
+	if (changes->count >= MOST_CHANGES)
+		return err_input(e, "%s: a diagnosis takes at most %d changes", where, MOST_CHANGES);
+	struct trial_change *change = switches_add(changes, &wanted);
+
+	change->apart |= hints.apart;
+	if (!change->points_to)
+		change->points_to = xstrdup(hints.points_to);
+	if (!change->suits)
+		change->suits = xstrdup(hints.suits);
+	return 0;
+}
+
+/* Returns the NAME of "NAME=...", or NULL if the text has another form. */
 static char *name_in(const char *assignment)
 {
 	size_t length = strspn(assignment, NAME_LETTERS);
@@ -65,7 +91,7 @@ static char *name_in(const char *assignment)
 	return length && assignment[length] == '=' ? xstrndup(assignment, length) : NULL;
 }
 
-int switches_add_varied(const char *choice, cJSON *changes, struct err *e)
+int switches_add_varied(const char *choice, struct trial_changes *changes, struct err *e)
 {
 	SCOPED(str) char *name = name_in(choice);
 	SCOPED(strv) struct strv values = { 0 };
@@ -74,13 +100,9 @@ int switches_add_varied(const char *choice, cJSON *changes, struct err *e)
 		strv_split(&values, choice + strlen(name) + 1, ",");
 	if (!values.count)
 		return err_input(e, "--vary: '%.200s' is not NAME=VALUE[,VALUE...]; a value may be 'unset'", choice);
-	STRV_EACH(value, &values) {
-		cJSON *change = add_value(name, value, "--vary", changes, e);
-
-		if (!change)
+	STRV_EACH(value, &values)
+		if (add_value(name, value, (struct trial_change){ .suits = "^" }, "--vary", changes, e) < 0)
 			return -1;
-		json_set_str(change, "suits", "^");
-	}
 	return 0;
 }
 
@@ -89,13 +111,14 @@ static char *next_field(char **line)
 	return *line ? str_trim(strsep(line, ";\t")) : NULL;
 }
 
-static int parse_line(char *line, const char *where, cJSON *changes, struct err *e)
+static int parse_line(char *line, const char *where, struct trial_changes *changes, struct err *e)
 {
 	SCOPED(strv) struct strv words = { 0 };
-	const char *assignments = next_field(&line), *points_to = next_field(&line),
-		   *suits = line ? str_or(str_trim(line), NULL) : NULL;
+	const char *assignments = next_field(&line), *points_to = str_or(next_field(&line), NULL);
+	const char *suits = line ? str_or(str_trim(line), NULL) : NULL;
 	SCOPED(regex) struct regex *pattern = suits ? regex_compile(suits, where, e) : NULL;
 	bool is_apart = !strncasecmp(assignments, "apart ", strlen("apart "));
+	struct trial_change hints = { .points_to = points_to, .suits = suits, .apart = is_apart };
 
 	if (suits && !pattern)
 		return -1;
@@ -108,20 +131,13 @@ static int parse_line(char *line, const char *where, cJSON *changes, struct err 
 			return err_input(
 				e, "%s: '%.200s' is not NAME=VALUE; a line is 'NAME=VALUE... ; POINTS TO ; REGEX'",
 				where, word);
-		cJSON *change = add_value(name, word + strlen(name) + 1, where, changes, e);
-
-		if (!change)
+		if (add_value(name, word + strlen(name) + 1, hints, where, changes, e) < 0)
 			return -1;
-		json_set_bool(change, "apart", is_apart || json_bool(change, "apart"));
-		if (!json_get(change, "points_to"))
-			json_set_str(change, "points_to", str_or(points_to, NULL));
-		if (!json_get(change, "suits"))
-			json_set_str(change, "suits", suits);
 	}
 	return 0;
 }
 
-int switches_parse(char *text, const char *name, cJSON *changes, struct err *e)
+int switches_parse(char *text, const char *name, struct trial_changes *changes, struct err *e)
 {
 	long number = 0;
 
@@ -135,7 +151,7 @@ int switches_parse(char *text, const char *name, cJSON *changes, struct err *e)
 	return 0;
 }
 
-int switches_read(const struct run_spec *spec, const char *home, cJSON *changes, struct err *e)
+int switches_read(const struct run_spec *spec, const char *home, struct trial_changes *changes, struct err *e)
 {
 	SCOPED(str) char *usual = xasprintf("%s/switches.rules", home);
 	SCOPED(str) char *known = xstrdup(KNOWN_SWITCHES);
@@ -148,15 +164,15 @@ int switches_read(const struct run_spec *spec, const char *home, cJSON *changes,
 	if (path &&
 	    (textfile_read(path, MAX_RULES_BYTES, &text, e) < 0 || switches_parse(text.data, path, changes, e) < 0))
 		return -1;
-	json_set_str(switches_add(changes, "timeout", NULL), "points_to", "a test that is slow, not hung");
+	switches_add(changes, &(struct trial_change){ .key = "timeout", .points_to = "a test that is slow, not hung" });
 	return switches_parse(known, "the known switches", changes, e);
 }
 
-char *change_in_words(const cJSON *change)
+char *change_in_words(const cJSON *printed)
 {
-	const char *key = str_or(json_str(change, "key"), "?"),
-		   *name = key + (str_starts(key, "env.") ? strlen("env.") : 0);
-	const cJSON *value = json_get(change, "value");
+	const char *key = str_or(json_str(printed, "key"), "?"),
+		   *name = str_starts(key, "env.") ? key + strlen("env.") : key;
+	const cJSON *value = json_get(printed, "value");
 
 	if (cJSON_IsNumber(value))
 		return xasprintf("a limit of %s", format_duration(value->valuedouble).text);

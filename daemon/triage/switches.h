@@ -1,23 +1,45 @@
-/*
- * switches.h - the changes that a diagnosis may try.
- *
- * Each has a `key` (env.NAME, timeout or python) and a `value`. Null unsets a variable, and triples the limit. It may
- * have `points_to`, a pattern of signatures that it `suits`, and `apart`.
- */
+/* switches.h - the changes that a diagnosis may try, and reading them from --vary and from files of switches. */
 #pragma once
 
 #include "common/err.h"
 #include "daemon/model/run_spec.h"
+#include "proto/codec.h"
 
-/* These add to `changes`, and leave out what is there already. `name` is the file's, for errors. */
-int switches_parse(char *text, const char *name, cJSON *changes, struct err *e);
-int switches_add_varied(const char *choice, cJSON *changes, struct err *e);
+struct trial_change {
+	const char *key;       /* It is "env.NAME", "python" or "timeout". */
+	const char *text;      /* The variable's value, which is NULL to unset it; or the interpreter. */
+	double seconds;        /* The new limit. 0 stands for a multiple of the present one, until that is known. */
+	const char *points_to; /* What it means if this change cures a test. */
+	const char *suits;     /* A pattern of the signatures that it is likely to cure. */
+	bool apart, likely, earlier; /* See struct diagnosis_search. */
+	bool has_passed;             /* It is taken from a run in which the test passed. */
+	int likelihood;
+};
 
-/* Those of --vary, of --switches or the state folder's file, and our own. Then the longer limit. */
-int switches_read(const struct run_spec *spec, const char *home, cJSON *changes, struct err *e);
+/* The list owns the texts of its changes. */
+struct trial_changes {
+	struct trial_change *items;
+	size_t count;
+};
 
-/* Returns the one with that key and value, which it adds if need be. */
-cJSON *switches_add(cJSON *changes, const char *key, const cJSON *value);
+extern const struct field TRIAL_CHANGE_FIELDS[];
+void trial_changes_drop(struct trial_changes *changes);
 
-/* "NAME=VALUE", "NAME unset" or "timeout=900". The caller frees it. */
-char *change_in_words(const cJSON *change);
+/* Replaces one text of a change in a list with a copy of `text`. */
+void change_set_text(const char **field, const char *text);
+
+/* The name of the variable that it changes, or NULL. */
+const char *change_variable(const struct trial_change *change);
+
+/* Returns the change with the key and value of `wanted`. If the list has none, a copy of `wanted` is added. */
+struct trial_change *switches_add(struct trial_changes *changes, const struct trial_change *wanted);
+
+/* These add the changes of a file, whose `name` is for errors, and of one --vary. */
+int switches_parse(char *text, const char *name, struct trial_changes *changes, struct err *e);
+int switches_add_varied(const char *choice, struct trial_changes *changes, struct err *e);
+
+/* Adds those of --vary, those of --switches or of the state folder's file, a longer limit, and the built-in ones. */
+int switches_read(const struct run_spec *spec, const char *home, struct trial_changes *changes, struct err *e);
+
+/* Words a change of a printed finding as "NAME=VALUE", "NAME unset" or "a limit of 15m". The caller frees it. */
+char *change_in_words(const cJSON *printed);

@@ -92,6 +92,32 @@ def test_another_build_is_tried_and_one_that_cannot_start_is_no_cure(cli, projec
     assert cure_of(found) == {"python": str(project.root / "good")}
 
 
+@pytest.mark.parametrize("mode", ["file", "runner"])
+def test_a_trial_is_one_process_and_a_change_that_hides_the_test_is_no_cure(cli, project, mode):
+    project.tests("""
+        env = os.environ.get
+        with open(HERE / "imports", "a") as imports: imports.write("" if env("BREAK") else "x")
+        assert not env("BREAK")
+        @pytest.mark.parametrize("n", [] if env("VANISH") else [env("RENAME", "a")])
+        def test_n(n):
+            if not env("CURE"): raise ValueError("wrong")
+    """)
+    cli.run("--retries", 0, "--batch-mode", mode, code=1)
+    project.put("imports", "")
+    [found] = cli.rows("diagnose", *(f"--vary={name}=1" for name in ("BREAK", "RENAME", "VANISH", "CURE")))
+    assert cure_of(found) == {"env.CURE": "1"}
+    spoilers = {change["key"] for change in found["in_vain"] if change["effect"] == "spoils"}
+    assert spoilers == {"env.BREAK", "env.RENAME", "env.VANISH"}
+    importable = [trial for trial in found["trials"] if {"key": "env.BREAK", "value": "1"} not in trial["changes"]]
+    assert (project.root / "imports").stat().st_size == sum(trial["runs"] for trial in importable)
+
+
+def test_a_file_that_cannot_be_imported_is_diagnosed(cli, project):
+    project.tests("if not os.environ.get('CURE'): raise ImportError('no library')\ndef test_a(): pass")
+    cli.run(code=1)
+    assert cure_of(cli.json("diagnose", "--vary", "CURE=1")) == {"env.CURE": "1"}
+
+
 def test_submit_diagnoses_by_itself_through_a_restart(cli, project):
     project.tests("def test_a():\n    once('run') or gate()\n    assert os.environ.get('MINE') == 'a b'")
     switches = project.put("mine.rules", "# ours\r\n\r\nMINE='a b'\tour own library\r\n")

@@ -150,10 +150,10 @@ static void fuzz_rules(struct buf *input)
 		free(signature_of(signer, &row));
 	row.cause = "SIGABRT";
 	free(signature_of(signer, &row));
-	SCOPED(json) cJSON *changes = cJSON_CreateArray();
+	SCOPED(trial_changes) struct trial_changes changes = { 0 };
 
-	switches_add_varied(buf_str(&text), changes, &e);
-	switches_parse(text.data, "input", changes, &e);
+	switches_add_varied(buf_str(&text), &changes, &e);
+	switches_parse(text.data, "input", &changes, &e);
 	signer_add_rules(signer, input->data, "input", &e);
 }
 

@@ -17,18 +17,16 @@ struct cluster {
 	enum stage stage; /* The subsystem of Inductor that is at fault, or none. */
 };
 
-static enum trial_result result_of(const struct cluster *cluster, const struct trial_spec *trial_spec)
+static enum trial_result result_of(const struct cluster *cluster, const struct search_step *step)
 {
-	if (trial_spec->changes & cluster->spoilers)
+	if (step->changes & cluster->spoilers)
 		return chance(0.5) ? TRIAL_RESULT_SKIPPED : TRIAL_RESULT_OTHER_FAILURE;
 	if (cluster->plant == POLLUTED)
-		return trial_spec->from <= cluster->polluter && cluster->polluter < trial_spec->to
-			       ? TRIAL_RESULT_FAILED
-			       : TRIAL_RESULT_PASSED;
-	if (cluster->stage && trial_spec->stage &&
-	    (trial_spec->stage < STAGE_INDUCTOR || trial_spec->stage == cluster->stage))
+		return step->from <= cluster->polluter && cluster->polluter < step->to ? TRIAL_RESULT_FAILED
+										       : TRIAL_RESULT_PASSED;
+	if (cluster->stage && step->stage && (step->stage < STAGE_INDUCTOR || step->stage == cluster->stage))
 		return TRIAL_RESULT_PASSED;
-	if (cluster->cure && (trial_spec->changes & cluster->cure) == cluster->cure)
+	if (cluster->cure && (step->changes & cluster->cure) == cluster->cure)
 		return TRIAL_RESULT_PASSED;
 	return chance(cluster->failure_rate) ? TRIAL_RESULT_FAILED : TRIAL_RESULT_PASSED;
 }
@@ -43,18 +41,18 @@ static change_set pick_change(int among, change_set but_not)
 }
 
 /* The planted cure may be any of the changes, so the search gains nothing from trying the likely ones first. */
-static struct cluster generate(long number, struct diagnosis_search *diagnosis_search)
+static struct cluster generate(long number, struct diagnosis_search *search)
 {
 	struct cluster cluster = { .plant = (enum plant)(number % PLANT_COUNT), .failure_rate = 1 };
 
-	*diagnosis_search = (struct diagnosis_search){ .nodes = chance(0.5) ? 1 : chance_int(2, MOST_TESTS),
-						       .changes = CHANGES,
-						       .may_split = true };
-	diagnosis_search->predecessors = chance_int(1, 100);
-	diagnosis_search->apart = change_bit(CHANGES) - change_bit(CHANGES - APART);
-	diagnosis_search->likely = chance(0.5) ? change_bit(chance_int(1, 3)) - 1 : 0;
+	*search = (struct diagnosis_search){ .tests = chance(0.5) ? 1 : chance_int(2, MOST_TESTS),
+					     .changes = CHANGES,
+					     .may_split = true };
+	search->predecessors = chance_int(1, 100);
+	search->apart = change_bit(CHANGES) - change_bit(CHANGES - APART);
+	search->likely = chance(0.5) ? change_bit(chance_int(1, 3)) - 1 : 0;
 	for (int change = 0; change < CHANGES; change++)
-		diagnosis_search->keys[change] = change;
+		search->keys[change] = change;
 	if (cluster.plant == SINGLE)
 		cluster.cure = pick_change(CHANGES, 0);
 	for (int i = 0; cluster.plant == PAIR && i < 2; i++)
@@ -63,22 +61,21 @@ static struct cluster generate(long number, struct diagnosis_search *diagnosis_s
 		cluster.failure_rate = chance_int(1, 9) / 10.0;
 	if (cluster.plant == NONE && chance(0.3))
 		cluster.stage = (enum stage)chance_int(STAGE_PRE_GRAD, STAGE_LOWERINGS);
-	cluster.polluter = chance_int(0, diagnosis_search->predecessors - 1);
+	cluster.polluter = chance_int(0, search->predecessors - 1);
 	cluster.spoilers = chance(0.2) ? pick_change(CHANGES, cluster.cure) : 0;
 	return cluster;
 }
 
-static struct conclusion run_search(const struct cluster *cluster, struct diagnosis_search *diagnosis_search)
+static struct conclusion run_search(const struct cluster *cluster, struct diagnosis_search *search)
 {
 	static struct past_trial trials[MOST_TRIALS];
 	static char results[MOST_TRIALS][MOST_TESTS];
 	bool differs[MOST_TESTS];
 	struct conclusion found;
 
-	diagnosis_search->trials = trials;
-	while ((found = diagnosis_search_conclude(diagnosis_search, differs)).needs_trial &&
-	       diagnosis_search->trial_count < MOST_TRIALS) {
-		size_t at = diagnosis_search->trial_count++;
+	search->trials = trials;
+	while ((found = diagnosis_search_conclude(search, differs)).needs_trial && search->trial_count < MOST_TRIALS) {
+		size_t at = search->trial_count++;
 
 		for (int test = 0; test < found.next.count; test++)
 			results[at][test] = (char)result_of(cluster, &found.next);
@@ -114,15 +111,15 @@ static bool toss_coins(long count)
 		long polluters = 0, cures = 0;
 
 		for (long number = 0; number < count; number++) {
-			struct diagnosis_search diagnosis_search;
+			struct diagnosis_search search;
 
 			chance_seed((uint64_t)(tenths * count + number));
-			struct cluster cluster = generate(FLAKY, &diagnosis_search);
+			struct cluster cluster = generate(FLAKY, &search);
 
 			cluster.failure_rate = tenths / 10.0;
-			diagnosis_search.nodes = 1;
-			diagnosis_search.predecessors = chance_int(1, 1 << chance_int(0, 12));
-			enum finding finding = run_search(&cluster, &diagnosis_search).finding;
+			search.tests = 1;
+			search.predecessors = chance_int(1, 1 << chance_int(0, 12));
+			enum finding finding = run_search(&cluster, &search).finding;
 
 			polluters += finding == FINDING_ORDER;
 			cures += finding == FINDING_CHANGE;
@@ -141,11 +138,11 @@ bool causes_play(long count)
 	long false_ones = 0, reliable = 0, found_ones = 0, flaky = 0, seen_flaky = 0;
 
 	for (long number = 0; number < count; number++) {
-		struct diagnosis_search diagnosis_search;
+		struct diagnosis_search search;
 
 		chance_seed((uint64_t)number + 1);
-		struct cluster cluster = generate(number, &diagnosis_search);
-		struct conclusion found = run_search(&cluster, &diagnosis_search);
+		struct cluster cluster = generate(number, &search);
+		struct conclusion found = run_search(&cluster, &search);
 		bool is_right = is_found(&cluster, &found),
 		     is_reliable = cluster.plant != FLAKY && (cluster.plant != NONE || cluster.stage);
 		bool claims_nothing = !found.stage &&
@@ -156,7 +153,7 @@ bool causes_play(long count)
 		found_ones += is_reliable && is_right;
 		flaky += cluster.plant == FLAKY;
 		seen_flaky += cluster.plant == FLAKY && is_right;
-		costs[number] = (int)diagnosis_search.trial_count;
+		costs[number] = (int)search.trial_count;
 	}
 	qsort(costs, (size_t)count, sizeof *costs, ascending);
 	printf("simulated, %ld planted causes: %ld findings are false; %ld of %ld reliable causes are found, and %ld of %ld flaky "

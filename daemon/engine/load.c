@@ -6,6 +6,7 @@
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/run_private.h"
+#include "daemon/engine/save_manifest.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/pytorch.h"
@@ -234,7 +235,7 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 		return;
 	/* All excluded tests become pending here, and the load then applies the exclusions that still hold. */
 	if (run->record.readmits) {
-		store_readmit(loop.store, run->scope, run->counts);
+		save_manifest_readmit(run);
 		run_edit(run)->readmits = false;
 	}
 	if (!may_begin)

@@ -68,6 +68,54 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 		NAN);
 }
 
+/* An excluded test may be readmitted, and no test process could then find out what discovery knew of it. */
+static void record_known_verdicts(struct run *run, const struct manifest *manifest)
+{
+	SCOPED(json) cJSON *withheld = cJSON_CreateArray();
+
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count) {
+		if (!outcome_is_verdict(node->known.outcome))
+			continue;
+		if (!node->exclusion) {
+			record_known_verdict(run, node);
+			continue;
+		}
+		cJSON *verdict = json_push_object(withheld);
+
+		json_set_str(verdict, "nodeid", node->nodeid);
+		json_set_str(verdict, "outcome", outcome_name(node->known.outcome));
+		json_set_str(verdict, "cause", CAUSE_NAMES[node->known.cause]);
+		json_set_str(verdict, "message", node->failure ? node->failure->message : node->note);
+		json_set_str(verdict, "traceback", node->failure ? node->failure->traceback : NULL);
+	}
+	if (json_first(withheld))
+		store_put_document(loop.store, run->scope, "withheld_verdicts", withheld);
+}
+
+void save_manifest_readmit(struct run *run)
+{
+	SCOPED(json) cJSON *withheld = store_document(loop.store, run->scope, "withheld_verdicts");
+	SCOPED(json) cJSON *left = cJSON_CreateArray();
+	SCOPED(exclusion_index) struct exclusion_index exclusions = exclusion_index_of(&run->record.late_exclusions);
+
+	store_readmit(loop.store, run->scope, run->counts);
+	JSON_EACH(verdict, withheld) {
+		struct observation failure = { .message = cJSON_GetStringValue(json_get(verdict, "message")),
+					       .traceback = cJSON_GetStringValue(json_get(verdict, "traceback")) };
+		struct manifest_node node = { .nodeid = json_str(verdict, "nodeid"),
+					      .known = { .outcome = outcome_parse(json_str(verdict, "outcome")),
+							 .cause = cause_parse(json_str(verdict, "cause")) },
+					      .failure = &failure };
+
+		if (exclusions_match(&exclusions, node.nodeid))
+			cJSON_AddItemToArray(left, json_copy(verdict));
+		else
+			record_known_verdict(run, &node);
+	}
+	if (withheld)
+		store_put_document(loop.store, run->scope, "withheld_verdicts", left);
+}
+
 static bool is_passed_over(const struct manifest_suite *suite)
 {
 	return str_starts(suite->note, "passed over");
@@ -131,9 +179,7 @@ static void complete(struct saving *saving)
 	store_freeze(loop.store, run->scope, manifest->sha256.hex);
 	if (!run->traits.is_hidden)
 		log_manifest(saving);
-	ARRAY_EACH(node, manifest->nodes, manifest->node_count)
-		if (outcome_is_verdict(node->known.outcome) && !node->exclusion)
-			record_known_verdict(run, node);
+	record_known_verdicts(run, manifest);
 	run_set_origins(run, discovery_origins(&saving->discovery));
 	run->pool.losses_without_progress = 0;
 	run_step_phase(run, PHASE_FINISH);

@@ -74,7 +74,8 @@ def test_set_takes_back_whatever_it_sets(cli, project):
     project.many(5, "gate()")
     project.put("test_broken.py", "import no_such_library")
     listed = project.put("listed.txt", "test_a.py::test_n[2]\ntest_a.py::test_n[3]")
-    cli.submit(*OK, "--exclude", "test_a.py::test_n[1]", "--exclude", "test_broken.py", "--exclude-file", listed)
+    excluded = "--exclude", "test_a.py::test_n[1]", "--exclude", "test_broken.py", "--exclude-file", listed
+    cli.submit(*OK, *excluded, "--batch-mode", "runner")
     eventually(project.ran)
     before = cli.json("spec")
     cli("set", 1, "--lend", "--ignore-client", "a", "--ignore-client", "b", "--timeout-for", "x=1h", "--timeout", 99)
@@ -90,7 +91,7 @@ def test_set_takes_back_whatever_it_sets(cli, project):
     cli("wait", code=1)
     assert project.names_ran() == [f"test_n[{i}]" for i in (0, 1, 2, 4)]
     outcomes = cli.outcomes()
-    assert outcomes["test_n[3]"] == "excluded" and outcomes["test_broken.py"] in ("error", "missed")
+    assert outcomes["test_n[3]"] == "excluded" and outcomes["test_broken.py"] == "error"
     assert re.search(r"campaign set 1 .*--no-exclude-file", cli("report").stdout)
 
 

@@ -1,5 +1,6 @@
 #include "daemon/engine/load.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -11,6 +12,8 @@
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/loop/background.h"
+
+enum { NODES_PER_TRIM = 50000 };
 
 struct found_lease {
 	int node;
@@ -99,7 +102,9 @@ static void add_node(void *context, const struct open_node *node)
 	double listed =
 		node->history < 0 && load->setting ? pytorch_listed_seconds(&load->run->build, node->nodeid) : -1;
 
-	work->total++;
+	/* What discovery has freed, and what the growing arrays leave behind, would add half to the peak memory. */
+	if (++work->total % NODES_PER_TRIM == 0)
+		malloc_trim(0);
 	if (listed >= 0 && !node->is_open)
 		return;
 	if (listed >= 0)

@@ -1,5 +1,6 @@
 #include "proto/link.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/fs.h"
@@ -103,6 +104,18 @@ void link_resume(struct link *link)
 	link->paused = false;
 	uv_read_start((uv_stream_t *)&link->in, lend_buffer, on_read);
 	deliver(link);
+}
+
+void link_read_now(struct link *link)
+{
+	char bytes[4096];
+	int fd = -1;
+
+	uv_fileno((uv_handle_t *)&link->in, &fd);
+	ssize_t length = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
+
+	if (length > 0)
+		on_read((uv_stream_t *)&link->in, length, &(uv_buf_t){ .base = bytes });
 }
 
 void link_pause(struct link *link)

@@ -39,6 +39,9 @@ struct link *link_new(uv_loop_t *loop, bool duplex, size_t line_limit, const str
 void link_resume(struct link *link);
 void link_pause(struct link *link);
 
+/* Takes what has already arrived on a resumed socket, which libuv would do only in its next iteration. */
+void link_read_now(struct link *link);
+
 void link_send(struct link *link, const cJSON *message);
 
 /* Sends the file from its start, a piece at a time, and closes it. The caller must send something after it. */

@@ -85,10 +85,13 @@ static void on_connection(uv_stream_t *server, int status)
 	const char *refusal = refusal_for(connection);
 
 	connection->input_ended = connection->link->at_end = refusal;
-	if (refusal)
+	if (refusal) {
 		send_error(connection, RPC_SYSTEM, refusal);
-	else
-		link_resume(connection->link);
+		return;
+	}
+	link_resume(connection->link);
+	/* A client that has waited for one cycle to be accepted should not wait for another to be read. */
+	link_read_now(connection->link);
 }
 
 void server_start(int fd)

@@ -117,16 +117,19 @@ fuzz:
 
 C_FILES = $(shell find client common daemon proto tests -name '*.c')
 RUFF ?= ruff
-# tsort fails on a circle among the includes of folders, and of the engine's files. Debian 12's pluggy has no types for pytest.hookimpl.
+# tsort fails on a circle among the includes of folders. Debian 12's pluggy has no types for pytest.hookimpl.
 lint:
 	@tests/packages install build test lint
+	@$(MAKE) all
 	clang-format --dry-run --Werror $(shell find client common daemon proto tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) $(RIG_INCLUDES) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
-	grep -roP '(?<=#include ")[\w/]+' --include='*.[ch]' $(addprefix daemon/,core loop device engine experiment) | sed 's|\.[ch]:| |; s|_private||g' | tsort >/dev/null
+	tests/circles $(call objects,$(wildcard daemon/*.c) $(DAEMON) $(SHARED))
+	tests/circles $(call objects,$(CLIENT) $(SHARED))
 	! grep -rl run_private.h daemon --exclude-dir=engine
+	! grep -l cJSON $(wildcard $(addsuffix /*.h,$(addprefix daemon/,core engine experiment)))
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
 	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini tests/differential
-	shellcheck .ci/run tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun
+	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

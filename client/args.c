@@ -1,15 +1,12 @@
 #include "client/args.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/spec_file.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/text.h"
 #include "proto/conditions.h"
 #include "proto/limits.h"
 #include "proto/params.h"

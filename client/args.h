@@ -1,8 +1,6 @@
 /* args.h - the command line, as params for the daemon and options for the client itself. */
 #pragma once
 
-#include "common/err.h"
-#include "common/json.h"
 #include "proto/commands.h"
 
 struct invocation {

@@ -4,10 +4,7 @@
  * A command is run by a guard process, which outlives a killed client so that it can end the command's whole process
  * tree before the GPUs go back to the tests.
  */
-#include <errno.h>
-#include <math.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,5 @@
 #include "client/comparison.h"
 
-#include <string.h>
-
 #include "proto/outcome.h"
 
 enum { MOST_LINES = 20, MOST_GROUPS = 10 };

@@ -1,10 +1,7 @@
 /* complete.c - shell completion. The bash and zsh scripts only pass the words here and show what comes back. */
-#include <string.h>
-
 #include "client/args.h"
 #include "client/daemon.h"
 #include "client/help.h"
-#include "common/text.h"
 
 static void offer(const char *typed, const char *candidate)
 {

@@ -1,7 +1,6 @@
 /* daemon.h - requests to the daemon, which is started if none is running. Each returns the result, or NULL. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 typedef void text_listener(void *context, const char *text);

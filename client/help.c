@@ -1,7 +1,5 @@
 #include "client/help.h"
 
-#include <string.h>
-
 #include "client/screen.h"
 #include "common/embed.h"
 

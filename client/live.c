@@ -1,7 +1,6 @@
 /* live.c - `campaign watch` on a terminal: it redraws the status, or one slot's output, four times a second. */
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>

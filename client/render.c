@@ -1,7 +1,5 @@
 #include "client/render.h"
 
-#include <math.h>
-
 #include "client/comparison.h"
 #include "client/status.h"
 

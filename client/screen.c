@@ -1,6 +1,5 @@
 #include "client/screen.h"
 
-#include <string.h>
 #include <unistd.h>
 #include <wchar.h>
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/text.h"
 #include "common/timefmt.h"
 
 enum style { PLAIN, BOLD, DIM, GREEN, YELLOW, RED, CYAN };

@@ -1,7 +1,5 @@
 #include "client/spec_file.h"
 
-#include <ctype.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "client/screen.h"

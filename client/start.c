@@ -1,9 +1,7 @@
 #include "client/start.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +9,6 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/text.h"
 #include "proto/home.h"
 
 /* The daemon is looked for beside this program, and then on PATH. */

@@ -1,7 +1,6 @@
 /* start.h - starts the daemon's program: in the background, in place of this process, or for a single task. */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 /* Returns a socket that is connected to the daemon of the state folder `home`. If none is running, it starts one. */

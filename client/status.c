@@ -1,7 +1,5 @@
 #include "client/status.h"
 
-#include <math.h>
-
 #include "client/comparison.h"
 #include "proto/gpu_clients.h"
 #include "proto/outcome.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/screen.h"
-#include "common/err.h"
 
 /* If the screen has a height, slots and failures are left out until it fits. */
 void put_status(struct screen *screen, const cJSON *status);

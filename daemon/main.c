@@ -1,12 +1,9 @@
 /* campaignd is one binary with several roles. Only the daemon is for people to start. */
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "common/fs.h"
-#include "common/json.h"
-#include "common/text.h"
 #include "daemon/control/crash_reply.h"
 #include "daemon/framework/native/native.h"
 #include "daemon/gpu/scan.h"

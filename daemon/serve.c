@@ -1,19 +1,16 @@
 #include "daemon/serve.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/control/request.h"
 #include "daemon/control/server.h"
 #include "daemon/experiment/experiment.h"
-#include "daemon/host/service.h"
+#include "daemon/host/systemd.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
@@ -51,7 +48,7 @@ static void report_progress(void)
 		if (now.has_work)
 			buf_printf(&text, ", %ld of %ld done", now.done, now.total);
 	}
-	service_status(loop.outage ? loop.outage : str_or(text.data, "idle"));
+	systemd_status(loop.outage ? loop.outage : str_or(text.data, "idle"));
 }
 
 static void mark_stopped(const char *home, bool stopped)
@@ -90,7 +87,7 @@ static void on_committed(void)
 		announced = true;
 		if (!home_is_lost())
 			mark_stopped(loop.home, true);
-		service_stopping();
+		systemd_stopping();
 		server_stop_listening();
 	}
 	report_progress();
@@ -105,7 +102,7 @@ static void on_stopped(void)
 	connections_close();
 	maintenance_stop();
 	engine_close();
-	service_close();
+	systemd_close();
 	home_watch_stop();
 	for (size_t i = 0; i < ARRAY_LEN(signal_handles); i++)
 		uv_close((uv_handle_t *)&signal_handles[i], NULL);
@@ -175,7 +172,7 @@ static int run(const char *home, enum start start, struct err *e)
 							 .stopped = on_stopped,
 							 .discarded = notifiers_discard,
 							 .news = notifiers_take_news };
-	int activated = service_socket();
+	int activated = systemd_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);
 	uv_loop_t *uv = uv_default_loop();
@@ -194,7 +191,7 @@ static int run(const char *home, enum start start, struct err *e)
 	prepare_process(uv);
 	known_secrets_load(home);
 	masking_learn_from(&(struct strv){ .items = environ });
-	service_ready(uv);
+	systemd_ready(uv);
 	engine_start(uv, home, store, &handlers);
 	background_start();
 	maintenance_start();
@@ -219,7 +216,7 @@ int serve(enum start start)
 {
 	struct err e;
 
-	service_leave_init();
+	systemd_leave_init();
 	SCOPED(str) char *home = home_path(&e);
 
 	if (home && raise_descriptor_limit(&e) == 0 && run(home, start, &e) == 0)

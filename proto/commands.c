@@ -1,6 +1,5 @@
 #include "proto/commands.h"
 
-#include "common/text.h"
 #include "proto/limits.h"
 
 /* clang-format off */

@@ -1,6 +1,5 @@
 #include "proto/conditions.h"
 
-#include "common/text.h"
 #include "proto/commands.h"
 
 enum { MOST_TERMS = 8 };

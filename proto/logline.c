@@ -1,6 +1,5 @@
 #include "proto/logline.h"
 
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "proto/outcome.h"
 

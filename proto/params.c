@@ -1,10 +1,7 @@
 #include "proto/params.h"
 
-#include <string.h>
-
 #include "common/fs.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "proto/conditions.h"
 

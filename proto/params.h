@@ -1,7 +1,6 @@
 /* params.h - checking a request's params against the table of commands. Both the client and the daemon do it. */
 #pragma once
 
-#include "common/err.h"
 #include "proto/commands.h"
 
 /* Walks the elements of an array, or else the one value itself, as for an option that may or may not be repeated. */

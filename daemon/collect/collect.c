@@ -1,7 +1,6 @@
 #include "daemon/collect/collect.h"
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/peer_requests.h"
 #include "daemon/device/pool.h"

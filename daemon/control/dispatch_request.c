@@ -1,8 +1,5 @@
 /* From a line that a client has sent to the call of its method. */
-#include <string.h>
-
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/loop/masking.h"

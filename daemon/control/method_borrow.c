@@ -1,6 +1,5 @@
 /* The method that lends GPUs to a user. The request lasts as long as its loan, so they come back if the client leaves.
  */
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"

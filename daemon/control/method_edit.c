@@ -1,6 +1,5 @@
 /* The methods that change what is stored: notes, corrections, imports and removals. */
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/service/run_status.h"

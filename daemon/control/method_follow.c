@@ -2,7 +2,6 @@
  * The methods that follow a campaign while it runs. Events are read from the store at each client's own pace, so a
  * slow client takes no memory.
  */
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/baseline.h"

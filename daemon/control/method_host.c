@@ -1,10 +1,8 @@
 /* The methods about this host and its daemon, which concern no campaign. */
-#include <math.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"

@@ -1,7 +1,4 @@
 /* The methods that show the output or the stacks of running tests. */
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/inspect_slot.h"

@@ -1,8 +1,5 @@
 /* The methods that only read results. Any whose work grows with the campaign is a query, and runs in a helper. */
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/flaky.h"

@@ -1,6 +1,5 @@
 /* The methods that start a run or steer one. */
 #include "common/clock.h"
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/collect/collect.h"
 #include "daemon/control/methods.h"

@@ -1,7 +1,4 @@
 /* The methods that sum up several campaigns: series and metrics. */
-#include <math.h>
-
-#include "common/text.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include "common/text.h"
 #include "daemon/control/crash_reply.h"
 #include "daemon/loop/masking.h"
 #include "daemon/worker/task.h"
-#include "proto/limits.h"
 #include "proto/rpc.h"
 
 enum { MOST_PENDING = 8, MOST_UNSENT = 256 << 10 };

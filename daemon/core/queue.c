@@ -1,8 +1,5 @@
 #include "daemon/core/queue.h"
 
-#include <limits.h>
-#include <math.h>
-
 #include "common/mem.h"
 
 static const double LEASE_SECONDS = 0.1, SLOW_NODE_SECONDS = 0.5;

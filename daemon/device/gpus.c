@@ -1,9 +1,6 @@
 #include "daemon/device/gpus.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/loop.h"

@@ -1,10 +1,6 @@
 #include "daemon/device/hive.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/gpu/kernlog.h"
 #include "daemon/loop/loop.h"

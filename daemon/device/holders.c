@@ -1,9 +1,7 @@
 #include "daemon/device/holders.h"
 
-#include <math.h>
 #include <unistd.h>
 
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/loans.h"
 #include "daemon/device/peers.h"

@@ -1,8 +1,5 @@
 /* local.c - grants this host's cpu and GPUs to runs. */
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/fence.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"

@@ -1,7 +1,5 @@
 #include "daemon/device/peer_requests.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/loans.h"

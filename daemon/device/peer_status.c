@@ -1,6 +1,5 @@
 #include "daemon/device/peer_status.h"
 
-#include "common/text.h"
 #include "proto/limits.h"
 
 static const double FARTHEST_ETA = 10 * 365 * 24 * 3600.;

@@ -1,11 +1,9 @@
 #include "daemon/device/peers.h"
 
-#include <math.h>
 #include <pwd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/gpu/peer_dir.h"
 #include "daemon/loop/background.h"

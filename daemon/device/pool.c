@@ -1,9 +1,6 @@
 #include "daemon/device/pool.h"
 
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 
 static const double SCAN_WHILE_HOLDING = 10, DAEMON_SILENCE = 60;

@@ -1,12 +1,8 @@
 /* slurm.c - runs each worker as a Slurm job. srun's exit status does not tell why a job ended, so we ask squeue. */
-#include <limits.h>
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/device/device.h"
 #include "daemon/gpu/gpu_info.h"
 #include "daemon/loop/background.h"

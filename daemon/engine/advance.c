@@ -1,9 +1,6 @@
 #include "daemon/engine/advance.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/active_interval.h"

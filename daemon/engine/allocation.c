@@ -1,10 +1,7 @@
 #include "daemon/engine/allocation.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/discover.h"

@@ -1,10 +1,6 @@
 #include "daemon/engine/batch.h"
 
-#include <limits.h>
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/run_private.h"

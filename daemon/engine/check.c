@@ -1,9 +1,6 @@
 #include "daemon/engine/check.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/env_check.h"

@@ -1,8 +1,5 @@
 #include "daemon/engine/disk_space.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/clock.h"
 #include "daemon/core/disk_reserve.h"
 #include "daemon/engine/run_private.h"

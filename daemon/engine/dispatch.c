@@ -1,7 +1,5 @@
 #include "daemon/engine/dispatch.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "daemon/core/demand.h"
 #include "daemon/engine/env_check.h"

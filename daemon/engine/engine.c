@@ -1,12 +1,10 @@
 #include "daemon/engine/engine.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/collect/collect.h"
 #include "daemon/core/disk_reserve.h"
 #include "daemon/device/gpus.h"

@@ -1,11 +1,8 @@
 #include "daemon/engine/env_check.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/loop/background.h"

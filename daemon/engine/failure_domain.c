@@ -1,9 +1,5 @@
 #include "daemon/engine/failure_domain.h"
 
-#include <limits.h>
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/run_private.h"
 

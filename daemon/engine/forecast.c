@@ -1,7 +1,5 @@
 #include "daemon/engine/forecast.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"

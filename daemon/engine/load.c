@@ -1,9 +1,7 @@
 #include "daemon/engine/load.h"
 
 #include <malloc.h>
-#include <string.h>
 
-#include "common/text.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/run_private.h"

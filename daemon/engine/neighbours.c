@@ -1,7 +1,5 @@
 #include "daemon/engine/neighbours.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/discover.h"

@@ -1,9 +1,6 @@
 #include "daemon/engine/run.h"
 
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"

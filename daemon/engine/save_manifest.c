@@ -1,10 +1,7 @@
 #include "daemon/engine/save_manifest.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/pytorch.h"
@@ -48,15 +45,15 @@ static void record_known_verdict(struct run *run, const struct manifest_node *no
 			       : run->build.python                   ? "pytest does not collect this id"
 								     : "no such test is listed";
 	const struct observation *failure = node->failure ? node->failure : &(const struct observation){ 0 };
-	struct attempt_row attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
-				       .outcome = node->known.outcome,
-				       .cause = CAUSE_NAMES[node->known.cause],
-				       .settled = true,
-				       .started = wall_now(),
-				       .duration = NAN,
-				       .message = str_or(failure->message, fallback),
-				       .traceback = failure->traceback,
-				       .output = failure->output };
+	struct attempt attempt = { .node = store_find_node(loop.store, run->scope.campaign, node->nodeid),
+				   .outcome = node->known.outcome,
+				   .cause = CAUSE_NAMES[node->known.cause],
+				   .settled = true,
+				   .started = wall_now(),
+				   .duration = NAN,
+				   .message = str_or(failure->message, fallback),
+				   .traceback = failure->traceback,
+				   .output = failure->output };
 	struct decision decision = { .is_verdict = true,
 				     .outcome = node->known.outcome,
 				     .attempt = store_add_attempt(loop.store, run->scope, &attempt) };

@@ -1,10 +1,6 @@
 #include "daemon/engine/shared_gpu.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/worker/host.h"

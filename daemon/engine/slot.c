@@ -1,9 +1,6 @@
 #include "daemon/engine/slot.h"
 
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/engine/discover.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/env_check.h"

@@ -1,9 +1,6 @@
 #include "daemon/engine/spare.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/core/spares.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/run_private.h"

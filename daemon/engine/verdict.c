@@ -1,9 +1,6 @@
 #include "daemon/engine/verdict.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/device/hive.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/failure_domain.h"
@@ -118,20 +115,20 @@ static struct judge_facts facts_of(const struct worker_report *report)
 static long store_attempt(const struct worker_report *report, struct observation observation, bool settled, bool inner)
 {
 	const struct slot_context *context = report->context;
-	struct attempt_row row = { .node = report->run->work->nodes[report->attempt.node].key,
-				   .batch = report->attempt.batch,
-				   .outcome = observation.outcome,
-				   .cause = CAUSE_NAMES[observation.cause],
-				   .settled = settled,
-				   .inner = inner,
-				   .started = report->message->attempt.started,
-				   .duration = inner ? NAN : duration_in(report->message),
-				   .slot = context ? context->name : NULL,
-				   .host = context ? context->host : NULL,
-				   .message = observation.message,
-				   .traceback = observation.traceback,
-				   .output = observation.output,
-				   .timeout = report->message->timeout };
+	struct attempt row = { .node = report->run->work->nodes[report->attempt.node].key,
+			       .batch = report->attempt.batch,
+			       .outcome = observation.outcome,
+			       .cause = CAUSE_NAMES[observation.cause],
+			       .settled = settled,
+			       .inner = inner,
+			       .started = report->message->attempt.started,
+			       .duration = inner ? NAN : duration_in(report->message),
+			       .slot = context ? context->name : NULL,
+			       .host = context ? context->host : NULL,
+			       .message = observation.message,
+			       .traceback = observation.traceback,
+			       .output = observation.output,
+			       .timeout = report->message->timeout };
 
 	return store_add_attempt(loop.store, report->run->scope, &row);
 }

@@ -1,13 +1,11 @@
 #include "daemon/experiment/diagnosis.h"
 
-#include "common/text.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/intake/repro_source.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 #include "daemon/triage/findings.h"
-#include "proto/commands.h"
 
 /* A trial whose process ends early is tried again, and counts as giving no result after this many times in a row. */
 enum { MOST_BROKEN_TRIALS = 2 };

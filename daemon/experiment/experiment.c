@@ -1,10 +1,7 @@
 #include "daemon/experiment/experiment.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/engine.h"
 #include "daemon/engine/run_commands.h"

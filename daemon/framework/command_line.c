@@ -1,8 +1,5 @@
 /* command_line.c - the parts that the repro commands of all frameworks share. */
-#include <string.h>
-
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/framework/framework.h"
 
 void command_add_word(struct buf *command, const char *word)

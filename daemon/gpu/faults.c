@@ -1,7 +1,5 @@
 #include "daemon/gpu/faults.h"
 
-#include <string.h>
-
 #include "common/text.h"
 
 static const char *const KERNEL_FAULTS[] = {

@@ -1,9 +1,5 @@
 #include "daemon/gpu/gpu_info.h"
 
-#include <math.h>
-
-#include "common/text.h"
-
 char *const VISIBILITY_VARIABLES[] = { "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
 				       "GPU_DEVICE_ORDINAL", NULL };
 

@@ -1,8 +1,6 @@
 #include "daemon/gpu/kernlog.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "daemon/gpu/faults.h"

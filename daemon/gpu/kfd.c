@@ -1,7 +1,5 @@
 /* kfd.c - finds AMD's GPUs in the sysfs files of KFD, their compute driver. The JSON is that of scan.h. */
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 
 #include "daemon/gpu/survey.h"
 #include "daemon/gpu/sysroot.h"

@@ -1,6 +1,5 @@
 /* nvml.c - finds NVIDIA's GPUs through the driver's management library. The JSON is that of scan.h. */
 #include <dlfcn.h>
-#include <string.h>
 
 #include "daemon/gpu/survey.h"
 #include "daemon/gpu/symbols.h"

@@ -1,8 +1,6 @@
 #include "daemon/gpu/scan.h"
 
-#include <math.h>
 #include <pwd.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/proctree.h"

@@ -1,7 +1,6 @@
 #include "daemon/gpu/smoke.h"
 
 #include <dlfcn.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"

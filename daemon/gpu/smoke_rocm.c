@@ -1,10 +1,6 @@
 #include "daemon/gpu/smoke_rocm.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +8,6 @@
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/json.h"
-#include "common/text.h"
 #include "daemon/gpu/hip_api.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/gpu/symbols.h"

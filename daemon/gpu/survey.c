@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 
 struct survey_read {
 	pthread_t thread;

@@ -1,7 +1,6 @@
 #include "daemon/gpu/symbols.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #include "common/text.h"
 

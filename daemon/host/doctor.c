@@ -1,8 +1,5 @@
 #include "daemon/host/doctor.h"
 
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/secrets.h"

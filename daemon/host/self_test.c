@@ -5,14 +5,12 @@
  * prints its progress on stderr. On SIGINT, SIGTERM or SIGHUP it cleans up, and reports what it has.
  */
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/embed.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/smoke.h"
 #include "daemon/host/doctor.h"

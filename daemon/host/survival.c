@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <pwd.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

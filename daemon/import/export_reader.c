@@ -1,10 +1,6 @@
 #include "daemon/import/export_reader.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/journal.h"
@@ -64,7 +60,7 @@ static int take_manifest_entry(struct export_reader *reader, const cJSON *record
 
 static void take_attempt(struct export_reader *reader, long node, const cJSON *record)
 {
-	struct attempt_row attempt = attempt_from_json(node, record);
+	struct attempt attempt = attempt_from_json(node, record);
 
 	if (json_get(record, "batch")) {
 		size_t *batch = our_id(&reader->batches, record, "batch");

@@ -1,11 +1,8 @@
 #include "daemon/intake/clusters.h"
 
-#include <math.h>
-
 #include "common/fs.h"
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/intake/last_passes.h"
 #include "daemon/intake/settings.h"
 #include "daemon/store/journal.h"

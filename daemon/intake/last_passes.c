@@ -1,10 +1,8 @@
 #include "daemon/intake/last_passes.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/settings.h"
 #include "daemon/store/other_runs.h"

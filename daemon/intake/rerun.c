@@ -1,6 +1,5 @@
 #include "daemon/intake/rerun.h"
 
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"

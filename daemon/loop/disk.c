@@ -1,12 +1,10 @@
 #include "daemon/loop/disk.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
 #include "proto/home.h"

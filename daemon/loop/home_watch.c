@@ -1,6 +1,5 @@
 #include "daemon/loop/home_watch.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "common/fs.h"

@@ -1,7 +1,6 @@
 #include "daemon/loop/log.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <systemd/sd-journal.h>
@@ -9,7 +8,6 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/loop/masking.h"
 #include "proto/home.h"

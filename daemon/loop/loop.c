@@ -1,7 +1,6 @@
 #include "daemon/loop/loop.h"
 
 #include <malloc.h>
-#include <math.h>
 
 #include "common/clock.h"
 #include "daemon/loop/log.h"

@@ -1,13 +1,11 @@
 #include "daemon/loop/masking.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "common/hash.h"
 #include "common/index.h"
 #include "common/secrets.h"
 #include "common/spelling.h"
-#include "common/text.h"
 #include "proto/commands.h"
 #include "proto/option_secrets.h"
 

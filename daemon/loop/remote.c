@@ -1,9 +1,6 @@
 #include "daemon/loop/remote.h"
 
-#include <math.h>
-
 #include "common/inherited.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
 #include "daemon/worker/keeper.h"

@@ -1,7 +1,5 @@
 #include "daemon/model/attempt.h"
 
-#include <math.h>
-
 #include "common/timefmt.h"
 
 double time_from_json(const cJSON *object, const char *key, double fallback)
@@ -19,7 +17,7 @@ double time_from_json(const cJSON *object, const char *key, double fallback)
 	double: time_from_json(json, #name, NAN), enum outcome: outcome_parse(json_str(json, #name))),
 /* clang-format on */
 
-struct attempt_row attempt_from_json(long node, const cJSON *json)
+struct attempt attempt_from_json(long node, const cJSON *json)
 {
-	return (struct attempt_row){ .node = node, .settled = true, ATTEMPT_FIELDS(READ) };
+	return (struct attempt){ .node = node, .settled = true, ATTEMPT_FIELDS(READ) };
 }

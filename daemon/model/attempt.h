@@ -25,14 +25,14 @@
 	ROW(long, batch, NONZERO)
 
 #define ATTEMPT_MEMBER(type, name, kind) type name;
-struct attempt_row {
+struct attempt {
 	long node;
 	bool settled; /* It is false while the attempt is pending. */
 	ATTEMPT_FIELDS(ATTEMPT_MEMBER)
 };
 
 /* Returns a settled attempt of the test `node`. Its texts point into `json`. */
-struct attempt_row attempt_from_json(long node, const cJSON *json);
+struct attempt attempt_from_json(long node, const cJSON *json);
 
 /* Reads a time that is given in RFC 3339 or in seconds since the epoch. */
 double time_from_json(const cJSON *object, const char *key, double fallback);

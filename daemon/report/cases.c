@@ -1,8 +1,5 @@
 #include "daemon/report/cases.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/store/notices.h"
 
 struct cases cases_of_request(const struct requested_report *report)

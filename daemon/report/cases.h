@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <math.h>
-
 #include "daemon/report/requested.h"
 
 struct cases {

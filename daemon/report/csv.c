@@ -1,7 +1,4 @@
 /* The report as CSV, with a row for each test. --from-file reads it back. */
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/report/cases.h"
 #include "daemon/report/report.h"
 

@@ -1,5 +1,4 @@
 /* The answer of `export`: each run with its manifest, attempts and results, as one JSON record a line. */
-#include "common/text.h"
 #include "daemon/report/report.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"

@@ -1,8 +1,6 @@
 #include "daemon/report/history.h"
 
-#include "common/text.h"
 #include "daemon/store/annotations.h"
-#include "daemon/store/runs.h"
 
 char *repro_from(struct repro_source *source, struct store *store, struct scope run, const char *nodeid)
 {

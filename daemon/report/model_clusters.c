@@ -1,8 +1,5 @@
 #include "daemon/report/model_clusters.h"
 
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/history.h"

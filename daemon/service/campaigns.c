@@ -1,8 +1,5 @@
 /* Finding campaigns, runs and tests by what users call them, and checking what may be done with them now. */
-#include <string.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/service/run_status.h"
 #include "daemon/service/service.h"
 #include "daemon/store/events.h"

@@ -2,17 +2,13 @@
  * Importing results. A helper converts logs and reports to a file of JSON lines, and an export is such a file already.
  * Each piece of that file is read in a thread and stored in the next cycle. The run is hidden until all of it is in.
  */
-#include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <sha2.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/import/export_reader.h"
 #include "daemon/loop/background.h"
@@ -116,7 +112,7 @@ static int store_attempt(struct importing *importing, const char *line, struct e
 		return -1;
 	if (is_disabled)
 		return 0;
-	struct attempt_row attempt = attempt_from_json(importing->node, record);
+	struct attempt attempt = attempt_from_json(importing->node, record);
 	struct decision decision = { .is_verdict = true,
 				     .flaky = json_bool(record, "flaky"),
 				     .outcome = attempt.outcome,

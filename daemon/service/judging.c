@@ -6,7 +6,6 @@
  * or invalidated, one that follows such a night, and one that an earlier version has left.
  */
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/report/series_judgement.h"

@@ -4,7 +4,6 @@
 #include "common/fs.h"
 #include "common/index.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/masking.h"

@@ -1,14 +1,10 @@
 #include "daemon/service/notifier.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <math.h>
-#include <string.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"

@@ -2,12 +2,10 @@
  * Discovery normally tells which report files the project wants. A run that is cancelled in the queue, or whose runner
  * does not start, must still not leave an earlier run's files behind, so here we read the runner's options ourselves.
  */
-#include <string.h>
 #include <sys/stat.h>
 
 #include "common/fs.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/service/service.h"
 
 enum { LARGEST_CONFIGURATION = 1 << 20 };

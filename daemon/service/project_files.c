@@ -1,7 +1,5 @@
 /* The coverage data and the report files, such as that of --junitxml, which a project expects its runner to leave. */
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +7,6 @@
 #include "common/hash.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/framework/pytest/coverage.h"
 #include "daemon/loop/background.h"

@@ -1,7 +1,4 @@
 /* Publishing a report: read the issue, put the report between the campaign's markers, write it, and read it back. */
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/loop/github.h"
 #include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"

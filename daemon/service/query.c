@@ -1,8 +1,5 @@
 /* An answer waits in a file, so that a client that reads slowly holds neither a process nor a view of the store. */
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,11 +1,8 @@
 /* `campaignd read`, the helper's side of a query. */
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/loop/masking.h"
 #include "daemon/service/query.h"
 #include "daemon/store/view.h"

@@ -2,8 +2,6 @@
  * Removal and pruning. A campaign is hidden; its secrets are taken out of what outlives it; its files go, and then its
  * rows; and the store is wiped. In that order a daemon that starts after a crash still knows the secrets that it needs.
  */
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/fs.h"
 #include "daemon/core/retention.h"

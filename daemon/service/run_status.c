@@ -1,9 +1,6 @@
 #include "daemon/service/run_status.h"
 
-#include <math.h>
-
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/core/claim.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"

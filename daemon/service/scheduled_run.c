@@ -1,13 +1,10 @@
 /* Campaigns that are planned for later, their preparation when that time comes, and the recurrence of a series. */
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "common/zone.h"
 #include "daemon/core/recurrence.h"
 #include "daemon/intake/environment.h"
@@ -20,7 +17,6 @@
 #include "daemon/store/journal.h"
 #include "daemon/store/series.h"
 #include "daemon/worker/capture.h"
-#include "proto/commands.h"
 #include "proto/limits.h"
 
 /* A timer does not notice a suspend or a step of the clock, so we check the wall clock every WALL_CLOCK_CHECK. */
@@ -200,13 +196,13 @@ static void fail_night(struct preparation *preparation, const char *nodeid, cons
 				       .attempts = 1,
 				       .time = wall_now(),
 				       .expected = -1 };
-	struct attempt_row attempt = { .node = verdict.node,
-				       .outcome = OUTCOME_ERROR,
-				       .settled = true,
-				       .started = wall_now(),
-				       .duration = NAN,
-				       .message = message,
-				       .output = output };
+	struct attempt attempt = { .node = verdict.node,
+				   .outcome = OUTCOME_ERROR,
+				   .settled = true,
+				   .started = wall_now(),
+				   .duration = NAN,
+				   .message = message,
+				   .output = output };
 
 	verdict.decision.attempt = store_add_attempt(loop.store, run, &attempt);
 	store_set_verdict(loop.store, run, true, &verdict);

@@ -2,8 +2,6 @@
  * Starting a run. Its options are read in a thread, the build is probed while the GPUs are scanned, its tests and
  * devices are chosen in a thread, and then it is stored and made live. Each step calls the one above it.
  */
-#include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -11,7 +9,6 @@
 #include "common/hash.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/collect/collect.h"
 #include "daemon/device/gpus.h"
 #include "daemon/host/survival.h"

@@ -1,8 +1,5 @@
 /* location.c - names the code that a process is in, and picks the process of a tree that best explains a hang. */
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/stacks/stacks.h"
 
 enum depth_of_wait { WAITS_AS_HELPER, WAITS_ELSEWHERE, WAITS_IN_LIBRARY, WAITS_IN_KERNEL };

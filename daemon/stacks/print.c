@@ -1,7 +1,6 @@
 #include "daemon/stacks/print.h"
 
 #include "common/regex.h"
-#include "common/text.h"
 
 enum { MOST_NATIVE_LINES = 40, MOST_PIDS = 8 };
 

@@ -1,7 +1,4 @@
 /* python.c - the Python stacks of another process, read from its memory. It knows CPython 3.9 to 3.14. */
-#include <string.h>
-
-#include "common/text.h"
 #include "daemon/stacks/unwind.h"
 
 enum { OLDEST = 9, FIRST_WITH_OFFSETS = 13, MOST_THREADS = 1024, MOST_FRAMES = 100, LONGEST_TEXT = 1024 };

@@ -8,7 +8,6 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/stacks/unwind.h"
 #include "proto/link.h"
 

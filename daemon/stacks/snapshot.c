@@ -1,9 +1,7 @@
 #include "daemon/stacks/snapshot.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>

@@ -1,7 +1,5 @@
 #include "daemon/stacks/stacks.h"
 
-#include "common/text.h"
-
 static const char *const ORIGINS[] = { NULL, "system", "interpreter" };
 
 /* clang-format off */

@@ -2,12 +2,10 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
-#include <string.h>
 #include <sys/auxv.h>
 
 #include "common/index.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/stacks/crash.h"
 
 enum { MOST_FRAMES = 400, LONGEST_NAME = 200 };

@@ -1,8 +1,5 @@
 #include "daemon/store/digest.h"
 
-#include <math.h>
-
-#include "common/text.h"
 #include "daemon/store/sql.h"
 
 enum { PART_BYTES = 64 << 10 };

@@ -1,7 +1,5 @@
 #include "daemon/store/events.h"
 
-#include <string.h>
-
 #include "common/timefmt.h"
 #include "daemon/store/sql.h"
 

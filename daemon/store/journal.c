@@ -1,8 +1,5 @@
 #include "daemon/store/journal.h"
 
-#include <math.h>
-
-#include "common/text.h"
 #include "daemon/store/sql.h"
 
 static const char *const LEASES[] = { NULL, "given", "started" };
@@ -108,7 +105,7 @@ void store_set_lease(struct store *store, struct scope run, long node, enum leas
 #define COLUMNS ATTEMPT_FIELDS(COLUMN) "run, node, settled"
 #define PARAMETERS ATTEMPT_FIELDS(PARAMETER) "?, ?, ?"
 
-long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt)
+long store_add_attempt(struct store *store, struct scope run, const struct attempt *attempt)
 {
 	const struct sql_value values[] = { ATTEMPT_FIELDS(VALUE) SQL_EACH(SQL_VALUE, run.run, attempt->node,
 									   attempt->settled){ 0 } };

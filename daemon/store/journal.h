@@ -35,7 +35,7 @@ void store_readmit(struct store *store, struct scope run, bool counts);
 enum lease { LEASE_FREE, LEASE_GIVEN, LEASE_STARTED };
 void store_set_lease(struct store *store, struct scope run, long node, enum lease lease, double now);
 
-long store_add_attempt(struct store *store, struct scope run, const struct attempt_row *attempt);
+long store_add_attempt(struct store *store, struct scope run, const struct attempt *attempt);
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message);
 
 /* After a restart, no check will settle the pending attempts any more, so they become interrupted. */

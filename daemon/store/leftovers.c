@@ -1,6 +1,5 @@
 #include "daemon/store/leftovers.h"
 
-#include "common/text.h"
 #include "daemon/store/sql.h"
 
 /* These columns outlive campaigns. `select` yields a row's key and its text. `change` is given those two, and the text

@@ -1,6 +1,5 @@
 #include "daemon/store/notices.h"
 
-#include "common/text.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"
 #include "proto/limits.h"

@@ -1,7 +1,5 @@
 #include "daemon/store/results.h"
 
-#include <math.h>
-
 #include "daemon/model/attempt.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"

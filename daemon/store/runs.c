@@ -1,9 +1,6 @@
 #include "daemon/store/runs.h"
 
-#include <math.h>
-
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/store/sql.h"
 
 long store_add_campaign(struct store *store, const char *name, double now)

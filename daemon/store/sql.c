@@ -1,11 +1,6 @@
 #include "daemon/store/sql.h"
 
 #include <assert.h>
-#include <errno.h>
-#include <math.h>
-#include <string.h>
-
-#include "common/text.h"
 
 enum { ROWS_OF_A_SHORT_LIST = 100 };
 

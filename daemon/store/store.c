@@ -7,7 +7,6 @@
 #include "common/clock.h"
 #include "common/embed.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/core/ledger.h"
 #include "daemon/store/sql.h"
 #include "proto/home.h"

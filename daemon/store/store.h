@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "common/err.h"
 #include "common/json.h"
 
 struct store;

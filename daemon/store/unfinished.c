@@ -1,6 +1,5 @@
 #include "daemon/store/unfinished.h"
 
-#include "common/text.h"
 #include "daemon/store/results.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/sql.h"

@@ -1,7 +1,5 @@
 #include "daemon/store/wipe.h"
 
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"

@@ -1,11 +1,6 @@
 #include "daemon/triage/clues.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/regex.h"
-#include "common/strv.h"
-#include "common/text.h"
 
 enum { LAST_LINES = 100 };
 static const char TRACEBACK[] = "Traceback (most recent call last):";

@@ -1,6 +1,5 @@
 #include "daemon/triage/diagnosis_state.h"
 
-#include "common/text.h"
 #include "daemon/store/runs.h"
 
 enum { MOST_SPLITS = 4 };

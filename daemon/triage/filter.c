@@ -1,8 +1,5 @@
 #include "daemon/triage/filter.h"
 
-#include <strings.h>
-
-#include "common/text.h"
 #include "proto/options.h"
 
 #define BIT(name) (1U << OUTCOME_##name)

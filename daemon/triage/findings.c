@@ -1,8 +1,5 @@
 #include "daemon/triage/findings.h"
 
-#include <math.h>
-
-#include "common/text.h"
 #include "daemon/store/documents.h"
 
 enum { MOST_NAMED_TESTS = 10 };

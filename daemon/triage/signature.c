@@ -1,10 +1,7 @@
 #include "daemon/triage/signature.h"
 
-#include <string.h>
-
 #include "common/fs.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "daemon/triage/clues.h"
 #include "proto/limits.h"

@@ -1,7 +1,6 @@
 /* signature.h - one line that names the cause of a failure, and is the same for all tests with that cause. */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/store/results.h"
 
 /* It holds compiled patterns, so it belongs to one thread. */

@@ -1,13 +1,9 @@
 #include "daemon/triage/switches.h"
 
-#include <string.h>
-#include <strings.h>
-
 #include "common/embed.h"
 #include "common/fs.h"
 #include "common/regex.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "common/textfile.h"
 #include "common/timefmt.h"
 #include "daemon/core/diagnosis_search.h"

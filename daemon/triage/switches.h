@@ -1,7 +1,6 @@
 /* switches.h - the changes that a diagnosis may try, and reading them from --vary and from files of switches. */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/model/run_spec.h"
 #include "proto/codec.h"
 

@@ -1,9 +1,6 @@
 #include "daemon/worker/capture.h"
 
-#include <string.h>
-
 #include "common/secrets.h"
-#include "common/text.h"
 
 enum { CONTEXT_BYTES = 4096 }; /* A private key of 4096 bits fits into this. */
 enum { RECENT_BYTES = 64 << 10 };

@@ -4,7 +4,6 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/worker/output_pipe.h"
 
 enum { MOST_STALE_IN_A_ROW = 3, MOST_PER_TEST = 2, MOST_AFTER_PASS = 3 };

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "common/err.h"
 #include "daemon/worker/identity.h"
 #include "proto/order.h"
 

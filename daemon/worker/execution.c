@@ -1,6 +1,5 @@
 #include "daemon/worker/execution.h"
 
-#include "common/text.h"
 #include "daemon/worker/capture.h"
 #include "proto/limits.h"
 

@@ -1,9 +1,6 @@
 #include "daemon/worker/host.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 #include <uv.h>
 

@@ -1,10 +1,7 @@
 #include "daemon/worker/keeper.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -13,7 +10,6 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/stacks/crash.h"
 #include "daemon/stacks/sampler.h"

@@ -1,7 +1,6 @@
 #include "daemon/worker/output_pipe.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

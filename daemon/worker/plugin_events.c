@@ -1,6 +1,5 @@
 /* plugin_events.c - handles the events that the plugin, or a driver, sends. docs/protocol.md lists them. */
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/worker/process.h"
 #include "proto/limits.h"
 

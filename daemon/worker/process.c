@@ -2,14 +2,12 @@
 #include "daemon/worker/process.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/worker/self.h"
 #include "proto/limits.h"
 

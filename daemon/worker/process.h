@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <math.h>
-
 #include "daemon/worker/execution.h"
 #include "daemon/worker/watchdog.h"
 #include "daemon/worker/worker.h"

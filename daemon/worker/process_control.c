@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/worker/process.h"
 
 static const double TIME_TO_STOP = 0.3, TIME_TO_ANSWER = 3, TIME_TO_TEAR_DOWN = 30, TIME_TO_EXIT = 10;

@@ -1,9 +1,7 @@
 /* process_report.c - composes the messages that tell the daemon how a test, or a whole test process, has ended. */
-#include <string.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/stacks/print.h"
 #include "daemon/worker/process.h"

@@ -1,14 +1,11 @@
 #include "daemon/worker/scratch.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/core/disk_reserve.h"
 #include "daemon/worker/tmp_gc.h"
 

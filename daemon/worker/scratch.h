@@ -9,7 +9,6 @@
 
 #include <uv.h>
 
-#include "common/err.h"
 #include "daemon/worker/shm.h"
 #include "proto/order.h"
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/worker/keeper.h"
 
 char *self_new_tag(void)

@@ -1,12 +1,9 @@
 #include "daemon/worker/task.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
-#include "common/text.h"
 #include "daemon/gpu/faults.h"
 #include "daemon/worker/capture.h"
 #include "daemon/worker/self.h"

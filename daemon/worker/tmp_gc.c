@@ -1,8 +1,6 @@
 #include "daemon/worker/tmp_gc.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/worker/keeper.h"
 #include "daemon/worker/self.h"
 #include "proto/limits.h"

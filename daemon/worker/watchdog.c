@@ -1,7 +1,5 @@
 #include "daemon/worker/watchdog.h"
 
-#include <math.h>
-
 #include "common/clock.h"
 #include "daemon/worker/keeper.h"
 

@@ -1,6 +1,5 @@
 #include "daemon/worker/worker.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "common/inherited.h"

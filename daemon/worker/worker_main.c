@@ -1,9 +1,7 @@
 /* worker_main.c - the worker's loop: the daemon's orders, the heartbeat, and the close of the campaign's window. */
-#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "daemon/stacks/print.h"
 #include "daemon/worker/process.h"
 #include "daemon/worker/self.h"

@@ -1,16 +1,13 @@
 #include "daemon/framework/native/channel.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/fs.h"
 #include "common/index.h"
-#include "common/text.h"
 #include "proto/limits.h"
 #include "proto/link.h"
 

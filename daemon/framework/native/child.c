@@ -1,10 +1,7 @@
 #include "daemon/framework/native/child.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -12,7 +9,6 @@
 
 #include "common/fs.h"
 #include "common/proctree.h"
-#include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/stacks/crash.h"
 #include "proto/cause.h"

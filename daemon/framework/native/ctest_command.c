@@ -3,7 +3,6 @@
 
 #include "common/fs.h"
 #include "common/regex.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "proto/commands.h"
 

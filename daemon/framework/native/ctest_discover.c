@@ -1,12 +1,9 @@
 /* The discovery of a ctest run: its entries, and with --expand-gtest the cases inside them. */
 #include <fcntl.h>
-#include <math.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
 #include "daemon/framework/native/driver_discovery.h"

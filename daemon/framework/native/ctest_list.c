@@ -2,12 +2,8 @@
  * Asks ctest for its tests, which takes two listings. Only the plain one has the tests' numbers, and the tests that are
  * not available in this configuration, which ctest fails. Only the one in JSON has their properties.
  */
-#include <math.h>
-#include <string.h>
-
 #include "common/fs.h"
 #include "common/index.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
 

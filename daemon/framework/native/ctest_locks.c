@@ -2,14 +2,11 @@
  * ctest_locks.c - keeps the ctests of several slots from running conflicting tests at once, as one ctest would. The
  * locks are files in a folder that a run's drivers on one host share.
  */
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 
 #include "common/fs.h"
 #include "common/hash.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest_test.h"
 
 enum { RETRY_MS = 10 };

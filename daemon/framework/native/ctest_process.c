@@ -1,12 +1,10 @@
 #include "daemon/framework/native/ctest_process.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/embed.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_gate.h"
 #include "daemon/stacks/crash.h"

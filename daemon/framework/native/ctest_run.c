@@ -6,12 +6,9 @@
  * report a test only when ctest has turned to something else. The gate holds the next program meanwhile, which lets the
  * daemon check the GPU between a failure and the next test.
  */
-#include <math.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/text.h"
 #include "daemon/framework/native/ctest_process.h"
 #include "daemon/framework/native/ctest_test.h"
 #include "daemon/framework/native/gtest.h"

@@ -1,14 +1,11 @@
 #include "daemon/framework/native/ctest_test.h"
 
-#include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/stacks/sampler.h"
 
 static const double TEARDOWN_GRACE = 10, KILL_AGAIN_AFTER = 1;

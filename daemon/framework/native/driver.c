@@ -2,7 +2,6 @@
 #include <sys/prctl.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/driver_discovery.h"

@@ -1,9 +1,6 @@
 #include "daemon/framework/native/driver_discovery.h"
 
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
 

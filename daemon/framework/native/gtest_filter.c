@@ -1,8 +1,5 @@
 #include "daemon/framework/native/gtest_filter.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "common/text.h"
 
 /* GoogleTest copies the filter for each test, and tries each glob on each test, so both are limited. */

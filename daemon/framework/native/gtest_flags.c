@@ -1,10 +1,7 @@
 /* Reads and changes the GoogleTest flags of a command. */
-#include <ctype.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/stacks/crash.h"
 #include "daemon/worker/output_pipe.h"

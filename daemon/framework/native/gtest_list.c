@@ -4,12 +4,9 @@
  */
 #include <expat.h>
 #include <fcntl.h>
-#include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/framework/native/gtest_ranks.h"

@@ -1,11 +1,8 @@
 #include "daemon/framework/native/gtest_progress.h"
 
-#include <math.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "common/timefmt.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest_filter.h"

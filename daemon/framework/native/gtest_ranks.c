@@ -1,15 +1,11 @@
 #include "daemon/framework/native/gtest_ranks.h"
 
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/proctree.h"
-#include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/stacks/crash.h"
 #include "proto/lines.h"

@@ -6,15 +6,12 @@
  * to start. The gate (stacks/catcher/gate.c) holds the program before each test until that test is leased. A static
  * program cannot load the gate, and runs ahead.
  */
-#include <math.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/channel.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/gtest_filter.h"

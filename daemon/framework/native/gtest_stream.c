@@ -1,8 +1,6 @@
 #include "daemon/framework/native/gtest_stream.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

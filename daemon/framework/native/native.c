@@ -1,9 +1,6 @@
 #include "daemon/framework/native/native.h"
 
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/gtest_filter.h"
 #include "daemon/worker/task.h"

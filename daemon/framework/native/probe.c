@@ -1,9 +1,7 @@
 /* probe.c - checks test programs, and fingerprints them and the libraries that they load. */
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <math.h>
 #include <sha2.h>
-#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 

@@ -1,7 +1,5 @@
 #include "daemon/framework/pytest/nodeid.h"
 
-#include <string.h>
-
 #include "common/fs.h"
 #include "common/text.h"
 

@@ -1,6 +1,4 @@
 /* pytest.c - pytest, as a framework. */
-#include <string.h>
-
 #include "common/embed.h"
 #include "common/fs.h"
 #include "daemon/framework/pytest/nodeid.h"

@@ -1,6 +1,5 @@
 #include "daemon/framework/pytest/pytorch.h"
 
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 
 static const struct pytorch_checkout *checkout_of(const struct build *build)

@@ -1,8 +1,5 @@
 /* repro.c - the shell command that runs some pytest tests as the campaign did. */
-#include <string.h>
-
 #include "common/fs.h"
-#include "common/text.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/host/service.h"
+#include "daemon/host/systemd.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -28,7 +28,7 @@ static void notify(const char *state)
 	snprintf(assignment, sizeof assignment, "CAMPAIGN_NOTIFY=");
 }
 
-int service_socket(void)
+int systemd_socket(void)
 {
 	return sd_listen_fds(1) >= 1 ? SD_LISTEN_FDS_START : -1;
 }
@@ -38,7 +38,7 @@ static void feed_watchdog(uv_timer_t *timer)
 	notify("WATCHDOG=1");
 }
 
-void service_ready(uv_loop_t *loop)
+void systemd_ready(uv_loop_t *loop)
 {
 	uint64_t microseconds;
 
@@ -50,7 +50,7 @@ void service_ready(uv_loop_t *loop)
 	notify("READY=1");
 }
 
-void service_status(const char *text)
+void systemd_status(const char *text)
 {
 	static char last[256];
 	char state[sizeof last];
@@ -61,17 +61,17 @@ void service_status(const char *text)
 	str_copy(last, sizeof last, state);
 }
 
-void service_stopping(void)
+void systemd_stopping(void)
 {
 	notify("STOPPING=1");
 }
 
-void service_close(void)
+void systemd_close(void)
 {
 	uv_close((uv_handle_t *)&watchdog, NULL);
 }
 
-void service_leave_init(void)
+void systemd_leave_init(void)
 {
 	sigset_t all, before;
 

@@ -1,7 +1,7 @@
 # make          build/campaignd and build/campaign
 # make demo     a small campaign, start to finish
 # make test     unit and end-to-end tests, and the simulator
-# docs/development.md lists the other targets.
+# docs/internals/testing.md lists the other targets.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g

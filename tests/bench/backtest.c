@@ -1,4 +1,5 @@
-/* The ETA against simulated and recorded campaigns, whose remaining time is known. docs/performance.md describes them.
+/* The ETA against simulated and recorded campaigns, whose remaining time is known.
+ * docs/reference/performance.md describes them.
  */
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 """usage: bench.py [NAME...]
 
-Each figure is a ratio of two sides measured in this run. docs/performance.md has the method.
+Each figure is a ratio of two sides measured in this run. docs/reference/performance.md has the method.
 """
 
 import os

@@ -17,7 +17,7 @@ FAULTS_PER_CAMPAIGN = 50
 BODY = "time.sleep(0.05); i % 10 == 3 and pytest.skip('no'); assert i % 25 != 7 and not (HERE / 'sick').exists()"
 NODES = 50
 RECOVER = "rm -f sick; date +%s.%N >>cures"
-# From daemon/core/ledger.c and docs/reliability.md: fewer hits than these must leave a verdict right.
+# From docs/reference/verdicts.md: fewer hits than these must leave a verdict right.
 HITS_NEEDED = {"SIGKILL": 2, "worker_lost": 3, "gpu_fault": 2, "collection": 3}
 # How far the daemon's idea of the running node may be from the tests' own.
 LAG = 0.3

@@ -9,15 +9,14 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, Kfd, Product, Project, add_nvidia, eventually, nvidia
+from harness import BUILD, PYTHON, Kfd, Product, Project, add_nvidia, eventually, nvidia
 
 
 def soon(seconds=3):
     return time.strftime("%H:%M:%S", time.gmtime(time.time() + seconds))
 
 
-def follow_manual(cli, page, **variables):
-    script = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+def run_script(cli, script, **variables):
     env = {**cli.env, "PATH": f"{BUILD}:{os.path.dirname(PYTHON)}:{cli.env['PATH']}", **variables}
     return subprocess.run(["sh", "-c", script], env=env, cwd=cli.project.root, capture_output=True, text=True)
 
@@ -171,7 +170,7 @@ def test_a_planned_night_survives_a_restart_and_can_be_called_off(cli, project):
     assert not project.ran() and b"hunter2" not in b"".join(path.read_bytes() for path in cli.home.glob("store.db*"))
 
 
-def test_the_nightly_recipe_in_the_docs(cli, project):
+def test_a_nightly_that_runs_itself(cli, project):
     add_nvidia(cli, nvidia(1))
     upstream = Project(cli.scratch / "upstream")
     upstream.put("build.sh", "#!/bin/sh\necho compiled\n").chmod(0o755)
@@ -179,7 +178,16 @@ def test_the_nightly_recipe_in_the_docs(cli, project):
     subprocess.run(["git", "clone", "-q", upstream.root, cli.scratch / "clone"], check=True)
     upstream.tests("def test_pulled(): pytest.fail('not yet')")
     upstream.commit()
-    done = follow_manual(cli, "nightly.md", PYTORCH=str(cli.scratch / "clone"), AT=soon())
+    script = r"""
+        campaign submit -C "$PYTORCH" --series nightly --every "$AT" --keep 30 --diagnose \
+            --before-command 'git pull --ff-only && ./build.sh' \
+            --notify-on failure,halted --notify-command 'cat > "$HOME/last-failure.json"'
+        campaign wait nightly
+        campaign series nightly
+        campaign metrics > campaign.prom.new && mv campaign.prom.new campaign.prom
+        campaign series stop nightly
+    """
+    done = run_script(cli, script, PYTORCH=str(cli.scratch / "clone"), AT=soon())
     assert re.search(r"\n1 .* failed ", done.stdout), done.stdout + done.stderr
     assert json.loads((cli.scratch / "last-failure.json").read_text())["series"]["examples"]["new"] == [
         "test_a.py::test_pulled"
@@ -312,9 +320,16 @@ def test_an_export_is_imported_whole_and_runs_nothing_unasked(cli, project, work
         colleague.close()
 
 
-def test_the_agents_loop_in_the_docs(cli, project):
+def test_the_loop_of_a_coding_agent(cli, project):
     project.tests("def test_a(): raise ValueError('the evidence')")
-    done = follow_manual(cli, "agents.md")
+    script = """
+        id=$(campaign submit)
+        campaign wait "$id" --for failure --from 0
+        campaign summary "$id" --max-bytes 4000
+        campaign wait "$id"
+        campaign diagnose "$id" --json
+    """
+    done = run_script(cli, script)
     # The summary is made while the test's retries may still be running.
     assert re.search(r"1 x (\(provisional\) )?ValueError: the evidence", done.stdout), done.stdout
     assert '"finding":"unexplained"' in done.stdout, done.stderr

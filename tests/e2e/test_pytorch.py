@@ -2,11 +2,10 @@
 
 import json
 import os
-import re
 import subprocess
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, Kfd, eventually
+from harness import BUILD, PYTHON, Kfd, eventually
 
 LIST = "test_a.py::test_n[2]\ntest_a.py::test_p[a, b]\n"
 TABLE = 'owner,test_name\nme,test_a.py::test_n[2]\nme,"test_a.py::test_p[a, b]"\n'
@@ -198,7 +197,7 @@ def test_a_rerun_of_a_mended_file_runs_its_tests(cli, project):
     assert cli.outcomes() == {"test_a.py": "error"}
 
 
-def test_the_story_in_the_docs(cli, project):
+def test_from_a_primary_pass_to_its_causes(cli, project):
     project.tests(
         """
         def test_fine(): pass
@@ -210,7 +209,24 @@ def test_the_story_in_the_docs(cli, project):
     """,
         "test/test_ops.py",
     )
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/reruns.md").read_text(), re.S))
+    script = r"""
+        campaign run --name nightly -C "$PYTORCH" --timeout "$LIMIT" --retries 0 \
+            --env HSA_HOTSWAP_ENABLE=1 --env HSA_TOOLS_DISABLE_REGISTER=1 --diagnose --vary USE_DDP_WRAPPER=0
+        campaign findings nightly
+        campaign rerun nightly --unset HSA_HOTSWAP_ENABLE --unset HSA_TOOLS_DISABLE_REGISTER
+        campaign wait nightly
+        campaign rerun nightly:3 --select p1 --regex max_pool --timeout 15m
+        campaign wait nightly
+        campaign compare nightly:1 nightly:3
+        campaign rerun nightly:3 --select p1 --env USE_DDP_WRAPPER=0 --diagnostic
+        campaign wait nightly
+        campaign rerun nightly
+        campaign invalidate nightly:6 --reason 'HSA_HOTSWAP_ENABLE was still set'
+        campaign note nightly --signature 'timeout in test_layout' --owner comms 'Passes without DDP'
+        campaign correct nightly test/test_ops.py::test_known_bad xfailed --reason 'known upstream'
+        campaign report nightly -o report.md
+        campaign export nightly -o journal.jsonl
+    """
     env = {
         **cli.env,
         "PATH": f"{BUILD}:{os.path.dirname(PYTHON)}:{cli.env['PATH']}",

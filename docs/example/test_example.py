@@ -1,6 +1,7 @@
 """A suite with one of each thing that a long campaign meets."""
 
 import ctypes
+import os
 import time
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def test_is_skipped():
 
 def test_flakes():
     assert not LEFT_BEHIND, "passes only in a fresh process"
+
+
+@pytest.mark.parametrize("rows", [64, 128])
+def test_addmm(rows):
+    """Imitates a library's bug that one of PyTorch's environment variables works around."""
+    if os.environ.get("DISABLE_ADDMM_HIP_LT") != "1":
+        raise RuntimeError(f"no hipBLASLt solution for m={rows}")
 
 
 def test_crashes():

@@ -11,7 +11,7 @@ SEEDS ?= 1-300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-.PHONY: demo test sanitize unit sim e2e differential doubles bench chaos fuzz lint
+.PHONY: demo test sanitize unit sim planted e2e differential doubles bench chaos fuzz lint
 .SECONDARY:
 
 demo:
@@ -54,6 +54,10 @@ sim: $(BUILD)/sim
 	$(BUILD)/sim --seeds $(SIM_SEEDS)
 	$(BUILD)/sim --causes 1000
 	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --year)
+
+planted:
+	@tests/packages install build test
+	@$(PYTHON) -B tests/planted/plant.py --build $(BUILD) $(FAULTS)
 
 build/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c
 	@mkdir -p $(@D)
@@ -131,5 +135,5 @@ lint:
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
-	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini tests/differential
+	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini tests/differential tests/planted
 	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

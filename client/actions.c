@@ -156,7 +156,7 @@ static int write_note(struct invocation *call, struct err *e)
 
 	if (json_get(call->local, "file")) {
 		if (json_get(call->params, "text"))
-			return err_input(e, "a note has a TEXT or a --file, not both");
+			return err_input(e, "give the note as TEXT or with --file, not both");
 		if (textfile_read(json_str(call->local, "file"), MAX_NOTE_BYTES, &text, e) < 0)
 			return -1;
 		json_set_str(call->params, "text", buf_str(&text));
@@ -171,7 +171,7 @@ static int list_flaky(struct invocation *call, struct err *e)
 	if (str_equal(format, "disabled-tests"))
 		return request_and_print(call, put_pretty, NULL, e);
 	return request_and_print(call, str_equal(format, "issue") ? put_issues : put_flaky,
-				 "no node has both passed and failed on the same code and environment", e);
+				 "no test has both passed and failed on the same code and environment", e);
 }
 
 static int manage_daemon(struct invocation *call, struct err *e)
@@ -253,7 +253,7 @@ static const struct action ACTIONS[] = {
 	{ .commands = "pause|resume|cancel|set|invalidate", .render = put_changed },
 	{ .commands = "correct", .render = put_corrected },
 	{ .commands = "notes", .render = put_notes, .if_empty = "the campaign has no note" },
-	{ .commands = "series", .render = put_series, .if_empty = "there is none yet" },
+	{ .commands = "series", .render = put_series, .if_empty = "there is no series or night yet" },
 	{ .commands = "publish", .render = put_published },
 	{ .commands = "schedule", .render = put_openings },
 	{ .commands = "remove", .render = put_freed },

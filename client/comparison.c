@@ -28,7 +28,8 @@ static void put_test_line(struct screen *screen, const cJSON *test)
 		    format_night(test, "since", "since_time").text, json_str(test, "reason") ? "; " : "",
 		    str_or(json_str(test, "reason"), ""));
 	else if (json_str(test, "a"))
-		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), json_str(test, "a"), json_str(test, "b"));
+		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), json_str(test, "a"),
+		    str_or(json_str(test, "excerpt"), json_str(test, "b")));
 	else
 		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), format_duration(json_num(test, "a", 0)).text,
 		    format_duration(json_num(test, "b", 0)).text);
@@ -44,7 +45,7 @@ static const cJSON *put_file_line(struct screen *screen, const cJSON *first, lon
 	for (; test && !strncmp(id_of(test), id_of(first), (size_t)length + 1); test = test->next)
 		count++;
 	if (count > 1)
-		put(screen, PLAIN, "  %.*s: %ld nodes\n", length, id_of(first), count);
+		put(screen, PLAIN, "  %.*s: %ld tests\n", length, id_of(first), count);
 	else
 		put_test_line(screen, first);
 	*left -= count;
@@ -71,7 +72,7 @@ void put_test_list(struct screen *screen, const cJSON *from, const char *key, co
 
 static void put_message(struct screen *screen, const char *lead, const char *message)
 {
-	SCOPED(str) char *line = text_first_line(message);
+	SCOPED(str) char *line = text_excerpt(message);
 
 	put(screen, PLAIN, "  %s%s%s\n", lead, *lead && *line ? ": " : "", line);
 }
@@ -101,7 +102,7 @@ static void put_new_failures(struct screen *screen, const cJSON *from)
 			if (!is_unresolved(b) || is_unresolved(a) || (strstr(id_of(test), "::") != NULL) != wants_tests)
 				continue;
 			if (!count)
-				put(screen, RED, "What the new failures say\n");
+				put(screen, RED, "Messages of the new failures\n");
 			SCOPED(str) char *lead =
 				xasprintf("%s: %s -> %s", id_of(test), str_or(json_str(a, "outcome"), "absent"),
 					  json_str(b, "outcome"));
@@ -152,13 +153,13 @@ void put_comparison(struct screen *screen, const cJSON *comparison)
 	put_test_list(screen, comparison, "removed", "Removed", BOLD);
 	put_test_list(screen, comparison, "slower", "Much slower", YELLOW);
 	put_incomplete(screen, comparison);
-	put(screen, PLAIN, "%ld node%s compared: %ld fixed, %ld regressed.\n\n", json_int(comparison, "compared", 0),
+	put(screen, PLAIN, "%ld test%s compared: %ld fixed, %ld regressed.\n\n", json_int(comparison, "compared", 0),
 	    plural(json_int(comparison, "compared", 0)), json_count(comparison, "fixed"),
 	    json_count(comparison, "regressed"));
 	put_wrapped(screen, str_or(json_str(comparison, "statement"), ""), 0);
 	put_differences(screen, json_get(comparison, "differences"));
 	JSON_EACH(way, json_get(comparison, "ran_differently"))
-		put(screen, PLAIN, "  %s: after %ld other nodes -> after %ld\n", json_str(way, "nodeid"),
+		put(screen, PLAIN, "  %s: tests before it in its process: %ld -> %ld\n", json_str(way, "nodeid"),
 		    json_int(way, "a", 0), json_int(way, "b", 0));
 	if (json_str(comparison, "advice"))
 		put_wrapped(screen, json_str(comparison, "advice"), 0);
@@ -173,31 +174,35 @@ void put_baseline(struct screen *screen, const cJSON *baseline)
 		put_test_list(screen, baseline, "lost", "Lost: passed before, and skipped or gone now", RED);
 		put_test_list(screen, baseline, "unexpected_passes", "Failing in the baseline, and passing now", GREEN);
 		put(screen, PLAIN,
-		    "Against campaign %ld: %ld new, %ld known, %ld unexpected passes; %ld changed, %ld lost\n",
+		    "Failures against campaign %ld: %ld new, %ld known, %ld now passing; %ld changed, %ld lost\n",
 		    json_int(baseline, "campaign", 0), json_count(baseline, "new_failures"),
 		    json_count(baseline, "known_failures"), json_count(baseline, "unexpected_passes"),
 		    json_count(baseline, "changed"), json_count(baseline, "lost"));
 	} else {
-		put(screen, PLAIN, "No earlier night is compared with this one, so each failure is new.\n");
+		put(screen, PLAIN, "There is no earlier night to compare with, so any failure counts as new.\n");
 	}
 	put_test_list(screen, baseline, "accepted", "Accepted regressions", YELLOW);
 	put_test_list(screen, baseline, "regressions", "Regressions: passed in an earlier night, and not since", RED);
 	if (json_count(baseline, "regressions"))
-		put(screen, PLAIN,
-		    "Each stays one until it passes, or until 'campaign series accept NAME [NODE...]'.\n");
+		put(screen, PLAIN, "Each fails the series until it passes, or 'campaign series accept' accepts it.\n");
+}
+
+static const char *title_of_kind(const cJSON *parity, const cJSON *kind)
+{
+	return str_or(json_str(json_get(parity, "titles"), kind->string), kind->string);
 }
 
 void put_parity(struct screen *screen, const cJSON *parity)
 {
-	put(screen, PLAIN, "A is %s, and B is %s. Nodes in common: %ld\n\n", json_str(parity, "a"),
+	put(screen, PLAIN, "A is %s, and B is %s. Tests in common: %ld\n\n", json_str(parity, "a"),
 	    json_str(parity, "b"), json_int(parity, "compared", 0));
 	JSON_EACH(count, json_get(parity, "counts"))
-		put(screen, PLAIN, "%7d  %s\n", count->valueint, count->string);
+		put(screen, PLAIN, "%7d  %s\n", count->valueint, title_of_kind(parity, count));
 	JSON_EACH(kind, json_get(parity, "groups")) {
 		int groups = 0;
 
 		if (json_first(kind))
-			put(screen, BOLD, "\n%s\n", kind->string);
+			put(screen, BOLD, "\n%s\n", title_of_kind(parity, kind));
 		for (const cJSON *group = json_first(kind); group && groups < MOST_GROUPS;
 		     group = group->next, groups++) {
 			put(screen, PLAIN, "%7ld  %s\n", json_int(group, "count", 0), json_str(group, "reason"));
@@ -222,7 +227,7 @@ static void add_regression_cells(struct table *table, const cJSON *row)
 static void put_nights(struct screen *screen, const cJSON *nights)
 {
 	static const char *const kinds[] = { "new", "changed", "lost" };
-	struct table table = table_new("ID|BEGAN|RESULT|NODES|PASSED|UNRESOLVED|NEW|CHANGED|LOST|REGRESSIONS|SINCE");
+	struct table table = table_new("ID|BEGAN|RESULT|TESTS|PASSED|UNRESOLVED|NEW|CHANGED|LOST|REGRESSIONS|SINCE");
 	const cJSON *before = NULL;
 
 	JSON_EACH(night, nights) {

@@ -69,7 +69,7 @@ bool daemon_is_running(void)
 static enum ending take_reply(struct exchange *exchange, cJSON *reply, struct err *e)
 {
 	const cJSON *error = json_get(reply, "error");
-	const char *message = str_or(json_str(error, "message"), "the daemon's reply makes no sense");
+	const char *message = str_or(json_str(error, "message"), "the daemon's reply is not valid");
 	long code = json_int(error, "code", RPC_SYSTEM);
 
 	exchange->result = cJSON_DetachItemFromObjectCaseSensitive(reply, "result");
@@ -180,7 +180,7 @@ static enum ending try_once(const char *home, struct exchange *exchange, struct 
 		err_format(e, ERR_SYSTEM,
 			   "the running daemon is not version " CAMPAIGN_VERSION
 			   " (%s): run 'campaign daemon stop' and try "
-			   "again; its campaigns go on at no cost",
+			   "again; its campaigns then go on",
 			   e->msg);
 	return ending;
 }

@@ -72,6 +72,8 @@ static int wait_and_print(cJSON *params, bool json, bool in_full, struct err *e)
 	if (!json && json_get(status, "event"))
 		logline_add(&event, json_get(status, "event"), false);
 	fputs(buf_str(&event), stdout);
+	if (!json && status_unresolved(status))
+		printf("'campaign results %s --select unresolved' lists the failures.\n", json_str(params, "campaign"));
 	if (!json && json_get(status, "baseline"))
 		print_reply(json_get(status, "baseline"), false, put_baseline);
 	return exit_code_of(status);
@@ -192,16 +194,20 @@ static int collect_only(const struct invocation *call, struct err *e)
 			broken++;
 		if (json_str(node, "cause"))
 			tell("%s cannot be collected: %s", json_str(node, "nodeid"),
-			     str_or(line, "pytest does not have it"));
+			     str_or(line, "pytest did not find it"));
 	}
 	if (call->json)
 		print_json(json_get(found, "nodes"));
 	else
 		printf("%ld\n", json_int(found, "total", 0));
-	long nodes = json_int(found, "total", 0) - broken, files = json_int(found, "files", 0);
+	long tests = json_int(found, "total", 0) - broken, files = json_int(found, "files", 0);
+	long excluded = json_int(found, "excluded", 0);
 
-	tell("%ld node%s in %ld file%s (excluded: %ld; files that cannot be collected, one more node each: %ld)", nodes,
-	     plural(nodes), files, plural(files), json_int(found, "excluded", 0), broken);
+	tell(excluded ? "%ld test%s in %ld file%s; %ld excluded" : "%ld test%s in %ld file%s", tests, plural(tests),
+	     files, plural(files), excluded);
+	if (broken)
+		tell("%ld file%s cannot be collected; the total counts each such file as one test", broken,
+		     plural(broken));
 	return broken > 0;
 }
 
@@ -230,6 +236,8 @@ int action_create(struct invocation *call, struct err *e)
 	print_warnings(reply);
 	if (is_run)
 		return watch_and_wait(id, wait_params, call->json, e);
+	if (!call->json && !str_equal(call->command->name, "import"))
+		tell("submitted; 'campaign watch %ld' follows it", id);
 	if (call->json)
 		print_json(reply);
 	else
@@ -247,8 +255,8 @@ int action_diagnose(struct invocation *call, struct err *e)
 		return -1;
 	signal(SIGINT, detach);
 	print_warnings(reply);
-	tell("diagnosing as run %s: 'campaign log %s -f' follows it, and 'campaign findings %s' has what is known", id,
-	     id, id);
+	tell("diagnosing as run %s: 'campaign log %s -f' follows it, and 'campaign findings %s' shows the findings so far",
+	     id, id, id);
 	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
 	SCOPED(json) cJSON *findings = status ? daemon_call("findings", params, e) : NULL;
 

@@ -112,9 +112,8 @@ int action_inspect(struct invocation *call, struct err *e)
 	if (!reply)
 		return -1;
 	if (target && !json_count(reply, "slots"))
-		return err_input(
-			e, "campaign %ld is running no slot or node '%.300s': 'campaign status' shows those that it is",
-			json_int(reply, "id", 0), target);
+		return err_input(e, "campaign %ld has no running test or slot '%.300s': 'campaign status' lists them",
+				 json_int(reply, "id", 0), target);
 	if (json_bool(call->local, "follow"))
 		return follow(call, json_steal(&reply), e);
 	if (!json_count(reply, "slots"))

@@ -101,7 +101,7 @@ static void draw(const cJSON *status, int slot, bool unreachable)
 	screen.height = size.ws_row ? size.ws_row : 24;
 	screen.width = (size.ws_col ? size.ws_col : 80) - 1;
 	if (unreachable)
-		put(&screen, YELLOW, "The daemon is not running; this is its last word. Reconnecting...\n");
+		put(&screen, YELLOW, "The daemon is not running; this is the last status it sent. Reconnecting...\n");
 	if (status && slot != NO_SLOT && !unreachable)
 		put_output(&screen, status, slot);
 	else if (status)

@@ -2,6 +2,7 @@
 
 #include "client/comparison.h"
 #include "client/status.h"
+#include "proto/cause.h"
 
 static const char *text_of(const cJSON *object, const char *key)
 {
@@ -37,14 +38,13 @@ void put_list(struct screen *screen, const cJSON *campaigns)
 static void put_reason(struct screen *screen, const cJSON *result)
 {
 	const cJSON *provisional = json_get(result, "provisional_failure");
-	SCOPED(str) char *line = text_first_line(json_str(provisional ? provisional : result, "message"));
-	char shown[160];
+	SCOPED(str) char *line = text_excerpt(json_str(provisional ? provisional : result, "message"));
+	const char *shown = str_or(line, cause_in_words(json_str(result, "cause")));
 
 	if (provisional)
 		put(screen, RED, "  (%s in run %ld, no verdict yet)", text_of(provisional, "outcome"),
 		    json_int(provisional, "run", 1));
-	str_copy(shown, sizeof shown, str_or(line, json_str(result, "cause")));
-	if (*shown)
+	if (shown)
 		put(screen, DIM, "  %s", shown);
 }
 
@@ -60,6 +60,13 @@ void put_results(struct screen *screen, const cJSON *results)
 	}
 }
 
+/* A signature has no numbers, so one real failure is shown below it. */
+static void put_example(struct screen *screen, const cJSON *group, int indent)
+{
+	if (json_str(group, "excerpt") && !str_equal(json_str(group, "excerpt"), json_str(group, "signature")))
+		put(screen, PLAIN, "%*sfor example: %s\n", indent, "", json_str(group, "excerpt"));
+}
+
 void put_groups(struct screen *screen, const cJSON *groups, const char *key)
 {
 	JSON_EACH(group, groups) {
@@ -69,6 +76,7 @@ void put_groups(struct screen *screen, const cJSON *groups, const char *key)
 			put(screen, outcome_style(count->string), " %d %s%s", count->valueint, count->string,
 			    count->next ? "," : "");
 		put(screen, PLAIN, "\n");
+		put_example(screen, group, 8);
 	}
 }
 
@@ -84,7 +92,8 @@ static void put_attempt(struct screen *screen, const cJSON *attempt, int number)
 {
 	put(screen, BOLD, "\nAttempt %d: ", number);
 	put(screen, outcome_style(json_str(attempt, "outcome")), json_str(attempt, "cause") ? "%s (%s)" : "%s",
-	    text_of(attempt, "outcome"), text_of(attempt, "cause"));
+	    str_equal(json_str(attempt, "outcome"), "void") ? "not counted" : text_of(attempt, "outcome"),
+	    cause_in_words(json_str(attempt, "cause")));
 	put(screen, DIM, "  run %ld, %s on %s, %s, %s%s%s\n", json_int(attempt, "run", 0), text_of(attempt, "slot"),
 	    text_of(attempt, "host"), local_time(attempt, "started", NULL).text, duration_of(attempt, "duration").text,
 	    json_get(attempt, "timeout") ? " of at most " : "",
@@ -187,7 +196,8 @@ void put_gpu_table(struct screen *screen, const cJSON *gpus)
 		JSON_EACH(topic, json_get(gpu, "silent"))
 			put(screen, YELLOW, "%s gives no answer about: %s\n", text_of(gpu, "bus"), topic->valuestring);
 		if (json_str(gpu, "problem"))
-			put(screen, RED, "%s is fenced: %s\n", text_of(gpu, "bus"), json_str(gpu, "problem"));
+			put(screen, RED, "%s is fenced, so no test runs on it: %s\n", text_of(gpu, "bus"),
+			    json_str(gpu, "problem"));
 		JSON_EACH(fault, json_get(gpu, "faults"))
 			put(screen, DIM, "%s, %s: %s\n", text_of(gpu, "bus"), local_time(fault, "time", NULL).text,
 			    text_of(fault, "detail"));
@@ -241,9 +251,11 @@ void put_fingerprint(struct screen *screen, const cJSON *fingerprint)
 
 void put_flaky(struct screen *screen, const cJSON *tests)
 {
-	struct table table = table_new("NODE|PASSES|FAILURES|RATE|CAMPAIGNS|LAST SEEN|SIGNATURE");
+	struct table table = table_new("TEST|PASSES|FAILURES|RATE|CAMPAIGNS|LAST SEEN|LAST FAILURE");
 
 	JSON_EACH(test, tests) {
+		SCOPED(str) char *line = text_first_line(json_str(test, "message"));
+
 		table_cell(&table, "%s", text_of(test, "nodeid"));
 		table_cell(&table, "%ld", json_int(test, "passes", 0));
 		table_cell(&table, "%ld", json_int(test, "failures", 0));
@@ -251,7 +263,7 @@ void put_flaky(struct screen *screen, const cJSON *tests)
 		table_cell(&table, "%ld", json_int(test, "campaigns", 0));
 		table_cell(&table, "%.10s",
 			   json_str(test, "last_seen") ? local_time(test, "last_seen", NULL).text + 4 : "-");
-		table_cell(&table, "%s", text_of(test, "signature"));
+		table_cell(&table, "%s", str_or(line, text_of(test, "signature")));
 	}
 	put_table(screen, &table);
 }
@@ -268,13 +280,13 @@ void put_bisection(struct screen *screen, const cJSON *answer)
 {
 	put(screen, BOLD, "%s: ", text_of(answer, "nodeid"));
 	put(screen, PLAIN, "%s\n", text_of(answer, "summary"));
-	put_test_list(screen, answer, "polluters", "Polluters", RED);
+	put_test_list(screen, answer, "polluters", "Earlier tests that make it fail", RED);
 	put_section(screen, "To reproduce", json_str(answer, "repro"));
 }
 
 void put_diagnosis(struct screen *screen, const cJSON *findings)
 {
-	struct table table = table_new("NODES|FINDING|TRIALS|SIGNATURE");
+	struct table table = table_new("TESTS|FINDING|TRIALS|SIGNATURE");
 
 	JSON_EACH(finding, findings) {
 		long trials = 0;
@@ -290,12 +302,14 @@ void put_diagnosis(struct screen *screen, const cJSON *findings)
 	put_table(screen, &table);
 	JSON_EACH(finding, findings) {
 		put(screen, BOLD, "\n%s\n", json_str(finding, "signature"));
+		put_example(screen, finding, 2);
 		put(screen, DIM, "  %s\n  ", cJSON_GetStringValue(json_first(json_get(finding, "nodeids"))));
 		put_wrapped(screen, str_or(json_str(finding, "summary"), ""), 2);
 		if (json_str(finding, "rerun"))
-			put(screen, CYAN, "  %s\n", json_str(finding, "rerun"));
+			put(screen, CYAN, "  To apply it: %s\n", json_str(finding, "rerun"));
 	}
 }
+
 void put_checks(struct screen *screen, const cJSON *checks)
 {
 	JSON_EACH(check, checks) {
@@ -348,7 +362,7 @@ void put_changed(struct screen *screen, const cJSON *reply)
 	JSON_EACH(status, json_get(reply, "campaigns"))
 		put_summary(screen, status);
 	JSON_EACH(pid, json_get(reply, "stuck"))
-		tell("warning: process %d cannot be killed, and still holds a GPU", pid->valueint);
+		tell("warning: process %d cannot be killed, and still holds a GPU: look at dmesg", pid->valueint);
 	JSON_EACH(index, json_get(reply, "borrowed"))
 		tell("warning: GPU %d is borrowed, and stays so until 'campaign borrow' ends", index->valueint);
 }

@@ -276,7 +276,7 @@ void spec_file_make_portable(cJSON *spec, FILE *out)
 	SCOPED(str) char *folder = folder_of_output(out);
 
 	if (!folder)
-		tell("its paths hold for a file in %s; to save it elsewhere, use --output FILE", dir);
+		tell("its paths are right only if you save it in %s; to save it elsewhere, use --output FILE", dir);
 	/* A spec above the project's folder moves with it, as one beside a build folder does. */
 	if (!folder || path_inside(checkout, folder) || path_inside(folder, checkout))
 		rewrite_paths(spec, dir, checkout, folder ? folder : dir);

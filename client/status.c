@@ -80,12 +80,12 @@ static void put_counts(struct screen *screen, const cJSON *status)
 	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
 		put_count(screen, count_of(status, outcome), outcome_name(outcome),
 			  outcome_style(outcome_name(outcome)), &first);
-	put_count(screen, json_int(status, "flaky", 0), "flaky", YELLOW, &first);
+	put_count(screen, json_int(status, "flaky", 0), "flaky among them", YELLOW, &first);
 	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
 	put_count(screen, json_int(json_get(status, "provisional_failures"), "count", 0), "failed with no verdict yet",
 		  RED, &first);
 	put_count(screen, json_int(status, "excluded", 0), "excluded", DIM, &first);
-	put(screen, PLAIN, first ? "no nodes yet\n" : "\n");
+	put(screen, PLAIN, first ? "no tests collected\n" : "\n");
 }
 
 /* A diagnostic run does not change the campaign's counts, so its own are shown too. */
@@ -97,7 +97,9 @@ static void put_all_counts(struct screen *screen, const cJSON *status)
 	if (!str_equal(json_str(status, "kind"), "diagnostic") ||
 	    cJSON_Compare(json_get(progress, "counts"), json_get(status, "counts"), true))
 		return;
-	put(screen, PLAIN, "Those are the campaign's. The diagnostic run %ld itself: ", json_int(progress, "run", 0));
+	put(screen, PLAIN,
+	    "Those are the campaign's counts, which a diagnostic run does not change. The run %ld itself: ",
+	    json_int(progress, "run", 0));
 	put_counts(screen, progress);
 }
 
@@ -116,7 +118,7 @@ static void put_notices(struct screen *screen, const cJSON *status)
 		put(screen, RED, "A failure outside the tests%s%s", file ? " of " : "", file ? file->valuestring : "");
 		if (others > 0)
 			put(screen, RED, " and of %ld more file%s", others, plural(others));
-		put(screen, RED, ", outside any test:\n");
+		put(screen, RED, ":\n");
 		put_indented(screen, json_str(failure, "message"), 2);
 	}
 }
@@ -143,7 +145,7 @@ static void put_times(struct screen *screen, const cJSON *status)
 	double total = 0;
 
 	put_label(screen, "Time");
-	put(screen, PLAIN, "%s active, %s wall, %ld pause%s\n",
+	put(screen, PLAIN, pauses ? "%s active, %s in all, %ld pause%s\n" : "%s active, %s in all\n",
 	    format_duration(json_num(status, "active_seconds", 0)).text,
 	    format_duration(json_num(status, "wall_seconds", 0)).text, pauses, plural(pauses));
 	JSON_EACH(share, slot_seconds)
@@ -172,7 +174,7 @@ static void put_eta(struct screen *screen, const cJSON *status)
 		    local_time(json_get(eta, "finish"), "conservative", zone).text);
 	} else if (str_equal(json_str(status, "state"), "running") && json_int(status, "pending", 0)) {
 		put_label(screen, "ETA");
-		put(screen, DIM, "no basis yet: too few files have run, and there is no history\n");
+		put(screen, DIM, "not known yet: too few files have run, and no earlier campaign timed them\n");
 	}
 	if (json_str(schedule, "next_boundary")) {
 		put_label(screen, "Window");
@@ -250,7 +252,7 @@ void put_gpu_clients(struct screen *screen, const cJSON *gpu)
 
 	if (*names)
 		put(screen, is_held ? YELLOW : PLAIN, "%s is %s %s\n", str_or(json_str(gpu, "bus"), "?"),
-		    is_held ? "shared with a stranger:" : "in use by", names);
+		    is_held ? "shared with another program:" : "in use by", names);
 }
 
 static void put_gpus(struct screen *screen, const cJSON *status)
@@ -280,9 +282,8 @@ static void put_gpus(struct screen *screen, const cJSON *status)
 	}
 }
 
-/* Shows the last `most` failures. Each takes two lines: its id, and then its member `text_key`. */
-static void put_failures(struct screen *screen, const char *title, const cJSON *failures, const char *text_key,
-			 int most)
+/* Shows the last `most` failures, in two lines each. One that an earlier release stored has only its signature. */
+static void put_failures(struct screen *screen, const char *title, const cJSON *failures, int most)
 {
 	int count = cJSON_GetArraySize(failures);
 
@@ -291,12 +292,13 @@ static void put_failures(struct screen *screen, const char *title, const cJSON *
 	for (int i = count > most ? count - most : 0; i < count; i++) {
 		const cJSON *failure = cJSON_GetArrayItem(failures, i);
 		const char *nodeid = str_or(json_str(failure, "nodeid"), "");
+		const char *text = str_or(json_str(failure, "excerpt"), json_str(failure, "message"));
 
 		put(screen, RED, "%-*s", LABEL, str_or(json_str(failure, "outcome"), ""));
 		put_fitted(screen, PLAIN, nodeid,
 			   screen->width && text_width(nodeid) > screen->width - LABEL ? screen->width - LABEL
 										       : text_width(nodeid));
-		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(json_str(failure, text_key), ""));
+		put(screen, DIM, "\n%*s%s\n", LABEL, "", str_or(text, str_or(json_str(failure, "signature"), "")));
 	}
 }
 
@@ -305,9 +307,9 @@ static void put_latest_failures(struct screen *screen, const cJSON *status, int 
 	const cJSON *provisional = json_get(json_get(status, "provisional_failures"), "latest");
 	int verdicts = (int)json_count(status, "failures");
 
-	put_failures(screen, "Latest failures", json_get(status, "failures"), "signature", most);
+	put_failures(screen, "Latest failures", json_get(status, "failures"), most);
 	/* The second title takes as many lines as one failure. */
-	put_failures(screen, "Failed, with no verdict yet", provisional, "message",
+	put_failures(screen, "Failed, with no verdict yet (a retry or a GPU check comes first)", provisional,
 		     verdicts ? most - verdicts - 1 : most);
 }
 
@@ -327,9 +329,12 @@ void put_status(struct screen *screen, const cJSON *status)
 	put_all_counts(screen, status);
 	put(screen, PLAIN, "\n");
 	if (common_failure) {
+		const char *signature = json_str(common_failure, "signature");
+		const cJSON *example = json_find(json_get(status, "failures"), "signature", signature);
+
 		put_label(screen, "Failing");
-		put(screen, RED, "%ld of %ld in one way: %s\n", json_int(common_failure, "nodes", 0),
-		    json_int(common_failure, "of", 0), str_or(json_str(common_failure, "signature"), "?"));
+		put(screen, RED, "%ld of %ld tests with the same error: %s\n", json_int(common_failure, "nodes", 0),
+		    json_int(common_failure, "of", 0), str_or(json_str(example, "excerpt"), signature));
 	}
 	put_series_result(screen, json_get(status, "series"));
 	put_eta(screen, status);
@@ -345,12 +350,12 @@ void put_status(struct screen *screen, const cJSON *status)
 	for (int i = 0; i < shown; i++)
 		put_slot(screen, status, cJSON_GetArrayItem(json_get(status, "slots"), i));
 	if (shown < slots)
-		put(screen, DIM, "and %d more slots\n", slots - shown);
+		put(screen, DIM, "and %d more slot%s\n", slots - shown, plural(slots - shown));
 	put_latest_failures(screen, status, (free_rows - slots) / 2);
 	long notices = json_count(status, "warnings") + json_count(status, "session_failures");
 
 	if (notices && height)
-		put(screen, YELLOW, "%ld notice%s: see 'campaign status'\n", notices, plural(notices));
+		put(screen, YELLOW, "%ld warning%s: see 'campaign status'\n", notices, plural(notices));
 	else if (notices)
 		put(screen, PLAIN, "\n");
 	if (!height)

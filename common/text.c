@@ -82,32 +82,32 @@ void str_copy(char *to, size_t size, const char *from)
 	to[length] = '\0';
 }
 
-static char *trimmed_copy(const char *text, size_t length)
-{
-	SCOPED(str) char *copy = xstrndup(text, length);
-
-	return xstrdup(str_trim(copy));
-}
-
 char *text_first_line(const char *text)
 {
 	text = str_or(text, "");
 	text += strspn(text, " \t\r\n");
-	return trimmed_copy(text, strcspn(text, "\n"));
+	SCOPED(str) char *line = xstrndup(text, strcspn(text, "\n"));
+
+	return xstrdup(str_trim(line));
+}
+
+char *text_excerpt(const char *text)
+{
+	SCOPED(buf) struct buf joined = { 0 };
+	char shown[240];
+
+	PIECE_EACH(line, str_or(text, ""), "\r\n")
+		buf_printf(&joined, joined.len ? " %s" : "%s", line);
+	str_copy(shown, sizeof shown, buf_str(&joined));
+	return xasprintf(joined.len < sizeof shown ? "%s" : "%s...", shown);
 }
 
 char *text_last_line(const char *text)
 {
-	text = str_or(text, "");
-	size_t end = strlen(text);
+	SCOPED(str) char *copy = xstrdup(str_or(text, ""));
+	char *last_break = strrchr(str_trim(copy), '\n');
 
-	while (end && isspace((unsigned char)text[end - 1]))
-		end--;
-	size_t start = end;
-
-	while (start && text[start - 1] != '\n')
-		start--;
-	return trimmed_copy(text + start, end - start);
+	return xstrdup(str_trim(last_break ? last_break : copy));
 }
 
 size_t utf8_decode(const char *bytes, size_t available, unsigned *code_point)

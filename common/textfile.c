@@ -77,7 +77,7 @@ int text_decode(struct buf *text, const char *name, struct err *e)
 	struct buf clean = { 0 };
 
 	if (encoding && !convert(text, encoding) && str_starts(encoding, "UTF"))
-		return err_input(e, "%s starts as %s but does not go on so: save it again as UTF-8", name, encoding);
+		return err_input(e, "%s starts as %s, but the rest is not: save it as UTF-8", name, encoding);
 	while (BEGINS(text, "\xef\xbb\xbf"))
 		buf_consume(text, 3);
 	/* DOS tools end a file with Ctrl-Z, and an interrupted write may leave NUL bytes there. */

@@ -4,28 +4,10 @@
 
 #include "common/text.h"
 
-const char *CAUSE_NAMES[CAUSE_COUNT] = { NULL,
-					 "xpass",
-					 "teardown",
-					 "collection",
-					 "vanished",
-					 "gpu_fault",
-					 "gpu_unhealthy",
-					 "unchecked",
-					 "disk_full",
-					 "worker_lost",
-					 "host_lost",
-					 "daemon_lost",
-					 "daemon_stopped",
-					 "window",
-					 "allocation",
-					 "pause",
-					 "cancel",
-					 "excluded",
-					 "environment_changed",
-					 "company",
-					 "used_process",
-					 "follows_failure" };
+#define NAME(constant, name, words) [constant] = (name),
+#define WORDS(constant, name, words) [constant] = (words),
+const char *CAUSE_NAMES[CAUSE_COUNT] = { CAUSES(NAME) };
+static const char *const CAUSE_WORDS[CAUSE_COUNT] = { CAUSES(WORDS) };
 
 __attribute__((constructor)) static void name_endings(void)
 {
@@ -47,6 +29,11 @@ enum cause cause_parse(const char *name)
 	int index = str_index(CAUSE_NAMES, CAUSE_COUNT, name);
 
 	return index < 0 ? CAUSE_NONE : (enum cause)index;
+}
+
+const char *cause_in_words(const char *name)
+{
+	return str_or(CAUSE_WORDS[cause_parse(name)], name);
 }
 
 enum cause cause_of_status(int wait_status)

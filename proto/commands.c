@@ -160,7 +160,7 @@ const struct command COMMANDS[] = {
 	  ARGUMENTS(VALUE("a", ARG_CAMPAIGN, "A", "The earlier campaign or run", .required = true),
 		VALUE("b", ARG_CAMPAIGN, "B", "The later one", .required = true)),
 	  GROUPS(OWN(FLAG("parity", "Compare two machines: show which tests fail or are skipped on only one of them"),
-		VALUE("format", ARG_CHOICE, "FORMAT", "With --parity, write a document", .choices = "md|html|csv"), OUTPUT), &OPTIONS_RULES) },
+		VALUE("format", ARG_CHOICE, "FORMAT", "With --parity: write a document", .choices = "md|html|csv"), OUTPUT), &OPTIONS_RULES) },
 	{ .name = "env", .summary = "Show the versions, hardware and variables that a run used",
 	  .examples = "campaign env nightly:2",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },

@@ -1,6 +1,7 @@
 #include "proto/logline.h"
 
 #include "common/timefmt.h"
+#include "proto/cause.h"
 #include "proto/outcome.h"
 
 static void add_detail(struct buf *line, const char *format, const char *text)
@@ -9,14 +10,23 @@ static void add_detail(struct buf *line, const char *format, const char *text)
 		buf_printf(line, format, text);
 }
 
-static void describe_test(struct buf *line, const cJSON *event, const char *prefix)
+static void describe_test(struct buf *line, const cJSON *event)
 {
-	buf_printf(line, "%s%-8s %s", prefix, str_or(json_str(event, "outcome"), "?"),
-		   str_or(json_str(event, "nodeid"), "?"));
+	buf_printf(line, "%-8s %s", str_or(json_str(event, "outcome"), "?"), str_or(json_str(event, "nodeid"), "?"));
 	if (json_get(event, "duration"))
 		buf_printf(line, " (%s%s)", format_duration(json_num(event, "duration", 0)).text,
 			   json_bool(event, "flaky") ? ", flaky" : "");
-	add_detail(line, ": %s", str_or(json_str(event, "signature"), json_str(event, "cause")));
+	add_detail(line, ": %s", str_or(json_str(event, "excerpt"), json_str(event, "signature")));
+}
+
+/* Describes an attempt that gave its test no verdict. */
+static void describe_attempt(struct buf *line, const cJSON *event)
+{
+	const char *outcome = str_or(json_str(event, "outcome"), "?"), *cause = json_str(event, "cause");
+
+	buf_printf(line, "attempt %s%s: %s", outcome_parse(outcome) == OUTCOME_VOID ? "not counted" : outcome,
+		   str_equal(cause, "cancel") ? "" : ", will run again", str_or(json_str(event, "nodeid"), "?"));
+	add_detail(line, ": %s", str_or(json_str(event, "excerpt"), cause_in_words(cause)));
 }
 
 static void describe(struct buf *line, const cJSON *event, bool brief)
@@ -26,10 +36,10 @@ static void describe(struct buf *line, const cJSON *event, bool brief)
 	if (str_equal(type, "node_finished")) {
 		if (!brief || json_bool(event, "flaky") ||
 		    outcome_is_unresolved(outcome_parse(json_str(event, "outcome"))))
-			describe_test(line, event, "");
+			describe_test(line, event);
 	} else if (str_equal(type, "attempt_finished")) {
 		if (json_bool(event, "again"))
-			describe_test(line, event, "attempt ");
+			describe_attempt(line, event);
 	} else if (str_equal(type, "state")) {
 		buf_printf(line, "run %ld is %s", json_int(event, "run", 1), str_or(json_str(event, "state"), "?"));
 		add_detail(line, " (%s)", json_str(event, "reason"));

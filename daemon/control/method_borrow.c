@@ -97,7 +97,7 @@ static int follow_loan(struct request *request, struct err *e)
 
 	/* Nothing would tell us when such a client has gone. */
 	if (request->connection->input_ended && !json_get(request->params, "for"))
-		return err_input(e, "a loan without 'for' needs both directions of its connection open");
+		return err_input(e, "to borrow without 'for', keep both directions of the connection open");
 	if (borrowing->loan->state == LOAN_EXPIRED)
 		return request_reply(request, describe_loan(borrowing->loan));
 	SCOPED(json) cJSON *shown = describe_loan(borrowing->loan);

@@ -26,11 +26,11 @@ static int handle_correct(struct request *request, struct err *e)
 	if (!node)
 		return -1;
 	if (request->scope.run)
-		return err_input(e, "a run stays as it happened: correct the campaign, as %ld", view.campaign);
+		return err_input(e, "one run's results cannot be corrected: name the campaign, as %ld", view.campaign);
 	SCOPED(json) cJSON *before = store_result(loop.store, view, node);
 
 	if (!before)
-		return err_input(e, "%s is not in the latest view", nodeid);
+		return err_input(e, "%s is in no valid run of the campaign", nodeid);
 	store_correct(loop.store, view.campaign, node, outcome_parse(outcome), reason, wall_now());
 	log_change(
 		view, "correction",

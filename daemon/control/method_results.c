@@ -115,7 +115,7 @@ static long find_node_by_part(struct store *store, long campaign, const char *pa
 		return json_int(first, "id", 0);
 	JSON_EACH(row, like)
 		buf_printf(&names, "%s%.200s", names.len ? ", " : "", json_str(row, "nodeid"));
-	err_format(e, ERR_INPUT, "several nodes have '%.200s' in their id, such as %s", part, names.data);
+	err_format(e, ERR_INPUT, "several tests have '%.200s' in their id, such as %s", part, names.data);
 	return 0;
 }
 

@@ -51,7 +51,7 @@ static cJSON *describe_series(const char *only)
 
 static int refuse_unknown(const char *name, struct err *e)
 {
-	return err_input(e, "there is no series '%.300s': 'campaign series' lists those there are", name);
+	return err_input(e, "there is no series '%.300s': 'campaign series' lists them", name);
 }
 
 static int accept_tests(struct request *request, const char *name, bool exists, struct err *e)
@@ -76,7 +76,7 @@ static int handle_series(struct request *request, struct err *e)
 		return accept_tests(request, name, json_first(found) != NULL, e);
 	if (str_equal(first, "stop") != (second != NULL) || json_count(request->params, "nodes") ||
 	    (str_equal(first, "accept") && !json_first(found)))
-		return err_input(e, "series takes a NAME, 'accept NAME [NODE...]' or 'stop NAME'");
+		return err_input(e, "series takes a NAME, 'accept NAME [TEST...]' or 'stop NAME'");
 	if (json_get(request->params, "reason"))
 		return err_input(e, "--reason goes with 'series accept NAME'");
 	if (!name)

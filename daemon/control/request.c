@@ -297,7 +297,7 @@ static void recheck(struct request *request)
 	if (!request->connection)
 		finish(request);
 	else if (was_undone)
-		reject(request, RPC_SYSTEM, str_or(loop.outage, "the store could not be written: ask again"));
+		reject(request, RPC_SYSTEM, str_or(loop.outage, "the store could not be written: try again"));
 	else
 		take_step(request);
 }

@@ -2,17 +2,16 @@
 
 #include "daemon/engine/run_private.h"
 #include "daemon/gpu/faults.h"
-#include "daemon/triage/signature.h"
 
 static struct signer *signer;
 static struct regex *resource;
 
-char *signatures_name(const struct result_row *row)
+struct signer *signatures_signer(void)
 {
 	struct err ignored; /* there are no rules to be wrong */
 
 	signer = signer ? signer : signer_new(NULL, NULL, &ignored);
-	return signature_of(signer, row);
+	return signer;
 }
 
 /* The pattern is generous: a wrong yes costs one more process, while a wrong no may hide a failure. */
@@ -44,11 +43,12 @@ char *signatures_stop_line(const struct run *run, const struct observation *seen
 
 static int number_of(struct work *work, const struct observation *seen)
 {
-	SCOPED(str) char *text = signatures_name(&(struct result_row){ .cause = CAUSE_NAMES[seen->cause],
-								       .message = seen->message,
-								       .traceback = seen->traceback,
-								       .output = seen->output,
-								       .outcome = seen->outcome });
+	struct result_row row = { .cause = CAUSE_NAMES[seen->cause],
+				  .message = seen->message,
+				  .traceback = seen->traceback,
+				  .output = seen->output,
+				  .outcome = seen->outcome };
+	SCOPED(str) char *text = signature_of(signatures_signer(), &row);
 	size_t *number = string_index_at(&work->signature_numbers, text);
 
 	if (!*number) {

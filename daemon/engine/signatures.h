@@ -7,10 +7,10 @@
 
 #include "daemon/core/judge.h"
 #include "daemon/engine/run.h"
-#include "daemon/store/results.h"
+#include "daemon/triage/signature.h"
 
-/* The signature by the built-in rules. The caller frees it. */
-char *signatures_name(const struct result_row *row);
+/* The signer of the loop's thread, which has only the built-in rules. */
+struct signer *signatures_signer(void);
 void signatures_close(void);
 
 /* The first line that matches one of the run's stop patterns, or NULL. The caller frees it. */

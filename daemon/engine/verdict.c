@@ -19,28 +19,30 @@ struct worker_report {
 	struct message *copy; /* of the message, while the attempt is pending */
 };
 
-static bool take_signature(void *context, const struct result_row *row)
+static bool describe_failure(void *failure, const struct result_row *row)
 {
-	*(char **)context = signatures_name(row);
+	SCOPED(str) char *signature = signature_of(signatures_signer(), row);
+	SCOPED(str) char *excerpt = excerpt_of(signatures_signer(), row);
+
+	json_set_str(failure, "signature", signature);
+	json_set_str(failure, "excerpt", excerpt);
 	return false;
 }
 
-/* Keeps the failure for the status, and returns its signature. The caller frees that. */
-static char *note_failure(struct run *run, const char *nodeid, const struct verdict_row *verdict)
+/* Keeps the failure for the status, and returns that entry. */
+static const cJSON *note_failure(struct run *run, const char *nodeid, const struct verdict_row *verdict)
 {
-	char *signature = NULL;
 	cJSON *failures = run_edit(run)->failures, *failure = json_push_object(failures);
 
-	store_each_result(loop.store, run->scope, verdict->node - 1, take_signature, &signature);
 	json_set_str(failure, "nodeid", nodeid);
 	json_set_str(failure, "outcome", outcome_name(verdict->decision.outcome));
-	json_set_str(failure, "signature", signature);
+	store_each_result(loop.store, run->scope, verdict->node - 1, describe_failure, failure);
 	if (cJSON_GetArraySize(failures) > FAILURES_SHOWN)
 		cJSON_DeleteItemFromArray(failures, 0);
 	if (run->settings.stop_on_failure && outcome_is_failure(verdict->decision.outcome))
 		run_halt(run, REASON_STOP_ON_FAILURE, "%s did not pass; 'campaign resume %ld' goes on with the rest",
 			 nodeid, run->scope.campaign);
-	return signature;
+	return failure;
 }
 
 void verdict_record(struct run *run, const char *nodeid, const struct verdict_row *verdict, double duration)
@@ -48,13 +50,14 @@ void verdict_record(struct run *run, const char *nodeid, const struct verdict_ro
 	store_set_verdict(loop.store, run->scope, run->counts, verdict);
 	if (run->traits.is_hidden)
 		return;
-	bool has_failed = outcome_is_unresolved(verdict->decision.outcome);
-	SCOPED(str) char *signature = has_failed ? note_failure(run, nodeid, verdict) : NULL;
+	const cJSON *failure =
+		outcome_is_unresolved(verdict->decision.outcome) ? note_failure(run, nodeid, verdict) : NULL;
 
 	RUN_EVENT(run, "node_finished", verdict->node, EVENT_TEXT("outcome", outcome_name(verdict->decision.outcome)),
 		  EVENT_NUMBER("duration", duration), EVENT_FLAG("flaky", verdict->decision.flaky),
 		  EVENT_FLAG("retry_waived", verdict->retry_waived),
-		  EVENT_TEXT(has_failed ? "signature" : NULL, signature));
+		  EVENT_TEXT(failure ? "signature" : NULL, json_str(failure, "signature")),
+		  EVENT_TEXT(failure ? "excerpt" : NULL, json_str(failure, "excerpt")));
 }
 
 static double duration_in(const struct message *message)
@@ -198,15 +201,18 @@ static void store_judged(struct worker_report *report, struct judged judged)
 	report->attempt.row = store_attempt(report, observation, true, false);
 }
 
-static void log_attempt(const struct run *run, int node, const struct ruling *ruling)
+static void log_attempt(const struct run *run, int node, const struct ruling *ruling, const char *message)
 {
 	/* `wait --for failure` returns at such an event. */
 	bool is_provisional = (ruling->actions & JUDGE_DO_FLAG_FAILURE) && !run->traits.expects_failures;
+	bool is_retried = !ruling->decision.is_verdict && outcome_is_failure(ruling->judged.outcome);
+	SCOPED(str) char *excerpt = is_retried ? text_excerpt(message) : NULL;
 
 	RUN_EVENT(run, "attempt_finished", run->work->nodes[node].key,
 		  EVENT_TEXT("outcome", outcome_name(ruling->judged.outcome)),
 		  EVENT_TEXT(ruling->judged.cause ? "cause" : NULL, CAUSE_NAMES[ruling->judged.cause]),
-		  EVENT_FLAG("again", !ruling->decision.is_verdict), EVENT_FLAG("provisional_failure", is_provisional));
+		  EVENT_TEXT(excerpt ? "excerpt" : NULL, excerpt), EVENT_FLAG("again", !ruling->decision.is_verdict),
+		  EVENT_FLAG("provisional_failure", is_provisional));
 }
 
 static void close_node(const struct worker_report *report, const struct ruling *ruling)
@@ -302,7 +308,7 @@ static void count(const struct worker_report *report, struct judged judged, stru
 	if (ruling.actions & JUDGE_DO_FENCE_DOMAIN)
 		domain_fence(run, ruling.domain, report->attempt.row);
 	signatures_log_waiver(run, node, &ruling);
-	log_attempt(run, node, &ruling);
+	log_attempt(run, node, &ruling, report->message->observation.message);
 	if (report->attempt.disk_full)
 		disk_space_note_failure(run, false);
 	if (ruling.actions & JUDGE_DO_CLOSE)

@@ -181,7 +181,7 @@ struct reading {
 /* Where a timeout finds a test is partly chance, so any timeout is the same failure. A bisection takes any failure. */
 static bool is_same_failure(const struct failure_cluster *cluster, const struct result_row *row)
 {
-	SCOPED(str) char *signature = signatures_name(row);
+	SCOPED(str) char *signature = signature_of(signatures_signer(), row);
 
 	return cluster->only_order || strv_contains(&cluster->own_signatures, signature) ||
 	       (cluster->is_timeout && row->outcome == OUTCOME_TIMEDOUT && !row->cause);

@@ -171,7 +171,7 @@ static void check_masks(struct examination *exam)
 	bool conflict = (rocr && (hip || cuda)) || (hip && cuda && !str_equal(hip, cuda));
 
 	add_finding(exam, "visibility", finding_status(total && !visible, conflict),
-		    "set only one of them: each numbers what the one before it has left",
+		    "set only one of them: together, each counts only the GPUs that the one before leaves visible",
 		    "%zu of %d GPUs visible; ROCR_VISIBLE_DEVICES=%s HIP_VISIBLE_DEVICES=%s CUDA_VISIBLE_DEVICES=%s",
 		    visible, total, rocr ? rocr : "(unset)", hip ? hip : "(unset)", cuda ? cuda : "(unset)");
 }
@@ -219,7 +219,7 @@ static void check_gpu(struct examination *exam, const struct gpu_info *gpu, int 
 	else if (gpu->clients.count)
 		add_finding(
 			exam, "smoke", "warn",
-			"run this again when it is idle; a campaign can pass a monitoring agent by with --ignore-client",
+			"run this again when it is idle; if a program only monitors it, give campaigns --ignore-client",
 			"%s is in use, and was not checked", label);
 	else
 		smoke_gpu(exam, gpu, index, label);

@@ -334,7 +334,7 @@ static void summarize(struct examination *exam, const struct gpu_test *gpus, siz
 		add_finding(exam, "self-test", "fail", NULL, "it was interrupted");
 	else if (!passed && !failed)
 		add_finding(exam, "self-test", "fail",
-			    "run it when a GPU is free; pass a monitoring agent by with --ignore-client",
+			    "run it when a GPU is free; if a program only monitors it, use --ignore-client",
 			    "no GPU was tested");
 	else
 		add_finding(exam, "self-test", finding_status(failed, passed < count), NULL,

@@ -31,11 +31,11 @@ static bool is_of_a_run(const char *text)
 static int explain_no_ids(const char *text, const char *name, struct err *e)
 {
 	if (regex_occurs("(?m)^" TREE, text))
-		return err_input(e, "%s is pytest's tree of tests, which holds no node ids: %s (a -v undoes a -q)",
+		return err_input(e, "%s is pytest's tree of tests, which holds no test ids: %s (a -v undoes a -q)",
 				 name, HOW);
 	if (regex_occurs("(?m)^" FILE_AND_COUNT, text))
 		return err_input(e,
-				 "%s has only a count for each file, as -qq prints, and no node ids: %s "
+				 "%s has only a count for each file, as -qq prints, and no test ids: %s "
 				 "(a -q in addopts counts too)",
 				 name, HOW);
 	return 0;

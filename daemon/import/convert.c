@@ -87,7 +87,7 @@ static int convert(const cJSON *job, struct imported *imported, cJSON *reply, st
 			json_first(json_get(job, "files"))->valuestring, warnings.count ? ": " : "",
 			warnings.count ? warnings.items[0] : "");
 	if (verdicts > MAX_NODES)
-		return err_input(e, "that is %zu nodes, and the limit of a campaign is %d", verdicts, MAX_NODES);
+		return err_input(e, "that is %zu tests, and the limit of a campaign is %d", verdicts, MAX_NODES);
 	json_set(reply, "warnings", json_from_strv(&warnings));
 	codec_encode(IMPORT_PROBLEM_FIELDS, imported, reply);
 	return write_tests(imported, json_str(job, "out"), e);

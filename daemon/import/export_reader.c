@@ -42,9 +42,9 @@ static int take_manifest_entry(struct export_reader *reader, const cJSON *record
 	const char *nodeid = json_str(record, "nodeid"), *excluded = json_str(record, "excluded");
 
 	if (!str_or(nodeid, NULL) || strlen(nodeid) > MAX_NODEID_BYTES || !stays_inside(nodeid))
-		return err_input(e, "'%.200s' is no id of a node inside a project", str_or(nodeid, ""));
+		return err_input(e, "'%.200s' is not the id of a test inside a project", str_or(nodeid, ""));
 	if (!store_find_node(reader->store, reader->campaign, nodeid) && ++reader->nodes > MAX_NODES)
-		return err_input(e, "a campaign holds at most %d nodes", MAX_NODES);
+		return err_input(e, "a campaign holds at most %d tests", MAX_NODES);
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
 	store_add_node(
@@ -112,9 +112,9 @@ static int take_test_record(struct export_reader *reader, const char *type, cons
 	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
 
 	if (!node)
-		return err_input(e, "'%.200s' is in no manifest", str_or(json_str(record, "nodeid"), ""));
+		return err_input(e, "'%.200s' is not among its tests", str_or(json_str(record, "nodeid"), ""));
 	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !outcome_is_verdict(outcome))
-		return err_input(e, "'%.40s' is no outcome", str_or(json_str(record, "outcome"), ""));
+		return err_input(e, "'%.40s' is not an outcome", str_or(json_str(record, "outcome"), ""));
 	if (str_equal(type, "attempt"))
 		take_attempt(reader, node, record);
 	else if (str_equal(type, "result"))
@@ -214,7 +214,7 @@ static void store_history(const struct export_reader *reader, struct scope scope
 int export_reader_finish(struct export_reader *reader, struct err *e)
 {
 	if (!reader->nodes)
-		return err_input(e, "it has no node");
+		return err_input(e, "it has no test");
 	JSON_EACH(run, reader->runs) {
 		SCOPED(json) cJSON *options = checked_options(json_get(run, "options"));
 		double created = time_from_json(run, "created", 0);

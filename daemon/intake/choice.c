@@ -37,7 +37,7 @@ static int translate_csv(struct run_spec *given, const char *path, const char *c
 	SCOPED(str) char *from_dir = path_absolute(str_or(given->dir, "/"), path);
 
 	if (given->from_file)
-		return err_input(e, "%s is a second list of nodes: give one", path);
+		return err_input(e, "%s is a second list of tests: give one", path);
 	run_spec_set_text(given, OPT_from_file, !fs_exists(from_cwd) && fs_exists(from_dir) ? from_dir : from_cwd);
 	given->origin[OPT_from_file] = given->origin[OPT_paths];
 	return 0;
@@ -161,7 +161,7 @@ static int want_existing(struct chooser *chooser, const char *given, struct err 
 static int want_listed(struct chooser *chooser, const cJSON *entries, const char *source, struct err *e)
 {
 	if (!json_first(entries))
-		return err_input(e, "%s names no node to run", source);
+		return err_input(e, "%s names no test to run", source);
 	JSON_EACH(entry, entries) {
 		SCOPED(str) char *nodeid = nodeid_relative(chooser->dir, json_str(entry, "node"), e);
 

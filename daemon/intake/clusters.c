@@ -15,7 +15,7 @@ enum { MOST_SIGNATURES = 100, MOST_WARNINGS = 10 };
 enum likelihood { CANNOT_HELP, POSSIBLE, LIKELY, LIKELIEST };
 
 struct failure {
-	char *nodeid, *signature;
+	char *nodeid, *signature, *excerpt;
 	char *own_signature; /* It is made without the user's rules, as the signatures of trials are. */
 	bool under_compiler, is_timeout;
 	double seconds;
@@ -41,12 +41,13 @@ static bool gather(void *context, const struct result_row *row)
 		return true;
 	if (ledger_is_hazard(cause_parse(row->cause))) {
 		if (gathering->left_out++ < MOST_WARNINGS)
-			json_push_format(gathering->submission->warnings, "%s is left out (%s)", row->nodeid,
-					 row->cause);
+			json_push_format(gathering->submission->warnings, "%s is left out, since %s", row->nodeid,
+					 cause_in_words(row->cause));
 		return true;
 	}
 	struct failure failure = { .nodeid = xstrdup(row->nodeid),
 				   .signature = signature_of(gathering->signer, row),
+				   .excerpt = excerpt_of(gathering->signer, row),
 				   .own_signature = signature_of(gathering->plain_signer, row),
 				   .under_compiler = regex_search(gathering->compiler, row->nodeid) ||
 						     regex_search(gathering->compiler, row->traceback),
@@ -85,7 +86,9 @@ static void make_clusters(struct gathering *gathering)
 		size_t *number = string_index_at(&numbers, failure->signature);
 
 		if (!*number) {
-			ARRAY_PUSH(state->clusters, state->count)->signature = xstrdup(failure->signature);
+			*ARRAY_PUSH(state->clusters, state->count) =
+				(struct failure_cluster){ .signature = xstrdup(failure->signature),
+							  .excerpt = xstrdup(failure->excerpt) };
 			*number = state->count;
 			strv_push(&gathering->submission->nodeids, failure->nodeid);
 		}
@@ -99,6 +102,7 @@ static void make_clusters(struct gathering *gathering)
 			strv_push(&cluster->own_signatures, failure->own_signature);
 		free(failure->signature);
 		free(failure->own_signature);
+		free(failure->excerpt);
 	}
 }
 
@@ -115,9 +119,9 @@ int clusters_choose(struct submission *submission, struct store *reader, struct 
 		store_each_result(reader, submission->view, 0, gather, &gathering);
 	if (gathering.signer && !gathering.count)
 		err_format(e, ERR_INPUT,
-			   "there is nothing to diagnose: no node of campaign %ld in that selection has failed%s",
+			   "there is nothing to diagnose: no test of campaign %ld in that selection has failed%s",
 			   submission->base.campaign,
-			   gathering.left_out ? ", but for those that broke a GPU or a host" : "");
+			   gathering.left_out ? ", except those that broke a GPU or a host" : "");
 	if (gathering.count)
 		make_clusters(&gathering);
 	filter_drop(&gathering.filter);

@@ -80,7 +80,7 @@ static int inherit_from_export(struct submission *submission, const struct run_s
 		if (runs_code)
 			json_push_format(submission->warnings, "the imported run had %s %s, which %s", stored->string,
 					 value,
-					 accepts ? "this run has too" : "is left out: --accept-settings takes it");
+					 accepts ? "this run has too" : "is left out: add --accept-settings to use it");
 	}
 	return accepts ? accept_variables(submission, theirs, e) : 0;
 }

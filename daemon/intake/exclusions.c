@@ -13,7 +13,7 @@ static int add_rule(struct exclusions *rules, const char *dir, const char *given
 	const char *trimmed = text_trim_pasted(copy);
 
 	if (!*trimmed)
-		return err_input(e, "--exclude needs a node, class, file or folder");
+		return err_input(e, "--exclude needs a test, class, file or folder");
 	SCOPED(str) char *node = nodeid_relative(dir, trimmed, e);
 
 	if (!node)

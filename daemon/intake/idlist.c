@@ -201,7 +201,7 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 
 	if (name ? (strchr(name, ' ') && !str_starts(id, "ctest::")) || name == stem : !is_path)
 		return err_input(e,
-				 "%s, line %ld: '%.200s' is not a node id, such as test/test_a.py::Class::test_x; "
+				 "%s, line %ld: '%.200s' is not a test id, such as test/test_a.py::Class::test_x; "
 				 "start a comment with #, and give a table a test_name or nodeid column",
 				 reader->name, line, id);
 	if (bracket && !str_ends(id, "]"))

@@ -5,7 +5,7 @@
 #include "common/secrets.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/settings.h"
-#include "daemon/store/other_runs.h"
+#include "daemon/store/runs.h"
 
 /* The bounds keep a long history from using up the budget, since each further value of a key costs a trial. */
 enum { MOST_TESTS = 8, MOST_RUNS = 30, MOST_VALUES_OF_A_KEY = 3 };

@@ -26,8 +26,8 @@ static int check_count(const struct run_spec *spec, long wanted, struct err *e)
 	long per_job = spec->gpus_per_job;
 
 	if (wanted % per_job || !wanted)
-		return err_input(e, "%ld GPU%s cannot be shared out at --gpus-per-job %ld", wanted, plural(wanted),
-				 per_job);
+		return err_input(e, "%ld GPU%s cannot be divided into jobs of --gpus-per-job %ld", wanted,
+				 plural(wanted), per_job);
 	if (wanted / per_job * most_jobs_of(spec) > MAX_SLOTS)
 		return err_input(e, "that makes more than the limit of %d slots: lower --jobs or --num-gpus",
 				 MAX_SLOTS);
@@ -99,15 +99,15 @@ int placement_resolve(struct placement *placement, const struct run_spec *spec, 
 	if (!spec->cpu && spec->preset && torch && !torch_is_gpu_build(torch))
 		return err_input(
 			e,
-			"the preset is for a GPU, but the interpreter has a CPU build of torch, so the tests would skip "
-			"their way to green: choose another with --python PATH, or pass --cpu if that is what you want");
+			"the preset is for a GPU, but the interpreter has a CPU build of torch, so GPU tests would skip "
+			"and the run look green: choose another with --python PATH, or pass --cpu if that is what you want");
 	if (spec->slurm)
 		return place_on_cluster(placement, spec, torch, e);
 	if (!spec->cpu && (asks_for_gpus || json_first(gpus)))
 		return place_on_gpus(placement, spec, env, gpus, torch, e);
 	if (!spec->cpu && (spec->preset || torch_is_gpu_build(torch)))
 		return err_input(e,
-				 "%s, but this machine shows no GPU, so the tests would skip their way to green: "
+				 "%s, but this machine shows no GPU, so GPU tests would skip and the run look green: "
 				 "see 'campaign doctor', or pass --cpu if that is what you want",
 				 spec->preset ? "the preset is for a GPU" : "the interpreter has a GPU build of torch");
 	placement->kind = DEVICE_CPU;

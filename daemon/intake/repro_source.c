@@ -4,7 +4,7 @@
 #include "common/secrets.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
-#include "daemon/store/other_runs.h"
+#include "daemon/store/runs.h"
 
 /*
  * A command sets these besides the variables of a fingerprint. They are chosen by name, and not by leaving out the

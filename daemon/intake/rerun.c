@@ -49,8 +49,8 @@ static bool consider(void *context, const struct result_row *row)
 	if (row->outcome == OUTCOME_EXCLUDED && !(chooser->filter.disabled && str_equal(row->cause, "disabled")))
 		is_wanted = false;
 	if (!is_named && is_wanted && is_hazard && chooser->hazards++ < MOST_HAZARD_WARNINGS)
-		json_push_format(chooser->submission->warnings, "%s is left out (%s): name it to run it again",
-				 row->nodeid, row->cause);
+		json_push_format(chooser->submission->warnings, "%s is left out, since %s: name it to run it again",
+				 row->nodeid, cause_in_words(row->cause));
 	/* It would pass alone if the teardown that failed is that of a fixture which it shares with earlier tests. */
 	if ((is_named || is_wanted) && cause_parse(row->cause) == CAUSE_TEARDOWN)
 		add_with_predecessors(chooser, row);
@@ -124,16 +124,16 @@ int rerun_choose(struct submission *submission, struct store *reader, struct err
 		if (strv_contains(&chooser.matched_prefixes, prefix->nodeid))
 			continue;
 		if (strv_contains(&chooser.typed_prefixes, prefix->nodeid))
-			return err_input(e, "campaign %ld has no node '%s': a new node needs a new campaign", campaign,
+			return err_input(e, "campaign %ld has no test '%s': a new test needs a new campaign", campaign,
 					 prefix->nodeid);
 		if (cJSON_GetArraySize(submission->warnings) < MOST_WARNINGS)
 			json_push_format(submission->warnings, "%s is not in this campaign, and is left out",
 					 prefix->nodeid);
 	}
 	if (!submission->nodeids.count)
-		return err_input(e, "there is nothing to rerun: no node of campaign %ld is in that selection (%s)%s",
+		return err_input(e, "there is nothing to rerun: no test of campaign %ld is in that selection (%s)%s",
 				 campaign, str_or(given->select, "unresolved"),
-				 chooser.hazards ? ", but for those that broke a GPU or a host, which must be named"
+				 chooser.hazards ? ", except those that broke a GPU or a host, which must be named"
 						 : "");
 	submission->plan.failure_rate = (double)chooser.failures / (double)submission->nodeids.count;
 	return 0;

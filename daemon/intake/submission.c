@@ -23,7 +23,7 @@ static int check_framework(const struct run_spec *spec, struct err *e)
 			e,
 			"a campaign has --gtest or --ctest, not both; --expand-gtest finds the cases of ctest's programs");
 	if (run_spec_is_native(spec) && spec->preset)
-		return err_input(e, "a --preset is of pytest files, and does not go with --gtest or --ctest");
+		return err_input(e, "a --preset names pytest files, and does not go with --gtest or --ctest");
 	return 0;
 }
 

@@ -3,11 +3,13 @@
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
 	cJSON *change = json_push_object(json_get(baseline, "changes"));
+	SCOPED(str) char *excerpt = text_excerpt(pair->b->message);
 
 	json_push_str(json_get(baseline, "changed"), diff_nodeid(pair));
 	json_set_str(change, "nodeid", diff_nodeid(pair));
 	json_set_str(change, "a", pair->a->signature);
 	json_set_str(change, "b", pair->b->signature);
+	json_set_str(change, "excerpt", excerpt);
 }
 
 cJSON *baseline_of_diff(const struct diff *diff)

@@ -110,9 +110,14 @@ static bool add_row(void *context, const struct result_row *row)
 
 	if (!name)
 		return true;
-	json_increase(json_object_at(groups_at(&grouping->groups, name), "counts"),
-		      outcome_name(row->provisional ? OUTCOME_PENDING : row->outcome), 1);
-	groups_add(&grouping->groups, name, row->nodeid);
+	cJSON *group = groups_add(&grouping->groups, name, row->nodeid);
+	bool needs_excerpt = json_get(group, "signature") && !json_get(group, "excerpt");
+	SCOPED(str) char *excerpt = needs_excerpt ? excerpt_of(grouping->signer, result_failure(row)) : NULL;
+
+	json_increase(json_object_at(group, "counts"), outcome_name(row->provisional ? OUTCOME_PENDING : row->outcome),
+		      1);
+	if (excerpt)
+		json_set_str(group, "excerpt", excerpt);
 	return true;
 }
 

@@ -72,6 +72,7 @@ static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 		groups_add(&groups, str_or(reason, "(no reason)"), test->nodeid);
 	}
 	json_set_int(json_get(parity, "counts"), KINDS[kind].key, cJSON_GetArraySize(nodeids));
+	json_set_str(json_object_at(parity, "titles"), KINDS[kind].key, KINDS[kind].title);
 	json_set(json_object_at(parity, "groups"), KINDS[kind].key, groups_finish(&groups, BY_NAME));
 }
 

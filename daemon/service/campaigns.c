@@ -30,7 +30,7 @@ static int find_default(bool changes_it, struct scope *scope, struct err *e)
 		}
 	}
 	if (changes_it && campaigns > 1)
-		return err_input(e, "several campaigns are live (%.500s): say which", live.data);
+		return err_input(e, "several campaigns are unfinished (%.500s): say which", live.data);
 	*scope = (struct scope){ chosen ? chosen : store_newest_campaign(loop.store), LATEST_VIEW };
 	return scope->campaign ? 0 : err_input(e, "there is no campaign yet: start one with 'campaign submit'");
 }
@@ -48,7 +48,7 @@ int find_scope(const char *given, bool changes_it, struct scope *scope, struct e
 	long runs = json_int(campaign, "runs", 0);
 
 	if (!runs)
-		return err_input(e, "there is no campaign '%s': 'campaign list' shows those there are", name);
+		return err_input(e, "there is no campaign '%s': 'campaign list' shows them all", name);
 	if (colon && (!str_to_long(colon + 1, &number) || number < 1 || number > runs))
 		return err_input(e, "campaign %s has no run '%s': it has %ld run%s", name, colon + 1, runs,
 				 plural(runs));
@@ -62,7 +62,7 @@ long find_node(struct store *store, long campaign, const char *nodeid, struct er
 
 	if (!node)
 		err_format(e, ERR_INPUT,
-			   "campaign %ld has no node '%.500s': 'campaign results %ld --regex RE' finds ids", campaign,
+			   "campaign %ld has no test '%.500s': 'campaign results %ld --regex RE' finds ids", campaign,
 			   nodeid, campaign);
 	return node;
 }
@@ -99,7 +99,7 @@ int check_campaign_name(const char *name, struct err *e)
 	    !str_equal(name, buf_str(&printable)) || strlen(name) > LONGEST_NAME)
 		return err_input(
 			e,
-			"--name: '%.300s' will not do: a name is up to %d printable characters, is not a number, has no ':' "
+			"--name: '%.300s' is not valid: a name is up to %d printable characters, is not a number, has no ':' "
 			"and does not start with '-'",
 			buf_str(&printable), LONGEST_NAME);
 	long number = store_find_campaign(loop.store, name);
@@ -117,8 +117,7 @@ int check_no_live_run(long campaign, enum run_kind kind, struct err *e)
 	if (!json_int(row, "runs", 0))
 		return err_input(e, "campaign %ld has been removed", campaign);
 	if (store_staged_run(loop.store, campaign) || store_view_is_stale(loop.store, campaign))
-		return err_input(e, "the results of campaign %ld are just being changed: try again in a moment",
-				 campaign);
+		return err_input(e, "the results of campaign %ld are being changed: try again in a moment", campaign);
 	if (campaign_is_planned(campaign))
 		return err_input(e, "campaign %ld has not begun yet: 'campaign cancel %ld' calls it off", campaign,
 				 campaign);

@@ -1,13 +1,13 @@
-/* `set` changes the options of a live run. It scans the GPUs and reads lists of exclusions before it applies anything.
- */
+/* `set` changes the options of a live run. It first scans the GPUs and reads lists of exclusions. */
+#include "common/fs.h"
 #include "daemon/device/gpus.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/placement.h"
-#include "daemon/intake/undo.h"
 #include "daemon/loop/background.h"
 #include "daemon/service/service.h"
+#include "proto/commands.h"
 #include "proto/conditions.h"
 
 struct change {
@@ -22,6 +22,82 @@ struct change {
 	bool failed;
 	struct err error;
 };
+
+/* The option that a --no-OPTION takes back, or OPT_NONE. Such a param is true, or lists the entries to remove. */
+static enum option_id undone_option(const cJSON *param)
+{
+	const struct option *option = command_find_option(command_find("set"), param->string);
+
+	return option ? option->undoes : OPT_NONE;
+}
+
+static char *absolute_test(const char *dir, const char *given)
+{
+	SCOPED(str) char *copy = xstrdup(given);
+
+	return path_absolute(dir, text_trim_pasted(copy));
+}
+
+/* An excluded test may be spelled in any way that means the same, and a --timeout-for rule by its pattern alone. */
+static bool names_entry(const struct run_spec *spec, enum option_id id, const char *named, const char *entry)
+{
+	if (id == OPT_exclude) {
+		SCOPED(str) char *left = absolute_test(spec->dir, named);
+		SCOPED(str) char *right = absolute_test(spec->dir, entry);
+
+		return str_equal(left, right);
+	}
+	return str_equal(named, entry) ||
+	       (id == OPT_timeout_for && str_starts(entry, named) && strrchr(entry, '=') == entry + strlen(named));
+}
+
+/* The index of the first entry of the option that `named` stands for, or -1. */
+static long find_entry(const struct run_spec *spec, enum option_id id, const char *named)
+{
+	const struct strv *entries = run_spec_entries(spec, id);
+
+	for (size_t i = 0; i < entries->count; i++)
+		if (names_entry(spec, id, named, entries->items[i]))
+			return (long)i;
+	return -1;
+}
+
+/* Refuses params that name an entry which the run lacks, or that both set an option and take it back. */
+static int undo_check(const struct run_spec *spec, const cJSON *params, struct err *e)
+{
+	JSON_EACH(param, params) {
+		const struct option *option = &RUN_OPTIONS[undone_option(param)];
+
+		if (!option->id)
+			continue;
+		/* For a repeatable option the two together replace entries. */
+		if (!option->many && cJSON_IsTrue(param) && option_value(params, option->id))
+			return err_input(e, "give --%s or --no-%s, not both", option->name, option->name);
+		JSON_EACH(named, param)
+			if (find_entry(spec, option->id, named->valuestring) < 0)
+				return err_input(
+					e,
+					"--no-%s: the run has no --%s '%.300s'; name one as 'campaign spec' shows it, "
+					"or none to take them all back",
+					option->name, option->name, named->valuestring);
+	}
+	return 0;
+}
+
+static void undo_options(struct run_spec *spec, const cJSON *params)
+{
+	JSON_EACH(param, params) {
+		enum option_id id = undone_option(param);
+
+		if (!id)
+			continue;
+		JSON_EACH(named, param)
+			for (long index; (index = find_entry(spec, id, named->valuestring)) >= 0;)
+				run_spec_remove_entry(spec, id, (size_t)index);
+		if (cJSON_IsTrue(param) || (cJSON_IsArray(param) && !run_spec_entries(spec, id)->count))
+			run_spec_remove(spec, id);
+	}
+}
 
 /* The option that a param sets or takes back. For `campaign` and `cwd` it is the empty row. */
 static const struct option *option_changed_by(const cJSON *param)
@@ -92,7 +168,7 @@ static int check_change(const struct run *run, const struct change *change, stru
 		return -1;
 	if (takes_exclusions_back(change) && run_end_of(run) == RUN_END_COMPLETED)
 		return err_input(e,
-				 "the run has just run its last test: 'campaign rerun %ld NODE' runs an excluded one",
+				 "the run has just run its last test: 'campaign rerun %ld TEST' runs an excluded one",
 				 run_scope(run).campaign);
 	return 0;
 }
@@ -112,7 +188,7 @@ static int reconfigure(struct run *run, const struct change *change, struct err 
 	if (now.phase >= RUN_FREEZING && placement.kind && placement.kind != kind)
 		return err_input(
 			e,
-			"the run's nodes were collected for the %s, and cannot move: cancel it, and use rerun or submit",
+			"the run's tests were collected for the %s, and cannot move: cancel it, and use rerun or submit",
 			DEVICE_KIND_NAMES[kind]);
 	run_reconfigure(run, &spec, placement.kind ? &placement : NULL);
 	return 0;
@@ -175,8 +251,8 @@ static void read_exclusions(void *context)
 					 &change->rules, &change->error) < 0;
 	if (change->failed && reads_all)
 		err_format(&change->error, ERR_INPUT,
-			   "the exclusions that stay must be read again: %s; mend that, or take that "
-			   "list back too with --no-exclude-file",
+			   "the exclusions that stay must be read again: %s; fix that, or remove that "
+			   "list too with --no-exclude-file",
 			   change->error.msg);
 }
 

@@ -84,7 +84,7 @@ static int begin_node(struct importing *importing, const char *nodeid, bool is_d
 		if (store_find_node(loop.store, campaign, other))
 			nodeid = other;
 		else if (--importing->tests_left < 0)
-			return err_input(e, "the limit of a campaign is %d nodes", MAX_NODES);
+			return err_input(e, "the limit of a campaign is %d tests", MAX_NODES);
 	}
 	SCOPED(str) char *file = nodeid_file(nodeid);
 

@@ -55,7 +55,7 @@ static void parse_answer(void *context)
 
 static void on_parsed(void *context)
 {
-	static const struct err unreadable = { .kind = ERR_SYSTEM, .msg = "the answer of a read cannot be read back" };
+	static const struct err unreadable = { .kind = ERR_SYSTEM, .msg = "the results could not be read back" };
 	struct pending_query *query = context;
 
 	finish(query, query->answer ? NULL : &unreadable);
@@ -80,7 +80,7 @@ static int check_helper(const struct task_result *result, struct err *e)
 	if (printed)
 		return check_helper_error(printed, e);
 	if (result->ok)
-		return err_system(e, "the process that read the results did not say how that ended");
+		return err_system(e, "the process that read the results ended without an answer");
 	bool was_killed = !result->timed_out && WIFSIGNALED(result->status) && WTERMSIG(result->status) == SIGKILL;
 
 	err_format(e, ERR_SYSTEM, "the process that read the results %s: %s; the daemon and its campaigns go on",

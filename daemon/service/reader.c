@@ -82,7 +82,7 @@ static int compute(struct answering *answering, query_function *function, struct
 		return -1;
 	if (answering->is_for_client && (store_view_is_stale(reader, query->in.scope.campaign) ||
 					 store_view_is_stale(reader, query->in.other.campaign)))
-		return err_system(e, "the campaign's results are just being changed: ask again");
+		return err_system(e, "the campaign's results are being changed: try again in a moment");
 	if (function(query, e) < 0 || store_check(reader, e) < 0)
 		return -1;
 	drain(&query->out);

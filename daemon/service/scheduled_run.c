@@ -57,7 +57,7 @@ int scheduled_check_options(const struct run_spec *spec, struct err *e)
 
 	if (!str_equal(json_str(newest, "series"), series) &&
 	    (is_choice("accept|stop", series) || check_campaign_name(series, e) < 0))
-		return err_input(e, "--series: '%.300s' is taken, or will not do as a name (see --name)", series);
+		return err_input(e, "--series: '%.300s' is taken, or is not a valid name (see --name)", series);
 	return spec->every ? recurrence_of(spec, &recurrence, e) : 0;
 }
 
@@ -324,7 +324,7 @@ static double recur(cJSON *series, double now)
 		return INFINITY;
 	}
 	if (action == NIGHT_SKIP)
-		log_warning("series %s: a night is left out, since the last is not over", name);
+		log_warning("series %s: a night is left out, since the last has not finished", name);
 	else if (environment_load(path, &env, &e) < 0 || !add_planned(&spec, NULL, &env, now, &e))
 		log_warning("series %s: a night is left out: %s", name, e.msg);
 	store_recurrence(&spec, recurrence_next(&recurrence, now));

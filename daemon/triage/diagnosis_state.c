@@ -27,7 +27,7 @@ static const struct field CLUSTER_FIELDS[] = {
 	OWN(signature), OWN(nodeids), SPARSE(own_signatures), LIST_FIELD(struct failure_cluster, changes, TRIAL_CHANGE_FIELDS),
 	OWN(is_timeout), OWN(under_compiler), OWN(only_order), OWN(is_hazard), SPARSE(splits), SPARSE(method),
 	OPTIONAL_FIELD(struct failure_cluster, failure, FAILURE_FIELDS), SPARSE(predecessors), SPARSE(broken), OWN(obstacle),
-	SPARSE(unread), OWN(closed), SPARSE(polluters), { 0 }
+	SPARSE(unread), OWN(excerpt), OWN(closed), SPARSE(polluters), { 0 }
 };
 /* clang-format on */
 

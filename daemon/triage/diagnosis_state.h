@@ -14,7 +14,7 @@ enum { PRESENT_METHOD = 2 };
 
 /* Tests that failed with one signature. The first of them is the lead. */
 struct failure_cluster {
-	char *signature;
+	char *signature, *excerpt; /* The excerpt is of the lead's failure. A cluster that was split off has none. */
 	struct strv nodeids;
 	struct strv own_signatures;   /* The signatures of its tests without the user's rules. */
 	struct trial_changes changes; /* The likeliest comes first. */

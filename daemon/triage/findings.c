@@ -224,6 +224,7 @@ static void describe_cluster(cJSON *shown, const struct failure_cluster *cluster
 
 	word_finding(&summary, &finding, cJSON_GetArraySize(in_vain));
 	json_set_str(shown, "signature", cluster->signature);
+	json_set_str(shown, "excerpt", cluster->excerpt);
 	json_set(shown, "nodeids", json_from_strv(&finding.nodeids));
 	json_set_str(shown, "finding", names[found->finding]);
 	json_set(shown, "changes", describe_changes(cluster, found->changes));

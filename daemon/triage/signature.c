@@ -169,6 +169,20 @@ char *signature_of(struct signer *signer, const struct result_row *row)
 	return name_exception(signer, row);
 }
 
+char *excerpt_of(struct signer *signer, const struct result_row *row)
+{
+	SCOPED(exception) struct exception inner = clue_of_wrapped(signer->clues, row->message, row->traceback);
+	SCOPED(str) char *root = clue_of_root(signer->clues, row);
+
+	if (!is_named_by_cause(row) && row->outcome != OUTCOME_TIMEDOUT)
+		return text_excerpt(inner.text ? inner.text : str_starts(row->message, root) ? row->message : root);
+	/* The message of a crash or a timeout may not say where it happened, which the signature does. */
+	SCOPED(str) char *where = signature_of(signer, row);
+	SCOPED(str) char *line = text_excerpt(root);
+
+	return xasprintf(strstr(line, where) ? "%s" : "%s (%s)", line, where);
+}
+
 char *coarse_signature_of(struct signer *signer, const struct result_row *row)
 {
 	char shown[LONGEST_SIGNATURE], *name = signer_rule_for(signer, row);

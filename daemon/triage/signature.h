@@ -16,6 +16,9 @@ void signer_drop(struct signer **signer);
 /* The caller frees it. */
 char *signature_of(struct signer *signer, const struct result_row *row);
 
+/* Returns one line of the failure in its own words, with the numbers that a signature drops. The caller frees it. */
+char *excerpt_of(struct signer *signer, const struct result_row *row);
+
 /* Returns the name of the first rule that matches, or NULL. The caller frees it. */
 char *signer_rule_for(struct signer *signer, const struct result_row *row);
 

@@ -62,6 +62,7 @@ def test_each_kind_of_finding_on_two_gpus(cli, project):
 
     assert {row["gpu"] for row in project.ran()[ran:]} == {"0", "1"}
     assert cli.outcomes() == before and not cli.rows("flaky") and by_lead(cli.rows("findings")) == found
+    assert found["test_plain_bug"]["excerpt"]
     assert "the profiler being turned off" in cli("report").stdout
     for name in ("test_unset", "test_slow"):
         assert found[name]["rerun"] in cli("findings").stdout

@@ -235,8 +235,8 @@ def test_a_running_node_is_seen_and_runs_on(cli, project, native):
     assert Path(f"/proc/{active['pid']}/cmdline").read_text().endswith("\0campaign 1: test_a.py\0")
     assert cli.json("tail", active["slot"])["nodeid"] == "test_a.py::test_waits"
     assert "\nrunning for" in cli("show", 1, "_waits").stdout and cli.json("show", 1, "befo")["running"] is None
-    assert "several nodes" in cli("show", 1, "wait", code=2).stderr
-    assert "no slot or node 'before'" in cli("stack", "before", code=2).stderr
+    assert "several tests" in cli("show", 1, "wait", code=2).stderr
+    assert "no running test or slot 'before'" in cli("stack", "before", code=2).stderr
 
     (project.root / "fifo").write_text("go")
     assert follower.stdout.read().endswith("key *** ***\nlast words\n")
@@ -305,6 +305,14 @@ def test_exceptions_are_named_by_their_own_cause(cli, project, style):
         "AssertionError: Tensor-likes are not close! (NaN or infinity)": ["test_nan"],
         "ValueError: " + "convolution " * 15 + "...": ["test_long"],
     }
+
+
+def test_a_failure_is_shown_with_its_numbers_and_not_only_its_signature(cli, project):
+    project.tests("def test_a(): raise ValueError('not close\\n\\n3 of 100 differ')\ndef test_b(): assert 41 == 42")
+    ran = cli("run", "--python", PYTHON, "--retries", 1, code=1).stdout
+    assert "attempt failed, will run again: test_a.py::test_a: ValueError: not close 3 of 100 differ" in ran
+    for text in (ran, cli("status").stdout, cli("results", "--group-by", "signature").stdout):
+        assert "ValueError: not close 3 of 100 differ" in text and "assert 41 == 42" in text
 
 
 def test_results_are_grouped_by_suite_and_class(cli, project):

@@ -74,7 +74,9 @@ def test_a_stranger_in_mid_run_is_told_apart_from_our_own(cli, project, agent):
     assert cli.json("gpus")["clients"] == [agent]
     assert cli.json("status")["gpus"][0]["client_details"][0]["user"] == getpass.getuser()
     for command in ("gpus", "status", "log"):
-        eventually(lambda command=command: cli(command).stdout.count(f"shared with a stranger: pid {agent} (") == 1)
+        eventually(
+            lambda command=command: cli(command).stdout.count(f"shared with another program: pid {agent} (") == 1
+        )
     kfd.vacate(0, agent)
     cli("gpus")
     project.open_gate()

@@ -33,7 +33,7 @@ def test_a_series_fails_on_what_is_new_changed_or_lost(cli, project):
     project.tests("raise unittest.SkipTest('no triton')", "test_b.py")
     assert night(code=1) == [0, 0, 30]
     plain = cli("wait", 3, "--baseline", 2).stdout
-    assert "test_b.py: 30 nodes" in plain and "30 lost" in plain
+    assert "test_b.py: 30 tests" in plain and "30 lost" in plain
     cli("wait", 3, "--baseline", 2, "--fail-on", "new,lost", code=1)
     project.tests("def test_known(): os.abort()\ndef test_ok(): pytest.skip()")
     assert (

@@ -99,7 +99,7 @@ def test_lists_as_people_save_them(cli, project, content):
         ("a.py::x\nname,owner\n", "line 2"),
         ("test_name,o\na.py::x[a, b],me\n", "line 2"),
         ('"a.py::x\n', "never closed"),
-        ("# nothing\n", "names no node"),
+        ("# nothing\n", "names no test"),
         ("PK\x03\x04", "spreadsheet"),
     ],
 )

@@ -1,4 +1,5 @@
-/* render.h - prints the daemon's replies as text, one function for each kind of reply. docs/protocol.md has their keys.
+/* render.h - prints the daemon's replies as text, one function for each kind of reply. docs/reference/socket.md has
+ * their keys.
  */
 #pragma once
 

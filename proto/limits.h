@@ -1,4 +1,4 @@
-/* limits.h - the bounds that docs/reliability.md states. */
+/* limits.h - the bounds that docs/reference/limits.md states. */
 #pragma once
 
 enum {

@@ -1,7 +1,7 @@
 /*
  * message.h - the messages that a worker sends to the daemon.
  *
- * docs/protocol.md describes them, and the table in message.c says which fields each type has.
+ * docs/internals/worker-protocol.md describes them, and the table in message.c says which fields each type has.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* order.h - the orders that the daemon sends to a worker. docs/protocol.md describes them. */
+/* order.h - the orders that the daemon sends to a worker. docs/internals/worker-protocol.md describes them. */
 #pragma once
 
 #include "proto/cause.h"

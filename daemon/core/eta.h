@@ -2,7 +2,7 @@
  * eta.h - how much active time a run still needs.
  *
  * A test is forecast from its own history, scaled by how this run compares; failing that from its class, then its
- * suite, then from the spread of the other suites. docs/performance.md has the backtest.
+ * suite, then from the spread of the other suites. docs/reference/performance.md has the backtest.
  */
 #pragma once
 

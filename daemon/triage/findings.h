@@ -1,4 +1,4 @@
-/* findings.h - what a diagnosis or a bisection has found, as users see it. docs/protocol.md has the fields. */
+/* findings.h - what a diagnosis or a bisection has found, as users see it. docs/reference/socket.md has the fields. */
 #pragma once
 
 #include "daemon/triage/diagnosis_state.h"

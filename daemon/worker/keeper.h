@@ -2,8 +2,8 @@
  * keeper.h - `campaignd keeper`, the parent of one process tree.
  *
  * It is a subreaper, so no descendant can leave the tree, and as their ancestor it may take their stacks. It takes
- * orders and reports on a socket at descriptor 0 (see docs/protocol.md). It kills the tree when it is told to, when the
- * first process exits, or when the socket closes, and it exits only once the tree is gone.
+ * orders and reports on a socket at descriptor 0 (see docs/internals/worker-protocol.md). It kills the tree when it is
+ * told to, when the first process exits, or when the socket closes, and it exits only once the tree is gone.
  */
 #pragma once
 

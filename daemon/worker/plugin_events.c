@@ -1,4 +1,7 @@
-/* plugin_events.c - handles the events that the plugin, or a driver, sends. docs/protocol.md lists them. */
+/*
+ * plugin_events.c - handles the events that the plugin, or a driver, sends. docs/internals/worker-protocol.md lists
+ * them.
+ */
 #include "common/clock.h"
 #include "daemon/worker/process.h"
 #include "proto/limits.h"

@@ -1,8 +1,9 @@
 /*
  * worker.h - `campaignd worker`, which starts and times the test processes of one slot.
  *
- * It talks to the daemon on its stdio and needs nothing else, so it also runs under srun. docs/protocol.md lists the
- * messages. worker_main.c has the loop that takes the daemon's orders, and worker.c the other functions below.
+ * It talks to the daemon on its stdio and needs nothing else, so it also runs under srun.
+ * docs/internals/worker-protocol.md lists the messages. worker_main.c has the loop that takes the daemon's orders, and
+ * worker.c the other functions below.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 """Runs pytest for a campaignd worker, either to discover the tests or to run a batch of them.
 
-The worker loads these modules from memory, and docs/protocol.md describes the messages between the two.
+The worker loads these modules from memory, and docs/internals/worker-protocol.md describes the messages between the
+two.
 They have no dependency but pytest 7 to 9, and run on Python 3.9 and later.
 """
 

@@ -69,7 +69,7 @@ static cJSON *encode(const struct field *field, const void *at)
 
 static bool is_empty(const cJSON *value)
 {
-	return cJSON_IsNumber(value) ? value->valuedouble == 0 : !json_first(value);
+	return cJSON_IsNumber(value) ? value->valuedouble == 0 : cJSON_IsArray(value) && !json_first(value);
 }
 
 cJSON *codec_encode(const struct field *table, const void *value, cJSON *object)

@@ -159,7 +159,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 		at = at ? at->next : NULL;
 		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES)
 			give_up(discovery,
-				"a node id in %s is longer than the limit of %d bytes: give its parameters short ids",
+				"a test id in %s is longer than the limit of %d bytes: give its parameters short ids",
 				file->path, MAX_NODEID_BYTES);
 	}
 	JSON_EACH(position, message->suite.serial)
@@ -171,7 +171,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 	discovery->node_count += file->nodes.count - before;
 	if (discovery->node_count > MAX_NODES)
 		give_up(discovery,
-			"the suite has more than 2,000,000 nodes, the limit of one campaign: submit it in parts");
+			"the suite has more than 2,000,000 tests, the limit of one campaign: submit it in parts");
 }
 
 /* pytest puts the reason for a usage error before its notes on the ini file and the root folder. */

@@ -143,7 +143,7 @@ char *pool_explain_wait(const struct pool *pool)
 		if (!reason && is_busy)
 			reason = holders_explain_recall(pool->awaited_gpu);
 		if (reason)
-			return xasprintf("%s; %s goes on by itself once it can be had", reason, who_waits(pool));
+			return xasprintf("%s; %s goes on by itself once it is available", reason, who_waits(pool));
 	}
 	switch (pool->wait_reason) {
 	case WAIT_REASON_UNKNOWN:
@@ -164,7 +164,7 @@ char *pool_explain_wait(const struct pool *pool)
 	case WAIT_REASON_NONE:
 		break;
 	}
-	return xstrdup("the daemon is getting it ready");
+	return xstrdup("the daemon is preparing the run");
 }
 
 /* On a GPU that a run holds, this lists only the clients that are known not to be ours. */
@@ -200,10 +200,10 @@ void holders_log_foreign(const struct pool *pool)
 
 		*last = now;
 		if (has_changed && *names)
-			POOL_NOTIFY(pool, log_event, "%s is shared with a stranger: %s", gpu_label(entry).text,
+			POOL_NOTIFY(pool, log_event, "%s is shared with another program: %s", gpu_label(entry).text,
 				    now.names);
 		else if (has_changed)
-			POOL_NOTIFY(pool, log_event, "%s has no stranger on it any more", gpu_label(entry).text);
+			POOL_NOTIFY(pool, log_event, "%s is no longer shared", gpu_label(entry).text);
 	}
 }
 

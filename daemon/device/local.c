@@ -104,7 +104,7 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 
 	if (!worker->was_closed) {
 		POOL_NOTIFY(pool, log_event, "%s: its worker %s, and is replaced%s%s", worker->slot,
-			    worker->end->fell_silent ? "fell silent" : "was lost", *last_error ? ": " : "", last_error);
+			    worker->end->fell_silent ? "hung" : "was lost", *last_error ? ": " : "", last_error);
 		pool->next_worker_at = mono_now() + backoff_seconds(pool->losses_without_progress++, 50) / 50;
 		loss.ends_grant = pool->losses_without_progress >= MOST_LOSSES_PER_SLOT * pool_slots(pool);
 	}

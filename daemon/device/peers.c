@@ -170,7 +170,7 @@ void peers_lift_fences(void)
 		if (health.fenced_at > 0 &&
 		    !peer_health_fence_stands(health, peers_view(entry).passed_at, wall_now())) {
 			gpu_unfence(entry);
-			log_info("%s is healthy again: it passed a colleague's check", gpu_label(entry).text);
+			log_info("%s is healthy again: it passed another daemon's check", gpu_label(entry).text);
 		}
 	}
 }

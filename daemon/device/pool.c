@@ -45,7 +45,7 @@ static void halt_if_no_gpu_works(struct pool *pool)
 
 	if (pool->failed_first_check && !pool->held.count && has_tried_enough)
 		POOL_NOTIFY(pool, halt,
-			    "no GPU passed its first check: %s; mend that ('campaign doctor' may help), then resume",
+			    "no GPU passed its first check: %s; fix that ('campaign doctor' may help), then resume",
 			    pool->check_problem);
 }
 

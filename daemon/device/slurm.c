@@ -152,7 +152,7 @@ static void back_off(struct pool *pool, const char *problem)
 		     mono_now() + backoff_seconds(pool->losses_without_progress / pool_slots(pool), LONGEST_BACKOFF));
 	set_reason(pool, problem);
 	if (++pool->losses_without_progress >= LOSSES_BEFORE_HALT && !pool->history->ever_passed)
-		POOL_NOTIFY(pool, halt, "no Slurm job has worked: %s; mend that, then resume",
+		POOL_NOTIFY(pool, halt, "no Slurm job has worked: %s; fix that, then resume",
 			    str_or(pool->history->host_problem, problem));
 }
 
@@ -193,7 +193,7 @@ static void explain_no_start(const struct slurm_command *job)
 
 	if (!regex_search(no_binary, job->errors)) {
 		POOL_NOTIFY(job->pool, log_event, "%s: srun ended before its worker began: %s", job->slot, line);
-		back_off(job->pool, str_or(line, "srun ended without a word"));
+		back_off(job->pool, str_or(line, "srun ended and printed nothing"));
 		return;
 	}
 	SCOPED(str) char *detail = regex_group(no_binary, job->errors, 1);
@@ -210,9 +210,9 @@ static void on_job_described(const struct slurm_command *job, const char *state)
 			is_choice("CANCELLED|PREEMPTED|NODE_FAIL|BOOT_FAIL|DEADLINE|REQUEUED|PENDING", state);
 
 	if (!job->was_closed && job->host)
-		POOL_NOTIFY(job->pool, log_event, "%s: job %s on %s ended (%s), and is asked for again", job->slot,
+		POOL_NOTIFY(job->pool, log_event, "%s: job %s on %s ended (%s), so a new one is requested", job->slot,
 			    str_or(job->job, "?"), job->host,
-			    job->fell_silent ? "it fell silent" : str_or(state, "Slurm does not say why"));
+			    job->fell_silent ? "it stopped answering" : str_or(state, "Slurm does not say why"));
 	job->done(job->owner, &(struct loss){ .cause = by_slurm ? CAUSE_ALLOCATION : CAUSE_WORKER_LOST,
 					      .had_whole_allocation = timed_out,
 					      .ends_grant = true });

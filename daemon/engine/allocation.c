@@ -209,7 +209,7 @@ static void on_unfit(struct allocation *allocation, const char *problem)
 	else if (str_ends(problem, "No space left on device"))
 		disk_space_note_failure(allocation->run, true);
 	else
-		run_halt(allocation->run, REASON_PREFLIGHT_FAILED, "%s; mend that, then resume", problem);
+		run_halt(allocation->run, REASON_PREFLIGHT_FAILED, "%s; fix that, then resume", problem);
 	apply(allocation, ALLOCATION_LOST, NULL);
 }
 
@@ -257,7 +257,7 @@ static void on_imported(struct slot *slot, const struct message *message)
 		judge_process_start(&run->blind_starts, message->sees_no_gpu, slot->need != CHECK_NOT_NEEDED);
 
 	if (actions & JUDGE_DO_DISCARD_PROCESS) {
-		run_say(run, "%s: torch saw no GPU, so that process runs nothing", slot->context.name);
+		run_say(run, "%s: torch saw no GPU, so that test process was stopped unused", slot->context.name);
 		discover_abandon(&slot->context);
 		slot_handle_fault(slot, GPU_UNSOUND);
 	}
@@ -338,7 +338,7 @@ static void on_loss_explained(void *owner, const struct loss *loss)
 	slot_lose(slot, loss->cause);
 	gpus_note_stuck(allocation->grant.devices, loss->stuck);
 	if (loss->stuck.pid && allocation->grant.devices)
-		fail_as_held(allocation, "a process of ours cannot be killed");
+		fail_as_held(allocation, "a test process cannot be killed");
 	if (loss->ends_grant)
 		apply(allocation, ALLOCATION_LOST, NULL);
 }

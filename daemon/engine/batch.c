@@ -203,7 +203,7 @@ static void widen(struct batch *batch)
 		return;
 	origins_widen(run->origins, batch->file);
 	store_put_origins(loop.store, run->scope, run->origins);
-	run_say(run, "%s collects differently by itself, so its batches collect all files", batch->file);
+	run_say(run, "%s has other tests when collected alone, so its processes collect all files", batch->file);
 }
 
 /* The ids of the tests that the batch will probably get, one a line, for a runner that needs them at its start. */
@@ -381,7 +381,7 @@ static void log_unclean_exit(const struct batch *batch, const struct message *en
 		run_say(batch->context->run, "%s leaked processes, which were killed: %s", file, names);
 	if (ended->ended.how == ENDING_HUNG)
 		run_say(batch->context->run,
-			"%s hung after its last test (in teardown, or on a thread that it left) and was killed; its verdicts stand",
+			"%s hung after its last test (in teardown, or on a thread that it left) and was killed; its results still count",
 			file);
 }
 

@@ -152,7 +152,7 @@ static const char *problem_of(struct check_step step, const struct message *done
 	/* These fail a check even if its command has succeeded. */
 	GPU_EACH(entry, step.device) {
 		if (gpu_has_stuck_process(entry))
-			return "a process of ours cannot be killed";
+			return "a test process cannot be killed";
 		if (!gpus[entry].facts.present)
 			return "it has vanished";
 	}

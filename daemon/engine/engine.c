@@ -44,7 +44,7 @@ bool engine_has_swept(void)
 static void on_swept(void *owner, const struct task_result *result)
 {
 	if (!result->ok)
-		log_warning("a process of an earlier daemon is still there: %s", result->problem);
+		log_warning("a process that an earlier daemon started is still running: %s", result->problem);
 	engine.is_sweeping = false;
 	gpus_note_sweep();
 	LIST_EACH(run, live_runs)
@@ -219,12 +219,11 @@ void engine_start(uv_loop_t *uv, const char *home, struct store *store, const st
 	SCOPED(str) char *real_home = realpath(home, NULL);
 	const char *identity = str_or(real_home, home);
 	SCOPED(str) char *home_tag = xasprintf("%.16s/", sha256_of(identity, strlen(identity)).hex);
-	SCOPED(str) char *own_tag = xasprintf("%s%s/", home_tag, random_hex(8).hex);
 
 	engine.handlers = handlers;
 	fs_read_small("/proc/sys/kernel/random/boot_id", engine.boot_id, sizeof engine.boot_id);
 	str_trim(engine.boot_id);
-	setenv(TAG_VARIABLE, own_tag, 1);
+	setenv(TAG_VARIABLE, FORMATTED("%s%s/", home_tag, random_hex(8).hex), 1);
 	loop_start(uv, home, store, &own);
 	loop_later(load_first, NULL); /* This comes before any request that writes. */
 	if (store_newest_campaign(store))
@@ -241,9 +240,8 @@ void engine_stop(void)
 static void remove_remade_caches(void *context)
 {
 	char *path = context;
-	SCOPED(str) char *lock = xasprintf("%s/" HOME_LOCK, loop.home);
 
-	if (fs_exists(lock) || !fs_is_own_dir(path))
+	if (fs_exists(FORMATTED("%s/" HOME_LOCK, loop.home)) || !fs_is_own_dir(path))
 		return;
 	fs_remove_tree(path);
 	do

@@ -1,6 +1,7 @@
 #include "daemon/engine/env_check.h"
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/inherited.h"
 #include "common/secrets.h"
 #include "daemon/engine/run_private.h"
@@ -136,11 +137,10 @@ static void add_edited_source(const struct probe_answer *probe, cJSON *differenc
 static void halt_for_change(struct run *run, const char *key, const struct probe_answer *probe)
 {
 	const char *file = str_starts(key, "checkout.") ? probe->edited : NULL;
-	SCOPED(str) char *example = file ? xasprintf(" (see %s)", file) : xstrdup("");
 
 	run_halt(run, REASON_ENVIRONMENT_CHANGED,
-		 "%s changed in mid-run%s: put it back and resume, or use 'campaign resume %ld --accept-environment'",
-		 key, example, run->scope.campaign);
+		 "%s changed during the run%s: undo that and resume, or use 'campaign resume %ld --accept-environment'",
+		 key, file ? FORMATTED(" (see %s)", file) : "", run->scope.campaign);
 }
 
 /* Compares the probe's answer with the run's latest fingerprint. Returns whether the run may go on. */

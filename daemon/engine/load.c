@@ -213,7 +213,7 @@ static void on_read(void *context)
 	else if (load->work)
 		adopt(run, load);
 	else
-		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and restart the daemon", load->error.msg);
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; fix that and restart the daemon", load->error.msg);
 	run_step_phase(run, load->work ? PHASE_FINISH : PHASE_GIVE_UP);
 	run_release(run);
 	strv_drop(&load->hazards);

@@ -334,7 +334,7 @@ struct run *run_new(struct scope scope, bool is_restored)
 	SCOPED(str) char *environment = run_artifact(run, "environment");
 
 	if (configure(run, spec, &e) < 0 || environment_load(environment, &run->build.env, &e) < 0) {
-		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; mend that and restart the daemon, or cancel the campaign",
+		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; fix that and restart the daemon, or cancel the campaign",
 			 e.msg);
 		run->phase = RUN_BROKEN;
 	}

@@ -149,11 +149,11 @@ static void log_manifest(const struct saving *saving)
 			strv_push(&files, manifest->suites[last_suite].path);
 		}
 	}
-	run_say(run, "%zu node%s in %zu file%s, %ld of them excluded; manifest %s", manifest->node_count,
-		plural((long)manifest->node_count), manifest->suite_count, plural((long)manifest->suite_count),
-		excluded, manifest->sha256.hex);
+	run_say(run, "found %zu test%s in %zu file%s%s", manifest->node_count, plural((long)manifest->node_count),
+		manifest->suite_count, plural((long)manifest->suite_count),
+		excluded ? FORMATTED(", %ld of them excluded", excluded) : "");
 	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
-		run_say(run, "the exclusion %s matches no node", manifest->idle_exclusions.items[i]);
+		run_say(run, "the exclusion %s matches no test", manifest->idle_exclusions.items[i]);
 	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
 	if (saving->discovery.summary)
 		STRV_EACH(warning, &saving->discovery.summary->collected.warnings)

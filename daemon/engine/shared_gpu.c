@@ -10,9 +10,9 @@ enum { MOST_THREADS = 32 };
 enum { USUAL_QUEUES_OF_A_PROCESS = 4 };
 
 static const struct job_limit BOTTLENECKS[BOTTLENECK_COUNT] = {
-	{ "measuring", "it is still measuring" },
-	{ "limit", "that is its limit" },
-	{ "cpu", "the cores are busy" },
+	{ "measuring", "still measuring whether more are faster" },
+	{ "limit", "that is the most allowed" },
+	{ "cpu", "the CPU cores are all busy" },
 	{ "memory", "the host has no memory for more" },
 	{ "gpu_memory", "the GPU has no memory for more" },
 	{ "gpu_queues", "the GPU has no queues for more" },

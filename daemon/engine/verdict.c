@@ -268,10 +268,10 @@ static void trip_breaker(struct slot_context *context, int node, const struct ru
 	SCOPED(str) char *evidence =
 		ruling->trip == TRIP_PATTERN
 			? xasprintf("%s printed '%.200s'", work_nodeid(work, node), work->nodes[node].stop_line)
-			: xasprintf("%d nodes in a row %s, the last %s",
+			: xasprintf("%d tests in a row %s, the last %s",
 				    aborted ? run->settings.safety.aborts : run->settings.safety.timeouts,
 				    aborted ? "aborted" : "timed out", work_nodeid(work, node));
-	SCOPED(str) char *message = xasprintf("a safety rule tripped on %s: %s", context->name, evidence);
+	SCOPED(str) char *message = xasprintf("a safety rule stopped tests on %s: %s", context->name, evidence);
 
 	RUN_EVENT(run, "trip", 0, EVENT_TEXT("message", message), EVENT_TEXT("rule", rules[ruling->trip]));
 	context->has_tripped = true;

@@ -22,7 +22,7 @@ int experiment_check_change(const struct run *run, const struct option *option, 
 	if (run_kind_has_trials(run_view(run).kind) && !(option->flags & SETTABLE_IN_TRIALS))
 		return err_input(
 			e,
-			"run %d is a %s, whose trials must stay alike: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
+			"run %d is a %s, whose trials must all run with the same settings: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
 			run_scope(run).run, name_of(run));
 	return 0;
 }

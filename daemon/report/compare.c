@@ -116,11 +116,13 @@ static const char *caveat_of(struct store *store, struct scope a, struct scope b
 		SCOPED(json) cJSON *row = store_run(store, settings_run_of(sides[i]));
 
 		if (json_get(json_get(row, "memory"), "sets"))
-			return "`set` changed a run's options in its course";
+			return "'campaign set' changed the options during a run";
+		if (is_choice("diagnosis|bisect", json_str(row, "kind")))
+			return "one side is a diagnosis or a bisection, not a rerun ('campaign report' lists the runs)";
 		if (later)
-			return "the environment also changed in the course of a run";
+			return "the environment also changed during a run";
 		if (!sides[i].run && store_view_has_reruns(store, sides[i].campaign))
-			return "a latest view mixes in reruns, whose settings are not compared here (name ID:RUN to compare one)";
+			return "the results include reruns, whose settings are not compared here (name ID:RUN to compare one run)";
 	}
 	return NULL;
 }
@@ -135,8 +137,7 @@ static void add_statement(cJSON *out, const char *caveat)
 		buf_printf(&text, "%s thing changed: %s", caveat ? "One recorded" : "Exactly one",
 			   json_str(differences->child, "key"));
 	else if (count)
-		buf_printf(&text, "%d things changed, so no difference in results can be put down to one of them",
-			   count);
+		buf_printf(&text, "%d things changed, and any of them may explain a difference in results", count);
 	else
 		buf_puts(&text, "Nothing changed in the recorded environment and options");
 	buf_printf(&text, "%s%s.", caveat ? "; but " : "", str_or(caveat, ""));
@@ -223,10 +224,10 @@ static void add_advice(cJSON *comparison, struct store *store, const struct diff
 	SCOPED(str) char *can = strv_join_first(&tried, MOST_KEYS_NAMED);
 	SCOPED(str) char *cannot = strv_join_first(&untried, MOST_KEYS_NAMED);
 
-	buf_printf(&text, "A difference is not yet a cause. 'campaign diagnose %ld", plan.failing.campaign);
+	buf_printf(&text, "To find the cause: 'campaign diagnose %ld", plan.failing.campaign);
 	if (plan.failing.run > 1)
 		buf_printf(&text, ":%d", plan.failing.run);
-	buf_printf(&text, "' tries %s, with a control.", str_or(can, "the order of the tests and its own switches"));
+	buf_printf(&text, "' tries %s, beside unchanged runs.", str_or(can, "test order and known switches"));
 	if (untried.count)
 		buf_printf(&text, " It cannot try %s: for that, change one at a time yourself and run the tests again.",
 			   cannot);
@@ -244,7 +245,7 @@ cJSON *compare_scopes(struct store *store, struct scope a, struct scope b)
 	diff_conclude(diff, store, out);
 	json_set(out, "differences", compare_settings(store, a, b));
 	add_statement(out, json_count(out, "ran_differently")
-				   ? "nodes whose result changed also ran after other nodes in their process"
+				   ? "tests whose result changed also ran after different tests in their process"
 				   : caveat_of(store, a, b));
 	add_advice(out, store, diff);
 	return out;

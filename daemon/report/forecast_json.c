@@ -14,7 +14,7 @@ static char *describe_basis(const struct forecast *forecast)
 	if (forecast->by_others)
 		strv_push_owned(&parts, xasprintf("%d from the other suites", forecast->by_others));
 	if (forecast->left_out)
-		strv_push_owned(&parts, xasprintf("%d not counted until one has run", forecast->left_out));
+		strv_push_owned(&parts, xasprintf("%d left out until one of them has run", forecast->left_out));
 	return strv_join(&parts, ", ");
 }
 

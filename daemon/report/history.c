@@ -14,8 +14,8 @@ cJSON *history_of_test(struct store *store, struct scope scope, long node, struc
 	cJSON *shown = store_result(store, scope, node);
 
 	if (!shown) {
-		err_format(e, ERR_INPUT, "that node is not part of %s",
-			   scope.run ? "this run" : "the latest view: name its run, as ID:RUN");
+		err_format(e, ERR_INPUT, "that test is not part of %s",
+			   scope.run ? "this run" : "the campaign's current results: name its run, as ID:RUN");
 		return NULL;
 	}
 	const char *nodeid = json_str(shown, "nodeid");

@@ -59,11 +59,10 @@ static void read_records(struct writer *writer)
 
 	fs_list(folder, &names); /* Each name begins with the time at which its process started. */
 	STRV_EACH(name, &names) {
-		SCOPED(str) char *path = xasprintf("%s/%s", folder, name);
 		SCOPED(buf) struct buf text = { 0 };
 		struct err ignored; /* The results matter more than their properties. */
 
-		if (fs_read(path, LARGEST_RECORD_FILE, &text, &ignored) < 0 || !text.len)
+		if (fs_read(FORMATTED("%s/%s", folder, name), LARGEST_RECORD_FILE, &text, &ignored) < 0 || !text.len)
 			continue;
 		for (char *rest = text.data, *line; (line = text_next_line(&rest));)
 			add_record(writer, line);
@@ -341,10 +340,10 @@ void report_junit(const struct report_source *source, struct output_stream *out)
 			       .prefix = "pytest::",
 			       .errors = ~(1U << OUTCOME_FAILED) };
 	struct writer writer = { .layout = LAYOUT_OWN, .cases = cases, .out = out };
-	SCOPED(str) char *name = xasprintf("campaign %ld", source->scope.campaign);
+	const char *name = json_str(source->status, "name");
 
 	buf_puts(&out->text, XML_DECLARATION);
-	write_cases(&writer, "testsuites", str_or(json_str(source->status, "name"), name));
+	write_cases(&writer, "testsuites", str_or(name, FORMATTED("campaign %ld", source->scope.campaign)));
 }
 
 void requested_junit(const struct requested_report *report, struct output_stream *out)

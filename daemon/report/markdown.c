@@ -262,7 +262,7 @@ char *markdown_progress(const cJSON *status)
 
 	block_heading(blocks, 3, "Campaign {id} `{name}`: {state} `{reason}`", status);
 	if (json_int(progress, "total", 0))
-		block_item(blocks, "Run {run}: {done} of {total} node%p done (%f)", progress,
+		block_item(blocks, "Run {run}: {done} of {total} test%p done (%f)", progress,
 			   share_of(json_num(progress, "done", 0), json_num(progress, "total", 0)));
 	else
 		block_item(blocks, "The total is not known yet");
@@ -274,7 +274,7 @@ char *markdown_progress(const cJSON *status)
 	if (json_count(status, "session_failures"))
 		block_item(blocks, "Failures outside the tests: {session_failures:count}", status);
 	JSON_EACH(kind, json_get(series, "examples"))
-		block_item(blocks, "Since the last night, %s: %d `{:list}`", kind, kind->string,
+		block_item(blocks, "Since the previous night, %s: %d `{:list}`", kind, kind->string,
 			   json_int(series, kind->string, 0));
 	if (json_get(series, "red_since"))
 		block_item(blocks, "Regressions: {regressions}, since night {red_since}", series);

@@ -5,14 +5,14 @@
 
 static const char *const FAMILIES[][2] = {
 	{ "campaign_state", "1, for the state that the campaign is in" },
-	{ "campaign_nodes", "Nodes of the latest view, by outcome" },
+	{ "campaign_nodes", "Tests by their latest outcome" },
 	{ "campaign_provisional_failures", "Tests that have failed and have no verdict yet" },
 	{ "campaign_session_failures", "Failures outside the tests" },
 	{ "campaign_unfinished", "1 while its results are not all there" },
 	{ "campaign_progress_ratio", "The share of its newest run that is done" },
 	{ "campaign_active_seconds", "How long its newest run has been active" },
 	{ "campaign_eta_seconds", "The testing time that is left" },
-	{ "campaign_series_nodes", "Nodes that are new, changed or lost since the night before" },
+	{ "campaign_series_nodes", "Tests that are new, changed or lost since the night before" },
 	{ "campaign_series_failed", "Whether the night has failed" },
 	{ "campaign_series_regressions", "Tests that passed in an earlier night and not since, and are not accepted" },
 	{ "campaign_series_red_since_seconds", "When the night began in which the oldest of those first did not pass" },

@@ -14,17 +14,12 @@ static const struct field EXAMPLE_FIELDS[] = {
 };
 
 static const struct field CLUSTER_FIELDS[] = {
-	FIELD(struct report_cluster, signature),
-	FIELD(struct report_cluster, count),
-	FIELD(struct report_cluster, nodeids),
-	STRUCT_FIELD(struct report_cluster, example, EXAMPLE_FIELDS),
-	FIELD(struct report_cluster, repro),
-	FIELD(struct report_cluster, gpu_fault),
-	FIELD(struct report_cluster, notes),
-	FIELD(struct report_cluster, findings),
-	FIELD(struct report_cluster, owner),
-	FIELD(struct report_cluster, confidence),
-	{ 0 },
+	FIELD(struct report_cluster, signature),  FIELD(struct report_cluster, count),
+	FIELD(struct report_cluster, nodeids),    STRUCT_FIELD(struct report_cluster, example, EXAMPLE_FIELDS),
+	FIELD(struct report_cluster, excerpt),    FIELD(struct report_cluster, repro),
+	FIELD(struct report_cluster, gpu_fault),  FIELD(struct report_cluster, notes),
+	FIELD(struct report_cluster, findings),   FIELD(struct report_cluster, owner),
+	FIELD(struct report_cluster, confidence), { 0 },
 };
 
 struct report_cluster report_cluster_decode(const cJSON *json)
@@ -68,6 +63,7 @@ const char *clusters_add(struct clusters *clusters, struct signer *signer, const
 	if (!cluster->count || (fault && !cluster->gpu_fault)) {
 		cluster->example_node = failure->node;
 		cluster->gpu_fault = xstrdup(fault);
+		str_assign_owned(&cluster->excerpt, excerpt_of(signer, failure));
 	}
 	cluster->count++;
 	clusters->tests++;
@@ -149,11 +145,9 @@ cJSON *clusters_finish(struct clusters *clusters, const struct report_source *so
 		cJSON *json = encode_with_nulls(CLUSTER_FIELDS, cluster);
 
 		json_set(json, "example", encode_with_nulls(EXAMPLE_FIELDS, &cluster->example));
-		if (!findings) {
-			json_remove(json, "findings");
-			json_remove(json, "owner");
-			json_remove(json, "confidence");
-		}
+		if (!findings)
+			PIECE_EACH(key, "findings|owner|confidence", "|")
+				json_remove(json, key);
 		cJSON_AddItemToArray(array, json);
 		report_cluster_drop(cluster);
 	}

@@ -14,7 +14,7 @@ struct report_cluster {
 		int run;
 		char *message, *traceback;
 	} example;
-	char *repro, *gpu_fault; /* These two are the example's. */
+	char *excerpt, *repro, *gpu_fault; /* These three are the example's. */
 	cJSON *notes;
 	struct strv findings; /* What kinds of cause the diagnoses found. */
 	char *owner, *confidence;

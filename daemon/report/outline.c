@@ -1,5 +1,6 @@
 #include "daemon/report/outline.h"
 
+#include "common/fs.h"
 #include "common/timefmt.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/report.h"
@@ -43,6 +44,7 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 	SCOPED(str) char *title = title_of(model);
 	const char *before_run = json_get(model, "run") ? ", run " : "";
 	bool is_complete = json_bool(model, "complete");
+	long pending = json_int(model, "pending", 0), excluded = json_int(model, "excluded", 0);
 
 	if (is_part)
 		block_heading(blocks, 1, "%s: campaign {id}%s{run}", model, title, before_run);
@@ -55,7 +57,9 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 			   str_or(json_str(model, "unfinished"), "a run is still going on"));
 	if (json_int(model, "provisional_failures", 0))
 		block_text(blocks, "They leave out {provisional_failures} provisional failure%p, listed below.", model);
-	block_text(blocks, "Planned {total}, done {done}, pending {pending}, excluded {excluded}.", model);
+	block_text(blocks, "Planned {total}, done {done}%s%s.", model,
+		   pending ? FORMATTED(", pending %ld", pending) : "",
+		   excluded ? FORMATTED(", excluded %ld", excluded) : "");
 	JSON_EACH(run, json_get(model, "runs"))
 		outline_add_run_overview(blocks, run);
 	if (json_count(model, "corrections"))
@@ -99,25 +103,25 @@ static void add_notices(cJSON *blocks, const cJSON *model)
 	outline_add_notes(blocks, json_get(model, "notes"));
 }
 
-/* Adds the line that introduces a list, and returns where the list's items belong. */
-static cJSON *begin_list(cJSON *blocks, const char *line, bool is_folded)
+/* Adds a list under its title and its length. It is folded away if it has more than `most_unfolded` items. */
+static void add_list(cJSON *blocks, const char *title, const char *format, const cJSON *items, long most_unfolded)
 {
-	if (is_folded)
-		return block_fold(blocks, "%s", line);
-	block_text(blocks, "%s", line);
-	return blocks;
+	long count = cJSON_GetArraySize(items);
+
+	if (count > most_unfolded)
+		blocks = block_fold(blocks, "%s: %d", title, count);
+	else
+		block_text(blocks, "%s: %d", title, count);
+	block_items(blocks, format, items);
 }
 
 static void add_regressions(cJSON *blocks, const char *title, const cJSON *tests)
 {
-	int count = cJSON_GetArraySize(tests);
-	SCOPED(str) char *line = xasprintf("%d test%s passed in an earlier night, and not since", count, plural(count));
-
-	if (!count)
+	if (!json_first(tests))
 		return;
 	block_heading(blocks, 2, "%s", title);
-	block_items(begin_list(blocks, line, count > MOST_UNFOLDED),
-		    "`{nodeid}`: {outcome} since night {since} `{reason?}`", tests);
+	add_list(blocks, "Tests that passed on an earlier night, and not since",
+		 "`{nodeid}`: {outcome} since night {since} `{reason?}`", tests, MOST_UNFOLDED);
 }
 
 static void add_baseline(cJSON *blocks, const cJSON *baseline)
@@ -137,13 +141,9 @@ static void add_baseline(cJSON *blocks, const cJSON *baseline)
 	if (!json_int(baseline, "campaign", 0))
 		return;
 	block_heading(blocks, 2, "Against the baseline, campaign {campaign}", baseline);
-	ARRAY_EACH(list, lists, ARRAY_LEN(lists)) {
-		long count = json_count(baseline, list->key);
-		SCOPED(str) char *line = xasprintf("%s: %ld", list->title, count);
-		bool is_folded = count > MOST_UNFOLDED || str_equal(list->key, "known_failures");
-
-		block_items(begin_list(blocks, line, is_folded), list->format, json_get(baseline, list->key));
-	}
+	ARRAY_EACH(list, lists, ARRAY_LEN(lists))
+		add_list(blocks, list->title, list->format, json_get(baseline, list->key),
+			 str_equal(list->key, "known_failures") ? 0 : MOST_UNFOLDED);
 }
 
 static void add_priorities(cJSON *blocks, const cJSON *model)
@@ -154,7 +154,7 @@ static void add_priorities(cJSON *blocks, const cJSON *model)
 		    json_get(model, "p1"));
 	if (!json_count(model, "clusters"))
 		return;
-	block_heading(blocks, 2, "Priority 2 queue, and all unresolved nodes by suite");
+	block_heading(blocks, 2, "Priority 2 queue, and all unresolved tests by suite");
 	cJSON *table = block_table(blocks, "Suite|#Failed|#Error|#All unresolved");
 
 	json_sort_by(suites, "unresolved", NULL);
@@ -171,14 +171,14 @@ static void add_flaky(cJSON *blocks, const cJSON *model)
 {
 	if (!json_count(model, "flaky"))
 		return;
-	block_heading(blocks, 2, "Flaky nodes");
-	block_text(blocks, "Their attempts disagreed. The other unresolved nodes failed on every attempt.");
+	block_heading(blocks, 2, "Flaky tests");
+	block_text(blocks, "These tests gave different results on different attempts.");
 	JSON_EACH(test, json_get(model, "flaky")) {
 		SCOPED(buf) struct buf command = { 0 };
 		const char *advice = "";
 
 		if (json_bool(test, "passed_only_alone")) {
-			advice = " It failed after other nodes and passed in a fresh process; to look for a polluter: ";
+			advice = " It failed after other tests and passed in a fresh process; to find the cause: ";
 			buf_printf(&command, "campaign bisect %ld ", json_int(model, "id", 0));
 			text_add_shell_word(&command, json_str(test, "nodeid"));
 		}
@@ -202,7 +202,7 @@ static void add_suites(cJSON *blocks, const cJSON *model)
 		if (!json_str(suite, "note"))
 			continue;
 		if (!empty_files)
-			empty_files = block_fold(blocks, "Files without nodes");
+			empty_files = block_fold(blocks, "Files without tests");
 		block_item(empty_files, "`{suite}`: `{note}`", suite);
 	}
 	table_row(table, "|Total|" COUNT_CELLS "|%s", model, format_duration(seconds).text);
@@ -223,26 +223,22 @@ static void add_skips(cJSON *blocks, const cJSON *model)
 	}
 	json_sort_by(suites, "skipped", NULL);
 	block_heading(blocks, 2, "Skips");
-	block_text(
-		blocks,
-		"%d node%p skipped. %d of them (%f) give a reason that names ROCm or AMD hardware, and %d (%f) do not.",
-		all, rocm, share_of(rocm, all), all - rocm, share_of(all - rocm, all));
-	cJSON *table = block_table(blocks, "#Nodes|#Share|Group");
+	block_text(blocks, "%d test%p skipped: %d (%f) for a reason that names ROCm or AMD hardware, %d (%f) not.", all,
+		   rocm, share_of(rocm, all), all - rocm, share_of(all - rocm, all));
+	cJSON *table = block_table(blocks, "#Tests|#Share|Group");
 
 	JSON_EACH(group, json_get(model, "skip_groups"))
 		table_row(table, "{count}|%f|{group}", group, share_of(json_int(group, "count", 0), all));
-	table = block_table(block_fold(blocks, "Skips by reason"), "#Nodes|#Share|ROCm|Group|Reason");
+	table = block_table(block_fold(blocks, "Skips by reason"), "#Tests|#Share|ROCm|Group|Reason");
 	JSON_EACH(skip, json_get(model, "skips"))
 		table_row(table, "{count}|{share:percent}|%s|{group}|`{reason}`", skip,
 			  json_bool(skip, "rocm") ? "yes" : "");
 	table = block_table(block_fold(blocks, "Skips by suite"), "Suite|#Skipped|#Share|#ROCm|#Other");
-	JSON_EACH(suite, suites) {
-		long skipped = json_int(suite, "skipped", 0);
-
-		if (skipped)
-			table_row(table, "`{suite}`|{skipped}|%f|{rocm_skips}|%d", suite, share_of(skipped, all),
-				  skipped - json_int(suite, "rocm_skips", 0));
-	}
+	JSON_EACH(suite, suites)
+		if (json_int(suite, "skipped", 0))
+			table_row(table, "`{suite}`|{skipped}|%f|{rocm_skips}|%d", suite,
+				  share_of(json_int(suite, "skipped", 0), all),
+				  json_int(suite, "skipped", 0) - json_int(suite, "rocm_skips", 0));
 }
 
 void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
@@ -257,11 +253,11 @@ void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
 	add_suites(blocks, model);
 	add_skips(blocks, model);
 	if (json_count(model, "slowest")) {
-		block_heading(blocks, 2, "Slowest nodes");
-		table_rows(block_table(blocks, "#Time|Outcome|Node"), "{duration:time}|{outcome}|`{nodeid}`",
+		block_heading(blocks, 2, "Slowest tests");
+		table_rows(block_table(blocks, "#Time|Outcome|Test"), "{duration:time}|{outcome}|`{nodeid}`",
 			   json_get(model, "slowest"));
 	}
-	add_section(blocks, "Excluded nodes", "`{nodeid}`: `{reason}`", json_get(model, "exclusions"));
+	add_section(blocks, "Excluded tests", "`{nodeid}`: `{reason}`", json_get(model, "exclusions"));
 	add_section(blocks, "Corrections", "`{nodeid}`: {was}, corrected to {outcome} at {time}: {reason}",
 		    json_get(model, "corrections"));
 	outline_add_runs(blocks, model);

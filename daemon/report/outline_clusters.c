@@ -46,13 +46,14 @@ static void add_details(cJSON *blocks, const struct report_cluster *cluster)
 static void add_provisional(cJSON *blocks, const cJSON *clusters)
 {
 	block_heading(blocks, 2, "Provisional failures");
-	block_text(blocks, "These tests have failed. Their verdicts lack a retry or a GPU check.");
-	cJSON *table = block_table(blocks, "#Tests|Signature|Example");
+	block_text(blocks, "These tests have failed. A retry or a GPU check must still confirm it.");
+	cJSON *table = block_table(blocks, "#Tests|Signature|Example|Its message");
 
 	JSON_EACH(json, clusters) {
 		SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
 
-		table_row(table, "%d|`%s`|`%s`", cluster.count, cluster.signature, cluster.example.nodeid);
+		table_row(table, "%d|`%s`|`%s`|`%s`", cluster.count, cluster.signature, cluster.example.nodeid,
+			  cluster.excerpt);
 		add_details(blocks, &cluster);
 	}
 }
@@ -63,21 +64,21 @@ static void add_unresolved(cJSON *blocks, const cJSON *model)
 	const cJSON *owners = json_get(model, "owners");
 
 	block_heading(blocks, 2, "Failures by signature");
-	cJSON *table = block_table(blocks, "#Nodes|#Share|Signature|Owner|Confidence|Finding");
+	cJSON *table = block_table(blocks, "#Tests|#Share|Signature|Example message|Owner|Confidence|Finding");
 
 	json_set_str(table, "name", "signatures"); /* page.js links each row of this table to its tests. */
 	JSON_EACH(json, json_get(model, "clusters")) {
 		SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
 		SCOPED(str) char *findings = strv_join(&cluster.findings, ", ");
 
-		table_row(table, "%d|%f|`%s`|`%s`|%s|%s", cluster.count, share_of(cluster.count, all),
-			  cluster.signature, cluster.owner, cluster.confidence, findings);
+		table_row(table, "%d|%f|`%s`|`%s`|`%s`|%s|%s", cluster.count, share_of(cluster.count, all),
+			  cluster.signature, cluster.excerpt, cluster.owner, cluster.confidence, findings);
 		add_details(blocks, &cluster);
 	}
 	if (cJSON_GetArraySize(owners) == 1 && !json_str(json_first(owners), "owner"))
 		return;
 	block_heading(blocks, 3, "By owner");
-	table = block_table(blocks, "Owner|#Clusters|#Nodes|#Share");
+	table = block_table(blocks, "Owner|#Clusters|#Tests|#Share");
 	JSON_EACH(owner, owners)
 		table_row(table, "`{owner}`%s|{clusters}|{count}|%f", owner,
 			  json_str(owner, "owner") ? "" : "nobody yet", share_of(json_int(owner, "count", 0), all));
@@ -86,7 +87,7 @@ static void add_unresolved(cJSON *blocks, const cJSON *model)
 static void add_resolved(cJSON *blocks, const cJSON *model)
 {
 	block_heading(blocks, 2, "Resolved since run 1");
-	cJSON *table = block_table(blocks, "#Nodes|Signature in run 1|Now|Resolved by");
+	cJSON *table = block_table(blocks, "#Tests|Signature in run 1|Now|Resolved by");
 
 	JSON_EACH(cluster, json_get(model, "resolved")) {
 		int run = (int)json_int(cluster, "run", 0);
@@ -102,50 +103,37 @@ static void add_resolved(cJSON *blocks, const cJSON *model)
 	}
 }
 
-/* Lists the changes with that `effect`. Only those that were tried in vain have one. The caller frees the list. */
-static char *list_changes(const cJSON *changes, const char *effect)
-{
-	SCOPED(strv) struct strv words = { 0 };
-
-	JSON_EACH(change, changes)
-		if (str_equal(json_str(change, "effect"), effect))
-			strv_push_owned(&words, change_in_words(change));
-	return strv_join(&words, ", ");
-}
-
 /* Says how a trial differed from the run that failed. The caller frees it. */
 static char *trial_in_words(const cJSON *trial)
 {
-	SCOPED(str) char *changes = list_changes(json_get(trial, "changes"), NULL);
+	SCOPED(str) char *changes = changes_in_words(json_get(trial, "changes"), NULL, ", ");
 	long count = json_count(trial, "changes"), after = json_int(trial, "after", 0);
 
 	if (count > 2)
 		return xasprintf("%ld changes together", count);
 	if (after)
-		return xasprintf("after %ld other node%s", after, plural(after));
+		return xasprintf("after %ld other test%s", after, plural(after));
 	if (json_str(trial, "stage"))
-		return xasprintf("bisector: %s", json_str(trial, "stage"));
+		return xasprintf("torch.compile stage %s", json_str(trial, "stage"));
 	return xstrdup(str_or(changes, "unchanged"));
 }
 
 static void add_trials(cJSON *blocks, const cJSON *finding)
 {
-	static const char *const effects[][2] = {
-		{ "none", "No effect" },
-		{ "spoils", "Skipped it, or made it fail in another way" },
-		{ "not_applicable", "Tried, but not applicable, as nothing that it loaded reads them" }
-	};
+	static const char *const effects[][2] = { { "none", "No effect" },
+						  { "spoils", "Skipped it, or made it fail in another way" },
+						  { "not_applicable", "Not read by anything that it loaded" } };
 
 	block_text(blocks, "`%s`, in run {run}: {summary?}", finding,
 		   cJSON_GetStringValue(json_first(json_get(finding, "nodeids"))));
 	block_code(blocks, json_str(finding, "rerun"), false);
 	for (size_t i = 0; i < ARRAY_LEN(effects); i++) {
-		SCOPED(str) char *changes = list_changes(json_get(finding, "in_vain"), effects[i][0]);
+		SCOPED(str) char *changes = changes_in_words(json_get(finding, "in_vain"), effects[i][0], ", ");
 
 		if (*changes)
 			block_item(blocks, "%s: `%s`", effects[i][1], changes);
 	}
-	cJSON *table = block_table(blocks, "Trial|#Nodes|#Runs|#Passed|#Failed|#Otherwise");
+	cJSON *table = block_table(blocks, "Trial|#Tests|#Runs|#Passed|#Failed|#Other result");
 
 	JSON_EACH(trial, json_get(finding, "trials")) {
 		SCOPED(str) char *what = trial_in_words(trial);
@@ -159,10 +147,10 @@ static void add_trials(cJSON *blocks, const cJSON *finding)
 static void add_findings(cJSON *blocks, const cJSON *findings)
 {
 	block_heading(blocks, 2, "Findings");
-	cJSON *table = block_table(blocks, "#Nodes|Signature|Finding|Change or stage|Points to");
+	cJSON *table = block_table(blocks, "#Tests|Signature|Finding|Change or stage|Points to");
 
 	JSON_EACH(finding, findings) {
-		SCOPED(str) char *changes = list_changes(json_get(finding, "changes"), NULL);
+		SCOPED(str) char *changes = changes_in_words(json_get(finding, "changes"), NULL, ", ");
 
 		table_row(table, "{nodeids:count}|`{signature}`|{finding?}%s|`%s`|{points_to?}", finding,
 			  json_bool(finding, "complete") ? "" : " so far", str_or(changes, json_str(finding, "stage")));

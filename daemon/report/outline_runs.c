@@ -1,4 +1,5 @@
 /* What the report says about each run, and about the environment. */
+#include "common/fs.h"
 #include "common/timefmt.h"
 #include "daemon/intake/fingerprint.h"
 #include "daemon/report/groups.h"
@@ -20,10 +21,10 @@ static void add_times(cJSON *blocks, const cJSON *run)
 	JSON_EACH(share, slots)
 		all += share->valuedouble;
 	if (all > 0)
-		block_item(blocks, "Slot time: %f tests, %f start-up, %f checks, %f idle",
+		block_item(blocks, "Time went to: %f tests, %f start-up, %f checks, %f idle",
 			   share_of(json_num(slots, "tests", 0), all), share_of(json_num(slots, "startup", 0), all),
 			   share_of(json_num(slots, "checks", 0), all), share_of(json_num(slots, "idle", 0), all));
-	block_items(blocks, "Host `{host}`: batches: {batches}, in `{slots}`", json_get(run, "hosts"));
+	block_items(blocks, "Test processes on host `{host}`: {batches}, on `{slots}`", json_get(run, "hosts"));
 }
 
 static void add_shared_gpu(cJSON *blocks, const cJSON *run)
@@ -59,9 +60,8 @@ static void add_incidents(cJSON *blocks, const cJSON *run)
 		if (interval != json_first(intervals))
 			block_item(items, "{began}: resumed, for {seconds:time}", interval);
 	block_items(items, "{time}: `{command}`", json_get(run, "sets"));
-	block_items(items, "{time}: `{message?}`", json_get(run, "trips"));
-	block_items(items, "{time}: `{message?}`", json_get(run, "distrusted"));
-	block_items(items, "{time}: `{message?}`", json_get(run, "environment_changes"));
+	PIECE_EACH(key, "trips|distrusted|environment_changes", "|")
+		block_items(items, "{time}: `{message?}`", json_get(run, key));
 	/* Each item's text begins with its time, so sorting the texts puts the items in the order of time. */
 	json_sort_by(items, "", "text");
 	JSON_EACH(item, items)
@@ -74,8 +74,7 @@ static void add_differences(cJSON *blocks, const cJSON *run)
 	bool was_compared = json_int(run, "run", 1) > 1 && json_str(run, "fingerprint_sha256");
 
 	if (was_compared && count)
-		block_text(blocks, "%s differed from run 1; without a control, that shows no cause.",
-			   count == 1 ? "One setting" : "Several settings");
+		block_text(blocks, "%d setting%p differed from run 1; `campaign diagnose` can show a cause.", count);
 	else if (was_compared)
 		block_text(blocks, "No setting differed from run 1.");
 	if (count)
@@ -87,17 +86,15 @@ static void add_repeats(cJSON *blocks, const cJSON *tests)
 {
 	if (!json_first(tests))
 		return;
-	block_text(
-		blocks,
-		"By PyTorch's rule, a disabled test has earned its way back after 150 passes and no failure in 7 days.");
-	cJSON *table = block_table(blocks, "Node|#Passes|#Failures|Disabled test");
+	block_text(blocks, "PyTorch enables a disabled test again after 150 passes and no failure in 7 days.");
+	cJSON *table = block_table(blocks, "Test|#Passes|#Failures|Disabled test");
 
 	JSON_EACH(test, tests) {
 		bool is_disabled = json_bool(test, "disabled"), has_failed = json_int(test, "failures", 0);
 		const char *remark = has_failed ? "still fails" : "needs more passes";
 
 		if (json_bool(test, "earned_return"))
-			remark = "has earned its way back";
+			remark = "can be enabled again";
 		if (is_disabled || has_failed)
 			table_row(table, "`{nodeid}`|{passes}|{failures}|%s", test, is_disabled ? remark : "");
 	}
@@ -113,11 +110,11 @@ static void add_forecasts(cJSON *blocks, const cJSON *run)
 	JSON_EACH(forecast, forecasts)
 		if (json_bool(forecast, "held"))
 			held++;
-	cJSON *details =
-		block_fold(blocks, "The ETA's range held the truth in %d of {:count} forecast%p", forecasts, held);
+	cJSON *details = block_fold(blocks, "The actual time was within the ETA's range in %d of {:count} forecast%p",
+				    forecasts, held);
 
 	table_rows(
-		block_table(details, "#Done|#Fast|#Point|#Conservative|#Actual"),
+		block_table(details, "#Done|#Fast|#Expected|#Conservative|#Actual"),
 		"{done}|{active_seconds.fast:time}|{active_seconds.point:time}|{active_seconds.conservative:time}|{actual_seconds:time}",
 		forecasts);
 }
@@ -129,7 +126,7 @@ static char *selection_in_words(const cJSON *run)
 		{ "preset", "the preset " },
 		{ "from_file", "those listed in " },
 		{ "rerun_failed", "those that failed in " },
-		{ "select", "those that were " },
+		{ "select", "chosen by --select " },
 		{ "signature", "signature " },
 		{ "regex", "ids that match " },
 		{ "files", "the results in " },
@@ -149,32 +146,24 @@ static char *selection_in_words(const cJSON *run)
 		buf_puts(&text, str_or(option->valuestring, list));
 	}
 	if (!text.len)
-		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved nodes" : "all that were found");
+		buf_puts(&text, json_int(run, "run", 1) > 1 ? "the unresolved tests" : "all that were found");
 	return buf_take(&text);
 }
 
 char *differences_in_words(const cJSON *run)
 {
-	struct buf text = { 0 };
-	int count = 0;
+	SCOPED(strv) struct strv words = { 0 };
 
 	JSON_EACH(difference, json_get(run, "differences")) {
 		const char *key = json_str(difference, "key");
 		SCOPED(str) char *value = value_in_words(json_get(difference, "b"));
 
-		if (++count > MOST_NAMED)
-			continue;
 		if (str_starts_any(key, "env.|options."))
 			key = strchr(key, '.') + 1;
-		buf_printf(&text, "%s%s", text.len ? ", " : "", key);
-		if (json_get(difference, "b"))
-			buf_printf(&text, "=%.60s", value);
-		else
-			buf_puts(&text, " unset");
+		strv_push_owned(&words, json_get(difference, "b") ? xasprintf("%s=%.60s", key, value)
+								  : xasprintf("%s unset", key));
 	}
-	if (count > MOST_NAMED)
-		buf_printf(&text, " and %d more differences", count - MOST_NAMED);
-	return count ? buf_take(&text) : xstrdup("the same settings");
+	return words.count ? strv_join_first(&words, MOST_NAMED) : xstrdup("the same settings");
 }
 
 void outline_add_run_overview(cJSON *blocks, const cJSON *run)
@@ -182,19 +171,19 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 	SCOPED(str) char *day = xasprintf("%.10s", str_or(json_str(run, "created"), ""));
 	SCOPED(str) char *selection = selection_in_words(run);
 	SCOPED(str) char *changed = differences_in_words(run);
+	long resolved = json_int(run, "resolved", 0);
 
 	if (str_equal(json_str(run, "kind"), "diagnosis") || json_get(run, "bisection"))
 		block_item(blocks, "%s, run {run} ({kind}): %s.", run, day,
 			   str_or(json_str(run, "detail"), json_str(run, "state")));
 	else if (json_str(run, "invalid"))
-		block_item(blocks, "%s, run {run} is invalid, and counts nowhere: {invalid}", run, day);
+		block_item(blocks, "%s, run {run} is invalid, and is left out of the totals: {invalid}", run, day);
 	else if (json_int(run, "run", 1) == 1)
-		block_item(blocks, "%s, run 1 took {total} node%p (%s): {counts:counts}.", run, day, selection);
+		block_item(blocks, "%s, run 1 had {total} test%p (%s): {counts:counts}.", run, day, selection);
 	else
-		block_item(blocks, "%s, run {run} took {total} node%p (%s) with %s: {counts:counts}. It %s {resolved}.",
-			   run, day, selection, changed,
-			   json_bool(run, "counts_in_latest_view") ? "resolved"
-								   : "does not count, and would have resolved");
+		block_item(blocks, "%s, run {run} had {total} test%p (%s) with %s: {counts:counts}.%s%s", run, day,
+			   selection, changed, resolved ? FORMATTED(" %ld no longer failed.", resolved) : "",
+			   json_bool(run, "counts_in_latest_view") ? "" : " It is left out of the totals.");
 }
 
 static void add_run(cJSON *blocks, const cJSON *run)
@@ -206,12 +195,11 @@ static void add_run(cJSON *blocks, const cJSON *run)
 	block_heading(blocks, 3, "Run {run}: %s{kind}, {state}", run, is_invalid ? "INVALID " : "");
 	if (!is_counted)
 		block_text(blocks, "This run is %s{invalid} and is in none of the campaign's totals.", run,
-			   is_invalid ? "invalid: " : "diagnostic,");
-	block_item(blocks, "Selection: %s; {total} node%p", run, selection);
+			   is_invalid ? "invalid: " : "only for diagnosis,");
+	block_item(blocks, "Selection: %s; {total} test%p", run, selection);
 	block_item(blocks, "Outcomes: {counts:counts}", run);
-	if (json_int(run, "run", 1) > 1 && !str_equal(json_str(run, "kind"), "diagnosis"))
-		block_item(blocks, "It %s {resolved} node%p that had been unresolved before it", run,
-			   is_counted ? "resolved" : "would have resolved");
+	if (json_int(run, "resolved", 0) && !str_equal(json_str(run, "kind"), "diagnosis"))
+		block_item(blocks, "{resolved} test%p that had failed before no longer failed in this run", run);
 	block_item(blocks, "SHA-256 of the manifest `%s`, of the environment `%s`",
 		   str_or(json_str(run, "manifest_sha256"), "none"),
 		   str_or(json_str(run, "fingerprint_sha256"), "none"));

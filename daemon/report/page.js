@@ -42,7 +42,7 @@ function table(block, part) {
     const row = html("tr", { class: isTotal ? "total" : "" }, cells.map((cell, at) => html("td", { class: classOf(cell, at) }, inline(cell))));
     if (block.name === "suites") row.append(html("td", {}, outcomeBar(part.model.suites[index] ?? part.model)));
     if (block.name === "signatures") {
-      const link = html("a", { href: `#nodes-${part.model.id}`, title: "Show its nodes" }, ...row.cells[2].childNodes);
+      const link = html("a", { href: `#nodes-${part.model.id}`, title: "Show its tests" }, ...row.cells[2].childNodes);
       link.addEventListener("click", () => part.showCluster(link.textContent));
       row.cells[2].append(link);
     }
@@ -102,7 +102,7 @@ function timeline(run, from, to) {
     const mark = box(epoch(fault.time), epoch(fault.time), 0, height, "failed", fault.detail ?? fault.message);
     chart.append(build(mark, { width: 3 }, []));
   }
-  return [chart, legend([["xfailed", "a batch"], ["pending", "paused or waiting"], ["failed", "a failed check, or a trip"]])];
+  return [chart, legend([["xfailed", "a batch"], ["pending", "paused or waiting"], ["failed", "a failed check, or a safety rule"]])];
 }
 
 // Each forecast is a bar at the height of the progress when it was made, spanning the finishes that it allowed.
@@ -121,7 +121,7 @@ function progressChart(run, from, to) {
   const points = [[from, 0], ...run.progress.map((point) => [point.time, point.done])].map(([time, done]) => `${x(time)},${y(done)}`);
   chart.append(svg("polyline", { points: points.join(" "), fill: "none", stroke: "var(--passed)", "stroke-width": 2 }));
   if (run.finished) chart.append(svg("line", { x1: x(to), x2: x(to), y1: 0, y2: height, stroke: "var(--passed)", "stroke-dasharray": "3 3" }));
-  return [chart, legend([["passed", "nodes done"], ["accent", "the finish that was forecast at that point"], ["skipped", "its range"]])];
+  return [chart, legend([["passed", "tests done"], ["accent", "the finish that was forecast at that point"], ["skipped", "its range"]])];
 }
 
 function timelines(model) {
@@ -148,10 +148,10 @@ function nightGrid({ model, nodes, gone }) {
   if (!model.series || !rows.length) return [];
   const failures = ([, past, outcome]) => /[3-6]/.test(past + outcome);
   rows.sort((a, b) => failures(b) - failures(a));
-  const head = html("tr", {}, html("th", {}, "Node"), [...model.earlier, model].map((night) => html("th", { class: "night" }, `${night.id}`)));
+  const head = html("tr", {}, html("th", {}, "Test"), [...model.earlier, model].map((night) => html("th", { class: "night" }, `${night.id}`)));
   const body = rows.slice(0, MOST_ROWS).map(([id, past, outcome]) =>
     html("tr", {}, html("td", {}, html("code", {}, id)), historyStrip(model, past, outcome).map((cell) => html("td", { class: "night" }, cell))));
-  return [html("h2", {}, "Nodes that changed, night by night"), html("div", { class: "scroll" }, html("table", { class: "nights" }, head, body)),
+  return [html("h2", {}, "Tests that changed, night by night"), html("div", { class: "scroll" }, html("table", { class: "nights" }, head, body)),
     html("p", {}, rows.length > MOST_ROWS ? `and ${rows.length - MOST_ROWS} more` : ""),
     legend(OUTCOMES.slice(0, 7).map((outcome) => [outcome, outcome]))];
 }
@@ -217,7 +217,7 @@ function drawPart(report, part) {
   const titled = (title) => headings.find((heading) => heading.textContent === title);
   titled("Overall result").after(outcomeBar(model, "whole"), legend(present(model).map(([outcome, count]) => [outcome, `${count} ${outcome}`])));
   titled("Suites").before(...nightGrid(part));
-  headings[headings.indexOf(titled("Suites")) + 1].before(html("h2", { id: `nodes-${model.id}` }, "All nodes"), ...nodeBrowser(part));
+  headings[headings.indexOf(titled("Suites")) + 1].before(html("h2", { id: `nodes-${model.id}` }, "All tests"), ...nodeBrowser(part));
   const charts = timelines(model);
   titled("Runs").before(...(charts.length ? [html("h2", {}, "Timeline"), ...charts] : []));
   report.append(section);

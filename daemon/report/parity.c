@@ -106,7 +106,7 @@ cJSON *parity_outline(const cJSON *parity)
 	cJSON *blocks = cJSON_CreateArray();
 
 	block_heading(blocks, 1, "Parity");
-	block_text(blocks, "A is {a}, and B is {b}. They have verdicts on {compared} node%p in common.", parity);
+	block_text(blocks, "A is {a}, and B is {b}. Both have a result for {compared} test%p.", parity);
 	JSON_EACH(reason, json_get(parity, "incomplete"))
 		block_text(blocks, "{}", reason);
 	cJSON *counts = block_table(blocks, "Difference|#Nodes");

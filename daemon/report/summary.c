@@ -1,5 +1,6 @@
 #include "daemon/report/summary.h"
 
+#include "common/fs.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/model_clusters.h"
 #include "proto/judgement.h"
@@ -49,6 +50,7 @@ static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json
 	json_set_str(shown, "signature", cluster.signature);
 	json_set_int(shown, "count", cluster.count);
 	json_set_str(shown, "example", cluster.example.nodeid);
+	json_set_str(shown, "excerpt", detail.names ? cluster.excerpt : NULL);
 	json_set_str(shown, "evidence", evidence);
 	add_command(json_array_at(shown, "next"), "show", model, cluster.example.nodeid);
 	if (finding)
@@ -126,10 +128,10 @@ static void add_line(struct buf *out, const char *lead, const char *text)
 
 static void print_cluster(const cJSON *cluster, struct buf *out)
 {
-	SCOPED(str) char *lead = xasprintf("\n%ld x %s", json_int(cluster, "count", 0),
-					   json_bool(cluster, "provisional") ? "(provisional) " : "");
-
-	add_line(out, lead, json_str(cluster, "signature"));
+	buf_printf(out, "\n%ld x ", json_int(cluster, "count", 0));
+	add_line(out, json_bool(cluster, "provisional") ? "(provisional) " : "", json_str(cluster, "signature"));
+	if (!str_equal(json_str(cluster, "excerpt"), json_str(cluster, "signature")))
+		add_line(out, "  for example: ", json_str(cluster, "excerpt"));
 	PIECE_EACH(line, json_str(cluster, "evidence"), "\n")
 		buf_printf(out, "  | %s\n", line);
 	add_line(out, "  finding: ", json_str(cluster, "finding"));
@@ -140,18 +142,21 @@ static void print_cluster(const cJSON *cluster, struct buf *out)
 static void print_summary(const cJSON *summary, struct buf *out)
 {
 	SCOPED(str) char *counts = counts_in_words(json_get(summary, "counts"));
+	long pending = json_int(summary, "pending", 0);
 
-	buf_printf(out, "Campaign %ld is %s: %s; %ld of %ld pending\n", json_int(summary, "id", 0),
-		   json_str(summary, "state"), counts, json_int(summary, "pending", 0), json_int(summary, "total", 0));
+	buf_printf(out, "Campaign %ld is %s: %s%s\n", json_int(summary, "id", 0), json_str(summary, "state"), counts,
+		   pending ? FORMATTED("; %ld of %ld pending", pending, json_int(summary, "total", 0)) : "");
 	add_line(out, "unfinished: ", json_str(summary, "unfinished"));
 	if (json_int(summary, "provisional_failures", 0))
-		buf_printf(out, "failed, with no verdict yet: %ld\n", json_int(summary, "provisional_failures", 0));
+		buf_printf(out, "failed, awaiting a retry or a GPU check: %ld\n",
+			   json_int(summary, "provisional_failures", 0));
 	add_line(out, "reason: ", json_str(summary, "reason"));
 	add_line(out, "", json_str(summary, "detail"));
 	if (json_int(summary, "session_failures", 0))
 		buf_puts(out, "Something also failed outside any test: see 'campaign status'\n");
 	JSON_EACH(kind, json_get(summary, "news")) {
-		buf_printf(out, "%s: %ld\n", kind->string, json_int(kind, "count", 0));
+		if (json_int(kind, "count", 0))
+			buf_printf(out, "%s since the baseline: %ld\n", kind->string, json_int(kind, "count", 0));
 		JSON_EACH(nodeid, json_get(kind, "examples"))
 			add_line(out, "  ", nodeid->valuestring);
 	}
@@ -165,7 +170,8 @@ static void print_summary(const cJSON *summary, struct buf *out)
 	JSON_EACH(cluster, json_get(summary, "clusters"))
 		print_cluster(cluster, out);
 	if (json_int(summary, "more_clusters", 0))
-		buf_printf(out, "\nmore clusters: %ld\n", json_int(summary, "more_clusters", 0));
+		buf_printf(out, "\nclusters not shown: %ld; 'campaign report' has them all\n",
+			   json_int(summary, "more_clusters", 0));
 	JSON_EACH(command, json_get(summary, "next"))
 		add_line(out, "\nNext: ", command->valuestring);
 }

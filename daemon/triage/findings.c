@@ -52,9 +52,9 @@ static cJSON *describe_in_vain(const struct failure_cluster *cluster, const stru
 
 static char *name_stage(enum stage stage)
 {
-	if (STAGE_NAMES[stage][1])
-		return xasprintf("%s/%s", STAGE_NAMES[stage][0], STAGE_NAMES[stage][1]);
-	return xstrdup(STAGE_NAMES[stage][0]);
+	const char *const *names = STAGE_NAMES[stage];
+
+	return names[1] ? xasprintf("%s/%s", names[0], names[1]) : xstrdup(names[0]);
 }
 
 /* Counts the tests with that result in all trials of the step. */
@@ -120,14 +120,10 @@ static void word_cure(struct buf *text, const struct cluster_finding *finding)
 {
 	struct search_step cured = { .changes = finding->found.changes, .count = 1 };
 	SCOPED(json) cJSON *changes = describe_changes(finding->cluster, cured.changes);
+	SCOPED(str) char *words = changes_in_words(changes, NULL, " and ");
 
-	buf_printf(text, "It passed %d times with ", count_results(finding->cluster, &cured, TRIAL_RESULT_PASSED));
-	JSON_EACH(change, changes) {
-		SCOPED(str) char *words = change_in_words(change);
-
-		buf_printf(text, "%s%s", words, change->next ? " and " : "");
-	}
-	buf_printf(text, ", and failed all %d times without.", finding->found.failures);
+	buf_printf(text, "It passed %d times with %s, and failed all %d times without.",
+		   count_results(finding->cluster, &cured, TRIAL_RESULT_PASSED), words, finding->found.failures);
 	if (finding->points_to)
 		buf_printf(text, " That points to %s.", finding->points_to);
 }
@@ -140,27 +136,27 @@ static void word_finding(struct buf *text, const struct cluster_finding *finding
 	if (found->finding == FINDING_CHANGE)
 		word_cure(text, finding);
 	else if (found->finding == FINDING_FLAKY)
-		buf_printf(text, "Alone and unchanged, it failed %d times of %d.", found->failures, found->runs);
+		buf_printf(text, "Alone and unchanged, it failed %d of %d runs.", found->failures, found->runs);
 	else if (found->finding == FINDING_ORDER && found->to - found->from > 1)
-		buf_printf(text, "It passes alone, and fails after the first %d nodes of its batch.", found->to);
+		buf_printf(text, "It passes alone, and fails after the first %d tests of its process.", found->to);
 	else if (found->finding == FINDING_ORDER)
 		buf_printf(text, "It passes alone, and fails after %s.",
 			   cluster->polluters.count ? cluster->polluters.items[0] : "an earlier test");
 	else if (found->finding == FINDING_NOT_REPRODUCED && found->runs)
 		buf_printf(text, "It passed %d times alone%s.", found->runs,
 			   found->lacks_result ? ". Some trials gave no result, so an earlier test may yet be the cause"
-					       : ", and no earlier node was shown to make it fail");
+					       : ", and no earlier test was shown to make it fail");
 	else if (found->finding == FINDING_NOT_REPRODUCED)
 		buf_puts(text, "Alone it is skipped, fails in another way, or cannot be run.");
 	else if (found->runs)
-		buf_printf(text, "It failed all %d times alone, and none of %d changes cured it.", found->failures,
+		buf_printf(text, "It failed all %d times alone, and no change cured it (%d tried).", found->failures,
 			   changes_in_vain);
 	if (finding->stage)
 		buf_printf(text, " Under torch.compile, the first stage at which it fails is %s.", finding->stage);
 	if (finding->nodeids.count > 1 && found->runs)
-		buf_printf(text, " Of its %zu nodes, %ld ran, and agree.", finding->nodeids.count, finding->checked);
+		buf_printf(text, " Confirmed on %ld of its %zu tests.", finding->checked, finding->nodeids.count);
 	if (found->needs_trial)
-		buf_puts(text, cluster->trials.count ? " Its trials are not finished." : " It has had no trial.");
+		buf_puts(text, cluster->trials.count ? " Its trials are not finished." : " It has not been tried yet.");
 }
 
 static void add_option(struct buf *command, const char *option, char *owned_value)
@@ -263,17 +259,17 @@ static const char *word_bisection(struct buf *summary, const struct conclusion *
 {
 	if (found->finding == FINDING_ORDER) {
 		buf_puts(summary, found->to - found->from == 1
-					  ? "one earlier node makes it fail"
-					  : "it takes several earlier nodes; this is the shortest failing prefix");
+					  ? "one earlier test makes it fail"
+					  : "several earlier tests are needed; this is the shortest list found");
 		return "found";
 	}
 	if (found->finding == FINDING_FLAKY) {
-		buf_printf(summary, "it is flaky: it failed %d times of %d alone, so no earlier node is named",
+		buf_printf(summary, "it is flaky: it failed %d of %d runs alone, so no earlier test is named",
 			   found->failures, found->runs);
 		return "fails_alone";
 	}
 	if (found->failures) {
-		buf_puts(summary, "it fails alone, so no earlier node is to blame");
+		buf_puts(summary, "it fails alone, so no earlier test is to blame");
 		return "fails_alone";
 	}
 	if (found->lacks_result) {
@@ -284,13 +280,13 @@ static const char *word_bisection(struct buf *summary, const struct conclusion *
 		buf_puts(summary, "alone it is skipped or xfails, so there is no pass to compare with");
 		return "inconclusive";
 	}
-	buf_puts(summary, "the failure does not reproduce reliably after the same nodes, so it may simply be flaky");
+	buf_puts(summary, "the failure does not reproduce reliably after the same tests, so it may simply be flaky");
 	return "not_reproduced";
 }
 
 cJSON *findings_answer(const struct diagnosis_state *state)
 {
-	static const char *const words[] = { "unexplained", "cured by a change", "caused by an earlier node",
+	static const char *const words[] = { "unexplained", "cured by a change", "caused by an earlier test",
 					     "flaky",       "not reproduced",    "not finished" };
 	int counts[ARRAY_LEN(words)] = { 0 };
 	SCOPED(buf) struct buf summary = { 0 };

@@ -164,13 +164,23 @@ int switches_read(const struct run_spec *spec, const char *home, struct trial_ch
 	return switches_parse(known, "the known switches", changes, e);
 }
 
-char *change_in_words(const cJSON *printed)
+char *changes_in_words(const cJSON *changes, const char *effect, const char *separator)
 {
-	const char *key = str_or(json_str(printed, "key"), "?"),
-		   *name = str_starts(key, "env.") ? key + strlen("env.") : key;
-	const cJSON *value = json_get(printed, "value");
+	SCOPED(strv) struct strv words = { 0 };
 
-	if (cJSON_IsNumber(value))
-		return xasprintf("a limit of %s", format_duration(value->valuedouble).text);
-	return value ? xasprintf("%s=%s", name, str_or(value->valuestring, "")) : xasprintf("%s unset", name);
+	JSON_EACH(change, changes) {
+		const char *key = str_or(json_str(change, "key"), "?");
+		const char *name = str_starts(key, "env.") ? key + strlen("env.") : key;
+		const cJSON *value = json_get(change, "value");
+
+		if (!str_equal(json_str(change, "effect"), effect))
+			continue;
+		if (cJSON_IsNumber(value))
+			strv_push_owned(&words, xasprintf("a limit of %s", format_duration(value->valuedouble).text));
+		else if (value)
+			strv_push_owned(&words, xasprintf("%s=%s", name, str_or(value->valuestring, "")));
+		else
+			strv_push_owned(&words, xasprintf("%s unset", name));
+	}
+	return strv_join(&words, separator);
 }

@@ -40,5 +40,5 @@ int switches_add_varied(const char *choice, struct trial_changes *changes, struc
 /* Adds those of --vary, those of --switches or of the state folder's file, a longer limit, and the built-in ones. */
 int switches_read(const struct run_spec *spec, const char *home, struct trial_changes *changes, struct err *e);
 
-/* Words a change of a printed finding as "NAME=VALUE", "NAME unset" or "a limit of 15m". The caller frees it. */
-char *change_in_words(const cJSON *printed);
+/* Lists a finding's changes that have this `effect` (NULL if they were not in vain). The caller frees it. */
+char *changes_in_words(const cJSON *changes, const char *effect, const char *separator);

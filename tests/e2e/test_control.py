@@ -133,7 +133,7 @@ def test_a_silent_worker_is_replaced(cli, project):
     eventually(lambda: cli.json("status")["active"] and (project.root / "a").exists())
     os.kill(cli.processes("worker")[0], signal.SIGSTOP)
     cli("wait")
-    assert "fell silent" in cli("log").stdout
+    assert "its worker hung" in cli("log").stdout
 
 
 def test_pause_resume_cancel_and_the_queue(cli, project):

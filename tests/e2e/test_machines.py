@@ -81,7 +81,7 @@ def test_a_stranger_in_mid_run_is_told_apart_from_our_own(cli, project, agent):
     cli("gpus")
     project.open_gate()
     cli("wait")
-    assert "no stranger" in cli("log").stdout
+    assert "is no longer shared" in cli("log").stdout
 
 
 def test_in_a_container_a_pid_of_the_host_names_nobody(cli, agent):

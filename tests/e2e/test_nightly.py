@@ -262,7 +262,7 @@ def test_the_write_up(cli, project, worked_on):
     first, second = cli("report", "primary", "second").stdout.split("\n# ")[1:]
     assert first.startswith("primary: campaign 1") and second.startswith("second (wrapped): campaign 2")
     for expected in (
-        "run 3 took 3 nodes (the unresolved nodes) with FIXED=1: 1 passed, 2 failed. It resolved 1.",
+        "run 3 had 3 tests (the unresolved tests) with FIXED=1: 1 passed, 2 failed. 1 no longer failed.",
         "| passed | run 3, with FIXED=1 |",
         "| xfailed | a correction: known upstream |",
         "| `math-libs` | high |",
@@ -276,7 +276,7 @@ def test_the_write_up(cli, project, worked_on):
         first.count("0 pauses") == 3
         and "``` \n<script>" in first
         and "@someone" not in first
-        and not re.search(r"\b1 nodes", first)
+        and not re.search(r"\b1 tests", first)
     )
     assert "Seen before in campaign 1: Ours" in second and "math-libs" not in second
     assert "<script>alert" not in cli("report", 1, 2, "--format", "html").stdout

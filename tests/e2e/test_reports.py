@@ -46,6 +46,9 @@ def test_clusters_rules_and_notes(cli, project, finished):
         "SIGABRT: Memory access fault by GPU node-N"
     ] == "Memory access fault by GPU node-1"
     assert sorted((skip["rocm"], skip["share"]) for skip in report["skips"]) == [(False, 50), (True, 50)]
+    assert re.fullmatch(r"RuntimeError: no solution for m=0 at 0x\w+ in /tmp/x0/k.py", blas["excerpt"])
+    assert f"| `{blas['excerpt']}` |" in cli("report").stdout
+    assert f"for example: {blas['excerpt']}\n" in cli("summary").stdout
     assert len(cli.results("--signature", blas["signature"])) == 3
     rules = project.put("my.rules", "# ours\r\nGPU fault = access fault by GPU\r\n".encode("utf-16"))
     assert list(cli.results("--signature", "^GPU fault$", "--rules", rules)) == ["test_fault"]

@@ -80,7 +80,7 @@ def test_an_established_signature_is_waived_and_nothing_else_is(cli, project):
     assert cli.history("test_victim") == [("void", "used_process"), ("passed", None)]
     assert cli.history("test_spoils") == [("void", "used_process"), ("failed", None)], "the last is a sample"
     assert not rows["test_victim"]["flaky"] and len({seen["pid"] for seen in project.ran()}) < 45
-    assert "10 of the 10 nodes that have run failed in one way: RuntimeError: no solution" in cli("log").stdout
+    assert "10 of the 10 tests so far failed in the same way: RuntimeError: no solution" in cli("log").stdout
     eventually(lambda: any(json.loads(line)["common_failure"] for line in told.read_text().splitlines()))
 
 
@@ -95,7 +95,7 @@ def test_a_sample_that_passes_gives_the_others_their_retries(cli, project):
     """)
     cli.run("--cpu", "--retries", 0, code=1)
     assert [row["outcome"] for row in cli.rows("results")] == ["failed"] * 12 + ["passed"] * 6
-    assert "passed in a fresh process, so this is retried again" in cli("log").stdout
+    assert "passed in a fresh process, so tests that fail like this are retried again" in cli("log").stdout
 
 
 @pytest.mark.parametrize("options, attempts", [(("--retries", 1), 2), (("--on-failure", "restart"), 3)])

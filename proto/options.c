@@ -30,8 +30,7 @@ __attribute__((constructor)) static void list_undoing_options(void)
 {
 	struct option *next = undoing;
 
-	OPTION_EACH(option, SETTABLE)
-	{
+	OPTION_EACH(option, SETTABLE) {
 		if (!option->undo_help)
 			continue;
 		/* A file that is only named, to be taken back, is not read. */
@@ -86,8 +85,8 @@ const struct option *option_of_key(const char *key)
 	struct param_key dashed = respell(str_or(key, ""), '_', '-');
 
 	OPTION_EACH(option, 0)
-	if (str_equal(option->name, dashed.text))
-		return option;
+		if (str_equal(option->name, dashed.text))
+			return option;
 	return &RUN_OPTIONS[OPT_NONE];
 }
 

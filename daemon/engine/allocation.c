@@ -120,7 +120,7 @@ static unsigned apply(struct allocation *allocation, enum allocation_event event
 	if (step.actions & ALLOCATION_DO_UNFENCE) {
 		GPU_EACH(entry, allocation->grant.devices) {
 			gpu_unfence(entry);
-			run_say(allocation->run, "%s is healthy again", gpu_label(entry).text);
+			run_log(allocation->run, "%s is healthy again", gpu_label(entry).text);
 		}
 	}
 	/* When a GPU has run out of work, its last check also uses the campaign's own torch. */
@@ -223,7 +223,7 @@ static void on_fault(struct slot *slot, const char *line)
 	}
 	GPU_EACH(entry, slot->allocation->grant.devices)
 		gpu_record_fault(entry, line);
-	run_say(slot->context.run, "%s: %s", slot->context.name, line);
+	run_log(slot->context.run, "%s: %s", slot->context.name, line);
 }
 
 /*
@@ -245,7 +245,7 @@ static void on_reset(struct slot *slot, const char *line)
 		hive_note_fault(named, false);
 		GPU_EACH(entry, named)
 			gpu_record_fault(entry, line);
-		run_say(slot->context.run, "%s: %s", slot->context.name, line);
+		run_log(slot->context.run, "%s: %s", slot->context.name, line);
 	}
 }
 
@@ -257,7 +257,7 @@ static void on_imported(struct slot *slot, const struct message *message)
 		judge_process_start(&run->blind_starts, message->sees_no_gpu, slot->need != CHECK_NOT_NEEDED);
 
 	if (actions & JUDGE_DO_DISCARD_PROCESS) {
-		run_say(run, "%s: torch saw no GPU, so that test process was stopped unused", slot->context.name);
+		run_log(run, "%s: torch saw no GPU, so that test process was stopped unused", slot->context.name);
 		discover_abandon(&slot->context);
 		slot_handle_fault(slot, GPU_UNSOUND);
 	}
@@ -286,7 +286,7 @@ static void fence_if_stuck(struct slot *slot, const struct message *ended)
 	gpus_note_stuck(allocation->grant.devices,
 			(struct process){ .pid = (pid_t)ended->stuck, .start_ticks = ended->stuck_start });
 	if (allocation->grant.kind == DEVICE_CPU)
-		run_say(allocation->run, "%s: %s", slot->context.name, problem);
+		run_log(allocation->run, "%s: %s", slot->context.name, problem);
 	else
 		fail_as_held(allocation, problem);
 }

@@ -203,7 +203,7 @@ static void widen(struct batch *batch)
 		return;
 	origins_widen(run->origins, batch->file);
 	store_put_origins(loop.store, run->scope, run->origins);
-	run_say(run, "%s has other tests when collected alone, so its processes collect all files", batch->file);
+	run_log(run, "%s has other tests when collected alone, so its processes collect all files", batch->file);
 }
 
 /* The ids of the tests that the batch will probably get, one a line, for a runner that needs them at its start. */
@@ -378,9 +378,9 @@ static void log_unclean_exit(const struct batch *batch, const struct message *en
 	const char *file = str_or(batch->file, "the session");
 
 	if (ended->ended.leaked.count && batch->started)
-		run_say(batch->context->run, "%s leaked processes, which were killed: %s", file, names);
+		run_log(batch->context->run, "%s leaked processes, which were killed: %s", file, names);
 	if (ended->ended.how == ENDING_HUNG)
-		run_say(batch->context->run,
+		run_log(batch->context->run,
 			"%s hung after its last test (in teardown, or on a thread that it left) and was killed; its results still count",
 			file);
 }

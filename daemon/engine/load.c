@@ -190,7 +190,7 @@ static void adopt(struct run *run, const struct load *load)
 	record->found_jobs = record->found_jobs ? record->found_jobs : load->found_jobs;
 	for (int node = 0; node < (int)work->node_count && !record->warned_of_hazards; node++)
 		if (work->queue.nodes[node].hazard)
-			run_say(run, "warning: %s has broken a GPU or taken a host down before, so it runs last, alone",
+			run_log(run, "warning: %s has broken a GPU or taken a host down before, so it runs last, alone",
 				work_nodeid(work, node));
 	record->warned_of_hazards = true;
 	for (size_t suite = 0; suite < work->suite_count; suite++)

@@ -173,7 +173,7 @@ static char *as_utf8(const char *text)
 	return buf_take(&clean);
 }
 
-void run_say(const struct run *run, const char *format, ...)
+void run_log(const struct run *run, const char *format, ...)
 {
 	char text[2048];
 
@@ -271,7 +271,7 @@ void run_reconfigure(struct run *run, const struct run_spec *spec, struct placem
 
 static void on_pool_logs(void *run, const char *text)
 {
-	run_say(run, "%s", text);
+	run_log(run, "%s", text);
 }
 
 static void on_pool_halts(void *run, const char *why)

@@ -80,7 +80,7 @@ char *run_records_folder(const struct run *run);
 bool run_steer(struct run *run, enum control_event event, double time);
 
 /* Adds a line to the run's log. */
-PRINTF_LIKE(2, 3) void run_say(const struct run *run, const char *format, ...);
+PRINTF_LIKE(2, 3) void run_log(const struct run *run, const char *format, ...);
 
 /* `spec` and `placement` are known to be good. It copies the first, and takes the second unless that is NULL. */
 void run_reconfigure(struct run *run, const struct run_spec *spec, struct placement *placement);

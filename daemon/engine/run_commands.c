@@ -57,7 +57,7 @@ void run_apply_change(struct run *run, const struct run_change *change)
 		exclusions_drop(&record->late_exclusions);
 		record->readmits = true;
 	} else if (change->rules->count && run->work) {
-		run_say(run, "tests newly excluded: %ld", dispatch_exclude(run, change->rules));
+		run_log(run, "tests newly excluded: %ld", dispatch_exclude(run, change->rules));
 	}
 	if (!run->work || record->readmits)
 		ARRAY_EACH(rule, change->rules->items, change->rules->count)

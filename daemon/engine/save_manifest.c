@@ -149,11 +149,11 @@ static void log_manifest(const struct saving *saving)
 			strv_push(&files, manifest->suites[last_suite].path);
 		}
 	}
-	run_say(run, "found %zu test%s in %zu file%s%s", manifest->node_count, plural((long)manifest->node_count),
+	run_log(run, "found %zu test%s in %zu file%s%s", manifest->node_count, plural((long)manifest->node_count),
 		manifest->suite_count, plural((long)manifest->suite_count),
 		excluded ? FORMATTED(", %ld of them excluded", excluded) : "");
 	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
-		run_say(run, "the exclusion %s matches no test", manifest->idle_exclusions.items[i]);
+		run_log(run, "the exclusion %s matches no test", manifest->idle_exclusions.items[i]);
 	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
 	if (saving->discovery.summary)
 		STRV_EACH(warning, &saving->discovery.summary->collected.warnings)
@@ -163,7 +163,7 @@ static void log_manifest(const struct saving *saving)
 	if (passed_over)
 		json_push_str(warnings, passed_over);
 	JSON_EACH(warning, warnings)
-		run_say(run, "warning: %s", warning->valuestring);
+		run_log(run, "warning: %s", warning->valuestring);
 	store_set_warnings(loop.store, run->scope, warnings);
 	run_note(run, NEWS_OF_TOTAL);
 }

@@ -87,7 +87,7 @@ static void tune(struct run *run, struct tuning_facts facts)
 	if (!before || before == run->tuning.jobs)
 		return;
 	run_edit(run)->found_jobs = run->tuning.jobs;
-	run_say(run, "%d job%s on each device: %s", run->tuning.jobs, plural(run->tuning.jobs),
+	run_log(run, "%d job%s on each device: %s", run->tuning.jobs, plural(run->tuning.jobs),
 		BOTTLENECKS[run->tuning.bottleneck].text);
 	loop_poke();
 }

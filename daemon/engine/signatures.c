@@ -76,7 +76,7 @@ void signatures_warn_of_common(struct run *run)
 {
 	const struct judge *judge = &run->work->judge;
 
-	run_say(run, "warning: %d of the %d tests so far failed in the same way: %s",
+	run_log(run, "warning: %d of the %d tests so far failed in the same way: %s",
 		judge_signature(judge, judge->common_signature)->first_attempts, run->pace.first_attempts,
 		run->work->signatures.items[judge->common_signature - 1]);
 	run_note(run, NEWS_OF_TROUBLE);
@@ -87,13 +87,13 @@ void signatures_log_waiver(struct run *run, int node, const struct ruling *rulin
 	struct work *work = run->work;
 
 	if (ruling->actions & JUDGE_DO_LOG_WITHDRAWAL)
-		run_say(run, "%s passed in a fresh process, so tests that fail like this are retried again: %s",
+		run_log(run, "%s passed in a fresh process, so tests that fail like this are retried again: %s",
 			work_nodeid(work, node), work->signatures.items[ruling->signature - 1]);
 	if (!(ruling->actions & JUDGE_DO_LOG_WAIVER))
 		return;
 	if (ruling->signature == work->judge.common_signature)
 		eta_forget_retries(&work->eta);
-	run_say(run, "restarts do not help, so the test process now goes on after this failure: %s",
+	run_log(run, "restarts do not help, so the test process now goes on after this failure: %s",
 		work->signatures.items[ruling->signature - 1]);
 }
 

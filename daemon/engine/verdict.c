@@ -104,7 +104,7 @@ static struct judge_facts facts_of(const struct worker_report *report)
 
 	return (struct judge_facts){ .now = mono_now(),
 				     .policy = run->settings.policy,
-				     .limits = run->settings.safety,
+				     .limits = run->settings.breaker_limits,
 				     .waives = run->settings.waives,
 				     .wants_retries = run->settings.wants_retries,
 				     .retries_last = run->settings.retries_last,
@@ -269,7 +269,8 @@ static void trip_breaker(struct slot_context *context, int node, const struct ru
 		ruling->trip == TRIP_PATTERN
 			? xasprintf("%s printed '%.200s'", work_nodeid(work, node), work->nodes[node].stop_line)
 			: xasprintf("%d tests in a row %s, the last %s",
-				    aborted ? run->settings.safety.aborts : run->settings.safety.timeouts,
+				    aborted ? run->settings.breaker_limits.aborts
+					    : run->settings.breaker_limits.timeouts,
 				    aborted ? "aborted" : "timed out", work_nodeid(work, node));
 	SCOPED(str) char *message = xasprintf("a safety rule stopped tests on %s: %s", context->name, evidence);
 
@@ -328,7 +329,7 @@ static void store_session_failure(const struct worker_report *report)
 	const char *message = str_or(failure->message, "?");
 
 	if (store_add_session_failure(loop.store, report->run->scope, file, message, failure->traceback))
-		run_say(report->run, "a failure outside the tests%s%s: %s", file ? " of " : "", str_or(file, ""),
+		run_log(report->run, "a failure outside the tests%s%s: %s", file ? " of " : "", str_or(file, ""),
 			message);
 }
 

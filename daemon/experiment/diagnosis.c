@@ -134,7 +134,7 @@ static struct trial_spec plan_trial(struct run *run, const struct failure_cluste
 		add_predecessors(run_scope(run), cluster, step->from, step->to, &trial.tests);
 	for (int i = 0; i < step->count; i++)
 		strv_push(&trial.tests, cluster->nodeids.items[step->first + i]);
-	run_say(run, "trial %zu of '%s': %zu test%s, %ld change%s", cluster->trials.count + 1, cluster->signature,
+	run_log(run, "trial %zu of '%s': %zu test%s, %ld change%s", cluster->trials.count + 1, cluster->signature,
 		trial.tests.count, plural((long)trial.tests.count), changes, plural(changes));
 	return trial;
 }

@@ -133,9 +133,9 @@ int settings_parse(struct settings *settings, struct project project, struct err
 		.gpus_per_job = spec->gpus_per_job,
 		.priority = spec->priority,
 		.stop_on_failure = spec->stop_on_failure,
-		.safety = { .aborts = spec->max_adjacent_aborts,
-			    .timeouts = spec->max_adjacent_timeouts,
-			    .halt_on_trip = spec->on_trip == ON_TRIP_HALT },
+		.breaker_limits = { .aborts = spec->max_adjacent_aborts,
+				    .timeouts = spec->max_adjacent_timeouts,
+				    .halt_on_trip = spec->on_trip == ON_TRIP_HALT },
 	};
 	choose_processes(settings, project);
 	if ((spec->progress_issue && issue_parse(spec->progress_issue, &issue, e) < 0) ||

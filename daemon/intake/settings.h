@@ -35,7 +35,7 @@ struct settings {
 	bool goes_on;            /* A failure does not end its process. */
 	bool waives;             /* A failure stops doing so once many tests have failed in that way. */
 	bool keeps_suites_whole; /* No file is shared between slots. */
-	struct breaker_limits safety;
+	struct breaker_limits breaker_limits;
 	struct regex **stop_patterns;
 	size_t stop_pattern_count;
 	struct strv ignored_clients;

@@ -211,7 +211,7 @@ static int apply(struct run *run, struct change *change, struct err *e)
 	JSON_EACH(param, params)
 		if (option_changed_by(param)->id)
 			buf_printf(&names, " %s", param->string);
-	run_say(run, "set:%s", buf_str(&names));
+	run_log(run, "set:%s", buf_str(&names));
 	run_apply_change(run, &(struct run_change){ .before = &change->before,
 						    .given = &change->given,
 						    .changes_window = changes(params, OPT_window),

@@ -20,7 +20,7 @@ static void on_diagnosis_started(void *run, cJSON *answer, const struct err *fai
 {
 	cJSON_Delete(answer);
 	if (failure && !run_view(run).is_dropped)
-		run_say(run, "%s", failure->msg);
+		run_log(run, "%s", failure->msg);
 	run_end_post_run(run, !loop.stopping);
 }
 

@@ -33,7 +33,7 @@ static void fail(struct run *run, const char *topic, const char *problem)
 	buf_puts(&message, topic);
 	text_add_utf8(&message, problem, strlen(problem));
 	if (store_add_session_failure(loop.store, run_scope(run), NULL, message.data, NULL))
-		run_say(run, "a failure outside the tests: %s", message.data);
+		run_log(run, "a failure outside the tests: %s", message.data);
 }
 
 static void judge_coverage(struct run *run, const struct task_result *result)
@@ -44,13 +44,13 @@ static void judge_coverage(struct run *run, const struct task_result *result)
 	double total = json_num(answer, "total", -1);
 
 	if (json_str(answer, "skipped")) {
-		run_say(run, "coverage is left as it was, and its floor is not checked: %s",
+		run_log(run, "coverage is left as it was, and its floor is not checked: %s",
 			json_str(answer, "skipped"));
 		return;
 	}
 	store_withdraw_session_failures(loop.store, run_scope(run), COVERAGE_TOPIC);
 	if (total >= 0)
-		run_say(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
+		run_log(run, "coverage is %.2f%%; pytest-cov's report is in %s", total, table);
 	if (!answer)
 		fail(run, COVERAGE_TOPIC,
 		     FORMATTED("it could not be combined: %s", str_or(result->problem, "no answer came")));

@@ -316,7 +316,7 @@ static double recur(cJSON *series, double now)
 		return json_num(series, "due_at", INFINITY);
 	if (action == NIGHT_CANCEL_LAST) {
 		if (run_steer(halted, CONTROL_CANCEL, 0))
-			run_say(halted, "it is cancelled, since the next night of %s is due", name);
+			run_log(halted, "it is cancelled, since the next night of %s is due", name);
 		return now + 1;
 	}
 	if (recurrence_of(&spec, &recurrence, &e) < 0) {

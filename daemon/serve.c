@@ -171,7 +171,7 @@ static int run(const char *home, enum start start, struct err *e)
 							 .committed = on_committed,
 							 .stopped = on_stopped,
 							 .discarded = notifiers_discard,
-							 .news = notifiers_take_news };
+							 .update = notifiers_on_update };
 	int activated = systemd_socket();
 	SCOPED(fd) int lock = home_prepare(home, e) < 0 ? -1 : take_lock(home, start, e);
 	SCOPED(store) struct store *store = lock < 0 ? NULL : store_open(home, e);

@@ -138,7 +138,7 @@ static void record_state(struct run *run, struct run_step step)
 	store_set_state(loop.store, run->scope, step.next, REASON_NAMES[step.reason], detail, wall_now());
 	loop_commit_soon();
 	if (changed)
-		run_note(run, NEWS_OF_STATE);
+		run_note(run, UPDATE_OF_STATE);
 }
 
 /* NULL while the run is active. It stays active while it leaves a failed device, and from one trial to the next. */
@@ -180,7 +180,7 @@ void advance_run(struct run *run, struct reservations *reservations)
 		return;
 	active_interval_advance(run, why_inactive(run));
 	forecast_advance(run);
-	if (run->news != NEWS_OF_STATE)
+	if (run->update != UPDATE_OF_STATE)
 		return;
 	RUN_EVENT(run, "state", 0, EVENT_TEXT("state", run_state_name(run->step.next)),
 		  EVENT_TEXT("reason", REASON_NAMES[run->step.reason]), EVENT_TEXT("detail", run->detail));

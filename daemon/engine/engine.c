@@ -64,18 +64,18 @@ static void sweep(const char *home_tag)
 	run_task(&(struct task_spec){ .argv = &argv, .env = &env, .timeout = 2 * stuck_seconds() }, on_swept, NULL);
 }
 
-static void publish(const struct run *run, enum run_news news)
+static void publish(const struct run *run, enum run_update update)
 {
-	if (news != NEWS_NONE && !run->traits.is_hidden)
-		engine.handlers->news(run, news);
+	if (update != UPDATE_NONE && !run->traits.is_hidden)
+		engine.handlers->update(run, update);
 }
 
 struct run *engine_add_run(struct scope scope)
 {
 	struct run *run = run_new(scope, false);
 
-	publish(run, NEWS_OF_START);
-	run_note(run, NEWS_OF_STATE);
+	publish(run, UPDATE_OF_START);
+	run_note(run, UPDATE_OF_STATE);
 	env_check_note_fresh(run);
 	return run;
 }
@@ -90,7 +90,7 @@ static void load_runs(void)
 		struct run *run =
 			run_new((struct scope){ json_int(row, "campaign", 0), (int)json_int(row, "number", 0) }, true);
 
-		publish(run, NEWS_OF_RESTART);
+		publish(run, UPDATE_OF_RESTART);
 		pool_recover(&run->pool);
 	}
 	engine.must_load = false;
@@ -103,7 +103,7 @@ static void abandon(struct run *run)
 		allocation_free(run->allocations);
 	verdict_abandon_samples(run);
 	work_drop(&run->work);
-	publish(run, NEWS_OF_END);
+	publish(run, UPDATE_OF_END);
 	run_leave(run);
 }
 
@@ -174,8 +174,8 @@ static void advance(void)
 	LIST_EACH(run, live_runs) {
 		load_advance(run, !engine.is_sweeping, engine.boot_id);
 		advance_run(run, engine.is_sweeping ? NULL : &reservations);
-		publish(run, run->news);
-		run->news = NEWS_NONE;
+		publish(run, run->update);
+		run->update = UPDATE_NONE;
 		if (run->record_changed)
 			store_set_record(loop.store, run->scope, &run->record);
 		run->record_changed = false;

@@ -8,7 +8,7 @@ struct engine_handlers {
 	void (*committed)(void); /* after each cycle that left nothing uncommitted */
 	void (*stopped)(void);   /* in each cycle after engine_stop in which every process is gone */
 	void (*discarded)(void); /* when a commit has failed, so that what happened since the last one is void */
-	void (*news)(const struct run *run, enum run_news news);
+	void (*update)(const struct run *run, enum run_update update);
 };
 
 void engine_start(uv_loop_t *uv, const char *home, struct store *store, const struct engine_handlers *handlers);

@@ -140,10 +140,10 @@ void run_set_origins(struct run *run, struct origins *origins)
 	store_put_origins(loop.store, run->scope, origins);
 }
 
-void run_note(struct run *run, enum run_news news)
+void run_note(struct run *run, enum run_update update)
 {
-	if (news > run->news)
-		run->news = news;
+	if (update > run->update)
+		run->update = update;
 }
 
 void run_event(const struct run *run, const char *type, long node, const struct event_member *members, size_t count)
@@ -282,7 +282,7 @@ static void on_pool_halts(void *run, const char *why)
 static void on_pool_fences(void *run)
 {
 	run_edit(run_root(run));
-	run_note(run_root(run), NEWS_OF_TROUBLE);
+	run_note(run_root(run), UPDATE_OF_TROUBLE);
 }
 
 struct run *run_new(struct scope scope, bool is_restored)

@@ -86,7 +86,15 @@ PRINTF_LIKE(2, 3) void run_log(const struct run *run, const char *format, ...);
 void run_reconfigure(struct run *run, const struct run_spec *spec, struct placement *placement);
 
 /* What may happen to a run. If several of TOTAL, TROUBLE and STATE come in one cycle, the last in this order wins. */
-enum run_news { NEWS_NONE, NEWS_OF_TOTAL, NEWS_OF_TROUBLE, NEWS_OF_STATE, NEWS_OF_START, NEWS_OF_RESTART, NEWS_OF_END };
+enum run_update {
+	UPDATE_NONE,
+	UPDATE_OF_TOTAL,
+	UPDATE_OF_TROUBLE,
+	UPDATE_OF_STATE,
+	UPDATE_OF_START,
+	UPDATE_OF_RESTART,
+	UPDATE_OF_END
+};
 
 /* The steps that follow a run's last verdict. It stays live until they are done, so that `wait` covers them. */
 enum post_run { POST_RUN_NONE, POST_RUN_COVERAGE, POST_RUN_REPORTS, POST_RUN_JUDGEMENT, POST_RUN_DIAGNOSIS };

@@ -33,7 +33,7 @@ struct run {
 	struct run_record record; /* Change it through run_edit. */
 	bool record_changed;
 	enum run_phase phase;
-	enum run_news news; /* the most important since the last cycle; see run_note */
+	enum run_update update; /* the most important since the last cycle; see run_note */
 	struct pool pool;
 
 	/* These are set by run_commands.c. */
@@ -95,7 +95,7 @@ struct run_record *run_edit(struct run *run);
 /* Replaces and stores what discovery has found out about the project. The run takes over `origins`. */
 void run_set_origins(struct run *run, struct origins *origins);
 void run_step_phase(struct run *run, enum phase_event event);
-void run_note(struct run *run, enum run_news news);
+void run_note(struct run *run, enum run_update update);
 PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
 enum post_run run_owes_post_run(const struct run *run);
 

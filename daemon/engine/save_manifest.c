@@ -165,7 +165,7 @@ static void log_manifest(const struct saving *saving)
 	JSON_EACH(warning, warnings)
 		run_log(run, "warning: %s", warning->valuestring);
 	store_set_warnings(loop.store, run->scope, warnings);
-	run_note(run, NEWS_OF_TOTAL);
+	run_note(run, UPDATE_OF_TOTAL);
 }
 
 static void complete(struct saving *saving)

@@ -79,7 +79,7 @@ void signatures_warn_of_common(struct run *run)
 	run_log(run, "warning: %d of the %d tests so far failed in the same way: %s",
 		judge_signature(judge, judge->common_signature)->first_attempts, run->pace.first_attempts,
 		run->work->signatures.items[judge->common_signature - 1]);
-	run_note(run, NEWS_OF_TROUBLE);
+	run_note(run, UPDATE_OF_TROUBLE);
 }
 
 void signatures_log_waiver(struct run *run, int node, const struct ruling *ruling)

@@ -23,7 +23,7 @@ struct notifier {
 	struct scope scope;
 	struct run_spec spec;
 	struct strv env, secrets;
-	const struct run *run; /* It only tells whose news is ours, and is stale once `run_is_gone`. */
+	const struct run *run; /* It only tells whose updates are ours, and is stale once `run_is_gone`. */
 	bool run_is_gone;
 
 	cJSON *statuses; /* those that wait to be passed to --notify-command */
@@ -102,17 +102,17 @@ static unsigned occasions_of_state(const struct notifier *notifier, const cJSON 
 }
 
 /* Asks for the progress comment to be updated, and queues the status as it is now if --notify-on asks for that. */
-static void queue_news(struct notifier *notifier, enum run_news news)
+static void queue_notification(struct notifier *notifier, enum run_update update)
 {
 	notifier->update_wanted = notifier->spec.progress_issue;
-	if (news == NEWS_OF_TOTAL || !notifier->spec.notify_command)
+	if (update == UPDATE_OF_TOTAL || !notifier->spec.notify_command)
 		return;
 	SCOPED(json) cJSON *status = status_of(campaign_of(notifier));
 	unsigned wanted = run_spec_has(&notifier->spec, OPT_notify_on)
 				  ? notifier->spec.notify_on
 				  : CHOICE_BIT(NOTIFY_STATE) | CHOICE_BIT(NOTIFY_TROUBLE);
 
-	if (wanted & (news == NEWS_OF_TROUBLE ? CHOICE_BIT(NOTIFY_TROUBLE) : occasions_of_state(notifier, status)))
+	if (wanted & (update == UPDATE_OF_TROUBLE ? CHOICE_BIT(NOTIFY_TROUBLE) : occasions_of_state(notifier, status)))
 		cJSON_AddItemToArray(notifier->statuses, json_steal(&status));
 	if (cJSON_GetArraySize(notifier->statuses) > MOST_QUEUED)
 		cJSON_DeleteItemFromArray(notifier->statuses, 0);
@@ -122,17 +122,17 @@ void notifier_finish(struct notifier *notifier)
 {
 	if (!notifier)
 		return;
-	queue_news(notifier, NEWS_OF_STATE);
+	queue_notification(notifier, UPDATE_OF_STATE);
 	notifier->run_is_gone = true;
 }
 
-void notifiers_take_news(const struct run *run, enum run_news news)
+void notifiers_on_update(const struct run *run, enum run_update update)
 {
 	struct notifier *notifier = notifiers;
 
-	if (news == NEWS_OF_START || news == NEWS_OF_RESTART) {
+	if (update == UPDATE_OF_START || update == UPDATE_OF_RESTART) {
 		notifier = notifier_of(run_scope(run), run_view(run).spec, &run_view(run).build->env);
-		if (notifier && news == NEWS_OF_START)
+		if (notifier && update == UPDATE_OF_START)
 			notifier->next_update = mono_now() + FIRST_UPDATE;
 		if (notifier)
 			notifier->run = run;
@@ -140,10 +140,10 @@ void notifiers_take_news(const struct run *run, enum run_news news)
 	}
 	while (notifier && (notifier->run != run || notifier->run_is_gone))
 		notifier = notifier->next;
-	if (notifier && news == NEWS_OF_END)
+	if (notifier && update == UPDATE_OF_END)
 		notifier->run_is_gone = true;
 	else if (notifier)
-		queue_news(notifier, news);
+		queue_notification(notifier, update);
 }
 
 static void log_failure(const struct notifier *notifier, const char *what, const char *problem)

@@ -8,7 +8,7 @@
 #include "daemon/engine/run.h"
 
 /* The engine's handler: it keeps a notifier for each live run whose options ask for one. */
-void notifiers_take_news(const struct run *run, enum run_news news);
+void notifiers_on_update(const struct run *run, enum run_update update);
 
 /* For a run that has ended without ever being live. NULL if its options ask for none, which notifier_finish accepts. */
 struct notifier *notifier_of(struct scope run, const struct run_spec *spec, const struct strv *env);

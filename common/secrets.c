@@ -52,7 +52,7 @@ void secrets_of(const struct strv *env, struct strv *values)
 /* An option is searched together with the next argument, which may be its value. */
 void secrets_of_arguments(const struct strv *arguments, struct strv *values)
 {
-	for (size_t i = 0; i < arguments->count; i++) {
+	for (size_t i = 0; i < arguments->count && arguments->items[i]; i++) {
 		const char *argument = arguments->items[i], *next = arguments->items[i + 1];
 		bool may_take_next = next && *argument == '-' && !strpbrk(argument, "= ");
 		SCOPED(str) char *text = may_take_next ? xasprintf("%s %s", argument, next) : xstrdup(argument);

@@ -16,7 +16,7 @@ enum { SUITES_FOR_A_BASIS = 3 };
 /* The figures in the project's list of slow tests are from other hardware, so they are uncertain. */
 static const double LISTED_DEVIATION = 0.7;
 /* Sharing a GPU slows a test by up to the number of jobs. Until that is measured, we assume this power of it. */
-static const double USUAL_SPREAD = 0.3;
+static const double USUAL_LEEWAY = 0.3;
 static const double SHORTEST = 1e-5;
 
 static void add_sample(struct sample *sample, double seconds)
@@ -282,13 +282,13 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 	double open = fmax(eta->open + eta->listed, 1), alone = count_alone(eta, conditions);
 	double uncertainty = 1 / (1 + eta->alone_expected / (SUITE_PRIOR * fmax(work->point / open, SHORTEST)));
 	double measured = pow((eta->alone_seconds + SHORTEST) / (eta->alone_expected + SHORTEST), 1 - uncertainty);
-	double spread = pow(fmax(conditions->jobs, 1), uncertainty);
+	double leeway = pow(fmax(conditions->jobs, 1), uncertainty);
 	double share = fmin(1, (conditions->serial + alone) / open) * measured / conditions->shared_devices;
 	double starts = alone * conditions->start_cost / conditions->shared_devices;
 	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);
 	/* The fast estimate leaves the starts out, since spares may hide them. */
-	struct forecast lone = { .fast = work->fast * share / spread,
-				 .point = work->point * share / pow(spread, USUAL_SPREAD) + starts,
+	struct forecast lone = { .fast = work->fast * share / leeway,
+				 .point = work->point * share / pow(leeway, USUAL_LEEWAY) + starts,
 				 .conservative = work->conservative * share + 2 * starts };
 
 	work->fast *= rest;

@@ -147,7 +147,7 @@ static void hold(struct worker_report *report)
 {
 	struct ended_attempt *attempt = &report->attempt;
 	struct message kept = *report->message;
-	SCOPED(message) struct message *earlier_copy = report->copy;
+	struct message *earlier_copy = report->copy;
 
 	if (attempt->kind == ATTEMPT_OF_TEST && !attempt->row) {
 		attempt->row = store_attempt(report, kept.observation, false, false);
@@ -160,6 +160,7 @@ static void hold(struct worker_report *report)
 		report->context = NULL;
 	}
 	report->message = report->copy = message_copy(&kept);
+	message_drop(&earlier_copy);
 }
 
 /* When the judge overrules the worker, the stored message says why, and keeps what the worker saw. */
@@ -304,7 +305,7 @@ static void count(const struct worker_report *report, struct judged judged, stru
 
 	if (ruling.actions & JUDGE_DO_SAVE_RECORD)
 		run_edit(run);
-	if (ruling.explained_faults)
+	if (ruling.explained_faults && report->context)
 		hive_explain_faults(report->context->grant->devices, ruling.explained_faults);
 	if (ruling.actions & JUDGE_DO_FENCE_DOMAIN)
 		domain_fence(run, ruling.domain, report->attempt.row);

@@ -51,7 +51,7 @@ static int add_predecessors(struct scope run, const struct failure_cluster *clus
 		run.run = cluster->failure->run;
 		store_predecessors(loop.store, run, cluster->failure->id, &all.wanted);
 	}
-	for (int i = from; i < to && i < (int)all.wanted.count; i++)
+	for (int i = from; all.wanted.items && i < to && i < (int)all.wanted.count; i++)
 		strv_push(out, all.wanted.items[i]);
 	return (int)all.wanted.count;
 }

@@ -23,7 +23,7 @@ static void add_member(struct buf *out, const char *inside, struct arguments *ar
 
 	for (char *rest = path; str_or(rest, NULL);)
 		value = cJSON_GetObjectItemCaseSensitive(value, strsep(&rest, "."));
-	double number = cJSON_IsNumber(value) ? value->valuedouble : 0;
+	double number = cJSON_IsNumber(value) ? cJSON_GetNumberValue(value) : 0;
 
 	if (!value && !strchr(inside, '?')) {
 		buf_printf(out, "{%s}", inside);

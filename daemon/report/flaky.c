@@ -184,8 +184,8 @@ static const cJSON *search_code(struct store *store, struct search *search, cons
 			parts = kept[index];
 		else
 			store_digest_of(store, run, &parts);
-		ARRAY_EACH(part, parts.items, parts.count)
-			count_flaky(search, run, part);
+		for (size_t i = 0; search->seen.cells && i < parts.count; i++)
+			count_flaky(search, run, &parts.items[i]);
 	}
 	if (search->seen.count)
 		memset(search->seen.cells, 0, search->seen.size * sizeof *search->seen.cells);

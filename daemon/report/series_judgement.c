@@ -158,7 +158,7 @@ void night_drop(struct night *night)
 
 static bool is_regression(const struct test_state *state)
 {
-	return state->since && !state->acceptance;
+	return state && state->since && !state->acceptance;
 }
 
 /* NULL if the history does not have the test. */

@@ -43,7 +43,10 @@ bool discover_next(struct slot_context *context, struct collect_request *pass)
 	if (discovery->problem && variation_changes_process(&run->plan.variation))
 		run->cannot_start = true;
 	else if (discovery->problem)
-		run_halt(run, REASON_PREFLIGHT_FAILED, "%s; fix that and resume, or cancel", discovery->problem);
+		run_halt(
+			run, REASON_PREFLIGHT_FAILED,
+			"%s. If the cause is in the project, fix it and run 'campaign resume %ld'; if it is in the arguments, cancel and submit again",
+			discovery->problem, run->scope.campaign);
 	else
 		save_manifest_begin(run, discovery);
 	end(run, discovery->problem ? PHASE_GIVE_UP : PHASE_FINISH);

@@ -27,6 +27,10 @@ struct action {
 /* Sends the command to the daemon, and prints the reply. Returns its exit code, or -1. */
 static int request_and_print(struct invocation *call, renderer *render, const char *if_empty, struct err *e)
 {
+	bool is_bisection = str_equal(call->command->name, "bisect");
+
+	if (is_bisection && !call->json)
+		tell("this runs the test several times, and goes on after Ctrl-C; 'campaign status' follows it");
 	SCOPED(json) cJSON *reply = daemon_call(call->command->name, call->params, e);
 
 	if (!reply)
@@ -35,7 +39,7 @@ static int request_and_print(struct invocation *call, renderer *render, const ch
 		tell("%s", if_empty);
 	else
 		print_reply(reply, call->json, render);
-	if (str_equal(call->command->name, "bisect"))
+	if (is_bisection)
 		return is_choice("halted|cancelled", str_or(json_str(reply, "result"), "")) ? EXIT_INCOMPLETE : 0;
 	return str_equal(call->command->name, "compare") ? (int)json_int(reply, "exit_code", 0) : 0;
 }

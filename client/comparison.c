@@ -245,7 +245,7 @@ static void put_nights(struct screen *screen, const cJSON *nights)
 			   unresolved - json_int(before, "unresolved", 0));
 		for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
 			table_cell(&table, is_judged ? "%ld" : "-", json_int(night, kinds[i], 0));
-		add_regression_cells(&table, night);
+		add_regression_cells(&table, is_judged ? night : NULL);
 		before = is_judged && (!before || json_get(night, "baseline")) ? night : before;
 	}
 	put_table(screen, &table);

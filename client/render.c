@@ -159,6 +159,9 @@ void put_test(struct screen *screen, const cJSON *test)
 	}
 	put(screen, BOLD, "\nTo reproduce:\n");
 	put_indented(screen, json_str(test, "repro"), 2);
+	if (json_bool(test, "flaky"))
+		put(screen, PLAIN,
+		    "If it passes alone, an earlier test may break it: 'campaign bisect' finds which.\n");
 }
 
 void put_gpu_table(struct screen *screen, const cJSON *gpus)

@@ -103,6 +103,16 @@ static char *explain_window(const struct run *run)
 			 zone_format(run->settings.schedule.zone, next.opens).text, run->scope.campaign);
 }
 
+/* A bisection goes on after its client has gone, so its status must name the test that it found. */
+static char *describe_answer(const cJSON *answer)
+{
+	const char *summary = json_str(answer, "summary");
+	const char *first = cJSON_GetStringValue(json_first(json_get(answer, "polluters")));
+
+	return first ? xasprintf("%s: %s%s", summary, first, json_count(answer, "polluters") > 1 ? ", ..." : "")
+		     : xstrdup(summary);
+}
+
 static char *explain(const struct run *run, struct run_step step)
 {
 	double pause_until = run->record.control.pause_until;
@@ -113,7 +123,7 @@ static char *explain(const struct run *run, struct run_step step)
 		return xasprintf("it goes on by itself at %s",
 				 zone_format(run->settings.schedule.zone, pause_until).text);
 	if (step.next == RUN_COMPLETED)
-		return xstrdup(json_str(run->record.answer, "summary"));
+		return describe_answer(run->record.answer);
 	if (step.reason == REASON_WINDOW_CLOSED)
 		return explain_window(run);
 	if (step.reason == REASON_DISK_FULL)

@@ -124,8 +124,10 @@ int rerun_choose(struct submission *submission, struct store *reader, struct err
 		if (strv_contains(&chooser.matched_prefixes, prefix->nodeid))
 			continue;
 		if (strv_contains(&chooser.typed_prefixes, prefix->nodeid))
-			return err_input(e, "campaign %ld has no test '%s': a new test needs a new campaign", campaign,
-					 prefix->nodeid);
+			return err_input(
+				e,
+				"campaign %ld has no test '%s': give the whole id, or a part of it with --regex. A new test needs a new campaign",
+				campaign, prefix->nodeid);
 		if (cJSON_GetArraySize(submission->warnings) < MOST_WARNINGS)
 			json_push_format(submission->warnings, "%s is not in this campaign, and is left out",
 					 prefix->nodeid);

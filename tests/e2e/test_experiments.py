@@ -106,6 +106,7 @@ def test_a_bisection_is_one_run_and_survives_a_pause_and_a_crash(cli, project, b
     cli("wait", "1:2", code=None)
     _, bisection = cli.json("report", 1)["runs"]
     assert (bisection["state"], bisection["bisection"]["polluters"]) == ("completed", [POLLUTER])
+    assert POLLUTER in cli.json("status", "1:2")["detail"]
     assert trials() == 11 + 2  # only the fifth began again
     verdicts = [(row["run"], row["outcome"]) for row in cli.attempts("test_victim") if row["outcome"] != "interrupted"]
     assert verdicts == [(1, "failed")] + [(2, {"P": "passed", "F": "failed"}[sign]) for sign in "PPPFPFPFPFF"]

@@ -103,7 +103,7 @@ def stalls(cli):
         ("remove", 1),
         ("prune", "--keep", 0),
     ):
-        report_hold(cli, "280,000 nodes", *command)
+        report_hold(cli, "280,000 tests", *command)
 
 
 def megabytes_at_rest(pid):

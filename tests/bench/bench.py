@@ -200,8 +200,8 @@ def scale(_):
     (small_time, small_memory), (large_time, large_memory) = costs
     time_ratio, memory_ratio = large_time / small_time, large_memory / small_memory / 10
     report(
-        f"scale: 440,000 nodes take {time_ratio:.2f} x the time and {memory_ratio:.2f} x the memory a node of 44,000 "
-        f"({large_time:.2f} and {small_time:.2f} ms a node; "
+        f"scale: 440,000 tests take {time_ratio:.2f} x the time and {memory_ratio:.2f} x the memory a test of 44,000 "
+        f"({large_time:.2f} and {small_time:.2f} ms a test; "
         f"daemon peaks of {large_memory:.0f} and {small_memory:.0f} MB)",
         max(time_ratio, memory_ratio) <= 1.2 and small_memory < 50 and large_memory <= 85,
     )
@@ -232,8 +232,8 @@ def status(cli):
         ("trivial", shapes.trivial, []),
         ("rocky", shapes.rocky, ["--spares", 12]),
         ("skewed", shapes.skewed, ["--jobs", 8]),
-        ("44,000 nodes", lambda project: shapes.trivial(project, 44), []),
-        ("440,000 nodes", lambda project: shapes.trivial(project, 440), []),
+        ("44,000 tests", lambda project: shapes.trivial(project, 44), []),
+        ("440,000 tests", lambda project: shapes.trivial(project, 440), []),
     ]:
         with product() as new:
             shape(new.project)
@@ -278,7 +278,7 @@ def cluster(cli):
     report(
         f"cluster: 64 slots are {work / seconds:.1f} x one ideal slot ({seconds:.0f} s; "
         f"slot seconds {shown['slot_seconds']}); "
-        f"the daemon used {100 * cpu / seconds:.1f}% of a core, {1000 * cpu / work:.2f} ms a node"
+        f"the daemon used {100 * cpu / seconds:.1f}% of a core, {1000 * cpu / work:.2f} ms a test"
     )
 
 

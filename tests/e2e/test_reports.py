@@ -237,7 +237,7 @@ def test_one_rolling_comment(cli, project, github):
     project.many(2, "gate()")
     assert "404" in cli.refusal("--progress-issue", "o/r#7")
     cli.submit("--progress-issue", "o/r#6")
-    eventually(lambda: "0 of 2 nodes" in github["issues/comments/9000000001"])
+    eventually(lambda: "0 of 2 tests" in github["issues/comments/9000000001"])
     github["broken"] = True
     cli("pause", "--now")
     eventually(lambda: "updating --progress-issue failed" in cli("log").stdout)

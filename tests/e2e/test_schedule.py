@@ -114,7 +114,7 @@ def test_the_live_view_in_a_terminal(cli, project, terminal):
     cli.submit("--retries", 0)
     terminal.start(f"{cli.binary} watch; echo exit $?; read line")
     shown = terminal.screen("long_name ")
-    assert "50%" in shown and "1 failed" in shown and "ValueError: x=N" in shown and "/ 5m 00s" in shown
+    assert "50%" in shown and "1 failed" in shown and r"ValueError: x=12\x1b[2J" in shown and "/ 5m 00s" in shown
     terminal.tmux("resize-window", "-x", "50")
     eventually(
         lambda: any(

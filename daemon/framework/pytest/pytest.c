@@ -1,6 +1,7 @@
 /* pytest.c - pytest, as a framework. */
 #include "common/embed.h"
 #include "common/fs.h"
+#include "common/hash.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/gpu/smoke.h"
@@ -19,25 +20,38 @@ EMBED_FILE(PROBE_SCRIPT, "daemon/framework/pytest/probe.py");
 EMBED_FILE(PACKAGE, "daemon/framework/pytest/campaignd_plugin/__init__.py");
 MODULES(EMBED_MODULE)
 
-/* The modules are made from their sources in memory, so nothing is installed and no file is left behind. */
+/*
+ * The modules are made from their sources in memory, so nothing is installed. Compiling them is an eighth of a
+ * process's start, so the first process leaves the code for the others in the run's temporary folder, under the
+ * sources' digest.
+ */
 static const char BOOTSTRAP[] =
-	"import sys\n"
+	"import contextlib, marshal, sys\n"
 	"if not getattr(sys.flags, 'safe_path', False): del sys.path[0]\n"
-	"for name, source in %s.items():\n"
+	"sources, path, modules = %s, %s + f'-{sys.hexversion}-{sys.flags.optimize}', None\n"
+	"with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, 'rb') as file:\n"
+	"    modules = marshal.loads(file.read())\n"
+	"if not modules:\n"
+	"    modules = {name: compile(source, '<campaignd>', 'exec') for name, source in sources.items()}\n"
+	"    with contextlib.suppress(OSError), open(path, 'xb') as file: file.write(marshal.dumps(modules))\n"
+	"for name, code in modules.items():\n"
 	"    module = sys.modules['campaignd_plugin' + name] = type(sys)('campaignd_plugin' + name)\n"
-	"    exec(compile(source, '<campaignd>', 'exec'), vars(module))\n"
+	"    exec(code, vars(module))\n"
 	"sys.exit(module.main())\n";
 
 /* Returns a script that loads all of the plugin's modules, and then runs pytest with them. */
-static char *plugin_bundle(void)
+static char *plugin_bundle(const char *temporary)
 {
 	SCOPED(json) cJSON *sources = cJSON_CreateObject();
 
 	json_set_str(sources, "", PACKAGE);
 	MODULES(ADD_MODULE)
 	SCOPED(str) char *literal = json_text(sources);
+	SCOPED(json) cJSON *path =
+		cJSON_CreateString(FORMATTED("%s/plugin-%.16s", temporary, sha256_of(literal, strlen(literal)).hex));
+	SCOPED(str) char *path_literal = json_text(path);
 
-	return xasprintf(BOOTSTRAP, literal);
+	return xasprintf(BOOTSTRAP, literal, path_literal);
 }
 
 static void argv_for_script(struct strv *argv, const struct build *build, const cJSON *argument)
@@ -71,7 +85,7 @@ static void launch(struct project project, struct setup *setup)
 	strv_extend(&setup->argv, (char *[]){ build->python, "-u", NULL });
 	if (pytorch_is_strict_on_bytes(project))
 		strv_push(&setup->argv, "-bb");
-	setup->plugin = plugin_bundle();
+	setup->plugin = plugin_bundle(setup->temporary);
 	/* If the tests keep the user's TMPDIR, pytest's tmp_path is still put where we delete it after the batch. */
 	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
 		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");

@@ -1,17 +1,22 @@
 """Runs pytest for a campaignd worker, either to discover the tests or to run a batch of them.
 
 The worker loads these modules from memory, and docs/internals/worker-protocol.md describes the messages between the
-two.
-They have no dependency but pytest 7 to 9, and run on Python 3.9 and later.
+two. They have no dependency but pytest 7 to 9, and run on Python 3.9 and later.
 """
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable, Generator
 from importlib.machinery import PathFinder
 from typing import Any
 
-import pytest
+# Nearly all that imports allocate stays alive, pytest's own included, so collecting at the usual pace wastes time.
+GC_THRESHOLD_WHILE_IMPORTING = 100_003  # a number that no project would choose
+USUAL_GC_THRESHOLD = gc.get_threshold()[0]
+gc.set_threshold(GC_THRESHOLD_WHILE_IMPORTING)
+
+import pytest  # noqa: E402
 
 Hook = Generator[None, Any, None]
 Job = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from campaignd_plugin import Job
+from campaignd_plugin import GC_THRESHOLD_WHILE_IMPORTING, USUAL_GC_THRESHOLD, Job
 from campaignd_plugin.batch import Batch
 from campaignd_plugin.channel import Channel, unbuffered
 from campaignd_plugin.collection import Collection
@@ -27,9 +27,6 @@ from campaignd_plugin.rewrites import Rewrites
 from campaignd_plugin.script import Script
 from campaignd_plugin.script_discovery import ScriptDiscovery
 from campaignd_plugin.terminal import Terminal
-
-# Nearly all that imports allocate stays alive, so collecting garbage at the usual pace wastes time.
-GC_THRESHOLD_WHILE_IMPORTING = 100_003  # a number that no project would choose
 
 
 def keep_bytecode_out_of(root: str, cache: str) -> None:
@@ -54,11 +51,10 @@ def keep_bytecode_out_of(root: str, cache: str) -> None:
 
 
 class Startup:
-    """Slows the garbage collector until the tests are collected, and keeps our stack dumps armed."""
+    """Restores the garbage collector once the tests are collected, and keeps our stack dumps armed."""
 
     def __init__(self, channel: Channel) -> None:
-        self.channel, self.usual_gc_threshold = channel, gc.get_threshold()[0]
-        gc.set_threshold(GC_THRESHOLD_WHILE_IMPORTING)
+        self.channel = channel
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self) -> None:
@@ -67,7 +63,7 @@ class Startup:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
         if gc.get_threshold()[0] == GC_THRESHOLD_WHILE_IMPORTING:  # else the project chose its own
-            gc.set_threshold(self.usual_gc_threshold)
+            gc.set_threshold(USUAL_GC_THRESHOLD)
 
 
 def pytest_arguments(job: Job) -> list[str]:

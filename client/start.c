@@ -46,8 +46,7 @@ static void forward_interrupt(int number)
 		kill(running_child, number);
 }
 
-/* Collects what the program writes to the descriptor `captured` until it closes it. Returns whether it exited with 0.
- */
+/* Collects what the program writes to the descriptor `captured` until its end. Returns whether it exited with 0. */
 static bool run_program(char *const *argv, int captured, bool detach, struct buf *output)
 {
 	int ends[2], status = 1;

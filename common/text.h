@@ -46,8 +46,7 @@ char *str_replace_char(char *text, char from, char to);
 char *text_first_line(const char *text);
 char *text_last_line(const char *text);
 
-/* Joins the first lines of a message into one, since a failure's numbers often follow its first. The caller frees it.
- */
+/* Joins the first lines of a message into one, as a failure's numbers often follow the first. The caller frees it. */
 char *text_excerpt(const char *text);
 
 /* The length of the valid UTF-8 sequence at `bytes`, or 0. */

@@ -1,5 +1,4 @@
-/* The method that lends GPUs to a user. The request lasts as long as its loan, so they come back if the client leaves.
- */
+/* The method that lends GPUs. The request lasts as long as its loan, so they come back if the client leaves. */
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"

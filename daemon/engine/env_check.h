@@ -1,5 +1,4 @@
-/* env_check.h - takes a run's fingerprint again with the probe, and halts the run if the code under test has changed.
- */
+/* env_check.h - takes a run's fingerprint again, and halts the run if the code under test has changed. */
 #pragma once
 
 #include "daemon/engine/run.h"

@@ -159,8 +159,7 @@ void run_event(const struct run *run, const char *type, long node, const struct 
 			json_set_num(data, member->key, member->number);
 	}
 	store_add_event(loop.store, run_root(run)->scope, wall_now(), type, node, data);
-	/* `status` and `gpus` show events of the whole run from memory, and a report that follows must have them too.
-	 */
+	/* `status` and `gpus` show events of the whole run from memory, and a later report must have them too. */
 	if (!node)
 		loop_commit_soon();
 }

@@ -14,8 +14,7 @@ struct run_traits {
 };
 
 struct run {
-	/* These are set by run.c. A thread that holds the run may read `scope`, `build` and `plan`, which never change.
-	 */
+	/* run.c sets these. A thread that holds the run may read `scope`, `build` and `plan`, which never change. */
 	struct run *next;
 	struct run *parent; /* NULL unless it is a trial */
 	int references;     /* one for the list of live runs, each of its trials, and each job in the background */

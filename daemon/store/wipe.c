@@ -16,8 +16,7 @@ enum {
 	LEAF_TABLE_PAGE = 13,
 	LOCK_BYTE_OFFSET = 1 << 30,
 	POINTER_MAP_ENTRY_BYTES = 5,
-	/* An overflow page begins with a page's number, whose first byte could then be read as one of the kinds above.
-	 */
+	/* An overflow page begins with a page's number, whose first byte could be read as one of the kinds above. */
 	TOO_MANY_PAGES = INTERIOR_INDEX_PAGE << 24,
 };
 

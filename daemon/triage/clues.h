@@ -35,7 +35,6 @@ char *clue_of_assertion(struct clues *clues, const char *line, const struct exce
 char *clue_of_crash(struct clues *clues, const char *traceback);
 char *clue_of_abort(struct clues *clues, const char *output);
 
-/* These return a whole signature. The first uses the worker's analysis of the hang if there is one, or else the second.
- */
+/* These return a whole signature. The first uses the worker's analysis of the hang if any, or else the second. */
 char *clue_of_timeout(struct clues *clues, const char *traceback);
 char *clue_of_stack_dump(struct clues *clues, const char *traceback);

@@ -40,5 +40,8 @@ int switches_add_varied(const char *choice, struct trial_changes *changes, struc
 /* Adds those of --vary, those of --switches or of the state folder's file, a longer limit, and the built-in ones. */
 int switches_read(const struct run_spec *spec, const char *home, struct trial_changes *changes, struct err *e);
 
-/* Lists a finding's changes that have this `effect` (NULL if they were not in vain). The caller frees it. */
+/*
+ * Lists those of a finding's changes whose `effect` is this one, as "NAME=VALUE", "NAME unset" or "a limit of 15m".
+ * A cure has no `effect`, so NULL selects it. The caller frees the text.
+ */
 char *changes_in_words(const cJSON *changes, const char *effect, const char *separator);

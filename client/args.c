@@ -60,7 +60,7 @@ static int store(struct invocation *call, const struct option *option, const cha
 		return -1;
 	if (option->many && cJSON_IsTrue(json_get(into, key.text)))
 		return 0; /* It was given without a value before, which stands for all values. */
-	if (option->many && text)
+	if ((option->many || option->choices_add_up) && text)
 		json_push_str(json_array_at(into, key.text), text);
 	else if (text)
 		json_set_str(into, key.text, text);

@@ -40,7 +40,7 @@ static char *describe_option(const struct option *option, bool positional)
 		buf_printf(&text, "%s%s", !i ? ": " : i + 1 < choices.count ? ", " : " or ", choices.items[i]);
 	if (option->fallback)
 		buf_printf(&text, " (default: %s)", option->fallback);
-	if (option->many && !option->greedy && !positional)
+	if ((option->many || option->choices_add_up) && !option->greedy && !positional)
 		buf_puts(&text, "; repeatable");
 	strv_split(&aliases, option->alias, "|");
 	STRV_EACH(alias, &aliases)

@@ -119,10 +119,27 @@ static cJSON *convert_one(struct value v, const cJSON *given, struct err *e)
 	return convert_text(&v, e);
 }
 
+static cJSON *convert_list_of_choices(struct value v, const cJSON *given, struct err *e)
+{
+	SCOPED(buf) struct buf list = { 0 };
+
+	JSON_EACH(item, given) {
+		SCOPED(json) cJSON *converted = convert_one(v, item, e);
+
+		if (!converted)
+			return NULL;
+		buf_printf(&list, "%s%s", list.len ? "," : "", converted->valuestring);
+	}
+	v.text = buf_str(&list);
+	return as_choices(&v, e);
+}
+
 static cJSON *convert(struct value v, const cJSON *given, struct err *e)
 {
 	if (v.option->value_is_optional && cJSON_IsBool(given))
 		return json_copy(given);
+	if (v.option->choices_add_up && cJSON_IsArray(given))
+		return convert_list_of_choices(v, given, e);
 	if (!v.option->many)
 		return convert_one(v, given, e);
 	SCOPED(json) cJSON *list = cJSON_CreateArray();

@@ -215,7 +215,7 @@ static int want_failed(struct chooser *chooser, struct project project, cJSON *w
 static int want_preset(struct chooser *chooser, struct project project, struct err *e)
 {
 	const struct pytorch_checkout *checkout = project.build->probe.pytorch;
-	enum preset preset = project.spec->preset;
+	enum preset preset = (enum preset)__builtin_ctz(project.spec->preset);
 	SCOPED(strv) struct strv files = { 0 };
 
 	if (preset != PRESET_INDUCTOR)
@@ -262,7 +262,7 @@ int choice_of_options(struct choice *choice, struct run_plan *plan, struct proje
 	if (spec->preset && !choice->wanted.count && want_preset(&chooser, project, e) < 0)
 		return -1;
 	STRV_EACH(path, &choice->paths)
-		if (spec->preset == PRESET_INDUCTOR_WRAPPED && nodeid_is_under(path, "test/inductor"))
+		if (spec->preset == CHOICE_BIT(PRESET_INDUCTOR_WRAPPED) && nodeid_is_under(path, "test/inductor"))
 			return err_input(
 				e,
 				"%s is a native Inductor test, and cannot run wrapped: submit it without that preset",

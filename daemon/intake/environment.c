@@ -150,7 +150,7 @@ void environment_choose_injections(struct build *build, const struct run_spec *s
 	if (spec->gpu_waves)
 		add_debug_agent(&wanted, env);
 	/* Inductor's own tests must not run wrapped in Inductor, so the other presets unset the variable. */
-	if (spec->preset == PRESET_INDUCTOR_WRAPPED)
+	if (spec->preset == CHOICE_BIT(PRESET_INDUCTOR_WRAPPED))
 		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR=1");
 	else if (spec->preset && env_get(env, "PYTORCH_TEST_WITH_INDUCTOR"))
 		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR");

@@ -167,5 +167,7 @@ char *fingerprint_code(const cJSON *fingerprint, const struct probe_answer *prob
 	json_print(&text, option_value(spec->json, OPT_pytest_args));
 	json_print(&text, option_value(spec->json, OPT_timeout));
 	json_print(&text, option_value(spec->json, OPT_timeout_for));
+	if (spec->gpus_for.count)
+		json_print(&text, option_value(spec->json, OPT_gpus_for));
 	return xstrdup(sha256_of(text.data, text.len).hex);
 }

@@ -7,7 +7,19 @@
 #define NAME(constant, name, words) [constant] = (name),
 #define WORDS(constant, name, words) [constant] = (words),
 const char *CAUSE_NAMES[CAUSE_COUNT] = { CAUSES(NAME) };
-static const char *const CAUSE_WORDS[CAUSE_COUNT] = { CAUSES(WORDS) };
+static const char *CAUSE_WORDS[CAUSE_COUNT] = { CAUSES(WORDS) };
+
+__attribute__((constructor)) static void name_needs(void)
+{
+	static char names[MOST_GPUS_NEEDED + 1][16], words[MOST_GPUS_NEEDED + 1][20];
+
+	for (int gpus = 1; gpus <= MOST_GPUS_NEEDED; gpus++) {
+		snprintf(names[gpus], sizeof *names, "needs_%d_gpus", gpus);
+		snprintf(words[gpus], sizeof *words, "it needs %d GPUs", gpus);
+		CAUSE_NAMES[CAUSE_NEEDS_GPUS + gpus] = names[gpus];
+		CAUSE_WORDS[CAUSE_NEEDS_GPUS + gpus] = words[gpus];
+	}
+}
 
 __attribute__((constructor)) static void name_endings(void)
 {

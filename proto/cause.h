@@ -25,15 +25,20 @@
 	ROW(CAUSE_ENVIRONMENT, "environment_changed", "the code or the environment changed")                           \
 	ROW(CAUSE_SHARED_GPU, "company", "it did not pass while other tests shared its GPU")                           \
 	ROW(CAUSE_USED_PROCESS, "used_process", "it failed after another test had failed in the same process")         \
+	ROW(CAUSE_RANK_CRASHED, "rank_crashed", "it passed, although one of its ranks crashed")                        \
 	ROW(CAUSE_FOLLOWS_FAILURE, "follows_failure",                                                                  \
 	    "it skipped or xfailed after another test had failed in the same process")
+
+enum { MOST_GPUS_NEEDED = 255 };
 
 #define CAUSE_CONSTANT(constant, name, words) constant,
 enum cause {
 	CAUSE_NONE,
 	CAUSES(CAUSE_CONSTANT)
+	/* If the test skipped for want of GPUs, it is CAUSE_NEEDS_GPUS plus the number that it asked for. */
+	CAUSE_NEEDS_GPUS,
 	/* If the process ended, it is CAUSE_SIGNAL plus the signal's number, or CAUSE_EXIT plus the exit code. */
-	CAUSE_SIGNAL,
+	CAUSE_SIGNAL = CAUSE_NEEDS_GPUS + MOST_GPUS_NEEDED + 1,
 	CAUSE_EXIT = CAUSE_SIGNAL + 128,
 	CAUSE_COUNT = CAUSE_EXIT + 256,
 	CAUSE_SIGABRT = CAUSE_SIGNAL + SIGABRT,
@@ -49,3 +54,9 @@ enum cause cause_parse(const char *name);
 /* Explains the cause of this name. A name that needs no explanation, such as SIGSEGV, is returned as it is. */
 const char *cause_in_words(const char *name);
 enum cause cause_of_status(int wait_status);
+
+/* The number of GPUs for want of which the test skipped, or 0 if the cause is another. */
+static inline int cause_gpus_needed(enum cause cause)
+{
+	return cause > CAUSE_NEEDS_GPUS && cause < CAUSE_SIGNAL ? (int)cause - CAUSE_NEEDS_GPUS : 0;
+}

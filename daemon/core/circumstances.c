@@ -118,6 +118,7 @@ struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struc
 		.before_any_failure = ledger->followed_failures,
 		.needs_own_gpu = ledger->shared_gpu_voids,
 		.alone = ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES,
+		.gpus = ledger->gpus_needed,
 		.avoid = is_last_retry && ledger->domain > 0 ? ledger->domain : ledger->fault_domain
 	};
 }

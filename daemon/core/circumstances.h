@@ -55,6 +55,7 @@ struct attempt_needs {
 	bool needs_own_gpu;
 	bool alone;  /* Nothing else may run in its GPU's hive. */
 	short avoid; /* a failure domain to stay away from if the run has another; or 0 */
+	int gpus;    /* the number of GPUs that it must see, because it has skipped with fewer; or 0 */
 };
 
 struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struct retry_policy policy);

@@ -66,6 +66,8 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 		count_up(&ledger->shared_gpu_voids, attempt.cause == CAUSE_SHARED_GPU);
 		count_up(&ledger->used_processes, attempt.cause == CAUSE_USED_PROCESS);
 		count_up(&ledger->followed_failures, attempt.cause == CAUSE_FOLLOWS_FAILURE);
+		if (cause_gpus_needed(attempt.cause) > ledger->gpus_needed)
+			ledger->gpus_needed = (uint8_t)cause_gpus_needed(attempt.cause);
 		return (struct decision){ 0 };
 	}
 	ledger->aborted |= attempt.cause == CAUSE_SIGABRT;

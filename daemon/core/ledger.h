@@ -25,8 +25,9 @@ struct ledger {
 	/* The attempts that did not count, by cause. */
 	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus;
 	uint8_t shared_gpu_voids, used_processes, unchecked, followed_failures;
-	short domain;       /* where all its failures happened; or SEVERAL_DOMAINS */
-	short fault_domain; /* where an attempt was last voided for a GPU fault or a used process */
+	uint8_t gpus_needed; /* the most GPUs that a void skip of it has asked for; or 0 */
+	short domain;        /* where all its failures happened; or SEVERAL_DOMAINS */
+	short fault_domain;  /* where an attempt was last voided for a GPU fault or a used process */
 	bool failed_first_in_process;
 	bool mixed;              /* The attempts disagree. */
 	bool aborted, timed_out; /* on any attempt that counted */

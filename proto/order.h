@@ -57,6 +57,9 @@ struct order {
 			bool spare;
 			double collect_timeout;
 			const char *title; /* for ps */
+			struct strv env;   /* changes to the worker's, for this process; a bare name unsets */
+			int gpus;          /* It sees only the first so many of the worker's GPUs; 0 for all. */
+			bool uses_ports;   /* Its tests listen on fixed ports. */
 		} start;
 		struct {
 			LIST_OF(struct leased) nodes;

@@ -52,6 +52,7 @@ static cJSON *encode_job(const struct slot_context *context, struct job job)
 
 struct batch *batch_start(struct slot_context *context, enum batch_state state, struct job job)
 {
+	const struct origins *origins = context->run->origins;
 	struct batch *batch = xcalloc(1, sizeof *batch);
 	SCOPED(json) cJSON *json = encode_job(context, job);
 	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
@@ -74,7 +75,9 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 				     .start = { .job = json,
 						.spare = batch_is_spare(state),
 						.collect_timeout = context->run->settings.collect_timeout,
-						.title = title } });
+						.title = title,
+						.env = origins_group(origins, job.file)->env,
+						.uses_ports = origins_suite(origins, job.file)->uses_ports } });
 	return batch;
 }
 

@@ -46,6 +46,17 @@ struct collect_request launch_discovery_request(const struct run_plan *plan, con
 	return request;
 }
 
+int launch_discovery_gpus(const struct run_plan *plan, const struct settings *settings, int most)
+{
+	int widest = settings->gpus_per_job;
+
+	ARRAY_EACH(group, plan->groups.items, plan->groups.count)
+		STRV_EACH(file, &group->files)
+			if (group->gpus > widest && collect_request_covers(&plan->collect, file))
+				widest = group->gpus;
+	return widest < most ? widest : most;
+}
+
 static void apply_variation(struct setup *setup, const struct variation *variation)
 {
 	STRV_EACH(change, &variation->env) {

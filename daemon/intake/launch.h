@@ -19,6 +19,9 @@ cJSON *launch_thread_variables(const struct strv *env, int threads);
 /* What discovery is to collect. It points into `plan`, so it is not to be dropped. */
 struct collect_request launch_discovery_request(const struct run_plan *plan, const struct settings *settings);
 
+/* How many GPUs discovery must hold, of the `most` that the run may use, to collect each file with its own number. */
+int launch_discovery_gpus(const struct run_plan *plan, const struct settings *settings, int most);
+
 /* The folder of a campaign's files, or with a run above 0 of that run's; and one file there. The caller frees these. */
 char *artifacts_path(const char *home, long campaign, int run);
 char *artifact_path(const char *home, long campaign, int run, const char *name);

@@ -5,13 +5,20 @@
 const struct field SUITE_ORIGIN_FIELDS[] = {
 	SUITE(marks), SUITE(whole), SUITE(alone), SUITE(indirect), SUITE(as), SUITE(script), SUITE(test_folder), SUITE(cwd),
 	SPARSE_FIELD(struct suite_origin, enabled), SPARSE_FIELD(struct suite_origin, argv),
-	SPARSE_FIELD(struct suite_origin, env), { 0 }
+	SPARSE_FIELD(struct suite_origin, env), SUITE(file), SPARSE_FIELD(struct suite_origin, group), SUITE(isolated),
+	SUITE(serial), SUITE(uses_ports), { 0 }
+};
+
+static const struct field GROUP_ORIGIN_FIELDS[] = {
+	INLINE_FIELD(struct group_origin, group, FILE_GROUP_FIELDS), FIELD(struct group_origin, skip),
+	FIELD(struct group_origin, conftests), { 0 }
 };
 
 #define OWN(member) FIELD(struct origins, member)
 static const struct field ORIGINS_FIELDS[] = {
 	INLINE_FIELD(struct origins, collected, COLLECT_REQUEST_FIELDS), MAP_FIELD(struct origins, suites, SUITE_ORIGIN_FIELDS),
-	OWN(selective), OWN(own_loop), OWN(test_folder), OWN(requests), OWN(config_args), { 0 }
+	OWN(selective), OWN(own_loop), OWN(test_folder), OWN(requests), OWN(config_args),
+	LIST_FIELD(struct origins, groups, GROUP_ORIGIN_FIELDS), { 0 }
 };
 /* clang-format on */
 
@@ -64,23 +71,79 @@ void origins_drop(struct origins **origins)
 	*origins = NULL;
 }
 
-const struct suite_origin *origins_suite(const struct origins *origins, const char *file)
+const struct suite_origin *origins_suite(const struct origins *origins, const char *path)
 {
 	static const struct suite_origin unknown;
 
 	ARRAY_EACH(suite, origins->suites.items, origins->suites.count)
-		if (str_equal(suite->path, file))
+		if (str_equal(suite->path, path))
 			return suite;
 	return &unknown;
 }
 
-cJSON *origins_job(const struct origins *origins, const char *file)
+const struct suite_origin *origins_suite_of_test(const struct origins *origins, const char *nodeid)
 {
-	const struct suite_origin *suite = origins_suite(origins, file);
+	const struct suite_origin *unlabelled = origins_suite(origins, NULL);
+
+	ARRAY_EACH(suite, origins->suites.items, origins->suites.count) {
+		const char *file = str_or(suite->file, suite->path);
+		bool is_in_file = str_starts(nodeid, file) && str_starts(nodeid + strlen(file), "::");
+
+		if (str_equal(nodeid, suite->path) ||
+		    (is_in_file && suite->file && str_ends(nodeid, suite->path + strlen(file))))
+			return suite;
+		if (is_in_file && !suite->file)
+			unlabelled = suite;
+	}
+	return unlabelled;
+}
+
+const char *origins_file(const struct origins *origins, const char *path)
+{
+	const struct suite_origin *suite = origins_suite(origins, path);
+
+	return suite->file ? suite->file : path;
+}
+
+static const struct group_origin *group_of(const struct origins *origins, const struct suite_origin *suite)
+{
+	static const struct group_origin none;
+
+	return suite->group > 0 && (size_t)suite->group <= origins->groups.count
+		       ? &origins->groups.items[suite->group - 1]
+		       : &none;
+}
+
+const struct file_group *origins_group(const struct origins *origins, const char *path)
+{
+	return &group_of(origins, origins_suite(origins, path))->group;
+}
+
+int origins_gpus(const struct origins *origins, const char *path)
+{
+	return origins_group(origins, path)->gpus;
+}
+
+static void replace_list(struct strv *list, const struct strv *with)
+{
+	strv_drop(list);
+	strv_extend(list, with->items);
+}
+
+cJSON *origins_job(const struct origins *origins, const char *path)
+{
+	const struct suite_origin *suite = origins_suite(origins, path);
+	const struct group_origin *group = group_of(origins, suite);
+	const char *file = origins_file(origins, path);
 	SCOPED(collect_request) struct collect_request request = { 0 };
 
 	codec_copy(COLLECT_REQUEST_FIELDS, &request, &origins->collected);
 	request.together &= !file;
+	if (suite->group) {
+		replace_list(&request.only, &group->group.files);
+		replace_list(&request.skip, &group->skip);
+		replace_list(&request.conftests, &group->conftests);
+	}
 	if (file)
 		strv_remove(&request.skip, file);
 	if (file && !suite->whole) {
@@ -92,6 +155,7 @@ cJSON *origins_job(const struct origins *origins, const char *file)
 	cJSON *job = collect_request_job(&request);
 
 	json_set_str(job, "file", file);
+	file_group_add_to_job(&group->group, job);
 	json_set_bool(job, "own_loop", origins->own_loop);
 	if (suite->enabled)
 		json_set_int(job, "enabled", suite->enabled);

@@ -5,7 +5,7 @@
 
 /* What the test process noted about one file or program. */
 struct suite_origin {
-	char *path;
+	char *path;    /* The name of the suite: its file, and then its group's label in brackets if there is one. */
 	char *marks;   /* A digest of the marks that hooks gave its tests. */
 	bool whole;    /* It comes out right only when all files are collected. */
 	bool alone;    /* It can be collected only by itself. */
@@ -20,6 +20,17 @@ struct suite_origin {
 	/* How ctest starts a GoogleTest program that was expanded into its cases. */
 	char *cwd;
 	struct strv argv, env;
+
+	/* These come from the run's file groups, and not from the test process. */
+	char *file; /* NULL if that is `path`. */
+	int group;  /* It counts the origins' groups from 1, and is 0 for a suite in the run's own surroundings. */
+	bool isolated, serial, uses_ports;
+};
+
+/* Files that discovery collected apart from the others, because they have surroundings of their own. */
+struct group_origin {
+	struct file_group group;     /* Of its flags, each suite has its own. */
+	struct strv skip, conftests; /* These take the place of those in `collected`. */
 };
 
 extern const struct field SUITE_ORIGIN_FIELDS[];
@@ -28,6 +39,7 @@ struct origins {
 	struct collect_request collected; /* What a process must be told in order to collect all files. */
 	bool is_discovered;               /* Until then there are only the paths. */
 	LIST_OF(struct suite_origin) suites;
+	LIST_OF(struct group_origin) groups;
 	bool selective;     /* Hooks dropped or renamed tests. */
 	bool own_loop;      /* A plugin has a run loop of its own. */
 	char *test_folder;  /* The folder that has PyTorch's lists of known failures. */
@@ -46,11 +58,23 @@ struct origins *origins_decode(const cJSON *stored);
 struct origins *origins_copy(const struct origins *origins);
 void origins_drop(struct origins **origins);
 
-/* What is known of `file`. If discovery did not see it, all is empty, even the `path`. */
-const struct suite_origin *origins_suite(const struct origins *origins, const char *file);
+/* What is known of the suite with that `path`. If discovery did not see it, all is empty, even the `path`. */
+const struct suite_origin *origins_suite(const struct origins *origins, const char *path);
 
-/* The job of a process that is to run `file`, or with NULL all files. The caller frees it. */
-cJSON *origins_job(const struct origins *origins, const char *file);
+/* The same for the suite that a test's id belongs to, by its file and its label. */
+const struct suite_origin *origins_suite_of_test(const struct origins *origins, const char *nodeid);
+
+/* The file of a suite, which is `path` without the label. */
+const char *origins_file(const struct origins *origins, const char *path);
+
+/* The label, variables, GPUs and handler of a suite. They are empty if it has the run's own surroundings. */
+const struct file_group *origins_group(const struct origins *origins, const char *path);
+
+/* With how many GPUs a suite was collected; 0 for the run's --gpus-per-job. */
+int origins_gpus(const struct origins *origins, const char *path);
+
+/* The job of a process that is to run a suite, or with NULL all files of no group. The caller frees it. */
+cJSON *origins_job(const struct origins *origins, const char *path);
 
 /*
  * A process that collects only its own file may find other tests or marks than discovery did. To widen the file is to

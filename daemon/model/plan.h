@@ -24,6 +24,41 @@ cJSON *collect_request_job(const struct collect_request *request);
 /* The same for a pass of discovery, in which the process also reports what it finds. */
 cJSON *collect_request_discovery_job(const struct collect_request *request);
 
+/* Whether the file is at or under one of the paths, and is not ruled out by `only`. */
+bool collect_request_covers(const struct collect_request *request, const char *file);
+
+/*
+ * Files that are collected and run in the same surroundings. A file in no group has the run's own.
+ *
+ * A file may be in several groups if their labels differ, and then runs once for each. With the label "gloo", its suite
+ * is FILE[gloo], and the ids of its tests end in [gloo].
+ */
+struct file_group {
+	char *label;       /* NULL, or a word of letters, digits, '_' and '-'. */
+	struct strv files; /* Relative to the run's folder, and no folders. The run need not have chosen them all. */
+	struct strv env;   /* NAME=VALUE, or NAME to unset. */
+	int gpus;          /* How many its processes see; 0 for the run's --gpus-per-job. */
+	char *handler;     /* NULL, or the name of a set-up that the plugin does. */
+	bool isolated;     /* Each test gets a process of its own. */
+	bool serial;       /* Its tests must have their GPUs to themselves. */
+	bool uses_ports;   /* Its tests listen on fixed ports, so two of them must not share a network. */
+};
+
+struct file_groups {
+	struct file_group *items;
+	size_t count;
+};
+
+extern const struct field FILE_GROUP_FIELDS[];
+void file_group_drop(struct file_group *group);
+
+/* Appends a copy of the group, and returns that. It stays in place until the next is added. */
+struct file_group *file_groups_add(struct file_groups *groups, const struct file_group *group);
+void file_groups_drop(struct file_groups *groups);
+
+/* Tells a test process the group's label and handler. */
+void file_group_add_to_job(const struct file_group *group, cJSON *job);
+
 /* What a trial of a diagnosis does differently from the run that failed. */
 struct variation {
 	int cluster;        /* The position of the cluster of failures that it is for. */
@@ -42,6 +77,7 @@ static inline bool variation_changes_process(const struct variation *variation)
 /* The small part of the plan, which stays in memory with the run. */
 struct run_plan {
 	struct collect_request collect;
+	struct file_groups groups;
 	struct strv guesses; /* The files that are likely to run first, for spares to import during discovery. */
 	double failure_rate; /* The share of its tests that failed last time. */
 	char *victim;        /* The test that a bisection is about. */

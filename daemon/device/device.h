@@ -19,6 +19,7 @@ struct reservations {
 struct grant {
 	enum device_kind kind; /* DEVICE_NONE if nothing was granted */
 	device_set devices;    /* empty unless they are this host's GPUs */
+	int width;             /* the number of GPUs, here or on a cluster; the cpu counts as one */
 	char name[64];         /* "cpu", "gpu0", "gpu0+1", "slurm3" */
 	bool is_probe;
 	bool is_remote; /* Its workers run on other hosts, and start only when a scheduler lets them. */
@@ -62,6 +63,7 @@ struct pool {
 struct slot_demand {
 	bool wants_more;
 	bool has_work; /* Without it, the run wants a device only to discover its tests. */
+	int width;     /* how many GPUs the job needs; 0 for --gpus-per-job */
 };
 
 struct lost_worker {
@@ -91,7 +93,8 @@ struct device_ops {
 	/* Takes the faulty GPUs or host out of use. */
 	void (*fence)(struct pool *pool, const struct device_fault *fault);
 
-	struct remote *(*start_worker)(struct pool *pool, const struct remote_handlers *handlers, void *owner);
+	struct remote *(*start_worker)(struct pool *pool, const struct grant *grant,
+				       const struct remote_handlers *handlers, void *owner);
 
 	/* Finds out why a worker ended. `done` is called now or in a later cycle, unless the pool is dropped first. */
 	void (*explain_loss)(struct pool *pool, const struct lost_worker *worker, loss_explained *done, void *owner);
@@ -127,6 +130,12 @@ static inline bool pool_is_remote(const struct pool *pool)
 static inline const char *grant_failure_domain(const struct grant *grant, const char *host)
 {
 	return grant->is_remote ? host : grant->name;
+}
+
+/* The most GPUs that one of the run's processes may have. */
+static inline int pool_widest(const struct pool *pool)
+{
+	return pool->placement->wanted < MAX_GPUS ? pool->placement->wanted : MAX_GPUS;
 }
 
 static inline int pool_slots(const struct pool *pool)

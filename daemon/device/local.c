@@ -20,7 +20,7 @@ static struct grant acquire_cpu(struct pool *pool, struct slot_demand demand, st
 	if (cpu_owner || reservations->cpu_is_kept || !demand.wants_more)
 		return (struct grant){ .kind = DEVICE_NONE };
 	cpu_owner = pool;
-	return (struct grant){ .kind = DEVICE_CPU, .name = "cpu" };
+	return (struct grant){ .kind = DEVICE_CPU, .width = 1, .name = "cpu" };
 }
 
 static void release_cpu(const struct grant *grant)
@@ -59,12 +59,12 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 		if (states[entry] == DEVICE_FENCED && !facts.owned && now < probe_at)
 			loop_wake_in(fenced_by_run ? probe_at - now : 1);
 	}
-	peer_requests_restrict(states, candidates, pool->settings->gpus_per_job);
+	peer_requests_restrict(states, candidates, demand.width);
 	GPU_EACH(entry, candidates)
 		if (states[entry] == DEVICE_UNKNOWN)
 			gpus_keep_fresh(gpus[entry].facts.has_clients ? SCAN_WHILE_CLIENTS_LEAVE
 								      : SCAN_WHILE_CLIENTS_LEAVE / 10);
-	struct allotment allotment = devices_allot(states, candidates, pool->settings->gpus_per_job);
+	struct allotment allotment = devices_allot(states, candidates, demand.width);
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
 			       .is_probe = !allotment.take };
 
@@ -79,6 +79,7 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 	if (!grant.devices || !peers_lock(grant.devices))
 		return (struct grant){ .kind = DEVICE_NONE };
 	grant.kind = DEVICE_GPU;
+	grant.width = __builtin_popcountll(grant.devices);
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
 	if (peers_lock_problem() && !grant.is_probe)
@@ -92,7 +93,8 @@ static void release_gpus(const struct grant *grant)
 	gpus_claim(grant->devices, NULL);
 }
 
-static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
+static struct remote *start_worker(struct pool *pool, const struct grant *grant, const struct remote_handlers *handlers,
+				   void *owner)
 {
 	return remote_start(NULL, NULL, handlers, owner);
 }

@@ -54,6 +54,7 @@ struct grant pool_acquire(struct pool *pool, struct slot_demand demand, bool has
 {
 	struct grant grant = { .kind = DEVICE_NONE };
 
+	demand.width = demand.width ? demand.width : pool->settings->gpus_per_job;
 	pool->wait_reason = WAIT_REASON_NONE;
 	if (pool->history->ever_passed)
 		readmit_gpus(pool);
@@ -112,7 +113,7 @@ device_set pool_vanished_gpus(const struct grant *grant)
 struct remote *pool_start_worker(struct pool *pool, const struct grant *grant, struct order *order,
 				 const struct remote_handlers *handlers, void *owner)
 {
-	struct remote *remote = OPS[grant->kind]->start_worker(pool, handlers, owner);
+	struct remote *remote = OPS[grant->kind]->start_worker(pool, grant, handlers, owner);
 	struct setup *setup = &order->setup;
 	SCOPED(strv) struct strv masks = { 0 };
 

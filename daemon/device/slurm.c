@@ -100,7 +100,8 @@ static char *with_exclusions(const struct strv *argv, const char *avoided)
 	return xasprintf("--exclude=%s%s%s", str_or(own, ""), own ? "," : "", avoided);
 }
 
-static struct remote *start_worker(struct pool *pool, const struct remote_handlers *handlers, void *owner)
+static struct remote *start_worker(struct pool *pool, const struct grant *grant, const struct remote_handlers *handlers,
+				   void *owner)
 {
 	SCOPED(strv) struct strv argv = { 0 };
 	/* The submitter's visibility variables refer to the GPUs of the login host. */
@@ -110,7 +111,7 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 	SCOPED(str) char *srun = path_find_program("srun", env_get(pool->env, "PATH"), "/");
 
 	strv_push(&argv, str_or(srun, "srun"));
-	strv_push_owned(&argv, xasprintf("--gres=gpu:%d", pool->settings->gpus_per_job));
+	strv_push_owned(&argv, xasprintf("--gres=gpu:%d", grant->width));
 	strv_push(&argv, "--chdir=/");
 	strv_split_words(&argv, pool->settings->slurm);
 	strv_extend(&argv, (char *[]){ "--nodes=1", "--ntasks=1", "--job-name", name, NULL });
@@ -125,7 +126,7 @@ static struct remote *start_worker(struct pool *pool, const struct remote_handle
 
 static struct grant acquire(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
-	struct grant grant = { .kind = DEVICE_NONE, .is_remote = true };
+	struct grant grant = { .kind = DEVICE_NONE, .width = demand.width, .is_remote = true };
 
 	if (pool->pending_reason)
 		pool->wait_reason = WAIT_REASON_PENDING;

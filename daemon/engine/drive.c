@@ -278,9 +278,10 @@ void drive_allocations(struct run *run, struct reservations *reservations)
 	advance_samples(run);
 	for (size_t domain = 0; domain < run->record.domains.count; domain++)
 		run->record.domains.items[domain].must_be_left = false;
-	struct grant grant =
-		pool_acquire(&run->pool, (struct slot_demand){ reservations && wants_more(run), run->work },
-			     allocations_are_working(run), reservations);
+	struct grant grant = pool_acquire(
+		&run->pool,
+		(struct slot_demand){ .wants_more = reservations && wants_more(run), .has_work = run->work },
+		allocations_are_working(run), reservations);
 
 	if (grant.kind)
 		allocation_take(run, grant);

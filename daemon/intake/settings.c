@@ -2,6 +2,7 @@
 
 #include "common/zone.h"
 #include "daemon/framework/pytest/pytorch.h"
+#include "proto/limits.h"
 
 /* PyTorch's list of slow tests has mean times on hardware that works, so their limit is this many times as long. */
 static const double SLOW_TEST_MARGIN = 3;
@@ -46,10 +47,30 @@ static int add_timeout_rule(struct settings *settings, const char *text, struct 
 	return 0;
 }
 
+static int add_gpus_rule(struct settings *settings, const char *text, struct err *e)
+{
+	const char *equals = strrchr(text, '=');
+	long gpus;
+
+	if (!equals || !str_to_long(equals + 1, &gpus) || gpus < 1 || gpus > MAX_GPUS)
+		return err_input(e, "--gpus-for: '%s' is not REGEX=N with N from 1 to %d, such as 'test_ddp=2'", text,
+				 MAX_GPUS);
+	SCOPED(str) char *pattern = xstrndup(text, (size_t)(equals - text));
+	struct gpus_rule rule = { .pattern = regex_compile(pattern, "--gpus-for", e), .gpus = (int)gpus };
+
+	if (!rule.pattern)
+		return -1;
+	*ARRAY_PUSH(settings->gpus_rules, settings->gpus_rule_count) = rule;
+	return 0;
+}
+
 static int parse_patterns(struct settings *settings, struct err *e)
 {
 	STRV_EACH(rule, &settings->spec->timeout_for)
 		if (add_timeout_rule(settings, rule, e) < 0)
+			return -1;
+	STRV_EACH(rule, &settings->spec->gpus_for)
+		if (add_gpus_rule(settings, rule, e) < 0)
 			return -1;
 	STRV_EACH(pattern, &settings->spec->stop_pattern)
 		if (*pattern)
@@ -148,9 +169,12 @@ void settings_drop(struct settings *settings)
 {
 	for (size_t i = 0; i < settings->timeout_rule_count; i++)
 		regex_drop(&settings->timeout_rules[i].pattern);
+	for (size_t i = 0; i < settings->gpus_rule_count; i++)
+		regex_drop(&settings->gpus_rules[i].pattern);
 	for (size_t i = 0; i < settings->stop_pattern_count; i++)
 		regex_drop(&settings->stop_patterns[i]);
 	free(settings->timeout_rules);
+	free(settings->gpus_rules);
 	free(settings->stop_patterns);
 	strv_drop(&settings->ignored_clients);
 	schedule_drop(&settings->schedule);
@@ -165,6 +189,14 @@ double settings_timeout_for(const struct settings *settings, const struct build 
 	if (run_spec_has(settings->spec, OPT_timeout))
 		return settings->spec->timeout;
 	return fmax(settings->spec->timeout, ceil(SLOW_TEST_MARGIN * pytorch_listed_seconds(build, nodeid)));
+}
+
+int settings_gpus_for(const struct settings *settings, const char *nodeid)
+{
+	for (size_t i = settings->gpus_rule_count; i-- > 0;)
+		if (regex_search(settings->gpus_rules[i].pattern, nodeid))
+			return settings->gpus_rules[i].gpus;
+	return 0;
 }
 
 char *settings_stop_line(const struct settings *settings, const char *text)

@@ -20,6 +20,11 @@ struct settings {
 		double seconds;
 	} * timeout_rules;
 	size_t timeout_rule_count;
+	struct gpus_rule {
+		struct regex *pattern;
+		int gpus;
+	} * gpus_rules;
+	size_t gpus_rule_count;
 	struct retry_policy policy;
 	int batch_size; /* The most tests that one process runs. */
 	int spares;     /* It is -1 if the engine is to choose. */
@@ -48,6 +53,9 @@ void settings_drop(struct settings *settings);
 
 /* The limit for one test, in seconds. */
 double settings_timeout_for(const struct settings *settings, const struct build *build, const char *nodeid);
+
+/* The number of GPUs that the last matching --gpus-for gives a test or a file; 0 if none matches. */
+int settings_gpus_for(const struct settings *settings, const char *nodeid);
 
 /* The line of `text` that matches a --stop-pattern, or NULL. The caller frees it. */
 char *settings_stop_line(const struct settings *settings, const char *text);

@@ -46,7 +46,11 @@ void handler_add_groups(struct file_groups *groups, const struct handled_entry *
 		set_handler(group, entry);
 		/* A torch without torch.distributed has no backend. The plugin then passes the file over. */
 		if (str_equal(entry->handler, BY_BACKEND))
-			env_put(&group->env, "BACKEND");
+			strv_push(&group->env, "BACKEND");
+		/* This file checks that a failure is noticed. It fails only where CI is set, as it is in every stage.
+		 */
+		if (str_equal(entry->handler, SANITY_CHECK))
+			env_set(&group->env, "CI", "1");
 	}
 }
 

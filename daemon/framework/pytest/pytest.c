@@ -13,7 +13,7 @@ EMBED_FILE(PROBE_SCRIPT, "daemon/framework/pytest/probe.py");
 #define MODULES(X)                                                                                                     \
 	X(text) X(channel) X(terminal) X(records) X(junit) X(cov) X(choices) X(reporters) X(options) X(collection)     \
 	X(inductor) X(gpu) X(main_block) X(script) X(pytorch) X(discovery) X(ending) X(survey) X(batch)                \
-	X(script_discovery) X(excerpts) X(rewrites) X(main)
+	X(script_discovery) X(excerpts) X(rewrites) X(mirror) X(extensions) X(backends) X(handlers) X(main)
 /* clang-format on */
 #define EMBED_MODULE(name) EMBED_FILE(MODULE_##name, "daemon/framework/pytest/campaignd_plugin/" #name ".py");
 #define ADD_MODULE(name) json_set_str(sources, "." #name, MODULE_##name);
@@ -90,11 +90,13 @@ static void launch(struct project project, struct setup *setup)
 	if (!strv_contains(&setup->scratch_variables, "TMPDIR") && !env_get(&setup->env, "PYTEST_DEBUG_TEMPROOT"))
 		strv_push(&setup->scratch_variables, "PYTEST_DEBUG_TEMPROOT");
 	json_set_str(job, "root", setup->dir);
+	json_set_str(job, "project", setup->dir); /* It stays when a handler moves the root to a mirror. */
 	json_set_str(job, "workdir", pytorch_runs_in_test_folder(build) ? FORMATTED("%s/test", setup->dir) : NULL);
 	json_set_str(job, "shared", FORMATTED("%s/shared", setup->temporary));
 	json_set_bool(job, "has_own_tmpdir", strv_contains(&setup->scratch_variables, "TMPDIR"));
 	json_set_bool(job, "is_pytorch", build->probe.pytorch);
 	json_set_bool(job, "unbuilt", build->probe.pytorch && build->probe.pytorch->unbuilt);
+	json_set_bool(job, "torch_uses_gpus", torch_is_gpu_build(build_torch(build)));
 	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));
 	json_set_bool(job, "keep_bytecode_out", env_get(&build->injections, "PYTHONDONTWRITEBYTECODE"));

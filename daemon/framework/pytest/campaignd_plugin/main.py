@@ -20,6 +20,7 @@ from campaignd_plugin.discovery import Discovery
 from campaignd_plugin.ending import SessionEnd
 from campaignd_plugin.excerpts import speed_up_excerpts
 from campaignd_plugin.gpu import keep_to_given_gpus
+from campaignd_plugin.handlers import apply_handler
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
@@ -109,6 +110,7 @@ def main() -> int:
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     keep_to_given_gpus()
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
+    handler_plugins = apply_handler(channel, job)
     args, pytorch = pytest_arguments(job), PyTorch(job)
     if pytorch.own_script:
         job["only"] = [pytorch.own_file]  # PyTorch's runner never collects another file beside it
@@ -118,7 +120,7 @@ def main() -> int:
         pose_as_pytest(job)
         pytorch.pose_as_a_test_file()
     options, collection, terminal = Options(job), Collection(job), Terminal(job)
-    plugins: list[object] = [Startup(channel), Rewrites(job), pytorch, options, collection, terminal]
+    plugins: list[object] = [Startup(channel), Rewrites(job), pytorch, options, collection, terminal, *handler_plugins]
     if job.get("discover"):
         if job.get("runs_scripts"):
             plugins.append(ScriptDiscovery(channel, job, collection, options, pytorch))

@@ -71,7 +71,7 @@ class Options:
         self.refusal = self.refusal or f"{flag} {reason} (if it is in addopts, '-- -o addopts=' leaves those out)"
 
     def pytest_addoption(self, pluginmanager: Any) -> None:
-        pluginmanager.register(JUnit(self.records, self.job["root"], self.is_first_session))
+        pluginmanager.register(JUnit(self.records, self.job["project"], self.is_first_session))
         pluginmanager.register(Cov(self.records, self.job))
         pluginmanager.register(Choices(self.records, self.uses_projects_cache, self.is_first_session))
 

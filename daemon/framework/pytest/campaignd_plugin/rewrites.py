@@ -42,7 +42,7 @@ def files_named(texts: list[str], folders: set[str]) -> dict[str, os.stat_result
 
 class Rewrites:
     def __init__(self, job: Job) -> None:
-        self.root: str = job["root"]
+        self.root: str = job["project"]
         self.commands: list[tuple[int, bytes, object]] = []
         with contextlib.suppress(ImportError, OSError, AttributeError):
             ctypes: Any = importlib.import_module("ctypes")

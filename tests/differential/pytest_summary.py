@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
+import time
 from typing import Any
+
+# run_test.py runs some files several times, and names each pass in this variable.
+PYTORCH_PASS = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
 
 collected: list[str] = []
 
 
 def pytest_addoption(parser: Any) -> None:
-    parser.addoption("--summary-json")
+    parser.addoption("--summary-json", help="a file, or a folder in which each process leaves one")
 
 
 def pytest_collection_finish(session: Any) -> None:
@@ -29,5 +34,6 @@ def pytest_unconfigure(config: Any) -> None:
         for report in entries
         if hasattr(report, "longrepr")
     ]
-    with open(config.getoption("--summary-json"), "w") as out:
-        json.dump({"collected": collected, "reports": reports}, out)
+    path = config.getoption("--summary-json")
+    with open(f"{path}/{time.time_ns()}.json" if os.path.isdir(path) else path, "w") as out:
+        json.dump({"collected": collected, "reports": reports, "pytorch_pass": PYTORCH_PASS}, out)

@@ -13,6 +13,7 @@
 #include "daemon/intake/gpu_candidates.h"
 #include "daemon/stacks/sampler.h"
 #include "daemon/store/store.h"
+#include "daemon/worker/netns.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/task.h"
 #include "proto/home.h"
@@ -284,6 +285,17 @@ static void check_stacks(struct examination *exam)
 		problem ? (int)strcspn(problem, ":") : 0, str_or(problem, ""));
 }
 
+/* Only PyTorch's distributed tests need this, and without it they are only slower, so it is never a warning. */
+static void check_ports(struct examination *exam)
+{
+	struct err e;
+
+	if (netns_check(&exam->env, &e) < 0)
+		add_finding(exam, "ports", "ok", NULL, "distributed tests take turns on this host, because %s", e.msg);
+	else
+		add_finding(exam, "ports", "ok", NULL, "distributed tests run side by side, in network namespaces");
+}
+
 /* Adds what a bug report needs: the versions, and the variables that affect the GPU runtime. */
 static void describe_versions(struct examination *exam)
 {
@@ -316,6 +328,7 @@ struct examination doctor_examine(const char *python, bool is_self_test)
 	if (exam.is_self_test)
 		describe_versions(&exam);
 	check_stacks(&exam);
+	check_ports(&exam);
 	check_gpus(&exam);
 	if (json_first(exam.gpus))
 		add_problem(&exam, "sharing", "warn", peer_dir_check(&e) < 0 ? e.msg : NULL,

@@ -1,5 +1,6 @@
 #include "daemon/worker/keeper.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -14,6 +15,8 @@
 #include "daemon/stacks/crash.h"
 #include "daemon/stacks/sampler.h"
 #include "daemon/stacks/snapshot.h"
+#include "daemon/worker/netns.h"
+#include "daemon/worker/port_lock.h"
 #include "proto/link.h"
 
 static const double TERM_GRACE = 2, STOP_PATIENCE = 10;
@@ -24,6 +27,7 @@ struct keeper {
 	struct lines orders;
 	bool orphaned, is_ending, reported_stuck;
 	double kill_at, first_kill; /* INFINITY until set */
+	bool has_own_network, wants_ports;
 };
 
 double stuck_seconds(void)
@@ -110,7 +114,7 @@ static void reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
+static _Noreturn void become_child(const cJSON *spec, bool has_own_network, pid_t keeper, pid_t group)
 {
 	struct strv argv = { 0 }, env = { 0 };
 	const char *cwd = str_or(json_str(spec, "cwd"), "/");
@@ -131,6 +135,8 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
 	}
 	env_set(&env, "PWD", cwd); /* as a shell would */
 	forget_ended_login(&env);
+	if (has_own_network)
+		netns_adapt_variables(&env);
 	apply_inherited(&env);
 	execve(argv.items[0], argv.items, env.items);
 	dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv.items[0], strerror(errno));
@@ -142,7 +148,7 @@ static _Noreturn void become_child(const cJSON *spec, pid_t keeper, pid_t group)
  * shell script it does not lead that group, since a leader cannot call setsid(). The leader is a child that exits at
  * once: it holds the group open until it is reaped, and by then the first process has joined. Returns -1 on failure.
  */
-static pid_t start_child(const cJSON *spec)
+static pid_t start_child(const cJSON *spec, bool has_own_network)
 {
 	pid_t keeper = getpid(), group = fork();
 
@@ -153,11 +159,63 @@ static pid_t start_child(const cJSON *spec)
 	pid_t child = fork();
 
 	if (child == 0)
-		become_child(spec, keeper, group);
+		become_child(spec, has_own_network, keeper, group);
 	if (child > 0)
 		setpgid(child, group); /* Both call it, because either may run first. */
 	waitpid(group, NULL, 0);
 	return child;
+}
+
+/*
+ * A process in a user namespace cannot open the worker's descriptors through /proc, so the keeper offers each under the
+ * same number. With O_PATH it becomes neither a reader nor a writer of a pipe, and shares no lock.
+ */
+static void mirror_descriptors_of(pid_t worker)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(FORMATTED("/proc/%d/fd", worker), &entries, NULL, NULL);
+
+	for (int i = 0; i < count; i++) {
+		long number;
+
+		if (str_to_long(entries[i]->d_name, &number) && number > STDERR_FILENO) {
+			int fd = open(FORMATTED("/proc/%d/fd/%ld", worker, number), O_PATH);
+
+			if (fd >= 0 && fd != number) {
+				dup2(fd, (int)number);
+				close(fd);
+			}
+		}
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+static void choose_network(struct keeper *keeper, const cJSON *spec)
+{
+	SCOPED(strv) struct strv env = { 0 };
+	struct err e;
+
+	mirror_descriptors_of(getppid());
+	json_to_strv(json_get(spec, "env"), &env);
+	keeper->has_own_network = netns_enter(&env, &e) == 0;
+	if (keeper->has_own_network)
+		return;
+	cJSON *message = message_new("no_namespace");
+
+	json_set_str(message, "problem", e.msg);
+	message_write(STDIN_FILENO, message);
+}
+
+static void try_for_ports(struct keeper *keeper)
+{
+	if (keeper->is_ending || !keeper->child) {
+		port_lock_leave();
+		keeper->wants_ports = false;
+	} else if (keeper->has_own_network || port_lock_try()) {
+		message_write(STDIN_FILENO, message_new("ports"));
+		keeper->wants_ports = false;
+	}
 }
 
 static void end_tree(struct keeper *keeper, bool gently)
@@ -190,6 +248,7 @@ static void kill_tree(struct keeper *keeper)
 	keeper->kill_at = now + fmin(1, 0.02 + (now - keeper->first_kill) / 4);
 	if (tree.count && !keeper->reported_stuck && now - keeper->first_kill > stuck_seconds()) {
 		keeper->reported_stuck = true;
+		port_lock_leave(); /* It may never end, and must not stop the tests of the whole host. */
 		report_process("stuck", &tree.items[0]);
 	}
 }
@@ -235,6 +294,8 @@ static void handle_order(struct keeper *keeper, const char *order)
 {
 	if (str_starts(order, "sample "))
 		sample("sampled", (pid_t)strtol(order + strlen("sample "), NULL, 10), 0);
+	else if (str_equal(order, "ports"))
+		keeper->wants_ports = true;
 	else
 		end_tree(keeper, str_equal(order, "term"));
 }
@@ -242,7 +303,7 @@ static void handle_order(struct keeper *keeper, const char *order)
 static void wait_for_event(struct keeper *keeper, int signals)
 {
 	struct pollfd watched[] = { { signals, POLLIN, 0 }, { keeper->orphaned ? -1 : STDIN_FILENO, POLLIN, 0 } };
-	double seconds = keeper->kill_at - mono_now();
+	double seconds = fmin(keeper->kill_at - mono_now(), keeper->wants_ports ? port_lock_pause() : INFINITY);
 	struct signalfd_siginfo received;
 
 	poll(watched, ARRAY_LEN(watched), isinf(seconds) ? -1 : (int)ceil(fmax(seconds, 0) * 1000));
@@ -266,21 +327,25 @@ int keeper_main(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, CRASH_SIGNAL);
-	SCOPED(fd) int child_signals = signalfd(-1, &signals, SFD_CLOEXEC);
-
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	while (!(line = lines_next(&keeper.orders, NULL)))
 		if (!read_more(&keeper))
 			_exit(1);
 	SCOPED(json) cJSON *spec = json_parse(line);
 
-	keeper.child = start_child(spec);
+	if (json_bool(spec, "wants_own_network"))
+		choose_network(&keeper, spec);
+	SCOPED(fd) int child_signals = signalfd(-1, &signals, SFD_CLOEXEC);
+
+	keeper.child = start_child(spec, keeper.has_own_network);
 	if (keeper.child < 0)
 		_exit(1);
 	report_number("pid", keeper.child);
 	while (reap(&keeper)) {
 		while ((line = lines_next(&keeper.orders, NULL)))
 			handle_order(&keeper, line);
+		if (keeper.wants_ports)
+			try_for_ports(&keeper);
 		if (mono_now() >= keeper.kill_at)
 			kill_tree(&keeper);
 		wait_for_event(&keeper, child_signals);

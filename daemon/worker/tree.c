@@ -1,5 +1,7 @@
 #include "daemon/worker/tree.h"
 
+#include <unistd.h>
+
 #include "common/clock.h"
 #include "common/fs.h"
 #include "daemon/worker/keeper.h"
@@ -18,13 +20,15 @@ struct tree {
 	uv_timer_t sweeper;
 	struct link *link;
 	char *tag;
-	bool exited, keeper_alive;
+	bool exited, keeper_alive, wants_own_network;
 	double sweep_until;
 	int open_handles;
 	struct tree_end end;
 	struct sampling *samplings; /* The keeper is sent one at a time, since any order cuts a sampling short. */
 	struct stacks arriving;
 	void (*gone)(void *owner, struct tree_end *end);
+	void (*has_no_namespace)(void *owner, const char *reason);
+	void (*ports_granted)(void *owner);
 	void *owner;
 };
 
@@ -75,6 +79,25 @@ void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *own
 	LIST_APPEND(tree->samplings, sampling);
 	if (tree->samplings == sampling)
 		send_order(tree, FORMATTED("sample %d", tree->samplings->only));
+}
+
+void tree_reserve_ports(struct tree *tree, void (*granted)(void *owner))
+{
+	tree->ports_granted = granted;
+	send_order(tree, "ports");
+}
+
+char *tree_translate_paths(const struct tree *tree, const char *text)
+{
+	SCOPED(str) char *ours = xasprintf("/proc/%d/fd/", getpid());
+	struct buf translated = { 0 };
+
+	if (!text || !tree->wants_own_network)
+		return xstrdup(text);
+	for (const char *at; (at = strstr(text, ours)); text = at + strlen(ours))
+		buf_printf(&translated, "%.*s/proc/%d/fd/", (int)(at - text), text, tree->keeper.pid);
+	buf_puts(&translated, text);
+	return buf_take(&translated);
 }
 
 static void finish(struct tree *tree)
@@ -138,6 +161,10 @@ static void on_report(void *owner, char *line, size_t length)
 	} else if (str_equal(type, "crashed")) {
 		stacks_drop(&tree->end.crash);
 		tree->end.crash = take_arrived(tree, json_str(report, "problem"));
+	} else if (str_equal(type, "no_namespace") && tree->has_no_namespace) {
+		tree->has_no_namespace(tree->owner, json_str(report, "problem"));
+	} else if (str_equal(type, "ports") && tree->ports_granted) {
+		tree->ports_granted(tree->owner);
 	} else if (str_equal(type, "leaked")) {
 		strv_push(&tree->end.leaked, str_or(json_str(report, "name"), "?"));
 	} else if (str_equal(type, "stuck") || str_equal(type, "gone")) {
@@ -159,7 +186,11 @@ static void send_spec(struct tree *tree, const struct tree_spec *spec)
 	json_set_str(message, "stdin", descriptor_path(spec->in).text);
 	json_set_str(message, "stdout", descriptor_path(spec->out).text);
 	json_set_str(message, "stderr", descriptor_path(spec->errors).text);
-	link_send(tree->link, message);
+	json_set_bool(message, "wants_own_network", spec->wants_own_network);
+	SCOPED(str) char *text = json_text(message);
+	SCOPED(str) char *translated = tree_translate_paths(tree, text);
+
+	buf_printf(&tree->link->outgoing, "%s\n", translated);
 	link_flush(tree->link);
 }
 
@@ -168,7 +199,8 @@ struct tree *tree_start(uv_loop_t *loop, const struct tree_spec *spec, void (*go
 {
 	static const struct link_handlers handlers = { .line = on_report, .ended = on_keeper_lost };
 	struct tree *tree = NEW(struct tree, .tag = self_new_tag(), .open_handles = 2, .end.status = SIGKILL,
-				.gone = gone, .owner = owner);
+				.wants_own_network = spec->wants_own_network,
+				.has_no_namespace = spec->has_no_namespace, .gone = gone, .owner = owner);
 	SCOPED(strv) struct strv env = { 0 };
 
 	tree->link = link_new(loop, true, MAX_WORKER_LINE_BYTES, &handlers, tree);

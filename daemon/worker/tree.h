@@ -18,7 +18,10 @@ struct tree_end {
 struct tree_spec {
 	const struct strv *argv, *env;
 	const char *cwd;
-	int in, out, errors; /* descriptors of the caller, which it keeps open; -1 for /dev/null */
+	int in, out, errors;    /* descriptors of the caller, which it keeps open; -1 for /dev/null */
+	bool wants_own_network; /* It gets a network namespace if the host allows one. */
+	/* If it is set, this is called from the loop when the tree could not have that namespace, with the reason. */
+	void (*has_no_namespace)(void *owner, const char *reason);
 };
 
 /*
@@ -37,6 +40,18 @@ void tree_end(struct tree *tree, bool gently);
  */
 typedef void tree_sampled(void *owner, struct stacks *stacks);
 void tree_sample(struct tree *tree, pid_t only, tree_sampled *sampled, void *owner);
+
+/*
+ * Calls `granted` once no other tree can meet this one on a port, unless the tree ends first. On the host's network
+ * that takes a lock, which the tree then keeps.
+ */
+void tree_reserve_ports(struct tree *tree, void (*granted)(void *owner));
+
+/*
+ * Returns a copy of `text` in which the paths of our descriptors (descriptor_path) are ones that the tree can open. The
+ * descriptors must be older than the tree. This is done already for all that is in its spec.
+ */
+char *tree_translate_paths(const struct tree *tree, const char *text);
 
 /* The stack of the latest crash in the tree, if there was one. The caller drops it. */
 struct stacks tree_take_crash(struct tree *tree);

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "common/fs.h"
+#include "common/regex.h"
+#include "daemon/framework/pytest/label.h"
 #include "daemon/import/native_reports.h"
 #include "proto/limits.h"
 
@@ -38,6 +40,15 @@ static int read_file(struct imported *imported, const char *path, struct err *e)
 	return is_json ? import_gtest_json(imported, &bytes, path, e) : import_log(imported, &bytes, path, e);
 }
 
+/* PyTorch's report does not name its backend. Only its folder does, or the one above that. */
+static void take_backend_from_path(struct imported *imported, size_t first, const char *path)
+{
+	SCOPED(matcher) struct matcher matcher = { 0 };
+
+	if (strstr(path, "/dist-") && matches(&matcher, "/(" BACKEND_PASS ")/(?:[^/]+/)?[^/]+\\.(?i:xml)$", path))
+		import_set_origin(imported, first, ORIGIN_BACKEND, matcher.groups[1]);
+}
+
 static int import_file(struct imported *imported, const char *path, struct err *e)
 {
 	size_t before = imported->attempt_count, processes = imported->process_count;
@@ -45,6 +56,7 @@ static int import_file(struct imported *imported, const char *path, struct err *
 
 	if (read_file(imported, path, e) < 0)
 		return -1;
+	take_backend_from_path(imported, before, str_or(real_path, path));
 	import_set_origin(imported, before, ORIGIN_FOLDER, real_path ? dirname(real_path) : NULL);
 	if (imported->process_count == processes)
 		strv_push(&imported->empty_logs, path);

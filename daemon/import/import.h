@@ -19,7 +19,7 @@ enum origin {
 	ORIGIN_PROJECT, /* pytest's root folder, or ctest's build folder */
 
 	ORIGIN_FOLDER,  /* the folder that holds the imported file */
-	ORIGIN_BACKEND, /* of PyTorch's distributed tests */
+	ORIGIN_BACKEND, /* the pass of one of PyTorch's distributed files, such as dist-gloo-init-env */
 	ORIGIN_COUNT
 };
 

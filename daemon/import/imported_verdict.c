@@ -1,4 +1,5 @@
 /* Decides each test's verdict from its imported attempts. */
+#include "daemon/framework/pytest/label.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 
@@ -214,6 +215,11 @@ void import_conclude(struct imported *imported)
 	/* If other files have results, a log without any is from a job that died before its tests began. */
 	STRV_EACH(path, &imported->empty_logs)
 		import_fail_job(imported, "%s does not show that any test ran", path);
+	/* A test is one for each backend, as in a campaign. The two passes of a backend are two runs of that test. */
+	ARRAY_EACH(attempt, imported->attempts, imported->attempt_count)
+		if (attempt->origin[ORIGIN_BACKEND])
+			str_assign_owned(&attempt->nodeid,
+					 label_add_backend(attempt->nodeid, attempt->origin[ORIGIN_BACKEND]));
 	qsort(imported->attempts, imported->attempt_count, sizeof *imported->attempts, by_test);
 	for (size_t first = 0, end = 0; first < imported->attempt_count; first = end) {
 		struct imported_node node = { .nodeid = imported->attempts[first].nodeid,

@@ -1,6 +1,7 @@
 /* Reads pytest's terminal output in any style, perhaps of several processes one after another. */
 #include "common/regex.h"
 #include "common/textfile.h"
+#include "daemon/framework/pytest/label.h"
 #include "daemon/import/import.h"
 #include "daemon/import/pytest_ending.h"
 #include "daemon/import/pytest_line.h"
@@ -20,10 +21,11 @@ static const char PLATFORM[] = "^platform (\\w+) -- (Python \\d+\\.\\d+)";
 /* GitHub Actions, Jenkins' two kinds of job, and GitLab. */
 static const char MACHINE[] =
 	"^(?|Runner name: '(.+)'$|Building remotely on (\\S+) |Running on (\\S+) (?:in [/A-Z]|via ))";
-/* PyTorch announces a backend, and names the folder of its reports before and after each process. */
-static const char BACKEND[] =
-	"^(?|Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?|"
-	"(?:Test results will be stored in|-+ generated xml file:) \\S*?\\bdist-(\\w+)(?:-init-(\\w+))?/)";
+/* PyTorch announces each file and each backend, and names the folder of its reports before and after each process. */
+static const char NEXT_FILE[] = "^Running \\S+ \\d+/\\d+ \\.\\.\\. \\[";
+static const char BACKEND[] = "^Running distributed tests for the (\\w+) backend(?: with (\\w+) init)?";
+static const char REPORTS[] =
+	"^(?:Test results will be stored in|-+ generated xml file:) (?:\\S*\\b(" BACKEND_PASS ")/|\\S*test-reports/)";
 /* With -q this is all that a process has printed when it is killed. */
 static const char DOTS[] = "^[.sxXFER]++ *\\[ *\\d+%\\]$";
 static const char COLLECTED[] =
@@ -280,15 +282,20 @@ static void end_process(struct reader *reader, const struct totals *counted)
 /* A process that died leaves no totals, so only the next announcement may show that it is over. */
 static void read_backend(struct reader *reader, const char *line)
 {
-	const char *backend = reader->matcher.groups[1];
-	const char *method = reader->matcher.groups[2];
+	char *const *groups = reader->matcher.groups;
+	SCOPED(str) char *pass = NULL;
 
-	if (*line != '-') {
+	if (matches(&reader->matcher, BACKEND, line))
+		pass = xasprintf("dist-%s%s%s", groups[1], groups[2] ? "-init-" : "", str_or(groups[2], ""));
+	else if (matches(&reader->matcher, REPORTS, line))
+		pass = xstrdup(groups[1]);
+	else if (!matches(&reader->matcher, NEXT_FILE, line))
+		return;
+	if (*line != '-' && (pass || reader->backend)) {
 		end_process(reader, NULL);
 		begin_process(reader);
 	}
-	str_assign_owned(&reader->backend,
-			 xasprintf("dist-%s%s%s", backend, method ? "-init-" : "", str_or(method, "")));
+	str_assign(&reader->backend, pass);
 }
 
 /* Returns whether the line is one in which pytest says why the session ends early or badly. */
@@ -400,7 +407,7 @@ static void read_line(struct reader *reader, char *line)
 		line[2 * (size_t)MAX_NODEID_BYTES] = '\0';
 	for (char *end = line + strlen(line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
 		*--end = '\0';
-	if (!process->nested && matches(&reader->matcher, BACKEND, line) && (*line == '-' || !process->in_captured))
+	if (!process->nested && str_starts_any(line, process->in_captured ? "-" : "-|Running |Test results "))
 		read_backend(reader, line);
 	if (read_totals(reader, line) || read_section(reader, line) || read_ending(reader, line))
 		return;

@@ -2,6 +2,7 @@
 
 #include "common/regex.h"
 #include "common/textfile.h"
+#include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"
 #include "proto/jsonfile.h"
@@ -189,7 +190,7 @@ static bool cut_suffix(char *name, const char *suffixes)
 /* PyTorch also disables a test by the name that it has before a dtype and a device are added to it. */
 static const struct exclusion *find_disabled(const struct exclusion_index *index, const char *nodeid)
 {
-	SCOPED(str) char *name = xstrdup(nodeid_name(nodeid));
+	SCOPED(str) char *name = label_plain_name(nodeid);
 	const struct exclusion *rule = find(index, name, nodeid);
 
 	if (rule ||

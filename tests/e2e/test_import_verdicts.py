@@ -112,21 +112,43 @@ def test_words_that_tests_print_are_decided_by_pytests_own_account(cli, project)
     assert "does not tell which is pytest's" in said
 
 
+def announce(backend, method="env"):
+    return f"Running distributed tests for the {backend} backend with {method} init_method\n"
+
+
 def test_only_a_retry_makes_a_failure_flaky(cli, project):
     fails, other = case("<failure/>"), case(name="test_x")
     x_fails = session(1, "a.py::x FAILED [100%]", "= 1 failed in 1.00s =")
-    announce = "Running distributed tests for the {} backend with env init_method\n".format
     for number, files in enumerate(
         [
-            {"dist-nccl-init-env/1.xml": suite(fails), "dist-gloo-init-env/2.xml": suite(case())},
+            {"dist-gloo-init-env/1.xml": suite(fails), "dist-gloo-init-file/2.xml": suite(case())},
             {"namesakes.xml": suite(fails + case())},
             {"cuda.xml": suite(other + fails), "cpu.xml": suite(other + case())},
-            {"ci.log": announce("nccl") + x_fails + announce("gloo") + X_PASSES},
+            {"ci.log": announce("gloo") + x_fails + announce("gloo", "file") + X_PASSES},
         ]
     ):
         outcomes, _ = take(cli, *(project.put(f"{number}/{name}", text) for name, text in files.items()))
         assert "failed" in outcomes.values() and "flaky" not in outcomes.values(), files
-    assert take(cli, project.put("ci.log", announce("nccl") + x_fails + X_PASSES), code=0)[0] == {"a.py::x": "flaky"}
+    log = project.put("ci.log", announce("nccl") + x_fails + X_PASSES)
+    assert take(cli, log, code=0)[0] == {"a.py::x[nccl]": "flaky"}
+
+
+def test_a_test_is_one_for_each_backend(cli, project):
+    def report(body):
+        return suite(f'<testcase classname="a" name="x">{body}</testcase>')
+
+    expected = {"a.py::x[nccl]": "failed", "a.py::x[gloo]": "passed", "a.py::x": "passed"}
+    for folder in ("dist-nccl-init-env", "dist-gloo-init-env", "dist-gloo-init-file", "dist-packages"):
+        project.put(f"reports/{folder}/a/1.xml", report("<failure/>" if "nccl" in folder else ""))
+    assert take(cli, "reports") == (expected, "")
+    x_fails = session(1, "a.py::x FAILED [100%]", "= 1 failed in 1.00s =")
+    stored = "Test results will be stored in test-reports/{}/a/1.xml\n".format
+    for parts in (
+        [announce("nccl"), announce("gloo"), "Running a 1/1 ... [2026-01-01 00:00:00]\n"],
+        [stored("dist-nccl-init-env"), stored("dist-gloo"), stored("python-pytest")],
+    ):
+        log = parts[0] + x_fails + parts[1] + X_PASSES + parts[2] + X_PASSES
+        assert take(cli, project.put("ci.log", log)) == (expected, "")
 
 
 def test_googletests_log_has_the_results_of_its_report(cli, project):

@@ -77,9 +77,16 @@ static void put_counts(struct screen *screen, const cJSON *status)
 {
 	bool first = true;
 
-	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
+	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++) {
 		put_count(screen, count_of(status, outcome), outcome_name(outcome),
 			  outcome_style(outcome_name(outcome)), &first);
+		if (outcome == OUTCOME_PASSED)
+			put_count(screen, json_int(status, "passed_with_crashed_rank", 0),
+				  "of them with a crashed rank", YELLOW, &first);
+		if (outcome == OUTCOME_SKIPPED)
+			put_count(screen, json_int(status, "skipped_for_gpus", 0), "of them for want of GPUs", YELLOW,
+				  &first);
+	}
 	put_count(screen, json_int(status, "flaky", 0), "flaky among them", YELLOW, &first);
 	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
 	put_count(screen, json_int(json_get(status, "provisional_failures"), "count", 0), "failed with no verdict yet",

@@ -103,6 +103,10 @@ struct judged circumstances_judge(const struct ledger *ledger, const struct atte
 	/* The kernel may have killed it for another program's use of memory, so the first SIGKILL is not counted. */
 	if (seen.outcome == OUTCOME_FAILED && seen.cause == CAUSE_SIGKILL && !ledger->kills)
 		return (struct judged){ OUTCOME_VOID, CAUSE_SIGKILL };
+	/* This ends, because each rerun has more GPUs than the last. */
+	if (facts->gpus_needed)
+		return (struct judged){ .outcome = facts->gpus_needed <= facts->most_gpus ? OUTCOME_VOID : seen.outcome,
+					.cause = CAUSE_NEEDS_GPUS + facts->gpus_needed };
 	return seen;
 }
 

@@ -2,8 +2,8 @@
  * circumstances.h - the judge's rules for whether an attempt counts, and for how the next attempt must run.
  *
  * A pass counts. Anything else counts only if it cannot be put down to the GPU, to other tests on that GPU, to the
- * history of its process or to the disk. Otherwise the attempt is void, and the test runs again in a way that rules
- * that cause out. Each such rerun has a limit here, so no test runs for ever.
+ * history of its process, to the disk or to a lack of GPUs. Otherwise the attempt is void, and the test runs again in a
+ * way that rules that cause out. Each such rerun has a limit here, so no test runs for ever.
  */
 #pragma once
 
@@ -43,6 +43,8 @@ struct attempt_facts {
 	bool on_shared_gpu;
 	bool names_resource;  /* Its message speaks of memory, or of something that is in use. */
 	bool follows_failure; /* An earlier test had failed in its process. */
+	int gpus_needed;      /* if it skipped for want of more GPUs than it had; or 0 */
+	int most_gpus;        /* that the run may give to one test */
 };
 
 struct judged circumstances_judge(const struct ledger *ledger, const struct attempt_facts *facts);

@@ -20,6 +20,7 @@ void judge_drop(struct judge *judge)
 {
 	free(judge->tests);
 	free(judge->signatures);
+	matcher_drop(&judge->skip_matcher);
 }
 
 /* Only an ordinary exception can be waived. Anything else may have harmed its process, or may not be the test's. */
@@ -67,10 +68,10 @@ static enum gpu_finding first_finding(struct ended_attempt *attempt, const struc
 		return GPU_HEALTHY;
 	enum outcome outcome = attempt->seen.outcome;
 	enum gpu_finding known = attempt->gpu->finding ? attempt->gpu->finding : attempt->process.gpu;
-	/* A test that may have broken the GPU before is under suspicion even when it passes. */
-	bool is_suspect = ledger->gpu_faults && outcome_is_verdict(outcome);
 
-	if (outcome == OUTCOME_PASSED && !is_suspect)
+	/* A test that may have broken the GPU before is under suspicion even when it passes. */
+	attempt->is_suspect = ledger->gpu_faults && outcome_is_verdict(outcome);
+	if (outcome == OUTCOME_PASSED && !attempt->is_suspect)
 		return GPU_HEALTHY;
 	if (attempt->is_stuck)
 		return GPU_HELD_BY_PROCESS;
@@ -78,7 +79,7 @@ static enum gpu_finding first_finding(struct ended_attempt *attempt, const struc
 		return GPU_UNCHECKED;
 	if (known != GPU_HEALTHY)
 		return known;
-	if (outcome_is_unresolved(outcome) || is_suspect)
+	if (outcome_is_unresolved(outcome) || attempt->is_suspect)
 		return GPU_UNCHECKED;
 	/* A skip in a young process waits too, but only until a reset during the process's start would have shown. */
 	attempt->needs_no_check = true;
@@ -163,7 +164,9 @@ struct ruling judge_rule(struct judge *judge, struct ended_attempt *attempt, con
 					       .began_late = attempt->began_late,
 					       .on_shared_gpu = attempt->process.on_shared_gpu,
 					       .names_resource = attempt->names_resource,
-					       .follows_failure = attempt->process.follows_failure };
+					       .follows_failure = attempt->process.follows_failure,
+					       .gpus_needed = attempt->gpus_needed,
+					       .most_gpus = facts->most_gpus };
 
 	if (attempt->finding == GPU_FAILED || attempt->finding == GPU_HELD_BY_PROCESS)
 		circumstances.suspicion = suspicion_of(judge->queue, attempt, facts);

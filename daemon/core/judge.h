@@ -18,6 +18,7 @@
 
 #include "daemon/core/batch_state.h"
 #include "daemon/core/circuit_breaker.h"
+#include "daemon/core/gpu_skips.h"
 #include "daemon/core/queue.h"
 #include "daemon/core/waiver.h"
 
@@ -40,8 +41,9 @@ struct judge {
 	struct signature_evidence *signatures;
 	size_t test_count, signature_count;
 	struct sample_group *sample_groups;
-	int common_signature; /* the one that the user was last warned of */
-	bool may_waive;       /* Some signature no longer ends a process, so processes should ask after a failure. */
+	struct matcher skip_matcher; /* for gpu_skip_needs */
+	int common_signature;        /* the one that the user was last warned of */
+	bool may_waive; /* Some signature no longer ends a process, so processes should ask after a failure. */
 };
 
 /* What has happened to a test process, as far as it bears on the attempts that the process makes. */
@@ -72,12 +74,13 @@ struct ended_attempt {
 	bool is_stuck;                                                    /* Its process cannot be killed. */
 	bool disk_full, names_resource, had_longest_interval, began_late; /* see struct attempt_facts */
 	bool shows_lasting_damage; /* It printed a stop pattern, or a GPU error that stays with the process. */
+	int gpus_needed;           /* see gpu_skips.h */
 
 	/* The rest is the judge's own, and starts as zero. */
 	struct ended_attempt *next;
 	enum { NEVER_WAITED, WAITED_FOR_CHECK, WAITED_FOR_SAMPLE } waited;
 	enum gpu_finding finding;
-	bool ended_before_check, needs_no_check, is_sample, is_waived;
+	bool is_suspect, ended_before_check, needs_no_check, is_sample, is_waived;
 };
 
 /* Pending attempts, oldest first. */
@@ -92,6 +95,7 @@ struct judge_facts {
 	struct breaker_limits limits;
 	bool waives, wants_retries, retries_last, has_several_domains;
 	int first_attempts; /* the tests that have had one, this one included */
+	int most_gpus;      /* that the run may give to one test; 0 on the cpu */
 
 	/* The hive of the attempt's GPU. */
 	bool shares_hive;
@@ -207,12 +211,13 @@ double judge_unchecked_since(const struct gpu_watch *gpu);
 struct ended_attempt *judge_sample_step(struct judge *judge, const long *running, size_t count, bool is_cancelled);
 
 /*
- * A failure waits for its own GPU's check even if a reset elsewhere has already spoiled it. Otherwise a test that
- * breaks one GPU while another is being recovered would never become a suspect.
+ * A failure, or any attempt of a suspect, waits for its own GPU's check even if a reset elsewhere has already spoiled
+ * it. Otherwise a test that breaks one GPU while another is being recovered would never be suspected, or never
+ * convicted.
  */
 static inline bool judge_needs_own_check(const struct ended_attempt *attempt)
 {
-	return attempt->kind == ATTEMPT_OF_TEST && outcome_is_failure(attempt->seen.outcome);
+	return attempt->kind == ATTEMPT_OF_TEST && (outcome_is_failure(attempt->seen.outcome) || attempt->is_suspect);
 }
 
 /* Only judge_rule calls these two. */

@@ -41,9 +41,11 @@ static struct decision verdict(const struct ledger *ledger, bool flaky)
 static struct decision apply_repeat(struct ledger *ledger, int repeat, struct judged attempt, long attempt_id)
 {
 	bool is_first = ledger->counted++ == 0;
+	bool shows_crashed_rank = attempt.cause == CAUSE_RANK_CRASHED && attempt.outcome == ledger->leading_outcome;
 
 	ledger->mixed |= !is_first && attempt.outcome != ledger->leading_outcome && attempt.outcome != OUTCOME_MISSED;
-	if (is_first || is_final(attempt) || badness(attempt.outcome) > badness((enum outcome)ledger->leading_outcome))
+	if (is_first || is_final(attempt) || shows_crashed_rank ||
+	    badness(attempt.outcome) > badness((enum outcome)ledger->leading_outcome))
 		set_leading(ledger, attempt.outcome, attempt_id);
 	if (ledger->counted >= repeat || is_final(attempt) || attempt.outcome == OUTCOME_MISSED)
 		return verdict(ledger, ledger->mixed);

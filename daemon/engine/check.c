@@ -14,6 +14,7 @@ static const double SLOW_STEP_TIMEOUT = 300;
 struct check_step {
 	enum step_kind { STEP_RECOVER, STEP_SMOKE, STEP_TENSORS, STEP_FINGERPRINT } kind;
 	device_set device; /* one GPU; empty on a cluster */
+	int ordinal;       /* on a cluster, which of the job's GPUs the built-in check is to use */
 };
 static const char *const STEP_NAMES[] = { "recover", "smoke", "torch", "fingerprint" };
 
@@ -24,15 +25,16 @@ bool check_can_add_tensors(const struct run *run)
 	return !run->settings.smoke_command && run->settings.framework->exercise_gpu(&run->build, &argv);
 }
 
-static char *smoke_spec(const struct run *run, device_set device)
+static char *smoke_spec(const struct run *run, const struct check_step *step)
 {
 	SCOPED(json) cJSON *spec = cJSON_CreateObject();
 
 	json_set_str(spec, "vendor", run->record.placement.vendor);
 	json_set_str(spec, "library", run->build.probe.hip_library);
 	json_set_num(spec, "timeout", run->spec.smoke_timeout);
-	json_set_str(spec, "cache", device ? run->temporary : NULL);
-	GPU_EACH(entry, device)
+	json_set_str(spec, "cache", step->device ? run->temporary : NULL);
+	json_set_int(spec, "device", step->ordinal);
+	GPU_EACH(entry, step->device)
 		json_set_str(spec, "arch", gpus[entry].info.arch);
 	return json_text(spec);
 }
@@ -40,7 +42,7 @@ static char *smoke_spec(const struct run *run, device_set device)
 static void describe_command(const struct run *run, const struct check_step *step, struct command_order *command)
 {
 	const struct settings *settings = &run->settings;
-	SCOPED(str) char *spec = smoke_spec(run, step->device);
+	SCOPED(str) char *spec = smoke_spec(run, step);
 	SCOPED(json) cJSON *request = cJSON_CreateObject();
 
 	json_set_str(request, "dir", run->build.dir);
@@ -79,7 +81,7 @@ static void send_step(const struct check *check)
 
 static void add_step(struct check *check, enum step_kind kind, device_set device)
 {
-	*ARRAY_PUSH(check->steps, check->step_count) = (struct check_step){ kind, device };
+	*ARRAY_PUSH(check->steps, check->step_count) = (struct check_step){ .kind = kind, .device = device };
 }
 
 /* A reset cannot mend a runtime that is too old or a compiler that is broken, and it may take other GPUs down. */
@@ -101,6 +103,19 @@ static void add_steps_for(struct check *check, device_set device)
 		add_step(check, STEP_TENSORS, device);
 }
 
+/* Slurm chooses the GPUs, so each command sees them all. The built-in check uses only one, and is run for each. */
+static void add_cluster_steps(struct check *check)
+{
+	const struct slot_context *runner = check->runner;
+
+	add_steps_for(check, 0);
+	for (int ordinal = 1; ordinal < runner->grant->width && !runner->run->settings.smoke_command; ordinal++)
+		*ARRAY_PUSH(check->steps, check->step_count) =
+			(struct check_step){ .kind = STEP_SMOKE, .ordinal = ordinal };
+	if (!env_check_knows_host(runner->run, runner->host))
+		add_step(check, STEP_FINGERPRINT, 0);
+}
+
 void check_clear(struct check *check)
 {
 	free(check->steps);
@@ -110,13 +125,11 @@ void check_clear(struct check *check)
 void check_begin(struct check *check, struct slot_context *runner)
 {
 	check->runner = runner;
-	check->began = mono_now();
+	check->result = (struct check_result){ .progress = CHECK_PASSED, .began = mono_now() };
 	GPU_EACH(entry, runner->grant->devices)
 		add_steps_for(check, device_bit(entry));
 	if (runner->grant->kind == DEVICE_CLUSTER)
-		add_steps_for(check, 0);
-	if (runner->grant->kind == DEVICE_CLUSTER && !env_check_knows_host(runner->run, runner->host))
-		add_step(check, STEP_FINGERPRINT, 0);
+		add_cluster_steps(check);
 	send_step(check);
 }
 
@@ -159,12 +172,26 @@ static const char *problem_of(struct check_step step, const struct message *done
 	return NULL;
 }
 
-static struct check_result take_step(struct check *check, const struct message *done)
+/*
+ * The job's other GPUs are still checked. A test may have broken several, and one that was left out would fail its next
+ * job's first check, and so seem to fail by itself. A cluster's host is given up as a whole.
+ */
+static void note_failure(struct check *check, struct check_step step, const char *detail)
+{
+	struct check_result *result = &check->result;
+
+	if (result->progress != CHECK_FAILED)
+		snprintf(result->problem, sizeof result->problem, "the %s check failed: %s", STEP_NAMES[step.kind],
+			 detail);
+	result->progress = CHECK_FAILED;
+	result->failed_gpu |= step.device;
+	while (check->step < check->step_count && check->steps[check->step].device == step.device)
+		check->step++;
+}
+
+static void take_step(struct check *check, const struct message *done)
 {
 	struct check_step step = check->steps[check->step++];
-	struct check_result result = { .progress = check->step < check->step_count ? CHECK_GOES_ON : CHECK_PASSED,
-				       .failed_gpu = step.device,
-				       .began = check->began };
 	SCOPED(str) char *last_line = text_last_line(done->command.out);
 	char detail[400];
 
@@ -178,25 +205,34 @@ static struct check_result take_step(struct check *check, const struct message *
 		env_check_record_host(check->runner->run, check->runner->host, done->command.out);
 	else
 		record_step(check->runner, step, !problem, str_or(detail, NULL), done->seconds);
-	if (problem && (step.kind == STEP_SMOKE || step.kind == STEP_TENSORS)) {
-		result.progress = CHECK_FAILED;
-		snprintf(result.problem, sizeof result.problem, "the %s check failed: %s", STEP_NAMES[step.kind],
-			 detail);
-	}
-	if (result.progress == CHECK_PASSED && step.kind != STEP_SMOKE)
-		check->adds_tensors = false;
-	return result;
+	if (problem && (step.kind == STEP_SMOKE || step.kind == STEP_TENSORS))
+		note_failure(check, step, detail);
+}
+
+static bool has_step(const struct check *check, enum step_kind kind)
+{
+	ARRAY_EACH(step, check->steps, check->step_count)
+		if (step->kind == kind)
+			return true;
+	return false;
 }
 
 struct check_result check_handle_result(struct check *check, const struct message *done)
 {
-	struct check_result result = done->command.cancelled || check->is_cancelled
-					     ? (struct check_result){ .progress = CHECK_CANCELLED }
-					     : take_step(check, done);
+	bool is_cancelled = done->command.cancelled || check->is_cancelled;
 
-	if (result.progress == CHECK_GOES_ON)
+	if (!is_cancelled)
+		take_step(check, done);
+	if (!is_cancelled && check->step < check->step_count) {
 		send_step(check);
-	else
-		check_clear(check);
+		return (struct check_result){ .progress = CHECK_GOES_ON };
+	}
+	struct check_result result = check->result;
+
+	if (is_cancelled && result.progress == CHECK_PASSED)
+		result.progress = CHECK_CANCELLED;
+	if (result.progress == CHECK_PASSED && has_step(check, STEP_TENSORS))
+		check->adds_tensors = false;
+	check_clear(check);
 	return result;
 }

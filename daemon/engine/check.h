@@ -3,22 +3,22 @@
 
 #include "daemon/engine/slot_context.h"
 
-struct check {
-	struct slot_context *runner; /* NULL while none is under way */
-	struct check_step *steps;
-	size_t step_count, step;
-	double began;
-	bool is_cancelled;
-	bool adds_tensors; /* The next check also has the tests' own library compute on the GPU. */
-};
-
 enum check_progress { CHECK_GOES_ON, CHECK_CANCELLED, CHECK_PASSED, CHECK_FAILED };
 
 struct check_result {
 	enum check_progress progress;
-	device_set failed_gpu;
+	device_set failed_gpu; /* all that failed; empty on a cluster */
 	double began;
-	char problem[500];
+	char problem[500]; /* of the first */
+};
+
+struct check {
+	struct slot_context *runner; /* NULL while none is under way */
+	struct check_step *steps;
+	size_t step_count, step;
+	struct check_result result; /* what the steps so far have found */
+	bool is_cancelled;
+	bool adds_tensors; /* The next check also has the tests' own library compute on the GPU. */
 };
 
 bool check_can_add_tensors(const struct run *run);

@@ -65,6 +65,11 @@ static double duration_in(const struct message *message)
 	return message->observation.outcome == OUTCOME_MISSED ? NAN : message->attempt.duration;
 }
 
+static int most_gpus(const struct run *run)
+{
+	return run->record.placement.kind == DEVICE_CPU ? 0 : pool_widest(&run->pool);
+}
+
 static struct worker_report *report_new(struct run *run, struct slot_context *context, struct ended_attempt attempt,
 					const struct message *message)
 {
@@ -80,6 +85,9 @@ static struct worker_report *report_new(struct run *run, struct slot_context *co
 		attempt.disk_full = message->disk_full;
 		attempt.domain = context ? domain_of(context) : 0;
 	}
+	if (context && attempt.seen.outcome == OUTCOME_SKIPPED)
+		attempt.gpus_needed = gpu_skip_needs(&run->work->judge.skip_matcher, seen->message,
+						     context->gpu ? context->grant->width : 0, most_gpus(run));
 	if (context && context->nodes_started == 1 && attempt.seen.cause == CAUSE_WINDOW) {
 		attempt.had_longest_interval = context->whole_window > 0;
 		attempt.began_late = message->attempt.duration < context->whole_window / 2;
@@ -110,6 +118,7 @@ static struct judge_facts facts_of(const struct worker_report *report)
 				     .retries_last = run->settings.retries_last,
 				     .has_several_domains = run_has_several_domains(run),
 				     .first_attempts = run->pace.first_attempts,
+				     .most_gpus = most_gpus(run),
 				     .shares_hive = hive_of(devices) != devices,
 				     .hive_faults = hive.faults,
 				     .hive_watched = hive.watched };

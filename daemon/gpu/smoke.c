@@ -96,7 +96,7 @@ static int cuda_failed(const char *function, int status, struct err *e)
 			  name ? name : "unknown error", status);
 }
 
-static int check_cuda(struct err *e)
+static int check_cuda(int ordinal, struct err *e)
 {
 	void *context, *module, *kernel;
 	device_pointer in, out;
@@ -111,7 +111,7 @@ static int check_cuda(struct err *e)
 	if (SYMBOLS_BIND(library, CUDA_API, &cuda, e) < 0)
 		return -1;
 	TRY(cuda, cuInit, 0);
-	TRY(cuda, cuDeviceGet, &device, 0);
+	TRY(cuda, cuDeviceGet, &device, ordinal);
 	TRY(cuda, cuDevicePrimaryCtxRetain, &context, device);
 	TRY(cuda, cuCtxSetCurrent, context);
 	TRY(cuda, cuMemAlloc_v2, &in, sizeof input);
@@ -146,7 +146,7 @@ static int hip_failed(const char *function, int status, struct err *e)
  * Features like ":xnack-" are cut off, since code compiled without them loads on every variant. Returns NULL if the
  * runtime does not say. The caller frees it.
  */
-static char *ask_architecture(void *library)
+static char *ask_architecture(void *library, int ordinal)
 {
 	bool is_hip_5 = !dlsym(library, "hipGetDevicePropertiesR0600");
 	const char *function = is_hip_5 ? "hipGetDeviceProperties" : "hipGetDevicePropertiesR0600";
@@ -154,7 +154,7 @@ static char *ask_architecture(void *library)
 	const char *name = properties + (is_hip_5 ? HIP_5_ARCH_OFFSET : HIP_6_ARCH_OFFSET);
 	int (*get_properties)(void *, int) = dlsym(library, function);
 
-	if (!get_properties || get_properties(properties, 0) || !str_starts(name, "gfx"))
+	if (!get_properties || get_properties(properties, ordinal) || !str_starts(name, "gfx"))
 		return NULL;
 	return xstrndup(name, strcspn(name, ":"));
 }
@@ -187,7 +187,7 @@ static int exercise_hip(const struct buf *code, struct err *e)
 	return 0;
 }
 
-static int check_hip(const struct rocm_request *request, struct err *e)
+static int check_hip(const struct rocm_request *request, int ordinal, struct err *e)
 {
 	SCOPED(json) cJSON *gpus = cJSON_CreateArray();
 	SCOPED(buf) struct buf code = { 0 };
@@ -212,8 +212,8 @@ static int check_hip(const struct rocm_request *request, struct err *e)
 	TRY(hip, hipGetDeviceCount, &count);
 	if (count < 1)
 		return err_system(e, "the HIP runtime sees no device");
-	TRY(hip, hipSetDevice, 0);
-	SCOPED(str) char *runtime_arch = ask_architecture(library);
+	TRY(hip, hipSetDevice, ordinal);
+	SCOPED(str) char *runtime_arch = ask_architecture(library, ordinal);
 	const char *arch = str_or(runtime_arch, driver_arch);
 
 	if (!arch)
@@ -238,6 +238,7 @@ int smoke_main(const char *spec_text)
 	const char *vendor = json_str(spec, "vendor");
 	bool has_only_nvidia = !fs_exists(SYSTEM_PATH("/dev/kfd")) && fs_exists(SYSTEM_PATH("/dev/nvidiactl"));
 	bool is_cuda = vendor ? str_equal(vendor, "nvidia") : has_only_nvidia;
+	int ordinal = (int)json_int(spec, "device", 0);
 	/* The data differs each time, so that what an earlier check left in GPU memory cannot pass this one. */
 	uint32_t state = (uint32_t)getpid();
 	struct rocm_request request = {
@@ -255,7 +256,7 @@ int smoke_main(const char *spec_text)
 		state = state * 1664525 + 1013904223;
 		input[i] = state;
 	}
-	if ((is_cuda ? check_cuda(&e) : check_hip(&request, &e)) < 0) {
+	if ((is_cuda ? check_cuda(ordinal, &e) : check_hip(&request, ordinal, &e)) < 0) {
 		fprintf(stderr, "%s\n", e.msg);
 		/* The last line is taken as the reason, and ROCm 7's exit handlers would print warnings after it. */
 		_exit(1);

@@ -1,8 +1,9 @@
 /*
- * smoke.h - `campaignd smoke SPEC` checks that the first visible GPU can fill and copy memory, and run a kernel.
+ * smoke.h - `campaignd smoke SPEC` checks that a GPU can fill and copy memory, and run a kernel.
  *
- * SPEC is JSON with `vendor` ("amd" or "nvidia"; by default the driver that the host has), `timeout`, and for AMD the
- * strings of struct rocm_request. The check prints one line, and exits with 0 only if all data came back right.
+ * SPEC is JSON with `vendor` ("amd" or "nvidia"; by default the driver that the host has), `device` (which of the
+ * visible GPUs; by default the first), `timeout`, and for AMD the strings of struct rocm_request. The check prints one
+ * line, and exits with 0 only if all data came back right.
  */
 #pragma once
 

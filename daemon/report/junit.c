@@ -12,6 +12,7 @@
 #include "daemon/report/cases.h"
 #include "daemon/report/report.h"
 #include "daemon/store/runs.h"
+#include "proto/cause.h"
 
 #define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 
@@ -208,6 +209,18 @@ static void open_pytest_case(const struct writer *writer, const struct result_ro
 	add_properties(out, json_get(recorded, "properties"));
 }
 
+/* JUnit has no place for the cause of a pass or a skip, so one that is counted apart becomes a property. */
+static void add_cause(struct buf *out, const struct result_row *row)
+{
+	enum cause cause = cause_parse(row->cause);
+
+	if (cause != CAUSE_RANK_CRASHED && !cause_gpus_needed(cause))
+		return;
+	buf_puts(out, "<properties><property name=\"cause\"");
+	add_attribute(out, "value", row->cause);
+	buf_puts(out, "/></properties>");
+}
+
 static void open_case(const struct writer *writer, const struct result_row *row, enum case_kind kind)
 {
 	static const char *const gtest_results[CASE_KIND_COUNT] = {
@@ -225,6 +238,7 @@ static void open_case(const struct writer *writer, const struct result_row *row,
 	switch (writer->layout) {
 	case LAYOUT_OWN:
 		buf_putc(out, '>');
+		add_cause(out, row);
 		break;
 	case LAYOUT_PYTEST:
 		open_pytest_case(writer, row);

@@ -6,6 +6,8 @@
 static const char *const FAMILIES[][2] = {
 	{ "campaign_state", "1, for the state that the campaign is in" },
 	{ "campaign_nodes", "Tests by their latest outcome" },
+	{ "campaign_skipped_for_gpus", "Tests that skipped for want of more GPUs than the campaign may use" },
+	{ "campaign_passed_with_crashed_rank", "Tests that passed although one of their ranks crashed" },
 	{ "campaign_provisional_failures", "Tests that have failed and have no verdict yet" },
 	{ "campaign_session_failures", "Failures outside the tests" },
 	{ "campaign_unfinished", "1 while its results are not all there" },
@@ -48,6 +50,9 @@ static void add_campaign(cJSON *samples, const cJSON *status)
 	JSON_EACH(count, json_get(status, "counts"))
 		add(samples, "campaign_nodes", labels, "outcome", count->string, count->valuedouble);
 	add(samples, "campaign_nodes", labels, "outcome", "pending", json_num(status, "pending", 0));
+	add(samples, "campaign_skipped_for_gpus", labels, NULL, NULL, json_num(status, "skipped_for_gpus", 0));
+	add(samples, "campaign_passed_with_crashed_rank", labels, NULL, NULL,
+	    json_num(status, "passed_with_crashed_rank", 0));
 	add(samples, "campaign_provisional_failures", labels, NULL, NULL,
 	    json_num(json_get(status, "provisional_failures"), "count", 0));
 	add(samples, "campaign_session_failures", labels, NULL, NULL, (double)json_count(status, "session_failures"));

@@ -9,6 +9,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/findings.h"
+#include "proto/cause.h"
 
 enum { SLOWEST_KEPT = 15, LONGEST_REASON = 200 };
 
@@ -32,6 +33,7 @@ struct builder {
 	struct tally tally;
 	struct clusters clusters, provisional_clusters;
 	struct groups classes, skips;
+	long skips_by_gpus_needed[MOST_GPUS_NEEDED + 1];
 	struct regex *rocm;
 	double slowest_floor; /* A test must have taken longer than this to be among the slowest. */
 };
@@ -84,6 +86,23 @@ static void add_if_slow(struct builder *builder, const struct result_row *row)
 	builder->slowest_floor = json_num(cJSON_GetArrayItem(slowest, SLOWEST_KEPT - 1), "duration", 0);
 }
 
+static void add_skip(struct builder *builder, struct suite_figures *suite, const struct result_row *row)
+{
+	SCOPED(str) char *line = text_first_line(row->message);
+	int gpus = cause_gpus_needed(cause_parse(row->cause));
+	char reason[LONGEST_REASON];
+
+	str_copy(reason, sizeof reason, str_or(line, "(no reason)"));
+	cJSON *skip = groups_add(&builder->skips, reason, NULL);
+
+	if (gpus) {
+		json_set_str(skip, "cause", row->cause);
+		builder->skips_by_gpus_needed[gpus]++;
+	}
+	if (regex_search(builder->rocm, reason))
+		suite->rocm_skips++;
+}
+
 static void count(struct tally *tally, const struct result_row *row)
 {
 	tally->nodes[row->outcome]++;
@@ -100,6 +119,7 @@ static bool add_row(void *context, const struct result_row *row)
 		return true;
 	count(&suite->tally, row);
 	count(&builder->tally, row);
+	tally_add_cause(&builder->tally, row->cause, 1);
 	suite->seconds += isnan(row->duration) ? 0 : row->duration;
 	if (outcome_is_unresolved(row->outcome))
 		add_unresolved(builder, row);
@@ -109,15 +129,10 @@ static bool add_row(void *context, const struct result_row *row)
 		add_flaky(builder, row);
 	if (row->outcome == OUTCOME_EXCLUDED)
 		json_set_str(list_test(builder, "exclusions", row), "reason", row->message);
-	if (row->outcome == OUTCOME_SKIPPED) {
-		SCOPED(str) char *line = text_first_line(row->message);
-		char reason[LONGEST_REASON];
-
-		str_copy(reason, sizeof reason, str_or(line, "(no reason)"));
-		groups_add(&builder->skips, reason, NULL);
-		if (regex_search(builder->rocm, reason))
-			suite->rocm_skips++;
-	}
+	if (row->outcome == OUTCOME_SKIPPED)
+		add_skip(builder, suite, row);
+	if (str_equal(row->cause, CAUSE_NAMES[CAUSE_RANK_CRASHED]))
+		json_set_str(list_test(builder, "crashed_ranks", row), "message", row->message);
 	add_if_slow(builder, row);
 	return true;
 }
@@ -158,6 +173,21 @@ static cJSON *finish_skips(struct builder *builder)
 			     share_of(json_num(skip, "count", 0), builder->tally.nodes[OUTCOME_SKIPPED]));
 	}
 	return skips;
+}
+
+static cJSON *count_by_gpus_needed(const struct builder *builder)
+{
+	cJSON *needs = cJSON_CreateArray();
+
+	for (int gpus = 1; gpus <= MOST_GPUS_NEEDED; gpus++) {
+		if (!builder->skips_by_gpus_needed[gpus])
+			continue;
+		cJSON *need = json_push_object(needs);
+
+		json_set_int(need, "gpus", gpus);
+		json_set_int(need, "count", builder->skips_by_gpus_needed[gpus]);
+	}
+	return needs;
 }
 
 static cJSON *count_by_owner(const cJSON *clusters)
@@ -231,6 +261,7 @@ static void add_totals(const struct builder *builder)
 	json_set_int(model, "pending", pending);
 	json_set_int(model, "excluded", tally->nodes[OUTCOME_EXCLUDED]);
 	json_set(model, "counts", tally_to_json(tally));
+	tally_set_causes(model, tally);
 	json_set_num(rates, "pass", share_of(tally->nodes[OUTCOME_PASSED], total));
 	json_set_num(rates, "non_failing", non_failing);
 	json_set_num(rates, "unresolved", unresolved_rate);
@@ -259,7 +290,8 @@ static cJSON *begin_model(const struct report_source *source)
 	json_copy_members(model, source->status, "id|name|state|reason|detail|manifest_sha256|eta|series|unfinished");
 	json_set_num(model, "run", source->scope.run ? source->scope.run : NAN);
 	json_copy_members(model, NULL, "classification|complete|total|done|pending|excluded|counts|rates");
-	PIECE_EACH(key, "suites|p1|p2|flaky|slowest|exclusions", "|")
+	json_copy_members(model, NULL, "skipped_for_gpus|passed_with_crashed_rank");
+	PIECE_EACH(key, "suites|p1|p2|flaky|crashed_ranks|slowest|exclusions", "|")
 		json_array_at(model, key);
 	return model;
 }
@@ -289,6 +321,7 @@ cJSON *report_model(const struct report_source *source)
 	json_set_int(model, "provisional_failures", builder.provisional_clusters.tests);
 	json_set(model, "classes", groups_finish(&builder.classes, BY_NAME));
 	json_set(model, "skips", finish_skips(&builder));
+	json_set(model, "gpus_needed", count_by_gpus_needed(&builder));
 	cJSON *other_notes = json_array_at(model, "notes");
 
 	JSON_EACH(note, notes)

@@ -85,6 +85,10 @@ static void add_totals(cJSON *blocks, const cJSON *model)
 		block_item(blocks, "The rest, %f, is pending.", share_of(pending, total));
 	else if (total)
 		block_item(blocks, "The non-failing and unresolved rates add up to %f.", 100.0);
+	JSON_EACH(need, json_get(model, "gpus_needed"))
+		block_item(blocks, "Skipped for want of {gpus} GPUs: {count} test%p", need);
+	if (json_count(model, "crashed_ranks"))
+		block_item(blocks, "Passed although a rank crashed: {crashed_ranks:count} test%p, listed below", model);
 }
 
 static void add_notices(cJSON *blocks, const cJSON *model)
@@ -249,6 +253,8 @@ void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
 	add_baseline(blocks, json_get(model, "baseline"));
 	outline_add_clusters(blocks, model);
 	add_priorities(blocks, model);
+	add_section(blocks, "Passed although a rank crashed", "`{nodeid}`: `{message?}`",
+		    json_get(model, "crashed_ranks"));
 	add_flaky(blocks, model);
 	add_suites(blocks, model);
 	add_skips(blocks, model);

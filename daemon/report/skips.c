@@ -22,7 +22,7 @@ cJSON *skips_group(cJSON *skips, struct signer *rules)
 	struct groups groups = { .key = "group" };
 
 	JSON_EACH(skip, skips) {
-		struct result_row row = { .message = json_str(skip, "reason") };
+		struct result_row row = { .message = json_str(skip, "reason"), .cause = json_str(skip, "cause") };
 		SCOPED(str) char *rule = rules ? signer_rule_for(rules, &row) : NULL;
 		const char *name = str_or(rule, "Other");
 

@@ -79,6 +79,15 @@ static void add_baseline(cJSON *summary, const cJSON *baseline, struct detail de
 	json_set_int(shown, "since", json_int(judgement_oldest_regression(baseline), "since", 0));
 }
 
+static void add_crashed_ranks(cJSON *summary, const cJSON *tests, struct detail detail)
+{
+	cJSON *examples = json_array_at(summary, "crashed_ranks");
+
+	JSON_EACH(test, tests)
+		if (cJSON_GetArraySize(examples) < detail.names)
+			json_push_str(examples, json_str(test, "nodeid"));
+}
+
 static void add_next_steps(cJSON *commands, const cJSON *model)
 {
 	enum run_state state = run_state_parse(json_str(model, "state"));
@@ -100,6 +109,14 @@ static cJSON *summarise(const cJSON *model, struct detail detail)
 	json_copy_members(summary, model, "id|state|reason|total|pending|counts|unfinished|provisional_failures");
 	json_set_str(summary, "detail", detail.names ? json_str(model, "detail") : NULL);
 	json_set_int(summary, "session_failures", json_count(model, "session_failures"));
+	if (json_int(model, "skipped_for_gpus", 0))
+		json_copy_members(summary, model, "skipped_for_gpus");
+	if (json_int(model, "skipped_for_gpus", 0) && detail.names)
+		json_copy_members(summary, model, "gpus_needed");
+	if (json_count(model, "crashed_ranks")) {
+		json_copy_members(summary, model, "passed_with_crashed_rank");
+		add_crashed_ranks(summary, json_get(model, "crashed_ranks"), detail);
+	}
 	if (json_get(model, "baseline"))
 		add_baseline(summary, json_get(model, "baseline"), detail);
 	cJSON *clusters = json_array_at(summary, "clusters");
@@ -139,6 +156,19 @@ static void print_cluster(const cJSON *cluster, struct buf *out)
 		add_line(out, "  $ ", command->valuestring);
 }
 
+static void print_counted_apart(const cJSON *summary, struct buf *out)
+{
+	if (json_get(summary, "skipped_for_gpus"))
+		buf_printf(out, "skipped for want of GPUs: %ld\n", json_int(summary, "skipped_for_gpus", 0));
+	JSON_EACH(need, json_get(summary, "gpus_needed"))
+		buf_printf(out, "  %ld for want of %ld\n", json_int(need, "count", 0), json_int(need, "gpus", 0));
+	if (json_get(summary, "passed_with_crashed_rank"))
+		buf_printf(out, "passed although a rank crashed: %ld\n",
+			   json_int(summary, "passed_with_crashed_rank", 0));
+	JSON_EACH(nodeid, json_get(summary, "crashed_ranks"))
+		add_line(out, "  ", nodeid->valuestring);
+}
+
 static void print_summary(const cJSON *summary, struct buf *out)
 {
 	SCOPED(str) char *counts = counts_in_words(json_get(summary, "counts"));
@@ -154,6 +184,7 @@ static void print_summary(const cJSON *summary, struct buf *out)
 	add_line(out, "", json_str(summary, "detail"));
 	if (json_int(summary, "session_failures", 0))
 		buf_puts(out, "Something also failed outside any test: see 'campaign status'\n");
+	print_counted_apart(summary, out);
 	JSON_EACH(kind, json_get(summary, "news")) {
 		if (json_int(kind, "count", 0))
 			buf_printf(out, "%s since the baseline: %ld\n", kind->string, json_int(kind, "count", 0));

@@ -29,6 +29,7 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 	json_set_int(status, "excluded", shown.nodes[OUTCOME_EXCLUDED]);
 	json_set_int(status, "flaky", shown.flaky);
 	json_set(status, "counts", tally_to_json(&shown));
+	tally_set_causes(status, &shown);
 	cJSON *progress = json_object_at(status, "progress");
 
 	json_set_int(progress, "run", run.run);

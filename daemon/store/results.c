@@ -5,6 +5,21 @@
 #include "daemon/store/sql.h"
 #include "daemon/store/unfinished.h"
 #include "daemon/store/view.h"
+#include "proto/cause.h"
+
+void tally_add_cause(struct tally *tally, const char *cause, long tests)
+{
+	if (cause_gpus_needed(cause_parse(cause)))
+		tally->skipped_for_gpus += tests;
+	else if (str_equal(cause, CAUSE_NAMES[CAUSE_RANK_CRASHED]))
+		tally->passed_with_crashed_rank += tests;
+}
+
+void tally_set_causes(cJSON *object, const struct tally *tally)
+{
+	json_set_int(object, "skipped_for_gpus", tally->skipped_for_gpus);
+	json_set_int(object, "passed_with_crashed_rank", tally->passed_with_crashed_rank);
+}
 
 struct tally store_tally(struct store *store, struct scope scope)
 {
@@ -12,11 +27,15 @@ struct tally store_tally(struct store *store, struct scope scope)
 		store, "SELECT outcome, nodes, flaky FROM tally WHERE campaign = ? AND run = ?", scope.campaign,
 		!scope.run && store_view_is_stale(store, scope.campaign) ? VIEW_BEFORE : scope.run);
 	struct tally tally = { 0 };
-	enum outcome outcome;
+	const char *name;
 
-	for (long nodes, flaky; sql_next(&rows, &outcome, &nodes, &flaky);) {
-		if (outcome > OUTCOME_EXCLUDED)
+	for (long nodes, flaky; sql_next(&rows, &name, &nodes, &flaky);) {
+		enum outcome outcome = outcome_parse(name);
+
+		if (outcome > OUTCOME_EXCLUDED) {
+			tally_add_cause(&tally, name, nodes); /* See tally_causes.sql. */
 			continue;
+		}
 		tally.nodes[outcome] = nodes;
 		tally.flaky += flaky;
 		tally.total += outcome == OUTCOME_EXCLUDED ? 0 : nodes;

@@ -6,13 +6,20 @@
 
 struct tally {
 	long nodes[OUTCOME_EXCLUDED + 1];
-	long flaky, total; /* The total leaves out the excluded tests. */
+	long flaky, total;                               /* The total leaves out the excluded tests. */
+	long skipped_for_gpus, passed_with_crashed_rank; /* These are among `nodes`. */
 };
+
+/* Counts that many tests apart, if the cause of this name is one for which the tally does so. */
+void tally_add_cause(struct tally *tally, const char *cause, long tests);
 
 struct tally store_tally(struct store *store, struct scope scope);
 
 /* Returns an object with the count of each verdict. */
 cJSON *tally_to_json(const struct tally *tally);
+
+/* Sets `skipped_for_gpus` and `passed_with_crashed_rank` in a status or a report. */
+void tally_set_causes(cJSON *object, const struct tally *tally);
 long tally_unresolved(const struct tally *tally);
 
 /* A test's result in a scope. Its texts are valid only during the visit. */

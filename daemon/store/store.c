@@ -14,6 +14,7 @@
 EMBED_FILE(SCHEMA_1, "daemon/store/schema_1.sql");
 EMBED_FILE(SCHEMA_2, "daemon/store/schema_2.sql");
 EMBED_FILE(SCHEMA_3, "daemon/store/schema_3.sql");
+EMBED_FILE(TALLY_CAUSES, "daemon/store/tally_causes.sql");
 
 /* Entry N takes a store of format N to format N + 1. */
 static const char *const MIGRATIONS[] = { SCHEMA_1, SCHEMA_2, SCHEMA_3 };
@@ -185,6 +186,7 @@ struct store *store_open(const char *home, struct err *e)
 
 		sql_script(store, script);
 	}
+	sql_script(store, TALLY_CAUSES);
 	sqlite3_busy_timeout(store->db, 0); /* From here on, waiting for a lock would block the loop. */
 	if (store->failure) {
 		err_format(e, ERR_SYSTEM, "cannot prepare %s: %s", path, store->failure_text);

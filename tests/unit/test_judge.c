@@ -273,6 +273,37 @@ TEST(another_suspect_or_an_unexplained_fault_delays_a_conviction)
 	assert_judged(ON_GPU(1, FAILED, .process = { .gpu = GPU_FAILED, .had_hive = true }), FAILED, GPU_FAULT);
 }
 
+TEST(a_suspect_that_passes_while_another_gpu_is_recovered_still_waits_for_its_check)
+{
+	ledger_of(0)->gpu_faults = ledger_of(1)->gpu_faults = 3;
+	assert_held(ON_GPU(0, PASSED, .process.gpu = GPU_UNSOUND));
+	assert_held(ON_GPU(1, PASSED, YOUNG));
+	assert_int_equal(watch(WATCH_FAULT_ELSEWHERE), 0);
+	watch(WATCH_GPU_FAILED);
+	assert_judged(the.rulings[0], FAILED, GPU_FAULT);
+	assert_judged(the.rulings[1], FAILED, GPU_FAULT);
+}
+
+TEST(a_skip_for_want_of_gpus_stands_only_if_the_run_may_not_use_that_many)
+{
+	the.facts.most_gpus = 4;
+	assert_judged(REPORT(0, SKIPPED, .gpus_needed = 4), VOID, NEEDS_GPUS + 4);
+	assert_int_equal(queue_needs(&the.queue, 0).gpus, 4);
+	assert_int_equal(ledger_of(0)->counted, 0);
+	assert_judged(REPORT(0, SKIPPED, .gpus_needed = 5), SKIPPED, NEEDS_GPUS + 5);
+	assert_does(the.rulings[0], CLOSE);
+	/* A process that may have seen no GPU says nothing about how many the test needs. */
+	assert_judged(ON_GPU(1, SKIPPED, .gpus_needed = 8, .process.gpu = GPU_UNSOUND), VOID, GPU_UNHEALTHY);
+}
+
+TEST(of_repeated_passes_the_verdict_quotes_one_with_a_crashed_rank)
+{
+	the.facts.policy.repeat = 3;
+	REPORT(0, PASSED);
+	REPORT(0, PASSED, .seen.cause = CAUSE_RANK_CRASHED);
+	assert_int_equal(REPORT(0, PASSED).decision.attempt, 2);
+}
+
 TEST(a_suspect_that_has_its_verdict_no_longer_shields_another)
 {
 	ledger_of(0)->gpu_faults = ledger_of(1)->gpu_faults = 1;
@@ -622,6 +653,9 @@ RUN(JUDGED(a_pass_counts_at_once_and_a_failure_after_a_check), JUDGED(a_check_cl
     JUDGED(without_a_check_a_failure_runs_again_and_a_skip_does_so_once),
     JUDGED(a_test_that_breaks_its_gpu_twice_is_convicted_even_if_it_passes),
     JUDGED(another_suspect_or_an_unexplained_fault_delays_a_conviction),
+    JUDGED(a_suspect_that_passes_while_another_gpu_is_recovered_still_waits_for_its_check),
+    JUDGED(a_skip_for_want_of_gpus_stands_only_if_the_run_may_not_use_that_many),
+    JUDGED(of_repeated_passes_the_verdict_quotes_one_with_a_crashed_rank),
     JUDGED(a_suspect_that_has_its_verdict_no_longer_shields_another),
     JUDGED(trouble_outside_the_tests_counts_only_on_a_healthy_gpu),
     JUDGED(a_failure_on_a_shared_gpu_is_rerun_alone_and_remembered_if_that_differs),

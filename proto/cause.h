@@ -25,6 +25,7 @@
 	ROW(CAUSE_ENVIRONMENT, "environment_changed", "the code or the environment changed")                           \
 	ROW(CAUSE_SHARED_GPU, "company", "it did not pass while other tests shared its GPU")                           \
 	ROW(CAUSE_USED_PROCESS, "used_process", "it failed after another test had failed in the same process")         \
+	ROW(CAUSE_NO_NETWORK, "no_network", "it wanted the network, and its process had only loopback")                \
 	ROW(CAUSE_RANK_CRASHED, "rank_crashed", "it passed, although one of its ranks crashed")                        \
 	ROW(CAUSE_FOLLOWS_FAILURE, "follows_failure",                                                                  \
 	    "it skipped or xfailed after another test had failed in the same process")

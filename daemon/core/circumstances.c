@@ -98,6 +98,8 @@ struct judged circumstances_judge(const struct ledger *ledger, const struct atte
 		return (struct judged){ OUTCOME_INTERRUPTED, CAUSE_UNCHECKED };
 	if (outcome_is_failure(seen.outcome) && facts->disk_full && ledger->full_disks < MOST_FULL_DISKS)
 		return (struct judged){ OUTCOME_VOID, CAUSE_DISK_FULL };
+	if (facts->lacked_network && seen.outcome != OUTCOME_PASSED && !ledger->lacked_network)
+		return (struct judged){ OUTCOME_VOID, CAUSE_NO_NETWORK };
 	if (cause_in_process(facts))
 		return (struct judged){ OUTCOME_VOID, cause_in_process(facts) };
 	/* The kernel may have killed it for another program's use of memory, so the first SIGKILL is not counted. */

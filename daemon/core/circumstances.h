@@ -42,6 +42,7 @@ struct attempt_facts {
 	bool began_late;           /* More than half of that window was gone when the test began. */
 	bool on_shared_gpu;
 	bool names_resource;  /* Its message speaks of memory, or of something that is in use. */
+	bool lacked_network;  /* It ran in a network namespace, and speaks of a host that it could not reach. */
 	bool follows_failure; /* An earlier test had failed in its process. */
 	int gpus_needed;      /* if it skipped for want of more GPUs than it had; or 0 */
 	int most_gpus;        /* that the run may give to one test */

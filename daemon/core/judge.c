@@ -27,7 +27,7 @@ void judge_drop(struct judge *judge)
 static bool is_ordinary(const struct ended_attempt *attempt)
 {
 	return attempt->seen.outcome != OUTCOME_TIMEDOUT && !attempt->seen.cause && !attempt->disk_full &&
-	       !attempt->names_resource && !attempt->shows_lasting_damage;
+	       !attempt->names_resource && !attempt->shows_lasting_damage && !attempt->lacked_network;
 }
 
 unsigned judge_arrive(struct judge *judge, struct ended_attempt *attempt, const struct judge_facts *facts)
@@ -160,6 +160,7 @@ struct ruling judge_rule(struct judge *judge, struct ended_attempt *attempt, con
 	struct attempt_facts circumstances = { .seen = attempt->seen,
 					       .gpu = attempt->finding,
 					       .disk_full = attempt->disk_full,
+					       .lacked_network = attempt->lacked_network,
 					       .had_longest_interval = attempt->had_longest_interval,
 					       .began_late = attempt->began_late,
 					       .on_shared_gpu = attempt->process.on_shared_gpu,

@@ -53,6 +53,7 @@ struct process_history {
 	enum gpu_finding gpu; /* what has become known of its GPU since it began */
 	bool had_hive;        /* Nothing else ran in its GPU's hive. */
 	bool is_on_first_node, on_shared_gpu;
+	bool has_own_network; /* It is in a network namespace, from which it can reach no other host or server. */
 	bool follows_failure; /* It went on after a failure, without a check. */
 	bool saw_fault;       /* The driver has logged a fault on its GPU. */
 	bool has_rerun_skip;  /* It was leased a skipped test that must not follow a failure again. */
@@ -73,6 +74,7 @@ struct ended_attempt {
 	bool has_duration;                                                /* We have seen the test run to its end. */
 	bool is_stuck;                                                    /* Its process cannot be killed. */
 	bool disk_full, names_resource, had_longest_interval, began_late; /* see struct attempt_facts */
+	bool lacked_network;                                              /* see struct attempt_facts */
 	bool shows_lasting_damage; /* It printed a stop pattern, or a GPU error that stays with the process. */
 	int gpus_needed;           /* see gpu_skips.h */
 

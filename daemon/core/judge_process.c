@@ -42,6 +42,8 @@ bool judge_may_lease(const struct judge *judge, const struct process_history *pr
 {
 	if (process->follows_failure && queue_needs(judge->queue, node).before_any_failure)
 		return false;
+	if (process->has_own_network && judge->queue->nodes[node].ledger.lacked_network)
+		return false;
 	return is_first || failed_in_waived_way(judge, node) || !queue_needs_fresh_process(judge->queue, node);
 }
 

@@ -57,6 +57,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 	ledger->recorded++;
 	ledger->was_interrupted = attempt.outcome == OUTCOME_INTERRUPTED;
 	if (!outcome_is_verdict(attempt.outcome)) {
+		ledger->lacked_network |= attempt.cause == CAUSE_NO_NETWORK;
 		count_up(&ledger->kills, attempt.cause == CAUSE_SIGKILL);
 		count_up(&ledger->worker_losses, attempt.cause == CAUSE_WORKER_LOST);
 		count_up(&ledger->gpu_faults, attempt.cause == CAUSE_GPU_FAULT);

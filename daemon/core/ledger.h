@@ -29,6 +29,7 @@ struct ledger {
 	short domain;        /* where all its failures happened; or SEVERAL_DOMAINS */
 	short fault_domain;  /* where an attempt was last voided for a GPU fault or a used process */
 	bool failed_first_in_process;
+	bool lacked_network;     /* An attempt was void for that reason. */
 	bool mixed;              /* The attempts disagree. */
 	bool aborted, timed_out; /* on any attempt that counted */
 	bool was_interrupted;    /* on the latest attempt */

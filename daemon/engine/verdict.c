@@ -180,6 +180,7 @@ static char *message_for(const struct observation *seen, struct judged judged)
 							  [CAUSE_UNCHECKED] =
 								  "the run stopped before the GPU could be checked",
 							  [CAUSE_DISK_FULL] = "the disk was full",
+							  [CAUSE_NO_NETWORK] = "its process had no network",
 							  [CAUSE_SHARED_GPU] = "it shared its GPU",
 							  [CAUSE_USED_PROCESS] = "its process was not fresh",
 							  [CAUSE_FOLLOWS_FAILURE] =

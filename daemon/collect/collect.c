@@ -120,13 +120,17 @@ static void next_pass(struct collection *collection)
 	}
 	SCOPED(collect_request) struct collect_request pass = discovery_next_pass(&collection->discovery);
 	SCOPED(json) cJSON *job = collect_request_discovery_job(&pass);
+	const struct file_group *group = discovery_pass_group(&collection->discovery);
 
+	file_group_add_to_job(group, job);
 	remote_send(collection->remote,
 		    &(struct order){ .type = ORDER_START,
 				     .process = ++collection->processes,
 				     .start = { .job = job,
 						.collect_timeout = collection->settings.collect_timeout,
-						.title = "campaign: discovery" } });
+						.title = "campaign: discovery",
+						.env = group->env,
+						.gpus = discovery_pass_gpus(&collection->discovery) } });
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -170,26 +174,25 @@ static void start_worker(struct collection *collection)
 		report_wait(collection, "Slurm has been asked for a GPU");
 }
 
-/* It takes as many GPUs as a batch would, since some tests exist only with two. It may free the collection. */
+/* It takes as many GPUs as the widest batch would, since some tests exist only with two. It may free the collection. */
 static void seek_device(struct collection *collection, struct reservations *reservations)
 {
 	struct pool *pool = &collection->pool;
+	int width = grouping_widest(&collection->discovery.grouping.rules, &collection->discovery.request);
+	struct slot_demand demand = { .wants_more = true, .width = width };
 
 	/* A collection has no check, so it cannot find out that a fenced GPU is well again. */
 	pool->eligible = gpus_named(&pool->placement->buses);
 	GPU_EACH(entry, pool->eligible)
 		if (gpus[entry].facts.health.fenced)
 			pool->eligible &= ~device_bit(entry);
-	if (pool->placement->kind == DEVICE_GPU &&
-	    __builtin_popcountll(pool->eligible) < collection->settings.gpus_per_job) {
+	if (pool->placement->kind == DEVICE_GPU && __builtin_popcountll(pool->eligible) < width) {
 		end(collection, "the GPUs that it would collect on are fenced: see 'campaign gpus', or pass --cpu");
 		return;
 	}
 	/* Campaigns take turns on the cpu only so as not to slow each other down, which an import hardly does. */
-	collection->grant =
-		pool->placement->kind == DEVICE_CPU
-			? (struct grant){ .kind = DEVICE_CPU }
-			: pool_acquire(pool, (struct slot_demand){ .wants_more = true }, false, reservations);
+	collection->grant = pool->placement->kind == DEVICE_CPU ? (struct grant){ .kind = DEVICE_CPU }
+								: pool_acquire(pool, demand, false, reservations);
 	if (collection->grant.kind) {
 		start_worker(collection);
 		return;
@@ -230,8 +233,10 @@ void collect_start(const struct submission *submission, const struct collect_han
 		return;
 	}
 	struct collect_request request = launch_discovery_request(&submission->plan, &collection->settings);
+	struct grouping_rules rules =
+		launch_grouping_rules(&submission->plan, &collection->settings, &submission->placement);
 
-	discovery_init(&collection->discovery, &request);
+	discovery_init(&collection->discovery, &request, &rules);
 	collection->token = xstrdup(random_hex(10).hex);
 	collection->temporary = temporary_path(&submission->build.env, collection->token, 0);
 	collection->pool = (struct pool){ .token = collection->token,

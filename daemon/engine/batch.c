@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "daemon/core/claim.h"
 #include "daemon/core/spares.h"
+#include "daemon/engine/discover.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/intake/launch.h"
@@ -20,16 +21,22 @@ static const char *after_failure(const struct slot_context *context)
 	return run->work && run->work->judge.may_waive ? "ask" : "stop";
 }
 
-static bool runs_tests(struct job job)
+static bool runs_tests(const struct slot_context *context, struct job job)
 {
-	return !job.discovery || job.discovery->together;
+	return !job.discovery || discovery_pass_stays(discover_state(context));
+}
+
+static const struct file_group *group_of(const struct slot_context *context, struct job job)
+{
+	return job.discovery ? discovery_pass_group(discover_state(context))
+			     : origins_group(context->run->origins, job.file);
 }
 
 static int thread_limit(const struct slot_context *context, struct job job)
 {
 	bool shares_gpu = !job.is_alone && context->grant->kind == DEVICE_GPU && context->run->settings.jobs > 1;
 
-	return shares_gpu && runs_tests(job) ? shared_gpu_threads(context->run) : 0;
+	return shares_gpu && runs_tests(context, job) ? shared_gpu_threads(context->run) : 0;
 }
 
 static cJSON *encode_job(const struct slot_context *context, struct job job)
@@ -39,8 +46,12 @@ static cJSON *encode_job(const struct slot_context *context, struct job job)
 		job.discovery ? collect_request_discovery_job(job.discovery) : origins_job(run->origins, job.file);
 	int threads = thread_limit(context, job);
 
-	if (!runs_tests(job))
+	file_group_add_to_job(group_of(context, job), json);
+	if (!runs_tests(context, job)) {
+		/* The project expects one session at a time, so this one must undo what its hooks have set up. */
+		json_set_bool(json, "ends_session", discover_state(context)->request.together);
 		return json;
+	}
 	if (job.discovery)
 		json_set_bool(json, "then_runs", true);
 	json_set_str(json, "after_failure", after_failure(context));
@@ -52,32 +63,33 @@ static cJSON *encode_job(const struct slot_context *context, struct job job)
 
 struct batch *batch_start(struct slot_context *context, enum batch_state state, struct job job)
 {
-	const struct origins *origins = context->run->origins;
 	struct batch *batch = xcalloc(1, sizeof *batch);
 	SCOPED(json) cJSON *json = encode_job(context, job);
 	SCOPED(str) char *title = xasprintf("campaign %ld: %s", context->run->scope.campaign,
-					    runs_tests(job) ? str_or(job.file, "all files") : "discovery");
+					    runs_tests(context, job) ? str_or(job.file, "all files") : "discovery");
 
 	*batch = (struct batch){ .context = context,
 				 .id = ++context->last_process,
 				 .state = state,
 				 .file = xstrdup(job.file),
 				 .sent_job = json_text(json),
-				 .has_discovered = job.discovery && runs_tests(job),
+				 .has_discovered = job.discovery && runs_tests(context, job),
 				 .threads = thread_limit(context, job),
 				 .began = mono_now(),
 				 .history = { .began = mono_now(), .young_until = INFINITY },
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	remote_send(context->remote,
-		    &(struct order){ .type = ORDER_START,
-				     .process = batch->id,
-				     .start = { .job = json,
-						.spare = batch_is_spare(state),
-						.collect_timeout = context->run->settings.collect_timeout,
-						.title = title,
-						.env = origins_group(origins, job.file)->env,
-						.uses_ports = origins_suite(origins, job.file)->uses_ports } });
+		    &(struct order){
+			    .type = ORDER_START,
+			    .process = batch->id,
+			    .start = { .job = json,
+				       .spare = batch_is_spare(state),
+				       .collect_timeout = context->run->settings.collect_timeout,
+				       .title = title,
+				       .env = group_of(context, job)->env,
+				       .gpus = job.discovery ? discovery_pass_gpus(discover_state(context)) : 0,
+				       .uses_ports = origins_suite(context->run->origins, job.file)->uses_ports } });
 	return batch;
 }
 

@@ -6,7 +6,7 @@
 
 /* What a test process is started for. */
 struct job {
-	const char *file;                        /* NULL if it collects all files */
+	const char *file;                        /* The path of its suite; NULL if it collects all files. */
 	bool is_alone;                           /* It has its GPU to itself, and so is set up as with --jobs 1. */
 	const struct collect_request *discovery; /* If this is set, it is a pass of discovery, and has no file. */
 };

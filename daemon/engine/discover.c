@@ -28,10 +28,13 @@ bool discover_next(struct slot_context *context, struct collect_request *pass)
 
 	if (!run->discover) {
 		struct collect_request request = launch_discovery_request(&run->plan, &run->settings);
+		/* A trial has the files of the diagnosis that started it. */
+		struct grouping_rules rules =
+			launch_grouping_rules(&run_root(run)->plan, &run->settings, &run->record.placement);
 
 		run->discover = xcalloc(1, sizeof *run->discover);
 		run->discover->context = context;
-		discovery_init(&run->discover->discovery, &request);
+		discovery_init(&run->discover->discovery, &request, &rules);
 		run_step_phase(run, PHASE_BEGIN);
 	}
 	struct discovery *discovery = &run->discover->discovery;
@@ -71,9 +74,14 @@ void discover_abandon(struct slot_context *context)
 		end(context->run, PHASE_GIVE_UP);
 }
 
+const struct discovery *discover_state(const struct slot_context *context)
+{
+	return discover_is_in(context) ? &context->run->discover->discovery : NULL;
+}
+
 const char *discover_file(const struct slot_context *context)
 {
-	const struct discovery *discovery = discover_is_in(context) ? &context->run->discover->discovery : NULL;
+	const struct discovery *discovery = discover_state(context);
 
 	return discovery && discovery->current >= 0 ? discovery->files[discovery->current].path : NULL;
 }

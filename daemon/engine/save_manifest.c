@@ -4,6 +4,7 @@
 #include "common/fs.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest.h"
@@ -146,7 +147,7 @@ static void log_manifest(const struct saving *saving)
 			excluded++;
 		} else if (node->suite != last_suite) {
 			last_suite = node->suite;
-			strv_push(&files, manifest->suites[last_suite].path);
+			strv_push_owned(&files, nodeid_file(manifest->suites[last_suite].path));
 		}
 	}
 	run_log(run, "found %zu test%s in %zu file%s%s", manifest->node_count, plural((long)manifest->node_count),
@@ -155,9 +156,8 @@ static void log_manifest(const struct saving *saving)
 	for (size_t i = 0; i < manifest->idle_exclusions.count && i < 20 && run->scope.run == 1; i++)
 		run_log(run, "the exclusion %s matches no test", manifest->idle_exclusions.items[i]);
 	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
-	if (saving->discovery.summary)
-		STRV_EACH(warning, &saving->discovery.summary->collected.warnings)
-			json_push_str(warnings, warning);
+	STRV_EACH(warning, &saving->discovery.warnings)
+		json_push_str(warnings, warning);
 	SCOPED(str) char *passed_over = describe_passed_over(manifest);
 
 	if (passed_over)

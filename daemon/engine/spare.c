@@ -118,6 +118,16 @@ static void add_pieces(struct spare_plan *plan, struct slot *slot, int cap)
 		add_likely_share(plan, slot);
 }
 
+/* Until discovery is over, a spare would be started without the surroundings of the file's group. */
+static bool has_own_surroundings(const struct run *run, const char *file)
+{
+	ARRAY_EACH(group, run->plan.groups.items, run->plan.groups.count)
+		if ((group->label || group->env.count || group->handler || group->gpus || group->uses_ports) &&
+		    strv_contains(&group->files, file))
+			return true;
+	return false;
+}
+
 /* While discovery runs, each slot starts a spare for one of the files that will probably come first. */
 static void add_guess(struct spare_plan *plan, const struct slot *slot)
 {
@@ -126,7 +136,7 @@ static void add_guess(struct spare_plan *plan, const struct slot *slot)
 
 	/* One core is left to discovery, unless that would leave no guess at all. */
 	if (guess && !slot->guess_failed && !slot->context.run->settings.is_session &&
-	    (slot->id == 1 || slot->id < slot->cores))
+	    !has_own_surroundings(slot->context.run, guess) && (slot->id == 1 || slot->id < slot->cores))
 		add_file(
 			plan, guess,
 			(struct upcoming_piece){ .open = slot->context.run->pace.failure_rate > 0 ? 2 : 1, .pace = 1 });

@@ -15,25 +15,31 @@ void command_add_words(struct buf *command, const struct strv *words)
 		command_add_word(command, word);
 }
 
+static void apply_changes(const struct strv *changes, struct strv *set, struct strv *unset)
+{
+	STRV_EACH(change, changes) {
+		env_put(set, change);
+		if (!strchr(change, '='))
+			strv_push(unset, change);
+	}
+}
+
 void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts)
 {
 	SCOPED(strv) struct strv set = { 0 };
 	SCOPED(strv) struct strv unset = { 0 };
 
 	if (dir) {
-		buf_puts(command, "cd");
+		command_add_word(command, "cd");
 		command_add_word(command, dir);
 		buf_puts(command, " &&");
 	}
 	strv_extend(&set, facts->shell->items);
 	strv_extend(&unset, facts->project.spec->unset.items);
-	STRV_EACH(injection, &facts->project.build->injections) {
-		env_put(&set, injection);
-		if (!strchr(injection, '='))
-			strv_push(&unset, injection);
-	}
-	STRV_EACH(assignment, &facts->project.spec->env)
-		env_put(&set, assignment);
+	apply_changes(&facts->project.build->injections, &set, &unset);
+	apply_changes(&facts->project.spec->env, &set, &unset);
+	if (facts->group)
+		apply_changes(&facts->group->env, &set, &unset);
 	if (set.count || unset.count)
 		command_add_word(command, "env");
 	STRV_EACH(name, &unset) {

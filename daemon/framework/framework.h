@@ -29,6 +29,8 @@ struct repro_facts {
 	struct project project;
 	const struct origins *origins;
 	const struct strv *shell; /* The variables of the submitter's shell that bear on the tests. */
+	const struct file_group
+		*group; /* The surroundings of the tests' file. The framework sets it, if it has groups. */
 };
 
 struct framework {

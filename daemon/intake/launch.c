@@ -46,15 +46,35 @@ struct collect_request launch_discovery_request(const struct run_plan *plan, con
 	return request;
 }
 
+static int gpus_for(const void *settings, const char *nodeid)
+{
+	return settings_gpus_for(settings, nodeid);
+}
+
+static struct grouping_rules rules_of(const struct run_plan *plan, const struct settings *settings, int most_gpus)
+{
+	struct grouping_rules rules = { .planned = &plan->groups,
+					.usual_gpus = settings->gpus_per_job,
+					.most_gpus = most_gpus,
+					.gpus_for = gpus_for,
+					.context = settings };
+
+	ARRAY_EACH(rule, settings->gpus_rules, settings->gpus_rule_count)
+		rules.has_rule_for[rule->gpus] = true;
+	return rules;
+}
+
+struct grouping_rules launch_grouping_rules(const struct run_plan *plan, const struct settings *settings,
+					    const struct placement *placement)
+{
+	return rules_of(plan, settings, placement->kind == DEVICE_CPU ? 0 : placement->wanted);
+}
+
 int launch_discovery_gpus(const struct run_plan *plan, const struct settings *settings, int most)
 {
-	int widest = settings->gpus_per_job;
+	struct grouping_rules rules = rules_of(plan, settings, most);
 
-	ARRAY_EACH(group, plan->groups.items, plan->groups.count)
-		STRV_EACH(file, &group->files)
-			if (group->gpus > widest && collect_request_covers(&plan->collect, file))
-				widest = group->gpus;
-	return widest < most ? widest : most;
+	return grouping_widest(&rules, &plan->collect);
 }
 
 static void apply_variation(struct setup *setup, const struct variation *variation)

@@ -1,6 +1,8 @@
 /* launch.h - how a run's test processes are started, and where they keep their files. */
 #pragma once
 
+#include "daemon/core/devices.h"
+#include "daemon/core/grouping.h"
 #include "daemon/intake/settings.h"
 
 struct launch {
@@ -18,6 +20,10 @@ cJSON *launch_thread_variables(const struct strv *env, int threads);
 
 /* What discovery is to collect. It points into `plan`, so it is not to be dropped. */
 struct collect_request launch_discovery_request(const struct run_plan *plan, const struct settings *settings);
+
+/* How discovery is to sort the files. It points into `plan` and `settings`. */
+struct grouping_rules launch_grouping_rules(const struct run_plan *plan, const struct settings *settings,
+					    const struct placement *placement);
 
 /* How many GPUs discovery must hold, of the `most` that the run may use, to collect each file with its own number. */
 int launch_discovery_gpus(const struct run_plan *plan, const struct settings *settings, int most);

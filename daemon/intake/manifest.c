@@ -13,6 +13,7 @@ static const struct exclusion DISABLED_BY_FRAMEWORK = { .reason = "disabled" };
 struct candidate {
 	const char *nodeid;
 	const struct found_file *file;
+	bool is_broken;
 	size_t position; /* In the order of collection. */
 	struct found_node details;
 	bool taken;
@@ -24,8 +25,14 @@ struct builder {
 	struct candidate *candidates;
 	size_t count;
 	struct regex *regex;
+	bool has_labels;
 	struct string_index uncollected; /* The wanted ids that are no candidates, once they have been taken. */
 };
+
+static bool has_label(const struct found_file *file)
+{
+	return !str_equal(file->suite, file->path);
+}
 
 static size_t suite_index(struct manifest *manifest, const char *path, const char *note)
 {
@@ -53,9 +60,9 @@ static struct manifest_node *add_node(struct manifest *manifest, const char *nod
 static void add_collected(struct manifest *manifest, const struct candidate *candidate)
 {
 	struct manifest_node *node =
-		add_node(manifest, candidate->nodeid, candidate->file->path, OUTCOME_PENDING, CAUSE_NONE);
+		add_node(manifest, candidate->nodeid, candidate->file->suite, OUTCOME_PENDING, CAUSE_NONE);
 
-	node->serial = candidate->details.serial;
+	node->serial = candidate->details.serial || candidate->file->serial;
 	node->disabled = candidate->details.disabled;
 	node->position = candidate->details.position;
 }
@@ -67,24 +74,37 @@ static void take(struct builder *builder, struct candidate *candidate)
 	if (candidate->taken)
 		return;
 	candidate->taken = true;
-	if (file->state == FILE_BROKEN)
-		add_node(builder->manifest, file->path, file->path, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
+	if (candidate->is_broken)
+		add_node(builder->manifest, file->suite, file->suite, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
 			&file->failure->observation;
 	else if (!file->nodes.count)
-		suite_index(builder->manifest, file->path, file->note);
+		suite_index(builder->manifest, file->suite, file->note);
 	else if (!builder->regex || regex_search(builder->regex, candidate->nodeid))
 		add_collected(builder->manifest, candidate);
 }
 
-/* A broken or empty file is one candidate, named as the file. */
+/* A conftest may have failed in several groups, and is one error all the same. */
+static bool is_first_failure(const struct discovery *discovery, const struct found_file *file)
+{
+	for (const struct found_file *earlier = discovery->files; earlier < file; earlier++)
+		if (str_equal(earlier->suite, file->suite) && discovery_is_broken(discovery, earlier))
+			return false;
+	return true;
+}
+
+/* A broken or empty file is one candidate, named as its suite. */
 static void list_candidates(struct builder *builder)
 {
 	ARRAY_EACH(file, builder->discovery->files, builder->discovery->file_count) {
 		size_t count = file->state == FILE_BROKEN ? 0 : file->nodes.count;
+		bool is_broken =
+			discovery_is_broken(builder->discovery, file) && is_first_failure(builder->discovery, file);
 
-		for (size_t at = 0; at < count || (!at && (file->listed || file->state == FILE_BROKEN)); at++) {
-			struct candidate candidate = { .nodeid = count ? file->nodes.items[at] : file->path,
+		builder->has_labels |= has_label(file);
+		for (size_t at = 0; at < count || (!at && (file->listed || is_broken)); at++) {
+			struct candidate candidate = { .nodeid = count ? file->nodes.items[at] : file->suite,
 						       .file = file,
+						       .is_broken = is_broken,
 						       .position = builder->count,
 						       .details =
 							       count ? file->details[at] : (struct found_node){ 0 } };
@@ -125,21 +145,46 @@ static size_t first_from(const struct builder *builder, const char *prefix)
 	return low;
 }
 
-/* Takes the candidates at or under `wanted`, and returns whether there are any. */
-static bool take_under(struct builder *builder, const char *wanted)
+/* What the ids of all candidates under `wanted` begin with. The caller frees it. */
+static char *common_start(const char *wanted)
 {
-	const char *prefix = str_equal(wanted, ".") ? "" : wanted;
+	if (strstr(wanted, "::"))
+		return xstrdup(wanted);
+	return str_equal(wanted, ".") ? xstrdup("") : nodeid_file(wanted);
+}
+
+/* Whether the candidate is the wanted test under a label. */
+static bool is_labelled(const struct candidate *candidate, const char *wanted)
+{
+	const struct found_file *file = candidate->file;
+
+	return has_label(file) && str_starts(candidate->nodeid, wanted) &&
+	       str_equal(candidate->nodeid + strlen(wanted), file->suite + strlen(file->path));
+}
+
+/*
+ * Takes the candidates at or under `wanted`, and returns whether there are any. A test that is named without a label is
+ * taken with every label, unless it is `listed` and exists without one too, as in a rerun of only that one.
+ */
+static bool take_under(struct builder *builder, const char *wanted, bool listed)
+{
+	SCOPED(str) char *prefix = common_start(wanted);
 	SCOPED(mem) struct candidate **found = NULL;
 	size_t count = 0;
+	bool has_exact = false;
 
 	for (size_t i = first_from(builder, prefix);
 	     i < builder->count && str_starts(builder->candidates[i].nodeid, prefix); i++) {
-		if (nodeid_is_under(builder->candidates[i].nodeid, wanted))
-			*ARRAY_PUSH(found, count) = &builder->candidates[i];
-		if (str_equal(builder->candidates[i].nodeid, wanted)) {
-			builder->candidates[i].details.disabled = false; /* A test that is named exactly runs. */
-			break;
+		struct candidate *candidate = &builder->candidates[i];
+
+		if (is_labelled(candidate, wanted) || (!has_exact && nodeid_is_under(candidate->nodeid, wanted)))
+			*ARRAY_PUSH(found, count) = candidate;
+		if (str_equal(candidate->nodeid, wanted)) {
+			candidate->details.disabled = false; /* A test that is named exactly runs. */
+			has_exact = true;
 		}
+		if (has_exact && (listed || !builder->has_labels))
+			break;
 	}
 	ARRAY_SORT(found, count, by_position);
 	for (size_t i = 0; i < count; i++)
@@ -147,25 +192,52 @@ static bool take_under(struct builder *builder, const char *wanted)
 	return count;
 }
 
-/* The file itself if it is broken, or a broken conftest above it; otherwise NULL. */
-static const struct found_file *broken_above(const struct discovery *discovery, const char *file)
+/* The suite that an id belongs to: its file, with the id's label if the file has been found under that. */
+static const char *suite_of(const struct builder *builder, const char *nodeid, const char *file)
+{
+	ARRAY_EACH(found, builder->discovery->files, builder->has_labels ? builder->discovery->file_count : 0)
+		if (has_label(found) && nodeid_is_under(nodeid, found->suite))
+			return found->suite;
+	return file;
+}
+
+/* The suite itself if it is broken, or a broken conftest above it; otherwise NULL. */
+static const struct found_file *broken_above(const struct discovery *discovery, const char *suite)
 {
 	ARRAY_EACH(other, discovery->files, discovery->file_count) {
 		size_t folder = strlen(other->path) - strlen("conftest.py");
 
-		if (other->state == FILE_BROKEN &&
-		    (str_equal(other->path, file) ||
-		     (str_ends(other->path, "conftest.py") && !strncmp(other->path, file, folder))))
+		if (discovery_is_broken(discovery, other) &&
+		    (str_equal(other->suite, suite) ||
+		     (str_ends(other->path, "conftest.py") && !strncmp(other->path, suite, folder))))
 			return other;
 	}
 	return NULL;
 }
 
+/* A test that is named without a label may also be in the labelled suites of its file that could not be collected. */
+static bool take_broken_labels(struct builder *builder, const char *wanted)
+{
+	size_t at = first_from(builder, wanted);
+
+	if (!builder->has_labels || (at < builder->count && str_equal(builder->candidates[at].nodeid, wanted)))
+		return false;
+	SCOPED(str) char *file = nodeid_file(wanted);
+	bool has_taken = false;
+
+	if (suite_of(builder, wanted, NULL))
+		return false;
+	ARRAY_EACH(found, builder->discovery->files, builder->discovery->file_count)
+		if (found->state == FILE_BROKEN && has_label(found) && str_equal(found->path, file))
+			has_taken |= take_under(builder, found->suite, true);
+	return has_taken;
+}
+
 /* Why a file has no tests; NULL if it has some. */
-static const char *note_on(const struct discovery *discovery, const char *path)
+static const char *note_on(const struct discovery *discovery, const char *suite)
 {
 	ARRAY_EACH(file, discovery->files, discovery->file_count)
-		if (str_equal(file->path, path))
+		if (str_equal(file->suite, suite))
 			return file->note;
 	return NULL;
 }
@@ -174,33 +246,37 @@ static const char *note_on(const struct discovery *discovery, const char *path)
 static void take_uncollected(struct builder *builder, const char *wanted, bool listed)
 {
 	SCOPED(str) char *file = nodeid_file(wanted);
-	const struct found_file *broken = broken_above(builder->discovery, file);
+	const char *suite = suite_of(builder, wanted, file);
+	const struct found_file *broken = broken_above(builder->discovery, suite);
 	bool is_repeated = (*string_index_at(&builder->uncollected, wanted))++;
-	bool is_file = str_equal(file, wanted);
+	bool is_file = str_equal(suite, wanted);
 
 	if (broken && (!listed || is_file))
-		take_under(builder, broken->path);
+		take_under(builder, broken->suite, true);
 	else if (is_repeated || (builder->regex && !regex_search(builder->regex, wanted)) ||
 		 str_ends(wanted, "conftest.py"))
 		return;
 	else if (broken)
-		add_node(builder->manifest, wanted, file, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
+		add_node(builder->manifest, wanted, suite, OUTCOME_ERROR, CAUSE_COLLECTION)->failure =
 			&broken->failure->observation;
 	else if (!is_file || str_ends(file, ".py"))
-		add_node(builder->manifest, wanted, file, OUTCOME_MISSED, CAUSE_VANISHED)->note =
-			note_on(builder->discovery, file);
+		add_node(builder->manifest, wanted, suite, OUTCOME_MISSED, CAUSE_VANISHED)->note =
+			note_on(builder->discovery, suite);
 }
 
 static void take_wanted(struct builder *builder, const struct choice *choice)
 {
 	ARRAY_SORT(builder->candidates, builder->count, by_id);
-	STRV_EACH(wanted, &choice->wanted)
-		if (!take_under(builder, wanted))
+	STRV_EACH(wanted, &choice->wanted) {
+		bool is_found = take_under(builder, wanted, choice->listed);
+
+		if (!take_broken_labels(builder, wanted) && !is_found)
 			take_uncollected(builder, wanted, choice->listed);
+	}
 	/* A file that could not be collected has an error of its own. If it collects now, that becomes a pass. */
 	STRV_EACH(file, &choice->file_nodes) {
 		size_t at = first_from(builder, file);
-		bool collects = str_ends(file, "conftest.py") ||
+		bool collects = str_ends(file, "conftest.py") || suite_of(builder, file, NULL) ||
 				(at < builder->count && nodeid_is_under(builder->candidates[at].nodeid, file));
 
 		/* A hook may give a test an id that looks like a file's. */

@@ -155,7 +155,6 @@ cJSON *origins_job(const struct origins *origins, const char *path)
 	cJSON *job = collect_request_job(&request);
 
 	json_set_str(job, "file", file);
-	file_group_add_to_job(&group->group, job);
 	json_set_bool(job, "own_loop", origins->own_loop);
 	if (suite->enabled)
 		json_set_int(job, "enabled", suite->enabled);

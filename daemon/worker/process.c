@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/hash.h"
+#include "daemon/gpu/gpu_info.h"
 #include "daemon/worker/self.h"
 #include "proto/limits.h"
 
@@ -236,12 +237,47 @@ static char *describe_channel(const struct test_process *process)
 	return json_text(channel);
 }
 
-static void spawn(struct test_process *process, const char *title)
+/* Keeps the first `gpus` entries of each mask. On a cluster there may be none, if a cgroup hides the other GPUs. */
+static void narrow_masks(struct strv *env, int gpus)
+{
+	bool has_mask = false;
+
+	for (char *const *name = VISIBILITY_VARIABLES; *name; name++) {
+		SCOPED(str) char *mask = xstrdup(env_get(env, *name));
+		int entries = 0;
+
+		for (char *at = mask; at && *at; at++)
+			if (*at == ',' && ++entries == gpus)
+				*at = '\0';
+		if (mask)
+			env_set(env, *name, mask);
+		has_mask |= mask != NULL;
+	}
+	if (has_mask)
+		return;
+	SCOPED(buf) struct buf first = { 0 };
+
+	for (int gpu = 0; gpu < gpus; gpu++)
+		buf_printf(&first, "%s%d", gpu ? "," : "", gpu);
+	env_set(env, "CUDA_VISIBLE_DEVICES", buf_str(&first));
+}
+
+/* A trial's changes come last, since it may vary a variable that the file's group sets. */
+static struct strv environment_for(const struct worker *worker, const struct order *order)
+{
+	SCOPED(strv) struct strv env = env_with(&worker->env, order->start.env.items);
+
+	if (order->start.gpus)
+		narrow_masks(&env, order->start.gpus);
+	return env_with(&env, worker->setup->changes.items);
+}
+
+static void spawn(struct test_process *process, const struct order *order)
 {
 	struct worker *worker = process->worker;
 	SCOPED(str) char *channel = describe_channel(process);
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv env = env_with(&worker->env, worker->setup->changes.items);
+	SCOPED(strv) struct strv env = environment_for(worker, order);
 	int output = process->output->far_fd;
 	struct tree_spec spec = {
 		.argv = &argv, .env = &env, .cwd = worker->setup->dir, .in = -1, .out = output, .errors = output
@@ -249,7 +285,7 @@ static void spawn(struct test_process *process, const char *title)
 
 	strv_extend(&argv, worker->setup->argv.items);
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
-	strv_push(&argv, str_or(title, "campaign"));
+	strv_push(&argv, str_or(order->start.title, "campaign"));
 	env_set(&env, "CAMPAIGN_CHANNEL", channel);
 	process->share = scratch_share(&worker->scratch, process->id, false, &env);
 	process->tree = tree_start(worker->loop, &spec, on_gone, process);
@@ -297,7 +333,7 @@ void process_start(struct worker *worker, const struct order *order)
 	process->tick.data = process->read_pause.data = process->end_timer.data = process;
 	LIST_APPEND(worker->processes, process);
 
-	spawn(process, order->start.title);
+	spawn(process, order);
 	send_job(process, order->start.job);
 	watch_pipes(process, UV_READABLE);
 	watchdog_arm(&process->watchdog, process->collect_timeout);

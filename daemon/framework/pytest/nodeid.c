@@ -3,6 +3,16 @@
 #include "common/fs.h"
 #include "common/text.h"
 
+/* The "[gloo]" of a suite such as test_a.py[gloo], which is also the id of that suite's error. NULL for any other id.
+ */
+static const char *label_of_suite(const char *nodeid)
+{
+	const char *bracket = str_ends(nodeid, "]") ? strrchr(nodeid, '[') : NULL;
+	bool follows_file = bracket && bracket - nodeid > 3 && str_starts(bracket - 3, ".py");
+
+	return follows_file && !strstr(nodeid, "::") ? bracket : NULL;
+}
+
 /* A folder's name may hold "::" too, so the first one after a name with an extension is preferred. */
 static const char *end_of_file(const char *nodeid)
 {
@@ -17,7 +27,7 @@ static const char *end_of_file(const char *nodeid)
 		    (at == first || at < end || str_ends(nodeid, ".py")))
 			return at;
 	}
-	return first ? first : end;
+	return first ? first : str_or(label_of_suite(nodeid), end);
 }
 
 char *nodeid_file(const char *nodeid)
@@ -30,7 +40,7 @@ static const char *last_separator(const char *nodeid, const char *before)
 {
 	const char *last = end_of_file(nodeid);
 
-	if (last >= before)
+	if (last >= before || *last != ':')
 		return NULL;
 	const char *parameters = last + strcspn(last, "[");
 
@@ -86,10 +96,16 @@ bool nodeid_is_under(const char *nodeid, const char *prefix)
 {
 	if (str_equal(prefix, "."))
 		return true;
+	const char *label = label_of_suite(prefix);
+
+	if (label && !strncmp(nodeid, prefix, (size_t)(label - prefix)) && str_starts(nodeid + (label - prefix), "::"))
+		return str_ends(nodeid, label);
 	if (!str_starts(nodeid, prefix))
 		return false;
 	const char *rest = nodeid + strlen(prefix);
 
+	if (*rest == '[' && rest == label_of_suite(nodeid))
+		return true;
 	/* GoogleTest's ids go on with ".Test" and "/3"; an entry of ctest has no parts. */
 	if (strstr(prefix, "::") && !strstr(prefix, ".py::") && !str_starts(prefix, "ctest::") && *rest &&
 	    strchr("./", *rest))

@@ -3,7 +3,7 @@
 
 #include "common/err.h"
 
-/* The part that names the file. */
+/* The part that names the file, without the label that a suite such as test_a.py[gloo] has. */
 char *nodeid_file(const char *nodeid);
 
 /* The innermost class, or "" if there is none. */
@@ -18,5 +18,5 @@ const char *nodeid_name(const char *nodeid);
  */
 char *nodeid_relative(const char *dir, const char *given, struct err *e);
 
-/* Whether `prefix` is the test itself, or its function, class, file or folder. */
+/* Whether `prefix` is the test itself, or its function, class, suite, file or folder. */
 bool nodeid_is_under(const char *nodeid, const char *prefix);

@@ -1,5 +1,6 @@
 /* repro.c - the shell command that runs some pytest tests as the campaign did. */
 #include "common/fs.h"
+#include "daemon/framework/pytest/handlers.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
 
@@ -22,11 +23,15 @@ static void add_path(struct buf *command, const char *path, bool from_test_folde
 	command_add_word(command, word);
 }
 
+static const char *file_of(const struct suite_origin *suite)
+{
+	return str_or(suite->file, suite->path);
+}
+
 /* Whether plain pytest finds the test if it is given its id. */
 static bool can_be_named(const struct origins *origins, const char *nodeid)
 {
-	SCOPED(str) char *file = nodeid_file(nodeid);
-	const struct suite_origin *suite = origins_suite(origins, file);
+	const struct suite_origin *suite = origins_suite_of_test(origins, nodeid);
 
 	if (!origins->is_discovered || str_ends(nodeid, ".py"))
 		return true;
@@ -36,8 +41,8 @@ static bool can_be_named(const struct origins *origins, const char *nodeid)
 static void add_as_pytest_spells_it(struct buf *command, const struct origins *origins, const char *nodeid)
 {
 	ARRAY_EACH(suite, origins->suites.items, origins->suites.count) {
-		if (suite->as && nodeid_is_under(nodeid, suite->path)) {
-			SCOPED(str) char *spelled = xasprintf("%s%s", suite->as, nodeid + strlen(suite->path));
+		if (suite->as && nodeid_is_under(nodeid, file_of(suite))) {
+			SCOPED(str) char *spelled = xasprintf("%s%s", suite->as, nodeid + strlen(file_of(suite)));
 
 			command_add_word(command, spelled);
 			return;
@@ -48,22 +53,35 @@ static void add_as_pytest_spells_it(struct buf *command, const struct origins *o
 
 static void add_python(struct buf *command, const struct repro_facts *facts, const char *workdir)
 {
+	buf_puts(command, handler_shell_setup(facts->group->handler));
 	command_begin(command, workdir, facts);
 	command_add_word(command, str_or(facts->project.build->python, "python"));
 	if (pytorch_is_strict_on_bytes(facts->project))
 		buf_puts(command, " -bb");
 }
 
-/* The suite of the tests, if they are all of one file that PyTorch's run_tests() ran; otherwise NULL. */
-static const struct suite_origin *script_of(const struct origins *origins, const struct strv *nodeids)
+/* Whether the tests are all of that suite, and PyTorch's run_tests() ran it. */
+static bool is_one_script(const struct suite_origin *suite, const struct strv *nodeids)
 {
-	SCOPED(str) char *file = nodeids->count ? nodeid_file(nodeids->items[0]) : NULL;
-	const struct suite_origin *suite = origins_suite(origins, file);
-
 	STRV_EACH(nodeid, nodeids)
-		if (!nodeid_is_under(nodeid, file))
-			return NULL;
-	return suite->script ? suite : NULL;
+		if (!suite->script || !nodeid_is_under(nodeid, file_of(suite)))
+			return false;
+	return suite->script;
+}
+
+/* Only PyTorch's runner can set some entries up, as by building their extensions. It runs all of their tests. */
+static char *runner_command(const struct repro_facts *facts, const struct suite_origin *suite, const char *entry)
+{
+	struct buf command = { 0 };
+	const char *dir = facts->project.build->dir;
+	SCOPED(str) char *folder = xstrndup(file_of(suite), strlen(file_of(suite)) - strlen(FORMATTED("%s.py", entry)));
+	SCOPED(str) char *test_folder = dir ? path_absolute(dir, str_or(folder, ".")) : NULL;
+
+	command_begin(&command, test_folder, facts);
+	command_add_word(&command, str_or(facts->project.build->python, "python"));
+	buf_puts(&command, " run_test.py -i");
+	command_add_word(&command, entry);
+	return buf_take(&command);
 }
 
 /* run_tests() gives pytest the first test in place of the file, and passes the other words on. */
@@ -75,8 +93,8 @@ static char *script_command(const struct repro_facts *facts, const struct suite_
 	add_python(&command, facts, suite->test_folder);
 	add_path(&command, suite->script, false);
 	buf_puts(&command, " --use-pytest");
-	for (size_t i = 0; i < nodeids->count && !str_equal(nodeids->items[i], suite->path); i++) {
-		SCOPED(str) char *test = xasprintf("%s%s", suite->script, nodeids->items[i] + strlen(suite->path));
+	for (size_t i = 0; i < nodeids->count && !str_equal(nodeids->items[i], file_of(suite)); i++) {
+		SCOPED(str) char *test = xasprintf("%s%s", suite->script, nodeids->items[i] + strlen(file_of(suite)));
 
 		buf_puts(&command, i ? "" : " --pytest-single-test");
 		add_path(&command, test, false);
@@ -103,18 +121,13 @@ static void add_pytest(struct buf *command, const char *test_folder, bool by_nam
 		command_add_word(command, FORMATTED("%s/conftest.py", test_folder));
 }
 
-char *repro_command(const struct repro_facts *facts, const struct strv *nodeids)
+static char *pytest_command(const struct repro_facts *facts, const struct strv *nodeids, bool by_name)
 {
 	const struct origins *origins = facts->origins;
-	const struct suite_origin *script = script_of(origins, nodeids);
 	const char *dir = facts->project.build->dir;
-	bool in_test_folder = pytorch_runs_in_test_folder(facts->project.build), by_name = true;
+	bool in_test_folder = pytorch_runs_in_test_folder(facts->project.build);
 	struct buf command = { 0 };
 
-	if (script)
-		return script_command(facts, script, nodeids);
-	STRV_EACH(nodeid, nodeids)
-		by_name &= can_be_named(origins, nodeid);
 	SCOPED(str) char *workdir = dir ? xasprintf("%s%s", dir, in_test_folder ? "/test" : "") : NULL;
 
 	add_python(&command, facts, workdir);
@@ -130,4 +143,35 @@ char *repro_command(const struct repro_facts *facts, const struct strv *nodeids)
 	STRV_EACH(path, paths)
 		add_path(&command, path, in_test_folder);
 	return buf_take(&command);
+}
+
+/* The id as pytest knows it, without the label of its suite. The caller frees it. */
+static char *without_label(const struct origins *origins, const char *nodeid)
+{
+	const struct suite_origin *suite = origins_suite_of_test(origins, nodeid);
+
+	return xstrndup(nodeid, strlen(nodeid) - (suite->file ? strlen(suite->path) - strlen(suite->file) : 0));
+}
+
+/* The tests have run in one process, and so in the surroundings of any one of them. */
+char *repro_command(const struct repro_facts *run_facts, const struct strv *nodeids)
+{
+	const struct origins *origins = run_facts->origins;
+	const struct suite_origin *suite =
+		origins_suite_of_test(origins, nodeids->count ? nodeids->items[nodeids->count - 1] : "");
+	struct repro_facts facts = *run_facts;
+	SCOPED(strv) struct strv tests = { 0 };
+	bool by_name = true;
+
+	facts.group = origins_group(origins, suite->path);
+	const char *entry = handler_runner_entry(facts.group->handler);
+
+	if (entry && str_ends(file_of(suite), FORMATTED("%s.py", entry)))
+		return runner_command(&facts, suite, entry);
+	STRV_EACH(nodeid, nodeids) {
+		strv_push_owned(&tests, without_label(origins, nodeid));
+		by_name &= can_be_named(origins, nodeid);
+	}
+	return is_one_script(suite, &tests) ? script_command(&facts, suite, &tests)
+					    : pytest_command(&facts, &tests, by_name);
 }

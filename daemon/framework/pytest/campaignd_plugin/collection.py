@@ -46,6 +46,8 @@ class Collection:
     def __init__(self, job: Job) -> None:
         self.root = job["root"]
         self.inside = os.path.join(self.root, "")
+        self.label = f"[{job['label']}]" if job.get("label") else ""
+        self.named = set(job["paths"])
         self.only = None if job.get("only") is None else set(job["only"])
         self.skipped = set(job["skip"])
         self.skipped_folders = tuple(
@@ -74,12 +76,14 @@ class Collection:
         return self.names[file]
 
     def identify(self, item: Any) -> tuple[str, str]:
-        """Returns the item's suite and its id."""
+        """Returns the item's file and its id. If the file runs once for each of several labels, the id ends in ours."""
         nodeid, file = clean(item.nodeid), file_of(item)
         if file is None:
-            return nodeid.split("::")[0] or nodeid, nodeid
+            return nodeid.split("::")[0] or nodeid, nodeid + self.label
         name = self.name_of(file)
-        return name, nodeid if name == file.nodeid else nodeid.replace(f"{clean(file.nodeid)}::", f"{name}::", 1)
+        if name != file.nodeid:
+            nodeid = nodeid.replace(f"{clean(file.nodeid)}::", f"{name}::", 1)
+        return name, nodeid + self.label
 
     def is_skipped(self, name: str) -> bool:
         return name in self.skipped or name.startswith(self.skipped_folders)
@@ -115,7 +119,9 @@ class Collection:
         """Hides the paths that this process does not need from pytest, which would scan the folder of each."""
 
         def can_leave_out(argument: str) -> bool:
-            paths = (os.path.normpath(os.path.join(self.root, text)) for text in (argument, argument.split("::")[0]))
+            paths = [os.path.normpath(os.path.join(self.root, text)) for text in (argument, argument.split("::")[0])]
+            if argument in self.named:  # It need not exist, since a handler makes its file only for its own group.
+                return self.is_unneeded(paths[0])
             return self.is_unneeded(next((path for path in paths if os.path.exists(path)), ""))
 
         usual, config.args = config.args, [argument for argument in config.args if not can_leave_out(argument)]

@@ -181,7 +181,7 @@ class Discovery:
         self.session.config.pluginmanager.unregister(self)
         self.collection.around_conftest = lambda name: contextlib.nullcontext()
         self.collection.before_first_test = lambda session: None
-        if self.job.get("then_runs") and not stays:
+        if self.job.get("ends_session") or (self.job.get("then_runs") and not stays):
             self.end_session()
         self.channel.repair()
         for file, nodes in self.list_suites().items():

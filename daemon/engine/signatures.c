@@ -4,7 +4,7 @@
 #include "daemon/gpu/faults.h"
 
 static struct signer *signer;
-static struct regex *resource;
+static struct regex *resource, *network_error, *network_skip;
 
 struct signer *signatures_signer(void)
 {
@@ -25,10 +25,31 @@ static bool names_resource(const struct observation *observation)
 	       (observation->outcome == OUTCOME_XFAILED && regex_search(resource, observation->traceback));
 }
 
+/*
+ * Whether a test speaks of a host or a server that it could not reach. A bare "Connection refused" is left out, because
+ * that is what ranks say when one of them has failed, and a void attempt would hide that the test is flaky.
+ */
+static bool names_network(const struct observation *seen)
+{
+	if (!network_error) {
+		network_error = regex_of(
+			"(?i)network is unreachable|no route to host|name resolution|name or service not known|"
+			"could not resolve|couldn't connect|\\[Errno (?:99|111)\\]|connect_ex\\b|"
+			"(?:URL|Proxy|NewConnection|ConnectionRefused|gai)Error");
+		network_skip =
+			regex_of("(?i)network|internet|offline|download|reach|\\bconnect|\\bserver|proxy|\\bDNS\\b");
+	}
+	return regex_search(network_error, seen->message) || regex_search(network_error, seen->traceback) ||
+	       regex_search(network_error, seen->output) ||
+	       (seen->outcome == OUTCOME_SKIPPED && regex_search(network_skip, seen->message));
+}
+
 void signatures_close(void)
 {
 	signer_drop(&signer);
 	regex_drop(&resource);
+	regex_drop(&network_error);
+	regex_drop(&network_skip);
 }
 
 char *signatures_stop_line(const struct run *run, const struct observation *seen)
@@ -67,6 +88,8 @@ void signatures_add_facts(struct run *run, const struct observation *seen, struc
 	SCOPED(str) char *stop_line = may_be_waived ? signatures_stop_line(run, seen) : NULL;
 
 	attempt->names_resource = (may_be_waived || attempt->process.on_shared_gpu) && names_resource(seen);
+	attempt->lacked_network =
+		attempt->process.has_own_network && seen->outcome != OUTCOME_PASSED && names_network(seen);
 	attempt->shows_lasting_damage =
 		may_be_waived && (stop_line || gpu_error_is_sticky(seen->message) ||
 				  gpu_error_is_sticky(seen->traceback) || gpu_error_is_sticky(seen->output));

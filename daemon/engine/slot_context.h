@@ -14,6 +14,7 @@ struct slot_context {
 	long last_process; /* the id of the latest process or command that the worker was asked to start */
 	int nodes_started;
 	bool has_leased;
+	bool lacks_namespaces; /* Its worker has said that it can make no network namespace. */
 	double whole_window; /* the length of the longest window, if the worker has been there since it opened; or 0 */
 	bool had_whole_allocation;
 	bool has_tripped;       /* The circuit breaker has tripped, and the slot has yet to end its batch. */

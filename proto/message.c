@@ -37,6 +37,7 @@ static const struct {
 	[MESSAGE_COLLECTED] = TYPE("collected", OWN(process), OF(collected, conftests), OF(collected, warnings),
 		OF(collected, selective), OF(collected, own_loop), OF(collected, test_folder), OF(collected, requests),
 		OWN(sees_no_gpu)),
+	[MESSAGE_NO_NAMESPACE] = TYPE("no_namespace", OWN(process), OWN(text)),
 	[MESSAGE_READY] = TYPE("ready", OWN(process), OWN(marks), OWN(memory), OWN(seconds), OWN(sees_no_gpu)),
 	[MESSAGE_STARTED] = TYPE("started", OWN(process), OF(attempt, key), OWN(pid), OWN(timeout)),
 	[MESSAGE_VITALS] = TYPE("vitals", OWN(process), OF(vitals, cores), OF(vitals, quiet), OWN(timeout)),

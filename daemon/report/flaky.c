@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "common/index.h"
 #include "common/regex.h"
+#include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"
@@ -256,8 +257,9 @@ static cJSON *describe(struct store *store, struct signer *signer, struct repro_
 static char *pytorch_name(const char *nodeid)
 {
 	SCOPED(str) char *class = nodeid_class(nodeid);
+	SCOPED(str) char *name = label_plain_name(nodeid);
 
-	return xasprintf("%s (__main__.%s)", nodeid_name(nodeid), class);
+	return xasprintf("%s (__main__.%s)", name, class);
 }
 
 static void add_disabled_test(const char *name, const cJSON *row, struct buf *out)

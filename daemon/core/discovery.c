@@ -172,7 +172,8 @@ struct collect_request discovery_next_pass(struct discovery *discovery)
 	discovery->alone = unfinished < 0 ? first_suspect(discovery) : -1;
 	discovery->group = unfinished < 0 ? discovery->files[discovery->alone].group : (size_t)unfinished;
 	discovery->current = -1;
-	discovery->pass_succeeded = discovery->pass_blamed = discovery->pass_strayed = false;
+	discovery->pass_succeeded = discovery->pass_blamed = discovery->pass_strayed = discovery->pass_met_others =
+		false;
 	struct collect_request pass = request_of(discovery, discovery->group);
 	const struct message *summary = discovery->progress[discovery->group].summary;
 
@@ -301,6 +302,13 @@ static long handled_file(struct discovery *discovery)
 	return group->handler ? find_or_add_file(discovery, group->files.items[0]) : -1;
 }
 
+/* A hook that chooses tests, as by their position, must see the same files as it will in the processes that run them.
+ */
+static bool must_repeat(const struct discovery *discovery)
+{
+	return discovery->pass_met_others && discovery->progress[discovery->group].summary->collected.selective;
+}
+
 static void end_pass(struct discovery *discovery, const struct message *ended)
 {
 	enum ending how = ended->ended.how; /* It is also ENDING_FINISHED if the plugin has named a culprit. */
@@ -310,7 +318,8 @@ static void end_pass(struct discovery *discovery, const struct message *ended)
 			discovery->files[discovery->alone].state = FILE_FINE;
 			discovery->files[discovery->alone].only_alone = true;
 		}
-		discovery->progress[discovery->group].collected_all = true;
+		if (discovery->alone < 0)
+			discovery->progress[discovery->group].collected_all = !must_repeat(discovery);
 		return;
 	}
 	/* The next pass leaves out the file of another group that took this one down. */
@@ -335,6 +344,7 @@ static void on_collecting(struct discovery *discovery, const char *path)
 {
 	discovery->current = find_or_add_file(discovery, path);
 	discovery->pass_strayed = path && discovery->current < 0 && !strv_contains(&discovery->pass_skips, path);
+	discovery->pass_met_others |= discovery->pass_strayed;
 }
 
 static void on_uncollectable(struct discovery *discovery, const struct message *message)
@@ -412,12 +422,20 @@ static void describe_group(const struct discovery *discovery, size_t group, stru
 static void add_suite(struct origins *origins, const struct discovery *discovery, const struct found_file *file)
 {
 	struct suite_origin *suite = ARRAY_PUSH(origins->suites.items, origins->suites.count);
+	const struct message *summary = discovery->progress[file->group].summary;
 
 	codec_copy(SUITE_ORIGIN_FIELDS, suite, &file->origin);
 	suite->path = xstrdup(file->suite);
 	str_assign(&suite->file, str_equal(file->suite, file->path) ? NULL : file->path);
-	/* A session has the run's own surroundings, so it cannot take in the files of another group. */
-	suite->alone |= file->only_alone || (file->group && discovery->request.session);
+	suite->alone |= file->only_alone;
+	/*
+	 * A session has the run's own surroundings, so it cannot take in a file of another group. Such a file is never
+	 * widened, so if hooks have chosen or marked its tests, its process collects the whole group from the start.
+	 */
+	if (file->group && discovery->request.session && !suite->alone) {
+		suite->alone = true;
+		suite->whole |= suite->marks || (summary && summary->collected.selective);
+	}
 	suite->group = (int)file->group;
 	suite->isolated = file->isolated;
 	suite->serial = file->serial;

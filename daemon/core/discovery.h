@@ -53,7 +53,8 @@ struct discovery {
 	long alone;           /* The index of the file that this pass collects by itself, or -1. */
 	long current;         /* The index of the file that is being imported, or -1. */
 	bool pass_succeeded, pass_blamed;
-	bool pass_strayed; /* It is importing a file that has only now turned out to belong to another group. */
+	bool pass_strayed;    /* It is importing a file that has only now turned out to belong to another group. */
+	bool pass_met_others; /* It has imported such a file at any time. */
 	struct strv pass_skips;
 	int blameless_deaths; /* How many processes have died while importing no file. */
 	char *problem;        /* Why discovery cannot succeed. */

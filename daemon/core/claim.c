@@ -2,7 +2,7 @@
 
 #include "common/mem.h"
 
-enum { STARTS_OF_LEAD_TIME = 4 };
+enum { STARTS_OF_LEAD_TIME = 4, STARTS_IN_A_PART = 2 };
 
 static double node_seconds(const struct queue *queue, const struct queue_node *node, double start_cost)
 {
@@ -14,6 +14,11 @@ static double piece_seconds(const struct queue *queue, const struct piece *piece
 {
 	return queue->repeat * (piece->history * queue_history_scale(queue) +
 				piece->without_history * queue_suite_pace(queue, piece->suite, start_cost));
+}
+
+static bool suits(const struct piece *piece, const struct claim *claim)
+{
+	return !claim->width || piece->width == claim->width;
 }
 
 static int strikes(const struct queue *queue, const struct piece *alone)
@@ -37,6 +42,8 @@ static bool goes_before(const struct queue *queue, const struct piece *a, const 
 	/* Each suspect has its turn before any has another. */
 	if (a->rank == RANK_ALONE && a->open && b->open && strikes(queue, a) != strikes(queue, b))
 		return strikes(queue, a) < strikes(queue, b);
+	if (a->width != b->width)
+		return a->width > b->width;
 	if (claim->slots <= 1)
 		return a->from < b->from;
 	if (reservation_order(a, claim) != reservation_order(b, claim))
@@ -51,8 +58,8 @@ static int best_unclaimed(struct queue *queue, const struct claim *claim, bool u
 	for (int i = 0; i < (int)queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (!queue_offers(queue, piece) || (piece->avoid && piece->avoid == claim->domain) ||
-		    (unreserved_only && piece->reserved_by))
+		if (!suits(piece, claim) || !queue_offers(queue, piece) ||
+		    (piece->avoid && piece->avoid == claim->domain) || (unreserved_only && piece->reserved_by))
 			continue;
 		if ((best == NO_PIECE || goes_before(queue, piece, &queue->pieces[best], claim)) &&
 		    queue_peek(queue, i, claim->time_left) >= 0)
@@ -114,7 +121,8 @@ static struct split best_split(const struct queue *queue, const struct claim *cl
 			into ? piece != into && piece->suite == into->suite && is_ordinary(piece) : piece->owner != 0;
 
 		/* A split gains at most half of the piece, which saves us the walk through short ones. */
-		if (!qualifies || piece_seconds(queue, piece, claim->start_cost) < 2 * best.gain)
+		if (!qualifies || !suits(piece, claim) ||
+		    piece_seconds(queue, piece, claim->start_cost) < 2 * best.gain)
 			continue;
 		struct split split = split_of(queue, (int)(piece - queue->pieces), cost_of_joining(piece, claim));
 
@@ -135,8 +143,8 @@ static int straggler(const struct queue *queue, const struct claim *claim)
 		double seconds = piece_seconds(queue, piece, claim->start_cost);
 		bool is_known = queue->suites[piece->suite].finished || !piece->without_history;
 
-		total += seconds;
-		if (piece->owner && piece->rank == RANK_USUAL && is_known && seconds > longest) {
+		total += claim->width ? seconds * piece->width / claim->width : seconds;
+		if (piece->owner && suits(piece, claim) && piece->rank == RANK_USUAL && is_known && seconds > longest) {
 			longest = seconds;
 			found = i;
 		}
@@ -157,10 +165,11 @@ bool claim_lacks_time(struct queue *queue, const struct claim *claim)
 	return !isinf(claim->time_left) && has_unclaimed(queue, claim);
 }
 
-bool claim_avoids_domain(const struct queue *queue, short domain)
+bool claim_avoids_domain(const struct queue *queue, const struct claim *claim)
 {
-	for (size_t i = 0; i < queue->piece_count && domain; i++)
-		if (queue->pieces[i].avoid == domain && queue_offers(queue, &queue->pieces[i]))
+	for (size_t i = 0; i < queue->piece_count && claim->domain; i++)
+		if (queue->pieces[i].avoid == claim->domain && suits(&queue->pieces[i], claim) &&
+		    queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;
 }
@@ -204,17 +213,68 @@ bool claim_more(struct queue *queue, int own)
 {
 	if (!is_ordinary(&queue->pieces[own]))
 		return false;
-	struct split split = best_split(queue, &(struct claim){ .warm_suite = -1 }, &queue->pieces[own]);
+	struct split split = best_split(queue, &(struct claim){ .width = queue->pieces[own].width, .warm_suite = -1 },
+					&queue->pieces[own]);
 
 	if (split.gain > 0)
 		queue_merge(queue, queue_split(queue, split.piece, split.cut), own);
 	return split.gain > 0;
 }
 
-bool claim_would_succeed(const struct queue *queue, double start_cost)
+static bool can_be_claimed(struct queue *queue, int index, const struct claim *claim)
 {
-	return queue_has_unclaimed(queue) ||
-	       best_split(queue, &(struct claim){ .start_cost = start_cost, .warm_suite = -1 }, NULL).gain > 0;
+	const struct piece *piece = &queue->pieces[index];
+
+	return suits(piece, claim) && queue_offers(queue, piece) && queue_peek(queue, index, claim->time_left) >= 0;
+}
+
+/* A slot splits another's piece only if no piece waits, even one that there is no time for. */
+static bool can_split(struct queue *queue, const struct claim *claim)
+{
+	return !has_unclaimed(queue, claim) && best_split(queue, claim, NULL).gain > 0;
+}
+
+bool claim_would_succeed(struct queue *queue, const struct claim *claim)
+{
+	for (int i = 0; i < (int)queue->piece_count; i++)
+		if (can_be_claimed(queue, i, claim))
+			return true;
+	return can_split(queue, claim);
+}
+
+/* Among how many slots it would pay to share the piece. */
+static int count_parts(const struct queue *queue, const struct piece *piece, double start_cost)
+{
+	double parts = piece_seconds(queue, piece, start_cost) / (STARTS_IN_A_PART * fmax(start_cost, 1));
+
+	return queue_keeps_whole(queue, piece) ? 1 : (int)fmax(1, fmin(parts, piece->open - piece->leased));
+}
+
+int claim_count_openings(struct queue *queue, const struct claim *claim, int jobs)
+{
+	double unclaimed = 0, shares = 0;
+
+	for (int i = 0; i < (int)queue->piece_count; i++) {
+		const struct piece *piece = &queue->pieces[i];
+		double slots_for_each = piece->exclusive ? jobs : 1;
+
+		if (can_be_claimed(queue, i, claim))
+			unclaimed += slots_for_each * count_parts(queue, piece, claim->start_cost);
+		else if (piece->owner && suits(piece, claim))
+			shares += slots_for_each * (count_parts(queue, piece, claim->start_cost) - 1);
+	}
+	if (unclaimed == 0 && !can_split(queue, claim))
+		return 0;
+	return (int)fmin(fmax(1, unclaimed + shares), MAX_SLOTS);
+}
+
+double claim_seconds_of_width(const struct queue *queue, int width, double start_cost)
+{
+	double seconds = 0;
+
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count)
+		seconds += piece->width == width && piece->open ? piece_seconds(queue, piece, start_cost) : 0;
+	return seconds;
 }
 
 int claim_next_node(const struct queue *queue, int running)
@@ -230,13 +290,14 @@ int claim_next_node(const struct queue *queue, int running)
 	return best == NO_PIECE ? next : queue_first_open(queue, best, queue->pieces[best].from);
 }
 
-int claim_overleased_owner(const struct queue *queue, double start_cost)
+int claim_overleased_owner(const struct queue *queue, const struct claim *claim)
 {
 	for (size_t i = 0; i < queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 
-		if (piece->owner && piece->leased > 4 && queue->repeat == 1 && !queue_keeps_whole(queue, piece) &&
-		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(start_cost, 1))
+		if (piece->owner && suits(piece, claim) && piece->leased > 4 && queue->repeat == 1 &&
+		    !queue_keeps_whole(queue, piece) &&
+		    piece->leased * queue->suites[piece->suite].recent > 4 * fmax(claim->start_cost, 1))
 			return piece->owner;
 	}
 	return 0;
@@ -246,6 +307,7 @@ size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *piec
 {
 	int owner = of_slot->owner, slots = of_slot->slots;
 	struct claim claim = { .owner = owner,
+			       .width = of_slot->width,
 			       .slots = slots,
 			       .start_cost = 1,
 			       .time_left = INFINITY,
@@ -259,7 +321,7 @@ size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *piec
 		if (piece->reserved_by != owner)
 			continue;
 		/* With one slot the order is fixed, and is simply looked up again. */
-		if (slots > 1 && piece->open && count < wanted)
+		if (slots > 1 && piece->open && suits(piece, &claim) && count < wanted)
 			pieces[count++] = i;
 		else
 			piece->reserved_by = 0;
@@ -294,7 +356,7 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		double left_then = piece_seconds(queue, piece, claim->start_cost) - own_seconds;
 
-		if (!piece->owner || piece->exclusive || queue_keeps_whole(queue, piece) ||
+		if (!piece->owner || !suits(piece, claim) || piece->exclusive || queue_keeps_whole(queue, piece) ||
 		    piece->open <= piece->leased || left_then < 3 * cost_of_joining(piece, claim))
 			continue;
 		if (piece->suite == claim->warm_suite)

@@ -5,7 +5,9 @@
 
 struct claim {
 	int owner;
-	int slots; /* With several, the longest work goes first and is split. One slot keeps the tests' order. */
+	int width; /* It takes only pieces of this width; with 0, of any. */
+	int slots; /* of that width. With several, the longest work goes first and is split. One slot keeps the tests'
+		      order. */
 	double start_cost; /* the seconds that a process takes to start */
 	double time_left;  /* A piece whose next test is known to take longer is passed over. */
 	int warm_suite;    /* a suite for which the slot has a spare; or -1 */
@@ -18,14 +20,20 @@ int claim_piece(struct queue *queue, const struct claim *claim);
 /* Whether only the time that is left keeps the slot from an unclaimed piece. */
 bool claim_lacks_time(struct queue *queue, const struct claim *claim);
 
-/* Whether an unclaimed piece must not run in that failure domain. */
-bool claim_avoids_domain(const struct queue *queue, short domain);
+/* Whether an unclaimed piece must not run in the slot's failure domain. */
+bool claim_avoids_domain(const struct queue *queue, const struct claim *claim);
 
-/* Whether a slot that had all the time it needs would find work. */
-bool claim_would_succeed(const struct queue *queue, double start_cost);
+/* Whether a further slot would find work. */
+bool claim_would_succeed(struct queue *queue, const struct claim *claim);
+
+/* About how many further slots would. A piece that needs its GPUs to itself takes up all their `jobs` slots. */
+int claim_count_openings(struct queue *queue, const struct claim *claim, int jobs);
+
+/* How long the open tests of this width are expected to take, one after another. */
+double claim_seconds_of_width(const struct queue *queue, int width, double start_cost);
 
 /* The owner of a batch that holds far too many leases, because its tests turned out slow; or 0. */
-int claim_overleased_owner(const struct queue *queue, double start_cost);
+int claim_overleased_owner(const struct queue *queue, const struct claim *claim);
 
 /* Sets up to `wanted` unclaimed pieces aside as the owner's next. Returns how many it has, in `pieces`. */
 size_t claim_reserve(struct queue *queue, const struct claim *claim, int *pieces, size_t wanted);

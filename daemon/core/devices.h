@@ -23,6 +23,19 @@ static inline device_set device_bit(size_t entry)
 	return (device_set)1 << entry;
 }
 
+static inline int device_count(device_set set)
+{
+	return __builtin_popcountll(set);
+}
+
+/* One bit for each width from 1 to 64. A job's width is its number of GPUs; the cpu counts as one. */
+typedef uint64_t width_set;
+
+static inline width_set width_bit(int width)
+{
+	return (width_set)1 << (width - 1);
+}
+
 struct health {
 	bool fenced;
 	int failed_probes;
@@ -73,5 +86,16 @@ struct allotment {
 	size_t awaited_gpu; /* the device that the reason is about */
 };
 
-/* Chooses the devices for one more job. `states` has an entry for each bit of `eligible`. */
-struct allotment devices_allot(const enum availability *states, device_set eligible, int per_job);
+/* Chooses the devices for one more job. `states` and `hives` have an entry for each bit of `eligible`. */
+struct allotment devices_allot(const enum availability *states, const device_set *hives, device_set eligible,
+			       int width);
+
+struct device_choice {
+	const device_set *hives; /* for each GPU, itself and all that share its hive */
+	device_set among;
+	device_set held, working; /* These are taken only if need be, and those that run tests last. */
+};
+
+/* Chooses a job's GPUs from as few hives as possible. Returns 0 if there are too few. */
+device_set devices_choose(const struct device_choice *choice, int width);
+bool devices_span_hives(const device_set *hives, device_set devices);

@@ -63,13 +63,14 @@ void eta_forget_retries(struct eta *eta);
 void eta_drop(struct eta *eta);
 
 struct eta_conditions {
-	int slots, repeat, batch_size;
-	int most_slots;           /* that --jobs auto may yet grow to */
-	int shared_devices, jobs; /* both 0 unless each device is shared by `jobs` slots */
-	int serial, alone;        /* open tests that need a device to themselves; `alone` also a process each */
-	int pending;              /* open tests that have run, and wait only for a check or a sample */
-	double start_cost;        /* what a slot loses between batches */
-	double already_run;       /* of the tests that are running, up to what each was expected to take */
+	double slots;          /* With jobs of several widths, these three are averages over the work that is left. */
+	double most_slots;     /* that --jobs auto may yet grow to */
+	double shared_devices; /* 0 unless each device is shared by `jobs` slots */
+	int jobs, repeat, batch_size;
+	int serial, alone;  /* open tests that need a device to themselves; `alone` also a process each */
+	int pending;        /* open tests that have run, and wait only for a check or a sample */
+	double start_cost;  /* what a slot loses between batches */
+	double already_run; /* of the tests that are running, up to what each was expected to take */
 };
 
 enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };

@@ -22,18 +22,28 @@ void queue_drop(struct queue *queue)
 	*queue = (struct queue){ 0 };
 }
 
+static bool is_put_off(const struct piece *piece)
+{
+	return piece->rank == RANK_DEFERRED || piece->rank == RANK_ALONE;
+}
+
 /* Adds the test to the totals of its piece and of the queue, or with a `change` of -1 takes it out. */
 static void tally(struct queue *queue, const struct queue_node *node, int change)
 {
 	if (node->piece == NO_PIECE)
 		return;
 	struct piece *piece = &queue->pieces[node->piece];
+	struct width_tally *of_width = &queue->widths[piece->width];
 
+	of_width->open += change;
+	of_width->leased += change * node->leased;
+	of_width->early += is_put_off(piece) || node->pending ? 0 : change;
 	queue->open += change;
 	queue->open_alone += piece->rank == RANK_ALONE ? change : 0;
 	queue->ready_to_share += piece->exclusive || node->pending ? 0 : change;
 	queue->leased += change * node->leased;
 	piece->open += change;
+	piece->pending += node->pending ? change : 0;
 	piece->leased += change * node->leased;
 	if (node->history < 0)
 		piece->without_history += change;
@@ -51,6 +61,19 @@ static void move_node(struct queue *queue, int index, int piece)
 	tally(queue, node, +1);
 }
 
+static int width_of(const struct queue *queue, int index)
+{
+	const struct width_limits *limits = &queue->limits;
+	int given = queue->nodes[index].gpus ? queue->nodes[index].gpus : limits->usual;
+	int asked = queue_needs(queue, index).gpus;
+
+	if (asked > given && asked <= limits->most_after_skip)
+		given = asked;
+	given = given < limits->most ? given : limits->most;
+	return given ? given : 1;
+}
+
+/* The piece gets the suite and the width of the test at `from`. */
 static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool exclusive)
 {
 	*ARRAY_PUSH(queue->pieces, queue->piece_count) = (struct piece){ .suite = queue->nodes[from].suite,
@@ -58,6 +81,7 @@ static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool
 									 .to = to,
 									 .cursor = from,
 									 .rank = rank,
+									 .width = width_of(queue, from),
 									 .exclusive = exclusive };
 	return (int)queue->piece_count - 1;
 }
@@ -88,15 +112,32 @@ static void widen_piece(struct piece *piece, int from, int to)
 /* The suite's unclaimed piece of this kind, widened to include the test; or else a new piece. */
 static int piece_to_join(struct queue *queue, int index, enum rank rank, bool exclusive)
 {
+	int width = width_of(queue, index);
+
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		if (piece->suite != queue->nodes[index].suite || piece->rank != rank || piece->exclusive != exclusive ||
-		    piece->owner)
+		    piece->width != width || piece->owner)
 			continue;
 		widen_piece(piece, index, index + 1);
 		piece->cursor = piece->from;
 		return (int)(piece - queue->pieces);
 	}
 	return add_piece(queue, index, index + 1, rank, exclusive);
+}
+
+/* A piece that stands apart has one test. Any other test joins those like it. */
+static void move_to_width(struct queue *queue, int index)
+{
+	struct piece now = queue->pieces[queue->nodes[index].piece];
+
+	if (now.width == width_of(queue, index))
+		return;
+	bool is_apart = now.rank == RANK_ALONE || now.rank == RANK_ELSEWHERE;
+	int piece = is_apart ? add_piece(queue, index, index + 1, now.rank, now.exclusive)
+			     : piece_to_join(queue, index, now.rank, now.exclusive);
+
+	queue->pieces[piece].avoid = now.avoid;
+	move_node(queue, index, piece);
 }
 
 void queue_requeue(struct queue *queue, int index)
@@ -106,6 +147,7 @@ void queue_requeue(struct queue *queue, int index)
 
 	if (node->piece == NO_PIECE)
 		return;
+	move_to_width(queue, index);
 	struct piece now = queue->pieces[node->piece];
 	bool is_apart = now.rank == RANK_ALONE || now.rank == RANK_ELSEWHERE;
 	bool comes_last = needs.is_retry && queue->retries_last;
@@ -128,21 +170,31 @@ void queue_requeue(struct queue *queue, int index)
 		queue->pieces[node->piece].avoid = needs.avoid;
 }
 
+/* Gives each width that occurs in the suite one piece, and a second if its serial tests are set apart. */
 static void arrange_suite(struct queue *queue, int from, int to)
 {
-	int usual = add_piece(queue, from, to, RANK_USUAL, false), serial = NO_PIECE;
+	int pieces[MAX_GPUS + 1][2];
+	width_set has_serial = 0;
 	bool may_part =
 		queue->kept_whole != WHOLE_SUITES &&
 		(queue->shares_devices || (queue->kept_whole == WHOLE_SERIAL_PIECES && queue->has_several_domains));
 
+	for (int width = 0; width <= MAX_GPUS; width++)
+		pieces[width][false] = pieces[width][true] = NO_PIECE;
 	for (int index = from; index < to; index++)
-		queue->pieces[usual].exclusive |= queue->nodes[index].serial && !may_part;
+		if (queue->nodes[index].serial)
+			has_serial |= width_bit(width_of(queue, index));
 	for (int index = from; index < to; index++) {
+		int width = width_of(queue, index);
 		bool apart = queue->nodes[index].serial && may_part;
+		int *piece = &pieces[width][apart];
 
-		if (apart && serial == NO_PIECE)
-			serial = add_piece(queue, from, to, RANK_SERIAL, true);
-		move_node(queue, index, apart ? serial : usual);
+		if (*piece == NO_PIECE)
+			*piece = add_piece(queue, index, to, apart ? RANK_SERIAL : RANK_USUAL,
+					   apart || (!may_part && (has_serial & width_bit(width))));
+		if (queue->nodes[index].gpus > queue->widest_given)
+			queue->widest_given = queue->nodes[index].gpus;
+		move_node(queue, index, *piece);
 		queue_requeue(queue, index);
 	}
 }
@@ -168,8 +220,10 @@ void queue_defer_suite(struct queue *queue, int suite)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
 		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED &&
-		    queue->pieces[i].rank != RANK_ELSEWHERE)
+		    queue->pieces[i].rank != RANK_ELSEWHERE) {
 			queue->pieces[i].rank = RANK_DEFERRED;
+			queue->widths[queue->pieces[i].width].early -= queue->pieces[i].open - queue->pieces[i].pending;
+		}
 }
 
 void queue_defer_nodes(struct queue *queue, int from, int to)
@@ -233,6 +287,8 @@ int queue_split(struct queue *queue, int piece, int cut)
 	struct piece whole = queue->pieces[piece];
 	int tail = add_piece(queue, cut, whole.to, whole.rank, whole.exclusive);
 
+	queue->pieces[tail].width = whole.width;
+	queue->pieces[tail].has_old_width = whole.has_old_width;
 	for (int at = cut; at < whole.to; at++)
 		if (queue->nodes[at].piece == piece)
 			move_node(queue, at, tail);
@@ -250,19 +306,32 @@ void queue_merge(struct queue *queue, int from, int into)
 			move_node(queue, at, into);
 }
 
+width_set queue_open_widths(const struct queue *queue)
+{
+	width_set widths = 0;
+
+	for (int width = 1; width <= MAX_GPUS; width++)
+		widths |= queue->widths[width].open ? width_bit(width) : 0;
+	return widths;
+}
+
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
 	/* With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once. */
 	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_domains)
 		return false;
+	/* Wide jobs go first, so a wide test that is put off would otherwise come before all narrower ones. */
+	for (int width = 1; is_put_off(piece) && width < piece->width; width++)
+		if (queue->widths[width].early)
+			return false;
 	return piece->open && !piece->owner &&
 	       !(piece->rank == RANK_ALONE && queue->holds_back_suspects && queue->open > queue->open_alone);
 }
 
-bool queue_has_unclaimed(const struct queue *queue)
+bool queue_has_unclaimed(const struct queue *queue, int width)
 {
 	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue_offers(queue, &queue->pieces[i]))
+		if (queue->pieces[i].width == width && queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;
 }
@@ -285,7 +354,9 @@ int queue_lease_size(const struct queue *queue, int index, enum lease_mode mode,
 {
 	const struct piece *piece = &queue->pieces[index];
 	const struct queue_suite *suite = &queue->suites[piece->suite];
-	double share = queue->open / fmax(slots, 1), pace = suite->finished ? suite->recent : SLOW_NODE_SECONDS;
+	double slots_of_width = floor(slots * fmax(queue->limits.usual, 1) / piece->width);
+	double share = queue->widths[piece->width].open / fmax(slots_of_width, 1);
+	double pace = suite->finished ? suite->recent : SLOW_NODE_SECONDS;
 
 	if (mode == LEASE_ONCE && piece->rank == RANK_SERIAL)
 		return INT_MAX;
@@ -357,10 +428,49 @@ void queue_rewind(struct queue *queue, int index)
 	piece->cursor = piece->from;
 }
 
+/* The piece must have no owner. */
+static void sort_by_width(struct queue *queue, int piece)
+{
+	int last = NO_PIECE;
+
+	for (int at = queue->pieces[piece].from; at < queue->pieces[piece].to; at++) {
+		if (queue->nodes[at].piece != piece)
+			continue;
+		/* Most tests go where the one before them went, which saves a search through all pieces. */
+		if (last != NO_PIECE && last != piece && queue->pieces[last].width == width_of(queue, at)) {
+			widen_piece(&queue->pieces[last], at, at + 1);
+			move_node(queue, at, last);
+		} else {
+			move_to_width(queue, at);
+		}
+		last = queue->nodes[at].piece;
+	}
+	queue->pieces[piece].has_old_width = false;
+}
+
+void queue_limit_widths(struct queue *queue, struct width_limits limits)
+{
+	if (limits.usual == queue->limits.usual && limits.most == queue->limits.most &&
+	    limits.most_after_skip == queue->limits.most_after_skip)
+		return;
+	queue->limits = limits;
+	for (int at = 0; at < (int)queue->node_count; at++) {
+		int piece = queue->nodes[at].piece;
+
+		if (piece != NO_PIECE && queue->pieces[piece].width != width_of(queue, at))
+			queue->pieces[piece].has_old_width = true;
+	}
+	for (int piece = 0; piece < (int)queue->piece_count; piece++)
+		if (queue->pieces[piece].has_old_width && !queue->pieces[piece].owner)
+			sort_by_width(queue, piece);
+}
+
 void queue_release(struct queue *queue, int piece)
 {
 	queue_rewind(queue, piece);
 	queue->pieces[piece].owner = 0;
+	if (queue->pieces[piece].has_old_width)
+		sort_by_width(queue, piece);
 }
 
 void queue_forget_owner(struct queue *queue, int owner)

@@ -5,12 +5,16 @@
  * in order. When the batch ends, what is still open is leased again from the front, so a retry is the first test of
  * the next process. Where the process goes on after a failure, retries form a piece of their own instead, which comes
  * after the first attempts. A piece's owner is the id of a slot, or 0 for nobody.
+ *
+ * A test's width is the number of GPUs that its process must see. All tests of a piece have the same.
  */
 #pragma once
 
 #include <stddef.h>
 
 #include "daemon/core/circumstances.h"
+#include "daemon/core/devices.h"
+#include "proto/limits.h"
 
 enum { NO_PIECE = -1 };
 
@@ -32,9 +36,10 @@ struct queue_node {
 	float history;    /* its usual duration in seconds, or below 0 */
 	bool is_listed;   /* `history` is only a figure from the project's own list of slow tests. */
 	bool serial;
-	bool hazard;     /* It has broken a GPU or a host in an earlier run. */
-	bool sync_start; /* Its start must be committed to the store before it may begin. */
-	short pending;   /* attempts that wait for a check or a sample */
+	bool hazard;        /* It has broken a GPU or a host in an earlier run. */
+	bool sync_start;    /* Its start must be committed to the store before it may begin. */
+	unsigned char gpus; /* what --gpus-for or its file's group gives it; 0 for the usual number */
+	short pending;      /* attempts that wait for a check or a sample */
 };
 
 struct queue_suite {
@@ -48,10 +53,24 @@ struct piece {
 	int suite, from, to, cursor; /* no test before `cursor` can be leased */
 	int owner, reserved_by;
 	enum rank rank;
-	bool exclusive; /* It needs its device to itself. */
-	short avoid;    /* a failure domain, or 0 */
-	int open, leased, without_history;
+	int width;
+	bool has_old_width; /* The limits changed while it had an owner. Its tests are sorted anew when it is released.
+			     */
+	bool exclusive;     /* It needs its device to itself. */
+	short avoid;        /* a failure domain, or 0 */
+	int open, leased, pending, without_history;
 	double history;
+};
+
+/* A field that is 0 counts as 1. */
+struct width_limits {
+	int usual, most;
+	int most_after_skip; /* A test that has skipped for want of more GPUs than this keeps its width. */
+};
+
+struct width_tally {
+	int open, leased;
+	int early; /* open tests that are neither pending nor put off, as by the circuit breaker */
 };
 
 struct queue {
@@ -65,6 +84,9 @@ struct queue {
 	bool shares_devices, has_several_domains;
 	bool holds_back_suspects; /* A suspect leaves its whole hive idle, so it waits until nothing else is left. */
 	int retries, repeat;
+	struct width_limits limits;
+	struct width_tally widths[MAX_GPUS + 1];
+	int widest_given; /* the highest `gpus` of any test */
 	int open, open_alone, leased, pending;
 	int ready_to_share; /* open tests that need no device to themselves, and are not pending */
 	int finished;
@@ -79,14 +101,18 @@ int queue_add(struct queue *queue, int suite, double history, bool serial);
 void queue_arrange(struct queue *queue, struct retry_policy policy, bool shared_devices);
 void queue_drop(struct queue *queue);
 
+/* Gives each test the width that follows from new limits, or will do so when its piece is released. */
+void queue_limit_widths(struct queue *queue, struct width_limits limits);
+width_set queue_open_widths(const struct queue *queue);
+
 /* Whether the piece has work, no owner, and no reason to wait. */
 bool queue_offers(const struct queue *queue, const struct piece *piece);
-bool queue_has_unclaimed(const struct queue *queue);
+bool queue_has_unclaimed(const struct queue *queue, int width);
 
 /* Makes the piece's tests from `cut` on a piece of their own, and returns it. */
 int queue_split(struct queue *queue, int piece, int cut);
 
-/* Moves all tests of one piece, of which none is leased, into another of the same suite. */
+/* Moves all tests of one piece, of which none is leased, into another of the same suite and width. */
 void queue_merge(struct queue *queue, int from, int into);
 
 /* The piece's first open test at or after `from`, or -1. */
@@ -98,7 +124,7 @@ enum lease_mode {
 	LEASE_ONCE,   /* the slot's whole share, since the process can be given tests only once */
 };
 
-/* How many more executions the piece's batch should be given now. */
+/* How many more executions the piece's batch should be given now. The run has `slots` at the usual width. */
 int queue_lease_size(const struct queue *queue, int piece, enum lease_mode mode, int slots);
 
 /* Whether the piece must stay with one slot. */

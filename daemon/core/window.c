@@ -9,7 +9,10 @@ void window_update(struct window *window, const struct schedule *schedule, doubl
 		return;
 	struct opening opening = schedule_opening(schedule, fmax(now, free_until));
 
-	window->nothing_fits &= opening.closes == window->opening.closes && window->valid_until > 0;
+	if (opening.closes != window->opening.closes || window->valid_until <= 0) {
+		window->out_of_time = 0;
+		window->nothing_fits = false;
+	}
 	window->opening = opening;
 	window->stop_at = opening.closes - schedule_lead(opening);
 	window->closed = (now < opening.opens && now >= free_until) || now >= window->stop_at;

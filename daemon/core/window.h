@@ -1,6 +1,7 @@
 /* window.h - where a run stands in its schedule. Times are by the wall clock. */
 #pragma once
 
+#include "daemon/core/devices.h"
 #include "daemon/core/schedule.h"
 
 struct window {
@@ -8,7 +9,8 @@ struct window {
 	double stop_at;                 /* a little before the closing time; INFINITY without windows */
 	struct opening opening;         /* the present one, or the next */
 	double valid_from, valid_until; /* Set `valid_until` to 0 when the schedule changes. */
-	bool nothing_fits;              /* No test fits into what is left of this opening. */
+	width_set out_of_time;          /* No test of these widths fits into what is left of this opening. */
+	bool nothing_fits;              /* Nor does any other. */
 };
 
 /* Before `free_until` the windows are ignored. */

@@ -57,18 +57,22 @@ struct pool {
 	struct slurm_command *slurm_commands; /* those that are still running */
 	char *pending_reason;
 	double asked_at;
+	int refused_width;  /* The cluster has no host with this many GPUs; or 0. */
+	int widest_needed;  /* The run's options ask for jobs this wide, so it cannot do without them. */
 	bool is_cancelling; /* The jobs that an earlier daemon left are being cancelled. */
 };
 
 struct slot_demand {
 	bool wants_more;
-	bool has_work; /* Without it, the run wants a device only to discover its tests. */
-	int width;     /* how many GPUs the job needs; 0 for --gpus-per-job */
+	bool has_work;      /* Without it, the run wants a device only to discover its tests. */
+	int width;          /* how many GPUs the job needs; 0 for --gpus-per-job */
+	device_set devices; /* which of this host's it is to have; 0 for any */
 };
 
 struct lost_worker {
 	const char *slot, *host, *job; /* The last two are NULL if it never sent its hello. */
 	bool was_closed;
+	int width;
 	const struct remote_end *end;
 };
 
@@ -106,6 +110,12 @@ extern const struct device_ops CPU_OPS, GPU_OPS, SLURM_OPS;
 /* Names a grant of this host's GPUs by their present indexes, which change when a GPU vanishes. */
 void local_name(device_set devices, char *name, size_t size);
 
+/* The GPUs that the run could give to a new job: those that may be free, and its own unless others wait for them. */
+device_set local_gpus_in_reach(const struct pool *pool, const struct reservations *reservations);
+
+/* How many of the run's GPUs are not lost for good or for long. */
+int local_count_usable(const struct pool *pool);
+
 /* While the run waits, keeps Slurm's reason for that up to date. Call it in each cycle. */
 void slurm_advance(struct pool *pool, bool is_waiting);
 
@@ -132,16 +142,16 @@ static inline const char *grant_failure_domain(const struct grant *grant, const 
 	return grant->is_remote ? host : grant->name;
 }
 
-/* The most GPUs that one of the run's processes may have. */
-static inline int pool_widest(const struct pool *pool)
+static inline int pool_jobs_at_once(const struct pool *pool, int width)
 {
-	return pool->placement->wanted < MAX_GPUS ? pool->placement->wanted : MAX_GPUS;
+	return pool->settings->one_job_at_a_time || pool->placement->wanted < width ? 1
+										    : pool->placement->wanted / width;
 }
 
+/* How many slots the run has if all its jobs are of the usual width. */
 static inline int pool_slots(const struct pool *pool)
 {
-	return pool->settings->jobs *
-	       (pool->placement->kind == DEVICE_CPU ? 1 : pool->placement->wanted / pool->settings->gpus_per_job);
+	return pool->settings->jobs * pool_jobs_at_once(pool, pool->settings->gpus_per_job);
 }
 
 /* Formats a message, and passes it to the handler `log_event` or `halt`. */

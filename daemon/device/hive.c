@@ -35,6 +35,12 @@ device_set hive_of(device_set devices)
 	return all;
 }
 
+void hive_table(device_set *hives)
+{
+	GPU_EACH(entry, ALL_GPUS)
+		hives[entry] = hive_of(device_bit(entry));
+}
+
 device_set hive_named_in(const char *line)
 {
 	device_set named = 0;

@@ -11,6 +11,9 @@
 /* Returns these GPUs, and all that share a hive with one of them. */
 device_set hive_of(device_set devices);
 
+/* Fills in hive_of for each entry of the table of GPUs. */
+void hive_table(device_set *hives);
+
 /* The GPUs that a line of the kernel's log names. */
 device_set hive_named_in(const char *line);
 

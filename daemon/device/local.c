@@ -9,6 +9,8 @@
 
 static const double SCAN_WHILE_CLIENTS_LEAVE = 0.2, SLOWEST_SCAN = 10;
 enum { MOST_LOSSES_PER_SLOT = 10 };
+/* With the probes' back-off, a GPU that has failed this many has been out of use for two minutes. */
+enum { PROBES_OF_A_LOST_GPU = 6 };
 
 static struct grant acquire_cpu(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
@@ -37,11 +39,54 @@ void local_name(device_set devices, char *name, size_t size)
 	str_copy(name, size, buf_str(&text));
 }
 
+static enum availability state_of(size_t entry, const struct pool *pool, const struct reservations *reservations)
+{
+	struct device_facts facts = gpu_facts_for(entry, pool);
+
+	return reservations->kept_free & device_bit(entry) ? DEVICE_OWNED
+							   : device_availability(&facts, pool->campaign, mono_now());
+}
+
+device_set local_gpus_in_reach(const struct pool *pool, const struct reservations *reservations)
+{
+	enum availability states[MAX_GPUS];
+	device_set reach = 0;
+
+	GPU_EACH(entry, pool->eligible)
+		states[entry] = state_of(entry, pool, reservations);
+	peer_requests_restrict(states, pool->eligible, pool->placement->wanted);
+	GPU_EACH(entry, pool->eligible) {
+		bool stays_ours =
+			gpus[entry].owner == pool && !gpus[entry].facts.health.fenced &&
+			peer_requests_release(pool, &(struct grant){ .devices = device_bit(entry) }) == RELEASE_NEVER;
+
+		if (stays_ours || states[entry] == DEVICE_FREE || states[entry] == DEVICE_UNKNOWN)
+			reach |= device_bit(entry);
+	}
+	return reach;
+}
+
+int local_count_usable(const struct pool *pool)
+{
+	int count = 0;
+
+	GPU_EACH(entry, pool->eligible | pool->failed_first_check) {
+		const struct device_facts *facts = &gpus[entry].facts;
+
+		if (facts->health.fenced)
+			count += facts->health.failed_probes < PROBES_OF_A_LOST_GPU &&
+				 mono_now() >= facts->health.distrusted_until;
+		else
+			count += facts->present || isinf(facts->scanned_at);
+	}
+	return count;
+}
+
 static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, struct reservations *reservations)
 {
 	enum availability states[MAX_GPUS];
 	double now = mono_now();
-	device_set candidates = 0;
+	device_set candidates = 0, hives[MAX_GPUS];
 
 	holders_log_foreign(pool);
 	GPU_EACH(entry, pool->eligible) {
@@ -52,10 +97,11 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 		/* A run that wants no more GPUs still probes those that it has fenced. */
 		if ((!demand.wants_more && !fenced_by_run) || (gpus[entry].owner == pool && !facts.health.fenced))
 			continue;
+		if (demand.devices && !(demand.devices & device_bit(entry)) && !facts.health.fenced)
+			continue;
 		candidates |= device_bit(entry);
-		states[entry] = reservations->kept_free & device_bit(entry)
-					? DEVICE_OWNED
-					: device_availability(&facts, pool->campaign, now);
+		hives[entry] = hive_of(device_bit(entry));
+		states[entry] = state_of(entry, pool, reservations);
 		if (states[entry] == DEVICE_FENCED && !facts.owned && now < probe_at)
 			loop_wake_in(fenced_by_run ? probe_at - now : 1);
 	}
@@ -64,7 +110,7 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 		if (states[entry] == DEVICE_UNKNOWN)
 			gpus_keep_fresh(gpus[entry].facts.has_clients ? SCAN_WHILE_CLIENTS_LEAVE
 								      : SCAN_WHILE_CLIENTS_LEAVE / 10);
-	struct allotment allotment = devices_allot(states, candidates, demand.width);
+	struct allotment allotment = devices_allot(states, hives, candidates, demand.width);
 	struct grant grant = { .devices = allotment.take ? allotment.take : allotment.probe,
 			       .is_probe = !allotment.take };
 
@@ -79,7 +125,7 @@ static struct grant acquire_gpus(struct pool *pool, struct slot_demand demand, s
 	if (!grant.devices || !peers_lock(grant.devices))
 		return (struct grant){ .kind = DEVICE_NONE };
 	grant.kind = DEVICE_GPU;
-	grant.width = __builtin_popcountll(grant.devices);
+	grant.width = device_count(grant.devices);
 	local_name(grant.devices, grant.name, sizeof grant.name);
 	gpus_claim(grant.devices, pool);
 	if (peers_lock_problem() && !grant.is_probe)

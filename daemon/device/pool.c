@@ -11,6 +11,7 @@ static const struct device_ops *const OPS[] = {
 void pool_configure(struct pool *pool)
 {
 	pool->failed_first_check = 0;
+	pool->refused_width = 0;
 	pool->eligible = gpus_named(&pool->placement->buses);
 	pool->waiting_since = mono_now();
 }
@@ -85,6 +86,13 @@ void pool_reserve(const struct pool *pool, struct reservations *reservations)
 	reservations->cpu_is_kept |= pool->placement->kind == DEVICE_CPU;
 }
 
+int pool_widest(const struct pool *pool)
+{
+	int most = (int)fmin(pool->placement->wanted, pool->refused_width ? pool->refused_width - 1 : MAX_GPUS);
+
+	return pool->placement->kind == DEVICE_GPU ? (int)fmin(most, local_count_usable(pool)) : most;
+}
+
 bool pool_allows(const struct pool *pool, const struct grant *grant)
 {
 	char name[sizeof grant->name];
@@ -94,8 +102,7 @@ bool pool_allows(const struct pool *pool, const struct grant *grant)
 	if (grant->kind != DEVICE_GPU || grant->kind != pool->placement->kind)
 		return grant->kind == pool->placement->kind;
 	local_name(grant->devices, name, sizeof name);
-	return !(grant->devices & ~pool->eligible) && str_equal(name, grant->name) &&
-	       __builtin_popcountll(grant->devices) == pool->settings->gpus_per_job;
+	return !(grant->devices & ~pool->eligible) && str_equal(name, grant->name);
 }
 
 device_set pool_vanished_gpus(const struct grant *grant)

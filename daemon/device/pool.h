@@ -19,6 +19,9 @@ void pool_release(struct pool *pool, const struct grant *grant);
 /* Keeps the run's eligible devices from runs of lower priority in this cycle. */
 void pool_reserve(const struct pool *pool, struct reservations *reservations);
 
+/* The most GPUs that the run can expect to get for one job. A test that skips for want of more is not run again. */
+int pool_widest(const struct pool *pool);
+
 /* Whether the grant still fits the run's placement and settings. */
 bool pool_allows(const struct pool *pool, const struct grant *grant);
 

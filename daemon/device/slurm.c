@@ -22,6 +22,7 @@ struct slurm_command {
 	/* These are set if the command is about a job that has ended. */
 	char *slot, *host, *job, *errors;
 	bool was_closed, fell_silent;
+	int width;
 	loss_explained *done;
 	void *owner;
 };
@@ -183,6 +184,32 @@ static void avoid_host(struct pool *pool, const struct device_fault *fault)
 }
 
 /*
+ * Slurm refuses a job at once if no host has that many GPUs, and asking again would hold up the narrower jobs for ever.
+ * Returns false if that may not be the cause: the usual job is refused too, or we have excluded some hosts ourselves.
+ */
+static bool explain_refusal(const struct slurm_command *job)
+{
+	struct pool *pool = job->pool;
+	SCOPED(str) char *avoided = avoided_hosts(pool->history);
+
+	if (!strstr(job->errors, "Requested node configuration is not available") ||
+	    job->width <= pool->settings->gpus_per_job || *avoided)
+		return false;
+	if (job->width <= pool->widest_needed) {
+		POOL_NOTIFY(
+			pool, halt,
+			"Slurm has no host with the %d GPUs that some tests need: "
+			"submit again with other --slurm arguments, or use 'campaign set %ld --num-gpus N' and resume, to give them fewer",
+			job->width, pool->campaign);
+	} else if (!pool->refused_width || job->width < pool->refused_width) {
+		pool->refused_width = job->width;
+		POOL_NOTIFY(pool, log_event, "Slurm has no host with %d GPUs, so tests that need as many stay skipped",
+			    job->width);
+	}
+	return true;
+}
+
+/*
  * If a host lacks our binary, srun prints "execve(): PATH: No such file or directory" and "srun: error: HOST: task 0:
  * Exited", in either order.
  */
@@ -219,7 +246,7 @@ static void on_job_described(const struct slurm_command *job, const char *state)
 					      .ends_grant = true });
 	if (!job->was_closed && job->host)
 		back_off(job->pool, "its last job ended");
-	else if (!job->was_closed)
+	else if (!job->was_closed && !explain_refusal(job))
 		explain_no_start(job);
 }
 
@@ -230,7 +257,7 @@ static void explain_loss(struct pool *pool, const struct lost_worker *worker, lo
 		    NEW(struct slurm_command, .on_output = on_job_described, .slot = xstrdup(worker->slot),
 			.host = xstrdup(worker->host), .job = xstrdup(worker->job),
 			.errors = xstrdup(worker->end->errors), .was_closed = worker->was_closed,
-			.fell_silent = worker->end->fell_silent, .done = done, .owner = owner));
+			.width = worker->width, .fell_silent = worker->end->fell_silent, .done = done, .owner = owner));
 }
 
 static void on_queue_listed(const struct slurm_command *command, const char *reason)

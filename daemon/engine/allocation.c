@@ -359,6 +359,7 @@ static void on_gone(void *owner, const struct remote_end *end)
 							 .host = context->host,
 							 .job = context->job,
 							 .was_closed = step.next == SLOT_CLOSING,
+							 .width = context->grant->width,
 							 .end = end },
 				  on_loss_explained, slot);
 }

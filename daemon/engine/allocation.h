@@ -2,6 +2,7 @@
  * allocation.h - the devices that a run holds, and the messages of the workers on them.
  *
  * An allocation is the GPUs of one job, with --jobs slots; or the cpu; or one Slurm job; or a fenced GPU to be probed.
+ * Its slots run only the tests that need as many GPUs as it has.
  */
 #pragma once
 
@@ -9,11 +10,19 @@
 #include "daemon/engine/check.h"
 #include "daemon/engine/slot.h"
 
+/* What the latest plan (widths.h) has decided. */
+enum allocation_fate {
+	FATE_STAYS,
+	FATE_FINISHES_PIECES, /* It makes way for a wider job, but its slots' pieces must not be cut short. */
+	FATE_LEAVES,
+};
+
 struct allocation {
 	struct allocation *next;
 	struct run *run;
 	struct grant grant;
 	enum allocation_state state;
+	enum allocation_fate fate;
 	int jobs;
 	struct slot *slots;
 	struct check check;

@@ -6,6 +6,7 @@
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/neighbours.h"
 #include "daemon/engine/run_private.h"
+#include "daemon/engine/widths.h"
 #include "daemon/intake/exclusions.h"
 
 static const double CLAIM_INTERVAL = 0.1;
@@ -15,10 +16,10 @@ static bool has_other_domain(struct slot *slot)
 {
 	struct run *run = slot->context.run;
 
-	if (!run_has_several_domains(run))
+	if (!run_has_several_domains(run) || !widths_allow_second(slot->allocation))
 		return false;
 	LIST_EACH(allocation, run->allocations) {
-		if (allocation->state == ALLOCATION_WORKING &&
+		if (allocation->state == ALLOCATION_WORKING && allocation->grant.width == slot->context.grant->width &&
 		    domain_of(&allocation->slots->context) != domain_of(&slot->context)) {
 			slot->passed_over_since = 0;
 			return true;
@@ -30,9 +31,11 @@ static bool has_other_domain(struct slot *slot)
 struct claim dispatch_claim(struct slot *slot)
 {
 	const struct run *run = slot->context.run;
+	int width = slot->context.grant->width;
 
 	return (struct claim){ .owner = slot->id,
-			       .slots = pool_slots(&run->pool),
+			       .width = width,
+			       .slots = run->settings.jobs * pool_jobs_at_once(&run->pool, width),
 			       .start_cost = run->pace.start_cost,
 			       .time_left = slot->context.has_leased ? run->window.stop_at - wall_now() : INFINITY,
 			       .warm_suite = slot_warm_suite(slot),
@@ -55,17 +58,18 @@ static void find_work(struct slot *slot, const struct claim *claim)
 	slot->piece = claim_piece(queue, claim);
 	slot->claimed_at = mono_now();
 	slot->has_used_piece = false;
-	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_avoids_domain(queue, claim->domain))
+	if (slot->piece == NO_PIECE && slot->passed_over_since == 0 && claim_avoids_domain(queue, claim))
 		slot->passed_over_since = mono_now();
 	if (slot->piece != NO_PIECE) {
 		loop_poke(); /* Other slots may have to make way for this piece. */
 		return;
 	}
-	if (!run->window.nothing_fits && claim_lacks_time(queue, claim)) {
-		run->window.nothing_fits = true;
+	if (!(run->window.out_of_time & width_bit(claim->width)) && claim_lacks_time(queue, claim)) {
+		run->window.out_of_time |= width_bit(claim->width);
+		run->window.nothing_fits = demand_nothing_fits(queue, run->window.out_of_time);
 		loop_poke();
 	}
-	int overleased = run_balances_in_process(run) ? 0 : claim_overleased_owner(queue, run->pace.start_cost);
+	int overleased = run_balances_in_process(run) ? 0 : claim_overleased_owner(queue, claim);
 
 	SLOT_EACH(other, run)
 		if (other->id == overleased)
@@ -122,7 +126,8 @@ void dispatch_batch(struct slot *slot)
 	struct queue *queue = &run->work->queue;
 
 	/* Looking for a split walks the tests, so an idle slot does it only now and then. */
-	if (slot->piece != NO_PIECE || mono_now() >= slot->next_claim_at || queue_has_unclaimed(queue)) {
+	if (slot->piece != NO_PIECE || mono_now() >= slot->next_claim_at ||
+	    queue_has_unclaimed(queue, slot->context.grant->width)) {
 		struct claim claim = dispatch_claim(slot);
 
 		if (slot->piece != NO_PIECE)
@@ -130,8 +135,10 @@ void dispatch_batch(struct slot *slot)
 		if (slot->piece != NO_PIECE &&
 		    (must_claim_again(slot) || queue_peek(queue, slot->piece, claim.time_left) < 0))
 			slot_release_piece(slot);
-		if (slot->piece == NO_PIECE)
+		if (slot->piece == NO_PIECE && slot->allocation->fate == FATE_STAYS)
 			find_work(slot, &claim);
+		else if (slot->piece == NO_PIECE)
+			slot->next_claim_at = mono_now() + CLAIM_INTERVAL;
 	}
 	if (slot->piece == NO_PIECE) {
 		loop_wake_in(slot->next_claim_at - mono_now());

@@ -12,6 +12,7 @@
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/spare.h"
+#include "daemon/engine/widths.h"
 
 /* Where the runner has one process, the last must be gone first: it may hold the suite's ports or clear its folders. */
 static bool awaits_an_exit(const struct slot *slot)
@@ -42,7 +43,9 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 			     (!allocation->grant.is_probe &&
 			      (env_check_is_pending(run) || disk_space_awaits_measurement(run))),
 		.has_work = run->work,
-		.may_discover = run->phase == RUN_UNDISCOVERED || discover_is_in(&slot->context),
+		.may_discover =
+			(run->phase == RUN_UNDISCOVERED && allocation->grant.width == widths_of_discovery(run)) ||
+			discover_is_in(&slot->context),
 	};
 }
 
@@ -127,56 +130,30 @@ static void drive_slot(struct slot *slot, bool yields)
 	record_time(slot);
 }
 
-/* The GPUs that the run can work on in the allocations `before` this one, or with NULL in all. */
-static int count_held(const struct run *run, const struct allocation *before)
-{
-	int held = 0;
-
-	for (const struct allocation *allocation = run->allocations; allocation != before;
-	     allocation = allocation->next)
-		if (!allocation->grant.is_probe && allocation->state != ALLOCATION_FAILED)
-			held += run->settings.gpus_per_job;
-	return held;
-}
-
-static struct demand demand_of(const struct run *run, const struct allocation *before)
-{
-	return (struct demand){ .phase = run->phase,
-				.queue = run->work ? &run->work->queue : NULL,
-				.start_cost = run->pace.start_cost,
-				.nothing_fits = run->window.nothing_fits,
-				.held = count_held(run, before),
-				.wanted = run->record.placement.wanted,
-				.per_job = run->settings.gpus_per_job,
-				.jobs = run->settings.jobs };
-}
-
 /* An exclusion was taken back, so the work lacks tests. The run gives up its devices, and load.c reads it again. */
 static bool must_reload(const struct run *run)
 {
 	return run->record.readmits && run->work;
 }
 
-static struct allocation_facts facts_of_allocation(const struct allocation *allocation)
+/* `awaited` are the GPUs that the run's next jobs will take, and check for themselves. */
+static struct allocation_facts facts_of_allocation(const struct allocation *allocation, device_set awaited)
 {
 	const struct run *run = allocation->run;
-	struct allocation_facts facts = { .release = run->step.release, .is_checking = allocation->check.runner };
-	struct demand demand = demand_of(run, allocation);
-	enum release for_borrower = peer_requests_release(&run->pool, &allocation->grant);
-	bool is_in_use = false;
+	const struct grant *grant = &allocation->grant;
+	struct allocation_facts facts = { .release = run->step.release,
+					  .is_needed = allocation->fate != FATE_LEAVES,
+					  .is_checking = allocation->check.runner };
+	enum release for_borrower = peer_requests_release(&run->pool, grant);
+	bool is_handed_on = !facts.release && grant->devices && !(grant->devices & ~awaited);
 
 	facts.release = for_borrower > facts.release ? for_borrower : facts.release;
 	if (must_reload(run) && facts.release == RELEASE_NEVER)
 		facts.release = RELEASE_AT_BOUNDARY;
-	LIST_EACH(slot, allocation->slots) {
+	LIST_EACH(slot, allocation->slots)
 		facts.has_open_slots |= slot->state != SLOT_CLOSED;
-		is_in_use |= slot->piece != NO_PIECE || slot->current || slot->need == CHECK_OWED;
-	}
-	facts.is_needed = (run->settings.finds_jobs || allocation->jobs == run->settings.jobs) &&
-			  pool_allows(&run->pool, &allocation->grant) &&
-			  demand_keeps(&demand, is_in_use, allocation->state == ALLOCATION_PENDING);
 	facts.work_ran_out = (facts.release || !facts.is_needed) && run->work && run_control(run).intent == INTENT_GO &&
-			     !queue_has_unclaimed(&run->work->queue);
+			     !is_handed_on && !queue_has_unclaimed(&run->work->queue, grant->width);
 	return facts;
 }
 
@@ -213,7 +190,7 @@ static void advance_samples(struct run *run)
 	verdict_settle(released);
 }
 
-static void drive_allocation(struct allocation *allocation)
+static void drive_allocation(struct allocation *allocation, device_set awaited)
 {
 	device_set vanished = pool_vanished_gpus(&allocation->grant);
 	short domain = allocation->grant.is_probe ? 0 : domain_of(&allocation->slots->context);
@@ -225,7 +202,7 @@ static void drive_allocation(struct allocation *allocation)
 	if (domain && allocation->run->record.domains.items[domain - 1].must_be_left)
 		allocation_fail(allocation, (struct device_fault){ .kind = WRONG_RESULTS });
 	neighbours_advance(allocation);
-	struct allocation_facts facts = facts_of_allocation(allocation);
+	struct allocation_facts facts = facts_of_allocation(allocation, awaited);
 
 	allocation_tick(allocation, &facts);
 	if (!facts.has_open_slots)
@@ -241,15 +218,6 @@ static void drive_allocation(struct allocation *allocation)
 	mark_shared_gpu(allocation);
 }
 
-static bool wants_more(const struct run *run)
-{
-	struct demand demand = demand_of(run, NULL);
-
-	demand.needs_other_domain = run->work && run->allocations && !run->allocations->next &&
-				    claim_avoids_domain(&run->work->queue, run->allocations->slots->context.domain);
-	return !must_reload(run) && demand_wants_more(&demand);
-}
-
 static void advance_shared_gpu(struct run *run)
 {
 	device_set held = 0;
@@ -258,38 +226,62 @@ static void advance_shared_gpu(struct run *run)
 	LIST_EACH(allocation, run->allocations) {
 		held |= allocation->grant.devices;
 		all_work &= !dispatch_exclusive(allocation);
+		/* The pace from before a change of widths says nothing of the pace after it. */
+		all_work &= allocation->state == ALLOCATION_WORKING || !widths_are_mixed(run);
 	}
 	shared_gpu_advance(run, held, all_work);
 }
 
-void drive_allocations(struct run *run, struct reservations *reservations)
+static void update_queue(struct run *run)
 {
-	if (run->work) {
-		struct queue *queue = &run->work->queue;
+	struct queue *queue = &run->work->queue;
 
-		queue->retries = run->settings.policy.retries;
-		queue->has_several_domains = run_has_several_domains(run);
-		queue->holds_back_suspects =
-			run->allocations && run->allocations->hive != run->allocations->grant.devices;
-	}
-	advance_shared_gpu(run);
+	queue->retries = run->settings.policy.retries;
+	queue->has_several_domains = run_has_several_domains(run);
+	/* This stays set while the run has no GPU, or it would take one for a suspect that then has to wait. */
 	LIST_EACH(allocation, run->allocations)
-		drive_allocation(allocation);
-	advance_samples(run);
-	for (size_t domain = 0; domain < run->record.domains.count; domain++)
-		run->record.domains.items[domain].must_be_left = false;
-	struct grant grant = pool_acquire(
-		&run->pool,
-		(struct slot_demand){ .wants_more = reservations && wants_more(run), .has_work = run->work },
-		allocations_are_working(run), reservations);
+		queue->holds_back_suspects |= allocation->hive != allocation->grant.devices;
+	queue_limit_widths(queue, widths_limits(run));
+	run->window.nothing_fits = demand_nothing_fits(queue, run->window.out_of_time);
+}
+
+static void acquire(struct run *run, struct reservations *reservations)
+{
+	bool may_take = reservations && !must_reload(run);
+	struct packing_plan plan = may_take ? widths_plan(run, reservations) : (struct packing_plan){ 0 };
+	struct slot_demand demand = {
+		.wants_more = plan.width, .has_work = run->work, .width = plan.width, .devices = plan.devices
+	};
+
+	if (plan.width)
+		run->pool.widest_needed = run->work ? run->work->queue.widest_given : plan.width;
+	struct grant grant = pool_acquire(&run->pool, demand, allocations_are_working(run), reservations);
 
 	if (grant.kind)
 		allocation_take(run, grant);
+	if (!reservations)
+		return;
 	/* Runs of lower priority must leave what this one is about to take: a further device, or its first after
 	 * loading. */
-	bool takes_more = grant.kind ? !grant.is_probe && wants_more(run)
+	bool takes_more = grant.kind ? !grant.is_probe && widths_plan(run, reservations).width
 				     : !run->allocations && (run->phase == RUN_FROZEN || run->phase == RUN_LOADING);
 
-	if (reservations && takes_more)
+	if (takes_more)
 		pool_reserve(&run->pool, reservations);
+	reservations->kept_free |= plan.awaited;
+}
+
+void drive_allocations(struct run *run, struct reservations *reservations)
+{
+	if (run->work)
+		update_queue(run);
+	advance_shared_gpu(run);
+	device_set awaited = run->allocations ? widths_plan(run, reservations).awaited : 0;
+
+	LIST_EACH(allocation, run->allocations)
+		drive_allocation(allocation, awaited);
+	advance_samples(run);
+	for (size_t domain = 0; domain < run->record.domains.count; domain++)
+		run->record.domains.items[domain].must_be_left = false;
+	acquire(run, reservations);
 }

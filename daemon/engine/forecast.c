@@ -1,9 +1,11 @@
 #include "daemon/engine/forecast.h"
 
 #include "common/clock.h"
+#include "daemon/core/demand.h"
 #include "daemon/engine/active_interval.h"
 #include "daemon/engine/allocation.h"
 #include "daemon/engine/run_private.h"
+#include "daemon/engine/widths.h"
 #include "daemon/report/forecast_json.h"
 #include "daemon/store/events.h"
 
@@ -22,7 +24,7 @@ static double seconds_between_tests(const struct run *run)
 	return run->record.slot_seconds[ACTIVITY_STARTUP] + run->record.slot_seconds[ACTIVITY_CHECKS];
 }
 
-static void add_shared_gpus(const struct run *run, int devices, struct eta_conditions *conditions)
+static void add_shared_gpus(const struct run *run, double devices, struct eta_conditions *conditions)
 {
 	const struct queue *queue = &run->work->queue;
 
@@ -40,6 +42,18 @@ static void add_shared_gpus(const struct run *run, int devices, struct eta_condi
 			conditions->serial += queue->pieces[i].open;
 }
 
+/* The jobs that run now may be wider or narrower than those to come, so the GPUs are counted and not the slots. */
+static double jobs_at_once(const struct run *run, int held_gpus)
+{
+	const struct queue *queue = &run->work->queue;
+	/* While its jobs change width, the run does not hold all the GPUs that it is about to have. */
+	bool lacks_gpus = held_gpus && run->pool.wait_reason > WAIT_REASON_UNKNOWN;
+
+	if (run->settings.one_job_at_a_time)
+		return 1;
+	return demand_jobs_at_once(queue, lacks_gpus ? held_gpus : run->record.placement.wanted, run->pace.start_cost);
+}
+
 static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
@@ -49,12 +63,14 @@ static struct eta_conditions conditions_of(const struct run *run)
 					     .pending = queue->pending,
 					     .start_cost = (fmax(lost, 0) + run->pace.start_cost / 2) /
 							   (run->pace.batches_begun + 1) };
-	int devices = 0;
+	double devices = 0;
+	int gpus = 0;
 
 	LIST_EACH(allocation, run->allocations) {
 		if (!allocation_is_working(allocation->state))
 			continue;
 		devices++;
+		gpus += allocation->grant.width;
 		LIST_EACH(slot, allocation->slots) {
 			const struct batch *batch = slot->current;
 
@@ -69,9 +85,11 @@ static struct eta_conditions conditions_of(const struct run *run)
 				     history >= 0 ? history : queue_suite_pace(queue, batch->suite, 0));
 		}
 	}
-	if (!conditions.slots)
-		conditions.slots = pool_slots(&run->pool);
-	add_shared_gpus(run, devices ? devices : 1, &conditions);
+	if (devices == 0 || widths_are_mixed(run)) {
+		devices = jobs_at_once(run, gpus);
+		conditions.slots = devices * run->settings.jobs;
+	}
+	add_shared_gpus(run, devices, &conditions);
 	return conditions;
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/engine/save_manifest.h"
 #include "daemon/engine/spare.h"
 #include "daemon/engine/verdict.h"
+#include "daemon/engine/widths.h"
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/loop/background.h"
 
@@ -23,8 +24,10 @@ struct found_lease {
 struct load {
 	struct run *run;
 	const char *boot_id;
-	char *setting, *arch;     /* The history of the tests is kept under these. NULL if the run ignores it. */
-	struct settings settings; /* a shallow copy: of its pointers, only the framework may be used */
+	char *setting, *arch; /* The history of the tests is kept under these. NULL if the run ignores it. */
+	struct run_spec spec;
+	struct settings settings;
+	struct width_limits limits;
 	struct origins *origins;
 	struct strv domains;
 	long *forgiven_up_to; /* for each domain */
@@ -36,6 +39,8 @@ struct load {
 	char *group_name;
 	int group;
 	long suite;
+	int suite_gpus;
+	bool suite_is_serial;
 	struct work *work;
 	struct found_lease *leases;
 	size_t lease_count;
@@ -45,10 +50,16 @@ struct load {
 static void replay_attempt(void *context, const struct past_attempt *attempt)
 {
 	const struct load *load = context;
-	struct ledger *ledger = &load->work->queue.nodes[load->work->node_count - 1].ledger;
+	struct queue_node *node = &load->work->queue.nodes[load->work->node_count - 1];
+	struct ledger *ledger = &node->ledger;
 	struct precedent *precedent = &load->work->judge.tests[load->work->node_count - 1].precedent;
 
 	if (attempt->run != load->run->scope.run) {
+		int asked = cause_gpus_needed(attempt->judged.cause);
+
+		/* A trial must repeat the attempt that failed, and not the skip that came before it. */
+		if (load->run->kind == KIND_TRIAL && asked > node->gpus && asked <= load->limits.most)
+			node->gpus = (unsigned char)asked;
 		if (attempt->is_valid)
 			precedent_note(precedent, attempt->judged);
 	} else if (attempt->inner) {
@@ -64,10 +75,13 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 static void enter_file(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
-	bool in_session = load->settings.is_session && !origins_suite(load->origins, node->suite_path)->alone;
-	bool isolated = !in_session && pytorch_isolates(&load->run->build, node->suite_path);
+	const struct suite_origin *origin = origins_suite(load->origins, node->suite_path);
+	bool in_session = load->settings.is_session && !origin->alone;
+	bool isolated = !in_session && (origin->isolated || pytorch_isolates(&load->run->build, node->suite_path));
 
 	load->suite = node->suite;
+	load->suite_gpus = origins_gpus(load->origins, node->suite_path);
+	load->suite_is_serial = origin->serial;
 	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
 		*ARRAY_PUSH(work->suites, work->suite_count) =
 			(struct work_suite){ .key = node->suite,
@@ -114,8 +128,10 @@ static void add_node(void *context, const struct open_node *node)
 		return;
 	}
 	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history,
-			      node->serial || strv_find(&load->solitary, node->nodeid) >= 0);
+			      node->serial || load->suite_is_serial || strv_find(&load->solitary, node->nodeid) >= 0);
+	int gpus = settings_gpus_for(&load->settings, node->nodeid);
 
+	work->queue.nodes[index].gpus = (unsigned char)(gpus ? gpus : load->suite_gpus);
 	work->queue.nodes[index].is_listed = listed >= 0;
 	*ARRAY_PUSH(work->nodes, work->node_count) =
 		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
@@ -155,6 +171,11 @@ static void read_work(void *context)
 		queue->kept_whole = WHOLE_SERIAL_PIECES;
 	queue->retries_last = load->settings.retries_last;
 	queue->has_several_domains = load->has_several_domains;
+	queue->limits = load->limits;
+	/* The tests before the last are there to share its process. */
+	if (load->run->kind == KIND_TRIAL && !load->run->plan.runs_each)
+		ARRAY_EACH(node, queue->nodes, queue->node_count)
+			node->gpus = queue->nodes[queue->node_count - 1].gpus;
 	queue_arrange(queue, load->settings.policy, load->settings.most_jobs > 1);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
@@ -221,6 +242,8 @@ static void on_read(void *context)
 	strv_drop(&load->domains);
 	free(load->forgiven_up_to);
 	origins_drop(&load->origins);
+	settings_drop(&load->settings);
+	run_spec_drop(&load->spec);
 	free(load->setting);
 	free(load->arch);
 	free(load->group_name);
@@ -255,9 +278,11 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 			       .boot_id = boot_id,
 			       .setting = xstrdup(run->traits.ignores_history ? NULL : run->setting),
 			       .arch = xstrdup(run->traits.ignores_history ? NULL : run->record.placement.arch),
-			       .settings = run->settings,
+			       .spec = run_spec_copy(&run->spec),
+			       .limits = widths_limits(run),
 			       .origins = origins_copy(run->origins),
 			       .has_several_domains = run_has_several_domains(run) };
+	settings_parse(&load->settings, (struct project){ .spec = &load->spec, .build = &run->build }, IGNORE_ERROR);
 	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));
 	for (size_t i = 0; i < run->record.domains.count; i++) {
 		strv_push(&load->domains, run->record.domains.items[i].name);

@@ -61,6 +61,9 @@ struct run {
 	int cores;        /* of the latest worker's host */
 	int blind_starts; /* processes in a row whose torch saw no GPU, with no fault to explain that */
 
+	/* This is set by widths.c: for each number of GPUs, when a job of that many last ran tests. */
+	double last_held[MAX_GPUS + 1];
+
 	/* These are set by shared_gpu.c. */
 	struct tuning tuning;
 	int out_of_memory, oversubscribed; /* how many attempts on a shared GPU have met each */
@@ -119,5 +122,5 @@ void run_event(const struct run *run, const char *type, long node, const struct 
 
 static inline bool run_has_several_domains(const struct run *run)
 {
-	return run->record.placement.wanted > run->settings.gpus_per_job;
+	return pool_jobs_at_once(&run->pool, run->settings.gpus_per_job) > 1;
 }

@@ -112,6 +112,8 @@ static void choose_processes(struct settings *settings, struct project project)
 	bool follows_runner = spec->batch_mode == BATCH_MODE_RUNNER;
 
 	settings->has_one_process = follows_runner && !rules.restarts;
+	/* Such tests may not be fit to run side by side, so only --num-gpus or --gpu-ids lets them. */
+	settings->one_job_at_a_time = settings->has_one_process && !spec->gpu_ids && !run_spec_has(spec, OPT_num_gpus);
 	settings->is_session = is_forced_session || (follows_runner && rules.spans_files);
 	if (run_spec_has(spec, OPT_on_failure))
 		settings->goes_on = spec->on_failure == ON_FAILURE_CONTINUE;

@@ -34,6 +34,7 @@ struct settings {
 	bool stop_on_failure;
 	bool wants_retries;      /* The user asked for retries, and did not just get the default. */
 	bool has_one_process;    /* A slot runs one process at a time, as the suite's own runner does. */
+	bool one_job_at_a_time;  /* The run has several GPUs only for the sake of a job that needs them. */
 	bool retries_last;       /* Failed tests are retried after all the others. */
 	bool leases_all_at_once; /* A process gets all its tests at its start, since the runner chooses their order. */
 	bool is_session;         /* One process runs the tests of all files. */

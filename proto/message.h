@@ -45,7 +45,7 @@ enum ending { ENDING_DIED, ENDING_FINISHED, ENDING_INTERRUPTED, ENDING_HUNG, END
 enum waiting {
 	NOT_WAITING,
 	WAITING_USABLE,
-	WAITING_UNUSABLE,  /* It waits, but the error has made its GPU context unusable. */
+	WAITING_UNUSABLE,  /* It must not go on: its GPU context, or the ranks of its class, are unusable. */
 	CONTINUED_UNASKED, /* The worker let it go on, since it repeated a waived failure, and asking costs a commit. */
 };
 

@@ -90,8 +90,7 @@ char *location_of_process(const struct process_stacks *process)
 	return xasprintf("%s (%s)", python->frames.items->function, basename(python->frames.items->file));
 }
 
-/* Recognises the pool workers and trackers of Python and PyTorch while they have nothing to do. */
-static bool is_idle_helper(const struct process_stacks *process)
+bool process_is_idle(const struct process_stacks *process)
 {
 	return str_starts(process->name, "torch_shm_manag") ||
 	       python_is_in(
@@ -100,13 +99,22 @@ static bool is_idle_helper(const struct process_stacks *process)
 		       "/queues\\.py:get\\n.*:(?:_process_worker|worker|_worker_loop)\\n|/subproc_pool\\.py:_recv_msg");
 }
 
+bool process_waits_for_ranks(const struct process_stacks *process)
+{
+	SCOPED(str) char *library = library_location_of_process(process);
+
+	return (library && regex_occurs("(?i)c10d::|gloo|[nr]ccl", library)) ||
+	       python_is_in(process,
+			    "/torch/distributed/(?:distributed_c10d|rendezvous|_functional_collectives)\\.py:");
+}
+
 static enum depth_of_wait depth_of_wait(const struct process_stacks *process)
 {
 	SCOPED(str) char *library = library_location_of_process(process);
 
 	if (wait_channel_of(process))
 		return WAITS_IN_KERNEL;
-	if (process->depth && is_idle_helper(process))
+	if (process->depth && process_is_idle(process))
 		return WAITS_AS_HELPER;
 	return library ? WAITS_IN_LIBRARY : WAITS_ELSEWHERE;
 }

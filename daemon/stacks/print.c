@@ -8,8 +8,8 @@ enum { MOST_NATIVE_LINES = 40, MOST_PIDS = 8 };
 struct group {
 	const struct stack *stack;
 	const struct process_stacks *first, *last;
-	int threads, processes;
-	struct buf pids;
+	int threads, processes, rank_count;
+	struct buf pids, ranks;
 };
 
 static void print_native_frames(struct buf *out, const struct stack *stack)
@@ -50,7 +50,11 @@ static void print_group(struct buf *out, const struct group *group, bool is_nati
 		buf_puts(out, "the main thread");
 	else
 		buf_printf(out, "%d thread%s", group->threads, plural(group->threads));
-	if (group->processes == 1)
+	if (group->rank_count == group->processes)
+		buf_printf(out, " of rank%s %s (process%s%s%s)", plural(group->rank_count), group->ranks.data + 2,
+			   group->processes == 1 ? "" : "es", group->pids.data,
+			   group->processes > MOST_PIDS ? " ..." : "");
+	else if (group->processes == 1)
 		buf_printf(out, " of process %d, %s", group->first->pid, group->first->name);
 	else
 		buf_printf(out, " of %d processes (%s%s)", group->processes, group->pids.data + 1,
@@ -77,6 +81,10 @@ static void add_to_groups(struct group **groups, size_t *count, const struct pro
 	group->threads++;
 	if (group->last != process && ++group->processes <= MOST_PIDS)
 		buf_printf(&group->pids, " %d", process->pid);
+	if (group->last != process && process->is_rank) {
+		group->rank_count++;
+		buf_printf(&group->ranks, ", %d", process->rank);
+	}
 	group->last = process;
 }
 
@@ -95,6 +103,7 @@ static void print_grouped(struct buf *out, const struct stacks *stacks, bool is_
 	while (count--) {
 		print_group(out, &groups[count], is_native);
 		buf_drop(&groups[count].pids);
+		buf_drop(&groups[count].ranks);
 	}
 }
 
@@ -110,6 +119,17 @@ void print_python_stacks(struct buf *out, const struct stacks *stacks)
 {
 	print_grouped(out, stacks, false, false);
 	print_grouped(out, stacks, false, true);
+}
+
+void print_crash(struct buf *out, const struct stacks *crash, bool with_python)
+{
+	SCOPED(str) char *location = location_of_crash(crash);
+
+	if (location)
+		buf_printf(out, "Crashed in %s.\n", location);
+	print_native_stacks(out, crash);
+	if (with_python)
+		print_python_stacks(out, crash);
 }
 
 void trim_runner_frames(struct buf *text)

@@ -1,5 +1,7 @@
 #include "daemon/stacks/stacks.h"
 
+enum { MOST_CRASHES = 64 };
+
 static const char *const ORIGINS[] = { NULL, "system", "interpreter" };
 
 /* clang-format off */
@@ -48,6 +50,36 @@ struct stacks stacks_take(struct stacks *stacks)
 
 	*stacks = (struct stacks){ 0 };
 	return taken;
+}
+
+void stacks_move(struct stacks *from, size_t index, struct stacks *to)
+{
+	struct process_stacks *moved = &from->processes.items[index];
+
+	*ARRAY_PUSH(to->processes.items, to->processes.count) = *moved;
+	memmove(moved, moved + 1, (--from->processes.count - index) * sizeof *moved);
+}
+
+void stacks_add_crash(struct stacks *crashes, struct stacks *crash)
+{
+	SCOPED(stacks) struct stacks dropped = { 0 };
+	/* If this crash has no stack, that of an earlier one must not be taken for it. */
+	size_t kept = crash->processes.count ? MOST_CRASHES - 1 : 0;
+
+	while (crashes->processes.count > kept)
+		stacks_move(crashes, 0, &dropped);
+	while (crash->processes.count)
+		stacks_move(crash, 0, crashes);
+	str_assign(&crashes->problem, crash->problem);
+	stacks_drop(crash);
+}
+
+struct stacks stacks_view(const struct stacks *stacks, size_t index)
+{
+	if (index >= stacks->processes.count)
+		return (struct stacks){ .problem = stacks->problem };
+	return (struct stacks){ .processes = { .items = &stacks->processes.items[index], .count = 1 },
+				.problem = stacks->problem };
 }
 
 const struct stack *stack_of_main_thread(const struct stack_list *list)

@@ -29,6 +29,8 @@ struct process_stacks {
 	int pid;
 	int depth; /* 0 for the first process, 1 for its children, and so on */
 	char *name;
+	bool is_rank; /* Only the worker knows this and the next, so they are not encoded. */
+	int rank;
 	bool has_debug_agent; /* ROCm's, which can dump the waves of a GPU */
 	struct stack_list native, python;
 };
@@ -46,6 +48,15 @@ void stacks_drop(struct stacks *stacks);
 /* Hands the contents to the caller, and leaves `stacks` empty. */
 struct stacks stacks_take(struct stacks *stacks);
 
+/* Moves the process at `index` to the end of another list. */
+void stacks_move(struct stacks *from, size_t index, struct stacks *to);
+
+/* Adds the stacks of a crash to those of earlier ones, of which the oldest may be dropped. It empties `crash`. */
+void stacks_add_crash(struct stacks *crashes, struct stacks *crash);
+
+/* A list of only the process at `index`, or of none if there is no such process. It must not be dropped. */
+struct stacks stacks_view(const struct stacks *stacks, size_t index);
+
 const struct stack *stack_of_main_thread(const struct stack_list *list);
 bool stacks_are_alike(const struct stack *a, const struct stack *b);
 
@@ -56,6 +67,12 @@ char *location_of_crash(const struct stacks *crash);
 
 /* The same if it waits in a library or the kernel. Otherwise it is its innermost Python function, or its program. */
 char *location_of_process(const struct process_stacks *process);
+
+/* Recognises the pool workers, trackers and lasting ranks of Python and PyTorch while they have nothing to do. */
+bool process_is_idle(const struct process_stacks *process);
+
+/* Whether it is in a collective, a barrier or a store of torch.distributed. */
+bool process_waits_for_ranks(const struct process_stacks *process);
 
 /*
  * Prefers a process that waits in the kernel, then one in a library, and takes an idle helper last. Among equals it

@@ -9,7 +9,10 @@ static const char HANDLED[] = "During handling of the above exception";
 
 enum pattern {
 	CRASHED,
+	RANK_CRASHED,
+	ABORT_HANDLER,
 	TIMED_OUT,
+	ODD_RANKS,
 	DUMPED_FRAME,
 	EXCEPTION_LINE,
 	FATAL_MESSAGE,
@@ -30,7 +33,11 @@ enum pattern {
 
 static const char *const PATTERNS[PATTERN_COUNT] = {
 	[CRASHED] = "(?m)^Crashed in (.*)\\.$",
+	[RANK_CRASHED] = "^Rank \\d+ ended with ",
+	/* This matches all that comes before the first words of PyTorch's signal handler, or of Python's. */
+	[ABORT_HANDLER] = "(?s)\\A.*?(?=SIGABRT\\(6\\), PID: |Fatal Python error: Aborted)",
 	[TIMED_OUT] = "(?m)^(?:(Stuck|Spinning) in (.*), in process \\d+\\.$|Slow: it was still )",
+	[ODD_RANKS] = "(?m)^The ranks differ: (.*)\\.$",
 	[DUMPED_FRAME] = "File \"(?:[^\"\\n]*/)?([^\"/\\n]*)\", line \\d+ in (\\S+)",
 	[EXCEPTION_LINE] = ("(?m)^(?|E +((?:[\\w.]+:|assert |[\\w.]*(?:Error|Exception)$).*)|"
 			    "((?:\\w+\\.)*[A-Z]\\w*(?:Error|Exception|Failed|Warning|Exit|Unsupported)(?::.*)?)$)"),
@@ -118,9 +125,12 @@ char *clue_of_stack_dump(struct clues *clues, const char *traceback)
 
 char *clue_of_timeout(struct clues *clues, const char *traceback)
 {
+	SCOPED(str) char *odd_ranks = find(clues, ODD_RANKS, traceback, 1);
 	SCOPED(str) char *condition = find(clues, TIMED_OUT, traceback, 1);
 	SCOPED(str) char *function = find(clues, TIMED_OUT, traceback, 2);
 
+	if (odd_ranks)
+		return xasprintf("timeout: %s", odd_ranks);
 	if (function)
 		return xasprintf("timeout%s in %s", str_equal(condition, "Spinning") ? ", spinning" : "", function);
 	return has(clues, TIMED_OUT, traceback) ? xstrdup("timeout, slow") : clue_of_stack_dump(clues, traceback);
@@ -146,12 +156,15 @@ char *clue_of_root(struct clues *clues, const struct result_row *row)
 	return xasprintf("%s %s", line, next);
 }
 
-char *clue_of_abort(struct clues *clues, const char *output)
+char *clue_of_abort(struct clues *clues, const struct result_row *row)
 {
+	/* After a rank has aborted, its signal handlers and the other ranks go on printing. */
+	SCOPED(str) char *before_abort =
+		has(clues, RANK_CRASHED, row->traceback) ? find(clues, ABORT_HANDLER, row->output, 0) : NULL;
 	SCOPED(strv) struct strv lines = { 0 };
 	const char *last = NULL;
 
-	strv_split(&lines, str_or(output, ""), "\n");
+	strv_split(&lines, before_abort ? before_abort : str_or(row->output, ""), "\n");
 	for (size_t back = 1; back <= lines.count && back <= LAST_LINES; back++) {
 		const char *line = str_trim(lines.items[lines.count - back]);
 

@@ -33,7 +33,7 @@ char *clue_of_assertion(struct clues *clues, const char *line, const struct exce
 
 /* These return the function in which the process crashed, and the last thing that it printed before it aborted. */
 char *clue_of_crash(struct clues *clues, const char *traceback);
-char *clue_of_abort(struct clues *clues, const char *output);
+char *clue_of_abort(struct clues *clues, const struct result_row *row);
 
 /* These return a whole signature. The first uses the worker's analysis of the hang if any, or else the second. */
 char *clue_of_timeout(struct clues *clues, const char *traceback);

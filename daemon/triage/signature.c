@@ -136,7 +136,7 @@ static char *shorten(struct signer *signer, const char *line)
 static char *name_crash(struct signer *signer, const struct result_row *row)
 {
 	SCOPED(str) char *function = clue_of_crash(signer->clues, row->traceback);
-	SCOPED(str) char *words = str_equal(row->cause, "SIGABRT") ? clue_of_abort(signer->clues, row->output) : NULL;
+	SCOPED(str) char *words = str_equal(row->cause, "SIGABRT") ? clue_of_abort(signer->clues, row) : NULL;
 	SCOPED(str) char *shown = words ? shorten(signer, words) : NULL;
 
 	if (shown)

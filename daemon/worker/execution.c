@@ -36,6 +36,7 @@ static struct observation take_conclusion(struct execution *execution, const str
 
 	conclude(execution, OUTCOME_PENDING, CAUSE_NONE, NULL);
 	buf_drop(&execution->traceback);
+	rank_watch_drop(&execution->ranks);
 	return observation;
 }
 
@@ -73,6 +74,7 @@ void execution_add_phase(struct execution *execution, const cJSON *phase, const 
 		add_failure(execution, phase);
 	} else if (str_equal(outcome, "rerun")) {
 		add_failure(execution, phase);
+		execution_add_crashed_ranks(execution);
 		add_rerun(execution->report, take_conclusion(execution, secrets));
 	} else if (execution->report->observation.outcome == OUTCOME_PENDING) {
 		if (str_equal(outcome, "xpassed"))
@@ -101,6 +103,41 @@ void execution_cut(struct execution *execution, enum outcome outcome, enum cause
 {
 	conclude(execution, outcome, cause, message);
 	add_traceback(execution, stacks);
+}
+
+/* The stacks go first, because a long traceback loses its middle, and the signature is made from their first lines. */
+static void conclude_with_stacks(struct execution *execution, enum outcome outcome, enum cause cause,
+				 const char *message, const char *stacks)
+{
+	SCOPED(buf) struct buf earlier = execution->traceback;
+
+	execution->traceback = (struct buf){ 0 };
+	add_traceback(execution, stacks);
+	add_traceback(execution, earlier.data);
+	conclude(execution, outcome, cause, message);
+}
+
+void execution_blame_hang(struct execution *execution, const char *message, const char *stacks)
+{
+	conclude_with_stacks(execution, OUTCOME_TIMEDOUT, CAUSE_NONE, message, stacks);
+}
+
+void execution_add_crashed_ranks(struct execution *execution)
+{
+	const struct observation *seen = &execution->report->observation;
+	const struct rank *crashed = rank_watch_first_crashed(&execution->ranks);
+
+	if (!crashed)
+		return;
+	SCOPED(str) char *message = rank_watch_describe_crash(&execution->ranks, crashed);
+	SCOPED(str) char *stacks = rank_watch_print_crashes(&execution->ranks, crashed);
+
+	if (seen->outcome == OUTCOME_PASSED && !execution->ranks.test_sees_crashes)
+		conclude_with_stacks(execution, OUTCOME_PASSED, CAUSE_RANK_CRASHED, message, stacks);
+	else if (rank_watch_crash_explains(&execution->ranks, crashed, seen))
+		conclude_with_stacks(execution, OUTCOME_FAILED, CAUSE_SIGNAL + crashed->signal, message, stacks);
+	else if (seen->outcome != OUTCOME_PASSED)
+		add_traceback(execution, stacks);
 }
 
 void execution_discount(struct execution *execution, enum cause cause, const char *reason)

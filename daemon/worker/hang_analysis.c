@@ -61,6 +61,7 @@ static void on_sample(void *owner, struct stacks *stacks)
 
 	if (++analysis->samples == 1) {
 		analysis->stacks = stacks_take(stacks);
+		rank_watch_label(&process->execution.ranks, &analysis->stacks);
 		analysis->focus = deepest_waiting(&analysis->stacks);
 		analysis->before = tree_processes(process->tree);
 	} else if (stacks->processes.count) {
@@ -76,8 +77,9 @@ static void on_sample(void *owner, struct stacks *stacks)
 
 void hang_analysis_begin(struct test_process *process, bool is_overdue, void (*done)(struct test_process *process))
 {
+	double limit = rank_watch_limit(&process->execution.ranks, process_limit(process));
 	/* Only recent output shows progress. A test may print a line as it starts, and then hang. */
-	bool was_printing = is_overdue && mono_now() - process->printed_at < fmin(process_limit(process) / 4, 30);
+	bool was_printing = is_overdue && mono_now() - process->printed_at < fmin(limit / 4, 30);
 
 	hang_analysis_drop(&process->analysis);
 	process->analysis = (struct hang_analysis){ .was_printing = was_printing, .done = done };

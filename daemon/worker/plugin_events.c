@@ -71,10 +71,21 @@ static void on_crash(struct test_process *process, const cJSON *phase)
 	stacks_drop(&process->end.crash);
 }
 
+static void take_crashes_of_ranks(struct test_process *process)
+{
+	if (!process->execution.ranks.members.count)
+		return;
+	SCOPED(stacks) struct stacks crashes =
+		process->tree ? tree_take_crash(process->tree) : stacks_take(&process->end.crash);
+
+	rank_watch_take_crashes(&process->execution.ranks, &crashes);
+}
+
 static void on_phase(struct test_process *process, const cJSON *event)
 {
 	const char *outcome = json_str(event, "outcome");
 
+	take_crashes_of_ranks(process);
 	if (str_equal(outcome, "timedout"))
 		on_timeout(process, event);
 	else if (json_get(event, "status"))
@@ -90,7 +101,14 @@ static void on_limit(struct test_process *process, const cJSON *event)
 {
 	double seconds = json_num(event, "seconds", 0), before = process->test_limit;
 
-	if (json_bool(event, "by_driver")) {
+	if (json_get(event, "at_least")) {
+		/* The suite ends such a test itself, so our limit must come later. One that the project has set stays.
+		 */
+		if (before == process->test_timeout) {
+			process->test_limit = fmax(before, json_num(event, "at_least", 0));
+			watchdog_arm(&process->watchdog, process->test_limit);
+		}
+	} else if (json_bool(event, "by_driver")) {
 		process->test_limit = seconds > 0 ? seconds : INFINITY;
 		watchdog_arm(&process->watchdog, process->test_limit + json_num(event, "grace", DRIVER_GRACE));
 	} else if (seconds > 0 && json_num(event, "instead_of", 0) == process->test_timeout) {
@@ -118,6 +136,60 @@ static void on_sample(struct test_process *process, const cJSON *event)
 	process_sample(process);
 }
 
+static void on_ranks(struct test_process *process, const cJSON *event)
+{
+	rank_watch_update(&process->execution.ranks, event);
+}
+
+/* PyTorch is about to give up on the test's ranks, and waits until their stacks are taken. */
+static void on_ranks_hung(struct test_process *process, const cJSON *event)
+{
+	process->execution.ranks.hung_after = json_num(event, "seconds", 0);
+	process->execution.ranks.has_hung = true;
+	process_sample(process);
+}
+
+static void on_keeper_caught_up(void *owner, struct stacks *none)
+{
+	process_send(owner, message_new("proceed"));
+}
+
+/*
+ * The stacks of the crashes come from the keeper, and may not have been read yet. It answers in order, so we ask it for
+ * those of a rank that is gone, and let the test end when the answer is here.
+ */
+static void on_ranks_crashed(struct test_process *process, const cJSON *event)
+{
+	const struct rank *crashed = rank_watch_first_crashed(&process->execution.ranks);
+
+	if (crashed && process->tree)
+		tree_sample(process->tree, crashed->pid, on_keeper_caught_up, process);
+	else
+		process_send(process, message_new("proceed"));
+}
+
+static void on_unusable(struct test_process *process, const cJSON *event)
+{
+	process->execution.spoils_process = true;
+}
+
+/* PyTorch reports a hung or crashed rank as an ordinary failure, if at all. */
+static void account_for_ranks(struct test_process *process)
+{
+	struct execution *execution = &process->execution;
+
+	if (execution->ranks.has_hung && execution->report->observation.outcome == OUTCOME_FAILED) {
+		SCOPED(str) char *message = process_describe_timeout(process);
+		SCOPED(str) char *stacks = process_describe_stacks(process);
+
+		execution_blame_hang(execution, message, stacks);
+	}
+	if (execution->ranks.has_hung && !process->is_sampling)
+		hang_analysis_drop(&process->analysis);
+	take_crashes_of_ranks(process);
+	execution_add_crashed_ranks(execution);
+}
+
 static void on_preparing(struct test_process *process, const cJSON *event)
 {
 	process->is_preparing = true;
@@ -134,6 +206,7 @@ static void on_end(struct test_process *process, const cJSON *event)
 {
 	process->waits = json_bool(event, "waits");
 	execution_complete(&process->execution, json_bool(event, "proven"));
+	account_for_ranks(process);
 	bool has_passed = process->execution.report->observation.outcome == OUTCOME_PASSED;
 
 	process_discount_if_stale(process);
@@ -265,6 +338,10 @@ void process_handle_event(struct test_process *process, const cJSON *event)
 		{ "limit", PHASE_IN_TEST, on_limit },
 		{ "limit_over", PHASE_IN_TEST, on_limit_over },
 		{ "sample", PHASE_IN_TEST, on_sample },
+		{ "ranks", PHASE_IN_TEST, on_ranks },
+		{ "ranks_hung", PHASE_IN_TEST, on_ranks_hung },
+		{ "ranks_crashed", PHASE_IN_TEST, on_ranks_crashed },
+		{ "unusable", PHASE_IN_TEST, on_unusable },
 		{ "surveying", PHASE_IN_TEST, on_surveying },
 		{ "unread", PHASE_IN_TEST, relay },
 		{ "preparing", PHASE_BETWEEN_TESTS, on_preparing },

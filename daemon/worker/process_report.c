@@ -21,7 +21,7 @@ char *process_take_output(struct test_process *process, size_t limit)
 
 char *process_describe_timeout(const struct test_process *process)
 {
-	struct short_text limit = format_duration(process_limit(process));
+	struct short_text limit = format_duration(rank_watch_limit(&process->execution.ranks, process_limit(process)));
 
 	if (!process->analysis.samples)
 		return xasprintf("timed out after %s", limit.text);
@@ -44,7 +44,13 @@ static char *describe_end(const struct test_process *process)
 
 static void print_hang(struct buf *out, const struct test_process *process)
 {
-	hang_analysis_print_finding(&process->analysis, out);
+	const struct hang_analysis *analysis = &process->analysis;
+
+	rank_watch_print_odd(out, &process->execution.ranks, &analysis->stacks,
+			     (struct activity){ .has_moved = analysis->has_moved,
+						.is_busy = analysis->is_busy,
+						.was_printing = analysis->was_printing });
+	hang_analysis_print_finding(analysis, out);
 	print_native_stacks(out, &process->analysis.stacks);
 	if (!process->wave_dump_deadline &&
 	    strstr(str_or(env_get(&process->worker->env, "HSA_TOOLS_LIB"), ""), "rocm-debug-agent"))
@@ -52,26 +58,16 @@ static void print_hang(struct buf *out, const struct test_process *process)
 	print_python_stacks(out, &process->analysis.stacks);
 }
 
-static void print_crash(struct buf *out, const struct stacks *crash, bool has_python_dump)
-{
-	SCOPED(str) char *location = location_of_crash(crash);
-
-	if (location)
-		buf_printf(out, "Crashed in %s.\n", location);
-	print_native_stacks(out, crash);
-	if (!has_python_dump)
-		print_python_stacks(out, crash);
-}
-
 char *process_describe_stacks(const struct test_process *process)
 {
 	SCOPED(str) char *dump = capture_text(&process->stack_dump, MAX_TRACEBACK_BYTES, &process->worker->secrets);
 	SCOPED(buf) struct buf text = { 0 };
+	struct stacks latest_crash = stacks_view(&process->end.crash, process->end.crash.processes.count - 1);
 
 	if (process->analysis.samples)
 		print_hang(&text, process);
 	else
-		print_crash(&text, &process->end.crash, *dump);
+		print_crash(&text, &latest_crash, !*dump);
 	if (*dump)
 		buf_printf(&text, "\n%s", dump);
 	trim_runner_frames(&text);
@@ -155,7 +151,8 @@ void process_report_attempt(struct test_process *process, double duration)
 	struct worker *worker = process->worker;
 	struct message *report = process->execution.report;
 	bool failed = outcome_is_failure(report->observation.outcome);
-	bool keeps_all = report->observation.outcome >= OUTCOME_FAILED || report->attempt.reruns.count;
+	bool keeps_all = report->observation.outcome >= OUTCOME_FAILED || report->attempt.reruns.count ||
+			 report->observation.cause == CAUSE_RANK_CRASHED;
 	SCOPED(str) char *printed =
 		process_take_output(process, keeps_all ? MAX_OUTPUT_BYTES : MAX_PASSING_OUTPUT_BYTES);
 	SCOPED(buf) struct buf output = { 0 };
@@ -167,7 +164,10 @@ void process_report_attempt(struct test_process *process, double duration)
 	buf_drop(&worker->kernel_lines);
 	report->disk_full = failed && check_disk_full(process, process->execution.traceback.data);
 	report->attempt.duration = duration;
-	report->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
+	if (process->execution.spoils_process && process->cut == CUT_NONE)
+		report->attempt.waits = WAITING_UNUSABLE;
+	else
+		report->attempt.waits = process->waits ? decide_waiting(process) : NOT_WAITING;
 	report->timeout = process->test_limit;
 	report_gpu_fault(worker, printed, failed);
 	SCOPED(message) struct message *message = execution_take(&process->execution, &worker->secrets);
@@ -202,6 +202,8 @@ static void report_unfinished_test(struct test_process *process, const char *exp
 		execution_cut(execution, OUTCOME_FAILED, CAUSE_NONE, explanation, stacks);
 	else
 		execution_cut(execution, OUTCOME_FAILED, cause_of_status(process->end.status), explanation, stacks);
+	if (process->cut == CUT_DEADLINE)
+		execution_add_crashed_ranks(execution);
 	double duration = process->cut == CUT_DEADLINE ? process->test_limit : mono_now() - process->test_began;
 
 	execution->report->attempt.stuck = process->end.stuck.pid;
@@ -264,6 +266,7 @@ static bool needs_new_caches(const struct test_process *process)
 
 struct message *process_conclude(struct test_process *process)
 {
+	rank_watch_take_crashes(&process->execution.ranks, &process->end.crash);
 	SCOPED(str) char *explanation = describe_end(process);
 	SCOPED(str) char *stacks = process_describe_stacks(process);
 	pid_t blocked = process->cut == CUT_BLOCKED ? process->watchdog.blocked.pid : 0;

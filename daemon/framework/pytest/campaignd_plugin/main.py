@@ -24,6 +24,7 @@ from campaignd_plugin.handlers import apply_handler
 from campaignd_plugin.inductor import share_inductors_work
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import PyTorch
+from campaignd_plugin.ranks import Ranks
 from campaignd_plugin.rewrites import Rewrites
 from campaignd_plugin.script import Script
 from campaignd_plugin.script_discovery import ScriptDiscovery
@@ -130,8 +131,9 @@ def main() -> int:
             return int(run_pytest(args, plugins))
     speed_up_excerpts()
     session_end, failure = SessionEnd(channel, terminal), None
+    batch = Batch(channel, job, collection, session_end)
     try:
-        status = int(run_pytest(args, [*plugins, session_end, Batch(channel, job, collection, session_end)]))
+        status = int(run_pytest(args, [*plugins, session_end, batch, Ranks(channel, job, batch)]))
     except BaseException as error:
         if not session_end.session:
             raise

@@ -39,6 +39,26 @@ static int thread_limit(const struct slot_context *context, struct job job)
 	return shares_gpu && runs_tests(context, job) ? shared_gpu_threads(context->run) : 0;
 }
 
+/*
+ * Whether a process of the file must stay out of a network namespace: one of its open tests has missed the network, or
+ * its last process died before the first test, perhaps for the same reason.
+ */
+static bool needs_host_network(const struct work *work, const char *file)
+{
+	for (size_t i = 0; work && i < work->queue.piece_count; i++) {
+		const struct piece *piece = &work->queue.pieces[i];
+
+		if (!piece->open || !str_equal(work->suites[piece->suite].path, file))
+			continue;
+		if (work->queue.suites[piece->suite].early_deaths)
+			return true;
+		for (int at = piece->from; at < piece->to; at++)
+			if (work->queue.nodes[at].piece != NO_PIECE && work->queue.nodes[at].ledger.lacked_network)
+				return true;
+	}
+	return false;
+}
+
 static cJSON *encode_job(const struct slot_context *context, struct job job)
 {
 	const struct run *run = context->run;
@@ -54,6 +74,9 @@ static cJSON *encode_job(const struct slot_context *context, struct job job)
 	}
 	if (job.discovery)
 		json_set_bool(json, "then_runs", true);
+	if (!job.discovery && origins_suite(run->origins, job.file)->uses_ports &&
+	    !needs_host_network(run->work, job.file))
+		json_set_bool(json, "own_network", true);
 	json_set_str(json, "after_failure", after_failure(context));
 	json_set_bool(json, "one_process", run->settings.has_one_process);
 	if (threads)
@@ -76,7 +99,9 @@ struct batch *batch_start(struct slot_context *context, enum batch_state state, 
 				 .has_discovered = job.discovery && runs_tests(context, job),
 				 .threads = thread_limit(context, job),
 				 .began = mono_now(),
-				 .history = { .began = mono_now(), .young_until = INFINITY },
+				 .history = { .began = mono_now(),
+					      .young_until = INFINITY,
+					      .has_own_network = json_bool(json, "own_network") },
 				 .piece = NO_PIECE,
 				 .running = -1 };
 	remote_send(context->remote,
@@ -309,6 +334,10 @@ static void on_started(struct batch *batch, int node, const struct message *star
 	struct slot_context *context = batch->context;
 	struct work *work = context->run->work;
 
+	/* The wait for its turn on the host's network does not count towards --batch-timeout. */
+	if (!batch->started && !batch->history.has_own_network &&
+	    origins_suite(context->run->origins, batch->file)->uses_ports)
+		batch->began = mono_now();
 	batch->running = node;
 	batch->running_since = mono_now();
 	batch->vitals = (struct batch_vitals){ .pid = started->pid, .cores = -1, .timeout = started->timeout };
@@ -387,6 +416,17 @@ static unsigned on_ready(struct batch *batch, const struct message *message)
 	return batch_apply(batch, BATCH_READY, CAUSE_NONE);
 }
 
+static void on_no_namespace(struct batch *batch, const char *reason)
+{
+	struct slot_context *context = batch->context;
+
+	batch->history.has_own_network = false;
+	if (!context->lacks_namespaces)
+		run_log(context->run, "distributed tests on %s take turns with the others of its host, because %s",
+			context->name, str_or(reason, "?"));
+	context->lacks_namespaces = true;
+}
+
 static void log_unclean_exit(const struct batch *batch, const struct message *ended)
 {
 	SCOPED(str) char *names = strv_join(&ended->ended.leaked, ", ");
@@ -438,6 +478,8 @@ unsigned batch_handle_message(struct batch *batch, const struct message *message
 						       .quiet = message->vitals.quiet };
 	else if (message->type == MESSAGE_UNREAD)
 		strv_extend(&run_edit(batch->context->run)->unread, message->unread.items);
+	else if (message->type == MESSAGE_NO_NAMESPACE)
+		on_no_namespace(batch, message->text);
 	else if (message->type == MESSAGE_WANTS_ALL)
 		batch->wants_all = true;
 	else if (message->type == MESSAGE_WIDEN)

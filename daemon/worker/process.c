@@ -172,6 +172,7 @@ static void on_timer_closed(uv_handle_t *handle)
 	free(process->leased.items);
 	free(process->oom_score);
 	free(process->last_failure);
+	cJSON_Delete(process->held_leases);
 	free(process);
 }
 
@@ -272,6 +273,11 @@ static struct strv environment_for(const struct worker *worker, const struct ord
 	return env_with(&env, worker->setup->changes.items);
 }
 
+static void on_no_namespace(void *owner, const char *reason)
+{
+	process_report(owner, &(struct message){ .type = MESSAGE_NO_NAMESPACE, .text = reason });
+}
+
 static void spawn(struct test_process *process, const struct order *order)
 {
 	struct worker *worker = process->worker;
@@ -279,9 +285,14 @@ static void spawn(struct test_process *process, const struct order *order)
 	SCOPED(strv) struct strv argv = { 0 };
 	SCOPED(strv) struct strv env = environment_for(worker, order);
 	int output = process->output->far_fd;
-	struct tree_spec spec = {
-		.argv = &argv, .env = &env, .cwd = worker->setup->dir, .in = -1, .out = output, .errors = output
-	};
+	struct tree_spec spec = { .argv = &argv,
+				  .env = &env,
+				  .cwd = worker->setup->dir,
+				  .in = -1,
+				  .out = output,
+				  .errors = output,
+				  .wants_own_network = json_bool(order->start.job, "own_network"),
+				  .has_no_namespace = on_no_namespace };
 
 	strv_extend(&argv, worker->setup->argv.items);
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
@@ -303,6 +314,11 @@ static void send_job(struct test_process *process, const cJSON *own_settings)
 	json_set_str(job, "cache", setup->caches);
 	json_set_str(job, "catcher", descriptor_path(process->worker->catcher_fd).text);
 	json_set_int(job, "keeper", tree_keeper(process->tree));
+	PIECE_EACH(key, "catcher rewritten", " ") {
+		SCOPED(str) char *path = tree_translate_paths(process->tree, json_str(job, key));
+
+		json_set_str(job, key, path);
+	}
 	process_send(process, job);
 }
 
@@ -314,6 +330,7 @@ void process_start(struct worker *worker, const struct order *order)
 					  .id = order->process,
 					  .phase = PHASE_COLLECTING,
 					  .is_spare = order->start.spare,
+					  .needs_ports = order->start.uses_ports,
 					  .is_only_process = json_bool(order->start.job, "one_process"),
 					  .segments = { .marker = process->marker, .open.limit = MAX_OUTPUT_BYTES },
 					  .stack_dump.limit = MAX_TRACEBACK_BYTES,
@@ -355,8 +372,35 @@ static void become_batch(struct test_process *process)
 	process->has_lease = true;
 }
 
+static void on_ports_granted(void *owner)
+{
+	struct test_process *process = owner;
+
+	process->needs_ports = false;
+	JSON_EACH(held, process->held_leases) {
+		SCOPED(order) struct order *order = order_decode(held);
+
+		if (!process->stopping)
+			process_lease(process, order);
+	}
+}
+
+/* Only a process that has tests to run asks for the ports, so a spare holds up nobody. No limit runs while it waits. */
+static void hold_lease(struct test_process *process, const struct order *order)
+{
+	if (!process->held_leases) {
+		process->held_leases = cJSON_CreateArray();
+		tree_reserve_ports(process->tree, on_ports_granted);
+	}
+	cJSON_AddItemToArray(process->held_leases, order_encode(order));
+}
+
 void process_lease(struct test_process *process, const struct order *order)
 {
+	if (process->needs_ports) {
+		hold_lease(process, order);
+		return;
+	}
 	if (process->cut != CUT_NONE || (!process->has_lease && process_end_if_stale(process)))
 		return;
 	if (!process->has_lease)

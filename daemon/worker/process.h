@@ -60,7 +60,9 @@ struct test_process {
 	int exit_status;      /* pytest's own, from its `done` event */
 	char *last_failure;   /* the message of the latest failure after which it waited */
 	bool failure_is_waived;
-	char *oom_score; /* to restore when a spare becomes a batch */
+	char *oom_score;    /* to restore when a spare becomes a batch */
+	bool needs_ports;   /* Its tests listen on fixed ports, and the keeper has yet to say that those are free. */
+	cJSON *held_leases; /* the orders that have come meanwhile */
 	struct env_baseline baseline;
 	struct scratch_share *share;
 

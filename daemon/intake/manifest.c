@@ -31,7 +31,7 @@ struct builder {
 
 static bool has_label(const struct found_file *file)
 {
-	return !str_equal(file->suite, file->path);
+	return strcmp(file->suite, file->path) != 0;
 }
 
 static size_t suite_index(struct manifest *manifest, const char *path, const char *note)

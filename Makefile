@@ -48,7 +48,7 @@ $(CTEST_GATE): daemon/framework/native/preload/ctest_gate.c daemon/framework/nat
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC $< -ldl -o $@
 $(call objects,daemon/framework/native/ctest_process.c): $(CTEST_GATE)
 
-$(call objects,daemon/framework/pytest/pytest.c): $(wildcard daemon/framework/pytest/campaignd_plugin/*.py)
+$(call objects,daemon/framework/pytest/plugin_bundle.c): $(wildcard daemon/framework/pytest/campaignd_plugin/*.py)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))
 $(BUILD)/daemon.a: $(call objects,$(DAEMON))

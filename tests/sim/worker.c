@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "daemon/framework/pytest/plugin_bundle.h"
 #include "daemon/worker/self.h"
 #include "proto/version.h"
 #include "tests/sim/chance.h"
@@ -282,6 +283,12 @@ void worker_begin(struct worker *worker, gpu_set host)
 	worker->state = WORKER_SERVING;
 	worker->gpus = host;
 	agenda_add(chance_seconds(0.002, 0.1), come_up, worker);
+}
+
+/* The real plugin is never run here, and encoding its source for each worker would take a third of a seed's time. */
+char *plugin_bundle(const char *temporary)
+{
+	return xstrdup("the plugin");
 }
 
 int self_spawn(uv_process_t *process, const char *program, char **argv, const struct strv *env, struct link *link,

@@ -1,4 +1,7 @@
-/* worker.h - a model of `campaignd worker` that speaks the real protocol. It defines self_spawn and uv_process_kill. */
+/*
+ * worker.h - a model of `campaignd worker` that speaks the real protocol. It defines self_spawn, uv_process_kill and
+ * plugin_bundle.
+ */
 #pragma once
 
 #include <uv.h>

@@ -1,6 +1,7 @@
 #include "daemon/framework/pytest/plugin_bundle.h"
 
 #include "common/embed.h"
+#include "common/fs.h"
 #include "common/hash.h"
 #include "common/json.h"
 #include "common/text.h"

@@ -124,6 +124,7 @@ static void run_command(struct worker *worker, long id, const struct command_ord
 
 struct stack_request {
 	struct worker *worker;
+	const struct test_process *process; /* NULL if it had ended; otherwise it outlives the sampling */
 	long number;
 };
 
@@ -132,6 +133,8 @@ static void send_stacks(void *owner, struct stacks *stacks)
 	SCOPED(mem) struct stack_request *request = owner;
 	SCOPED(buf) struct buf text = { 0 };
 
+	if (request->process)
+		rank_watch_label(&request->process->execution.ranks, stacks);
 	print_native_stacks(&text, stacks);
 	print_python_stacks(&text, stacks);
 	trim_runner_frames(&text);
@@ -174,7 +177,8 @@ static void inspect(struct worker *worker, struct test_process *process, const s
 		send_output(worker, order);
 		return;
 	}
-	struct stack_request *request = NEW(struct stack_request, .worker = worker, .number = order->inspect.number);
+	struct stack_request *request =
+		NEW(struct stack_request, .worker = worker, .process = process, .number = order->inspect.number);
 
 	if (process)
 		tree_sample(process->tree, 0, send_stacks, request);

@@ -263,7 +263,7 @@ void run_reconfigure(struct run *run, const struct run_spec *spec, struct placem
 	}
 	configure(run, run_spec_copy(spec), &ignored);
 	free(run->setting);
-	run->setting = placement_setting(&run->record.placement, &run->build.env);
+	run->setting = placement_setting(&run->record.placement, &run->spec, &run->build.env);
 	store_set_options(loop.store, run->scope, spec->json, run->setting);
 	store_put_option_origins(loop.store, run->scope, spec);
 }

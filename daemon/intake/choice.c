@@ -2,33 +2,24 @@
 
 #include "common/fs.h"
 #include "daemon/framework/native/native.h"
+#include "daemon/framework/pytest/handlers.h"
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/import/import.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/intake/presets.h"
 
 enum { MOST_GUESSES = 64 };
 
-static const char WRAPPED_FILES[] =
-	"test/test_modules.py test/test_ops.py test/test_ops_gradients.py test/test_torch.py";
-static const char TRITON_FILES[] =
-	"test/inductor/test_torchinductor.py test/inductor/test_flex_attention.py "
-	"test/inductor/test_max_autotune.py test/inductor/test_aot_inductor.py "
-	"test/inductor/test_flex_decoding.py test/inductor/test_torchinductor_codegen_dynamic_shapes.py "
-	"test/inductor/test_torchinductor_opinfo.py";
-
 /* `flag` is run_tests.py's own for the preset. */
-static int translate_preset(struct run_spec *given, enum option_id flag, const char *preset, struct err *e)
+static void translate_preset(struct run_spec *given, enum option_id flag, enum preset preset, const char *name)
 {
 	const char *earlier = option_text(given->json, OPT_preset);
 
-	if (!cJSON_IsTrue(option_value(given->json, flag)))
-		return 0;
-	if (earlier && !str_equal(earlier, preset))
-		return err_input(e, "a campaign has one preset, not both %s and %s: submit one for each", earlier,
-				 preset);
-	run_spec_set_text(given, OPT_preset, preset);
+	if (!cJSON_IsTrue(option_value(given->json, flag)) || has_preset(given, preset))
+		return;
+	run_spec_set_text(given, OPT_preset, earlier ? FORMATTED("%s,%s", earlier, name) : name);
 	given->origin[OPT_preset] = given->origin[flag];
-	return 0;
 }
 
 static int translate_csv(struct run_spec *given, const char *path, const char *cwd, struct err *e)
@@ -66,10 +57,9 @@ int choice_translate(struct run_spec *given, const char *cwd, struct err *e)
 	SCOPED(strv) struct strv paths = { 0 };
 	enum option_origin origin = run_spec_has(given, OPT_paths) ? given->origin[OPT_paths] : ORIGIN_COMMAND_LINE;
 
-	if (translate_preset(given, OPT_include_inductor_all_tests, "inductor", e) < 0 ||
-	    translate_preset(given, OPT_include_inductor_wrapped_tests, "inductor-wrapped", e) < 0 ||
-	    translate_preset(given, OPT_include_triton_nightly_inductor_tests, "triton-nightly", e) < 0)
-		return -1;
+	translate_preset(given, OPT_include_inductor_all_tests, PRESET_INDUCTOR, "inductor");
+	translate_preset(given, OPT_include_inductor_wrapped_tests, PRESET_INDUCTOR_WRAPPED, "inductor-wrapped");
+	translate_preset(given, OPT_include_triton_nightly_inductor_tests, PRESET_TRITON_NIGHTLY, "triton-nightly");
 	STRV_EACH(path, &given->paths) {
 		const char *extension = strrchr(path, '.');
 
@@ -92,32 +82,42 @@ int choice_translate(struct run_spec *given, const char *cwd, struct err *e)
 
 struct chooser {
 	struct choice *choice;
+	struct project project;
 	const char *dir;
-	const char *files_dir; /* The same, or NULL if the framework's ids name no files. */
-	bool names_nodes;      /* Something smaller than a file is wanted. */
-	char *last_file;       /* A list has many tests of one file in a row, so this saves looking for it again. */
+	bool ids_name_files;
+	bool names_nodes; /* Something smaller than a file is wanted. */
+	char *last_file;  /* A list has many tests of one file in a row, so this saves looking for it again. */
+
+	/* Only a new campaign has these. */
+	const struct runner_plan *runner;
+	struct strv preset_files;
 };
 
 static struct chooser chooser_of(struct choice *choice, struct project project)
 {
-	const char *dir = project.build->dir;
-
 	return (struct chooser){ .choice = choice,
-				 .dir = dir,
-				 .files_dir = framework_of(project.spec)->ids_name_files ? dir : NULL };
+				 .project = project,
+				 .dir = project.build->dir,
+				 .ids_name_files = framework_of(project.spec)->ids_name_files };
 }
 
 static void chooser_drop(struct chooser *chooser)
 {
 	free(chooser->last_file);
+	strv_drop(&chooser->preset_files);
 }
 
-/* Without a `dir`, any file is taken to exist. */
-static bool exists_in(const char *dir, const char *file)
+static bool exists(const struct chooser *chooser, const char *path)
 {
-	SCOPED(str) char *path = dir ? xasprintf("%s/%s", dir, file) : NULL;
+	SCOPED(str) char *whole = xasprintf("%s/%s", chooser->dir, path);
 
-	return !path || fs_exists(path);
+	return fs_exists(whole) || pytorch_makes_file(chooser->project.build, path);
+}
+
+/* If the framework's ids name no files, any is taken to exist. */
+static bool may_have_tests(const struct chooser *chooser, const char *file)
+{
+	return !chooser->ids_name_files || exists(chooser, file);
 }
 
 static void want(struct chooser *chooser, const char *nodeid)
@@ -136,25 +136,67 @@ static void want(struct chooser *chooser, const char *nodeid)
 		*(slash ? slash : file) = '\0';
 		strv_push(&chooser->choice->wanted, str_or(file, "."));
 	}
-	if (!strv_contains(&chooser->choice->paths, str_or(file, ".")) && exists_in(chooser->files_dir, file))
+	if (!strv_contains(&chooser->choice->paths, str_or(file, ".")) && may_have_tests(chooser, file))
 		strv_push(&chooser->choice->paths, str_or(file, "."));
+}
+
+/* A file that PyTorch's runner only runs copies of stands for those. Returns false for any other. */
+static bool want_copies(struct chooser *chooser, const char *file, const char *rest_of_id)
+{
+	bool has_copies = false;
+
+	ARRAY_EACH(entry, chooser->runner->entries.items, chooser->runner->entries.count) {
+		const char *source = entry->handler ? handler_source_of(entry->name) : NULL;
+		int folder_length = (int)(strlen(entry->file) - strlen(entry->name) - strlen(".py"));
+
+		if (source && str_equal(file, FORMATTED("%.*s%s.py", folder_length, entry->file, source))) {
+			want(chooser, FORMATTED("%s%s", entry->file, rest_of_id));
+			has_copies = true;
+		}
+	}
+	return has_copies;
+}
+
+static int want_preset_under(struct chooser *chooser, const char *folder, struct err *e)
+{
+	const char *presets = option_text(chooser->project.spec->json, OPT_preset);
+	bool has_any = false;
+
+	STRV_EACH(file, &chooser->preset_files) {
+		if (nodeid_is_under(file, folder)) {
+			want(chooser, file);
+			has_any = true;
+		}
+	}
+	if (has_any)
+		return 0;
+	if (chooser->preset_files.count)
+		return err_input(e,
+				 "--preset %s: %s has none of its files; name another folder, or leave the preset out",
+				 presets, folder);
+	return err_input(e, "--preset %s: %s has none of its files; point --dir at a PyTorch checkout", presets,
+			 chooser->dir);
 }
 
 static int want_existing(struct chooser *chooser, const char *given, struct err *e)
 {
 	SCOPED(str) char *copy = xstrdup(given);
 
-	if (!exists_in(chooser->dir, given))
+	if (!exists(chooser, given))
 		given = text_trim_pasted(copy);
 	SCOPED(str) char *nodeid = nodeid_relative(chooser->dir, given, e);
 	SCOPED(str) char *file = nodeid ? nodeid_file(nodeid) : NULL;
 
 	if (!nodeid)
 		return -1;
-	if (!*given || !exists_in(chooser->files_dir, file))
+	if (!*given || !may_have_tests(chooser, file))
 		return err_input(e, "there is no '%s' in %s: paths are relative to --dir", *given ? file : "",
 				 chooser->dir);
-	want(chooser, nodeid);
+	/* A folder also holds files that are no part of a stage. */
+	if (presets_have_stage(chooser->project.spec) && fs_is_dir(FORMATTED("%s/%s", chooser->dir, nodeid)))
+		return want_preset_under(chooser, nodeid, e);
+	if (!want_copies(chooser, file, nodeid + strlen(file)))
+		want(chooser, nodeid);
 	return 0;
 }
 
@@ -171,8 +213,8 @@ static int want_listed(struct chooser *chooser, const cJSON *entries, const char
 		/* PyTorch's CI runs pytest inside test/, and its logs spell ids from there. */
 		SCOPED(str) char *in_test = xasprintf("test/%s", nodeid);
 		SCOPED(str) char *file_in_test = nodeid_file(in_test);
-		bool moved = !str_equal(file, chooser->last_file) && !exists_in(chooser->files_dir, file) &&
-			     exists_in(chooser->files_dir, file_in_test);
+		bool moved = !str_equal(file, chooser->last_file) && !may_have_tests(chooser, file) &&
+			     may_have_tests(chooser, file_in_test);
 
 		want(chooser, moved ? in_test : nodeid);
 	}
@@ -212,26 +254,21 @@ static int want_failed(struct chooser *chooser, struct project project, cJSON *w
 	return want_listed(chooser, entries, path, e);
 }
 
-static int want_preset(struct chooser *chooser, struct project project, struct err *e)
+/* A file that an older or newer checkout lacks is no reason to refuse the rest. */
+static int list_preset_files(struct chooser *chooser, cJSON *warnings, struct err *e)
 {
-	const struct pytorch_checkout *checkout = project.build->probe.pytorch;
-	enum preset preset = (enum preset)__builtin_ctz(project.spec->preset);
 	SCOPED(strv) struct strv files = { 0 };
 
-	if (preset != PRESET_INDUCTOR)
-		strv_split(&files, preset == PRESET_INDUCTOR_WRAPPED ? WRAPPED_FILES : TRITON_FILES, " ");
-	else if (checkout && checkout->list_error)
-		return err_input(e, "--preset inductor: cannot read TESTS from %s/tools/testing/discover_tests.py: %s",
-				 chooser->dir, checkout->list_error);
-	else if (checkout)
-		strv_extend(&files, checkout->inductor.items);
-	/* A file that an older or newer checkout lacks is no reason to refuse the rest. */
-	STRV_EACH(file, &files)
-		if (exists_in(chooser->files_dir, file))
-			want(chooser, file);
-	if (!chooser->choice->paths.count)
-		return err_input(e, "--preset %s: %s has none of its files; point --dir at a PyTorch checkout",
-				 option_text(project.spec->json, OPT_preset), chooser->dir);
+	if (presets_files(chooser->project, chooser->runner, &files, e) < 0)
+		return -1;
+	STRV_EACH(file, &files) {
+		if (strv_contains(&chooser->preset_files, file))
+			continue;
+		if (exists(chooser, file))
+			strv_push(&chooser->preset_files, file);
+		else if (strv_contains(&chooser->runner->selected, file))
+			json_push_format(warnings, "run_test.py lists %s, but the checkout has no such file", file);
+	}
 	return 0;
 }
 
@@ -246,12 +283,15 @@ static void plan_collection(struct run_plan *plan, const struct choice *choice)
 			strv_push(&plan->guesses, path);
 }
 
-int choice_of_options(struct choice *choice, struct run_plan *plan, struct project project, cJSON *warnings,
-		      struct err *e)
+int choice_of_options(struct choice *choice, struct run_plan *plan, struct project project,
+		      const struct runner_plan *runner, cJSON *warnings, struct err *e)
 {
 	const struct run_spec *spec = project.spec;
 	SCOPED(chooser) struct chooser chooser = chooser_of(choice, project);
 
+	chooser.runner = runner;
+	if (list_preset_files(&chooser, warnings, e) < 0)
+		return -1;
 	STRV_EACH(path, &spec->paths)
 		if (want_existing(&chooser, path, e) < 0)
 			return -1;
@@ -259,10 +299,10 @@ int choice_of_options(struct choice *choice, struct run_plan *plan, struct proje
 	    (spec->rerun_failed && want_failed(&chooser, project, warnings, e) < 0))
 		return -1;
 	/* With tests of the user's own choosing, a preset only sets the variables. */
-	if (spec->preset && !choice->wanted.count && want_preset(&chooser, project, e) < 0)
+	if (spec->preset && !choice->wanted.count && want_preset_under(&chooser, ".", e) < 0)
 		return -1;
 	STRV_EACH(path, &choice->paths)
-		if (spec->preset == CHOICE_BIT(PRESET_INDUCTOR_WRAPPED) && nodeid_is_under(path, "test/inductor"))
+		if (presets_wrapping(spec) == WRAPS_ALL && nodeid_is_under(path, "test/inductor"))
 			return err_input(
 				e,
 				"%s is a native Inductor test, and cannot run wrapped: submit it without that preset",
@@ -281,7 +321,7 @@ int choice_of_options(struct choice *choice, struct run_plan *plan, struct proje
  * but has it open only the files that are needed. If the earlier run did not see one of those, nothing is changed.
  */
 static void collect_as_before(struct collect_request *request, const struct origins *earlier,
-			      const struct strv *nodeids, const char *dir)
+			      const struct strv *nodeids, const struct chooser *chooser)
 {
 	SCOPED(strv) struct strv files = { 0 };
 	bool needs_every_file = earlier->selective || earlier->collected.together;
@@ -295,14 +335,14 @@ static void collect_as_before(struct collect_request *request, const struct orig
 	STRV_EACH(file, &files) {
 		const struct suite_origin *suite = origins_suite(earlier, file);
 
-		if (!suite->path && str_ends(file, ".py") && !str_ends(file, "conftest.py") && exists_in(dir, file))
+		if (!suite->path && str_ends(file, ".py") && !str_ends(file, "conftest.py") && exists(chooser, file))
 			return;
 		/* The id of a conftest, or of a test that a hook renamed, gives a `file` that is no suite. */
 		needs_every_file |= !suite->path || suite->whole || suite->marks;
 	}
 	strv_drop(&request->paths);
 	STRV_EACH(path, &earlier->collected.paths)
-		if (exists_in(dir, path))
+		if (exists(chooser, path))
 			strv_push(&request->paths, path);
 	request->nothing_to_collect = earlier->collected.paths.count && !request->paths.count;
 	strv_extend(&request->conftests, earlier->collected.conftests.items);
@@ -321,6 +361,6 @@ void choice_of_nodes(struct choice *choice, struct run_plan *plan, struct projec
 			strv_push(&choice->file_nodes, nodeid);
 	}
 	plan_collection(plan, choice);
-	if (chooser.files_dir && earlier && earlier->is_discovered)
-		collect_as_before(&plan->collect, earlier, nodeids, chooser.dir);
+	if (chooser.ids_name_files && earlier && earlier->is_discovered)
+		collect_as_before(&plan->collect, earlier, nodeids, &chooser);
 }

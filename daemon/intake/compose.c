@@ -159,15 +159,13 @@ static int check_conditions(const struct submission *submission, bool is_handed_
 }
 
 /* A trial runs its tests once each, in one process that has its device to itself. */
-static void adapt_to_trials(struct run_spec *spec, enum run_kind kind)
+static void adapt_to_trials(struct run_spec *spec)
 {
 	OPTION_EACH(option, DROPPED_IN_TRIALS)
 		run_spec_remove(spec, option->id);
 	if (spec->batch_mode == BATCH_MODE_SHARD || spec->batch_mode == BATCH_MODE_TEST)
 		run_spec_set_choice(spec, OPT_batch_mode, BATCH_MODE_FILE);
 	run_spec_set_number(spec, OPT_retries, 0);
-	if (kind == KIND_BISECT && (run_spec_has(spec, OPT_num_gpus) || spec->gpu_ids))
-		run_spec_set_number(spec, OPT_num_gpus, spec->gpus_per_job);
 }
 
 /* A broken zone that nobody asked for, and that no window needs, is no reason to refuse the run. */
@@ -201,7 +199,7 @@ int compose_spec(struct submission *submission, struct store *reader, struct err
 	if (check_conditions(submission, base.handed_over, e) < 0)
 		return -1;
 	if (run_kind_has_trials(submission->kind))
-		adapt_to_trials(spec, submission->kind);
+		adapt_to_trials(spec);
 	if (!spec->timezone)
 		take_users_timezone(spec, &submission->caller_env);
 	return environment_apply_choices(&submission->env, &submission->given, spec, e);

@@ -2,6 +2,7 @@
 
 #include "common/fs.h"
 #include "common/secrets.h"
+#include "daemon/intake/presets.h"
 #include "daemon/worker/scratch.h"
 
 static bool belongs_to_login(const char *name)
@@ -149,11 +150,7 @@ void environment_choose_injections(struct build *build, const struct run_spec *s
 		add_rocm_variables(&wanted, build);
 	if (spec->gpu_waves)
 		add_debug_agent(&wanted, env);
-	/* Inductor's own tests must not run wrapped in Inductor, so the other presets unset the variable. */
-	if (spec->preset == CHOICE_BIT(PRESET_INDUCTOR_WRAPPED))
-		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR=1");
-	else if (spec->preset && env_get(env, "PYTORCH_TEST_WITH_INDUCTOR"))
-		strv_push(&wanted, "PYTORCH_TEST_WITH_INDUCTOR");
+	presets_variables(spec, env, &wanted);
 	STRV_EACH(injection, &wanted) {
 		SCOPED(str) char *name = env_name(injection);
 

@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "daemon/intake/environment.h"
+#include "daemon/intake/presets.h"
 #include "proto/params.h"
 #include "proto/version.h"
 
@@ -169,5 +170,8 @@ char *fingerprint_code(const cJSON *fingerprint, const struct probe_answer *prob
 	json_print(&text, option_value(spec->json, OPT_timeout_for));
 	if (spec->gpus_for.count)
 		json_print(&text, option_value(spec->json, OPT_gpus_for));
+	/* The same ids then stand for other tests, and no variable of the whole run shows it. */
+	if (presets_wrapping(spec) == WRAPS_FOUR)
+		buf_puts(&text, WRAPPING_VARIABLE);
 	return xstrdup(sha256_of(text.data, text.len).hex);
 }

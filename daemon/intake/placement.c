@@ -2,6 +2,7 @@
 
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/gpu_candidates.h"
+#include "daemon/intake/presets.h"
 #include "daemon/intake/settings.h"
 #include "proto/limits.h"
 
@@ -117,8 +118,60 @@ int placement_resolve(struct placement *placement, const struct run_spec *spec, 
 	return 0;
 }
 
-char *placement_setting(const struct placement *placement, const struct strv *env)
+static bool is_count_chosen(const struct run_spec *spec)
 {
-	return xasprintf("%s%s", placement->arch,
-			 str_equal(env_get(env, "PYTORCH_TEST_WITH_INDUCTOR"), "1") ? " wrapped" : "");
+	return run_spec_has(spec, OPT_num_gpus) || spec->gpu_ids;
+}
+
+int placement_most_gpus(const struct placement *placement, const struct run_spec *spec)
+{
+	if (placement->kind == DEVICE_CPU || is_count_chosen(spec))
+		return placement->wanted;
+	return placement->kind == DEVICE_CLUSTER ? MAX_GPUS : (int)placement->buses.count;
+}
+
+/* The N of a --gpus-for REGEX=N that settings_parse has accepted. */
+static int gpus_of_rule(const char *rule)
+{
+	return (int)strtol(strrchr(rule, '=') + 1, NULL, 10);
+}
+
+void placement_widen(struct placement *placement, const struct run_spec *spec, const struct file_groups *groups)
+{
+	int widest = placement->wanted;
+
+	STRV_EACH(rule, &spec->gpus_for)
+		widest = (int)fmax(widest, gpus_of_rule(rule));
+	ARRAY_EACH(group, groups->items, groups->count)
+		widest = (int)fmax(widest, group->gpus);
+	placement->wanted = (int)fmin(widest, placement_most_gpus(placement, spec));
+}
+
+int placement_check_rules(const struct placement *placement, const struct run_spec *spec, const struct run_spec *given,
+			  struct err *e)
+{
+	int most = placement_most_gpus(placement, spec);
+
+	STRV_EACH(rule, &given->gpus_for) {
+		if (spec->cpu || gpus_of_rule(rule) <= most)
+			continue;
+		if (is_count_chosen(spec))
+			return err_input(
+				e, "--gpus-for '%s' needs more than the campaign's %d GPU%s: give it more with %s",
+				rule, most, plural(most),
+				run_spec_has(spec, OPT_num_gpus) ? "--num-gpus" : "--gpu-ids");
+		return err_input(
+			e,
+			"--gpus-for '%s' needs more GPUs than the %d that can be used here: see 'campaign gpus' "
+			"and your *_VISIBLE_DEVICES, or pass --cpu",
+			rule, placement->kind == DEVICE_CPU ? 0 : most);
+	}
+	return 0;
+}
+
+char *placement_setting(const struct placement *placement, const struct run_spec *spec, const struct strv *env)
+{
+	if (presets_wrapping(spec) == WRAPS_FOUR)
+		return xasprintf("%s mixed", placement->arch);
+	return xasprintf("%s%s", placement->arch, str_equal(env_get(env, WRAPPING_VARIABLE), "1") ? " wrapped" : "");
 }

@@ -11,7 +11,9 @@
 #include "daemon/intake/fingerprint.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/placement.h"
+#include "daemon/intake/presets.h"
 #include "daemon/intake/rerun.h"
+#include "daemon/intake/runner_groups.h"
 #include "daemon/store/journal.h"
 
 enum { MOST_HAZARD_WARNINGS = 10 };
@@ -130,7 +132,8 @@ const char *submission_probe(const struct submission *submission, const char *id
 	cJSON *paths = json_array_at(request, "paths");
 
 	json_set_str(request, "dir", submission->build.dir);
-	json_set_str(request, "preset", submission->base.campaign ? NULL : option_text(spec->json, OPT_preset));
+	json_set_bool(request, "needs_runner", presets_need_runner(spec));
+	json_set_bool(request, "lists_inductor", !submission->base.campaign && has_preset(spec, PRESET_INDUCTOR));
 	json_set_str(request, "identity", identity_path);
 	if (spec->paths.count)
 		json_push_str(paths, spec->paths.items[0]);
@@ -177,12 +180,71 @@ static int check_build(const struct build *build, struct err *e)
 	return 0;
 }
 
+int submission_place(struct submission *submission, struct err *e)
+{
+	const struct run_spec *spec = &submission->spec;
+	struct build *build = &submission->build;
+	struct placement *placement = &submission->placement;
+
+	if (check_build(build, e) < 0)
+		return -1;
+	if (!submission->gpus && !spec->cpu && !spec->slurm)
+		return err_system(e, "the GPU driver does not answer: see 'campaign doctor', or pass --cpu");
+	if (presets_check(submission_project(submission), e) < 0 ||
+	    placement_resolve(placement, spec, &submission->env, submission->gpus, build_torch(build), e) < 0 ||
+	    placement_check_rules(placement, spec, &submission->given, e) < 0)
+		return -1;
+	strv_extend(&build->env, submission->env.items);
+	environment_choose_injections(build, spec, placement->vendor);
+	environment_inject(build);
+	return 0;
+}
+
+const char *submission_ask_runner(const struct submission *submission, int gpus_in_view, struct strv *argv)
+{
+	const struct placement *placement = &submission->placement;
+	struct runner_question question = { .gpus = distributed_gpus(&submission->spec, placement),
+					    .gpus_in_view = gpus_in_view,
+					    .arch = placement->kind == DEVICE_GPU ? placement->arch : NULL };
+
+	if (!submission->base.campaign)
+		presets_add_selections(&submission->spec, &question);
+	const char *input = runner_plan_ask(submission_project(submission), &question, argv);
+
+	free(question.selections.items);
+	return input;
+}
+
+/*
+ * Without the plan, files would lack their set-up and their GPUs, and their tests would fail or skip for that. Only a
+ * user who has asked for plain pytest's way can do without it.
+ */
+static int accept_runner_plan(struct submission *submission, struct err *e)
+{
+	const struct run_spec *spec = &submission->spec;
+	const char *problem = submission->runner.problem;
+	struct pytorch_checkout *checkout = submission->build.probe.pytorch;
+
+	if (problem && (spec->preset || spec->batch_mode != BATCH_MODE_SESSION))
+		return err_input(e, "cannot ask %s how its tests are run: %s; fix that, or choose another --python%s",
+				 checkout->runner, problem,
+				 spec->preset ? "" : ", or give --batch-mode session to run them as plain pytest does");
+	if (problem)
+		json_push_format(submission->warnings,
+				 "cannot ask %s how its tests are run, so no file gets its special set-up: %s",
+				 checkout->runner, problem);
+	else if (checkout)
+		runner_plan_keep(&submission->runner, checkout);
+	return 0;
+}
+
 static int choose_tests(struct submission *submission, struct store *reader, struct err *e)
 {
 	struct project project = submission_project(submission);
 
 	if (!submission->base.campaign)
-		return choice_of_options(&submission->choice, &submission->plan, project, submission->warnings, e);
+		return choice_of_options(&submission->choice, &submission->plan, project, &submission->runner,
+					 submission->warnings, e);
 	SCOPED(origins) struct origins *earlier = store_origins(reader, submission->base);
 
 	choice_of_nodes(&submission->choice, &submission->plan, project, &submission->nodeids, earlier);
@@ -199,21 +261,19 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	struct build *build = &submission->build;
 	struct placement *placement = &submission->placement;
 
-	if (check_build(build, e) < 0)
+	if (accept_runner_plan(submission, e) < 0 || choose_tests(submission, reader, e) < 0)
 		return -1;
-	if (!submission->gpus && !spec->cpu && !spec->slurm)
-		return err_system(e, "the GPU driver does not answer: see 'campaign doctor', or pass --cpu");
-	if (choose_tests(submission, reader, e) < 0 ||
-	    placement_resolve(placement, spec, &submission->env, submission->gpus, build_torch(build), e) < 0)
-		return -1;
-	strv_extend(&build->env, submission->env.items);
-	environment_choose_injections(build, spec, placement->vendor);
-	environment_inject(build);
+	/* pytest takes run_test.py for a test file by its name, and its handlers for tests. */
+	if (submission->runner.own_file &&
+	    collect_request_covers(&submission->plan.collect, submission->runner.own_file))
+		strv_push(&submission->plan.collect.skip, submission->runner.own_file);
+	runner_groups_make(&submission->plan, &submission->runner, spec, placement);
+	placement_widen(placement, spec, &submission->plan.groups);
 	if (exclusions_read(spec, build->dir, &build->env, &submission->choice.exclusions, e) < 0)
 		return -1;
 	pytorch_warn(build, &submission->choice.paths, placement->vendor, submission->warnings);
 	submission->fingerprint = fingerprint_make(&build->probe, submission_project(submission), placement);
-	submission->setting = placement_setting(placement, &build->env);
+	submission->setting = placement_setting(placement, spec, &build->env);
 	if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
 	/* A diagnosis gets no `code`, since a test that passes under one of its changes is not flaky. */
@@ -234,6 +294,7 @@ void submission_drop(struct submission *submission)
 	diagnosis_state_drop(&submission->diagnosis_state);
 	build_drop(&submission->build);
 	cJSON_Delete(submission->gpus);
+	runner_plan_drop(&submission->runner);
 	run_plan_drop(&submission->plan);
 	choice_drop(&submission->choice);
 	placement_drop(&submission->placement);

@@ -1,13 +1,14 @@
 /*
  * submission.h - from the params of submit, rerun, bisect or diagnose to all that a new run needs.
  *
- * There are two steps, submission_begin and submission_complete. Both read files that may be slow, so they run off the
- * loop. Between them the caller runs the probe and scans the GPUs.
+ * There are three steps. After submission_begin the caller runs the probe and scans the GPUs. After submission_place it
+ * asks PyTorch's runner for its plan, if there is one, and then calls submission_complete. The first and the last read
+ * files that may be slow, so they run off the loop.
  */
 #pragma once
 
 #include "daemon/core/devices.h"
-#include "daemon/framework/framework.h"
+#include "daemon/framework/pytest/runner_plan.h"
 #include "daemon/store/documents.h"
 #include "daemon/triage/diagnosis_state.h"
 
@@ -33,10 +34,13 @@ struct submission {
 	struct build build;
 	cJSON *gpus;
 
-	/* submission_complete fills these, and the rest of the build. */
+	/* submission_place fills this, and the build's environment. The caller then fills `runner`. */
+	struct placement placement;
+	struct runner_plan runner;
+
+	/* submission_complete fills these. */
 	struct run_plan plan;
 	struct choice choice;
-	struct placement placement;
 	cJSON *fingerprint;
 	char *setting; /* See placement_setting. */
 	char *code;    /* See fingerprint_code. */
@@ -49,6 +53,12 @@ int compose_spec(struct submission *submission, struct store *reader, struct err
 
 /* Fills the probe's command, and returns its input. */
 const char *submission_probe(const struct submission *submission, const char *identity_path, struct strv *argv);
+
+int submission_place(struct submission *submission, struct err *e);
+
+/* Fills the command of the child that asks the runner and sees that many GPUs, and returns its input. */
+const char *submission_ask_runner(const struct submission *submission, int gpus_in_view, struct strv *argv);
+
 int submission_complete(struct submission *submission, struct store *reader, struct err *e);
 void submission_drop(struct submission *submission);
 

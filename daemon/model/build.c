@@ -3,8 +3,9 @@
 /* clang-format off */
 #define CHECKOUT(member) FIELD(struct pytorch_checkout, member)
 static const struct field CHECKOUT_FIELDS[] = {
-	CHECKOUT(unbuilt), CHECKOUT(in_test_folder), CHECKOUT(serial), CHECKOUT(isolated), CHECKOUT(special),
-	CHECKOUT(rocm_blocklist), CHECKOUT(inductor), CHECKOUT(list_error), CHECKOUT(slow), { 0 }
+	CHECKOUT(unbuilt), CHECKOUT(in_test_folder), CHECKOUT(serial), CHECKOUT(isolated), CHECKOUT(runner),
+	CHECKOUT(rocm_blocklist), CHECKOUT(inductor), CHECKOUT(list_error), CHECKOUT(slow),
+	CHECKOUT(made_by_handlers), { 0 }
 };
 
 #define ANSWER(member) FIELD(struct probe_answer, member)

@@ -7,17 +7,19 @@
 
 #include "proto/codec.h"
 
-/* What PyTorch's own runner, test/run_test.py, says of the files of a checkout. */
+/* What is known of a PyTorch checkout. The probe finds it, but for the two lists that come from the runner's plan. */
 struct pytorch_checkout {
 	bool unbuilt;               /* Its torch/ folder would hide the installed package from a process in its root. */
 	bool in_test_folder;        /* The runner would start the tests from test/. */
-	struct strv serial;         /* These files must have the GPU to themselves. */
-	struct strv isolated;       /* Each test of these gets a process of its own. */
-	struct strv special;        /* These get a set-up that we do not give them. */
-	struct strv rocm_blocklist; /* These are not run on ROCm. */
+	char *runner;               /* The path of test/run_test.py, if that can be asked for its plan. */
 	struct strv inductor;       /* The files of --preset inductor, if that was asked for. */
 	char *list_error;           /* Why those could not be listed. */
 	cJSON *slow;                /* The seconds of slow_tests.json, by test and then by class. */
+	struct strv rocm_blocklist; /* These are not run on ROCm. */
+	struct strv made_by_handlers; /* These are in tests' ids, although the checkout has no such files. */
+
+	/* Only the runs that releases up to 1.2 stored have these. Later ones have file groups. */
+	struct strv serial, isolated;
 };
 
 struct probe_answer {

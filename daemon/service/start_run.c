@@ -1,6 +1,7 @@
 /*
- * Starting a run. Its options are read in a thread, the build is probed while the GPUs are scanned, its tests and
- * devices are chosen in a thread, and then it is stored and made live. Each step calls the one above it.
+ * Starting a run. Its options are read in a thread, the build is probed while the GPUs are scanned, its devices are
+ * chosen, PyTorch's runner is asked for its plan, its tests are chosen in a thread, and then it is stored and made
+ * live. Each step calls the one above it.
  */
 #include <unistd.h>
 
@@ -14,12 +15,14 @@
 #include "daemon/host/survival.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
+#include "daemon/intake/runner_groups.h"
 #include "daemon/intake/submission.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/report/report.h"
 #include "daemon/service/service.h"
 #include "daemon/store/series.h"
+#include "daemon/worker/self.h"
 
 static const double PROBE_TIMEOUT = 120;
 
@@ -221,9 +224,73 @@ static void complete_in_thread(void *context)
 	start->failed = !reader || submission_complete(&start->submission, reader, &start->error) < 0;
 }
 
+static void on_runner_answered(void *owner, const struct task_result *result)
+{
+	struct start *start = owner;
+
+	runner_plan_parse(&start->submission.runner, result->out, result->problem);
+	if (!gives_up(start))
+		offload(complete_in_thread, on_completed, start);
+}
+
+/* Runs a command that only looks at the project. */
+static void examine(struct start *start, struct task_spec spec, task_done *done)
+{
+	SCOPED(strv) struct strv secrets = { 0 };
+
+	secrets_of(&start->submission.env, &secrets);
+	spec.cwd = start->submission.build.dir;
+	spec.secrets = &secrets;
+	spec.has_our_limits = true;
+	run_task(&spec, done, start);
+}
+
+/* Importing torch opens the GPUs in view, so only those are shown that are healthy and that nobody uses. */
+static device_set idle_gpus(const struct placement *placement, int wanted)
+{
+	device_set eligible = placement->kind == DEVICE_GPU ? gpus_named(&placement->buses) : 0, idle = 0;
+
+	GPU_EACH(entry, eligible) {
+		const struct device_facts *facts = &gpus[entry].facts;
+
+		if (facts->present && !facts->owned && !facts->has_clients && !facts->health.fenced &&
+		    __builtin_popcountll(idle) < wanted)
+			idle |= device_bit(entry);
+	}
+	return idle;
+}
+
+static void ask_runner(struct start *start)
+{
+	const struct submission *submission = &start->submission;
+	const struct placement *placement = &submission->placement;
+	device_set in_view = idle_gpus(placement, distributed_gpus(&submission->spec, placement));
+	SCOPED(strv) struct strv masks = { 0 };
+	SCOPED(strv) struct strv argv = { 0 };
+	const char *input = submission_ask_runner(submission, __builtin_popcountll(in_view), &argv);
+
+	if (placement->kind != DEVICE_CPU || placement->hide_gpus)
+		gpus_visibility(in_view, &masks);
+	SCOPED(strv) struct strv env = env_with(&submission->build.env, masks.items);
+
+	examine(start,
+		(struct task_spec){
+			.argv = &argv, .env = &env, .input = input, .timeout = submission->spec.collect_timeout },
+		on_runner_answered);
+}
+
 static void complete_when_ready(struct start *start)
 {
-	if (--start->awaited == 0 && !gives_up(start))
+	const struct build *build = &start->submission.build;
+
+	if (--start->awaited > 0)
+		return;
+	start->failed = start->failed || submission_place(&start->submission, &start->error) < 0;
+	if (gives_up(start))
+		return;
+	if (build->probe.pytorch && build->probe.pytorch->runner)
+		ask_runner(start);
+	else
 		offload(complete_in_thread, on_completed, start);
 }
 
@@ -266,7 +333,6 @@ static void on_begun(void *context)
 	struct start *start = context;
 	const struct submission *submission = &start->submission;
 	SCOPED(strv) struct strv argv = { 0 };
-	SCOPED(strv) struct strv secrets = { 0 };
 
 	start->failed = start->failed || check_options(submission, &start->error) < 0;
 	if (gives_up(start))
@@ -279,15 +345,9 @@ static void on_begun(void *context)
 	const char *input = submission_probe(submission, start->identity, &argv);
 
 	start->awaited = 2;
-	secrets_of(&submission->env, &secrets);
-	run_task(&(struct task_spec){ .argv = &argv,
-				      .env = &submission->env,
-				      .cwd = submission->build.dir,
-				      .input = input,
-				      .timeout = PROBE_TIMEOUT,
-				      .secrets = &secrets,
-				      .has_our_limits = true },
-		 on_probed, start);
+	examine(start,
+		(struct task_spec){ .argv = &argv, .env = &submission->env, .input = input, .timeout = PROBE_TIMEOUT },
+		on_probed);
 	gpus_scan(on_scanned, start);
 }
 

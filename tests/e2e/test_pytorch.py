@@ -5,8 +5,9 @@ import os
 import subprocess
 
 import pytest
-from harness import BUILD, PYTHON, Kfd, eventually
+from harness import BUILD, PYTHON, ROOT, Kfd, eventually
 
+RUN_TEST = (ROOT / "tests/doubles/run_test.py").read_text()
 LIST = "test_a.py::test_n[2]\ntest_a.py::test_p[a, b]\n"
 TABLE = 'owner,test_name\nme,test_a.py::test_n[2]\nme,"test_a.py::test_p[a, b]"\n'
 
@@ -14,7 +15,7 @@ TABLE = 'owner,test_name\nme,test_a.py::test_n[2]\nme,"test_a.py::test_p[a, b]"\
 @pytest.fixture
 def checkout(cli, project):
     project.put("tools/testing/discover_tests.py", "TESTS = ['test_ops'] + [f'inductor/test_{n}' for n in 'ab']")
-    project.put("test/run_test.py", "CI_SERIAL_LIST = ['inductor/test_b']\nRUN_PARALLEL_BLOCKLIST = ['x'] + unknown()")
+    project.put("test/run_test.py", RUN_TEST + "CI_SERIAL_LIST.append('inductor/test_b')")
     project.put("torch/__init__.py", "raise ImportError('the unbuilt checkout')")
     project.put("../site/torch/__init__.py", "")
     project.put("../site/torch/version.py", "__version__ = '2.9.0'\ngit_version = 'abc'\nhip = None")

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import PYTHON, eventually
+from harness import PYTHON, ROOT, eventually
 
 pytestmark = pytest.mark.plugin
 
@@ -16,16 +16,15 @@ KNOWN_FAILURES = """
     KNOWN = {path.name for up in above if up.name == "test" for path in up.glob("dynamo_expected_failures/*")}
 """
 RUNNER = """
-    run_test_with_subprocess = run_test_with_openreg = None
-    ROCM_BLOCKLIST = ["test_jit_legacy", "test_absent"]
-    CUSTOM_HANDLERS = {"distributed/test_store": run_test_with_subprocess, "test_openreg": run_test_with_openreg}
+ROCM_BLOCKLIST += ["test_jit_leg", "test_absent"]
+CUSTOM_HANDLERS["distributed/test_store"] = run_test_with_subprocess
 """
 
 
 @pytest.fixture
 def checkout(cli, project):
     project.put("../site/torch/__init__.py", KNOWN_FAILURES)
-    project.put("test/run_test.py", RUNNER)
+    project.put("test/run_test.py", "raise SystemExit('the runner of another project must not be imported')")
     project.put("test/conftest.py", "import torch")
     project.put("test/dynamo_expected_failures/test_known", "")
     cli.env["PYTHONPATH"] = str(cli.scratch / "site")
@@ -98,13 +97,14 @@ def test_the_slowest_file_starts_first(cli, checkout):
 
 
 def test_the_runners_lists_of_files(cli, checkout):
-    for name in ("distributed/test_store", "test_jit_legacy", "test_openreg"):
+    checkout.put("test/run_test.py", (ROOT / "tests/doubles/run_test.py").read_text() + RUNNER)
+    for name in ("distributed/test_store", "test_jit_legacy"):
         checkout.many(2, name=f"test/{name}.py")
     said = cli("submit", "--python", PYTHON, "test").stderr
     cli("wait")
-    assert len({row["pid"] for row in checkout.ran()}) == 4
+    assert len({row["pid"] for row in checkout.ran()}) == 3
     assert len({row["pid"] for row in checkout.ran() if "test_store" in row["nodeid"]}) == 2
     for text in (said, cli("report").stdout.replace("\\", ""), cli("wait").stdout):
-        assert "ROCM_BLOCKLIST" in text and "test/test_jit_legacy.py" in text and "test/test_openreg.py" in text
-    cli.run("test", "--exclude", "test/test_openreg.py", "--exclude", "test/test_jit_legacy.py")
+        assert "ROCM_BLOCKLIST" in text and "test/test_jit_legacy.py" in text
+    cli.run("test", "--exclude", "test/test_jit_legacy.py")
     assert not cli.json("status")["warnings"]

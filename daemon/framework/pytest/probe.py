@@ -1,8 +1,9 @@
 """Describes an interpreter and a project, as one line of JSON, without importing torch or pytest.
 
 It runs in the campaign's own interpreter and environment. Its argument is JSON: `dir`, and optionally `paths` (to
-guess the first test files), `preset`, `identity` (where to list the files whose change means other code),
-`earlier` (such a list, to compare the sources with), and `rewritten` (the notes of what tests have rewritten).
+guess the first test files), `needs_runner` and `lists_inductor` (for presets), `identity` (where to list the files
+whose change means other code), `earlier` (such a list, to compare the sources with), and `rewritten` (the notes of what
+tests have rewritten).
 """
 
 from __future__ import annotations
@@ -250,29 +251,12 @@ def find_checkout(folder: str) -> str | None:
     return next((root for root in above if any(os.path.exists(f"{root}/{marker}") for marker in markers)), None)
 
 
-def strings_in(node: ast.AST | None) -> list[str]:
-    nodes = ast.walk(node) if node else ()
-    return [inner.value for inner in nodes if isinstance(inner, ast.Constant) and isinstance(inner.value, str)]
-
-
-def runner_lists(checkout: str, folder: str) -> dict[str, list[str]]:
-    """Returns the lists of special files in test/run_test.py, with paths relative to `folder`."""
-    lists = assigned(f"{checkout}/test/run_test.py")
-    table = lists.get("CUSTOM_HANDLERS")
-    handlers = zip(table.keys, table.values) if isinstance(table, ast.Dict) else ()
-    isolates = {f"{name}.py": "subprocess" in ast.unparse(value) for key, value in handlers for name in strings_in(key)}
-    blocked = (f"{glob.escape(name)}*.py" for name in strings_in(lists.get("ROCM_BLOCKLIST")))  # each is a prefix
-    serial = [
-        f"{name}.py" for key in ("CI_SERIAL_LIST", "RUN_PARALLEL_BLOCKLIST") for name in strings_in(lists.get(key))
-    ]
-    found = {
-        "serial": [*serial, "distributed/fsdp"] if "FSDP_TEST" in lists else serial,
-        "isolated": [name for name in isolates if isolates[name]],
-        "special": [name for name in isolates if not isolates[name] and os.path.exists(f"{checkout}/test/{name}")],
-        "rocm_blocklist": sorted(path for name in blocked for path in matching(checkout, f"test/{name}")),
-    }
-    tests = os.path.join(checkout, "test")
-    return {key: [os.path.relpath(os.path.join(tests, name), folder) for name in names] for key, names in found.items()}
+def find_runner(checkout: str, is_needed: bool) -> str | None:
+    """Other projects have a test/run_test.py too, and importing one of those might start their tests."""
+    path = f"{checkout}/test/run_test.py"
+    source = read(path)
+    is_pytorchs = "must_serial" in source or "tools.testing.discover_tests" in source
+    return path if is_pytorchs or (is_needed and os.path.isfile(path)) else None
 
 
 def slow_tests(checkout: str) -> dict[str, dict[str, float]]:
@@ -289,7 +273,7 @@ def slow_tests(checkout: str) -> dict[str, dict[str, float]]:
     return slow
 
 
-def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
+def describe_pytorch(folder: str, request: dict[str, Any]) -> dict[str, Any] | None:
     checkout = find_checkout(folder)
     if not checkout:
         return None
@@ -298,9 +282,9 @@ def describe_pytorch(folder: str, preset: str | None) -> dict[str, Any] | None:
         "unbuilt": is_unbuilt and package_folder("torch") != f"{folder}/torch",
         "in_test_folder": checkout == folder and os.path.isfile(f"{folder}/test/run_test.py"),
         "slow": slow_tests(checkout),
-        **runner_lists(checkout, folder),
+        "runner": find_runner(checkout, bool(request.get("needs_runner"))),
     }
-    if preset == "inductor":
+    if request.get("lists_inductor"):
         try:
             listed = runpy.run_path(f"{folder}/tools/testing/discover_tests.py")["TESTS"]
             facts["inductor"] = [f"test/{name}.py" for name in listed if name.startswith("inductor/")]
@@ -389,7 +373,7 @@ def describe(request: dict[str, Any]) -> dict[str, Any]:
         "sources_sha256": None if checkout else hash_sources(folder),
         "compared": bool(earlier),
         "edited": earlier and earlier.find_edited(digests, read_bytes(request.get("rewritten"))),
-        "pytorch": describe_pytorch(folder, request.get("preset")),
+        "pytorch": describe_pytorch(folder, request),
         "hip_library": find_hip_library(torch),
         "rocm_sdk": next(devel, None),
         "first_files": guess_first_files(folder, request.get("paths", [])),

@@ -1,5 +1,6 @@
 #include "daemon/framework/pytest/pytorch.h"
 
+#include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 
 static const struct pytorch_checkout *checkout_of(const struct build *build)
@@ -38,7 +39,8 @@ bool pytorch_is_strict_on_bytes(struct project project)
 
 double pytorch_listed_seconds(const struct build *build, const char *nodeid)
 {
-	const cJSON *classes = json_get(checkout_of(build)->slow, nodeid_name(nodeid));
+	SCOPED(str) char *name = label_plain_name(nodeid);
+	const cJSON *classes = json_get(checkout_of(build)->slow, name);
 	SCOPED(str) char *class = classes ? nodeid_class(nodeid) : NULL;
 
 	return class ? json_num(classes, class, -1) : -1;
@@ -57,27 +59,24 @@ bool pytorch_is_serial(const struct build *build, const char *file)
 	return false;
 }
 
-static void warn_of(const struct strv *files, const struct strv *paths, const char *format, cJSON *warnings)
+bool pytorch_makes_file(const struct build *build, const char *file)
+{
+	return strv_contains(&checkout_of(build)->made_by_handlers, file);
+}
+
+void pytorch_warn(const struct build *build, const struct strv *paths, const char *vendor, cJSON *warnings)
 {
 	SCOPED(strv) struct strv found = { 0 };
 
-	STRV_EACH(file, files)
+	STRV_EACH(file, &checkout_of(build)->rocm_blocklist)
 		STRV_EACH(path, paths)
 			if (nodeid_is_under(file, path) && !strv_contains(&found, file))
 				strv_push(&found, file);
 	SCOPED(str) char *names = strv_join(&found, ", ");
 
-	if (found.count)
-		json_push_format(warnings, format, names);
-}
-
-void pytorch_warn(const struct build *build, const struct strv *paths, const char *vendor, cJSON *warnings)
-{
-	if (!str_equal(vendor, "nvidia"))
-		warn_of(&checkout_of(build)->rocm_blocklist, paths,
+	if (found.count && !str_equal(vendor, "nvidia"))
+		json_push_format(
+			warnings,
 			"PyTorch's own runner does not run these on ROCm (ROCM_BLOCKLIST), so expect failures, or --exclude them: %s",
-			warnings);
-	warn_of(&checkout_of(build)->special, paths,
-		"PyTorch's own runner gives these a set-up that campaignd does not (CUSTOM_HANDLERS), so their verdicts may differ: %s",
-		warnings);
+			names);
 }

@@ -21,11 +21,15 @@ bool pytorch_is_strict_on_bytes(struct project project);
 /* The seconds that slow_tests.json gives a test, or -1 if it does not list it. */
 double pytorch_listed_seconds(const struct build *build, const char *nodeid);
 
-/* Whether each test of the file gets a process of its own. */
+/*
+ * For a run that a release up to 1.2 stored: whether each test of the file gets a process of its own, and whether its
+ * tests must have the GPU to themselves.
+ */
 bool pytorch_isolates(const struct build *build, const char *file);
-
-/* Whether the tests of the file must have the GPU to themselves. */
 bool pytorch_is_serial(const struct build *build, const char *file);
 
-/* Warns of files at or under `paths` that the runner skips or sets up specially. `vendor` is NULL on the cpu. */
+/* Whether tests are named after the file although the checkout lacks it, as those of the runner's "doctests" are. */
+bool pytorch_makes_file(const struct build *build, const char *file);
+
+/* Warns of files at or under `paths` that the runner skips on ROCm. `vendor` is NULL on the cpu. */
 void pytorch_warn(const struct build *build, const struct strv *paths, const char *vendor, cJSON *warnings);

@@ -1,0 +1,12 @@
+/* runner_groups.h - from the plan of PyTorch's runner and a run's options to its file groups. It does no I/O. */
+#pragma once
+
+#include "daemon/core/devices.h"
+#include "daemon/framework/pytest/runner_plan.h"
+
+/* How many GPUs a distributed file gets: as in PyTorch's CI, four or all that there are. It is 0 on the cpu. */
+int distributed_gpus(const struct run_spec *spec, const struct placement *placement);
+
+/* Fills the groups of `plan` with those of the files that it collects. */
+void runner_groups_make(struct run_plan *plan, const struct runner_plan *runner, const struct run_spec *spec,
+			const struct placement *placement);

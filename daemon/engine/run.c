@@ -242,6 +242,7 @@ static int configure(struct run *run, struct run_spec spec, struct err *e)
 	run->window.valid_until = 0;
 	int status = settings_parse(&run->settings, run_project(run), e);
 
+	run->settings.one_job_at_a_time |= run->kind == KIND_TRIAL;
 	pool_configure(&run->pool);
 	LIST_UNLINK(live_runs, run);
 	while (*link && !goes_first(run, *link))

@@ -159,8 +159,9 @@ static void on_report(void *owner, char *line, size_t length)
 	} else if (str_equal(type, "sampled") && tree->samplings) {
 		deliver_sample(tree, json_str(report, "problem"));
 	} else if (str_equal(type, "crashed")) {
-		stacks_drop(&tree->end.crash);
-		tree->end.crash = take_arrived(tree, json_str(report, "problem"));
+		struct stacks crash = take_arrived(tree, json_str(report, "problem"));
+
+		stacks_add_crash(&tree->end.crash, &crash);
 	} else if (str_equal(type, "no_namespace") && tree->has_no_namespace) {
 		tree->has_no_namespace(tree->owner, json_str(report, "problem"));
 	} else if (str_equal(type, "ports") && tree->ports_granted) {

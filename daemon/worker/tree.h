@@ -12,7 +12,7 @@ struct tree_end {
 	struct process stuck; /* pid 0, unless a process outlived SIGKILL */
 	struct strv leaked;   /* the names of those that outlived the first process */
 	pid_t pid;            /* of the first process; 0 if none was started */
-	struct stacks crash;  /* of the faulting thread, if that was caught */
+	struct stacks crash;  /* the faulting thread of each crash that was caught, oldest first */
 };
 
 struct tree_spec {
@@ -53,7 +53,7 @@ void tree_reserve_ports(struct tree *tree, void (*granted)(void *owner));
  */
 char *tree_translate_paths(const struct tree *tree, const char *text);
 
-/* The stack of the latest crash in the tree, if there was one. The caller drops it. */
+/* The stacks of the crashes in the tree since the last call. The caller drops them. */
 struct stacks tree_take_crash(struct tree *tree);
 
 pid_t tree_keeper(const struct tree *tree);

@@ -24,15 +24,16 @@ DISTRIBUTED = {
     # These are plain test cases. The first has a fixed port.
     "distributed/test_backends": "",
     "distributed/test_control_collectives": "",
+    "distributed/test_fake_pg": "",
+    "distributed/checkpoint/test_traverse": "",
     "distributed/pipelining/test_schedule": "",
     # Their ranks are threads.
     "distributed/test_multi_threaded_pg": "",
     "distributed/test_c10d_pypg": "",
-    "distributed/test_functional_api": "TestExpand or TestPgTag or TestMetaCollectives or TestGradCollectives",
     # Their ranks are spawned for each test: DistributedTestBase, DTensorTestBase and FSDPTest.
     "distributed/test_c10d_logger": "test_get_or_create_logger",
     "distributed/tensor/test_api": "test_distribute_tensor_errors",
-    "distributed/fsdp/test_fsdp_traversal": "",
+    "distributed/fsdp/test_fsdp_flatten_params": "test_flatten_nothing",
     # Their ranks are spawned once for the class.
     "distributed/test_composability": "",
     TEMPLATE_COPY: "",
@@ -45,7 +46,7 @@ DISTRIBUTED = {
 
 # The arguments of each run_test.py that a stage of PyTorch's CI starts.
 STAGES = {
-    "core": ["--exclude-jit-executor --exclude-distributed-tests"],
+    "core": ["--exclude-jit-executor --exclude-distributed-tests --exclude-quantization-tests"],
     "distributed": ["--distributed-tests"],
     "inductor-ci": [
         "--inductor -i test_modules test_ops test_ops_gradients test_torch",

@@ -397,6 +397,7 @@ bool verdict_take(struct slot_context *context, struct ended_attempt attempt, co
 	report->attempt.gpu = context->gpu;
 	if (attempt.kind == ATTEMPT_OF_TEST) {
 		signatures_add_facts(run, &message->observation, &report->attempt);
+		report->attempt.shows_lasting_damage |= message->attempt.waits == WAITING_UNUSABLE;
 		actions = judge_arrive(&run->work->judge, &report->attempt, &facts);
 		ARRAY_EACH(rerun, message->attempt.reruns.items, message->attempt.reruns.count)
 			store_attempt(report, *rerun, true, true);

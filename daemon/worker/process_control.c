@@ -140,6 +140,13 @@ void process_follow_teardown(struct test_process *process)
 	}
 }
 
+static void on_sampled(struct test_process *process)
+{
+	process->is_sampling = false;
+	process_send(process, message_new("proceed"));
+	schedule_signals(process);
+}
+
 static void on_dumps_written(uv_timer_t *timer)
 {
 	struct test_process *process = timer->data;
@@ -147,6 +154,8 @@ static void on_dumps_written(uv_timer_t *timer)
 
 	if (now < process->wave_dump_deadline && now - process->printed_at < WAVE_DUMP_TIME / 2)
 		start_timer(timer, on_dumps_written, WAVE_DUMP_TIME);
+	else if (process->is_sampling)
+		on_sampled(process);
 	else
 		process_cut_short(process, process->cut, process->cut == CUT_DEADLINE);
 }
@@ -182,17 +191,11 @@ void process_end_hung(struct test_process *process, enum process_cut cut)
 	hang_analysis_begin(process, cut == CUT_DEADLINE, ask_for_dumps);
 }
 
-static void on_sampled(struct test_process *process)
-{
-	process->is_sampling = false;
-	process_send(process, message_new("proceed"));
-	schedule_signals(process);
-}
-
 void process_sample(struct test_process *process)
 {
 	if (!process->tree || process->is_sampling)
 		return;
 	process->is_sampling = true;
-	hang_analysis_begin(process, true, on_sampled);
+	process->wave_dump_deadline = 0;
+	hang_analysis_begin(process, true, process->execution.ranks.has_hung ? ask_for_dumps : on_sampled);
 }

@@ -17,6 +17,7 @@ import re
 import signal
 import sys
 import unittest
+from datetime import timedelta
 from typing import Any
 
 import pytest
@@ -76,6 +77,10 @@ class World:
         self.ranks: dict[int, Rank] = {}
         self.is_continuous = self.is_given_up = self.is_killed = False
 
+    def collective_timeout(self) -> float:
+        timeout = getattr(self.owner, "timeout", None)
+        return timeout.total_seconds() if isinstance(timeout, timedelta) else math.inf
+
     def poll(self) -> None:
         for rank in list(self.ranks.values()):
             with contextlib.suppress(ValueError):  # The test has closed the process object.
@@ -104,7 +109,8 @@ def rank_of(process: Any) -> tuple[int, type | None] | None:
 
 def says_timed_out(result: object) -> bool:
     """Whether a rank's result is an error of a collective or a store that has waited in vain."""
-    return isinstance(result, Exception) and bool(re.search(r"(?i)timed out|\bwait timeout", str(result)))
+    is_error = isinstance(result, Exception) and not isinstance(result, unittest.SkipTest)
+    return is_error and bool(re.search(r"(?i)timed out|\bwait timeout", str(result)))
 
 
 class Ranks:
@@ -235,17 +241,21 @@ class Ranks:
             with contextlib.suppress(queue.Empty):
                 return self.take_result(world, rank, usual(True, POLL_SECONDS))
             world.poll()
+            now = self.channel.now()
             for number, other in world.ranks.items():
                 if other.exit_code is not None and other.owes_result():
+                    world.is_given_up = True
+                    # NCCL's watchdog aborts the ranks whose collective has timed out. The one to blame is still there.
+                    if now - self.wait_began >= world.collective_timeout():
+                        self.report_hang(round(now - self.wait_began))
                     return RuntimeError(f"Rank {number} exited with {other.exit_code} before it had finished the test")
-            now = self.channel.now()
             if timeout is not None and now - began >= timeout:
                 if now - self.wait_began >= self.limit:  # PyTorch is about to give up on this rank.
                     world.is_given_up = True
                     self.report_hang(self.limit)
                 raise queue.Empty
         # PyTorch would now wait just as long for each of the other ranks, only to discard their results.
-        return RuntimeError("The ranks have timed out")
+        return RuntimeError("The test has already failed")
 
     def take_result(self, world: World, rank: Rank, result: object) -> object:
         waited, self.wait_began = self.channel.now() - self.wait_began, 0.0
@@ -271,7 +281,7 @@ class Ranks:
         base._get_timedout_process_traceback, self.watches_timeouts = log_stacks, True
 
     def follow_limit(self, item: Any, helpers: Any) -> None:
-        self.limit = helpers.get_timeout(item.name)
+        self.limit = helpers.get_timeout(item.originalname)
         # A limit that the user has chosen for all tests holds, and so does one that they have lowered for this test.
         if 0 < self.job["default_timeout"] <= self.batch.timeout:
             self.send("limit", at_least=self.limit + LIMIT_MARGIN)
@@ -281,7 +291,9 @@ class Ranks:
     @outermost
     def pytest_runtest_protocol(self, item: Any) -> Hook:
         self.item, self.limit, self.wait_began = item, math.inf, 0.0
-        yield
+        outcome = yield
+        if outcome.excinfo and self.world and self.world.is_continuous and self.is_in_test():  # It was interrupted.
+            self.world.kill()
         for rank in self.world.ranks.values() if self.world else ():
             rank.has_answered = False
         self.item = self.case = self.world = self.latest = self.last_failure = None

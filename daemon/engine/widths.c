@@ -16,7 +16,7 @@ struct width_limits widths_limits(const struct run *run)
 
 int widths_of_discovery(const struct run *run)
 {
-	return launch_discovery_gpus(&run->plan, &run->settings, widths_limits(run).most);
+	return launch_discovery_gpus(&run_root(run)->plan, &run->settings, widths_limits(run).most);
 }
 
 bool widths_are_mixed(const struct run *run)

@@ -187,3 +187,16 @@ def test_arguments_that_srun_refuses_are_reported(cli, project, slurm):
     project.many(1)
     cli.run("--slurm", "-p nowhere", "--smoke-command", "true", code=3)
     assert "nvalid partition" in cli.json("status")["detail"]
+
+
+def test_each_job_has_the_gpus_of_its_tests_if_a_host_has_that_many(cli, project, slurm):
+    project.tests("""
+        def test_one(): pass
+        def test_pair(): pass
+        def test_three(): pytest.skip("Need at least 3 CUDA devices")
+    """)
+    cli.run(*CLUSTER, "--num-gpus", 4, "--gpus-for", "test_pair=2")
+    widths = {row["nodeid"].split("::")[-1]: len(row["gpu"].split(",")) for row in project.ran()}
+    assert widths == {"test_one": 1, "test_pair": 2, "test_three": 1}
+    assert cli.history("test_three")[-1] == ("skipped", "needs_3_gpus")
+    assert "Slurm has no host with 3 GPUs" in cli("log").stdout

@@ -1,0 +1,51 @@
+"""Tests that need different numbers of GPUs in one campaign. The simulator and the unit tests cover the packing."""
+
+from harness import Kfd, eventually
+
+BATCH_MODE = None
+OK = ("--smoke-command", "true")
+SEEN = "len(os.environ['ROCR_VISIBLE_DEVICES'].split(','))"
+
+
+def seen_by(project):
+    return [(row["nodeid"].split("::")[-1], row["gpu"]) for row in project.ran()]
+
+
+def test_a_wide_job_stays_in_one_hive_and_narrow_work_fills_the_gap(cli, project):
+    kfd = Kfd(cli, 0)
+    for index, kfd.hive in enumerate((7, 9, 7, 9)):
+        kfd.add(index)
+    kfd.occupy(0, 4194000)
+    project.tests("""
+        def test_narrow(): (HERE / "open").touch(); gate("wide")
+        def test_pair(): (HERE / "wide").touch(); gate()
+    """)
+    assert "is not REGEX=N" in cli.refusal("--gpus-for", "test_pair=0")
+    cli.run(*OK, "--num-gpus", 3, "--gpus-for", "test_[np]=1", "--gpus-for", "test_pair=2")
+    assert sorted(seen_by(project)) == [("test_narrow", "2"), ("test_pair", "1,3")]
+
+
+def test_a_skip_runs_again_with_its_gpus_and_so_do_its_trials(cli, project):
+    Kfd(cli, 2)
+    project.tests(f"""
+        def test_victim():
+            if {SEEN} < 2: pytest.skip("Need at least 2 CUDA devices")
+            assert False
+    """)
+    cli.run(*OK, "--num-gpus", 2, "--retries", 0, "--batch-mode", "session", code=1)
+    assert cli.history("test_victim") == [("void", "needs_2_gpus"), ("failed", None)]
+    before = len(project.ran())
+    cli("bisect", 1, "test_a.py::test_victim", code=None)
+    assert set(seen_by(project)[before:]) == {("test_victim", "0,1")}
+
+
+def test_without_num_gpus_the_other_tests_keep_their_one_process(cli, project):
+    Kfd(cli, 3)
+    project.tests("def test_wide(): gate()", "test_wide.py")
+    project.many(20)
+    cli.submit(*OK, "--gpus-for", "test_wide.py=3")
+    eventually(project.ran)
+    assert seen_by(project) == [("test_wide", "0,1,2")]
+    project.open_gate()
+    cli("wait")
+    assert len({(row["pid"], row["gpu"]) for row in project.ran()[1:]}) == 1 and len(project.ran()) == 21

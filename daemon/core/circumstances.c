@@ -9,7 +9,7 @@ enum {
 	MOST_UNSOUND_GPUS = 12,
 	MOST_GPU_FAULTS = 24
 };
-enum { STRIKES_ON_A_STEADY_HIVE = 3, WEIGHT_OF_TWO_FAILURES = 3, WEIGHT_THAT_CONVICTS = 9 };
+enum { STRIKES_ON_A_STEADY_HIVE = 3 };
 static const double NEGLIGIBLE = 1e-7;
 
 /*
@@ -20,7 +20,7 @@ static bool is_convicted(int strikes, const struct suspicion *suspicion)
 {
 	double by_chance = (suspicion->unexplained_faults + 1) * suspicion->exposure /
 			   fmax(suspicion->watched, suspicion->exposure);
-	bool is_only_suspect = !suspicion->shares_hive && !suspicion->other_suspects;
+	bool is_only_suspect = !suspicion->shares_hive && !suspicion->spans_hives && !suspicion->other_suspects;
 
 	if (!strikes || (suspicion->shares_hive && !suspicion->had_hive))
 		return false;
@@ -125,25 +125,6 @@ struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struc
 		.needs_own_gpu = ledger->shared_gpu_voids,
 		.alone = ledger->gpu_faults || ledger->worker_losses + 1 >= MOST_WORKER_LOSSES,
 		.gpus = ledger->gpus_needed,
-		.avoid = is_last_retry && ledger->domain > 0 ? ledger->domain : ledger->fault_domain
+		.avoid = is_last_retry && ledger->failed_in ? ledger->failed_in : ledger->voided_in
 	};
-}
-
-/*
- * A failure after other tests may be their doing, and so may a second one, because many retries share a process. The
- * GPU is blamed only for a test that has also failed as the first of its process. One such failure may still be luck.
- */
-void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere)
-{
-	if (!ledger->failed_first_in_process)
-		return;
-	if (elsewhere)
-		evidence->passed_elsewhere += ledger->counted > 1 ? WEIGHT_OF_TWO_FAILURES : 1;
-	else
-		evidence->passed_here += WEIGHT_OF_TWO_FAILURES;
-}
-
-bool domain_is_faulty(struct domain_evidence evidence, int least_of_others)
-{
-	return evidence.passed_elsewhere >= WEIGHT_THAT_CONVICTS + 2 * (evidence.passed_here + least_of_others);
 }

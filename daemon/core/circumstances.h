@@ -27,9 +27,10 @@ static inline bool may_hide_gpu_trouble(enum outcome outcome)
 struct suspicion {
 	bool shares_hive; /* Its GPU is reset together with others. */
 	bool had_hive;    /* Nothing else ran on any of those. */
+	bool spans_hives; /* Its GPUs can fail independently of each other. */
 	bool is_known_hazard;
 	int other_suspects;
-	int unexplained_faults;   /* faults of the hive that have no suspect, and so show that it fails by itself */
+	int unexplained_faults; /* faults of its hives that have no suspect, and so show that they fail by themselves */
 	double watched, exposure; /* the seconds for which the hive has been in use, and this attempt's part of them */
 };
 
@@ -56,23 +57,9 @@ struct attempt_needs {
 	bool in_fresh_process;   /* It must be the first test of its process. */
 	bool before_any_failure; /* It must not follow a failure in its process. */
 	bool needs_own_gpu;
-	bool alone;  /* Nothing else may run in its GPU's hive. */
-	short avoid; /* a failure domain to stay away from if the run has another; or 0 */
-	int gpus;    /* the number of GPUs that it must see, because it has skipped with fewer; or 0 */
+	bool alone;       /* Nothing else may run in its GPU's hive. */
+	domain_set avoid; /* the failure domains to stay away from, if the run has others */
+	int gpus;         /* the number of GPUs that it must see, because it has skipped with fewer; or 0 */
 };
 
 struct attempt_needs circumstances_next_needs(const struct ledger *ledger, struct retry_policy policy);
-
-/* Where the tests that failed in one failure domain, a GPU or a cluster's host, passed later. Both are weighted. */
-struct domain_evidence {
-	int passed_elsewhere, passed_here;
-};
-
-/* A test has passed whose failures were all in this domain. */
-void domain_note_pass(struct domain_evidence *evidence, const struct ledger *ledger, bool elsewhere);
-
-/*
- * Whether the domain gives wrong results although it passes its check. Flaky tests raise the bar, whether they recover
- * here or show in the other domains, whose lowest `passed_elsewhere` is `least_of_others`.
- */
-bool domain_is_faulty(struct domain_evidence evidence, int least_of_others);

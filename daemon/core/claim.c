@@ -59,7 +59,8 @@ static int best_unclaimed(struct queue *queue, const struct claim *claim, bool u
 		const struct piece *piece = &queue->pieces[i];
 
 		if (!suits(piece, claim) || !queue_offers(queue, piece) ||
-		    (piece->avoid && piece->avoid == claim->domain) || (unreserved_only && piece->reserved_by))
+		    domains_are_better_elsewhere(&claim->domains, piece->avoid) ||
+		    (unreserved_only && piece->reserved_by))
 			continue;
 		if ((best == NO_PIECE || goes_before(queue, piece, &queue->pieces[best], claim)) &&
 		    queue_peek(queue, i, claim->time_left) >= 0)
@@ -167,9 +168,9 @@ bool claim_lacks_time(struct queue *queue, const struct claim *claim)
 
 bool claim_avoids_domain(const struct queue *queue, const struct claim *claim)
 {
-	for (size_t i = 0; i < queue->piece_count && claim->domain; i++)
-		if (queue->pieces[i].avoid == claim->domain && suits(&queue->pieces[i], claim) &&
-		    queue_offers(queue, &queue->pieces[i]))
+	for (size_t i = 0; i < queue->piece_count && claim->domains.own; i++)
+		if (domains_are_better_elsewhere(&claim->domains, queue->pieces[i].avoid) &&
+		    suits(&queue->pieces[i], claim) && queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;
 }
@@ -312,7 +313,7 @@ size_t claim_reserve(struct queue *queue, const struct claim *of_slot, int *piec
 			       .start_cost = 1,
 			       .time_left = INFINITY,
 			       .warm_suite = -1,
-			       .domain = of_slot->domain };
+			       .domains = of_slot->domains };
 	size_t count = 0;
 
 	for (int i = 0; i < (int)queue->piece_count; i++) {

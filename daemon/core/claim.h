@@ -11,7 +11,7 @@ struct claim {
 	double start_cost; /* the seconds that a process takes to start */
 	double time_left;  /* A piece whose next test is known to take longer is passed over. */
 	int warm_suite;    /* a suite for which the slot has a spare; or -1 */
-	short domain;      /* the slot's failure domain, if the run has another; or 0 */
+	struct domain_choice domains;
 };
 
 /* Claims a piece, splitting another slot's if that pays. NO_PIECE if there is nothing to do. */
@@ -20,7 +20,7 @@ int claim_piece(struct queue *queue, const struct claim *claim);
 /* Whether only the time that is left keeps the slot from an unclaimed piece. */
 bool claim_lacks_time(struct queue *queue, const struct claim *claim);
 
-/* Whether an unclaimed piece must not run in the slot's failure domain. */
+/* Whether an unclaimed piece must not run in the slot's failure domains. */
 bool claim_avoids_domain(const struct queue *queue, const struct claim *claim);
 
 /* Whether a further slot would find work. */

@@ -90,6 +90,7 @@ static struct suspicion suspicion_of(const struct queue *queue, const struct end
 				     const struct judge_facts *facts)
 {
 	struct suspicion suspicion = { .shares_hive = facts->shares_hive,
+				       .spans_hives = facts->hive_count > 1,
 				       .had_hive = attempt->process.had_hive,
 				       .is_known_hazard = queue->nodes[attempt->node].hazard,
 				       .watched = facts->hive_watched,
@@ -103,8 +104,9 @@ static struct suspicion suspicion_of(const struct queue *queue, const struct end
 		if (node != &queue->nodes[attempt->node])
 			suspicion.other_suspects++;
 	}
-	if (facts->hive_faults > faults_with_suspects)
-		suspicion.unexplained_faults = facts->hive_faults - faults_with_suspects;
+	ARRAY_EACH(faults, facts->hive_faults, facts->hive_count)
+		if (*faults > faults_with_suspects)
+			suspicion.unexplained_faults += *faults - faults_with_suspects;
 	return suspicion;
 }
 
@@ -174,24 +176,29 @@ struct ruling judge_rule(struct judge *judge, struct ended_attempt *attempt, con
 	return (struct ruling){ .actions = JUDGE_DO_STORE, .judged = circumstances_judge(ledger, &circumstances) };
 }
 
-/* A test that has failed in one domain only, and now passes, is evidence for or against that domain. */
-static void weigh_domain(struct queue *queue, const struct ended_attempt *attempt, const struct judge_facts *facts,
-			 struct ruling *ruling)
+/*
+ * A test that passes after it has failed is evidence for or against the domains that had all its failures. But a
+ * failure after other tests may be their doing, and so may a second one, because many retries share a process. So the
+ * test must also have failed as the first of its process.
+ */
+static void weigh_domains(struct queue *queue, const struct ended_attempt *attempt, const struct judge_facts *facts,
+			  struct ruling *ruling)
 {
 	const struct ledger *ledger = &queue->nodes[attempt->node].ledger;
-	bool is_elsewhere = ledger->domain != attempt->domain;
 
-	if (ruling->judged.outcome != OUTCOME_PASSED || !facts->failed_at || facts->policy.repeat > 1)
+	if (ruling->judged.outcome != OUTCOME_PASSED || !ledger->failed_in || !ledger->failed_first_in_process ||
+	    facts->policy.repeat > 1)
 		return;
-	domain_note_pass(facts->failed_at, ledger, is_elsewhere);
+	ruling->faulty = domains_weigh(facts->domains, facts->domain_count,
+				       (struct recovery){ .failed_in = ledger->failed_in,
+							  .passed_in = attempt->domains,
+							  .failures = ledger->counted });
 	ruling->actions |= JUDGE_DO_SAVE_RECORD;
-	if (!is_elsewhere || !domain_is_faulty(*facts->failed_at, facts->least_of_other_domains))
+	if (!ruling->faulty)
 		return;
 	ruling->actions |= JUDGE_DO_FENCE_DOMAIN;
-	ruling->domain = ledger->domain;
-	*facts->failed_at = (struct domain_evidence){ 0 };
 	ARRAY_EACH(node, queue->nodes, queue->node_count)
-		if (node->piece != NO_PIECE && node->ledger.domain == ruling->domain)
+		if (node->piece != NO_PIECE && domains_common(node->ledger.failed_in, ruling->faulty))
 			ledger_forgive_failures(&node->ledger);
 }
 
@@ -277,8 +284,8 @@ struct ruling judge_count(struct judge *judge, const struct ended_attempt *attem
 
 	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)
 		ruling.explained_faults = node->ledger.gpu_faults + 1;
-	ledger_note_domain(&node->ledger, judged, attempt->domain, attempt->process.is_on_first_node);
-	weigh_domain(judge->queue, attempt, facts, &ruling);
+	ledger_note_domains(&node->ledger, judged, attempt->domains, attempt->process.is_on_first_node);
+	weigh_domains(judge->queue, attempt, facts, &ruling);
 	ruling.decision = ledger_apply(&node->ledger, policy, judged, attempt->row);
 	if (judged.cause == CAUSE_SHARED_GPU) {
 		test->outcome_on_shared_gpu = attempt->seen.outcome;

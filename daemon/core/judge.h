@@ -70,7 +70,7 @@ struct ended_attempt {
 	int inner_runs; /* failed executions that the framework itself repeated */
 	struct process_history process;
 	struct gpu_watch *gpu; /* NULL if there is no GPU to check */
-	short domain;
+	domain_set domains;
 	bool has_duration;                                                /* We have seen the test run to its end. */
 	bool is_stuck;                                                    /* Its process cannot be killed. */
 	bool disk_full, names_resource, had_longest_interval, began_late; /* see struct attempt_facts */
@@ -99,17 +99,18 @@ struct judge_facts {
 	int first_attempts; /* the tests that have had one, this one included */
 	int most_gpus;      /* that the run may give to one test; 0 on the cpu */
 
-	/* The hive of the attempt's GPU. */
+	/* The hives of the attempt's GPUs. */
 	bool shares_hive;
-	int hive_faults;     /* those that no convicted test explains, the present one included */
-	double hive_watched; /* the seconds for which it has been in use */
+	size_t hive_count;
+	int hive_faults[MAX_GPUS]; /* of each: those that no convicted test explains, the present one included */
+	double hive_watched;       /* the seconds for which the one with the most faults has been in use */
 
 	/* For judge_count. The pointers lead into the run's record, which it updates. */
-	struct domain_evidence *failed_at; /* of the one domain that had all of the test's failures; or NULL */
-	int least_of_other_domains;        /* their lowest `passed_elsewhere` */
-	struct streak *streak;             /* the slot's; NULL if the circuit breaker does not watch this attempt */
-	int *trips;                        /* of the breaker, since a test last passed */
-	bool printed_stop_pattern;         /* in any failure of the test */
+	const struct known_domain *domains; /* all the run's, if the test's failures have some in common */
+	size_t domain_count;
+	struct streak *streak;     /* the slot's; NULL if the circuit breaker does not watch this attempt */
+	int *trips;                /* of the breaker, since a test last passed */
+	bool printed_stop_pattern; /* in any failure of the test */
 };
 
 enum {
@@ -141,9 +142,9 @@ struct ruling {
 	unsigned actions;
 	struct judged judged;
 	struct decision decision;
-	int explained_faults; /* of the hive, if the test has been convicted of them */
+	int explained_faults; /* if the test has been convicted of them */
 	int signature;        /* whose waiver begins or is withdrawn */
-	short domain;         /* to fence */
+	domain_set faulty;    /* to fence */
 	enum trip trip;
 };
 

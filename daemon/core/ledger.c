@@ -102,21 +102,21 @@ void ledger_note_inner_failure(struct ledger *ledger)
 	ledger->mixed = true;
 }
 
-void ledger_note_domain(struct ledger *ledger, struct judged attempt, short domain, bool is_first_in_process)
+void ledger_note_domains(struct ledger *ledger, struct judged attempt, domain_set domains, bool is_first_in_process)
 {
 	if (attempt.outcome == OUTCOME_VOID &&
 	    (attempt.cause == CAUSE_GPU_FAULT || attempt.cause == CAUSE_USED_PROCESS))
-		ledger->fault_domain = domain;
+		ledger->voided_in = domains;
 	if (!outcome_is_failure(attempt.outcome))
 		return;
-	ledger->domain = !ledger->counted || ledger->domain == domain ? domain : SEVERAL_DOMAINS;
+	ledger->failed_in = ledger->counted ? domains_common(ledger->failed_in, domains) : domains;
 	ledger->failed_first_in_process |= is_first_in_process;
 }
 
 void ledger_restore(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id,
-		    short domain, bool is_forgiven)
+		    domain_set domains, bool is_forgiven)
 {
-	ledger_note_domain(ledger, attempt, domain, false);
+	ledger_note_domains(ledger, attempt, domains, false);
 	if (is_forgiven && outcome_is_failure(attempt.outcome) && policy.repeat == 1)
 		ledger->recorded++;
 	else
@@ -125,7 +125,8 @@ void ledger_restore(struct ledger *ledger, struct retry_policy policy, struct ju
 
 void ledger_forgive_failures(struct ledger *ledger)
 {
-	ledger->counted = ledger->domain = 0;
+	ledger->counted = 0;
+	ledger->failed_in = 0;
 	ledger->aborted = ledger->timed_out = ledger->failed_first_in_process = false;
 }
 

@@ -8,10 +8,9 @@
 
 #include <stdint.h>
 
+#include "daemon/core/domains.h"
 #include "proto/cause.h"
 #include "proto/outcome.h"
-
-enum { SEVERAL_DOMAINS = -1 };
 
 struct retry_policy {
 	int retries, repeat;
@@ -26,13 +25,13 @@ struct ledger {
 	uint8_t kills, worker_losses, gpu_faults, full_disks, closed_windows, unsound_gpus;
 	uint8_t shared_gpu_voids, used_processes, unchecked, followed_failures;
 	uint8_t gpus_needed; /* the most GPUs that a void skip of it has asked for; or 0 */
-	short domain;        /* where all its failures happened; or SEVERAL_DOMAINS */
-	short fault_domain;  /* where an attempt was last voided for a GPU fault or a used process */
-	bool failed_first_in_process;
-	bool lacked_network;     /* An attempt was void for that reason. */
-	bool mixed;              /* The attempts disagree. */
-	bool aborted, timed_out; /* on any attempt that counted */
-	bool was_interrupted;    /* on the latest attempt */
+	bool failed_first_in_process : 1;
+	bool lacked_network : 1;         /* An attempt was void for that reason. */
+	bool mixed : 1;                  /* The attempts disagree. */
+	bool aborted : 1, timed_out : 1; /* on any attempt that counted */
+	bool was_interrupted : 1;        /* on the latest attempt */
+	domain_set failed_in;            /* the domains that had a part in each of its failures */
+	domain_set voided_in;            /* where an attempt was last voided for a GPU fault or a used process */
 };
 
 /* The result of an attempt, as far as decisions depend on it. */
@@ -52,17 +51,17 @@ static inline bool judged_never_ran(struct judged attempt)
 	return attempt.outcome == OUTCOME_MISSED || attempt.cause == CAUSE_COLLECTION;
 }
 
-/* Call it before ledger_apply. Failure domains are numbered from 1, and the cpu has 0. */
-void ledger_note_domain(struct ledger *ledger, struct judged attempt, short domain, bool is_first_in_process);
+/* Call it before ledger_apply. */
+void ledger_note_domains(struct ledger *ledger, struct judged attempt, domain_set domains, bool is_first_in_process);
 
 struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id);
 
 /* The test's failures have turned out to be the fault of their domain, so it gets all its tries back. */
 void ledger_forgive_failures(struct ledger *ledger);
 
-/* Applies a stored attempt again after a restart. `is_forgiven` if its domain has been found faulty since. */
+/* Applies a stored attempt again after a restart. `is_forgiven` if one of its domains has been found faulty since. */
 void ledger_restore(struct ledger *ledger, struct retry_policy policy, struct judged attempt, long attempt_id,
-		    short domain, bool is_forgiven);
+		    domain_set domains, bool is_forgiven);
 
 /* The framework itself has repeated a failed execution. That makes the test flaky, and uses up no retry. */
 void ledger_note_inner_failure(struct ledger *ledger);

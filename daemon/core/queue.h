@@ -57,7 +57,7 @@ struct piece {
 	bool has_old_width; /* The limits changed while it had an owner. Its tests are sorted anew when it is released.
 			     */
 	bool exclusive;     /* It needs its device to itself. */
-	short avoid;        /* a failure domain, or 0 */
+	domain_set avoid;   /* see struct attempt_needs */
 	int open, leased, pending, without_history;
 	double history;
 };

@@ -136,12 +136,6 @@ static inline bool pool_is_remote(const struct pool *pool)
 	return pool->placement->kind == DEVICE_CLUSTER;
 }
 
-/* What is blamed for wrong results: this host's GPUs, or else the whole remote host, which may not be known yet. */
-static inline const char *grant_failure_domain(const struct grant *grant, const char *host)
-{
-	return grant->is_remote ? host : grant->name;
-}
-
 static inline int pool_jobs_at_once(const struct pool *pool, int width)
 {
 	return pool->settings->one_job_at_a_time || pool->placement->wanted < width ? 1

@@ -148,7 +148,7 @@ void allocation_fail(struct allocation *allocation, struct device_fault device_f
 	if (device_fault.devices && pool->history->ever_passed && !allocation->grant.is_probe)
 		hive_note_fault(device_fault.devices, false);
 	device_fault.host = allocation->slots->context.host;
-	if (device_fault.kind != WRONG_RESULTS) /* domain_fence has fenced that kind already. */
+	if (device_fault.kind != WRONG_RESULTS) /* domains_fence has fenced that kind already. */
 		pool_fence(pool, allocation->grant.kind, &device_fault);
 	allocation->run->blind_starts = 0;
 	allocation_watch(allocation, device_fault.kind == WRONG_RESULTS ? WATCH_WRONG_RESULTS : WATCH_GPU_FAILED);

@@ -11,21 +11,29 @@
 
 static const double CLAIM_INTERVAL = 0.1;
 
-/* Whether a test that must avoid this slot's failure domain has another to go to, or may soon have. */
-static bool has_other_domain(struct slot *slot)
+/* Where else a test can go that must avoid this slot's failure domains, now or soon. */
+static struct domain_choice choice_of_domains(struct slot *slot)
 {
 	struct run *run = slot->context.run;
+	struct domain_choice choice = { 0 };
+	domain_set own = domains_of(&slot->context);
 
 	if (!run_has_several_domains(run) || !widths_allow_second(slot->allocation))
-		return false;
+		return choice;
 	LIST_EACH(allocation, run->allocations) {
-		if (allocation->state == ALLOCATION_WORKING && allocation->grant.width == slot->context.grant->width &&
-		    domain_of(&allocation->slots->context) != domain_of(&slot->context)) {
-			slot->passed_over_since = 0;
-			return true;
-		}
+		domain_set other =
+			allocation->state == ALLOCATION_WORKING ? domains_of(&allocation->slots->context) : own;
+
+		if (other != own && allocation->grant.width == slot->context.grant->width &&
+		    choice.other_count < ARRAY_LEN(choice.others))
+			choice.others[choice.other_count++] = other;
 	}
-	return demand_awaits_other_domain(run->pool.wait_reason, slot->passed_over_since, mono_now());
+	if (choice.other_count)
+		slot->passed_over_since = 0;
+	if (choice.other_count ||
+	    demand_awaits_other_domain(run->pool.wait_reason, slot->passed_over_since, mono_now()))
+		choice.own = own;
+	return choice;
 }
 
 struct claim dispatch_claim(struct slot *slot)
@@ -39,7 +47,7 @@ struct claim dispatch_claim(struct slot *slot)
 			       .start_cost = run->pace.start_cost,
 			       .time_left = slot->context.has_leased ? run->window.stop_at - wall_now() : INFINITY,
 			       .warm_suite = slot_warm_suite(slot),
-			       .domain = has_other_domain(slot) ? domain_of(&slot->context) : 0 };
+			       .domains = choice_of_domains(slot) };
 }
 
 const struct slot *dispatch_exclusive(const struct allocation *allocation)

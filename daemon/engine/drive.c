@@ -193,13 +193,12 @@ static void advance_samples(struct run *run)
 static void drive_allocation(struct allocation *allocation, device_set awaited)
 {
 	device_set vanished = pool_vanished_gpus(&allocation->grant);
-	short domain = allocation->grant.is_probe ? 0 : domain_of(&allocation->slots->context);
 
 	if (vanished)
 		allocation_fail(allocation, (struct device_fault){ .kind = LOST_OR_HELD,
 								   .devices = vanished,
 								   .problem = "it has vanished" });
-	if (domain && allocation->run->record.domains.items[domain - 1].must_be_left)
+	if (!allocation->grant.is_probe && domains_must_be_left(&allocation->slots->context))
 		allocation_fail(allocation, (struct device_fault){ .kind = WRONG_RESULTS });
 	neighbours_advance(allocation);
 	struct allocation_facts facts = facts_of_allocation(allocation, awaited);

@@ -29,8 +29,7 @@ struct load {
 	struct settings settings;
 	struct width_limits limits;
 	struct origins *origins;
-	struct strv domains;
-	long *forgiven_up_to; /* for each domain */
+	struct domain_names domains;
 	bool has_several_domains;
 
 	struct store *reader;
@@ -65,10 +64,7 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	} else if (attempt->inner) {
 		ledger_note_inner_failure(ledger);
 	} else {
-		short domain = domain_find(&load->domains, attempt->slot, attempt->host);
-
-		ledger_restore(ledger, load->settings.policy, attempt->judged, attempt->id, domain,
-			       domain && attempt->id <= load->forgiven_up_to[domain - 1]);
+		domain_names_replay(&load->domains, ledger, load->settings.policy, attempt);
 	}
 }
 
@@ -239,8 +235,7 @@ static void on_read(void *context)
 	run_release(run);
 	strv_drop(&load->hazards);
 	strv_drop(&load->solitary);
-	strv_drop(&load->domains);
-	free(load->forgiven_up_to);
+	domain_names_drop(&load->domains);
 	origins_drop(&load->origins);
 	settings_drop(&load->settings);
 	run_spec_drop(&load->spec);
@@ -281,13 +276,9 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 			       .spec = run_spec_copy(&run->spec),
 			       .limits = widths_limits(run),
 			       .origins = origins_copy(run->origins),
+			       .domains = domain_names_of(run),
 			       .has_several_domains = run_has_several_domains(run) };
 	settings_parse(&load->settings, (struct project){ .spec = &load->spec, .build = &run->build }, IGNORE_ERROR);
-	load->forgiven_up_to = xcalloc(run->record.domains.count + 1, sizeof(long));
-	for (size_t i = 0; i < run->record.domains.count; i++) {
-		strv_push(&load->domains, run->record.domains.items[i].name);
-		load->forgiven_up_to[i] = run->record.domains.items[i].forgiven_up_to;
-	}
 	run_step_phase(run, PHASE_BEGIN);
 	offload(read_work, on_read, load);
 }

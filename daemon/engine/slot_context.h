@@ -1,6 +1,7 @@
 /* slot_context.h - the part of a slot that its batches, its checks and the judging of its attempts need to see. */
 #pragma once
 
+#include "daemon/core/domains.h"
 #include "daemon/engine/run.h"
 
 struct slot_context {
@@ -8,8 +9,8 @@ struct slot_context {
 	const struct grant *grant;
 	struct gpu_watch *gpu; /* the allocation's; NULL on the cpu, which needs no check */
 	char name[80];
-	char *host, *job; /* as the worker reports them; `job` is Slurm's */
-	short domain;     /* Read it through domain_of, which fills it in. */
+	char *host, *job;   /* as the worker reports them; `job` is Slurm's */
+	domain_set domains; /* Read them through domains_of, which fills them in. */
 	struct remote *remote;
 	long last_process; /* the id of the latest process or command that the worker was asked to start */
 	int nodes_started;

@@ -1,7 +1,7 @@
 #include "daemon/engine/verdict.h"
 
 #include "common/clock.h"
-#include "daemon/device/hive.h"
+#include "daemon/device/gpus.h"
 #include "daemon/engine/disk_space.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/run_private.h"
@@ -83,7 +83,7 @@ static struct worker_report *report_new(struct run *run, struct slot_context *co
 		attempt.has_duration = !isnan(duration_in(message));
 		attempt.is_stuck = message->attempt.stuck;
 		attempt.disk_full = message->disk_full;
-		attempt.domain = context ? domain_of(context) : 0;
+		attempt.domains = context ? domains_of(context) : 0;
 	}
 	if (context && attempt.seen.outcome == OUTCOME_SKIPPED)
 		attempt.gpus_needed = gpu_skip_needs(&run->work->judge.skip_matcher, seen->message,
@@ -104,13 +104,22 @@ static void report_free(struct worker_report *report)
 	free(report);
 }
 
+static void add_hives(struct judge_facts *facts, device_set devices)
+{
+	device_set hives = 0;
+
+	GPU_EACH(entry, devices & ~hives) {
+		hives |= hive_of(device_bit(entry));
+		facts->hive_faults[facts->hive_count++] = hive_history(device_bit(entry)).faults;
+	}
+	facts->shares_hive = hives != devices;
+	facts->hive_watched = hive_history(devices).watched;
+}
+
 static struct judge_facts facts_of(const struct worker_report *report)
 {
 	const struct run *run = report->run;
-	device_set devices = report->attempt.gpu ? report->context->grant->devices : 0;
-	struct hive_history hive = hive_history(devices);
-
-	return (struct judge_facts){ .now = mono_now(),
+	struct judge_facts facts = { .now = mono_now(),
 				     .policy = run->settings.policy,
 				     .limits = run->settings.breaker_limits,
 				     .waives = run->settings.waives,
@@ -118,10 +127,10 @@ static struct judge_facts facts_of(const struct worker_report *report)
 				     .retries_last = run->settings.retries_last,
 				     .has_several_domains = run_has_several_domains(run),
 				     .first_attempts = run->pace.first_attempts,
-				     .most_gpus = most_gpus(run),
-				     .shares_hive = hive_of(devices) != devices,
-				     .hive_faults = hive.faults,
-				     .hive_watched = hive.watched };
+				     .most_gpus = most_gpus(run) };
+
+	add_hives(&facts, report->attempt.gpu ? report->context->grant->devices : 0);
+	return facts;
 }
 
 static long store_attempt(const struct worker_report *report, struct observation observation, bool settled, bool inner)
@@ -310,15 +319,19 @@ static void count(const struct worker_report *report, struct judged judged, stru
 	facts.streak = report->context && !run->traits.expects_failures ? streak_of(&run->record, report->context->name)
 									: NULL;
 	facts.trips = &run->record.trips;
-	domain_add_facts(run, work->queue.nodes[node].ledger.domain, &facts);
+	SCOPED(mem) struct known_domain *domains =
+		work->queue.nodes[node].ledger.failed_in ? domains_known(run, &facts.domain_count) : NULL;
+
+	facts.domains = domains;
 	struct ruling ruling = judge_count(&work->judge, &report->attempt, judged, &facts);
 
 	if (ruling.actions & JUDGE_DO_SAVE_RECORD)
 		run_edit(run);
 	if (ruling.explained_faults && report->context)
-		hive_explain_faults(report->context->grant->devices, ruling.explained_faults);
+		domains_explain_faults(run, work->nodes[node].key, ruling.explained_faults,
+				       report->context->grant->devices);
 	if (ruling.actions & JUDGE_DO_FENCE_DOMAIN)
-		domain_fence(run, ruling.domain, report->attempt.row);
+		domains_fence(run, ruling.faulty, report->attempt.row);
 	signatures_log_waiver(run, node, &ruling);
 	log_attempt(run, node, &ruling, report->message->observation.message);
 	if (report->attempt.disk_full)

@@ -129,7 +129,8 @@ static struct demand demand_of(const struct run *run)
 				 .last_held = run->last_held };
 
 	LIST_EACH(allocation, run->allocations) {
-		struct claim claim = { .width = allocation->grant.width, .domain = allocation->slots->context.domain };
+		struct claim claim = { .width = allocation->grant.width,
+				       .domains.own = allocation->slots->context.domains };
 
 		if (run->work && is_job(allocation) && !has_second(allocation) &&
 		    claim_avoids_domain(&run->work->queue, &claim))

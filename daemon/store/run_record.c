@@ -23,7 +23,8 @@ static const struct field PLACEMENT[] = {
 }, DOMAIN_FIELDS[] = {
 	FIELD(struct failure_domain, name), FIELD(struct failure_domain, buses), FIELD(struct failure_domain, forgiven_up_to),
 	FIELD_AS("passed_elsewhere", struct failure_domain, evidence.passed_elsewhere),
-	FIELD_AS("passed_here", struct failure_domain, evidence.passed_here), { 0 }
+	FIELD_AS("passed_here", struct failure_domain, evidence.passed_here),
+	FIELD_AS("shared", struct failure_domain, evidence.shared), { 0 }
 }, SLOT_SECONDS[] = {
 	SECONDS("tests", ACTIVITY_TESTS), SECONDS("startup", ACTIVITY_STARTUP), SECONDS("checks", ACTIVITY_CHECKS),
 	SECONDS("idle", ACTIVITY_IDLE), { 0 }

@@ -41,7 +41,7 @@ struct failure_domain {
 struct run_record {
 	struct placement placement;
 	struct device_history devices;
-	LIST_OF(struct failure_domain) domains; /* They are numbered from 1. */
+	LIST_OF(struct failure_domain) domains; /* A host is known by its position here. */
 
 	struct control control;
 	enum reason halt_reason;

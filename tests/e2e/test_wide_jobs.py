@@ -54,3 +54,31 @@ def test_every_gpu_that_a_job_broke_is_fenced_and_its_test_convicted(cli, projec
     checks = [(event["device"], event["ok"]) for event in cli.rows("log") if event["type"] == "health"]
     first = checks.index(("gpu0", False))
     assert checks[first : first + 3] == [("gpu0", False), ("gpu1", True), ("gpu2", False)]
+
+
+def test_a_skip_runs_again_with_the_gpus_that_it_asks_for(cli, project):
+    Kfd(cli, 4)
+    project.tests(f"""
+        def test_pair():
+            if len({SEEN}) < 2: pytest.skip("multi-GPU not supported")
+            assert False
+        def test_never(): pytest.skip("Need at least 2 CUDA devices")
+        def test_eight(): pytest.skip("Need at least 8 CUDA devices")
+    """)
+    cli.run(*OK, "--num-gpus", "all", "--retries", 0, "--spares", 0, code=1)
+    assert cli.history("test_pair") == [("void", "needs_2_gpus"), ("failed", None)]
+    assert cli.history("test_never") == [("void", "needs_2_gpus"), ("skipped", None)]
+    assert cli.history("test_eight") == [("skipped", "needs_8_gpus")]
+
+
+def test_a_test_that_breaks_two_gpus_in_turn_is_convicted_in_each_campaign(cli, project):
+    Kfd(cli, 2)
+    project.tests(f"""
+        def test_culprit():
+            (HERE / ("sick" + {SEEN}[0])).touch()
+            assert not once("failed")
+    """)
+    for campaign in (1, 2):
+        (project.root / "failed").unlink(missing_ok=True)
+        cli.run(*SICK, "--num-gpus", "all", "--spares", 0, code=1)
+        assert cli.history("test_culprit", campaign) == [("void", "gpu_fault"), ("failed", "gpu_fault")]

@@ -25,6 +25,7 @@ TEST(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes)
 
 	assert_int_equal(faults_until(OUTCOME_FAILED, (struct suspicion){ .watched = 10, .exposure = 10 }), 2);
 	assert_int_equal(faults_until(OUTCOME_FAILED, hive), 4);
+	assert_int_equal(faults_until(OUTCOME_FAILED, (struct suspicion){ .spans_hives = true }), 4);
 	hive.unexplained_faults = 5;
 	assert_int_equal(faults_until(OUTCOME_FAILED, hive), 8);
 	hive.unexplained_faults = 500;
@@ -92,17 +93,17 @@ TEST(a_restart_forgives_the_failures_of_a_faulty_domain_again)
 	assert_true(ledger.recorded == 1 && ledger.counted == 0);
 	ledger_restore(&ledger, TWO_RETRIES, (struct judged){ OUTCOME_VOID, CAUSE_GPU_FAULT }, 2, 1, true);
 	ledger_restore(&ledger, TWO_RETRIES, (struct judged){ .outcome = OUTCOME_FAILED }, 3, 2, false);
-	assert_true(ledger.counted == 1 && ledger.gpu_faults == 1 && ledger.domain == 2);
+	assert_true(ledger.counted == 1 && ledger.gpu_faults == 1 && ledger.failed_in == 2);
 	assert_int_equal(circumstances_next_needs(&ledger, TWO_RETRIES).avoid, 1);
 }
 
-static void fail_at(struct ledger *ledger, short domain)
+static void fail_at(struct ledger *ledger, domain_set domains)
 {
-	ledger_note_domain(ledger, (struct judged){ .outcome = OUTCOME_FAILED }, domain, true);
+	ledger_note_domains(ledger, (struct judged){ .outcome = OUTCOME_FAILED }, domains, true);
 	ledger_apply(ledger, TWO_RETRIES, (struct judged){ .outcome = OUTCOME_FAILED }, 1);
 }
 
-TEST(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures)
+TEST(only_the_last_retry_moves_and_only_from_the_gpus_that_had_all_failures)
 {
 	struct ledger same = { 0 }, moved = { 0 };
 
@@ -111,6 +112,8 @@ TEST(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures)
 	fail_at(&same, 3);
 	assert_int_equal(circumstances_next_needs(&same, TWO_RETRIES).avoid, 3);
 	fail_at(&moved, 3);
+	fail_at(&moved, 6);
+	assert_int_equal(circumstances_next_needs(&moved, TWO_RETRIES).avoid, 2);
 	fail_at(&moved, 1);
 	assert_int_equal(circumstances_next_needs(&moved, TWO_RETRIES).avoid, 0);
 }
@@ -138,5 +141,5 @@ RUN(CASE(the_less_a_hive_can_be_trusted_the_more_a_conviction_takes),
     CASE(in_a_busy_hive_even_a_process_that_cannot_be_killed_convicts_nobody),
     CASE(each_way_of_not_counting_has_its_limit), CASE(a_suspects_skip_is_judged_like_a_failure),
     CASE(a_restart_forgives_the_failures_of_a_faulty_domain_again),
-    CASE(only_the_last_retry_moves_and_only_if_one_domain_had_all_failures),
+    CASE(only_the_last_retry_moves_and_only_from_the_gpus_that_had_all_failures),
     CASE(suspects_wait_for_the_rest_and_then_take_turns))

@@ -10,7 +10,8 @@ static struct {
 	struct gpu_watch gpu;
 	struct judge_facts facts;
 	struct streak streak;
-	struct domain_evidence domains[3];
+	struct domain_evidence evidence[2]; /* of the GPUs whose sets are 1 and 2 */
+	struct known_domain domains[2];
 	int trips, count;
 	struct ended_attempt attempts[ATTEMPTS];
 	struct ruling rulings[TESTS]; /* the latest about each test */
@@ -23,9 +24,14 @@ static int begin(void **state)
 	the.facts = (struct judge_facts){ .now = 100,
 					  .policy = { .retries = 2, .repeat = 1 },
 					  .waives = true,
+					  .hive_count = 1,
 					  .hive_watched = 100,
+					  .domains = the.domains,
+					  .domain_count = ARRAY_LEN(the.domains),
 					  .streak = &the.streak,
 					  .trips = &the.trips };
+	for (size_t gpu = 0; gpu < ARRAY_LEN(the.domains); gpu++)
+		the.domains[gpu] = (struct known_domain){ .set = device_bit(gpu), .evidence = &the.evidence[gpu] };
 	for (int test = 0; test < TESTS; test++) {
 		queue_add(&the.queue, 0, -1, false);
 		judge_add_test(&the.judge);
@@ -57,13 +63,10 @@ static struct ledger *ledger_of(int test)
 
 static struct ruling settle(struct ended_attempt *attempt)
 {
-	short failed_at = ledger_of(attempt->node)->domain;
 	struct ruling ruling = judge_rule(&the.judge, attempt, &the.facts);
 
-	if (attempt->kind == ATTEMPT_OF_TEST && ruling.actions == JUDGE_DO_STORE) {
-		the.facts.failed_at = failed_at > 0 ? &the.domains[failed_at] : NULL;
+	if (attempt->kind == ATTEMPT_OF_TEST && ruling.actions == JUDGE_DO_STORE)
 		ruling = judge_count(&the.judge, attempt, ruling.judged, &the.facts);
-	}
 	if (ruling.actions & JUDGE_DO_CLOSE)
 		queue_close(&the.queue, attempt->node);
 	the.rulings[attempt->node] = ruling;
@@ -243,11 +246,11 @@ TEST(without_a_check_a_failure_runs_again_and_a_skip_does_so_once)
 TEST(a_test_that_breaks_its_gpu_twice_is_convicted_even_if_it_passes)
 {
 	ON_GPU(0, FAILED);
-	the.facts.hive_faults = 1;
+	the.facts.hive_faults[0] = 1;
 	watch(WATCH_FAULT_IN_HIVE);
 	assert_int_equal(the.rulings[0].explained_faults, 0);
 	assert_held(ON_GPU(0, PASSED));
-	the.facts.hive_faults = 2;
+	the.facts.hive_faults[0] = 2;
 	watch(WATCH_FAULT_IN_HIVE);
 	assert_judged(the.rulings[0], FAILED, GPU_FAULT);
 	assert_does(the.rulings[0], MARK_HAZARD);
@@ -266,7 +269,7 @@ TEST(another_suspect_or_an_unexplained_fault_delays_a_conviction)
 	the.queue.nodes[2].hazard = true;
 	assert_judged(ON_GPU(2, FAILED, .process.gpu = GPU_FAILED), FAILED, GPU_FAULT);
 	queue_close(&the.queue, 0);
-	the.facts.hive_faults = 3;
+	the.facts.hive_faults[0] = 3;
 	assert_judged(ON_GPU(1, FAILED, .process.gpu = GPU_FAILED), VOID, GPU_FAULT);
 	the.facts.shares_hive = true;
 	assert_judged(ON_GPU(1, FAILED, .process.gpu = GPU_FAILED), VOID, GPU_FAULT);
@@ -302,6 +305,16 @@ TEST(of_repeated_passes_the_verdict_quotes_one_with_a_crashed_rank)
 	REPORT(0, PASSED);
 	REPORT(0, PASSED, .seen.cause = CAUSE_RANK_CRASHED);
 	assert_int_equal(REPORT(0, PASSED).decision.attempt, 2);
+}
+
+TEST(any_gpu_of_a_job_that_fails_by_itself_delays_a_conviction)
+{
+	ledger_of(0)->gpu_faults = 3;
+	the.facts.hive_count = 2;
+	the.facts.hive_faults[1] = 9;
+	assert_judged(ON_GPU(0, FAILED, .process.gpu = GPU_FAILED), VOID, GPU_FAULT);
+	the.facts.hive_faults[0] = the.facts.hive_faults[1] = 5; /* It broke both each time. */
+	assert_judged(ON_GPU(0, FAILED, .process.gpu = GPU_FAILED), FAILED, GPU_FAULT);
 }
 
 TEST(a_suspect_that_has_its_verdict_no_longer_shields_another)
@@ -514,30 +527,30 @@ TEST(each_signature_has_its_own_samples_and_a_sample_needs_a_fresh_process)
 	assert_does(REPORT(0, FAILED, .signature = COMMON), REQUEUE);
 }
 
-static struct ruling recover(int test, int failures, short failed_at, short passed_at)
+static struct ruling recover(int test, int failures, domain_set failed_at, domain_set passed_at)
 {
 	while (failures--)
-		REPORT(test, FAILED, .domain = failed_at, FRESH);
-	return REPORT(test, PASSED, .domain = passed_at);
+		REPORT(test, FAILED, .domains = failed_at, FRESH);
+	return REPORT(test, PASSED, .domains = passed_at);
 }
 
 TEST(a_domain_whose_failures_pass_elsewhere_is_fenced_and_they_are_forgiven)
 {
-	REPORT(20, FAILED, .domain = 1);
-	REPORT(21, FAILED, .domain = 2);
+	REPORT(20, FAILED, .domains = 1);
+	REPORT(21, FAILED, .domains = 2);
 	recover(0, 2, 1, 2);
 	recover(1, 2, 1, 2);
 	recover(2, 1, 1, 2);
 	assert_int_equal(recover(3, 1, 1, 2).actions, JUDGE_DO_CLOSE | JUDGE_DO_SAVE_RECORD);
 	assert_does(recover(4, 1, 1, 2), FENCE_DOMAIN);
-	assert_true(the.rulings[4].domain == 1 && !the.rulings[4].decision.flaky && !the.domains[1].passed_elsewhere);
+	assert_true(the.rulings[4].faulty == 1 && !the.rulings[4].decision.flaky && !the.evidence[0].passed_elsewhere);
 	assert_true(ledger_of(20)->counted == 0 && ledger_of(21)->counted == 1);
 }
 
 TEST(flaky_tests_raise_the_bar_for_fencing_a_domain)
 {
 	recover(0, 1, 1, 1);
-	the.facts.least_of_other_domains = 3;
+	the.evidence[1].passed_elsewhere = 3;
 	for (int test = 1; test < 7; test++)
 		assert_does_not(recover(test, 2, 1, 2), FENCE_DOMAIN);
 	assert_does(recover(7, 2, 1, 2), FENCE_DOMAIN);
@@ -656,6 +669,7 @@ RUN(JUDGED(a_pass_counts_at_once_and_a_failure_after_a_check), JUDGED(a_check_cl
     JUDGED(a_suspect_that_passes_while_another_gpu_is_recovered_still_waits_for_its_check),
     JUDGED(a_skip_for_want_of_gpus_stands_only_if_the_run_may_not_use_that_many),
     JUDGED(of_repeated_passes_the_verdict_quotes_one_with_a_crashed_rank),
+    JUDGED(any_gpu_of_a_job_that_fails_by_itself_delays_a_conviction),
     JUDGED(a_suspect_that_has_its_verdict_no_longer_shields_another),
     JUDGED(trouble_outside_the_tests_counts_only_on_a_healthy_gpu),
     JUDGED(a_failure_on_a_shared_gpu_is_rerun_alone_and_remembered_if_that_differs),

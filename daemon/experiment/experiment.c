@@ -65,7 +65,6 @@ static struct scope add_trial_run(struct run *run)
 	SCOPED(run_spec) struct run_spec spec = run_spec_copy(view.spec);
 	struct run_record record = { .placement = view.record->placement };
 
-	record.placement.wanted = (int)fmin(record.placement.wanted, view.settings->gpus_per_job);
 	/* Nothing but a crash may end its one process. */
 	run_spec_set_choice(&spec, OPT_on_failure, ON_FAILURE_CONTINUE);
 	run_spec_set_number(&spec, OPT_batch_timeout, 1e9);
@@ -199,7 +198,10 @@ static void advance(struct run *run)
 	bool has_trials = false;
 	int live = end_trials(run, &has_trials);
 	struct run_view view = run_view(run);
-	int most = (int)fmax(1, floor((double)view.record->placement.wanted / view.settings->gpus_per_job));
+	/* If the trials turn out wider than usual, the engine has some of them wait. */
+	int most = view.settings->one_job_at_a_time
+			   ? 1
+			   : (int)fmax(1, floor((double)view.record->placement.wanted / view.settings->gpus_per_job));
 
 	if (view.record->control.intent != INTENT_GO || loop.stopping || live >= most ||
 	    (has_trials && view.awaits_trials))

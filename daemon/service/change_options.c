@@ -142,8 +142,6 @@ static struct run_spec changed_spec(const struct run *run, const struct run_spec
 	placement_override(&spec, given);
 	if (now.record->placement.kind == DEVICE_CLUSTER)
 		run_spec_take(&spec, now.spec, OPT_slurm, now.spec->origin[OPT_slurm]);
-	if ((now.parent || now.kind == KIND_BISECT) && changes(given->json, OPT_gpu_ids))
-		run_spec_set_number(&spec, OPT_num_gpus, now.settings->gpus_per_job);
 	JSON_EACH(param, given->json) {
 		const struct option *option = option_of_key(param->string);
 

@@ -78,7 +78,7 @@ static int set_up_loopback(const struct ifaddrs *addresses, struct err *e)
 		const struct sockaddr_in *v4 = (const void *)entry->ifa_addr;
 		const struct sockaddr_in6 *v6 = (const void *)entry->ifa_addr;
 
-		if (v4 && v4->sin_family == AF_INET)
+		if (v4 && v4->sin_family == AF_INET && v4->sin_addr.s_addr != htonl(INADDR_LOOPBACK))
 			add_to_loopback(netlink, AF_INET, &v4->sin_addr, sizeof v4->sin_addr);
 		else if (v6 && v6->sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&v6->sin6_addr))
 			add_to_loopback(netlink, AF_INET6, &v6->sin6_addr, sizeof v6->sin6_addr);

@@ -1,5 +1,7 @@
 #include "daemon/intake/presets.h"
 
+#include "common/fs.h"
+
 const char WRAPPED_LABEL[] = "inductor";
 
 static const char WRAPPED_FILES[] =
@@ -63,6 +65,15 @@ bool presets_wrap_file(const struct run_spec *spec, const char *file)
 		if (str_equal(wrapped, file))
 			return true;
 	return false;
+}
+
+void presets_wrapped_suites(const struct run_spec *spec, struct strv *suites)
+{
+	enum wrapping wrapping = presets_wrapping(spec);
+
+	PIECE_EACH(file, WRAPPED_FILES, " ")
+		if (wrapping >= WRAPS_FOUR)
+			strv_push(suites, wrapping == WRAPS_FOUR ? file : FORMATTED("%s[%s]", file, WRAPPED_LABEL));
 }
 
 bool presets_need_runner(const struct run_spec *spec)

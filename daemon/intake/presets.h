@@ -32,6 +32,9 @@ enum wrapping presets_wrapping(const struct run_spec *spec);
 /* Whether the file has a group in which it is wrapped. */
 bool presets_wrap_file(const struct run_spec *spec, const char *file);
 
+/* Appends the suites that are wrapped, if the others are not. */
+void presets_wrapped_suites(const struct run_spec *spec, struct strv *suites);
+
 /* Whether the presets cannot do without the runner's plan. */
 bool presets_need_runner(const struct run_spec *spec);
 

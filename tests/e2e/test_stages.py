@@ -1,6 +1,5 @@
 """The plan of PyTorch's run_test.py, and the stages of its CI, on a checkout in PyTorch's shape."""
 
-import json
 import socket
 
 import pytest
@@ -63,8 +62,7 @@ def collected(cli, *options):
 
 def test_three_stages_in_one_campaign(cli, checkout):
     Kfd(cli, 6)
-    disabled = checkout.put("disabled.json", json.dumps({"test_y (__main__.T)": ["url", ["inductor"]]}))
-    cli.run("--preset", "core,distributed", "--preset", "inductor-ci", "--disabled-tests", disabled, *HEALTHY)
+    cli.run("--preset", "core,distributed", "--preset", "inductor-ci", *HEALTHY)
     assert short(cli.rows("results", "--select", "passed")) == [
         "distributed/fsdp/test_core[4]",
         "distributed/test_spawn[4][gloo]",

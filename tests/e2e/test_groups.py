@@ -1,12 +1,24 @@
-"""Files that are collected and run with their own number of GPUs. tests/unit/test_discovery.c has the rules."""
+"""Files that are collected and run in surroundings of their own. tests/unit/test_discovery.c has the rules."""
 
 import pytest
-from harness import PYTHON, Kfd
+from harness import PYTHON, ROOT, Kfd
 
 BATCH_MODE = None
 OPTIONS = ("--smoke-command", "true", "--num-gpus", 4, "--gpus-for", "^multi/=2")
 IN_VIEW = "len(os.environ['ROCR_VISIBLE_DEVICES'].split(','))"
 ONE_FOR_EACH_GPU = f"@pytest.mark.parametrize('n', [{IN_VIEW}])\ndef test_%s(n): assert n == {IN_VIEW}\n"
+SPAWN = "test/distributed/test_spawn.py"
+TWO_BACKENDS = """
+CUSTOM_HANDLERS["distributed/test_spawn"] = test_distributed
+DISTRIBUTED_TESTS_CONFIG.update(gloo={"WORLD_SIZE": "3"}, ucc={"WORLD_SIZE": "3"})
+"""
+BY_BACKEND = """
+    IS_GLOO = os.environ["BACKEND"] == "gloo"
+    assert IS_GLOO or (HERE / "mended").exists()
+    class TestRanks:
+        def test_passes(self): pass
+        def test_fails(self): assert not IS_GLOO or os.environ.get("CURE")
+"""
 
 
 @pytest.mark.parametrize("mode", ["runner", "file"])
@@ -36,3 +48,18 @@ def test_a_hook_that_chooses_by_position_loses_no_test(cli, project):
     assert {row["nodeid"].split("::")[0]: row["outcome"] for row in cli.rows("results")} == dict.fromkeys(
         ("test_a.py", "multi/test_b.py", "multi/test_d.py"), "passed"
     )
+
+
+def test_a_label_lasts_through_errors_reruns_and_trials(cli, project):
+    project.put("../site/torch/__init__.py", "")
+    cli.env["PYTHONPATH"] = str(cli.scratch / "site")
+    project.put("test/run_test.py", (ROOT / "tests/doubles/run_test.py").read_text() + TWO_BACKENDS)
+    project.tests(BY_BACKEND, SPAWN)
+    cli.run("--cpu", "--retries", 0, f"{SPAWN}::TestRanks", code=1)
+    assert cli.outcomes() == {f"{SPAWN}[ucc]": "error", "test_passes[gloo]": "passed", "test_fails[gloo]": "failed"}
+    [finding] = cli.rows("diagnose", 1, "--regex", "gloo", "--vary", "CURE=1")
+    assert [change["key"] for change in finding["changes"]] == ["env.CURE"]
+    project.put("mended", "")
+    cli("rerun", 1, f"{SPAWN}[ucc]")
+    cli("wait", code=1)
+    assert cli.outcomes("1:3") == dict.fromkeys((f"{SPAWN}[ucc]", "test_passes[ucc]", "test_fails[ucc]"), "passed")

@@ -167,8 +167,9 @@ def test_each_backend_has_its_surroundings(cli, project, script):
         **{"test_folder[mpi]": "failed", "test_ranks[mpi]": "passed", "test_skips[mpi]": "skipped"},
     }
     assert cli.results()["test_skips[mpi]"]["message"] == "not today"
-    repro = cli.json("show", 1, "test/distributed/test_spawn.py::test_folder[gloo]")["repro"]
-    assert "1 passed" in subprocess.run(repro, shell=True, env=cli.env, capture_output=True, text=True).stdout
+    for name in ("test_folder[gloo]", "test_ranks[mpi]"):
+        repro = cli.json("show", 1, f"test/distributed/test_spawn.py::{name}")["repro"]
+        assert "1 passed" in subprocess.run(repro, shell=True, env=cli.env, capture_output=True, text=True).stdout
 
 
 def test_doctests_the_sanity_check_and_an_unknown_handler(cli, project, script):

@@ -3,6 +3,7 @@
 /* These are the names of functions in run_test.py. The plugin knows the others, and reports any that it does not. */
 static const char WITH_SUBPROCESS[] = "run_test_with_subprocess";
 static const char BY_BACKEND[] = "test_distributed";
+static const char OPENREG[] = "test_openreg";
 static const char SANITY_CHECK[] = "run_ci_sanity_check";
 
 /* A group's `handler` is the function and the entry, with this between them. */
@@ -71,6 +72,18 @@ const char *handler_runner_entry(const char *handler)
 	if (!separator || is_function(handler, BY_BACKEND) || is_function(handler, SANITY_CHECK))
 		return NULL;
 	return separator + 1;
+}
+
+const char *handler_runner_option(const char *handler)
+{
+	return is_function(handler, OPENREG) ? "--openreg" : NULL;
+}
+
+const char *handler_mpi_ranks(const struct file_group *group)
+{
+	bool is_mpi = is_function(group->handler, BY_BACKEND) && str_equal(env_get(&group->env, "BACKEND"), "mpi");
+
+	return is_mpi ? env_get(&group->env, "WORLD_SIZE") : NULL;
 }
 
 const char *handler_shell_setup(const char *handler)

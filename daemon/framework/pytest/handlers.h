@@ -27,11 +27,16 @@ void handler_add_groups(struct file_groups *groups, const struct handled_entry *
  */
 const char *handler_source_of(const char *entry);
 
-/*
- * These take a group's `handler`, which may be NULL, and serve repro commands.
- *
- * If only the runner can set the tests up, the first returns the entry's name, and otherwise NULL. The second returns
- * shell commands that must come before the file's own, each followed by "&&", or an empty string.
- */
+/* The rest serve repro commands. Their `handler` is a group's, and may be NULL. */
+
+/* The entry's name if only the runner can set its tests up; otherwise NULL. */
 const char *handler_runner_entry(const char *handler);
+
+/* The option without which the runner leaves that entry out, or NULL. */
+const char *handler_runner_option(const char *handler);
+
+/* Shell commands that must come before the file's own, each followed by "&&"; or an empty string. */
 const char *handler_shell_setup(const char *handler);
+
+/* The number of ranks, if mpiexec starts the group's tests; otherwise NULL. */
+const char *handler_mpi_ranks(const struct file_group *group);

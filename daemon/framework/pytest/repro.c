@@ -53,8 +53,14 @@ static void add_as_pytest_spells_it(struct buf *command, const struct origins *o
 
 static void add_python(struct buf *command, const struct repro_facts *facts, const char *workdir)
 {
+	const char *ranks = handler_mpi_ranks(facts->group);
+
 	buf_puts(command, handler_shell_setup(facts->group->handler));
 	command_begin(command, workdir, facts);
+	if (ranks) {
+		buf_puts(command, " mpiexec -n");
+		command_add_word(command, ranks);
+	}
 	command_add_word(command, str_or(facts->project.build->python, "python"));
 	if (pytorch_is_strict_on_bytes(facts->project))
 		buf_puts(command, " -bb");
@@ -81,6 +87,8 @@ static char *runner_command(const struct repro_facts *facts, const struct suite_
 	command_add_word(&command, str_or(facts->project.build->python, "python"));
 	buf_puts(&command, " run_test.py -i");
 	command_add_word(&command, entry);
+	if (handler_runner_option(facts->group->handler))
+		command_add_word(&command, handler_runner_option(facts->group->handler));
 	return buf_take(&command);
 }
 

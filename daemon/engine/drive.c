@@ -240,7 +240,11 @@ static void update_queue(struct run *run)
 	/* This stays set while the run has no GPU, or it would take one for a suspect that then has to wait. */
 	LIST_EACH(allocation, run->allocations)
 		queue->holds_back_suspects |= allocation->hive != allocation->grant.devices;
-	queue_limit_widths(queue, widths_limits(run));
+	struct width_limits limits = widths_limits(run);
+
+	if (limits.most < queue->limits.most && limits.most < queue->widest_given)
+		run_log(run, "warning: tests that were to have %d GPUs now get %d", queue->widest_given, limits.most);
+	queue_limit_widths(queue, limits);
 	run->window.nothing_fits = demand_nothing_fits(queue, run->window.out_of_time);
 }
 

@@ -41,11 +41,13 @@ def test_a_skip_runs_again_with_its_gpus_and_so_do_its_trials(cli, project):
 
 def test_without_num_gpus_the_other_tests_keep_their_one_process(cli, project):
     Kfd(cli, 3)
-    project.tests("def test_wide(): gate()", "test_wide.py")
+    project.tests("def test_wide(): gate()\ndef test_next(): pass\ndef test_last(): pass", "test_wide.py")
     project.many(20)
     cli.submit(*OK, "--gpus-for", "test_wide.py=3")
     eventually(project.ran)
+    cli("set", 1, "--no-gpu-ids")
     assert seen_by(project) == [("test_wide", "0,1,2")]
     project.open_gate()
     cli("wait")
-    assert len({(row["pid"], row["gpu"]) for row in project.ran()[1:]}) == 1 and len(project.ran()) == 21
+    assert [len(gpus.split(",")) for _, gpus in seen_by(project)] == [3] * 3 + [1] * 20
+    assert len({row["pid"] for row in project.ran()[3:]}) == 1

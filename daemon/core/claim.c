@@ -75,6 +75,11 @@ struct split {
 	double gain; /* in seconds; 0 if there is no such tail */
 };
 
+static bool may_be_shared(const struct queue *queue, const struct piece *piece)
+{
+	return !queue_keeps_whole(queue, piece) && !queue->suites[piece->suite].takes_turns;
+}
+
 /* Cuts the piece so that both parts end together, unless that gains less than starting a process costs. */
 static struct split split_of(const struct queue *queue, int index, double start_cost)
 {
@@ -82,7 +87,7 @@ static struct split split_of(const struct queue *queue, int index, double start_
 	double total = piece_seconds(queue, piece, start_cost), tail = 0;
 	struct split split = { .piece = index };
 
-	if (queue_keeps_whole(queue, piece))
+	if (!may_be_shared(queue, piece))
 		return split;
 	for (int at = piece->to - 1, kept = piece->open; at >= piece->cursor && kept > 1; at--) {
 		const struct queue_node *node = &queue->nodes[at];
@@ -205,6 +210,8 @@ int claim_piece(struct queue *queue, const struct claim *claim)
 
 	piece->owner = claim->owner;
 	piece->reserved_by = 0;
+	if (queue->suites[piece->suite].takes_turns)
+		queue->turn = index + 1;
 	if (piece->rank == RANK_INTERRUPTED)
 		piece->rank = RANK_USUAL;
 	return index;
@@ -248,18 +255,19 @@ static int count_parts(const struct queue *queue, const struct piece *piece, dou
 {
 	double parts = piece_seconds(queue, piece, start_cost) / (STARTS_IN_A_PART * fmax(start_cost, 1));
 
-	return queue_keeps_whole(queue, piece) ? 1 : (int)fmax(1, fmin(parts, piece->open - piece->leased));
+	return may_be_shared(queue, piece) ? (int)fmax(1, fmin(parts, piece->open - piece->leased)) : 1;
 }
 
 int claim_count_openings(struct queue *queue, const struct claim *claim, int jobs)
 {
 	double unclaimed = 0, shares = 0;
+	int turns = 0;
 
 	for (int i = 0; i < (int)queue->piece_count; i++) {
 		const struct piece *piece = &queue->pieces[i];
 		double slots_for_each = piece->exclusive ? jobs : 1;
 
-		if (can_be_claimed(queue, i, claim))
+		if (can_be_claimed(queue, i, claim) && !(queue->suites[piece->suite].takes_turns && turns++))
 			unclaimed += slots_for_each * count_parts(queue, piece, claim->start_cost);
 		else if (piece->owner && suits(piece, claim))
 			shares += slots_for_each * (count_parts(queue, piece, claim->start_cost) - 1);

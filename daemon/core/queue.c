@@ -315,8 +315,17 @@ width_set queue_open_widths(const struct queue *queue)
 	return widths;
 }
 
+bool queue_awaits_turn(const struct queue *queue, const struct piece *piece)
+{
+	const struct piece *holder = queue->turn ? &queue->pieces[queue->turn - 1] : piece;
+
+	return queue->suites[piece->suite].takes_turns && holder != piece && holder->owner;
+}
+
 bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
+	if (queue_awaits_turn(queue, piece))
+		return false;
 	/* With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once. */
 	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_domains)
 		return false;

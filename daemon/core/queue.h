@@ -47,6 +47,7 @@ struct queue_suite {
 	double seconds, recent; /* of finished attempts: the sum, and a moving mean */
 	double running_for;     /* the longest that an unfinished attempt has been seen to run */
 	int early_deaths;       /* processes in a row that died before their first test */
+	bool takes_turns;       /* Its processes share a lock with those of all other such suites. */
 };
 
 struct piece {
@@ -84,6 +85,7 @@ struct queue {
 	bool shares_devices, has_several_domains;
 	bool holds_back_suspects; /* A suspect leaves its whole hive idle, so it waits until nothing else is left. */
 	int retries, repeat;
+	int turn; /* The piece that was last claimed among those that take turns, plus one; or 0. */
 	struct width_limits limits;
 	struct width_tally widths[MAX_GPUS + 1];
 	int widest_given; /* the highest `gpus` of any test */
@@ -104,6 +106,9 @@ void queue_drop(struct queue *queue);
 /* Gives each test the width that follows from new limits, or will do so when its piece is released. */
 void queue_limit_widths(struct queue *queue, struct width_limits limits);
 width_set queue_open_widths(const struct queue *queue);
+
+/* Whether the piece takes turns, and a slot is at work on another that does. A second slot would only wait for it. */
+bool queue_awaits_turn(const struct queue *queue, const struct piece *piece);
 
 /* Whether the piece has work, no owner, and no reason to wait. */
 bool queue_offers(const struct queue *queue, const struct piece *piece);

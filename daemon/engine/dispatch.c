@@ -128,11 +128,29 @@ static bool clear_hive(const struct slot *slot)
 	return !claimant || (claimant == slot && neighbours_are_idle(slot->allocation));
 }
 
+/*
+ * Without network namespaces, the files that use fixed ports run one at a time on a host. Only one slot then takes such
+ * work, so that the others are free for the rest. The jobs of a cluster may be on different hosts.
+ */
+static void take_turns_for_ports(const struct slot *slot)
+{
+	const struct run *run = slot->context.run;
+	struct queue *queue = &run->work->queue;
+
+	if (!slot->context.lacks_namespaces || queue->turn || slot->piece == NO_PIECE || pool_is_remote(&run->pool))
+		return;
+	for (size_t i = 0; i < queue->suite_count; i++)
+		queue->suites[i].takes_turns = origins_suite(run->origins, run->work->suites[i].path)->uses_ports;
+	if (queue->suites[queue->pieces[slot->piece].suite].takes_turns)
+		queue->turn = slot->piece + 1;
+}
+
 void dispatch_batch(struct slot *slot)
 {
 	struct run *run = slot->context.run;
 	struct queue *queue = &run->work->queue;
 
+	take_turns_for_ports(slot);
 	/* Looking for a split walks the tests, so an idle slot does it only now and then. */
 	if (slot->piece != NO_PIECE || mono_now() >= slot->next_claim_at ||
 	    queue_has_unclaimed(queue, slot->context.grant->width)) {
@@ -141,7 +159,8 @@ void dispatch_batch(struct slot *slot)
 		if (slot->piece != NO_PIECE)
 			queue_rewind(queue, slot->piece);
 		if (slot->piece != NO_PIECE &&
-		    (must_claim_again(slot) || queue_peek(queue, slot->piece, claim.time_left) < 0))
+		    (must_claim_again(slot) || queue_awaits_turn(queue, &queue->pieces[slot->piece]) ||
+		     queue_peek(queue, slot->piece, claim.time_left) < 0))
 			slot_release_piece(slot);
 		if (slot->piece == NO_PIECE && slot->allocation->fate == FATE_STAYS)
 			find_work(slot, &claim);

@@ -35,6 +35,26 @@ TEST(one_slot_goes_in_order_and_several_take_the_longest_first)
 	}
 }
 
+TEST(only_one_slot_takes_work_that_would_wait_for_the_ports)
+{
+	SCOPED(queue) struct queue queue = { 0 };
+	struct claim claim = { .slots = 3, .start_cost = 1, .time_left = INFINITY, .warm_suite = -1 };
+
+	add_suite(&queue, 20, 9);
+	add_suite(&queue, 20, 5);
+	add_suite(&queue, 1, 1);
+	queue.suites[0].takes_turns = queue.suites[1].takes_turns = true;
+	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	assert_int_equal(claim_count_openings(&queue, &claim, 1), 2);
+	assert_int_equal(take(&queue, 1, 3, 1, INFINITY).suite, 0);
+	assert_int_equal(take(&queue, 2, 3, 1, INFINITY).suite, 2);
+	assert_int_equal(take(&queue, 3, 3, 1, INFINITY).suite, -1);
+	for (int node = 0; node < 20; node++)
+		queue_close(&queue, node);
+	queue_release(&queue, 0);
+	assert_int_equal(take(&queue, 3, 3, 1, INFINITY).suite, 1);
+}
+
 static void fail_once(struct queue *queue, int node)
 {
 	ledger_apply(&queue->nodes[node].ledger, (struct retry_policy){ .retries = 2, .repeat = 1 },
@@ -269,6 +289,7 @@ TEST(spares_go_to_the_next_file_until_failures_come_and_stay_within_memory)
 }
 
 RUN(CASE(one_slot_goes_in_order_and_several_take_the_longest_first),
+    CASE(only_one_slot_takes_work_that_would_wait_for_the_ports),
     CASE(retries_come_last_and_share_a_process_only_when_there_are_many),
     CASE(a_process_that_has_all_files_takes_the_tail_of_another),
     CASE(a_suite_is_split_only_if_that_gains_more_than_a_start),

@@ -5,6 +5,7 @@
 #include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/intake/presets.h"
 #include "proto/jsonfile.h"
 #include "proto/limits.h"
 
@@ -36,6 +37,30 @@ static int read_list(const char *path, const char *dir, struct exclusions *rules
 	return 0;
 }
 
+/* A preset may run some suites under Inductor and others not, and what is disabled under Inductor holds for those. */
+static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text, const struct strv *env,
+				   struct exclusions *rules, struct err *e)
+{
+	SCOPED(strv) struct strv suites = { 0 };
+	SCOPED(strv) struct strv wrapped_env = { 0 };
+	SCOPED(exclusions) struct exclusions found = { 0 };
+
+	presets_wrapped_suites(spec, &suites);
+	strv_extend(&wrapped_env, env->items);
+	env_set(&wrapped_env, WRAPPING_VARIABLE, "1");
+	if (suites.count && exclusions_parse_disabled(text, spec->disabled_tests, &wrapped_env, &found, e) < 0)
+		return -1;
+	ARRAY_EACH(rule, found.items, found.count) {
+		struct exclusion in_suite = *rule;
+
+		STRV_EACH(suite, &suites) {
+			in_suite.nodeid = suite;
+			exclusions_add(rules, &in_suite);
+		}
+	}
+	return 0;
+}
+
 int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env, struct exclusions *rules,
 		    struct err *e)
 {
@@ -49,9 +74,10 @@ int exclusions_read(const struct run_spec *spec, const char *dir, const struct s
 			return -1;
 	if (!spec->disabled_tests)
 		return 0;
-	if (textfile_read(spec->disabled_tests, MAX_JSON_FILE_BYTES, &text, e) < 0)
+	if (textfile_read(spec->disabled_tests, MAX_JSON_FILE_BYTES, &text, e) < 0 ||
+	    exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, env, rules, e) < 0)
 		return -1;
-	return exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, env, rules, e);
+	return add_disabled_if_wrapped(spec, buf_str(&text), env, rules, e);
 }
 
 static bool is_on(const struct strv *env, const char *variable)
@@ -145,7 +171,7 @@ struct exclusion_index exclusion_index_of(const struct exclusions *rules)
 	index.next = xcalloc(rules->count, sizeof *index.next);
 	for (size_t i = rules->count; i-- > 0;) {
 		const struct exclusion *rule = &rules->items[i];
-		size_t *first = string_index_at(&index.first, rule->nodeid ? rule->nodeid : rule->name);
+		size_t *first = string_index_at(&index.first, rule->name ? rule->name : rule->nodeid);
 
 		index.next[i] = *first;
 		*first = i + 1;
@@ -161,7 +187,7 @@ void exclusion_index_drop(struct exclusion_index *index)
 
 const char *exclusion_cause(const struct exclusion *rule)
 {
-	return rule->nodeid ? "excluded" : "disabled";
+	return rule->nodeid && !rule->name ? "excluded" : "disabled";
 }
 
 /* The first rule for `key` that covers the test. */
@@ -171,7 +197,8 @@ static const struct exclusion *find(const struct exclusion_index *index, const c
 		const struct exclusion *rule = &index->rules[at - 1];
 		SCOPED(str) char *class = nodeid_class(nodeid);
 
-		if (rule->class ? str_starts(class, rule->class) : nodeid_is_under(nodeid, key))
+		if ((!rule->class || str_starts(class, rule->class)) &&
+		    (!rule->nodeid || nodeid_is_under(nodeid, rule->nodeid)))
 			return rule;
 	}
 	return NULL;

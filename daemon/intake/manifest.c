@@ -316,13 +316,13 @@ static void apply_exclusions(struct manifest *manifest, const struct exclusions 
 	ARRAY_EACH(node, manifest->nodes, manifest->node_count) {
 		const struct exclusion *rule = exclusions_match(&index, node->nodeid);
 
-		if (rule && rule->nodeid)
+		if (rule && rule->nodeid && !rule->name)
 			++*string_index_at(&uses, rule->nodeid);
 		/* A disabled test stays so even if an exclusion that covers it is taken back. */
 		node->exclusion = node->disabled ? &DISABLED_BY_FRAMEWORK : rule;
 	}
 	ARRAY_EACH(rule, rules->items, rules->count)
-		if (rule->nodeid && !string_index_get(&uses, rule->nodeid))
+		if (rule->nodeid && !rule->name && !string_index_get(&uses, rule->nodeid))
 			strv_push(&manifest->idle_exclusions, rule->nodeid);
 }
 

@@ -1,5 +1,6 @@
 """The plan of PyTorch's run_test.py, and the stages of its CI, on a checkout in PyTorch's shape."""
 
+import json
 import socket
 
 import pytest
@@ -123,3 +124,10 @@ def test_without_a_plan_nothing_runs(cli, checkout):
     assert not checkout.ran()
     said = cli("run", "--python", PYTHON, "--cpu", "--batch-mode", "session", "test/test_ops.py").stderr
     assert "no file gets its special set-up" in said and checkout.ran()
+
+
+def test_what_is_disabled_under_inductor_runs_without_it(cli, checkout):
+    checkout.tests("class TestA:\n    def test_y(self): pass", "test/test_ops.py")
+    disabled = checkout.put("disabled.json", json.dumps({"test_y (__main__.TestA)": ["url", ["inductor"]]}))
+    cli.run("--cpu", "--preset", "core,inductor-ci", "--disabled-tests", disabled, "test/test_ops.py")
+    assert cli.outcomes() == {"test_y": "passed", "test_y[inductor]": "excluded"}

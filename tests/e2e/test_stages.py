@@ -4,7 +4,7 @@ import json
 import socket
 
 import pytest
-from harness import PYTHON, ROOT, Kfd, eventually
+from harness import PYTHON, ROOT, Kfd, closed_window, eventually
 
 BATCH_MODE = None
 RUN_TEST = (ROOT / "tests/doubles/run_test.py").read_text()
@@ -63,7 +63,9 @@ def collected(cli, *options):
 
 def test_three_stages_in_one_campaign(cli, checkout):
     Kfd(cli, 6)
-    cli.run("--preset", "core,distributed", "--preset", "inductor-ci", *HEALTHY)
+    cli.submit("--preset", "core,distributed", "--preset", "inductor-ci", *HEALTHY, *closed_window())
+    cli("set", 1, "--no-window", "--jobs", 1)  # This chooses the devices again.
+    cli("wait")
     assert short(cli.rows("results", "--select", "passed")) == [
         "distributed/fsdp/test_core[4]",
         "distributed/test_spawn[4][gloo]",

@@ -54,6 +54,8 @@ sim: $(BUILD)/sim
 	$(BUILD)/sim --seeds $(SIM_SEEDS)
 	$(BUILD)/sim --causes 1000
 	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --year)
+	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --packing)
+	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --distributed tests/bench/distributed-sizes.txt)
 
 planted:
 	@tests/packages install build test
@@ -103,6 +105,8 @@ bench: all doubles $(BUILD)/backtest $(BUILD)/sim
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --within 10)
 	$(if $(ONLY),,for share in 10 20 40; do $(BUILD)/sim --long tests/bench/suite-sizes.txt --gpu-percent $$share || exit; done)
 	$(if $(ONLY),,$(BUILD)/sim --long tests/bench/suite-sizes.txt --failing-percent 72)
+	$(if $(ONLY),,$(BUILD)/sim --packing --seeds 4)
+	$(if $(ONLY),,$(BUILD)/sim --distributed tests/bench/distributed-sizes.txt --seeds 4)
 	$(if $(ONLY),,$(BUILD)/sim --seeds 10000 --within 600)
 	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/e2e $(PYTHON) tests/bench/bench.py $(ONLY)
 

@@ -4,6 +4,7 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/waivers.h"
+#include "tests/sim/widths.h"
 
 /* Whether a failure with this cause gets no retry. */
 static bool is_final(enum cause cause)
@@ -16,7 +17,7 @@ static bool is_final(enum cause cause)
 /* Whether the daemon claims to repeat what the test's process did. verdicts.c checks the other causes. */
 static bool is_as_reported(enum cause cause)
 {
-	return cause == CAUSE_NONE || cause == CAUSE_TEARDOWN || cause >= CAUSE_SIGNAL;
+	return cause == CAUSE_NONE || cause == CAUSE_TEARDOWN || cause_gpus_needed(cause) || cause >= CAUSE_SIGNAL;
 }
 
 static const char *objection_to_mishap(const struct test_record *recorded, enum mishap mishap)
@@ -31,8 +32,23 @@ static const char *objection_to_mishap(const struct test_record *recorded, enum 
 	return mishap == MISHAP_SICK_GPU ? "a fault of its GPU spoiled it" : "something other than the test spoiled it";
 }
 
+static bool skipped_for_gpus(const struct execution *execution, enum cause cause)
+{
+	return execution->mishap == MISHAP_TOO_FEW_GPUS && cause_gpus_needed(cause) == execution->test->least_gpus;
+}
+
+static const char *objection_to_want_of_gpus(const struct execution *execution, enum cause cause)
+{
+	if (!skipped_for_gpus(execution, cause))
+		return "its cause does not say truly whether it lacked GPUs, and how many it needs";
+	if (widths_were_always_allowed(execution->run, execution->test->least_gpus))
+		return "the run may use as many GPUs as it asked for";
+	tally("widths", "skip that stands");
+	return NULL;
+}
+
 static const char *objection_to_counting(const struct test_record *recorded, const struct execution *execution,
-					 enum outcome outcome)
+					 enum outcome outcome, enum cause cause)
 {
 	if (!execution || execution->outcome != outcome)
 		return "no execution ended in that way";
@@ -47,6 +63,8 @@ static const char *objection_to_counting(const struct test_record *recorded, con
 	if (execution->follows_skipped_restart && outcome != OUTCOME_PASSED &&
 	    !(is_failure && waivers_was_established(execution->run, execution_message(execution))))
 		return "its process had gone on after a failure";
+	if (execution->mishap == MISHAP_TOO_FEW_GPUS || cause_gpus_needed(cause))
+		return objection_to_want_of_gpus(execution, cause);
 	return objection_to_mishap(recorded, execution->mishap);
 }
 
@@ -73,14 +91,15 @@ static bool void_has_true_cause(const struct execution *execution, enum cause ca
 	case CAUSE_FOLLOWS_FAILURE:
 		return execution->follows_skipped_restart;
 	default:
-		return false;
+		return skipped_for_gpus(execution, cause) &&
+		       widths_were_ever_allowed(execution->run, execution->test->least_gpus);
 	}
 }
 
 /* Returns how many attempts of one test may go uncounted for this cause, or 0 if there is no limit. */
 static int most_uncounted(const struct run *run, enum cause cause)
 {
-	switch (cause) {
+	switch (cause_gpus_needed(cause) ? CAUSE_NEEDS_GPUS : cause) {
 	case CAUSE_SIGKILL:
 		return FORGIVEN_KILLS;
 	case CAUSE_WORKER_LOST:
@@ -94,6 +113,7 @@ static int most_uncounted(const struct run *run, enum cause cause)
 	case CAUSE_SHARED_GPU:
 	case CAUSE_USED_PROCESS:
 	case CAUSE_FOLLOWS_FAILURE:
+	case CAUSE_NEEDS_GPUS:
 		/* The next attempt is placed so that this cannot recur. Repeats may have been leased before that. */
 		return run_repeat(run) > 1 ? 0 : 1;
 	default:
@@ -113,7 +133,7 @@ static const char *take_void(struct test_record *recorded, const struct executio
 {
 	if (!execution || !void_has_true_cause(execution, cause))
 		return "that cause is not true";
-	tally("void", CAUSE_NAMES[cause]);
+	tally("void", cause_gpus_needed(cause) ? "needs_gpus" : CAUSE_NAMES[cause]);
 	recorded->last_void = execution;
 	return take_uncounted(recorded, cause);
 }
@@ -152,7 +172,7 @@ static const char *take_counted(struct run *run, struct test *test, const cJSON 
 
 	if (is_as_reported(cause)) {
 		const struct execution *execution = record_take_execution(run, test, event);
-		const char *objection = objection_to_counting(recorded, execution, outcome);
+		const char *objection = objection_to_counting(recorded, execution, outcome, cause);
 
 		if (objection)
 			return objection;

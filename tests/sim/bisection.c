@@ -9,6 +9,12 @@
 
 static bool must_find_polluter;
 
+static bool is_spoiled_by_fault(const struct execution *execution)
+{
+	return execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED &&
+	       execution->mishap != MISHAP_TOO_FEW_GPUS;
+}
+
 /* Whether the test has failed in that campaign, and no injected fault has touched any of its executions there. */
 static bool failed_by_itself(const struct test *test, long campaign)
 {
@@ -17,7 +23,7 @@ static bool failed_by_itself(const struct test *test, long campaign)
 	LIST_EACH(execution, test->executions) {
 		if (execution->run->campaign != campaign)
 			continue;
-		if (execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED)
+		if (is_spoiled_by_fault(execution))
 			return false;
 		has_failed |= outcome_is_failure(execution->outcome);
 	}
@@ -32,8 +38,8 @@ static bool was_disturbed(const struct run *bisection)
 		for (size_t i = 0; i < suite->count; i++)
 			LIST_EACH(execution, suite->tests[i]->executions)
 				if (execution->run == bisection &&
-				    ((execution->mishap != MISHAP_NONE && execution->mishap != MISHAP_INTERRUPTED) ||
-				     worker_had_failing_host(execution->worker) || execution->worker->exit_status))
+				    (is_spoiled_by_fault(execution) || worker_had_failing_host(execution->worker) ||
+				     execution->worker->exit_status))
 					return true;
 	return false;
 }

@@ -30,14 +30,21 @@ static struct gpu {
 	size_t failure_count;
 } gpus[GPU_COUNT];
 
-static int local_count;
+static int local_count, fewest_scanned;
 static gpu_set last_scanned;
 static double *disturbances;
 static size_t disturbance_count;
 
+int gpus_pick(gpu_set set)
+{
+	for (int passed_over = chance_int(0, __builtin_popcount(set) - 1); passed_over > 0; passed_over--)
+		set &= set - 1;
+	return __builtin_ctz(set);
+}
+
 void gpus_install(int count)
 {
-	local_count = count;
+	local_count = fewest_scanned = count;
 	for (int gpu = 0; gpu < GPU_COUNT; gpu++)
 		snprintf(gpus[gpu].bus, sizeof gpus[gpu].bus, "0000:%02x:00.0", 0x10 + gpu);
 	trace("planted: %d GPUs", count);
@@ -81,7 +88,10 @@ void gpus_set_other_arch(int gpu)
 
 bool gpus_are_corrupt(gpu_set set)
 {
-	return set && gpus[__builtin_ctz(set)].is_corrupt;
+	GPU_EACH(gpu, set)
+		if (gpus[gpu].is_corrupt)
+			return true;
+	return false;
 }
 
 static void describe(int gpu, cJSON *out)
@@ -114,7 +124,13 @@ char *gpus_scan(void)
 		last_scanned |= 1U << gpu;
 		describe(gpu, json_push_object(found));
 	}
+	fewest_scanned = (int)fmin(fewest_scanned, __builtin_popcount(last_scanned));
 	return json_text(found);
+}
+
+int gpus_fewest_scanned(void)
+{
+	return fewest_scanned;
 }
 
 gpu_set gpus_at_bus(const char *bus)
@@ -172,7 +188,7 @@ void gpus_add_foreign_process(gpu_set set, double seconds)
 
 int gpus_wedge(gpu_set set, double seconds)
 {
-	int gpu = __builtin_ctz(set);
+	int gpu = gpus_pick(set);
 
 	gpus[gpu].stuck_until = mono_now() + seconds;
 	note_failure(gpu);

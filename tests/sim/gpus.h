@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 
-/* A set has a bit for each GPU. Each GPU from FIRST_CLUSTER_GPU on is the only GPU of one cluster host. */
+/* A set has a bit for each GPU. Each GPU from FIRST_CLUSTER_GPU on stands for all GPUs of one cluster host. */
 typedef unsigned gpu_set;
 enum { FIRST_CLUSTER_GPU = 8, GPU_COUNT = 12, FOREIGN_PID = 800 };
 
@@ -11,11 +11,17 @@ enum { FIRST_CLUSTER_GPU = 8, GPU_COUNT = 12, FOREIGN_PID = 800 };
 	for (int gpu = 0; gpu < GPU_COUNT; gpu++)                                                                      \
 		if ((set) >> gpu & 1)
 
+/* Returns one GPU of a set that is not empty. */
+int gpus_pick(gpu_set set);
+
 void gpus_install(int local_count);
 int gpus_local_count(void);
 
 /* Returns what `campaignd scan` would print. The caller frees it. */
 char *gpus_scan(void);
+
+/* Returns the fewest GPUs that any scan has found. */
+int gpus_fewest_scanned(void);
 const char *gpus_bus(int gpu);
 gpu_set gpus_at_bus(const char *bus);
 
@@ -31,11 +37,11 @@ void gpus_set_other_arch(int gpu);
 void gpus_vanish(gpu_set set);
 void gpus_add_foreign_process(gpu_set set, double seconds);
 
-/* Leaves a process on the first of these GPUs that cannot be killed for `seconds`. Returns its pid. */
+/* Leaves a process on one of these GPUs that cannot be killed for `seconds`. Returns its pid. */
 int gpus_wedge(gpu_set set, double seconds);
 bool gpus_are_sick(gpu_set set);
 
-/* Whether the first of these GPUs is corrupt, which means that tests fail on it although its checks pass. */
+/* Whether any of these GPUs is corrupt, which means that tests fail on it although its checks pass. */
 bool gpus_are_corrupt(gpu_set set);
 void gpus_note_failure(gpu_set set);
 

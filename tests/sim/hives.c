@@ -35,6 +35,11 @@ gpu_set hives_around(gpu_set set)
 	return all;
 }
 
+bool hives_are_spanned(gpu_set set)
+{
+	return set & ~hives_around(1U << __builtin_ctz(set));
+}
+
 const char *hives_name(int gpu)
 {
 	static const char *const names[FIRST_CLUSTER_GPU] = { "a", "b", "c", "d", "e", "f", "g", "h" };

@@ -11,6 +11,9 @@ void hives_install(int size, bool has_kernel_log);
 
 /* Returns these GPUs, and all that share a hive with one of them. */
 gpu_set hives_around(gpu_set set);
+
+/* Whether these GPUs, of which there is at least one, are not all in one hive. */
+bool hives_are_spanned(gpu_set set);
 const char *hives_name(int gpu);
 
 /* Resets the GPU's hive. Returns false if it is in none. */

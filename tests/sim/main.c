@@ -18,8 +18,9 @@
 #include "tests/sim/trace.h"
 
 static const char USAGE[] =
-	"usage: sim [--seed FIRST] [--seeds COUNT] [--fail-fast] [--trace] [--hives] [--year] [--within SECONDS]\n"
-	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n";
+	"usage: sim [--seed FIRST] [--seeds COUNT] [--fail-fast] [--trace] [--hives] [--widths] [--year] [--within SECONDS]\n"
+	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n"
+	"           [--packing] [--distributed SUITE_SIZES]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
@@ -143,6 +144,9 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "fail-fast", no_argument, NULL, 'x' },
 						 { "year", no_argument, NULL, 'y' },
 						 { "hives", no_argument, NULL, 'h' },
+						 { "widths", no_argument, NULL, 'W' },
+						 { "packing", no_argument, NULL, 'p' },
+						 { "distributed", required_argument, NULL, 'd' },
 						 { 0 } };
 
 	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -159,6 +163,12 @@ static bool parse(int argc, char **argv, struct plan *plan)
 			plan->fails_fast = true;
 		else if (letter == 'h')
 			plan->scenario.only_hives = true;
+		else if (letter == 'W')
+			plan->scenario.only_widths = true;
+		else if (letter == 'p')
+			plan->scenario.is_packing = true;
+		else if (letter == 'd')
+			plan->scenario.stage_sizes = optarg;
 		else if (letter == 'y')
 			plan->scenario.is_year = true;
 		else if (letter == 'l')
@@ -198,7 +208,8 @@ int main(int argc, char **argv)
 	if (failed && plan.fails_fast)
 		return 1;
 	double seconds = real_seconds() - began;
-	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print() && !plan.scenario.only_hives,
+	bool has_gaps = plan.count >= SEEDS_THAT_REACH_ALL && tally_print() && !plan.scenario.only_hives &&
+			!plan.scenario.only_widths,
 	     is_slow = plan.within && seconds > plan.within;
 
 	printf("%ld seed%s in %.1f s, %ld failed\n", plan.count, plural(plan.count), seconds, failed);

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/command.h"
+#include "tests/sim/widths.h"
 #include "tests/sim/windows.h"
 
 static void maybe_int(cJSON *params, double probability, const char *key, int low, int high)
@@ -28,6 +29,7 @@ cJSON *options_minimal(const char *folder, const struct project *project)
 	json_set_str(params, "batch_mode", "file");
 	json_push_str(environment, path);
 	json_push_str(environment, scratch);
+	widths_to_options(params, project);
 	return params;
 }
 
@@ -44,7 +46,11 @@ static void choose_gpus(cJSON *params)
 		json_set_int(params, "gpus_per_job", 2);
 		json_set_str(params, "num_gpus", "all");
 	} else {
-		json_set_int(params, "num_gpus", chance_int(1, count));
+		/* Where tests have widths, the default and the whole machine are the usual choices. */
+		if (!widths_are_enabled() || chance(0.3))
+			json_set_int(params, "num_gpus", chance_int(1, count));
+		else
+			maybe_str(params, 0.7, "num_gpus", "all");
 	}
 }
 
@@ -52,7 +58,7 @@ static void choose_devices(cJSON *params)
 {
 	if (chance(0.15)) {
 		json_set_str(params, "slurm", "-p gpus");
-		maybe_int(params, 0.6, "num_gpus", 1, 3);
+		maybe_int(params, 0.6, "num_gpus", 1, widths_are_enabled() ? 8 : 3);
 		return;
 	}
 	if (gpus_local_count() && chance(0.85))
@@ -97,6 +103,7 @@ void options_add_for_submit(cJSON *params, const struct project *project)
 	json_set_int(params, "timeout", chance_int(4, 6));
 	json_push_str(json_array_at(params, "timeout_for"), "_slow=60");
 	choose_devices(params);
+	widths_fit_options(params);
 	choose_policy(params);
 	if (chance(0.5))
 		windows_to_options(params);

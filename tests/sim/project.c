@@ -42,11 +42,16 @@ static const struct {
 	[TEST_UNCOLLECTABLE] = { .name = "uncollectable", .outcome = OUTCOME_ERROR, .prevalence = 0.1 },
 };
 
+static const char *const WANTS_OF_GPUS[] = { [2] = "Need at least 2 CUDA devices",
+					     [3] = "Need at least 3 CUDA devices",
+					     [4] = "Need at least 4 CUDA devices",
+					     [8] = "Need at least 8 CUDA devices" };
+
 static struct project **projects;
 static struct test **tests;
 static size_t project_count, test_count;
 
-static struct project *add_project(const char *folder)
+struct project *project_create(const char *folder)
 {
 	struct project *project = seed_alloc(sizeof *project);
 
@@ -56,22 +61,34 @@ static struct project *add_project(const char *folder)
 	return project;
 }
 
+struct project *project_create_pytorch(const char *folder)
+{
+	struct project *project = project_create(folder);
+	SCOPED(str) char *tests_folder = xasprintf("%s/test", project->dir);
+	SCOPED(str) char *distributed = xasprintf("%s/distributed", tests_folder);
+
+	project->is_pytorch = true;
+	mkdir(tests_folder, 0700);
+	mkdir(distributed, 0700);
+	return project;
+}
+
 /*
  * A test's name contains its index in `tests`, and a file's name the index of its first test. test_named relies on
  * that.
  */
-static struct suite *add_suite(struct project *project)
+struct suite *project_add_suite(struct project *project)
 {
 	struct suite *suite = ARRAY_PUSH(project->suites, project->suite_count);
 
-	suite->file = xasprintf("test_%zu.py", test_count);
+	suite->file = xasprintf("%stest_%zu.py", project->is_pytorch ? "test/distributed/" : "", test_count);
 	SCOPED(str) char *path = xasprintf("%s/%s", project->dir, suite->file);
 
 	close(open(path, O_WRONLY | O_CREAT, 0600));
 	return suite;
 }
 
-static struct test *add_test(struct suite *suite, enum test_kind kind, double seconds)
+struct test *suite_add_test(struct suite *suite, enum test_kind kind, double seconds)
 {
 	struct test *test = seed_alloc(sizeof *test);
 
@@ -80,6 +97,8 @@ static struct test *add_test(struct suite *suite, enum test_kind kind, double se
 	test->nodeid = kind == TEST_UNCOLLECTABLE
 			       ? xstrdup(suite->file)
 			       : xasprintf("%s::test_%zu_%s", suite->file, test_count, KINDS[kind].name);
+	if (suite->label)
+		str_assign_owned(&test->nodeid, xasprintf("%s[%s]", test->nodeid, suite->label));
 	*ARRAY_PUSH(tests, test_count) = test;
 	*ARRAY_PUSH(suite->tests, suite->count) = test;
 	return test;
@@ -88,7 +107,7 @@ static struct test *add_test(struct suite *suite, enum test_kind kind, double se
 static void generate_suite(struct project *project, const enum test_kind *special_kinds, int special_count,
 			   double longest)
 {
-	struct suite *suite = add_suite(project);
+	struct suite *suite = project_add_suite(project);
 	enum test_kind kind = TEST_PASSES;
 
 	for (int left = chance_int(1, 8); left > 0; left--) {
@@ -98,7 +117,7 @@ static void generate_suite(struct project *project, const enum test_kind *specia
 							     : TEST_PASSES;
 		if (kind == TEST_VICTIM && !suite->count)
 			kind = TEST_PASSES;
-		struct test *test = add_test(
+		struct test *test = suite_add_test(
 			suite, kind, kind == TEST_SLOW ? chance_seconds(6, 50) : chance_seconds(0.005, longest));
 
 		test->serial = chance(0.08);
@@ -112,11 +131,11 @@ static void generate_suite(struct project *project, const enum test_kind *specia
 /* Adds a victim behind slow tests, so that the trials of its bisection take longer than a window. */
 static void generate_long_suite(struct project *project)
 {
-	struct suite *suite = add_suite(project);
+	struct suite *suite = project_add_suite(project);
 
 	while (suite->count < 4)
-		add_test(suite, TEST_SLOW, chance_seconds(7, 10));
-	struct test *victim = add_test(suite, TEST_VICTIM, 0.1);
+		suite_add_test(suite, TEST_SLOW, chance_seconds(7, 10));
+	struct test *victim = suite_add_test(suite, TEST_VICTIM, 0.1);
 
 	victim->polluter = suite->tests[chance_int(0, 3)];
 	trace("planted: %s, polluted by %s", victim->nodeid, victim->polluter->nodeid);
@@ -124,7 +143,7 @@ static void generate_long_suite(struct project *project)
 
 struct project *project_generate(const char *folder)
 {
-	struct project *project = add_project(folder);
+	struct project *project = project_create(folder);
 	enum test_kind special_kinds[TEST_KIND_COUNT];
 	int special_count = 0;
 	double longest = chance(0.2) ? 0.05 : 3;
@@ -138,25 +157,25 @@ struct project *project_generate(const char *folder)
 	if (windows_exist() && chance(0.4))
 		generate_long_suite(project);
 	if (chance(KINDS[TEST_UNCOLLECTABLE].prevalence))
-		add_test(add_suite(project), TEST_UNCOLLECTABLE, 0);
+		suite_add_test(project_add_suite(project), TEST_UNCOLLECTABLE, 0);
 	return project;
 }
 
 struct project *project_of_plain_tests(const char *folder, int files, int culprits)
 {
-	struct project *project = add_project(folder);
+	struct project *project = project_create(folder);
 
 	project->import_seconds = chance_seconds(0.1, 1.5);
 	for (; files > 0; files--) {
-		struct suite *suite = add_suite(project);
+		struct suite *suite = project_add_suite(project);
 
 		for (int left = chance_int(3, 9); left > 0; left--) {
 			enum test_kind kind = chance(0.08) ? TEST_FAILS : chance(0.1) ? TEST_SKIPS : TEST_PASSES;
 
-			add_test(suite, kind, chance_seconds(0.2, 3));
+			suite_add_test(suite, kind, chance_seconds(0.2, 3));
 		}
 		if (chance_int(1, files) <= culprits) {
-			add_test(suite, TEST_BREAKS_GPU, chance_seconds(0.2, 3));
+			suite_add_test(suite, TEST_BREAKS_GPU, chance_seconds(0.2, 3));
 			culprits--;
 		}
 	}
@@ -166,16 +185,16 @@ struct project *project_of_plain_tests(const char *folder, int files, int culpri
 struct project *project_of_kinds(const char *folder, int files, int size, const enum test_kind *kinds,
 				 size_t kind_count)
 {
-	struct project *project = add_project(folder);
+	struct project *project = project_create(folder);
 
 	project->import_seconds = chance_seconds(0.1, 1);
 	for (; files > 0; files--) {
-		struct suite *suite = add_suite(project);
+		struct suite *suite = project_add_suite(project);
 
 		for (int left = size; left > 0; left--) {
 			enum test_kind kind = kinds[chance_int(0, (int)kind_count - 1)];
 
-			add_test(suite, kind, chance_seconds(0.2, 2));
+			suite_add_test(suite, kind, chance_seconds(0.2, 2));
 		}
 	}
 	return project;
@@ -185,7 +204,7 @@ struct project *project_with_victim(const char *folder)
 {
 	int size = chance_int(2, 8);
 	struct project *project = project_of_kinds(folder, 1, size, &(enum test_kind){ TEST_PASSES }, 1);
-	struct test *victim = add_test(project->suites, TEST_VICTIM, 0.1);
+	struct test *victim = suite_add_test(project->suites, TEST_VICTIM, 0.1);
 
 	victim->polluter = project->suites->tests[chance_int(0, size - 1)];
 	return project;
@@ -195,18 +214,18 @@ struct project *project_with_slow_test(const char *folder, double seconds)
 {
 	struct project *project = project_of_kinds(folder, 1, 8, &(enum test_kind){ TEST_PASSES }, 1);
 
-	add_test(project->suites, TEST_SLOW, seconds);
+	suite_add_test(project->suites, TEST_SLOW, seconds);
 	return project;
 }
 
 struct project *project_of_bad_build(const char *folder, enum test_kind tail)
 {
-	struct project *project = add_project(folder);
+	struct project *project = project_create(folder);
 
 	project->import_seconds = chance_seconds(0.1, 1.5);
 	for (int files = chance_int(2, 3); files > 0; files--) {
-		struct suite *suite = add_suite(project);
-		const struct test *polluter = add_test(suite, TEST_FAILS, 0.1);
+		struct suite *suite = project_add_suite(project);
+		const struct test *polluter = suite_add_test(suite, TEST_FAILS, 0.1);
 
 		for (int left = chance_int(20, 35); left > 0; left--) {
 			enum test_kind kind = chance(0.75)  ? TEST_FAILS
@@ -215,18 +234,18 @@ struct project *project_of_bad_build(const char *folder, enum test_kind tail)
 					      : chance(0.3) ? TEST_SKIPS_AFTER_FAILURE
 							    : TEST_PASSES;
 
-			add_test(suite, kind, chance_seconds(0.01, 0.5))->polluter =
+			suite_add_test(suite, kind, chance_seconds(0.01, 0.5))->polluter =
 				kind == TEST_VICTIM ? polluter : NULL;
 		}
 		for (int left = chance_int(3, 6); left > 0; left--)
-			add_test(suite, tail, 0.1);
+			suite_add_test(suite, tail, 0.1);
 	}
 	return project;
 }
 
 struct project *project_of_sizes(const char *folder, const char *sizes_path, double seconds)
 {
-	struct project *project = add_project(folder);
+	struct project *project = project_create(folder);
 	FILE *sizes = fopen(sizes_path, "r");
 	char line[256];
 	double total = 0;
@@ -235,13 +254,13 @@ struct project *project_of_sizes(const char *folder, const char *sizes_path, dou
 		violation("cannot read %s", sizes_path);
 	while (fgets(line, sizeof line, sizes)) {
 		long size = strtol(line, NULL, 10);
-		struct suite *suite = size > 0 ? add_suite(project) : NULL;
+		struct suite *suite = size > 0 ? project_add_suite(project) : NULL;
 		double pace = chance_seconds(1, 10);
 
 		for (; size > 0; size--) {
 			enum test_kind kind = chance(0.004) ? TEST_FAILS : chance(0.15) ? TEST_SKIPS : TEST_PASSES;
 
-			total += add_test(suite, kind, pace * chance_seconds(0.1, 4))->seconds;
+			total += suite_add_test(suite, kind, pace * chance_seconds(0.1, 4))->seconds;
 		}
 	}
 	fclose(sizes);
@@ -267,6 +286,15 @@ struct test *test_named(const char *nodeid)
 	size_t number = str_starts(name, "test_") ? strtoul(name + strlen("test_"), NULL, 10) : test_count;
 
 	return number < test_count && str_equal(tests[number]->nodeid, nodeid) ? tests[number] : NULL;
+}
+
+const struct suite *project_suite_of(const struct project *project, const struct test *test)
+{
+	ARRAY_EACH(suite, project->suites, project->suite_count)
+		ARRAY_EACH(member, suite->tests, suite->count)
+			if (*member == test)
+				return suite;
+	violation("%s is not in %s", test->nodeid, project->dir);
 }
 
 struct test *project_pick_test(const struct project *project)
@@ -322,6 +350,8 @@ const char *execution_message(const struct execution *execution)
 		return "OSError: No space left on device";
 	if (execution->mishap == MISHAP_SHARED_GPU && execution->outcome == OUTCOME_SKIPPED)
 		return "Insufficient cuda memory";
+	if (execution->mishap == MISHAP_TOO_FEW_GPUS)
+		return WANTS_OF_GPUS[execution->test->least_gpus];
 	if (execution->mishap != MISHAP_NONE || !outcome_is_failure(execution->outcome))
 		return outcome_name(execution->outcome);
 	if (kind == TEST_LACKS_KERNEL)

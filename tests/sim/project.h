@@ -39,6 +39,7 @@ enum mishap {
 	MISHAP_SICK_GPU,
 	MISHAP_CORRUPT_GPU,
 	MISHAP_SHARED_GPU,
+	MISHAP_TOO_FEW_GPUS,
 	MISHAP_EARLIER_FAILURE,
 	MISHAP_STUCK,
 	MISHAP_FULL_DISK,
@@ -75,6 +76,8 @@ struct test {
 	char *nodeid;
 	enum test_kind kind;
 	double seconds;
+	int width;      /* How many GPUs it is to be given, or 0 for the run's default. */
+	int least_gpus; /* It skips, and says why, if it sees fewer GPUs. */
 	bool serial;
 	bool is_known_hazard; /* A verdict has said that it broke a GPU or a host. */
 	const struct test *polluter;
@@ -84,15 +87,20 @@ struct test {
 
 struct suite {
 	char *file;
+	const char *label;   /* The backend of a file that is one suite for each, or NULL. */
+	const char *handler; /* The file's function in PyTorch's CUSTOM_HANDLERS, or NULL. */
+	int width;           /* As for a test. Its tests have it too, unless they have their own. */
 	struct test **tests;
 	size_t count;
 };
 
 struct project {
 	char *dir;
+	bool is_pytorch; /* It is a checkout with PyTorch's runner, and all its files are distributed tests. */
 	int revision;
 	int blind_starts_left; /* This many more processes see no GPU, although the GPU is healthy. */
 	double import_seconds, interpreter_back_at;
+	double seconds_to_list_file; /* What each file adds to the import of a process that discovers tests. */
 
 	/* Each test ends with `gpu_share` of its time on the GPU, which serves one test at a time. */
 	double gpu_share, gpu_free_at;
@@ -100,6 +108,12 @@ struct project {
 	struct suite *suites;
 	size_t suite_count;
 };
+
+/* These build a project by hand. A suite moves when the next is added, and needs at least one test. */
+struct project *project_create(const char *folder);
+struct project *project_create_pytorch(const char *folder);
+struct suite *project_add_suite(struct project *project);
+struct test *suite_add_test(struct suite *suite, enum test_kind kind, double seconds);
 
 /* Creates a project under `folder`, with a few small suites of random kinds of test. */
 struct project *project_generate(const char *folder);
@@ -134,6 +148,7 @@ struct project *project_of_sizes(const char *folder, const char *sizes_path, dou
 struct project *project_at(const char *dir);
 struct test *test_named(const char *nodeid);
 
+const struct suite *project_suite_of(const struct project *project, const struct test *test);
 struct test *project_pick_test(const struct project *project);
 
 static inline bool suite_is_uncollectable(const struct suite *suite)

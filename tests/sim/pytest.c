@@ -156,6 +156,11 @@ static void on_timeout(void *owner)
 	die(process, "died", chance_seconds(0.3, 1));
 }
 
+static bool has_too_few_gpus(const struct pytest *process)
+{
+	return process->width < process->execution->test->least_gpus;
+}
+
 static void decide_outcome(struct pytest *process)
 {
 	struct execution *execution = process->execution;
@@ -167,8 +172,12 @@ static void decide_outcome(struct pytest *process)
 		spoil(execution, OUTCOME_SKIPPED, MISHAP_SICK_GPU);
 		return;
 	}
+	if (has_too_few_gpus(process)) {
+		spoil(execution, OUTCOME_SKIPPED, MISHAP_TOO_FEW_GPUS);
+		return;
+	}
 	if (kind == TEST_BREAKS_GPU && worker->gpus)
-		hives_break_gpu(__builtin_ctz(worker->gpus), process->began);
+		hives_break_gpu(gpus_pick(worker->gpus), process->began);
 	if (gpus_are_corrupt(worker->gpus) && execution->outcome != OUTCOME_SKIPPED) {
 		spoil(execution, OUTCOME_FAILED, MISHAP_CORRUPT_GPU);
 	} else if ((gpus_are_sick(worker->gpus) || process->has_dead_context) &&
@@ -246,7 +255,8 @@ static void run_test(struct pytest *process)
 	double gpu_share = process->worker->project->gpu_share;
 
 	process->phase = PYTEST_IN_TEST;
-	if (process->is_blind) /* It skips at once, perhaps before anything else has shown a reset. */
+	/* A blind process skips at once, perhaps before anything else has shown a reset. */
+	if (process->is_blind || has_too_few_gpus(process))
 		alarm_set(&process->step, 0.005, on_test_end, process);
 	else if (lease->test->kind == TEST_HANGS || lease->test->seconds > lease->timeout)
 		alarm_set(&process->step, lease->timeout, on_timeout, process);
@@ -342,8 +352,7 @@ static void on_collected(void *owner)
 	process->is_blind = hives_hide(process->worker->gpus) || environment_hides_gpu(process->worker);
 	if (process->is_blind)
 		tally("fault", "blind start");
-	if (!collection_report(process->worker, process->id, process->job, process->is_blind && tasks_have_gpu_torch(),
-			       mono_now() - process->began)) {
+	if (!collection_report(process, process->is_blind && tasks_have_gpu_torch())) {
 		die(process, "finished", 0.01);
 		return;
 	}
@@ -358,11 +367,13 @@ void pytest_start(struct worker *worker, const cJSON *order)
 	*process = (struct pytest){ .worker = worker,
 				    .id = json_int(order, "process", 0),
 				    .job = json_copy(json_get(order, "job")),
+				    .width = (int)fmin(json_num(order, "gpus", INFINITY), worker->width),
+				    .has_own_ports = json_bool(order, "uses_ports"),
 				    .began = mono_now() };
 	rules_check_new_process(worker, process);
 	LIST_APPEND(worker->processes, process);
 	rules_check_use(worker);
-	alarm_set(&process->step, worker->project->import_seconds * chance_seconds(0.7, 1.4), on_collected, process);
+	alarm_set(&process->step, collection_seconds(process) * chance_seconds(0.7, 1.4), on_collected, process);
 }
 
 static void take_lease(struct pytest *process, const cJSON *order)

@@ -26,6 +26,8 @@ struct pytest {
 	struct worker *worker;
 	long id;
 	cJSON *job;
+	bool has_own_ports; /* The worker was told to keep it apart from other jobs' ports. */
+	int width;          /* How many GPUs it sees. */
 	enum pytest_phase phase;
 	struct alarm step;
 	double began, gone_at; /* `gone_at` is set once it is dying. */

@@ -18,6 +18,7 @@
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/vfs.h"
+#include "tests/sim/widths.h"
 #include "tests/sim/worlds.h"
 
 enum query { NEW_EVENTS, OLD_EVENTS, RUNS, RESULT, RESULTS, ATTEMPTS, QUERY_COUNT };
@@ -160,6 +161,7 @@ static void update_run(struct run *run, sqlite3_stmt *row)
 	run->most_retries = (int)fmax(run->most_retries, json_num(run->options, "retries", 2));
 	run->most_jobs = (int)fmax(run->most_jobs, most_jobs_of(run->options));
 	run->has_lent |= json_bool(run->options, "lend");
+	widths_take_options(run);
 	const cJSON *window = json_first(json_get(run->options, "window"));
 
 	run->windowed_since =
@@ -201,12 +203,12 @@ struct run *record_run_of_token(const char *token, int number)
 }
 
 /*
- * Whether each of the run's jobs has several GPUs. Its check has then passed only once all of them have, and no single
+ * Whether a job of the run may have several GPUs. Its check has then passed only once all of them have, and no single
  * event says so.
  */
 static bool checks_a_group(const struct run *run)
 {
-	return json_int(run->options, "gpus_per_job", 1) > 1;
+	return widths_may_exceed_one(run);
 }
 
 static void take_event(struct run *run, const char *type, const char *nodeid, const cJSON *data)

@@ -42,17 +42,18 @@ struct run {
 	int trips, trips_since_pass;
 	double trips_began; /* When the test began that caused the first trip since a pass. */
 
+	struct gpu_budget *budgets;   /* widths.c keeps these. */
 	int tests_retried;            /* attempts.c counts the tests that have had a failure that counted. */
 	struct signature *signatures; /* waivers.c keeps these. */
 };
 
 /*
  * Whether the run's retries wait for all first attempts. They do where the project's own runner has one process, which
- * is so for all but PyTorch, and no simulated project is PyTorch.
+ * is so for all but PyTorch.
  */
 static inline bool run_has_retries_last(const struct run *run)
 {
-	return str_equal(json_str(run->options, "batch_mode"), "runner") &&
+	return str_equal(json_str(run->options, "batch_mode"), "runner") && !run->project->is_pytorch &&
 	       !json_bool(run->options, "stop_on_failure") && json_int(run->options, "repeat", 1) == 1;
 }
 

@@ -6,6 +6,7 @@
 #include "tests/sim/borrower.h"
 #include "tests/sim/contention.h"
 #include "tests/sim/disk.h"
+#include "tests/sim/distributed.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/life.h"
 #include "tests/sim/pauses.h"
@@ -15,6 +16,7 @@
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
+#include "tests/sim/widths.h"
 #include "tests/sim/windows.h"
 #include "tests/sim/worlds.h"
 
@@ -31,13 +33,15 @@ static void check_lease(const struct pytest *process, const cJSON *order)
 	JSON_EACH(leased, json_get(order, "nodes")) {
 		const struct test *test = test_named(json_str(leased, "id"));
 
+		if (!test)
+			violation("a test is leased that no project has: %s", json_str(leased, "id"));
 		/*
 		 * With --repeat, an attempt of the same test that has ended meanwhile may have cleared the stored
 		 * lease.
 		 */
 		if (process->current && process->current->test == test)
 			continue;
-		if (!test || record_lease(worker->run->campaign, worker->run_number, test) == LEASE_NONE)
+		if (record_lease(worker->run->campaign, worker->run_number, test) == LEASE_NONE)
 			violation("the lease of %s left before its commit", json_str(leased, "id"));
 	}
 }
@@ -182,6 +186,8 @@ void rules_check_start(struct execution *execution)
 	    !disk_had_delay(run->halt_due_at))
 		violation("%s starts after run %ld:%d should have halted", execution->test->nodeid, run->campaign,
 			  run->number);
+	widths_check_start(execution);
+	distributed_check_start(execution);
 	contention_check_start(execution);
 	worlds_check_start(execution);
 	rules_check_running(execution);

@@ -5,21 +5,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/sim/agenda.h"
 #include "tests/sim/chance.h"
-#include "tests/sim/client.h"
 #include "tests/sim/contention.h"
-#include "tests/sim/faults.h"
-#include "tests/sim/hives.h"
+#include "tests/sim/distributed.h"
 #include "tests/sim/life.h"
 #include "tests/sim/long.h"
-#include "tests/sim/options.h"
-#include "tests/sim/pipe.h"
-#include "tests/sim/slurm.h"
+#include "tests/sim/packing.h"
 #include "tests/sim/supervisor.h"
-#include "tests/sim/tasks.h"
 #include "tests/sim/trace.h"
-#include "tests/sim/user.h"
-#include "tests/sim/windows.h"
+#include "tests/sim/wide_worlds.h"
 #include "tests/sim/worlds.h"
 #include "tests/sim/year.h"
 
@@ -40,33 +35,8 @@ static void create_programs(const char *folder)
 }
 
 /*
- * Without a kernel log, the daemon cannot learn of a reset in a hive that it does not use. All GPUs then form one hive.
- */
-static void generate_hives(void)
-{
-	bool has_kernel_log = chance(0.5);
-
-	hives_install(has_kernel_log ? chance_int(2, gpus_local_count()) : gpus_local_count(), has_kernel_log);
-}
-
-static void world_at_random(const char *folder, int variant)
-{
-	gpus_install(chance(0.15) ? 0 : chance_int(1, 4));
-	if (gpus_local_count() > 1 && chance(0.4))
-		generate_hives();
-	tasks_set_gpu_torch(chance(0.4));
-	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
-	if (chance(0.3))
-		windows_generate();
-	if (chance(0.4))
-		slurm_set_time_limit(chance_int(15, 40));
-	user_begin(folder, chance_int(1, 8));
-	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
-}
-
-/*
- * Seeds take these worlds in turn, so that any 300 seeds in a row play each world at least eight times. The sum of
- * `seeds` is 37, a prime, so that the seeds which main.c replays fall on every world.
+ * Seeds take these worlds in turn, so that any 300 seeds in a row play each world at least seven times. The sum of
+ * `seeds` is 41, a prime, so that the seeds which main.c replays fall on every world.
  */
 static const struct {
 	void (*begin)(const char *folder, int variant);
@@ -77,7 +47,8 @@ static const struct {
 	{ .begin = world_of_tripping_rules, .seeds = 1 }, { .begin = world_of_shared_gpu, .seeds = 1 },
 	{ .begin = world_of_polluter, .seeds = 1 },       { .begin = world_of_watched_gpus, .seeds = 1 },
 	{ .begin = world_of_corrupt_gpu, .seeds = 1 },    { .begin = world_of_bad_build, .seeds = 2 },
-	{ .begin = world_of_flapping_hive, .seeds = 2 },  { .begin = world_at_random, .seeds = 21 },
+	{ .begin = world_of_flapping_hive, .seeds = 2 },  { .begin = world_of_widths, .seeds = 4 },
+	{ .begin = world_at_random, .seeds = 21 },
 };
 
 static void begin_world_of_seed(const char *folder, long seed)
@@ -98,6 +69,8 @@ static void generate_world(const struct scenario *scenario)
 {
 	if (scenario->only_hives)
 		world_of_flapping_hive(scenario->folder, (int)scenario->seed);
+	else if (scenario->only_widths)
+		world_of_widths(scenario->folder, (int)scenario->seed);
 	else
 		begin_world_of_seed(scenario->folder, scenario->seed);
 	supervisor_begin(PROGRESS_TIMEOUT, true);
@@ -125,6 +98,10 @@ void scenario_play(const struct scenario *scenario)
 	}
 	if (scenario->suite_sizes)
 		long_campaign_begin(scenario);
+	else if (scenario->is_packing)
+		packing_begin(scenario->folder);
+	else if (scenario->stage_sizes)
+		distributed_begin(scenario->folder, scenario->stage_sizes);
 	else
 		generate_world(scenario);
 	for (life_live(); !supervisor_is_done(); life_live())
@@ -132,4 +109,8 @@ void scenario_play(const struct scenario *scenario)
 			;
 	if (scenario->suite_sizes)
 		long_campaign_report(scenario);
+	else if (scenario->is_packing)
+		packing_report();
+	else if (scenario->stage_sizes)
+		distributed_report();
 }

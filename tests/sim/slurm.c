@@ -74,6 +74,8 @@ void slurm_submit(struct worker *worker, char *const *argv)
 	for (; *argv; argv++) {
 		if (str_equal(*argv, "--job-name"))
 			job->name = xstrdup(argv[1]);
+		if (str_starts(*argv, "--gres=gpu:"))
+			worker->width = (int)strtol(*argv + strlen("--gres=gpu:"), NULL, 10);
 		for (const char *host = *argv; str_starts(*argv, "--exclude=") && (host = strstr(host, "node"));)
 			job->excluded |= 1U << strtol(host += strlen("node"), NULL, 10);
 	}

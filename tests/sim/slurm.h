@@ -1,6 +1,6 @@
 /*
- * slurm.h - a cluster of hosts with one GPU each. A job is a worker started through srun, and its id is the worker's
- * pid.
+ * slurm.h - a cluster of hosts that each run one job, on GPUs that fail together. A job is a worker started through
+ * srun, and its id is the worker's pid.
  */
 #pragma once
 

@@ -49,7 +49,8 @@ static const struct {
 	  { "passed", "skipped", "xfailed", "failed", "error", "timedout", "flaky", "gpu_fault", "worker_lost",
 	    "host_lost", "window", "collection", "teardown" } },
 	{ "void",
-	  { "gpu_fault", "gpu_unhealthy", "disk_full", "SIGKILL", "company", "used_process", "follows_failure" } },
+	  { "gpu_fault", "gpu_unhealthy", "disk_full", "SIGKILL", "company", "used_process", "follows_failure",
+	    "needs_gpus" } },
 	{ "state", { "queued", "paused", "completed", "cancelled" } },
 	{ "reason",
 	  { "window_closed", "gpu_busy", "gpu_unhealthy", "disk_full", "cluster_pending", "safety_rule",
@@ -61,6 +62,9 @@ static const struct {
 	  { "synchronous start", "serial test", "binding pause", "recovery", "peer's lock", "distrust",
 	    "conviction in a hive", "waived retry", "only process", "retry in its turn", "fresh process",
 	    "withdrawn signature", "accepted change", "closing window", "fifth trip", "priority", "lent to a peer" } },
+	{ "widths",
+	  { "wide test", "wide discovery", "wide slurm job", "wide conviction", "job in one hive",
+	    "wide campaign in its turn", "skip that stands" } },
 };
 
 static long (*counts)[MOST_NAMES];

@@ -8,6 +8,7 @@
 #include "daemon/worker/self.h"
 #include "daemon/worker/task.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/distributed.h"
 #include "tests/sim/environment.h"
 #include "tests/sim/life.h"
 #include "tests/sim/loop.h"
@@ -44,8 +45,10 @@ void tasks_reset(void)
 
 char *tasks_probe_output(const struct project *project)
 {
-	return xasprintf("\n{\"fingerprint\":{\"pytest\":{\"version\":\"8.3\"},\"checkout\":{\"commit\":\"%d\"}%s}}\n",
-			 project->revision, torch_is_gpu_build ? ",\"torch\":{\"hip\":\"7.0\"}" : "");
+	return xasprintf(
+		"\n{\"fingerprint\":{\"pytest\":{\"version\":\"8.3\"},\"checkout\":{\"commit\":\"%d\"}%s}%s}\n",
+		project->revision, torch_is_gpu_build ? ",\"torch\":{\"hip\":\"7.0\"}" : "",
+		project->is_pytorch ? ",\"pytorch\":{\"in_test_folder\":true,\"runner\":\"test/run_test.py\"}" : "");
 }
 
 bool tasks_identity_holds(const char *path, const struct project *project)
@@ -62,6 +65,8 @@ static char *probe(const char *argument)
 	SCOPED(json) cJSON *request = json_parse(argument);
 	const struct project *project = project_at(json_str(request, "dir"));
 
+	if (project && json_get(request, "runner"))
+		return distributed_plan(project);
 	/*
 	 * The probe of a submission, which has `paths`, always works, because the simulated user expects it to be
 	 * accepted.

@@ -10,6 +10,7 @@
 #include "tests/sim/pauses.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
+#include "tests/sim/widths.h"
 
 enum { MOST_CAMPAIGNS = 3, MOST_IDLE_TURNS = 200 };
 
@@ -23,11 +24,19 @@ static void on_run_made(struct call *call, const cJSON *result)
 		record_run(json_int(result, "id", 0), (int)json_int(result, "run", 0));
 }
 
+static struct project *new_project(void)
+{
+	struct project *project = project_generate(seed_folder);
+
+	widths_plant(project);
+	return project;
+}
+
 static bool submit(struct run *other)
 {
 	if (other && submits >= MOST_CAMPAIGNS)
 		return false;
-	const struct project *project = other && chance(0.3) ? other->project : project_generate(seed_folder);
+	const struct project *project = other && chance(0.3) ? other->project : new_project();
 	cJSON *params = options_minimal(seed_folder, project);
 
 	submits++;

@@ -28,6 +28,13 @@ struct history {
 	const struct execution *last;
 };
 
+static bool expects_exact_blame;
+
+void verdicts_expect_exact_blame(void)
+{
+	expects_exact_blame = true;
+}
+
 struct test_record *test_record_of(const struct run *run, struct test *test)
 {
 	LIST_EACH(recorded, test->records)
@@ -118,7 +125,9 @@ static const char *objection_to_conviction(const struct run *run, struct test *t
 		    test_record_of(run, test)->uncounted[CAUSE_GPU_FAULT] < FORGIVEN_GPU_FAULTS_IN_A_HIVE)
 			return "the hive has not failed after it often enough to rule out chance";
 	}
-	if (hives_are_flapping() && test->kind != TEST_BREAKS_GPU)
+	if (history->last && history->last->worker->width > 1)
+		tally("widths", "wide conviction");
+	if ((hives_are_flapping() || expects_exact_blame) && test->kind != TEST_BREAKS_GPU)
 		return "it is innocent";
 	return unless(history->mishaps[MISHAP_STUCK] ||
 			      (history->is_suspect && history->gpu_faults > FORGIVEN_GPU_FAULTS),
@@ -134,6 +143,11 @@ static const char *objection_to(const struct run *run, struct test *test, enum o
 		return unless(test->kind == TEST_UNCOLLECTABLE && verdict == OUTCOME_ERROR, "its file says otherwise");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "gpu_fault"))
 		return objection_to_conviction(run, test, &history);
+	/* attempts.c has checked that the run may not use as many GPUs as the test asks for. */
+	if (verdict == OUTCOME_SKIPPED && history.last && history.last->mishap == MISHAP_TOO_FEW_GPUS)
+		return NULL;
+	if (expects_exact_blame && test->kind == TEST_BREAKS_GPU)
+		return "it breaks a GPU whenever it runs, and is not convicted";
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "worker_lost"))
 		return unless(mishaps[MISHAP_WORKER_LOST] > FORGIVEN_WORKER_LOSSES, "it did not lose three workers");
 	if (verdict == OUTCOME_FAILED && str_equal(cause, "SIGKILL"))

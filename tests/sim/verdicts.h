@@ -45,6 +45,9 @@ struct test_record *test_record_of(const struct run *run, struct test *test);
 /* Returns when the test last began in the run, or if it never has, when the run began. */
 double verdicts_last_start(const struct run *run, const struct test *test);
 
+/* Call this in a world where nothing but tests breaks GPUs. Each such test must be convicted, and no other. */
+void verdicts_expect_exact_blame(void);
+
 /* Call this at the test's `node_finished` event. */
 void verdicts_take(struct run *run, struct test *test, const cJSON *event);
 

@@ -22,6 +22,7 @@
 #include "tests/sim/slurm.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
+#include "tests/sim/widths.h"
 
 static const double HEARTBEAT = 2;
 
@@ -252,13 +253,18 @@ static void identify(struct worker *worker, const cJSON *setup)
 	if (str_equal(name, "collect")) {
 		json_to_strv(json_get(setup, "env"), &env);
 		worker->gpus = gpus_in_mask(env_get(&env, "ROCR_VISIBLE_DEVICES"));
+		if (!worker->errors)
+			worker->width = __builtin_popcount(worker->gpus);
 		return;
 	}
 	JSON_EACH(bus, json_get(setup, "buses"))
 		worker->gpus |= gpus_at_bus(bus->valuestring);
+	if (!worker->errors)
+		worker->width = __builtin_popcount(worker->gpus);
 	worker->run_number = (int)strtol(strchr(token, '-') + 1, NULL, 10);
 	worker->run = record_run_of_token(token, worker->run_number);
 	tally("device", worker->errors ? "slurm" : worker->gpus ? "gpu" : "cpu");
+	widths_check_grant(worker);
 }
 
 static void on_written(void *owner, const cJSON *order)

@@ -38,6 +38,8 @@ struct worker {
 	struct run *run;
 	int run_number; /* For a trial, this is the trial's own number. */
 	gpu_set gpus;
+	int width; /* How many GPUs it has. A cluster host's GPUs are one bit of `gpus`, so there it is srun's --gres.
+		    */
 
 	bool has_sent_hello;
 	int tests_started;

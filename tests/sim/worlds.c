@@ -1,6 +1,7 @@
 #include "tests/sim/worlds.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/text.h"
 #include "tests/sim/bisection.h"
@@ -10,9 +11,13 @@
 #include "tests/sim/faults.h"
 #include "tests/sim/hives.h"
 #include "tests/sim/options.h"
+#include "tests/sim/pipe.h"
+#include "tests/sim/slurm.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
 #include "tests/sim/trace.h"
+#include "tests/sim/user.h"
+#include "tests/sim/widths.h"
 #include "tests/sim/windows.h"
 
 /* Once this many sound tests have failed on a corrupt GPU, the daemon must have found it, even with one retry. */
@@ -22,6 +27,7 @@ static const double DISTRUST_SECONDS = 3600;
 static const struct project *corrupted_project;
 static int corrupt_gpu = -1;
 static double distrusted_at = INFINITY;
+static gpu_set partners_of_corrupt_gpu, distrusted_gpus;
 static bool agent_is_in_the_way;
 static gpu_set other_arch_gpu;
 
@@ -42,6 +48,36 @@ static cJSON *submit_soon(const char *folder, const struct project *project, int
 	json_set_int(params, "retries", retries);
 	agenda_add(chance_seconds(0.1, 2), submit, params);
 	return params;
+}
+
+/*
+ * Without a kernel log, the daemon cannot learn of a reset in a hive that it does not use. All GPUs then form one hive.
+ */
+static void generate_hives(void)
+{
+	bool has_kernel_log = chance(0.5);
+
+	hives_install(has_kernel_log ? chance_int(2, gpus_local_count()) : gpus_local_count(), has_kernel_log);
+}
+
+void world_of_chance(const char *folder, int gpu_count)
+{
+	gpus_install(gpu_count);
+	if (gpus_local_count() > 1 && chance(0.4))
+		generate_hives();
+	tasks_set_gpu_torch(chance(0.4));
+	pipes_set_congestion(chance(0.4) ? 0.7 : 0.02);
+	if (chance(0.3))
+		windows_generate();
+	if (chance(0.4))
+		slurm_set_time_limit(chance_int(15, 40));
+	user_begin(folder, chance_int(1, 8));
+	faults_begin(chance(0.2) ? 0 : chance_int(1, 6));
+}
+
+void world_at_random(const char *folder, int variant)
+{
+	world_of_chance(folder, chance(0.15) ? 0 : chance_int(1, 4));
 }
 
 void world_of_flapping_hive(const char *folder, int variant)
@@ -74,6 +110,20 @@ void world_of_corrupt_gpu(const char *folder, int variant)
 	corrupted_project = project_of_plain_tests(folder, 3 * count, 0);
 	submit_soon(folder, corrupted_project, count, chance_int(1, 2));
 	tally("fault", "corrupt gpu");
+}
+
+void world_of_corrupt_gpu_in_pairs(const char *folder, int variant)
+{
+	int count = 2 * chance_int(2, 3);
+	struct project *project = project_of_plain_tests(folder, 3 * count, 0);
+
+	gpus_install(count);
+	corrupt_gpu = chance_int(0, count - 1);
+	gpus_make_corrupt(corrupt_gpu);
+	ARRAY_EACH(suite, project->suites, project->suite_count)
+		widths_set_for_file(suite, chance_int(1, 2));
+	corrupted_project = project;
+	submit_soon(folder, project, count, chance_int(1, 2));
 }
 
 void world_of_bad_build(const char *folder, int variant)
@@ -254,6 +304,8 @@ static bool is_in_suite(const struct test *test, const struct suite *suite)
 /* A trip moves the rest of its file to the end of the run, so the other file must have begun before it goes on. */
 void worlds_check_start(const struct execution *execution)
 {
+	if (gpus_are_corrupt(execution->worker->gpus))
+		partners_of_corrupt_gpu |= execution->worker->gpus;
 	if (!first_to_trip)
 		return;
 	const struct suite *first = &tripping_project->suites[0], *second = &tripping_project->suites[1];
@@ -265,12 +317,15 @@ void worlds_check_start(const struct execution *execution)
 
 void worlds_take_distrust(const char *device)
 {
-	SCOPED(str) char *name = xasprintf("gpu%d", corrupt_gpu);
+	gpu_set blamed = str_starts(device, "gpu") ? 1U << strtol(device + strlen("gpu"), NULL, 10) : 0;
 
-	if (!str_equal(device, name))
+	/* Nothing can tell apart the GPUs of a job that has always failed as a whole. */
+	if (!(blamed & partners_of_corrupt_gpu))
 		violation("%s is blamed for wrong results that it never gave", device);
 	tally("checked", "distrust");
-	distrusted_at = mono_now();
+	distrusted_gpus |= blamed;
+	if (gpus_are_corrupt(blamed))
+		distrusted_at = mono_now();
 }
 
 void worlds_audit(void)
@@ -284,6 +339,8 @@ void worlds_audit(void)
 			spoiled += test->kind == TEST_PASSES && test->executions->next;
 		}
 	}
+	if (distrusted_gpus && !gpus_are_corrupt(distrusted_gpus))
+		violation("a sound GPU is blamed for wrong results in place of the one that shared its job");
 	if (spoiled >= ENOUGH_EVIDENCE && isinf(distrusted_at))
 		violation("%d tests failed on GPU #%d and passed elsewhere, and it is still trusted", spoiled,
 			  corrupt_gpu);

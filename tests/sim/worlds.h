@@ -1,5 +1,5 @@
 /*
- * worlds.h - seeds that are each about one situation, which random seeds would reach too seldom.
+ * worlds.h - random seeds, and seeds that are each about one situation which random ones would reach too seldom.
  *
  * `variant` counts the seeds of a world from 0, so that each of its variations is sure to be played. `folder` is the
  * seed's temporary folder.
@@ -9,11 +9,18 @@
 #include "tests/sim/gpus.h"
 #include "tests/sim/project.h"
 
+/* Random campaigns, commands and faults: on a small machine, or on one with that many GPUs. */
+void world_at_random(const char *folder, int variant);
+void world_of_chance(const char *folder, int gpu_count);
+
 /* A hive of 8 GPUs that reset by themselves, and campaigns of which a few tests reset it too. */
 void world_of_flapping_hive(const char *folder, int variant);
 
 /* Several GPUs, of which one fails every test and passes every check. */
 void world_of_corrupt_gpu(const char *folder, int variant);
+
+/* The same, with jobs of one GPU and of two. */
+void world_of_corrupt_gpu_in_pairs(const char *folder, int variant);
 
 /* One GPU of another architecture, and a monitoring agent on all, which the user sooner or later says to ignore. */
 void world_of_watched_gpus(const char *folder, int variant);

@@ -92,6 +92,9 @@ static void assess_width(const struct demand *demand, struct packing *packing, i
 	/* Looking for openings may walk the tests, so it is left out where the answer would change nothing. */
 	int openings = idle || room >= width ? count_openings(demand, width, at_work) : 0;
 
+	/* The second job must be kept once it is there, even if the first is idle and would seem to be enough. */
+	if (demand->needs_second & ~demand->out_of_time & width_bit(width))
+		openings = (int)fmax(openings, 2 - at_work);
 	ARRAY_EACH(job, packing->jobs, packing->job_count) {
 		if (job->width != width || !is_idle(job))
 			continue;
@@ -100,7 +103,7 @@ static void assess_width(const struct demand *demand, struct packing *packing, i
 		else if (!may_get_share(demand, width, at_work))
 			job->use = JOB_UNUSED;
 	}
-	int more = (int)fmax(openings, (demand->needs_second & ~demand->out_of_time & width_bit(width)) != 0);
+	int more = (int)fmax(openings, 0);
 	bool has_narrower = queue_open_widths(demand->queue) & (width_bit(width) - 1);
 
 	packing->widths[width] =

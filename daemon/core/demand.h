@@ -13,7 +13,7 @@ struct demand {
 	int jobs;               /* the slots on each allocation */
 	double time_left;       /* No job is begun for tests that are known to take longer. */
 	width_set out_of_time;  /* No test of these widths fits into what is left of the window. */
-	width_set needs_second; /* It holds one job of each of these, and some test must avoid that job's GPUs. */
+	width_set needs_second; /* Some test of each of these widths must avoid the GPUs of a job that it holds. */
 	double now;
 	const double *last_held; /* for each width, when the run last had such a job; or 0 */
 };

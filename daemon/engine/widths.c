@@ -132,8 +132,7 @@ static struct demand demand_of(const struct run *run)
 		struct claim claim = { .width = allocation->grant.width,
 				       .domains.own = allocation->slots->context.domains };
 
-		if (run->work && is_job(allocation) && !has_second(allocation) &&
-		    claim_avoids_domain(&run->work->queue, &claim))
+		if (run->work && is_job(allocation) && claim_avoids_domain(&run->work->queue, &claim))
 			demand.needs_second |= width_bit(claim.width);
 	}
 	return demand;
@@ -181,7 +180,7 @@ struct packing_plan widths_plan(struct run *run, const struct reservations *rese
 	size_t next = 0;
 
 	LIST_EACH(allocation, run->allocations)
-		if (next < packing.job_count && is_job(allocation))
+		if (jobs && is_job(allocation))
 			allocation->fate = fate_of(allocation, &jobs[next++], is_mixed);
 	if (count_gpus_of_other_trials(run) + plan.width > packing.most_gpus)
 		return (struct packing_plan){ 0 };

@@ -125,7 +125,7 @@ static bool is_count_chosen(const struct run_spec *spec)
 
 int placement_most_gpus(const struct placement *placement, const struct run_spec *spec)
 {
-	if (placement->kind == DEVICE_CPU || is_count_chosen(spec))
+	if (placement->kind == DEVICE_CPU || (is_count_chosen(spec) && !spec->num_gpus.is_word))
 		return placement->wanted;
 	return placement->kind == DEVICE_CLUSTER ? MAX_GPUS : (int)placement->buses.count;
 }
@@ -138,7 +138,8 @@ static int gpus_of_rule(const char *rule)
 
 void placement_widen(struct placement *placement, const struct run_spec *spec, const struct file_groups *groups)
 {
-	int widest = placement->wanted;
+	/* `all` was rounded down to whole jobs of --gpus-per-job, but a test of another width may need the rest. */
+	int widest = spec->num_gpus.is_word ? placement_most_gpus(placement, spec) : placement->wanted;
 
 	STRV_EACH(rule, &spec->gpus_for)
 		widest = (int)fmax(widest, gpus_of_rule(rule));

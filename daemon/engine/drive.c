@@ -274,8 +274,21 @@ static void acquire(struct run *run, struct reservations *reservations)
 	reservations->kept_free |= plan.awaited;
 }
 
+/* Spares, and the passes of discovery so far, may have imported the code as it was before. Workers no longer notice. */
+static void forget_old_code(struct run *run)
+{
+	SLOT_EACH(slot, run) {
+		discover_handle_fault(&slot->context);
+		LIST_EACH(batch, slot->batches)
+			if (!discover_is_in(&slot->context) || batch != slot->current)
+				batch_apply(batch, BATCH_STOP, CAUSE_ENVIRONMENT);
+	}
+}
+
 void drive_allocations(struct run *run, struct reservations *reservations)
 {
+	if (env_check_take_new_code(run))
+		forget_old_code(run);
 	if (run->work)
 		update_queue(run);
 	advance_shared_gpu(run);

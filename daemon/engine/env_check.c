@@ -15,7 +15,8 @@ enum { PROBE_TRIES = 3 };
 
 struct env_check {
 	bool is_due, is_urgent, is_probing;
-	int unanswered; /* how many probes in a row have given no answer */
+	bool has_new_code; /* The code has changed before any test ran, and the run has yet to act on that. */
+	int unanswered;    /* how many probes in a row have given no answer */
 	double probed_at, trusted_until;
 };
 
@@ -163,6 +164,7 @@ static bool compare(struct run *run, const struct probe_answer *probe)
 
 		store_put_document(loop.store, run->scope, "fingerprint", now);
 		store_set_code(loop.store, run->scope, code);
+		env_check_of(run)->has_new_code |= code_key != NULL;
 	} else if (code_key && !run->record.accept_environment) {
 		halt_for_change(run, code_key, probe);
 		return false;
@@ -268,6 +270,14 @@ void env_check_advance(struct run *run, bool is_wanted)
 	env_check->is_due = env_check->is_urgent = false;
 	env_check->is_probing = true;
 	start_probe(run);
+}
+
+bool env_check_take_new_code(struct run *run)
+{
+	bool has_new_code = env_check_of(run)->has_new_code;
+
+	run->env_check->has_new_code = false;
+	return has_new_code;
 }
 
 bool env_check_knows_host(const struct run *run, const char *host)

@@ -16,6 +16,9 @@ bool env_check_is_pending(const struct run *run);
 /* Call it in each cycle. The check `is_wanted` if the run has a device and means to use it. */
 void env_check_advance(struct run *run, bool is_wanted);
 
+/* Returns true once after the run has taken on code that changed before its first test. */
+bool env_check_take_new_code(struct run *run);
+
 /* Tells a worker which files to watch. */
 void env_check_set_up_worker(const struct run *run, enum device_kind kind, struct setup *setup);
 void env_check_note_batch(struct run *run);

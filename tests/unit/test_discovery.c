@@ -172,6 +172,8 @@ TEST(the_label_of_a_suite_is_no_part_of_its_file)
 	assert_string_equal(nodeid_name("t/spawn.py[gloo]"), "t/spawn.py[gloo]");
 	assert_true(nodeid_is_under("t/spawn.py[gloo]", "t") && nodeid_is_under("t/spawn.py[gloo]", "t/spawn.py"));
 	assert_false(nodeid_is_under("t/spawn.py::x[nccl]", "t/spawn.py[gloo]"));
+	assert_true(nodeid_is_under("t/spawn.py::x[2][gloo]", "t/spawn.py::x[2]"));
+	assert_false(nodeid_is_under("t/spawn.py::x[2][3]", "t/spawn.py::x[2]"));
 }
 
 RUN(CASE(each_file_is_collected_in_its_own_surroundings), CASE(no_group_has_more_gpus_than_the_run),

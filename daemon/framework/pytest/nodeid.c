@@ -3,8 +3,7 @@
 #include "common/fs.h"
 #include "common/text.h"
 
-/* The "[gloo]" of a suite such as test_a.py[gloo], which is also the id of that suite's error. NULL for any other id.
- */
+/* The "[gloo]" of a suite such as test_a.py[gloo], which is also the id of its error. NULL for any other id. */
 static const char *label_of_suite(const char *nodeid)
 {
 	const char *bracket = str_ends(nodeid, "]") ? strrchr(nodeid, '[') : NULL;
@@ -92,6 +91,12 @@ char *nodeid_relative(const char *dir, const char *given, struct err *e)
 	return NULL;
 }
 
+/* Whether the text is like the "[gloo]" that follows the parameters in test_x[2][gloo]. */
+static bool is_label(const char *text)
+{
+	return *text == '[' && str_equal(text + 1 + strspn(text + 1, "abcdefghijklmnopqrstuvwxyz"), "]");
+}
+
 bool nodeid_is_under(const char *nodeid, const char *prefix)
 {
 	if (str_equal(prefix, "."))
@@ -104,7 +109,7 @@ bool nodeid_is_under(const char *nodeid, const char *prefix)
 		return false;
 	const char *rest = nodeid + strlen(prefix);
 
-	if (*rest == '[' && rest == label_of_suite(nodeid))
+	if (*rest == '[' && (rest == label_of_suite(nodeid) || (str_ends(prefix, "]") && is_label(rest))))
 		return true;
 	/* GoogleTest's ids go on with ".Test" and "/3"; an entry of ctest has no parts. */
 	if (strstr(prefix, "::") && !strstr(prefix, ".py::") && !str_starts(prefix, "ctest::") && *rest &&

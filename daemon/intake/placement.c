@@ -153,7 +153,7 @@ int placement_check_rules(const struct placement *placement, const struct run_sp
 {
 	int most = placement_most_gpus(placement, spec);
 
-	STRV_EACH(rule, &given->gpus_for) {
+	STRV_EACH(rule, is_count_chosen(given) ? &given->gpus_for : &spec->gpus_for) {
 		if (spec->cpu || gpus_of_rule(rule) <= most)
 			continue;
 		if (is_count_chosen(spec))

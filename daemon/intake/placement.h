@@ -18,7 +18,10 @@ int placement_most_gpus(const struct placement *placement, const struct run_spec
 /* Unless the user has chosen the number of GPUs, this raises it to what the widest of the run's jobs needs. */
 void placement_widen(struct placement *placement, const struct run_spec *spec, const struct file_groups *groups);
 
-/* Refuses a --gpus-for of `given` that asks for more GPUs than the run can have. */
+/*
+ * Refuses a --gpus-for that asks for more GPUs than the run can have, as it may once some have vanished. An earlier
+ * one is let through only if `given` itself chooses fewer GPUs.
+ */
 int placement_check_rules(const struct placement *placement, const struct run_spec *spec, const struct run_spec *given,
 			  struct err *e);
 

@@ -188,6 +188,8 @@ static int reconfigure(struct run *run, const struct change *change, struct err 
 			e,
 			"the run's tests were collected for the %s, and cannot move: cancel it, and use rerun or submit",
 			DEVICE_KIND_NAMES[kind]);
+	if (placement.kind && placement_check_rules(&placement, &spec, &change->given, e) < 0)
+		return -1;
 	if (placement.kind)
 		placement_widen(&placement, &spec, &run_view(run_root(run)).plan->groups);
 	run_reconfigure(run, &spec, placement.kind ? &placement : NULL);

@@ -51,3 +51,13 @@ def test_without_num_gpus_the_other_tests_keep_their_one_process(cli, project):
     cli("wait")
     assert [len(gpus.split(",")) for _, gpus in seen_by(project)] == [3] * 3 + [1] * 20
     assert len({row["pid"] for row in project.ran()[3:]}) == 1
+
+
+def test_a_rerun_does_not_quietly_give_a_test_fewer_gpus(cli, project):
+    kfd = Kfd(cli, 2)
+    project.tests(f"def test_pair(): assert {SEEN} < 2")
+    cli.run(*OK, "--gpus-for", "pair=2", "--retries", 0, code=1)
+    kfd.hide(1)
+    assert "needs more GPUs than the 1 that can be used" in cli("rerun", 1, code=2).stderr
+    cli("rerun", 1, "--num-gpus", 1)
+    cli("wait")

@@ -88,6 +88,7 @@ def test_slow_tests_get_an_estimate_and_a_longer_limit(cli, checkout):
 
 
 def test_the_slowest_file_starts_first(cli, checkout):
+    checkout.put("test/run_test.py", "")  # With no path given, pytest takes it for a test file by its name.
     checkout.put("test/slow_tests.json", json.dumps({"test_pool (__main__.Gpu)": 1000.0}))
     for name in "abc":
         checkout.many(3, "gate()", f"test/test_{name}.py")

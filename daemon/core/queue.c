@@ -40,7 +40,7 @@ static void tally(struct queue *queue, const struct queue_node *node, int change
 	of_width->early += is_put_off(piece) || node->pending ? 0 : change;
 	queue->open += change;
 	queue->open_alone += piece->rank == RANK_ALONE ? change : 0;
-	queue->ready_to_share += piece->exclusive || node->pending ? 0 : change;
+	of_width->ready_to_share += piece->exclusive || node->pending ? 0 : change;
 	queue->leased += change * node->leased;
 	piece->open += change;
 	piece->pending += node->pending ? change : 0;
@@ -315,6 +315,14 @@ width_set queue_open_widths(const struct queue *queue)
 	return widths;
 }
 
+bool queue_has_tests_to_share(const struct queue *queue)
+{
+	for (int width = 1; width <= MAX_GPUS; width++)
+		if (queue->widths[width].ready_to_share)
+			return true;
+	return false;
+}
+
 bool queue_awaits_turn(const struct queue *queue, const struct piece *piece)
 {
 	const struct piece *holder = queue->turn ? &queue->pieces[queue->turn - 1] : piece;
@@ -326,8 +334,11 @@ bool queue_offers(const struct queue *queue, const struct piece *piece)
 {
 	if (queue_awaits_turn(queue, piece))
 		return false;
-	/* With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once. */
-	if (piece->rank == RANK_SERIAL && queue->ready_to_share && !queue->has_several_domains)
+	/*
+	 * With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once.
+	 * Those of another width do not count: they need a job of their own anyway, and may be waiting for this one.
+	 */
+	if (piece->rank == RANK_SERIAL && queue->widths[piece->width].ready_to_share && !queue->has_several_domains)
 		return false;
 	/* Wide jobs go first, so a wide test that is put off would otherwise come before all narrower ones. */
 	for (int width = 1; is_put_off(piece) && width < piece->width; width++)

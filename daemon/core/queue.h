@@ -71,7 +71,8 @@ struct width_limits {
 
 struct width_tally {
 	int open, leased;
-	int early; /* open tests that are neither pending nor put off, as by the circuit breaker */
+	int early;          /* open tests that are neither pending nor put off, as by the circuit breaker */
+	int ready_to_share; /* open tests that need no device to themselves, and are not pending */
 };
 
 struct queue {
@@ -90,7 +91,6 @@ struct queue {
 	struct width_tally widths[MAX_GPUS + 1];
 	int widest_given; /* the highest `gpus` of any test */
 	int open, open_alone, leased, pending;
-	int ready_to_share; /* open tests that need no device to themselves, and are not pending */
 	int finished;
 	double seconds;
 	double paired_seconds, paired_history; /* what finished tests with a history took, and were expected to */
@@ -109,6 +109,9 @@ width_set queue_open_widths(const struct queue *queue);
 
 /* Whether the piece takes turns, and a slot is at work on another that does. A second slot would only wait for it. */
 bool queue_awaits_turn(const struct queue *queue, const struct piece *piece);
+
+/* Whether any width has tests that are `ready_to_share`. */
+bool queue_has_tests_to_share(const struct queue *queue);
 
 /* Whether the piece has work, no owner, and no reason to wait. */
 bool queue_offers(const struct queue *queue, const struct piece *piece);

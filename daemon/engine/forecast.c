@@ -32,7 +32,7 @@ static void add_shared_gpus(const struct run *run, double devices, struct eta_co
 		conditions->most_slots = devices * run->settings.most_jobs;
 	if (!queue->shares_devices)
 		return;
-	if (!queue->ready_to_share)
+	if (!queue_has_tests_to_share(queue))
 		conditions->slots = devices;
 	conditions->shared_devices = devices;
 	conditions->jobs = run->settings.jobs;

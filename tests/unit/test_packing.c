@@ -113,6 +113,16 @@ TEST(a_slot_gets_only_tests_of_its_width_which_follow_skips_and_limits)
 	assert_int_equal(the.queue.pieces[claim(2, 1)].open, 3);
 }
 
+TEST(a_narrow_serial_test_and_a_wide_deferred_file_do_not_wait_for_each_other)
+{
+	queue_add(&the.queue, 0, 1, true);
+	add_file(2, 3, 1);
+	queue_arrange(&the.queue, NO_RETRIES, true);
+	queue_defer_suite(&the.queue, 1);
+	assert_int_equal(claim(2, 1), NO_PIECE);
+	assert_int_not_equal(claim(1, 1), NO_PIECE);
+}
+
 TEST(the_widest_go_first_each_in_one_hive_and_narrow_work_fills_the_gaps)
 {
 	add_file(1, 100, 10);
@@ -204,6 +214,7 @@ TEST(the_forecast_counts_the_gpus_that_each_test_takes)
 
 #define HOST_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 RUN(HOST_CASE(a_slot_gets_only_tests_of_its_width_which_follow_skips_and_limits),
+    HOST_CASE(a_narrow_serial_test_and_a_wide_deferred_file_do_not_wait_for_each_other),
     HOST_CASE(the_widest_go_first_each_in_one_hive_and_narrow_work_fills_the_gaps),
     HOST_CASE(a_job_spans_hives_only_if_none_in_reach_could_hold_it),
     HOST_CASE(narrow_jobs_make_way_in_one_hive_but_not_again_at_once),

@@ -9,10 +9,21 @@
 static const double DISTRUST = 3600;
 static const double LONGEST_RESET = 30, WAIT_FOR_RESET = 2, CLIENTS_LINGER = 3, LONGEST_WAIT_FOR_PROBE = 60;
 
+static bool has_vanished(device_set devices)
+{
+	GPU_EACH(entry, devices)
+		if (gpus[entry].facts.present || !gpus[entry].facts.health.fenced)
+			return false;
+	return devices;
+}
+
 void fence_gpus(struct pool *pool, const struct device_fault *fault)
 {
-	/* If the run has never passed a check, its environment is the likelier cause. Other runs keep the GPU. */
-	if (fault->kind == FAILED_CHECK && !pool->history->ever_passed) {
+	/*
+	 * If the run has never passed a check, its environment is the likelier cause, and other runs keep the GPU. That
+	 * does not hold for a GPU that the driver no longer lists.
+	 */
+	if (fault->kind == FAILED_CHECK && !pool->history->ever_passed && !has_vanished(fault->devices)) {
 		/* Just after a fault anywhere on the host, a reset may be hiding the GPU. We try again. */
 		if (mono_now() < host_last_fault_at() + LONGEST_RESET) {
 			pool->next_worker_at = mono_now() + WAIT_FOR_RESET;

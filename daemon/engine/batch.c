@@ -397,6 +397,8 @@ static unsigned on_attempt(struct batch *batch, int index, const struct message 
 		batch->running = -1;
 	if (facts.outcome != OUTCOME_UNKNOWN && (node->leased || node->piece == NO_PIECE))
 		facts.restart_waived = take_attempt(batch, index, message);
+	else if (!node->leased) /* With --repeat, an earlier execution has sent the test elsewhere. */
+		set_lease(batch, index, LEASE_FREE);
 	if (!judge_process_event(&batch->history, facts, &event))
 		return 0;
 	/* The process is waiting for our answer, which is sent only after a commit. */

@@ -178,6 +178,8 @@ static const char *take_counted(struct run *run, struct test *test, const cJSON 
 			return objection;
 		if (!recorded->tries)
 			recorded->first_message = execution_message(execution);
+		recorded->gpus_of_every_try =
+			execution->worker->gpus & (recorded->tries ? recorded->gpus_of_every_try : ~0U);
 		if (execution->mishap == MISHAP_CORRUPT_GPU)
 			recorded->tries_on_corrupt_gpu++;
 	}
@@ -210,13 +212,15 @@ void attempts_take(struct run *run, struct test *test, const cJSON *event)
 			  str_or(CAUSE_NAMES[cause], "no cause"), run->campaign, run->number, objection);
 }
 
-void attempts_forgive_corrupt_gpu(const struct run *run)
+void attempts_forgive(const struct run *run, gpu_set distrusted)
 {
 	ARRAY_EACH(suite, run->project->suites, run->project->suite_count) {
 		ARRAY_EACH(test, suite->tests, suite->count) {
 			struct test_record *recorded = test_record_of(run, *test);
 
-			if (recorded->verdict == OUTCOME_PENDING && recorded->tries == recorded->tries_on_corrupt_gpu)
+			if (recorded->verdict == OUTCOME_PENDING &&
+			    (recorded->tries == recorded->tries_on_corrupt_gpu ||
+			     (recorded->gpus_of_every_try & distrusted)))
 				recorded->tries = recorded->tries_on_corrupt_gpu = 0;
 		}
 	}

@@ -12,8 +12,11 @@
 /* Call this at each `attempt_finished` event. */
 void attempts_take(struct run *run, struct test *test, const cJSON *event);
 
-/* Call this when the daemon has found the corrupt GPU. Tests that have failed only there get all their tries back. */
-void attempts_forgive_corrupt_gpu(const struct run *run);
+/*
+ * Call this when the daemon has found the corrupt GPU, or distrusts one that has always worked with it. Tests that have
+ * failed only there get all their tries back.
+ */
+void attempts_forgive(const struct run *run, gpu_set distrusted);
 
 /* Returns NULL if the verdict of this `node_finished` event follows from the test's tries, and otherwise why not. */
 const char *attempts_objection_to_verdict(const struct test_record *recorded, const cJSON *event);

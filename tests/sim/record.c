@@ -228,8 +228,7 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 	} else if (str_equal(type, "eta")) {
 		long_campaign_take_forecast(data);
 	} else if (str_equal(type, "distrust")) {
-		attempts_forgive_corrupt_gpu(run);
-		worlds_take_distrust(json_str(data, "device"));
+		attempts_forgive(run, worlds_take_distrust(json_str(data, "device")));
 	} else if (str_equal(type, "log")) {
 		if (checks_a_group(run) && strstr(json_str(data, "message"), " is fenced: "))
 			gpus_note_failure_stored(json_str(data, "message"), true);

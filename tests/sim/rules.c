@@ -46,8 +46,11 @@ static void check_lease(const struct pytest *process, const cJSON *order)
 	}
 }
 
-static void check_sync_start(const struct worker *worker, const struct test *test)
+static void check_sync_start(const struct worker *worker, struct test *test)
 {
+	/* With --repeat, an execution may follow an early verdict. The test then has no lease, and cannot be lost. */
+	if (test_record_of(worker->run, test)->verdict != OUTCOME_PENDING)
+		return;
 	if (record_lease(worker->run->campaign, worker->run_number, test) < LEASE_STARTED)
 		violation("%s was told to proceed before its start was committed", test->nodeid);
 	tally("checked", "synchronous start");

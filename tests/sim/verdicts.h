@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proto/cause.h"
+#include "tests/sim/gpus.h"
 #include "tests/sim/record.h"
 
 /* What a run has stored about a test. */
@@ -14,7 +15,8 @@ struct test_record {
 	enum outcome verdict; /* Pending until there is a verdict. */
 
 	/* attempts.c keeps these, from the attempts that the daemon has stored. */
-	int tries, tries_on_corrupt_gpu;          /* A try is an attempt that counts. */
+	int tries, tries_on_corrupt_gpu; /* A try is an attempt that counts. */
+	gpu_set gpus_of_every_try;
 	enum outcome first_outcome, last_outcome; /* These four are about tries too. */
 	enum cause last_cause;
 	const char *first_message;

@@ -315,7 +315,7 @@ void worlds_check_start(const struct execution *execution)
 			  execution->test->nodeid);
 }
 
-void worlds_take_distrust(const char *device)
+gpu_set worlds_take_distrust(const char *device)
 {
 	gpu_set blamed = str_starts(device, "gpu") ? 1U << strtol(device + strlen("gpu"), NULL, 10) : 0;
 
@@ -326,6 +326,7 @@ void worlds_take_distrust(const char *device)
 	distrusted_gpus |= blamed;
 	if (gpus_are_corrupt(blamed))
 		distrusted_at = mono_now();
+	return blamed;
 }
 
 void worlds_audit(void)

@@ -50,8 +50,8 @@ void worlds_check_use(gpu_set used);
 void worlds_take_trip(const struct test *test);
 void worlds_check_start(const struct execution *execution);
 
-/* Call this when the daemon has fenced that device for giving wrong results. */
-void worlds_take_distrust(const char *device);
+/* Call this when the daemon has fenced that device for giving wrong results. Returns its GPU, if it is one. */
+gpu_set worlds_take_distrust(const char *device);
 
 /* Call this when all runs have ended. */
 void worlds_audit(void);

@@ -93,7 +93,9 @@ static void assess_width(const struct demand *demand, struct packing *packing, i
 	int openings = idle || room >= width ? count_openings(demand, width, at_work) : 0;
 
 	/* The second job must be kept once it is there, even if the first is idle and would seem to be enough. */
-	if (demand->needs_second & ~demand->out_of_time & width_bit(width))
+	bool needs_second = demand->needs_second & ~demand->out_of_time & width_bit(width);
+
+	if (needs_second)
 		openings = (int)fmax(openings, 2 - at_work);
 	ARRAY_EACH(job, packing->jobs, packing->job_count) {
 		if (job->width != width || !is_idle(job))
@@ -105,10 +107,9 @@ static void assess_width(const struct demand *demand, struct packing *packing, i
 	}
 	int more = (int)fmax(openings, 0);
 	bool has_narrower = queue_open_widths(demand->queue) & (width_bit(width) - 1);
+	int entitled = more && has_narrower ? (int)fmax(count_entitled(demand, width), needs_second ? 2 : 0) : 0;
 
-	packing->widths[width] =
-		(struct width_demand){ .more = more,
-				       .entitled = more && has_narrower ? count_entitled(demand, width) : 0 };
+	packing->widths[width] = (struct width_demand){ .more = more, .entitled = entitled };
 }
 
 void demand_assess(const struct demand *demand, struct packing *packing)

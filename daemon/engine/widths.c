@@ -50,9 +50,13 @@ static bool has_second(const struct allocation *allocation)
 bool widths_allow_second(const struct allocation *allocation)
 {
 	const struct run *run = allocation->run;
+	int width = allocation->grant.width, gpus = width;
 
-	return has_second(allocation) || (pool_jobs_at_once(&run->pool, allocation->grant.width) > 1 &&
-					  count_gpus(run) + allocation->grant.width <= run->record.placement.wanted);
+	/* Narrower jobs do not count, since they make way for it. */
+	LIST_EACH(other, run->allocations)
+		gpus += is_job(other) && other->grant.width >= width ? other->grant.width : 0;
+	return has_second(allocation) ||
+	       (pool_jobs_at_once(&run->pool, width) > 1 && gpus <= run->record.placement.wanted);
 }
 
 static const struct piece *piece_of(const struct slot *slot)

@@ -41,7 +41,10 @@ static const char *objection_to_want_of_gpus(const struct execution *execution, 
 {
 	if (!skipped_for_gpus(execution, cause))
 		return "its cause does not say truly whether it lacked GPUs, and how many it needs";
-	if (widths_were_always_allowed(execution->run, execution->test->least_gpus))
+	/* A skip stands if it would need a GPU that has vanished. */
+	int vanished = gpus_local_count() - gpus_fewest_scanned();
+
+	if (widths_were_always_allowed(execution->run, execution->test->least_gpus + vanished))
 		return "the run may use as many GPUs as it asked for";
 	tally("widths", "skip that stands");
 	return NULL;

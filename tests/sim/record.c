@@ -230,8 +230,11 @@ static void take_event(struct run *run, const char *type, const char *nodeid, co
 	} else if (str_equal(type, "distrust")) {
 		attempts_forgive(run, worlds_take_distrust(json_str(data, "device")));
 	} else if (str_equal(type, "log")) {
-		if (checks_a_group(run) && strstr(json_str(data, "message"), " is fenced: "))
+		/* The failure of one of a job's GPUs takes effect only now that the others have been checked too. */
+		if (checks_a_group(run) && strstr(json_str(data, "message"), " is fenced: ")) {
 			gpus_note_failure_stored(json_str(data, "message"), true);
+			gpus_note_disturbance();
+		}
 		commands_check_blame(json_str(data, "message"));
 	} else if (str_equal(type, "state")) {
 		tally("state", json_str(data, "state"));

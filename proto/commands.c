@@ -29,8 +29,8 @@
 #define IGNORE_CLIENT VALUE("ignore-client", ARG_TEXT, "PID|NAME|all", "Use a GPU even if this process has it open", .many = true)
 #define RUN_GROUPS &OPTIONS_EXCLUDING, &OPTIONS_LIMITS, &OPTIONS_BATCHES, &OPTIONS_DEVICES, &OPTIONS_CLUSTER, \
 	&OPTIONS_HEALTH, &OPTIONS_WINDOWS, &OPTIONS_NOTIFYING
-#define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_DIAGNOSE, \
-	&OPTIONS_DIAGNOSIS, &OPTIONS_SERIES, &OPTIONS_JUDGING, &OPTIONS_RUN_TESTS
+#define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_SHARDS, RUN_GROUPS, \
+	&OPTIONS_ORDER, &OPTIONS_DIAGNOSE, &OPTIONS_DIAGNOSIS, &OPTIONS_SERIES, &OPTIONS_JUDGING, &OPTIONS_RUN_TESTS
 #define SYNTAX_HELP "Arguments after -- go to pytest, GoogleTest or ctest. Durations are written 90, 2.5s, 15m or 1h30m."
 
 const struct option_group OPTIONS_COMMON = { .title = "Output", .options = LIST(
@@ -59,14 +59,18 @@ const struct command COMMANDS[] = {
 	{ .name = "run", .summary = "Start a test campaign, and show its progress until it ends", .commonly_used = true,
 	  .description = "Ctrl-C only stops the display; the tests go on. Exits 1 if tests fail, and 3 if the campaign halts or is cancelled. " SYNTAX_HELP,
 	  .examples = "campaign run tests/\ncampaign run tests/test_ops.py --num-gpus all --timeout 10m\ncampaign run --cpu -- -m 'not slow'",
-	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE), SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true },
+	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE,
+		FLAG("ci", "Run as a CI job: print for its log, and cancel the campaign if this command ends", .local = true),
+		VALUE("junit", ARG_PATH, "FILE", "Write a JUnit report to this file at the end", .local = true),
+		VALUE("export", ARG_PATH, "FILE", "Write an export to this file at the end", .local = true)), SUBMIT_GROUPS),
+	  .takes_pytest_args = true, .takes_environment = true },
 	{ .name = "rerun", .summary = "Run a campaign's failed tests again, or others that you choose", .commonly_used = true,
 	  .description = "This adds a run to the campaign, in the background, and prints ID:RUN. By default it has the tests that failed, "
 		"had an error, timed out or were missed. It uses the options and environment of the first run, or of the RUN that you name, with your changes.",
 	  .examples = "campaign rerun nightly\ncampaign rerun nightly --select timedout --timeout 15m\n"
 		"campaign rerun nightly --signature hipblaslt --env HSA_XNACK=0 --diagnostic",
 	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file to run, whatever its outcome was", .flags = NAMES_TEST_ID, .many = true)),
-	  GROUPS(&OPTIONS_RERUN, &OPTIONS_ENVIRONMENT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS),
+	  GROUPS(&OPTIONS_RERUN, &OPTIONS_ENVIRONMENT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, RUN_GROUPS, &OPTIONS_ORDER),
 	  .takes_pytest_args = true, .takes_environment = true },
 	{ .name = "pause", .summary = "Pause after the running tests, and free the GPUs", .commonly_used = true,
 	  .examples = "campaign pause\ncampaign pause nightly --now --until 18:00\ncampaign pause --all",

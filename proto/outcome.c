@@ -2,8 +2,8 @@
 
 #include "common/text.h"
 
-const char *const OUTCOME_NAMES[] = { "passed", "skipped", "xfailed",  "failed",      "error", "timedout",
-				      "missed", "pending", "excluded", "interrupted", "void",  "unknown" };
+const char *const OUTCOME_NAMES[] = { "passed",  "skipped",  "xfailed", "failed",      "error", "timedout", "missed",
+				      "pending", "excluded", "not_run", "interrupted", "void",  "unknown" };
 static const char *const states[] = { "queued",  "discovering", "running",   "paused",
 				      "waiting", "halted",      "completed", "cancelled" };
 

@@ -15,6 +15,7 @@ enum outcome {
 	/* A test without a verdict. */
 	OUTCOME_PENDING,
 	OUTCOME_EXCLUDED,
+	OUTCOME_NOT_RUN, /* The run reached its --time-limit first. */
 	/* An attempt that does not count. */
 	OUTCOME_INTERRUPTED,
 	OUTCOME_VOID,

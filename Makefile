@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark-gfm
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark-gfm yaml-0.1
 # GLib is not linked: common/zone.c loads it when it first needs a time zone.
 GLIB_HEADERS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
 # Callbacks have the parameters that libuv gives them.

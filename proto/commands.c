@@ -49,7 +49,8 @@ static const struct option_group *const ALL_GROUPS[] = {
 
 const struct command COMMANDS[] = {
 	{ .name = "submit", .summary = "Start a test campaign in the background, and print its id", .commonly_used = true,
-	  .description = "The tests run with your current environment, and go on when you log out. " SYNTAX_HELP,
+	  .description = "The tests run with your current environment, and go on when you log out. "
+		"Options are also read from the nearest campaign.yaml, in --dir or above it in the repository. " SYNTAX_HELP,
 	  .examples = "campaign submit tests/ --timeout 10m\n"
 		"campaign submit -C ~/pytorch --preset inductor --window 'Mon-Fri 18:00-08:00'\n"
 		"campaign submit --cpu --jobs 4 -- -m 'not slow'\n"
@@ -171,8 +172,9 @@ const struct command COMMANDS[] = {
 	{ .name = "spec", .summary = "Print a campaign's options as JSON, to reuse with --spec",
 	  .description = "Paths inside the project are written relative to the output file, so that it works in any clone. "
 		"On a terminal or in a pipe they are relative to the campaign's --dir.",
-	  .examples = "campaign spec nightly -o ci/nightly.json",
-	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(OUTPUT)) },
+	  .examples = "campaign spec nightly -o ci/nightly.json\ncampaign spec nightly --origins",
+	  ARGUMENTS(ANY_CAMPAIGN),
+	  GROUPS(OWN(OUTPUT, FLAG("origins", "Also show where each value came from (default: if campaign.yaml was used, and there is no --output)"))) },
 	{ .name = "flaky", .summary = "List the tests that both passed and failed on the same code",
 	  .examples = "campaign flaky\ncampaign flaky --format disabled-tests > disabled.json",
 	  GROUPS(OWN(FORMAT(.fallback = "table", .choices = "table|disabled-tests|issue")), &OPTIONS_CHOOSING) },

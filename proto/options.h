@@ -30,7 +30,7 @@ enum option_flag {
 	DROPPED_IN_TRIALS = 1 << 3,   /* A diagnosis or bisection does not take it from the run that it examines. */
 	AFFECTS_RESULTS = 1 << 4,     /* It can change a test's result, so comparisons of two runs show it. */
 	APPENDS_IN_SET = 1 << 5,      /* `campaign set` adds to its entries instead of replacing them. */
-	APPENDS_TO_FILE = 1 << 6,     /* The command line adds to the entries of a --spec file. */
+	APPENDS_TO_FILE = 1 << 6,     /* The command line and a profile add to the entries of a spec. */
 	CHOOSES_DEVICES = 1 << 7,     /* When it changes, the run's devices are chosen again. */
 	SELECTS_TESTS = 1 << 8,       /* Reports show it as part of the run's selection. */
 	SETS_VARIABLES = 1 << 9,      /* Its entries replace inherited ones variable by variable. */

@@ -177,6 +177,8 @@ static const struct option *find_implied(const struct command *command, const ch
 
 	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_pytest_args], name))
 		return &RUN_OPTIONS[OPT_pytest_args];
+	if (str_equal(command->name, "submit") && option_is_called(&RUN_OPTIONS[OPT_tied_to], name))
+		return &RUN_OPTIONS[OPT_tied_to];
 	if (command->takes_pytest_args && option_is_called(&from_spec, name))
 		return &from_spec;
 	if (command->takes_environment && option_is_called(&environment, name))

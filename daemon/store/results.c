@@ -32,7 +32,7 @@ struct tally store_tally(struct store *store, struct scope scope)
 	for (long nodes, flaky; sql_next(&rows, &name, &nodes, &flaky);) {
 		enum outcome outcome = outcome_parse(name);
 
-		if (outcome > OUTCOME_EXCLUDED) {
+		if (outcome > OUTCOME_NOT_RUN) {
 			tally_add_cause(&tally, name, nodes); /* See tally_causes.sql. */
 			continue;
 		}
@@ -49,6 +49,8 @@ cJSON *tally_to_json(const struct tally *tally)
 
 	for (enum outcome outcome = 0; outcome_is_verdict(outcome); outcome++)
 		json_set_int(counts, outcome_name(outcome), tally->nodes[outcome]);
+	if (tally->nodes[OUTCOME_NOT_RUN])
+		json_set_int(counts, outcome_name(OUTCOME_NOT_RUN), tally->nodes[OUTCOME_NOT_RUN]);
 	return counts;
 }
 

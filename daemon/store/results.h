@@ -5,7 +5,7 @@
 #include "proto/outcome.h"
 
 struct tally {
-	long nodes[OUTCOME_EXCLUDED + 1];
+	long nodes[OUTCOME_NOT_RUN + 1];
 	long flaky, total;                               /* The total leaves out the excluded tests. */
 	long skipped_for_gpus, passed_with_crashed_rank; /* These are among `nodes`. */
 };
@@ -15,7 +15,7 @@ void tally_add_cause(struct tally *tally, const char *cause, long tests);
 
 struct tally store_tally(struct store *store, struct scope scope);
 
-/* Returns an object with the count of each verdict. */
+/* Returns an object with the count of each verdict, and with `not_run` if there are such tests. */
 cJSON *tally_to_json(const struct tally *tally);
 
 /* Sets `skipped_for_gpus` and `passed_with_crashed_rank` in a status or a report. */

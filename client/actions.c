@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/baseline.h"
 #include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/render.h"
@@ -104,6 +105,8 @@ static int write_document(struct invocation *call, struct err *e)
 {
 	struct document document = { .path = json_str(call->local, "output") };
 
+	if (baseline_resolve(call->params, e) < 0)
+		return -1;
 	if (call->json && is_choice("report|summary", call->command->name) && !json_get(call->params, "format"))
 		json_set_str(call->params, "format", "json");
 	SCOPED(json) cJSON *reply = daemon_fetch(call->command->name, call->params, write_text, &document, e);
@@ -141,6 +144,13 @@ static int compare(struct invocation *call, struct err *e)
 	if (json_get(call->params, "format"))
 		return write_document(call, e);
 	return request_and_print(call, json_bool(call->params, "parity") ? put_parity : put_comparison, NULL, e);
+}
+
+static int list_known_failures(struct invocation *call, struct err *e)
+{
+	if (baseline_resolve(call->params, e) < 0)
+		return -1;
+	return request_and_print(call, put_known_failures, "it has no failure", e);
 }
 
 static int print_metrics(struct invocation *call, struct err *e)
@@ -243,6 +253,7 @@ static const struct action ACTIONS[] = {
 	{ .commands = "results", .perform = list_results },
 	{ .commands = "report|export|summary", .perform = write_document },
 	{ .commands = "compare", .perform = compare },
+	{ .commands = "baseline", .perform = list_known_failures },
 	{ .commands = "metrics", .perform = print_metrics },
 	{ .commands = "flaky", .perform = list_flaky },
 	{ .commands = "daemon", .perform = manage_daemon },

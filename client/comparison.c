@@ -27,6 +27,11 @@ static void put_test_line(struct screen *screen, const cJSON *test)
 		put(screen, PLAIN, "  %s: %s since %s%s%s\n", id_of(test), json_str(test, "outcome"),
 		    format_night(test, "since", "since_time").text, json_str(test, "reason") ? "; " : "",
 		    str_or(json_str(test, "reason"), ""));
+	else if (json_get(test, "line"))
+		put(screen, PLAIN, "  %s (line %ld)\n", id_of(test), json_int(test, "line", 0));
+	else if (!json_get(test, "a"))
+		put(screen, PLAIN, "  %s%s%s\n", id_of(test), json_str(test, "reason") ? ": " : "",
+		    str_or(json_str(test, "reason"), ""));
 	else if (json_str(test, "a"))
 		put(screen, PLAIN, "  %s: %s -> %s\n", id_of(test), json_str(test, "a"),
 		    str_or(json_str(test, "excerpt"), json_str(test, "b")));
@@ -52,7 +57,9 @@ static const cJSON *put_file_line(struct screen *screen, const cJSON *first, lon
 	return test;
 }
 
-void put_test_list(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style)
+/* `advice` says how to see all of a list that has been summed up. */
+static void put_list_with(struct screen *screen, const cJSON *from, const char *key, const char *title,
+			  enum style style, const char *advice)
 {
 	const cJSON *test = json_first(json_get(from, key));
 	long left = json_count(from, key);
@@ -67,7 +74,19 @@ void put_test_list(struct screen *screen, const cJSON *from, const char *key, co
 	}
 	for (int lines = 0; test && lines < MOST_LINES; lines++)
 		test = put_file_line(screen, test, &left);
-	put(screen, DIM, left ? "  and %ld more; --json lists each\n" : "  --json lists each\n", left);
+	put(screen, DIM, left ? "  and %ld more; " : "  ", left);
+	put(screen, DIM, "%s\n", advice);
+}
+
+void put_test_list(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style)
+{
+	put_list_with(screen, from, key, title, style, "--json lists each");
+}
+
+void put_tests_not_run(struct screen *screen, const cJSON *status)
+{
+	put_list_with(screen, status, "not_run_tests", "Not run within the time limit", YELLOW,
+		      "'campaign results --select not_run' lists each");
 }
 
 static void put_message(struct screen *screen, const char *lead, const char *message)
@@ -118,6 +137,9 @@ static void put_new_failures(struct screen *screen, const cJSON *from)
 
 static void put_incomplete(struct screen *screen, const cJSON *from)
 {
+	if (json_int(from, "not_run", 0))
+		put(screen, YELLOW, "A time limit left %ld test%s out of the comparison.\n",
+		    json_int(from, "not_run", 0), plural(json_int(from, "not_run", 0)));
 	JSON_EACH(reason, json_get(from, "incomplete"))
 		put(screen, RED, "%s\n", reason->valuestring);
 }
@@ -167,17 +189,22 @@ void put_comparison(struct screen *screen, const cJSON *comparison)
 
 void put_baseline(struct screen *screen, const cJSON *baseline)
 {
-	if (json_int(baseline, "campaign", 0)) {
+	SCOPED(str) char *name = json_str(baseline, "file")
+					 ? xstrdup(json_str(baseline, "file"))
+					 : xasprintf("campaign %ld", json_int(baseline, "campaign", 0));
+
+	if (json_str(baseline, "file") || json_int(baseline, "campaign", 0)) {
+		put_test_list(screen, baseline, "reasons", "Known failures", YELLOW);
+		put_test_list(screen, baseline, "unmatched", "In the baseline, but no test of this campaign", YELLOW);
 		put_test_list(screen, baseline, "new_failures", "New failures", RED);
 		put_outside_failures(screen, baseline);
 		put_test_list(screen, baseline, "changes", "Changed: failing in another way", RED);
 		put_test_list(screen, baseline, "lost", "Lost: passed before, and skipped or gone now", RED);
 		put_test_list(screen, baseline, "unexpected_passes", "Failing in the baseline, and passing now", GREEN);
-		put(screen, PLAIN,
-		    "Failures against campaign %ld: %ld new, %ld known, %ld now passing; %ld changed, %ld lost\n",
-		    json_int(baseline, "campaign", 0), json_count(baseline, "new_failures"),
-		    json_count(baseline, "known_failures"), json_count(baseline, "unexpected_passes"),
-		    json_count(baseline, "changed"), json_count(baseline, "lost"));
+		put(screen, PLAIN, "Failures against %s: %ld new, %ld known, %ld now passing; %ld changed, %ld lost\n",
+		    name, json_count(baseline, "new_failures"), json_count(baseline, "known_failures"),
+		    json_count(baseline, "unexpected_passes"), json_count(baseline, "changed"),
+		    json_count(baseline, "lost"));
 	} else {
 		put(screen, PLAIN, "There is no earlier night to compare with, so any failure counts as new.\n");
 	}

@@ -8,6 +8,9 @@ renderer put_comparison, put_parity, put_baseline, put_series;
 /* Prints the list of tests in the member `key`, if it has any. A long list is summed up by file. */
 void put_test_list(struct screen *screen, const cJSON *from, const char *key, const char *title, enum style style);
 
+/* Prints the list `not_run_tests`, which the console of a CI job adds to a status. */
+renderer put_tests_not_run;
+
 /* Prints a JSON value, or `absent` if there is none. */
 void put_value(struct screen *screen, const cJSON *value, const char *absent);
 

@@ -28,6 +28,6 @@ void console_tick(struct console *console);
 
 /*
  * Prints the closing list, the comparison with the baseline and the counts; with `json` the caller prints the status
- * too. `status` is the reply of `wait`, or of `cancel` or `status` if the job cannot wait. Write the job's files first.
+ * too. It is the reply of `wait`, or of `cancel` or `status` if the job cannot wait. Write the job's files first.
  */
-void console_close(struct console *console, const cJSON *status);
+void console_close(struct console *console, const cJSON *final_status);

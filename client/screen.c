@@ -3,11 +3,38 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "client/ci_escape.h"
 #include "common/zone.h"
 #include "proto/outcome.h"
 #include "proto/params.h"
 
 enum { WRAP_AT = 80 };
+
+static bool is_ci_log;
+
+bool is_on_github(void)
+{
+	return str_equal(getenv("GITHUB_ACTIONS"), "true");
+}
+
+void screen_begin_ci_log(void)
+{
+	is_ci_log = true;
+}
+
+static void write_text(FILE *stream, const char *text, enum ci_text kind)
+{
+	SCOPED(buf) struct buf escaped = { 0 };
+
+	if (is_ci_log || is_on_github())
+		ci_escape(&escaped, text, kind);
+	fputs(str_or(escaped.data, text), stream);
+}
+
+void print_text(const char *text)
+{
+	write_text(stdout, text, CI_PLAIN_TEXT);
+}
 
 bool stdout_is_terminal(void)
 {
@@ -129,8 +156,10 @@ void put_wrapped(struct screen *screen, const char *text, int indent)
 
 void screen_flush(struct screen *screen)
 {
-	fputs(buf_str(&screen->text), stdout);
-	fflush(stdout);
+	FILE *stream = screen->stream ? screen->stream : stdout;
+
+	write_text(stream, buf_str(&screen->text), CI_PLAIN_TEXT);
+	fflush(stream);
 	buf_drop(&screen->text);
 }
 
@@ -151,8 +180,10 @@ void tell(const char *format, ...)
 	SCOPED(str) char *text = format_printable(false, format, args);
 
 	va_end(args);
+	SCOPED(str) char *line = xasprintf("campaign: %s\n", text);
+
 	fflush(stdout);
-	fprintf(stderr, "campaign: %s\n", text);
+	write_text(stderr, line, CI_PLAIN_TEXT);
 }
 
 void print_json(const cJSON *value)
@@ -160,7 +191,8 @@ void print_json(const cJSON *value)
 	VALUE_EACH(item, value) {
 		SCOPED(str) char *text = json_text(item);
 
-		puts(text);
+		write_text(stdout, text, CI_JSON_TEXT);
+		putchar('\n');
 	}
 }
 

@@ -8,6 +8,7 @@ enum style { PLAIN, BOLD, DIM, GREEN, YELLOW, RED, CYAN };
 
 struct screen {
 	struct buf text;
+	FILE *stream; /* NULL means stdout. */
 	bool color;
 	int width, height; /* They are 0 except in a live view, where lines are cut at `width`. */
 	int column;
@@ -16,6 +17,13 @@ struct screen {
 /* The screen has colour if stdout is a terminal and NO_COLOR is not set. */
 struct screen screen_for_stdout(void);
 bool stdout_is_terminal(void);
+
+/* On GitHub Actions, or once the second has been called, all that is printed here goes through ci_escape. */
+bool is_on_github(void);
+void screen_begin_ci_log(void);
+
+/* Prints whole lines that are printable already on stdout. */
+void print_text(const char *text);
 
 PRINTF_LIKE(3, 4) void put(struct screen *screen, enum style style, const char *format, ...);
 
@@ -26,7 +34,7 @@ void put_indented(struct screen *screen, const char *text, int indent);
 /* Wraps the text at 80 columns, indents the lines after the first, and ends the line. */
 void put_wrapped(struct screen *screen, const char *text, int indent);
 
-/* Writes the text to stdout and empties the screen. A SCOPED(screen) does so when it goes out of scope. */
+/* Writes the text to its stream and empties the screen. A SCOPED(screen) does so when it goes out of scope. */
 void screen_flush(struct screen *screen);
 #define screen_drop screen_flush
 

@@ -210,6 +210,20 @@ static int handle_compare(struct request *request, struct err *e)
 	return request_query(request, compare, NULL);
 }
 
+static int list_known_failures(struct query *query, struct err *e)
+{
+	SCOPED(baseline_file) struct baseline_file file = { 0 };
+
+	if (query_baseline_file(query, &file, e) < 0)
+		return -1;
+	return query_answer(query, baseline_failures(query->store, query->in.other, &file));
+}
+
+static int handle_baseline(struct request *request, struct err *e)
+{
+	return request_find_baseline(request, e) < 0 ? -1 : request_query(request, list_known_failures, NULL);
+}
+
 static cJSON *models_of(struct report_source common, const cJSON *statuses)
 {
 	cJSON *reply = cJSON_CreateObject();
@@ -357,6 +371,7 @@ const struct method RESULT_METHODS[] = {
 	{ .name = "env", .handle = handle_env },
 	{ .name = "spec", .handle = handle_spec },
 	{ .name = "compare", .handle = handle_compare },
+	{ .name = "baseline", .handle = handle_baseline },
 	{ .name = "report", .handle = handle_report, .flags = NEEDS_JUDGEMENT },
 	{ .name = "publish", .handle = handle_publish },
 	{ .name = "summary", .query = write_summary, .flags = NEEDS_STATUS | NEEDS_JUDGEMENT },

@@ -1,5 +1,9 @@
 #include "daemon/report/baseline.h"
 
+#include "daemon/report/known_list.h"
+#include "daemon/store/runs.h"
+#include "proto/options.h"
+
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
 	cJSON *change = json_push_object(json_get(baseline, "changes"));
@@ -44,4 +48,52 @@ cJSON *compare_with_baseline(struct store *store, struct scope scope, struct sco
 	SCOPED(stored_diff) struct stored_diff stored = { 0 };
 
 	return baseline_of_diff(stored_diff_read(&stored, store, baseline, scope, NULL));
+}
+
+static void add_reason(cJSON *list, const char *nodeid, const char *reason)
+{
+	cJSON *entry = json_push_object(list);
+
+	json_set_str(entry, "nodeid", nodeid);
+	json_set_str(entry, "reason", reason);
+}
+
+cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const struct baseline_file *file)
+{
+	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = scope.campaign, .run = 1 });
+	SCOPED(diff_side) struct diff_side now = { 0 };
+	SCOPED(diff_side) struct diff_side listed = { 0 };
+	cJSON *unmatched = cJSON_CreateArray(), *reasons = cJSON_CreateArray();
+
+	diff_side_read(&now, store, scope, NULL);
+	/* An import has no folder, and any name will do to spell ids from. */
+	known_list_apply(file, str_or(option_text(json_get(first, "options"), OPT_dir), "/imported"), &now, &listed,
+			 unmatched);
+	SCOPED(diff) struct diff diff = diff_of(file->is_export ? &file->results : &listed, &now);
+	cJSON *baseline = baseline_of_diff(&diff);
+
+	ARRAY_EACH(pair, diff.pairs, file->is_export ? 0 : diff.count)
+		if (pair->a && diff_fails(pair->b))
+			add_reason(reasons, diff_nodeid(pair), pair->a->message);
+	json_set(baseline, "campaign", NULL);
+	json_set_str(baseline, "file", file->path);
+	json_set(baseline, "reasons", reasons);
+	json_set(baseline, "unmatched", unmatched);
+	return baseline;
+}
+
+cJSON *baseline_failures(struct store *store, struct scope scope, const struct baseline_file *file)
+{
+	SCOPED(diff_side) struct diff_side stored = { 0 };
+	const struct diff_side *side = file->path ? &file->results : &stored;
+	cJSON *failures = cJSON_CreateArray();
+
+	if (!file->path)
+		diff_side_read(&stored, store, scope, NULL);
+	ARRAY_EACH(test, side->tests, side->count)
+		if (diff_fails(test) && !test->is_outside)
+			add_reason(failures, test->nodeid, test->signature);
+	ARRAY_EACH(entry, file->entries, file->entry_count)
+		add_reason(failures, entry->nodeid, entry->reason);
+	return failures;
 }

@@ -3,6 +3,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/unfinished.h"
+#include "proto/options.h"
 
 enum { LONGEST_MESSAGE = 1000 };
 
@@ -13,13 +14,17 @@ void diff_side_add(struct diff_side *side, struct diff_test test)
 	side->has_failures |= outcome_is_unresolved(test.outcome);
 }
 
+static void drop_test(struct diff_test *test)
+{
+	free(test->nodeid);
+	free(test->message);
+	free(test->signature);
+}
+
 void diff_side_drop(struct diff_side *side)
 {
-	ARRAY_EACH(test, side->tests, side->count) {
-		free(test->nodeid);
-		free(test->message);
-		free(test->signature);
-	}
+	ARRAY_EACH(test, side->tests, side->count)
+		drop_test(test);
 	free(side->tests);
 	string_index_drop(&side->positions);
 }
@@ -37,20 +42,33 @@ struct reading {
 	struct signer *signer;
 };
 
-static bool add_row(void *context, const struct result_row *row)
+void diff_side_set(struct diff_side *side, const struct result_row *row, struct signer *signer)
 {
-	const struct reading *reading = context;
+	size_t position = string_index_get(&side->positions, row->nodeid);
 	struct diff_test test = {
 		.nodeid = xstrdup(row->nodeid),
 		.outcome = row->outcome,
 		.message = row->outcome == OUTCOME_PASSED ? NULL : beginning_of(row->message),
-		.signature = outcome_is_unresolved(row->outcome) ? signature_of(reading->signer, row) : NULL,
+		.signature = signer && outcome_is_unresolved(row->outcome) ? signature_of(signer, row) : NULL,
 		.duration = row->duration,
 		.attempt = row->attempt,
 		.run = row->run,
 	};
 
-	diff_side_add(reading->side, test);
+	if (!position) {
+		diff_side_add(side, test);
+		return;
+	}
+	drop_test(&side->tests[position - 1]);
+	side->tests[position - 1] = test;
+	side->has_failures |= diff_fails(&test);
+}
+
+static bool add_row(void *context, const struct result_row *row)
+{
+	const struct reading *reading = context;
+
+	diff_side_set(reading->side, row, reading->signer);
 	return true;
 }
 
@@ -73,6 +91,20 @@ static void add_outside_failure(const struct reading *reading, const char *file,
 								 .is_outside = true });
 }
 
+void diff_side_add_outside(struct diff_side *side, const cJSON *failures, struct signer *signer)
+{
+	struct reading reading = { .side = side, .signer = signer };
+
+	JSON_EACH(failure, failures) {
+		const char *message = str_or(json_str(failure, "message"), "?");
+
+		if (!json_count(failure, "files"))
+			add_outside_failure(&reading, NULL, message);
+		JSON_EACH(file, json_get(failure, "files"))
+			add_outside_failure(&reading, file->valuestring, message);
+	}
+}
+
 void diff_side_read(struct diff_side *side, struct store *store, struct scope scope, struct signer *signer)
 {
 	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = scope.campaign, .run = 1 });
@@ -83,15 +115,9 @@ void diff_side_read(struct diff_side *side, struct store *store, struct scope sc
 
 	side->scope = scope;
 	side->has_all = scope.run <= 1 && json_str(first, "manifest_sha256");
+	side->is_shard = run_kind_of(first) == KIND_PRIMARY && option_value(json_get(first, "options"), OPT_shard);
 	store_each_result(store, scope, 0, add_row, &reading);
-	JSON_EACH(failure, failures) {
-		const char *message = str_or(json_str(failure, "message"), "?");
-
-		if (!json_count(failure, "files"))
-			add_outside_failure(&reading, NULL, message);
-		JSON_EACH(file, json_get(failure, "files"))
-			add_outside_failure(&reading, file->valuestring, message);
-	}
+	diff_side_add_outside(side, failures, reading.signer);
 }
 
 /* PyTorch's CI spells ids from the folder test/, and a campaign spells them from the checkout. */
@@ -227,7 +253,7 @@ enum change_kind diff_change_of(const struct diff *diff, const struct diff_pair 
 	if (diff_fails(pair->b) && !diff_fails(pair->a))
 		return CHANGE_NEW;
 	if (diff->b->has_all && diff_has_outcome(pair->a, OUTCOME_PASSED) &&
-	    (!pair->b || pair->b->outcome == OUTCOME_SKIPPED))
+	    (pair->b ? pair->b->outcome == OUTCOME_SKIPPED : !diff->b->is_shard))
 		return CHANGE_LOST;
 	return fails_differently(pair) ? CHANGE_CHANGED : CHANGE_NONE;
 }
@@ -243,11 +269,19 @@ static cJSON *describe_test(const struct diff_test *test)
 	return shown;
 }
 
+static bool was_not_run(const struct diff_pair *pair)
+{
+	return diff_has_outcome(pair->a, OUTCOME_NOT_RUN) || diff_has_outcome(pair->b, OUTCOME_NOT_RUN);
+}
+
 static bool differs(const struct diff *diff, const struct diff_pair *pair)
 {
+	if (was_not_run(pair))
+		return diff_is_worse(diff, pair);
 	if (pair->a && pair->b)
 		return pair->a->outcome != pair->b->outcome || fails_differently(pair);
-	return pair->a ? diff->b->has_all || pair->error : diff->a->has_all || diff_is_worse(diff, pair);
+	return pair->a ? (diff->b->has_all && !diff->b->is_shard) || pair->error
+		       : diff->a->has_all || diff_is_worse(diff, pair);
 }
 
 void diff_describe(const struct diff *diff, cJSON *object)
@@ -286,6 +320,7 @@ void diff_conclude(const struct diff *diff, struct store *store, cJSON *object)
 {
 	enum { FINE = 0, FAILED = 1, UNFINISHED = 3 };
 	int exit_code = diff->compared ? FINE : FAILED;
+	long not_run = 0;
 
 	json_set_int(object, "compared", diff->compared);
 	diff_describe(diff, object);
@@ -297,8 +332,11 @@ void diff_conclude(const struct diff *diff, struct store *store, cJSON *object)
 		exit_code = UNFINISHED;
 	if (!diff->compared)
 		json_push_str(reasons, "Nothing was compared: no test has a verdict on both sides.");
-	ARRAY_EACH(pair, diff->pairs, diff->count)
+	ARRAY_EACH(pair, diff->pairs, diff->count) {
 		if (diff_is_worse(diff, pair))
 			exit_code = FAILED;
+		not_run += was_not_run(pair);
+	}
+	json_set_int(object, "not_run", not_run);
 	json_set_int(object, "exit_code", exit_code);
 }

@@ -33,6 +33,7 @@ struct diff_side {
 
 	/* Whether a test that this side lacks is really gone. A rerun has only some tests, and a new run none yet. */
 	bool has_all;
+	bool is_shard; /* A test that it lacks may be in another shard. */
 };
 
 /* Without a `signer`, signatures are made by the built-in rules alone. */
@@ -40,6 +41,12 @@ void diff_side_read(struct diff_side *side, struct store *store, struct scope sc
 
 /* The side takes over the test's strings. Earlier pointers to its tests become invalid. */
 void diff_side_add(struct diff_side *side, struct diff_test test);
+
+/* Adds a result, or replaces that of the same test. Without a `signer`, a failure gets no signature. */
+void diff_side_set(struct diff_side *side, const struct result_row *row, struct signer *signer);
+
+/* Adds the `session_failures` of a run. */
+void diff_side_add_outside(struct diff_side *side, const cJSON *failures, struct signer *signer);
 void diff_side_drop(struct diff_side *side);
 
 /* Finds the test of that id, with or without the folder test/ in front. Returns NULL if there is none. */
@@ -113,7 +120,8 @@ enum change_kind diff_change_of(const struct diff *diff, const struct diff_pair 
 void diff_describe(const struct diff *diff, cJSON *object);
 
 /*
- * Adds how many tests were `compared`, the lists of diff_describe, and the `exit_code` of `compare`. `incomplete` gets
- * a sentence for each reason why the diff cannot show that all is well. Both sides must be from the store.
+ * Adds how many tests were `compared` and how many were `not_run` on a side, the lists of diff_describe, and the
+ * `exit_code` of `compare`. `incomplete` gets a sentence for each reason why the diff cannot show that all is well.
+ * Both sides must be from the store.
  */
 void diff_conclude(const struct diff *diff, struct store *store, cJSON *object);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/report/baseline.h"
 #include "daemon/report/report.h"
 #include "daemon/service/service.h"
 
@@ -41,6 +42,14 @@ int query_answer(struct query *query, cJSON *value);
 
 /* Reads the signature rules that the params name. The caller drops the result, which is NULL on failure. */
 struct signer *query_signer(const struct query *query, struct err *e);
+
+/* Reads the file that the param "baseline" names, unless it names a campaign or is absent. `file` must be zeroed. */
+static inline int query_baseline_file(const struct query *query, struct baseline_file *file, struct err *e)
+{
+	const char *path = query->in.other.campaign ? NULL : json_str(query->in.params, "baseline");
+
+	return path ? baseline_file_read(file, path, e) : 0;
+}
 
 /* Returns the text for the helper's stdin, which the caller frees. */
 char *reader_job(query_function *function, struct query_input input, bool is_for_client);

@@ -34,7 +34,7 @@ AFTERWARDS = {
     "diagnose": [1, "--regex", "fails", "--budget", 1, "--vary", f"X={PLAIN}"],
     "bisect": [1, NODE],
     **{name: [1] for name in ("watch", "wait", "summary", "log", "results", "report", "env", "spec", "findings")},
-    **{name: [1] for name in ("notes", "export")},
+    **{name: [1] for name in ("notes", "export", "baseline")},
     **{name: [] for name in ("list", "flaky", "gpus", "schedule", "doctor")},
     "show": [1, NODE],
     "series": ["nightly"],

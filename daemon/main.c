@@ -49,6 +49,8 @@ int main(int argc, char **argv)
 		return run_daemon(START_FOREGROUND);
 	if (str_equal(role, "--detached"))
 		return run_daemon(START_DETACHED);
+	if (str_equal(role, "--detached-for-job"))
+		return run_daemon(START_FOR_JOB);
 	if (str_equal(role, "--take-over"))
 		return run_daemon(START_TAKING_OVER);
 	if (str_equal(role, "worker"))

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
+#include "daemon/control/idle_stop.h"
 #include "daemon/control/request.h"
 #include "daemon/control/server.h"
 #include "daemon/experiment/experiment.h"
@@ -15,6 +16,7 @@
 #include "daemon/loop/home_watch.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/masking.h"
+#include "daemon/service/ci_jobs.h"
 #include "daemon/service/notifier.h"
 #include "proto/home.h"
 #include "proto/version.h"
@@ -62,10 +64,12 @@ static void mark_stopped(const char *home, bool stopped)
 
 static void advance_services(void)
 {
+	ci_jobs_advance();
 	experiments_advance();
 	post_run_advance();
 	scheduled_advance();
 	start_prepared_campaigns();
+	idle_stop_advance();
 }
 
 static bool any_run_holds_devices(void)
@@ -85,7 +89,7 @@ static void on_committed(void)
 	maintenance_after_commit();
 	if (loop.stopping && !announced && loop_is_settled()) {
 		announced = true;
-		if (!home_is_lost())
+		if (!home_is_lost() && !idle_stop_has_begun())
 			mark_stopped(loop.home, true);
 		systemd_stopping();
 		server_stop_listening();
@@ -186,7 +190,8 @@ static int run(const char *home, enum start start, struct err *e)
 	if (chdir("/") < 0)
 		return err_system(e, "cannot leave the working folder: %s", strerror(errno));
 	mark_stopped(home, false);
-	log_open(home, start == START_DETACHED);
+	log_open(home, start == START_DETACHED || start == START_FOR_JOB);
+	idle_stop_enable(start == START_FOR_JOB);
 	log_info("campaignd " CAMPAIGN_VERSION " serves %s as pid %d", home, getpid());
 	prepare_process(uv);
 	known_secrets_load(home);

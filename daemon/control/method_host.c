@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/zone.h"
+#include "daemon/control/idle_stop.h"
 #include "daemon/control/methods.h"
 #include "daemon/device/gpus.h"
 #include "daemon/device/holders.h"
@@ -102,6 +103,8 @@ static int handle_daemon(struct request *request, struct err *e)
 	cJSON *reply = cJSON_CreateObject();
 	bool stop = str_equal(json_str(request->params, "action"), "stop");
 
+	if (str_equal(json_str(request->params, "action"), "start"))
+		idle_stop_enable(false);
 	json_set_int(reply, "pid", getpid());
 	json_set_str(reply, "socket", FORMATTED("%s/" HOME_SOCKET, loop.home));
 	json_set_str(reply, "version", CAMPAIGN_VERSION);

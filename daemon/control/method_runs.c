@@ -1,5 +1,6 @@
 /* The methods that start a run or steer one. */
 #include "common/clock.h"
+#include "common/job_marks.h"
 #include "common/zone.h"
 #include "daemon/collect/collect.h"
 #include "daemon/control/methods.h"
@@ -29,6 +30,8 @@ static int start(struct request *request, enum run_kind kind, request_step *next
 				     .report_wait = report_wait };
 
 	request_environment(request, &env);
+	/* A test that the CI system signalled before its job's client would seem to have crashed. */
+	job_marks_remove(&env, !option_text(request->params, OPT_tied_to));
 	return start_run(&order, request_caller(request, next), e);
 }
 

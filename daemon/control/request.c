@@ -302,6 +302,11 @@ static void recheck(struct request *request)
 		take_step(request);
 }
 
+bool requests_are_pending(void)
+{
+	return requests;
+}
+
 void requests_recheck(void)
 {
 	visit_waiting(recheck);

@@ -80,6 +80,9 @@ void request_environment(const struct request *request, struct strv *env);
 /* Sets `request->other` to the campaign that the param "baseline" names, if there is one. */
 int request_find_baseline(struct request *request, struct err *e);
 
+/* Whether any request is unanswered, even one whose client has left. */
+bool requests_are_pending(void);
+
 /* The first takes the step of each waiting request, and the second tells their clients to ask the next daemon. */
 void requests_recheck(void);
 void requests_dismiss(void);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/control/crash_reply.h"
+#include "daemon/control/idle_stop.h"
 #include "daemon/control/methods.h"
 #include "proto/limits.h"
 #include "proto/rpc.h"
@@ -78,6 +79,7 @@ static void on_connection(uv_stream_t *server, int status)
 		return;
 	struct connection *connection = connection_new(&handlers);
 
+	idle_stop_postpone();
 	if (uv_accept(server, (uv_stream_t *)&connection->link->in) < 0) {
 		connection_close(connection);
 		return;

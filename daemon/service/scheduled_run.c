@@ -11,6 +11,7 @@
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
+#include "daemon/service/ci_jobs.h"
 #include "daemon/service/notifier.h"
 #include "daemon/service/service.h"
 #include "daemon/store/events.h"
@@ -355,6 +356,19 @@ static double check_schedule(double now)
 	return next;
 }
 
+static void cancel_if_job_has_ended(const struct preparation *preparation)
+{
+	if (!ci_job_has_ended(&preparation->spec) || !campaign_is_planned(preparation->campaign))
+		return;
+	log_event((struct scope){ .campaign = preparation->campaign, .run = 1 }, "log", CI_JOB_HAS_ENDED);
+	scheduled_cancel(preparation->campaign);
+}
+
+bool scheduled_has_work(void)
+{
+	return preparations || !isinf(next_check);
+}
+
 void scheduled_advance(void)
 {
 	double now = wall_now();
@@ -367,6 +381,8 @@ void scheduled_advance(void)
 	if (now >= next_check || outages_seen != loop.outages)
 		next_check = check_schedule(now);
 	outages_seen = loop.outages;
+	LIST_EACH(preparation, preparations)
+		cancel_if_job_has_ended(preparation);
 	if (!isinf(next_check))
 		loop_wake_in(fmin(fmax(next_check - now, 0.01), WALL_CLOCK_CHECK));
 }

@@ -72,6 +72,9 @@ void scheduled_cancel(long campaign);
 void scheduled_stop_series(const char *series);
 void scheduled_advance(void);
 
+/* Whether a campaign is planned or a series recurs, as far as scheduled_advance has seen. */
+bool scheduled_has_work(void);
+
 /* Returns a planned campaign that is ready to start, or 0. *caller must then hear how its start ended. */
 long scheduled_take_prepared(struct caller *caller);
 

@@ -2,8 +2,15 @@
 
 #include "common/mem.h"
 
-/* One slow test raises a mean more than it should, so the range reaches further down than up. */
-static const double DEVIATIONS_DOWN = 2.3, DEVIATIONS_UP = 1.645;
+/* The ends of the range, in standard deviations of the logarithm. */
+struct reach {
+	double down, up;
+};
+
+/* One slow test raises a mean more than it should, so a guess from other tests reaches further down than up. */
+static const struct reach GUESSED = { .down = 2.3, .up = 1.645 }, MEASURED = { .down = 1.5, .up = 1.6 };
+/* How much the cost of one process's start differs from the next, and that of all later ones from the earlier ones. */
+static const double START_DEVIATION = 0.3, START_DRIFT = 0.12;
 /* How many tests' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
 static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
 /* Before the run shows otherwise, suites' paces vary by this much: their variance over their squared mean. */
@@ -19,64 +26,139 @@ static const double LISTED_DEVIATION = 0.7;
 static const double USUAL_LEEWAY = 0.3;
 static const double SHORTEST = 1e-5;
 
-static void add_sample(struct sample *sample, double seconds)
+/* Takes the duration out again if `change` is -1. */
+static void count_sample(struct sample *sample, double seconds, int change)
 {
-	sample->count++;
-	sample->sum += seconds;
-	sample->squares += seconds * seconds;
+	sample->count += change;
+	sample->sum += change * seconds;
+	sample->squares += change * seconds * seconds;
+}
+
+static bool is_scaled(struct eta_prior prior)
+{
+	return prior.source < ETA_SCALED_SOURCES;
+}
+
+void eta_add_suite(struct eta *eta, enum eta_process process)
+{
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++) {
+		size_t count = eta->suite_count;
+
+		(void)ARRAY_PUSH(eta->priors[source], count);
+	}
+	ARRAY_PUSH(eta->suites, eta->suite_count)->process = process;
+}
+
+int eta_add_class(struct eta *eta)
+{
+	ARRAY_PUSH(eta->groups, eta->group_count)->suite = (int)eta->suite_count - 1;
+	return (int)eta->group_count - 1;
+}
+
+static void count_open(struct eta *eta, struct eta_group *group, struct eta_prior prior, int change)
+{
+	if (prior.source == ETA_LISTED) {
+		eta->listed += change;
+		eta->listed_seconds += change * (double)prior.seconds;
+		return;
+	}
+	eta->open += change;
+	eta->suites[group->suite].open += change;
+	if (is_scaled(prior))
+		count_sample(&eta->priors[prior.source][group->suite].open, prior.seconds, change);
+	else
+		group->open_unknown += change;
+}
+
+void eta_add_test(struct eta *eta, int index, struct eta_prior prior)
+{
+	struct eta_group *group = &eta->groups[index];
+
+	count_open(eta, group, prior, +1);
+	if (is_scaled(prior)) {
+		count_sample(&group->priors[prior.source], prior.seconds, +1);
+		count_sample(&eta->suites[group->suite].priors[prior.source], prior.seconds, +1);
+	}
+}
+
+void eta_close_test(struct eta *eta, int index, struct eta_prior prior, double seconds)
+{
+	struct eta_group *group = &eta->groups[index];
+
+	count_open(eta, group, prior, -1);
+	if (seconds < 0 || prior.source == ETA_LISTED)
+		return;
+	eta->finished++;
+	count_sample(&group->seen, seconds, +1);
+	count_sample(&eta->suites[group->suite].seen, seconds, +1);
+	if (is_scaled(prior)) {
+		struct file_priors *file = &eta->priors[prior.source][group->suite];
+
+		count_sample(&file->finished, prior.seconds, +1);
+		file->actual += seconds;
+	}
+}
+
+/* What the test would have taken on a shared device, going by the others that did. Below 0 if too few have. */
+static double seconds_if_shared(const struct eta *eta, const struct eta_group *group, struct eta_prior prior)
+{
+	const struct sample *seen = group->seen.count > 0 ? &group->seen : &eta->suites[group->suite].seen;
+
+	if (prior.source == ETA_LISTED)
+		return -1;
+	if (prior.source == ETA_UNKNOWN)
+		return seen->count >= CLASS_PRIOR ? seen->sum / seen->count : -1;
+	const struct file_priors *file = &eta->priors[prior.source][group->suite];
+	double doubt = fmax(prior.seconds, SHORTEST);
+
+	if (file->finished.count < CLASS_PRIOR)
+		return -1;
+	return prior.seconds * (file->actual + doubt) / (file->finished.sum + doubt);
+}
+
+void eta_close_lone_test(struct eta *eta, int index, struct eta_prior prior, double seconds)
+{
+	double if_shared = seconds_if_shared(eta, &eta->groups[index], prior);
+	bool can_compare = seconds >= 0 && if_shared >= 0;
+
+	if (can_compare) {
+		eta->alone_seconds += seconds;
+		eta->alone_expected += if_shared;
+		eta->finished++;
+	}
+	eta_close_test(eta, index, prior, can_compare ? -1 : seconds);
+}
+
+static struct eta_prior prior_of(double history)
+{
+	return (struct eta_prior){ .source = history < 0 ? ETA_UNKNOWN : ETA_HISTORY, .seconds = (float)history };
 }
 
 int eta_add_group(struct eta *eta, int suite)
 {
 	while (eta->suite_count <= (size_t)suite)
-		(void)ARRAY_PUSH(eta->suites, eta->suite_count);
-	ARRAY_PUSH(eta->groups, eta->group_count)->suite = suite;
-	return (int)eta->group_count - 1;
+		eta_add_suite(eta, ETA_PROCESS_PER_SUITE);
+	return eta_add_class(eta);
 }
 
-static void count_open(struct eta *eta, struct eta_group *group, double history, int change)
+void eta_add_node(struct eta *eta, int group, double history)
 {
-	eta->open += change;
-	eta->suites[group->suite].open += change;
-	if (history < 0)
-		group->open_unknown += change;
-	else
-		group->open_history += change * history;
+	eta_add_test(eta, group, prior_of(history));
 }
 
-void eta_add_node(struct eta *eta, int index, double history)
+void eta_close_node(struct eta *eta, int group, double history, double seconds)
 {
-	struct eta_group *group = &eta->groups[index];
-
-	count_open(eta, group, history, +1);
-	if (history >= 0) {
-		add_sample(&group->history, history);
-		add_sample(&eta->suites[group->suite].history, history);
-	}
+	eta_close_test(eta, group, prior_of(history), seconds);
 }
 
-void eta_close_node(struct eta *eta, int index, double history, double seconds)
+void eta_close_lone_node(struct eta *eta, int group, double history, double seconds)
 {
-	struct eta_group *group = &eta->groups[index];
-	struct eta_suite *suite = &eta->suites[group->suite];
-
-	count_open(eta, group, history, -1);
-	if (seconds < 0)
-		return;
-	eta->finished++;
-	add_sample(&group->seen, seconds);
-	add_sample(&suite->seen, seconds);
-	if (history >= 0) {
-		suite->paired_count++;
-		suite->paired_seconds += seconds;
-		suite->paired_history += history;
-	}
+	eta_close_lone_test(eta, group, prior_of(history), seconds);
 }
 
 void eta_count_listed(struct eta *eta, double seconds, int change)
 {
-	eta->listed += change;
-	eta->listed_seconds += change * seconds;
+	count_open(eta, NULL, (struct eta_prior){ .source = ETA_LISTED, .seconds = (float)seconds }, change);
 }
 
 void eta_note_retry(struct eta *eta, double seconds)
@@ -95,78 +177,34 @@ void eta_drop(struct eta *eta)
 {
 	free(eta->groups);
 	free(eta->suites);
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++)
+		free(eta->priors[source]);
 	*eta = (struct eta){ 0 };
 }
 
-struct scale {
-	double ratio, uncertainty;
-};
-
-/* Each suite gets a vote that levels off, since one suite may have changed in a way that the others have not. */
-static struct scale scale_of_history(const struct eta *eta)
+/* What is known of a class's or a suite's pace: this run's tests, and the priors of its other tests. */
+static struct sample evidence(const struct sample *seen, const struct sample *priors, const double *scales)
 {
-	double votes = 0, log_sum = 0, all_history = 0, all_count = 0;
+	struct sample all = *seen;
 
-	for (size_t i = 0; i < eta->suite_count; i++) {
-		all_history += eta->suites[i].history.sum;
-		all_count += eta->suites[i].history.count;
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++) {
+		all.count += priors[source].count;
+		all.sum += scales[source] * priors[source].sum;
+		all.squares += scales[source] * scales[source] * priors[source].squares;
 	}
-	for (size_t i = 0; i < eta->suite_count; i++) {
-		const struct eta_suite *suite = &eta->suites[i];
-		/* Quick tests say little about slow ones, so they count for less. */
-		double evidence =
-			fmin(suite->paired_count, suite->paired_history * all_count / fmax(all_history, SHORTEST) * 10);
-		double vote = evidence / (evidence + SUITE_PRIOR);
-
-		if (suite->paired_count > 0) {
-			votes += vote;
-			log_sum += vote *
-				   log(fmax(suite->paired_seconds, SHORTEST) / fmax(suite->paired_history, SHORTEST));
-		}
-	}
-	return (struct scale){ exp(log_sum / (votes + 0.1)), hypot(0.04, 0.13 / sqrt(votes + 0.1)) };
+	return all;
 }
 
-static double suite_scale(const struct eta_suite *suite, double run_scale)
+/* The parts of a forecast err independently, so its range is narrower than the sum of theirs. */
+static void add_estimate(struct forecast *forecast, struct estimate part, struct reach reach)
 {
-	double prior = SUITE_PRIOR * fmax(suite->history.sum / fmax(suite->history.count, 1), SHORTEST);
+	double down = hypot(forecast->point - forecast->fast, part.seconds * expm1(-reach.down * part.log_deviation));
+	double up =
+		hypot(forecast->conservative - forecast->point, part.seconds * expm1(reach.up * part.log_deviation));
 
-	return (suite->paired_seconds + run_scale * prior) / (suite->paired_history + prior);
-}
-
-/* What is known of a class's or a suite's pace: this run's tests, and the history of its other tests. */
-static struct sample evidence(const struct sample *seen, const struct sample *history, double scale)
-{
-	return (struct sample){ .count = seen->count + history->count,
-				.sum = seen->sum + scale * history->sum,
-				.squares = seen->squares + scale * scale * history->squares };
-}
-
-void eta_close_lone_node(struct eta *eta, int index, double history, double seconds)
-{
-	const struct eta_group *group = &eta->groups[index];
-	const struct eta_suite *suite = &eta->suites[group->suite];
-	const struct sample *on_shared_gpu = group->seen.count > 0 ? &group->seen : &suite->seen;
-	bool can_compare = seconds >= 0 && (history >= 0 ? suite->paired_count : on_shared_gpu->count) >= CLASS_PRIOR;
-
-	if (can_compare) {
-		eta->alone_seconds += seconds;
-		eta->alone_expected +=
-			history >= 0 ? history * suite_scale(suite, 1) : on_shared_gpu->sum / on_shared_gpu->count;
-		eta->finished++;
-	}
-	eta_close_node(eta, index, history, can_compare ? -1 : seconds);
-}
-
-struct estimate {
-	double seconds, log_deviation;
-};
-
-static void add_estimate(struct forecast *forecast, struct estimate part)
-{
-	forecast->fast += part.seconds * exp(-DEVIATIONS_DOWN * part.log_deviation);
 	forecast->point += part.seconds;
-	forecast->conservative += part.seconds * exp(DEVIATIONS_UP * part.log_deviation);
+	forecast->fast = forecast->point - down;
+	forecast->conservative = forecast->point + up;
 }
 
 /* Sums over suites, each weighted by what its size alone says of its time. */
@@ -186,13 +224,14 @@ static void add_suite(struct suite_sums *sums, double nodes, double pace)
 }
 
 /* Estimates the suites of which nothing is known from the other suites. */
-static struct estimate estimate_unseen(const struct eta *eta, double scale, double start_cost, int *nodes)
+static struct estimate estimate_unseen(const struct eta *eta, const double *scales, double start_cost, int *nodes)
 {
 	struct suite_sums known = { 0 }, unseen = { 0 };
+	double new_processes = 0;
 
 	for (size_t i = 0; i < eta->suite_count; i++) {
 		const struct eta_suite *suite = &eta->suites[i];
-		struct sample pace = evidence(&suite->seen, &suite->history, scale);
+		struct sample pace = evidence(&suite->seen, suite->priors, scales);
 
 		if (pace.count > 0) {
 			/* The pace of a few tests is extended only to a limited number of others. */
@@ -201,6 +240,7 @@ static struct estimate estimate_unseen(const struct eta *eta, double scale, doub
 		} else if (suite->open) {
 			*nodes += suite->open;
 			add_suite(&unseen, suite->open, 0);
+			new_processes += suite->process != ETA_PROCESS_PER_SESSION;
 		}
 	}
 	if (!*nodes || known.count == 0 ||
@@ -215,22 +255,22 @@ static struct estimate estimate_unseen(const struct eta *eta, double scale, doub
 	double of_size =
 		GROWTH_DEVIATION * log(unseen.weight_squares / unseen.weight / (known.weight_squares / known.weight));
 	/* Where imports are slow, a suite's first calls are slow too, which the suites so far may not have shown. */
-	double seconds = rate * unseen.weight + unseen.count * start_cost * SUITES_FOR_A_BASIS / (known.count + 1);
+	double seconds = rate * unseen.weight + new_processes * start_cost * SUITES_FOR_A_BASIS / (known.count + 1);
 
 	return (struct estimate){ seconds * exp((of_known - of_unseen) / 2),
 				  sqrt(of_known + of_unseen + of_size * of_size) };
 }
 
-/* Estimates the tests without a history from the other tests of their class and suite. */
-static struct estimate estimate_by_suite(const struct eta *eta, double scale, int *nodes)
+/* Estimates the tests without a prior from the other tests of their class and suite. */
+static struct estimate estimate_by_suite(const struct eta *eta, const double *scales, int *nodes)
 {
 	double seconds = 0, variance = 0;
 
 	for (size_t i = 0; i < eta->group_count; i++) {
 		const struct eta_group *group = &eta->groups[i];
 		const struct eta_suite *suite = &eta->suites[group->suite];
-		struct sample own = evidence(&group->seen, &group->history, scale),
-			      all = evidence(&suite->seen, &suite->history, scale);
+		struct sample own = evidence(&group->seen, group->priors, scales),
+			      all = evidence(&suite->seen, suite->priors, scales);
 
 		if (!group->open_unknown || all.count == 0)
 			continue;
@@ -246,24 +286,40 @@ static struct estimate estimate_by_suite(const struct eta *eta, double scale, in
 	return (struct estimate){ seconds, seconds > 0 ? sqrt(log1p(variance / (seconds * seconds))) : 0 };
 }
 
-static struct estimate estimate_by_history(const struct eta *eta, struct scale scale, int nodes)
+static struct estimate estimate_starts(const struct eta *eta, const struct eta_conditions *conditions)
 {
-	double seconds = 0;
+	double batches = 0, has_session = 0;
 
-	for (size_t i = 0; i < eta->group_count; i++)
-		seconds += fmax(eta->groups[i].open_history, 0) *
-			   suite_scale(&eta->suites[eta->groups[i].suite], scale.ratio);
-	return (struct estimate){ seconds, hypot(scale.uncertainty, 0.3 / sqrt(nodes + 1.0)) };
+	ARRAY_EACH(suite, eta->suites, eta->suite_count) {
+		if (suite->process == ETA_PROCESS_PER_TEST || suite->isolated)
+			batches += suite->open;
+		else if (suite->process == ETA_PROCESS_PER_SUITE)
+			batches += ceil((double)suite->open / conditions->batch_size);
+		else if (suite->open)
+			has_session = 1;
+	}
+	batches = fmax(0, batches + has_session - conditions->slots);
+	return (struct estimate){
+		batches * conditions->start_cost + eta->open * conditions->repeat * conditions->test_cost,
+		hypot(START_DRIFT, START_DEVIATION * sqrt(1 / fmax(conditions->starts, 1) + 1 / fmax(batches, 1))),
+	};
 }
 
-static struct estimate estimate_overhead(const struct eta *eta, const struct eta_conditions *conditions)
+/* Failures come in clusters, so the retries to come are between those for each test and those for each suite so far. */
+static struct estimate estimate_retries(const struct eta *eta, const struct eta_conditions *conditions)
 {
-	double batches = 0, share = (double)eta->open / (eta->finished - eta->retries_since + SUITE_PRIOR);
+	double suites_left = 0, suites_begun = 0;
 
-	for (size_t i = 0; i < eta->suite_count; i++)
-		batches += ceil((double)eta->suites[i].open / (eta->suites[i].isolated ? 1 : conditions->batch_size));
-	batches = fmax(0, batches - conditions->slots) + share * eta->retries;
-	return (struct estimate){ batches * conditions->start_cost + share * eta->retry_seconds, 0.4 };
+	ARRAY_EACH(suite, eta->suites, eta->suite_count) {
+		suites_left += suite->open / fmax(suite->open + suite->seen.count, 1);
+		suites_begun += suite->seen.count / fmax(suite->open + suite->seen.count, 1);
+	}
+	double share = (double)eta->open / (eta->finished - eta->retries_since + SUITE_PRIOR);
+	double by_test = fmax(eta->open, 1) / (eta->finished + SUITE_PRIOR);
+	double discount = sqrt(fmin(1, fmax(suites_left, SHORTEST) / fmax(suites_begun, SHORTEST) / by_test));
+
+	return (struct estimate){ share * discount * (eta->retries * conditions->start_cost + eta->retry_seconds),
+				  hypot(0.3, 1 / sqrt(eta->retries + 1)) };
 }
 
 /* How many tests need a device to themselves, with those that will probably turn out to. */
@@ -298,8 +354,7 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 }
 
 /* Turns the seconds of work in `out` into the time that the run's slots need for it together. */
-static void divide_among_slots(const struct eta *eta, const struct eta_conditions *conditions, struct estimate overhead,
-			       struct forecast *out)
+static void divide_among_slots(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out)
 {
 	struct forecast lone =
 		conditions->shared_devices ? take_lone_work(eta, conditions, out) : (struct forecast){ 0 };
@@ -309,7 +364,8 @@ static void divide_among_slots(const struct eta *eta, const struct eta_condition
 
 	out->fast *= to_run;
 	out->point *= to_run;
-	add_estimate(out, overhead);
+	add_estimate(out, estimate_starts(eta, conditions), MEASURED);
+	add_estimate(out, estimate_retries(eta, conditions), GUESSED);
 	out->fast = fmax(0, out->fast - conditions->already_run) / most_slots + lone.fast;
 	out->point = fmax(0, out->point - conditions->already_run) / slots + lone.point;
 	out->conservative = fmax(0, out->conservative - conditions->already_run) / slots + lone.conservative;
@@ -317,26 +373,30 @@ static void divide_among_slots(const struct eta *eta, const struct eta_condition
 
 bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out)
 {
-	struct scale scale = scale_of_history(eta);
+	*out = (struct forecast){ .by_list = eta->listed };
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++) {
+		struct prior_forecast known = prior_forecast(eta->priors[source], eta->suite_count, source);
 
-	*out = (struct forecast){ .scale = scale.ratio };
-	struct estimate parts[4] = { estimate_unseen(eta, scale.ratio, conditions->start_cost, &out->by_others),
-				     estimate_by_suite(eta, scale.ratio, &out->by_suite) };
+		out->by_prior[source] = known.tests;
+		out->scales[source] = known.scale;
+		add_estimate(out, known.left, MEASURED);
+	}
+	struct estimate unseen = estimate_unseen(eta, out->scales, conditions->start_cost, &out->by_others);
 
-	out->by_history = eta->open - out->by_suite - out->by_others;
-	out->by_list = eta->listed;
-	if (parts[0].seconds == 0) {
+	if (unseen.seconds == 0) {
 		out->left_out = out->by_others;
 		out->by_others = 0;
 	}
 	/* The listed tests are a basis only if the others, at a second each, would not change much. */
 	if (out->left_out && out->left_out > eta->listed_seconds / 2)
 		return false;
-	parts[3] = (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION };
-	parts[2] = estimate_by_history(eta, scale, out->by_history);
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		add_estimate(out, (struct estimate){ parts[i].seconds * conditions->repeat, parts[i].log_deviation });
-	divide_among_slots(eta, conditions, estimate_overhead(eta, conditions), out);
+	add_estimate(out, unseen, GUESSED);
+	add_estimate(out, estimate_by_suite(eta, out->scales, &out->by_suite), GUESSED);
+	add_estimate(out, (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION }, GUESSED);
+	out->fast *= conditions->repeat;
+	out->point *= conditions->repeat;
+	out->conservative *= conditions->repeat;
+	divide_among_slots(eta, conditions, out);
 	out->confidence = out->conservative <= 1.6 * out->fast ? CONFIDENCE_HIGH
 			  : out->conservative <= 3 * out->fast ? CONFIDENCE_MEDIUM
 							       : CONFIDENCE_LOW;

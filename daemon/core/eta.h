@@ -1,58 +1,63 @@
 /*
  * eta.h - how much active time a run still needs.
  *
- * A test is forecast from its own history, scaled by how this run compares; failing that from its class, then its
- * suite, then from the spread of the other suites. docs/reference/performance.md has the backtest.
+ * A test is forecast from a duration that was known beforehand (eta_prior.h); failing that from its class, then its
+ * suite, then from the spread of the other suites. A suite is a file here, even where many files share a process.
+ * docs/reference/performance.md has the backtest.
  */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
-/* Durations, summed for their mean and variance. */
-struct sample {
-	double count, sum, squares;
-};
+#include "daemon/core/eta_prior.h"
 
 struct eta_group {
 	int suite;
-	double open_history; /* seconds, of the open tests that have a history */
 	int open_unknown;
-	struct sample seen, history;
+	struct sample seen, priors[ETA_SCALED_SOURCES];
 };
+
+/* What shares a process with a suite's tests. */
+enum eta_process { ETA_PROCESS_PER_SUITE, ETA_PROCESS_PER_TEST, ETA_PROCESS_PER_SESSION };
 
 struct eta_suite {
 	int open;
-	bool isolated; /* each test has a process of its own */
-	struct sample seen, history;
-	double paired_count, paired_seconds, paired_history; /* of the finished tests that have a history */
+	enum eta_process process;
+	bool isolated; /* the same as ETA_PROCESS_PER_TEST */
+	struct sample seen, priors[ETA_SCALED_SOURCES];
 };
 
 struct eta {
 	struct eta_group *groups; /* one for each class of tests */
 	struct eta_suite *suites;
+	struct file_priors *priors[ETA_SCALED_SOURCES]; /* each is parallel to `suites` */
 	size_t group_count, suite_count;
 	int open, finished;
 	double retry_seconds, retries;
 	int retries_since; /* the value of `finished` when the count of retries began */
 	double voids_on_shared_gpu;
 	double alone_seconds, alone_expected; /* of tests that had a shared device to themselves */
-	int listed;                           /* open tests that are in no group */
+	int listed;                           /* open tests of ETA_LISTED, which `open` leaves out */
 	double listed_seconds;
 };
 
-int eta_add_group(struct eta *eta, int suite);
+void eta_add_suite(struct eta *eta, enum eta_process process);
 
-/* `history` is below 0 for a test that has none. */
-void eta_add_node(struct eta *eta, int group, double history);
+/* Adds a class to the last suite, and returns its index. */
+int eta_add_class(struct eta *eta);
+void eta_add_test(struct eta *eta, int group, struct eta_prior prior);
 
 /* `seconds` is below 0 if the test closes without having run. */
-void eta_close_node(struct eta *eta, int group, double history, double seconds);
+void eta_close_test(struct eta *eta, int group, struct eta_prior prior, double seconds);
 
 /* The same for one that had a shared device to itself, and so may have been quicker than the others. */
-void eta_close_lone_node(struct eta *eta, int group, double history, double seconds);
+void eta_close_lone_test(struct eta *eta, int group, struct eta_prior prior, double seconds);
 
-/* Adds a test that the project lists as slow, or closes it if `change` is -1. It does not affect its suite's pace. */
+/* These take a test's history alone, which is below 0 if it has none. */
+int eta_add_group(struct eta *eta, int suite);
+void eta_add_node(struct eta *eta, int group, double history);
+void eta_close_node(struct eta *eta, int group, double history, double seconds);
+void eta_close_lone_node(struct eta *eta, int group, double history, double seconds);
 void eta_count_listed(struct eta *eta, double seconds, int change);
 
 /* An attempt has ended without giving its test a verdict. */
@@ -70,6 +75,8 @@ struct eta_conditions {
 	int serial, alone;  /* open tests that need a device to themselves; `alone` also a process each */
 	int pending;        /* open tests that have run, and wait only for a check or a sample */
 	double start_cost;  /* what a slot loses between batches */
+	int starts;         /* how many batches `start_cost` was measured on */
+	double test_cost;   /* what a slot loses between two tests of a batch */
 	double already_run; /* of the tests that are running, up to what each was expected to take */
 };
 
@@ -78,8 +85,9 @@ enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
 struct forecast {
 	double fast, point, conservative;
 	enum confidence confidence;
-	int by_history, by_list, by_suite, by_others, left_out; /* open tests, by what their forecast rests on */
-	double scale;                                           /* this run against the history */
+	/* The open tests, by what their forecast rests on. */
+	int by_prior[ETA_SCALED_SOURCES], by_list, by_suite, by_others, left_out;
+	double scales[ETA_SCALED_SOURCES]; /* this run against the priors */
 };
 
 /* A forecast, and the times at which its fast, point and conservative estimates end, given the run's windows. */

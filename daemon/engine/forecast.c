@@ -11,15 +11,20 @@
 
 /* A forecast is logged after each 5% of the tests, but within these gaps in seconds. */
 static const double FRESH = 0.2, SHORTEST_GAP = 2, LONGEST_GAP = 600, SHARE_BETWEEN = 0.05;
+/* What a slot loses beyond this for each test is no routine cost, but an attempt that hung or crashed. */
+static const double MOST_TEST_COST = 0.05;
+/* The cost is spread over this many more tests, since the first ones of a run bear costs that do not recur. */
+enum { TEST_COST_PRIOR = 20 };
 
 struct forecaster {
 	struct dated_forecast latest;
 	bool has_one;
 	double made_at, logged_at, logged_share;
-	double discovery_seconds; /* the slots' seconds before the first batch, which will not recur */
+	/* The slots' seconds before the first batch of this daemon, which say nothing of what is to come. */
+	double earlier_between_batches, earlier_in_batches;
 };
 
-static double seconds_between_tests(const struct run *run)
+static double seconds_between_batches(const struct run *run)
 {
 	return run->record.slot_seconds[ACTIVITY_STARTUP] + run->record.slot_seconds[ACTIVITY_CHECKS];
 }
@@ -54,16 +59,34 @@ static double jobs_at_once(const struct run *run, int held_gpus)
 	return demand_jobs_at_once(queue, lacks_gpus ? held_gpus : run->record.placement.wanted, run->pace.start_cost);
 }
 
+/* Spares may hide the time that a process takes to start, so that counts only until the slots' losses are known. */
+static double start_cost_of(const struct run *run)
+{
+	double lost = fmax(0, seconds_between_batches(run) - run->forecast->earlier_between_batches);
+	double batches = run->pace.batches_begun, doubt = 1 / (batches + 1);
+
+	return (lost + doubt * run->pace.start_cost / 2) / (batches + doubt);
+}
+
+/* The time in batches that no test's duration covers. Where tests take milliseconds, it is much of the whole. */
+static double test_cost_of(const struct run *run, double in_running_tests)
+{
+	const struct queue *queue = &run->work->queue;
+	double in_batches = run->record.slot_seconds[ACTIVITY_TESTS] - run->forecast->earlier_in_batches;
+
+	return fmin(MOST_TEST_COST,
+		    fmax(0, in_batches - queue->seconds - in_running_tests) / (queue->finished + TEST_COST_PRIOR));
+}
+
 static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
-	double lost = seconds_between_tests(run) - run->forecast->discovery_seconds;
 	struct eta_conditions conditions = { .repeat = run->settings.policy.repeat,
 					     .batch_size = run->settings.batch_size,
 					     .pending = queue->pending,
-					     .start_cost = (fmax(lost, 0) + run->pace.start_cost / 2) /
-							   (run->pace.batches_begun + 1) };
-	double devices = 0;
+					     .start_cost = start_cost_of(run),
+					     .starts = run->pace.batches_begun };
+	double devices = 0, in_running_tests = 0;
 	int gpus = 0;
 
 	LIST_EACH(allocation, run->allocations) {
@@ -80,11 +103,13 @@ static struct eta_conditions conditions_of(const struct run *run)
 				continue;
 			double history = queue->nodes[batch->running].history;
 
+			in_running_tests += mono_now() - batch->running_since;
 			conditions.already_run +=
 				fmin(mono_now() - batch->running_since,
 				     history >= 0 ? history : queue_suite_pace(queue, batch->suite, 0));
 		}
 	}
+	conditions.test_cost = test_cost_of(run, in_running_tests);
 	if (devices == 0 || widths_are_mixed(run)) {
 		devices = jobs_at_once(run, gpus);
 		conditions.slots = devices * run->settings.jobs;
@@ -126,8 +151,10 @@ void forecast_advance(struct run *run)
 		run->forecast = xcalloc(1, sizeof *run->forecast);
 		run->forecast->logged_at = -INFINITY;
 	}
-	if (!run->pace.batches_begun)
-		run->forecast->discovery_seconds = seconds_between_tests(run);
+	if (!run->pace.batches_begun) {
+		run->forecast->earlier_between_batches = seconds_between_batches(run);
+		run->forecast->earlier_in_batches = run->record.slot_seconds[ACTIVITY_TESTS];
+	}
 	if (!run->work || !active_interval_is_open(run) || !run->work->total)
 		return;
 	double since = mono_now() - run->forecast->logged_at,

@@ -2,11 +2,17 @@
 
 static char *describe_basis(const struct forecast *forecast)
 {
+	static const char *const sources[ETA_SCALED_SOURCES] = {
+		[ETA_HISTORY] = "their own history",
+		[ETA_GIVEN_TEST] = "--durations",
+		[ETA_GIVEN_FILE] = "their file's time in --durations",
+	};
 	SCOPED(strv) struct strv parts = { 0 };
 
-	if (forecast->by_history)
-		strv_push_owned(&parts,
-				xasprintf("%d from their own history (x%.2f)", forecast->by_history, forecast->scale));
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++)
+		if (forecast->by_prior[source])
+			strv_push_owned(&parts, xasprintf("%d from %s (x%.2f)", forecast->by_prior[source],
+							  sources[source], forecast->scales[source]));
 	if (forecast->by_list)
 		strv_push_owned(&parts, xasprintf("%d from slow_tests.json", forecast->by_list));
 	if (forecast->by_suite)

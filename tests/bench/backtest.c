@@ -16,7 +16,8 @@ static const double TIMEOUT = 300, START_COST = 8, SKIP_SHARE = 0.18, FAILURE_SH
 struct step {
 	enum { NODE, START, RETRY } kind;
 	int suite, class;
-	double seconds, history;
+	double seconds, history; /* `history` is below 0 if there is none */
+	struct eta_prior prior;
 };
 
 struct campaign {
@@ -84,12 +85,13 @@ static void add_recorded_suite(struct campaign *campaign, const struct strv *lin
 			continue;
 		campaign->classes++;
 		strv_split(&words, strchr(line, ' '), " ");
-		STRV_EACH(word, &words)
-			add_step(campaign,
-				 *word == 's'   ? START
-				 : *word == 'r' ? RETRY
-						: NODE,
-				 strtod(word + strspn(word, "sr"), NULL) / 1000, -1);
+		STRV_EACH(word, &words) {
+			const char *history = strchr(word, '/');
+			int kind = *word == 's' ? START : *word == 'r' ? RETRY : NODE;
+
+			add_step(campaign, kind, strtod(word + strspn(word, "sr"), NULL) / 1000,
+				 history ? strtod(history + 1, NULL) / 1000 : -1);
+		}
 	}
 }
 
@@ -98,9 +100,13 @@ static void record(struct series *series, double value)
 	*ARRAY_PUSH(series->values, series->count) = value;
 }
 
-static void judge(const struct eta *eta, double start_cost, double elapsed, double total, struct score *score)
+static void judge(const struct eta *eta, const struct sample *starts, double elapsed, double total, struct score *score)
 {
-	struct eta_conditions conditions = { .slots = 1, .repeat = 1, .batch_size = 1 << 30, .start_cost = start_cost };
+	struct eta_conditions conditions = { .slots = 1,
+					     .repeat = 1,
+					     .batch_size = 1 << 30,
+					     .start_cost = starts->sum / fmax(starts->count, 1),
+					     .starts = (int)starts->count };
 	struct forecast forecast;
 	double truth = total - elapsed;
 
@@ -116,31 +122,59 @@ static void judge(const struct eta *eta, double start_cost, double elapsed, doub
 	score->held += forecast.fast <= truth && truth <= forecast.conservative;
 }
 
-static void replay(const struct campaign *campaign, bool with_history, struct score *score)
+/* Gives the tests of one suite their priors, and adds them. Returns the first step of the next suite. */
+static struct step *add_suite(struct eta *eta, struct step *first, const struct step *end, enum eta_source source)
+{
+	struct step *next = first;
+	double tests = 0, history = 0;
+	bool has_process = false, has_history = false;
+
+	for (; next < end && next->suite == first->suite; next++) {
+		tests += next->kind == NODE;
+		history += fmax(next->history, 0);
+		has_history |= next->history >= 0;
+		has_process |= next->kind == START;
+	}
+	eta_add_suite(eta, has_process ? ETA_PROCESS_PER_SUITE : ETA_PROCESS_PER_SESSION);
+	for (struct step *step = first; step < next; step++) {
+		if (step->kind != NODE)
+			continue;
+		while (eta->group_count <= (size_t)step->class)
+			eta_add_class(eta);
+		if (source == ETA_GIVEN_FILE && has_history)
+			step->prior = (struct eta_prior){ .source = source, .seconds = (float)(history / tests) };
+		else
+			step->prior = (struct eta_prior){ .source = step->history < 0 ? ETA_UNKNOWN : source,
+							  .seconds = (float)step->history };
+		eta_add_test(eta, step->class, step->prior);
+	}
+	return next;
+}
+
+/* `source` is what the steps' history is taken for. */
+static void replay(const struct campaign *campaign, enum eta_source source, struct score *score)
 {
 	SCOPED(eta) struct eta eta = { 0 };
 	const struct step *end = campaign->steps + campaign->count;
-	double elapsed = 0, starts = 0, start_seconds = 0;
+	struct sample starts = { 0 };
+	double elapsed = 0;
 	int checkpoint = 1;
 
-	for (const struct step *step = campaign->steps; step < end; step++) {
-		while (step->kind == NODE && eta.group_count <= (size_t)step->class)
-			eta_add_group(&eta, step->suite);
-		if (step->kind == NODE)
-			eta_add_node(&eta, step->class, with_history ? step->history : -1);
-	}
+	for (struct step *step = campaign->steps; step < end;)
+		step = add_suite(&eta, step, end, source);
 	for (const struct step *step = campaign->steps; step < end; step++) {
 		for (; checkpoint < CHECKPOINTS && elapsed + step->seconds > campaign->total * checkpoint / CHECKPOINTS;
 		     checkpoint++)
-			judge(&eta, start_seconds / fmax(starts, 1), elapsed, campaign->total, score);
+			judge(&eta, &starts, elapsed, campaign->total, score);
 		elapsed += step->seconds;
-		starts += step->kind == START;
-		if (step->kind == START)
-			start_seconds += step->seconds;
-		else if (step->kind == RETRY)
+		if (step->kind == START) {
+			starts.count++;
+			starts.sum += step->seconds;
+		} else if (step->kind == RETRY) {
 			eta_note_retry(&eta, step->seconds);
-		else
-			eta_close_node(&eta, step->class, with_history ? step->history : -1, step->seconds);
+		} else {
+			eta_close_test(&eta, step->class, step->prior, step->seconds);
+		}
 	}
 }
 
@@ -160,18 +194,23 @@ static double median_percent(struct series *series)
 	return 100 * values[series->count / 2];
 }
 
+/* The most that a median may be, in percent. */
+struct targets {
+	double late_error, width;
+};
+
 /* Returns whether the targets are met. */
-static bool report(struct score *score, const char *what, double most_late_error)
+static bool report(struct score *score, const char *what, struct targets targets)
 {
 	double forecasts = (double)score->error.count, held = 100 * score->held / forecasts;
 	double error = median_percent(&score->error), late_error = median_percent(&score->late_error);
-	double naive_error = median_percent(&score->naive_error);
-	bool met = held >= 80 && late_error < most_late_error;
+	double naive_error = median_percent(&score->naive_error), width = median_percent(&score->width);
+	bool met = held >= 80 && late_error < targets.late_error && width < targets.width;
 
-	printf("ETA, %s: median error %.1f%% of the total (%.1f%% from 10%% on; mean x nodes left: %.1f%%); "
+	printf("ETA, %s: median error %.1f%% of the total (%.1f%% from 10%% on; mean x tests left: %.1f%%); "
 	       "the range holds the truth in %.1f%% of forecasts, and is %.0f%% of the time left wide; "
 	       "no basis at %.0f%% of checkpoints: %s\n",
-	       what, error, late_error, naive_error, held, median_percent(&score->width),
+	       what, error, late_error, naive_error, held, width,
 	       100 * score->without_basis / (forecasts + score->without_basis), met ? "met" : "MISSED");
 	return met;
 }
@@ -200,24 +239,38 @@ static bool test_simulated(const char *path)
 		STRV_EACH(line, &sizes)
 			if (str_to_long(line, &size) && size)
 				invent_suite(&campaign, size);
-		replay(&campaign, true, &with);
-		replay(&campaign, false, &without);
+		replay(&campaign, ETA_HISTORY, &with);
+		replay(&campaign, ETA_UNKNOWN, &without);
 		free(campaign.steps);
 	}
-	return report(&with, "simulated, with history", 5) + report(&without, "simulated, without", 15) == 2;
+	bool met = report(&with, "simulated, with history", (struct targets){ .late_error = 5, .width = 60 });
+
+	return report(&without, "simulated, without", (struct targets){ .late_error = 15, .width = INFINITY }) && met;
 }
 
-static bool test_recorded(const char *path)
+static bool test_recorded(const char *path, enum eta_source source)
 {
+	static const char *const names[] = { [ETA_HISTORY] = "with history",
+					     [ETA_GIVEN_TEST] = "with durations by test",
+					     [ETA_GIVEN_FILE] = "with durations by file",
+					     [ETA_UNKNOWN] = "with nothing" };
+	SCOPED(str) char *what = xasprintf("%s, %s", path, names[source]);
 	SCOPED(strv) struct strv lines = { 0 };
 	SCOPED(mem) long *order = NULL;
 	size_t suites = 0;
 	struct score score = { 0 };
+	bool has_history = false;
 
 	read_lines(path, &lines);
-	STRV_EACH(line, &lines)
-		if (*line != '#' && strtol(line, NULL, 10) == (long)suites)
+	STRV_EACH(line, &lines) {
+		if (*line == '#')
+			continue;
+		has_history |= strchr(line, '/') != NULL;
+		if (strtol(line, NULL, 10) == (long)suites)
 			*ARRAY_PUSH(order, suites) = strtol(line, NULL, 10);
+	}
+	if (source != ETA_UNKNOWN && !has_history)
+		return true;
 	srand48(1);
 	for (int round = 0; round < ORDERS; round++) {
 		struct campaign campaign = { 0 };
@@ -229,17 +282,21 @@ static bool test_recorded(const char *path)
 			order[other] = order[i];
 			add_recorded_suite(&campaign, &lines, order[i] = number);
 		}
-		replay(&campaign, false, &score);
+		replay(&campaign, source, &score);
 		free(campaign.steps);
 	}
-	return report(&score, path, INFINITY);
+	return report(&score, what,
+		      (struct targets){ .late_error = INFINITY, .width = source == ETA_UNKNOWN ? INFINITY : 60 });
 }
 
 int main(int argc, char **argv)
 {
 	bool met = test_simulated(argv[1]);
 
-	for (int i = 2; i < argc; i++)
-		met &= test_recorded(argv[i]);
+	for (int i = 2; i < argc; i++) {
+		met &= test_recorded(argv[i], ETA_UNKNOWN);
+		met &= test_recorded(argv[i], ETA_GIVEN_TEST);
+		met &= test_recorded(argv[i], ETA_GIVEN_FILE);
+	}
 	return !met;
 }

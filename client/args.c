@@ -18,6 +18,8 @@ void invocation_drop(struct invocation *call)
 	strv_drop(&call->spooled);
 	cJSON_Delete(call->params);
 	cJSON_Delete(call->local);
+	free(call->spec_name);
+	spec_entries_drop(&call->from_spec);
 }
 
 /* The daemon cannot open our stdin, or the pipe of a process substitution, so it gets a copy. */
@@ -165,14 +167,20 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	call->json = json_bool(call->local, "json");
 	if (!(call->params = params_normalize(command, given, cwd, e)))
 		return -1;
+	SCOPED(json) cJSON *typed_local = json_copy(call->local);
+
 	if (spec_file_apply(call, cwd, e) < 0)
 		return -1;
 	SCOPED(json) cJSON *in_force = json_copy(call->params);
 
 	/* The daemon refuses options that would do nothing, but it is not sent the local ones. */
 	json_merge(in_force, call->local);
-	if (conditions_check(command->name, call->local, in_force, e) < 0)
+	if (conditions_check(command->name, typed_local, in_force, e) < 0)
 		return -1;
+	/* A spec that is written to a file is meant to be committed, where its origins would soon be out of date. */
+	if (command_find_option(command, "origins") && json_get(call->local, "output") &&
+	    !json_get(call->params, "origins"))
+		json_set_bool(call->params, "origins", false);
 	if (command->takes_environment) {
 		json_set(call->params, "environment", describe_environment());
 		json_set_str(call->params, "cwd", cwd);

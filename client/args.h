@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/commands.h"
+#include "proto/spec_entries.h"
 
 struct invocation {
 	const struct command *command;
@@ -9,6 +10,8 @@ struct invocation {
 	cJSON *local;  /* The options that the client acts on itself. */
 	bool json;
 	struct strv spooled; /* Temporary copies of the pipes that were given as files. */
+	char *spec_name;     /* The file that options were read from, or NULL. */
+	struct spec_entries from_spec;
 };
 
 /* `words` are those after the command's name. */

@@ -2,6 +2,7 @@
 #include "client/args.h"
 #include "client/daemon.h"
 #include "client/help.h"
+#include "client/spec_file.h"
 
 static void offer(const char *typed, const char *candidate)
 {
@@ -23,6 +24,14 @@ static void offer_campaigns(const char *typed)
 	}
 }
 
+static void offer_profiles(const char *typed)
+{
+	SCOPED(strv) struct strv names = spec_file_profiles(".");
+
+	STRV_EACH(name, &names)
+		offer(typed, name);
+}
+
 static void offer_values(const struct option *option, const char *typed)
 {
 	SCOPED(strv) struct strv choices = { 0 };
@@ -32,6 +41,8 @@ static void offer_values(const struct option *option, const char *typed)
 		offer(typed, choice);
 	if (option->type == ARG_CAMPAIGN)
 		offer_campaigns(typed);
+	else if (option->id == OPT_profile)
+		offer_profiles(typed);
 	else if (option->id == OPT_dir)
 		puts(":folders");
 	else if (option->type == ARG_PATH || option->type == ARG_INPUT || option->type == ARG_TESTS ||

@@ -4,6 +4,7 @@
 #include "client/actions.h"
 #include "client/help.h"
 #include "client/screen.h"
+#include "client/spec_file.h"
 #include "proto/version.h"
 
 #define HELP_ALL "--help-all|--help_all"
@@ -42,6 +43,7 @@ static int run_command(const char *name, char **words)
 
 	if (code >= 0)
 		return code;
+	spec_file_locate_error(&call, &e);
 	tell("%s", e.msg);
 	return e.kind;
 }

@@ -1,285 +1,286 @@
 #include "client/spec_file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "client/screen.h"
+#include "client/spec_paths.h"
 #include "common/fs.h"
 #include "common/textfile.h"
 #include "proto/conditions.h"
-#include "proto/jsonfile.h"
 #include "proto/limits.h"
-#include "proto/params.h"
+#include "proto/spec_text.h"
 
-static const char DIR_MARK[] = "${dir}";
+#define PROJECT_FILES "campaign.yaml|campaign.yml"
 
-/* It frees `text`. */
-static void replace_text(cJSON *value, char *text)
+enum { MOST_LINES_OF_AN_OPTION = 8 };
+
+/* Sets *path to the nearest campaign.yaml from `dir` up to the root of its repository, if there is one. */
+static int find_project_file(const char *dir, char **path, struct err *e)
 {
-	cJSON_SetValuestring(value, text);
-	free(text);
-}
+	SCOPED(str) char *folder = realpath(dir, NULL);
+	SCOPED(str) char *root = folder ? checkout_of(folder) : NULL;
 
-/* The command line wins, except that its variables and exclusions come on top of the file's. */
-static void merge_over(cJSON *spec, const cJSON *params)
-{
-	JSON_EACH(param, params) {
-		if (!(option_of_key(param->string)->flags & APPENDS_TO_FILE)) {
-			json_set(spec, param->string, json_copy(param));
-			continue;
+	for (; folder; str_assign_owned(&folder, path_absolute(folder, ".."))) {
+		PIECE_EACH(name, PROJECT_FILES, "|") {
+			SCOPED(str) char *candidate = path_absolute(folder, name);
+
+			if (lstat(candidate, &(struct stat){ 0 }) < 0)
+				continue;
+			if (*path)
+				return err_input(e, "%s has both campaign.yaml and campaign.yml: keep one", folder);
+			str_assign(path, candidate);
 		}
-		JSON_EACH(entry, param)
-			cJSON_AddItemToArray(json_array_at(spec, param->string), json_copy(entry));
+		if (*path || str_equal(folder, root))
+			break;
 	}
-}
-
-/* A spec may give "env" as an object, in which null unsets a variable. This turns it into the usual lists. */
-static void accept_env_object(cJSON *spec)
-{
-	SCOPED(json) cJSON *variables = cJSON_IsObject(option_value(spec, OPT_env))
-						? cJSON_DetachItemFromObjectCaseSensitive(spec, KEY_OF(OPT_env))
-						: NULL;
-
-	JSON_EACH(variable, variables) {
-		SCOPED(str) char *printed = json_text(variable);
-		SCOPED(str) char *assignment = xasprintf("%s=%s", variable->string,
-							 cJSON_IsString(variable) ? variable->valuestring : printed);
-
-		json_push_str(json_array_at(spec, KEY_OF(cJSON_IsNull(variable) ? OPT_unset : OPT_env)),
-			      cJSON_IsNull(variable) ? variable->string : assignment);
-	}
-}
-
-static void expand_dir_marks(cJSON *value, const char *dir)
-{
-	struct buf text = { 0 };
-	const char *at = value->valuestring;
-
-	for (const char *mark; (mark = strstr(at, DIR_MARK)); at = mark + strlen(DIR_MARK))
-		buf_printf(&text, "%.*s%s", (int)(mark - at), at, dir);
-	buf_puts(&text, at);
-	replace_text(value, buf_take(&text));
-}
-
-/* A spec without a dir is for the current folder, unless the tests that it names are in its own folder. */
-static bool names_tests_in(const cJSON *spec, const char *folder)
-{
-	const cJSON *tests = option_value(spec, option_value(spec, OPT_gtest) ? OPT_gtest : OPT_paths);
-	const char *first = cJSON_GetStringValue(cJSON_IsArray(tests) ? tests->child : tests);
-
-	if (!folder || !first || *first == '/')
-		return false;
-	SCOPED(str) char *file = xstrndup(first, strcspn(first, ":"));
-	SCOPED(str) char *path = path_absolute(folder, file);
-
-	return fs_exists(path);
-}
-
-/* Resolves what params_normalize does not know to be a path. The dir of the command line wins over the spec's. */
-static void resolve_paths(cJSON *spec, const char *folder, const char *chosen_dir, const char *cwd)
-{
-	if (!option_value(spec, OPT_dir) && names_tests_in(spec, folder))
-		option_put(spec, OPT_dir, cJSON_CreateString(folder));
-	SCOPED(str) char *own_dir =
-		option_text(spec, OPT_dir) ? path_absolute(str_or(folder, "/"), option_text(spec, OPT_dir)) : NULL;
-	const char *dir = str_or(chosen_dir, str_or(own_dir, str_or(cwd, ".")));
-	cJSON *python = option_value(spec, OPT_python);
-
-	JSON_EACH(param, spec)
-		VALUE_EACH(value, param)
-			if (cJSON_IsString(value))
-				expand_dir_marks(value, dir);
-	if (folder && cJSON_IsString(python) && strchr(python->valuestring, '/'))
-		replace_text(python, path_absolute(folder, python->valuestring));
+	return 0;
 }
 
 /*
- * Tells the daemon which options came from the file, since it records each one's origin. A spec serves many command
- * lines, so an option that this one has no use for is dropped with a warning, and not refused.
+ * The file can name commands, and nobody has asked for it, so it has to be the user's own. So has a link to it. The
+ * owner is taken from the open file, since in a shared folder the name may have been given to another by then.
  */
-static void mark_options_from_file(struct invocation *call, const cJSON *typed, const char *path)
+static int read_own_file(const char *path, struct buf *text, struct err *e)
 {
-	SCOPED(json) cJSON *in_force = json_copy(call->params);
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int failure = errno;
+	struct stat link, file;
 
-	JSON_EACH(param, in_force) {
-		const char *advice = conditions_why_idle(call->command->name, param->string, in_force);
+	if (lstat(path, &link) < 0 || fd < 0 || fstat(fd, &file) < 0)
+		return err_input(e, "cannot read %s: %s; --no-spec runs without it", path,
+				 strerror(fd < 0 ? failure : errno));
+	uid_t owner = link.st_uid == geteuid() ? file.st_uid : link.st_uid;
 
-		if (json_get(typed, param->string))
+	if (owner != geteuid())
+		return err_input(
+			e,
+			"%s is owned by another user (uid %u; you are %u), and could run commands as you. If you trust "
+			"it, as in a container with a mounted checkout, name it with --spec %s; --no-spec runs without it",
+			path, owner, geteuid(), path);
+	if (!S_ISREG(file.st_mode))
+		return err_input(e, "cannot read %s: it is not a file; --no-spec runs without it", path);
+	if (fd_read_all(fd, MAX_JSON_FILE_BYTES, text))
+		return text_decode(text, path, e);
+	if (errno == EFBIG)
+		return err_input(e, "%s is larger than the limit of %d MiB", path, MAX_JSON_FILE_BYTES >> 20);
+	return err_input(e, "cannot read %s: %s", path, strerror(errno));
+}
+
+/* Leaves call->spec_name NULL if there is no file to read. */
+static int read_spec(struct invocation *call, const char *cwd, struct spec_text *spec, struct err *e)
+{
+	const char *named = option_text(call->local, OPT_spec), *profile = option_text(call->local, OPT_profile);
+	const char *dir = str_or(option_text(call->params, OPT_dir), cwd);
+	SCOPED(buf) struct buf text = { 0 };
+
+	if (named)
+		call->spec_name = xstrdup(strv_contains(&call->spooled, named) ? "stdin" : named);
+	else if (find_project_file(dir, &call->spec_name, e) < 0)
+		return -1;
+	if (!call->spec_name && profile)
+		return err_input(e, "--profile %s: there is no campaign.yaml in %s, or above it in a git repository",
+				 profile, dir);
+	if (!call->spec_name)
+		return 0;
+	if ((named ? textfile_read(named, MAX_JSON_FILE_BYTES, &text, e) : read_own_file(call->spec_name, &text, e)) <
+		    0 ||
+	    spec_text_parse(spec, buf_str(&text), call->spec_name, e) < 0)
+		return -1;
+	if (profile && spec_text_use_profile(spec, profile, e) < 0)
+		return err_input(e, "%s: %s", call->spec_name, e->msg);
+	return 0;
+}
+
+/*
+ * A link called campaign.yaml stands for its own folder, whereas a link to any other spec is followed. A spec that
+ * comes through a pipe has no folder, so its paths are taken from the current one.
+ */
+static char *folder_of_spec(const char *name, bool is_project_file, const char *cwd)
+{
+	if (*name != '/')
+		return xstrdup(cwd);
+	SCOPED(str) char *real = is_project_file ? NULL : realpath(name, NULL);
+	SCOPED(str) char *folder = path_absolute(str_or(real, name), "..");
+	char *real_folder = realpath(folder, NULL);
+
+	return real_folder ? real_folder : xstrdup(folder);
+}
+
+/* Adds the options of `weaker` to `options`. Where both have a list, its entries come first. */
+static void put_under(cJSON **options, cJSON *owned_weaker)
+{
+	SCOPED(json) cJSON *stronger = *options;
+
+	*options = owned_weaker;
+	JSON_EACH(param, stronger) {
+		if (!cJSON_IsArray(param) || !json_get(*options, param->string)) {
+			json_set(*options, param->string, json_copy(param));
 			continue;
-		if (advice) {
-			tell("warning: \"%s\" in %s does nothing: %s", param->string, path, advice);
-			json_remove(call->params, param->string);
-		} else if (option_of_key(param->string)->id) {
-			json_push_str(json_array_at(call->params, "from_spec"), param->string);
 		}
+		JSON_EACH(entry, param)
+			cJSON_AddItemToArray(json_get(*options, param->string), json_copy(entry));
 	}
+}
+
+/* `submit` has all the rows of options.def that `run` has, and lacks the few options of run's own. */
+static bool is_taken(const struct command *command, const struct option *option)
+{
+	return option->id || command_find_option(command, option->name);
+}
+
+/* A spec serves many command lines, so an option that this one has no use for is dropped with a warning. */
+static void drop_idle_entries(struct invocation *call, const cJSON *typed)
+{
+	SCOPED(json) cJSON *in_force = json_copy(typed);
+	const struct option *last = NULL;
+	const char *advice = NULL;
+
+	put_under(&in_force, spec_entries_to_params(&call->from_spec));
+	ARRAY_EACH(entry, call->from_spec.items, call->from_spec.count)
+		if (!is_taken(call->command, entry->option))
+			json_remove(in_force, option_key(entry->option).text);
+	ARRAY_EACH(entry, call->from_spec.items, call->from_spec.count) {
+		struct param_key key = option_key(entry->option);
+
+		if (entry->option != last) {
+			advice = is_taken(call->command, entry->option)
+					 ? conditions_why_idle(call->command->name, key.text, in_force)
+					 : "it is for 'campaign run'";
+			if (advice)
+				tell("warning: %s:%d: \"%s\" does nothing: %s", call->spec_name, entry->line,
+				     entry->option->name, advice);
+		}
+		last = entry->option;
+		if (advice)
+			cJSON_Delete(json_steal(&entry->value));
+	}
+	spec_entries_override(&call->from_spec, NULL);
+}
+
+/* Tells the daemon which options came from the file, and from which of its lines, since it records their origins. */
+static void add_origins(cJSON *params, const struct spec_entries *entries, const char *name, const cJSON *typed)
+{
+	cJSON *lines = json_array_at(params, KEY_OF(OPT_spec_lines));
+
+	OPTION_EACH(option, 0) {
+		int count = 0, last_line = 0;
+
+		ARRAY_EACH(entry, entries->items, entries->count) {
+			/* The daemon turns input-files into paths. */
+			enum option_id id = entry->option->id == OPT_input_files ? OPT_paths : entry->option->id;
+
+			if (id != option->id || entry->line == last_line || count++ > MOST_LINES_OF_AN_OPTION)
+				continue;
+			last_line = entry->line;
+			if (count <= MOST_LINES_OF_AN_OPTION)
+				json_push_format(lines, "%s=%s:%d", KEY_OF(id), name, entry->line);
+			else
+				json_push_format(lines, "%s=...", KEY_OF(id));
+		}
+		if (count)
+			json_push_str(json_array_at(params, "from_spec"), KEY_OF(option->id));
+		if (count && option_value(typed, option->id))
+			json_push_format(lines, "%s=command line", KEY_OF(option->id));
+	}
+}
+
+/* Gives each of the file's options to the daemon, or to the client if that acts on it. */
+static void add_options(struct invocation *call)
+{
+	cJSON *params = spec_entries_to_params(&call->from_spec), *local = cJSON_CreateObject();
+
+	COMMAND_OPTION_EACH(option, call->command)
+		if (option->local && json_get(params, option_key(option).text))
+			json_set(local, option_key(option).text,
+				 cJSON_DetachItemFromObjectCaseSensitive(params, option_key(option).text));
+	put_under(&call->params, params);
+	put_under(&call->local, local);
 }
 
 int spec_file_apply(struct invocation *call, const char *cwd, struct err *e)
 {
-	const char *path = option_text(call->local, OPT_spec);
+	SCOPED(spec_text) struct spec_text spec = { 0 };
+	const char *profile = option_text(call->local, OPT_profile);
 
-	if (!path)
+	if (!command_find_option(call->command, "spec") || option_value(call->params, OPT_no_spec))
 		return 0;
-	/* A spec that comes through a pipe has no folder, so its paths are taken from the current one. */
-	SCOPED(str) char *real = strv_contains(&call->spooled, path) ? NULL : realpath(path, NULL);
-	SCOPED(str) char *folder = real ? path_absolute(real, "..") : xstrdup(cwd);
-	SCOPED(buf) struct buf text = { 0 };
-	SCOPED(json) cJSON *given = textfile_read(path, MAX_JSON_FILE_BYTES, &text, e) < 0
-					    ? NULL
-					    : json_parse_file(buf_str(&text), path, e);
-
-	if (!given)
+	if (read_spec(call, str_or(cwd, "."), &spec, e) < 0)
 		return -1;
-	accept_env_object(given);
-	resolve_paths(given, folder, option_text(call->params, OPT_dir), cwd);
-	cJSON *spec = params_normalize(call->command, given, folder, e);
+	if (!call->spec_name)
+		return 0;
+	tell("using %s%s%s", call->spec_name, profile ? " with the profile " : "", str_or(profile, ""));
+	bool is_project_file = is_choice(PROJECT_FILES, basename(call->spec_name));
+	SCOPED(str) char *folder = folder_of_spec(call->spec_name, is_project_file, str_or(cwd, "/"));
+	struct spec_place place = { .name = call->spec_name, .folder = folder, .is_project_file = is_project_file };
+	SCOPED(str) char *dir = spec_paths_resolve(&spec.common, &place, call->params, str_or(cwd, "/"));
+	SCOPED(str) char *short_name =
+		*call->spec_name == '/' ? path_from(dir, call->spec_name) : xstrdup(call->spec_name);
+	SCOPED(json) cJSON *typed = json_copy(call->params);
 
-	if (!spec)
-		return err_input(e, "%s: %s", path, e->msg);
-	SCOPED(json) cJSON *typed = json_steal(&call->params);
-
-	merge_over(spec, typed);
-	call->params = spec;
-	mark_options_from_file(call, typed, path);
+	json_merge(typed, call->local);
+	call->from_spec = spec.common;
+	spec.common = (struct spec_entries){ 0 };
+	spec_entries_override(&call->from_spec, typed);
+	drop_idle_entries(call, typed);
+	add_options(call);
+	add_origins(call->params, &call->from_spec, short_name, typed);
 	return 0;
 }
 
-/* The folder that a clone copies: the git checkout that holds `dir`, or else `dir` itself. */
-static char *checkout_of(const char *dir)
+/* Whether the message has `text` as a whole: in quotes, or if it is a path also between blanks and punctuation. */
+static bool quotes(const char *message, const char *text)
 {
-	char *folder = xstrdup(dir);
+	const char *before = strchr(text, '/') ? "' " : "'", *after = strchr(text, '/') ? "' :," : "'";
 
-	for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
-		*end = '\0';
-		SCOPED(str) char *git = xasprintf("%s/.git", folder);
+	for (const char *at = message; *text && (at = strstr(at, text)); at++)
+		if ((at == message || strchr(before, at[-1])) && strchr(after, at[strlen(text)]))
+			return true;
+	return false;
+}
 
-		if (fs_exists(git))
-			return folder;
+/* Returns 2 if the message has the entry's value, 1 if it only begins with its option, and otherwise 0. */
+static int how_surely_about(const char *message, const struct spec_entry *entry, const cJSON *params)
+{
+	const char *text = cJSON_GetStringValue(entry->value), *name = entry->option->name;
+	bool names_it = str_starts(message, FORMATTED("--%s:", name)) || str_starts(message, FORMATTED("--%s ", name));
+
+	/* Many messages mention the folder, and are about something else. */
+	if (!names_it && (str_starts(message, "--") || entry->option->id == OPT_dir))
+		return 0;
+	SCOPED(str) char *file = text && entry->option->type == ARG_TESTS ? xstrndup(text, strcspn(text, ":")) : NULL;
+
+	if (text && quotes(message, str_or(file, text)))
+		return 2;
+	/* In a longer list it could be any entry, or one from the command line. */
+	return names_it && (!entry->option->many || !json_first(option_value(params, entry->option->id))->next);
+}
+
+void spec_file_locate_error(const struct invocation *call, struct err *e)
+{
+	int best = 0, line = 0;
+
+	ARRAY_EACH(entry, call->from_spec.items, call->from_spec.count) {
+		int sureness = e->kind == ERR_INPUT ? how_surely_about(e->msg, entry, call->params) : 0;
+
+		line = sureness > best ? entry->line : line;
+		best = sureness > best ? sureness : best;
 	}
-	str_assign(&folder, dir);
-	return folder;
+	if (best)
+		err_format(e, ERR_INPUT, "%s:%d: %s", call->spec_name, line, e->msg);
 }
 
-/* Returns `path` relative to `folder`. Both are absolute. */
-static char *path_from(const char *folder, const char *path)
+struct strv spec_file_profiles(const char *dir)
 {
-	SCOPED(str) char *above = xstrdup(folder);
-	struct buf relative = { 0 };
+	SCOPED(str) char *path = NULL;
+	SCOPED(buf) struct buf text = { 0 };
+	SCOPED(spec_text) struct spec_text spec = { 0 };
+	struct strv names = { 0 };
 
-	while (!path_inside(above, path)) {
-		*strrchr(above, '/') = '\0';
-		buf_puts(&relative, relative.len ? "/.." : "..");
-	}
-	const char *rest = path_inside(above, path);
-
-	buf_printf(&relative, "%s%s", relative.len && *rest ? "/" : "", relative.len ? rest : str_or(rest, "."));
-	return buf_take(&relative);
-}
-
-/*
- * The daemon has resolved the links in the project's folder, so a file that was named through one has to be compared
- * in the same way. Its last part stays as it is, since the interpreter of a virtual environment is a link.
- */
-static char *with_real_folder(const char *path)
-{
-	SCOPED(str) char *folder = path_absolute(path, "..");
-	SCOPED(str) char *real = realpath(folder, NULL);
-
-	return real ? path_absolute(real, strrchr(path, '/') + 1) : xstrdup(path);
-}
-
-static void make_relative(cJSON *value, const char *checkout, const char *folder, bool is_program)
-{
-	SCOPED(str) char *path = path_inside(checkout, value->valuestring) ? xstrdup(value->valuestring)
-									   : with_real_folder(value->valuestring);
-
-	if (!path_inside(checkout, path))
-		return;
-	SCOPED(str) char *relative = path_from(folder, path);
-
-	/* A program's name without a slash would be looked for on the PATH. */
-	replace_text(value, xasprintf("%s%s", is_program && !strchr(relative, '/') ? "./" : "", relative));
-}
-
-static bool can_be_in_a_name(char c)
-{
-	return isalnum((unsigned char)c) || c & 0x80 || (c && strchr("._-+~", c));
-}
-
-static bool begins_with_folder(const char *text, const char *folder)
-{
-	return str_starts(text, folder) && !can_be_in_a_name(text[strlen(folder)]);
-}
-
-/* Writes the project's folder as ${dir}. Otherwise a PYTHONPATH or --rootdir would make other clones test this one. */
-static void add_dir_marks(cJSON *value, const char *checkout, const char *dir)
-{
-	SCOPED(str) char *upwards = path_from(dir, checkout);
-	struct buf text = { 0 };
-
-	for (const char *start = value->valuestring, *at = start; *at;) {
-		/* The second case is a path that is joined to a short option, as in -I/path. */
-		bool may_begin = at == start || !can_be_in_a_name(at[-1]) ||
-				 (at - start >= 2 && at[-2] == '-' && (at - start == 2 || strchr(" =", at[-3])));
-
-		if (may_begin && begins_with_folder(at, dir)) {
-			buf_puts(&text, DIR_MARK);
-			at += strlen(dir);
-		} else if (may_begin && begins_with_folder(at, checkout)) {
-			buf_printf(&text, "%s/%s", DIR_MARK, upwards);
-			at += strlen(checkout);
-		} else {
-			buf_putc(&text, *at++);
-		}
-	}
-	replace_text(value, buf_take(&text));
-}
-
-static void rewrite_paths(cJSON *spec, const char *dir, const char *checkout, const char *folder)
-{
-	JSON_EACH(param, spec) {
-		const struct option *option = option_of_key(param->string);
-		bool is_program = option->flags & NAMES_PROGRAM, is_test = option->type == ARG_TESTS;
-		bool is_path = is_program ||
-			       ((option->type == ARG_PATH || option->type == ARG_INPUT) && !(option->flags & UNNAMED));
-
-		VALUE_EACH(value, param) {
-			if (!cJSON_IsString(value) || option->type == ARG_REGEX)
-				continue;
-			if (is_path && *value->valuestring == '/')
-				make_relative(value, checkout, folder, is_program);
-			else if (is_test && *value->valuestring == '/' && path_inside(dir, value->valuestring))
-				replace_text(value, path_from(dir, value->valuestring));
-			else
-				add_dir_marks(value, checkout, dir);
-		}
-	}
-}
-
-/* The folder of the file that `out` writes to; NULL for a terminal or a pipe. */
-static char *folder_of_output(FILE *out)
-{
-	SCOPED(str) char *link = xasprintf("/proc/self/fd/%d", fileno(out));
-	SCOPED(str) char *path = realpath(link, NULL);
-	struct stat info;
-
-	return path && stat(path, &info) == 0 && S_ISREG(info.st_mode) ? path_absolute(path, "..") : NULL;
-}
-
-void spec_file_make_portable(cJSON *spec, FILE *out)
-{
-	SCOPED(str) char *dir = xstrdup(option_text(spec, OPT_dir));
-
-	if (!dir || *dir != '/' || !dir[1])
-		return;
-	SCOPED(str) char *checkout = checkout_of(dir);
-	SCOPED(str) char *folder = folder_of_output(out);
-
-	if (!folder)
-		tell("its paths are right only if you save it in %s; to save it elsewhere, use --output FILE", dir);
-	/* A spec above the project's folder moves with it, as one beside a build folder does. */
-	if (!folder || path_inside(checkout, folder) || path_inside(folder, checkout))
-		rewrite_paths(spec, dir, checkout, folder ? folder : dir);
-	else
-		tell("the file is outside %s, so its paths are absolute; save it inside to share it", checkout);
+	if (find_project_file(dir, &path, IGNORE_ERROR) == 0 && path && read_own_file(path, &text, IGNORE_ERROR) == 0 &&
+	    spec_text_parse(&spec, buf_str(&text), path, IGNORE_ERROR) == 0)
+		ARRAY_EACH(profile, spec.profiles, spec.profile_count)
+			strv_push(&names, profile->name);
+	return names;
 }

@@ -39,6 +39,8 @@ struct condition {
 
 /* clang-format off */
 static const struct condition CONDITIONS[] = {
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(spec), HAS(profile) }, .with = { HAS(no_spec) },
+	  .advice = "with --no-spec no file is read; leave one of them out" },
 	{ .commands = NEW_CAMPAIGN, .options = { HAS(budget), HAS(vary), HAS(switches) }, .without = { HAS(diagnose) },
 	  .advice = "it is for a diagnosis; add --diagnose, or give it to 'campaign diagnose' later" },
 	{ .commands = NEW_CAMPAIGN, .options = { HAS(rerun_include_timeouts) }, .without = { HAS(rerun_failed) },
@@ -143,6 +145,16 @@ int conditions_check(const char *command, const cJSON *given, const cJSON *in_fo
 				 option ? option->name : param->string, advice);
 	}
 	return 0;
+}
+
+bool conditions_replaces_devices(enum option_id later, enum option_id earlier)
+{
+	if (later == OPT_cpu)
+		return earlier == OPT_num_gpus || earlier == OPT_gpu_ids || earlier == OPT_slurm ||
+		       earlier == OPT_gpus_per_job;
+	if (later == OPT_gpu_ids)
+		return earlier == OPT_num_gpus || earlier == OPT_gpu_ids || earlier == OPT_slurm || earlier == OPT_cpu;
+	return (later == OPT_num_gpus || later == OPT_slurm) && (earlier == OPT_gpu_ids || earlier == OPT_cpu);
 }
 
 bool conditions_need_campaign(const char *command)

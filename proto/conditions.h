@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "proto/options.h"
 
 /*
  * Refuses an option of `given` that would do nothing. `given` is what the user asks for now, and `in_force` is that
@@ -18,6 +18,9 @@ int conditions_check(const char *command, const cJSON *given, const cJSON *in_fo
  * do nothing, so whoever has the campaign's options calls conditions_check.
  */
 bool conditions_need_campaign(const char *command);
+
+/* Whether a later choice of devices takes the place of an earlier one, as --cpu does of --num-gpus. */
+bool conditions_replaces_devices(enum option_id later, enum option_id earlier);
 
 /* Why the option `key` would do nothing, and what to do about it; or NULL if it has an effect. */
 const char *conditions_why_idle(const char *command, const char *key, const cJSON *in_force);

@@ -154,6 +154,11 @@ static cJSON *convert(struct value v, const cJSON *given, struct err *e)
 	return json_steal(&list);
 }
 
+cJSON *params_convert(const struct option *option, const char *label, const cJSON *given, struct err *e)
+{
+	return convert_one((struct value){ .option = option, .label = label }, given, e);
+}
+
 int params_unknown_option(const struct command *command, const char *name, struct err *e)
 {
 	struct suggestion suggestion = { .word = name };
@@ -179,6 +184,8 @@ static const struct option *find_implied(const struct command *command, const ch
 		return &RUN_OPTIONS[OPT_pytest_args];
 	if (str_equal(command->name, "submit") && option_is_called(&RUN_OPTIONS[OPT_tied_to], name))
 		return &RUN_OPTIONS[OPT_tied_to];
+	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_spec_lines], name))
+		return &RUN_OPTIONS[OPT_spec_lines];
 	if (command->takes_pytest_args && option_is_called(&from_spec, name))
 		return &from_spec;
 	if (command->takes_environment && option_is_called(&environment, name))

@@ -14,6 +14,9 @@
  */
 cJSON *params_normalize(const struct command *command, const cJSON *params, const char *cwd, struct err *e);
 
+/* Does the same for one value, or one element of a list. A path must be absolute. `label` names it in an error. */
+cJSON *params_convert(const struct option *option, const char *label, const cJSON *given, struct err *e);
+
 /* Refuses params that lack what is required, or that show by themselves that one of them would do nothing. */
 int params_check_required(const struct command *command, const cJSON *params, struct err *e);
 

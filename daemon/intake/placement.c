@@ -4,22 +4,20 @@
 #include "daemon/intake/gpu_candidates.h"
 #include "daemon/intake/presets.h"
 #include "daemon/intake/settings.h"
+#include "proto/conditions.h"
 #include "proto/limits.h"
 
 void placement_override(struct run_spec *spec, const struct run_spec *given)
 {
-	bool wants_gpus = run_spec_has(given, OPT_num_gpus) || given->gpu_ids || given->slurm;
+	JSON_EACH(param, given->json) {
+		enum option_id later = option_of_key(param->string)->id;
 
-	if (given->cpu || given->gpu_ids)
-		run_spec_remove(spec, OPT_num_gpus);
-	if (given->cpu || wants_gpus)
-		run_spec_remove(spec, OPT_gpu_ids);
-	if (given->cpu || given->gpu_ids)
-		run_spec_remove(spec, OPT_slurm);
-	if (given->cpu)
-		run_spec_remove(spec, OPT_gpus_per_job);
-	if (wants_gpus)
-		run_spec_remove(spec, OPT_cpu);
+		if (!run_spec_has(given, later) || cJSON_IsFalse(param))
+			continue;
+		OPTION_EACH(option, 0)
+			if (conditions_replaces_devices(later, option->id))
+				run_spec_remove(spec, option->id);
+	}
 }
 
 static int check_count(const struct run_spec *spec, long wanted, struct err *e)

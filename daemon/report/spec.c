@@ -58,6 +58,9 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 	if (base)
 		buf_printf(&line, " %s%ld%s", str_equal(kind, "import") ? "--into " : "", json_int(run, "campaign", 0),
 			   str_equal(kind, "diagnostic") ? " --diagnostic" : "");
+	/* The line has all that a file gave, and campaign.yaml would add its lists to that once more. */
+	if (!base && option_value(options, OPT_spec_lines))
+		buf_puts(&line, " --no-spec");
 	JSON_EACH(value, options) {
 		const struct option *option = command_find_option(command, value->string);
 		unsigned flags = option_of_key(value->string)->flags;

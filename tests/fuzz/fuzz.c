@@ -33,6 +33,7 @@
 #include "proto/order.h"
 #include "proto/params.h"
 #include "proto/rpc.h"
+#include "proto/spec_text.h"
 
 static struct err e;
 
@@ -123,6 +124,21 @@ static void fuzz_idlist(struct buf *input)
 
 	if (text_decode(input, "input", &e) == 0)
 		idlist_parse(buf_str(input), "input", entries, &e);
+}
+
+static void fuzz_spec(struct buf *input)
+{
+	SCOPED(spec_text) struct spec_text spec = { 0 };
+
+	if (text_decode(input, "input", &e) < 0)
+		return;
+	if (spec_text_parse(&spec, buf_str(input), "input", &e) < 0) {
+		if (!str_starts(e.msg, "input:") || !isdigit((unsigned char)e.msg[strlen("input:")]))
+			abort();
+		return;
+	}
+	spec_text_use_profile(&spec, "quick", &e);
+	cJSON_Delete(spec_entries_to_params(&spec.common));
 }
 
 static void fuzz_disabled(struct buf *input)
@@ -313,6 +329,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "window", fuzz_window },
 			{ "duration", fuzz_duration },
 			{ "idlist", fuzz_idlist },
+			{ "spec", fuzz_spec },
 			{ "disabled", fuzz_disabled },
 			{ "rules", fuzz_rules },
 			{ "log", fuzz_log },

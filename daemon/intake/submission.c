@@ -6,6 +6,7 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/clusters.h"
+#include "daemon/intake/durations_file.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/fingerprint.h"
@@ -90,6 +91,21 @@ static int check_switches(const struct submission *submission, struct err *e)
 	return switches_read(&submission->given, submission->home, &changes, e);
 }
 
+/* They are printed here, off the loop, since a large suite has megabytes of them. */
+static int read_durations(struct submission *submission, struct err *e)
+{
+	if (durations_read(submission->spec.durations, &submission->env, &submission->durations, e) < 0)
+		return err_input(e, "--durations: %s", e->msg);
+	SCOPED(json) cJSON *encoded = durations_encode(&submission->durations);
+	SCOPED(str) char *text = json_text(encoded);
+
+	submission->encoded_durations = cJSON_CreateRaw(text);
+	if (durations_are_empty(&submission->durations))
+		json_push_format(submission->warnings, "--durations: %s has the time of no test",
+				 submission->spec.durations);
+	return 0;
+}
+
 /* A planned campaign was checked when it was submitted, and has kept its options and environment since. */
 static int load_planned(struct submission *submission, struct store *reader, struct err *e)
 {
@@ -118,6 +134,7 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 	if (status < 0 || locate_build(submission, e) < 0 ||
 	    (spec->log_file && check_log_file(spec->log_file, e) < 0) ||
 	    (spec->slurm && check_slurm(spec->slurm, &submission->env, e) < 0) ||
+	    (spec->durations && read_durations(submission, e) < 0) ||
 	    (submission->given.diagnose && check_switches(submission, e) < 0))
 		return -1;
 	if (submission->kind == KIND_DIAGNOSIS)
@@ -292,6 +309,8 @@ void submission_drop(struct submission *submission)
 	strv_drop(&submission->nodeids);
 	cJSON_Delete(submission->warnings);
 	diagnosis_state_drop(&submission->diagnosis_state);
+	durations_drop(&submission->durations);
+	cJSON_Delete(submission->encoded_durations);
 	build_drop(&submission->build);
 	cJSON_Delete(submission->gpus);
 	runner_plan_drop(&submission->runner);

@@ -9,6 +9,7 @@
 
 #include "daemon/core/devices.h"
 #include "daemon/framework/pytest/runner_plan.h"
+#include "daemon/model/durations.h"
 #include "daemon/store/documents.h"
 #include "daemon/triage/diagnosis_state.h"
 
@@ -29,6 +30,8 @@ struct submission {
 	struct strv nodeids;   /* The tests of a rerun, bisection or diagnosis. */
 	cJSON *warnings;
 	struct diagnosis_state diagnosis_state;
+	struct durations durations; /* Those of --durations. */
+	cJSON *encoded_durations;   /* The same as they are stored, or NULL. */
 
 	/* The caller then fills `build.probe`, and `gpus` unless the scan has failed. */
 	struct build build;

@@ -21,6 +21,7 @@
 #include "daemon/loop/github.h"
 #include "daemon/report/report.h"
 #include "daemon/service/service.h"
+#include "daemon/store/given_durations.h"
 #include "daemon/store/series.h"
 #include "daemon/worker/self.h"
 
@@ -98,6 +99,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 	store_put_option_origins(loop.store, *scope, &submission->spec);
 	store_put_work(loop.store, *scope, &submission->build, &submission->plan, &submission->choice);
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
+	if (submission->encoded_durations)
+		store_put_given_durations(loop.store, *scope, submission->encoded_durations);
 	if (submission->kind == KIND_DIAGNOSIS)
 		diagnosis_state_save(loop.store, *scope, &submission->diagnosis_state);
 	if (store_check(loop.store, e) < 0)

@@ -39,7 +39,7 @@ $(BUILD)/obj/%.o: %.c | have-libraries
 # Tests load it, so it takes no sanitizer; and it runs on a small signal stack, so it binds nothing late.
 $(CATCHER): $(wildcard daemon/stacks/catcher/*.c) daemon/stacks/crash.h | have-libraries
 	@mkdir -p $(@D)
-	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $(filter %.c,$^) -o $@
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -s -shared -fPIC -Wl,-z,now $(filter %.c,$^) -ldl -pthread -o $@
 $(call objects,daemon/stacks/crash.c): $(CATCHER)
 
 # ctest loads it, so it takes no sanitizer either.
@@ -67,3 +67,4 @@ clean:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 -include tests/tests.mk
 -include systemd/install.mk
+-include portable/portable.mk

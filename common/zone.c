@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <glib.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "common/fs.h"
 #include "common/text.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo/"
+#define SHIPPED_ZONES "../share/campaignd/zoneinfo" /* from the folder of the program */
 #define GLIB "libglib-2.0.so.0"
 
 static struct {
@@ -45,20 +47,61 @@ static bool is_utc(const char *name)
 	return str_equal(name, "UTC") || str_equal(name, "Etc/UTC");
 }
 
-int zone_check(const char *name, struct err *e)
+static char shipped_zones[PATH_MAX];
+
+/* The link is read and not followed, since an upgrade may have replaced the program. */
+static void find_shipped_zones(void)
 {
-	SCOPED(str) char *path = xasprintf(ZONE_FOLDER "%s", name);
+	char program[PATH_MAX] = "";
+	const char *slash = readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
+
+	if (!slash || !realpath(FORMATTED("%.*s/" SHIPPED_ZONES, (int)(slash - program), program), shipped_zones))
+		*shipped_zones = '\0';
+}
+
+/* The portable folder has zone data of its own, so that a window means the same in every image. */
+static bool has_shipped_zones(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_shipped_zones);
+	return *shipped_zones;
+}
+
+static bool is_zone_file(const char *path)
+{
 	char magic[5];
 
+	return fs_read_small(path, magic, sizeof magic) && str_equal(magic, "TZif");
+}
+
+static bool is_known(const char *name)
+{
+	if (*name == '/' || strstr(name, ".."))
+		return false;
+	return (has_shipped_zones() && is_zone_file(FORMATTED("%s/%s", shipped_zones, name))) ||
+	       is_zone_file(FORMATTED(ZONE_FOLDER "%s", name));
+}
+
+static GTimeZone *open_zone(const char *name)
+{
+	GTimeZone *shipped = has_shipped_zones() ? glib.new_identifier(FORMATTED("%s/%s", shipped_zones, name)) : NULL;
+
+	return shipped ? shipped : glib.new_identifier(name);
+}
+
+int zone_check(const char *name, struct err *e)
+{
 	if (is_utc(name))
 		return 0;
-	if (*name != '/' && !strstr(name, "..") && fs_read_small(path, magic, sizeof magic) && str_equal(magic, "TZif"))
+	if (is_known(name))
 		return has_glib() ? 0
 				  : err_input(e, "time zone '%s' needs " GLIB " 2.68 or later: install libglib2.0-0",
 					      name);
-	if (!fs_exists(ZONE_FOLDER "UTC"))
+	if (!has_shipped_zones() && !fs_exists(ZONE_FOLDER "UTC"))
 		return err_input(e, "time zone '%s' needs zone data, and this machine has none: install tzdata", name);
-	return err_input(e, "unknown time zone '%s': use a name under " ZONE_FOLDER ", such as America/Chicago", name);
+	return err_input(e, "unknown time zone '%s': use a name under %s, such as America/Chicago", name,
+			 has_shipped_zones() ? shipped_zones : ZONE_FOLDER);
 }
 
 /* Returns the zone's offset from UTC at that instant, and stores its abbreviation, such as "CDT". */
@@ -66,7 +109,7 @@ static long look_up(const char *name, long epoch, struct short_text *abbreviatio
 {
 	/* GLib caches a zone only while it has a reference, so we hold on to the one that was used last. */
 	static GTimeZone *last_used;
-	GTimeZone *zone = !is_utc(name) && has_glib() ? glib.new_identifier(name) : NULL;
+	GTimeZone *zone = !is_utc(name) && has_glib() ? open_zone(name) : NULL;
 
 	*abbreviation = (struct short_text){ .text = "UTC" };
 	if (!zone)

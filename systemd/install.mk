@@ -12,8 +12,9 @@ PROGRAMS = $(BUILD)/campaign:$(BINDIR)/campaign $(BUILD)/campaignd:$(BINDIR)/cam
 	docs/example/demo:$(DATADIR)/doc/campaignd/docs/example/demo
 UNITS = $(foreach unit,campaignd.service campaignd.socket,systemd/$(unit):$(USER_UNIT_DIR)/$(unit)) \
 	systemd/campaignd@.service:$(SYSTEM_UNIT_DIR)/campaignd@.service
+TMPFILES = systemd/tmpfiles.conf:$(PREFIX)/lib/tmpfiles.d/campaignd.conf
 DATA = $(BUILD)/campaign.1:$(DATADIR)/man/man1/campaign.1 docs/campaignd.8:$(DATADIR)/man/man8/campaignd.8 \
-	systemd/tmpfiles.conf:$(PREFIX)/lib/tmpfiles.d/campaignd.conf \
+	$(TMPFILES) \
 	client/campaign.bash:$(DATADIR)/bash-completion/completions/campaign \
 	client/campaign.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_campaign \
 	$(foreach page,$(wildcard README.md docs/*.md docs/*/*.md docs/*.png docs/example/*.py docs/example/*.ini),$(page):$(DATADIR)/doc/campaignd/$(page))

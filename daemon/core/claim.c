@@ -34,10 +34,25 @@ static int reservation_order(const struct piece *piece, const struct claim *clai
 	return piece->reserved_by == claim->owner ? 0 : 2;
 }
 
+/* The pieces of an ordered queue go by this, and then by their rank. */
+static int lateness(const struct piece *piece)
+{
+	if (piece->rank <= RANK_INTERRUPTED)
+		return 0;
+	return piece->is_extra || piece->rank == RANK_DEFERRED ? 2 : 1;
+}
+
+static enum rank rank_in(const struct queue *queue, const struct piece *piece)
+{
+	return queue->is_ordered && piece->rank == RANK_SERIAL ? RANK_USUAL : piece->rank;
+}
+
 static bool goes_before(const struct queue *queue, const struct piece *a, const struct piece *b,
 			const struct claim *claim)
 {
-	if (a->rank != b->rank)
+	if (queue->is_ordered && lateness(a) != lateness(b))
+		return lateness(a) < lateness(b);
+	if (rank_in(queue, a) != rank_in(queue, b))
 		return a->rank < b->rank;
 	/* Each suspect has its turn before any has another. */
 	if (a->rank == RANK_ALONE && a->open && b->open && strikes(queue, a) != strikes(queue, b))
@@ -46,6 +61,10 @@ static bool goes_before(const struct queue *queue, const struct piece *a, const 
 		return a->width > b->width;
 	if (claim->slots <= 1)
 		return a->from < b->from;
+	/* An important piece does not wait for the slot that has reserved it, if this one has no spare of its own. */
+	if (queue->is_ordered)
+		return !reservation_order(a, claim) != !reservation_order(b, claim) ? !reservation_order(a, claim)
+										    : a->from < b->from;
 	if (reservation_order(a, claim) != reservation_order(b, claim))
 		return reservation_order(a, claim) < reservation_order(b, claim);
 	return piece_seconds(queue, a, claim->start_cost) > piece_seconds(queue, b, claim->start_cost);
@@ -138,6 +157,54 @@ static struct split best_split(const struct queue *queue, const struct claim *cl
 	return best;
 }
 
+/* Cuts the piece before the first part that its batch has not come to, unless all from there is quicker than a start.
+ */
+static struct split split_at_next_part(const struct queue *queue, int index, double start_cost)
+{
+	const struct piece *piece = &queue->pieces[index];
+	struct split split = { .piece = index };
+	double tail = 0;
+
+	for (int at = piece->to - 1, later = -1; at >= piece->from; at--) {
+		const struct queue_node *node = &queue->nodes[at];
+
+		if (node->piece != index)
+			continue;
+		if (later >= 0 && node->part != queue->nodes[later].part) {
+			split.cut = later;
+			split.gain = tail;
+		}
+		if (node->leased || node->pending || at < piece->cursor)
+			break;
+		tail += node_seconds(queue, node, start_cost);
+		later = at;
+	}
+	return split.gain > start_cost ? split : (struct split){ 0 };
+}
+
+/*
+ * Where one process runs all files, one piece has many parts. Its second half would be the least important tests, so a
+ * slot takes over all that follows the part that is running. The owner takes it back in the same way when it runs out.
+ */
+static struct split next_part(const struct queue *queue, const struct claim *claim, const struct piece *into)
+{
+	struct split best = { 0 };
+
+	for (int i = 0; queue->is_ordered && i < (int)queue->piece_count; i++) {
+		const struct piece *piece = &queue->pieces[i];
+		bool qualifies = into ? piece != into && piece->suite == into->suite : piece->owner != 0;
+
+		if (!qualifies || !piece->open || !is_ordinary(piece) || !suits(piece, claim) ||
+		    !may_be_shared(queue, piece) || queue->nodes[piece->from].part == queue->nodes[piece->to - 1].part)
+			continue;
+		struct split split = split_at_next_part(queue, i, cost_of_joining(piece, claim));
+
+		if (split.gain > 0 && (best.gain == 0 || split.cut < best.cut))
+			best = split;
+	}
+	return best;
+}
+
 /* The claimed piece that is known to outlast all the rest of the work, and so to leave slots idle at the end. */
 static int straggler(const struct queue *queue, const struct claim *claim)
 {
@@ -180,12 +247,26 @@ bool claim_avoids_domain(const struct queue *queue, const struct claim *claim)
 	return false;
 }
 
-/* Takes the tail of another slot's piece: any that pays if there is no other work, and otherwise a straggler's. */
-static int steal(struct queue *queue, const struct claim *claim)
+static bool goes_before_tail(const struct queue *queue, const struct piece *piece, struct split split)
 {
-	struct split split = { 0 };
+	struct piece tail = queue->pieces[split.piece];
 
-	if (has_unclaimed(queue, claim)) {
+	tail.from = split.cut;
+	return goes_before(queue, piece, &tail, &(struct claim){ 0 });
+}
+
+/*
+ * Takes the tail of another slot's piece: any that pays if there is no other work, and otherwise a straggler's. In an
+ * ordered queue it takes the next part of one, unless the `unclaimed` piece comes before that.
+ */
+static int steal(struct queue *queue, const struct claim *claim, int unclaimed)
+{
+	struct split split = next_part(queue, claim, NULL);
+
+	if (split.gain > 0) {
+		if (unclaimed != NO_PIECE && goes_before_tail(queue, &queue->pieces[unclaimed], split))
+			return NO_PIECE;
+	} else if (has_unclaimed(queue, claim)) {
 		int piece = straggler(queue, claim);
 
 		if (piece != NO_PIECE)
@@ -200,7 +281,7 @@ int claim_piece(struct queue *queue, const struct claim *claim)
 {
 	int index = best_unclaimed(queue, claim, false);
 	bool is_urgent = index != NO_PIECE && queue->pieces[index].rank <= RANK_INTERRUPTED;
-	int stolen = claim->slots > 1 && !is_urgent ? steal(queue, claim) : NO_PIECE;
+	int stolen = claim->slots > 1 && !is_urgent ? steal(queue, claim, index) : NO_PIECE;
 
 	if (stolen != NO_PIECE && queue_peek(queue, stolen, claim->time_left) >= 0)
 		index = stolen;
@@ -210,8 +291,7 @@ int claim_piece(struct queue *queue, const struct claim *claim)
 
 	piece->owner = claim->owner;
 	piece->reserved_by = 0;
-	if (queue->suites[piece->suite].takes_turns)
-		queue->turn = index + 1;
+	queue_take_turn(queue, index);
 	if (piece->rank == RANK_INTERRUPTED)
 		piece->rank = RANK_USUAL;
 	return index;
@@ -221,9 +301,11 @@ bool claim_more(struct queue *queue, int own)
 {
 	if (!is_ordinary(&queue->pieces[own]))
 		return false;
-	struct split split = best_split(queue, &(struct claim){ .width = queue->pieces[own].width, .warm_suite = -1 },
-					&queue->pieces[own]);
+	struct claim claim = { .width = queue->pieces[own].width, .warm_suite = -1 };
+	struct split split = next_part(queue, &claim, &queue->pieces[own]);
 
+	if (split.gain == 0)
+		split = best_split(queue, &claim, &queue->pieces[own]);
 	if (split.gain > 0)
 		queue_merge(queue, queue_split(queue, split.piece, split.cut), own);
 	return split.gain > 0;
@@ -380,6 +462,8 @@ int claim_likely_share(const struct queue *queue, int own, const struct claim *c
 
 void claim_prefer(struct queue *queue, int owner, int suite, int slots)
 {
+	if (queue->is_ordered)
+		return;
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count) {
 		int ahead = 0;
 

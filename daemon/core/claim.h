@@ -7,7 +7,7 @@ struct claim {
 	int owner;
 	int width; /* It takes only pieces of this width; with 0, of any. */
 	int slots; /* of that width. With several, the longest work goes first and is split. One slot keeps the tests'
-		      order. */
+		      order, as all do in an ordered queue. */
 	double start_cost; /* the seconds that a process takes to start */
 	double time_left;  /* A piece whose next test is known to take longer is passed over. */
 	int warm_suite;    /* a suite for which the slot has a spare; or -1 */

@@ -24,7 +24,7 @@ void queue_drop(struct queue *queue)
 
 static bool is_put_off(const struct piece *piece)
 {
-	return piece->rank == RANK_DEFERRED || piece->rank == RANK_ALONE;
+	return piece->rank == RANK_DEFERRED || piece->rank == RANK_ALONE || piece->is_extra;
 }
 
 /* Adds the test to the totals of its piece and of the queue, or with a `change` of -1 takes it out. */
@@ -76,7 +76,10 @@ static int width_of(const struct queue *queue, int index)
 /* The piece gets the suite and the width of the test at `from`. */
 static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool exclusive)
 {
-	*ARRAY_PUSH(queue->pieces, queue->piece_count) = (struct piece){ .suite = queue->nodes[from].suite,
+	int suite = queue->nodes[from].suite;
+
+	*ARRAY_PUSH(queue->pieces, queue->piece_count) = (struct piece){ .suite = suite,
+									 .is_extra = queue->suites[suite].is_extra,
 									 .from = from,
 									 .to = to,
 									 .cursor = from,
@@ -221,8 +224,10 @@ void queue_defer_suite(struct queue *queue, int suite)
 	for (size_t i = 0; i < queue->piece_count; i++)
 		if (queue->pieces[i].suite == suite && queue->pieces[i].rank < RANK_DEFERRED &&
 		    queue->pieces[i].rank != RANK_ELSEWHERE) {
+			if (!is_put_off(&queue->pieces[i]))
+				queue->widths[queue->pieces[i].width].early -=
+					queue->pieces[i].open - queue->pieces[i].pending;
 			queue->pieces[i].rank = RANK_DEFERRED;
-			queue->widths[queue->pieces[i].width].early -= queue->pieces[i].open - queue->pieces[i].pending;
 		}
 }
 
@@ -323,11 +328,28 @@ bool queue_has_tests_to_share(const struct queue *queue)
 	return false;
 }
 
+static bool is_turn_of_another(const struct queue *queue, int turn, const struct piece *piece)
+{
+	return turn && &queue->pieces[turn - 1] != piece && queue->pieces[turn - 1].owner;
+}
+
 bool queue_awaits_turn(const struct queue *queue, const struct piece *piece)
 {
-	const struct piece *holder = queue->turn ? &queue->pieces[queue->turn - 1] : piece;
+	const struct queue_suite *suite = &queue->suites[piece->suite];
 
-	return queue->suites[piece->suite].takes_turns && holder != piece && holder->owner;
+	return (suite->takes_turns && is_turn_of_another(queue, queue->turn, piece)) ||
+	       (suite->first_of_file &&
+		is_turn_of_another(queue, queue->suites[suite->first_of_file - 1].file_turn, piece));
+}
+
+void queue_take_turn(struct queue *queue, int piece)
+{
+	const struct queue_suite *suite = &queue->suites[queue->pieces[piece].suite];
+
+	if (suite->takes_turns)
+		queue->turn = piece + 1;
+	if (suite->first_of_file)
+		queue->suites[suite->first_of_file - 1].file_turn = piece + 1;
 }
 
 bool queue_offers(const struct queue *queue, const struct piece *piece)
@@ -337,8 +359,10 @@ bool queue_offers(const struct queue *queue, const struct piece *piece)
 	/*
 	 * With one GPU, hold back serial tests until the parallel ones finish, so that we empty the GPU only once.
 	 * Those of another width do not count: they need a job of their own anyway, and may be waiting for this one.
+	 * In an ordered queue they keep their place, or a time limit would leave them out of every run.
 	 */
-	if (piece->rank == RANK_SERIAL && queue->widths[piece->width].ready_to_share && !queue->has_several_domains)
+	if (piece->rank == RANK_SERIAL && queue->widths[piece->width].ready_to_share && !queue->has_several_domains &&
+	    !queue->is_ordered)
 		return false;
 	/* Wide jobs go first, so a wide test that is put off would otherwise come before all narrower ones. */
 	for (int width = 1; is_put_off(piece) && width < piece->width; width++)

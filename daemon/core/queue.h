@@ -32,6 +32,7 @@ enum rank {
 struct queue_node {
 	struct ledger ledger;
 	int suite, piece; /* `piece` is NO_PIECE once the test has a verdict or is excluded */
+	int part;         /* in an ordered queue; see ordering.h */
 	int leased;       /* executions that a batch holds and has not reported */
 	float history;    /* its usual duration in seconds, or below 0 */
 	bool is_listed;   /* `history` is only a figure from the project's own list of slow tests. */
@@ -48,6 +49,11 @@ struct queue_suite {
 	double running_for;     /* the longest that an unfinished attempt has been seen to run */
 	int early_deaths;       /* processes in a row that died before their first test */
 	bool takes_turns;       /* Its processes share a lock with those of all other such suites. */
+	bool is_extra;          /* It runs only if the time limit leaves room after the others and their retries. */
+
+	/* An ordered queue may have several suites of one file. If that is to be kept whole, they run one at a time. */
+	int first_of_file; /* the first of them, plus one; or 0 */
+	int file_turn;     /* in that first one: the piece that was last claimed of them all, plus one; or 0 */
 };
 
 struct piece {
@@ -58,6 +64,7 @@ struct piece {
 	bool has_old_width; /* The limits changed while it had an owner. Its tests are sorted anew when it is released.
 			     */
 	bool exclusive;     /* It needs its device to itself. */
+	bool is_extra;      /* as its suite is */
 	domain_set avoid;   /* see struct attempt_needs */
 	int open, leased, pending, without_history;
 	double history;
@@ -82,6 +89,7 @@ struct queue {
 	size_t node_count, suite_count, piece_count;
 	/* What must not be split between slots, because a test may rely on those before it. */
 	enum kept_whole { WHOLE_NOTHING, WHOLE_SERIAL_PIECES, WHOLE_SUITES } kept_whole;
+	bool is_ordered;   /* The tests were added in the order of their importance, which several slots keep too. */
 	bool retries_last; /* No retry may come between a test and those that it relies on. */
 	bool shares_devices, has_several_domains;
 	bool holds_back_suspects; /* A suspect leaves its whole hive idle, so it waits until nothing else is left. */
@@ -109,6 +117,9 @@ width_set queue_open_widths(const struct queue *queue);
 
 /* Whether the piece takes turns, and a slot is at work on another that does. A second slot would only wait for it. */
 bool queue_awaits_turn(const struct queue *queue, const struct piece *piece);
+
+/* A slot has claimed the piece, so those that take turns with it have to wait. */
+void queue_take_turn(struct queue *queue, int piece);
 
 /* Whether any width has tests that are `ready_to_share`. */
 bool queue_has_tests_to_share(const struct queue *queue);

@@ -2,8 +2,10 @@
 
 #include <malloc.h>
 
+#include "common/clock.h"
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/failure_domain.h"
+#include "daemon/engine/likely_order.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/save_manifest.h"
 #include "daemon/engine/spare.h"
@@ -31,6 +33,8 @@ struct load {
 	struct origins *origins;
 	struct domain_names domains;
 	bool has_several_domains;
+	int slots;
+	double start_cost, time_left;
 
 	struct store *reader;
 	int found_jobs;
@@ -40,6 +44,8 @@ struct load {
 	long suite;
 	int suite_gpus;
 	bool suite_is_serial;
+	int part; /* These three are of the tests that --order likely is adding. */
+	bool part_needs_process, part_is_extra;
 	struct work *work;
 	struct found_lease *leases;
 	size_t lease_count;
@@ -68,21 +74,33 @@ static void replay_attempt(void *context, const struct past_attempt *attempt)
 	}
 }
 
+/* The most tests that a process of the file runs, or 0 if the file shares the process of a session. */
+static int batch_size_of(void *context, const char *suite_path)
+{
+	const struct load *load = context;
+	const struct suite_origin *origin = origins_suite(load->origins, suite_path);
+
+	if (load->settings.is_session && !origin->alone)
+		return 0;
+	return origin->isolated || pytorch_isolates(&load->run->build, suite_path) ? 1 : load->settings.batch_size;
+}
+
 static void enter_file(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
 	const struct suite_origin *origin = origins_suite(load->origins, node->suite_path);
-	bool in_session = load->settings.is_session && !origin->alone;
-	bool isolated = !in_session && (origin->isolated || pytorch_isolates(&load->run->build, node->suite_path));
+	int batch_size = batch_size_of(load, node->suite_path);
+	bool in_session = !batch_size;
 
 	load->suite = node->suite;
 	load->suite_gpus = origins_gpus(load->origins, node->suite_path);
 	load->suite_is_serial = origin->serial;
-	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path)
+	if (!in_session || !work->suite_count || work->suites[work->suite_count - 1].path || load->part_needs_process)
 		*ARRAY_PUSH(work->suites, work->suite_count) =
 			(struct work_suite){ .key = node->suite,
 					     .path = in_session ? NULL : xstrdup(node->suite_path),
-					     .batch_size = isolated ? 1 : load->settings.batch_size };
+					     .batch_size = in_session ? load->settings.batch_size : batch_size };
+	load->part_needs_process = false;
 }
 
 static int suite_of(struct load *load, const struct open_node *node)
@@ -128,6 +146,8 @@ static void add_node(void *context, const struct open_node *node)
 	int gpus = settings_gpus_for(&load->settings, node->nodeid);
 
 	work->queue.nodes[index].gpus = (unsigned char)(gpus ? gpus : load->suite_gpus);
+	work->queue.nodes[index].part = load->part;
+	work->queue.suites[suite].is_extra = load->part_is_extra;
 	work->queue.nodes[index].is_listed = listed >= 0;
 	*ARRAY_PUSH(work->nodes, work->node_count) =
 		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
@@ -139,6 +159,65 @@ static void add_node(void *context, const struct open_node *node)
 	if (node->lease != LEASE_FREE)
 		*ARRAY_PUSH(load->leases, load->lease_count) =
 			(struct found_lease){ .node = index, .lease = node->lease, .started = node->started };
+}
+
+static double expected_seconds(void *context, const struct open_node *node)
+{
+	const struct load *load = context;
+
+	return node->history >= 0 ? node->history : pytorch_listed_seconds(&load->run->build, node->nodeid);
+}
+
+static void begin_part(void *context, bool needs_process, bool is_extra)
+{
+	struct load *load = context;
+
+	load->suite = 0; /* The part's first test then enters its file anew, even if the last part was of the same. */
+	load->part++;
+	load->part_needs_process = needs_process;
+	load->part_is_extra = is_extra;
+}
+
+/* Keeps the suites that one file, or one session, has become from running side by side. */
+static void link_suites_of_files(struct work *work)
+{
+	SCOPED(string_index) struct string_index firsts = { 0 };
+
+	for (size_t suite = 0; suite < work->queue.suite_count; suite++) {
+		size_t *first = string_index_at(&firsts, str_or(work->suites[suite].path, ""));
+
+		if (*first)
+			work->queue.suites[suite].first_of_file = work->queue.suites[*first - 1].first_of_file =
+				(int)*first;
+		else
+			*first = suite + 1;
+	}
+}
+
+static void add_nodes(struct load *load)
+{
+	load->work->queue.is_ordered = load->setting && likely_order_is_wanted(&load->spec);
+	if (!load->work->queue.is_ordered) {
+		store_each_node(load->reader, load->run->scope, load->setting, add_node, load);
+		return;
+	}
+	likely_order_each_node(&(struct likely_order){ .reader = load->reader,
+						       .run = load->run->scope,
+						       .setting = load->setting,
+						       .build = &load->run->build,
+						       .settings = &load->settings,
+						       .origins = load->origins,
+						       .limits = load->limits,
+						       .slots = load->slots,
+						       .start_cost = load->start_cost,
+						       .time_left = load->time_left,
+						       .context = load,
+						       .seconds_of = expected_seconds,
+						       .batch_size_of = batch_size_of,
+						       .begin_part = begin_part,
+						       .visit = add_node });
+	if (load->settings.keeps_suites_whole)
+		link_suites_of_files(load->work);
 }
 
 static void read_work(void *context)
@@ -160,7 +239,7 @@ static void read_work(void *context)
 	load->work = xcalloc(1, sizeof *load->work);
 	struct queue *queue = load->work->judge.queue = &load->work->queue;
 
-	store_each_node(reader, load->run->scope, load->setting, add_node, load);
+	add_nodes(load);
 	if (load->settings.keeps_suites_whole)
 		queue->kept_whole = WHOLE_SUITES;
 	else if (load->settings.leases_all_at_once)
@@ -276,6 +355,10 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 			       .spec = run_spec_copy(&run->spec),
 			       .limits = widths_limits(run),
 			       .origins = origins_copy(run->origins),
+			       .slots = run->spec.batch_mode == BATCH_MODE_SESSION ? 1 : pool_slots(&run->pool),
+			       .start_cost = run->pace.start_cost,
+			       .time_left = run->spec.time_limit > 0 ? run->created + run->spec.time_limit - wall_now()
+								     : INFINITY,
 			       .domains = domain_names_of(run),
 			       .has_several_domains = run_has_several_domains(run) };
 	settings_parse(&load->settings, (struct project){ .spec = &load->spec, .build = &run->build }, IGNORE_ERROR);

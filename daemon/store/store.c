@@ -14,10 +14,11 @@
 EMBED_FILE(SCHEMA_1, "daemon/store/schema_1.sql");
 EMBED_FILE(SCHEMA_2, "daemon/store/schema_2.sql");
 EMBED_FILE(SCHEMA_3, "daemon/store/schema_3.sql");
+EMBED_FILE(SCHEMA_4, "daemon/store/schema_4.sql");
 EMBED_FILE(TALLY_CAUSES, "daemon/store/tally_causes.sql");
 
 /* Entry N takes a store of format N to format N + 1. */
-static const char *const MIGRATIONS[] = { SCHEMA_1, SCHEMA_2, SCHEMA_3 };
+static const char *const MIGRATIONS[] = { SCHEMA_1, SCHEMA_2, SCHEMA_3, SCHEMA_4 };
 enum {
 	FORMAT = ARRAY_LEN(MIGRATIONS),
 	APPLICATION_ID = 0x636d7064,

@@ -244,7 +244,8 @@ static int doctor(struct invocation *call, struct err *e)
 }
 
 static const struct action ACTIONS[] = {
-	{ .commands = "submit|run|rerun|import", .perform = action_create },
+	{ .commands = "run", .perform = action_run },
+	{ .commands = "submit|rerun|import", .perform = action_create },
 	{ .commands = "diagnose", .perform = action_diagnose },
 	{ .commands = "wait", .perform = action_wait },
 	{ .commands = "watch", .perform = action_watch },

@@ -1,9 +1,11 @@
 #include "client/daemon.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/interrupt.h"
 #include "client/screen.h"
 #include "client/start.h"
 #include "common/clock.h"
@@ -17,6 +19,7 @@
 #include "proto/version.h"
 
 enum { MOST_TRIES = 5, MOST_SUDDEN_LOSSES = 20, RECONNECT_MICROSECONDS = 200000, READ_AT_ONCE = 32 << 10 };
+enum { TICK_MS = 1000 };
 static const double SUDDEN_SECONDS = 0.1;
 static const char SEQ_KEY[] = "\"seq\":";
 
@@ -33,6 +36,7 @@ struct exchange {
 	const char *method;
 	const cJSON *params;
 	text_listener *on_event, *on_text;
+	void (*on_tick)(void *context);
 	void *context;
 	bool (*is_final)(const cJSON *notification);
 	int *connection;
@@ -115,13 +119,41 @@ static void pass_text(struct exchange *exchange, struct lines *lines)
 	buf_truncate(reply, reply->len - length);
 }
 
+/* Waits until the socket is ready for `events`. Returns false if a signal has ended the time for requests. */
+static bool await_socket(int fd, short events, const struct exchange *exchange)
+{
+	while (!interrupt_is_due()) {
+		if (exchange->on_tick) {
+			exchange->on_tick(exchange->context);
+			fflush(stdout);
+		}
+		if (poll(&(struct pollfd){ .fd = fd, .events = events }, 1, exchange->on_tick ? TICK_MS : -1) > 0)
+			return true;
+	}
+	return false;
+}
+
+/* Returns how many bytes were sent. */
+static size_t send_request(int fd, const struct buf *request, const struct exchange *exchange)
+{
+	size_t sent = 0;
+
+	while (sent < request->len && await_socket(fd, POLLOUT, exchange)) {
+		ssize_t length = send(fd, request->data + sent, request->len - sent, MSG_NOSIGNAL);
+
+		if (length < 0 && errno != EINTR)
+			break;
+		sent += length > 0 ? (size_t)length : 0;
+	}
+	return sent;
+}
+
 static enum ending send_and_receive(int fd, struct exchange *exchange, struct err *e)
 {
 	SCOPED(buf) struct buf request = { 0 };
 	SCOPED(lines) struct lines lines = { 0 };
 	char bytes[65536];
-	ssize_t length;
-	size_t sent = 0;
+	ssize_t length = 0;
 
 	rpc_write_request(&request, exchange->method, exchange->params);
 	if (request.len > MAX_REQUEST_BYTES) {
@@ -129,13 +161,13 @@ static enum ending send_and_receive(int fd, struct exchange *exchange, struct er
 		return REFUSED;
 	}
 	/* If sending fails we still read, since the daemon may have replied with the reason. */
-	while (sent < request.len && (length = send(fd, request.data + sent, request.len - sent, MSG_NOSIGNAL)) > 0)
-		sent += (size_t)length;
-	while ((length = read(fd, bytes, sizeof bytes)) > 0) {
+	size_t sent = send_request(fd, &request, exchange);
+
+	while (await_socket(fd, POLLIN, exchange) && (length = read(fd, bytes, sizeof bytes)) > 0) {
 		lines_feed(&lines, bytes, (size_t)length);
 		if (exchange->on_text)
 			pass_text(exchange, &lines);
-		for (char *line; (line = lines_next(&lines, NULL));) {
+		for (char *line; !interrupt_is_due() && (line = lines_next(&lines, NULL));) {
 			if (pass_event(exchange, line))
 				continue;
 			SCOPED(json) cJSON *message = json_parse(line);
@@ -172,6 +204,10 @@ static enum ending try_once(const char *home, struct exchange *exchange, struct 
 	enum ending ending = fd < 0 ? REFUSED : send_and_receive(fd, exchange, e);
 
 	exchange->seconds = mono_now() - began;
+	if (ending != ANSWERED && interrupt_is_due()) {
+		err_format(e, ERR_SYSTEM, "the daemon did not answer in the time that was left");
+		return REFUSED;
+	}
 	if (ending == ANSWERED && exchange->connection) {
 		*exchange->connection = fd;
 		fd = -1;
@@ -234,10 +270,9 @@ cJSON *daemon_poll(const char *method, const cJSON *params, bool *unreachable, s
 	return exchange.result;
 }
 
-cJSON *daemon_follow(const char *method, cJSON *params, text_listener *on_event, void *context, struct err *e)
+static cJSON *follow(struct exchange exchange, cJSON *params, struct err *e)
 {
 	SCOPED(str) char *home = home_path(e);
-	struct exchange exchange = { .method = method, .params = params, .on_event = on_event, .context = context };
 	int sudden_losses = 0;
 
 	for (enum ending ending; home && (ending = try_once(home, &exchange, e)) >= STOPPING;) {
@@ -256,10 +291,26 @@ cJSON *daemon_follow(const char *method, cJSON *params, text_listener *on_event,
 		usleep(RECONNECT_MICROSECONDS);
 		if (daemon_was_stopped(home))
 			tell("the daemon has been stopped; waiting for 'campaign daemon start'");
-		while (daemon_was_stopped(home))
+		while (daemon_was_stopped(home) && !interrupt_is_due())
 			usleep(RECONNECT_MICROSECONDS);
 	}
 	return exchange.result;
+}
+
+cJSON *daemon_follow(const char *method, cJSON *params, text_listener *on_event, void *context, struct err *e)
+{
+	return follow((struct exchange){ .method = method, .params = params, .on_event = on_event, .context = context },
+		      params, e);
+}
+
+cJSON *daemon_watch(cJSON *params, text_listener *on_event, void (*on_tick)(void *context), void *context,
+		    struct err *e)
+{
+	struct exchange exchange = {
+		.method = "watch", .params = params, .on_event = on_event, .on_tick = on_tick, .context = context
+	};
+
+	return follow(exchange, params, e);
 }
 
 int daemon_stop(struct err *e)

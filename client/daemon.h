@@ -1,4 +1,7 @@
-/* daemon.h - requests to the daemon, which is started if none is running. Each returns the result, or NULL. */
+/*
+ * daemon.h - requests to the daemon, which is started if none is running. Each returns the result, or NULL. Each also
+ * fails once a caught signal has left no time for it (interrupt.h).
+ */
 #pragma once
 
 #include "common/json.h"
@@ -26,6 +29,10 @@ cJSON *daemon_poll(const char *method, const cJSON *params, bool *unreachable, s
  * repeated. It fails if its own request is what ends the daemon.
  */
 cJSON *daemon_follow(const char *method, cJSON *params, text_listener *on_event, void *context, struct err *e);
+
+/* Like daemon_follow for `watch`. It also calls `on_tick` at least once a second while it is connected. */
+cJSON *daemon_watch(cJSON *params, text_listener *on_event, void (*on_tick)(void *context), void *context,
+		    struct err *e);
 
 /*
  * For a request that sends notifications. The first for which `is_final` is true becomes the result, and *connection,

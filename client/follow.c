@@ -1,9 +1,12 @@
-/* follow.c - the commands that start a run or stay with one: submit, run, rerun, import, diagnose, wait, watch, log. */
+/* follow.c - the commands that start a run or stay with one: submit, rerun, import, diagnose, wait, watch, log. */
+#include "client/follow.h"
+
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "client/actions.h"
+#include "client/baseline.h"
 #include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/render.h"
@@ -26,7 +29,7 @@ static void print_event(void *context, const char *text)
 	SCOPED(buf) struct buf line = { 0 };
 
 	logline_add(&line, event, format == AS_BRIEF_LOG);
-	fputs(buf_str(&line), stdout);
+	print_text(buf_str(&line));
 }
 
 /*
@@ -46,7 +49,7 @@ static cJSON *resolve_campaign(cJSON *params, bool from_now, struct err *e)
 	return status;
 }
 
-static int exit_code_of(const cJSON *status)
+int exit_code_of(const cJSON *status)
 {
 	const cJSON *baseline = json_get(status, "baseline");
 
@@ -61,21 +64,27 @@ static int exit_code_of(const cJSON *status)
 	return json_str(status, "unfinished") ? EXIT_INCOMPLETE : 0;
 }
 
-static int wait_and_print(cJSON *params, bool json, bool in_full, struct err *e)
+void print_ending(const cJSON *status, const char *campaign, bool json, bool in_full)
 {
-	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
 	SCOPED(buf) struct buf event = { 0 };
 
-	if (!status)
-		return -1;
 	print_reply(status, json, in_full ? put_status : put_summary);
 	if (!json && json_get(status, "event"))
 		logline_add(&event, json_get(status, "event"), false);
-	fputs(buf_str(&event), stdout);
+	print_text(buf_str(&event));
 	if (!json && status_unresolved(status))
-		printf("'campaign results %s --select unresolved' lists the failures.\n", json_str(params, "campaign"));
+		printf("'campaign results %s --select unresolved' lists the failures.\n", campaign);
 	if (!json && json_get(status, "baseline"))
 		print_reply(json_get(status, "baseline"), false, put_baseline);
+}
+
+static int wait_and_print(cJSON *params, bool json, bool in_full, struct err *e)
+{
+	SCOPED(json) cJSON *status = daemon_follow("wait", params, NULL, NULL, e);
+
+	if (!status)
+		return -1;
+	print_ending(status, json_str(params, "campaign"), json, in_full);
 	return exit_code_of(status);
 }
 
@@ -86,13 +95,13 @@ int action_wait(struct invocation *call, struct err *e)
 
 	/* --fail-on needs no --baseline if the campaign is a night of a series, which only its status shows. */
 	json_set_bool(in_force, KEY_OF(OPT_series), json_get(status, "series"));
-	if (!status || conditions_check("wait", call->params, in_force, e) < 0)
+	if (!status || conditions_check("wait", call->params, in_force, e) < 0 || baseline_resolve(call->params, e) < 0)
 		return -1;
 	return wait_and_print(call->params, call->json, false, e);
 }
 
-/* Returns 0 once the campaign has ended or halted, and then `params` are those for its wait. */
-static int watch(cJSON *params, bool json, bool live, struct err *e)
+/* Afterwards, `params` are those for the campaign's wait. */
+int watch_campaign(cJSON *params, bool json, bool live, struct err *e)
 {
 	enum event_format format = json ? AS_JSON : AS_BRIEF_LOG;
 	SCOPED(json) cJSON *status = live ? watch_live(json_str(params, "campaign"), e)
@@ -109,7 +118,7 @@ int action_watch(struct invocation *call, struct err *e)
 {
 	bool live = !call->json && stdout_is_terminal() && !json_get(call->params, "from");
 	SCOPED(json) cJSON *status = resolve_campaign(call->params, true, e);
-	int code = status ? watch(call->params, call->json, live, e) : -1;
+	int code = status ? watch_campaign(call->params, call->json, live, e) : -1;
 
 	if (code || call->json)
 		return code;
@@ -132,44 +141,9 @@ static void detach(int number)
 	_exit(write(STDERR_FILENO, notice, sizeof notice - 1) < 0 ? 1 : EXIT_INTERRUPTED);
 }
 
-/* The second half of `campaign run`. With --json it prints only the final status. */
-static int watch_and_wait(long campaign, const cJSON *wait_params, bool json, struct err *e)
+void detach_on_ctrl_c(void)
 {
-	SCOPED(str) char *id = xasprintf("%ld", campaign);
-	SCOPED(json) cJSON *params = campaign_params(id);
-	bool live = !json && stdout_is_terminal();
-
 	signal(SIGINT, detach);
-	tell("submitted as campaign %s", id);
-	if (!json)
-		json_set_int(params, "from", 0);
-	int code = json ? 0 : watch(params, false, live, e);
-
-	json_merge(params, wait_params);
-	return code ? code : wait_and_print(params, json, live, e);
-}
-
-/* Moves the params that `run` has for its wait out of `params`. A series keeps its --fail-on, for later nights. */
-static cJSON *take_wait_params(cJSON *params)
-{
-	cJSON *taken = cJSON_CreateObject();
-
-	json_set_str(taken, "baseline", json_str(params, "baseline"));
-	if (json_get(params, "baseline") && !option_value(params, OPT_series)) {
-		option_put(taken, OPT_fail_on, json_copy(option_value(params, OPT_fail_on)));
-		json_remove(params, KEY_OF(OPT_fail_on));
-	}
-	json_remove(params, "baseline");
-	return taken;
-}
-
-/* A wrong --baseline should be refused now, and not after hours of tests. */
-static bool baseline_exists(const char *baseline, struct err *e)
-{
-	SCOPED(json) cJSON *params = campaign_params(baseline);
-	SCOPED(json) cJSON *status = daemon_call("status", params, e);
-
-	return status;
 }
 
 static bool print_wait_reason(const cJSON *notification)
@@ -178,7 +152,7 @@ static bool print_wait_reason(const cJSON *notification)
 	return false;
 }
 
-static int collect_only(const struct invocation *call, struct err *e)
+int collect_only(const struct invocation *call, struct err *e)
 {
 	SCOPED(json) cJSON *found = daemon_await("submit", call->params, print_wait_reason, NULL, e);
 	long broken = 0;
@@ -217,25 +191,25 @@ static void print_warnings(const cJSON *reply)
 		tell("warning: %s", warning->valuestring);
 }
 
+cJSON *submit_and_warn(const char *method, const cJSON *params, struct err *e)
+{
+	cJSON *reply = daemon_call(method, params, e);
+
+	if (json_str(reply, "dir"))
+		tell("testing %s", json_str(reply, "dir"));
+	print_warnings(reply);
+	return reply;
+}
+
 int action_create(struct invocation *call, struct err *e)
 {
-	bool is_run = str_equal(call->command->name, "run");
-	SCOPED(json) cJSON *wait_params = take_wait_params(call->params);
-
-	if (json_get(wait_params, "baseline") && !baseline_exists(json_str(wait_params, "baseline"), e))
-		return -1;
 	if (cJSON_IsTrue(option_value(call->params, OPT_collect_only)))
 		return collect_only(call, e);
-	SCOPED(json) cJSON *reply = daemon_call(is_run ? "submit" : call->command->name, call->params, e);
+	SCOPED(json) cJSON *reply = submit_and_warn(call->command->name, call->params, e);
 	long id = json_int(reply, "id", 0), run = json_int(reply, "run", 1);
 
 	if (!reply)
 		return -1;
-	if (json_str(reply, "dir"))
-		tell("testing %s", json_str(reply, "dir"));
-	print_warnings(reply);
-	if (is_run)
-		return watch_and_wait(id, wait_params, call->json, e);
 	if (!call->json && !str_equal(call->command->name, "import"))
 		tell("submitted; 'campaign watch %ld' follows it", id);
 	if (call->json)
@@ -253,7 +227,7 @@ int action_diagnose(struct invocation *call, struct err *e)
 
 	if (!reply)
 		return -1;
-	signal(SIGINT, detach);
+	detach_on_ctrl_c();
 	print_warnings(reply);
 	tell("diagnosing as run %s: 'campaign log %s -f' follows it, and 'campaign findings %s' shows the findings so far",
 	     id, id, id);

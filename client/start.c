@@ -6,10 +6,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/interrupt.h"
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/inherited.h"
+#include "common/job_marks.h"
 #include "proto/home.h"
+
+static bool is_for_job;
+
+void daemon_start_for_job(void)
+{
+	is_for_job = true;
+}
 
 /* The daemon is looked for beside this program, and then on PATH. */
 static char *find_daemon(struct err *e)
@@ -46,9 +55,13 @@ static void forward_interrupt(int number)
 		kill(running_child, number);
 }
 
-/* Collects what the program writes to the descriptor `captured` until its end. Returns whether it exited with 0. */
-static bool run_program(char *const *argv, int captured, bool detach, struct buf *output)
+/*
+ * Collects what the program writes to the descriptor `captured` until its end. Returns whether it exited with 0. A
+ * daemon is detached, and gets `daemon_env`, which is NULL for other programs.
+ */
+static bool run_program(char *const *argv, int captured, const struct strv *daemon_env, struct buf *output)
 {
+	bool detach = daemon_env;
 	int ends[2], status = 1;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -66,6 +79,8 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 		for (int fd = STDIN_FILENO; fd <= captured; fd++)
 			dup2(fd == captured ? writer : nothing, fd);
 		closefrom(STDERR_FILENO + 1);
+		if (detach)
+			environ = daemon_env->items;
 		clear_inherited_state();
 		if (detach)
 			inherited_lift(); /* The daemon will serve other shells than this one. */
@@ -76,7 +91,7 @@ static bool run_program(char *const *argv, int captured, bool detach, struct buf
 	close(ends[1]);
 	fd_read_all(ends[0], 16 << 20, output);
 	close(ends[0]);
-	return child > 0 && waitpid(child, &status, 0) == child && !status;
+	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && !status;
 }
 
 /* Our systemd units serve only the default state folder. If they are not installed, systemctl fails. */
@@ -87,8 +102,8 @@ static bool start_through_systemd(const char *home)
 	SCOPED(buf) struct buf output = { 0 };
 
 	return str_equal(home, served) && fs_exists(manager) &&
-	       run_program((char *[]){ "systemctl", "--user", "start", "campaignd.service", NULL }, STDERR_FILENO,
-			   false, &output);
+	       run_program((char *[]){ "systemctl", "--user", "start", "campaignd.service", NULL }, STDERR_FILENO, NULL,
+			   &output);
 }
 
 static int start(const char *home, struct err *e)
@@ -102,7 +117,13 @@ static int start(const char *home, struct err *e)
 	if (!program)
 		return -1;
 	setenv("CAMPAIGN_HOME", home, 1);
-	if (!run_program((char *[]){ program, "--detached", NULL }, STDERR_FILENO, true, &output))
+	SCOPED(strv) struct strv env = { 0 };
+
+	/* The end of a CI job must not end a daemon that may serve others by then, so that daemon stops by itself. */
+	strv_extend(&env, environ);
+	char *role = job_marks_remove(&env, true) || is_for_job ? "--detached-for-job" : "--detached";
+
+	if (!run_program((char *[]){ program, role, NULL }, STDERR_FILENO, &env, &output))
 		return err_system(e, "cannot start %s: %s", program, strerror(errno));
 	SCOPED(str) char *line = text_last_line(output.data);
 
@@ -116,7 +137,8 @@ int daemon_connect(const char *home, struct err *e)
 {
 	double give_up_at = mono_now() + DAEMON_WAIT_SECONDS;
 
-	for (int starts = 0; mono_now() < give_up_at && starts < 5; usleep(DAEMON_POLL_MICROSECONDS)) {
+	for (int starts = 0; mono_now() < give_up_at && starts < 5 && !interrupt_is_due();
+	     usleep(DAEMON_POLL_MICROSECONDS)) {
 		int fd = home_connect(home);
 
 		if (fd < 0 && errno == EACCES)
@@ -152,7 +174,7 @@ cJSON *daemon_run_role(const char *role, const char *argument, bool *interrupted
 	if (!program)
 		return NULL;
 	signal(SIGINT, forward_interrupt);
-	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, false, &output);
+	run_program((char *[]){ program, (char *)role, (char *)argument, NULL }, STDOUT_FILENO, NULL, &output);
 	signal(SIGINT, SIG_DFL);
 	*interrupted = was_interrupted;
 	err_format(e, ERR_SYSTEM, "'%s %s' failed", program, role);

@@ -6,6 +6,9 @@
 /* Returns a socket that is connected to the daemon of the state folder `home`. If none is running, it starts one. */
 int daemon_connect(const char *home, struct err *e);
 
+/* Says that this process is a CI job, even if its environment has no mark of one. */
+void daemon_start_for_job(void);
+
 /* Replaces this process with the daemon. Returns only on failure. */
 int daemon_exec(struct err *e);
 

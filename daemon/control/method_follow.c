@@ -23,8 +23,13 @@ static struct {
 static int add_baseline(struct query *query, struct err *e)
 {
 	SCOPED(json) cJSON *first = store_run(query->store, (struct scope){ query->in.scope.campaign, 1 });
+	SCOPED(baseline_file) struct baseline_file file = { 0 };
+
+	if (query_baseline_file(query, &file, e) < 0)
+		return -1;
 	cJSON *judged = json_set(query->in.status, "baseline",
-				 query->in.other.campaign
+				 file.path ? compare_with_baseline_file(query->store, query->in.scope, &file)
+				 : query->in.other.campaign
 					 ? compare_with_baseline(query->store, query->in.scope, query->in.other)
 					 : night_judge(query->store, query->in.scope));
 	const char *chosen = str_or(option_text(query->in.params, OPT_fail_on), json_str(judged, "fail_on"));
@@ -46,7 +51,7 @@ static int reply_at_rest(struct request *request, struct err *e)
 		return err_input(e, "campaign %ld has been removed", request->scope.campaign);
 	if (request_find_baseline(request, e) < 0)
 		return -1;
-	if (request->other.campaign || (json_get(status, "series") && request->scope.run <= 1))
+	if (json_get(request->params, "baseline") || (json_get(status, "series") && request->scope.run <= 1))
 		return request_query(request, add_baseline, json_steal(&status));
 	return request_reply(request, json_steal(&status));
 }

@@ -264,7 +264,8 @@ int request_find_baseline(struct request *request, struct err *e)
 {
 	const char *baseline = json_str(request->params, "baseline");
 
-	return baseline ? find_scope(baseline, false, &request->other, e) : 0;
+	/* A file is left to the query, which reads it off the loop. */
+	return !baseline || find_scope(baseline, false, &request->other, e) == 0 || *baseline == '/' ? 0 : -1;
 }
 
 /* An answer may close a connection and so end other requests, so after an answer we start from the head again. */

@@ -77,7 +77,7 @@ void request_notify(const struct request *request, const char *method, const cha
 /* Appends the client's environment, or the daemon's if the request has none. */
 void request_environment(const struct request *request, struct strv *env);
 
-/* Sets `request->other` to the campaign that the param "baseline" names, if there is one. */
+/* Sets `request->other` to the campaign that the param "baseline" names, unless it is absent or is a file's path. */
 int request_find_baseline(struct request *request, struct err *e);
 
 /* Whether any request is unanswered, even one whose client has left. */

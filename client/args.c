@@ -57,8 +57,9 @@ static int store(struct invocation *call, const struct option *option, const cha
 {
 	cJSON *into = option->local ? call->local : call->params;
 	struct param_key key = option_key(option);
+	bool may_be_file = option->type == ARG_INPUT || str_equal(option->name, "baseline");
 
-	if (option->type == ARG_INPUT && text && !(text = spool_if_piped(call, text, e)))
+	if (may_be_file && text && !(text = spool_if_piped(call, text, e)))
 		return -1;
 	if (option->many && cJSON_IsTrue(json_get(into, key.text)))
 		return 0; /* It was given without a value before, which stands for all values. */

@@ -39,7 +39,10 @@ static void offer_values(const struct option *option, const char *typed)
 	strv_split(&choices, option->choices, "|");
 	STRV_EACH(choice, &choices)
 		offer(typed, choice);
-	if (option->type == ARG_CAMPAIGN)
+	/* zsh's script shows either files or words, so a baseline is taken for a file once it looks like a path. */
+	if (str_equal(option->name, "baseline") && strpbrk(typed, "./"))
+		puts(":files");
+	else if (option->type == ARG_CAMPAIGN)
 		offer_campaigns(typed);
 	else if (option->id == OPT_profile)
 		offer_profiles(typed);

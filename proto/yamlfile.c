@@ -70,11 +70,21 @@ static const char *start_of_line(const char *text, size_t line)
 	return text;
 }
 
+static bool has_pasted_space(const char *line)
+{
+	for (; *line && *line != '\n'; line++)
+		if (text_unicode_space(line, &(bool){ false }))
+			return true;
+	return false;
+}
+
 /* libyaml says what its parser expected. This says what the writer probably has to change. */
 static const char *advice_for(const char *problem, const char *line)
 {
 	if (memchr(line, '\t', strspn(line, " \t-")))
 		return "YAML is indented with spaces, and this line has a tab";
+	if (str_starts(line, "```"))
+		return "remove the ``` lines, which belong to Markdown";
 	if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
 		return "put text that has backslashes in single quotes";
 	if (strstr(problem, "end of stream"))
@@ -98,6 +108,13 @@ static int report_syntax_error(const struct reader *reader, struct err *e)
 	if (parser->context && (strstr(problem, "end of stream") || strstr(problem, "expected ':'") ||
 				!*start_of_line(reader->text, line)))
 		line = parser->context_mark.line + 1;
+	/* Such a space after a colon makes its line part of the next one, where libyaml then stumbles. */
+	for (size_t at = line > 1 ? line - 1 : 1; at <= line; at++)
+		if (has_pasted_space(start_of_line(reader->text, at)))
+			return yamlfile_error(
+				reader->file, at, e,
+				"not valid YAML (%s): this line has a no-break or other pasted space, where YAML needs plain ones",
+				problem);
 	return yamlfile_error(reader->file, line, e, "not valid YAML (%s): %s", problem,
 			      advice_for(problem, start_of_line(reader->text, line)));
 }

@@ -22,6 +22,7 @@
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/loop/masking.h"
+#include "daemon/report/known_list.h"
 #include "daemon/report/markdown.h"
 #include "daemon/stacks/print.h"
 #include "daemon/store/runs.h"
@@ -139,6 +140,20 @@ static void fuzz_spec(struct buf *input)
 	}
 	spec_text_use_profile(&spec, "quick", &e);
 	cJSON_Delete(spec_entries_to_params(&spec.common));
+}
+
+static void fuzz_baseline(struct buf *input)
+{
+	SCOPED(baseline_file) struct baseline_file file = { 0 };
+	SCOPED(diff_side) struct diff_side now = { .has_all = true };
+	SCOPED(diff_side) struct diff_side before = { 0 };
+	SCOPED(json) cJSON *unmatched = cJSON_CreateArray();
+
+	diff_side_set(&now, &(struct result_row){ .nodeid = "test/a.py::T::test_x[1]", .outcome = OUTCOME_FAILED },
+		      NULL);
+	if (text_decode(input, "input", &e) == 0 && input->data &&
+	    baseline_file_parse(&file, "input", input->data, &e) == 0)
+		known_list_apply(&file, "/project", &now, &before, unmatched);
 }
 
 static void fuzz_disabled(struct buf *input)
@@ -330,6 +345,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "duration", fuzz_duration },
 			{ "idlist", fuzz_idlist },
 			{ "spec", fuzz_spec },
+			{ "baseline_list", fuzz_baseline },
+			{ "baseline_export", fuzz_baseline },
 			{ "disabled", fuzz_disabled },
 			{ "rules", fuzz_rules },
 			{ "log", fuzz_log },

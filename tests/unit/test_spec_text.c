@@ -67,6 +67,7 @@ TEST(a_mistake_is_refused_with_its_line)
 		{ "exclude-file: a\nexclude_file: b", "f:2: ", "line 1" },
 		{ "\ntimeout: 08:00", "f:2: ", "not a duration" },
 		{ "retries: 1.000", "f:1: ", "whole number" },
+		{ "cpu: true\ntimeout:\xc2\xa0 5\nlend:\xc2\xa0true", "f:2: ", "no-break" },
 		{ "timeout:5s", "f:1: ", "a space after the colon" },
 		{ "cpu: true\nretries = 1\nlend: true", "f:2: ", "option: value" },
 		{ "cpu: true\nregex: 'a\nlend: true\n", "f:2: ", "not closed" },

@@ -8,8 +8,10 @@
 #include "daemon/report/markdown.h"
 #include "daemon/report/parity.h"
 #include "daemon/report/skips.h"
+#include "daemon/report/spec_origins.h"
 #include "daemon/report/summary.h"
 #include "daemon/service/run_status.h"
+#include "daemon/store/documents.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/triage/filter.h"
@@ -170,7 +172,9 @@ static int handle_spec(struct request *request, struct err *e)
 	if (str_equal(json_str(row, "kind"), "import"))
 		return err_input(e, "campaign %ld was imported, and has no options of its own",
 				 request->scope.campaign);
-	return request_reply(request, spec_of_options(json_get(row, "options")));
+	SCOPED(run_spec) struct run_spec spec = store_spec(loop.store, settings_run_of(request->scope));
+
+	return request_reply(request, spec_with_origins(&spec, json_get(request->params, "origins")));
 }
 
 static int compare(struct query *query, struct err *e)

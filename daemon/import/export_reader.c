@@ -113,7 +113,9 @@ static int take_test_record(struct export_reader *reader, const char *type, cons
 
 	if (!node)
 		return err_input(e, "'%.200s' is not among its tests", str_or(json_str(record, "nodeid"), ""));
-	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !outcome_is_verdict(outcome))
+	bool is_final = outcome_is_verdict(outcome) || (outcome == OUTCOME_NOT_RUN && str_equal(type, "result"));
+
+	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !is_final)
 		return err_input(e, "'%.40s' is not an outcome", str_or(json_str(record, "outcome"), ""));
 	if (str_equal(type, "attempt"))
 		take_attempt(reader, node, record);

@@ -86,6 +86,8 @@ static bool begins_another_run(const struct process *processes, const struct imp
 static int weight(const struct decision *decision)
 {
 	if (!decision->is_verdict)
+		return -1;
+	if (decision->outcome == OUTCOME_NOT_RUN)
 		return 0;
 	if (outcome_is_unresolved(decision->outcome))
 		return outcome_is_failure(decision->outcome) ? 6 : 5;
@@ -105,11 +107,14 @@ static struct decision decide_in_one_run(const struct imported_attempt *attempts
 
 	for (size_t i = first; i < end; i++) {
 		const struct imported_attempt *attempt = &attempts[i];
-		struct decision own = { .is_verdict = !attempt->inner && outcome_is_verdict(attempt->outcome),
+		bool is_not_run = attempt->outcome == OUTCOME_NOT_RUN;
+		struct decision own = { .is_verdict =
+						!attempt->inner && (outcome_is_verdict(attempt->outcome) || is_not_run),
 					.flaky = failed_before && attempt->outcome == OUTCOME_PASSED,
 					.outcome = attempt->outcome,
 					.attempt = (long)i };
-		bool proves_nothing = attempt->outcome == OUTCOME_SKIPPED || attempt->outcome == OUTCOME_MISSED;
+		bool proves_nothing =
+			attempt->outcome == OUTCOME_SKIPPED || attempt->outcome == OUTCOME_MISSED || is_not_run;
 		bool is_retry =
 			attempt->is_retry ||
 			attempts[decision.is_verdict ? (size_t)decision.attempt : i].process != attempt->process;

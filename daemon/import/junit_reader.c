@@ -85,7 +85,9 @@ static void begin_result(struct reader *reader, const char *element, const char 
 		return;
 	}
 	reader->has_unrun_test |= named == OUTCOME_PENDING;
-	if (str_equal(element, "skipped"))
+	if (str_equal(element, "skipped") && named == OUTCOME_NOT_RUN)
+		outcome = named;
+	else if (str_equal(element, "skipped"))
 		outcome =
 			str_equal(type, "pytest.xfail") || str_equal(type, "XFAIL") ? OUTCOME_XFAILED : OUTCOME_SKIPPED;
 	else if (outcome_is_unresolved(named))

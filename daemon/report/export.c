@@ -54,7 +54,7 @@ static void write_attempt(void *exporter, const cJSON *attempt)
 
 static bool write_result(void *exporter, const struct result_row *row)
 {
-	if (!outcome_is_verdict(row->outcome))
+	if (!outcome_is_verdict(row->outcome) && row->outcome != OUTCOME_NOT_RUN)
 		return true;
 	cJSON *result = result_to_json(row);
 

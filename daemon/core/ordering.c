@@ -40,7 +40,7 @@ struct block {
 
 struct file {
 	size_t from, to; /* in `by_file` */
-	int timed;       /* how many of its tests have a known duration */
+	int timed;       /* how many of its tests `timed_seconds` is for */
 	double timed_seconds, seconds;
 	float score;
 	int part; /* its latest, or -1 */
@@ -136,8 +136,16 @@ static void measure(struct planner *planner)
 			continue;
 		planner->files[test->file].timed++;
 		planner->files[test->file].timed_seconds += test->seconds;
-		timed++;
-		timed_seconds += test->seconds;
+	}
+	for (size_t i = 0; i < facts->file_count; i++) {
+		struct file *file = &planner->files[i];
+
+		if (!file->timed && facts->files[i].seconds > 0) {
+			file->timed = (int)(file->to - file->from);
+			file->timed_seconds = facts->files[i].seconds;
+		}
+		timed += file->timed;
+		timed_seconds += file->timed_seconds;
 	}
 	planner->usual_seconds = timed > 0 ? timed_seconds / timed : UNKNOWN_SECONDS;
 	ARRAY_EACH(test, facts->tests, facts->test_count)

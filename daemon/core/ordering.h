@@ -25,6 +25,7 @@ struct ordering_test {
 struct ordering_file {
 	int batch_size;      /* the most tests in one of its processes; 0 if it shares the process of other files */
 	double slots;        /* how many slots' worth of GPUs one of its tests takes; 0 counts as 1 */
+	double seconds;      /* of the whole file, as --durations gives them; 0 if it does not */
 	bool is_indivisible; /* Its tests depend on each other. */
 };
 

@@ -1,7 +1,9 @@
 #include "daemon/engine/likely_order.h"
 
 #include "daemon/core/ordering.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/changes.h"
+#include "daemon/store/given_durations.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/track_records.h"
 
@@ -17,6 +19,7 @@ struct file {
 struct reading {
 	const struct likely_order *order;
 	struct changes changes;
+	struct durations given;
 	struct string_index file_numbers; /* They count from 1. */
 
 	/* The arrays of each pair are parallel. */
@@ -33,6 +36,7 @@ static void reading_drop(struct reading *reading)
 		free((char *)node->nodeid);
 	ARRAY_EACH(file, reading->files, reading->file_count)
 		free(file->path);
+	durations_drop(&reading->given);
 	changes_drop(&reading->changes);
 	string_index_drop(&reading->file_numbers);
 	free(reading->nodes);
@@ -68,9 +72,17 @@ static int file_of(struct reading *reading, const struct open_node *node)
 	*ARRAY_PUSH(reading->file_facts, reading->file_fact_count) =
 		(struct ordering_file){ .batch_size = order->batch_size_of(order->context, node->suite_path),
 					.slots = fmin(gpus, order->limits.most) / fmax(order->limits.usual, 1),
+					.seconds = durations_of_file(&reading->given, node->suite_path),
 					.is_indivisible = is_linked };
 	*number = reading->file_count;
 	return (int)*number - 1;
+}
+
+static double expected_seconds(const struct reading *reading, const struct open_node *node)
+{
+	double seconds = node->history >= 0 ? node->history : durations_of_test(&reading->given, node->nodeid);
+
+	return seconds >= 0 ? seconds : pytorch_listed_seconds(reading->order->build, node->nodeid);
 }
 
 static void read_node(void *context, const struct open_node *node)
@@ -79,7 +91,7 @@ static void read_node(void *context, const struct open_node *node)
 	const struct likely_order *order = reading->order;
 	int index = file_of(reading, node);
 	const struct file *file = &reading->files[index];
-	double seconds = order->seconds_of(order->context, node);
+	double seconds = expected_seconds(reading, node);
 	struct open_node *kept = ARRAY_PUSH(reading->nodes, reading->node_count);
 
 	*kept = *node;
@@ -116,7 +128,9 @@ static void visit_parts(struct reading *reading, const struct ordering *ordering
 void likely_order_each_node(const struct likely_order *order)
 {
 	SCOPED(json) cJSON *changed = store_document(order->reader, order->run, CHANGES_DOCUMENT);
-	SCOPED(reading) struct reading reading = { .order = order, .changes = changes_of(changed, order->build->dir) };
+	SCOPED(reading) struct reading reading = { .order = order,
+						   .changes = changes_of(changed, order->build->dir),
+						   .given = store_given_durations(order->reader, order->run) };
 	double assumed_start = order->build->probe.pytorch ? PYTORCH_START : USUAL_START;
 
 	store_each_node(order->reader, order->run, order->setting, read_node, &reading);

@@ -23,7 +23,6 @@ struct likely_order {
 
 	/* Each of these is given `context`. */
 	void *context;
-	double (*seconds_of)(void *context, const struct open_node *node); /* below 0 if they are unknown */
 	int (*batch_size_of)(void *context, const char *suite_path); /* 0 if it shares the process of other files */
 
 	/*

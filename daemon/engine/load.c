@@ -161,13 +161,6 @@ static void add_node(void *context, const struct open_node *node)
 			(struct found_lease){ .node = index, .lease = node->lease, .started = node->started };
 }
 
-static double expected_seconds(void *context, const struct open_node *node)
-{
-	const struct load *load = context;
-
-	return node->history >= 0 ? node->history : pytorch_listed_seconds(&load->run->build, node->nodeid);
-}
-
 static void begin_part(void *context, bool needs_process, bool is_extra)
 {
 	struct load *load = context;
@@ -212,7 +205,6 @@ static void add_nodes(struct load *load)
 						       .start_cost = load->start_cost,
 						       .time_left = load->time_left,
 						       .context = load,
-						       .seconds_of = expected_seconds,
 						       .batch_size_of = batch_size_of,
 						       .begin_part = begin_part,
 						       .visit = add_node });

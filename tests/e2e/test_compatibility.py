@@ -1,6 +1,8 @@
 """What each release stored, and answered, must open and be answered in every later one. Fields may be added."""
 
+import contextlib
 import json
+import sqlite3
 from collections import Counter
 
 import pytest
@@ -38,6 +40,16 @@ def test_recorded_commands_and_requests_get_their_replies(cli, recording):
             shown = cli.rows(*exchange["command"], code=exchange["exit"])
             assert_contains(shown, exchange["lines"], " ".join(exchange["command"]))
     assert len(recording) > 30
+
+
+def test_the_failures_of_an_earlier_release_bear_on_the_order(cli):
+    restore(cli, RELEASES[-1])
+    with contextlib.closing(sqlite3.connect(cli.home / "store.db")) as store:
+        records = dict(store.execute("SELECT nodeid, max(failures) FROM track_record GROUP BY nodeid"))
+        assert records.keys() >= {nodeid for (nodeid,) in store.execute("SELECT nodeid FROM duration")}
+    results = cli.results("nightly").values()
+    assert {bool(records[row["nodeid"]]) for row in results if row["outcome"] == "failed"} == {True}
+    assert 0 in records.values()
 
 
 def test_a_paused_campaign_goes_on_where_it_stopped(cli, project, recording):

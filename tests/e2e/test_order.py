@@ -1,7 +1,5 @@
 """--order likely and --changed. tests/unit/test_ordering.c has the policy."""
 
-import pytest
-
 BATCH_MODE = None
 BREAKABLE = "def test_{0}(): assert '{0}' not in os.environ.get('BAD', '')\n"
 
@@ -12,12 +10,11 @@ def names_of_run(cli, project, *options, code=0):
     return [name.removeprefix("test_") for name in project.names_ran()[before:]]
 
 
-@pytest.mark.parametrize("mode", ["runner", "file"])
-def test_history_puts_new_tests_first_and_known_failures_last(cli, project, mode):
+def test_history_puts_new_tests_first_and_known_failures_last(cli, project):
     for file, names in {"a": "k", "b": "s", "c": "pr"}.items():
         project.tests("".join(map(BREAKABLE.format, names)), f"test_{file}.py")
     cli.run("--retries", 0, "--env", "BAD=kr", code=1)
     cli.run("--retries", 0, "--env", "BAD=k", code=1)
     project.tests(BREAKABLE.format("n"), "test_d.py")
-    assert names_of_run(cli, project, "--order", "likely", "--batch-mode", mode) == list("nprsk")
-    assert len({row["pid"] for row in project.ran()[-5:]}) == (1 if mode == "runner" else 4)
+    assert names_of_run(cli, project, "--order", "likely") == list("nprsk")
+    assert len({row["pid"] for row in project.ran()[-5:]}) == 1

@@ -88,6 +88,17 @@ TEST(the_start_of_a_process_counts)
 	assert_files(&suite, INFINITY, "ab");
 }
 
+TEST(given_durations_of_whole_files_serve_where_there_is_no_history)
+{
+	struct suite suite = { .start_cost = 1 };
+
+	add_file(&suite, 5, -1, BRAND_NEW);
+	add_file(&suite, 5, -1, BRAND_NEW);
+	suite.files[0].seconds = 100;
+	suite.files[1].seconds = 10;
+	assert_files(&suite, INFINITY, "ba");
+}
+
 TEST(a_likely_failure_at_the_end_of_a_huge_file_is_reached)
 {
 	struct suite suite = { .start_cost = 2 };
@@ -247,6 +258,7 @@ TEST(the_suites_of_a_file_that_is_kept_whole_run_one_at_a_time)
 
 RUN(CASE(changes_and_new_tests_go_first_and_known_failures_last),
     CASE(without_history_the_usual_order_stays_and_no_file_is_cut), CASE(the_start_of_a_process_counts),
+    CASE(given_durations_of_whole_files_serve_where_there_is_no_history),
     CASE(a_likely_failure_at_the_end_of_a_huge_file_is_reached),
     CASE(a_test_that_is_longer_than_the_limit_holds_up_no_other),
     CASE(one_huge_file_is_gone_through_with_little_repeated), CASE(every_test_has_its_turn_whatever_competes_with_it),

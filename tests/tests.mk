@@ -97,7 +97,7 @@ differential: all build/doubles/planned-test
 chaos: all doubles
 	CHAOS_FAULTS=1000 SOAK_CAMPAIGNS=200 $(PYTEST) -rP tests/e2e/test_chaos.py tests/e2e/test_limits.py::test_memory_and_descriptors_are_flat
 
-$(BUILD)/backtest: $(BUILD)/obj/tests/bench/backtest.o $(BUILD)/daemon.a $(BUILD)/shared.a
+$(BUILD)/backtest $(BUILD)/replay_order: $(BUILD)/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/daemon.a $(BUILD)/shared.a
 	@$(CC) $(CFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
 bench: all doubles $(BUILD)/backtest $(BUILD)/sim

@@ -25,7 +25,8 @@ void put_list(struct screen *screen, const cJSON *campaigns)
 		table_cell(&table, "%s", str_or(json_str(status, "name"), text_of(json_get(status, "series"), "name")));
 		table_cell(&table, json_str(status, "reason") ? "%s (%s)" : "%s", text_of(status, "state"),
 			   text_of(status, "reason"));
-		table_cell(&table, "%ld/%ld", total - json_int(status, "pending", 0), total);
+		table_cell(&table, "%ld/%ld", total - json_int(status, "pending", 0) - json_int(status, "not_run", 0),
+			   total);
 		table_cell(&table, "%ld", status_unresolved(status));
 		table_cell(&table, "%s",
 			   json_get(status, "size") ? format_size(json_num(status, "size", 0)).text : "-");

@@ -88,6 +88,7 @@ static void put_counts(struct screen *screen, const cJSON *status)
 				  &first);
 	}
 	put_count(screen, json_int(status, "flaky", 0), "flaky among them", YELLOW, &first);
+	put_count(screen, count_of(status, OUTCOME_NOT_RUN), "not run", YELLOW, &first);
 	put_count(screen, json_int(status, "pending", 0), "pending", PLAIN, &first);
 	put_count(screen, json_int(json_get(status, "provisional_failures"), "count", 0), "failed with no verdict yet",
 		  RED, &first);
@@ -114,6 +115,9 @@ static void put_notices(struct screen *screen, const cJSON *status)
 {
 	if (json_str(status, "unfinished") && str_equal(json_str(status, "state"), "completed"))
 		put(screen, YELLOW, "The campaign is unfinished: %s\n", json_str(status, "unfinished"));
+	if (count_of(status, OUTCOME_NOT_RUN))
+		put(screen, PLAIN, "'campaign results %ld --select not_run' lists the tests that were not run.\n",
+		    json_int(status, "id", 0));
 	JSON_EACH(warning, json_get(status, "warnings")) {
 		put(screen, YELLOW, "warning: ");
 		put_wrapped(screen, warning->valuestring, LABEL);
@@ -182,6 +186,10 @@ static void put_eta(struct screen *screen, const cJSON *status)
 	} else if (str_equal(json_str(status, "state"), "running") && json_int(status, "pending", 0)) {
 		put_label(screen, "ETA");
 		put(screen, DIM, "not known yet: too few files have run, and no earlier campaign timed them\n");
+	}
+	if (json_str(schedule, "time_limit")) {
+		put_label(screen, "Limit");
+		put(screen, PLAIN, "the run ends by %s\n", local_time(schedule, "time_limit", zone).text);
 	}
 	if (json_str(schedule, "next_boundary")) {
 		put_label(screen, "Window");
@@ -324,7 +332,8 @@ void put_status(struct screen *screen, const cJSON *status)
 {
 	const cJSON *common_failure = json_get(status, "common_failure"), *jobs = json_get(status, "sharing");
 	int height = screen->height, slots = (int)json_count(status, "slots");
-	int fixed_rows = FIXED_LINES + (common_failure ? 1 : 0) + (json_str(jobs, "detail") ? 1 : 0);
+	int fixed_rows = FIXED_LINES + (common_failure ? 1 : 0) + (json_str(jobs, "detail") ? 1 : 0) +
+			 (json_str(json_get(status, "schedule"), "time_limit") ? 1 : 0);
 	int free_rows = height ? (int)fmax(height - fixed_rows, 2) : INT16_MAX;
 	int shown = slots > free_rows ? free_rows - 1 : slots;
 

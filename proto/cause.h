@@ -18,6 +18,7 @@
 	ROW(CAUSE_DAEMON_LOST, "daemon_lost", "the daemon died")                                                       \
 	ROW(CAUSE_DAEMON_STOPPED, "daemon_stopped", "the daemon was stopped")                                          \
 	ROW(CAUSE_WINDOW, "window", "the time window closed")                                                          \
+	ROW(CAUSE_TIME_LIMIT, "time_limit", "the run reached its time limit")                                          \
 	ROW(CAUSE_ALLOCATION, "allocation", "the Slurm allocation ended")                                              \
 	ROW(CAUSE_PAUSE, "pause", "the run was paused")                                                                \
 	ROW(CAUSE_CANCEL, "cancel", "the run was cancelled")                                                           \

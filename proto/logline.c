@@ -23,9 +23,10 @@ static void describe_test(struct buf *line, const cJSON *event)
 static void describe_attempt(struct buf *line, const cJSON *event)
 {
 	const char *outcome = str_or(json_str(event, "outcome"), "?"), *cause = json_str(event, "cause");
+	bool is_last = str_equal(cause, "cancel") || str_equal(cause, "time_limit");
 
 	buf_printf(line, "attempt %s%s: %s", outcome_parse(outcome) == OUTCOME_VOID ? "not counted" : outcome,
-		   str_equal(cause, "cancel") ? "" : ", will run again", str_or(json_str(event, "nodeid"), "?"));
+		   is_last ? "" : ", will run again", str_or(json_str(event, "nodeid"), "?"));
 	add_detail(line, ": %s", str_or(json_str(event, "excerpt"), cause_in_words(cause)));
 }
 

@@ -73,8 +73,9 @@ struct order {
 		} interrupt;
 		bool is_waived; /* The failure is a known one, so the process need not ask again if it recurs. */
 		struct {
-			double closes;  /* when tests are interrupted, by the wall clock; 0 if never */
-			double kill_at; /* when any that are still tearing down are killed */
+			double closes;    /* when tests are interrupted, by the wall clock; 0 if never */
+			double kill_at;   /* when any that are still tearing down are killed */
+			enum cause cause; /* a window, or the time limit of the run */
 		} window;
 		struct {
 			long number;

@@ -75,6 +75,13 @@ static struct run_step without_device(enum run_state state, enum wait_reason wai
 	return (struct run_step){ .next = RUN_QUEUED };
 }
 
+static enum cause cause_of_stop(const struct run_facts *facts)
+{
+	if (facts->time_is_up)
+		return CAUSE_TIME_LIMIT;
+	return facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED;
+}
+
 /* A state such as paused promises that the devices are free, so it is shown only once the run's processes are gone. */
 static struct run_step once_empty(enum run_state state, const struct run_facts *facts, enum run_state next,
 				  enum reason reason, enum release release)
@@ -87,7 +94,7 @@ static struct run_step once_empty(enum run_state state, const struct run_facts *
 	if (facts->control.intent == INTENT_CANCEL)
 		step.cause = CAUSE_CANCEL;
 	else if (step.release == RELEASE_NOW && !facts->control.urgent)
-		step.cause = facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED;
+		step.cause = cause_of_stop(facts);
 	else if (step.release != RELEASE_NEVER)
 		step.cause = CAUSE_PAUSE;
 	return step;
@@ -96,7 +103,7 @@ static struct run_step once_empty(enum run_state state, const struct run_facts *
 struct run_step run_step(enum run_state state, const struct run_facts *facts)
 {
 	enum intent intent = facts->control.intent;
-	bool stops_now = facts->control.urgent || facts->window_closed || facts->daemon_stopping;
+	bool stops_now = facts->control.urgent || facts->window_closed || facts->daemon_stopping || facts->time_is_up;
 	enum release as_asked = stops_now ? RELEASE_NOW : RELEASE_AT_BOUNDARY;
 
 	if (intent == INTENT_CANCEL)
@@ -107,11 +114,13 @@ struct run_step run_step(enum run_state state, const struct run_facts *facts)
 		return once_empty(state, facts, RUN_PAUSED, REASON_NONE, as_asked);
 	if (intent == INTENT_HALT)
 		return once_empty(state, facts, RUN_HALTED, facts->halt_reason, as_asked);
-	if (facts->daemon_stopping)
-		return (struct run_step){ .next = state,
-					  .is_undecided = true,
-					  .release = RELEASE_NOW,
-					  .cause = facts->window_closed ? CAUSE_WINDOW : CAUSE_DAEMON_STOPPED };
+	/* A run that is resumed after its limit completes in a moment, and `wait` must not take it for halted. */
+	if (facts->time_is_up && (state == RUN_HALTED || state == RUN_PAUSED))
+		return once_empty(state, facts, RUN_QUEUED, REASON_NONE, RELEASE_NOW);
+	if (facts->daemon_stopping || facts->time_is_up)
+		return (struct run_step){
+			.next = state, .is_undecided = true, .release = RELEASE_NOW, .cause = cause_of_stop(facts)
+		};
 	if (facts->window_closed)
 		return once_empty(state, facts, RUN_WAITING, REASON_WINDOW_CLOSED, RELEASE_NOW);
 	if (facts->disk_full)

@@ -82,6 +82,7 @@ struct run_facts {
 	bool has_device;    /* It holds one that it can work on. */
 	bool owes_probe;    /* It has fenced a GPU, and has not yet tried to recover it. */
 	bool window_closed, nothing_fits, disk_full, daemon_stopping;
+	bool time_is_up; /* Its --time-limit has come. */
 	enum wait_reason wait_reason;
 };
 

@@ -3,6 +3,13 @@
 /* Teardown gets this share of the time between the stop and the close. The rest is for killed processes to exit. */
 static const double SHARE_FOR_TEARDOWN = 0.75;
 
+struct stop stop_before_close(struct opening opening, enum cause cause)
+{
+	double at = opening.closes - schedule_lead(opening);
+
+	return (struct stop){ .at = at, .kill_at = at + SHARE_FOR_TEARDOWN * schedule_lead(opening), .cause = cause };
+}
+
 void window_update(struct window *window, const struct schedule *schedule, double free_until, double now)
 {
 	if (now >= window->valid_from && now < window->valid_until)
@@ -14,7 +21,7 @@ void window_update(struct window *window, const struct schedule *schedule, doubl
 		window->nothing_fits = false;
 	}
 	window->opening = opening;
-	window->stop_at = opening.closes - schedule_lead(opening);
+	window->stop_at = stop_before_close(opening, CAUSE_WINDOW).at;
 	window->closed = (now < opening.opens && now >= free_until) || now >= window->stop_at;
 	window->valid_from = now;
 	window->valid_until = now < opening.opens     ? opening.opens
@@ -22,9 +29,9 @@ void window_update(struct window *window, const struct schedule *schedule, doubl
 						      : opening.closes;
 }
 
-double window_kill_at(const struct window *window)
+struct stop window_first_stop(const struct window *window, struct stop other)
 {
-	return window->stop_at + SHARE_FOR_TEARDOWN * schedule_lead(window->opening);
+	return other.at <= window->stop_at ? other : stop_before_close(window->opening, CAUSE_WINDOW);
 }
 
 struct opening window_next(const struct schedule *schedule, double now)

@@ -3,6 +3,16 @@
 
 #include "daemon/core/devices.h"
 #include "daemon/core/schedule.h"
+#include "proto/cause.h"
+
+/* How work is ended before a closing time. The worker keeps to it by its own clock. */
+struct stop {
+	double at;      /* when tests are interrupted; INFINITY if never */
+	double kill_at; /* when what is still tearing down is killed */
+	enum cause cause;
+};
+
+struct stop stop_before_close(struct opening opening, enum cause cause);
 
 struct window {
 	bool closed;
@@ -16,8 +26,8 @@ struct window {
 /* Before `free_until` the windows are ignored. */
 void window_update(struct window *window, const struct schedule *schedule, double free_until, double now);
 
-/* Work is interrupted at `stop_at`, and what is still tearing down is killed at this time. */
-double window_kill_at(const struct window *window);
+/* The stop at the end of the present opening, or `other` if that comes no later. */
+struct stop window_first_stop(const struct window *window, struct stop other);
 
 /* The first opening that begins after `now`. */
 struct opening window_next(const struct schedule *schedule, double now);

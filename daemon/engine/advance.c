@@ -15,17 +15,24 @@
 /* Timers do not notice a suspend or a step of the wall clock, so we look at that clock at least this often. */
 static const double WALL_CLOCK_CHECK = 2;
 
+static void wake_at(double time, double now)
+{
+	if (time > 0 && !isinf(time))
+		loop_wake_in(fmin(time - now, WALL_CLOCK_CHECK));
+}
+
 static void follow_clock(struct run *run)
 {
 	double now = wall_now();
 
 	run_steer(run, CONTROL_TICK, now);
 	window_update(&run->window, &run->settings.schedule, run_root(run)->record.ignore_window_until, now);
+	cutoff_follow_clock(run);
 	struct control control = run_control(run);
-	double next = control.intent == INTENT_GO ? run->window.valid_until : control.pause_until;
 
-	if (next > 0 && !isinf(next))
-		loop_wake_in(fmin(next - now, WALL_CLOCK_CHECK));
+	wake_at(control.intent == INTENT_GO ? run->window.valid_until : control.pause_until, now);
+	if (!run->cutoff.time_is_up)
+		wake_at(run->cutoff.limit.stop.at, now);
 }
 
 bool run_has_processes(const struct run *run)
@@ -77,9 +84,8 @@ static struct run_step step_of(const struct run *run)
 	const struct run *newest = newest_trial_or_self(run);
 	struct run_facts facts = { .control = run_control(run),
 				   .halt_reason = run_root(run)->record.halt_reason,
-				   .discovered = run->work || run->phase == RUN_DELEGATING,
-				   .work_left = run->work ? run->work->queue.open || run->record.readmits
-							  : !run->record.answer,
+				   .discovered = run->work || run->phase == RUN_DELEGATING || run_is_through(run),
+				   .work_left = !run_is_through(run) && !run->record.answer,
 				   .has_processes = run_has_processes(run),
 				   .has_device = family_is_working(run),
 				   .owes_probe = run->work && fence_probe_is_due(&run->pool),
@@ -87,6 +93,7 @@ static struct run_step step_of(const struct run *run)
 				   .nothing_fits = newest->window.nothing_fits,
 				   .disk_full = disk_space_full_folder(newest),
 				   .daemon_stopping = loop.stopping,
+				   .time_is_up = run->cutoff.time_is_up,
 				   .wait_reason = newest->pool.wait_reason };
 
 	return run_step(run->step.next, &facts);
@@ -123,7 +130,7 @@ static char *explain(const struct run *run, struct run_step step)
 		return xasprintf("it goes on by itself at %s",
 				 zone_format(run->settings.schedule.zone, pause_until).text);
 	if (step.next == RUN_COMPLETED)
-		return describe_answer(run->record.answer);
+		return run->record.answer ? describe_answer(run->record.answer) : cutoff_explain(run);
 	if (step.reason == REASON_WINDOW_CLOSED)
 		return explain_window(run);
 	if (step.reason == REASON_DISK_FULL)
@@ -164,8 +171,8 @@ static const char *why_inactive(const struct run *run)
 			if (was_active && allocation->state == ALLOCATION_FAILED)
 				return NULL;
 	}
-	if ((run->work && !run->work->queue.open && !run->record.readmits) || run->record.answer ||
-	    (seems_active && run->awaits_trials))
+	if (run_is_through(run) || (run->cutoff.time_is_up && run_control(run).intent == INTENT_GO) ||
+	    run->record.answer || (seems_active && run->awaits_trials))
 		return "completed";
 	if (seems_active && loop.stopping)
 		return "daemon_stopped";
@@ -184,6 +191,7 @@ void advance_run(struct run *run, struct reservations *reservations)
 	run->step.release = before.release;
 	run->step.cause = before.cause;
 	drive_allocations(run, may_take ? reservations : NULL);
+	cutoff_conclude(run);
 	env_check_advance(run, may_take && allocations_are_working(run));
 	record_state(run, step_of(run));
 	if (run->traits.is_hidden)

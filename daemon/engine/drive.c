@@ -51,14 +51,15 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 
 static void send_closing_time(struct slot *slot)
 {
-	double stop_at = slot->context.run->window.stop_at;
+	const struct run *run = slot->context.run;
+	struct stop stop = window_first_stop(&run->window, run->cutoff.limit.stop);
 
-	if (slot->context.remote && slot->sent_stop_at != stop_at)
+	if (slot->context.remote && slot->sent_stop_at != stop.at)
 		remote_send(slot->context.remote,
-			    &(struct order){ .type = ORDER_WINDOW,
-					     .window = { .closes = stop_at,
-							 .kill_at = window_kill_at(&slot->context.run->window) } });
-	slot->sent_stop_at = stop_at;
+			    &(struct order){
+				    .type = ORDER_WINDOW,
+				    .window = { .closes = stop.at, .kill_at = stop.kill_at, .cause = stop.cause } });
+	slot->sent_stop_at = stop.at;
 }
 
 /* Adds the time since the last cycle to the total of what the slot was doing, for the run's report. */
@@ -182,8 +183,8 @@ static void advance_samples(struct run *run)
 	SLOT_EACH(slot, run)
 		if (slot->current)
 			*ARRAY_PUSH(running, count) = slot->current->row;
-	struct ended_attempt *released =
-		judge_sample_step(&run->work->judge, running, count, run_control(run).intent == INTENT_CANCEL);
+	bool no_sample_will_run = run_control(run).intent == INTENT_CANCEL || run->cutoff.time_is_up;
+	struct ended_attempt *released = judge_sample_step(&run->work->judge, running, count, no_sample_will_run);
 
 	if (released)
 		loop_poke();

@@ -20,6 +20,7 @@ struct run_view run_view(const struct run *run)
 	return (struct run_view){ .kind = run->kind,
 				  .parent = run->parent,
 				  .created = run->created,
+				  .time_limit_ends = run->cutoff.limit.seconds > 0 ? run->cutoff.limit.ends : 0,
 				  .setting = run->setting,
 				  .spec = &run->spec,
 				  .settings = &run->settings,
@@ -86,13 +87,22 @@ double run_timeout_for(const struct run *run, const char *nodeid)
 	return settings_timeout_for(&run->settings, &run->build, nodeid);
 }
 
+bool run_is_through(const struct run *run)
+{
+	if (!run->work)
+		return run->phase == RUN_UNDISCOVERED && run->cutoff.is_concluded;
+	/* Under a limit, the run may yet fail for having run nothing, and what follows its end must know of that. */
+	return !run->work->queue.open && !run->record.readmits &&
+	       (run->spec.time_limit <= 0 || run->cutoff.is_concluded);
+}
+
 enum run_end run_end_of(const struct run *run)
 {
 	enum intent intent = run->record.control.intent;
 
 	if (intent == INTENT_CANCEL)
 		return RUN_END_CANCELLED;
-	if (run->work && !run->work->queue.open && !run->record.readmits)
+	if (run_is_through(run))
 		return RUN_END_COMPLETED;
 	if (intent == INTENT_HALT)
 		return RUN_END_HALTED;

@@ -16,6 +16,7 @@ struct run_view {
 	enum run_kind kind;
 	struct run *parent; /* NULL unless it is a trial */
 	double created;
+	double time_limit_ends; /* by the wall clock; 0 without a limit */
 	const char *setting;
 	const struct run_spec *spec;
 	const struct settings *settings;

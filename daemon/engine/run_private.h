@@ -3,6 +3,7 @@
 
 #include "daemon/core/window.h"
 #include "daemon/device/pool.h"
+#include "daemon/engine/cutoff.h"
 #include "daemon/engine/run.h"
 #include "daemon/engine/work.h"
 
@@ -45,6 +46,9 @@ struct run {
 	struct run_step step;
 	char *detail;
 	struct window window;
+
+	/* This is set by cutoff.c. */
+	struct cutoff cutoff;
 
 	/* These are set by batch.c: what the run's processes cost, and how the first one that ran a test ended. */
 	struct pace {
@@ -99,6 +103,9 @@ void run_set_origins(struct run *run, struct origins *origins);
 void run_step_phase(struct run *run, enum phase_event event);
 void run_note(struct run *run, enum run_update update);
 PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
+
+/* Whether each of its tests has a stored outcome, or its time limit has ended it before it knew them. */
+bool run_is_through(const struct run *run);
 enum post_run run_owes_post_run(const struct run *run);
 
 /* One member of an event. It is left out if its key is NULL, as is a flag that is false. */

@@ -13,7 +13,7 @@ struct slot {
 	int number; /* within its allocation, from 0 */
 	int cores;  /* of the worker's host, as is `memory` */
 	double memory;
-	double sent_stop_at; /* the end of the window, as the worker last got it */
+	double sent_stop_at; /* the end of the window or the time limit, as the worker last got it */
 
 	struct batch *batches; /* all its processes, spares included */
 	struct batch *current; /* the one that occupies the slot, or NULL */

@@ -9,6 +9,7 @@
 #include "daemon/store/notices.h"
 
 enum { FAILURES_SHOWN = 5 };
+static const double LONG_SHARE_OF_LIMIT = 0.1;
 
 /* An attempt, with what the judge has no need to see. Each attempt that the judge returns is the start of one. */
 struct worker_report {
@@ -39,7 +40,7 @@ static const cJSON *note_failure(struct run *run, const char *nodeid, const stru
 	store_each_result(loop.store, run->scope, verdict->node - 1, describe_failure, failure);
 	if (cJSON_GetArraySize(failures) > FAILURES_SHOWN)
 		cJSON_DeleteItemFromArray(failures, 0);
-	if (run->settings.stop_on_failure && outcome_is_failure(verdict->decision.outcome))
+	if (run->settings.stop_on_failure && outcome_is_failure(verdict->decision.outcome) && !run->cutoff.time_is_up)
 		run_halt(run, REASON_STOP_ON_FAILURE, "%s did not pass; 'campaign resume %ld' goes on with the rest",
 			 nodeid, run->scope.campaign);
 	return failure;
@@ -215,6 +216,13 @@ static void store_judged(struct worker_report *report, struct judged judged)
 		queue_set_pending(&report->run->work->queue, report->attempt.node, false);
 		return;
 	}
+	/* Among the attempts that did not count, the store knows a failure by its traceback (see store/unfinished.h).
+	 */
+	if (!outcome_is_verdict(judged.outcome) && observation.outcome == OUTCOME_XFAILED)
+		observation.traceback = NULL;
+	if (!outcome_is_verdict(judged.outcome) && outcome_is_failure(observation.outcome) &&
+	    !str_or(observation.traceback, NULL))
+		observation.traceback = observation.message;
 	observation.outcome = judged.outcome;
 	observation.cause = judged.cause;
 	observation.message = message;
@@ -307,6 +315,17 @@ static void trip_breaker(struct slot_context *context, int node, const struct ru
 	}
 }
 
+/* A long test that no run has seen the end of would otherwise seem new and quick, and use up each run's time again. */
+static void remember_least_duration(const struct worker_report *report)
+{
+	const struct run *run = report->run;
+	int node = report->attempt.node;
+	double seconds = report->message->attempt.duration;
+
+	if (seconds > fmax(run->work->queue.nodes[node].history, LONG_SHARE_OF_LIMIT * run->spec.time_limit))
+		store_remember_duration(loop.store, run->setting, work_nodeid(run->work, node), seconds);
+}
+
 static void count(const struct worker_report *report, struct judged judged, struct judge_facts facts)
 {
 	struct run *run = report->run;
@@ -338,6 +357,8 @@ static void count(const struct worker_report *report, struct judged judged, stru
 		disk_space_note_failure(run, false);
 	if (ruling.actions & JUDGE_DO_CLOSE)
 		close_node(report, &ruling);
+	if (judged.cause == CAUSE_TIME_LIMIT)
+		remember_least_duration(report);
 	if (ruling.trip)
 		trip_breaker(report->context, node, &ruling);
 	if (ruling.actions & JUDGE_DO_REQUEUE) {

@@ -40,6 +40,8 @@ static bool visit_test(void *context, const struct result_row *row)
 		message = xasprintf("%s (provisional: the test has no verdict yet)",
 				    str_or(shown.message, outcome_name(shown.outcome)));
 		shown.message = message;
+	} else if (row->outcome == OUTCOME_NOT_RUN) {
+		shown.message = "not run: it did not fit into the time limit";
 	}
 	return !is_listed(visitor->cases, &shown) || visitor->visit(visitor->context, &shown);
 }

@@ -28,6 +28,11 @@ void cases_each_other(const struct cases *cases, result_visitor *visit, void *co
 enum case_kind { CASE_PASSED, CASE_FAILURE, CASE_ERROR, CASE_SKIPPED, CASE_DISABLED, CASE_KIND_COUNT };
 enum case_kind case_kind_of(const struct cases *cases, const struct result_row *row);
 
+static inline bool case_was_not_run(const struct result_row *row)
+{
+	return row->outcome == OUTCOME_PENDING || row->outcome == OUTCOME_NOT_RUN;
+}
+
 static inline double case_seconds(const struct result_row *row)
 {
 	return isnan(row->duration) ? 0 : row->duration;

@@ -43,12 +43,12 @@ static void end_suite(const struct writer *writer)
 static cJSON *describe(const struct writer *writer, const struct result_row *row)
 {
 	cJSON *test = cJSON_CreateObject();
-	bool is_disabled = row->outcome == OUTCOME_EXCLUDED, is_pending = row->outcome == OUTCOME_PENDING;
-	const char *result = is_pending || row->outcome == OUTCOME_SKIPPED ? "SKIPPED" : "COMPLETED";
+	bool is_disabled = row->outcome == OUTCOME_EXCLUDED, was_not_run = case_was_not_run(row);
+	const char *result = was_not_run || row->outcome == OUTCOME_SKIPPED ? "SKIPPED" : "COMPLETED";
 	SCOPED(str) char *time = xasprintf("%.3fs", case_seconds(row));
 
 	json_set_str(test, "name", gtest_name_of(row->nodeid));
-	json_set_str(test, "status", is_disabled || is_pending ? "NOTRUN" : "RUN");
+	json_set_str(test, "status", is_disabled || was_not_run ? "NOTRUN" : "RUN");
 	json_set_str(test, "result", is_disabled ? "SUPPRESSED" : result);
 	json_set_str(test, "timestamp", writer->started.text);
 	json_set_str(test, "time", time);

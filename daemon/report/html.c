@@ -145,6 +145,7 @@ static void add_part(const struct report_source *source, cJSON *model, bool is_p
 	json_remove(model, "provisional_clusters");
 	json_remove(model, "notes");
 	json_remove(model, "resolved");
+	json_remove(model, "not_run_tests");
 	json_set(model, "earlier", read_history(&writer, json_str(json_get(model, "series"), "name")));
 	buf_puts(out, "{\"model\":");
 	json_print(out, model);

@@ -247,7 +247,7 @@ static void open_case(const struct writer *writer, const struct result_row *row,
 		add_attribute(out, "classname", writer->suite);
 		add_attribute(out, "name", gtest_name_of(row->nodeid));
 		buf_printf(out, " status=\"%s\" result=\"%s\">",
-			   kind == CASE_DISABLED || row->outcome == OUTCOME_PENDING ? "notrun" : "run",
+			   kind == CASE_DISABLED || case_was_not_run(row) ? "notrun" : "run",
 			   str_or(gtest_results[kind], "completed"));
 		break;
 	case LAYOUT_CTEST:

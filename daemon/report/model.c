@@ -115,7 +115,7 @@ static bool add_row(void *context, const struct result_row *row)
 	struct builder *builder = context;
 	struct suite_figures *suite = bsearch(&row->suite, builder->suites, builder->suite_count, sizeof *suite, by_id);
 
-	if (!suite || row->outcome > OUTCOME_EXCLUDED)
+	if (!suite || row->outcome > OUTCOME_NOT_RUN)
 		return true;
 	count(&suite->tally, row);
 	count(&builder->tally, row);
@@ -129,6 +129,8 @@ static bool add_row(void *context, const struct result_row *row)
 		add_flaky(builder, row);
 	if (row->outcome == OUTCOME_EXCLUDED)
 		json_set_str(list_test(builder, "exclusions", row), "reason", row->message);
+	if (row->outcome == OUTCOME_NOT_RUN)
+		json_push_str(json_get(builder->model, "not_run_tests"), row->nodeid);
 	if (row->outcome == OUTCOME_SKIPPED)
 		add_skip(builder, suite, row);
 	if (str_equal(row->cause, CAUSE_NAMES[CAUSE_RANK_CRASHED]))
@@ -239,26 +241,29 @@ static const char *classify(const cJSON *status, const struct tally *tally)
 		return "unfinished";
 	if (tally_unresolved(tally))
 		return "completed with test failures";
-	return json_count(status, "session_failures") ? "completed with failures outside the tests"
-						      : "completed with no failures";
+	if (json_count(status, "session_failures"))
+		return "completed with failures outside the tests";
+	return tally->nodes[OUTCOME_NOT_RUN] ? "completed with no failures among the tests that ran"
+					     : "completed with no failures";
 }
 
 static void add_totals(const struct builder *builder)
 {
 	const struct tally *tally = &builder->tally;
 	long total = tally->total, unresolved = tally_unresolved(tally), pending = tally->nodes[OUTCOME_PENDING];
-	double unresolved_rate = share_of(unresolved, total),
-	       non_failing = share_of(total - unresolved - pending, total);
+	long not_run = tally->nodes[OUTCOME_NOT_RUN], done = total - pending - not_run;
+	double unresolved_rate = share_of(unresolved, total), non_failing = share_of(done - unresolved, total);
 	cJSON *model = builder->model, *rates = json_object_at(model, "rates");
 
 	/* If both rates were rounded up, they would add up to 100.01. */
-	if (total && !pending)
+	if (total && done == total)
 		non_failing = round(100 * (100 - unresolved_rate)) / 100;
 	json_set_str(model, "classification", classify(builder->source->status, tally));
 	json_set_bool(model, "complete", str_starts(json_str(model, "classification"), "completed"));
 	json_set_int(model, "total", total);
-	json_set_int(model, "done", total - pending);
+	json_set_int(model, "done", done);
 	json_set_int(model, "pending", pending);
+	json_set_int(model, "not_run", not_run);
 	json_set_int(model, "excluded", tally->nodes[OUTCOME_EXCLUDED]);
 	json_set(model, "counts", tally_to_json(tally));
 	tally_set_causes(model, tally);
@@ -289,9 +294,9 @@ static cJSON *begin_model(const struct report_source *source)
 
 	json_copy_members(model, source->status, "id|name|state|reason|detail|manifest_sha256|eta|series|unfinished");
 	json_set_num(model, "run", source->scope.run ? source->scope.run : NAN);
-	json_copy_members(model, NULL, "classification|complete|total|done|pending|excluded|counts|rates");
+	json_copy_members(model, NULL, "classification|complete|total|done|pending|not_run|excluded|counts|rates");
 	json_copy_members(model, NULL, "skipped_for_gpus|passed_with_crashed_rank");
-	PIECE_EACH(key, "suites|p1|p2|flaky|crashed_ranks|slowest|exclusions", "|")
+	PIECE_EACH(key, "suites|p1|p2|flaky|crashed_ranks|slowest|exclusions|not_run_tests", "|")
 		json_array_at(model, key);
 	return model;
 }

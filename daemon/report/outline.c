@@ -11,6 +11,8 @@
 
 /* A list of changes that is longer than this is folded away. */
 enum { MOST_UNFOLDED = 10 };
+/* A short time limit may leave out tens of thousands of tests. */
+enum { MOST_NOT_RUN_NAMED = 500 };
 
 static const char *name_of(const cJSON *model)
 {
@@ -45,6 +47,7 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 	const char *before_run = json_get(model, "run") ? ", run " : "";
 	bool is_complete = json_bool(model, "complete");
 	long pending = json_int(model, "pending", 0), excluded = json_int(model, "excluded", 0);
+	long not_run = json_int(model, "not_run", 0);
 
 	if (is_part)
 		block_heading(blocks, 1, "%s: campaign {id}%s{run}", model, title, before_run);
@@ -57,7 +60,8 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 			   str_or(json_str(model, "unfinished"), "a run is still going on"));
 	if (json_int(model, "provisional_failures", 0))
 		block_text(blocks, "They leave out {provisional_failures} provisional failure%p, listed below.", model);
-	block_text(blocks, "Planned {total}, done {done}%s%s.", model,
+	block_text(blocks, "Planned {total}, done {done}%s%s%s.", model,
+		   not_run ? FORMATTED(", not run %ld", not_run) : "",
 		   pending ? FORMATTED(", pending %ld", pending) : "",
 		   excluded ? FORMATTED(", excluded %ld", excluded) : "");
 	JSON_EACH(run, json_get(model, "runs"))
@@ -69,6 +73,7 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 static void add_totals(cJSON *blocks, const cJSON *model)
 {
 	long total = json_int(model, "total", 0), pending = json_int(model, "pending", 0);
+	long not_run = json_int(model, "not_run", 0);
 
 	block_heading(blocks, 2, "Overall result");
 	table_row(block_table(blocks, COUNT_COLUMNS "|#Flaky"), COUNT_CELLS "|{flaky:count}", model);
@@ -81,9 +86,12 @@ static void add_totals(cJSON *blocks, const cJSON *model)
 		   "Unresolved rate: {rates.unresolved:percent} = ({counts.failed} failed + {counts.error} error"
 		   " + {counts.timedout} timed out + {counts.missed} missed) / {total}",
 		   model);
+	if (not_run)
+		block_item(blocks, "Not run within the time limit: %f = {not_run} / {total}", model,
+			   share_of(not_run, total));
 	if (pending)
 		block_item(blocks, "The rest, %f, is pending.", share_of(pending, total));
-	else if (total)
+	else if (total && !not_run)
 		block_item(blocks, "The non-failing and unresolved rates add up to %f.", 100.0);
 	JSON_EACH(need, json_get(model, "gpus_needed"))
 		block_item(blocks, "Skipped for want of {gpus} GPUs: {count} test%p", need);
@@ -245,6 +253,31 @@ static void add_skips(cJSON *blocks, const cJSON *model)
 				  json_int(suite, "skipped", 0) - json_int(suite, "rocm_skips", 0));
 }
 
+static void add_not_run(cJSON *blocks, const cJSON *model)
+{
+	long named = 0, count = json_int(model, "not_run", 0);
+
+	if (!count)
+		return;
+	block_heading(blocks, 2, "Not run");
+	block_text(blocks,
+		   "The time limit left out {not_run} test%p. To run them: `campaign rerun {id} --select not_run`",
+		   model);
+	cJSON *table = block_table(block_fold(blocks, "By suite"), "Suite|#Not run|#Total");
+
+	JSON_EACH(suite, json_get(model, "suites"))
+		if (json_int(json_get(suite, "counts"), "not_run", 0))
+			table_row(table, "`{suite}`|{counts.not_run}|{total}", suite);
+	cJSON *list = block_fold(blocks, "By name");
+
+	JSON_EACH(nodeid, json_get(model, "not_run_tests"))
+		if (named++ < MOST_NOT_RUN_NAMED)
+			block_item(list, "`{}`", nodeid);
+	if (count > MOST_NOT_RUN_NAMED)
+		block_item(list, "%d more, which `campaign results {id} --select not_run` lists", model,
+			   count - MOST_NOT_RUN_NAMED);
+}
+
 void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
 {
 	add_opening(blocks, model, is_part);
@@ -263,6 +296,7 @@ void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
 		table_rows(block_table(blocks, "#Time|Outcome|Test"), "{duration:time}|{outcome}|`{nodeid}`",
 			   json_get(model, "slowest"));
 	}
+	add_not_run(blocks, model);
 	add_section(blocks, "Excluded tests", "`{nodeid}`: `{reason}`", json_get(model, "exclusions"));
 	add_section(blocks, "Corrections", "`{nodeid}`: {was}, corrected to {outcome} at {time}: {reason}",
 		    json_get(model, "corrections"));

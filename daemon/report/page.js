@@ -2,7 +2,7 @@
 "use strict";
 
 const { opening, parts } = JSON.parse(document.getElementById("data").textContent);
-const OUTCOMES = ["passed", "skipped", "xfailed", "failed", "error", "timedout", "missed", "pending", "excluded"];
+const OUTCOMES = ["passed", "skipped", "xfailed", "failed", "error", "timedout", "missed", "pending", "excluded", "not_run"];
 const CHART = { width: 1100, left: 80, right: 16 };
 
 function build(node, attributes, children) {
@@ -143,7 +143,9 @@ function historyStrip({ earlier }, past, outcome) {
 function nightGrid({ model, nodes, gone }) {
   const MOST_ROWS = 200;
   const tested = model.earlier.map((night) => night.is_baseline);
-  const changes = ([, past, outcome]) => new Set([...tested.flatMap((counts, at) => (counts ? [past[at] ?? " "] : [])), `${outcome}`]).size > 1;
+  const wasTried = (digit) => OUTCOMES[digit] !== "not_run";
+  const changes = ([, past, outcome]) =>
+    new Set([...tested.flatMap((counts, at) => (counts ? [past[at] ?? " "] : [])), `${outcome}`].filter(wasTried)).size > 1;
   const rows = [...nodes.map(([id, outcome, , , , past]) => [id, past, outcome]), ...gone.map(([id, past]) => [id, past, " "])].filter(changes);
   if (!model.series || !rows.length) return [];
   const failures = ([, past, outcome]) => /[3-6]/.test(past + outcome);

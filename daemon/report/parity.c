@@ -35,7 +35,8 @@ static bool is_of_kind(const struct diff *diff, const struct diff_pair *pair, en
 	bool skips_a = diff_has_outcome(pair->a, OUTCOME_SKIPPED), skips_b = diff_has_outcome(pair->b, OUTCOME_SKIPPED);
 	bool is_test = !diff_is_outside(pair);
 	const bool kinds[KIND_COUNT] = {
-		[FAILS_ONLY_A] = fails_a && !fails_b && !pair->error && (pair->b || diff->b->has_all),
+		[FAILS_ONLY_A] = fails_a && !fails_b && !pair->error && (pair->b || diff->b->has_all) &&
+				 !diff_has_outcome(pair->b, OUTCOME_NOT_RUN),
 		[FAILS_ONLY_B] = fails_b && diff_is_worse(diff, pair),
 		[FAILS_BOTH] = fails_a && fails_b,
 		[SKIPPED_ONLY_A] = skips_a && has_b && !skips_b,

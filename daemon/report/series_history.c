@@ -5,9 +5,9 @@
 
 /* These letters are in the store, so they cannot be changed. */
 static const char MARKS[] = {
-	[OUTCOME_PASSED] = 'p', [OUTCOME_SKIPPED] = 's', [OUTCOME_XFAILED] = 'x',
-	[OUTCOME_FAILED] = 'f', [OUTCOME_ERROR] = 'e',   [OUTCOME_TIMEDOUT] = 't',
-	[OUTCOME_MISSED] = 'm', [OUTCOME_PENDING] = '?', [OUTCOME_EXCLUDED] = '-',
+	[OUTCOME_PASSED] = 'p',   [OUTCOME_SKIPPED] = 's',  [OUTCOME_XFAILED] = 'x', [OUTCOME_FAILED] = 'f',
+	[OUTCOME_ERROR] = 'e',    [OUTCOME_TIMEDOUT] = 't', [OUTCOME_MISSED] = 'm',  [OUTCOME_PENDING] = '?',
+	[OUTCOME_EXCLUDED] = '-', [OUTCOME_NOT_RUN] = 'n',
 };
 enum { MARK_GONE = 'g', MARK_NOT_COLLECTED = 'c' };
 
@@ -156,7 +156,7 @@ static char mark_of(const struct diff *diff, const struct diff_pair *pair)
 {
 	if (pair->error)
 		return MARK_NOT_COLLECTED;
-	if (pair->b && pair->b->outcome <= OUTCOME_EXCLUDED)
+	if (pair->b && pair->b->outcome <= OUTCOME_NOT_RUN)
 		return MARKS[pair->b->outcome];
 	return (char)(!pair->b && diff->b->has_all ? MARK_GONE : MARKS[OUTCOME_PENDING]);
 }
@@ -211,13 +211,10 @@ static cJSON *signatures_of(const struct series_history *history, struct store *
 	return store_night_signatures(store, campaign);
 }
 
-void series_history_results(const struct series_history *history, struct store *store, long campaign,
-			    struct diff_side *results)
+/* Returns each test's signature, or NULL, as pointers into `entries`. The caller frees the array. */
+static const char **by_number(const struct series_history *history, const cJSON *entries)
 {
-	const struct night_row *night = series_history_night(history, campaign);
-	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
-	SCOPED(json) cJSON *entries = signatures_of(history, store, campaign);
-	SCOPED(mem) const char **signatures = xcalloc(history->tests.count + 1, sizeof *signatures);
+	const char **signatures = xcalloc(history->tests.count + 1, sizeof *signatures);
 
 	JSON_EACH(entry, entries) {
 		double number = cJSON_GetNumberValue(cJSON_GetArrayItem(entry, 0));
@@ -225,6 +222,17 @@ void series_history_results(const struct series_history *history, struct store *
 		if (number >= 0 && number < (double)history->tests.count)
 			signatures[(size_t)number] = cJSON_GetStringValue(cJSON_GetArrayItem(entry, 1));
 	}
+	return signatures;
+}
+
+void series_history_results(const struct series_history *history, struct store *store, long campaign,
+			    struct diff_side *results)
+{
+	const struct night_row *night = series_history_night(history, campaign);
+	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
+	SCOPED(json) cJSON *entries = signatures_of(history, store, campaign);
+	SCOPED(mem) const char **signatures = by_number(history, entries);
+
 	results->scope = (struct scope){ .campaign = campaign, .run = LATEST_VIEW };
 	results->has_all = night->is_baseline;
 	for (size_t number = 0; number < history->tests.count; number++) {
@@ -239,6 +247,55 @@ void series_history_results(const struct series_history *history, struct store *
 	}
 }
 
+/* A test that is not_run in some results, and its number in the history. */
+struct gap {
+	struct diff_test *test;
+	size_t number;
+};
+
+/* Returns how many gaps the night leaves, which it has moved to the front. */
+static size_t fill_in_from(const struct series_history *history, struct store *store, const struct night_row *night,
+			   struct gap *gaps, size_t count)
+{
+	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
+	SCOPED(json) cJSON *entries = signatures_of(history, store, night->campaign);
+	SCOPED(mem) const char **signatures = by_number(history, entries);
+	size_t left = 0;
+
+	ARRAY_EACH(gap, gaps, count) {
+		enum outcome outcome = outcome_of(marks[gap->number]);
+
+		if (outcome == OUTCOME_NOT_RUN) {
+			gaps[left++] = *gap;
+		} else if (outcome_is_verdict(outcome)) {
+			gap->test->outcome = outcome;
+			str_assign(&gap->test->signature, signatures[gap->number]);
+		}
+	}
+	return left;
+}
+
+void series_history_fill_in(const struct series_history *history, struct store *store, struct diff_side *results)
+{
+	SCOPED(mem) struct gap *gaps = NULL;
+	size_t count = 0;
+
+	ARRAY_EACH(test, results->tests, results->count) {
+		const struct diff_test *known =
+			test->outcome == OUTCOME_NOT_RUN ? diff_side_find(&history->tests, test->nodeid) : NULL;
+
+		if (known)
+			*ARRAY_PUSH(gaps, count) =
+				(struct gap){ .test = test, .number = (size_t)(known - history->tests.tests) };
+	}
+	for (size_t i = history->night_count; i > 0 && count; i--) {
+		const struct night_row *night = &history->nights[i - 1];
+
+		if (night->campaign < results->scope.campaign && night->is_baseline)
+			count = fill_in_from(history, store, night, gaps, count);
+	}
+}
+
 static void replay_night(const struct series_history *history, const struct night_row *night, struct test_state *states)
 {
 	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
@@ -250,7 +307,7 @@ static void replay_night(const struct series_history *history, const struct nigh
 		/* A failure outside the tests has no pass of its own. It is over once a night completes without it. */
 		if (history->tests.tests[number].is_outside && mark != MARKS[OUTCOME_ERROR])
 			mark = MARKS[night->is_baseline ? OUTCOME_PASSED : OUTCOME_PENDING];
-		if (mark == MARKS[OUTCOME_PENDING] || mark == MARKS[OUTCOME_EXCLUDED])
+		if (mark == MARKS[OUTCOME_PENDING] || mark == MARKS[OUTCOME_EXCLUDED] || mark == MARKS[OUTCOME_NOT_RUN])
 			continue;
 		if (mark == MARKS[OUTCOME_PASSED])
 			*state = (struct test_state){ .passed_in = night->campaign };

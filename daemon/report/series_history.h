@@ -45,6 +45,12 @@ struct night_row *series_history_night(const struct series_history *history, lon
 void series_history_mark(struct series_history *history, long campaign, const struct diff_side *results,
 			 bool is_baseline);
 
+/*
+ * Gives each test that is `not_run` in a night's results its outcome from the last earlier night that ran it. A known
+ * failure would otherwise be new each time that it gets its turn.
+ */
+void series_history_fill_in(const struct series_history *history, struct store *store, struct diff_side *results);
+
 /* Rebuilds a night's results from its marks. They have no messages. */
 void series_history_results(const struct series_history *history, struct store *store, long campaign,
 			    struct diff_side *results);
@@ -53,7 +59,7 @@ void series_history_results(const struct series_history *history, struct store *
 struct test_state {
 	long passed_in; /* The last night in which it passed, or 0. */
 	long since;     /* The first night after that in which it failed or was lost; 0 if it has not regressed. */
-	char mark;      /* From the last night in which it was neither pending nor excluded. */
+	char mark;      /* From the last night in which it was not pending, excluded or not_run. */
 	const struct acceptance_row *acceptance;
 };
 

@@ -31,7 +31,8 @@ static void read_and_mark(struct series_history *history, struct store *store, s
 			  struct diff_side *results)
 {
 	SCOPED(json) cJSON *first = store_run(store, first_run_of(scope.campaign));
-	bool counts = is_prepared(store, scope.campaign) && !json_str(first, "invalid_reason");
+	bool counts = is_prepared(store, scope.campaign) && !json_str(first, "invalid_reason") &&
+		      json_str(first, "manifest_sha256");
 	bool is_completed = is_completing || str_equal(json_str(first, "state"), "completed");
 
 	/* Reruns may have made up for all that a cancelled night left out. */
@@ -115,6 +116,7 @@ static void read_baseline(struct night *night, struct store *store)
 		diff_side_read(&night->baseline, store, view_of(baseline->campaign), NULL);
 	else if (baseline)
 		series_history_results(&night->history, store, baseline->campaign, &night->baseline);
+	series_history_fill_in(&night->history, store, &night->baseline);
 }
 
 bool night_read(struct night *night, struct store *store, struct scope scope, bool is_completing)

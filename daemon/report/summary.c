@@ -100,6 +100,8 @@ static void add_next_steps(cJSON *commands, const cJSON *model)
 		add_command(commands, "rerun --select unresolved,pending", model, NULL);
 	else if (json_count(model, "clusters"))
 		add_command(commands, json_count(model, "findings") ? "findings" : "diagnose", model, NULL);
+	if (!run_state_is_live(state) && json_int(model, "not_run", 0))
+		add_command(commands, "rerun --select not_run", model, NULL);
 }
 
 static cJSON *summarise(const cJSON *model, struct detail detail)

@@ -26,6 +26,7 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 
 	json_set_int(status, "total", shown.total);
 	json_set_int(status, "pending", shown.nodes[OUTCOME_PENDING]);
+	json_set_int(status, "not_run", shown.nodes[OUTCOME_NOT_RUN]);
 	json_set_int(status, "excluded", shown.nodes[OUTCOME_EXCLUDED]);
 	json_set_int(status, "flaky", shown.flaky);
 	json_set(status, "counts", tally_to_json(&shown));
@@ -34,7 +35,7 @@ static void add_counts(cJSON *status, struct scope scope, struct scope run, bool
 
 	json_set_int(progress, "run", run.run);
 	json_set_int(progress, "total", own.total);
-	json_set_int(progress, "done", own.total - own.nodes[OUTCOME_PENDING]);
+	json_set_int(progress, "done", own.total - own.nodes[OUTCOME_PENDING] - own.nodes[OUTCOME_NOT_RUN]);
 	json_set(progress, "counts", tally_to_json(&own));
 }
 
@@ -158,6 +159,7 @@ static void add_live(cJSON *status, const struct run *run)
 	json_set_seconds(status, "active_seconds", active_interval_seconds(run));
 	json_set_bool(schedule, "open", schedule_is_open(&view.settings->schedule, wall_now()));
 	json_set_time(schedule, "next_boundary", schedule_next_boundary(&view.settings->schedule, wall_now()));
+	json_set_time(schedule, "time_limit", view.time_limit_ends);
 	json_set(status, "eta", forecast_to_json(forecast_of(run)));
 	if (view.settings->most_jobs > 1)
 		add_sharing(status, run);
@@ -182,6 +184,7 @@ static void add_times(cJSON *status, struct scope run, const cJSON *row)
 	json_set_str(schedule, "timezone", str_or(option_text(json_get(row, "options"), OPT_timezone), "UTC"));
 	json_set_bool(schedule, "open", true);
 	json_set_time(schedule, "next_boundary", 0);
+	json_set_time(schedule, "time_limit", 0);
 }
 
 /* While the store cannot be written it cannot say so itself, so the stored state is overridden here. */

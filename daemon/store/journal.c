@@ -113,19 +113,26 @@ long store_add_attempt(struct store *store, struct scope run, const struct attem
 	return cursor_insert(sql_start(store, "INSERT INTO attempt (" COLUMNS ") VALUES (" PARAMETERS ")", values));
 }
 
+/*
+ * Among the attempts that do not count, a failure is known by its traceback (see unfinished.h). So one that has none
+ * gets its message, and an expected failure loses its own.
+ */
+#define TRACEBACK_OF_FAILURE                                                                                           \
+	"iif(outcome" FAILED ", coalesce(nullif(traceback, ''), message), iif(outcome = 'xfailed', NULL, traceback))"
+
 void store_settle_attempt(struct store *store, long attempt, struct judged judged, const char *message)
 {
 	sql_write(store,
-		  "UPDATE attempt SET settled = 1, outcome = ?, cause = ?, message = ? WHERE id = ? AND NOT settled",
+		  "UPDATE attempt SET settled = 1, outcome = ?1, cause = ?2, message = ?3, "
+		  "traceback = iif(?1 = outcome, traceback, " TRACEBACK_OF_FAILURE ") WHERE id = ?4 AND NOT settled",
 		  judged.outcome, CAUSE_NAMES[judged.cause], message, attempt);
 }
 
 void store_abandon_pending(struct store *store)
 {
 	if (sql_long(store, "SELECT count(*) FROM attempt WHERE NOT settled"))
-		sql_write(
-			store,
-			"UPDATE attempt SET settled = 1, outcome = 'interrupted', cause = 'unchecked' WHERE NOT settled");
+		sql_write(store, "UPDATE attempt SET settled = 1, outcome = 'interrupted', cause = 'unchecked', "
+				 "traceback = " TRACEBACK_OF_FAILURE " WHERE NOT settled");
 }
 
 void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict)
@@ -142,6 +149,21 @@ void store_set_verdict(struct store *store, struct scope run, bool counts, const
 			verdict->decision.attempt, verdict->attempts, run.run, verdict->time, verdict->expected);
 	if (verdict->retry_waived)
 		sql_write(store, "UPDATE attempt SET retry_waived = 1 WHERE id = ?", verdict->decision.attempt);
+}
+
+bool store_set_some_not_run(struct store *store, struct scope run, bool counts, long *after)
+{
+#define PENDING_AFTER " FROM result WHERE campaign = ?1 AND run = ?2 AND node > ?3 AND outcome = 'pending' "
+	long last = sql_long(store, "SELECT max(node) FROM (SELECT node" PENDING_AFTER "ORDER BY node LIMIT 200)", run,
+			     *after);
+
+	sql_write(store,
+		  "UPDATE result SET outcome = 'not_run', lease = NULL, decided = NULL WHERE campaign = ?1 "
+		  "AND run IN (?2, iif(?5, 0, ?2)) AND outcome = 'pending' AND node IN (SELECT node" PENDING_AFTER
+		  "AND node <= ?4)",
+		  run, *after, last, counts);
+	*after = last;
+	return last && !store->failure;
 }
 
 void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds)

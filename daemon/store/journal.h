@@ -52,6 +52,12 @@ struct verdict_row {
 
 void store_set_verdict(struct store *store, struct scope run, bool counts, const struct verdict_row *verdict);
 
+/*
+ * Makes some of the run's pending tests `not_run`, beginning after the key `after`, which it advances. Returns whether
+ * there may be more. In the latest view, a test keeps the verdict that an earlier run gave it.
+ */
+bool store_set_some_not_run(struct store *store, struct scope run, bool counts, long *after);
+
 /* The setting of imported results, whose durations serve any run that has none of its own. */
 #define SETTING_IMPORTED "imported"
 void store_remember_duration(struct store *store, const char *setting, const char *nodeid, double seconds);

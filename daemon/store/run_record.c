@@ -33,7 +33,7 @@ static const struct field PLACEMENT[] = {
 	LIST_FIELD_AS("avoided_hosts", struct run_record, devices.avoided_hosts, AVOIDED_HOST),
 	ENUM_FIELD("intent", struct run_record, control.intent, INTENTS, INTENT_GO), OF(control, urgent), OF(control, pause_until),
 	ENUM_FIELD("halt_reason", struct run_record, halt_reason, REASON_NAMES, REASON_NONE), OWN(halt_detail),
-	OWN(ignore_window_until), OWN(accept_environment), OWN(readmits),
+	OWN(submitted_at), OWN(ignore_window_until), OWN(accept_environment), OWN(readmits),
 	LIST_FIELD(struct run_record, late_exclusions, EXCLUSION_FIELDS),
 	LIST_FIELD_AS("sites", struct run_record, domains, DOMAIN_FIELDS),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),

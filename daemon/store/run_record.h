@@ -46,6 +46,7 @@ struct run_record {
 	struct control control;
 	enum reason halt_reason;
 	char *halt_detail;
+	double submitted_at; /* When the request for the run came, which is where its --time-limit begins; or 0. */
 	double ignore_window_until;
 	bool accept_environment;
 	struct exclusions late_exclusions; /* These rules came before the tests were loaded. */

@@ -31,7 +31,7 @@ char *store_why_verdicts_lack(struct store *store, struct scope scope, long prov
  */
 #define IS_PROVISIONAL_FAILURE                                                                                         \
 	" p.outcome NOT IN ('passed', 'skipped', 'xfailed') AND p.node = r.node AND NOT p.inner "                      \
-	"AND r.outcome IN ('pending', 'passed', 'skipped', 'xfailed') "                                                \
+	"AND r.outcome IN ('pending', 'not_run', 'passed', 'skipped', 'xfailed') "                                     \
 	"AND iif(r.run, p.run = r.run AND r.outcome = 'pending', p.run > coalesce(r.source, 0) "                       \
 	"AND EXISTS (SELECT 1 FROM result own CROSS JOIN run ON run.campaign = own.campaign AND number = own.run "     \
 	"WHERE own.campaign = r.campaign AND own.run = p.run AND own.node = p.node AND own.outcome = 'pending' "       \

@@ -39,7 +39,8 @@ static void overlay_run(struct store *store, struct span span, long run)
 		"iif(lease IS NULL, decided, NULL), cause, message FROM result WHERE" IN_SPAN "AND run = ?4 "
 		"ON CONFLICT DO UPDATE SET (outcome, flaky, attempt, attempts, source, decided, cause, message) = (excluded.outcome, "
 		"excluded.flaky, excluded.attempt, excluded.attempts, excluded.source, excluded.decided, excluded.cause, excluded.message) "
-		"WHERE excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome)",
+		"WHERE iif(excluded.outcome = 'not_run', outcome = 'pending', "
+		"excluded.attempt IS NOT NULL AND overlay_replaces(outcome, excluded.outcome))",
 		span.campaign, span.after, span.last, run);
 }
 

@@ -3,7 +3,7 @@
 #include "proto/options.h"
 
 #define BIT(name) (1U << OUTCOME_##name)
-enum { FLAKY = BIT(EXCLUDED) << 1, DISABLED = FLAKY << 1, ALL_OUTCOMES = FLAKY - 1 };
+enum { FLAKY = BIT(NOT_RUN) << 1, DISABLED = FLAKY << 1, ALL_OUTCOMES = FLAKY - 1 };
 
 /* Returns the bits that a word of --select stands for, or 0. */
 static unsigned bits_of(const char *word)
@@ -21,7 +21,7 @@ static unsigned bits_of(const char *word)
 	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
 		if (!strcasecmp(word, groups[i].name))
 			return groups[i].bits;
-	for (enum outcome outcome = 0; outcome <= OUTCOME_EXCLUDED; outcome++)
+	for (enum outcome outcome = 0; outcome <= OUTCOME_NOT_RUN; outcome++)
 		if (!strcasecmp(word, outcome_name(outcome)))
 			return 1U << outcome;
 	return 0;
@@ -40,7 +40,7 @@ int filter_parse(struct filter *filter, const cJSON *params, const char *fallbac
 			return err_input(
 				e,
 				"--select: '%s' is not one of passed, skipped, xfailed, failed, error, timedout, "
-				"missed, pending, excluded, unresolved, p1, p2, flaky, disabled, all",
+				"missed, pending, excluded, not_run, unresolved, p1, p2, flaky, disabled, all",
 				word);
 		filter->selected |= bits_of(word);
 	}

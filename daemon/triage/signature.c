@@ -4,6 +4,7 @@
 #include "common/regex.h"
 #include "common/textfile.h"
 #include "daemon/triage/clues.h"
+#include "proto/cause.h"
 #include "proto/limits.h"
 
 enum { LONGEST_SIGNATURE = 200, MOST_RULES = 10000 };
@@ -158,8 +159,30 @@ static char *name_exception(struct signer *signer, const struct result_row *row)
 	return xasprintf("%s%s", shown, str_or(more, ""));
 }
 
-char *signature_of(struct signer *signer, const struct result_row *row)
+/*
+ * A failure whose doubt was never cleared belongs with the others of its kind, and not with all that had that doubt.
+ * The engine has put the test's own message in brackets behind its reason. `message` gets it, for the caller to free.
+ */
+static struct result_row without_doubt(const struct result_row *row, char **message)
 {
+	static const char lead[] = " (the attempt: ";
+	struct result_row plain = *row;
+	enum cause cause = cause_parse(row->cause);
+
+	if (cause != CAUSE_UNCHECKED && cause != CAUSE_SHARED_GPU && cause != CAUSE_USED_PROCESS)
+		return plain;
+	const char *own = str_ends(row->message, ")") ? strstr(row->message, lead) : NULL;
+
+	plain.cause = NULL;
+	if (own)
+		plain.message = *message = xstrndup(own + strlen(lead), strlen(own) - strlen(lead) - 1);
+	return plain;
+}
+
+char *signature_of(struct signer *signer, const struct result_row *stored)
+{
+	SCOPED(str) char *message = NULL;
+	const struct result_row plain = without_doubt(stored, &message), *row = &plain;
 	char *name = signer_rule_for(signer, row);
 
 	if (name || is_named_by_cause(row))

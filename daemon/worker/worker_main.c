@@ -20,6 +20,7 @@ static uv_timer_t ticker;
 static uv_prepare_t flusher;
 static uv_signal_t terminate;
 static double closes_at, kill_at; /* by the wall clock; 0 if the window never closes */
+static enum cause closing_cause;
 static double last_order, last_heartbeat, last_tick;
 
 static void close_window(struct worker *worker)
@@ -27,7 +28,7 @@ static void close_window(struct worker *worker)
 	double time_left = kill_at - wall_now();
 
 	LIST_EACH(process, worker->processes) {
-		process_interrupt(process, CAUSE_WINDOW, time_left > 0);
+		process_interrupt(process, closing_cause, time_left > 0);
 		process_kill_within(process, time_left);
 	}
 	task_cancel_all();
@@ -208,6 +209,7 @@ static void on_order(void *owner, char *line, size_t length)
 	} else if (order->type == ORDER_WINDOW) {
 		closes_at = order->window.closes;
 		kill_at = order->window.kill_at;
+		closing_cause = order->window.cause;
 		start_timer(&ticker, on_tick, 0);
 	} else if (order->type == ORDER_START) {
 		process_start(worker, order);

@@ -108,7 +108,7 @@ void pytest_close_window(struct pytest *process, double time_left)
 	 */
 	bool tears_down_slowly = process->phase == PYTEST_IN_TEST && chance(0.3);
 
-	pytest_interrupt(process, "window", true);
+	pytest_interrupt(process, process->worker->closes_for_limit ? "time_limit" : "window", true);
 	if (tears_down_slowly || process->gone_at > mono_now() + time_left)
 		die(process, process->ending, fmax(time_left, 0.005));
 }

@@ -15,6 +15,7 @@
 #include "tests/sim/long.h"
 #include "tests/sim/rules.h"
 #include "tests/sim/tally.h"
+#include "tests/sim/time_limits.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/vfs.h"
@@ -29,8 +30,9 @@ static const char *const SQL[QUERY_COUNT] = {
 	[OLD_EVENTS] =
 		"SELECT coalesce(sum(seq * length(type) + coalesce(length(CAST(data AS BLOB)), 0)), 0) FROM event "
 		"WHERE seq <= ?1",
-	[RUNS] = "SELECT campaign, number, token, kind, state, reason, detail, invalid_reason, options FROM run "
-		 "JOIN campaign ON id = campaign WHERE number > 0 ORDER BY run.rowid",
+	[RUNS] =
+		"SELECT campaign, number, token, kind, state, reason, detail, invalid_reason, options, run.created FROM run "
+		"JOIN campaign ON id = campaign WHERE number > 0 ORDER BY run.rowid",
 	[RESULT] =
 		"SELECT lease, r.outcome, (SELECT cause FROM attempt WHERE id = r.attempt) FROM result r "
 		"WHERE campaign = ?1 AND run = ?2 AND node = (SELECT id FROM node WHERE campaign = ?1 AND nodeid = ?3)",
@@ -121,6 +123,7 @@ static struct run *add_run(sqlite3_stmt *row)
 			     .token = xasprintf("%s-", text_at(row, 2)),
 			     .is_bisection =
 				     str_equal(text_at(row, 3), "bisect") || str_equal(text_at(row, 3), "diagnosis"),
+			     .created = sqlite3_column_double(row, 9),
 			     .first_seen = mono_now(),
 			     .invalidated = INFINITY,
 			     .fewest_retries = 1000,
@@ -337,7 +340,8 @@ void record_audit(void)
 			verdicts_check_shown(run, text_at(row, 0), outcome_parse(text_at(row, 1)), true);
 		for (size_t i = 0; i < run->project->suite_count; i++)
 			planted += run->project->suites[i].count;
-		if (run->number == 1 && run->state == RUN_COMPLETED && count != planted)
+		if (run->number == 1 && run->state == RUN_COMPLETED && count != planted &&
+		    (count || !time_limits_apply(run)))
 			violation("run %ld:1 has %zu of its project's %zu tests", run->campaign, count, planted);
 	}
 }

@@ -24,6 +24,8 @@ struct run {
 	int fewest_retries, most_retries, most_jobs; /* The extremes of these options over its life. */
 	double windowed_since;                       /* Infinite while it has no windows. */
 
+	double created; /* By the wall clock. */
+
 	bool has_lent; /* It has had --lend at some time. */
 	bool was_set;  /* The user has sent a `set` for its campaign. */
 	int failed_executions;

@@ -14,6 +14,7 @@
 #include "tests/sim/pytest.h"
 #include "tests/sim/record.h"
 #include "tests/sim/tally.h"
+#include "tests/sim/time_limits.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/verdicts.h"
 #include "tests/sim/widths.h"
@@ -75,7 +76,7 @@ void rules_check_order(const struct worker *worker, const cJSON *order)
 			violation("--collect-only was given a fenced GPU");
 		return;
 	}
-	if (str_equal(type, "window"))
+	if (str_equal(type, "window") && !str_equal(json_str(order, "cause"), "time_limit"))
 		check_stop_time(worker, json_num(order, "closes", 0));
 	/*
 	 * A lease may have waited behind a full pipe. If its process has ended meanwhile, the daemon has taken it back.
@@ -206,6 +207,7 @@ void rules_check_running(const struct execution *execution)
 {
 	const struct run *run = execution->run;
 
+	time_limits_check_running(execution);
 	if (execution->outcome == OUTCOME_PENDING && is_bound_by_windows(run, MESSAGE_DELAY) &&
 	    wall_now() > windows_stop_time(wall_now()) + 0.01)
 		violation("%s runs outside the windows of run %ld:%d, or too close to the end of one",

@@ -35,8 +35,8 @@ static void create_programs(const char *folder)
 }
 
 /*
- * Seeds take these worlds in turn, so that any 300 seeds in a row play each world at least seven times. The sum of
- * `seeds` is 41, a prime, so that the seeds which main.c replays fall on every world.
+ * Seeds take these worlds in turn, so that any 300 seeds in a row play each world at least six times. The sum of
+ * `seeds` is 43, a prime, so that the seeds which main.c replays fall on every world.
  */
 static const struct {
 	void (*begin)(const char *folder, int variant);
@@ -48,7 +48,7 @@ static const struct {
 	{ .begin = world_of_polluter, .seeds = 1 },       { .begin = world_of_watched_gpus, .seeds = 1 },
 	{ .begin = world_of_corrupt_gpu, .seeds = 1 },    { .begin = world_of_bad_build, .seeds = 2 },
 	{ .begin = world_of_flapping_hive, .seeds = 2 },  { .begin = world_of_widths, .seeds = 4 },
-	{ .begin = world_at_random, .seeds = 21 },
+	{ .begin = world_at_random, .seeds = 21 },        { .begin = world_of_time_limits, .seeds = 2 },
 };
 
 static void begin_world_of_seed(const char *folder, long seed)

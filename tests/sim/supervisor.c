@@ -6,6 +6,7 @@
 #include "tests/sim/life.h"
 #include "tests/sim/loop.h"
 #include "tests/sim/pauses.h"
+#include "tests/sim/time_limits.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/user.h"
 #include "tests/sim/windows.h"
@@ -78,6 +79,7 @@ static void poll_runs(void *unused)
 	record_reload_runs();
 	LIST_EACH(run, runs) {
 		live = run_state_is_live(run->state) ? run : live;
+		time_limits_check_state(run);
 		resume_if_stopped(run);
 		if (str_equal(run->reason, "window_closed"))
 			suspend_until_opening();

@@ -9,6 +9,7 @@
 #include "tests/sim/life.h"
 #include "tests/sim/pauses.h"
 #include "tests/sim/tally.h"
+#include "tests/sim/time_limits.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/waivers.h"
 #include "tests/sim/windows.h"
@@ -174,6 +175,10 @@ void verdicts_take(struct run *run, struct test *test, const cJSON *event)
 	recorded->verdict = verdict;
 	if (run->is_bisection) /* Its verdicts only repeat the results of its last trials. */
 		return;
+	/* A verdict that no attempt has just brought about, with a duration, may be one that the time limit has forced.
+	 */
+	if (!json_get(event, "duration") && time_limits_take_verdict(run, test, verdict))
+		return;
 	SCOPED(str) char *cause = outcome_is_unresolved(verdict) ? record_cause(run, test) : NULL;
 	const char *objection = objection_to(run, test, verdict, cause);
 
@@ -206,7 +211,9 @@ void verdicts_check_shown(const struct run *run, const char *nodeid, enum outcom
 		return;
 	if (shown == OUTCOME_PENDING && run->state == RUN_COMPLETED)
 		violation("run %ld:%d is completed, but %s is pending", run->campaign, run->number, nodeid);
-	if ((shown == OUTCOME_EXCLUDED ? OUTCOME_PENDING : shown) != verdict)
+	if (shown == OUTCOME_NOT_RUN)
+		time_limits_check_not_run(run, test);
+	if ((shown == OUTCOME_EXCLUDED || shown == OUTCOME_NOT_RUN ? OUTCOME_PENDING : shown) != verdict)
 		violation("%s is shown as %s in run %ld:%d, but its events say %s", nodeid, outcome_name(shown),
 			  run->campaign, run->number, outcome_name(verdict));
 }

@@ -222,6 +222,7 @@ static void on_order(void *owner, const cJSON *order)
 		send_hello(worker);
 	} else if (str_equal(type, "window")) {
 		alarm_cancel(&worker->closing);
+		worker->closes_for_limit = str_equal(json_str(order, "cause"), "time_limit");
 		worker->kill_at = json_num(order, "kill_at", 0);
 		if (json_num(order, "closes", 0) > 0)
 			alarm_set(&worker->closing, json_num(order, "closes", 0) - wall_now(), on_window_closed,

@@ -44,6 +44,7 @@ struct worker {
 	bool has_sent_hello;
 	int tests_started;
 	double last_batch_ended; /* When the latest of its processes that ran tests exited. */
+	bool closes_for_limit;   /* What closes is the time limit of its run, and not a window. */
 	double kill_at;          /* When it kills what a closing window has interrupted, by the wall clock. */
 	struct pytest *processes;
 	struct command *commands;

@@ -15,6 +15,7 @@
 #include "tests/sim/slurm.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/tasks.h"
+#include "tests/sim/time_limits.h"
 #include "tests/sim/trace.h"
 #include "tests/sim/user.h"
 #include "tests/sim/widths.h"
@@ -192,6 +193,28 @@ void world_of_short_windows(const char *folder, int variant)
 	gpus_install(1);
 	windows_generate();
 	windows_to_options(submit_soon(folder, project_with_slow_test(folder, windows_longest() + 5), 1, 1));
+}
+
+void world_of_time_limits(const char *folder, int variant)
+{
+	static const enum test_kind kinds[] = { TEST_PASSES, TEST_PASSES, TEST_PASSES, TEST_SKIPS,        TEST_XFAILS,
+						TEST_FAILS,  TEST_FLAKY,  TEST_ABORTS, TEST_NEEDS_OWN_GPU };
+	int count = chance_int(1, 2);
+
+	gpus_install(count);
+	for (int left = chance_int(1, 2); left > 0; left--) {
+		cJSON *params = submit_soon(folder, project_of_kinds(folder, 4, 8, kinds, ARRAY_LEN(kinds)), count,
+					    chance_int(0, 2));
+
+		json_set_int(params, "time_limit", chance_int(2, 40));
+		json_set_int(params, "jobs", chance_int(1, 2));
+		if (chance(0.5))
+			json_set_str(params, "batch_mode", "runner");
+	}
+	if (variant % 2)
+		faults_begin(chance_int(1, 3));
+	else
+		time_limits_expect_punctuality();
 }
 
 static void on_victim_failed(struct call *call, const cJSON *status)

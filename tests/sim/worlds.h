@@ -34,6 +34,9 @@ void world_of_shared_gpu(const char *folder, int variant);
 /* Nearly every test aborts, hangs or lacks its kernel, so that the safety rules trip again and again. */
 void world_of_tripping_rules(const char *folder, int variant);
 
+/* Campaigns that compete for the GPUs, under time limits that most of them reach. */
+void world_of_time_limits(const char *folder, int variant);
+
 /* A campaign with short windows, and one test that is longer than any of them. */
 void world_of_short_windows(const char *folder, int variant);
 

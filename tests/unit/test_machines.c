@@ -177,15 +177,15 @@ TEST(a_run_with_each_intent_and_in_each_phase_meets_each_event)
 
 TEST(whatever_the_facts_a_run_shows_only_what_is_true)
 {
-	for (int combination = 0; combination < RUN_COMPLETED * 4 * 6 << 10; combination++) {
+	for (int combination = 0; combination < RUN_COMPLETED * 4 * 6 << 11; combination++) {
 		int left = combination;
 		enum run_state from = (enum run_state)pick(&left, RUN_COMPLETED);
 		struct run_facts facts = { .control = { .intent = (enum intent)pick(&left, 4) },
 					   .halt_reason = REASON_SAFETY_RULE };
-		bool *flags[] = { &facts.control.urgent, &facts.discovered,   &facts.work_left,
-				  &facts.has_processes,  &facts.has_device,   &facts.owes_probe,
-				  &facts.window_closed,  &facts.nothing_fits, &facts.disk_full,
-				  &facts.daemon_stopping };
+		bool *flags[] = { &facts.control.urgent,  &facts.discovered,   &facts.work_left,
+				  &facts.has_processes,   &facts.has_device,   &facts.owes_probe,
+				  &facts.window_closed,   &facts.nothing_fits, &facts.disk_full,
+				  &facts.daemon_stopping, &facts.time_is_up };
 
 		facts.wait_reason = (enum wait_reason)pick(&left, 6);
 		for (size_t i = 0; i < ARRAY_LEN(flags); i++)
@@ -193,7 +193,8 @@ TEST(whatever_the_facts_a_run_shows_only_what_is_true)
 		struct run_step step = run_step(from, &facts);
 		enum intent intent = facts.control.intent;
 
-		assert_true(!(facts.window_closed || facts.daemon_stopping || intent == INTENT_CANCEL) ||
+		assert_true(!(facts.window_closed || facts.daemon_stopping || facts.time_is_up ||
+			      intent == INTENT_CANCEL) ||
 			    step.release == RELEASE_NOW);
 		assert_true(step.release || (intent == INTENT_GO && !facts.disk_full));
 		assert_int_equal(!step.release, !step.cause);

@@ -47,7 +47,7 @@ TEST(work_stops_before_its_window_closes)
 	add(&schedule, "18:00-08:00");
 	window_update(&window, &schedule, 0, closes - 41);
 	assert_true(!window.closed && window.stop_at == closes - 40 && window.valid_until == window.stop_at);
-	assert_near(window_kill_at(&window), closes - 10, 0);
+	assert_near(window_first_stop(&window, (struct stop){ .at = INFINITY }).kill_at, closes - 10, 0);
 	window_update(&window, &schedule, 0, closes - 40);
 	assert_true(window.closed);
 	assert_near(schedule_lead((struct opening){ .opens = 0, .closes = 80 }), 10, 0);

@@ -16,21 +16,34 @@ static void on_judged(void *owner, cJSON *unused, const struct err *failure)
 	run_end_post_run(run, !failure || !loop.stopping);
 }
 
-static void on_diagnosis_started(void *run, cJSON *answer, const struct err *failure)
+struct diagnosis_start {
+	struct run *run;
+	cJSON *params;
+};
+
+static void on_diagnosis_started(void *owner, cJSON *answer, const struct err *failure)
 {
+	SCOPED(mem) struct diagnosis_start *start = owner;
+
 	cJSON_Delete(answer);
-	if (failure && !run_view(run).is_dropped)
-		run_log(run, "%s", failure->msg);
-	run_end_post_run(run, !loop.stopping);
+	cJSON_Delete(start->params);
+	if (failure && !run_view(start->run).is_dropped)
+		run_log(start->run, "%s", failure->msg);
+	run_end_post_run(start->run, !loop.stopping);
 }
 
 static void begin_diagnosis(struct run *run)
 {
-	struct caller caller = { .done = on_diagnosis_started, .owner = run_begin_post_run(run) };
+	struct diagnosis_start *start =
+		NEW(struct diagnosis_start, .run = run_begin_post_run(run), .params = cJSON_CreateObject());
+	struct start_order order = { .kind = KIND_DIAGNOSIS, .scope = run_scope(run), .params = start->params };
 	struct err e;
 
-	if (start_run(&(struct start_order){ .kind = KIND_DIAGNOSIS, .scope = run_scope(run) }, caller, &e) < 0)
-		on_diagnosis_started(run, NULL, &e);
+	/* Unlike a diagnosis that a user asks for later, this one ends with the run's CI job. */
+	if (run_view(run).spec->tied_to)
+		json_set_str(start->params, KEY_OF(OPT_tied_to), run_view(run).spec->tied_to);
+	if (start_run(&order, (struct caller){ .done = on_diagnosis_started, .owner = start }, &e) < 0)
+		on_diagnosis_started(start, NULL, &e);
 }
 
 void post_run_advance(void)

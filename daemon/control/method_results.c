@@ -247,12 +247,14 @@ static int write_report(struct query *query, struct err *e)
 	SCOPED(signer) struct signer *skip_rules =
 		signer ? skip_rules_new(json_str(query->in.params, "skip_rules"), loop.home, e) : NULL;
 	bool has_several = json_count(query->in.params, "more");
+	SCOPED(baseline_file) struct baseline_file file = { 0 };
 
-	if (!skip_rules)
+	if (!skip_rules || query_baseline_file(query, &file, e) < 0)
 		return -1;
 	struct report_source source = { .store = query->store,
 					.scope = query->in.scope,
 					.baseline = query->in.other,
+					.baseline_file = file.path ? &file : NULL,
 					.status = json_first(query->in.status),
 					.signer = signer,
 					.skip_rules = skip_rules };

@@ -282,6 +282,8 @@ struct report_source report_source_for(struct report_source common, const cJSON 
 
 static cJSON *baseline_of(const struct report_source *source)
 {
+	if (source->baseline_file)
+		return compare_with_baseline_file(source->store, source->scope, source->baseline_file);
 	if (source->baseline.campaign)
 		return compare_with_baseline(source->store, source->scope, source->baseline);
 	return source->scope.run <= 1 ? night_judge(source->store, source->scope) : NULL;

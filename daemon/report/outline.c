@@ -150,12 +150,24 @@ static void add_baseline(cJSON *blocks, const cJSON *baseline)
 
 	add_regressions(blocks, "Regressions", json_get(baseline, "regressions"));
 	add_regressions(blocks, "Accepted regressions", json_get(baseline, "accepted"));
-	if (!json_int(baseline, "campaign", 0))
+	if (!json_int(baseline, "campaign", 0) && !json_str(baseline, "file"))
 		return;
-	block_heading(blocks, 2, "Against the baseline, campaign {campaign}", baseline);
-	ARRAY_EACH(list, lists, ARRAY_LEN(lists))
-		add_list(blocks, list->title, list->format, json_get(baseline, list->key),
-			 str_equal(list->key, "known_failures") ? 0 : MOST_UNFOLDED);
+	block_heading(blocks, 2,
+		      json_str(baseline, "file") ? "Against the baseline `{file}`"
+						 : "Against the baseline, campaign {campaign}",
+		      baseline);
+	ARRAY_EACH(list, lists, ARRAY_LEN(lists)) {
+		bool is_known = str_equal(list->key, "known_failures");
+
+		if (is_known && json_count(baseline, "reasons"))
+			add_list(blocks, list->title, "`{nodeid}` `{reason?}`", json_get(baseline, "reasons"), 0);
+		else
+			add_list(blocks, list->title, list->format, json_get(baseline, list->key),
+				 is_known ? 0 : MOST_UNFOLDED);
+	}
+	if (json_count(baseline, "unmatched"))
+		add_list(blocks, "Entries that match no test", "`{nodeid}` (line {line})",
+			 json_get(baseline, "unmatched"), MOST_UNFOLDED);
 }
 
 static void add_priorities(cJSON *blocks, const cJSON *model)

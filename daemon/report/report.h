@@ -8,9 +8,12 @@
 #include "daemon/report/output_stream.h"
 #include "daemon/triage/signature.h"
 
+struct baseline_file;
+
 struct report_source {
 	struct store *store;
-	struct scope scope, baseline; /* The baseline's campaign is 0 if there is none. */
+	struct scope scope, baseline;              /* The baseline's campaign is 0 if there is none. */
+	const struct baseline_file *baseline_file; /* It takes the place of `baseline` unless it is NULL. */
 	const cJSON *status;
 	struct signer *signer, *skip_rules; /* `skip_rules` may be NULL. */
 };

@@ -2,15 +2,16 @@
 
 #include "common/mem.h"
 
-/* The ends of the range, in standard deviations of the logarithm. */
+/* How a part of the forecast widens the range. */
 struct reach {
-	double down, up;
+	double down, up; /* in standard deviations of the logarithm */
 };
 
 /* One slow test raises a mean more than it should, so a guess from other tests reaches further down than up. */
-static const struct reach GUESSED = { .down = 2.3, .up = 1.645 }, MEASURED = { .down = 1.5, .up = 1.6 };
+static const struct reach GUESSED = { .down = 2.3, .up = 1.645 };
+static const struct reach MEASURED = { .down = 1.5, .up = 1.6 };
 /* How much the cost of one process's start differs from the next, and that of all later ones from the earlier ones. */
-static const double START_DEVIATION = 0.3, START_DRIFT = 0.12;
+static const double START_DEVIATION = 0.3, START_DRIFT = 0.12, UNKNOWN_START_DEVIATION = 0.4;
 /* How many tests' worth of evidence it takes to believe a class over its suite, or a suite over the run. */
 static const double CLASS_PRIOR = 3, SUITE_PRIOR = 20;
 /* Before the run shows otherwise, suites' paces vary by this much: their variance over their squared mean. */
@@ -195,15 +196,21 @@ static struct sample evidence(const struct sample *seen, const struct sample *pr
 	return all;
 }
 
-/* The parts of a forecast err independently, so its range is narrower than the sum of theirs. */
-static void add_estimate(struct forecast *forecast, struct estimate part, struct reach reach)
+static double add_errors(double a, double b, double correlation)
 {
-	double down = hypot(forecast->point - forecast->fast, part.seconds * expm1(-reach.down * part.log_deviation));
-	double up =
-		hypot(forecast->conservative - forecast->point, part.seconds * expm1(reach.up * part.log_deviation));
+	return sqrt(a * a + b * b + 2 * correlation * fabs(a * b));
+}
+
+/* `correlation` is that of the part's error with the error of what the forecast has so far. */
+static void add_estimate(struct forecast *forecast, struct estimate part, struct reach reach, double correlation)
+{
+	double down = add_errors(forecast->point - forecast->fast,
+				 part.seconds * expm1(-reach.down * part.log_deviation), correlation);
+	double up = add_errors(forecast->conservative - forecast->point,
+			       part.seconds * expm1(reach.up * part.log_deviation), correlation);
 
 	forecast->point += part.seconds;
-	forecast->fast = forecast->point - down;
+	forecast->fast = fmax(0, forecast->point - down);
 	forecast->conservative = forecast->point + up;
 }
 
@@ -322,6 +329,32 @@ static struct estimate estimate_retries(const struct eta *eta, const struct eta_
 				  hypot(0.3, 1 / sqrt(eta->retries + 1)) };
 }
 
+/* From 0 to 1. Guesses err together, and with the starts, but a few among many measured tests do not matter. */
+static double guesswork(const struct eta *eta, const struct forecast *forecast)
+{
+	double measured = 0;
+
+	for (int source = 0; source < ETA_SCALED_SOURCES; source++)
+		measured += forecast->by_prior[source];
+	return pow(1 - measured / fmax(eta->open, 1), 2);
+}
+
+static void add_overhead(const struct eta *eta, const struct eta_conditions *conditions, struct forecast *out)
+{
+	struct estimate starts = estimate_starts(eta, conditions);
+	double guessed = guesswork(eta, out);
+	struct reach reach = MEASURED;
+
+	/* Where nothing is known of a file's tests, its imports may be as far off as they are. */
+	starts.log_deviation += guessed * fmax(0, UNKNOWN_START_DEVIATION - starts.log_deviation);
+	reach.down += guessed * (GUESSED.down - MEASURED.down);
+	add_estimate(out, starts, reach, guessed);
+	add_estimate(out, estimate_retries(eta, conditions), GUESSED, 1);
+	/* In a short run, one more failure would make a difference, whether or not there has been any. */
+	out->conservative +=
+		conditions->retries * conditions->start_cost * eta->open / fmax(eta->open + eta->finished, 1);
+}
+
 /* How many tests need a device to themselves, with those that will probably turn out to. */
 static double count_alone(const struct eta *eta, const struct eta_conditions *conditions)
 {
@@ -364,8 +397,7 @@ static void divide_among_slots(const struct eta *eta, const struct eta_condition
 
 	out->fast *= to_run;
 	out->point *= to_run;
-	add_estimate(out, estimate_starts(eta, conditions), MEASURED);
-	add_estimate(out, estimate_retries(eta, conditions), GUESSED);
+	add_overhead(eta, conditions, out);
 	out->fast = fmax(0, out->fast - conditions->already_run) / most_slots + lone.fast;
 	out->point = fmax(0, out->point - conditions->already_run) / slots + lone.point;
 	out->conservative = fmax(0, out->conservative - conditions->already_run) / slots + lone.conservative;
@@ -379,7 +411,7 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 
 		out->by_prior[source] = known.tests;
 		out->scales[source] = known.scale;
-		add_estimate(out, known.left, MEASURED);
+		add_estimate(out, known.left, MEASURED, 0);
 	}
 	struct estimate unseen = estimate_unseen(eta, out->scales, conditions->start_cost, &out->by_others);
 
@@ -390,9 +422,10 @@ bool eta_forecast(const struct eta *eta, const struct eta_conditions *conditions
 	/* The listed tests are a basis only if the others, at a second each, would not change much. */
 	if (out->left_out && out->left_out > eta->listed_seconds / 2)
 		return false;
-	add_estimate(out, unseen, GUESSED);
-	add_estimate(out, estimate_by_suite(eta, out->scales, &out->by_suite), GUESSED);
-	add_estimate(out, (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION }, GUESSED);
+	add_estimate(out, unseen, GUESSED, guesswork(eta, out));
+	add_estimate(out, estimate_by_suite(eta, out->scales, &out->by_suite), GUESSED, guesswork(eta, out));
+	add_estimate(out, (struct estimate){ fmax(eta->listed_seconds, 0), LISTED_DEVIATION }, GUESSED,
+		     guesswork(eta, out));
 	out->fast *= conditions->repeat;
 	out->point *= conditions->repeat;
 	out->conservative *= conditions->repeat;

@@ -71,7 +71,7 @@ struct eta_conditions {
 	double slots;          /* With jobs of several widths, these three are averages over the work that is left. */
 	double most_slots;     /* that --jobs auto may yet grow to */
 	double shared_devices; /* 0 unless each device is shared by `jobs` slots */
-	int jobs, repeat, batch_size;
+	int jobs, repeat, retries, batch_size;
 	int serial, alone;  /* open tests that need a device to themselves; `alone` also a process each */
 	int pending;        /* open tests that have run, and wait only for a check or a sample */
 	double start_cost;  /* what a slot loses between batches */

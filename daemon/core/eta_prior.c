@@ -10,17 +10,16 @@
  * mean. docs/reference/performance.md says which recordings they were fitted to.
  */
 static const struct spread {
-	double run;  /* of all tests together, as on a faster machine */
-	double file; /* of one file against the others */
-	double part; /* of a part of a file against the rest of it */
-	double test; /* of one test against its neighbours */
+	double run;   /* of all tests together, as on a faster machine */
+	double file;  /* of one file against the others */
+	double part;  /* of a part of a file against the rest of it */
+	double drift; /* of the rest of the run against its beginning, as when the load changes */
+	double test;  /* of one test against its neighbours */
 } SPREADS[ETA_SCALED_SOURCES] = {
-	[ETA_HISTORY] = { .run = 0.1, .file = 0.03, .part = 0.005, .test = 0.15 },
-	[ETA_GIVEN_TEST] = { .run = 0.4, .file = 0.1, .part = 0.01, .test = 0.1 },
-	[ETA_GIVEN_FILE] = { .run = 0.4, .file = 0.1, .part = 0.1, .test = 0.15 },
+	[ETA_HISTORY] = { .run = 0.1, .file = 0.03, .part = 0.005, .drift = 0.005, .test = 0.15 },
+	[ETA_GIVEN_TEST] = { .run = 0.4, .file = 0.1, .part = 0.01, .drift = 0.015, .test = 0.1 },
+	[ETA_GIVEN_FILE] = { .run = 0.4, .file = 0.1, .part = 0.1, .drift = 0.015, .test = 0.15 },
 };
-/* The load on the machine changes while a run lasts, so the past never tells all about the rest. */
-static const double DRIFT = 0.08;
 /* How many files' worth of evidence it takes to believe the run over SPREADS. */
 static const double SPREAD_PRIOR = 4;
 /* Quick files say little about slow ones: one that is this many times the average file counts half. */
@@ -161,7 +160,7 @@ struct prior_forecast prior_forecast(const struct file_priors *files, size_t cou
 	return (struct prior_forecast){
 		.left = { .seconds = seconds,
 			  .log_deviation =
-				  seconds > 0 ? hypot(DRIFT, sqrt(log1p(variance / (seconds * seconds)))) : 0 },
+				  seconds > 0 ? sqrt(spread.drift + log1p(variance / (seconds * seconds))) : 0 },
 		.tests = (int)tests,
 		.scale = run.ratio,
 	};

@@ -82,6 +82,7 @@ static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
 	struct eta_conditions conditions = { .repeat = run->settings.policy.repeat,
+					     .retries = run->settings.policy.retries,
 					     .batch_size = run->settings.batch_size,
 					     .pending = queue->pending,
 					     .start_cost = start_cost_of(run),

@@ -15,10 +15,10 @@
 #include "proto/outcome.h"
 
 /*
- * These are seconds since a signal. Jenkins waits 5 s for a job to end, and GitHub 7.5 s before its next signal. The
+ * These are seconds since a signal. Jenkins waits 5 s for a job to end, and GitHub kills it after 10 s. The
  * files are worth being late for, and the closing list is not.
  */
-static const double WRITE_FILES_AT = 1, TESTS_GONE_BY = 3, REQUESTS_DONE_BY = 4.3, EXIT_BY = 4.7, GIVE_UP_AT = 7;
+static const double WRITE_FILES_AT = 0.5, TESTS_GONE_BY = 3, REQUESTS_DONE_BY = 4.3, EXIT_BY = 4.7, GIVE_UP_AT = 9.5;
 static const double TIME_TO_PRINT = 0.3;
 
 struct job {

@@ -58,8 +58,9 @@ const struct command COMMANDS[] = {
 		"campaign submit --ctest -C build -- -L standard",
 	  ARGUMENTS(PATHS), GROUPS(SUBMIT_GROUPS), .takes_pytest_args = true, .takes_environment = true, .section = "Run tests" },
 	{ .name = "run", .summary = "Start a test campaign, and show its progress until it ends", .commonly_used = true,
-	  .description = "Ctrl-C only stops the display; the tests go on. Exits 1 if tests fail, and 3 if the campaign halts or is cancelled. " SYNTAX_HELP,
-	  .examples = "campaign run tests/\ncampaign run tests/test_ops.py --num-gpus all --timeout 10m\ncampaign run --cpu -- -m 'not slow'",
+	  .description = "Without --ci, Ctrl-C only stops the display; the tests go on. Exits 1 if tests fail, and 3 if the campaign halts or is cancelled. " SYNTAX_HELP,
+	  .examples = "campaign run tests/\ncampaign run tests/test_ops.py --num-gpus all --timeout 10m\ncampaign run --cpu -- -m 'not slow'\n"
+		"campaign run --ci --junit results.xml",
 	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE,
 		FLAG("ci", "Run as a CI job: print for its log, and cancel the campaign if this command ends", .local = true),
 		VALUE("junit", ARG_PATH, "FILE", "Write a JUnit report to this file at the end", .local = true),

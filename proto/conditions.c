@@ -57,6 +57,8 @@ static const struct condition CONDITIONS[] = {
 	  .advice = "only a night of a series has new, changed or lost tests; add --series NAME, or use --notify-on failure" },
 	{ .commands = NEW_RUN, .options = { IS_NOT(shard_size, "100") }, .without = { IS(batch_mode, "shard") },
 	  .advice = "there are no shards; add --batch-mode shard" },
+	{ .commands = NEW_RUN, .options = { HAS(changed) }, .with = { IS(order, "usual") },
+	  .advice = "it only changes the order of the tests; leave out --order usual" },
 	{ .commands = NEW_RUN, .options = { HAS(expand_gtest) }, .without = { HAS(ctest) },
 	  .advice = "it expands the tests of ctest; add --ctest, or leave it out, since --gtest already runs each case as a test" },
 	{ .commands = NEW_RUN, .options = { HAS(disabled_tests) }, .with = { HAS(gtest), HAS(ctest) },

@@ -43,6 +43,11 @@ def test_the_file_serves_a_folder_below_it_and_the_command_line_wins(cli, projec
     cli("wait")
     assert cli.outcomes() == {"test_quick": "passed", "test_quick_but_bad": "excluded"}
 
+    origins = cli.json("spec")["origins"]
+    assert origins["regex"] == "../campaign.yaml:11" and origins["pytest_args"] == "../campaign.yaml:7, command line"
+    assert (origins["cpu"], origins["timezone"]) == ("command line", "default")
+    cli("spec", "-o", "saved.json")
+    assert "origins" not in (project.root / "saved.json").read_text()
     assert "campaign submit --no-spec" in cli("report").stdout
     assert cli("--complete", "run", "--profile", "q").stdout == "quick\n"
 

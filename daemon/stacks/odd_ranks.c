@@ -124,7 +124,8 @@ static bool has_stack(const struct process_stacks *process)
 	return process->python.count || (native && !native->problem);
 }
 
-char *odd_ranks_describe(const struct rank *ranks, size_t count, const struct stacks *stacks, struct activity activity)
+char *odd_ranks_describe(const struct rank *ranks, size_t count, const struct stacks *stacks,
+			 struct rank_activity activity)
 {
 	SCOPED(places) struct places places = { 0 };
 	struct buf text = { 0 };

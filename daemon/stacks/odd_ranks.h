@@ -9,7 +9,7 @@ struct rank {
 };
 
 /* What further samples and the test's output have shown of the processes. */
-struct activity {
+struct rank_activity {
 	bool is_busy, has_moved, was_printing;
 };
 
@@ -17,4 +17,5 @@ struct activity {
  * Returns a text such as "rank 1 is in load (data.py), the others are in c10d::Work::wait (libtorch_cpu.so)", which the
  * caller frees. Returns NULL if the ranks are all in one place, or if they are merely at work in different places.
  */
-char *odd_ranks_describe(const struct rank *ranks, size_t count, const struct stacks *stacks, struct activity activity);
+char *odd_ranks_describe(const struct rank *ranks, size_t count, const struct stacks *stacks,
+			 struct rank_activity activity);

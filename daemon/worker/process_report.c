@@ -47,9 +47,9 @@ static void print_hang(struct buf *out, const struct test_process *process)
 	const struct hang_analysis *analysis = &process->analysis;
 
 	rank_watch_print_odd(out, &process->execution.ranks, &analysis->stacks,
-			     (struct activity){ .has_moved = analysis->has_moved,
-						.is_busy = analysis->is_busy,
-						.was_printing = analysis->was_printing });
+			     (struct rank_activity){ .has_moved = analysis->has_moved,
+						     .is_busy = analysis->is_busy,
+						     .was_printing = analysis->was_printing });
 	hang_analysis_print_finding(analysis, out);
 	print_native_stacks(out, &process->analysis.stacks);
 	if (!process->wave_dump_deadline &&

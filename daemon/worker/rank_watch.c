@@ -60,7 +60,7 @@ void rank_watch_take_crashes(struct rank_watch *ranks, struct stacks *crashes)
 }
 
 void rank_watch_print_odd(struct buf *out, const struct rank_watch *ranks, const struct stacks *stacks,
-			  struct activity activity)
+			  struct rank_activity activity)
 {
 	SCOPED(str) char *odd = odd_ranks_describe(ranks->members.items, ranks->members.count, stacks, activity);
 

@@ -34,7 +34,7 @@ static inline double rank_watch_limit(const struct rank_watch *ranks, double our
 
 /* Adds a line that begins "The ranks differ", or nothing if they are all in one place. */
 void rank_watch_print_odd(struct buf *out, const struct rank_watch *ranks, const struct stacks *stacks,
-			  struct activity activity);
+			  struct rank_activity activity);
 
 /* Returns NULL if none has crashed. The other ranks' crashes may be mere results of this one. */
 const struct rank *rank_watch_first_crashed(const struct rank_watch *ranks);

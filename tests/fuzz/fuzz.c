@@ -62,10 +62,11 @@ static void fuzz_worker(struct buf *input)
 	SCOPED(lines) struct lines lines = { 0 };
 	SCOPED(segments) struct segments output = { .marker = "\x1e!\x1e", .open.limit = 64 };
 	SCOPED(discovery) struct discovery discovery;
+	struct grouping_rules rules = { .planned = &(struct file_groups){ 0 }, .usual_gpus = 1 };
 	struct execution attempt;
 
 	execution_begin(&attempt, 0, 0);
-	discovery_init(&discovery, &(struct collect_request){ 0 });
+	discovery_init(&discovery, &(struct collect_request){ 0 }, &rules);
 	for (size_t at = 0, length; at < input->len; at += length) {
 		length = input->len - at < 7 ? input->len - at : 7;
 		lines_feed(&lines, input->data + at, length);

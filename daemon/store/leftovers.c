@@ -17,6 +17,7 @@ static const struct lasting_column {
 	.select = "SELECT " key ", " column " FROM " table " WHERE " column " IS NOT NULL",                            \
 	.change = "UPDATE " table " SET " column " = ?3 WHERE " key " = ?1 AND " column " = ?2"
 	ROW_OF_TEST("duration", "setting"),
+	ROW_OF_TEST("track_record", "setting"),
 	ROW_OF_TEST("hazard", "arch"),
 	ROW_OF_TEST("solitary", "arch"),
 	{ TEXT("note", "id", "nodeid"), .is_about_test = true },

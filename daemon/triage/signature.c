@@ -192,8 +192,10 @@ char *signature_of(struct signer *signer, const struct result_row *stored)
 	return name_exception(signer, row);
 }
 
-char *excerpt_of(struct signer *signer, const struct result_row *row)
+char *excerpt_of(struct signer *signer, const struct result_row *stored)
 {
+	SCOPED(str) char *message = NULL;
+	const struct result_row plain = without_doubt(stored, &message), *row = &plain;
 	SCOPED(exception) struct exception inner = clue_of_wrapped(signer->clues, row->message, row->traceback);
 	SCOPED(str) char *root = clue_of_root(signer->clues, row);
 

@@ -351,18 +351,22 @@ static void make_parts(struct planner *planner)
 
 static struct ordering lay_out(struct planner *planner)
 {
-	struct ordering ordering = { .tests = xcalloc(planner->facts->test_count, sizeof *ordering.tests) };
+	struct ordering ordering = { .tests = xcalloc(planner->facts->test_count, sizeof *ordering.tests),
+				     .parts = xcalloc(planner->part_count, sizeof *ordering.parts),
+				     .part_count = planner->part_count };
 	size_t count = 0;
 
 	ARRAY_SORT(planner->blocks, planner->block_count, by_part);
 	ARRAY_EACH(block, planner->blocks, planner->block_count) {
-		if ((size_t)block->part == ordering.part_count)
-			*ARRAY_PUSH(ordering.parts, ordering.part_count) = (struct ordering_part){
-				.file = block->file, .from = count, .is_extra = planner->parts[block->part].is_extra
-			};
+		struct ordering_part *part = &ordering.parts[block->part];
+
+		if (!part->to)
+			*part = (struct ordering_part){ .file = block->file,
+							.from = count,
+							.is_extra = planner->parts[block->part].is_extra };
 		for (size_t at = block->from; at < block->to; at++)
 			ordering.tests[count++] = planner->by_file[at];
-		ordering.parts[block->part].to = count;
+		part->to = count;
 	}
 	return ordering;
 }

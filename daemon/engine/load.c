@@ -349,8 +349,8 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 			       .origins = origins_copy(run->origins),
 			       .slots = run->spec.batch_mode == BATCH_MODE_SESSION ? 1 : pool_slots(&run->pool),
 			       .start_cost = run->pace.start_cost,
-			       .time_left = run->spec.time_limit > 0 ? run->created + run->spec.time_limit - wall_now()
-								     : INFINITY,
+			       .time_left =
+				       run->spec.time_limit > 0 ? run->cutoff.limit.stop.at - wall_now() : INFINITY,
 			       .domains = domain_names_of(run),
 			       .has_several_domains = run_has_several_domains(run) };
 	settings_parse(&load->settings, (struct project){ .spec = &load->spec, .build = &run->build }, IGNORE_ERROR);

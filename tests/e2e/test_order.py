@@ -18,3 +18,14 @@ def test_history_puts_new_tests_first_and_known_failures_last(cli, project):
     project.tests(BREAKABLE.format("n"), "test_d.py")
     assert names_of_run(cli, project, "--order", "likely") == list("nprsk")
     assert len({row["pid"] for row in project.ran()[-5:]}) == 1
+
+
+def test_what_a_limit_left_out_goes_first_in_the_next_run(cli, project):
+    for name, body in {"a": "pass", "b": "gate()", "c": "pass"}.items():
+        project.tests(f"def test_{name}(): {body}", f"test_{name}.py")
+    cli.run("--time-limit", "3s", code=None)
+    first = cli.outcomes(1)
+    project.open_gate()
+    second = [first[f"test_{name}"] for name in names_of_run(cli, project, "--time-limit", "5m")]
+    # On a busy host the first run may not even reach test_a.
+    assert second == ["not_run", "not_run", first["test_a"]]

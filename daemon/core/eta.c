@@ -130,38 +130,6 @@ void eta_close_lone_test(struct eta *eta, int index, struct eta_prior prior, dou
 	eta_close_test(eta, index, prior, can_compare ? -1 : seconds);
 }
 
-static struct eta_prior prior_of(double history)
-{
-	return (struct eta_prior){ .source = history < 0 ? ETA_UNKNOWN : ETA_HISTORY, .seconds = (float)history };
-}
-
-int eta_add_group(struct eta *eta, int suite)
-{
-	while (eta->suite_count <= (size_t)suite)
-		eta_add_suite(eta, ETA_PROCESS_PER_SUITE);
-	return eta_add_class(eta);
-}
-
-void eta_add_node(struct eta *eta, int group, double history)
-{
-	eta_add_test(eta, group, prior_of(history));
-}
-
-void eta_close_node(struct eta *eta, int group, double history, double seconds)
-{
-	eta_close_test(eta, group, prior_of(history), seconds);
-}
-
-void eta_close_lone_node(struct eta *eta, int group, double history, double seconds)
-{
-	eta_close_lone_test(eta, group, prior_of(history), seconds);
-}
-
-void eta_count_listed(struct eta *eta, double seconds, int change)
-{
-	count_open(eta, NULL, (struct eta_prior){ .source = ETA_LISTED, .seconds = (float)seconds }, change);
-}
-
 void eta_note_retry(struct eta *eta, double seconds)
 {
 	eta->retries++;
@@ -298,7 +266,7 @@ static struct estimate estimate_starts(const struct eta *eta, const struct eta_c
 	double batches = 0, has_session = 0;
 
 	ARRAY_EACH(suite, eta->suites, eta->suite_count) {
-		if (suite->process == ETA_PROCESS_PER_TEST || suite->isolated)
+		if (suite->process == ETA_PROCESS_PER_TEST)
 			batches += suite->open;
 		else if (suite->process == ETA_PROCESS_PER_SUITE)
 			batches += ceil((double)suite->open / conditions->batch_size);

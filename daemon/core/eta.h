@@ -23,7 +23,6 @@ enum eta_process { ETA_PROCESS_PER_SUITE, ETA_PROCESS_PER_TEST, ETA_PROCESS_PER_
 struct eta_suite {
 	int open;
 	enum eta_process process;
-	bool isolated; /* the same as ETA_PROCESS_PER_TEST */
 	struct sample seen, priors[ETA_SCALED_SOURCES];
 };
 
@@ -52,13 +51,6 @@ void eta_close_test(struct eta *eta, int group, struct eta_prior prior, double s
 
 /* The same for one that had a shared device to itself, and so may have been quicker than the others. */
 void eta_close_lone_test(struct eta *eta, int group, struct eta_prior prior, double seconds);
-
-/* These take a test's history alone, which is below 0 if it has none. */
-int eta_add_group(struct eta *eta, int suite);
-void eta_add_node(struct eta *eta, int group, double history);
-void eta_close_node(struct eta *eta, int group, double history, double seconds);
-void eta_close_lone_node(struct eta *eta, int group, double history, double seconds);
-void eta_count_listed(struct eta *eta, double seconds, int change);
 
 /* An attempt has ended without giving its test a verdict. */
 void eta_note_retry(struct eta *eta, double seconds);

@@ -78,6 +78,17 @@ static double test_cost_of(const struct run *run, double in_running_tests)
 		    fmax(0, in_batches - queue->seconds - in_running_tests) / (queue->finished + TEST_COST_PRIOR));
 }
 
+static double expected_of_running(const struct run *run, const struct batch *batch)
+{
+	struct eta_prior prior = run->work->nodes[batch->running].prior;
+
+	if (prior.source == ETA_UNKNOWN)
+		return queue_suite_pace(&run->work->queue, batch->suite, 0);
+	if (prior.source == ETA_LISTED || !run->forecast->has_one)
+		return prior.seconds;
+	return prior.seconds * run->forecast->latest.forecast.scales[prior.source];
+}
+
 static struct eta_conditions conditions_of(const struct run *run)
 {
 	const struct queue *queue = &run->work->queue;
@@ -102,12 +113,10 @@ static struct eta_conditions conditions_of(const struct run *run)
 				conditions.slots++;
 			if (slot_running_node(slot) < 0)
 				continue;
-			double history = queue->nodes[batch->running].history;
+			double running = mono_now() - batch->running_since;
 
-			in_running_tests += mono_now() - batch->running_since;
-			conditions.already_run +=
-				fmin(mono_now() - batch->running_since,
-				     history >= 0 ? history : queue_suite_pace(queue, batch->suite, 0));
+			in_running_tests += running;
+			conditions.already_run += fmin(running, expected_of_running(run, batch));
 		}
 	}
 	conditions.test_cost = test_cost_of(run, in_running_tests);

@@ -6,6 +6,7 @@
 #include "daemon/engine/dispatch.h"
 #include "daemon/engine/failure_domain.h"
 #include "daemon/engine/likely_order.h"
+#include "daemon/engine/priors.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/save_manifest.h"
 #include "daemon/engine/spare.h"
@@ -37,6 +38,7 @@ struct load {
 	double start_cost, time_left;
 
 	struct store *reader;
+	struct priors priors;
 	int found_jobs;
 	struct strv hazards, solitary;
 	char *group_name;
@@ -103,18 +105,25 @@ static void enter_file(struct load *load, const struct open_node *node)
 	load->part_needs_process = false;
 }
 
+static enum eta_process process_of(const struct work_suite *suite)
+{
+	if (suite->batch_size == 1)
+		return ETA_PROCESS_PER_TEST;
+	return suite->path ? ETA_PROCESS_PER_SUITE : ETA_PROCESS_PER_SESSION;
+}
+
 static int suite_of(struct load *load, const struct open_node *node)
 {
 	struct work *work = load->work;
 	bool is_new_file = node->suite != load->suite;
 	char *group_name = load->settings.framework->group_of(node->nodeid);
 
-	if (is_new_file)
+	if (is_new_file) {
 		enter_file(load, node);
-	if (is_new_file || !str_equal(group_name, load->group_name)) {
-		load->group = eta_add_group(&work->eta, (int)work->suite_count - 1);
-		work->eta.suites[work->suite_count - 1].isolated = work->suites[work->suite_count - 1].batch_size == 1;
+		eta_add_suite(&work->eta, process_of(&work->suites[work->suite_count - 1]));
 	}
+	if (is_new_file || !str_equal(group_name, load->group_name))
+		load->group = eta_add_class(&work->eta);
 	free(load->group_name);
 	load->group_name = group_name;
 	return (int)work->suite_count - 1;
@@ -127,18 +136,14 @@ static void add_node(void *context, const struct open_node *node)
 	int suite = suite_of(load, node);
 	double listed =
 		node->history < 0 && load->setting ? pytorch_listed_seconds(&load->run->build, node->nodeid) : -1;
+	struct eta_prior prior = priors_find(&load->priors, node, listed);
 
 	/* What discovery has freed, and what the growing arrays leave behind, would add half to the peak memory. */
 	if (++work->total % NODES_PER_TRIM == 0)
 		malloc_trim(0);
-	if (listed >= 0 && !node->is_open)
-		return;
-	if (listed >= 0)
-		eta_count_listed(&work->eta, (float)listed, +1);
-	else
-		eta_add_node(&work->eta, load->group, node->history);
+	eta_add_test(&work->eta, load->group, prior);
 	if (!node->is_open) {
-		eta_close_node(&work->eta, load->group, node->history, node->duration);
+		eta_close_test(&work->eta, load->group, prior, node->duration);
 		return;
 	}
 	int index = queue_add(&work->queue, suite, listed >= 0 ? listed : node->history,
@@ -150,7 +155,7 @@ static void add_node(void *context, const struct open_node *node)
 	work->queue.suites[suite].is_extra = load->part_is_extra;
 	work->queue.nodes[index].is_listed = listed >= 0;
 	*ARRAY_PUSH(work->nodes, work->node_count) =
-		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group };
+		(struct work_node){ .key = node->key, .id_at = work->ids.len, .group = load->group, .prior = prior };
 	judge_add_test(&work->judge);
 	buf_add(&work->ids, node->nodeid, strlen(node->nodeid) + 1);
 	work->queue.nodes[index].hazard = strv_find(&load->hazards, node->nodeid) >= 0;
@@ -228,6 +233,7 @@ static void read_work(void *context)
 				    &load->solitary);
 	if (load->settings.finds_jobs)
 		load->found_jobs = store_found_jobs(reader, load->setting);
+	load->priors = priors_read(reader, load->run->scope);
 	load->work = xcalloc(1, sizeof *load->work);
 	struct queue *queue = load->work->judge.queue = &load->work->queue;
 
@@ -244,6 +250,7 @@ static void read_work(void *context)
 		ARRAY_EACH(node, queue->nodes, queue->node_count)
 			node->gpus = queue->nodes[queue->node_count - 1].gpus;
 	queue_arrange(queue, load->settings.policy, load->settings.most_jobs > 1);
+	priors_drop(&load->priors);
 	if (store_check(reader, &load->error) < 0)
 		work_drop(&load->work);
 }

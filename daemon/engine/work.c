@@ -33,12 +33,10 @@ void work_close(struct work *work, int node, double seconds)
 	bool ran_alone = work->queue.shares_devices && piece != NO_PIECE && work->queue.pieces[piece].exclusive;
 
 	queue_close(&work->queue, node);
-	if (work->queue.nodes[node].is_listed)
-		eta_count_listed(&work->eta, work->queue.nodes[node].history, -1);
-	else if (ran_alone)
-		eta_close_lone_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
+	if (ran_alone)
+		eta_close_lone_test(&work->eta, work->nodes[node].group, work->nodes[node].prior, seconds);
 	else
-		eta_close_node(&work->eta, work->nodes[node].group, work->queue.nodes[node].history, seconds);
+		eta_close_test(&work->eta, work->nodes[node].group, work->nodes[node].prior, seconds);
 }
 
 void work_requeue(struct work *work, int node, struct judged judged, double seconds)

@@ -8,9 +8,10 @@
 #include "daemon/core/judge.h"
 
 struct work_node {
-	long key;        /* its id in the store */
-	size_t id_at;    /* where its nodeid begins in `ids` */
-	int group;       /* the ETA's */
+	long key;     /* its id in the store */
+	size_t id_at; /* where its nodeid begins in `ids` */
+	int group;    /* the ETA's */
+	struct eta_prior prior;
 	char *stop_line; /* a line of one of its failures that matches a stop pattern */
 };
 

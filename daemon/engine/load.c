@@ -347,6 +347,7 @@ void load_advance(struct run *run, bool may_begin, const char *boot_id)
 	}
 	struct load *load = xcalloc(1, sizeof *load);
 
+	cutoff_follow_clock(run); /* After a restart, nothing has worked out the time limit yet. */
 	*load = (struct load){ .run = run_hold(run),
 			       .boot_id = boot_id,
 			       .setting = xstrdup(run->traits.ignores_history ? NULL : run->setting),

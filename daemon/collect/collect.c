@@ -4,8 +4,8 @@
 #include "daemon/device/gpus.h"
 #include "daemon/device/peer_requests.h"
 #include "daemon/device/pool.h"
+#include "daemon/intake/division.h"
 #include "daemon/intake/launch.h"
-#include "daemon/intake/manifest.h"
 #include "daemon/loop/background.h"
 #include "daemon/loop/loop.h"
 
@@ -35,12 +35,19 @@ static struct collection *collections;
 static void describe(void *context)
 {
 	struct collection *collection = context;
+	const struct submission *submission = collection->submission;
 	SCOPED(manifest) struct manifest manifest;
+	SCOPED(division) struct division division = { 0 };
 	cJSON *found = collection->found = cJSON_CreateObject(), *nodes = json_array_at(found, "nodes");
 	long excluded = 0;
 
-	manifest_build(&manifest, &collection->discovery, &collection->submission->choice,
-		       &collection->submission->build);
+	manifest_build(&manifest, &collection->discovery, &submission->choice, &submission->build);
+	shard_parse(submission->spec.shard, &division.shard, IGNORE_ERROR);
+	division_make(&division, &manifest,
+		      &(struct division_facts){ .discovery = &collection->discovery,
+						.build = &submission->build,
+						.framework = framework_of(&submission->spec),
+						.durations = &submission->durations });
 	ARRAY_EACH(node, manifest.nodes, manifest.node_count) {
 		excluded += node->exclusion != NULL;
 		if (node->exclusion)
@@ -52,11 +59,16 @@ static void describe(void *context)
 		json_set_str(entry, "cause", CAUSE_NAMES[node->known.cause]);
 		json_set_str(entry, "message", node->failure ? node->failure->message : NULL);
 	}
-	json_set_str(found, "dir", collection->submission->build.dir);
+	json_set_str(found, "dir", submission->build.dir);
 	json_set_int(found, "total", (long)manifest.node_count - excluded);
 	json_set_int(found, "excluded", excluded);
 	json_set_int(found, "files", (long)manifest.suite_count);
 	json_set_str(found, "manifest_sha256", manifest.sha256.hex);
+	if (!division.tests)
+		return;
+	json_set_str(codec_encode(SHARD_FIELDS, &division.shard, json_object_at(found, "shard")), "summary",
+		     division.summary);
+	json_set(found, "warnings", json_from_strv(&division.warnings));
 }
 
 static void conclude(void *context)

@@ -9,8 +9,10 @@
 #include "daemon/intake/submission.h"
 
 struct collect_handlers {
-	/* `found` has dir, total, excluded, files, manifest_sha256 and nodes; the callee owns it. It is NULL on
-	 * failure. */
+	/*
+	 * `found` has dir, total, excluded, files, manifest_sha256 and nodes, and with --shard also shard and warnings.
+	 * The callee owns it. It is NULL on failure.
+	 */
 	void (*done)(void *owner, cJSON *found, const struct err *e);
 
 	/* Called whenever the reason changes for which it has no GPU yet. */

@@ -6,13 +6,15 @@
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
+#include "daemon/intake/division.h"
 #include "daemon/intake/exclusions.h"
-#include "daemon/intake/manifest.h"
 #include "daemon/loop/background.h"
+#include "daemon/store/given_durations.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/notices.h"
+#include "daemon/store/shards.h"
 
-enum { NODES_PER_SLICE = 400, PASSED_OVER_NAMED = 3 };
+enum { NODES_PER_SLICE = 400, DIVIDED_PER_SLICE = 2000, PASSED_OVER_NAMED = 3 };
 
 struct saving {
 	struct run *run;
@@ -21,8 +23,10 @@ struct saving {
 	bool has_choice;
 	char *manifest_path;
 	struct manifest manifest;
+	const struct framework *framework;
+	struct division division;
 	long *suite_keys;
-	size_t stored;
+	size_t stored, stored_of_division;
 	struct err error;
 };
 
@@ -31,6 +35,7 @@ static void release(struct saving *saving)
 	run_step_phase(saving->run, PHASE_GIVE_UP); /* This has no effect if the manifest is stored. */
 	run_release(saving->run);
 	manifest_drop(&saving->manifest);
+	division_drop(&saving->division);
 	discovery_drop(&saving->discovery);
 	choice_drop(&saving->choice);
 	free(saving->manifest_path);
@@ -150,6 +155,8 @@ static void log_manifest(const struct saving *saving)
 			strv_push_owned(&files, nodeid_file(manifest->suites[last_suite].path));
 		}
 	}
+	if (saving->division.summary)
+		run_log(run, "%s", saving->division.summary);
 	run_log(run, "found %zu test%s in %zu file%s%s", manifest->node_count, plural((long)manifest->node_count),
 		manifest->suite_count, plural((long)manifest->suite_count),
 		excluded ? FORMATTED(", %ld of them excluded", excluded) : "");
@@ -157,6 +164,8 @@ static void log_manifest(const struct saving *saving)
 		run_log(run, "the exclusion %s matches no test", manifest->idle_exclusions.items[i]);
 	pytorch_warn(&run->build, &files, run->record.placement.vendor, warnings);
 	STRV_EACH(warning, &saving->discovery.warnings)
+		json_push_str(warnings, warning);
+	STRV_EACH(warning, &saving->division.warnings)
 		json_push_str(warnings, warning);
 	SCOPED(str) char *passed_over = describe_passed_over(manifest);
 
@@ -173,6 +182,8 @@ static void complete(struct saving *saving)
 	struct run *run = saving->run;
 	const struct manifest *manifest = &saving->manifest;
 
+	if (saving->division.tests)
+		store_put_shard(loop.store, run->scope, &saving->division.shard);
 	store_freeze(loop.store, run->scope, manifest->sha256.hex);
 	if (!run->traits.is_hidden)
 		log_manifest(saving);
@@ -182,6 +193,18 @@ static void complete(struct saving *saving)
 	run_step_phase(run, PHASE_FINISH);
 }
 
+/* Returns false if there was nothing left to store. */
+static bool store_slice_of_division(struct saving *saving)
+{
+	size_t first = saving->stored_of_division, left = saving->division.whole.node_count - first;
+	size_t count = left < DIVIDED_PER_SLICE ? left : DIVIDED_PER_SLICE;
+
+	if (count)
+		store_put_divided_tests(loop.store, saving->run->scope, first, saving->division.tests + first, count);
+	saving->stored_of_division += count;
+	return count;
+}
+
 static bool store_slice(void *context)
 {
 	struct saving *saving = context;
@@ -189,6 +212,8 @@ static bool store_slice(void *context)
 	struct run *run = saving->run;
 	size_t end = saving->stored + NODES_PER_SLICE;
 
+	if (!run->dropped && store_slice_of_division(saving))
+		return true;
 	for (; !run->dropped && saving->stored < end && saving->stored < manifest->node_count; saving->stored++) {
 		const struct manifest_node *node = &manifest->nodes[saving->stored];
 		struct new_node row = { .suite = saving->suite_keys[node->suite],
@@ -210,6 +235,21 @@ static bool store_slice(void *context)
 	return false;
 }
 
+static void keep_own_shard(struct saving *saving, struct store *reader)
+{
+	SCOPED(durations) struct durations durations = store_given_durations(reader, saving->run->scope);
+
+	/* A shard that went on without its durations would divide the tests differently from the others. */
+	saving->has_choice = store_check(reader, &saving->error) == 0;
+	if (!saving->has_choice)
+		saving->manifest.node_count = 0;
+	division_make(&saving->division, &saving->manifest,
+		      &(struct division_facts){ .discovery = &saving->discovery,
+						.build = &saving->run->build,
+						.framework = saving->framework,
+						.durations = &durations });
+}
+
 /* This runs on another thread. */
 static void build(void *context)
 {
@@ -221,6 +261,8 @@ static void build(void *context)
 	if (!saving->has_choice)
 		return;
 	manifest_build(&saving->manifest, &saving->discovery, &saving->choice, &saving->run->build);
+	if (saving->division.shard.count)
+		keep_own_shard(saving, reader);
 	if (saving->manifest_path)
 		fs_write(saving->manifest_path, buf_str(&saving->manifest.text), saving->manifest.text.len, 0600,
 			 &ignored);
@@ -248,12 +290,13 @@ static void on_built(void *context)
 	struct saving *saving = context;
 	const struct manifest *manifest = &saving->manifest;
 	struct run *run = saving->run;
+	bool has_tests = manifest->node_count || saving->division.tests; /* A shard may be empty if others are not. */
 
 	if (!run->dropped && !saving->has_choice)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", saving->error.msg);
-	else if (!run->dropped && !manifest->node_count)
+	else if (!run->dropped && !has_tests)
 		halt_without_tests(saving);
-	if (run->dropped || !manifest->node_count) {
+	if (run->dropped || !has_tests) {
 		release(saving);
 		return;
 	}
@@ -271,7 +314,9 @@ void save_manifest_begin(struct run *run, struct discovery *discovery)
 
 	*saving = (struct saving){ .run = run_hold(run),
 				   .discovery = *discovery,
+				   .framework = run->settings.framework,
 				   .manifest_path = run->traits.is_hidden ? NULL : run_artifact(run, "manifest.txt") };
 	*discovery = (struct discovery){ 0 };
+	shard_parse(run->spec.shard, &saving->division.shard, IGNORE_ERROR);
 	offload(build, on_built, saving);
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/fs.h"
-#include "daemon/import/export_reader.h"
+#include "daemon/import/export_set.h"
 #include "daemon/import/import.h"
 #include "proto/limits.h"
 
@@ -58,16 +58,31 @@ static int write_tests(struct imported *imported, const char *path, struct err *
 	return fclose(out) || failed ? fail_to_write(e) : 0;
 }
 
+static int find_exports(const cJSON *job, cJSON *reply, struct err *e)
+{
+	SCOPED(strv) struct strv paths = { 0 };
+	SCOPED(export_set) struct export_set set = { 0 };
+
+	json_to_strv(json_get(job, "files"), &paths);
+	if (export_set_find(&set, &paths, e) < 0)
+		return -1;
+	if (!set.files.count)
+		return 0;
+	json_set(reply, "exports", json_from_strv(&set.files));
+	json_set(reply, "warnings", json_from_strv(&set.warnings));
+	ARRAY_EACH(index, set.shards, set.shard_count)
+		json_push_num(json_array_at(reply, "shards"), *index);
+	return 0;
+}
+
 static int convert(const cJSON *job, struct imported *imported, cJSON *reply, struct err *e)
 {
 	SCOPED(strv) struct strv warnings = { 0 };
 	size_t verdicts = 0;
-	char start[64];
 
-	JSON_EACH(file, json_get(job, "files"))
-		if (fs_read_small(file->valuestring, start, sizeof start) && export_reader_recognises(start))
-			json_set_bool(reply, "is_export", true);
-	if (json_bool(reply, "is_export"))
+	if (find_exports(job, reply, e) < 0)
+		return -1;
+	if (json_get(reply, "exports"))
 		return 0;
 	imported->spill = fdopen(fs_open_spool(json_str(job, "folder")), "r+");
 	if (!imported->spill)

@@ -19,7 +19,7 @@ bool export_reader_recognises(const char *start)
 
 static struct scope present_run(const struct export_reader *reader)
 {
-	return (struct scope){ .campaign = reader->campaign, .run = cJSON_GetArraySize(reader->runs) };
+	return (struct scope){ .campaign = reader->campaign, .run = reader->run };
 }
 
 static size_t *our_id(struct string_index *index, const cJSON *record, const char *key)
@@ -37,9 +37,10 @@ static bool stays_inside(const char *nodeid)
 	return *file != '/' && !str_starts(file, "../") && !strstr(file, "/../");
 }
 
-static int take_manifest_entry(struct export_reader *reader, const cJSON *record, struct err *e)
+/* Returns the test's key, or -1. */
+static long add_test(struct export_reader *reader, const cJSON *record, const char *excluded, struct err *e)
 {
-	const char *nodeid = json_str(record, "nodeid"), *excluded = json_str(record, "excluded");
+	const char *nodeid = json_str(record, "nodeid");
 
 	if (!str_or(nodeid, NULL) || strlen(nodeid) > MAX_NODEID_BYTES || !stays_inside(nodeid))
 		return err_input(e, "'%.200s' is not the id of a test inside a project", str_or(nodeid, ""));
@@ -47,7 +48,7 @@ static int take_manifest_entry(struct export_reader *reader, const cJSON *record
 		return err_input(e, "a campaign holds at most %d tests", MAX_NODES);
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
-	store_add_node(
+	return store_add_node(
 		reader->store, present_run(reader), false,
 		&(struct new_node){ .suite = store_add_suite(reader->store, reader->campaign,
 							     str_or(json_str(record, "suite"), file), NULL),
@@ -55,7 +56,51 @@ static int take_manifest_entry(struct export_reader *reader, const cJSON *record
 				    .nodeid = nodeid,
 				    .exclusion_cause = excluded ? str_or(json_str(record, "cause"), "excluded") : NULL,
 				    .exclusion_reason = excluded });
+}
+
+static int take_divided_test(struct export_reader *reader, const cJSON *record, struct err *e)
+{
+	struct shard_join *join = &reader->join;
+	struct divided_test test = divided_test_decode(record);
+
+	if (reader->run != 1 || !shard_join_takes_list(join))
+		return 0;
+	if (!test.shard || test.shard > join->first.count)
+		return err_input(e, "'%.200s' is in none of the %d shards", str_or(test.nodeid, ""), join->first.count);
+	/* A shard may have taken an exclusion back, so for one that is given, its own manifest decides. */
+	if (join->is_given[test.shard] && !str_equal(test.cause, "disabled"))
+		test.excluded = NULL;
+	long node = add_test(reader, record, test.excluded, e);
+
+	if (node < 0)
+		return -1;
+	shard_join_add_test(join, reader->store, present_run(reader), node, &test,
+			    time_from_json(json_first(reader->runs), "created", 0));
 	return 0;
+}
+
+/* Returns the key of the test that a record is about, or -1. */
+static long find_test(const struct export_reader *reader, const cJSON *record, struct err *e)
+{
+	const char *nodeid = json_str(record, "nodeid");
+	long node = store_find_node(reader->store, reader->campaign, nodeid);
+
+	if (!node || (reader->join.present && reader->run == 1 && !shard_join_owns(&reader->join, node)))
+		return err_input(e, "'%.200s' is not among its tests", str_or(nodeid, ""));
+	return node;
+}
+
+static int take_manifest_entry(struct export_reader *reader, const cJSON *record, struct err *e)
+{
+	const char *excluded = json_str(record, "excluded");
+
+	if (!reader->join.present || reader->run > 1)
+		return add_test(reader, record, excluded, e) < 0 ? -1 : 0;
+	long node = find_test(reader, record, e);
+
+	if (node > 0 && excluded)
+		store_exclude(reader->store, present_run(reader), false, node, excluded);
+	return node < 0 ? -1 : 0;
 }
 
 static void take_attempt(struct export_reader *reader, long node, const cJSON *record)
@@ -108,11 +153,11 @@ static void take_result(struct export_reader *reader, long node, const cJSON *re
 
 static int take_test_record(struct export_reader *reader, const char *type, const cJSON *record, struct err *e)
 {
-	long node = store_find_node(reader->store, reader->campaign, json_str(record, "nodeid"));
+	long node = find_test(reader, record, e);
 	enum outcome outcome = outcome_parse(json_str(record, "outcome"));
 
-	if (!node)
-		return err_input(e, "'%.200s' is not among its tests", str_or(json_str(record, "nodeid"), ""));
+	if (node < 0)
+		return -1;
 	bool is_final = outcome_is_verdict(outcome) || (outcome == OUTCOME_NOT_RUN && str_equal(type, "result"));
 
 	if (str_equal(type, "attempt") ? outcome == OUTCOME_UNKNOWN : !is_final)
@@ -128,31 +173,65 @@ static int take_test_record(struct export_reader *reader, const char *type, cons
 	return 0;
 }
 
+static int take_run(struct export_reader *reader, const cJSON *record, struct err *e)
+{
+	bool is_shard = json_get(record, "shard"), is_joined = !reader->run && json_first(reader->runs);
+
+	if (is_shard && reader->run)
+		return err_input(e, "the export of another shard begins here: give import each shard's own file");
+	if (!is_joined)
+		cJSON_AddItemToArray(reader->runs, json_copy(record));
+	reader->run = is_joined ? 1 : cJSON_GetArraySize(reader->runs);
+	return is_shard || is_joined ? shard_join_add_run(&reader->join, json_first(reader->runs), record, e) : 0;
+}
+
 int export_reader_add_line(struct export_reader *reader, const char *line, struct err *e)
 {
 	SCOPED(json) cJSON *record = json_parse(line);
 	const char *type = json_str(record, "type");
 
-	if (!type || (!json_first(reader->runs) && !str_equal(type, "run")))
+	if (!type || (!reader->run && !str_equal(type, "run")))
 		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
-	reader->run_values += str_equal(type, "run") ? json_count_values(line) : 0;
+	/* Of a further shard's first run, little is kept. */
+	if (str_equal(type, "run") && (reader->run || !json_first(reader->runs)))
+		reader->run_values += json_count_values(line);
 	if (str_equal(type, "run") &&
 	    (cJSON_GetArraySize(reader->runs) == MOST_RUNS || reader->run_values > MAX_JSON_VALUES))
 		return err_input(e, "an export has at most %d runs, described by %d values", MOST_RUNS,
 				 MAX_JSON_VALUES);
 	if (str_equal(type, "run"))
-		cJSON_AddItemToArray(reader->runs, json_steal(&record));
-	else if (str_equal(type, "manifest"))
+		return take_run(reader, record, e);
+	if (str_equal(type, "division"))
+		return take_divided_test(reader, record, e);
+	if (str_equal(type, "manifest"))
 		return take_manifest_entry(reader, record, e);
-	else if (is_choice("attempt|result|correction", type))
+	if (is_choice("attempt|result|correction", type))
 		return take_test_record(reader, type, record, e);
 	if (str_equal(type, "note")) {
 		/* Version 1.0 had only coarse signatures, and did not say so in its notes. */
 		if (!json_get(record, "coarse"))
 			json_set_bool(record, "coarse", json_str(record, "signature"));
 		json_set_str(record, "node", json_str(record, "nodeid"));
+		if (json_int(record, "run", 0) > 1)
+			json_set_int(record, "run", json_int(record, "run", 0) + reader->earlier_reruns);
 		store_add_note(reader->store, reader->campaign, record, time_from_json(record, "time", 0));
 	}
+	return 0;
+}
+
+int export_reader_end_file(struct export_reader *reader, struct err *e)
+{
+	const struct shard_join *join = &reader->join;
+
+	if (!reader->run)
+		return err_input(e, "it is empty");
+	if (join->listed != join->first.total)
+		return err_input(e, "it lists %ld of the shards' %ld tests; was the file cut short?", join->listed,
+				 join->first.total);
+	reader->run = 0;
+	reader->earlier_reruns = cJSON_GetArraySize(reader->runs) - 1;
+	string_index_drop(&reader->attempts);
+	string_index_drop(&reader->batches);
 	return 0;
 }
 
@@ -226,13 +305,16 @@ int export_reader_finish(struct export_reader *reader, struct err *e)
 					   .setting = str_or(json_str(run, "setting"), SETTING_IMPORTED),
 					   .options = options,
 					   .created = created });
-		bool is_complete = str_equal(json_str(run, "state"), "completed") &&
+		const char *unfinished = scope.run == 1 ? reader->join.unfinished : NULL;
+		bool is_complete = !unfinished && str_equal(json_str(run, "state"), "completed") &&
 				   !store_tally(reader->store, scope).nodes[OUTCOME_PENDING];
 
 		store_freeze(reader->store, scope, str_or(json_str(run, "manifest_sha256"), "none"));
 		store_set_state(reader->store, scope, is_complete ? RUN_COMPLETED : RUN_CANCELLED, NULL,
-				is_complete ? json_str(run, "detail")
-					    : "it was not finished when it was exported, or the file is cut short",
+				is_complete
+					? json_str(run, "detail")
+					: str_or(unfinished,
+						 "it was not finished when it was exported, or the file is cut short"),
 				time_from_json(run, "finished", created));
 		if (json_str(run, "invalid_reason"))
 			store_mark_invalid(reader->store, scope, json_str(run, "invalid_reason"));
@@ -248,6 +330,7 @@ int export_reader_finish(struct export_reader *reader, struct err *e)
 void export_reader_drop(struct export_reader *reader)
 {
 	cJSON_Delete(reader->runs);
+	shard_join_drop(&reader->join);
 	string_index_drop(&reader->attempts);
 	string_index_drop(&reader->batches);
 }

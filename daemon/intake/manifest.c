@@ -358,9 +358,15 @@ void manifest_build(struct manifest *manifest, const struct discovery *discovery
 		if (node == manifest->nodes || node->suite != node[-1].suite)
 			in_serial_file = pytorch_is_serial(build, manifest->suites[node->suite].path);
 		node->serial |= in_serial_file;
+	}
+	manifest_seal(manifest);
+}
+
+void manifest_seal(struct manifest *manifest)
+{
+	ARRAY_EACH(node, manifest->nodes, manifest->node_count)
 		if (!node->exclusion)
 			buf_printf(&manifest->text, "%s\n", node->nodeid);
-	}
 	manifest->sha256 = sha256_of(buf_str(&manifest->text), manifest->text.len);
 }
 

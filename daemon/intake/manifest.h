@@ -33,4 +33,7 @@ struct manifest {
 /* The manifest points into `discovery` and `choice`, which must outlive it. */
 void manifest_build(struct manifest *manifest, const struct discovery *discovery, const struct choice *choice,
 		    const struct build *build);
+
+/* Fills `text` and `sha256` from the nodes. */
+void manifest_seal(struct manifest *manifest);
 void manifest_drop(struct manifest *manifest);

@@ -15,6 +15,7 @@
 #include "daemon/intake/presets.h"
 #include "daemon/intake/rerun.h"
 #include "daemon/intake/runner_groups.h"
+#include "daemon/model/shard.h"
 #include "daemon/store/journal.h"
 
 enum { MOST_HAZARD_WARNINGS = 10 };
@@ -131,7 +132,7 @@ int submission_begin(struct submission *submission, struct store *reader, struct
 		return -1;
 	int status = submission->planned ? load_planned(submission, reader, e) : compose_spec(submission, reader, e);
 
-	if (status < 0 || locate_build(submission, e) < 0 ||
+	if (status < 0 || shard_parse(spec->shard, &(struct shard){ 0 }, e) < 0 || locate_build(submission, e) < 0 ||
 	    (spec->log_file && check_log_file(spec->log_file, e) < 0) ||
 	    (spec->slurm && check_slurm(spec->slurm, &submission->env, e) < 0) ||
 	    (spec->durations && read_durations(submission, e) < 0) ||

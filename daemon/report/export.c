@@ -3,12 +3,13 @@
 #include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/shards.h"
 #include "daemon/triage/findings.h"
 
 struct exporter {
 	struct output_stream *out;
 	int run;
-	const cJSON *suites;
+	const cJSON *suites, *suite; /* The second is that of the latest test, which the next is likely to share. */
 };
 
 /* Writes a record with the members of `fields`, and then frees that object. */
@@ -28,17 +29,23 @@ static void write_record(const struct exporter *exporter, const char *type, cJSO
 
 static bool write_manifest_entry(void *context, const struct result_row *row)
 {
-	const struct exporter *exporter = context;
+	struct exporter *exporter = context;
 	cJSON *entry = cJSON_CreateObject();
 
-	JSON_EACH(suite, exporter->suites)
-		if (json_int(suite, "id", 0) == row->suite)
-			json_set_str(entry, "suite", json_str(suite, "path"));
+	for (const cJSON *suite = json_first(exporter->suites);
+	     suite && json_int(exporter->suite, "id", 0) != row->suite; suite = suite->next)
+		exporter->suite = suite;
+	json_set_str(entry, "suite", json_str(exporter->suite, "path"));
 	json_set_str(entry, "cause", row->outcome == OUTCOME_EXCLUDED ? row->cause : NULL);
 	json_set_str(entry, "nodeid", row->nodeid);
 	json_set_str(entry, "excluded", row->outcome == OUTCOME_EXCLUDED ? str_or(row->message, "excluded") : NULL);
 	write_record(exporter, "manifest", entry);
 	return true;
+}
+
+static void write_divided_test(void *exporter, const struct divided_test *test)
+{
+	write_record(exporter, "division", divided_test_encode(test));
 }
 
 static void write_attempt(void *exporter, const cJSON *attempt)
@@ -67,7 +74,10 @@ static bool write_result(void *exporter, const struct result_row *row)
 static cJSON *describe_run(struct store *store, struct scope run)
 {
 	cJSON *row = store_run(store, run);
+	SCOPED(shard) struct shard shard = store_shard(store, run);
 
+	if (shard.count)
+		codec_encode(SHARD_FIELDS, &shard, json_object_at(row, "shard"));
 	json_set_time(row, "created", json_num(row, "created", 0));
 	json_set_time(row, "finished", json_num(row, "finished", 0));
 	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
@@ -94,6 +104,7 @@ void export_journals(struct store *store, struct scope scope, struct output_stre
 		struct scope run = { .campaign = scope.campaign, .run = exporter.run };
 
 		write_record(&exporter, "run", describe_run(store, run));
+		store_each_divided_test(store, run, write_divided_test, &exporter);
 		store_each_result(store, run, 0, write_manifest_entry, &exporter);
 		store_each_attempt(store, run, write_attempt, &exporter);
 		store_each_result(store, run, 0, write_result, &exporter);

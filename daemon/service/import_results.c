@@ -33,6 +33,8 @@ struct importing {
 	struct scope run;
 	bool is_new, is_export;
 	struct export_reader export_reader;
+	struct strv exports; /* There are several if they are shards. */
+	size_t export_at;    /* The one that is being read. */
 
 	int converted, fd, read_errno; /* The helper writes to `converted`, and we read from `fd`. */
 	ssize_t length;
@@ -53,14 +55,15 @@ static void finish(struct importing *importing, const struct err *failure)
 	link_close_file(loop.uv, importing->converted);
 	lines_drop(&importing->lines);
 	export_reader_drop(&importing->export_reader);
+	strv_drop(&importing->exports);
 	cJSON_Delete(importing->findings);
 	free(importing->nodeid);
 	free(importing);
 }
 
-static const char *first_file(const struct importing *importing)
+static const char *present_export(const struct importing *importing)
 {
-	return json_first(json_get(importing->params, "files"))->valuestring;
+	return importing->exports.items[importing->export_at];
 }
 
 /* PyTorch's CI spells ids from test/, and GoogleTest does not say where its program is. */
@@ -180,7 +183,9 @@ static int add_exported_runs(struct importing *importing, struct err *e)
 	SCOPED(json) cJSON *first = store_run(loop.store, importing->run);
 
 	masking_learn_from_params(json_get(first, "options")); /* An export of version 1.1 has its secrets there. */
+	store_set_warnings(loop.store, importing->run, json_get(importing->findings, "warnings"));
 	maintenance_update_view((struct scope){ importing->run.campaign, LATEST_VIEW });
+	json_set_bool(importing->findings, "is_export", true);
 	json_array_at(importing->findings, "mismatches");
 	return 0;
 }
@@ -190,9 +195,9 @@ static void read_piece(void *context)
 	struct importing *importing = context;
 
 	if (importing->fd < 0)
-		importing->fd =
-			open(importing->is_export ? first_file(importing) : descriptor_path(importing->converted).text,
-			     O_RDONLY | O_CLOEXEC);
+		importing->fd = open(importing->is_export ? present_export(importing)
+							  : descriptor_path(importing->converted).text,
+				     O_RDONLY | O_CLOEXEC);
 	importing->length = importing->fd < 0 ? -1 : read(importing->fd, importing->piece, PIECE_BYTES);
 	importing->read_errno = errno;
 	if (importing->length > 0)
@@ -229,13 +234,27 @@ static int store_piece(struct importing *importing, struct err *e)
 	return 0;
 }
 
+/* Goes on to the next export, and returns whether there is one. */
+static bool open_next_export(struct importing *importing)
+{
+	if (importing->export_at + 1 >= importing->exports.count)
+		return false;
+	importing->export_at++;
+	importing->line_number = 0;
+	fd_drop(&importing->fd);
+	importing->fd = -1;
+	return true;
+}
+
 static void on_read(void *context)
 {
 	struct importing *importing = context;
 	struct err e;
 	bool failed = store_piece(importing, &e) < 0;
 
-	if (!failed && importing->length) {
+	if (!failed && !importing->length && importing->is_export)
+		failed = export_reader_end_file(&importing->export_reader, &e) < 0;
+	if (!failed && (importing->length || open_next_export(importing))) {
 		offload(read_piece, on_read, importing);
 		return;
 	}
@@ -247,7 +266,7 @@ static void on_read(void *context)
 	else if (!failed)
 		add_run(importing);
 	if (failed && e.kind == ERR_INPUT && importing->is_export)
-		err_format(&e, ERR_INPUT, "%s: %s", first_file(importing), e.msg);
+		err_format(&e, ERR_INPUT, "%s: %s", present_export(importing), e.msg);
 	/* After an outage the new campaign's id may be another's. The next daemon then removes what is left. */
 	if (failed && e.kind == ERR_INPUT && importing->is_new)
 		remove_campaign(importing->run.campaign, false, (struct caller){ 0 });
@@ -259,8 +278,8 @@ static int open_campaign(struct importing *importing, struct err *e)
 {
 	const char *into = json_str(importing->params, "into"), *name = json_str(importing->params, "name");
 
-	if (importing->is_export && (into || json_count(importing->params, "files") > 1))
-		return err_input(e, "an export is a whole campaign: import it alone, and without --into");
+	if (importing->is_export && into)
+		return err_input(e, "an export makes a campaign of its own: import it without --into");
 	if (loop.outage)
 		return err_system(e, "%s", loop.outage);
 	importing->is_new = !into;
@@ -280,7 +299,8 @@ static void on_converted(void *owner, const struct task_result *result)
 	struct err e;
 
 	importing->findings = result->ok ? json_parse(result->out) : NULL;
-	importing->is_export = json_bool(importing->findings, "is_export");
+	json_to_strv(json_get(importing->findings, "exports"), &importing->exports);
+	importing->is_export = importing->exports.count;
 	if (!importing->findings)
 		err_format(&e, ERR_SYSTEM, "the files could not be read: %s", result->problem);
 	if (!importing->findings || check_helper_error(importing->findings, &e) < 0 ||
@@ -297,6 +317,8 @@ static void on_converted(void *owner, const struct task_result *result)
 	importing->outages = loop.outages;
 	importing->export_reader =
 		(struct export_reader){ .store = loop.store, .campaign = campaign, .runs = cJSON_CreateArray() };
+	JSON_EACH(index, json_get(importing->findings, "shards"))
+		importing->export_reader.join.is_given[index->valueint] = true;
 	if (!importing->is_new)
 		maintenance_claim_staged_run(importing->run);
 	SHA256Init(&importing->manifest);

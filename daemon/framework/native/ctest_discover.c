@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/fs.h"
+#include "common/index.h"
 #include "daemon/framework/native/ctest.h"
 #include "daemon/framework/native/ctest_process.h"
 #include "daemon/framework/native/driver_discovery.h"
@@ -11,7 +12,7 @@
 #include "proto/commands.h"
 
 struct expansion {
-	bool is_candidate;
+	bool is_candidate, is_expanded;
 	struct program program; /* as ctest would start it; it has no argv if ctest would not */
 };
 
@@ -148,6 +149,60 @@ static bool expand(const cJSON *job, const struct listing *listing, const struct
 	return true;
 }
 
+/* `leaders` has for each entry another of its group, or the entry itself if it leads that group. */
+static size_t leader_of(size_t *leaders, size_t position)
+{
+	while (leaders[position] != position)
+		position = leaders[position] = leaders[leaders[position]];
+	return position;
+}
+
+/* Puts the entry into one group with the first that had to do with this test or fixture. */
+static void link_by_name(size_t *leaders, struct string_index *firsts, const char *name, size_t position)
+{
+	size_t *first = string_index_at(firsts, str_or(name, "")); /* It counts from 1. */
+
+	*first = *first ? *first : position + 1;
+	size_t own = leader_of(leaders, position), other = leader_of(leaders, *first - 1);
+
+	leaders[own] = other;
+}
+
+/* Tells the daemon which entries fixtures or DEPENDS tie together, so that --shard does not part them. */
+static void report_links(const struct listing *listing, const struct expansion *expansions, cJSON *collected)
+{
+	SCOPED(mem) size_t *leaders = xcalloc(listing->count, sizeof *leaders);
+	SCOPED(mem) cJSON **groups = xcalloc(listing->count, sizeof(cJSON *));
+	SCOPED(string_index) struct string_index tests = { 0 };
+	SCOPED(string_index) struct string_index fixtures = { 0 };
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+
+		leaders[i] = i;
+		if (!entry->is_linked)
+			continue;
+		link_by_name(leaders, &tests, entry->name, i);
+		JSON_EACH(name, json_get(entry->properties, "DEPENDS"))
+			link_by_name(leaders, &tests, name->valuestring, i);
+		JSON_EACH(property, entry->properties)
+			JSON_EACH(name, str_starts(property->string, "FIXTURES_") ? property : NULL)
+				link_by_name(leaders, &fixtures, name->valuestring, i);
+	}
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+		cJSON **group = &groups[leader_of(leaders, i)];
+
+		if (!entry->is_linked)
+			continue;
+		if (!*group) {
+			*group = cJSON_CreateArray();
+			cJSON_AddItemToArray(json_array_at(json_object_at(collected, "requests"), "linked"), *group);
+		}
+		json_push_str(*group, expansions[i].is_expanded ? entry->label : entry->id);
+	}
+}
+
 static bool asks_for_parallel_tests(const cJSON *job)
 {
 	JSON_EACH(word, json_get(job, "args"))
@@ -170,14 +225,16 @@ cJSON *ctest_discover(const cJSON *job, const struct listing *listing)
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct entry *entry = &listing->entries[i];
 
-		if (!(expansions[i].is_candidate && expand(job, listing, entry, &expansions[i].program, warnings)) &&
-		    discover_is_wanted(job, CTEST_SUITE))
+		expansions[i].is_expanded =
+			expansions[i].is_candidate && expand(job, listing, entry, &expansions[i].program, warnings);
+		if (!expansions[i].is_expanded && discover_is_wanted(job, CTEST_SUITE))
 			found_add(&whole, entry->id, is_serial(listing, entry),
 				  json_bool(entry->properties, "DISABLED"));
 		program_drop(&expansions[i].program);
 	}
 	if (whole.count)
 		found_send(&whole);
+	report_links(listing, expansions, collected);
 	if (asks_for_parallel_tests(job) && !json_bool(job, "several_slots"))
 		json_push_str(warnings, "ctest runs one test at a time here, whatever its -j; use --jobs to run more");
 	if (listing->junit_path)

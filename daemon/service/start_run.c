@@ -13,6 +13,7 @@
 #include "daemon/collect/collect.h"
 #include "daemon/device/gpus.h"
 #include "daemon/host/survival.h"
+#include "daemon/intake/changes.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/intake/runner_groups.h"
@@ -32,7 +33,9 @@ struct start {
 	void (*report_wait)(void *owner, const char *detail);
 	struct submission submission;
 	char *identity; /* The probe writes this file, which then moves into the run's folder. */
-	int awaited;    /* How many of the probe and the scan have not ended. */
+	cJSON *changes; /* What git has said for --changed. */
+	int awaited;    /* How many of the probe, the scan and git have not ended. */
+	double began;   /* by the wall clock */
 	bool failed;
 	struct err error;
 };
@@ -45,6 +48,7 @@ static void finish(void *owner, cJSON *answer, const struct err *failure)
 	unlink(start->identity);
 	submission_drop(&start->submission);
 	free(start->identity);
+	cJSON_Delete(start->changes);
 }
 
 /* Ends the start if its last step has failed or the daemon is stopping, and returns whether it did. */
@@ -86,14 +90,14 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 		return -1;
 	if (submission->planned)
 		store_forget_plan(loop.store, campaign);
-	*scope = store_add_run(
-		loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
-		&(struct new_run){ .kind = submission->kind,
-				   .setting = submission->setting,
-				   .code = submission->code,
-				   .options = submission->spec.json,
-				   .created = wall_now(),
-				   .record = &(struct run_record){ .placement = submission->placement } });
+	*scope = store_add_run(loop.store, campaign ? campaign : store_add_campaign(loop.store, name, wall_now()),
+			       &(struct new_run){ .kind = submission->kind,
+						  .setting = submission->setting,
+						  .code = submission->code,
+						  .options = submission->spec.json,
+						  .created = wall_now(),
+						  .record = &(struct run_record){ .placement = submission->placement,
+										  .submitted_at = start->began } });
 	if (submission->kind == KIND_PRIMARY)
 		store_place_campaign(loop.store, scope->campaign, submission->spec.series, 0);
 	store_put_option_origins(loop.store, *scope, &submission->spec);
@@ -101,6 +105,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
 	if (submission->encoded_durations)
 		store_put_given_durations(loop.store, *scope, submission->encoded_durations);
+	if (start->changes)
+		store_put_document(loop.store, *scope, CHANGES_DOCUMENT, start->changes);
 	if (submission->kind == KIND_DIAGNOSIS)
 		diagnosis_state_save(loop.store, *scope, &submission->diagnosis_state);
 	if (store_check(loop.store, e) < 0)
@@ -321,6 +327,28 @@ static void on_probed(void *owner, const struct task_result *result)
 	complete_when_ready(start);
 }
 
+static void on_changes_listed(void *owner, const struct task_result *result)
+{
+	struct start *start = owner;
+	const char *revision = start->submission.spec.changed;
+
+	start->changes = changes_parse(revision, result->out, result->ok ? NULL : result->problem, &start->error);
+	start->failed |= !start->changes;
+	if (start->changes && !json_count(start->changes, "files"))
+		json_push_format(start->submission.warnings, "no file has changed since %s", revision);
+	complete_when_ready(start);
+}
+
+static void list_changes(struct start *start)
+{
+	SCOPED(strv) struct strv argv = { 0 };
+
+	changes_command(start->submission.spec.changed, &argv);
+	start->awaited++;
+	examine(start, (struct task_spec){ .argv = &argv, .env = &start->submission.env, .timeout = PROBE_TIMEOUT },
+		on_changes_listed);
+}
+
 static int check_options(const struct submission *submission, struct err *e)
 {
 	SCOPED(settings) struct settings settings = { 0 };
@@ -348,6 +376,8 @@ static void on_begun(void *context)
 	const char *input = submission_probe(submission, start->identity, &argv);
 
 	start->awaited = 2;
+	if (submission->spec.changed)
+		list_changes(start);
 	examine(start,
 		(struct task_spec){ .argv = &argv, .env = &submission->env, .input = input, .timeout = PROBE_TIMEOUT },
 		on_probed);
@@ -378,8 +408,8 @@ int start_run(const struct start_order *order, struct caller caller, struct err 
 		return -1;
 	strv_extend(&submission.caller_env, order->env ? order->env->items : environ);
 	offload(begin_in_thread, on_begun,
-		NEW(struct start, .caller = caller, .report_wait = order->report_wait, .submission = submission,
-		    .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)));
+		NEW(struct start, .began = wall_now(), .caller = caller, .report_wait = order->report_wait,
+		    .submission = submission, .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)));
 	return 0;
 }
 

@@ -1,9 +1,14 @@
-"""The manual shows only commands and options that exist, and its links lead somewhere."""
+"""The manual shows only commands and options that exist, its CI jobs work, and its links lead somewhere."""
 
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import textwrap
+from xml.etree import ElementTree
 
-from harness import ROOT
+from harness import BUILD, PYTHON, ROOT
 
 GUIDE = [ROOT / "README.md", *sorted(ROOT.glob("docs/guide/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
@@ -48,6 +53,46 @@ def test_every_command_and_option_in_the_guide_exists(cli):
             assert {word for word in words if OPTION.fullmatch(word)} <= known, f"{page.name}: {code}"
             checked += 1
     assert checked > 100
+
+
+def ci_example(language, word):
+    blocks = FENCED.findall((ROOT / "docs/guide/ci.md").read_text())
+    return next(block for kind, block in blocks if kind == language and word in block)
+
+
+def run_step(cli, script, **variables):
+    """Runs it as both CI systems do, with a shell that stops at the first error."""
+    env = {**cli.env, "PATH": f"{BUILD}:{os.path.dirname(PYTHON)}:{cli.env['PATH']}", **variables}
+    return subprocess.run(["sh", "-ec", script], cwd=cli.project.root, env=env, capture_output=True, text=True)
+
+
+def test_the_github_workflow_runs_each_test_once_and_joins_the_shards(cli, project):
+    workflow = ci_example("yaml", "runs-on")
+    shard = re.search(r"run: (exec .*)", workflow)[1]
+    join = textwrap.dedent(re.search(r"run: \|\n((?: {10}.*\n)+)", workflow)[1])
+    project.tests("def test_ok(): pass", "tests/test_a.py")
+    project.tests("def test_bad(): assert False", "tests/test_b.py")
+    codes = []
+    for number in "12":
+        codes.append(run_step(cli, shard, SHARD=number, GITHUB_ACTIONS="true").returncode)
+        artifact = project.root / f"shards/shard-{number}"
+        artifact.mkdir(parents=True)
+        for name in (
+            re.search(r"path: \|\n((?: {12}.*\n)+)", workflow)[1].replace("${{ matrix.shard }}", number).split()
+        ):
+            shutil.move(project.root / name, artifact)
+    joined = run_step(cli, join)
+    assert (sorted(codes), joined.returncode) == ([0, 1], 1), joined.stderr
+    assert cli.outcomes(3) == {"test_ok": "passed", "test_bad": "failed"}
+
+
+def test_the_jenkins_stage_leaves_the_report_that_it_publishes(cli, project):
+    stage = ci_example("groovy", "stage(")
+    project.tests("def test_ok(): pass", "tests/test_a.py")
+    done = run_step(cli, stage.split("'''")[1], JENKINS_NODE_COOKIE="a", BUILD_ID="7")
+    assert done.returncode == 0, done.stderr
+    report = ElementTree.parse(project.root / re.search(r"junit '(.*)'", stage)[1])
+    assert [case.get("name") for case in report.iter("testcase")] == ["test_ok"]
 
 
 def test_troubleshooting_has_every_reason():

@@ -231,9 +231,9 @@ const struct command COMMANDS[] = {
 	  GROUPS(&OPTIONS_RULES, &OPTIONS_SKIP_RULES), .takes_environment = true },
 	{ .name = "import", .summary = "Make a campaign from CI results, and print its id",
 	  .description = "It reads JUnit XML (also Catch2's), GoogleTest's XML and JSON, the logs of pytest, run_tests.py, GoogleTest and ctest, "
-		"and the output of 'campaign export'. A test gets an outcome only if a file proves it.",
-	  .examples = "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711",
-	  ARGUMENTS(VALUE("files", ARG_INPUT, "FILE", "A file, or a folder of XML files", .many = true, .required = true)),
+		"and the output of 'campaign export'. The exports of the shards of a job become one campaign. A test gets an outcome only if a file proves it.",
+	  .examples = "campaign import test-reports/ --name ci-4711\ncampaign import retry.log --into ci-4711\ncampaign import shard-*.jsonl",
+	  ARGUMENTS(VALUE("files", ARG_INPUT, "FILE", "A file, or a folder of XML files or of the exports of shards", .many = true, .required = true)),
 	  GROUPS(OWN(VALUE("name", ARG_TEXT, "NAME", "A unique name for the campaign"),
 		VALUE("into", ARG_CAMPAIGN, "ID", "Add the results to this campaign, as a rerun"),
 		VALUE("program", ARG_TEXT, "NAME", "The GoogleTest or Catch2 program that wrote the file (default: the file's name, without its extension)"),

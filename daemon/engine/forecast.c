@@ -141,6 +141,8 @@ const struct dated_forecast *forecast_of(const struct run *run)
 
 		forecaster->made_at = mono_now();
 		forecaster->has_one = eta_forecast(&run->work->eta, &conditions, forecast);
+		/* After the last test a process still has to end, which may take as long as its start did. */
+		forecast->conservative += run->pace.start_cost;
 	}
 	if (!forecaster->has_one)
 		return NULL;
@@ -149,9 +151,13 @@ const struct dated_forecast *forecast_of(const struct run *run)
 
 	if (run->window.nothing_fits && !run->allocations)
 		start = fmax(start, run->window.opening.closes);
-	for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
-		forecaster->latest.finish[i] =
+	for (size_t i = 0; i < ARRAY_LEN(seconds); i++) {
+		double finish =
 			schedule_finish(&run->settings.schedule, start, seconds[i], run->record.ignore_window_until);
+
+		forecaster->latest.finish[i] =
+			run->cutoff.limit.seconds > 0 ? fmin(finish, run->cutoff.limit.ends) : finish;
+	}
 	return &forecaster->latest;
 }
 

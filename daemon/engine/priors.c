@@ -1,6 +1,7 @@
 #include "daemon/engine/priors.h"
 
 #include "daemon/store/given_durations.h"
+#include "daemon/store/shards.h"
 #include "daemon/store/suite_sizes.h"
 
 /* A file that runs once for each backend is several suites, such as test_a.py[gloo], but has one time for them all. */
@@ -18,11 +19,20 @@ static void count_suite(void *context, const char *path, long tests)
 	*string_index_at(context, file) += (size_t)tests;
 }
 
+static void count_divided_test(void *context, const struct divided_test *test)
+{
+	count_suite(context, test->suite, 1);
+}
+
 struct priors priors_read(struct store *reader, struct scope run)
 {
 	struct priors priors = { .given = store_given_durations(reader, run) };
 
-	if (priors.given.files.count)
+	if (!priors.given.files.count)
+		return priors;
+	/* A shard may have only a part of a file. */
+	store_each_divided_test(reader, run, count_divided_test, &priors.tests_in_file);
+	if (!priors.tests_in_file.root)
 		store_each_suite_size(reader, run.campaign, count_suite, &priors.tests_in_file);
 	return priors;
 }

@@ -23,3 +23,12 @@ def test_an_export_gives_each_test_its_time(cli, project):
     cli.submit("--regex", "new", "--durations", project.put("export.jsonl", export.replace("test_old", "test_new")))
     eta = eventually(lambda: cli.json("status")["eta"])
     assert eta["basis"] == "1 from --durations (x1.00)" and 450 < eta["active_seconds"]["point"] < 550
+
+
+def test_a_shard_has_its_part_of_a_file_and_ends_by_its_time_limit(cli, project):
+    project.tests("\n".join(f"def test_{n}(): gate()" for n in range(40)))
+    times = project.put("test-times.json", json.dumps({"default": {"default": {"test_a": 4000}}}))
+    cli.submit("--durations", times, "--shard", "1/2", "--time-limit", "10m")
+    status = eventually(lambda: (now := cli.json("status"))["eta"] and now)
+    assert status["total"] == 20 and 1900 < status["eta"]["active_seconds"]["point"] < 2100
+    assert status["eta"]["finish"]["conservative"] == status["schedule"]["time_limit"]

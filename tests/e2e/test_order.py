@@ -29,3 +29,23 @@ def test_what_a_limit_left_out_goes_first_in_the_next_run(cli, project):
     second = [first[f"test_{name}"] for name in names_of_run(cli, project, "--time-limit", "5m")]
     # On a busy host the first run may not even reach test_a.
     assert second == ["not_run", "not_run", first["test_a"]]
+
+
+def test_changed_puts_first_what_was_edited_then_its_users_then_what_shares_a_word(cli, project):
+    sources = {
+        "a": "def test_other(): pass",
+        "b": "def test_solver_converges(): pass",
+        "c": "from pkg import (\n    sparse_solver,\n)\ndef test_importer(): pass",
+        "d": "def test_edited(): pass",
+    }
+    for name, source in sources.items():
+        project.tests(source, f"sub/test_{name}.py")
+    project.put("sub/pkg/sparse_solver.py", "")
+    assert "not in a git checkout" in cli.refusal("--changed", "HEAD")
+    project.commit()
+    assert "--changed --output=x: git has no such commit" in cli.refusal("--changed=--output=x")
+    project.put("sub/pkg/sparse_solver.py", "STEPS = 2\n")
+    project.commit()
+    project.tests(sources["d"] + "\n", "sub/test_d.py")
+    ran = names_of_run(cli, project, "--dir", "sub", "--changed", "HEAD~1")
+    assert ran == ["edited", "importer", "solver_converges", "other"]

@@ -12,17 +12,20 @@ struct exporter {
 	const cJSON *suites, *suite; /* The second is that of the latest test, which the next is likely to share. */
 };
 
-/* Writes a record with the members of `fields`, and then frees that object. */
+/*
+ * Writes a record with the members of `fields`, and then frees that object. They are not copied, since an aborted CI
+ * job has only seconds for its export.
+ */
 static void write_record(const struct exporter *exporter, const char *type, cJSON *fields)
 {
-	SCOPED(json) cJSON *record = cJSON_CreateObject();
+	SCOPED(json) cJSON *record = fields;
 
-	json_set_str(record, "type", type);
-	json_merge(record, fields);
-	cJSON_Delete(fields);
 	if (exporter->run)
 		json_set_int(record, "run", exporter->run);
-	json_print(&exporter->out->text, record);
+	SCOPED(str) char *text = json_text(record);
+
+	buf_printf(&exporter->out->text, "{\"type\":\"%s\"%s", type, json_first(record) ? "," : "");
+	buf_puts(&exporter->out->text, text + strlen("{"));
 	buf_putc(&exporter->out->text, '\n');
 	output_stream_flush_if_full(exporter->out);
 }

@@ -92,7 +92,7 @@ static void describe_suites(struct divider *divider, const struct manifest *mani
 					       .is_isolated = file && file->isolated && seconds < 0,
 					       .process = usual_process(divider->facts),
 					       .test_of_file = -1 };
-		if (seconds < 0 || !file->nodes.count)
+		if (!file || seconds < 0 || !file->nodes.count)
 			continue;
 		suite->process = fmin(suite->process, seconds / 2);
 		suite->test_of_file = (seconds - suite->process) / (double)string_index_get(&tests_in_file, file->path);

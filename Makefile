@@ -67,4 +67,4 @@ clean:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 -include tests/tests.mk
 -include systemd/install.mk
--include portable/portable.mk
+-include systemd/portable/portable.mk

@@ -123,13 +123,13 @@ fuzz:
 		echo "$$target: $$(tail -n 1 build/fuzz/$$target.log)"; \
 	done
 
-C_FILES = $(shell find client common daemon portable proto tests -name '*.c')
+C_FILES = $(shell find client common daemon proto systemd tests -name '*.c')
 RUFF ?= ruff
 # tsort fails on a circle among the includes of folders. Debian 12's pluggy has no types for pytest.hookimpl.
 lint:
 	@tests/packages install build test lint
 	@$(MAKE) all
-	clang-format --dry-run --Werror $(shell find client common daemon portable proto tests -name '*.[ch]' -o -name '*.cpp')
+	clang-format --dry-run --Werror $(shell find client common daemon proto systemd tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) $(RIG_INCLUDES) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
 	tests/circles $(call objects,$(wildcard daemon/*.c) $(DAEMON) $(SHARED))
@@ -139,5 +139,5 @@ lint:
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
-	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini portable tests/differential tests/planted
+	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini systemd tests/differential tests/planted
 	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun

@@ -132,7 +132,7 @@ def add_libraries(folder, source, *flags):
     (folder / "bin").mkdir()
     compile_it = ["gcc", "-xc", "-", *flags, "-o", folder / "bin/program"]
     subprocess.run(compile_it, input=source, text=True, check=True)
-    script = [sys.executable, ROOT / "portable/add_libraries.py", folder, "--base", BASE, "--sysroot", SYSROOT]
+    script = [sys.executable, ROOT / "systemd/portable/add_libraries.py", folder, "--base", BASE, "--sysroot", SYSROOT]
     return subprocess.run([*script, "--glibc", "2.28"], capture_output=True, text=True)
 
 

@@ -8,7 +8,7 @@
 #define closefrom own_closefrom
 #define gettid own_gettid
 #define sigabbrev_np own_sigabbrev_np
-#include "portable/old_glibc.c" /* NOLINT(bugprone-suspicious-include) */
+#include "systemd/portable/old_glibc.c" /* NOLINT(bugprone-suspicious-include) */
 #undef closefrom
 #undef gettid
 #undef sigabbrev_np

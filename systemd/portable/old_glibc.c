@@ -1,4 +1,4 @@
-#include "portable/old_glibc.h"
+#include "systemd/portable/old_glibc.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -18,7 +18,7 @@ from pathlib import Path
 
 # A process has only one library of each name, and the GPU runtime that we load must get the image's own of these.
 NEVER_SHIPPED = ("libstdc++.so.6", "libgcc_s.so.1")
-ADVICE = "add its conda-forge package to portable/packages"
+ADVICE = "add its conda-forge package to systemd/portable/packages"
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,12 @@ static bool print_wait_reason(const cJSON *notification)
 	return false;
 }
 
+static void print_warnings(const cJSON *reply)
+{
+	JSON_EACH(warning, json_get(reply, "warnings"))
+		tell("warning: %s", warning->valuestring);
+}
+
 int collect_only(const struct invocation *call, struct err *e)
 {
 	SCOPED(json) cJSON *found = daemon_await("submit", call->params, print_wait_reason, NULL, e);
@@ -161,6 +167,9 @@ int collect_only(const struct invocation *call, struct err *e)
 		return -1;
 	if (json_str(found, "dir"))
 		tell("collected in %s", json_str(found, "dir"));
+	if (json_get(found, "shard"))
+		tell("%s", json_str(json_get(found, "shard"), "summary"));
+	print_warnings(found);
 	JSON_EACH(node, json_get(found, "nodes")) {
 		SCOPED(str) char *line = text_first_line(json_str(node, "message"));
 
@@ -183,12 +192,6 @@ int collect_only(const struct invocation *call, struct err *e)
 		tell("%ld file%s cannot be collected; the total counts each such file as one test", broken,
 		     plural(broken));
 	return broken > 0;
-}
-
-static void print_warnings(const cJSON *reply)
-{
-	JSON_EACH(warning, json_get(reply, "warnings"))
-		tell("warning: %s", warning->valuestring);
 }
 
 cJSON *submit_and_warn(const char *method, const cJSON *params, struct err *e)

@@ -19,6 +19,7 @@
 #include "daemon/import/export_reader.h"
 #include "daemon/import/import.h"
 #include "daemon/import/native_reports.h"
+#include "daemon/intake/durations_file.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/idlist.h"
 #include "daemon/loop/masking.h"
@@ -155,6 +156,19 @@ static void fuzz_baseline(struct buf *input)
 	if (text_decode(input, "input", &e) == 0 && input->data &&
 	    baseline_file_parse(&file, "input", input->data, &e) == 0)
 		known_list_apply(&file, "/project", &now, &before, unmatched);
+}
+
+static void fuzz_durations(struct buf *input)
+{
+	SCOPED(durations) struct durations durations = { 0 };
+
+	if (text_decode(input, "input", &e) < 0 ||
+	    durations_parse(buf_str(input), "input", &(struct strv){ 0 }, &durations, &e) < 0)
+		return;
+	ARRAY_EACH(test, durations.tests.items, durations.tests.count)
+		if (durations_of_test(&durations, test->name) != test->seconds)
+			abort();
+	durations_of_file(&durations, buf_str(input));
 }
 
 static void fuzz_disabled(struct buf *input)
@@ -365,6 +379,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "gtest_stream", fuzz_gtest_stream },
 			{ "ctest", fuzz_ctest },
 			{ "export", fuzz_export },
+			{ "shard_export", fuzz_export },
+			{ "test_times", fuzz_durations },
+			{ "export_times", fuzz_durations },
 			{ "secret", fuzz_secret },
 			{ "peer_status", fuzz_peer_status },
 			{ "stacks", fuzz_stacks } };

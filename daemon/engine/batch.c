@@ -230,8 +230,11 @@ static int next_node(const struct batch *batch, double time_left)
 		claim_more(&work->queue, batch->piece);
 	int node = queue_peek(&work->queue, batch->piece, time_for_it);
 
-	while (node >= 0 && batch->context->has_leased && cutoff_pass_over(batch->context->run, node))
+	while (node >= 0 && batch->context->has_leased &&
+	       time_limit_passes_over(&batch->context->run->cutoff.limit, &work->queue, node, wall_now())) {
+		run_leave_out(batch->context->run, node);
 		node = queue_peek(&work->queue, batch->piece, time_for_it);
+	}
 	return node >= 0 && judge_may_lease(&work->judge, &batch->history, node, !batch->leased_count) ? node : -1;
 }
 

@@ -12,21 +12,6 @@
 static const double LOOK_INTERVAL = 0.1;
 static const char NOTHING_RAN[] = "no test ran to its end within the time limit";
 
-static void leave_out(struct run *run, int node)
-{
-	work_close(run->work, node, -1);
-	run->cutoff.has_unstored = true;
-	run->cutoff.stored_up_to = 0;
-}
-
-bool cutoff_pass_over(struct run *run, int node)
-{
-	if (!time_limit_passes_over(&run->cutoff.limit, &run->work->queue, node, wall_now()))
-		return false;
-	leave_out(run, node);
-	return true;
-}
-
 static bool is_time_for_retries(struct run *run, double now)
 {
 	struct cutoff *cutoff = &run->cutoff;
@@ -62,7 +47,7 @@ static void keep_only_retries(struct run *run)
 {
 	for (int node = 0; node < (int)run->work->node_count; node++)
 		if (time_limit_is_untried(&run->work->queue, node))
-			leave_out(run, node);
+			run_leave_out(run, node);
 	SLOT_EACH(slot, run)
 		if (slot->current && holds_first_attempt(run, slot->current))
 			slot_stop_batch(slot);
@@ -109,7 +94,7 @@ static void close_open_test(struct run *run, int index)
 		time_limit_verdict(ledger, run->settings.policy.repeat, doubted.attempt, doubted.cause);
 
 	if (!decision.is_verdict) {
-		leave_out(run, index);
+		run_leave_out(run, index);
 		return;
 	}
 	work_close(run->work, index, -1);

@@ -24,8 +24,5 @@ struct cutoff {
 void cutoff_follow_clock(struct run *run);
 void cutoff_conclude(struct run *run);
 
-/* Leaves the test out if it would not end in time, and returns whether it did. */
-bool cutoff_pass_over(struct run *run, int node);
-
 /* Says what the limit has cost a run that has completed, or is NULL. The caller frees it. */
 char *cutoff_explain(const struct run *run);

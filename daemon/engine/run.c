@@ -143,6 +143,13 @@ struct run_record *run_edit(struct run *run)
 	return &run->record;
 }
 
+void run_leave_out(struct run *run, int node)
+{
+	work_close(run->work, node, -1);
+	run->cutoff.has_unstored = true;
+	run->cutoff.stored_up_to = 0;
+}
+
 void run_set_origins(struct run *run, struct origins *origins)
 {
 	origins_drop(&run->origins);

@@ -98,6 +98,9 @@ void run_release(struct run *run);
 /* Returns the record, for a change that is to be stored at the end of the cycle. */
 struct run_record *run_edit(struct run *run);
 
+/* Closes an open test that the time limit leaves no room for. cutoff.c later stores it as `not_run`. */
+void run_leave_out(struct run *run, int node);
+
 /* Replaces and stores what discovery has found out about the project. The run takes over `origins`. */
 void run_set_origins(struct run *run, struct origins *origins);
 void run_step_phase(struct run *run, enum phase_event event);

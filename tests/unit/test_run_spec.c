@@ -1,16 +1,25 @@
 #include "daemon/model/run_spec.h"
 #include "tests/unit/unit.h"
 
+/* `constants` is the size of the enum that stands just before the row, or 0. */
+static void check_row(enum option_id id, const char *field, size_t *constants)
+{
+	SCOPED(strv) struct strv words = { 0 };
+
+	assert_string_equal(KEY_OF(id), field);
+	if (!*constants)
+		return;
+	strv_split(&words, RUN_OPTIONS[id].choices, "|");
+	assert_int_equal(words.count + 1, *constants);
+	*constants = 0;
+}
+
 TEST(each_row_has_the_name_of_its_field_and_a_constant_for_each_choice)
 {
-#define OPTION(name, c_type, field, ...) assert_string_equal(KEY_OF(OPT_##field), #field);
-#define ENUM(tag, ...)                                                                                                 \
-	{                                                                                                              \
-		SCOPED(strv) struct strv words = { 0 };                                                                \
-                                                                                                                       \
-		strv_split(&words, RUN_OPTIONS[OPT_##tag].choices, "|");                                               \
-		assert_int_equal(words.count + 1, ARRAY_LEN(((int[]){ __VA_ARGS__ })));                                \
-	}
+	size_t constants = 0;
+
+#define ENUM(tag, ...) constants = ARRAY_LEN(((int[]){ __VA_ARGS__ }));
+#define OPTION(name, c_type, field, ...) check_row(OPT_##field, #field, &constants);
 #include "proto/options.def"
 }
 

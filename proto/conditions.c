@@ -35,7 +35,7 @@ struct condition {
 
 #define NEW_CAMPAIGN "submit|run"
 #define NEW_RUN NEW_CAMPAIGN "|rerun"
-#define ANY_RUN NEW_RUN "|set|diagnose"
+#define ANY_RUN NEW_RUN "|set|diagnose|culprit"
 
 /* clang-format off */
 static const struct condition CONDITIONS[] = {
@@ -47,6 +47,10 @@ static const struct condition CONDITIONS[] = {
 	  .advice = "it chooses from a log; add --rerun-failed LOG" },
 	{ .commands = NEW_CAMPAIGN, .options = { HAS(every), HAS(keep) }, .without = { HAS(series) },
 	  .advice = "--every and --keep need a --series NAME, whose runs they schedule and remove" },
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(culprit_build) }, .without = { HAS(series) },
+	  .advice = "only a night of a series has regressions; add --series NAME, or run 'campaign culprit' later" },
+	{ .commands = NEW_CAMPAIGN, .options = { HAS(build_timeout) }, .without = { HAS(culprit_build) },
+	  .advice = "it limits the builds of a search for culprits; add --culprit-build CMD" },
 	{ .commands = NEW_CAMPAIGN "|wait", .options = { HAS(fail_on) }, .without = { HAS(series), PARAM("baseline") },
 	  .advice = "there is nothing to judge against; submit with --series NAME, or give run or wait a --baseline ID" },
 	{ .commands = NEW_RUN, .options = { HAS(notify_on) }, .without = { HAS(notify_command) },
@@ -70,7 +74,7 @@ static const struct condition CONDITIONS[] = {
 	  .advice = "with --cpu no GPU is used; leave it out, or run on a GPU" },
 	{ .commands = ANY_RUN, .options = { HAS(lend), HAS(ignore_client), HAS(recover_command) }, .with = { HAS(slurm) },
 	  .advice = "with --slurm it is the cluster that shares and resets the GPUs; leave it out" },
-	{ .commands = "diagnose", .options = { IS_NOT(jobs, "1") },
+	{ .commands = "diagnose|culprit", .options = { IS_NOT(jobs, "1") },
 	  .advice = "each trial has its device to itself; leave it out" },
 	{ .commands = "rerun", .options = { HAS(accept_settings) }, .without = { HAS(handed_over) },
 	  .advice = "the run is not from an imported export, so it has no settings to accept; leave it out" },

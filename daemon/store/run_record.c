@@ -38,7 +38,7 @@ static const struct field PLACEMENT[] = {
 	LIST_FIELD_AS("sites", struct run_record, domains, DOMAIN_FIELDS),
 	LIST_FIELD(struct run_record, streaks, STREAK), OWN(trips), OWN(deferred),
 	OWN(boot_id), FIELD_AS("careful", struct run_record, sync_start), OWN(warned_of_hazards), OWN(known_hosts), OWN(odd_hosts), OWN(config_args),
-	OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis),
+	OWN(last_trial), OWN(unread), OWN(is_judged), OWN(has_asked_for_diagnosis), OWN(has_asked_for_culprits),
 	OWN(has_combined_coverage), ENUM_FIELD("reported_end", struct run_record, reported_end, ENDS, RUN_END_NONE),
 	OWN(submitted), OWN(sets), OWN(found_jobs), FIELD_AS("in_company", struct run_record, on_shared_gpu),
 	FIELD_AS("measured_seconds", struct run_record, headroom.seconds), OF(headroom, job_seconds),

@@ -64,7 +64,7 @@ struct run_record {
 
 	int last_trial;
 	struct strv unread; /* These variables of a trial are named nowhere in its process. */
-	bool is_judged, has_asked_for_diagnosis, has_combined_coverage;
+	bool is_judged, has_asked_for_diagnosis, has_asked_for_culprits, has_combined_coverage;
 	enum run_end reported_end; /* The end for which the project's report files were last written. */
 
 	int found_jobs; /* What --jobs auto settled on. */

@@ -117,7 +117,8 @@ cJSON *store_hidden_campaigns(struct store *store)
 	return sql_rows(store, "SELECT id FROM campaign WHERE NOT" VISIBLE);
 }
 
-static const char *const KINDS[] = { "primary", "rerun", "import", "diagnostic", "bisect", "diagnosis", "trial" };
+static const char *const KINDS[] = { "primary", "rerun",     "import", "diagnostic",
+				     "bisect",  "diagnosis", "trial",  "culprit" };
 
 enum run_kind run_kind_of(const cJSON *row)
 {

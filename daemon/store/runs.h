@@ -31,7 +31,16 @@ cJSON *store_hidden_campaigns(struct store *store);
 /* Returns `campaign`, `number` and `options` (less the lists of tests) of each run, and of each series with 0s. */
 cJSON *store_all_options(struct store *store);
 
-enum run_kind { KIND_PRIMARY, KIND_RERUN, KIND_IMPORT, KIND_DIAGNOSTIC, KIND_BISECT, KIND_DIAGNOSIS, KIND_TRIAL };
+enum run_kind {
+	KIND_PRIMARY,
+	KIND_RERUN,
+	KIND_IMPORT,
+	KIND_DIAGNOSTIC,
+	KIND_BISECT,
+	KIND_DIAGNOSIS,
+	KIND_TRIAL,
+	KIND_CULPRIT
+};
 #define COUNTING_KINDS "('primary', 'rerun', 'import')"
 
 /* `row` is what store_run returns. */
@@ -45,7 +54,7 @@ static inline bool run_kind_counts(enum run_kind kind)
 
 static inline bool run_kind_has_trials(enum run_kind kind)
 {
-	return kind == KIND_BISECT || kind == KIND_DIAGNOSIS;
+	return kind == KIND_BISECT || kind == KIND_DIAGNOSIS || kind == KIND_CULPRIT;
 }
 
 struct new_run {

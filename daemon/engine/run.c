@@ -11,6 +11,7 @@ static const double FIRST_START_COST = 0.5;
 
 static const struct run_traits TRAITS[] = {
 	[KIND_TRIAL] = { .is_hidden = true, .ignores_history = true, .expects_failures = true },
+	[KIND_CULPRIT] = { 0 },
 };
 
 struct run *live_runs;
@@ -134,6 +135,8 @@ enum post_run run_owes_post_run(const struct run *run)
 		return POST_RUN_NONE;
 	if (run->spec.series && !run->record.is_judged)
 		return POST_RUN_JUDGEMENT;
+	if (run->spec.culprit_build && !run->record.has_asked_for_culprits)
+		return POST_RUN_CULPRITS;
 	return run->spec.diagnose && !run->record.has_asked_for_diagnosis ? POST_RUN_DIAGNOSIS : POST_RUN_NONE;
 }
 

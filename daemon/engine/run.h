@@ -98,4 +98,11 @@ enum run_update {
 };
 
 /* The steps that follow a run's last verdict. It stays live until they are done, so that `wait` covers them. */
-enum post_run { POST_RUN_NONE, POST_RUN_COVERAGE, POST_RUN_REPORTS, POST_RUN_JUDGEMENT, POST_RUN_DIAGNOSIS };
+enum post_run {
+	POST_RUN_NONE,
+	POST_RUN_COVERAGE,
+	POST_RUN_REPORTS,
+	POST_RUN_JUDGEMENT,
+	POST_RUN_CULPRITS,
+	POST_RUN_DIAGNOSIS
+};

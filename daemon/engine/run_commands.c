@@ -97,6 +97,7 @@ void run_end_post_run(struct run *run, bool is_done)
 
 		record->has_combined_coverage |= run->post_run == POST_RUN_COVERAGE;
 		record->is_judged |= run->post_run == POST_RUN_JUDGEMENT;
+		record->has_asked_for_culprits |= run->post_run == POST_RUN_CULPRITS;
 		record->has_asked_for_diagnosis |= run->post_run == POST_RUN_DIAGNOSIS;
 		if (run->post_run == POST_RUN_REPORTS)
 			record->reported_end = run->post_run_end;

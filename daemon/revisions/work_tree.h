@@ -31,8 +31,7 @@ void work_tree_enter(struct tree_source source);
 void work_tree_leave(struct tree_source source);
 
 /*
- * Adds to `folders` the trees that no live search holds and that this campaign was the last to need, for the caller to
- * delete off the loop. Unless `is_dry_run`, the campaign stops counting as a user of any tree, and those folders are
- * moved out of the way of new searches.
+ * Adds to `folders` the trees whose last search was of this campaign and is over, for the caller to delete off the
+ * loop. Unless `is_dry_run`, they are first moved out of the way of new searches.
  */
 void work_trees_release(long campaign, search_is_live *is_live, bool is_dry_run, struct strv *folders);

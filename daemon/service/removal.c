@@ -9,6 +9,7 @@
 #include "daemon/loop/background.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/masking.h"
+#include "daemon/revisions/work_tree.h"
 #include "daemon/service/service.h"
 #include "daemon/store/leftovers.h"
 #include "daemon/store/series.h"
@@ -22,6 +23,29 @@ struct removal {
 	bool removes; /* Some campaign goes whole. */
 	struct leftovers leftovers;
 };
+
+static bool is_live(struct scope search)
+{
+	return run_find(search);
+}
+
+/* A work tree counts among the caches of the last campaign that searched in it. */
+static void release_trees(cJSON *target, bool is_dry_run)
+{
+	SCOPED(strv) struct strv folders = { 0 };
+
+	work_trees_release(json_int(target, "id", 0), is_live, is_dry_run, &folders);
+	json_set(target, "trees", json_from_strv(&folders));
+}
+
+static double free_folder(const char *path, bool is_dry_run)
+{
+	double bytes = fs_tree_size(path);
+
+	if (!is_dry_run)
+		fs_remove_tree(path);
+	return bytes;
+}
 
 static void free_files(void *context)
 {
@@ -38,10 +62,11 @@ static void free_files(void *context)
 			SCOPED(str) char *path =
 				whole ? artifacts_path(loop.home, id, 0) : artifact_path(loop.home, id, run, "caches");
 
-			bytes += fs_tree_size(path);
-			if (!removal->is_dry_run)
-				fs_remove_tree(path);
+			bytes += free_folder(path, removal->is_dry_run);
 		}
+		JSON_EACH(tree, json_get(target, "trees"))
+			bytes += free_folder(tree->valuestring, removal->is_dry_run);
+		json_remove(target, "trees");
 		json_set_num(target, "bytes", bytes);
 	}
 }
@@ -139,6 +164,9 @@ static void begin_removal(cJSON *targets, bool is_dry_run, struct caller caller)
 
 	/* A campaign is hidden first, so that nothing can start a run in it meanwhile. */
 	JSON_EACH(target, targets) {
+		/* During an outage no run is live, although searches will go on. */
+		if (!loop.outage)
+			release_trees(target, is_dry_run);
 		if (!json_bool(target, "removed") || removal->is_dry_run)
 			continue;
 		store_hide_campaign(loop.store, json_int(target, "id", 0));

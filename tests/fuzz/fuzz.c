@@ -25,6 +25,9 @@
 #include "daemon/loop/masking.h"
 #include "daemon/report/known_list.h"
 #include "daemon/report/markdown.h"
+#include "daemon/revisions/build_variables.h"
+#include "daemon/revisions/git_range.h"
+#include "daemon/revisions/versions.h"
 #include "daemon/stacks/print.h"
 #include "daemon/store/runs.h"
 #include "daemon/triage/signature.h"
@@ -169,6 +172,36 @@ static void fuzz_durations(struct buf *input)
 		if (durations_of_test(&durations, test->name) != test->seconds)
 			abort();
 	durations_of_file(&durations, buf_str(input));
+}
+
+static void fuzz_versions(struct buf *input)
+{
+	SCOPED(revisions) struct revisions versions = { 0 };
+
+	if (text_decode(input, "input", &e) == 0 && versions_parse(buf_str(input), "input", &versions, &e) == 0 &&
+	    revisions_find(&versions, versions.items[versions.count - 1].id) != (long)versions.count - 1)
+		abort();
+}
+
+static void fuzz_build_variables(struct buf *input)
+{
+	SCOPED(strv) struct strv variables = { 0 };
+
+	if (text_decode(input, "input", &e) == 0)
+		build_variables_parse(buf_str(input), &variables, &e);
+	STRV_EACH(assignment, &variables)
+		if (!strchr(assignment, '='))
+			abort();
+}
+
+static void fuzz_git_range(struct buf *input)
+{
+	SCOPED(git_range) struct git_range range = { 0 };
+
+	git_range_parse(input->data, NULL, &range, &e);
+	ARRAY_EACH(position, range.goods, range.good_count)
+		if (*position >= range.line.count)
+			abort();
 }
 
 static void fuzz_disabled(struct buf *input)
@@ -382,6 +415,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "shard_export", fuzz_export },
 			{ "test_times", fuzz_durations },
 			{ "export_times", fuzz_durations },
+			{ "versions", fuzz_versions },
+			{ "build_variables", fuzz_build_variables },
+			{ "git_range", fuzz_git_range },
 			{ "secret", fuzz_secret },
 			{ "peer_status", fuzz_peer_status },
 			{ "stacks", fuzz_stacks } };

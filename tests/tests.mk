@@ -140,4 +140,4 @@ lint:
 	$(RUFF) format --no-cache --check .
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
 	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini systemd tests/differential tests/planted
-	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun
+	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun daemon/revisions/*.sh

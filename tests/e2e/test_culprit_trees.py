@@ -1,0 +1,101 @@
+"""The two scripts through which a search uses git, and a search's work tree from end to end."""
+
+import os
+import subprocess
+from pathlib import Path
+
+SCRIPTS = Path(__file__).parents[2] / "daemon/revisions"
+ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+def git(folder, *args):
+    settings = ["-c", "user.name=Ann", "-c", "user.email=a@t.test", "-c", "protocol.file.allow=always"]
+    done = subprocess.run(["git", *settings, *map(str, args)], cwd=folder, env=ENV, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def commit(folder, **files):
+    if not (folder / ".git").exists():
+        folder.mkdir(exist_ok=True)
+        git(folder, "init", "-b", "main")
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    git(folder, "add", "-A")
+    git(folder, "commit", "--allow-empty", "-m", f"Change {' '.join(files)}")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def script(name, *args, code=0):
+    done = subprocess.run(["sh", SCRIPTS / name, *args], env=ENV, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    return done.stdout + done.stderr
+
+
+def files_of(folder):
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns) for path in folder.rglob("*")}
+
+
+def test_a_range_follows_first_parents_and_names_what_is_wrong(scratch):
+    user = scratch / "user"
+    fork = commit(user, a="1")
+    git(user, "checkout", "-b", "side")
+    side = commit(user, b="1")
+    git(user, "checkout", "main")
+    main = commit(user, a="2")
+    git(user, "tag", "-am", "release", "v1")
+    git(user, "merge", "--no-edit", "side")
+    merge = git(user, "rev-parse", "HEAD")
+
+    def listed(bad, *goods):
+        rows = [
+            line.replace("\x1f", " ").split() for line in script("git_range.sh", user, bad, *goods).split("\n")[1:-1]
+        ]
+        return [row[1] for row in rows]
+
+    assert listed("HEAD", "v1", side) == ["1", "2", fork, main, merge]
+    assert listed(side, main) == ["1", fork, side]
+    assert "is older than" in script("git_range.sh", user, fork, main)
+    assert "has no commit '--all'" in script("git_range.sh", user, "HEAD", "--all")
+    git(scratch, "clone", "--depth=1", f"file://{user}", "shallow")
+    assert "--unshallow" in script("git_range.sh", scratch / "shallow", "HEAD", fork)
+
+
+def test_a_tree_has_submodules_and_needs_nothing_but_the_checkout(scratch):
+    user, tree, library, inner = (scratch / name for name in ("a user's", "tree", "library", "inner"))
+    commit(inner, deep="1")
+    commit(library, code="1")
+    git(library, "submodule", "add", inner, "inner")
+    commit(library)
+    bare = commit(user, a="1")
+    git(user, "submodule", "add", library, "third party/library")
+    git(user, "submodule", "update", "--init", "--recursive")
+    older = commit(user)
+    commit(user / "third party/library", code="2")
+    newer = commit(user, a="2")
+    git(user, "tag", "v2")
+    library.rename(scratch / "unreachable")
+    inner.rename(scratch / "unreachable too")
+    before = files_of(user)
+
+    script("check_out.sh", user, tree, older, newer)
+    assert (tree / "third party/library/code").read_text() == "1"
+    assert (tree / "third party/library/inner/deep").exists()
+    git(tree, "submodule", "update", "--init", "--recursive")
+    for name in ("built", "a", ".git/index.lock"):
+        (tree / name).write_text("left")
+    script("check_out.sh", user, tree, newer, newer)
+    assert [(tree / name).read_text() for name in ("built", "a", "third party/library/code")] == ["left", "2", "2"]
+    assert git(tree, "describe", "--tags", "--dirty") == "v2"
+    assert files_of(user) == before
+
+    git(user, "update-index", "--cacheinfo", f"160000,{'1' * 40},third party/library")
+    git(user, "commit", "-m", "Name a commit that nobody has")
+    lost = git(user, "rev-parse", "HEAD")
+    assert "has no commit" in script("check_out.sh", user, tree, lost, lost, code=3)
+    user.rename(scratch / "gone")
+    script("check_out.sh", user, tree, bare, newer)
+    assert sorted(path.name for path in tree.rglob("*") if path.is_file() and ".git" not in path.parts) == [
+        "a",
+        "built",
+    ]

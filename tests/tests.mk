@@ -46,13 +46,14 @@ $(BUILD)/campaignd.so: $(call objects,$(filter-out daemon/main.c,$(wildcard daem
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) -shared -Wl,-z,lazy $^ $(SIM_LIBRARIES) -o $@
 
-$(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c) daemon/core/diagnosis_search.c) $(BUILD)/shared.a tests/sim/exports | $(BUILD)/campaignd.so
+$(BUILD)/sim: $(call objects,$(wildcard tests/sim/*.c daemon/core/culprit_*.c) daemon/core/diagnosis_search.c) $(BUILD)/shared.a tests/sim/exports | $(BUILD)/campaignd.so
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(filter %.o %.a,$^) -Wl,--dynamic-list=tests/sim/exports,--no-as-needed $(SIM_LIBRARIES) -o $@
 
 sim: $(BUILD)/sim
 	$(BUILD)/sim --seeds $(SIM_SEEDS)
 	$(BUILD)/sim --causes 1000
+	$(BUILD)/sim --culprits 1000
 	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --year)
 	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --packing)
 	$(if $(filter build/asan,$(BUILD)),,$(BUILD)/sim --distributed tests/bench/distributed-sizes.txt)

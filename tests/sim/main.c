@@ -13,6 +13,7 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "tests/sim/causes.h"
+#include "tests/sim/culprits.h"
 #include "tests/sim/scenario.h"
 #include "tests/sim/tally.h"
 #include "tests/sim/trace.h"
@@ -20,12 +21,12 @@
 static const char USAGE[] =
 	"usage: sim [--seed FIRST] [--seeds COUNT] [--fail-fast] [--trace] [--hives] [--widths] [--year] [--within SECONDS]\n"
 	"           [--long SUITE_SIZES [--gpu-percent N] [--failing-percent N]] [--causes COUNT]\n"
-	"           [--packing] [--distributed SUITE_SIZES]\n";
+	"           [--packing] [--distributed SUITE_SIZES] [--culprits COUNT]\n";
 
 enum { REPLAYED_EVERY = 25, SEEDS_THAT_REACH_ALL = 300, MOST_REAL_SECONDS = 120 };
 
 struct plan {
-	long first, count, within, causes;
+	long first, count, within, causes, culprits;
 	bool traces, fails_fast;
 	struct scenario scenario;
 };
@@ -140,6 +141,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 						 { "gpu-percent", required_argument, NULL, 'g' },
 						 { "failing-percent", required_argument, NULL, 'f' },
 						 { "causes", required_argument, NULL, 'c' },
+						 { "culprits", required_argument, NULL, 'C' },
 						 { "trace", no_argument, NULL, 't' },
 						 { "fail-fast", no_argument, NULL, 'x' },
 						 { "year", no_argument, NULL, 'y' },
@@ -153,6 +155,7 @@ static bool parse(int argc, char **argv, struct plan *plan)
 		long *number = letter == 's'   ? &plan->first
 			       : letter == 'n' ? &plan->count
 			       : letter == 'c' ? &plan->causes
+			       : letter == 'C' ? &plan->culprits
 			       : letter == 'g' ? &plan->scenario.gpu_percent
 			       : letter == 'f' ? &plan->scenario.failing_percent
 					       : &plan->within;
@@ -201,6 +204,8 @@ int main(int argc, char **argv)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (plan.causes)
 		return !causes_play(plan.causes);
+	if (plan.culprits)
+		return !culprits_play(plan.culprits);
 	json_init();
 	tally_open();
 	long failed = play_all(&plan);

@@ -17,3 +17,5 @@ int action_wait(struct invocation *call, struct err *e);
 int action_watch(struct invocation *call, struct err *e);
 int action_log(struct invocation *call, struct err *e);
 int action_diagnose(struct invocation *call, struct err *e);
+int action_culprit(struct invocation *call, struct err *e);
+int action_findings(struct invocation *call, struct err *e);

@@ -152,7 +152,7 @@ static bool print_wait_reason(const cJSON *notification)
 	return false;
 }
 
-static void print_warnings(const cJSON *reply)
+void print_warnings(const cJSON *reply)
 {
 	JSON_EACH(warning, json_get(reply, "warnings"))
 		tell("warning: %s", warning->valuestring);

@@ -3,6 +3,8 @@
 
 #include "client/args.h"
 
+void print_warnings(const cJSON *reply);
+
 /* Sends a request that makes a run, and prints the warnings in its reply. */
 cJSON *submit_and_warn(const char *method, const cJSON *params, struct err *e);
 

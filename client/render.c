@@ -300,7 +300,7 @@ void put_diagnosis(struct screen *screen, const cJSON *findings)
 		table_cell(&table, "%ld", json_count(finding, "nodeids"));
 		table_cell(&table, "%s%s", json_str(finding, "finding"),
 			   json_bool(finding, "complete") ? "" : " so far");
-		table_cell(&table, "%ld", trials);
+		table_cell(&table, json_get(finding, "revisions") ? "-" : "%ld", trials);
 		table_cell(&table, "%s", json_str(finding, "signature"));
 	}
 	put_table(screen, &table);

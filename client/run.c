@@ -63,7 +63,12 @@ static cJSON *take_wait_params(cJSON *params)
 static int prepare_wait(struct job *job, cJSON *params, struct err *e)
 {
 	job->wait_params = take_wait_params(params);
-	return baseline_resolve(job->wait_params, e);
+	if (baseline_resolve(job->wait_params, e) < 0)
+		return -1;
+	/* The campaign keeps it, so that a search for culprits knows where its tests passed. */
+	if (json_get(job->wait_params, "baseline"))
+		json_copy_members(params, job->wait_params, "baseline");
+	return 0;
 }
 
 static int submit(struct job *job, cJSON *params, struct err *e)

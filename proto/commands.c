@@ -189,9 +189,21 @@ const struct command COMMANDS[] = {
 	  .examples = "campaign diagnose nightly\ncampaign diagnose nightly --signature timeout --vary USE_DDP_WRAPPER=0 --budget 30m",
 	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_DIAGNOSIS, &OPTIONS_DEVICES, &OPTIONS_WINDOWS),
 	  .takes_environment = true },
-	{ .name = "findings", .summary = "Show what the latest 'campaign diagnose' has found",
-	  .examples = "campaign findings nightly",
-	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
+	{ .name = "culprit", .summary = "Find the commits that broke tests, with one search for all of them",
+	  .description = "By default it takes the regressions, each from the last night or the baseline on which it passed; with neither, "
+		"it takes the unresolved tests, and needs --good. It builds in a work tree of its own, and never touches your checkout. "
+		"The campaign's results do not change. Ctrl-C only stops the waiting; the search goes on. Exits 3 if it halts or is cancelled.",
+	  .examples = "campaign culprit nightly --build 'python setup.py develop'\n"
+		"campaign culprit nightly --repo ~/triton --good v3.3.0 --build ./install.sh\n"
+		"campaign culprit nightly --versions wheels.txt --build ./use-wheel.sh",
+	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file to search for, whatever its outcome was", .flags = NAMES_TEST_ID, .many = true)),
+	  GROUPS(&OPTIONS_CULPRIT, OWN(VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "Take the regressions since this earlier campaign, export, or list of ids")),
+		&OPTIONS_BUILD_LIMIT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_EXCLUDING, &OPTIONS_ENVIRONMENT,
+		&OPTIONS_DEVICES, &OPTIONS_WINDOWS),
+	  .takes_environment = true },
+	{ .name = "findings", .summary = "Show what the latest diagnosis and search for culprits have found",
+	  .examples = "campaign findings nightly\ncampaign findings nightly --culprits",
+	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(FLAG("culprits", "Show only the search, in the form that 'campaign culprit' prints"))) },
 	{ .name = "bisect", .summary = "Find the earlier test that makes a test fail",
 	  .description = "Use it for a test that fails after other tests but passes alone. It waits for the answer, and does not change the campaign's results.",
 	  .examples = "campaign bisect nightly 'test/test_ops.py::T::test_add'",

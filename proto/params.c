@@ -178,12 +178,15 @@ static const struct option *find_implied(const struct command *command, const ch
 		.name = "environment", .type = ARG_TEXT, .value = "NAME=VALUE strings", .many = true
 	};
 	static const struct option from_spec = { .name = "from-spec", .type = ARG_TEXT, .value = "keys", .many = true };
+	static const struct option baseline = { .name = "baseline", .type = ARG_CAMPAIGN, .value = "ID|FILE" };
 	static const struct option cwd = { .name = "cwd", .type = ARG_PATH, .value = "a folder" };
 
 	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_pytest_args], name))
 		return &RUN_OPTIONS[OPT_pytest_args];
 	if (str_equal(command->name, "submit") && option_is_called(&RUN_OPTIONS[OPT_tied_to], name))
 		return &RUN_OPTIONS[OPT_tied_to];
+	if (str_equal(command->name, "submit") && option_is_called(&baseline, name))
+		return &baseline;
 	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_spec_lines], name))
 		return &RUN_OPTIONS[OPT_spec_lines];
 	if (command->takes_pytest_args && option_is_called(&from_spec, name))

@@ -14,6 +14,7 @@
 #include "daemon/store/documents.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
+#include "daemon/triage/culprit_findings.h"
 #include "daemon/triage/filter.h"
 #include "daemon/triage/findings.h"
 #include "proto/params.h"
@@ -135,16 +136,44 @@ static int show_test(struct query *query, struct err *e)
 	return query_answer(query, shown);
 }
 
-static int list_findings(struct query *query, struct err *e)
+/* Returns what `read` gives for the newest run of that kind in the query's scope, or NULL. */
+static cJSON *read_newest(const struct query *query, enum run_kind kind, cJSON *(*read)(struct store *, struct scope))
 {
 	int first, last;
-	cJSON *findings = NULL;
+	cJSON *found = NULL;
 
-	for (scope_runs(query->store, query->in.scope, &first, &last); !findings && last >= first; last--)
-		findings = findings_of_run(query->store, (struct scope){ query->in.scope.campaign, last });
+	for (scope_runs(query->store, query->in.scope, &first, &last); !found && last >= first; last--) {
+		struct scope run = { .campaign = query->in.scope.campaign, .run = last };
+		SCOPED(json) cJSON *row = store_run(query->store, run);
+
+		if (run_kind_of(row) == kind)
+			found = read(query->store, run);
+	}
+	return found;
+}
+
+static int list_findings(struct query *query, struct err *e)
+{
+	long campaign = query->in.scope.campaign;
+
+	if (json_bool(query->in.params, "culprits")) {
+		cJSON *answer = read_newest(query, KIND_CULPRIT, culprits_of_run);
+
+		return answer ? query_answer(query, answer)
+			      : err_input(
+					e,
+					"there has been no search for culprits: 'campaign culprit %ld --build CMD' runs one",
+					campaign);
+	}
+	cJSON *findings = read_newest(query, KIND_DIAGNOSIS, findings_of_run);
+	SCOPED(json) cJSON *of_search = read_newest(query, KIND_CULPRIT, findings_of_run);
+
+	if (!findings && !of_search)
+		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one", campaign);
 	if (!findings)
-		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one",
-				 query->in.scope.campaign);
+		findings = cJSON_CreateArray();
+	JSON_EACH(finding, of_search)
+		cJSON_AddItemToArray(findings, json_copy(finding));
 	return query_answer(query, findings);
 }
 

@@ -29,6 +29,9 @@ static int start(struct request *request, enum run_kind kind, request_step *next
 				     .env = &env,
 				     .report_wait = report_wait };
 
+	if (request_find_baseline(request, e) < 0)
+		return -1;
+	order.baseline = request->other;
 	request_environment(request, &env);
 	/* A test that the CI system signalled before its job's client would seem to have crashed. */
 	job_marks_remove(&env, !option_text(request->params, OPT_tied_to));
@@ -50,6 +53,11 @@ static int handle_rerun(struct request *request, struct err *e)
 static int handle_diagnose(struct request *request, struct err *e)
 {
 	return start(request, KIND_DIAGNOSIS, NULL, e);
+}
+
+static int handle_culprit(struct request *request, struct err *e)
+{
+	return start(request, KIND_CULPRIT, NULL, e);
 }
 
 static int reply_once_bisected(struct request *request, struct err *e)
@@ -195,6 +203,7 @@ const struct method RUN_METHODS[] = {
 	{ .name = "rerun", .handle = handle_rerun, .flags = WRITES },
 	{ .name = "bisect", .handle = handle_bisect, .flags = WRITES },
 	{ .name = "diagnose", .handle = handle_diagnose, .flags = WRITES },
+	{ .name = "culprit", .handle = handle_culprit, .flags = WRITES },
 	{ .name = "pause", .handle = handle_pause, .flags = WRITES | NEEDS_NO_VIEW },
 	{ .name = "resume", .handle = handle_resume, .flags = WRITES | NEEDS_NO_VIEW },
 	{ .name = "cancel", .handle = handle_cancel, .flags = WRITES | NEEDS_NO_VIEW },

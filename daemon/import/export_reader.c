@@ -7,6 +7,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 #include "daemon/store/runs.h"
+#include "daemon/triage/culprit_findings.h"
 #include "proto/limits.h"
 #include "proto/params.h"
 
@@ -322,6 +323,8 @@ int export_reader_finish(struct export_reader *reader, struct err *e)
 			store_put_document(reader->store, scope, "fingerprint", json_get(run, "fingerprint"));
 		if (cJSON_IsArray(json_get(run, "findings")))
 			store_findings(reader, scope, json_get(run, "findings"));
+		if (cJSON_IsObject(json_get(run, "culprit_search")))
+			store_put_document(reader->store, scope, IMPORTED_CULPRITS, json_get(run, "culprit_search"));
 		store_history(reader, scope, run);
 	}
 	return 0;

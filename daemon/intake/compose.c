@@ -151,7 +151,9 @@ static int check_conditions(const struct submission *submission, bool is_handed_
 	SCOPED(json) cJSON *in_force = json_copy(submission->spec.json);
 	const char *command = "submit";
 
-	if (submission->base.campaign)
+	if (submission->kind == KIND_CULPRIT)
+		command = "culprit";
+	else if (submission->base.campaign)
 		command = run_kind_has_trials(submission->kind) ? "diagnose" : "rerun";
 	json_merge(in_force, submission->given.json);
 	option_put(in_force, OPT_handed_over, cJSON_CreateBool(is_handed_over));

@@ -23,6 +23,12 @@ struct chooser {
 	long failures, hazards;
 };
 
+/* A search for culprits finds out for itself which tests need others before them. */
+static bool is_search(const struct submission *submission)
+{
+	return submission->kind == KIND_CULPRIT;
+}
+
 static void add_with_predecessors(struct chooser *chooser, const struct result_row *row)
 {
 	struct strv *nodeids = &chooser->submission->nodeids;
@@ -52,7 +58,7 @@ static bool consider(void *context, const struct result_row *row)
 		json_push_format(chooser->submission->warnings, "%s is left out, since %s: name it to run it again",
 				 row->nodeid, cause_in_words(row->cause));
 	/* It would pass alone if the teardown that failed is that of a fixture which it shares with earlier tests. */
-	if ((is_named || is_wanted) && cause_parse(row->cause) == CAUSE_TEARDOWN)
+	if ((is_named || is_wanted) && cause_parse(row->cause) == CAUSE_TEARDOWN && !is_search(chooser->submission))
 		add_with_predecessors(chooser, row);
 	else if (!is_named && is_wanted && !is_hazard)
 		strv_push(&chooser->submission->nodeids, row->nodeid);
@@ -112,13 +118,14 @@ int rerun_choose(struct submission *submission, struct store *reader, struct err
 	SCOPED(chooser) struct chooser chooser = { .submission = submission, .reader = reader };
 	const struct run_spec *given = &submission->given;
 	long campaign = submission->base.campaign;
+	struct scope view = { .campaign = campaign, .run = is_search(submission) ? submission->view.run : LATEST_VIEW };
 
 	chooser.uses_filter =
 		given->select || given->signature || (!run_spec_has(given, OPT_nodes) && !given->from_file);
 	if (filter_parse(&chooser.filter, given->json, "unresolved", submission->home, e) < 0 ||
 	    read_names(&chooser, given, e) < 0)
 		return -1;
-	store_each_result(reader, (struct scope){ .campaign = campaign, .run = LATEST_VIEW }, 0, consider, &chooser);
+	store_each_result(reader, view, 0, consider, &chooser);
 	/* A typed name that matches nothing is a mistake, but a list may have been made for another campaign. */
 	ARRAY_EACH(prefix, chooser.prefixes.items, chooser.prefixes.count) {
 		if (strv_contains(&chooser.matched_prefixes, prefix->nodeid))
@@ -133,10 +140,10 @@ int rerun_choose(struct submission *submission, struct store *reader, struct err
 					 prefix->nodeid);
 	}
 	if (!submission->nodeids.count)
-		return err_input(e, "there is nothing to rerun: no test of campaign %ld is in that selection (%s)%s",
-				 campaign, str_or(given->select, "unresolved"),
-				 chooser.hazards ? ", except those that broke a GPU or a host, which must be named"
-						 : "");
+		return err_input(
+			e, "there is nothing to %s: no test of campaign %ld is in that selection (%s)%s",
+			is_search(submission) ? "search" : "rerun", campaign, str_or(given->select, "unresolved"),
+			chooser.hazards ? ", except those that broke a GPU or a host, which must be named" : "");
 	submission->plan.failure_rate = (double)chooser.failures / (double)submission->nodeids.count;
 	return 0;
 }

@@ -265,6 +265,12 @@ static int choose_tests(struct submission *submission, struct store *reader, str
 					 submission->warnings, e);
 	SCOPED(origins) struct origins *earlier = store_origins(reader, submission->base);
 
+	if (submission->kind == KIND_CULPRIT) {
+		strv_drop(&submission->nodeids);
+		submission->nodeids = (struct strv){ 0 };
+		ARRAY_EACH(test, submission->culprit_state.tests.items, submission->culprit_state.tests.count)
+			strv_push(&submission->nodeids, test->nodeid);
+	}
 	choice_of_nodes(&submission->choice, &submission->plan, project, &submission->nodeids, earlier);
 	if (submission->kind == KIND_BISECT)
 		submission->plan.victim = xstrdup(submission->nodeids.items[submission->nodeids.count - 1]);
@@ -297,7 +303,9 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	/* A diagnosis gets no `code`, since a test that passes under one of its changes is not flaky. */
 	if (submission->kind == KIND_DIAGNOSIS)
 		return clusters_add_changes(submission, reader, e);
-	submission->code = fingerprint_code(submission->fingerprint, &build->probe, spec);
+	/* Nor does a search for culprits, whose trials have other code than was probed here. */
+	if (submission->kind != KIND_CULPRIT)
+		submission->code = fingerprint_code(submission->fingerprint, &build->probe, spec);
 	return 0;
 }
 
@@ -310,6 +318,7 @@ void submission_drop(struct submission *submission)
 	strv_drop(&submission->nodeids);
 	cJSON_Delete(submission->warnings);
 	diagnosis_state_drop(&submission->diagnosis_state);
+	culprit_state_drop(&submission->culprit_state);
 	durations_drop(&submission->durations);
 	cJSON_Delete(submission->encoded_durations);
 	build_drop(&submission->build);

@@ -1,5 +1,5 @@
 /*
- * submission.h - from the params of submit, rerun, bisect or diagnose to all that a new run needs.
+ * submission.h - from the params of submit, rerun, bisect, diagnose or culprit to all that a new run needs.
  *
  * There are three steps. After submission_begin the caller runs the probe and scans the GPUs. After submission_place it
  * asks PyTorch's runner for its plan, if there is one, and then calls submission_complete. The first and the last read
@@ -11,6 +11,7 @@
 #include "daemon/framework/pytest/runner_plan.h"
 #include "daemon/model/durations.h"
 #include "daemon/store/documents.h"
+#include "daemon/triage/culprit_state.h"
 #include "daemon/triage/diagnosis_state.h"
 
 struct submission {
@@ -19,7 +20,7 @@ struct submission {
 	const cJSON *params;
 	struct strv caller_env;
 	struct scope base; /* The run whose options a rerun inherits. Its campaign is 0 for a new campaign. */
-	struct scope view; /* The results from which a diagnosis takes its failures. */
+	struct scope view; /* The results from which a diagnosis or a search for culprits takes its failures. */
 	long planned;      /* A campaign that was submitted earlier, and whose time has come; or 0. */
 	enum run_kind kind;
 
@@ -32,6 +33,9 @@ struct submission {
 	struct diagnosis_state diagnosis_state;
 	struct durations durations; /* Those of --durations. */
 	cJSON *encoded_durations;   /* The same as they are stored, or NULL. */
+
+	/* For a search for culprits, the caller then fills this. Its tests replace `nodeids`. */
+	struct culprit_state culprit_state;
 
 	/* The caller then fills `build.probe`, and `gpus` unless the scan has failed. */
 	struct build build;

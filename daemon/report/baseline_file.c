@@ -11,6 +11,7 @@
 /* The results of an export's runs are laid over each other, as in the latest view of its campaign. */
 struct exported {
 	struct diff_side *side;
+	cJSON **fingerprint;
 	struct signer *signer;
 	bool run_counts;
 
@@ -90,6 +91,8 @@ static int take_line(struct exported *exported, const char *line, struct err *e)
 		return err_input(e, "it is not a record of 'campaign export'; was the file cut short?");
 	if (str_equal(type, "run")) {
 		exported->run_counts = run_kind_counts(run_kind_of(record)) && !json_str(record, "invalid_reason");
+		if (exported->run_counts && !*exported->fingerprint)
+			*exported->fingerprint = json_copy(json_get(record, "fingerprint"));
 		if (exported->run_counts)
 			diff_side_add_outside(exported->side, json_get(record, "session_failures"), exported->signer);
 	} else if (str_equal(type, "attempt") && outcome_is_unresolved(row.outcome)) {
@@ -105,7 +108,9 @@ static int take_line(struct exported *exported, const char *line, struct err *e)
 
 static int parse_export(struct baseline_file *file, char *text, struct err *e)
 {
-	SCOPED(exported) struct exported exported = { .side = &file->results, .signer = signer_new(NULL, NULL, e) };
+	SCOPED(exported) struct exported exported = { .side = &file->results,
+						      .fingerprint = &file->fingerprint,
+						      .signer = signer_new(NULL, NULL, e) };
 	long number = 0;
 
 	for (const char *line; (line = text_next_line(&text));) {
@@ -163,5 +168,6 @@ void baseline_file_drop(struct baseline_file *file)
 	}
 	free(file->entries);
 	free(file->path);
+	cJSON_Delete(file->fingerprint);
 	diff_side_drop(&file->results);
 }

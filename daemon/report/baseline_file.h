@@ -14,6 +14,7 @@ struct baseline_file {
 	char *path;
 	bool is_export;
 	struct diff_side results; /* An export's. */
+	cJSON *fingerprint;       /* That of an export's first run, or NULL. */
 	struct known_entry *entries;
 	size_t entry_count;
 };

@@ -4,6 +4,7 @@
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/shards.h"
+#include "daemon/triage/culprit_findings.h"
 #include "daemon/triage/findings.h"
 
 struct exporter {
@@ -85,6 +86,8 @@ static cJSON *describe_run(struct store *store, struct scope run)
 	json_set_time(row, "finished", json_num(row, "finished", 0));
 	json_set(row, "fingerprint", store_document(store, run, "fingerprint"));
 	json_set(row, "findings", findings_of_run(store, run));
+	if (run_kind_of(row) == KIND_CULPRIT)
+		json_set(row, "culprit_search", culprits_of_run(store, run));
 	json_set(row, "stretches", store_intervals(store, run));
 	json_set(row, "session_failures", store_session_failures(store, run));
 	json_remove(row, "memory");

@@ -3,6 +3,7 @@
 #include "daemon/report/baseline.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/model_clusters.h"
+#include "daemon/report/model_culprits.h"
 #include "daemon/report/series_judgement.h"
 #include "daemon/report/skips.h"
 #include "daemon/store/annotations.h"
@@ -341,6 +342,7 @@ cJSON *report_model(const struct report_source *source)
 	json_set(model, "runs", report_runs(source));
 	json_set(model, "environment", store_document(store, settings_run_of(scope), "fingerprint"));
 	json_set(model, "baseline", baseline_of(source));
+	model_add_culprits(model, source);
 	json_set(model, "owners", count_by_owner(json_get(model, "clusters")));
 	json_set(model, "skip_groups", skips_group(json_get(model, "skips"), source->skip_rules));
 	bool may_have_resolved = !scope.run && (json_count(model, "runs") > 1 || json_count(model, "corrections"));

@@ -14,12 +14,19 @@ static const struct field EXAMPLE_FIELDS[] = {
 };
 
 static const struct field CLUSTER_FIELDS[] = {
-	FIELD(struct report_cluster, signature),  FIELD(struct report_cluster, count),
-	FIELD(struct report_cluster, nodeids),    STRUCT_FIELD(struct report_cluster, example, EXAMPLE_FIELDS),
-	FIELD(struct report_cluster, excerpt),    FIELD(struct report_cluster, repro),
-	FIELD(struct report_cluster, gpu_fault),  FIELD(struct report_cluster, notes),
-	FIELD(struct report_cluster, findings),   FIELD(struct report_cluster, owner),
-	FIELD(struct report_cluster, confidence), { 0 },
+	FIELD(struct report_cluster, signature),
+	FIELD(struct report_cluster, count),
+	FIELD(struct report_cluster, nodeids),
+	STRUCT_FIELD(struct report_cluster, example, EXAMPLE_FIELDS),
+	FIELD(struct report_cluster, excerpt),
+	FIELD(struct report_cluster, repro),
+	FIELD(struct report_cluster, gpu_fault),
+	FIELD(struct report_cluster, notes),
+	FIELD(struct report_cluster, findings),
+	FIELD(struct report_cluster, owner),
+	FIELD(struct report_cluster, confidence),
+	FIELD(struct report_cluster, culprits),
+	{ 0 },
 };
 
 struct report_cluster report_cluster_decode(const cJSON *json)
@@ -146,7 +153,7 @@ cJSON *clusters_finish(struct clusters *clusters, const struct report_source *so
 
 		json_set(json, "example", encode_with_nulls(EXAMPLE_FIELDS, &cluster->example));
 		if (!findings)
-			PIECE_EACH(key, "findings|owner|confidence", "|")
+			PIECE_EACH(key, "findings|culprits|owner|confidence", "|")
 				json_remove(json, key);
 		cJSON_AddItemToArray(array, json);
 		report_cluster_drop(cluster);

@@ -16,7 +16,8 @@ struct report_cluster {
 	} example;
 	char *excerpt, *repro, *gpu_fault; /* These three are the example's. */
 	cJSON *notes;
-	struct strv findings; /* What kinds of cause the diagnoses found. */
+	struct strv findings; /* What kinds of cause the diagnoses and the searches for culprits found. */
+	cJSON *culprits;      /* model_add_culprits sets it. */
 	char *owner, *confidence;
 
 	/* These are only used while the cluster is built. */

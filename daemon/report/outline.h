@@ -13,6 +13,10 @@ cJSON *outline_of_several(const cJSON *models);
 void outline_add_notes(cJSON *blocks, const cJSON *notes);
 void outline_add_clusters(cJSON *blocks, const cJSON *model);
 
+/* These are in outline_culprits.c. The first takes the `culprits` of a cluster. */
+void outline_add_cluster_culprits(cJSON *blocks, const cJSON *culprits);
+void outline_add_culprits(cJSON *blocks, const cJSON *model);
+
 /* These are in outline_runs.c. The overview is one line on a run, for the top of the report. */
 void outline_add_run_overview(cJSON *blocks, const cJSON *run);
 void outline_add_runs(cJSON *blocks, const cJSON *model);

@@ -33,6 +33,7 @@ static void add_details(cJSON *blocks, const struct report_cluster *cluster)
 	cJSON *details = block_fold(blocks, "%d x `%s`", cluster->count, cluster->signature);
 
 	outline_add_notes(details, cluster->notes);
+	outline_add_cluster_culprits(details, cluster->culprits);
 	block_text(details, "Example: `%s`", cluster->example.nodeid);
 	if (cluster->gpu_fault)
 		block_text(details, "GPU fault: `%s`", cluster->gpu_fault);
@@ -164,6 +165,7 @@ void outline_add_clusters(cJSON *blocks, const cJSON *model)
 		add_provisional(blocks, json_get(model, "provisional_clusters"));
 	if (json_count(model, "clusters"))
 		add_unresolved(blocks, model);
+	outline_add_culprits(blocks, model);
 	if (json_count(model, "resolved"))
 		add_resolved(blocks, model);
 	if (json_count(model, "findings"))

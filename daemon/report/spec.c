@@ -52,7 +52,7 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 	const struct command *command = command_find(str_equal(kind, "import") ? "import" : base ? "rerun" : "submit");
 	struct buf line = { 0 };
 
-	if (str_equal(kind, "bisect") || str_equal(kind, "diagnosis"))
+	if (is_choice("bisect|diagnosis|culprit", kind))
 		return NULL;
 	buf_printf(&line, "campaign %s", command->name);
 	if (base)

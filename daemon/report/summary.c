@@ -3,6 +3,7 @@
 #include "common/fs.h"
 #include "daemon/report/blocks.h"
 #include "daemon/report/model_clusters.h"
+#include "daemon/triage/culprit_findings.h"
 #include "proto/judgement.h"
 
 /* How much a summary shows: clusters, test ids in each list, and bytes of each traceback. */
@@ -39,6 +40,24 @@ static void add_command(cJSON *commands, const char *name, const cJSON *model, c
 	json_push_str(commands, line.data);
 }
 
+static void add_culprits(cJSON *shown, const cJSON *culprits, struct detail detail)
+{
+	JSON_EACH(culprit, culprits) {
+		if (json_count(shown, "culprits") >= detail.clusters) {
+			json_set_int(shown, "more_culprits", cJSON_GetArraySize(culprits) - detail.clusters);
+			return;
+		}
+		SCOPED(str) char *words = detail.names ? culprit_in_words(culprit) : culprit_in_brief(culprit);
+		cJSON *entry = json_push_object(json_array_at(shown, "culprits"));
+
+		json_set_str(entry, "summary", words);
+		json_set_int(entry, "count", json_count(culprit, "nodeids"));
+		json_set_str(entry, "example", cJSON_GetStringValue(json_first(json_get(culprit, "nodeids"))));
+		if (detail.names && json_count(culprit, "revisions") <= detail.names)
+			json_copy_members(entry, culprit, "revisions");
+	}
+}
+
 static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json, struct detail detail)
 {
 	SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
@@ -55,6 +74,7 @@ static cJSON *add_cluster(cJSON *clusters, const cJSON *model, const cJSON *json
 	add_command(json_array_at(shown, "next"), "show", model, cluster.example.nodeid);
 	if (finding)
 		json_set_str(shown, "finding", json_str(finding, "summary"));
+	add_culprits(shown, cluster.culprits, detail);
 	if (json_str(finding, "rerun"))
 		json_push_str(json_get(shown, "next"), json_str(finding, "rerun"));
 	return shown;
@@ -99,7 +119,10 @@ static void add_next_steps(cJSON *commands, const cJSON *model)
 	else if (json_int(model, "pending", 0) || json_int(model, "provisional_failures", 0))
 		add_command(commands, "rerun --select unresolved,pending", model, NULL);
 	else if (json_count(model, "clusters"))
-		add_command(commands, json_count(model, "findings") ? "findings" : "diagnose", model, NULL);
+		add_command(commands,
+			    json_count(model, "findings") || json_count(model, "culprit_searches") ? "findings"
+												   : "diagnose",
+			    model, NULL);
 	if (!run_state_is_live(state) && json_int(model, "not_run", 0))
 		add_command(commands, "rerun --select not_run", model, NULL);
 }
@@ -121,6 +144,9 @@ static cJSON *summarise(const cJSON *model, struct detail detail)
 	}
 	if (json_get(model, "baseline"))
 		add_baseline(summary, json_get(model, "baseline"), detail);
+	if (json_count(model, "culprit_searches") && detail.names)
+		json_set_str(summary, "culprit_search",
+			     json_str(json_first(json_get(model, "culprit_searches")), "summary"));
 	cJSON *clusters = json_array_at(summary, "clusters");
 
 	JSON_EACH(cluster, json_get(model, "clusters"))
@@ -154,6 +180,11 @@ static void print_cluster(const cJSON *cluster, struct buf *out)
 	PIECE_EACH(line, json_str(cluster, "evidence"), "\n")
 		buf_printf(out, "  | %s\n", line);
 	add_line(out, "  finding: ", json_str(cluster, "finding"));
+	JSON_EACH(culprit, json_get(cluster, "culprits"))
+		add_line(out, FORMATTED("  culprit of %ld: ", json_int(culprit, "count", 0)),
+			 json_str(culprit, "summary"));
+	if (json_get(cluster, "more_culprits"))
+		buf_printf(out, "  culprits not shown: %ld\n", json_int(cluster, "more_culprits", 0));
 	JSON_EACH(command, json_get(cluster, "next"))
 		add_line(out, "  $ ", command->valuestring);
 }
@@ -200,6 +231,7 @@ static void print_summary(const cJSON *summary, struct buf *out)
 			   json_int(regressions, "since", 0));
 	JSON_EACH(nodeid, json_get(regressions, "examples"))
 		add_line(out, "  ", nodeid->valuestring);
+	add_line(out, "search for culprits: ", json_str(summary, "culprit_search"));
 	JSON_EACH(cluster, json_get(summary, "clusters"))
 		print_cluster(cluster, out);
 	if (json_int(summary, "more_clusters", 0))

@@ -1,4 +1,5 @@
-/* What follows a run's last verdict: the project's own files, a night's judgement, --keep, and --diagnose. */
+/* What follows a run's last verdict: the project's own files, a night's judgement, --keep, --diagnose and
+ * --culprit-build. */
 #include "daemon/engine/run_commands.h"
 #include "daemon/service/service.h"
 #include "daemon/store/series_results.h"
@@ -16,14 +17,14 @@ static void on_judged(void *owner, cJSON *unused, const struct err *failure)
 	run_end_post_run(run, !failure || !loop.stopping);
 }
 
-struct diagnosis_start {
+struct experiment_start {
 	struct run *run;
 	cJSON *params;
 };
 
-static void on_diagnosis_started(void *owner, cJSON *answer, const struct err *failure)
+static void on_experiment_started(void *owner, cJSON *answer, const struct err *failure)
 {
-	SCOPED(mem) struct diagnosis_start *start = owner;
+	SCOPED(mem) struct experiment_start *start = owner;
 
 	cJSON_Delete(answer);
 	cJSON_Delete(start->params);
@@ -32,18 +33,22 @@ static void on_diagnosis_started(void *owner, cJSON *answer, const struct err *f
 	run_end_post_run(start->run, !loop.stopping);
 }
 
-static void begin_diagnosis(struct run *run)
+static void begin_experiment(struct run *run, enum run_kind kind)
 {
-	struct diagnosis_start *start =
-		NEW(struct diagnosis_start, .run = run_begin_post_run(run), .params = cJSON_CreateObject());
-	struct start_order order = { .kind = KIND_DIAGNOSIS, .scope = run_scope(run), .params = start->params };
+	struct experiment_start *start =
+		NEW(struct experiment_start, .run = run_begin_post_run(run), .params = cJSON_CreateObject());
+	struct start_order order = {
+		.kind = kind, .scope = run_scope(run), .is_automatic = true, .params = start->params
+	};
 	struct err e;
 
-	/* Unlike a diagnosis that a user asks for later, this one ends with the run's CI job. */
+	if (kind == KIND_CULPRIT)
+		json_set_str(start->params, KEY_OF(OPT_build), run_view(run).spec->culprit_build);
+	/* Unlike an experiment that a user asks for later, this one ends with the run's CI job. */
 	if (run_view(run).spec->tied_to)
 		json_set_str(start->params, KEY_OF(OPT_tied_to), run_view(run).spec->tied_to);
-	if (start_run(&order, (struct caller){ .done = on_diagnosis_started, .owner = start }, &e) < 0)
-		on_diagnosis_started(start, NULL, &e);
+	if (start_run(&order, (struct caller){ .done = on_experiment_started, .owner = start }, &e) < 0)
+		on_experiment_started(start, NULL, &e);
 }
 
 void post_run_advance(void)
@@ -59,7 +64,9 @@ void post_run_advance(void)
 			judge_night(run_scope(run).campaign, run_scope(run).run == 1, NULL,
 				    (struct caller){ .done = on_judged, .owner = run_begin_post_run(run) });
 		else if (step == POST_RUN_DIAGNOSIS)
-			begin_diagnosis(run);
+			begin_experiment(run, KIND_DIAGNOSIS);
+		else if (step == POST_RUN_CULPRITS)
+			begin_experiment(run, KIND_CULPRIT);
 	}
 	judging_advance();
 }

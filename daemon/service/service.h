@@ -53,6 +53,8 @@ void log_event(struct scope run, const char *type, const char *message);
 struct start_order {
 	enum run_kind kind;
 	struct scope scope;     /* What the new run follows. With KIND_PRIMARY it is a planned campaign, or zero. */
+	struct scope baseline;  /* The campaign that the param "baseline" names, or zero. */
+	bool is_automatic;      /* Nobody has asked for it just now: it follows a run. */
 	const cJSON *params;    /* It may be NULL, and must outlast the work. */
 	const struct strv *env; /* NULL stands for the daemon's own. */
 	void (*report_wait)(void *owner, const char *detail); /* Says why --collect-only has no GPU yet. */

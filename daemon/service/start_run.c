@@ -21,6 +21,8 @@
 #include "daemon/loop/background.h"
 #include "daemon/loop/github.h"
 #include "daemon/report/report.h"
+#include "daemon/revisions/git_range.h"
+#include "daemon/service/culprit_start.h"
 #include "daemon/service/service.h"
 #include "daemon/store/given_durations.h"
 #include "daemon/store/series.h"
@@ -32,6 +34,8 @@ struct start {
 	struct caller caller;
 	void (*report_wait)(void *owner, const char *detail);
 	struct submission submission;
+	struct culprit_start search;
+	struct scope baseline;
 	char *identity; /* The probe writes this file, which then moves into the run's folder. */
 	cJSON *changes; /* What git has said for --changed. */
 	int awaited;    /* How many of the probe, the scan and git have not ended. */
@@ -47,6 +51,7 @@ static void finish(void *owner, cJSON *answer, const struct err *failure)
 	start->caller.done(start->caller.owner, answer, answer ? NULL : failure);
 	unlink(start->identity);
 	submission_drop(&start->submission);
+	culprit_start_drop(&start->search);
 	free(start->identity);
 	cJSON_Delete(start->changes);
 }
@@ -109,6 +114,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 		store_put_document(loop.store, *scope, CHANGES_DOCUMENT, start->changes);
 	if (submission->kind == KIND_DIAGNOSIS)
 		diagnosis_state_save(loop.store, *scope, &submission->diagnosis_state);
+	if (submission->kind == KIND_CULPRIT)
+		culprit_state_save(loop.store, *scope, &submission->culprit_state);
 	if (store_check(loop.store, e) < 0)
 		return -1;
 	engine_add_run(*scope);
@@ -167,6 +174,9 @@ static void create(struct start *start)
 		finish(start, NULL, &start->error);
 		return;
 	}
+	if (submission->kind == KIND_PRIMARY && json_str(submission->params, "baseline"))
+		culprit_remember_baseline(loop.store, scope.campaign, start->baseline,
+					  json_str(submission->params, "baseline"));
 	SCOPED(json) cJSON *row = store_campaign(loop.store, scope.campaign);
 	cJSON *answer = cJSON_CreateObject();
 
@@ -349,6 +359,44 @@ static void list_changes(struct start *start)
 		on_changes_listed);
 }
 
+static void ask_git(struct start *start, const struct strv *argv, task_done *done)
+{
+	start->awaited++;
+	examine(start, (struct task_spec){ .argv = argv, .env = &start->submission.env, .timeout = GIT_RANGE_TIMEOUT },
+		done);
+}
+
+static void on_range_listed(void *owner, const struct task_result *result)
+{
+	struct start *start = owner;
+
+	start->failed =
+		start->failed || culprit_start_take_range(&start->search, result->out,
+							  result->ok ? NULL : result->problem, &start->error) < 0;
+	complete_when_ready(start);
+}
+
+static void on_commits_looked_up(void *owner, const struct task_result *result)
+{
+	struct start *start = owner;
+	SCOPED(strv) struct strv argv = { 0 };
+
+	start->failed = start->failed ||
+			culprit_start_range_command(&start->search, result->out, result->ok ? NULL : result->problem,
+						    &argv, &start->error) < 0;
+	if (!start->failed && !loop.stopping)
+		ask_git(start, &argv, on_range_listed);
+	complete_when_ready(start);
+}
+
+static void find_ends(struct start *start)
+{
+	SCOPED(strv) struct strv argv = { 0 };
+
+	culprit_start_lookup_command(&start->search, &argv);
+	ask_git(start, &argv, on_commits_looked_up);
+}
+
 static int check_options(const struct submission *submission, struct err *e)
 {
 	SCOPED(settings) struct settings settings = { 0 };
@@ -378,6 +426,8 @@ static void on_begun(void *context)
 	start->awaited = 2;
 	if (submission->spec.changed)
 		list_changes(start);
+	if (submission->kind == KIND_CULPRIT && !submission->spec.versions)
+		find_ends(start);
 	examine(start,
 		(struct task_spec){ .argv = &argv, .env = &submission->env, .input = input, .timeout = PROBE_TIMEOUT },
 		on_probed);
@@ -389,7 +439,10 @@ static void begin_in_thread(void *context)
 	struct start *start = context;
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &start->error);
 
+	start->search.submission = &start->submission;
 	start->failed = !reader || submission_begin(&start->submission, reader, &start->error) < 0;
+	if (!start->failed && start->submission.kind == KIND_CULPRIT)
+		start->failed = culprit_start_choose_tests(&start->search, reader, &start->error) < 0;
 }
 
 int start_run(const struct start_order *order, struct caller caller, struct err *e)
@@ -409,7 +462,9 @@ int start_run(const struct start_order *order, struct caller caller, struct err 
 	strv_extend(&submission.caller_env, order->env ? order->env->items : environ);
 	offload(begin_in_thread, on_begun,
 		NEW(struct start, .began = wall_now(), .caller = caller, .report_wait = order->report_wait,
-		    .submission = submission, .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)));
+		    .submission = submission, .baseline = order->baseline, .search.baseline = order->baseline,
+		    .search.is_automatic = order->is_automatic,
+		    .identity = xasprintf("%s/identity-%s", loop.home, random_hex(12).hex)));
 	return 0;
 }
 

@@ -43,4 +43,19 @@ BEGIN
 		-- A test that is cut off for the second time has had its turn. One that hangs would otherwise block every run.
 		waits = iif(excluded.waits AND NOT (cut_after > 0 AND excluded.cut_after > 0), waits + 1, 0),
 		cut_after = iif(excluded.waits, max(cut_after, excluded.cut_after), 0);
+END;
+
+-- The commits that a night tested. A search for culprits needs those of a test's last pass, even if that night is removed.
+ALTER TABLE night ADD COLUMN commits TEXT; -- JSON, in the form of a fingerprint
+
+-- A campaign leaves its series before its documents are deleted.
+CREATE TRIGGER night_keeps_commits AFTER UPDATE OF is_removed ON night WHEN new.is_removed AND new.commits IS NULL BEGIN
+	UPDATE night SET commits = (
+		SELECT json_object(
+			'checkout', json_object('commit', json_extract(body, '$.checkout.commit'),
+				'dirty', json(iif(json_extract(body, '$.checkout.dirty'), 'true', 'false'))),
+			'torch', json_object('commit', json_extract(body, '$.torch.commit')),
+			'triton', json_object('commit', json_extract(body, '$.triton.commit')))
+		FROM document WHERE document.campaign = new.campaign AND run = 1 AND name = 'fingerprint' AND json_valid(body))
+	WHERE campaign = new.campaign;
 END

@@ -56,6 +56,11 @@ cJSON *store_night_signatures(struct store *store, long campaign)
 	return sql_json(store, "SELECT signatures FROM night WHERE campaign = ?", campaign);
 }
 
+cJSON *store_night_commits(struct store *store, long campaign)
+{
+	return sql_json(store, "SELECT commits FROM night WHERE campaign = ?", campaign);
+}
+
 void store_put_night(struct store *store, const char *series, const struct night_row *night, const char *signatures)
 {
 	/* A night that was removed before it was first judged has lost its row, and gets it back as a removed one. */

@@ -38,6 +38,9 @@ char *store_series_of_night(struct store *store, long campaign);
 /* Returns NULL once they have been dropped, because the night can be no baseline any more. */
 cJSON *store_night_signatures(struct store *store, long campaign);
 
+/* Returns the commits that a removed night tested, in the form of a fingerprint; or NULL. */
+cJSON *store_night_commits(struct store *store, long campaign);
+
 /* `signatures` is JSON text. */
 void store_put_night(struct store *store, const char *series, const struct night_row *night, const char *signatures);
 

@@ -1,6 +1,7 @@
 #include "daemon/triage/findings.h"
 
 #include "daemon/store/documents.h"
+#include "daemon/triage/culprit_findings.h"
 
 enum { MOST_NAMED_TESTS = 10 };
 
@@ -240,6 +241,10 @@ static void describe_cluster(cJSON *shown, const struct failure_cluster *cluster
 
 cJSON *findings_of_run(struct store *store, struct scope run)
 {
+	cJSON *of_search = culprit_findings_of_run(store, run);
+
+	if (of_search)
+		return of_search;
 	SCOPED(diagnosis_state) struct diagnosis_state state = diagnosis_state_load(store, run);
 
 	/* A bisection has an answer of its own, and must not hide the campaign's diagnosis. */

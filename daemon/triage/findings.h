@@ -3,7 +3,7 @@
 
 #include "daemon/triage/diagnosis_state.h"
 
-/* Returns a finding for each cluster, finished or not; or NULL if the run is no diagnosis. */
+/* Returns a finding for each cluster, finished or not; or NULL if the run is no diagnosis or search for culprits. */
 cJSON *findings_of_run(struct store *store, struct scope run);
 
 /*

@@ -198,6 +198,28 @@ static void put_eta(struct screen *screen, const cJSON *status)
 	}
 }
 
+/* A search for culprits is measured in builds, since those take the time. */
+static void put_search(struct screen *screen, const cJSON *search)
+{
+	long left = json_int(search, "builds_left", 0), culprits = json_int(search, "culprits", 0);
+	double each = json_num(search, "build_seconds", 0);
+
+	put_label(screen, "Builds");
+	put(screen, PLAIN, "%ld made", json_int(search, "builds", 0));
+	if (left)
+		put(screen, PLAIN, ", about %ld left", left);
+	if (left && each >= 1)
+		put(screen, DIM, " (%s of building)", format_duration(round(each * (double)left)).text);
+	put(screen, PLAIN, "\n");
+	put_label(screen, "Search");
+	put(screen, PLAIN, "%ld of %ld tests decided, %ld culprit%s",
+	    json_int(search, "tests", 0) - json_int(search, "undecided", 0), json_int(search, "tests", 0), culprits,
+	    plural(culprits));
+	if (str_equal(json_str(search, "doing"), "testing"))
+		put(screen, PLAIN, "; testing %.40s", json_str(search, "revision"));
+	put(screen, PLAIN, "\n");
+}
+
 static void put_series_result(struct screen *screen, const cJSON *series)
 {
 	long regressions = json_int(series, "regressions", 0);
@@ -331,8 +353,10 @@ static void put_latest_failures(struct screen *screen, const cJSON *status, int 
 void put_status(struct screen *screen, const cJSON *status)
 {
 	const cJSON *common_failure = json_get(status, "common_failure"), *jobs = json_get(status, "sharing");
+	const cJSON *search = json_get(status, "search");
 	int height = screen->height, slots = (int)json_count(status, "slots");
-	int fixed_rows = FIXED_LINES + (common_failure ? 1 : 0) + (json_str(jobs, "detail") ? 1 : 0) +
+	int fixed_rows = FIXED_LINES + (search ? 1 : 0) + (common_failure ? 1 : 0) +
+			 (json_str(jobs, "detail") ? 1 : 0) +
 			 (json_str(json_get(status, "schedule"), "time_limit") ? 1 : 0);
 	int free_rows = height ? (int)fmax(height - fixed_rows, 2) : INT16_MAX;
 	int shown = slots > free_rows ? free_rows - 1 : slots;
@@ -341,7 +365,8 @@ void put_status(struct screen *screen, const cJSON *status)
 	put(screen, PLAIN, "\n");
 	if (json_str(status, "detail"))
 		put_wrapped(screen, json_str(status, "detail"), 0);
-	put_bar(screen, json_get(status, "progress"));
+	if (!search)
+		put_bar(screen, json_get(status, "progress"));
 	put_all_counts(screen, status);
 	put(screen, PLAIN, "\n");
 	if (common_failure) {
@@ -352,6 +377,8 @@ void put_status(struct screen *screen, const cJSON *status)
 		put(screen, RED, "%ld of %ld tests with the same error: %s\n", json_int(common_failure, "nodes", 0),
 		    json_int(common_failure, "of", 0), str_or(json_str(example, "excerpt"), signature));
 	}
+	if (search)
+		put_search(screen, search);
 	put_series_result(screen, json_get(status, "series"));
 	put_eta(screen, status);
 	put_times(screen, status);

@@ -37,7 +37,7 @@ static void follow_clock(struct run *run)
 
 bool run_has_processes(const struct run *run)
 {
-	if (run_owes_post_run(run))
+	if (run_owes_post_run(run) || run->own_work == OWN_WORK_UNDER_WAY)
 		return true;
 	FAMILY_EACH(member, run)
 		if (member->allocations || member->phase == RUN_FREEZING || member->pool.is_cancelling ||
@@ -70,6 +70,8 @@ char *run_explain_wait(const struct run *run)
 {
 	const struct pool *pool = &run->pool;
 
+	if (run->own_work != OWN_WORK_NONE)
+		return xstrdup(run->own_work_detail);
 	FAMILY_EACH(member, run)
 		if (member->pool.wait_reason)
 			pool = &member->pool;
@@ -87,14 +89,15 @@ static struct run_step step_of(const struct run *run)
 				   .discovered = run->work || run->phase == RUN_DELEGATING || run_is_through(run),
 				   .work_left = !run_is_through(run) && !run->record.answer,
 				   .has_processes = run_has_processes(run),
-				   .has_device = family_is_working(run),
+				   .has_device = family_is_working(run) || run->own_work >= OWN_WORK_DUE,
 				   .owes_probe = run->work && fence_probe_is_due(&run->pool),
 				   .window_closed = run->window.closed,
 				   .nothing_fits = newest->window.nothing_fits,
 				   .disk_full = disk_space_full_folder(newest),
 				   .daemon_stopping = loop.stopping,
 				   .time_is_up = run->cutoff.time_is_up,
-				   .wait_reason = newest->pool.wait_reason };
+				   .wait_reason = run->own_work == OWN_WORK_QUEUED ? WAIT_REASON_QUEUED
+										   : newest->pool.wait_reason };
 
 	return run_step(run->step.next, &facts);
 }
@@ -164,6 +167,8 @@ static const char *why_inactive(const struct run *run)
 	enum run_state state = run->step.next;
 	bool was_active = active_interval_is_open(run), seems_active = state == RUN_RUNNING || state == RUN_DISCOVERING;
 
+	if (run->own_work == OWN_WORK_UNDER_WAY || (run->own_work == OWN_WORK_DUE && seems_active && !loop.stopping))
+		return NULL;
 	FAMILY_EACH(member, run) {
 		if (allocations_are_working(member) || (was_active && member != run && seems_active && !loop.stopping))
 			return NULL;

@@ -43,7 +43,7 @@ bool discover_next(struct slot_context *context, struct collect_request *pass)
 		*pass = discovery_next_pass(discovery);
 		return true;
 	}
-	if (discovery->problem && variation_changes_process(&run->plan.variation))
+	if (discovery->problem && (variation_changes_process(&run->plan.variation) || run->plan.variation.build_folder))
 		run->cannot_start = true;
 	else if (discovery->problem)
 		run_halt(

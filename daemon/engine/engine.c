@@ -189,7 +189,8 @@ static void advance(void)
 static bool has_stopped(void)
 {
 	LIST_EACH(run, live_runs)
-		if (run->allocations || run->phase == RUN_FREEZING || run->pool.slurm_commands)
+		if (run->allocations || run->phase == RUN_FREEZING || run->pool.slurm_commands ||
+		    run->own_work != OWN_WORK_NONE)
 			return false;
 	return !remotes_alive() && !engine.is_sweeping && loop_is_settled();
 }

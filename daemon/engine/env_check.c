@@ -144,19 +144,24 @@ static void halt_for_change(struct run *run, const char *key, const struct probe
 		 key, file ? FORMATTED(" (see %s)", file) : "", run->scope.campaign);
 }
 
-/* Compares the probe's answer with the run's latest fingerprint. Returns whether the run may go on. */
-static bool compare(struct run *run, const struct probe_answer *probe)
+/*
+ * Compares the probe's answer with the run's latest fingerprint, and returns whether the run may go on. A trial goes by
+ * that of its parent, which after each build that the parent makes is the fingerprint of that build.
+ */
+static bool compare(const struct run *probed, const struct probe_answer *probe)
 {
+	struct run *run = run_root(probed);
+	const struct run *tested = probed->plan.variation.build_folder ? probed : run;
 	SCOPED(json) cJSON *latest = store_document(loop.store, run->scope, "latest_fingerprint");
 	SCOPED(json) cJSON *first = latest ? NULL : store_document(loop.store, run->scope, "fingerprint");
-	SCOPED(json) cJSON *now = fingerprint_make(probe, run_project(run), &run->record.placement);
+	SCOPED(json) cJSON *now = fingerprint_make(probe, run_project(tested), &run->record.placement);
 	SCOPED(json) cJSON *differences = cJSON_CreateArray();
 
 	fingerprint_differences(latest ? latest : first, now, differences);
 	add_edited_source(probe, differences);
 	if (!json_first(differences))
 		return true;
-	const char *code_key = changed_code(run, differences, probe->compared);
+	const char *code_key = changed_code(tested, differences, probe->compared);
 
 	record_change(run, differences, NULL);
 	if (run->phase < RUN_FROZEN) { /* No test has run yet, so the new fingerprint replaces the old. */
@@ -171,7 +176,7 @@ static bool compare(struct run *run, const struct probe_answer *probe)
 	} else {
 		store_put_document(loop.store, run->scope, "latest_fingerprint", now);
 		/* After any change of the checkout, even of data, the run says nothing of flakiness any more. */
-		if (changed_code(run, differences, false))
+		if (changed_code(tested, differences, false))
 			store_set_code(loop.store, run->scope, NULL);
 	}
 	return true;
@@ -223,7 +228,7 @@ static void on_probed(void *owner, const struct task_result *result)
 		return;
 	}
 	run->env_check->unanswered = 0;
-	if (is_of_use && can_run_tests(run, probe, result->problem) && compare(run_root(run), probe))
+	if (is_of_use && can_run_tests(run, probe, result->problem) && compare(run, probe))
 		adopt_identity(run);
 	else
 		env_check_request(run);

@@ -1,6 +1,7 @@
 #include "daemon/engine/run.h"
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
@@ -31,6 +32,8 @@ struct run_view run_view(const struct run *run)
 				  .record = &run->record,
 				  .state = run->step.next,
 				  .phase = run->phase,
+				  .own_work = run->own_work,
+				  .must_stop = run->step.release != RELEASE_NEVER,
 				  .holds_devices = run->allocations != NULL,
 				  .is_dropped = run->dropped,
 				  .awaits_trials = run->awaits_trials,
@@ -78,7 +81,10 @@ struct run *run_find(struct scope scope)
 
 char *run_artifact(const struct run *run, const char *name)
 {
-	return artifact_path(loop.home, run->scope.campaign, run_root(run)->scope.run, name);
+	const char *folder = run->plan.variation.build_folder;
+
+	return artifact_path(loop.home, run->scope.campaign, run_root(run)->scope.run,
+			     folder ? FORMATTED("%s/%s", folder, name) : name);
 }
 
 double run_timeout_for(const struct run *run, const char *nodeid)
@@ -371,8 +377,8 @@ struct run *run_hold(struct run *run)
 
 void run_release(struct run *run)
 {
-	void *owned[] = { run->token,      run->setting,         run->temporary, run->detail, run->env_check,
-			  run->disk_space, run->active_interval, run->forecast,  run };
+	void *owned[] = { run->token,      run->setting,         run->temporary, run->detail,          run->env_check,
+			  run->disk_space, run->active_interval, run->forecast,  run->own_work_detail, run };
 
 	loop_poke();
 	if (--run->references)

@@ -11,6 +11,14 @@
 
 struct run;
 
+/* What an experiment does itself between its trials, such as a build. It needs no device. */
+enum own_work {
+	OWN_WORK_NONE,
+	OWN_WORK_QUEUED,    /* It waits for something that another run has. */
+	OWN_WORK_DUE,       /* It begins in a moment, unless the run has to stop. */
+	OWN_WORK_UNDER_WAY, /* It has processes. */
+};
+
 /* A run as it is at this moment. The pointers lead into the run. */
 struct run_view {
 	enum run_kind kind;
@@ -27,6 +35,8 @@ struct run_view {
 
 	enum run_state state;
 	enum run_phase phase;
+	enum own_work own_work;
+	bool must_stop; /* It may begin nothing, as during a pause or outside its windows. */
 	bool holds_devices;
 	bool is_dropped;    /* It is no longer live, so a job that still holds it must change nothing. */
 	bool awaits_trials; /* See run_await_trials. */
@@ -73,12 +83,16 @@ bool run_has_processes(const struct run *run);
 char *run_explain_wait(const struct run *run);
 double run_timeout_for(const struct run *run, const char *nodeid);
 
-/* The path of one of its artifacts, and of the folder in which its processes leave things for each other. */
+/* The path of one of its artifacts, which for a trial are its parent's or its build's, and of the folder in which its
+ * processes leave things for each other. */
 char *run_artifact(const struct run *run, const char *name);
 char *run_records_folder(const struct run *run);
 
 /* Pauses, resumes or cancels the run, and returns whether that had an effect. */
 bool run_steer(struct run *run, enum control_event event, double time);
+
+/* Stops the run, or a trial's parent, until its user resumes it. */
+PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
 
 /* Adds a line to the run's log. */
 PRINTF_LIKE(2, 3) void run_log(const struct run *run, const char *format, ...);

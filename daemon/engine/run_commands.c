@@ -117,6 +117,20 @@ void run_await_trials(struct run *run)
 	run->awaits_trials = true;
 }
 
+void run_set_own_work(struct run *run, enum own_work work, const char *detail)
+{
+	enum own_work before = run->own_work;
+
+	run->own_work = work;
+	str_assign(&run->own_work_detail, detail);
+	if (before == OWN_WORK_NONE && work != OWN_WORK_NONE)
+		run_hold(run);
+	if (before != OWN_WORK_NONE && work == OWN_WORK_NONE) {
+		run->awaits_trials = false;
+		run_release(run);
+	}
+}
+
 bool run_trial_is_over(const struct run *trial)
 {
 	/* If its process ended early, the state that it built is gone, and what it has not run is of no use. */
@@ -136,7 +150,8 @@ bool run_trial_facts(const struct run *trial, struct trial_facts *facts)
 void run_end_trial(struct run *trial)
 {
 	trial->parent->awaits_trials = false;
-	run_set_origins(trial->parent, origins_copy(trial->origins));
+	if (!trial->plan.variation.build_folder)
+		run_set_origins(trial->parent, origins_copy(trial->origins));
 	run_steer(trial, CONTROL_CANCEL, 0);
 }
 

@@ -29,20 +29,27 @@ struct run *run_begin_post_run(struct run *run);
 /* Unless the step `is_done`, it is due again. The run may have been dropped meanwhile, and is then freed here. */
 void run_end_post_run(struct run *run, bool is_done);
 
-/* Takes the number for the next trial of a bisection or diagnosis. */
+/* Takes the number for the next trial of an experiment. */
 int run_new_trial_number(struct run *run);
 
 /* Notes that the run has no further trial to start until one of its trials ends. */
 void run_await_trials(struct run *run);
 
+/*
+ * Notes what an experiment is doing itself, and in `detail` (or NULL) how its status says that. While there is such
+ * work the run stays in memory, even if it is dropped; so with OWN_WORK_NONE it may be freed here.
+ */
+void run_set_own_work(struct run *run, enum own_work work, const char *detail);
+
 /* Whether the trial has nothing more of use to run. */
 bool run_trial_is_over(const struct run *trial);
 
-/* Fills in how the trial's first process ended. Returns false if the trial's changes kept it from starting at all. */
+/* Fills in how the trial's first process ended. Returns false if the trial's changes or build kept it from starting at
+ * all. */
 bool run_trial_facts(const struct run *trial, struct trial_facts *facts);
 
 /* Ends a trial that is over, and passes what it has learnt about the project on to its parent. */
 void run_end_trial(struct run *trial);
 
-/* Ends a bisection or diagnosis. `answer` is the JSON text that its status will show. */
+/* Ends an experiment. `answer` is the JSON text that its status will show. */
 void run_conclude(struct run *run, const char *answer);

@@ -39,6 +39,8 @@ struct run {
 	/* These are set by run_commands.c. */
 	bool counts; /* Its verdicts go into the campaign's latest view. */
 	bool awaits_trials;
+	enum own_work own_work;
+	char *own_work_detail;
 	enum post_run post_run;    /* the step that is under way */
 	enum run_end post_run_end; /* how the run had ended when that step began */
 
@@ -72,10 +74,10 @@ struct run {
 	struct tuning tuning;
 	int out_of_memory, oversubscribed; /* how many attempts on a shared GPU have met each */
 
-	/* These are set by discover.c. */
+	/* These are set by discover.c, and the last by save_manifest.c too. */
 	struct discover *discover;
 	int disturbed_discoveries; /* how many a GPU fault has disturbed */
-	bool cannot_start;         /* It is a trial whose changes keep pytest from collecting. */
+	bool cannot_start;         /* It is a trial whose changes or build keep pytest from collecting. */
 
 	/* load.c makes the work. Each of the others is private to the file of its name. */
 	struct work *work;
@@ -105,7 +107,6 @@ void run_leave_out(struct run *run, int node);
 void run_set_origins(struct run *run, struct origins *origins);
 void run_step_phase(struct run *run, enum phase_event event);
 void run_note(struct run *run, enum run_update update);
-PRINTF_LIKE(3, 4) void run_halt(struct run *run, enum reason reason, const char *format, ...);
 
 /* Whether each of its tests has a stored outcome, or its time limit has ended it before it knew them. */
 bool run_is_through(const struct run *run);

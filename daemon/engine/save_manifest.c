@@ -294,6 +294,8 @@ static void on_built(void *context)
 
 	if (!run->dropped && !saving->has_choice)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", saving->error.msg);
+	else if (!has_tests && run->plan.variation.build_folder)
+		run->cannot_start = true;
 	else if (!run->dropped && !has_tests)
 		halt_without_tests(saving);
 	if (run->dropped || !has_tests) {

@@ -1,7 +1,10 @@
-#include "daemon/experiment/diagnosis.h"
-
+/*
+ * Choosing the trials of a diagnosis, and learning from them. All that it knows is in the store. Each cluster has one
+ * trial at a time.
+ */
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
+#include "daemon/experiment/kind.h"
 #include "daemon/intake/repro_source.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
@@ -125,7 +128,6 @@ static struct trial_spec plan_trial(struct run *run, const struct failure_cluste
 				    const struct search_step *step)
 {
 	struct trial_spec trial = { .runs_each = !step->to && !cluster->only_order,
-				    .build = run_view(run).build,
 				    .overrides = overrides_for(cluster, step) };
 	long changes = (long)trial.overrides.env.count + (trial.overrides.timeout > 0 ? 1 : 0) +
 		       (trial.overrides.python ? 1 : 0);
@@ -139,7 +141,7 @@ static struct trial_spec plan_trial(struct run *run, const struct failure_cluste
 	return trial;
 }
 
-bool diagnosis_next(struct run *run, struct trial_spec *trial)
+static bool next(struct run *run, struct trial_spec *trial)
 {
 	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
 	bool has_changed = false;
@@ -243,7 +245,7 @@ static void add_past_trial(struct failure_cluster *cluster, const struct run *tr
 		(struct past_trial){ .step = step, .results = buf_take(&results) };
 }
 
-void diagnosis_learn(struct run *run, const struct run *trial)
+static void learn(struct run *run, const struct run *trial)
 {
 	struct run_view view = run_view(trial);
 	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
@@ -263,7 +265,7 @@ void diagnosis_learn(struct run *run, const struct run *trial)
 	diagnosis_state_save(loop.store, run_scope(run), &state);
 }
 
-void diagnosis_conclude(struct run *run)
+static void conclude(struct run *run)
 {
 	SCOPED(diagnosis_state) struct diagnosis_state state = load_state(run);
 	SCOPED(json) cJSON *answer = findings_answer(&state);
@@ -284,3 +286,13 @@ void diagnosis_conclude(struct run *run)
 
 	run_conclude(run, text);
 }
+
+/* The first trial of a diagnosis is its control, which changes nothing. */
+const struct experiment_kind DIAGNOSIS = { .name = "diagnosis",
+					   .has_budget = true,
+					   .keeps_first_verdict = true,
+					   .next = next,
+					   .learn = learn,
+					   .conclude = conclude };
+
+const struct experiment_kind BISECTION = { .name = "bisection", .next = next, .learn = learn, .conclude = conclude };

@@ -6,15 +6,25 @@
 #include "daemon/engine/engine.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/verdict.h"
-#include "daemon/experiment/diagnosis.h"
+#include "daemon/experiment/kind.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/launch.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 
-static const char *name_of(const struct run *run)
+static const struct experiment_kind *const KINDS[] = {
+	[KIND_BISECT] = &BISECTION, [KIND_DIAGNOSIS] = &DIAGNOSIS, [KIND_CULPRIT] = &CULPRIT_SEARCH
+};
+
+static const struct experiment_kind *kind_of(const struct run *run)
 {
-	return run_view(run).kind == KIND_BISECT ? "bisection" : "diagnosis";
+	return KINDS[run_view(run).kind];
+}
+
+void experiment_add_progress(enum run_kind kind, struct scope run, cJSON *status)
+{
+	if (run_kind_has_trials(kind) && KINDS[kind]->add_progress)
+		KINDS[kind]->add_progress(run, status);
 }
 
 int experiment_check_change(const struct run *run, const struct option *option, struct err *e)
@@ -23,7 +33,7 @@ int experiment_check_change(const struct run *run, const struct option *option, 
 		return err_input(
 			e,
 			"run %d is a %s, whose trials must all run with the same settings: only --window, --timezone, --priority, --gpu-ids and --ignore-client can change",
-			run_scope(run).run, name_of(run));
+			run_scope(run).run, kind_of(run)->name);
 	return 0;
 }
 
@@ -59,14 +69,15 @@ static bool has_collected(struct scope run, const struct strv *tests)
 	return true;
 }
 
-static struct scope add_trial_run(struct run *run)
+static struct scope add_trial_run(struct run *run, const struct run_spec *options, bool may_restart)
 {
 	struct run_view view = run_view(run);
-	SCOPED(run_spec) struct run_spec spec = run_spec_copy(view.spec);
+	SCOPED(run_spec) struct run_spec spec = run_spec_copy(options);
 	struct run_record record = { .placement = view.record->placement };
 
-	/* Nothing but a crash may end its one process. */
-	run_spec_set_choice(&spec, OPT_on_failure, ON_FAILURE_CONTINUE);
+	/* Otherwise nothing but a crash may end its one process. */
+	if (!may_restart)
+		run_spec_set_choice(&spec, OPT_on_failure, ON_FAILURE_CONTINUE);
 	run_spec_set_number(&spec, OPT_batch_timeout, 1e9);
 	run_spec_set_number(&spec, OPT_retries, 0);
 	run_spec_set_number(&spec, OPT_jobs, 1);
@@ -85,27 +96,31 @@ static struct scope add_trial_run(struct run *run)
 
 /*
  * A trial does not discover what the examined run has discovered. If its changes break an import or alter an id, its
- * test process reports that. It has to discover only if collection is the very thing that failed, or if that run has no
- * origins that fit, as when it was imported.
+ * test process reports that. It has to discover only if collection is the very thing that failed, if that run has no
+ * origins that fit, as when it was imported, or if the trial has another build, whose tests may be others.
  *
- * It frees what `trial` points to, except the build.
+ * It frees what `trial` points to.
  */
 static void start_trial(struct run *run, struct trial_spec *trial)
 {
 	struct run_view view = run_view(run);
-	struct scope scope = add_trial_run(run),
+	SCOPED(build) struct build own_build = trial->build;
+	SCOPED(run_spec) struct run_spec own_options = trial->options;
+	bool has_own_build = trial->overrides.build_folder;
+	struct project project =
+		has_own_build ? (struct project){ .spec = &own_options, .build = &own_build } : run_project(run);
+	struct scope scope = add_trial_run(run, project.spec, trial->may_restart),
 		     examined = { .campaign = scope.campaign, .run = run_plan_base(view.plan) };
 	SCOPED(origins) struct origins *origins = store_origins(loop.store, examined);
 	SCOPED(run_plan) struct run_plan plan = { .runs_each = trial->runs_each, .variation = trial->overrides };
 	SCOPED(choice) struct choice choice = { 0 };
 
-	choice_of_nodes(&choice, &plan, (struct project){ .spec = view.spec, .build = trial->build }, &trial->tests,
-			origins);
+	choice_of_nodes(&choice, &plan, project, &trial->tests, origins);
 	/* A broken conftest does not stand for its folder here: a trial runs exactly what it is given. */
 	strv_drop(&choice.wanted);
 	choice.wanted = trial->tests;
-	store_put_work(loop.store, scope, trial->build, &plan, &choice);
-	if (origins && origins->is_discovered && has_collected(examined, &trial->tests) &&
+	store_put_work(loop.store, scope, project.build, &plan, &choice);
+	if (!has_own_build && origins && origins->is_discovered && has_collected(examined, &trial->tests) &&
 	    origins->collected.together == launch_discovery_request(&plan, view.settings).together) {
 		store_manifest(scope, &trial->tests, !trial->runs_each);
 		/* Its process opens only the files that its own discovery would have opened. */
@@ -118,7 +133,6 @@ static void start_trial(struct run *run, struct trial_spec *trial)
 	engine_add_run(scope);
 }
 
-/* A test's verdict in a bisection is its last attempt, and in a diagnosis its first control. */
 static void close_test(struct run *run, const char *nodeid)
 {
 	long key = store_find_node(loop.store, run_scope(run).campaign, nodeid);
@@ -126,12 +140,12 @@ static void close_test(struct run *run, const char *nodeid)
 	struct verdict_row row = {
 		.node = key, .attempts = cJSON_GetArraySize(attempts), .time = wall_now(), .expected = -1
 	};
-	SCOPED(str) char *reason = xasprintf("the %s did not need it", name_of(run));
+	SCOPED(str) char *reason = xasprintf("the %s did not need it", kind_of(run)->name);
 
 	JSON_EACH(attempt, attempts) {
 		enum outcome outcome = outcome_parse(json_str(attempt, "outcome"));
 
-		if (outcome_is_verdict(outcome) && !(run_view(run).kind == KIND_DIAGNOSIS && row.decision.is_verdict))
+		if (outcome_is_verdict(outcome) && !(kind_of(run)->keeps_first_verdict && row.decision.is_verdict))
 			row.decision = (struct decision){ .is_verdict = true,
 							  .outcome = outcome,
 							  .attempt = json_int(attempt, "id", 0) };
@@ -152,16 +166,16 @@ static void finish(struct run *run)
 {
 	SCOPED(strv) struct strv tests = { 0 };
 
-	diagnosis_conclude(run);
+	kind_of(run)->conclude(run);
 	store_each_node(loop.store, run_scope(run), NULL, add_open_test, &tests);
 	STRV_EACH(nodeid, &tests)
 		close_test(run, nodeid);
 }
 
-/* Only the time in which a diagnosis is active counts against its budget. A bisection has no budget. */
+/* Only the time in which a run is active counts against its budget. */
 static bool is_out_of_time(const struct run *run)
 {
-	if (run_view(run).kind != KIND_DIAGNOSIS)
+	if (!kind_of(run)->has_budget)
 		return false;
 	double left = run_view(run).spec->budget - active_interval_seconds(run);
 
@@ -182,7 +196,7 @@ static int end_trials(struct run *run, bool *has_trials)
 		if (run_control(trial).intent == INTENT_CANCEL)
 			continue;
 		if (run_trial_is_over(trial)) {
-			diagnosis_learn(run, trial);
+			kind_of(run)->learn(run, trial);
 			run_end_trial(trial);
 		} else if (is_out_of_time(run)) {
 			run_steer(trial, CONTROL_CANCEL, 0);
@@ -199,12 +213,14 @@ static void advance(struct run *run)
 	int live = end_trials(run, &has_trials);
 	struct run_view view = run_view(run);
 	/* If the trials turn out wider than usual, the engine has some of them wait. */
-	int most = view.settings->one_job_at_a_time
+	int most = view.settings->one_job_at_a_time || kind_of(run)->runs_one_trial_at_a_time
 			   ? 1
 			   : (int)fmax(1, floor((double)view.record->placement.wanted / view.settings->gpus_per_job));
 
+	if (view.record->control.intent == INTENT_CANCEL && kind_of(run)->answers_when_cancelled)
+		kind_of(run)->conclude(run);
 	if (view.record->control.intent != INTENT_GO || loop.stopping || live >= most ||
-	    (has_trials && view.awaits_trials))
+	    view.own_work != OWN_WORK_NONE || (has_trials && view.awaits_trials))
 		return;
 	SCOPED(json) cJSON *row = store_run(loop.store, run_scope(run));
 	SCOPED(choice) struct choice choice = { 0 };
@@ -215,14 +231,14 @@ static void advance(struct run *run)
 	for (; live < most && !run_view(run).awaits_trials; live++) {
 		struct trial_spec trial = { 0 };
 
-		if (!is_out_of_time(run) && diagnosis_next(run, &trial)) {
+		if (!is_out_of_time(run) && kind_of(run)->next(run, &trial)) {
 			start_trial(run, &trial);
 			has_trials = true;
 		} else {
 			run_await_trials(run);
 		}
 	}
-	if (!has_trials)
+	if (!has_trials && run_view(run).own_work == OWN_WORK_NONE)
 		finish(run);
 }
 
@@ -231,4 +247,7 @@ void experiments_advance(void)
 	RUN_EACH(run)
 		if (run_view(run).phase == RUN_DELEGATING && !run_view(run).record->answer)
 			advance(run);
+	for (size_t i = 0; i < ARRAY_LEN(KINDS); i++)
+		if (KINDS[i] && KINDS[i]->advance_own_work)
+			KINDS[i]->advance_own_work();
 }

@@ -1,5 +1,5 @@
 /*
- * experiment.h - running the trials that a diagnosis or bisection asks for.
+ * experiment.h - running the trials that a diagnosis, a bisection or a search for culprits asks for.
  *
  * A trial is a child run: it waits in the queue, obeys windows and has its GPU checked like any other.
  */
@@ -12,3 +12,6 @@ void experiments_advance(void);
 
 /* Fails if a `set` of this option could change the run's answer. */
 int experiment_check_change(const struct run *run, const struct option *option, struct err *e);
+
+/* Adds to a run's status how far it has got, if its kind has more to say than the counts of tests. */
+void experiment_add_progress(enum run_kind kind, struct scope run, cJSON *status);

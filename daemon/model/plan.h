@@ -59,14 +59,18 @@ void file_groups_drop(struct file_groups *groups);
 /* Tells a test process the group's label and handler. */
 void file_group_add_to_job(const struct file_group *group, cJSON *job);
 
-/* What a trial of a diagnosis does differently from the run that failed. */
+/* What a trial does differently from the run that failed. */
 struct variation {
 	int cluster;        /* The position of the cluster of failures that it is for. */
-	cJSON *search_step; /* The step of the search that asked for it, as search_step_encode wrote it. */
+	cJSON *search_step; /* The step of the search that asked for it, in the words of its kind of experiment. */
 	struct strv env;    /* NAME=VALUE, or NAME to unset. It reaches the test processes, but no check or probe. */
 	char *python;       /* The same holds for this. */
 	double timeout;     /* 0 leaves the limit as it is. */
 	struct strv survey; /* The process is to report which of these variables nothing in it reads. */
+
+	/* A trial on another build than its parent's has that build's environment and caches in this folder of the
+	 * parent's. */
+	char *build_folder;
 };
 
 static inline bool variation_changes_process(const struct variation *variation)
@@ -81,7 +85,7 @@ struct run_plan {
 	struct strv guesses; /* The files that are likely to run first, for spares to import during discovery. */
 	double failure_rate; /* The share of its tests that failed last time. */
 	char *victim;        /* The test that a bisection is about. */
-	int base;            /* The run that a diagnosis or bisection examines. */
+	int base;            /* The run that an experiment examines. */
 
 	/* These are of a trial. */
 	struct variation variation;

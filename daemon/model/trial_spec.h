@@ -3,10 +3,16 @@
 
 #include "daemon/model/build.h"
 #include "daemon/model/plan.h"
+#include "daemon/model/run_spec.h"
 
+/* It owns all that it points to. */
 struct trial_spec {
 	struct strv tests;
-	bool runs_each; /* It may use several processes. Otherwise one process must run all the tests, in order. */
-	const struct build *build;
+	bool runs_each;   /* It may use several processes. Otherwise one process must run all the tests, in order. */
+	bool may_restart; /* A failure ends its process if it would in the campaign. */
 	struct variation overrides;
+
+	/* These are filled only if `overrides` names a `build_folder`. Otherwise the trial has its parent's. */
+	struct build build;
+	struct run_spec options;
 };

@@ -11,6 +11,7 @@
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/engine/work.h"
+#include "daemon/experiment/experiment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/report/forecast_json.h"
 #include "daemon/report/series_judgement.h"
@@ -243,6 +244,7 @@ cJSON *status_of(struct scope scope)
 	json_set_str(status, "device", DEVICE_KIND_NAMES[record->placement.kind]);
 	json_set_str(status, "manifest_sha256", json_str(first ? first : row, "manifest_sha256"));
 	json_set_str(status, "artifacts", artifacts);
+	experiment_add_progress(run_kind_of(row), run, status);
 	if (live)
 		add_live(status, live);
 	return status;

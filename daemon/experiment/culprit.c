@@ -1,0 +1,160 @@
+/*
+ * A search for culprits: it asks core/culprit_search.h for each step, and makes a build or a trial of it.
+ *
+ * A trial runs each of its tests once, however many repeats the step wants. A repeat in the same process would find
+ * the caches and the state that the first run left, so a test that fails only on a cold start would seem flaky.
+ */
+#include "daemon/experiment/culprit_answer.h"
+#include "daemon/experiment/culprit_results.h"
+#include "daemon/experiment/culprit_work.h"
+#include "daemon/experiment/kind.h"
+#include "daemon/store/results.h"
+
+static const char PROGRESS[] = "search_progress";
+
+/* With more tests in a trial, a new process after each failure would take longer than the builds do. */
+enum { MOST_TESTS_WITH_RESTARTS = 100 };
+
+/* A status must be quick, so it reads this small document instead of the state. */
+static void save_progress(const struct run *run, const struct culprit_state *state,
+			  const struct culprit_conclusion *found)
+{
+	SCOPED(json) cJSON *before = store_document(loop.store, run_scope(run), PROGRESS);
+	SCOPED(json) cJSON *progress = cJSON_CreateObject();
+	const struct culprit_step *step = &found->next;
+	bool has_revision = step->action == CULPRIT_BUILD || step->action == CULPRIT_RUN;
+	long builds = (long)state->builds.count, undecided = 0;
+	double seconds = 0;
+
+	for (size_t i = 0; i < state->tests.count; i++)
+		undecided += found->verdicts[i].finding == CULPRIT_SEARCHING;
+	ARRAY_EACH(build, state->builds.items, state->builds.count)
+		seconds += build->seconds;
+	json_set_int(progress, "builds", builds);
+	json_set_int(progress, "builds_left", found->builds_left);
+	json_set_seconds(progress, "build_seconds", builds ? seconds / (double)builds : NAN);
+	json_set_int(progress, "tests", (long)state->tests.count);
+	json_set_int(progress, "undecided", undecided);
+	json_set_int(progress, "culprits", found->culprit_count);
+	json_set_str(progress, "revision", has_revision ? state->revisions.items[step->revision].id : NULL);
+	json_set_str(progress, "doing", !has_revision ? NULL : step->action == CULPRIT_BUILD ? "building" : "testing");
+	if (cJSON_Compare(before, progress, true))
+		return;
+	store_put_document(loop.store, run_scope(run), PROGRESS, progress);
+	if (step->action == CULPRIT_BUILD)
+		run_log(run, "%ld of %zu test%s undecided, about %d build%s left", undecided, state->tests.count,
+			plural((long)state->tests.count), found->builds_left, plural(found->builds_left));
+}
+
+static void add_progress(struct scope run, cJSON *status)
+{
+	cJSON *progress = json_set(status, "search", store_document(loop.store, run, PROGRESS));
+
+	if (cJSON_IsObject(progress) && !run_find(run)) {
+		json_set_int(progress, "builds_left", 0);
+		json_set_str(progress, "revision", NULL);
+		json_set_str(progress, "doing", NULL);
+	}
+}
+
+/*
+ * Chooses the test that failed last, with all that ran before it then. Other tests of the step that are among those
+ * get their own predecessors in the same process, so the trial counts for them too.
+ */
+static void choose_with_predecessors(struct scope run, const struct culprit_state *state,
+				     const struct culprit_step *step, struct trial_spec *trial)
+{
+	const struct sought_test *tests = state->tests.items;
+	SCOPED(strv) struct strv sorted = { 0 };
+	int last = step->tests[0];
+
+	for (int i = 0; i < step->test_count; i++)
+		if (tests[step->tests[i]].attempt > tests[last].attempt)
+			last = step->tests[i];
+	run.run = tests[last].attempt_run;
+	store_predecessors(loop.store, run, tests[last].attempt, &trial->tests);
+	strv_extend(&sorted, trial->tests.items);
+	strv_sort(&sorted);
+	for (int i = 0; i < step->test_count; i++)
+		if (tests[step->tests[i]].attempt_run == run.run &&
+		    strv_find(&sorted, tests[step->tests[i]].nodeid) >= 0)
+			json_push_num(trial->overrides.search_step, step->tests[i]);
+	strv_push(&trial->tests, tests[last].nodeid);
+	json_push_num(trial->overrides.search_step, last);
+}
+
+static void plan_trial(struct run *run, const struct culprit_state *state, const struct culprit_step *step,
+		       struct trial_spec *trial)
+{
+	*trial = (struct trial_spec){ .runs_each = !step->after_predecessors,
+				      .may_restart =
+					      !step->after_predecessors && step->test_count <= MOST_TESTS_WITH_RESTARTS,
+				      .overrides = { .search_step = cJSON_CreateArray(),
+						     .build_folder = culprit_build_folder(state->builds.count) },
+				      .options = culprit_trial_options(run, state) };
+	codec_copy(BUILD_FIELDS, &trial->build, &state->latest);
+	if (step->after_predecessors) {
+		choose_with_predecessors(run_scope(run), state, step, trial);
+		return;
+	}
+	for (int i = 0; i < step->test_count; i++) {
+		strv_push(&trial->tests, state->tests.items[step->tests[i]].nodeid);
+		json_push_num(trial->overrides.search_step, step->tests[i]);
+	}
+}
+
+static bool next(struct run *run, struct trial_spec *trial)
+{
+	SCOPED(culprit_state) struct culprit_state state = culprit_state_load(loop.store, run_scope(run));
+	const struct past_build *latest = culprit_latest_build(&state);
+
+	if (!state.revisions.count) {
+		culprit_work_add(run, WORK_BEGIN, 0, &state);
+		return false;
+	}
+	if (latest && !latest->problem && !latest->fingerprint) {
+		culprit_work_add(run, WORK_PROBE, latest->revision, &state);
+		return false;
+	}
+	SCOPED(culprit_conclusion) struct culprit_conclusion found = culprit_state_conclude(&state);
+	enum culprit_action action = found.next.action;
+
+	save_progress(run, &state, &found);
+	if (action == CULPRIT_RUN)
+		plan_trial(run, &state, &found.next, trial);
+	else if (action != CULPRIT_DONE)
+		culprit_work_add(run, action == CULPRIT_BUILD ? WORK_BUILD : WORK_LIST_MERGE, found.next.revision,
+				 &state);
+	return action == CULPRIT_RUN;
+}
+
+static void learn(struct run *run, const struct run *trial)
+{
+	SCOPED(culprit_state) struct culprit_state state = culprit_state_load(loop.store, run_scope(run));
+
+	culprit_count_trial(trial, &state);
+	culprit_state_save(loop.store, run_scope(run), &state);
+}
+
+static void conclude(struct run *run)
+{
+	SCOPED(culprit_state) struct culprit_state state = culprit_state_load(loop.store, run_scope(run));
+
+	if (!state.revisions.count) {
+		culprit_give_answer(run, &state, NULL);
+		return;
+	}
+	SCOPED(culprit_conclusion) struct culprit_conclusion found = culprit_state_conclude(&state);
+
+	culprit_give_answer(run, &state, &found);
+}
+
+const struct experiment_kind CULPRIT_SEARCH = { .name = "search for culprits",
+						.answers_when_cancelled = true,
+						.runs_one_trial_at_a_time = true,
+						.keeps_first_verdict = true,
+						.next = next,
+						.learn = learn,
+						.conclude = conclude,
+						.advance_own_work = culprit_work_advance,
+						.add_progress = add_progress };

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from harness import PYTHON
+
 SCRIPTS = Path(__file__).parents[2] / "daemon/revisions"
 ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
@@ -99,3 +101,31 @@ def test_a_tree_has_submodules_and_needs_nothing_but_the_checkout(scratch):
         "a",
         "built",
     ]
+
+
+def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, project, scratch):
+    user = project.root
+    project.tests("def test_value():\n    import value\n    assert value.good", "tests/test_a.py")
+    project.put("tests/pytest.ini", "[pytest]\n")
+    project.put(".gitignore", "ran.jsonl\nlib\nenv\n")
+    good, bad = commit(user, source="good = True"), commit(user, source="good = False")
+    project.put("lib/value.py", "good = False")
+    project.put("env/pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = true\n")
+    (user / "env/bin").mkdir()
+    (user / "env/bin/python").symlink_to(PYTHON)
+    (scratch / "link").symlink_to(user)
+    surroundings = ["--dir", "tests", "--env", f"PYTHONPATH={scratch}/link/lib", "--python", user / "env/bin/python"]
+    cli("run", *surroundings, "--retries", 0, code=1)
+    build = """mkdir -p "$PYTHONPATH"; cp source "$PYTHONPATH/value.py"; echo >> count
+        echo "MY_TOKEN=$(echo hunter | sed s/r/r2hunter2/)" | tee -a "$CAMPAIGN_ENV" | cut -d= -f2"""
+
+    answer = cli.json("culprit", 1, "--good", good, "--build", build, code=None)
+    assert [one["revisions"] for one in answer["culprits"]] == [[bad]]
+    [count] = cli.home.glob("trees/*/work/*/count")
+    assert count.read_text() == "\n\n" and (user / "lib/value.py").read_text() == "good = False"
+    unmasked = [path for path in cli.home.glob("campaigns/**/*") if path.is_file() and b"hunter2" in path.read_bytes()]
+    assert {path.read_text() for path in unmasked} == {"MY_TOKEN=hunter2hunter2\n"}
+    cli("prune", "--dry-run")
+    assert count.exists()
+    cli("prune")
+    assert not list(cli.home.glob("trees/*"))

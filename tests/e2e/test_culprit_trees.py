@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import PYTHON
+from harness import PYTHON, eventually
 
 SCRIPTS = Path(__file__).parents[2] / "daemon/revisions"
 ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -123,9 +123,27 @@ def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, projec
     assert [one["revisions"] for one in answer["culprits"]] == [[bad]]
     [count] = cli.home.glob("trees/*/work/*/count")
     assert count.read_text() == "\n\n" and (user / "lib/value.py").read_text() == "good = False"
-    unmasked = [path for path in cli.home.glob("campaigns/**/*") if path.is_file() and b"hunter2" in path.read_bytes()]
-    assert {path.read_text() for path in unmasked} == {"MY_TOKEN=hunter2hunter2\n"}
+    assert [path.read_text() for path in cli.home.glob("campaigns/1/*/builds/*.log")] == ["***\n"] * 2
     cli("prune", "--dry-run")
     assert count.exists()
     cli("prune")
+    assert not list(cli.home.glob("trees/*"))
+
+
+def test_a_build_ends_at_its_limit_and_keeps_its_tree_from_prune(cli, project):
+    project.tests("def test_a(): assert False")
+    cli.run("--retries", 0, code=1)
+    versions = project.put("versions.txt", "\ufeffold\r\nnew\r\n")
+    search = ["culprit", 1, "--versions", versions, "--build", "setsid sleep 98765 & echo $CAMPAIGN_REVISION; wait"]
+    assert cli.json(*search, "--build-timeout", "200ms", code=None)["culprits"] == []
+    assert "--build-timeout" in (cli.home / "campaigns/1/run-2/builds/1.log").read_text()
+    assert not cli.processes("98765")
+
+    with cli.start(*search, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        eventually(lambda: cli.processes("sleep\0" + "98765"))
+        cli("prune")
+        kept = list(cli.home.glob("trees/*/work"))
+        cli("cancel", 1)
+    assert kept and not cli.processes("98765")
+    cli("remove", 1)
     assert not list(cli.home.glob("trees/*"))

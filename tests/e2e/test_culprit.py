@@ -59,7 +59,7 @@ def test_a_search_obeys_its_window_and_its_user_and_outlives_the_daemon(cli, pro
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         return cli.start("culprit", 1, "--versions", scratch / "versions", "--build", build, *options, **quiet)
 
-    with search("--window", closed_window()) as client:
+    with search(*closed_window()) as client:
         cli.reach("waiting", "window_closed")
         client.kill()
     assert not begun.exists()
@@ -88,7 +88,7 @@ def test_a_search_obeys_its_window_and_its_user_and_outlives_the_daemon(cli, pro
 
     (project.root / "open").unlink()
     begun.unlink()
-    with search():
+    with search("--window", "always"):
         await_build(1)
         cli("cancel", 1)
     cli.reach("cancelled")

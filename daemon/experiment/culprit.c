@@ -7,10 +7,9 @@
 #include "daemon/experiment/culprit_answer.h"
 #include "daemon/experiment/culprit_results.h"
 #include "daemon/experiment/culprit_work.h"
+#include "daemon/experiment/experiment.h"
 #include "daemon/experiment/kind.h"
 #include "daemon/store/results.h"
-
-static const char PROGRESS[] = "search_progress";
 
 /* With more tests in a trial, a new process after each failure would take longer than the builds do. */
 enum { MOST_TESTS_WITH_RESTARTS = 100 };
@@ -19,7 +18,7 @@ enum { MOST_TESTS_WITH_RESTARTS = 100 };
 static void save_progress(const struct run *run, const struct culprit_state *state,
 			  const struct culprit_conclusion *found)
 {
-	SCOPED(json) cJSON *before = store_document(loop.store, run_scope(run), PROGRESS);
+	SCOPED(json) cJSON *before = store_document(loop.store, run_scope(run), PROGRESS_DOCUMENT);
 	SCOPED(json) cJSON *progress = cJSON_CreateObject();
 	const struct culprit_step *step = &found->next;
 	bool has_revision = step->action == CULPRIT_BUILD || step->action == CULPRIT_RUN;
@@ -40,21 +39,10 @@ static void save_progress(const struct run *run, const struct culprit_state *sta
 	json_set_str(progress, "doing", !has_revision ? NULL : step->action == CULPRIT_BUILD ? "building" : "testing");
 	if (cJSON_Compare(before, progress, true))
 		return;
-	store_put_document(loop.store, run_scope(run), PROGRESS, progress);
+	store_put_document(loop.store, run_scope(run), PROGRESS_DOCUMENT, progress);
 	if (step->action == CULPRIT_BUILD)
 		run_log(run, "%ld of %zu test%s undecided, about %d build%s left", undecided, state->tests.count,
 			plural((long)state->tests.count), found->builds_left, plural(found->builds_left));
-}
-
-static void add_progress(struct scope run, cJSON *status)
-{
-	cJSON *progress = json_set(status, "search", store_document(loop.store, run, PROGRESS));
-
-	if (cJSON_IsObject(progress) && !run_find(run)) {
-		json_set_int(progress, "builds_left", 0);
-		json_set_str(progress, "revision", NULL);
-		json_set_str(progress, "doing", NULL);
-	}
 }
 
 /*
@@ -156,5 +144,4 @@ const struct experiment_kind CULPRIT_SEARCH = { .name = "search for culprits",
 						.next = next,
 						.learn = learn,
 						.conclude = conclude,
-						.advance_own_work = culprit_work_advance,
-						.add_progress = add_progress };
+						.advance_own_work = culprit_work_advance };

@@ -19,7 +19,7 @@ static void add_culprit(cJSON *entry, const struct culprit_state *state, const s
 	const struct revision *revisions = state->revisions.items;
 	cJSON *ids = json_array_at(entry, "revisions"), *commits = json_array_at(entry, "commits");
 	cJSON *nodeids = json_array_at(entry, "nodeids"), *after_others = json_array_at(entry, "after_others");
-	int failures = INT_MAX, passes = INT_MAX;
+	int failures = INT_MAX, passes = 0;
 
 	for (int i = 0; i < culprit->revision_count; i++) {
 		const struct revision *revision = &revisions[culprit->revisions[i]];
@@ -38,7 +38,9 @@ static void add_culprit(cJSON *entry, const struct culprit_state *state, const s
 		if (verdict->after_predecessors)
 			json_push_str(after_others, nodeid);
 		failures = verdict->at_culprit.failed < failures ? verdict->at_culprit.failed : failures;
-		passes = verdict->at_parent.passed < passes ? verdict->at_parent.passed : passes;
+		/* A test that was absent or skipped at the parent has a note which says so. */
+		if (verdict->at_parent.passed && (!passes || verdict->at_parent.passed < passes))
+			passes = verdict->at_parent.passed;
 	}
 	json_set_str(entry, "parent", culprit->parent < 0 ? NULL : revisions[culprit->parent].id);
 	json_set_str(entry, "merge", culprit->merge < 0 ? NULL : revisions[culprit->merge].id);

@@ -21,12 +21,6 @@ static const struct experiment_kind *kind_of(const struct run *run)
 	return KINDS[run_view(run).kind];
 }
 
-void experiment_add_progress(enum run_kind kind, struct scope run, cJSON *status)
-{
-	if (run_kind_has_trials(kind) && KINDS[kind]->add_progress)
-		KINDS[kind]->add_progress(run, status);
-}
-
 int experiment_check_change(const struct run *run, const struct option *option, struct err *e)
 {
 	if (run_kind_has_trials(run_view(run).kind) && !(option->flags & SETTABLE_IN_TRIALS))

@@ -7,11 +7,11 @@
 
 #include "daemon/engine/run.h"
 
+/* An experiment that is not measured in tests keeps this small document, which its status shows as `search`. */
+#define PROGRESS_DOCUMENT "search_progress"
+
 /* Ends the trials that are over, and starts the next. Call it in each cycle, before the runs move. */
 void experiments_advance(void);
 
 /* Fails if a `set` of this option could change the run's answer. */
 int experiment_check_change(const struct run *run, const struct option *option, struct err *e);
-
-/* Adds to a run's status how far it has got, if its kind has more to say than the counts of tests. */
-void experiment_add_progress(enum run_kind kind, struct scope run, cJSON *status);

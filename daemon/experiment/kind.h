@@ -23,12 +23,8 @@ struct experiment_kind {
 	/* Gives the run its answer, which ends it. */
 	void (*conclude)(struct run *run);
 
-	/* The rest may be NULL. This starts and stops the own work of all runs of this kind. It is called in each
-	 * cycle. */
+	/* Starts and stops the own work of all runs of this kind, in each cycle. NULL if they have none. */
 	void (*advance_own_work)(void);
-
-	/* Adds to a status how far the run has got. The run need not be live. */
-	void (*add_progress)(struct scope run, cJSON *status);
 };
 
 /* diagnosis.c. A bisection is a diagnosis of one test that looks only for a polluter. */

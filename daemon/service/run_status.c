@@ -201,6 +201,20 @@ static void add_state(cJSON *status, const cJSON *row)
 	json_set_str(status, "detail", stalled ? loop.outage : json_str(row, "detail"));
 }
 
+static void add_search(cJSON *status, struct scope run, bool is_live)
+{
+	cJSON *progress = store_document(loop.store, run, PROGRESS_DOCUMENT);
+
+	if (!progress)
+		return;
+	json_set(status, "search", progress);
+	if (is_live)
+		return;
+	json_set_int(progress, "builds_left", 0);
+	json_set_str(progress, "revision", NULL);
+	json_set_str(progress, "doing", NULL);
+}
+
 cJSON *status_of(struct scope scope)
 {
 	SCOPED(json) cJSON *campaign = store_campaign(loop.store, scope.campaign);
@@ -244,7 +258,7 @@ cJSON *status_of(struct scope scope)
 	json_set_str(status, "device", DEVICE_KIND_NAMES[record->placement.kind]);
 	json_set_str(status, "manifest_sha256", json_str(first ? first : row, "manifest_sha256"));
 	json_set_str(status, "artifacts", artifacts);
-	experiment_add_progress(run_kind_of(row), run, status);
+	add_search(status, run, live);
 	if (live)
 		add_live(status, live);
 	return status;

@@ -43,8 +43,10 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
 
 
 def test_a_search_obeys_its_window_and_its_user_and_outlives_the_daemon(cli, project, scratch):
-    project.tests("def test_new(): assert os.environ['LABEL'] == 'old'")
+    project.tests("def test_new(): gate('go'); assert os.environ['LABEL'] == 'old'")
+    project.open_gate("go")
     cli.run("--retries", 0, "--env", "LABEL=new", code=1)
+    (project.root / "go").unlink()
     (scratch / "versions").write_text("old\nnew\n")
     begun, ended = scratch / "begun", scratch / "ended"
     build = f"""
@@ -77,8 +79,9 @@ def test_a_search_obeys_its_window_and_its_user_and_outlives_the_daemon(cli, pro
     cli("daemon", "start")
     await_build(3)
     project.open_gate()
-    eventually(lambda: cli.json("status")["search"]["doing"] != "building")
+    eventually(lambda: cli.json("status")["active"])
     cli.kill_daemon()
+    project.open_gate("go")
     cli("daemon", "start")
     status = cli.reach("completed")
     assert status["detail"] == "1 culprit for 1 test in 2 builds" and sorted(ended.read_text().split()) == [

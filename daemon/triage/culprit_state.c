@@ -108,8 +108,8 @@ void culprit_state_drop(struct culprit_state *state)
 	codec_drop(STATE_FIELDS, state);
 }
 
-/* Fills `revisions`, and returns the memory that they point into. */
-static int *describe_revisions(const struct culprit_state *state, struct culprit_revision *revisions)
+/* Fills `revisions`, which then point into *memory. The caller frees that. */
+static void describe_revisions(const struct culprit_state *state, struct culprit_revision *revisions, int **memory)
 {
 	SCOPED(string_index) struct string_index positions = { 0 };
 	size_t used = 0, needed = 1;
@@ -120,7 +120,7 @@ static int *describe_revisions(const struct culprit_state *state, struct culprit
 	}
 	ARRAY_EACH(merge, state->merges.items, state->merges.count)
 		needed += merge->inside.count;
-	int *insides = xcalloc(needed, sizeof *insides);
+	int *insides = *memory = xcalloc(needed, sizeof *insides);
 
 	ARRAY_EACH(merge, state->merges.items, state->merges.count) {
 		revisions[string_index_get(&positions, merge->id)] =
@@ -131,17 +131,17 @@ static int *describe_revisions(const struct culprit_state *state, struct culprit
 		STRV_EACH(id, &merge->inside)
 			insides[used++] = (int)string_index_get(&positions, id);
 	}
-	return insides;
 }
 
 struct culprit_conclusion culprit_state_conclude(const struct culprit_state *state)
 {
 	SCOPED(mem) struct culprit_revision *revisions = xcalloc(state->revisions.count, sizeof *revisions);
-	SCOPED(mem) int *insides = describe_revisions(state, revisions);
+	SCOPED(mem) int *insides = NULL;
 	SCOPED(mem) struct culprit_test *tests = NULL;
 	SCOPED(mem) struct culprit_build *builds = NULL;
 	size_t test_count = 0, build_count = 0;
 
+	describe_revisions(state, revisions, &insides);
 	ARRAY_EACH(test, state->tests.items, state->tests.count)
 		*ARRAY_PUSH(tests, test_count) =
 			(struct culprit_test){ .good = test->good_position,

@@ -17,9 +17,20 @@ double backoff_seconds(int failures, double longest)
 	return fmin(ldexp(1, failures < 30 ? failures : 30), longest);
 }
 
+static uint64_t bit_of_run(long run)
+{
+	return (uint64_t)1 << run % 64;
+}
+
+static bool has_tried(const struct health *health, long run)
+{
+	return health->fenced && (health->fenced_by == run || (health->tried_by & bit_of_run(run)));
+}
+
 void health_fail(struct health *health, long run, double now)
 {
-	health->failed_probes = health->fenced && health->fenced_by == run ? health->failed_probes + 1 : 0;
+	health->failed_probes = has_tried(health, run) ? health->failed_probes + 1 : 0;
+	health->tried_by = bit_of_run(run) | (health->fenced ? health->tried_by : 0);
 	health->fenced = true;
 	health->fenced_by = run;
 	health->next_probe = now + backoff_seconds(health->failed_probes, LONGEST_BACKOFF);
@@ -32,9 +43,9 @@ enum availability device_availability(const struct device_facts *device, long ru
 
 	if (device->owned)
 		return health->fenced ? DEVICE_FENCED : DEVICE_OWNED;
-	/* Another campaign may have other checks and another recovery, so it need not wait for this one's back-off. */
+	/* Another campaign may have other checks and another recovery, so its first probe need not wait. */
 	double probe_at =
-		health->fenced_by == run ? health->next_probe : fmin(health->next_probe, device->released_at + 1);
+		has_tried(health, run) ? health->next_probe : fmin(health->next_probe, device->released_at + 1);
 
 	if (health->fenced && now < fmax(probe_at, health->distrusted_until))
 		return DEVICE_FENCED;

@@ -40,7 +40,8 @@ struct health {
 	bool fenced;
 	int failed_probes;
 	double next_probe, distrusted_until;
-	long fenced_by; /* the run that found it faulty */
+	long fenced_by;    /* the run that last found it faulty */
+	uint64_t tried_by; /* a bit for each run that has found it so, by the run's number modulo 64 */
 };
 
 /* Fences the device, or puts off its next probe: 1 s at first, doubling up to 5 minutes. */

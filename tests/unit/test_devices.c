@@ -18,6 +18,17 @@ TEST(probes_back_off_from_a_second_to_five_minutes)
 	}
 }
 
+TEST(two_campaigns_that_wait_for_a_dead_gpu_back_off_too)
+{
+	struct device_facts device = { .present = true, .released_at = 100, .scanned_at = 101, .scan_ended_at = 101 };
+
+	for (int probe = 0; probe < 6; probe++)
+		health_fail(&device.health, 1 + probe % 2, 100);
+	assert_int_equal(device_availability(&device, 1, 101), DEVICE_FENCED);
+	assert_int_equal(device_availability(&device, 2, 101), DEVICE_FENCED);
+	assert_int_equal(device_availability(&device, 3, 101), DEVICE_PROBE_DUE);
+}
+
 TEST(clients_count_only_after_ours_have_had_time_to_leave)
 {
 	struct device_facts device = {
@@ -59,5 +70,6 @@ TEST(a_job_stays_in_one_hive_if_it_can_and_leaves_an_empty_one_whole)
 }
 
 RUN(CASE(a_job_stays_in_one_hive_if_it_can_and_leaves_an_empty_one_whole),
-    CASE(probes_back_off_from_a_second_to_five_minutes), CASE(clients_count_only_after_ours_have_had_time_to_leave),
+    CASE(probes_back_off_from_a_second_to_five_minutes), CASE(two_campaigns_that_wait_for_a_dead_gpu_back_off_too),
+    CASE(clients_count_only_after_ours_have_had_time_to_leave),
     CASE(a_job_gets_all_its_gpus_or_keeps_them_only_from_our_own_campaigns))

@@ -78,7 +78,8 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 	if (policy.repeat > 1)
 		return apply_repeat(ledger, policy.repeat, attempt, attempt_id);
 
-	bool failed_before = ledger->counted++ > 0;
+	/* A test that was excluded while it ran, and then taken back, may have an earlier attempt that did not fail. */
+	bool failed_before = ledger->counted++ > 0 && outcome_is_unresolved(ledger->leading_outcome);
 	bool proves_nothing =
 		attempt.outcome == OUTCOME_SKIPPED || (judged_never_ran(attempt) && attempt.cause != CAUSE_HOST_LOST);
 

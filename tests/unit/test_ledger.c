@@ -28,6 +28,16 @@ TEST(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure)
 	assert_int_equal(decision.attempt, 1);
 }
 
+TEST(a_test_that_passes_again_after_its_exclusion_is_not_flaky)
+{
+	struct ledger ledger = { 0 };
+
+	plain(&ledger, OUTCOME_PASSED, CAUSE_NONE);
+	struct decision decision = plain(&ledger, OUTCOME_PASSED, CAUSE_NONE);
+
+	assert_true(decision.is_verdict && !decision.flaky);
+}
+
 TEST(a_failure_that_a_retry_could_only_repeat_or_hide_is_final)
 {
 	static const enum cause causes[] = { CAUSE_GPU_FAULT,  CAUSE_HOST_LOST,  CAUSE_WORKER_LOST, CAUSE_WINDOW,
@@ -169,6 +179,7 @@ TEST(streaks_trip_reset_and_ignore_what_an_earlier_run_saw)
 }
 
 RUN(CASE(a_pass_on_retry_is_flaky_and_a_skip_leaves_the_failure),
+    CASE(a_test_that_passes_again_after_its_exclusion_is_not_flaky),
     CASE(a_failure_that_a_retry_could_only_repeat_or_hide_is_final),
     CASE(the_third_lost_worker_is_a_verdict_and_comes_alone), CASE(retries_follow_the_model_whatever_interrupts_them),
     CASE(nothing_that_a_node_can_cause_loops), CASE(repeats_keep_the_worst_and_are_flaky_if_they_differ),

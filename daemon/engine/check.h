@@ -28,5 +28,11 @@ void check_begin(struct check *check, struct slot_context *runner);
 struct check_result check_handle_result(struct check *check, const struct message *done);
 void check_cancel(struct check *check);
 
+/* Whether a GPU has failed in the check that is under way, which goes on to the job's other GPUs. */
+static inline bool check_is_failing(const struct check *check)
+{
+	return check->runner && check->result.failed_gpu;
+}
+
 /* Forgets a check whose worker is gone. */
 void check_clear(struct check *check);

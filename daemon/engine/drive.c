@@ -39,7 +39,7 @@ static struct slot_facts facts_of_slot(const struct slot *slot, bool yields)
 		.need = slot->need,
 		.check_is_running = allocation->check.runner || allocation->gpu.awaits_neighbours,
 		.check_is_ours = allocation->check.runner == &slot->context,
-		.held_back = yields || (exclusive && exclusive != slot) ||
+		.held_back = yields || (exclusive && exclusive != slot) || check_is_failing(&allocation->check) ||
 			     (!allocation->grant.is_probe &&
 			      (env_check_is_pending(run) || disk_space_awaits_measurement(run))),
 		.has_work = run->work,
@@ -123,7 +123,7 @@ static void drive_slot(struct slot *slot, bool yields)
 	act(slot, step.actions);
 	if (slot->state == SLOT_NO_WORKER)
 		loop_wake_in(run->pool.next_worker_at - mono_now());
-	if (slot->current && slot_is_ready(slot->state))
+	if (slot->current && slot_is_ready(slot->state) && !check_is_failing(&slot->allocation->check))
 		batch_feed(slot->current, run->window.stop_at - wall_now());
 	if (release == RELEASE_NEVER && slot_is_ready(slot->state) && !slot->need && !facts.held_back &&
 	    !dispatch_exclusive(slot->allocation))

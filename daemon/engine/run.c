@@ -12,7 +12,7 @@ static const double FIRST_START_COST = 0.5;
 
 static const struct run_traits TRAITS[] = {
 	[KIND_TRIAL] = { .is_hidden = true, .ignores_history = true, .expects_failures = true },
-	[KIND_CULPRIT] = { 0 },
+	[KIND_BUNDLE] = { 0 },
 };
 
 struct run *live_runs;

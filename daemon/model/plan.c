@@ -16,7 +16,8 @@ const struct field FILE_GROUP_FIELDS[] = {
 static const struct field VARIATION_FIELDS[] = {
 	SPARSE_FIELD_AS("case", struct variation, cluster), FIELD_AS("recipe", struct variation, search_step),
 	VARIABLES_FIELD(struct variation, env), FIELD(struct variation, python), SPARSE_FIELD(struct variation, timeout),
-	SPARSE_FIELD(struct variation, survey), FIELD(struct variation, build_folder), { 0 }
+	SPARSE_FIELD(struct variation, survey), FIELD(struct variation, build_folder),
+	FIELD(struct variation, logs_calls), FIELD(struct variation, script), { 0 }
 };
 
 #define PLAN(member) FIELD(struct run_plan, member)

@@ -67,6 +67,8 @@ struct variation {
 	char *python;       /* The same holds for this. */
 	double timeout;     /* 0 leaves the limit as it is. */
 	struct strv survey; /* The process is to report which of these variables nothing in it reads. */
+	bool logs_calls;    /* The GPU libraries log their calls, and the worker reports those. */
+	char *script;       /* This shell script runs in place of the trial's one test, in a clean environment. */
 
 	/* A trial on another build than its parent's has that build's environment and caches in this folder of the
 	 * parent's. */

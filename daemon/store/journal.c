@@ -245,7 +245,7 @@ void store_each_past_attempt(struct store *store, long campaign, long node,
 {
 	SCOPED(cursor) struct cursor rows = sql_query(
 		store,
-		"SELECT id, number, inner, invalid_reason IS NULL AND kind NOT IN ('diagnosis', 'culprit'), outcome, cause, slot, host FROM attempt "
+		"SELECT id, number, inner, invalid_reason IS NULL AND kind NOT IN ('diagnosis', 'culprit', 'bundle'), outcome, cause, slot, host FROM attempt "
 		"JOIN run ON campaign = ? AND number = attempt.run WHERE node = ? AND settled ORDER BY id",
 		campaign, node);
 	struct past_attempt past;

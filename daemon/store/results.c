@@ -210,7 +210,7 @@ cJSON *store_failure_after_others(struct store *store, struct scope scope, long 
 	return sql_row(
 		store,
 		"SELECT a.id, a.run FROM attempt a JOIN run r ON r.campaign = ?1 AND r.number = a.run "
-		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind NOT IN ('bisect', 'diagnosis', 'trial', 'culprit') AND a.settled AND a.outcome" FAILED
+		"WHERE a.node = ?3 AND ?2 IN (0, a.run) AND r.kind NOT IN ('bisect', 'diagnosis', 'trial', 'culprit', 'bundle') AND a.settled AND a.outcome" FAILED
 		"AND EXISTS (SELECT 1 FROM attempt b WHERE b.id BETWEEN a.id - 20000 AND a.id - 1 AND b.batch = a.batch "
 		"AND b.node != a.node ORDER BY b.id DESC) ORDER BY a.id DESC",
 		scope, node);
@@ -234,7 +234,7 @@ cJSON *store_repeat_counts(struct store *store, struct scope run)
 		"SELECT nodeid, total(a.outcome = 'passed') AS passes, total(a.outcome" FAILED ") AS failures, "
 		"(SELECT cause FROM result first WHERE first.campaign = ?1 AND first.run = 1 AND first.node = n.id) AS exclusion "
 		"FROM result r JOIN node n ON n.id = r.node JOIN attempt a ON a.node = n.id AND a.run <= r.run "
-		"JOIN run ON run.campaign = ?1 AND run.number = a.run AND kind NOT IN ('diagnosis', 'culprit') AND (invalid_reason IS NULL OR a.run = r.run) "
+		"JOIN run ON run.campaign = ?1 AND run.number = a.run AND kind NOT IN ('diagnosis', 'culprit', 'bundle') AND (invalid_reason IS NULL OR a.run = r.run) "
 		"WHERE r.campaign = ?1 AND r.run = ?2 AND a.settled AND a.started > coalesce(r.decided, 0) - 7 * 86400 "
 		"GROUP BY n.id ORDER BY n.id",
 		run);

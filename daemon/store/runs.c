@@ -117,8 +117,8 @@ cJSON *store_hidden_campaigns(struct store *store)
 	return sql_rows(store, "SELECT id FROM campaign WHERE NOT" VISIBLE);
 }
 
-static const char *const KINDS[] = { "primary", "rerun",     "import", "diagnostic",
-				     "bisect",  "diagnosis", "trial",  "culprit" };
+static const char *const KINDS[] = { "primary",   "rerun", "import",  "diagnostic", "bisect",
+				     "diagnosis", "trial", "culprit", "bundle" };
 
 enum run_kind run_kind_of(const cJSON *row)
 {
@@ -174,6 +174,7 @@ int store_main_run(struct store *store, long campaign)
 	return (int)sql_long(
 		store,
 		"SELECT number FROM run WHERE campaign = ?1 AND number > 0 ORDER BY finished IS NULL DESC, "
+		"kind = 'bundle', "
 		"iif(finished IS NULL, kind IN " COUNTING_KINDS
 		", number = (SELECT run FROM event INDEXED BY event_of_run "
 		"WHERE campaign = ?1 AND type = 'state' AND node IS NULL ORDER BY seq DESC)) DESC, number DESC",

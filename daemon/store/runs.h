@@ -39,7 +39,8 @@ enum run_kind {
 	KIND_BISECT,
 	KIND_DIAGNOSIS,
 	KIND_TRIAL,
-	KIND_CULPRIT
+	KIND_CULPRIT,
+	KIND_BUNDLE
 };
 #define COUNTING_KINDS "('primary', 'rerun', 'import')"
 
@@ -54,7 +55,7 @@ static inline bool run_kind_counts(enum run_kind kind)
 
 static inline bool run_kind_has_trials(enum run_kind kind)
 {
-	return kind == KIND_BISECT || kind == KIND_DIAGNOSIS || kind == KIND_CULPRIT;
+	return kind == KIND_BISECT || kind == KIND_DIAGNOSIS || kind == KIND_CULPRIT || kind == KIND_BUNDLE;
 }
 
 struct new_run {
@@ -76,7 +77,8 @@ int store_count_processes(struct store *store, struct scope run);
 /* Gives the trial's attempts to its parent, and deletes the rest of it. */
 void store_fold_trial(struct store *store, struct scope trial, int parent);
 
-/* Returns the run that `status` shows: a live one, preferably one that counts, or else the last to change state. */
+/* Returns the run that `status` shows: a live one, preferably one that counts, or else the last to change state.
+ * The run of a bundle is shown only while it is live. */
 int store_main_run(struct store *store, long campaign);
 
 /* Returns every column of the run, with times in seconds, and the campaign's name and token; or NULL. */

@@ -244,7 +244,7 @@ static int doctor(struct invocation *call, struct err *e)
 }
 
 static const struct action ACTIONS[] = {
-	{ .commands = "run", .perform = action_run },
+	{ .commands = "run|audit", .perform = action_run },
 	{ .commands = "submit|rerun|import", .perform = action_create },
 	{ .commands = "diagnose", .perform = action_diagnose },
 	{ .commands = "culprit", .perform = action_culprit },

@@ -143,6 +143,20 @@ static int parse_words(struct invocation *call, char **at, struct err *e)
 	return 0;
 }
 
+/* `audit --skipped` has no LIST, so its first argument is a PATH like the others. */
+static int shift_list_to_paths(cJSON *params, struct err *e)
+{
+	const char *word = option_text(params, OPT_list);
+
+	if (!word || !option_value(params, OPT_skipped))
+		return 0;
+	if (fs_exists(word) && !fs_is_dir(word) && !str_ends(word, ".py"))
+		return err_input(e, "%s is no test file: audit takes a LIST or --skipped, not both", word);
+	cJSON_InsertItemInArray(json_array_at(params, KEY_OF(OPT_paths)), 0, cJSON_CreateString(word));
+	json_remove(params, KEY_OF(OPT_list));
+	return 0;
+}
+
 static cJSON *describe_environment(void)
 {
 	SCOPED(strv) struct strv env = { 0 };
@@ -161,7 +175,7 @@ int args_parse(struct invocation *call, const struct command *command, char **wo
 	*call = (struct invocation){ .command = command,
 				     .params = cJSON_CreateObject(),
 				     .local = cJSON_CreateObject() };
-	if (parse_words(call, words, e) < 0)
+	if (parse_words(call, words, e) < 0 || shift_list_to_paths(call->params, e) < 0)
 		return -1;
 	SCOPED(json) cJSON *given = json_steal(&call->params);
 

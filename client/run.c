@@ -22,6 +22,7 @@ static const double WRITE_FILES_AT = 0.5, TESTS_GONE_BY = 3, REQUESTS_DONE_BY = 
 static const double TIME_TO_PRINT = 0.3;
 
 struct job {
+	const char *method; /* The one that starts the campaign. */
 	struct console *console;
 	struct result_files files;
 	int lock;           /* The campaign is cancelled once this is closed. It is -1 after that, and without --ci. */
@@ -73,7 +74,7 @@ static int prepare_wait(struct job *job, cJSON *params, struct err *e)
 
 static int submit(struct job *job, cJSON *params, struct err *e)
 {
-	SCOPED(json) cJSON *reply = prepare_wait(job, params, e) < 0 ? NULL : submit_and_warn("submit", params, e);
+	SCOPED(json) cJSON *reply = prepare_wait(job, params, e) < 0 ? NULL : submit_and_warn(job->method, params, e);
 
 	if (!reply)
 		return -1;
@@ -231,7 +232,8 @@ static int run_in_job(struct job *job, struct invocation *call, struct err *e)
 int action_run(struct invocation *call, struct err *e)
 {
 	bool is_ci = json_bool(call->local, "ci");
-	SCOPED(job) struct job job = { .console = is_ci ? console_new(call->json) : NULL,
+	SCOPED(job) struct job job = { .method = str_equal(call->command->name, "audit") ? "audit" : "submit",
+				       .console = is_ci ? console_new(call->json) : NULL,
 				       .lock = -1,
 				       .json = call->json };
 

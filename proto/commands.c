@@ -27,6 +27,10 @@
 #define DRY_RUN FLAG("dry-run", "Only show what would be deleted", .letter = 'n')
 #define NOW FLAG("now", "Do not wait for the running tests: interrupt them, and run them again later")
 #define IGNORE_CLIENT VALUE("ignore-client", ARG_TEXT, "PID|NAME|all", "Use a GPU even if this process has it open", .many = true)
+#define JOB_OPTIONS FLAG("ci", "Run as a CI job: print for its log, and cancel the campaign if this command ends", .local = true), \
+	VALUE("junit", ARG_PATH, "FILE", "Write a JUnit report to this file at the end", .local = true), \
+	VALUE("export", ARG_PATH, "FILE", "Write an export to this file at the end", .local = true)
+#define WRITE_HELP "Drop the stale entries from the audited list, and narrow those that are too broad"
 #define RUN_GROUPS &OPTIONS_EXCLUDING, &OPTIONS_LIMITS, &OPTIONS_BATCHES, &OPTIONS_DEVICES, &OPTIONS_CLUSTER, \
 	&OPTIONS_HEALTH, &OPTIONS_WINDOWS, &OPTIONS_NOTIFYING
 #define SUBMIT_GROUPS &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_SHARDS, RUN_GROUPS, \
@@ -61,10 +65,7 @@ const struct command COMMANDS[] = {
 	  .description = "Without --ci, Ctrl-C only stops the display; the tests go on. Exits 1 if tests fail, and 3 if the campaign halts or is cancelled. " SYNTAX_HELP,
 	  .examples = "campaign run tests/\ncampaign run tests/test_ops.py --num-gpus all --timeout 10m\ncampaign run --cpu -- -m 'not slow'\n"
 		"campaign run --ci --junit results.xml",
-	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE,
-		FLAG("ci", "Run as a CI job: print for its log, and cancel the campaign if this command ends", .local = true),
-		VALUE("junit", ARG_PATH, "FILE", "Write a JUnit report to this file at the end", .local = true),
-		VALUE("export", ARG_PATH, "FILE", "Write an export to this file at the end", .local = true)), SUBMIT_GROUPS),
+	  ARGUMENTS(PATHS), GROUPS(OWN(BASELINE, JOB_OPTIONS), SUBMIT_GROUPS),
 	  .takes_pytest_args = true, .takes_environment = true },
 	{ .name = "rerun", .summary = "Run a campaign's failed tests again, or others that you choose", .commonly_used = true,
 	  .description = "This adds a run to the campaign, in the background, and prints ID:RUN. By default it has the tests that failed, "
@@ -201,9 +202,21 @@ const struct command COMMANDS[] = {
 		&OPTIONS_BUILD_LIMIT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_EXCLUDING, &OPTIONS_ENVIRONMENT,
 		&OPTIONS_DEVICES, &OPTIONS_WINDOWS),
 	  .takes_environment = true },
-	{ .name = "findings", .summary = "Show what the latest diagnosis and search for culprits have found",
-	  .examples = "campaign findings nightly\ncampaign findings nightly --culprits",
-	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(FLAG("culprits", "Show only the search, in the form that 'campaign culprit' prints"))) },
+	{ .name = "audit", .summary = "Run what a skip list skips, and find its stale entries",
+	  .description = "Each test runs 5 times, unless you give --repeat. Ctrl-C only stops the display; 'campaign findings' shows the answer later. "
+		"Exits 1 if the list is stale, and 3 if the audit halts or is cancelled. " SYNTAX_HELP,
+	  .examples = "campaign audit ci/skips.txt\ncampaign audit skip_tests/generic.py -C ~/pytorch --preset core --covers-list --write\n"
+		"campaign audit --skipped ROCm test/test_nn.py",
+	  ARGUMENTS(VALUE("list", ARG_INPUT, "LIST", "The skip list; leave it out with --skipped"),
+		VALUE("paths", ARG_TESTS, "PATH", "Audit only the tests in this file or folder (default: all)", .many = true)),
+	  GROUPS(&OPTIONS_AUDIT, OWN(FLAG("write", WRITE_HELP, .local = true), JOB_OPTIONS), &OPTIONS_PROJECT, &OPTIONS_ENVIRONMENT, &OPTIONS_CHOOSING,
+		&OPTIONS_SOURCES, &OPTIONS_SHARDS, RUN_GROUPS, &OPTIONS_ORDER, &OPTIONS_DIAGNOSE, &OPTIONS_DIAGNOSIS, &OPTIONS_RUN_TESTS),
+	  .takes_pytest_args = true, .takes_environment = true },
+	{ .name = "findings", .summary = "Show what the latest diagnosis and search for culprits, or an audit, have found",
+	  .examples = "campaign findings nightly\ncampaign findings nightly --culprits\ncampaign findings 12 --write",
+	  ARGUMENTS(ANY_CAMPAIGN),
+	  GROUPS(OWN(FLAG("culprits", "Show only the search, in the form that 'campaign culprit' prints"),
+		FLAG("audit", "Show the audit, even if its failures have been diagnosed since"), FLAG("write", WRITE_HELP))) },
 	{ .name = "bisect", .summary = "Find the earlier test that makes a test fail",
 	  .description = "Use it for a test that fails after other tests but passes alone. It waits for the answer, and does not change the campaign's results.",
 	  .examples = "campaign bisect nightly 'test/test_ops.py::T::test_add'",

@@ -33,7 +33,7 @@ struct condition {
 	const char *advice;
 };
 
-#define NEW_CAMPAIGN "submit|run"
+#define NEW_CAMPAIGN "submit|run|audit"
 #define NEW_RUN NEW_CAMPAIGN "|rerun"
 #define ANY_RUN NEW_RUN "|set|diagnose|culprit"
 
@@ -78,6 +78,12 @@ static const struct condition CONDITIONS[] = {
 	  .advice = "each trial has its device to itself; leave it out" },
 	{ .commands = "culprit", .options = { HAS(repo) }, .with = { HAS(versions) },
 	  .advice = "with --versions the revisions are labels, and nothing is checked out; leave one of them out" },
+	{ .commands = "audit", .options = { PARAM("write"), HAS(covers_list) }, .with = { HAS(skipped) },
+	  .advice = "it is for a LIST; --skipped changes no source, and gives each decorator's file and line" },
+	{ .commands = "audit", .options = { HAS(skipped) }, .with = { HAS(gtest), HAS(ctest) },
+	  .advice = "it lifts the skips of Python tests; with --gtest or --ctest, audit a LIST" },
+	{ .commands = "findings", .options = { PARAM("audit"), PARAM("write") }, .with = { PARAM("culprits") },
+	  .advice = "it is for an audit, and --culprits shows a search; leave one of them out" },
 	{ .commands = "rerun", .options = { HAS(accept_settings) }, .without = { HAS(handed_over) },
 	  .advice = "the run is not from an imported export, so it has no settings to accept; leave it out" },
 	{ .commands = "rerun|note|culprit", .options = { HAS(rules) }, .without = { HAS(signature) },

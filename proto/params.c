@@ -183,7 +183,7 @@ static const struct option *find_implied(const struct command *command, const ch
 
 	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_pytest_args], name))
 		return &RUN_OPTIONS[OPT_pytest_args];
-	if (str_equal(command->name, "submit") && option_is_called(&RUN_OPTIONS[OPT_tied_to], name))
+	if (is_choice("submit|audit", command->name) && option_is_called(&RUN_OPTIONS[OPT_tied_to], name))
 		return &RUN_OPTIONS[OPT_tied_to];
 	if (str_equal(command->name, "submit") && option_is_called(&baseline, name))
 		return &baseline;

@@ -43,6 +43,13 @@ static int handle_submit(struct request *request, struct err *e)
 	return start(request, KIND_PRIMARY, NULL, e);
 }
 
+static int handle_audit(struct request *request, struct err *e)
+{
+	if (!option_value(request->params, OPT_list) == !option_value(request->params, OPT_skipped))
+		return err_input(e, "audit needs either a LIST or --skipped REGEX: see 'campaign audit --help'");
+	return start(request, KIND_PRIMARY, NULL, e);
+}
+
 static int handle_rerun(struct request *request, struct err *e)
 {
 	return start(request,
@@ -200,6 +207,7 @@ static int handle_set(struct request *request, struct err *e)
 
 const struct method RUN_METHODS[] = {
 	{ .name = "submit", .handle = handle_submit, .flags = WRITES },
+	{ .name = "audit", .handle = handle_audit, .flags = WRITES },
 	{ .name = "rerun", .handle = handle_rerun, .flags = WRITES },
 	{ .name = "bisect", .handle = handle_bisect, .flags = WRITES },
 	{ .name = "diagnose", .handle = handle_diagnose, .flags = WRITES },

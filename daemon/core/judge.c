@@ -279,7 +279,8 @@ struct ruling judge_count(struct judge *judge, const struct ended_attempt *attem
 	struct queue_node *node = &judge->queue->nodes[attempt->node];
 	struct test_evidence *test = &judge->tests[attempt->node];
 	struct retry_policy policy = { .retries = attempt->is_waived ? 0 : facts->policy.retries,
-				       .repeat = facts->policy.repeat };
+				       .repeat = facts->policy.repeat,
+				       .cuts_costly_repeats = facts->policy.cuts_costly_repeats };
 	struct ruling ruling = { .judged = judged };
 
 	if (judged.outcome == OUTCOME_FAILED && judged.cause == CAUSE_GPU_FAULT)

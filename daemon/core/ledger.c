@@ -38,7 +38,13 @@ static struct decision verdict(const struct ledger *ledger, bool flaky)
 				  .attempt = ledger->leading_attempt };
 }
 
-static struct decision apply_repeat(struct ledger *ledger, int repeat, struct judged attempt, long attempt_id)
+static bool is_costly(struct judged attempt)
+{
+	return attempt.outcome == OUTCOME_TIMEDOUT || attempt.cause >= CAUSE_SIGNAL;
+}
+
+static struct decision apply_repeat(struct ledger *ledger, struct retry_policy policy, struct judged attempt,
+				    long attempt_id)
 {
 	bool is_first = ledger->counted++ == 0;
 	bool shows_crashed_rank = attempt.cause == CAUSE_RANK_CRASHED && attempt.outcome == ledger->leading_outcome;
@@ -47,7 +53,8 @@ static struct decision apply_repeat(struct ledger *ledger, int repeat, struct ju
 	if (is_first || is_final(attempt) || shows_crashed_rank ||
 	    badness(attempt.outcome) > badness((enum outcome)ledger->leading_outcome))
 		set_leading(ledger, attempt.outcome, attempt_id);
-	if (ledger->counted >= repeat || is_final(attempt) || attempt.outcome == OUTCOME_MISSED)
+	if (ledger->counted >= policy.repeat || is_final(attempt) || attempt.outcome == OUTCOME_MISSED ||
+	    (policy.cuts_costly_repeats && !is_first && is_costly(attempt)))
 		return verdict(ledger, ledger->mixed);
 	return (struct decision){ 0 };
 }
@@ -76,7 +83,7 @@ struct decision ledger_apply(struct ledger *ledger, struct retry_policy policy, 
 	ledger->aborted |= attempt.cause == CAUSE_SIGABRT;
 	ledger->timed_out |= attempt.outcome == OUTCOME_TIMEDOUT && !attempt.cause;
 	if (policy.repeat > 1)
-		return apply_repeat(ledger, policy.repeat, attempt, attempt_id);
+		return apply_repeat(ledger, policy, attempt, attempt_id);
 
 	/* A test that was excluded while it ran, and then taken back, may have an earlier attempt that did not fail. */
 	bool failed_before = ledger->counted++ > 0 && outcome_is_unresolved(ledger->leading_outcome);

@@ -14,6 +14,7 @@
 
 struct retry_policy {
 	int retries, repeat;
+	bool cuts_costly_repeats; /* A crash or a timeout ends the repeats, unless it is the test's first attempt. */
 };
 
 struct ledger {

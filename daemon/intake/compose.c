@@ -149,7 +149,7 @@ static enum batch_mode usual_batch_mode(const struct submission *submission, str
 static int check_conditions(const struct submission *submission, bool is_handed_over, struct err *e)
 {
 	SCOPED(json) cJSON *in_force = json_copy(submission->spec.json);
-	const char *command = "submit";
+	const char *command = run_spec_is_audit(&submission->spec) ? "audit" : "submit";
 
 	if (submission->kind == KIND_CULPRIT)
 		command = "culprit";

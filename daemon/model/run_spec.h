@@ -52,6 +52,12 @@ static inline bool run_spec_is_native(const struct run_spec *spec)
 	return run_spec_has(spec, OPT_gtest) || spec->ctest;
 }
 
+/* Whether the run tries tests that are skipped otherwise, by a list or in their source. */
+static inline bool run_spec_is_audit(const struct run_spec *spec)
+{
+	return spec->list || spec->skipped;
+}
+
 /* Gives `spec` the option as `from` has it. */
 void run_spec_take(struct run_spec *spec, const struct run_spec *from, enum option_id id, enum option_origin origin);
 

@@ -92,7 +92,7 @@ static int add_piece(struct queue *queue, int from, int to, enum rank rank, bool
 struct attempt_needs queue_needs(const struct queue *queue, int node)
 {
 	return circumstances_next_needs(&queue->nodes[node].ledger,
-					(struct retry_policy){ queue->retries, queue->repeat });
+					(struct retry_policy){ .retries = queue->retries, .repeat = queue->repeat });
 }
 
 /* Each process collects the whole suite, so when there are many retries they share one, as under `pytest --lf`. */

@@ -48,6 +48,7 @@ static const struct {
 		LIST_FIELD_AS("reruns", struct message, attempt.reruns, RERUN),
 		TEXTS, OF(attempt, stuck), OWN(disk_full), OWN(timeout)),
 	[MESSAGE_UNREAD] = TYPE("unread", OWN(process), OWN(unread)),
+	[MESSAGE_LOGS] = TYPE("logs", OWN(process), OWN(logs)),
 	[MESSAGE_WANTS_ALL] = TYPE("wants_all", OWN(process)),
 	[MESSAGE_WIDEN] = TYPE("widen", OWN(process)),
 	[MESSAGE_SESSION_FAILURE] = TYPE("session_failure", OWN(process), OWN(file), TEXTS, OWN(disk_full)),

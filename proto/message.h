@@ -34,6 +34,7 @@ enum message_type {
 	MESSAGE_WANTS_ALL,
 	MESSAGE_WIDEN,
 	MESSAGE_UNREAD,
+	MESSAGE_LOGS,
 	MESSAGE_SESSION_FAILURE,
 	MESSAGE_DONE,
 	MESSAGE_ENDED,
@@ -109,6 +110,7 @@ struct message {
 			double cores, quiet; /* CPU use, below 0 until it is measured; seconds without output */
 		} vitals;
 		struct strv unread; /* environment variables that no library of the process mentions */
+		cJSON *logs;        /* see daemon/model/library_logs.h */
 		const char *marks;  /* of a process that is ready */
 	};
 };

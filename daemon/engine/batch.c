@@ -7,6 +7,7 @@
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/shared_gpu.h"
 #include "daemon/intake/launch.h"
+#include "daemon/model/library_logs.h"
 
 enum { LONGEST_PREVIEW = 8 << 20 };
 static const double SHORTEST_WAIT = 0.1;
@@ -59,6 +60,17 @@ static bool needs_host_network(const struct work *work, const char *file)
 	return false;
 }
 
+/* The trials of a bundle ask more of their processes than to run tests. */
+static void add_variation(const struct run *run, cJSON *job)
+{
+	if (run->plan.variation.logs_calls)
+		json_set_bool(job, "logs_calls", true);
+	if (run->plan.variation.script) {
+		json_set_str(job, "script", run->plan.variation.script);
+		json_set_str(job, "script_python", run->build.python);
+	}
+}
+
 static cJSON *encode_job(const struct slot_context *context, struct job job)
 {
 	const struct run *run = context->run;
@@ -67,6 +79,7 @@ static cJSON *encode_job(const struct slot_context *context, struct job job)
 	int threads = thread_limit(context, job);
 
 	file_group_add_to_job(group_of(context, job), json);
+	add_variation(run, json);
 	if (!runs_tests(context, job)) {
 		/* The project expects one session at a time, so this one must undo what its hooks have set up. */
 		json_set_bool(json, "ends_session", discover_state(context)->request.together);
@@ -155,7 +168,7 @@ void batch_assign(struct batch *batch, int piece)
 		cJSON_Delete(run->record.on_shared_gpu);
 		run_edit(run)->on_shared_gpu = launch_thread_variables(&run->build.env, batch->threads);
 	}
-	batch->may_widen = origins_may_widen(run->origins, batch->file);
+	batch->may_widen = !run->plan.variation.script && origins_may_widen(run->origins, batch->file);
 	batch->began = mono_now();
 	batch->row = store_begin_batch(loop.store, run->scope, context->name, context->host,
 				       run->work->suites[batch->suite].key, wall_now());
@@ -485,6 +498,8 @@ unsigned batch_handle_message(struct batch *batch, const struct message *message
 						       .quiet = message->vitals.quiet };
 	else if (message->type == MESSAGE_UNREAD)
 		strv_extend(&run_edit(batch->context->run)->unread, message->unread.items);
+	else if (message->type == MESSAGE_LOGS && message->logs)
+		store_put_document(loop.store, run_root(batch->context->run)->scope, LOGS_DOCUMENT, message->logs);
 	else if (message->type == MESSAGE_NO_NAMESPACE)
 		on_no_namespace(batch, message->text);
 	else if (message->type == MESSAGE_WANTS_ALL)

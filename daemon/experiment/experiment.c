@@ -12,9 +12,10 @@
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 
-static const struct experiment_kind *const KINDS[] = {
-	[KIND_BISECT] = &BISECTION, [KIND_DIAGNOSIS] = &DIAGNOSIS, [KIND_CULPRIT] = &CULPRIT_SEARCH
-};
+static const struct experiment_kind *const KINDS[] = { [KIND_BISECT] = &BISECTION,
+						       [KIND_DIAGNOSIS] = &DIAGNOSIS,
+						       [KIND_CULPRIT] = &CULPRIT_SEARCH,
+						       [KIND_BUNDLE] = &BUNDLE_TRIALS };
 
 static const struct experiment_kind *kind_of(const struct run *run)
 {
@@ -91,7 +92,8 @@ static struct scope add_trial_run(struct run *run, const struct run_spec *option
 /*
  * A trial does not discover what the examined run has discovered. If its changes break an import or alter an id, its
  * test process reports that. It has to discover only if collection is the very thing that failed, if that run has no
- * origins that fit, as when it was imported, or if the trial has another build, whose tests may be others.
+ * origins that fit, as when it was imported, or if the trial has another build, whose tests may be others. A trial
+ * that runs a script collects nothing.
  *
  * It frees what `trial` points to.
  */
@@ -123,6 +125,10 @@ static void start_trial(struct run *run, struct trial_spec *trial)
 		strv_drop(&origins->collected.only);
 		strv_extend(&origins->collected.only, plan.collect.only.items);
 		store_put_origins(loop.store, scope, origins);
+	} else if (plan.variation.script) {
+		store_manifest(scope, &trial->tests, true);
+		if (origins)
+			store_put_origins(loop.store, scope, origins);
 	}
 	engine_add_run(scope);
 }

@@ -1,5 +1,5 @@
 /*
- * experiment.h - running the trials that a diagnosis, a bisection or a search for culprits asks for.
+ * experiment.h - running the trials that a diagnosis, a bisection, a search for culprits or a bundle asks for.
  *
  * A trial is a child run: it waits in the queue, obeys windows and has its GPU checked like any other.
  */

@@ -32,3 +32,6 @@ extern const struct experiment_kind DIAGNOSIS, BISECTION;
 
 /* culprit.c */
 extern const struct experiment_kind CULPRIT_SEARCH;
+
+/* bundle.c */
+extern const struct experiment_kind BUNDLE_TRIALS;

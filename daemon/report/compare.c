@@ -117,8 +117,8 @@ static const char *caveat_of(struct store *store, struct scope a, struct scope b
 
 		if (json_get(json_get(row, "memory"), "sets"))
 			return "'campaign set' changed the options during a run";
-		if (is_choice("diagnosis|bisect|culprit", json_str(row, "kind")))
-			return "one side is a diagnosis, a bisection or a search for culprits, not a rerun ('campaign report' lists the runs)";
+		if (is_choice("diagnosis|bisect|culprit|bundle", json_str(row, "kind")))
+			return "one side is a diagnosis, a bisection, a search for culprits or a bundle, not a rerun ('campaign report' lists the runs)";
 		if (later)
 			return "the environment also changed during a run";
 		if (!sides[i].run && store_view_has_reruns(store, sides[i].campaign))

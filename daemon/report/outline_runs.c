@@ -173,7 +173,7 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 	SCOPED(str) char *changed = differences_in_words(run);
 	long resolved = json_int(run, "resolved", 0);
 
-	if (is_choice("diagnosis|culprit", json_str(run, "kind")) || json_get(run, "bisection"))
+	if (is_choice("diagnosis|culprit|bundle", json_str(run, "kind")) || json_get(run, "bisection"))
 		block_item(blocks, "%s, run {run} ({kind}): %s.", run, day,
 			   str_or(json_str(run, "detail"), json_str(run, "state")));
 	else if (json_str(run, "invalid"))
@@ -198,7 +198,7 @@ static void add_run(cJSON *blocks, const cJSON *run)
 			   is_invalid ? "invalid: " : "only for diagnosis,");
 	block_item(blocks, "Selection: %s; {total} test%p", run, selection);
 	block_item(blocks, "Outcomes: {counts:counts}", run);
-	if (json_int(run, "resolved", 0) && !is_choice("diagnosis|culprit", json_str(run, "kind")))
+	if (json_int(run, "resolved", 0) && !is_choice("diagnosis|culprit|bundle", json_str(run, "kind")))
 		block_item(blocks, "{resolved} test%p that had failed before no longer failed in this run", run);
 	block_item(blocks, "SHA-256 of the manifest `%s`, of the environment `%s`",
 		   str_or(json_str(run, "manifest_sha256"), "none"),

@@ -177,6 +177,14 @@ cJSON *store_attempts(struct store *store, struct scope scope, long node)
 			scope, node);
 }
 
+cJSON *store_last_attempt(struct store *store, struct scope run, long node)
+{
+	return sql_row(store,
+		       "SELECT " ATTEMPT_COLUMNS
+		       " FROM attempt a WHERE node = ?3 AND run = ?2 AND settled ORDER BY id DESC",
+		       run, node);
+}
+
 void store_each_attempt(struct store *store, struct scope run, void (*visit)(void *context, const cJSON *attempt),
 			void *context)
 {

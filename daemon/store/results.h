@@ -57,6 +57,9 @@ cJSON *store_suite_for_program(struct store *store, long campaign, const char *n
 /* Returns a test's settled attempts in one run, or for the latest view in all runs. */
 cJSON *store_attempts(struct store *store, struct scope scope, long node);
 
+/* Returns the test's newest settled attempt in a run, which may be a trial; or NULL. */
+cJSON *store_last_attempt(struct store *store, struct scope run, long node);
+
 /*
  * Visits each attempt of a run in order, with its `nodeid`. A failure that still waits for its GPU
  * check is given as a stop would leave it: interrupted and unchecked.

@@ -10,6 +10,7 @@
 #include "common/hash.h"
 #include "daemon/gpu/gpu_info.h"
 #include "daemon/worker/self.h"
+#include "daemon/worker/task.h"
 #include "proto/limits.h"
 
 static const double SHORT_PAUSE = 0.01, SHUTDOWN_DELAY = 0.2;
@@ -22,6 +23,7 @@ static void add_output(struct test_process *process, const struct buf *output)
 	/* `tail` shows what the slot is running, which is neither a spare's imports nor the exit of a batch. */
 	process->segments.copy = process->is_spare || process->phase == PHASE_EXITING ? NULL : &process->worker->recent;
 	segments_add(&process->segments, output->data, output->len);
+	library_watch_add_output(process->libraries, output);
 	process->printed_at = process->segments.open.total ? mono_now() : 0;
 }
 
@@ -148,6 +150,7 @@ static void on_tick(uv_timer_t *timer)
 		return;
 	raise_oom_score_of_spare(process);
 	scan_shared_memory(process);
+	library_watch_limit_files(process->libraries);
 	send_vitals(process);
 	if (watchdog_expired(&process->watchdog))
 		process_end_hung(process, CUT_DEADLINE);
@@ -187,6 +190,7 @@ static void report_end(void *owner)
 	output_pipe_close(process->events);
 	output_pipe_close(process->output);
 	output_pipe_close(process->stacks);
+	library_watch_end(process->libraries);
 	uv_close((uv_handle_t *)&process->tick, on_timer_closed);
 	uv_close((uv_handle_t *)&process->read_pause, on_timer_closed);
 	uv_close((uv_handle_t *)&process->end_timer, on_timer_closed);
@@ -294,11 +298,16 @@ static void spawn(struct test_process *process, const struct order *order)
 				  .wants_own_network = json_bool(order->start.job, "own_network"),
 				  .has_no_namespace = on_no_namespace };
 
-	strv_extend(&argv, worker->setup->argv.items);
+	if (json_str(order->start.job, "script"))
+		argv_for_role(&argv, "drive", NULL);
+	else
+		strv_extend(&argv, worker->setup->argv.items);
 	strv_push(&argv, descriptor_path(worker->plugin_fd).text);
 	strv_push(&argv, str_or(order->start.title, "campaign"));
 	env_set(&env, "CAMPAIGN_CHANNEL", channel);
 	process->share = scratch_share(&worker->scratch, process->id, false, &env);
+	if (json_bool(order->start.job, "logs_calls"))
+		process->libraries = library_watch_begin(worker->loop, process->share->temporary, &env);
 	process->tree = tree_start(worker->loop, &spec, on_gone, process);
 }
 

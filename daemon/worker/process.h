@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/worker/execution.h"
+#include "daemon/worker/library_watch.h"
 #include "daemon/worker/watchdog.h"
 #include "daemon/worker/worker.h"
 
@@ -65,6 +66,7 @@ struct test_process {
 	cJSON *held_leases; /* the orders that have come meanwhile */
 	struct env_baseline baseline;
 	struct scratch_share *share;
+	struct library_watch *libraries; /* NULL unless the GPU libraries are to log their calls */
 
 	struct output_pipe *orders, *events, *output, *stacks;
 	struct buf unsent_orders;
@@ -159,6 +161,9 @@ bool process_end_if_stale(struct test_process *process);
 void process_discount_if_stale(struct test_process *process);
 
 void process_report(struct test_process *process, struct message *message);
+
+/* Reports all that the GPU libraries have logged in the process, if they were asked to. */
+void process_report_logs(struct test_process *process);
 void process_report_attempt(struct test_process *process, double duration);
 void process_report_session_failure(struct test_process *process, const char *text, const char *details);
 

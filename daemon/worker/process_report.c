@@ -112,6 +112,14 @@ void process_report(struct test_process *process, struct message *message)
 	worker_send(process->worker, message);
 }
 
+void process_report_logs(struct test_process *process)
+{
+	SCOPED(message) struct message *logs = library_watch_report(process->libraries, &process->worker->secrets);
+
+	if (logs)
+		process_report(process, logs);
+}
+
 static bool check_disk_full(struct test_process *process, const char *failure_text)
 {
 	bool is_full = scratch_is_full(&process->worker->scratch, failure_text);
@@ -174,6 +182,9 @@ void process_report_attempt(struct test_process *process, double duration)
 
 	message->observation.output = output.len ? buf_take(&output) : NULL;
 	process->has_failed |= failed;
+	/* The logs go first, since the last test's attempt ends a trial. */
+	if (!process->leased.count)
+		process_report_logs(process);
 	process_report(process, message);
 }
 

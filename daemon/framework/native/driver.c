@@ -7,6 +7,7 @@
 #include "daemon/framework/native/driver_discovery.h"
 #include "daemon/framework/native/gtest.h"
 #include "daemon/framework/native/native.h"
+#include "daemon/framework/native/script_run.h"
 #include "daemon/stacks/sampler.h"
 
 /* A batch has the tests of one program, which its first lease names. */
@@ -30,7 +31,7 @@ static void run_program(const cJSON *job)
 int driver_main(void)
 {
 	const cJSON *job = channel_open();
-	bool is_ctest = !json_get(job, "programs");
+	bool is_script = json_str(job, "script"), is_ctest = !is_script && !json_get(job, "programs");
 	SCOPED(listing) struct listing listing = { 0 };
 
 	if (!job)
@@ -47,7 +48,9 @@ int driver_main(void)
 		return 0;
 	}
 	channel_send_with_output("ready", NULL);
-	if (is_ctest)
+	if (is_script)
+		script_run();
+	else if (is_ctest)
 		ctest_run_leases(&listing);
 	else
 		run_program(job);

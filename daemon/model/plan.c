@@ -29,6 +29,7 @@ const struct field RUN_PLAN_FIELDS[] = {
 
 const struct field EXCLUSION_FIELDS[] = {
 	FIELD_AS("node", struct exclusion, nodeid), FIELD(struct exclusion, name), FIELD(struct exclusion, class),
+	FIELD(struct exclusion, syntax), FIELD(struct exclusion, pattern), FIELD(struct exclusion, scope),
 	FIELD(struct exclusion, reason), { 0 }
 };
 

@@ -103,10 +103,12 @@ static inline int run_plan_base(const struct run_plan *plan)
 	return plan->base ? plan->base : 1;
 }
 
-/* A rule that leaves tests out. It has either a `nodeid`, or the `name` and `class` from PyTorch's disabled tests. */
+/* A rule that leaves tests out. It has a `nodeid`, the `name` and `class` of PyTorch's disabled tests, or a `pattern`.
+ */
 struct exclusion {
 	const char *nodeid; /* It may also be a function, class, file or folder. */
 	const char *name, *class;
+	const char *syntax, *pattern, *scope; /* See intake/skip_pattern.h. */
 	const char *reason;
 };
 

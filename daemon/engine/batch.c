@@ -67,6 +67,7 @@ static void add_variation(const struct run *run, cJSON *job)
 		json_set_bool(job, "logs_calls", true);
 	if (run->plan.variation.script) {
 		json_set_str(job, "script", run->plan.variation.script);
+		json_set(job, "script_env", json_from_strv(&run->plan.variation.script_env));
 		json_set_str(job, "script_python", run->build.python);
 	}
 }

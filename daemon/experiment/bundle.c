@@ -42,6 +42,7 @@ static bool next(struct run *run, struct trial_spec *trial)
 		*trial = (struct trial_spec){ .runs_each = true,
 					      .overrides = { .script = xstrdup(trials.script),
 							     .timeout = script_limit(run, &trials) } };
+		strv_extend(&trial->overrides.script_env, trials.script_env.items);
 		strv_push(&trial->tests, failed_test(&trials));
 		run_log(run, "running repro.sh in a clean environment");
 	}

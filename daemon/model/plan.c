@@ -17,7 +17,7 @@ static const struct field VARIATION_FIELDS[] = {
 	SPARSE_FIELD_AS("case", struct variation, cluster), FIELD_AS("recipe", struct variation, search_step),
 	VARIABLES_FIELD(struct variation, env), FIELD(struct variation, python), SPARSE_FIELD(struct variation, timeout),
 	SPARSE_FIELD(struct variation, survey), FIELD(struct variation, build_folder),
-	FIELD(struct variation, logs_calls), FIELD(struct variation, script), { 0 }
+	FIELD(struct variation, logs_calls), FIELD(struct variation, script), SPARSE_FIELD(struct variation, script_env), { 0 }
 };
 
 #define PLAN(member) FIELD(struct run_plan, member)

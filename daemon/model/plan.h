@@ -69,6 +69,7 @@ struct variation {
 	struct strv survey; /* The process is to report which of these variables nothing in it reads. */
 	bool logs_calls;    /* The GPU libraries log their calls, and the worker reports those. */
 	char *script;       /* This shell script runs in place of the trial's one test, in a clean environment. */
+	struct strv script_env; /* These variables are added to that. */
 
 	/* A trial on another build than its parent's has that build's environment and caches in this folder of the
 	 * parent's. */

@@ -43,6 +43,8 @@ int bundle_run_start(const struct bundle_order *order, struct caller caller, str
 		    .trials = { .script = xstrdup(order->script), .failed_in = order->failed_in.run });
 
 	strv_extend(&start->trials.tests, order->tests->items);
+	if (order->script_env)
+		strv_extend(&start->trials.script_env, order->script_env->items);
 	json_push_str(json_array_at(start->params, "nodes"), test);
 	json_set_str(start->params, "cwd", order->cwd);
 	struct start_order run = {

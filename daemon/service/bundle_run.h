@@ -17,6 +17,7 @@ struct bundle_order {
 	 * masks of the GPUs that it was granted. So it must not set such a mask (*_VISIBLE_DEVICES) itself.
 	 */
 	const char *script;
+	const struct strv *script_env; /* What it leaves to its reader and needs here, as NAME=VALUE; or NULL. */
 };
 
 /*

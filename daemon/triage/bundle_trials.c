@@ -10,7 +10,7 @@ static const struct field TRIAL[] = {
 	ENUM_FIELD("result", struct bundle_trial, result, REPRODUCTION_NAMES, REPRODUCTION_PENDING),
 	FIELD(struct bundle_trial, detail), FIELD(struct bundle_trial, output), FIELD(struct bundle_trial, broken), { 0 }
 }, TRIALS[] = {
-	OWN(tests), OWN(script), OWN(failed_in), STRUCT_FIELD(struct bundle_trials, logging, TRIAL),
+	OWN(tests), OWN(script), OWN(script_env), OWN(failed_in), STRUCT_FIELD(struct bundle_trials, logging, TRIAL),
 	STRUCT_FIELD(struct bundle_trials, repro, TRIAL), OWN(lead_time), OWN(limit), { 0 }
 };
 /* clang-format on */

@@ -28,6 +28,7 @@ struct bundle_trial {
 struct bundle_trials {
 	struct strv tests; /* These run in one process, and the last is the one that failed. */
 	char *script;
+	struct strv script_env;
 	int failed_in; /* The run whose verdict of that test is to be reproduced. */
 
 	struct bundle_trial logging, repro;

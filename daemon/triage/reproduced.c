@@ -8,6 +8,9 @@
 /* Runners cut long messages, and not all in the same place. */
 enum { MOST_BYTES_COMPARED = 160 };
 
+/* The script of a test that hangs runs it under timeout(1), which has this status. */
+static const char ENDED_BY_TIMEOUT[] = "the process ended with exit 124";
+
 /* Each pattern is replaced by the text beside it. The second removes pytest's margin and Python's underlining. */
 static const char *const NORMALISERS[][2] = {
 	{ "\\x1b\\[[0-9;]*m", "" },
@@ -87,7 +90,7 @@ bool script_reproduces(const struct result_row *test, const struct result_row *s
 	const char *output = str_or(script->output, "");
 
 	if (test->outcome == OUTCOME_TIMEDOUT)
-		return script->outcome == OUTCOME_TIMEDOUT ||
+		return script->outcome == OUTCOME_TIMEDOUT || str_equal(script->message, ENDED_BY_TIMEOUT) ||
 		       regex_occurs("\\*\\*\\*Timeout|Failed: Timeout|\\+ Timeout \\+|timed out after", output);
 	if (script->outcome == OUTCOME_TIMEDOUT)
 		return false;

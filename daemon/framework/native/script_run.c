@@ -23,18 +23,22 @@ enum { SHELL_SIGNAL_STATUS = 128 };
 static const char KEPT_VARIABLES[] = "HOME USER LOGNAME LANG TMPDIR PATH LD_LIBRARY_PATH ZE_AFFINITY_MASK "
 				     "PYTHONDONTWRITEBYTECODE HSA_DISABLE_COREDUMP_ON_EXCEPTION " TAG_VARIABLE;
 
-static void make_clean_environment(struct strv *env, const char *python)
+static void make_clean_environment(struct strv *env, const cJSON *job)
 {
+	const char *python = json_str(job, "script_python");
+
 	PIECE_EACH(name, KEPT_VARIABLES, " ")
 		env_set(env, name, getenv(name));
 	for (char *const *name = VISIBILITY_VARIABLES; *name; name++)
 		env_set(env, *name, getenv(*name));
 	for (const char *const *name = CACHE_VARIABLES; *name; name++)
 		env_set(env, *name, getenv(*name));
+	JSON_EACH(assignment, json_get(job, "script_env"))
+		env_put(env, assignment->valuestring);
 	if (!python)
 		return;
 	SCOPED(str) char *folder = path_absolute(python, "..");
-	SCOPED(str) char *path = xasprintf("%s:%s", folder, str_or(getenv("PATH"), "/usr/bin:/bin"));
+	SCOPED(str) char *path = xasprintf("%s:%s", folder, str_or(env_get(env, "PATH"), "/usr/bin:/bin"));
 
 	env_set(env, "PATH", path);
 	env_set(env, "PYTHON", python);
@@ -67,7 +71,7 @@ void script_run(void)
 
 	strv_push(&shell.argv, "/bin/sh");
 	strv_push(&shell.argv, descriptor_path(script).text);
-	make_clean_environment(&shell.env, json_str(job, "script_python"));
+	make_clean_environment(&shell.env, job);
 	channel_begin(lease, 0);
 	child_start(&child, &shell);
 	while (child.pid && !channel_was_interrupted()) {

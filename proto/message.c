@@ -33,7 +33,7 @@ static const struct {
 	[MESSAGE_COLLECTING] = TYPE("collecting", OWN(process), OWN(file)),
 	[MESSAGE_UNCOLLECTABLE] = TYPE("uncollectable", OWN(process), OWN(file), TEXTS),
 	[MESSAGE_SUITE] = TYPE("suite", OWN(process), OWN(file), OF(suite, nodes), OF(suite, positions), OF(suite, serial),
-		OF(suite, disabled), OF(suite, traits), OF(suite, note)),
+		OF(suite, disabled), OF(suite, traits), OF(suite, lifted), OF(suite, note)),
 	[MESSAGE_COLLECTED] = TYPE("collected", OWN(process), OF(collected, conftests), OF(collected, warnings),
 		OF(collected, selective), OF(collected, own_loop), OF(collected, test_folder), OF(collected, requests),
 		OWN(sees_no_gpu)),

@@ -81,6 +81,7 @@ struct message {
 		struct {
 			struct strv nodes;
 			cJSON *positions, *serial, *disabled, *traits;
+			cJSON *lifted; /* the skips that an audit has lifted from these tests */
 			const char *note;
 		} suite;
 		struct {

@@ -20,6 +20,7 @@ static void forget_nodes(struct discovery *discovery, struct found_file *file)
 {
 	discovery->node_count -= file->nodes.count;
 	strv_drop(&file->nodes);
+	lifted_skips_drop(&file->lifted);
 	file->detail_count = 0;
 	file->listed = false;
 }
@@ -28,6 +29,7 @@ void discovery_drop(struct discovery *discovery)
 {
 	ARRAY_EACH(file, discovery->files, discovery->file_count) {
 		strv_drop(&file->nodes);
+		lifted_skips_drop(&file->lifted);
 		free(file->path);
 		free(file->suite);
 		free(file->note);
@@ -279,6 +281,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 	JSON_EACH(position, message->suite.disabled)
 		if (position->valueint >= 0 && before + (size_t)position->valueint < file->nodes.count)
 			file->details[before + (size_t)position->valueint].disabled = true;
+	lifted_skips_add(&file->lifted, message->suite.lifted);
 	discovery->node_count += file->nodes.count - before;
 	if (discovery->node_count > MAX_NODES)
 		give_up(discovery,

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "daemon/core/grouping.h"
+#include "daemon/model/lifted_skips.h"
 #include "daemon/model/origins.h"
 #include "proto/message.h"
 
@@ -32,6 +33,7 @@ struct found_file {
 		bool serial, disabled;
 	} * details; /* There is one for each of `nodes`. */
 	size_t detail_count;
+	struct lifted_skips lifted; /* In an audit of skips. One that has many tests may come in several parts. */
 	struct suite_origin origin;
 	bool only_alone; /* It can be collected by itself, but not among the others. */
 	struct message *failure;

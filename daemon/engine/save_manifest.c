@@ -8,6 +8,7 @@
 #include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/division.h"
 #include "daemon/intake/exclusions.h"
+#include "daemon/intake/manifest_skips.h"
 #include "daemon/loop/background.h"
 #include "daemon/store/given_durations.h"
 #include "daemon/store/journal.h"
@@ -25,6 +26,8 @@ struct saving {
 	struct manifest manifest;
 	const struct framework *framework;
 	struct division division;
+	bool lifts_skips;
+	cJSON *lifted_skips;
 	long *suite_keys;
 	size_t stored, stored_of_division;
 	struct err error;
@@ -39,6 +42,7 @@ static void release(struct saving *saving)
 	discovery_drop(&saving->discovery);
 	choice_drop(&saving->choice);
 	free(saving->manifest_path);
+	cJSON_Delete(saving->lifted_skips);
 	free(saving->suite_keys);
 	free(saving);
 }
@@ -184,6 +188,8 @@ static void complete(struct saving *saving)
 
 	if (saving->division.tests)
 		store_put_shard(loop.store, run->scope, &saving->division.shard);
+	if (saving->lifted_skips)
+		store_put_document(loop.store, run->scope, LIFTED_SKIPS_DOCUMENT, saving->lifted_skips);
 	store_freeze(loop.store, run->scope, manifest->sha256.hex);
 	if (!run->traits.is_hidden)
 		log_manifest(saving);
@@ -263,6 +269,11 @@ static void build(void *context)
 	manifest_build(&saving->manifest, &saving->discovery, &saving->choice, &saving->run->build);
 	if (saving->division.shard.count)
 		keep_own_shard(saving, reader);
+	if (saving->lifts_skips) {
+		SCOPED(lifted_skips) struct lifted_skips skips = manifest_skips(&saving->manifest, &saving->discovery);
+
+		saving->lifted_skips = lifted_skips_encode(&skips);
+	}
 	if (saving->manifest_path)
 		fs_write(saving->manifest_path, buf_str(&saving->manifest.text), saving->manifest.text.len, 0600,
 			 &ignored);
@@ -277,7 +288,12 @@ static void halt_without_tests(const struct saving *saving)
 	ARRAY_EACH(suite, saving->manifest.suites, saving->manifest.suite_count)
 		if (is_passed_over(suite))
 			store_add_suite(loop.store, run->scope.campaign, suite->path, suite->note);
-	if (passed_over)
+	if (saving->lifts_skips)
+		run_halt(run, REASON_NO_TESTS,
+			 "no test is skipped on this machine for a reason that matches --skipped%s%s",
+			 saving->discovery.warnings.count ? "; " : "",
+			 saving->discovery.warnings.count ? saving->discovery.warnings.items[0] : "");
+	else if (passed_over)
 		run_halt(run, REASON_NO_TESTS, "no test was found: %s", passed_over);
 	else
 		run_halt(run, REASON_NO_TESTS,
@@ -317,6 +333,7 @@ void save_manifest_begin(struct run *run, struct discovery *discovery)
 	*saving = (struct saving){ .run = run_hold(run),
 				   .discovery = *discovery,
 				   .framework = run->settings.framework,
+				   .lifts_skips = run->spec.skipped != NULL,
 				   .manifest_path = run->traits.is_hidden ? NULL : run_artifact(run, "manifest.txt") };
 	*discovery = (struct discovery){ 0 };
 	shard_parse(run->spec.shard, &saving->division.shard, IGNORE_ERROR);

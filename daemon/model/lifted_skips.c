@@ -12,12 +12,17 @@ cJSON *lifted_skips_encode(const struct lifted_skips *skips)
 	return stored;
 }
 
+void lifted_skips_add(struct lifted_skips *skips, const cJSON *stored)
+{
+	JSON_EACH(skip, stored)
+		codec_decode(SKIP_FIELDS, ARRAY_PUSH(skips->items, skips->count), skip);
+}
+
 struct lifted_skips lifted_skips_decode(const cJSON *stored)
 {
 	struct lifted_skips skips = { 0 };
 
-	JSON_EACH(skip, stored)
-		codec_decode(SKIP_FIELDS, ARRAY_PUSH(skips.items, skips.count), skip);
+	lifted_skips_add(&skips, stored);
 	return skips;
 }
 

@@ -28,3 +28,6 @@ struct lifted_skips {
 cJSON *lifted_skips_encode(const struct lifted_skips *skips);
 struct lifted_skips lifted_skips_decode(const cJSON *stored);
 void lifted_skips_drop(struct lifted_skips *skips);
+
+/* Decodes more of them, and appends those. */
+void lifted_skips_add(struct lifted_skips *skips, const cJSON *stored);

@@ -236,10 +236,23 @@ static void on_vanished(struct test_process *process, const cJSON *event)
 static void relay(struct test_process *process, const cJSON *event)
 {
 	SCOPED(message) struct message *message = message_decode(event);
-	SCOPED(str) char *note = message->type == MESSAGE_SUITE ? (char *)message->suite.note : NULL;
+
+	process_report(process, message);
+}
+
+/* The reasons of skips are the project's own text, which may be long or hold a secret. */
+static void on_suite(struct test_process *process, const cJSON *event)
+{
+	SCOPED(message) struct message *message = message_decode(event);
+	SCOPED(str) char *note = (char *)message->suite.note;
 
 	if (note)
 		message->suite.note = process_bounded_text(process, note, MAX_MESSAGE_BYTES);
+	JSON_EACH(skip, message->suite.lifted) {
+		SCOPED(str) char *reason = process_bounded_text(process, json_str(skip, "reason"), MAX_MESSAGE_BYTES);
+
+		json_set_str(skip, "reason", reason);
+	}
 	process_report(process, message);
 }
 
@@ -354,7 +367,7 @@ void process_handle_event(struct test_process *process, const cJSON *event)
 		{ "ready", PHASE_COLLECTING, on_ready },
 		{ "collecting", PHASE_COLLECTING, on_collecting },
 		{ "uncollectable", PHASE_COLLECTING | PHASE_BETWEEN_TESTS, on_uncollectable },
-		{ "suite", PHASE_COLLECTING, relay },
+		{ "suite", PHASE_COLLECTING, on_suite },
 		{ "collected", PHASE_COLLECTING, on_collected },
 	};
 	const char *type = json_str(event, "type");

@@ -11,7 +11,8 @@
 #define MODULES(X)                                                                                                     \
 	X(text) X(channel) X(terminal) X(records) X(junit) X(cov) X(choices) X(reporters) X(options) X(collection)     \
 	X(inductor) X(gpu) X(main_block) X(script) X(pytorch) X(discovery) X(ending) X(survey) X(batch)                \
-	X(script_discovery) X(excerpts) X(rewrites) X(mirror) X(extensions) X(backends) X(handlers) X(ranks) X(main)
+	X(script_discovery) X(excerpts) X(rewrites) X(mirror) X(extensions) X(backends) X(handlers) X(ranks)        \
+	X(lifting) X(skips) X(main)
 /* clang-format on */
 #define EMBED_MODULE(name) EMBED_FILE(MODULE_##name, "daemon/framework/pytest/campaignd_plugin/" #name ".py");
 #define ADD_MODULE(name) json_set_str(sources, "." #name, MODULE_##name);

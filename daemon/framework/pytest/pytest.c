@@ -54,6 +54,7 @@ static void launch(struct project project, struct setup *setup)
 	json_set_bool(job, "runs_scripts", pytorch_runs_scripts(project));
 	json_set_str(job, "run", strrchr(setup->temporary, '/') + strlen("/campaign-"));
 	json_set_bool(job, "keep_bytecode_out", env_get(&build->injections, "PYTHONDONTWRITEBYTECODE"));
+	json_set_str(job, "lift_skips", project.spec->skipped);
 	json_set(job, "args", json_from_strv(&project.spec->pytest_args));
 }
 

@@ -14,12 +14,18 @@ import os
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 from campaignd_plugin import Hook, Job
 from campaignd_plugin.text import clean
+
+
+class LiftedSkip(NamedTuple):
+    file: str
+    line: int
+    reason: str
 
 
 def file_of(node: Any) -> Any:
@@ -64,6 +70,8 @@ class Collection:
         self.deselected: set[str] = set()
         self.is_selective = False
         self.marks: dict[str, str] = {}
+        # In an audit of skips, discovery reports only these tests, each with the skips that were lifted from it.
+        self.lifted: dict[Any, list[LiftedSkip]] | None = None
         accept_any_path()
 
     def relative(self, path: object) -> str | None:

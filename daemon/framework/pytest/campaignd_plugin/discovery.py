@@ -13,7 +13,7 @@ import pytest
 
 from campaignd_plugin import Hook, Job, outermost
 from campaignd_plugin.channel import Channel
-from campaignd_plugin.collection import Collection, file_of
+from campaignd_plugin.collection import Collection, LiftedSkip, file_of
 from campaignd_plugin.gpu import sees_no_gpu
 from campaignd_plugin.options import Options
 from campaignd_plugin.pytorch import test_folder_above
@@ -34,6 +34,7 @@ class Discovery:
         self.notes: dict[str, str] = {}
         self.broken: set[str] = set()
         self.items: list[Any] | None = None
+        self.lifted: dict[str, list[LiftedSkip]] = {}
         self.ordering = ""
         self.session: Any = None
         collection.around_conftest = self.importing_conftest
@@ -138,11 +139,23 @@ class Discovery:
         suites: dict[str, dict[str, tuple[int, bool]]] = {file: {} for file in self.notes}
         for position, item in enumerate(self.items or ()):
             suite, nodeid = self.collection.identify(item)
+            if self.collection.lifted is not None:
+                if item not in self.collection.lifted:
+                    self.notes[suite] = "no skip matches"
+                    continue
+                self.lifted[nodeid] = self.collection.lifted[item]
             marks = {mark.name for mark in item.iter_markers()}
             suites.setdefault(suite, {}).setdefault(nodeid, (position, "serial" in marks))
             if not marks.isdisjoint(ORDERING_MARKS):
                 self.ordering = f"tests are marked '{min(marks & ORDERING_MARKS)}'"
         return suites
+
+    def skips_of(self, ids: list[str]) -> list[dict[str, object]]:
+        tests: dict[LiftedSkip, list[str]] = {}
+        for nodeid in ids:
+            for skip in dict.fromkeys(self.lifted.get(nodeid, ())):
+                tests.setdefault(skip, []).append(nodeid)
+        return [{**skip._asdict(), "tests": skipped} for skip, skipped in tests.items()]
 
     def send_suite(self, file: str, nodes: dict[str, tuple[int, bool]]) -> None:
         ids, traits = [] if file in self.broken else list(nodes), self.traits_of(file)
@@ -156,6 +169,7 @@ class Discovery:
                 serial=[index for index, nodeid in enumerate(part) if nodes[nodeid][1]],
                 note=None if ids else self.notes.get(file),
                 traits=traits,
+                lifted=self.skips_of(part) or None,
             )
 
     def warn_of_ordering(self) -> None:

@@ -28,6 +28,7 @@ from campaignd_plugin.ranks import Ranks
 from campaignd_plugin.rewrites import Rewrites
 from campaignd_plugin.script import Script
 from campaignd_plugin.script_discovery import ScriptDiscovery
+from campaignd_plugin.skips import Skips, start_lifting
 from campaignd_plugin.terminal import Terminal
 
 
@@ -111,6 +112,7 @@ def main() -> int:
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     keep_to_given_gpus()
     share_inductors_work(Path(job["shared"]), job["has_own_tmpdir"])
+    lifter = start_lifting(channel, job)
     handler_plugins = apply_handler(channel, job)
     args, pytorch = pytest_arguments(job), PyTorch(job)
     if pytorch.own_script:
@@ -122,6 +124,8 @@ def main() -> int:
         pytorch.pose_as_a_test_file()
     options, collection, terminal = Options(job), Collection(job), Terminal(job)
     plugins: list[object] = [Startup(channel), Rewrites(job), pytorch, options, collection, terminal, *handler_plugins]
+    if lifter:
+        plugins.append(Skips(lifter, job, collection, options.warnings))
     if job.get("discover"):
         if job.get("runs_scripts"):
             plugins.append(ScriptDiscovery(channel, job, collection, options, pytorch))

@@ -271,6 +271,7 @@ static void on_uncollectable(struct test_process *process, const cJSON *event)
 	SCOPED(str) char *text = process_bounded_text(process, json_str(event, "message"), MAX_MESSAGE_BYTES);
 	SCOPED(str) char *traceback = process_bounded_text(process, json_str(event, "traceback"), MAX_TRACEBACK_BYTES);
 
+	process_report_logs(process);
 	process_report(process, &(struct message){
 					.type = MESSAGE_UNCOLLECTABLE,
 					.file = json_str(event, "file"),

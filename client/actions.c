@@ -248,6 +248,7 @@ static const struct action ACTIONS[] = {
 	{ .commands = "submit|rerun|import", .perform = action_create },
 	{ .commands = "diagnose", .perform = action_diagnose },
 	{ .commands = "culprit", .perform = action_culprit },
+	{ .commands = "bundle", .perform = action_bundle },
 	{ .commands = "findings", .perform = action_findings },
 	{ .commands = "wait", .perform = action_wait },
 	{ .commands = "watch", .perform = action_watch },

@@ -8,6 +8,7 @@ enum { EXIT_INCOMPLETE = 3, EXIT_INTERRUPTED = 130 };
 int action_perform(struct invocation *call, struct err *e);
 
 int action_borrow(struct invocation *call, struct err *e);
+int action_bundle(struct invocation *call, struct err *e);
 int action_inspect(struct invocation *call, struct err *e);
 int action_run(struct invocation *call, struct err *e);
 

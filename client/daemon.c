@@ -230,8 +230,9 @@ cJSON *daemon_fetch(const char *method, const cJSON *params, text_listener *on_t
 {
 	SCOPED(str) char *home = home_path(e);
 	struct exchange exchange = { .method = method, .params = params, .context = context, .on_text = on_text };
-	bool repeatable =
-		!is_choice("submit|audit|rerun|bisect|diagnose|culprit|import|note|correct|invalidate|remove|cancel", method);
+	bool repeatable = !is_choice(
+		"submit|audit|rerun|bisect|bundle|diagnose|culprit|import|note|correct|invalidate|remove|cancel",
+		method);
 
 	for (int tries = 0; home && tries < MOST_TRIES; tries++) {
 		enum ending ending = try_once(home, &exchange, e);

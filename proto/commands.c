@@ -221,6 +221,17 @@ const struct command COMMANDS[] = {
 	  .description = "Use it for a test that fails after other tests but passes alone. It waits for the answer, and does not change the campaign's results.",
 	  .examples = "campaign bisect nightly 'test/test_ops.py::T::test_add'",
 	  ARGUMENTS(CAMPAIGN, TEST("The id of the test that fails")), NO_GROUPS },
+	{ .name = "bundle", .summary = "Write a folder about some failures, for a team that has no campaignd",
+	  .description = "It has a README to paste as an issue, repro.sh, and the quickest test's output and stacks, with no secret and none of this machine's paths. "
+		"That test runs once more with the logging of hipBLASLt, rocBLAS and MIOpen on, and repro.sh is tried once. The campaign's results do not change. "
+		"Exits 3 if those trials halt or are cancelled.",
+	  .examples = "campaign bundle nightly --signature hipblaslt -o ticket\ncampaign bundle nightly 'test/test_ops.py::T::test_add' --no-run -o ticket",
+	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file whose failures it is about", .flags = NAMES_TEST_ID, .many = true)),
+	  GROUPS(OWN(VALUE("output", ARG_PATH, "DIR", "The folder to write; no file in it is replaced", .letter = 'o', .local = true),
+		FLAG("no-run", "Run nothing: leave out the libraries' logs, and do not try repro.sh"),
+		VALUE("from-run", ARG_INTEGER, "RUN", "Take the trials from this run of an earlier 'campaign bundle', as after Ctrl-C", .min = 2, .max = 1000000)),
+		&OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING),
+	  .takes_environment = true },
 
 	{ .name = "note", .summary = "Attach a note to a campaign, a run, a test or a kind of failure",
 	  .description = "A note on a kind of failure (--signature) also appears, as \"seen before\", in other campaigns that have that failure.",

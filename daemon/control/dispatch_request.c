@@ -12,8 +12,9 @@
 
 static const struct method *find_method(const char *name)
 {
-	static const struct method *const tables[] = { RUN_METHODS,  FOLLOW_METHODS, INSPECT_METHODS, RESULT_METHODS,
-						       EDIT_METHODS, SERIES_METHODS, HOST_METHODS,    BORROW_METHODS };
+	static const struct method *const tables[] = { RUN_METHODS,    FOLLOW_METHODS, INSPECT_METHODS,
+						       RESULT_METHODS, EDIT_METHODS,   SERIES_METHODS,
+						       HOST_METHODS,   BORROW_METHODS, BUNDLE_METHODS };
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct method *method = tables[i]; method->name; method++)

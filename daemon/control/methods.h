@@ -23,7 +23,7 @@ struct method {
 
 /* The last method of each has no name. */
 extern const struct method RUN_METHODS[], FOLLOW_METHODS[], INSPECT_METHODS[], RESULT_METHODS[], EDIT_METHODS[],
-	SERIES_METHODS[], HOST_METHODS[], BORROW_METHODS[];
+	SERIES_METHODS[], HOST_METHODS[], BORROW_METHODS[], BUNDLE_METHODS[];
 
 /* Parses a line that a client has sent, and calls its method. This is in dispatch_request.c. */
 void dispatch_request(struct connection *connection, const char *line, size_t length);

@@ -24,6 +24,16 @@ static void apply_changes(const struct strv *changes, struct strv *set, struct s
 	}
 }
 
+void command_variables(const struct repro_facts *facts, struct strv *set, struct strv *unset)
+{
+	strv_extend(set, facts->shell->items);
+	strv_extend(unset, facts->project.spec->unset.items);
+	apply_changes(&facts->project.build->injections, set, unset);
+	apply_changes(&facts->project.spec->env, set, unset);
+	if (facts->group)
+		apply_changes(&facts->group->env, set, unset);
+}
+
 void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts)
 {
 	SCOPED(strv) struct strv set = { 0 };
@@ -34,12 +44,7 @@ void command_begin(struct buf *command, const char *dir, const struct repro_fact
 		command_add_word(command, dir);
 		buf_puts(command, " &&");
 	}
-	strv_extend(&set, facts->shell->items);
-	strv_extend(&unset, facts->project.spec->unset.items);
-	apply_changes(&facts->project.build->injections, &set, &unset);
-	apply_changes(&facts->project.spec->env, &set, &unset);
-	if (facts->group)
-		apply_changes(&facts->group->env, &set, &unset);
+	command_variables(facts, &set, &unset);
 	if (set.count || unset.count)
 		command_add_word(command, "env");
 	STRV_EACH(name, &unset) {

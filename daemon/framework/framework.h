@@ -31,6 +31,9 @@ struct repro_facts {
 	const struct strv *shell; /* The variables of the submitter's shell that bear on the tests. */
 	const struct file_group
 		*group; /* The surroundings of the tests' file. The framework sets it, if it has groups. */
+
+	/* With the text of the failure, which may be empty, a PyTorch test gets the command that PyTorch prints. */
+	const char *failure;
 };
 
 struct framework {
@@ -66,6 +69,9 @@ static inline const struct framework *framework_of(const struct run_spec *spec)
 char *repro_command(const struct repro_facts *facts, const struct strv *nodeids);
 
 /* command_line.c */
+
+/* Lists the NAME=VALUE that a command sets, some with a secret masked, and the names that it unsets. */
+void command_variables(const struct repro_facts *facts, struct strv *set, struct strv *unset);
 
 /* Begins a command: it changes to `dir`, unless that is NULL, and sets the variables as the run had them. */
 void command_begin(struct buf *command, const char *dir, const struct repro_facts *facts);

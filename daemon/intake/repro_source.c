@@ -48,6 +48,8 @@ static void read_shell(struct repro_source *source, struct store *store)
 	SCOPED(strv) struct strv secrets = { 0 };
 
 	load_environment(store, source->run, &env);
+	source->user_home = xstrdup(env_get(&env, "HOME"));
+	source->temporary = xstrdup(env_get(&env, "TMPDIR"));
 	secrets_of(&env, &secrets);
 	strv_sort(&env);
 	STRV_EACH(assignment, &env) {
@@ -64,22 +66,40 @@ static void read_shell(struct repro_source *source, struct store *store)
 	}
 }
 
-char *repro_source_command(struct repro_source *source, struct store *store, struct scope run,
-			   const struct strv *nodeids)
+void repro_source_load(struct repro_source *source, struct store *store, struct scope run)
+{
+	if (source->run.campaign == run.campaign && source->run.run == run.run)
+		return;
+	repro_source_drop(source);
+	*source = (struct repro_source){ .run = run,
+					 .spec = store_spec(store, run),
+					 .origins = store_origins(store, run) };
+	source->build = store_build(store, run, &source->spec);
+	read_shell(source, store);
+}
+
+struct repro_facts repro_source_facts(const struct repro_source *source)
 {
 	static const struct origins undiscovered;
 
-	if (source->run.campaign != run.campaign || source->run.run != run.run) {
-		repro_source_drop(source);
-		*source = (struct repro_source){ .run = run,
-						 .spec = store_spec(store, run),
-						 .origins = store_origins(store, run) };
-		source->build = store_build(store, run, &source->spec);
-		read_shell(source, store);
-	}
-	struct repro_facts facts = { .project = { .spec = &source->spec, .build = &source->build },
+	return (struct repro_facts){ .project = { .spec = &source->spec, .build = &source->build },
 				     .origins = source->origins ? source->origins : &undiscovered,
 				     .shell = &source->shell };
+}
+
+void repro_source_forget_variables(struct repro_source *source)
+{
+	strv_drop(&source->shell);
+	strv_drop(&source->build.injections);
+	run_spec_remove(&source->spec, OPT_env);
+	run_spec_remove(&source->spec, OPT_unset);
+}
+
+char *repro_source_command(struct repro_source *source, struct store *store, struct scope run,
+			   const struct strv *nodeids)
+{
+	repro_source_load(source, store, run);
+	struct repro_facts facts = repro_source_facts(source);
 
 	return framework_of(&source->spec)->repro(&facts, nodeids);
 }
@@ -89,5 +109,7 @@ void repro_source_drop(struct repro_source *source)
 	run_spec_drop(&source->spec);
 	build_drop(&source->build);
 	origins_drop(&source->origins);
+	free(source->user_home);
+	free(source->temporary);
 	strv_drop(&source->shell);
 }

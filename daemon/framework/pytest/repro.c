@@ -1,5 +1,8 @@
 /* repro.c - the shell command that runs some pytest tests as the campaign did. */
+#include "daemon/framework/pytest/repro.h"
+
 #include "common/fs.h"
+#include "common/regex.h"
 #include "daemon/framework/pytest/handlers.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
@@ -15,6 +18,17 @@ static const char BY_FILTER[] =
 	"n = sys.argv.index(\"--\"); pytest_collection_finish = lambda session: "
 	"setattr(session, \"items\", [item for item in session.items if item.nodeid in sys.argv[1:n]]); "
 	"sys.exit(pytest.main(sys.argv[n + 1:], [sys.modules[__name__]]))";
+
+/* Its groups are the whole command, its variables, the file and the test. */
+static const char PRINTED_COMMAND[] = "run the following from the base repo dir:\\s+(?:E\\s+)?"
+				      "(((?:PYTORCH_\\w+=[\\w.,-]* )*)python ([\\w./-]+\\.py) (\\w+\\.[\\w.+-]+))";
+
+char *pytorch_printed_command(const char *failure)
+{
+	SCOPED(matcher) struct matcher printed = { 0 };
+
+	return matches(&printed, PRINTED_COMMAND, failure) ? xstrdup(printed.groups[1]) : NULL;
+}
 
 static void add_path(struct buf *command, const char *path, bool from_test_folder)
 {
@@ -111,6 +125,39 @@ static char *script_command(const struct repro_facts *facts, const struct suite_
 	return buf_take(&command);
 }
 
+/*
+ * Returns the command that PyTorch prints for a failed test, or would have printed but for a crash; or NULL. Only the
+ * variables are taken from the text. PyTorch gets the file wrong if a folder above the checkout is called "test".
+ */
+static char *printed_command(const struct repro_facts *facts, const struct suite_origin *suite, const char *nodeid)
+{
+	SCOPED(matcher) struct matcher printed = { 0 };
+	SCOPED(str) char *file = nodeid_file(nodeid);
+	SCOPED(str) char *class = nodeid_class(nodeid);
+	SCOPED(str) char *test = xasprintf("%s.%s", class, nodeid_name(nodeid));
+	const char *dir = facts->project.build->dir;
+	bool is_printed = matches(&printed, PRINTED_COMMAND, facts->failure) && str_equal(printed.groups[4], test);
+
+	if (!is_printed && !(suite->script && build_torch(facts->project.build) && *class && !strchr(test, '[')))
+		return NULL;
+	bool is_in_test_folder = is_printed && str_equal(printed.groups[3], FORMATTED("test/%s", file));
+	SCOPED(str) char *workdir = dir && is_in_test_folder ? xasprintf("%s/..", dir) : xstrdup(dir);
+	SCOPED(strv) struct strv variables = { 0 };
+	struct repro_facts with_variables = *facts;
+	struct buf command = { 0 };
+
+	strv_extend(&variables, facts->shell->items);
+	PIECE_EACH(assignment, is_printed ? printed.groups[2] : "", " ")
+		env_put(&variables, assignment);
+	with_variables.shell = &variables;
+	buf_puts(&command, handler_shell_setup(facts->group->handler));
+	command_begin(&command, workdir, &with_variables);
+	command_add_word(&command, str_or(facts->project.build->python, "python"));
+	add_path(&command, is_in_test_folder ? printed.groups[3] : file, false);
+	command_add_word(&command, test);
+	return buf_take(&command);
+}
+
 static void add_pytest(struct buf *command, const char *test_folder, bool by_name)
 {
 	SCOPED(buf) struct buf script = { 0 };
@@ -180,6 +227,12 @@ char *repro_command(const struct repro_facts *run_facts, const struct strv *node
 		strv_push_owned(&tests, without_label(origins, nodeid));
 		by_name &= can_be_named(origins, nodeid);
 	}
+	char *printed = facts.failure && tests.count == 1 && !handler_mpi_ranks(facts.group)
+				? printed_command(&facts, suite, tests.items[0])
+				: NULL;
+
+	if (printed)
+		return printed;
 	return is_one_script(suite, &tests) ? script_command(&facts, suite, &tests)
 					    : pytest_command(&facts, &tests, by_name);
 }

@@ -1,0 +1,100 @@
+"""A bundle is all that a team without campaignd gets, and it has nothing else of ours."""
+
+import shutil
+import subprocess
+
+from harness import DOUBLES, PYTHON
+
+BATCH_MODE = None
+
+
+def text_of(folder):
+    return "".join(path.read_text() for path in folder.rglob("*") if path.is_file())
+
+
+def hand_over(project, to):
+    """Nothing stays at our path, so a script that still names it fails."""
+    project.root.rename(to)
+    project.root.mkdir()
+    return to
+
+
+def run_elsewhere(script, checkout):
+    env = {"PATH": "/usr/bin:/bin", "PYTHON": PYTHON, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(["sh", script], cwd=checkout, env=env, capture_output=True, text=True)
+
+
+def test_a_bundle_has_one_cluster_and_reproduces_in_another_checkout(cli, project, scratch):
+    project.put("lib/helper.py", "NAME = 'gemm'")
+    project.tests("""
+        import helper
+        def test_other(): assert False, "somebody else's"
+        def test_slow(): time.sleep(0.3); raise RuntimeError("no kernel for `gemm` @team")
+        @pytest.mark.parametrize("word", ["it's $(touch run)"])
+        def test_quick(word):
+            print(os.environ.get("HF_TOKEN"), os.environ.get("HOME"), __file__)
+            if os.environ.get("HSA_XNACK") == "1": raise RuntimeError(f"no kernel for `{helper.NAME}` @team")
+    """)
+    env = {
+        "HSA_XNACK": "1",
+        "HF_TOKEN": "hf_very_secret",
+        "PYTHONPATH": f"{project.root}/lib:{scratch}/mine",
+        "MIOPEN_USER_DB_PATH": f"{scratch}/db",
+    }
+    cli.run("--retries", 0, env=env, code=1)
+    cli("note", 1, "--signature", "no kernel", f"See {project.root}/lib")
+    cli("note", 1, "--signature", "somebody", "Private to the others")
+    cli("note", 1, "Private to the campaign")
+    ticket, before = scratch / "ticket", cli.results(1)
+    assert "has 2 clusters" in cli("bundle", 1, "-o", ticket, code=2).stderr and not ticket.exists()
+
+    answer = cli.json("bundle", 1, "--signature", "no kernel", "-o", ticket)
+    assert (answer["count"], answer["reproduced"], "test_quick" in answer["nodeid"]) == (2, True, True)
+    assert cli.results(1) == before
+    readme, everything = (ticket / "README.md").read_text(), text_of(ticket)
+    assert "it reproduced the failure" in readme and "See ./lib" in readme and "MIOPEN_USER_DB_PATH" in readme
+    for private in ("hf_very_secret", str(scratch), "test_other", "somebody", "Private"):
+        assert private not in everything
+
+    assert "replaces no file" in cli("bundle", 1, "test_a.py::test_other", "-o", ticket, code=2).stderr
+    cli("bundle", 1, "--signature", "no kernel", "--from-run", answer["run"], "-o", scratch / "again")
+    assert (scratch / "again/README.md").read_text() == readme
+    assert cli.json("bundle", 1, "test_a.py", "--no-run", "-o", scratch / "both")["reproduced"] is None
+    assert "test_other" in (scratch / "both/repro-2.sh").read_text()
+
+    theirs = hand_over(project, scratch / "their checkout")
+    done = run_elsewhere(ticket / "repro.sh", theirs)
+    assert done.returncode == 1 and "no kernel for `gemm`" in done.stdout and not (theirs / "run").exists()
+
+
+def test_the_script_first_runs_the_test_that_a_bisection_has_blamed(cli, project, scratch):
+    project.tests("""
+        def test_spoils(): os.environ["SPOILED"] = "1"
+        def test_victim(): assert "SPOILED" not in os.environ, "spoiled"
+    """)
+    cli.run("--retries", 0, code=1)
+    cli("bisect", 1, "test_a.py::test_victim")
+    cli("bundle", 1, "--no-run", "-o", scratch / "ticket")
+    assert "1 failed, 1 passed" in run_elsewhere(scratch / "ticket/repro.sh", project.root).stdout
+
+
+def test_a_googletest_program_is_found_in_their_checkout(cli, project, scratch):
+    shutil.copy(DOUBLES / "blas-test", project.root)
+    cli("run", "--gtest", project.root / "blas-test", "--retries", 0, "--", "--gtest_filter=Gemm.Fails", code=1)
+    cli("bundle", 1, "--no-run", "-o", scratch / "ticket")
+    done = run_elsewhere(scratch / "ticket/repro.sh", hand_over(project, scratch / "theirs"))
+    assert done.returncode == 1 and "[  FAILED  ] Gemm.Fails" in done.stdout
+    assert str(scratch) not in text_of(scratch / "ticket")
+
+
+def test_an_imported_failure_gets_the_command_that_pytorch_printed(cli, project, scratch):
+    printed = "PYTORCH_TEST_WITH_ROCM=1 python test/test_ops.py T.test_add"
+    project.put(
+        "report.xml",
+        '<testsuite><testcase classname="T" file="test_ops.py" name="test_add"><failure message="wrong">'
+        f"To execute this test, run the following from the base repo dir:\n    {printed}\n</failure></testcase></testsuite>",
+    )
+    cli("import", "report.xml")
+    assert "imported" in cli("bundle", 1, "-o", scratch / "ticket").stderr
+    project.put("test/test_ops.py", "import os, sys; print(os.environ['PYTORCH_TEST_WITH_ROCM'], *sys.argv)")
+    assert run_elsewhere(scratch / "ticket/repro.sh", project.root).stdout == "1 test/test_ops.py T.test_add\n"

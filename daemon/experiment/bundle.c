@@ -87,7 +87,10 @@ static struct verdict read_verdict(struct scope run, long node)
 	return verdict;
 }
 
-/* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
+/*
+ * Where a timeout finds a test is partly chance, so any timeout is the same failure. So is any abort, whose signature
+ * is made of the last line printed, which may now be one of a log.
+ */
 static bool is_same_failure(const struct result_row *before, const struct result_row *now)
 {
 	SCOPED(failure_comparer) struct failure_comparer comparer = { 0 };
@@ -95,6 +98,7 @@ static bool is_same_failure(const struct result_row *before, const struct result
 	SCOPED(str) char *new_signature = signature_of(signatures_signer(), now);
 
 	return (before->outcome == OUTCOME_TIMEDOUT && now->outcome == OUTCOME_TIMEDOUT) ||
+	       (cause_parse(before->cause) == CAUSE_SIGABRT && cause_parse(now->cause) == CAUSE_SIGABRT) ||
 	       signatures_are_alike(&comparer, old_signature, new_signature);
 }
 

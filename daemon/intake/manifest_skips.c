@@ -19,18 +19,31 @@ static struct lifted_skip *same_skip(struct lifted_skips *skips, struct string_i
 	return &skips->items[*number - 1];
 }
 
+static bool has_test_in(const struct lifted_skip *skip, const struct string_index *tests)
+{
+	STRV_EACH(test, &skip->tests)
+		if (string_index_get(tests, test))
+			return true;
+	return false;
+}
+
 struct lifted_skips manifest_skips(const struct manifest *manifest, const struct discovery *discovery)
 {
 	SCOPED(string_index) struct string_index tests = { 0 };
 	SCOPED(string_index) struct string_index numbers = { 0 };
-	struct lifted_skips skips = { 0 };
+	SCOPED(lifted_skips) struct lifted_skips skips = { 0 };
+	struct lifted_skips kept = { 0 };
 
 	ARRAY_EACH(node, manifest->nodes, manifest->node_count)
 		*string_index_at(&tests, node->nodeid) = 1;
 	ARRAY_EACH(file, discovery->files, discovery->file_count)
 		ARRAY_EACH(found, file->lifted.items, file->lifted.count)
-			STRV_EACH(test, &found->tests)
-				if (string_index_get(&tests, test))
-					strv_push(&same_skip(&skips, &numbers, found)->tests, test);
-	return skips;
+			strv_extend(&same_skip(&skips, &numbers, found)->tests, found->tests.items);
+	ARRAY_EACH(skip, skips.items, skips.count) {
+		if (!has_test_in(skip, &tests))
+			continue;
+		*ARRAY_PUSH(kept.items, kept.count) = *skip;
+		*skip = (struct lifted_skip){ 0 };
+	}
+	return kept;
 }

@@ -16,7 +16,7 @@ struct lifted_skip {
 	char *file; /* Relative to the run's folder, or absolute if it is outside, as in an installed torch. */
 	int line;
 	char *reason;
-	struct strv tests; /* The ids of the tests that it skips on this machine. There is at least one. */
+	struct strv tests; /* The ids of the tests that it skips on this machine. At least one is in the run. */
 };
 
 struct lifted_skips {

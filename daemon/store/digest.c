@@ -26,7 +26,7 @@ static uint64_t digest_hash(const char *text)
 #define SELECT_RUNS                                                                                                                           \
 	"SELECT campaign, number, code, setting, is_digested AS 'is_digested:bool', "                                                         \
 	"EXISTS (SELECT 1 FROM run other WHERE other.campaign = run.campaign AND other.code != run.code) AS 'has_other_codes:bool' FROM run " \
-	"WHERE invalid_reason IS NULL AND code IS NOT NULL AND kind NOT IN ('bisect', 'diagnosis', 'trial', 'culprit', 'bundle') "
+	"WHERE invalid_reason IS NULL AND code IS NOT NULL AND setting NOT LIKE '% audit%' AND kind NOT IN ('bisect', 'diagnosis', 'trial', 'culprit', 'bundle') "
 
 cJSON *store_runs_with_code(struct store *store)
 {

@@ -231,7 +231,8 @@ cJSON *store_node_history(struct store *store, const char *nodeid)
 		"SELECT c.id AS campaign, c.name, r.outcome, r.flaky AS 'flaky:bool', r.decided AS 'time:time', a.duration "
 		"FROM campaign c CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = ? "
 		"JOIN result r ON r.campaign = c.id AND r.run = 0 AND r.node = n.id LEFT JOIN attempt a ON a.id = r.attempt "
-		"WHERE r.outcome != 'pending' ORDER BY c.id DESC",
+		"WHERE r.outcome != 'pending' AND NOT EXISTS "
+		"(SELECT 1 FROM run WHERE campaign = c.id AND number = 1 AND setting LIKE '% audit%') ORDER BY c.id DESC",
 		nodeid);
 }
 

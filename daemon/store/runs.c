@@ -307,7 +307,7 @@ cJSON *store_runs_that_passed(struct store *store, const char *nodeid, int most)
 		"SELECT run.campaign, run.number AS run FROM campaign c CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = ? "
 		"CROSS JOIN run ON run.campaign = c.id "
 		"CROSS JOIN result r ON r.campaign = c.id AND r.run = run.number AND r.node = n.id "
-		"WHERE r.outcome = 'passed' AND NOT r.flaky AND run.kind IN ('primary', 'rerun', 'diagnostic') "
+		"WHERE r.outcome = 'passed' AND NOT r.flaky AND run.setting NOT LIKE '% audit%' AND run.kind IN ('primary', 'rerun', 'diagnostic') "
 		"AND run.invalid_reason IS NULL ORDER BY run.created DESC LIMIT ?",
 		nodeid, most);
 }

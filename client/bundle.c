@@ -75,7 +75,8 @@ static void tell_progress(void *context, const char *text)
 
 	if (str_equal(json_str(event, "type"), "log") && json_str(event, "message"))
 		tell("%s", json_str(event, "message"));
-	else if (str_equal(json_str(event, "type"), "state") && is_choice("queued|waiting|paused", str_or(state, "")))
+	else if (str_equal(json_str(event, "type"), "state") && is_choice("queued|waiting|paused", str_or(state, "")) &&
+		 (json_str(event, "detail") || !str_equal(state, "queued")))
 		tell("the trials are %s. %s", state, str_or(json_str(event, "detail"), ""));
 }
 

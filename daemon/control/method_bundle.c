@@ -33,14 +33,14 @@ static int plan_trials(struct query *query, struct err *e)
 
 	if (choose(&bundle, query, signer, e) < 0)
 		return -1;
-	SCOPED(str) char *script = repro_script_for_this_host(&bundle.clusters->script);
 	cJSON *plan = cJSON_CreateObject();
 
 	json_set_str(plan, "obstacle", bundle_obstacle(&bundle));
 	json_set_int(plan, "base", bundle_base(&bundle).run);
 	json_set(plan, "tests", json_from_strv(&bundle.clusters->tests));
 	json_set_bool(plan, "is_named", bundle.is_lead_named);
-	json_set_str(plan, "script", script);
+	json_set_str(plan, "script", bundle.clusters->script.text);
+	json_set(plan, "script_env", json_from_strv(&bundle.clusters->script.local));
 	return query_answer(query, plan);
 }
 
@@ -67,11 +67,13 @@ static int start_trials(struct request *request, struct err *e)
 	const cJSON *plan = request->answer;
 	const char *obstacle = str_or(json_str(plan, "obstacle"), loop.outage);
 	SCOPED(strv) struct strv tests = { 0 };
+	SCOPED(strv) struct strv script_env = { 0 };
 	SCOPED(strv) struct strv env = { 0 };
 
 	if (obstacle)
 		return reply_not_run(request, obstacle);
 	json_to_strv(json_get(plan, "tests"), &tests);
+	json_to_strv(json_get(plan, "script_env"), &script_env);
 	request_environment(request, &env);
 	struct bundle_order order = {
 		.failed_in = { .campaign = request->scope.campaign, .run = (int)json_int(plan, "base", 1) },
@@ -80,6 +82,7 @@ static int start_trials(struct request *request, struct err *e)
 		.env = &env,
 		.cwd = json_str(request->params, "cwd"),
 		.script = json_str(plan, "script"),
+		.script_env = &script_env,
 	};
 	struct caller caller = { .done = on_started, .owner = request, .client = &request->client };
 

@@ -258,7 +258,7 @@ int bundle_read_trials(struct bundle *bundle, int number, struct err *e)
 	bundle->logs = bundle_trials_logs(bundle->source.store, run);
 	if (!bundle->trials.script)
 		return err_input(e, "--from-run: run %ld:%d is not one of a bundle's trials", run.campaign, number);
-	if (!str_ends(bundle->trials.script, bundle->clusters->script.text))
+	if (!str_equal(bundle->trials.script, bundle->clusters->script.text))
 		return err_input(
 			e,
 			"run %ld:%d tried another script than this selection now gives: choose the same tests, "

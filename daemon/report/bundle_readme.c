@@ -76,6 +76,8 @@ static void add_reproduction(cJSON *blocks, const struct bundle *bundle)
 	block_text(blocks, "Run `sh repro.sh` from the root of your checkout:");
 	block_code(blocks, first->script.text, false);
 	block_text(blocks, "%s%s%s%s.", words[trial->result], reason ? " (" : "", reason, reason ? ")" : "");
+	if (first->script.left_out.count && trial->result != REPRODUCTION_PENDING)
+		block_text(blocks, "It had our own values for the variables that it only names.");
 	if (first->tests.count > 1)
 		block_text(blocks,
 			   "The test passes alone, so the script first runs the %d test%p after which it fails.",

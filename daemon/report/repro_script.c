@@ -1,5 +1,7 @@
 #include "daemon/report/repro_script.h"
 
+#include <unistd.h>
+
 #include "common/fs.h"
 #include "common/secrets.h"
 #include "daemon/framework/native/ctest.h"
@@ -143,7 +145,9 @@ static void add_variables(struct writer *writer, struct repro_source *run)
 static void add_outside_path(struct writer *writer, struct buf *out, const char *word, const char *path)
 {
 	SCOPED(str) char *name = xasprintf("REPRO_PATH_%d", ++writer->outside_paths);
-	const char *last = strrchr(path, '/');
+	bool is_program = access(path, X_OK) == 0 && !fs_is_dir(path);
+	/* An option such as --basetemp empties what it names, so its default must be nothing that the reader has. */
+	SCOPED(str) char *last = xasprintf("/%s%s", is_program ? "" : "repro-", strrchr(path, '/') + 1);
 
 	env_set(&writer->script.local, name, path);
 	buf_printf(&writer->settings, "# This is outside the checkout, so set it to where you have it.\n");
@@ -275,19 +279,6 @@ struct repro_script repro_script_make(struct repro_source *run, const struct loc
 	mask_text(&text);
 	writer.script.text = buf_take(&text);
 	return writer.script;
-}
-
-char *repro_script_for_this_host(const struct repro_script *script)
-{
-	struct buf text = { 0 };
-
-	STRV_EACH(assignment, &script->local) {
-		buf_puts(&text, "export ");
-		text_add_shell_word(&text, assignment);
-		buf_putc(&text, '\n');
-	}
-	buf_puts(&text, script->text);
-	return buf_take(&text);
 }
 
 void repro_script_drop(struct repro_script *script)

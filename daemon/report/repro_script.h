@@ -18,7 +18,4 @@ struct repro_script {
 /* It takes the variables out of `run`, so that cannot make another command afterwards. */
 struct repro_script repro_script_make(struct repro_source *run, const struct local_paths *paths,
 				      struct repro_request request);
-
-/* The script as we run it ourselves, with our values of `local` before it. The caller frees it. */
-char *repro_script_for_this_host(const struct repro_script *script);
 void repro_script_drop(struct repro_script *script);

@@ -61,9 +61,10 @@ static void add_relocated(const struct writer *writer, struct buf *out, const ch
 
 	for (const char *at = word; (at = strchr(at, '/'));) {
 		bool is_in_dir = begins_with_folder(at, writer->dir);
+		const char *folder = is_in_dir ? writer->dir : writer->checkout;
 
-		if ((at > word && isalnum((unsigned char)at[-1]) && *word != '-') ||
-		    (!is_in_dir && !begins_with_folder(at, writer->checkout))) {
+		if (!folder || !begins_with_folder(at, folder) ||
+		    (at > word && isalnum((unsigned char)at[-1]) && *word != '-')) {
 			at++;
 			continue;
 		}
@@ -72,7 +73,7 @@ static void add_relocated(const struct writer *writer, struct buf *out, const ch
 		if (!is_in_dir)
 			PIECE_EACH(level, path_inside(writer->checkout, writer->dir), "/")
 				buf_puts(out, "/..");
-		rest = at += strlen(is_in_dir ? writer->dir : writer->checkout);
+		rest = at += strlen(folder);
 	}
 	add_quoted(writer, out, rest, strlen(rest));
 }

@@ -92,7 +92,8 @@ def test_an_imported_failure_gets_the_command_that_pytorch_printed(cli, project,
     project.put(
         "report.xml",
         '<testsuite><testcase classname="T" file="test_ops.py" name="test_add"><failure message="wrong">'
-        f"To execute this test, run the following from the base repo dir:\n    {printed}\n</failure></testcase></testsuite>",
+        f"To execute this test, run the following from the base repo dir:\n    {printed}\n"
+        "</failure></testcase></testsuite>",
     )
     cli("import", "report.xml")
     assert "imported" in cli("bundle", 1, "-o", scratch / "ticket").stderr

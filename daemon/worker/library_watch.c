@@ -136,14 +136,21 @@ static char *name_reproducer(const struct compiler *compiler, const char *path, 
 	return name;
 }
 
-static char *read_reproducer(const char *path, const struct strv *secrets)
+/* Inductor's launcher names the folder that it was written in. Its reader gets the current folder in place of ours. */
+static char *read_reproducer(const char *path, const char *folder, const struct strv *secrets)
 {
 	SCOPED(buf) struct buf bytes = { 0 };
 	struct buf text = { 0 };
 
 	if (fs_read(path, LARGEST_REPRODUCER, &bytes, IGNORE_ERROR) < 0)
 		return NULL;
-	text_add_utf8(&text, buf_str(&bytes), bytes.len);
+	const char *rest = buf_str(&bytes), *end = rest + bytes.len;
+
+	for (const char *at; (at = strstr(rest, folder)); rest = at + strlen(folder)) {
+		text_add_utf8(&text, rest, (size_t)(at - rest));
+		buf_putc(&text, '.');
+	}
+	text_add_utf8(&text, rest, (size_t)(end - rest));
 	secrets_mask(secrets, &text);
 	return buf_take(&text);
 }
@@ -166,7 +173,7 @@ struct message *library_watch_report(struct library_watch *watch, const struct s
 		for (size_t i = 0; i < paths.count; i++)
 			*ARRAY_PUSH(logs.reproducers.items, logs.reproducers.count) =
 				(struct reproducer){ .name = name_reproducer(compiler, paths.items[i], i),
-						     .text = read_reproducer(paths.items[i], secrets) };
+						     .text = read_reproducer(paths.items[i], watch->folder, secrets) };
 	}
 	return NEW(struct message, .type = MESSAGE_LOGS,
 		   .logs = codec_encode(LIBRARY_LOGS_FIELDS, &logs, cJSON_CreateObject()));

@@ -15,7 +15,7 @@ def test_the_logs_of_a_crash_and_its_children_become_lines_with_counts(cli, proj
         echo ./rocblas-bench -f gemm -m 3 > "$ROCBLAS_LOG_BENCH_PATH"
         echo hipblaslt-bench -m 7 > "$HIPBLASLT_LOG_FILE"
         echo 'MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver conv -n 1' >&2
-        echo "module $HF_TOKEN" > "$TRITON_REPRODUCER_PATH"
+        echo "module $HF_TOKEN $TORCH_COMPILE_DEBUG_DIR" > "$TRITON_REPRODUCER_PATH"
         """,
     )
     project.tests("""
@@ -36,7 +36,7 @@ def test_the_logs_of_a_crash_and_its_children_become_lines_with_counts(cli, proj
     ]
     assert (ticket / "rocblas-bench.txt").read_text().startswith("rocblas-bench -f gemm -m 3  # 1 call")
     assert (ticket / "MIOpenDriver.txt").read_text().startswith("MIOpenDriver conv -n 1  # 1 call")
-    assert (ticket / "triton/reproducer.mlir").read_text() == "module ***\n"
+    assert (ticket / "triton/reproducer.mlir").read_text() == "module *** ./inductor\n"
     assert "failed in the same way" in (ticket / "README.md").read_text()
     assert [row["gpu"] for row in project.ran()] == ["0"] * 3
     assert cli.results(1) == before and cli.json("status", 1)["kind"] == "primary"

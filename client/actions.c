@@ -8,6 +8,7 @@
 #include "client/comparison.h"
 #include "client/daemon.h"
 #include "client/render.h"
+#include "client/skip_list.h"
 #include "client/spec_file.h"
 #include "client/start.h"
 #include "client/status.h"
@@ -51,6 +52,8 @@ static int list_results(struct invocation *call, struct err *e)
 	SCOPED(screen) struct screen screen = screen_for_stdout();
 	const char *key = json_str(call->params, "group_by");
 
+	if (json_get(call->params, "format"))
+		return print_skip_list(call, e);
 	for (long left = json_int(call->params, "limit", INT32_MAX); left > 0; left -= PAGE) {
 		if (!key)
 			json_set_int(call->params, "limit", left < PAGE ? left : PAGE);

@@ -16,9 +16,9 @@ static const char *detect_encoding(const struct buf *text)
 	bool has_invalid_byte = false;
 
 	if (BEGINS(text, "\xff\xfe\0\0") || BEGINS(text, "\0\0\xfe\xff"))
-		return "UTF-32";
+		return b[0] ? "UTF-32LE" : "UTF-32BE";
 	if (BEGINS(text, "\xff\xfe") || BEGINS(text, "\xfe\xff"))
-		return "UTF-16";
+		return BEGINS(text, "\xff") ? "UTF-16LE" : "UTF-16BE";
 	if (text->len >= 4 && b[0] && !b[1] && b[2] && !b[3])
 		return "UTF-16LE";
 	if (text->len >= 4 && !b[0] && b[1] && !b[2] && b[3])
@@ -34,13 +34,13 @@ static const char *detect_encoding(const struct buf *text)
 	return has_invalid_byte ? "WINDOWS-1252" : NULL;
 }
 
-static bool convert(struct buf *text, const char *encoding)
+bool text_convert(struct buf *text, const char *from_encoding, const char *to_encoding)
 {
-	iconv_t converter = iconv_open("UTF-8", encoding);
+	iconv_t converter = iconv_open(to_encoding, from_encoding);
 
 	if ((intptr_t)converter == -1)
 		return false;
-	size_t capacity = 3 * text->len + 1, unread = text->len, unwritten = capacity;
+	size_t capacity = 4 * (text->len + 1), unread = text->len, unwritten = capacity;
 	SCOPED(str) char *converted = xcalloc(capacity, 1);
 	char *from = text->data, *to = converted;
 	bool whole = iconv(converter, &from, &unread, &to, &unwritten) != (size_t)-1;
@@ -51,6 +51,15 @@ static bool convert(struct buf *text, const char *encoding)
 		buf_add(text, converted, capacity - unwritten);
 	}
 	return whole;
+}
+
+const char *text_encoding(const struct buf *bytes)
+{
+	const char *encoding = detect_encoding(bytes);
+	SCOPED(buf) struct buf copy = { 0 };
+
+	buf_add(&copy, buf_str(bytes), bytes->len);
+	return encoding && text_convert(&copy, encoding, "UTF-8") ? encoding : NULL;
 }
 
 static void unify_line_ends(struct buf *text)
@@ -76,8 +85,8 @@ int text_decode(struct buf *text, const char *name, struct err *e)
 	const char *encoding = detect_encoding(text);
 	struct buf clean = { 0 };
 
-	if (encoding && !convert(text, encoding) && str_starts(encoding, "UTF"))
-		return err_input(e, "%s starts as %s, but the rest is not: save it as UTF-8", name, encoding);
+	if (encoding && !text_convert(text, encoding, "UTF-8") && str_starts(encoding, "UTF"))
+		return err_input(e, "%s starts as %.6s, but the rest is not: save it as UTF-8", name, encoding);
 	while (BEGINS(text, "\xef\xbb\xbf"))
 		buf_consume(text, 3);
 	/* DOS tools end a file with Ctrl-Z, and an interrupted write may leave NUL bytes there. */

@@ -7,6 +7,7 @@
 #include "daemon/report/history.h"
 #include "daemon/report/markdown.h"
 #include "daemon/report/parity.h"
+#include "daemon/report/skip_export.h"
 #include "daemon/report/skips.h"
 #include "daemon/report/spec_origins.h"
 #include "daemon/report/summary.h"
@@ -87,8 +88,35 @@ static int group_results(struct query *query, struct err *e)
 	return query_answer(query, groups);
 }
 
+static int write_skip_list(struct query *query, struct err *e)
+{
+	const cJSON *params = query->in.params;
+	const char *after = json_str(params, "after");
+	SCOPED(filter) struct filter filter;
+
+	if (filter_parse(&filter, params, "all", loop.home, e) < 0)
+		return -1;
+	if (json_get(params, "group_by"))
+		return err_input(e, "--format lists tests, and --group-by lists groups; leave one of them out");
+	SCOPED(signer) struct signer *signer = query_signer(query, e);
+	struct skip_export request = {
+		.store = query->store,
+		.scope = query->in.scope,
+		.filter = &filter,
+		.signer = signer,
+		.format = (enum skiplist_format)str_index(SKIPLIST_FORMAT_NAMES, SKIPLIST_FORMATS,
+							  json_str(params, "format")),
+		.after = signer && after ? find_node(query->store, query->in.scope.campaign, after, e) : 0,
+		.limit = json_int(params, "limit", MAX_NODES),
+	};
+
+	return !signer || (after && !request.after) ? -1 : query_answer(query, skip_export(&request, e));
+}
+
 static int list_results(struct query *query, struct err *e)
 {
+	if (json_get(query->in.params, "format"))
+		return write_skip_list(query, e);
 	if (json_get(query->in.params, "group_by"))
 		return group_results(query, e);
 	struct listing listing = { .out = &query->out, .left = json_int(query->in.params, "limit", MAX_NODES) };

@@ -1,12 +1,10 @@
 #include "daemon/intake/exclusions.h"
 
-#include "common/regex.h"
 #include "common/textfile.h"
 #include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
-#include "daemon/intake/idlist.h"
 #include "daemon/intake/presets.h"
-#include "proto/jsonfile.h"
+#include "daemon/intake/skiplist_readers.h"
 #include "proto/limits.h"
 
 static int add_rule(struct exclusions *rules, const char *dir, const char *given, const char *reason, struct err *e)
@@ -24,16 +22,47 @@ static int add_rule(struct exclusions *rules, const char *dir, const char *given
 	return 0;
 }
 
-static int read_list(const char *path, const char *dir, struct exclusions *rules, struct err *e)
+static void add_disabled(struct exclusions *rules, const struct skiplist *list, const struct skip_entry *entry)
 {
-	SCOPED(json) cJSON *entries = cJSON_CreateArray();
-	SCOPED(str) char *listed = xasprintf("listed in %s", strrchr(path, '/') + 1);
+	SCOPED(str) char *reason = xasprintf("disabled: %s", str_or(entry->reason, list->path));
+	SCOPED(str) char *name = NULL;
+	SCOPED(str) char *class = NULL;
 
-	if (idlist_read(path, entries, e) < 0)
+	/* PyTorch passes over a malformed name too; its list is written by hand, in issue titles. */
+	if (skip_title_split(entry->text, &name, &class))
+		exclusions_add(rules, &(struct exclusion){ .name = name, .class = class, .reason = reason });
+}
+
+void exclusions_add_list(struct exclusions *rules, const struct skiplist *list, struct skip_platform platform)
+{
+	SCOPED(str) char *listed = xasprintf("listed in %s", basename(list->path));
+
+	ARRAY_EACH(entry, list->entries, list->count) {
+		const struct skip_pattern *pattern = &entry->pattern;
+		const char *reason = str_or(entry->reason, listed);
+
+		if (!skiplist_applies(list, entry, platform))
+			continue;
+		if (pattern->syntax == SKIP_BY_TITLE)
+			add_disabled(rules, list, entry);
+		else if (pattern->syntax == SKIP_BY_ID)
+			exclusions_add(rules, &(struct exclusion){ .nodeid = pattern->text, .reason = reason });
+		else
+			exclusions_add(rules, &(struct exclusion){ .syntax = SKIP_SYNTAX_NAMES[pattern->syntax],
+								   .pattern = pattern->text,
+								   .scope = pattern->scope,
+								   .reason = reason });
+	}
+}
+
+static int read_list(const char *path, const char *dir, struct skip_platform platform, struct exclusions *rules,
+		     struct err *e)
+{
+	SCOPED(skiplist) struct skiplist list = { 0 };
+
+	if (skiplist_read(&list, path, e) < 0 || skiplist_locate(&list, dir, e) < 0)
 		return -1;
-	JSON_EACH(entry, entries)
-		if (add_rule(rules, dir, json_str(entry, "node"), str_or(json_str(entry, "reason"), listed), e) < 0)
-			return err_input(e, "%s, line %ld: %s", path, json_int(entry, "line", 0), e->msg);
+	exclusions_add_list(rules, &list, platform);
 	return 0;
 }
 
@@ -61,8 +90,8 @@ static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text
 	return 0;
 }
 
-int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env, struct exclusions *rules,
-		    struct err *e)
+int exclusions_read_on(const struct run_spec *spec, const char *dir, struct skip_platform platform,
+		       struct exclusions *rules, struct err *e)
 {
 	SCOPED(buf) struct buf text = { 0 };
 
@@ -70,98 +99,45 @@ int exclusions_read(const struct run_spec *spec, const char *dir, const struct s
 		if (add_rule(rules, dir, node, "given to --exclude", e) < 0)
 			return -1;
 	STRV_EACH(path, &spec->exclude_file)
-		if (read_list(path, dir, rules, e) < 0)
+		if (read_list(path, dir, platform, rules, e) < 0)
 			return -1;
 	if (!spec->disabled_tests)
 		return 0;
 	if (textfile_read(spec->disabled_tests, MAX_JSON_FILE_BYTES, &text, e) < 0 ||
-	    exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, env, rules, e) < 0)
+	    exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, platform.env, rules, e) < 0)
 		return -1;
-	return add_disabled_if_wrapped(spec, buf_str(&text), env, rules, e);
-}
-
-static bool is_on(const struct strv *env, const char *variable)
-{
-	return str_equal(env_get(env, variable), "1");
-}
-
-/* An entry that names no platform, or only unknown ones, disables its test everywhere. */
-static bool applies_here(const cJSON *platforms, const struct strv *env)
-{
-	bool inductor = is_on(env, "PYTORCH_TEST_WITH_INDUCTOR"),
-	     dynamo = inductor || is_on(env, "PYTORCH_TEST_WITH_DYNAMO");
-	const struct {
-		const char *name;
-		bool here;
-	} known[] = { { "linux", true },
-		      { "mac", false },
-		      { "macos", false },
-		      { "win", false },
-		      { "windows", false },
-		      { "xpu", false },
-		      { "rocm", is_on(env, "PYTORCH_TEST_WITH_ROCM") },
-		      { "asan", is_on(env, "PYTORCH_TEST_WITH_ASAN") },
-		      { "dynamo", dynamo },
-		      { "dynamo_wrapped", dynamo },
-		      { "inductor", inductor },
-		      { "slow", is_on(env, "PYTORCH_TEST_WITH_SLOW") } };
-	bool any_known = false;
-
-	JSON_EACH(platform, platforms) {
-		for (size_t i = 0; i < ARRAY_LEN(known); i++) {
-			if (strcasecmp(str_or(platform->valuestring, ""), known[i].name) != 0)
-				continue;
-			if (known[i].here)
-				return true;
-			any_known = true;
-		}
-	}
-	return !any_known;
-}
-
-/* PyTorch splits a title as Python does, at Unicode spaces too. */
-static char *with_plain_spaces(const char *title)
-{
-	struct buf plain = { 0 };
-
-	for (size_t length; *title; title += length ? length : 1) {
-		bool is_visible;
-
-		length = text_unicode_space(title, &is_visible);
-		if (!length || is_visible)
-			buf_add(&plain, length ? " " : title, 1);
-	}
-	return buf_take(&plain);
+	return add_disabled_if_wrapped(spec, buf_str(&text), platform.env, rules, e);
 }
 
 int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
 			      struct err *e)
 {
-	static const char name_and_class[] = "^\\s*(\\S+)\\s+\\((?:\\S*\\.)?([^\\s.()]*)\\)";
-	SCOPED(matcher) struct matcher matcher = { 0 };
-	SCOPED(json) cJSON *tests = json_parse_file(text, name, e);
+	SCOPED(skiplist) struct skiplist list = { .path = xstrdup(name), .format = SKIPLIST_DISABLED_TESTS };
 
-	if (!tests)
+	buf_puts(&list.text, text);
+	if (skiplist_read_disabled(&list, e) < 0)
 		return -1;
-	JSON_EACH(test, tests) {
-		int size = cJSON_IsArray(test) ? cJSON_GetArraySize(test) : 0;
-		const cJSON *platforms = size >= 2 ? cJSON_GetArrayItem(test, size - 1) : NULL;
-
-		if (!cJSON_IsArray(platforms))
-			return err_input(e, "%s: the entry '%.200s' is not [url, [platforms]]", name, test->string);
-		SCOPED(str) char *title = with_plain_spaces(test->string);
-
-		/* PyTorch passes over a malformed name too; its list is written by hand, in issue titles. */
-		if (!matches(&matcher, name_and_class, title) || !applies_here(platforms, env))
-			continue;
-		SCOPED(str) char *reason = xasprintf(
-			"disabled: %s", str_or(cJSON_GetStringValue(cJSON_GetArrayItem(test, size - 2)), name));
-
-		exclusions_add(
-			rules,
-			&(struct exclusion){ .name = matcher.groups[1], .class = matcher.groups[2], .reason = reason });
-	}
+	exclusions_add_list(rules, &list, (struct skip_platform){ .env = env });
 	return 0;
+}
+
+static void index_patterns(struct exclusion_index *index)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < index->count; i++) {
+		const struct exclusion *rule = &index->rules[i];
+		int syntax = rule->pattern ? str_index(SKIP_SYNTAX_NAMES, SKIP_SYNTAXES, rule->syntax) : -1;
+
+		if (syntax < 0)
+			continue;
+		if (!index->patterns)
+			index->patterns = skip_index_new();
+		skip_index_add(index->patterns, &(struct skip_pattern){ .syntax = (enum skip_syntax)syntax,
+									.text = (char *)rule->pattern,
+									.scope = (char *)rule->scope });
+		*ARRAY_PUSH(index->pattern_rules, count) = i;
+	}
 }
 
 struct exclusion_index exclusion_index_of(const struct exclusions *rules)
@@ -171,11 +147,15 @@ struct exclusion_index exclusion_index_of(const struct exclusions *rules)
 	index.next = xcalloc(rules->count, sizeof *index.next);
 	for (size_t i = rules->count; i-- > 0;) {
 		const struct exclusion *rule = &rules->items[i];
+
+		if (rule->pattern)
+			continue;
 		size_t *first = string_index_at(&index.first, rule->name ? rule->name : rule->nodeid);
 
 		index.next[i] = *first;
 		*first = i + 1;
 	}
+	index_patterns(&index);
 	return index;
 }
 
@@ -183,11 +163,13 @@ void exclusion_index_drop(struct exclusion_index *index)
 {
 	string_index_drop(&index->first);
 	free(index->next);
+	skip_index_drop(&index->patterns);
+	free(index->pattern_rules);
 }
 
 const char *exclusion_cause(const struct exclusion *rule)
 {
-	return rule->nodeid && !rule->name ? "excluded" : "disabled";
+	return rule->pattern || (rule->nodeid && !rule->name) ? "excluded" : "disabled";
 }
 
 /* The first rule for `key` that covers the test. */
@@ -204,28 +186,15 @@ static const struct exclusion *find(const struct exclusion_index *index, const c
 	return NULL;
 }
 
-static bool cut_suffix(char *name, const char *suffixes)
-{
-	char *underscore = strrchr(name, '_');
-
-	if (!underscore || !is_choice(suffixes, underscore + 1))
-		return false;
-	*underscore = '\0';
-	return true;
-}
-
 /* PyTorch also disables a test by the name that it has before a dtype and a device are added to it. */
 static const struct exclusion *find_disabled(const struct exclusion_index *index, const char *nodeid)
 {
 	SCOPED(str) char *name = label_plain_name(nodeid);
+	SCOPED(str) char *generic = skip_generic_name(name);
 	const struct exclusion *rule = find(index, name, nodeid);
 
-	if (rule ||
-	    !cut_suffix(name,
-			"bool|uint8|int8|int16|int32|int64|float16|bfloat16|float32|float64|complex64|complex128"))
-		return rule;
-	cut_suffix(name, "cpu|cuda|xpu|mps");
-	return find(index, name, nodeid);
+	rule = rule ? rule : find(index, nodeid_name(nodeid), nodeid);
+	return rule ? rule : find(index, generic, nodeid);
 }
 
 /* Looks up the whole id, and each beginning of it that could be a function, class, file or folder. */
@@ -242,5 +211,9 @@ const struct exclusion *exclusions_match(const struct exclusion_index *index, co
 
 		rule = find(index, prefix, nodeid);
 	}
+	const size_t *positions;
+
+	if (!rule && index->patterns && skip_index_find(index->patterns, nodeid, &positions))
+		rule = &index->rules[index->pattern_rules[positions[0]]];
 	return rule ? rule : find_disabled(index, nodeid);
 }

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "common/index.h"
+#include "daemon/intake/skiplist.h"
 #include "daemon/model/plan.h"
 #include "daemon/model/run_spec.h"
 
-/* Appends the rules of --exclude, --exclude-file and --disabled-tests. `env` has our injections. */
-int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env, struct exclusions *rules,
-		    struct err *e);
+/* Appends the rules of --exclude, --exclude-file and --disabled-tests. The platform must have its `env`. */
+int exclusions_read_on(const struct run_spec *spec, const char *dir, struct skip_platform platform,
+		       struct exclusions *rules, struct err *e);
+
+static inline int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env,
+				  struct exclusions *rules, struct err *e)
+{
+	return exclusions_read_on(spec, dir, (struct skip_platform){ .env = env }, rules, e);
+}
+
+/* Appends a rule for each entry of a located list that holds on the platform. */
+void exclusions_add_list(struct exclusions *rules, const struct skiplist *list, struct skip_platform platform);
 
 /* Appends a rule for each test that PyTorch's JSON disables in this environment. `name` is the file's, for errors. */
 int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
@@ -18,7 +28,9 @@ struct exclusion_index {
 	const struct exclusion *rules;
 	size_t count;
 	struct string_index first;
-	size_t *next; /* For each rule, the next one with the same id or name. */
+	size_t *next;                /* For each rule, the next one with the same id or name. */
+	struct skip_index *patterns; /* It is NULL if no rule has a pattern. */
+	size_t *pattern_rules;       /* For each pattern, its rule. */
 };
 
 struct exclusion_index exclusion_index_of(const struct exclusions *rules);

@@ -1,6 +1,5 @@
 #include "daemon/intake/idlist.h"
 
-#include "common/textfile.h"
 #include "daemon/import/collected.h"
 #include "proto/limits.h"
 #include "proto/options.h"
@@ -175,6 +174,8 @@ static size_t id_length(const char *text)
 	const char *name = str_starts(text, "ctest::") ? NULL : strstr(text, "::");
 
 	for (; text[at]; at++) {
+		if (at == open && str_starts(text + at, "[r\"") && strstr(text + at, IDLIST_REGEXP_END))
+			return (size_t)(strstr(text + at, IDLIST_REGEXP_END) - text) + strlen(IDLIST_REGEXP_END);
 		if (at == open) {
 			/* The parameters end at the first bracket that nothing but a comment or separators follows. */
 			const char *close = strchr(text + at, ']');
@@ -204,7 +205,7 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 				 "%s, line %ld: '%.200s' is not a test id, such as test/test_a.py::Class::test_x; "
 				 "start a comment with #, and give a table a test_name or nodeid column",
 				 reader->name, line, id);
-	if (bracket && !str_ends(id, "]"))
+	if (bracket && !str_ends(id, "]") && !str_ends(id, IDLIST_REGEXP_END))
 		return err_input(
 			e,
 			"%s, line %ld: '%.200s' ends inside its parameters: put an id that holds a separator in double quotes",
@@ -217,6 +218,8 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 	/* Our own CSV has a quote before anything that a spreadsheet would take for a formula. */
 	json_set_str(entry, "node", id + (*id == '\'' && id[1] && strchr("=+-@", id[1])));
 	json_set_int(entry, "line", line);
+	if (reader->line > line + 1)
+		json_set_int(entry, "lines", reader->line - line);
 	if (str_or(reason, NULL))
 		json_set_str(entry, "reason", reason);
 	return 0;
@@ -252,7 +255,7 @@ static int add_row(struct reader *reader, long line, struct strv *cells, struct 
 	return add_entry(reader, line, id, has_reason ? cells->items[reader->reason_column] : NULL, e);
 }
 
-int idlist_parse(const char *text, const char *name, cJSON *entries, struct err *e)
+int idlist_parse(const char *text, const char *name, cJSON *entries, char *delimiter, struct err *e)
 {
 	SCOPED(buf) struct buf plain = { 0 };
 
@@ -264,6 +267,7 @@ int idlist_parse(const char *text, const char *name, cJSON *entries, struct err 
 
 	if (!find_header(&reader) && collected_is_listing(text))
 		return collected_parse(text, name, entries, e);
+	*delimiter = reader.delimiter == '\n' ? '\0' : reader.delimiter;
 	while (*reader.at) {
 		SCOPED(strv) struct strv cells = { 0 };
 		long line = reader.line;
@@ -280,9 +284,10 @@ int idlist_parse(const char *text, const char *name, cJSON *entries, struct err 
 	return 0;
 }
 
-int idlist_read(const char *path, cJSON *entries, struct err *e)
+void idlist_add_quoted(struct buf *out, const char *text)
 {
-	SCOPED(buf) struct buf text = { 0 };
-
-	return textfile_read(path, MAX_LIST_BYTES, &text, e) < 0 ? -1 : idlist_parse(buf_str(&text), path, entries, e);
+	buf_putc(out, '"');
+	for (; *text; text++)
+		buf_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+	buf_putc(out, '"');
 }

@@ -3,9 +3,18 @@
 
 #include "common/json.h"
 
+/* It ends an entry of Intel's Triton that has a regex for the parameters. */
+#define IDLIST_REGEXP_END "\"]@regexp"
+
 /*
- * Appends { node, reason, line } for each entry of `text`, which is UTF-8 with \n line ends. The reason comes from a
- * reason column or a trailing comment. `name` is the file's, for errors.
+ * Appends { node, reason, line, lines } for each entry of `text`, which is UTF-8 with \n line ends. The reason comes
+ * from a reason column or a trailing comment, and `lines` is absent for a row of one line. *delimiter is that of a
+ * table with several columns, or 0. `name` is the file's, for errors.
  */
-int idlist_parse(const char *text, const char *name, cJSON *entries, struct err *e);
+int idlist_parse(const char *text, const char *name, cJSON *entries, char *delimiter, struct err *e);
+
+/* Appends a cell of CSV in double quotes. */
+void idlist_add_quoted(struct buf *out, const char *text);
+
+/* Reads the tests that --from-file names, as { node, line }. The file may be any skip list that has whole ids. */
 int idlist_read(const char *path, cJSON *entries, struct err *e);

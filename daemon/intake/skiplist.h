@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/buf.h"
 #include "common/err.h"
 #include "daemon/intake/skip_pattern.h"
 
@@ -21,7 +22,7 @@ enum skiplist_format {
 extern const char *const SKIPLIST_FORMAT_NAMES[SKIPLIST_FORMATS];
 
 /* A part of a list's `text`, from `start` up to but not including `end`. */
-struct span {
+struct text_span {
 	size_t start, end;
 };
 
@@ -33,9 +34,9 @@ struct skip_entry {
 	struct skip_pattern pattern;
 
 	/* These are for the editor. */
-	struct span whole; /* All that belongs to the entry alone, such as its row, or its name with the "not". */
-	struct span name;  /* The part of that which says what is skipped. It is empty if it could not be found. */
-	struct span group; /* In Python, the brackets around the entry. In JSON, those around its platforms. */
+	struct text_span whole; /* All that belongs to the entry alone, such as its row, or its name with the "not". */
+	struct text_span name;  /* The part of that which says what is skipped. It is empty if it could not be found. */
+	struct text_span group; /* In Python, the brackets around the entry. In JSON, those around its platforms. */
 };
 
 struct skiplist {
@@ -45,10 +46,10 @@ struct skiplist {
 	size_t count;
 	struct strv warnings; /* What the author probably did not mean, such as a missing comma. */
 
-	struct buf bytes;       /* The file as it was read. */
-	struct buf text;        /* The same in UTF-8, with \n line ends. */
-	char delimiter;         /* That of a CSV file with several columns, or 0. */
-	struct span expression; /* The whole of a -k expression. */
+	struct buf bytes;            /* The file as it was read. */
+	struct buf text;             /* The same in UTF-8, with \n line ends. */
+	char delimiter;              /* That of a CSV file with several columns, or 0. */
+	struct text_span expression; /* The whole of a -k expression. */
 };
 
 /* Both tell the format from the content, and take any encoding. The caller drops `list`, also after a failure. */
@@ -62,6 +63,9 @@ void skiplist_drop(struct skiplist *list);
  */
 int skiplist_locate(struct skiplist *list, const char *dir, struct err *e);
 
+/* Does the same for a copy of one entry's pattern. */
+int skiplist_locate_pattern(const struct skiplist *list, struct skip_pattern *pattern, const char *dir, struct err *e);
+
 /* Where tests run. Either member may be NULL. */
 struct skip_platform {
 	const char *arch;       /* Such as gfx942. */
@@ -69,6 +73,10 @@ struct skip_platform {
 };
 
 bool skiplist_applies(const struct skiplist *list, const struct skip_entry *entry, struct skip_platform platform);
+
+/* What one of the platforms in PyTorch's JSON, such as "rocm" or "win", says about this one. */
+enum platform_answer { PLATFORM_UNKNOWN, PLATFORM_HERE, PLATFORM_ELSEWHERE };
+enum platform_answer skiplist_pytorch_platform(const char *name, struct skip_platform platform);
 
 /* Returns an index whose positions are those of the entries. It has every entry, whatever its platform. */
 struct skip_index *skiplist_index(const struct skiplist *list);

@@ -1,8 +1,6 @@
 #include "daemon/report/baseline.h"
 
 #include "daemon/report/known_list.h"
-#include "daemon/store/runs.h"
-#include "proto/options.h"
 
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
@@ -60,15 +58,12 @@ static void add_reason(cJSON *list, const char *nodeid, const char *reason)
 
 cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const struct baseline_file *file)
 {
-	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = scope.campaign, .run = 1 });
 	SCOPED(diff_side) struct diff_side now = { 0 };
 	SCOPED(diff_side) struct diff_side listed = { 0 };
 	cJSON *unmatched = cJSON_CreateArray(), *reasons = cJSON_CreateArray();
 
 	diff_side_read(&now, store, scope, NULL);
-	/* An import has no folder, and any name will do to spell ids from. */
-	known_list_apply(file, str_or(option_text(json_get(first, "options"), OPT_dir), "/imported"), &now, &listed,
-			 unmatched);
+	known_list_apply_stored(file, store, scope.campaign, &now, &listed, unmatched);
 	SCOPED(diff) struct diff diff = diff_of(file->is_export ? &file->results : &listed, &now);
 	cJSON *baseline = baseline_of_diff(&diff);
 
@@ -93,7 +88,7 @@ cJSON *baseline_failures(struct store *store, struct scope scope, const struct b
 	ARRAY_EACH(test, side->tests, side->count)
 		if (diff_fails(test) && !test->is_outside)
 			add_reason(failures, test->nodeid, test->signature);
-	ARRAY_EACH(entry, file->entries, file->entry_count)
-		add_reason(failures, entry->nodeid, entry->reason);
+	ARRAY_EACH(entry, file->list.entries, file->list.count)
+		add_reason(failures, entry->text, entry->reason);
 	return failures;
 }

@@ -3,7 +3,6 @@
 #include "common/textfile.h"
 #include "daemon/core/ledger.h"
 #include "daemon/import/export_reader.h"
-#include "daemon/intake/idlist.h"
 #include "daemon/model/attempt.h"
 #include "daemon/store/runs.h"
 #include "proto/limits.h"
@@ -123,26 +122,21 @@ static int parse_export(struct baseline_file *file, char *text, struct err *e)
 
 static int parse_list(struct baseline_file *file, const char *text, struct err *e)
 {
-	SCOPED(json) cJSON *entries = cJSON_CreateArray();
+	const struct buf bytes = { .data = (char *)text, .len = strlen(text) };
 	char first = text[strspn(text, " \t\n")];
 
+	if (bytes.len <= MAX_LIST_BYTES && skiplist_parse(&file->list, &bytes, file->path, e) == 0)
+		return 0;
 	if (first && strchr("<{[", first))
 		return err_input(
 			e,
 			"%s is neither an export nor a list of test ids: 'campaign import' reads reports and logs, "
 			"and 'campaign baseline' then lists their failures",
 			file->path);
-	if (strlen(text) > MAX_LIST_BYTES)
+	if (bytes.len > MAX_LIST_BYTES)
 		return err_input(e, "%s is larger than the limit of %d MiB for a list", file->path,
 				 MAX_LIST_BYTES >> 20);
-	if (idlist_parse(text, file->path, entries, e) < 0)
-		return -1;
-	JSON_EACH(entry, entries)
-		*ARRAY_PUSH(file->entries, file->entry_count) =
-			(struct known_entry){ .nodeid = xstrdup(json_str(entry, "node")),
-					      .reason = xstrdup(json_str(entry, "reason")),
-					      .line = json_int(entry, "line", 0) };
-	return 0;
+	return -1;
 }
 
 int baseline_file_parse(struct baseline_file *file, const char *path, char *text, struct err *e)
@@ -162,11 +156,7 @@ int baseline_file_read(struct baseline_file *file, const char *path, struct err 
 
 void baseline_file_drop(struct baseline_file *file)
 {
-	ARRAY_EACH(entry, file->entries, file->entry_count) {
-		free(entry->nodeid);
-		free(entry->reason);
-	}
-	free(file->entries);
+	skiplist_drop(&file->list);
 	free(file->path);
 	cJSON_Delete(file->fingerprint);
 	diff_side_drop(&file->results);

@@ -1,13 +1,8 @@
 /* baseline_file.h - a baseline that is a file: an export, or a list of the tests that are known to fail. */
 #pragma once
 
+#include "daemon/intake/skiplist.h"
 #include "daemon/report/diff.h"
-
-struct known_entry {
-	char *nodeid; /* It may also name a function with all its parameters, a class, a file or a folder. */
-	char *reason; /* It is NULL if none is given. */
-	long line;
-};
 
 /* A zeroed one stands for no file. */
 struct baseline_file {
@@ -15,8 +10,7 @@ struct baseline_file {
 	bool is_export;
 	struct diff_side results; /* An export's. */
 	cJSON *fingerprint;       /* That of an export's first run, or NULL. */
-	struct known_entry *entries;
-	size_t entry_count;
+	struct skiplist list;
 };
 
 /* The second takes UTF-8 with \n line ends, and changes it. The caller drops `file`, also after a failure. */

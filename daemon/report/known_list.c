@@ -1,16 +1,21 @@
 #include "daemon/report/known_list.h"
 
 #include "daemon/framework/pytest/nodeid.h"
+#include "daemon/store/documents.h"
+#include "daemon/store/runs.h"
+#include "proto/options.h"
 
 struct entry_use {
 	size_t first; /* The first entry with the same id, which stands for this one. */
 	bool matches_as_written, matches;
-	bool has_other_than_pass;
+	bool has_other_than_pass, is_for_another_platform;
 };
 
 struct matching {
 	struct string_index by_id; /* The positions of the entries, counted from 1. */
 	struct entry_use *uses;
+	struct skip_index *patterns; /* It has the entries that are no ids. */
+	size_t *pattern_entries, pattern_count;
 };
 
 /*
@@ -53,35 +58,74 @@ static size_t match_other_spelling(struct matching *matching, const struct diff_
 		     false);
 }
 
-static void index_entries(struct matching *matching, const struct baseline_file *list, const char *dir)
+/* Like match, for the entries that are patterns. Returns the position of the first. */
+static size_t match_patterns(struct matching *matching, const struct diff_test *test)
 {
-	for (size_t i = 0; i < list->entry_count; i++) {
-		const char *given = list->entries[i].nodeid;
-		SCOPED(str) char *relative = nodeid_relative(dir, given, &(struct err){ 0 });
-		size_t *position = string_index_at(&matching->by_id, str_or(relative, given));
+	const size_t *found;
+	size_t count = test->is_outside ? 0 : skip_index_find(matching->patterns, test->nodeid, &found);
 
-		*position = *position ? *position : i + 1;
-		matching->uses[i].first = *position - 1;
+	for (size_t i = 0; i < count; i++) {
+		struct entry_use *use = &matching->uses[matching->pattern_entries[found[i]]];
+
+		use->matches = true;
+		use->has_other_than_pass |= test->outcome != OUTCOME_PASSED && test->outcome != OUTCOME_SKIPPED;
+	}
+	return count ? matching->pattern_entries[found[0]] + 1 : 0;
+}
+
+static void index_pattern(struct matching *matching, const struct skiplist *list, size_t position, const char *dir)
+{
+	const struct skip_pattern *given = &list->entries[position].pattern;
+	SCOPED(skip_pattern) struct skip_pattern located = { .syntax = given->syntax,
+							     .text = xstrdup(given->text),
+							     .scope = xstrdup(given->scope) };
+
+	skiplist_locate_pattern(list, &located, dir, IGNORE_ERROR);
+	skip_index_add(matching->patterns, &located);
+	*ARRAY_PUSH(matching->pattern_entries, matching->pattern_count) = position;
+}
+
+static void index_entries(struct matching *matching, const struct skiplist *list, const char *dir, const char *arch)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct skip_entry *entry = &list->entries[i];
+
+		matching->uses[i].first = i;
+		if (!skiplist_applies(list, entry, (struct skip_platform){ .arch = arch })) {
+			matching->uses[i].is_for_another_platform = true;
+		} else if (entry->pattern.syntax != SKIP_BY_ID) {
+			index_pattern(matching, list, i, dir);
+		} else {
+			SCOPED(str) char *relative = nodeid_relative(dir, entry->text, IGNORE_ERROR);
+			size_t *position = string_index_at(&matching->by_id, str_or(relative, entry->text));
+
+			*position = *position ? *position : i + 1;
+			matching->uses[i].first = *position - 1;
+		}
 	}
 }
 
-void known_list_apply(const struct baseline_file *list, const char *dir, const struct diff_side *now,
+void known_list_apply(const struct baseline_file *file, const char *dir, const char *arch, const struct diff_side *now,
 		      struct diff_side *before, cJSON *unmatched)
 {
-	SCOPED(mem) struct entry_use *uses = xcalloc(list->entry_count + 1, sizeof *uses);
+	const struct skiplist *list = &file->list;
+	SCOPED(mem) struct entry_use *uses = xcalloc(list->count + 1, sizeof *uses);
 	SCOPED(mem) size_t *positions = xcalloc(now->count + 1, sizeof *positions);
-	struct matching matching = { .uses = uses };
+	struct matching matching = { .uses = uses, .patterns = skip_index_new() };
 
-	index_entries(&matching, list, dir);
+	index_entries(&matching, list, dir, arch);
 	/* Ids as they are written come first, since a project may have both test/a.py and a.py. */
 	for (size_t i = 0; i < now->count; i++)
 		positions[i] = match(&matching, &now->tests[i], now->tests[i].nodeid, true);
 	for (size_t i = 0; i < now->count; i++) {
 		size_t other = match_other_spelling(&matching, &now->tests[i]);
+		size_t pattern = match_patterns(&matching, &now->tests[i]);
 
-		positions[i] = positions[i] ? positions[i] : other;
+		positions[i] = positions[i] ? positions[i] : other ? other : pattern;
 	}
 	string_index_drop(&matching.by_id);
+	skip_index_drop(&matching.patterns);
+	free(matching.pattern_entries);
 	for (size_t i = 0; i < now->count; i++) {
 		const struct diff_test *test = &now->tests[i];
 
@@ -94,12 +138,24 @@ void known_list_apply(const struct baseline_file *list, const char *dir, const s
 							  .is_outside = test->is_outside });
 	}
 	/* A shard, a rerun or a run that has collected nothing cannot show that a test is gone. */
-	for (size_t i = 0; i < list->entry_count && now->has_all && !now->is_shard; i++) {
-		if (uses[uses[i].first].matches)
+	for (size_t i = 0; i < list->count && now->has_all && !now->is_shard; i++) {
+		if (uses[uses[i].first].matches || uses[i].is_for_another_platform)
 			continue;
 		cJSON *entry = json_push_object(unmatched);
 
-		json_set_str(entry, "nodeid", list->entries[i].nodeid);
+		json_set_str(entry, "nodeid", list->entries[i].text);
 		json_set_int(entry, "line", list->entries[i].line);
 	}
+}
+
+void known_list_apply_stored(const struct baseline_file *file, struct store *store, long campaign,
+			     const struct diff_side *now, struct diff_side *before, cJSON *unmatched)
+{
+	struct scope first = { .campaign = campaign, .run = 1 };
+	SCOPED(json) cJSON *run = store_run(store, first);
+	SCOPED(json) cJSON *fingerprint = store_document(store, first, "fingerprint");
+
+	/* An import has no folder, and any name will do to spell ids from. */
+	known_list_apply(file, str_or(option_text(json_get(run, "options"), OPT_dir), "/imported"),
+			 json_str(json_get(fingerprint, "gpu"), "arch"), now, before, unmatched);
 }

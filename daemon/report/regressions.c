@@ -119,14 +119,12 @@ static void read_campaign(struct regressions *regressions, struct store *store, 
 static void read_file(struct regressions *regressions, struct store *store, struct scope scope,
 		      const struct baseline_file *file)
 {
-	SCOPED(json) cJSON *first = store_run(store, (struct scope){ .campaign = scope.campaign, .run = 1 });
 	SCOPED(json) cJSON *unmatched = cJSON_CreateArray();
 	SCOPED(diff_side) struct diff_side now = { 0 };
 	SCOPED(diff_side) struct diff_side listed = { 0 };
 
 	diff_side_read(&now, store, scope, NULL);
-	known_list_apply(file, str_or(option_text(json_get(first, "options"), OPT_dir), "/imported"), &now, &listed,
-			 unmatched);
+	known_list_apply_stored(file, store, scope.campaign, &now, &listed, unmatched);
 	SCOPED(diff) struct diff diff = diff_of(file->is_export ? &file->results : &listed, &now);
 
 	*ARRAY_PUSH(regressions->passes, regressions->pass_count) = tested_commits_of(file->fingerprint, file->path);

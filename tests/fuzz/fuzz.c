@@ -129,7 +129,31 @@ static void fuzz_idlist(struct buf *input)
 	SCOPED(json) cJSON *entries = cJSON_CreateArray();
 
 	if (text_decode(input, "input", &e) == 0)
-		idlist_parse(buf_str(input), "input", entries, &e);
+		idlist_parse(buf_str(input), "input", entries, &(char){ 0 }, &e);
+}
+
+/* Drops the first entry, narrows those that match two tests, and keeps the others. */
+static void fuzz_skiplist(struct buf *input)
+{
+	static const char *const skipped = "test_a.py::T::test_x[1]", *const freed = "test_a.py::T::test_x[12]";
+	SCOPED(skiplist) struct skiplist list = { 0 };
+	SCOPED(buf) struct buf edited = { 0 };
+
+	if (skiplist_parse(&list, input, "input", &e) < 0)
+		return;
+	SCOPED(skip_index) struct skip_index *index = skiplist_index(&list);
+	SCOPED(mem) struct skip_change *changes = xcalloc(list.count + 1, sizeof *changes);
+	const size_t *found;
+
+	changes[0].action = SKIP_DROP;
+	for (size_t count = skip_index_find(index, skipped, &found); count-- > 0;) {
+		changes[found[count]].action = SKIP_NARROW;
+		strv_push(&changes[found[count]].skipped, skipped);
+		strv_push(&changes[found[count]].freed, freed);
+	}
+	skiplist_edit(&list, changes, (struct skip_platform){ .arch = "gfx942" }, &edited, &e);
+	ARRAY_EACH(change, changes, list.count)
+		skip_change_drop(change);
 }
 
 static void fuzz_spec(struct buf *input)
@@ -158,7 +182,7 @@ static void fuzz_baseline(struct buf *input)
 		      NULL);
 	if (text_decode(input, "input", &e) == 0 && input->data &&
 	    baseline_file_parse(&file, "input", input->data, &e) == 0)
-		known_list_apply(&file, "/project", &now, &before, unmatched);
+		known_list_apply(&file, "/project", NULL, &now, &before, unmatched);
 }
 
 static void fuzz_durations(struct buf *input)
@@ -392,6 +416,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 			{ "window", fuzz_window },
 			{ "duration", fuzz_duration },
 			{ "idlist", fuzz_idlist },
+			{ "skip_ids", fuzz_skiplist },
+			{ "skip_deselect", fuzz_skiplist },
+			{ "skip_k", fuzz_skiplist },
+			{ "skip_disabled", fuzz_skiplist },
+			{ "skip_python", fuzz_skiplist },
 			{ "spec", fuzz_spec },
 			{ "baseline_list", fuzz_baseline },
 			{ "baseline_export", fuzz_baseline },

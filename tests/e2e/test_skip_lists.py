@@ -1,0 +1,35 @@
+"""Skip lists in other teams' formats: we write them, and read what we write."""
+
+import shlex
+import subprocess
+import sys
+
+BATCH_MODE = None
+
+
+def test_each_format_skips_the_failures_and_names_what_else_it_takes(cli, project):
+    project.tests("""
+        class TestA:
+            def test_bad(self): assert 0, "it's wrong"
+            def test_bad_too(self): pass
+        @pytest.mark.parametrize("x", ["a,b", "c"])
+        def test_p(x): assert x == "c"
+    """)
+    cli.run("--retries", 0, code=1)
+    cli("note", 1, "--signature", "wrong", "ticket 7")
+    written = {}
+    for form in ("ids", "deselect", "k", "disabled-tests", "therock"):
+        done = written[form] = cli("results", 1, "--select", "unresolved", "--format", form)
+        assert ("test_bad_too" in done.stderr) == (form in ("deselect", "k", "therock"))
+        assert ("ticket 7" in done.stdout) == (form not in ("deselect", "k"))
+        assert (
+            len(cli.json("report", 1, "--baseline", project.put(form, done.stdout))["baseline"]["known_failures"]) == 2
+        )
+    for arguments in (["-k", written["k"].stdout.strip()], shlex.split(written["deselect"].stdout)):
+        command = [sys.executable, "-m", "pytest", "--collect-only", "-q", *arguments]
+        assert (
+            "(3 deselected)"
+            in subprocess.run(command, cwd=project.root, env=cli.env, capture_output=True, text=True).stdout
+        )
+    cli.run("--exclude-file", project.put("skips.py", written["therock"].stdout.encode("utf-16")))
+    assert len(cli.results("--select", "excluded")) == 3

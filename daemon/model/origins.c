@@ -6,7 +6,7 @@ const struct field SUITE_ORIGIN_FIELDS[] = {
 	SUITE(marks), SUITE(whole), SUITE(alone), SUITE(indirect), SUITE(as), SUITE(script), SUITE(test_folder), SUITE(cwd),
 	SPARSE_FIELD(struct suite_origin, enabled), SPARSE_FIELD(struct suite_origin, argv),
 	SPARSE_FIELD(struct suite_origin, env), SUITE(file), SPARSE_FIELD(struct suite_origin, group), SUITE(isolated),
-	SUITE(serial), SUITE(uses_ports), { 0 }
+	SUITE(serial), SUITE(uses_ports), SUITE(has_deselected), { 0 }
 };
 
 static const struct field GROUP_ORIGIN_FIELDS[] = {

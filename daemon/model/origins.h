@@ -15,6 +15,8 @@ struct suite_origin {
 	/* A PyTorch file that runs as __main__ has these: its path from test/, and that folder. */
 	char *script, *test_folder;
 
+	bool has_deselected; /* Options such as -k, or a hook, left some of its tests out. */
+
 	int enabled; /* How many tests a GoogleTest program runs when it is left to itself. */
 
 	/* How ctest starts a GoogleTest program that was expanded into its cases. */

@@ -69,6 +69,7 @@ class Collection:
         self.as_collected: list[tuple[Any, str, int]] = []
         self.deselected: set[str] = set()
         self.is_selective = False
+        self.files_with_deselected: set[str] = set()
         self.marks: dict[str, str] = {}
         # In an audit of skips, discovery reports only these tests, each with the skips that were lifted from it.
         self.lifted: dict[Any, list[LiftedSkip]] | None = None
@@ -180,6 +181,8 @@ class Collection:
         marked: dict[str, list[str]] = {}
         for item, nodeid, mark_count in self.as_collected:
             self.is_selective |= nodeid not in kept and nodeid not in self.deselected
+            if item.nodeid not in kept:
+                self.files_with_deselected.add(self.identify(item)[0])
             if len(item.own_markers) != mark_count and item.nodeid in kept:
                 suite, name = self.identify(item)
                 marked.setdefault(suite, []).append(f"{name} {[mark.name for mark in item.own_markers]}")

@@ -132,6 +132,7 @@ class Discovery:
             return {"whole": True, "indirect": True}
         spelling = clean(self.files[name].nodeid)
         traits = {"marks": self.collection.marks.get(name), "indirect": not self.can_be_named(name)}
+        traits["has_deselected"] = name in self.collection.files_with_deselected
         renamed = {} if spelling == name else {"as": spelling}
         return {**{key: value for key, value in traits.items() if value}, **renamed}
 

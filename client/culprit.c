@@ -1,5 +1,6 @@
 /* culprit.c - `campaign culprit`, which follows its search and prints the answer, and `campaign findings`. */
 #include "client/actions.h"
+#include "client/audit.h"
 #include "client/baseline.h"
 #include "client/comparison.h"
 #include "client/daemon.h"
@@ -147,6 +148,8 @@ int action_findings(struct invocation *call, struct err *e)
 
 	if (!reply)
 		return -1;
+	if (cJSON_IsObject(reply) && json_get(reply, "entries"))
+		return audit_print(reply, json_bool(call->params, "write"), call->json, e);
 	print_reply(reply, call->json, json_bool(call->params, "culprits") ? put_culprits : put_diagnosis);
 	return 0;
 }

@@ -158,9 +158,14 @@ void print_warnings(const cJSON *reply)
 		tell("warning: %s", warning->valuestring);
 }
 
+const char *submit_method(const struct invocation *call)
+{
+	return str_equal(call->command->name, "audit") ? "audit" : "submit";
+}
+
 int collect_only(const struct invocation *call, struct err *e)
 {
-	SCOPED(json) cJSON *found = daemon_await("submit", call->params, print_wait_reason, NULL, e);
+	SCOPED(json) cJSON *found = daemon_await(submit_method(call), call->params, print_wait_reason, NULL, e);
 	long broken = 0;
 
 	if (!found)

@@ -5,6 +5,9 @@
 
 void print_warnings(const cJSON *reply);
 
+/* The method by which `submit`, `run` or `audit` starts its campaign. */
+const char *submit_method(const struct invocation *call);
+
 /* Sends a request that makes a run, and prints the warnings in its reply. */
 cJSON *submit_and_warn(const char *method, const cJSON *params, struct err *e);
 

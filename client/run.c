@@ -1,5 +1,6 @@
-/* run.c - `campaign run`, at a terminal or as a CI job: it submits, follows the campaign, and writes its files. */
+/* run.c - `campaign run` and `audit`, at a terminal or as a CI job: it submits, follows, and writes the files. */
 #include "client/actions.h"
+#include "client/audit.h"
 #include "client/baseline.h"
 #include "client/console.h"
 #include "client/daemon.h"
@@ -28,7 +29,7 @@ struct job {
 	int lock;           /* The campaign is cancelled once this is closed. It is -1 after that, and without --ci. */
 	char *campaign;     /* It is NULL until it has been submitted. */
 	cJSON *wait_params; /* They include the campaign. */
-	bool json;
+	bool json, is_audit, writes_list;
 };
 
 static void release_lock(struct job *job)
@@ -116,6 +117,14 @@ static int detach(struct job *job, struct err *e)
 	return interrupt_exit_code() ? interrupt_exit_code() : EXIT_INTERRUPTED;
 }
 
+/* `written` is what write_files has returned. The findings are printed even if that has failed. */
+static int conclude_audit(const struct job *job, int written, struct err *e)
+{
+	int code = audit_conclude(job->campaign, job->writes_list, job->json, written < 0 ? IGNORE_ERROR : e);
+
+	return written < 0 ? -1 : code;
+}
+
 static int run_attached(struct job *job, struct invocation *call, struct err *e)
 {
 	bool live = !job->json && stdout_is_terminal(), has_files = result_files_are_wanted(call);
@@ -129,6 +138,9 @@ static int run_attached(struct job *job, struct invocation *call, struct err *e)
 	else
 		detach_on_ctrl_c();
 	tell("submitted as campaign %s", job->campaign);
+	if (job->is_audit)
+		tell("it goes on after Ctrl-C; 'campaign findings %s%s' then gives the answer", job->campaign,
+		     job->writes_list ? " --write" : "");
 	int code = job->json ? 0 : watch_campaign(params, false, live, e);
 	SCOPED(json) cJSON *status = code ? NULL : daemon_follow("wait", job->wait_params, NULL, NULL, e);
 
@@ -139,6 +151,8 @@ static int run_attached(struct job *job, struct invocation *call, struct err *e)
 	/* A baseline that can no longer be read is no reason to lose the results. */
 	int written = code ? -1 : write_files(job, false, status ? e : IGNORE_ERROR);
 
+	if (status && job->is_audit)
+		return conclude_audit(job, written, e);
 	if (status)
 		print_ending(status, job->campaign, job->json, live);
 	return status && written == 0 ? exit_code_of(status) : -1;
@@ -168,6 +182,9 @@ static void close_log(const struct job *job, const cJSON *status)
 	if (!status)
 		return;
 	interrupt_allow(REQUESTS_DONE_BY);
+	/* The failures of an audit are expected, and get neither a closing list nor annotations. */
+	if (job->is_audit)
+		return;
 	console_close(job->console, status);
 	if (job->json)
 		print_json(status);
@@ -226,13 +243,17 @@ static int run_in_job(struct job *job, struct invocation *call, struct err *e)
 		cJSON_Delete(cancel(job, REQUESTS_DONE_BY));
 		tell("campaign %s is cancelled, since it cannot be resumed after its job", job->campaign);
 	}
+	if (status && job->is_audit)
+		return conclude_audit(job, written, e);
 	return status && written == 0 ? exit_code_of(status) : -1;
 }
 
 int action_run(struct invocation *call, struct err *e)
 {
 	bool is_ci = json_bool(call->local, "ci");
-	SCOPED(job) struct job job = { .method = str_equal(call->command->name, "audit") ? "audit" : "submit",
+	SCOPED(job) struct job job = { .method = submit_method(call),
+				       .is_audit = str_equal(call->command->name, "audit"),
+				       .writes_list = json_bool(call->local, "write"),
 				       .console = is_ci ? console_new(call->json) : NULL,
 				       .lock = -1,
 				       .json = call->json };
@@ -241,7 +262,7 @@ int action_run(struct invocation *call, struct err *e)
 		return prepare_wait(&job, call->params, e) < 0 ? -1 : collect_only(call, e);
 	if (is_ci)
 		interrupt_catch(true, GIVE_UP_AT);
-	if (result_files_prepare(&job.files, call, e) < 0)
+	if (audit_check_writable(call, e) < 0 || result_files_prepare(&job.files, call, e) < 0)
 		return -1;
 	return is_ci ? run_in_job(&job, call, e) : run_attached(&job, call, e);
 }

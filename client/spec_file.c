@@ -130,6 +130,38 @@ static bool is_taken(const struct command *command, const struct option *option)
 	return option->id || command_find_option(command, option->name);
 }
 
+/*
+ * A spec describes the project's ordinary run. An audit takes its environment and its limits, but nothing that would
+ * keep a listed test from running, end the audit at a failure, or pass the audit off as that run.
+ */
+static bool is_ignored_in_audit(const struct command *command, const struct option *option, bool has_list)
+{
+	static const char of_run[] = "retries|repeat|stop-on-failure|max-adjacent-aborts|max-adjacent-timeouts|shard|"
+				     "junit|export|progress-issue|diagnose|vary|switches|budget";
+	static const char of_choice[] =
+		"paths|input-files|all-tests|regex|from-file|rerun-failed|rerun-include-timeouts|"
+		"exclude|exclude-file|disabled-tests";
+
+	return is_choice(of_run, option->name) || (has_list && is_choice(of_choice, option->name)) ||
+	       (!(option->flags & UNNAMED) && !command_find_option(command, option->name));
+}
+
+static void drop_entries_for_audit(struct invocation *call)
+{
+	bool has_list = option_value(call->params, OPT_list), is_value_of_filter = false;
+
+	ARRAY_EACH(entry, call->from_spec.items, call->from_spec.count) {
+		const char *word =
+			has_list && entry->option->id == OPT_pytest_args ? cJSON_GetStringValue(entry->value) : NULL;
+		bool filters = word && (is_value_of_filter || str_starts_any(word, "-k|-m|--deselect|--gtest_filter="));
+
+		is_value_of_filter = filters && !is_value_of_filter && is_choice("-k|-m|--deselect", word);
+		if (filters || is_ignored_in_audit(call->command, entry->option, has_list))
+			cJSON_Delete(json_steal(&entry->value));
+	}
+	spec_entries_override(&call->from_spec, NULL);
+}
+
 /* A spec serves many command lines, so an option that this one has no use for is dropped with a warning. */
 static void drop_idle_entries(struct invocation *call, const cJSON *typed)
 {
@@ -223,6 +255,8 @@ int spec_file_apply(struct invocation *call, const char *cwd, struct err *e)
 	call->from_spec = spec.common;
 	spec.common = (struct spec_entries){ 0 };
 	spec_entries_override(&call->from_spec, typed);
+	if (str_equal(call->command->name, "audit"))
+		drop_entries_for_audit(call);
 	drop_idle_entries(call, typed);
 	add_options(call);
 	add_origins(call->params, &call->from_spec, short_name, typed);

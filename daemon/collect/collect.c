@@ -42,6 +42,7 @@ static void describe(void *context)
 	long excluded = 0;
 
 	manifest_build(&manifest, &collection->discovery, &submission->choice, &submission->build);
+	audited_list_narrow(&submission->audited, &manifest);
 	shard_parse(submission->spec.shard, &division.shard, IGNORE_ERROR);
 	division_make(&division, &manifest,
 		      &(struct division_facts){ .discovery = &collection->discovery,

@@ -239,7 +239,7 @@ int export_reader_end_file(struct export_reader *reader, struct err *e)
 /* Returns those of the exported options that are valid in this version. */
 static cJSON *checked_options(const cJSON *theirs)
 {
-	static const char *const commands[] = { "submit", "rerun", "import" };
+	static const char *const commands[] = { "submit", "audit", "rerun", "import" };
 	cJSON *options = cJSON_CreateObject();
 	struct err ignored;
 

@@ -1,6 +1,7 @@
 /* Puts a new run's options and environment together, from the request and from what the run inherits. */
 #include "common/secrets.h"
 #include "common/zone.h"
+#include "daemon/intake/audit.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
@@ -198,6 +199,8 @@ int compose_spec(struct submission *submission, struct store *reader, struct err
 	take_given(spec, &submission->given);
 	if (!run_spec_has(spec, OPT_batch_mode))
 		run_spec_set_choice(spec, OPT_batch_mode, usual_batch_mode(submission, reader));
+	if (!submission->base.campaign && run_spec_is_audit(spec))
+		audit_adapt_options(spec);
 	if (check_conditions(submission, base.handed_over, e) < 0)
 		return -1;
 	if (run_kind_has_trials(submission->kind))

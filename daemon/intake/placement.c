@@ -170,7 +170,11 @@ int placement_check_rules(const struct placement *placement, const struct run_sp
 
 char *placement_setting(const struct placement *placement, const struct run_spec *spec, const struct strv *env)
 {
+	/* What tests do once their skips are lifted must not become part of the history of ordinary runs. */
+	const char *audit = run_spec_is_audit(spec) ? " audit" : "";
+
 	if (presets_wrapping(spec) == WRAPS_FOUR)
-		return xasprintf("%s mixed", placement->arch);
-	return xasprintf("%s%s", placement->arch, str_equal(env_get(env, WRAPPING_VARIABLE), "1") ? " wrapped" : "");
+		return xasprintf("%s%s mixed", placement->arch, audit);
+	return xasprintf("%s%s%s", placement->arch, audit,
+			 str_equal(env_get(env, WRAPPING_VARIABLE), "1") ? " wrapped" : "");
 }

@@ -4,6 +4,7 @@
 
 #include "common/fs.h"
 #include "daemon/framework/pytest/pytorch.h"
+#include "daemon/intake/audit.h"
 #include "daemon/intake/choice.h"
 #include "daemon/intake/clusters.h"
 #include "daemon/intake/durations_file.h"
@@ -260,6 +261,8 @@ static int choose_tests(struct submission *submission, struct store *reader, str
 {
 	struct project project = submission_project(submission);
 
+	if (submission->spec.list)
+		return audit_choose_tests(submission, e);
 	if (!submission->base.campaign)
 		return choice_of_options(&submission->choice, &submission->plan, project, &submission->runner,
 					 submission->warnings, e);
@@ -298,7 +301,9 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	pytorch_warn(build, &submission->choice.paths, placement->vendor, submission->warnings);
 	submission->fingerprint = fingerprint_make(&build->probe, submission_project(submission), placement);
 	submission->setting = placement_setting(placement, spec, &build->env);
-	if (!submission->base.campaign)
+	if (!submission->base.campaign && run_spec_is_audit(spec))
+		audit_exclude_hazards(submission, reader);
+	else if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
 	/* A diagnosis gets no `code`, since a test that passes under one of its changes is not flaky. */
 	if (submission->kind == KIND_DIAGNOSIS)
@@ -326,6 +331,7 @@ void submission_drop(struct submission *submission)
 	runner_plan_drop(&submission->runner);
 	run_plan_drop(&submission->plan);
 	choice_drop(&submission->choice);
+	audited_list_drop(&submission->audited);
 	placement_drop(&submission->placement);
 	cJSON_Delete(submission->fingerprint);
 	free(submission->setting);

@@ -9,6 +9,7 @@
 
 #include "daemon/core/devices.h"
 #include "daemon/framework/pytest/runner_plan.h"
+#include "daemon/intake/audited_list.h"
 #include "daemon/model/durations.h"
 #include "daemon/store/documents.h"
 #include "daemon/triage/culprit_state.h"
@@ -48,6 +49,7 @@ struct submission {
 	/* submission_complete fills these. */
 	struct run_plan plan;
 	struct choice choice;
+	struct audited_list audited;
 	cJSON *fingerprint;
 	char *setting; /* See placement_setting. */
 	char *code;    /* See fingerprint_code. */

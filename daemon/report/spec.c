@@ -49,7 +49,8 @@ char *spec_command_line(const cJSON *run, const cJSON *first_options)
 	const cJSON *submitted = json_get(json_get(run, "memory"), "submitted");
 	const cJSON *options = submitted ? submitted : json_get(run, "options"),
 		    *base = json_int(run, "number", 1) > 1 ? first_options : NULL;
-	const struct command *command = command_find(str_equal(kind, "import") ? "import" : base ? "rerun" : "submit");
+	const char *first = option_value(options, OPT_list) || option_value(options, OPT_skipped) ? "audit" : "submit";
+	const struct command *command = command_find(str_equal(kind, "import") ? "import" : base ? "rerun" : first);
 	struct buf line = { 0 };
 
 	if (is_choice("bisect|diagnosis|culprit", kind))

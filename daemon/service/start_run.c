@@ -110,6 +110,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 	store_put_document(loop.store, *scope, "fingerprint", submission->fingerprint);
 	if (submission->encoded_durations)
 		store_put_given_durations(loop.store, *scope, submission->encoded_durations);
+	if (submission->audited.path)
+		audited_list_save(loop.store, *scope, &submission->audited);
 	if (start->changes)
 		store_put_document(loop.store, *scope, CHANGES_DOCUMENT, start->changes);
 	if (submission->kind == KIND_DIAGNOSIS)

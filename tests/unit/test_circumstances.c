@@ -2,7 +2,7 @@
 #include "daemon/core/claim.h"
 #include "tests/unit/unit.h"
 
-static const struct retry_policy TWO_RETRIES = { 2, 1 };
+static const struct retry_policy TWO_RETRIES = { .retries = 2, .repeat = 1 };
 
 /* How many faults must follow a test, the first included, before it has a verdict. */
 static int faults_until(enum outcome verdict, struct suspicion suspicion)

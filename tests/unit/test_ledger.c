@@ -2,7 +2,7 @@
 #include "daemon/core/circumstances.h"
 #include "tests/unit/unit.h"
 
-static const struct retry_policy TWO_RETRIES = { 2, 1 };
+static const struct retry_policy TWO_RETRIES = { .retries = 2, .repeat = 1 };
 
 static struct decision attempt(struct ledger *ledger, struct attempt_facts facts)
 {
@@ -69,7 +69,7 @@ TEST(the_third_lost_worker_is_a_verdict_and_comes_alone)
 TEST(retries_follow_the_model_whatever_interrupts_them)
 {
 	EACH_SEED(5000) {
-		struct retry_policy policy = { below(4), 1 };
+		struct retry_policy policy = { .retries = below(4), .repeat = 1 };
 		struct ledger ledger = { 0 };
 		struct decision decision = { 0 };
 		enum outcome first_failure = OUTCOME_PENDING;
@@ -124,7 +124,7 @@ TEST(repeats_keep_the_worst_and_are_flaky_if_they_differ)
 						      OUTCOME_TIMEDOUT };
 
 	EACH_SEED(1000) {
-		struct retry_policy policy = { 2, 2 + below(4) };
+		struct retry_policy policy = { .retries = 2, .repeat = 2 + below(4) };
 		struct ledger ledger = { 0 };
 		struct decision decision = { 0 };
 		int worst = 0, mildest = ARRAY_LEN(mildest_first);

@@ -29,7 +29,7 @@ TEST(one_slot_goes_in_order_and_several_take_the_longest_first)
 		add_suite(&queue, 20, 1);
 		add_suite(&queue, 5, 5);
 		add_suite(&queue, 10, 1);
-		queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+		queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 		assert_int_equal(take(&queue, 1, slots, 1, INFINITY).suite, slots - 1);
 		assert_int_equal(take(&queue, 2, slots, 1, INFINITY).suite, 2 - slots);
 	}
@@ -44,7 +44,7 @@ TEST(only_one_slot_takes_work_that_would_wait_for_the_ports)
 	add_suite(&queue, 20, 5);
 	add_suite(&queue, 1, 1);
 	queue.suites[0].takes_turns = queue.suites[1].takes_turns = true;
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	assert_int_equal(claim_count_openings(&queue, &claim, 1), 2);
 	assert_int_equal(take(&queue, 1, 3, 1, INFINITY).suite, 0);
 	assert_int_equal(take(&queue, 2, 3, 1, INFINITY).suite, 2);
@@ -98,7 +98,7 @@ TEST(a_suite_is_split_only_if_that_gains_more_than_a_start)
 	SCOPED(queue) struct queue queue = { 0 };
 
 	add_suite(&queue, 30, 1);
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	take(&queue, 1, 2, 1, INFINITY);
 	assert_int_equal(take(&queue, 2, 2, 11, INFINITY).suite, -1);
 	struct piece tail = take(&queue, 2, 2, 4, INFINITY);
@@ -112,7 +112,7 @@ TEST(a_straggler_is_shared_before_shorter_suites_are_begun)
 
 	add_suite(&queue, 20, 1);
 	add_suite(&queue, 50, 2);
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	assert_int_equal(take(&queue, 1, 3, 1, INFINITY).suite, 1);
 	assert_int_equal(take(&queue, 2, 3, 1, INFINITY).suite, 1);
 }
@@ -124,7 +124,7 @@ TEST(a_spare_is_started_for_the_suite_that_will_be_shared)
 
 	add_suite(&queue, 100, 1);
 	add_suite(&queue, 10, 1);
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	queue.pieces[0].owner = 1;
 	queue.pieces[1].owner = 2;
 	assert_true(claim_is_due(&queue, 1, 5) && !claim_is_due(&queue, 0, 5));
@@ -140,7 +140,7 @@ TEST(what_would_overrun_is_passed_over_and_an_interrupted_node_goes_first)
 	add_suite(&queue, 1, 5);
 	add_suite(&queue, 1, 5);
 	queue.nodes[2].ledger.was_interrupted = true;
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	assert_int_equal(take(&queue, 1, 1, 1, 60).suite, 2);
 	assert_int_equal(take(&queue, 1, 1, 1, 60).suite, 1);
 	assert_int_equal(take(&queue, 1, 1, 1, 60).suite, -1);
@@ -153,7 +153,7 @@ TEST(a_deferred_suite_and_then_a_suspect_come_last)
 	add_suite(&queue, 2, -1);
 	add_suite(&queue, 2, -1);
 	queue.nodes[0].ledger.gpu_faults = 1;
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	queue_defer_suite(&queue, 0);
 	assert_int_equal(take(&queue, 1, 1, 1, INFINITY).suite, 1);
 	assert_false(take(&queue, 1, 1, 1, INFINITY).exclusive);
@@ -167,7 +167,7 @@ TEST(a_lease_is_small_for_slow_tests_and_leaves_other_slots_their_share)
 	SCOPED(queue) struct queue queue = { 0 };
 
 	add_suite(&queue, 320, -1);
-	queue_arrange(&queue, (struct retry_policy){ 2, 1 }, false);
+	queue_arrange(&queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, false);
 	assert_int_equal(queue_lease_size(&queue, 0, LEASE_AHEAD, 4), 2);
 	queue_report(&queue, 0, 0.0039);
 	assert_int_equal(queue_lease_size(&queue, 0, LEASE_AHEAD, 4), 50);
@@ -245,7 +245,7 @@ TEST(no_node_is_held_twice_and_each_closes_once)
 			add_suite(&model.queue, 1 + below(MOST_NODES / 8), below(2) ? -1 : drand48() * 9);
 		for (size_t node = 0; node < model.queue.node_count; node++)
 			model.queue.nodes[node].serial = !below(15);
-		queue_arrange(&model.queue, (struct retry_policy){ 2, 1 }, below(2));
+		queue_arrange(&model.queue, (struct retry_policy){ .retries = 2, .repeat = 1 }, below(2));
 		for (int slot = 1; slot <= model.slots; slot++)
 			model.piece[slot] = NO_PIECE;
 		for (int steps = 0; model.queue.open; steps++) {

@@ -189,14 +189,13 @@ int audit_choose_tests(struct submission *submission, struct err *e)
 	return 0;
 }
 
-void audit_exclude_hazards(struct submission *submission, struct store *reader)
+void audit_exclude_hazards(const struct run_spec *spec, struct store *reader, const char *arch,
+			   struct exclusions *rules)
 {
-	SCOPED(json) cJSON *hazards =
-		submission->spec.include_hazards ? NULL : store_hazards(reader, submission->placement.arch);
+	SCOPED(json) cJSON *hazards = spec->include_hazards ? NULL : store_hazards(reader, arch);
 
 	JSON_EACH(hazard, hazards)
-		exclusions_add(&submission->choice.exclusions,
-			       &(struct exclusion){ .nodeid = json_str(hazard, "nodeid"),
-						    .reason = "it has broken a GPU or taken a host down before; "
-							      "--include-hazards runs it" });
+		exclusions_add(rules, &(struct exclusion){ .nodeid = json_str(hazard, "nodeid"),
+							   .reason = "it has broken a GPU or taken a host down before; "
+								     "--include-hazards runs it" });
 }

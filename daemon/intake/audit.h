@@ -10,4 +10,5 @@ void audit_adapt_options(struct run_spec *spec);
 int audit_choose_tests(struct submission *submission, struct err *e);
 
 /* Excludes the tests that have broken a GPU or a host of this kind, unless they are asked for. */
-void audit_exclude_hazards(struct submission *submission, struct store *reader);
+void audit_exclude_hazards(const struct run_spec *spec, struct store *reader, const char *arch,
+			   struct exclusions *rules);

@@ -302,7 +302,7 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	submission->fingerprint = fingerprint_make(&build->probe, submission_project(submission), placement);
 	submission->setting = placement_setting(placement, spec, &build->env);
 	if (!submission->base.campaign && run_spec_is_audit(spec))
-		audit_exclude_hazards(submission, reader);
+		audit_exclude_hazards(spec, reader, placement->arch, &submission->choice.exclusions);
 	else if (!submission->base.campaign)
 		warn_of_hazards(submission, reader);
 	/* A diagnosis gets no `code`, since a test that passes under one of its changes is not flaky. */

@@ -3,6 +3,7 @@
 #include "daemon/device/gpus.h"
 #include "daemon/engine/run_commands.h"
 #include "daemon/experiment/experiment.h"
+#include "daemon/intake/audit.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/placement.h"
 #include "daemon/loop/background.h"
@@ -244,6 +245,19 @@ static void finish_change(void *context)
 	strv_drop(&change->env);
 }
 
+/* No option names the hazards that an audit leaves out, so taking an exclusion back must not let them run. */
+static bool keep_hazards_out(struct change *change)
+{
+	SCOPED(store) struct store *reader = store_open_reader(loop.home, &change->error);
+	SCOPED(json) cJSON *row =
+		reader ? store_run(reader, (struct scope){ .campaign = change->scope.campaign, .run = 1 }) : NULL;
+	SCOPED(run_record) struct run_record record = run_record_of(row);
+
+	if (reader)
+		audit_exclude_hazards(&change->after, reader, record.placement.arch, &change->rules);
+	return reader;
+}
+
 static void read_exclusions(void *context)
 {
 	struct change *change = context;
@@ -256,6 +270,8 @@ static void read_exclusions(void *context)
 			   "the exclusions that stay must be read again: %s; fix that, or remove that "
 			   "list too with --no-exclude-file",
 			   change->error.msg);
+	else if (reads_all && run_spec_is_audit(&change->after))
+		change->failed = !keep_hazards_out(change);
 }
 
 static void on_scanned(void *context, const cJSON *present)

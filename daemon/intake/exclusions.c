@@ -90,8 +90,8 @@ static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text
 	return 0;
 }
 
-int exclusions_read_on(const struct run_spec *spec, const char *dir, struct skip_platform platform,
-		       struct exclusions *rules, struct err *e)
+int exclusions_read(const struct run_spec *spec, const char *dir, struct skip_platform platform,
+		    struct exclusions *rules, struct err *e)
 {
 	SCOPED(buf) struct buf text = { 0 };
 

@@ -7,14 +7,8 @@
 #include "daemon/model/run_spec.h"
 
 /* Appends the rules of --exclude, --exclude-file and --disabled-tests. The platform must have its `env`. */
-int exclusions_read_on(const struct run_spec *spec, const char *dir, struct skip_platform platform,
-		       struct exclusions *rules, struct err *e);
-
-static inline int exclusions_read(const struct run_spec *spec, const char *dir, const struct strv *env,
-				  struct exclusions *rules, struct err *e)
-{
-	return exclusions_read_on(spec, dir, (struct skip_platform){ .env = env }, rules, e);
-}
+int exclusions_read(const struct run_spec *spec, const char *dir, struct skip_platform platform,
+		    struct exclusions *rules, struct err *e);
 
 /* Appends a rule for each entry of a located list that holds on the platform. */
 void exclusions_add_list(struct exclusions *rules, const struct skiplist *list, struct skip_platform platform);

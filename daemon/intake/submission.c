@@ -296,7 +296,8 @@ int submission_complete(struct submission *submission, struct store *reader, str
 		strv_push(&submission->plan.collect.skip, submission->runner.own_file);
 	runner_groups_make(&submission->plan, &submission->runner, spec, placement);
 	placement_widen(placement, spec, &submission->plan.groups);
-	if (exclusions_read(spec, build->dir, &build->env, &submission->choice.exclusions, e) < 0)
+	if (exclusions_read(spec, build->dir, (struct skip_platform){ .arch = placement->arch, .env = &build->env },
+			    &submission->choice.exclusions, e) < 0)
 		return -1;
 	pytorch_warn(build, &submission->choice.paths, placement->vendor, submission->warnings);
 	submission->fingerprint = fingerprint_make(&build->probe, submission_project(submission), placement);

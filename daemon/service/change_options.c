@@ -18,6 +18,7 @@ struct change {
 	struct run_spec given;         /* The options that are given. */
 	struct run_spec before, after; /* The run's options, before and after the change. */
 	struct strv env;
+	char *arch;
 	struct exclusions rules; /* Those that it adds; or if it takes some back, all that still hold. */
 	cJSON *gpus;
 	bool failed;
@@ -243,18 +244,16 @@ static void finish_change(void *context)
 	run_spec_drop(&change->before);
 	run_spec_drop(&change->after);
 	strv_drop(&change->env);
+	free(change->arch);
 }
 
 /* No option names the hazards that an audit leaves out, so taking an exclusion back must not let them run. */
 static bool keep_hazards_out(struct change *change)
 {
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &change->error);
-	SCOPED(json) cJSON *row =
-		reader ? store_run(reader, (struct scope){ .campaign = change->scope.campaign, .run = 1 }) : NULL;
-	SCOPED(run_record) struct run_record record = run_record_of(row);
 
 	if (reader)
-		audit_exclude_hazards(&change->after, reader, record.placement.arch, &change->rules);
+		audit_exclude_hazards(&change->after, reader, change->arch, &change->rules);
 	return reader;
 }
 
@@ -263,7 +262,8 @@ static void read_exclusions(void *context)
 	struct change *change = context;
 	bool reads_all = takes_exclusions_back(change);
 
-	change->failed = exclusions_read(reads_all ? &change->after : &change->given, change->after.dir, &change->env,
+	change->failed = exclusions_read(reads_all ? &change->after : &change->given, change->after.dir,
+					 (struct skip_platform){ .arch = change->arch, .env = &change->env },
 					 &change->rules, &change->error) < 0;
 	if (change->failed && reads_all)
 		err_format(&change->error, ERR_INPUT,
@@ -288,6 +288,7 @@ void change_options(const struct run *run, struct scope scope, const cJSON *para
 				    .given = run_spec_of(params), .before = run_spec_copy(run_view(run).spec));
 
 	change->after = changed_spec(run, &change->given);
+	change->arch = xstrdup(run_view(run).record->placement.arch);
 	strv_extend(&change->env, run_view(run).build->env.items);
 	if (changes_devices(params))
 		gpus_scan(on_scanned, change);

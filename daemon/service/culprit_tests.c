@@ -152,8 +152,12 @@ static bool gather(void *context, const struct result_row *row)
 static int add_tests(struct submission *submission, struct store *reader, struct err *e)
 {
 	SCOPED(exclusions) struct exclusions rules = { 0 };
+	/* The search has no devices yet, so the platform is that of the run in which the tests failed. */
+	SCOPED(json) cJSON *base = store_run(reader, submission->base);
+	SCOPED(run_record) struct run_record record = run_record_of(base);
+	struct skip_platform platform = { .arch = record.placement.arch, .env = &submission->env };
 
-	if (exclusions_read(&submission->spec, submission->build.dir, &submission->env, &rules, e) < 0)
+	if (exclusions_read(&submission->spec, submission->build.dir, platform, &rules, e) < 0)
 		return -1;
 	SCOPED(exclusion_index) struct exclusion_index excluded = exclusion_index_of(&rules);
 	SCOPED(signer) struct signer *signer = signer_new(NULL, NULL, e);

@@ -1,6 +1,7 @@
 /* The methods that only read results. Any whose work grows with the campaign is a query, and runs in a helper. */
 #include "common/fs.h"
 #include "daemon/control/methods.h"
+#include "daemon/report/audit_answer.h"
 #include "daemon/report/compare.h"
 #include "daemon/report/flaky.h"
 #include "daemon/report/groups.h"
@@ -184,6 +185,9 @@ static int list_findings(struct query *query, struct err *e)
 {
 	long campaign = query->in.scope.campaign;
 
+	if (json_bool(query->in.params, "audit") || json_bool(query->in.params, "write"))
+		return query_answer(query,
+				    audit_answer(query->store, campaign, json_bool(query->in.params, "write"), e));
 	if (json_bool(query->in.params, "culprits")) {
 		cJSON *answer = read_newest(query, KIND_CULPRIT, culprits_of_run);
 
@@ -196,6 +200,8 @@ static int list_findings(struct query *query, struct err *e)
 	cJSON *findings = read_newest(query, KIND_DIAGNOSIS, findings_of_run);
 	SCOPED(json) cJSON *of_search = read_newest(query, KIND_CULPRIT, findings_of_run);
 
+	if (!findings && !of_search && campaign_is_audit(query->store, campaign))
+		return query_answer(query, audit_answer(query->store, campaign, false, e));
 	if (!findings && !of_search)
 		return err_input(e, "there has been no diagnosis: 'campaign diagnose %ld' runs one", campaign);
 	if (!findings)

@@ -6,6 +6,7 @@
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/framework/pytest/pytorch.h"
+#include "daemon/intake/audited_list.h"
 #include "daemon/intake/division.h"
 #include "daemon/intake/exclusions.h"
 #include "daemon/intake/manifest_skips.h"
@@ -267,6 +268,9 @@ static void build(void *context)
 	if (!saving->has_choice)
 		return;
 	manifest_build(&saving->manifest, &saving->discovery, &saving->choice, &saving->run->build);
+	SCOPED(audited_list) struct audited_list audited = audited_list_load(reader, saving->run->scope);
+
+	audited_list_narrow(&audited, &saving->manifest);
 	if (saving->division.shard.count)
 		keep_own_shard(saving, reader);
 	if (saving->lifts_skips) {
@@ -288,12 +292,7 @@ static void halt_without_tests(const struct saving *saving)
 	ARRAY_EACH(suite, saving->manifest.suites, saving->manifest.suite_count)
 		if (is_passed_over(suite))
 			store_add_suite(loop.store, run->scope.campaign, suite->path, suite->note);
-	if (saving->lifts_skips)
-		run_halt(run, REASON_NO_TESTS,
-			 "no test is skipped on this machine for a reason that matches --skipped%s%s",
-			 saving->discovery.warnings.count ? "; " : "",
-			 saving->discovery.warnings.count ? saving->discovery.warnings.items[0] : "");
-	else if (passed_over)
+	if (passed_over)
 		run_halt(run, REASON_NO_TESTS, "no test was found: %s", passed_over);
 	else
 		run_halt(run, REASON_NO_TESTS,
@@ -308,6 +307,8 @@ static void on_built(void *context)
 	struct run *run = saving->run;
 	bool has_tests = manifest->node_count || saving->division.tests; /* A shard may be empty if others are not. */
 
+	/* For an audit it is an answer that no test matches. */
+	has_tests |= saving->has_choice && run->kind == KIND_PRIMARY && run_spec_is_audit(&run->spec);
 	if (!run->dropped && !saving->has_choice)
 		run_halt(run, REASON_PREFLIGHT_FAILED, "cannot read the store: %s", saving->error.msg);
 	else if (!has_tests && run->plan.variation.build_folder)

@@ -11,7 +11,7 @@ static const char *CAUSE_WORDS[CAUSE_COUNT] = { CAUSES(WORDS) };
 
 __attribute__((constructor)) static void name_needs(void)
 {
-	static char names[MOST_GPUS_NEEDED + 1][16], words[MOST_GPUS_NEEDED + 1][20];
+	static char names[MOST_GPUS_NEEDED + 1][32], words[MOST_GPUS_NEEDED + 1][32];
 
 	for (int gpus = 1; gpus <= MOST_GPUS_NEEDED; gpus++) {
 		snprintf(names[gpus], sizeof *names, "needs_%d_gpus", gpus);

@@ -44,6 +44,9 @@ AFTERWARDS = {
     "borrow": ["--gpu-ids", PLAIN, "--for", 1],
     "run": ["--python", PYTHON, "--regex", "flaky"],
     "submit": ["--python", PYTHON, "--collect-only"],
+    "audit": ["skips.txt", "--python", PYTHON, "--repeat", 1],
+    "bundle": [1, NODE, "--no-run", "-o", "ticket"],
+    "culprit": [1, "--build", "true", "--good", PLAIN],
     "rerun": [1, NODE],
     "pause": ["--all"],
     "cancel": [1],
@@ -66,7 +69,7 @@ def walk(cli, commands):
     for name, arguments in commands.items():
         formats = re.search(r"--format .*?\b([\w-]+(?:(?:, | or |\|)[\w-]+)+)", cli(name, "--help").stdout, re.S)
         choices = re.split(r", | or |\|", formats[1]) if formats else []
-        assert bool(choices) == (name in ("report", "summary", "compare", "flaky"))
+        assert bool(choices) == (name in ("report", "summary", "compare", "flaky", "results"))
         parity = ["--parity"] * (name == "compare")
         for extra in ([], ["--json"], *(["--format", choice, *parity] for choice in choices)):
             done = cli(name, *extra, *arguments, code=None)
@@ -77,6 +80,7 @@ def walk(cli, commands):
 @pytest.fixture
 def told(cli, project):
     project.tests(SOURCE)
+    project.put("skips.txt", "test_a.py::test_fails\n")
     project.put("../bin/gh", GH).chmod(0o755)
     cli.env.update(MY_TOKEN=PLAIN, DB_PASSWORD=AWKWARD, PATH=f"{cli.scratch}/bin:{cli.env['PATH']}")
     return cli.scratch / "told"

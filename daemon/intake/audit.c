@@ -23,6 +23,8 @@ void audit_adapt_options(struct run_spec *spec)
 {
 	if (!run_spec_has(spec, OPT_repeat))
 		run_spec_set_number(spec, OPT_repeat, USUAL_REPEAT);
+	if (spec->repeat == 1 && !run_spec_has(spec, OPT_retries))
+		run_spec_set_number(spec, OPT_retries, 0);
 	/* Crashes and hangs in a row are to be expected here. The GPU is still checked after each. */
 	if (!run_spec_has(spec, OPT_max_adjacent_aborts))
 		run_spec_set_number(spec, OPT_max_adjacent_aborts, 0);

@@ -5,6 +5,7 @@
 
 #include "common/fs.h"
 #include "daemon/intake/skiplist.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/audit_entries.h"
 #include "daemon/store/documents.h"
 
@@ -85,6 +86,13 @@ static struct skip_change change_for(const struct audit *audit, const struct aud
 		const struct audit_test *test = &audit->tests.items[*position];
 
 		strv_push(test->state == AUDITED_PASSES ? &change.freed : &change.skipped, test->nodeid);
+	}
+	/* Lists get committed, so an entry stays as it is if narrowing it would write a secret into the file. */
+	STRV_EACH(nodeid, &change.skipped) {
+		SCOPED(str) char *masked = masked_copy(nodeid);
+
+		if (!str_equal(masked, nodeid))
+			change.action = SKIP_KEEP;
 	}
 	return change;
 }

@@ -3,6 +3,7 @@
 #include "common/index.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/intake/skiplist_write.h"
+#include "daemon/loop/masking.h"
 #include "daemon/report/report.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/documents.h"
@@ -110,7 +111,9 @@ static bool gather(void *context, const struct result_row *row)
 	if (!filter_passes(filter, row) && !(row->provisional && filter_passes(filter, row->provisional)))
 		return true;
 	SCOPED(str) char *nodeid = id_in_format(gathering, row);
-	char *entry = skiplist_spell(gathering->request->format, nodeid);
+	/* A -k expression cuts an id into words, in which the masking of the reply would no longer find a secret. */
+	SCOPED(str) char *masked = masked_copy(nodeid);
+	char *entry = skiplist_spell(gathering->request->format, masked);
 
 	*string_index_at(&gathering->chosen, row->nodeid) = 1;
 	gathering->passed += row->outcome == OUTCOME_PASSED && !row->flaky;

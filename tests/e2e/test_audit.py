@@ -99,3 +99,12 @@ def test_a_test_that_has_broken_a_gpu_runs_only_when_asked(cli, project):
     ran = project.names_ran()
     assert "--include-hazards" in audit(cli, *options, code=0)["test_a.py"]["detail"] and project.names_ran() == ran
     assert findings(audit(cli, *options, "--include-hazards", "--repeat", 2)) == {"test_a.py": "passes"}
+
+
+def test_narrowing_writes_no_secret_into_the_list(cli, project):
+    cli.env["HF_TOKEN"] = "very secret words"
+    project.tests("@pytest.mark.parametrize('a', [os.environ['HF_TOKEN'], 'b'])\ndef test_x(a): assert a == 'b'")
+    skips = project.put("skips.txt", "test_a.py::test_x\n")
+    [row] = cli.rows("audit", skips, "--python", PYTHON, "--repeat", 1, "--write", code=1)
+    assert (row["finding"], skips.read_text()) == ("too_broad", "test_a.py::test_x\n")
+    assert len(project.ran()) == 2

@@ -11,7 +11,7 @@ SEEDS ?= 1-300
 FUZZ_SECONDS ?= 5
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-.PHONY: demo test sanitize unit sim planted e2e differential doubles bench chaos fuzz lint
+.PHONY: demo test sanitize unit sim planted e2e differential doubles bench chaos fuzz lint lint-page
 .SECONDARY:
 
 demo:
@@ -130,6 +130,7 @@ RUFF ?= ruff
 lint:
 	@tests/packages install build test lint
 	@$(MAKE) all
+	@$(MAKE) lint-page
 	clang-format --dry-run --Werror $(shell find client common daemon proto systemd tests -name '*.[ch]' -o -name '*.cpp')
 	printf '%s\n' $(C_FILES) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- $(COMPILE_FLAGS) $(RIG_INCLUDES) 2>&1 | { ! grep -v 'warnings\? generated'; }
 	grep -roP '(?<=#include ")[\w/]+/' --include='*.[ch]' client common daemon proto | sed 's|[^/]*:| |' | tsort >/dev/null
@@ -142,3 +143,9 @@ lint:
 	$(PYTHON) -m mypy --strict --allow-untyped-decorators --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini $(shell find daemon -name '*.py')
 	$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir $(BUILD)/mypy --config-file tests/mypy.ini systemd tests/differential tests/planted
 	shellcheck .ci/run tests/circles tests/packages tests/differential/packaged docs/example/demo systemd/make-deb client/campaign.bash tests/doubles/srun daemon/revisions/*.sh
+
+# Only Debian's own build of Node.js looks for Debian's modules without being told where they are.
+lint-page:
+	@tests/packages install lint-page
+	tsc --project tests/page
+	NODE_PATH=/usr/share/nodejs eslint --no-eslintrc --config tests/page/eslint.json --format unix daemon/report/page

@@ -11,6 +11,7 @@ MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-director
 LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark-gfm yaml-0.1
 # GLib is not linked: common/zone.c loads it when it first needs a time zone.
 GLIB_HEADERS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
+# Nor is libmicrohttpd, which client/web_server.c loads for `campaign web`.
 # Callbacks have the parameters that libuv gives them.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter
 # The simulator loads the same objects as a shared library.

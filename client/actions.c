@@ -255,6 +255,7 @@ static const struct action ACTIONS[] = {
 	{ .commands = "findings", .perform = action_findings },
 	{ .commands = "wait", .perform = action_wait },
 	{ .commands = "watch", .perform = action_watch },
+	{ .commands = "web", .perform = action_web },
 	{ .commands = "log", .perform = action_log },
 	{ .commands = "tail|stack", .perform = action_inspect },
 	{ .commands = "results", .perform = list_results },

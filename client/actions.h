@@ -11,6 +11,7 @@ int action_borrow(struct invocation *call, struct err *e);
 int action_bundle(struct invocation *call, struct err *e);
 int action_inspect(struct invocation *call, struct err *e);
 int action_run(struct invocation *call, struct err *e);
+int action_web(struct invocation *call, struct err *e);
 
 /* These are in follow.c. */
 int action_create(struct invocation *call, struct err *e);

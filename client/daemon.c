@@ -40,6 +40,8 @@ struct exchange {
 	void *context;
 	bool (*is_final)(const cJSON *notification);
 	int *connection;
+	const struct relay *relay;
+	double give_up_at; /* It applies only to a relay. */
 
 	cJSON *result;
 	long last_seq;
@@ -68,6 +70,12 @@ bool daemon_is_running(void)
 	SCOPED(str) char *home = home_path(&(struct err){ 0 });
 
 	return home && home_daemon_pid(home);
+}
+
+/* The lock is looked at first, since a daemon that stops leaves its mark before it lets go of that. */
+bool daemon_has_died(const char *home)
+{
+	return !home_daemon_pid(home) && !daemon_was_stopped(home) && fs_exists(FORMATTED("%s/" HOME_STORE, home));
 }
 
 static enum ending take_reply(struct exchange *exchange, cJSON *reply, struct err *e)
@@ -119,16 +127,24 @@ static void pass_text(struct exchange *exchange, struct lines *lines)
 	buf_truncate(reply, reply->len - length);
 }
 
-/* Waits until the socket is ready for `events`. Returns false if a signal has ended the time for requests. */
+static bool is_out_of_time(const struct exchange *exchange)
+{
+	return interrupt_is_due() || (exchange->relay && mono_now() >= exchange->give_up_at);
+}
+
+/* Waits until the socket is ready for `events`. Returns false if the time is over, or a relay's requester has left. */
 static bool await_socket(int fd, short events, const struct exchange *exchange)
 {
-	while (!interrupt_is_due()) {
+	struct pollfd sockets[] = { { .fd = fd, .events = events },
+				    { .fd = exchange->relay ? exchange->relay->requester : -1, .events = POLLRDHUP } };
+
+	while (!is_out_of_time(exchange)) {
 		if (exchange->on_tick) {
 			exchange->on_tick(exchange->context);
 			fflush(stdout);
 		}
-		if (poll(&(struct pollfd){ .fd = fd, .events = events }, 1, exchange->on_tick ? TICK_MS : -1) > 0)
-			return true;
+		if (poll(sockets, ARRAY_LEN(sockets), exchange->on_tick || exchange->relay ? TICK_MS : -1) > 0)
+			return !sockets[1].revents;
 	}
 	return false;
 }
@@ -268,6 +284,22 @@ cJSON *daemon_poll(const char *method, const cJSON *params, bool *unreachable, s
 	*unreachable = home && daemon_was_stopped(home);
 	if (home && !*unreachable)
 		*unreachable = try_once(home, &exchange, e) >= STOPPING;
+	return exchange.result;
+}
+
+cJSON *daemon_relay(const char *method, const cJSON *params, struct relay *relay, struct err *e)
+{
+	struct exchange exchange = {
+		.method = method, .params = params, .relay = relay, .give_up_at = mono_now() + relay->seconds
+	};
+	SCOPED(fd) int fd = home_connect(relay->home);
+
+	if (fd >= 0 && send_and_receive(fd, &exchange, e) < STOPPING)
+		relay->failure = RELAY_REFUSED;
+	else if (is_out_of_time(&exchange))
+		relay->failure = RELAY_GAVE_UP;
+	else
+		relay->failure = daemon_was_stopped(relay->home) ? RELAY_DAEMON_STOPPED : RELAY_DAEMON_GONE;
 	return exchange.result;
 }
 

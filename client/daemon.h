@@ -9,6 +9,10 @@
 typedef void text_listener(void *context, const char *text);
 
 bool daemon_is_running(void);
+
+/* Whether the state folder had a daemon that is gone, and was not stopped on purpose. */
+bool daemon_has_died(const char *home);
+
 int daemon_stop(struct err *e);
 
 /* Returns params that only name a campaign, which may be NULL for the default one. */
@@ -40,3 +44,16 @@ cJSON *daemon_watch(cJSON *params, text_listener *on_event, void (*on_tick)(void
  */
 cJSON *daemon_await(const char *method, const cJSON *params, bool (*is_final)(const cJSON *notification),
 		    int *connection, struct err *e);
+
+enum relay_failure { RELAY_REFUSED, RELAY_GAVE_UP, RELAY_DAEMON_STOPPED, RELAY_DAEMON_GONE };
+
+/* A request that is made for somebody else. It is given up after `seconds`, or when the socket `requester` closes. */
+struct relay {
+	const char *home;
+	int requester;
+	double seconds;
+	enum relay_failure failure; /* This says why there is no result. */
+};
+
+/* Sends the request once, and never starts a daemon. Unlike the others, it may be called by several threads at once. */
+cJSON *daemon_relay(const char *method, const cJSON *params, struct relay *relay, struct err *e);

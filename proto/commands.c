@@ -106,6 +106,12 @@ const struct command COMMANDS[] = {
 	  .description = "It ends when the campaign completes, halts or is cancelled. In a pipe it prints plain lines, and with --json one line per event.",
 	  .examples = "campaign watch\ncampaign watch nightly --json --from 0",
 	  ARGUMENTS(ANY_CAMPAIGN), GROUPS(OWN(FROM_EVENT("Start after the event with this number; 0 prints all events (default: only new ones)"))) },
+	{ .name = "web", .summary = "Show your campaigns live in a browser",
+	  .description = "It serves the page of the HTML report on 127.0.0.1 until Ctrl-C, and prints its URL and how to reach it with ssh. "
+		"The page only reads, and only for those who have the token in that URL.",
+	  .examples = "campaign web\ncampaign web nightly --port 8642",
+	  ARGUMENTS(VALUE("campaign", ARG_CAMPAIGN, "ID", ID_HELP " (default: the URL opens the list of campaigns)")),
+	  GROUPS(OWN(VALUE("port", ARG_INTEGER, "N", "Listen on this port (default: 0, which is any free one)", .max = 65535, .local = true))) },
 	{ .name = "wait", .summary = "Wait until a campaign completes, halts or is cancelled",
 	  .description = "Exits 1 if a test failed, had an error, timed out or was missed, 3 if the campaign halted or was cancelled, and otherwise 0.",
 	  .examples = "campaign wait nightly && echo green\ncampaign wait nightly --baseline last-week",

@@ -9,7 +9,7 @@ PORTABLE_TOOLS := $(BUILD)/portable-tools
 OLDEST_GLIBC := $(shell sed -n 's/^sysroot_linux-64=//p' systemd/portable/packages)
 SYSROOT := $(abspath $(PORTABLE_BASE))/x86_64-conda-linux-gnu/sysroot
 # The libraries that we load with dlopen and that an image need not have. The others are read from the programs.
-LOADED_LATER := libglib-2.0.so.0
+LOADED_LATER := libglib-2.0.so.0 libmicrohttpd.so.12
 
 .PHONY: portable test-portable
 

@@ -87,7 +87,8 @@ def told(cli, project):
 
 
 def test_every_command_masks(cli, project, told):
-    assert set(cli("--complete", "").stdout.split()) - {"help"} == {*WHILE_RUNNING, *AFTERWARDS}
+    # `web` does not end by itself, so test_web.py looks at what it serves.
+    assert set(cli("--complete", "").stdout.split()) - {"help", "web"} == {*WHILE_RUNNING, *AFTERWARDS}
     telling = "--notify-command", f"cat >>{told} # {PLAIN}", "--log-file", told, "--progress-issue", "o/r#1"
     cli.submit("--series", "nightly", "--env", f"X={AWKWARD}", *telling, "--", "-o", f"cache_dir=/{PLAIN}")
     eventually(lambda: "test_waits" in str(cli.json("status")["active"]))

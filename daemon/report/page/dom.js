@@ -6,6 +6,15 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes False and null set nothing. */
 
 /**
+ * Spells out the characters that would be invisible, or would turn the text after them around.
+ * @param {string} text
+ */
+const printable = (text) => text.replace(/(?![\t\n\r])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+  const code = character.charCodeAt(0).toString(16).padStart(2, "0");
+  return code.length > 2 ? `\\u${code}` : `\\x${code}`;
+});
+
+/**
  * @param {Child} child
  * @returns {Node[]}
  */
@@ -13,7 +22,7 @@ function nodesOf(child) {
   if (Array.isArray(child)) return child.flatMap(nodesOf);
   if (child instanceof Node) return [child];
   if (typeof child === "boolean" || child === null || child === undefined || child === "") return [];
-  return [document.createTextNode(String(child))];
+  return [document.createTextNode(printable(String(child)))];
 }
 
 /**
@@ -24,7 +33,8 @@ function nodesOf(child) {
  */
 function fillElement(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== false && value !== null && value !== undefined) element.setAttribute(name, value === true ? "" : String(value));
+    if (value === false || value === null || value === undefined) continue;
+    element.setAttribute(name, value === true ? "" : String(value));
   }
   for (const node of nodesOf(children)) element.append(node);
   return element;
@@ -86,7 +96,9 @@ function updateElement(old, fresh) {
     else foldContents.delete(old);
   }
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of Array.from(fresh.attributes)) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
   const value = fresh instanceof HTMLInputElement || fresh instanceof HTMLSelectElement ? fresh.value : null;
   updateChildren(old, Array.from(fresh.childNodes));
   // The field with the focus may be ahead of the page, by what was typed while the answer was on its way.

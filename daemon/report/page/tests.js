@@ -11,11 +11,10 @@ let knownFiles = null;
  * @param {Place} place
  */
 async function filesOf({ source, campaign }) {
-  if (knownFiles?.campaign !== campaign.key || !knownFiles.files.length || Date.now() > knownFiles.until) {
-    const { files } = await source.ask({ ask: "files", campaign: campaign.key });
-    knownFiles = { campaign: campaign.key, until: Date.now() + FILES_KEPT_MS, files };
-  }
-  return knownFiles.files;
+  if (knownFiles && knownFiles.campaign === campaign.key && Date.now() < knownFiles.until) return knownFiles.files;
+  const { files } = await source.ask({ ask: "files", campaign: campaign.key });
+  if (files.length) knownFiles = { campaign: campaign.key, until: Date.now() + FILES_KEPT_MS, files };
+  return files;
 }
 
 /** @param {TestRow} test */

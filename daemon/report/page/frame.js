@@ -26,7 +26,7 @@ function showNotice(text) {
   updateChildren(pageFrame.notice, text);
 }
 
-/** @param {CampaignEntry} campaign */
+/** @param {Campaign} campaign */
 const campaignTitle = ({ key, name }) => `Campaign ${key.replace(":", ", run ")}${name ? ` · ${name}` : ""}`;
 
 /**
@@ -46,7 +46,7 @@ function completeRoute(source, { campaigns, has_parity }) {
 /**
  * The daemon can answer for one run of a campaign, though it lists only the whole.
  * @param {Source} source
- * @param {CampaignEntry[]} campaigns
+ * @param {Campaign[]} campaigns
  */
 function findCampaign(source, campaigns, key = "") {
   const whole = source.isLive && campaigns.find(({ id }) => key.startsWith(`${id}:`));

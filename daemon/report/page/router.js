@@ -7,8 +7,8 @@
  * @typedef {object} Place What a view is drawn from.
  * @property {Source} source
  * @property {Route} route
- * @property {CampaignEntry[]} campaigns
- * @property {CampaignEntry} campaign The route's. A view that is not about one campaign must not use it.
+ * @property {Campaign[]} campaigns
+ * @property {Campaign} campaign The route's. A view that is not about one campaign must not use it.
  */
 
 /**

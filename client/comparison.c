@@ -219,6 +219,24 @@ static const char *title_of_kind(const cJSON *parity, const cJSON *kind)
 	return str_or(json_str(json_get(parity, "titles"), kind->string), kind->string);
 }
 
+/* Names a group's first test, with its outcome on both sides. */
+static void put_example(struct screen *screen, const cJSON *parity, const cJSON *group)
+{
+	const char *nodeid = id_of(json_first(json_get(group, "nodeids")));
+
+	put(screen, DIM, "         %s", nodeid);
+	JSON_EACH(test, json_get(parity, "sides")) {
+		const cJSON *a = json_get(test, "a"), *b = json_get(test, "b");
+
+		if (!str_equal(id_of(test), nodeid) && !str_equal(json_str(a, "nodeid"), nodeid))
+			continue;
+		put(screen, DIM, " (%s in A, %s in B)", str_or(json_str(a, "outcome"), "absent"),
+		    str_or(json_str(b, "outcome"), "absent"));
+		break;
+	}
+	put(screen, DIM, "%s\n", json_int(group, "count", 0) > 1 ? ", ..." : "");
+}
+
 void put_parity(struct screen *screen, const cJSON *parity)
 {
 	put(screen, PLAIN, "A is %s, and B is %s. Tests in common: %ld\n\n", json_str(parity, "a"),
@@ -233,8 +251,7 @@ void put_parity(struct screen *screen, const cJSON *parity)
 		for (const cJSON *group = json_first(kind); group && groups < MOST_GROUPS;
 		     group = group->next, groups++) {
 			put(screen, PLAIN, "%7ld  %s\n", json_int(group, "count", 0), json_str(group, "reason"));
-			put(screen, DIM, "         %s%s\n", id_of(json_first(json_get(group, "nodeids"))),
-			    json_int(group, "count", 0) > 1 ? ", ..." : "");
+			put_example(screen, parity, group);
 		}
 		if (cJSON_GetArraySize(kind) > groups)
 			put(screen, DIM, "and %d more groups; --format md has all\n",

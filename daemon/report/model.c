@@ -1,10 +1,13 @@
 /* Builds the report's model, mostly in one pass over the results. */
+#include "daemon/report/model.h"
+
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/report/baseline.h"
 #include "daemon/report/groups.h"
 #include "daemon/report/model_clusters.h"
 #include "daemon/report/model_culprits.h"
-#include "daemon/report/series_judgement.h"
+#include "daemon/report/model_notes.h"
+#include "daemon/report/series_trend.h"
 #include "daemon/report/skips.h"
 #include "daemon/store/annotations.h"
 #include "daemon/store/notices.h"
@@ -206,8 +209,7 @@ static cJSON *count_by_owner(const cJSON *clusters)
 	return groups_finish(&owners, AS_ADDED);
 }
 
-/* For each signature, returns the findings of the newest diagnosis that ran trials for it. */
-static cJSON *newest_findings(const struct report_source *source)
+cJSON *model_findings(const struct report_source *source)
 {
 	SCOPED(string_index) struct string_index newest_run = { 0 }; /* By signature. */
 	cJSON *findings = cJSON_CreateArray();
@@ -231,7 +233,7 @@ static cJSON *newest_findings(const struct report_source *source)
 	return findings;
 }
 
-static const char *classify(const cJSON *status, const struct tally *tally)
+const char *model_classification(const cJSON *status, const struct tally *tally)
 {
 	enum run_state state = run_state_parse(json_str(status, "state"));
 	bool is_unfinished = json_str(status, "unfinished") || tally->nodes[OUTCOME_PENDING];
@@ -259,7 +261,7 @@ static void add_totals(const struct builder *builder)
 	/* If both rates were rounded up, they would add up to 100.01. */
 	if (total && done == total)
 		non_failing = round(100 * (100 - unresolved_rate)) / 100;
-	json_set_str(model, "classification", classify(builder->source->status, tally));
+	json_set_str(model, "classification", model_classification(builder->source->status, tally));
 	json_set_bool(model, "complete", str_starts(json_str(model, "classification"), "completed"));
 	json_set_int(model, "total", total);
 	json_set_int(model, "done", done);
@@ -281,13 +283,25 @@ struct report_source report_source_for(struct report_source common, const cJSON 
 	return common;
 }
 
-static cJSON *baseline_of(const struct report_source *source)
+/* A night is compared with its series, unless the request names another baseline. */
+static cJSON *baseline_and_trend(const struct report_source *source, cJSON **trend)
 {
+	SCOPED(night) struct night night = { 0 };
+
 	if (source->baseline_file)
 		return compare_with_baseline_file(source->store, source->scope, source->baseline_file);
 	if (source->baseline.campaign)
 		return compare_with_baseline(source->store, source->scope, source->baseline);
-	return source->scope.run <= 1 ? night_judge(source->store, source->scope) : NULL;
+	if (source->scope.run > 1 || !night_read(&night, source->store, source->scope, false))
+		return NULL;
+	if (trend)
+		*trend = night_trend(&night);
+	return night_describe(&night);
+}
+
+cJSON *model_baseline(const struct report_source *source)
+{
+	return baseline_and_trend(source, NULL);
 }
 
 /* Starts the model with what the status says. Figures get their keys now, so that they are printed before the lists. */
@@ -311,7 +325,7 @@ cJSON *report_model(const struct report_source *source)
 	SCOPED(json) cJSON *suites = store_suites(store, scope.campaign);
 	SCOPED(json) cJSON *notes = store_notes(store, scope.campaign);
 	SCOPED(regex) struct regex *rocm = regex_of(NAMES_ROCM);
-	cJSON *model = begin_model(source), *findings = newest_findings(source);
+	cJSON *model = begin_model(source), *findings = model_findings(source), *trend = NULL;
 	struct builder builder = {
 		.source = source, .model = model, .classes.key = "class", .skips.key = "reason", .rocm = rocm
 	};
@@ -330,23 +344,20 @@ cJSON *report_model(const struct report_source *source)
 	json_set(model, "classes", groups_finish(&builder.classes, BY_NAME));
 	json_set(model, "skips", finish_skips(&builder));
 	json_set(model, "gpus_needed", count_by_gpus_needed(&builder));
-	cJSON *other_notes = json_array_at(model, "notes");
-
-	JSON_EACH(note, notes)
-		if (!json_get(note, "signature"))
-			cJSON_AddItemToArray(other_notes, json_copy(note));
 	json_set(model, "findings", findings);
 	json_set(model, "session_failures", store_session_failures(store, scope));
 	json_set(model, "warnings", store_warnings(store, scope));
 	json_set(model, "corrections", scope.run ? cJSON_CreateArray() : store_corrections(store, scope.campaign));
 	json_set(model, "runs", report_runs(source));
 	json_set(model, "environment", store_document(store, settings_run_of(scope), "fingerprint"));
-	json_set(model, "baseline", baseline_of(source));
+	json_set(model, "baseline", baseline_and_trend(source, &trend));
+	json_set(model, "trend", trend);
 	model_add_culprits(model, source);
 	json_set(model, "owners", count_by_owner(json_get(model, "clusters")));
 	json_set(model, "skip_groups", skips_group(json_get(model, "skips"), source->skip_rules));
 	bool may_have_resolved = !scope.run && (json_count(model, "runs") > 1 || json_count(model, "corrections"));
 
 	json_set(model, "resolved", may_have_resolved ? clusters_resolved(source, notes) : cJSON_CreateArray());
+	model_place_notes(model, source, notes);
 	return model;
 }

@@ -168,7 +168,7 @@ struct resolved {
 	struct groups groups;
 };
 
-/* `row` is of run 1. Tests with one signature stay together if the same run gave them the same new outcome. */
+/* `row` is of run 1. Tests with one signature stay together if one run or one reason gave them the same outcome. */
 static bool add_if_resolved(void *context, const struct result_row *row)
 {
 	struct resolved *resolved = context;
@@ -182,7 +182,8 @@ static bool add_if_resolved(void *context, const struct result_row *row)
 	SCOPED(str) char *signature = signature_of(source->signer, row);
 	bool is_corrected = str_equal(json_str(now, "cause"), "corrected");
 	SCOPED(str) char *key =
-		xasprintf("%s %ld %s", outcome_name(outcome), is_corrected ? 0 : json_int(now, "run", 0), signature);
+		xasprintf("%s %ld %s\n%s", outcome_name(outcome), is_corrected ? 0 : json_int(now, "run", 0), signature,
+			  is_corrected ? str_or(json_str(now, "message"), "") : "");
 	cJSON *cluster = groups_at(&resolved->groups, key);
 
 	if (!json_get(cluster, "count")) {

@@ -2,7 +2,7 @@
 #include "daemon/gpu/smoke.h"
 #include "daemon/intake/settings.h"
 #include "daemon/report/compare.h"
-#include "daemon/report/report.h"
+#include "daemon/report/reruns.h"
 #include "daemon/store/events.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
@@ -157,8 +157,12 @@ cJSON *report_runs(const struct report_source *source)
 	int first, last;
 
 	scope_runs(source->store, source->scope, &first, &last);
-	for (int number = first; number <= last; number++)
-		add_run(json_push_object(runs), source->store, (struct scope){ source->scope.campaign, number },
-			first_row);
+	for (int number = first; number <= last; number++) {
+		struct scope run = { .campaign = source->scope.campaign, .run = number };
+		cJSON *entry = json_push_object(runs);
+
+		add_run(entry, source->store, run, first_row);
+		json_set(entry, "changes", rerun_changes(source->store, run, source->signer));
+	}
 	return runs;
 }

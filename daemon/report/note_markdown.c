@@ -1,6 +1,7 @@
 /* Renders the Markdown of a user's note. */
 #include <cmark-gfm-core-extensions.h>
 
+#include "daemon/loop/masking.h"
 #include "daemon/report/markdown.h"
 
 /* The library would leave raw HTML out, or pass it on. In a note, "vector<int>" is meant as text. */
@@ -13,6 +14,22 @@ static cmark_node *replace_with_text(cmark_node *html)
 	cmark_node_replace(html, text);
 	cmark_node_free(html);
 	return text;
+}
+
+/* A page that loaded an image would not work offline, and would tell another host who reads it. */
+static void replace_with_link(cmark_node *image)
+{
+	cmark_node *link = cmark_node_new(CMARK_NODE_LINK);
+
+	cmark_node_set_url(link, cmark_node_get_url(image));
+	while (cmark_node_first_child(image))
+		cmark_node_append_child(link, cmark_node_first_child(image));
+	if (!cmark_node_first_child(link)) {
+		cmark_node_append_child(link, cmark_node_new(CMARK_NODE_TEXT));
+		cmark_node_set_literal(cmark_node_first_child(link), "image");
+	}
+	cmark_node_replace(image, link);
+	cmark_node_free(image);
 }
 
 /* GitHub finds mentions after it has undone any escaping, so an invisible character must break them. */
@@ -28,12 +45,13 @@ static void break_mentions(cmark_node *text)
 static char *render(const char *text, bool as_html)
 {
 	static const char *const extensions[] = { "table", "autolink", "strikethrough", "tasklist" };
+	SCOPED(str) char *masked = masked_copy(text); /* Once it is escaped, a secret may not be found any more. */
 	cmark_parser *parser = cmark_parser_new(CMARK_OPT_DEFAULT);
 
 	cmark_gfm_core_extensions_ensure_registered();
 	for (size_t i = 0; i < ARRAY_LEN(extensions); i++)
 		cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension(extensions[i]));
-	cmark_parser_feed(parser, text, strlen(text));
+	cmark_parser_feed(parser, masked, strlen(masked));
 	cmark_node *document = cmark_parser_finish(parser);
 	cmark_iter *walk = cmark_iter_new(document);
 
@@ -43,6 +61,8 @@ static char *render(const char *text, bool as_html)
 
 		if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE)
 			node = replace_with_text(node);
+		if (as_html && type == CMARK_NODE_IMAGE && cmark_iter_get_event_type(walk) == CMARK_EVENT_EXIT)
+			replace_with_link(node);
 		if (as_html)
 			continue;
 		if (cmark_node_get_type(node) == CMARK_NODE_TEXT)

@@ -9,8 +9,6 @@
 #define COUNT_CELLS                                                                                                    \
 	"{total}|{counts.passed}|{counts.skipped}|{counts.xfailed}|{counts.failed}|{counts.error}|{counts.timedout}|{counts.missed}"
 
-/* A list of changes that is longer than this is folded away. */
-enum { MOST_UNFOLDED = 10 };
 /* A short time limit may leave out tens of thousands of tests. */
 enum { MOST_NOT_RUN_NAMED = 500 };
 
@@ -41,13 +39,11 @@ static void add_section(cJSON *blocks, const char *title, const char *format, co
 	block_items(blocks, format, array);
 }
 
-static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
+static void add_title(cJSON *blocks, const cJSON *model, bool is_part)
 {
 	SCOPED(str) char *title = title_of(model);
 	const char *before_run = json_get(model, "run") ? ", run " : "";
 	bool is_complete = json_bool(model, "complete");
-	long pending = json_int(model, "pending", 0), excluded = json_int(model, "excluded", 0);
-	long not_run = json_int(model, "not_run", 0);
 
 	if (is_part)
 		block_heading(blocks, 1, "%s: campaign {id}%s{run}", model, title, before_run);
@@ -60,23 +56,13 @@ static void add_opening(cJSON *blocks, const cJSON *model, bool is_part)
 			   str_or(json_str(model, "unfinished"), "a run is still going on"));
 	if (json_int(model, "provisional_failures", 0))
 		block_text(blocks, "They leave out {provisional_failures} provisional failure%p, listed below.", model);
-	block_text(blocks, "Planned {total}, done {done}%s%s%s.", model,
-		   not_run ? FORMATTED(", not run %ld", not_run) : "",
-		   pending ? FORMATTED(", pending %ld", pending) : "",
-		   excluded ? FORMATTED(", excluded %ld", excluded) : "");
-	JSON_EACH(run, json_get(model, "runs"))
-		outline_add_run_overview(blocks, run);
-	if (json_count(model, "corrections"))
-		block_item(blocks, "The figures include {corrections:count} correction%p.", model);
 }
 
-static void add_totals(cJSON *blocks, const cJSON *model)
+static void add_rates(cJSON *blocks, const cJSON *model)
 {
 	long total = json_int(model, "total", 0), pending = json_int(model, "pending", 0);
 	long not_run = json_int(model, "not_run", 0);
 
-	block_heading(blocks, 2, "Overall result");
-	table_row(block_table(blocks, COUNT_COLUMNS "|#Flaky"), COUNT_CELLS "|{flaky:count}", model);
 	block_item(blocks, "Pass rate: {rates.pass:percent} = {counts.passed} passed / {total}", model);
 	block_item(blocks,
 		   "Non-failing rate: {rates.non_failing:percent} = ({counts.passed} passed + {counts.skipped} skipped"
@@ -93,10 +79,36 @@ static void add_totals(cJSON *blocks, const cJSON *model)
 		block_item(blocks, "The rest, %f, is pending.", share_of(pending, total));
 	else if (total && !not_run)
 		block_item(blocks, "The non-failing and unresolved rates add up to %f.", 100.0);
+}
+
+static void add_totals(cJSON *blocks, const cJSON *model)
+{
+	long pending = json_int(model, "pending", 0), excluded = json_int(model, "excluded", 0);
+	long not_run = json_int(model, "not_run", 0);
+
+	block_heading(blocks, 2, "Overall result");
+	table_row(block_table(blocks, COUNT_COLUMNS "|#Flaky"), COUNT_CELLS "|{flaky:count}", model);
+	if (not_run || pending || excluded)
+		block_text(blocks, "Planned {total}, done {done}%s%s%s.", model,
+			   not_run ? FORMATTED(", not run %ld", not_run) : "",
+			   pending ? FORMATTED(", pending %ld", pending) : "",
+			   excluded ? FORMATTED(", excluded %ld", excluded) : "");
+	JSON_EACH(run, json_get(model, "runs"))
+		outline_add_run_overview(blocks, run, outline_has_one_result(model));
+	if (json_count(model, "corrections"))
+		block_item(blocks, "The figures include {corrections:count} correction%p.", model);
 	JSON_EACH(need, json_get(model, "gpus_needed"))
 		block_item(blocks, "Skipped for want of {gpus} GPUs: {count} test%p", need);
 	if (json_count(model, "crashed_ranks"))
 		block_item(blocks, "Passed although a rank crashed: {crashed_ranks:count} test%p, listed below", model);
+	add_rates(block_fold(blocks, "Rates, and how they are computed"), model);
+}
+
+void outline_add_opening(cJSON *blocks, const cJSON *model, bool is_part)
+{
+	add_title(blocks, model, is_part);
+	outline_add_news(blocks, model);
+	add_totals(blocks, model);
 }
 
 static void add_notices(cJSON *blocks, const cJSON *model)
@@ -113,61 +125,6 @@ static void add_notices(cJSON *blocks, const cJSON *model)
 	if (json_count(model, "notes"))
 		block_heading(blocks, 2, "Notes");
 	outline_add_notes(blocks, json_get(model, "notes"));
-}
-
-/* Adds a list under its title and its length. It is folded away if it has more than `most_unfolded` items. */
-static void add_list(cJSON *blocks, const char *title, const char *format, const cJSON *items, long most_unfolded)
-{
-	long count = cJSON_GetArraySize(items);
-
-	if (count > most_unfolded)
-		blocks = block_fold(blocks, "%s: %d", title, count);
-	else
-		block_text(blocks, "%s: %d", title, count);
-	block_items(blocks, format, items);
-}
-
-static void add_regressions(cJSON *blocks, const char *title, const cJSON *tests)
-{
-	if (!json_first(tests))
-		return;
-	block_heading(blocks, 2, "%s", title);
-	add_list(blocks, "Tests that passed on an earlier night, and not since",
-		 "`{nodeid}`: {outcome} since night {since} `{reason?}`", tests, MOST_UNFOLDED);
-}
-
-static void add_baseline(cJSON *blocks, const cJSON *baseline)
-{
-	static const struct {
-		const char *key, *title, *format;
-	} lists[] = {
-		{ "new_failures", "New failures", "`{}`" },
-		{ "lost", "Lost (passed before; skipped or gone now)", "`{}`" },
-		{ "unexpected_passes", "Unexpected passes", "`{}`" },
-		{ "known_failures", "Known failures", "`{}`" },
-		{ "changes", "Changed (failing in another way)", "`{nodeid}`: from `{a}` to `{b}`" },
-	};
-
-	add_regressions(blocks, "Regressions", json_get(baseline, "regressions"));
-	add_regressions(blocks, "Accepted regressions", json_get(baseline, "accepted"));
-	if (!json_int(baseline, "campaign", 0) && !json_str(baseline, "file"))
-		return;
-	block_heading(blocks, 2,
-		      json_str(baseline, "file") ? "Against the baseline `{file}`"
-						 : "Against the baseline, campaign {campaign}",
-		      baseline);
-	ARRAY_EACH(list, lists, ARRAY_LEN(lists)) {
-		bool is_known = str_equal(list->key, "known_failures");
-
-		if (is_known && json_count(baseline, "reasons"))
-			add_list(blocks, list->title, "`{nodeid}` `{reason?}`", json_get(baseline, "reasons"), 0);
-		else
-			add_list(blocks, list->title, list->format, json_get(baseline, list->key),
-				 is_known ? 0 : MOST_UNFOLDED);
-	}
-	if (json_count(baseline, "unmatched"))
-		add_list(blocks, "Entries that match no test", "`{nodeid}` (line {line})",
-			 json_get(baseline, "unmatched"), MOST_UNFOLDED);
 }
 
 static void add_priorities(cJSON *blocks, const cJSON *model)
@@ -292,10 +249,9 @@ static void add_not_run(cJSON *blocks, const cJSON *model)
 
 void outline_add_campaign(cJSON *blocks, const cJSON *model, bool is_part)
 {
-	add_opening(blocks, model, is_part);
-	add_totals(blocks, model);
+	outline_add_opening(blocks, model, is_part);
 	add_notices(blocks, model);
-	add_baseline(blocks, json_get(model, "baseline"));
+	outline_add_changes(blocks, model);
 	outline_add_clusters(blocks, model);
 	add_priorities(blocks, model);
 	add_section(blocks, "Passed although a rank crashed", "`{nodeid}`: `{message?}`",

@@ -9,22 +9,45 @@ static const char *label(const cJSON *note, const char *key, const char *words)
 	return json_get(note, key) ? words : "";
 }
 
+/* A web address becomes a link. Anything else that was given as a note's link stays text. */
+static void add_link(cJSON *blocks, const char *link)
+{
+	if (!link)
+		return;
+	SCOPED(str) char *autolink = xasprintf("<%s>", link);
+
+	if (str_starts_any(link, "https://|http://") && !strpbrk(link, " <>\t\r\n"))
+		block_markdown(blocks, autolink);
+	else
+		block_text(blocks, "Link: %s", link);
+}
+
+/* In another campaign the signature may have had another cause, so the owner is not shown. */
+static void add_seen_before(cJSON *blocks, const cJSON *note)
+{
+	const char *text = str_or(json_str(note, "text"), "");
+	bool is_plain_line = *text && !strpbrk(text, "\n[*`");
+
+	block_item(blocks, "Seen before in campaign {campaign}%s%s", note, *text ? ": " : "",
+		   is_plain_line ? text : "");
+	block_markdown(blocks, is_plain_line ? NULL : text);
+}
+
 void outline_add_notes(cJSON *blocks, const cJSON *notes)
 {
 	JSON_EACH(note, notes) {
-		SCOPED(str) char *line = text_first_line(json_str(note, "text"));
+		const char *other = json_bool(note, "earlier") ? json_str(note, "signature") : NULL;
 
-		/* In another campaign the signature may have had another cause, so the owner is not shown. */
 		if (json_bool(note, "seen_before")) {
-			block_item(blocks, "Seen before in campaign {campaign}%s%s {link}", note, *line ? ": " : "",
-				   line);
-			continue;
+			add_seen_before(blocks, note);
+		} else {
+			block_text(blocks, "Note of {time}%s{run}%s`{nodeid}`%s`%s`%s`{owner}`%s{confidence}", note,
+				   label(note, "run", " on run "), label(note, "nodeid", " on "),
+				   other ? " on the earlier failure " : "", other, label(note, "owner", "; owner "),
+				   label(note, "confidence", "; confidence "));
+			block_markdown(blocks, json_str(note, "text"));
 		}
-		block_text(blocks, "Note of {time}%s{run}%s`{nodeid}`%s`{owner}`%s{confidence}%s{link}", note,
-			   label(note, "run", " on run "), label(note, "nodeid", " on "),
-			   label(note, "owner", "; owner "), label(note, "confidence", "; confidence "),
-			   label(note, "link", "; "));
-		block_markdown(blocks, json_str(note, "text"));
+		add_link(blocks, json_str(note, "link"));
 	}
 }
 

@@ -166,12 +166,38 @@ char *differences_in_words(const cJSON *run)
 	return words.count ? strv_join_first(&words, MOST_NAMED) : xstrdup("the same settings");
 }
 
-void outline_add_run_overview(cJSON *blocks, const cJSON *run)
+bool outline_has_one_result(const cJSON *model)
+{
+	return json_count(model, "runs") == 1 && !json_count(model, "corrections") &&
+	       json_bool(json_first(json_get(model, "runs")), "counts_in_latest_view");
+}
+
+/* Gives text like " 2 no longer failed. 3 regressed." The caller frees it. */
+static char *effects_in_words(const cJSON *run)
+{
+	static const char *const words[][2] = { { "regressed", "regressed" },
+						{ "changed", "failed in another way" },
+						{ "now_skipped", "began to skip" } };
+	const cJSON *changes = json_get(run, "changes");
+	long fixed = changes ? json_count(changes, "fixed") : json_int(run, "resolved", 0);
+	struct buf text = { 0 };
+
+	if (fixed)
+		buf_printf(&text, " %ld no longer failed.", fixed);
+	for (size_t i = 0; i < ARRAY_LEN(words); i++)
+		if (json_count(changes, words[i][0]))
+			buf_printf(&text, " %ld %s.", json_count(changes, words[i][0]), words[i][1]);
+	return buf_take(&text);
+}
+
+void outline_add_run_overview(cJSON *blocks, const cJSON *run, bool omits_counts)
 {
 	SCOPED(str) char *day = xasprintf("%.10s", str_or(json_str(run, "created"), ""));
 	SCOPED(str) char *selection = selection_in_words(run);
 	SCOPED(str) char *changed = differences_in_words(run);
-	long resolved = json_int(run, "resolved", 0);
+	SCOPED(str) char *effects = effects_in_words(run);
+	SCOPED(str) char *words = counts_in_words(json_get(run, "counts"));
+	SCOPED(str) char *counts = omits_counts ? NULL : xasprintf(": %s", words);
 
 	if (is_choice("diagnosis|culprit|bundle", json_str(run, "kind")) || json_get(run, "bisection"))
 		block_item(blocks, "%s, run {run} ({kind}): %s.", run, day,
@@ -179,14 +205,14 @@ void outline_add_run_overview(cJSON *blocks, const cJSON *run)
 	else if (json_str(run, "invalid"))
 		block_item(blocks, "%s, run {run} is invalid, and is left out of the totals: {invalid}", run, day);
 	else if (json_int(run, "run", 1) == 1)
-		block_item(blocks, "%s, run 1 had {total} test%p (%s): {counts:counts}.", run, day, selection);
+		block_item(blocks, "%s, run 1 had {total} test%p (%s)%s.", run, day, selection, counts);
 	else
-		block_item(blocks, "%s, run {run} had {total} test%p (%s) with %s: {counts:counts}.%s%s", run, day,
-			   selection, changed, resolved ? FORMATTED(" %ld no longer failed.", resolved) : "",
+		block_item(blocks, "%s, run {run} had {total} test%p (%s) with %s%s.%s%s", run, day, selection, changed,
+			   counts, effects,
 			   json_bool(run, "counts_in_latest_view") ? "" : " It is left out of the totals.");
 }
 
-static void add_run(cJSON *blocks, const cJSON *run)
+static void add_run(cJSON *blocks, const cJSON *run, bool omits_counts)
 {
 	SCOPED(str) char *selection = selection_in_words(run);
 	const cJSON *bisection = json_get(run, "bisection");
@@ -197,7 +223,8 @@ static void add_run(cJSON *blocks, const cJSON *run)
 		block_text(blocks, "This run is %s{invalid} and is in none of the campaign's totals.", run,
 			   is_invalid ? "invalid: " : "only for diagnosis,");
 	block_item(blocks, "Selection: %s; {total} test%p", run, selection);
-	block_item(blocks, "Outcomes: {counts:counts}", run);
+	if (!omits_counts)
+		block_item(blocks, "Outcomes: {counts:counts}", run);
 	if (json_int(run, "resolved", 0) && !is_choice("diagnosis|culprit|bundle", json_str(run, "kind")))
 		block_item(blocks, "{resolved} test%p that had failed before no longer failed in this run", run);
 	block_item(blocks, "SHA-256 of the manifest `%s`, of the environment `%s`",
@@ -239,7 +266,7 @@ void outline_add_runs(cJSON *blocks, const cJSON *model)
 {
 	block_heading(blocks, 2, "Runs");
 	JSON_EACH(run, json_get(model, "runs"))
-		add_run(blocks, run);
+		add_run(blocks, run, outline_has_one_result(model));
 	if (json_get(model, "environment"))
 		add_environment(blocks, json_get(model, "environment"));
 }

@@ -13,6 +13,8 @@ enum kind {
 	FAILS_BOTH,
 	SKIPPED_ONLY_A,
 	SKIPPED_ONLY_B,
+	XFAILED_ONLY_A,
+	XFAILED_ONLY_B,
 	MISSING_FROM_A,
 	MISSING_FROM_B,
 	KIND_COUNT
@@ -21,9 +23,14 @@ enum kind {
 static const struct {
 	const char *key, *title;
 } KINDS[KIND_COUNT] = {
-	{ "fails_only_a", "Fails only in A" },     { "fails_only_b", "Fails only in B" },
-	{ "fails_both", "Fails in both" },         { "skipped_only_a", "Skipped only in A" },
-	{ "skipped_only_b", "Skipped only in B" }, { "missing_from_a", "Missing from A" },
+	{ "fails_only_a", "Fails only in A" },
+	{ "fails_only_b", "Fails only in B" },
+	{ "fails_both", "Fails in both" },
+	{ "skipped_only_a", "Skipped only in A" },
+	{ "skipped_only_b", "Skipped only in B" },
+	{ "xfailed_only_a", "Expected to fail only in A" },
+	{ "xfailed_only_b", "Expected to fail only in B" },
+	{ "missing_from_a", "Missing from A" },
 	{ "missing_from_b", "Missing from B" },
 };
 
@@ -33,6 +40,8 @@ static bool is_of_kind(const struct diff *diff, const struct diff_pair *pair, en
 	bool has_a = diff_has_verdict(pair->a), has_b = diff_has_verdict(pair->b);
 	bool fails_a = diff_fails(pair->a), fails_b = diff_fails(pair->b);
 	bool skips_a = diff_has_outcome(pair->a, OUTCOME_SKIPPED), skips_b = diff_has_outcome(pair->b, OUTCOME_SKIPPED);
+	bool xfails_a = diff_has_outcome(pair->a, OUTCOME_XFAILED),
+	     xfails_b = diff_has_outcome(pair->b, OUTCOME_XFAILED);
 	bool is_test = !diff_is_outside(pair);
 	const bool kinds[KIND_COUNT] = {
 		[FAILS_ONLY_A] = fails_a && !fails_b && !pair->error && (pair->b || diff->b->has_all) &&
@@ -41,6 +50,8 @@ static bool is_of_kind(const struct diff *diff, const struct diff_pair *pair, en
 		[FAILS_BOTH] = fails_a && fails_b,
 		[SKIPPED_ONLY_A] = skips_a && has_b && !skips_b,
 		[SKIPPED_ONLY_B] = skips_b && has_a && !skips_a,
+		[XFAILED_ONLY_A] = xfails_a && has_b && !xfails_b,
+		[XFAILED_ONLY_B] = xfails_b && has_a && !xfails_a,
 		[MISSING_FROM_A] = is_test && has_b && !has_a,
 		[MISSING_FROM_B] = is_test && has_a && !has_b,
 	};
@@ -58,7 +69,8 @@ static char *reason_of(const struct diff_test *test, enum kind kind)
 
 static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 {
-	bool is_of_a = kind == FAILS_ONLY_A || kind == SKIPPED_ONLY_A || kind == MISSING_FROM_B;
+	bool is_of_a =
+		kind == FAILS_ONLY_A || kind == SKIPPED_ONLY_A || kind == XFAILED_ONLY_A || kind == MISSING_FROM_B;
 	cJSON *nodeids = json_array_at(parity, KINDS[kind].key);
 	struct groups groups = { .key = "reason" };
 
@@ -75,6 +87,37 @@ static void add_kind(cJSON *parity, const struct diff *diff, enum kind kind)
 	json_set_int(json_get(parity, "counts"), KINDS[kind].key, cJSON_GetArraySize(nodeids));
 	json_set_str(json_object_at(parity, "titles"), KINDS[kind].key, KINDS[kind].title);
 	json_set(json_object_at(parity, "groups"), KINDS[kind].key, groups_finish(&groups, BY_NAME));
+}
+
+static cJSON *describe_side(const struct diff_test *test)
+{
+	if (!test)
+		return NULL;
+	cJSON *side = cJSON_CreateObject();
+
+	json_set_str(side, "nodeid", test->nodeid);
+	json_set_str(side, "outcome", outcome_name(test->outcome));
+	json_set_str(side, "message", test->message);
+	return side;
+}
+
+static void add_sides(cJSON *sides, const struct diff *diff)
+{
+	ARRAY_EACH(pair, diff->pairs, diff->count) {
+		cJSON *test = NULL;
+
+		for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+			if (!is_of_kind(diff, pair, kind))
+				continue;
+			if (!test) {
+				test = json_push_object(sides);
+				json_set_str(test, "nodeid", diff_nodeid(pair));
+				json_set(test, "a", describe_side(pair->a));
+				json_set(test, "b", describe_side(pair->b));
+			}
+			json_push_str(json_array_at(test, "kinds"), KINDS[kind].key);
+		}
+	}
 }
 
 static void name_side(cJSON *parity, const char *key, struct store *store, struct scope scope)
@@ -98,27 +141,69 @@ cJSON *parity_of(struct store *store, struct scope a, struct scope b, struct sig
 	name_side(parity, "b", store, b);
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
 		add_kind(parity, diff, kind);
+	add_sides(json_array_at(parity, "sides"), diff);
 	diff_conclude(diff, store, parity);
 	return parity;
 }
 
+/* The entries of `sides`, by the id on either side, since the two may be spelled differently. */
+struct sides_index {
+	const cJSON **tests; /* The first is NULL, which an unknown id leads to. */
+	size_t count;
+	struct string_index positions;
+};
+
+static void sides_index_drop(struct sides_index *index)
+{
+	free(index->tests);
+	string_index_drop(&index->positions);
+}
+
+static void index_sides(struct sides_index *index, const cJSON *sides)
+{
+	index->tests = xcalloc((size_t)cJSON_GetArraySize(sides) + 1, sizeof(cJSON *));
+	JSON_EACH(test, sides) {
+		index->tests[++index->count] = test;
+		*string_index_at(&index->positions, json_str(test, "nodeid")) = index->count;
+		if (json_get(test, "a"))
+			*string_index_at(&index->positions, json_str(json_get(test, "a"), "nodeid")) = index->count;
+	}
+}
+
+static void add_group(cJSON *blocks, const cJSON *group, const struct sides_index *index)
+{
+	cJSON *table = block_table(block_fold(blocks, "{count} x `{reason}`", group),
+				   "Test|In A|Message in A|In B|Message in B");
+
+	JSON_EACH(nodeid, json_get(group, "nodeids")) {
+		const cJSON *test = index->tests[string_index_get(&index->positions, nodeid->valuestring)];
+		const cJSON *a = json_get(test, "a"), *b = json_get(test, "b");
+		SCOPED(str) char *in_a = text_excerpt(json_str(a, "message"));
+		SCOPED(str) char *in_b = text_excerpt(json_str(b, "message"));
+
+		table_row(table, "`%s`|%s|`%s`|%s|`%s`", nodeid->valuestring, str_or(json_str(a, "outcome"), "absent"),
+			  in_a, str_or(json_str(b, "outcome"), "absent"), in_b);
+	}
+}
+
 cJSON *parity_outline(const cJSON *parity)
 {
+	SCOPED(sides_index) struct sides_index index = { 0 };
 	cJSON *blocks = cJSON_CreateArray();
 
+	index_sides(&index, json_get(parity, "sides"));
 	block_heading(blocks, 1, "Parity");
 	block_text(blocks, "A is {a}, and B is {b}. Both have a result for {compared} test%p.", parity);
 	JSON_EACH(reason, json_get(parity, "incomplete"))
 		block_text(blocks, "{}", reason);
-	cJSON *counts = block_table(blocks, "Difference|#Nodes");
+	cJSON *counts = block_table(blocks, "Difference|#Tests");
 
 	ARRAY_EACH(kind, KINDS, KIND_COUNT) {
 		table_row(counts, "%s|%d", kind->title, json_count(parity, kind->key));
 		if (json_count(parity, kind->key))
 			block_heading(blocks, 2, "%s", kind->title);
 		JSON_EACH(group, json_get(json_get(parity, "groups"), kind->key))
-			block_items(block_fold(blocks, "{count} x `{reason}`", group), "`{}`",
-				    json_get(group, "nodeids"));
+			add_group(blocks, group, &index);
 	}
 	return blocks;
 }

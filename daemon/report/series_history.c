@@ -11,8 +11,7 @@ static const char MARKS[] = {
 };
 enum { MARK_GONE = 'g', MARK_NOT_COLLECTED = 'c' };
 
-/* The marks for "gone" and "not collected" give OUTCOME_UNKNOWN. */
-static enum outcome outcome_of(char mark)
+enum outcome outcome_of_mark(char mark)
 {
 	const char *found = memchr(MARKS, mark, sizeof MARKS);
 
@@ -48,6 +47,11 @@ static char *unpack(const char *packed, size_t count)
 		done += length;
 	}
 	return marks;
+}
+
+char *series_history_marks(const struct series_history *history, const struct night_row *night)
+{
+	return unpack(night->marks, history->tests.count);
 }
 
 static void add_test(struct series_history *history, const char *nodeid, bool is_outside)
@@ -229,7 +233,7 @@ void series_history_results(const struct series_history *history, struct store *
 			    struct diff_side *results)
 {
 	const struct night_row *night = series_history_night(history, campaign);
-	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
+	SCOPED(str) char *marks = series_history_marks(history, night);
 	SCOPED(json) cJSON *entries = signatures_of(history, store, campaign);
 	SCOPED(mem) const char **signatures = by_number(history, entries);
 
@@ -237,7 +241,7 @@ void series_history_results(const struct series_history *history, struct store *
 	results->has_all = night->is_baseline;
 	for (size_t number = 0; number < history->tests.count; number++) {
 		const struct diff_test *test = &history->tests.tests[number];
-		enum outcome outcome = outcome_of(marks[number]);
+		enum outcome outcome = outcome_of_mark(marks[number]);
 
 		if (outcome != OUTCOME_UNKNOWN && outcome != OUTCOME_PENDING)
 			diff_side_add(results, (struct diff_test){ .nodeid = xstrdup(test->nodeid),
@@ -257,13 +261,13 @@ struct gap {
 static size_t fill_in_from(const struct series_history *history, struct store *store, const struct night_row *night,
 			   struct gap *gaps, size_t count)
 {
-	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
+	SCOPED(str) char *marks = series_history_marks(history, night);
 	SCOPED(json) cJSON *entries = signatures_of(history, store, night->campaign);
 	SCOPED(mem) const char **signatures = by_number(history, entries);
 	size_t left = 0;
 
 	ARRAY_EACH(gap, gaps, count) {
-		enum outcome outcome = outcome_of(marks[gap->number]);
+		enum outcome outcome = outcome_of_mark(marks[gap->number]);
 
 		if (outcome == OUTCOME_NOT_RUN) {
 			gaps[left++] = *gap;
@@ -298,7 +302,7 @@ void series_history_fill_in(const struct series_history *history, struct store *
 
 static void replay_night(const struct series_history *history, const struct night_row *night, struct test_state *states)
 {
-	SCOPED(str) char *marks = unpack(night->marks, history->tests.count);
+	SCOPED(str) char *marks = series_history_marks(history, night);
 
 	for (size_t number = 0; number < history->tests.count; number++) {
 		struct test_state *state = &states[number];
@@ -349,15 +353,15 @@ const char *test_state_outcome(const struct test_state *state)
 {
 	if (state->mark == MARK_GONE)
 		return "gone";
-	return state->mark == MARK_NOT_COLLECTED ? "not collected" : outcome_name(outcome_of(state->mark));
+	return state->mark == MARK_NOT_COLLECTED ? "not collected" : outcome_name(outcome_of_mark(state->mark));
 }
 
 bool test_state_fails(const struct test_state *state)
 {
-	return state->mark == MARK_NOT_COLLECTED || outcome_is_unresolved(outcome_of(state->mark));
+	return state->mark == MARK_NOT_COLLECTED || outcome_is_unresolved(outcome_of_mark(state->mark));
 }
 
 bool test_state_is_lost(const struct test_state *state)
 {
-	return !outcome_is_unresolved(outcome_of(state->mark));
+	return !outcome_is_unresolved(outcome_of_mark(state->mark));
 }

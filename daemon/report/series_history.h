@@ -51,6 +51,12 @@ void series_history_mark(struct series_history *history, long campaign, const st
  */
 void series_history_fill_in(const struct series_history *history, struct store *store, struct diff_side *results);
 
+/* Returns a night's mark for each test of the history, by number. The caller frees them. */
+char *series_history_marks(const struct series_history *history, const struct night_row *night);
+
+/* The marks for "gone" and "not collected" give OUTCOME_UNKNOWN. */
+enum outcome outcome_of_mark(char mark);
+
 /* Rebuilds a night's results from its marks. They have no messages. */
 void series_history_results(const struct series_history *history, struct store *store, long campaign,
 			    struct diff_side *results);

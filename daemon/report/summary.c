@@ -34,9 +34,8 @@ static void add_command(cJSON *commands, const char *name, const cJSON *model, c
 {
 	SCOPED(buf) struct buf line = { 0 };
 
-	buf_printf(&line, "campaign %s %ld%s", name, json_int(model, "id", 0), word ? " " : "");
-	if (word)
-		text_add_shell_word(&line, word);
+	buf_printf(&line, "campaign %s %ld ", name, json_int(model, "id", 0));
+	text_add_shell_word(&line, word);
 	json_push_str(commands, line.data);
 }
 
@@ -108,23 +107,43 @@ static void add_crashed_ranks(cJSON *summary, const cJSON *tests, struct detail 
 			json_push_str(examples, json_str(test, "nodeid"));
 }
 
-static void add_next_steps(cJSON *commands, const cJSON *model)
+static void add_step(cJSON *steps, const cJSON *model, const char *command, const char *why)
+{
+	SCOPED(str) char *line = xasprintf("campaign %s %ld", command, json_int(model, "id", 0));
+	cJSON *step = json_push_object(steps);
+
+	json_set_str(step, "command", line);
+	json_set_str(step, "why", why);
+}
+
+cJSON *summary_next_steps(const cJSON *model)
 {
 	enum run_state state = run_state_parse(json_str(model, "state"));
+	bool has_findings = json_count(model, "findings") || json_count(model, "culprit_searches");
+	cJSON *steps = cJSON_CreateArray();
 
 	if (state == RUN_HALTED || state == RUN_PAUSED)
-		add_command(commands, "resume", model, NULL);
+		add_step(steps, model, "resume", "Go on with the run");
 	else if (run_state_is_live(state))
-		add_command(commands, "wait --for failure", model, NULL);
+		add_step(steps, model, "wait --for failure", "Wait for the next failure");
 	else if (json_int(model, "pending", 0) || json_int(model, "provisional_failures", 0))
-		add_command(commands, "rerun --select unresolved,pending", model, NULL);
+		add_step(steps, model, "rerun --select unresolved,pending",
+			 "Run the tests that failed or have no verdict");
+	else if (json_count(model, "clusters") && has_findings)
+		add_step(steps, model, "findings", "Read what the trials found");
 	else if (json_count(model, "clusters"))
-		add_command(commands,
-			    json_count(model, "findings") || json_count(model, "culprit_searches") ? "findings"
-												   : "diagnose",
-			    model, NULL);
+		add_step(steps, model, "diagnose", "Look for the causes of the failures");
 	if (!run_state_is_live(state) && json_int(model, "not_run", 0))
-		add_command(commands, "rerun --select not_run", model, NULL);
+		add_step(steps, model, "rerun --select not_run", "Run the tests that the time limit left out");
+	return steps;
+}
+
+static void add_next_steps(cJSON *commands, const cJSON *model)
+{
+	SCOPED(json) cJSON *steps = summary_next_steps(model);
+
+	JSON_EACH(step, steps)
+		json_push_str(commands, json_str(step, "command"));
 }
 
 static cJSON *summarise(const cJSON *model, struct detail detail)

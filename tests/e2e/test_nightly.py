@@ -93,6 +93,29 @@ def test_a_regression_keeps_a_series_red_until_it_passes_or_is_accepted(cli, pro
     eventually(lambda: [json.loads(line)["id"] for line in open(cli.scratch / "told")] == [2, 4, 5, 7])
 
 
+def test_the_report_of_a_night_has_the_trend_and_begins_with_what_is_new(cli, project):
+    project.tests("""
+        @pytest.mark.parametrize("name", "abcde")
+        def test_n(name): assert name not in os.environ["FAILS"], "wrong"
+    """)
+    for fails in ("ad", "ab", "ac"):
+        cli.run("--retries", 0, "--series", "s", "--keep", 2, "--env", f"FAILS={fails}", code=1)
+    trend = cli.json("report", "s")["trend"]
+    assert [(test["nodeid"][-2], test["change"], test["since"], test["history"]) for test in trend["tests"]] == [
+        ("c", "new", 3, "ppf"),
+        ("b", "fixed", None, "pfp"),
+        ("a", "still_failing", 1, "fff"),
+        ("d", "other", None, "fpp"),
+    ]
+    counts = [[night[key] for key in ("total", "new", "fixed", "still_failing")] for night in trend["nights"]]
+    assert counts == [[5, 2, 0, 0], [5, 1, 1, 1], [5, 1, 1, 1]] and all(night["began"] for night in trend["nights"])
+    assert len(cli.json("report", 2)["trend"]["nights"]) == 2
+    text = cli("report", "s").stdout
+    assert "## What is new\n\n- Since night 2, 1 test began to fail: `test_a.py::test_n[c]`" in text
+    assert "Fixed (failed before; passing now): 1" in text and "`test_a.py::test_n[a]`: failed since night 1" in text
+    assert f"| {trend['nights'][2]['began']} | 3 | 5 | 3 | 2 | 1 | 1 | 1 |" in text
+
+
 def test_a_cancelled_night_and_a_failure_outside_the_tests_leave_a_series_red(cli, project):
     project.tests("""
         import atexit
@@ -205,6 +228,8 @@ def test_parity(cli, project):
         def test_only_b(): assert not B, "=wrong"
         def test_both(): assert False
         def test_swapped(): pytest.skip("skipIfRocm") if B else pytest.fail("on a")
+        def test_given_up():
+            if B: pytest.xfail("no kernel")
         if B:
             def test_added(): pass
     """)
@@ -216,12 +241,19 @@ def test_parity(cli, project):
         "fails_only_b": ["test_only_b"],
         "fails_both": ["test_both"],
         "skipped_only_b": ["test_swapped"],
+        "xfailed_only_b": ["test_given_up"],
         "missing_from_a": ["test_added"],
     }
+    sides = {test["nodeid"][11:]: test for test in parity["sides"]}
+    assert len(sides) == 5 and sides["test_added"]["a"] is None
+    assert sides["test_swapped"]["kinds"] == ["fails_only_a", "skipped_only_b"]
+    assert all("assert False" in sides["test_both"][side]["message"] for side in "ab")
+    text = cli("compare", 1, 2, "--parity", "--format", "md", code=1).stdout
+    assert re.search(r"test_given_up` \| passed \|  \| xfailed \| `.*no kernel`", text)
+    assert "test_swapped (failed in A, skipped in B)" in cli("compare", 1, 2, "--parity", code=1).stdout
     rows = list(csv.reader(cli("compare", 1, 2, "--parity", "--format", "csv", code=1).stdout.splitlines()))
-    assert ["test_a.py::test_swapped", "skipped_only_b", "skipIfRocm"] in rows and len(rows) == 6
-    for form in ((), ("--format", "md"), ("--format", "html")):
-        assert "skipIfRocm" in cli("compare", 1, 2, "--parity", *form, code=1).stdout
+    assert ["test_a.py::test_swapped", "skipped_only_b", "skipIfRocm"] in rows and len(rows) == 7
+    assert "skipIfRocm" in text and "<script" in cli("compare", 1, 2, "--parity", "--format", "html", code=1).stdout
 
 
 @pytest.fixture

@@ -3,11 +3,9 @@
 import csv
 import io
 import json
-import os
 import re
 import shutil
 import socketserver
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler
 from xml.etree import ElementTree
@@ -82,15 +80,6 @@ def test_a_note_is_rendered_as_on_github(cli, project):
         "<script>alert(1)</script>"
     )
     cli("note", 1, note)
-    page = cli("report", "--format", "html").stdout
-    outline = json.loads(re.search(r'type="application/json">(.*)</script>', page)[1])["parts"][0]["outline"]
-    (shown,) = [block["text"] for block in outline if block["type"] == "markdown"]
-    root = ElementTree.fromstring(f"<div>{shown}</div>")
-    assert ["".join(cell.itertext()) for cell in root.iter("td")] == ["<b>MI300</b>", "none @someone"]
-    assert root.find(".//del").text == "none"
-    assert [link.get("href") for link in root.iter("a")] == ["https://example.org/a_b", ""]
-    assert ["checked" in box.attrib for box in root.iter("input")] == [True, False]
-    assert root.find("pre/code").text == "<script>alert(1)</script>\n"
     text = cli("report").stdout
     assert "\n| \\<b\\>MI300\\</b\\> | ~~none~~ @\u200bsomeone |\n" in text
     assert "- [x] see <https://example.org/a_b>" in text and "``` \n<script>alert(1)</script>\n```" in text
@@ -124,7 +113,7 @@ def test_a_failure_that_awaits_its_retry_shows_in_every_format(cli, project):
     for campaign in (1, 2):
         problems = problems_in_junit(cli, campaign)
         assert problems.keys() == {"test_b", "unfinished"} and "raise ValueError" in problems["test_b"].text
-    for form in ("md", "html", "json"):
+    for form in ("md", "json"):
         assert "raise ValueError" in cli("report", 1, "--format", form).stdout
     assert "raise ValueError" in cli("summary", 1).stdout
     assert len(cli("summary", 1, "--json", "--max-bytes", 500).stdout) <= 500
@@ -172,30 +161,63 @@ def test_a_cancelled_rerun_does_not_hide_behind_earlier_passes(cli, project):
     assert re.search(r"^campaign_unfinished\S* 1$", cli("metrics").stdout, re.MULTILINE)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_html_report_draws_searches_and_opens(cli, finished):
-    actions = """<script>
-        search.value = "blas[1]"; search.dispatchEvent(new Event("input"));
-        document.querySelector("details").dispatchEvent(new Event("toggle"));</script>"""
-    page = cli.scratch / "report.html"
-    page.write_text(cli("report", "--format", "html").stdout.replace("</body>", actions))
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        f"--user-data-dir={cli.scratch}/browser",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
-    dom = subprocess.run(
-        ["chromium", *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
-    ).stdout
-    drawn = dom.split('<script id="data"')[0]
-    assert ">1 of 8<" in drawn and "Caused by sample input" in drawn and "<polyline" in drawn
-    assert "<img" not in drawn and "&lt;img" in drawn
+def test_a_rerun_says_all_that_it_changed_and_no_note_or_reason_is_lost(cli, project):
+    project.tests("""
+        STEP = int(os.environ.get("STEP", 0))
+        def test_changes(): raise [ValueError, OSError, KeyError][STEP]("unsupported")
+        def test_breaks(): assert not STEP
+        def test_fixed(): assert STEP, "early"
+        def test_hides(): pytest.skip("not here") if STEP else pytest.fail("hidden")
+        def test_briefly(): assert STEP != 1, "briefly"
+        @pytest.mark.parametrize("n", range(2))
+        def test_stays(n): raise TypeError("the same")
+    """)
+    cli.run("--retries", 0, code=1)
+    cli(
+        "note",
+        1,
+        "--signature",
+        "ValueError",
+        "--owner",
+        "blas",
+        "--link",
+        "https://example.org/?a&b#1",
+        "| needle |\n|-|",
+    )
+    cli("wait", cli("rerun", 1, "--select", "all", "--env", "STEP=1").stdout.strip(), code=1)
+    opening = cli("report").stdout.split("## Overall result")[0]
+    assert "In run 2, 2 tests regressed: `test_a.py::test_breaks`" in opening and "`campaign diagnose 1`" in opening
+    cli("note", 1, "--signature", "briefly", "Only in the second run")
+    cli("wait", cli("rerun", 1, "--env", "STEP=2").stdout.strip(), code=1)
+    for n, reason in enumerate(("one reason", "another reason")):
+        cli("correct", 1, f"test_a.py::test_stays[{n}]", "xfailed", "--reason", reason)
+
+    report = cli.json("report")
+    first, second, third = (run["changes"] for run in report["runs"])
+    assert first is None and (second.pop("still_failing"), third["still_failing"]) == (2, 3)
+    assert {kind: [test["nodeid"][16:] for test in tests] for kind, tests in second.items()} == {
+        "regressed": ["breaks", "briefly"],
+        "changed": ["changes"],
+        "fixed": ["fixed"],
+        "now_skipped": ["hides"],
+    }
+    assert [third["changed"][0][side]["signature"][:7] for side in "ab"] == ["OSError", "KeyErro"]
+    [cluster] = [cluster for cluster in report["clusters"] if cluster["notes"]]
+    assert cluster["signature"].startswith("KeyError") and cluster["notes"][0]["earlier"] and not cluster["owner"]
+    assert [note["text"] for note in report["notes"]] == ["Only in the second run"]
+    text = cli("report").stdout
+    for expected in (
+        "1 no longer failed. 2 regressed. 1 failed in another way. 1 began to skip.",
+        "on the earlier failure `ValueError: unsupported`",
+        "| needle |",
+        "<https://example.org/?a&b#1>",
+        "a correction: one reason",
+        "a correction: another reason",
+    ):
+        assert expected in text
+    assert not re.search(r"\{[a-z_.:]+\}", text), "a format names a member that the model lacks"
+    cli("invalidate", "1:2", "--reason", "a wrong setting")
+    assert cli.json("report")["runs"][2]["changes"]["changed"][0]["a"]["run"] == 1
 
 
 class GitHub(BaseHTTPRequestHandler):

@@ -70,7 +70,7 @@ static void add_nights(cJSON *blocks, const cJSON *nights)
 	if (cJSON_GetArraySize(nights) < 2)
 		return;
 	block_heading(blocks, 2, "Night by night");
-	cJSON *table = block_table(blocks, "Began|Night|#Tests|#Passed|#Unresolved|#New|#Fixed|#Still failing");
+	cJSON *table = block_table(blocks, "Began|Night|#Tests|#Passed|#Unresolved|#New|#Fixed|#Failed before too");
 
 	for (int i = cJSON_GetArraySize(nights) - 1; i >= 0; i--) {
 		const cJSON *night = cJSON_GetArrayItem(nights, i);

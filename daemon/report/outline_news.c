@@ -74,7 +74,9 @@ static void add_failures(cJSON *blocks, const cJSON *model)
 
 	if (json_count(model, "session_failures"))
 		block_item(blocks, "{session_failures:count} failure%p happened outside the tests.", model);
-	if (json_first(clusters))
+	if (cJSON_GetArraySize(clusters) == 1)
+		block_item(blocks, "{count} test%p failed with `{signature}`", json_first(clusters));
+	else if (json_first(clusters))
 		block_item(blocks,
 			   "The failures have %d signature%p. The most common, in {count} test%p, is `{signature}`",
 			   json_first(clusters), (long)cJSON_GetArraySize(clusters));

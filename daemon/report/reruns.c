@@ -101,11 +101,11 @@ cJSON *rerun_changes(struct store *store, struct scope run, struct signer *signe
 static cJSON *earlier_failures(const struct report_source *source)
 {
 	struct groups signatures = { .key = "signature" };
-	int first, last;
+	SCOPED(json) cJSON *campaign = store_campaign(source->store, source->scope.campaign);
 
-	for (scope_runs(source->store, source->scope, &first, &last); first <= last; first++) {
+	for (int number = 2; number <= json_int(campaign, "runs", 0); number++) {
 		SCOPED(stored_diff) struct stored_diff stored = { 0 };
-		struct scope run = { .campaign = source->scope.campaign, .run = first };
+		struct scope run = { .campaign = source->scope.campaign, .run = number };
 
 		if (is_counted_rerun(source->store, run))
 			read_sides(&stored, source->store, run, source->signer);

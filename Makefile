@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark-gfm yaml-0.1
+LIBRARIES := libuv libcjson sqlite3 libsystemd libmd libpcre2-8 expat libdw libcmark-gfm yaml-0.1 zlib
 # GLib is not linked: common/zone.c loads it when it first needs a time zone.
 GLIB_HEADERS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
 # Nor is libmicrohttpd, which client/web_server.c loads for `campaign web`.
@@ -50,6 +50,8 @@ $(CTEST_GATE): daemon/framework/native/preload/ctest_gate.c daemon/framework/nat
 $(call objects,daemon/framework/native/ctest_process.c): $(CTEST_GATE)
 
 $(call objects,daemon/framework/pytest/plugin_bundle.c): $(wildcard daemon/framework/pytest/campaignd_plugin/*.py)
+
+$(call objects,daemon/report/page_text.c): $(wildcard daemon/report/page/*)
 
 $(BUILD)/shared.a: $(call objects,$(SHARED))
 $(BUILD)/daemon.a: $(call objects,$(DAEMON))

@@ -326,6 +326,16 @@ const struct command COMMANDS[] = {
 	  GROUPS(OWN(FLAG("foreground", "With start, run the daemon in this process, as in a container", .local = true))) },
 	{ 0 },
 };
+
+/* daemon/report/page/types.js says what these mean. */
+#define PAGE_TEXT(name, ...) VALUE(name, ARG_TEXT, "TEXT", "", __VA_ARGS__)
+static const struct command PAGE_METHOD = { .name = "page",
+	ARGUMENTS(VALUE("ask", ARG_CHOICE, "QUERY", "", .required = true,
+			.choices = "document|campaigns|overview|clusters|cluster|tests|test|files|series|reruns|runs|report"),
+		ANY_CAMPAIGN),
+	GROUPS(OWN(PAGE_TEXT("words"), PAGE_TEXT("only"), PAGE_TEXT("outcome"), PAGE_TEXT("file"), PAGE_TEXT("cluster"),
+		PAGE_TEXT("signature"), PAGE_TEXT("test", .flags = NAMES_TEST_ID),
+		VALUE("offset", ARG_INTEGER, "N", "", .max = INT_MAX), VALUE("limit", ARG_INTEGER, "N", "", .max = INT_MAX))) };
 /* clang-format on */
 
 const struct command *command_find(const char *name)
@@ -334,6 +344,11 @@ const struct command *command_find(const char *name)
 		if (str_equal(command->name, name))
 			return command;
 	return NULL;
+}
+
+const struct command *command_of_method(const char *name)
+{
+	return str_equal(name, PAGE_METHOD.name) ? &PAGE_METHOD : command_find(name);
 }
 
 static bool command_takes(const struct command *command, const struct option *option)

@@ -28,6 +28,9 @@ extern const struct option_group OPTIONS_COMMON;
 
 const struct command *command_find(const char *name);
 
+/* Like command_find, but also knows `page`, which is a method of the socket and no command of the client. */
+const struct command *command_of_method(const char *name);
+
 /* Whether --help and the manual list this option, which is from one of the command's groups. */
 bool command_shows(const struct command *command, const struct option *option);
 

@@ -12,9 +12,9 @@
 
 static const struct method *find_method(const char *name)
 {
-	static const struct method *const tables[] = { RUN_METHODS,    FOLLOW_METHODS, INSPECT_METHODS,
-						       RESULT_METHODS, EDIT_METHODS,   SERIES_METHODS,
-						       HOST_METHODS,   BORROW_METHODS, BUNDLE_METHODS };
+	static const struct method *const tables[] = { RUN_METHODS,    FOLLOW_METHODS, INSPECT_METHODS, RESULT_METHODS,
+						       EDIT_METHODS,   SERIES_METHODS, HOST_METHODS,    BORROW_METHODS,
+						       BUNDLE_METHODS, PAGE_METHODS };
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct method *method = tables[i]; method->name; method++)
@@ -67,7 +67,7 @@ static void unmask(long campaign, cJSON *given)
 /* Replaces each test id that the client has seen masked by the id that it stands for. */
 static void unmask_test_ids(struct request *request)
 {
-	const struct command *command = command_find(request->method->name);
+	const struct command *command = command_of_method(request->method->name);
 
 	JSON_EACH(param, request->params) {
 		const struct option *argument = command_find_argument(command, param->string);
@@ -96,7 +96,7 @@ static void take_lone_target(struct request *request)
 /* Checks the params against the table of commands, and finds the campaign. */
 static int prepare(struct request *request, struct err *e)
 {
-	const struct command *command = command_find(request->method->name);
+	const struct command *command = command_of_method(request->method->name);
 	const char *cwd = json_str(request->params, "cwd");
 	cJSON *normal = params_normalize(command, request->params, str_starts(cwd, "/") ? cwd : NULL, e);
 
@@ -110,6 +110,8 @@ static int prepare(struct request *request, struct err *e)
 	if (request->method->flags & WRITES && loop.outage)
 		return err_system(e, "%s", loop.outage);
 	if (json_bool(normal, "all") || !command_find_argument(command, "campaign"))
+		return 0;
+	if (request->method->flags & NEEDS_NO_CAMPAIGN && !json_str(normal, "campaign"))
 		return 0;
 	if (command_find_argument(command, "target"))
 		take_lone_target(request);

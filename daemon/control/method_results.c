@@ -261,7 +261,8 @@ static int compare(struct query *query, struct err *e)
 	else if (str_equal(format, "md"))
 		markdown_of_outline(outline, &text);
 	else
-		html_of_outline(outline, &text);
+		parity_html(parity, &text);
+	query->is_masked = str_equal(format, "html");
 	json_set(reply, "counts", json_copy(json_get(parity, "counts")));
 	json_set_int(reply, "exit_code", json_int(parity, "exit_code", 0));
 	json_set_str(reply, "format", format);
@@ -326,6 +327,7 @@ static int write_report(struct query *query, struct err *e)
 	if (str_equal(format, "json"))
 		return query_answer(query, has_several ? models_of(source, query->in.status) : report_model(&source));
 	query_begin_document(query, format);
+	query->is_masked = str_equal(format, "html");
 	if (outline)
 		markdown_of_outline(outline, &query->out.text);
 	else if (str_equal(format, "html"))

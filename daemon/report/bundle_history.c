@@ -68,7 +68,7 @@ void bundle_add_history(cJSON *blocks, const struct bundle *bundle)
 {
 	struct store *store = bundle->source.store;
 	long own = bundle->source.scope.campaign, failures = 1, seen = 0;
-	SCOPED(json) cJSON *history = store_node_history(store, bundle->clusters->lead.nodeid);
+	SCOPED(json) cJSON *history = store_node_history(store, bundle->clusters->lead.nodeid, INT_MAX);
 	SCOPED(json) cJSON *now = store_document(store, bundle_base(bundle), "fingerprint");
 	SCOPED(json) cJSON *then = NULL;
 	const char *since = NULL;

@@ -27,7 +27,7 @@ cJSON *history_of_test(struct store *store, struct scope scope, long node, struc
 	json_set_str(shown, "repro", repro);
 	JSON_EACH(attempt, json_set(shown, "attempts", store_attempts(store, scope, node)))
 		json_remove(attempt, "id");
-	json_set(shown, "history", store_node_history(store, nodeid));
+	json_set(shown, "history", store_node_history(store, nodeid, INT_MAX));
 	json_array_at(shown, "notes");
 	JSON_EACH(note, notes)
 		if (str_equal(json_str(note, "nodeid"), nodeid))

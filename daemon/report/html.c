@@ -1,205 +1,234 @@
-/* The report as one file that works offline: the page, its style, and a script that draws the embedded JSON. */
-#include "common/embed.h"
-#include "common/index.h"
+/* The report as one file that works offline: the page, and its answers as parts that page/file_source.js unpacks. */
 #include "daemon/report/markdown.h"
 #include "daemon/report/outline.h"
-#include "daemon/report/report.h"
+#include "daemon/report/page_answers.h"
+#include "daemon/report/page_text.h"
+#include "daemon/report/parity.h"
 #include "daemon/store/journal.h"
-#include "daemon/store/runs.h"
-#include "daemon/store/series.h"
 
-EMBED_FILE(PAGE_HTML, "daemon/report/page.html");
-EMBED_FILE(PAGE_CSS, "daemon/report/page.css");
-EMBED_FILE(PAGE_JS, "daemon/report/page.js");
+/* The first is what the details of tests may add to a file. To show one test, a browser unpacks about the second. */
+enum { MOST_DETAIL_MEGABYTES = 32, BYTES_OF_A_PART = 256 << 10 };
 
-enum { LONGEST_NOTE = 256, MOST_EARLIER = 14 };
+struct packer {
+	struct page_campaign campaign;
+	char *key;
+	struct buf *data;
 
-struct writer {
-	const struct report_source *source;
-	struct buf *out;
+	size_t detail_bytes, most_detail_bytes;
+	struct buf open_part;           /* The details that are not packed yet. */
+	size_t parts;                   /* How many parts of details have been begun. */
+	struct string_index part_by_id; /* Counted from 1. */
+	long failures_packed;
 
-	/* A test's history has a digit for its outcome in each earlier campaign, or a space if it was not there. */
-	char (*histories)[MOST_EARLIER + 1];
-	size_t count;
-	struct string_index positions; /* Of the histories by id, counted from 1. */
-	int campaigns_read;
+	struct buf rows;
+	struct string_index file_positions; /* By name. */
 };
 
-static bool add_to_history(void *context, const struct result_row *row)
+static void packer_drop(struct packer *packer)
 {
-	struct writer *writer = context;
-	size_t *position = string_index_at(&writer->positions, row->nodeid);
-
-	if (!*position) {
-		memset(ARRAY_PUSH(writer->histories, writer->count), ' ', MOST_EARLIER);
-		*position = writer->count;
-	}
-	writer->histories[*position - 1][writer->campaigns_read] = (char)('0' + row->outcome);
-	return true;
+	page_campaign_drop(&packer->campaign);
+	free(packer->key);
+	buf_drop(&packer->open_part);
+	buf_drop(&packer->rows);
+	string_index_drop(&packer->part_by_id);
+	string_index_drop(&packer->file_positions);
 }
 
-/* Returns NULL if no earlier campaign had the test. */
-static const char *history_of(const struct writer *writer, const char *nodeid)
+/* Frees the answer. `key` is NULL if the answer is about no campaign. */
+static void add_answer(struct buf *data, const char *key, const char *ask, cJSON *answer)
 {
-	size_t position = string_index_get(&writer->positions, nodeid);
+	SCOPED(str) char *name = xasprintf("%s%s%s", str_or(key, ""), key ? "/" : "", ask);
+	SCOPED(buf) struct buf json = { 0 };
 
-	return position ? writer->histories[position - 1] : NULL;
+	json_print(&json, answer);
+	cJSON_Delete(answer);
+	page_add_part(data, name, &json);
 }
 
-/* Reads the earlier nights of the series or, without one, the earlier campaigns. Returns them, oldest first. */
-static cJSON *read_history(struct writer *writer, const char *series)
+/* Long arrays are printed one element at a time, so that they are never in memory as cJSON. This frees the element. */
+static void add_element(struct buf *array, cJSON *element)
 {
-	const struct report_source *source = writer->source;
-	cJSON *earlier = series ? store_nights(source->store, series) : store_campaigns(source->store);
+	buf_putc(array, array->len ? ',' : '[');
+	json_print(array, element);
+	cJSON_Delete(element);
+}
 
-	while (json_first(earlier) && json_int(earlier->child->prev, "id", 0) >= source->scope.campaign)
-		cJSON_Delete(cJSON_DetachItemViaPointer(earlier, earlier->child->prev));
-	for (int count = cJSON_GetArraySize(earlier); count > MOST_EARLIER; count--)
-		cJSON_DeleteItemFromArray(earlier, 0);
-	JSON_EACH(campaign, earlier) {
-		json_remove(campaign, "token");
-		store_each_result(source->store, (struct scope){ .campaign = json_int(campaign, "id", 0) }, 0,
-				  add_to_history, writer);
-		writer->campaigns_read++;
-	}
-	return earlier;
+static void add_array(const struct packer *packer, const char *ask, struct buf *array)
+{
+	SCOPED(str) char *name = xasprintf("%s/%s", packer->key, ask);
+
+	buf_puts(array, array->len ? "]" : "[]");
+	page_add_part(packer->data, name, array);
+	buf_truncate(array, 0);
+}
+
+static void close_details(struct packer *packer)
+{
+	SCOPED(str) char *ask = xasprintf("details/%zu", packer->parts);
+	size_t before = packer->data->len;
+
+	if (packer->open_part.len)
+		add_array(packer, ask, &packer->open_part);
+	packer->detail_bytes += packer->data->len - before;
+}
+
+static void add_details(struct packer *packer, const char *nodeid)
+{
+	const struct report_source *source = packer->campaign.source;
+
+	if (!nodeid || packer->detail_bytes >= packer->most_detail_bytes ||
+	    string_index_get(&packer->part_by_id, nodeid))
+		return;
+	cJSON *test = page_test(&packer->campaign, store_find_node(source->store, source->scope.campaign, nodeid));
+
+	if (!test)
+		return;
+	packer->parts += !packer->open_part.len;
+	packer->failures_packed += json_str(test, "signature") != NULL;
+	*string_index_at(&packer->part_by_id, nodeid) = packer->parts;
+	add_element(&packer->open_part, test);
+	if (packer->open_part.len >= BYTES_OF_A_PART)
+		close_details(packer);
+}
+
+static void add_details_of_failure(void *packer, const struct page_test *test)
+{
+	add_details(packer, test->nodeid);
+}
+
+/* The order says what a full file keeps: an example of each cluster, the new failures, the others, and the rest. */
+static void add_all_details(struct packer *packer, const cJSON *model, const cJSON *reruns)
+{
+	const struct page_campaign *campaign = &packer->campaign;
+	const cJSON *lists[] = { campaign->notes, campaign->corrections, json_get(model, "flaky"),
+				 json_get(model, "crashed_ranks") };
+
+	ARRAY_EACH(cluster, campaign->clusters, campaign->cluster_count)
+		add_details(packer, json_str(json_get(cluster->json, "example"), "nodeid"));
+	page_each_test(campaign, NULL, add_details_of_failure, packer);
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		JSON_EACH(entry, lists[i])
+			add_details(packer, json_str(entry, "nodeid"));
+	JSON_EACH(rerun, json_get(reruns, "reruns"))
+		JSON_EACH(test, json_get(rerun, "fixed"))
+			add_details(packer, json_str(test, "nodeid"));
+	close_details(packer);
 }
 
 static void add_string(struct buf *out, const char *text)
 {
-	SCOPED(buf) struct buf printable = { 0 };
-
-	text_add_printable(&printable, text, false);
-	SCOPED(json) cJSON *value = cJSON_CreateStringReference(buf_str(&printable));
+	SCOPED(json) cJSON *value = cJSON_CreateStringReference(text);
 
 	json_print(out, value);
 }
 
-/* Rows are printed without cJSON objects, since there may be tens of thousands. */
-static void begin_row(struct buf *out, const char *nodeid)
+/* Writes a PackedTest of file_source.js. It ends where the rest would only have defaults, as for most passes. */
+static void add_row(void *context, const struct page_test *test)
 {
-	buf_puts(out, out->data[out->len - 1] == '[' ? "[" : ",[");
-	add_string(out, nodeid);
-}
+	struct packer *packer = context;
+	const struct page_campaign *campaign = &packer->campaign;
+	struct buf *rows = &packer->rows;
+	size_t part = string_index_get(&packer->part_by_id, test->nodeid);
 
-/* The row is [id, outcome, seconds, flaky, note, history], with a 1 after these if the failure is provisional. */
-static bool add_test(void *context, const struct result_row *row)
-{
-	struct writer *writer = context;
-	SCOPED(str) char *text = result_failure(row) ? signature_of(writer->source->signer, result_failure(row))
-						     : text_first_line(row->message);
-	char note[LONGEST_NOTE];
+	buf_puts(rows, rows->len ? ",[" : "[[");
+	add_string(rows, test->nodeid);
+	buf_printf(rows, ",%zu,%d,", string_index_get(&packer->file_positions, page_file_of(campaign, test->suite)),
+		   test->outcome);
+	buf_printf(rows, isfinite(test->duration) ? "%.10g" : "null", round(1000 * test->duration) / 1000);
+	if (*test->message || test->is_flaky || part || test->signature) {
+		SCOPED(str) char *message = page_row_message(test->message);
 
-	str_copy(note, sizeof note, text);
-	begin_row(writer->out, row->nodeid);
-	buf_printf(writer->out, ",%d,%.3f,%d,", row->outcome, isnan(row->duration) ? -1 : row->duration, row->flaky);
-	add_string(writer->out, note);
-	buf_printf(writer->out, ",\"%.*s\"%s]", writer->campaigns_read, str_or(history_of(writer, row->nodeid), ""),
-		   row->provisional ? ",1" : "");
-	return true;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): a fold holds no fold
-static void render_notes(cJSON *blocks)
-{
-	JSON_EACH(block, blocks) {
-		if (str_equal(json_str(block, "type"), "markdown")) {
-			SCOPED(str) char *html = note_to_html(json_str(block, "text"));
-
-			json_set_str(block, "text", html);
-		}
-		render_notes(json_get(block, "blocks"));
+		buf_putc(rows, ',');
+		add_string(rows, message);
+		buf_printf(rows, ",%s,%zu", test->is_flaky ? "true" : "false", part);
 	}
+	if (test->signature)
+		buf_printf(rows, ",%zu,%s", string_index_get(&campaign->cluster_positions, test->signature) - 1,
+			   test->is_provisional ? "true" : "false");
+	if (test->change)
+		buf_printf(rows, ",\"%s\"", test->change);
+	buf_putc(rows, ']');
 }
 
-/* Adds [id, history] for each test that passed in the baseline and no longer exists. */
-static void add_gone_tests(const struct writer *writer, const cJSON *model)
+static void add_lists(struct packer *packer)
 {
-	JSON_EACH(lost, json_get(json_get(model, "baseline"), "lost")) {
-		const char *history = history_of(writer, lost->valuestring);
+	const struct page_campaign *campaign = &packer->campaign;
+	cJSON *files = page_files(campaign->source);
+	size_t position = 0;
 
-		if (!history ||
-		    store_find_node(writer->source->store, writer->source->scope.campaign, lost->valuestring))
-			continue;
-		begin_row(writer->out, lost->valuestring);
-		buf_printf(writer->out, ",\"%.*s\"]", writer->campaigns_read, history);
-	}
+	JSON_EACH(file, json_get(files, "files"))
+		*string_index_at(&packer->file_positions, json_str(file, "file")) = position++;
+	add_answer(packer->data, packer->key, "files", files);
+	ARRAY_EACH(cluster, campaign->clusters, campaign->cluster_count)
+		add_element(&packer->rows, page_cluster(campaign, cluster));
+	add_array(packer, "clusters", &packer->rows);
+	page_each_test(campaign, page_read_results, add_row, packer);
+	add_array(packer, "tests", &packer->rows);
 }
 
-/* Prints all that page.js needs to draw one campaign. */
-static void add_part(const struct report_source *source, cJSON *model, bool is_part, struct buf *out)
+static cJSON *overview_of(const struct packer *packer)
 {
+	long all = (long)packer->campaign.failure_count;
+	cJSON *overview = page_overview(&packer->campaign);
+	SCOPED(str) char *sentence = xasprintf(
+		"This file has no room for the attempts and output of %ld of the %ld failures: details stop at %d MB. "
+		"`campaign web` and `campaign show` have them all.",
+		all - packer->failures_packed, all, MOST_DETAIL_MEGABYTES);
+
+	json_set_str(overview, "left_out", packer->failures_packed < all ? sentence : NULL);
+	return overview;
+}
+
+/* `campaigns` is how many share the file. The campaign's blocks are appended to `text` as Markdown. */
+static void add_campaign(const struct report_source *source, int campaigns, struct buf *data, struct buf *text)
+{
+	SCOPED(json) cJSON *model = report_model(source);
 	SCOPED(json) cJSON *outline = cJSON_CreateArray();
-	struct writer writer = { .source = source, .out = out };
+	SCOPED(packer) struct packer packer = { .key = page_key(source->scope),
+						.data = data,
+						.most_detail_bytes =
+							(size_t)MOST_DETAIL_MEGABYTES * 1000000 / campaigns };
+	cJSON *reruns = page_reruns(source);
 
-	outline_add_campaign(outline, model, is_part);
-	render_notes(outline);
-	JSON_EACH(run, json_get(model, "runs")) {
-		struct scope scope = { .campaign = source->scope.campaign, .run = (int)json_int(run, "run", 1) };
-
-		json_set(run, "batches", store_batches(source->store, scope));
-		json_set(run, "progress", store_progress(source->store, scope));
-	}
-	/* These are large, and the outline already has what the page shows of them. */
-	json_remove(model, "clusters");
-	json_remove(model, "provisional_clusters");
-	json_remove(model, "notes");
-	json_remove(model, "resolved");
-	json_remove(model, "not_run_tests");
-	json_set(model, "earlier", read_history(&writer, json_str(json_get(model, "series"), "name")));
-	buf_puts(out, "{\"model\":");
-	json_print(out, model);
-	buf_puts(out, ",\"outline\":");
-	json_print(out, outline);
-	buf_puts(out, ",\"nodes\":[");
-	store_each_result(source->store, source->scope, 0, add_test, &writer);
-	buf_puts(out, "],\"gone\":[");
-	add_gone_tests(&writer, model);
-	buf_puts(out, "]}");
-	string_index_drop(&writer.positions);
-	free(writer.histories);
-}
-
-static void write_page(const cJSON *opening, const char *parts, struct buf *out)
-{
-	SCOPED(str) char *blocks = json_text(opening);
-	SCOPED(str) char *data = xasprintf("{\"opening\":%s,\"parts\":[%s]}", blocks, parts);
-	const char *page = PAGE_HTML;
-
-	for (const char *mark; (mark = strstr(page, "{{")); page = strstr(mark, "}}") + 2) {
-		buf_add(out, page, (size_t)(mark - page));
-		if (!str_starts(mark, "{{data}}")) {
-			buf_puts(out, str_starts(mark, "{{style}}") ? PAGE_CSS : PAGE_JS);
-			continue;
-		}
-		/* Inside a script element only '<' can end the data, so it alone is escaped. */
-		for (char *rest = data; rest;) {
-			buf_puts(out, strsep(&rest, "<"));
-			buf_puts(out, rest ? "\\u003c" : "");
-		}
-	}
-	buf_puts(out, page);
+	outline_add_campaign(outline, model, campaigns > 1);
+	markdown_of_outline(outline, text);
+	buf_putc(text, '\n');
+	page_campaign_read(&packer.campaign, source, PAGE_CLUSTERS, model);
+	add_all_details(&packer, model, reruns);
+	add_lists(&packer);
+	add_answer(data, packer.key, "overview", overview_of(&packer));
+	add_answer(data, packer.key, "series", page_series(source));
+	add_answer(data, packer.key, "reruns", reruns);
+	add_answer(data, packer.key, "runs", page_runs(source));
+	add_answer(data, packer.key, "report", page_report(outline));
 }
 
 void report_html(struct report_source common, const cJSON *statuses, struct buf *out)
 {
-	SCOPED(json) cJSON *models = cJSON_CreateArray();
-	SCOPED(buf) struct buf parts = { 0 };
+	SCOPED(buf) struct buf data = { 0 };
+	SCOPED(buf) struct buf text = { 0 };
 
+	add_answer(&data, NULL, "campaigns", page_campaigns(common.store, statuses));
 	JSON_EACH(status, statuses) {
 		struct report_source source = report_source_for(common, status);
-		cJSON *model = report_model(&source);
 
-		cJSON_AddItemToArray(models, model);
-		add_part(&source, model, cJSON_GetArraySize(statuses) > 1, &parts);
-		buf_puts(&parts, status->next ? "," : "");
+		add_campaign(&source, cJSON_GetArraySize(statuses), &data, &text);
 	}
-	SCOPED(json) cJSON *opening = outline_of_several(models);
-
-	write_page(opening, buf_str(&parts), out);
+	page_add_plain_text(&data, &text);
+	page_write(data.data, out);
 }
 
-void html_of_outline(const cJSON *outline, struct buf *out)
+void parity_html(const cJSON *parity, struct buf *out)
 {
-	write_page(outline, "", out);
+	SCOPED(json) cJSON *outline = parity_outline(parity);
+	SCOPED(buf) struct buf data = { 0 };
+	SCOPED(buf) struct buf text = { 0 };
+	cJSON *campaigns = page_campaigns(NULL, NULL);
+
+	json_set_bool(campaigns, "has_parity", true);
+	add_answer(&data, NULL, "campaigns", campaigns);
+	add_answer(&data, NULL, "parity", page_parity(parity));
+	markdown_of_outline(outline, &text);
+	page_add_plain_text(&data, &text);
+	page_write(data.data, out);
 }

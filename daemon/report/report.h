@@ -29,8 +29,8 @@ cJSON *report_runs(const struct report_source *source);
 cJSON *report_outline(struct report_source common, const cJSON *statuses);
 void report_html(struct report_source common, const cJSON *statuses, struct buf *out);
 
-/* Writes a page that has only these blocks. */
-void html_of_outline(const cJSON *outline, struct buf *out);
+/* Writes the page of `compare --parity`. This and report_html mask the secrets themselves, before they compress. */
+void parity_html(const cJSON *parity, struct buf *out);
 
 void report_junit(const struct report_source *source, struct output_stream *out);
 void report_csv(const struct report_source *source, struct output_stream *out);

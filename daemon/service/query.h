@@ -19,6 +19,7 @@ struct query {
 	struct output_stream out; /* It takes JSON, unless a document has begun. */
 	struct store *store;
 	struct query_input in;
+	bool is_masked; /* The function has masked the secrets itself. Doing so again could damage compressed data. */
 };
 
 /* It runs in the helper, so it has the query, `loop.home` and masking, and nothing else of the daemon's memory. */

@@ -27,10 +27,8 @@ static void write_for_client(struct answering *answering, struct buf *text)
 {
 	SCOPED(buf) struct buf ready = { 0 };
 
-	if (answering->is_json)
-		mask_json(text);
-	else
-		mask_text(text);
+	if (!answering->query.is_masked)
+		(answering->is_json ? mask_json : mask_text)(text);
 	SCOPED(json) cJSON *piece = answering->is_document ? cJSON_CreateStringReference(buf_str(text)) : NULL;
 	SCOPED(str) char *quoted = json_text(piece);
 

@@ -224,7 +224,7 @@ cJSON *store_failure_after_others(struct store *store, struct scope scope, long 
 		scope, node);
 }
 
-cJSON *store_node_history(struct store *store, const char *nodeid)
+cJSON *store_node_history(struct store *store, const char *nodeid, int most)
 {
 	return sql_rows(
 		store,
@@ -232,8 +232,8 @@ cJSON *store_node_history(struct store *store, const char *nodeid)
 		"FROM campaign c CROSS JOIN node n ON n.campaign = c.id AND n.nodeid = ? "
 		"JOIN result r ON r.campaign = c.id AND r.run = 0 AND r.node = n.id LEFT JOIN attempt a ON a.id = r.attempt "
 		"WHERE r.outcome != 'pending' AND NOT EXISTS "
-		"(SELECT 1 FROM run WHERE campaign = c.id AND number = 1 AND setting LIKE '% audit%') ORDER BY c.id DESC",
-		nodeid);
+		"(SELECT 1 FROM run WHERE campaign = c.id AND number = 1 AND setting LIKE '% audit%') ORDER BY c.id DESC LIMIT ?",
+		nodeid, most);
 }
 
 cJSON *store_repeat_counts(struct store *store, struct scope run)

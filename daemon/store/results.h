@@ -73,8 +73,8 @@ void store_predecessors(struct store *store, struct scope run, long attempt, str
 /* Returns the `id` and `run` of the newest attempt that failed after other tests in its process, or NULL. */
 cJSON *store_failure_after_others(struct store *store, struct scope scope, long node);
 
-/* Returns the test's outcome in each campaign that has it, newest first. */
-cJSON *store_node_history(struct store *store, const char *nodeid);
+/* Returns the test's outcome in the `most` newest campaigns that have it, newest first. */
+cJSON *store_node_history(struct store *store, const char *nodeid, int most);
 
 /* Counts the tests that this run resolved, after the runs before it had left them unresolved. */
 long store_resolved_by(struct store *store, struct scope run);

@@ -3,11 +3,16 @@
 const ROWS_BY_DEFAULT = 50;
 const MOST_ROWS = 500;
 
+/** @type {Outcome[]} In the order of their numbers. */
+const PACKED_OUTCOMES = [
+  "passed", "skipped", "xfailed", "failed", "error", "timedout", "missed", "pending", "excluded", "not_run",
+];
+
 /**
  * A test as the file lists it. `file` and `cluster` are positions in the campaign's files and clusters, and `details`
- * is the number of the part that has the test's details.
- * @typedef {[nodeid: string, file: number, outcome: Outcome, duration: number | null, message?: string,
- *   flaky?: boolean, details?: number | null, cluster?: number, provisional?: boolean, change?: Change]} PackedTest
+ * is the number of the part that has the test's details, or 0.
+ * @typedef {[nodeid: string, file: number, outcome: number, duration: number | null, message?: string,
+ *   flaky?: boolean, details?: number, cluster?: number, provisional?: boolean, change?: Change]} PackedTest
  */
 
 /** Whether this page has its data within it. */
@@ -34,7 +39,7 @@ async function unpackPart(name) {
 }
 
 /**
- * Returns a test of whether some texts have all the words between them. It is the same as in page_search.c.
+ * Returns a test of whether some texts have all the words between them.
  * @param {string | undefined} words
  */
 function matcherOfWords(words) {
@@ -66,7 +71,7 @@ function packedTestIs([, , outcome, , , flaky, , cluster, , change], wanted) {
   if (wanted === "unresolved") return cluster !== undefined;
   if (wanted === "new") return change === "new" || change === "changed";
   if (wanted === "flaky") return flaky === true;
-  return wanted === "all" || wanted === outcome;
+  return wanted === "all" || wanted === PACKED_OUTCOMES[outcome];
 }
 
 /** @returns {Source} */
@@ -92,12 +97,12 @@ function fileSource() {
       clustersOf(campaign),
       part(`${campaign}/files`),
     ]);
-    const signatureOf = (/** @type {PackedTest} */ test) => (test[7] === undefined ? null : clusters[test[7]].signature);
+    const signatureOf = (/** @type {PackedTest} */ test) => clusters[test[7] ?? -1]?.signature ?? null;
     /** @type {(test: PackedTest) => TestRow} */
     const rowOf = (test) => {
-      const [nodeid, at, outcome, duration, message = "", flaky = false, , , provisional = false, change = null] = test;
-      const signature = signatureOf(test);
-      return { nodeid, file: files[at].file, outcome, duration, message, flaky, provisional, change, signature };
+      const [nodeid, at, code, duration, message = "", flaky = false, , , provisional = false, change = null] = test;
+      const [file, outcome, signature] = [files[at].file, PACKED_OUTCOMES[code], signatureOf(test)];
+      return { nodeid, file, outcome, duration, message, flaky, provisional, change, signature };
     };
     return { tests, files, signatureOf, rowOf };
   }
@@ -141,7 +146,7 @@ function fileSource() {
     const test = tests.find((each) => each[0] === nodeid);
     if (!test) throw new Error("This campaign has no such test.");
     /** @type {Test[]} */
-    const details = typeof test[6] === "number" ? await unpackPart(`${campaign}/details/${test[6]}`) : [];
+    const details = test[6] ? await unpackPart(`${campaign}/details/${test[6]}`) : [];
     const row = rowOf(test);
     const reason = row.signature
       ? "The file reached its limit of size before this test."

@@ -64,6 +64,7 @@
  * @property {string | null} name Its own, or else that of its series.
  * @property {string | null} series
  * @property {string} state
+ * @property {number} runs How many it has.
  * @property {string} submitted
  * @property {string | null} finished
  * @property {number} total
@@ -81,7 +82,6 @@
  * @property {number} flaky
  * @property {number} unresolved
  * @property {number} provisional Tests that have failed, and have no verdict yet.
- * @property {number} runs How many it has.
  * @property {number} corrections
  * @property {News | null} news It is null if there is no baseline.
  * @property {Page<ClusterRow>} clusters The first 10.
@@ -131,6 +131,7 @@
  * @property {string} time
  * @property {number} campaign
  * @property {boolean} seen_before It is from another campaign.
+ * @property {boolean} earlier It is on the `signature` that some of these tests had before a rerun.
  * @property {number | null} run
  * @property {string | null} nodeid
  * @property {string | null} signature
@@ -214,6 +215,8 @@
  *
  * @typedef {object} Series
  * @property {string} name
+ * @property {number | null} baseline The night that this one is compared with.
+ * @property {Record<"new" | "changed" | "lost" | "fixed" | "still_failing", number>} counts
  * @property {SeriesNight[]} nights Oldest first. The last is this campaign.
  * @property {SeriesTest[]} tests The new come first.
  * @property {number} more How many further tests are left out.
@@ -221,13 +224,18 @@
  *   fixed: number}} SeriesNight
  * @typedef {object} SeriesTest
  * @property {string} nodeid
- * @property {"new" | "lost" | "fixed" | "still_failing" | "earlier"} kind The last has changed on an earlier night.
+ * @property {"new" | "changed" | "lost" | "fixed" | "still_failing" | "earlier"} kind The last has changed on an
+ *   earlier night.
+ * @property {string | null} message
+ * @property {boolean} is_outside It stands for a failure outside the tests.
+ * @property {boolean} is_accepted
  * @property {string | null} since When it began to fail.
  * @property {(Outcome | null)[]} outcomes One for each of `nights`.
  *
  * @typedef {object} Reruns
  * @property {Rerun[]} reruns
- * @typedef {{run: number, differences: string, fixed: TestPair[], regressed: TestPair[], changed: TestPair[]}} Rerun
+ * @typedef {{run: number, differences: string, fixed: TestPair[], regressed: TestPair[], changed: TestPair[],
+ *   now_skipped: TestPair[], still_failing: number}} Rerun
  *   Side a is before the rerun, and b is in it. `differences` says how its settings differed from those of run 1.
  *
  * @typedef {object} Parity

@@ -8,14 +8,20 @@ const groupsOfRerun = (rerun) => [
   { key: "regressed", title: "Regressed", tone: "bad", rows: rerun.regressed, rerun },
   { key: "changed", title: "Changed", tone: "warn", rows: rerun.changed, rerun },
   { key: "fixed", title: "Fixed", tone: "good", rows: rerun.fixed, rerun },
+  { key: "now_skipped", title: "Now skipped", rows: rerun.now_skipped, rerun },
 ];
 
 /** @param {Rerun} rerun */
-function rerunInWords({ run, differences, fixed, regressed, changed }) {
-  const effect = fixed.length + regressed.length + changed.length
-    ? `${formatCount(fixed.length)} fixed, ${formatCount(regressed.length)} regressed, ` +
-      `${formatCount(changed.length)} failing in another way`
-    : "no test was fixed, regressed or failed in another way";
+function rerunInWords({ run, differences, fixed, regressed, changed, now_skipped, still_failing }) {
+  const counts = {
+    "regressed": regressed.length,
+    "failing in another way": changed.length,
+    "fixed": fixed.length,
+    "now skipped": now_skipped.length,
+    "failing as before": still_failing,
+  };
+  const effects = Object.entries(counts).flatMap(([words, count]) => (count ? `${formatCount(count)} ${words}` : []));
+  const effect = effects.join(", ") || "no change";
   return html("li", {}, html("strong", {}, `Run ${run}`), `, with ${differences}: ${effect}.`);
 }
 

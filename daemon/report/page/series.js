@@ -5,6 +5,7 @@ const NIGHTS_IN_GRID = 15;
 /** @type {Omit<Group<SeriesTest>, "rows">[]} */
 const SERIES_KINDS = [
   { key: "new", title: "New failures", tone: "bad" },
+  { key: "changed", title: "Failing in another way", tone: "warn" },
   { key: "lost", title: "Skipped or gone", tone: "warn" },
   { key: "fixed", title: "Fixed", tone: "good" },
   { key: "still_failing", title: "Still failing" },
@@ -30,17 +31,21 @@ function nightsHead(nights, known) {
  * @param {SeriesNight[]} nights The last few.
  * @param {Set<string>} known
  */
-function nightsRow({ nodeid, since, outcomes }, nights, known) {
+function nightsRow({ nodeid, message, since, is_outside, is_accepted, outcomes }, nights, known) {
   const cells = outcomes.slice(-nights.length).map((outcome, at) => {
     const { campaign, time } = nights[at];
     const words = `${formatTime(time)}: ${outcome ? outcomeInWords(outcome) : "no result"}`;
     const mark = html("span", { class: `mark ${outcome ?? "absent"}`, role: "img", "aria-label": words });
-    const href = outcome && known.has(String(campaign)) && hrefTo("test", { campaign, test: nodeid });
+    const href = outcome && !is_outside && known.has(String(campaign)) && hrefTo("test", { campaign, test: nodeid });
     return html("td", { class: "night", title: words }, href ? html("a", { href, tabindex: -1 }, mark) : mark);
   });
-  const name = outcomes[outcomes.length - 1] ? testLink(nodeid) : testName(nodeid);
+  const name = outcomes.at(-1) && !is_outside ? testLink(nodeid) : testName(nodeid);
   const age = since && html("span", { class: "faint since" }, `since ${formatTime(since).slice(0, 10)}`);
-  return html("tr", { "data-key": nodeid }, html("td", {}, name, " ", age), cells);
+  return html("tr", { "data-key": nodeid },
+    html("td", {},
+      name, " ", age, is_accepted && [" ", badge("accepted")],
+      message && html("code", { class: "faint clamp", title: message }, message)),
+    cells);
 }
 
 /**
@@ -68,7 +73,9 @@ async function drawSeries({ source, route, campaign, campaigns }) {
   }
   const { nights, tests, more } = series;
   const groups = SERIES_KINDS.map((kind) => ({ ...kind, rows: tests.filter((test) => test.kind === kind.key) }));
-  const { shown, ending } = pageOfGroups(groups, route, (/** @type {SeriesTest} */ test) => test.nodeid);
+  /** @param {SeriesTest} test */
+  const textOf = ({ nodeid, message }) => `${nodeid} ${message ?? ""}`;
+  const { shown, ending } = pageOfGroups(groups, route, textOf);
   const known = new Set(campaigns.map(({ key }) => key));
   const grid = shown.length > 0 && nightsGrid(shown, nights.slice(-NIGHTS_IN_GRID), known);
   const tonight = formatTime(nights[nights.length - 1].time);
@@ -78,7 +85,7 @@ async function drawSeries({ source, route, campaign, campaigns }) {
     groupCounts(groups, route),
     trendCharts(nights),
     tests.length
-      ? [filterBar(searchBox("Search ids")), grid, ending]
+      ? [filterBar(searchBox("Search ids and messages")), grid, ending]
       : emptyState("No test has failed or changed on these nights."),
     more > 0 && html("p", { class: "faint" }, `The list and its counts leave out ${countOf(more, "further test")}.`),
   ];

@@ -101,6 +101,19 @@ const drawNewFailures = (news) => news.tests.length > 0 && [
 const drawTopClusters = ({ rows, total }) => rows.length > 0 &&
   [html("h2", {}, "Failures by signature"), clusterRows(rows), moreLink(rows.length, total, hrefTo("clusters"))];
 
+/**
+ * The totals are those after the last rerun, so the reader is told what it changed.
+ * @param {Place} place
+ */
+async function drawLastRerun({ source, campaign }) {
+  const last = (await source.ask({ ask: "reruns", campaign: campaign.key })).reruns.at(-1);
+  if (!last) return null;
+  const effect = `${formatCount(last.fixed.length)} fixed, ${formatCount(last.regressed.length)} regressed, ` +
+    `${formatCount(last.changed.length)} failing in another way`;
+  return html("p", {},
+    `Run ${last.run}, with ${last.differences}: `, html("a", { href: hrefTo("reruns") }, effect), ".");
+}
+
 /** @param {Place} place */
 async function drawOverview(place) {
   const [overview, panels] = await Promise.all([
@@ -113,6 +126,7 @@ async function drawOverview(place) {
   return [
     html("h1", {}, headlineOf(overview)),
     news && drawComparison(overview, news),
+    overview.runs > 1 && await drawLastRerun(place),
     drawTotals(overview),
     drawCaveats(overview),
     html("div", { "data-key": "panels" }, panels),

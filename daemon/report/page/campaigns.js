@@ -9,7 +9,8 @@ const STATE_TONES = { running: "good", discovering: "good", paused: "warn", wait
  * @param {Campaign} campaign
  * @param {LiveStatus | null} status
  */
-function campaignRow({ key, name, state, submitted, total, pending, counts }, status) {
+function campaignRow(campaign, status) {
+  const { key, state, submitted, total, pending, counts } = campaign;
   const unresolved = (counts.failed ?? 0) + (counts.error ?? 0) + (counts.timedout ?? 0) + (counts.missed ?? 0);
   const provisional = status?.provisional_failures.count ?? 0;
   const end = status?.eta?.finish.point;
@@ -18,7 +19,7 @@ function campaignRow({ key, name, state, submitted, total, pending, counts }, st
   const href = hrefTo("overview", { campaign: key });
   return html("li", { "data-key": key },
     html("div", {},
-      html("a", { href, class: "strong", "data-row": true }, `Campaign ${key} ${name ?? ""}`), " ",
+      html("a", { href, class: "strong", "data-row": true }, campaignTitle(campaign)), " ",
       badge(state, STATE_TONES[state]),
       html("div", { class: "faint" }, formatTime(submitted), end && `, ETA ${formatTime(end)}`)),
     html("div", {},
@@ -34,11 +35,9 @@ async function drawCampaigns({ source, route, campaigns }) {
   if (!campaigns.length) {
     return [heading, emptyState("There is none yet. Start one with ", html("code", {}, "campaign submit"), ".")];
   }
-  const words = (route.words ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const found = campaigns.filter(({ key, name, series, state, submitted }) => {
-    const text = [key, name, series, state, formatTime(submitted)].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  const hasWords = matcherOfWords(route.words);
+  const found = campaigns.filter(({ key, name, series, state, submitted }) =>
+    hasWords(key, name, series, state, formatTime(submitted)));
   // A campaign that has run for a week must not sink below the short ones that came after it.
   if (source.isLive) found.sort((a, b) => Number(isUnderWay(b.state)) - Number(isUnderWay(a.state)));
   const offset = offsetOf(route);

@@ -53,8 +53,8 @@ function gpuRemarks({ problem, mig, silent, holder, client_details: clients, fau
  * @param {Campaign[]} campaigns
  */
 function workOfCampaign(status, slots, campaigns) {
-  const name = campaigns.find(({ id }) => id === status.id)?.name;
-  const link = html("a", { href: hrefTo("overview", { campaign: status.id }) }, `Campaign ${status.id} ${name ?? ""}`);
+  const campaign = campaigns.find(({ id }) => id === status.id);
+  const link = campaign && html("a", { href: hrefTo("overview", { campaign: status.id }) }, campaignTitle(campaign));
   return [html("div", {}, link), slots.length > 0 && slotList(status, slots, status.id)];
 }
 

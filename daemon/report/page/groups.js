@@ -9,7 +9,7 @@ const GROUPED_PAGE_ROWS = 100;
  */
 
 /**
- * Returns the groups that have rows on the route's page. `count` is how many of a group match, on all pages.
+ * Returns the groups that have rows on the route's page. `found` is all of a group that match, on any page.
  * @template Row
  * @template {Group<Row>} G
  * @param {(G & Group<Row>)[]} groups
@@ -17,16 +17,14 @@ const GROUPED_PAGE_ROWS = 100;
  * @param {(row: Row) => string} textOf What the search looks at.
  */
 function pageOfGroups(groups, route, textOf) {
-  const words = (route.words ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const hasWords = matcherOfWords(route.words);
   const offset = offsetOf(route);
-  /** @param {string} text */
-  const hasWords = (text) => words.every((word) => text.includes(word));
   const shown = [];
   let matches = 0;
   for (const group of groups.filter(({ key }) => !route.kind || key === route.kind)) {
-    const found = words.length ? group.rows.filter((row) => hasWords(textOf(row).toLowerCase())) : group.rows;
+    const found = route.words ? group.rows.filter((row) => hasWords(textOf(row))) : group.rows;
     const rows = found.slice(Math.max(0, offset - matches), Math.max(0, offset + GROUPED_PAGE_ROWS - matches));
-    if (rows.length) shown.push({ group, rows, count: found.length });
+    if (rows.length) shown.push({ group, rows, found });
     matches += found.length;
   }
   const reset = html("a", { href: hrefWith({ words: "", kind: "" }) }, "Show all");
@@ -53,7 +51,7 @@ function groupCounts(groups, route) {
 
 /**
  * @param {"h2" | "h3"} tag
- * @param {{group: Group<unknown>, count: number}} part
+ * @param {{group: Group<unknown>, found: unknown[]}} part
  */
-const groupHeading = (tag, { group, count }) =>
-  html(tag, {}, group.title, " ", html("span", { class: "faint" }, formatCount(count)));
+const groupHeading = (tag, { group, found }) =>
+  html(tag, {}, group.title, " ", html("span", { class: "faint" }, formatCount(found.length)));

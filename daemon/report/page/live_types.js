@@ -11,7 +11,6 @@
 /**
  * @typedef {object} LiveStatus
  * @property {number} id
- * @property {string | null} name
  * @property {string} state
  * @property {string} kind
  * @property {boolean} [pausing]

@@ -9,7 +9,7 @@ let lastOutput = { key: "", text: "" };
  */
 const outputBox = (text) =>
   html("div", { class: "output", tabindex: 0, role: "log", "aria-label": "Output", "data-key": "output" },
-    html("pre", {}, text));
+    html("pre", {}, text.replace(COLOR_CODES, "")));
 
 /** @param {Place} place */
 async function drawOutput({ source, route, campaign }) {

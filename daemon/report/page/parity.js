@@ -1,5 +1,25 @@
 // The view of `compare --parity`: where two campaigns differ, test by test.
 
+const MOST_COMMON_MESSAGES = 20;
+
+/**
+ * The messages that several tests share, as a reason to skip does. Each leads to its tests.
+ * @param {string} kind
+ * @param {TestPair[]} pairs
+ */
+function commonMessages(kind, pairs) {
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const { a, b } of pairs) {
+    const lines = new Set([a, b].map((side) => side?.message?.split("\n", 1)[0]));
+    for (const line of lines) if (line) counts.set(line, (counts.get(line) ?? 0) + 1);
+  }
+  const common = Array.from(counts).filter(([, count]) => count > 1).sort((a, b) => b[1] - a[1]);
+  const table = () => dataTable(["#Tests", "Message"], common.slice(0, MOST_COMMON_MESSAGES).map(([words, count]) =>
+    [formatCount(count), html("a", { href: hrefWith({ kind, words }), class: "clamp" }, html("code", {}, words))]));
+  return common.length > 0 && fold("The most common messages", table);
+}
+
 /** @param {Place} place */
 async function drawParity({ source, route }) {
   const parity = await source.ask({ ask: "parity" });
@@ -17,7 +37,10 @@ async function drawParity({ source, route }) {
     opening,
     groupCounts(groups, route),
     filterBar(searchBox("Search ids, outcomes and messages")),
-    shown.map((part) => [groupHeading("h2", part), pairList(part.rows, ["A", "B"], testName)]),
+    shown.map((part) => html("section", { "data-key": part.group.key },
+      groupHeading("h2", part),
+      commonMessages(part.group.key, part.found),
+      pairList(part.rows, ["A", "B"], testName))),
     ending,
   ];
 }

@@ -66,8 +66,10 @@ function progressFacts(status) {
   // A search for culprits has no fixed number of tests to run.
   const [done, total] = search ? [search.tests - search.undecided, search.tests] : [progress.done, progress.total];
   const share = `${formatCount(done)} of ${formatCount(total)} tests (${Math.floor((100 * done) / total)}%)`;
+  // For the first run, the overview's bar of outcomes shows the same.
+  const needsBar = progress.run > 1 || !total;
   return [
-    html("progress", { max: total || null, value: total ? done : null, "aria-label": "Progress" }),
+    needsBar && html("progress", { max: total || null, value: total ? done : null, "aria-label": "Progress" }),
     factList([
       [search ? "Decided" : "Done", total ? html("strong", {}, share) : "no tests collected yet"],
       ["ETA", etaInWords(status)],

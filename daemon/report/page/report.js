@@ -17,11 +17,29 @@ function sectionsOfReport(blocks) {
 }
 
 /**
+ * Makes a link of each file and each test that a row or an item names.
+ * @param {Element} section
+ * @param {Set<string>} files
+ */
+function withLinksToTests(section, files) {
+  for (const code of section.querySelectorAll(":is(td, li) > code:first-child")) {
+    const name = code.textContent ?? "";
+    if (files.has(name)) code.replaceWith(html("a", { href: hrefTo("tests", { file: name }) }, code.cloneNode(true)));
+    else if (files.has(name.split("::", 1)[0])) code.replaceWith(testLink(name));
+  }
+  return section;
+}
+
+/**
  * The route names a section by its title, so that a link to it holds when other sections come and go.
  * @param {Place} place
  */
 async function drawReport({ source, route, campaign }) {
-  const { blocks } = await source.ask({ ask: "report", campaign: campaign.key });
+  const [{ blocks }, { files }] = await Promise.all([
+    source.ask({ ask: "report", campaign: campaign.key }),
+    source.ask({ ask: "files", campaign: campaign.key }),
+  ]);
+  const names = new Set(files.map(({ file }) => file));
   const sections = sectionsOfReport(blocks);
   const chosen = route.section ?? "";
   const shown = sections.filter(({ title }) => !chosen || title === chosen);
@@ -30,7 +48,8 @@ async function drawReport({ source, route, campaign }) {
   return [
     html("h1", {}, "Report"),
     html("div", { class: "chips small", role: "group", "aria-label": "Sections" }, links),
-    shown.map((section) => html("section", { "data-key": section.title }, drawBlocks(section.blocks))),
+    shown.map(({ title, blocks }) =>
+      withLinksToTests(html("section", { "data-key": title }, drawBlocks(blocks)), names)),
     !shown.length && emptyState(`This report has no section "${chosen}".`),
   ];
 }

@@ -50,4 +50,10 @@ async function drawReruns({ source, route, campaign }) {
   return [heading, summary, groupCounts(groups, route), search, lists, ending];
 }
 
-registerView({ name: "reruns", title: "Reruns", order: 50, draw: drawReruns });
+registerView({
+  name: "reruns",
+  title: "Reruns",
+  order: 50,
+  isOffered: ({ campaign }) => campaign.runs > 1,
+  draw: drawReruns,
+});

@@ -4,7 +4,7 @@ const NIGHTS_IN_GRID = 15;
 
 /** @type {Omit<Group<SeriesTest>, "rows">[]} */
 const SERIES_KINDS = [
-  { key: "new", title: "New failures", tone: "bad" },
+  { key: "new", title: "New", tone: "bad" },
   { key: "changed", title: "Failing in another way", tone: "warn" },
   { key: "lost", title: "Skipped or gone", tone: "warn" },
   { key: "fixed", title: "Fixed", tone: "good" },
@@ -31,7 +31,7 @@ function nightsHead(nights, known) {
  * @param {SeriesNight[]} nights The last few.
  * @param {Set<string>} known
  */
-function nightsRow({ nodeid, message, since, is_outside, is_accepted, outcomes }, nights, known) {
+function nightsRow({ nodeid, kind, message, since, is_outside, is_accepted, outcomes }, nights, known) {
   const cells = outcomes.slice(-nights.length).map((outcome, at) => {
     const { campaign, time } = nights[at];
     const words = `${formatTime(time)}: ${outcome ? outcomeInWords(outcome) : "no result"}`;
@@ -40,7 +40,8 @@ function nightsRow({ nodeid, message, since, is_outside, is_accepted, outcomes }
     return html("td", { class: "night", title: words }, href ? html("a", { href, tabindex: -1 }, mark) : mark);
   });
   const name = outcomes.at(-1) && !is_outside ? testLink(nodeid) : testName(nodeid);
-  const age = since && html("span", { class: "faint since" }, `since ${formatTime(since).slice(0, 10)}`);
+  const age = kind !== "new" && since &&
+    html("span", { class: "faint since" }, `since ${formatTime(since).slice(0, 10)}`);
   return html("tr", { "data-key": nodeid },
     html("td", {},
       name, " ", age, is_accepted && [" ", badge("accepted")],
@@ -49,7 +50,7 @@ function nightsRow({ nodeid, message, since, is_outside, is_accepted, outcomes }
 }
 
 /**
- * @param {{group: Group<SeriesTest>, rows: SeriesTest[], count: number}[]} parts
+ * @param {{group: Group<SeriesTest>, rows: SeriesTest[], found: SeriesTest[]}[]} parts
  * @param {SeriesNight[]} nights
  * @param {Set<string>} known
  */
@@ -79,9 +80,10 @@ async function drawSeries({ source, route, campaign, campaigns }) {
   const known = new Set(campaigns.map(({ key }) => key));
   const grid = shown.length > 0 && nightsGrid(shown, nights.slice(-NIGHTS_IN_GRID), known);
   const tonight = formatTime(nights[nights.length - 1].time);
+  const against = series.baseline ? `The last is compared with campaign ${series.baseline}.` : "";
   return [
     html("h1", {}, `Series ${series.name}`),
-    html("p", { class: "faint" }, `${countOf(nights.length, "night")}, up to ${tonight}`),
+    html("p", { class: "faint" }, `${countOf(nights.length, "night")}, up to ${tonight}. ${against}`),
     groupCounts(groups, route),
     trendCharts(nights),
     tests.length

@@ -21,7 +21,9 @@ const shareOfSpan = ({ from, to }, time) => (epochOf(time) - from) / (to - from)
 function spanOfRun(run, now) {
   const from = epochOf(run.stretches[0]?.began ?? run.created);
   const ends = [...run.stretches.map(({ ended }) => epochOf(ended)), ...run.batches.map((batch) => batch.ended ?? 0)];
-  const last = ends.reduce((a, b) => Math.max(a, b), run.finished ? epochOf(run.finished) : now);
+  // A run that has been paused for a week is drawn up to its pause.
+  const end = run.finished ?? (run.state === "running" ? now : from);
+  const last = ends.reduce((a, b) => Math.max(a, b), epochOf(end));
   return { from, to: Math.max(last, from + 0.1) };
 }
 
@@ -47,11 +49,11 @@ function lanesOf(run, span) {
 
 /** @param {Run} run */
 function faultsOf(run) {
-  /** @type {{time: string, device?: string, detail?: string, message?: string}[]} */
+  /** @type {{time: string, check?: string, device?: string, detail?: string, message?: string}[]} */
   const events = [...run.health.failed, ...run.trips];
-  const faults = events.map(({ time, device, detail, message }) => ({
+  const faults = events.map(({ time, check, device, detail, message }) => ({
     time,
-    text: [device, detail ?? message].filter(Boolean).join(": "),
+    text: [check && `the ${check} check of ${device} failed`, detail ?? message].filter(Boolean).join(": "),
   }));
   return faults.sort((a, b) => epochOf(a.time) - epochOf(b.time));
 }

@@ -68,9 +68,11 @@ function failingChart(nights) {
 
 /**
  * New failures rise from the middle, and fixes hang from it. On the scale of all failures, one would not show.
- * @param {SeriesNight[]} nights
+ * @param {SeriesNight[]} all
  */
-function changesChart(nights) {
+function changesChart(all) {
+  // All failures of a series' first night count as new, and they would dwarf every later change.
+  const nights = all.map((night, at) => (at === 0 && night.new >= night.failing ? { ...night, new: 0 } : night));
   const middle = TREND_HEIGHT / 2;
   const reach = middle - 17;
   const most = Math.max(1, ...nights.flatMap((night) => [night.new, night.fixed]));
@@ -80,7 +82,7 @@ function changesChart(nights) {
     const box = { x: chartX(middleOfNight(nights, at) - width / 2), width: chartX(width), height };
     return [
       svg("rect", { ...box, y: count > 0 ? middle - height : middle, class: count > 0 ? "failed" : "passed" },
-        chartTip(nightInWords(night))),
+        chartTip(nightInWords(all[at]))),
       nightFigure(nights, at, count > 0 ? middle - height - 4 : middle + height + 13, Math.abs(count)),
     ];
   }));

@@ -71,9 +71,10 @@ async function drawClusters({ source, route, campaign }) {
 /** @param {Cluster} cluster */
 const drawCauses = ({ findings, culprits }) => [
   findings.map(({ finding, summary, points_to, rerun, run }) => html("div", { class: "card cause" },
-    html("h2", {}, "Finding", finding && `: ${finding.replaceAll("_", " ")}`),
-    html("p", {}, summary),
-    html("p", { class: "faint" }, separated([points_to && `Points to ${points_to}`, `found by run ${run}`])),
+    html("h2", {}, "Finding"),
+    html("p", {}, summary ?? finding ?? "The trials have no result yet."),
+    points_to && !summary?.includes(points_to) && html("p", {}, `That points to ${points_to}.`),
+    html("p", { class: "faint" }, `Found by run ${run}`),
     rerun && copyable(rerun, "the command that confirms it"))),
   culprits.map(({ summary, count, run }) => html("div", { class: "card cause" },
     html("h2", {}, "Culprit"),
@@ -85,7 +86,7 @@ const drawCauses = ({ findings, culprits }) => [
 function drawExample(test) {
   const attempt = decidingAttempt(test);
   return [
-    html("h2", {}, "One of them"),
+    html("h2", {}, "Example"),
     html("p", {}, html("a", { href: hrefTo("test", { test: test.nodeid }) }, testName(test.nodeid))),
     logText(attempt?.traceback || test.message, "the traceback"),
     test.repro && [html("h3", {}, "To reproduce"), copyable(test.repro, "the repro command")],

@@ -23,9 +23,9 @@ const decidingAttempt = ({ attempts }) =>
 /**
  * @param {Attempt} attempt
  * @param {number} number
- * @param {boolean} isOpen
+ * @param {Test} test
  */
-function drawAttempt(attempt, number, isOpen) {
+function drawAttempt(attempt, number, test) {
   const { outcome, cause, slot, host, started, duration, message, traceback, output } = attempt;
   const circumstances = separated([
     cause,
@@ -39,22 +39,21 @@ function drawAttempt(attempt, number, isOpen) {
     html("span", { class: "faint" }, circumstances)];
   const details = fold(summary, () => [
     attempt.gpu_fault && [html("h3", {}, "GPU fault"), html("pre", { class: "bad" }, attempt.gpu_fault)],
-    message && !traceback.includes(firstLineOf(message)) && html("pre", {}, message),
+    message && message !== test.message && !traceback.includes(firstLineOf(message)) && html("pre", {}, message),
     traceback && [
       html("h3", {}, outcome === "timedout" || cause?.startsWith("SIG") ? "Stacks" : "Traceback"),
       logText(traceback, "the traceback"),
     ],
     output && [html("h3", {}, "Output"), logText(output, "the output")],
     !output && html("p", { class: "faint" }, "No output was kept."),
-  ], isOpen);
+  ], attempt === decidingAttempt(test));
   details.dataset.key = String(number);
   return details;
 }
 
 /** @param {Test} test */
 function drawAttempts(test) {
-  const deciding = decidingAttempt(test);
-  const attempts = test.attempts.map((attempt, at) => drawAttempt(attempt, at + 1, attempt === deciding));
+  const attempts = test.attempts.map((attempt, at) => drawAttempt(attempt, at + 1, test));
   if (attempts.length) return [html("h2", {}, "Attempts"), attempts];
   return test.outcome === "pending" && emptyState("It has no result yet.");
 }
@@ -95,7 +94,7 @@ async function drawTest(place) {
     factList([
       ["Cluster", test.signature && clusterLink(test.signature)],
       ["File", html("a", { href: hrefTo("tests", { file: test.file }) }, html("code", {}, test.file))],
-      ["Time", test.duration !== null && formatDuration(test.duration)],
+      ["Duration", test.duration !== null && formatDuration(test.duration)],
     ]),
     drawCorrections(test),
     test.left_out && html("p", { class: "card" }, withCommands(test.left_out)),

@@ -35,9 +35,3 @@ function formatTime(time) {
 
 /** @param {string} outcome */
 const outcomeInWords = (outcome) => (outcome === "timedout" ? "timed out" : outcome.replace(/_/g, " "));
-
-/**
- * Quotes a word for a command that the reader will paste into a shell.
- * @param {string} word
- */
-const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`);

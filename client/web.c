@@ -9,8 +9,21 @@
 #include "client/web_routes.h"
 #include "client/web_server.h"
 #include "common/hash.h"
+#include "proto/params.h"
 
 enum { TOKEN_DIGITS = 48, TICK_MICROSECONDS = 200000, SECONDS_TO_EXIT = 5 };
+
+/* The client's own options are kept as they were typed, so the table's check is made here. */
+static int wanted_port(const struct invocation *call, struct err *e)
+{
+	const cJSON *typed = json_get(call->local, "port");
+
+	if (!typed)
+		return 0;
+	SCOPED(json) cJSON *port = params_convert(command_find_option(call->command, "port"), "--port", typed, e);
+
+	return port ? port->valueint : -1;
+}
 
 /* Returns the end of the URL that opens the campaign. It has the number, since a name may later mean another one. */
 static char *fragment_for(const char *campaign, struct err *e)
@@ -58,16 +71,16 @@ static void print_address(int port, const char *token, const char *fragment, boo
 	fflush(stdout);
 }
 
-static int serve(const struct invocation *call, const char *fragment, struct err *e)
+static int serve(int wanted, const char *fragment, bool json, struct err *e)
 {
 	struct digest token = random_hex(TOKEN_DIGITS);
 
 	interrupt_catch(false, SECONDS_TO_EXIT);
-	int port = web_server_start((int)json_int(call->local, "port", 0), token.hex, e);
+	int port = web_server_start(wanted, token.hex, e);
 
 	if (port < 0)
 		return -1;
-	print_address(port, token.hex, fragment, call->json);
+	print_address(port, token.hex, fragment, json);
 	while (!interrupt_exit_code()) {
 		web_server_drop_strangers();
 		routes_revive_daemon();
@@ -79,8 +92,9 @@ static int serve(const struct invocation *call, const char *fragment, struct err
 
 int action_web(struct invocation *call, struct err *e)
 {
-	SCOPED(str) char *fragment = fragment_for(json_str(call->params, "campaign"), e);
-	int code = !fragment || routes_open(e) < 0 ? -1 : serve(call, fragment, e);
+	int port = wanted_port(call, e);
+	SCOPED(str) char *fragment = port < 0 ? NULL : fragment_for(json_str(call->params, "campaign"), e);
+	int code = !fragment || routes_open(e) < 0 ? -1 : serve(port, fragment, call->json, e);
 
 	routes_close();
 	return code;

@@ -1,5 +1,6 @@
 """The folder of `make portable`, in roots that have glibc and nothing else. `make test-portable` runs these."""
 
+import http.client
 import json
 import os
 import shutil
@@ -44,12 +45,12 @@ class Image:
         (root / "bin/campaign").symlink_to(f"{MOUNTED_AT}/bin/campaign")
         self.env = {"PATH": f"/bin:/usr/bin:{TOOLS}/bin", "CAMPAIGN_HOME": "/state", "LANG": "C.UTF-8"}
 
-    def campaign(self, *arguments, code=0):
+    def command(self, *arguments):
         unshare = ["unshare", "--mount", "--pid", "--kill-child"] + ["--map-root-user"] * (os.geteuid() != 0)
-        enter = ["sh", "-c", ENTER, "sh", self.root, FOLDER, MOUNTED_AT, TOOLS]
-        done = subprocess.run(
-            [*unshare, *enter, "/bin/campaign", *arguments], env=self.env, capture_output=True, text=True, timeout=90
-        )
+        return [*unshare, "sh", "-c", ENTER, "sh", self.root, FOLDER, MOUNTED_AT, TOOLS, "/bin/campaign", *arguments]
+
+    def campaign(self, *arguments, code=0):
+        done = subprocess.run(self.command(*arguments), env=self.env, capture_output=True, text=True, timeout=90)
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr * bool(code)
 
@@ -125,6 +126,17 @@ def test_time_zones_and_utf16_need_nothing_from_the_image(image):
     window = f"{soon:%H:%M}-{soon + timedelta(minutes=1):%H:%M}"
     image.campaign("submit", "--cpu", "--name", "later", "--timezone", "Asia/Kolkata", "--window", window)
     assert f"{soon:%Y-%m-%d %H:%M} IST" in " ".join(image.campaign("status", "later").split())
+
+
+def test_the_live_page_needs_nothing_from_the_image(image):
+    with subprocess.Popen(image.command("web", "--json"), env=image.env, stdout=subprocess.PIPE) as server:
+        try:
+            address = json.loads(server.stdout.readline())
+            connection = http.client.HTTPConnection("127.0.0.1", address["port"], timeout=30)
+            connection.request("GET", f"/?token={address['token']}")
+            assert b"<script" in connection.getresponse().read()
+        finally:
+            server.kill()
 
 
 def add_libraries(folder, source, *flags):

@@ -144,7 +144,8 @@ cJSON *clusters_finish(struct clusters *clusters, const struct report_source *so
 				  &cluster->example);
 		struct scope run = { .campaign = source->scope.campaign, .run = cluster->example.run };
 
-		cluster->repro = repro_from(&repros, source->store, run, cluster->example.nodeid);
+		if (!clusters->omits_repro)
+			cluster->repro = repro_from(&repros, source->store, run, cluster->example.nodeid);
 		add_findings(cluster, findings);
 		add_notes(cluster, notes);
 		if (cluster - clusters->items >= MOST_WITH_TRACEBACK)

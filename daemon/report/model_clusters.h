@@ -33,6 +33,7 @@ struct clusters {
 	struct report_cluster *items;
 	size_t count;
 	long tests;
+	bool omits_repro; /* The page does not need the examples' commands, which take long for many clusters. */
 	struct string_index positions; /* By signature, counted from 1. */
 };
 

@@ -191,7 +191,7 @@ static bool has_tests(const struct report_source *source)
 void page_campaign_read(struct page_campaign *campaign, const struct report_source *source, enum page_depth depth,
 			const cJSON *report)
 {
-	struct clusters clusters = { 0 };
+	struct clusters clusters = { .omits_repro = true };
 	struct reading reading = { .campaign = campaign, .clusters = depth == PAGE_CLUSTERS ? &clusters : NULL };
 
 	campaign->source = source;

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import age
 import native
+import page
 import shapes
 from harness import PYTHON, ROOT, Kfd, closed_window, eventually, resident_megabytes
 from measure import LONGEST, campaign, product, report, timed
@@ -285,7 +286,7 @@ def cluster(cli):
 if __name__ == "__main__":
     known = [trivial, rocky, skewed, crowded, broken, pytorch, inductor, one_file, stacks]
     known += [scale, status, idle, cluster, age.year, age.large, age.stalls, age.resident, age.disk]
-    known += [native.gtest, native.million]
+    known += [native.gtest, native.million, page.page]
     benchmarks = {each.__name__: each for each in known}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(f"{__doc__}NAME is one of: {', '.join(benchmarks)}")

@@ -88,8 +88,9 @@ function changesChart(all) {
   }));
   const label = `New and fixed on each night: ${nights.map((night) => `${night.new} and ${night.fixed}`).join(", ")}`;
   /** @type {Tick[]} */
-  const down = [[middle - reach / 2, "new"], [middle + reach / 2, "fixed"]];
-  return chart({ label, height: TREND_HEIGHT, across: nightTicks(nights), down }, chartRule(middle), bars);
+  const down = [[middle - reach, formatCount(most)], [middle - 9, "new"], [middle + 9, "fixed"]];
+  return chart({ label, height: TREND_HEIGHT, across: nightTicks(nights), down },
+    chartRule(middle), chartRule(middle - reach), bars);
 }
 
 /** @param {SeriesNight[]} nights */

@@ -11,14 +11,14 @@
 cJSON *page_campaigns(struct store *store, const cJSON *statuses);
 cJSON *page_overview(const struct page_campaign *campaign);
 
-/* The `key` of a Campaign. */
-char *page_key(struct scope scope);
-
 /* page_items.c: a ClusterRow, a Cluster, a TestRow and a Test. The last is NULL if the scope lacks the test. */
 cJSON *page_cluster_row(const struct page_campaign *campaign, const struct page_cluster *cluster);
 cJSON *page_cluster(const struct page_campaign *campaign, const struct page_cluster *cluster);
 cJSON *page_test_row(const struct page_campaign *campaign, long node);
 cJSON *page_test(struct page_campaign *campaign, long node);
+
+/* The `key` of a Campaign. */
+char *page_key(struct scope scope);
 
 /* The `message` of a TestRow, in which a search looks. */
 enum { LONGEST_ROW_MESSAGE = 2000 };

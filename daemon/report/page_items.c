@@ -9,6 +9,11 @@
 
 enum { MOST_IN_HISTORY = 30 };
 
+char *page_key(struct scope scope)
+{
+	return xasprintf("%ld%s%.0d", scope.campaign, scope.run ? ":" : "", scope.run);
+}
+
 void page_add_note(cJSON *notes, const cJSON *note)
 {
 	SCOPED(str) char *html = note_to_html(str_or(json_str(note, "text"), ""));

@@ -8,11 +8,6 @@
 
 enum { MOST_ON_FIRST_SCREEN = 10 };
 
-char *page_key(struct scope scope)
-{
-	return xasprintf("%ld%s%.0d", scope.campaign, scope.run ? ":" : "", scope.run);
-}
-
 static void describe_campaign(cJSON *entry, struct store *store, const cJSON *status)
 {
 	struct scope scope = report_source_for((struct report_source){ 0 }, status).scope;

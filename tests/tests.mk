@@ -2,8 +2,8 @@
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
-# The end-to-end tests mostly wait.
-PARALLEL := -n 3
+# The end-to-end tests mostly wait. Those of the page stay in one process, where they share a browser.
+PARALLEL := -n 3 --dist loadgroup
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so rig.so blas-test blas-test-static)
 SIM_SEEDS ?= 300

@@ -90,6 +90,8 @@ async function drawTest(place) {
     html("h1", {}, testName(test.nodeid)),
     html("div", { class: "badges" }, html("strong", {}, outcomeLabel(test.outcome)), testBadges(test)),
     test.provisional && html("p", {}, "It has failed, but a retry or a GPU check must still confirm that."),
+    place.source.isLive && test.outcome === "pending" &&
+      html("p", {}, html("a", { href: hrefTo("output", { test: test.nodeid }) }, "Follow its output while it runs")),
     test.message && html("pre", { class: "verdict", tabindex: 0 }, test.message),
     factList([
       ["Cluster", test.signature && clusterLink(test.signature)],

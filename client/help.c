@@ -164,11 +164,11 @@ static void print_mdoc_option(const struct option *option, bool positional)
 	print_mdoc(text, true);
 }
 
-static const struct command *first_user(const struct option_group *wanted)
+static const struct command *first_user(const struct option_group *wanted, const struct option *option)
 {
 	for (const struct command *command = COMMANDS; command->name; command++)
 		for (const struct option_group *const *group = command->groups; *group; group++)
-			if (*group == wanted)
+			if (*group == wanted && command_shows(command, option))
 				return command;
 	return NULL;
 }
@@ -188,7 +188,7 @@ static void print_mdoc_command(const struct command *command)
 		print_mdoc_option(argument, true);
 	for (const struct option_group *const *group = command->groups; *group; group++) {
 		for (const struct option *option = (*group)->options; option->name; option++)
-			if (command_shows(command, option) && first_user(*group) == command)
+			if (command_shows(command, option) && first_user(*group, option) == command)
 				print_mdoc_option(option, false);
 			else if (command_shows(command, option) && *group != &OPTIONS_COMMON)
 				buf_printf(&shared, "%s--%s", shared.len ? ", " : "", option->name);

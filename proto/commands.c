@@ -201,7 +201,7 @@ const struct command COMMANDS[] = {
 	  .description = "By default it takes the regressions, each from the last night or the baseline on which it passed; with neither, "
 		"it takes the unresolved tests, and needs --good. It builds in a work tree of its own, and never touches your checkout. "
 		"The campaign's results do not change. Ctrl-C only stops the waiting; the search goes on. Exits 3 if it halts or is cancelled.",
-	  .examples = "campaign culprit nightly --build 'python setup.py develop'\n"
+	  .examples = "campaign culprit nightly --build 'python setup.py build_ext --inplace'\n"
 		"campaign culprit nightly --repo ~/triton --good v3.3.0 --build ./install.sh\n"
 		"campaign culprit nightly --versions wheels.txt --build ./use-wheel.sh",
 	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file to search for, whatever its outcome was", .flags = NAMES_TEST_ID, .many = true)),

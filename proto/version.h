@@ -1,3 +1,3 @@
 #pragma once
 
-#define CAMPAIGN_VERSION "1.2.0"
+#define CAMPAIGN_VERSION "1.3.0"

@@ -37,6 +37,8 @@ COMMANDS = [
     "summary nightly",
     "notes nightly",
     "findings nightly",
+    "baseline nightly",
+    "results nightly --select unresolved --format ids",
     "series",
     "series each",
     "wait each",

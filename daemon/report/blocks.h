@@ -1,5 +1,5 @@
 /*
- * blocks.h - a document as a JSON array of blocks, which markdown.c and page.js both render.
+ * blocks.h - a document as a JSON array of blocks, which markdown.c and the page both render.
  *
  * Each block has a `type` and a `text`. The types are heading (with `level`), text (perhaps `strong`), item, code
  * (`raw` if it is a log), markdown (a user's note), fold (with `blocks`, hidden until it is opened) and table (with

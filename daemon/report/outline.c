@@ -188,7 +188,6 @@ static void add_suites(cJSON *blocks, const cJSON *model)
 	}
 	table_row(table, "|Total|" COUNT_CELLS "|%s", model, format_duration(seconds).text);
 	json_set_bool(table, "total", true);
-	json_set_str(table, "name", "suites"); /* page.js adds a bar to each row of this table. */
 }
 
 static void add_skips(cJSON *blocks, const cJSON *model)

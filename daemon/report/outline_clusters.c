@@ -90,7 +90,6 @@ static void add_unresolved(cJSON *blocks, const cJSON *model)
 	block_heading(blocks, 2, "Failures by signature");
 	cJSON *table = block_table(blocks, "#Tests|#Share|Signature|Example message|Owner|Confidence|Finding");
 
-	json_set_str(table, "name", "signatures"); /* page.js links each row of this table to its tests. */
 	JSON_EACH(json, json_get(model, "clusters")) {
 		SCOPED(report_cluster) struct report_cluster cluster = report_cluster_decode(json);
 		SCOPED(str) char *findings = strv_join(&cluster.findings, ", ");

@@ -151,7 +151,7 @@ function fileSource() {
     const reason = row.signature
       ? "The file reached its limit of size before this test."
       : "The file has details only of the tests that failed, are flaky, or have a note or a correction.";
-    const left_out = `${reason} \`campaign web\` and \`campaign show\` have them for every test.`;
+    const left_out = `${reason} \`campaign web\` and \`campaign show\` have the attempts and output of every test.`;
     const bare = { ...row, attempts: [], repro: null, history: [], notes: [], corrections: [], left_out };
     return details.find((each) => each.nodeid === nodeid) ?? bare;
   }

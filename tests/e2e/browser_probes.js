@@ -75,7 +75,8 @@ function paint(colors) {
 
 /** As WCAG 2 defines it. */
 function luminance(color) {
-  const [red, green, blue] = color.map((byte) => byte / 255).map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4));
+  const linear = (share) => (share <= 0.04045 ? share / 12.92 : ((share + 0.055) / 1.055) ** 2.4);
+  const [red, green, blue] = color.map((byte) => linear(byte / 255));
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
 }
 

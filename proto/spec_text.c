@@ -37,7 +37,7 @@ static cJSON *typed_value(const struct option *option, const char *text)
 		option->type == ARG_INTEGER || option->type == ARG_DURATION ? json_parse(text) : NULL;
 
 	/* A whole number written 1.000 may be meant as a thousand, so it is left to be refused. */
-	if (cJSON_IsNumber(number) && isfinite(number->valuedouble) && !str_ends(text, ".000"))
+	if (isfinite(cJSON_GetNumberValue(number)) && !str_ends(text, ".000"))
 		return json_steal(&number);
 	return cJSON_CreateString(text);
 }

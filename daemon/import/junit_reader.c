@@ -85,13 +85,13 @@ static void begin_result(struct reader *reader, const char *element, const char 
 		return;
 	}
 	reader->has_unrun_test |= named == OUTCOME_PENDING;
-	if (str_equal(element, "skipped") && named == OUTCOME_NOT_RUN)
+	bool is_skipped = str_equal(element, "skipped");
+
+	if (is_skipped ? named == OUTCOME_NOT_RUN : outcome_is_unresolved(named))
 		outcome = named;
-	else if (str_equal(element, "skipped"))
+	else if (is_skipped)
 		outcome =
 			str_equal(type, "pytest.xfail") || str_equal(type, "XFAIL") ? OUTCOME_XFAILED : OUTCOME_SKIPPED;
-	else if (outcome_is_unresolved(named))
-		outcome = named;
 	reader->is_usable &= named != OUTCOME_PENDING && !str_equal(message, "collection skipped");
 	if (!reader->nodeid || outcome_is_unresolved(final->outcome))
 		return;

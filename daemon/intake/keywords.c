@@ -13,12 +13,16 @@ struct evaluation {
 	bool is_invalid;
 };
 
+static bool is_ascii_word_character(char c)
+{
+	return isalnum((unsigned char)c) || (c && strchr("_:+-.[]\\/", c));
+}
+
 size_t keywords_word_length(const char *text)
 {
 	const char *at = text;
 
-	while ((*at & 0x80 && !text_unicode_space(at, &(bool){ 0 })) || isalnum((unsigned char)*at) ||
-	       (*at && strchr("_:+-.[]\\/", *at)))
+	while ((*at & 0x80 && !text_unicode_space(at, &(bool){ 0 })) || is_ascii_word_character(*at))
 		at++;
 	return (size_t)(at - text);
 }
@@ -134,7 +138,7 @@ char *keywords_spell(const char *name)
 	bool is_ascii = true;
 
 	for (const char *at = name; *at; at++) {
-		buf_add(&spaced, *at & 0x80 || keywords_word_length((char[]){ *at, '\0' }) ? at : " ", 1);
+		buf_add(&spaced, *at & 0x80 || is_ascii_word_character(*at) ? at : " ", 1);
 		is_ascii &= !(*at & 0x80);
 	}
 	/* Of the other characters, pytest takes only letters and digits. */

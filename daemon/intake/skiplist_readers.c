@@ -164,7 +164,9 @@ int skiplist_read_deselect(struct skiplist *list, struct err *e)
 		if (!end)
 			return err_input(e, "%s, line %ld: a quote is never closed", list->path,
 					 skiplist_line_at(list, at));
-		char *value = str_starts_any(word.data, "--deselect=|--ignore=") ? strchr(word.data, '=') + 1 : NULL;
+		char *value = word.data && str_starts_any(word.data, "--deselect=|--ignore=")
+				      ? strchr(word.data, '=') + 1
+				      : NULL;
 
 		if (!value || !*(value = text_trim_pasted(value)) || *value == '-')
 			return err_input(e, "%s, line %ld: '%.200s' is not --deselect=TEST or --ignore=PATH",

@@ -275,7 +275,7 @@ static int choose_tests(struct submission *submission, struct store *reader, str
 			strv_push(&submission->nodeids, test->nodeid);
 	}
 	choice_of_nodes(&submission->choice, &submission->plan, project, &submission->nodeids, earlier);
-	if (submission->kind == KIND_BISECT)
+	if (submission->kind == KIND_BISECT && submission->nodeids.items)
 		submission->plan.victim = xstrdup(submission->nodeids.items[submission->nodeids.count - 1]);
 	if (run_kind_has_trials(submission->kind))
 		submission->plan.base = submission->base.run;

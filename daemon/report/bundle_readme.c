@@ -60,8 +60,7 @@ static void add_reproduction(cJSON *blocks, const struct bundle *bundle)
 		[REPRODUCTION_SAME_FAILURE] =
 			"We ran this script once in a clean environment, and it reproduced the failure",
 		[REPRODUCTION_OTHER_FAILURE] =
-			"We ran this script once in a clean environment, and it did not reproduce "
-			"the failure, but failed in another way",
+			"We ran this script once in a clean environment, and it did not reproduce the failure, but failed in another way",
 		[REPRODUCTION_NO_FAILURE] =
 			"We ran this script once in a clean environment, and it did not reproduce the failure",
 		[REPRODUCTION_NO_RESULT] = "We could not run this script",

@@ -62,7 +62,10 @@ static size_t match_other_spelling(struct matching *matching, const struct diff_
 static size_t match_patterns(struct matching *matching, const struct diff_test *test)
 {
 	const size_t *found;
-	size_t count = test->is_outside ? 0 : skip_index_find(matching->patterns, test->nodeid, &found);
+
+	if (test->is_outside || !matching->pattern_entries)
+		return 0;
+	size_t count = skip_index_find(matching->patterns, test->nodeid, &found);
 
 	for (size_t i = 0; i < count; i++) {
 		struct entry_use *use = &matching->uses[matching->pattern_entries[found[i]]];

@@ -12,10 +12,10 @@ static void add_count(cJSON *blocks, const char *lead, const char *words, const 
 	SCOPED(strv) struct strv first = { 0 };
 	long count = cJSON_GetArraySize(tests);
 
-	if (!count)
-		return;
 	for (const cJSON *test = json_first(tests); test && first.count < MOST_NAMED; test = test->next)
 		strv_push(&first, str_or(test->valuestring, json_str(test, "nodeid")));
+	if (!first.items)
+		return;
 	block_item(blocks, "%s, %d test%p %s: `%s`%s`%s`%s`%s`%s", lead, count, words, first.items[0],
 		   count > 1 ? ", " : "", count > 1 ? first.items[1] : "", count > 2 ? ", " : "",
 		   count > 2 ? first.items[2] : "",

@@ -408,7 +408,7 @@ void pytest_handle_order(struct pytest *process, const cJSON *order)
 		process->stopping = true;
 	else if (str_equal(type, "lease") && !process->has_last_lease)
 		take_lease(process, order);
-	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_START)
+	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_START && process->execution)
 		run_test(process);
 	else if (str_equal(type, "proceed") && process->phase == PYTEST_AWAITS_CHECK)
 		process->phase = PYTEST_BETWEEN_TESTS;

@@ -13,7 +13,7 @@ from pathlib import Path
 from faults import FAULTS, Fault
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLDERS = ["common", "daemon", "proto", "tests/sim", "tests/unit"]
+FOLDERS = ["common", "daemon", "proto", "systemd", "tests/sim", "tests/unit"]
 FILES = ["Makefile", "tests/tests.mk", "tests/packages"]
 UNIT_TESTS = sorted(f"build/unit/{source.stem}" for source in ROOT.glob("tests/unit/test_*.c"))
 UNIT_TEST_SECONDS = 60

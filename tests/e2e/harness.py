@@ -159,7 +159,7 @@ class Product:
             "CAMPAIGN_SYSROOT": str(self.sysroot),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "TEST_SCRATCH": str(scratch),
-            "ASAN_OPTIONS": f"log_path={scratch}/sanitizer:verify_asan_link_order=0",
+            "ASAN_OPTIONS": f"log_path={scratch}/sanitizer:verify_asan_link_order=0:intercept_tls_get_addr=0",
             "UBSAN_OPTIONS": f"log_path={scratch}/sanitizer:print_stacktrace=1",
         }
 

@@ -29,6 +29,15 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+
+/*
+ * The sanitizer guesses the size of a loaded library's thread-local storage from its address. For one address in a
+ * page that guess is wrong, and the check for leaks then crashes.
+ */
+const char *__asan_default_options(void)
+{
+	return "intercept_tls_get_addr=0";
+}
 #endif
 
 static const char *library_path, *home_folder;

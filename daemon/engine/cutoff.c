@@ -6,6 +6,7 @@
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/loop/background.h"
+#include "daemon/store/browsing.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 
@@ -89,7 +90,7 @@ static void close_open_test(struct run *run, int index)
 	struct doubted_failure doubted = { 0 };
 
 	if (ledger->recorded)
-		store_each_result(loop.store, run->scope, key - 1, read_doubted_failure, &doubted);
+		store_visit_result(loop.store, run->scope, key, read_doubted_failure, &doubted);
 	struct decision decision =
 		time_limit_verdict(ledger, run->settings.policy.repeat, doubted.attempt, doubted.cause);
 

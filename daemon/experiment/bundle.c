@@ -5,6 +5,7 @@
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
 #include "daemon/experiment/kind.h"
+#include "daemon/store/browsing.h"
 #include "daemon/store/journal.h"
 #include "daemon/triage/bundle_trials.h"
 #include "daemon/triage/reproduced.h"
@@ -66,8 +67,6 @@ static bool copy_row(void *context, const struct result_row *row)
 	struct result_row *copy = &verdict->row;
 	const char **texts[] = { &copy->nodeid, &copy->cause, &copy->message, &copy->traceback, &copy->output };
 
-	if (row->node != copy->node)
-		return false;
 	*copy = row->provisional ? *row->provisional : *row;
 	copy->provisional = NULL;
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
@@ -83,7 +82,7 @@ static struct verdict read_verdict(struct scope run, long node)
 {
 	struct verdict verdict = { .row = { .node = node, .outcome = OUTCOME_PENDING } };
 
-	store_each_result(loop.store, run, node - 1, copy_row, &verdict);
+	store_visit_result(loop.store, run, node, copy_row, &verdict);
 	return verdict;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
+#include "daemon/store/browsing.h"
 #include "daemon/store/journal.h"
 #include "daemon/triage/same_failure.h"
 #include "daemon/triage/signature.h"
@@ -21,8 +22,7 @@ struct reading {
 static void read_test(struct store *store, struct scope scope, struct reading *reading, result_visitor *visit)
 {
 	reading->node = store_find_node(store, scope.campaign, reading->test->nodeid);
-	if (reading->node)
-		store_each_result(store, scope, reading->node - 1, visit, reading);
+	store_visit_result(store, scope, reading->node, visit, reading);
 }
 
 static bool note_first_failure(void *context, const struct result_row *row)

@@ -6,6 +6,7 @@
 #include "daemon/engine/signatures.h"
 #include "daemon/experiment/kind.h"
 #include "daemon/intake/repro_source.h"
+#include "daemon/store/browsing.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 #include "daemon/triage/findings.h"
@@ -193,8 +194,6 @@ static bool read_result(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
 
-	if (row->node != reading->node)
-		return false;
 	reading->verdict = (struct judged){ .outcome = row->outcome, .cause = cause_parse(row->cause) };
 	if (outcome_is_failure(row->outcome))
 		reading->result =
@@ -211,7 +210,7 @@ static struct reading read_test(struct scope trial, const struct failure_cluster
 				   .verdict.outcome = OUTCOME_PENDING,
 				   .result = TRIAL_RESULT_NO_RESULT };
 
-	store_each_result(loop.store, trial, reading.node - 1, read_result, &reading);
+	store_visit_result(loop.store, trial, reading.node, read_result, &reading);
 	return reading;
 }
 

@@ -62,9 +62,11 @@ static bool goes_before(const struct queue *queue, const struct piece *a, const 
 	if (claim->slots <= 1)
 		return a->from < b->from;
 	/* An important piece does not wait for the slot that has reserved it, if this one has no spare of its own. */
-	if (queue->is_ordered)
-		return !reservation_order(a, claim) != !reservation_order(b, claim) ? !reservation_order(a, claim)
-										    : a->from < b->from;
+	if (queue->is_ordered) {
+		bool a_is_ours = reservation_order(a, claim) == 0, b_is_ours = reservation_order(b, claim) == 0;
+
+		return a_is_ours != b_is_ours ? a_is_ours : a->from < b->from;
+	}
 	if (reservation_order(a, claim) != reservation_order(b, claim))
 		return reservation_order(a, claim) < reservation_order(b, claim);
 	return piece_seconds(queue, a, claim->start_cost) > piece_seconds(queue, b, claim->start_cost);

@@ -168,7 +168,10 @@ static int take_test_times(struct reading *reading, const cJSON *jobs, const str
 	const cJSON *job = json_get(jobs, name), *fallback = json_get(jobs, "default");
 
 	if (!fallback)
-		fallback = job || jobs->child->next ? job : jobs->child;
+		fallback = job;
+	/* A file with a single job needs no variable to choose it. */
+	if (!fallback && !jobs->child->next)
+		fallback = jobs->child;
 	if (!cJSON_IsObject(fallback))
 		return err_input(e, "it has no job 'default', nor one that JOB_NAME or BUILD_ENVIRONMENT names: %s",
 				 KINDS);

@@ -107,10 +107,10 @@ static cJSON *compare_failures(const struct page_campaign *campaign)
 
 static cJSON *read_baseline(struct page_campaign *campaign, const cJSON *report)
 {
-	campaign->has_lost_tests = report || json_int(campaign->source->status, "total", 0) <= MOST_TESTS_TO_JUDGE;
+	campaign->knows_lost_tests = report || json_int(campaign->source->status, "total", 0) <= MOST_TESTS_TO_JUDGE;
 	if (report)
 		return json_copy(json_get(report, "baseline"));
-	return campaign->has_lost_tests ? model_baseline(campaign->source) : compare_failures(campaign);
+	return campaign->knows_lost_tests ? model_baseline(campaign->source) : compare_failures(campaign);
 }
 
 bool page_has_baseline(const struct page_campaign *campaign)

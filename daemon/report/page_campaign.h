@@ -34,7 +34,7 @@ struct page_campaign {
 
 	/* Of the report's model, this has `baseline`, `findings`, `notes`, and `clusters` with the provisional ones. */
 	cJSON *model;
-	bool has_lost_tests; /* Whether the baseline lists those. */
+	bool knows_lost_tests; /* Whether the baseline lists those. */
 	cJSON *notes, *corrections;
 	struct page_file {
 		long suite;

@@ -45,7 +45,7 @@ static cJSON *news_of(const struct page_campaign *campaign)
 	json_set_int(news, "changed", changed);
 	json_set_int(news, "known", json_count(baseline, "known_failures") - changed);
 	json_set_int(news, "fixed", json_count(baseline, "unexpected_passes"));
-	json_set_num(news, "lost", campaign->has_lost_tests ? (double)json_count(baseline, "lost") : NAN);
+	json_set_num(news, "lost", campaign->knows_lost_tests ? (double)json_count(baseline, "lost") : NAN);
 	ARRAY_EACH(test, campaign->failures, campaign->failure_count)
 		if (test->is_new && listed++ < MOST_ON_FIRST_SCREEN)
 			cJSON_AddItemToArray(tests, page_test_row(campaign, test->node));

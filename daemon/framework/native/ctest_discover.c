@@ -152,8 +152,10 @@ static bool expand(const cJSON *job, const struct listing *listing, const struct
 /* `leaders` has for each entry another of its group, or the entry itself if it leads that group. */
 static size_t leader_of(size_t *leaders, size_t position)
 {
-	while (leaders[position] != position)
-		position = leaders[position] = leaders[leaders[position]];
+	while (leaders[position] != position) {
+		leaders[position] = leaders[leaders[position]];
+		position = leaders[position];
+	}
 	return position;
 }
 

@@ -222,6 +222,8 @@ def crash_at_each_commit(cli, *options):
         if cli("set", campaign, "--window", "always", code=None).returncode:
             cli("set", campaign, "--window", "always")  # The client does not repeat a request that the daemon died in.
         cli("wait", campaign, code=1)
+        # The daemon still commits after the campaign has ended, and must not die while the record is being read.
+        cli("daemon", "stop", code=None)
         assert check_record(cli, campaign, {}) == []
         causes |= {cause for _, cause in cli.history("test_n[7]", campaign)}
         if not crashed.exists():

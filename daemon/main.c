@@ -12,6 +12,7 @@
 #include "daemon/import/convert.h"
 #include "daemon/serve.h"
 #include "daemon/service/query.h"
+#include "daemon/store/store.h"
 #include "daemon/worker/keeper.h"
 #include "daemon/worker/self.h"
 #include "daemon/worker/worker.h"
@@ -43,6 +44,7 @@ int main(int argc, char **argv)
 	const char *role = argc > 1 ? argv[1] : NULL, *argument = argc > 2 ? argv[2] : NULL;
 
 	json_init();
+	store_configure_library();
 	signal(SIGPIPE, SIG_IGN);
 	prctl(PR_SET_NAME, "campaignd"); /* A role that is started through /proc would be called "exe". */
 	if (!role || str_equal(role, "--foreground"))

@@ -6,7 +6,6 @@
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/loop/background.h"
-#include "daemon/store/browsing.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
 

@@ -37,7 +37,7 @@ static const cJSON *note_failure(struct run *run, const char *nodeid, const stru
 
 	json_set_str(failure, "nodeid", nodeid);
 	json_set_str(failure, "outcome", outcome_name(verdict->decision.outcome));
-	store_each_result(loop.store, run->scope, verdict->node - 1, describe_failure, failure);
+	store_visit_result(loop.store, run->scope, verdict->node, describe_failure, failure);
 	if (cJSON_GetArraySize(failures) > FAILURES_SHOWN)
 		cJSON_DeleteItemFromArray(failures, 0);
 	if (run->settings.stop_on_failure && outcome_is_failure(verdict->decision.outcome) && !run->cutoff.time_is_up)

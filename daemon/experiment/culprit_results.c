@@ -2,8 +2,8 @@
 
 #include "daemon/engine/run_commands.h"
 #include "daemon/engine/signatures.h"
-#include "daemon/store/browsing.h"
 #include "daemon/store/journal.h"
+#include "daemon/store/results.h"
 #include "daemon/triage/same_failure.h"
 #include "daemon/triage/signature.h"
 
@@ -29,9 +29,6 @@ static bool note_first_failure(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
 	struct sought_test *test = reading->test;
-
-	if (row->node != reading->node)
-		return false;
 	SCOPED(str) char *signature = outcome_is_failure(row->outcome) ? signature_of(reading->signer, row) : NULL;
 
 	test->has_vanished = !test->own_signature && cause_parse(row->cause) == CAUSE_VANISHED;
@@ -102,8 +99,7 @@ static bool note_verdict(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
 
-	if (row->node == reading->node)
-		reading->verdict = (struct judged){ .outcome = row->outcome, .cause = cause_parse(row->cause) };
+	reading->verdict = (struct judged){ .outcome = row->outcome, .cause = cause_parse(row->cause) };
 	return false;
 }
 
@@ -111,10 +107,8 @@ static bool count_result(void *context, const struct result_row *row)
 {
 	struct reading *reading = context;
 
-	if (row->node == reading->node) {
-		++*count_for(reading, row);
-		reading->counts = NULL;
-	}
+	++*count_for(reading, row);
+	reading->counts = NULL;
 	return false;
 }
 

@@ -6,7 +6,6 @@
 #include "daemon/engine/signatures.h"
 #include "daemon/experiment/kind.h"
 #include "daemon/intake/repro_source.h"
-#include "daemon/store/browsing.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/results.h"
 #include "daemon/triage/findings.h"

@@ -23,8 +23,8 @@ static bool failed_alike(const struct bundle *bundle, long campaign)
 	struct store *store = bundle->source.store;
 	struct signing signing = { .signer = bundle->source.signer };
 
-	store_each_result(store, (struct scope){ .campaign = campaign, .run = LATEST_VIEW },
-			  store_find_node(store, campaign, bundle->clusters->lead.nodeid) - 1, sign, &signing);
+	store_visit_result(store, (struct scope){ .campaign = campaign, .run = LATEST_VIEW },
+			   store_find_node(store, campaign, bundle->clusters->lead.nodeid), sign, &signing);
 	SCOPED(str) char *signature = signing.signature;
 
 	return str_equal(signature, bundle->clusters->signature);

@@ -54,6 +54,16 @@ static cJSON *encode_with_nulls(const struct field *table, const void *value)
 	return object;
 }
 
+static void set_example(struct report_cluster *cluster, struct signer *signer, const struct result_row *failure)
+{
+	cluster->example_node = failure->node;
+	cluster->example.run = failure->run;
+	str_assign(&cluster->example.nodeid, failure->nodeid);
+	str_assign(&cluster->example.outcome, outcome_name(failure->outcome));
+	str_assign(&cluster->example.message, failure->message);
+	str_assign_owned(&cluster->excerpt, excerpt_of(signer, failure));
+}
+
 const char *clusters_add(struct clusters *clusters, struct signer *signer, const struct result_row *failure)
 {
 	SCOPED(str) char *signature = signature_of(signer, failure);
@@ -68,9 +78,8 @@ const char *clusters_add(struct clusters *clusters, struct signer *signer, const
 
 	/* The example is the first test that shows a GPU fault, or else the first test. */
 	if (!cluster->count || (fault && !cluster->gpu_fault)) {
-		cluster->example_node = failure->node;
 		cluster->gpu_fault = xstrdup(fault);
-		str_assign_owned(&cluster->excerpt, excerpt_of(signer, failure));
+		set_example(cluster, signer, failure);
 	}
 	cluster->count++;
 	clusters->tests++;
@@ -79,16 +88,12 @@ const char *clusters_add(struct clusters *clusters, struct signer *signer, const
 	return cluster->signature;
 }
 
-static bool read_example(void *context, const struct result_row *row)
+/* Only the largest clusters keep a traceback, so it is read when their order is known. */
+static bool read_traceback(void *context, const struct result_row *row)
 {
 	struct cluster_example *example = context;
-	const struct result_row *failure = row->provisional ? row->provisional : row;
 
-	example->nodeid = xstrdup(failure->nodeid);
-	example->outcome = xstrdup(outcome_name(failure->outcome));
-	example->run = failure->run;
-	example->message = xstrdup(failure->message);
-	example->traceback = xstrdup(failure->traceback);
+	example->traceback = xstrdup((row->provisional ? row->provisional : row)->traceback);
 	return false;
 }
 
@@ -140,16 +145,15 @@ cJSON *clusters_finish(struct clusters *clusters, const struct report_source *so
 	if (clusters->count)
 		qsort(clusters->items, clusters->count, sizeof *clusters->items, by_size);
 	ARRAY_EACH(cluster, clusters->items, clusters->count) {
-		store_each_result(source->store, source->scope, cluster->example_node - 1, read_example,
-				  &cluster->example);
 		struct scope run = { .campaign = source->scope.campaign, .run = cluster->example.run };
 
+		if (cluster - clusters->items < MOST_WITH_TRACEBACK)
+			store_visit_result(source->store, source->scope, cluster->example_node, read_traceback,
+					   &cluster->example);
 		if (!clusters->omits_repro)
 			cluster->repro = repro_from(&repros, source->store, run, cluster->example.nodeid);
 		add_findings(cluster, findings);
 		add_notes(cluster, notes);
-		if (cluster - clusters->items >= MOST_WITH_TRACEBACK)
-			str_assign(&cluster->example.traceback, NULL);
 		cJSON *json = encode_with_nulls(CLUSTER_FIELDS, cluster);
 
 		json_set(json, "example", encode_with_nulls(EXAMPLE_FIELDS, &cluster->example));

@@ -26,13 +26,13 @@ static void read_sides(struct stored_diff *stored, struct store *store, struct s
 
 	JSON_EACH(test, tests) {
 		struct scope before = { .campaign = run.campaign, .run = (int)json_int(test, "before", 0) };
-		long after = json_int(test, "node", 0) - 1;
+		long node = json_int(test, "node", 0);
 
 		if (before.run)
-			store_each_result(store, before, after, read_one,
-					  &(struct reading){ .side = &stored->a, .signer = signer });
-		store_each_result(store, run, after, read_one,
-				  &(struct reading){ .side = &stored->b, .signer = signer });
+			store_visit_result(store, before, node, read_one,
+					   &(struct reading){ .side = &stored->a, .signer = signer });
+		store_visit_result(store, run, node, read_one,
+				   &(struct reading){ .side = &stored->b, .signer = signer });
 	}
 	stored->diff = diff_of(&stored->a, &stored->b);
 }

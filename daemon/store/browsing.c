@@ -2,48 +2,6 @@
 
 #include "daemon/store/sql.h"
 
-#define UNRESOLVED " IN ('failed', 'error', 'timedout', 'missed') "
-
-struct one_visit {
-	long node;
-	bool wants_only_failure;
-	result_visitor *visit;
-	void *context;
-};
-
-static bool visit_if_wanted(void *context, const struct result_row *row)
-{
-	const struct one_visit *one = context;
-
-	if (row->node == one->node && (!one->wants_only_failure || result_failure(row)))
-		one->visit(one->context, row);
-	return false;
-}
-
-void store_visit_result(struct store *store, struct scope scope, long node, result_visitor *visit, void *context)
-{
-	struct one_visit one = { .node = node, .visit = visit, .context = context };
-
-	if (node)
-		store_each_result(store, scope, node - 1, visit_if_wanted, &one);
-}
-
-/* A test can only have a provisional failure if the small index attempt_not_passed has it. */
-void store_each_failure(struct store *store, struct scope scope, result_visitor *visit, void *context)
-{
-	SCOPED(cursor) struct cursor candidates = sql_query(
-		store,
-		"SELECT node FROM result WHERE campaign = ?1 AND run = ?2 AND outcome" UNRESOLVED
-		"UNION SELECT node FROM attempt WHERE outcome NOT IN ('passed', 'skipped', 'xfailed') AND node BETWEEN "
-		"(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "
-		"(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2) ORDER BY node",
-		scope);
-	struct one_visit one = { .wants_only_failure = true, .visit = visit, .context = context };
-
-	while (sql_next(&candidates, &one.node))
-		store_each_result(store, scope, one.node - 1, visit_if_wanted, &one);
-}
-
 /* Most tests pass and have no message, so their attempts, which hold their output, are not read. */
 void store_skim_results(struct store *store, struct scope scope, result_visitor *visit, void *context)
 {

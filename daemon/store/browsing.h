@@ -3,12 +3,6 @@
 
 #include "daemon/store/results.h"
 
-/* Visits the result of one test, if the scope has it. */
-void store_visit_result(struct store *store, struct scope scope, long node, result_visitor *visit, void *context);
-
-/* Visits the results that are unresolved or have a provisional failure, in manifest order. */
-void store_each_failure(struct store *store, struct scope scope, result_visitor *visit, void *context);
-
 /* Visits all results in order, with only `node`, `suite`, `nodeid`, `outcome`, `flaky` and `message` set. */
 void store_skim_results(struct store *store, struct scope scope, result_visitor *visit, void *context);
 

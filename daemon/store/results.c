@@ -78,27 +78,65 @@ static bool visit_with_provisional_failure(struct store *store, struct result_ro
 	return visit(context, &row);
 }
 
-void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context)
+/* SQL for the results of the scope ?1, ?2. A query goes on with its own condition on `r.node`. */
+#define RESULTS_WHERE                                                                                                  \
+	"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "    \
+	"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED                                            \
+	", a.output, NULL), r.outcome, a.duration, "                                                                   \
+	"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived, "      \
+	"iif(" HAS_PENDING_TESTS ", (SELECT min(p.id) FROM attempt p WHERE" IS_PROVISIONAL_FAILURE "), NULL) "         \
+	"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "                          \
+	"WHERE r.campaign = ?1 AND r.run = ?2 AND "
+
+static void visit_rows(struct store *store, struct cursor *rows, result_visitor *visit, void *context)
 {
-	SCOPED(cursor) struct cursor rows = sql_query(
-		store,
-		"SELECT r.node, n.suite, r.attempt, n.nodeid, coalesce(r.cause, a.cause), coalesce(r.message, a.message), "
-		"iif(r.outcome" FAILED ", a.traceback, NULL), iif(r.outcome" FAILED
-		", a.output, NULL), r.outcome, a.duration, "
-		"iif(r.lease IS NULL, r.decided, NULL), r.attempts, coalesce(r.source, r.run), r.flaky, a.retry_waived, "
-		"iif(" HAS_PENDING_TESTS ", (SELECT min(p.id) FROM attempt p WHERE" IS_PROVISIONAL_FAILURE "), NULL) "
-		"FROM result r JOIN node n ON n.id = r.node LEFT JOIN attempt a ON a.id = r.attempt "
-		"WHERE r.campaign = ?1 AND r.run = ?2 AND r.node > ?3 ORDER BY r.node",
-		scope, after);
 	struct result_row row = { 0 };
 	long provisional;
 	bool goes_on = true;
 
-	while (goes_on && sql_next(&rows, &row.node, &row.suite, &row.attempt, &row.nodeid, &row.cause, &row.message,
+	while (goes_on && sql_next(rows, &row.node, &row.suite, &row.attempt, &row.nodeid, &row.cause, &row.message,
 				   &row.traceback, &row.output, &row.outcome, &row.duration, &row.decided,
 				   &row.attempts, &row.run, &row.flaky, &row.retry_waived, &provisional))
 		goes_on = provisional ? visit_with_provisional_failure(store, row, provisional, visit, context)
 				      : visit(context, &row);
+}
+
+void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context)
+{
+	SCOPED(cursor) struct cursor rows = sql_query(store, RESULTS_WHERE "r.node > ?3 ORDER BY r.node", scope, after);
+
+	visit_rows(store, &rows, visit, context);
+}
+
+void store_visit_result(struct store *store, struct scope scope, long node, result_visitor *visit, void *context)
+{
+	SCOPED(cursor) struct cursor row = sql_query(store, RESULTS_WHERE "r.node = ?3", scope, node);
+
+	visit_rows(store, &row, visit, context);
+}
+
+struct failure_visit {
+	result_visitor *visit;
+	void *context;
+};
+
+static bool visit_if_failure(void *context, const struct result_row *row)
+{
+	const struct failure_visit *failures = context;
+
+	return !result_failure(row) || failures->visit(failures->context, row);
+}
+
+void store_each_failure(struct store *store, struct scope scope, result_visitor *visit, void *context)
+{
+	SCOPED(cursor) struct cursor candidates =
+		sql_query(store,
+			  RESULTS_WHERE
+			  "r.node IN (SELECT node FROM result WHERE campaign = ?1 AND run = ?2 AND outcome" UNRESOLVED
+			  "UNION ALL " TESTS_NOT_ALWAYS_PASSED ") ORDER BY r.node",
+			  scope);
+
+	visit_rows(store, &candidates, visit_if_failure, &(struct failure_visit){ .visit = visit, .context = context });
 }
 
 cJSON *result_to_json(const struct result_row *row)
@@ -126,25 +164,20 @@ cJSON *result_to_json(const struct result_row *row)
 	return result;
 }
 
-struct one_result {
-	long node;
-	cJSON *found;
-};
-
-static bool keep_if_wanted(void *context, const struct result_row *row)
+static bool keep_as_json(void *context, const struct result_row *row)
 {
-	struct one_result *one = context;
+	cJSON **found = context;
 
-	one->found = row->node == one->node ? result_to_json(row) : NULL;
+	*found = result_to_json(row);
 	return false;
 }
 
 cJSON *store_result(struct store *store, struct scope scope, long node)
 {
-	struct one_result one = { .node = node };
+	cJSON *found = NULL;
 
-	store_each_result(store, scope, node - 1, keep_if_wanted, &one);
-	return one.found;
+	store_visit_result(store, scope, node, keep_as_json, &found);
+	return found;
 }
 
 cJSON *store_suites(struct store *store, long campaign)

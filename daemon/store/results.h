@@ -44,6 +44,12 @@ static inline const struct result_row *result_failure(const struct result_row *r
 typedef bool result_visitor(void *context, const struct result_row *row);
 void store_each_result(struct store *store, struct scope scope, long after, result_visitor *visit, void *context);
 
+/* Visits the result of one test, if the scope has it. */
+void store_visit_result(struct store *store, struct scope scope, long node, result_visitor *visit, void *context);
+
+/* Visits the results that are unresolved or have a provisional failure, in manifest order. */
+void store_each_failure(struct store *store, struct scope scope, result_visitor *visit, void *context);
+
 /* These return a result as `campaign results` prints it. The second returns NULL if the scope lacks the test. */
 cJSON *result_to_json(const struct result_row *row);
 cJSON *store_result(struct store *store, struct scope scope, long node);

@@ -28,6 +28,7 @@ extern _Atomic bool sql_has_met_damage;
 
 /* This follows an outcome in a statement, and asks whether that is a failure. */
 #define FAILED " IN ('failed', 'error', 'timedout') "
+#define UNRESOLVED " IN ('failed', 'error', 'timedout', 'missed') "
 
 struct sql_value {
 	enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_JSON, SQL_BLOB, SQL_SCOPE } type;

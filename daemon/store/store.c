@@ -69,6 +69,16 @@ static void overlay_replaces_in_sql(sqlite3_context *context, int count, sqlite3
 			   overlay_replaces(shown, outcome_parse((const char *)sqlite3_value_text(values[1]))));
 }
 
+void store_configure_library(void)
+{
+	/*
+	 * Each time that a statement with a list after IN runs, SQLite makes a temporary table. By default it reserves
+	 * 20 pages for that at once, which takes longer than reading or writing one result.
+	 */
+	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Counting its memory takes a lock for each allocation. */
+}
+
 static struct store *connect_to(const char *path, int flags, struct err *e)
 {
 	struct store *store = xcalloc(1, sizeof *store);

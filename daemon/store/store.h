@@ -18,6 +18,9 @@ struct scope {
 };
 enum { LATEST_VIEW = 0 };
 
+/* Sets SQLite's options for the whole process. It has no effect once a store has been opened. */
+void store_configure_library(void);
+
 /* Creates or migrates the store. One that is damaged, or from a newer version, is refused and left untouched. */
 struct store *store_open(const char *home, struct err *e);
 struct store *store_open_reader(const char *home, struct err *e);

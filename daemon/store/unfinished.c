@@ -6,11 +6,11 @@
 
 enum { LATEST_SHOWN = 5 };
 
-/* A campaign's tests have neighbouring keys, so this reads only its own part of the index of attempts. */
+/* A result is read before its attempts. Most failures have their verdict, and the rows of their attempts are large. */
 #define OF_THE_SCOPE                                                                                                   \
-	" FROM attempt p CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 WHERE p.node BETWEEN "                  \
-	"(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "                                         \
-	"(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2) AND" IS_PROVISIONAL_FAILURE
+	" FROM (" TESTS_NOT_ALWAYS_PASSED ") suspect "                                                                 \
+	"CROSS JOIN result r ON r.campaign = ?1 AND r.run = ?2 AND r.node = suspect.node "                             \
+	"CROSS JOIN attempt p WHERE" IS_PROVISIONAL_FAILURE
 
 cJSON *store_provisional_failures(struct store *store, struct scope scope)
 {

@@ -23,6 +23,15 @@ char *store_why_verdicts_lack(struct store *store, struct scope scope, long prov
 	"EXISTS (SELECT 1 FROM tally WHERE campaign = ?1 AND ?2 IN (0, run) AND run > 0 AND outcome = 'pending' AND nodes > 0)"
 
 /*
+ * SQL for the tests that may have a provisional failure in the scope ?1, ?2. It reads only the small index
+ * attempt_not_passed, and only the campaign's own part of it, since a campaign's tests have neighbouring keys.
+ */
+#define TESTS_NOT_ALWAYS_PASSED                                                                                        \
+	"SELECT DISTINCT node FROM attempt WHERE outcome NOT IN ('passed', 'skipped', 'xfailed') AND node BETWEEN "    \
+	"(SELECT min(node) FROM result WHERE campaign = ?1 AND run = ?2) AND "                                         \
+	"(SELECT max(node) FROM result WHERE campaign = ?1 AND run = ?2)"
+
+/*
  * SQL for whether the attempt `p` is a provisional failure of the result `r`.
  *
  * A failure that was set aside for its circumstances has lost its outcome, and is known by its cause and its traceback.

@@ -1,6 +1,7 @@
 """Drives headless Chromium as a user would, through the DevTools protocol on a pipe."""
 
 import base64
+import contextlib
 import json
 import os
 import select
@@ -35,6 +36,16 @@ HEIGHT = 800
 KEY_CODES = {"Tab": 9, "Enter": 13}
 # The functions with which a test looks at a page.
 PROBES = Path(__file__).with_name("browser_probes.js").read_text()
+
+
+@contextlib.contextmanager
+def live_page(cli, campaign):
+    """Runs `campaign web`, and gives its URL."""
+    with cli.start("web", campaign, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
 
 
 class Browser:

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from browser import NARROW, WIDE, Browser
+from browser import NARROW, WIDE, Browser, live_page
 from harness import DOUBLES, Kfd, Product, Project
 
 pytestmark = [
@@ -354,33 +354,40 @@ def test_the_live_page_follows_a_run_through_a_restart_of_the_daemon(cli, page):
     )
     options = "--gpu-ids", 1, "--smoke-command", "true", "--retries", 0, "--env", f"API_TOKEN={SECRET}"
     cli.submit("--name", "tonight", *options, "test_live.py")
-    with cli.start("web", "tonight", "--port", 0, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = re.search(r"http://\S+", server.stdout.readline())[0]
-            page.open(url)
-            page.see("test_slow", "1 of 3", "ETA")
-            assert_readable(page)
-            page.click("GPUs")
-            page.see("gfx942", "healthy", "tonight", "test_slow")
-            assert_readable(page)
-            page.click("test_slow")
-            page.see("warming up with")
-            cli.project.open_gate("print")
-            assert SECRET not in page.see("second epoch")
+    with live_page(cli, "tonight") as url:
+        page.open(url)
+        page.see("test_slow", "1 of 3", "ETA")
+        assert_readable(page)
+        page.click("GPUs")
+        page.see("gfx942", "healthy", "tonight", "test_slow")
+        assert_readable(page)
+        page.click("test_slow")
+        page.see("warming up with")
+        cli.project.open_gate("print")
+        assert SECRET not in page.see("second epoch")
 
-            page.click("Campaigns")
-            assert "running" in page.row("tonight")
-            page.click("tonight")
-            page.see("test_slow")
-            cli.project.open_gate("fail")
-            page.see("loss is not finite", "test_last")
-            cli("daemon", "stop")
-            page.see("campaign daemon start", "loss is not finite")
-            cli.project.open_gate("end")
-            cli("daemon", "start")
-            page.see("completed", without=["campaign daemon start"])
-            page.click("Timeline")
-            assert_readable(page)
-        finally:
-            server.terminate()
+        page.click("Campaigns")
+        assert "running" in page.row("tonight")
+        page.click("tonight")
+        page.see("test_slow")
+        cli.project.open_gate("fail")
+        page.see("loss is not finite", "test_last")
+        cli("daemon", "stop")
+        page.see("campaign daemon start", "loss is not finite")
+        cli.project.open_gate("end")
+        cli("daemon", "start")
+        page.see("completed", without=["campaign daemon start"])
+        page.click("Timeline")
+        assert_readable(page)
     page.see("campaign web")
+
+
+def test_the_live_page_says_when_the_cluster_that_it_shows_has_gone(cli, page):
+    cli.project.tests("def test_mends(): assert os.environ.get('MENDED'), 'not yet'", "test_mends.py")
+    campaign = cli.run("--cpu", "--retries", 0, "test_mends.py", code=1)
+    with live_page(cli, campaign) as url:
+        page.open(url)
+        page.click("not yet")
+        page.see("test_mends", "campaign diagnose")
+        cli("wait", cli("rerun", campaign, "--env", "MENDED=1").stdout.strip())
+        page.see("No test of this campaign fails with that signature", without=["test_mends"])

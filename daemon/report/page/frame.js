@@ -2,6 +2,9 @@
 
 /** @typedef {"navigation" | "typing" | "refresh"} Occasion Why a view is drawn. */
 
+/** The daemon has answered that it has no such thing. Any other error of the live source means that no answer came. */
+class Refusal extends Error {}
+
 const pageFrame = {
   header: html("header"),
   main: html("main", { tabindex: -1, "aria-busy": "true" }),
@@ -87,7 +90,8 @@ const drawError = (error) => [
 ];
 
 /**
- * Asks for all that the view needs. A view that fails gives its error as its contents, except on a refresh.
+ * Asks for all that the view needs. A view that fails gives its error as its contents. On a refresh only a refusal does
+ * so, as when the last test of a cluster has passed, because what shows is still worth reading while no answer comes.
  * @param {Source} source
  * @param {Occasion} occasion
  */
@@ -104,7 +108,10 @@ async function drawRoute(source, occasion) {
   let contents;
   if (!view) contents = drawError(`This page has no view named "${route.view}".`);
   else if (campaign || view.isGlobal) {
-    contents = await (occasion === "refresh" ? view.draw(place) : view.draw(place).catch(drawError));
+    contents = await view.draw(place).catch((error) => {
+      if (occasion === "refresh" && !(error instanceof Refusal)) throw error;
+      return drawError(error);
+    });
   } else contents = drawError(route.campaign ? `There is no campaign ${route.campaign} here.` : "Choose a campaign.");
   const title = [route.test ?? route.signature ?? view?.title, isOfCampaign ? campaignTitle(campaign) : "campaignd"];
   return {
@@ -171,7 +178,7 @@ async function show(occasion) {
   if (!pageFrame.entry) restorePosition(isNewSubject);
 }
 
-/** Brings the view up to date, unless it is being drawn already. If that fails, the view stays as it was. */
+/** Brings the view up to date, unless it is being drawn already. If no answer comes, it stays as it was. */
 async function redraw() {
   if (!pageFrame.isDrawing) await show("refresh");
 }

@@ -44,10 +44,12 @@ async function fetchFromServer(method, params) {
  */
 async function askDaemon(method, params = {}) {
   const { ok, body } = await fetchFromServer(method, params);
-  // A refusal, as of a test that does not exist, is an answer too. The view shows it.
-  if (ok || body.error.kind === "input") liveContact.hasAnswer = true;
-  else liveContact.problem = body.error.message;
-  if (!ok) throw new Error(body.error.message);
+  if (!ok && body.error.kind !== "input") {
+    liveContact.problem = body.error.message;
+    throw new Error(body.error.message);
+  }
+  liveContact.hasAnswer = true;
+  if (!ok) throw new Refusal(body.error.message);
   return body;
 }
 

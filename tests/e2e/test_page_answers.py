@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import re
 import zlib
 
@@ -71,3 +72,19 @@ def test_a_file_has_the_details_of_every_failure_of_each_campaign(cli):
     for nodeid, *_, details, _, _ in parts["1/tests"]:
         assert nodeid in [test["nodeid"] for test in parts[f"1/details/{details}"]]
     assert (len(parts["1/tests"]), len(parts["2/tests"])) == (300, 2)
+
+
+def test_a_full_file_keeps_an_example_of_each_cluster_and_says_what_it_left_out(cli):
+    def failure(index):
+        noise = base64.encodebytes(random.Random(index).randbytes(6000)).decode()
+        return f'<failure message="{"rare" if index == 299 else "common"}">{noise}</failure>'
+
+    cli("import", write_junit(cli.scratch / "a.xml", 300, failure))
+    for _ in range(31):  # With 32 campaigns in the file, each has room for 1 MB.
+        cli("import", write_junit(cli.scratch / "a.xml", 1))
+    page = cli("report", *range(1, 33), "--format", "html").stdout
+    parts = parts_of(page)
+    kept = details_in(parts)
+    assert 1e6 < len(page) < 2e6 and len(parts["1/tests"]) == 300
+    assert {test["signature"] for test in kept.values()} == {"common", "rare"}
+    assert f"of {300 - len(kept)} of the 300 failures" in parts["1/overview"]["left_out"]

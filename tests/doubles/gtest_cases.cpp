@@ -82,10 +82,14 @@ REGISTER_TYPED_TEST_SUITE_P(Typed, Works);
 INSTANTIATE_TYPED_TEST_SUITE_P(Half, Typed, int);
 
 static int number(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+// A signature drops digits, so failures that are to form different clusters must differ in letters.
+static std::string in_letters(int value) { std::string text = std::to_string(value); for (char &digit : text) digit += 'a' - '0'; return text; }
 struct Sized : testing::TestWithParam<int> {};
 TEST_P(Sized, Runs) {
 	static const int pause = number("CASE_MICROSECONDS", 0), crash_every = number("CRASH_EVERY", 0);
-	if (pause) usleep(pause);
+	static const int pause_from = number("PAUSE_FROM", 0), fail_every = number("FAIL_EVERY", 0), kinds = number("FAILURE_KINDS", 1);
+	if (pause && GetParam() >= pause_from) usleep(pause);
+	if (fail_every && GetParam() % fail_every == 0) FAIL() << "no kernel " << in_letters(GetParam() / fail_every % kinds) << " for size " << GetParam();
 	if (crash_every && GetParam() % crash_every == crash_every / 2) abort();
 }
 INSTANTIATE_TEST_SUITE_P(Quick, Sized, testing::Range(0, number("CASES", 3)));

@@ -93,14 +93,17 @@ class Handler:
         self.usual_variables: dict[str, str] = {}
         self.content = b""
 
-    def build(self, command: list[str], folder: Path, env: Any) -> None:
+    def failure_of(self, command: list[str], folder: Path) -> dict[str, str]:
         words = shlex.join(["python" if command[0] == sys.executable else os.path.basename(command[0]), *command[1:]])
+        log = self.log.read_text(errors="replace").replace(f"{self.mirror}/", "")
+        problem = f"`{words}` failed in {folder.relative_to(self.mirror)}{telling_line(log)}"
+        return {"problem": problem, "log": log[-KEPT_OF_LOG:]}
+
+    def build(self, command: list[str], folder: Path, env: Any) -> None:
         key = shlex.join([str(folder), *command])
         if key not in self.commands:
             status = subprocess.call(command, cwd=folder, env=env, stdin=subprocess.DEVNULL)
-            log = self.log.read_text(errors="replace").replace(f"{self.mirror}/", "")
-            problem = f"`{words}` failed in {folder.relative_to(self.mirror)}{telling_line(log)}"
-            self.commands[key] = {"problem": problem, "log": log[-KEPT_OF_LOG:]} if status else None
+            self.commands[key] = self.failure_of(command, folder) if status else None
         if failure := self.commands[key]:
             raise HandlerStopped(Built({}, **failure))
 

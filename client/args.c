@@ -57,7 +57,7 @@ static int store(struct invocation *call, const struct option *option, const cha
 {
 	cJSON *into = option->local ? call->local : call->params;
 	struct param_key key = option_key(option);
-	bool may_be_file = option->type == ARG_INPUT || str_equal(option->name, "baseline");
+	bool may_be_file = option->type == ARG_INPUT || option->or_file;
 
 	if (may_be_file && text && !(text = spool_if_piped(call, text, e)))
 		return -1;

@@ -40,14 +40,11 @@ int audit_check_writable(const struct invocation *call, struct err *e)
 	return 0;
 }
 
-/* Entries, reasons and ids are other people's text, so they get no line break of their own. */
 static void put_line(struct screen *screen, enum style style, const char *lead, const char *text)
 {
-	SCOPED(buf) struct buf printable = { 0 };
-
-	text_add_printable(&printable, str_or(text, ""), false);
-	if (printable.len)
-		put(screen, style, "%s%s\n", lead, printable.data);
+	put_inline(screen, style, lead, text);
+	if (str_or(text, NULL))
+		put(screen, PLAIN, "\n");
 }
 
 static void put_some(struct screen *screen, const cJSON *texts, const char *lead)

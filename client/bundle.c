@@ -68,25 +68,12 @@ static int write_files(const char *folder, const cJSON *files, struct strv *name
 	return 0;
 }
 
-static void tell_progress(void *context, const char *text)
-{
-	SCOPED(json) cJSON *event = json_parse(text);
-	const char *state = json_str(event, "state");
-
-	if (str_equal(json_str(event, "type"), "log") && json_str(event, "message"))
-		tell("%s", json_str(event, "message"));
-	else if (str_equal(json_str(event, "type"), "state") && is_choice("queued|waiting|paused", str_or(state, "")) &&
-		 (json_str(event, "detail") || !str_equal(state, "queued")))
-		tell("the trials are %s. %s", state, str_or(json_str(event, "detail"), ""));
-}
-
 /* Leaves in the params how the files are to be asked for. Returns 0, EXIT_INCOMPLETE or -1. */
 static int run_trials(cJSON *params, struct err *e)
 {
 	SCOPED(json) cJSON *reply = daemon_call("bundle", params, e);
 	long number = json_int(reply, "run", 0);
 	SCOPED(str) char *run = xasprintf("%ld:%ld", json_int(reply, "id", 0), number);
-	SCOPED(json) cJSON *watched = campaign_params(run);
 
 	if (!reply)
 		return -1;
@@ -99,9 +86,8 @@ static int run_trials(cJSON *params, struct err *e)
 	print_warnings(reply);
 	tell("trying the test and repro.sh as run %s, which goes on after Ctrl-C; '--from-run %ld' then writes the bundle",
 	     run, number);
-	json_set_int(watched, "from", 0);
 	json_set_int(params, "from_run", number);
-	SCOPED(json) cJSON *status = daemon_follow("watch", watched, tell_progress, NULL, e);
+	SCOPED(json) cJSON *status = follow_experiment(run, "the trials are", e);
 
 	if (!status)
 		return -1;

@@ -39,16 +39,16 @@ static void offer_values(const struct option *option, const char *typed)
 	strv_split(&choices, option->choices, "|");
 	STRV_EACH(choice, &choices)
 		offer(typed, choice);
-	/* zsh's script shows either files or words, so a baseline is taken for a file once it looks like a path. */
-	bool is_baseline_file = str_equal(option->name, "baseline") && strpbrk(typed, "./");
+	/* zsh's script shows either files or words, so "ID|FILE" is taken for a file once it looks like a path. */
+	bool looks_like_file = option->or_file && strpbrk(typed, "./");
 
-	if (option->type == ARG_CAMPAIGN && !is_baseline_file)
+	if (option->type == ARG_CAMPAIGN && !looks_like_file)
 		offer_campaigns(typed);
 	else if (option->id == OPT_profile)
 		offer_profiles(typed);
 	else if (option->id == OPT_dir)
 		puts(":folders");
-	else if (is_baseline_file || option->type == ARG_PATH || option->type == ARG_INPUT ||
+	else if (looks_like_file || option->type == ARG_PATH || option->type == ARG_INPUT ||
 		 option->type == ARG_TESTS || option->flags & NAMES_PROGRAM)
 		puts(":files");
 }

@@ -15,16 +15,6 @@ static void put_more(struct screen *screen, long count)
 		put(screen, DIM, "  and %ld more; --json lists each\n", count - MOST_LISTED);
 }
 
-/* Subjects, authors and labels are other people's text, so they get no line break of their own. */
-static void put_inline(struct screen *screen, enum style style, const char *lead, const char *text)
-{
-	SCOPED(buf) struct buf printable = { 0 };
-
-	text_add_printable(&printable, text, false);
-	if (printable.len)
-		put(screen, style, "%s%s", lead, printable.data);
-}
-
 static void put_culprit(struct screen *screen, const cJSON *culprit)
 {
 	long revisions = json_count(culprit, "revisions");
@@ -94,27 +84,6 @@ static void put_culprits(struct screen *screen, const cJSON *answer)
 	put(screen, PLAIN, "\n");
 }
 
-/* The progress goes to stderr, so that stdout has only the answer. */
-static void tell_progress(void *context, const char *text)
-{
-	SCOPED(json) cJSON *event = json_parse(text);
-	const char *state = json_str(event, "state");
-
-	if (str_equal(json_str(event, "type"), "log") && json_str(event, "message"))
-		tell("%s", json_str(event, "message"));
-	else if (str_equal(json_str(event, "type"), "state") && is_choice("waiting|paused", str_or(state, "")))
-		tell("the search is %s. %s", state, str_or(json_str(event, "detail"), ""));
-}
-
-/* Returns the run's last status. */
-static cJSON *follow_search(const char *run, struct err *e)
-{
-	SCOPED(json) cJSON *params = campaign_params(run);
-
-	json_set_int(params, "from", 0);
-	return daemon_follow("watch", params, tell_progress, NULL, e);
-}
-
 int action_culprit(struct invocation *call, struct err *e)
 {
 	SCOPED(json) cJSON *reply =
@@ -128,7 +97,7 @@ int action_culprit(struct invocation *call, struct err *e)
 	print_warnings(reply);
 	tell("searching as run %s, which goes on after Ctrl-C; 'campaign findings %s --culprits' shows its answer", run,
 	     run);
-	SCOPED(json) cJSON *status = follow_search(run, e);
+	SCOPED(json) cJSON *status = follow_experiment(run, "the search is", e);
 
 	json_set_bool(params, "culprits", true);
 	SCOPED(json) cJSON *answer = status ? daemon_call("findings", params, e) : NULL;

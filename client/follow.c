@@ -227,6 +227,29 @@ int action_create(struct invocation *call, struct err *e)
 	return 0;
 }
 
+static void tell_progress(void *context, const char *text)
+{
+	const char *const *subject = context;
+	SCOPED(json) cJSON *event = json_parse(text);
+	const char *type = json_str(event, "type"), *state = str_or(json_str(event, "state"), "");
+	const char *detail = json_str(event, "detail");
+	/* Every run is queued for a moment. That is only worth telling if something keeps it there. */
+	bool is_held_up = is_choice("waiting|paused", state) || (str_equal(state, "queued") && detail);
+
+	if (str_equal(type, "log") && json_str(event, "message"))
+		tell("%s", json_str(event, "message"));
+	else if (str_equal(type, "state") && is_held_up)
+		tell("%s %s. %s", *subject, state, str_or(detail, ""));
+}
+
+cJSON *follow_experiment(const char *run, const char *subject, struct err *e)
+{
+	SCOPED(json) cJSON *params = campaign_params(run);
+
+	json_set_int(params, "from", 0);
+	return daemon_follow("watch", params, tell_progress, (void *)&subject, e);
+}
+
 int action_diagnose(struct invocation *call, struct err *e)
 {
 	SCOPED(json) cJSON *reply = daemon_call("diagnose", call->params, e);

@@ -17,6 +17,12 @@ int collect_only(const struct invocation *call, struct err *e);
 /* Shows the campaign until it ends or halts, and then returns 0. Otherwise it returns the exit code, or -1. */
 int watch_campaign(cJSON *params, bool json, bool live, struct err *e);
 
+/*
+ * Tells a run's progress on stderr until it ends or halts, and returns its last status. `subject` begins the sentences
+ * that give its state, as "the search is" does.
+ */
+cJSON *follow_experiment(const char *run, const char *subject, struct err *e);
+
 /* Makes Ctrl-C end this process, with a notice that the campaign goes on. */
 void detach_on_ctrl_c(void);
 

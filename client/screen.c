@@ -106,6 +106,15 @@ void put(struct screen *screen, enum style style, const char *format, ...)
 	add(screen, style, text);
 }
 
+void put_inline(struct screen *screen, enum style style, const char *lead, const char *text)
+{
+	SCOPED(buf) struct buf printable = { 0 };
+
+	text_add_printable(&printable, str_or(text, ""), false);
+	if (printable.len)
+		put(screen, style, "%s%s", lead, printable.data);
+}
+
 void put_fitted(struct screen *screen, enum style style, const char *text, int width)
 {
 	SCOPED(buf) struct buf printable = { 0 };

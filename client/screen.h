@@ -27,6 +27,9 @@ void print_text(const char *text);
 
 PRINTF_LIKE(3, 4) void put(struct screen *screen, enum style style, const char *format, ...);
 
+/* Puts `lead` and other people's text, whose line breaks are spelled out. If the text is empty, it puts neither. */
+void put_inline(struct screen *screen, enum style style, const char *lead, const char *text);
+
 /* Takes exactly `width` columns: short text is padded, and the middle of long text is left out. */
 void put_fitted(struct screen *screen, enum style style, const char *text, int width);
 void put_indented(struct screen *screen, const char *text, int indent);

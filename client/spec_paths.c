@@ -214,8 +214,7 @@ static bool names_file(const struct spec_entry *entry, const char *folder)
 {
 	const struct option *option = entry->option;
 
-	/* A baseline is a campaign or a file. */
-	if (str_equal(option->name, "baseline"))
+	if (option->or_file)
 		return strchr(entry_text(entry), '/') || fs_exists(FORMATTED("%s/%s", folder, entry_text(entry)));
 	if (option->flags & NAMES_PROGRAM)
 		return strchr(entry_text(entry), '/');

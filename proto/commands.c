@@ -20,7 +20,7 @@
 #define TARGET VALUE("target", ARG_TEXT, "SLOT|TEST", "A slot as 'campaign status' names it, such as gpu3, or part of a running test's id (default: all)", .flags = NAMES_TEST_ID)
 #define PATHS VALUE("paths", ARG_TESTS, "PATH", "A test file, a folder or a test id (default: all that pytest finds in the project)", .many = true)
 #define REASON VALUE("reason", ARG_TEXT, "TEXT", "Your reason, which the report shows", .required = true)
-#define BASELINE VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "Count only the failures that are not in this earlier campaign, export, or list of ids")
+#define BASELINE VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "Count only the failures that are not in this earlier campaign, export, or list of ids", .or_file = true)
 #define OUTPUT VALUE("output", ARG_PATH, "FILE", "Write to this file instead of stdout", .letter = 'o', .local = true)
 #define FORMAT(...) VALUE("format", ARG_CHOICE, "FORMAT", "The output format", __VA_ARGS__)
 #define FROM_EVENT(text) VALUE("from", ARG_INTEGER, "SEQ", text, .max = 1L << 52)
@@ -178,7 +178,7 @@ const struct command COMMANDS[] = {
 	{ .name = "baseline", .summary = "List the failures of a campaign or a file, as --baseline reads them",
 	  .description = "Keep the list in your repository, and replace its comments with your own reasons. Given a file, this also checks it.",
 	  .examples = "campaign baseline nightly > ci/known.txt",
-	  ARGUMENTS(VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "A campaign, an export, or a list of ids", .required = true)), NO_GROUPS },
+	  ARGUMENTS(VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "A campaign, an export, or a list of ids", .or_file = true, .required = true)), NO_GROUPS },
 	{ .name = "env", .summary = "Show the versions, hardware and variables that a run used",
 	  .examples = "campaign env nightly:2",
 	  ARGUMENTS(ANY_CAMPAIGN), NO_GROUPS },
@@ -205,7 +205,7 @@ const struct command COMMANDS[] = {
 		"campaign culprit nightly --repo ~/triton --good v3.3.0 --build ./install.sh\n"
 		"campaign culprit nightly --versions wheels.txt --build ./use-wheel.sh",
 	  ARGUMENTS(CAMPAIGN, VALUE("nodes", ARG_TESTS, "TEST", "A test, class or file to search for, whatever its outcome was", .flags = NAMES_TEST_ID, .many = true)),
-	  GROUPS(&OPTIONS_CULPRIT, OWN(VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "Take the regressions since this earlier campaign, export, or list of ids")),
+	  GROUPS(&OPTIONS_CULPRIT, OWN(VALUE("baseline", ARG_CAMPAIGN, "ID|FILE", "Take the regressions since this earlier campaign, export, or list of ids", .or_file = true)),
 		&OPTIONS_BUILD_LIMIT, &OPTIONS_SELECTION, &OPTIONS_RULES, &OPTIONS_CHOOSING, &OPTIONS_SOURCES, &OPTIONS_EXCLUDING, &OPTIONS_ENVIRONMENT,
 		&OPTIONS_DEVICES, &OPTIONS_WINDOWS),
 	  .takes_environment = true },

@@ -74,6 +74,7 @@ struct option {
 	bool choice_takes_limit; /* The word of an ARG_INTEGER may be followed by :N. */
 	bool choices_add_up;     /* Repeating an ARG_CHOICES, or an array in JSON, is the same as a list with commas. */
 	bool value_is_optional;  /* Without a value it stands for all values, and is true in JSON. */
+	bool or_file;            /* An ARG_CAMPAIGN takes the name of a file too. */
 	bool required;
 	bool local; /* The client acts on it, and does not send it. */
 	long min, max;

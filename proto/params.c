@@ -178,7 +178,9 @@ static const struct option *find_implied(const struct command *command, const ch
 		.name = "environment", .type = ARG_TEXT, .value = "NAME=VALUE strings", .many = true
 	};
 	static const struct option from_spec = { .name = "from-spec", .type = ARG_TEXT, .value = "keys", .many = true };
-	static const struct option baseline = { .name = "baseline", .type = ARG_CAMPAIGN, .value = "ID|FILE" };
+	static const struct option baseline = {
+		.name = "baseline", .type = ARG_CAMPAIGN, .value = "ID|FILE", .or_file = true
+	};
 	static const struct option cwd = { .name = "cwd", .type = ARG_PATH, .value = "a folder" };
 
 	if (command->takes_pytest_args && option_is_called(&RUN_OPTIONS[OPT_pytest_args], name))

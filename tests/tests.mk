@@ -2,8 +2,9 @@
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -q
-# The end-to-end tests mostly wait. Those of the page stay in one process, where they share a browser.
-PARALLEL := -n 3 --dist loadgroup
+# The end-to-end tests often wait, so it takes four to keep two cores busy.
+# Those of the page stay in one process, where they share a browser.
+PARALLEL := -n 4 --dist loadgroup
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvidia-ml.so.1 crash_at_sync.so on_nfs.so rig.so blas-test blas-test-static)
 SIM_SEEDS ?= 300
@@ -30,7 +31,7 @@ sanitize:
 	@tests/packages install build test browser
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' unit
 	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' sim SIM_SEEDS=100
-	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' e2e SELECT='-m "not system"'
+	@$(MAKE) BUILD=build/asan CFLAGS='$(SANITIZE) $(filter -W%,$(CFLAGS))' e2e SELECT='-m "not system"' PARALLEL='-n 3 --dist loadgroup'
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/daemon.a $(BUILD)/shared.a
 	@mkdir -p $(@D)

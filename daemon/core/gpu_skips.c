@@ -14,7 +14,7 @@
 #define SEVERAL "(?:multiple |several |multi[ _-]?)"
 #define NEEDS "(?<!not )(?<!n't )\\b(?:needs?|needed|requires?|required|must have):? (?:to have )?"
 #define IS_NEEDED " (?:is |are )?(?:needed|required)"
-#define COUNT "(?:\\b(?:num_?|n_?)?(?:gpus|devices)|(?:gpu|device)[ _]count(?:\\(\\))?)"
+#define COUNT "(?:\\b(?:num_?|n_?)?(?:gpus|devices)|" GPU "[ _]count(?:\\(\\))?)"
 
 static const struct spelling {
 	const char *pattern;
@@ -27,9 +27,9 @@ static const struct spelling {
 	/* "2 CUDA GPUs are needed" */
 	{ .pattern = "(?i)more than " NUMBER " " GPUS IS_NEEDED, .added = 1 },
 	{ .pattern = "(?i)(?<!at most )" NUMBER "(?:\\+| or more)? " GPUS IS_NEEDED },
-	/* "fewer than 2 devices detected", "Skipping because devices < 2" */
+	/* "fewer than 2 devices detected", "Skipping because devices < 2", "accelerator count is less than 2" */
 	{ .pattern = "(?i)(?<!requires )(?<!needs )(?:fewer|less) than " NUMBER " " GPUS },
-	{ .pattern = "(?i)(?<!requires )(?<!needs )" COUNT " ?< ?" NUMBER "\\b" },
+	{ .pattern = "(?i)(?<!requires )(?<!needs )" COUNT "(?: ?< ?| (?:is )?(?:fewer|less) than )" NUMBER "\\b" },
 	/* Lightning's "Requires: [GPUs>=2]" and DeepSpeed's "not enough GPUs are available: 4 required, 1 available" */
 	{ .pattern = "(?i)" NEEDS "(?:\\[[^]]{0,200}?)?" COUNT " ?>= ?" NUMBER "\\b" },
 	{ .pattern = "(?i)not enough " GPUS "[^.\\n]{0,40}?" NUMBER IS_NEEDED },

@@ -44,6 +44,8 @@ TEST(the_usual_spellings_give_their_number)
 		{ "needs more than one GPU", 2 },
 		{ "More than 2 GPUs are required", 3 },
 		{ "Skipping because numDevices < 2", 2 },
+		{ "accelerator count is less than 2", 2 },
+		{ "The number of GPUs is less than 4", 4 },
 	};
 
 	ARRAY_EACH(skip, skips, ARRAY_LEN(skips))

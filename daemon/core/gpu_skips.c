@@ -46,6 +46,9 @@ static const struct spelling {
 static const char NOT_ENOUGH[] = "(?i)(?:not enough|insufficient(?: number of)?|too few) " GPUS;
 /* Most skips are about something else, and this one search rules them out. */
 static const char NAMES_GPUS[] = "(?i)" GPU;
+/* If a rank of a PyTorch test calls skipTest(), the skip has a fixed message, and the reason is only logged. */
+static const char REFERS_TO_LOG[] = "look at subprocess log for skip reason";
+static const char LOGGED_REASON[] = "(?:Process|Thread) \\d+ skipping test .*? for following reason: (.*)";
 
 static int number_in(const char *text)
 {
@@ -70,9 +73,12 @@ static int number_asked_for(struct matcher *matcher, const char *message, int se
 	return 2 * seen < most ? 2 * seen : most;
 }
 
-int gpu_skip_needs(struct matcher *matcher, const char *message, int seen, int most)
+int gpu_skip_needs(struct matcher *matcher, const char *message, const char *output, int seen, int most)
 {
-	int asked = matches(matcher, NAMES_GPUS, message) ? number_asked_for(matcher, message, seen, most) : 0;
+	bool is_logged = message && strstr(message, REFERS_TO_LOG) && matches(matcher, LOGGED_REASON, output);
+	SCOPED(str) char *logged = is_logged ? xstrdup(matcher->groups[1]) : NULL;
+	const char *reason = logged ? logged : message;
+	int asked = matches(matcher, NAMES_GPUS, reason) ? number_asked_for(matcher, reason, seen, most) : 0;
 
 	/* A test that needs one GPU skips only on the cpu, where that is what the user expects. */
 	return asked > seen && asked > 1 && asked <= MOST_GPUS_NEEDED ? asked : 0;

@@ -9,6 +9,7 @@
 
 /*
  * How many GPUs the skipped test needs, or 0 if its message asks for no more than the `seen` that it had. `most` is how
- * many the run may use, and matters only if the message says "not enough" without a number.
+ * many the run may use, and matters only if the message says "not enough" without a number. The test's
+ * `output`, which may be NULL, is read only if the message says that the reason is there.
  */
-int gpu_skip_needs(struct matcher *matcher, const char *message, int seen, int most);
+int gpu_skip_needs(struct matcher *matcher, const char *message, const char *output, int seen, int most);

@@ -87,7 +87,7 @@ static struct worker_report *report_new(struct run *run, struct slot_context *co
 		attempt.domains = context ? domains_of(context) : 0;
 	}
 	if (context && attempt.seen.outcome == OUTCOME_SKIPPED)
-		attempt.gpus_needed = gpu_skip_needs(&run->work->judge.skip_matcher, seen->message,
+		attempt.gpus_needed = gpu_skip_needs(&run->work->judge.skip_matcher, seen->message, seen->output,
 						     context->gpu ? context->grant->width : 0, most_gpus(run));
 	if (context && context->nodes_started == 1 && attempt.seen.cause == CAUSE_WINDOW) {
 		attempt.had_longest_interval = context->whole_window > 0;

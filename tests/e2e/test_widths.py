@@ -39,6 +39,18 @@ def test_a_skip_runs_again_with_its_gpus_and_so_do_its_trials(cli, project):
     assert set(seen_by(project)[before:]) == {("test_victim", "0,1")}
 
 
+def test_a_skip_whose_reason_only_a_rank_has_logged_runs_again(cli, project):
+    Kfd(cli, 2)
+    project.tests(f"""
+        def test_ranks():
+            if {SEEN} < 2:
+                print("Process 0 skipping test test_ranks for following reason: requires 2 GPUs", file=sys.stderr)
+                pytest.skip("Test skipped at subprocess level, look at subprocess log for skip reason")
+    """)
+    cli.run(*OK, "--num-gpus", 2)
+    assert cli.history("test_ranks") == [("void", "needs_2_gpus"), ("passed", None)]
+
+
 def test_without_num_gpus_the_other_tests_keep_their_one_process(cli, project):
     Kfd(cli, 3)
     project.tests("def test_wide(): gate()\ndef test_next(): pass\ndef test_last(): pass", "test_wide.py")

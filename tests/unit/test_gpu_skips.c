@@ -5,7 +5,7 @@ static int needs(const char *message, int seen, int most)
 {
 	SCOPED(matcher) struct matcher matcher = { 0 };
 
-	return gpu_skip_needs(&matcher, message, seen, most);
+	return gpu_skip_needs(&matcher, message, NULL, seen, most);
 }
 
 TEST(the_usual_spellings_give_their_number)
@@ -103,5 +103,24 @@ TEST(without_a_number_the_gpus_are_doubled)
 	assert_int_equal(needs("Not enough GPUs", 6, 6), 7);
 }
 
-RUN(CASE(the_usual_spellings_give_their_number), CASE(other_skips_ask_for_nothing),
-    CASE(a_test_that_had_what_it_asks_for_skipped_for_another_reason), CASE(without_a_number_the_gpus_are_doubled))
+TEST(the_reason_of_a_rank_is_read_from_the_output)
+{
+	static const char generic[] = "Test skipped at subprocess level, look at subprocess log for skip reason";
+	static const char of_process[] =
+		"needs 8 GPUs\nI0611 Process 0 skipping test test_x for following reason: requires 4 GPUs, found 2\n";
+	static const char of_thread[] =
+		"Thread 1 skipping test <function T.test_x at 0x7f> for following reason: Not enough CUDA devices\n";
+	static const char unrelated[] =
+		"Process 0 skipping test test_x for following reason: needs sm90\nneeds 8 GPUs\n";
+	SCOPED(matcher) struct matcher matcher = { 0 };
+
+	assert_int_equal(gpu_skip_needs(&matcher, generic, of_process, 2, 8), 4);
+	assert_int_equal(gpu_skip_needs(&matcher, generic, of_thread, 1, 8), 2);
+	assert_int_equal(gpu_skip_needs(&matcher, generic, unrelated, 2, 8), 0);
+	assert_int_equal(gpu_skip_needs(&matcher, generic, NULL, 2, 8), 0);
+	assert_int_equal(gpu_skip_needs(&matcher, "Test skipped for ROCm", of_process, 2, 8), 0);
+}
+
+RUN(CASE(the_reason_of_a_rank_is_read_from_the_output), CASE(the_usual_spellings_give_their_number),
+    CASE(other_skips_ask_for_nothing), CASE(a_test_that_had_what_it_asks_for_skipped_for_another_reason),
+    CASE(without_a_number_the_gpus_are_doubled))

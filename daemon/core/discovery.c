@@ -251,6 +251,15 @@ PRINTF_LIKE(2, 3) static void give_up(struct discovery *discovery, const char *f
 		discovery->problem = xstrdup(why);
 }
 
+/*
+ * A session has the run's own surroundings and the host's network. So it cannot take in a file of another group, one
+ * that listens on fixed ports, or one whose tests each need a process.
+ */
+static bool may_join_session(const struct found_file *file)
+{
+	return !file->group && !file->uses_ports && !file->isolated;
+}
+
 static void add_nodes(struct discovery *discovery, const struct message *message)
 {
 	long index = find_or_add_file(discovery, message->file);
@@ -268,7 +277,7 @@ static void add_nodes(struct discovery *discovery, const struct message *message
 	strv_extend(&file->nodes, message->suite.nodes.items);
 	for (size_t i = before; i < file->nodes.count; i++) {
 		ARRAY_PUSH(file->details, file->detail_count)->position =
-			at && discovery->alone < 0 && !file->group ? at->valueint : MAX_NODES;
+			at && discovery->alone < 0 && may_join_session(file) ? at->valueint : MAX_NODES;
 		at = at ? at->next : NULL;
 		if (strlen(file->nodes.items[i]) > MAX_NODEID_BYTES)
 			give_up(discovery,
@@ -432,10 +441,10 @@ static void add_suite(struct origins *origins, const struct discovery *discovery
 	str_assign(&suite->file, str_equal(file->suite, file->path) ? NULL : file->path);
 	suite->alone |= file->only_alone;
 	/*
-	 * A session has the run's own surroundings, so it cannot take in a file of another group. Such a file is never
-	 * widened, so if hooks have chosen or marked its tests, its process collects the whole group from the start.
+	 * A file that stays out of the session is never widened. So if hooks have chosen or marked its tests, its
+	 * process collects the whole group from the start.
 	 */
-	if (file->group && discovery->request.session && !suite->alone) {
+	if (!may_join_session(file) && discovery->request.session && !suite->alone) {
 		suite->alone = true;
 		suite->whole |= suite->marks || (summary && summary->collected.selective);
 	}

@@ -91,6 +91,16 @@ def test_a_test_that_needs_the_hosts_network_gets_it(cli, checkout):
     assert cli.history("test/distributed/test_b.py::test_skips") == [void, ("passed", None)]
 
 
+@needs_root
+def test_a_session_does_not_take_a_distributed_file_onto_the_hosts_network(cli, checkout):
+    add_distributed(checkout, "a", "\n        def test_listens(): socket.create_server(ADDRESS).close()")
+    checkout.tests("def test_before(): pass", "test/ao/test_b.py")
+    checkout.tests("def test_after(): pass", "test/nn/test_c.py")
+    cli.run(*OK, "--cpu", "--batch-mode", "session", "test/ao", "test/distributed", "test/nn")
+    pids = {row["nodeid"].split("::")[-1]: row["pid"] for row in checkout.ran()}
+    assert pids["test_before"] == pids["test_after"] != pids["test_listens"]
+
+
 def test_without_namespaces_jobs_take_turns_and_the_wait_is_free(cli, checkout, server):
     server.close()
     add_distributed(

@@ -12,6 +12,8 @@ BATCH_MODE = None
 # Its handlers have the same steps as PyTorch's.
 RUNNER = """
     import argparse, collections, os, shutil, subprocess, sys
+    try: assert " gfx" in subprocess.check_output(["rocminfo"], encoding="ascii")
+    except subprocess.CalledProcessError: pass
     ShardedTest = collections.namedtuple("ShardedTest", "name shard num_shards")
     DISTRIBUTED_TESTS_CONFIG = {"test": {"WORLD_SIZE": "1"}, "mpi": {"WORLD_SIZE": "2"}, "gloo": {"WORLD_SIZE": "3"}}
     def parse_args(): return argparse.Namespace()
@@ -86,7 +88,8 @@ def script(cli, project):
     project.put("test/run_test.py", RUNNER)
     project.put("test/conftest.py", CONFTEST)
     (project.root / "conftest.py").unlink()
-    cli.env["PYTHONPATH"] = str(cli.scratch / "site")
+    project.put("../bin/rocminfo", "#!/bin/sh\necho 'Name: CPU'\n").chmod(0o755)  # as with --cpu on a host with ROCm
+    cli.env.update(PYTHONPATH=str(cli.scratch / "site"), PATH=f"{cli.scratch}/bin:{cli.env['PATH']}")
 
     def write(name, source):
         project.tests(f"{HEAD}{textwrap.dedent(source)}\nif __name__ == '__main__': run_tests()\n", f"test/{name}.py")
@@ -148,7 +151,6 @@ def test_a_failed_build_is_one_error_until_it_is_mended(cli, project, script):
 
 def test_each_backend_has_its_surroundings(cli, project, script):
     project.put("../bin/mpiexec", MPIEXEC).chmod(0o755)
-    cli.env["PATH"] = f"{cli.scratch}/bin:{cli.env['PATH']}"
     script(
         "distributed/test_spawn",
         """

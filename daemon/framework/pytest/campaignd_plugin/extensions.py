@@ -25,6 +25,8 @@ from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
+import pytest
+
 from campaignd_plugin.inductor import locked
 from campaignd_plugin.mirror import make_mirror, write_whole
 from campaignd_plugin.text import describe
@@ -53,6 +55,23 @@ class HandlerStopped(BaseException):
         self.built = built
 
 
+def import_runner() -> Any:
+    """Where there is an /opt/rocm, the runner sizes its pool by rocminfo, and raises if that is absent or sees no GPU.
+
+    No handler uses the pool, so the runner is told that rocminfo has failed, which it accepts.
+    """
+    usual = subprocess.check_output
+
+    def check_output(command: Any, *args: Any, **kwargs: Any) -> Any:
+        if command == ["rocminfo"]:
+            raise subprocess.CalledProcessError(1, command)
+        return usual(command, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess, "check_output", check_output)
+        return importlib.import_module("run_test")
+
+
 def load_handler(test_folder: Path, entry: str) -> tuple[Any, Callable[[Path], int]]:
     """Returns run_test.py as a module, and a function that calls the entry's handler for some folder of tests."""
     warnings.simplefilter("ignore", BytesWarning)  # Only the tests get -bb, and not their runner.
@@ -60,7 +79,7 @@ def load_handler(test_folder: Path, entry: str) -> tuple[Any, Callable[[Path], i
     sys.argv[:] = [str(test_folder / "run_test.py")]
     if not importlib.util.find_spec("pkg_resources"):  # Only its main() uses this, and setuptools has dropped it.
         sys.modules.setdefault("pkg_resources", ModuleType("pkg_resources"))
-    runner = importlib.import_module("run_test")
+    runner = import_runner()
     test, options = runner.ShardedTest(entry, 1, 1), runner.parse_args()
     return runner, lambda folder: int(runner.CUSTOM_HANDLERS[entry](test, str(folder), options))
 

@@ -29,7 +29,8 @@ static const struct spelling {
 	{ .pattern = "(?i)(?<!at most )" NUMBER "(?:\\+| or more)? " GPUS IS_NEEDED },
 	/* "fewer than 2 devices detected", "Skipping because devices < 2", "accelerator count is less than 2" */
 	{ .pattern = "(?i)(?<!requires )(?<!needs )(?:fewer|less) than " NUMBER " " GPUS },
-	{ .pattern = "(?i)(?<!requires )(?<!needs )" COUNT "(?: ?< ?| (?:is )?(?:fewer|less) than )" NUMBER "\\b" },
+	{ .pattern = "(?i)(?<!requires )(?<!needs )" COUNT "(?: ?< ?| (?:is )?(?:fewer|less) than )" NUMBER
+		     "\\b(?!\\.\\d| [gm]i?b\\b)" },
 	/* Lightning's "Requires: [GPUs>=2]" and DeepSpeed's "not enough GPUs are available: 4 required, 1 available" */
 	{ .pattern = "(?i)" NEEDS "(?:\\[[^]]{0,200}?)?" COUNT " ?>= ?" NUMBER "\\b" },
 	{ .pattern = "(?i)not enough " GPUS "[^.\\n]{0,40}?" NUMBER IS_NEEDED },

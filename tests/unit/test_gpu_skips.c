@@ -66,6 +66,8 @@ TEST(other_skips_ask_for_nothing)
 		"Insufficient device memory",
 		"requires sm_90 GPUs",
 		"MI300 GPUs are required",
+		"not supported on devices less than 8.0",
+		"skipped on GPUs less than 16 GB",
 		"compute capability 7.5 GPUs required",
 		"test requires 0 or 1 or 2 GPUs",
 		"requires 2 GPUs or fewer",

@@ -39,6 +39,8 @@ static const struct spelling {
 	{ .pattern = "(?i)" NEEDS SEVERAL GPUS "|" SEVERAL GPUS IS_NEEDED, .added = 2 },
 	/* These are the whole messages with which PyTorch skips unless TEST_MULTIGPU is true. */
 	{ .pattern = "(?i)^(?:skipped: )?(?:multi-?gpu not supported|no multi-?gpu)\\.?$", .added = 2 },
+	/* This is the whole message in test_distributed_spawn.py, whose world has a rank for each GPU. */
+	{ .pattern = "(?i)^(?:skipped: )?test requires world size of " NUMBER "$" },
 	/* "only one GPU detected", "found only 1 GPU" */
 	{ .pattern = "(?i)only (?:one|1) " GPUS " (?:is )?(?:detected|found|available)|"
 		     "(?:detected|found) only (?:one|1) " GPUS,
@@ -46,7 +48,7 @@ static const struct spelling {
 };
 static const char NOT_ENOUGH[] = "(?i)(?:not enough|insufficient(?: number of)?|too few) " GPUS;
 /* Most skips are about something else, and this one search rules them out. */
-static const char NAMES_GPUS[] = "(?i)" GPU;
+static const char NAMES_GPUS[] = "(?i)" GPU "|world size";
 /* If a rank of a PyTorch test calls skipTest(), the skip has a fixed message, and the reason is only logged. */
 static const char REFERS_TO_LOG[] = "look at subprocess log for skip reason";
 static const char LOGGED_REASON[] = "(?:Process|Thread) \\d+ skipping test .*? for following reason: (.*)";

@@ -46,6 +46,7 @@ TEST(the_usual_spellings_give_their_number)
 		{ "Skipping because numDevices < 2", 2 },
 		{ "accelerator count is less than 2", 2 },
 		{ "The number of GPUs is less than 4", 4 },
+		{ "Test requires world size of 4", 4 },
 	};
 
 	ARRAY_EACH(skip, skips, ARRAY_LEN(skips))
@@ -79,6 +80,7 @@ TEST(other_skips_ask_for_nothing)
 		"Testing on one GPU is sufficient",
 		"multi-GPU not supported by this backend",
 		"Skipped due to odd world size.",
+		"Test requires world size of 4 with MPI",
 		"needs 999 GPUs",
 		"needs 99999999999999999999 GPUs",
 		"",

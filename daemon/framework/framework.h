@@ -34,6 +34,8 @@ struct repro_facts {
 
 	/* With the text of the failure, which may be empty, a PyTorch test gets the command that PyTorch prints. */
 	const char *failure;
+
+	int gpus; /* How many the last test had, if its world has a rank for each; otherwise 0. */
 };
 
 struct framework {

@@ -2,8 +2,12 @@
 
 #include "common/regex.h"
 #include "common/secrets.h"
+#include "daemon/framework/pytest/handlers.h"
+#include "daemon/framework/pytest/pytorch.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
+#include "daemon/intake/settings.h"
+#include "daemon/store/journal.h"
 #include "daemon/store/runs.h"
 
 /*
@@ -84,7 +88,39 @@ struct repro_facts repro_source_facts(const struct repro_source *source)
 
 	return (struct repro_facts){ .project = { .spec = &source->spec, .build = &source->build },
 				     .origins = source->origins ? source->origins : &undiscovered,
-				     .shell = &source->shell };
+				     .shell = &source->shell,
+				     .gpus = source->gpus };
+}
+
+static void widen_after_skip(void *context, const struct past_attempt *attempt)
+{
+	struct repro_source *source = context;
+	int asked = cause_gpus_needed(attempt->judged.cause);
+
+	if (attempt->judged.outcome == OUTCOME_VOID && attempt->run <= source->run.run && asked > source->gpus)
+		source->gpus = asked;
+}
+
+void repro_source_find_gpus(struct repro_source *source, struct store *store, const char *nodeid)
+{
+	struct repro_facts facts = repro_source_facts(source);
+	const struct file_group *group =
+		origins_group(facts.origins, origins_suite_of_test(facts.origins, nodeid)->path);
+	const struct run_spec *spec = &source->spec;
+	SCOPED(settings) struct settings settings = { 0 };
+	long campaign = source->run.campaign;
+
+	source->gpus = 0;
+	if (!handler_has_rank_for_each_gpu(group) || spec->cpu || !torch_is_gpu_build(build_torch(&source->build)) ||
+	    settings_parse(&settings, facts.project, IGNORE_ERROR) < 0)
+		return;
+	source->gpus = settings_gpus_for(&settings, nodeid);
+	if (!source->gpus)
+		source->gpus = group->gpus ? group->gpus : spec->gpus_per_job;
+	store_each_past_attempt(store, campaign, store_find_node(store, campaign, nodeid), widen_after_skip, source);
+	/* A rerun may have fewer GPUs than an inherited rule or an earlier skip asks for. */
+	if (run_spec_has(spec, OPT_num_gpus) && !spec->num_gpus.is_word && source->gpus > spec->num_gpus.number)
+		source->gpus = spec->num_gpus.number;
 }
 
 void repro_source_forget_variables(struct repro_source *source)
@@ -99,6 +135,7 @@ char *repro_source_command(struct repro_source *source, struct store *store, str
 			   const struct strv *nodeids)
 {
 	repro_source_load(source, store, run);
+	repro_source_find_gpus(source, store, nodeids->count ? nodeids->items[nodeids->count - 1] : "");
 	struct repro_facts facts = repro_source_facts(source);
 
 	return framework_of(&source->spec)->repro(&facts, nodeids);

@@ -208,6 +208,7 @@ static void add_script(const struct gathering *gathering, struct bundle_cluster 
 	store_predecessors(store, run, lead->attempt, &predecessors);
 	cluster->ran_after = predecessors.count;
 	repro_source_load(&source, store, run);
+	repro_source_find_gpus(&source, store, lead->nodeid);
 	local_paths_add_run(&bundle->paths, &source, state_folder);
 	cluster->script = repro_script_make(&source, &bundle->paths,
 					    (struct repro_request){ .nodeids = &cluster->tests,

@@ -97,6 +97,24 @@ def test_paths_and_options_narrow_a_stage(cli, checkout):
     assert "give it more with --num-gpus" in cli.refusal("--gpus-for", "ops=2", "--num-gpus", 1)
 
 
+def test_a_repro_command_has_the_world_size_that_its_test_had(cli, checkout):
+    Kfd(cli, 4)
+    spawn = "test/distributed/test_spawn.py"
+    source = """
+        SIZE = os.environ["WORLD_SIZE"]
+        def test_1(): assert SIZE == "1"
+        def test_2(): assert SIZE == "2"
+        def test_3():
+            if SIZE != "3": pytest.skip("Test requires world size of 3")
+    """
+    checkout.tests(source, spawn)
+    widths = ("--num-gpus", 4, "--gpus-for", "test_spawn=1", "--gpus-for", "::test_2=2")
+    cli.run(spawn, *HEALTHY, *widths, "--env", "BACKEND=gloo")
+    for size in (1, 2, 3):
+        shown = cli.json("show", 1, f"{spawn}::test_{size}[gloo]")
+        assert shown["outcome"] == "passed" and f" WORLD_SIZE={size} " in shown["repro"]
+
+
 def test_the_runner_is_not_shown_a_gpu_that_a_campaign_holds(cli, checkout):
     Kfd(cli, 1)
     checkout.many(1, "gate()", "test/test_holds.py")

@@ -79,6 +79,14 @@ const char *handler_runner_option(const char *handler)
 	return is_function(handler, OPENREG) ? "--openreg" : NULL;
 }
 
+/* These are the ON_GPUS of campaignd_plugin/backends.py. */
+bool handler_has_rank_for_each_gpu(const struct file_group *group)
+{
+	const char *backend = env_get(&group->env, "BACKEND");
+
+	return is_function(group->handler, BY_BACKEND) && backend && is_choice("nccl|gloo|ucc", backend);
+}
+
 const char *handler_mpi_ranks(const struct file_group *group)
 {
 	bool is_mpi = is_function(group->handler, BY_BACKEND) && str_equal(env_get(&group->env, "BACKEND"), "mpi");

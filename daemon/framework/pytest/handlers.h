@@ -38,5 +38,8 @@ const char *handler_runner_option(const char *handler);
 /* Shell commands that must come before the file's own, each followed by "&&"; or an empty string. */
 const char *handler_shell_setup(const char *handler);
 
+/* Whether the plugin sets WORLD_SIZE to the number of GPUs that a process has, where torch can use them. */
+bool handler_has_rank_for_each_gpu(const struct file_group *group);
+
 /* The number of ranks, if mpiexec starts the group's tests; otherwise NULL. */
 const char *handler_mpi_ranks(const struct file_group *group);

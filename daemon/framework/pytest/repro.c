@@ -216,9 +216,13 @@ char *repro_command(const struct repro_facts *run_facts, const struct strv *node
 		origins_suite_of_test(origins, nodeids->count ? nodeids->items[nodeids->count - 1] : "");
 	struct repro_facts facts = *run_facts;
 	SCOPED(strv) struct strv tests = { 0 };
+	SCOPED(file_group) struct file_group group = { 0 };
 	bool by_name = true;
 
-	facts.group = origins_group(origins, suite->path);
+	codec_copy(FILE_GROUP_FIELDS, &group, origins_group(origins, suite->path));
+	if (facts.gpus)
+		env_set(&group.env, "WORLD_SIZE", FORMATTED("%d", facts.gpus));
+	facts.group = &group;
 	const char *entry = handler_runner_entry(facts.group->handler);
 
 	if (entry && str_ends(file_of(suite), FORMATTED("%s.py", entry)))

@@ -140,21 +140,22 @@ static void want(struct chooser *chooser, const char *nodeid)
 		strv_push(&chooser->choice->paths, str_or(file, "."));
 }
 
-/* A file that PyTorch's runner only runs copies of stands for those. Returns false for any other. */
-static bool want_copies(struct chooser *chooser, const char *file, const char *rest_of_id)
+/* A file that PyTorch's runner only runs copies of stands for those, and so do its tests. */
+static void want_or_copies(struct chooser *chooser, const char *nodeid)
 {
+	SCOPED(str) char *file = nodeid_file(nodeid);
 	bool has_copies = false;
 
 	ARRAY_EACH(entry, chooser->runner->entries.items, chooser->runner->entries.count) {
-		const char *source = entry->handler ? handler_source_of(entry->name) : NULL;
-		int folder_length = (int)(strlen(entry->file) - strlen(entry->name) - strlen(".py"));
+		SCOPED(str) char *source = handler_source_of(entry);
 
-		if (source && str_equal(file, FORMATTED("%.*s%s.py", folder_length, entry->file, source))) {
-			want(chooser, FORMATTED("%s%s", entry->file, rest_of_id));
+		if (source && str_equal(file, source)) {
+			want(chooser, FORMATTED("%s%s", entry->file, nodeid + strlen(file)));
 			has_copies = true;
 		}
 	}
-	return has_copies;
+	if (!has_copies)
+		want(chooser, nodeid);
 }
 
 static int want_preset_under(struct chooser *chooser, const char *folder, struct err *e)
@@ -195,8 +196,7 @@ static int want_existing(struct chooser *chooser, const char *given, struct err 
 	/* A folder also holds files that are no part of a stage. */
 	if (presets_have_stage(chooser->project.spec) && fs_is_dir(FORMATTED("%s/%s", chooser->dir, nodeid)))
 		return want_preset_under(chooser, nodeid, e);
-	if (!want_copies(chooser, file, nodeid + strlen(file)))
-		want(chooser, nodeid);
+	want_or_copies(chooser, nodeid);
 	return 0;
 }
 
@@ -216,7 +216,7 @@ static int want_listed(struct chooser *chooser, const cJSON *entries, const char
 		bool moved = !str_equal(file, chooser->last_file) && !may_have_tests(chooser, file) &&
 			     may_have_tests(chooser, file_in_test);
 
-		want(chooser, moved ? in_test : nodeid);
+		want_or_copies(chooser, moved ? in_test : nodeid);
 	}
 	chooser->choice->listed = true;
 	return 0;

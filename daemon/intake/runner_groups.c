@@ -103,6 +103,15 @@ static bool is_entry(const struct runner_plan *runner, const char *file)
 	return false;
 }
 
+/* A folder holds the file that the entry is a copy of, too. It cannot run without the entry's build. */
+static void leave_out_source(struct collect_request *request, const struct runner_entry *entry)
+{
+	SCOPED(str) char *source = handler_source_of(entry);
+
+	if (source && collect_request_covers(request, source) && !strv_contains(&request->skip, source))
+		strv_push(&request->skip, source);
+}
+
 void runner_groups_make(struct run_plan *plan, const struct runner_plan *runner, const struct run_spec *spec,
 			const struct placement *placement)
 {
@@ -111,9 +120,12 @@ void runner_groups_make(struct run_plan *plan, const struct runner_plan *runner,
 				   .spec = spec,
 				   .distributed_gpus = distributed_gpus(spec, placement) };
 
-	ARRAY_EACH(entry, runner->entries.items, runner->entries.count)
-		if (!str_starts(entry->file, "../") && collect_request_covers(&plan->collect, entry->file))
-			add_entry(&grouper, entry);
+	ARRAY_EACH(entry, runner->entries.items, runner->entries.count) {
+		if (str_starts(entry->file, "../") || !collect_request_covers(&plan->collect, entry->file))
+			continue;
+		add_entry(&grouper, entry);
+		leave_out_source(&plan->collect, entry);
+	}
 	/* The user may also name a file that the runner does not list. */
 	STRV_EACH(path, &plan->collect.paths)
 		if (str_ends(path, ".py") && !is_entry(runner, path) && collect_request_covers(&plan->collect, path))

@@ -7,6 +7,6 @@
 /* How many GPUs a distributed file gets: as in PyTorch's CI, four or all that there are. It is 0 on the cpu. */
 int distributed_gpus(const struct run_spec *spec, const struct placement *placement);
 
-/* Fills the groups of `plan` with those of the files that it collects. */
+/* Fills the groups of `plan` with those of the files that it collects, and has it skip any that runs only as copies. */
 void runner_groups_make(struct run_plan *plan, const struct runner_plan *runner, const struct run_spec *spec,
 			const struct placement *placement);

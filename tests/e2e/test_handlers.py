@@ -135,6 +135,16 @@ def test_extensions_are_built_once_and_outside_the_checkout(cli, project, script
     assert "run_test.py -i test_cpp_extensions_aot_no_ninja" in repro
 
 
+def test_the_file_that_is_copied_never_runs_by_itself(cli, project, script):
+    project.put("test/run_test.py", f"{RUNNER}    del TESTS[2:]\n")
+    project.put("test/cpp_extensions/setup.py", SETUP)
+    script("test_cpp_extensions_aot", "import built\ndef test_a(): pass")
+    copies = [f"test_cpp_extensions_aot_{kind}.py::test_a" for kind in ("ninja", "no_ninja")]
+    for choice in (["--from-file", project.put("list.txt", f"{AOT}.py::test_a\n")], ["test"]):
+        cli.run(*choice)
+        assert outcomes(cli) == dict.fromkeys(copies, "passed")
+
+
 def test_a_failed_build_is_one_error_until_it_is_mended(cli, project, script):
     fails = 'print("a.cpp:3:1: error: expected a name\\nerror: command c++ failed")\nraise SystemExit(1)'
     project.put("test/cpp_extensions/setup.py", f"{textwrap.dedent(SETUP)}{fails}")

@@ -55,9 +55,13 @@ void handler_add_groups(struct file_groups *groups, const struct handled_entry *
 	}
 }
 
-const char *handler_source_of(const char *entry)
+char *handler_source_of(const struct runner_entry *entry)
 {
-	return str_starts(entry, "test_cpp_extensions_aot_") ? "test_cpp_extensions_aot" : NULL;
+	if (!entry->handler || !str_starts(entry->name, "test_cpp_extensions_aot_"))
+		return NULL;
+	int folder_length = (int)(strlen(entry->file) - strlen(entry->name) - strlen(".py"));
+
+	return xasprintf("%.*stest_cpp_extensions_aot.py", folder_length, entry->file);
 }
 
 static bool is_function(const char *handler, const char *function)

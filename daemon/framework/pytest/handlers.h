@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/framework/pytest/runner_plan.h"
 #include "daemon/model/plan.h"
 
 /* One entry of the runner's TESTS. Some are no file, but we name their tests as if test/NAME.py existed. */
@@ -22,10 +23,10 @@ struct handled_entry {
 void handler_add_groups(struct file_groups *groups, const struct handled_entry *entry, const struct file_group *usual);
 
 /*
- * The file that the runner copies to make this entry, spelled like an entry, or NULL. That file has no tests by
- * itself, so whoever names it means the entries that are made from it.
+ * The path of the file that the runner copies to make this entry, or NULL. The caller frees it. That file has no tests
+ * by itself, so whoever names it means the entries that are made from it.
  */
-const char *handler_source_of(const char *entry);
+char *handler_source_of(const struct runner_entry *entry);
 
 /* The rest serve repro commands. Their `handler` is a group's, and may be NULL. */
 

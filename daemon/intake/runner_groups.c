@@ -131,3 +131,27 @@ void runner_groups_make(struct run_plan *plan, const struct runner_plan *runner,
 		if (str_ends(path, ".py") && !is_entry(runner, path) && collect_request_covers(&plan->collect, path))
 			add_entry(&grouper, &(struct runner_entry){ .file = (char *)path });
 }
+
+int runner_groups_check_backend(const struct run_plan *plan, const struct runner_plan *runner,
+				const struct run_spec *spec, struct err *e)
+{
+	const char *chosen = env_get(&spec->env, "BACKEND");
+	SCOPED(strv) struct strv backends = { 0 };
+
+	if (!str_or(chosen, NULL) || json_get(runner->backends, chosen))
+		return 0;
+	ARRAY_EACH(group, plan->groups.items, plan->groups.count) {
+		const char *backend = env_get(&group->env, "BACKEND");
+
+		if (backend && !strv_contains(&backends, backend))
+			strv_push(&backends, backend);
+	}
+	if (!backends.count)
+		return 0;
+	SCOPED(str) char *names = strv_join(&backends, ", ");
+
+	return err_input(e,
+			 "--env BACKEND=%s: with this torch and these devices, run_test.py has only the backends %s: "
+			 "choose one of them, or leave the variable out to run all",
+			 chosen, names);
+}

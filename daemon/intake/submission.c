@@ -295,6 +295,10 @@ int submission_complete(struct submission *submission, struct store *reader, str
 	    collect_request_covers(&submission->plan.collect, submission->runner.own_file))
 		strv_push(&submission->plan.collect.skip, submission->runner.own_file);
 	runner_groups_make(&submission->plan, &submission->runner, spec, placement);
+	/* A later run names its tests, and their ids have the backend. */
+	if (!submission->base.campaign &&
+	    runner_groups_check_backend(&submission->plan, &submission->runner, spec, e) < 0)
+		return -1;
 	placement_widen(placement, spec, &submission->plan.groups);
 	if (exclusions_read(spec, build->dir, (struct skip_platform){ .arch = placement->arch, .env = &build->env },
 			    &submission->choice.exclusions, e) < 0)

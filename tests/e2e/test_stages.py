@@ -90,6 +90,7 @@ def test_paths_and_options_narrow_a_stage(cli, checkout):
         "distributed/fsdp/test_core[3]",
         "distributed/test_spawn[3][gloo]",
     ]
+    assert "only the backends gloo, nccl" in cli.refusal(*stage, "--env", "BACKEND=ucc")
     assert "test/inductor has none of its files" in cli.refusal("--preset", "distributed", "test/inductor")
     assert collected(cli, "test/distributed/test_unlisted.py", "--num-gpus", 2) == ["distributed/test_unlisted[2]"]
     assert collected(cli, "--preset", "inductor-ci") == ["inductor/test_torchinductor[1]", "test_ops[1w]"]

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/fs.h"
+#include "daemon/core/gpu_skips.h"
 #include "daemon/engine/run_private.h"
 #include "daemon/engine/verdict.h"
 #include "daemon/framework/pytest/nodeid.h"
@@ -143,6 +144,34 @@ static char *describe_passed_over(const struct manifest *manifest)
 	return count ? buf_take(&text) : NULL;
 }
 
+/* A file that skips at import has no tests that could run again or be counted apart. NULL if none wants more GPUs. */
+static char *describe_files_short_of_gpus(const struct saving *saving)
+{
+	static const char skipped[] = "skipped at import: ";
+	const struct discovery *discovery = &saving->discovery;
+	const struct grouping_rules *rules = &discovery->grouping.rules;
+	SCOPED(matcher) struct matcher matcher = { 0 };
+	struct buf text = { 0 };
+	long count = 0;
+
+	ARRAY_EACH(file, discovery->files, discovery->file_count) {
+		if (!str_starts(file->note, skipped))
+			continue;
+		int of_group = discovery->grouping.groups.items[file->group].gpus;
+		int seen = !rules->most_gpus ? 0 : of_group ? of_group : rules->usual_gpus;
+		int needed = gpu_skip_needs(&matcher, file->note + strlen(skipped), NULL, seen, rules->most_gpus);
+
+		if (needed && count++ < PASSED_OVER_NAMED)
+			buf_printf(&text, "%s%s skips at import for want of %d GPUs", text.len ? "; " : "", file->suite,
+				   needed);
+	}
+	if (count > PASSED_OVER_NAMED)
+		buf_printf(&text, "; so do %ld more", count - PASSED_OVER_NAMED);
+	if (count && rules->most_gpus)
+		buf_puts(&text, "; --gpus-for gives a file more");
+	return count ? buf_take(&text) : NULL;
+}
+
 static void log_manifest(const struct saving *saving)
 {
 	struct run *run = saving->run;
@@ -173,9 +202,12 @@ static void log_manifest(const struct saving *saving)
 	STRV_EACH(warning, &saving->division.warnings)
 		json_push_str(warnings, warning);
 	SCOPED(str) char *passed_over = describe_passed_over(manifest);
+	SCOPED(str) char *short_of_gpus = describe_files_short_of_gpus(saving);
 
 	if (passed_over)
 		json_push_str(warnings, passed_over);
+	if (short_of_gpus)
+		json_push_str(warnings, short_of_gpus);
 	JSON_EACH(warning, warnings)
 		run_log(run, "warning: %s", warning->valuestring);
 	store_set_warnings(loop.store, run->scope, warnings);
@@ -288,12 +320,13 @@ static void halt_without_tests(const struct saving *saving)
 {
 	struct run *run = saving->run;
 	SCOPED(str) char *passed_over = describe_passed_over(&saving->manifest);
+	SCOPED(str) char *short_of_gpus = describe_files_short_of_gpus(saving);
 
 	ARRAY_EACH(suite, saving->manifest.suites, saving->manifest.suite_count)
 		if (is_passed_over(suite))
 			store_add_suite(loop.store, run->scope.campaign, suite->path, suite->note);
-	if (passed_over)
-		run_halt(run, REASON_NO_TESTS, "no test was found: %s", passed_over);
+	if (passed_over || short_of_gpus)
+		run_halt(run, REASON_NO_TESTS, "no test was found: %s", str_or(short_of_gpus, passed_over));
 	else
 		run_halt(run, REASON_NO_TESTS,
 			 "no test was found%s: check the paths and the arguments after --, and submit again",

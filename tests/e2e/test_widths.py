@@ -51,6 +51,16 @@ def test_a_skip_whose_reason_only_a_rank_has_logged_runs_again(cli, project):
     assert cli.history("test_ranks") == [("void", "needs_2_gpus"), ("passed", None)]
 
 
+def test_a_file_that_skips_at_import_for_want_of_gpus_is_named(cli, project):
+    Kfd(cli, 2)
+    project.many(1)
+    project.tests("pytest.skip('requires 2 GPUs', allow_module_level=True)", "test_pair.py")
+    project.tests("pytest.skip('requires Triton', allow_module_level=True)", "test_other.py")
+    cli.run(*OK)
+    warnings = str(cli.json("status")["warnings"])
+    assert "test_pair.py skips at import for want of 2 GPUs" in warnings and "test_other.py" not in warnings
+
+
 def test_without_num_gpus_the_other_tests_keep_their_one_process(cli, project):
     Kfd(cli, 3)
     project.tests("def test_wide(): gate()\ndef test_next(): pass\ndef test_last(): pass", "test_wide.py")

@@ -76,7 +76,7 @@ static int read_spec(struct invocation *call, const char *cwd, struct spec_text 
 	SCOPED(buf) struct buf text = { 0 };
 
 	if (named)
-		call->spec_name = xstrdup(strv_contains(&call->spooled, named) ? "stdin" : named);
+		call->spec_name = strv_contains(&call->spooled, named) ? xstrdup("stdin") : path_absolute(cwd, named);
 	else if (find_project_file(dir, &call->spec_name, e) < 0)
 		return -1;
 	if (!call->spec_name && profile)

@@ -1,6 +1,7 @@
 """What is run is what was asked for: specs, options without effect, `set`, pasted lists and quotas."""
 
 import json
+import os
 import re
 import shutil
 
@@ -26,7 +27,7 @@ def test_a_committed_spec_tests_the_clone_that_it_is_in(cli, project):
     clone = shutil.copytree(project.root, cli.scratch / "clone", ignore=shutil.ignore_patterns("__pycache__"))
     (clone / "src/library.py").write_text("WORKS = False")
     (clone / "ci/known.txt").write_text("")
-    done = cli("submit", "--spec", clone / "ci/team.json")
+    done = cli("submit", "--spec", os.path.relpath(clone / "ci/team.json", project.root))
     assert done.stdout == "2\n" and f"testing {clone}\n" in done.stderr
     cli("wait", 2, code=1)
     assert cli.outcomes(2) == {"test_a": "failed", "test_known": "failed"}

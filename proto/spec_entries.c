@@ -3,6 +3,12 @@
 #include "common/index.h"
 #include "proto/conditions.h"
 
+/* The daemon runs the tests of all these options together. */
+static bool names_tests(enum option_id id)
+{
+	return id == OPT_paths || id == OPT_input_files || id == OPT_from_file || id == OPT_rerun_failed;
+}
+
 /* Whether `stronger`, a param, leaves no place for any entry of the option. */
 static bool replaces(const cJSON *stronger, const struct option *option)
 {
@@ -15,6 +21,8 @@ static bool replaces(const cJSON *stronger, const struct option *option)
 	}
 	if (cJSON_IsNull(stronger))
 		return false;
+	if (names_tests(id) && names_tests(option->id))
+		return true;
 	return conditions_replaces_devices(id, option->id) || (id == OPT_gtest && option->id == OPT_ctest) ||
 	       (id == OPT_ctest && option->id == OPT_gtest);
 }

@@ -119,5 +119,19 @@ TEST(a_profile_and_then_the_command_line_win_and_add_to_lists)
 	expect(text, "q", NULL, "there is no profile 'q'; the file has p");
 }
 
+TEST(tests_that_are_named_in_one_way_replace_those_that_are_named_in_another)
+{
+	static const char text[] = "paths: [a]\nprofiles:\n  listed: {from-file: l}\n  both: {from-file: l, paths: b}";
+
+	expect(text, NULL, "{\"from_file\":\"/l\"}", "{}");
+	expect(text, NULL, "{\"rerun_failed\":\"/log\"}", "{}");
+	expect(text, NULL, "{\"input_files\":[\"b\"]}", "{}");
+	expect(text, NULL, "{\"regex\":\"b\"}", "{'paths':['a']}");
+	expect(text, "listed", NULL, "{'from_file':'l'}");
+	expect(text, "listed", "{\"paths\":[\"b\"]}", "{}");
+	expect(text, "both", NULL, "{'from_file':'l','paths':['b']}");
+}
+
 RUN(CASE(the_option_decides_what_a_word_is), CASE(a_mistake_is_refused_with_its_line),
-    CASE(aliases_and_nesting_have_limits), CASE(a_profile_and_then_the_command_line_win_and_add_to_lists))
+    CASE(aliases_and_nesting_have_limits), CASE(a_profile_and_then_the_command_line_win_and_add_to_lists),
+    CASE(tests_that_are_named_in_one_way_replace_those_that_are_named_in_another))

@@ -10,6 +10,9 @@
 #include "daemon/core/queue.h"
 #include "daemon/core/window.h"
 
+/* A run that has tested nothing gets a failure outside the tests whose message begins with this. */
+#define NOTHING_RAN "no test ran to its end within the time limit"
+
 struct time_limit {
 	double seconds; /* 0 if the run has no limit */
 	double ends;    /* by the wall clock; INFINITY without a limit */

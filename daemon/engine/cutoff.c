@@ -10,7 +10,6 @@
 #include "daemon/store/results.h"
 
 static const double LOOK_INTERVAL = 0.1;
-static const char NOTHING_RAN[] = "no test ran to its end within the time limit";
 
 static bool is_time_for_retries(struct run *run, double now)
 {

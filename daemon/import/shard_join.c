@@ -70,7 +70,7 @@ static void record_missed(const struct shard_join *join, struct store *store, st
 	struct attempt attempt = { .node = node,
 				   .settled = true,
 				   .outcome = OUTCOME_MISSED,
-				   .cause = "missing_shard",
+				   .cause = MISSING_SHARD,
 				   .message = message,
 				   .started = NAN,
 				   .duration = NAN };

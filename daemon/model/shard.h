@@ -3,6 +3,9 @@
 
 #include "proto/codec.h"
 
+/* This is the cause of a test that is missed because an import was not given its shard. */
+#define MISSING_SHARD "missing_shard"
+
 enum { MAX_SHARDS = 1000 };
 
 struct shard {

@@ -1,6 +1,8 @@
 #include "daemon/report/baseline.h"
 
+#include "daemon/core/time_limit.h"
 #include "daemon/report/known_list.h"
+#include "proto/options.h"
 
 static void add_change(cJSON *baseline, const struct diff_pair *pair)
 {
@@ -41,11 +43,29 @@ cJSON *baseline_of_diff(const struct diff *diff)
 	return baseline;
 }
 
+/* Whether the failure says only that a job did not get to its tests. service/scheduled_run.c makes up the two ids. */
+static bool stands_for_untested(const struct diff_test *test)
+{
+	if (test->is_outside)
+		return str_starts(test->message, NOTHING_RAN);
+	return test->is_of_missing_shard || is_choice("before-command|submission", test->nodeid);
+}
+
+/* Such a failure is never known, and makes no other known. Otherwise a job that tests nothing twice would be green. */
+static void forget_untested(struct diff *diff)
+{
+	ARRAY_EACH(pair, diff->pairs, diff->count)
+		if (pair->b && diff_fails(pair->a) && (stands_for_untested(pair->a) || stands_for_untested(pair->b)))
+			pair->a = NULL;
+}
+
 cJSON *compare_with_baseline(struct store *store, struct scope scope, struct scope baseline)
 {
 	SCOPED(stored_diff) struct stored_diff stored = { 0 };
 
-	return baseline_of_diff(stored_diff_read(&stored, store, baseline, scope, NULL));
+	stored_diff_read(&stored, store, baseline, scope, NULL);
+	forget_untested(&stored.diff);
+	return baseline_of_diff(&stored.diff);
 }
 
 static void add_reason(cJSON *list, const char *nodeid, const char *reason)
@@ -65,6 +85,8 @@ cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const
 	diff_side_read(&now, store, scope, NULL);
 	known_list_apply_stored(file, store, scope.campaign, &now, &listed, unmatched);
 	SCOPED(diff) struct diff diff = diff_of(file->is_export ? &file->results : &listed, &now);
+
+	forget_untested(&diff);
 	cJSON *baseline = baseline_of_diff(&diff);
 
 	ARRAY_EACH(pair, diff.pairs, file->is_export ? 0 : diff.count)
@@ -86,7 +108,7 @@ cJSON *baseline_failures(struct store *store, struct scope scope, const struct b
 	if (!file->path)
 		diff_side_read(&stored, store, scope, NULL);
 	ARRAY_EACH(test, side->tests, side->count)
-		if (diff_fails(test) && !test->is_outside)
+		if (diff_fails(test) && !test->is_outside && !stands_for_untested(test))
 			add_reason(failures, test->nodeid, test->signature);
 	ARRAY_EACH(entry, file->list.entries, file->list.count)
 		add_reason(failures, entry->text, entry->reason);

@@ -1,5 +1,6 @@
 #include "daemon/report/diff.h"
 
+#include "daemon/model/shard.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/runs.h"
 #include "daemon/store/unfinished.h"
@@ -53,6 +54,7 @@ void diff_side_set(struct diff_side *side, const struct result_row *row, struct 
 		.duration = row->duration,
 		.attempt = row->attempt,
 		.run = row->run,
+		.is_of_missing_shard = str_equal(row->cause, MISSING_SHARD),
 	};
 
 	if (!position) {

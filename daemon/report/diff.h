@@ -18,6 +18,7 @@ struct diff_test {
 	double duration;
 	long attempt;
 	int run;
+	bool is_of_missing_shard;
 
 	/* A failure outside the tests is matched like a test, under an id that is made up for it. */
 	bool is_outside;

@@ -83,3 +83,8 @@ def test_a_baseline_is_a_list_or_an_export(cli, project):
     cli("wait", 2, "--baseline", export, code=1)
     export.write_text(export.read_text()[:-20])
     assert "cut short" in cli("wait", 2, "--baseline", export, code=2).stderr
+
+
+def test_a_build_that_fails_again_is_no_known_failure(cli):
+    first, second = (cli.run("--before-command", "false", code=1) for _ in range(2))
+    assert cli.json("wait", second, "--baseline", first, code=1)["baseline"]["new_failures"] == ["before-command"]

@@ -55,6 +55,12 @@ def test_shards_are_joined_into_one_campaign_that_has_each_test_once(cli, projec
     assert "shard 2/2 is missing" in said.stderr
     counts = cli.json("wait", said.stdout.strip(), code=1)["counts"]
     assert (counts["passed"], counts["missed"]) == (3, 3)
+    # No baseline excuses a missing shard, and its tests are no known failures.
+    partial = said.stdout.strip()
+    for name, text in {"partial.jsonl": cli("export", partial).stdout, "known.txt": "test_a.py\ntest_b.py\n"}.items():
+        (cli.scratch / name).write_text(text)
+        assert len(cli.json("wait", partial, "--baseline", cli.scratch / name, code=1)["baseline"]["new_failures"]) == 3
+    assert "test_" not in cli("baseline", partial).stdout
 
     aborted = changed(two, "aborted", lambda run: run.update(state="cancelled"))
     assert (

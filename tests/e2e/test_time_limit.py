@@ -52,3 +52,4 @@ def test_a_run_that_waits_until_its_limit_fails(cli, project):
     campaign = cli.submit("--time-limit", "0.5s", *closed_window())
     assert "no test ran" in cli("wait", campaign, code=1).stdout
     assert len(list(xml.fromstring(cli("report", campaign, "--format", "junit").stdout).iter("error"))) == 1
+    cli("wait", campaign, "--baseline", project.put("last.jsonl", cli("export", campaign).stdout), code=1)

@@ -24,6 +24,12 @@ def test_an_export_gives_each_test_its_time(cli, project):
     eta = eventually(lambda: cli.json("status")["eta"])
     assert eta["basis"] == "1 from --durations (x1.00)" and 450 < eta["active_seconds"]["point"] < 550
 
+    cli("cancel", 2)
+    cli("import", project.root / "export.jsonl")
+    campaign = cli.submit("--regex", "new")
+    eta = eventually(lambda: cli.json("status", campaign)["eta"])
+    assert "their own history" in eta["basis"] and 450 < eta["active_seconds"]["point"] < 550
+
 
 def test_a_shard_has_its_part_of_a_file_and_ends_by_its_time_limit(cli, project):
     project.tests("\n".join(f"def test_{n}(): gate()" for n in range(40)))

@@ -137,13 +137,14 @@ static bool store_some(void *context)
 static void judge_whole_run(struct run *run)
 {
 	struct tally tally = store_tally(loop.store, run->scope);
-	bool nothing_ran = tally.total == tally.nodes[OUTCOME_NOT_RUN] && (tally.total || !run->work);
+	bool was_cut_off = tally.nodes[OUTCOME_NOT_RUN] || !run->work;
+	bool some_ran = tally.total > tally.nodes[OUTCOME_NOT_RUN] && store_some_test_ran(loop.store, run->scope);
 	SCOPED(str) char *message = xasprintf("%s of %s%s", NOTHING_RAN, format_duration(run->spec.time_limit).text,
 					      run->work ? "" : ", which came before the tests were discovered");
 
-	if (nothing_ran)
+	if (was_cut_off && !some_ran)
 		store_add_session_failure(loop.store, run->scope, NULL, message, NULL);
-	else if (run->counts && run->scope.run > 1)
+	else if (some_ran && run->counts && run->scope.run > 1)
 		store_withdraw_session_failures(loop.store, run->scope, NOTHING_RAN);
 }
 

@@ -299,6 +299,14 @@ bool store_view_has_reruns(struct store *store, long campaign)
 			campaign);
 }
 
+bool store_some_test_ran(struct store *store, struct scope run)
+{
+	return sql_long(store,
+			"SELECT EXISTS (SELECT 1 FROM result r CROSS JOIN attempt a ON a.id = r.attempt "
+			"WHERE r.campaign = ?1 AND r.run = ?2 AND r.outcome != 'missed' AND a.cause IS NOT ?3)",
+			run, CAUSE_NAMES[CAUSE_COLLECTION]);
+}
+
 cJSON *store_progress(struct store *store, struct scope run)
 {
 	return sql_rows(

@@ -86,6 +86,9 @@ cJSON *store_node_history(struct store *store, const char *nodeid, int most);
 long store_resolved_by(struct store *store, struct scope run);
 bool store_view_has_reruns(struct store *store, long campaign);
 
+/* Whether a test has a verdict from running. One that is missed, or that stands for its file's collection, has not. */
+bool store_some_test_ran(struct store *store, struct scope run);
+
 /* Returns up to 400 points for a chart, each with a `time` and the number of tests `done` by then. */
 cJSON *store_progress(struct store *store, struct scope run);
 

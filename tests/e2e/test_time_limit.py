@@ -53,3 +53,12 @@ def test_a_run_that_waits_until_its_limit_fails(cli, project):
     assert "no test ran" in cli("wait", campaign, code=1).stdout
     assert len(list(xml.fromstring(cli("report", campaign, "--format", "junit").stdout).iter("error"))) == 1
     cli("wait", campaign, "--baseline", project.put("last.jsonl", cli("export", campaign).stdout), code=1)
+
+
+def test_a_known_collection_error_is_no_test_that_ran(cli, project):
+    project.tests("def test_long(): gate()")
+    project.put("test_broken.py", "import absent_module")
+    known = project.put("known.txt", "test_broken.py\n")
+    campaign = cli.run(*LIMIT, code=1)
+    [failure] = cli.json("wait", campaign, "--baseline", known, code=1)["baseline"]["new_session_failures"]
+    assert "no test ran" in failure

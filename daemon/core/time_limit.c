@@ -16,6 +16,11 @@ struct time_limit time_limit_of(double seconds, double submitted)
 				    .stop = stop_before_close(opening, CAUSE_TIME_LIMIT) };
 }
 
+double time_limit_timeout(const struct time_limit *limit, double usual, double now)
+{
+	return limit->seconds > 0 ? fmin(usual, fmax(limit->stop.at - now, 0)) : usual;
+}
+
 bool time_limit_is_untried(const struct queue *queue, int index)
 {
 	const struct queue_node *node = &queue->nodes[index];

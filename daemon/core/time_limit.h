@@ -21,6 +21,9 @@ struct time_limit {
 
 struct time_limit time_limit_of(double seconds, double submitted);
 
+/* How long a command that comes before the tests may take from `now`, if it would otherwise get `usual`. */
+double time_limit_timeout(const struct time_limit *limit, double usual, double now);
+
 /* Whether the test is open, and no process has it or has reported on it. */
 bool time_limit_is_untried(const struct queue *queue, int node);
 

@@ -7,6 +7,7 @@
 #include "common/secrets.h"
 #include "common/zone.h"
 #include "daemon/core/recurrence.h"
+#include "daemon/core/time_limit.h"
 #include "daemon/intake/environment.h"
 #include "daemon/intake/launch.h"
 #include "daemon/loop/background.h"
@@ -33,6 +34,7 @@ struct preparation {
 	struct run_spec spec;
 	struct strv env;
 	struct task *task; /* The --before-command, while it runs. */
+	double timeout;    /* How long that command may take. */
 	bool is_ready;     /* It waits for scheduled_take_prepared. */
 	struct notifier *notifier;
 };
@@ -239,7 +241,10 @@ static void on_command_done(void *owner, const struct task_result *result)
 	struct preparation *preparation = owner;
 	SCOPED(str) char *path = artifact_path(loop.home, preparation->campaign, 1, "before-command.log");
 	SCOPED(str) char *output = bounded_text(result->out, MAX_OUTPUT_BYTES, &(struct strv){ 0 });
-	SCOPED(str) char *message = xasprintf("--before-command failed: %s", result->problem);
+	SCOPED(str) char *message = result->timed_out && preparation->timeout < COMMAND_TIMEOUT
+					    ? xasprintf("--before-command did not end within the time limit of %s",
+							format_duration(preparation->spec.time_limit).text)
+					    : xasprintf("--before-command failed: %s", result->problem);
 	SCOPED(str) char *where =
 		xasprintf("--before-command took %s; its output is in %s", format_duration(result->seconds).text, path);
 
@@ -253,6 +258,23 @@ static void on_command_done(void *owner, const struct task_result *result)
 	preparation->is_ready = result->ok;
 	if (!result->ok)
 		fail_night(preparation, "before-command", message, output);
+}
+
+double scheduled_limit_begins(long campaign, const struct run_spec *spec, double prepared_at)
+{
+	SCOPED(json) cJSON *row = store_campaign(loop.store, campaign);
+
+	return spec->every ? prepared_at : json_num(row, "planned_at", prepared_at);
+}
+
+static double timeout_of_command(const struct preparation *preparation)
+{
+	const struct run_spec *spec = &preparation->spec;
+	double now = wall_now();
+	struct time_limit limit =
+		time_limit_of(spec->time_limit, scheduled_limit_begins(preparation->campaign, spec, now));
+
+	return spec->every ? COMMAND_TIMEOUT : time_limit_timeout(&limit, COMMAND_TIMEOUT, now);
 }
 
 static void prepare(long campaign)
@@ -271,12 +293,13 @@ static void prepare(long campaign)
 	SCOPED(str) char *script = xasprintf("exec 2>&1\n%s", preparation->spec.before_command);
 
 	set_state(campaign, RUN_WAITING, "preparing", "--before-command is running");
+	preparation->timeout = timeout_of_command(preparation);
 	argv_for_shell(&argv, script);
 	secrets_of(&preparation->env, &secrets);
 	run_cancellable_task(&(struct task_spec){ .argv = &argv,
 						  .env = &preparation->env,
 						  .cwd = preparation->spec.dir,
-						  .timeout = COMMAND_TIMEOUT,
+						  .timeout = preparation->timeout,
 						  .secrets = &secrets },
 			     on_command_done, preparation, &preparation->task);
 }

@@ -80,6 +80,12 @@ bool scheduled_has_work(void);
 /* Returns a planned campaign that is ready to start, or 0. *caller must then hear how its start ended. */
 long scheduled_take_prepared(struct caller *caller);
 
+/*
+ * When the --time-limit of a campaign that is still planned begins. Whoever submitted it also waits for its
+ * --before-command, so that counts. Nobody waits for a night of --every, whose limit begins at `prepared_at`.
+ */
+double scheduled_limit_begins(long campaign, const struct run_spec *spec, double prepared_at);
+
 /* judging.c. The caller gets a failure if the judgement was not stored. See night_read for `is_completing`. */
 
 /* With the params of `series accept`, it also accepts the tests that keep the series red, and answers with those. */

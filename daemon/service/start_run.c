@@ -86,6 +86,8 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 	const char *name = submission->given.name;
 	long campaign = submission->planned ? submission->planned : submission->base.campaign;
 	SCOPED(json) cJSON *existing = store_campaign(loop.store, campaign);
+	double submitted_at =
+		submission->planned ? scheduled_limit_begins(campaign, &submission->spec, start->began) : start->began;
 
 	if (submission->planned && !campaign_is_planned(campaign))
 		return err_input(e, "it has been cancelled");
@@ -102,7 +104,7 @@ static int create_run(const struct start *start, struct scope *scope, struct err
 						  .options = submission->spec.json,
 						  .created = wall_now(),
 						  .record = &(struct run_record){ .placement = submission->placement,
-										  .submitted_at = start->began } });
+										  .submitted_at = submitted_at } });
 	if (submission->kind == KIND_PRIMARY)
 		store_place_campaign(loop.store, scope->campaign, submission->spec.series, 0);
 	store_put_option_origins(loop.store, *scope, &submission->spec);

@@ -62,3 +62,12 @@ def test_a_known_collection_error_is_no_test_that_ran(cli, project):
     campaign = cli.run(*LIMIT, code=1)
     [failure] = cli.json("wait", campaign, "--baseline", known, code=1)["baseline"]["new_session_failures"]
     assert "no test ran" in failure
+
+
+def test_the_limit_counts_the_before_command_and_ends_it(cli, project):
+    project.tests("def test_ok(): pass")
+    campaign = cli.run("--time-limit", "0.3s", "--before-command", "sleep 1000", code=1)
+    assert "time limit" in cli.results(campaign)["before-command"]["message"]
+    # Tests stop an eighth before the limit, so this command leaves them no time.
+    cli.run("--time-limit", "2.4s", "--before-command", "sleep 2.05", code=1)
+    assert not project.ran()

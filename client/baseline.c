@@ -37,8 +37,10 @@ int baseline_resolve(cJSON *params, struct err *e)
 void put_known_failures(struct screen *screen, const cJSON *tests)
 {
 	JSON_EACH(test, tests) {
-		text_add_printable(&screen->text, json_str(test, "nodeid"), false);
-		buf_puts(&screen->text, json_str(test, "reason") ? "  # " : NULL);
+		const char *quoted = json_str(test, "quoted");
+
+		text_add_printable(&screen->text, str_or(quoted, json_str(test, "nodeid")), false);
+		buf_puts(&screen->text, json_str(test, "reason") ? "  # " : quoted ? "  #" : NULL);
 		text_add_printable(&screen->text, json_str(test, "reason"), false);
 		buf_putc(&screen->text, '\n');
 	}

@@ -193,7 +193,8 @@ static size_t id_length(const char *text)
 	return at;
 }
 
-static int add_entry(struct reader *reader, long line, const char *id, const char *reason, struct err *e)
+/* Refuses what is more likely a remark, or a part of an id, than an id. */
+static int check_id(const struct reader *reader, long line, const char *id, struct err *e)
 {
 	const char *bracket = strstr(id, "::") ? strchr(strstr(id, "::"), '[') : NULL;
 	SCOPED(str) char *stem = xstrndup(id, bracket ? (size_t)(bracket - id) : strlen(id));
@@ -210,6 +211,11 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 			e,
 			"%s, line %ld: '%.200s' ends inside its parameters: put an id that holds a separator in double quotes",
 			reader->name, line, id);
+	return 0;
+}
+
+static int add_unchecked_entry(struct reader *reader, long line, const char *id, const char *reason, struct err *e)
+{
 	if (strlen(id) > MAX_NODEID_BYTES || ++reader->entry_count > MAX_LISTED_IDS)
 		return err_input(e, "%s, line %ld: beyond the limit of %d ids of %d bytes each", reader->name, line,
 				 MAX_LISTED_IDS, MAX_NODEID_BYTES);
@@ -223,6 +229,39 @@ static int add_entry(struct reader *reader, long line, const char *id, const cha
 	if (str_or(reason, NULL))
 		json_set_str(entry, "reason", reason);
 	return 0;
+}
+
+static int add_entry(struct reader *reader, long line, const char *id, const char *reason, struct err *e)
+{
+	return check_id(reader, line, id, e) < 0 ? -1 : add_unchecked_entry(reader, line, id, reason, e);
+}
+
+/*
+ * In a line such as `"a.yaml::sum, of two"  # why`, the id is taken as it is. The comment has to be there, because a
+ * spreadsheet puts quotes around a whole line, remarks included. Returns what follows the #, or NULL for any other
+ * line.
+ */
+static const char *read_quoted_id(const char *at, struct buf *id)
+{
+	at += strspn(at, " ");
+	if (*at != '"')
+		return NULL;
+	for (at++; *at != '"' || at[1] == '"'; at += 1 + (*at == '"')) {
+		if (!*at || *at == '\n')
+			return NULL;
+		buf_putc(id, *at);
+	}
+	at += 1 + strspn(at + 1, " \t");
+	return id->len && *at == '#' ? at + 1 : NULL;
+}
+
+static int add_quoted_entry(struct reader *reader, const char *id, const char *comment, struct err *e)
+{
+	SCOPED(str) char *reason = xstrndup(comment, strcspn(comment, "\n"));
+	long line = reader->line;
+
+	skip_line(reader);
+	return add_unchecked_entry(reader, line, id, text_trim_pasted(reason), e);
 }
 
 static int add_plain_entry(struct reader *reader, long line, char *text, struct err *e)
@@ -270,10 +309,17 @@ int idlist_parse(const char *text, const char *name, cJSON *entries, char *delim
 	*delimiter = reader.delimiter == '\n' ? '\0' : reader.delimiter;
 	while (*reader.at) {
 		SCOPED(strv) struct strv cells = { 0 };
+		SCOPED(buf) struct buf id = { 0 };
+		const char *comment = reader.delimiter == '\n' ? read_quoted_id(reader.at, &id) : NULL;
 		long line = reader.line;
 
 		if (reader.at[strspn(reader.at, " \t")] == '#') {
 			skip_line(&reader);
+			continue;
+		}
+		if (comment) {
+			if (add_quoted_entry(&reader, buf_str(&id), comment, e) < 0)
+				return -1;
 			continue;
 		}
 		if (!read_row(&reader, &cells))
@@ -282,6 +328,14 @@ int idlist_parse(const char *text, const char *name, cJSON *entries, char *delim
 			return -1;
 	}
 	return 0;
+}
+
+bool idlist_needs_quotes(const char *id)
+{
+	SCOPED(str) char *line = xasprintf("%s  # ", id);
+
+	return strspn(id, " \"#") || id_length(line) != strlen(id) ||
+	       check_id(&(struct reader){ .name = "" }, 0, id, IGNORE_ERROR) < 0;
 }
 
 void idlist_add_quoted(struct buf *out, const char *text)

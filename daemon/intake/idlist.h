@@ -13,6 +13,9 @@
  */
 int idlist_parse(const char *text, const char *name, cJSON *entries, char *delimiter, struct err *e);
 
+/* Whether a plain list can hold the id only in double quotes, which a comment must then follow. */
+bool idlist_needs_quotes(const char *id);
+
 /* Appends a cell of CSV in double quotes. */
 void idlist_add_quoted(struct buf *out, const char *text);
 

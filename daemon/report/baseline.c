@@ -1,6 +1,7 @@
 #include "daemon/report/baseline.h"
 
 #include "daemon/core/time_limit.h"
+#include "daemon/intake/idlist.h"
 #include "daemon/report/known_list.h"
 #include "proto/options.h"
 
@@ -68,12 +69,13 @@ cJSON *compare_with_baseline(struct store *store, struct scope scope, struct sco
 	return baseline_of_diff(&stored.diff);
 }
 
-static void add_reason(cJSON *list, const char *nodeid, const char *reason)
+static cJSON *add_reason(cJSON *list, const char *nodeid, const char *reason)
 {
 	cJSON *entry = json_push_object(list);
 
 	json_set_str(entry, "nodeid", nodeid);
 	json_set_str(entry, "reason", reason);
+	return entry;
 }
 
 cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const struct baseline_file *file)
@@ -99,6 +101,17 @@ cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const
 	return baseline;
 }
 
+static void add_known_id(cJSON *list, const char *nodeid, const char *reason)
+{
+	cJSON *entry = add_reason(list, nodeid, reason);
+	SCOPED(buf) struct buf quoted = { 0 };
+
+	if (!idlist_needs_quotes(nodeid))
+		return;
+	idlist_add_quoted(&quoted, nodeid);
+	json_set_str(entry, "quoted", buf_str(&quoted));
+}
+
 cJSON *baseline_failures(struct store *store, struct scope scope, const struct baseline_file *file)
 {
 	SCOPED(diff_side) struct diff_side stored = { 0 };
@@ -109,8 +122,12 @@ cJSON *baseline_failures(struct store *store, struct scope scope, const struct b
 		diff_side_read(&stored, store, scope, NULL);
 	ARRAY_EACH(test, side->tests, side->count)
 		if (diff_fails(test) && !test->is_outside && !stands_for_untested(test))
-			add_reason(failures, test->nodeid, test->signature);
-	ARRAY_EACH(entry, file->list.entries, file->list.count)
-		add_reason(failures, entry->text, entry->reason);
+			add_known_id(failures, test->nodeid, test->signature);
+	ARRAY_EACH(entry, file->list.entries, file->list.count) {
+		if (entry->pattern.syntax == SKIP_BY_ID)
+			add_known_id(failures, entry->text, entry->reason);
+		else
+			add_reason(failures, entry->text, entry->reason);
+	}
 	return failures;
 }

@@ -12,5 +12,8 @@ cJSON *compare_with_baseline(struct store *store, struct scope scope, struct sco
 /* The same against a file. It adds `file`, and for a list `reasons` and `unmatched`. */
 cJSON *compare_with_baseline_file(struct store *store, struct scope scope, const struct baseline_file *file);
 
-/* The answer of `campaign baseline`: the `nodeid` and `reason` of each failure of the file, or else of the scope. */
+/*
+ * The answer of `campaign baseline`: the `nodeid` and `reason` of each failure of the file, or else of the scope. An id
+ * that a list can hold only in double quotes is also given in that form, as `quoted`.
+ */
 cJSON *baseline_failures(struct store *store, struct scope scope, const struct baseline_file *file);

@@ -78,6 +78,12 @@ def test_a_baseline_is_a_list_or_an_export(cli, project):
     cli.run("--retries", 0, "--env", "KEY=new", code=1)
     judged = cli.json("wait", 2, "--baseline", export)["baseline"]
     assert judged["changed"] == ["test_a.py::test_other"] and len(judged["known_failures"]) == 2
+    odd = export.read_text().replace("test_a.py::test_other", r"sums.yaml::one, \"two\" #3")
+    imported = cli("import", project.put("odd.jsonl", odd.replace("test_a.py::test_some[2]", "folder"))).stdout.strip()
+    judged = cli.json("wait", imported, "--baseline", project.put("odd.txt", cli("baseline", imported).stdout))[
+        "baseline"
+    ]
+    assert sorted(judged["known_failures"]) == ["folder", 'sums.yaml::one, "two" #3']
     cli("correct", 1, "test_a.py::test_other", "passed", "--reason", "a broken machine")
     export.write_text(cli("export", 1).stdout)
     cli("wait", 2, "--baseline", export, code=1)

@@ -137,3 +137,13 @@ def test_ctest_tests_that_are_tied_together_share_a_shard(cli, project):
     subprocess.run(["cmake", "-B", "build"], cwd=project.root, check=True, capture_output=True)
     shards = [chosen(cli, f"{k}/3", "--ctest", "-C", "build") for k in (1, 2, 3)]
     assert sorted("".join(sorted(test[-1] for test in shard)) for shard in shards) == ["acf", "be", "d"]
+
+
+def test_equal_changes_are_the_same_code_however_git_prints_them(cli, project):
+    project.many(2)
+    project.commit()
+    project.many(2, "assert True")
+    one = run_shard(cli, "1/2")
+    with open(project.root / ".git/config", "a") as config:
+        config.write("[core]\nabbrev = 12\n[diff]\nnoprefix = true\ncontext = 1\n")
+    cli("import", one, run_shard(cli, "2/2"))

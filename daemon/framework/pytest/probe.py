@@ -36,6 +36,21 @@ CODE = re.compile(
     r"\.(py[ix]?|px[di]|ipynb|pth|so(\.\d+)*|[ch](c|h|pp|xx)?|cuh?|hip|cl|metal|mm?|in[cl]?|[sS]|f(90)?|rs|go|java|[jt]s"
     r"|mlir|ll|ptx|proto|jinja2?|j2|(ba)?sh|cmake|mk)$|/(Makefile|CMakeLists\.txt)$"
 )
+# Equal changes must give equal diffs in every clone, whatever its user prefers. These are git's defaults.
+DIFF_SETTINGS = (
+    "core.quotePath=true",
+    "diff.algorithm=myers",
+    "diff.context=3",
+    "diff.indentHeuristic=true",
+    "diff.interHunkContext=0",
+    "diff.orderFile=/dev/null",
+    "diff.relative=false",
+    "diff.renames=true",
+    "diff.submodule=short",
+    "diff.suppressBlankEmpty=false",
+)
+# By default the ids of the files' contents are shortened to a length that grows with the size of the clone.
+DIFF_FORMAT = ("--no-color", "--binary", "--full-index", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
 
 
 def read_bytes(path: str | None) -> bytes:
@@ -119,7 +134,8 @@ def describe_checkout(folder: str, watched: list[str], modified: list[str]) -> d
     watched += [os.path.join(folder, name) for name in (head, head_log, reference) if name]
     watched += [path for path in code_among(folder, tracked) if not os.path.isdir(path)]
     changes = ["--no-ext-diff", "--ignore-submodules=dirty", "HEAD", "--", "."]
-    diff = git(folder, "diff", "--no-color", "--binary", *changes)
+    settings = [word for setting in DIFF_SETTINGS for word in ("-c", setting)]
+    diff = git(folder, *settings, "diff", *DIFF_FORMAT, *changes)
     if diff:
         modified += code_among(folder, git(folder, "diff", "--name-only", "--no-renames", "--relative", "-z", *changes))
     return {"commit": commit, "dirty": bool(diff), "diff_sha256": hashlib.sha256(diff).hexdigest() if diff else None}

@@ -12,7 +12,6 @@
 #include "proto/params.h"
 
 enum { MOST_RUNS = 10000 };
-static const double LONGEST_SECONDS = 365 * 86400;
 
 bool export_reader_recognises(const char *start)
 {
@@ -135,18 +134,6 @@ static long quoted_attempt(struct export_reader *reader, long node, const cJSON 
 	return (long)*our_id(&reader->attempts, record, "attempt");
 }
 
-/* A setting has further words if its tests ran under Inductor or in an audit, where they take other times. */
-static void remember_duration(const struct export_reader *reader, const cJSON *run, const cJSON *result)
-{
-	double seconds = json_num(result, "duration", -1);
-	bool is_ordinary = run_kind_counts(run_kind_of(run)) && !json_str(run, "invalid_reason") &&
-			   !strchr(str_or(json_str(run, "setting"), ""), ' ');
-
-	if (is_ordinary && seconds >= 0 && seconds <= LONGEST_SECONDS &&
-	    outcome_parse(json_str(result, "outcome")) != OUTCOME_MISSED)
-		store_remember_duration(reader->store, SETTING_IMPORTED, json_str(result, "nodeid"), seconds);
-}
-
 static void take_result(struct export_reader *reader, long node, const cJSON *record)
 {
 	const cJSON *run = cJSON_GetArrayItem(reader->runs, present_run(reader).run - 1);
@@ -163,7 +150,6 @@ static void take_result(struct export_reader *reader, long node, const cJSON *re
 				       .time = time_from_json(record, "decided", time_from_json(run, "created", 0)),
 				       .expected = -1,
 				       .retry_waived = json_bool(record, "retry_waived") });
-	remember_duration(reader, run, record);
 }
 
 static int take_test_record(struct export_reader *reader, const char *type, const cJSON *record, struct err *e)
@@ -248,6 +234,17 @@ int export_reader_end_file(struct export_reader *reader, struct err *e)
 	string_index_drop(&reader->attempts);
 	string_index_drop(&reader->batches);
 	return 0;
+}
+
+enum imported_history export_reader_history(const struct export_reader *reader, int number)
+{
+	const cJSON *run = cJSON_GetArrayItem(reader->runs, number - 1);
+	const char *setting = str_or(json_str(run, "setting"), "");
+
+	if (!run_kind_counts(run_kind_of(run)) || json_str(run, "invalid_reason") || strstr(setting, " audit"))
+		return REMEMBER_NOTHING;
+	/* A setting has further words if its tests ran under Inductor, where they take other times. */
+	return strchr(setting, ' ') ? REMEMBER_VERDICTS : REMEMBER_ALL;
 }
 
 /* Returns those of the exported options that are valid in this version. */

@@ -29,6 +29,10 @@ bool export_reader_recognises(const char *start);
 int export_reader_add_line(struct export_reader *reader, const char *line, struct err *e);
 int export_reader_end_file(struct export_reader *reader, struct err *e);
 
+/* What the order and the ETA of later runs may take from the run of that number. Ask once all files are read. */
+enum imported_history { REMEMBER_NOTHING, REMEMBER_VERDICTS, REMEMBER_ALL };
+enum imported_history export_reader_history(const struct export_reader *reader, int number);
+
 /* Stores the runs. The caller must then build the campaign's view of the latest results. */
 int export_reader_finish(struct export_reader *reader, struct err *e);
 void export_reader_drop(struct export_reader *reader);

@@ -18,6 +18,7 @@
 #include "daemon/store/journal.h"
 #include "daemon/store/notices.h"
 #include "daemon/store/results.h"
+#include "daemon/store/track_records.h"
 #include "daemon/store/view.h"
 #include "daemon/worker/output_pipe.h"
 #include "proto/limits.h"
@@ -44,8 +45,11 @@ struct importing {
 
 	long position, tests_left; /* The campaign may still get `tests_left` new tests. */
 	long node;                 /* The test whose attempts are being stored. */
-	char *nodeid;
 	SHA2_CTX manifest;
+
+	/* These say how many runs, and which tests of the next, have gone into the history. */
+	int remembered_runs;
+	long remembered_up_to;
 };
 
 static void finish(struct importing *importing, const struct err *failure)
@@ -57,7 +61,6 @@ static void finish(struct importing *importing, const struct err *failure)
 	export_reader_drop(&importing->export_reader);
 	strv_drop(&importing->exports);
 	cJSON_Delete(importing->findings);
-	free(importing->nodeid);
 	free(importing);
 }
 
@@ -91,7 +94,6 @@ static int begin_node(struct importing *importing, const char *nodeid, bool is_d
 	}
 	SCOPED(str) char *file = nodeid_file(nodeid);
 
-	str_assign(&importing->nodeid, nodeid);
 	importing->node = store_add_node(loop.store, importing->run, importing->is_new,
 					 &(struct new_node){ .suite = store_add_suite(loop.store, campaign, file, NULL),
 							     .position = importing->position++,
@@ -129,8 +131,6 @@ static int store_attempt(struct importing *importing, const char *line, struct e
 						 .attempts = (int)json_int(record, "attempts", 1),
 						 .time = wall_now(),
 						 .expected = -1 });
-	if (!isnan(attempt.duration))
-		store_remember_duration(loop.store, SETTING_IMPORTED, importing->nodeid, attempt.duration);
 	return 0;
 }
 
@@ -206,12 +206,19 @@ static void read_piece(void *context)
 		lines_feed(&importing->lines, "\n", 1); /* The last line may lack its end. */
 }
 
-static int store_piece(struct importing *importing, struct err *e)
+static int check_may_write(const struct importing *importing, struct err *e)
 {
 	if (loop.stopping)
 		return err_system(e, "the daemon is stopping: import again");
 	if (importing->outages != loop.outages)
 		return err_system(e, "the store could not be written: free some space, and import again");
+	return 0;
+}
+
+static int store_piece(struct importing *importing, struct err *e)
+{
+	if (check_may_write(importing, e) < 0)
+		return -1;
 	if (importing->length < 0)
 		return err_input(e, "it cannot be read: %s", strerror(importing->read_errno));
 	for (const char *line; (line = lines_next(&importing->lines, NULL));) {
@@ -246,6 +253,51 @@ static bool open_next_export(struct importing *importing)
 	return true;
 }
 
+/* `e` has the reason if the import has `failed` already. */
+static void conclude(struct importing *importing, bool failed, struct err *e)
+{
+	maintenance_release_staged_run(importing->run.campaign);
+	json_set_int(importing->findings, "id", importing->run.campaign);
+	json_set_int(importing->findings, "run", importing->run.run);
+	if (!failed && importing->is_export)
+		failed = add_exported_runs(importing, e) < 0;
+	else if (!failed)
+		add_run(importing);
+	if (failed && e->kind == ERR_INPUT && importing->is_export)
+		err_format(e, ERR_INPUT, "%s: %s", present_export(importing), e->msg);
+	/* After an outage the new campaign's id may be another's. The next daemon then removes what is left. */
+	if (failed && e->kind == ERR_INPUT && importing->is_new)
+		remove_campaign(importing->run.campaign, false, (struct caller){ 0 });
+	finish(importing, failed ? e : NULL);
+}
+
+static bool remember_some(void *context)
+{
+	struct importing *importing = context;
+	const struct export_reader *reader = &importing->export_reader;
+	struct scope run = { .campaign = importing->run.campaign,
+			     .run = importing->run.run + importing->remembered_runs };
+	enum imported_history wanted = importing->is_export ? export_reader_history(reader, run.run) : REMEMBER_ALL;
+
+	if (wanted == REMEMBER_NOTHING ||
+	    !store_remember_some_imported(loop.store, run, wanted == REMEMBER_ALL, &importing->remembered_up_to))
+		importing->remembered_runs++;
+	return importing->is_export ? importing->remembered_runs < cJSON_GetArraySize(reader->runs)
+				    : !importing->remembered_runs;
+}
+
+/* Track records and durations outlive their campaign, so they are written only when no line can refuse it any more. */
+static bool remember_slice(void *context)
+{
+	struct err e;
+	bool failed = check_may_write(context, &e) < 0;
+
+	if (!failed && repeat_briefly(remember_some, context))
+		return true;
+	conclude(context, failed, &e);
+	return false;
+}
+
 static void on_read(void *context)
 {
 	struct importing *importing = context;
@@ -258,19 +310,10 @@ static void on_read(void *context)
 		offload(read_piece, on_read, importing);
 		return;
 	}
-	maintenance_release_staged_run(importing->run.campaign);
-	json_set_int(importing->findings, "id", importing->run.campaign);
-	json_set_int(importing->findings, "run", importing->run.run);
-	if (!failed && importing->is_export)
-		failed = add_exported_runs(importing, &e) < 0;
-	else if (!failed)
-		add_run(importing);
-	if (failed && e.kind == ERR_INPUT && importing->is_export)
-		err_format(&e, ERR_INPUT, "%s: %s", present_export(importing), e.msg);
-	/* After an outage the new campaign's id may be another's. The next daemon then removes what is left. */
-	if (failed && e.kind == ERR_INPUT && importing->is_new)
-		remove_campaign(importing->run.campaign, false, (struct caller){ 0 });
-	finish(importing, failed ? &e : NULL);
+	if (failed)
+		conclude(importing, true, &e);
+	else
+		in_slices(remember_slice, importing);
 }
 
 /* Finds the campaign that is to get the results, or adds it. */

@@ -25,9 +25,9 @@ GROUP BY setting, nodeid
 ON CONFLICT DO UPDATE SET verdicts = excluded.verdicts, failures = excluded.failures;
 
 -- The result of a test in a run that counts, at the moment when it stops being pending. An import has no row of `run`
--- until it is complete.
+-- until it is complete, and may still be refused. Once it is accepted, it sets the outcomes that count again, unchanged.
 CREATE TRIGGER track_record_grows AFTER UPDATE OF outcome ON result
-WHEN new.run > 0 AND old.outcome = 'pending' AND new.outcome NOT IN ('pending', 'excluded')
+WHEN new.run > 0 AND old.outcome IN ('pending', new.outcome) AND new.outcome NOT IN ('pending', 'excluded')
 BEGIN
 	INSERT INTO track_record
 	SELECT coalesce(setting, 'imported'), nodeid,
@@ -36,7 +36,8 @@ BEGIN
 		new.outcome = 'not_run',
 		iif(new.outcome = 'not_run', coalesce((SELECT max(duration) FROM attempt WHERE node = new.node AND run = new.run), 0), 0)
 	FROM node LEFT JOIN run ON run.campaign = new.campaign AND number = new.run
-	WHERE node.id = new.node AND coalesce(kind, 'import') IN ('primary', 'rerun', 'import')
+	WHERE node.id = new.node
+	AND iif(kind IS NULL, old.outcome = new.outcome, old.outcome = 'pending' AND kind IN ('primary', 'rerun', 'import'))
 	ON CONFLICT DO UPDATE SET
 		verdicts = min(verdicts + excluded.verdicts, 16),
 		failures = ((failures << excluded.verdicts) | excluded.failures) & 65535,

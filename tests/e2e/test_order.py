@@ -1,5 +1,9 @@
 """--order likely and --changed. tests/unit/test_ordering.c has the policy."""
 
+import contextlib
+import json
+import sqlite3
+
 BATCH_MODE = None
 BREAKABLE = "def test_{0}(): assert '{0}' not in os.environ.get('BAD', '')\n"
 
@@ -49,3 +53,23 @@ def test_changed_puts_first_what_was_edited_then_its_users_then_what_shares_a_wo
     project.tests(sources["d"] + "\n", "sub/test_d.py")
     ran = names_of_run(cli, project, "--dir", "sub", "--changed", "HEAD~1")
     assert ran == ["edited", "importer", "solver_converges", "other"]
+
+
+def test_only_the_runs_that_count_in_an_accepted_import_become_history(cli, project):
+    project.tests(BREAKABLE.format("a"))
+    cli.run("--retries", 0, "--env", "BAD=a", code=1)
+    first, rest = cli("export", 1).stdout.split("\n", 1)
+
+    def export(**changes):
+        return json.dumps(json.loads(first) | changes) + "\n" + rest
+
+    def history_after(text, code=0):
+        cli("import", project.put("export.jsonl", text), code=code)
+        with contextlib.closing(sqlite3.connect(cli.home / "store.db")) as store:
+            queries = "SELECT verdicts, failures FROM track_record", "SELECT nodeid FROM duration"
+            return [row for query in queries for row in store.execute(f"{query} WHERE setting = 'imported'")]
+
+    assert not history_after(export() + '{"type": "resu', code=2)
+    assert not history_after(export(invalid_reason="a broken machine"))
+    assert not history_after(export(setting="cpu audit"))
+    assert history_after(export() + export(kind="diagnostic")) == [(1, 1), ("test_a.py::test_a",)]

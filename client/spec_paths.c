@@ -214,8 +214,12 @@ static bool names_file(const struct spec_entry *entry, const char *folder)
 {
 	const struct option *option = entry->option;
 
-	if (option->or_file)
-		return strchr(entry_text(entry), '/') || fs_exists(FORMATTED("%s/%s", folder, entry_text(entry)));
+	if (option->or_file) {
+		SCOPED(str) char *path = path_absolute(folder, entry_text(entry));
+
+		/* A folder is no baseline, and may well have the name of a campaign or a series. */
+		return strchr(entry_text(entry), '/') || (fs_exists(path) && !fs_is_dir(path));
+	}
 	if (option->flags & NAMES_PROGRAM)
 		return strchr(entry_text(entry), '/');
 	return option->type == ARG_PATH || option->type == ARG_INPUT;

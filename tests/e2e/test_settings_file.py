@@ -92,3 +92,10 @@ def test_a_file_of_another_user_is_read_only_if_it_is_named(cli, project):
     assert f"--spec {path}" in cli.refusal()
     assert cli.submit("--collect-only", "--spec", path) == "1"
     assert cli.submit("--collect-only", "--no-spec") == "3"
+
+
+def test_a_baseline_may_have_the_name_of_a_folder(cli, project):
+    project.tests("def test_known(): assert False", "nightly/test_a.py")
+    cli.run("--name", "nightly", "--retries", 0, code=1)
+    project.put("campaign.yaml", f"python: {PYTHON}\nretries: 0\nbaseline: nightly\n")
+    cli("run")

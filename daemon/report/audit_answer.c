@@ -125,12 +125,31 @@ static void note_changes(cJSON *rows, const struct skip_change *changes)
 	}
 }
 
+/* Against the wrong project, or with paths that are spelled from another folder, every entry looks dead. */
+static bool is_of_other_project(const struct audit *audit)
+{
+	size_t dead = 0;
+
+	for (size_t i = 0; i < audit->entries.count; i++) {
+		const struct audited_entry *listed = &audit->list.entries.items[i];
+		SCOPED(str) char *path = skip_pattern_path(&listed->pattern);
+
+		if (audit->entries.items[i].tests.count || (listed->applies && path && !listed->is_gone))
+			return false;
+		dead += audit->entries.items[i].finding == AUDIT_NO_MATCH;
+	}
+	return dead > 1;
+}
+
 static int rewrite(const struct audit *audit, const char *dir, cJSON *answer, struct err *e)
 {
 	const struct audited_list *audited = &audit->list;
 	SCOPED(skiplist) struct skiplist list = { 0 };
 	SCOPED(buf) struct buf bytes = { 0 };
 
+	if (is_of_other_project(audit))
+		return err_input(e, "%s is left as it is, since none of its entries names a test or a file in %s",
+				 audited->path, dir);
 	if (skiplist_read(&list, audited->path, e) < 0 || skiplist_locate(&list, dir, e) < 0)
 		return -1;
 	if (!str_equal(sha256_of(buf_str(&list.bytes), list.bytes.len).hex, audited->sha256) ||

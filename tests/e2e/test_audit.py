@@ -77,6 +77,14 @@ def test_a_list_of_only_dead_entries_has_an_answer(cli, project):
     assert "pipe" in cli("audit", "-", "--write", stdin="test_a.py\n", code=2).stderr
 
 
+def test_write_does_not_empty_a_list_that_is_spelled_from_another_folder(cli, project):
+    project.tests("def test_x(): assert False\ndef test_y(): assert False", "python/test_a.py")
+    text = "test_a.py::test_x\ntest_a.py::test_y\n"
+    path = project.put("skips.txt", text)
+    assert "none of its entries" in cli("audit", path, "--python", PYTHON, "--write", code=2).stderr
+    assert path.read_text() == text
+
+
 def test_an_audit_outlives_its_client_and_keeps_what_it_has_not_run(cli, project):
     project.tests("def test_mended(): pass\ndef test_waits(): gate()")
     path = project.put("skips.txt", "test_a.py::test_mended\ntest_a.py::test_waits\n")

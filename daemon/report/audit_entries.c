@@ -1,5 +1,6 @@
 #include "daemon/report/audit_entries.h"
 
+#include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/model/lifted_skips.h"
 #include "daemon/store/documents.h"
@@ -57,7 +58,8 @@ struct gap {
 
 struct gaps {
 	LIST_OF(struct gap) list;
-	struct strv files; /* All that discovery has opened. They are sorted. */
+	struct strv files;  /* All that discovery has opened. They are sorted. */
+	struct strv suites; /* The same with their labels. */
 };
 
 static void gaps_drop(struct gaps *gaps)
@@ -68,6 +70,7 @@ static void gaps_drop(struct gaps *gaps)
 	}
 	free(gaps->list.items);
 	strv_drop(&gaps->files);
+	strv_drop(&gaps->suites);
 }
 
 static void add_gap(struct gaps *gaps, const char *suite, char *why, bool is_skipped)
@@ -99,19 +102,38 @@ static struct gaps find_gaps(const struct audit *audit, struct store *store, str
 		const char *path = json_str(suite, "path"), *note = json_str(suite, "note");
 
 		strv_push_owned(&gaps.files, nodeid_file(path));
+		strv_push(&gaps.suites, path);
 		if (note && !str_equal(note, "no tests"))
 			add_gap(&gaps, path, xasprintf("%s is %s", path, note), true);
 		if (origins && origins_suite(origins, path)->has_deselected && !spec->covers_list)
 			add_gap(&gaps, path, xasprintf("pytest's options or a hook deselect tests of %s", path), false);
 	}
 	strv_sort(&gaps.files);
+	strv_sort(&gaps.suites);
 	return gaps;
+}
+
+/*
+ * For an id with a label, returns its suite, such as test_ops.py[inductor]. The caller frees it. Only PyTorch's tests
+ * have labels, and they are methods, so for a plain function the same text is a parameter.
+ */
+static char *labelled_suite(const struct skip_pattern *pattern)
+{
+	SCOPED(str) char *plain = label_plain_name(pattern->text);
+	SCOPED(str) char *class = nodeid_class(pattern->text);
+	SCOPED(str) char *file = nodeid_file(pattern->text);
+	const char *label = nodeid_name(pattern->text) + strlen(plain);
+
+	if (pattern->syntax != SKIP_BY_ID || !*label || (!*class && strstr(pattern->text, "::")))
+		return NULL;
+	return xasprintf("%s%s", file, label);
 }
 
 static void find_doubts(struct audit_entry *entry, const struct audited_entry *listed, const struct gaps *gaps,
 			const struct run_spec *spec)
 {
 	SCOPED(str) char *path = skip_pattern_path(&listed->pattern);
+	SCOPED(str) char *suite = labelled_suite(&listed->pattern);
 	bool names_file = path && (run_spec_is_native(spec) || str_ends(path, ".py"));
 
 	if (!listed->is_covered)
@@ -127,6 +149,9 @@ static void find_doubts(struct audit_entry *entry, const struct audited_entry *l
 	}
 	if (names_file && !entry->tests.count && strv_find(&gaps->files, path) < 0)
 		doubt(entry, xasprintf("%s was not collected", path));
+	if (suite && !entry->tests.count && strv_find(&gaps->suites, suite) < 0)
+		doubt(entry, xasprintf("%s was not collected: it needs another --preset, or a backend that is missing",
+				       suite));
 }
 
 static void join_list(struct audit *audit, const struct gaps *gaps, const struct run_spec *spec, bool is_discovered)

@@ -38,6 +38,8 @@ def test_write_changes_only_what_is_proven_stale(cli, project):
         "test_a.py::test_flaky": "flaky",
         "test_a.py::test_gemm": "too_broad",
         "test_a.py::test_gone": "no_match",
+        "test_a.py::test_gone[gloo]": "no_match",
+        "test_a.py::T::test_wrapped[inductor]": "not_run",
         "test_a.py::test_skips": "skipped",
         "test_broken.py::test_x": "not_run",
         "test_optional.py::test_x": "skipped",

@@ -67,7 +67,7 @@ static int read_list(const char *path, const char *dir, struct skip_platform pla
 }
 
 /* A preset may run some suites under Inductor and others not, and what is disabled under Inductor holds for those. */
-static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text, const struct strv *env,
+static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text, struct skip_platform platform,
 				   struct exclusions *rules, struct err *e)
 {
 	SCOPED(strv) struct strv suites = { 0 };
@@ -75,9 +75,10 @@ static int add_disabled_if_wrapped(const struct run_spec *spec, const char *text
 	SCOPED(exclusions) struct exclusions found = { 0 };
 
 	presets_wrapped_suites(spec, &suites);
-	strv_extend(&wrapped_env, env->items);
+	strv_extend(&wrapped_env, platform.env->items);
 	env_set(&wrapped_env, WRAPPING_VARIABLE, "1");
-	if (suites.count && exclusions_parse_disabled(text, spec->disabled_tests, &wrapped_env, &found, e) < 0)
+	platform.env = &wrapped_env;
+	if (suites.count && exclusions_parse_disabled(text, spec->disabled_tests, platform, &found, e) < 0)
 		return -1;
 	ARRAY_EACH(rule, found.items, found.count) {
 		struct exclusion in_suite = *rule;
@@ -104,20 +105,20 @@ int exclusions_read(const struct run_spec *spec, const char *dir, struct skip_pl
 	if (!spec->disabled_tests)
 		return 0;
 	if (textfile_read(spec->disabled_tests, MAX_JSON_FILE_BYTES, &text, e) < 0 ||
-	    exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, platform.env, rules, e) < 0)
+	    exclusions_parse_disabled(buf_str(&text), spec->disabled_tests, platform, rules, e) < 0)
 		return -1;
-	return add_disabled_if_wrapped(spec, buf_str(&text), platform.env, rules, e);
+	return add_disabled_if_wrapped(spec, buf_str(&text), platform, rules, e);
 }
 
-int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
-			      struct err *e)
+int exclusions_parse_disabled(const char *text, const char *name, struct skip_platform platform,
+			      struct exclusions *rules, struct err *e)
 {
 	SCOPED(skiplist) struct skiplist list = { .path = xstrdup(name), .format = SKIPLIST_DISABLED_TESTS };
 
 	buf_puts(&list.text, text);
 	if (skiplist_read_disabled(&list, e) < 0)
 		return -1;
-	exclusions_add_list(rules, &list, (struct skip_platform){ .env = env });
+	exclusions_add_list(rules, &list, platform);
 	return 0;
 }
 

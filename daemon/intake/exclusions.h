@@ -13,9 +13,9 @@ int exclusions_read(const struct run_spec *spec, const char *dir, struct skip_pl
 /* Appends a rule for each entry of a located list that holds on the platform. */
 void exclusions_add_list(struct exclusions *rules, const struct skiplist *list, struct skip_platform platform);
 
-/* Appends a rule for each test that PyTorch's JSON disables in this environment. `name` is the file's, for errors. */
-int exclusions_parse_disabled(const char *text, const char *name, const struct strv *env, struct exclusions *rules,
-			      struct err *e);
+/* Appends a rule for each test that PyTorch's JSON disables on this platform. `name` is the file's, for errors. */
+int exclusions_parse_disabled(const char *text, const char *name, struct skip_platform platform,
+			      struct exclusions *rules, struct err *e);
 
 /* Finds rules by their id or name. They must outlive it. Positions count from 1, and 0 means none. */
 struct exclusion_index {

@@ -159,22 +159,18 @@ enum platform_answer skiplist_pytorch_platform(const char *name, struct skip_pla
 {
 	bool inductor = is_on(platform, "PYTORCH_TEST_WITH_INDUCTOR"),
 	     dynamo = inductor || is_on(platform, "PYTORCH_TEST_WITH_DYNAMO");
+	/* PyTorch's variable is set only in its own checkout, so for any other project the GPU decides. */
+	const char *with_rocm = platform.env ? env_get(platform.env, "PYTORCH_TEST_WITH_ROCM") : NULL;
+	bool rocm = with_rocm ? str_equal(with_rocm, "1") : str_starts(platform.arch, "gfx");
 	const struct {
 		const char *name;
 		bool here;
-	} known[] = { { "linux", true },
-		      { "mac", false },
-		      { "macos", false },
-		      { "win", false },
-		      { "windows", false },
-		      { "xpu", false },
-		      { "rocm",
-			platform.env ? is_on(platform, "PYTORCH_TEST_WITH_ROCM") : str_starts(platform.arch, "gfx") },
-		      { "asan", is_on(platform, "PYTORCH_TEST_WITH_ASAN") },
-		      { "dynamo", dynamo },
-		      { "dynamo_wrapped", dynamo },
-		      { "inductor", inductor },
-		      { "slow", is_on(platform, "PYTORCH_TEST_WITH_SLOW") } };
+	} known[] = { { "linux", true },        { "mac", false },
+		      { "macos", false },       { "win", false },
+		      { "windows", false },     { "xpu", false },
+		      { "rocm", rocm },         { "asan", is_on(platform, "PYTORCH_TEST_WITH_ASAN") },
+		      { "dynamo", dynamo },     { "dynamo_wrapped", dynamo },
+		      { "inductor", inductor }, { "slow", is_on(platform, "PYTORCH_TEST_WITH_SLOW") } };
 
 	for (size_t i = 0; i < ARRAY_LEN(known); i++)
 		if (strcasecmp(name, known[i].name) == 0)

@@ -4,6 +4,8 @@ import shlex
 import subprocess
 import sys
 
+from harness import Kfd
+
 BATCH_MODE = None
 
 
@@ -33,3 +35,13 @@ def test_each_format_skips_the_failures_and_names_what_else_it_takes(cli, projec
         )
     cli.run("--exclude-file", project.put("skips.py", written["therock"].stdout.encode("utf-16")))
     assert len(cli.results("--select", "excluded")) == 3
+
+
+def test_a_list_from_an_amd_gpu_holds_there_for_a_project_that_is_not_pytorch(cli, project):
+    Kfd(cli, 1)
+    project.tests("class TestA:\n    def test_bad(self): assert False\n    def test_good(self): pass")
+    cli.run("--smoke-command", "true", "--retries", 0, code=1)
+    text = cli("results", 1, "--select", "unresolved", "--format", "disabled-tests").stdout
+    assert '["rocm"]' in text
+    cli.run("--smoke-command", "true", "--disabled-tests", project.put("disabled.json", text))
+    assert cli.outcomes(2) == {"test_bad": "excluded", "test_good": "passed"}

@@ -232,7 +232,7 @@ static void fuzz_disabled(struct buf *input)
 {
 	SCOPED(exclusions) struct exclusions rules = { 0 };
 
-	exclusions_parse_disabled(input->data, "input", &(struct strv){ 0 }, &rules, &e);
+	exclusions_parse_disabled(input->data, "input", (struct skip_platform){ 0 }, &rules, &e);
 	SCOPED(exclusion_index) struct exclusion_index exclusions = exclusion_index_of(&rules);
 
 	exclusions_match(&exclusions, "test_a.py::TestOpsCUDA::test_mm_cuda_float16");

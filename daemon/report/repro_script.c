@@ -232,6 +232,24 @@ static void recognise_imported(struct run_spec *spec, const char *nodeid)
 		run_spec_add_entry(spec, OPT_gtest, file, ORIGIN_DAEMON);
 }
 
+/*
+ * The script is run from the root or from the campaign's folder. That folder may hold another of the same name, as a
+ * project does its package, so the script looks for a path that exists only from the root.
+ */
+static void add_way_down(const struct writer *writer, struct buf *out)
+{
+	const char *below = path_inside(writer->checkout, writer->dir);
+	SCOPED(str) char *landmark = xasprintf("./%s", below);
+
+	while (fs_is_dir(FORMATTED("%s/%s", writer->dir, landmark)))
+		str_assign_owned(&landmark, xasprintf("%s/%s", landmark, below));
+	buf_puts(out, "[ ! -d ");
+	text_add_shell_word(out, landmark);
+	buf_puts(out, " ] || cd ");
+	text_add_shell_word(out, FORMATTED("./%s", below));
+	buf_puts(out, " || exit 125\n");
+}
+
 static void add_head(const struct writer *writer, struct buf *out, const char *rest, const char *failure)
 {
 	SCOPED(str) char *printed = pytorch_printed_command(failure);
@@ -246,12 +264,8 @@ static void add_head(const struct writer *writer, struct buf *out, const char *r
 	}
 	if (*names)
 		buf_printf(out, "# We also had values that hold only on our machine in: %s\n", names);
-	if (writer->checkout) {
-		SCOPED(buf) struct buf folder = { 0 };
-
-		text_add_shell_word(&folder, FORMATTED("./%s", path_inside(writer->checkout, writer->dir)));
-		buf_printf(out, "[ ! -d %s ] || cd %s || exit 125\n", folder.data, folder.data);
-	}
+	if (writer->checkout)
+		add_way_down(writer, out);
 	if (strstr(rest, "\"$here\""))
 		buf_puts(out, "here=$PWD\n");
 }

@@ -78,6 +78,17 @@ def test_the_script_first_runs_the_test_that_a_bisection_has_blamed(cli, project
     assert "1 failed, 1 passed" in run_elsewhere(scratch / "ticket/repro.sh", project.root).stdout
 
 
+def test_the_script_finds_a_project_that_holds_a_package_of_its_own_name(cli, project, scratch):
+    project.put("kernels/pytest.ini", "[pytest]\n")
+    project.put("kernels/kernels/__init__.py", "")
+    project.tests("def test_gemm(): assert False", "kernels/test_a.py")
+    project.commit()
+    cli.run("-C", project.root / "kernels", "--retries", 0, code=1)
+    cli("bundle", 1, "--no-run", "-o", scratch / "ticket")
+    for folder in (project.root, project.root / "kernels"):
+        assert "1 failed" in run_elsewhere(scratch / "ticket/repro.sh", folder).stdout
+
+
 def test_a_googletest_program_is_found_in_their_checkout(cli, project, scratch):
     shutil.copy(DOUBLES / "blas-test", project.root)
     cli("run", "--gtest", project.root / "blas-test", "--retries", 0, "--", "--gtest_filter=Gemm.Fails", code=1)

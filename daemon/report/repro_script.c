@@ -14,7 +14,7 @@ enum { START_SECONDS = 10 };
 
 static const char CHOOSES_GPUS[] = "_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$";
 static const char NAMES_THIS_HOST[] = "^(?:CONDA_PREFIX|VIRTUAL_ENV|MASTER_ADDR|\\w+_SOCKET_IFNAME|\\w+_IB_HCA)=";
-static const char HAS_PATH[] = "(?:[\\s=:,;]|-[ILB])~?/(?!/|dev/null)";
+static const char HAS_PATH[] = "(?:[\\s=:,;\"']|-[ILB])~?/(?!/|dev/null)";
 
 struct writer {
 	const struct local_paths *paths;
@@ -83,6 +83,20 @@ static bool is_in_checkout(const struct writer *writer, const char *path)
 	return begins_with_folder(path, writer->dir) || begins_with_folder(path, writer->checkout);
 }
 
+/* Whether a text such as "-I/a -I/b" has a path that is neither the checkout's nor the system's. */
+static bool has_private_path(const struct writer *writer, const char *text)
+{
+	for (const char *at = text; (at = strchr(at, '/')); at++) {
+		const char *word = at - text >= 2 && str_starts_any(at - 2, "-I|-L|-B") ? at - 2 : at;
+		bool begins_path = (word == text || strchr(" \t=,;\"'", word[-1])) && at[1] != '/';
+		SCOPED(str) char *path = xstrndup(at, strcspn(at, " \t,;\"'"));
+
+		if (begins_path && !is_in_checkout(writer, at) && !path_is_of_system(path))
+			return true;
+	}
+	return false;
+}
+
 /* Returns the entries of a value such as A:B that hold on another machine. The caller frees it. */
 static char *portable_entries(const struct writer *writer, const char *value, bool *has_lost)
 {
@@ -93,7 +107,9 @@ static char *portable_entries(const struct writer *writer, const char *value, bo
 		SCOPED(str) char *spaced = xasprintf(" %s", entry);
 
 		add_relocated(writer, &relocated, entry);
-		if (strstr(buf_str(&relocated), "\"$here\"") || !regex_occurs(HAS_PATH, spaced))
+		bool names_checkout = strstr(buf_str(&relocated), "\"$here\"");
+
+		if (names_checkout ? !has_private_path(writer, entry) : !regex_occurs(HAS_PATH, spaced))
 			strv_push(&kept, entry);
 		else
 			*has_lost = true;

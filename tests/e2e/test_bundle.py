@@ -40,6 +40,8 @@ def test_a_bundle_has_one_cluster_and_reproduces_in_another_checkout(cli, projec
         "HF_TOKEN": "hf_very_secret",
         "PYTHONPATH": f"{project.root}/lib:{scratch}/mine",
         "MIOPEN_USER_DB_PATH": f"{scratch}/db",
+        "HIPCC_FLAGS": f"-I{project.root}/lib -I/srv/unreleased/include",
+        "TENSILE_OPTIONS": '{"library": "/srv/unreleased/library"}',
     }
     cli.run("--retries", 0, env=env, code=1)
     cli("note", 1, "--signature", "no kernel", f"See {project.root}/lib")
@@ -53,7 +55,7 @@ def test_a_bundle_has_one_cluster_and_reproduces_in_another_checkout(cli, projec
     assert cli.results(1) == before
     readme, everything = (ticket / "README.md").read_text(), text_of(ticket)
     assert "it reproduced the failure" in readme and "See ./lib" in readme and "MIOPEN_USER_DB_PATH" in readme
-    for private in ("hf_very_secret", str(scratch), "test_other", "somebody", "Private"):
+    for private in ("hf_very_secret", str(scratch), "test_other", "somebody", "Private", "/srv/unreleased"):
         assert private not in everything
 
     assert "replaces no file" in cli("bundle", 1, "test_a.py::test_other", "-o", ticket, code=2).stderr

@@ -103,6 +103,19 @@ static bool fits_plain_list(const char *nodeid)
 	return str_equal(json_str(json_first(rows), "node"), nodeid);
 }
 
+/* Of two equal keys in JSON only the last counts, so a new entry would undo one for another platform, or be undone. */
+static bool repeats_a_key(const struct skiplist *list, const struct skip_entry *entry, const struct strv *texts)
+{
+	SCOPED(string_index) struct string_index keys = { 0 };
+
+	STRV_EACH(text, texts)
+		*string_index_at(&keys, text) = 1;
+	ARRAY_EACH(other, list->entries, list->count)
+		if (other != entry && string_index_get(&keys, other->text))
+			return true;
+	return false;
+}
+
 void skiplist_narrow(const struct skiplist *list, const struct skip_entry *entry, struct skip_change *change)
 {
 	enum skip_syntax syntax = list->format == SKIPLIST_IDS        ? SKIP_BY_ID
@@ -124,6 +137,8 @@ void skiplist_narrow(const struct skiplist *list, const struct skip_entry *entry
 	if (syntax == SKIP_BY_KEYWORDS)
 		qualify_keywords(entry, change, &texts);
 	if (entry->name.start == entry->name.end || !frees_any(syntax, &texts, &change->freed))
+		return;
+	if (list->format == SKIPLIST_DISABLED_TESTS && repeats_a_key(list, entry, &texts))
 		return;
 	STRV_EACH(text, &texts)
 		if (!(*string_index_at(&seen, text))++)

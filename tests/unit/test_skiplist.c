@@ -4,8 +4,9 @@
 #include "tests/unit/unit.h"
 
 static const char *const FAILING[] = { "a.py::T::test_x[1]", "a.py::T::test_x[2]", "a.py::T::test_bad",
-				       "a.py::T::test_p" };
-static const char *const PASSING[] = { "a.py::T::test_x[3]", "a.py::T::test_ok", "a.py::T::test_p_more" };
+				       "a.py::T::test_p", "a.py::T::test_g_cuda_int8" };
+static const char *const PASSING[] = { "a.py::T::test_x[3]", "a.py::T::test_ok", "a.py::T::test_p_more",
+				       "a.py::T::test_g_cuda_bool" };
 
 static void add_matching(struct skip_index *index, const char *nodeid, struct skip_change *changes, bool fails)
 {
@@ -86,6 +87,14 @@ TEST(other_platforms_keep_their_entries)
 	      "skip_tests = {'gfx950': {'a': ['gone']}, 'gfx94': {'a': {'test_bad',}}}");
 }
 
+TEST(narrowing_repeats_no_key)
+{
+	const char *taken = "{\"test_g (m.T)\": [\"\", []], \"test_g_cuda_int8 (__main__.T)\": [\"\", [\"win\"]]}";
+
+	check("{\"test_g (m.T)\": [\"\", []]}", "{\"test_g_cuda_int8 (__main__.T)\": [\"\", []]}");
+	check(taken, taken);
+}
+
 TEST(python_keeps_its_comments_and_its_tuples)
 {
 	check("skip_tests = {'common': {'a': [\n  # one\n  'a'\n  # two\n  'b',\n  \"test_x\",  # three\n]}}\n",
@@ -117,5 +126,5 @@ TEST(what_needs_running_or_selects_tests_is_refused_with_its_line)
 }
 
 RUN(CASE(ids_keep_their_comments_columns_and_line_ends), CASE(a_prefix_that_cannot_be_narrowed_stays),
-    CASE(an_expression_stays_one), CASE(other_platforms_keep_their_entries),
+    CASE(an_expression_stays_one), CASE(other_platforms_keep_their_entries), CASE(narrowing_repeats_no_key),
     CASE(python_keeps_its_comments_and_its_tuples), CASE(what_needs_running_or_selects_tests_is_refused_with_its_line))

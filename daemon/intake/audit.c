@@ -48,9 +48,19 @@ static bool is_gone(struct project project, const struct skip_pattern *pattern)
 	       !fs_exists(FORMATTED("%s/%s", project.build->dir, path)) && !pytorch_makes_file(project.build, path);
 }
 
+/* Intel spells files from the folder in which its runner starts, so one that we do not find may still exist. */
+static bool is_outside(struct project project, const struct skip_pattern *pattern)
+{
+	SCOPED(str) char *path = skip_pattern_path(pattern);
+
+	return framework_of(project.spec)->ids_name_files && path &&
+	       (str_starts_any(path, "../|/") || (pattern->syntax == SKIP_BY_KEYWORDS && is_gone(project, pattern)));
+}
+
 static int read_list(struct submission *submission, struct err *e)
 {
 	struct audited_list *audited = &submission->audited;
+	struct project project = submission_project(submission);
 	SCOPED(skiplist) struct skiplist list = { 0 };
 
 	if (skiplist_read(&list, submission->spec.list, e) < 0 || skiplist_locate(&list, submission->build.dir, e) < 0)
@@ -60,6 +70,8 @@ static int read_list(struct submission *submission, struct err *e)
 	audited->path = xstrdup(submission->spec.list);
 	audited->sha256 = xstrdup(sha256_of(buf_str(&list.bytes), list.bytes.len).hex);
 	audited->arch = xstrdup(submission->placement.arch);
+	audited->leaves_out_gpus = submission->spec.cpu && (submission->placement.hide_gpus ||
+							    torch_is_gpu_build(build_torch(&submission->build)));
 	STRV_EACH(assignment, &submission->build.env)
 		if (str_starts(assignment, "PYTORCH_TEST_WITH_"))
 			strv_push(&audited->variables, assignment);
@@ -75,7 +87,8 @@ static int read_list(struct submission *submission, struct err *e)
 							     .text = xstrdup(entry->pattern.text),
 							     .scope = xstrdup(entry->pattern.scope) },
 						.applies = skiplist_applies(&list, entry, platform),
-						.is_gone = is_gone(submission_project(submission), &entry->pattern) };
+						.is_outside = is_outside(project, &entry->pattern) };
+		kept->is_gone = !kept->is_outside && is_gone(project, &entry->pattern);
 		strv_extend(&kept->platforms, entry->platforms.items);
 	}
 	return 0;
@@ -87,7 +100,7 @@ static bool find_listed_paths(const struct submission *submission, struct strv *
 	SCOPED(string_index) struct string_index seen = { 0 };
 
 	ARRAY_EACH(entry, submission->audited.entries.items, submission->audited.entries.count) {
-		if (!entry->applies || entry->is_gone)
+		if (!entry->applies || entry->is_gone || entry->is_outside)
 			continue;
 		SCOPED(str) char *path = skip_pattern_path(&entry->pattern);
 
@@ -123,26 +136,53 @@ static bool is_under_any(const char *id, const struct strv *chosen)
 	return false;
 }
 
-/* Whether a folder has a file outside `chosen` that is named like one of tests. It passes over what pytest does. */
-static bool has_other_test_files(const char *dir, const char *folder, const struct strv *chosen, int depth)
+/*
+ * Finds the files outside `chosen` that are named like files of tests, and passes over the folders that pytest does.
+ * A folder that is too deep, as in a circle of links, counts as such a file and ends the search, which returns false.
+ */
+static bool find_test_files(const char *dir, const char *folder, const struct strv *chosen, int depth,
+			    struct strv *files)
 {
 	SCOPED(strv) struct strv names = { 0 };
 
 	fs_list(FORMATTED("%s/%s", dir, folder), &names);
 	if (depth && strv_contains(&names, "pyvenv.cfg"))
-		return false;
+		return true;
 	STRV_EACH(name, &names) {
 		SCOPED(str) char *path = str_equal(folder, ".") ? xstrdup(name) : xasprintf("%s/%s", folder, name);
 
 		if (*name == '.' || is_choice("build|dist|node_modules|venv", name) || is_under_any(path, chosen))
 			continue;
-		if (str_ends(name, ".py") && (str_starts(name, "test") || str_ends(name, "_test.py")))
-			return true;
-		if (fs_is_dir(FORMATTED("%s/%s", dir, path)) &&
-		    (depth == DEEPEST_FOLDER || has_other_test_files(dir, path, chosen, depth + 1)))
-			return true;
+		bool is_folder = fs_is_dir(FORMATTED("%s/%s", dir, path));
+
+		if (is_folder ? depth == DEEPEST_FOLDER
+			      : str_ends(name, ".py") && (str_starts(name, "test") || str_ends(name, "_test.py")))
+			strv_push(files, path);
+		if (is_folder && (depth == DEEPEST_FOLDER || !find_test_files(dir, path, chosen, depth + 1, files)))
+			return false;
 	}
-	return false;
+	return true;
+}
+
+static bool has_other_test_files(const char *dir, const struct strv *chosen)
+{
+	SCOPED(strv) struct strv files = { 0 };
+
+	find_test_files(dir, ".", chosen, 0, &files);
+	return files.count > 0;
+}
+
+/* Settings such as `testpaths` narrow an audit as PATHs do, but that shows only once discovery has opened its files. */
+static void note_test_files(struct submission *submission)
+{
+	SCOPED(strv) struct strv files = { 0 };
+
+	find_test_files(submission->build.dir, ".", &(struct strv){ 0 }, 0, &files);
+	/* pytest never opens a helper such as testing.py, and we keep it from opening PyTorch's run_test.py. */
+	STRV_EACH(file, &files)
+		if ((str_starts(basename(file), "test_") || str_ends(file, "_test.py")) &&
+		    !str_equal(file, submission->runner.own_file))
+			strv_push(&submission->audited.test_files, file);
 }
 
 /* `chosen` has the tests, files and folders that the user has narrowed the audit to, if any. */
@@ -153,7 +193,7 @@ static void mark_covered(struct submission *submission, const struct strv *chose
 	if (spec->regex || spec->shard || (!spec->covers_list && arguments_hide_tests(submission)))
 		return;
 	bool covers_all = spec->covers_list || !chosen->count ||
-			  (!run_spec_is_native(spec) && !has_other_test_files(submission->build.dir, ".", chosen, 0) &&
+			  (!run_spec_is_native(spec) && !has_other_test_files(submission->build.dir, chosen) &&
 			   !submission->choice.wanted.count);
 
 	ARRAY_EACH(entry, submission->audited.entries.items, submission->audited.entries.count) {
@@ -185,6 +225,8 @@ int audit_choose_tests(struct submission *submission, struct err *e)
 		submission->plan.collect.nothing_to_collect = true;
 		strv_drop(&submission->plan.guesses);
 	}
+	if (!is_narrowed && !follows_list && !run_spec_is_native(&spec) && !spec.covers_list)
+		note_test_files(submission);
 	mark_covered(submission, !is_narrowed           ? &(struct strv){ 0 }
 				 : choice->wanted.count ? &choice->wanted
 							: &choice->paths);

@@ -13,12 +13,13 @@ static const struct field PATTERN_FIELDS[] = {
 #define ENTRY(member) FIELD(struct audited_entry, member)
 static const struct field ENTRY_FIELDS[] = {
 	ENTRY(text), ENTRY(reason), ENTRY(platforms), ENTRY(line), STRUCT_FIELD(struct audited_entry, pattern, PATTERN_FIELDS),
-	ENTRY(applies), ENTRY(is_gone), ENTRY(is_covered), { 0 }
+	ENTRY(applies), ENTRY(is_gone), ENTRY(is_outside), ENTRY(is_covered), { 0 }
 };
 
 #define OWN(member) FIELD(struct audited_list, member)
 static const struct field LIST_FIELDS[] = {
-	OWN(path), OWN(sha256), OWN(arch), OWN(variables), LIST_FIELD(struct audited_list, entries, ENTRY_FIELDS), { 0 }
+	OWN(path), OWN(sha256), OWN(arch), OWN(variables), OWN(leaves_out_gpus), OWN(test_files),
+	LIST_FIELD(struct audited_list, entries, ENTRY_FIELDS), { 0 }
 };
 /* clang-format on */
 

@@ -16,6 +16,7 @@ struct audited_entry {
 	struct skip_pattern pattern;
 	bool applies;    /* It is for this platform. */
 	bool is_gone;    /* The file or folder that it names does not exist. */
+	bool is_outside; /* Its file is not in the campaign's folder, but may be in another. */
 	bool is_covered; /* The run's options leave none of its tests out. */
 };
 
@@ -24,6 +25,8 @@ struct audited_list {
 	char *sha256; /* That of the file's bytes. */
 	char *arch;   /* This and the next are the platform. */
 	struct strv variables;
+	bool leaves_out_gpus;   /* It runs on the cpu, although the machine has GPUs or torch was built for them. */
+	struct strv test_files; /* If pytest chooses the files itself, all that are named like files of tests. */
 	LIST_OF(struct audited_entry) entries;
 };
 

@@ -134,7 +134,8 @@ static bool is_of_other_project(const struct audit *audit)
 		const struct audited_entry *listed = &audit->list.entries.items[i];
 		SCOPED(str) char *path = skip_pattern_path(&listed->pattern);
 
-		if (audit->entries.items[i].tests.count || (listed->applies && path && !listed->is_gone))
+		if (audit->entries.items[i].tests.count ||
+		    (listed->applies && path && !listed->is_gone && !listed->is_outside))
 			return false;
 		dead += audit->entries.items[i].finding == AUDIT_NO_MATCH;
 	}

@@ -1,5 +1,6 @@
 #include "daemon/report/audit_entries.h"
 
+#include "common/regex.h"
 #include "daemon/framework/pytest/label.h"
 #include "daemon/framework/pytest/nodeid.h"
 #include "daemon/model/lifted_skips.h"
@@ -58,8 +59,9 @@ struct gap {
 
 struct gaps {
 	LIST_OF(struct gap) list;
-	struct strv files;  /* All that discovery has opened. They are sorted. */
-	struct strv suites; /* The same with their labels. */
+	struct strv files;    /* All that discovery has opened. They are sorted. */
+	struct strv suites;   /* The same with their labels. */
+	const char *unopened; /* The first file that is named like one of tests and is not among them, or NULL. */
 };
 
 static void gaps_drop(struct gaps *gaps)
@@ -110,6 +112,9 @@ static struct gaps find_gaps(const struct audit *audit, struct store *store, str
 	}
 	strv_sort(&gaps.files);
 	strv_sort(&gaps.suites);
+	STRV_EACH(file, &audit->list.test_files)
+		if (!gaps.unopened && strv_find(&gaps.files, file) < 0)
+			gaps.unopened = file;
 	return gaps;
 }
 
@@ -136,6 +141,10 @@ static void find_doubts(struct audit_entry *entry, const struct audited_entry *l
 	SCOPED(str) char *suite = labelled_suite(&listed->pattern);
 	bool names_file = path && (run_spec_is_native(spec) || str_ends(path, ".py"));
 
+	if (listed->is_outside)
+		doubt(entry, xasprintf("%s is not in --dir, but may be in another folder", path));
+	if (!path && gaps->unopened)
+		doubt(entry, xasprintf("pytest did not open %s: name it, or give --covers-list", gaps->unopened));
 	if (!listed->is_covered)
 		doubt(entry, xstrdup("the audit was narrowed, and it may skip other tests"));
 	ARRAY_EACH(gap, gaps->list.items, gaps->list.count) {
@@ -154,9 +163,25 @@ static void find_doubts(struct audit_entry *entry, const struct audited_entry *l
 				       suite));
 }
 
+/* These find a device in a name such as test_add_cuda_int8 or TestOpsCUDA. Our GPUs are all "cuda" to PyTorch. */
+#define NAMES_DEVICE(devices) "(?:(?<![A-Za-z])|(?=[A-Z]))(?i:" devices "|xpu|mps|hpu)(?![a-z])"
+static const char NAMES_OTHER_THAN_CPU[] = NAMES_DEVICE("cuda|rocm|gpu");
+static const char NAMES_OTHER_THAN_GPU[] = NAMES_DEVICE("cpu");
+
+/* Many tests exist only for the devices that their process sees, so an entry that has none here may still be live. */
+static void doubt_for_device(struct audit_entry *entry, const struct audited_list *list, struct matcher *matcher)
+{
+	if (list->leaves_out_gpus)
+		doubt(entry, xstrdup("the audit had --cpu, and its tests may exist only on a GPU"));
+	else if (matches(matcher, str_equal(list->arch, "cpu") ? NAMES_OTHER_THAN_CPU : NAMES_OTHER_THAN_GPU,
+			 entry->text))
+		doubt(entry, xstrdup("it names another device, and its tests may exist only there"));
+}
+
 static void join_list(struct audit *audit, const struct gaps *gaps, const struct run_spec *spec, bool is_discovered)
 {
 	SCOPED(skip_index) struct skip_index *index = audited_list_index(&audit->list);
+	SCOPED(matcher) struct matcher matcher = { 0 };
 	const struct audited_entry *listed = audit->list.entries.items;
 	const size_t *positions;
 
@@ -180,6 +205,8 @@ static void join_list(struct audit *audit, const struct gaps *gaps, const struct
 			doubt(entry, xstrdup("the tests have not been collected"));
 		else if (listed[i].applies && !listed[i].is_gone && !is_one_test)
 			find_doubts(entry, &listed[i], gaps, spec);
+		if (!listed[i].is_gone && audit_finding_of(&entry->evidence) == AUDIT_NO_MATCH)
+			doubt_for_device(entry, &audit->list, &matcher);
 	}
 }
 

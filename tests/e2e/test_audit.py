@@ -40,6 +40,9 @@ def test_write_changes_only_what_is_proven_stale(cli, project):
         "test_a.py::test_gone": "no_match",
         "test_a.py::test_gone[gloo]": "no_match",
         "test_a.py::T::test_wrapped[inductor]": "not_run",
+        "test_a.py::TestOpsCUDA::test_add": "not_run",
+        "test_a.py::test_add_cuda_int8": "not_run",
+        "test_a.py::test_dumps": "no_match",
         "test_a.py::test_skips": "skipped",
         "test_broken.py::test_x": "not_run",
         "test_optional.py::test_x": "skipped",
@@ -71,6 +74,21 @@ def test_a_name_is_judged_only_on_its_platform_and_by_all_its_tests(cli, project
     assert path.read_text() == text and "test_fft" not in project.names_ran()
     rows = audit(cli, path, "test_a.py", "--covers-list")
     assert findings(rows) == {"test_conv": "passes", "test_big": "no_match", "test_fft": "other_platform"}
+
+
+def test_write_keeps_entries_whose_tests_may_be_where_the_audit_has_not_looked(cli, project):
+    Kfd(cli, 1)
+    project.put("pytest.ini", "[pytest]\ntestpaths = unit\n")
+    project.tests("def test_near(): assert False", "unit/test_a.py")
+    project.tests("def test_far(): assert False", "slow/test_b.py")
+    names = project.put("names.txt", "not test_near and not test_far\n")
+    assert "slow/test_b.py" in audit(cli, names, "--cpu", "--repeat", 1, "--write", code=0)["test_far"]["detail"]
+
+    intel = project.put("skips.py", "skip_dict = {'../../test/test_nn.py': ('test_conv',)}\n")
+    assert "not in --dir" in audit(cli, intel, "--cpu", "--write", code=0)["test_conv"]["detail"]
+
+    ids = project.put("ids.txt", "unit/test_a.py::test_streams\n")
+    assert findings(audit(cli, ids, "--cpu", "--write", code=0)) == {"test_streams": "not_run"}
 
 
 def test_a_list_of_only_dead_entries_has_an_answer(cli, project):

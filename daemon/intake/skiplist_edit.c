@@ -1,6 +1,7 @@
 /* Turns the changes of a list's entries into splices of its text. */
 #include "common/text_splice.h"
 #include "daemon/intake/idlist.h"
+#include "daemon/intake/keywords.h"
 #include "daemon/intake/skiplist_narrow.h"
 #include "daemon/intake/skiplist_write.h"
 
@@ -111,6 +112,44 @@ static void cut_with_separator(struct editor *editor, size_t first, size_t last)
 	cut(editor, span);
 }
 
+/* Whether there is a comment between the neighbours of these entries of a -k expression, or after its last entry. */
+static bool is_near_comment(const struct editor *editor, size_t first, size_t last)
+{
+	const struct skip_entry *entries = editor->list->entries;
+	size_t start = first ? entries[first - 1].whole.end : entries[first].whole.start;
+	size_t end = last + 1 < editor->list->count ? entries[last + 1].whole.start
+						    : line_end(editor, entries[last].whole.end);
+
+	return memchr(editor->text + start, '#', end - start) != NULL;
+}
+
+/* The "and" or "or" that follows an entry of a -k expression. */
+static struct text_span operator_after(const struct editor *editor, size_t position)
+{
+	const char *word = keywords_skip_blanks(editor->text + editor->list->entries[position].whole.end);
+	size_t start = (size_t)(word - editor->text);
+
+	return (struct text_span){ start, start + keywords_word_length(word) };
+}
+
+/* A comment belongs to the entry on its line, so an operator on a neighbour's line is cut out by itself. */
+static void cut_among_comments(struct editor *editor, size_t first, size_t last)
+{
+	const struct skiplist *list = editor->list;
+	struct text_span span = { list->entries[first].whole.start, list->entries[last].whole.end };
+	bool is_last = last + 1 == list->count;
+
+	if (!first && is_last)
+		span = list->expression;
+	else if (first && after_blanks(editor, operator_after(editor, first - 1).end) == span.start)
+		span.start = operator_after(editor, first - 1).start;
+	else if (!is_last && after_blanks(editor, span.end) == operator_after(editor, last).start)
+		span.end = operator_after(editor, last).end;
+	else
+		cut_with_blanks(editor, operator_after(editor, first ? first - 1 : last));
+	cut_with_blanks(editor, span);
+}
+
 /* Whether something stands between two entries, and none after the last: "and", a comma, or a shell's backslash. */
 static bool has_separators(const struct skiplist *list)
 {
@@ -136,6 +175,8 @@ static void remove_entries(struct editor *editor)
 
 		if (list->format == SKIPLIST_IDS)
 			replace(editor, span, "");
+		else if (list->format == SKIPLIST_K && is_near_comment(editor, first, last))
+			cut_among_comments(editor, first, last);
 		else if (is_separated)
 			cut_with_separator(editor, first, last);
 		else

@@ -77,6 +77,10 @@ TEST(an_expression_stays_one)
 	check("not test_ok and not test_x and not gone\n", "not test_x[1] and not test_x[2]\n");
 	check("-k 'not (gone or test_p or TEST_BAD)'", "-k 'not ((test_p and not test_p_more) or TEST_BAD)'");
 	check("# why\nnot (gone or test_ok)\n", "# why\n\n");
+	check("not test_bad and # 1\nnot gone and # 2\n# 3\nnot TEST_BAD and # 4\nnot test_ok # 5\n",
+	      "not test_bad and # 1\n# 3\nnot TEST_BAD # 4\n");
+	check("not gone # 1\nand not test_bad # 2\nand not test_ok # 3\n", "not test_bad # 2\n");
+	check("not (\n test_bad or # 1\n gone # 2\n)\n", "not (\n test_bad # 1\n)\n");
 }
 
 TEST(other_platforms_keep_their_entries)

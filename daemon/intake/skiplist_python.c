@@ -15,6 +15,7 @@ enum { MOST_REASON_BYTES = 400, MOST_WARNINGS = 50 };
 struct reader {
 	struct skiplist *list;
 	const struct python_token *at;
+	struct string_index lists; /* The variables that have been assigned a literal. */
 	bool has_list;
 
 	/* Intel's variable whose entries, from `first_unplaced` on, wait for the statement that names their file. */
@@ -250,16 +251,22 @@ static int read_statement(struct reader *reader, struct err *e)
 		xstrndup(first->start, first->kind == PYTHON_WORD ? (size_t)(first->end - first->start) : 0);
 	bool is_therock = str_equal(name, "skip_tests");
 	bool assigns = strcasestr(name, "skip") && equals < end && is_one_of(first + 1, ":+=");
+	bool assigns_literal = assigns && is_one_of(equals + 1, "([{");
+	bool extends =
+		assigns && !assigns_literal && (python_token_is(equals - 1, "+") || python_token_is(equals + 1, name));
 
-	/* What a statement such as skip_tests["common"].update(...) does would go unnoticed. */
-	if (is_therock && (assigns ? !is_one_of(equals + 1, "{") : is_one_of(first + 1, "[.|")))
+	/* What a statement such as skip_tests["common"].update(...) or skip_list += more does would go unnoticed. */
+	if ((is_therock || string_index_get(&reader->lists, name)) && (extends || is_one_of(first + 1, "[.|")))
 		return refuse(reader, e);
-	if (assigns && is_one_of(equals + 1, "([{")) {
+	if (is_therock && assigns && !is_one_of(equals + 1, "{"))
+		return refuse(reader, e);
+	if (assigns_literal) {
 		if (is_therock)
 			reader->list->format = SKIPLIST_THEROCK;
 		if (!python_token_is(equals - 1, "+"))
 			reader->first_unplaced = reader->list->count;
 		str_assign(&reader->variable, name);
+		*string_index_at(&reader->lists, name) = 1;
 		reader->has_list = true;
 		reader->at = equals + 1;
 		if (read_value(reader, (struct place){ 0 }, e) < 0)
@@ -286,6 +293,7 @@ int skiplist_read_python(struct skiplist *list, struct err *e)
 	while (status == 0 && reader.at->kind != PYTHON_END)
 		status = read_statement(&reader, e);
 	free(reader.variable);
+	string_index_drop(&reader.lists);
 	ARRAY_EACH(entry, list->entries, list->count) {
 		if (is_for_windows && list->format == SKIPLIST_INTEL)
 			strv_push(&entry->platforms, "windows");

@@ -113,6 +113,10 @@ TEST(what_needs_running_or_selects_tests_is_refused_with_its_line)
 	static const char *const texts[] = { "\nskip_tests = {'common': {'a': names()}}",
 					     "\nskip_tests = {",
 					     "skip_tests = {}\nskip_tests.update(more)",
+					     "skip_dict = {}\nskip_dict['a.py'] = ('test_x',)",
+					     "skip_dict = {}\nskip_dict.update(more)",
+					     "skip_list = ('test_x',)\nskip_list += more",
+					     "skip_list = ('test_x',)\nskip_list = skip_list + ('test_y',)",
 					     "not a\nand gpu",
 					     "--deselect=a.py\n-x",
 					     "\na.py::t[r\"(\"]@regexp" };

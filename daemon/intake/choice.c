@@ -213,10 +213,13 @@ static int want_listed(struct chooser *chooser, const cJSON *entries, const char
 		/* PyTorch's CI runs pytest inside test/, and its logs spell ids from there. */
 		SCOPED(str) char *in_test = xasprintf("test/%s", nodeid);
 		SCOPED(str) char *file_in_test = nodeid_file(in_test);
-		bool moved = !str_equal(file, chooser->last_file) && !may_have_tests(chooser, file) &&
-			     may_have_tests(chooser, file_in_test);
+		bool is_here = str_equal(file, chooser->last_file) || may_have_tests(chooser, file);
 
-		want_or_copies(chooser, moved ? in_test : nodeid);
+		if (!is_here && may_have_tests(chooser, file_in_test))
+			want_or_copies(chooser, in_test);
+		else
+			want_or_copies(chooser,
+				       is_here ? nodeid : str_or(nodeid_from_above(chooser->dir, nodeid), nodeid));
 	}
 	chooser->choice->listed = true;
 	return 0;

@@ -137,6 +137,8 @@ int skiplist_locate_pattern(const struct skiplist *list, struct skip_pattern *pa
 	SCOPED(str) char *as_written = strstr(*id, ".py") ? find_from(dir, ".", *id) : xstrdup(*id);
 	char *moved = as_written ? NULL : find_from(dir, "test", *id);
 
+	if (!as_written && !moved)
+		moved = xstrdup(nodeid_from_above(dir, *id));
 	if (moved)
 		str_assign_owned(id, moved);
 	return 0;

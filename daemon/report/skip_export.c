@@ -15,6 +15,7 @@ struct gathering {
 	const struct skip_export *request;
 	cJSON *notes, *reply;
 	struct string_index labels; /* The length of the label of each suite that has one, by the suite's key. */
+	char *from_rootdir;         /* The way from pytest's rootdir down to --dir, such as "python/", or NULL. */
 	struct string_index chosen;
 	struct test_to_skip *tests;
 	size_t count;
@@ -30,6 +31,7 @@ static void gathering_drop(struct gathering *gathering)
 		free(test->reason);
 	}
 	free(gathering->tests);
+	free(gathering->from_rootdir);
 	cJSON_Delete(gathering->notes);
 	cJSON_Delete(gathering->reply);
 	string_index_drop(&gathering->labels);
@@ -57,13 +59,34 @@ static void find_labels(struct gathering *gathering)
 	}
 }
 
+/*
+ * --deselect compares ids as pytest spells them, from its rootdir. One below the campaign's folder does not count,
+ * since pytest chooses that only if it is given paths there.
+ */
+static void find_rootdir(struct gathering *gathering)
+{
+	SCOPED(origins) struct origins *origins =
+		store_origins(gathering->request->store, settings_run_of(gathering->request->scope));
+
+	for (size_t i = 0; origins && i < origins->suites.count && !gathering->from_rootdir; i++) {
+		const struct suite_origin *suite = &origins->suites.items[i];
+		SCOPED(str) char *tail = xasprintf("/%s", str_or(suite->file, suite->path));
+
+		if (str_ends(suite->as, tail))
+			gathering->from_rootdir = xstrndup(suite->as, strlen(suite->as) - strlen(tail) + 1);
+	}
+}
+
 /* The id as the format's own program knows it. Only ours knows labels such as [gloo]. The caller frees it. */
 static char *id_in_format(struct gathering *gathering, const struct result_row *row)
 {
 	size_t length = strlen(row->nodeid);
 	size_t label = gathering->request->format == SKIPLIST_IDS ? 0 : *label_length_of(gathering, row->suite);
+	/* A file gets --ignore, which takes a path from the current folder. */
+	const char *folders = strstr(row->nodeid, "::") ? str_or(gathering->from_rootdir, "") : "";
 
-	return xstrndup(row->nodeid, label < length && str_ends(row->nodeid, "]") ? length - label : length);
+	return xasprintf("%s%.*s", folders,
+			 (int)(label < length && str_ends(row->nodeid, "]") ? length - label : length), row->nodeid);
 }
 
 /* The newest note on the test, or else the newest on its signature, or NULL. */
@@ -168,6 +191,8 @@ cJSON *skip_export(const struct skip_export *request, struct err *e)
 
 	json_array_at(gathering.reply, "also_skipped");
 	find_labels(&gathering);
+	if (request->format == SKIPLIST_DESELECT)
+		find_rootdir(&gathering);
 	store_each_result(request->store, request->scope, request->after, gather, &gathering);
 	if (!gathering.count && json_first(left_out)) {
 		err_format(e, ERR_INPUT, "--format %s can name none of these tests, such as %.200s: use --format ids",

@@ -37,6 +37,15 @@ def test_each_format_skips_the_failures_and_names_what_else_it_takes(cli, projec
     assert len(cli.results("--select", "excluded")) == 3
 
 
+def test_deselect_spells_ids_from_a_rootdir_above_the_campaign(cli, project):
+    project.tests("def test_bad(): assert False\ndef test_good(): pass", "python/test_a.py")
+    cli.run("-C", project.root / "python", "--retries", 0, code=1)
+    text = cli("results", 1, "--select", "unresolved", "--format", "deselect").stdout
+    assert text == "--deselect=python/test_a.py::test_bad\n"
+    cli.run("-C", project.root / "python", "--exclude-file", project.put("skips.txt", text))
+    assert cli.outcomes(2) == {"test_bad": "excluded", "test_good": "passed"}
+
+
 def test_a_list_from_an_amd_gpu_holds_there_for_a_project_that_is_not_pytorch(cli, project):
     Kfd(cli, 1)
     project.tests("class TestA:\n    def test_bad(self): assert False\n    def test_good(self): pass")

@@ -91,6 +91,18 @@ char *nodeid_relative(const char *dir, const char *given, struct err *e)
 	return NULL;
 }
 
+const char *nodeid_from_above(const char *dir, const char *nodeid)
+{
+	for (const char *tail = dir; tail && (tail = strchr(tail, '/')) && *++tail;) {
+		const char *rest = path_inside(tail, nodeid);
+		SCOPED(str) char *file = str_or(rest, NULL) ? nodeid_file(rest) : NULL;
+
+		if (file && fs_exists(FORMATTED("%s/%s", dir, file)))
+			return rest;
+	}
+	return NULL;
+}
+
 /* Whether the text is like the "[gloo]" that follows the parameters in test_x[2][gloo]. */
 static bool is_label(const char *text)
 {

@@ -18,5 +18,11 @@ const char *nodeid_name(const char *nodeid);
  */
 char *nodeid_relative(const char *dir, const char *given, struct err *e);
 
+/*
+ * pytest spells ids from its rootdir, which may be above `dir`. If the id begins with the last folders of `dir`, and
+ * the rest names a file there, returns that rest. Otherwise returns NULL.
+ */
+const char *nodeid_from_above(const char *dir, const char *nodeid);
+
 /* Whether `prefix` is the test itself, or its function, class, suite, file or folder. */
 bool nodeid_is_under(const char *nodeid, const char *prefix);

@@ -8,7 +8,8 @@ static const char *const PATTERNS[][2] = {
 	{ "(?<![^\\s\"'(=:,\\[`\\x01])(?:\\.\\./)*/?(?:[^\\s\"'(=:,\\[`/\\x01]+/)+?(?:site|dist)-packages/",
 	  "<site-packages>/" },
 	{ "(?:<tmp>|(?:/var)?/tmp)/campaign-\\w+-\\d+", "<tmp>" },
-	{ "(?<![\\w>])/home/[\\w.@-]+", "~" },
+	/* A home in a test's parameters that is not ours is part of its id, without which the test is not found. */
+	{ "::\\w++\\[[^\\]\\n]{0,1000}+\\](*SKIP)(*FAIL)|(?<![\\w>])/home/[\\w.@-]+", "~" },
 	{ "(?<=pytest-of-|/torchinductor_)[\\w.-]+(?=/)", "user" },
 };
 

@@ -30,7 +30,7 @@ def test_a_bundle_has_one_cluster_and_reproduces_in_another_checkout(cli, projec
         import helper
         def test_other(): assert False, "somebody else's"
         def test_slow(): time.sleep(0.3); raise RuntimeError("no kernel for `gemm` @team")
-        @pytest.mark.parametrize("word", ["it's $(touch run)"])
+        @pytest.mark.parametrize("word", ["it's $(touch run) in /home/x"])
         def test_quick(word):
             print(os.environ.get("HF_TOKEN"), os.environ.get("HOME"), __file__)
             if os.environ.get("HSA_XNACK") == "1": raise RuntimeError(f"no kernel for `{helper.NAME}` @team")

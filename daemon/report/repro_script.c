@@ -159,7 +159,7 @@ static void add_variables(struct writer *writer, struct repro_source *run)
 }
 
 /* A file outside the checkout gets a variable, by which the reader says where theirs is. */
-static void add_outside_path(struct writer *writer, struct buf *out, const char *word, const char *path)
+static void add_outside_path(struct writer *writer, struct buf *out, const char *path)
 {
 	SCOPED(str) char *name = xasprintf("REPRO_PATH_%d", ++writer->outside_paths);
 	bool is_program = access(path, X_OK) == 0 && !fs_is_dir(path);
@@ -171,20 +171,38 @@ static void add_outside_path(struct writer *writer, struct buf *out, const char 
 	buf_printf(&writer->settings, "[ -n \"$%s\" ] || %s=\"$here\"", name, name);
 	add_quoted(writer, &writer->settings, last, strlen(last));
 	buf_putc(&writer->settings, '\n');
-	add_quoted(writer, out, word, (size_t)(path - word));
 	buf_printf(out, "\"$%s\"", name);
+}
+
+/* An argument may have several paths, as in --option=a=/x,b=/y. The slashes in a test's parameters are none. */
+static void add_argument(struct writer *writer, struct buf *out, const char *word)
+{
+	const char *name = strstr(word, "::"), *parameters = name ? strchr(name, '[') : NULL;
+	const char *rest = word;
+
+	for (const char *at = word; (at = strchr(at, '/')) && (!parameters || at < parameters);) {
+		bool begins_path = at == word || (strchr("=,:", at[-1]) && at[1] != '/');
+		SCOPED(str) char *path = xstrndup(at, begins_path && fs_exists(at) ? strlen(at) : strcspn(at, ","));
+
+		if (!begins_path || is_in_checkout(writer, at) || path_is_of_system(path)) {
+			at++;
+			continue;
+		}
+		SCOPED(str) char *before = xstrndup(rest, (size_t)(at - rest));
+
+		add_relocated(writer, out, before);
+		add_outside_path(writer, out, path);
+		rest = at += strlen(path);
+	}
+	add_relocated(writer, out, rest);
 }
 
 static void add_word(struct writer *writer, struct buf *out, const char *word)
 {
-	const char *path = regex_occurs("^[\\w-]+=(?:\\w+:)?/(?!/)", word) ? strchr(word, '/') : word;
-
 	if (str_equal(word, writer->python))
 		buf_puts(out, "\"${PYTHON:-python3}\"");
-	else if (*path == '/' && !is_in_checkout(writer, path) && !path_is_of_system(path))
-		add_outside_path(writer, out, word, path);
 	else if (*word)
-		add_relocated(writer, out, word);
+		add_argument(writer, out, word);
 	else
 		buf_puts(out, "''");
 }

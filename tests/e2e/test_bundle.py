@@ -91,6 +91,18 @@ def test_the_script_finds_a_project_that_holds_a_package_of_its_own_name(cli, pr
         assert "1 failed" in run_elsewhere(scratch / "ticket/repro.sh", folder).stdout
 
 
+def test_each_outside_path_in_an_argument_gets_a_variable(cli, project, scratch):
+    project.put("conftest.py", "def pytest_addoption(parser): parser.addoption('--data')")
+    project.tests("""
+        @pytest.mark.parametrize("word", ["k=/literal"])
+        def test_gemm(word, request): assert False, request.config.getoption("--data").replace(os.getcwd(), "")
+    """)
+    cli.run("--retries", 0, "--", "--data=a=/srv/unreleased/a,/srv/unreleased/b,c=1", code=1)
+    cli("bundle", 1, "--no-run", "-o", scratch / "ticket")
+    assert "/srv/unreleased" not in (scratch / "ticket/repro.sh").read_text()
+    assert "a=/repro-a,/repro-b,c=1" in run_elsewhere(scratch / "ticket/repro.sh", project.root).stdout
+
+
 def test_a_googletest_program_is_found_in_their_checkout(cli, project, scratch):
     shutil.copy(DOUBLES / "blas-test", project.root)
     cli("run", "--gtest", project.root / "blas-test", "--retries", 0, "--", "--gtest_filter=Gemm.Fails", code=1)

@@ -2,13 +2,18 @@
 #include "daemon/revisions/git_range.h"
 #include "daemon/service/culprit_start.h"
 
-/* It prints each of its arguments after the first that names a commit. The variables of a git hook would mislead it. */
+/*
+ * It prints each of its arguments after the first that names a commit. The variables of a git hook would mislead it. In
+ * a container the checkout often belongs to another user, and a partial clone must not fetch a commit that it lacks.
+ */
 static const char LOOKUP_SCRIPT[] =
 	"unset $(git rev-parse --local-env-vars)\n"
-	"cd \"$1\" && git rev-parse --git-dir >/dev/null || exit\n"
+	"export GIT_NO_LAZY_FETCH=1\n"
+	"ask() { git -c 'safe.directory=*' \"$@\"; }\n"
+	"cd \"$1\" && ask rev-parse --git-dir >/dev/null || exit\n"
 	"shift\n"
 	"for commit; do\n"
-	"	if git cat-file -e \"$commit^{commit}\" 2>/dev/null; then echo \"$commit\"; fi\n"
+	"	if ask cat-file -e \"$commit^{commit}\" 2>/dev/null; then echo \"$commit\"; fi\n"
 	"done\n";
 
 static const char *folder_of(const struct culprit_start *start)

@@ -86,7 +86,9 @@ def test_the_ends_come_from_a_baseline_or_are_asked_for(cli, project, tmp_path):
     cli("run", "--python", PYTHON, "--retries", 0, "--baseline", 1, code=1)
 
     assert "give --good REV" in refusal(1)
-    assert "no-such-tag" in refusal(2, "--good", "no-such-tag")
+    # With this variable, git takes the checkout for another user's, as in a container.
+    foreign = ["--env", "GIT_TEST_ASSUME_DIFFERENT_OWNER=1"]
+    assert "no commit 'no-such-tag'" in refusal(2, "--good", "no-such-tag", *foreign)
     assert "is a regression" in refusal(2, "--regex", "always")
     assert "the same commit" in refusal(2, "--bad", good)
     assert "not a git repository" in refusal(2, "--repo", tmp_path / "tmp")

@@ -71,9 +71,11 @@ static bool is_sought_failure(struct reading *reading, const struct result_row *
 		str_assign(&test->assertion, assertion);
 		test->is_timeout = is_timeout;
 	}
+	/* Two statements that compare numbers have one signature, and are still different failures. */
+	if (assertion && test->assertion)
+		return str_equal(assertion, test->assertion);
 	/* Where a timeout finds a test is partly chance, so any timeout is the same failure. */
 	return !test->own_signature || (test->is_timeout && is_timeout) ||
-	       (assertion && str_equal(assertion, test->assertion)) ||
 	       signatures_are_alike(&reading->comparer, signature, test->own_signature);
 }
 

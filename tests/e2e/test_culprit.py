@@ -22,6 +22,10 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
         def test_two_faults():
             if AT == 1: raise KeyError("an earlier fault")
             if AT >= 3: raise ValueError(f"cannot load {__file__}")
+        def test_two_checks():
+            earlier, later = int(AT == 1), int(AT >= 3)
+            assert earlier == 0
+            assert later == 0
         def test_polluter(): STATE.append(AT >= 3)
         def test_victim(): assert not any(STATE)
     """)
@@ -35,7 +39,7 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
     answer = cli.json("culprit", 1, "--good", commits[0], "--build", "true")
     assert [(one["revisions"], names(one["nodeids"]), names(one["after_others"])) for one in answer["culprits"]] == [
         ([commits[1]], ["test_values"], []),
-        ([commits[3]], ["test_two_faults", "test_victim"], ["test_victim"]),
+        ([commits[3]], ["test_two_checks", "test_two_faults", "test_victim"], ["test_victim"]),
     ]
     assert all(one["failures"] > 1 and one["passes"] > 1 for one in answer["culprits"])
     assert cli.outcomes() == before and not cli.rows("flaky")

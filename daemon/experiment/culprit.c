@@ -4,6 +4,8 @@
  * A trial runs each of its tests once, however many repeats the step wants. A repeat in the same process would find
  * the caches and the state that the first run left, so a test that fails only on a cold start would seem flaky.
  */
+#include "common/fs.h"
+#include "common/index.h"
 #include "daemon/experiment/culprit_answer.h"
 #include "daemon/experiment/culprit_results.h"
 #include "daemon/experiment/culprit_work.h"
@@ -71,12 +73,36 @@ static void choose_with_predecessors(struct scope run, const struct culprit_stat
 	json_push_num(trial->overrides.search_step, last);
 }
 
+/*
+ * At the ends all tests run together, so one may fail there only for what an earlier one leaves behind. Without that
+ * one it would pass on every later build, and the bad end would be named. So a test keeps the earlier tests of the
+ * search that shared its process in the campaign, even when they need no more runs. Their results are not counted.
+ */
+static void choose_with_earlier_tests(const struct culprit_state *state, const struct culprit_step *step,
+				      struct trial_spec *trial)
+{
+	const struct sought_test *tests = state->tests.items;
+	SCOPED(string_index) struct string_index last_of_batch = { 0 };
+	int taken = 0;
+
+	ARRAY_EACH(position, step->tests, step->test_count)
+		if (tests[*position].batch)
+			*string_index_at(&last_of_batch, FORMATTED("%ld", tests[*position].batch)) = (size_t)*position;
+	for (int i = 0; taken < step->test_count; i++) {
+		bool is_asked_for = step->tests[taken] == i;
+		bool comes_earlier = (size_t)i < string_index_get(&last_of_batch, FORMATTED("%ld", tests[i].batch));
+
+		if (is_asked_for)
+			json_push_num(trial->overrides.search_step, step->tests[taken++]);
+		if (is_asked_for || (comes_earlier && !tests[i].is_timeout && !tests[i].is_hazard))
+			strv_push(&trial->tests, tests[i].nodeid);
+	}
+}
+
 static void plan_trial(struct run *run, const struct culprit_state *state, const struct culprit_step *step,
 		       struct trial_spec *trial)
 {
 	*trial = (struct trial_spec){ .runs_each = !step->after_predecessors,
-				      .may_restart =
-					      !step->after_predecessors && step->test_count <= MOST_TESTS_WITH_RESTARTS,
 				      .overrides = { .search_step = cJSON_CreateArray(),
 						     .build_folder = culprit_build_folder(state->builds.count) },
 				      .options = culprit_trial_options(run, state) };
@@ -85,10 +111,8 @@ static void plan_trial(struct run *run, const struct culprit_state *state, const
 		choose_with_predecessors(run_scope(run), state, step, trial);
 		return;
 	}
-	for (int i = 0; i < step->test_count; i++) {
-		strv_push(&trial->tests, state->tests.items[step->tests[i]].nodeid);
-		json_push_num(trial->overrides.search_step, step->tests[i]);
-	}
+	choose_with_earlier_tests(state, step, trial);
+	trial->may_restart = trial->tests.count <= MOST_TESTS_WITH_RESTARTS;
 }
 
 static bool next(struct run *run, struct trial_spec *trial)

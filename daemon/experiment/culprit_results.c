@@ -12,6 +12,7 @@ struct reading {
 	struct failure_comparer comparer;
 	struct sought_test *test;
 	long node;
+	int run; /* The one that gave the test its result in the campaign. */
 
 	/* These are only for a trial. */
 	bool is_bad_end;
@@ -31,6 +32,7 @@ static bool note_first_failure(void *context, const struct result_row *row)
 	struct sought_test *test = reading->test;
 	SCOPED(str) char *signature = outcome_is_failure(row->outcome) ? signature_of(reading->signer, row) : NULL;
 
+	reading->run = row->run;
 	test->has_vanished = !test->own_signature && cause_parse(row->cause) == CAUSE_VANISHED;
 	test->is_hazard = ledger_is_hazard(cause_parse(row->cause));
 	if (signature && str_equal(signature, test->own_signature))
@@ -48,7 +50,10 @@ void culprit_look_up_failures(struct store *reader, long campaign, struct culpri
 		reading.test = test;
 		read_test(reader, view, &reading, note_first_failure);
 		SCOPED(json) cJSON *failure = store_failure_after_others(reader, view, reading.node);
+		SCOPED(json) cJSON *last = store_last_attempt(
+			reader, (struct scope){ .campaign = campaign, .run = reading.run }, reading.node);
 
+		test->batch = json_int(last, "batch", 0);
 		test->attempt = json_int(failure, "id", 0);
 		test->attempt_run = (int)json_int(failure, "run", 0);
 	}

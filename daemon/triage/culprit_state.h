@@ -26,6 +26,7 @@ struct sought_test {
 	bool has_vanished; /* Its failure is that it is no longer collected. */
 	long attempt;      /* Its newest failure after other tests in its process, or 0. */
 	int attempt_run;
+	long batch; /* The process that gave it its result, or 0. */
 };
 
 /* A merge whose branch has been listed. */

@@ -11,6 +11,7 @@
 #include "daemon/experiment/culprit_work.h"
 #include "daemon/experiment/experiment.h"
 #include "daemon/experiment/kind.h"
+#include "daemon/framework/pytest/nodeid.h"
 #include "daemon/store/results.h"
 
 /* With more tests in a trial, a new process after each failure would take longer than the builds do. */
@@ -99,6 +100,29 @@ static void choose_with_earlier_tests(const struct culprit_state *state, const s
 	}
 }
 
+/*
+ * A file that could not be collected passes as soon as it can be, while its tests may take hours. Returns a regex that
+ * leaves those out, or NULL. A file keeps its tests if the search has one of them too.
+ */
+static char *regex_without_tests_of_files(const struct culprit_state *state)
+{
+	SCOPED(string_index) struct string_index needed = { 0 };
+	SCOPED(buf) struct buf files = { 0 };
+
+	ARRAY_EACH(test, state->tests.items, state->tests.count) {
+		SCOPED(str) char *file = nodeid_file(test->nodeid);
+
+		*string_index_at(&needed, file) += !test->is_file;
+	}
+	ARRAY_EACH(test, state->tests.items, state->tests.count) {
+		SCOPED(str) char *file = nodeid_file(test->nodeid);
+
+		if (!string_index_get(&needed, file))
+			buf_printf(&files, "%s\\Q%s\\E::", files.len ? "|" : "", file);
+	}
+	return files.len ? xasprintf("\\A(?!%s)", buf_str(&files)) : NULL;
+}
+
 static void plan_trial(struct run *run, const struct culprit_state *state, const struct culprit_step *step,
 		       struct trial_spec *trial)
 {
@@ -112,6 +136,7 @@ static void plan_trial(struct run *run, const struct culprit_state *state, const
 		return;
 	}
 	choose_with_earlier_tests(state, step, trial);
+	trial->regex = regex_without_tests_of_files(state);
 	trial->may_restart = trial->tests.count <= MOST_TESTS_WITH_RESTARTS;
 }
 

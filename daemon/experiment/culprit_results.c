@@ -34,6 +34,7 @@ static bool note_first_failure(void *context, const struct result_row *row)
 
 	reading->run = row->run;
 	test->has_vanished = !test->own_signature && cause_parse(row->cause) == CAUSE_VANISHED;
+	test->is_file = cause_parse(row->cause) == CAUSE_COLLECTION && !strstr(row->nodeid, "::");
 	test->is_hazard = ledger_is_hazard(cause_parse(row->cause));
 	if (signature && str_equal(signature, test->own_signature))
 		test->assertion = failed_assertion(&reading->comparer, row);

@@ -115,6 +115,7 @@ static void start_trial(struct run *run, struct trial_spec *trial)
 	/* A broken conftest does not stand for its folder here: a trial runs exactly what it is given. */
 	strv_drop(&choice.wanted);
 	choice.wanted = trial->tests;
+	choice.regex = trial->regex;
 	store_put_work(loop.store, scope, project.build, &plan, &choice);
 	if (!has_own_build && origins && origins->is_discovered && has_collected(examined, &trial->tests) &&
 	    origins->collected.together == launch_discovery_request(&plan, view.settings).together) {

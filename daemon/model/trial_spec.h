@@ -8,6 +8,7 @@
 /* It owns all that it points to. */
 struct trial_spec {
 	struct strv tests;
+	char *regex;      /* Unless it is NULL, only the collected tests that match it run. */
 	bool runs_each;   /* It may use several processes. Otherwise one process must run all the tests, in order. */
 	bool may_restart; /* A failure ends its process if it would in the campaign. */
 	struct variation overrides;

@@ -9,7 +9,7 @@ static const char DOCUMENT[] = "culprit_search";
 #define TEST(member) SPARSE_FIELD(struct sought_test, member)
 static const struct field TEST_FIELDS[] = {
 	TEST(nodeid), TEST(good), TEST(own_signature), TEST(is_timeout), TEST(good_position), TEST(assertion),
-	TEST(is_hazard), TEST(has_vanished), TEST(attempt), TEST(attempt_run), TEST(batch), { 0 }
+	TEST(is_hazard), TEST(has_vanished), TEST(is_file), TEST(attempt), TEST(attempt_run), TEST(batch), { 0 }
 };
 
 static const struct field MERGE_FIELDS[] = { FIELD(struct listed_merge, id), FIELD(struct listed_merge, inside), { 0 } };

@@ -24,6 +24,7 @@ struct sought_test {
 	char *assertion;   /* See failed_assertion. */
 	bool is_hazard;    /* It broke its GPU or its host. */
 	bool has_vanished; /* Its failure is that it is no longer collected. */
+	bool is_file;      /* It is a file that could not be collected. */
 	long attempt;      /* Its newest failure after other tests in its process, or 0. */
 	int attempt_run;
 	long batch; /* The process that gave it its result, or 0. */

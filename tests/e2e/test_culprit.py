@@ -49,6 +49,17 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
     assert cli.json("status")["search"]["builds"] == answer["builds"] == 4
 
 
+def test_a_file_that_cannot_be_collected_is_searched_without_running_its_tests(cli, project, scratch):
+    project.tests("def test_fine(): pass")
+    project.tests("if os.environ['LABEL'] == 'new': import no_such_module\ndef test_inside(): pass", "test_b.py")
+    cli.run("--retries", 0, "--env", "LABEL=new", code=1)
+    (scratch / "versions").write_text("old\nnew\n")
+    build = "echo LABEL=$CAMPAIGN_REVISION >> $CAMPAIGN_ENV"
+    answer = cli.json("culprit", 1, "test_b.py", "--versions", scratch / "versions", "--build", build)
+    assert [(one["revisions"], one["nodeids"]) for one in answer["culprits"]] == [(["new"], ["test_b.py"])]
+    assert "test_inside" not in project.names_ran()
+
+
 def test_a_search_obeys_its_window_and_its_user_and_outlives_the_daemon(cli, project, scratch):
     project.tests("def test_new(): gate('go'); assert os.environ['LABEL'] == 'old'")
     project.open_gate("go")

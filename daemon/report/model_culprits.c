@@ -2,6 +2,8 @@
 
 #include "common/index.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/series.h"
+#include "daemon/store/series_results.h"
 #include "daemon/triage/culprit_findings.h"
 
 /* What the searches say about each test. The first that decides a test stands, so they are read newest first. */
@@ -23,7 +25,7 @@ static void attribution_drop(struct attribution *attribution)
 	string_index_drop(&attribution->since);
 }
 
-/* An earlier night's search speaks only for the regressions that began on that night. */
+/* An earlier night's search speaks only for the regressions that had begun by that night. */
 static void attribute(struct attribution *attribution, const cJSON *answer, const char *finding, const cJSON *culprit)
 {
 	cJSON *verdict = culprit ? json_copy(culprit) : cJSON_CreateObject();
@@ -35,10 +37,10 @@ static void attribute(struct attribution *attribution, const cJSON *answer, cons
 	*ARRAY_PUSH(attribution->verdicts, attribution->count) = verdict;
 	JSON_EACH(nodeid, culprit ? json_get(culprit, "nodeids") : json_get(answer, finding)) {
 		const char *id = str_or(cJSON_GetStringValue(nodeid), "");
+		long since = (long)string_index_get(&attribution->since, id);
 
 		if (!string_index_get(&attribution->positions, id) &&
-		    (campaign == attribution->campaign ||
-		     string_index_get(&attribution->since, id) == (size_t)campaign))
+		    (campaign == attribution->campaign || (since && since <= campaign)))
 			*string_index_at(&attribution->positions, id) = attribution->count;
 	}
 }
@@ -66,21 +68,28 @@ static cJSON *read_searches(struct attribution *attribution, struct store *store
 	return answers;
 }
 
-/* A series searches a regression once, so the nights that still have it show what its first night found. */
+/* A series searches a regression once, so the nights that still have it show what an earlier night found. */
 static void read_earlier_nights(struct attribution *attribution, struct store *store, const cJSON *regressions)
 {
-	SCOPED(json) cJSON *nights = cJSON_CreateArray();
+	long oldest = attribution->campaign;
 
 	JSON_EACH(regression, regressions) {
-		const cJSON *since = json_get(regression, "since");
+		long since = json_int(regression, "since", 0);
 
-		*string_index_at(&attribution->since, json_str(regression, "nodeid")) = (size_t)since->valueint;
-		if (since->valueint != attribution->campaign && !json_contains(nights, since))
-			json_push_num(nights, since->valueint);
+		*string_index_at(&attribution->since, json_str(regression, "nodeid")) = (size_t)since;
+		oldest = since < oldest ? since : oldest;
 	}
-	JSON_EACH(night, nights)
-		cJSON_Delete(read_searches(attribution, store,
-					   (struct scope){ .campaign = night->valueint, .run = LATEST_VIEW }));
+	SCOPED(str) char *series =
+		oldest < attribution->campaign ? store_series_of_night(store, attribution->campaign) : NULL;
+	SCOPED(json) cJSON *nights = series ? store_nights(store, series) : NULL;
+
+	for (int i = cJSON_GetArraySize(nights); i-- > 0;) {
+		long night = json_int(cJSON_GetArrayItem(nights, i), "id", 0);
+
+		if (night >= oldest && night < attribution->campaign)
+			cJSON_Delete(read_searches(attribution, store,
+						   (struct scope){ .campaign = night, .run = LATEST_VIEW }));
+	}
 }
 
 static void add_finding(cJSON *cluster, const cJSON *verdict, bool is_culprit)

@@ -4,6 +4,8 @@
 #include "daemon/revisions/versions.h"
 #include "daemon/service/culprit_start.h"
 #include "daemon/store/runs.h"
+#include "daemon/store/series.h"
+#include "daemon/store/series_results.h"
 
 static const char BASELINE_DOCUMENT[] = "baseline";
 
@@ -54,7 +56,7 @@ static int read_regressions(struct culprit_start *start, struct store *reader, s
 	return 0;
 }
 
-/* The nights of a series that have been looked at, and the tests of their searches. */
+/* The nights of a series that are still there, and for each test the newest of them that had a search for it. */
 struct earlier_searches {
 	struct string_index nights, tests;
 };
@@ -65,28 +67,38 @@ static void earlier_searches_drop(struct earlier_searches *earlier)
 	string_index_drop(&earlier->tests);
 }
 
-/*
- * A regression stays one until it is mended, and searching it every night would cost hours of builds. It is taken to
- * have been searched if its first night had a search for it, or has been removed.
- */
-static bool was_searched(struct earlier_searches *earlier, struct store *reader, long night, const char *nodeid)
+static void read_earlier_searches(struct earlier_searches *earlier, const struct culprit_start *start,
+				  struct store *reader)
 {
-	enum { REMOVED = 1, KEPT };
-	size_t *seen = string_index_at(&earlier->nights, FORMATTED("%ld", night));
+	SCOPED(str) char *series = store_series_of_night(reader, start->submission->base.campaign);
+	SCOPED(json) cJSON *nights = series ? store_nights(reader, series) : NULL;
+	long oldest = LONG_MAX;
 
-	if (!*seen) {
-		SCOPED(json) cJSON *campaign = store_campaign(reader, night);
+	ARRAY_EACH(regression, start->regressions.items, start->regressions.count)
+		oldest = regression->since < oldest ? regression->since : oldest;
+	JSON_EACH(night, nights) {
+		long id = json_int(night, "id", 0);
+		SCOPED(json) cJSON *campaign = id >= oldest ? store_campaign(reader, id) : NULL;
 
-		*seen = json_int(campaign, "runs", 0) ? KEPT : REMOVED;
+		*string_index_at(&earlier->nights, FORMATTED("%ld", id)) = 1;
 		for (int run = 2; run <= json_int(campaign, "runs", 0); run++) {
 			SCOPED(culprit_state) struct culprit_state state =
-				culprit_state_load(reader, (struct scope){ .campaign = night, .run = run });
+				culprit_state_load(reader, (struct scope){ .campaign = id, .run = run });
 
 			ARRAY_EACH(test, state.tests.items, state.tests.count)
-				*string_index_at(&earlier->tests, test->nodeid) = (size_t)night;
+				*string_index_at(&earlier->tests, test->nodeid) = (size_t)id;
 		}
 	}
-	return *seen == REMOVED || string_index_get(&earlier->tests, nodeid) >= (size_t)night;
+}
+
+/*
+ * A regression stays one until it is mended, and searching it every night would cost hours of builds. It is taken to
+ * have been searched if its first night or a later one had a search for it, or if its first night has been removed.
+ */
+static bool was_searched(const struct earlier_searches *earlier, long since, const char *nodeid)
+{
+	return !string_index_get(&earlier->nights, FORMATTED("%ld", since)) ||
+	       string_index_get(&earlier->tests, nodeid) >= (size_t)since;
 }
 
 /* Returns the regressions among the submission's tests. The caller drops the list. */
@@ -95,10 +107,12 @@ static struct strv chosen_regressions(const struct culprit_start *start, struct 
 	SCOPED(earlier_searches) struct earlier_searches earlier = { 0 };
 	struct strv chosen = { 0 };
 
+	if (start->is_automatic)
+		read_earlier_searches(&earlier, start, reader);
 	STRV_EACH(nodeid, &start->submission->nodeids) {
 		const struct regression *regression = regressions_find(&start->regressions, nodeid);
 
-		if (regression && !(start->is_automatic && was_searched(&earlier, reader, regression->since, nodeid)))
+		if (regression && !(start->is_automatic && was_searched(&earlier, regression->since, nodeid)))
 			strv_push(&chosen, nodeid);
 	}
 	return chosen;

@@ -46,33 +46,35 @@ def test_a_series_searches_each_regression_once_and_reports_it(cli, project, tmp
     good = begin(project)
     cli.run(*night, code=1)
     first = commit(project, "a", "Break <a> | `a`")
+    # The first night of this regression has no search, so the next one has, and no later one.
+    cli.run(*night[:-2], code=1)
     cli.run(*night, code=1)
     second = commit(project, "ab", "Break b")
     cli.run(*night, code=1)
 
-    assert named(cli.json("findings", 2, "--culprits")["culprits"]) == {"test_op[a]": [first]}
-    assert named(cli.json("findings", 3, "--culprits")["culprits"]) == {"test_op[b]": [second]}
+    assert named(cli.json("findings", 3, "--culprits")["culprits"]) == {"test_op[a]": [first]}
+    assert named(cli.json("findings", 4, "--culprits")["culprits"]) == {"test_op[b]": [second]}
     assert len((tmp_path / "builds").read_text().split()) == 4
-    assert [(row["finding"], row["revisions"]) for row in cli.rows("findings", 3)] == [("culprit", [second])]
-    clusters = cli.json("report", 3)["clusters"]
+    assert [(row["finding"], row["revisions"]) for row in cli.rows("findings", 4)] == [("culprit", [second])]
+    clusters = cli.json("report", 4)["clusters"]
     assert named(one for cluster in clusters for one in cluster["culprits"]) == {
         "test_op[a]": [first],
         "test_op[b]": [second],
     }
-    assert f'{first[:12]} "Break <a> | `a`" by Ada' in cli("summary", 3).stdout
-    assert f"{second} Break b, by Ada" in cli("findings", 3, "--culprits").stdout
+    assert f'{first[:12]} "Break <a> | `a`" by Ada' in cli("summary", 4).stdout
+    assert f"{second} Break b, by Ada" in cli("findings", 4, "--culprits").stdout
 
-    exported = cli("export", 3).stdout
-    assert secret not in exported + cli("report", 3).stdout + cli("log", 3).stdout
+    exported = cli("export", 4).stdout
+    assert secret not in exported + cli("report", 4).stdout + cli("log", 4).stdout
     (tmp_path / "night.jsonl").write_text(exported)
     imported = cli("import", tmp_path / "night.jsonl").stdout.strip().split(":")[0]
     assert named(cli.json("findings", imported, "--culprits")["culprits"]) == {"test_op[b]": [second]}
     assert second[:12] in cli("report", imported).stdout and second[:12] in cli("findings", imported).stdout
 
     # A search by hand takes the older regression too, from its last pass, although that night is gone.
-    cli("remove", 1)
-    cli("remove", 2)
-    tests, revisions = tried_by(cli, 3)
+    for earlier in (1, 2, 3):
+        cli("remove", earlier)
+    tests, revisions = tried_by(cli, 4)
     assert tests == ["test_op[a]", "test_op[b]"] and {good, second} <= revisions
 
 

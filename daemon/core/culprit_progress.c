@@ -189,7 +189,7 @@ static bool is_settled_by_bad_end(const struct line *line, struct reading *readi
 {
 	static const char *const notes[] = { [SAMPLE_NONE] = "its runs at the bad end gave no verdict",
 					     [SAMPLE_OTHER_FAILURE] = "it fails in another way at the bad end",
-					     [SAMPLE_SKIPPED] = "it is skipped at the bad end",
+					     [SAMPLE_SKIPPED] = "it is skipped or xfailed at the bad end",
 					     [SAMPLE_ABSENT] = "it does not exist at the bad end" };
 	const struct sampled_line *sampled = &line->sampled;
 	const struct sample *end = sample_at(line, sampled->length - 1);
@@ -233,7 +233,7 @@ static struct reading interpret(const struct walk *walk, const struct line *line
 	} else {
 		reading.finding = CULPRIT_FOUND;
 		reading.note = at.low_kind == SAMPLE_ABSENT    ? "it did not exist before the culprit"
-			       : at.low_kind == SAMPLE_SKIPPED ? "it was skipped before the culprit"
+			       : at.low_kind == SAMPLE_SKIPPED ? "it was skipped or xfailed before the culprit"
 			       : at.before.failures            ? "it also fails before the culprit, but less often"
 			       : at.is_noisy                   ? "it does not fail every time"
 							       : NULL;

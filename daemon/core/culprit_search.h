@@ -16,9 +16,9 @@ struct culprit_counts {
 	int passed;
 	int failed;       /* It failed in the way that the search is about. */
 	int failed_other; /* It failed in another way, or its file could not be collected. */
-	int skipped;
-	int absent; /* The revision has no such test. */
-	int lost;   /* The run gave no verdict, and is not tried again. */
+	int skipped;      /* It was skipped, or its failure was expected. */
+	int absent;       /* The revision has no such test. */
+	int lost;         /* The run gave no verdict, and is not tried again. */
 };
 
 /* The first-parent line comes first, oldest first. The commits inside merges follow in any order, each only once. */
@@ -83,7 +83,7 @@ enum culprit_finding {
 struct culprit_verdict {
 	enum culprit_finding finding;
 	/*
-	 * A static phrase for the user about the test, such as "it is skipped at the bad end". An undecided test always
+	 * A static phrase for the user about the test, such as "it does not fail every time". An undecided test always
 	 * has one. Any other has one only if its finding does not say it all.
 	 */
 	const char *note;

@@ -85,6 +85,14 @@ static bool is_sought_failure(struct reading *reading, const struct result_row *
 	       signatures_are_alike(&reading->comparer, signature, test->own_signature);
 }
 
+/* The first is pytest's message for a test that passes against its mark, and the second unittest's and PyTorch's. */
+static bool is_unexpected_success(const struct sought_test *test)
+{
+	const char *signature = str_or(test->own_signature, "");
+
+	return strstr(signature, "[XPASS(strict)]") || strstr(signature, "Unexpected success");
+}
+
 static int *count_for(struct reading *reading, const struct result_row *row)
 {
 	struct culprit_counts *counts = reading->counts;
@@ -100,7 +108,10 @@ static int *count_for(struct reading *reading, const struct result_row *row)
 		return is_sought_failure(reading, row) ? &counts->failed : &counts->failed_other;
 	if (row->outcome == OUTCOME_SKIPPED)
 		return &counts->skipped;
-	return row->outcome == OUTCOME_PASSED || row->outcome == OUTCOME_XFAILED ? &counts->passed : &counts->lost;
+	/* An xfail may hide the failure as a skip does. As a pass, it would blame the commit that removed the mark. */
+	if (row->outcome == OUTCOME_XFAILED)
+		return is_unexpected_success(reading->test) ? &counts->passed : &counts->skipped;
+	return row->outcome == OUTCOME_PASSED ? &counts->passed : &counts->lost;
 }
 
 static bool note_verdict(void *context, const struct result_row *row)

@@ -30,6 +30,10 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
         def test_victim(): assert not any(STATE)
         def test_always(): STATE.append(None); raise OSError("it leaves its state behind")
         def test_after_always(): assert not (None in STATE and AT >= 2)
+        @pytest.mark.xfail(AT == 1, reason="known")
+        def test_unmarked(): assert AT < 1
+        @pytest.mark.xfail(AT >= 1, reason="known", strict=True)
+        def test_mended(): assert AT != 1
     """)
     commits = []
     for number in range(4):
@@ -41,7 +45,8 @@ def test_each_failure_is_followed_to_its_own_commit(cli, project):
     answer = cli.json("culprit", 1, "--good", commits[0], "--build", "true")
     assert [(one["revisions"], names(one["nodeids"]), names(one["after_others"])) for one in answer["culprits"]] == [
         ([commits[1]], ["test_values"], []),
-        ([commits[2]], ["test_after_always"], []),
+        (commits[1:3], ["test_unmarked"], []),
+        ([commits[2]], ["test_after_always", "test_mended"], []),
         ([commits[3]], ["test_two_checks", "test_two_faults", "test_victim"], ["test_victim"]),
     ]
     assert all(one["failures"] > 1 and one["passes"] > 1 for one in answer["culprits"])

@@ -281,6 +281,9 @@ static void accept_build(struct job *job)
 		&latest->probe, (struct project){ .spec = &options, .build = &with_env }, &view.record->placement);
 
 	store_put_document(loop.store, run_scope(job->run), "latest_fingerprint", fingerprint);
+	/* The tree's commit differs at the two ends even if no test loads its build, and would hide that. */
+	if (relocation_leaves_torch_behind(source_of(job->run, &job->state), latest))
+		json_remove(fingerprint, "checkout");
 	culprit_latest_build(&job->state)->fingerprint = fingerprint_code(fingerprint, &latest->probe, &options);
 	/* PyTorch's runner was asked for its plan only once, at the submission. */
 	if (latest->probe.pytorch && view.build->probe.pytorch)

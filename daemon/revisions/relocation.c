@@ -8,6 +8,13 @@ bool relocation_moves_tests(struct tree_source source)
 	return source.repository && path_inside(source.repository, source.dir);
 }
 
+bool relocation_leaves_torch_behind(struct tree_source source, const struct build *build)
+{
+	const char *torch = json_str(build_torch(build), "path");
+
+	return relocation_moves_tests(source) && build->probe.pytorch && torch && !work_tree_contains(source, torch);
+}
+
 /* Returns NULL for a path outside the checkout. The state folder may be inside it, and is no part of it. */
 static char *counterpart_of(struct tree_source source, const char *path)
 {

@@ -1,11 +1,15 @@
 /* relocation.h - changes the paths that lead into the user's checkout, so that they lead into our work tree. */
 #pragma once
 
+#include "daemon/model/build.h"
 #include "daemon/model/run_spec.h"
 #include "daemon/revisions/work_tree.h"
 
 /* Whether the campaign's folder is in the repository, so that its tests run in the work tree. */
 bool relocation_moves_tests(struct tree_source source);
+
+/* Whether the tree is PyTorch's, and its tests still import a torch from elsewhere, such as a wheel. */
+bool relocation_leaves_torch_behind(struct tree_source source, const struct build *build);
 
 /*
  * For the options of a trial: --dir, the programs of --gtest, and paths among the runner's arguments. It changes

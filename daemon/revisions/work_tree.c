@@ -28,6 +28,13 @@ char *work_tree_path(struct tree_source source)
 	return xasprintf("%s/work/%s", folder, *name && !str_equal(name, ".git") ? name : "repository");
 }
 
+bool work_tree_contains(struct tree_source source, const char *path)
+{
+	SCOPED(str) char *folder = folder_of(source);
+
+	return strstr(path, FORMATTED("/%s/", basename(folder)));
+}
+
 /* The campaign is 0 if nobody has claimed it. */
 static struct scope holder_of(const char *folder)
 {

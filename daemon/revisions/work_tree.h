@@ -17,6 +17,9 @@ struct tree_source {
 /* The folder in which the build command runs. The caller frees it. */
 char *work_tree_path(struct tree_source source);
 
+/* Whether the path leads into the tree, even if it spells the state folder with its symbolic links resolved. */
+bool work_tree_contains(struct tree_source source, const char *path);
+
 /* Whether a search may still need its tree. */
 typedef bool search_is_live(struct scope search);
 

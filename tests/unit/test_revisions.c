@@ -1,3 +1,4 @@
+#include "common/fs.h"
 #include "daemon/loop/loop.h"
 #include "daemon/revisions/build_variables.h"
 #include "daemon/revisions/git_range.h"
@@ -85,6 +86,30 @@ TEST(only_paths_in_the_checkout_move)
 	assert_string_equal(spec.pytest_args.items[1], "/src/library");
 }
 
+static bool leaves_torch_behind(const char *folder, struct pytorch_checkout *checkout)
+{
+	struct tree_source source = { .repository = "/src/pytorch", .dir = "/src/pytorch" };
+	SCOPED(json) cJSON *fingerprint = cJSON_CreateObject();
+	struct build build = { .probe = { .fingerprint = fingerprint, .pytorch = checkout } };
+
+	json_set_str(json_object_at(fingerprint, "torch"), "path", FORMATTED("%s/torch", folder));
+	return relocation_leaves_torch_behind(source, &build);
+}
+
+TEST(a_torch_outside_pytorchs_tree_is_left_behind)
+{
+	struct pytorch_checkout checkout = { 0 };
+
+	loop.home = "/state";
+	SCOPED(str) char *tree = work_tree_path((struct tree_source){ .repository = "/src/pytorch" });
+
+	assert_true(leaves_torch_behind("/venv/site-packages", &checkout));
+	assert_true(leaves_torch_behind("/src/pytorch", &checkout));
+	assert_false(leaves_torch_behind("/venv/site-packages", NULL));
+	assert_false(leaves_torch_behind(tree, &checkout));
+	assert_false(leaves_torch_behind(FORMATTED("/mnt%s", tree), &checkout));
+}
+
 RUN(CASE(labels_are_read_as_people_and_spreadsheets_write_them), CASE(a_list_that_cannot_be_searched_is_refused),
     CASE(a_builds_variables_are_literal_and_the_last_wins), CASE(a_good_end_off_the_line_begins_at_the_shared_commit),
-    CASE(only_paths_in_the_checkout_move))
+    CASE(only_paths_in_the_checkout_move), CASE(a_torch_outside_pytorchs_tree_is_left_behind))

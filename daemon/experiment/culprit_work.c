@@ -29,6 +29,10 @@ struct job {
 	struct task *task;
 	bool is_interrupted;
 
+	/* These are copies of the run's, for another thread. Only WORK_BEGIN has them. */
+	struct run_spec spec;
+	char *dir;
+
 	struct strv env; /* of the tests on this build */
 	int probes;
 	bool has_failed;
@@ -63,7 +67,7 @@ struct run_spec culprit_trial_options(const struct run *run, const struct culpri
 {
 	struct run_spec options = run_spec_copy(run_view(run).spec);
 
-	relocate_options(source_of(run, state), &options);
+	relocate_options(source_of(run, state), state->linked_words, &options);
 	run_spec_set_text(&options, OPT_dir, state->latest.dir);
 	if (state->latest.python)
 		run_spec_set_text(&options, OPT_python, state->latest.python);
@@ -96,6 +100,8 @@ static void end(struct job *job)
 	LIST_UNLINK(jobs, job);
 	run_set_own_work(job->run, OWN_WORK_NONE, NULL);
 	culprit_state_drop(&job->state);
+	run_spec_drop(&job->spec);
+	free(job->dir);
 	strv_drop(&job->env);
 	free(job);
 }
@@ -134,6 +140,8 @@ static void look_up_failures(void *context)
 	struct job *job = context;
 	SCOPED(store) struct store *reader = store_open_reader(loop.home, &job->error);
 
+	job->state.linked_words = relocate_linked_words(
+		(struct tree_source){ .repository = job->state.repository, .dir = job->dir }, &job->spec);
 	if (reader)
 		culprit_look_up_failures(reader, run_scope(job->run).campaign, &job->state);
 	job->has_failed = !reader || store_check(reader, &job->error) < 0;
@@ -201,6 +209,8 @@ static void begin_search(struct job *job)
 {
 	struct culprit_state *state = &job->state;
 
+	job->spec = run_spec_copy(run_view(job->run).spec);
+	job->dir = xstrdup(run_view(job->run).build->dir);
 	run_set_own_work(job->run, OWN_WORK_UNDER_WAY, "listing the revisions");
 	if (!state->repository) {
 		STRV_EACH(label, &state->labels)

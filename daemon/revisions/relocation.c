@@ -28,37 +28,58 @@ static char *counterpart_of(struct tree_source source, const char *path)
 }
 
 /* The path is the whole word, or follows '=' as in --rootdir=PATH. */
+static const char *path_in_word(const char *word)
+{
+	const char *value = strstr(word, "=/");
+
+	return *word == '/' || !value ? word : value + 1;
+}
+
 static char *relocate_word(struct tree_source source, const char *word)
 {
-	const char *value = strstr(word, "=/"), *path = *word == '/' || !value ? word : value + 1;
+	const char *path = path_in_word(word);
 	SCOPED(str) char *moved = counterpart_of(source, path);
 
 	return moved ? xasprintf("%.*s%s", (int)(path - word), word, moved) : xstrdup(word);
 }
 
-static void relocate_entries(struct tree_source source, struct run_spec *spec, enum option_id id)
+/*
+ * A program in the campaign's folder gives its tests their ids by its path from there. That path is kept, since the
+ * trial's folder is spelled without symbolic links and the state folder may not be.
+ */
+static char *relocate_program(struct tree_source source, const char *word)
+{
+	/* A program such as ../../bin/test may lie outside the checkout, and is then not beside the tree. */
+	SCOPED(str) char *program = path_absolute(source.dir, word);
+	const char *inside = path_inside(source.dir, program);
+
+	return inside ? xstrdup(inside) : relocate_word(source, program);
+}
+
+static void relocate_entries(struct tree_source source, const cJSON *linked, struct run_spec *spec, enum option_id id)
 {
 	SCOPED(strv) struct strv moved = { 0 };
 
 	STRV_EACH(word, run_spec_entries(spec, id)) {
-		/* A program such as ../../bin/test may lie outside the checkout, and is then not beside the tree. */
-		SCOPED(str) char *program = id == OPT_gtest ? path_absolute(source.dir, word) : NULL;
-
-		strv_push_owned(&moved, relocate_word(source, str_or(program, word)));
+		if (json_str(linked, word))
+			strv_push(&moved, json_str(linked, word));
+		else
+			strv_push_owned(&moved,
+					id == OPT_gtest ? relocate_program(source, word) : relocate_word(source, word));
 	}
 	if (moved.count)
 		run_spec_set(spec, id, json_from_strv(&moved));
 }
 
-void relocate_options(struct tree_source source, struct run_spec *spec)
+void relocate_options(struct tree_source source, const cJSON *linked, struct run_spec *spec)
 {
 	if (!relocation_moves_tests(source))
 		return;
 	SCOPED(str) char *dir = relocate_word(source, source.dir);
 
 	run_spec_set_text(spec, OPT_dir, dir);
-	relocate_entries(source, spec, OPT_gtest);
-	relocate_entries(source, spec, OPT_pytest_args);
+	relocate_entries(source, linked, spec, OPT_gtest);
+	relocate_entries(source, linked, spec, OPT_pytest_args);
 }
 
 /*
@@ -80,6 +101,44 @@ static char *spelled_in_checkout(const char *repository, const char *path)
 			return xasprintf("%s%s", real, end);
 	}
 	return NULL;
+}
+
+/* Returns NULL unless the path is outside the checkout, and leads into it through a symbolic link. */
+static char *counterpart_of_linked(struct tree_source source, const char *path)
+{
+	bool is_outside = *path == '/' && !path_inside(source.repository, path);
+	SCOPED(str) char *inside = is_outside ? spelled_in_checkout(source.repository, path) : NULL;
+
+	return inside ? counterpart_of(source, inside) : NULL;
+}
+
+cJSON *relocate_linked_words(struct tree_source source, const struct run_spec *spec)
+{
+	if (!relocation_moves_tests(source))
+		return NULL;
+	SCOPED(str) char *tree = work_tree_path(source);
+	SCOPED(str) char *tree_link = work_tree_link(source);
+	cJSON *linked = cJSON_CreateObject();
+
+	STRV_EACH(word, &spec->pytest_args) {
+		const char *path = path_in_word(word);
+		SCOPED(str) char *moved = counterpart_of_linked(source, path);
+
+		if (moved)
+			json_set_str(linked, word, FORMATTED("%.*s%s", (int)(path - word), word, moved));
+	}
+	/*
+	 * A program outside the campaign's folder gives its tests their ids by its file name alone. So it must keep
+	 * that name, and reach the tree through a link too.
+	 */
+	STRV_EACH(word, &spec->gtest) {
+		SCOPED(str) char *program = path_absolute(source.dir, word);
+		SCOPED(str) char *moved = counterpart_of_linked(source, program);
+
+		if (moved && str_equal(basename(moved), basename(program)))
+			json_set_str(linked, word, FORMATTED("%s/%s", tree_link, path_inside(tree, moved)));
+	}
+	return linked;
 }
 
 static bool is_environment(const char *folder)

@@ -13,11 +13,14 @@ bool relocation_leaves_torch_behind(struct tree_source source, const struct buil
 
 /*
  * For the options of a trial: --dir, the programs of --gtest, and paths among the runner's arguments. It changes
- * nothing unless the tests move, and does not look at the disk.
+ * nothing unless the tests move, and does not look at the disk. `linked` is from relocate_linked_words, or NULL.
  */
-void relocate_options(struct tree_source source, struct run_spec *spec);
+void relocate_options(struct tree_source source, const cJSON *linked, struct run_spec *spec);
 
 /* The rest look at the disk, so they must not run on the loop. */
+
+/* Returns an object that maps each program or argument which reaches the checkout through a link to its new form. */
+cJSON *relocate_linked_words(struct tree_source source, const struct run_spec *spec);
 
 /* Returns a copy of the path, changed if it leads into the checkout. A virtual environment that the tree lacks stays.
  */

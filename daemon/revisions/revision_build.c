@@ -252,6 +252,9 @@ static void prepare(void *context)
 	if (fs_make_dirs(build->tree, &e) < 0 || fs_make_dirs(output_folder, &e) < 0 ||
 	    fs_make_dirs(variables_folder, &e) < 0 || fs_write(build->variables_path, "", 0, 0600, &e) < 0)
 		fail(build, BUILD_IMPOSSIBLE, e.msg);
+	/* Few searches need the link, and if it is missing their probe says so. */
+	if (build->repository)
+		work_tree_make_link(source_of(build));
 	relocate_variables(source_of(build), &build->campaign_env, false, &moved);
 	strv_extend(&moved, git_variables);
 	build->env = env_with(&build->campaign_env, moved.items);

@@ -1,5 +1,8 @@
 #include "daemon/revisions/work_tree.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "common/fs.h"
 #include "common/hash.h"
 #include "daemon/loop/loop.h"
@@ -10,7 +13,7 @@
 /* The folders in which a build has processes. */
 static struct strv busy;
 
-/* It has the file `holder`, and the tree itself in work/. */
+/* It has the file `holder`, the tree itself in work/, and a `link` to that. */
 static char *folder_of(struct tree_source source)
 {
 	SCOPED(str) char *key =
@@ -26,6 +29,21 @@ char *work_tree_path(struct tree_source source)
 	const char *name = source.repository ? basename(source.repository) : "versions";
 
 	return xasprintf("%s/work/%s", folder, *name && !str_equal(name, ".git") ? name : "repository");
+}
+
+char *work_tree_link(struct tree_source source)
+{
+	SCOPED(str) char *folder = folder_of(source);
+
+	return xasprintf("%s/link", folder);
+}
+
+bool work_tree_make_link(struct tree_source source)
+{
+	SCOPED(str) char *tree = work_tree_path(source);
+	SCOPED(str) char *path = work_tree_link(source);
+
+	return symlink(FORMATTED("work/%s", basename(tree)), path) == 0 || errno == EEXIST;
 }
 
 bool work_tree_contains(struct tree_source source, const char *path)

@@ -17,6 +17,12 @@ struct tree_source {
 /* The folder in which the build command runs. The caller frees it. */
 char *work_tree_path(struct tree_source source);
 
+/* A symbolic link to the tree, which lies outside it. The caller frees the path. */
+char *work_tree_link(struct tree_source source);
+
+/* It looks at the disk, so it must not run on the loop. Returns whether the link is there. */
+bool work_tree_make_link(struct tree_source source);
+
 /* Whether the path leads into the tree, even if it spells the state folder with its symbolic links resolved. */
 bool work_tree_contains(struct tree_source source, const char *path);
 

@@ -23,7 +23,7 @@ static const struct field PAST_BUILD_FIELDS[] = { PAST(revision), PAST(seconds),
 static const struct field STATE_FIELDS[] = {
 	STATE(repository), STATE(good), STATE(bad), STATE(labels), LIST(tests, TEST_FIELDS),
 	LIST(revisions, REVISION_FIELDS), STATE(bad_position), LIST(merges, MERGE_FIELDS), LIST(builds, PAST_BUILD_FIELDS),
-	STRUCT_FIELD(struct culprit_state, latest, BUILD_FIELDS), STATE(latest_variables), { 0 }
+	STRUCT_FIELD(struct culprit_state, latest, BUILD_FIELDS), STATE(latest_variables), STATE(linked_words), { 0 }
 };
 /* clang-format on */
 

@@ -57,6 +57,7 @@ struct culprit_state {
 	/* The line from the good end to the bad one comes first. It is empty until the search has begun. */
 	struct revisions revisions;
 	int bad_position;
+	cJSON *linked_words; /* See relocate_linked_words. */
 	LIST_OF(struct listed_merge) merges;
 	LIST_OF(struct past_build) builds;
 

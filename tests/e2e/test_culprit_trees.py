@@ -1,10 +1,11 @@
 """The two scripts through which a search uses git, and a search's work tree from end to end."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PYTHON, eventually
+from harness import DOUBLES, PYTHON, eventually
 
 SCRIPTS = Path(__file__).parents[2] / "daemon/revisions"
 ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -105,7 +106,9 @@ def test_a_tree_has_submodules_and_needs_nothing_but_the_checkout(scratch):
 
 def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, project, scratch):
     user = project.root
-    project.tests("def test_value():\n    import value\n    assert value.good", "tests/test_a.py")
+    check = "import value; assert value.good and 'True' in Path(request.config.getoption('source')).read_text()"
+    project.tests(f"def test_value(request):\n    {check}", "tests/test_a.py")
+    project.put("tests/conftest.py", "def pytest_addoption(parser): parser.addoption('--source')")
     project.put("tests/pytest.ini", "[pytest]\n")
     project.put(".gitignore", "ran.jsonl\nlib\nenv\n")
     good, bad = commit(user, source="good = True"), commit(user, source="good = False")
@@ -115,7 +118,7 @@ def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, projec
     (user / "env/bin/python").symlink_to(PYTHON)
     (scratch / "link").symlink_to(user)
     surroundings = ["--dir", "tests", "--env", f"PYTHONPATH={scratch}/link/lib", "--python", user / "env/bin/python"]
-    cli("run", *surroundings, "--retries", 0, code=1)
+    cli("run", *surroundings, "--retries", 0, "--", f"--source={scratch}/link/source", code=1)
     build = """mkdir -p "$PYTHONPATH"; cp source "$PYTHONPATH/value.py"; echo >> count
         echo "MY_TOKEN=$(echo hunter | sed s/r/r2hunter2/)" | tee -a "$CAMPAIGN_ENV" | cut -d= -f2"""
 
@@ -128,6 +131,23 @@ def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, projec
     assert count.exists()
     cli("prune")
     assert not list(cli.home.glob("trees/*"))
+
+
+def test_a_program_that_is_named_through_a_link_moves_into_the_tree_and_keeps_its_ids(cli, project, scratch):
+    user = project.root
+    project.put(".gitignore", "bin\n")
+    good = commit(user, source="old")
+    commit(user, source="new")
+    (user / "bin").mkdir()
+    shutil.copy(DOUBLES / "blas-test", user / "bin")
+    (scratch / "link").symlink_to(user)
+    cli("run", "--gtest", scratch / "link/bin/blas-test", "--regex", "Gemm.Fails$", "--retries", 0, code=1)
+    build = f"rm -rf bin; if grep -q new source; then mkdir bin; cp {DOUBLES}/blas-test bin; fi"
+
+    answer = cli.json("culprit", 1, "--good", good, "--build", build)
+    assert [one["ok"] for one in answer["built"]] == [True, False]
+    [test] = answer["undecided"]
+    assert test["nodeid"] == "blas-test::Gemm.Fails" and "it fails on the first revision" in test["reason"]
 
 
 def test_a_build_ends_at_its_limit_and_keeps_its_tree_from_prune(cli, project):

@@ -77,9 +77,9 @@ TEST(only_paths_in_the_checkout_move)
 	loop.home = "/state";
 	SCOPED(str) char *tree = work_tree_path(source);
 
-	relocate_options(source, &spec);
+	relocate_options(source, NULL, &spec);
 	assert_true(str_starts(spec.dir, tree) && str_ends(spec.dir, "/lib/build"));
-	assert_string_equal(spec.gtest.items[0] + strlen(tree), "/build/bin/a");
+	assert_string_equal(spec.gtest.items[0], "bin/a");
 	assert_string_equal(spec.gtest.items[1] + strlen(tree), "/b");
 	assert_string_equal(spec.gtest.items[2], "/src/c");
 	assert_true(str_starts(spec.pytest_args.items[0], "--data=/state/trees/"));

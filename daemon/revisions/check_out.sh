@@ -94,9 +94,15 @@ remove_outdated() {
 switch_to() {
 	remove_outdated "$1"
 	echo "$1" >"$store/unfinished" || return
-	ours checkout --quiet --force --detach "$1" -- ||
-		{ rm -f "$store/index" && ours checkout --quiet --force --detach "$1" --; } || return
-	rm "$store/unfinished"
+	if ours checkout --quiet --force --detach "$1" -- ||
+		{ rm -f "$store/index" && ours checkout --quiet --force --detach "$1" --; }; then
+		rm "$store/unfinished"
+	else
+		# The tree may now have files of both commits, and the next checkout removes only those in the index.
+		{ ours read-tree HEAD "$1" || ours read-tree "$1" || ours read-tree HEAD; } 2>/dev/null
+		rm "$store/unfinished"
+		return 3
+	fi
 }
 
 # Git does not know the files that a killed checkout wrote, so only finishing that one lets the next remove them.
@@ -140,7 +146,7 @@ check_out_submodule() (
 	mkdir -p "$tree" && prepare_store || exit 1
 	if has "$commit" || { [ -n "$source_store" ] && copy_from_user "$source_store" "$commit"; } ||
 		fetch_from_origin "$commit"; then
-		switch || exit 1
+		switch || exit
 		check_out_submodules
 	elif [ -n "$source_store" ]; then
 		printf 'the submodule %s has no commit %s, and it cannot be fetched\n' "$path" "$commit" >&2
@@ -170,5 +176,5 @@ for wanted in "$newest" "$commit"; do
 		exit 1
 	fi
 done
-switch || exit 1
+switch || exit
 check_out_submodules

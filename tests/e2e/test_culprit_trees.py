@@ -104,6 +104,21 @@ def test_a_tree_has_submodules_and_needs_nothing_but_the_checkout(scratch):
     ]
 
 
+def test_a_commit_that_cannot_be_checked_out_does_not_build_and_leaves_no_files(scratch):
+    user, tree = scratch / "user", scratch / "tree"
+    first = commit(user, a="1")
+    broken = commit(user, **{".gitattributes": "large filter=lost\n", "added": "1", "large": "1"})
+    git(user, "rm", ".gitattributes", "added", "large")
+    last = commit(user, a="2")
+    script("check_out.sh", user, tree, first, last)
+    git(tree, "config", "filter.lost.smudge", "false")
+    git(tree, "config", "filter.lost.required", "true")
+
+    script("check_out.sh", user, tree, broken, last, code=3)
+    script("check_out.sh", user, tree, last, last)
+    assert sorted(path.name for path in tree.iterdir()) == [".git", "a"] and (tree / "a").read_text() == "2"
+
+
 def test_tests_move_into_the_tree_which_is_reused_until_it_is_pruned(cli, project, scratch):
     user = project.root
     check = "import value; assert value.good and 'True' in Path(request.config.getoption('source')).read_text()"

@@ -6,6 +6,7 @@
 #include "daemon/store/runs.h"
 #include "daemon/store/series.h"
 #include "daemon/store/series_results.h"
+#include "daemon/triage/culprit_findings.h"
 
 static const char BASELINE_DOCUMENT[] = "baseline";
 
@@ -67,6 +68,22 @@ static void earlier_searches_drop(struct earlier_searches *earlier)
 	string_index_drop(&earlier->tests);
 }
 
+/* A search that was cancelled, or in which neither end built, counts only for the tests that it decided. */
+static void add_earlier_search(struct earlier_searches *earlier, struct store *reader, struct scope run)
+{
+	SCOPED(culprit_state) struct culprit_state state = culprit_state_load(reader, run);
+	SCOPED(json) cJSON *row = store_run(reader, run);
+	SCOPED(json) cJSON *answer = culprits_of_run(reader, run);
+	SCOPED(string_index) struct string_index left = { 0 };
+	bool has_given_up = str_equal(json_str(row, "state"), "cancelled") || json_str(answer, "problem");
+
+	JSON_EACH(test, json_get(answer, "undecided"))
+		*string_index_at(&left, str_or(json_str(test, "nodeid"), "")) = has_given_up;
+	ARRAY_EACH(test, state.tests.items, state.tests.count)
+		if (!string_index_get(&left, test->nodeid))
+			*string_index_at(&earlier->tests, test->nodeid) = (size_t)run.campaign;
+}
+
 static void read_earlier_searches(struct earlier_searches *earlier, const struct culprit_start *start,
 				  struct store *reader)
 {
@@ -81,13 +98,8 @@ static void read_earlier_searches(struct earlier_searches *earlier, const struct
 		SCOPED(json) cJSON *campaign = id >= oldest ? store_campaign(reader, id) : NULL;
 
 		*string_index_at(&earlier->nights, FORMATTED("%ld", id)) = 1;
-		for (int run = 2; run <= json_int(campaign, "runs", 0); run++) {
-			SCOPED(culprit_state) struct culprit_state state =
-				culprit_state_load(reader, (struct scope){ .campaign = id, .run = run });
-
-			ARRAY_EACH(test, state.tests.items, state.tests.count)
-				*string_index_at(&earlier->tests, test->nodeid) = (size_t)id;
-		}
+		for (int run = 2; run <= json_int(campaign, "runs", 0); run++)
+			add_earlier_search(earlier, reader, (struct scope){ .campaign = id, .run = run });
 	}
 }
 

@@ -3,7 +3,7 @@
 import signal
 import subprocess
 
-from harness import PYTHON
+from harness import PYTHON, closed_window
 
 BATCH_MODE = None
 TESTS = """
@@ -46,8 +46,13 @@ def test_a_series_searches_each_regression_once_and_reports_it(cli, project, tmp
     good = begin(project)
     cli.run(*night, code=1)
     first = commit(project, "a", "Break <a> | `a`")
-    # The first night of this regression has no search, so the next one has, and no later one.
+    # No search of this regression's first night decides it, so the next night has one, and no later night.
     cli.run(*night[:-2], code=1)
+    assert tried_by(cli, 2) == (["test_op[a]"], {good, first})
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with cli.start("culprit", 2, "--build", "true", *closed_window(), **quiet):
+        cli.reach("waiting", "window_closed")
+        cli("cancel", 2)
     cli.run(*night, code=1)
     second = commit(project, "ab", "Break b")
     cli.run(*night, code=1)

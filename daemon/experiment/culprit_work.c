@@ -393,6 +393,9 @@ static void on_built(void *owner, const struct build_result *result)
 		return;
 	}
 	if (result->end == BUILD_IMPOSSIBLE) {
+		/* The build is made again after a resume, so other searches can have the tree until then. */
+		if (job->work == WORK_BUILD)
+			work_tree_give_back(source_of(job->run, state), run_scope(job->run));
 		halt(job, result->problem);
 		return;
 	}
@@ -450,12 +453,21 @@ static bool is_live_search(struct scope search)
 	return run && run_view(run).kind == KIND_CULPRIT;
 }
 
-static bool claim_tree(const struct job *job)
+/* A halted search may keep its tree for ever, so a job that wants that tree halts too, which frees the job. */
+static bool claim_tree(struct job *job)
 {
 	struct scope holder;
 
 	if (work_tree_claim(source_of(job->run, &job->state), run_scope(job->run), is_live_search, &holder))
 		return true;
+	const struct run *other = holder.run ? run_find(holder) : NULL;
+
+	if (other && run_control(other).intent == INTENT_HALT) {
+		halt(job, FORMATTED("the search of campaign %ld (run %d) has halted, and keeps the work tree "
+				    "until it is resumed or cancelled",
+				    holder.campaign, holder.run));
+		return false;
+	}
 	run_set_own_work(job->run, OWN_WORK_QUEUED,
 			 FORMATTED("it waits for the work tree, which the search of campaign %ld (run %d) has",
 				   holder.campaign, holder.run));
@@ -463,7 +475,7 @@ static bool claim_tree(const struct job *job)
 }
 
 /* A build changes the files of the one before it, so nothing may still use that, not even after a crash. */
-static bool may_begin(const struct job *job)
+static bool may_begin(struct job *job)
 {
 	FAMILY_EACH(member, job->run)
 		if (member != job->run)

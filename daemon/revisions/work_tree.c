@@ -53,7 +53,7 @@ bool work_tree_contains(struct tree_source source, const char *path)
 	return strstr(path, FORMATTED("/%s/", basename(folder)));
 }
 
-/* The campaign is 0 if nobody has claimed it. */
+/* The campaign is 0 if nobody has claimed it. The run is 0 then too, and after the tree was given back. */
 static struct scope holder_of(const char *folder)
 {
 	char text[64], *rest;
@@ -66,7 +66,7 @@ static struct scope holder_of(const char *folder)
 
 static bool is_held(const char *folder, struct scope holder, search_is_live *is_live)
 {
-	return strv_contains(&busy, folder) || (holder.campaign && is_live(holder));
+	return strv_contains(&busy, folder) || (holder.run && is_live(holder));
 }
 
 bool work_tree_claim(struct tree_source source, struct scope search, search_is_live *is_live, struct scope *holder)
@@ -83,6 +83,13 @@ bool work_tree_claim(struct tree_source source, struct scope search, search_is_l
 	fs_write_cache(FORMATTED("%s/holder", folder), FORMATTED("%ld %d\n", search.campaign, search.run));
 	*holder = search;
 	return true;
+}
+
+void work_tree_give_back(struct tree_source source, struct scope search)
+{
+	SCOPED(str) char *folder = folder_of(source);
+
+	fs_write_cache(FORMATTED("%s/holder", folder), FORMATTED("%ld 0\n", search.campaign));
 }
 
 void work_tree_enter(struct tree_source source)

@@ -30,10 +30,13 @@ bool work_tree_contains(struct tree_source source, const char *path);
 typedef bool search_is_live(struct scope search);
 
 /*
- * Call this before each build. It returns false, and the other search in *holder, while that has the tree. There is no
- * call to give a tree back.
+ * Call this before each build. It returns false, and the other search in *holder, while that has the tree. A search
+ * that ends need not give it back.
  */
 bool work_tree_claim(struct tree_source source, struct scope search, search_is_live *is_live, struct scope *holder);
+
+/* This is for a search that has the tree, but needs nothing in it before its next claim. */
+void work_tree_give_back(struct tree_source source, struct scope search);
 
 /* No tree changes hands or is freed between these two calls, since the processes of a cancelled build end later. */
 void work_tree_enter(struct tree_source source);

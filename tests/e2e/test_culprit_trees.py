@@ -182,3 +182,20 @@ def test_a_build_ends_at_its_limit_and_keeps_its_tree_from_prune(cli, project):
     assert kept and not cli.processes("98765")
     cli("remove", 1)
     assert not list(cli.home.glob("trees/*"))
+
+
+def test_no_search_waits_for_one_that_has_halted(cli, project, scratch):
+    def halt(campaign, build):
+        cli("culprit", campaign, "--versions", scratch / "versions", "--build", build, code=3)
+        return cli.json("status", campaign)["detail"]
+
+    project.tests("def test_a(): assert False", "suite/test_a.py")
+    (scratch / "versions").write_text("old\nnew\n")
+    cli.run("--dir", "suite", "--retries", 0, code=1)
+    cli.run("--dir", "suite", "--retries", 0, code=1)
+    assert "is gone" in halt(1, f'mv "$CAMPAIGN_DIR" {scratch}/away')
+    (scratch / "away").rename(project.root / "suite")
+    # This build succeeds, and its search halts because it cannot store the environment of the tests.
+    assert "work tree" not in halt(2, 'mkdir "${CAMPAIGN_ENV%/*}/environment"')
+    cli("cancel", 1)
+    assert "campaign 2 (run 2) has halted" in halt(1, "true")

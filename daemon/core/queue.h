@@ -29,18 +29,19 @@ enum rank {
 	RANK_ALONE, /* one test that is suspected of breaking a GPU or a worker */
 };
 
+/* There may be a million of these, so the flags share a byte. */
 struct queue_node {
 	struct ledger ledger;
-	int suite, piece; /* `piece` is NO_PIECE once the test has a verdict or is excluded */
-	int part;         /* in an ordered queue; see ordering.h */
-	int leased;       /* executions that a batch holds and has not reported */
-	float history;    /* its usual duration in seconds, or below 0 */
-	bool is_listed;   /* `history` is only a figure from the project's own list of slow tests. */
-	bool serial;
-	bool hazard;        /* It has broken a GPU or a host in an earlier run. */
-	bool sync_start;    /* Its start must be committed to the store before it may begin. */
-	unsigned char gpus; /* what --gpus-for or its file's group gives it; 0 for the usual number */
-	short pending;      /* attempts that wait for a check or a sample */
+	int suite, piece;   /* `piece` is NO_PIECE once the test has a verdict or is excluded */
+	int part;           /* in an ordered queue; see ordering.h */
+	int leased;         /* executions that a batch holds and has not reported */
+	float history;      /* its usual duration in seconds, or below 0 */
+	bool is_listed : 1; /* `history` is only a figure from the project's own list of slow tests. */
+	bool serial : 1;
+	bool hazard : 1;     /* It has broken a GPU or a host in an earlier run. */
+	bool sync_start : 1; /* Its start must be committed to the store before it may begin. */
+	unsigned char gpus;  /* what --gpus-for or its file's group gives it; 0 for the usual number */
+	short pending;       /* attempts that wait for a check or a sample */
 };
 
 struct queue_suite {

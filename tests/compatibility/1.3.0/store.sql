@@ -27,24 +27,24 @@ CREATE TABLE attempt (
 	traceback TEXT,
 	output TEXT
 , retry_waived INTEGER NOT NULL DEFAULT 0, timeout REAL);
-INSERT INTO "attempt" VALUES(1,1,1,1,1,0,'passed',NULL,1798715223.3331,0.0009,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(2,1,2,1,1,0,'skipped',NULL,1798715223.3487,0.0009,'cpu.0','vm','skipIfRocm',NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(3,1,3,1,1,0,'failed',NULL,1798715223.3489,0.0116,'cpu.0','vm','AssertionError: assert not True
+INSERT INTO "attempt" VALUES(1,1,1,1,1,0,'passed',NULL,1798722251.3056,0.0009,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(2,1,2,1,1,0,'skipped',NULL,1798722251.3207,0.0011,'cpu.0','vm','skipIfRocm',NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(3,1,3,1,1,0,'failed',NULL,1798722251.3209,0.0167,'cpu.0','vm','AssertionError: assert not True
  +  where True = once(''flaked'')','>   def test_flakes(): assert not once("flaked")
 E   AssertionError: assert not True
 E    +  where True = once(''flaked'')
 
 test_a.py:17: AssertionError',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(4,1,3,2,1,0,'passed',NULL,1798715223.7587,0.0009,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(5,1,4,2,1,0,'failed',NULL,1798715223.7728,0.0116,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
+INSERT INTO "attempt" VALUES(4,1,3,2,1,0,'passed',NULL,1798722251.8309,0.001,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(5,1,4,2,1,0,'failed',NULL,1798722251.8448,0.0251,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
 E   assert 1 == 2
 
 test_a.py:18: AssertionError',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(6,1,4,3,1,0,'failed',NULL,1798715223.7928,0.0117,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
+INSERT INTO "attempt" VALUES(6,1,4,3,1,0,'failed',NULL,1798722251.8833,0.0177,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
 E   assert 1 == 2
 
 test_a.py:18: AssertionError',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(7,1,5,4,1,0,'failed','SIGABRT',1798715223.8287,0.0157,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 4434, python3:
+INSERT INTO "attempt" VALUES(7,1,5,4,1,0,'failed','SIGABRT',1798722251.9248,0.0194,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 1585, python3:
   +0x8aeec (libc.so.6)
   raise (libc.so.6)
   abort (libc.so.6)
@@ -55,10 +55,10 @@ INSERT INTO "attempt" VALUES(7,1,5,4,1,0,'failed','SIGABRT',1798715223.8287,0.01
 
 Fatal Python error: Aborted
 
-Current thread 0x00007f51691a1040 (most recent call first):
+Current thread 0x00007f7d626e0040 (most recent call first):
   File "@SCRATCH@/project/test_a.py", line 19 in test_aborts
 ',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(8,1,5,5,1,0,'failed','SIGABRT',1798715224.0571,0.0194,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 4438, python3:
+INSERT INTO "attempt" VALUES(8,1,5,5,1,0,'failed','SIGABRT',1798722252.2572,0.023,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 1592, python3:
   +0x8aeec (libc.so.6)
   raise (libc.so.6)
   abort (libc.so.6)
@@ -69,20 +69,20 @@ INSERT INTO "attempt" VALUES(8,1,5,5,1,0,'failed','SIGABRT',1798715224.0571,0.01
 
 Fatal Python error: Aborted
 
-Current thread 0x00007f6ff8a5f040 (most recent call first):
+Current thread 0x00007f2e8e00d040 (most recent call first):
   File "@SCRATCH@/project/test_a.py", line 19 in test_aborts
 ',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(9,2,4,6,1,0,'failed',NULL,1798715224.6275,0.016,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
+INSERT INTO "attempt" VALUES(9,2,4,6,1,0,'failed',NULL,1798722252.9779,0.0133,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
 E   assert 1 == 2
 
 test_a.py:18: AssertionError',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(10,2,4,7,1,0,'failed',NULL,1798715224.6735,0.0155,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
+INSERT INTO "attempt" VALUES(10,2,4,7,1,0,'failed',NULL,1798722253.0169,0.0171,'cpu.0','vm','assert 1 == 2','>   def test_fails(): assert 1 == 2
 E   assert 1 == 2
 
 test_a.py:18: AssertionError',NULL,0,300.0);
-INSERT INTO "attempt" VALUES(11,2,5,8,1,0,'passed',NULL,1798715224.7931,0.0006,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(12,1,7,9,1,0,'passed',NULL,1798715225.2092,0.0009,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(13,1,8,10,1,0,'failed','SIGABRT',1798715225.6371,0.0157,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 4516, python3:
+INSERT INTO "attempt" VALUES(11,2,5,8,1,0,'passed',NULL,1798722253.281,0.0008,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(12,1,7,9,1,0,'passed',NULL,1798722253.8694,0.0009,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(13,1,8,10,1,0,'failed','SIGABRT',1798722254.4706,0.0245,'cpu.0','vm','the process ended with SIGABRT','Native stack of the main thread of process 1678, python3:
   +0x8aeec (libc.so.6)
   raise (libc.so.6)
   abort (libc.so.6)
@@ -93,12 +93,12 @@ INSERT INTO "attempt" VALUES(13,1,8,10,1,0,'failed','SIGABRT',1798715225.6371,0.
 
 Fatal Python error: Aborted
 
-Current thread 0x00007f3d42ec6040 (most recent call first):
+Current thread 0x00007fdf620b5040 (most recent call first):
   File "@SCRATCH@/project/test_a.py", line 19 in test_aborts
 ',NULL,0,300.0);
 INSERT INTO "attempt" VALUES(14,1,9,NULL,1,0,'failed',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL);
-INSERT INTO "attempt" VALUES(15,1,10,11,1,0,'passed',NULL,1798715226.1792,0.001,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
-INSERT INTO "attempt" VALUES(16,1,11,11,1,0,'interrupted','pause',1798715226.1914,0.1673,'cpu.0','vm','interrupted: pause',NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(15,1,10,11,1,0,'passed',NULL,1798722255.053,0.0011,'cpu.0','vm',NULL,NULL,NULL,0,300.0);
+INSERT INTO "attempt" VALUES(16,1,11,11,1,0,'interrupted','pause',1798722255.0569,0.1477,'cpu.0','vm','interrupted: pause',NULL,NULL,0,300.0);
 CREATE TABLE batch (
 	id INTEGER PRIMARY KEY AUTOINCREMENT,
 	campaign INTEGER NOT NULL,
@@ -109,28 +109,28 @@ CREATE TABLE batch (
 	started REAL NOT NULL,
 	ended REAL
 );
-INSERT INTO "batch" VALUES(1,1,1,'cpu.0','vm',1,1.79871522320955181122e+09,1.79871522336652684206e+09);
-INSERT INTO "batch" VALUES(2,1,1,'cpu.0','vm',1,1.7987152233666419983e+09,1.79871522379005098339e+09);
-INSERT INTO "batch" VALUES(3,1,1,'cpu.0','vm',1,1.79871522379010057449e+09,1.79871522382095074647e+09);
-INSERT INTO "batch" VALUES(4,1,1,'cpu.0','vm',1,1.79871522382100415236e+09,1.79871522384513616559e+09);
-INSERT INTO "batch" VALUES(5,1,1,'cpu.0','vm',1,1.79871522384519505499e+09,1.79871522407720375053e+09);
-INSERT INTO "batch" VALUES(6,1,2,'cpu.0','vm',1,1.79871522462186288833e+09,1.79871522466485762601e+09);
-INSERT INTO "batch" VALUES(7,1,2,'cpu.0','vm',1,1.79871522466492533677e+09,1.79871522470019817351e+09);
-INSERT INTO "batch" VALUES(8,1,2,'cpu.0','vm',1,1.7987152247002596855e+09,1.79871522479385042192e+09);
-INSERT INTO "batch" VALUES(9,2,1,'cpu.0','vm',2,1.79871522520614790918e+09,1.79871522526991367337e+09);
-INSERT INTO "batch" VALUES(10,3,1,'cpu.0','vm',3,1798715225.63357,1.798715225653891325e+09);
-INSERT INTO "batch" VALUES(11,5,1,'cpu.0','vm',5,1.79871522617795443531e+09,1.79871522635952472684e+09);
+INSERT INTO "batch" VALUES(1,1,1,'cpu.0','vm',1,1.79872225130210828779e+09,1.79872225135242557519e+09);
+INSERT INTO "batch" VALUES(2,1,1,'cpu.0','vm',1,1.79872225135253882401e+09,1.79872225187975406639e+09);
+INSERT INTO "batch" VALUES(3,1,1,'cpu.0','vm',1,1.79872225187996840475e+09,1.79872225191754841807e+09);
+INSERT INTO "batch" VALUES(4,1,1,'cpu.0','vm',1,1.79872225191760373112e+09,1.79872225194921064373e+09);
+INSERT INTO "batch" VALUES(5,1,1,'cpu.0','vm',1,1.79872225194926404949e+09,1.79872225228117895131e+09);
+INSERT INTO "batch" VALUES(6,1,2,'cpu.0','vm',1,1.79872225297016334532e+09,1.7987222530002262592e+09);
+INSERT INTO "batch" VALUES(7,1,2,'cpu.0','vm',1,1.79872225300028181077e+09,1.79872225305476379393e+09);
+INSERT INTO "batch" VALUES(8,1,2,'cpu.0','vm',1,1.79872225305481743809e+09,1.79872225328478097918e+09);
+INSERT INTO "batch" VALUES(9,2,1,'cpu.0','vm',2,1.79872225386160278321e+09,1.79872225394992494586e+09);
+INSERT INTO "batch" VALUES(10,3,1,'cpu.0','vm',3,1.7987222544617097378e+09,1.79872225449606370929e+09);
+INSERT INTO "batch" VALUES(11,5,1,'cpu.0','vm',5,1.79872225505048871042e+09,1.79872225520636892315e+09);
 CREATE TABLE campaign (
 	id INTEGER PRIMARY KEY AUTOINCREMENT,
 	name TEXT UNIQUE,
 	created REAL NOT NULL,
 	token TEXT NOT NULL -- random; tells this campaign from one with the same id in another store
 , planned_at REAL, series TEXT, staged_run INTEGER, stale_run INTEGER, fresh_until INTEGER, is_thinned INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "campaign" VALUES(1,'nightly',1.79871522293276667591e+09,'17547fd3ee',NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "campaign" VALUES(2,NULL,1.79871522499782013891e+09,'65ab6211aa',NULL,'each',NULL,NULL,NULL,0);
-INSERT INTO "campaign" VALUES(3,NULL,1.79871522543678259847e+09,'1de731eae1',NULL,'each',NULL,NULL,NULL,0);
-INSERT INTO "campaign" VALUES(4,'imported',1.79871522573794150349e+09,'e6ce21ecd8',NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "campaign" VALUES(5,'paused',1.79871522587274909024e+09,'a7ba245ee4',NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "campaign" VALUES(1,'nightly',1.79872225086076331134e+09,'010442f254',NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "campaign" VALUES(2,NULL,1.79872225357424569136e+09,'cad015b4fe',NULL,'each',NULL,NULL,NULL,0);
+INSERT INTO "campaign" VALUES(3,NULL,1.79872225410209941867e+09,'869aa5b494',NULL,'each',NULL,NULL,NULL,0);
+INSERT INTO "campaign" VALUES(4,'imported',1.79872225459731578832e+09,'0d023fed38',NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "campaign" VALUES(5,'paused',1.79872225476474213601e+09,'c395c3ad34',NULL,NULL,NULL,NULL,NULL,0);
 CREATE TABLE correction (
 	id INTEGER PRIMARY KEY,
 	campaign INTEGER NOT NULL,
@@ -140,7 +140,7 @@ CREATE TABLE correction (
 	outcome TEXT NOT NULL,
 	reason TEXT NOT NULL
 );
-INSERT INTO "correction" VALUES(1,1,2,1.79871522487760758402e+09,'skipped','xfailed','on purpose');
+INSERT INTO "correction" VALUES(1,1,2,1.79872225343885564809e+09,'skipped','xfailed','on purpose');
 CREATE TABLE cure (
 	signature TEXT PRIMARY KEY,
 	changes TEXT NOT NULL
@@ -156,11 +156,11 @@ CREATE TABLE digest (
 	latest REAL NOT NULL, -- when the last of its attempts began
 	entries BLOB NOT NULL
 );
-INSERT INTO "digest" VALUES(1,1,NULL,1798715224.0571,X'723602F7B46393560100000001000000A9360AD97AD4A21103000000010001009854F72A0FB0470A0400000000000200502CB5FAB9BAC2580500000000000200');
-INSERT INTO "digest" VALUES(1,2,NULL,1798715224.7931,X'9854F72A0FB0470A0400000000000200502CB5FAB9BAC2580500000001000000');
-INSERT INTO "digest" VALUES(2,1,NULL,1798715225.2092,X'502CB5FAB9BAC2580700000001000000');
-INSERT INTO "digest" VALUES(3,1,NULL,1798715225.6371,X'502CB5FAB9BAC2580800000000000100');
-INSERT INTO "digest" VALUES(4,1,NULL,1.79871522573838496213e+09,X'9854F72A0FB0470A0900000000000100');
+INSERT INTO "digest" VALUES(1,1,NULL,1798722252.2572,X'723602F7B46393560100000001000000A9360AD97AD4A21103000000010001009854F72A0FB0470A0400000000000200502CB5FAB9BAC2580500000000000200');
+INSERT INTO "digest" VALUES(1,2,NULL,1798722253.281,X'9854F72A0FB0470A0400000000000200502CB5FAB9BAC2580500000001000000');
+INSERT INTO "digest" VALUES(2,1,NULL,1798722253.8694,X'502CB5FAB9BAC2580700000001000000');
+INSERT INTO "digest" VALUES(3,1,NULL,1798722254.4706,X'502CB5FAB9BAC2580800000000000100');
+INSERT INTO "digest" VALUES(4,1,NULL,1.79872225459835720058e+09,X'9854F72A0FB0470A0900000000000100');
 CREATE TABLE document (
 	campaign INTEGER NOT NULL,
 	run INTEGER NOT NULL,
@@ -169,32 +169,32 @@ CREATE TABLE document (
 	PRIMARY KEY (campaign, run, name)
 );
 INSERT INTO "document" VALUES(1,1,'option_origins','{"paths":"command_line","dir":"daemon","python":"command_line","timezone":"daemon","retries":"command_line","exclude":"command_line","batch_mode":"command_line"}');
-INSERT INTO "document" VALUES(1,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"349b1f50b3abdb31958e7bb80793bb9ecf2ae30756b824b6ea6bf302ff17b4ac","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
+INSERT INTO "document" VALUES(1,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"d151af0f093b853f148b1fa5f81f0bb1405ee1df8c36a62424e98b5864542bd8","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
 INSERT INTO "document" VALUES(1,1,'choice','{"paths":["test_a.py"],"exclusions":[{"node":"test_a.py::test_excluded","reason":"given to --exclude"}]}');
-INSERT INTO "document" VALUES(1,1,'fingerprint','{"sha256":"1743c49af196f5b0855af8ac7636ba1c87d32e8f57120a69a4bdf51438c4457b","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
+INSERT INTO "document" VALUES(1,1,'fingerprint','{"sha256":"eae6aad4cdb4a1271c6ea4fac2b22b2c00b9bc3e14567bf1c9716df06daf511f","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
 INSERT INTO "document" VALUES(1,1,'origins','{"paths":["test_a.py"],"skip":[],"conftests":[],"suites":{"test_a.py":{}},"requests":{},"groups":[]}');
 INSERT INTO "document" VALUES(1,2,'option_origins','{"dir":"inherited","python":"inherited","env":"command_line","timezone":"inherited","retries":"inherited","batch_mode":"inherited"}');
-INSERT INTO "document" VALUES(1,2,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"349b1f50b3abdb31958e7bb80793bb9ecf2ae30756b824b6ea6bf302ff17b4ac","gtest_repeat":0,"first_files":["test_a.py","test_b.py"],"paths":["test_a.py"],"only":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":1,"variation":{"env":{}},"groups":[]}');
+INSERT INTO "document" VALUES(1,2,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"d151af0f093b853f148b1fa5f81f0bb1405ee1df8c36a62424e98b5864542bd8","gtest_repeat":0,"first_files":["test_a.py","test_b.py"],"paths":["test_a.py"],"only":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":1,"variation":{"env":{}},"groups":[]}');
 INSERT INTO "document" VALUES(1,2,'choice','{"paths":["test_a.py"],"wanted":["test_a.py::test_fails","test_a.py::test_aborts"],"listed":true,"exclusions":[]}');
-INSERT INTO "document" VALUES(1,2,'fingerprint','{"sha256":"b0d95b1ce88a24ffdaafcf1323bd8672d76377d3eb5d747e177ec0b20406c59c","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"FIXED":"1","PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
+INSERT INTO "document" VALUES(1,2,'fingerprint','{"sha256":"db56cf9c76324f54e65c6d86cbc95a312d92c3141b39c8f7e44d9b23c78537a8","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"FIXED":"1","PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
 INSERT INTO "document" VALUES(1,2,'origins','{"paths":["test_a.py"],"only":["test_a.py"],"skip":[],"conftests":[],"suites":{"test_a.py":{}},"requests":{},"groups":[]}');
 INSERT INTO "document" VALUES(2,1,'option_origins','{"paths":"command_line","dir":"daemon","python":"command_line","env":"command_line","timezone":"daemon","batch_mode":"command_line","series":"command_line"}');
-INSERT INTO "document" VALUES(2,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"349b1f50b3abdb31958e7bb80793bb9ecf2ae30756b824b6ea6bf302ff17b4ac","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
+INSERT INTO "document" VALUES(2,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"d151af0f093b853f148b1fa5f81f0bb1405ee1df8c36a62424e98b5864542bd8","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
 INSERT INTO "document" VALUES(2,1,'choice','{"paths":["test_a.py"],"wanted":["test_a.py::test_aborts"],"exclusions":[]}');
-INSERT INTO "document" VALUES(2,1,'fingerprint','{"sha256":"b0d95b1ce88a24ffdaafcf1323bd8672d76377d3eb5d747e177ec0b20406c59c","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"FIXED":"1","PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
+INSERT INTO "document" VALUES(2,1,'fingerprint','{"sha256":"db56cf9c76324f54e65c6d86cbc95a312d92c3141b39c8f7e44d9b23c78537a8","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"FIXED":"1","PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
 INSERT INTO "document" VALUES(2,1,'origins','{"paths":["test_a.py"],"skip":[],"conftests":[],"together":true,"suites":{"test_a.py":{}},"requests":{},"groups":[]}');
 INSERT INTO "document" VALUES(2,0,'judgement_in_brief','{"baseline":null,"failed":false,"newly_failed":false,"examples":{"new":[],"changed":[],"lost":[]},"new":0,"changed":0,"lost":0,"regressions":0,"red_since":null,"red_since_time":null,"accepted":0}');
 INSERT INTO "document" VALUES(3,1,'option_origins','{"paths":"command_line","dir":"daemon","python":"command_line","timezone":"daemon","retries":"command_line","batch_mode":"command_line","series":"command_line"}');
-INSERT INTO "document" VALUES(3,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"349b1f50b3abdb31958e7bb80793bb9ecf2ae30756b824b6ea6bf302ff17b4ac","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
+INSERT INTO "document" VALUES(3,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"d151af0f093b853f148b1fa5f81f0bb1405ee1df8c36a62424e98b5864542bd8","gtest_repeat":0,"paths":["test_a.py"],"skip":[],"conftests":[],"guesses":["test_a.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
 INSERT INTO "document" VALUES(3,1,'choice','{"paths":["test_a.py"],"wanted":["test_a.py::test_aborts"],"exclusions":[]}');
-INSERT INTO "document" VALUES(3,1,'fingerprint','{"sha256":"1743c49af196f5b0855af8ac7636ba1c87d32e8f57120a69a4bdf51438c4457b","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
+INSERT INTO "document" VALUES(3,1,'fingerprint','{"sha256":"eae6aad4cdb4a1271c6ea4fac2b22b2c00b9bc3e14567bf1c9716df06daf511f","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
 INSERT INTO "document" VALUES(3,1,'origins','{"paths":["test_a.py"],"skip":[],"conftests":[],"together":true,"suites":{"test_a.py":{}},"requests":{},"groups":[]}');
-INSERT INTO "document" VALUES(3,0,'judgement_in_brief','{"baseline":2,"failed":true,"newly_failed":true,"examples":{"new":["test_a.py::test_aborts"],"changed":[],"lost":[]},"new":1,"changed":0,"lost":0,"regressions":1,"red_since":3,"red_since_time":"2026-12-31T11:07:05.437Z","accepted":0}');
+INSERT INTO "document" VALUES(3,0,'judgement_in_brief','{"baseline":2,"failed":true,"newly_failed":true,"examples":{"new":["test_a.py::test_aborts"],"changed":[],"lost":[]},"new":1,"changed":0,"lost":0,"regressions":1,"red_since":3,"red_since_time":"2026-12-31T13:04:14.102Z","accepted":0}');
 INSERT INTO "document" VALUES(4,1,'session_failures','[{"run":1,"message":"@SCRATCH@/ci.log ends before pytest''s totals, so tests may not have run","traceback":null,"files":[]}]');
 INSERT INTO "document" VALUES(5,1,'option_origins','{"paths":"command_line","dir":"daemon","python":"command_line","timezone":"daemon","batch_mode":"command_line"}');
-INSERT INTO "document" VALUES(5,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"349b1f50b3abdb31958e7bb80793bb9ecf2ae30756b824b6ea6bf302ff17b4ac","gtest_repeat":0,"paths":["test_b.py"],"skip":[],"conftests":[],"guesses":["test_b.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
+INSERT INTO "document" VALUES(5,1,'project','{"dir":"@SCRATCH@/project","python":"@PYTHON@","injections":{"PYTHONHASHSEED":"0","PYTHONDONTWRITEBYTECODE":"1"},"fingerprint":{"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"}},"sources_sha256":"d151af0f093b853f148b1fa5f81f0bb1405ee1df8c36a62424e98b5864542bd8","gtest_repeat":0,"paths":["test_b.py"],"skip":[],"conftests":[],"guesses":["test_b.py"],"failure_rate":0,"variation":{"env":{}},"groups":[]}');
 INSERT INTO "document" VALUES(5,1,'choice','{"paths":["test_b.py"],"exclusions":[]}');
-INSERT INTO "document" VALUES(5,1,'fingerprint','{"sha256":"1743c49af196f5b0855af8ac7636ba1c87d32e8f57120a69a4bdf51438c4457b","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
+INSERT INTO "document" VALUES(5,1,'fingerprint','{"sha256":"eae6aad4cdb4a1271c6ea4fac2b22b2c00b9bc3e14567bf1c9716df06daf511f","campaignd":"1.3.0","gpu":{"vendor":null,"arch":"cpu","buses":null},"system":{"host":"vm","kernel":"7.3.0-fc-v793","machine":"x86_64","os":"Debian GNU/Linux 12 (bookworm)","container":"docker","driver":null},"python":{"version":"3.11.2","path":"@PYTHON@"},"pytest":{"version":"7.2.1","plugins":{"pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0"}},"torch":null,"triton":null,"checkout":{"path":"@SCRATCH@/project","commit":null,"dirty":null,"diff_sha256":null},"packages":{"argcomplete":"2.0.0","attrs":"22.2.0","blinker":"1.5","coverage":"6.5.0","crcmod":"1.7","cryptography":"38.0.4","dbus-python":"1.3.2","distro":"1.8.0","ephemeral-port-reserve":"1.1.4","execnet":"1.9.0","greenlet":"2.0.2","httplib2":"0.20.4","iniconfig":"1.1.1","lazr-restfulclient":"0.14.5","lazr-uri":"1.0.6","markupsafe":"2.1.2","more-itertools":"8.10.0","mypy":"1.0.1","mypy-extensions":"0.4.3","oauthlib":"3.2.2","packaging":"23.0","perf":"0.1","pip":"23.0.1","pluggy":"1.0.0+repack","psutil":"5.9.4","py":"1.11.0","pyflakes":"2.5.0","pygments":"2.14.0","pygobject":"3.42.2","pyjwt":"2.6.0","pyopenssl":"23.0.0","pyparsing":"3.0.9","pytest":"7.2.1","pytest-cov":"4.0.0","pytest-rerunfailures":"10.2","pytest-subtests":"0.9.0","pytest-timeout":"2.1.0","pytest-xdist":"3.1.0","python-apt":"2.6.0","pyyaml":"6.0","setuptools":"66.1.1","six":"1.16.0","toml":"0.10.2","typing-extensions":"4.4.0","wadllib":"1.3.6","watchdog":"2.2.1","wheel":"0.38.4","xmltodict":"0.13.0","yq":"3.1.0"},"env":{"PATH":"/usr/bin:/bin:/usr/sbin","PYTEST_DISABLE_PLUGIN_AUTOLOAD":"1","PYTHONDONTWRITEBYTECODE":"1","PYTHONHASHSEED":"0"},"injected":["PYTHONHASHSEED","PYTHONDONTWRITEBYTECODE"]}');
 INSERT INTO "document" VALUES(5,1,'origins','{"paths":["test_b.py"],"skip":[],"conftests":[],"together":true,"suites":{"test_b.py":{}},"requests":{},"groups":[]}');
 CREATE TABLE duration (
 	setting TEXT NOT NULL,
@@ -202,12 +202,12 @@ CREATE TABLE duration (
 	seconds REAL NOT NULL,
 	PRIMARY KEY (setting, nodeid)
 ) WITHOUT ROWID;
-INSERT INTO "duration" VALUES('cpu','test_a.py::test_aborts',0.0157);
-INSERT INTO "duration" VALUES('cpu','test_a.py::test_fails',0.0155);
-INSERT INTO "duration" VALUES('cpu','test_a.py::test_flakes',0.0009);
+INSERT INTO "duration" VALUES('cpu','test_a.py::test_aborts',0.0245);
+INSERT INTO "duration" VALUES('cpu','test_a.py::test_fails',0.0171);
+INSERT INTO "duration" VALUES('cpu','test_a.py::test_flakes',0.001);
 INSERT INTO "duration" VALUES('cpu','test_a.py::test_passes',0.0009);
-INSERT INTO "duration" VALUES('cpu','test_a.py::test_skips',0.0009);
-INSERT INTO "duration" VALUES('cpu','test_b.py::test_n[0]',0.001);
+INSERT INTO "duration" VALUES('cpu','test_a.py::test_skips',0.0011);
+INSERT INTO "duration" VALUES('cpu','test_b.py::test_n[0]',0.0011);
 CREATE TABLE event (
 	seq INTEGER PRIMARY KEY AUTOINCREMENT,
 	campaign INTEGER NOT NULL,
@@ -217,75 +217,75 @@ CREATE TABLE event (
 	node INTEGER,
 	data TEXT -- JSON
 );
-INSERT INTO "event" VALUES(1,1,1,1.79871522293373370168e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(2,1,1,1.79871522320523762701e+09,'log',NULL,'{"message":"found 6 tests in 1 file, 1 of them excluded"}');
-INSERT INTO "event" VALUES(3,1,1,1.79871522320965075494e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(4,1,1,1.79871522333318090442e+09,'node_started',1,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(5,1,1,1.79871522334358048436e+09,'attempt_finished',1,'{"outcome":"passed"}');
-INSERT INTO "event" VALUES(6,1,1,1.79871522334393358234e+09,'node_finished',1,'{"outcome":"passed","duration":0.0009}');
-INSERT INTO "event" VALUES(7,1,1,1.79871522334404444687e+09,'eta',NULL,'{"confidence":"low","basis":"4 from their class and suite","active_seconds":{"fast":0.0013,"point":0.0065,"conservative":0.5111},"finish":{"fast":"2026-12-31T11:07:03.345Z","point":"2026-12-31T11:07:03.351Z","conservative":"2026-12-31T11:07:03.855Z"},"done":1,"total":5,"elapsed":0.4104}');
-INSERT INTO "event" VALUES(8,1,1,1.79871522334903192518e+09,'node_started',2,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(9,1,1,1.79871522334915137295e+09,'attempt_finished',2,'{"outcome":"skipped"}');
-INSERT INTO "event" VALUES(10,1,1,1.79871522334920167928e+09,'node_finished',2,'{"outcome":"skipped","duration":0.0009}');
-INSERT INTO "event" VALUES(11,1,1,1.79871522334921574593e+09,'node_started',3,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(12,1,1,1.79871522336022901531e+09,'attempt_finished',3,'{"outcome":"failed","excerpt":"AssertionError: assert not True +  where True = once(''flaked'')","again":true}');
-INSERT INTO "event" VALUES(13,1,1,1.79871522375889706614e+09,'node_started',3,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(14,1,1,1.79871522377305054661e+09,'attempt_finished',3,'{"outcome":"passed"}');
-INSERT INTO "event" VALUES(15,1,1,1.79871522377313685422e+09,'node_finished',3,'{"outcome":"passed","duration":0.0009,"flaky":true}');
-INSERT INTO "event" VALUES(16,1,1,1.79871522377317047121e+09,'node_started',4,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(17,1,1,1.79871522378493571277e+09,'attempt_finished',4,'{"outcome":"failed","excerpt":"assert 1 == 2","again":true}');
-INSERT INTO "event" VALUES(18,1,1,1.79871522379287934302e+09,'node_started',4,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(19,1,1,1.7987152238148856163e+09,'attempt_finished',4,'{"outcome":"failed"}');
-INSERT INTO "event" VALUES(20,1,1,1.79871522381530904769e+09,'node_finished',4,'{"outcome":"failed","duration":0.0117,"signature":"assert N == N","excerpt":"assert 1 == 2"}');
-INSERT INTO "event" VALUES(21,1,1,1.79871522382884240151e+09,'node_started',5,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(22,1,1,1.79871522384510898594e+09,'attempt_finished',5,'{"outcome":"failed","cause":"SIGABRT","excerpt":"the process ended with SIGABRT","again":true}');
-INSERT INTO "event" VALUES(23,1,1,1.79871522405716657636e+09,'node_started',5,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(24,1,1,1.79871522407707762716e+09,'attempt_finished',5,'{"outcome":"failed","cause":"SIGABRT"}');
-INSERT INTO "event" VALUES(25,1,1,1.79871522407718729972e+09,'node_finished',5,'{"outcome":"failed","duration":0.0194,"signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}');
-INSERT INTO "event" VALUES(26,1,1,1.79871522409451127053e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(27,1,2,1.79871522420944976805e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(28,1,2,1.79871522461706066136e+09,'log',NULL,'{"message":"found 2 tests in 1 file"}');
-INSERT INTO "event" VALUES(29,1,2,1.79871522462198734281e+09,'eta',NULL,'{"confidence":"low","basis":"2 from their own history (x1.00)","active_seconds":{"fast":0.016,"point":0.0311,"conservative":0.5023},"finish":{"fast":"2026-12-31T11:07:04.638Z","point":"2026-12-31T11:07:04.653Z","conservative":"2026-12-31T11:07:05.124Z"},"done":0,"total":2,"elapsed":0.4126}');
-INSERT INTO "event" VALUES(30,1,2,1.79871522462200260166e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(31,1,2,1.79871522462755727761e+09,'node_started',4,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(32,1,2,1.7987152246533851624e+09,'attempt_finished',4,'{"outcome":"failed","excerpt":"assert 1 == 2","again":true}');
-INSERT INTO "event" VALUES(33,1,2,1.79871522467360281946e+09,'node_started',4,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(34,1,2,1.79871522468670296673e+09,'attempt_finished',4,'{"outcome":"failed"}');
-INSERT INTO "event" VALUES(35,1,2,1.79871522468685817721e+09,'node_finished',4,'{"outcome":"failed","duration":0.0155,"signature":"assert N == N","excerpt":"assert 1 == 2"}');
-INSERT INTO "event" VALUES(36,1,2,1.7987152247931911946e+09,'node_started',5,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(37,1,2,1.79871522479325366026e+09,'attempt_finished',5,'{"outcome":"passed"}');
-INSERT INTO "event" VALUES(38,1,2,1.7987152247933235168e+09,'node_finished',5,'{"outcome":"passed","duration":0.0006}');
-INSERT INTO "event" VALUES(39,1,2,1.79871522484460425374e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(40,1,1,1.79871522487801265713e+09,'correction',NULL,'{"message":"test_a.py::test_skips is corrected from skipped to xfailed: on purpose"}');
-INSERT INTO "event" VALUES(41,2,1,1.79871522499874782565e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(42,2,1,1.7987152252012794018e+09,'log',NULL,'{"message":"found 1 test in 1 file"}');
-INSERT INTO "event" VALUES(43,2,1,1.79871522520632433892e+09,'eta',NULL,'{"confidence":"low","basis":"1 from their own history (x1.00)","active_seconds":{"fast":0.0003,"point":0.0006,"conservative":0.2357},"finish":{"fast":"2026-12-31T11:07:05.207Z","point":"2026-12-31T11:07:05.207Z","conservative":"2026-12-31T11:07:05.442Z"},"done":0,"total":1,"elapsed":0.2076}');
-INSERT INTO "event" VALUES(44,2,1,1.79871522520633959768e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(45,2,1,1.79871522520924353606e+09,'node_started',7,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(46,2,1,1.79871522521030688282e+09,'attempt_finished',7,'{"outcome":"passed"}');
-INSERT INTO "event" VALUES(47,2,1,1.79871522521038269999e+09,'node_finished',7,'{"outcome":"passed","duration":0.0009}');
-INSERT INTO "event" VALUES(48,2,1,1.79871522528296041488e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(49,3,1,1.79871522543763184549e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(50,3,1,1.79871522563090443613e+09,'log',NULL,'{"message":"found 1 test in 1 file"}');
-INSERT INTO "event" VALUES(51,3,1,1.7987152256336672306e+09,'eta',NULL,'{"confidence":"low","basis":"1 from their own history (x1.00)","active_seconds":{"fast":0.0004,"point":0.0009,"conservative":0.1762},"finish":{"fast":"2026-12-31T11:07:05.634Z","point":"2026-12-31T11:07:05.635Z","conservative":"2026-12-31T11:07:05.810Z"},"done":0,"total":1,"elapsed":0.1961}');
-INSERT INTO "event" VALUES(52,3,1,1.79871522563368177417e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(53,3,1,1.79871522563714027406e+09,'node_started',8,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(54,3,1,1.79871522565372872351e+09,'attempt_finished',8,'{"outcome":"failed","cause":"SIGABRT"}');
-INSERT INTO "event" VALUES(55,3,1,1.79871522565386295316e+09,'node_finished',8,'{"outcome":"failed","duration":0.0157,"signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}');
-INSERT INTO "event" VALUES(56,3,1,1.79871522567588400841e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(57,4,1,1.79871522573848509783e+09,'log',NULL,'{"message":"@SCRATCH@/ci.log: there is no totals line, so results may be missing (the log is cut short, or pytest died or ran with -qq); the log names 1 failed"}');
-INSERT INTO "event" VALUES(58,4,1,1.79871522573849964145e+09,'log',NULL,'{"message":"@SCRATCH@/ci.log ends before pytest''s totals, so tests may not have run"}');
-INSERT INTO "event" VALUES(59,4,1,1.79871522573850274083e+09,'state',NULL,'{"state":"completed"}');
-INSERT INTO "event" VALUES(60,5,1,1.79871522587362980835e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(61,5,1,1.79871522617292356493e+09,'log',NULL,'{"message":"found 3 tests in 1 file"}');
-INSERT INTO "event" VALUES(62,5,1,1.79871522617804455754e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
-INSERT INTO "event" VALUES(63,5,1,1.7987152261793861389e+09,'node_started',10,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(64,5,1,1.79871522618971610074e+09,'attempt_finished',10,'{"outcome":"passed"}');
-INSERT INTO "event" VALUES(65,5,1,1.79871522618984436983e+09,'node_finished',10,'{"outcome":"passed","duration":0.001}');
-INSERT INTO "event" VALUES(66,5,1,1.79871522618995451927e+09,'eta',NULL,'{"confidence":"low","basis":"2 from their class and suite","active_seconds":{"fast":0.0005,"point":0.003,"conservative":0.3565},"finish":{"fast":"2026-12-31T11:07:06.190Z","point":"2026-12-31T11:07:06.193Z","conservative":"2026-12-31T11:07:06.546Z"},"done":1,"total":3,"elapsed":0.3163}');
-INSERT INTO "event" VALUES(67,5,1,1.79871522619147396083e+09,'node_started',11,'{"slot":"cpu.0"}');
-INSERT INTO "event" VALUES(68,5,1,1.79871522635949206356e+09,'attempt_finished',11,'{"outcome":"interrupted","cause":"pause","again":true}');
-INSERT INTO "event" VALUES(69,5,1,1.79871522637015271188e+09,'state',NULL,'{"state":"paused","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(1,1,1,1.79872225086168766017e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(2,1,1,1.79872225129305410382e+09,'log',NULL,'{"message":"found 6 tests in 1 file, 1 of them excluded"}');
+INSERT INTO "event" VALUES(3,1,1,1.79872225130233216283e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(4,1,1,1.79872225130577349664e+09,'node_started',1,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(5,1,1,1.79872225131512045864e+09,'attempt_finished',1,'{"outcome":"passed"}');
+INSERT INTO "event" VALUES(6,1,1,1.79872225131547212604e+09,'node_finished',1,'{"outcome":"passed","duration":0.0009}');
+INSERT INTO "event" VALUES(7,1,1,1.79872225131558871264e+09,'eta',NULL,'{"confidence":"low","basis":"4 from their class and suite","active_seconds":{"fast":0.0011,"point":0.006,"conservative":0.3831},"finish":{"fast":"2026-12-31T13:04:11.317Z","point":"2026-12-31T13:04:11.322Z","conservative":"2026-12-31T13:04:11.699Z"},"done":1,"total":5,"elapsed":0.454}');
+INSERT INTO "event" VALUES(8,1,1,1.79872225132103157043e+09,'node_started',2,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(9,1,1,1.79872225132119774814e+09,'attempt_finished',2,'{"outcome":"skipped"}');
+INSERT INTO "event" VALUES(10,1,1,1.79872225132126808164e+09,'node_finished',2,'{"outcome":"skipped","duration":0.0011}');
+INSERT INTO "event" VALUES(11,1,1,1.79872225132128620147e+09,'node_started',3,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(12,1,1,1.79872225134198665619e+09,'attempt_finished',3,'{"outcome":"failed","excerpt":"AssertionError: assert not True +  where True = once(''flaked'')","again":true}');
+INSERT INTO "event" VALUES(13,1,1,1.79872225183095741274e+09,'node_started',3,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(14,1,1,1.79872225184495067602e+09,'attempt_finished',3,'{"outcome":"passed"}');
+INSERT INTO "event" VALUES(15,1,1,1.79872225184507274634e+09,'node_finished',3,'{"outcome":"passed","duration":0.001,"flaky":true}');
+INSERT INTO "event" VALUES(16,1,1,1.79872225184510540962e+09,'node_started',4,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(17,1,1,1.79872225186471915246e+09,'attempt_finished',4,'{"outcome":"failed","excerpt":"assert 1 == 2","again":true}');
+INSERT INTO "event" VALUES(18,1,1,1.79872225188477516174e+09,'node_started',4,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(19,1,1,1.79872225190954446788e+09,'attempt_finished',4,'{"outcome":"failed"}');
+INSERT INTO "event" VALUES(20,1,1,1.79872225191013121597e+09,'node_finished',4,'{"outcome":"failed","duration":0.0177,"signature":"assert N == N","excerpt":"assert 1 == 2"}');
+INSERT INTO "event" VALUES(21,1,1,1.79872225192505669592e+09,'node_started',5,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(22,1,1,1.79872225194918632508e+09,'attempt_finished',5,'{"outcome":"failed","cause":"SIGABRT","excerpt":"the process ended with SIGABRT","again":true}');
+INSERT INTO "event" VALUES(23,1,1,1.79872225225733494758e+09,'node_started',5,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(24,1,1,1.79872225228106212609e+09,'attempt_finished',5,'{"outcome":"failed","cause":"SIGABRT"}');
+INSERT INTO "event" VALUES(25,1,1,1.79872225228116393086e+09,'node_finished',5,'{"outcome":"failed","duration":0.023,"signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}');
+INSERT INTO "event" VALUES(26,1,1,1798722252.29421,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(27,1,2,1.79872225238147902485e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(28,1,2,1.79872225296589255327e+09,'log',NULL,'{"message":"found 2 tests in 1 file"}');
+INSERT INTO "event" VALUES(29,1,2,1.79872225297030448919e+09,'eta',NULL,'{"confidence":"low","basis":"2 from their own history (x1.00)","active_seconds":{"fast":0.0211,"point":0.0407,"conservative":0.5826},"finish":{"fast":"2026-12-31T13:04:12.991Z","point":"2026-12-31T13:04:13.011Z","conservative":"2026-12-31T13:04:13.553Z"},"done":0,"total":2,"elapsed":0.5888}');
+INSERT INTO "event" VALUES(30,1,2,1.79872225297032475475e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(31,1,2,1.79872225298478984837e+09,'node_started',4,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(32,1,2,1.79872225298983216281e+09,'attempt_finished',4,'{"outcome":"failed","excerpt":"assert 1 == 2","again":true}');
+INSERT INTO "event" VALUES(33,1,2,1.7987222530170471668e+09,'node_started',4,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(34,1,2,1.79872225302922296528e+09,'attempt_finished',4,'{"outcome":"failed"}');
+INSERT INTO "event" VALUES(35,1,2,1.79872225302937150002e+09,'node_finished',4,'{"outcome":"failed","duration":0.0171,"signature":"assert N == N","excerpt":"assert 1 == 2"}');
+INSERT INTO "event" VALUES(36,1,2,1.79872225328147149082e+09,'node_started',5,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(37,1,2,1.7987222532815368176e+09,'attempt_finished',5,'{"outcome":"passed"}');
+INSERT INTO "event" VALUES(38,1,2,1.79872225328161454201e+09,'node_finished',5,'{"outcome":"passed","duration":0.0008}');
+INSERT INTO "event" VALUES(39,1,2,1.79872225338886618621e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(40,1,1,1.79872225343924593927e+09,'correction',NULL,'{"message":"test_a.py::test_skips is corrected from skipped to xfailed: on purpose"}');
+INSERT INTO "event" VALUES(41,2,1,1.79872225357521891599e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(42,2,1,1.79872225385715794562e+09,'log',NULL,'{"message":"found 1 test in 1 file"}');
+INSERT INTO "event" VALUES(43,2,1,1.79872225386171364779e+09,'eta',NULL,'{"confidence":"low","basis":"1 from their own history (x1.00)","active_seconds":{"fast":0.0004,"point":0.0008,"conservative":0.3367},"finish":{"fast":"2026-12-31T13:04:13.862Z","point":"2026-12-31T13:04:13.862Z","conservative":"2026-12-31T13:04:14.198Z"},"done":0,"total":1,"elapsed":0.2865}');
+INSERT INTO "event" VALUES(44,2,1,1.79872225386172914507e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(45,2,1,1.79872225386947035786e+09,'node_started',7,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(46,2,1,1.79872225387284278867e+09,'attempt_finished',7,'{"outcome":"passed"}');
+INSERT INTO "event" VALUES(47,2,1,1.79872225387292742726e+09,'node_finished',7,'{"outcome":"passed","duration":0.0009}');
+INSERT INTO "event" VALUES(48,2,1,1.79872225395897960666e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(49,3,1,1.79872225410290169714e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(50,3,1,1.79872225445711588862e+09,'log',NULL,'{"message":"found 1 test in 1 file"}');
+INSERT INTO "event" VALUES(51,3,1,1.79872225446181249622e+09,'eta',NULL,'{"confidence":"low","basis":"1 from their own history (x1.00)","active_seconds":{"fast":0.0004,"point":0.0009,"conservative":0.3256},"finish":{"fast":"2026-12-31T13:04:14.462Z","point":"2026-12-31T13:04:14.463Z","conservative":"2026-12-31T13:04:14.787Z"},"done":0,"total":1,"elapsed":0.3589}');
+INSERT INTO "event" VALUES(52,3,1,1.79872225446182918548e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(53,3,1,1.79872225447077274326e+09,'node_started',8,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(54,3,1,1.79872225449591732022e+09,'attempt_finished',8,'{"outcome":"failed","cause":"SIGABRT"}');
+INSERT INTO "event" VALUES(55,3,1,1.79872225449604463583e+09,'node_finished',8,'{"outcome":"failed","duration":0.0245,"signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}');
+INSERT INTO "event" VALUES(56,3,1,1.79872225451968050001e+09,'state',NULL,'{"state":"completed","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(57,4,1,1.79872225459843969341e+09,'log',NULL,'{"message":"@SCRATCH@/ci.log: there is no totals line, so results may be missing (the log is cut short, or pytest died or ran with -qq); the log names 1 failed"}');
+INSERT INTO "event" VALUES(58,4,1,1.79872225459845447542e+09,'log',NULL,'{"message":"@SCRATCH@/ci.log ends before pytest''s totals, so tests may not have run"}');
+INSERT INTO "event" VALUES(59,4,1,1.79872225459845876691e+09,'state',NULL,'{"state":"completed"}');
+INSERT INTO "event" VALUES(60,5,1,1.79872225476547694202e+09,'state',NULL,'{"state":"discovering","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(61,5,1,1.79872225504519104959e+09,'log',NULL,'{"message":"found 3 tests in 1 file"}');
+INSERT INTO "event" VALUES(62,5,1,1.79872225505060648917e+09,'state',NULL,'{"state":"running","reason":null,"detail":null}');
+INSERT INTO "event" VALUES(63,5,1,1.79872225505310034746e+09,'node_started',10,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(64,5,1,1.79872225505316138266e+09,'attempt_finished',10,'{"outcome":"passed"}');
+INSERT INTO "event" VALUES(65,5,1,1.79872225505322504051e+09,'node_finished',10,'{"outcome":"passed","duration":0.0011}');
+INSERT INTO "event" VALUES(66,5,1,1.79872225505328249932e+09,'eta',NULL,'{"confidence":"low","basis":"2 from their class and suite","active_seconds":{"fast":0.0002,"point":0.0024,"conservative":0.3335},"finish":{"fast":"2026-12-31T13:04:15.053Z","point":"2026-12-31T13:04:15.056Z","conservative":"2026-12-31T13:04:15.387Z"},"done":1,"total":3,"elapsed":0.2878}');
+INSERT INTO "event" VALUES(67,5,1,1.7987222550569801331e+09,'node_started',11,'{"slot":"cpu.0"}');
+INSERT INTO "event" VALUES(68,5,1,1.79872225520634078984e+09,'attempt_finished',11,'{"outcome":"interrupted","cause":"pause","again":true}');
+INSERT INTO "event" VALUES(69,5,1,1.79872225521464776994e+09,'state',NULL,'{"state":"paused","reason":null,"detail":null}');
 CREATE TABLE hazard (
 	arch TEXT NOT NULL,
 	nodeid TEXT NOT NULL,
@@ -305,8 +305,8 @@ CREATE TABLE night (
 	marks TEXT, -- a letter for each test of the series; "120p1f" is 120 passes and a failure
 	signatures TEXT -- JSON: [number, signature] of each failure, for as long as it can be a baseline
 , commits TEXT);
-INSERT INTO "night" VALUES(2,'each',1.79871522499782013891e+09,0,1,1,1,0,NULL,'1p','[]',NULL);
-INSERT INTO "night" VALUES(3,'each',1.79871522543678259847e+09,0,1,1,1,1,3,'1f','[[0,"SIGABRT"]]',NULL);
+INSERT INTO "night" VALUES(2,'each',1.79872225357424569136e+09,0,1,1,1,0,NULL,'1p','[]',NULL);
+INSERT INTO "night" VALUES(3,'each',1.79872225410209941867e+09,0,1,1,1,1,3,'1f','[[0,"SIGABRT"]]',NULL);
 CREATE TABLE node (
 	id INTEGER PRIMARY KEY,
 	campaign INTEGER NOT NULL,
@@ -336,7 +336,7 @@ CREATE TABLE note (
 	link TEXT,
 	text TEXT
 , run INTEGER, confidence TEXT, coarse_until INTEGER);
-INSERT INTO "note" VALUES(1,1,1.7987152248731784821e+09,NULL,'assert N == N','kernels',NULL,'Known',NULL,NULL,NULL);
+INSERT INTO "note" VALUES(1,1,1798722253.43006,NULL,'assert N == N','kernels',NULL,'Known',NULL,NULL,NULL);
 CREATE TABLE recurrence (
 	series TEXT PRIMARY KEY,
 	options TEXT NOT NULL, -- JSON
@@ -359,30 +359,30 @@ CREATE TABLE result (
 	message TEXT, lease TEXT,
 	PRIMARY KEY (campaign, run, node)
 ) WITHOUT ROWID;
-INSERT INTO "result" VALUES(1,0,1,0,0,'passed',0,1,1,-1.0,1,1.79871522334359216685e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,0,2,1,0,'xfailed',0,2,1,-1.0,1,1.79871522487760758402e+09,'corrected','on purpose',NULL);
-INSERT INTO "result" VALUES(1,0,3,2,0,'passed',1,4,2,-1.0,1,1.79871522377306509023e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,0,4,3,0,'failed',0,9,2,1.1699999682605266571e-02,2,1.79871522468671917911e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,0,5,4,0,'passed',0,11,1,1.94000005722045898437e-02,2,1.79871522479325842858e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,0,1,0,0,'passed',0,1,1,-1.0,1,1.79872225131513333324e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,0,2,1,0,'xfailed',0,2,1,-1.0,1,1.79872225343885564809e+09,'corrected','on purpose',NULL);
+INSERT INTO "result" VALUES(1,0,3,2,0,'passed',1,4,2,-1.0,1,1.79872225184496760362e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,0,4,3,0,'failed',0,9,2,1.76999997347593307495e-02,2,1.79872225302923607827e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,0,5,4,0,'passed',0,11,1,2.30000000447034835815e-02,2,1.79872225328154182431e+09,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(1,0,6,5,0,'excluded',0,NULL,0,NULL,NULL,NULL,'excluded','given to --exclude',NULL);
-INSERT INTO "result" VALUES(1,1,1,0,0,'passed',0,1,1,-1.0,1,1.79871522334359216685e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,1,2,1,0,'skipped',0,2,1,-1.0,1,1.7987152233491551876e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,1,3,2,0,'passed',1,4,2,-1.0,1,1.79871522377306509023e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,1,4,3,0,'failed',0,5,2,-1.0,1,1.79871522381489944457e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,1,5,4,0,'failed',0,7,2,-1.0,1,1.798715224077092886e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,1,1,0,0,'passed',0,1,1,-1.0,1,1.79872225131513333324e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,1,2,1,0,'skipped',0,2,1,-1.0,1,1.79872225132120180132e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,1,3,2,0,'passed',1,4,2,-1.0,1,1.79872225184496760362e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,1,4,3,0,'failed',0,5,2,-1.0,1,1.79872225190956091882e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,1,5,4,0,'failed',0,7,2,-1.0,1,1.79872225228107500078e+09,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(1,1,6,5,0,'excluded',0,NULL,0,NULL,NULL,NULL,'excluded','given to --exclude',NULL);
-INSERT INTO "result" VALUES(1,2,4,0,0,'failed',0,9,2,1.1699999682605266571e-02,2,1.79871522468671917911e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(1,2,5,1,0,'passed',0,11,1,1.94000005722045898437e-02,2,1.79871522479325842858e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(2,0,7,-2000000,0,'passed',0,12,1,6.00000028498470783233e-04,1,1798715225.21032,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(2,1,7,-2000000,0,'passed',0,12,1,6.00000028498470783233e-04,1,1798715225.21032,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(3,0,8,-2000000,0,'failed',0,13,1,8.99999984540045261383e-04,1,1.79871522565374708175e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(3,1,8,-2000000,0,'failed',0,13,1,8.99999984540045261383e-04,1,1.79871522565374708175e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(4,0,9,0,0,'failed',0,14,1,-1.0,1,1.79871522573824048039e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(4,1,9,0,0,'failed',0,14,1,-1.0,1,1.79871522573824048039e+09,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(5,0,10,-2000000,0,'passed',0,15,1,-1.0,1,1.79871522618973326678e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,2,4,0,0,'failed',0,9,2,1.76999997347593307495e-02,2,1.79872225302923607827e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(1,2,5,1,0,'passed',0,11,1,2.30000000447034835815e-02,2,1.79872225328154182431e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(2,0,7,-2000000,0,'passed',0,12,1,7.99999979790300130844e-04,1,1.79872225387286067011e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(2,1,7,-2000000,0,'passed',0,12,1,7.99999979790300130844e-04,1,1.79872225387286067011e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(3,0,8,-2000000,0,'failed',0,13,1,8.99999984540045261383e-04,1,1.79872225449593400956e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(3,1,8,-2000000,0,'failed',0,13,1,8.99999984540045261383e-04,1,1.79872225449593400956e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(4,0,9,0,0,'failed',0,14,1,-1.0,1,1.79872225459770631794e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(4,1,9,0,0,'failed',0,14,1,-1.0,1,1.79872225459770631794e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(5,0,10,-2000000,0,'passed',0,15,1,-1.0,1,1.79872225505316615107e+09,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(5,0,11,-1999999,0,'pending',0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(5,0,12,-1999998,0,'pending',0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "result" VALUES(5,1,10,-2000000,0,'passed',0,15,1,-1.0,1,1.79871522618973326678e+09,NULL,NULL,NULL);
+INSERT INTO "result" VALUES(5,1,10,-2000000,0,'passed',0,15,1,-1.0,1,1.79872225505316615107e+09,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(5,1,11,-1999999,0,'pending',0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "result" VALUES(5,1,12,-1999998,0,'pending',0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE run (
@@ -402,12 +402,12 @@ CREATE TABLE run (
 	memory TEXT NOT NULL DEFAULT '{}', parent INTEGER, is_digested INTEGER NOT NULL DEFAULT 0, -- JSON: what the engine must know after a restart
 	PRIMARY KEY (campaign, number)
 );
-INSERT INTO "run" VALUES(1,1,'primary','completed',NULL,NULL,1.79871522293276643752e+09,1.79871522409433507914e+09,'1c4b40e72493889486d2aa39b430c8cf70fd48d81bb0de794d55c096931536e0','cpu','94d3cfe0a6d51e7b4f802bce2f461664f352a31396de45a08b21894082b86cd8',NULL,'{"batch_mode":"file","python":"@PYTHON@","retries":1,"exclude":["test_a.py::test_excluded"],"paths":["test_a.py"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798715222.8454,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":1,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.1558,"startup":0.9759,"checks":0,"idle":0.012},"failures":[{"nodeid":"test_a.py::test_fails","outcome":"failed","signature":"assert N == N","excerpt":"assert 1 == 2"},{"nodeid":"test_a.py::test_aborts","outcome":"failed","signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}]}',NULL,1);
-INSERT INTO "run" VALUES(1,2,'rerun','completed',NULL,NULL,1.79871522420878362656e+09,1.79871522484451913832e+09,'1ef7fdb6c2b5d74b2f8620069d88d84d94619bd936e8da41d96351ad0e80832a','cpu','c1b2a414c4d144ad7d2e88e4ab49ba157f6ec5c290b1380c0c83f6b4734357ee',NULL,'{"batch_mode":"file","python":"@PYTHON@","retries":1,"timezone":"UTC","dir":"@SCRATCH@/project","env":["FIXED=1"]}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798715224.1066,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0867,"startup":0.4908,"checks":0,"idle":0.0558},"failures":[{"nodeid":"test_a.py::test_fails","outcome":"failed","signature":"assert N == N","excerpt":"assert 1 == 2"}]}',NULL,1);
-INSERT INTO "run" VALUES(2,1,'primary','completed',NULL,NULL,1798715224.99782,1.79871522528292894366e+09,'e8ddf9ff92e9a1cd6a67041ab8632e18d93684e781106658410dcf47e458dd57','cpu','c1b2a414c4d144ad7d2e88e4ab49ba157f6ec5c290b1380c0c83f6b4734357ee',NULL,'{"python":"@PYTHON@","series":"each","batch_mode":"runner","paths":["test_a.py::test_aborts"],"timezone":"UTC","env":["FIXED=1"],"dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798715224.8885,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"is_judged":true,"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0638,"startup":0.2009,"checks":0,"idle":0.0067},"failures":[]}',NULL,1);
-INSERT INTO "run" VALUES(3,1,'primary','completed',NULL,NULL,1.79871522543678236008e+09,1798715225.67585,'e8ddf9ff92e9a1cd6a67041ab8632e18d93684e781106658410dcf47e458dd57','cpu','94d3cfe0a6d51e7b4f802bce2f461664f352a31396de45a08b21894082b86cd8',NULL,'{"python":"@PYTHON@","series":"each","batch_mode":"runner","retries":0,"paths":["test_a.py::test_aborts"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798715225.3215,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":1,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"is_judged":true,"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0204,"startup":0.1867,"checks":0,"idle":0.0094},"failures":[{"nodeid":"test_a.py::test_aborts","outcome":"failed","signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}]}',NULL,1);
-INSERT INTO "run" VALUES(4,1,'import','completed',NULL,NULL,1.79871522573838496213e+09,1.79871522573842716223e+09,'256b6b7e2f49bdf9592d31e7c9e912bfb1a22efebe1fd7e4f08079c0cae5e4b8','imported','imported d1cf4f0bb399389c',NULL,'{"files":["@SCRATCH@/ci.log"],"revision":null}','{}',NULL,1);
-INSERT INTO "run" VALUES(5,1,'primary','paused',NULL,NULL,1.79871522587274861332e+09,NULL,'20a03499746f55e3c1dca159a345f94e74706eb21e66c8ac6e1bc70fdf6a7473','cpu','94d3cfe0a6d51e7b4f802bce2f461664f352a31396de45a08b21894082b86cd8',NULL,'{"python":"@PYTHON@","batch_mode":"runner","paths":["test_b.py"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"pause","urgent":true,"pause_until":0,"submitted_at":1798715225.749,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.1816,"startup":0.2918,"checks":0,"idle":0.0127},"failures":[]}',NULL,0);
+INSERT INTO "run" VALUES(1,1,'primary','completed',NULL,NULL,1.79872225086076331134e+09,1.79872225229410839081e+09,'1c4b40e72493889486d2aa39b430c8cf70fd48d81bb0de794d55c096931536e0','cpu','080945cef96aeaa814dce4984072edeb48b520694de779e0b093af7065c72e6a',NULL,'{"batch_mode":"file","python":"@PYTHON@","retries":1,"exclude":["test_a.py::test_excluded"],"paths":["test_a.py"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798722250.7293,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":1,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.2027,"startup":1.2093,"checks":0,"idle":0.0114},"failures":[{"nodeid":"test_a.py::test_fails","outcome":"failed","signature":"assert N == N","excerpt":"assert 1 == 2"},{"nodeid":"test_a.py::test_aborts","outcome":"failed","signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}]}',NULL,1);
+INSERT INTO "run" VALUES(1,2,'rerun','completed',NULL,NULL,1.79872225238077926637e+09,1.7987222533887608051e+09,'1ef7fdb6c2b5d74b2f8620069d88d84d94619bd936e8da41d96351ad0e80832a','cpu','3a267a53b4718983581bc31bd626624a89379d58f2ff6226f12dc09f3052b49d',NULL,'{"batch_mode":"file","python":"@PYTHON@","retries":1,"timezone":"UTC","dir":"@SCRATCH@/project","env":["FIXED=1"]}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798722252.301,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0974,"startup":0.7964,"checks":0,"idle":0.1116},"failures":[{"nodeid":"test_a.py::test_fails","outcome":"failed","signature":"assert N == N","excerpt":"assert 1 == 2"}]}',NULL,1);
+INSERT INTO "run" VALUES(2,1,'primary','completed',NULL,NULL,1.79872225357424545292e+09,1.79872225395894217488e+09,'e8ddf9ff92e9a1cd6a67041ab8632e18d93684e781106658410dcf47e458dd57','cpu','3a267a53b4718983581bc31bd626624a89379d58f2ff6226f12dc09f3052b49d',NULL,'{"python":"@PYTHON@","series":"each","batch_mode":"runner","paths":["test_a.py::test_aborts"],"timezone":"UTC","env":["FIXED=1"],"dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798722253.4478,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"is_judged":true,"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0884,"startup":0.2706,"checks":0,"idle":0.0159},"failures":[]}',NULL,1);
+INSERT INTO "run" VALUES(3,1,'primary','completed',NULL,NULL,1.79872225410209894179e+09,1.79872225451964569097e+09,'e8ddf9ff92e9a1cd6a67041ab8632e18d93684e781106658410dcf47e458dd57','cpu','080945cef96aeaa814dce4984072edeb48b520694de779e0b093af7065c72e6a',NULL,'{"python":"@PYTHON@","series":"each","batch_mode":"runner","retries":0,"paths":["test_a.py::test_aborts"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"go","pause_until":0,"submitted_at":1798722253.997,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":1,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"is_judged":true,"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.0344,"startup":0.3486,"checks":0,"idle":0.0104},"failures":[{"nodeid":"test_a.py::test_aborts","outcome":"failed","signature":"SIGABRT","excerpt":"the process ended with SIGABRT"}]}',NULL,1);
+INSERT INTO "run" VALUES(4,1,'import','completed',NULL,NULL,1.79872225459835720058e+09,1.79872225459838867185e+09,'256b6b7e2f49bdf9592d31e7c9e912bfb1a22efebe1fd7e4f08079c0cae5e4b8','imported','imported 36448d9927f78248',NULL,'{"files":["@SCRATCH@/ci.log"],"revision":null}','{}',NULL,1);
+INSERT INTO "run" VALUES(5,1,'primary','paused',NULL,NULL,1.79872225476474213601e+09,NULL,'20a03499746f55e3c1dca159a345f94e74706eb21e66c8ac6e1bc70fdf6a7473','cpu','080945cef96aeaa814dce4984072edeb48b520694de779e0b093af7065c72e6a',NULL,'{"python":"@PYTHON@","batch_mode":"runner","paths":["test_b.py"],"timezone":"UTC","dir":"@SCRATCH@/project"}','{"placement":{"kind":"cpu","wanted":1,"arch":"cpu","buses":[]},"avoided_hosts":[],"intent":"pause","urgent":true,"pause_until":0,"submitted_at":1798722254.613,"ignore_window_until":0,"late_exclusions":[],"sites":[],"streaks":[{"slot":"cpu.0","aborts":0,"timeouts":0}],"trips":0,"deferred":[],"boot_id":"@BOOT_ID@","warned_of_hazards":true,"known_hosts":[],"odd_hosts":[],"last_trial":0,"unread":[],"found_jobs":0,"measured_seconds":0,"job_seconds":0,"slot_seconds":{"tests":0.156,"startup":0.278,"checks":0,"idle":0.0072},"failures":[]}',NULL,0);
 CREATE TABLE series_test (
 	series TEXT NOT NULL,
 	number INTEGER NOT NULL,
@@ -430,11 +430,11 @@ CREATE TABLE stretch (
 	seconds REAL NOT NULL DEFAULT 0, -- by the monotonic clock
 	ended_by TEXT -- the state or reason that followed
 );
-INSERT INTO "stretch" VALUES(1,1,1,1.79871522293371915819e+09,1.16075565700157312676e+00,'completed');
-INSERT INTO "stretch" VALUES(2,1,2,1.79871522420944190022e+09,6.35158700999454595148e-01,'completed');
-INSERT INTO "stretch" VALUES(3,2,1,1.79871522499873661999e+09,0.274846054999216,'completed');
-INSERT INTO "stretch" VALUES(4,3,1,1.79871522543762373926e+09,2.31304951994388829916e-01,'completed');
-INSERT INTO "stretch" VALUES(5,5,1,1.79871522587362480164e+09,4.96527096001955214887e-01,'paused');
+INSERT INTO "stretch" VALUES(1,1,1,1.79872225086167526241e+09,1.43253695900057209655e+00,'completed');
+INSERT INTO "stretch" VALUES(2,1,2,1.79872225238147044178e+09,1.00738423899747431278e+00,'completed');
+INSERT INTO "stretch" VALUES(3,2,1,1.79872225357521080971e+09,3.7591949399939039722e-01,'completed');
+INSERT INTO "stretch" VALUES(4,3,1,1.79872225410289740565e+09,4.11237886000890284776e-01,'completed');
+INSERT INTO "stretch" VALUES(5,5,1,1.79872225476546788213e+09,4.49181780997605528682e-01,'paused');
 CREATE TABLE suite (
 	id INTEGER PRIMARY KEY,
 	campaign INTEGER NOT NULL,
@@ -543,7 +543,7 @@ CREATE TRIGGER night_is_corrected AFTER INSERT ON correction BEGIN
 END;
 CREATE INDEX attempt_not_passed ON attempt (node) WHERE outcome NOT IN ('passed', 'skipped', 'xfailed');
 CREATE TRIGGER track_record_grows AFTER UPDATE OF outcome ON result
-WHEN new.run > 0 AND old.outcome = 'pending' AND new.outcome NOT IN ('pending', 'excluded')
+WHEN new.run > 0 AND old.outcome IN ('pending', new.outcome) AND new.outcome NOT IN ('pending', 'excluded')
 BEGIN
 	INSERT INTO track_record
 	SELECT coalesce(setting, 'imported'), nodeid,
@@ -552,7 +552,8 @@ BEGIN
 		new.outcome = 'not_run',
 		iif(new.outcome = 'not_run', coalesce((SELECT max(duration) FROM attempt WHERE node = new.node AND run = new.run), 0), 0)
 	FROM node LEFT JOIN run ON run.campaign = new.campaign AND number = new.run
-	WHERE node.id = new.node AND coalesce(kind, 'import') IN ('primary', 'rerun', 'import')
+	WHERE node.id = new.node
+	AND iif(kind IS NULL, old.outcome = new.outcome, old.outcome = 'pending' AND kind IN ('primary', 'rerun', 'import'))
 	ON CONFLICT DO UPDATE SET
 		verdicts = min(verdicts + excluded.verdicts, 16),
 		failures = ((failures << excluded.verdicts) | excluded.failures) & 65535,

@@ -217,6 +217,7 @@ static bool is_right_width(const struct execution *execution)
 	       is_width_for(run, wanted_for(run, test->nodeid), width);
 }
 
+/* A test that is being stopped because its GPU is fenced may never end, so its run takes another GPU at once. */
 static int gpus_in_tests(const struct run *run)
 {
 	gpu_set local = 0;
@@ -226,7 +227,7 @@ static int gpus_in_tests(const struct run *run)
 		bool is_in_test = false;
 
 		LIST_EACH(process, worker->processes)
-			is_in_test |= process->execution != NULL;
+			is_in_test |= process->execution && !str_equal(process->cause, "gpu_unhealthy");
 		if (worker->run != run || !is_in_test || !isinf(worker->dropped))
 			continue;
 		if (worker->errors)

@@ -200,8 +200,10 @@ static int check_id(const struct reader *reader, long line, const char *id, stru
 	SCOPED(str) char *stem = xstrndup(id, bracket ? (size_t)(bracket - id) : strlen(id));
 	const char *name = strstr(stem, "::");
 	bool is_path = str_ends(stem, ".py") || (strchr(stem, '/') && !strchr(stem, ' '));
+	/* In a table, a remark has a column of its own, so a space there is part of the test's name. */
+	bool may_have_spaces = str_starts(id, "ctest::") || reader->delimiter != '\n';
 
-	if (name ? (strchr(name, ' ') && !str_starts(id, "ctest::")) || name == stem : !is_path)
+	if (name ? (strchr(name, ' ') && !may_have_spaces) || name == stem : !is_path)
 		return err_input(e,
 				 "%s, line %ld: '%.200s' is not a test id, such as test/test_a.py::Class::test_x; "
 				 "start a comment with #, and give a table a test_name or nodeid column",
@@ -335,7 +337,7 @@ bool idlist_needs_quotes(const char *id)
 	SCOPED(str) char *line = xasprintf("%s  # ", id);
 
 	return strspn(id, " \"#") || id_length(line) != strlen(id) ||
-	       check_id(&(struct reader){ .name = "" }, 0, id, IGNORE_ERROR) < 0;
+	       check_id(&(struct reader){ .name = "", .delimiter = '\n' }, 0, id, IGNORE_ERROR) < 0;
 }
 
 void idlist_add_quoted(struct buf *out, const char *text)
@@ -344,4 +346,19 @@ void idlist_add_quoted(struct buf *out, const char *text)
 	for (; *text; text++)
 		buf_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
 	buf_putc(out, '"');
+}
+
+void idlist_add_line(struct buf *out, const char *id, const char *reason)
+{
+	bool is_quoted = idlist_needs_quotes(id);
+
+	if (is_quoted)
+		idlist_add_quoted(out, id);
+	else
+		buf_puts(out, id);
+	if (reason)
+		buf_printf(out, "  # %s", reason);
+	else if (is_quoted)
+		buf_puts(out, "  #");
+	buf_putc(out, '\n');
 }

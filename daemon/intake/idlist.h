@@ -19,5 +19,8 @@ bool idlist_needs_quotes(const char *id);
 /* Appends a cell of CSV in double quotes. */
 void idlist_add_quoted(struct buf *out, const char *text);
 
+/* Appends a line of a plain list, with the id in double quotes if it needs them. `reason` may be NULL. */
+void idlist_add_line(struct buf *out, const char *id, const char *reason);
+
 /* Reads the tests that --from-file names, as { node, line }. The file may be any skip list that has whole ids. */
 int idlist_read(const char *path, cJSON *entries, struct err *e);

@@ -204,6 +204,21 @@ static void keep_tuples(struct editor *editor)
 	}
 }
 
+/* In a plain list, an id that needs double quotes also needs a comment after it. */
+static void add_id(const struct editor *editor, const struct skip_entry *entry, const char *id, struct buf *out)
+{
+	char delimiter = editor->list->delimiter;
+	bool needs_quotes =
+		delimiter ? strpbrk(id, (char[]){ delimiter, '"', '\n', '\0' }) != NULL : idlist_needs_quotes(id);
+
+	if (needs_quotes || editor->text[entry->name.start] == '"')
+		idlist_add_quoted(out, id);
+	else
+		buf_puts(out, id);
+	if (needs_quotes && !delimiter && editor->text[after_blanks(editor, entry->name.end)] != '#')
+		buf_puts(out, "  #");
+}
+
 /* Appends a new entry in the style of the one that it replaces. */
 static void add_replacement(const struct editor *editor, const struct skip_entry *entry, const char *text,
 			    struct buf *out)
@@ -214,10 +229,9 @@ static void add_replacement(const struct editor *editor, const struct skip_entry
 	if (list->format == SKIPLIST_DESELECT) {
 		buf_puts(out, str_starts(old, "--deselect ") ? "--deselect " : "--deselect=");
 		skiplist_add_word(out, text);
-	} else if (list->format == SKIPLIST_IDS &&
-		   (*old == '"' || (list->delimiter && strpbrk(text, (char[]){ list->delimiter, '"', '\n', '\0' })))) {
-		idlist_add_quoted(out, text);
-	} else if (list->format == SKIPLIST_IDS || list->format == SKIPLIST_K) {
+	} else if (list->format == SKIPLIST_IDS) {
+		add_id(editor, entry, text, out);
+	} else if (list->format == SKIPLIST_K) {
 		buf_puts(out, text);
 	} else if (*old == '\'' && !strpbrk(text, "'\\\n")) {
 		buf_printf(out, "'%s'", text);

@@ -97,9 +97,10 @@ static char *spell_path_as_entry(const struct skip_entry *entry, const char *tex
 static bool fits_plain_list(const char *nodeid)
 {
 	SCOPED(json) cJSON *rows = cJSON_CreateArray();
-	SCOPED(str) char *line = xasprintf("%s  # reason\n", nodeid);
+	SCOPED(buf) struct buf line = { 0 };
 
-	idlist_parse(line, "", rows, &(char){ 0 }, IGNORE_ERROR);
+	idlist_add_line(&line, nodeid, "reason");
+	idlist_parse(buf_str(&line), "", rows, &(char){ 0 }, IGNORE_ERROR);
 	return str_equal(json_str(json_first(rows), "node"), nodeid);
 }
 

@@ -76,14 +76,13 @@ static bool reads_back(const struct writing *writing, const char *text)
 	return count == writing->count || count == MAX_LISTED_IDS;
 }
 
-/* A plain list cannot hold every id, such as one with a comma in its file's name. CSV can. */
+/* A plain list cannot hold every id, such as one with a line break in its file's name. CSV can. */
 static void write_ids(const struct writing *writing)
 {
 	SCOPED(buf) struct buf plain = { 0 };
 
 	ARRAY_EACH(test, writing->tests, writing->count)
-		buf_printf(&plain, "%s%s%s\n", (*test)->entry, (*test)->reason ? "  # " : "",
-			   str_or((*test)->reason, ""));
+		idlist_add_line(&plain, (*test)->entry, (*test)->reason);
 	if (reads_back(writing, buf_str(&plain))) {
 		buf_puts(writing->out, buf_str(&plain));
 		return;

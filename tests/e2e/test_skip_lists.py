@@ -37,6 +37,26 @@ def test_each_format_skips_the_failures_and_names_what_else_it_takes(cli, projec
     assert len(cli.results("--select", "excluded")) == 3
 
 
+def test_a_name_with_spaces_is_written_read_back_and_narrowed_to(cli, project):
+    project.tests("""
+        def good(): pass
+        def bad(): assert False, "wrong"
+        globals().update({"test one, two": bad, "test three": lambda: bad(), "test four": good})
+    """)
+    cli.run("--retries", 0, code=1)
+    failures = ["test_a.py::test one, two", "test_a.py::test three"]
+    lists = {
+        "ids.txt": cli("results", 1, "--select", "unresolved", "--format", "ids").stdout,
+        "report.csv": cli("report", 1, "--format", "csv").stdout.replace("test_a.py::test four", ""),
+    }
+    audited = project.put("audited.txt", "test_a.py\n")
+    cli("audit", audited, "--cpu", "--repeat", 1, "--write", code=1)
+    assert audited.read_text() == "".join(f'"{nodeid}"  #\n' for nodeid in failures)
+    for path in [audited, *(project.put(name, text) for name, text in lists.items())]:
+        campaign = cli.run("--exclude-file", path)
+        assert [row["nodeid"] for row in cli.rows("results", campaign, "--select", "excluded")] == failures
+
+
 def test_deselect_spells_ids_from_a_rootdir_above_the_campaign(cli, project):
     project.tests("def test_bad(): assert False\ndef test_good(): pass", "python/test_a.py")
     cli.run("-C", project.root / "python", "--retries", 0, code=1)

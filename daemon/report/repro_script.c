@@ -40,13 +40,15 @@ static char *checkout_above(const char *dir, const char *home)
 	return NULL;
 }
 
-static void add_quoted(const struct writer *writer, struct buf *out, const char *text, size_t length)
+/* Returns false if the text had to be changed, because it has a secret or a folder of this machine. */
+static bool add_quoted(const struct writer *writer, struct buf *out, const char *text, size_t length)
 {
 	SCOPED(str) char *part = xstrndup(text, length);
 	SCOPED(str) char *hidden = local_paths_hidden(writer->paths, part);
 
 	if (*hidden)
 		text_add_shell_word(out, hidden);
+	return str_equal(hidden, part);
 }
 
 static bool begins_with_folder(const char *text, const char *folder)
@@ -54,10 +56,11 @@ static bool begins_with_folder(const char *text, const char *folder)
 	return folder && folder[1] && str_starts(text, folder) && strchr("/:;,] ", text[strlen(folder)]);
 }
 
-/* Quotes a word, in which the paths of the checkout become relative to $here. */
-static void add_relocated(const struct writer *writer, struct buf *out, const char *word)
+/* Quotes a word, in which the paths of the checkout become relative to $here. Returns false as add_quoted does. */
+static bool add_relocated(const struct writer *writer, struct buf *out, const char *word)
 {
 	const char *rest = word;
+	bool is_unchanged = true;
 
 	for (const char *at = word; (at = strchr(at, '/'));) {
 		bool is_in_dir = begins_with_folder(at, writer->dir);
@@ -68,14 +71,14 @@ static void add_relocated(const struct writer *writer, struct buf *out, const ch
 			at++;
 			continue;
 		}
-		add_quoted(writer, out, rest, (size_t)(at - rest));
+		is_unchanged &= add_quoted(writer, out, rest, (size_t)(at - rest));
 		buf_puts(out, "\"$here\"");
 		if (!is_in_dir)
 			PIECE_EACH(level, path_inside(writer->checkout, writer->dir), "/")
 				buf_puts(out, "/..");
 		rest = at += strlen(folder);
 	}
-	add_quoted(writer, out, rest, strlen(rest));
+	return add_quoted(writer, out, rest, strlen(rest)) && is_unchanged;
 }
 
 static bool is_in_checkout(const struct writer *writer, const char *path)
@@ -174,11 +177,32 @@ static void add_outside_path(struct writer *writer, struct buf *out, const char 
 	buf_printf(out, "\"$%s\"", name);
 }
 
+/* Returns the bracket that opens the parameters of a test's id, or NULL. */
+static const char *find_parameters(const char *word)
+{
+	const char *name = strstr(word, "::");
+
+	return name ? strchr(name, '[') : NULL;
+}
+
+/*
+ * An id whose parameters must be hidden would name no test, so the script runs all the cases of its function instead.
+ * The caller frees the result.
+ */
+static char *without_private_parameters(const struct writer *writer, const char *word)
+{
+	const char *parameters = *word == '-' ? NULL : find_parameters(word);
+	SCOPED(buf) struct buf shown = { 0 };
+
+	if (!parameters || add_relocated(writer, &shown, parameters))
+		return xstrdup(word);
+	return xstrndup(word, (size_t)(parameters - word));
+}
+
 /* An argument may have several paths, as in --option=a=/x,b=/y. The slashes in a test's parameters are none. */
 static void add_argument(struct writer *writer, struct buf *out, const char *word)
 {
-	const char *name = strstr(word, "::"), *parameters = name ? strchr(name, '[') : NULL;
-	const char *rest = word;
+	const char *parameters = find_parameters(word), *rest = word;
 
 	for (const char *at = word; (at = strchr(at, '/')) && (!parameters || at < parameters);) {
 		bool begins_path = at == word || (strchr("=,:", at[-1]) && at[1] != '/');
@@ -199,10 +223,12 @@ static void add_argument(struct writer *writer, struct buf *out, const char *wor
 
 static void add_word(struct writer *writer, struct buf *out, const char *word)
 {
+	SCOPED(str) char *argument = without_private_parameters(writer, word);
+
 	if (str_equal(word, writer->python))
 		buf_puts(out, "\"${PYTHON:-python3}\"");
 	else if (*word)
-		add_argument(writer, out, word);
+		add_argument(writer, out, argument);
 	else
 		buf_puts(out, "''");
 }

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import pytest
 from harness import DOUBLES, PYTHON
 
 BATCH_MODE = None
@@ -101,6 +102,26 @@ def test_each_outside_path_in_an_argument_gets_a_variable(cli, project, scratch)
     cli("bundle", 1, "--no-run", "-o", scratch / "ticket")
     assert "/srv/unreleased" not in (scratch / "ticket/repro.sh").read_text()
     assert "a=/repro-a,/repro-b,c=1" in run_elsewhere(scratch / "ticket/repro.sh", project.root).stdout
+
+
+@pytest.mark.parametrize(
+    ("parameter", "summary"),
+    [
+        ("os.environ['WEIGHTS'] + '/a.bin'", "1 failed, 1 passed"),
+        ("os.environ['HF_TOKEN']", "1 failed, 1 passed"),
+        ("__file__", "1 failed in"),
+    ],
+)
+def test_the_script_finds_a_test_whose_parameter_is_private(cli, project, scratch, parameter, summary):
+    project.tests(f"""
+        os.environ.setdefault("WEIGHTS", "/theirs"), os.environ.setdefault("HF_TOKEN", "theirs")
+        @pytest.mark.parametrize("word", ["good", {parameter}])
+        def test_load(word): assert word == "good", "cannot load"
+    """)
+    cli.run("--retries", 0, "--env", f"WEIGHTS={scratch}/weights", "--env", "HF_TOKEN=hf_very_secret", code=1)
+    assert cli.json("bundle", 1, "-o", scratch / "ticket")["reproduced"]
+    assert str(scratch) not in text_of(scratch / "ticket") and "hf_very_secret" not in text_of(scratch / "ticket")
+    assert summary in run_elsewhere(scratch / "ticket/repro.sh", hand_over(project, scratch / "theirs")).stdout
 
 
 def test_a_googletest_program_is_found_in_their_checkout(cli, project, scratch):

@@ -341,12 +341,13 @@ static struct forecast take_lone_work(const struct eta *eta, const struct eta_co
 	double measured = pow((eta->alone_seconds + SHORTEST) / (eta->alone_expected + SHORTEST), 1 - uncertainty);
 	double leeway = pow(fmax(conditions->jobs, 1), uncertainty);
 	double share = fmin(1, (conditions->serial + alone) / open) * measured / conditions->shared_devices;
-	double starts = alone * conditions->start_cost / conditions->shared_devices;
+	double start_cost = conditions->lone_start_cost / conditions->shared_devices;
+	double known_starts = conditions->lone_starts * start_cost;
+	double starts = known_starts + (alone - conditions->alone) * start_cost;
 	double rest = fmax(0, 1 - (conditions->serial + conditions->alone) / open);
-	/* The fast estimate leaves the starts out, since spares may hide them. */
-	struct forecast lone = { .fast = work->fast * share / leeway,
+	struct forecast lone = { .fast = work->fast * share / leeway + (1 - START_DEVIATION) * known_starts,
 				 .point = work->point * share / pow(leeway, USUAL_LEEWAY) + starts,
-				 .conservative = work->conservative * share + 2 * starts };
+				 .conservative = work->conservative * share + (1 + START_DEVIATION) * starts };
 
 	work->fast *= rest;
 	work->point *= rest;

@@ -64,12 +64,14 @@ struct eta_conditions {
 	double most_slots;     /* that --jobs auto may yet grow to */
 	double shared_devices; /* 0 unless each device is shared by `jobs` slots */
 	int jobs, repeat, retries, batch_size;
-	int serial, alone;  /* open tests that need a device to themselves; `alone` also a process each */
-	int pending;        /* open tests that have run, and wait only for a check or a sample */
-	double start_cost;  /* what a slot loses between batches */
-	int starts;         /* how many batches `start_cost` was measured on */
-	double test_cost;   /* what a slot loses between two tests of a batch */
-	double already_run; /* of the tests that are running, up to what each was expected to take */
+	int serial, alone;      /* open tests that need a device to themselves; `alone` also its hive */
+	int lone_starts;        /* the processes that those tests need */
+	double lone_start_cost; /* what one of those takes to start, since no spare may run beside them */
+	int pending;            /* open tests that have run, and wait only for a check or a sample */
+	double start_cost;      /* what a slot loses between batches */
+	int starts;             /* how many batches `start_cost` was measured on */
+	double test_cost;       /* what a slot loses between two tests of a batch */
+	double already_run;     /* of the tests that are running, up to what each was expected to take */
 };
 
 enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };

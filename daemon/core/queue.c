@@ -105,6 +105,17 @@ bool queue_needs_fresh_process(const struct queue *queue, int node)
 	       (needs.is_retry && (piece->rank != RANK_RETRY || piece->open <= MOST_LONE_RETRIES));
 }
 
+int queue_processes_needed(const struct queue *queue, int piece)
+{
+	int processes = 0;
+
+	for (int node = queue_first_open(queue, piece, queue->pieces[piece].from); node >= 0;
+	     node = queue_first_open(queue, piece, node + 1))
+		if (!processes || queue_needs_fresh_process(queue, node))
+			processes++;
+	return processes;
+}
+
 static void widen_piece(struct piece *piece, int from, int to)
 {
 	piece->from = from < piece->from ? from : piece->from;

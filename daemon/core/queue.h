@@ -175,6 +175,9 @@ struct attempt_needs queue_needs(const struct queue *queue, int node);
 /* Whether the test must be the first of its process. */
 bool queue_needs_fresh_process(const struct queue *queue, int node);
 
+/* How many processes the piece's open tests need, if none of them fails. */
+int queue_processes_needed(const struct queue *queue, int piece);
+
 /* Moves an open test to the kind of piece that its next attempt needs. */
 void queue_requeue(struct queue *queue, int node);
 void queue_defer_suite(struct queue *queue, int suite);

@@ -42,9 +42,14 @@ static void add_shared_gpus(const struct run *run, double devices, struct eta_co
 	conditions->shared_devices = devices;
 	conditions->jobs = run->settings.jobs;
 	conditions->alone = queue->open_alone;
-	for (size_t i = 0; i < queue->piece_count; i++)
-		if (queue->pieces[i].exclusive && queue->pieces[i].rank != RANK_ALONE)
+	conditions->lone_start_cost = run->pace.start_cost;
+	for (int i = 0; i < (int)queue->piece_count; i++) {
+		if (!queue->pieces[i].exclusive)
+			continue;
+		conditions->lone_starts += queue_processes_needed(queue, i);
+		if (queue->pieces[i].rank != RANK_ALONE)
 			conditions->serial += queue->pieces[i].open;
+	}
 }
 
 /* The jobs that run now may be wider or narrower than those to come, so the GPUs are counted and not the slots. */

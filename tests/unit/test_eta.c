@@ -79,6 +79,11 @@ TEST(what_must_run_alone_is_not_divided_among_the_jobs)
 	for (int i = 0; i < 1000; i++)
 		eta_close_lone_test(&eta, 0, NOTHING, 1);
 	assert_near(forecast_of(&eta, shared).point, 800 * 2 / 8.0 + 200 * 1, 10);
+
+	/* Spares have hidden every start so far, but none runs beside a test that has the GPU to itself. */
+	shared.lone_starts = 50;
+	shared.lone_start_cost = 8;
+	assert_near(forecast_of(&eta, shared).point, 800 * 2 / 8.0 + 200 * 1 + 50 * 8, 10);
 }
 
 TEST(history_is_scaled_by_how_this_run_compares)

@@ -243,7 +243,7 @@ bool claim_lacks_time(struct queue *queue, const struct claim *claim)
 bool claim_avoids_domain(const struct queue *queue, const struct claim *claim)
 {
 	for (size_t i = 0; i < queue->piece_count && claim->domains.own; i++)
-		if (domains_are_better_elsewhere(&claim->domains, queue->pieces[i].avoid) &&
+		if (queue->pieces[i].avoid && domains_are_better_elsewhere(&claim->domains, queue->pieces[i].avoid) &&
 		    suits(&queue->pieces[i], claim) && queue_offers(queue, &queue->pieces[i]))
 			return true;
 	return false;

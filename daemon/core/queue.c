@@ -331,6 +331,14 @@ width_set queue_open_widths(const struct queue *queue)
 	return widths;
 }
 
+bool queue_has_tests_to_move(const struct queue *queue)
+{
+	ARRAY_EACH(piece, queue->pieces, queue->piece_count)
+		if (piece->avoid && piece->open)
+			return true;
+	return false;
+}
+
 bool queue_has_tests_to_share(const struct queue *queue)
 {
 	for (int width = 1; width <= MAX_GPUS; width++)

@@ -125,6 +125,9 @@ void queue_take_turn(struct queue *queue, int piece);
 /* Whether any width has tests that are `ready_to_share`. */
 bool queue_has_tests_to_share(const struct queue *queue);
 
+/* Whether any open test has to avoid a failure domain. */
+bool queue_has_tests_to_move(const struct queue *queue);
+
 /* Whether the piece has work, no owner, and no reason to wait. */
 bool queue_offers(const struct queue *queue, const struct piece *piece);
 bool queue_has_unclaimed(const struct queue *queue, int width);

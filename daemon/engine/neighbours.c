@@ -5,9 +5,9 @@
 #include "daemon/engine/discover.h"
 #include "daemon/engine/run_private.h"
 
-/* Walks the other allocations that have one of the GPUs `among`. */
+/* Walks the other allocations that have one of the GPUs `among`. With none, as on a cluster, it looks at no run. */
 #define NEIGHBOUR_EACH(other, allocation, among)                                                                       \
-	LIST_EACH(other##_run, live_runs)                                                                              \
+	LIST_EACH(other##_run, (among) ? live_runs : NULL)                                                             \
 		LIST_EACH(other, other##_run->allocations)                                                             \
 			if ((other) != (allocation) && ((other)->grant.devices & (among)))
 

@@ -114,32 +114,44 @@ static enum allocation_fate fate_of(const struct allocation *allocation, const s
 /* A slot's first test ignores the end of the window, but running jobs are not stopped for a test that will not fit. */
 static double time_left(const struct run *run)
 {
+	if (!widths_are_mixed(run))
+		return INFINITY;
 	SLOT_EACH(slot, run)
-		if (slot->context.has_leased && widths_are_mixed(run))
+		if (slot->context.has_leased)
 			return run->window.stop_at - wall_now();
 	return INFINITY;
 }
 
-static struct demand demand_of(const struct run *run)
+/* The widths at which a retry waits for other GPUs than those of the run's jobs. */
+static width_set widths_that_need_second_job(const struct run *run)
 {
-	struct demand demand = { .phase = run->phase,
-				 .queue = run->work ? &run->work->queue : NULL,
-				 .discovery_width = run->phase <= RUN_FREEZING ? widths_of_discovery(run) : 0,
-				 .start_cost = run->pace.start_cost,
-				 .jobs = run->settings.jobs,
-				 .time_left = time_left(run),
-				 .out_of_time = run->window.out_of_time,
-				 .now = mono_now(),
-				 .last_held = run->last_held };
+	width_set widths = 0;
 
+	/* This is asked in every cycle, and each job would go through all the pieces. */
+	if (!run->work || !queue_has_tests_to_move(&run->work->queue))
+		return 0;
 	LIST_EACH(allocation, run->allocations) {
 		struct claim claim = { .width = allocation->grant.width,
 				       .domains.own = allocation->slots->context.domains };
 
-		if (run->work && is_job(allocation) && claim_avoids_domain(&run->work->queue, &claim))
-			demand.needs_second |= width_bit(claim.width);
+		if (is_job(allocation) && claim_avoids_domain(&run->work->queue, &claim))
+			widths |= width_bit(claim.width);
 	}
-	return demand;
+	return widths;
+}
+
+static struct demand demand_of(const struct run *run)
+{
+	return (struct demand){ .phase = run->phase,
+				.queue = run->work ? &run->work->queue : NULL,
+				.discovery_width = run->phase <= RUN_FREEZING ? widths_of_discovery(run) : 0,
+				.start_cost = run->pace.start_cost,
+				.jobs = run->settings.jobs,
+				.time_left = time_left(run),
+				.out_of_time = run->window.out_of_time,
+				.now = mono_now(),
+				.last_held = run->last_held,
+				.needs_second = widths_that_need_second_job(run) };
 }
 
 /* The trials of a diagnosis share its --num-gpus. One that has ended is about to give its GPUs to the next. */

@@ -113,14 +113,14 @@ struct packing_plan packing_plan(const struct packing *packing)
 	struct packing_plan plan = { 0 };
 	struct room room = { .gpus = packing->most_gpus, .devices = packing->reach };
 	int widest = packing->most_gpus < MAX_GPUS ? packing->most_gpus : MAX_GPUS, lacking = 0;
-	bool has_job[MAX_GPUS + 1] = { false };
+	width_set held = 0;
 
 	ARRAY_EACH(job, packing->jobs, packing->job_count) {
 		job->is_kept = false;
-		has_job[job->width] = true;
+		held |= width_bit(job->width);
 	}
 	for (int width = widest; width > 0; width--) {
-		if (!has_job[width] && !packing->widths[width].more)
+		if (!(held & width_bit(width)) && !packing->widths[width].more)
 			continue;
 		int count = keep_jobs(packing, width, JOB_AT_WORK, &plan, &room);
 
@@ -129,7 +129,7 @@ struct packing_plan packing_plan(const struct packing *packing)
 			lacking = width;
 	}
 	for (int width = widest; width > 0; width--)
-		if (has_job[width])
+		if (held & width_bit(width))
 			keep_jobs(packing, width, JOB_STANDING_BY, &plan, &room);
 	/*
 	 * The run also asks for a job that it cannot get now. That tells it what it waits for, has fenced GPUs probed,

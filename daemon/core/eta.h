@@ -64,8 +64,9 @@ struct eta_conditions {
 	double most_slots;     /* that --jobs auto may yet grow to */
 	double shared_devices; /* 0 unless each device is shared by `jobs` slots */
 	int jobs, repeat, retries, batch_size;
-	int serial, alone;      /* open tests that need a device to themselves; `alone` also its hive */
-	int lone_starts;        /* the processes that those tests need */
+	int serial;             /* open tests that need a device to themselves */
+	int alone;              /* open tests that need a whole hive to themselves */
+	int lone_starts;        /* the processes that both kinds need */
 	double lone_start_cost; /* what one of those takes to start, since no spare may run beside them */
 	int pending;            /* open tests that have run, and wait only for a check or a sample */
 	double start_cost;      /* what a slot loses between batches */

@@ -331,7 +331,7 @@ width_set queue_open_widths(const struct queue *queue)
 	return widths;
 }
 
-bool queue_has_tests_to_move(const struct queue *queue)
+bool queue_avoids_any_domain(const struct queue *queue)
 {
 	ARRAY_EACH(piece, queue->pieces, queue->piece_count)
 		if (piece->avoid && piece->open)

@@ -126,7 +126,7 @@ void queue_take_turn(struct queue *queue, int piece);
 bool queue_has_tests_to_share(const struct queue *queue);
 
 /* Whether any open test has to avoid a failure domain. */
-bool queue_has_tests_to_move(const struct queue *queue);
+bool queue_avoids_any_domain(const struct queue *queue);
 
 /* Whether the piece has work, no owner, and no reason to wait. */
 bool queue_offers(const struct queue *queue, const struct piece *piece);

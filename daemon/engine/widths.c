@@ -127,8 +127,8 @@ static width_set widths_that_need_second_job(const struct run *run)
 {
 	width_set widths = 0;
 
-	/* This is asked in every cycle, and each job would go through all the pieces. */
-	if (!run->work || !queue_has_tests_to_move(&run->work->queue))
+	/* Usually no test avoids a domain. Asking that once spares each job a walk through all the pieces. */
+	if (!run->work || !queue_avoids_any_domain(&run->work->queue))
 		return 0;
 	LIST_EACH(allocation, run->allocations) {
 		struct claim claim = { .width = allocation->grant.width,

@@ -56,7 +56,10 @@ static bool begins_with_folder(const char *text, const char *folder)
 	return folder && folder[1] && str_starts(text, folder) && strchr("/:;,] ", text[strlen(folder)]);
 }
 
-/* Quotes a word, in which the paths of the checkout become relative to $here. Returns false as add_quoted does. */
+/*
+ * Quotes a word, in which the paths of the checkout become relative to $here. Returns false if a secret or another
+ * folder of this machine had to be hidden in it.
+ */
 static bool add_relocated(const struct writer *writer, struct buf *out, const char *word)
 {
 	const char *rest = word;
